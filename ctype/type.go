@@ -1,0 +1,153 @@
+// Package ctype is a graph of C types as the machine sees them: every size and
+// member offset is the one that the compiler chose for its target.
+//
+// Types refer to one another by [ID], so that a kernel's worth of them is one
+// slice. Package ctf reads and writes a [Graph].
+package ctype
+
+import "strconv"
+
+// ID names a type within a [Graph]. The first type has ID 1, or, in a child
+// graph, ChildBase+1.
+type ID uint32
+
+const (
+	// None is the ID of no type at all. It is not void, which is an [Integer] of no bits.
+	None ID = 0
+	// ChildBase is the bit that sets the IDs of a child graph apart from its parent's.
+	ChildBase ID = 1 << 31
+)
+
+// Kind says what sort of type a [Type] is, and so which of its fields count.
+type Kind uint8
+
+// The kinds of type.
+const (
+	Unknown Kind = iota // a type that could not be described
+	Integer
+	Float
+	Pointer
+	Array
+	Function
+	Struct
+	Union
+	Enum
+	Forward // a struct, union or enum that is declared but not defined
+	Typedef
+	Volatile
+	Const
+	Restrict
+)
+
+// String returns the kind's name in lower case, which for most is the C keyword.
+func (k Kind) String() string {
+	names := [...]string{
+		"unknown", "integer", "float", "pointer", "array", "function", "struct",
+		"union", "enum", "forward", "typedef", "volatile", "const", "restrict",
+	}
+	if int(k) < len(names) {
+		return names[k]
+	}
+	return "kind " + strconv.Itoa(int(k))
+}
+
+// IsQualifier reports whether k is Const, Volatile or Restrict.
+func (k Kind) IsQualifier() bool { return k == Const || k == Volatile || k == Restrict }
+
+// IsTagged reports whether k is Struct, Union or Enum.
+func (k Kind) IsTagged() bool { return k == Struct || k == Union || k == Enum }
+
+// IntFlags say how the bits of an [Integer] are read.
+type IntFlags uint8
+
+// The flags of an integer.
+const (
+	Signed IntFlags = 1 << iota
+	Char
+	Bool
+)
+
+// FloatFormat says how the bits of a [Float] are read.
+type FloatFormat uint8
+
+// The formats of a floating-point number, as CTF numbers them.
+const (
+	Single FloatFormat = 1 + iota
+	Double
+	Complex
+	DoubleComplex
+	LongDoubleComplex
+	LongDouble
+	Interval
+	DoubleInterval
+	LongDoubleInterval
+	Imaginary
+	DoubleImaginary
+	LongDoubleImaginary
+)
+
+// Type is one type. Each field names the kinds that use it, and is zero in the others.
+type Type struct {
+	Kind Kind
+	// Hidden marks a type that yields to its namesakes in a look-up, such as
+	// the three-bit "int" of a bit-field.
+	Hidden bool
+	// Name is empty for an anonymous type. A tag has no keyword before it.
+	Name string
+
+	// Size is in bytes: Integer, Float, Struct, Union and Enum. For any kind, ask [Graph.Size].
+	Size uint64
+	// Ref is the target of a Pointer, Typedef or qualifier, the element of an
+	// Array, or the result of a Function.
+	Ref ID
+
+	Index ID     // Array: the type of its index
+	Count uint64 // Array: 0 if flexible or of variable length
+
+	Bits      uint16      // Integer, Float: the width, which in a bit-field is below 8*Size
+	BitOffset uint16      // Integer, Float: added to the offset of a member of this type
+	Flags     IntFlags    // Integer
+	Format    FloatFormat // Float
+
+	Tag      Kind // Forward: Struct, Union or Enum
+	Variadic bool // Function
+
+	Params      []ID         // Function
+	Members     []Member     // Struct, Union
+	Enumerators []Enumerator // Enum
+}
+
+// Member is a member of a struct or union.
+type Member struct {
+	Name   string // empty for an anonymous struct or union, and for a C++ base class
+	Type   ID
+	Offset uint64 // bits from the start of the struct
+}
+
+// Enumerator is a named constant of an enum.
+type Enumerator struct {
+	Name string
+	// Value holds the constant in its low bytes, as many as the enum has.
+	// CTF does not record an enum's sign, so 0x80000000 reads as negative.
+	Value int64
+}
+
+// Refs calls visit with the address of every reference in t, in a fixed order.
+func (t *Type) Refs(visit func(*ID)) {
+	switch t.Kind {
+	case Pointer, Typedef, Volatile, Const, Restrict:
+		visit(&t.Ref)
+	case Array:
+		visit(&t.Ref)
+		visit(&t.Index)
+	case Function:
+		visit(&t.Ref)
+		for i := range t.Params {
+			visit(&t.Params[i])
+		}
+	case Struct, Union:
+		for i := range t.Members {
+			visit(&t.Members[i].Type)
+		}
+	}
+}

@@ -1,0 +1,154 @@
+// Package cli is the command line: each file turns one command's flags into one
+// call, and this one turns the outcome into a message and an exit status.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// The exit statuses.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// app is what every command needs.
+type app struct {
+	stdout  io.Writer
+	console *console
+	log     status.Log
+	jobs    int
+	started bool // the command line was understood, so an error is not one of usage
+}
+
+// usageError is a mistake on the command line that a command finds itself.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+// Main runs the program, and returns its exit status.
+func Main(args []string, stdout, stderr io.Writer) (exit int) {
+	a := &app{stdout: stdout, console: newConsole("innards", stderr)}
+	a.log = status.Log{OnMessage: a.console.message, OnProgress: a.console.progress}
+	defer a.console.clearProgress()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.console.message(describePanic(cause))
+			exit = exitFailed
+		}
+	}()
+	root := a.rootCommand()
+	root.SetArgs(args[1:])
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return exitDone
+	}
+	if _, isUsage := errors.AsType[usageError](err); isUsage || !a.started {
+		a.console.message(fmt.Sprintf("%v (see %s --help)", err, command.CommandPath()))
+		return exitUsage
+	}
+	a.console.message(err.Error())
+	return exitFailed
+}
+
+func describePanic(cause any) string {
+	if _, isFault := cause.(interface{ Addr() uintptr }); isFault {
+		return "an input file shrank, or its disk failed, while it was being read"
+	}
+	return fmt.Sprintf("internal error: %v (please report this, with the input)", cause)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("innards", "See inside a native program", `  innards ctf convert -S prog     replace prog's DWARF with CTF
+  innards ctf dump -t prog        list its types`,
+		group("ctf", "Produce, merge and dump CTF, the Compact C Type Format", `  innards ctf convert prog
+  innards ctf merge -o prog a.o b.o
+  innards ctf dump prog`,
+			a.convertCommand(), a.mergeCommand(), a.dumpCommand()),
+	)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.HiddenDefaultCmd = true
+	root.PersistentFlags().IntVarP(&a.jobs, "jobs", "j", 0, "use `N` cores (default all)")
+	root.SetUsageFunc(printUsage)
+	return root
+}
+
+// group returns a command that only holds others.
+func group(name, summary, examples string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name + " COMMAND", Short: summary, Example: examples, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usageError("a command is needed")
+			}
+			if near := command.SuggestionsFor(args[0]); len(near) > 0 {
+				return usageError(fmt.Sprintf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or ")))
+			}
+			return usageError(fmt.Sprintf("unknown command %q", args[0]))
+		},
+	}
+	command.AddCommand(commands...)
+	return command
+}
+
+// run makes a command's body, which gets its operands.
+func (a *app) run(body func(operands []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, operands []string) error {
+		if a.jobs < 0 {
+			return usageError("-j needs a positive number")
+		}
+		if a.jobs > 0 {
+			const maxJobs = 1024
+			runtime.GOMAXPROCS(min(a.jobs, maxJobs))
+		}
+		a.started = true
+		return body(operands)
+	}
+}
+
+// operands checks their count. A most of 0 means no limit.
+func operands(what string, least, most int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usageError("missing " + what)
+		case most > 0 && len(args) > most:
+			return usageError(fmt.Sprintf("unexpected argument %q", args[most]))
+		}
+		return nil
+	}
+}
+
+// printUsage differs from cobra's in ending with the examples.
+func printUsage(command *cobra.Command) error {
+	var b strings.Builder
+	command.DisableFlagsInUseLine = true
+	fmt.Fprintf(&b, "Usage:\n  %s\n", command.UseLine())
+	if command.HasAvailableSubCommands() {
+		b.WriteString("\nCommands:\n")
+		for _, sub := range command.Commands() {
+			if sub.IsAvailableCommand() {
+				fmt.Fprintf(&b, "  %-10s %s\n", sub.Name(), sub.Short)
+			}
+		}
+	}
+	fmt.Fprintf(&b, "\nFlags:\n%s", command.Flags().FlagUsages())
+	if command.HasExample() {
+		fmt.Fprintf(&b, "\nExamples:\n%s\n", command.Example)
+	}
+	_, err := io.WriteString(command.OutOrStderr(), b.String())
+	return err
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/innards-dev/innards/internal/types/dump"
+)
+
+func (a *app) dumpCommand() *cobra.Command {
+	var o dump.Options
+	command := &cobra.Command{
+		Use:   "dump [flags] FILE",
+		Short: "Print the CTF of an ELF file or a raw CTF file",
+		Long:  "Print the CTF of an ELF file or a raw CTF file. With no part chosen, print them all.",
+		Example: `  innards ctf dump -t prog             the types
+  innards ctf dump -df --json prog     the symbols, for a script
+  innards ctf dump -u prog.ctf prog    save the CTF, uncompressed`,
+		Args: operands("FILE", 1, 1),
+		RunE: a.run(func(files []string) error {
+			o.Log = a.log
+			return dump.Dump(a.stdout, files[0], o)
+		}),
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.BoolVarP(&o.Header, "header", "h", false, "print the header")
+	flags.BoolVarP(&o.Labels, "labels", "l", false, "print the labels")
+	flags.BoolVarP(&o.Objects, "objects", "d", false, "print the data objects")
+	flags.BoolVarP(&o.Functions, "functions", "f", false, "print the functions")
+	flags.BoolVarP(&o.Types, "types", "t", false, "print the types")
+	flags.BoolVarP(&o.Strings, "strings", "s", false, "print the string table")
+	flags.BoolVarP(&o.Statistics, "statistics", "S", false, "print statistics")
+	flags.StringVarP(&o.Uncompressed, "uncompressed", "u", "", "save the CTF, uncompressed, to `FILE`")
+	flags.StringVarP(&o.Parent, "parent", "p", "", "read the types that FILE leaves out from `PARENT`")
+	flags.BoolVar(&o.JSON, "json", false, "print JSON")
+	flags.Bool("help", false, "help for dump") // declared here to leave -h free
+	return command
+}

@@ -1,0 +1,139 @@
+package dwarf
+
+// Tag is a DW_TAG_ code: what an entry describes.
+type Tag uint32
+
+// The tags that innards acts on.
+const (
+	TagArrayType           Tag = 0x01
+	TagClassType           Tag = 0x02
+	TagEnumerationType     Tag = 0x04
+	TagFormalParameter     Tag = 0x05
+	TagMember              Tag = 0x0d
+	TagPointerType         Tag = 0x0f
+	TagReferenceType       Tag = 0x10
+	TagStringType          Tag = 0x12
+	TagStructureType       Tag = 0x13
+	TagSubroutineType      Tag = 0x15
+	TagTypedef             Tag = 0x16
+	TagUnionType           Tag = 0x17
+	TagUnspecifiedParams   Tag = 0x18
+	TagInheritance         Tag = 0x1c
+	TagPtrToMemberType     Tag = 0x1f
+	TagSetType             Tag = 0x20
+	TagSubrangeType        Tag = 0x21
+	TagBaseType            Tag = 0x24
+	TagConstType           Tag = 0x26
+	TagEnumerator          Tag = 0x28
+	TagPackedType          Tag = 0x2d
+	TagSubprogram          Tag = 0x2e
+	TagVariable            Tag = 0x34
+	TagVolatileType        Tag = 0x35
+	TagRestrictType        Tag = 0x37
+	TagInterfaceType       Tag = 0x38
+	TagNamespace           Tag = 0x39
+	TagUnspecifiedType     Tag = 0x3b
+	TagImportedUnit        Tag = 0x3d
+	TagSharedType          Tag = 0x40
+	TagRvalueReferenceType Tag = 0x42
+	TagTemplateAlias       Tag = 0x43
+	TagAtomicType          Tag = 0x47
+	TagImmutableType       Tag = 0x4b
+	TagGNUParameterPack    Tag = 0x4108
+	TagLLVMPtrAuthType     Tag = 0x4300
+)
+
+// Attr is a DW_AT_ code: the name of an attribute.
+type Attr uint32
+
+// The attributes that innards reads.
+const (
+	AttrLocation           Attr = 0x02
+	AttrName               Attr = 0x03
+	AttrByteSize           Attr = 0x0b
+	AttrBitOffset          Attr = 0x0c
+	AttrBitSize            Attr = 0x0d
+	AttrLowPC              Attr = 0x11
+	AttrHighPC             Attr = 0x12
+	AttrLanguage           Attr = 0x13
+	AttrImport             Attr = 0x18
+	AttrCompDir            Attr = 0x1b
+	AttrConstValue         Attr = 0x1c
+	AttrLowerBound         Attr = 0x22
+	AttrProducer           Attr = 0x25
+	AttrPrototyped         Attr = 0x27
+	AttrUpperBound         Attr = 0x2f
+	AttrAbstractOrigin     Attr = 0x31
+	AttrCount              Attr = 0x37
+	AttrDataMemberLocation Attr = 0x38
+	AttrDeclaration        Attr = 0x3c
+	AttrEncoding           Attr = 0x3e
+	AttrExternal           Attr = 0x3f
+	AttrSpecification      Attr = 0x47
+	AttrType               Attr = 0x49
+	AttrRanges             Attr = 0x55
+	AttrSignature          Attr = 0x69
+	AttrDataBitOffset      Attr = 0x6b
+	AttrLinkageName        Attr = 0x6e
+	AttrDwoName            Attr = 0x76
+
+	attrStrOffsetsBase Attr = 0x72
+	attrAddrBase       Attr = 0x73
+	attrRngListsBase   Attr = 0x74
+)
+
+// standardName maps the vendor attributes that were later standardised.
+func standardName(a Attr) Attr {
+	switch a {
+	case 0x2007: // DW_AT_MIPS_linkage_name
+		return AttrLinkageName
+	case 0x2130: // DW_AT_GNU_dwo_name
+		return AttrDwoName
+	case 0x2133: // DW_AT_GNU_addr_base
+		return attrAddrBase
+	}
+	return a
+}
+
+// Language is a DW_LANG_ code.
+type Language uint16
+
+// IsC reports whether the language is C or one that adds no scopes to it.
+func (l Language) IsC() bool {
+	switch l {
+	case 0x01, 0x02, 0x0c, 0x1d, 0x2c, 0x3e, // C89, K&R C, C99, C11, C17, C23
+		0x10, 0x12, 0x15: // Objective-C, UPC, OpenCL
+		return true
+	}
+	return false
+}
+
+// IsCPlusPlus reports whether the language is a version of C++.
+func (l Language) IsCPlusPlus() bool {
+	switch l {
+	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a, // C++98 to C++23
+		0x11: // Objective-C++
+		return true
+	}
+	return false
+}
+
+// IsAssembly reports whether the language is an assembler's.
+func (l Language) IsAssembly() bool { return l == 0x8001 || l == 0x31 }
+
+// BaseEncoding is a DW_ATE_ code: how the bits of a base type are read.
+type BaseEncoding uint8
+
+// The encodings that C can name.
+const (
+	EncodingAddress        BaseEncoding = 0x01
+	EncodingBoolean        BaseEncoding = 0x02
+	EncodingComplexFloat   BaseEncoding = 0x03
+	EncodingFloat          BaseEncoding = 0x04
+	EncodingSigned         BaseEncoding = 0x05
+	EncodingSignedChar     BaseEncoding = 0x06
+	EncodingUnsigned       BaseEncoding = 0x07
+	EncodingUnsignedChar   BaseEncoding = 0x08
+	EncodingImaginaryFloat BaseEncoding = 0x09
+	EncodingUTF            BaseEncoding = 0x10
+)

@@ -1,0 +1,88 @@
+package elffile
+
+import (
+	"debug/elf"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/binio"
+)
+
+// DebugSection returns the named section as a linker would have left it:
+// inflated, joined with its namesakes from COMDAT groups, and relocated. It
+// returns nil if there is none.
+func (f *File) DebugSection(name string) ([]byte, error) {
+	pieces, err := f.DebugPieces(name)
+	if len(pieces) == 1 {
+		return pieces[0], err
+	}
+	return slices.Concat(pieces...), err
+}
+
+// DebugPieces is DebugSection before the namesakes are joined.
+func (f *File) DebugPieces(name string) ([][]byte, error) {
+	var pieces [][]byte
+	pieceOf := map[uint32]int{} // by section index
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.InFile() && s.PlainName() == name {
+			data, err := f.Contents(s)
+			if err != nil {
+				return nil, err
+			}
+			pieceOf[uint32(i)] = len(pieces)
+			pieces = append(pieces, data)
+		}
+	}
+	// A linked file may keep its relocations (--emit-relocs), but they are applied already.
+	if f.Type != elf.ET_REL || pieces == nil {
+		return pieces, nil
+	}
+	relocator := relocator{file: f}
+	owned := make([]bool, len(pieces))
+	for i := range f.Sections {
+		relocations := &f.Sections[i]
+		if !relocations.HoldsRelocations() {
+			continue
+		}
+		piece, ok := pieceOf[relocations.Info]
+		if !ok {
+			continue
+		}
+		if !owned[piece] {
+			pieces[piece], owned[piece] = slices.Clone(pieces[piece]), true
+		}
+		if err := relocator.apply(relocations, pieces[piece]); err != nil {
+			return nil, err
+		}
+	}
+	return pieces, nil
+}
+
+// firstBase keeps address zero free to mean "nowhere".
+const firstBase = 0x10
+
+// Base returns the address of a section. An object file has none, so its loaded
+// sections are laid end to end, which gives each function and variable an
+// address of its own; any other section counts from its first namesake.
+func (f *File) Base(section int) uint64 {
+	if f.Type != elf.ET_REL {
+		return f.Sections[section].Address
+	}
+	f.placed.Do(f.placeSections)
+	return f.bases[section]
+}
+
+func (f *File) placeSections() {
+	f.bases = make([]uint64, len(f.Sections))
+	next := uint64(firstBase)
+	joined := map[string]uint64{}
+	for i := range f.Sections {
+		s := &f.Sections[i]
+		if s.Loaded() {
+			f.bases[i] = next
+			next = binio.AlignUp(next+s.Size+1, firstBase)
+		} else if packed, err := f.packing(s); err == nil && s.InFile() { // whoever reads the section reports err
+			f.bases[i] = joined[s.PlainName()]
+			joined[s.PlainName()] += packed.size
+		}
+	}
+}

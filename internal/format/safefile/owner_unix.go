@@ -1,0 +1,25 @@
+//go:build unix
+
+package safefile
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+func linkCount(info fs.FileInfo) int {
+	if info == nil {
+		return 0
+	}
+	return int(info.Sys().(*syscall.Stat_t).Nlink)
+}
+
+func copyOwner(to *os.File, old fs.FileInfo) error {
+	stat := old.Sys().(*syscall.Stat_t)
+	err := to.Chown(int(stat.Uid), int(stat.Gid))
+	if err != nil {
+		_ = to.Chown(-1, int(stat.Gid)) // a member of the group may do this much
+	}
+	return err
+}

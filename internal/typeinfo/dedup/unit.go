@@ -1,0 +1,103 @@
+package dedup
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+)
+
+// Ref is the index of a node in its Unit. Zero is no type.
+type Ref uint32
+
+// Node is a type without pointers in it, so that millions cost the collector
+// nothing. Fields mean what they do in ctype.Type.
+type Node struct {
+	Size       uint64 // or an Array's count
+	Name       Name
+	Ref, Index Ref
+	First, Len uint32 // its run of Unit.Fields
+	Bits       uint16
+	BitOffset  uint8
+	Kind       ctype.Kind
+	// Detail is an Integer's flags, a Float's format, a Forward's tag, or
+	// Variadic for a Function.
+	Detail uint8
+}
+
+// Variadic is the Detail of a function with an ellipsis.
+const Variadic = 1
+
+// Omitted is the kind of a node that is left out of the result. Nothing may refer to it.
+const Omitted ctype.Kind = 0xff
+
+// Field is a member (Value is its offset), an enumerator or a parameter.
+type Field struct {
+	Name  Name
+	Type  Ref
+	Value uint64
+}
+
+// Unit is the types of one compilation unit or one input file.
+type Unit struct {
+	Nodes  []Node // Nodes[0] is a placeholder
+	Fields []Field
+}
+
+// Reset empties the unit and keeps its memory. A new unit needs it too.
+func (u *Unit) Reset() {
+	u.Nodes, u.Fields = append(u.Nodes[:0], Node{Kind: Omitted}), u.Fields[:0]
+}
+
+// Add appends a node.
+func (u *Unit) Add(n Node) Ref {
+	u.Nodes = append(u.Nodes, n)
+	return Ref(len(u.Nodes) - 1)
+}
+
+// FieldsOf returns the members, enumerators or parameters of n.
+func (u *Unit) FieldsOf(n *Node) []Field { return u.Fields[n.First : n.First+n.Len] }
+
+func (n *Node) isNamedTag() bool { return n.Name != 0 && n.Kind.IsTagged() }
+
+// AddGraph appends the types of a graph that is not a child. In an empty unit
+// each gets its ID as its Ref.
+func (u *Unit) AddGraph(names *Set, g *ctype.Graph) {
+	u.Nodes = slices.Grow(u.Nodes, g.Len())
+	for _, t := range g.All() {
+		u.AddType(names, t, func(id ctype.ID) Ref { return Ref(id) })
+	}
+}
+
+// AddType appends t, with ref saying where in the unit each of its references leads.
+func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
+	n := Node{
+		Kind: t.Kind, Size: t.Size, Ref: ref(t.Ref), Index: ref(t.Index),
+		Bits: t.Bits, BitOffset: uint8(t.BitOffset), First: uint32(len(u.Fields)),
+	}
+	switch t.Kind {
+	case ctype.Integer:
+		n.Detail = uint8(t.Flags)
+	case ctype.Float:
+		n.Detail = uint8(t.Format)
+	case ctype.Forward:
+		n.Detail = uint8(t.Tag)
+	case ctype.Array:
+		n.Size = t.Count
+	case ctype.Function:
+		if t.Variadic {
+			n.Detail = Variadic
+		}
+	}
+	n.Name = names.Name(t.Name)
+	for _, m := range t.Members {
+		u.Fields = append(u.Fields, Field{Name: names.Name(m.Name), Type: ref(m.Type), Value: m.Offset})
+	}
+	for _, e := range t.Enumerators {
+		u.Fields = append(u.Fields, Field{Name: names.Name(e.Name), Value: uint64(e.Value)})
+	}
+	for _, id := range t.Params {
+		u.Fields = append(u.Fields, Field{Type: ref(id)})
+	}
+	n.Len = uint32(len(u.Fields)) - n.First
+	return u.Add(n)
+}

@@ -1,0 +1,143 @@
+package merge
+
+import (
+	"debug/elf"
+	"path/filepath"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/typeinfo"
+	"github.com/innards-dev/innards/internal/typeinfo/dedup"
+)
+
+// input is what is kept of an object once its file is closed.
+type input struct {
+	name        string
+	typed       bool
+	unconverted bool // it has DWARF instead
+	messages    []string
+
+	symbols []inputSymbol
+	files   []dedup.Name // as in ctfelf.Symbols
+}
+
+// symbolKey is a name and a sort of symbol.
+type symbolKey struct {
+	name     dedup.Name
+	function bool
+}
+
+func keyOf(set *dedup.Set, s *ctfelf.Symbol) symbolKey {
+	name, _, _ := strings.Cut(s.Name, "@") // a link may add a version
+	return symbolKey{set.Name(name), s.Type() == elf.STT_FUNC}
+}
+
+// strength is the order in which a linker prefers definitions.
+type strength uint8
+
+const (
+	local strength = iota
+	weak
+	common
+	strong
+)
+
+type inputSymbol struct {
+	symbolKey
+	strength strength
+	input    int
+	file     int // index in input.files
+	size     uint64
+
+	// A linker moves a section in one piece, so its symbols keep their distances.
+	section uint32 // 0 if that does not hold
+	offset  uint64
+	family  family
+
+	// Types have their IDs in the object, which are also their Refs in its unit.
+	typ      ctype.ID // of a variable, or a function's result
+	params   []ctype.ID
+	known    bool
+	variadic bool
+}
+
+// family is an output section in which linkers keep objects in the order of the link.
+type family uint8
+
+const (
+	noFamily family = iota
+	textFamily
+	dataFamily
+	bssFamily
+	families
+)
+
+func familyOf(section string) family {
+	head, tail, _ := strings.Cut(strings.TrimPrefix(section, "."), ".")
+	switch group, _, _ := strings.Cut(tail, "."); {
+	case group == "startup", group == "exit", group == "hot", group == "unlikely", group == "rel":
+		return noFamily
+	case head == "text":
+		return textFamily
+	case head == "data":
+		return dataFamily
+	case head == "bss":
+		return bssFamily
+	}
+	return noFamily
+}
+
+// shrinksCode reports whether linkers for the machine may shorten instructions.
+func shrinksCode(machine elf.Machine) bool {
+	switch machine {
+	case elf.EM_X86_64, elf.EM_386, elf.EM_AARCH64, elf.EM_ARM, elf.EM_PPC, elf.EM_PPC64,
+		elf.EM_SPARC, elf.EM_SPARC32PLUS, elf.EM_SPARCV9, elf.EM_S390, elf.EM_MIPS:
+		return false
+	}
+	return true
+}
+
+func (in *input) keepSymbols(set *dedup.Set, index int, f *elffile.File, info *typeinfo.Info) {
+	for i, file := range info.Symbols.Files {
+		if i == 0 { // GNU ld names the object when the object names no source
+			file = filepath.Base(f.Name)
+		}
+		in.files = append(in.files, set.Name(file))
+	}
+	in.symbols = make([]inputSymbol, 0, len(info.Objects)+len(info.Functions))
+	keep := func(s *ctfelf.Symbol) *inputSymbol {
+		kept := inputSymbol{symbolKey: keyOf(set, s), strength: strengthOf(s), input: index, file: s.File, size: s.Size}
+		if s.InSection() {
+			section := &f.Sections[s.Section]
+			kept.family = familyOf(section.Name)
+			if section.Flags&elf.SHF_MERGE == 0 && (!kept.function || !shrinksCode(f.Machine)) {
+				kept.section = s.Section
+			}
+			kept.offset, _ = f.Address(&s.Symbol)
+		}
+		in.symbols = append(in.symbols, kept)
+		return &in.symbols[len(in.symbols)-1]
+	}
+	for i, id := range info.Objects {
+		s := keep(&info.Symbols.Objects[i])
+		s.typ, s.known = id, id != ctype.None
+	}
+	for i, t := range info.Functions {
+		s := keep(&info.Symbols.Functions[i])
+		s.typ, s.params, s.variadic, s.known = t.Ref, t.Params, t.Variadic, t.Kind == ctype.Function
+	}
+}
+
+func strengthOf(s *ctfelf.Symbol) strength {
+	switch {
+	case s.Local():
+		return local
+	case s.Bind() == elf.STB_WEAK:
+		return weak
+	case s.Section == elffile.SectionCommon:
+		return common
+	}
+	return strong
+}
