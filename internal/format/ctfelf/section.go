@@ -10,8 +10,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-
-	"github.com/zeebo/xxh3"
+	"hash/fnv"
 
 	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -105,9 +104,17 @@ const (
 // Seal returns the contents of the seal section for this CTF and these symbols.
 func Seal(ctf []byte, symbols *Symbols) []byte {
 	w := binio.Writer{Data: []byte(sealMagic)}
-	w.Uint64(xxh3.Hash(ctf))
+	w.Uint64(hashOf(ctf))
 	w.Uint64(symbols.hash())
 	return w.Data
+}
+
+// hashOf is FNV-1a. Faster hashes probe the processor at start-up, which costs
+// more than hashing an object's CTF does.
+func hashOf(data []byte) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write(data)
+	return h.Sum64()
 }
 
 // sealedHash finds the seal of this very CTF. A linker may have joined several,
@@ -117,7 +124,7 @@ func (s *Section) sealedHash() (uint64, bool) {
 	if section == nil {
 		return 0, false
 	}
-	ctfHash := xxh3.Hash(s.Data)
+	ctfHash := hashOf(s.Data)
 	for seals := s.file.Raw(section); len(seals) >= sealSize; seals = seals[sealSize:] {
 		if string(seals[:4]) == sealMagic && binio.Little.Uint64(seals[4:]) == ctfHash {
 			return binio.Little.Uint64(seals[12:]), true

@@ -3,8 +3,6 @@ package ctfelf
 import (
 	"debug/elf"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
@@ -78,5 +76,5 @@ func (s *Symbols) hash() uint64 {
 			w.Uint64(list[i].Size)
 		}
 	}
-	return xxh3.Hash(w.Data)
+	return hashOf(w.Data)
 }

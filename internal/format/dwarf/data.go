@@ -66,13 +66,14 @@ type Offset uint64
 type Data struct {
 	Units []*Unit // in order of Offset
 
+	sections   *Sections
 	end        Offset
 	signatures map[uint64]Offset // the type that each type unit defines
 }
 
 // New reads the unit headers.
 func New(sections *Sections) (*Data, error) {
-	d := &Data{}
+	d := &Data{sections: sections}
 	if err := d.addUnits(sections, ".debug_info", sections.Info); err != nil {
 		return nil, err
 	}
@@ -93,9 +94,15 @@ func (d *Data) UnitAt(offset Offset) *Unit {
 
 // Between returns the bytes of .debug_info from one offset up to another, or nil.
 func (d *Data) Between(start, end Offset) []byte {
-	if len(d.Units) == 0 {
-		return nil
-	}
-	part, _ := binio.Slice(d.Units[0].sections.Info, uint64(start), uint64(end-start))
+	part, _ := binio.Slice(d.sections.Info, uint64(start), uint64(end-start))
 	return part
+}
+
+// StringKeys returns a number above every key that Cursor.StringKey gives.
+func (d *Data) StringKeys() uint64 { return uint64(len(d.sections.Str)) }
+
+// String returns the string of a key from Cursor.StringKey.
+func (d *Data) String(key uint64) string {
+	s, _ := binio.StringAt(d.sections.Str, key)
+	return s
 }

@@ -92,17 +92,19 @@ func (c *Cursor) farRef(v value) (Offset, bool) {
 
 const needsSupplement = "refers to a supplementary debug file, which is missing"
 
-// StringKey returns a number that stands for a string in .debug_str, so that a
-// reader can remember what it made of that string without looking at it again.
-// Keys are comparable among the units of one Data.
+// StringKey returns a number that stands for a string in a shared table, so that
+// a reader can remember what it made of that string without looking at it again.
+// Data.String gives the string.
 func (c *Cursor) StringKey(f Field) (uint64, bool) {
-	switch v := c.get(f); v.class {
-	case classStrOffset:
-		return v.raw, true
-	case classStrIndex:
-		return c.strOffset(v.raw), true
+	v := c.get(f)
+	if v.class == classStrIndex {
+		v.raw = c.strOffset(v.raw)
+	} else if v.class != classStrOffset {
+		return 0, false
 	}
-	return 0, false
+	// In a table that ends in NUL, any offset is the start of a string.
+	table := c.unit.sections.Str
+	return v.raw, v.raw < uint64(len(table)) && table[len(table)-1] == 0
 }
 
 // String returns a string, or "" if the attribute is absent. It shares the section's memory.

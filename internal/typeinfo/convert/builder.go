@@ -2,7 +2,6 @@ package convert
 
 import (
 	"math"
-	"math/bits"
 	"path"
 
 	"github.com/innards-dev/innards/ctype"
@@ -92,17 +91,10 @@ type source struct {
 	foreign bool       // in a language that is passed over
 }
 
-type cachedName struct {
-	key  uint32 // plus one
-	name dedup.Name
-}
-
 func newBuilder(c *conversion) *builder {
-	const bytesPerSlot, maxSlots = 64, 1 << 17
-	slots := 1 << bits.Len(uint(min(c.data.Units[len(c.data.Units)-1].End()/bytesPerSlot, maxSlots-1)))
 	return &builder{
 		conversion: c, cursor: newCursor(), shaper: c.set.NewShaper(), rewriter: canon.NewRewriter(c.set),
-		nameCache: make([]cachedName, slots),
+		nameCache: newNameCache(c.data),
 	}
 }
 
@@ -187,24 +179,6 @@ func (b *builder) readUnit() error {
 		b.out.typelessUnits++
 	}
 	return c.Err()
-}
-
-// name returns a string attribute. Most are offsets that were seen before.
-func (b *builder) name(field dwarf.Field) dedup.Name {
-	key, ok := b.cursor.StringKey(field)
-	if !ok || key >= math.MaxUint32 {
-		return b.set.Name(b.cursor.String(field))
-	}
-	const scatter = 0x9e3779b1
-	slot := &b.nameCache[(uint32(key)*scatter>>12)&uint32(len(b.nameCache)-1)]
-	if slot.key != uint32(key)+1 {
-		name := b.set.Name(b.cursor.String(field))
-		if name == 0 { // perhaps a fault, which every unit that has it must report
-			return 0
-		}
-		*slot = cachedName{uint32(key) + 1, name}
-	}
-	return slot.name
 }
 
 // reference returns a pending reference, or 0 if the attribute is absent.

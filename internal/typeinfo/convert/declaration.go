@@ -212,7 +212,7 @@ func (b *builder) inherit(chain []*declaration) (def definition, signature *decl
 			signature = d
 		}
 	}
-	def.name = cmp.Or(linkageName, name)
+	def.name = b.settled(cmp.Or(linkageName, name))
 	return def, signature
 }
 

@@ -10,6 +10,7 @@ import (
 
 // finish does what needs every entry to have been read.
 func (b *builder) finish() error {
+	b.settleNames()
 	late, err := b.link()
 	if err != nil {
 		return err

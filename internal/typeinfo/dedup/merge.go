@@ -44,7 +44,7 @@ func (m *merger) studyShapes() {
 		}
 		n := nodeOf(shape)
 		if facts.isForward = n.Kind == ctype.Forward; n.isNamedTag() {
-			facts.forward = uint32(m.forwardShape(&n, &scratch))
+			facts.forward = m.shapes.intern(forwardShape(&n, &scratch))
 			m.facts[facts.forward].definitions++
 		}
 	}

@@ -97,8 +97,8 @@ func nodeOf(shape []Field) Node {
 // Field has no padding, so equal shapes have equal bytes.
 const fieldSize = int(unsafe.Sizeof(Field{}))
 
-func (s *Set) internShape(shape []Field) Ref {
-	return Ref(s.shapes.intern(unsafe.String((*byte)(unsafe.Pointer(&shape[0])), len(shape)*fieldSize)))
+func shapeText(shape []Field) string {
+	return unsafe.String((*byte)(unsafe.Pointer(&shape[0])), len(shape)*fieldSize)
 }
 
 func (s *Set) shape(number uint32) []Field {
@@ -107,7 +107,7 @@ func (s *Set) shape(number uint32) []Field {
 }
 
 // forwardShape returns the shape of a forward to the named struct, union or enum n.
-func (s *Set) forwardShape(n *Node, scratch *[shapeHeadLen]Field) Ref {
+func forwardShape(n *Node, scratch *[shapeHeadLen]Field) string {
 	scratch[0], scratch[1] = shapeHead(&Node{Kind: ctype.Forward, Detail: uint8(n.Kind), Name: n.Name})
-	return s.internShape(scratch[:])
+	return shapeText(scratch[:])
 }

@@ -17,6 +17,9 @@ type Shaper struct {
 	shape  []Field
 	edges  []Ref
 	head   [shapeHeadLen]Field
+
+	previous   uint32   // the last shape seen
+	successors []uint32 // by shape: the one that came next last time
 }
 
 // NewShaper returns a Shaper that adds to s.
@@ -30,7 +33,7 @@ func (s *Shaper) Add(index int, u *Unit) {
 	s.seenAs = slices.Grow(s.seenAs[:0], len(u.Nodes))[:len(u.Nodes)]
 	for i := range u.Nodes {
 		if s.seenAs[i] = 0; u.Nodes[i].isNamedTag() {
-			s.seenAs[i] = s.set.forwardShape(&u.Nodes[i], &s.head) | open
+			s.seenAs[i] = s.intern(forwardShape(&u.Nodes[i], &s.head)) | open
 		}
 	}
 	s.edges = s.edges[:0]
@@ -49,6 +52,20 @@ func (s *Shaper) Add(index int, u *Unit) {
 		}
 	}
 	s.set.units[index] = shapedUnit{states: s.shapes, edges: slices.Clone(s.edges)}
+}
+
+// intern first tries the shape that came next the last time. Units include the
+// same headers, so that is mostly right, and it spares a hash and a cache miss.
+func (s *Shaper) intern(shape string) Ref {
+	if missing := int(s.previous) + 1 - len(s.successors); missing > 0 {
+		s.successors = append(s.successors, make([]uint32, missing)...)
+	}
+	next := &s.successors[s.previous]
+	if s.set.shapes.text(*next) != shape {
+		*next = s.set.shapes.intern(shape)
+	}
+	s.previous = *next
+	return Ref(*next)
 }
 
 func (s *Shaper) keepEdge(target Ref) {
@@ -79,7 +96,7 @@ func (s *Shaper) tryShape(ref Ref) bool {
 	if len(s.stack) > waiting {
 		return false
 	}
-	number := s.set.internShape(shape)
+	number := s.intern(shapeText(shape))
 	s.shapes[ref] = uint32(number)
 	switch {
 	case n.isNamedTag(), highest == anyShape:
