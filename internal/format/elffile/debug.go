@@ -22,8 +22,20 @@ func (f *File) DebugSection(name string) ([]byte, error) {
 func (f *File) DebugPieces(name string) ([][]byte, error) {
 	var pieces [][]byte
 	pieceOf := map[uint32]int{} // by section index
+	// Many headers that name the same bytes would make a small file cost gigabytes.
+	unclaimed := uint64(len(f.Data))
+	claim := func(s *Section) error {
+		if s.Size > unclaimed {
+			return f.Errorf("damaged section table: the sections named %s overlap", s.Name)
+		}
+		unclaimed -= s.Size
+		return nil
+	}
 	for i := range f.Sections {
 		if s := &f.Sections[i]; s.InFile() && s.PlainName() == name {
+			if err := claim(s); err != nil {
+				return nil, err
+			}
 			data, err := f.Contents(s)
 			if err != nil {
 				return nil, err
@@ -46,6 +58,9 @@ func (f *File) DebugPieces(name string) ([][]byte, error) {
 		piece, ok := pieceOf[relocations.Info]
 		if !ok {
 			continue
+		}
+		if err := claim(relocations); err != nil {
+			return nil, err
 		}
 		if !owned[piece] {
 			pieces[piece], owned[piece] = slices.Clone(pieces[piece]), true

@@ -99,7 +99,7 @@ func (r *relocator) apply(relocations *Section, target []byte) error {
 		}
 		value := symbolValue
 		if relocations.Type == elf.SHT_RELA {
-			value += f.Order.Uint(entry[2*f.WordSize:])
+			value += f.addend(entry)
 		} else if action.width > 0 {
 			value += f.Order.Uint(field)
 		}
@@ -107,6 +107,14 @@ func (r *relocator) apply(relocations *Section, target []byte) error {
 	}
 	f.Release(entries)
 	return nil
+}
+
+// addend is signed, which shows when a 32-bit file patches a wider field.
+func (f *File) addend(entry []byte) uint64 {
+	if f.WordSize == 4 {
+		return uint64(int32(f.Order.Uint32(entry[8:])))
+	}
+	return f.Order.Uint64(entry[16:])
 }
 
 func (r *relocator) useSymbolsOf(relocations *Section) (err error) {
