@@ -14,6 +14,8 @@ linters:
     - unparam
     - usetesting
   settings:
+    misspell:
+      ignore-rules: [rela]
     revive:
       rules:
         - name: exported

@@ -179,7 +179,6 @@ func (b *builder) collectDefinitions() error {
 		}
 		def.params.first = uint32(len(params))
 		if def.flags&isFunction != 0 && err == nil {
-			def.flags |= signature.flags & isVariadic
 			params, ok, err = b.appendParams(params, signature)
 		}
 		if err != nil {
@@ -204,7 +203,7 @@ func (b *builder) inherit(chain []*declaration) (def definition, signature *decl
 	}
 	var name, linkageName dedup.Name
 	for _, d := range slices.Backward(chain) {
-		def.flags |= d.flags & isExternal
+		def.flags |= d.flags & (isExternal | isVariadic) // clang puts the ellipsis on the instance alone
 		name, linkageName, def.typ = cmp.Or(d.name, name), cmp.Or(d.linkageName, linkageName), cmp.Or(d.typ, def.typ)
 		// An instance may drop or reorder parameters. One with a linkage name
 		// is a variant of a constructor, and its own list is the true one.

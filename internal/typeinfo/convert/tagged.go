@@ -42,7 +42,8 @@ func (b *builder) readTagged(kind ctype.Kind, children scopeKind) {
 	b.openScope(scope{kind: children, node: ref})
 }
 
-func (b *builder) readMember() {
+// readMember also takes the static members of a class that is defined elsewhere.
+func (b *builder) readMember(inDefinition bool) {
 	c := b.cursor
 	c.Decode()
 	if c.Flag(fieldDeclaration) || c.Flag(fieldExternal) { // a static member, before DWARF 5
@@ -50,7 +51,7 @@ func (b *builder) readMember() {
 		return
 	}
 	bytes, fixed := c.MemberOffset(fieldMemberLocation)
-	if !fixed && c.Has(fieldMemberLocation) { // a virtual base, whose place varies
+	if !inDefinition || !fixed && c.Has(fieldMemberLocation) { // a virtual base, whose place varies
 		return
 	}
 	m := dedup.Field{Name: b.name(fieldName), Type: b.typeOrVoid(), Value: 8 * bytes}

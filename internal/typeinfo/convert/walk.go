@@ -49,8 +49,8 @@ func (b *builder) readEntries() {
 		}
 		switch c.Tag {
 		case dwarf.TagMember, dwarf.TagInheritance:
-			if parent == inStruct {
-				b.readMember()
+			if parent == inStruct || parent == inNamespace {
+				b.readMember(parent == inStruct)
 			}
 		case dwarf.TagEnumerator:
 			if parent == inEnum {

@@ -1,0 +1,132 @@
+package test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func (s shell) compileAndConvert(cc string, sources ...string) {
+	s.t.Helper()
+	for _, source := range sources {
+		object := strings.TrimSuffix(source, ".c") + ".o"
+		s.Do(fmt.Sprintf("%s -w -g -c -o %s %s", cc, object, source))
+		s.innards("ctf convert -S " + object)
+	}
+}
+
+var linkers = []string{"gcc", "gcc -fuse-ld=gold", "gcc -fuse-ld=lld", "gcc -fuse-ld=mold"}
+
+func TestMergeGivesEachSymbolItsOwnType(t *testing.T) {
+	withEach(t, append([]string{"clang -O2", "gcc -O2 -ffunction-sections -fdata-sections", "aarch64-linux-gnu-gcc"}, linkers...), func(s shell, cc string) {
+		s.writeAll(program)
+		s.compileAndConvert(cc+" -fPIC", "a.c", "b.c", "main.c")
+		s.Write("exports", "{ global: main; local: *; };")
+		for _, flags := range []string{"", "-static", "-r", "-shared -Wl,--version-script=exports"} {
+			s.Do(cc + " -o prog a.o b.o main.o " + flags)
+			for _, order := range []string{"a.o b.o main.o", "main.o b.o a.o"} {
+				s.innards("ctf merge -o prog " + order)
+				checkProgram(s.open("prog"))
+			}
+			if flags == "" && !strings.HasPrefix(cc, "aarch64") {
+				s.Do("./prog")
+			}
+		}
+	})
+}
+
+func TestMergeTellsFilesOfOneNameApart(t *testing.T) {
+	withEach(t, append([]string{"gcc -O2 -ffunction-sections -fdata-sections", "riscv64-unknown-elf-gcc -nostdlib -e main"}, linkers...), func(s shell, cc string) {
+		types := []string{"int", "float", "unsigned int"}
+		for i, name := range types {
+			s.Write(fmt.Sprintf("d%d/util.c", i), fmt.Sprintf(`
+static volatile %s value = 1;
+static __attribute__((noinline)) int get(%[1]s *p) { return p != 0; }
+__attribute__((weak)) %[1]s fallback = 1;
+void *use%d(int n) { return n ? (void *)&value : (void *)get; }`, name, i))
+			s.compileAndConvert(cc, fmt.Sprintf("d%d/util.c", i))
+		}
+		s.Write("main.c", "int main(void) { return 0; }")
+		s.compileAndConvert(cc, "main.c")
+		s.Do(cc + " -o prog main.o d1/util.o d2/util.o d0/util.o")
+		s.innards("ctf merge -o prog d0/util.o d1/util.o d2/util.o main.o")
+		b := s.open("prog")
+		var values, gets []string
+		symbols, _ := b.Symbols()
+		for _, symbol := range symbols {
+			switch symbol.Name {
+			case "value":
+				values = append(values, b.spellSymbol(symbol))
+			case "get":
+				gets = append(gets, b.spellSymbol(symbol))
+			}
+		}
+		const want = "[volatile float volatile unsigned int volatile int] [func(*float) int func(*unsigned int) int func(*int) int]"
+		if got := fmt.Sprint(values, gets); got != want {
+			s.t.Errorf("in the order of the link, the statics are\n%s, want\n%s", got, want)
+		}
+		b.wantSymbols(map[string]string{"fallback": "float"})
+	})
+}
+
+func TestMergeDoesNotGuess(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(map[string]string{
+		"x/table.c":  "__attribute__((used)) static int entry = 1;",
+		"y/table.c":  "__attribute__((used)) static float entry = 1;",
+		"main.c":     "__attribute__((weak)) int limit = 1; int main(void) { return 0; }",
+		"override.c": "float limit = 2;",
+	})
+	s.compileAndConvert("gcc", "x/table.c", "y/table.c", "main.c")
+	s.Do("gcc -o prog main.o x/table.o y/table.o override.c")
+	for _, given := range []string{"x/table.o y/table.o", "y/table.o"} {
+		s.says(0, "ctf merge -o prog main.o "+given, "warning", "2 symbols", "entry")
+		b := s.open("prog")
+		b.wantSymbols(map[string]string{"limit": "?", "main": "func() int"})
+		symbols, _ := b.Symbols()
+		for _, symbol := range symbols {
+			if got := b.spellSymbol(symbol); symbol.Name == "entry" && got != "?" {
+				t.Errorf("nothing shows which file entry is from, yet it is %s", got)
+			}
+		}
+	}
+}
+
+func TestMergeTakesTheLargestCommon(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(map[string]string{"a.c": "int table[2];", "b.c": "int table[8]; int main(void) { return 0; }"})
+	s.compileAndConvert("gcc -fcommon", "a.c", "b.c")
+	s.Do("gcc -o prog a.o b.o")
+	s.innards("ctf merge -o prog a.o b.o")
+	s.open("prog").wantSymbols(map[string]string{"table": "[8]int"})
+}
+
+func TestPlainLinkIsRecognised(t *testing.T) {
+	withEach(t, linkers, func(s shell, cc string) {
+		s.writeAll(program)
+		s.compileAndConvert(cc, "a.c", "b.c", "main.c")
+		s.Do(cc + " -o prog a.o b.o main.o")
+		s.says(1, "ctf dump prog", "prog", "ctf merge")
+
+		// With one converted object the section is whole, but its entries are the object's.
+		s.Do(cc + " -o prog a.o b.c main.c")
+		s.says(0, "ctf dump -f prog", "symbol table has changed")
+	})
+}
+
+func TestMergeErrors(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(program)
+	s.Do("gcc -g -c a.c b.c main.c")
+	s.Do("gcc -o prog a.o b.o main.o")
+	s.unchanged("prog", func() {
+		s.says(1, "ctf merge -o prog a.o b.o", "none of the inputs has CTF")
+		s.says(1, "ctf merge -o prog a.o absent.o", "absent.o", "no such file")
+		s.says(1, "ctf merge -o prog a.c", "a.c", "not an ELF file")
+		s.says(1, "ctf merge -o absent a.o", "absent", "no such file")
+	})
+	s.innards("ctf convert a.o")
+	s.says(0, "ctf merge -o prog a.o b.o main.o", "2 inputs had DWARF but no CTF", "b.o")
+	s.compileAndConvert("powerpc-linux-gnu-gcc", "b.c")
+	s.unchanged("prog", func() { s.says(1, "ctf merge -o prog a.o b.o", "b.o", "32-bit big-endian") })
+}
