@@ -16,7 +16,7 @@ func Workers(jobs int) int {
 }
 
 // Each calls do for every job in [0, jobs) and returns the error of the lowest
-// job that failed. A panic in a job is raised again in the caller.
+// job that failed. If that job panicked, the panic is raised again in the caller.
 func Each(jobs int, do func(job int) error) error {
 	return EachWith(jobs, func() struct{} { return struct{}{} }, func(_ struct{}, job int) error { return do(job) })
 }
@@ -30,26 +30,27 @@ func EachWith[S any](jobs int, newScratch func() S, do func(scratch S, job int) 
 		failure  error
 		panicked any
 	)
+	fail := func(job int, err error, p any) {
+		next.Store(int64(jobs))
+		mu.Lock()
+		defer mu.Unlock()
+		if job < failedAt {
+			failedAt, failure, panicked = job, err, p
+		}
+	}
 	work := func() {
+		job := -1
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		defer func() {
 			if p := recover(); p != nil {
-				next.Store(int64(jobs))
-				mu.Lock()
-				defer mu.Unlock()
-				panicked = p
+				fail(job, nil, p)
 			}
 		}()
 		scratch := newScratch()
 		// Jobs start in order, so all below a failed one have started and will finish.
-		for job := int(next.Add(1) - 1); job < jobs; job = int(next.Add(1) - 1) {
+		for job = int(next.Add(1) - 1); job < jobs; job = int(next.Add(1) - 1) {
 			if err := do(scratch, job); err != nil {
-				next.Store(int64(jobs))
-				mu.Lock()
-				if job < failedAt {
-					failedAt, failure = job, err
-				}
-				mu.Unlock()
+				fail(job, err, nil)
 			}
 		}
 	}

@@ -63,7 +63,10 @@ func Examples(names []string) string {
 // Printable escapes what could break a line or drive a terminal. Names from a
 // binary go through it before they are shown.
 func Printable(s string) string {
-	unsafe := func(r rune) bool { return unicode.IsControl(r) || r == utf8.RuneError }
+	unsafe := func(r rune) bool {
+		return unicode.IsControl(r) || r == utf8.RuneError ||
+			r >= utf8.RuneSelf && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	}
 	if !strings.ContainsFunc(s, unsafe) {
 		return s
 	}
