@@ -164,11 +164,15 @@ func (d *decoder) number(t *ctype.Type, size uint64) {
 }
 
 // mendOpenBSD corrects the one writer that gives the sizes of numbers in bits.
-// It is told by that, and by its having no root types.
+// It is told by that, and by its having no root types. It writes no children
+// and no bit-fields, where a four-bit int would pass for one of its numbers.
 func mendOpenBSD(g *ctype.Graph) {
+	if g.IsChild() {
+		return
+	}
 	isNumber := func(t *ctype.Type) bool { return t.Kind == ctype.Integer || t.Kind == ctype.Float }
 	for _, t := range g.All() {
-		if !t.Hidden || isNumber(t) && t.Size != uint64(t.Bits) {
+		if !t.Hidden || isNumber(t) && (t.Size != uint64(t.Bits) || t.Bits%8 != 0) {
 			return
 		}
 	}

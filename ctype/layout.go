@@ -57,12 +57,16 @@ func (g *Graph) Size(id ID) (uint64, error) {
 
 // Member finds a member of a struct or union, as C does: through typedefs and
 // qualifiers, and inside anonymous members. Its Offset counts from the start of
-// the type asked for. It fails with [ErrNotFound], or with [ErrAmbiguous] if two
-// C++ base classes, equally near, both have the name.
+// the type asked for. It fails with [ErrNotFound], with [ErrIncomplete] for a
+// forward, or with [ErrAmbiguous] if two C++ base classes, equally near, both
+// have the name.
 func (g *Graph) Member(id ID, name string) (Member, error) {
 	outer, err := g.existing(g.Resolve(id))
 	if err != nil {
 		return Member{}, err
+	}
+	if outer.Kind == Forward {
+		return Member{}, fmt.Errorf("%s is only declared, so it %w or members", describe(outer), ErrIncomplete)
 	}
 	// paths counts the ways, up to two, by which a struct is reached at this depth.
 	type place struct {
