@@ -20,6 +20,7 @@ const (
 	exitDone   = 0
 	exitFailed = 1
 	exitUsage  = 2
+	exitCheck  = 3
 )
 
 // app is what every command needs.
@@ -35,6 +36,9 @@ type app struct {
 type usageError string
 
 func (e usageError) Error() string { return string(e) }
+
+// errCheckFailed ends a command that has already shown what did not hold.
+var errCheckFailed = errors.New("a requested check did not hold")
 
 // Main runs the program, and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) (exit int) {
@@ -55,6 +59,9 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 	command, err := root.ExecuteC()
 	if err == nil {
 		return exitDone
+	}
+	if errors.Is(err, errCheckFailed) {
+		return exitCheck
 	}
 	if _, isUsage := errors.AsType[usageError](err); isUsage || !a.started {
 		a.console.message(fmt.Sprintf("%v (see %s --help)", err, command.CommandPath()))
@@ -77,7 +84,8 @@ func (a *app) rootCommand() *cobra.Command {
 		group("ctf", "Produce, merge and dump CTF, the Compact C Type Format", `  innards ctf convert prog
   innards ctf merge -o prog a.o b.o
   innards ctf dump prog`,
-			a.convertCommand(), a.mergeCommand(), a.dumpCommand()),
+			a.convertCommand(), a.mergeCommand(), a.dumpCommand(), a.diffCommand()),
+		a.typesCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true

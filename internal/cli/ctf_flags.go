@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/emit"
 )
 
@@ -44,4 +45,11 @@ func (w *writeFlags) settle(compressByDefault bool, log status.Log) error {
 	}
 	w.Compress, w.Log = w.compress || compressByDefault && !w.noCompress, log
 	return nil
+}
+
+// typeOptions declares the flags of every command that reads debug information.
+func (a *app) typeOptions(flags *pflag.FlagSet) *typeinfo.Options {
+	o := &typeinfo.Options{Log: a.log}
+	flags.StringArrayVar(&o.DebugDirs, "debug-dir", nil, "look for separate debug files in `DIR` first (may be repeated)")
+	return o
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/testkit"
 )
 
@@ -32,7 +31,7 @@ int use(struct s *p) { return twice(p->bits); }`)
 		if err != nil {
 			return
 		}
-		info, err := FromDWARF(file, symbols, status.Log{})
+		info, err := FromDWARF(file, symbols, Options{})
 		if err != nil {
 			return
 		}

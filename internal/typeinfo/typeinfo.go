@@ -3,19 +3,24 @@
 package typeinfo
 
 import (
+	"debug/elf"
 	"errors"
+	"strings"
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/mapfile"
 	"github.com/innards-dev/innards/internal/status"
-	"github.com/innards-dev/innards/internal/typeinfo/convert"
+	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
-// Info is the types of one file. Its symbols' names share the file's memory.
+// Info is the types of one file. Unless it came from Open, its symbols' names
+// share the file's memory.
 type Info struct {
+	Machine elf.Machine // 0 for raw CTF
 	Types   *ctype.Graph
 	Symbols *ctfelf.Symbols
 	// Objects and Functions have an entry for each of those in Symbols.
@@ -26,49 +31,22 @@ type Info struct {
 	LostValues []string
 }
 
-// FromDWARF converts the debug information of f, and types the given symbols.
-func FromDWARF(f *elffile.File, symbols *ctfelf.Symbols, log status.Log) (*Info, error) {
-	if !dwarf.Present(f) {
-		return nil, f.Errorf("%w (compile with -g)", dwarf.ErrNoDebugInfo)
-	}
-	sections, err := dwarf.ReadSections(f)
-	if err != nil {
-		return nil, err
-	}
-	data, err := dwarf.New(sections)
-	if err != nil {
-		return nil, f.Errorf("%w", err)
-	}
-	result, err := convert.Convert(f, data, symbols, log)
-	if err != nil {
-		return nil, err
-	}
-	return &Info{Types: result.Types, Symbols: symbols, Objects: result.Objects, Functions: result.Functions, LostValues: result.WideValues}, nil
-}
+// Source is a format that types can be read from.
+type Source uint8
 
-// FromCTF reads the CTF of f. If its entries no longer fit the symbols, it
-// warns, and gives the types alone.
-func FromCTF(f *elffile.File, log status.Log) (*Info, *ctf.File, error) {
-	binary, err := ctf.Load(f.Name, f.Data)
-	if err != nil {
-		return nil, nil, err
-	}
-	section, err := ctfelf.Find(f)
-	if err != nil {
-		return nil, nil, err
-	}
-	symbols, err := ctfelf.ReadSymbols(f, section.Table())
-	if err != nil {
-		return nil, nil, err
-	}
-	info := Untyped(binary.Types, symbols)
-	if _, err := binary.Symbols(); errors.Is(err, ctf.ErrNoSymbols) {
-		log.Warn(err)
-	} else {
-		copy(info.Objects, binary.Objects)
-		copy(info.Functions, binary.Functions)
-	}
-	return info, binary.File, nil
+// The sources. AnySource is Sun CTF if the file has it, else DWARF, else GNU CTF.
+const (
+	AnySource Source = iota
+	CTFSource        // Sun's, else GNU's
+	DWARFSource
+)
+
+// Options says where types are looked for.
+type Options struct {
+	Source    Source
+	Parent    string   // path of the parent of uniquified CTF, if it is not beside the file
+	DebugDirs []string // where separate debug files are, before the usual places
+	Log       status.Log
 }
 
 // Untyped returns an Info in which no symbol has a type.
@@ -76,5 +54,93 @@ func Untyped(types *ctype.Graph, symbols *ctfelf.Symbols) *Info {
 	return &Info{
 		Types: types, Symbols: symbols,
 		Objects: make([]ctype.ID, len(symbols.Objects)), Functions: make([]ctype.Type, len(symbols.Functions)),
+	}
+}
+
+// Open reads the types of an ELF file or of raw CTF. A child has its parent attached.
+func Open(path string, o Options) (*Info, error) {
+	mapping, err := mapfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer mapping.Close()
+	if !elffile.IsELF(mapping.Data) && o.Source != DWARFSource {
+		return fromRaw(path, mapping.Data, o)
+	}
+	f, err := elffile.Parse(path, mapping.Data)
+	if err != nil {
+		return nil, err
+	}
+	info, err := fromELF(f, o)
+	if err != nil {
+		return nil, err
+	}
+	info.Machine = f.Machine
+	ownNames(info.Symbols)
+	return info, nil
+}
+
+func fromRaw(path string, data []byte, o Options) (*Info, error) {
+	if gnuctf.Is(data) {
+		return fromRawGNU(path, data, o.Log)
+	}
+	binary, err := ctf.Load(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return Untyped(binary.Types, &ctfelf.Symbols{Files: []string{""}}), AttachParent(path, binary.File, o.Parent)
+}
+
+func fromELF(f *elffile.File, o Options) (*Info, error) {
+	if o.Source != DWARFSource {
+		info, file, err := FromCTF(f, o.Log)
+		switch {
+		case err == nil:
+			return info, AttachParent(f.Name, file, o.Parent)
+		case errors.Is(err, ctf.ErrConcatenated) && o.Source == AnySource && dwarf.Present(f):
+		case !errors.Is(err, ctf.ErrNoCTF), o.Source == CTFSource && !gnuctf.Present(f):
+			return nil, err
+		}
+	}
+	symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
+	if err != nil {
+		return nil, err
+	}
+	switch o.Source {
+	case CTFSource:
+		return FromGNU(f, symbols, o.Log)
+	case DWARFSource:
+		return FromDWARF(f, symbols, o)
+	}
+	return FromCompiler(f, symbols, o)
+}
+
+// FromCompiler reads what the compiler wrote: DWARF, which says more, or else GNU CTF.
+func FromCompiler(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, error) {
+	if !gnuctf.Present(f) {
+		return FromDWARF(f, symbols, o)
+	}
+	var messages []string
+	quiet := o
+	quiet.Log.OnMessage = func(line string) { messages = append(messages, line) }
+	info, err := FromDWARF(f, symbols, quiet)
+	if errors.Is(err, dwarf.ErrNoDebugInfo) || err == nil && info.Types.Len() == 0 {
+		return FromGNU(f, symbols, o.Log)
+	}
+	for _, line := range messages {
+		o.Log.Say(line)
+	}
+	return info, err
+}
+
+func ownNames(symbols *ctfelf.Symbols) {
+	symbols.Table = nil
+	for i, file := range symbols.Files {
+		symbols.Files[i] = strings.Clone(file)
+	}
+	for _, list := range [][]ctfelf.Symbol{symbols.Objects, symbols.Functions} {
+		for i := range list {
+			list[i].Name = strings.Clone(list[i].Name)
+		}
 	}
 }

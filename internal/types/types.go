@@ -20,7 +20,7 @@ func Convert(path string, o *emit.Options) error {
 	if err != nil {
 		return err
 	}
-	info, err := typeinfo.FromDWARF(f, symbols, o.Log)
+	info, err := typeinfo.FromCompiler(f, symbols, typeinfo.Options{Log: o.Log})
 	if err != nil {
 		return err
 	}

@@ -75,3 +75,14 @@ func (w Widths) Narrow(id uint32) (uint32, bool) {
 func EnumeratorValue(value int64, enumSize uint64) (int32, bool) {
 	return int32(value), value == int64(int32(value)) || enumSize <= 4 && value == int64(uint32(value))
 }
+
+// Encoding is the word that follows an integer's or a float's record.
+type Encoding struct {
+	Format       uint8 // an integer's flags, or a float's format
+	Offset, Bits uint16
+}
+
+// EncodingOf takes that word apart.
+func EncodingOf(word uint32) Encoding {
+	return Encoding{Format: uint8(word >> 24), Offset: uint16(word >> 16 & 0xff), Bits: uint16(word)}
+}

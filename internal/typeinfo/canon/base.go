@@ -87,7 +87,7 @@ func Float(names *dedup.Set, name string, size uint64, sort FloatSort) (dedup.No
 	}
 	var precision int
 	switch {
-	case strings.Contains(name, "128"):
+	case isQuadName(name):
 		return dedup.Node{}, false
 	case strings.Contains(name, "long double") && part <= 16, part > 8 && part <= 16:
 		precision = 2
@@ -106,6 +106,9 @@ func Float(names *dedup.Set, name string, size uint64, sort FloatSort) (dedup.No
 	}[sort][precision]
 	return dedup.Node{Kind: ctype.Float, Name: names.Name(name), Size: size, Bits: uint16(8 * size), Detail: uint8(format)}, true
 }
+
+// isQuadName tells the 128-bit formats from a long double of the same size.
+func isQuadName(name string) bool { return strings.Contains(name, "128") }
 
 // Opaque returns the stand-in for a type that CTF cannot express: an array of
 // as many bytes, under a typedef of its name if it has one. It adds the parts

@@ -1,0 +1,51 @@
+package typeinfo
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/canon"
+	"github.com/innards-dev/innards/internal/typeinfo/dedup"
+)
+
+// Canonical returns the same types, a parent's included, as one graph in the
+// form that converting DWARF gives: no two alike, and each spelt one way.
+func (info *Info) Canonical() (*Info, error) {
+	set := dedup.NewSet(1)
+	var unit dedup.Unit
+	unit.Reset()
+	refOf := unit.AddFamily(set, info.Types.Parent(), info.Types)
+	pointerSize := info.Types.PointerSize()
+	canon.Respell(set, &unit, pointerSize)
+	rewriter := canon.NewRewriter(set)
+	rewriter.Start(&unit)
+	if err := rewriter.Rewrite(); err != nil {
+		return nil, err
+	}
+	set.NewShaper().Add(0, &unit)
+	merged := set.Merge(pointerSize)
+	if err := merged.Types.Check(); err != nil {
+		return nil, err
+	}
+	return info.Renumbered(merged.Types, func(id ctype.ID) ctype.ID { return merged.ID(0, rewriter.Final(refOf(id))) }), nil
+}
+
+// Renumbered returns a copy of info whose symbols have their types in another graph.
+func (info *Info) Renumbered(types *ctype.Graph, newID func(ctype.ID) ctype.ID) *Info {
+	moved := *info
+	moved.Types, moved.Objects, moved.Functions = types, slices.Clone(info.Objects), slices.Clone(info.Functions)
+	for i, id := range moved.Objects {
+		moved.Objects[i] = newID(id)
+	}
+	for i, t := range moved.Functions {
+		moved.Functions[i] = Relinked(t, newID)
+	}
+	return &moved
+}
+
+// Relinked returns a copy of t with each reference replaced.
+func Relinked(t ctype.Type, newID func(ctype.ID) ctype.ID) ctype.Type {
+	t.Params, t.Members = slices.Clone(t.Params), slices.Clone(t.Members)
+	t.Refs(func(id *ctype.ID) { *id = newID(*id) })
+	return t
+}

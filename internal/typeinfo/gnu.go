@@ -1,0 +1,43 @@
+package typeinfo
+
+import (
+	"fmt"
+
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
+)
+
+// FromGNU translates the GNU CTF of f, and types the given symbols.
+func FromGNU(f *elffile.File, symbols *ctfelf.Symbols, log status.Log) (*Info, error) {
+	dicts, err := gnuctf.Read(f, log)
+	if err != nil {
+		return nil, err
+	}
+	flat := gnuctf.Flatten(dicts)
+	info := Untyped(flat.Types, symbols)
+	flat.Match(f, symbols, info.Objects, info.Functions)
+	return finishGNU(f.Name, flat, info, log)
+}
+
+func fromRawGNU(path string, data []byte, log status.Log) (*Info, error) {
+	dicts, err := gnuctf.ReadRaw(path, data, log)
+	if err != nil {
+		return nil, err
+	}
+	flat := gnuctf.Flatten(dicts)
+	return finishGNU(path, flat, Untyped(flat.Types, &ctfelf.Symbols{Files: []string{""}}), log)
+}
+
+func finishGNU(name string, flat *gnuctf.Flat, info *Info, log status.Log) (*Info, error) {
+	if vague := flat.Vague; len(vague) > 0 {
+		log.Warnf(name, "-gctf does not describe %s, given as plain bytes or as unknown (compile with -g): %s",
+			status.Count(len(vague), "item"), status.Examples(vague))
+	}
+	info, err := info.Canonical()
+	if err != nil {
+		return nil, fmt.Errorf("%s: damaged GNU CTF: %w", name, err)
+	}
+	return info, nil
+}

@@ -1,0 +1,42 @@
+package gnuctf
+
+import (
+	"debug/elf"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+// matchEach finds each symbol's type by its name, and then gives an alias, which
+// gcc leaves out, the type of the one symbol that has its place and size.
+func matchEach[T any](file *elffile.File, symbols []ctfelf.Symbol, types []T, byName func(*ctfelf.Symbol, string) (T, bool)) {
+	type place struct{ address, size uint64 }
+	bareName := func(s *ctfelf.Symbol) string {
+		name, _, _ := strings.Cut(s.Name, "@")
+		return name
+	}
+	namesakes := map[string]int{}
+	for i := range symbols {
+		namesakes[bareName(&symbols[i])]++
+	}
+	owners := map[place][]int{}
+	var untyped []int
+	for i := range symbols {
+		s, known := &symbols[i], false
+		if name := bareName(s); namesakes[name] == 1 || !s.Local() && file.Type != elf.ET_REL {
+			types[i], known = byName(s, name)
+		}
+		if address, placed := file.Address(&s.Symbol); placed && known {
+			owners[place{address, s.Size}] = append(owners[place{address, s.Size}], i)
+		} else if placed && !strings.Contains(s.Name, ".") {
+			untyped = append(untyped, i)
+		}
+	}
+	for _, i := range untyped {
+		address, _ := file.Address(&symbols[i].Symbol)
+		if owner := owners[place{address, symbols[i].Size}]; len(owner) == 1 {
+			types[i] = types[owner[0]]
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package typeinfo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/innards-dev/innards/ctf"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// FromCTF reads the Sun CTF of f. If its entries no longer fit the symbols, it
+// warns, and gives the types alone.
+func FromCTF(f *elffile.File, log status.Log) (*Info, *ctf.File, error) {
+	binary, err := ctf.Load(f.Name, f.Data)
+	if err != nil {
+		return nil, nil, err
+	}
+	section, err := ctfelf.Find(f)
+	if err != nil {
+		return nil, nil, err
+	}
+	symbols, err := ctfelf.ReadSymbols(f, section.Table())
+	if err != nil {
+		return nil, nil, err
+	}
+	info := Untyped(binary.Types, symbols)
+	if _, err := binary.Symbols(); errors.Is(err, ctf.ErrNoSymbols) {
+		log.Warn(err)
+	} else {
+		copy(info.Objects, binary.Objects)
+		copy(info.Functions, binary.Functions)
+	}
+	return info, binary.File, nil
+}
+
+// OpenParent reads the CTF of a file whose symbols are of no interest.
+func OpenParent(path string) (*ctf.File, error) {
+	mapping, err := mapfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer mapping.Close()
+	data, options := mapping.Data, ctf.DecodeOptions{}
+	if elffile.IsELF(data) {
+		f, err := elffile.Parse(path, data)
+		if err != nil {
+			return nil, err
+		}
+		section, err := ctfelf.Find(f)
+		if err != nil {
+			return nil, err
+		}
+		data, options = section.Data, ctf.DecodeOptions{PointerSize: f.WordSize, SymbolNames: section.SymbolNames()}
+	}
+	file, err := ctf.Decode(data, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, nil
+}
+
+// FindParent opens and attaches the parent of the child at path. Unless its path
+// is given, it is looked for beside the child, under the name that the child has for it.
+func FindParent(path string, child *ctf.File, given string) (*ctf.File, error) {
+	parentPath := given
+	if given == "" {
+		parentPath = filepath.Join(filepath.Dir(path), filepath.Base(child.ParentName))
+	}
+	parent, err := OpenParent(parentPath)
+	if given == "" && (child.ParentName == "" || errors.Is(err, fs.ErrNotExist)) {
+		return nil, fmt.Errorf("%s: its parent %q is not beside it (give the parent's path)", path, child.ParentName)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := child.SetParent(parent); err != nil {
+		return nil, fmt.Errorf("%s: with parent %s: %w", path, parentPath, err)
+	}
+	return parent, nil
+}
+
+// AttachParent is FindParent for a file that need not be a child.
+func AttachParent(path string, file *ctf.File, given string) error {
+	if !file.Types.IsChild() && given == "" {
+		return nil
+	}
+	_, err := FindParent(path, file, given)
+	return err
+}
