@@ -1,0 +1,58 @@
+package cdecl
+
+import (
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+)
+
+// IntegerName returns an integer's name without the width that illumos adds to
+// that of a bit-field, as in "int:3".
+func IntegerName(t *ctype.Type) string {
+	rest := strings.TrimRight(t.Name, "0123456789")
+	if name, ok := strings.CutSuffix(rest, ":"); ok && rest != t.Name {
+		return name
+	}
+	return t.Name
+}
+
+// BitField returns the width of a member of type t, or 0 if it is not a bit-field.
+func BitField(g *ctype.Graph, t *ctype.Type) int {
+	if t != nil && (t.Kind == ctype.Typedef || t.Kind.IsQualifier()) {
+		t = g.Type(g.Resolve(t.Ref))
+	}
+	if t != nil && t.Kind == ctype.Integer && (uint64(t.Bits)/8 < t.Size || IntegerName(t) != t.Name) {
+		return int(t.Bits)
+	}
+	return 0
+}
+
+// Place is where a member lies in its struct, in bits.
+type Place struct {
+	Offset, Bits uint64
+	BitField     bool
+	Sized        bool // Bits is known, which it is not if the type is only declared
+}
+
+// PlaceOf returns the place of a member.
+func PlaceOf(g *ctype.Graph, m ctype.Member) Place {
+	size, err := g.Size(m.Type)
+	if err != nil || size >= 1<<60 {
+		return Place{Offset: m.Offset}
+	}
+	p := Place{Offset: m.Offset, Bits: 8 * size, Sized: true}
+	if t := g.Type(g.Resolve(m.Type)); t.Kind == ctype.Integer || t.Kind == ctype.Enum {
+		p.Offset += uint64(t.BitOffset)
+		if bits := BitField(g, t); bits > 0 {
+			p.Bits, p.BitField = uint64(bits), true
+		}
+		// A field as wide as its type shows only by starting inside a byte.
+		p.BitField = p.BitField || p.Offset%8 != 0
+	}
+	return p
+}
+
+// IsAggregate reports whether t is a struct or union.
+func IsAggregate(t *ctype.Type) bool {
+	return t != nil && (t.Kind == ctype.Struct || t.Kind == ctype.Union)
+}
