@@ -1,0 +1,161 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
+)
+
+// member is one that C would find in a struct, be it inside anonymous members.
+type member struct {
+	name   string
+	typ    *ctype.Type
+	offset uint64
+}
+
+// mark is one step of how a struct's members are ordered and grouped.
+type mark struct {
+	name         string
+	kind         ctype.Kind
+	offset, size uint64
+}
+
+// membersOf gives each member a name of its own: a C++ base is called by its type.
+func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark) {
+	type group struct {
+		rest   []ctype.Member
+		offset uint64
+	}
+	// Opening each anonymous type only once keeps this linear.
+	opened, namesakes := map[*ctype.Type]bool{}, map[string]int{}
+	for stack := []group{{t.Members, 0}}; len(stack) > 0; {
+		top := &stack[len(stack)-1]
+		if len(top.rest) == 0 {
+			stack, grouping = stack[:len(stack)-1], append(grouping, mark{})
+			continue
+		}
+		m := member{top.rest[0].Name, g.Type(top.rest[0].Type), top.offset + top.rest[0].Offset}
+		top.rest = top.rest[1:]
+		if m.name == "" && cdecl.IsAggregate(m.typ) && m.typ.Name == "" && (!opened[m.typ] || len(m.typ.Members) == 0) {
+			opened[m.typ] = true
+			stack, grouping = append(stack, group{m.typ.Members, m.offset}), append(grouping, mark{"", m.typ.Kind, m.offset, m.typ.Size})
+			continue
+		}
+		if m.typ != nil {
+			m.offset += uint64(m.typ.BitOffset)
+		}
+		if m.name == "" {
+			m.name = "(" + cdecl.Declaration(g, m.typ, "") + ")"
+		}
+		if namesakes[m.name]++; namesakes[m.name] > 1 {
+			m.name += "#" + strconv.Itoa(namesakes[m.name])
+		}
+		members, grouping = append(members, m), append(grouping, mark{name: m.name})
+	}
+	return members, grouping
+}
+
+func (c *comparer) compareMembers(j job) {
+	before, oldGrouping := membersOf(c.sides[0].Types, j.pair[0])
+	after, newGrouping := membersOf(c.sides[1].Types, j.pair[1])
+	reported := len(c.changes)
+	oldByName, kept := make(map[string]*member, len(before)), make(map[string]bool, len(after))
+	for i := range before {
+		oldByName[before[i].name] = &before[i]
+	}
+	for _, m := range after {
+		kept[m.name] = true
+	}
+	for _, m := range before {
+		if !kept[m.name] {
+			text := c.sides[0].loosen(m.typ)
+			c.report(j.subject, "member-removed", m.name, text, "", "member %s (%s) removed from %s", m.name, text, position(m.offset))
+		}
+	}
+	for _, m := range after {
+		old := oldByName[m.name]
+		if old == nil {
+			text := c.sides[1].loosen(m.typ)
+			c.report(j.subject, "member-added", m.name, "", text, "member %s (%s) added at %s", m.name, text, position(m.offset))
+			continue
+		}
+		if types := (pair{old.typ, m.typ}); !c.same(types, j.owner, inside(j.subject, m.name)) {
+			was, is := c.spellBoth(types)
+			c.report(j.subject, "member-type-changed", m.name, was, is, "member %s changed type from %s to %s", m.name, was, is)
+		}
+		if old.offset != m.offset {
+			c.report(j.subject, "member-moved", m.name, strconv.FormatUint(old.offset, 10), strconv.FormatUint(m.offset, 10),
+				"member %s moved from %s to %s", m.name, position(old.offset), position(m.offset))
+		}
+	}
+	if len(c.changes) == reported && !slices.Equal(oldGrouping, newGrouping) {
+		c.report(j.subject, "members-regrouped", "", "", "", "members are ordered or grouped differently, at the same offsets")
+	}
+}
+
+// loosen notes a type that has no counterpart, and spells it.
+func (s *side) loosen(t *ctype.Type) string {
+	s.loose = append(s.loose, t)
+	return cdecl.Declaration(s.Types, t, "")
+}
+
+// inside names the anonymous type of a member. The name stops growing at some depth.
+func inside(subject, member string) string {
+	const longest = 4096
+	if len(subject) > longest {
+		return subject
+	}
+	return subject + "." + member
+}
+
+func position(bits uint64) string {
+	if bits%8 == 0 {
+		return fmt.Sprintf("offset %d", bits/8)
+	}
+	return fmt.Sprintf("offset %d bit %d", bits/8, bits%8)
+}
+
+func (c *comparer) compareEnumerators(j job) {
+	a, b := j.pair[0], j.pair[1]
+	if slices.Equal(a.Enumerators, b.Enumerators) {
+		return
+	}
+	valuesOf := func(t *ctype.Type) map[string]int64 {
+		values := map[string]int64{}
+		for _, e := range t.Enumerators {
+			values[e.Name] = e.Value
+		}
+		return values
+	}
+	before, after := valuesOf(a), valuesOf(b)
+	for _, e := range a.Enumerators {
+		if _, kept := after[e.Name]; !kept {
+			c.enumeratorRemoved(j.subject, e)
+		}
+	}
+	// Writers differ on whether they extend the sign of a small enum.
+	spare := 64 - 8*min(max(a.Size, b.Size, 1), 8)
+	for _, e := range b.Enumerators {
+		if old, existed := before[e.Name]; !existed {
+			c.enumeratorAdded(j.subject, e)
+		} else if old<<spare != after[e.Name]<<spare {
+			c.enumeratorChanged(j.subject, old, e)
+		}
+	}
+}
+
+func (c *comparer) enumeratorRemoved(subject string, e ctype.Enumerator) {
+	c.report(subject, "enumerator-removed", e.Name, strconv.FormatInt(e.Value, 10), "", "enumerator %s = %d removed", e.Name, e.Value)
+}
+
+func (c *comparer) enumeratorAdded(subject string, e ctype.Enumerator) {
+	c.report(subject, "enumerator-added", e.Name, "", strconv.FormatInt(e.Value, 10), "enumerator %s = %d added", e.Name, e.Value)
+}
+
+func (c *comparer) enumeratorChanged(subject string, old int64, e ctype.Enumerator) {
+	c.report(subject, "enumerator-changed", e.Name, strconv.FormatInt(old, 10), strconv.FormatInt(e.Value, 10),
+		"enumerator %s changed from %d to %d", e.Name, old, e.Value)
+}

@@ -1,0 +1,125 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+)
+
+// compareNamesakes pairs the definitions that no symbol led to. The names with
+// one definition go first, since they may lead to the right pairs of the others.
+func (c *comparer) compareNamesakes() {
+	a, b := c.sides[0], c.sides[1]
+	var several []name
+	for _, n := range slices.SortedFunc(maps.Keys(a.definitions), compareNames) {
+		if x, y := a.definitions[n], b.definitions[n]; len(x) == 1 && len(y) == 1 {
+			c.enqueue(pair{x[0], y[0]}, "", "")
+		} else if len(y) > 0 {
+			several = append(several, n)
+		}
+	}
+	c.drain()
+	for _, n := range several {
+		pairs, _ := c.match([2][]*ctype.Type{a.unpaired(n), b.unpaired(n)})
+		for _, p := range pairs {
+			c.enqueue(p, "", "")
+		}
+		c.drain()
+	}
+}
+
+func (s *side) unpaired(n name) []*ctype.Type {
+	return slices.DeleteFunc(slices.Clone(s.definitions[n]), func(t *ctype.Type) bool { return s.paired[t] })
+}
+
+// constants returns the values of the enumerators of anonymous enums: all of
+// them, and those whose enum nothing refers to.
+func (s *side) constants() (all, free map[string][]int64) {
+	used := map[ctype.ID]bool{}
+	use := func(id *ctype.ID) {
+		if t := s.Types.Type(*id); t != nil && t.Kind == ctype.Enum {
+			used[*id] = true
+		}
+	}
+	for _, t := range s.Types.All() {
+		t.Refs(use)
+	}
+	all, free = map[string][]int64{}, map[string][]int64{}
+	for id, t := range s.Types.All() {
+		if t.Kind != ctype.Enum || t.Name != "" {
+			continue
+		}
+		for _, e := range t.Enumerators {
+			if all[e.Name] = append(all[e.Name], e.Value); !used[id] && !s.paired[t] {
+				free[e.Name] = append(free[e.Name], e.Value)
+			}
+		}
+	}
+	return all, free
+}
+
+// compareConstants takes the enums that have neither a name nor a user one enumerator at a time.
+func (c *comparer) compareConstants(oneSided bool) {
+	const subject = "enum {...}"
+	oldAll, oldFree := c.sides[0].constants()
+	newAll, newFree := c.sides[1].constants()
+	lacking := func(values, others []int64) []int64 {
+		return slices.DeleteFunc(slices.Sorted(slices.Values(values)), func(v int64) bool { return slices.Contains(others, v) })
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(oldFree)), maps.Keys(newFree))
+	slices.Sort(names)
+	for _, n := range slices.Compact(names) {
+		gone, come := lacking(oldFree[n], newAll[n]), lacking(newFree[n], oldAll[n])
+		switch {
+		case len(gone) > 0 && len(come) > 0:
+			c.enumeratorChanged(subject, gone[0], ctype.Enumerator{Name: n, Value: come[0]})
+		case len(gone) > 0 && oneSided:
+			c.enumeratorRemoved(subject, ctype.Enumerator{Name: n, Value: gone[0]})
+		case len(come) > 0 && oneSided:
+			c.enumeratorAdded(subject, ctype.Enumerator{Name: n, Value: come[0]})
+		}
+	}
+}
+
+// reportOneSided reports the definitions that are left without a counterpart.
+func (c *comparer) reportOneSided(all bool) {
+	for i, s := range c.sides {
+		other, reached := c.sides[1-i], s.reachedLoosely()
+		var changes []Change
+		for n, definitions := range s.definitions {
+			for _, t := range definitions {
+				if s.paired[t] || !all && !reached[t] || other.declared[n] && len(other.definitions[n]) == 0 {
+					continue
+				}
+				// Two definitions may differ only in whether what they point to is defined.
+				if slices.ContainsFunc(other.definitions[n], func(u *ctype.Type) bool { return c.fingerprints().lookAlike(t, u) }) {
+					continue
+				}
+				event := [2]string{"removed", "added"}[i]
+				change := Change{Subject: n.String(), Kind: "type-" + event, Message: event}
+				if len(other.definitions[n]) > 0 {
+					change.Message = "one of several definitions " + event
+				}
+				changes = append(changes, change)
+			}
+		}
+		slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Subject, b.Subject) })
+		c.changes = append(c.changes, changes...)
+	}
+}
+
+// reachedLoosely returns the types that the loose ones lead to, short of those that are paired.
+func (s *side) reachedLoosely() map[*ctype.Type]bool {
+	reached := map[*ctype.Type]bool{}
+	for stack := slices.Clone(s.loose); len(stack) > 0; {
+		t := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if t != nil && !reached[t] && (!s.paired[t] || t.Name == "") {
+			reached[t] = true
+			t.Refs(func(id *ctype.ID) { stack = append(stack, s.Types.Type(*id)) })
+		}
+	}
+	return reached
+}

@@ -1,0 +1,65 @@
+package header
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+)
+
+// enumValues returns the constants, and the fewest bytes that hold them all.
+func enumValues(t *ctype.Type) (values []int64, size uint64) {
+	for _, e := range t.Enumerators {
+		values = append(values, e.Value)
+	}
+	if len(values) == 0 { // C has no empty enum, so it gets a constant
+		values = append(values, 0)
+	}
+	if bytesFor(values) > t.Size && isWord(t.Size) { // only the low bytes count
+		spare := 64 - 8*t.Size
+		for i, v := range values {
+			values[i] = v << spare >> spare
+		}
+	}
+	return values, bytesFor(values)
+}
+
+func bytesFor(values []int64) uint64 {
+	var low, high int64
+	for _, v := range values {
+		low, high = min(low, v), max(high, v)
+	}
+	for _, size := range []uint64{1, 2, 4} {
+		if half := int64(1) << (8*size - 1); low == 0 && high < 2*half || low >= -half && high < half {
+			return size
+		}
+	}
+	return 8
+}
+
+// enumAttribute returns what gives an enum its size, if its values do not.
+func (t target) enumAttribute(size, needed uint64) string {
+	switch {
+	case !isWord(size), size == 8 && needed == 8, size == 4 && (needed == 4 || !t.shortEnums):
+		return ""
+	case size == needed:
+		return " __attribute__((__packed__))"
+	}
+	return " __attribute__((__mode__(__" + [...]string{1: "QI", 2: "HI", 4: "SI", 8: "DI"}[size] + "__)))"
+}
+
+func (w *writer) enumBody(n *node, indent string) string {
+	values, needed := enumValues(n.Type)
+	var b strings.Builder
+	b.WriteString("{\n")
+	for i, v := range values {
+		text := strconv.FormatInt(v, 10)
+		if v == math.MinInt64 { // a minus sign is no part of a constant
+			text = "-9223372036854775807 - 1"
+		}
+		fmt.Fprintf(&b, "%s\t%s = %s,\n", indent, n.enumerators[i], text)
+	}
+	return b.String() + indent + "}" + w.target.enumAttribute(n.Size, needed)
+}

@@ -1,0 +1,92 @@
+package header
+
+import (
+	"debug/elf"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/canon"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
+)
+
+// target is the little of an ABI that decides a struct's natural layout.
+type target struct {
+	pointerSize uint64
+	maxAlign    uint64 // a scalar is aligned to its size, up to this; 0 if the ABI is not known
+	shortEnums  bool   // some compilers make an enum as small as its values allow
+}
+
+func targetOf(machine elf.Machine, pointerSize int) target {
+	t := target{pointerSize: uint64(pointerSize)}
+	switch machine {
+	case elf.EM_386:
+		t.maxAlign = 4
+	case elf.EM_ARM, elf.EM_S390, elf.EM_SPARC, elf.EM_SPARC32PLUS:
+		t.maxAlign = 8
+	case elf.EM_X86_64, elf.EM_AARCH64, elf.EM_PPC, elf.EM_PPC64, elf.EM_RISCV, elf.EM_SPARCV9, elf.EM_MIPS, elf.EM_LOONGARCH:
+		t.maxAlign = 16
+	}
+	t.shortEnums = machine == elf.EM_ARM || t.maxAlign == 0 && pointerSize < 8
+	return t
+}
+
+// alignment is in bytes. It is a range, for the sake of targets that are not known.
+type alignment struct{ least, most uint64 }
+
+func (t target) scalar(size uint64) alignment {
+	natural := max(min(size&-size, 16), 1)
+	switch {
+	case t.maxAlign > 0:
+		return alignment{min(natural, t.maxAlign), min(natural, t.maxAlign)}
+	case t.pointerSize == 8:
+		return alignment{min(natural, 8), natural}
+	}
+	return alignment{1, natural}
+}
+
+// scalarName returns C's name for an integer or float, or "" if it has none.
+func (t target) scalarName(n *ctype.Type) string {
+	if n.Kind == ctype.Float {
+		return floatName(n)
+	}
+	name := cdecl.IntegerName(n)
+	switch plain := strings.TrimPrefix(strings.TrimPrefix(name, "unsigned "), "signed "); {
+	case n.Size == 0:
+		return "void"
+	case n.Flags&ctype.Bool != 0 && n.Size == 1:
+		return "_Bool"
+	case plain == "char" && n.Size == 1, plain == "long" && n.Size == t.pointerSize, plain == "__int128" && n.Size == 16:
+		return name
+	case isWord(n.Size):
+		return canon.IntegerName(n.Size, n.Flags&ctype.Signed != 0)
+	}
+	return ""
+}
+
+func floatName(n *ctype.Type) string {
+	prefix, size := "", n.Size
+	if isComplex(n) {
+		prefix, size = "_Complex ", size/2
+	}
+	switch {
+	case strings.HasSuffix(n.Name, "long double"):
+		return prefix + "long double"
+	case size == 4:
+		return prefix + "float"
+	case size == 8:
+		return prefix + "double"
+	}
+	return ""
+}
+
+func isComplex(t *ctype.Type) bool {
+	return t.Format == ctype.Complex || t.Format == ctype.DoubleComplex || t.Format == ctype.LongDoubleComplex
+}
+
+// isWord reports whether every target has an integer of that many bytes.
+func isWord(size uint64) bool { return size == 1 || size == 2 || size == 4 || size == 8 }
+
+// isBlob reports whether t is a scalar that can be written only as so many bytes.
+func (t target) isBlob(n *ctype.Type) bool {
+	return n.Kind == ctype.Enum && !isWord(n.Size) || (n.Kind == ctype.Integer || n.Kind == ctype.Float) && t.scalarName(n) == ""
+}

@@ -1,0 +1,110 @@
+package show
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
+)
+
+// The fields are documented in docs/inspecting.md.
+type jsonReport struct {
+	Schema    int         `json:"schema"`
+	Types     []jsonEntry `json:"types"`
+	Variables []jsonEntry `json:"variables"`
+	Functions []jsonEntry `json:"functions"`
+}
+
+type jsonEntry struct {
+	Kind     string   `json:"kind,omitempty"`
+	Name     string   `json:"name"`
+	Tag      string   `json:"tag,omitempty"`
+	Static   bool     `json:"static,omitempty"`
+	File     string   `json:"file,omitempty"`
+	Type     string   `json:"type,omitempty"`
+	Size     *uint64  `json:"size,omitzero"`
+	Returns  string   `json:"returns,omitempty"`
+	Params   []string `json:"params,omitzero"`
+	Variadic bool     `json:"variadic,omitempty"`
+	jsonInside
+}
+
+type jsonInside struct {
+	Members     []jsonMember     `json:"members,omitzero"`
+	PaddingBits *uint64          `json:"padding_bits,omitzero"`
+	Enumerators []jsonEnumerator `json:"enumerators,omitzero"`
+}
+
+type jsonMember struct {
+	Name      string  `json:"name"`
+	Type      string  `json:"type"`
+	BitOffset uint64  `json:"bit_offset"`
+	Bits      *uint64 `json:"bits,omitzero"`
+	BitField  bool    `json:"bit_field,omitempty"`
+	HoleBits  uint64  `json:"hole_bits"`
+	jsonInside
+}
+
+type jsonEnumerator struct {
+	Name  string `json:"name"`
+	Value int64  `json:"value"`
+}
+
+func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry) error {
+	report := jsonReport{1, []jsonEntry{}, []jsonEntry{}, []jsonEntry{}}
+	spell := func(id ctype.ID) string { return cdecl.Declaration(g, g.Type(id), "") }
+	for _, e := range chosen {
+		d, err := expand(g, e)
+		if err != nil {
+			return err
+		}
+		j := jsonEntry{Name: e.symbol, Static: e.local, File: e.file, jsonInside: insideOf(g, &d)}
+		if size, ok := sizeOf(g, e.Type); ok {
+			j.Size = &size
+		}
+		switch {
+		case e.function:
+			j.Type, j.Returns, j.Params, j.Variadic = cdecl.Declaration(g, e.Type, ""), spell(e.Ref), []string{}, e.Variadic
+			for _, id := range e.Params {
+				j.Params = append(j.Params, spell(id))
+			}
+			report.Functions = append(report.Functions, j)
+		case e.symbol != "":
+			j.Type = cdecl.Declaration(g, e.Type, "")
+			report.Variables = append(report.Variables, j)
+		default:
+			switch j.Kind, j.Name = e.Kind.String(), e.Name; e.Kind {
+			case ctype.Typedef:
+				j.Type = spell(e.Ref)
+			case ctype.Forward:
+				j.Tag = e.Tag.String()
+			}
+			report.Types = append(report.Types, j)
+		}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(report)
+}
+
+func insideOf(g *ctype.Graph, d *declared) (j jsonInside) {
+	switch {
+	case d.defines == nil:
+	case d.defines.Kind == ctype.Enum:
+		j.Enumerators = []jsonEnumerator{}
+		for _, e := range d.defines.Enumerators {
+			j.Enumerators = append(j.Enumerators, jsonEnumerator(e))
+		}
+	default:
+		j.Members, j.PaddingBits = make([]jsonMember, len(d.members)), &d.padding
+		for i := range d.members {
+			m := &d.members[i]
+			j.Members[i] = jsonMember{m.name, cdecl.Declaration(g, m.typ, ""), m.Offset, nil, m.BitField, m.hole, insideOf(g, &m.declared)}
+			if m.Sized {
+				j.Members[i].Bits = &m.Bits
+			}
+		}
+	}
+	return j
+}

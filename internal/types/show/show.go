@@ -1,0 +1,67 @@
+// Package show prints a file's types, variables and prototypes as C, with the
+// layout of each struct.
+package show
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/innards-dev/innards/internal/typeinfo"
+	"github.com/innards-dev/innards/internal/types/header"
+)
+
+// Options says what to print. With neither JSON nor Header it is text.
+type Options struct {
+	typeinfo.Options
+	JSON   bool
+	Header bool
+	Assert bool // end the header with static assertions
+}
+
+// Show prints what the names stand for in the file at path, or with no names, everything.
+func Show(w io.Writer, path string, names []string, o Options) error {
+	info, err := typeinfo.Open(path, o.Options)
+	if err != nil {
+		return err
+	}
+	if info.Types.PointerSize() == 0 {
+		size, certain := inferPointerSize(info.Types)
+		if !certain {
+			o.Log.Warnf(path, "raw CTF does not say how wide a pointer is; assuming %d bytes", size)
+		}
+		if info.Types, err = withPointerSize(info.Types, size); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	if info, err = info.Canonical(); err == nil {
+		err = show(w, info, names, o)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func show(w io.Writer, info *typeinfo.Info, names []string, o Options) error {
+	chosen, err := choose(info, names)
+	if len(names) == 0 && !o.Header {
+		chosen = withoutRepeats(info.Types, chosen)
+	}
+	switch {
+	case err != nil:
+		return err
+	case o.JSON:
+		return writeJSON(w, info.Types, chosen)
+	case !o.Header:
+		return writeText(w, info.Types, chosen)
+	}
+	contents := header.Contents{Assert: o.Assert}
+	for _, e := range chosen {
+		if e.symbol == "" {
+			contents.Types = append(contents.Types, e.Type)
+		} else if e.Type != nil {
+			contents.Symbols = append(contents.Symbols, header.Symbol{Name: e.symbol, Type: e.Type, Local: e.local})
+		}
+	}
+	return header.Write(w, info.Types, info.Machine, contents)
+}

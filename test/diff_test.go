@@ -1,0 +1,158 @@
+package test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/testkit"
+)
+
+// wantDiff runs ctf diff, which must print just those lines.
+func (s shell) wantDiff(args string, lines ...string) {
+	s.t.Helper()
+	want := testkit.Result{}
+	if len(lines) > 0 {
+		want = testkit.Result{Stdout: strings.Join(lines, "\n") + "\n", Status: 3}
+	}
+	if got := s.try("ctf diff " + args); got != want {
+		s.t.Errorf("ctf diff %s: exit status %d and\n%s%s\nwant\n%s", args, got.Status, got.Stdout, got.Stderr, want.Stdout)
+	}
+}
+
+// compileVersions makes old/a.o and new/a.o, which keep their unused types.
+func (s shell) compileVersions(before, after string) {
+	for folder, source := range map[string]string{"old": before, "new": after} {
+		s.Write(folder+"/a.c", source)
+		s.Do(fmt.Sprintf("x86_64-linux-gnu-gcc -w -c -g -fno-eliminate-unused-debug-types -o %s/a.o %[1]s/a.c", folder))
+	}
+}
+
+func TestDiffSaysWhatChanged(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		before, after string
+		lines         []string
+	}{
+		"members": {"struct s { int a, gone; short b; } *v;", "struct s { int a; long b; char c:2; } *v;", []string{
+			"struct s: size grew from 12 to 24 bytes",
+			"struct s: member gone (int) removed from offset 4",
+			"struct s: member b changed type from short to long",
+			"struct s: member c (char:2) added at offset 16",
+		}},
+		"bits": {"struct s { int a:3, b:2; } v;", "struct s { int a:4, b:2; } v;", []string{
+			"struct s: member a changed type from int:3 to int:4",
+			"struct s: member b moved from offset 0 bit 3 to offset 0 bit 4",
+		}},
+		"anonymous": {"typedef struct { struct { int x; } in; union { int u; }; } T; T v;", "typedef struct { struct { float x; } in; union { int u, w; }; } T; T v;", []string{
+			"typedef T: member w (int) added at offset 4",
+			"typedef T.in: member x changed type from int to float",
+		}},
+		"grouping": {"struct s { int a; } v;", "struct s { union { int a; }; } v;", []string{
+			"struct s: members are ordered or grouped differently, at the same offsets",
+		}},
+		"enums": {"enum e { A, B, C } v; enum { K = 1 };", "enum e { A, C, D } v; enum { K = 2, L };", []string{
+			"enum e: enumerator B = 1 removed",
+			"enum e: enumerator C changed from 2 to 1",
+			"enum e: enumerator D = 2 added",
+			"enum {...}: enumerator K changed from 1 to 2",
+		}},
+		"symbols": {"int f(int a) {} static int s; int gone; typedef int T;", "int f(int a, ...) {} static long s; struct n { int i; } *come; typedef long T;", []string{
+			"function f: prototype changed from int (int) to int (int, ...)",
+			"struct n: added",
+			"typedef T: changed from int to long",
+			"variable a.c:s: changed type from int to long",
+			"variable come: added: struct n *come",
+			"variable gone: removed: int gone",
+		}},
+		"forward":        {"struct s *v;", "struct t { int i; }; struct s { struct t t; } *v;", nil},
+		"function-scope": {"int f(void) { static int x; return x; }", "int f(void) { static long y; return y; }", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.compileVersions(c.before, c.after)
+			s.wantDiff("old/a.o new/a.o", c.lines...)
+			s.innards("ctf convert -S new/a.o")
+			s.wantDiff("old/a.o new/a.o", c.lines...)
+		})
+	}
+}
+
+func TestDiffPolicyAndFlags(t *testing.T) {
+	s := newShell(t)
+	s.compileVersions("int v;", "int v; struct unused { int i; };")
+	s.wantDiff("old/a.o new/a.o")
+	s.wantDiff("--all old/a.o new/a.o", "struct unused: added")
+	s.innards("ctf convert --raw -o new.ctf new/a.o")
+	s.wantDiff("new.ctf old/a.o", "struct unused: removed")
+	s.wantDiff("new.ctf new/a.o")
+	s.wantDiff("--all --json old/a.o new/a.o", `{"schema":1,"equal":false,"changes":[{"subject":"struct unused","kind":"type-added","message":"added"}]}`)
+	wantContains(t, s.innards("ctf diff --json old/a.o new/a.o"), `{"schema":1,"equal":true,"changes":[]}`)
+	if got := s.try("ctf diff -q --all old/a.o new/a.o"); got != (testkit.Result{Status: 3}) {
+		t.Errorf("with -q, got %+v", got)
+	}
+	s.says(1, "ctf diff old/a.o missing", "missing")
+	s.says(2, "ctf diff old/a.o", "missing")
+}
+
+func TestDiffPairsNamesakes(t *testing.T) {
+	s := newShell(t)
+	// Each outer is spelt like the others, and differs only in the inner that it leads to.
+	build := func(output string, inners ...string) {
+		var objects []string
+		for _, inner := range inners {
+			source := fmt.Sprintf("%s.d/%c/same.c", output, inner[0])
+			s.Write(source, fmt.Sprintf(`struct inner { int %s; }; struct middle { struct inner *i; };
+				struct outer { struct middle *m; }; static struct outer v __attribute__((used));`, inner))
+			objects = append(objects, source)
+		}
+		s.Do("gcc -g -shared -nostdlib -o " + output + " " + strings.Join(objects, " "))
+		s.innards("ctf convert --raw -o " + output + ".ctf " + output)
+	}
+	build("forth", "a", "b, b2", "c, c2")
+	build("back", "c, c2", "a", "b, b2")
+	build("changed", "b, b2, b3", "c, c2", "a")
+	for _, suffix := range []string{"", ".ctf"} {
+		s.wantDiff("--all forth" + suffix + " back" + suffix)
+		for _, old := range []string{"forth", "back"} {
+			s.wantDiff(old+suffix+" changed"+suffix,
+				"struct inner: size grew from 8 to 12 bytes", "struct inner: member b3 (int) added at offset 8")
+		}
+	}
+}
+
+func TestDiffFindsCompilersEqual(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", inspectedSource+"const int table[2][3] = { 1 }; int count(void) { static int n; return n++; }")
+	s.Do("gcc -c -g -o gcc.o a.c")
+	s.Do("gcc -c -gctf -o gnu.o a.c")
+	s.Do("clang -c -g -o clang.o a.c")
+	s.wantDiff("gcc.o clang.o")
+	s.wantDiff("gnu.o clang.o")
+}
+
+func TestDiffFindsRealProgramsEqualToTheirCTF(t *testing.T) {
+	withEach(t, []string{pythonPattern, libstdcxxPattern, kernelPattern}, func(s shell, pattern string) {
+		input := testkit.RealInput(s.t, pattern)[0]
+		s.Run(innards, "ctf", "convert", "--raw", "-o", "types.ctf", input)
+		if r := s.Try(innards, "ctf", "diff", input, "types.ctf"); r.Status != 0 {
+			s.t.Errorf("exit status %d\n%.2000s%s", r.Status, r.Stdout, r.Stderr)
+		}
+	})
+}
+
+func TestChildrenAreInspectedWithTheirParents(t *testing.T) {
+	s := newShell(t)
+	s.Write("parent.c", "struct common { long l; } common;")
+	s.Write("child.c", "struct common { long l; }; struct own { struct common c; char tag; } own;")
+	s.Do("gcc -c -g parent.c child.c")
+	s.Write("elsewhere/.keep", "")
+	s.innards("ctf convert -S -l base -o elsewhere/parent.o parent.o")
+	s.innards("ctf convert -S -l child -d elsewhere/parent.o -o small.o child.o")
+	s.Do("rm parent.o")
+	s.says(1, "types small.o own", "parent")
+	wantContains(t, s.innards("types -p elsewhere/parent.o small.o own struct common"), "struct common c;", "long l;")
+	s.wantHeaderCompiles("-p elsewhere/parent.o small.o", "long *l = &own.c.l;")
+	s.wantDiff("-p elsewhere/parent.o small.o child.o")
+	s.wantDiff("-P elsewhere/parent.o child.o small.o")
+}
