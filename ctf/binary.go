@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/fingerprint"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/mapfile"
@@ -20,6 +21,9 @@ type Binary struct {
 
 	symbols   []Symbol
 	noSymbols error
+
+	parentFingerprint uint64
+	knowsParent       bool
 
 	indexed sync.Once
 	byName  map[string][]int
@@ -73,6 +77,9 @@ func Load(name string, data []byte) (*Binary, error) {
 		return nil, section.Errorf("%w", err)
 	}
 	b := &Binary{File: f}
+	if f.Types.IsChild() {
+		b.parentFingerprint, b.knowsParent = section.ParentFingerprint()
+	}
 	symbols, err := section.Symbols(f.knownEntries())
 	switch {
 	case errors.Is(err, ErrNoSymbols):
@@ -83,6 +90,23 @@ func Load(name string, data []byte) (*Binary, error) {
 		b.bind(symbols)
 	}
 	return b, nil
+}
+
+// SetParent is [File.SetParent] with one more check. A child that innards wrote
+// records its parent's types, and refuses another build that has the same label.
+func (b *Binary) SetParent(parent *File) error {
+	if err := b.checkParent(parent); err != nil {
+		return err
+	}
+	// A child that names no label was written against the whole parent, as it was then.
+	candidates := append(slices.Clone(parent.Labels), Label{Last: parent.Types.Last()})
+	recognised := func(l Label) bool {
+		return (b.ParentLabel == "" || l.Name == b.ParentLabel) && fingerprint.Of(parent.Types, l.Last) == b.parentFingerprint
+	}
+	if b.knowsParent && !slices.ContainsFunc(candidates, recognised) {
+		return errors.New("wrong parent: it is another build, whose types differ")
+	}
+	return b.File.SetParent(parent)
 }
 
 // knownEntries leaves out the unknown entries at the end, which may be padding.

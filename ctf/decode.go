@@ -154,12 +154,12 @@ func (d *decoder) typeRecord() ctype.Type {
 }
 
 func (d *decoder) number(t *ctype.Type, size uint64) {
-	encoding := d.Uint32()
-	t.Size, t.BitOffset, t.Bits = size, uint16(encoding>>16&0xff), uint16(encoding)
+	encoding := ctfwire.EncodingOf(d.Uint32())
+	t.Size, t.BitOffset, t.Bits = size, encoding.Offset, encoding.Bits
 	if t.Kind == ctype.Integer {
-		t.Flags = ctype.IntFlags(encoding >> 24)
+		t.Flags = ctype.IntFlags(encoding.Format)
 	} else {
-		t.Format = ctype.FloatFormat(encoding >> 24)
+		t.Format = ctype.FloatFormat(encoding.Format)
 	}
 }
 

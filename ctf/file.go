@@ -57,6 +57,20 @@ type Label struct {
 // SetParent attaches the file that a child was uniquified against, after
 // checking that it carries the child's parent label.
 func (f *File) SetParent(parent *File) error {
+	if err := f.checkParent(parent); err != nil {
+		return err
+	}
+	err := f.checkEntries(func(id ctype.ID) bool { return id == ctype.None || id >= ctype.ChildBase || id <= parent.Types.Last() })
+	if err == nil {
+		err = f.Types.SetParent(parent.Types)
+	}
+	if err != nil {
+		return fmt.Errorf("wrong parent: %w", err)
+	}
+	return nil
+}
+
+func (f *File) checkParent(parent *File) error {
 	hasLabel := func(l Label) bool { return l.Name == f.ParentLabel }
 	switch {
 	case !f.Types.IsChild():
@@ -69,13 +83,6 @@ func (f *File) SetParent(parent *File) error {
 		return errors.New("the parent is of the other ELF class")
 	case f.ParentLabel != "" && !slices.ContainsFunc(parent.Labels, hasLabel):
 		return fmt.Errorf("wrong parent: it has no label %q", f.ParentLabel)
-	}
-	err := f.checkEntries(func(id ctype.ID) bool { return id == ctype.None || id >= ctype.ChildBase || id <= parent.Types.Last() })
-	if err == nil {
-		err = f.Types.SetParent(parent.Types)
-	}
-	if err != nil {
-		return fmt.Errorf("wrong parent: %w", err)
 	}
 	return nil
 }

@@ -191,7 +191,8 @@ func (s shell) writeAll(files map[string]string) {
 	}
 }
 
-func checkProgram(b typed) {
+// checkProgramSymbols checks what every route must give, even that of -gctf.
+func checkProgramSymbols(b typed) {
 	b.t.Helper()
 	b.wantSymbols(map[string]string{
 		"a.c:value": "volatile int", "a.c:get": "func() int", "b.c:value": "volatile double", "b.c:get": "func() double",
@@ -207,6 +208,11 @@ func checkProgram(b typed) {
 			b.t.Errorf("%s is %s, and its next is type %d, not %d", name, got, b.pointee(id, "next"), id)
 		}
 	}
+}
+
+func checkProgram(b typed) {
+	b.t.Helper()
+	checkProgramSymbols(b)
 	symbols, _ := b.Symbols()
 	for _, s := range symbols {
 		if got := b.spellSymbol(s); strings.Contains(s.Name, "calls") && got != "volatile short" {

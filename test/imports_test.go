@@ -20,6 +20,7 @@ var floors = [][]string{
 	{"internal/types", "internal/stack", "internal/trace", "internal/crash"},
 	{"internal/typeinfo", "internal/frame", "internal/cruntime", "internal/htmlpage"},
 	{"ctf", "symbolize"},
+	{"internal/fingerprint"},
 	{"ctype"},
 	{"internal/format"},
 	{"internal/parallel", "internal/status", "internal/testkit"},

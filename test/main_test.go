@@ -175,6 +175,9 @@ func (b typed) lookup(name string) ctype.ID {
 // layout writes a struct or enum as "16: a@0 int; b@64 *char" or "4: A=1".
 func (b typed) layout(id ctype.ID) string {
 	t := b.Types.Type(b.Types.Resolve(id))
+	if t == nil {
+		return "?"
+	}
 	var items []string
 	for _, m := range t.Members {
 		items = append(items, fmt.Sprintf("%s@%d %s", m.Name, m.Offset, b.spell(m.Type)))

@@ -130,3 +130,44 @@ func TestMergeErrors(t *testing.T) {
 	s.compileAndConvert("powerpc-linux-gnu-gcc", "b.c")
 	s.unchanged("prog", func() { s.says(1, "ctf merge -o prog a.o b.o", "b.o", "32-bit big-endian") })
 }
+
+func TestMergeReadsArchivesAndLists(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(program)
+	s.Write("spare.c", "float hook(float n) { return n; }") // in the archive, but not linked
+	s.compileAndConvert("gcc", "a.c", "b.c", "main.c", "spare.c")
+	s.Write("notes.txt", "not an object")
+	s.sh("cp b.o a-member-with-a-long-name.o; ar rc libb.a notes.txt a-member-with-a-long-name.o spare.o; ar rcT thin.a b.o; cp a.o 'with space.o'")
+	s.Do("gcc -o prog a.o main.o libb.a")
+	s.writeAll(map[string]string{
+		"typed":  "\ufeff# objects\r\n  with space.o \r\n\r\n@nested",
+		"nested": "main.o\t\"libb.a\"\n",
+		"loop":   "@loop",
+	})
+	for _, inputs := range []string{"a.o main.o libb.a", "a.o a.o main.o thin.a", "@typed"} {
+		s.innards("ctf merge -t -o prog " + inputs)
+		checkProgram(s.open("prog"))
+	}
+	s.Write("cut.a", string(s.Read("libb.a")[:300]))
+	s.unchanged("prog", func() {
+		s.says(1, "ctf merge -o prog @loop", "includes itself")
+		s.says(1, "ctf merge -o prog @absent", "absent: no such file")
+		s.says(1, "ctf merge -o prog @a.o", "a.o: not a text file")
+		s.says(1, "ctf merge -o prog cut.a", "cut.a: archive at offset")
+	})
+}
+
+func TestMergeRequiresCTF(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(program)
+	s.Write("code.s", ".section .note.GNU-stack, \"\", %progbits\n")
+	s.compileAndConvert("gcc", "a.c")
+	s.sh("gcc -g -c b.c; gcc -c main.c code.s; ar rc libb.a b.o; gcc -o prog a.o main.o code.o libb.a")
+	s.unchanged("prog", func() {
+		s.says(1, "ctf merge -t -o prog a.o main.o code.o libb.a", "3 inputs: main.o, code.o, libb.a(b.o)")
+		s.says(1, "ctf merge -t -i -a -o prog a.o main.o code.o libb.a", "1 input: main.o")
+		s.innards("ctf merge -t -i -o prog code.o")
+	})
+	s.unchanged("libb.a", func() { s.innards("ctf merge -tia -o prog a.o code.o libb.a") })
+	s.open("prog").wantSymbols(map[string]string{"setting": "double", "main": "?"})
+}

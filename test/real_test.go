@@ -103,11 +103,3 @@ func TestLibstdcxxConverts(t *testing.T) {
 		t.Errorf("with the rewritten library, a program printed %q", got)
 	}
 }
-
-func TestKernelModulesConvert(t *testing.T) {
-	s := newShell(t)
-	for _, module := range kernelModules(t) {
-		s.Run(innards, "ctf", "convert", "-S", "-o", "module.ko", module)
-		s.open("module.ko").wantSymbols(map[string]string{"__this_module": "struct module"})
-	}
-}

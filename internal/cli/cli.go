@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/compat"
+	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -42,7 +44,12 @@ var errCheckFailed = errors.New("a requested check did not hold")
 
 // Main runs the program, and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) (exit int) {
-	a := &app{stdout: stdout, console: newConsole("innards", stderr)}
+	name := strings.TrimSuffix(filepath.Base(args[0]), ".exe")
+	classic := compat.Lookup(name)
+	if classic == nil {
+		name = "innards"
+	}
+	a := &app{stdout: stdout, console: newConsole(name, stderr)}
 	a.log = status.Log{OnMessage: a.console.message, OnProgress: a.console.progress}
 	defer a.console.clearProgress()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -52,6 +59,9 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 			exit = exitFailed
 		}
 	}()
+	if classic != nil {
+		return classic(compat.Call{Name: name, Args: args[1:], Stdout: stdout, Stderr: stderr, Log: a.log})
+	}
 	root := a.rootCommand()
 	root.SetArgs(args[1:])
 	root.SetOut(stdout)
@@ -85,7 +95,7 @@ func (a *app) rootCommand() *cobra.Command {
   innards ctf merge -o prog a.o b.o
   innards ctf dump prog`,
 			a.convertCommand(), a.mergeCommand(), a.dumpCommand(), a.diffCommand()),
-		a.typesCommand(),
+		a.typesCommand(), a.linksCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
@@ -118,10 +128,7 @@ func (a *app) run(body func(operands []string) error) func(*cobra.Command, []str
 		if a.jobs < 0 {
 			return usageError("-j needs a positive number")
 		}
-		if a.jobs > 0 {
-			const maxJobs = 1024
-			runtime.GOMAXPROCS(min(a.jobs, maxJobs))
-		}
+		parallel.SetWorkers(a.jobs)
 		a.started = true
 		return body(operands)
 	}

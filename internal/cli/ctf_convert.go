@@ -15,7 +15,8 @@ func (a *app) convertCommand() *cobra.Command {
 		Short: "Add CTF to an object or a linked file, from its DWARF",
 		Example: `  innards ctf convert prog                      add CTF to prog
   innards ctf convert -S -l v1.2 main.o         label it, and drop the DWARF
-  innards ctf convert --raw -o k.ctf vmlinux    write the CTF alone`,
+  innards ctf convert --raw -o k.ctf vmlinux    write the CTF alone
+  innards ctf convert -d vmlinux module.ko      leave out the kernel's types`,
 		Args: operands("FILE", 1, 1),
 		RunE: a.run(func(files []string) error {
 			switch {
@@ -24,7 +25,7 @@ func (a *app) convertCommand() *cobra.Command {
 			case w.Raw && w.StripDebug:
 				return usageError("--raw and -S exclude each other")
 			}
-			if err := w.settle(false, a.log); err != nil {
+			if err := w.settle(false); err != nil {
 				return err
 			}
 			w.Output = cmp.Or(w.Output, files[0])
@@ -34,6 +35,7 @@ func (a *app) convertCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVarP(&w.Output, "output", "o", "", "write to `OUT`, and leave FILE as it is")
 	flags.BoolVar(&w.Raw, "raw", false, "write only the CTF bytes to OUT")
-	w.declare(flags)
+	flags.BoolP("gnu", "G", false, "translate the CTF of gcc -gctf (the default when there is no DWARF)")
+	w.declare(a, flags)
 	return command
 }

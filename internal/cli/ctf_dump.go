@@ -32,6 +32,7 @@ func (a *app) dumpCommand() *cobra.Command {
 	flags.BoolVarP(&o.Statistics, "statistics", "S", false, "print statistics")
 	flags.StringVarP(&o.Uncompressed, "uncompressed", "u", "", "save the CTF, uncompressed, to `FILE`")
 	flags.StringVarP(&o.Parent, "parent", "p", "", "read the types that FILE leaves out from `PARENT`")
+	flags.BoolVarP(&o.GNU, "gnu", "G", false, "print the GNU CTF of a file that has both kinds")
 	flags.BoolVar(&o.JSON, "json", false, "print JSON")
 	flags.Bool("help", false, "help for dump") // declared here to leave -h free
 	return command

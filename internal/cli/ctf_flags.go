@@ -5,31 +5,35 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
-	"github.com/innards-dev/innards/internal/types/emit"
+	"github.com/innards-dev/innards/internal/types"
 )
 
 // writeFlags is the flags that convert and merge share.
 type writeFlags struct {
-	emit.Options
+	types.Options
+	reading              *typeinfo.Options
 	set                  *pflag.FlagSet
 	labelVariable        string
 	compress, noCompress bool
 }
 
-func (w *writeFlags) declare(flags *pflag.FlagSet) {
+func (w *writeFlags) declare(a *app, flags *pflag.FlagSet) {
 	w.set, flags.SortFlags = flags, false
 	flags.StringVarP(&w.Label, "label", "l", "", "label the types with `LABEL`")
 	flags.StringVarP(&w.labelVariable, "label-env", "L", "", "take the label from the environment variable `ENVVAR`, if it is set")
+	flags.StringVarP(&w.Family.Parent, "parent", "d", "", "leave out the types that `PARENT` has (uniquify)")
+	flags.StringVarP(&w.Family.ParentLabel, "parent-label", "D", "", "use the parent only up to its `LABEL` (default its last)")
 	flags.BoolVarP(&w.StripDebug, "strip", "S", false, "remove the debug sections")
 	flags.IntVar(&w.Version, "ctf-version", 0, "write CTF version `N`, 2 or 3 (default 2 if the types fit)")
 	flags.BoolVar(&w.compress, "compress", false, "compress the CTF (the default of merge)")
 	flags.BoolVar(&w.noCompress, "no-compress", false, "do not compress the CTF (the default of convert)")
+	flags.BoolVar(&w.SolarisSectionType, "solaris-section-type", false, "give the section the type SHT_SUNW_CTF")
+	w.reading = a.typeOptions(flags)
 }
 
 // settle checks the flags against one another, and completes the options.
-func (w *writeFlags) settle(compressByDefault bool, log status.Log) error {
+func (w *writeFlags) settle(compressByDefault bool) error {
 	switch {
 	case w.set.Changed("label") && w.set.Changed("label-env"):
 		return usageError("-l and -L exclude each other")
@@ -37,13 +41,15 @@ func (w *writeFlags) settle(compressByDefault bool, log status.Log) error {
 		return usageError("--compress and --no-compress exclude each other")
 	case w.set.Changed("ctf-version") && w.Version != 2 && w.Version != 3:
 		return usageError("--ctf-version must be 2 or 3")
+	case w.Family.ParentLabel != "" && w.Family.Parent == "" && w.Family.Previous == "":
+		return usageError("-D needs -d PARENT")
 	case w.set.Changed("output") && w.Output == "":
 		return usageError("-o needs a file name")
 	}
 	if w.labelVariable != "" {
 		w.Label = os.Getenv(w.labelVariable)
 	}
-	w.Compress, w.Log = w.compress || compressByDefault && !w.noCompress, log
+	w.Compress, w.Log, w.DebugDirs = w.compress || compressByDefault && !w.noCompress, w.reading.Log, w.reading.DebugDirs
 	return nil
 }
 

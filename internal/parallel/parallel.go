@@ -9,8 +9,15 @@ import (
 	"sync/atomic"
 )
 
-// Workers returns how many workers serve the given number of jobs. The -j flag
-// reaches it through GOMAXPROCS.
+// SetWorkers limits the whole program to n cores. An n of 0 changes nothing.
+func SetWorkers(n int) {
+	const most = 1024
+	if n > 0 {
+		runtime.GOMAXPROCS(min(n, most))
+	}
+}
+
+// Workers returns how many workers serve the given number of jobs.
 func Workers(jobs int) int {
 	return max(1, min(runtime.GOMAXPROCS(0), jobs))
 }

@@ -15,7 +15,7 @@ import (
 
 // FromCTF reads the Sun CTF of f. If its entries no longer fit the symbols, it
 // warns, and gives the types alone.
-func FromCTF(f *elffile.File, log status.Log) (*Info, *ctf.File, error) {
+func FromCTF(f *elffile.File, log status.Log) (*Info, *ctf.Binary, error) {
 	binary, err := ctf.Load(f.Name, f.Data)
 	if err != nil {
 		return nil, nil, err
@@ -35,7 +35,7 @@ func FromCTF(f *elffile.File, log status.Log) (*Info, *ctf.File, error) {
 		copy(info.Objects, binary.Objects)
 		copy(info.Functions, binary.Functions)
 	}
-	return info, binary.File, nil
+	return info, binary, nil
 }
 
 // OpenParent reads the CTF of a file whose symbols are of no interest.
@@ -66,7 +66,7 @@ func OpenParent(path string) (*ctf.File, error) {
 
 // FindParent opens and attaches the parent of the child at path. Unless its path
 // is given, it is looked for beside the child, under the name that the child has for it.
-func FindParent(path string, child *ctf.File, given string) (*ctf.File, error) {
+func FindParent(path string, child *ctf.Binary, given string) (*ctf.File, error) {
 	parentPath := given
 	if given == "" {
 		parentPath = filepath.Join(filepath.Dir(path), filepath.Base(child.ParentName))
@@ -85,7 +85,7 @@ func FindParent(path string, child *ctf.File, given string) (*ctf.File, error) {
 }
 
 // AttachParent is FindParent for a file that need not be a child.
-func AttachParent(path string, file *ctf.File, given string) error {
+func AttachParent(path string, file *ctf.Binary, given string) error {
 	if !file.Types.IsChild() && given == "" {
 		return nil
 	}

@@ -88,7 +88,7 @@ func fromRaw(path string, data []byte, o Options) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Untyped(binary.Types, &ctfelf.Symbols{Files: []string{""}}), AttachParent(path, binary.File, o.Parent)
+	return Untyped(binary.Types, &ctfelf.Symbols{Files: []string{""}}), AttachParent(path, binary, o.Parent)
 }
 
 func fromELF(f *elffile.File, o Options) (*Info, error) {

@@ -45,7 +45,7 @@ func (b *bench) run(chosen []string) (err error) {
 	for _, suite := range []struct {
 		name string
 		run  func() error
-	}{{"convert", b.convert}, {"start", b.startUp}} {
+	}{{"convert", b.convert}, {"start", b.startUp}, {"modules", b.modules}} {
 		if len(chosen) == 0 || slices.Contains(chosen, suite.name) {
 			if err := suite.run(); err != nil {
 				return err

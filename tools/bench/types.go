@@ -30,7 +30,8 @@ func (b *bench) convert() error {
 	return nil
 }
 
-func (b *bench) startUp() error {
+// buildSmallPrograms makes "empty" and "one.o".
+func (b *bench) buildSmallPrograms() error {
 	for name, source := range map[string]string{"empty.go": "package main\nfunc main() {}\n", "one.c": "int next(int n) { return n + 1; }\n"} {
 		if err := os.WriteFile(filepath.Join(b.scratch, name), []byte(source), 0o666); err != nil {
 			return err
@@ -40,6 +41,13 @@ func (b *bench) startUp() error {
 		if _, err := b.once(args...); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (b *bench) startUp() error {
+	if err := b.buildSmallPrograms(); err != nil {
+		return err
 	}
 	return b.compare(comparison{
 		title: "convert one function", peerName: "empty Go program", runs: 501, goal: 3, tiny: true,

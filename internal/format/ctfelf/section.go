@@ -10,9 +10,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"hash/fnv"
 
-	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -21,6 +19,9 @@ const (
 	SectionName = ".SUNW_ctf"
 	SealName    = ".innards.symhash"
 )
+
+// SolarisSectionType is SHT_SUNW_CTF. Only Solaris 11.4 knows it, so it is not the default.
+const SolarisSectionType elf.SectionType = 0x6fffffeb
 
 // The faults that callers tell apart.
 var (
@@ -78,7 +79,7 @@ func (s *Section) Symbols(objects, functions int) (*Symbols, error) {
 	if err != nil {
 		return nil, err
 	}
-	sealed, isSealed := s.sealedHash()
+	sealed, isSealed := s.sealed(symbolsMagic)
 	var reason string
 	switch {
 	case isSealed && sealed == symbols.hash(), objects+functions == 0:
@@ -93,44 +94,6 @@ func (s *Section) Symbols(objects, functions int) (*Symbols, error) {
 		return symbols, nil
 	}
 	return nil, s.file.Errorf("%w: %s", ErrNoSymbols, reason)
-}
-
-// A seal is a magic number and two little-endian hashes.
-const (
-	sealMagic = "SYH1"
-	sealSize  = 20
-)
-
-// Seal returns the contents of the seal section for this CTF and these symbols.
-func Seal(ctf []byte, symbols *Symbols) []byte {
-	w := binio.Writer{Data: []byte(sealMagic)}
-	w.Uint64(hashOf(ctf))
-	w.Uint64(symbols.hash())
-	return w.Data
-}
-
-// hashOf is FNV-1a. Faster hashes probe the processor at start-up, which costs
-// more than hashing an object's CTF does.
-func hashOf(data []byte) uint64 {
-	h := fnv.New64a()
-	_, _ = h.Write(data)
-	return h.Sum64()
-}
-
-// sealedHash finds the seal of this very CTF. A linker may have joined several,
-// and another tool may have replaced the CTF and left them behind.
-func (s *Section) sealedHash() (uint64, bool) {
-	section := s.file.Section(SealName)
-	if section == nil {
-		return 0, false
-	}
-	ctfHash := hashOf(s.Data)
-	for seals := s.file.Raw(section); len(seals) >= sealSize; seals = seals[sealSize:] {
-		if string(seals[:4]) == sealMagic && binio.Little.Uint64(seals[4:]) == ctfHash {
-			return binio.Little.Uint64(seals[12:]), true
-		}
-	}
-	return 0, false
 }
 
 // Errorf returns an error that names the file and the section.

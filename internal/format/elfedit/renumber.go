@@ -127,7 +127,7 @@ func canRenumber(s *section) bool {
 	case elf.SHT_REL, elf.SHT_RELA, elf.SHT_GROUP, elf.SHT_SYMTAB_SHNDX, sectionAddressSignificance:
 		return !s.Loaded() && s.Flags&elf.SHF_COMPRESSED == 0
 	}
-	return s.Type == elf.SHT_PROGBITS // such as CTF, which names the table but no symbol in it
+	return s.Type == elf.SHT_PROGBITS || s.Name == ".SUNW_ctf" // CTF names the table, but no symbol in it
 }
 
 // symbolFields returns the offsets of st_info and st_shndx.

@@ -31,6 +31,21 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
+// Peek returns up to n bytes from the start of a regular file, or nothing.
+func Peek(path string, n int) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	start := make([]byte, n)
+	n, _ = io.ReadFull(file, start)
+	return start[:n]
+}
+
 // Named words a failed file operation as "path: cause".
 func Named(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

@@ -1,9 +1,13 @@
 package dedup
 
-import "github.com/innards-dev/innards/ctype"
+import (
+	"slices"
 
-// AddFamily appends the types of a graph, after those of its parent if that is
-// not nil. It returns where each ID went.
+	"github.com/innards-dev/innards/ctype"
+)
+
+// AddFamily appends the types of a parent and then those of a graph; either may
+// be nil. It returns where each ID went: in an empty unit, a lone graph's IDs are its Refs.
 func (u *Unit) AddFamily(names *Set, parent, g *ctype.Graph) func(ctype.ID) Ref {
 	before, inherited := Ref(len(u.Nodes)-1), Ref(0)
 	if parent != nil {
@@ -20,6 +24,7 @@ func (u *Unit) AddFamily(names *Set, parent, g *ctype.Graph) func(ctype.ID) Ref 
 	}
 	for _, member := range []*ctype.Graph{parent, g} {
 		if member != nil {
+			u.Nodes = slices.Grow(u.Nodes, member.Len())
 			for _, t := range member.All() {
 				u.AddType(names, t, refOf)
 			}

@@ -1,8 +1,6 @@
 package dedup
 
 import (
-	"slices"
-
 	"github.com/innards-dev/innards/ctype"
 )
 
@@ -58,15 +56,6 @@ func (u *Unit) Add(n Node) Ref {
 func (u *Unit) FieldsOf(n *Node) []Field { return u.Fields[n.First : n.First+n.Len] }
 
 func (n *Node) isNamedTag() bool { return n.Name != 0 && n.Kind.IsTagged() }
-
-// AddGraph appends the types of a graph that is not a child. In an empty unit
-// each gets its ID as its Ref.
-func (u *Unit) AddGraph(names *Set, g *ctype.Graph) {
-	u.Nodes = slices.Grow(u.Nodes, g.Len())
-	for _, t := range g.All() {
-		u.AddType(names, t, func(id ctype.ID) Ref { return Ref(id) })
-	}
-}
 
 // AddType appends t, with ref saying where in the unit each of its references leads.
 func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {

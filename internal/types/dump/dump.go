@@ -3,19 +3,15 @@ package dump
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"iter"
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
-	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/mapfile"
-	"github.com/innards-dev/innards/internal/format/safefile"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
 // Parts chooses what is printed.
@@ -27,16 +23,47 @@ type Parts struct {
 type Options struct {
 	Parts
 	JSON         bool
+	Illumos      bool   // that system's text layout, not FreeBSD's
+	GNU          bool   // the GNU CTF of a file that has both
 	Parent       string // path of the file that this one is uniquified against
 	Uncompressed string // path to save the CTF to
 	Log          status.Log
 }
 
-// subject is a section, decoded and as it is stored.
+// subject is a section, or one member of a GNU archive, decoded and as it is stored.
 type subject struct {
 	*ctf.File
-	stored             *ctfwire.Container
+	header             header
+	stringTable        []byte
 	objects, functions []ctf.Symbol // empty if the entries cannot be tied to symbols
+
+	member    string
+	variables []gnuctf.Entry
+}
+
+// header has the fields of either format. The JSON names are documented in docs/types.md.
+type header struct {
+	Magic          int    `json:"magic"`
+	Version        uint8  `json:"version"`
+	Flags          uint8  `json:"flags"`
+	Compressed     bool   `json:"compressed"`
+	BigEndian      bool   `json:"big_endian"`
+	ParentName     string `json:"parent_name"`
+	ParentLabel    string `json:"parent_label"`
+	LabelOffset    uint32 `json:"label_offset"`
+	ObjectOffset   uint32 `json:"object_offset"`
+	FunctionOffset uint32 `json:"function_offset"`
+	TypeOffset     uint32 `json:"type_offset"`
+	StringOffset   uint32 `json:"string_offset"`
+	StringLength   uint32 `json:"string_length"`
+	*gnuHeader
+}
+
+type gnuHeader struct {
+	Source              string `json:"source"`
+	ObjectIndexOffset   uint32 `json:"object_index_offset"`
+	FunctionIndexOffset uint32 `json:"function_index_offset"`
+	VariableOffset      uint32 `json:"variable_offset"`
 }
 
 // Dump prints the CTF of an ELF file or a raw CTF file.
@@ -49,71 +76,14 @@ func Dump(w io.Writer, path string, o Options) error {
 	if o.Parts == (Parts{}) && o.Uncompressed == "" {
 		o.Parts = Parts{true, true, true, true, true, true, true}
 	}
-	s, err := load(path, mapping.Data, o)
-	if err != nil {
+	subjects, err := load(path, mapping.Data, o)
+	switch {
+	case err != nil:
 		return err
+	case o.JSON:
+		return writeJSON(w, subjects, o.Parts)
 	}
-	if o.Uncompressed != "" {
-		if safefile.Same(path, o.Uncompressed) && elffile.IsELF(mapping.Data) {
-			return fmt.Errorf("%s: raw CTF would overwrite the input (give -u another name)", path)
-		}
-		plain := *s.stored
-		plain.Flags &^= ctfwire.FlagCompressed
-		if err := safefile.WriteBytes(o.Uncompressed, plain.Pack(), o.Log); err != nil {
-			return err
-		}
-	}
-	if o.JSON {
-		return writeJSON(w, s, o.Parts)
-	}
-	return writeText(w, s, o.Parts)
-}
-
-func load(path string, data []byte, o Options) (*subject, error) {
-	binary, err := ctf.Load(path, data)
-	if err != nil {
-		return nil, err
-	}
-	s := &subject{File: binary.File}
-	if o.Parent != "" {
-		parent, err := ctf.Open(o.Parent)
-		if err != nil {
-			return nil, err
-		}
-		if err := s.SetParent(parent.File); err != nil {
-			return nil, fmt.Errorf("%s: with parent %s: %w", path, o.Parent, err)
-		}
-	}
-	if elffile.IsELF(data) {
-		if data, err = sectionOf(path, data); err != nil {
-			return nil, err
-		}
-		symbols, err := binary.Symbols()
-		if errors.Is(err, ctf.ErrNoSymbols) && (o.Objects || o.Functions) {
-			o.Log.Warn(err)
-		}
-		for _, symbol := range symbols {
-			if symbol.IsFunction {
-				s.functions = append(s.functions, symbol)
-			} else {
-				s.objects = append(s.objects, symbol)
-			}
-		}
-	}
-	s.stored, err = ctfwire.Unpack(data)
-	return s, err
-}
-
-func sectionOf(path string, data []byte) ([]byte, error) {
-	f, err := elffile.Parse(path, data)
-	if err != nil {
-		return nil, err
-	}
-	section, err := ctfelf.Find(f)
-	if err != nil {
-		return nil, err
-	}
-	return section.Data, nil
+	return writeText(w, subjects, o)
 }
 
 // id returns an ID as the file stores it.
@@ -125,7 +95,7 @@ func (s *subject) id(id ctype.ID) uint32 {
 // strings yields each string of the table with its offset.
 func (s *subject) strings() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		table := s.stored.Strings()
+		table := s.stringTable
 		for offset := 0; offset < len(table); {
 			text, _, _ := bytes.Cut(table[offset:], []byte{0})
 			if !yield(offset, string(text)) {

@@ -7,14 +7,14 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/ctfwire"
 )
 
 // The fields are documented in docs/types.md. A part that was not asked for is
 // absent; one that is empty is an empty list.
 type jsonDump struct {
-	Schema      int          `json:"schema"`
-	Header      *jsonHeader  `json:"header,omitzero"`
+	Schema      int          `json:"schema,omitzero"`
+	Member      string       `json:"member,omitzero"`
+	Header      *header      `json:"header,omitzero"`
 	Labels      []jsonLabel  `json:"labels,omitzero"`
 	Objects     []jsonObject `json:"objects,omitzero"`
 	Functions   []jsonEntry  `json:"functions,omitzero"`
@@ -22,21 +22,8 @@ type jsonDump struct {
 	ParentTypes []jsonType   `json:"parent_types,omitzero"`
 	Strings     []jsonString `json:"strings,omitzero"`
 	Statistics  *statistics  `json:"statistics,omitzero"`
-}
-
-type jsonHeader struct {
-	Magic          int    `json:"magic"`
-	Version        int    `json:"version"`
-	Compressed     bool   `json:"compressed"`
-	BigEndian      bool   `json:"big_endian"`
-	ParentName     string `json:"parent_name"`
-	ParentLabel    string `json:"parent_label"`
-	LabelOffset    uint32 `json:"label_offset"`
-	ObjectOffset   uint32 `json:"object_offset"`
-	FunctionOffset uint32 `json:"function_offset"`
-	TypeOffset     uint32 `json:"type_offset"`
-	StringOffset   uint32 `json:"string_offset"`
-	StringLength   uint32 `json:"string_length"`
+	Variables   []jsonObject `json:"variables,omitzero"`
+	Children    []jsonDump   `json:"children,omitzero"`
 }
 
 type jsonLabel struct {
@@ -110,20 +97,30 @@ type jsonString struct {
 	Text   string `json:"text"`
 }
 
-func writeJSON(w io.Writer, s *subject, parts Parts) error {
-	d := jsonDump{Schema: 1}
+func writeJSON(w io.Writer, subjects []*subject, parts Parts) error {
+	d := subjects[0].jsonDump(parts)
+	d.Schema = 1
+	for _, child := range subjects[1:] {
+		d.Children = append(d.Children, child.jsonDump(parts))
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(d)
+}
+
+func (s *subject) jsonDump(parts Parts) jsonDump {
+	d := jsonDump{Member: s.member}
 	if parts.Header {
-		h := s.stored.Header
-		d.Header = &jsonHeader{
-			ctfwire.Magic, s.Version, s.Compressed, s.BigEndian, s.ParentName, s.ParentLabel,
-			h.LabelOffset, h.ObjectOffset, h.FunctionOffset, h.TypeOffset, h.StringOffset, h.StringLength,
-		}
+		d.Header = &s.header
 	}
 	if parts.Labels {
 		d.Labels = mapped(s.Labels, func(_ int, l ctf.Label) jsonLabel { return jsonLabel{l.Name, s.id(l.Last)} })
 	}
 	if parts.Objects {
 		d.Objects = mapped(s.Objects, func(i int, id ctype.ID) jsonObject { return jsonObject{symbolAt(s.objects, i), s.id(id)} })
+		for i, v := range s.variables {
+			d.Variables = append(d.Variables, jsonObject{jsonSymbol{Index: i, Name: v.Name}, s.id(v.Type)})
+		}
 	}
 	if parts.Functions {
 		d.Functions = []jsonEntry{}
@@ -134,7 +131,7 @@ func writeJSON(w io.Writer, s *subject, parts Parts) error {
 		}
 	}
 	if parts.Types {
-		if d.Types = s.jsonTypes(s.Types); s.Types.Parent() != nil {
+		if d.Types = s.jsonTypes(s.Types); s.Types.Parent() != nil && s.member == "" {
 			d.ParentTypes = s.jsonTypes(s.Types.Parent())
 		}
 	}
@@ -145,11 +142,9 @@ func writeJSON(w io.Writer, s *subject, parts Parts) error {
 		}
 	}
 	if parts.Statistics {
-		d.Statistics = s.count()
+		d.Statistics = s.count(true)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(d)
+	return d
 }
 
 // mapped never returns nil, so that an empty list is still printed.

@@ -24,12 +24,13 @@ type statistics struct {
 	StringLengths tally          `json:"string_lengths"` // the NUL included
 }
 
-func (s *subject) count() *statistics {
+// count takes an ellipsis for an argument if asked, as FreeBSD does.
+func (s *subject) count(ellipsis bool) *statistics {
 	stats := &statistics{Objects: len(s.Objects), Types: s.Types.Len(), Kinds: map[string]int{}}
 	for _, f := range s.Functions {
 		if f.Kind == ctype.Function {
 			arguments := uint64(len(f.Params))
-			if f.Variadic {
+			if f.Variadic && ellipsis {
 				arguments++
 			}
 			stats.Arguments.add(arguments)
@@ -54,7 +55,7 @@ func (s *subject) count() *statistics {
 }
 
 func (t textWriter) statistics() {
-	stats := t.count()
+	stats := t.count(!t.illumos)
 	line := func(label string, value any) { t.printf("  %-36s= %v\n", label, value) }
 	average := func(label string, series tally) {
 		if series.Count > 0 {
@@ -93,7 +94,11 @@ func (t textWriter) statistics() {
 	line("maximum number of enum members", stats.Enumerators.Maximum)
 	average("average number of enum members", stats.Enumerators)
 	t.printf("\n")
-	line("total number of unique strings", stats.StringLengths.Count)
+	if t.illumos {
+		line("total number of strings", stats.StringLengths.Count)
+	} else {
+		line("total number of unique strings", stats.StringLengths.Count)
+	}
 	line("bytes of string data", stats.StringLengths.Total)
 	line("maximum string length", stats.StringLengths.Maximum)
 	average("average string length", stats.StringLengths)

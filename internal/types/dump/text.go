@@ -8,39 +8,52 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/status"
 )
 
 // textWriter follows FreeBSD's ctfdump to the byte, since scripts parse it.
+// What illumos does otherwise is in illumos.go.
 type textWriter struct {
 	*subject
-	out *bufio.Writer
+	out     *bufio.Writer
+	illumos bool
 }
 
-func writeText(w io.Writer, s *subject, parts Parts) error {
-	t := textWriter{s, bufio.NewWriterSize(w, 64<<10)}
+func writeText(w io.Writer, subjects []*subject, o Options) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	for _, s := range subjects {
+		textWriter{s, out, o.Illumos}.write(o.Parts)
+	}
+	return out.Flush()
+}
+
+func (t textWriter) write(parts Parts) {
+	width, functions, types := 78, t.functionEntries, t.types
+	if t.illumos {
+		width, functions, types = 81, t.illumosFunctions, t.illumosTypes
+	}
 	for _, part := range []struct {
 		wanted bool
 		title  string
 		write  func()
 	}{
-		{parts.Header, "CTF Header", t.header},
+		{t.member != "", "Archive Member", func() { t.printf("  %s\n", shown(t.member)) }},
+		{parts.Header, "CTF Header", t.headerFields},
 		{parts.Labels, "Label Table", t.labels},
 		{parts.Objects, "Data Objects", t.objectEntries},
-		{parts.Functions, "Functions", t.functionEntries},
-		{parts.Types, "Types", t.types},
-		{parts.Strings, "String Table", t.stringTable},
+		{parts.Objects && t.variables != nil, "Variables", t.variableEntries},
+		{parts.Functions, "Functions", functions},
+		{parts.Types, "Types", types},
+		{parts.Strings, "String Table", t.stringEntries},
 		{parts.Statistics, "CTF Statistics", t.statistics},
 	} {
 		if part.wanted {
-			const width = 78
 			t.printf("\n- %s %s\n\n", part.title, strings.Repeat("-", width-len(part.title)-3))
 			part.write()
 		}
 	}
-	return t.out.Flush()
 }
 
 // printf leaves errors to Flush.
@@ -48,17 +61,25 @@ func (t textWriter) printf(format string, args ...any) { _, _ = fmt.Fprintf(t.ou
 
 func shown(name string) string { return cmp.Or(status.Printable(name), "(anon)") }
 
-func (t textWriter) header() {
-	h := t.stored.Header
+func (t textWriter) headerFields() {
+	h := t.header
 	line := func(name string, value any) { t.printf("  cth_%-8s = %v\n", name, value) }
-	line("magic", fmt.Sprintf("0x%04x", ctfwire.Magic))
+	line("magic", fmt.Sprintf("0x%04x", h.Magic))
 	line("version", h.Version)
 	line("flags", fmt.Sprintf("0x%02x", h.Flags))
-	line("parlabel", shown(t.ParentLabel))
-	line("parname", shown(t.ParentName))
+	line("parlabel", shown(h.ParentLabel))
+	line("parname", shown(h.ParentName))
+	if h.gnuHeader != nil {
+		line("cuname", shown(h.Source))
+	}
 	line("lbloff", h.LabelOffset)
 	line("objtoff", h.ObjectOffset)
 	line("funcoff", h.FunctionOffset)
+	if h.gnuHeader != nil {
+		line("objtidxoff", h.ObjectIndexOffset)
+		line("funcidxoff", h.FunctionIndexOffset)
+		line("varoff", h.VariableOffset)
+	}
 	line("typeoff", h.TypeOffset)
 	line("stroff", h.StringOffset)
 	line("strlen", h.StringLength)
@@ -72,12 +93,32 @@ func (t textWriter) labels() {
 
 func (t textWriter) objectEntries() {
 	for i, id := range t.Objects {
-		entry := fmt.Sprintf("  [%d] %d", i, t.id(id))
+		var symbol ctf.Symbol
 		if i < len(t.objects) {
-			t.printf("%-14s %s (%d)\n", entry, shown(t.objects[i].Name), t.objects[i].Index)
-		} else {
-			t.printf("%s\n", entry)
+			symbol = t.objects[i]
 		}
+		t.objectEntry(i, id, symbol)
+	}
+}
+
+func (t textWriter) variableEntries() {
+	for i, v := range t.variables {
+		t.objectEntry(i, v.Type, ctf.Symbol{Name: v.Name})
+	}
+}
+
+func (t textWriter) objectEntry(index int, id ctype.ID, symbol ctf.Symbol) {
+	entry, width := fmt.Sprintf("  [%d] %d", index, t.id(id)), 14
+	if t.illumos {
+		width++
+	}
+	switch {
+	case symbol.Name == "":
+		t.printf("%s\n", entry)
+	case symbol.Index == 0: // GNU CTF goes by name
+		t.printf("%-*s %s\n", width, entry, shown(symbol.Name))
+	default:
+		t.printf("%-*s %s (%d)\n", width, entry, shown(symbol.Name), symbol.Index)
 	}
 }
 
@@ -98,20 +139,25 @@ func (t textWriter) signature(function *ctype.Type) {
 	for _, id := range function.Params {
 		args = append(args, strconv.FormatUint(uint64(t.id(id)), 10))
 	}
-	if function.Variadic {
+	if function.Variadic && t.illumos {
+		args = append(args, "...")
+	} else if function.Variadic {
 		args = append(args, "0")
 	}
 	t.printf("returns: %d args: (%s)\n", t.id(function.Ref), strings.Join(args, ", "))
 }
 
+func (t textWriter) typeID(id ctype.ID, typ *ctype.Type) {
+	if typ.Hidden {
+		t.printf("  [%d] ", t.id(id))
+	} else {
+		t.printf("  <%d> ", t.id(id))
+	}
+}
+
 func (t textWriter) types() {
 	for id, typ := range t.Types.All() {
-		if typ.Hidden {
-			t.printf("  [%d] ", t.id(id))
-		} else {
-			t.printf("  <%d> ", t.id(id))
-		}
-		if typ.Kind == ctype.Unknown {
+		if t.typeID(id, typ); typ.Kind == ctype.Unknown {
 			t.printf("\n")
 			continue
 		}
@@ -172,7 +218,7 @@ func encodingName(t *ctype.Type) string {
 	return strings.Join(set, " ")
 }
 
-func (t textWriter) stringTable() {
+func (t textWriter) stringEntries() {
 	for offset, text := range t.strings() {
 		t.printf("  [%d] %s\n", offset, cmp.Or(status.Printable(text), `\0`))
 	}

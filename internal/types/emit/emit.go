@@ -2,6 +2,7 @@
 package emit
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -10,11 +11,13 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elfedit"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/safefile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
+	"github.com/innards-dev/innards/internal/types/family"
 )
 
 // Options says how CTF is written.
@@ -25,59 +28,113 @@ type Options struct {
 	Compress   bool
 	Version    int // 0 for the lower one that fits
 	Label      string
-	Log        status.Log
+	Family     family.Options
+
+	SolarisSectionType bool
+	DynamicSymbols     bool // entries follow .dynsym
+	CutEnums           bool // to the length that version 2 allows
+	Log                status.Log
 }
 
-// Prepare makes the checks that need no types, and returns the symbols that
-// will take entries in the output.
-func Prepare(f *elffile.File, o *Options) (*ctfelf.Symbols, error) {
+// Writer writes the CTF of one file.
+type Writer struct {
+	// Symbols is those that take entries in the output.
+	Symbols *ctfelf.Symbols
+
+	*Options
+	file *elffile.File
+	base *family.Base
+}
+
+// NewWriter makes every check that needs no types, so that a mistake shows at once.
+func NewWriter(f *elffile.File, o *Options) (*Writer, error) {
 	if o.Raw && safefile.Same(f.Name, o.Output) {
 		return nil, f.Errorf("raw CTF would overwrite the input (give -o another name)")
 	}
 	if err := elfedit.CheckRewritable(f, o.Output); err != nil {
 		return nil, err
 	}
-	symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
-	if err == nil && o.StripDebug {
-		goes := func(s ctfelf.Symbol) bool { return s.InSection() && elfedit.IsDebug(&f.Sections[s.Section]) }
-		symbols.Objects, symbols.Functions = slices.DeleteFunc(symbols.Objects, goes), slices.DeleteFunc(symbols.Functions, goes)
+	w := &Writer{Options: o, file: f}
+	table := ctfelf.DefaultTable(f)
+	if o.DynamicSymbols {
+		table = cmp.Or(f.SectionOfType(elf.SHT_DYNSYM), table)
 	}
-	return symbols, err
+	var err error
+	if w.Symbols, err = ctfelf.ReadSymbols(f, table); err != nil {
+		return nil, err
+	}
+	if o.StripDebug {
+		goes := func(s ctfelf.Symbol) bool { return s.InSection() && elfedit.IsDebug(&f.Sections[s.Section]) }
+		w.Symbols.Objects, w.Symbols.Functions = slices.DeleteFunc(w.Symbols.Objects, goes), slices.DeleteFunc(w.Symbols.Functions, goes)
+	}
+	if w.base, err = family.Load(f, o.Output, o.Label, o.Family); err != nil {
+		return nil, err
+	}
+	if o.Version != 0 && o.Version < w.base.Version {
+		return nil, fmt.Errorf("%s: it is CTF version 3, so what builds on it cannot be version 2", cmp.Or(o.Family.Previous, o.Family.Parent))
+	}
+	return w, nil
 }
 
-// Write encodes the types of f and writes the output.
-func Write(f *elffile.File, info *typeinfo.Info, o *Options) error {
+// Write encodes the types and writes the output.
+func (w *Writer) Write(info *typeinfo.Info) error {
+	name := w.file.Name
 	info.Narrow()
-	file := &ctf.File{
-		BigEndian: f.Order == binio.Big, Compressed: o.Compress,
-		Types: info.Types, Objects: info.Objects, Functions: info.Functions,
-	}
-	if o.Label != "" {
-		file.Labels = []ctf.Label{{Name: o.Label, Last: info.Types.Last()}}
-	}
-	data, notice, err := encode(file, o.Version)
+	cut := w.cutEnums(info)
+	info, err := w.base.Rebase(info)
 	if err != nil {
-		return f.Errorf("%w", err)
+		return w.file.Errorf("%w", err)
 	}
-	if err := store(f, data, info.Symbols, o); err != nil {
+	data, notice, err := w.encode(w.ctfFile(info))
+	if err != nil {
+		return w.file.Errorf("%w", err)
+	}
+	if err := w.store(data); err != nil {
 		return err
 	}
 	if notice != "" {
-		o.Log.Notef(f.Name, "%s", notice)
+		w.Log.Notef(name, "%s", notice)
 	}
 	if lost := info.LostValues; len(lost) > 0 {
-		o.Log.Warnf(f.Name, "left out %s beyond the signed 32 bits that CTF holds: %s", status.Count(len(lost), "enumerator"), status.Examples(lost))
+		w.Log.Warnf(name, "left out %s beyond the signed 32 bits that CTF holds: %s", status.Count(len(lost), "enumerator"), status.Examples(lost))
+	}
+	if len(cut) > 0 {
+		w.Log.Warnf(name, "kept only the first %d values of %s: %s", maxEnumerators(), status.Count(len(cut), "enum"), status.Examples(cut))
 	}
 	return nil
 }
 
-func encode(file *ctf.File, version int) (data []byte, notice string, err error) {
-	file.Version = max(version, 2)
-	if data, err = file.Encode(); !errors.Is(err, ctf.ErrDoesNotFit) || file.Version == 3 {
-		return data, "", err
+func maxEnumerators() int { return int(ctfwire.WidthsOf(2).MaxVlen) }
+
+func (w *Writer) cutEnums(info *typeinfo.Info) (cut []string) {
+	for _, t := range info.Types.All() {
+		if w.CutEnums && len(t.Enumerators) > maxEnumerators() {
+			t.Enumerators, cut = t.Enumerators[:maxEnumerators()], append(cut, cmp.Or(t.Name, "(anonymous)"))
+		}
 	}
-	if version == 2 {
-		return nil, "", fmt.Errorf("%w (use --ctf-version 3)", err)
+	return cut
+}
+
+func (w *Writer) ctfFile(info *typeinfo.Info) *ctf.File {
+	file := &ctf.File{
+		BigEndian: w.file.Order == binio.Big, Compressed: w.Compress,
+		ParentName: w.base.ParentName, ParentLabel: w.base.ParentLabel, Labels: slices.Clone(w.base.Labels),
+		Types: info.Types, Objects: info.Objects, Functions: info.Functions,
+	}
+	label := w.Label
+	if label == "" && len(file.Labels) == 0 { // a child always has one
+		label = w.base.ParentLabel
+	}
+	if label != "" {
+		file.Labels = append(file.Labels, ctf.Label{Name: label, Last: info.Types.Last()})
+	}
+	return file
+}
+
+func (w *Writer) encode(file *ctf.File) (data []byte, notice string, err error) {
+	file.Version = max(w.Version, w.base.Version, 2)
+	if data, err = file.Encode(); !errors.Is(err, ctf.ErrDoesNotFit) || file.Version == 3 || w.Version == 2 {
+		return data, "", err
 	}
 	notice = fmt.Sprintf("wrote CTF version 3, since %v", err)
 	file.Version = 3
@@ -85,16 +142,24 @@ func encode(file *ctf.File, version int) (data []byte, notice string, err error)
 	return data, notice, err
 }
 
-func store(f *elffile.File, data []byte, symbols *ctfelf.Symbols, o *Options) error {
-	if o.Raw {
-		return safefile.WriteBytes(o.Output, data, o.Log)
+func (w *Writer) store(data []byte) error {
+	if w.Raw {
+		return safefile.WriteBytes(w.Output, data, w.Log)
+	}
+	seal := ctfelf.Seal(data, w.Symbols)
+	if w.base.IsChild() {
+		seal = append(seal, ctfelf.ParentSeal(data, w.base.Fingerprint())...)
+	}
+	kind := elf.SHT_PROGBITS
+	if w.SolarisSectionType {
+		kind = ctfelf.SolarisSectionType
 	}
 	edit := elfedit.Edit{Put: []elfedit.Section{
-		{Name: ctfelf.SectionName, Type: elf.SHT_PROGBITS, Align: 4, Link: symbols.Table, Data: data},
-		{Name: ctfelf.SealName, Type: elf.SHT_PROGBITS, Align: 4, Data: ctfelf.Seal(data, symbols)},
+		{Name: ctfelf.SectionName, Type: kind, Align: 4, Link: w.Symbols.Table, Data: data},
+		{Name: ctfelf.SealName, Type: elf.SHT_PROGBITS, Align: 4, Data: seal},
 	}}
-	if o.StripDebug {
+	if w.StripDebug {
 		edit.Remove = elfedit.IsDebug
 	}
-	return elfedit.Write(f, edit, o.Output, o.Log)
+	return elfedit.Write(w.file, edit, w.Output, w.Log)
 }

@@ -17,7 +17,11 @@ type input struct {
 	name        string
 	typed       bool
 	unconverted bool // it has DWARF instead
+	excused     bool // from having types
+	lto         bool
+	member      bool // of an archive, so perhaps not in the link
 	messages    []string
+	lostValues  []string
 
 	symbols []inputSymbol
 	files   []dedup.Name // as in ctfelf.Symbols
@@ -102,7 +106,7 @@ func shrinksCode(machine elf.Machine) bool {
 func (in *input) keepSymbols(set *dedup.Set, index int, f *elffile.File, info *typeinfo.Info) {
 	for i, file := range info.Symbols.Files {
 		if i == 0 { // GNU ld names the object when the object names no source
-			file = filepath.Base(f.Name)
+			file = objectName(f.Name)
 		}
 		in.files = append(in.files, set.Name(file))
 	}
@@ -140,4 +144,11 @@ func strengthOf(s *ctfelf.Symbol) strength {
 		return common
 	}
 	return strong
+}
+
+func objectName(path string) string {
+	if open := strings.LastIndexByte(path, '('); open >= 0 && strings.HasSuffix(path, ")") {
+		path = path[open+1 : len(path)-1]
+	}
+	return filepath.Base(path)
 }

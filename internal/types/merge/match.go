@@ -68,14 +68,15 @@ func newMatcher(m *merger, merged *dedup.Result, symbols *ctfelf.Symbols) *match
 	return x
 }
 
-// match fills in the symbols' types, and returns the names of those in doubt.
+// match fills in the types that info lacks, and returns the names of those in doubt.
 func (x *matcher) match(info *typeinfo.Info) (unsure []string) {
 	x.findAnchors()
 	x.matchStatics()
 	x.matchGlobals()
 	x.matchWeakAliases()
 	for i, out := range x.outputs {
-		if len(out.sources) == 0 {
+		typedAlready := i < len(info.Objects) && info.Objects[i] != ctype.None || i >= len(info.Objects) && info.Functions[i-len(info.Objects)].Kind == ctype.Function
+		if len(out.sources) == 0 || typedAlready {
 			continue
 		}
 		first := x.typeOf(out.sources[0])
@@ -179,6 +180,13 @@ func (x *matcher) winners(definitions []*inputSymbol, out *outputSymbol) []*inpu
 		case s.strength == best[0].strength:
 			best = append(best, s)
 		}
+	}
+	// A member of an archive that left no trace in the output was not linked.
+	untraced := func(s *inputSymbol) bool {
+		return x.inputs[s.input].member && x.position[s.input] == 0 && x.place[s.input] == [families]uint64{}
+	}
+	if slices.ContainsFunc(best, func(s *inputSymbol) bool { return !untraced(s) }) {
+		best = slices.DeleteFunc(best, untraced)
 	}
 	// Among equals the first in the link wins.
 	if len(best) > 1 && sortInLinkOrder(x, best, func(s *inputSymbol) int { return s.input }) {

@@ -4,8 +4,9 @@ package merge
 
 import (
 	"errors"
+	"strings"
 
-	"github.com/innards-dev/innards/ctf"
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -15,28 +16,46 @@ import (
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
+// Options says how the inputs are read.
+type Options struct {
+	typeinfo.Options
+	Policy
+	Convert bool // read the DWARF of an input that has no CTF
+}
+
 type merger struct {
+	Options
 	linked *elffile.File
 	set    *dedup.Set
 	inputs []input
 }
 
-type worker struct {
-	shaper *dedup.Shaper
-	unit   dedup.Unit
-}
-
-// Merge returns the types of the given symbols of a linked file.
-func Merge(linked *elffile.File, symbols *ctfelf.Symbols, paths []string, log status.Log) (*typeinfo.Info, error) {
-	m := &merger{linked: linked, set: dedup.NewSet(len(paths)), inputs: make([]input, len(paths))}
-	err := parallel.EachWith(len(paths), func() *worker { return &worker{shaper: m.set.NewShaper()} }, func(w *worker, i int) error {
-		log.Progress("merging", i, len(paths))
-		return m.read(w, i, paths[i])
+// Merge returns the types of the given symbols of a linked file. It returns nil
+// if no input has types and the policy allows that.
+func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Options) (*typeinfo.Info, error) {
+	sources, archives, err := openSources(inputs)
+	defer func() {
+		for _, mapping := range archives {
+			mapping.Close()
+		}
+	}()
+	if err != nil {
+		return nil, err
+	}
+	// The unit after the inputs' is for the linked file's own DWARF.
+	m := &merger{Options: o, linked: linked, set: dedup.NewSet(len(sources) + 1), inputs: make([]input, len(sources))}
+	err = parallel.EachWith(len(sources), m.newReader, func(r *reader, i int) error {
+		o.Log.Progress("merging", i, len(sources))
+		return r.read(i, &sources[i])
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := m.report(log); err != nil {
+	own, err := m.convertAfterLTO(symbols)
+	if err != nil {
+		return nil, err
+	}
+	if anyTyped, err := m.checkInputs(own != nil); err != nil || !anyTyped {
 		return nil, err
 	}
 	merged := m.set.Merge(linked.WordSize)
@@ -44,63 +63,85 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, paths []string, log st
 		return nil, linked.Errorf("the inputs' types contradict one another: %w", err)
 	}
 	info := typeinfo.Untyped(merged.Types, symbols)
-	if unsure := newMatcher(m, merged, symbols).match(info); len(unsure) > 0 {
-		log.Warnf(linked.Name, "several objects could have supplied %s, now of unknown type: %s", status.Count(len(unsure), "symbol"), status.Examples(unsure))
+	if own != nil {
+		info = own.Renumbered(merged.Types, func(id ctype.ID) ctype.ID { return merged.ID(len(sources), dedup.Ref(id)) })
 	}
+	if unsure := newMatcher(m, merged, symbols).match(info); len(unsure) > 0 {
+		o.Log.Warnf(linked.Name, "several objects could have supplied %s, now of unknown type: %s", status.Count(len(unsure), "symbol"), status.Examples(unsure))
+	}
+	info.LostValues = m.lostValues(info.LostValues)
 	return info, nil
 }
 
-func (m *merger) read(w *worker, index int, path string) error {
-	f, err := elffile.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if f.Target != m.linked.Target {
-		return f.Errorf("it is %s, but %s is %s", f.Target, m.linked.Name, m.linked.Target)
-	}
-	in := &m.inputs[index]
-	in.name = f.Name
-	info, _, err := typeinfo.FromCTF(f, status.Log{OnMessage: func(line string) { in.messages = append(in.messages, line) }})
-	switch {
-	case errors.Is(err, ctf.ErrNoCTF):
-		// Its symbols still count: one of them may override a weak one that has a type.
-		symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
-		if err != nil {
-			return err
+// convertAfterLTO reads the linked file itself if the link compiled some of the inputs.
+func (m *merger) convertAfterLTO(symbols *ctfelf.Symbols) (*typeinfo.Info, error) {
+	for _, in := range m.inputs {
+		if !in.lto {
+			continue
 		}
-		info, in.unconverted = typeinfo.Untyped(nil, symbols), dwarf.Present(f)
-	case err != nil:
-		return err
-	case info.Types.IsChild():
-		return f.Errorf("its CTF is uniquified against a parent, and cannot be merged again")
-	default:
-		in.typed = true
-		w.unit.Reset()
-		w.unit.AddGraph(m.set, info.Types)
-		w.shaper.Add(index, &w.unit)
+		own, err := typeinfo.FromDWARF(m.linked, symbols, m.Options.Options)
+		if errors.Is(err, dwarf.ErrNoDebugInfo) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		own.Narrow()
+		m.newReader().add(len(m.inputs), own.Types)
+		return own, nil
 	}
-	in.keepSymbols(m.set, index, f, info)
-	return nil
+	return nil, nil
 }
 
-// report passes on the inputs' messages in order, and fails if none had types.
-func (m *merger) report(log status.Log) error {
-	var unconverted []string
-	anyTyped := false
+// checkInputs passes on the inputs' messages in order, and applies the policy.
+func (m *merger) checkInputs(convertedOutput bool) (anyTyped bool, err error) {
+	var lacking, unconverted, lto []string
+	anyTyped = convertedOutput
 	for _, in := range m.inputs {
 		for _, line := range in.messages {
-			log.Say(line)
+			m.Log.Say(line)
 		}
-		if anyTyped = anyTyped || in.typed; in.unconverted {
+		switch {
+		case in.typed:
+			anyTyped = true
+		case in.excused, in.lto && convertedOutput:
+		case m.Require:
+			lacking = append(lacking, in.name)
+		case in.lto:
+			lto = append(lto, in.name)
+		case in.unconverted:
 			unconverted = append(unconverted, in.name)
 		}
 	}
-	if !anyTyped {
-		return m.linked.Errorf("none of the inputs has CTF (run `innards ctf convert` on each object)")
+	name := m.linked.Name
+	none := m.linked.Errorf("none of the inputs has CTF (compile with -gctf, or with -g and convert them)")
+	if len(lto) > 0 {
+		none = m.linked.Errorf("after LTO the types are only in its own DWARF, and it has none (compile with -g, and link without -s)")
 	}
-	if len(unconverted) > 0 {
-		log.Warnf(m.linked.Name, "%s had DWARF but no CTF, and added no types: %s", status.Count(len(unconverted), "input"), status.Examples(unconverted))
+	switch {
+	case len(lacking) > 0:
+		return false, m.linked.Errorf("CTF is required, and missing from %s: %s", status.Count(len(lacking), "input"), strings.Join(lacking, ", "))
+	case !anyTyped && !m.AllowNone:
+		return false, none
+	case !anyTyped && m.Require: // all were excused
+	case !anyTyped || len(lto) > 0:
+		m.Log.Warn(none)
+	case len(unconverted) > 0:
+		m.Log.Warnf(name, "%s had DWARF but no CTF, and added no types: %s", status.Count(len(unconverted), "input"), status.Examples(unconverted))
 	}
-	return nil
+	return anyTyped, nil
+}
+
+// lostValues adds the inputs' to lost. Most come from headers, and so many times.
+func (m *merger) lostValues(lost []string) []string {
+	seen := map[string]bool{}
+	for _, in := range m.inputs {
+		lost = append(lost, in.lostValues...)
+	}
+	distinct := lost[:0]
+	for _, name := range lost {
+		if !seen[name] {
+			seen[name], distinct = true, append(distinct, name)
+		}
+	}
+	return distinct
 }

@@ -1,0 +1,173 @@
+// Package link stands in front of the system's linker to give it Solaris's
+// -z ctf: it runs the real one, and then merges the CTF of what that linked.
+package link
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/format/safefile"
+	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/types"
+)
+
+// FailedError is the exit status of a real linker that failed, and has said why.
+type FailedError int
+
+func (e FailedError) Error() string { return "the linker ended with status " + strconv.Itoa(int(e)) }
+
+// depthVariable stops a script that calls "ld" from calling this program for ever.
+const (
+	depthVariable = "INNARDS_LD_DEPTH"
+	maxDepth      = 8
+)
+
+// Link runs the linker of that name. Without -z ctf it becomes that linker, and does not return.
+func Link(name string, args []string, stdout io.Writer, log status.Log) error {
+	c := parse(args)
+	linker, err := findLinker(name, c)
+	if err != nil {
+		return err
+	}
+	depth, _ := strconv.Atoi(os.Getenv(depthVariable))
+	if depth >= maxDepth {
+		return fmt.Errorf("%s leads back to innards (set INNARDS_LD to the real linker)", linker)
+	}
+	if err := os.Setenv(depthVariable, strconv.Itoa(depth+1)); err != nil {
+		return err
+	}
+	if !c.wantsCTF {
+		return mapfile.Named(linker, become(linker, args))
+	}
+	l := &linkRun{commandLine: c, linker: linker, stdout: stdout}
+	l.options.Log = log
+	return l.run()
+}
+
+// linkRun is one link with -z ctf.
+type linkRun struct {
+	*commandLine
+	linker  string
+	stdout  io.Writer
+	options types.Options
+	scratch string
+}
+
+func (l *linkRun) run() (err error) {
+	if err := l.mergeOptions(&l.options); err != nil {
+		return err
+	}
+	if l.scratch, err = os.MkdirTemp("", "innards-ld"); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(l.scratch) }()
+	restore, err := l.setAsidePrevious()
+	if err != nil {
+		return err
+	}
+	before, _ := os.Stat(l.output)
+	inputs, err := l.linkWithTrace()
+	if err != nil {
+		return errors.Join(err, restore())
+	}
+	after, err := os.Stat(l.output)
+	untouched := err != nil || before != nil && before.ModTime().Equal(after.ModTime())
+	if len(inputs.inputs) == 0 && untouched || err == nil && !after.Mode().IsRegular() { // --version, or -o /dev/null
+		return nil
+	}
+	// If this process is killed now, make finds the output older than its inputs.
+	_ = os.Chtimes(l.output, time.Time{}, time.Unix(1, 0))
+	if len(inputs.inputs) == 0 {
+		err = fmt.Errorf("%s did not list its inputs when given --trace", l.linker)
+	} else {
+		err = types.Merge(inputs.inputs, &l.options)
+	}
+	if err != nil {
+		l.discardOutput()
+		return errors.Join(err, restore())
+	}
+	return os.Chtimes(l.output, time.Time{}, time.Now())
+}
+
+func (l *linkRun) discardOutput() {
+	if info, err := os.Stat(l.output); err == nil && info.Mode().IsRegular() {
+		_ = os.Remove(l.output)
+	}
+}
+
+// setAsidePrevious copies the earlier build of an additive merge if the link is
+// about to replace it. If all fails, restore puts it back, as out of date.
+func (l *linkRun) setAsidePrevious() (restore func() error, err error) {
+	family := &l.options.Family
+	if family.Previous == "" || !safefile.Same(family.Previous, l.output) {
+		return func() error { return nil }, nil
+	}
+	info, err := os.Stat(l.output)
+	if err != nil {
+		return nil, err
+	}
+	previous, err := os.ReadFile(l.output)
+	if err != nil {
+		return nil, err
+	}
+	family.Beside, family.Previous = family.Previous, filepath.Join(l.scratch, filepath.Base(l.output))
+	return func() error {
+		if err := os.WriteFile(l.output, previous, info.Mode().Perm()); err != nil {
+			return err
+		}
+		return os.Chtimes(l.output, time.Time{}, time.Unix(1, 0))
+	}, os.WriteFile(family.Previous, previous, 0o600)
+}
+
+func (l *linkRun) linkWithTrace() (*trace, error) {
+	args := append(slices.Clone(l.args), "--trace", "--trace") // GNU ld names members only if asked twice
+	target, _ := filepath.EvalSymlinks(l.linker)
+	isMold := strings.Contains(filepath.Base(l.linker)+filepath.Base(target), "mold")
+	if isMold && l.mapFile == "" && !l.printsMap {
+		l.mapFile = filepath.Join(l.scratch, "map")
+		args = append(args, "-Map="+l.mapFile)
+	}
+	if l.responseFiles { // the arguments may be too long for a command line
+		var text strings.Builder
+		for _, arg := range args {
+			text.WriteString(textfile.Quote(arg))
+		}
+		path := filepath.Join(l.scratch, "args")
+		if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
+			return nil, err
+		}
+		args = []string{"@" + path}
+	}
+	var output bytes.Buffer
+	command := exec.Command(l.linker, args...)
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, &output, os.Stderr
+	runErr := command.Run()
+	inputs, rest := parseTrace(output.String())
+	if l.printsTrace || l.printsMap {
+		rest = output.String()
+	}
+	_, err := io.WriteString(l.stdout, rest)
+	if exit, ok := errors.AsType[*exec.ExitError](runErr); ok && exit.Exited() {
+		return nil, FailedError(exit.ExitCode())
+	} else if runErr != nil {
+		l.discardOutput() // it may be half written
+		return nil, mapfile.Named(l.linker, runErr)
+	}
+	if linkMap, mapErr := os.ReadFile(l.mapFile); isMold && mapErr == nil {
+		inputs.useMap(string(linkMap))
+	} else if isMold && l.printsMap {
+		inputs.useMap(output.String())
+	}
+	return inputs, err
+}

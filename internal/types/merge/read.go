@@ -1,0 +1,125 @@
+package merge
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"io/fs"
+
+	"github.com/innards-dev/innards/ctf"
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo"
+	"github.com/innards-dev/innards/internal/typeinfo/dedup"
+	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
+)
+
+// bitcodeMagic starts an object that clang wrote for LTO.
+const bitcodeMagic = "BC\xc0\xde"
+
+// reader reads inputs, one at a time. Each worker has its own.
+type reader struct {
+	*merger
+	shaper *dedup.Shaper
+	unit   dedup.Unit
+}
+
+func (m *merger) newReader() *reader { return &reader{merger: m, shaper: m.set.NewShaper()} }
+
+// add puts a graph in the set, where each type's Ref is its ID.
+func (r *reader) add(index int, types *ctype.Graph) {
+	r.unit.Reset()
+	r.unit.AddFamily(r.set, nil, types)
+	r.shaper.Add(index, &r.unit)
+}
+
+func (r *reader) read(index int, s *source) error {
+	in := &r.inputs[index]
+	in.name, in.member, in.excused = s.name, s.member, true
+	data := s.data
+	if s.path != "" {
+		mapping, err := mapfile.Open(s.path)
+		if s.FromLinker && errors.Is(err, fs.ErrNotExist) { // a temporary file of LTO
+			return nil
+		} else if err != nil {
+			return err
+		}
+		defer mapping.Close()
+		data = mapping.Data
+	}
+	if bytes.HasPrefix(data, []byte(bitcodeMagic)) {
+		in.lto, in.excused = true, s.System
+		return nil
+	}
+	if !elffile.IsELF(data) && (s.member || s.FromLinker) {
+		return nil
+	}
+	f, err := elffile.Parse(s.name, data)
+	switch {
+	case err != nil:
+		return err
+	case s.FromLinker && f.Type != elf.ET_REL:
+		return nil
+	case f.Target != r.linked.Target:
+		return f.Errorf("it is %s, but %s is %s", f.Target, r.linked.Name, r.linked.Target)
+	case f.Machine != r.linked.Machine && !s.FromLinker && !mixes(f.Machine):
+		return f.Errorf("it is for %s, but %s is for %s", f.Machine, r.linked.Name, r.linked.Machine)
+	}
+	return r.readObject(index, f, s.System)
+}
+
+// mixes reports whether objects for a machine link into a file for another.
+func mixes(machine elf.Machine) bool { return machine == elf.EM_SPARC || machine == elf.EM_SPARC32PLUS }
+
+func (r *reader) readObject(index int, f *elffile.File, system bool) error {
+	in := &r.inputs[index]
+	options := r.Options.Options
+	options.Log = status.Log{OnMessage: func(line string) { in.messages = append(in.messages, line) }}
+	if system {
+		options.Log = status.Log{}
+	}
+	info, err := r.typesOf(f, options)
+	if err != nil {
+		return err
+	}
+	if in.lto, in.typed = IsLTO(f), info.Types != nil; in.typed {
+		r.add(index, info.Types)
+	} else {
+		nothingToDescribe := len(info.Objects)+len(info.Functions) == 0 && !in.lto && hasCSource(info.Symbols)
+		in.excused, in.unconverted = system || nothingToDescribe || r.Excuses(info.Symbols), dwarf.Present(f)
+	}
+	in.lostValues = info.LostValues
+	// Even without types its symbols count: one may override a weak one that has a type.
+	in.keepSymbols(r.set, index, f, info)
+	return nil
+}
+
+// typesOf returns an Info with no Types if the object has none that may be used.
+func (r *reader) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.Info, error) {
+	info, _, err := typeinfo.FromCTF(f, options.Log)
+	if err == nil && info.Types.IsChild() {
+		return nil, f.Errorf("its CTF is uniquified against a parent, and cannot be merged again")
+	}
+	mayConvert := r.Convert || gnuctf.Present(f)
+	// The output of ld -r may have joined CTF sections, and still have its DWARF.
+	if !errors.Is(err, ctf.ErrNoCTF) && (!errors.Is(err, ctf.ErrConcatenated) || !r.Convert || !dwarf.Present(f)) {
+		return info, err
+	}
+	symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
+	if err != nil {
+		return nil, err
+	}
+	if mayConvert {
+		if info, err = typeinfo.FromCompiler(f, symbols, options); err == nil {
+			info.Narrow()
+			return info, nil
+		} else if !errors.Is(err, dwarf.ErrNoDebugInfo) {
+			return nil, err
+		}
+	}
+	return typeinfo.Untyped(nil, symbols), nil
+}

@@ -1,0 +1,108 @@
+package merge
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/format/archive"
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/format/textfile"
+)
+
+// Input is an object or an archive.
+type Input struct {
+	Path    string
+	Members []string // of an archive; nil for all
+	// FromLinker marks a file that a linker says it read. It may be no object at all.
+	FromLinker bool
+	// System marks a file of the toolchain, which nobody can be required to give CTF.
+	System bool
+}
+
+// Inputs returns the files that operands name, where "@file" is a list of more.
+func Inputs(operands []string) ([]Input, error) {
+	const maxDepth = 16
+	return expandLists(operands, maxDepth)
+}
+
+func expandLists(operands []string, depth int) (inputs []Input, err error) {
+	for _, operand := range operands {
+		list, isList := strings.CutPrefix(operand, "@")
+		if !isList {
+			inputs = append(inputs, Input{Path: operand})
+			continue
+		}
+		if depth == 0 {
+			return nil, fmt.Errorf("%s: this list includes itself", list)
+		}
+		paths, err := textfile.Paths(list)
+		if err != nil {
+			return nil, err
+		}
+		listed, err := expandLists(paths, depth-1)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, listed...)
+	}
+	return inputs, nil
+}
+
+// source is one object: a file, or a member of an archive that stays mapped.
+type source struct {
+	*Input
+	name   string // for messages
+	path   string // empty if data is the object
+	data   []byte
+	member bool
+}
+
+// openSources lists the objects, each once. The caller closes the archives.
+func openSources(inputs []Input) (sources []source, archives []*mapfile.File, err error) {
+	seen := map[string]bool{}
+	for i := range inputs {
+		in := &inputs[i]
+		if seen[filepath.Clean(in.Path)] {
+			continue
+		}
+		seen[filepath.Clean(in.Path)] = true
+		if !archive.Is(mapfile.Peek(in.Path, archive.MagicSize)) {
+			sources = append(sources, source{Input: in, name: in.Path, path: in.Path})
+			continue
+		}
+		mapping, err := mapfile.Open(in.Path)
+		if err != nil {
+			return nil, archives, err
+		}
+		archives = append(archives, mapping)
+		members, err := archive.Members(mapping.Data)
+		if err != nil {
+			return nil, archives, fmt.Errorf("%s: %w", in.Path, err)
+		}
+		sources = append(sources, memberSources(in, members)...)
+	}
+	return sources, archives, nil
+}
+
+func memberSources(in *Input, members []archive.Member) (sources []source) {
+	wanted := slices.Sorted(slices.Values(in.Members))
+	isWanted := func(name string) bool {
+		_, found := slices.BinarySearch(wanted, filepath.Clean(name))
+		return found
+	}
+	for _, m := range members {
+		s := source{Input: in, name: in.Path + "(" + m.Name + ")", data: m.Data, member: true}
+		if m.Thin && filepath.IsAbs(m.Name) {
+			s.path = m.Name
+		} else if m.Thin {
+			s.path = filepath.Join(filepath.Dir(in.Path), m.Name)
+		}
+		// Linkers name a thin member by its name in the archive or by its path.
+		if in.Members == nil || isWanted(m.Name) || m.Thin && isWanted(s.path) {
+			sources = append(sources, s)
+		}
+	}
+	return sources
+}
