@@ -21,11 +21,14 @@ run 'innards ctf convert -S --compress cache && wc -c cache'
 run './cache'
 
 say 'It now describes its own types and functions.'
-run "innards ctf dump -t cache | grep -A4 'STRUCT entry'"
-run 'innards ctf dump -f cache'
+run 'innards types cache cache_stats cache_get'
 
-say 'In a build, convert each object and merge after the link.'
-run 'cc -g -c cache.c main.c'
-run 'innards ctf convert -S cache.o && innards ctf convert -S main.o'
-run 'cc -o cache cache.o main.o && innards ctf merge -l v1.0 -o cache cache.o main.o'
-run 'innards ctf dump -l cache'
+say 'With the classic names on the PATH, one linker flag does it.'
+run 'innards links tools'
+run 'cc -B tools/ -g -o cache.v1 cache.c main.c -z ctf=convert,label=v1'
+run 'tools/ctfdump -l cache.v1'
+
+say 'Close the hole that was shown above, and see what that changes.'
+run "sed -e '/uint32_t evictions/d' -e 's/uint32_t hits;/uint32_t hits, evictions;/' cache.h > new.h && mv new.h cache.h"
+run 'cc -g -o cache.v2 cache.c main.c'
+run "innards ctf diff cache.v1 cache.v2 || [ \$? = 3 ]"
