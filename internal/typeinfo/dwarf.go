@@ -2,26 +2,20 @@ package typeinfo
 
 import (
 	"github.com/innards-dev/innards/internal/format/ctfelf"
-	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/typeinfo/convert"
 )
 
-// FromDWARF converts the debug information of f, and types the given symbols.
-// If there is none, it fails with dwarf.ErrNoDebugInfo.
+// FromDWARF converts the debug information of f, wherever that is kept, and types
+// the given symbols of f. If there is none, it fails with dwarf.ErrNoDebugInfo.
 func FromDWARF(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, error) {
-	if !dwarf.Present(f) {
-		return nil, f.Errorf("%w (compile with -g or -gctf)", dwarf.ErrNoDebugInfo)
-	}
-	sections, err := dwarf.ReadSections(f)
+	debug, err := debugfile.Open(f, o.DebugDirs)
 	if err != nil {
 		return nil, err
 	}
-	data, err := dwarf.New(sections)
-	if err != nil {
-		return nil, f.Errorf("%w", err)
-	}
-	result, err := convert.Convert(f, data, symbols, o.Log)
+	defer debug.Close()
+	result, err := convert.Convert(f, debug, symbols, o.Log)
 	if err != nil {
 		return nil, err
 	}

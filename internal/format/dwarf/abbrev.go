@@ -42,7 +42,7 @@ func (t *abbrevTable) load(u *Unit, fields *fieldMap) error {
 	}
 	t.source, t.abbrevs, t.steps, t.dense = abbrevSource{}, t.abbrevs[:0], t.steps[:0], 0
 	clear(t.sparse)
-	r := binio.Reader{Data: u.sections.Abbrev, Section: ".debug_abbrev"}
+	r := binio.Reader{Data: u.sections.Abbrev, Section: u.sections.label(".debug_abbrev")}
 	r.Seek(u.abbrevOffset)
 	for r.Len() > 0 {
 		code := r.ULEB()

@@ -33,6 +33,7 @@ const (
 	TagInterfaceType       Tag = 0x38
 	TagNamespace           Tag = 0x39
 	TagUnspecifiedType     Tag = 0x3b
+	TagPartialUnit         Tag = 0x3c
 	TagImportedUnit        Tag = 0x3d
 	TagSharedType          Tag = 0x40
 	TagRvalueReferenceType Tag = 0x42
@@ -80,6 +81,8 @@ const (
 	attrStrOffsetsBase Attr = 0x72
 	attrAddrBase       Attr = 0x73
 	attrRngListsBase   Attr = 0x74
+	attrGNUDwoID       Attr = 0x2131
+	attrGNURangesBase  Attr = 0x2132
 )
 
 // standardName maps the vendor attributes that were later standardised.

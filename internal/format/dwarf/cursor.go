@@ -24,6 +24,7 @@ type Cursor struct {
 
 	fields fieldMap
 	table  abbrevTable
+	ownFields
 	bases
 }
 
@@ -36,9 +37,13 @@ type value struct {
 
 // bases is what the unit's own entry says about reading the others.
 type bases struct {
-	strOffsetsBase, addrBase, rngListsBase, baseAddress uint64
+	strOffsetsBase, addrBase, rngListsBase, rangesBase, baseAddress uint64
+}
 
+// ownFields is the attributes that every cursor reads for itself.
+type ownFields struct {
 	strOffsetsField, addrField, rngListsField, lowField, highField, rangesField Field
+	dwoNameField, dwoIDField, compDirField, rangesBaseField                     Field
 }
 
 // NewCursor returns a cursor that can read the given attributes, at most 50.
@@ -51,6 +56,8 @@ func NewCursor(attrs ...Attr) *Cursor {
 	c.strOffsetsField, c.addrField = c.fields.add(attrStrOffsetsBase), c.fields.add(attrAddrBase)
 	c.rngListsField, c.rangesField = c.fields.add(attrRngListsBase), c.fields.add(AttrRanges)
 	c.lowField, c.highField = c.fields.add(AttrLowPC), c.fields.add(AttrHighPC)
+	c.dwoNameField, c.dwoIDField = c.fields.add(AttrDwoName), c.fields.add(attrGNUDwoID)
+	c.compDirField, c.rangesBaseField = c.fields.add(AttrCompDir), c.fields.add(attrGNURangesBase)
 	return c
 }
 
@@ -58,12 +65,14 @@ func NewCursor(attrs ...Attr) *Cursor {
 func (c *Cursor) Start(u *Unit) {
 	c.unit = u
 	c.r = binio.Reader{Data: u.Bytes, Order: u.sections.Order}
-	c.strOffsetsBase, c.addrBase, c.rngListsBase, c.baseAddress = 0, 0, 0, 0
+	c.bases = bases{}
 	if c.err = c.table.load(u, &c.fields); c.err != nil {
 		c.stop()
 		return
 	}
-	if c.rewind(); c.Next() {
+	if c.rewind(); u.sections.split {
+		c.bases = splitBases(u)
+	} else if c.Next() {
 		c.Decode()
 		c.strOffsetsBase, _ = c.SectionOffset(c.strOffsetsField)
 		c.addrBase, _ = c.SectionOffset(c.addrField)

@@ -33,6 +33,24 @@ type Sections struct {
 	Info, Types, Abbrev      []byte
 	Str, StrOffsets, LineStr []byte
 	Addr, Ranges, RngLists   []byte
+
+	// Supplement is the file into which dwz moved what this one shares with others.
+	Supplement *Sections
+	// File is named in errors. It is empty where the caller will name the file itself.
+	File string
+
+	split bool // the names end in ".dwo"
+}
+
+// label returns how errors refer to one of the sections.
+func (s *Sections) label(name string) string {
+	if s.split {
+		name += splitSuffix
+	}
+	if s.File != "" {
+		return s.File + ": " + name
+	}
+	return name
 }
 
 // Present reports whether f has debug entries of its own.
@@ -44,6 +62,10 @@ func Present(f *elffile.File) bool {
 // ReadSections inflates and relocates the debug sections of f.
 func ReadSections(f *elffile.File) (*Sections, error) {
 	s := &Sections{Order: f.Order}
+	return s, s.read(f, "")
+}
+
+func (s *Sections) read(f *elffile.File, suffix string) error {
 	wanted := []struct {
 		name string
 		into *[]byte
@@ -52,33 +74,41 @@ func ReadSections(f *elffile.File) (*Sections, error) {
 		{".debug_types", &s.Types}, {".debug_str_offsets", &s.StrOffsets}, {".debug_line_str", &s.LineStr},
 		{".debug_addr", &s.Addr}, {".debug_ranges", &s.Ranges}, {".debug_rnglists", &s.RngLists},
 	}
-	return s, parallel.EachIfLarge(len(f.Data), len(wanted), func(i int) (err error) {
-		*wanted[i].into, err = f.DebugSection(wanted[i].name)
+	return parallel.EachIfLarge(len(f.Data), len(wanted), func(i int) (err error) {
+		*wanted[i].into, err = f.DebugSection(wanted[i].name + suffix)
 		return err
 	})
 }
 
 // Offset is the position of an entry among all the units of a Data: first those
-// of .debug_info, where it is the section offset, then those of .debug_types.
+// of .debug_info, where it is the section offset, then those of .debug_types,
+// then those of the supplement.
 type Offset uint64
 
-// Data is the units of one file. It is immutable, and so safe for concurrent use.
+// Data is the units of one file and of its supplement. It is immutable, and so
+// safe for concurrent use.
 type Data struct {
 	Units []*Unit // in order of Offset
 
 	sections   *Sections
 	end        Offset
+	supplement Offset            // where its units start
 	signatures map[uint64]Offset // the type that each type unit defines
 }
 
 // New reads the unit headers.
 func New(sections *Sections) (*Data, error) {
 	d := &Data{sections: sections}
-	if err := d.addUnits(sections, ".debug_info", sections.Info); err != nil {
+	if err := d.addUnits(sections, infoSection, sections.Info); err != nil {
 		return nil, err
 	}
-	if err := d.addUnits(sections, ".debug_types", sections.Types); err != nil {
+	if err := d.addUnits(sections, typesSection, sections.Types); err != nil {
 		return nil, err
+	}
+	if d.supplement = d.end; sections.Supplement != nil {
+		if err := d.addUnits(sections.Supplement, infoSection, sections.Supplement.Info); err != nil {
+			return nil, err
+		}
 	}
 	return d, nil
 }
@@ -99,10 +129,21 @@ func (d *Data) Between(start, end Offset) []byte {
 }
 
 // StringKeys returns a number above every key that Cursor.StringKey gives.
-func (d *Data) StringKeys() uint64 { return uint64(len(d.sections.Str)) }
+// The supplement's strings are numbered after the file's own.
+func (d *Data) StringKeys() uint64 {
+	keys := uint64(len(d.sections.Str))
+	if supplement := d.sections.Supplement; supplement != nil {
+		keys += uint64(len(supplement.Str))
+	}
+	return keys
+}
 
-// String returns the string of a key from Cursor.StringKey.
+// String returns the string of a key that Cursor.StringKey gave in one of d's units.
 func (d *Data) String(key uint64) string {
-	s, _ := binio.StringAt(d.sections.Str, key)
+	table := d.sections.Str
+	if own := uint64(len(table)); key >= own && d.sections.Supplement != nil {
+		table, key = d.sections.Supplement.Str, key-own
+	}
+	s, _ := binio.StringAt(table, key)
 	return s
 }

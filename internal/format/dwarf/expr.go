@@ -32,7 +32,7 @@ func (c *Cursor) StaticAddress(f Field) (uint64, bool) {
 		return 0, false
 	case expr[0] == opAddr:
 		address = r.Uint(int(c.unit.AddressSize))
-	case expr[0] == opAddrx || expr[0] == opGNUAddrIndex:
+	case (expr[0] == opAddrx || expr[0] == opGNUAddrIndex) && c.hasAddresses():
 		address = c.addressAt(r.ULEB())
 	default:
 		return 0, false

@@ -8,9 +8,12 @@ type Range struct{ Low, High uint64 }
 // AppendRanges appends the code that the current entry covers, in the
 // producer's order: a function's first range holds its entry point.
 func (c *Cursor) AppendRanges(ranges []Range) []Range {
+	if !c.hasAddresses() {
+		return ranges
+	}
 	if list := c.get(c.rangesField); list.class != classUnknown {
 		if c.unit.Version < 5 {
-			return c.appendOldRanges(ranges, list.raw)
+			return c.appendOldRanges(ranges, c.rangesBase+list.raw)
 		}
 		offset := list.raw
 		if list.class == classListIndex {

@@ -19,6 +19,8 @@ const (
 	UnitSplitType
 )
 
+const infoSection, typesSection = ".debug_info", ".debug_types"
+
 // Unit is the header of a compilation, partial or type unit.
 type Unit struct {
 	Index  int    // in Data.Units
@@ -31,7 +33,10 @@ type Unit struct {
 	sections     *Sections
 	section      string
 	sectionStart Offset
-	firstEntry   int // bytes from the start of the header
+	infoStart    Offset    // what references to other units count from
+	firstKey     uint64    // of the strings in sections.Str
+	skeleton     *Skeleton // of a split unit that has been paired with one
+	firstEntry   int       // bytes from the start of the header
 	abbrevOffset uint64
 	signature    uint64 // of a type unit, or the ID that pairs a skeleton with its split unit
 }
@@ -46,13 +51,23 @@ type Encoding struct {
 // End returns the offset just past the unit.
 func (u *Unit) End() Offset { return u.Offset + Offset(len(u.Bytes)) }
 
+// Data returns the Data in which the unit's references and string keys are looked up.
+func (u *Unit) Data() *Data { return u.data }
+
+// InSupplement reports whether the unit is in the supplementary file, where it
+// may serve other programs only.
+func (u *Unit) InSupplement() bool { return u.Offset >= u.data.supplement }
+
+// DefinesType reports whether it is a type unit.
+func (u *Unit) DefinesType() bool { return u.Type == UnitTypeDef || u.Type == UnitSplitType }
+
 // Errorf returns an error that gives the section and position of the entry at offset.
 func (u *Unit) Errorf(offset Offset, format string, args ...any) error {
-	return binio.Errorf(u.section, uint64(offset-u.sectionStart), format, args...)
+	return binio.Errorf(u.sections.label(u.section), uint64(offset-u.sectionStart), format, args...)
 }
 
 func (d *Data) addUnits(sections *Sections, name string, contents []byte) error {
-	r := binio.Reader{Data: contents, Order: sections.Order, Section: name}
+	r := binio.Reader{Data: contents, Order: sections.Order, Section: sections.label(name)}
 	start := d.end
 	d.end += Offset(len(contents))
 	for r.Len() > 0 {
@@ -64,16 +79,18 @@ func (d *Data) addUnits(sections *Sections, name string, contents []byte) error 
 		case length == 0: // padding from a linker
 			continue
 		case length > uint64(r.Len()):
-			return binio.Errorf(name, uint64(header), "a unit of %d bytes runs past the end of the section", length)
+			return binio.Errorf(r.Section, uint64(header), "a unit of %d bytes runs past the end of the section", length)
 		case length > math.MaxInt32:
-			return binio.Errorf(name, uint64(header), "a unit of %d bytes is above the limit of 2 GiB", length)
+			return binio.Errorf(r.Section, uint64(header), "a unit of %d bytes is above the limit of 2 GiB", length)
 		}
 		end := r.Pos + int(length)
 		u := &Unit{
 			Index: len(d.Units), Offset: start + Offset(header), Bytes: contents[header:end:end],
 			data: d, sections: sections, section: name, sectionStart: start,
 		}
-		u.OffsetSize = offsetSize
+		if u.OffsetSize = offsetSize; sections != d.sections {
+			u.infoStart, u.firstKey = start, uint64(len(d.sections.Str))
+		}
 		fields := r
 		fields.Data = contents[:end]
 		if err := d.readHeader(u, &fields); err != nil {
@@ -105,7 +122,7 @@ func (d *Data) readHeader(u *Unit, r *binio.Reader) error {
 	} else {
 		u.abbrevOffset = r.Uint(int(u.OffsetSize))
 		u.Type, u.AddressSize = UnitCompile, r.Uint8()
-		if u.section == ".debug_types" {
+		if u.section == typesSection {
 			u.Type = UnitTypeDef
 		}
 	}

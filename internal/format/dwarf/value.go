@@ -74,7 +74,7 @@ func (c *Cursor) farRef(v value) (Offset, bool) {
 		c.Failf("a reference points outside its unit")
 	case classInfoRef:
 		if v.raw < uint64(len(c.unit.sections.Info)) {
-			return Offset(v.raw), true
+			return c.unit.infoStart + Offset(v.raw), true
 		}
 		c.Failf("a reference points outside .debug_info")
 	case classSignature:
@@ -83,28 +83,41 @@ func (c *Cursor) farRef(v value) (Offset, bool) {
 		}
 		c.Failf("the type unit with signature %#016x is missing", v.raw)
 	case classSupRef:
-		c.Failf(needsSupplement)
+		if v.raw < uint64(len(c.supplement().Info)) {
+			return c.unit.data.supplement + Offset(v.raw), true
+		}
+		c.Failf("a reference points outside the supplementary file's .debug_info")
 	default:
 		c.Failf("an attribute that should be a reference is not one")
 	}
 	return 0, false
 }
 
-const needsSupplement = "refers to a supplementary debug file, which is missing"
+// supplement fails, and returns empty sections, if there is none.
+func (c *Cursor) supplement() *Sections {
+	if s := c.unit.sections.Supplement; s != nil {
+		return s
+	}
+	c.Failf("refers to a supplementary debug file, which is missing")
+	return &Sections{}
+}
 
 // StringKey returns a number that stands for a string in a shared table, so that
 // a reader can remember what it made of that string without looking at it again.
-// Data.String gives the string.
+// The unit's Data gives the string.
 func (c *Cursor) StringKey(f Field) (uint64, bool) {
-	v := c.get(f)
-	if v.class == classStrIndex {
+	v, table, first := c.get(f), c.unit.sections.Str, c.unit.firstKey
+	switch v.class {
+	case classStrOffset:
+	case classStrIndex:
 		v.raw = c.strOffset(v.raw)
-	} else if v.class != classStrOffset {
+	case classSupStrOffset:
+		table, first = c.supplement().Str, uint64(len(table))
+	default:
 		return 0, false
 	}
 	// In a table that ends in NUL, any offset is the start of a string.
-	table := c.unit.sections.Str
-	return v.raw, v.raw < uint64(len(table)) && table[len(table)-1] == 0
+	return first + v.raw, v.raw < uint64(len(table)) && table[len(table)-1] == 0
 }
 
 // String returns a string, or "" if the attribute is absent. It shares the section's memory.
@@ -121,7 +134,7 @@ func (c *Cursor) String(f Field) string {
 	case classLineStrOffset:
 		return c.stringIn(".debug_line_str", sections.LineStr, v.raw)
 	case classSupStrOffset:
-		c.Failf(needsSupplement)
+		return c.stringIn("the supplementary file's .debug_str", c.supplement().Str, v.raw)
 	}
 	return ""
 }
@@ -144,10 +157,15 @@ func (c *Cursor) Address(f Field) (uint64, bool) {
 	case classAddress:
 		return v.raw, true
 	case classAddressIndex:
-		return c.addressAt(v.raw), true
+		if c.hasAddresses() {
+			return c.addressAt(v.raw), true
+		}
 	}
 	return 0, false
 }
+
+// hasAddresses is false in a split unit that was reached other than through its skeleton.
+func (c *Cursor) hasAddresses() bool { return !c.unit.sections.split || c.unit.skeleton != nil }
 
 func (c *Cursor) addressAt(index uint64) uint64 {
 	return c.indexed(".debug_addr", c.unit.sections.Addr, c.addrBase, index, c.unit.AddressSize)

@@ -86,6 +86,39 @@ func (f *File) Base(section int) uint64 {
 	return f.bases[section]
 }
 
+// PlaceLike gives the sections of a separate debug file the addresses that they
+// have in the object file that it describes, whose sections may since have been
+// renumbered, added to or removed. It must come before any use of Base.
+func (f *File) PlaceLike(object *File) {
+	if f.Type != elf.ET_REL {
+		return
+	}
+	f.placed.Do(func() {
+		type likeness struct {
+			name string
+			size uint64
+		}
+		places, end := map[likeness][]uint64{}, uint64(0)
+		for i := range object.Sections {
+			if s := &object.Sections[i]; s.Loaded() {
+				key := likeness{s.Name, s.Size}
+				places[key], end = append(places[key], object.Base(i)), object.Base(i)+s.Size
+			}
+		}
+		f.placeSections()
+		for i := range f.Sections {
+			s := &f.Sections[i]
+			switch key := (likeness{s.Name, s.Size}); {
+			case !s.Loaded():
+			case len(places[key]) > 0:
+				f.bases[i], places[key] = places[key][0], places[key][1:]
+			default: // where no symbol of the object is
+				f.bases[i] += end
+			}
+		}
+	})
+}
+
 func (f *File) placeSections() {
 	f.bases = make([]uint64, len(f.Sections))
 	next := uint64(firstBase)

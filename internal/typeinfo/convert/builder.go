@@ -34,7 +34,6 @@ const (
 	fieldSignature
 	fieldImport
 	fieldLanguage
-	fieldDwoName
 )
 
 func newCursor() *dwarf.Cursor {
@@ -44,7 +43,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrCount, dwarf.AttrLowerBound, dwarf.AttrUpperBound, dwarf.AttrDeclaration,
 		dwarf.AttrExternal, dwarf.AttrPrototyped, dwarf.AttrLinkageName, dwarf.AttrLocation,
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
-		dwarf.AttrLanguage, dwarf.AttrDwoName,
+		dwarf.AttrLanguage,
 	)
 }
 
@@ -58,12 +57,14 @@ type builder struct {
 
 	// The units being read, and the one under the cursor.
 	sources   []source
-	sourceOf  map[*dwarf.Unit]int // nil while a unit is read alone
+	sourceOf  map[unitKey]int // nil while a unit is read alone
+	imports   []unitImport
 	current   int
 	start     dwarf.Offset // of the current unit
 	length    dwarf.Offset
 	base      uint32
 	scoped    bool // the language has namespaces and nested types
+	keyed     bool // its strings are those that nameCache knows
 	entangled bool
 
 	types       dedup.Unit
@@ -78,6 +79,7 @@ type builder struct {
 	ranges      []dwarf.Range
 	definitions []definition
 	params      []dedup.Ref
+	skeleton    *dwarf.Skeleton // see errSkeleton
 	slot        uint32
 	out         *outcome
 }
@@ -89,6 +91,14 @@ type source struct {
 	file    dedup.Name // base name of its source file
 	typed   bool       // false at -g1, where every function looks like void f()
 	foreign bool       // in a language that is passed over
+	partial bool
+	scoped  bool // for a partial unit that names no language: that of the first to refer to it
+}
+
+// unitKey is the same for a split unit with and without its skeleton.
+type unitKey struct {
+	data  *dwarf.Data
+	index int
 }
 
 func newBuilder(c *conversion) *builder {
@@ -110,6 +120,7 @@ func (b *builder) build(slot int, units []*dwarf.Unit, together bool) error {
 			return err
 		}
 	}
+	b.spreadTyped()
 	if err := b.finish(); err != nil {
 		return err
 	}
@@ -120,19 +131,20 @@ func (b *builder) build(slot int, units []*dwarf.Unit, together bool) error {
 func (b *builder) reset(slot int, together bool) {
 	b.slot, b.out, b.entangled, b.sourceOf = uint32(slot), &b.outcomes[slot], false, nil
 	if together {
-		b.sourceOf = map[*dwarf.Unit]int{}
+		b.sourceOf = map[unitKey]int{}
 	}
 	b.types.Reset()
 	b.index.reset()
-	b.void, b.long = 0, 0
+	b.void, b.long, b.scoped = 0, 0, true
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
-	b.sizedArrays, b.oldFields = b.sizedArrays[:0], b.oldFields[:0]
+	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
 	b.decls = append(b.decls[:0], declaration{})
 }
 
 // enlist returns the position of a unit, which it queues for reading if it is new.
 func (b *builder) enlist(u *dwarf.Unit) uint32 {
-	if i, ok := b.sourceOf[u]; ok {
+	key := unitKey{u.Data(), u.Index}
+	if i, ok := b.sourceOf[key]; ok {
 		return b.sources[i].base
 	}
 	var base uint64
@@ -140,9 +152,9 @@ func (b *builder) enlist(u *dwarf.Unit) uint32 {
 		base = uint64(b.sources[n-1].base) + uint64(len(b.sources[n-1].unit.Bytes))
 	}
 	if b.sourceOf != nil {
-		b.sourceOf[u] = len(b.sources)
+		b.sourceOf[key] = len(b.sources)
 	}
-	b.sources = append(b.sources, source{unit: u, base: uint32(min(base, math.MaxInt32))})
+	b.sources = append(b.sources, source{unit: u, base: uint32(min(base, math.MaxInt32)), scoped: b.scoped})
 	return uint32(base)
 }
 
@@ -157,8 +169,15 @@ func (b *builder) readUnit() error {
 		return c.Err()
 	}
 	c.Decode()
-	if c.Has(fieldDwoName) {
-		c.Failf("the types are in the split DWARF file %s, which is missing", c.String(fieldDwoName))
+	if s.partial = c.Tag == dwarf.TagPartialUnit; s.partial && b.sourceOf == nil {
+		return errPartial
+	}
+	if skeleton, ok := c.Skeleton(); ok {
+		if b.sourceOf == nil && s.unit.Data() == b.data {
+			b.skeleton = skeleton
+			return errSkeleton
+		}
+		c.Failf("a skeleton unit is where its entries should be")
 	}
 	code, known := c.Const(fieldLanguage)
 	language := dwarf.Language(code)
@@ -168,7 +187,10 @@ func (b *builder) readUnit() error {
 		}
 		return c.Err()
 	}
-	s.file, b.scoped = b.set.Name(path.Base(c.String(fieldName))), !language.IsC()
+	s.file, b.keyed = b.set.Name(path.Base(c.String(fieldName))), s.unit.Data() == b.data
+	if b.scoped = !language.IsC(); !known && s.partial {
+		b.scoped = s.scoped
+	}
 	nodes := len(b.types.Nodes)
 	b.readEntries()
 	if b.entangled {
@@ -193,7 +215,7 @@ func (b *builder) reference(field dwarf.Field) dedup.Ref {
 		b.entangled = true
 		return 0
 	}
-	u := b.data.UnitAt(offset)
+	u := b.sources[b.current].unit.Data().UnitAt(offset)
 	if u == nil {
 		b.cursor.Failf("a reference points between units")
 		return 0

@@ -4,17 +4,19 @@
 // Each unit is read once, in parallel, into flat buffers that the next unit
 // reuses, and handed to package dedup. Units that refer to one another, as
 // after LTO or with type units, are then read together as if they were one.
+// A partial unit, which dwz makes of what several share, is read only then, and
+// only if one of them leads to it. A .dwo file is opened, read with its type
+// units and closed by the worker that meets its skeleton.
 package convert
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
@@ -30,9 +32,10 @@ type Result struct {
 
 // conversion is what the workers share.
 type conversion struct {
-	file *elffile.File
-	data *dwarf.Data
-	set  *dedup.Set
+	file  *elffile.File
+	debug *debugfile.Debug
+	data  *dwarf.Data
+	set   *dedup.Set
 	// Symbols' names are the first that the set sees, so a name up to this one is a symbol's.
 	lastSymbolName dedup.Name
 	outcomes       []outcome // by unit, then one for the units that were read together
@@ -45,13 +48,15 @@ type outcome struct {
 	wideValues    []string
 	typelessUnits int
 	foreignUnits  int
-	entangled     bool
+	partial       bool
+	postponed     *dwarf.Unit // it refers to others, and is read with them
+	shared        *dwarf.Data // the .dwp file that it came from
 }
 
 // Convert reads the types of f from its DWARF.
-func Convert(f *elffile.File, data *dwarf.Data, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
-	slots := len(data.Units) + 1
-	c := &conversion{file: f, data: data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots)}
+func Convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	slots := len(debug.Data.Units) + 1
+	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots)}
 	matcher := newMatcher(c, symbols)
 	if err := c.readUnits(log); err != nil {
 		return nil, f.Errorf("%w", err)
@@ -76,46 +81,4 @@ func Convert(f *elffile.File, data *dwarf.Data, symbols *ctfelf.Symbols, log sta
 	slices.Sort(result.WideValues)
 	result.WideValues = slices.Compact(result.WideValues)
 	return result, nil
-}
-
-// errEntangled ends the reading of a lone unit at its first reference to another.
-var errEntangled = errors.New("the unit refers to another")
-
-func (c *conversion) readUnits(log status.Log) error {
-	units := c.data.Units
-	if len(units) == 0 {
-		return nil
-	}
-	err := parallel.EachWith(len(units), func() *builder { return newBuilder(c) }, func(b *builder, i int) error {
-		err := b.build(i, units[i:i+1], false)
-		if errors.Is(err, errEntangled) {
-			c.outcomes[i], err = outcome{entangled: true}, nil
-		}
-		c.releaseBefore(i)
-		log.Progress("reading units", i, len(units))
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	var entangled []*dwarf.Unit
-	for i, u := range units {
-		if c.outcomes[i].entangled {
-			entangled = append(entangled, u)
-		}
-	}
-	if entangled == nil {
-		return nil
-	}
-	return newBuilder(c).build(len(units), entangled, true)
-}
-
-// releaseBefore keeps the resident part of a huge .debug_info small. It lags one
-// stride behind, where the other workers have most likely finished.
-func (c *conversion) releaseBefore(index int) {
-	const stride = 8 << 20
-	u := c.data.Units[index]
-	if first := u.Offset / stride; first > 0 && u.End()/stride != first {
-		c.file.Release(c.data.Between((first-1)*stride, (u.End()/stride-1)*stride))
-	}
 }

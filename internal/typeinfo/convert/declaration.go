@@ -53,6 +53,9 @@ func (b *builder) addDeclaration(d declaration) uint32 {
 func (b *builder) declaration() declaration {
 	c := b.cursor
 	d := declaration{typ: b.reference(fieldType), source: uint32(b.current)}
+	if d.typ != 0 { // the type itself may be in another unit
+		b.sources[b.current].typed = true
+	}
 	if c.Has(fieldName) {
 		d.name = b.name(fieldName)
 	}
@@ -199,7 +202,7 @@ func (b *builder) inherit(chain []*declaration) (def definition, signature *decl
 	source := &b.sources[own.source]
 	def = definition{
 		address: own.address, size: own.size, flags: own.flags & (isFunction | isLocated),
-		file: source.file, slot: b.slot, unit: uint32(source.unit.Index),
+		file: source.file, slot: b.slot, unit: b.unitNumber(source.unit),
 	}
 	var name, linkageName dedup.Name
 	for _, d := range slices.Backward(chain) {

@@ -82,9 +82,14 @@ func (b *builder) typeAt(ref dedup.Ref) (dedup.Ref, error) {
 	return b.strayType(ref)
 }
 
+// sourceAt returns the index of the source that a pending reference points into.
+func (b *builder) sourceAt(ref dedup.Ref) int {
+	return sort.Search(len(b.sources), func(i int) bool { return b.sources[i].base > uint32(ref&^pending) }) - 1
+}
+
 func (b *builder) strayType(ref dedup.Ref) (dedup.Ref, error) {
 	position := uint32(ref &^ pending)
-	s := b.sources[sort.Search(len(b.sources), func(i int) bool { return b.sources[i].base > position })-1]
+	s := b.sources[b.sourceAt(ref)]
 	if s.foreign {
 		return b.types.Add(unknown(0)), nil
 	}

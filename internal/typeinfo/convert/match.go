@@ -8,6 +8,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
@@ -34,7 +35,9 @@ type matcher struct {
 }
 
 func newMatcher(c *conversion, symbols *ctfelf.Symbols) *matcher {
-	m := &matcher{conversion: c, symbols: symbols, descriptors: c.file.Machine == elf.EM_PPC64 && c.file.Section(".opd") != nil}
+	m := &matcher{conversion: c, symbols: symbols}
+	// In a separate debug file the section has no contents.
+	m.descriptors = c.file.Machine == elf.EM_PPC64 && slices.ContainsFunc(c.file.Sections, func(s elffile.Section) bool { return s.Name == ".opd" })
 	m.names = make([]dedup.Name, 0, len(symbols.Objects)+len(symbols.Functions))
 	for _, list := range [][]ctfelf.Symbol{symbols.Objects, symbols.Functions} {
 		for i := range list {

@@ -24,8 +24,10 @@ func newNameCache(data *dwarf.Data) []cachedName {
 
 // name returns a string attribute, perhaps as a pending name.
 func (b *builder) name(field dwarf.Field) dedup.Name {
-	if key, ok := b.cursor.StringKey(field); ok && key < uint64(pendingName) {
-		return pendingName | dedup.Name(key)
+	if b.keyed { // a split file has a string table of its own
+		if key, ok := b.cursor.StringKey(field); ok && key < uint64(pendingName) {
+			return pendingName | dedup.Name(key)
+		}
 	}
 	return b.set.Name(b.cursor.String(field))
 }

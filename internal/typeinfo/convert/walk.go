@@ -116,8 +116,7 @@ func (b *builder) readOther(top *scope, parent scopeKind) {
 			b.openScope(scope{kind: inParameterPack})
 		}
 	case dwarf.TagImportedUnit:
-		c.Decode()
-		b.reference(fieldImport)
+		b.readImport()
 	}
 }
 

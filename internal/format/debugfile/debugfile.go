@@ -1,0 +1,85 @@
+// Package debugfile finds the DWARF of an ELF file wherever it is kept: in the
+// file, in a separate debug file, in a dwz supplement, in .dwo files or in a
+// .dwp package. docs/debug-files.md lists the places.
+//
+// Names of files come from the binary and are not trusted. Only regular files
+// are opened, and none is used unless it is shown to be from the same build.
+package debugfile
+
+import (
+	"sync"
+
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+// Debug is the DWARF of one file. Its methods other than Close may be called concurrently.
+type Debug struct {
+	File *elffile.File // that holds Data: the one given to Open, or its separate debug file
+	Data *dwarf.Data   // with the supplement's units; see Split for what skeletons stand for
+
+	program *elffile.File
+	places  *places
+	opened  []*elffile.File
+
+	findPackages sync.Once
+	packages     []splitPackage
+	badPackage   error
+}
+
+// Open finds the DWARF of f and reads its unit headers. It searches dirs, then
+// the system's folder. If there is none, it fails with dwarf.ErrNoDebugInfo.
+// The result must be closed before f is.
+func Open(f *elffile.File, dirs []string) (*Debug, error) {
+	d := &Debug{File: f, program: f, places: newPlaces(f.Name, dirs)}
+	if err := d.load(); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Debug) load() error {
+	if !dwarf.Present(d.program) {
+		separate, err := findSeparate(d.program, d.places)
+		if err != nil {
+			return err
+		}
+		separate.PlaceLike(d.program)
+		d.File, d.opened = separate, append(d.opened, separate)
+	}
+	return d.readUnits()
+}
+
+func (d *Debug) readUnits() error {
+	sections, err := dwarf.ReadSections(d.File)
+	if err != nil {
+		return err
+	}
+	if d.File != d.program {
+		sections.File = d.File.Name
+	}
+	supplement, err := findSupplement(d.File, d.places)
+	if err != nil {
+		return err
+	}
+	if supplement != nil {
+		d.opened = append(d.opened, supplement)
+		if sections.Supplement, err = dwarf.ReadSections(supplement); err != nil {
+			return err
+		}
+		sections.Supplement.File = supplement.Name
+	}
+	if d.Data, err = dwarf.New(sections); err != nil {
+		return d.program.Errorf("%w", err)
+	}
+	return nil
+}
+
+// Close ends the life of Data, of the units of packages, and of their strings.
+func (d *Debug) Close() {
+	for _, f := range d.opened {
+		f.Close()
+	}
+	d.opened = nil
+}
