@@ -20,10 +20,10 @@ var floors = [][]string{
 	{"internal/types", "internal/stack", "internal/trace", "internal/crash"},
 	{"internal/typeinfo", "internal/frame", "internal/cruntime", "internal/htmlpage"},
 	{"ctf", "symbolize"},
-	{"internal/fingerprint"},
+	{"internal/fingerprint", "internal/codemap"},
 	{"ctype"},
 	{"internal/format"},
-	{"internal/parallel", "internal/status", "internal/testkit"},
+	{"internal/demangle", "internal/parallel", "internal/status", "internal/testkit"},
 }
 
 func placeOf(pkg string) (floor int, entry string) {

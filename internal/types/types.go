@@ -46,7 +46,8 @@ func rewrite(path string, o *Options, produce func(*elffile.File, *ctfelf.Symbol
 	if err != nil || info == nil {
 		return err
 	}
-	return w.Write(info)
+	_, err = w.Write(info)
+	return err
 }
 
 // Convert turns the debug information of the file at path into CTF.

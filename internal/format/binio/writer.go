@@ -32,6 +32,14 @@ func (w *Writer) Uint64(v uint64) { w.Uint(8, v) }
 // ULEB appends an unsigned LEB128 number.
 func (w *Writer) ULEB(v uint64) { w.Data = binary.AppendUvarint(w.Data, v) }
 
+// SLEB appends a signed LEB128 number.
+func (w *Writer) SLEB(v int64) {
+	for ; v < -0x40 || v >= 0x40; v >>= 7 {
+		w.Data = append(w.Data, byte(v)|0x80)
+	}
+	w.Data = append(w.Data, byte(v)&0x7f)
+}
+
 // CString appends s and a NUL.
 func (w *Writer) CString(s string) { w.Data = append(append(w.Data, s...), 0) }
 

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/klauspost/compress/zlib"
-
 	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/inflate"
 )
@@ -125,10 +123,5 @@ func (c *Container) Pack() []byte {
 	if c.Flags&FlagCompressed == 0 {
 		return append(w.Data, c.Body...)
 	}
-	out := bytes.NewBuffer(w.Data)
-	stream := zlib.NewWriter(out)
-	// Writing to memory cannot fail.
-	_, _ = stream.Write(c.Body)
-	_ = stream.Close()
-	return out.Bytes()
+	return inflate.AppendZlib(w.Data, c.Body)
 }

@@ -2,6 +2,7 @@ package debugfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
@@ -12,6 +13,9 @@ import (
 )
 
 const installIt = "install its debug package, or name the folder with --debug-dir"
+
+// ErrRefused marks the error for a debug file that is there, but is damaged or from another build.
+var ErrRefused = errors.New("cannot use")
 
 // findSeparate returns the debug file of an f that has no DWARF of its own.
 func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
@@ -37,7 +41,7 @@ func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
 	}
 	switch {
 	case s.refusal != nil:
-		return nil, f.Errorf("%w: cannot use %w (name the folder of the right debug file with --debug-dir)", dwarf.ErrNoDebugInfo, s.refusal)
+		return nil, f.Errorf("%w: %w %w (name the folder of the right debug file with --debug-dir)", dwarf.ErrNoDebugInfo, ErrRefused, s.refusal)
 	case link == nil: // linkers give a build ID to programs that never had DWARF, too
 		return nil, f.Errorf("%w (compile with -g or -gctf), and no debug file has build ID %x (%s)", dwarf.ErrNoDebugInfo, id, installIt)
 	}

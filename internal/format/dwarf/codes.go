@@ -12,6 +12,7 @@ const (
 	TagMember              Tag = 0x0d
 	TagPointerType         Tag = 0x0f
 	TagReferenceType       Tag = 0x10
+	TagCompileUnit         Tag = 0x11
 	TagStringType          Tag = 0x12
 	TagStructureType       Tag = 0x13
 	TagSubroutineType      Tag = 0x15
@@ -19,6 +20,7 @@ const (
 	TagUnionType           Tag = 0x17
 	TagUnspecifiedParams   Tag = 0x18
 	TagInheritance         Tag = 0x1c
+	TagInlinedSubroutine   Tag = 0x1d
 	TagPtrToMemberType     Tag = 0x1f
 	TagSetType             Tag = 0x20
 	TagSubrangeType        Tag = 0x21
@@ -39,8 +41,10 @@ const (
 	TagRvalueReferenceType Tag = 0x42
 	TagTemplateAlias       Tag = 0x43
 	TagAtomicType          Tag = 0x47
+	TagCallSite            Tag = 0x48
 	TagImmutableType       Tag = 0x4b
 	TagGNUParameterPack    Tag = 0x4108
+	TagGNUCallSite         Tag = 0x4109
 	TagLLVMPtrAuthType     Tag = 0x4300
 )
 
@@ -49,11 +53,13 @@ type Attr uint32
 
 // The attributes that innards reads.
 const (
+	AttrSibling            Attr = 0x01
 	AttrLocation           Attr = 0x02
 	AttrName               Attr = 0x03
 	AttrByteSize           Attr = 0x0b
 	AttrBitOffset          Attr = 0x0c
 	AttrBitSize            Attr = 0x0d
+	AttrStmtList           Attr = 0x10
 	AttrLowPC              Attr = 0x11
 	AttrHighPC             Attr = 0x12
 	AttrLanguage           Attr = 0x13
@@ -65,6 +71,8 @@ const (
 	AttrPrototyped         Attr = 0x27
 	AttrUpperBound         Attr = 0x2f
 	AttrAbstractOrigin     Attr = 0x31
+	AttrArtificial         Attr = 0x34
+	AttrCallingConvention  Attr = 0x36
 	AttrCount              Attr = 0x37
 	AttrDataMemberLocation Attr = 0x38
 	AttrDeclaration        Attr = 0x3c
@@ -73,10 +81,14 @@ const (
 	AttrSpecification      Attr = 0x47
 	AttrType               Attr = 0x49
 	AttrRanges             Attr = 0x55
+	AttrCallColumn         Attr = 0x57
+	AttrCallFile           Attr = 0x58
+	AttrCallLine           Attr = 0x59
 	AttrSignature          Attr = 0x69
 	AttrDataBitOffset      Attr = 0x6b
 	AttrLinkageName        Attr = 0x6e
 	AttrDwoName            Attr = 0x76
+	AttrGNUDiscriminator   Attr = 0x2136
 
 	attrStrOffsetsBase Attr = 0x72
 	attrAddrBase       Attr = 0x73

@@ -81,7 +81,7 @@ func rewrite(t *testing.T, dir *testkit.Dir, in, out string, edit elfedit.Edit) 
 	t.Helper()
 	f := must(elffile.Open(dir.Path(in)))
 	defer f.Close()
-	if err := elfedit.Write(f, edit, dir.Path(out), status.Log{}); err != nil {
+	if _, err := elfedit.Write(f, edit, dir.Path(out), status.Log{}); err != nil {
 		t.Fatal(err)
 	}
 	oldData, newData := slices.Clone(f.Data), dir.Read(out)

@@ -54,26 +54,26 @@ func CheckRewritable(f *elffile.File, out string) error {
 
 func isSigned(f *elffile.File) bool { return bytes.HasSuffix(f.Data, []byte(moduleSignature)) }
 
-// Write writes f with the changes to out, which may be f's own path.
-func Write(f *elffile.File, edit Edit, out string, log status.Log) error {
+// Write writes f with the changes to out, which may be f's own path, and returns its size.
+func Write(f *elffile.File, edit Edit, out string, log status.Log) (size uint64, err error) {
 	if err := CheckRewritable(f, out); err != nil {
-		return err
+		return 0, err
 	}
 	image, err := Apply(f, edit)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	mode := os.FileMode(0o666)
 	if info, err := os.Stat(f.Name); err == nil {
 		mode = info.Mode().Perm()
 	}
 	if err := safefile.Write(out, mode, log, image.Write); err != nil {
-		return err
+		return 0, err
 	}
 	if isSigned(f) {
 		log.Warnf(out, "this copy of a signed kernel module is not signed")
 	}
-	return nil
+	return image.Size(), nil
 }
 
 // editor is a file on its way to being rewritten.

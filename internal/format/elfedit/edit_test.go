@@ -181,10 +181,10 @@ func TestSignedModule(t *testing.T) {
 	defer f.Close()
 	var said string
 	log := status.Log{OnMessage: func(line string) { said += line }}
-	if err := elfedit.Write(f, change("x", false), f.Name, log); err == nil || string(dir.Read("in")) != signed {
+	if _, err := elfedit.Write(f, change("x", false), f.Name, log); err == nil || string(dir.Read("in")) != signed {
 		t.Errorf("rewritten in place (%v)", err)
 	}
-	err := elfedit.Write(f, change("x", false), dir.Path("copy"), log)
+	_, err := elfedit.Write(f, change("x", false), dir.Path("copy"), log)
 	if err != nil || !strings.Contains(said, "not signed") || bytes.Contains(dir.Read("copy"), []byte("signature")) {
 		t.Errorf("the copy: error %v, messages %q", err, said)
 	}

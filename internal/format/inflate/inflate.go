@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 )
 
 // Real debug data shrinks to between a third and a twentieth.
@@ -57,6 +58,16 @@ func Zlib(packed []byte, size uint64) (data, rest []byte, err error) {
 	return data, packed[len(packed)-source.Len():], nil
 }
 
+// AppendZlib appends data as the stream that Zlib reads.
+func AppendZlib(packed, data []byte) []byte {
+	out := bytes.NewBuffer(packed)
+	stream := zlib.NewWriter(out)
+	// Writing to memory cannot fail.
+	_, _ = stream.Write(data)
+	_ = stream.Close()
+	return out.Bytes()
+}
+
 // Zstd inflates packed, which must hold exactly size bytes.
 func Zstd(packed []byte, size uint64) ([]byte, error) {
 	if err := Check(len(packed), size); err != nil {
@@ -75,6 +86,19 @@ func Zstd(packed []byte, size uint64) ([]byte, error) {
 		return nil, damaged(errWrongSize)
 	}
 	return data, nil
+}
+
+// XZ inflates packed, whose size is not declared, up to the Limit.
+func XZ(packed []byte) ([]byte, error) {
+	stream, err := xz.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, damaged(err)
+	}
+	data, err := io.ReadAll(io.LimitReader(stream, int64(Limit(len(packed)))))
+	if err != nil {
+		return nil, damaged(err)
+	}
+	return data, Check(len(packed), uint64(len(data))+1)
 }
 
 var errWrongSize = errors.New("its size is not the declared one")

@@ -76,21 +76,25 @@ func NewWriter(f *elffile.File, o *Options) (*Writer, error) {
 	return w, nil
 }
 
-// Write encodes the types and writes the output.
-func (w *Writer) Write(info *typeinfo.Info) error {
+// Sizes is how many bytes were written.
+type Sizes struct{ CTF, File uint64 }
+
+// Write encodes the types and writes the output, with any further sections.
+func (w *Writer) Write(info *typeinfo.Info, more ...elfedit.Section) (Sizes, error) {
 	name := w.file.Name
 	info.Narrow()
 	cut := w.cutEnums(info)
 	info, err := w.base.Rebase(info)
 	if err != nil {
-		return w.file.Errorf("%w", err)
+		return Sizes{}, w.file.Errorf("%w", err)
 	}
 	data, notice, err := w.encode(w.ctfFile(info))
 	if err != nil {
-		return w.file.Errorf("%w", err)
+		return Sizes{}, w.file.Errorf("%w", err)
 	}
-	if err := w.store(data); err != nil {
-		return err
+	size, err := w.store(data, more)
+	if err != nil {
+		return Sizes{}, err
 	}
 	if notice != "" {
 		w.Log.Notef(name, "%s", notice)
@@ -101,7 +105,7 @@ func (w *Writer) Write(info *typeinfo.Info) error {
 	if len(cut) > 0 {
 		w.Log.Warnf(name, "kept only the first %d values of %s: %s", maxEnumerators(), status.Count(len(cut), "enum"), status.Examples(cut))
 	}
-	return nil
+	return Sizes{CTF: uint64(len(data)), File: size}, nil
 }
 
 func maxEnumerators() int { return int(ctfwire.WidthsOf(2).MaxVlen) }
@@ -142,9 +146,9 @@ func (w *Writer) encode(file *ctf.File) (data []byte, notice string, err error) 
 	return data, notice, err
 }
 
-func (w *Writer) store(data []byte) error {
+func (w *Writer) store(data []byte, more []elfedit.Section) (uint64, error) {
 	if w.Raw {
-		return safefile.WriteBytes(w.Output, data, w.Log)
+		return uint64(len(data)), safefile.WriteBytes(w.Output, data, w.Log)
 	}
 	seal := ctfelf.Seal(data, w.Symbols)
 	if w.base.IsChild() {
@@ -158,7 +162,7 @@ func (w *Writer) store(data []byte) error {
 		{Name: ctfelf.SectionName, Type: kind, Align: 4, Link: w.Symbols.Table, Data: data},
 		{Name: ctfelf.SealName, Type: elf.SHT_PROGBITS, Align: 4, Data: seal},
 	}}
-	if w.StripDebug {
+	if edit.Put = append(edit.Put, more...); w.StripDebug {
 		edit.Remove = elfedit.IsDebug
 	}
 	return elfedit.Write(w.file, edit, w.Output, w.Log)

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/innards-dev/innards/internal/compose"
+)
+
+func (a *app) embedCommand() *cobra.Command {
+	var o compose.EmbedOptions
+	command := &cobra.Command{
+		Use:   "embed [flags] FILE",
+		Short: "Add compact types and source lines to a binary, so that it needs no DWARF",
+		Example: `  innards embed --strip prog                   swap the DWARF for CTF and GSYM
+  innards embed -o out --gsym-out p.gsym prog  also write the GSYM for LLVM's tools`,
+		Args: operands("FILE", 1, 1),
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.BoolVarP(&o.StripDebug, "strip", "S", false, "remove the debug sections")
+	flags.StringVarP(&o.Output, "output", "o", "", "write to `OUT`, and leave FILE as it is")
+	flags.StringVar(&o.GSYMOutput, "gsym-out", "", "also write the GSYM as the plain `FILE`")
+	asJSON := flags.Bool("json", false, "print the sizes as JSON")
+	reading := a.typeOptions(flags)
+	command.RunE = a.run(func(files []string) error {
+		if flags.Changed("output") && o.Output == "" {
+			return usageError("-o needs a file name")
+		}
+		o.Output, o.DebugDirs, o.Log = cmp.Or(o.Output, files[0]), reading.DebugDirs, a.log
+		sizes, err := compose.Embed(files[0], o)
+		if err != nil {
+			return err
+		}
+		if a.console.clearProgress(); *asJSON {
+			return json.NewEncoder(a.stdout).Encode(struct {
+				Schema int `json:"schema"`
+				compose.Sizes
+			}{1, sizes})
+		}
+		return printSizes(a.stdout, sizes)
+	})
+	return command
+}
+
+func printSizes(w io.Writer, s compose.Sizes) error {
+	share := ""
+	if s.DWARF > 0 {
+		share = fmt.Sprintf("; together %.1f%% of the DWARF", 100*float64(s.CTF+s.GSYM)/float64(s.DWARF))
+	}
+	_, err := fmt.Fprintf(w, "before: %d bytes, with %d of DWARF\nafter:  %d bytes, with %d of CTF and %d of GSYM%s\n",
+		s.Before, s.DWARF, s.After, s.CTF, s.GSYM, share)
+	return err
+}

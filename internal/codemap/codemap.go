@@ -1,0 +1,170 @@
+// Package codemap turns code addresses into source frames. It is the engine
+// behind package symbolize, with the further means that innards's own commands need.
+//
+// Its sources, best first, are DWARF, GSYM, and the symbol tables. Each is read
+// when it is first needed, and DWARF one unit at a time.
+package codemap
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/gsym"
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// Options says where debug data is looked for, and who hears of what cannot be used.
+type Options struct {
+	DebugDirs []string
+	Log       status.Log
+}
+
+// Frame is a place in the source. Its strings must not be used after Close.
+type Frame struct {
+	Name                        string // as the linker has it; empty if unknown
+	File                        string
+	Line, Column, Discriminator uint32
+	Ada                         bool // so Name is in GNAT's encoding
+	NoLines                     bool // from a symbol alone, whose File is that of the symbol table
+}
+
+// Map is one file's code. Its methods other than Close are safe for concurrent use.
+type Map struct {
+	File *elffile.File
+
+	log     status.Log
+	release func()
+	dwarf   *dwarfSource // nil if there is none
+	symbols symbolSource
+	gsym    func() *gsym.File
+}
+
+// Open reads an ELF file, or a plain GSYM file.
+func Open(path string, o Options) (*Map, error) {
+	if gsym.Is(mapfile.Peek(path, 4)) {
+		return openGSYM(path, o)
+	}
+	f, err := elffile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	m := New(f, o)
+	closeDebug := m.release
+	m.release = func() {
+		closeDebug()
+		f.Close()
+	}
+	return m, nil
+}
+
+// New is Open for a file that the caller keeps open.
+func New(f *elffile.File, o Options) *Map {
+	m := &Map{File: f, log: o.Log, release: func() {}}
+	m.symbols.owner, m.gsym = m, sync.OnceValue(m.embeddedGSYM)
+	debug, err := debugfile.Open(f, o.DebugDirs)
+	switch {
+	case err == nil:
+		m.dwarf, m.release = newDWARFSource(m, debug), debug.Close
+	case !errors.Is(err, dwarf.ErrNoDebugInfo) || errors.Is(err, debugfile.ErrRefused):
+		o.Log.Warn(err)
+	}
+	return m
+}
+
+func openGSYM(path string, o Options) (*Map, error) {
+	mapping, err := mapfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	g, err := gsym.Parse(mapping.Data)
+	if err != nil {
+		mapping.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	f := &elffile.File{Name: path, Type: elf.ET_EXEC, Target: elffile.Target{WordSize: 8, Order: binio.Little}}
+	m := &Map{File: f, log: o.Log, release: mapping.Close, gsym: func() *gsym.File { return g }}
+	m.symbols.owner = m
+	return m, nil
+}
+
+func (m *Map) embeddedGSYM() *gsym.File {
+	section := m.File.Section(gsym.SectionName)
+	if section == nil {
+		return nil
+	}
+	data, err := m.File.Contents(section)
+	if err != nil {
+		m.log.Warn(err)
+		return nil
+	}
+	g, err := gsym.Parse(data)
+	if id := debugfile.BuildID(m.File); err == nil && id != nil && !bytes.HasPrefix(id, g.UUID) {
+		err = fmt.Errorf("it is for build ID %x, not %x", g.UUID, id)
+	}
+	if err != nil {
+		m.log.Warnf(m.File.Name, "%s is not used: %v", section.Name, err)
+		return nil
+	}
+	return g
+}
+
+// Close releases the files.
+func (m *Map) Close() { m.release() }
+
+// AppendFrames appends the frames of a link-time address, innermost first, or
+// none if it is in no known code. In an object file an address is a section's
+// Base plus an offset. With an error come the frames that a lesser source gives.
+func (m *Map) AppendFrames(frames []Frame, address uint64) (_ []Frame, err error) {
+	address = m.File.CodeAddress(address)
+	start := len(frames)
+	if m.dwarf != nil {
+		frames, err = m.dwarf.appendFrames(frames, address)
+	} else if g := m.gsym(); g != nil {
+		frames, err = appendGSYMFrames(frames, g, address)
+	}
+	if len(frames) == start {
+		if s, ok := m.symbols.at(address); ok {
+			frames = append(frames, Frame{Name: s.Name, File: s.File, NoLines: true})
+		}
+	}
+	for i := start; i < len(frames); i++ {
+		// Neither GSYM nor a symbol table records a language.
+		frames[i].Ada = strings.HasSuffix(frames[i].File, ".adb") || strings.HasSuffix(frames[i].File, ".ads")
+	}
+	if err != nil {
+		err = m.File.Errorf("%w", err)
+	}
+	return frames, err
+}
+
+// nameless stands in GSYM, where a function must have a name, for code that has only lines.
+const nameless = "??"
+
+func appendGSYMFrames(frames []Frame, g *gsym.File, address uint64) ([]Frame, error) {
+	var buffer [16]gsym.Location
+	locations, err := g.AppendLocations(buffer[:0], address)
+	for i := len(locations) - 1; i >= 0; i-- {
+		l := &locations[i]
+		if l.Name == nameless {
+			l.Name = ""
+		}
+		frames = append(frames, Frame{Name: l.Name, File: l.Path, Line: l.Line, NoLines: l.Path == "" && len(locations) == 1})
+	}
+	return frames, err
+}
+
+// Prepare decodes, on all cores, what looking these addresses up will need.
+func (m *Map) Prepare(addresses []uint64) {
+	if m.dwarf != nil {
+		m.dwarf.prepare(addresses)
+	}
+}

@@ -1,0 +1,166 @@
+package codemap
+
+import (
+	"debug/elf"
+	"sync"
+
+	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/parallel"
+)
+
+// dwarfSource finds the unit that an address is in, and decodes it once.
+type dwarfSource struct {
+	owner *Map
+	debug *debugfile.Debug
+	code  spans // the sections of instructions
+	lines func() ([]byte, error)
+	units []lazyUnit
+
+	// Units are found through .debug_aranges. Those that it leaves out, which
+	// from clang is all of them, have their own entries read after the first miss.
+	listed, unlisted func() *spans
+	decoders         sync.Pool
+}
+
+type lazyUnit struct {
+	listed  bool
+	decoded sync.Once
+	table   *unitTable
+}
+
+func newDWARFSource(m *Map, debug *debugfile.Debug) *dwarfSource {
+	d := &dwarfSource{owner: m, debug: debug, units: make([]lazyUnit, len(debug.Data.Units))}
+	for i := range m.File.Sections {
+		if s := &m.File.Sections[i]; s.Loaded() && s.Flags&elf.SHF_EXECINSTR != 0 {
+			d.code.add(m.File.Base(i), m.File.Base(i)+s.Size, i)
+		}
+	}
+	d.code.sort()
+	d.lines = sync.OnceValues(func() ([]byte, error) { return debug.File.DebugSection(".debug_line") })
+	d.listed, d.unlisted = sync.OnceValue(d.readListed), sync.OnceValue(d.readUnlisted)
+	d.decoders.New = func() any { return newDecoder(d) }
+	return d
+}
+
+// inCode rules out most of what a linker leaves of discarded code: addresses
+// near zero, or near the top. Where real code is at zero, see decoder.isLive.
+func (d *dwarfSource) inCode(r dwarf.Range) bool {
+	return r.Low < r.High && (len(d.code.all) == 0 || d.code.first(r.Low) != nil)
+}
+
+func (d *dwarfSource) readListed() *spans {
+	found := &spans{}
+	aranges, err := d.debug.File.DebugSection(".debug_aranges")
+	if err == nil {
+		err = d.debug.Data.UnitRanges(aranges, func(u *dwarf.Unit, r dwarf.Range) {
+			if d.inCode(r) {
+				found.add(r.Low, r.High, u.Index)
+			}
+		})
+	}
+	if err != nil { // the section is only a short cut
+		return &spans{}
+	}
+	for _, s := range found.all {
+		d.units[s.item].listed = true
+	}
+	found.sort()
+	return found
+}
+
+func (d *dwarfSource) mayHaveCode(u *dwarf.Unit) bool { return !u.DefinesType() && !u.InSupplement() }
+
+func (d *dwarfSource) readUnlisted() *spans {
+	d.listed()
+	var units []*dwarf.Unit
+	for _, u := range d.debug.Data.Units {
+		if !d.units[u.Index].listed && d.mayHaveCode(u) {
+			units = append(units, u)
+		}
+	}
+	ranges := make([][]dwarf.Range, len(units))
+	_ = parallel.EachWith(len(units), func() *dwarf.Cursor { return dwarf.NewCursor() }, func(c *dwarf.Cursor, i int) error {
+		if c.Start(units[i]); c.Next() {
+			c.Decode()
+			ranges[i] = c.AppendRanges(nil)
+		}
+		// Old compilers give a unit with several sections no range of its own.
+		if c.Err() != nil || c.HasChildren && c.Tag == dwarf.TagCompileUnit && !hasCode(ranges[i]) && units[i].Version < 3 {
+			for _, s := range d.table(units[i].Index).functions.all {
+				ranges[i] = append(ranges[i], dwarf.Range{Low: s.low, High: s.high})
+			}
+		}
+		return nil
+	})
+	found := &spans{}
+	for i, u := range units {
+		for _, r := range ranges[i] {
+			if r.Low = d.owner.File.CodeAddress(r.Low); d.inCode(r) {
+				found.add(r.Low, r.High, u.Index)
+			}
+		}
+	}
+	found.sort()
+	return found
+}
+
+func hasCode(ranges []dwarf.Range) bool {
+	return len(ranges) > 1 || len(ranges) == 1 && ranges[0].Low < ranges[0].High
+}
+
+func (d *dwarfSource) table(index int) *unitTable {
+	u := &d.units[index]
+	u.decoded.Do(func() {
+		worker := d.decoders.Get().(*decoder)
+		u.table = worker.decode(d.debug.Data.Units[index])
+		d.decoders.Put(worker)
+	})
+	return u.table
+}
+
+func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, err error) {
+	start := len(frames)
+	for _, index := range [...]func() *spans{d.listed, d.unlisted} {
+		for unit := range index().holding(address) {
+			t := d.table(unit.item)
+			if frames = t.appendFrames(frames, address, &d.owner.symbols); t.err != nil {
+				err = t.err
+			}
+			if len(frames) > start {
+				return frames, err
+			}
+		}
+	}
+	return frames, err
+}
+
+func (d *dwarfSource) prepare(addresses []uint64) {
+	needed := make([]bool, len(d.units))
+	misses := 0
+	for _, address := range addresses {
+		address = d.owner.File.CodeAddress(address)
+		unit := d.listed().first(address)
+		if unit == nil {
+			unit = d.unlisted().first(address)
+		}
+		if unit == nil {
+			misses++
+		} else {
+			needed[unit.item] = true
+		}
+	}
+	var jobs []func()
+	if misses > 0 {
+		jobs = append(jobs, func() { d.owner.symbols.list() })
+	}
+	for index, isNeeded := range needed {
+		if isNeeded {
+			jobs = append(jobs, func() { d.table(index) })
+		}
+	}
+	_ = parallel.Each(len(jobs), func(i int) error {
+		jobs[i]()
+		return nil
+	})
+}

@@ -1,0 +1,81 @@
+package codemap
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/dwarf"
+)
+
+func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir string) error {
+	section, err := d.lines()
+	if err != nil {
+		return err
+	}
+	if err := d.program.Load(section, offset, u); err != nil {
+		return err
+	}
+	if d.rows, err = d.program.AppendRows(d.rows[:0]); err != nil {
+		return err
+	}
+	sequences := d.liveSequences(t)
+	count := 0
+	for _, sequence := range sequences {
+		count += len(sequence)
+	}
+	t.rows = make([]dwarf.Row, 0, count)
+	for _, sequence := range sequences {
+		// Of overlapping sequences, which folding identical code leaves, the first stands.
+		if n := len(t.rows); n == 0 || t.rows[n-1].Address <= sequence[0].Address {
+			t.rows = append(t.rows, sequence...)
+		}
+	}
+	t.paths = make([]string, d.program.Files())
+	use := func(file uint32) {
+		if uint64(file) < uint64(len(t.paths)) && t.paths[file] == "" {
+			t.paths[file] = d.program.Path(file, compDir)
+		}
+	}
+	for i := range t.rows {
+		use(t.rows[i].File)
+	}
+	for i := range t.scopes {
+		if !t.scopes[i].isFunction {
+			use(t.scopes[i].call.file)
+		}
+	}
+	return nil
+}
+
+// liveSequences returns those that are not of discarded code, in order of address.
+func (d *decoder) liveSequences(t *unitTable) (sequences [][]dwarf.Row) {
+	start := 0
+	for i := range d.rows {
+		if d.rows[i].File != dwarf.EndOfSequence {
+			continue
+		}
+		rows := d.rows[start : i+1]
+		start = i + 1
+		code := dwarf.Range{Low: d.owner.File.CodeAddress(rows[0].Address), High: d.rows[i].Address}
+		if !d.inCode(code) || code.Low == 0 && !d.isLiveAtZero(t, code.High) {
+			continue
+		}
+		for j := range rows[:len(rows)-1] {
+			rows[j].Address = d.owner.File.CodeAddress(rows[j].Address)
+		}
+		sequences = append(sequences, rows)
+	}
+	slices.SortStableFunc(sequences, func(a, b []dwarf.Row) int { return cmp.Compare(a[0].Address, b[0].Address) })
+	return sequences
+}
+
+// isLiveAtZero accepts a sequence that begins with one of the unit's live
+// functions and ends with one. Assembly has no functions to go by.
+func (d *decoder) isLiveAtZero(t *unitTable, end uint64) bool {
+	if t.assembly {
+		s, ok := d.owner.symbols.at(0)
+		return ok && s.Size <= end
+	}
+	last := t.functions.first(end - 1)
+	return t.functions.first(0) != nil && last != nil && last.high == end
+}

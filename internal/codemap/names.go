@@ -1,0 +1,79 @@
+package codemap
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+)
+
+// readName improves a scope's name from the current entry, and returns the entry that may have a better.
+func (d *decoder) readName(s *scope) (origin dwarf.Offset, more bool) {
+	c := d.cursor
+	if c.Has(fieldLinkageName) {
+		s.name, s.isMangled = c.String(fieldLinkageName), true
+		return 0, false
+	}
+	if s.name == "" {
+		s.name = c.String(fieldName)
+	}
+	if c.Has(fieldAbstractOrigin) {
+		return c.Ref(fieldAbstractOrigin)
+	}
+	return c.Ref(fieldSpecification)
+}
+
+// nameScopes follows references one step at a time, in order of offset, so that
+// each other unit is entered once for a step.
+func (d *decoder) nameScopes() error {
+	const maxSteps = 16
+	c, data := d.cursor, d.cursor.Unit().Data()
+	for range maxSteps {
+		slices.SortFunc(d.unnamed, func(a, b unnamedScope) int { return cmp.Compare(a.origin, b.origin) })
+		still := d.unnamed[:0]
+		for _, u := range d.unnamed {
+			if current := c.Unit(); u.origin < current.Offset || u.origin >= current.End() {
+				unit := data.UnitAt(u.origin)
+				if unit == nil {
+					return current.Errorf(current.Offset, "a reference points between units")
+				}
+				c.Start(unit)
+			}
+			if c.Offset() != u.origin && !c.Seek(u.origin) {
+				return c.Err()
+			}
+			if origin, more := d.readName(&d.scopes[u.index]); more {
+				still = append(still, unnamedScope{origin, u.index})
+			}
+		}
+		if d.unnamed = still; len(still) == 0 {
+			break
+		}
+	}
+	return c.Err()
+}
+
+// nameFromSymbols asks the symbol table about C++ functions. gcc gives no linkage
+// name to one that is static or local, and of the aliases that mean the same,
+// such as a constructor's two, other tools print the symbol table's.
+func (d *decoder) nameFromSymbols() {
+	mayBeMangled := !d.language.IsC() && !d.language.IsAssembly()
+	for i := range d.scopes {
+		s := &d.scopes[i]
+		if !s.isFunction || s.name != "" && !mayBeMangled {
+			continue
+		}
+		symbol, found := d.owner.symbols.at(d.ranges[s.first].Low)
+		name := symbol.Name
+		if end := strings.IndexAny(name, ".@"); end > 0 { // a clone's suffix, or a version
+			name = name[:end]
+		}
+		switch {
+		case !found || name == s.name:
+		case s.name == "", !s.isMangled && strings.HasPrefix(name, "_Z"), s.isMangled && demangle.Name(name) == demangle.Name(s.name):
+			s.name = name
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package codemap
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/inflate"
+)
+
+// Symbol is a named piece of code. One of no Size holds its first byte alone.
+type Symbol struct {
+	Name, File    string // File is that of a static, as the symbol table has it
+	Address, Size uint64
+}
+
+func (s *Symbol) end() uint64 { return s.Address + max(s.Size, 1) }
+
+// Symbols returns the code symbols of a name.
+func (m *Map) Symbols(name string) (found []Symbol) {
+	s := &m.symbols
+	s.named.Do(func() {
+		s.byName = map[string][]int{}
+		for i, symbol := range s.list() {
+			s.byName[symbol.Name] = append(s.byName[symbol.Name], i)
+		}
+	})
+	for _, i := range s.byName[name] {
+		found = append(found, s.all[i])
+	}
+	return found
+}
+
+// SymbolAt returns the symbol whose code holds an address.
+func (m *Map) SymbolAt(address uint64) (Symbol, bool) {
+	return m.symbols.at(m.File.CodeAddress(address))
+}
+
+// AllSymbols returns every code symbol. The caller must not change them.
+func (m *Map) AllSymbols() []Symbol { return m.symbols.list() }
+
+type symbolSource struct {
+	owner *Map
+
+	loaded, sorted, named sync.Once
+	all                   []Symbol // among aliases, the better name first
+	byAddress             spans
+	byName                map[string][]int
+	lookups               atomic.Int32
+}
+
+func (s *symbolSource) at(address uint64) (Symbol, bool) {
+	// Sorting costs as much as this many scans.
+	const scans = 8
+	all := s.list()
+	if s.lookups.Load() < scans {
+		s.lookups.Add(1)
+		best := -1
+		for i := range all {
+			if all[i].Address <= address && address < all[i].end() && (best < 0 || all[i].Address > all[best].Address) {
+				best = i
+			}
+		}
+		if best < 0 {
+			return Symbol{}, false
+		}
+		return all[best], true
+	}
+	s.sorted.Do(func() {
+		s.byAddress.all = make([]span, 0, len(all))
+		for i := range all {
+			s.byAddress.add(all[i].Address, all[i].end(), i)
+		}
+		s.byAddress.sort()
+	})
+	if found := s.byAddress.first(address); found != nil {
+		return all[found.item], true
+	}
+	return Symbol{}, false
+}
+
+func (s *symbolSource) list() []Symbol {
+	s.loaded.Do(func() {
+		if err := s.load(); err != nil {
+			s.owner.log.Warn(err)
+		}
+	})
+	return s.all
+}
+
+func (s *symbolSource) load() error {
+	m := s.owner
+	files := []*elffile.File{m.File}
+	if m.dwarf != nil { // the file itself may have lost its statics to strip -x
+		files = []*elffile.File{m.dwarf.debug.File, m.File}
+	}
+	for _, f := range files {
+		if f.SectionOfType(elf.SHT_SYMTAB) != nil {
+			return s.add(f, elf.SHT_SYMTAB)
+		}
+	}
+	// MiniDebugInfo has just the functions that .dynsym lacks.
+	mini, miniErr := miniDebugInfo(m.File)
+	if mini != nil {
+		miniErr = s.add(mini, elf.SHT_SYMTAB)
+	}
+	return cmp.Or(s.add(m.File, elf.SHT_DYNSYM), miniErr, s.addGSYMFunctions())
+}
+
+// aliasRank puts a sized symbol before a label, a function before any other, and
+// then a global before a weak one before a static.
+func aliasRank(s *elffile.Symbol) (rank int) {
+	for _, worse := range [...]bool{s.Size == 0, s.Type() == elf.STT_NOTYPE, s.Bind() == elf.STB_LOCAL, s.Bind() == elf.STB_WEAK} {
+		if rank <<= 1; worse {
+			rank++
+		}
+	}
+	return rank
+}
+
+func (s *symbolSource) add(f *elffile.File, kind elf.SectionType) error {
+	section := f.SectionOfType(kind)
+	if section == nil {
+		return nil
+	}
+	table, err := f.SymbolTable(section)
+	if err != nil {
+		return err
+	}
+	var byRank [16][]Symbol
+	var source string
+	for i := range table.Len() {
+		symbol, err := table.At(i)
+		switch {
+		case err != nil:
+			return err
+		case symbol.Type() == elf.STT_FILE:
+			source = symbol.Name
+		case isCode(f, &symbol):
+			code := Symbol{Name: symbol.Name, Size: symbol.Size}
+			if code.Address, _ = f.Address(&symbol); symbol.Bind() == elf.STB_LOCAL {
+				code.File = source
+			}
+			code.Address = f.CodeAddress(code.Address)
+			byRank[aliasRank(&symbol)] = append(byRank[aliasRank(&symbol)], code)
+		}
+	}
+	for _, equals := range byRank {
+		slices.Reverse(equals) // as LLVM chooses
+	}
+	s.all = append(s.all, slices.Concat(byRank[:]...)...)
+	return nil
+}
+
+func isCode(f *elffile.File, s *elffile.Symbol) bool {
+	if !s.InSection() || f.Sections[s.Section].Flags&elf.SHF_EXECINSTR == 0 || s.Name == "" {
+		return false
+	}
+	// A label of no size may as well mark the end of something, or a literal pool.
+	return s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC || s.Type() == elf.STT_NOTYPE && s.Size > 0 && !strings.HasPrefix(s.Name, "$")
+}
+
+func (s *symbolSource) addGSYMFunctions() error {
+	g := s.owner.gsym()
+	if g == nil {
+		return nil
+	}
+	type key struct {
+		name    string
+		address uint64
+	}
+	known := map[key]bool{}
+	for _, symbol := range s.all {
+		known[key{symbol.Name, symbol.Address}] = true
+	}
+	for i := range g.Len() {
+		code, name, err := g.Function(i)
+		if err != nil {
+			return s.owner.File.Errorf("%w", err)
+		}
+		if name != nameless && !known[key{name, code.Low}] {
+			s.all = append(s.all, Symbol{Name: name, Address: code.Low, Size: code.High - code.Low})
+		}
+	}
+	return nil
+}
+
+// miniDebugInfo returns the xz-compressed ELF file that some distributions leave in a stripped one.
+func miniDebugInfo(f *elffile.File) (*elffile.File, error) {
+	section := f.Section(".gnu_debugdata")
+	if section == nil {
+		return nil, nil
+	}
+	data, err := inflate.XZ(f.Raw(section))
+	if err != nil {
+		return nil, f.Errorf("%s: %w", section.Name, err)
+	}
+	return elffile.Parse(f.Name+"("+section.Name+")", data)
+}

@@ -1,0 +1,90 @@
+package codemap
+
+import (
+	"sort"
+
+	"github.com/innards-dev/innards/internal/format/dwarf"
+)
+
+// unitTable is all that is kept of a unit.
+type unitTable struct {
+	functions spans   // items are indexes in scopes
+	scopes    []scope // each before its children
+	ranges    []dwarf.Range
+	rows      []dwarf.Row // in order of address
+	paths     []string    // by the File of a row or a call; only those in use
+	assembly  bool
+	err       error // why the rest is incomplete
+}
+
+// scope is a function, or a call that was inlined.
+type scope struct {
+	name         string
+	first, count uint32 // its run of ranges
+	end          uint32 // index of the scope after its last descendant
+	call         source // where it was inlined
+	isFunction   bool
+	isMangled    bool // name is a linkage name
+}
+
+type source struct{ file, line, column, discriminator uint32 }
+
+func (t *unitTable) rangesOf(s *scope) []dwarf.Range { return t.ranges[s.first : s.first+s.count] }
+
+func (t *unitTable) path(file uint32) string {
+	if uint64(file) >= uint64(len(t.paths)) {
+		return ""
+	}
+	return t.paths[file]
+}
+
+func (t *unitTable) frame(name string, at source) Frame {
+	return Frame{Name: name, File: t.path(at.file), Line: at.line, Column: at.column, Discriminator: at.discriminator}
+}
+
+// rowIndex returns the last row at or below an address, or -1.
+func (t *unitTable) rowIndex(address uint64) int {
+	return sort.Search(len(t.rows), func(i int) bool { return t.rows[i].Address > address }) - 1
+}
+
+func (t *unitTable) appendFrames(frames []Frame, address uint64, symbols *symbolSource) []Frame {
+	at := source{file: dwarf.EndOfSequence}
+	if i := t.rowIndex(address); i >= 0 && t.rows[i].File != dwarf.EndOfSequence {
+		row := &t.rows[i]
+		at = source{row.File, row.Line, row.Column, row.Discriminator}
+	}
+	function := t.functions.first(address)
+	if function == nil {
+		if at.file == dwarf.EndOfSequence {
+			return frames
+		}
+		// A compiler's rows run on through the padding between functions.
+		if s, ok := symbols.at(address); ok || t.assembly {
+			frames = append(frames, t.frame(s.Name, at))
+		}
+		return frames
+	}
+	var buffer [32]*scope
+	chain := t.appendChain(buffer[:0], uint32(function.item), address)
+	for i := len(chain) - 1; i > 0; i-- {
+		frames, at = append(frames, t.frame(chain[i].name, at)), chain[i].call
+	}
+	return append(frames, t.frame(chain[0].name, at))
+}
+
+// appendChain appends a function, and the calls in it that hold an address, outermost first.
+func (t *unitTable) appendChain(chain []*scope, function uint32, address uint64) []*scope {
+	chain = append(chain, &t.scopes[function])
+	for i, end := function+1, t.scopes[function].end; i < end; {
+		s, holds := &t.scopes[i], false
+		for _, r := range t.rangesOf(s) {
+			holds = holds || r.Low <= address && address < r.High
+		}
+		if holds && !s.isFunction {
+			chain, i, end = append(chain, s), i+1, s.end
+		} else {
+			i = s.end
+		}
+	}
+	return chain
+}

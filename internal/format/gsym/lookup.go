@@ -1,0 +1,121 @@
+package gsym
+
+import "github.com/innards-dev/innards/internal/format/binio"
+
+// Range is the addresses from Low up to, but not including, High.
+type Range struct{ Low, High uint64 }
+
+// Location is a line in a function. Its strings share the file's memory.
+type Location struct {
+	Name, Path string
+	Line       uint32
+}
+
+// AppendLocations appends where an address is, the function that holds it first
+// and then each that is inlined there. It appends nothing if no function holds it.
+func (f *File) AppendLocations(locations []Location, address uint64) ([]Location, error) {
+	index := f.indexOf(address)
+	if index < 0 {
+		return locations, nil
+	}
+	r := f.reader(uint64(f.order.Uint32(f.records[4*index:])))
+	code, name := f.heading(&r, index)
+	if address >= code.High {
+		return locations, r.Err
+	}
+	before := len(locations)
+	locations = append(locations, Location{Name: name})
+	var innermost Location
+	for kind := r.Uint32(); kind != partEnd; kind = r.Uint32() {
+		size := uint64(r.Uint32())
+		part := r
+		r.Bytes(size)
+		switch part.Data = part.Data[:r.Pos]; {
+		case r.Err != nil:
+		case kind == partLines:
+			innermost = f.findLine(&part, code.Low, address)
+		case kind == partInlines:
+			locations = f.appendInlines(locations, &part, code.Low, address)
+		}
+		if part.Err != nil {
+			return locations[:before], part.Err
+		}
+	}
+	if r.Err != nil {
+		return locations[:before], r.Err
+	}
+	last := &locations[len(locations)-1]
+	last.Path, last.Line = innermost.Path, innermost.Line
+	return locations, nil
+}
+
+func (f *File) findLine(r *binio.Reader, start, address uint64) Location {
+	lowest, highest := r.SLEB(), r.SLEB()
+	deltas := uint32(min(uint64(highest-lowest)+1, 256))
+	if deltas == 0 {
+		r.Failf("a damaged line table")
+	}
+	at, file, line := start, uint64(1), uint32(r.ULEB())
+	var foundFile uint64
+	var foundLine uint32
+	for op := r.Uint8(); op != opEnd; op = r.Uint8() {
+		switch op {
+		case opSetFile:
+			file = r.ULEB()
+			continue
+		case opAdvanceLine:
+			line += uint32(r.SLEB())
+			continue
+		case opAdvanceAddress:
+			at += r.ULEB()
+		default:
+			at += uint64(uint32(op-opSpecial) / deltas)
+			line += uint32(lowest) + uint32(op-opSpecial)%deltas
+		}
+		if at > address {
+			break
+		}
+		foundFile, foundLine = file, line
+	}
+	return Location{Path: f.path(r, foundFile), Line: foundLine}
+}
+
+// appendInlines walks down a tree that is stored in order, with a zero after each
+// list of children. Its root is the function itself. Each call that holds the
+// address gives the line of the one before it.
+func (f *File) appendInlines(locations []Location, r *binio.Reader, base, address uint64) []Location {
+	skipped := 0 // how deep this is inside a call that does not hold the address
+	for isRoot := true; r.Err == nil; isRoot = false {
+		count := r.ULEB()
+		if count == 0 {
+			if skipped--; skipped < 0 {
+				break
+			}
+			continue
+		}
+		var first uint64
+		holds := false
+		for i := uint64(0); i < count && r.Err == nil; i++ {
+			low, size := base+r.ULEB(), r.ULEB()
+			if holds = holds || address-low < size; i == 0 {
+				first = low
+			}
+		}
+		hasChildren, name, callFile, callLine := r.Uint8() != 0, r.Uint32(), r.ULEB(), r.ULEB()
+		switch {
+		case skipped > 0 || !holds && !isRoot:
+			if hasChildren {
+				skipped++
+			}
+			continue
+		case !isRoot:
+			caller := &locations[len(locations)-1]
+			caller.Path, caller.Line = f.path(r, callFile), uint32(callLine)
+			locations = append(locations, Location{Name: f.stringAt(r, name)})
+		}
+		if base = first; !hasChildren || !holds {
+			break
+		}
+	}
+	return locations
+}
