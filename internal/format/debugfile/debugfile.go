@@ -1,12 +1,13 @@
 // Package debugfile finds the DWARF of an ELF file wherever it is kept: in the
-// file, in a separate debug file, in a dwz supplement, in .dwo files or in a
-// .dwp package. docs/debug-files.md lists the places.
+// file, in a separate debug file, in a dwz supplement, in .dwo files, in a .dwp
+// package or on a debuginfod server. docs/debug-files.md lists the places.
 //
 // Names of files come from the binary and are not trusted. Only regular files
 // are opened, and none is used unless it is shown to be from the same build.
 package debugfile
 
 import (
+	"os"
 	"sync"
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -28,10 +29,12 @@ type Debug struct {
 }
 
 // Open finds the DWARF of f and reads its unit headers. It searches dirs, then
-// the system's folder. If there is none, it fails with dwarf.ErrNoDebugInfo.
-// The result must be closed before f is.
-func Open(f *elffile.File, dirs []string) (*Debug, error) {
-	d := &Debug{File: f, program: f, places: newPlaces(f.Name, dirs)}
+// the system's folder, then the servers in DEBUGINFOD_URLS. If there is none, it
+// fails with dwarf.ErrNoDebugInfo. The result must be closed before f is.
+func Open(f *elffile.File, dirs []string) (*Debug, error) { return open(f, dirs, os.Getenv) }
+
+func open(f *elffile.File, dirs []string, getenv func(string) string) (*Debug, error) {
+	d := &Debug{File: f, program: f, places: newPlaces(f.Name, dirs, newDebuginfod(getenv))}
 	if err := d.load(); err != nil {
 		d.Close()
 		return nil, err

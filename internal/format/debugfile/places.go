@@ -20,13 +20,15 @@ const systemDir = "/usr/lib/debug"
 type places struct {
 	dirs []string // the user's, then the system's
 	// names gives the program's spellings. Most programs never need them.
-	names func() []string
+	names   func() []string
+	servers *debuginfod // nil if there are none
 }
 
-func newPlaces(program string, dirs []string) *places {
+func newPlaces(program string, dirs []string, servers *debuginfod) *places {
 	return &places{
-		dirs:  append(slices.Clone(dirs), systemDir),
-		names: sync.OnceValue(func() []string { return spellings(program) }),
+		dirs:    append(slices.Clone(dirs), systemDir),
+		names:   sync.OnceValue(func() []string { return spellings(program) }),
+		servers: servers,
 	}
 }
 
@@ -101,9 +103,7 @@ func (s *search) first(paths []string, accept func(*elffile.File) error) *elffil
 		}
 		f, err := elffile.Open(path)
 		if err == nil {
-			if f.Target != s.target {
-				err = f.Errorf("it is %s, not %s", f.Target, s.target)
-			} else if err = accept(f); err == nil {
+			if err = s.check(f, accept); err == nil {
 				return f
 			}
 			f.Close()
@@ -113,6 +113,19 @@ func (s *search) first(paths []string, accept func(*elffile.File) error) *elffil
 		}
 	}
 	return nil
+}
+
+// last asks the servers, which know a file only by its ID. It returns nil and no
+// error if they lack it.
+func (s *search) last(servers *debuginfod, id []byte, accept func(*elffile.File) error) (*elffile.File, error) {
+	return servers.fetch(id, func(f *elffile.File) error { return s.check(f, accept) })
+}
+
+func (s *search) check(f *elffile.File, accept func(*elffile.File) error) error {
+	if f.Target != s.target {
+		return f.Errorf("it is %s, not %s", f.Target, s.target)
+	}
+	return accept(f)
 }
 
 // isNew reports whether something is at path, and was not met before under any name.

@@ -14,7 +14,8 @@ import (
 
 const installIt = "install its debug package, or name the folder with --debug-dir"
 
-// ErrRefused marks the error for a debug file that is there, but is damaged or from another build.
+// ErrRefused marks the error for a debug file that is there, but is damaged or from
+// another build, and for a download that failed.
 var ErrRefused = errors.New("cannot use")
 
 // findSeparate returns the debug file of an f that has no DWARF of its own.
@@ -39,17 +40,22 @@ func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
 	if found := s.first(paths, func(candidate *elffile.File) error { return checkSeparate(candidate, id, link) }); found != nil {
 		return found, nil
 	}
+	found, err := s.last(p.servers, id, func(candidate *elffile.File) error { return checkSeparate(candidate, id, nil) })
 	switch {
+	case found != nil:
+		return found, nil
+	case err != nil:
+		return nil, f.Errorf("%w: %w debuginfod: %w", dwarf.ErrNoDebugInfo, ErrRefused, err)
 	case s.refusal != nil:
 		return nil, f.Errorf("%w: %w %w (name the folder of the right debug file with --debug-dir)", dwarf.ErrNoDebugInfo, ErrRefused, s.refusal)
 	case link == nil: // linkers give a build ID to programs that never had DWARF, too
-		return nil, f.Errorf("%w (compile with -g or -gctf), and no debug file has build ID %x (%s)", dwarf.ErrNoDebugInfo, id, installIt)
+		return nil, f.Errorf("%w (compile with -g or -gctf), and no debug file has build ID %x (%s)", dwarf.ErrNoDebugInfo, id, p.servers.remedy(id))
 	}
 	wanted := link.name
 	if id != nil {
 		wanted += fmt.Sprintf(" with build ID %x", id)
 	}
-	return nil, f.Errorf("%w: its debug file %s is missing (%s)", dwarf.ErrNoDebugInfo, wanted, installIt)
+	return nil, f.Errorf("%w: its debug file %s is missing (%s)", dwarf.ErrNoDebugInfo, wanted, p.servers.remedy(id))
 }
 
 // checkSeparate prefers build IDs: they cost nothing to compare, and still hold

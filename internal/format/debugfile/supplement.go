@@ -23,14 +23,20 @@ func findSupplement(f *elffile.File, p *places) (*elffile.File, error) {
 	}
 	s := search{target: f.Target}
 	s.isNew(f.Name)
-	found := s.first(supplementPaths(f, link, p), func(candidate *elffile.File) error { return check(candidate, link.id) })
+	accept := func(candidate *elffile.File) error { return check(candidate, link.id) }
+	found := s.first(supplementPaths(f, link, p), accept)
+	if found == nil {
+		found, err = s.last(p.servers, link.id, accept)
+	}
 	switch {
 	case found != nil:
 		return found, nil
+	case err != nil:
+		return nil, f.Errorf("cannot use debuginfod for the supplementary debug file: %w", err)
 	case s.refusal != nil:
 		return nil, f.Errorf("cannot use the supplementary debug file %w (name the folder of the right one with --debug-dir)", s.refusal)
 	}
-	return nil, f.Errorf("the supplementary debug file %s is missing (%s)", link.name, installIt)
+	return nil, f.Errorf("the supplementary debug file %s is missing (%s)", link.name, p.servers.remedy(link.id))
 }
 
 func supplementPaths(f *elffile.File, link *link, p *places) []string {
