@@ -27,7 +27,7 @@ type Tool func(Call) int
 
 // names lists what MakeLinks makes.
 func names() []string {
-	return []string{"ctfconvert", "ctfmerge", "ctfdump", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold"}
+	return []string{"ctfconvert", "ctfmerge", "ctfdump", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "addr2line"}
 }
 
 // Lookup returns the tool that a program name stands for, or nil. A name may
@@ -42,6 +42,8 @@ func Lookup(name string) Tool {
 		return ctfdump
 	case "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold":
 		return ld
+	case "addr2line":
+		return gnuAddr2line
 	}
 	return nil
 }
