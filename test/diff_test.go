@@ -65,6 +65,7 @@ func TestDiffSaysWhatChanged(t *testing.T) {
 			"variable come: added: struct n *come",
 			"variable gone: removed: int gone",
 		}},
+		"thread-local":   {"int v;", "__thread int v;", []string{"variable v: removed: int v"}},
 		"forward":        {"struct s *v;", "struct t { int i; }; struct s { struct t t; } *v;", nil},
 		"function-scope": {"int f(void) { static int x; return x; }", "int f(void) { static long y; return y; }", nil},
 	} {
@@ -84,8 +85,8 @@ func TestDiffPolicyAndFlags(t *testing.T) {
 	s.wantDiff("old/a.o new/a.o")
 	s.wantDiff("--all old/a.o new/a.o", "struct unused: added")
 	s.innards("ctf convert --raw -o new.ctf new/a.o")
-	s.wantDiff("new.ctf old/a.o", "struct unused: removed")
-	s.wantDiff("new.ctf new/a.o")
+	wantContains(t, s.says(3, "ctf diff new.ctf old/a.o", "warning: new.ctf: no symbols"), "struct unused: removed")
+	s.says(0, "ctf diff new.ctf new/a.o", "warning: new.ctf: no symbols")
 	s.wantDiff("--all --json old/a.o new/a.o", `{"schema":1,"equal":false,"changes":[{"subject":"struct unused","kind":"type-added","message":"added"}]}`)
 	wantContains(t, s.innards("ctf diff --json old/a.o new/a.o"), `{"schema":1,"equal":true,"changes":[]}`)
 	if got := s.try("ctf diff -q --all old/a.o new/a.o"); got != (testkit.Result{Status: 3}) {
@@ -93,6 +94,35 @@ func TestDiffPolicyAndFlags(t *testing.T) {
 	}
 	s.says(1, "ctf diff old/a.o missing", "missing")
 	s.says(2, "ctf diff old/a.o", "missing")
+}
+
+func TestDiffWarnsOfStrippedFiles(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", "int v; void _start(void) {}")
+	s.Do("gcc -g -static -nostdlib -o prog a.c")
+	s.Do("objcopy --strip-all --keep-section=.debug* prog stripped")
+	s.says(0, "ctf diff prog stripped", "warning: stripped: no symbols", "not compared")
+}
+
+func TestDiffComparesLinkage(t *testing.T) {
+	withEach(t, []string{"gcc -fuse-ld=bfd", "gcc -fuse-ld=gold", "gcc -fuse-ld=lld", "gcc -fuse-ld=mold"}, func(s shell, cc string) {
+		const rest = "int main(void) { return h + s; }"
+		s.Write("old/a.c", "int h, s;"+rest)
+		s.Write("new/a.c", `__attribute__((visibility("hidden"))) int h; static int s;`+rest)
+		for _, v := range []string{"old", "new"} {
+			s.Do(fmt.Sprintf("gcc -g -fPIC -c -o %s/a.o %[1]s/a.c", v))
+			s.Do(fmt.Sprintf("%s -shared -o %s/lib %[2]s/a.o", cc, v))
+			s.Do(fmt.Sprintf("%s -o %s/prog %[2]s/a.o", cc, v))
+		}
+		s.wantDiff("old/a.o new/a.o", "variable h: changed from global to hidden", "variable s: changed from global to static")
+		s.wantDiff("new/lib old/lib", "variable h: changed from local to exported", "variable s: changed from local to exported")
+		s.wantDiff("old/prog new/prog")
+		s.Do("gcc -shared -o lib new/a.o")
+		s.Do("gcc -rdynamic -o prog new/a.o")
+		s.wantDiff("lib new/lib")
+		s.wantDiff("prog new/prog")
+		s.wantDiff("new/a.o new/lib")
+	})
 }
 
 func TestDiffPairsNamesakes(t *testing.T) {

@@ -87,6 +87,51 @@ func TestTypesPrintsLayouts(t *testing.T) {
 	})
 }
 
+func TestTypesTellsCurrentDefinitionsFromObsolete(t *testing.T) {
+	s := newShell(t)
+	s.Write("old.c", "typedef struct P { int x; } T; T p;")
+	s.Write("new.c", "typedef struct P { long x, y; } T; T p; void f(T *t) {}")
+	s.Do("gcc -g -c old.c new.c")
+	s.innards("ctf convert -l v1 old.o")
+	s.innards("ctf convert new.o")
+	s.Do("gcc -shared -o lib new.o")
+	s.innards("ctf merge -l v2 -w old.o -o lib new.o")
+	got := strings.Join(strings.Fields(s.innards("types lib P")), " ")
+	wantContains(t, got, "used by no symbol */ struct P { /* offset size */ int x;",
+		"/* one of 2 definitions; used by p, f */ struct P { /* offset size */ long x;")
+	wantContains(t, s.innards("types --json lib P"), `"definitions":2,"used_by":[]`, `"used_by":["p","f"]`)
+	for _, args := range []string{"lib", "lib P T"} {
+		s.wantHeaderCompiles(args, "struct P a = { .y = 1 }; T b = { .y = 1 };")
+	}
+}
+
+func TestTypesClaimsStaticOnlyInObjects(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `__attribute__((visibility("hidden"))) int h; static int s; __thread int own; int f(void) { return h + s; }`)
+	s.Do("gcc -g -fPIC -c a.c")
+	s.Do("gcc -shared -o lib a.o")
+	wantContains(t, s.innards("types a.o s"), "static int s; /* 4 bytes; in a.c */")
+	wantContains(t, s.innards("types lib h s"), "int h; /* 4 bytes; local", "int s; /* 4 bytes; local; in a.c */")
+	if got := s.innards("types lib") + s.innards("types --json lib"); strings.Contains(got, "static") {
+		t.Errorf("got\n%s", got)
+	}
+	s.says(1, "types lib own", "thread-local")
+	testkit.Tool(t, "ld.gold")
+	s.Do("gcc -fuse-ld=gold -shared -o lib a.o")
+	wantContains(t, s.innards("types lib h"), "int h; /* 4 bytes; local */")
+}
+
+func TestTypesOfArraysWithoutBounds(t *testing.T) {
+	s := newShell(t)
+	// The size of a is patched in, since only some compilers leave a bound out.
+	s.Write("a.c", `char q[2][0]; struct z { int i; char mark[0]; int j; char tail[]; } z;
+		int a[0] __attribute__((section(".data.a")));`)
+	s.Do("gcc -g -S a.c")
+	s.Write("a.s", regexp.MustCompile(`\.size\s+a, 0`).ReplaceAllString(string(s.Read("a.s")), ".size a, 12"))
+	s.Do("gcc -c a.s")
+	wantContains(t, s.innards("types a.o"), "char q[2][0];", "char mark[0];", "char tail[];", "int a[3]; /* 12 bytes */")
+}
+
 // wantHeaderCompiles checks a header and its assertions, followed by more code, with gcc and clang.
 func (s shell) wantHeaderCompiles(args, code string) string {
 	s.t.Helper()

@@ -22,7 +22,7 @@ functions, all that those reach, and the named types that both files define.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&o.All, "all", false, "also count the types that one file has and no symbol reaches")
-	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "print nothing")
+	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "print no differences")
 	flags.BoolVar(&o.JSON, "json", false, "print JSON")
 	parents := [2]*string{
 		flags.StringP("parent-a", "p", "", "read the types that A leaves out from `PARENT`"),

@@ -60,6 +60,9 @@ type Printer struct {
 	// Compilable asks for what a compiler takes in any position: "[0]" for
 	// "[]", "()" for "(...)", and no widths, which are then the caller's to add.
 	Compilable bool
+	// Complete asks for "[0]" if the type itself is such an array, as a member
+	// must be unless it ends a struct. An element of an array always gets it.
+	Complete bool
 	// Spell, if set, is offered each type from the outside in, a missing one as
 	// nil. An answer other than "" is the specifier, and ends the descent.
 	Spell func(t *ctype.Type, isParameter bool) string
@@ -80,7 +83,7 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 	var before []string // nearest the name first
 	var after strings.Builder
 	var pending qualifiers
-	afterPointer, isParameter := false, depth > 0
+	afterPointer, isParameter, complete := false, depth > 0, p.Complete && depth == 0
 	for ; ; t = p.Types.Type(t.Ref) {
 		if *budget--; *budget < 0 || depth > MaxDepth {
 			return Parts{}, ErrTooComplex
@@ -113,11 +116,12 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 			if err := p.parameters(&after, t, depth, budget); err != nil {
 				return Parts{}, err
 			}
-		case t.Count == 0 && !p.Compilable: // an array's qualifiers pass to its elements
+		case t.Count == 0 && !p.Compilable && !complete: // an array's qualifiers pass to its elements
 			after.WriteString("[]")
 		default:
 			after.WriteString("[" + strconv.FormatUint(t.Count, 10) + "]")
 		}
+		complete = t.Kind == ctype.Array
 	}
 }
 

@@ -46,6 +46,7 @@ func TestDeclaration(t *testing.T) {
 		{b.wrap(i, constant, pointer, constant), "const int *const x", "const int *const"},
 		{b.wrap(i, pointer, ctype.Restrict, ctype.Volatile, pointer), "int *volatile restrict *x", "int *volatile restrict *"},
 		{b.array(b.array(b.wrap(i, pointer), 3), 2), "int *x[2][3]", "int *[2][3]"},
+		{b.array(b.wrap(b.array(i, 0), constant), 2), "const int x[2][0]", "const int [2][0]"},
 		{b.wrap(b.array(i, 0), constant, pointer), "const int (*x)[]", "const int (*)[]"},
 		{b.wrap(b.array(handler, 2), constant), "void (*const x[2])(int)", "void (*const[2])(int)"},
 		{b.function(handler, false, i, handler), "void (*x(int, void (*)(int)))(int)", "void (*(int, void (*)(int)))(int)"},

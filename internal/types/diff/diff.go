@@ -41,13 +41,19 @@ type Change struct {
 // Diff prints how the types at the second path differ from those at the first,
 // and reports whether they do.
 func Diff(w io.Writer, paths [2]string, o Options) (differ bool, err error) {
-	var infos [2]*typeinfo.Info
+	var inputs [2]*input
 	for i, path := range paths {
-		if infos[i], err = load(path, o.Inputs[i]); err != nil {
+		if inputs[i], err = load(path, o.Inputs[i]); err != nil {
 			return false, err
 		}
 	}
-	changes := Compare(infos[0], infos[1], o.All)
+	for i, in := range inputs {
+		// Of two raw files, nobody expects more than their types.
+		if !in.hasSymbols() && (in.Machine != 0 || inputs[1-i].hasSymbols()) {
+			o.Inputs[i].Log.Warnf(paths[i], "no symbols (stripped, or raw CTF), so variables and functions were not compared")
+		}
+	}
+	changes := compare(inputs[0], inputs[1], o.All)
 	switch {
 	case o.Quiet:
 	case o.JSON:
@@ -58,7 +64,7 @@ func Diff(w io.Writer, paths [2]string, o Options) (differ bool, err error) {
 	return len(changes) > 0, err
 }
 
-func load(path string, o typeinfo.Options) (*typeinfo.Info, error) {
+func load(path string, o typeinfo.Options) (*input, error) {
 	info, err := typeinfo.Open(path, o)
 	if err != nil {
 		return nil, err
@@ -67,17 +73,20 @@ func load(path string, o typeinfo.Options) (*typeinfo.Info, error) {
 	if info, err = info.Canonical(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return info, nil
+	in := &input{Info: info}
+	if info.Machine == 0 {
+		return in, nil
+	}
+	return in, in.readLinkage(path)
 }
 
-// Compare returns the changes from a to b, which must be canonical, in order of subject.
-func Compare(a, b *typeinfo.Info, all bool) []Change {
+// compare returns the changes from a to b, which must be canonical, in order of subject.
+func compare(a, b *input, all bool) []Change {
 	c := &comparer{sides: [2]*side{newSide(a), newSide(b)}, seen: map[visit]bool{}, alike: map[pair]bool{}}
 	if x, y := a.Types.PointerSize(), b.Types.PointerSize(); x != y && x != 0 && y != 0 {
 		c.resized("pointers", uint64(x), uint64(y))
 	}
-	hasSymbols := func(info *typeinfo.Info) bool { return len(info.Objects)+len(info.Functions) > 0 }
-	if hasSymbols(a) && hasSymbols(b) {
+	if a.hasSymbols() && b.hasSymbols() {
 		c.compareSymbols()
 	} else {
 		all = true
@@ -102,7 +111,7 @@ func tidy(changes []Change) []Change {
 
 // side is one of the two files.
 type side struct {
-	*typeinfo.Info
+	*input
 	definitions map[name][]*ctype.Type
 	declared    map[name]bool // by a forward
 	paired      map[*ctype.Type]bool
@@ -130,9 +139,9 @@ func nameOf(t *ctype.Type) (name, bool) {
 	return name{t.Kind, t.Name}, t.Name != "" && (t.Kind == ctype.Typedef || t.Kind.IsTagged())
 }
 
-func newSide(info *typeinfo.Info) *side {
-	s := &side{Info: info, definitions: map[name][]*ctype.Type{}, declared: map[name]bool{}, paired: map[*ctype.Type]bool{}}
-	for _, t := range info.Types.All() {
+func newSide(in *input) *side {
+	s := &side{input: in, definitions: map[name][]*ctype.Type{}, declared: map[name]bool{}, paired: map[*ctype.Type]bool{}}
+	for _, t := range in.Types.All() {
 		if n, named := nameOf(t); t.Kind == ctype.Forward {
 			s.declared[n] = true
 		} else if named {

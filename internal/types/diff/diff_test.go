@@ -24,7 +24,7 @@ func tangle(r *rand.Rand) []ctype.Type {
 	return types
 }
 
-func shuffled(t *testing.T, r *rand.Rand, types []ctype.Type) *typeinfo.Info {
+func shuffled(t *testing.T, r *rand.Rand, types []ctype.Type) *input {
 	order := r.Perm(len(types))
 	g := ctype.New(8)
 	for _, i := range order {
@@ -34,23 +34,23 @@ func shuffled(t *testing.T, r *rand.Rand, types []ctype.Type) *typeinfo.Info {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return info
+	return &input{Info: info}
 }
 
 func TestIDsDoNotMatter(t *testing.T) {
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		types := tangle(r)
-		if changes := Compare(shuffled(t, r, types), shuffled(t, r, types), true); len(changes) > 0 {
+		if changes := compare(shuffled(t, r, types), shuffled(t, r, types), true); len(changes) > 0 {
 			t.Fatalf("seed %d: a graph differs from itself: %v", seed, changes)
 		}
 		changed := slices.Clone(types)
 		changed[0].Size++
-		first := Compare(shuffled(t, r, types), shuffled(t, r, changed), true)
+		first := compare(shuffled(t, r, types), shuffled(t, r, changed), true)
 		if len(first) == 0 {
 			t.Fatalf("seed %d: the change was missed", seed)
 		}
-		if second := Compare(shuffled(t, r, types), shuffled(t, r, changed), true); !slices.Equal(first, second) {
+		if second := compare(shuffled(t, r, types), shuffled(t, r, changed), true); !slices.Equal(first, second) {
 			t.Fatalf("seed %d: got %v and then %v", seed, first, second)
 		}
 	}

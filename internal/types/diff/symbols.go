@@ -17,6 +17,7 @@ type symbol struct {
 	noun       string // "variable" or "function"
 	side       int
 	typ        *ctype.Type // nil if it is not known
+	local      bool
 }
 
 func (s symbol) String() string {
@@ -43,7 +44,7 @@ func (s *side) appendSymbols(symbols []symbol, index int) []symbol {
 			file = path.Base(file)
 		}
 		if isFileScope(elf.Name) {
-			symbols = append(symbols, symbol{elf.Name, file, noun, index, t})
+			symbols = append(symbols, symbol{elf.Name, file, noun, index, t, elf.Local()})
 		}
 	}
 	for i, id := range s.Objects {
@@ -96,6 +97,12 @@ func (c *comparer) compareSymbols() {
 // pairSymbols compares symbols that go by one name, of which there are several
 // if source files share a name. It returns those that are left over.
 func (c *comparer) pairSymbols(group []symbol) (single []symbol) {
+	if len(group) == 1 {
+		return group
+	}
+	if len(group) == 2 && group[0].side != group[1].side {
+		c.compareLinkage(group[0], group[1])
+	}
 	var types [2][]*ctype.Type
 	for _, s := range group {
 		types[s.side] = append(types[s.side], s.typ)
@@ -122,7 +129,7 @@ func (c *comparer) pairSymbols(group []symbol) (single []symbol) {
 	}
 	for side, types := range rest {
 		for _, t := range types {
-			single = append(single, symbol{group[0].name, group[0].file, group[0].noun, side, t})
+			single = append(single, symbol{group[0].name, group[0].file, group[0].noun, side, t, group[0].local})
 		}
 	}
 	return single

@@ -29,7 +29,9 @@ type Symbol struct {
 type Contents struct {
 	Types   []*ctype.Type
 	Symbols []Symbol
-	Assert  bool // end with a _Static_assert for each size and offset
+	// InUse holds the types that get first choice of a name that several have.
+	InUse  map[*ctype.Type]bool
+	Assert bool // end with a _Static_assert for each size and offset
 }
 
 type writer struct {
@@ -80,7 +82,7 @@ func Write(out io.Writer, g *ctype.Graph, machine elf.Machine, c Contents) error
 	if w.err != nil {
 		return w.err
 	}
-	w.nameAll()
+	w.nameAll(c.InUse)
 	w.order()
 	var body strings.Builder
 	w.printDefinitions(&body)

@@ -74,12 +74,21 @@ func grant(requests []request) {
 	}
 }
 
-func (w *writer) nameAll() {
+func (w *writer) nameAll(inUse map[*ctype.Type]bool) {
 	type tag struct{ keyword, name string }
 	var requests []request
 	var forwards []*node
 	first := map[tag]*node{}
+	// An additive merge keeps obsolete definitions, and puts them first.
+	var live, rest []*node
 	for _, n := range w.reached {
+		if inUse[n.Type] {
+			live = append(live, n)
+		} else {
+			rest = append(rest, n)
+		}
+	}
+	for _, n := range append(live, rest...) {
 		switch {
 		case n.Kind == ctype.Forward:
 			forwards = append(forwards, n)

@@ -16,13 +16,39 @@ import (
 type entry struct {
 	*ctype.Type        // nil for a symbol whose type is not known
 	symbol      string // empty for a type
-	file        string // of a static, if it is known
+	file        string // of a local symbol, if it is known
 	local       bool
+	static      bool // known only in an object file, since linkers make globals local too
 	function    bool
+	stored      uint64 // the symbol's size, for an array whose type has no bound
+}
+
+func (e entry) size(g *ctype.Graph) (uint64, bool) {
+	if e.stored > 0 {
+		return e.stored, true
+	}
+	return sizeOf(g, e.Type)
+}
+
+// bound fills in, from the symbol's size, an array bound that the compiler left out.
+func (e *entry) bound(g *ctype.Graph, size uint64) {
+	array := e.Type
+	if array != nil && (array.Kind == ctype.Typedef || array.Kind.IsQualifier()) {
+		array = g.Type(g.Resolve(array.Ref))
+	}
+	if array == nil || array.Kind != ctype.Array || array.Count > 0 {
+		return
+	}
+	e.stored = size
+	if each, err := g.Size(array.Ref); array == e.Type && err == nil && each > 0 && size%each == 0 {
+		bounded := *array
+		bounded.Count = size / each
+		e.Type = &bounded
+	}
 }
 
 // entries lists the types that can be defined and then the symbols.
-func entries(info *typeinfo.Info) (all []entry) {
+func entries(info *typeinfo.Info, from origin) (all []entry) {
 	for _, t := range info.Types.All() {
 		if t.Kind == ctype.Enum || t.Name != "" && (t.Kind == ctype.Typedef || t.Kind == ctype.Forward || t.Kind.IsTagged()) {
 			all = append(all, entry{Type: t})
@@ -32,7 +58,10 @@ func entries(info *typeinfo.Info) (all []entry) {
 		if t != nil && t.Kind == ctype.Unknown {
 			t = nil
 		}
-		all = append(all, entry{t, s.Name, info.Symbols.Files[s.File], s.Local(), function})
+		e := entry{Type: t, symbol: s.Name, local: s.Local(), static: s.Local() && from.object, function: function}
+		e.file = from.fileOf(info.Symbols, s)
+		e.bound(info.Types, s.Size)
+		all = append(all, e)
 	}
 	for i, id := range info.Objects {
 		add(&info.Symbols.Objects[i], info.Types.Type(id), false)
@@ -66,10 +95,9 @@ func (e entry) spellings(yield func(string)) {
 }
 
 // choose returns what the names stand for, each thing once.
-func choose(info *typeinfo.Info, names []string) ([]entry, error) {
-	all := entries(info)
+func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 	if len(names) == 0 {
-		return slices.DeleteFunc(all, func(e entry) bool { return e.Type == nil }), nil
+		return slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return e.Type == nil }), nil
 	}
 	names = tidy(names)
 	matches := map[string][]entry{}

@@ -21,12 +21,14 @@ type jsonEntry struct {
 	Name     string   `json:"name"`
 	Tag      string   `json:"tag,omitempty"`
 	Static   bool     `json:"static,omitempty"`
+	Local    bool     `json:"local,omitempty"`
 	File     string   `json:"file,omitempty"`
 	Type     string   `json:"type,omitempty"`
 	Size     *uint64  `json:"size,omitzero"`
 	Returns  string   `json:"returns,omitempty"`
 	Params   []string `json:"params,omitzero"`
 	Variadic bool     `json:"variadic,omitempty"`
+	*usage
 	jsonInside
 }
 
@@ -51,7 +53,7 @@ type jsonEnumerator struct {
 	Value int64  `json:"value"`
 }
 
-func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry) error {
+func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error {
 	report := jsonReport{1, []jsonEntry{}, []jsonEntry{}, []jsonEntry{}}
 	spell := func(id ctype.ID) string { return cdecl.Declaration(g, g.Type(id), "") }
 	for _, e := range chosen {
@@ -59,8 +61,8 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry) error {
 		if err != nil {
 			return err
 		}
-		j := jsonEntry{Name: e.symbol, Static: e.local, File: e.file, jsonInside: insideOf(g, &d)}
-		if size, ok := sizeOf(g, e.Type); ok {
+		j := jsonEntry{Name: e.symbol, Static: e.static, Local: e.local, File: e.file, usage: users.of(e), jsonInside: insideOf(g, &d)}
+		if size, ok := e.size(g); ok {
 			j.Size = &size
 		}
 		switch {

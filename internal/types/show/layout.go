@@ -37,9 +37,9 @@ func expand(g *ctype.Graph, e entry) (d declared, err error) {
 	x := expander{g: g, budget: cdecl.MaxParts}
 	switch {
 	case e.symbol != "":
-		d, err = x.declare(e.Type, e.symbol, 0)
+		d, err = x.declare(e.Type, e.symbol, 0, false)
 	case e.Kind == ctype.Typedef:
-		d, err = x.declare(g.Type(e.Ref), e.Name, 0)
+		d, err = x.declare(g.Type(e.Ref), e.Name, 0, false)
 	case e.Kind.IsTagged():
 		d.Specifier = e.Kind.String()
 		if e.Name != "" {
@@ -47,7 +47,7 @@ func expand(g *ctype.Graph, e entry) (d declared, err error) {
 		}
 		err = x.define(&d, e.Type, 0)
 	default:
-		d, err = x.declare(e.Type, "", 0)
+		d, err = x.declare(e.Type, "", 0, false)
 	}
 	if err != nil {
 		return d, fmt.Errorf("%s %w", cmp.Or(e.symbol, cdecl.Declaration(g, e.Type, "")), err)
@@ -55,8 +55,8 @@ func expand(g *ctype.Graph, e entry) (d declared, err error) {
 	return d, nil
 }
 
-func (x *expander) declare(t *ctype.Type, name string, offset uint64) (d declared, err error) {
-	if d.Parts, err = (cdecl.Printer{Types: x.g}).Split(t, name); err != nil {
+func (x *expander) declare(t *ctype.Type, name string, offset uint64, complete bool) (d declared, err error) {
+	if d.Parts, err = (cdecl.Printer{Types: x.g, Complete: complete}).Split(t, name); err != nil {
 		return d, err
 	}
 	if d.Base == nil || !d.Base.Kind.IsTagged() || d.Base.Name != "" {
@@ -97,8 +97,9 @@ func (x *expander) define(d *declared, t *ctype.Type, offset uint64) error {
 		known = m.Sized && (known || t.Kind == ctype.Struct && m.Offset > d.members[i-1].Offset)
 		end = max(end, m.Offset+m.Bits)
 		m.Offset += offset
+		flexible := t.Kind == ctype.Struct && i > 0 && i == len(d.members)-1
 		var err error
-		if m.declared, err = x.declare(m.typ, m.name, m.Offset); err != nil {
+		if m.declared, err = x.declare(m.typ, m.name, m.Offset, !flexible); err != nil {
 			return err
 		}
 	}

@@ -24,6 +24,12 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 	if err != nil {
 		return err
 	}
+	var from origin
+	if info.Machine != 0 {
+		if from, err = originOf(path); err != nil {
+			return err
+		}
+	}
 	if info.Types.PointerSize() == 0 {
 		size, certain := inferPointerSize(info.Types)
 		if !certain {
@@ -34,7 +40,7 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 		}
 	}
 	if info, err = info.Canonical(); err == nil {
-		err = show(w, info, names, o)
+		err = show(w, info, from, names, o)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -42,8 +48,9 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 	return nil
 }
 
-func show(w io.Writer, info *typeinfo.Info, names []string, o Options) error {
-	chosen, err := choose(info, names)
+func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Options) error {
+	all := entries(info, from)
+	chosen, err := choose(info, all, names)
 	if len(names) == 0 && !o.Header {
 		chosen = withoutRepeats(info.Types, chosen)
 	}
@@ -51,11 +58,11 @@ func show(w io.Writer, info *typeinfo.Info, names []string, o Options) error {
 	case err != nil:
 		return err
 	case o.JSON:
-		return writeJSON(w, info.Types, chosen)
+		return writeJSON(w, info.Types, chosen, newUsers(info.Types, all))
 	case !o.Header:
-		return writeText(w, info.Types, chosen)
+		return writeText(w, info.Types, chosen, newUsers(info.Types, all))
 	}
-	contents := header.Contents{Assert: o.Assert}
+	contents := header.Contents{Assert: o.Assert, InUse: inUse(info.Types, all)}
 	for _, e := range chosen {
 		if e.symbol == "" {
 			contents.Types = append(contents.Types, e.Type)

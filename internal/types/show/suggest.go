@@ -32,9 +32,9 @@ func notFound(name string, all []entry) error {
 	}
 	near := slices.SortedFunc(maps.Keys(scores), func(a, b string) int { return cmp.Or(scores[a]-scores[b], cmp.Compare(a, b)) })
 	if len(near) == 0 {
-		return fmt.Errorf("no type, variable or function is called %q", name)
+		return fmt.Errorf("no type, variable or function is called %q (thread-local variables are not covered)", name)
 	}
-	return fmt.Errorf("no type, variable or function is called %q; did you mean %s?", name, strings.Join(near[:min(len(near), most)], " or "))
+	return fmt.Errorf("no type, variable or function is called %q (thread-local variables are not covered); did you mean %s?", name, strings.Join(near[:min(len(near), most)], " or "))
 }
 
 // bare returns a name without its keyword, file or scope.

@@ -27,7 +27,7 @@ func (p *page) add(depth int, code, comment string) {
 	p.lines = append(p.lines, line{strings.Repeat(" ", indentWidth*depth) + status.Printable(code), status.Printable(comment)})
 }
 
-func writeText(w io.Writer, g *ctype.Graph, chosen []entry) error {
+func writeText(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error {
 	out := bufio.NewWriter(w)
 	var p page
 	wasLong := false
@@ -38,6 +38,9 @@ func writeText(w io.Writer, g *ctype.Graph, chosen []entry) error {
 			return err
 		}
 		p.lines = p.lines[:0]
+		if use := users.of(e); use != nil {
+			p.add(0, "/* "+use.String()+" */", "")
+		}
 		p.declaration(&d, 0, storage(e), remark(g, e, &d))
 		if i > 0 && (wasLong || len(p.lines) > 1) {
 			_ = out.WriteByte('\n')
@@ -50,7 +53,7 @@ func writeText(w io.Writer, g *ctype.Graph, chosen []entry) error {
 
 func storage(e entry) string {
 	switch {
-	case e.local:
+	case e.static:
 		return "static "
 	case e.symbol == "" && e.Kind == ctype.Typedef:
 		return "typedef "
@@ -61,7 +64,7 @@ func storage(e entry) string {
 // remark returns the comment on an entry's last line.
 func remark(g *ctype.Graph, e entry, d *declared) string {
 	var facts []string
-	if size, ok := sizeOf(g, e.Type); ok {
+	if size, ok := e.size(g); ok {
 		facts = append(facts, bytesText(size))
 	} else if e.symbol == "" && e.Kind == ctype.Forward {
 		facts = append(facts, "only declared")
@@ -71,6 +74,9 @@ func remark(g *ctype.Graph, e entry, d *declared) string {
 	}
 	if d.padding > 0 {
 		facts = append(facts, amount(d.padding)+" of padding")
+	}
+	if e.local && !e.static {
+		facts = append(facts, "local")
 	}
 	if e.file != "" {
 		facts = append(facts, "in "+e.file)
