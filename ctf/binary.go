@@ -9,6 +9,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/fingerprint"
+	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/mapfile"
@@ -57,7 +58,7 @@ func Open(path string) (*Binary, error) {
 
 // Load is [Open] for a file that is in memory. The name is for errors only.
 func Load(name string, data []byte) (*Binary, error) {
-	if !elffile.IsELF(data) {
+	if !elffile.IsELF(data) && !archive.Is(data) { // Parse has the words for an archive
 		f, err := Decode(data, DecodeOptions{})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)

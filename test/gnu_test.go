@@ -125,3 +125,22 @@ func TestGNUCTFJoinedByALinkerIsRecognised(t *testing.T) {
 		checkProgramSymbols(s.open("prog"))
 	})
 }
+
+func TestDWARFAndGNUCTFCompleteEachOther(t *testing.T) {
+	s := gnuShell(t)
+	s.writeAll(program)
+	s.sh("gcc -g -fPIC -c a.c; gcc -gctf -fPIC -c b.c; gcc -shared -o lib.so a.o b.o")
+	s.innards("ctf convert lib.so")
+	s.open("lib.so").wantSymbols(map[string]string{"use_a": "func() int", "use_b": "func(*const char, ...) int", "rival_b": "struct rival"})
+}
+
+func TestStrippedProgramsAreComparedByTheirDebugFiles(t *testing.T) {
+	s := newShell(t)
+	for name, result := range map[string]string{"old": "int", "new": "long"} {
+		s.Write(name+".c", result+" count(void) { return 0; } int main(void) { return 0; }")
+		s.sh(strings.ReplaceAll("gcc -g -o X X.c; objcopy --only-keep-debug X X.debug; objcopy -S --add-gnu-debuglink=X.debug X", "X", name))
+	}
+	if r := s.try("ctf diff old new"); r.Status != 3 || !strings.Contains(r.Stdout, "count") {
+		t.Errorf("got %+v", r)
+	}
+}

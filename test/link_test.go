@@ -66,7 +66,7 @@ func TestLinkerWrapperWithOtherCompilers(t *testing.T) {
 }
 
 func TestLinkerWrapperAfterLTO(t *testing.T) {
-	withEach(t, []string{"gcc", "gcc -fuse-ld=mold", "clang -fuse-ld=lld"}, func(s shell, cc string) {
+	withEach(t, []string{"gcc", "gcc -fuse-ld=gold", "gcc -fuse-ld=mold", "clang -fuse-ld=lld"}, func(s shell, cc string) {
 		compiler, flags, _ := strings.Cut(cc, " ")
 		cc = testkit.Tool(s.t, compiler) + " -B tools/ " + flags + " -w -g -O2 -fPIC "
 		s = s.withLinks()
@@ -132,4 +132,16 @@ func TestLinkerWrapperFamilies(t *testing.T) {
 	if string(s.Read("base.so")) != string(before) || s.sh("find base.so -newer a.o") != "" {
 		t.Error("the earlier build is lost, or looks up to date")
 	}
+}
+
+func TestLinkerWrapperTellsMembersOfOneNameApart(t *testing.T) {
+	s := newShell(t).withLinks()
+	s.writeAll(map[string]string{
+		"x/u.c":  "static int s = 1; void *wanted(void) { return &s; }",
+		"y/u.c":  "static float s = 1; void *unwanted(void) { return &s; }",
+		"main.c": "void *wanted(void); int main(void) { return !wanted(); }",
+	})
+	s.sh("gcc -g -c -o x/u.o x/u.c; gcc -c -o y/u.o y/u.c; ar qcs lib.a y/u.o x/u.o")
+	s.sh("gcc -g -o app main.c lib.a -Wl,-soname,-odd -zctf=convert,require -Wl,-M | true")
+	s.open("app").wantSymbols(map[string]string{"s": "int"})
 }

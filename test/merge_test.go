@@ -49,7 +49,11 @@ void *use%d(int n) { return n ? (void *)&value : (void *)get; }`, name, i))
 		s.Write("main.c", "int main(void) { return 0; }")
 		s.compileAndConvert(cc, "main.c")
 		s.Do(cc + " -o prog main.o d1/util.o d2/util.o d0/util.o")
-		s.innards("ctf merge -o prog d0/util.o d1/util.o d2/util.o main.o")
+		if strings.Contains(cc, "-ffunction-sections") { // then addresses alone do not show the order
+			s.innards("ctf merge -o prog d1/util.o d2/util.o d0/util.o main.o")
+		} else {
+			s.innards("ctf merge -o prog d0/util.o d1/util.o d2/util.o main.o")
+		}
 		b := s.open("prog")
 		var values, gets []string
 		symbols, _ := b.Symbols()
@@ -170,4 +174,32 @@ func TestMergeRequiresCTF(t *testing.T) {
 	})
 	s.unchanged("libb.a", func() { s.innards("ctf merge -tia -o prog a.o code.o libb.a") })
 	s.open("prog").wantSymbols(map[string]string{"setting": "double", "main": "?"})
+}
+
+func TestMergeIsNotMisledByOrderOrByUnlinkedObjects(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(map[string]string{
+		"x/u.c":  "static int s = 1; void *first(void) { return &s; }",
+		"y/u.c":  "static float s = 1; void *second(void) { return &s; }",
+		"main.c": "int main(void) { return 0; }",
+	})
+	s.compileAndConvert("gcc -ffunction-sections -fdata-sections", "x/u.c", "y/u.c", "main.c")
+	s.Do("gcc -Wl,--sort-section=name -o sorted y/u.o x/u.o main.o")
+	s.says(0, "ctf merge -o sorted y/u.o x/u.o main.o", "2 symbols")
+	s.Do("gcc -o other y/u.o main.o")
+	s.innards("ctf merge -o other x/u.o main.o")
+	s.open("other").wantSymbols(map[string]string{"s": "?"})
+}
+
+func TestMergeOfAPartialLinkWithStaleCTF(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(program)
+	s.compileAndConvert("gcc", "main.c")
+	s.sh("gcc -g -c a.c b.c; gcc -r -o part.o main.o b.o; gcc -o prog part.o a.o")
+	s.says(0, "ctf merge -a -o prog part.o a.o", "part.o", "symbol table has changed")
+	s.open("prog").wantSymbols(map[string]string{"use_b": "func(*const char, ...) int", "main": "?"})
+	s.innards("ctf convert a.o")
+	if r := s.try("ctf merge -t -o prog part.o a.o"); r.Status != 1 || !strings.Contains(r.Stderr, "1 input: part.o") {
+		t.Errorf("-t gave %+v", r)
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 )
 
@@ -56,8 +55,9 @@ func (d *decoder) nameScopes() error {
 }
 
 // nameFromSymbols asks the symbol table about C++ functions. gcc gives no linkage
-// name to one that is static or local, and of the aliases that mean the same,
-// such as a constructor's two, other tools print the symbol table's.
+// name to one that is static or local. Where a function has aliases, other tools
+// print the symbol table's choice, which is followed unless it may be another
+// function that was folded into this one.
 func (d *decoder) nameFromSymbols() {
 	mayBeMangled := !d.language.IsC() && !d.language.IsAssembly()
 	for i := range d.scopes {
@@ -66,14 +66,28 @@ func (d *decoder) nameFromSymbols() {
 			continue
 		}
 		symbol, found := d.owner.symbols.at(d.ranges[s.first].Low)
-		name := symbol.Name
-		if end := strings.IndexAny(name, ".@"); end > 0 { // a clone's suffix, or a version
-			name = name[:end]
-		}
+		name, _, _ := strings.Cut(symbol.Name, ".") // a clone's suffix
 		switch {
-		case !found || name == s.name:
-		case s.name == "", !s.isMangled && strings.HasPrefix(name, "_Z"), s.isMangled && demangle.Name(name) == demangle.Name(s.name):
+		case !found, s.name != "" && !strings.HasPrefix(name, "_Z"):
+		case strings.Contains(symbol.Name, "@"): // exported under this name by .symver
+			s.name = symbol.Name
+		case !s.isMangled, isRespelling(name, s.name):
 			s.name = name
 		}
 	}
+}
+
+// isRespelling reports whether two mangled names differ only as a constructor's
+// or destructor's variants do (C1, C2), or as the two manglings of a pack (I, J).
+func isRespelling(a, b string) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i := 1; i < len(a); i++ {
+		isVariant := (a[i-1] == 'C' || a[i-1] == 'D') && a[i] <= '5' && b[i] <= '5'
+		if a[i] != b[i] && !isVariant && (min(a[i], b[i]) != 'I' || max(a[i], b[i]) != 'J') {
+			return false
+		}
+	}
+	return true
 }

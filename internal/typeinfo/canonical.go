@@ -49,3 +49,38 @@ func Relinked(t ctype.Type, newID func(ctype.ID) ctype.ID) ctype.Type {
 	t.Refs(func(id *ctype.ID) { *id = newID(*id) })
 	return t
 }
+
+// completedBy gives the symbols that have no type those from another source for the same symbols.
+func (info *Info) completedBy(other *Info) (*Info, error) {
+	objects, functions := []int(nil), []int(nil)
+	for i, id := range info.Objects {
+		if id == ctype.None && other.Objects[i] != ctype.None {
+			objects = append(objects, i)
+		}
+	}
+	for i := range info.Functions {
+		if info.Functions[i].Kind != ctype.Function && other.Functions[i].Kind == ctype.Function {
+			functions = append(functions, i)
+		}
+	}
+	if objects == nil && functions == nil {
+		return info, nil
+	}
+	shift := info.Types.Last()
+	shifted := func(id ctype.ID) ctype.ID {
+		if id == ctype.None {
+			return id
+		}
+		return shift + id
+	}
+	for _, t := range other.Types.All() {
+		info.Types.Add(Relinked(*t, shifted))
+	}
+	for _, i := range objects {
+		info.Objects[i] = shifted(other.Objects[i])
+	}
+	for _, i := range functions {
+		info.Functions[i] = Relinked(other.Functions[i], shifted)
+	}
+	return info.Canonical()
+}

@@ -1,8 +1,12 @@
 package typeinfo
 
 import (
+	"debug/elf"
+	"errors"
+
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/typeinfo/convert"
 )
@@ -15,6 +19,31 @@ func FromDWARF(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, erro
 		return nil, err
 	}
 	defer debug.Close()
+	return fromDebug(f, debug, symbols, o)
+}
+
+// fromSeparate types the symbols of the debug file of a stripped f. It returns nil if there are none.
+func fromSeparate(f *elffile.File, o Options) (*Info, error) {
+	debug, err := debugfile.Open(f, o.DebugDirs)
+	if errors.Is(err, dwarf.ErrNoDebugInfo) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer debug.Close()
+	table := debug.File.SectionOfType(elf.SHT_SYMTAB)
+	if table == nil {
+		return nil, nil
+	}
+	symbols, err := ctfelf.ReadSymbols(debug.File, table)
+	if err != nil {
+		return nil, err
+	}
+	ownNames(symbols)
+	return fromDebug(debug.File, debug, symbols, o)
+}
+
+func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, o Options) (*Info, error) {
 	result, err := convert.Convert(f, debug, symbols, o.Log)
 	if err != nil {
 		return nil, err

@@ -106,6 +106,11 @@ func fromELF(f *elffile.File, o Options) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Source != CTFSource && f.SectionOfType(elf.SHT_SYMTAB) == nil {
+		if info, err := fromSeparate(f, o); info != nil || err != nil {
+			return info, err
+		}
+	}
 	switch o.Source {
 	case CTFSource:
 		return FromGNU(f, symbols, o.Log)
@@ -130,7 +135,14 @@ func FromCompiler(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, e
 	for _, line := range messages {
 		o.Log.Say(line)
 	}
-	return info, err
+	if err != nil {
+		return nil, err
+	}
+	// Some of what was linked may have been compiled with -gctf alone.
+	if gnu, err := FromGNU(f, symbols, status.Log{}); err == nil {
+		return info.completedBy(gnu)
+	}
+	return info, nil
 }
 
 func ownNames(symbols *ctfelf.Symbols) {

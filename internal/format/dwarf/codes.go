@@ -66,6 +66,7 @@ const (
 	AttrImport             Attr = 0x18
 	AttrCompDir            Attr = 0x1b
 	AttrConstValue         Attr = 0x1c
+	AttrInline             Attr = 0x20
 	AttrLowerBound         Attr = 0x22
 	AttrProducer           Attr = 0x25
 	AttrPrototyped         Attr = 0x27

@@ -3,6 +3,7 @@ package convert
 import (
 	"math"
 	"path"
+	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -34,6 +35,10 @@ const (
 	fieldSignature
 	fieldImport
 	fieldLanguage
+	fieldProducer
+	fieldArtificial
+	fieldCallingConvention
+	fieldInline
 )
 
 func newCursor() *dwarf.Cursor {
@@ -43,7 +48,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrCount, dwarf.AttrLowerBound, dwarf.AttrUpperBound, dwarf.AttrDeclaration,
 		dwarf.AttrExternal, dwarf.AttrPrototyped, dwarf.AttrLinkageName, dwarf.AttrLocation,
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
-		dwarf.AttrLanguage,
+		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
 	)
 }
 
@@ -65,6 +70,7 @@ type builder struct {
 	base      uint32
 	scoped    bool // the language has namespaces and nested types
 	keyed     bool // its strings are those that nameCache knows
+	byClang   bool
 	entangled bool
 
 	types       dedup.Unit
@@ -191,6 +197,7 @@ func (b *builder) readUnit() error {
 	if b.scoped = !language.IsC(); !known && s.partial {
 		b.scoped = s.scoped
 	}
+	b.byClang = strings.Contains(c.String(fieldProducer), "clang")
 	nodes := len(b.types.Nodes)
 	b.readEntries()
 	if b.entangled {

@@ -18,7 +18,7 @@ type declaration struct {
 	flags             declarationFlags
 }
 
-type declarationFlags uint8
+type declarationFlags uint16
 
 const (
 	isFunction declarationFlags = 1 << iota
@@ -28,6 +28,9 @@ const (
 	isInstance // origin is an abstract instance, which has the true parameters
 	isDefined  // it may be what a symbol stands for
 	isPrototyped
+	isAbstract      // it describes inlined copies, and has no code of its own
+	hasHiddenParams // beyond "this": those that only some variants of a constructor take
+	isMisleading    // its code is not called as it declares, or it is not what its symbol holds
 )
 
 // definition is a variable or function with all that its origins say.
@@ -94,6 +97,9 @@ func (b *builder) readVariable(top *scope) {
 		return
 	}
 	d := b.declaration()
+	if b.byClang && b.scoped && c.Flag(fieldArtificial) { // a whole vtable, given as one pointer
+		d.flags |= isMisleading
+	}
 	if static {
 		b.locate(&d, address)
 	} else if top.inFunction {
@@ -109,6 +115,14 @@ func (b *builder) readFunction() {
 	if d.flags |= isFunction; c.Flag(fieldPrototyped) {
 		d.flags |= isPrototyped
 		b.sources[b.current].typed = true
+	}
+	const notCallable = 3 // DW_CC_nocall: the optimiser has changed its parameters
+	convention, _ := c.Const(fieldCallingConvention)
+	if isThunk := c.Flag(fieldArtificial) && d.name == 0 && d.origin == 0; isThunk || convention == notCallable {
+		d.flags |= isMisleading
+	}
+	if c.Has(fieldInline) {
+		d.flags |= isAbstract
 	}
 	if b.ranges = c.AppendRanges(b.ranges[:0]); len(b.ranges) > 0 {
 		entry := b.ranges[0]
@@ -130,6 +144,9 @@ func (b *builder) readDeclaredParameter(function *scope, isEllipsis bool) {
 	param := declaration{typ: b.reference(fieldType)}
 	if param.typ == 0 {
 		param.origin = b.reference(fieldAbstractOrigin)
+	}
+	if function.lastParam != function.decl && b.cursor.Flag(fieldArtificial) {
+		b.decls[function.decl].flags |= hasHiddenParams
 	}
 	added := b.addDeclaration(param)
 	b.decls[function.lastParam].next, function.lastParam = added, added
@@ -201,16 +218,16 @@ func (b *builder) inherit(chain []*declaration) (def definition, signature *decl
 	own := chain[0]
 	source := &b.sources[own.source]
 	def = definition{
-		address: own.address, size: own.size, flags: own.flags & (isFunction | isLocated),
+		address: own.address, size: own.size, flags: own.flags & (isFunction | isLocated | isAbstract),
 		file: source.file, slot: b.slot, unit: b.unitNumber(source.unit),
 	}
 	var name, linkageName dedup.Name
 	for _, d := range slices.Backward(chain) {
-		def.flags |= d.flags & (isExternal | isVariadic) // clang puts the ellipsis on the instance alone
+		def.flags |= d.flags & (isExternal | isVariadic | isMisleading) // clang puts the ellipsis on the instance alone
 		name, linkageName, def.typ = cmp.Or(d.name, name), cmp.Or(d.linkageName, linkageName), cmp.Or(d.typ, def.typ)
-		// An instance may drop or reorder parameters. One with a linkage name
-		// is a variant of a constructor, and its own list is the true one.
-		if d.flags&isInstance == 0 || d.linkageName != 0 || signature == nil {
+		// An instance may drop or reorder parameters. But a variant of a
+		// constructor is an instance too, and its own list is the true one.
+		if d.flags&isInstance == 0 || d.linkageName != 0 || signature == nil || signature.flags&(hasHiddenParams|isInstance) == hasHiddenParams {
 			signature = d
 		}
 	}

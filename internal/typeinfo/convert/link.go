@@ -23,9 +23,12 @@ func (b *builder) finish() error {
 	}
 	b.rewriter.Start(&b.types)
 	for _, ref := range late {
-		if n := &b.types.Nodes[ref]; n.Kind == ctype.Enum {
+		switch n := &b.types.Nodes[ref]; n.Kind {
+		case ctype.Enum:
 			n.Size = b.rewriter.Underlying(n.Ref).Size
-		} else {
+		case clangAtomic:
+			b.lowerAtomic(ref)
+		default:
 			b.lowerMemberPointer(ref)
 		}
 	}
@@ -53,7 +56,7 @@ func (b *builder) link() (late []dedup.Ref, err error) {
 			}
 		}
 		n := &b.types.Nodes[i]
-		if n.Ref = ref; n.Kind == memberPointer || n.Kind == ctype.Enum && n.Size == 0 {
+		if n.Ref = ref; n.Kind == memberPointer || n.Kind == clangAtomic || n.Kind == ctype.Enum && n.Size == 0 {
 			late = append(late, dedup.Ref(i))
 		}
 	}

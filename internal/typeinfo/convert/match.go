@@ -1,9 +1,11 @@
 package convert
 
 import (
+	"cmp"
 	"debug/elf"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
@@ -21,17 +23,19 @@ type matcher struct {
 	symbols *ctfelf.Symbols
 	names   []dedup.Name // of the objects, then the functions
 
-	merged *dedup.Result
-	// The definitions of each name, and those at each address, are linked lists.
-	all           []*definition // all[0] is nil
-	byName        []uint32
-	nextByName    []uint32
-	byAddress     map[uint64]uint32
-	nextByAddress []uint32
-	unitOfFile    map[int]uint32 // by index in symbols.Files, where an address has shown it
-	filesNamed    map[string]int
-	candidates    []*definition
-	descriptors   bool // function symbols point at descriptors, not at code
+	merged      *dedup.Result
+	located     []*definition            // by address, then by name
+	unlocated   []*definition            // by name
+	aliases     map[aliasKey]*definition // folding can put thousands of symbols in one place
+	unitOfFile  map[int]uint32           // by index in symbols.Files, where an address has shown it
+	filesNamed  map[string]int
+	candidates  []*definition
+	descriptors bool // function symbols point at descriptors, not at code
+}
+
+type aliasKey struct {
+	address, size uint64
+	function      bool
 }
 
 func newMatcher(c *conversion, symbols *ctfelf.Symbols) *matcher {
@@ -93,7 +97,7 @@ func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 	objectTypes, prototypes := make([]ctype.ID, len(objects)), make([]ctype.Type, len(functions))
 	for i, def := range found {
 		switch {
-		case def == nil:
+		case def == nil || def.flags&isMisleading != 0:
 		case i < len(objects):
 			objectTypes[i] = m.typeOf(def)
 		default:
@@ -104,91 +108,139 @@ func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 }
 
 func (m *matcher) indexDefinitions() {
-	count := 1
+	m.located = make([]*definition, 0, len(m.names))
 	for _, o := range m.outcomes {
-		count += len(o.definitions)
-	}
-	m.all, m.nextByName, m.nextByAddress = make([]*definition, count), make([]uint32, count), make([]uint32, count)
-	m.byName, m.byAddress = make([]uint32, m.lastSymbolName+1), make(map[uint64]uint32, len(m.names))
-	for _, o := range slices.Backward(m.outcomes) {
-		for i := range slices.Backward(o.definitions) {
-			count--
-			def, n := &o.definitions[i], uint32(count)
-			if m.all[n] = def; m.descriptors && def.flags&isFunction != 0 {
+		for i := range o.definitions {
+			def := &o.definitions[i]
+			if m.descriptors && def.flags&isFunction != 0 {
 				def.flags, def.size = def.flags&^isLocated, 0
 			}
 			if def.flags&isLocated != 0 {
-				m.nextByAddress[n], m.byAddress[def.address] = m.byAddress[def.address], n
-			} else if def.name <= m.lastSymbolName {
-				m.nextByName[n], m.byName[def.name] = m.byName[def.name], n
+				m.located = append(m.located, def)
+			} else {
+				def.address, m.unlocated = 0, append(m.unlocated, def)
 			}
 		}
 	}
-	m.unitOfFile, m.filesNamed = map[int]uint32{}, map[string]int{}
+	for _, list := range [][]*definition{m.located, m.unlocated} {
+		slices.SortFunc(list, func(a, b *definition) int {
+			if order := a.compare(b.address, b.name); order != 0 {
+				return order
+			}
+			return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.params.first, b.params.first), cmp.Compare(a.typ, b.typ))
+		})
+	}
+	m.unitOfFile, m.filesNamed, m.aliases = map[int]uint32{}, map[string]int{}, map[aliasKey]*definition{}
 	for _, file := range m.symbols.Files {
 		m.filesNamed[path.Base(file)]++
 	}
 }
 
-// gather collects from one list the definitions that are of the symbol's sort and pass a test.
-func (m *matcher) gather(s *ctfelf.Symbol, first uint32, next []uint32, accept func(*definition) bool) {
+func (def *definition) compare(address uint64, name dedup.Name) int {
+	if def.address != address {
+		return cmp.Compare(def.address, address)
+	}
+	return cmp.Compare(def.name, name)
+}
+
+// from returns the rest of a sorted list, from where a definition with that address and name would be.
+func from(list []*definition, address uint64, name dedup.Name) []*definition {
+	return list[sort.Search(len(list), func(i int) bool { return list[i].compare(address, name) >= 0 }):]
+}
+
+// gather collects the leading definitions that belong, and of those the ones
+// that are of the symbol's sort and pass a test.
+func (m *matcher) gather(s *ctfelf.Symbol, list []*definition, belongs, accept func(*definition) bool) {
 	m.candidates = m.candidates[:0]
-	for n := first; n != 0; n = next[n] {
-		if def := m.all[n]; (def.flags&isFunction != 0) == (s.Type() == elf.STT_FUNC) && accept(def) {
+	for _, def := range list {
+		if !belongs(def) {
+			break
+		}
+		if (def.flags&isFunction != 0) == (s.Type() == elf.STT_FUNC) && accept(def) {
 			m.candidates = append(m.candidates, def)
 		}
 	}
 }
 
-func (m *matcher) gatherAt(s *ctfelf.Symbol, accept func(*definition) bool) {
-	var first uint32
-	if address, ok := m.file.Address(&s.Symbol); ok {
-		first = m.byAddress[address]
-	}
-	m.gather(s, first, m.nextByAddress, accept)
+func (m *matcher) gatherNamed(s *ctfelf.Symbol, list []*definition, address uint64, name dedup.Name, accept func(*definition) bool) {
+	m.gather(s, from(list, address, name), func(def *definition) bool { return def.compare(address, name) == 0 }, accept)
+}
+
+func (m *matcher) isFrom(def *definition, file string) bool {
+	return m.set.Text(def.file) == path.Base(file)
 }
 
 // Each find method reports whether it had candidates, even if they disagreed.
 
 func (m *matcher) findByNameAndAddress(s *ctfelf.Symbol, name dedup.Name) (*definition, bool) {
-	if m.gatherAt(s, func(def *definition) bool { return def.name == name }); len(m.candidates) == 0 {
+	address, placed := m.file.Address(&s.Symbol)
+	if m.gatherNamed(s, m.located, address, name, func(*definition) bool { return placed }); len(m.candidates) == 0 {
 		return nil, false
 	}
-	def := m.candidates[0]
+	file := m.symbols.Files[s.File]
+	own := slices.IndexFunc(m.candidates, func(def *definition) bool { return m.isFrom(def, file) })
+	def := m.candidates[max(own, 0)]
 	if s.File != 0 && def.flags&isExternal == 0 {
+		// A static may have been folded into its namesake of another file.
+		if other := m.set.Text(def.file); own < 0 && m.filesNamed[other] > 0 && other != "" && m.hasDiscarded(s, name, file) {
+			return nil, false
+		}
 		m.unitOfFile[s.File] = def.unit
 	}
-	// These are copies of one C++ definition. But the entry of a weak variable
-	// that was overridden has the winner's address, and perhaps another type.
-	if s.Type() == elf.STT_FUNC || strings.HasPrefix(s.Name, "_Z") {
+	if s.Type() == elf.STT_FUNC {
 		return def, true
 	}
+	// The entry of a weak variable that was overridden has the winner's address,
+	// and perhaps another type. Those of one C++ variable are copies.
+	if strings.HasPrefix(s.Name, "_Z") {
+		m.candidates = m.candidates[:1]
+	}
 	return m.agreed(s), true
+}
+
+func (m *matcher) hasDiscarded(s *ctfelf.Symbol, name dedup.Name, file string) bool {
+	located := slices.Clone(m.candidates)
+	m.gatherNamed(s, m.unlocated, 0, name, func(def *definition) bool { return def.size != 0 && m.isFrom(def, file) })
+	found := len(m.candidates) > 0
+	m.candidates = located
+	return found
 }
 
 func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bool) {
 	unit, tied := m.unitOfFile[s.File]
 	file := m.symbols.Files[s.File]
-	m.gather(s, m.byName[name], m.nextByName, func(def *definition) bool {
+	address, _ := m.file.Address(&s.Symbol)
+	there := from(m.located, address, 0)
+	folded := address <= 1 || len(there) > 0 && there[0].address == address
+	m.gatherNamed(s, m.unlocated, 0, name, func(def *definition) bool {
 		switch {
-		case def.size != 0 && def.size != s.Size: // other code of that name, which was discarded
+		// Code that was discarded, or only inlined, is this symbol's only if it was folded into other code.
+		case def.size != 0 && def.size != s.Size, (def.size != 0 || def.flags&isAbstract != 0) && !folded:
 			return false
 		case !s.Local() || s.File != 0 && file == "" && !tied: // where GNU ld puts hidden symbols
 			return def.flags&isExternal != 0
 		case tied:
 			return def.unit == unit
 		}
-		return m.set.Text(def.file) == path.Base(file) && m.filesNamed[path.Base(file)] == 1
+		return m.isFrom(def, file) && m.filesNamed[path.Base(file)] == 1
 	})
 	return m.agreed(s), len(m.candidates) > 0
 }
 
 func (m *matcher) findByAddress(s *ctfelf.Symbol, name dedup.Name) (*definition, bool) {
-	if s.Type() == elf.STT_FUNC && strings.Contains(m.set.Text(name), ".") {
+	address, placed := m.file.Address(&s.Symbol)
+	if !placed || s.Type() == elf.STT_FUNC && strings.Contains(m.set.Text(name), ".") {
 		return nil, true
 	}
-	m.gatherAt(s, func(def *definition) bool { return m.sizeOf(def) == s.Size })
-	return m.agreed(s), true
+	key := aliasKey{address, s.Size, s.Type() == elf.STT_FUNC}
+	def, known := m.aliases[key]
+	if !known {
+		m.gather(s, from(m.located, address, 0), func(def *definition) bool { return def.address == address },
+			func(def *definition) bool { return m.sizeOf(def) == s.Size })
+		def = m.agreed(s)
+		m.aliases[key] = def
+	}
+	return def, true
 }
 
 // agreed returns a candidate if all that could be the symbol have one type.
@@ -218,10 +270,19 @@ func (m *matcher) agreed(s *ctfelf.Symbol) *definition {
 // a flexible array, or by the red zone that AddressSanitizer adds.
 func (m *matcher) mayBePadded(def *definition, symbolSize uint64) bool {
 	const redZoneStep = 32
+	size := m.sizeOf(def)
+	hasRedZone := symbolSize%redZoneStep == 0 && symbolSize >= size+redZoneStep/2 && symbolSize <= size+size/4+2*redZoneStep
+	return symbolSize == 0 || size < symbolSize && (hasRedZone || m.isOpenEnded(m.typeOf(def)))
+}
+
+// isOpenEnded reports whether a type ends in an array of no stated length, or has no size at all.
+func (m *matcher) isOpenEnded(id ctype.ID) bool {
 	types := m.merged.Types
-	kind := types.Type(types.Resolve(m.typeOf(def))).Kind
-	aggregate := kind == ctype.Array || kind == ctype.Forward || kind == ctype.Struct || kind == ctype.Union
-	return symbolSize == 0 || m.sizeOf(def) < symbolSize && (aggregate || symbolSize%redZoneStep == 0)
+	t := types.Type(types.Resolve(id))
+	for t != nil && len(t.Members) > 0 {
+		t = types.Type(types.Resolve(t.Members[len(t.Members)-1].Type))
+	}
+	return t == nil || t.Kind == ctype.Array && t.Count == 0 || t.Kind == ctype.Forward || t.Kind == ctype.Unknown
 }
 
 func (m *matcher) sizeOf(def *definition) uint64 {

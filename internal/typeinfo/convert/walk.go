@@ -84,7 +84,9 @@ func (b *builder) readOther(top *scope, parent scopeKind) {
 		b.readWrapper(ctype.Volatile)
 	case dwarf.TagRestrictType:
 		b.readWrapper(ctype.Restrict)
-	case dwarf.TagAtomicType, dwarf.TagPackedType, dwarf.TagSharedType, dwarf.TagImmutableType, dwarf.TagLLVMPtrAuthType:
+	case dwarf.TagAtomicType:
+		b.readAtomic()
+	case dwarf.TagPackedType, dwarf.TagSharedType, dwarf.TagImmutableType, dwarf.TagLLVMPtrAuthType:
 		b.readWrapper(canon.Alias)
 	case dwarf.TagTypedef, dwarf.TagTemplateAlias:
 		b.readTypedef()

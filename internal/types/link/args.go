@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/textfile"
@@ -85,6 +86,8 @@ func (c *commandLine) note(arg, next string) bool {
 		c.output = value
 	case arg == "-m":
 		c.emulation = value
+	case !joined && slices.Contains([]string{"soname", "h", "rpath", "e", "entry", "T", "L", "l", "u", "y", "plugin-opt", "mllvm"}, name):
+		// Its value may look like an option.
 	case name == "Map":
 		c.mapFile = value
 		c.printsMap = c.printsMap || value == "-"

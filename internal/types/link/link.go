@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/innards-dev/innards/internal/format/mapfile"
@@ -76,11 +78,25 @@ func (l *linkRun) run() (err error) {
 	if err != nil {
 		return err
 	}
+	// An interrupt reaches the linker too, and ends the link. It must not come
+	// between the link and the merge, or stop the earlier build being put back.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	defer signal.Stop(signals)
+
 	before, _ := os.Stat(l.output)
-	inputs, err := l.linkWithTrace()
-	if err != nil {
-		return errors.Join(err, restore())
+	inputs, printed, err := l.linkWithTrace()
+	if err == nil {
+		err = l.mergeAfterLink(inputs, before)
 	}
+	if err != nil {
+		err = errors.Join(err, restore())
+	}
+	_, _ = io.WriteString(l.stdout, printed) // a closed pipe is no reason to fail
+	return err
+}
+
+func (l *linkRun) mergeAfterLink(inputs *trace, before os.FileInfo) error {
 	after, err := os.Stat(l.output)
 	untouched := err != nil || before != nil && before.ModTime().Equal(after.ModTime())
 	if len(inputs.inputs) == 0 && untouched || err == nil && !after.Mode().IsRegular() { // --version, or -o /dev/null
@@ -95,7 +111,7 @@ func (l *linkRun) run() (err error) {
 	}
 	if err != nil {
 		l.discardOutput()
-		return errors.Join(err, restore())
+		return err
 	}
 	return os.Chtimes(l.output, time.Time{}, time.Now())
 }
@@ -130,7 +146,8 @@ func (l *linkRun) setAsidePrevious() (restore func() error, err error) {
 	}, os.WriteFile(family.Previous, previous, 0o600)
 }
 
-func (l *linkRun) linkWithTrace() (*trace, error) {
+// linkWithTrace also returns what the linker printed for the user.
+func (l *linkRun) linkWithTrace() (*trace, string, error) {
 	args := append(slices.Clone(l.args), "--trace", "--trace") // GNU ld names members only if asked twice
 	target, _ := filepath.EvalSymlinks(l.linker)
 	isMold := strings.Contains(filepath.Base(l.linker)+filepath.Base(target), "mold")
@@ -145,7 +162,7 @@ func (l *linkRun) linkWithTrace() (*trace, error) {
 		}
 		path := filepath.Join(l.scratch, "args")
 		if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		args = []string{"@" + path}
 	}
@@ -157,17 +174,16 @@ func (l *linkRun) linkWithTrace() (*trace, error) {
 	if l.printsTrace || l.printsMap {
 		rest = output.String()
 	}
-	_, err := io.WriteString(l.stdout, rest)
 	if exit, ok := errors.AsType[*exec.ExitError](runErr); ok && exit.Exited() {
-		return nil, FailedError(exit.ExitCode())
+		return nil, rest, FailedError(exit.ExitCode())
 	} else if runErr != nil {
 		l.discardOutput() // it may be half written
-		return nil, mapfile.Named(l.linker, runErr)
+		return nil, rest, mapfile.Named(l.linker, runErr)
 	}
 	if linkMap, mapErr := os.ReadFile(l.mapFile); isMold && mapErr == nil {
 		inputs.useMap(string(linkMap))
 	} else if isMold && l.printsMap {
 		inputs.useMap(output.String())
 	}
-	return inputs, err
+	return inputs, rest, nil
 }

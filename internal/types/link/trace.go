@@ -46,8 +46,7 @@ func (t *trace) add(line string) bool {
 			return true
 		}
 	}
-	// The objects that LTO made are gone by now.
-	return t.input(line) != nil || strings.HasSuffix(line, ".o") && filepath.IsAbs(line) || strings.HasPrefix(line, "-l")
+	return t.input(line) != nil || strings.HasPrefix(line, "-l")
 }
 
 func (t *trace) addMember(path, member string) bool {
@@ -64,7 +63,9 @@ func (t *trace) input(path string) *merge.Input {
 	i, seen := t.index[key]
 	if !seen {
 		i = -1
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		info, err := os.Stat(path)
+		madeByLTO := err != nil && strings.HasSuffix(path, ".o") && filepath.IsAbs(path) && !strings.Contains(path, " ") // and gone by now
+		if madeByLTO || err == nil && info.Mode().IsRegular() {
 			i = len(t.inputs)
 			t.inputs = append(t.inputs, merge.Input{Path: path, Members: []string{}, FromLinker: true, System: isSystem(key)})
 		}

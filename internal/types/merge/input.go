@@ -3,6 +3,7 @@ package merge
 import (
 	"debug/elf"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
@@ -67,7 +68,9 @@ type inputSymbol struct {
 	variadic bool
 }
 
-// family is an output section in which linkers keep objects in the order of the link.
+// family is an output section in which linkers keep objects in the order of the
+// link. If the input sections have names of their own, as from
+// -ffunction-sections, they may be told to sort by those instead.
 type family uint8
 
 const (
@@ -75,22 +78,23 @@ const (
 	textFamily
 	dataFamily
 	bssFamily
+	sortableText
+	sortableData
+	sortableBSS
 	families
 )
 
 func familyOf(section string) family {
 	head, tail, _ := strings.Cut(strings.TrimPrefix(section, "."), ".")
-	switch group, _, _ := strings.Cut(tail, "."); {
-	case group == "startup", group == "exit", group == "hot", group == "unlikely", group == "rel":
+	group, _, _ := strings.Cut(tail, ".")
+	f := family(slices.Index([]string{"text", "data", "bss"}, head) + 1)
+	switch {
+	case f == noFamily, group == "startup", group == "exit", group == "hot", group == "unlikely", group == "rel":
 		return noFamily
-	case head == "text":
-		return textFamily
-	case head == "data":
-		return dataFamily
-	case head == "bss":
-		return bssFamily
+	case tail != "":
+		return f - textFamily + sortableText
 	}
-	return noFamily
+	return f
 }
 
 // shrinksCode reports whether linkers for the machine may shorten instructions.

@@ -222,15 +222,32 @@ func (x *matcher) matchWeakAliases() {
 
 // sortInLinkOrder reports false, and sorts nothing, if the order cannot be told.
 func sortInLinkOrder[T any](x *matcher, items []T, inputOf func(T) int) bool {
-	ranks := []func(input int) uint64{func(input int) uint64 { return uint64(x.position[input]) }}
-	for f := textFamily; f < families; f++ {
-		ranks = append(ranks, func(input int) uint64 { return x.place[input][f] })
-	}
-	for _, rank := range ranks {
-		if !slices.ContainsFunc(items, func(item T) bool { return rank(inputOf(item)) == 0 }) {
-			slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(rank(inputOf(a)), rank(inputOf(b))) })
+	for f := noFamily; f < families; f++ {
+		rank := func(item T) uint64 {
+			if f == noFamily {
+				return uint64(x.position[inputOf(item)])
+			}
+			return x.place[inputOf(item)][f]
+		}
+		byRank := func(a, b T) int { return cmp.Compare(rank(a), rank(b)) }
+		// Addresses that may have been sorted count only if the inputs were given in the same order.
+		if !slices.ContainsFunc(items, func(item T) bool { return rank(item) == 0 }) && (f < sortableText || slices.IsSortedFunc(items, byRank)) {
+			slices.SortStableFunc(items, byRank)
 			return true
 		}
 	}
 	return false
+}
+
+// seemsUnlinked reports whether an object has strong globals, and the output none of them.
+func (x *matcher) seemsUnlinked(in *input) bool {
+	hasGlobals := false
+	for i := range in.symbols {
+		if s := &in.symbols[i]; s.strength == strong {
+			if hasGlobals = true; x.byKey[s.symbolKey] != nil {
+				return false
+			}
+		}
+	}
+	return hasGlobals
 }

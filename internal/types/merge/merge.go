@@ -4,7 +4,9 @@ package merge
 
 import (
 	"errors"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
@@ -28,6 +30,8 @@ type merger struct {
 	linked *elffile.File
 	set    *dedup.Set
 	inputs []input
+
+	linkedNames func() map[string]bool
 }
 
 // Merge returns the types of the given symbols of a linked file. It returns nil
@@ -44,6 +48,13 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 	}
 	// The unit after the inputs' is for the linked file's own DWARF.
 	m := &merger{Options: o, linked: linked, set: dedup.NewSet(len(sources) + 1), inputs: make([]input, len(sources))}
+	m.linkedNames = sync.OnceValue(func() map[string]bool {
+		names := map[string]bool{}
+		for _, s := range slices.Concat(symbols.Objects, symbols.Functions) {
+			names[s.Name] = true
+		}
+		return names
+	})
 	err = parallel.EachWith(len(sources), m.newReader, func(r *reader, i int) error {
 		o.Log.Progress("merging", i, len(sources))
 		return r.read(i, &sources[i])
@@ -103,11 +114,11 @@ func (m *merger) checkInputs(convertedOutput bool) (anyTyped bool, err error) {
 		switch {
 		case in.typed:
 			anyTyped = true
-		case in.excused, in.lto && convertedOutput:
+		case in.lto && !convertedOutput:
+			lto = append(lto, in.name)
+		case in.excused, in.lto:
 		case m.Require:
 			lacking = append(lacking, in.name)
-		case in.lto:
-			lto = append(lto, in.name)
 		case in.unconverted:
 			unconverted = append(unconverted, in.name)
 		}
@@ -115,12 +126,12 @@ func (m *merger) checkInputs(convertedOutput bool) (anyTyped bool, err error) {
 	name := m.linked.Name
 	none := m.linked.Errorf("none of the inputs has CTF (compile with -gctf, or with -g and convert them)")
 	if len(lto) > 0 {
-		none = m.linked.Errorf("after LTO the types are only in its own DWARF, and it has none (compile with -g, and link without -s)")
+		none = m.linked.Errorf("after LTO the types are only in its own DWARF, and it has none (compile with -g, and link without -s or -r)")
 	}
 	switch {
 	case len(lacking) > 0:
 		return false, m.linked.Errorf("CTF is required, and missing from %s: %s", status.Count(len(lacking), "input"), strings.Join(lacking, ", "))
-	case !anyTyped && !m.AllowNone:
+	case !anyTyped && !m.AllowNone, len(lto) > 0 && m.Require:
 		return false, none
 	case !anyTyped && m.Require: // all were excused
 	case !anyTyped || len(lto) > 0:

@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
@@ -43,7 +44,8 @@ func (r *reader) read(index int, s *source) error {
 	data := s.data
 	if s.path != "" {
 		mapping, err := mapfile.Open(s.path)
-		if s.FromLinker && errors.Is(err, fs.ErrNotExist) { // a temporary file of LTO
+		if s.FromLinker && errors.Is(err, fs.ErrNotExist) { // a temporary file of LTO, which is all that gold lists
+			in.lto = true
 			return nil
 		} else if err != nil {
 			return err
@@ -52,7 +54,7 @@ func (r *reader) read(index int, s *source) error {
 		data = mapping.Data
 	}
 	if bytes.HasPrefix(data, []byte(bitcodeMagic)) {
-		in.lto, in.excused = true, s.System
+		in.lto = true
 		return nil
 	}
 	if !elffile.IsELF(data) && (s.member || s.FromLinker) {
@@ -62,7 +64,7 @@ func (r *reader) read(index int, s *source) error {
 	switch {
 	case err != nil:
 		return err
-	case s.FromLinker && f.Type != elf.ET_REL:
+	case s.FromLinker && f.Type != elf.ET_REL, s.twin && !r.sharesGlobals(f):
 		return nil
 	case f.Target != r.linked.Target:
 		return f.Errorf("it is %s, but %s is %s", f.Target, r.linked.Name, r.linked.Target)
@@ -70,6 +72,17 @@ func (r *reader) read(index int, s *source) error {
 		return f.Errorf("it is for %s, but %s is for %s", f.Machine, r.linked.Name, r.linked.Machine)
 	}
 	return r.readObject(index, f, s.System)
+}
+
+// sharesGlobals reports whether the output has any global of an object, or no symbols to tell by.
+func (r *reader) sharesGlobals(f *elffile.File) bool {
+	symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
+	if err != nil || r.linked.SectionOfType(elf.SHT_SYMTAB) == nil {
+		return true
+	}
+	return slices.ContainsFunc(slices.Concat(symbols.Objects, symbols.Functions), func(s ctfelf.Symbol) bool {
+		return !s.Local() && r.linkedNames()[s.Name]
+	})
 }
 
 // mixes reports whether objects for a machine link into a file for another.
@@ -100,26 +113,35 @@ func (r *reader) readObject(index int, f *elffile.File, system bool) error {
 
 // typesOf returns an Info with no Types if the object has none that may be used.
 func (r *reader) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.Info, error) {
-	info, _, err := typeinfo.FromCTF(f, options.Log)
-	if err == nil && info.Types.IsChild() {
-		return nil, f.Errorf("its CTF is uniquified against a parent, and cannot be merged again")
+	info, binary, err := typeinfo.FromCTF(f, options.Log)
+	var stale error
+	if err == nil {
+		_, stale = binary.Symbols()
 	}
-	mayConvert := r.Convert || gnuctf.Present(f)
-	// The output of ld -r may have joined CTF sections, and still have its DWARF.
-	if !errors.Is(err, ctf.ErrNoCTF) && (!errors.Is(err, ctf.ErrConcatenated) || !r.Convert || !dwarf.Present(f)) {
-		return info, err
+	switch {
+	case err == nil && binary.Types.IsChild():
+		return nil, f.Errorf("its CTF is uniquified against a parent, and cannot be merged again")
+	case err == nil && stale == nil:
+		return info, nil
+	// The output of ld -r may have the CTF of some of its objects, and the DWARF of the rest.
+	case err != nil && !errors.Is(err, ctf.ErrNoCTF) && (!errors.Is(err, ctf.ErrConcatenated) || !r.Convert || !dwarf.Present(f)):
+		return nil, err
 	}
 	symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
 	if err != nil {
 		return nil, err
 	}
-	if mayConvert {
-		if info, err = typeinfo.FromCompiler(f, symbols, options); err == nil {
-			info.Narrow()
-			return info, nil
+	if r.Convert || gnuctf.Present(f) {
+		converted, err := typeinfo.FromCompiler(f, symbols, options)
+		if err == nil {
+			converted.Narrow()
+			return converted, nil
 		} else if !errors.Is(err, dwarf.ErrNoDebugInfo) {
 			return nil, err
 		}
+	}
+	if info != nil && !r.Require {
+		return info, nil
 	}
 	return typeinfo.Untyped(nil, symbols), nil
 }

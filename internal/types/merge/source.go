@@ -24,7 +24,11 @@ type Input struct {
 // Inputs returns the files that operands name, where "@file" is a list of more.
 func Inputs(operands []string) ([]Input, error) {
 	const maxDepth = 16
-	return expandLists(operands, maxDepth)
+	inputs, err := expandLists(operands, maxDepth)
+	if err == nil && len(inputs) == 0 {
+		return nil, fmt.Errorf("%s: the list names no file", strings.TrimPrefix(operands[0], "@"))
+	}
+	return inputs, err
 }
 
 func expandLists(operands []string, depth int) (inputs []Input, err error) {
@@ -57,6 +61,8 @@ type source struct {
 	path   string // empty if data is the object
 	data   []byte
 	member bool
+	// twin says that the archive has another member of this name, so the linker may have meant that.
+	twin bool
 }
 
 // openSources lists the objects, each once. The caller closes the archives.
@@ -92,8 +98,12 @@ func memberSources(in *Input, members []archive.Member) (sources []source) {
 		_, found := slices.BinarySearch(wanted, filepath.Clean(name))
 		return found
 	}
+	count := map[string]int{}
 	for _, m := range members {
-		s := source{Input: in, name: in.Path + "(" + m.Name + ")", data: m.Data, member: true}
+		count[m.Name]++
+	}
+	for _, m := range members {
+		s := source{Input: in, name: in.Path + "(" + m.Name + ")", data: m.Data, member: true, twin: in.FromLinker && count[m.Name] > 1}
 		if m.Thin && filepath.IsAbs(m.Name) {
 			s.path = m.Name
 		} else if m.Thin {

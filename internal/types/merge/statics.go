@@ -44,6 +44,9 @@ func (x *matcher) matchStatics() {
 		byName[name].outputs = append(byName[name].outputs, &files[i])
 	}
 	for i := range x.inputs {
+		if x.seemsUnlinked(&x.inputs[i]) {
+			continue
+		}
 		for j, file := range x.inputs[i].sourceFiles(i) {
 			if group := byName[x.inputs[i].files[j]]; group != nil && (j > 0 || len(file.statics) > 0) {
 				group.inputs = append(group.inputs, file)
