@@ -1,0 +1,90 @@
+package logs
+
+import "strings"
+
+// The formats, as --json names them.
+const (
+	formatGlibc     = "glibc"
+	formatMariaDB   = "mariadb"
+	formatSanitizer = "sanitizer"
+	formatGDB       = "gdb"
+	formatElfutils  = "eu-stack"
+	formatSystemd   = "systemd-coredump"
+	formatAndroid   = "android"
+	formatKernel    = "kernel"
+	formatESP       = "esp-idf"
+	formatZephyr    = "zephyr"
+)
+
+// origin is what a frame's offset counts from.
+type origin uint8
+
+const (
+	noOffset    origin = iota // there is only the pc
+	fromBias                  // the offset is a link-time address
+	fromMapping               // the first byte of the module in memory
+	fromSymbol
+)
+
+// frame is what a log claims about one stack frame.
+type frame struct {
+	format string
+	label  string // the address as the log spells it
+
+	// module is a path or a base name. For glibc it is all the text before the
+	// frame: only the files can tell a log's prefix from a process title.
+	module  string
+	buildID string // in lower case
+
+	pc     uint64 // in the running process; 0 if not given
+	origin origin
+	offset uint64
+
+	symbol string // with fromSymbol the origin, else a name to check the answer by
+	within uint64 // the address less that of the symbol, plus 1; 0 if not given
+	size   uint64 // of the symbol, in the kernel's reckoning
+
+	exact    bool // not a return address, or already moved back into the call
+	stepped  bool // moved back by a sanitizer, so that a call must end just after it
+	guessed  bool // the unwinder itself was not sure
+	resolved bool // the log has a source position, so failure is not worth a warning
+}
+
+// parser reads frames, and remembers what a line says about the next ones.
+type parser struct {
+	files  *modules // is told what the log says about modules
+	frames []frame
+
+	nextExact bool   // the line before announced an interrupted frame
+	faultPC   uint64 // the address of the last such frame
+	inPairs   bool   // the line before held ESP-IDF's pairs
+	cutPair   string // the start of a pair at the end of that line
+}
+
+// parse returns the frames of one unwrapped line, valid until the next call.
+func (p *parser) parse(text string) []frame {
+	p.frames = p.frames[:0]
+	if !p.pairs(text) && !p.note(text) && !p.numbered(text) && hasNumber(text) {
+		_ = p.kernel(text) || p.glibc(text) || p.registers(text) || p.elfutilsModule(text)
+	}
+	for i := range p.frames {
+		f := &p.frames[i]
+		if p.nextExact {
+			p.faultPC = f.pc
+		}
+		// Redis repeats the interrupted frame in its backtrace.
+		f.exact = f.exact || p.nextExact || f.format == formatGlibc && f.pc == p.faultPC
+		p.nextExact = false
+	}
+	if strings.HasSuffix(text, "EIP:") || strings.HasSuffix(text, "<signal handler called>") {
+		p.nextExact = true
+	} else if strings.Contains(text, "#") || hasNumber(text) { // it went to a frame without an address
+		p.nextExact = false
+	}
+	return p.frames
+}
+
+func (p *parser) add(f frame) bool {
+	p.frames = append(p.frames, f)
+	return true
+}

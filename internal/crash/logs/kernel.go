@@ -1,0 +1,54 @@
+package logs
+
+import "strings"
+
+// kernel reads Linux's "? shop_ioctl+0x4d/0x1a0 [shop]".
+func (p *parser) kernel(text string) bool {
+	for {
+		i := strings.Index(text, "+0x")
+		if i < 0 {
+			return len(p.frames) > 0
+		}
+		start := i - spanBack(text[:i], isNameByte)
+		offset, rest, _ := cutHex(text[i+1:])
+		size, after, ok := cutHex(strings.TrimPrefix(rest, "/"))
+		if ok && start < i && strings.HasPrefix(rest, "/") && offset <= size {
+			f := frame{
+				format: formatKernel, label: text[start : len(text)-len(after)],
+				origin: fromSymbol, symbol: text[start:i], offset: offset, size: size,
+				guessed: strings.HasSuffix(text[:start], "? ") || strings.Contains(after[:min(len(after), 80)], "(unreliable)"),
+				// A return address at the end of a function is printed with the full size, never as 0.
+				exact: offset == 0 || announcesKernelPC(text[:start]),
+			}
+			rest = f.readKernelModule(after)
+			// arm64 marks the frames of an exception like this.
+			f.exact = f.exact || strings.HasPrefix(rest, " (P)")
+			p.add(f)
+		}
+		text = rest
+	}
+}
+
+// readKernelModule reads " [shop]" or " [shop 9f2c41d7]", and returns the rest.
+func (f *frame) readKernelModule(text string) string {
+	inside, ok := strings.CutPrefix(skipSpaces(text), "[")
+	n := span(inside, func(c byte) bool { return isNameByte(c) || c == '-' })
+	name, rest := inside[:n], inside[n:]
+	if !ok || n == 0 || strings.Contains(name, ".") { // the time stamp of a line that was run on
+		return text
+	}
+	if f.module = name; strings.HasPrefix(rest, " ") {
+		f.buildID = leadingID(rest[1:])
+	}
+	return strings.TrimPrefix(rest, "]")
+}
+
+// announcesKernelPC knows each architecture's words for the faulting instruction.
+func announcesKernelPC(before string) bool {
+	for _, mark := range []string{"IP: ", "IP  [<", "IP is at ", "pc : ", "PC is at ", "NIP ", "WARNING: "} {
+		if strings.Contains(before, mark) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,141 @@
+package logs
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+// pageSize is the smallest anywhere. Loading moves a file by whole pages.
+const pageSize = 0x1000
+
+// module is an open file, with what the log has shown about it.
+type module struct {
+	*codemap.Map
+	path    string
+	buildID string
+	chosen  bool // by the user, with -e or --sysroot
+
+	bias    uint64 // the last that the log proved
+	hasBias bool
+
+	// Built when first needed:
+	stems    map[string][]codemap.Symbol
+	kallsyms *kallsyms
+}
+
+func openModule(path string, o codemap.Options) (*module, error) {
+	m, err := codemap.Open(path, o)
+	if err != nil {
+		return nil, err
+	}
+	// A file that is not position-independent is always where it was linked.
+	return &module{Map: m, path: path, buildID: hex.EncodeToString(debugfile.BuildID(m.File)), hasBias: m.File.Type == elf.ET_EXEC}, nil
+}
+
+// hasID allows for an ID that was cut short with its line.
+func (m *module) hasID(id string) bool {
+	return id != "" && id == m.buildID || len(id) >= 8 && strings.HasPrefix(m.buildID, id)
+}
+
+// movable allows for a plain GSYM file, which has no segments and cannot say.
+func (m *module) movable() bool {
+	return m.File.Type == elf.ET_DYN || m.File.Type == elf.ET_EXEC && len(m.File.Segments) == 0
+}
+
+func (m *module) learnBias(bias uint64) {
+	if m.movable() && bias%pageSize == 0 {
+		m.bias, m.hasBias = bias, true
+	}
+}
+
+// canLoadAt reports whether a link-time address can be at pc in a process.
+func (m *module) canLoadAt(address, pc uint64) bool {
+	return pc == 0 || pc == address || m.movable() && (pc-address)%pageSize == 0
+}
+
+// start returns the link-time address of the first mapping.
+func (m *module) start() uint64 {
+	for _, s := range m.File.Segments {
+		if s.Type == elf.PT_LOAD {
+			return s.Address &^ (pageSize - 1)
+		}
+	}
+	return 0
+}
+
+// codeSection returns the section of instructions that holds address, or nil.
+func (m *module) codeSection(address uint64) *elffile.Section {
+	for i := range m.File.Sections {
+		if s := &m.File.Sections[i]; s.Flags&elf.SHF_EXECINSTR != 0 && address-m.File.Base(i) < s.Size {
+			return s
+		}
+	}
+	return nil
+}
+
+// holds reports whether address is in the file's code, or just past it, as a return address may be.
+func (m *module) holds(address uint64) bool {
+	if len(m.File.Sections) == 0 {
+		_, at := m.SymbolAt(address)
+		_, before := m.SymbolAt(address - 1)
+		return at || before
+	}
+	address = m.File.CodeAddress(address)
+	return m.codeSection(address) != nil || m.codeSection(address-1) != nil
+}
+
+// codeAround returns the instructions before and after address. A separate debug file has none.
+func (m *module) codeAround(address uint64) (before, after []byte) {
+	s := m.codeSection(address - 1)
+	if s == nil || !s.InFile() {
+		return nil, nil
+	}
+	code, at := m.File.Raw(s), address-m.File.Base(s.Index)
+	return code[:at], code[at:]
+}
+
+// isSignalReturn reports whether address is that of the code that a signal handler returns to.
+func (m *module) isSignalReturn(address uint64) bool {
+	_, after := m.codeAround(address)
+	if m.File.Machine == elf.EM_X86_64 && bytes.HasPrefix(after, []byte("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) {
+		return true
+	}
+	s, found := m.SymbolAt(address)
+	return found && s.Address == address && isSignalReturnName(s.Name)
+}
+
+func isSignalReturnName(name string) bool {
+	return slices.Contains([]string{
+		"__restore_rt", "__restore", "__kernel_rt_sigreturn", "__kernel_sigreturn", "__vdso_rt_sigreturn",
+		"__default_rt_sa_restorer", "__default_sa_restorer",
+	}, name)
+}
+
+// mayEndCall is mayFollowCall for an address that a sanitizer has stepped back.
+func (m *module) mayEndCall(address uint64) bool {
+	if m.File.Machine == elf.EM_AARCH64 {
+		return m.mayFollowCall(address&^3 + 4)
+	}
+	return m.mayFollowCall(address + 1)
+}
+
+// mayFollowCall is false only if address is certainly not a return address.
+func (m *module) mayFollowCall(address uint64) bool {
+	before, _ := m.codeAround(address)
+	switch machine := m.File.Machine; {
+	case len(before) < longestX86Call:
+		return true
+	case machine == elf.EM_X86_64 || machine == elf.EM_386:
+		return endsInX86Call(before)
+	case machine == elf.EM_AARCH64:
+		return endsInARM64Call(before)
+	}
+	return true
+}

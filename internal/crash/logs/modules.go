@@ -1,0 +1,275 @@
+package logs
+
+import (
+	"debug/elf"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/mapfile"
+)
+
+const (
+	mostOpen     = 64   // files that the log named, counting those that failed to open
+	mostBuildIDs = 4096 // that the log listed ahead of its frames
+)
+
+// modules finds the file that a frame is in.
+type modules struct {
+	given   []*module
+	sysroot string
+	options codemap.Options
+	recent  []opened          // the last used first
+	listed  map[string]string // build IDs by base name
+}
+
+type opened struct {
+	path   string // as the log has it
+	module *module
+	err    error
+}
+
+func openModules(o Options) (*modules, error) {
+	ms := &modules{sysroot: o.Sysroot, options: codemap.Options{DebugDirs: o.DebugDirs, Log: o.Log}, listed: map[string]string{}}
+	if o.Sysroot != "" {
+		if info, err := os.Stat(o.Sysroot); err != nil {
+			return nil, mapfile.Named(o.Sysroot, err)
+		} else if !info.IsDir() {
+			return nil, problemf(o.Sysroot, "not a directory")
+		}
+		ms.options.DebugDirs = append(slices.Clone(o.DebugDirs), filepath.Join(o.Sysroot, systemDebugDir))
+	}
+	for _, path := range o.Files {
+		m, err := openModule(path, ms.options)
+		if err != nil {
+			ms.close()
+			return nil, err
+		}
+		if m.chosen = true; slices.ContainsFunc(ms.given, func(old *module) bool { return sameFile(old.path, path) }) {
+			m.Close()
+			continue
+		}
+		ms.given = append(ms.given, m)
+	}
+	return ms, nil
+}
+
+func (ms *modules) close() {
+	for _, m := range ms.given {
+		m.Close()
+	}
+	for _, o := range ms.recent {
+		o.close()
+	}
+}
+
+func (o opened) close() {
+	if o.module != nil {
+		o.module.Close()
+	}
+}
+
+func (ms *modules) noteBuildID(name, id string) {
+	if len(ms.listed) < mostBuildIDs && len(name)+len(id) < longestModule {
+		ms.listed[strings.Clone(baseName(name))] = strings.Clone(id)
+	}
+}
+
+func (ms *modules) noteMapping(path string, start uint64) {
+	for _, m := range ms.givenAs(path) {
+		m.learnBias(start - m.start())
+	}
+}
+
+func (ms *modules) forgetProcess() {
+	clear(ms.listed)
+	for _, m := range ms.given {
+		m.hasBias = m.hasBias && !m.movable()
+	}
+}
+
+// match is how a file came to be considered for a frame.
+type match uint8
+
+const (
+	byDefault match = iota // the log names no module
+	byTitle                // the log names one, but perhaps not this: the frame must prove it
+	byName
+	byBuildID
+)
+
+// find returns the files that a frame may be in, of which there is at least one.
+func (ms *modules) find(f *frame) ([]*module, match, error) {
+	id := f.buildID
+	if id == "" && f.format == formatSystemd {
+		id = ms.listed[baseName(f.module)]
+	}
+	if id == "" {
+		return ms.findByName(f)
+	}
+	if found := ms.where(func(m *module) bool { return m.hasID(id) }); len(found) > 0 {
+		return found[:1], byBuildID, nil
+	}
+	found, how, err := ms.findByName(f)
+	if err == nil && found[0].hasID(id) {
+		return found[:1], byBuildID, nil
+	}
+	if m := ms.openByID(id); m != nil {
+		return []*module{m}, byBuildID, nil
+	}
+	switch {
+	case f.module == "":
+		err = problemf("build ID "+id, "no file has it (give one with -e)")
+	case err != nil:
+	case how != byName:
+		err = problemf(f.module, "no file has its build ID, %s (give one with -e)", id)
+	case found[0].buildID == "":
+		err = problemf(found[0].path, "not used: it has no build ID, and the log has %s", id)
+	default:
+		err = problemf(found[0].path, "not used: its build ID is %s, but the log has %s", found[0].buildID, id)
+	}
+	return nil, 0, err
+}
+
+func (ms *modules) findByName(f *frame) ([]*module, match, error) {
+	linked := func(m *module) bool { return m.File.Type != elf.ET_REL }
+	switch {
+	case f.module == "":
+		if found := ms.where(linked); len(found) > 0 {
+			return found, byDefault, nil
+		}
+		if f.format == formatKernel {
+			return nil, 0, problemf("vmlinux", "not found (give it with -e)")
+		}
+		return nil, 0, problemf(f.format+" frames", "the log does not name their program (give it with -e)")
+	case f.format == formatKernel:
+		want := kernelModuleName(f.module)
+		if found := ms.where(func(m *module) bool { return !linked(m) && kernelModuleName(m.path) == want }); len(found) > 0 {
+			return found, byName, nil
+		}
+		return nil, 0, problemf(f.module+".ko", "not found (give it with -e)")
+	case f.format != formatGlibc:
+		found, err := ms.findPath(f.module)
+		return found, byName, err
+	}
+	var err error
+	for _, path := range pathsEnding(f.module) {
+		var found []*module
+		if found, err = ms.findPath(path); err == nil {
+			return found, byName, nil
+		}
+	}
+	if found := ms.findTitle(f); len(found) > 0 {
+		return found, byTitle, nil
+	}
+	return nil, 0, err
+}
+
+// findPath prefers the user's files to the one at path.
+func (ms *modules) findPath(path string) ([]*module, error) {
+	if found := ms.givenAs(path); len(found) > 0 {
+		return found, nil
+	}
+	// A bare name was found on the PATH of another process, not in our folder.
+	if !strings.Contains(path, "/") {
+		return nil, problemf(path, "not found (give it with -e)")
+	}
+	m, err := ms.open(path, func() (string, error) { return locate(ms.sysroot, path) })
+	if err != nil {
+		return nil, err
+	}
+	// The user's copy may have the symbols that this one was stripped of.
+	if same := ms.where(func(given *module) bool { return given.hasID(m.buildID) }); len(same) > 0 {
+		return same[:1], nil
+	}
+	return []*module{m}, nil
+}
+
+// findTitle returns the programs that may have renamed themselves as in
+// "postgres: ann shop SELECT" or "/usr/bin/redis-server *:7000".
+func (ms *modules) findTitle(f *frame) []*module {
+	if isLibraryName(lastWord(f.module)) {
+		return nil
+	}
+	words := strings.Fields(f.module)
+	for _, word := range slices.Backward(words[max(0, len(words)-16):]) {
+		if found, err := ms.findPath(strings.TrimSuffix(word, ":")); err == nil {
+			return found
+		}
+	}
+	// With nothing like its name, only a symbol or a known bias can pick the program.
+	return ms.where(func(m *module) bool {
+		return !isLibraryName(m.path) && (f.origin == fromSymbol || f.origin == fromBias && m.hasBias && f.pc-f.offset == m.bias)
+	})
+}
+
+// givenAs returns the user's files that best fit a path in the log.
+func (ms *modules) givenAs(path string) []*module {
+	name := baseName(path)
+	found := ms.where(func(m *module) bool { return filepath.Base(m.path) == name })
+	if len(found) == 0 {
+		return ms.where(func(m *module) bool { return isVariantOf(filepath.Base(m.path), name) })
+	}
+	if len(found) > 1 {
+		if i := slices.IndexFunc(found, func(m *module) bool { return endsInPath(m.path, path) }); i >= 0 {
+			return found[i : i+1]
+		}
+	}
+	return found
+}
+
+func (ms *modules) where(keep func(*module) bool) []*module {
+	var found []*module
+	for _, m := range ms.given {
+		if keep(m) {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+// openByID finds a debug file for a module of which only the build ID is known.
+func (ms *modules) openByID(id string) *module {
+	if len(id) < 4 || len(id) > 128 {
+		return nil
+	}
+	m, _ := ms.open("\x00"+id, func() (string, error) {
+		for _, dir := range append(slices.Clone(ms.options.DebugDirs), systemDebugDir) {
+			if path, err := locate("", filepath.Join(dir, ".build-id", id[:2], id[2:]+".debug")); err == nil {
+				return path, nil
+			}
+		}
+		return "", errors.New("no debug file")
+	})
+	if m == nil || !m.hasID(id) {
+		return nil
+	}
+	return m
+}
+
+// open keeps the last few results. A module is valid until mostOpen others have been asked for.
+func (ms *modules) open(key string, find func() (string, error)) (*module, error) {
+	i := slices.IndexFunc(ms.recent, func(o opened) bool { return o.path == key })
+	if i < 0 {
+		o := opened{path: strings.Clone(key)}
+		var path string
+		if path, o.err = find(); o.err == nil {
+			o.module, o.err = openModule(strings.Clone(path), ms.options)
+		}
+		if o.err == nil {
+			o.module.chosen = ms.sysroot != ""
+		}
+		if len(ms.recent) == mostOpen {
+			ms.recent[mostOpen-1].close()
+			ms.recent = ms.recent[:mostOpen-1]
+		}
+		i, ms.recent = len(ms.recent), append(ms.recent, o)
+	}
+	o := ms.recent[i]
+	copy(ms.recent[1:], ms.recent[:i])
+	ms.recent[0] = o
+	return o.module, o.err
+}

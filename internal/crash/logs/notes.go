@@ -1,0 +1,54 @@
+package logs
+
+import "strings"
+
+// note reads the lines that hold no frame, but tell about the modules of those to come.
+func (p *parser) note(text string) bool {
+	if strings.HasSuffix(text, " dumped core.") {
+		p.files.forgetProcess()
+		return true
+	}
+	return p.noteBuildID(text) || p.noteMapping(text)
+}
+
+// noteBuildID reads systemd-coredump's "Module shop with build-id 9f2c41d7".
+func (p *parser) noteBuildID(text string) bool {
+	before, id, found := strings.Cut(text, " with build-id")
+	if id = leadingID(strings.TrimLeft(id, ": ")); !found || id == "" {
+		return false
+	}
+	p.files.noteBuildID(lastWord(before), id)
+	return true
+}
+
+// noteMapping reads a file's first mapping, from /proc/PID/maps or gdb's "info proc mappings":
+//
+//	5581d2a00000-5581d2a02000 r--p 00000000 08:01 1234 /opt/shop
+//	0x5581d2a00000 0x5581d2a02000 0x2000 0x0 r--p /opt/shop
+func (p *parser) noteMapping(text string) bool {
+	if len(text) > longestModule || !strings.Contains(text, " 00000000 ") && !strings.Contains(text, " 0x0 ") {
+		return false
+	}
+	before, path, found := strings.Cut(text, " /")
+	words := strings.Fields(before)
+	for i := 2; found && i < len(words); i++ {
+		var start uint64
+		var rest string
+		var ok bool
+		switch {
+		case words[i] == "00000000" && len(words[i-1]) == len("r--p"):
+			start, rest, ok = cutDigits(words[i-2])
+			ok = ok && strings.HasPrefix(rest, "-")
+		case words[i] == "0x0" && i >= 3:
+			start, rest, ok = cutHex(words[i-3])
+			end, _, _ := cutHex(words[i-2])
+			size, _, _ := cutHex(words[i-1])
+			ok = ok && rest == "" && end-start == size
+		}
+		if ok {
+			p.files.noteMapping("/"+path, start)
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,126 @@
+package logs
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// framesOf returns the frames of a log, without their labels.
+func framesOf(t *testing.T, log string) (frames []frame) {
+	t.Helper()
+	var u unwrapper
+	p := parser{files: &modules{listed: map[string]string{}}}
+	err := readLines(strings.NewReader(log), "log", newWriter(nil, true), func(l line) {
+		for text := range u.split(l) {
+			for _, f := range p.parse(text) {
+				f.label = ""
+				frames = append(frames, f)
+			}
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return frames
+}
+
+const pc = 0x5581d2a02b41
+
+var samples = map[string][]frame{
+	"./shop(+0x2b41) [0x5581d2a02b41]":   {{format: formatGlibc, module: "./shop", pc: pc, origin: fromBias, offset: 0x2b41}},
+	"./shop(+0x2B41)[0x5581D2A02B41":     {{format: formatGlibc, module: "./shop", pc: pc, origin: fromBias, offset: 0x2b41}},
+	"./shop(run+0) [0x5581d2a02b41]":     {{format: formatGlibc, module: "./shop", pc: pc, origin: fromSymbol, symbol: "run"}},
+	"./shop() [0x401216]":                {{format: formatGlibc, module: "./shop", pc: 0x401216}},
+	"./shop[0x401216]":                   {{format: formatGlibc, module: "./shop", pc: 0x401216}},
+	"host shop[12]: [0x401216]":          {{format: formatGlibc, pc: 0x401216}},
+	"(worker) [0x401216]":                {{format: formatGlibc, pc: 0x401216}},
+	"a() [0x401216] b() [0x401217]":      {{format: formatGlibc, module: "a", pc: 0x401216}, {format: formatGlibc, module: "b", pc: 0x401217}},
+	"sql/run.cc:88(job)[0x5581d2a02b41]": {{format: formatMariaDB, pc: pc, symbol: "job", resolved: true}},
+	"??:0(job)[0x5581d2a02b41]":          {{format: formatMariaDB, pc: pc, symbol: "job"}},
+	"/db/mysqld(run(THD*, bool)+0x5d) [0x1a02b41]": {
+		{format: formatGlibc, module: "/db/mysqld", pc: 0x1a02b41, origin: fromSymbol, symbol: "run(THD*, bool)", offset: 0x5d}},
+	"postgres: ann shop [local] SELECT(RunJob+0x5d)[0x8a2b41]": {
+		{format: formatGlibc, module: "postgres: ann shop [local] SELECT", pc: 0x8a2b41, origin: fromSymbol, symbol: "RunJob", offset: 0x5d}},
+	"EIP:\nr *:1[0x401216]\n\nBacktrace:\nr *:1[0x401300]\nr *:1[0x401216]": {
+		{format: formatGlibc, module: "r *:1", pc: 0x401216, exact: true},
+		{format: formatGlibc, module: "r *:1", pc: 0x401300},
+		{format: formatGlibc, module: "r *:1", pc: 0x401216, exact: true}},
+
+	"    #3 0x5581d2a02b41  (/opt/shop+0x2b41) (BuildId: 9F2c41d7)": {
+		{format: formatSanitizer, module: "/opt/shop", buildID: "9f2c41d7", pc: pc, origin: fromBias, offset: 0x2b41, exact: true, stepped: true}},
+	"#3 0x5581d2a02b41 in pay(int) src/cart.c:88:5":                                   {{format: formatSanitizer, pc: pc, symbol: "pay(int)", exact: true, stepped: true, resolved: true}},
+	"#1 <null> <null> (shop+0x2b41)":                                                  {{format: formatSanitizer, module: "shop", origin: fromBias, offset: 0x2b41, exact: true, stepped: true}},
+	"#2  0x00005581d2a02b41 in pay (n=n@entry=3) at cart.c:88":                        {{format: formatGDB, pc: pc, symbol: "pay", resolved: true}},
+	"#1  <signal handler called>\n#2  0x00005581d2a02b41 in ?? () from /lib/a.so":     {{format: formatGDB, pc: pc, module: "/lib/a.so", exact: true}},
+	"#1  <signal handler called>\n#2  f () at a.c:1\n#3  0x00005581d2a02b41 in ?? ()": {{format: formatGDB, pc: pc}},
+	"#0  0x00005581d2a02b41 pay":                                                      {{format: formatElfutils, pc: pc, symbol: "pay", exact: true}},
+	"#2  0x00005581d2a02b41 - 1 pay - /opt/shop":                                      {{format: formatElfutils, pc: pc, symbol: "pay", module: "/opt/shop"}},
+	"#4  0x00005581d2a02b41 n/a (shop + 0x2b41)":                                      {{format: formatSystemd, module: "shop", pc: pc, origin: fromMapping, offset: 0x2b41}},
+	"#4  0x00005581d2a02b41 pay (shop)":                                               {{format: formatSystemd, module: "shop", pc: pc, symbol: "pay"}},
+	"03-02 10:11:12.130  811  811 F DEBUG   :   #02 pc 0000000000002b40  /data/base.apk!libshop.so (offset 0x8000) (pay(int)+64) (BuildId: 9f2c41d7)": {
+		{format: formatAndroid, module: "libshop.so", buildID: "9f2c41d7", origin: fromBias, offset: 0x2b40, symbol: "pay(int)", within: 65, exact: true}},
+
+	"<4>[   41.207113]  ? shop_ioctl.cold+0x4d/0x1a0 [shop]": {
+		{format: formatKernel, module: "shop", origin: fromSymbol, symbol: "shop_ioctl.cold", offset: 0x4d, size: 0x1a0, guessed: true}},
+	"RIP: 0010:f+0x4/0x10 [shop 9f2c41d7]": {
+		{format: formatKernel, module: "shop", buildID: "9f2c41d7", origin: fromSymbol, symbol: "f", offset: 4, size: 0x10, exact: true}},
+	"Backtrace:0x400d2b41:0x3ffb4e100x400d1c0a:0x3ffb4e30 0x400d\n1c20:0x3ffb4e50 |<-CORRUPTED": {
+		{format: formatESP, pc: 0x400d2b41, exact: true}, {format: formatESP, pc: 0x400d1c0a}, {format: formatESP, pc: 0x400d1c20}},
+	"E: r12/ip:  0x00000001 r14/lr:  0x00001c0b\nE: Faulting instruction address (r15/pc): 0x00002b40": {
+		{format: formatZephyr, pc: 0x1c0b}, {format: formatZephyr, pc: 0x2b40, exact: true}},
+
+	"[(nil)]\n[0x0]\ntable[0x10]\ntable[0x2000] = 3\n#1 fan\n#2 0x10 bytes\nr14/lr: 0xfffffffd\n0x400d2b41:0x3ffb4e10\nf+0x20/0x10": nil,
+}
+
+func TestFormats(t *testing.T) {
+	for log, want := range samples {
+		if got := framesOf(t, log); !slices.Equal(got, want) {
+			t.Errorf("%q\n got %+v\nwant %+v", log, got, want)
+		}
+	}
+}
+
+func TestWrappers(t *testing.T) {
+	const a, b = "/opt/shop(+0x2b41) [0x5581d2a02b41]", "/opt/shop(run+0x1) [0x5581d2a02b51]"
+	want := framesOf(t, a+"\n"+b+"\n")
+	for _, log := range []string{
+		"\ufeff" + a + "\r\n" + b + "\r\n",
+		a + "\r" + b,
+		a + "^M\n" + b + "^M\n",
+		a + "#015#012#011" + b,
+		"\x1b[1;31m" + a + "\x1b(B\x1b[m\n/opt/shop(\x1b[33mrun\x1b[0m+0x1) [0x5581d2a02b51]",
+		`{"log":"\u001b[31m` + strings.ReplaceAll(a, "/", `\/`) + `\n\t` + strings.ReplaceAll(b, "+", `\u002B`) + `\n","n":1}`,
+		`{"log":"{\"trace\":\"` + a + `\\n` + b + `\"}"}`,
+		`["` + a + `", "` + b + `"]`,
+		strings.Repeat(" ", 50) + a[:24] + "=\r\n" + a[24:] + "=20\r\n" + strings.ReplaceAll(b, " ", "\u00a0"),
+		strings.Repeat("=", 60) + "\n" + a + "\n" + b,
+	} {
+		if got := framesOf(t, log); len(got) != 2 || !slices.Equal(got, want) {
+			t.Errorf("%q\n got %+v\nwant %+v", log, got, want)
+		}
+	}
+}
+
+func TestStem(t *testing.T) {
+	for name, want := range map[string]string{
+		"pay.isra.0": "pay", "memcpy@@GLIBC_2.14": "memcpy", "_ZN4shop3payEi": "shop::pay",
+		"int shop::pay<std::pair<int, int> >(int) const": "shop::pay",
+	} {
+		if got := stem(name); got != want {
+			t.Errorf("the stem of %s is %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestEndsInX86Call(t *testing.T) {
+	for code, want := range map[string]bool{
+		"\xe8\x01\x02\x03\x04": true, "\xff\xd0": true, "\xff\x50\x08": true, "\xff\x14\x24": true, "\xff\x54\x24\x08": true,
+		"\xff\x15\x01\x02\x03\x04": true, "\xff\x14\xc5\x01\x02\x03\x04": true, "\xff\x94\x24\x01\x02\x03\x04": true,
+		"\xff\xe0": false, "\xe9\x01\x02\x03\x04": false, "\xff\xd0\x90": false, "\xff\x14": false,
+	} {
+		if got := endsInX86Call([]byte(strings.Repeat("\x90", longestX86Call) + code)); got != want {
+			t.Errorf("%x: got %v", code, got)
+		}
+	}
+}

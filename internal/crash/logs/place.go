@@ -1,0 +1,184 @@
+package logs
+
+import (
+	"debug/elf"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/codemap"
+)
+
+// The reasons for which an answer is shown as less than certain.
+const (
+	doubtGuessed = "the unwinder guessed this frame"
+	doubtNoCall  = "no call precedes this address"
+)
+
+// answer is what is known of a frame. It shares no memory with a module, which
+// may be closed before the answer is written.
+type answer struct {
+	frame     frame
+	file      string
+	address   uint64 // at link time, as it was looked up
+	positions []position
+	doubt     string
+	repeated  bool  // the line before had the same frame
+	problem   error // why there are no positions, or poorer ones
+}
+
+// position is one function at an address. They come innermost first.
+type position struct {
+	Function string `json:"function"`
+	File     string `json:"file,omitempty"`
+	Line     uint32 `json:"line,omitempty"`
+	Column   uint32 `json:"column,omitempty"`
+	Inlined  bool   `json:"inlined"`
+}
+
+// placer turns what a log claims into addresses in files.
+type placer struct {
+	files *modules
+
+	// About the current run of frames:
+	interrupted bool      // the last was a signal's return, so the next is exact
+	refuted     []*module // files that one of them contradicted
+	last        answer
+}
+
+func (p *placer) endTrace() { p.refuted, p.last = p.refuted[:0], answer{} }
+
+// spot is a frame placed in one file.
+type spot struct {
+	module       *module
+	address      uint64 // of the frame itself
+	lookup       uint64 // the same, or inside the call before it
+	found        []codemap.Frame
+	signalReturn bool
+	doubt        string
+	damage       error // why found is from a lesser source than the file has
+}
+
+func (p *placer) answer(f frame) answer {
+	f.exact = f.exact || p.interrupted
+	s, err := p.choose(&f)
+	secondLine := f.format == formatElfutils && f.buildID != "" // of a frame, from eu-stack -b
+	if !secondLine {
+		p.interrupted = s.signalReturn || isSignalReturnName(f.symbol)
+	}
+	a := answer{frame: f, problem: err}
+	if err == nil {
+		if f.pc != 0 {
+			s.module.learnBias(f.pc - s.address)
+		}
+		a.file, a.address, a.doubt, a.problem = s.module.path, s.lookup, s.doubt, s.damage
+		for i, found := range s.found {
+			if found.NoLines {
+				found.File = "" // the symbol table's may be an object, or the includer
+			}
+			a.positions = append(a.positions, position{
+				strings.Clone(sourceName(found)), strings.Clone(found.File), found.Line, found.Column, i < len(s.found)-1,
+			})
+		}
+		// Tools that list inlined calls repeat the address.
+		a.repeated = a.file == p.last.file && a.address == p.last.address &&
+			(f.resolved && f.symbol != p.last.frame.symbol || secondLine)
+	}
+	p.last = a
+	return a
+}
+
+// choose returns the one place that fits the frame.
+func (p *placer) choose(f *frame) (spot, error) {
+	candidates, how, err := p.files.find(f)
+	if err != nil {
+		return spot{}, err
+	}
+	var spots []spot
+	for _, m := range candidates {
+		s, refusal := p.try(m, f, how)
+		if refusal == nil {
+			spots = append(spots, s)
+		} else if err == nil {
+			err = refusal
+		}
+	}
+	switch {
+	case len(spots) == 0 && len(candidates) > 1 && how == byDefault:
+		return spot{}, problemf(f.format+" frames", "%s cannot be placed in any of the files given", f.label)
+	case len(spots) == 0:
+		return spot{}, err
+	}
+	for _, other := range spots[1:] {
+		if first := spots[0].module; !first.hasID(other.module.buildID) {
+			return spot{}, problemf(first.path, "%s fits both this file and %s (give only one)", f.label, other.module.path)
+		}
+	}
+	return spots[0], nil
+}
+
+func (p *placer) try(m *module, f *frame, how match) (spot, error) {
+	if how != byBuildID && slices.Contains(p.refuted, m) {
+		return spot{}, problemf(m.path, otherBuild, "an earlier frame contradicts it")
+	}
+	address, err := m.addressOf(f)
+	var s spot
+	if err == nil {
+		s, err = m.examine(f, address, how)
+	}
+	if _, contradicts := errors.AsType[contradiction](err); contradicts && how == byName {
+		p.refuted = append(p.refuted, m)
+	}
+	return s, err
+}
+
+// examine applies the rule for return addresses, and checks the result against the log.
+func (m *module) examine(f *frame, address uint64, how match) (spot, error) {
+	s := spot{module: m, address: address, lookup: m.File.CodeAddress(address)}
+	if f.guessed {
+		s.doubt = doubtGuessed
+	}
+	// ESP-IDF itself steps back into the call on Xtensa.
+	exact := f.exact || f.format == formatESP && m.File.Machine == elf.EM_XTENSA
+	// The kernel patches its calls, and gdb adds frames for tail calls.
+	vouched := f.format == formatKernel || f.format == formatGDB && f.symbol != ""
+	s.signalReturn = !exact && !vouched && m.isSignalReturn(s.lookup)
+	switch {
+	case s.signalReturn, exact && (!f.stepped || how == byBuildID || m.mayEndCall(s.lookup)):
+	case !exact && (vouched || m.mayFollowCall(s.lookup)):
+		s.lookup--
+	case how == byBuildID || f.symbol != "" || m.chosen && how != byTitle:
+		s.doubt = doubtNoCall // a handler may have put the faulting address in the list
+	default:
+		return spot{}, problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)
+	}
+	if s.found, s.damage = m.AppendFrames(nil, s.lookup); s.damage != nil && len(s.found) == 0 {
+		return spot{}, s.damage
+	}
+	if len(s.found) == 0 && s.signalReturn {
+		s.found = []codemap.Frame{{Name: "<signal handler called>"}}
+	}
+	if len(s.found) == 0 {
+		return spot{}, problemf(m.path, "no symbol or line at %#x (is it stripped? see -e and --debug-dir)", s.lookup)
+	}
+	if how != byBuildID && f.origin != fromSymbol && f.symbol != "" && !m.agrees(f, &s) {
+		return spot{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
+	}
+	return s, nil
+}
+
+// agrees reports whether the function that the log names is the one found.
+func (m *module) agrees(f *frame, s *spot) bool {
+	if f.within != 0 {
+		start := s.address - (f.within - 1)
+		// On Thumb, either number may have had the low bit.
+		return slices.ContainsFunc(m.akin(f.symbol), func(symbol codemap.Symbol) bool {
+			return symbol.Address == start || symbol.Address == m.File.CodeAddress(start+1) && m.File.Machine == elf.EM_ARM
+		})
+	}
+	want := stem(f.symbol)
+	return slices.ContainsFunc(s.found, func(found codemap.Frame) bool {
+		return stem(found.Name) == want || sourceName(found) == f.symbol
+	}) ||
+		slices.ContainsFunc(m.akin(f.symbol), func(symbol codemap.Symbol) bool { return s.lookup-symbol.Address < max(symbol.Size, 1) })
+}
