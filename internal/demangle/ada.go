@@ -90,9 +90,10 @@ func (d *adaDecoder) entity() bool {
 		return true
 	}
 	return d.translate(
-		"Oabs", `"abs"`, "Oand", `"and"`, "Omod", `"mod"`, "Onot", `"not"`, "Oor", `"or"`, "Orem", `"rem"`,
-		"Oxor", `"xor"`, "Oeq", `"="`, "One", `"/="`, "Olt", `"<"`, "Ole", `"<="`, "Ogt", `">"`, "Oge", `">="`,
-		"Oadd", `"+"`, "Osubtract", `"-"`, "Oconcat", `"&"`, "Omultiply", `"*"`, "Odivide", `"/"`, "Oexpon", `"**"`)
+		"Oabs", `"abs"`, "Oand", `"and"`, "Omod", `"mod"`, "Onot", `"not"`, //nolint:misspell // GNAT's spelling
+		"Oor", `"or"`, "Orem", `"rem"`, "Oxor", `"xor"`, "Oeq", `"="`, "One", `"/="`,
+		"Olt", `"<"`, "Ole", `"<="`, "Ogt", `">"`, "Oge", `">="`, "Oadd", `"+"`, "Osubtract", `"-"`,
+		"Oconcat", `"&"`, "Omultiply", `"*"`, "Odivide", `"/"`, "Oexpon", `"**"`)
 }
 
 // bodyMarks skips the note of which enclosing packages are bodies.
@@ -125,12 +126,12 @@ func (d *adaDecoder) ending() bool {
 	return d.rest == ""
 }
 
-// overload skips the number that tells namesakes apart.
+// overload skips the number that tells namesakes apart, and the marks after it.
 func (d *adaDecoder) overload() {
 	if len(d.rest) > 2 && isDigit(d.rest[2]) && d.take("__") {
 		d.word(isDigit)
-		d.bodyMarks()
 	}
+	d.bodyMarks()
 }
 
 // clones reads the parts between dots. A number belongs to the clone before it,

@@ -30,7 +30,11 @@ func Name(symbol string) string {
 		return dot + Ada(bare)
 	}
 	bare, version := cutVersion(bare)
-	name, ok := decode(bare)
+	decoder := decode
+	if strings.HasPrefix(bare, "_R") {
+		decoder = decodeRust
+	}
+	name, ok := decoder(bare)
 	if !ok {
 		return symbol
 	}

@@ -24,6 +24,12 @@ var (
 		{"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
 		{"_ZN4core3ptr13drop$LT$T$GT$17h0123456789abcdefE.llvm.123", "core::ptr::drop<T>"},
 		{"_RNvCs15kBYyAo9fc_4shop3pay", "shop::pay"},
+		{"_RNCNCNvC4shop3pay00", "shop::pay::{closure#0}::{closure#0}"},
+		{"_RNvNCNvC4shop3pay03MIN", "shop::pay::{closure#0}::MIN"},
+		{"_RINvC4shop3mapNCNCNvB2_3pay00NtB2_4CartRBr_E", "shop::map::<shop::pay::{closure#0}::{closure#0}, shop::Cart, &shop::Cart>"},
+		{"_RINvC4shop1fAhj4_TShPlEFG_UKCRL0_eEuDNtB2_1Tp1AlEL_E", "shop::f::<[u8; 4], ([u8], *const i32), for<'a> unsafe extern \"C\" fn(&'a str), dyn shop::T<A = i32>>"},
+		{"_RNcNtNtC4shop4Item4Book0", "shop::Item::Book"},
+		{"_RNvB9_1f", ""}, {"_RNvC4shop9pay", ""},
 		{"_RINvC4shop3maxlE.llvm.12", "shop::max::<i32>"},
 	}
 	adaNames = [][2]string{
@@ -33,6 +39,7 @@ var (
 		{"a__tTKB", "a.t"}, {"a__tTK__x", "a.t.x"}, {"a__pP", "a.p"}, {"a__pN", "a.p"},
 		{"a__e_E3s", "a.e"}, {"a__e_B3s", "a.e"},
 		{"a__tSR", "a.t'Read"}, {"a__tSW__2", "a.t'Write"}, {"a__tDF", "a.t.Finalize"}, {"a__tDA__2", "a.t.Adjust"},
+		{"a__tDFXn", "a.t.Finalize"}, {"a___assignXn", `a.":="`},
 		{"a___elabb", "a'Elab_Body"}, {"a___elabs", "a'Elab_Spec"}, {"a___size__2", "a'Size"}, {"a___assign", `a.":="`},
 		{"A", ""}, {"a_", ""}, {"a__", ""}, {"a__B", ""}, {"a__eE", ""}, {"a__tIP", ""}, {"a__b___XE", ""},
 		{"Oadd", ""}, {"a__Oaddx", ""}, {"a__tSRx", ""}, {"a__e_E3", ""}, {"a__b.", ""}, {"_ada_", ""}, {"__gnat_malloc", ""},
