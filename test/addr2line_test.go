@@ -37,10 +37,10 @@ func newAddr2line(s shell, command string) shell {
 	return s
 }
 
-// functionBytes lists every address in the named functions of a file.
-func (s shell) functionBytes(file string, names ...string) string {
+// functionBytes lists every address in the named functions of prog.
+func (s shell) functionBytes(names ...string) string {
 	s.t.Helper()
-	f, err := elf.Open(s.Path(file))
+	f, err := elf.Open(s.Path("prog"))
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func (s shell) functionBytes(file string, names ...string) string {
 		}
 	}
 	if b.Len() == 0 {
-		s.t.Fatalf("%s has none of %v", file, names)
+		s.t.Fatalf("prog has none of %v", names)
 	}
 	return b.String()
 }
@@ -89,7 +89,7 @@ func TestAddr2lineMatchesGNU(t *testing.T) {
 		if !isGCC {
 			prefix = ""
 		}
-		input := s.functionBytes("prog", "outer", "add_one", "main") + "0x7fffff00\nffffffffffffffff\n"
+		input := s.functionBytes("outer", "add_one", "main") + "0x7fffff00\nffffffffffffffff\n"
 		for _, flags := range []string{"", "-a", "-f", "-i", "-p", "-ap", "-afi", "-fip", "-afipsC", "-is"} {
 			s.wantGNU(prefix+"addr2line", flags+" -e prog", input)
 		}
@@ -98,7 +98,7 @@ func TestAddr2lineMatchesGNU(t *testing.T) {
 
 func TestAddr2lineInput(t *testing.T) {
 	s := newAddr2line(newShell(t), "gcc -g")
-	address, _, _ := strings.Cut(s.functionBytes("prog", "outer"), "\n")
+	address, _, _ := strings.Cut(s.functionBytes("outer"), "\n")
 	lines := []string{
 		address, address[2:], strings.ToUpper(address), "  " + address + " \t", address + "\r", address + "zz", address + " more",
 		"outer", "outer+0x20", "outer+32", "outer+040", "outer + 32", "outer+", "outer 3", "add_one+4",
@@ -145,7 +145,7 @@ func TestAddr2lineCommandLine(t *testing.T) {
 func TestAddr2lineSections(t *testing.T) {
 	s := newAddr2line(newShell(t), "gcc -g -c -ffunction-sections")
 	for _, name := range []string{"outer", "add_one", "main"} {
-		wantContains(t, s.wantGNU("addr2line", "-afi -e prog -j .text."+name, s.functionBytes("prog", name)+"1000\n"), name)
+		wantContains(t, s.wantGNU("addr2line", "-afi -e prog -j .text."+name, s.functionBytes(name)+"1000\n"), name)
 	}
 	wantContains(t, s.wantGNU("addr2line", "-afi -e prog 8 1000", ""), "outer")
 	// Here GNU looks in the first section, and takes junk for address 0.
@@ -164,7 +164,7 @@ func TestAddr2lineNames(t *testing.T) {
 	s.Write("c.c", "static int twin(int n) { return n * n * n * n + n / 7; } int c(void) { return twin(2); }")
 	s.Do("gcc -g -o prog a.cc b.c c.c")
 	s.innards("links .")
-	wantContains(t, s.wantGNU("addr2line", "-fC -e prog", s.functionBytes("prog", "_ZN4shop3payEic")), "shop::pay(int, char)\n")
+	wantContains(t, s.wantGNU("addr2line", "-fC -e prog", s.functionBytes("_ZN4shop3payEic")), "shop::pay(int, char)\n")
 	wantContains(t, s.Run(innards, "addr2line", "-f", "-e", "prog", "shop::pay(int, char)+4"), "_ZN4shop3payEic\n")
 	s.says(0, "addr2line -e prog twin+1 twin+2", "several symbols are named twin")
 	wantContains(t, s.innards("addr2line -s -e prog twin+1/0x14 twin+1/0x100"), "b.c:1\nc.c:1\n")
@@ -172,7 +172,7 @@ func TestAddr2lineNames(t *testing.T) {
 
 func TestAddr2lineJSON(t *testing.T) {
 	s := newAddr2line(newShell(t), "gcc -g")
-	out := s.feed(innards, "addr2line --json -s -e prog", s.functionBytes("prog", "outer")+"1\n").Stdout
+	out := s.feed(innards, "addr2line --json -s -e prog", s.functionBytes("outer")+"1\n").Stdout
 	wantContains(t, out, `{"schema":1,"address":"0x1","frames":[]}`+"\n",
 		`"frames":[{"function":"inner","file":"prog.c","line":3,"column":6,"inlined":true},`+
 			`{"function":"outer","file":"prog.c","line":7,"column":27,"inlined":false}]}`+"\n")
@@ -215,7 +215,7 @@ func TestAddr2lineConversation(t *testing.T) {
 
 func TestAddr2lineInBulk(t *testing.T) {
 	s := newAddr2line(newShell(t), "gcc -g")
-	input := s.functionBytes("prog", "outer", "main") + "junk\n"
+	input := s.functionBytes("outer", "main") + "junk\n"
 	const times = 300
 	want := strings.Repeat(s.feed("./addr2line", "-afis -e prog", input).Stdout, times)
 	for _, jobs := range []string{"1", "7"} {
@@ -245,7 +245,7 @@ func TestAddr2lineOutlivesDamage(t *testing.T) {
 
 func TestAddr2lineFindsDebugFiles(t *testing.T) {
 	s := newAddr2line(newShell(t), "gcc -g -Wl,--build-id=0xabcdef")
-	args := "-fs -e prog " + strings.Fields(s.functionBytes("prog", "main"))[0]
+	args := "-fs -e prog " + strings.Fields(s.functionBytes("main"))[0]
 	s.Write("debug/.build-id/ab/cdef.debug", string(s.Read("prog")))
 	s.Write("served/buildid/abcdef/debuginfo", string(s.Read("prog")))
 	s.Do("strip prog")

@@ -48,8 +48,9 @@ func FuzzParseRequest(f *testing.F) {
 	})
 }
 
-func linesOf(in io.Reader, size int) (lines []string, err error) {
-	err = readLines(in, size, func(line []byte) { lines = append(lines, string(line)) }, func() error { return nil })
+// linesOf reads with room for 8 bytes.
+func linesOf(in io.Reader) (lines []string, err error) {
+	err = readLines(in, 8, func(line []byte) { lines = append(lines, string(line)) }, func() error { return nil })
 	return lines, err
 }
 
@@ -64,13 +65,13 @@ func TestReadLines(t *testing.T) {
 		"1\r01234567\n2\n0123456789":        {"1", "01234567", "2", "01234567"},
 	} {
 		for _, in := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text)), iotest.DataErrReader(strings.NewReader(text))} {
-			if got, err := linesOf(in, 8); !slices.Equal(got, want) || err != nil {
+			if got, err := linesOf(in); !slices.Equal(got, want) || err != nil {
 				t.Errorf("%q gave %q, %v", text, got, err)
 			}
 		}
 	}
 	broken := errors.New("broken")
-	if got, err := linesOf(io.MultiReader(strings.NewReader("1\n2"), iotest.ErrReader(broken)), 8); len(got) != 1 || !errors.Is(err, broken) {
+	if got, err := linesOf(io.MultiReader(strings.NewReader("1\n2"), iotest.ErrReader(broken))); len(got) != 1 || !errors.Is(err, broken) {
 		t.Errorf("a failed read gave %q, %v", got, err)
 	}
 }
@@ -79,8 +80,8 @@ func FuzzReadLines(f *testing.F) {
 	f.Add([]byte("1\r\n0123456789\r2\n"))
 	f.Add([]byte("\xff\xfe1\x00\n\x00"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		whole, _ := linesOf(bytes.NewReader(text), 8)
-		if pieces, _ := linesOf(iotest.OneByteReader(bytes.NewReader(text)), 8); !slices.Equal(whole, pieces) {
+		whole, _ := linesOf(bytes.NewReader(text))
+		if pieces, _ := linesOf(iotest.OneByteReader(bytes.NewReader(text))); !slices.Equal(whole, pieces) {
 			t.Errorf("%q at once, but %q byte by byte", whole, pieces)
 		}
 	})
