@@ -1,5 +1,6 @@
 GO ?= go
 export CGO_ENABLED := 0
+unexport DEBUGINFOD_URLS
 
 # Large inputs for tests and benchmarks are unpacked here, outside the checkout.
 INPUTS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/innards-inputs

@@ -23,6 +23,10 @@ run './cache'
 say 'It now describes its own types and functions.'
 run 'innards types cache cache_stats cache_get'
 
+say 'With source lines embedded too, an address leads to its inlined calls.'
+run 'cc -g -O2 -o fast cache.c main.c && innards embed --strip fast'
+run 'innards addr2line -p -s -f -i -e fast cache_get+0x30'
+
 say 'With the classic names on the PATH, one linker flag does it.'
 run 'innards links tools'
 run 'cc -B tools/ -g -o cache.v1 cache.c main.c -z ctf=convert,label=v1'

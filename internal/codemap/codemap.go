@@ -19,6 +19,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -164,7 +165,17 @@ func appendGSYMFrames(frames []Frame, g *gsym.File, address uint64) ([]Frame, er
 
 // Prepare decodes, on all cores, what looking these addresses up will need.
 func (m *Map) Prepare(addresses []uint64) {
-	if m.dwarf != nil {
-		m.dwarf.prepare(addresses)
+	var jobs []func()
+	if len(addresses) > scansPerSort { // among so many, some will need the symbols
+		jobs = append(jobs, func() { m.symbols.index() })
 	}
+	if m.dwarf == nil {
+		jobs = append(jobs, func() { m.gsym() })
+	} else {
+		jobs = m.dwarf.appendDecoding(jobs, addresses)
+	}
+	_ = parallel.Each(len(jobs), func(i int) error {
+		jobs[i]()
+		return nil
+	})
 }

@@ -97,6 +97,7 @@ func (d *decoder) readScopes(t *unitTable) {
 	c.Decode()
 	code, _ := c.Const(fieldLanguage)
 	d.language = dwarf.Language(code)
+	version := c.Unit().Version
 	d.scopes, d.ranges, d.open, d.unnamed = d.scopes[:0], d.ranges[:0], d.open[:0], d.unnamed[:0]
 	deadBelow := -1 // the depth of a discarded function, while inside it
 	for c.Next() {
@@ -133,10 +134,34 @@ func (d *decoder) readScopes(t *unitTable) {
 		t.functions = spans{}
 		return
 	}
+	if version < 3 {
+		d.widenCallers()
+	}
 	d.nameFromSymbols()
 	t.scopes, t.ranges, t.assembly = slices.Clone(d.scopes), slices.Clone(d.ranges), d.language.IsAssembly()
 	t.functions.sort()
 }
+
+// widenCallers gives each call the code of the calls inside it. Strict DWARF 2
+// has one range for a scope, so gcc names only the first part of a scattered one.
+func (d *decoder) widenCallers() {
+	for i := len(d.scopes) - 1; i >= 0; i-- {
+		s, first := &d.scopes[i], uint32(len(d.ranges))
+		if s.isFunction || s.end == uint32(i)+1 {
+			continue
+		}
+		d.ranges = append(d.ranges, d.ranges[s.first:s.first+s.count]...)
+		for child := uint32(i) + 1; child < s.end && len(d.ranges) < maxWidenedRanges; child = d.scopes[child].end {
+			if inner := &d.scopes[child]; !inner.isFunction {
+				d.ranges = append(d.ranges, d.ranges[inner.first:inner.first+inner.count]...)
+			}
+		}
+		s.first, s.count = first, uint32(len(d.ranges))-first
+	}
+}
+
+// maxWidenedRanges keeps absurdly deep nesting from taking quadratic memory.
+const maxWidenedRanges = 1 << 22
 
 func (d *decoder) closeScope() {
 	top := len(d.open) - 1

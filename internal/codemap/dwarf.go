@@ -2,7 +2,9 @@ package codemap
 
 import (
 	"debug/elf"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/innards-dev/innards/internal/format/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -25,6 +27,7 @@ type dwarfSource struct {
 
 type lazyUnit struct {
 	listed  bool
+	queued  atomic.Bool
 	decoded sync.Once
 	table   *unitTable
 }
@@ -85,8 +88,8 @@ func (d *dwarfSource) readUnlisted() *spans {
 			c.Decode()
 			ranges[i] = c.AppendRanges(nil)
 		}
-		// Old compilers give a unit with several sections no range of its own.
-		if c.Err() != nil || c.HasChildren && c.Tag == dwarf.TagCompileUnit && !hasCode(ranges[i]) && units[i].Version < 3 {
+		// In strict DWARF 2 a unit has one range at most, however many sections it has.
+		if c.Tag == dwarf.TagCompileUnit && units[i].Version < 3 {
 			for _, s := range d.table(units[i].Index).functions.all {
 				ranges[i] = append(ranges[i], dwarf.Range{Low: s.low, High: s.high})
 			}
@@ -103,10 +106,6 @@ func (d *dwarfSource) readUnlisted() *spans {
 	}
 	found.sort()
 	return found
-}
-
-func hasCode(ranges []dwarf.Range) bool {
-	return len(ranges) > 1 || len(ranges) == 1 && ranges[0].Low < ranges[0].High
 }
 
 func (d *dwarfSource) table(index int) *unitTable {
@@ -135,32 +134,22 @@ func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, e
 	return frames, err
 }
 
-func (d *dwarfSource) prepare(addresses []uint64) {
-	needed := make([]bool, len(d.units))
-	misses := 0
+// appendDecoding appends a job for each unit that the addresses need, in the order of the file.
+func (d *dwarfSource) appendDecoding(jobs []func(), addresses []uint64) []func() {
+	var needed []int
 	for _, address := range addresses {
 		address = d.owner.File.CodeAddress(address)
 		unit := d.listed().first(address)
 		if unit == nil {
 			unit = d.unlisted().first(address)
 		}
-		if unit == nil {
-			misses++
-		} else {
-			needed[unit.item] = true
+		if unit != nil && !d.units[unit.item].queued.Swap(true) {
+			needed = append(needed, unit.item)
 		}
 	}
-	var jobs []func()
-	if misses > 0 {
-		jobs = append(jobs, func() { d.owner.symbols.list() })
+	slices.Sort(needed)
+	for _, index := range needed {
+		jobs = append(jobs, func() { d.table(index) })
 	}
-	for index, isNeeded := range needed {
-		if isNeeded {
-			jobs = append(jobs, func() { d.table(index) })
-		}
-	}
-	_ = parallel.Each(len(jobs), func(i int) error {
-		jobs[i]()
-		return nil
-	})
+	return jobs
 }

@@ -16,7 +16,7 @@ func (d *decoder) readName(s *scope) (origin dwarf.Offset, more bool) {
 		return 0, false
 	}
 	if s.name == "" {
-		s.name = c.String(fieldName)
+		s.name = strings.TrimPrefix(c.String(fieldName), "__second_sect_of_") // a cold part, in strict DWARF 2
 	}
 	if c.Has(fieldAbstractOrigin) {
 		return c.Ref(fieldAbstractOrigin)

@@ -53,34 +53,37 @@ type symbolSource struct {
 	lookups               atomic.Int32
 }
 
+// scansPerSort is how many look-ups by scanning cost as much as sorting the symbols.
+const scansPerSort = 8
+
 func (s *symbolSource) at(address uint64) (Symbol, bool) {
-	// Sorting costs as much as this many scans.
-	const scans = 8
-	all := s.list()
-	if s.lookups.Load() < scans {
+	all, best := s.list(), -1
+	if s.lookups.Load() < scansPerSort {
 		s.lookups.Add(1)
-		best := -1
 		for i := range all {
 			if all[i].Address <= address && address < all[i].end() && (best < 0 || all[i].Address > all[best].Address) {
 				best = i
 			}
 		}
-		if best < 0 {
-			return Symbol{}, false
-		}
-		return all[best], true
+	} else if found := s.index().first(address); found != nil {
+		best = found.item
 	}
+	if best < 0 {
+		return Symbol{}, false
+	}
+	return all[best], true
+}
+
+func (s *symbolSource) index() *spans {
 	s.sorted.Do(func() {
+		all := s.list()
 		s.byAddress.all = make([]span, 0, len(all))
 		for i := range all {
 			s.byAddress.add(all[i].Address, all[i].end(), i)
 		}
 		s.byAddress.sort()
 	})
-	if found := s.byAddress.first(address); found != nil {
-		return all[found.item], true
-	}
-	return Symbol{}, false
+	return &s.byAddress
 }
 
 func (s *symbolSource) list() []Symbol {

@@ -19,6 +19,7 @@ type bench struct {
 	innards string
 	inputs  string
 	scratch string
+	notes   []string // printed after the table
 }
 
 func main() {
@@ -45,12 +46,15 @@ func (b *bench) run(chosen []string) (err error) {
 	for _, suite := range []struct {
 		name string
 		run  func() error
-	}{{"convert", b.convert}, {"start", b.startUp}, {"modules", b.modules}} {
+	}{{"convert", b.convert}, {"start", b.startUp}, {"symbolize", b.symbolize}, {"modules", b.modules}} {
 		if len(chosen) == 0 || slices.Contains(chosen, suite.name) {
 			if err := suite.run(); err != nil {
 				return err
 			}
 		}
+	}
+	for _, note := range b.notes {
+		fmt.Print("\n", note)
 	}
 	return nil
 }

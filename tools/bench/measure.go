@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,8 +19,17 @@ type cost struct {
 	peakKB int64
 }
 
+// once runs a command. A last argument "<name" is the file that it reads.
 func (b *bench) once(args ...string) (cost, error) {
 	command := exec.Command(args[0], args[1:]...)
+	if name, redirected := strings.CutPrefix(args[len(args)-1], "<"); redirected {
+		input, err := os.Open(filepath.Join(b.scratch, name))
+		if err != nil {
+			return cost{}, err
+		}
+		defer input.Close()
+		command.Args, command.Stdin = args[:len(args)-1], input
+	}
 	command.Dir, command.Env = b.scratch, append(os.Environ(), "DEBUGINFOD_URLS=", "CGO_ENABLED=0")
 	start := time.Now()
 	if err := command.Run(); err != nil {

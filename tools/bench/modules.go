@@ -42,8 +42,8 @@ func (b *bench) modules() error {
 	if err := b.mergeGrowth(converted); err != nil {
 		return err
 	}
-	fmt.Printf("\nCompressed CTF of %d modules: %.1f MB alone, %.1f MB uniquified against the kernel (%.0f%% saved)\n",
-		len(modules), float64(alone)/1e6, float64(uniquified)/1e6, 100-100*float64(uniquified)/float64(alone))
+	b.notes = append(b.notes, fmt.Sprintf("Compressed CTF of %d modules: %.1f MB alone, %.1f MB uniquified against the kernel (%.0f%% saved)\n",
+		len(modules), float64(alone)/1e6, float64(uniquified)/1e6, 100-100*float64(uniquified)/float64(alone)))
 	return nil
 }
 

@@ -7,13 +7,16 @@ import (
 	"path/filepath"
 )
 
-const kernelPattern = "usr/lib/debug/boot/vmlinux-*"
+const (
+	kernelPattern = "usr/lib/debug/boot/vmlinux-*"
+	pythonPattern = "usr/bin/python3.11d"
+)
 
 func (b *bench) convert() error {
 	for _, c := range []struct {
 		title, pattern string
 		goal           float64
-	}{{"convert the kernel", kernelPattern, 1.0 / 3}, {"convert CPython", "usr/bin/python3.11d", 1}} {
+	}{{"convert the kernel", kernelPattern, 1.0 / 3}, {"convert CPython", pythonPattern, 1}} {
 		input, err := b.input(c.pattern)
 		if err != nil {
 			return err
