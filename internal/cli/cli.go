@@ -160,7 +160,7 @@ func printUsage(command *cobra.Command) error {
 			}
 		}
 	}
-	fmt.Fprintf(&b, "\nFlags:\n%s", command.Flags().FlagUsages())
+	fmt.Fprintf(&b, "\nFlags:\n%s", compat.FlagUsages(command.Flags()))
 	if command.HasExample() {
 		fmt.Fprintf(&b, "\nExamples:\n%s\n", command.Example)
 	}

@@ -135,25 +135,30 @@ func (d *decoder) readScopes(t *unitTable) {
 		return
 	}
 	if version < 3 {
-		d.widenCallers()
+		d.widenCallers(t)
 	}
 	d.nameFromSymbols()
 	t.scopes, t.ranges, t.assembly = slices.Clone(d.scopes), slices.Clone(d.ranges), d.language.IsAssembly()
 	t.functions.sort()
 }
 
-// widenCallers gives each call the code of the calls inside it. Strict DWARF 2
+// widenCallers gives each scope the code of the calls inside it. Strict DWARF 2
 // has one range for a scope, so gcc names only the first part of a scattered one.
-func (d *decoder) widenCallers() {
+func (d *decoder) widenCallers(t *unitTable) {
 	for i := len(d.scopes) - 1; i >= 0; i-- {
 		s, first := &d.scopes[i], uint32(len(d.ranges))
-		if s.isFunction || s.end == uint32(i)+1 {
+		if s.end == uint32(i)+1 {
 			continue
 		}
 		d.ranges = append(d.ranges, d.ranges[s.first:s.first+s.count]...)
 		for child := uint32(i) + 1; child < s.end && len(d.ranges) < maxWidenedRanges; child = d.scopes[child].end {
 			if inner := &d.scopes[child]; !inner.isFunction {
 				d.ranges = append(d.ranges, d.ranges[inner.first:inner.first+inner.count]...)
+			}
+		}
+		for _, r := range d.ranges[first+s.count:] {
+			if own := d.ranges[first]; s.isFunction && r.Low > 0 && d.inCode(r) && (r.Low < own.Low || r.Low >= own.High) {
+				t.functions.add(r.Low, r.High, i) // in its cold part
 			}
 		}
 		s.first, s.count = first, uint32(len(d.ranges))-first

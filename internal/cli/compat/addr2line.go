@@ -171,7 +171,7 @@ Flags:
 Examples:
   %[1]s -fipC -e prog 0x1149 main+0x2c
   %[1]s -afi -e vmlinux < addresses
-`, call.Name, flags.FlagUsages())
+`, call.Name, FlagUsages(flags))
 	default:
 		err = c.Run(call.Stdout, call.Log)
 	}

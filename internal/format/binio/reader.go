@@ -100,6 +100,14 @@ func (r *Reader) Uint64() uint64 { return r.Uint(8) }
 
 // ULEB reads an unsigned LEB128 number. Bits above the 64th are dropped.
 func (r *Reader) ULEB() uint64 {
+	// Most are one byte, and nearly all the rest two: this takes both without a branch between them.
+	if pos := r.Pos; pos+1 < len(r.Data) {
+		if low, high := uint64(r.Data[pos]), uint64(r.Data[pos+1]); low&high < 0x80 {
+			more := low >> 7
+			r.Pos = pos + 1 + int(more)
+			return low&0x7f | high<<7&-more
+		}
+	}
 	var v uint64
 	for i, shift := r.Pos, uint(0); i < len(r.Data); i, shift = i+1, shift+7 {
 		b := r.Data[i]

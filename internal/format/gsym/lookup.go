@@ -58,8 +58,10 @@ func (f *File) findLine(r *binio.Reader, start, address uint64) Location {
 	at, file, line := start, uint64(1), uint32(r.ULEB())
 	var foundFile uint64
 	var foundLine uint32
-	for op := r.Uint8(); op != opEnd; op = r.Uint8() {
-		switch op {
+	reciprocal := (1<<16 + deltas - 1) / max(deltas, 1) // exact for dividing a byte, and far quicker
+	for r.Pos < len(r.Data) && r.Data[r.Pos] != opEnd {
+		op := r.Data[r.Pos]
+		switch r.Pos++; op {
 		case opSetFile:
 			file = r.ULEB()
 			continue
@@ -69,8 +71,9 @@ func (f *File) findLine(r *binio.Reader, start, address uint64) Location {
 		case opAdvanceAddress:
 			at += r.ULEB()
 		default:
-			at += uint64(uint32(op-opSpecial) / deltas)
-			line += uint32(lowest) + uint32(op-opSpecial)%deltas
+			distance := uint32(op-opSpecial) * reciprocal >> 16
+			at += uint64(distance)
+			line += uint32(lowest) + uint32(op-opSpecial) - distance*deltas
 		}
 		if at > address {
 			break

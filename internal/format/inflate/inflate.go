@@ -88,6 +88,12 @@ func Zstd(packed []byte, size uint64) ([]byte, error) {
 	return data, nil
 }
 
+// AppendZstd appends data as the frame that Zstd reads.
+func AppendZstd(packed, data []byte) []byte {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedBetterCompression)) // only bad options fail
+	return encoder.EncodeAll(data, packed)
+}
+
 // XZ inflates packed, whose size is not declared, up to the Limit.
 func XZ(packed []byte) ([]byte, error) {
 	stream, err := xz.NewReader(bytes.NewReader(packed))
