@@ -17,7 +17,8 @@ demo: build
 test:
 	@skips=$$(mktemp); \
 	INNARDS_SKIP_LOG=$$skips $(GO) test -count=1 -timeout 15m ./...; status=$$?; \
-	if [ -s $$skips ]; then echo; echo 'Skipped (scripts/install-tools installs the tools):'; sort -u $$skips; fi; \
+	if [ -s $$skips ]; then echo; echo 'Skipped (scripts/install-tools installs the tools):'; \
+		sort -u $$skips | awk -F ': ' '{ tests[$$2] = tests[$$2] " " $$1 } END { for (why in tests) print why ":" tests[why] }' | sort; fi; \
 	rm -f $$skips; exit $$status
 
 test-real: inputs

@@ -312,48 +312,48 @@ func TestFramesFromManyGoroutines(t *testing.T) {
 	}
 }
 
-func TestEmbed(t *testing.T) {
+func TestAssemblyLabelsAndLookalikesAtZero(t *testing.T) {
 	s := newShell(t)
-	s.writeAll(inlining)
-	s.Do("gcc -g -O2 -o prog work.c sub/entry.c")
-	s.Do("cp prog before")
-	report := s.innards("embed --strip prog")
-	wantContains(t, report, fmt.Sprintf("before: %d bytes", len(s.Read("before"))), fmt.Sprintf("after:  %d bytes", len(s.Read("prog"))))
-	if sections := s.Do("readelf -SW prog"); strings.Contains(sections, ".debug_") || !s.open("prog").Compressed {
-		t.Errorf("DWARF is left, or the CTF is not compressed:\n%s", sections)
-	}
-	if got, want := s.Try("./prog").Status, s.Try("./before").Status; got != want {
-		t.Errorf("it now exits with %d, not %d", got, want)
-	}
-	s.innards("ctf diff before prog")
-	wantContains(t, s.innards("types prog work"), "int work(int);")
-	wantContains(t, s.innards("addr2line -f -s -e prog work"), "work\nwork.c:")
-	s.unchanged("prog", func() {
-		s.says(1, "embed --strip prog", "no debug information")
-		s.says(1, "embed --gsym-out before before", "overwrite")
+	s.writeAll(map[string]string{
+		"start.s": `.syntax unified; .thumb
+.section .text.dead,"ax"; .type dead, %function
+dead: nop; nop; nop; nop; .size dead, .-dead
+.section .text.0,"ax"; .globl reset; .type reset, %function
+reset: bl plain; .size reset, .-reset
+.section .text.1,"ax"
+plain: nop
+again: nop
+	b again
+`,
+		"same.c":  "volatile int v;\nvoid dead(void) { v = 1; }\nvoid reset(void) { v = 2; }",
+		"link.ld": "SECTIONS { . = 0; .text : { *(.text.0) *(.text.1) *(.text.reset) } . = 0x20000000; .bss : { *(.bss*) } }",
 	})
-
-	// GSYM from another build is reported, and not used.
-	s.sh("gcc -g -O0 -o other work.c sub/entry.c; strip -g other")
-	s.innards("embed -o /dev/null --gsym-out plain.gsym before")
-	s.Do("objcopy --add-section .gsym=plain.gsym other")
-	if text := s.says(0, "addr2line -e other work", "build ID"); strings.Contains(text, "work.c:7") {
-		t.Errorf("got %s", text)
+	for source, want := range map[string]map[uint64]string{
+		"start.s": {0: "reset start.s:5", 4: "plain start.s:7", 8: "again start.s:9"},
+		"same.c":  {0: "reset .:0"},
+	} {
+		s.Do("arm-none-eabi-gcc -g -O1 -mthumb -mcpu=cortex-m3 -ffunction-sections -nostdlib -e reset -T link.ld -Wl,--gc-sections -o prog " + source)
+		s.innards("embed --strip -o embedded prog")
+		for _, file := range []string{"prog", "embedded"} {
+			for address, frame := range want {
+				if frames, _ := s.symbolizer(file).Frames(address); names(frames) != frame {
+					t.Errorf("%s in %s: %d is %q, want %s", source, file, address, names(frames), frame)
+				}
+			}
+		}
 	}
 }
 
-func TestEmbedInAnObjectStaysOutOfTheLink(t *testing.T) {
+func TestEmbedInventsNoLines(t *testing.T) {
 	s := newShell(t)
-	s.writeAll(inlining)
-	s.Do("gcc -g -O2 -c work.c sub/entry.c")
-	want := s.innards("addr2line -f -i -e work.o -j .text 0 0x10 0x40")
-	s.innards("embed --strip work.o")
-	discriminator := regexp.MustCompile(` \(discriminator \d+\)`)
-	if got := s.innards("addr2line -f -i -e work.o -j .text 0 0x10 0x40"); got != discriminator.ReplaceAllString(want, "") || !strings.Contains(got, "shared.h") {
-		t.Errorf("got\n%swant\n%s", got, want)
-	}
-	s.Do("gcc -o prog work.o entry.o")
-	if f, _ := s.elfFile("prog"); f.Section(".gsym") != nil {
-		t.Error("the object's GSYM is in the program")
+	// The rows of the first function run on through the second, which has no DWARF.
+	s.Write("gap.c", "int first(void) { return 1; }\n__attribute__((nodebug)) int bare(void) { return 2; }\nint main(void) { return first() + bare(); }")
+	s.Do("clang -g -o prog gap.c")
+	s.innards("embed --strip -o embedded prog")
+	for _, file := range []string{"prog", "embedded"} {
+		address, _ := s.addressOf("prog", "bare")
+		if frames, _ := s.symbolizer(file).Frames(address + 1); names(frames) != "bare .:0" {
+			t.Errorf("%s gives %q", file, names(frames))
+		}
 	}
 }

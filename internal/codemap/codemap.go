@@ -7,9 +7,11 @@ package codemap
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -129,8 +131,9 @@ func (m *Map) AppendFrames(frames []Frame, address uint64) (_ []Frame, err error
 	start := len(frames)
 	if m.dwarf != nil {
 		frames, err = m.dwarf.appendFrames(frames, address)
-	} else if g := m.gsym(); g != nil {
-		frames, err = appendGSYMFrames(frames, g, address)
+	}
+	if len(frames) == start || err != nil {
+		frames, err = m.preferGSYM(frames, start, address, err)
 	}
 	if len(frames) == start {
 		if s, ok := m.symbols.at(address); ok {
@@ -145,6 +148,20 @@ func (m *Map) AppendFrames(frames []Frame, address uint64) (_ []Frame, err error
 		err = m.File.Errorf("%w", err)
 	}
 	return frames, err
+}
+
+// preferGSYM replaces frames[start:], and their error, if GSYM knows the address.
+func (m *Map) preferGSYM(frames []Frame, start int, address uint64, err error) ([]Frame, error) {
+	g := m.gsym()
+	if g == nil {
+		return frames, err
+	}
+	lesser := len(frames)
+	frames, gsymErr := appendGSYMFrames(frames, g, address)
+	if len(frames) == lesser {
+		return frames, cmp.Or(err, gsymErr)
+	}
+	return slices.Delete(frames, start, lesser), nil
 }
 
 // nameless stands in GSYM, where a function must have a name, for code that has only lines.

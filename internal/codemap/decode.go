@@ -88,6 +88,9 @@ func (d *decoder) decode(u *dwarf.Unit) *unitTable {
 	if hasLines {
 		t.err = cmp.Or(t.err, d.readLines(t, u, lineOffset, compDir))
 	}
+	if t.assembly {
+		d.addLabels(t)
+	}
 	return t
 }
 

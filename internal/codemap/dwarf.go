@@ -2,6 +2,7 @@ package codemap
 
 import (
 	"debug/elf"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -118,17 +119,27 @@ func (d *dwarfSource) table(index int) *unitTable {
 	return u.table
 }
 
+// tablesAt yields the units that claim an address, the likeliest first.
+func (d *dwarfSource) tablesAt(address uint64) iter.Seq[*unitTable] {
+	return func(yield func(*unitTable) bool) {
+		for _, index := range [...]func() *spans{d.listed, d.unlisted} {
+			for unit := range index().holding(address) {
+				if !yield(d.table(unit.item)) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, err error) {
 	start := len(frames)
-	for _, index := range [...]func() *spans{d.listed, d.unlisted} {
-		for unit := range index().holding(address) {
-			t := d.table(unit.item)
-			if frames = t.appendFrames(frames, address, &d.owner.symbols); t.err != nil {
-				err = t.err
-			}
-			if len(frames) > start {
-				return frames, err
-			}
+	for t := range d.tablesAt(address) {
+		if frames = t.appendFrames(frames, address, &d.owner.symbols); t.err != nil {
+			err = t.err
+		}
+		if len(frames) > start {
+			break
 		}
 	}
 	return frames, err

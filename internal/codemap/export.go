@@ -39,7 +39,7 @@ func (m *Map) GSYM() ([]byte, error) {
 	}
 	tables = slices.DeleteFunc(tables, func(t *unitTable) bool { return t == nil })
 	pieces := overlay(nil, functionPieces(tables))
-	pieces = overlay(pieces, m.symbolPieces(tables))
+	pieces = overlay(pieces, m.symbolPieces())
 	pieces = overlay(pieces, assemblyPieces(tables))
 
 	w := gsym.NewWriter(m.File.Order)
@@ -71,19 +71,15 @@ func functionPieces(tables []*unitTable) (pieces []piece) {
 	return pieces
 }
 
-// symbolPieces gives each symbol the lines of the first unit that has some for it.
-func (m *Map) symbolPieces(tables []*unitTable) (pieces []piece) {
-	var lined spans
-	for i, t := range tables {
-		for _, r := range t.sequences() {
-			lined.add(r.Low, r.High, i)
-		}
-	}
-	lined.sort()
+// symbolPieces gives each symbol the lines of the unit that a look-up would find.
+func (m *Map) symbolPieces() (pieces []piece) {
 	for _, s := range m.symbols.list() {
 		p := piece{Range: dwarf.Range{Low: s.Address, High: s.end()}, name: s.Name}
-		if unit := lined.first(s.Address); unit != nil {
-			p.table = tables[unit.item]
+		for t := range m.dwarf.tablesAt(s.Address) {
+			if t.sourceAt(s.Address).file != dwarf.EndOfSequence {
+				p.table = t
+				break
+			}
 		}
 		pieces = append(pieces, p)
 	}
@@ -99,16 +95,6 @@ func assemblyPieces(tables []*unitTable) (pieces []piece) {
 		}
 	}
 	return pieces
-}
-
-func (t *unitTable) sequences() (all []dwarf.Range) {
-	start := 0
-	for i, row := range t.rows {
-		if row.File == dwarf.EndOfSequence {
-			all, start = append(all, dwarf.Range{Low: t.rows[start].Address, High: row.Address}), i+1
-		}
-	}
-	return all
 }
 
 // overlay fills the gaps in upper, which is in order and has no overlaps, with

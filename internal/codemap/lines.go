@@ -66,15 +66,20 @@ func (d *decoder) liveSequences(t *unitTable) (sequences [][]dwarf.Row) {
 		sequences = append(sequences, rows)
 	}
 	slices.SortStableFunc(sequences, func(a, b []dwarf.Row) int { return cmp.Compare(a[0].Address, b[0].Address) })
+	// If discarded code is just as long as the real code at zero, nothing says which lines are whose.
+	if len(sequences) > 1 && sequences[1][0].Address == 0 {
+		sequences = slices.DeleteFunc(sequences, func(rows []dwarf.Row) bool { return rows[0].Address == 0 })
+	}
 	return sequences
 }
 
 // isLiveAtZero accepts a sequence that begins with one of the unit's live
-// functions and ends with one. Assembly has no functions to go by.
+// functions and ends with one. In assembly, symbols stand for the functions.
 func (d *decoder) isLiveAtZero(t *unitTable, end uint64) bool {
 	if t.assembly {
-		s, ok := d.owner.symbols.at(0)
-		return ok && s.Size <= end
+		_, starts := d.owner.symbols.at(0)
+		last, ends := d.owner.symbols.at(end - 1)
+		return starts && ends && last.end() == end
 	}
 	last := t.functions.first(end - 1)
 	return t.functions.first(0) != nil && last != nil && last.high == end

@@ -3,6 +3,7 @@ package codemap
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -90,4 +91,29 @@ func isRespelling(a, b string) bool {
 		}
 	}
 	return true
+}
+
+// addLabels makes a function of each label in assembly that has lines, up to the
+// next symbol. The lines show that this is code, which a label alone does not.
+func (d *decoder) addLabels(t *unitTable) {
+	symbols := &d.owner.symbols
+	all, labels := symbols.index().all, symbols.labels
+	for _, sequence := range t.sequences() {
+		i := sort.Search(len(labels), func(i int) bool { return labels[i].Address >= sequence.Low })
+		for ; i < len(labels) && labels[i].Address < sequence.High; i++ {
+			code := dwarf.Range{Low: labels[i].Address, High: sequence.High}
+			if i+1 < len(labels) {
+				code.High = min(code.High, labels[i+1].Address)
+			}
+			if next := sort.Search(len(all), func(j int) bool { return all[j].low > code.Low }); next < len(all) {
+				code.High = min(code.High, all[next].low)
+			}
+			if s, inside := symbols.at(code.Low); code.Low == code.High || inside && s.Size > 0 {
+				continue
+			}
+			t.functions.add(code.Low, code.High, len(t.scopes))
+			t.scopes = append(t.scopes, scope{name: labels[i].Name, end: uint32(len(t.scopes) + 1), isFunction: true})
+		}
+	}
+	t.functions.sort()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,35 +23,63 @@ func (s *Symbol) end() uint64 { return s.Address + max(s.Size, 1) }
 
 // Symbols returns the code symbols of a name.
 func (m *Map) Symbols(name string) (found []Symbol) {
-	s := &m.symbols
+	s, all := &m.symbols, m.AllSymbols()
 	s.named.Do(func() {
 		s.byName = map[string][]int{}
-		for i, symbol := range s.list() {
-			s.byName[symbol.Name] = append(s.byName[symbol.Name], i)
+		for i := range all {
+			s.byName[all[i].Name] = append(s.byName[all[i].Name], i)
 		}
 	})
 	for _, i := range s.byName[name] {
-		found = append(found, s.all[i])
+		found = append(found, all[i])
 	}
 	return found
 }
 
 // SymbolAt returns the symbol whose code holds an address.
 func (m *Map) SymbolAt(address uint64) (Symbol, bool) {
-	return m.symbols.at(m.File.CodeAddress(address))
+	address = m.File.CodeAddress(address)
+	if s, ok := m.symbols.at(address); ok {
+		return s, true
+	}
+	restored := m.AllSymbols()[len(m.symbols.all):]
+	if i := sort.Search(len(restored), func(i int) bool { return restored[i].end() > address }); i < len(restored) && restored[i].Address <= address {
+		return restored[i], true
+	}
+	return Symbol{}, false
 }
 
-// AllSymbols returns every code symbol. The caller must not change them.
-func (m *Map) AllSymbols() []Symbol { return m.symbols.list() }
+// AllSymbols returns every code symbol, and then, in order of address, the
+// functions that only GSYM still names. The caller must not change them.
+func (m *Map) AllSymbols() []Symbol {
+	s := &m.symbols
+	s.restored.Do(func() {
+		s.withGSYM = slices.Clip(s.list())
+		g := m.gsym()
+		for i := 0; g != nil && i < g.Len(); i++ {
+			code, name, err := g.Function(i)
+			if err != nil {
+				m.log.Warn(m.File.Errorf("%w", err))
+				return
+			}
+			if name != nameless && s.index().first(code.Low) == nil {
+				s.withGSYM = append(s.withGSYM, Symbol{Name: name, Address: code.Low, Size: code.High - code.Low})
+			}
+		}
+	})
+	return s.withGSYM
+}
 
 type symbolSource struct {
 	owner *Map
 
-	loaded, sorted, named sync.Once
-	all                   []Symbol // among aliases, the better name first
-	byAddress             spans
-	byName                map[string][]int
-	lookups               atomic.Int32
+	loaded, sorted, named, restored sync.Once
+	all                             []Symbol // among aliases, the better name first
+	labels                          []Symbol // those of no size, in order of address
+	withGSYM                        []Symbol
+	byAddress                       spans
+	byName                          map[string][]int
+	lookups                         atomic.Int32
 }
 
 // scansPerSort is how many look-ups by scanning cost as much as sorting the symbols.
@@ -91,6 +120,7 @@ func (s *symbolSource) list() []Symbol {
 		if err := s.load(); err != nil {
 			s.owner.log.Warn(err)
 		}
+		slices.SortStableFunc(s.labels, func(a, b Symbol) int { return cmp.Compare(a.Address, b.Address) })
 	})
 	return s.all
 }
@@ -111,7 +141,7 @@ func (s *symbolSource) load() error {
 	if mini != nil {
 		miniErr = s.add(mini, elf.SHT_SYMTAB)
 	}
-	return cmp.Or(s.add(m.File, elf.SHT_DYNSYM), miniErr, s.addGSYMFunctions())
+	return cmp.Or(s.add(m.File, elf.SHT_DYNSYM), miniErr)
 }
 
 // aliasRank puts a sized symbol before a label, a function before any other, and
@@ -149,7 +179,13 @@ func (s *symbolSource) add(f *elffile.File, kind elf.SectionType) error {
 				code.File = source
 			}
 			code.Address = f.CodeAddress(code.Address)
-			byRank[aliasRank(&symbol)] = append(byRank[aliasRank(&symbol)], code)
+			if code.Size == 0 {
+				s.labels = append(s.labels, code)
+			}
+			// A mere label may as well mark the end of something, or a literal pool.
+			if code.Size > 0 || symbol.Type() != elf.STT_NOTYPE {
+				byRank[aliasRank(&symbol)] = append(byRank[aliasRank(&symbol)], code)
+			}
 		}
 	}
 	for _, equals := range byRank {
@@ -163,33 +199,8 @@ func isCode(f *elffile.File, s *elffile.Symbol) bool {
 	if !s.InSection() || f.Sections[s.Section].Flags&elf.SHF_EXECINSTR == 0 || s.Name == "" {
 		return false
 	}
-	// A label of no size may as well mark the end of something, or a literal pool.
-	return s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC || s.Type() == elf.STT_NOTYPE && s.Size > 0 && !strings.HasPrefix(s.Name, "$")
-}
-
-func (s *symbolSource) addGSYMFunctions() error {
-	g := s.owner.gsym()
-	if g == nil {
-		return nil
-	}
-	type key struct {
-		name    string
-		address uint64
-	}
-	known := map[key]bool{}
-	for _, symbol := range s.all {
-		known[key{symbol.Name, symbol.Address}] = true
-	}
-	for i := range g.Len() {
-		code, name, err := g.Function(i)
-		if err != nil {
-			return s.owner.File.Errorf("%w", err)
-		}
-		if name != nameless && !known[key{name, code.Low}] {
-			s.all = append(s.all, Symbol{Name: name, Address: code.Low, Size: code.High - code.Low})
-		}
-	}
-	return nil
+	isMarker := strings.HasPrefix(s.Name, "$") || strings.HasPrefix(s.Name, ".L")
+	return s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC || s.Type() == elf.STT_NOTYPE && !isMarker
 }
 
 // miniDebugInfo returns the xz-compressed ELF file that some distributions leave in a stripped one.

@@ -47,12 +47,27 @@ func (t *unitTable) rowIndex(address uint64) int {
 	return sort.Search(len(t.rows), func(i int) bool { return t.rows[i].Address > address }) - 1
 }
 
-func (t *unitTable) appendFrames(frames []Frame, address uint64, symbols *symbolSource) []Frame {
-	at := source{file: dwarf.EndOfSequence}
+// sourceAt gives the file EndOfSequence where there is no row.
+func (t *unitTable) sourceAt(address uint64) source {
 	if i := t.rowIndex(address); i >= 0 && t.rows[i].File != dwarf.EndOfSequence {
 		row := &t.rows[i]
-		at = source{row.File, row.Line, row.Column, row.Discriminator}
+		return source{row.File, row.Line, row.Column, row.Discriminator}
 	}
+	return source{file: dwarf.EndOfSequence}
+}
+
+func (t *unitTable) sequences() (all []dwarf.Range) {
+	start := 0
+	for i, row := range t.rows {
+		if row.File == dwarf.EndOfSequence {
+			all, start = append(all, dwarf.Range{Low: t.rows[start].Address, High: row.Address}), i+1
+		}
+	}
+	return all
+}
+
+func (t *unitTable) appendFrames(frames []Frame, address uint64, symbols *symbolSource) []Frame {
+	at := t.sourceAt(address)
 	function := t.functions.first(address)
 	if function == nil {
 		if at.file == dwarf.EndOfSequence {

@@ -3,8 +3,11 @@ package compose
 
 import (
 	"debug/elf"
+	"errors"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elfedit"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
@@ -47,7 +50,9 @@ func Embed(path string, o EmbedOptions) (Sizes, error) {
 		return Sizes{}, err
 	}
 	info, err := typeinfo.FromDWARF(f, w.Symbols, typeinfo.Options{DebugDirs: o.DebugDirs, Log: o.Log})
-	if err != nil {
+	if errors.Is(err, dwarf.ErrNoDebugInfo) && f.Section(gsym.SectionName) != nil && f.Section(ctfelf.SectionName) != nil {
+		return keepEmbedded(f, o)
+	} else if err != nil {
 		return Sizes{}, err
 	}
 	lines, err := gsymOf(f, o)
@@ -71,6 +76,25 @@ func Embed(path string, o EmbedOptions) (Sizes, error) {
 		}
 	}
 	return sizes, err
+}
+
+// keepEmbedded lets a build run the command again on a file that has lost its DWARF to it.
+func keepEmbedded(f *elffile.File, o EmbedOptions) (Sizes, error) {
+	size, section := uint64(len(f.Data)), f.Section(gsym.SectionName)
+	if o.GSYMOutput != "" {
+		lines, err := f.Contents(section)
+		if err == nil {
+			err = safefile.WriteBytes(o.GSYMOutput, lines, o.Log)
+		}
+		if err != nil {
+			return Sizes{}, err
+		}
+	}
+	if err := elfedit.Copy(f, o.Output, o.Log); err != nil {
+		return Sizes{}, err
+	}
+	o.Log.Notef(f.Name, "it has CTF and GSYM already, and no DWARF to make them again from")
+	return Sizes{Before: size, After: size, CTF: f.Section(ctfelf.SectionName).Size, GSYM: section.Size}, nil
 }
 
 func gsymOf(f *elffile.File, o EmbedOptions) ([]byte, error) {

@@ -4,14 +4,11 @@ package types
 
 import (
 	"errors"
-	"io"
-	"os"
 
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/elfedit"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/mapfile"
-	"github.com/innards-dev/innards/internal/format/safefile"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/emit"
 	"github.com/innards-dev/innards/internal/types/merge"
@@ -65,22 +62,7 @@ func Convert(path string, o *Options) error {
 		default:
 			return nil, err
 		}
-		return nil, copyUnchanged(f, o)
-	})
-}
-
-// copyUnchanged gives a build the output that it expects of a file that was passed over.
-func copyUnchanged(f *elffile.File, o *Options) error {
-	if safefile.Same(f.Name, o.Output) {
-		return nil
-	}
-	info, err := os.Stat(f.Name)
-	if err != nil {
-		return mapfile.Named(f.Name, err)
-	}
-	return safefile.Write(o.Output, info.Mode().Perm(), o.Log, func(w io.Writer) error {
-		_, err := w.Write(f.Data)
-		return err
+		return nil, elfedit.Copy(f, o.Output, o.Log) // a build still expects its output
 	})
 }
 

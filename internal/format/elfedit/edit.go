@@ -63,17 +63,29 @@ func Write(f *elffile.File, edit Edit, out string, log status.Log) (size uint64,
 	if err != nil {
 		return 0, err
 	}
-	mode := os.FileMode(0o666)
-	if info, err := os.Stat(f.Name); err == nil {
-		mode = info.Mode().Perm()
-	}
-	if err := safefile.Write(out, mode, log, image.Write); err != nil {
+	if err := safefile.Write(out, modeOf(f), log, image.Write); err != nil {
 		return 0, err
 	}
 	if isSigned(f) {
 		log.Warnf(out, "this copy of a signed kernel module is not signed")
 	}
 	return image.Size(), nil
+}
+
+// Copy writes f to out as it is, unless out is f.
+func Copy(f *elffile.File, out string, log status.Log) error {
+	if safefile.Same(f.Name, out) {
+		return nil
+	}
+	whole := Image{source: f, pieces: []piece{{0, f.Data}}}
+	return safefile.Write(out, modeOf(f), log, whole.Write)
+}
+
+func modeOf(f *elffile.File) os.FileMode {
+	if info, err := os.Stat(f.Name); err == nil {
+		return info.Mode().Perm()
+	}
+	return 0o666
 }
 
 // editor is a file on its way to being rewritten.

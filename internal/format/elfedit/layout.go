@@ -82,6 +82,12 @@ func (e *editor) layOut() (*Image, error) {
 	for i := len(f.Sections); i < len(e.sections); i++ {
 		place(&e.sections[i])
 	}
+	// LLVM's tools refuse a file that ends before the offset of an empty segment.
+	for _, segment := range f.Segments {
+		if segment.Size == 0 && segment.Offset <= uint64(len(f.Data)) {
+			end = max(end, segment.Offset)
+		}
+	}
 	tableOffset := binio.AlignUp(end, uint64(f.WordSize))
 	image.add(tableOffset, e.sectionTable(header, tableOffset))
 	if trailer := e.trailer(front); len(trailer) > 0 {

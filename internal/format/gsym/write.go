@@ -161,11 +161,12 @@ func (w *Writer) inlines(f *Function) {
 
 // Bytes returns the file. The UUID is the program's build ID, if it has one.
 func (w *Writer) Bytes(uuid []byte) ([]byte, error) {
-	if len(w.starts) == 0 {
-		return nil, errors.New("there are no functions to describe")
+	var base, last uint64
+	if len(w.starts) > 0 {
+		base, last = w.starts[0], w.starts[len(w.starts)-1]
 	}
-	base, width := w.starts[0], 1
-	for width < 8 && (w.starts[len(w.starts)-1]-base)>>(8*width) != 0 {
+	width := 1
+	for width < 8 && (last-base)>>(8*width) != 0 {
 		width *= 2
 	}
 	count := uint64(len(w.starts))
