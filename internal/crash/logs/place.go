@@ -13,6 +13,7 @@ import (
 const (
 	doubtGuessed = "the unwinder guessed this frame"
 	doubtNoCall  = "no call precedes this address"
+	doubtTitle   = "the log names another program"
 )
 
 // answer is what is known of a frame. It shares no memory with a module, which
@@ -137,6 +138,8 @@ func (m *module) examine(f *frame, address uint64, how match) (spot, error) {
 	s := spot{module: m, address: address, lookup: m.File.CodeAddress(address)}
 	if f.guessed {
 		s.doubt = doubtGuessed
+	} else if how == bySolitude {
+		s.doubt = doubtTitle
 	}
 	// ESP-IDF itself steps back into the call on Xtensa.
 	exact := f.exact || f.format == formatESP && m.File.Machine == elf.EM_XTENSA
@@ -147,7 +150,7 @@ func (m *module) examine(f *frame, address uint64, how match) (spot, error) {
 	case s.signalReturn, exact && (!f.stepped || how == byBuildID || m.mayEndCall(s.lookup)):
 	case !exact && (vouched || m.mayFollowCall(s.lookup)):
 		s.lookup--
-	case how == byBuildID || f.symbol != "" || m.chosen && how != byTitle:
+	case how == byBuildID || f.symbol != "" || m.chosen && how != byTitle && how != bySolitude:
 		s.doubt = doubtNoCall // a handler may have put the faulting address in the list
 	default:
 		return spot{}, problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)
