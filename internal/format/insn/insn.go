@@ -1,0 +1,126 @@
+// Package insn is what the instruction sets have in common. A decoder turns one
+// instruction into its length, a few operations on general registers and memory,
+// and its effect on control flow. The analyses above it know no architecture.
+//
+// A decoder may be vague, but never wrong: a general register whose new value it
+// does not model is Clobbered, a write to memory is always a Store, and an
+// encoding that it does not know is refused.
+package insn
+
+// Reg is a general register: its DWARF number plus one.
+type Reg uint8
+
+// None reads as zero, and a write to it is dropped. It also stands for a zero register.
+// The program counter is never an operand: decoders fold it into Imm.
+const None Reg = 0
+
+// T0 and T1 hold values between the operations of one instruction, and mean nothing after it.
+const (
+	T0 Reg = 33 + iota
+	T1
+	RegCount
+)
+
+// RegSet is a set of registers.
+type RegSet uint64
+
+// Regs returns the set of its arguments.
+func Regs(regs ...Reg) (s RegSet) {
+	for _, r := range regs {
+		s |= 1 << r
+	}
+	return s
+}
+
+// Has reports whether r is in the set.
+func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
+
+// Machine is an instruction set, with its calling convention.
+type Machine struct {
+	// Decode fills in, reusing the room of in.Ops, and reports whether code starts with a whole
+	// instruction that it knows. Mode is 0, or the NextMode of the instruction that runs before.
+	Decode func(in *Inst, code []byte, address uint64, mode Mode) bool
+
+	WordSize  int
+	Alignment int    // of instructions
+	CodeBit   uint64 // set in pointers to code: 1 for Thumb
+	RedZone   int64  // bytes below the stack pointer that a leaf may use
+
+	SP            Reg
+	Link          Reg // where a call leaves the return address; None if it pushes it
+	Result        Reg
+	FramePointers RegSet // those that compilers use as one
+	Preserved     RegSet // across calls, SP included
+}
+
+// Mode is decoder state that one instruction hands to the next: Thumb's IT block.
+type Mode uint8
+
+// Inst is a decoded instruction. Its Ops run in order, and then its Flow.
+type Inst struct {
+	Ops    []Op
+	Target uint64 // of a direct Jump or Call, without CodeBit
+	Len    uint8
+	Flow   Flow
+	// Via holds the destination of an indirect Jump or Call, or of a Return. It is None for a direct one.
+	Via Reg
+	// Link is where a Call leaves its return address, or None if it pushes it. A Call has no Op for either.
+	Link Reg
+	// When is the condition of the Flow alone, tested after the Ops: a conditional branch.
+	When Cond
+	// Guard is the condition of the whole instruction, tested before the Ops: the inside of an IT block.
+	Guard    Cond
+	NextMode Mode
+	Padding  bool // a no-op or trap of the kinds that fill the room between functions and before labels
+	FPU      bool // Thumb alone: uses floating-point or vector registers, which makes exception frames larger
+	Foreign  bool // a direct Jump or Call whose Target is in another instruction set: Thumb to A32
+}
+
+// Reset empties in for an instruction of the given length.
+func (in *Inst) Reset(length int) { *in = Inst{Ops: in.Ops[:0], Len: uint8(length)} }
+
+// Emit appends an operation.
+func (in *Inst) Emit(op Op) { in.Ops = append(in.Ops, op) }
+
+// Flow is where control goes.
+type Flow uint8
+
+// The flows. System calls, and breakpoints that resume (Thumb's bkpt, RISC-V's ebreak), are Next.
+const (
+	Next Flow = iota
+	Jump
+	Call
+	// Return is a jump in one of the forms that return: ret, bx lr, pop {pc}, jr ra, jr t0.
+	// Its Ops do any popping, so x86's ret loads T0 and adds to the stack pointer.
+	Return
+	// Leave returns from an exception or to another privilege level: iret, sysret, eret, mret.
+	Leave
+	// Stop never goes on: an undefined instruction, or a trap that compilers use as one.
+	Stop
+)
+
+// Cond is a relation between the two sides of the last Compare.
+type Cond uint8
+
+// The conditions. Each is next to its opposite.
+const (
+	Always Cond = iota
+	_
+	Equal
+	NotEqual
+	Below // unsigned
+	AboveOrEqual
+	Above
+	BelowOrEqual
+	Less // signed
+	GreaterOrEqual
+	Greater
+	LessOrEqual
+	Negative // the left side less the right
+	NotNegative
+	Sometimes // on something that is not modelled
+	OtherTimes
+)
+
+// Not returns the opposite of any condition but Always.
+func (c Cond) Not() Cond { return c ^ 1 }

@@ -1,0 +1,55 @@
+package insn
+
+// Op is one step of an instruction. Below, X stands for (B << Shift) + Imm.
+//
+// For arithmetic, Size is the width of the result in bytes, which is then extended
+// to the whole register, with its sign if Signed. Zero means the word size.
+type Op struct {
+	Imm       int64
+	Kind      Kind
+	Dst, A, B Reg
+	Shift     uint8
+	Size      uint8
+	Signed    bool
+	// Address marks an Imm that was computed from the program counter.
+	Address bool
+	// Local marks a Compare that serves only this instruction's When, and leaves the flags alone.
+	Local bool
+}
+
+// Kind is what an Op does.
+type Kind uint8
+
+// The kinds.
+const (
+	// Add is Dst = A + X. It also moves, loads a constant, shifts left, extends, and forms an address.
+	Add Kind = iota
+	// Sub is Dst = A - X.
+	Sub
+	// And is Dst = A & X.
+	And
+	// Or is Dst = A | X.
+	Or
+	// Mul is Dst = A * X.
+	Mul
+	// ShiftRight is Dst = (the low Size bytes of A) >> Imm, arithmetic if Signed.
+	ShiftRight
+	// Insert replaces the 16 bits of Dst that start at bit Shift with Imm: movt, movk.
+	Insert
+	// Select is Dst = either A or B.
+	Select
+	// Clobber gives Dst a value that is not modelled.
+	Clobber
+	// Load is Dst = the Size bytes at A + X, extended.
+	Load
+	// Store writes the low Size bytes of Dst at A + X. With Dst None the bytes are not modelled,
+	// and Size may be that of any vector or list, or 0 if it is not known or above 255.
+	Store
+	// Compare sets the flags from the low Size bytes of A against those of X. It comes before
+	// the Op that changes A, as in subs.
+	Compare
+	// ClobberFlags sets the flags in a way that is not modelled.
+	ClobberFlags
+	// SwitchStack writes A to a register that may be, or may choose, the stack pointer: msr msp, psp or control.
+	SwitchStack
+)

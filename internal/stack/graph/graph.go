@@ -1,0 +1,181 @@
+// Package graph is the model in the middle of stack analysis: functions, the
+// stack that each uses itself, and how deep the stack is at each of its calls.
+// Compilers' files and machine code both fill it.
+//
+// Every depth counts bytes from the stack pointer just before the call to the
+// function, so a return address that the call pushes belongs to the callee. Then
+//
+//	total(f) = max(f.Frame, call.Depth + total(call.To) for each call of f)
+//
+// A compiler gives one figure for a function, which is the Depth of all its
+// calls. In machine code a tail call has a Depth of 0.
+package graph
+
+import (
+	"strconv"
+)
+
+// ID is an index into Graph.Functions.
+type ID int32
+
+// SetID is an index into Graph.Sets, plus one. Zero is no set.
+type SetID int32
+
+// Graph is a whole program.
+type Graph struct {
+	Functions []Function
+	// Sets holds the targets of indirect calls. Many sites share one, which keeps the graph linear in size.
+	Sets [][]ID
+	// AddressTaken is the set of every site whose rule is ByAddressTaken.
+	AddressTaken SetID
+
+	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
+	Differences []Difference // between the machine code and other sources
+	Vectors     *VectorTable // of a Cortex-M image
+
+	// Locate gives the source position of a code address. It may be nil.
+	Locate func(address uint64) Place
+	// Symbol gives the value of a linker symbol. It is nil without a linked file.
+	Symbol func(name string) (value uint64, found bool)
+}
+
+// Function is a node of the graph.
+type Function struct {
+	Name    string   // the link name; statics of different files may share one
+	Unit    string   // the source file of a static, which tells it from its namesakes
+	Label   string   // the name in the source, if the input gives one that demangling would not
+	Aliases []string // other link names of the same code
+	Place   Place    // of the definition; in a linked file, Address is the entry
+	Ada     bool
+	Task    bool // the body of an Ada task, and so a default root
+
+	Frame  int64 // the most that the function uses itself; with a gap, the known part
+	Source Source
+	Calls  []Call
+	Sites  []Site
+	// Reasons are the function's own gaps and assumptions, less those that Source and Sites imply.
+	Reasons []Reason
+}
+
+// Source is where a function's Frame comes from.
+type Source uint8
+
+// The sources. External is the zero value: only the name is known.
+const (
+	External     Source = iota
+	FromCompiler        // implies an assumption
+	FromCode
+	FromUser // an annotation file, the configuration or a flag; implies an assumption
+)
+
+// Call is a call whose target is known.
+type Call struct {
+	To    ID
+	Tail  bool
+	Depth int64 // never negative
+	At    Place
+}
+
+// Site is an indirect call.
+type Site struct {
+	Rule    Rule
+	Tail    bool
+	Targets SetID // zero if Unresolved
+	Depth   int64
+	At      Place
+	Detail  string // the table, the class and slot, or the type
+}
+
+// Rule is how the targets of a Site were found.
+type Rule uint8
+
+// The rules. ByTable and ByResolver are proofs, and the later ones assumptions.
+const (
+	Unresolved     Rule = iota
+	ByTable             // a constant table, or a choice among constants
+	ByResolver          // what an IFUNC's resolver can return
+	ByClass             // Ada's class hierarchy
+	ByUser              // an annotation file or the configuration
+	ByPrototype         // LLVM's type ids
+	ByAddressTaken      // every function whose address is taken
+)
+
+func (r Rule) String() string {
+	return [...]string{"unresolved", "table", "ifunc", "class", "user", "prototype", "address-taken"}[r]
+}
+
+// Place is a position in the source, in the code, or both.
+type Place struct {
+	File         string
+	Line, Column uint32
+	Address      uint64
+	InCode       bool // Address is set; 0 is a real one in firmware
+}
+
+// At returns the place of a code address.
+func At(address uint64) Place { return Place{Address: address, InCode: true} }
+
+// String returns "file:line:column" as far as it is known, else the address, else "".
+func (p Place) String() string {
+	switch {
+	case p.File == "" && p.InCode:
+		return "0x" + strconv.FormatUint(p.Address, 16)
+	case p.Line == 0:
+		return p.File
+	case p.Column == 0:
+		return p.File + ":" + strconv.Itoa(int(p.Line))
+	}
+	return p.File + ":" + strconv.Itoa(int(p.Line)) + ":" + strconv.Itoa(int(p.Column))
+}
+
+// Difference is a frame size on which another source disagrees with the machine code.
+type Difference struct {
+	Function     ID
+	Source       string // ".ci", ".stack_sizes" or "CFI"
+	Ours, Theirs int64
+	Outcome      string // why they differ, or that theirs was taken
+}
+
+// VectorTable is the exception table of a Cortex-M image.
+type VectorTable struct {
+	InitialSP uint64
+	Vectors   []Vector // the filled ones, by number
+	// ExceptionFrame is the most that the processor pushes on entry to a handler, alignment word included.
+	ExceptionFrame int64
+}
+
+// Vector is an entry of a VectorTable.
+type Vector struct {
+	Number  int // 1 is reset, 2 NMI, 3 HardFault, 16 the first interrupt
+	Handler ID
+}
+
+// Add appends a function.
+func (g *Graph) Add(f Function) ID {
+	g.Functions = append(g.Functions, f)
+	return ID(len(g.Functions) - 1)
+}
+
+// AddSet appends a set of targets.
+func (g *Graph) AddSet(targets []ID) SetID {
+	g.Sets = append(g.Sets, targets)
+	return SetID(len(g.Sets))
+}
+
+// Set returns the members of a set, or nil for the zero SetID.
+func (g *Graph) Set(s SetID) []ID {
+	if s == 0 {
+		return nil
+	}
+	return g.Sets[s-1]
+}
+
+// Resolve adds the source position to a place that has only an address.
+func (g *Graph) Resolve(p Place) Place {
+	if p.File != "" || !p.InCode || g.Locate == nil {
+		return p
+	}
+	found := g.Locate(p.Address)
+	p.File, p.Line, p.Column = found.File, found.Line, found.Column
+	return p
+}

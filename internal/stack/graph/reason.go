@@ -1,0 +1,48 @@
+package graph
+
+// Reason is why a figure is not a proven bound: a gap, or an assumption.
+type Reason struct {
+	Kind   Kind
+	At     Place
+	Detail string // such as the name of a dynamic object, or the bytes that did not decode
+}
+
+// Kind is a class of reasons. Its text is the "kind" of the JSON report, and so never changes.
+type Kind string
+
+// The gaps, which make a verdict unknown.
+const (
+	Cycle         Kind = "cycle"
+	DynamicFrame  Kind = "dynamic-frame"
+	ExternalCall  Kind = "external"
+	IndirectCall  Kind = "indirect-call"
+	StackSwitch   Kind = "stack-switch"
+	Undecodable   Kind = "undecodable"
+	Unbalanced    Kind = "unbalanced-stack"
+	MissingCalls  Kind = "missing-calls" // the input is known to leave calls out
+	MissingFrame  Kind = "missing-frame" // the function is defined, but its size was not recorded
+	AmbiguousName Kind = "ambiguous-name"
+)
+
+// The assumptions.
+const (
+	CompilerFrame  Kind = "compiler-frame"
+	UserFrame      Kind = "user-frame"
+	UserCalls      Kind = "user-calls"
+	RecursionLimit Kind = "recursion-limit"
+	NeverCalled    Kind = "never-called"
+	ClassHierarchy Kind = "class-hierarchy"
+	Prototype      Kind = "prototype"
+	AddressTaken   Kind = "address-taken"
+	UnpatchedCode  Kind = "unpatched-code" // the file rewrites its own code when it runs
+)
+
+// IsGap reports whether the reason leaves a bound unknown, rather than assumed.
+func (k Kind) IsGap() bool {
+	switch k {
+	case Cycle, DynamicFrame, ExternalCall, IndirectCall, StackSwitch, Undecodable, Unbalanced, MissingCalls, MissingFrame,
+		AmbiguousName:
+		return true
+	}
+	return false
+}
