@@ -1,0 +1,183 @@
+// Package bound finds the deepest path from every function of a call graph, and
+// the reasons why its depth may not be a bound.
+//
+// The graph is cut into strongly connected components, and each is solved once,
+// callees first. All roots share that work, so the time is linear in the size of
+// the graph, and nothing here recurses.
+package bound
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// Options is what the user says about a graph.
+type Options struct {
+	Roots []Root
+	// Recursion holds the most activations that a function has at once. One that
+	// ended in a tail call still counts, as it does in the source.
+	Recursion   map[graph.ID]int64
+	NeverCalled map[graph.ID]bool
+	// DynamicFrame and External are the sizes to assume for such functions, if not nil.
+	// No frame is taken to be smaller than its known part.
+	DynamicFrame, External *int64
+	// CycleWeight is the least frame of the head of an unbounded cycle, so that it shows in paths.
+	CycleWeight int64
+	// AllCycles lists every unbounded cycle, rather than one of each knot.
+	AllCycles bool
+	// MainStack asks for the total of a Cortex-M main stack. Its handlers must be among the Roots.
+	MainStack       bool
+	MainStackBudget *int64
+}
+
+// Root is a function at the bottom of a stack.
+type Root struct {
+	Function graph.ID
+	Alias    string // the name that the user knows it by, if that is one of its aliases
+	Named    bool   // chosen by name or by default, not in bulk, so reports leave nothing out
+	Extra    int64
+	Budget   *int64
+	Priority *int64 // of an exception handler
+}
+
+// Verdict is how far a figure can be trusted. Greater is worse.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Bound   Verdict = iota // proven
+	Assumed                // a bound if the assumptions hold
+	Unknown                // only what the known part needs
+)
+
+func (v Verdict) String() string { return [...]string{"bound", "assumed", "unknown"}[v] }
+
+// Usage is what a stack needs, and what it has.
+type Usage struct {
+	Bytes   int64
+	Verdict Verdict
+	Budget  *int64
+}
+
+// Fails reports whether there is a budget that is not shown to be enough.
+func (u Usage) Fails() bool {
+	return u.Budget != nil && (u.Verdict == Unknown || u.Bytes > *u.Budget)
+}
+
+// Result is a solved graph. Its methods are not safe for concurrent use.
+type Result struct {
+	Graph *graph.Graph
+	Roots []Root
+	// Unknowns and Assumptions are those that the roots reach. Unknowns come most costly first.
+	Unknowns, Assumptions []Finding
+	// Cycles are the unbounded ones that the roots reach. MoreCycles is set if Options.AllCycles met its cap.
+	Cycles     []Cycle
+	MoreCycles bool
+	MainStack  *MainStack
+
+	options    Options
+	net        *network
+	components [][]node // callees first
+	frames     []int64  // by function
+	paths      paths
+	worst      []path    // by node
+	verdicts   []Verdict // by node
+	entry      []int64   // by node: a depth at which a root reaches it, or unreached
+	limited    map[graph.ID]bool
+	index      findingIndex
+}
+
+const unreached = -1
+
+// Solve analyses a graph, which it does not change.
+func Solve(g *graph.Graph, o Options) (*Result, error) {
+	r := &Result{Graph: g, Roots: o.Roots, options: o, limited: map[graph.ID]bool{}}
+	r.buildNetwork()
+	r.components = r.net.components(r.rootNodes())
+	r.findEntryDepths()
+	r.solveComponents()
+	r.collectFindings()
+	if o.MainStack && g.Vectors != nil {
+		r.MainStack = r.nestHandlers()
+	}
+	if r.paths.overflowed {
+		return nil, errors.New("a path needs more than 2^60 bytes: a frame size or a recursion limit is wrong")
+	}
+	return r, nil
+}
+
+func (r *Result) rootNodes() []node {
+	nodes := make([]node, len(r.Roots))
+	for i, root := range r.Roots {
+		nodes[i] = node(root.Function)
+	}
+	return nodes
+}
+
+// findEntryDepths goes through the components callers first. Depth gained inside one is not counted.
+func (r *Result) findEntryDepths() {
+	r.entry = slices.Repeat([]int64{unreached}, r.net.size())
+	for _, root := range r.Roots {
+		r.entry[root.Function] = 0
+	}
+	for _, members := range slices.Backward(r.components) {
+		depth := int64(unreached)
+		for _, n := range members {
+			depth = max(depth, r.entry[n])
+		}
+		if depth == unreached {
+			continue
+		}
+		for _, n := range members {
+			for _, a := range r.net.out(n) {
+				r.entry[a.to] = max(r.entry[a.to], min(depth+a.depth, tooDeep))
+			}
+		}
+		for _, n := range members {
+			r.entry[n] = depth
+		}
+	}
+}
+
+// Total returns the bytes on the worst path from any function, reachable or not.
+func (r *Result) Total(f graph.ID) int64 { return r.paths.bytes(r.worst[f]) }
+
+// Verdict returns the verdict on a function's Total.
+func (r *Result) Verdict(f graph.ID) Verdict { return r.verdicts[f] }
+
+// Frame returns the size taken for a function itself, after Options.
+func (r *Result) Frame(f graph.ID) int64 { return r.frames[f] }
+
+// Reachable reports whether a function is a root, or may be called from one.
+func (r *Result) Reachable(f graph.ID) bool { return r.entry[f] != unreached }
+
+// Usage returns a root's Total and its Extra.
+func (r *Result) Usage(root Root) Usage {
+	return Usage{r.Total(root.Function) + root.Extra, r.Verdict(root.Function), root.Budget}
+}
+
+// Fails reports whether any budget fails.
+func (r *Result) Fails() bool {
+	return r.MainStack != nil && r.MainStack.Fails() ||
+		slices.ContainsFunc(r.Roots, func(root Root) bool { return r.Usage(root).Fails() })
+}
+
+// LargestFrames returns up to n defined functions, reachable or not, largest Frame first.
+func (r *Result) LargestFrames(n int) []graph.ID {
+	if n <= 0 {
+		return nil
+	}
+	var defined []graph.ID
+	for id := range r.Graph.Functions {
+		if r.Graph.Functions[id].Source != graph.External {
+			defined = append(defined, graph.ID(id))
+		}
+	}
+	slices.SortFunc(defined, func(a, b graph.ID) int {
+		return cmp.Or(cmp.Compare(r.frames[b], r.frames[a]), cmp.Compare(a, b))
+	})
+	return defined[:min(n, len(defined))]
+}

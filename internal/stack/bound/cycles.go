@@ -1,0 +1,160 @@
+package bound
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// Cycle is a way round that takes more stack each time, and that nothing limits.
+type Cycle struct {
+	// Functions each call the next, and the last calls the first, which is the head.
+	Functions []graph.ID
+	// Guessers is set if the cycle exists only by the address-taken rule. It holds
+	// the functions whose sites make this cycle and those that are knotted with it.
+	Guessers []graph.ID
+	// Breakers is set otherwise: a recursion limit on each would bound all cycles of the knot.
+	// The further cycles that Options.AllCycles lists have neither.
+	Breakers []graph.ID
+}
+
+// The caps of Options.AllCycles. A dense knot has more cycles than could ever be listed.
+const (
+	mostCycles       = 1000
+	cycleSearchSteps = 1 << 22
+)
+
+// cycleLister fills Result.Cycles.
+type cycleLister struct {
+	*Result
+	steps int // left for the search for all cycles
+}
+
+// list describes a knot: a strongly connected network that grows.
+func (l *cycleLister) list(knot *network) {
+	if l.entry[knot.whole(0)] == unreached {
+		return
+	}
+	first := len(l.Cycles)
+	certain := knot.filter(func(a arc) bool { return !l.isGuess(knot, a) })
+	inner := map[node]*network{}
+	for _, part := range certain.growingComponents() {
+		start := part.arcs[slices.IndexFunc(part.arcs, func(a arc) bool { return a.depth > 0 })]
+		l.Cycles = append(l.Cycles, Cycle{Functions: l.cycleThrough(part, start), Breakers: l.breakers(part)})
+		for _, v := range part.outer {
+			inner[v] = part
+		}
+	}
+	if i := slices.IndexFunc(knot.arcs, func(a arc) bool {
+		part := inner[knot.whole(a.from)]
+		return a.depth > 0 && (part == nil || part != inner[knot.whole(a.to)] || l.isGuess(knot, a))
+	}); i >= 0 {
+		l.Cycles = append(l.Cycles, Cycle{Functions: l.cycleThrough(knot, knot.arcs[i]), Guessers: l.guessers(knot)})
+	}
+	if weight := l.options.CycleWeight; weight > 0 {
+		for _, cycle := range l.Cycles[first:] {
+			l.raiseFrame(cycle.Functions[0], weight)
+		}
+	}
+	if l.options.AllCycles {
+		l.listOthers(knot, first)
+	}
+}
+
+func (l *cycleLister) isGuess(n *network, a arc) bool {
+	return a.exit < 0 && l.Graph.Functions[n.whole(a.from)].Sites[^a.exit].Rule == graph.ByAddressTaken
+}
+
+func (l *cycleLister) guessers(knot *network) (functions []graph.ID) {
+	for _, a := range knot.arcs {
+		if l.isGuess(knot, a) {
+			functions = append(functions, graph.ID(knot.whole(a.from)))
+		}
+	}
+	return slices.Compact(functions)
+}
+
+// cycleThrough returns a shortest cycle that begins with an arc.
+func (l *cycleLister) cycleThrough(n *network, start arc) []graph.ID {
+	next := make([]node, n.size())
+	for _, a := range n.routesTo(start.from) {
+		next[a.from] = a.to
+	}
+	nodes := []node{start.from}
+	for v := start.to; v != start.from; v = next[v] {
+		nodes = append(nodes, v)
+	}
+	return l.functionsOf(n, nodes)
+}
+
+// functionsOf leaves out the hubs.
+func (l *cycleLister) functionsOf(n *network, nodes []node) (functions []graph.ID) {
+	for _, v := range nodes {
+		if v := n.whole(v); l.isFunction(v) {
+			functions = append(functions, graph.ID(v))
+		}
+	}
+	return functions
+}
+
+// breakers returns a function on each arc that leads back in a search. Every cycle has such an arc.
+func (l *cycleLister) breakers(knot *network) []graph.ID {
+	left := make([]bool, knot.size())
+	var nodes []node
+	knot.newSearch().from(0, func(v node) {
+		for _, a := range knot.out(v) {
+			if !left[a.to] && l.isFunction(knot.whole(a.to)) {
+				nodes = append(nodes, a.to)
+			} else if !left[a.to] {
+				nodes = append(nodes, v)
+			}
+		}
+		left[v] = true
+	})
+	slices.Sort(nodes)
+	return l.functionsOf(knot, slices.Compact(nodes))
+}
+
+// listOthers adds the growing cycles that pass no node twice, each found from its
+// least node, but for those in Cycles[first:] already.
+func (l *cycleLister) listOthers(knot *network, first int) {
+	onPath := make([]bool, knot.size())
+	for head := range node(knot.size()) {
+		nodes, next, depths := []node{head}, []int32{knot.first[head]}, []int64{0}
+		for len(nodes) > 0 {
+			if l.steps--; l.steps < 0 || len(l.Cycles) >= mostCycles {
+				l.MoreCycles = true
+				return
+			}
+			top := len(nodes) - 1
+			if next[top] == knot.first[nodes[top]+1] {
+				onPath[nodes[top]] = false
+				nodes, next, depths = nodes[:top], next[:top], depths[:top]
+				continue
+			}
+			a := knot.arcs[next[top]]
+			next[top]++
+			switch deepest := max(depths[top], a.depth); {
+			case a.to == head && deepest > 0:
+				l.steps -= len(nodes)
+				l.addIfNew(l.functionsOf(knot, nodes), first)
+			case a.to > head && !onPath[a.to]:
+				onPath[a.to] = true
+				nodes, next, depths = append(nodes, a.to), append(next, knot.first[a.to]), append(depths, deepest)
+			}
+		}
+	}
+}
+
+func (l *cycleLister) addIfNew(functions []graph.ID, first int) {
+	for _, old := range l.Cycles[first:] {
+		if len(old.Functions) != len(functions) {
+			continue
+		}
+		if i := slices.Index(functions, old.Functions[0]); i >= 0 &&
+			slices.Equal(old.Functions, slices.Concat(functions[i:], functions[:i])) {
+			return
+		}
+	}
+	l.Cycles = append(l.Cycles, Cycle{Functions: functions})
+}

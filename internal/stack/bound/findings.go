@@ -1,0 +1,100 @@
+package bound
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// Finding is a gap or an assumption, and the function that has it.
+type Finding struct {
+	graph.Reason
+	Function graph.ID
+	Cycle    *Cycle // if that is its kind
+	node     node
+}
+
+// Cost returns the known bytes on a deep path from a root through the finding's function.
+func (r *Result) Cost(f *Finding) int64 { return r.entry[f.node] + r.paths.bytes(r.worst[f.node]) }
+
+// OwnFindings returns a function's gaps and assumptions, without its callees' and without cycles.
+func (r *Result) OwnFindings(f graph.ID) (findings []Finding) {
+	r.eachFinding(node(f), func(found Finding) { findings = append(findings, found) })
+	return findings
+}
+
+func (r *Result) eachFinding(v node, found func(Finding)) {
+	if i := v - r.net.firstDeadEnd(); i >= 0 {
+		found(Finding{Reason: graph.Reason{Kind: graph.NeverCalled}, Function: r.net.deadEnds[i], node: v})
+	}
+	if !r.isFunction(v) {
+		return
+	}
+	id, f := graph.ID(v), &r.Graph.Functions[v]
+	add := func(reason graph.Reason) { found(Finding{Reason: reason, Function: id, node: v}) }
+	bytes, assumed := r.assumedFrame(f)
+	switch {
+	case assumed && f.Source == graph.External:
+		add(graph.Reason{Kind: graph.UserFrame, Detail: fmt.Sprint("with -u ", bytes)})
+	case assumed:
+		add(graph.Reason{Kind: graph.UserFrame, Detail: fmt.Sprint("with -d ", bytes)})
+	case f.Source != graph.FromCode:
+		if kind := kindOfSource(f.Source); !f.Has(kind) {
+			add(graph.Reason{Kind: kind})
+		}
+	}
+	for _, reason := range f.Reasons {
+		if !assumed || reason.Kind != graph.DynamicFrame && reason.Kind != graph.ExternalCall {
+			add(reason)
+		}
+	}
+	var rules uint // each is assumed once, but every unresolved site is a gap of its own
+	for _, site := range f.Sites {
+		if kind := kindOfRule(site.Rule); kind == graph.IndirectCall || kind != "" && rules&(1<<site.Rule) == 0 {
+			add(graph.Reason{Kind: kind, At: site.At, Detail: site.Detail})
+		}
+		rules |= 1 << site.Rule
+	}
+	if r.limited[id] {
+		add(graph.Reason{Kind: graph.RecursionLimit, Detail: fmt.Sprint("at most ", r.options.Recursion[id], " at once")})
+	}
+}
+
+func kindOfSource(s graph.Source) graph.Kind {
+	return [...]graph.Kind{graph.External: graph.ExternalCall, graph.FromCompiler: graph.CompilerFrame, graph.FromUser: graph.UserFrame}[s]
+}
+
+// kindOfRule returns "" for a proof.
+func kindOfRule(rule graph.Rule) graph.Kind {
+	return [...]graph.Kind{
+		graph.Unresolved: graph.IndirectCall, graph.ByClass: graph.ClassHierarchy, graph.ByUser: graph.UserCalls,
+		graph.ByPrototype: graph.Prototype, graph.ByAddressTaken: graph.AddressTaken,
+	}[rule]
+}
+
+func (r *Result) collectFindings() {
+	for i := range r.Cycles {
+		if c := &r.Cycles[i]; c.Guessers != nil || c.Breakers != nil {
+			head := c.Functions[0]
+			r.Unknowns = append(r.Unknowns, Finding{Reason: graph.Reason{Kind: graph.Cycle}, Function: head, Cycle: c, node: node(head)})
+		}
+	}
+	for v := range node(r.net.size()) {
+		if r.entry[v] == unreached {
+			continue
+		}
+		r.eachFinding(v, func(f Finding) {
+			switch {
+			case f.Kind.IsGap():
+				r.Unknowns = append(r.Unknowns, f)
+			case r.Assumptions == nil: // on the compiler's word, there is one for each function
+				r.Assumptions = append(make([]Finding, 0, len(r.frames)), f)
+			default:
+				r.Assumptions = append(r.Assumptions, f)
+			}
+		})
+	}
+	slices.SortStableFunc(r.Unknowns, func(a, b Finding) int { return cmp.Compare(r.Cost(&b), r.Cost(&a)) })
+}

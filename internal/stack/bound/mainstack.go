@@ -1,0 +1,91 @@
+package bound
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// MainStack is the worst case of a Cortex-M main stack: the code that runs from
+// reset, with one handler of each priority level on top of it.
+type MainStack struct {
+	Usage
+	Levels []Level // reset first
+	// Handlers are all that may run, whether or not they are the worst of their level.
+	Handlers []graph.ID
+	// Skipped are the handlers that are left out on the user's word that they are never called.
+	Skipped []graph.ID
+	// Prioritised are the handlers that share a level on the user's word.
+	Prioritised []graph.ID
+}
+
+// Level is the worst of a group of handlers that cannot interrupt one another.
+type Level struct {
+	Vector   graph.Vector
+	Priority *int64 // nil if it is fixed or not given, so the vector is a level of its own
+	Bytes    int64  // with the exception frame and the root's Extra
+}
+
+const (
+	resetVector = 1
+	// Reset, NMI and HardFault have fixed priorities.
+	firstConfigurableVector = 4
+)
+
+func (r *Result) nestHandlers() *MainStack {
+	roots := map[graph.ID]Root{}
+	for _, root := range r.Roots {
+		roots[root.Function] = root
+	}
+	m := &MainStack{Usage: Usage{Budget: r.options.MainStackBudget}}
+	levelOf, listed := map[int64]int{}, map[graph.ID]bool{}
+	for _, vector := range r.Graph.Vectors.Vectors {
+		handler, first := vector.Handler, !listed[vector.Handler]
+		listed[handler] = true
+		if r.options.NeverCalled[handler] {
+			if m.Verdict = max(m.Verdict, Assumed); first {
+				m.Skipped = append(m.Skipped, handler)
+			}
+			continue
+		}
+		if m.Verdict = max(m.Verdict, r.Verdict(handler)); first {
+			m.Handlers = append(m.Handlers, handler)
+		}
+		level := r.levelOf(vector, roots[handler])
+		if level.Priority == nil {
+			m.Levels = append(m.Levels, level)
+		} else if i, shared := levelOf[*level.Priority]; !shared {
+			levelOf[*level.Priority], m.Levels = len(m.Levels), append(m.Levels, level)
+		} else {
+			m.share(i, level)
+		}
+	}
+	for _, level := range m.Levels {
+		m.Bytes = r.paths.checked(m.Bytes + level.Bytes)
+	}
+	return m
+}
+
+func (r *Result) levelOf(vector graph.Vector, root Root) Level {
+	level := Level{Vector: vector, Bytes: r.Total(vector.Handler) + root.Extra}
+	if vector.Number != resetVector {
+		level.Bytes += r.Graph.Vectors.ExceptionFrame
+	}
+	if vector.Number >= firstConfigurableVector {
+		level.Priority = root.Priority
+	}
+	return level
+}
+
+// share keeps the worse of two handlers of one priority.
+func (m *MainStack) share(i int, other Level) {
+	m.Verdict = max(m.Verdict, Assumed)
+	for _, handler := range [...]graph.ID{m.Levels[i].Vector.Handler, other.Vector.Handler} {
+		if !slices.Contains(m.Prioritised, handler) {
+			m.Prioritised = append(m.Prioritised, handler)
+		}
+	}
+	if other.Bytes > m.Levels[i].Bytes {
+		m.Levels[i] = other
+	}
+}

@@ -1,0 +1,181 @@
+package bound
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// node is a vertex of a network. In the whole network the functions come first,
+// under their IDs. Then each set of targets has a hub, so that m sites with n
+// targets need m+n arcs. Last, each function that is never called has a dead end,
+// which takes the calls to it and carries that assumption.
+type node int32
+
+// exit is how a path leaves a function: an index into its Calls, or the complement of one into its Sites.
+type exit int32
+
+const noExit exit = 1<<31 - 1
+
+type arc struct {
+	from, to node
+	exit     exit
+	depth    int64
+}
+
+// network is a directed graph in flat arrays.
+type network struct {
+	first []int32 // by node, and one more: where its arcs start
+	arcs  []arc
+	outer []node // in a part: each node's number in the whole network
+
+	deadEnds []graph.ID // in the whole network: the function that each stands for
+	scratch  []node     // for part; all zero between calls
+}
+
+func (n *network) size() int          { return len(n.first) - 1 }
+func (n *network) out(v node) []arc   { return n.arcs[n.first[v]:n.first[v+1]] }
+func (n *network) endNode()           { n.first = append(n.first, int32(len(n.arcs))) }
+func (n *network) firstDeadEnd() node { return node(n.size() - len(n.deadEnds)) }
+
+func (n *network) whole(v node) node {
+	if n.outer == nil {
+		return v
+	}
+	return n.outer[v]
+}
+
+func (r *Result) isFunction(v node) bool { return int(v) < len(r.Graph.Functions) }
+
+func (r *Result) buildNetwork() {
+	g := r.Graph
+	hubs, arcs := len(g.Functions), 0
+	for i := range g.Functions {
+		arcs += len(g.Functions[i].Calls) + len(g.Functions[i].Sites)
+	}
+	n := &network{first: make([]int32, 1, hubs+len(g.Sets)+1), arcs: make([]arc, 0, arcs)}
+	n.deadEnds = slices.Sorted(maps.Keys(r.options.NeverCalled))
+	target := func(f graph.ID) node {
+		if i, never := slices.BinarySearch(n.deadEnds, f); never {
+			return node(hubs + len(g.Sets) + i)
+		}
+		return node(f)
+	}
+	r.net, r.frames = n, make([]int64, len(g.Functions))
+	for id := range g.Functions {
+		f, frame := &g.Functions[id], g.Functions[id].Frame
+		for i, call := range f.Calls {
+			frame = max(frame, call.Depth)
+			n.arcs = append(n.arcs, arc{node(id), target(call.To), exit(i), r.paths.checked(call.Depth)})
+		}
+		for i, site := range f.Sites {
+			if frame = max(frame, site.Depth); site.Targets != 0 {
+				n.arcs = append(n.arcs, arc{node(id), node(hubs + int(site.Targets) - 1), ^exit(i), r.paths.checked(site.Depth)})
+			}
+		}
+		n.endNode()
+		r.frames[id] = r.paths.checked(frame)
+		if bytes, assumed := r.assumedFrame(f); assumed {
+			r.raiseFrame(graph.ID(id), bytes)
+		}
+	}
+	for i, set := range g.Sets {
+		for _, f := range set {
+			n.arcs = append(n.arcs, arc{from: node(hubs + i), to: target(f), exit: noExit})
+		}
+		n.endNode()
+	}
+	for range n.deadEnds {
+		n.endNode()
+	}
+}
+
+func (r *Result) assumedFrame(f *graph.Function) (bytes int64, assumed bool) {
+	switch o := r.options; {
+	case o.External != nil && f.Source == graph.External:
+		return *o.External, true
+	case o.DynamicFrame != nil && f.Has(graph.DynamicFrame):
+		return *o.DynamicFrame, true
+	}
+	return 0, false
+}
+
+// raiseFrame makes a frame at least that large, with all but its tail calls made at its full depth.
+func (r *Result) raiseFrame(f graph.ID, bytes int64) {
+	r.frames[f] = max(r.frames[f], r.paths.checked(bytes))
+	arcs := r.net.out(node(f))
+	for i := range arcs {
+		if !r.step(f, arcs[i].exit).Tail {
+			arcs[i].depth = r.frames[f]
+		}
+	}
+}
+
+// part returns the network of some members, numbered in their order, with the
+// arcs between them. If keep is not nil it chooses among those, in n's numbers.
+func (n *network) part(members []node, keep func(arc) bool) *network {
+	if n.scratch == nil {
+		n.scratch = make([]node, n.size())
+	}
+	for i, v := range members {
+		n.scratch[v] = node(i + 1)
+	}
+	p := &network{first: make([]int32, 1, len(members)+1), outer: make([]node, len(members))}
+	for i, v := range members {
+		p.outer[i] = n.whole(v)
+		for _, a := range n.out(v) {
+			if to := n.scratch[a.to]; to != 0 && (keep == nil || keep(a)) {
+				p.arcs = append(p.arcs, arc{node(i), to - 1, a.exit, a.depth})
+			}
+		}
+		p.endNode()
+	}
+	for _, v := range members {
+		n.scratch[v] = 0
+	}
+	return p
+}
+
+// filter returns the same nodes with fewer arcs.
+func (n *network) filter(keep func(arc) bool) *network {
+	all := make([]node, n.size())
+	for i := range all {
+		all[i] = node(i)
+	}
+	return n.part(all, keep)
+}
+
+// grows reports whether any arc takes stack. In a strongly connected network, a cycle then does.
+func (n *network) grows() bool {
+	return slices.ContainsFunc(n.arcs, func(a arc) bool { return a.depth > 0 })
+}
+
+// isCyclic reports whether a component holds a cycle.
+func (n *network) isCyclic(component []node) bool {
+	return len(component) > 1 || slices.ContainsFunc(n.out(component[0]), func(a arc) bool { return a.to == a.from })
+}
+
+// routesTo returns, for each other node that can reach the goal, the first arc of
+// a shortest way there. Nodes nearer to the goal come first.
+func (n *network) routesTo(goal node) (routes []arc) {
+	// Each node's incoming arcs, as lists of indexes plus one.
+	last, previous := make([]int32, n.size()), make([]int32, len(n.arcs))
+	for i, a := range n.arcs {
+		previous[i], last[a.to] = last[a.to], int32(i+1)
+	}
+	seen := make([]bool, n.size())
+	seen[goal] = true
+	expand := func(v node) {
+		for i := last[v]; i != 0; i = previous[i-1] {
+			if a := n.arcs[i-1]; !seen[a.from] {
+				seen[a.from], routes = true, append(routes, a)
+			}
+		}
+	}
+	expand(goal)
+	for i := 0; i < len(routes); i++ {
+		expand(routes[i].from)
+	}
+	return routes
+}

@@ -1,0 +1,180 @@
+package bound
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+func (r *Result) solveComponents() {
+	size := r.net.size()
+	r.paths.reserve(2 * size)
+	r.worst, r.verdicts = slices.Repeat([]path{noPath}, size), make([]Verdict, size)
+	lister := cycleLister{Result: r, steps: cycleSearchSteps}
+	for _, members := range r.components {
+		verdict := Bound
+		if !r.net.isCyclic(members) {
+			r.worst[members[0]] = r.wayOut(members[0])
+		} else if !r.solveCyclic(members, &lister) {
+			verdict = Unknown
+		}
+		r.judge(members, verdict)
+	}
+}
+
+// wayOut returns the deepest path that ends in v, or goes straight to a solved component.
+func (r *Result) wayOut(v node) path {
+	own := emptyPath
+	if r.isFunction(v) {
+		own = r.paths.add(link{bytes: r.frames[v], node: v, exit: noExit})
+	}
+	return r.paths.extend(r.net, v, own, r.worst)
+}
+
+func (r *Result) waysOut(members []node) []path {
+	ways := make([]path, len(members))
+	for i, v := range members {
+		ways[i] = r.wayOut(v)
+	}
+	return ways
+}
+
+// judge gives a component the worst verdict that it holds or calls.
+func (r *Result) judge(members []node, verdict Verdict) {
+	for _, v := range members {
+		for _, a := range r.net.out(v) {
+			verdict = max(verdict, r.verdicts[a.to])
+		}
+		r.eachFinding(v, func(f Finding) {
+			if verdict = max(verdict, Assumed); f.Kind.IsGap() {
+				verdict = Unknown
+			}
+		})
+	}
+	for _, v := range members {
+		r.verdicts[v] = verdict
+	}
+}
+
+// solveCyclic solves a component that holds a cycle, and reports whether it has a bound.
+func (r *Result) solveCyclic(members []node, lister *cycleLister) (bounded bool) {
+	component := r.net.part(members, nil)
+	var ways []path
+	if !component.grows() {
+		ways, bounded = r.deepest(component, r.waysOut(members)), true
+	} else {
+		// With the calls to limited functions cut, what still goes round and grows has no bound.
+		open := component.filter(func(a arc) bool { return r.limit(component, a.to) == 0 })
+		knots := open.growingComponents()
+		if bounded = len(knots) == 0; bounded {
+			ways = r.limitRecursion(component, open, r.waysOut(members))
+		} else {
+			for _, knot := range knots {
+				lister.list(knot)
+			}
+			// Listing may have weighed a head, and so changed depths.
+			ways = r.knownPart(r.net.part(members, nil), r.waysOut(members))
+		}
+	}
+	for i, v := range members {
+		r.worst[v] = ways[i]
+	}
+	return bounded
+}
+
+func (n *network) growingComponents() (knots []*network) {
+	for _, members := range n.components(nil) {
+		if n.isCyclic(members) {
+			if knot := n.part(members, nil); knot.grows() {
+				knots = append(knots, knot)
+			}
+		}
+	}
+	return knots
+}
+
+// limit returns the recursion limit of a node of n, or 0.
+func (r *Result) limit(n *network, v node) int64 { return r.options.Recursion[graph.ID(n.whole(v))] }
+
+// deepest returns each node's deepest path through n that finishes with one of
+// the ends. No cycle of n may grow, so all its members get the same depth.
+func (r *Result) deepest(n *network, ends []path) []path {
+	best := slices.Repeat([]path{noPath}, n.size())
+	var own []path
+	for _, members := range n.components(nil) {
+		own = own[:0]
+		top := 0
+		for i, v := range members {
+			if own = append(own, r.paths.extend(n, v, ends[v], best)); r.paths.deeper(own[top], own[i]) != own[top] {
+				top = i
+			}
+		}
+		if best[members[top]] = own[top]; len(members) == 1 || own[top] == noPath {
+			continue
+		}
+		loop := n.part(members, nil)
+		for _, a := range loop.routesTo(node(top)) {
+			best[members[a.from]] = r.paths.follow(loop, a, best[members[a.to]])
+		}
+	}
+	return best
+}
+
+// limitRecursion solves a component whose growing cycles all pass a limited function.
+//
+// Cut a path wherever it enters such a function. Each piece but the last is a
+// round, from one limited function to the next, and the last is a way out. No
+// more pieces start at f than its limit allows, so the worst rounds of them all,
+// with one swapped for a way out, are a bound. With one limited function, that is a real path.
+func (r *Result) limitRecursion(component, open *network, waysOut []path) []path {
+	entries := slices.Repeat([]path{noPath}, component.size())
+	for _, a := range component.arcs {
+		if r.limit(component, a.to) > 0 {
+			entries[a.from] = r.paths.deeper(entries[a.from], r.paths.follow(component, a, emptyPath))
+		}
+	}
+	outs, rounds := r.deepest(open, waysOut), r.deepest(open, entries)
+	var limited []node
+	for v := range node(component.size()) {
+		if r.limit(component, v) > 0 {
+			limited, r.limited[graph.ID(component.whole(v))] = append(limited, v), true
+		}
+	}
+	gain := func(v node) int64 { return r.paths.bytes(outs[v]) - r.paths.bytes(rounds[v]) }
+	last := limited[0]
+	for _, v := range limited {
+		if gain(v) > gain(last) {
+			last = v
+		}
+	}
+	whole := r.paths.repeat(rounds[last], r.limit(component, last)-1, outs[last])
+	for _, v := range slices.Backward(limited) {
+		if v != last {
+			whole = r.paths.repeat(rounds[v], r.limit(component, v), whole)
+		}
+	}
+	for v := range node(component.size()) {
+		if r.limit(component, v) > 0 {
+			outs[v] = whole
+		} else {
+			outs[v] = r.paths.deeper(outs[v], r.paths.repeat(rounds[v], 1, whole))
+		}
+	}
+	return outs
+}
+
+// knownPart returns deep paths through an unbounded component that pass no function
+// twice. Finding the deepest is NP-hard, so it takes the best of a few searches,
+// each of which leaves out the arcs that lead back.
+func (r *Result) knownPart(component *network, waysOut []path) []path {
+	const searches = 6
+	best, size := slices.Clone(waysOut), component.size()
+	for i := range min(searches, size) {
+		found := slices.Repeat([]path{noPath}, size)
+		component.newSearch().from(node(i*size/min(searches, size)), func(v node) {
+			found[v] = r.paths.extend(component, v, waysOut[v], found)
+			best[v] = r.paths.deeper(best[v], found[v])
+		})
+	}
+	return best
+}
