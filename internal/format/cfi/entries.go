@@ -1,0 +1,185 @@
+package cfi
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/format/binio"
+)
+
+const (
+	ehFrame    = ".eh_frame"
+	debugFrame = ".debug_frame"
+)
+
+// section is .eh_frame or .debug_frame: a run of entries, each a CIE or an FDE.
+type section struct {
+	image *image
+	name  string
+	data  []byte
+	base  uint64
+}
+
+func newSection(m *image, name string, data []byte) *section {
+	return &section{m, name, data, m.baseOf(name)}
+}
+
+func (s *section) reader(from, to, addressSize int) pointerReader {
+	return pointerReader{binio.Reader{Data: s.data[:to], Pos: from, Order: s.image.Order, Section: s.name}, s.image, s.base, addressSize}
+}
+
+// entry is a CIE or an FDE, read as far as they are alike.
+type entry struct {
+	pointerReader // of the rest
+	offset        uint64
+	isCIE         bool
+	cie           uint64 // an FDE's CIE, as an offset in the section
+}
+
+// walk calls visit for each entry, until one is damaged.
+func (s *section) walk(visit func(*entry)) error {
+	all, e := s.reader(0, len(s.data), 0), &entry{}
+	for all.Len() >= 4 && e.Err == nil {
+		offset, idSize := all.Pos, 4
+		length := uint64(all.Uint32())
+		if length == math.MaxUint32 {
+			if length = all.Uint64(); s.name == debugFrame {
+				idSize = 8
+			}
+		}
+		from := all.Pos
+		if all.Bytes(length); all.Err != nil {
+			return binio.Errorf(s.name, uint64(offset), "an entry runs past the end of the section")
+		}
+		if length == 0 { // a terminator, which partial links leave in the middle
+			continue
+		}
+		e.pointerReader, e.offset = s.reader(from, all.Pos, s.image.WordSize), uint64(offset)
+		if id := e.Uint(idSize); s.name == ehFrame {
+			e.isCIE, e.cie = id == 0, uint64(from)-id
+		} else {
+			e.isCIE, e.cie = id == math.MaxUint64>>(64-8*idSize), id
+		}
+		visit(e)
+	}
+	return e.Err
+}
+
+// appendFDEs adds the FDEs that lie in code. The CIEs are read first, since one may follow its FDEs.
+func (s *section) appendFDEs(fdes []FDE) ([]FDE, error) {
+	cies, count := map[uint64]*CIE{}, 0
+	err := s.walk(func(e *entry) {
+		if e.isCIE {
+			cies[e.offset] = s.readCIE(e)
+		} else {
+			count++
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	fdes = slices.Grow(fdes, count)
+	err = s.walk(func(e *entry) {
+		if e.isCIE {
+			return
+		}
+		if c := cies[e.cie]; c == nil {
+			e.Failf("an FDE names offset %#x, where there is no CIE", e.cie)
+		} else if d, live := c.readFDE(e); live {
+			fdes = append(fdes, d)
+		}
+	})
+	return fdes, err
+}
+
+func (s *section) readCIE(e *entry) *CIE {
+	c := &CIE{section: s, addressSize: e.addressSize, lsdaEncoding: omitted}
+	version := e.Uint8()
+	if version != 1 && version != 3 && version != 4 {
+		e.Failf("unknown CIE version %d", version)
+	}
+	augmentation, ancient := strings.CutPrefix(e.CString(), "eh")
+	if ancient {
+		e.Uint(e.addressSize)
+	}
+	if version == 4 {
+		c.addressSize, c.segmentSize = int(e.Uint8()), uint64(e.Uint8())
+		if c.addressSize == 0 || c.addressSize > 8 {
+			e.Failf("addresses of %d bytes are not supported", c.addressSize)
+			return c
+		}
+		e.addressSize = c.addressSize
+	}
+	c.codeAlign, c.dataAlign = e.ULEB(), e.SLEB()
+	if version == 1 {
+		c.ReturnRegister = uint32(e.Uint8())
+	} else {
+		c.ReturnRegister = uint32(e.ULEB())
+	}
+	c.readAugmentation(e, augmentation)
+	c.initial, c.initialErr = c.runInitial(e.Pos, len(e.Data))
+	return c
+}
+
+func (c *CIE) readAugmentation(e *entry, augmentation string) {
+	var letters string
+	var end uint64
+	if letters, c.augmented = strings.CutPrefix(augmentation, "z"); c.augmented {
+		end = e.blockEnd()
+	}
+	for _, letter := range []byte(letters) {
+		switch letter {
+		case 'R':
+			c.addressEncoding = encoding(e.Uint8())
+		case 'L':
+			c.lsdaEncoding = encoding(e.Uint8())
+		case 'P':
+			if personality := encoding(e.Uint8()); personality != omitted {
+				e.number(personality)
+			}
+		case 'S':
+			c.Signal = true
+		case 'B':
+			c.KeyB = true
+		case 'G':
+			c.Tagged = true
+		default:
+			e.Failf("unknown augmentation %q", augmentation)
+		}
+	}
+	if c.augmented {
+		e.Seek(end)
+	}
+}
+
+// blockEnd reads the length of a block, and returns the offset just past it.
+func (e *entry) blockEnd() uint64 {
+	length := e.ULEB()
+	if length > uint64(e.Len()) {
+		e.Truncated()
+	}
+	return uint64(e.Pos) + length
+}
+
+// readFDE reports false for an FDE that describes no code of the file, such as one that a linker left at -1.
+func (c *CIE) readFDE(e *entry) (FDE, bool) {
+	e.addressSize = c.addressSize
+	e.Bytes(c.segmentSize)
+	start, null := e.pointer(c.addressEncoding, 0)
+	d := FDE{CIE: c, Doubtful: null}
+	d.Start = e.image.CodeAddress(start)
+	d.End = d.Start + e.number(c.addressEncoding&formMask)
+	if c.augmented {
+		end := e.blockEnd()
+		if c.lsdaEncoding != omitted && end > uint64(e.Pos) {
+			d.LSDA, _ = e.pointer(c.lsdaEncoding, d.Start)
+		}
+		e.Seek(end)
+	}
+	d.from, d.to = e.Pos, len(e.Data)
+	erased := null && c.addressEncoding&baseMask == basePC
+	// The FDE of a signal trampoline starts one byte before its code.
+	startsInCode := e.image.isCode(d.Start) || e.image.isCode(d.Start+1)
+	return d, !erased && d.End > d.Start && startsInCode && e.image.isCode(d.End-1)
+}
