@@ -82,6 +82,15 @@ func (in *Inst) Reset(length int) { *in = Inst{Ops: in.Ops[:0], Len: uint8(lengt
 // Emit appends an operation.
 func (in *Inst) Emit(op Op) { in.Ops = append(in.Ops, op) }
 
+// Do appends an operation with the usual fields, and returns it so that others can be set.
+// It builds the Op in place, which is faster than Emit: see the decoders' benchmarks.
+func (in *Inst) Do(kind Kind, dst, a, b Reg, imm int64, size uint8) *Op {
+	in.Ops = append(in.Ops, Op{})
+	op := &in.Ops[len(in.Ops)-1]
+	op.Kind, op.Dst, op.A, op.B, op.Imm, op.Size = kind, dst, a, b, imm, size
+	return op
+}
+
 // Flow is where control goes.
 type Flow uint8
 
