@@ -32,6 +32,7 @@ type Graph struct {
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
 	Differences []Difference // between the machine code and other sources
 	Vectors     *VectorTable // of a Cortex-M image
+	Entries     []ID         // the entry points of linked programs: the roots if there are no others
 
 	// Locate gives the source position of a code address. It may be nil.
 	Locate func(address uint64) Place

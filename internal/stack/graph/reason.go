@@ -31,6 +31,7 @@ const (
 	UserCalls      Kind = "user-calls"
 	RecursionLimit Kind = "recursion-limit"
 	NeverCalled    Kind = "never-called"
+	UserPriority   Kind = "user-priority"
 	ClassHierarchy Kind = "class-hierarchy"
 	Prototype      Kind = "prototype"
 	AddressTaken   Kind = "address-taken"
