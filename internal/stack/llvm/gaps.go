@@ -1,0 +1,100 @@
+package llvm
+
+import (
+	"debug/elf"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/format/cfi"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// LLVM 22 leaves calls out of its records, and nothing in them shows it:
+//
+//	Thumb, MIPS, LoongArch          direct calls
+//	PowerPC, s390x, SPARC           indirect calls
+//	AArch64 and A32, at -O0         indirect calls
+//	every target                    calls of virtual destructors
+//
+// For the last two rows the code tells which functions have an indirect call.
+// For the rest, and on any target not named here, no function is complete.
+
+func (b *builder) addGaps() {
+	extents, destructors := b.extents(), b.hasVirtualDestructors()
+	for id, entry := range b.entries {
+		r, f := b.records.Functions[entry], &b.graph.Functions[id]
+		if r == nil {
+			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingCalls, Detail: "compiled without " + callsFlag})
+			continue
+		}
+		if omitted := b.omittedCalls(r); omitted != "" {
+			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingCalls, Detail: omitted})
+			b.note(omitted + ", so the call graph is not complete")
+			continue
+		}
+		if len(r.Indirect) > 0 && !destructors {
+			continue
+		}
+		// A type stands for any number of calls, so a surplus proves nothing; but one of them may be a destructor's.
+		if calls := b.indirectCalls(entry, extents[id]); len(calls) > len(r.Indirect) {
+			site := graph.Site{Depth: f.Frame, Detail: "a call for which LLVM may have recorded no type"}
+			if len(calls) == 1 {
+				site.At = graph.At(calls[0])
+			}
+			f.Sites = append(f.Sites, site)
+		}
+	}
+}
+
+func (b *builder) note(text string) {
+	if !slices.Contains(b.graph.Notes, text) {
+		b.graph.Notes = append(b.graph.Notes, text)
+	}
+}
+
+// omittedCalls says which calls may be missing from a record, if the code is not searched for them.
+func (b *builder) omittedCalls(r *Record) string {
+	switch b.Machine {
+	case elf.EM_X86_64, elf.EM_386, elf.EM_RISCV, elf.EM_AARCH64:
+		return ""
+	case elf.EM_ARM:
+		if r.thumb {
+			return "LLVM omits direct calls in Thumb code"
+		}
+		return ""
+	case elf.EM_PPC, elf.EM_PPC64:
+		return "LLVM omits indirect calls on PowerPC"
+	}
+	return "LLVM may omit calls on " + strings.TrimPrefix(b.Machine.String(), "EM_")
+}
+
+// hasVirtualDestructors looks for a deleting destructor, which only a virtual one has.
+func (b *builder) hasVirtualDestructors() bool {
+	return slices.ContainsFunc(b.graph.Functions, func(f graph.Function) bool {
+		return strings.HasPrefix(f.Name, "_Z") && strings.HasSuffix(f.Name, "D0Ev")
+	})
+}
+
+// extents returns the size of each function with a record: its symbol's, else its FDE's, and at most the room up to the next.
+func (b *builder) extents() []uint64 {
+	frames := &cfi.Table{}
+	if b.names.stripped {
+		if table, err := cfi.Read(b.File); err == nil { // without it, more code is searched
+			frames = table
+		}
+	}
+	sizes := make([]uint64, len(b.entries))
+	for i, entry := range b.entries {
+		sizes[i] = math.MaxUint64
+		if symbols := b.names.functions[entry]; len(symbols) > 0 && symbols[0].size > 0 {
+			sizes[i] = symbols[0].size
+		} else if d := frames.Find(entry); d != nil {
+			sizes[i] = d.End - entry
+		}
+		if i+1 < len(sizes) {
+			sizes[i] = min(sizes[i], b.entries[i+1]-entry)
+		}
+	}
+	return sizes
+}
