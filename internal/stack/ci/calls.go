@@ -1,0 +1,256 @@
+package ci
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// target is what a call by name reaches: one function, or one of a set.
+type target struct {
+	id  graph.ID
+	set graph.SetID
+	// doubtful says that every body may be a static, and the real callee an external.
+	doubtful bool
+}
+
+func (l *linker) members(t target) []graph.ID {
+	if t.set != 0 {
+		return l.graph.Set(t.set)
+	}
+	return []graph.ID{t.id}
+}
+
+func (l *linker) addCalls(s *scope) {
+	if s.written() {
+		l.declareWritten(s)
+	}
+	for i := 0; i < len(s.edges); {
+		e := &s.edges[i]
+		run := s.edges[i : i+sameSite(s.edges[i:])]
+		i += len(run)
+		caller := s.bodies[e.body].id
+		if caller == noFunction {
+			continue
+		}
+		site := graph.Site{At: e.at, Depth: s.unit.bodies[e.body].frame}
+		if e.edgeExtras != nil {
+			site.Rule, site.Tail, site.Detail = e.rule, e.tail, e.detail
+			if e.depth >= 0 {
+				site.Depth = e.depth
+			}
+		}
+		if site.Rule == graph.Unresolved && e.target != placeholder {
+			l.addCall(s, caller, e.target, site)
+		} else {
+			l.addSite(s, caller, run, site)
+		}
+	}
+}
+
+// declareWritten adds a written graph's externals, which may be statics and need not be called.
+func (l *linker) declareWritten(s *scope) {
+	for i := range s.declared {
+		n := &s.declared[i]
+		name, prefixed := s.linkName(n.title)
+		id := noFunction
+		if prefixed {
+			id = l.graph.Add(graph.Function{Name: name})
+			s.own[n.title] = &definition{binding: local, id: id}
+		} else if l.globals[name] == nil {
+			id = l.external(name)
+		}
+		if id != noFunction {
+			s.describe(&l.graph.Functions[id], n)
+		}
+	}
+}
+
+// sameSite counts the leading edges that are the targets of one indirect call.
+func sameSite(edges []edge) int {
+	first, n := &edges[0], 1
+	if first.edgeExtras == nil || first.rule == graph.Unresolved {
+		return n
+	}
+	for n < len(edges) && edges[n].edgeExtras != nil && *edges[n].edgeExtras == *first.edgeExtras &&
+		edges[n].body == first.body && edges[n].at == first.at && edges[n].target != first.target {
+		n++
+	}
+	return n
+}
+
+func (l *linker) addCall(s *scope, caller graph.ID, title string, site graph.Site) {
+	t := l.resolve(s, title)
+	f := &l.graph.Functions[caller]
+	if t.doubtful {
+		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.AmbiguousName, At: site.At,
+			Detail: title + " is weak, or else an external with a static namesake; the objects or the linked program would tell"})
+	}
+	if t.set == 0 {
+		f.Calls = append(f.Calls, graph.Call{To: t.id, Tail: site.Tail, Depth: site.Depth, At: site.At})
+		return
+	}
+	name, _ := s.linkName(title)
+	l.guessed[name] = true
+	site.Rule, site.Targets, site.Detail = graph.ByTable, t.set, "the bodies named "+name
+	f.Sites = append(f.Sites, site)
+}
+
+func (l *linker) addSite(s *scope, caller graph.ID, edges []edge, site graph.Site) {
+	if site.Rule != graph.Unresolved {
+		var targets []graph.ID
+		for _, e := range edges {
+			if e.target != placeholder {
+				targets = append(targets, l.members(l.resolve(s, e.target))...)
+			}
+		}
+		site.Targets = l.intern(targets)
+	}
+	if site.Rule == graph.ByAddressTaken {
+		l.graph.AddressTaken = site.Targets
+	}
+	f := &l.graph.Functions[caller]
+	if site.Rule == graph.Unresolved && f.Ada {
+		l.adaSites = append(l.adaSites, adaSite{caller, len(f.Sites)})
+	}
+	f.Sites = append(f.Sites, site)
+}
+
+// resolve finds what a unit means by a title. It may add an external to the graph.
+func (l *linker) resolve(s *scope, title string) target {
+	name, prefixed := s.linkName(title)
+	if !prefixed {
+		return l.resolveGlobal(name)
+	}
+	own := s.own[s.ownKey(title, name)]
+	switch {
+	case own == nil:
+		return l.resolveLocalAlias(s, name)
+	case own.binding == local:
+		return target{id: own.id}
+	}
+	t := l.resolveGlobal(name)
+	if own.binding == localOrWeak && own.lost {
+		return l.oneOf(append([]graph.ID{own.id}, l.members(t)...))
+	}
+	t.doubtful = false
+	return t
+}
+
+// resolveLocalAlias finds the body for a static or weak name that has no node.
+func (l *linker) resolveLocalAlias(s *scope, name string) target {
+	for _, table := range [...]*Symbols{s.file.Symbols, l.program} {
+		if symbol, _ := table.local(s.title, name); symbol != nil {
+			if t, found := l.aliasOf(table, symbol); found {
+				return t
+			}
+		}
+	}
+	if original, found := strings.CutSuffix(name, ".localalias"); found {
+		if s.own[original] != nil {
+			original = ":" + original
+		}
+		return l.resolve(s, original)
+	}
+	if base, found := baseVariant(name); found && s.own[base] != nil && l.globals[name] == nil {
+		return l.resolve(s, ":"+base)
+	}
+	return l.resolveGlobal(name)
+}
+
+// aliasOf returns the function that lies where a symbol does.
+func (l *linker) aliasOf(table *Symbols, s *symbol) (target, bool) {
+	body := l.code[location{table, s.address}]
+	if body == nil || body.id == noFunction || s.resolver {
+		return target{}, false
+	}
+	l.addAlias(body.id, s.name)
+	return target{id: body.id}, true
+}
+
+func (l *linker) addAlias(id graph.ID, name string) {
+	if f := &l.graph.Functions[id]; f.Name != name && !slices.Contains(f.Aliases, name) {
+		f.Aliases = append(f.Aliases, name)
+	}
+}
+
+func (l *linker) resolveGlobal(name string) target {
+	first := l.globals[name]
+	if first != nil && first.namesake == nil && first.body == first && !first.lost {
+		return target{id: first.id, doubtful: first.binding == localOrWeak}
+	}
+	t, found := l.reached[name]
+	if !found {
+		t = l.survivors(name)
+		l.reached[name] = t
+	}
+	return t
+}
+
+// survivors returns the definitions of a name that the link may have kept.
+func (l *linker) survivors(name string) target {
+	var ids []graph.ID
+	doubtful := true
+	for d := l.globals[name]; d != nil; d = d.namesake {
+		switch {
+		case d.lost:
+			continue
+		case d.body == nil:
+			ids = append(ids, l.external(name))
+		default:
+			ids = append(ids, d.body.id)
+		}
+		doubtful = doubtful && d.binding == localOrWeak
+	}
+	if len(ids) == 0 {
+		return l.undefined(name)
+	}
+	t := l.oneOf(ids)
+	t.doubtful = doubtful
+	return t
+}
+
+// undefined resolves a name that has no node: an alias, or else an external.
+func (l *linker) undefined(name string) target {
+	if symbol := l.program.global(name); symbol != nil {
+		if t, found := l.aliasOf(l.program, symbol); found {
+			return t
+		}
+	} else if base, found := baseVariant(name); found && l.globals[base] != nil {
+		return l.resolveGlobal(base)
+	}
+	return target{id: l.external(name)}
+}
+
+func (l *linker) external(name string) graph.ID {
+	id, found := l.externals[name]
+	if !found {
+		id = l.graph.Add(graph.Function{Name: name})
+		l.externals[name] = id
+	}
+	return id
+}
+
+func (l *linker) oneOf(ids []graph.ID) target {
+	slices.Sort(ids)
+	if ids = slices.Compact(ids); len(ids) == 1 {
+		return target{id: ids[0]}
+	}
+	return target{set: l.intern(ids)}
+}
+
+// intern returns the one set with these members.
+func (l *linker) intern(ids []graph.ID) graph.SetID {
+	key := make([]byte, 0, 4*len(ids))
+	for _, id := range ids {
+		key = binary.LittleEndian.AppendUint32(key, uint32(id))
+	}
+	set, found := l.sets[string(key)]
+	if !found {
+		set = l.graph.AddSet(ids)
+		l.sets[string(key)] = set
+	}
+	return set
+}

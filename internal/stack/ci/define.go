@@ -1,0 +1,151 @@
+package ci
+
+import "github.com/innards-dev/innards/internal/stack/graph"
+
+// A title "a.c:f" is a static, a weak function or a COMDAT copy, and a call to it from
+// a.c may reach that body or another unit's. This file finds each name's definitions and
+// decides, as far as the symbol tables tell, which of them the link kept.
+
+const noFunction graph.ID = -1
+
+// scope is a unit in a link.
+type scope struct {
+	*unit
+	file   *File
+	bodies []definition           // one for each of the unit's
+	own    map[string]*definition // those with the unit in their title, by ownKey
+	byStem map[string][]graph.ID  // made on first use
+}
+
+// definition is a name that an object defines.
+type definition struct {
+	name string
+	// body has the code: the definition itself, another for an alias, or nil if no graph has it.
+	body     *definition
+	namesake *definition // the next that is not local
+	binding  binding
+	optional bool // in an archive
+	lost     bool // to a namesake
+	aliased  bool // so the code is used even if the name is lost
+	id       graph.ID
+}
+
+// location is where a symbol table puts some code.
+type location struct {
+	table   *Symbols
+	address uint64
+}
+
+// ownKey keeps the whole title in a written graph, where many units' statics meet.
+func (s *scope) ownKey(title, name string) string {
+	if s.written() {
+		return title
+	}
+	return name
+}
+
+func (l *linker) defineBodies(s *scope) {
+	for i := range s.unit.bodies {
+		title := s.unit.bodies[i].title
+		name, prefixed := s.linkName(title)
+		d := &s.bodies[i]
+		*d = definition{name: name, body: d, optional: s.file.InArchive, id: noFunction}
+		if prefixed {
+			d.binding = l.bindingOf(s, name)
+			s.own[s.ownKey(title, name)] = d
+		}
+		if symbol := s.symbolOf(d, s.file.Symbols); symbol != nil {
+			l.code[location{s.file.Symbols, symbol.address}] = d
+		}
+		l.publish(d)
+		if extras := s.unit.bodies[i].nodeExtras; extras != nil && !s.written() {
+			for _, alias := range extras.aliases {
+				l.defineAlias(&definition{name: alias, body: d, binding: d.binding})
+			}
+		}
+	}
+}
+
+func (l *linker) publish(d *definition) {
+	if d.binding == local {
+		return
+	}
+	if d.namesake = l.globals[d.name]; d.namesake != nil && d.namesake.namesake == nil {
+		l.contested = append(l.contested, d.name)
+	}
+	l.globals[d.name] = d
+}
+
+func (s *scope) symbolOf(d *definition, table *Symbols) *symbol {
+	if d.binding == local {
+		symbol, _ := table.local(s.title, d.name)
+		return symbol
+	}
+	return table.global(d.name)
+}
+
+// bindingOf tells a static from a weak function.
+func (l *linker) bindingOf(s *scope, name string) binding {
+	if s.written() {
+		return local
+	}
+	for _, table := range [...]*Symbols{s.file.Symbols, l.program} {
+		_, isLocal := table.local(s.title, name)
+		isGlobal := table.global(name) != nil
+		switch {
+		case isLocal && (!isGlobal || l.sources[baseName(s.title)] == 1):
+			return local
+		case isGlobal && !isLocal && table.lists(s.title):
+			return weak
+		}
+	}
+	return guessBinding(name, isAdaSource(s.title))
+}
+
+// defineSymbols adds the names that an object defines and its graphs do not: aliases, and assembly.
+func (l *linker) defineSymbols(f *File) {
+	if f.Symbols == nil {
+		return
+	}
+	for _, symbol := range f.Symbols.list {
+		body := l.code[location{f.Symbols, symbol.address}]
+		if symbol.resolver {
+			body = nil
+		}
+		if symbol.binding == local || body != nil && body.name == symbol.name {
+			continue
+		}
+		l.defineAlias(&definition{name: symbol.name, body: body, binding: symbol.binding, optional: f.InArchive})
+	}
+}
+
+func (l *linker) defineAlias(d *definition) {
+	if d.body != nil {
+		d.body.aliased = true
+		l.aliases = append(l.aliases, d)
+	}
+	l.publish(d)
+}
+
+// choose marks the definitions of a name that the link cannot have kept.
+func (l *linker) choose(name string) {
+	strongWon, weakWon := false, false
+	if symbol := l.program.global(name); symbol != nil && symbol.binding != local {
+		strongWon, weakWon = symbol.binding == strong, symbol.binding == weak
+	}
+	anyWeak := false
+	for d := l.globals[name]; d != nil; d = d.namesake {
+		anyWeak = anyWeak || d.binding != strong
+		strongWon = strongWon || d.binding == strong && !d.optional && !weakWon
+	}
+	for d := l.globals[name]; d != nil; d = d.namesake {
+		if d.binding == strong {
+			d.lost = weakWon && anyWeak
+		} else {
+			d.lost = strongWon
+		}
+	}
+}
+
+// needed reports whether some call may reach the body. One that may be a static always is.
+func (d *definition) needed() bool { return !d.lost || d.aliased || d.binding == localOrWeak }

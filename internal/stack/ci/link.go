@@ -1,0 +1,250 @@
+package ci
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// Link joins the files' graphs into one. The program's symbols may be nil. Where nothing
+// tells which of several bodies a call reaches, it is a Site with all of them as targets.
+func Link(files []*File, program *Symbols, log status.Log) (*graph.Graph, error) {
+	l := newLinker(files, program)
+	if err := l.checkSizes(log); err != nil {
+		return nil, err
+	}
+	for _, s := range l.scopes {
+		l.defineBodies(s)
+	}
+	for _, f := range files {
+		l.defineSymbols(f)
+	}
+	l.chooseAll()
+	for _, s := range l.scopes {
+		l.addFunctions(s)
+	}
+	l.nameAliases()
+	for _, s := range l.scopes {
+		l.addCalls(s)
+	}
+	l.resolveDispatching()
+	l.describeExternals()
+	l.finish()
+	return l.graph, nil
+}
+
+type linker struct {
+	graph   *graph.Graph
+	program *Symbols
+	scopes  []*scope
+	sources map[string]int // how many units have each base name
+
+	globals   map[string]*definition // the first of each name
+	contested []string               // the names with several
+	aliases   []*definition
+	code      map[location]*definition
+	copies    map[string]graph.ID // the one function for the weak bodies of a name
+	merged    map[graph.ID]bool
+
+	reached   map[string]target // what the contested names resolved to
+	externals map[string]graph.ID
+	sets      map[string]graph.SetID // by their members
+	guessed   map[string]bool        // names for which the worst body is taken
+	adaSites  []adaSite
+}
+
+func newLinker(files []*File, program *Symbols) *linker {
+	l := &linker{
+		graph: new(graph.Graph), program: program, sources: map[string]int{},
+		code: map[location]*definition{}, copies: map[string]graph.ID{}, merged: map[graph.ID]bool{},
+		reached: map[string]target{}, externals: map[string]graph.ID{}, sets: map[string]graph.SetID{}, guessed: map[string]bool{},
+	}
+	// A graph may come twice: in its .ci, and in the section of an object or of the program.
+	seen := map[string]*scope{}
+	bodies := 0
+	for _, f := range files {
+		for _, u := range f.units {
+			if first := seen[u.text]; first != nil && (first.file.Symbols == nil || f.Symbols == nil) {
+				if f.Symbols != nil {
+					first.file = f
+				}
+				continue
+			}
+			s := &scope{unit: u, file: f, bodies: make([]definition, len(u.bodies)), own: map[string]*definition{}}
+			seen[u.text], l.scopes = s, append(l.scopes, s)
+			l.sources[baseName(u.title)]++
+			bodies += len(u.bodies)
+		}
+	}
+	l.globals = make(map[string]*definition, bodies)
+	l.graph.Functions = make([]graph.Function, 0, bodies+bodies/16)
+	return l
+}
+
+// checkSizes fails if no graph has sizes, and warns of each that lacks them if others do.
+func (l *linker) checkSizes(log status.Log) error {
+	var faults []error
+	anySized := false
+	for _, s := range l.scopes {
+		if slices.ContainsFunc(s.unit.bodies, func(n node) bool { return n.sized }) {
+			anySized = true
+		} else if len(s.bodies) > 0 {
+			flag := "-fcallgraph-info=su,da"
+			if s.written() {
+				flag = "-fstack-size-section"
+			}
+			faults = append(faults, fmt.Errorf("%s: the call graph records no frame sizes (compile with %s)", s.file.Name, flag))
+		}
+	}
+	if len(faults) > 0 && !anySized {
+		return faults[0]
+	}
+	for _, fault := range faults {
+		log.Warn(fault)
+	}
+	return nil
+}
+
+func (l *linker) chooseAll() {
+	for _, name := range l.contested {
+		l.choose(name)
+	}
+	if l.program == nil {
+		return
+	}
+	// A lone weak body may have lost to code that has no graph.
+	for name, d := range l.globals {
+		if d.binding != strong && d.namesake == nil {
+			l.choose(name)
+		}
+	}
+}
+
+func (l *linker) addFunctions(s *scope) {
+	for i := range s.bodies {
+		d := &s.bodies[i]
+		if !d.needed() {
+			continue
+		}
+		f := s.function(&s.unit.bodies[i], d)
+		if d.binding == weak && !d.lost {
+			d.id = l.addCopy(f)
+		} else {
+			d.id = l.graph.Add(f)
+		}
+		if symbol := s.symbolOf(d, l.program); symbol != nil && !d.lost {
+			l.code[location{l.program, symbol.address}] = d
+		}
+	}
+}
+
+func (s *scope) function(n *node, d *definition) graph.Function {
+	f := graph.Function{Name: d.name, Frame: n.frame, Source: graph.FromCompiler}
+	s.describe(&f, n)
+	f.Ada = f.Ada || isAdaSource(s.title)
+	f.Task = f.Ada && isTaskBody(f.Name)
+	if !s.written() && (d.lost || d.binding == local || d.binding == localOrWeak) {
+		f.Unit = s.title
+		if strings.Contains(s.title, ".ltrans") { // a temporary file, whose name changes with every link
+			f.Unit = cmp.Or(n.place.File, s.title)
+		}
+	}
+	if !n.sized && !f.Has(graph.MissingFrame) {
+		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingFrame})
+	}
+	return f
+}
+
+// describe copies what the node of a body and that of an external have in common.
+func (s *scope) describe(f *graph.Function, n *node) {
+	f.Place, f.Ada = n.place, isAdaSource(n.place.File)
+	if s.written() {
+		f.Unit, _, _ = splitWritten(n.title)
+	}
+	if n.name != f.Name && (s.written() || strings.HasSuffix(n.title, "*"+f.Name)) {
+		f.Label = n.name
+	}
+	if n.nodeExtras != nil {
+		f.Aliases, f.Reasons = slices.Clone(n.aliases), slices.Clone(n.reasons)
+	}
+}
+
+// addCopy makes one function of all the weak bodies of a name. Each call keeps
+// the depth that it has in its own body, so the total is that of the worst.
+func (l *linker) addCopy(f graph.Function) graph.ID {
+	id, found := l.copies[f.Name]
+	if !found {
+		id = l.graph.Add(f)
+		l.copies[f.Name] = id
+		return id
+	}
+	first := &l.graph.Functions[id]
+	if baseName(first.Place.File) != baseName(f.Place.File) || first.Place.Line != f.Place.Line {
+		l.guessed[f.Name] = true
+	}
+	if f.Frame > first.Frame {
+		first.Frame, first.Place = f.Frame, f.Place
+	}
+	first.Reasons = append(first.Reasons, f.Reasons...)
+	l.merged[id] = true
+	return id
+}
+
+// nameAliases lists each function's other global names, so that one that nothing calls can still be a root.
+func (l *linker) nameAliases() {
+	for _, d := range l.aliases {
+		if !d.lost {
+			l.addAlias(d.body.id, d.name)
+		}
+	}
+	if l.program == nil {
+		return
+	}
+	for i, s := range l.program.list {
+		if s.binding != local && l.globals[s.name] == nil {
+			l.aliasOf(l.program, &l.program.list[i])
+		}
+	}
+}
+
+// describeExternals gives each external the place where it was first declared.
+func (l *linker) describeExternals() {
+	for _, s := range l.scopes {
+		for i := range s.declared {
+			n := &s.declared[i]
+			name, _ := s.linkName(n.title)
+			if id, found := l.externals[name]; found && !s.written() && l.graph.Functions[id].Place.File == "" {
+				s.describe(&l.graph.Functions[id], n)
+			}
+		}
+	}
+}
+
+func (l *linker) finish() {
+	for id := range l.merged {
+		f := &l.graph.Functions[id]
+		f.Calls, f.Sites, f.Reasons = distinct(f.Calls), distinct(f.Sites), distinct(f.Reasons)
+	}
+	var names []string
+	for name := range l.guessed {
+		names = append(names, name)
+	}
+	if slices.Sort(names); len(names) > 0 {
+		l.graph.Notes = append(l.graph.Notes, fmt.Sprintf(
+			"nothing tells which body of %s the link chose, so the worst is taken (keep each object beside its .ci, or add the linked program)",
+			status.Examples(names)))
+	}
+}
+
+func distinct[T comparable](list []T) []T {
+	seen := make(map[T]bool, len(list))
+	return slices.DeleteFunc(list, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}

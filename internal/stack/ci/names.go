@@ -1,0 +1,92 @@
+package ci
+
+import (
+	"path"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/demangle"
+)
+
+// linkName takes the symbol out of a title. GCC puts the unit before statics and weak
+// functions, and a star before a name given with asm("name").
+func (u *unit) linkName(title string) (name string, prefixed bool) {
+	if u.written() {
+		_, name, prefixed = splitWritten(title)
+		return name, prefixed
+	}
+	colon := strings.LastIndexByte(title, ':')
+	return strings.TrimPrefix(title[colon+1:], "*"), colon >= 0
+}
+
+// stem returns a name without the suffixes of clones, LTO and nested subprograms.
+func stem(name string) string {
+	if dot := strings.IndexByte(name, '.'); dot > 0 {
+		return name[:dot]
+	}
+	return name
+}
+
+// guessBinding tells from the name alone whether a function with the unit in its title is static or weak.
+func guessBinding(name string, ada bool) binding {
+	switch {
+	case ada, stem(name) != name, strings.HasPrefix(name, "_ZL"), strings.Contains(name, "_GLOBAL__"):
+		return local
+	case strings.HasPrefix(name, "_Z"):
+		return weak
+	}
+	return localOrWeak
+}
+
+// baseVariant returns the C2 constructor or D2 destructor of which a C1 or D1 with no body is an alias.
+func baseVariant(name string) (string, bool) {
+	if !strings.HasPrefix(name, "_Z") {
+		return "", false
+	}
+	for i := len(name) - 1; i > 2; i-- {
+		if name[i] == '1' && strings.IndexByte("CDI", name[i-1]) >= 0 {
+			// Only the variants demangle alike: ADC1 and ADC2 do not.
+			if base := name[:i] + "2" + name[i+1:]; demangle.Name(base) == demangle.Name(name) {
+				return base, true
+			}
+		}
+	}
+	return "", false
+}
+
+func isAdaSource(file string) bool {
+	extension := path.Ext(file)
+	return extension == ".adb" || extension == ".ads" || extension == ".ada"
+}
+
+// adaEntity drops the numbers that tell apart nested and overloaded subprograms: "p__f__2.7" is "p__f".
+func adaEntity(name string) string {
+	for _, separator := range [...]string{".lto_priv.", ".", "__"} {
+		if i := strings.LastIndex(name, separator); i > 0 && isNumber(name[i+len(separator):]) {
+			name = name[:i]
+		}
+	}
+	return name
+}
+
+// simpleName returns an Ada subprogram's own name, and its package's.
+func simpleName(symbol string) (scope, name string) {
+	entity := adaEntity(symbol)
+	end := strings.LastIndex(entity, "__")
+	if end < 0 {
+		return "", entity
+	}
+	// The predefined p___size has an underscore of its own.
+	return strings.TrimSuffix(entity[:end], "_"), entity[end+2:]
+}
+
+// isTaskBody knows GNAT's suffixes for the body of a single task and of a task type.
+func isTaskBody(name string) bool {
+	entity := adaEntity(name)
+	return strings.HasSuffix(entity, "TKB") || strings.HasSuffix(entity, "TB")
+}
+
+// isThunk knows GNAT's names, such as p__T215s, for what an interface's table calls on the way to an operation.
+func isThunk(symbol string) bool {
+	_, name := simpleName(symbol)
+	return strings.HasPrefix(name, "T") && isNumber(strings.TrimRight(name[1:], "sb"))
+}

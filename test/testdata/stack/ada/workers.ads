@@ -1,0 +1,4 @@
+package Workers is
+   task type Painter;
+   task Printer;
+end Workers;
