@@ -1,0 +1,128 @@
+// Package stack finds the most stack that a program can use. Load turns the
+// inputs into a call graph, and Analyze adds up its frames from each root.
+package stack
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/stack/ci"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// DefaultSection is where a build puts the text of a .ci in its object.
+const DefaultSection = ".GNU.callgraph"
+
+// Inputs says what to read.
+type Inputs struct {
+	Paths   []string // .ci files, folders, @lists, objects, archives, linked programs
+	Section string   // DefaultSection if empty
+
+	Project         string            // a GNAT project file
+	Scenario        map[string]string // its external variables
+	Target, Runtime string            // locate the .ci files of GNAT's run-time library
+
+	Source     string // "code", "compiler", or "" for the best that the inputs allow
+	MatchTypes bool   // narrow indirect calls by prototype
+	Log        status.Log
+}
+
+// Loaded is what the inputs hold.
+type Loaded struct {
+	Graph *graph.Graph
+	// Switches are those of the project's package Stack, not yet applied. The .ci files among them are read, and left out.
+	Switches []string
+}
+
+// Load reads the inputs into one graph, with their annotations applied.
+// A linked program stays mapped, since the graph looks its symbols up.
+func Load(in Inputs) (*Loaded, error) {
+	in.Section = cmp.Or(in.Section, DefaultSection)
+	paths, switches, err := in.listFiles()
+	if err != nil {
+		return nil, err
+	}
+	found, err := in.readFiles(paths)
+	if err != nil {
+		return nil, err
+	}
+	g, err := in.compilerGraph(found)
+	if err != nil {
+		return nil, err
+	}
+	if g == nil {
+		return nil, in.noGraph(found)
+	}
+	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
+		return nil, err
+	}
+	return &Loaded{Graph: g, Switches: switches}, nil
+}
+
+// contents is what some input files hold.
+type contents struct {
+	program *elffile.File // the linked program, if one is among them
+	texts   []*ci.File    // graphs and annotations
+	decoded []decoded     // from LLVM's sections
+	bare    []string      // the ELF files that have neither
+}
+
+// compilerGraph joins all that compilers recorded. It returns nil if there is nothing.
+func (in *Inputs) compilerGraph(found *contents) (g *graph.Graph, err error) {
+	hasText := slices.ContainsFunc(found.texts, (*ci.File).HasGraph)
+	switch {
+	case !hasText && len(found.decoded) == 0:
+		return nil, nil
+	case !hasText && len(found.decoded) == 1:
+		g = found.decoded[0].graph
+	default:
+		if g, err = in.link(found); err != nil {
+			return nil, err
+		}
+	}
+	if found.program != nil && g.Symbol == nil {
+		g.Symbol = symbolValues(found.program)
+	}
+	return g, nil
+}
+
+func (in *Inputs) link(found *contents) (*graph.Graph, error) {
+	var symbols *ci.Symbols
+	var err error
+	if found.program != nil {
+		if symbols, err = ci.ReadSymbols(found.program); err != nil {
+			return nil, err
+		}
+	}
+	texts := slices.Clone(found.texts)
+	var notes []string
+	for _, d := range found.decoded {
+		text, err := d.asText()
+		if err != nil {
+			return nil, err
+		}
+		texts, notes = append(texts, text), append(notes, d.graph.Notes...)
+	}
+	g, err := ci.Link(texts, symbols, in.Log)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(notes)
+	g.Notes = append(g.Notes, slices.Compact(notes)...)
+	return g, nil
+}
+
+func (in *Inputs) noGraph(found *contents) error {
+	switch {
+	case len(found.bare) > 0:
+		return fmt.Errorf("%s: no call graph in %s or in LLVM's sections (compile with gcc -fcallgraph-info=su,da and give the .ci files)",
+			found.bare[0], in.Section)
+	case len(found.texts) > 0:
+		return fmt.Errorf("%s: no call graph here, only annotations at most (give the .ci files from -fcallgraph-info=su,da too)", found.texts[0].Name)
+	}
+	return errors.New("no input files")
+}

@@ -1,0 +1,220 @@
+package stack
+
+import (
+	"debug/elf"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/format/archive"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/stack/ci"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/llvm"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// reader reads one input file.
+type reader struct {
+	contents
+	section  string
+	messages []string // held back, so that their order does not depend on the workers
+}
+
+func (r *reader) log() status.Log {
+	return status.Log{OnMessage: func(line string) { r.messages = append(r.messages, line) }}
+}
+
+func (in *Inputs) readFiles(paths []string) (*contents, error) {
+	readers := make([]reader, len(paths))
+	err := parallel.Each(len(paths), func(i int) error {
+		readers[i].section = in.Section
+		return readers[i].read(paths[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+	all := new(contents)
+	for _, r := range readers {
+		if r.program != nil {
+			if all.program != nil {
+				return nil, r.program.Errorf("%s is a linked file too (analyse one at a time)", all.program.Name)
+			}
+			all.program = r.program
+		}
+		all.texts, all.decoded, all.bare = append(all.texts, r.texts...), append(all.decoded, r.decoded...), append(all.bare, r.bare...)
+		for _, line := range r.messages {
+			in.Log.Say(line)
+		}
+	}
+	return all, nil
+}
+
+func (r *reader) read(path string) error {
+	switch magic := mapfile.Peek(path, archive.MagicSize); {
+	case archive.Is(magic):
+		return r.readArchive(path)
+	case elffile.IsELF(magic):
+		return r.readELF(path, false)
+	}
+	text, err := parseFile(path)
+	if err != nil {
+		return err
+	}
+	r.texts = append(r.texts, text)
+	if text.HasGraph() {
+		r.readObjectBeside(text, strings.TrimSuffix(path, ".ci"))
+	}
+	return nil
+}
+
+func parseFile(path string) (*ci.File, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return ci.Parse(path, text)
+}
+
+// readObjectBeside takes the symbols of the object that was compiled with a .ci. Analysis can do without them.
+func (r *reader) readObjectBeside(text *ci.File, stem string) {
+	for _, path := range []string{stem + ".o", stem + ".obj"} {
+		object, err := elffile.Open(path)
+		if err != nil {
+			continue
+		}
+		symbols, err := ci.ReadSymbols(object)
+		object.Close()
+		switch {
+		case err != nil:
+			r.log().Warn(err)
+		case text.Describes(symbols):
+			text.Symbols = symbols
+			return
+		default:
+			r.log().Warnf(text.Name, "%s does not define the same functions (is one of them left from an earlier build?)", path)
+		}
+	}
+}
+
+func (r *reader) readELF(path string, inArchive bool) error {
+	f, err := elffile.Open(path)
+	if err != nil {
+		return err
+	}
+	if f.Type == elf.ET_EXEC || f.Type == elf.ET_DYN {
+		r.program = f
+	} else {
+		defer f.Close()
+	}
+	return r.readSections(f, inArchive)
+}
+
+func (r *reader) readArchive(path string) error {
+	mapping, err := mapfile.Open(path)
+	if err != nil {
+		return err
+	}
+	defer mapping.Close()
+	members, err := archive.Members(mapping.Data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	for _, m := range members {
+		if err := r.readMember(path, m); err != nil {
+			return err
+		}
+	}
+	if len(r.texts)+len(r.decoded) == 0 || len(r.bare) > 0 {
+		r.bare = []string{path}
+	}
+	return nil
+}
+
+func (r *reader) readMember(path string, m archive.Member) error {
+	if m.Thin {
+		return r.readELF(inFolder(filepath.Dir(path), strings.Clone(m.Name)), true)
+	}
+	if !elffile.IsELF(m.Data) {
+		return nil
+	}
+	f, err := elffile.Parse(path+"("+m.Name+")", m.Data)
+	if err != nil {
+		return err
+	}
+	return r.readSections(f, true)
+}
+
+// readSections keeps an object that has no graph too: its symbols may override weak functions.
+func (r *reader) readSections(f *elffile.File, inArchive bool) error {
+	data, err := f.DebugSection(r.section)
+	if err != nil {
+		return err
+	}
+	text, err := ci.Parse(f.Name+":"+r.section, string(data))
+	if err != nil {
+		return err
+	}
+	if !text.HasGraph() && llvm.Has(f) {
+		g, err := llvm.Read(f, r.log())
+		r.decoded = append(r.decoded, decoded{f.Name, g})
+		return err
+	}
+	if !text.HasGraph() {
+		r.bare = append(r.bare, f.Name)
+	}
+	if f != r.program {
+		text.InArchive = inArchive
+		text.Symbols, err = ci.ReadSymbols(f)
+	}
+	r.texts = append(r.texts, text)
+	return err
+}
+
+// decoded is the graph in one file's LLVM sections.
+type decoded struct {
+	name  string
+	graph *graph.Graph
+}
+
+// asText makes the graph ready to be linked with others. Prototypes were matched
+// within the file, so each indirect call may have further targets outside it.
+func (d decoded) asText() (*ci.File, error) {
+	part := *d.graph
+	part.Functions = slices.Clone(part.Functions)
+	for i := range part.Functions {
+		f := &part.Functions[i]
+		if first := slices.IndexFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.ByPrototype }); first >= 0 {
+			f.Sites = append(slices.Clip(f.Sites), graph.Site{Depth: f.Frame, At: f.Sites[first].At, Detail: "targets outside " + d.name})
+		}
+	}
+	var text strings.Builder
+	if err := ci.Write(&text, &part); err != nil {
+		return nil, err
+	}
+	return ci.Parse(d.name, text.String())
+}
+
+// symbolValues looks up the few linker symbols that budgets name.
+func symbolValues(f *elffile.File) func(name string) (uint64, bool) {
+	return func(name string) (uint64, bool) {
+		section := f.SectionOfType(elf.SHT_SYMTAB)
+		if section == nil {
+			return 0, false
+		}
+		table, err := f.SymbolTable(section)
+		if err != nil {
+			return 0, false
+		}
+		for i := table.Len() - 1; i > 0; i-- { // the globals come last
+			if s, err := table.At(i); err == nil && s.Name == name && s.Section != elffile.SectionUndefined {
+				return s.Value, true
+			}
+		}
+		return 0, false
+	}
+}
