@@ -16,8 +16,8 @@ func (d *decoder) coprocessor() {
 		d.vendorCoprocessor()
 	case number >= 14:
 		d.systemOrMVE()
-	case second: // vsel, vrint, vcmla, vdot and others of ARMv8
-		d.require(d.bit(25) && !d.bit(4) || number == 8 || number >= 12)
+	case second: // vsel, vrint, vcmla and others of ARMv8
+		d.require(number == 8 || number <= 11 && d.bit(25) && !d.bit(4))
 		d.in.FPU = true
 	default:
 		d.require(number >= 9 && number <= 11)

@@ -7,7 +7,7 @@ const vectorSize = 16
 // mveArithmetic finds the few vector operations that write general registers.
 func (d *decoder) mveArithmetic() {
 	switch {
-	case d.is(0x1081_0f70, 0x0001_0f60): // vidup, vddup, viwdup, vdwdup
+	case d.is(0x1081_0f70, 0x0001_0f60) && d.bits(21, 20) != 0b11: // vidup, vddup, viwdup, vdwdup
 		d.clobber(d.reg(d.bits(19, 17) * 2))
 	case d.is(0x10a0_1ff0, 0x00a0_0fc0): // vshlc
 		d.clobber(d.regAt(0))
