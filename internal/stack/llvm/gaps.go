@@ -21,23 +21,23 @@ import (
 // For the rest, and on any target not named here, no function is complete.
 
 func (b *builder) addGaps() {
-	extents, destructors := b.extents(), b.hasVirtualDestructors()
+	scan, extents, destructors := b.newScanner(), b.extents(), b.hasVirtualDestructors()
 	for id, entry := range b.entries {
 		r, f := b.records.Functions[entry], &b.graph.Functions[id]
 		if r == nil {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingCalls, Detail: "compiled without " + callsFlag})
 			continue
 		}
-		if omitted := b.omittedCalls(r); omitted != "" {
+		if omitted := b.omittedCalls(r, destructors); omitted != "" {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingCalls, Detail: omitted})
 			b.note(omitted + ", so the call graph is not complete")
 			continue
 		}
-		if len(r.Indirect) > 0 && !destructors {
+		if scan == nil || len(r.Indirect) > 0 && !destructors {
 			continue
 		}
 		// A type stands for any number of calls, so a surplus proves nothing; but one of them may be a destructor's.
-		if calls := b.indirectCalls(entry, extents[id]); len(calls) > len(r.Indirect) {
+		if calls := scan(entry, b.bytesAt(entry, extents[id])); len(calls) > len(r.Indirect) {
 			site := graph.Site{Depth: f.Frame, Detail: "a call for which LLVM may have recorded no type"}
 			if len(calls) == 1 {
 				site.At = graph.At(calls[0])
@@ -54,9 +54,14 @@ func (b *builder) note(text string) {
 }
 
 // omittedCalls says which calls may be missing from a record, if the code is not searched for them.
-func (b *builder) omittedCalls(r *Record) string {
+func (b *builder) omittedCalls(r *Record, destructors bool) string {
 	switch b.Machine {
-	case elf.EM_X86_64, elf.EM_386, elf.EM_RISCV, elf.EM_AARCH64:
+	case elf.EM_X86_64, elf.EM_RISCV, elf.EM_AARCH64:
+		return ""
+	case elf.EM_386:
+		if destructors {
+			return "LLVM omits calls of virtual destructors"
+		}
 		return ""
 	case elf.EM_ARM:
 		if r.thumb {

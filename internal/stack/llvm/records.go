@@ -129,9 +129,10 @@ func (d *decoder) readSize() {
 // readRecord joins records that name one address. The linker leaves that of a
 // weak function pointing at the one that overrode it, and nothing tells which is which.
 func (d *decoder) readRecord() {
+	start := d.in.Pos
 	version, flags := d.in.Uint8(), d.in.Uint8()
-	if version != 0 || flags&^(isTarget|hasCallees|hasTypes) != 0 {
-		d.in.Pos -= 2
+	if d.in.Err == nil && (version != 0 || flags&^(isTarget|hasCallees|hasTypes) != 0) {
+		d.in.Pos = start
 		d.in.Failf("a record of version %d with flags %#x is not in LLVM 22's format", version, flags)
 	}
 	entry, own := d.reference(), TypeID(d.in.Uint64())

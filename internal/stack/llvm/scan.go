@@ -4,34 +4,97 @@ import (
 	"debug/elf"
 
 	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/format/insn/amd64"
+	"github.com/innards-dev/innards/internal/format/insn/riscv"
 )
 
-// indirectCalls returns the addresses of a function's instructions that call, or tail-call, through a pointer.
-func (m *image) indirectCalls(entry, size uint64) []uint64 {
-	code := m.bytesAt(entry, size)
+// scanner returns the addresses of the instructions in a function's code that call, or tail-call, through a pointer.
+// It reads straight through the code, and so tells a tail call from a switch only by the shapes that clang gives them.
+type scanner func(entry uint64, code []byte) []uint64
+
+// newScanner returns nil for a machine whose code we do not search.
+func (m *image) newScanner() scanner {
 	switch m.Machine {
+	case elf.EM_X86_64:
+		return decodingScanner(amd64.Machine())
+	case elf.EM_RISCV:
+		arch := ""
+		if s := m.Section(".riscv.attributes"); s != nil {
+			arch = riscv.ArchAttribute(m.Raw(s))
+		}
+		return decodingScanner(riscv.Machine(m.WordSize, arch))
 	case elf.EM_AARCH64:
-		return scanWords(entry, code, binio.Little, arm64CallsPointer)
+		return wordScanner(binio.Little, arm64CallsPointer)
 	case elf.EM_ARM:
 		const littleEndianCode = 0x00800000 // BE8
 		if m.Flags&littleEndianCode != 0 {
-			return scanWords(entry, code, binio.Little, a32CallsPointer)
+			return wordScanner(binio.Little, a32CallsPointer)
 		}
-		return scanWords(entry, code, m.Order, a32CallsPointer)
+		return wordScanner(m.Order, a32CallsPointer)
 	}
 	return nil
 }
 
-func scanWords(entry uint64, code []byte, order binio.Order, callsPointer func(previous, word uint32) bool) (calls []uint64) {
-	var previous uint32
-	for at := 0; at+4 <= len(code); at += 4 {
-		word := order.Uint32(code[at:])
-		if callsPointer(previous, word) {
-			calls = append(calls, entry+uint64(at))
+// origin is how a register got its value.
+type origin uint8
+
+const (
+	computed origin = iota
+	constant        // as in RISC-V's "auipc; jalr", which is a direct call
+	indexed         // from a table, as in a switch
+)
+
+func decodingScanner(machine *insn.Machine) scanner {
+	var in insn.Inst
+	return func(entry uint64, code []byte) (calls []uint64) {
+		var origins [insn.RegCount]origin
+		for at := 0; at < len(code) && machine.Decode(&in, code[at:], entry+uint64(at), 0); at += int(in.Len) {
+			for i := range in.Ops {
+				if op := &in.Ops[i]; op.Kind != insn.Store && op.Dst != insn.None {
+					origins[op.Dst] = originOf(op, origins[op.A])
+				}
+			}
+			via := origins[in.Via]
+			if in.Via != insn.None && (in.Flow == insn.Call && via != constant || in.Flow == insn.Jump && via == computed) {
+				calls = append(calls, entry+uint64(at))
+			}
+			if in.Flow != insn.Next && in.When == insn.Always {
+				clear(origins[:])
+			}
 		}
-		previous = word
+		return calls
 	}
-	return calls
+}
+
+func originOf(op *insn.Op, base origin) origin {
+	switch {
+	case op.Kind != insn.Add && op.Kind != insn.Load:
+		return computed
+	case op.B != insn.None:
+		return indexed
+	case op.Kind == insn.Load && base != indexed:
+		return computed
+	case op.A == insn.None:
+		return constant
+	case op.Kind == insn.Load && op.Imm != 0: // a slot of the virtual table of an array's element
+		return computed
+	}
+	return base
+}
+
+func wordScanner(order binio.Order, callsPointer func(previous, word uint32) bool) scanner {
+	return func(entry uint64, code []byte) (calls []uint64) {
+		var previous uint32
+		for at := 0; at+4 <= len(code); at += 4 {
+			word := order.Uint32(code[at:])
+			if callsPointer(previous, word) {
+				calls = append(calls, entry+uint64(at))
+			}
+			previous = word
+		}
+		return calls
+	}
 }
 
 func arm64CallsPointer(previous, word uint32) bool {
