@@ -32,6 +32,19 @@ const (
 	firstConfigurableVector = 4
 )
 
+// ConfigurableVectors counts the vectors of a handler whose priority software can set.
+func ConfigurableVectors(g *graph.Graph, handler graph.ID) (count int) {
+	if g.Vectors == nil {
+		return 0
+	}
+	for _, vector := range g.Vectors.Vectors {
+		if vector.Handler == handler && vector.Number >= firstConfigurableVector {
+			count++
+		}
+	}
+	return count
+}
+
 func (r *Result) nestHandlers() *MainStack {
 	roots := map[graph.ID]Root{}
 	for _, root := range r.Roots {

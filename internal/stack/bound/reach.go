@@ -13,7 +13,7 @@ type Reached struct {
 }
 
 // SampleSize is the most that Sample gives of either list.
-const SampleSize = 8
+const SampleSize = 5
 
 // findingIndex is built when it is first needed.
 type findingIndex struct {

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/innards-dev/innards/internal/stack"
+	"github.com/innards-dev/innards/internal/stack/config"
+	"github.com/innards-dev/innards/internal/stack/report"
+)
+
+// stackFlags is the command line of innards stack.
+type stackFlags struct {
+	inputs   stack.Inputs
+	analysis stack.Options
+	report   report.Options
+
+	entries, scenario         []string
+	pattern, config, baseline string
+	dynamic, external         int64
+	json, dot, suggest        bool
+}
+
+func (a *app) stackCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "stack [flags] INPUT...",
+		Short: "Find the most stack that a program can use, or say why that is unknown",
+		Example: `  innards stack firmware.elf                   bound main and each handler from the machine code
+  innards stack -e sensor_task,log.c:run app   choose the roots
+  innards stack build/                         read the .ci files of gcc -fcallgraph-info=su,da
+  innards stack -P app.gpr -X mode=release     read those of a GNAT project
+  innards stack --suggest app >> innards.toml  start the entries that close the unknowns
+  innards stack --baseline old.json app        show what grew since an earlier --json`,
+	}
+	var f stackFlags
+	f.declare(command.Flags())
+	command.RunE = a.run(func(paths []string) error {
+		f.inputs.Paths, f.inputs.Log = paths, a.log
+		if err := f.check(command.Flags()); err != nil {
+			return err
+		}
+		r, err := f.analyze()
+		if err != nil {
+			return err
+		}
+		a.console.clearProgress()
+		if err := f.write(r, a.stdout); err != nil {
+			return err
+		}
+		// Suggestions are asked for because the check fails.
+		if failures := r.Failures(); failures != "" && !f.suggest {
+			a.console.message(failures)
+			return errCheckFailed
+		}
+		return nil
+	})
+	return command
+}
+
+func (f *stackFlags) declare(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.StringArrayVarP(&f.entries, "entry", "e", nil, "start from the functions `NAME,...`; write file.c:name for a static")
+	flags.StringVarP(&f.pattern, "regexp", "r", "", "start from the functions that match `REGEXP`")
+	flags.BoolVarP(&f.analysis.All, "all", "a", false, "start from every defined function")
+	flags.StringVar(&f.config, "config", "", "read budgets and annotations from `FILE` (default "+config.DefaultPath+", if it exists)")
+	flags.Int64VarP(&f.dynamic, "dynamic", "d", 0, "assume `BYTES` for each frame that is sized at run time")
+	flags.Int64VarP(&f.external, "external", "u", 0, "assume `BYTES` for each function that is not in the input")
+	flags.IntVarP(&f.report.LargestFrames, "largest", "l", 0, "list the `N` largest frames")
+	flags.BoolVarP(&f.report.Verbose, "verbose", "v", false, "list every indirect call, and the frames on which sources differ")
+	flags.StringVar(&f.baseline, "baseline", "", "show what changed since `FILE`, an earlier --json report")
+	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
+	flags.BoolVar(&f.dot, "dot", false, "print the call graph for Graphviz")
+	flags.BoolVar(&f.suggest, "suggest", false, "print the configuration that would close the unknowns")
+	flags.StringVar(&f.inputs.Source, "source", "", "take frames and calls from `WHAT`: code (the default for a linked file) or compiler")
+	flags.BoolVar(&f.inputs.MatchTypes, "match-types", false, "assume that an indirect call reaches only functions of its type")
+	flags.StringVar(&f.inputs.Section, "section", "", "find .ci text in the section `NAME` (default .GNU.callgraph)")
+	flags.StringVarP(&f.inputs.Project, "project", "P", "", "read the .ci files of the GNAT project `FILE`")
+	flags.StringArrayVarP(&f.scenario, "scenario", "X", nil, "set a scenario variable of the project: `NAME=VALUE`")
+	flags.StringVar(&f.inputs.Target, "target", "", "find the Ada run-time library of `TARGET`")
+	flags.StringVar(&f.inputs.Runtime, "RTS", "", "use the Ada run-time library `NAME`")
+}
+
+// check finds the mistakes of usage, and converts the flags that need it.
+func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
+	switch {
+	case len(f.inputs.Paths) == 0 && f.inputs.Project == "":
+		return usageError("missing INPUT: a program, .ci files or their folder, or -P with a project")
+	case f.json && f.dot || f.suggest && (f.json || f.dot):
+		return usageError("choose one of --json, --dot and --suggest")
+	case f.baseline != "" && (f.dot || f.suggest):
+		return usageError("--baseline goes with the text or JSON report")
+	case f.inputs.Source != "" && f.inputs.Source != "code" && f.inputs.Source != "compiler":
+		return usageError("--source is code or compiler")
+	case f.dynamic < 0 || f.external < 0 || f.report.LargestFrames < 0:
+		return usageError("-d, -u and -l take no negative number")
+	case flags.Changed("config") && f.config == "" || flags.Changed("baseline") && f.baseline == "":
+		return usageError("--config and --baseline need a file name")
+	}
+	if flags.Changed("dynamic") {
+		f.analysis.DynamicFrame = &f.dynamic
+	}
+	if flags.Changed("external") {
+		f.analysis.External = &f.external
+	}
+	for _, list := range f.entries {
+		f.analysis.Entries = append(f.analysis.Entries, stack.SplitNames(list)...)
+	}
+	if f.entries != nil && f.analysis.Entries == nil {
+		return usageError("-e needs a name")
+	}
+	if flags.Changed("regexp") {
+		if f.analysis.Pattern, err = regexp.Compile(f.pattern); err != nil {
+			return usageError("-r: " + err.Error())
+		}
+	}
+	f.inputs.Scenario = map[string]string{}
+	for _, setting := range f.scenario {
+		name, value, found := strings.Cut(setting, "=")
+		if f.inputs.Scenario[name] = value; !found || name == "" {
+			return usageError(fmt.Sprintf("-X needs NAME=VALUE, not %q", setting))
+		}
+	}
+	return nil
+}
+
+// analyze reads the small files first, so that a slip in one shows at once.
+func (f *stackFlags) analyze() (r *report.Report, err error) {
+	if f.analysis.Config, err = config.Read(f.config); err != nil {
+		return nil, err
+	}
+	if f.baseline != "" {
+		if f.report.Baseline, err = report.ReadBaseline(f.baseline); err != nil {
+			return nil, err
+		}
+	}
+	loaded, err := stack.Load(f.inputs)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.analysis.ApplySwitches(loaded.Switches); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.inputs.Project, err)
+	}
+	result, err := stack.Analyze(loaded.Graph, f.analysis)
+	if err != nil {
+		return nil, err
+	}
+	return report.New(result, f.report), nil
+}
+
+func (f *stackFlags) write(r *report.Report, w io.Writer) error {
+	switch {
+	case f.json:
+		return r.WriteJSON(w)
+	case f.dot:
+		return r.WriteDOT(w)
+	case f.suggest:
+		return r.WriteSuggestions(w)
+	}
+	return r.WriteText(w)
+}

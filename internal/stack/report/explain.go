@@ -1,0 +1,197 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/innards-dev/innards/internal/stack/bound"
+	"github.com/innards-dev/innards/internal/stack/config"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// Meaning says what a kind of gap or assumption is.
+func Meaning(kind graph.Kind) string {
+	for _, m := range [...]struct {
+		kind graph.Kind
+		text string
+	}{
+		{graph.Cycle, "recursion with no limit"},
+		{graph.DynamicFrame, "a frame sized at run time"},
+		{graph.ExternalCall, "not in the input"},
+		{graph.IndirectCall, "an indirect call with unknown targets"},
+		{graph.StackSwitch, "sets the stack pointer"},
+		{graph.Undecodable, "code that could not be followed"},
+		{graph.Unbalanced, "pushes and pops that do not match"},
+		{graph.MissingCalls, "the input leaves out some of its calls"},
+		{graph.MissingFrame, "no frame size was recorded"},
+		{graph.AmbiguousName, "several functions have this name"},
+		{graph.CompilerFrame, "the compiler's frame sizes and calls are right"},
+		{graph.UserFrame, "the frame sizes that you gave are enough"},
+		{graph.UserCalls, "indirect calls reach only the targets that you gave"},
+		{graph.RecursionLimit, "recursion keeps to the limits that you gave"},
+		{graph.NeverCalled, "the functions that you marked are never called"},
+		{graph.UserPriority, "handlers that you gave one priority do not interrupt one another"},
+		{graph.ClassHierarchy, "dispatching calls reach only the types in the input"},
+		{graph.Prototype, "indirect calls reach only functions of the same type"},
+		{graph.AddressTaken, "indirect calls reach only functions whose address is taken, less the roots"},
+		{graph.UnpatchedCode, "the code runs as it is in the file"},
+	} {
+		if m.kind == kind {
+			return m.text
+		}
+	}
+	return string(kind)
+}
+
+// Detail returns what there is to say about a finding beyond its kind.
+func (r *Report) Detail(f *bound.Finding) string {
+	if f.Cycle == nil {
+		return f.Detail
+	}
+	const listed = 12
+	var chain []string
+	for _, id := range f.Cycle.Functions[:min(len(f.Cycle.Functions), listed)] {
+		chain = append(chain, r.Title(id))
+	}
+	if more := len(f.Cycle.Functions) - listed; more > 0 {
+		chain = append(chain, fmt.Sprintf("(%d more)", more))
+	}
+	text := strings.Join(append(chain, chain[0]), " -> ")
+	if f.Cycle.Guessers != nil {
+		return text + ", only if an indirect call may reach any function whose address is taken"
+	}
+	if len(f.Cycle.Breakers) > 1 {
+		return text + ", and other cycles through these functions"
+	}
+	return text
+}
+
+// Fix is a key of the configuration, and the functions that need it.
+type Fix struct {
+	Key       string // "" if no configuration closes the gap
+	Functions []graph.ID
+}
+
+// FixFor returns the configuration that would close a gap.
+func FixFor(f *bound.Finding) Fix {
+	switch {
+	case f.Cycle != nil && f.Cycle.Guessers != nil:
+		return Fix{"calls", f.Cycle.Guessers}
+	case f.Cycle != nil:
+		return Fix{"recursion", f.Cycle.Breakers}
+	case f.Kind == graph.IndirectCall:
+		return Fix{"calls", []graph.ID{f.Function}}
+	case f.Kind == graph.MissingCalls || f.Kind == graph.AmbiguousName || f.Kind == graph.Cycle:
+		return Fix{}
+	}
+	return Fix{"frame", []graph.ID{f.Function}}
+}
+
+// Remedy says what to do about a gap.
+func (r *Report) Remedy(f *bound.Finding) string {
+	fix := FixFor(f)
+	if fix.Key == "" {
+		return "analyse the linked program's machine code instead"
+	}
+	tables := make([]string, len(fix.Functions))
+	for i, id := range fix.Functions {
+		tables[i] = r.table(id)
+	}
+	return fmt.Sprintf("give %s under %s", assignment(fix.Key), status.Examples(tables))
+}
+
+func assignment(key string) string {
+	switch key {
+	case "calls":
+		return "calls = [TARGETS]"
+	case "recursion":
+		return "recursion = MOST_ACTIVATIONS"
+	}
+	return "frame = BYTES"
+}
+
+// table returns the heading of a function's table in the configuration.
+func (r *Report) table(id graph.ID) string {
+	name := r.index.Unique(id)
+	if name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == "" {
+		return "[functions." + name + "]"
+	}
+	var quoted strings.Builder
+	for _, c := range name {
+		switch {
+		case c == '"' || c == '\\':
+			quoted.WriteString(`\` + string(c))
+		case unicode.IsPrint(c):
+			quoted.WriteRune(c)
+		default:
+			fmt.Fprintf(&quoted, `\U%08X`, c)
+		}
+	}
+	return `[functions."` + quoted.String() + `"]`
+}
+
+// WriteSuggestions writes the TOML that would close the unknowns, most costly
+// first. It invents no value: each is a placeholder that config refuses.
+func (r *Report) WriteSuggestions(out io.Writer) error {
+	w := bufio.NewWriter(out)
+	var order []graph.ID
+	lines := map[graph.ID][]string{}
+	for i := range r.result.Unknowns {
+		f := &r.result.Unknowns[i]
+		fix := FixFor(f)
+		if fix.Key == "" {
+			line(w, "# %s: %s. No entry closes this: %s.", r.Title(f.Function), r.summary(f), r.Remedy(f))
+		}
+		for _, id := range fix.Functions {
+			if lines[id] == nil {
+				order = append(order, id)
+			}
+			if !slices.ContainsFunc(lines[id], func(l string) bool { return strings.HasPrefix(l, fix.Key) }) {
+				lines[id] = append(lines[id], "# "+r.summary(f), r.placeholder(fix.Key, id))
+			}
+		}
+	}
+	if len(r.result.Unknowns) == 0 {
+		line(w, "# Nothing is unknown.")
+	} else if len(order) > 0 {
+		line(w, "# Replace each %q, or write never_called = true in its place.", config.Placeholder)
+		line(w, "# If %s has a table for a function already, add the key to that table.", config.DefaultPath)
+	}
+	for _, id := range order {
+		blank(w)
+		for _, text := range append([]string{r.table(id)}, lines[id]...) {
+			line(w, "%s", text)
+		}
+	}
+	return w.Flush()
+}
+
+func (r *Report) placeholder(key string, id graph.ID) string {
+	switch key {
+	case "calls":
+		return fmt.Sprintf("calls = [%q] # the names or patterns of all targets of its indirect calls; [] for none", config.Placeholder)
+	case "recursion":
+		return fmt.Sprintf("recursion = %q # the most activations at once", config.Placeholder)
+	}
+	if f := &r.graph.Functions[id]; f.Source != graph.External {
+		return fmt.Sprintf("frame = %q # bytes in its whole frame, of which %d are known", config.Placeholder, f.Frame)
+	}
+	return fmt.Sprintf("frame = %q # bytes that it needs, with all that it calls", config.Placeholder)
+}
+
+// summary returns "MEANING (DETAIL) at PLACE".
+func (r *Report) summary(f *bound.Finding) string {
+	text := Meaning(f.Kind)
+	if detail := r.Detail(f); detail != "" {
+		text += " (" + detail + ")"
+	}
+	if where := r.Where(r.placeOf(f.Function, f.At)); where != "" && f.Kind != graph.ExternalCall {
+		text += " at " + where
+	}
+	return text
+}

@@ -1,0 +1,217 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"io"
+
+	"github.com/innards-dev/innards/internal/stack/bound"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// Fields may be added to these types, never changed: scripts read them, and so does ReadBaseline.
+
+const schema = 1
+
+// The steps of a path that are not functions.
+const (
+	extraStep  = "(extra)"
+	restOfPath = "(rest of the path)"
+)
+
+type jsonRoot struct {
+	Name        string        `json:"name"`
+	Symbol      string        `json:"symbol,omitempty"`
+	Bytes       int64         `json:"bytes"`
+	Verdict     string        `json:"verdict"`
+	Budget      *int64        `json:"budget,omitempty"`
+	Fails       bool          `json:"fails,omitempty"`
+	Path        []jsonStep    `json:"path"`
+	Assumptions []jsonFinding `json:"assumptions"`
+	Unknowns    []jsonFinding `json:"unknowns"`
+	Truncated   bool          `json:"truncated,omitempty"`
+}
+
+type jsonStep struct {
+	Function string `json:"function"`
+	Symbol   string `json:"symbol,omitempty"`
+	Bytes    int64  `json:"bytes"`
+	Count    int64  `json:"count,omitempty"`
+	Rule     string `json:"rule,omitempty"`
+	Tail     bool   `json:"tail,omitempty"`
+	Vector   int    `json:"vector,omitempty"`
+	Priority *int64 `json:"priority,omitempty"`
+	jsonPlace
+}
+
+type jsonFinding struct {
+	Kind     graph.Kind `json:"kind"`
+	Function string     `json:"function"`
+	Symbol   string     `json:"symbol,omitempty"`
+	Detail   string     `json:"detail,omitempty"`
+	jsonPlace
+}
+
+type jsonPlace struct {
+	File string `json:"file,omitempty"`
+	Line uint32 `json:"line,omitempty"`
+}
+
+// jsonRest is what follows the roots.
+type jsonRest struct {
+	MainStack     *jsonRoot        `json:"main_stack,omitempty"`
+	LargestFrames []jsonFrame      `json:"largest_frames,omitempty"`
+	Differences   []jsonDifference `json:"differences,omitempty"`
+	Changes       []change         `json:"changes,omitempty"`
+	Notes         []string         `json:"notes"`
+}
+
+type jsonFrame struct {
+	Function  string `json:"function"`
+	Bytes     int64  `json:"bytes"`
+	Verdict   string `json:"verdict"`
+	Reachable bool   `json:"reachable"`
+}
+
+type jsonDifference struct {
+	Function string `json:"function"`
+	Source   string `json:"source"`
+	Ours     int64  `json:"ours"`
+	Theirs   int64  `json:"theirs"`
+	Outcome  string `json:"outcome"`
+}
+
+// WriteJSON writes one JSON object, with a line for each root. Roots are encoded one at a time, as there may be very many.
+func (r *Report) WriteJSON(out io.Writer) error {
+	w := bufio.NewWriterSize(out, 1<<16)
+	line(w, `{"schema":%d,"roots":[`, schema)
+	encoder := json.NewEncoder(w)
+	for i, root := range r.result.Roots {
+		if i > 0 {
+			_ = w.WriteByte(',')
+		}
+		if err := encoder.Encode(r.jsonRoot(root)); err != nil {
+			return err
+		}
+	}
+	rest, err := json.Marshal(r.jsonRest())
+	if err != nil {
+		return err
+	}
+	_, _ = w.WriteString("]," + string(rest[len("{"):]) + "\n")
+	return w.Flush()
+}
+
+func usageJSON(name string, u bound.Usage) jsonRoot {
+	return jsonRoot{Name: name, Bytes: u.Bytes, Verdict: u.Verdict.String(), Budget: u.Budget, Fails: u.Fails(), Path: []jsonStep{}}
+}
+
+func (r *Report) jsonRoot(root bound.Root) jsonRoot {
+	j := r.jsonPath(root)
+	if r.Abridges(root) {
+		r.addFindings(&j, r.result.Sample(root.Function), false)
+	} else {
+		r.addFindings(&j, r.result.Findings(root.Function), true)
+	}
+	return j
+}
+
+// jsonPath returns a root without its findings.
+func (r *Report) jsonPath(root bound.Root) jsonRoot {
+	j := usageJSON(cmp.Or(root.Alias, r.Name(root.Function)), r.result.Usage(root))
+	j.Symbol = r.symbolBeside(root.Function, j.Name)
+	limit, abridged := 0, r.Abridges(root)
+	if abridged {
+		limit = bulkStepsListed
+	}
+	steps, truncated := r.result.Path(root.Function, limit)
+	rest := r.result.Total(root.Function)
+	for _, step := range steps {
+		s := r.jsonStep(step.Function, step.Bytes)
+		if step.Times > 1 {
+			s.Count = step.Times
+		}
+		if step.Site != nil {
+			s.Rule = step.Site.Rule.String()
+		}
+		if !abridged {
+			s.jsonPlace = r.jsonPlace(r.placeOf(step.Function, step.At))
+		}
+		s.Tail, j.Path, rest = step.Tail, append(j.Path, s), rest-step.Bytes
+	}
+	if j.Truncated = truncated; truncated {
+		j.Path = append(j.Path, jsonStep{Function: restOfPath, Bytes: rest})
+	}
+	if root.Extra > 0 {
+		j.Path = append(j.Path, jsonStep{Function: extraStep, Bytes: root.Extra})
+	}
+	return j
+}
+
+func (r *Report) jsonStep(id graph.ID, bytes int64) jsonStep {
+	return jsonStep{Function: r.Name(id), Symbol: r.symbolBeside(id, r.Name(id)), Bytes: bytes}
+}
+
+// symbolBeside returns "" if the name says it all.
+func (r *Report) symbolBeside(id graph.ID, name string) string {
+	if symbol := r.symbol(id); symbol != name {
+		return symbol
+	}
+	return ""
+}
+
+func (r *Report) jsonPlace(p graph.Place) jsonPlace {
+	p = r.graph.Resolve(p)
+	return jsonPlace{p.File, p.Line}
+}
+
+func (r *Report) addFindings(j *jsonRoot, reached bound.Reached, withPlaces bool) {
+	convert := func(all []bound.Finding, indexes []int32) []jsonFinding {
+		list := make([]jsonFinding, len(indexes))
+		for i, index := range indexes {
+			if list[i] = r.jsonFinding(&all[index]); withPlaces {
+				list[i].jsonPlace = r.jsonPlace(all[index].At)
+			}
+		}
+		return list
+	}
+	j.Assumptions, j.Unknowns = convert(r.result.Assumptions, reached.Assumptions), convert(r.result.Unknowns, reached.Unknowns)
+	j.Truncated = j.Truncated || reached.Truncated
+}
+
+func (r *Report) jsonFinding(f *bound.Finding) jsonFinding {
+	name := r.Name(f.Function)
+	return jsonFinding{Kind: f.Kind, Function: name, Symbol: r.symbolBeside(f.Function, name), Detail: r.Detail(f)}
+}
+
+// jsonMainStack gives the main stack the form of a root, whose steps are the levels. It has no findings yet.
+func (r *Report) jsonMainStack(m *bound.MainStack) jsonRoot {
+	j := usageJSON(mainStackTitle, m.Usage)
+	for _, level := range m.Levels {
+		step := r.jsonStep(level.Vector.Handler, level.Bytes)
+		step.Vector, step.Priority = level.Vector.Number, level.Priority
+		j.Path = append(j.Path, step)
+	}
+	return j
+}
+
+func (r *Report) jsonRest() jsonRest {
+	rest := jsonRest{Changes: r.changes(), Notes: append([]string{}, r.graph.Notes...)}
+	if m := r.result.MainStack; m != nil {
+		rest.MainStack = new(r.jsonMainStack(m))
+		r.addFindings(rest.MainStack, r.result.Findings(m.Handlers...), true)
+		for _, f := range r.handlerAssumptions() {
+			rest.MainStack.Assumptions = append(rest.MainStack.Assumptions, r.jsonFinding(&f))
+		}
+	}
+	for _, id := range r.result.LargestFrames(r.options.LargestFrames) {
+		rest.LargestFrames = append(rest.LargestFrames, jsonFrame{r.Title(id), r.result.Frame(id), r.frameVerdict(id).String(), r.result.Reachable(id)})
+	}
+	if r.options.Verbose {
+		for _, d := range r.graph.Differences {
+			rest.Differences = append(rest.Differences, jsonDifference{r.Title(d.Function), d.Source, d.Ours, d.Theirs, d.Outcome})
+		}
+	}
+	return rest
+}

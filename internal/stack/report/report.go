@@ -1,0 +1,145 @@
+// Package report prints a solved graph: as text, JSON or DOT, as the configuration
+// that would close its unknowns, and as the changes since an earlier run.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/innards-dev/innards/internal/stack/bound"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// Options chooses what a report holds.
+type Options struct {
+	Verbose       bool
+	LargestFrames int
+	Baseline      *Baseline // may be nil
+}
+
+// Report is a result that is ready to be printed. The strings that its methods return are not escaped.
+type Report struct {
+	result  *bound.Result
+	graph   *graph.Graph
+	options Options
+	index   *names.Index
+	sources []string // a cache of Name, by function
+	bulk    bool     // there are too many roots to list everything for each
+}
+
+// Whole lists for every root would be quadratic. They are given for a few roots, and for a small graph.
+const (
+	fewRoots        = 16
+	smallProduct    = 250_000
+	bulkStepsListed = 10
+)
+
+// New returns a report of a result.
+func New(result *bound.Result, o Options) *Report {
+	g, roots := result.Graph, len(result.Roots)
+	return &Report{
+		result: result, graph: g, options: o, index: names.New(g), sources: make([]string, len(g.Functions)),
+		bulk: roots > fewRoots && roots > smallProduct/len(g.Functions),
+	}
+}
+
+// Abridges reports whether a root's lists are to be cut short.
+func (r *Report) Abridges(root bound.Root) bool { return r.bulk && !root.Named }
+
+// Name returns a function's name in the source.
+func (r *Report) Name(id graph.ID) string {
+	if r.sources[id] == "" {
+		r.sources[id] = names.Source(&r.graph.Functions[id])
+	}
+	return r.sources[id]
+}
+
+// symbol returns the link name, with the file for a static that has namesakes.
+func (r *Report) symbol(id graph.ID) string {
+	if f := &r.graph.Functions[id]; f.Unit == "" {
+		return f.Name
+	}
+	return r.index.Unique(id)
+}
+
+// Title returns the Name, or for a static with namesakes, one that tells it from them.
+func (r *Report) Title(id graph.ID) string {
+	symbol, link := r.symbol(id), r.graph.Functions[id].Name
+	if symbol == link {
+		return r.Name(id)
+	}
+	if r.Name(id) == link {
+		return symbol
+	}
+	return r.Name(id) + " (" + symbol + ")"
+}
+
+func (r *Report) rootTitle(root bound.Root) string { return cmp.Or(root.Alias, r.Title(root.Function)) }
+
+// Where returns "file:line" if that is known, else the address, else "".
+func (r *Report) Where(p graph.Place) string {
+	p = r.graph.Resolve(p)
+	p.Column = 0
+	return p.String()
+}
+
+// placeOf returns at, or the function's own place if at is empty.
+func (r *Report) placeOf(id graph.ID, at graph.Place) graph.Place {
+	return cmp.Or(at, r.graph.Functions[id].Place)
+}
+
+// Figure returns "296", or "296+?" for the known part of an unknown.
+func Figure(bytes int64, verdict bound.Verdict) string {
+	if verdict == bound.Unknown {
+		return strconv.FormatInt(bytes, 10) + "+?"
+	}
+	return strconv.FormatInt(bytes, 10)
+}
+
+// deepestFirst returns the roots in that order.
+func (r *Report) deepestFirst() []bound.Root {
+	roots := slices.Clone(r.result.Roots)
+	slices.SortFunc(roots, func(a, b bound.Root) int {
+		return cmp.Or(cmp.Compare(r.result.Usage(b).Bytes, r.result.Usage(a).Bytes), cmp.Compare(a.Function, b.Function))
+	})
+	return roots
+}
+
+const mainStackTitle = "(main stack)"
+
+// Failures returns one line on the budgets that fail, or "".
+func (r *Report) Failures() string {
+	var failures []string
+	add := func(title string, u bound.Usage) {
+		failures = append(failures, fmt.Sprintf("%s needs %s of %d bytes", title, Figure(u.Bytes, u.Verdict), *u.Budget))
+	}
+	if m := r.result.MainStack; m != nil && m.Fails() {
+		add("the main stack", m.Usage)
+	}
+	for _, root := range r.result.Roots {
+		if u := r.result.Usage(root); u.Fails() {
+			add(r.rootTitle(root), u)
+		}
+	}
+	if failures == nil {
+		return ""
+	}
+	return "over budget, or not shown to be within it: " + status.Examples(failures)
+}
+
+// handlerAssumptions returns what the main stack takes on the user's word, beyond what its handlers do.
+func (r *Report) handlerAssumptions() (findings []bound.Finding) {
+	if m := r.result.MainStack; m != nil {
+		for _, id := range m.Skipped {
+			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.NeverCalled}, Function: id})
+		}
+		for _, id := range m.Prioritised {
+			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.UserPriority}, Function: id})
+		}
+	}
+	return findings
+}
