@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,13 +11,30 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/mapfile"
 	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/stack/gpr"
+	"github.com/innards-dev/innards/internal/status"
 )
 
 // listFiles returns every file that the inputs name, once, and the project's switches.
 func (in *Inputs) listFiles() (paths, switches []string, err error) {
 	list := fileList{seen: map[string]bool{}}
+	toolchain := gpr.Toolchain{Target: in.Target, Runtime: in.Runtime}
+	if in.Project != "" {
+		tree, err := gpr.Load(in.Project, gpr.Options{Scenario: in.Scenario, Toolchain: toolchain})
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(tree.CallGraphs)+len(in.Paths) == 0 {
+			return nil, nil, fmt.Errorf("%s: no .ci files in %s (build it with -fcallgraph-info=su,da and the same -X values)",
+				in.Project, cmp.Or(status.Examples(tree.Folders), "its object folders, which do not exist"))
+		}
+		toolchain, switches = tree.Toolchain, list.addProject(tree)
+	}
 	if err := list.add(in.Paths); err != nil {
 		return nil, nil, err
+	}
+	if toolchain != (gpr.Toolchain{}) || in.Project != "" {
+		list.addRuntime(toolchain, in.Log)
 	}
 	return list.paths, switches, nil
 }
@@ -54,6 +72,33 @@ func (l *fileList) add(paths []string) (err error) {
 	return nil
 }
 
+// addProject returns the switches that are not files.
+func (l *fileList) addProject(tree *gpr.Tree) (switches []string) {
+	l.addFiles(tree.CallGraphs)
+	for _, s := range tree.Switches {
+		if !strings.HasPrefix(s, "-") && strings.HasPrefix(filepath.Ext(s), ".ci") { // a filled-in .ciu too
+			l.addFiles([]string{inFolder(tree.Folder, s)})
+		} else {
+			switches = append(switches, s)
+		}
+	}
+	return switches
+}
+
+// addRuntime is silent about a run-time library that nobody named: most native ones come without graphs.
+func (l *fileList) addRuntime(toolchain gpr.Toolchain, log status.Log) {
+	paths, folders, err := toolchain.RuntimeCallGraphs()
+	l.addFiles(paths)
+	switch {
+	case len(paths) > 0 || toolchain == gpr.Toolchain{}:
+	case err != nil:
+		log.Warn(err)
+	default:
+		log.Warnf(cmp.Or(status.Examples(folders), toolchain.Runtime, toolchain.Target),
+			"the run-time library has no .ci files, so its subprograms are externals")
+	}
+}
+
 func (l *fileList) addList(path string) error {
 	paths, err := textfile.Paths(path)
 	if err != nil {
@@ -69,7 +114,7 @@ func (l *fileList) addFolder(folder string) error {
 		if err != nil {
 			return mapfile.Named(path, err)
 		}
-		if isCallGraph(entry) {
+		if !entry.IsDir() && filepath.Ext(path) == ".ci" {
 			paths = append(paths, path)
 		}
 		return nil
