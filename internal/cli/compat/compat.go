@@ -27,12 +27,15 @@ type Tool func(Call) int
 
 // names lists what MakeLinks makes.
 func names() []string {
-	return []string{"ctfconvert", "ctfmerge", "ctfdump", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "addr2line"}
+	return []string{"ctfconvert", "ctfmerge", "ctfdump", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "addr2line", callgraphDecoderName}
 }
 
 // Lookup returns the tool that a program name stands for, or nil. A name may
 // begin with a target, as in aarch64-linux-gnu-ld.
 func Lookup(name string) Tool {
+	if strings.HasSuffix("-"+name, "-"+callgraphDecoderName) {
+		return callgraphDecoder
+	}
 	switch name[strings.LastIndexByte(name, '-')+1:] {
 	case "ctfconvert":
 		return ctfconvert
