@@ -3,9 +3,11 @@ package insntest
 
 import (
 	"encoding/hex"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/innards-dev/innards/internal/testkit"
@@ -39,6 +41,20 @@ func (l Line) Target() (uint64, bool) {
 	word := text[strings.LastIndexAny(text, " ,")+1:]
 	address, err := strconv.ParseUint(strings.TrimPrefix(word, "0x"), 16, 64)
 	return address, err == nil
+}
+
+// Words returns a test for whether a mnemonic matches any of some patterns.
+func Words(patterns string) func(string) bool {
+	pattern := regexp.MustCompile("^(" + strings.Join(strings.Fields(patterns), "|") + ")$")
+	var known sync.Map
+	return func(word string) bool {
+		matches, ok := known.Load(word)
+		if !ok {
+			matches = pattern.MatchString(word)
+			known.Store(word, matches)
+		}
+		return matches.(bool)
+	}
 }
 
 // Disassemble lists the little-endian code of an ELF file or archive, without its data.
