@@ -37,19 +37,18 @@ func (l *cycleLister) list(knot *network) {
 	}
 	first := len(l.Cycles)
 	certain := knot.filter(func(a arc) bool { return !l.isGuess(knot, a) })
-	inner := map[node]*network{}
+	broken := map[graph.ID]bool{}
 	for _, part := range certain.growingComponents() {
-		start := part.arcs[slices.IndexFunc(part.arcs, func(a arc) bool { return a.depth > 0 })]
-		l.Cycles = append(l.Cycles, Cycle{Functions: l.cycleThrough(part, start), Breakers: l.breakers(part)})
-		for _, v := range part.outer {
-			inner[v] = part
+		cycle := Cycle{Functions: l.growingCycle(part), Breakers: l.breakers(part)}
+		l.Cycles = append(l.Cycles, cycle)
+		for _, id := range cycle.Breakers {
+			broken[id] = true
 		}
 	}
-	if i := slices.IndexFunc(knot.arcs, func(a arc) bool {
-		part := inner[knot.whole(a.from)]
-		return a.depth > 0 && (part == nil || part != inner[knot.whole(a.to)] || l.isGuess(knot, a))
-	}); i >= 0 {
-		l.Cycles = append(l.Cycles, Cycle{Functions: l.cycleThrough(knot, knot.arcs[i]), Guessers: l.guessers(knot)})
+	// What would go round in spite of limits on those can do so only by a guess.
+	rest := knot.filter(func(a arc) bool { return !broken[graph.ID(knot.whole(a.to))] })
+	for _, part := range rest.growingComponents() {
+		l.Cycles = append(l.Cycles, Cycle{Functions: l.growingCycle(part), Guessers: l.guessers(part)})
 	}
 	if weight := l.options.CycleWeight; weight > 0 {
 		for _, cycle := range l.Cycles[first:] {
@@ -74,8 +73,9 @@ func (l *cycleLister) guessers(knot *network) (functions []graph.ID) {
 	return slices.Compact(functions)
 }
 
-// cycleThrough returns a shortest cycle that begins with an arc.
-func (l *cycleLister) cycleThrough(n *network, start arc) []graph.ID {
+// growingCycle returns a shortest cycle through the first arc of a knot that takes stack.
+func (l *cycleLister) growingCycle(n *network) []graph.ID {
+	start := n.arcs[slices.IndexFunc(n.arcs, func(a arc) bool { return a.depth > 0 })]
 	next := make([]node, n.size())
 	for _, a := range n.routesTo(start.from) {
 		next[a.from] = a.to

@@ -67,9 +67,10 @@ func appendAllNames(names []string, f *graph.Function) []string {
 func withoutParameters(name string) string {
 	depth := 0
 	for i := strings.LastIndexByte(name, ')'); i > 0; i-- {
-		if name[i] == ')' {
+		switch name[i] {
+		case ')':
 			depth++
-		} else if name[i] == '(' {
+		case '(':
 			if depth--; depth == 0 {
 				return name[:i]
 			}
@@ -195,7 +196,7 @@ func (x *Index) Missing(name string) error {
 		if bare != name {
 			near.Best = x.qualified(ids[0])
 		}
-		return fmt.Errorf("no function is called %q; did you mean %s?", name, near.Best) //nolint:staticcheck // a question
+		return fmt.Errorf("no function is called %q; did you mean %s?", name, near.Best)
 	}
 	return fmt.Errorf("no function is called %q (it may have been inlined, or dropped by the linker)", name)
 }
