@@ -2,7 +2,7 @@
 //
 // An opcode is looked up as a form, which says what bytes follow it and what it does. Most forms
 // only list what they overwrite; those that compilers use on addresses name an action that models them.
-// APX, AVX512-FP16, MPX, 3DNow! and the Xeon Phi's own instructions are refused.
+// APX, AVX512-FP16, MPX, 3DNow!, Key Locker and a few rarer extensions are refused.
 package amd64
 
 import "github.com/innards-dev/innards/internal/format/insn"

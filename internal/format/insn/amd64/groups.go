@@ -108,6 +108,8 @@ func systemForm(code, prefix uint8) form {
 		return modRM | ax | cx | dx
 	case 0xca: // clac, eretu, erets
 		return [4]form{hint, 0, farReturn | modRM, farReturn | modRM}[prefix]
+	case 0xc6: // wrmsrns
+		return [4]form{noPrefix: hint}[prefix]
 	case 0xec: // uiret
 		return [4]form{prefixF3: farReturn | modRM}[prefix]
 	case 0xfc: // clzero

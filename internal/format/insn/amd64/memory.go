@@ -62,6 +62,9 @@ func (d *decoder) stringOp() {
 		d.form |= cx
 	}
 	operation := d.opcode &^ 1
+	if operation <= outs {
+		size = min(size, 4)
+	}
 	if operation == outs || operation == movs || operation == cmps || operation == lods {
 		d.step(insn.Load, rsi, size)
 	}

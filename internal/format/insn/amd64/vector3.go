@@ -44,7 +44,7 @@ func (d *decoder) forms0F38() byPrefix {
 		return with66(all | loadVector)
 	case 0x41, 0xdb: // phminposuw, aesimc
 		return with66(sse | loadVector)
-	case 0x0c, 0x0d, 0x16, 0x2c, 0x36, 0x45, 0x46, 0x47, 0x50, 0x51, 0x53, 0xb4, 0xb5, // permutations, shifts, dot products
+	case 0x0c, 0x0d, 0x16, 0x2c, 0x36, 0x45, 0x46, 0x47, 0x53, 0xb4, 0xb5, // permutations, shifts, dot products
 		0x96, 0x97, 0x98, 0x9a, 0x9c, 0x9e, 0xa6, 0xa7, 0xa8, 0xaa, 0xac, 0xae, 0xb6, 0xb7, 0xb8, 0xba, 0xbc, 0xbe: // FMA
 		return with66(avx | loadVector)
 	case 0x99, 0x9b, 0x9d, 0x9f, 0xa9, 0xab, 0xad, 0xaf, 0xb9, 0xbb, 0xbd, 0xbf:
@@ -53,6 +53,8 @@ func (d *decoder) forms0F38() byPrefix {
 		return with66(evex | loadVector)
 	case 0x43, 0x4d, 0x4f: // vgetexpss, vrcp14ss, vrsqrt14ss
 		return with66(evex | load | m4or8)
+	case 0x50, 0x51: // dot products of bytes
+		return byPrefix{vex | loadVector, avx | loadVector, vex | loadVector, vex | loadVector}
 	case 0x52: // vpdpwssd, vdpbf16ps
 		return byPrefix{0, avx | loadVector, evex | loadVector}
 	case 0x68: // vp2intersect
@@ -80,8 +82,12 @@ func (d *decoder) forms0F38() byPrefix {
 		return with66(avx | load | m4or8 | vectorIndex | memoryOnly)
 	case 0xa0, 0xa1, 0xa2, 0xa3:
 		return with66(evex | store | m4or8 | vectorIndex | memoryOnly)
-	case 0xc8, 0xc9, 0xca, 0xcb, 0xcc, 0xcd: // SHA
+	case 0xc8, 0xca, 0xcc: // SHA; the Xeon Phi's approximations, which libmvec has
+		return byPrefix{legacy | loadVector, evex | loadVector}
+	case 0xc9:
 		return byPrefix{legacy | loadVector}
+	case 0xcb, 0xcd:
+		return byPrefix{legacy | loadVector, evex | load | m4or8}
 	case 0x49: // ldtilecfg and tilerelease, sttilecfg, tilezero
 		return byPrefix{vex | load | m64, vex | store | m64, 0, vex | load | registerOnly}
 	case 0x4b: // tile loads and stores

@@ -67,6 +67,16 @@ func Disassemble(t testing.TB, command, path string) []Line {
 	return parseListing(dir.Run(words[0], append(words[1:], "-d", "-r", "-z", path)...))
 }
 
+// Distinct drops the lines whose bytes have come before. It suits decoders that have no Mode.
+func Distinct(lines []Line) []Line {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(lines, func(line Line) bool {
+		repeated := seen[string(line.Code)]
+		seen[string(line.Code)] = true
+		return repeated
+	})
+}
+
 func parseListing(listing string) (lines []Line) {
 	symbol, follows := "", false
 	for text := range strings.Lines(listing) {
