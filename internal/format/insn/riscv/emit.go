@@ -81,18 +81,18 @@ func (d *decoder) branch(a insn.Reg, cond insn.Cond, b insn.Reg, offset int64) {
 }
 
 func (d *decoder) jump(link insn.Reg, offset int64) {
-	d.in.Flow, d.in.Link, d.in.Target = flowOf(link), link, d.relative(offset)
+	d.in.Flow, d.in.Link, d.in.Target = jumpOrCall(link), link, d.relative(offset)
 }
 
 func (d *decoder) jumpVia(link, base insn.Reg, offset int64) {
 	d.withConstant(insn.Add, insn.T0, base, offset)
-	d.in.Flow, d.in.Link, d.in.Via = flowOf(link), link, insn.T0
+	d.in.Flow, d.in.Link, d.in.Via = jumpOrCall(link), link, insn.T0
 	if link == insn.None && offset == 0 && (base == ra || base == t0) {
 		d.in.Flow = insn.Return
 	}
 }
 
-func flowOf(link insn.Reg) insn.Flow {
+func jumpOrCall(link insn.Reg) insn.Flow {
 	if link == insn.None {
 		return insn.Jump
 	}
