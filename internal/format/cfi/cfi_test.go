@@ -191,3 +191,21 @@ func TestRowsAllocateNothing(t *testing.T) {
 		t.Errorf("%v allocations for %d rows", allocations, count)
 	}
 }
+
+func BenchmarkEveryRowAndPad(b *testing.B) {
+	dir := testkit.NewDir(b)
+	copyLibrary(dir, "gcc", "libstdc++.so.6")
+	f, table := read(b, dir, "libstdc++.so.6")
+	var rows cfi.Rows
+	for b.Loop() {
+		table, _ = cfi.Read(f)
+		for i := range table.FDEs {
+			for rows.Reset(&table.FDEs[i]); rows.Next(); {
+			}
+			if _, err := table.LandingPads(rows.Start); err != nil || rows.Err() != nil {
+				b.Fatal(err, rows.Err())
+			}
+		}
+	}
+	b.ReportMetric(float64(len(table.FDEs)), "FDEs")
+}

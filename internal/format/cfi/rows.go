@@ -83,9 +83,10 @@ func (s *State) set(rule Rule) {
 
 // assign copies other into the memory that s has already.
 func (s *State) assign(other *State) {
-	rules := append(s.Rules[:0], other.Rules...)
+	room := s.Rules[:0]
 	*s = *other
-	s.Rules = rules
+	s.Rules = room
+	s.Rules = append(s.Rules, other.Rules...)
 }
 
 // Rows steps through the rows of an FDE, which cover it with no gap. It keeps

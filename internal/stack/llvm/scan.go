@@ -6,6 +6,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/insn"
 	"github.com/innards-dev/innards/internal/format/insn/amd64"
+	"github.com/innards-dev/innards/internal/format/insn/arm64"
 	"github.com/innards-dev/innards/internal/format/insn/riscv"
 )
 
@@ -25,13 +26,13 @@ func (m *image) newScanner() scanner {
 		}
 		return decodingScanner(riscv.Machine(m.WordSize, arch))
 	case elf.EM_AARCH64:
-		return wordScanner(binio.Little, arm64CallsPointer)
+		return decodingScanner(arm64.Machine())
 	case elf.EM_ARM:
 		const littleEndianCode = 0x00800000 // BE8
 		if m.Flags&littleEndianCode != 0 {
-			return wordScanner(binio.Little, a32CallsPointer)
+			return a32Scanner(binio.Little)
 		}
-		return wordScanner(m.Order, a32CallsPointer)
+		return a32Scanner(m.Order)
 	}
 	return nil
 }
@@ -49,7 +50,10 @@ func decodingScanner(machine *insn.Machine) scanner {
 	var in insn.Inst
 	return func(entry uint64, code []byte) (calls []uint64) {
 		var origins [insn.RegCount]origin
-		for at := 0; at < len(code) && machine.Decode(&in, code[at:], entry+uint64(at), 0); at += int(in.Len) {
+		for at := 0; at < len(code); at += int(in.Len) {
+			if !machine.Decode(&in, code[at:], entry+uint64(at), 0) {
+				return append(calls, entry+uint64(at)) // for all we know, it is one
+			}
 			for i := range in.Ops {
 				if op := &in.Ops[i]; op.Kind != insn.Store && op.Dst != insn.None {
 					origins[op.Dst] = originOf(op, origins[op.A])
@@ -83,27 +87,18 @@ func originOf(op *insn.Op, base origin) origin {
 	return base
 }
 
-func wordScanner(order binio.Order, callsPointer func(previous, word uint32) bool) scanner {
+func a32Scanner(order binio.Order) scanner {
 	return func(entry uint64, code []byte) (calls []uint64) {
 		var previous uint32
 		for at := 0; at+4 <= len(code); at += 4 {
 			word := order.Uint32(code[at:])
-			if callsPointer(previous, word) {
+			if a32CallsPointer(previous, word) {
 				calls = append(calls, entry+uint64(at))
 			}
 			previous = word
 		}
 		return calls
 	}
-}
-
-func arm64CallsPointer(previous, word uint32) bool {
-	const (
-		branchMask, branch, link = 0xfedff000, 0xd61f0000, 1 << 21 // br and blr, with or without authentication
-		addMask, add             = 0xff000000, 0x8b000000
-	)
-	endsSwitch := word&link == 0 && previous&addMask == add && previous&31 == word>>5&31
-	return word&branchMask == branch && !endsSwitch
 }
 
 func a32CallsPointer(previous, word uint32) bool {
