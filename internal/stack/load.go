@@ -50,12 +50,9 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := in.compilerGraph(found)
+	g, err := in.bestGraph(found)
 	if err != nil {
 		return nil, err
-	}
-	if g == nil {
-		return nil, in.noGraph(found)
 	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err

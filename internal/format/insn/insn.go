@@ -72,6 +72,7 @@ type Inst struct {
 	Guard    Cond
 	NextMode Mode
 	Padding  bool // a no-op or trap of the kinds that fill the room between functions and before labels
+	MayStop  bool // goes on only if a debugger or an interrupt lets it, so compilers may put nothing after it
 	FPU      bool // Thumb alone: uses floating-point or vector registers, which makes exception frames larger
 	Foreign  bool // a direct Jump or Call whose Target is in another instruction set: Thumb to A32
 }

@@ -1,0 +1,273 @@
+package frame
+
+import "math/bits"
+
+// offsetBy adds a constant, whose flags say whether it is an address.
+func (w *Walker) offsetBy(v value, n uint64, f flags) value {
+	if n == 0 {
+		return v
+	}
+	f &= address
+	switch v.kind {
+	case number:
+		if lo, hi := (v.lo+n)&w.mask, (v.hi+n)&w.mask; lo <= hi {
+			return between(lo, hi, v.stride, v.flags&(address|checked)|f)
+		}
+	case indexed:
+		return value{kind: indexed, lo: (v.lo + n) & w.mask, stride: v.stride, flags: v.flags&(address|forward) | f}
+	case choice:
+		return w.mapChoice(v, 0, n)
+	case stack:
+		return stackAt(v.offset()+w.signed(n), v.flags)
+	case returnAddr, nearReturn:
+		return value{kind: nearReturn}
+	case unknown, narrow:
+		if f != 0 {
+			return value{kind: indexed, lo: n & w.mask, stride: 1, flags: address}
+		}
+	}
+	return v.vague()
+}
+
+func (w *Walker) add(a, b value) value {
+	switch {
+	case b.isConstant():
+		return w.offsetBy(a, b.lo, b.flags)
+	case a.isConstant():
+		return w.offsetBy(b, a.lo, a.flags)
+	case a.kind == stack:
+		return w.indexStack(a, b)
+	case b.kind == stack:
+		return w.indexStack(b, a)
+	case a.kind >= returnAddr || b.kind >= returnAddr:
+		return value{kind: nearReturn}
+	case areMultiples(&a, &b):
+		return w.remultiply(a, uint64(a.times)+uint64(b.times))
+	}
+	a, b = w.asNumber(a), w.asNumber(b)
+	if b.kind == indexed {
+		a, b = b, a
+	}
+	switch {
+	case a.kind == number && b.kind == number:
+		if hi, carry := bits.Add64(a.hi, b.hi, 0); carry == 0 && hi <= w.mask {
+			return between(a.lo+b.lo, hi, gcd(a.stride, b.stride), (a.flags|b.flags)&address|a.flags&b.flags&checked)
+		}
+	case a.kind == indexed && (b.kind == indexed || b.kind == number && b.lo == 0 && !b.has(address)):
+		return value{kind: indexed, lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride), flags: a.flags & b.vague().flags}
+	}
+	return value{flags: a.vague().flags & b.vague().flags}
+}
+
+func (w *Walker) indexStack(base, index value) value {
+	base = base.nameless()
+	base.flags |= inexact
+	if index = w.asNumber(index); index.kind == number && w.signed(index.lo) <= w.signed(index.hi) {
+		base.lo += uint64(min(w.signed(index.lo), 0))
+	} else if !index.isForward() {
+		base.flags |= falling
+	}
+	return base
+}
+
+func (w *Walker) subtract(a, b value) value {
+	switch {
+	case b.isConstant():
+		return w.offsetBy(a, -b.lo, 0)
+	case a.isSlot() && b.isSlot() && !a.has(realigned) && !b.has(realigned):
+		return constant((a.lo-b.lo)&w.mask, 0)
+	case a.kind == stack && b.kind != stack:
+		return stackAt(a.offset(), a.flags|inexact|falling)
+	case areMultiples(&a, &b) && a.times > b.times:
+		return w.remultiply(a, uint64(a.times-b.times))
+	case a.isConstant() && b.kind == number && a.lo >= b.hi:
+		return between(a.lo-b.hi, a.lo-b.lo, b.stride, a.flags&address|b.flags&checked)
+	case a.isConstant() && a.has(address):
+		return value{kind: indexed, lo: a.lo, stride: 1, flags: address}
+	}
+	return value{}
+}
+
+// areMultiples reports whether both are multiples of one number, as in the x*2 + x that steps through a table.
+func areMultiples(a, b *value) bool {
+	return a.name != 0 && a.name == b.name && a.view == b.view && a.kind != choice && b.kind != choice
+}
+
+// remultiply returns another multiple of the number that v is a multiple of.
+func (w *Walker) remultiply(v value, times uint64) value {
+	if t := uint64(v.times); v.kind == number {
+		v.lo, v.hi, v.stride = v.lo/t, v.hi/t, max(v.stride/t, 1)
+	} else if v.kind == indexed {
+		v.kind, v.stride = unknown, 0
+	}
+	v.times = 1
+	return w.multiply(v, times)
+}
+
+func (w *Walker) multiply(v value, by uint64) value {
+	var product value
+	switch {
+	case by == 1:
+		return v
+	case v.isConstant():
+		return constant(v.lo*by&w.mask, address) // execute-only Thumb-1 builds addresses by shifts
+	case by == 0:
+		return constant(0, 0)
+	case v.kind == stackPage && by == 1<<v.stride:
+		return w.align(stackAt(v.offset(), v.flags), by)
+	case v.kind >= returnAddr:
+		return value{kind: nearReturn}
+	case v.kind >= stack:
+		return value{}
+	case v.kind == choice && by&(by-1) == 0:
+		return w.mapChoice(v, uint8(bits.TrailingZeros64(by)), 0)
+	case v.kind == choice:
+		return w.multiply(w.asNumber(v), by)
+	case v.kind == number && v.hi <= w.mask/by, v.kind == narrow && by == 1<<(8*(uint64(w.word)-v.stride)):
+		step := v.stride
+		if v.kind == narrow {
+			step = 1
+		}
+		product = between(v.lo*by, v.hi*by, step*by, v.flags&checked)
+	case by >= wide:
+		return value{}
+	case v.kind == indexed:
+		if v.stride >= wide {
+			return value{}
+		}
+		product = value{kind: indexed, lo: v.lo * by & w.mask, stride: v.stride * by, flags: v.flags & forward}
+	default:
+		product = value{kind: indexed, stride: by, flags: v.vague().flags}
+	}
+	if by < 256 && uint64(v.times)*by < 256 {
+		product.name, product.times, product.view = v.name, v.times*uint8(by), v.view
+	}
+	return product
+}
+
+func (w *Walker) and(a, b value) value {
+	if a.isConstant() {
+		a, b = b, a
+	}
+	if !b.isConstant() {
+		return value{flags: a.vague().flags | b.vague().flags}
+	}
+	mask := b.lo
+	unit := -mask & w.mask
+	switch {
+	case a.isConstant():
+		return constant(a.lo&mask, a.flags&address)
+	case a.kind == stack && unit&(unit-1) == 0 && w.signed(mask) < 0:
+		return w.align(a, unit)
+	case a.kind >= returnAddr && w.signed(mask) < 0:
+		return value{kind: nearReturn}
+	case a.kind == choice && unit == 2 && w.CodeBit != 0:
+		return a
+	case mask == 0xff:
+		return w.extend(a, 1, false)
+	case mask == 0xffff:
+		return w.extend(a, 2, false)
+	case mask == 0xffffffff:
+		return w.extend(a, 4, false)
+	case a.kind == number && mask&(mask+1) == 0 && a.hi <= mask:
+		return a
+	case w.signed(mask) >= 0:
+		return between(0, mask, mask&-mask, 0)
+	}
+	return a.vague()
+}
+
+// align rounds a stack address down. The stack pointer is taken to be aligned to a word, and no better.
+func (w *Walker) align(v value, unit uint64) value {
+	word := int64(w.word)
+	if int64(unit) <= word {
+		return stackAt(v.offset()&-int64(unit), v.flags)
+	}
+	return stackAt(v.offset()&-word-(int64(unit)-word), v.flags|realigned)
+}
+
+func (w *Walker) or(a, b value) value {
+	switch {
+	case a.isConstant() && b.isConstant():
+		return constant(a.lo|b.lo, (a.flags|b.flags)&address)
+	case b.isConstant() && b.lo == 0, a.kind == choice && b.isConstant() && b.lo == w.CodeBit:
+		return a
+	case a.isConstant() && a.lo == 0:
+		return b
+	case a.kind == stack:
+		return stackAt(a.offset(), a.flags|inexact)
+	}
+	return value{}
+}
+
+func (w *Walker) shiftRight(v value, by uint8, size uint8, signed bool) value {
+	v = w.asNumber(w.extend(v, size, signed))
+	switch {
+	case by == 0:
+		return v
+	case v.isConstant() && signed:
+		return constant(uint64(w.signed(v.lo)>>by)&w.mask, 0)
+	case v.kind == number && (!signed || w.signed(v.hi) >= 0):
+		step := uint64(1)
+		if v.stride&(1<<by-1) == 0 {
+			step = v.stride >> by
+		}
+		return between(v.lo>>by, v.hi>>by, step, v.flags&checked)
+	case v.kind == stack:
+		return value{kind: stackPage, lo: v.lo, stride: uint64(by), flags: v.flags}
+	case v.kind >= returnAddr:
+		return value{kind: nearReturn}
+	case !signed:
+		return between(0, ones(size)>>by, 1, 0)
+	}
+	return v.vague()
+}
+
+// extend keeps the low bytes of v, and fills the rest with zeros or with their sign.
+func (w *Walker) extend(v value, size uint8, signed bool) value {
+	if size == 0 || size >= w.word {
+		return v
+	}
+	limit := ones(size)
+	if signed {
+		limit >>= 1
+	}
+	switch {
+	case v.kind == number && v.hi <= limit, v.kind == indexed && size == 4 && v.lo <= limit:
+		return v
+	case v.isConstant() && signed:
+		return constant(uint64(signExtend(v.lo, size))&w.mask, v.flags&address)
+	case v.isConstant():
+		return constant(v.lo&limit, v.flags&address)
+	case v.kind == narrow && uint64(size) <= v.stride && v.hi <= limit:
+		return between(v.lo, v.hi, 1, checked)
+	case v.kind == choice:
+		if extended, ok := w.extendChoice(v, size, signed); ok {
+			return extended
+		}
+	}
+	low := anyOfSize(size, signed)
+	if signed && size == 4 {
+		low.flags = v.vague().flags
+	}
+	if v.times == 1 && (v.view == 0 || v.view >= size) && v.kind < stack {
+		low.name, low.times, low.view = v.name, 1, size
+		if signed {
+			low.flags |= signedView
+		}
+	}
+	return low
+}
+
+// anyOfSize is an unknown number of fewer bytes than a register has.
+func anyOfSize(size uint8, signed bool) value {
+	switch {
+	case signed:
+		return value{}
+	case size < 4:
+		return between(0, ones(size), 1, 0)
+	}
+	return value{flags: forward}
+}
+
+func (w *Walker) signed(n uint64) int64 { return signExtend(n, w.word) }

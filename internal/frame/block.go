@@ -1,0 +1,219 @@
+package frame
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
+
+// The limits of one walk. Compiled code stays far below them.
+const (
+	maxDepths   = 8       // at which one address is reached, before the stack counts as growing in a loop
+	maxProbes   = 1024    // turns of a probing loop that are followed one by one
+	maxBlocks   = 1 << 18 // in all
+	maxBorrowed = 256     // parts of other functions
+	maxInlining = 4       // irregular routines within one another
+)
+
+// block is a place where paths meet, at one depth. Its code runs on through branches to the next such place.
+type block struct {
+	state
+	start   uint64
+	part    *part
+	sibling int32 // the block before it at the same address, or 0
+	walks   int32
+	queued  bool
+	// from is the one edge that has led here so far, if merged is not set. Its state is then replaced, not merged.
+	from   edge
+	merged bool
+}
+
+// edge is the instruction that control comes from.
+type edge struct {
+	block     int32
+	at        uint64
+	taken     bool
+	afterCall bool // it is a call, and the block is what follows it
+}
+
+// reach hands a state to the block at an address.
+func (w *Walker) reach(s *state, p *part, at uint64) {
+	sp := &s.regs[w.SP]
+	if sp.offset() > 0 && !sp.has(inexact) {
+		w.trouble(s, Unbalanced, "it pops more than it pushed")
+		return
+	}
+	head, depths := &p.heads[at-p.Start], 0
+	for i := *head; i != 0; i = w.blocks[i].sibling {
+		b := w.blocks[i]
+		if b.inlined != s.inlined || b.mode != s.mode || b.holds != s.holds {
+			continue
+		}
+		if theirs := &b.regs[w.SP]; *theirs == *sp || theirs.has(inexact) && sp.has(inexact) {
+			w.rejoin(i, s)
+			return
+		}
+		depths++
+	}
+	if depths > 0 {
+		w.result.Doubtful = true
+	}
+	if depths >= maxDepths && !(s.probing && depths < maxProbes) && !sp.has(inexact) {
+		w.growsInLoop(s, p, at)
+		return
+	}
+	if len(w.blocks) == maxBlocks {
+		w.trouble(s, Undecodable, "too many paths to follow")
+		return
+	}
+	b := grow(&w.blocks)
+	b.copyFrom(s)
+	b.start, b.part, b.sibling, b.walks, b.queued, b.from, b.merged = at, p, *head, 0, false, w.edge, false
+	*head = int32(len(w.blocks) - 1)
+	p.marks[at-p.Start] |= leader
+	w.enqueue(*head)
+}
+
+func (w *Walker) rejoin(index int32, s *state) {
+	b := w.blocks[index]
+	if !b.merged && b.from == w.edge && b.walks < maxGrowth {
+		b.copyFrom(s)
+		w.enqueue(index)
+		return
+	}
+	b.merged = true
+	b.from.afterCall = b.from.afterCall && w.edge.afterCall
+	sp := b.regs[w.SP]
+	s.regs[w.SP], sp = sp, s.regs[w.SP] // two inexact depths must not drive one another down
+	if w.merge(&b.state, s, int(b.walks)) {
+		w.enqueue(index)
+	}
+	s.regs[w.SP] = sp
+}
+
+// growsInLoop goes on from the depth of the loop's first turn.
+func (w *Walker) growsInLoop(s *state, p *part, at uint64) {
+	w.trouble(s, Dynamic, "the stack grows in a loop")
+	w.mayBeNoReturn = w.mayBeNoReturn || !w.hasFramePointer(s)
+	sp := s.regs[w.SP]
+	s.regs[w.SP].flags = inexact
+	w.reach(s, p, at)
+	s.regs[w.SP] = sp
+}
+
+// enqueue keeps the queue in falling order of address, so that paths mostly meet before their block is walked.
+func (w *Walker) enqueue(index int32) {
+	b := w.blocks[index]
+	if b.queued {
+		return
+	}
+	b.queued = true
+	i := len(w.queue)
+	if i > 0 && w.blocks[w.queue[i-1]].start < b.start {
+		i, _ = slices.BinarySearchFunc(w.queue, b.start, func(other int32, start uint64) int {
+			if w.blocks[other].start > start {
+				return -1
+			}
+			return 1
+		})
+	}
+	w.queue = slices.Insert(w.queue, i, index)
+}
+
+func (w *Walker) drain() {
+	for len(w.queue) > 0 {
+		last := len(w.queue) - 1
+		index := w.queue[last]
+		w.queue = w.queue[:last]
+		b := w.blocks[index]
+		b.queued = false
+		b.walks++
+		w.edge.block, w.part = index, b.part
+		w.current.copyFrom(&b.state)
+		w.walkFrom(&w.current, b.start)
+		w.flushReference()
+	}
+}
+
+// walkFrom follows the code from an address until it ends, or meets other paths.
+func (w *Walker) walkFrom(s *state, at uint64) {
+	p, in := w.part, &w.inst
+	for {
+		i := at - p.Start
+		w.edge.at, w.edge.afterCall, w.edge.taken = at, false, false
+		if p.marks[i]&data != 0 || !w.Decode(in, p.Code[i:], at, s.mode) {
+			w.undecodable(s, p, at)
+			return
+		}
+		p.marks[i] |= walked
+		w.result.FPU = w.result.FPU || in.FPU
+		if p.marks[i]&throws != 0 {
+			w.land(s, at)
+		}
+		at += uint64(in.Len)
+		s.mode = in.NextMode
+		if !w.step(s, at) {
+			return
+		}
+		if w.edge.afterCall {
+			if at = w.skipPadding(p, at); !w.mayResume(s, at) {
+				return
+			}
+		}
+		switch {
+		case !p.holds(at):
+			w.result.Doubtful = true
+			w.transfer(s, at)
+			return
+		case p.has(at, leader), in.Guard != insn.Always && s.mode == 0:
+			w.reach(s, p, at)
+			return
+		}
+	}
+}
+
+// step runs the current instruction, and reports whether control may go on to the next.
+func (w *Walker) step(s *state, next uint64) (goesOn bool) {
+	in := &w.inst
+	if in.Guard != insn.Always {
+		return w.stepGuarded(s, next)
+	}
+	w.execute(s, in)
+	w.edge.afterCall = in.MayStop
+	return in.Flow == insn.Next && !(in.MayStop && w.isCut(w.edge.at)) || in.Flow != insn.Next && w.follow(s, next)
+}
+
+// stepGuarded splits the path at the first instruction of an IT block, and keeps each side to its condition.
+func (w *Walker) stepGuarded(s *state, next uint64) (goesOn bool) {
+	in, holds := &w.inst, s.holds
+	if holds != in.Guard && holds != in.Guard.Not() {
+		skipped := &w.forked
+		skipped.copyFrom(s)
+		w.assume(skipped, &s.compared, in.Guard.Not())
+		if skipped.holds = in.Guard.Not(); s.mode == 0 {
+			skipped.holds = insn.Always
+		}
+		w.edge.taken = true
+		w.transfer(skipped, next)
+		w.edge.taken = false
+		w.assume(s, &s.compared, in.Guard)
+		holds = in.Guard
+	}
+	if s.holds = holds; s.mode == 0 {
+		s.holds = insn.Always
+	}
+	if holds != in.Guard {
+		return true
+	}
+	w.execute(s, in)
+	return in.Flow == insn.Next || w.follow(s, next)
+}
+
+func (w *Walker) skipPadding(p *part, at uint64) uint64 {
+	in := &w.peeked
+	for p.holds(at) && !p.has(at, leader|data|literal) && w.Decode(in, p.Code[at-p.Start:], at, 0) && in.Padding && in.Flow == insn.Next {
+		p.marks[at-p.Start] |= walked
+		at += uint64(in.Len)
+	}
+	return at
+}

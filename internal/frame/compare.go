@@ -1,0 +1,146 @@
+package frame
+
+import "github.com/innards-dev/innards/internal/format/insn"
+
+// comparison is what the flags were set from. A size of 0 means something unknown.
+type comparison struct {
+	left, right value
+	size        uint8
+}
+
+func (w *Walker) compare(s *state, op *insn.Op) {
+	c := &s.compared
+	if op.Local {
+		c = &w.local
+	} else {
+		s.holds = insn.Always
+	}
+	*c = comparison{left: w.named(s, op.A), right: w.second(s, op, 0), size: w.sizeOf(op)}
+}
+
+// comparisonOf returns what the condition of the current instruction tests.
+func (w *Walker) comparisonOf(s *state) *comparison {
+	for i := range w.inst.Ops {
+		if w.inst.Ops[i].Local {
+			return &w.local
+		}
+	}
+	return &s.compared
+}
+
+// decide evaluates a comparison of two stack addresses.
+func (c *comparison) decide(when insn.Cond) (holds, decided bool) {
+	if c.size == 0 || !c.left.isSlot() || !c.right.isSlot() || c.left.flags != c.right.flags || when >= insn.Sometimes {
+		return false, false
+	}
+	const middle = 1 << 62
+	return evaluate(when, c.left.lo+middle, c.right.lo+middle, 8), true
+}
+
+func evaluate(when insn.Cond, a, b uint64, size uint8) bool {
+	a, b = a&ones(size), b&ones(size)
+	var holds bool
+	switch when &^ 1 {
+	case insn.Equal:
+		holds = a == b
+	case insn.Below:
+		holds = a < b
+	case insn.Above:
+		holds = a > b
+	case insn.Less:
+		holds = signExtend(a, size) < signExtend(b, size)
+	case insn.Greater:
+		holds = signExtend(a, size) > signExtend(b, size)
+	case insn.Negative:
+		holds = signExtend(a-b, size) < 0
+	}
+	return holds != (when&1 != 0)
+}
+
+// mirrored gives the condition that holds of the two sides swapped.
+var mirrored = [insn.OtherTimes + 1]insn.Cond{
+	insn.Equal: insn.Equal, insn.NotEqual: insn.NotEqual,
+	insn.Below: insn.Above, insn.Above: insn.Below, insn.BelowOrEqual: insn.AboveOrEqual, insn.AboveOrEqual: insn.BelowOrEqual,
+	insn.Less: insn.Greater, insn.Greater: insn.Less, insn.LessOrEqual: insn.GreaterOrEqual, insn.GreaterOrEqual: insn.LessOrEqual,
+	insn.Negative: insn.Sometimes, insn.NotNegative: insn.Sometimes, insn.Sometimes: insn.Sometimes, insn.OtherTimes: insn.Sometimes,
+}
+
+// assume narrows the copies of a compared value, on a path where a condition holds.
+func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
+	if s.lastLoad.branched {
+		s.lastLoad = loaded{}
+	}
+	s.lastLoad.branched = true
+	if c.size == 0 || when >= insn.Sometimes {
+		return
+	}
+	v, limit := &c.left, &c.right
+	if !limit.isConstant() || v.isConstant() && v.name == 0 {
+		v, limit, when = limit, v, mirrored[when]
+	}
+	if !limit.isConstant() || v.name == 0 || v.times != 1 {
+		return
+	}
+	size := c.size
+	if v.view != 0 {
+		size = min(size, v.view)
+	}
+	n := limit.lo & ones(c.size)
+	if when == insn.Below || when == insn.Less {
+		n--
+	}
+	switch {
+	case v.isConstant() && v.lo != 0 && when < insn.Sometimes && !evaluate(when, v.lo, limit.lo, c.size):
+		// The path may not exist, but it is walked all the same, and must not index a table with this.
+		// Zero stays, as it is also the address of a weak function that is not defined.
+		w.eachCopy(s, v.name, func(copy *value) { *copy = value{} })
+	case n >= wide || n > ones(size):
+	case when == insn.Below || when == insn.BelowOrEqual,
+		(when == insn.Less || when == insn.LessOrEqual) && v.kind == number && v.hi <= ones(c.size)>>1:
+		w.eachCopy(s, v.name, func(copy *value) { w.limit(copy, size, n) })
+	}
+}
+
+func (w *Walker) eachCopy(s *state, name uint32, do func(*value)) {
+	for r := range w.registers {
+		if s.regs[r].name == name {
+			do(&s.regs[r])
+		}
+	}
+	for i := range s.slots {
+		if s.slots[i].value.name == name {
+			do(&s.slots[i].value)
+		}
+	}
+	if s.lastLoad.value.name == name {
+		do(&s.lastLoad.value)
+	}
+}
+
+// limit applies the fact that the low size bytes of the number that v is named for are at most most.
+func (w *Walker) limit(v *value, size uint8, most uint64) {
+	view := v.view
+	if view == 0 {
+		view = w.word
+	}
+	times := uint64(v.times)
+	isWhole := view <= size || v.kind == number && v.hi/times <= ones(size)
+	limited := value{kind: number, hi: most * times, stride: times, flags: checked}
+	switch {
+	case v.isConstant(), most > ones(view)>>1 && (v.has(signedView) || most > ones(view)):
+		return
+	case !isWhole && times == 1:
+		limited = value{kind: narrow, hi: most, stride: uint64(size), flags: v.vague().flags}
+	case !isWhole:
+		return
+	case v.kind == number && v.lo <= limited.hi:
+		limited.lo, limited.stride = v.lo, v.stride
+		limited.hi = v.lo + (min(v.hi, limited.hi)-v.lo)/v.stride*v.stride
+	}
+	if limited.kind == number && limited.lo == limited.hi {
+		limited.stride = 0
+	}
+	limited.name, limited.times, limited.view = v.name, v.times, v.view
+	limited.flags |= v.flags & signedView
+	*v = limited
+}

@@ -1,0 +1,186 @@
+package frame
+
+import "github.com/innards-dev/innards/internal/format/insn"
+
+// execute applies an instruction's operations to s.
+func (w *Walker) execute(s *state, in *insn.Inst) {
+	w.settleReference(in)
+	for i := range in.Ops {
+		switch op := &in.Ops[i]; op.Kind {
+		case insn.Store:
+			w.store(s, op)
+		case insn.Compare:
+			w.compare(s, op)
+		case insn.ClobberFlags:
+			s.compared.size, s.holds = 0, insn.Always
+		case insn.SwitchStack:
+			if v := w.read(s, op.A); !w.isInitialSP(&v) {
+				w.trouble(s, Switch, "")
+			}
+		case insn.Load:
+			w.write(s, op, w.load(s, op))
+		default:
+			w.write(s, op, w.compute(s, op))
+		}
+	}
+}
+
+func (w *Walker) compute(s *state, op *insn.Op) value {
+	var v value
+	switch op.Kind {
+	case insn.Add:
+		if op.B == insn.None && op.Imm == 0 && op.A != insn.None && !op.Address {
+			w.copied |= 1 << op.A
+			v = w.named(s, op.A)
+		} else {
+			v = w.sum(s, op, op.Size)
+		}
+	case insn.Sub:
+		v = w.subtract(w.operand(s, op.A, op.Size), w.second(s, op, op.Size))
+	case insn.And:
+		v = w.and(w.named(s, op.A), w.second(s, op, op.Size))
+	case insn.Or:
+		v = w.or(w.read(s, op.A), w.second(s, op, op.Size))
+	case insn.Mul:
+		if a, b := w.operand(s, op.A, op.Size), w.second(s, op, op.Size); b.isConstant() {
+			v = w.multiply(a, b.lo)
+		} else if a.isConstant() {
+			v = w.multiply(b, a.lo)
+		}
+	case insn.ShiftRight:
+		v = w.shiftRight(w.read(s, op.A), uint8(op.Imm), w.sizeOf(op), op.Signed)
+	case insn.Insert:
+		if old := &s.regs[op.Dst]; old.isConstant() {
+			v = constant(old.lo&^(0xffff<<op.Shift)|uint64(op.Imm)&0xffff<<op.Shift, address)
+		}
+	case insn.Select:
+		a, b := w.read(s, op.A), w.read(s, op.B)
+		v = w.join(&a, &b, 0)
+	}
+	return w.extend(v, op.Size, op.Signed)
+}
+
+// sum is A + X, of operands that matter only in their low size bytes.
+func (w *Walker) sum(s *state, op *insn.Op, size uint8) value {
+	switch {
+	case op.B == insn.None && op.A == insn.None:
+		return constant(uint64(op.Imm)&w.mask, immediateFlags(op))
+	case op.B == insn.None:
+		return w.offsetBy(w.operand(s, op.A, size), uint64(op.Imm), immediateFlags(op))
+	}
+	// The immediate comes last, so that it cannot be taken for the start of a table.
+	scaled := w.multiply(w.operand(s, op.B, size), 1<<op.Shift)
+	return w.offsetBy(w.add(w.operand(s, op.A, size), scaled), uint64(op.Imm), immediateFlags(op))
+}
+
+// second is the X of an operation.
+func (w *Walker) second(s *state, op *insn.Op, size uint8) value {
+	if op.B == insn.None {
+		return constant(uint64(op.Imm)&w.mask, immediateFlags(op))
+	}
+	return w.offsetBy(w.multiply(w.operand(s, op.B, size), 1<<op.Shift), uint64(op.Imm), immediateFlags(op))
+}
+
+func immediateFlags(op *insn.Op) flags {
+	if op.Address {
+		return address
+	}
+	return 0
+}
+
+func (w *Walker) sizeOf(op *insn.Op) uint8 {
+	if op.Size == 0 {
+		return w.word
+	}
+	return op.Size
+}
+
+func (w *Walker) read(s *state, r insn.Reg) value {
+	if r == insn.None {
+		return constant(0, 0)
+	}
+	return s.regs[r]
+}
+
+// named reads a register, and gives its value a name for the copy to share.
+func (w *Walker) named(s *state, r insn.Reg) value {
+	if r != insn.None {
+		w.giveName(&s.regs[r])
+	}
+	return w.read(s, r)
+}
+
+func (w *Walker) giveName(v *value) {
+	if v.name == 0 && v.kind < stack {
+		w.names++
+		v.name, v.times = w.names, 1
+	}
+}
+
+// operand reads a register of which only the low size bytes matter.
+func (w *Walker) operand(s *state, r insn.Reg, size uint8) value {
+	v := w.named(s, r)
+	if v.kind == narrow && size != 0 && uint64(size) <= v.stride {
+		return w.extend(v, size, false)
+	}
+	return v
+}
+
+func (w *Walker) write(s *state, op *insn.Op, v value) {
+	switch op.Dst {
+	case insn.None:
+		return
+	case w.SP:
+		w.moveStack(s, v)
+		return
+	}
+	s.regs[op.Dst] = v
+	w.result.Writes |= 1 << op.Dst
+	switch {
+	case v.kind == stack:
+		w.nameStack(s, &v)
+	case op.Dst < insn.T0 && v.isConstant() && v.name == 0:
+		w.formReference(op.Dst, &v)
+	}
+}
+
+// moveStack sets the stack pointer. Where it cannot be followed, the walk goes on with the known part of the depth.
+func (w *Walker) moveStack(s *state, v value) {
+	sp := &s.regs[w.SP]
+	switch {
+	case v.kind == stack && !v.has(inexact):
+		*sp = stackAt(v.offset(), v.flags&realigned)
+	case w.isInitialSP(&v):
+		*sp = stackAt(0, 0)
+	case v.kind == stack:
+		if !sp.has(inexact) {
+			w.trouble(s, Dynamic, "")
+		}
+		*sp = stackAt(v.offset(), inexact)
+	case !sp.has(inexact):
+		w.trouble(s, w.whyLost(s), "")
+		*sp = stackAt(sp.offset(), inexact)
+	}
+	w.deepest = min(w.deepest, sp.offset())
+}
+
+// whyLost tells a stack pointer that moved by an unknown amount from one that was loaded.
+func (w *Walker) whyLost(s *state) TroubleKind {
+	if last := &w.inst.Ops[len(w.inst.Ops)-1]; last.Kind == insn.Clobber && last.Dst == w.SP && w.hasFramePointer(s) {
+		return Dynamic
+	}
+	return Switch
+}
+
+func (w *Walker) isInitialSP(v *value) bool {
+	return w.InitialSP != 0 && v.isConstant() && v.lo == w.InitialSP
+}
+
+func (w *Walker) hasFramePointer(s *state) bool {
+	for r := range insn.T0 {
+		if w.FramePointers.Has(r) && s.regs[r].kind == stack {
+			return true
+		}
+	}
+	return false
+}

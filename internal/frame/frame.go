@@ -1,0 +1,157 @@
+// Package frame follows the stack pointer through one function's machine code,
+// and finds how deep the stack is at most, and at each call.
+//
+// It is an abstract interpreter over the operations of package insn. Besides
+// the stack pointer it follows just enough to see where control goes: constants,
+// small ranges, entries of constant tables, the return address, and the stack
+// slots that hold them. Both sides of a branch are always walked, unless it
+// compares two stack addresses, as the loop that probes a large frame does.
+//
+// An address is walked once for each depth at which it is reached, so depths are
+// never merged. Other values are, and only ever grow vaguer, so the walk ends.
+//
+// A routine that does not keep to the calling convention, such as a shared
+// prologue or outlined code, is walked as a part of each function that uses it.
+//
+// Depths count bytes from the stack pointer just before the call to the function.
+package frame
+
+import "github.com/innards-dev/innards/internal/format/insn"
+
+// Program is the file around a function. Addresses of code have no CodeBit.
+type Program interface {
+	// Callee says what is known of a place that control is passed to.
+	Callee(address uint64) Callee
+	// Part returns the stretch of code that holds an address.
+	Part(address uint64) (Part, bool)
+	// Constant reads memory that does not change while the program runs.
+	Constant(address uint64, size int) (uint64, bool)
+	// TableEntry is Constant for what the code indexes, which is less likely to be a variable set once at start-up.
+	TableEntry(address uint64, size int) (uint64, bool)
+	// Holds reports whether a number may be the address of something. A plain
+	// one was an immediate operand, with no sign of being an address.
+	Holds(number uint64, plain bool) bool
+	// PushedArguments is what the unwinder pops before it resumes the call at an address.
+	PushedArguments(call uint64) int64
+}
+
+// Callee is a destination of a call or jump.
+type Callee struct {
+	Entry     bool // the start of a function, in this file or another
+	Irregular bool // to be walked as a part of its caller
+	NoReturn  bool
+	Keeps     insn.RegSet // the registers that a call leaves alone
+}
+
+// Function is the code to walk.
+type Function struct {
+	Entry  uint64
+	Parts  []Part   // the body, and any cold parts
+	Labels []uint64 // places inside that data points at
+}
+
+// Part is a stretch of code.
+type Part struct {
+	Start uint64
+	Code  []byte
+	Sized bool    // its end is stated, not merely the start of something else
+	Data  []Range // literal pools and the like, as far as they are marked
+	Pads  []Pad   // sorted
+	// HasUnknownPads says that its table of landing pads could not be read.
+	HasUnknownPads bool
+}
+
+// Range is a run of addresses, less its End.
+type Range struct{ Start, End uint64 }
+
+// Pad is where an exception from a Range of code lands.
+type Pad struct {
+	Range
+	Landing uint64
+}
+
+// Convention is what holds on entry to every function.
+type Convention struct {
+	*insn.Machine
+	// GlobalPointer, if not None, always holds GlobalBase.
+	GlobalPointer insn.Reg
+	GlobalBase    uint64
+	// InitialSP, if not 0, is the top of the stack, which start-up code may load again.
+	InitialSP uint64
+}
+
+// Result is what a walk found.
+type Result struct {
+	Frame    int64
+	Calls    []Call
+	Sites    []Site
+	Troubles []Trouble // the first of each kind
+	// References are the addresses that the code forms, of functions and of data, with any CodeBit.
+	References []uint64
+
+	Returns bool // by itself, or may; a tail call in Calls returns if its target does
+	// Returned are the values that it returns, if they are all known addresses.
+	Returned []uint64
+	Writes   insn.RegSet
+	Spoils   insn.RegSet // those of Writes that it should have saved, and did not
+	FPU      bool
+	// Doubtful says that knowing more of the callees could give a better result.
+	Doubtful bool
+}
+
+// Call is a call or tail call to a known place.
+type Call struct {
+	At, Target uint64
+	Depth      int64
+	Tail       bool
+}
+
+// Site is an indirect call or tail call. It goes to Targets and to the entries of Tables, or anywhere if it has neither.
+type Site struct {
+	At      uint64
+	Depth   int64
+	Tail    bool
+	Targets []uint64 // with any CodeBit
+	Tables  []Table
+}
+
+// Table is a run of constant entries, each of which gives an address.
+type Table struct {
+	Start  uint64
+	Stride uint64
+	Count  uint64 // 0 if nothing limits the index
+
+	size    uint8 // of an entry; 0 for the lone constant add
+	signed  bool
+	checked bool // Count comes from a comparison, not from the width of the index
+	shift   uint8
+	add     uint64
+}
+
+// Trouble is a reason why Frame and Calls may not be the whole truth.
+type Trouble struct {
+	Kind   TroubleKind
+	At     uint64
+	Detail string
+}
+
+// TroubleKind is a class of troubles.
+type TroubleKind uint8
+
+// The troubles.
+const (
+	Dynamic     TroubleKind = iota // the stack grows by an amount known only at run time
+	Switch                         // the stack pointer is loaded from elsewhere
+	Undecodable                    // control reaches bytes that are not a known instruction
+	Unbalanced                     // the function does not return the way it was called
+)
+
+// Has reports whether the walk met that kind of trouble.
+func (r *Result) Has(kind TroubleKind) bool {
+	for _, t := range r.Troubles {
+		if t.Kind == kind {
+			return true
+		}
+	}
+	return false
+}

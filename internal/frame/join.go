@@ -1,0 +1,133 @@
+package frame
+
+// maxGrowth is how often a block may be walked before its ranges and choices stop growing.
+const maxGrowth = 32
+
+// merge makes into hold for the paths of from too, and reports whether it changed.
+// Walks counts how often the block has been walked: a change after that means a loop.
+func (w *Walker) merge(into, from *state, walks int) (changed bool) {
+	for r := range w.registers {
+		if a, b := &into.regs[r], &from.regs[r]; *a != *b && *a != (value{}) {
+			joined := w.join(a, b, walks)
+			changed = changed || joined != *a
+			*a = joined
+		}
+	}
+	kept := into.slots[:0]
+	for _, mine := range into.slots {
+		theirs := from.slotAt(mine.offset)
+		if theirs == nil || theirs.size != mine.size {
+			changed = changed || mine.value.kind != unknown || mine.value.name != 0
+			continue
+		}
+		if mine.value != theirs.value {
+			joined := w.join(&mine.value, &theirs.value, walks)
+			changed = changed || joined != mine.value
+			mine.value = joined
+		}
+		kept = append(kept, mine)
+	}
+	into.slots = kept
+	if into.compared != from.compared && into.compared.size != 0 {
+		into.compared, changed = comparison{}, true
+	}
+	if into.lastLoad.size != 0 {
+		into.lastLoad, changed = loaded{}, true
+	}
+	if into.guessed && !from.guessed {
+		into.guessed, changed = false, true
+	}
+	return changed
+}
+
+// join returns a value that holds whenever either does.
+func (w *Walker) join(a, b *value, walks int) value {
+	joined := w.joinNameless(a.nameless(), b.nameless(), walks)
+	if a.name == b.name && a.times == b.times && a.view == b.view && a.has(signedView) == b.has(signedView) && joined.kind < stack {
+		joined.name, joined.times, joined.view = a.name, a.times, a.view
+		joined.flags |= a.flags & signedView
+	}
+	return joined
+}
+
+func (w *Walker) joinNameless(a, b value, walks int) value {
+	switch {
+	case a == b:
+		return a
+	case a.kind == stack && b.kind == stack:
+		return joinStack(a, b, walks)
+	case a.kind >= returnAddr && b.kind >= returnAddr:
+		return value{kind: nearReturn}
+	case a.kind == choice || b.kind == choice || w.isCode(&a) || w.isCode(&b):
+		if joined, ok := w.either(&a, &b); ok && (walks < maxGrowth || joined.lo == a.lo) {
+			joined.flags |= a.flags & b.flags & resumption
+			return joined
+		}
+	case a.kind == number && b.kind == number:
+		return w.joinNumbers(a, b, walks)
+	case a.kind == narrow && b.kind == narrow && a.stride == b.stride && walks < maxGrowth:
+		return value{kind: narrow, lo: min(a.lo, b.lo), hi: max(a.hi, b.hi), stride: a.stride}
+	case a.kind == indexed && stepsFrom(&a, &b):
+		a.flags &^= forward &^ b.vague().flags
+		return a
+	case a.kind == number && b.kind == indexed && stepsFrom(&b, &a):
+		b.flags &^= forward &^ a.vague().flags
+		return b
+	}
+	return value{flags: a.vague().flags & b.vague().flags}
+}
+
+// isCode reports whether v is one address of code. Such values are kept apart, as a range would take in the code between.
+func (w *Walker) isCode(v *value) bool {
+	return v.isConstant() && (v.has(resumption) || v.lo&w.CodeBit == w.CodeBit && w.program.Holds(v.lo, !v.has(address)) && w.program.Callee(v.lo&^w.CodeBit).Entry)
+}
+
+func joinStack(a, b value, walks int) value {
+	f := a.flags | b.flags
+	if a.lo != b.lo {
+		f |= inexact
+	}
+	if b.offset() < a.offset() && walks > 0 {
+		return stackAt(a.offset(), f|falling)
+	}
+	return stackAt(min(a.offset(), b.offset()), f)
+}
+
+// joinNumbers lets a range grow for one turn of a loop. A pointer that then still
+// climbs through a constant table keeps its start and its step.
+func (w *Walker) joinNumbers(a, b value, walks int) value {
+	all := span(&a, &b)
+	climbs := all.lo == a.lo
+	switch {
+	case walks == 0, climbs && all.hi == a.hi && all.stride == a.stride:
+		return all
+	case !climbs:
+		if w.signed(all.lo) >= 0 && w.signed(all.hi) >= 0 && all.hi < wide {
+			return value{flags: forward}
+		}
+		return value{}
+	case !w.program.Holds(a.lo, !a.has(address)):
+		return all.vague()
+	case a.isConstant():
+		return all
+	case all.stride == a.stride && all.hi == a.hi+a.stride:
+		return value{kind: indexed, lo: a.lo, stride: a.stride, flags: all.flags&address | all.vague().flags}
+	}
+	return all.vague()
+}
+
+// span returns the least range that holds two ranges.
+func span(a, b *value) value {
+	lo, hi := min(a.lo, b.lo), max(a.hi, b.hi)
+	stride := gcd(gcd(a.stride, b.stride), max(a.lo, b.lo)-lo)
+	return between(lo, hi, stride, (a.flags|b.flags)&address|a.flags&b.flags&checked)
+}
+
+// stepsFrom reports whether v is the indexed value start, or a step on from it, and so not in some other table.
+func stepsFrom(start, v *value) bool {
+	if v.kind != indexed && (v.kind != number || v.count() > 3) {
+		return false
+	}
+	return v.stride%start.stride == 0 && (v.lo == start.lo || v.lo == start.lo+start.stride) &&
+		(v.kind == indexed || v.stride <= start.stride)
+}

@@ -1,0 +1,138 @@
+package frame
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
+
+// part is a Part with what the walk has learnt of each of its bytes.
+type part struct {
+	Part
+	marks []mark
+	heads []int32 // the newest block that starts at each byte, or 0
+}
+
+type mark uint8
+
+const (
+	boundary mark = 1 << iota // an instruction starts here, if the part is read straight through
+	leader                    // paths may meet here
+	walked
+	data    // marked so in the file
+	literal // read as data by the code
+	throws  // starts a range that has a landing pad but no call
+)
+
+func (p *part) holds(address uint64) bool { return address-p.Start < uint64(len(p.Code)) }
+
+func (p *part) end() uint64 { return p.Start + uint64(len(p.Code)) }
+
+func (p *part) has(address uint64, m mark) bool { return p.marks[address-p.Start]&m != 0 }
+
+func (p *part) mark(r Range, m mark) {
+	for at := max(r.Start, p.Start); at < min(r.End, p.end()); at++ {
+		p.marks[at-p.Start] |= m
+	}
+}
+
+func (p *part) padAt(address uint64) *Pad {
+	i := sort.Search(len(p.Pads), func(i int) bool { return p.Pads[i].End > address })
+	if i == len(p.Pads) || p.Pads[i].Start > address {
+		return nil
+	}
+	return &p.Pads[i]
+}
+
+// adopt makes a stretch of code ready to be walked.
+func (w *Walker) adopt(code Part) *part {
+	p := grow(&w.parts)
+	p.Part = code
+	p.marks = zeroed(p.marks, len(code.Code))
+	p.heads = zeroed(p.heads, len(code.Code))
+	for _, r := range code.Data {
+		p.mark(r, data)
+	}
+	for _, pad := range code.Pads {
+		p.mark(Range{pad.Start, pad.Start + 1}, throws)
+		p.mark(Range{pad.Landing, pad.Landing + 1}, leader)
+	}
+	w.findLeaders(p)
+	return p
+}
+
+// findLeaders reads the part straight through, so that the head of a loop is known before its first turn.
+// A false leader, from data read as code, does no harm.
+func (w *Walker) findLeaders(p *part) {
+	in, mode := &w.peeked, insn.Mode(0)
+	for i := 0; i < len(p.Code); {
+		at := p.Start + uint64(i)
+		if p.marks[i]&data != 0 || !w.Decode(in, p.Code[i:], at, mode) {
+			i, mode = i+w.Alignment, 0
+			continue
+		}
+		p.marks[i] |= boundary
+		if in.Flow == insn.Jump && in.Via == insn.None && p.holds(in.Target) {
+			p.marks[in.Target-p.Start] |= leader
+		} else if in.Flow == insn.Call && len(p.Pads) > 0 {
+			if pad := p.padAt(at); pad != nil && p.holds(pad.Start) {
+				p.marks[pad.Start-p.Start] &^= throws
+			}
+		}
+		i, mode = i+int(in.Len), in.NextMode
+	}
+}
+
+// ownPart returns the part of the function itself that holds an address.
+func (w *Walker) ownPart(address uint64) *part {
+	return partAmong(w.parts[:len(w.function.Parts)], address)
+}
+
+func partAmong(parts []*part, address uint64) *part {
+	for _, p := range parts {
+		if p.holds(address) {
+			return p
+		}
+	}
+	return nil
+}
+
+// partAt returns the part that holds an address, which may be another function's, or nil.
+func (w *Walker) partAt(address uint64) *part {
+	if p := partAmong(w.parts, address); p != nil {
+		return p
+	}
+	if code, ok := w.program.Part(address); ok && len(w.parts) < len(w.function.Parts)+maxBorrowed {
+		return w.adopt(code)
+	}
+	return nil
+}
+
+// isLabel reports whether an address is that of an instruction in the code being walked, other than the first.
+func (w *Walker) isLabel(address uint64) bool {
+	p := partAmong(w.parts, address)
+	return p != nil && address != w.function.Entry && p.has(address, boundary) && !p.has(address, literal)
+}
+
+func (w *Walker) markLiteral(at *value, size uint8) {
+	if at.isConstant() && w.part.holds(at.lo) {
+		w.part.mark(Range{at.lo, at.lo + uint64(size)}, literal)
+	}
+}
+
+// grow adds an element to a list of pointers, reusing one that an earlier walk left beyond its end.
+func grow[T any](list *[]*T) *T {
+	n := len(*list)
+	*list = slices.Grow(*list, 1)[:n+1]
+	if (*list)[n] == nil {
+		(*list)[n] = new(T)
+	}
+	return (*list)[n]
+}
+
+func zeroed[T any](room []T, n int) []T {
+	room = slices.Grow(room[:0], n)[:n]
+	clear(room)
+	return room
+}

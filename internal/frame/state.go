@@ -1,0 +1,116 @@
+package frame
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
+
+// maxWeakSlots limits the slots that hold mere numbers. They matter only over a few instructions.
+const maxWeakSlots = 8
+
+// maxSlots limits the slots of all kinds.
+const maxSlots = 32
+
+// state is what is known at one point of one or more paths.
+type state struct {
+	regs  [insn.RegCount]value
+	slots []slot // oldest first
+	situation
+}
+
+// situation is the part of a state that is neither registers nor stack.
+type situation struct {
+	compared comparison
+	lastLoad loaded
+	inlined  int32     // index into Walker.inlinings
+	mode     insn.Mode // of the decoder
+	holds    insn.Cond // inside a guarded block: the condition that this path took to be true
+	guessed  bool      // no jump is known to lead here
+	probing  bool      // the last branch was decided, so a deeper stack is no sign of alloca
+}
+
+// slot is a value on the stack.
+type slot struct {
+	value  value
+	offset int64
+	size   uint8
+}
+
+// loaded is the last load from memory that may change. Code often compares an index there, and then loads it again.
+type loaded struct {
+	value    value
+	from     location
+	size     uint8
+	branched bool
+}
+
+// location identifies an address by what it was computed from.
+type location struct {
+	base, index uint32
+	offset      uint64
+	shift       uint8
+}
+
+func (s *state) copyFrom(from *state) {
+	s.regs, s.situation = from.regs, from.situation
+	s.slots = append(s.slots[:0], from.slots...)
+}
+
+func (s *state) slotAt(offset int64) *slot {
+	for i := range s.slots {
+		if s.slots[i].offset == offset {
+			return &s.slots[i]
+		}
+	}
+	return nil
+}
+
+// isStrong reports whether the slot is of a kind that compilers keep out of the program's reach.
+func (s *slot) isStrong() bool {
+	return s.value.kind >= stack || s.value.has(resumption)
+}
+
+// overwrite forgets the slots that overlap a run of bytes.
+func (s *state) overwrite(offset, size int64) {
+	s.slots = slices.DeleteFunc(s.slots, func(old slot) bool {
+		return old.offset < offset+size && offset < old.offset+int64(old.size)
+	})
+}
+
+// remember adds a slot, in place of the oldest of the least useful kind if there are too many.
+func (s *state) remember(added slot) {
+	weak, oldestWeak, oldestPointer := 0, -1, -1
+	for i := len(s.slots) - 1; i >= 0; i-- {
+		if old := &s.slots[i]; !old.isStrong() {
+			weak, oldestWeak = weak+1, i
+		} else if old.value.kind == stack {
+			oldestPointer = i
+		}
+	}
+	switch {
+	case weak >= maxWeakSlots:
+		s.slots = slices.Delete(s.slots, oldestWeak, oldestWeak+1)
+	case len(s.slots) < maxSlots:
+	case oldestPointer >= 0:
+		s.slots = slices.Delete(s.slots, oldestPointer, oldestPointer+1)
+	default:
+		return
+	}
+	s.slots = append(s.slots, added)
+}
+
+// distrustMemory allows for a write through a pointer, by this code, a callee or an interrupt.
+func (s *state) distrustMemory() {
+	s.lastLoad = loaded{}
+	kept := s.slots[:0]
+	for _, old := range s.slots {
+		if old.isStrong() {
+			if old.value.kind == stack {
+				old.value.flags |= stale
+			}
+			kept = append(kept, old)
+		}
+	}
+	s.slots = kept
+}

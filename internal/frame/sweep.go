@@ -1,0 +1,76 @@
+package frame
+
+import "slices"
+
+// snapshot is a state that may not have been taken yet.
+type snapshot struct {
+	state
+	isSet bool
+}
+
+// jumpSomewhere notes a jump that may go to any code of the function.
+func (w *Walker) jumpSomewhere(s *state) {
+	w.result.Doubtful = true
+	from := &w.atJump
+	switch mine, theirs := &s.regs[w.SP], &from.regs[w.SP]; {
+	case !from.isSet || mine.offset() < theirs.offset():
+		from.copyFrom(s)
+		from.isSet = true
+	case *mine == *theirs:
+		w.merge(&from.state, s, 1)
+	}
+}
+
+// sweep walks the code that no known path leads to, if a jump could not be followed. Without such a jump
+// it walks only the labels whose address is taken, where a callee may resume the function.
+func (w *Walker) sweep() {
+	if w.atCall.isSet {
+		if slices.ContainsFunc(w.function.Parts, func(p Part) bool { return p.HasUnknownPads }) {
+			w.jumpSomewhere(&w.atCall.state)
+		}
+		for _, label := range slices.Concat(w.function.Labels, w.references) {
+			if label &^= w.CodeBit; w.isLabel(label) && !w.atJump.isSet {
+				w.guess(&w.atCall.state, partAmong(w.parts, label), label)
+			}
+		}
+	}
+	if !w.atJump.isSet {
+		return
+	}
+	for _, p := range w.parts[:len(w.function.Parts)] {
+		for at := p.Start; at < p.end(); at += uint64(w.Alignment) {
+			if p.has(at, boundary) {
+				w.guess(&w.atJump.state, p, at)
+			}
+		}
+	}
+}
+
+func (w *Walker) guess(from *state, p *part, at uint64) {
+	if p.has(at, walked|data|literal) || w.Decode(&w.peeked, p.Code[at-p.Start:], at, 0) && w.peeked.Padding {
+		return
+	}
+	s := &w.branched
+	s.copyFrom(from)
+	s.situation = situation{guessed: true}
+	w.edge = edge{at: at}
+	w.reach(s, p, at)
+	w.drain()
+}
+
+// suspects returns the calls that are followed by code which other paths reach at another depth.
+// Compilers do that only after a call that never returns.
+func (w *Walker) suspects() (calls []uint64) {
+	for _, b := range w.blocks[1:] {
+		if !b.from.afterCall || slices.Contains(calls, b.from.at) {
+			continue
+		}
+		for i := b.part.heads[b.start-b.part.Start]; i != 0; i = w.blocks[i].sibling {
+			if other := w.blocks[i]; !other.from.afterCall && other.inlined == b.inlined && other.regs[w.SP] != b.regs[w.SP] {
+				calls = append(calls, b.from.at)
+				break
+			}
+		}
+	}
+	return calls
+}

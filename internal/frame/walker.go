@@ -1,0 +1,99 @@
+package frame
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
+
+// Walker walks functions, one at a time, and keeps its memory between them.
+type Walker struct {
+	Convention
+	program   Program
+	word      uint8
+	mask      uint64 // of a word
+	pushed    int64  // by a call instruction
+	registers int
+
+	function *Function
+	cuts     []uint64 // calls that are taken never to return
+	parts    []*part  // the function's own, and then those borrowed from others
+	blocks   []*block // 0 is none
+	queue    []int32
+
+	inlinings   []inlining // 0 is the function itself
+	choices     [][]Table  // 0 is the empty list
+	choiceIndex map[choiceStep]uint32
+
+	// Where the walk stands.
+	part                      *part
+	edge                      edge
+	inst, peeked              insn.Inst
+	local                     comparison
+	current, forked, branched state
+
+	findings
+}
+
+// NewWalker returns a Walker for the functions of one program.
+func NewWalker(c Convention, p Program) *Walker {
+	w := &Walker{Convention: c, program: p, word: uint8(c.WordSize), mask: ones(uint8(c.WordSize)), registers: int(insn.T0)}
+	if c.Link == insn.None {
+		w.pushed = int64(c.WordSize)
+	}
+	w.choiceIndex = map[choiceStep]uint32{}
+	return w
+}
+
+// Walk follows every path from a function's entry.
+func (w *Walker) Walk(f *Function) Result {
+	w.function, w.cuts = f, nil
+	first := w.walk()
+	if !w.mayBeNoReturn {
+		return first
+	}
+	// A call that never returns, to a function that sometimes does, seems to fall into unrelated code.
+	if w.cuts = w.suspects(); len(w.cuts) > 0 {
+		if second := w.walk(); !w.mayBeNoReturn {
+			second.Doubtful = true
+			return second
+		}
+	}
+	return first
+}
+
+func (w *Walker) walk() Result {
+	w.reset()
+	for _, code := range w.function.Parts {
+		w.adopt(code)
+	}
+	w.part = w.ownPart(w.function.Entry)
+	w.reach(w.entryState(), w.part, w.function.Entry)
+	w.drain()
+	w.sweep()
+	return w.conclude()
+}
+
+func (w *Walker) reset() {
+	w.parts, w.blocks, w.edge = w.parts[:0], w.blocks[:0], edge{}
+	grow(&w.blocks)
+	w.inlinings = append(w.inlinings[:0], inlining{})
+	w.choices = append(w.choices[:0], nil)
+	clear(w.choiceIndex)
+	w.findings.reset(-w.pushed)
+}
+
+func (w *Walker) entryState() *state {
+	s := &w.current
+	*s = state{slots: slices.Delete(s.slots, 0, len(s.slots))}
+	s.regs[w.SP] = stackAt(-w.pushed, 0)
+	if w.Link == insn.None {
+		s.remember(slot{value: value{kind: returnAddr}, offset: -w.pushed, size: w.word})
+	} else {
+		s.regs[w.Link] = value{kind: returnAddr}
+	}
+	if w.GlobalPointer != insn.None {
+		s.regs[w.GlobalPointer] = constant(w.GlobalBase, address)
+	}
+	return s
+}

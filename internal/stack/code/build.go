@@ -1,0 +1,160 @@
+package code
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// builder turns the results of the walks into a graph.
+type builder struct {
+	*program
+	Options
+	graph      *graph.Graph
+	outside    map[uint64]graph.ID // functions that are not routines, by address
+	referenced []uint64            // sorted
+	tableSets  map[frame.Table]tableTargets
+}
+
+func (p *program) build(o Options) *graph.Graph {
+	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}, tableSets: map[frame.Table]tableTargets{}}
+	b.graph = &graph.Graph{Locate: p.locate, Symbol: p.symbols.valueOf}
+	functions := b.addFunctions()
+	b.findAddressTaken()
+	for _, r := range functions {
+		b.addCalls(r)
+	}
+	b.addIndirectFunctions()
+	b.addVectors()
+	b.crossCheck(functions)
+	b.settleSites()
+	b.addNotes(functions)
+	if r := p.byEntry[p.entryPoint()]; r != nil && r.id >= 0 {
+		b.graph.Entries = []graph.ID{r.id}
+	}
+	return b.graph
+}
+
+func (p *program) locate(address uint64) graph.Place {
+	var room [8]codemap.Frame
+	// With an error come the frames of a lesser source, which is all that a report needs.
+	if frames, _ := p.sources.AppendFrames(room[:0], address); len(frames) > 0 && !frames[0].NoLines {
+		return graph.Place{File: frames[0].File, Line: frames[0].Line, Column: frames[0].Column}
+	}
+	return graph.Place{}
+}
+
+// addFunctions gives an ID to each routine that is a function, and returns those.
+func (b *builder) addFunctions() (functions []*routine) {
+	called := map[uint64]bool{}
+	for _, r := range b.routines {
+		for _, call := range r.result.Calls {
+			called[b.throughStub(call.Target)] = true
+		}
+	}
+	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
+	for _, r := range b.routines {
+		if r.id = -1; r.parent != nil || !called[r.entry] && b.isNoFunction(r) {
+			continue
+		}
+		f := graph.Function{Name: addressName(r.entry), Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
+		if ifuncs := symbolsAt(b.symbols.indirect, r.entry); len(r.names) == 0 && len(ifuncs) > 0 {
+			f.Name = ifuncs[0].name + ".resolver"
+		}
+		setNames(&f, r.names)
+		for _, t := range r.result.Troubles {
+			f.Reasons = append(f.Reasons, graph.Reason{Kind: troubleKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
+		}
+		if r.a32 {
+			f.Reasons = []graph.Reason{{Kind: graph.Undecodable, At: f.Place, Detail: "A32 code"}}
+		}
+		r.id, functions = b.graph.Add(f), append(functions, r)
+	}
+	return functions
+}
+
+var troubleKinds = [...]graph.Kind{
+	frame.Dynamic: graph.DynamicFrame, frame.Switch: graph.StackSwitch, frame.Undecodable: graph.Undecodable, frame.Unbalanced: graph.Unbalanced,
+}
+
+// isNoFunction knows a false pointer, and a cold part that has lost its name, by how they behave when called.
+func (b *builder) isNoFunction(r *routine) bool {
+	if len(r.names) > 0 {
+		return false
+	}
+	return r.pointedAt && (r.result.Has(frame.Undecodable) || r.result.Has(frame.Unbalanced)) || b.startsInsideFrame(r)
+}
+
+func addressName(address uint64) string { return fmt.Sprintf("sub_%x", address) }
+
+func setNames(f *graph.Function, names []symbol) {
+	for i, s := range names {
+		if i == 0 {
+			f.Name, f.Unit = s.name, s.unit
+		} else if s.name != names[i-1].name {
+			f.Aliases = append(f.Aliases, s.name)
+		}
+	}
+}
+
+func (b *builder) addCalls(r *routine) {
+	calls := make([]graph.Call, len(r.result.Calls))
+	for i, call := range r.result.Calls {
+		calls[i] = graph.Call{To: b.idOf(call.Target), Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)}
+	}
+	sites := b.sitesOf(r)
+	f := &b.graph.Functions[r.id]
+	f.Calls, f.Sites = calls, sites
+}
+
+// idOf returns the function that a call to an address reaches, which may be a new external.
+func (b *builder) idOf(address uint64) graph.ID {
+	address = b.throughStub(address)
+	if r := b.byEntry[address]; r != nil && r.id >= 0 {
+		return r.id
+	}
+	id, known := b.outside[address]
+	if known {
+		return id
+	}
+	f := graph.Function{Name: addressName(address)}
+	if l := b.linkAt(address); l == nil {
+		setNames(&f, slices.Concat(symbolsAt(b.symbols.absolute, address|b.codeBit), symbolsAt(b.symbols.functions, address)))
+	} else if f.Name = l.name; l.name == "" {
+		f = b.indirectFunction(l.resolver)
+	}
+	b.outside[address] = b.graph.Add(f)
+	return b.outside[address]
+}
+
+// functionAt returns the function that a pointer leads to, if it is known to lead to one.
+func (b *builder) functionAt(pointer uint64) (graph.ID, bool) {
+	address := b.throughStub(pointer &^ b.codeBit)
+	if r := b.byEntry[address]; r != nil {
+		isA32 := pointer&b.codeBit != b.codeBit
+		return r.id, r.id >= 0 && (isA32 == r.a32 || address != pointer&^b.codeBit)
+	}
+	if b.linkAt(address) == nil {
+		return 0, false
+	}
+	return b.idOf(address), true
+}
+
+func (b *builder) addNotes(functions []*routine) {
+	if !b.symbols.whole {
+		b.note("the file has no symbol table, so functions are found by following calls and pointers, and may be named by address")
+	}
+	if b.file.Section(".altinstructions") == nil {
+		return
+	}
+	b.note("the code is read as it is in the file, but the kernel patches it as it runs")
+	for _, r := range functions {
+		f := &b.graph.Functions[r.id]
+		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.UnpatchedCode})
+	}
+}
+
+func (b *builder) note(text string) { b.graph.Notes = append(b.graph.Notes, text) }

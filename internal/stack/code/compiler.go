@@ -1,0 +1,131 @@
+package code
+
+import (
+	"path"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// compilerMatch joins the compiler's graph to the routines.
+type compilerMatch struct {
+	*builder
+	theirs map[*routine]*graph.Function
+	ours   map[graph.ID]graph.ID // by their ID
+}
+
+func (m *compilerMatch) of(r *routine) *graph.Function { return m.theirs[r] }
+
+// matchCompiler joins by address where the compiler's graph has one, else by name and source file. In doubt it does not join.
+func (b *builder) matchCompiler(functions []*routine) *compilerMatch {
+	m := &compilerMatch{builder: b, theirs: map[*routine]*graph.Function{}, ours: map[graph.ID]graph.ID{}}
+	if b.Compiler == nil {
+		return m
+	}
+	named := map[string][]*routine{}
+	for _, r := range functions {
+		for _, s := range r.names {
+			if list := named[s.name]; !slices.Contains(list, r) {
+				named[s.name] = append(list, r)
+			}
+		}
+	}
+	claims := map[*routine]int{}
+	for id := range b.Compiler.Functions {
+		f := &b.Compiler.Functions[id]
+		r := b.routineOf(f, named[f.Name])
+		if r == nil {
+			continue
+		}
+		m.ours[graph.ID(id)] = r.id
+		if claims[r]++; f.Source == graph.FromCompiler {
+			m.theirs[r] = f
+			mine := &b.graph.Functions[r.id]
+			mine.Ada, mine.Task = f.Ada, f.Task
+			if f.Ada {
+				mine.Label = f.Label
+			}
+		}
+	}
+	for r, f := range m.theirs {
+		if claims[r] > 1 && f.Unit != "" {
+			delete(m.theirs, r)
+		}
+	}
+	return m
+}
+
+func (b *builder) routineOf(f *graph.Function, namesakes []*routine) *routine {
+	if r := b.byEntry[f.Place.Address]; f.Place.InCode && r != nil && r.id >= 0 {
+		return r
+	}
+	if len(namesakes) > 1 {
+		namesakes = slices.DeleteFunc(slices.Clone(namesakes), func(r *routine) bool { return path.Base(r.names[0].unit) != path.Base(f.Unit) })
+	}
+	if len(namesakes) != 1 {
+		return nil
+	}
+	return namesakes[0]
+}
+
+// counterpart returns our function for one of the compiler's, which is an external if the file has none.
+func (m *compilerMatch) counterpart(theirs graph.ID) graph.ID {
+	id, known := m.ours[theirs]
+	if !known {
+		name := m.Compiler.Functions[theirs].Name
+		if _, isImport := m.linkIndex[link{name: name}]; isImport {
+			id = m.idOf(m.addressOf(link{name: name}) &^ m.codeBit)
+		} else {
+			id = m.graph.Add(graph.Function{Name: name})
+		}
+		m.ours[theirs] = id
+	}
+	return id
+}
+
+// standIn uses the compiler's record of a function whose code is not decoded.
+func (m *compilerMatch) standIn(r *routine, theirs *graph.Function) {
+	calls, sites := slices.Clone(theirs.Calls), slices.Clone(theirs.Sites)
+	for i := range calls {
+		calls[i].To = m.counterpart(calls[i].To)
+	}
+	for i := range sites {
+		if site := &sites[i]; site.Rule != graph.Unresolved {
+			site.Targets = m.targetsOf(*site)
+		}
+	}
+	f := &m.graph.Functions[r.id]
+	f.Frame, f.Source, f.Reasons, f.Calls, f.Sites = theirs.Frame, theirs.Source, slices.Clone(theirs.Reasons), calls, sites
+}
+
+func (m *compilerMatch) targetsOf(sites ...graph.Site) graph.SetID {
+	var targets []graph.ID
+	for _, site := range sites {
+		for _, id := range m.Compiler.Set(site.Targets) {
+			targets = append(targets, m.counterpart(id))
+		}
+	}
+	slices.Sort(targets)
+	return m.graph.AddSet(slices.Compact(targets))
+}
+
+// takeClasses settles a site if each indirect call that it may be, by its line or else in the whole function, dispatches.
+func (m *compilerMatch) takeClasses(r *routine, theirs *graph.Function) {
+	byClass := func(s graph.Site) bool { return s.Rule == graph.ByClass }
+	if !slices.ContainsFunc(theirs.Sites, byClass) {
+		return
+	}
+	for i, site := range m.graph.Functions[r.id].Sites {
+		at := m.graph.Resolve(site.At)
+		candidates := slices.DeleteFunc(slices.Clone(theirs.Sites), func(s graph.Site) bool {
+			return s.At.Line != at.Line || path.Base(s.At.File) != path.Base(at.File)
+		})
+		if len(candidates) == 0 {
+			candidates = theirs.Sites
+		}
+		if site.Rule == graph.Unresolved && !slices.ContainsFunc(candidates, func(s graph.Site) bool { return !byClass(s) }) {
+			site.Rule, site.Targets, site.Detail = graph.ByClass, m.targetsOf(candidates...), candidates[0].Detail
+			m.graph.Functions[r.id].Sites[i] = site
+		}
+	}
+}

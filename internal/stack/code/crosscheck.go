@@ -1,0 +1,93 @@
+package code
+
+import (
+	"github.com/innards-dev/innards/internal/format/cfi"
+	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// cfiFrame returns the deepest that the call frame information puts the stack pointer in a routine, or 0.
+func (p *program) cfiFrame(r *routine, rows *cfi.Rows) (deepest int64) {
+	d := p.unwind.Find(r.entry)
+	if d == nil || d.Doubtful || d.Start != r.entry || !r.sized {
+		return 0
+	}
+	for rows.Reset(d); rows.Next() && rows.Start < r.end; {
+		if p.followsSP(&rows.CFA) {
+			deepest = max(deepest, rows.CFA.Offset)
+		}
+	}
+	return deepest
+}
+
+func (p *program) followsSP(cfa *cfi.CFA) bool {
+	return cfa.Expression == nil && cfa.Register == uint32(p.convention.SP-1)
+}
+
+// startsInsideFrame reports whether the call frame information says that a frame is already set up at a routine's entry.
+func (p *program) startsInsideFrame(r *routine) bool {
+	d := p.unwind.Find(r.entry)
+	if d == nil || d.Doubtful {
+		return false
+	}
+	var pushed int64
+	if p.convention.Link == insn.None {
+		pushed = int64(p.word)
+	}
+	row, err := d.RowAt(r.entry)
+	return err == nil && (!p.followsSP(&row.CFA) || row.CFA.Offset > pushed)
+}
+
+// crossCheck holds each frame against the other figures for it, and takes from the compiler what the code cannot tell.
+func (b *builder) crossCheck(functions []*routine) {
+	compiled := b.matchCompiler(functions)
+	var borrowed, unread int
+	for _, r := range functions {
+		theirs := compiled.of(r)
+		switch {
+		case r.a32 && theirs != nil:
+			compiled.standIn(r, theirs)
+			borrowed++
+		case r.a32:
+			unread++
+		case theirs != nil:
+			compiled.takeClasses(r, theirs)
+			if !theirs.Has(graph.MissingFrame) && (!theirs.Has(graph.DynamicFrame) || theirs.Frame > r.result.Frame) {
+				b.compare(r, b.CompilerName, theirs.Frame)
+			}
+		}
+		// Call frame information stops counting at a frame pointer, so a lower figure says nothing.
+		if r.cfiFrame > b.graph.Functions[r.id].Frame && !r.a32 && !b.startsInsideFrame(r) {
+			b.compare(r, "CFI", r.cfiFrame)
+		}
+	}
+	if borrowed > 0 {
+		b.note("A32 code is not decoded: the compiler's figures stand in for " + status.Count(borrowed, "function"))
+	}
+	if unread > 0 {
+		b.note("A32 code is not decoded, and there are no compiler figures for " + status.Count(unread, "function") + " of it")
+	}
+}
+
+// compare takes a higher figure, and puts every call that much deeper, since it is not known where the rest is used.
+func (b *builder) compare(r *routine, source string, theirs int64) {
+	f := &b.graph.Functions[r.id]
+	d := graph.Difference{Function: r.id, Source: source, Ours: f.Frame, Theirs: theirs, Outcome: "ours kept: the code uses more than the compiler records"}
+	if more := theirs - f.Frame; more > 0 {
+		f.Frame, d.Outcome = theirs, "theirs taken"
+		for i := range f.Calls {
+			if !f.Calls[i].Tail {
+				f.Calls[i].Depth += more
+			}
+		}
+		for i := range f.Sites {
+			if !f.Sites[i].Tail {
+				f.Sites[i].Depth += more
+			}
+		}
+	}
+	if d.Ours != d.Theirs {
+		b.graph.Differences = append(b.graph.Differences, d)
+	}
+}

@@ -1,0 +1,31 @@
+package code
+
+import (
+	"slices"
+	"strings"
+)
+
+// neverReturns knows the functions of the C, C++ and Ada run-times that are declared so.
+func neverReturns(name string) bool {
+	name, _, _ = strings.Cut(name, "@")
+	switch name {
+	case "abort", "exit", "_exit", "_Exit", "quick_exit", "thrd_exit", "pthread_exit", "__pthread_unwind_next",
+		"err", "errx", "verr", "verrx", "__libc_start_main",
+		"__assert", "__assert_fail", "__assert_func", "__assert_perror_fail", "__stack_chk_fail", "__chk_fail", "__fortify_fail",
+		"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
+		"_Unwind_Resume", "__cxa_throw", "__cxa_rethrow", "__cxa_end_cleanup", "__cxa_bad_cast", "__cxa_bad_typeid",
+		"__cxa_call_unexpected", "__cxa_call_terminate", "__cxa_throw_bad_array_new_length", "_ZSt9terminatev",
+		"__gnat_raise_exception", "__gnat_last_chance_handler", "__gnat_reraise_zcx":
+		return true
+	}
+	return strings.HasPrefix(name, "__gnat_rcheck_") || strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_")
+}
+
+// isHelper knows the routines that compilers call as a part of a function, with no regard for the calling convention.
+// Their behaviour mostly gives them away as well, but only after a first walk.
+func isHelper(name string) bool {
+	return slices.ContainsFunc([]string{
+		"__riscv_save_", "__riscv_restore_", "__gnu_thumb1_case_", "_call_via_", "OUTLINED_FUNCTION_",
+		"__x86_indirect_thunk", "__x86_return_thunk", "__llvm_retpoline_", "__sse_savms64", "__sse_resms64", "__avx_savms64", "__avx_resms64",
+	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}

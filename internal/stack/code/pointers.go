@@ -1,0 +1,87 @@
+package code
+
+import (
+	"debug/elf"
+	"slices"
+	"strings"
+)
+
+// pointer is a word of data that holds the address of code or of a constant.
+type pointer struct{ at, to uint64 }
+
+// findPointers reads the file's data. A number that only looks like an address adds a target, and hides none.
+func (p *program) findPointers() {
+	for _, r := range p.relocations {
+		if in := p.sectionAt(r.address); r.known && !r.forCalls && in != nil && !in.isGOT() {
+			p.addPointer(r.address, r.value)
+		}
+	}
+	for i := range p.sections {
+		if s := &p.sections[i]; s.mayHoldPointers() && (!p.movable || p.packed && s.life != fixed || p.file.Machine == elf.EM_ARM && s.life != fixed) {
+			p.scanSection(s)
+		}
+	}
+	for _, found := range p.pointers {
+		if to := found.to &^ p.codeBit; found.to&p.codeBit == p.codeBit && p.byEntry[to] == nil && p.sizedAround(to) != nil {
+			p.labels = append(p.labels, to)
+		}
+	}
+	slices.Sort(p.labels)
+	p.labels = slices.Compact(p.labels)
+}
+
+func (s *section) mayHoldPointers() bool {
+	isUnwinding := strings.HasPrefix(s.Name, ".eh_frame") || s.Name == ".gcc_except_table" || s.Name == ".ARM.extab" || s.Name == ".sframe"
+	isPatchList := s.Name == "__patchable_function_entries" || s.Name == "__mcount_loc"
+	return (s.Type == elf.SHT_PROGBITS || s.isArray()) && !s.isGOT() && !s.isStubs() && !isUnwinding && !isPatchList
+}
+
+// scanSection leaves out the routines. A walk finds the addresses in their literal pools.
+func (p *program) scanSection(s *section) {
+	at := s.Address
+	for _, r := range p.routines[max(p.firstAfter(s.Address)-1, 0):p.firstAfter(s.end()-1)] {
+		if r.sized && r.entry >= s.Address {
+			p.scan(s, at, r.entry)
+			at = max(at, r.end)
+		}
+	}
+	p.scan(s, at, s.end())
+}
+
+func (p *program) scan(s *section, start, end uint64) {
+	// A packed structure may hold a pointer anywhere, but unaligned bytes often look like a small number.
+	const smallest = 1 << 16
+	word, span := uint64(p.word), p.high-p.low
+	for at := start; at < end && end-at >= word; at++ {
+		bytes := s.data[at-s.Address:]
+		var n uint64
+		if word == 8 {
+			n = p.order.Uint64(bytes)
+		} else {
+			n = uint64(p.order.Uint32(bytes))
+		}
+		if n-p.low < span && n != 0 && (at%word == 0 || n >= smallest && !s.isCode()) && p.relocationAt(at, p.word) == nil {
+			p.addPointer(at, n)
+		}
+	}
+}
+
+func (p *program) addPointer(at, to uint64) {
+	if p.Holds(to, false) {
+		p.pointers = append(p.pointers, pointer{at, to})
+	}
+}
+
+// eachReference visits every address that data holds or code forms, less those in the vector table.
+func (p *program) eachReference(visit func(address uint64)) {
+	for _, found := range p.pointers {
+		if p.vectors == nil || found.at < p.vectors.start || found.at >= p.vectors.end {
+			visit(found.to)
+		}
+	}
+	for _, r := range p.routines {
+		for _, address := range r.result.References {
+			visit(address)
+		}
+	}
+}

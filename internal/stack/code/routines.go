@@ -1,0 +1,199 @@
+package code
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// maxUnsized is how far a routine with no stated size is first taken to reach. A walk may still run on past that.
+const maxUnsized = 16 << 10
+
+// routine is a function of the file, or a cold part of one.
+type routine struct {
+	entry, end uint64
+	reach      uint64 // the highest end of this routine and the sized ones before it
+	sized      bool
+	a32        bool
+	pointedAt  bool // nothing but a possible pointer says that a function starts here
+	names      []symbol
+	parent     *routine // of a cold part
+	cold       []*routine
+
+	result   frame.Result
+	walked   bool
+	cfiFrame int64
+	callee   frame.Callee // what its callers are told
+	id       graph.ID
+}
+
+func (r *routine) name() string {
+	if len(r.names) == 0 {
+		return ""
+	}
+	return r.names[0].name
+}
+
+func (p *program) listRoutines() {
+	p.byEntry = map[uint64]*routine{}
+	for list := p.symbols.functions; len(list) > 0; {
+		names := symbolsAt(list, list[0].address)
+		list = list[len(names):]
+		size := slices.MaxFunc(names, func(a, b symbol) int { return cmp.Compare(a.size, b.size) }).size
+		if r := p.addRoutine(names[0].address, size); r != nil {
+			r.names, r.a32 = names, names[0].a32
+		}
+	}
+	for _, s := range p.symbols.indirect {
+		p.addRoutine(s.address, s.size)
+	}
+	p.sortRoutines()
+	p.addDescribed()
+	p.sortRoutines()
+	for _, s := range p.symbols.labels {
+		if s.binding != elf.STB_LOCAL && p.mayBeEntry(s.address) {
+			p.addRoutine(s.address, s.size)
+		}
+	}
+	if entry := p.entryPoint(); p.mayBeEntry(entry) {
+		p.addRoutine(entry, 0)
+	}
+	p.sortRoutines()
+	p.attachColdParts()
+}
+
+func (p *program) entryPoint() uint64 {
+	const offset = 24
+	return p.file.CodeAddress(p.file.Order.Uint(p.file.Data[offset:][:p.file.WordSize]))
+}
+
+// addRoutine returns the routine at an address, or nil if the file has nothing there. The list must then be sorted again.
+func (p *program) addRoutine(entry, size uint64) *routine {
+	r, in := p.byEntry[entry], p.sectionAt(entry)
+	if in == nil || in.isStubs() {
+		return nil
+	}
+	if r == nil {
+		r = &routine{entry: entry, end: entry, names: symbolsAt(p.symbols.labels, entry), callee: p.ordinaryCallee()}
+		r.a32 = len(overlapping(p.symbols.a32, entry, entry+1)) > 0
+		p.byEntry[entry], p.routines = r, append(p.routines, r)
+	}
+	if size > 0 && !r.sized {
+		r.end, r.sized = entry+min(size, in.end()-entry), true
+	}
+	return r
+}
+
+// addDescribed adds the functions that only call frame information knows, as in a stripped file.
+func (p *program) addDescribed() {
+	var found []frame.Range
+	for i := range p.unwind.FDEs {
+		// A signal trampoline's description starts a byte early.
+		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && !p.symbols.whole && p.isCode(d.Start) && p.sizedAround(d.Start) == nil {
+			found = append(found, frame.Range{Start: d.Start, End: d.End})
+		}
+	}
+	for _, r := range found {
+		p.addRoutine(r.Start, r.End-r.Start)
+	}
+}
+
+// sortRoutines also ends each routine that has no size where something else starts.
+func (p *program) sortRoutines() {
+	slices.SortFunc(p.routines, func(a, b *routine) int { return cmp.Compare(a.entry, b.entry) })
+	var reach uint64
+	for i, r := range p.routines {
+		if r.sized {
+			reach = max(reach, r.end)
+		} else if end := max(reach, p.endOfUnsized(r.entry, p.routines[i+1:])); end != r.end {
+			r.end, r.walked = end, false
+		}
+		r.reach = reach
+	}
+}
+
+func (p *program) endOfUnsized(start uint64, later []*routine) uint64 {
+	end := start + min(maxUnsized, p.sectionAt(start).end()-start)
+	for _, next := range later {
+		if next.entry >= end || !next.pointedAt {
+			end = min(end, next.entry)
+			break
+		}
+	}
+	if i := firstFrom(p.symbols.objects, start+1); i < len(p.symbols.objects) {
+		end = min(end, p.symbols.objects[i].address)
+	}
+	return end
+}
+
+// firstAfter returns the index of the first routine that starts after an address.
+func (p *program) firstAfter(address uint64) int {
+	return sort.Search(len(p.routines), func(i int) bool { return p.routines[i].entry > address })
+}
+
+// sizedAround returns the innermost routine whose stated size takes in an address, or nil.
+func (p *program) sizedAround(address uint64) *routine {
+	for i := p.firstAfter(address) - 1; i >= 0 && address < p.routines[i].reach; i-- {
+		if r := p.routines[i]; r.sized && address < r.end {
+			return r
+		}
+	}
+	return nil
+}
+
+// isCode reports whether an address is in a section of code, and not known to be data there.
+func (p *program) isCode(address uint64) bool {
+	in := p.sectionAt(address)
+	if in == nil || !in.isCode() || in.isStubs() || address%uint64(p.convention.Alignment) != 0 || p.symbols.objectAt(address) != nil {
+		return false
+	}
+	return len(overlapping(p.symbols.notCode, address, address+1)) == len(overlapping(p.symbols.a32, address, address+1))
+}
+
+// mayBeEntry reports whether a function that no symbol describes may start at an address.
+func (p *program) mayBeEntry(address uint64) bool {
+	return p.sizedAround(address) == nil && p.isCode(address)
+}
+
+// attachColdParts gives "f.cold" to the f of the same source file, or else to the global one.
+func (p *program) attachColdParts() {
+	type key struct{ name, unit string }
+	parents := map[key]*routine{}
+	var parts []*routine
+	for _, r := range p.routines {
+		if parent := parentName(r.name()); parent != "" {
+			parts = append(parts, r)
+			parents[key{parent, r.names[0].unit}], parents[key{parent, ""}] = nil, nil
+		}
+	}
+	if len(parts) == 0 {
+		return
+	}
+	for _, r := range p.routines {
+		for _, s := range r.names {
+			if _, wanted := parents[key{s.name, s.unit}]; wanted {
+				parents[key{s.name, s.unit}] = r
+			}
+		}
+	}
+	for _, r := range parts {
+		name := parentName(r.name())
+		if r.parent = cmp.Or(parents[key{name, r.names[0].unit}], parents[key{name, ""}]); r.parent != nil {
+			r.parent.cold = append(r.parent.cold, r)
+		}
+	}
+}
+
+// parentName knows the names of gcc's and clang's cold parts. Clang's "f.cold.1" is a function, which f calls.
+func parentName(name string) string {
+	parent, isPart := strings.CutSuffix(name, ".cold")
+	if !isPart {
+		return ""
+	}
+	return parent
+}

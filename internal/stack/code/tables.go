@@ -1,0 +1,124 @@
+package code
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// farthestTable is how far before a table its address may seem to be, once a compiler has folded a subtraction from the index into it.
+const farthestTable = 4096
+
+// tableTargets is the functions of one table, if they are known.
+type tableTargets struct {
+	functions []graph.ID
+	name      string
+	known     bool
+}
+
+// sitesOf settles the indirect calls whose targets the code shows, and leaves the others unresolved.
+func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
+	for _, found := range r.result.Sites {
+		site := graph.Site{Tail: found.Tail, Depth: found.Depth, At: graph.At(found.At)}
+		targets, known := b.functionsAt(nil, found.Targets)
+		var names []string
+		for _, t := range found.Tables {
+			table := b.targetsOf(t)
+			targets, known = append(targets, table.functions...), known && table.known
+			if table.name != "" && !slices.Contains(names, table.name) {
+				names = append(names, table.name)
+			}
+		}
+		if known && len(found.Targets)+len(found.Tables) > 0 {
+			slices.Sort(targets)
+			site.Rule, site.Targets, site.Detail = graph.ByTable, b.graph.AddSet(slices.Compact(targets)), strings.Join(names, ", ")
+		}
+		if len(sites) == 0 || sites[len(sites)-1] != site {
+			sites = append(sites, site)
+		}
+	}
+	return sites
+}
+
+// functionsAt adds the functions that pointers lead to, and fails if one that is not null leads elsewhere.
+func (b *builder) functionsAt(functions []graph.ID, pointers []uint64) ([]graph.ID, bool) {
+	for _, pointer := range pointers {
+		if id, ok := b.functionAt(pointer); ok {
+			functions = append(functions, id)
+		} else if pointer != 0 {
+			return functions, false
+		}
+	}
+	return functions, true
+}
+
+func (b *builder) targetsOf(t frame.Table) tableTargets {
+	found, known := b.tableSets[t]
+	if !known {
+		found = b.readTable(t)
+		b.tableSets[t] = found
+	}
+	return found
+}
+
+// readTable takes the entries that the index can reach. If the code does not limit it, it is taken to stay inside its array.
+func (b *builder) readTable(t frame.Table) (found tableTargets) {
+	array, isArray := b.arrayAt(t)
+	found.name = array.name
+	count, stride := t.Count, t.Stride
+	if inArray := (array.end() - t.Start + stride - 1) / stride; isArray && (count == 0 || count > inArray) {
+		count = inArray
+		found.functions = b.unreferencedAfter(array.end(), t)
+	}
+	for i := range count {
+		pointer, ok := t.Entry(b.program, i, b.word)
+		if ok {
+			found.functions, ok = b.functionsAt(found.functions, []uint64{pointer})
+		}
+		if !ok {
+			return tableTargets{}
+		}
+	}
+	found.known = count > 0
+	return found
+}
+
+// arrayAt returns the object that a table starts in, and whether the table starts in the first of several elements.
+func (b *builder) arrayAt(t frame.Table) (symbol, bool) {
+	if in := b.sectionAt(t.Start); in != nil && in.isArray() {
+		return symbol{name: in.Name, address: in.Address, size: in.Size}, t.Start-in.Address < t.Stride
+	}
+	object := b.symbols.objectAt(t.Start)
+	if object == nil {
+		return symbol{}, false
+	}
+	// A label marks a list that the linker put together from many objects.
+	isList := slices.ContainsFunc(symbolsAt(b.symbols.labels, object.address), func(s symbol) bool { return b.marksList(&s) })
+	return *object, t.Start-object.address < t.Stride && object.size > t.Stride && !isList
+}
+
+// marksList tells the start of a list from the labels that every linker script leaves at the edges of sections.
+func (b *builder) marksList(label *symbol) bool {
+	name := strings.ToLower(label.name)
+	return !slices.ContainsFunc([]string{"text", "data", "exidx", "end"}, func(word string) bool { return strings.Contains(name, word) })
+}
+
+// unreferencedAfter returns the functions in the nearby objects that nothing points at. One of them may be the table that is really meant.
+func (b *builder) unreferencedAfter(end uint64, t frame.Table) (functions []graph.ID) {
+	for _, object := range b.symbols.objects[firstFrom(b.symbols.objects, end):firstFrom(b.symbols.objects, end+farthestTable)] {
+		if i, _ := slices.BinarySearch(b.referenced, object.address); i < len(b.referenced) && b.referenced[i] < object.end() ||
+			b.vectors != nil && object.address == b.vectors.start {
+			continue
+		}
+		for i := (object.address - t.Start + t.Stride - 1) / t.Stride; t.Start+i*t.Stride < object.end(); i++ {
+			pointer, ok := t.Entry(b.program, i, b.word)
+			if !ok {
+				break
+			}
+			functions, _ = b.functionsAt(functions, []uint64{pointer})
+		}
+	}
+	return functions
+}

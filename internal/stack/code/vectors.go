@@ -1,0 +1,139 @@
+package code
+
+import (
+	"debug/elf"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// The shape of a Cortex-M's vector table, and of what the processor pushes when it takes an exception.
+const (
+	systemVectors = 16
+	maxVectors    = 512
+
+	basicFrame    = 8 * 4
+	floatingFrame = 18 * 4 // s0 to s15, FPSCR and a reserved word
+	alignmentWord = 4
+	// Secure code that a non-secure handler interrupts also has its other registers pushed.
+	secureFrame         = 10 * 4
+	secureFloatingFrame = 16 * 4
+)
+
+type vectorTable struct{ start, end uint64 }
+
+// findVectorTable looks for a stack address followed by the reset handler, at the start of a section or of a fitting symbol.
+func (p *program) findVectorTable() {
+	if p.file.Machine != elf.EM_ARM || p.movable || p.file.Section(".interp") != nil {
+		return
+	}
+	for i := range p.sections {
+		s := &p.sections[i]
+		if p.tryVectorTable(s.Address, i == 0 || namesVectors(s.Name)) {
+			return
+		}
+	}
+	for _, list := range [][]symbol{p.symbols.objects, p.symbols.labels} {
+		for _, s := range list {
+			if namesVectors(s.name) && p.tryVectorTable(s.address, true) {
+				return
+			}
+		}
+	}
+}
+
+func namesVectors(name string) bool {
+	name = strings.ToLower(name)
+	return strings.Contains(name, "vec") || strings.Contains(name, "isr")
+}
+
+func (p *program) tryVectorTable(start uint64, expected bool) bool {
+	sp, _ := p.vectorAt(start)
+	reset, _ := p.vectorAt(start + 4)
+	in := p.sectionAt(sp - 1)
+	if sp == 0 || sp%4 != 0 || in != nil && in.life == fixed || !p.isHandler(reset) || !expected && reset&^1 != p.entryPoint() {
+		return false
+	}
+	p.convention.InitialSP = sp
+	p.vectors = &vectorTable{start, p.endOfVectors(start)}
+	for at := start + 4; at < p.vectors.end; at += 4 {
+		if handler, _ := p.vectorAt(at); p.isHandler(handler) {
+			p.addRoutine(handler&^1, 0)
+		}
+	}
+	p.sortRoutines()
+	return true
+}
+
+func (p *program) vectorAt(address uint64) (uint64, bool) {
+	in := p.sectionAt(address)
+	if in == nil || in.end()-address < 4 {
+		return 0, false
+	}
+	return uint64(p.order.Uint32(in.data[address-in.Address:])), true
+}
+
+func (p *program) isHandler(vector uint64) bool {
+	return vector&1 != 0 && (p.byEntry[vector&^1] != nil || p.mayBeEntry(vector&^1))
+}
+
+func isReserved(number uint64) bool { return number >= 7 && number <= 10 || number == 13 }
+
+// endOfVectors runs to the first word that is no vector. Where the table shares its section, its symbol may end it sooner,
+// unless it holds just the system's vectors and is followed by a table of interrupts.
+func (p *program) endOfVectors(start uint64) uint64 {
+	in := p.sectionAt(start)
+	limit := min(in.end(), start+4*maxVectors)
+	if object := p.symbols.objectAt(start); object != nil && object.size > 4 && !namesVectors(in.Name) {
+		end := object.end()
+		if next := p.symbols.objectAt(end); next != nil && object.size == 4*systemVectors && (namesVectors(next.name) || namesInterrupts(next.name)) {
+			end = next.end()
+		}
+		limit = min(limit, end)
+	}
+	at := start + 8
+	for ; at < limit && p.byEntry[at] == nil; at += 4 {
+		// Vendors keep checksums and boot flags in reserved slots.
+		vector, ok := p.vectorAt(at)
+		if !ok || vector != 0 && !p.isHandler(vector) && !isReserved((at-start)/4) && !namesVectors(in.Name) {
+			break
+		}
+	}
+	return at
+}
+
+func namesInterrupts(name string) bool {
+	name = strings.ToLower(name)
+	return strings.Contains(name, "irq") || strings.Contains(name, "interrupt")
+}
+
+func (b *builder) addVectors() {
+	if b.vectors == nil {
+		return
+	}
+	table := &graph.VectorTable{InitialSP: b.convention.InitialSP, ExceptionFrame: b.exceptionFrame()}
+	for at := b.vectors.start + 4; at < b.vectors.end; at += 4 {
+		if vector, _ := b.vectorAt(at); b.isHandler(vector) {
+			table.Vectors = append(table.Vectors, graph.Vector{Number: int(at-b.vectors.start) / 4, Handler: b.idOf(vector &^ 1)})
+		}
+	}
+	b.graph.Vectors = table
+}
+
+func (b *builder) exceptionFrame() int64 {
+	usesFPU, isSecure := false, b.file.Section(".gnu.sgstubs") != nil
+	for _, r := range b.routines {
+		usesFPU = usesFPU || r.result.FPU && !r.pointedAt
+	}
+	size := int64(basicFrame + alignmentWord)
+	if usesFPU {
+		size += floatingFrame
+	}
+	if isSecure {
+		size += secureFrame
+	}
+	if isSecure && usesFPU {
+		size += secureFloatingFrame
+	}
+	return size
+}

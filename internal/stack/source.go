@@ -1,0 +1,60 @@
+package stack
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/ci"
+	"github.com/innards-dev/innards/internal/stack/code"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/llvm"
+)
+
+// The values of Inputs.Source.
+const (
+	SourceCode     = "code"
+	SourceCompiler = "compiler"
+	// SourceRecorded is the compiler's data if there is any, and else the machine code.
+	SourceRecorded = "recorded"
+)
+
+// bestGraph reads the machine code of a linked program where it can, and else what the compiler recorded.
+func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
+	recorded, err := in.compilerGraph(found)
+	if err != nil {
+		return nil, err
+	}
+	wantsRecorded := in.Source == SourceCompiler || in.Source == SourceRecorded && recorded != nil
+	switch {
+	case found.program == nil && in.Source == SourceCode:
+		return nil, errors.New("machine code is read only from a linked program or library, and no input is one")
+	case (found.program == nil || wantsRecorded) && recorded == nil:
+		return nil, in.noGraph(found)
+	case found.program == nil || wantsRecorded:
+		return recorded, nil
+	}
+	obstacle := code.Obstacle(found.program)
+	switch {
+	case obstacle == "":
+		return in.codeGraph(found, recorded)
+	case in.Source == SourceCode:
+		return nil, found.program.Errorf("%s", obstacle)
+	case recorded == nil:
+		return nil, found.program.Errorf("%s, and there is no call graph (compile with gcc -fcallgraph-info=su,da and give the .ci files)", obstacle)
+	}
+	recorded.Notes = append(recorded.Notes, obstacle+", so the compiler's figures are used")
+	return recorded, nil
+}
+
+func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Graph, err error) {
+	options := code.Options{Compiler: recorded, CompilerName: ".stack_sizes", Log: in.Log}
+	if slices.ContainsFunc(found.texts, (*ci.File).HasGraph) {
+		options.CompilerName = ".ci"
+	}
+	if in.MatchTypes && llvm.Has(found.program) {
+		if options.Types, err = llvm.Decode(found.program); err != nil {
+			return nil, err
+		}
+	}
+	return code.Read(found.program, options)
+}
