@@ -141,7 +141,7 @@ func (l *linker) resolve(s *scope, title string) target {
 
 // resolveLocalAlias finds the body for a static or weak name that has no node.
 func (l *linker) resolveLocalAlias(s *scope, name string) target {
-	for _, table := range [...]*Symbols{s.file.Symbols, l.program} {
+	for _, table := range [...]*Symbols{s.symbols(), l.program} {
 		if symbol, _ := table.local(s.title, name); symbol != nil {
 			if t, found := l.aliasOf(table, symbol); found {
 				return t

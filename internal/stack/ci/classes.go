@@ -105,6 +105,7 @@ type search struct {
 	slot      slot
 	names     []string          // of the operation: several where interfaces are combined
 	sameTable map[*lineage]bool // the classes in which the slot has the same number
+	secondary bool              // some class has the slot in an interface's table, which may hold thunks
 }
 
 func (h *hierarchy) resolveSlot(key dispatchKey) resolution {
@@ -144,7 +145,7 @@ func (s *search) collect(static *lineage) {
 	family := walk(static, func(c *lineage) []*lineage { return c.children })
 	inFamily := make(map[*lineage]bool, len(family))
 	for _, c := range family {
-		inFamily[c] = true
+		inFamily[c], s.secondary = true, s.secondary || !s.sameTable[c]
 	}
 	for _, c := range family {
 		settled := s.takeOwn(c)
@@ -190,7 +191,7 @@ func (s *search) takeOwn(c *lineage) (settled bool) {
 func (s *search) take(c *lineage, symbol string) {
 	for _, id := range s.bodiesOf(c, symbol) {
 		s.targets = append(s.targets, id)
-		if !s.sameTable[c] {
+		if s.secondary {
 			s.targets = append(s.targets, s.thunks[id]...)
 		}
 	}
@@ -201,7 +202,7 @@ func (h *hierarchy) bodiesOf(c *lineage, symbol string) []graph.ID {
 	if nested := c.scope.nested(symbol); len(nested) > 0 {
 		return nested
 	}
-	_, isLocal := c.scope.file.Symbols.local(c.scope.title, symbol)
+	_, isLocal := c.scope.symbols().local(c.scope.title, symbol)
 	if isLocal {
 		return h.members(h.resolveLocalAlias(c.scope, symbol))
 	}

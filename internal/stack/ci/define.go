@@ -8,15 +8,6 @@ import "github.com/innards-dev/innards/internal/stack/graph"
 
 const noFunction graph.ID = -1
 
-// scope is a unit in a link.
-type scope struct {
-	*unit
-	file   *File
-	bodies []definition           // one for each of the unit's
-	own    map[string]*definition // those with the unit in their title, by ownKey
-	byStem map[string][]graph.ID  // made on first use
-}
-
 // definition is a name that an object defines.
 type definition struct {
 	name string
@@ -36,26 +27,20 @@ type location struct {
 	address uint64
 }
 
-// ownKey keeps the whole title in a written graph, where many units' statics meet.
-func (s *scope) ownKey(title, name string) string {
-	if s.written() {
-		return title
-	}
-	return name
-}
-
 func (l *linker) defineBodies(s *scope) {
 	for i := range s.unit.bodies {
 		title := s.unit.bodies[i].title
 		name, prefixed := s.linkName(title)
 		d := &s.bodies[i]
-		*d = definition{name: name, body: d, optional: s.file.InArchive, id: noFunction}
+		*d = definition{name: name, body: d, optional: s.optional(), id: noFunction}
 		if prefixed {
 			d.binding = l.bindingOf(s, name)
 			s.own[s.ownKey(title, name)] = d
 		}
-		if symbol := s.symbolOf(d, s.file.Symbols); symbol != nil {
-			l.code[location{s.file.Symbols, symbol.address}] = d
+		for _, object := range s.objects {
+			if symbol := s.symbolOf(d, object.Symbols); symbol != nil {
+				l.code[location{object.Symbols, symbol.address}] = d
+			}
 		}
 		l.publish(d)
 		if extras := s.unit.bodies[i].nodeExtras; extras != nil && !s.written() {
@@ -89,7 +74,7 @@ func (l *linker) bindingOf(s *scope, name string) binding {
 	if s.written() {
 		return local
 	}
-	for _, table := range [...]*Symbols{s.file.Symbols, l.program} {
+	for _, table := range [...]*Symbols{s.symbols(), l.program} {
 		_, isLocal := table.local(s.title, name)
 		isGlobal := table.global(name) != nil
 		switch {
@@ -99,7 +84,7 @@ func (l *linker) bindingOf(s *scope, name string) binding {
 			return weak
 		}
 	}
-	return guessBinding(name, isAdaSource(s.title))
+	return guessBinding(name, s.title)
 }
 
 // defineSymbols adds the names that an object defines and its graphs do not: aliases, and assembly.

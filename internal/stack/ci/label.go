@@ -20,7 +20,7 @@ const (
 //
 //	f\na.c:5:5\n64 bytes (dynamic)\n1 dynamic objects\n v a.c:5:23\nunknown: KIND detail\nat: a.c:6:1
 func (p *parser) label(n *node, label string) error {
-	if name, rest, more := strings.Cut(label, lineBreak); !isSize(name) || more && !isNumber(name[:1]) {
+	if name, rest, more := strings.Cut(label, lineBreak); p.inWrittenGraph() || !isSize(name) || more && !isNumber(name[:1]) {
 		n.name, label = p.plain(strings.TrimSpace(name)), rest
 	}
 	dynamic, objects := false, false

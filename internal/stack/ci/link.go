@@ -63,22 +63,11 @@ func newLinker(files []*File, program *Symbols) *linker {
 		code: map[location]*definition{}, copies: map[string]graph.ID{}, merged: map[graph.ID]bool{},
 		reached: map[string]target{}, externals: map[string]graph.ID{}, sets: map[string]graph.SetID{}, guessed: map[string]bool{},
 	}
-	// A graph may come twice: in its .ci, and in the section of an object or of the program.
-	seen := map[string]*scope{}
+	l.scopes = newScopes(files)
 	bodies := 0
-	for _, f := range files {
-		for _, u := range f.units {
-			if first := seen[u.text]; first != nil && (first.file.Symbols == nil || f.Symbols == nil) {
-				if f.Symbols != nil {
-					first.file = f
-				}
-				continue
-			}
-			s := &scope{unit: u, file: f, bodies: make([]definition, len(u.bodies)), own: map[string]*definition{}}
-			seen[u.text], l.scopes = s, append(l.scopes, s)
-			l.sources[baseName(u.title)]++
-			bodies += len(u.bodies)
-		}
+	for _, s := range l.scopes {
+		l.sources[baseName(s.title)]++
+		bodies += len(s.bodies)
 	}
 	l.globals = make(map[string]*definition, bodies)
 	l.graph.Functions = make([]graph.Function, 0, bodies+bodies/16)
@@ -97,7 +86,7 @@ func (l *linker) checkSizes(log status.Log) error {
 			if s.written() {
 				flag = "-fstack-size-section"
 			}
-			faults = append(faults, fmt.Errorf("%s: the call graph records no frame sizes (compile with %s)", s.file.Name, flag))
+			faults = append(faults, fmt.Errorf("%s: the call graph records no frame sizes (compile with %s)", s.fileName, flag))
 		}
 	}
 	if len(faults) > 0 && !anySized {
@@ -146,10 +135,12 @@ func (s *scope) function(n *node, d *definition) graph.Function {
 	f := graph.Function{Name: d.name, Frame: n.frame, Source: graph.FromCompiler}
 	s.describe(&f, n)
 	f.Ada = f.Ada || isAdaSource(s.title)
-	f.Task = f.Ada && isTaskBody(f.Name)
+	if f.Task = f.Ada && isTaskBody(f.Name); f.Task && f.Label == "" {
+		f.Label = taskTypeName(f.Name)
+	}
 	if !s.written() && (d.lost || d.binding == local || d.binding == localOrWeak) {
 		f.Unit = s.title
-		if strings.Contains(s.title, ".ltrans") { // a temporary file, whose name changes with every link
+		if isPartition(s.title) { // a temporary file, whose name changes with every link
 			f.Unit = cmp.Or(n.place.File, s.title)
 		}
 	}

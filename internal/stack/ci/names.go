@@ -26,10 +26,13 @@ func stem(name string) string {
 	return name
 }
 
-// guessBinding tells from the name alone whether a function with the unit in its title is static or weak.
-func guessBinding(name string, ada bool) binding {
+// isPartition knows the title of a graph from LTO, which runs when the linker has chosen among weak bodies.
+func isPartition(title string) bool { return strings.Contains(title, ".ltrans") }
+
+// guessBinding tells from names alone whether a function with the unit in its title is static or weak.
+func guessBinding(name, unit string) binding {
 	switch {
-	case ada, stem(name) != name, strings.HasPrefix(name, "_ZL"), strings.Contains(name, "_GLOBAL__"):
+	case isAdaSource(unit), isPartition(unit), stem(name) != name, strings.HasPrefix(name, "_ZL"), strings.Contains(name, "_GLOBAL__"):
 		return local
 	case strings.HasPrefix(name, "_Z"):
 		return weak
@@ -83,6 +86,14 @@ func simpleName(symbol string) (scope, name string) {
 func isTaskBody(name string) bool {
 	entity := adaEntity(name)
 	return strings.HasSuffix(entity, "TKB") || strings.HasSuffix(entity, "TB")
+}
+
+// taskTypeName returns the source name for the body of a task type, which demangling leaves as it is, or else "".
+func taskTypeName(body string) string {
+	if name, found := strings.CutSuffix(adaEntity(body), "TB"); found {
+		return demangle.Ada(name)
+	}
+	return ""
 }
 
 // isThunk knows GNAT's names, such as p__T215s, for what an interface's table calls on the way to an operation.

@@ -123,15 +123,3 @@ func baseName(file string) string {
 	}
 	return path.Base(strings.ReplaceAll(file, `\`, "/"))
 }
-
-// Describes reports whether an object defines the global functions of the file's graphs.
-func (f *File) Describes(object *Symbols) bool {
-	for _, u := range f.units {
-		for i := range u.bodies {
-			if name, prefixed := u.linkName(u.bodies[i].title); !prefixed && object.global(name) == nil {
-				return false
-			}
-		}
-	}
-	return true
-}

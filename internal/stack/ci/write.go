@@ -75,7 +75,7 @@ func (w writer) node(id graph.ID) {
 		w.printf(`\n%d bytes (static)`, f.Frame)
 	}
 	for _, r := range f.Reasons {
-		w.printf(`\nunknown: %s`, strings.TrimSpace(string(r.Kind)+" "+escape(r.Detail, "")))
+		w.printf(`\nunknown: %s`, strings.TrimSpace(string(r.Kind)+" "+escape(r.Detail, ":")))
 		if at := w.place(r.At); at != "" {
 			w.printf(`\nat: %s`, at)
 		}
@@ -140,9 +140,9 @@ func (w writer) place(p graph.Place) string {
 // escape writes %XX for what would end a string or a line, be trimmed, or drive a terminal, and for the bytes in also.
 func escape(s, also string) string {
 	var out strings.Builder
-	for i := range len(s) {
-		c, outermost := s[i], i == 0 || i == len(s)-1
-		if c < ' ' || c == 0x7f || c == '"' || c == '\\' || c == '%' || outermost && (c == ' ' || c > 0x7f) || strings.IndexByte(also, c) >= 0 {
+	padded := strings.TrimSpace(s) != s
+	for _, c := range []byte(s) {
+		if c < ' ' || c == 0x7f || c == '"' || c == '\\' || c == '%' || padded && (c == ' ' || c > 0x7f) || strings.IndexByte(also, c) >= 0 {
 			fmt.Fprintf(&out, "%%%02X", c)
 		} else {
 			out.WriteByte(c)

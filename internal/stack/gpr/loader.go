@@ -25,15 +25,16 @@ func newLoader(options Options) *loader {
 	return &loader{Options: options, byPath: map[string]*project{}, externals: map[string]string{}}
 }
 
-// external returns a scenario variable: from the command line, an aggregate project or the environment.
+// external returns a scenario variable: from the command line, the environment or an aggregate project.
 func (l *loader) external(name string) (string, bool) {
-	for _, values := range [...]map[string]string{l.Scenario, l.externals} {
-		if text, found := values[name]; found {
-			return text, true
-		}
+	if text, found := l.Scenario[name]; found {
+		return text, true
 	}
-	text := os.Getenv(name)
-	return text, text != ""
+	if text := os.Getenv(name); text != "" {
+		return text, true
+	}
+	text, found := l.externals[name]
+	return text, found
 }
 
 func (l *loader) load(path string) (*project, error) {
@@ -48,7 +49,7 @@ func (l *loader) load(path string) (*project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &project{scope: newScope(), path: path, types: map[string][]string{}, packages: map[string]*scope{}}
+	p := newProject(path)
 	l.byPath[key], l.projects = p, append(l.projects, p)
 	return p, l.evaluate(p, text)
 }

@@ -61,6 +61,10 @@ type project struct {
 	packages            map[string]*scope
 }
 
+func newProject(path string) *project {
+	return &project{scope: newScope(), path: path, types: map[string][]string{}, packages: map[string]*scope{}}
+}
+
 // scope is the declarations of a project or a package.
 type scope struct {
 	variables  map[string]value
@@ -100,7 +104,10 @@ func (l *loader) projectAttribute(p *project, key attributeKey) value {
 	case "object_dir":
 		return single(cmp.Or(p.attributes[key].text(), "."))
 	case "target":
-		return single(cmp.Or(l.toolchainOf(p).Target, hostTarget()))
+		if target := l.toolchainOf(p).Target; target != "" {
+			return single(target)
+		}
+		return single(defaultTarget())
 	case "runtime":
 		return single(l.toolchainOf(p).Runtime)
 	}

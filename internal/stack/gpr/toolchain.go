@@ -94,7 +94,17 @@ func parseSearchPaths(output string) (paths searchPaths) {
 	return paths
 }
 
-// hostTarget is gprbuild's name for this machine.
+// defaultTarget is the installed gprbuild's name for this machine, which distributions change.
+func defaultTarget() string {
+	output, _ := exec.Command("gprbuild", "--version").Output()
+	line, _, _ := strings.Cut(string(output), "\n")
+	if target, found := strings.CutSuffix(line[strings.LastIndexByte(line, '(')+1:], ")"); found && !strings.Contains(target, "-pc-") {
+		return target
+	}
+	return hostTarget()
+}
+
+// hostTarget is the name that AdaCore's tools have for this machine.
 func hostTarget() string {
 	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64", "386": "x86"}[runtime.GOARCH]
 	return cmp.Or(machine, runtime.GOARCH) + "-" + runtime.GOOS
