@@ -8,6 +8,7 @@ type form uint64
 const (
 	group form = iota + 1 // the ModRM byte chooses another form
 	idle
+	halt
 	padding
 	arithmetic // add, or, adc, sbb, and, sub, xor, cmp, chosen by the opcode
 	arithmeticImmediate
@@ -91,7 +92,7 @@ const (
 	inOpcode    // the low bits of the opcode stand in for ModRM's register operand
 	byteSized   // the operand size is one byte
 	vectorRM    // as a register, the r/m operand is not a general one
-	vectorIndex // a gather or scatter
+	vectorIndex // the index gives many addresses: a gather, a scatter or the rows of a tile
 
 	readsRM
 	writesRM

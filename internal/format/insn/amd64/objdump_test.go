@@ -111,7 +111,7 @@ func mayRefuse(line insntest.Line) bool {
 	isOddControlMove := mnemonic == "mov" && line.Code[len(line.Code)-1] < 0xc0 && line.Code[len(line.Code)-2]&0xfc == 0x20
 	isMPX := mnemonic == "nop" && line.Code[len(line.Code)-2]&0xfe == 0x1a
 	isNested := mnemonic == "enter" && operands[1] != "0x0"
-	hasStrayPrefix := isPrefix(line.Mnemonic()) && bytes.Contains(line.Code, []byte{0x0f, 0xae})
+	hasStrayPrefix := isPrefix(line.Mnemonic()) && (mnemonic == "pmovmskb" || bytes.Contains(line.Code, []byte{0x0f, 0xae}))
 	return isLeftOut(mnemonic) || isLooselyRead(mnemonic) || hasStrayPrefix ||
 		is16BitBranch || isFarCall || isOddControlMove || isMPX || isNested
 }

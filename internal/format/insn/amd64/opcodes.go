@@ -67,7 +67,7 @@ var oneByte = [256]form{
 	0xe8: call | imm32, jump | imm32, 0, jump | imm8,
 	0xec: ax, ax, idle, idle, // in, out
 	0xf1: idle,                      // int1
-	0xf4: idle, flags, group, group, // hlt, cmc
+	0xf4: halt, flags, group, group, // hlt, cmc
 	0xf8: flags, flags, idle, idle, idle, idle, group, group, // clc, stc, cli, sti, cld, std
 }
 

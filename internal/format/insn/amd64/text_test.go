@@ -169,6 +169,7 @@ func checkMemory(line insntest.Line, in *insn.Inst) error {
 		return nil
 	}
 	want, exact := parseAddress(line, operands[at])
+	exact = exact && !strings.HasPrefix(mnemonic, "tile") // whose index is a stride
 	size := sizes[strings.Fields(operands[at])[0]]
 	if mnemonic == "movsxd" && slices.Contains(parts[2], operands[0]) { // of which only two bytes matter
 		size = 2

@@ -63,6 +63,8 @@ func (d *decoder) translate() bool {
 	case x87:
 		known = d.x87()
 	case idle:
+	case halt:
+		d.in.MayStop = true
 	default:
 		known = d.flow()
 	}

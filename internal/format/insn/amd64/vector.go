@@ -24,6 +24,7 @@ const (
 	loadVector  = load | full
 	storeVector = store | full
 	toGeneral   = load | writesReg
+	onRegisters = vex | load | registerOnly
 	mmx         = legacy | load | m8
 )
 
@@ -155,19 +156,18 @@ func (d *decoder) formsUnsigned() byPrefix {
 
 // formsMask covers the instructions on AVX-512's mask registers.
 func (d *decoder) formsMask() byPrefix {
-	const onMasks = vex | load | registerOnly
 	switch d.opcode {
 	case 0x41, 0x42, 0x44, 0x45, 0x46, 0x47, 0x4a, 0x4b:
-		return byPrefix{onMasks, onMasks}
+		return byPrefix{onRegisters, onRegisters}
 	case 0x90, 0x91: // kmov
 		f := vex | [2]form{load, store}[d.opcode&1]
 		return [2]byPrefix{{f | m2, f | m1}, {f | m8, f | m4}}[d.wide()]
 	case 0x92:
-		return byPrefix{onMasks, onMasks, 0, onMasks}
+		return byPrefix{onRegisters, onRegisters, 0, onRegisters}
 	case 0x93:
-		return byPrefix{onMasks | writesReg, onMasks | writesReg, 0, onMasks | writesReg}
+		return byPrefix{onRegisters | writesReg, onRegisters | writesReg, 0, onRegisters | writesReg}
 	case 0x98, 0x99: // kortest, ktest
-		return byPrefix{onMasks | flags, onMasks | flags}
+		return byPrefix{onRegisters | flags, onRegisters | flags}
 	}
 	return byPrefix{}
 }
@@ -185,6 +185,9 @@ func (d *decoder) formXOP(opcodeMap uint8) form {
 	case 0x983:
 		return vex | load | m8
 	case 0x901, 0x902: // blcfill and its like
+		if selectors := [2]uint8{0b0100_0010, 0b1111_1110}[d.opcode&1]; selectors>>d.selector()&1 == 0 {
+			return 0
+		}
 		return vex | reads | writesExtra | flags
 	case 0xa10: // bextr
 		return vex | computes | imm32 | flags

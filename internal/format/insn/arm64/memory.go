@@ -46,9 +46,9 @@ func (d decoder) loadOrStore() bool {
 	return ok && t.size != 0 && d.matches(0x04200c00, 0) && d.indexed(t, d.signedBits(20, 12), noWriteBack)
 }
 
-// kindBy returns Load if a bit is set, and Store if not.
-func (d decoder) kindBy(bit uint) insn.Kind {
-	if d.bit(bit) {
+// direction returns Load or Store, as the L bit says.
+func (d decoder) direction() insn.Kind {
+	if d.bit(22) {
 		return insn.Load
 	}
 	return insn.Store
@@ -101,7 +101,7 @@ func (d decoder) indexed(t transfer, offset int64, mode indexing) bool {
 }
 
 func (d decoder) singleTransfer() (t transfer, ok bool) {
-	t = transfer{kind: d.kindBy(22), size: 1 << d.bits(31, 30), vector: d.bit(26)}
+	t = transfer{kind: d.direction(), size: 1 << d.bits(31, 30), vector: d.bit(26)}
 	switch {
 	case !d.bit(23):
 		return t, true
@@ -164,7 +164,7 @@ func (d decoder) literal() bool {
 
 func (d decoder) pair() bool {
 	width, mode := d.bits(31, 30), indexing(d.bits(24, 23))
-	t := transfer{kind: d.kindBy(22), size: 4 << width, vector: d.bit(26)}
+	t := transfer{kind: d.direction(), size: 4 << width, vector: d.bit(26)}
 	unit := int64(t.size)
 	switch {
 	case width == 3, width == 1 && !t.vector && mode == noWriteBack:

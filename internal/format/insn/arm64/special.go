@@ -12,7 +12,7 @@ func (d decoder) touch(kind insn.Kind, size uint8) {
 
 // exclusive covers exclusive and ordered accesses, and compare-and-swap.
 func (d decoder) exclusive() bool {
-	size, kind := uint8(1)<<d.bits(31, 30), d.kindBy(22)
+	size, kind := uint8(1)<<d.bits(31, 30), d.direction()
 	ordered, paired := d.bit(23), d.bit(21)
 	switch {
 	case ordered && paired: // cas
@@ -87,7 +87,7 @@ func (d decoder) copyOrSet() {
 // structures covers ld1 to ld4 and st1 to st4.
 func (d decoder) structures() bool {
 	size, base := d.structureSize(), d.regOrSP(rn)
-	d.touch(d.kindBy(22), size)
+	d.touch(d.direction(), size)
 	switch step := d.reg(rm); {
 	case !d.bit(23):
 		return size != 0 && step == x0

@@ -89,12 +89,14 @@ func (d *decoder) forms0F38() byPrefix {
 	case 0xcb, 0xcd:
 		return byPrefix{legacy | loadVector, evex | load | m4or8}
 	case 0x49: // ldtilecfg and tilerelease, sttilecfg, tilezero
-		return byPrefix{vex | load | m64, vex | store | m64, 0, vex | load | registerOnly}
+		return byPrefix{vex | load | m64, vex | store | m64, 0, onRegisters}
 	case 0x4b: // tile loads and stores
-		return byPrefix{0, vex | load | unsized, vex | store | unsized, vex | load | unsized}
-	case 0x5c, 0x5e: // tile products
-		const product = vex | load | registerOnly
-		return byPrefix{product, product, product, product}
+		const rows = vex | unsized | vectorIndex | memoryOnly
+		return byPrefix{0, rows | load, rows | store, rows | load}
+	case 0x5c: // tile products
+		return byPrefix{0, 0, onRegisters, onRegisters}
+	case 0x5e:
+		return byPrefix{onRegisters, onRegisters, onRegisters, onRegisters}
 	}
 	return d.formsGeneral0F38()
 }
@@ -177,7 +179,7 @@ func (d *decoder) forms0F3A() byPrefix {
 	case 0x1d: // vcvtps2ph
 		return with66(avx | store | half)
 	case 0x30, 0x31, 0x32, 0x33: // kshift
-		return with66(vex | load | registerOnly)
+		return with66(onRegisters)
 	case 0x60, 0x62: // pcmpestrm, pcmpistrm
 		return with66(sse | load | m16 | flags)
 	case 0x61, 0x63:
