@@ -100,4 +100,7 @@ func jumpOrCall(link insn.Reg) insn.Flow {
 }
 
 // breakpoint is ebreak, through which a semihosting debugger answers in a0.
-func (d *decoder) breakpoint() { d.clobber(a0) }
+func (d *decoder) breakpoint() {
+	d.in.MayStop = true
+	d.clobber(a0)
+}
