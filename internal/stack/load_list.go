@@ -133,10 +133,6 @@ func (l *fileList) addFiles(paths []string) {
 	l.paths = append(l.paths, slices.DeleteFunc(paths, func(path string) bool { return !l.isNew(path) })...)
 }
 
-func isCallGraph(entry fs.DirEntry) bool {
-	return !entry.IsDir() && filepath.Ext(entry.Name()) == ".ci"
-}
-
 func inFolder(folder, path string) string {
 	if filepath.IsAbs(path) {
 		return path

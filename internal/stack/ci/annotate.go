@@ -25,7 +25,9 @@ func Annotate(g *graph.Graph, files []*File, log status.Log) error {
 	}
 	for _, f := range files {
 		for i := range f.edges {
-			a.edge(f, &f.edges[i])
+			if err := a.edge(f, &f.edges[i]); err != nil {
+				return err
+			}
 		}
 	}
 	for _, id := range a.order {
@@ -87,13 +89,28 @@ func (a *annotator) node(file *File, n *node) error {
 	if len(ids) > 1 {
 		// A size must not replace the true one of a namesake.
 		open := slices.DeleteFunc(slices.Clone(ids), func(id graph.ID) bool { return !a.given[id] && hasSize(&a.graph.Functions[id]) })
-		if len(open) == 0 {
-			return file.errorf(n.offset, "%q names several functions (write one of %s)", n.title, status.Examples(a.titles(ids)))
+		if len(open) > 0 {
+			ids = open
 		}
-		ids = open
+	}
+	if err := a.checkOneUnit(file, n.offset, n.title, ids); err != nil {
+		return err
 	}
 	for _, id := range ids {
 		a.setSize(id, n)
+	}
+	return nil
+}
+
+// checkOneUnit refuses to let what the user says of one static pass for its namesakes.
+func (a *annotator) checkOneUnit(file *File, offset int, title string, ids []graph.ID) error {
+	units := map[string]string{} // by name, since the clones of a global are statics
+	for _, id := range ids {
+		f := &a.graph.Functions[id]
+		if unit, seen := units[f.Name]; seen && unit != f.Unit {
+			return file.errorf(offset, "%q names several functions (write one of %s)", title, status.Examples(distinct(a.titles(ids))))
+		}
+		units[f.Name] = f.Unit
 	}
 	return nil
 }
@@ -134,15 +151,15 @@ func (a *annotator) joinAliases(ids []graph.ID) {
 	}
 }
 
-func (a *annotator) edge(file *File, e *edge) {
+func (a *annotator) edge(file *File, e *edge) error {
 	callers, targets := a.find(e.source), a.find(e.target)
 	if len(callers) == 0 {
 		a.log.Warnf(file.position(e.offset), "no function is named %q", e.source)
-		return
+		return nil
 	}
 	if e.target == placeholder {
 		a.addSites(callers, e.at)
-		return
+		return nil
 	}
 	sites, known := a.sitesAt(callers, e.at)
 	if len(sites) == 0 {
@@ -151,12 +168,17 @@ func (a *annotator) edge(file *File, e *edge) {
 		}
 		sites = a.addSites(callers, e.at)
 	}
+	var changed []graph.ID
 	for _, id := range sites {
 		if a.named[id] == nil {
 			a.order = append(a.order, id)
 		}
-		a.named[id] = append(a.named[id], targets...)
+		a.named[id], changed = append(a.named[id], targets...), append(changed, id.function)
 	}
+	if e.at.Line > 0 { // a static from a header has the same call in every unit
+		return nil
+	}
+	return a.checkOneUnit(file, e.offset, e.source, changed)
 }
 
 // addSites records a call that the graph's source could not see, as in assembly.

@@ -3,9 +3,11 @@ package ci
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -220,15 +222,21 @@ func (l *linker) finish() {
 		f := &l.graph.Functions[id]
 		f.Calls, f.Sites, f.Reasons = distinct(f.Calls), distinct(f.Sites), distinct(f.Reasons)
 	}
-	var names []string
-	for name := range l.guessed {
-		names = append(names, name)
+	if len(l.guessed) > 0 {
+		l.graph.Notes = append(l.graph.Notes, l.guessNote())
 	}
-	if slices.Sort(names); len(names) > 0 {
-		l.graph.Notes = append(l.graph.Notes, fmt.Sprintf(
-			"nothing tells which body of %s the link chose, so the worst is taken (keep each object beside its .ci, or add the linked program)",
-			status.Examples(names)))
+}
+
+func (l *linker) guessNote() string {
+	names := slices.Sorted(maps.Keys(l.guessed))
+	for i, name := range names {
+		names[i] = demangle.Name(name)
 	}
+	note := "nothing tells which body of " + status.Examples(names) + " the link chose, so the worst is taken"
+	if l.program == nil && slices.ContainsFunc(l.scopes, func(s *scope) bool { return s.symbols() == nil || s.optional() }) {
+		note += " (keep each object beside its .ci, or add the linked program)"
+	}
+	return note
 }
 
 func distinct[T comparable](list []T) []T {
