@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -86,11 +85,7 @@ func (c *Addr2line) Parse(args []string) error {
 // Run does what the arguments asked for.
 func (c *Addr2line) Run(stdout io.Writer, log status.Log) error {
 	if c.version {
-		version := "(unknown version)"
-		if build, ok := debug.ReadBuildInfo(); ok {
-			version = build.Main.Version
-		}
-		_, err := fmt.Fprintf(stdout, "addr2line (innards) %s\n", version)
+		_, err := fmt.Fprintf(stdout, "addr2line (innards) %s\n", version())
 		return err
 	}
 	parallel.SetWorkers(c.jobs)

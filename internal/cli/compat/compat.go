@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -27,7 +28,7 @@ type Tool func(Call) int
 
 // names lists what MakeLinks makes.
 func names() []string {
-	return []string{"ctfconvert", "ctfmerge", "ctfdump", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "addr2line", callgraphDecoderName}
+	return []string{"ctfconvert", "ctfmerge", "ctfdump", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "addr2line", "gnatstack", callgraphDecoderName}
 }
 
 // Lookup returns the tool that a program name stands for, or nil. A name may
@@ -47,8 +48,17 @@ func Lookup(name string) Tool {
 		return ld
 	case "addr2line":
 		return gnuAddr2line
+	case "gnatstack":
+		return gnatstackTool
 	}
 	return nil
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return build.Main.Version
+	}
+	return "(unknown version)"
 }
 
 // dialect is the system whose meanings and defaults apply.
