@@ -17,6 +17,8 @@ func (w *Walker) offsetBy(v value, n uint64, f flags) value {
 		return value{kind: indexed, lo: (v.lo + n) & w.mask, stride: v.stride, flags: v.flags&(address|forward) | f}
 	case choice:
 		return w.mapChoice(v, 0, n)
+	case hint:
+		return asHint(w.offsetBy(v.withKind(number), n, f))
 	case stack:
 		return stackAt(v.offset()+w.signed(n), v.flags)
 	case returnAddr, nearReturn:
@@ -41,8 +43,18 @@ func (w *Walker) add(a, b value) value {
 		return w.indexStack(b, a)
 	case a.kind >= returnAddr || b.kind >= returnAddr:
 		return value{kind: nearReturn}
+	case a.kind == hint:
+		return w.addToHint(a, b)
+	case b.kind == hint:
+		return w.addToHint(b, a)
 	case areMultiples(&a, &b):
 		return w.remultiply(a, uint64(a.times)+uint64(b.times))
+	}
+	if target, ok := w.addPlace(&b, &a); ok {
+		return target
+	}
+	if target, ok := w.addPlace(&a, &b); ok {
+		return target
 	}
 	a, b = w.asNumber(a), w.asNumber(b)
 	if b.kind == indexed {
@@ -57,6 +69,24 @@ func (w *Walker) add(a, b value) value {
 		return value{kind: indexed, lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride), flags: a.flags & b.vague().flags}
 	}
 	return value{flags: a.vague().flags & b.vague().flags}
+}
+
+// addToHint indexes a jump table, or adds its base to an entry.
+func (w *Walker) addToHint(base, v value) value {
+	switch {
+	case v.kind == number:
+		return asHint(w.add(base.withKind(number), v))
+	case v.kind == choice && base.lo == base.hi:
+		return w.doubt(w.mapChoice(v, 0, base.lo))
+	}
+	return value{}
+}
+
+func asHint(v value) value {
+	if v.kind != number {
+		return value{}
+	}
+	return v.withKind(hint)
 }
 
 func (w *Walker) indexStack(base, index value) value {
@@ -242,7 +272,9 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 	case v.kind == narrow && uint64(size) <= v.stride && v.hi <= limit:
 		return between(v.lo, v.hi, 1, checked)
 	case v.kind == choice:
-		if extended, ok := w.extendChoice(v, size, signed); ok {
+		if extended, ok := w.extendChoice(v, size, signed); ok && extended.lo == v.lo {
+			return v
+		} else if ok {
 			return extended
 		}
 	}

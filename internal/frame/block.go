@@ -162,8 +162,7 @@ func (w *Walker) walkFrom(s *state, at uint64) {
 		}
 		switch {
 		case !p.holds(at):
-			w.result.Doubtful = true
-			w.transfer(s, at)
+			w.fallOut(s, at)
 			return
 		case p.has(at, leader), in.Guard != insn.Always && s.mode == 0:
 			w.reach(s, p, at)

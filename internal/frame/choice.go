@@ -14,14 +14,17 @@ type choiceStep struct {
 // Entry returns the address that entry i gives, with any CodeBit.
 func (t *Table) Entry(p Program, i uint64, wordSize int) (uint64, bool) {
 	n, ok := p.TableEntry(t.Start+i*t.Stride, int(t.size))
-	return t.address(n, uint8(wordSize)), ok
+	return t.address(i, n, uint8(wordSize)), ok
 }
 
-func (t *Table) address(entry uint64, wordSize uint8) uint64 {
+func (t *Table) address(i, entry uint64, wordSize uint8) uint64 {
 	if t.signed {
 		entry = uint64(signExtend(entry, t.size))
 	}
-	return (entry<<t.shift + t.add) & ones(wordSize)
+	if entry <<= t.shift; t.relative {
+		entry += t.Start + i*t.Stride
+	}
+	return (entry + t.add) & ones(wordSize)
 }
 
 func (t *Table) isConstant() bool { return t.size == 0 }
@@ -49,7 +52,7 @@ func (w *Walker) mapChoice(v value, shift uint8, add uint64) value {
 	for i := range tables {
 		t := &tables[i]
 		if !t.isConstant() {
-			if t.shift += shift; t.shift >= 32 {
+			if t.shift += shift; t.shift >= 32 || t.relative && shift > 0 {
 				return value{}
 			}
 		}
@@ -58,15 +61,42 @@ func (w *Walker) mapChoice(v value, shift uint8, add uint64) value {
 	return w.chooseAmong(tables)
 }
 
+// doubt marks the tables of a choice as found through a hint.
+func (w *Walker) doubt(v value) value {
+	if v.kind != choice {
+		return value{}
+	}
+	tables := slices.Clone(w.choices[v.lo])
+	for i := range tables {
+		if tables[i].doubtful = true; tables[i].isConstant() {
+			return value{}
+		}
+	}
+	return w.chooseAmong(tables)
+}
+
+// addPlace adds to an entry of a table the address that it was read from, if that is what place is.
+func (w *Walker) addPlace(entry, place *value) (value, bool) {
+	if entry.kind != choice || place.kind != number && place.kind != indexed || len(w.choices[entry.lo]) != 1 {
+		return value{}, false
+	}
+	t := w.choices[entry.lo][0]
+	if t.isConstant() || t.relative || t.Start != place.lo || t.Stride != place.stride {
+		return value{}, false
+	}
+	t.relative = true
+	return w.chooseAmong([]Table{t}), true
+}
+
 func (w *Walker) extendChoice(v value, size uint8, signed bool) (value, bool) {
 	var room [maxChoices]Table
 	tables := append(room[:0], w.choices[v.lo]...)
 	for i := range tables {
 		switch t := &tables[i]; {
 		case t.isConstant() && t.add <= ones(size)>>1:
-		case t.size == size && t.shift == 0 && t.add == 0:
+		case t.size == size && t.shift == 0 && t.add == 0 && !t.relative:
 			t.signed = signed
-		case t.isConstant() || t.size > size || t.signed || t.add > wide || ones(t.size)<<t.shift+t.add > ones(size)>>1:
+		case t.isConstant() || t.relative || t.size > size || t.signed || t.add > wide || ones(t.size)<<t.shift+t.add > ones(size)>>1:
 			return value{}, false
 		}
 	}
@@ -82,7 +112,7 @@ func (w *Walker) asNumber(v value) value {
 	for i, t := range w.choices[v.lo] {
 		member := constant(t.add, address)
 		if !t.isConstant() {
-			if t.signed || t.size > 2 || t.add > w.mask-ones(t.size)<<t.shift {
+			if t.signed || t.relative || t.doubtful || t.size > 2 || t.add > w.mask-ones(t.size)<<t.shift {
 				return value{}
 			}
 			member = between(t.add, t.add+ones(t.size)<<t.shift, 1<<t.shift, 0)
@@ -129,7 +159,7 @@ func (w *Walker) either(a, b *value) (value, bool) {
 		return w.chooseAmong(list), true
 	}
 	if len(list) > 0 && list[0].isConstant() && w.isLabel(list[0].add&^w.CodeBit) {
-		return value{kind: indexed, lo: list[0].add, stride: 1, flags: address}, true
+		return someLabel(list[0].add), true
 	}
 	return value{}, false
 }

@@ -90,7 +90,7 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 		n--
 	}
 	switch {
-	case v.isConstant() && v.lo != 0 && when < insn.Sometimes && !evaluate(when, v.lo, limit.lo, c.size):
+	case v.isConstant() && v.lo != 0 && when < insn.Sometimes && !evaluate(when, v.lo, limit.lo, c.size) && !w.program.Holds(v.lo, !v.has(address)):
 		// The path may not exist, but it is walked all the same, and must not index a table with this.
 		// Zero stays, as it is also the address of a weak function that is not defined.
 		w.eachCopy(s, v.name, func(copy *value) { *copy = value{} })

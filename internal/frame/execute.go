@@ -139,7 +139,7 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 	switch {
 	case v.kind == stack:
 		w.nameStack(s, &v)
-	case op.Dst < insn.T0 && v.isConstant() && v.name == 0:
+	case op.Dst < insn.T0 && (v.kind == number || v.kind == hint) && v.lo == v.hi && v.name == 0:
 		w.formReference(op.Dst, &v)
 	}
 }

@@ -25,7 +25,8 @@ type findings struct {
 
 	returned       []Table
 	returnsUnknown bool
-	mayBeNoReturn  bool // there was trouble of a kind that follows a call which never returns
+	deadEnds       []uint64 // no-ops through which the function may only seem to run into the next
+	mayBeNoReturn  bool     // there was trouble of a kind that follows a call which never returns
 
 	atJump, atCall snapshot // the deepest jump that could not be followed, and the deepest call
 }
@@ -38,6 +39,7 @@ type seen[T any] struct {
 
 func (f *findings) reset(entry int64) {
 	f.result, f.calls, f.sites, f.references, f.returned = Result{}, f.calls[:0], f.sites[:0], f.references[:0], f.returned[:0]
+	f.deadEnds = nil
 	f.deepest, f.lowestNamed, f.isLeaf, f.lastCaller, f.copied = entry, entry, true, 0, 0
 	f.returnsUnknown, f.mayBeNoReturn, f.atJump.isSet, f.atCall.isSet = false, false, false, false
 }
@@ -59,7 +61,7 @@ func (w *Walker) addCall(s *state, target uint64, depth int64, tail bool) {
 
 func (w *Walker) addSite(s *state, to *value, depth int64, tail bool) {
 	site := Site{At: w.position(s), Depth: depth, Tail: tail}
-	if to.kind == choice {
+	if to.kind == choice && !slices.ContainsFunc(w.choices[to.lo], func(t Table) bool { return t.doubtful }) {
 		for _, t := range w.choices[to.lo] {
 			if t.isConstant() {
 				site.Targets = append(site.Targets, t.add)

@@ -96,11 +96,9 @@ func (w *Walker) jump(s *state, to *value) {
 		w.trouble(s, Unbalanced, "it does not return to where it was called from")
 	case to.kind == returnAddr:
 		w.leave(s)
-	case to.lo == 0 && w.inst.Via != insn.None:
-		// A weak function that is not defined, behind a test for that.
-	default:
+	case !w.isUndefined(to):
 		if to.lo <= w.edge.at {
-			s.distrustMemory()
+			w.distrustMemory(s)
 		}
 		w.transfer(s, to.lo&^w.CodeBit)
 	}
@@ -145,10 +143,9 @@ func (w *Walker) transfer(s *state, to uint64) {
 
 // leaveCode passes control to where the file has no code.
 func (w *Walker) leaveCode(s *state, to uint64, callee Callee) {
-	switch {
-	case callee.Entry:
+	if callee.Entry {
 		w.handOver(s, callee, func(depth int64, tail bool) { w.addCall(s, to, depth, tail) })
-	case to != 0:
+	} else {
 		w.trouble(s, Undecodable, "it runs on past the end of the code")
 	}
 }
@@ -203,19 +200,27 @@ func (w *Walker) handOver(s *state, callee Callee, record func(depth int64, tail
 func (w *Walker) call(s *state, to *value, next uint64) (goesOn bool) {
 	depth := max(-s.regs[w.SP].offset(), 0)
 	callee := Callee{Keeps: w.Preserved}
-	if target := to.lo &^ w.CodeBit; !to.isConstant() {
+	switch target := to.lo &^ w.CodeBit; {
+	case !to.isConstant():
 		w.addSite(s, to, depth, false)
-	} else if callee = w.program.Callee(target); target == 0 && (!callee.Entry || w.inst.Via != insn.None && to.lo == 0) {
-		return true // a weak function that is not defined, behind a test for that
-	} else if (!callee.Entry || callee.Irregular || w.inst.Link != w.Link) && w.inline(s, target, next) {
-		return false
-	} else {
+	case w.isUndefined(to):
+		return true
+	default:
+		callee = w.program.Callee(target)
+		if (!callee.Entry || callee.Irregular || w.inst.Link != w.Link) && w.inline(s, target, next) {
+			return false
+		}
 		w.addCall(s, target, depth, false)
 	}
 	w.afterCall(s, callee)
 	w.land(s, w.edge.at)
 	w.edge.afterCall = true
 	return !callee.NoReturn && !w.isCut(w.edge.at)
+}
+
+// isUndefined knows a weak function that the link left at 0. Code tests for that before it goes there.
+func (w *Walker) isUndefined(to *value) bool {
+	return to.lo == 0 && (w.CodeBit != 0 && w.inst.Via != insn.None || !w.part.holds(0) && !w.program.Callee(0).Entry)
 }
 
 // inline runs a call as the processor does, and reports whether it could.
@@ -255,7 +260,7 @@ func (w *Walker) afterCall(s *state, callee Callee) {
 		}
 	}
 	s.compared.size = 0
-	s.distrustMemory()
+	w.distrustMemory(s)
 	sp := s.regs[w.SP].offset()
 	s.slots = slices.DeleteFunc(s.slots, func(old slot) bool { return old.offset < sp })
 	if w.Link != insn.None {
@@ -292,7 +297,26 @@ func (w *Walker) mayResume(s *state, at uint64) bool {
 	}
 	w.result.Doubtful = true
 	next := w.program.Callee(at)
-	return next.Entry && (w.isBalanced(s) || !p.Sized || next.Irregular)
+	if next.Entry && (w.isBalanced(s) || !p.Sized || next.Irregular) {
+		return true
+	}
+	w.result.Neighbours = append(w.result.Neighbours, at)
+	return false
+}
+
+// fallOut runs on past the end of a part. Compiled code does that only on a path that cannot be taken,
+// such as one that ends in the no-op that a linker left for a call to an undefined weak function.
+func (w *Walker) fallOut(s *state, at uint64) {
+	w.result.Doubtful = true
+	if !w.isBalanced(s) {
+		if w.program.Callee(at).Fresh || w.isCut(w.edge.at) {
+			return
+		}
+		if w.inst.Padding && w.ownPart(w.edge.at) != nil {
+			w.deadEnds = append(w.deadEnds, w.edge.at)
+		}
+	}
+	w.transfer(s, at)
 }
 
 func (w *Walker) isCut(call uint64) bool { return len(w.cuts) > 0 && slices.Contains(w.cuts, call) }

@@ -40,6 +40,7 @@ type Callee struct {
 	Entry     bool // the start of a function, in this file or another
 	Irregular bool // to be walked as a part of its caller
 	NoReturn  bool
+	Fresh     bool        // its call frame information says that it starts with no frame, so nothing with one falls into it
 	Keeps     insn.RegSet // the registers that a call leaves alone
 }
 
@@ -95,6 +96,8 @@ type Result struct {
 	Writes   insn.RegSet
 	Spoils   insn.RegSet // those of Writes that it should have saved, and did not
 	FPU      bool
+	// Neighbours are the functions that a call at the end of the code was taken not to fall into.
+	Neighbours []uint64
 	// Doubtful says that knowing more of the callees could give a better result.
 	Doubtful bool
 }
@@ -121,11 +124,13 @@ type Table struct {
 	Stride uint64
 	Count  uint64 // 0 if nothing limits the index
 
-	size    uint8 // of an entry; 0 for the lone constant add
-	signed  bool
-	checked bool // Count comes from a comparison, not from the width of the index
-	shift   uint8
-	add     uint64
+	size     uint8 // of an entry; 0 for the lone constant add
+	signed   bool
+	checked  bool // Count comes from a comparison, not from the width of the index
+	doubtful bool // Start comes from a hint
+	relative bool // an entry counts from its own address
+	shift    uint8
+	add      uint64
 }
 
 // Trouble is a reason why Frame and Calls may not be the whole truth.

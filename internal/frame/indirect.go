@@ -7,7 +7,7 @@ const maxJumpTable = 4096
 
 // jumpIndirectly follows a jump to a computed address: a switch, a computed goto or a tail call.
 func (w *Walker) jumpIndirectly(s *state, to *value) {
-	s.distrustMemory()
+	w.distrustMemory(s)
 	switch {
 	case to.kind == choice:
 		var elsewhere []Table
@@ -17,7 +17,7 @@ func (w *Walker) jumpIndirectly(s *state, to *value) {
 			}
 		}
 		if elsewhere != nil {
-			if slices.ContainsFunc(elsewhere, func(t Table) bool { return !t.isConstant() && !t.checked }) {
+			if slices.ContainsFunc(elsewhere, func(t Table) bool { return !t.isConstant() && !t.checked || t.doubtful }) {
 				w.jumpSomewhere(s)
 			}
 			rest := w.chooseAmong(elsewhere)
@@ -53,15 +53,19 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 	if count == 0 {
 		count = maxJumpTable
 	}
-	if !w.leadsInside(t, count) {
+	first, inside := w.firstInside(t, count)
+	if !inside {
 		return false
+	}
+	if t.checked {
+		first = 0
 	}
 	// A table among the code ends where the first of its targets after it starts.
 	end := ^uint64(0)
-	for i := range count {
+	for i := first; i < count; i++ {
 		at := t.Start + i*t.Stride
 		to, ok := w.entry(t, i)
-		if !t.checked && (at >= end || i > 0 && w.startsOtherTable(at) || !w.isLabel(to) && !w.isEnd(to)) || !ok {
+		if !t.checked && (at >= end || i > first && w.startsOtherTable(at) || !w.isLabel(to) && !w.isEnd(to)) || !ok {
 			break
 		}
 		if to > at {
@@ -74,7 +78,7 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 			w.branch(s, to)
 		}
 	}
-	if !t.checked {
+	if !t.checked || t.doubtful {
 		w.jumpSomewhere(s)
 	}
 	return true
@@ -82,21 +86,22 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 
 func (w *Walker) entry(t *Table, i uint64) (uint64, bool) {
 	n, ok := w.tableEntry(t.Start+i*t.Stride, t.size)
-	return t.address(n, w.word) &^ w.CodeBit, ok
+	return t.address(i, n, w.word) &^ w.CodeBit, ok
 }
 
-// leadsInside tells a jump table from a table of functions.
-func (w *Walker) leadsInside(t *Table, count uint64) bool {
+// firstInside tells a jump table from a table of functions. It may start with entries that are never used.
+func (w *Walker) firstInside(t *Table, count uint64) (uint64, bool) {
+	const maxUnused = 2
 	for i := range count {
 		to, ok := w.entry(t, i)
 		if ok && to != w.function.Entry && partAmong(w.parts, to) != nil {
-			return true
+			return i, true
 		}
-		if !ok || !t.checked && !w.isEnd(to) {
+		if !ok || !t.checked && !w.isEnd(to) && (i >= maxUnused || w.program.Callee(to).Entry) {
 			break
 		}
 	}
-	return false
+	return 0, false
 }
 
 // isEnd reports whether an address is just past the function, where clang sends the cases that cannot happen.

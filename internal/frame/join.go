@@ -58,6 +58,14 @@ func (w *Walker) joinNameless(a, b value, walks int) value {
 		return joinStack(a, b, walks)
 	case a.kind >= returnAddr && b.kind >= returnAddr:
 		return value{kind: nearReturn}
+	case (a.kind == hint || b.kind == hint) && a.lo == b.lo && (a.kind == number || a.kind == hint) && (b.kind == number || b.kind == hint):
+		if a.hi == b.hi && a.stride == b.stride {
+			return a.withKind(hint)
+		}
+	case a.kind == returnAddr && b.isConstant() && b.has(resumption):
+		return someLabel(b.lo)
+	case b.kind == returnAddr && a.isConstant() && a.has(resumption):
+		return someLabel(a.lo)
 	case a.kind == choice || b.kind == choice || w.isCode(&a) || w.isCode(&b):
 		if joined, ok := w.either(&a, &b); ok && (walks < maxGrowth || joined.lo == a.lo) {
 			joined.flags |= a.flags & b.flags & resumption

@@ -16,9 +16,13 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 		return w.extend(w.loadSlot(s, at.offset(), size), size, op.Signed)
 	case at.kind >= returnAddr && w.Link != insn.None && size < w.word:
 		w.trouble(s, Unbalanced, "it reads a table that follows the call to it")
-	case at.kind == number || at.kind == indexed || at.kind == choice:
-		if v, ok := w.loadConstant(&at, size, op.Signed); ok {
-			return v
+	}
+	var v value
+	if at.kind == number || at.kind == indexed || at.kind == choice || at.kind == hint && at.lo != at.hi {
+		if known, ok := w.loadConstant(&at, size, op.Signed); ok && (known.kind != choice || size == w.word) {
+			return known
+		} else if ok {
+			v = known
 		}
 	}
 	from := location{base: s.regs[op.A].name, index: s.regs[op.B].name, shift: op.Shift, offset: uint64(op.Imm)}
@@ -26,7 +30,7 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 		from = location{offset: at.lo}
 	}
 	if last := &s.lastLoad; !last.branched || last.from != from || last.size != size {
-		*last = loaded{from: from, size: size}
+		*last = loaded{value: v, from: from, size: size}
 		if at.kind == stack {
 			last.size = 0
 		}
@@ -68,8 +72,8 @@ func (w *Walker) loadConstant(at *value, size uint8, signed bool) (value, bool) 
 		return value{}, false
 	}
 	w.refer(at.lo)
-	table := Table{Start: at.lo, Stride: at.stride, size: size, signed: signed && size < w.word}
-	if at.kind == number && at.count() <= wide {
+	table := Table{Start: at.lo, Stride: at.stride, size: size, signed: signed && size < w.word, doubtful: at.kind == hint}
+	if at.kind != indexed && at.count() <= wide {
 		table.Count, table.checked = at.count(), at.has(checked)
 	}
 	return w.chooseAmong([]Table{table}), true
@@ -128,7 +132,7 @@ func (w *Walker) store(s *state, op *insn.Op) {
 		w.writeStack(s, &at)
 	}
 	if !at.isSlot() || op.Size == 0 {
-		s.distrustMemory()
+		w.distrustMemory(s)
 		return
 	}
 	s.lastLoad.size = 0

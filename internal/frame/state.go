@@ -68,7 +68,7 @@ func (s *state) slotAt(offset int64) *slot {
 
 // isStrong reports whether the slot is of a kind that compilers keep out of the program's reach.
 func (s *slot) isStrong() bool {
-	return s.value.kind >= stack || s.value.has(resumption)
+	return s.value.kind >= hint || s.value.has(resumption)
 }
 
 // overwrite forgets the slots that overlap a run of bytes.
@@ -84,7 +84,7 @@ func (s *state) remember(added slot) {
 	for i := len(s.slots) - 1; i >= 0; i-- {
 		if old := &s.slots[i]; !old.isStrong() {
 			weak, oldestWeak = weak+1, i
-		} else if old.value.kind == stack {
+		} else if old.value.kind == stack || old.value.kind == hint {
 			oldestPointer = i
 		}
 	}
@@ -101,10 +101,13 @@ func (s *state) remember(added slot) {
 }
 
 // distrustMemory allows for a write through a pointer, by this code, a callee or an interrupt.
-func (s *state) distrustMemory() {
+func (w *Walker) distrustMemory(s *state) {
 	s.lastLoad = loaded{}
 	kept := s.slots[:0]
 	for _, old := range s.slots {
+		if v := &old.value; v.isConstant() && !v.has(resumption) && w.program.Holds(v.lo, !v.has(address)) {
+			*v = v.nameless().withKind(hint)
+		}
 		if old.isStrong() {
 			if old.value.kind == stack {
 				old.value.flags |= stale

@@ -1,6 +1,10 @@
 package frame
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
 
 // snapshot is a state that may not have been taken yet.
 type snapshot struct {
@@ -11,6 +15,7 @@ type snapshot struct {
 // jumpSomewhere notes a jump that may go to any code of the function.
 func (w *Walker) jumpSomewhere(s *state) {
 	w.result.Doubtful = true
+	w.result.Returns = w.result.Returns || w.inst.Flow == insn.Return
 	from := &w.atJump
 	switch mine, theirs := &s.regs[w.SP], &from.regs[w.SP]; {
 	case !from.isSet || mine.offset() < theirs.offset():

@@ -20,6 +20,7 @@ const (
 	narrow          // its low stride bytes are between lo and hi
 	indexed         // lo plus some multiple of stride
 	choice          // an entry of one of the tables in Walker.choices[lo]
+	hint            // a number, unless a pointer changed the slot that it was kept in: good enough to find a jump table
 	stack           // lo bytes from the stack pointer before the call
 	stackPage       // a stack address shifted right by stride bits, on its way to being aligned
 	returnAddr      // as the caller gave it
@@ -57,9 +58,18 @@ func between(lo, hi, stride uint64, f flags) value {
 	return value{kind: number, lo: lo, hi: hi, stride: stride, flags: f}
 }
 
+// someLabel is an address in the same code as a known one.
+func someLabel(near uint64) value { return value{kind: indexed, lo: near, stride: 1, flags: address} }
+
 func stackAt(offset int64, f flags) value { return value{kind: stack, lo: uint64(offset), flags: f} }
 
 func (v *value) isConstant() bool { return v.kind == number && v.lo == v.hi }
+
+// withKind turns a number into a hint, or a hint into a number.
+func (v value) withKind(k kind) value {
+	v.kind = k
+	return v
+}
 
 func (v *value) has(f flags) bool { return v.flags&f != 0 }
 

@@ -53,7 +53,7 @@ func (w *Walker) Walk(f *Function) Result {
 		return first
 	}
 	// A call that never returns, to a function that sometimes does, seems to fall into unrelated code.
-	if w.cuts = w.suspects(); len(w.cuts) > 0 {
+	if w.cuts = append(w.suspects(), w.deadEnds...); len(w.cuts) > 0 {
 		if second := w.walk(); !w.mayBeNoReturn {
 			second.Doubtful = true
 			return second

@@ -116,8 +116,7 @@ func (in *Inputs) link(found *contents) (*graph.Graph, error) {
 func (in *Inputs) noGraph(found *contents) error {
 	switch {
 	case len(found.bare) > 0:
-		return fmt.Errorf("%s: no call graph in %s or in LLVM's sections (compile with gcc -fcallgraph-info=su,da and give the .ci files)",
-			found.bare[0], in.Section)
+		return fmt.Errorf("%s: no call graph in %s or in LLVM's sections (%s)", found.bare[0], in.Section, howToRecord)
 	case len(found.texts) > 0:
 		return fmt.Errorf("%s: no call graph here, only annotations at most (give the .ci files from -fcallgraph-info=su,da too)", found.texts[0].Name)
 	}

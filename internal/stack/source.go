@@ -18,6 +18,9 @@ const (
 	SourceRecorded = "recorded"
 )
 
+const howToRecord = "compile with gcc -fcallgraph-info=su,da and give the .ci files, " +
+	"or with clang -fexperimental-call-graph-section -fstack-size-section"
+
 // bestGraph reads the machine code of a linked program where it can, and else what the compiler recorded.
 func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	recorded, err := in.compilerGraph(found)
@@ -40,7 +43,7 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	case in.Source == SourceCode:
 		return nil, found.program.Errorf("%s", obstacle)
 	case recorded == nil:
-		return nil, found.program.Errorf("%s, and there is no call graph (compile with gcc -fcallgraph-info=su,da and give the .ci files)", obstacle)
+		return nil, found.program.Errorf("%s, and there is no call graph (%s)", obstacle, howToRecord)
 	}
 	recorded.Notes = append(recorded.Notes, obstacle+", so the compiler's figures are used")
 	return recorded, nil

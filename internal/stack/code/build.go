@@ -82,10 +82,7 @@ var troubleKinds = [...]graph.Kind{
 
 // isNoFunction knows a false pointer, and a cold part that has lost its name, by how they behave when called.
 func (b *builder) isNoFunction(r *routine) bool {
-	if len(r.names) > 0 {
-		return false
-	}
-	return r.pointedAt && (r.result.Has(frame.Undecodable) || r.result.Has(frame.Unbalanced)) || b.startsInsideFrame(r)
+	return r.isFalsePointer() || len(r.names) == 0 && b.startsInsideFrame(r)
 }
 
 func addressName(address uint64) string { return fmt.Sprintf("sub_%x", address) }

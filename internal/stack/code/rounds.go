@@ -19,7 +19,9 @@ const (
 // walkAll walks every routine, and those that it leads to, until each walk agrees with what is known of its callees.
 func (p *program) walkAll() error {
 	for _, r := range p.routines {
+		d := p.unwind.Find(r.entry)
 		r.callee.Irregular = isHelper(r.name())
+		r.callee.Fresh = d != nil && !d.Doubtful && d.Start == r.entry && !p.startsInsideFrame(r)
 	}
 	pool := newWalkerPool(p)
 	// Until it is known which calls return, a regular function may look irregular.
@@ -77,6 +79,9 @@ func (p *program) walkPending(pool walkerPool) error {
 func (p *program) discover() bool {
 	var called, pointedAt []uint64
 	for _, r := range p.routines {
+		if r.isFalsePointer() {
+			continue
+		}
 		for _, call := range r.result.Calls {
 			if to := p.throughStub(call.Target); p.byEntry[to] == nil && p.sectionAt(to) != nil {
 				called = append(called, to)
@@ -89,7 +94,7 @@ func (p *program) discover() bool {
 		}
 	}
 	p.eachReference(func(address uint64) {
-		if to := address &^ p.codeBit; address&p.codeBit == p.codeBit && p.byEntry[to] == nil && p.mayBeEntry(to) {
+		if to := address &^ p.codeBit; address&p.codeBit == p.codeBit && p.byEntry[to] == nil && p.mayBeEntry(to) && !p.isPastCode(to) {
 			pointedAt = append(pointedAt, to)
 		}
 	})
@@ -115,7 +120,7 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 	returning, changed := p.returning(), map[*routine]news{}
 	for _, r := range p.routines {
 		old, now := r.callee, p.ordinaryCallee()
-		now.NoReturn = !returning[r]
+		now.NoReturn, now.Fresh = !returning[r], old.Fresh
 		now.Keeps = ^(p.writes(r, 0)&^p.convention.Preserved | r.result.Spoils)
 		now.Irregular = old.Irregular || trustBehaviour && r.behavesIrregularly()
 		if r.parent == nil && now != old {
@@ -131,13 +136,18 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 				break
 			}
 		}
+		if slices.ContainsFunc(r.result.Neighbours, func(entry uint64) bool { return changed[p.byEntry[entry]].corrects }) {
+			r.walked, again = false, true
+		}
 	}
 	return again
 }
 
 func (r *routine) behavesIrregularly() bool {
-	small := r.end-r.entry <= maxIrregular || !r.sized
-	return small && (r.result.Has(frame.Unbalanced) || r.result.Spoils != 0 && r.result.Returns && len(r.result.Troubles) == 0)
+	isSmall := r.end-r.entry <= maxIrregular || !r.sized
+	calls := slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) ||
+		slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return !s.Tail })
+	return isSmall && !calls && (r.result.Has(frame.Unbalanced) || r.result.Spoils != 0 && r.result.Returns && len(r.result.Troubles) == 0)
 }
 
 // returning returns the routines that may return, by themselves or through tail calls.

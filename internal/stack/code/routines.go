@@ -39,6 +39,11 @@ func (r *routine) name() string {
 	return r.names[0].name
 }
 
+// isFalsePointer reports whether a number that looked like the address of a function leads to something else.
+func (r *routine) isFalsePointer() bool {
+	return r.pointedAt && len(r.names) == 0 && (r.result.Has(frame.Undecodable) || r.result.Has(frame.Unbalanced))
+}
+
 func (p *program) listRoutines() {
 	p.byEntry = map[uint64]*routine{}
 	for list := p.symbols.functions; len(list) > 0; {
@@ -94,7 +99,7 @@ func (p *program) addDescribed() {
 	var found []frame.Range
 	for i := range p.unwind.FDEs {
 		// A signal trampoline's description starts a byte early.
-		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && !p.symbols.whole && p.isCode(d.Start) && p.sizedAround(d.Start) == nil {
+		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && p.isCode(d.Start) && p.sizedAround(d.Start) == nil {
 			found = append(found, frame.Range{Start: d.Start, End: d.End})
 		}
 	}
@@ -158,6 +163,15 @@ func (p *program) isCode(address uint64) bool {
 // mayBeEntry reports whether a function that no symbol describes may start at an address.
 func (p *program) mayBeEntry(address uint64) bool {
 	return p.sizedAround(address) == nil && p.isCode(address)
+}
+
+// isPastCode reports whether an address follows the last function of its section, where firmware keeps its strings.
+func (p *program) isPastCode(address uint64) bool {
+	if !p.symbols.whole || len(symbolsAt(p.symbols.labels, address)) > 0 {
+		return false
+	}
+	next := firstFrom(p.symbols.functions, address)
+	return next > 0 && (next == len(p.symbols.functions) || p.symbols.functions[next].address >= p.sectionAt(address).end()) && p.codeBit == 0
 }
 
 // attachColdParts gives "f.cold" to the f of the same source file, or else to the global one.
