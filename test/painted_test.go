@@ -1,0 +1,267 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// The painted tests hold innards stack against what programs really use. Each builds
+// many cases into one program, which runs them on a painted stack and prints what it saw.
+
+// paintedTarget is a processor, with the flags that choose it.
+type paintedTarget struct {
+	name       string
+	gcc, clang string
+	emulator   string
+	linux      bool // it has glibc
+}
+
+func paintedTargets() []paintedTarget {
+	thumb := func(name, flags string) paintedTarget {
+		return paintedTarget{name, "arm-none-eabi-gcc -mthumb " + flags,
+			"clang --target=arm-none-eabi -fshort-enums " + flags, "qemu-arm", false}
+	}
+	riscv := func(name, bits, flags string) paintedTarget {
+		return paintedTarget{name, "riscv64-unknown-elf-gcc " + flags,
+			"clang --target=riscv" + bits + "-unknown-elf " + flags, "qemu-riscv" + bits, false}
+	}
+	return []paintedTarget{
+		{"x86-64", "x86_64-linux-gnu-gcc", "clang --target=x86_64-linux-gnu", "env", true},
+		{"aarch64", "aarch64-linux-gnu-gcc", "clang --target=aarch64-linux-gnu", "qemu-aarch64 -L /usr/aarch64-linux-gnu", true},
+		thumb("thumb-v6m", "-mcpu=cortex-m0"),
+		thumb("thumb-v7m", "-mcpu=cortex-m3"),
+		thumb("thumb-v7em-fpu", "-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard"),
+		riscv("rv32", "32", "-march=rv32imac -mabi=ilp32"),
+		riscv("rv32-save-restore", "32", "-march=rv32imac -mabi=ilp32 -msave-restore"),
+		riscv("rv64", "64", "-march=rv64imafdc -mabi=lp64d"),
+		riscv("rv64-save-restore", "64", "-march=rv64imac -mabi=lp64 -msave-restore"),
+	}
+}
+
+func (t paintedTarget) thumb() bool { return t.emulator == "qemu-arm" }
+
+// unseenBytes is how far the stack pointer may go below the last write. libgcc's __riscv_save_4
+// makes room for every saved register, and at once gives back what it does not need.
+func (t paintedTarget) unseenBytes() int64 {
+	switch t.name {
+	case "rv32-save-restore":
+		return 32
+	case "rv64-save-restore":
+		return 64
+	}
+	return 0
+}
+
+func anyTarget(paintedTarget) bool { return true }
+
+// painter builds and runs programs for one target with one compiler.
+type painter struct {
+	shell
+	target  paintedTarget
+	build   string // "gcc" or "clang", then flags
+	common  shell  // holds the objects that all builds for the target share
+}
+
+func usualBuilds() []string {
+	return []string{"gcc -O0", "gcc -O2", "gcc -Os", "clang -O0", "clang -O2", "clang -Os"}
+}
+
+// withPainters runs a test for each build on each target that is wanted.
+func withPainters(t *testing.T, wanted func(paintedTarget) bool, builds []string, test func(p painter)) {
+	t.Parallel()
+	for _, target := range paintedTargets() {
+		if !wanted(target) {
+			continue
+		}
+		t.Run(target.name, func(t *testing.T) {
+			s := newShell(t)
+			s.copyPainted()
+			s.Do(target.gcc + " -O1 -c harness.c memory.c system.S routines.S")
+			for _, build := range builds {
+				t.Run(build, func(t *testing.T) {
+					p := painter{newShell(t), target, build, s}
+					p.copyPainted()
+					test(p)
+				})
+			}
+		})
+	}
+}
+
+func (s shell) copyPainted() {
+	if err := os.CopyFS(s.Root, os.DirFS("testdata/stack/painted")); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// compile makes an object of each source. Code is position-dependent unless the build says otherwise.
+func (p painter) compile(args string) {
+	p.t.Helper()
+	compiler, flags, _ := strings.Cut(p.build, " ")
+	command := p.target.gcc
+	if compiler == "clang" {
+		command = p.target.clang
+	}
+	p.Do(command + " -c -w -fno-pie " + flags + " " + args)
+}
+
+// link makes prog, with GNU ld after gcc and with lld after clang.
+func (p painter) link(args string) {
+	p.t.Helper()
+	driver := p.target.gcc
+	if strings.HasPrefix(p.build, "clang") {
+		driver = withLLD(p.t, driver+" -fuse-ld=lld")
+	}
+	p.Do(driver + " -o prog " + p.common.Path("harness.o") + " " + p.common.Path("system.o") + " " + args)
+}
+
+// linkBare links with no start-up code, and with no C library but newlib.
+func (p painter) linkBare(args string) {
+	p.t.Helper()
+	switch {
+	case p.target.thumb():
+		p.link("-nostdlib " + args + " -Wl,--start-group -lm -lc -lnosys -lgcc -Wl,--end-group")
+	case p.target.linux && strings.Contains(p.build, "-fPIC"):
+		p.link("-nostdlib -pie " + args + " " + p.common.Path("memory.o") + " -lgcc")
+	default:
+		p.link("-nostdlib -static " + args + " " + p.common.Path("memory.o") + " -lgcc")
+	}
+}
+
+// linkWithLibc links with static glibc or newlib.
+func (p painter) linkWithLibc(args string) {
+	p.t.Helper()
+	if p.target.linux {
+		p.link("-static " + args + " -lm")
+	} else {
+		p.linkBare(args)
+	}
+}
+
+// paintedRun is what the harness saw of one case. What is wanted of innards is one of:
+//
+//	tight         a bound, within 10% or 32 bytes of the run
+//	bound         a bound; the worst path may not have run
+//	assumed       that verdict
+//	covered       any verdict, and a figure that covers the run
+//	honest        a figure that covers the run, or the verdict unknown
+//	unknown       that verdict
+//	unknown:KIND  that verdict, with a reason of that kind
+type paintedRun struct {
+	name, want string
+	address    uint64
+	bytes      int64
+}
+
+func (p painter) run() (runs []paintedRun) {
+	p.t.Helper()
+	for line := range strings.Lines(p.Do(p.target.emulator + " ./prog")) {
+		var r paintedRun
+		if _, err := fmt.Sscan(line, &r.name, &r.address, &r.bytes, &r.want); err != nil {
+			p.t.Fatalf("the harness printed %q: %v", line, err)
+		}
+		runs = append(runs, r)
+	}
+	if len(runs) == 0 {
+		p.t.Fatal("the harness ran no case")
+	}
+	return runs
+}
+
+// stackFigure is a root, or the main stack, in a JSON report.
+type stackFigure struct {
+	Name, Verdict string
+	Bytes         int64
+	Path          []struct {
+		Function string
+		Bytes    int64
+	}
+	Assumptions, Unknowns []stackReason
+}
+
+type stackReason struct{ Kind, Function, Detail string }
+
+type stackFigures struct {
+	Roots     []stackFigure
+	MainStack stackFigure `json:"main_stack"`
+}
+
+func (s shell) stackFigures(args string) (report stackFigures) {
+	s.t.Helper()
+	if err := json.Unmarshal([]byte(s.innards("stack --json "+args)), &report); err != nil {
+		s.t.Fatal(err)
+	}
+	return report
+}
+
+// check runs prog and holds innards against every case. The configuration says only
+// that the cases are roots, which keeps the harness's pointers to them from counting.
+func (p painter) check() []paintedRun {
+	p.t.Helper()
+	runs := p.run()
+	var config strings.Builder
+	for _, r := range runs {
+		fmt.Fprintf(&config, "[roots.%s]\n", r.name)
+	}
+	p.Write("innards.toml", config.String())
+	p.compare(runs, "prog")
+	return runs
+}
+
+func (p painter) compare(runs []paintedRun, args string) {
+	p.t.Helper()
+	roots := p.stackFigures(args).Roots
+	for _, r := range runs {
+		i := slices.IndexFunc(roots, func(root stackFigure) bool { return root.Name == r.name })
+		if i < 0 {
+			p.t.Errorf("%s is not among the roots", r.name)
+		} else if fault := r.fault(roots[i], p.target.unseenBytes()); fault != "" {
+			root := roots[i]
+			p.t.Errorf("%s: %s: it used %d, and innards says %d, %s\npath %v, assumptions %v, unknowns %v",
+				r.name, fault, r.bytes, root.Bytes, root.Verdict, root.Path, root.Assumptions, root.Unknowns)
+		}
+	}
+	if p.t.Failed() {
+		// go test -artifacts keeps these.
+		_ = os.CopyFS(filepath.Join(p.t.ArtifactDir(), strings.ReplaceAll(p.t.Name(), "/", "_")), os.DirFS(p.Root))
+	}
+}
+
+// fault says how a figure falls short of what the case wants, or returns "".
+func (r paintedRun) fault(root stackFigure, unseen int64) string {
+	want, kind, _ := strings.Cut(r.want, ":")
+	verdict := want
+	switch want {
+	case "tight":
+		verdict = "bound"
+	case "covered", "honest":
+		verdict = root.Verdict
+	}
+	switch {
+	case root.Bytes < r.bytes && (root.Verdict != "unknown" || want == "covered"):
+		return "TOO LOW"
+	case root.Verdict != verdict:
+		return "want the verdict " + verdict
+	case kind != "" && !slices.ContainsFunc(root.Unknowns, func(u stackReason) bool { return u.Kind == kind }):
+		return "want the reason " + kind
+	case want == "tight" && root.Bytes-root.arithmeticBytes()-unseen-r.bytes > max(32, r.bytes/10):
+		return "too high"
+	}
+	return ""
+}
+
+// arithmeticBytes is the share of libgcc's division and soft float in the worst path.
+// Their way depends on the operands, so a case cannot be sure that the worst one runs.
+func (f stackFigure) arithmeticBytes() (sum int64) {
+	for _, step := range f.Path {
+		if strings.HasPrefix(step.Function, "__") && !strings.HasPrefix(step.Function, "__riscv_") {
+			sum += step.Bytes
+		}
+	}
+	return sum
+}

@@ -1,0 +1,79 @@
+/* Runs each case on a painted stack, and prints "NAME ADDRESS BYTES WANT". BYTES is the distance
+   from the stack pointer just before the call to the lowest byte that changed. */
+#include "painted.h"
+
+#include <stddef.h>
+
+#ifdef __arm__
+enum { STACK_ALIGNMENT = 8 };
+#else
+enum { STACK_ALIGNMENT = 16 };
+#endif
+enum { STACK_SIZE = 160 * 1024, LARGEST_ALIGNMENT = 256, MARGIN = 1024 };
+
+void call_on_stack(void (*function)(void), void *top);
+void write_out(const char *text, size_t length);
+extern struct painted_case __start_painted_cases[], __stop_painted_cases[];
+
+volatile int zero, sink;
+static _Alignas(LARGEST_ALIGNMENT) unsigned char stack[STACK_SIZE];
+
+static size_t run_painted(void (*run)(void), unsigned char *top, size_t room, unsigned char paint)
+{
+	size_t pattern = (size_t)-1 / 255 * paint;
+	volatile size_t *bottom = (size_t *)(top - room), *word;
+	for (word = bottom; word < (size_t *)top; word++)
+		*word = pattern;
+	call_on_stack(run, top);
+	for (word = bottom; word < (size_t *)top && *word == pattern;)
+		word++;
+	volatile unsigned char *byte = (unsigned char *)word;
+	while (byte < top && *byte == paint)
+		byte++;
+	return top - byte;
+}
+
+/* Two paints show a byte that is written with the value of one. The cost of realigning a frame
+   depends on where the stack starts, so every start is tried. */
+static size_t measure(void (*run)(void))
+{
+	size_t most = run_painted(run, stack + STACK_SIZE, STACK_SIZE, 0xc3);
+	size_t room = (most + MARGIN) & -STACK_ALIGNMENT;
+	for (int skew = 0; skew < LARGEST_ALIGNMENT; skew += STACK_ALIGNMENT)
+		for (int second = 0; second < 2; second++) {
+			size_t used = run_painted(run, stack + STACK_SIZE - skew, room, second ? 0x3c : 0xc3);
+			if (used > most)
+				most = used;
+		}
+	return most;
+}
+
+static void print(const char *text)
+{
+	const volatile char *end = text;
+	while (*end)
+		end++;
+	write_out(text, end - text);
+}
+
+static void print_number(size_t n)
+{
+	char digits[2 * sizeof n];
+	for (int i = sizeof digits; i--; n >>= 4)
+		digits[i] = "0123456789abcdef"[n & 15];
+	print(" 0x");
+	write_out(digits, sizeof digits);
+}
+
+int main(void)
+{
+	for (struct painted_case *c = __start_painted_cases; c < __stop_painted_cases; c++) {
+		print(c->name);
+		print_number((size_t)c->run);
+		print_number(measure(c->run));
+		print(" ");
+		print(c->want);
+		print("\n");
+	}
+	return 0;
+}

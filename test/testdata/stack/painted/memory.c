@@ -1,0 +1,16 @@
+/* Compilers call these unasked. They serve where no C library is linked. */
+#include <stddef.h>
+
+__attribute__((weak)) void *memcpy(void *to, const void *from, size_t n)
+{
+	for (size_t i = 0; i < n; i++)
+		((volatile char *)to)[i] = ((const char *)from)[i];
+	return to;
+}
+
+__attribute__((weak)) void *memset(void *to, int value, size_t n)
+{
+	for (size_t i = 0; i < n; i++)
+		((volatile char *)to)[i] = value;
+	return to;
+}

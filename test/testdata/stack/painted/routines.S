@@ -1,0 +1,253 @@
+/* Routines that no compiler would write, for the cases in routines.c. Each may call routine_callee. */
+#include "assembly.h"
+
+#if defined __x86_64__
+
+BEGIN(falls_through)
+	sub $160, %rsp
+END(falls_through)
+BEGIN(fallen_into)
+	push %rdx
+	call routine_callee
+	pop %rdx
+	add $160, %rsp
+	ret
+END(fallen_into)
+
+BEGIN(has_two_entries)
+	xor %edi, %edi
+.Lsecond_entry:
+	sub $200, %rsp
+.Lshared_end:
+	call routine_callee
+	add $200, %rsp
+	ret
+END(has_two_entries)
+
+BEGIN(calls_into_middle)
+	sub $88, %rsp
+	call .Lsecond_entry
+	add $88, %rsp
+	ret
+END(calls_into_middle)
+
+BEGIN(jumps_into_middle)
+	lea -200(%rsp), %rsp
+	jmp .Lshared_end
+END(jumps_into_middle)
+
+BEGIN(writes_below_pointer)
+	mov %rsp, %rax
+	movq $1, -120(%rax)
+	ret
+END(writes_below_pointer)
+
+BEGIN(pushes_in_loop)
+	mov %rsp, %rdx
+1:	push %rdi
+	dec %edi
+	jnz 1b
+	mov %rdx, %rsp
+	ret
+END(pushes_in_loop)
+
+#elif defined __aarch64__
+
+BEGIN(falls_through)
+	sub sp, sp, 160
+END(falls_through)
+BEGIN(fallen_into)
+	str x30, [sp, -16]!
+	bl routine_callee
+	ldr x30, [sp], 176
+	ret
+END(fallen_into)
+
+BEGIN(has_two_entries)
+	mov w0, 0
+.Lsecond_entry:
+	stp x29, x30, [sp, -208]!
+.Lshared_end:
+	bl routine_callee
+	ldp x29, x30, [sp], 208
+	ret
+END(has_two_entries)
+
+BEGIN(calls_into_middle)
+	str x30, [sp, -96]!
+	bl .Lsecond_entry
+	ldr x30, [sp], 96
+	ret
+END(calls_into_middle)
+
+BEGIN(jumps_into_middle)
+	sub x9, sp, 208
+	mov sp, x9
+	stp x29, x30, [sp]
+	b .Lshared_end
+END(jumps_into_middle)
+
+BEGIN(writes_below_pointer)
+	mov x9, sp
+	stur x9, [x9, -120]
+	ret
+END(writes_below_pointer)
+
+BEGIN(pushes_in_loop)
+	mov x9, sp
+1:	str x0, [sp, -16]!
+	subs w0, w0, 1
+	b.ne 1b
+	mov sp, x9
+	ret
+END(pushes_in_loop)
+
+#elif defined __arm__
+
+BEGIN(falls_through)
+	sub sp, 160
+END(falls_through)
+BEGIN(fallen_into)
+	push {r4, lr}
+	bl routine_callee
+	pop {r2, r3}
+	add sp, 160
+	bx r3
+END(fallen_into)
+
+BEGIN(has_two_entries)
+	movs r0, 0
+.Lsecond_entry:
+	push {r4, lr}
+	sub sp, 200
+.Lshared_end:
+	bl routine_callee
+	add sp, 200
+	pop {r4, pc}
+END(has_two_entries)
+
+BEGIN(calls_into_middle)
+	push {r4, lr}
+	sub sp, 88
+	bl .Lsecond_entry
+	add sp, 88
+	pop {r4, pc}
+END(calls_into_middle)
+
+BEGIN(jumps_into_middle)
+	push {r4, lr}
+	mov r3, sp
+	subs r3, 200
+	mov sp, r3
+	b .Lshared_end
+END(jumps_into_middle)
+
+BEGIN(writes_below_pointer)
+	mov r3, sp
+	subs r3, 120
+	str r3, [r3]
+	bx lr
+END(writes_below_pointer)
+
+BEGIN(pushes_in_loop)
+	mov r3, sp
+1:	push {r0}
+	subs r0, 1
+	bne 1b
+	mov sp, r3
+	bx lr
+END(pushes_in_loop)
+
+#if __ARM_ARCH_ISA_THUMB == 2
+/* Takes 0 to 2. It returns in an IT block twice, and calls in a third. */
+BEGIN(returns_in_it_block)
+	cmp r0, 0
+	it eq
+	bxeq lr
+	push {r4, lr}
+	cmp r0, 1
+	itt eq
+	moveq r0, 0
+	popeq {r4, pc}
+	sub sp, 120
+	cmp r0, 2
+	it eq
+	bleq routine_callee
+	add sp, 120
+	pop {r4, pc}
+END(returns_in_it_block)
+
+/* The whole frame is made and given up under one condition. */
+BEGIN(pushes_in_it_block)
+	cmp r0, 0
+	itt ne
+	pushne {r4-r11}
+	subne sp, 96
+	it ne
+	strne r0, [sp]
+	itt ne
+	addne sp, 96
+	popne {r4-r11}
+	bx lr
+END(pushes_in_it_block)
+#endif
+
+#elif defined __riscv
+
+BEGIN(falls_through)
+	addi sp, sp, -160
+END(falls_through)
+BEGIN(fallen_into)
+	addi sp, sp, -16
+	SAVE ra, 0(sp)
+	call routine_callee
+	LOAD ra, 0(sp)
+	addi sp, sp, 176
+	ret
+END(fallen_into)
+
+BEGIN(has_two_entries)
+	li a0, 0
+.Lsecond_entry:
+	addi sp, sp, -208
+	SAVE ra, 0(sp)
+.Lshared_end:
+	call routine_callee
+	LOAD ra, 0(sp)
+	addi sp, sp, 208
+	ret
+END(has_two_entries)
+
+BEGIN(calls_into_middle)
+	addi sp, sp, -96
+	SAVE ra, 0(sp)
+	jal .Lsecond_entry
+	LOAD ra, 0(sp)
+	addi sp, sp, 96
+	ret
+END(calls_into_middle)
+
+BEGIN(jumps_into_middle)
+	addi t1, sp, -208
+	mv sp, t1
+	SAVE ra, 0(sp)
+	j .Lshared_end
+END(jumps_into_middle)
+
+BEGIN(writes_below_pointer)
+	mv t1, sp
+	SAVE t1, -120(t1)
+	ret
+END(writes_below_pointer)
+
+BEGIN(pushes_in_loop)
+	mv t1, sp
+1:	addi sp, sp, -16
+	SAVE a0, 0(sp)
+	addi a0, a0, -1
+	bnez a0, 1b
+	mv sp, t1
+	ret
+END(pushes_in_loop)
+
+#endif

@@ -1,0 +1,129 @@
+/* The harness's stack switch and its two Linux system calls. _start is weak, and gives way to a C library's. */
+#include "assembly.h"
+
+	.weak _start
+	.type _start, %function
+
+#if defined __x86_64__
+
+_start:
+	call main
+	mov %eax, %edi
+	mov $60, %eax
+	syscall
+	ud2
+END(_start)
+
+BEGIN(write_out)
+	mov %rsi, %rdx
+	mov %rdi, %rsi
+	mov $1, %edi
+	mov $1, %eax
+	syscall
+	ret
+END(write_out)
+
+BEGIN(call_on_stack)
+	push %rbx
+	mov %rsp, %rbx
+	mov %rsi, %rsp
+	call *%rdi
+	mov %rbx, %rsp
+	pop %rbx
+	ret
+END(call_on_stack)
+
+#elif defined __aarch64__
+
+_start:
+	bl main
+	mov x8, 93
+	svc 0
+	brk 0
+END(_start)
+
+BEGIN(write_out)
+	mov x2, x1
+	mov x1, x0
+	mov x0, 1
+	mov x8, 64
+	svc 0
+	ret
+END(write_out)
+
+BEGIN(call_on_stack)
+	stp x19, x30, [sp, -16]!
+	mov x19, sp
+	mov sp, x1
+	blr x0
+	mov sp, x19
+	ldp x19, x30, [sp], 16
+	ret
+END(call_on_stack)
+
+#elif defined __arm__
+
+_start:
+	bl main
+	movs r7, 1
+	svc 0
+	udf 0
+END(_start)
+
+BEGIN(write_out)
+	push {r7, lr}
+	movs r2, r1
+	movs r1, r0
+	movs r0, 1
+	movs r7, 4
+	svc 0
+	pop {r7, pc}
+END(write_out)
+
+BEGIN(call_on_stack)
+	push {r5, lr}
+	mov r5, sp
+	mov sp, r1
+	blx r0
+	mov sp, r5
+	pop {r5, pc}
+END(call_on_stack)
+
+#elif defined __riscv
+
+	.weak __global_pointer$
+_start:
+	.option push
+	.option norelax
+	la gp, __global_pointer$
+	.option pop
+	call main
+	li a7, 93
+	ecall
+	unimp
+END(_start)
+
+BEGIN(write_out)
+	mv a2, a1
+	mv a1, a0
+	li a0, 1
+	li a7, 64
+	ecall
+	ret
+END(write_out)
+
+BEGIN(call_on_stack)
+	addi sp, sp, -16
+	SAVE ra, 8(sp)
+	SAVE s1, 0(sp)
+	mv s1, sp
+	mv sp, a1
+	jalr a0
+	mv sp, s1
+	LOAD s1, 0(sp)
+	LOAD ra, 8(sp)
+	addi sp, sp, 16
+	ret
+END(call_on_stack)
+
+#endif

@@ -1,0 +1,105 @@
+/* Calls through pointers. A function that takes far more stack has its address in a table next to
+   the others, so a bound that reads past a table, or falls back to every pointer, is too high. */
+#include "painted.h"
+
+#if CONSTANT_POINTERS
+typedef int handler(int);
+
+HOLDER(handle_small, 24)
+HOLDER(handle_medium, 200)
+HOLDER(handle_large, 600)
+HOLDER(handle_never, 5000)
+
+#define COUNT(table) (sizeof(table) / sizeof *(table))
+
+handler *const decoy_before[] = {handle_never, handle_never};
+handler *const handlers[] = {handle_small, handle_medium, handle_small, handle_large};
+handler *const decoy_after[] = {handle_never, handle_never};
+
+APART int call_checked(unsigned i) { return i < COUNT(handlers) ? handlers[i](1) + zero : 0; }
+APART int call_masked(unsigned i) { return handlers[i & 3](1) + zero; }
+APART int call_unchecked(unsigned i) { return handlers[i](1) + zero; }
+APART int call_in_tail(unsigned i) { return handlers[i % COUNT(handlers)](1); }
+APART int call_chosen(unsigned i) { return (i & 1 ? handle_large : handle_small)(1) + zero; }
+
+static handler *const matrix[2][3] = {{handle_small, handle_medium, handle_small}, {handle_medium, handle_small, handle_large}};
+
+APART int call_in_matrix(unsigned i) { return matrix[i & 1][i > 2 ? 2 : i](1) + zero; }
+
+static const struct command {
+	const char *name;
+	short code;
+	handler *run;
+} commands[] = {{"a", 0, handle_small}, {"b", 1, handle_medium}, {"c", 2, handle_small}, {"d", 5, handle_medium}, {"e", 3, handle_large}};
+
+APART int call_member(unsigned i) { return i < COUNT(commands) ? commands[i + (i == 3)].run(1) + zero : 0; }
+
+APART int call_found(unsigned code)
+{
+	for (const struct command *c = commands; c < commands + COUNT(commands); c++)
+		if (c->code == (short)code)
+			return c->run(1) + zero;
+	return 0;
+}
+
+#define EVERY_INDEX(name, function) \
+	CASE(name) \
+	{ \
+		for (unsigned i = zero; i < 4; i++) \
+			sink = function(i); \
+	}
+EVERY_INDEX(table_with_checked_index, call_checked)
+EVERY_INDEX(table_with_masked_index, call_masked)
+EVERY_INDEX(table_with_unchecked_index, call_unchecked)
+EVERY_INDEX(table_in_tail_call, call_in_tail)
+EVERY_INDEX(choice_of_two_functions, call_chosen)
+EVERY_INDEX(table_of_two_dimensions, call_in_matrix)
+EVERY_INDEX(table_of_structs, call_member)
+EVERY_INDEX(table_of_structs_searched, call_found)
+
+CASE(table_looped_over)
+{
+	for (unsigned i = 0; i < COUNT(handlers); i++)
+		sink = handlers[i](1);
+}
+
+static handler *const until_null[] = {handle_small, handle_medium, handle_small, handle_medium, handle_large, 0};
+
+CASE(table_ended_by_null)
+{
+	for (handler *const *h = until_null; *h; h++)
+		sink = (*h)(1);
+}
+
+/* What these hold when the program starts is not what they hold at the call. */
+handler *changing = handle_small;
+handler *changing_table[] = {handle_small, handle_small};
+
+APART void change(handler **pointer) { *pointer = zero ? handle_small : handle_large; }
+
+CASE_WANTING(writable_pointer, "assumed")
+{
+	change(&changing);
+	sink = changing(1);
+}
+
+CASE_WANTING(writable_table, "assumed")
+{
+	change(&changing_table[1]);
+	sink = changing_table[zero + 1](1);
+}
+
+CASE_WANTING(pointer_changed_on_stack, "covered")
+{
+	handler *local = handle_small;
+	change(&local);
+	sink = local(1);
+}
+
+CASE_WANTING(array_changed_on_stack, "covered")
+{
+	handler *local[2] = {handle_small, handle_small};
+	local[zero + 1] = handle_large;
+	sink = local[1](1);
+}
+#endif
