@@ -137,14 +137,16 @@ func (w *Walker) drain() {
 
 // walkFrom follows the code from an address until it ends, or meets other paths.
 func (w *Walker) walkFrom(s *state, at uint64) {
-	p, in := w.part, &w.inst
+	p := w.part
 	for {
 		i := at - p.Start
 		w.edge.at, w.edge.afterCall, w.edge.taken = at, false, false
-		if p.marks[i]&data != 0 || !w.Decode(in, p.Code[i:], at, s.mode) {
+		in := w.decode(p, at, s.mode, &w.fresh)
+		if in == nil {
 			w.undecodable(s, p, at)
 			return
 		}
+		w.inst = in
 		p.marks[i] |= walked
 		w.result.FPU = w.result.FPU || in.FPU
 		if p.marks[i]&throws != 0 {
@@ -173,7 +175,7 @@ func (w *Walker) walkFrom(s *state, at uint64) {
 
 // step runs the current instruction, and reports whether control may go on to the next.
 func (w *Walker) step(s *state, next uint64) (goesOn bool) {
-	in := &w.inst
+	in := w.inst
 	if in.Guard != insn.Always {
 		return w.stepGuarded(s, next)
 	}
@@ -184,7 +186,7 @@ func (w *Walker) step(s *state, next uint64) (goesOn bool) {
 
 // stepGuarded splits the path at the first instruction of an IT block, and keeps each side to its condition.
 func (w *Walker) stepGuarded(s *state, next uint64) (goesOn bool) {
-	in, holds := &w.inst, s.holds
+	in, holds := w.inst, s.holds
 	if holds != in.Guard && holds != in.Guard.Not() {
 		skipped := &w.forked
 		skipped.copyFrom(s)
@@ -209,8 +211,11 @@ func (w *Walker) stepGuarded(s *state, next uint64) (goesOn bool) {
 }
 
 func (w *Walker) skipPadding(p *part, at uint64) uint64 {
-	in := &w.peeked
-	for p.holds(at) && !p.has(at, leader|data|literal) && w.Decode(in, p.Code[at-p.Start:], at, 0) && in.Padding && in.Flow == insn.Next {
+	for p.holds(at) && !p.has(at, leader|literal) {
+		in := w.decode(p, at, 0, &w.peeked)
+		if in == nil || !in.Padding || in.Flow != insn.Next {
+			break
+		}
 		p.marks[at-p.Start] |= walked
 		at += uint64(in.Len)
 	}

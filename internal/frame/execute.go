@@ -114,6 +114,7 @@ func (w *Walker) giveName(v *value) {
 	if v.name == 0 && v.kind < stack {
 		w.names++
 		v.name, v.times = w.names, 1
+		w.result.ReliesOnCallees = w.result.ReliesOnCallees || v.has(dropped)
 	}
 }
 

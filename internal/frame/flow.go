@@ -15,7 +15,7 @@ type inlining struct {
 
 // follow takes the flow of the current instruction, and reports whether control may also go on to the next.
 func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
-	in := &w.inst
+	in := w.inst
 	if in.When == insn.Always {
 		return w.take(s, next)
 	}
@@ -27,6 +27,7 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 	s.probing = false
 	taken := &w.forked
 	taken.copyFrom(s)
+	taken.regs[in.Via] = s.regs[in.Via]
 	w.assume(taken, c, in.When)
 	w.edge.taken = true
 	if w.take(taken, next) {
@@ -60,11 +61,12 @@ func (w *Walker) finishProbing(s *state, c *comparison) bool {
 }
 
 func (w *Walker) take(s *state, next uint64) (goesOn bool) {
-	in := &w.inst
+	in := w.inst
 	to := s.regs[in.Via]
 	if in.Via == insn.None {
 		to = constant(in.Target, address)
 	}
+	w.result.ReliesOnCallees = w.result.ReliesOnCallees || to.has(dropped)
 	switch in.Flow {
 	case insn.Call:
 		return w.call(s, &to, next)
@@ -255,8 +257,12 @@ func (w *Walker) afterCall(s *state, callee Callee) {
 	w.lastCaller, w.isLeaf = w.edge.block, false
 	keeps := (callee.Keeps | 1<<w.SP | 1<<w.GlobalPointer) &^ (1 << w.Link)
 	for r := range w.registers {
-		if !keeps.Has(insn.Reg(r)) {
-			s.regs[r] = value{}
+		switch v := &s.regs[r]; {
+		case keeps.Has(insn.Reg(r)):
+		case (v.kind != unknown || v.has(dropped)) && insn.Reg(r) != w.Result:
+			*v = value{flags: dropped}
+		default:
+			*v = value{}
 		}
 	}
 	s.compared.size = 0

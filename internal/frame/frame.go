@@ -98,8 +98,10 @@ type Result struct {
 	FPU      bool
 	// Neighbours are the functions that a call at the end of the code was taken not to fall into.
 	Neighbours []uint64
-	// Doubtful says that knowing more of the callees could give a better result.
+	// Doubtful says that knowing which callees never return could give a better result.
 	Doubtful bool
+	// ReliesOnCallees says the same of knowing which registers they leave alone.
+	ReliesOnCallees bool
 }
 
 // Call is a call or tail call to a known place.

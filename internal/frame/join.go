@@ -82,7 +82,7 @@ func (w *Walker) joinNameless(a, b value, walks int) value {
 		b.flags &^= forward &^ a.vague().flags
 		return b
 	}
-	return value{flags: a.vague().flags & b.vague().flags}
+	return value{flags: a.vague().flags&b.vague().flags | (a.flags|b.flags)&dropped}
 }
 
 // isCode reports whether v is one address of code. Such values are kept apart, as a range would take in the code between.

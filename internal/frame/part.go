@@ -10,8 +10,9 @@ import (
 // part is a Part with what the walk has learnt of each of its bytes.
 type part struct {
 	Part
-	marks []mark
-	heads []int32 // the newest block that starts at each byte, or 0
+	marks  []mark
+	heads  []int32 // the newest block that starts at each byte, or 0
+	cached []int32 // for each boundary, its index in Walker.decoded
 }
 
 type mark uint8
@@ -51,6 +52,7 @@ func (w *Walker) adopt(code Part) *part {
 	p.Part = code
 	p.marks = zeroed(p.marks, len(code.Code))
 	p.heads = zeroed(p.heads, len(code.Code))
+	p.cached = slices.Grow(p.cached[:0], len(code.Code))[:len(code.Code)]
 	for _, r := range code.Data {
 		p.mark(r, data)
 	}
@@ -65,14 +67,16 @@ func (w *Walker) adopt(code Part) *part {
 // findLeaders reads the part straight through, so that the head of a loop is known before its first turn.
 // A false leader, from data read as code, does no harm.
 func (w *Walker) findLeaders(p *part) {
-	in, mode := &w.peeked, insn.Mode(0)
+	var mode insn.Mode
 	for i := 0; i < len(p.Code); {
-		at := p.Start + uint64(i)
+		at, kept := p.Start+uint64(i), grow(&w.decoded)
+		in := &kept.Inst
 		if p.marks[i]&data != 0 || !w.Decode(in, p.Code[i:], at, mode) {
-			i, mode = i+w.Alignment, 0
+			i, mode, w.decoded = i+w.Alignment, 0, w.decoded[:len(w.decoded)-1]
 			continue
 		}
 		p.marks[i] |= boundary
+		p.cached[i], kept.mode = int32(len(w.decoded)-1), mode
 		if in.Flow == insn.Jump && in.Via == insn.None && p.holds(in.Target) {
 			p.marks[in.Target-p.Start] |= leader
 		} else if in.Flow == insn.Call && len(p.Pads) > 0 {
@@ -82,6 +86,26 @@ func (w *Walker) findLeaders(p *part) {
 		}
 		i, mode = i+int(in.Len), in.NextMode
 	}
+}
+
+// decoded is an instruction as findLeaders read it.
+type decoded struct {
+	insn.Inst
+	mode insn.Mode
+}
+
+// decode returns the instruction at an address, or nil. If findLeaders did not see it, it goes into room.
+func (w *Walker) decode(p *part, at uint64, mode insn.Mode, room *insn.Inst) *insn.Inst {
+	i := at - p.Start
+	if p.marks[i]&boundary != 0 {
+		if kept := w.decoded[p.cached[i]]; kept.mode == mode {
+			return &kept.Inst
+		}
+	}
+	if p.marks[i]&data != 0 || !w.Decode(room, p.Code[i:], at, mode) {
+		return nil
+	}
+	return room
 }
 
 // ownPart returns the part of the function itself that holds an address.

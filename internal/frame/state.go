@@ -15,6 +15,7 @@ const maxSlots = 32
 // state is what is known at one point of one or more paths.
 type state struct {
 	regs  [insn.RegCount]value
+	count int    // of the registers that outlast an instruction, None included
 	slots []slot // oldest first
 	situation
 }
@@ -53,7 +54,8 @@ type location struct {
 }
 
 func (s *state) copyFrom(from *state) {
-	s.regs, s.situation = from.regs, from.situation
+	s.count, s.situation = from.count, from.situation
+	copy(s.regs[:s.count], from.regs[:s.count])
 	s.slots = append(s.slots[:0], from.slots...)
 }
 

@@ -52,7 +52,7 @@ func (w *Walker) sweep() {
 }
 
 func (w *Walker) guess(from *state, p *part, at uint64) {
-	if p.has(at, walked|data|literal) || w.Decode(&w.peeked, p.Code[at-p.Start:], at, 0) && w.peeked.Padding {
+	if p.has(at, walked|data|literal) || w.decoded[p.cached[at-p.Start]].Padding {
 		return
 	}
 	s := &w.branched

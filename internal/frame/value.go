@@ -35,6 +35,7 @@ const (
 	checked                      // limited by a comparison
 	forward                      // taken not to be negative
 	resumption                   // the return address of a call that is being walked
+	dropped                      // it was known before a call, which may not really change it
 	signedView                   // the view is extended with its sign
 )
 

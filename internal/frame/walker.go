@@ -20,6 +20,7 @@ type Walker struct {
 	parts    []*part  // the function's own, and then those borrowed from others
 	blocks   []*block // 0 is none
 	queue    []int32
+	decoded  []*decoded
 
 	inlinings   []inlining // 0 is the function itself
 	choices     [][]Table  // 0 is the empty list
@@ -28,7 +29,8 @@ type Walker struct {
 	// Where the walk stands.
 	part                      *part
 	edge                      edge
-	inst, peeked              insn.Inst
+	inst                      *insn.Inst
+	fresh, peeked             insn.Inst
 	local                     comparison
 	current, forked, branched state
 
@@ -37,11 +39,11 @@ type Walker struct {
 
 // NewWalker returns a Walker for the functions of one program.
 func NewWalker(c Convention, p Program) *Walker {
-	w := &Walker{Convention: c, program: p, word: uint8(c.WordSize), mask: ones(uint8(c.WordSize)), registers: int(insn.T0)}
+	w := &Walker{Convention: c, program: p, word: uint8(c.WordSize), mask: ones(uint8(c.WordSize)), registers: c.Registers + 1}
 	if c.Link == insn.None {
 		w.pushed = int64(c.WordSize)
 	}
-	w.choiceIndex = map[choiceStep]uint32{}
+	w.inst, w.choiceIndex = &w.fresh, map[choiceStep]uint32{}
 	return w
 }
 
@@ -75,17 +77,19 @@ func (w *Walker) walk() Result {
 }
 
 func (w *Walker) reset() {
-	w.parts, w.blocks, w.edge = w.parts[:0], w.blocks[:0], edge{}
+	w.parts, w.blocks, w.decoded, w.edge = w.parts[:0], w.blocks[:0], w.decoded[:0], edge{}
 	grow(&w.blocks)
 	w.inlinings = append(w.inlinings[:0], inlining{})
 	w.choices = append(w.choices[:0], nil)
-	clear(w.choiceIndex)
+	if len(w.choiceIndex) > 0 {
+		clear(w.choiceIndex)
+	}
 	w.findings.reset(-w.pushed)
 }
 
 func (w *Walker) entryState() *state {
 	s := &w.current
-	*s = state{slots: slices.Delete(s.slots, 0, len(s.slots))}
+	*s = state{count: w.registers, slots: slices.Delete(s.slots, 0, len(s.slots))}
 	s.regs[w.SP] = stackAt(-w.pushed, 0)
 	if w.Link == insn.None {
 		s.remember(slot{value: value{kind: returnAddr}, offset: -w.pushed, size: w.word})

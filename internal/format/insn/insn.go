@@ -42,6 +42,7 @@ type Machine struct {
 	Decode func(in *Inst, code []byte, address uint64, mode Mode) bool
 
 	WordSize  int
+	Registers int    // general ones, which are Reg 1 to Registers
 	Alignment int    // of instructions
 	CodeBit   uint64 // set in pointers to code: 1 for Thumb
 	RedZone   int64  // bytes below the stack pointer that a leaf may use

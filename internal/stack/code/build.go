@@ -49,15 +49,16 @@ func (p *program) locate(address uint64) graph.Place {
 
 // addFunctions gives an ID to each routine that is a function, and returns those.
 func (b *builder) addFunctions() (functions []*routine) {
-	called := map[uint64]bool{}
 	for _, r := range b.routines {
-		for _, call := range r.result.Calls {
-			called[b.throughStub(call.Target)] = true
+		for _, callee := range r.callees {
+			if callee != nil && !r.isFalsePointer() {
+				callee.called = true
+			}
 		}
 	}
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
 	for _, r := range b.routines {
-		if r.id = -1; r.parent != nil || !called[r.entry] && b.isNoFunction(r) {
+		if r.id = -1; r.parent != nil || !r.called && b.isNoFunction(r) {
 			continue
 		}
 		f := graph.Function{Name: addressName(r.entry), Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
@@ -100,7 +101,12 @@ func setNames(f *graph.Function, names []symbol) {
 func (b *builder) addCalls(r *routine) {
 	calls := make([]graph.Call, len(r.result.Calls))
 	for i, call := range r.result.Calls {
-		calls[i] = graph.Call{To: b.idOf(call.Target), Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)}
+		calls[i] = graph.Call{Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)}
+		if callee := r.callees[i]; callee != nil && callee.id >= 0 {
+			calls[i].To = callee.id
+		} else {
+			calls[i].To = b.idOf(call.Target)
+		}
 	}
 	sites := b.sitesOf(r)
 	f := &b.graph.Functions[r.id]

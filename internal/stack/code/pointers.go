@@ -51,17 +51,19 @@ func (p *program) scanSection(s *section) {
 func (p *program) scan(s *section, start, end uint64) {
 	// A packed structure may hold a pointer anywhere, but unaligned bytes often look like a small number.
 	const smallest = 1 << 16
-	word, span := uint64(p.word), p.high-p.low
-	for at := start; at < end && end-at >= word; at++ {
-		bytes := s.data[at-s.Address:]
-		var n uint64
-		if word == 8 {
-			n = p.order.Uint64(bytes)
-		} else {
-			n = uint64(p.order.Uint32(bytes))
-		}
-		if n-p.low < span && n != 0 && (at%word == 0 || n >= smallest && !s.isCode()) && p.relocationAt(at, p.word) == nil {
-			p.addPointer(at, n)
+	if start >= end {
+		return
+	}
+	low, span, misaligned := p.low, p.high-p.low, uint64(p.word-1)
+	drop := uint(64 - 8*p.word)
+	var window uint64 // the last eight bytes
+	for i, b := range s.data[start-s.Address : end-s.Address] {
+		window = window>>8 | uint64(b)<<56
+		if n := window >> drop; n-low < span && n != 0 && uint64(i) >= misaligned {
+			at := start + uint64(i) - misaligned
+			if (at&misaligned == 0 || n >= smallest && !s.isCode()) && p.relocationAt(at, p.word) == nil {
+				p.addPointer(at, n)
+			}
 		}
 	}
 }

@@ -27,7 +27,11 @@ type routine struct {
 
 	result   frame.Result
 	walked   bool
+	callees  []*routine // of result.Calls; nil where there is none
 	cfiFrame int64
+	returns  bool
+	called   bool
+	news     news
 	callee   frame.Callee // what its callers are told
 	id       graph.ID
 }

@@ -12,7 +12,7 @@ const maxStub = 32
 
 // resolveStubs finds where each entry of a PLT leads. Linkers lay them out in many ways, so it tries every place.
 func (p *program) resolveStubs() {
-	stubs, walker := map[uint64]uint64{}, frame.NewWalker(p.convention, p)
+	stubs, walker := map[uint64]uint64{}, frame.NewWalker(p.convention, stubsOnly{p})
 	for i := range p.sections {
 		s := &p.sections[i]
 		for offset := 0; s.isStubs() && offset < len(s.data); offset += 4 {
@@ -36,6 +36,11 @@ func (p *program) resolveStubs() {
 	}
 	p.stubs = stubs
 }
+
+// stubsOnly keeps a walk from going on into other code.
+type stubsOnly struct{ *program }
+
+func (stubsOnly) Part(uint64) (frame.Part, bool) { return frame.Part{}, false }
 
 // slotOfA32Stub reads the stubs of 32-bit ARM, which are A32 code even in a Thumb program:
 // any "bx pc" for Thumb callers, additions to ip from pc, and a load of pc.

@@ -35,6 +35,7 @@ func Machine() *insn.Machine {
 	return &insn.Machine{
 		Decode:        decode,
 		WordSize:      8,
+		Registers:     16,
 		Alignment:     1,
 		RedZone:       128,
 		SP:            rsp,

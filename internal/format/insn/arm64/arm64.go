@@ -24,6 +24,7 @@ func Machine() *insn.Machine {
 	return &insn.Machine{
 		Decode:        decode,
 		WordSize:      8,
+		Registers:     32,
 		Alignment:     4,
 		SP:            sp,
 		Link:          lr,

@@ -46,6 +46,7 @@ func Machine(wordSize int, arch string) *insn.Machine {
 	return &insn.Machine{
 		Decode:        parseISA(wordSize, arch).decode,
 		WordSize:      wordSize,
+		Registers:     32,
 		Alignment:     2,
 		SP:            sp,
 		Link:          ra,

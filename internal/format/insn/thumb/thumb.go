@@ -30,6 +30,7 @@ func Machine() *insn.Machine {
 	return &insn.Machine{
 		Decode:        decode,
 		WordSize:      4,
+		Registers:     15,
 		Alignment:     2,
 		CodeBit:       1,
 		SP:            sp,
