@@ -20,10 +20,10 @@ type stackFlags struct {
 	analysis stack.Options
 	report   report.Options
 
-	entries, scenario         []string
-	pattern, config, baseline string
-	dynamic, external         int64
-	json, dot, suggest        bool
+	entries, scenario               []string
+	pattern, config, baseline, html string
+	dynamic, external               int64
+	json, dot, suggest              bool
 }
 
 func (a *app) stackCommand() *cobra.Command {
@@ -35,6 +35,7 @@ func (a *app) stackCommand() *cobra.Command {
   innards stack build/                         read the .ci files of gcc -fcallgraph-info=su,da
   innards stack -P app.gpr -X mode=release     read those of a GNAT project
   innards stack --suggest app >> innards.toml  start the entries that close the unknowns
+  innards stack --html stack.html app          also write a page to explore in a browser
   innards stack --baseline old.json app        show what grew since an earlier --json`,
 	}
 	var f stackFlags
@@ -49,6 +50,9 @@ func (a *app) stackCommand() *cobra.Command {
 			return err
 		}
 		a.console.clearProgress()
+		if err := f.writePage(r); err != nil {
+			return err
+		}
 		if err := f.write(r, a.stdout); err != nil {
 			return err
 		}
@@ -75,6 +79,7 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&f.baseline, "baseline", "", "show what changed since `FILE`, an earlier --json report")
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
 	flags.BoolVar(&f.dot, "dot", false, "print the call graph for Graphviz")
+	flags.StringVar(&f.html, "html", "", "also write the report to `FILE`, as one page for a browser")
 	flags.BoolVar(&f.suggest, "suggest", false, "print the configuration that would close the unknowns")
 	flags.StringVar(&f.inputs.Source, "source", "", "take frames and calls from `WHAT`: code (the default for a linked file) or compiler")
 	flags.BoolVar(&f.inputs.MatchTypes, "match-types", false, "assume that an indirect call reaches only functions of its type")
@@ -100,6 +105,8 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 		return usageError("-d, -u and -l take no negative number")
 	case flags.Changed("config") && f.config == "" || flags.Changed("baseline") && f.baseline == "":
 		return usageError("--config and --baseline need a file name")
+	case flags.Changed("html") && (f.html == "" || f.pageIsInput()):
+		return usageError("--html needs the name of the page to write, which must not be an input")
 	}
 	if flags.Changed("dynamic") {
 		f.analysis.DynamicFrame = &f.dynamic

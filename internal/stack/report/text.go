@@ -83,16 +83,19 @@ func (r *Report) writeMainStack(w *bufio.Writer) {
 	var rows [][]string
 	for _, group := range groupLevels(m.Levels) {
 		level, handler := group[0], group[0].Vector.Handler
-		what := "vector " + strconv.Itoa(level.Vector.Number)
-		switch {
-		case level.Priority != nil:
-			what = "the worst of priority " + decimal(*level.Priority)
-		case len(group) > 1:
-			what = fmt.Sprintf("%d vectors, all nested", len(group))
-		}
-		rows = append(rows, []string{Figure(level.Bytes*int64(len(group)), r.result.Verdict(handler)), r.Title(handler), what})
+		rows = append(rows, []string{Figure(level.Bytes*int64(len(group)), r.result.Verdict(handler)), r.Title(handler), describeLevel(group)})
 	}
 	columns(w, "  ", "rll", rows)
+}
+
+func describeLevel(group []bound.Level) string {
+	switch {
+	case group[0].Priority != nil:
+		return "the worst of priority " + decimal(*group[0].Priority)
+	case len(group) > 1:
+		return fmt.Sprintf("%d vectors, all nested", len(group))
+	}
+	return "vector " + strconv.Itoa(group[0].Vector.Number)
 }
 
 // groupLevels puts together the levels that a shared handler makes.

@@ -56,9 +56,9 @@ func (r *Report) writeDifferences(w *bufio.Writer) {
 	columns(w, "  ", "lrrll", rows)
 }
 
-func (r *Report) writeAssumptions(w *bufio.Writer) {
-	var kinds []graph.Kind
-	functions := map[graph.Kind][]graph.ID{}
+// assumedByKind returns the kinds of assumption in order of appearance, and the functions that have each.
+func (r *Report) assumedByKind() (kinds []graph.Kind, functions map[graph.Kind][]graph.ID) {
+	functions = map[graph.Kind][]graph.ID{}
 	for _, list := range [...][]bound.Finding{r.result.Assumptions, r.handlerAssumptions()} {
 		for i := range list {
 			if functions[list[i].Kind] == nil {
@@ -67,13 +67,21 @@ func (r *Report) writeAssumptions(w *bufio.Writer) {
 			functions[list[i].Kind] = append(functions[list[i].Kind], list[i].Function)
 		}
 	}
+	for _, kind := range kinds {
+		slices.Sort(functions[kind])
+		functions[kind] = slices.Compact(functions[kind])
+	}
+	return kinds, functions
+}
+
+func (r *Report) writeAssumptions(w *bufio.Writer) {
+	kinds, functions := r.assumedByKind()
 	if kinds != nil {
 		heading(w, "Assumed")
 	}
 	for _, kind := range kinds {
-		slices.Sort(functions[kind])
 		line(w, "  %s: %s", kind, Meaning(kind))
-		line(w, "      %s", r.someTitles(slices.Compact(functions[kind])))
+		line(w, "      %s", r.someTitles(functions[kind]))
 	}
 }
 

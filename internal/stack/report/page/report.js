@@ -1,0 +1,123 @@
+
+// The parts of the page around the tree.
+
+const tree = new Tree(byID('tree'));
+let chosenRoot;
+
+function showTree(title, contents, summary, callers = []) {
+  byID('path-title').replaceChildren('Worst path of ', title);
+  byID('path-summary').textContent = summary;
+  byID('scale').textContent = count(tree.show(contents), 'byte');
+  byID('callers').hidden = callers.length === 0;
+  fill(byID('caller-list'), callers, 8, functionLink);
+  for (const row of byID('roots').querySelectorAll('.root')) row.setAttribute('aria-current', row.root === chosenRoot);
+}
+
+function showRoot(root) {
+  chosenRoot = root;
+  showTree(root.title, root.contents, `${figure(root.bytes, root.verdict === 'unknown')} bytes, ${root.verdict}`);
+}
+
+function showFunction(id) {
+  const f = data.functions[id], inSet = (data.sets ?? []).map(set => set.includes(id));
+  const callers = [...data.functions.keys()].filter(caller => data.functions[caller].calls?.some(([to]) => to < 0 ? inSet[~to] : to === id));
+  chosenRoot = null;
+  showTree(f.name, [{function: id}], `${figure(f.total, f.unknown)} bytes`, callers);
+  tree.focus(0);
+  byID('path').scrollIntoView({block: 'nearest'});
+}
+
+const functionLink = id => button('link name', () => showFunction(id), data.functions[id].name);
+
+function standing({bytes, budget, verdict, fails}) {
+  if (budget === undefined) return 'no budget';
+  if (bytes > budget) return `${figure(bytes - budget, verdict === 'unknown')} over`;
+  return fails ? 'no bound' : `${number(budget - bytes)} to spare`;
+}
+
+// A root with a budget is drawn against that. The others share one scale.
+function rootRow(root, deepest) {
+  const {bytes, budget, verdict} = root, budgeted = budget !== undefined, unknown = verdict === 'unknown';
+  const gauge = track(budgeted ? Math.max(bytes, budget) : deepest,
+    [budgeted ? (root.fails ? 'short' : 'spare') : 'below', 0, bytes], unknown && ['open', bytes], budgeted && ['limit', budget]);
+  const row = button(root.fails ? 'row root fails' : 'row root', () => showRoot(root),
+    make('span', 'name', root.title),
+    make('span', '', tag(verdict, {bound: 'good', assumed: 'info', unknown: 'warn'}[verdict])),
+    make('b', 'number', figure(bytes, unknown)),
+    make('span', 'number budget', budgeted && number(budget)),
+    make('span', 'gauge', gauge, make('span', 'muted', standing(root))));
+  row.root = root;
+  row.setAttribute('aria-current', root === chosenRoot);
+  return row;
+}
+
+function showRoots() {
+  const failing = data.roots.filter(root => root.fails), passing = data.roots.filter(root => root.budget !== undefined && !root.fails);
+  const deepest = data.roots.reduce((most, root) => Math.max(most, root.bytes), 0);
+  const roots = [...failing, ...passing, ...data.roots.filter(root => root.budget === undefined)];
+  const budgets = failing.length + passing.length;
+  byID('roots-summary').replaceChildren(
+    failing.length ? tag(`${number(failing.length)} of ${count(budgets, 'budget')} not met`, 'bad') :
+      budgets ? tag('every budget is met', 'good') : 'No budgets are set.');
+  fill(byID('roots'), roots, 12, root => rootRow(root, deepest));
+  showRoot(roots[0]);
+}
+
+function entryBox(entry) {
+  const text = make('pre', '', entry);
+  const copy = button('link', () => {
+    getSelection().selectAllChildren(text); // for where the clipboard is refused
+    navigator.clipboard?.writeText(entry).then(() => copy.textContent = 'Copied', () => copy.textContent = 'Selected');
+  }, 'Copy');
+  return make('div', 'entry', text, copy);
+}
+
+const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}`;
+
+function unknownRow({function: id, kind, summary, cost, entry, remedy}) {
+  return make('div', 'finding',
+    make('div', 'label', functionLink(id), tag(kind, 'warn'), make('span', '', sentence(summary)),
+      make('span', 'muted cost', `${figure(cost, true)} bytes`)),
+    entry ? entryBox(entry) : make('div', 'muted', `No entry closes this: ${remedy}.`));
+}
+
+function assumptionRow({kind, meaning, functions}) {
+  return make('div', 'finding', make('div', 'label', tag(kind, 'info'), sentence(meaning)),
+    fill(make('div', 'names'), functions, 8, functionLink));
+}
+
+function showList(section, list, items, render) {
+  byID(section).hidden = !items;
+  fill(byID(list), items ?? [], 20, render);
+}
+
+function resultRow(id) {
+  const f = data.functions[id];
+  return button('row result', () => showFunction(id),
+    make('span', 'label', make('span', 'link name', f.name), f.place && make('span', 'muted', f.place)),
+    make('span', 'number', figure(f.frame, f.unsized)), make('span', 'number', figure(f.total, f.unknown)));
+}
+
+let searchTexts;
+
+// search lists an exact name first, and then the deepest functions that have every word.
+function search() {
+  const query = byID('search').value.trim().toLowerCase(), words = query.split(/\s+/);
+  byID('results').hidden = !query;
+  if (!query) return byID('result-list').replaceChildren();
+  searchTexts ??= data.functions.map(f => [f.name, f.symbol, f.place].join('\n').toLowerCase());
+  const exact = id => searchTexts[id].startsWith(`${query}\n`);
+  const found = [...searchTexts.keys()].filter(id => words.every(word => searchTexts[id].includes(word)))
+    .sort((a, b) => exact(b) - exact(a) || data.functions[b].total - data.functions[a].total);
+  byID('results-count').textContent = `${number(found.length)} of the ${count(searchTexts.length, 'function')} that the roots reach`;
+  fill(byID('result-list'), found, 8, resultRow);
+}
+
+byID('search').addEventListener('input', search);
+byID('search').addEventListener('keydown', event => {
+  if (event.key === 'Enter') byID('result-list').firstChild?.click();
+});
+showRoots();
+showList('unknown', 'unknowns', data.unknowns, unknownRow);
+showList('assumed', 'assumptions', data.assumptions, assumptionRow);
+showList('noted', 'notes', data.notes, note => make('div', 'finding', note));
