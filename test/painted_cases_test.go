@@ -26,8 +26,25 @@ func TestPaintedCases(t *testing.T) {
 		"clang -Oz -mllvm -enable-machine-outliner")
 	withPainters(t, anyTarget, builds, func(p painter) {
 		p.buildOwnCases()
-		p.check()
+		runs := p.check()
+		if strings.HasSuffix(p.build, "-O2") {
+			p.Do("llvm-strip -o stripped prog")
+			p.compare(withoutSymbols(runs), "stripped", "")
+		}
 	})
+}
+
+// withoutSymbols says what is wanted of a stripped file. Nothing in it tells where a table of functions ends.
+func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
+	for _, r := range runs {
+		if strings.HasPrefix(r.name, "table_") {
+			r.want = "covered"
+		}
+		r.name = fmt.Sprintf("sub_%x", r.address&^1)
+		r.label += "(" + r.name + ")"
+		stripped = append(stripped, r)
+	}
+	return stripped
 }
 
 func onLinux(t paintedTarget) bool { return t.linux }
@@ -48,6 +65,14 @@ func TestPaintedLibraries(t *testing.T) {
 		p.compile("library.c")
 		p.linkWithLibc("library.o")
 		p.check()
+	})
+}
+
+func TestPaintedSnprintf(t *testing.T) {
+	withPainters(t, paintedTarget.thumb, []string{"gcc -O2"}, func(p painter) {
+		p.compile("snprintf.c")
+		p.linkWithLibc("snprintf.o")
+		p.compare(p.run(), "prog", string(p.Read("snprintf.toml")))
 	})
 }
 

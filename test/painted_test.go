@@ -62,9 +62,9 @@ func anyTarget(paintedTarget) bool { return true }
 // painter builds and runs programs for one target with one compiler.
 type painter struct {
 	shell
-	target  paintedTarget
-	build   string // "gcc" or "clang", then flags
-	common  shell  // holds the objects that all builds for the target share
+	target paintedTarget
+	build  string // "gcc" or "clang", then flags
+	common shell  // holds the objects that all builds for the target share
 }
 
 func usualBuilds() []string {
@@ -154,6 +154,7 @@ func (p painter) linkWithLibc(args string) {
 //	unknown:KIND  that verdict, with a reason of that kind
 type paintedRun struct {
 	name, want string
+	label      string // for messages
 	address    uint64
 	bytes      int64
 }
@@ -165,6 +166,7 @@ func (p painter) run() (runs []paintedRun) {
 		if _, err := fmt.Sscan(line, &r.name, &r.address, &r.bytes, &r.want); err != nil {
 			p.t.Fatalf("the harness printed %q: %v", line, err)
 		}
+		r.label = r.name
 		runs = append(runs, r)
 	}
 	if len(runs) == 0 {
@@ -199,23 +201,23 @@ func (s shell) stackFigures(args string) (report stackFigures) {
 	return report
 }
 
-// check runs prog and holds innards against every case. The configuration says only
-// that the cases are roots, which keeps the harness's pointers to them from counting.
+// check runs prog and holds innards against every case.
 func (p painter) check() []paintedRun {
 	p.t.Helper()
 	runs := p.run()
-	var config strings.Builder
-	for _, r := range runs {
-		fmt.Fprintf(&config, "[roots.%s]\n", r.name)
-	}
-	p.Write("innards.toml", config.String())
-	p.compare(runs, "prog")
+	p.compare(runs, "prog", "")
 	return runs
 }
 
-func (p painter) compare(runs []paintedRun, args string) {
+// compare analyzes a file. To the configuration it adds that the cases are roots,
+// which keeps the harness's pointers to them from counting.
+func (p painter) compare(runs []paintedRun, file, config string) {
 	p.t.Helper()
-	roots := p.stackFigures(args).Roots
+	for _, r := range runs {
+		config += "[roots." + r.name + "]\n"
+	}
+	p.Write(file+".toml", config)
+	roots := p.stackFigures("--config " + file + ".toml " + file).Roots
 	for _, r := range runs {
 		i := slices.IndexFunc(roots, func(root stackFigure) bool { return root.Name == r.name })
 		if i < 0 {
@@ -223,7 +225,7 @@ func (p painter) compare(runs []paintedRun, args string) {
 		} else if fault := r.fault(roots[i], p.target.unseenBytes()); fault != "" {
 			root := roots[i]
 			p.t.Errorf("%s: %s: it used %d, and innards says %d, %s\npath %v, assumptions %v, unknowns %v",
-				r.name, fault, r.bytes, root.Bytes, root.Verdict, root.Path, root.Assumptions, root.Unknowns)
+				r.label, fault, r.bytes, root.Bytes, root.Verdict, root.Path, root.Assumptions, root.Unknowns)
 		}
 	}
 	if p.t.Failed() {
