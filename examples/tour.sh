@@ -36,3 +36,22 @@ say 'Close the hole that was shown above, and see what that changes.'
 run "sed -e '/uint32_t evictions/d' -e 's/uint32_t hits;/uint32_t hits, evictions;/' cache.h > new.h && mv new.h cache.h"
 run 'cc -g -o cache.v2 cache.c main.c'
 run "innards ctf diff cache.v1 cache.v2 || [ \$? = 3 ]"
+
+say 'Machine code alone gives the most stack that a function can use, or the reason why that is unknown.'
+run 'innards stack -e cache_new cache.v2'
+
+have() { command -v "$1" > /dev/null; }
+if have arm-none-eabi-gcc && [ -f "$(arm-none-eabi-gcc -print-file-name=libm.a)" ]; then
+	cp -R "$top/examples/firmware" .
+	say 'In firmware for a Cortex-M3, that covers newlib, a table of commands and nested interrupts.'
+	run 'make -s -B -C firmware'
+	run "innards stack --config firmware/innards.toml firmware/firmware.elf | sed '/^Worst path/,\$d'"
+	if have qemu-system-arm; then
+		say 'On an emulated board, a short test uses a third of that. Three million samples later, sin needs far more.'
+		run 'make -s -C firmware run < /dev/null | grep used'
+	else
+		say 'With qemu-system-arm installed, the tour would also run it.'
+	fi
+else
+	say 'With arm-none-eabi-gcc and newlib installed, the tour would also bound the firmware in examples/firmware.'
+fi

@@ -9,7 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/testkit"
 )
 
-// runFirmware builds examples/firmware, runs it on the emulated board, and returns the stack usage that it prints.
+// runFirmware builds examples/firmware, runs it on the emulated board, and returns the last stack usage that it prints.
 func (s shell) runFirmware() (used int64) {
 	s.t.Helper()
 	testkit.Tool(s.t, "arm-none-eabi-gcc")
@@ -19,8 +19,8 @@ func (s shell) runFirmware() (used int64) {
 	}
 	output := s.Do("timeout 60 make -B run")
 	wantContains(s.t, output, "alarms 4")
-	_, report, _ := strings.Cut(output, "stack: used ")
-	if _, err := fmt.Sscan(report, &used); err != nil {
+	reports := strings.Split(output, "stack: used ")
+	if _, err := fmt.Sscan(reports[len(reports)-1], &used); err != nil {
 		s.t.Fatalf("no stack usage in:\n%s", output)
 	}
 	return used
@@ -37,20 +37,22 @@ func TestFirmwareStaysWithinItsBound(t *testing.T) {
 			t.Errorf("%s is %s, want bound: %v %v", root.Name, root.Verdict, root.Assumptions, root.Unknowns)
 		}
 	}
-	// The script interrupts a command with a handler, so no root's figure is enough by itself.
-	if used <= bytes["Reset_Handler"] {
-		t.Errorf("the run used %d, which shows no interrupt on top of %d", used, bytes["Reset_Handler"])
-	}
 
 	const exceptionFrame = 8*4 + 4
-	timers := []int64{bytes["TIMER0_IRQHandler"], bytes["TIMER1_IRQHandler"]}
-	sum := bytes["Reset_Handler"] + 2*bytes["Fault_Handler"] + bytes["GPIO0_IRQHandler"] + max(timers[0], timers[1]) + 4*exceptionFrame
+	nested := func(handler string) int64 { return exceptionFrame + bytes[handler] }
+	faults := 2 * nested("Fault_Handler") // NMI and hard fault
+	sum := bytes["Reset_Handler"] + nested("TIMER0_IRQHandler") + nested("GPIO0_IRQHandler") + faults
 	if total := report.MainStack; total.Verdict != "assumed" || total.Bytes != sum || total.Bytes < used {
 		t.Errorf("the main stack is %d, %s; want %d, assumed, and no less than the run's %d", total.Bytes, total.Verdict, sum, used)
 	}
 
+	// The script runs the worst handler's worst path on top of the largest command, and raises no fault.
+	if ran := sum - faults; used <= bytes["TIMER0_IRQHandler"] || ran-used > used/5 {
+		t.Errorf("the run used %d, which is far from the %d that it could reach", used, ran)
+	}
+
 	s.Write("no-priorities.toml", "")
-	sum += min(timers[0], timers[1]) + exceptionFrame
+	sum += nested("TIMER1_IRQHandler")
 	if total := s.stackFigures("--config no-priorities.toml firmware.elf").MainStack; total.Verdict != "bound" || total.Bytes != sum {
 		t.Errorf("with every handler nested, the main stack is %d, %s; want %d, bound", total.Bytes, total.Verdict, sum)
 	}

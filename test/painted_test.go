@@ -86,6 +86,7 @@ func withPainters(t *testing.T, wanted func(paintedTarget) bool, builds []string
 				t.Run(build, func(t *testing.T) {
 					p := painter{newShell(t), target, build, s}
 					p.copyPainted()
+					defer p.keepIfFailed()
 					test(p)
 				})
 			}
@@ -228,8 +229,11 @@ func (p painter) compare(runs []paintedRun, file, config string) {
 				r.label, fault, r.bytes, root.Bytes, root.Verdict, root.Path, root.Assumptions, root.Unknowns)
 		}
 	}
+}
+
+// keepIfFailed puts the sources and programs where go test -artifacts keeps them.
+func (p painter) keepIfFailed() {
 	if p.t.Failed() {
-		// go test -artifacts keeps these.
 		_ = os.CopyFS(filepath.Join(p.t.ArtifactDir(), strings.ReplaceAll(p.t.Name(), "/", "_")), os.DirFS(p.Root))
 	}
 }

@@ -54,6 +54,7 @@ static const struct command {
 	void (*run)(int argument);
 } commands[] = {
 	{"sample", cmd_sample},
+	{"skip", sensor_skip},
 	{"status", cmd_status},
 	{"log", cmd_log},
 	{"stack", cmd_stack},
@@ -74,7 +75,8 @@ static void execute(const char *line)
 
 int main(void)
 {
-	static const char *const script[] = {"sample 20", "status", "log 8", "stack"};
+	/* sin needs far more stack for a large argument, which a short test would never see. */
+	static const char *const script[] = {"sample 20", "status", "log 8", "stack", "skip 3000000", "log 8", "stack"};
 	uart_start();
 	sensor_start();
 	for (size_t i = 0; i < sizeof script / sizeof *script; i++) {

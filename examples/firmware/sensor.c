@@ -25,6 +25,11 @@ void sensor_sample(void)
 	irq_raise(TIMER0_IRQ);
 }
 
+void sensor_skip(int count)
+{
+	samples += count;
+}
+
 void TIMER0_IRQHandler(void)
 {
 	int level = 1000 * sin(samples * 0.4);
