@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -59,7 +60,7 @@ const top = `<!doctype html>
 // Write writes the page.
 func (p Page) Write(out io.Writer) error {
 	w := bufio.NewWriterSize(out, 1<<16) // keeps its first error for Flush
-	style, script := shellStyle+p.Style, shellScript+p.Script
+	style, script := asParsed(shellStyle+p.Style), asParsed(shellScript+p.Script)
 	_, _ = fmt.Fprintf(w, top, digest(style), digest(script), text(p.Title), text(p.Subject), text(p.SearchHint), style, p.Body)
 	// The encoder writes "<" as an escape, so no string can end the element.
 	if err := json.NewEncoder(w).Encode(p.Data); err != nil {
@@ -70,6 +71,9 @@ func (p Page) Write(out io.Writer) error {
 }
 
 func text(s string) string { return html.EscapeString(status.Printable(s)) }
+
+// asParsed gives a source the line ends that a browser takes its digest of, whatever the checkout had.
+func asParsed(source string) string { return strings.ReplaceAll(source, "\r\n", "\n") }
 
 func digest(source string) string {
 	sum := sha256.Sum256([]byte(source))

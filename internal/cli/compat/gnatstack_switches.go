@@ -154,7 +154,9 @@ func (s *gnatstackSwitches) setValue(name, value string) (err error) {
 	case "-c", "-d", "-u", "-l":
 		err = s.setNumber(name, value)
 	case "-o":
-		s.SortByName, err = value == "a", checkLetters(value, "as")
+		if s.SortByName = value == "a"; value != "a" && value != "s" {
+			err = fmt.Errorf("%q is not s or a", value)
+		}
 	case "-W":
 		s.Details, err = s.Details+value, checkLetters(value, "acuei")
 	case "-t":

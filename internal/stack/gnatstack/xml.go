@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -48,9 +49,13 @@ func set[T any](x *xmlWriter, tag, itemTag string, items []T, content func(T)) {
 	})
 }
 
-// scalar leaves it to line to escape the characters that XML cannot hold.
 func (x *xmlWriter) scalar(tag, kind string, value any) {
-	x.line(`%s<%s type="%s"><value>%s</value></%[2]s>`, x.indent, tag, kind, html.EscapeString(fmt.Sprint(value)))
+	x.line(`%s<%s type="%s"><value>%s</value></%[2]s>`, x.indent, tag, kind, xmlText(fmt.Sprint(value)))
+}
+
+// xmlText replaces the two characters that XML cannot hold and that line does not escape.
+func xmlText(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(html.EscapeString(text), "\ufffe", `\ufffe`), "\uffff", `\uffff`)
 }
 
 func (x *xmlWriter) global() {
