@@ -14,7 +14,7 @@ func (w *Walker) offsetBy(v value, n uint64, f flags) value {
 			return between(lo, hi, v.stride, v.flags&(address|checked)|f)
 		}
 	case indexed:
-		return value{kind: indexed, lo: (v.lo + n) & w.mask, stride: v.stride, flags: v.flags&(address|forward) | f}
+		return value{kind: indexed, lo: (v.lo + n) & w.mask, stride: v.stride, flags: v.flags&(address|backward|stepped) | f}
 	case choice:
 		return w.mapChoice(v, 0, n)
 	case hint:
@@ -66,9 +66,9 @@ func (w *Walker) add(a, b value) value {
 			return between(a.lo+b.lo, hi, gcd(a.stride, b.stride), (a.flags|b.flags)&address|a.flags&b.flags&checked)
 		}
 	case a.kind == indexed && (b.kind == indexed || b.kind == number && b.lo == 0 && !b.has(address)):
-		return value{kind: indexed, lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride), flags: a.flags & b.vague().flags}
+		return value{kind: indexed, lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride), flags: a.vague().flags | b.vague().flags}
 	}
-	return value{flags: a.vague().flags & b.vague().flags}
+	return value{flags: a.vague().flags | b.vague().flags}
 }
 
 // addToHint indexes a jump table, or adds its base to an entry.
@@ -94,7 +94,7 @@ func (w *Walker) indexStack(base, index value) value {
 	base.flags |= inexact
 	if index = w.asNumber(index); index.kind == number && w.signed(index.lo) <= w.signed(index.hi) {
 		base.lo += uint64(min(w.signed(index.lo), 0))
-	} else if !index.isForward() {
+	} else if index.vague().flags != 0 {
 		base.flags |= falling
 	}
 	return base
@@ -114,6 +114,8 @@ func (w *Walker) subtract(a, b value) value {
 		return between(a.lo-b.hi, a.lo-b.lo, b.stride, a.flags&address|b.flags&checked)
 	case a.isConstant() && a.has(address):
 		return value{kind: indexed, lo: a.lo, stride: 1, flags: address}
+	case a.isConstant() && w.signed(a.lo) <= 0:
+		return value{flags: backward}
 	}
 	return value{}
 }
@@ -159,13 +161,15 @@ func (w *Walker) multiply(v value, by uint64) value {
 			step = 1
 		}
 		product = between(v.lo*by, v.hi*by, step*by, v.flags&checked)
+	case by >= wide && by&(by-1) == 0:
+		return between(0, w.mask&-by, by, 0) // on its way to being shifted right again
 	case by >= wide:
 		return value{}
 	case v.kind == indexed:
 		if v.stride >= wide {
 			return value{}
 		}
-		product = value{kind: indexed, lo: v.lo * by & w.mask, stride: v.stride * by, flags: v.flags & forward}
+		product = value{kind: indexed, lo: v.lo * by & w.mask, stride: v.stride * by, flags: v.flags & (backward | stepped)}
 	default:
 		product = value{kind: indexed, stride: by, flags: v.vague().flags}
 	}
@@ -180,7 +184,7 @@ func (w *Walker) and(a, b value) value {
 		a, b = b, a
 	}
 	if !b.isConstant() {
-		return value{flags: a.vague().flags | b.vague().flags}
+		return value{}
 	}
 	mask := b.lo
 	unit := -mask & w.mask
@@ -226,6 +230,10 @@ func (w *Walker) or(a, b value) value {
 		return b
 	case a.kind == stack:
 		return stackAt(a.offset(), a.flags|inexact)
+	case a.kind == number && b.kind == number && a.hi < wide && b.hi < wide:
+		all := a.lo | a.stride | b.lo | b.stride
+		step := all & -all
+		return between(0, (a.hi+b.hi)&-step, step, 0)
 	}
 	return value{}
 }
@@ -279,8 +287,8 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 		}
 	}
 	low := anyOfSize(size, signed)
-	if signed && size == 4 {
-		low.flags = v.vague().flags
+	if size == 4 && v.vague().flags != 0 {
+		low = value{flags: backward}
 	}
 	if v.times == 1 && (v.view == 0 || v.view >= size) && v.kind < stack {
 		low.name, low.times, low.view = v.name, 1, size
@@ -293,13 +301,10 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 
 // anyOfSize is an unknown number of fewer bytes than a register has.
 func anyOfSize(size uint8, signed bool) value {
-	switch {
-	case signed:
+	if signed {
 		return value{}
-	case size < 4:
-		return between(0, ones(size), 1, 0)
 	}
-	return value{flags: forward}
+	return between(0, ones(size), 1, 0)
 }
 
 func (w *Walker) signed(n uint64) int64 { return signExtend(n, w.word) }

@@ -14,6 +14,9 @@ type choiceStep struct {
 // Entry returns the address that entry i gives, with any CodeBit.
 func (t *Table) Entry(p Program, i uint64, wordSize int) (uint64, bool) {
 	n, ok := p.TableEntry(t.Start+i*t.Stride, int(t.size))
+	if ok && t.through && n != 0 {
+		n, ok = p.TableEntry(n+t.field, wordSize)
+	}
 	return t.address(i, n, uint8(wordSize)), ok
 }
 

@@ -29,8 +29,12 @@ func (w *Walker) comparisonOf(s *state) *comparison {
 }
 
 // decide evaluates a comparison of two stack addresses.
-func (c *comparison) decide(when insn.Cond) (holds, decided bool) {
-	if c.size == 0 || !c.left.isSlot() || !c.right.isSlot() || c.left.flags != c.right.flags || when >= insn.Sometimes {
+// The stack pointer may be held against an aligned limit, which is then taken to be as low as it can be.
+func (c *comparison) decide(when insn.Cond, sp *value) (holds, decided bool) {
+	if c.size == 0 || !c.left.isSlot() || !c.right.isSlot() || when >= insn.Sometimes {
+		return false, false
+	}
+	if c.left.flags != c.right.flags && (when <= insn.NotEqual || c.left != *sp || sp.has(realigned)) {
 		return false, false
 	}
 	const middle = 1 << 62

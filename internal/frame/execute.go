@@ -140,6 +140,7 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 	switch {
 	case v.kind == stack:
 		w.nameStack(s, &v)
+		w.exposesFrame = w.exposesFrame || op.Dst < insn.T0 && (!w.FramePointers.Has(op.Dst) || op.A != w.SP && op.A != op.Dst)
 	case op.Dst < insn.T0 && (v.kind == number || v.kind == hint) && v.lo == v.hi && v.name == 0:
 		w.formReference(op.Dst, &v)
 	}

@@ -28,6 +28,10 @@ type findings struct {
 	deadEnds       []uint64 // no-ops through which the function may only seem to run into the next
 	mayBeNoReturn  bool     // there was trouble of a kind that follows a call which never returns
 
+	uncheckedTables []Range // as far as they were read
+	exposesFrame    bool    // by putting a stack address in an ordinary register, or indexing one
+	forgotPointer   bool    // to constant memory, as it was kept in the frame
+
 	atJump, atCall snapshot // the deepest jump that could not be followed, and the deepest call
 }
 
@@ -38,10 +42,11 @@ type seen[T any] struct {
 }
 
 func (f *findings) reset(entry int64) {
-	f.result, f.calls, f.sites, f.references, f.returned = Result{}, f.calls[:0], f.sites[:0], f.references[:0], f.returned[:0]
-	f.deadEnds = nil
-	f.deepest, f.lowestNamed, f.isLeaf, f.lastCaller, f.copied = entry, entry, true, 0, 0
-	f.returnsUnknown, f.mayBeNoReturn, f.atJump.isSet, f.atCall.isSet = false, false, false, false
+	*f = findings{
+		calls: f.calls[:0], sites: f.sites[:0], references: f.references[:0], returned: f.returned[:0],
+		deepest: entry, lowestNamed: entry, isLeaf: true,
+		atJump: snapshot{state: state{slots: f.atJump.slots}}, atCall: snapshot{state: state{slots: f.atCall.slots}},
+	}
 }
 
 // position is the current instruction, or the call through which the function came to it.

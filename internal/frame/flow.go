@@ -20,7 +20,7 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 		return w.take(s, next)
 	}
 	c := w.comparisonOf(s)
-	if holds, decided := c.decide(in.When); decided {
+	if holds, decided := c.decide(in.When, &s.regs[w.SP]); decided {
 		s.probing = true
 		return !holds || w.finishProbing(s, c) || w.take(s, next)
 	}
@@ -324,5 +324,3 @@ func (w *Walker) fallOut(s *state, at uint64) {
 	}
 	w.transfer(s, at)
 }
-
-func (w *Walker) isCut(call uint64) bool { return len(w.cuts) > 0 && slices.Contains(w.cuts, call) }

@@ -125,12 +125,17 @@ type Table struct {
 	Start  uint64
 	Stride uint64
 	Count  uint64 // 0 if nothing limits the index
+	// Stepped says that a loop reads the entries from Start on. Otherwise Start may lie
+	// outside the table, where a compiler folded a part of the index into it.
+	Stepped bool
 
 	size     uint8 // of an entry; 0 for the lone constant add
 	signed   bool
 	checked  bool // Count comes from a comparison, not from the width of the index
 	doubtful bool // Start comes from a hint
 	relative bool // an entry counts from its own address
+	through  bool // an entry points at a structure, whose word at field is what counts
+	field    uint64
 	shift    uint8
 	add      uint64
 }

@@ -26,7 +26,7 @@ func (w *Walker) jumpIndirectly(s *state, to *value) {
 	case to.kind == number && to.count() <= maxJumpTable && w.isLabel(to.lo&^w.CodeBit):
 		for at := to.lo; at <= to.hi; at += to.stride {
 			if w.isLabel(at &^ w.CodeBit) {
-				w.branch(s, at)
+				w.branch(s, at, true)
 			}
 		}
 		w.jumpSomewhere(s)
@@ -45,7 +45,7 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 	if t.isConstant() {
 		inside := w.isLabel(t.add &^ w.CodeBit)
 		if inside {
-			w.branch(s, t.add)
+			w.branch(s, t.add, false)
 		}
 		return inside
 	}
@@ -61,22 +61,25 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 		first = 0
 	}
 	// A table among the code ends where the first of its targets after it starts.
-	end := ^uint64(0)
+	read, end := Range{t.Start + first*t.Stride, 0}, ^uint64(0)
 	for i := first; i < count; i++ {
 		at := t.Start + i*t.Stride
 		to, ok := w.entry(t, i)
-		if !t.checked && (at >= end || i > first && w.startsOtherTable(at) || !w.isLabel(to) && !w.isEnd(to)) || !ok {
+		if !ok || !t.checked && (at >= end || at > read.Start && w.startsSomething(at) || !w.mayBeCase(s, to)) {
 			break
 		}
-		if to > at {
+		if read.End = at + 1; to > at {
 			end = min(end, to)
 		}
 		if p := partAmong(w.parts, at); p != nil {
 			p.mark(Range{at, at + uint64(t.size)}, literal)
 		}
 		if !w.isEnd(to) {
-			w.branch(s, to)
+			w.branch(s, to, !t.checked)
 		}
+	}
+	if !t.checked {
+		w.uncheckedTables = append(w.uncheckedTables, read)
 	}
 	if !t.checked || t.doubtful {
 		w.jumpSomewhere(s)
@@ -84,7 +87,20 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 	return true
 }
 
+// mayBeCase tells an entry of a table from the bytes that follow its end.
+func (w *Walker) mayBeCase(s *state, to uint64) bool {
+	if !w.isLabel(to) {
+		return w.isEnd(to)
+	}
+	p := partAmong(w.parts, to)
+	return p.heads[to-p.Start] == 0 || w.startsBlockAt(p, to, &s.regs[w.SP])
+}
+
 func (w *Walker) entry(t *Table, i uint64) (uint64, bool) {
+	if t.through {
+		n, ok := t.Entry(w.program, i, w.WordSize)
+		return n &^ w.CodeBit, ok
+	}
 	n, ok := w.tableEntry(t.Start+i*t.Stride, t.size)
 	return t.address(i, n, w.word) &^ w.CodeBit, ok
 }
@@ -109,13 +125,15 @@ func (w *Walker) isEnd(address uint64) bool {
 	return w.ownPart(address) == nil && w.ownPart(address-1) != nil
 }
 
-func (w *Walker) startsOtherTable(address uint64) bool {
-	return slices.ContainsFunc(w.choices, func(list []Table) bool { return len(list) > 0 && list[len(list)-1].Start == address })
+func (w *Walker) startsSomething(address uint64) bool {
+	_, found := slices.BinarySearch(w.hindsight.references, address)
+	return found
 }
 
 // branch is transfer for one of several targets.
-func (w *Walker) branch(s *state, to uint64) {
+func (w *Walker) branch(s *state, to uint64, guessed bool) {
 	w.branched.copyFrom(s)
+	w.branched.guessed = s.guessed || guessed
 	w.transfer(&w.branched, to&^w.CodeBit)
 }
 
@@ -137,8 +155,12 @@ func (w *Walker) jumpToLabels(s *state) (found bool) {
 }
 
 func (w *Walker) startsBlockAt(p *part, at uint64, sp *value) bool {
-	head := p.heads[at-p.Start]
-	return head != 0 && w.blocks[head].regs[w.SP] == *sp
+	for i := p.heads[at-p.Start]; i != 0; i = w.blocks[i].sibling {
+		if w.blocks[i].regs[w.SP] == *sp {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *Walker) tailSite(s *state, to *value) {

@@ -76,13 +76,14 @@ func (w *Walker) joinNameless(a, b value, walks int) value {
 	case a.kind == narrow && b.kind == narrow && a.stride == b.stride && walks < maxGrowth:
 		return value{kind: narrow, lo: min(a.lo, b.lo), hi: max(a.hi, b.hi), stride: a.stride}
 	case a.kind == indexed && stepsFrom(&a, &b):
-		a.flags &^= forward &^ b.vague().flags
+		if a.flags |= b.vague().flags; b.kind == indexed && !b.has(stepped) {
+			a.flags &^= stepped
+		}
 		return a
 	case a.kind == number && b.kind == indexed && stepsFrom(&b, &a):
-		b.flags &^= forward &^ a.vague().flags
 		return b
 	}
-	return value{flags: a.vague().flags&b.vague().flags | (a.flags|b.flags)&dropped}
+	return value{flags: a.vague().flags | b.vague().flags | (a.flags|b.flags)&dropped}
 }
 
 // isCode reports whether v is one address of code. Such values are kept apart, as a range would take in the code between.
@@ -101,27 +102,24 @@ func joinStack(a, b value, walks int) value {
 	return stackAt(min(a.offset(), b.offset()), f)
 }
 
-// joinNumbers lets a range grow for one turn of a loop. A pointer that then still
-// climbs through a constant table keeps its start and its step.
+// joinNumbers does not let a range grow with each turn of a loop. A counter that climbs keeps its start and its step.
+// So does a pointer into a constant table, once a second turn has shown that it does not just move to another table.
 func (w *Walker) joinNumbers(a, b value, walks int) value {
+	const maxStep = 4096
 	all := span(&a, &b)
-	climbs := all.lo == a.lo
 	switch {
-	case walks == 0, climbs && all.hi == a.hi && all.stride == a.stride:
+	case a.isConstant() && w.signed(a.lo) <= 0 && w.signed(b.lo) < w.signed(a.lo) && walks > 0:
+		return value{flags: backward}
+	case walks == 0, all.lo == a.lo && all.hi == a.hi && all.stride == a.stride:
 		return all
-	case !climbs:
-		if w.signed(all.lo) >= 0 && w.signed(all.hi) >= 0 && all.hi < wide {
-			return value{flags: forward}
-		}
+	case all.lo != a.lo || all.stride > maxStep:
 		return value{}
-	case !w.program.Holds(a.lo, !a.has(address)):
-		return all.vague()
-	case a.isConstant():
+	case a.isConstant() && w.program.Holds(a.lo, !a.has(address)):
 		return all
-	case all.stride == a.stride && all.hi == a.hi+a.stride:
-		return value{kind: indexed, lo: a.lo, stride: a.stride, flags: all.flags&address | all.vague().flags}
+	case a.isConstant() && b.isConstant(), all.stride == a.stride && all.hi == a.hi+a.stride:
+		return value{kind: indexed, lo: a.lo, stride: all.stride, flags: all.flags&address | stepped}
 	}
-	return all.vague()
+	return value{}
 }
 
 // span returns the least range that holds two ranges.

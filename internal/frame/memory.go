@@ -46,8 +46,7 @@ func (w *Walker) loadSlot(s *state, offset int64, size uint8) value {
 		w.giveName(&old.value)
 		return old.value
 	}
-	// Unoptimized code keeps its indexes in the frame, and names an array by its start.
-	v := value{flags: forward}
+	var v value
 	if old == nil {
 		w.giveName(&v)
 		s.remember(slot{value: v, offset: offset, size: size})
@@ -73,7 +72,7 @@ func (w *Walker) loadConstant(at *value, size uint8, signed bool) (value, bool) 
 	}
 	w.refer(at.lo)
 	table := Table{Start: at.lo, Stride: at.stride, size: size, signed: signed && size < w.word, doubtful: at.kind == hint}
-	if at.kind != indexed && at.count() <= wide {
+	if table.Stepped = at.kind == indexed && at.has(stepped); at.kind != indexed && at.count() <= wide {
 		table.Count, table.checked = at.count(), at.has(checked)
 	}
 	return w.chooseAmong([]Table{table}), true
@@ -82,17 +81,18 @@ func (w *Walker) loadConstant(at *value, size uint8, signed bool) (value, bool) 
 // loadEach reads through a choice of addresses.
 func (w *Walker) loadEach(at *value, size uint8, signed bool) (all value, ok bool) {
 	for i, t := range w.choices[at.lo] {
-		if !t.isConstant() {
-			span := w.asNumber(*at)
-			if span.kind != number {
+		var v value
+		if t.size == w.word && size == w.word && t.shift == 0 && !t.through && !t.relative {
+			t.through, t.field, t.add = true, t.add, 0
+			v = w.chooseAmong([]Table{t})
+		} else {
+			from := w.asNumber(w.chooseAmong([]Table{t}))
+			if from.kind != number {
 				return value{}, false
 			}
-			return w.loadConstant(&span, size, signed)
-		}
-		from := constant(t.add, address)
-		v, ok := w.loadConstant(&from, size, signed)
-		if !ok {
-			return value{}, false
+			if v, ok = w.loadConstant(&from, size, signed); !ok {
+				return value{}, false
+			}
 		}
 		if i == 0 {
 			all = v
@@ -131,6 +131,7 @@ func (w *Walker) store(s *state, op *insn.Op) {
 	if at.kind == stack {
 		w.writeStack(s, &at)
 	}
+	w.exposesFrame = w.exposesFrame || s.regs[op.Dst].kind == stack || at.kind == stack && (!at.isSlot() || op.Size == 0)
 	if !at.isSlot() || op.Size == 0 {
 		w.distrustMemory(s)
 		return

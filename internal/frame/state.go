@@ -104,11 +104,15 @@ func (s *state) remember(added slot) {
 
 // distrustMemory allows for a write through a pointer, by this code, a callee or an interrupt.
 func (w *Walker) distrustMemory(s *state) {
-	s.lastLoad = loaded{}
+	if s.lastLoad = (loaded{}); w.hindsight.isPrivate {
+		return
+	}
 	kept := s.slots[:0]
 	for _, old := range s.slots {
 		if v := &old.value; v.isConstant() && !v.has(resumption) && w.program.Holds(v.lo, !v.has(address)) {
-			*v = v.nameless().withKind(hint)
+			*v, w.forgotPointer = v.nameless().withKind(hint), true
+		} else if v.kind == choice {
+			w.forgotPointer = true
 		}
 		if old.isStrong() {
 			if old.value.kind == stack {

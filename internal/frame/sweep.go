@@ -62,20 +62,3 @@ func (w *Walker) guess(from *state, p *part, at uint64) {
 	w.reach(s, p, at)
 	w.drain()
 }
-
-// suspects returns the calls that are followed by code which other paths reach at another depth.
-// Compilers do that only after a call that never returns.
-func (w *Walker) suspects() (calls []uint64) {
-	for _, b := range w.blocks[1:] {
-		if !b.from.afterCall || slices.Contains(calls, b.from.at) {
-			continue
-		}
-		for i := b.part.heads[b.start-b.part.Start]; i != 0; i = w.blocks[i].sibling {
-			if other := w.blocks[i]; !other.from.afterCall && other.inlined == b.inlined && other.regs[w.SP] != b.regs[w.SP] {
-				calls = append(calls, b.from.at)
-				break
-			}
-		}
-	}
-	return calls
-}

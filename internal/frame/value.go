@@ -33,8 +33,9 @@ type flags uint8
 const (
 	address    flags = 1 << iota // formed the way addresses are
 	checked                      // limited by a comparison
-	forward                      // taken not to be negative
+	backward                     // seen to be negated, or to count down through zero
 	resumption                   // the return address of a call that is being walked
+	stepped                      // an indexed value that a loop advances, so that lo is one that it really has
 	dropped                      // it was known before a call, which may not really change it
 	signedView                   // the view is extended with its sign
 )
@@ -87,21 +88,10 @@ func (v *value) count() uint64 {
 	return (v.hi-v.lo)/v.stride + 1
 }
 
-// isForward reports whether v can serve as an index that does not go below its base.
-func (v *value) isForward() bool {
-	switch v.kind {
-	case number:
-		return int64(v.lo) >= 0 && int64(v.hi) >= 0
-	case unknown, narrow, indexed:
-		return v.has(forward)
-	}
-	return false
-}
-
-// vague forgets all about v but whether it is forward.
+// vague forgets all about v but whether it is backward.
 func (v *value) vague() value {
-	if v.isForward() {
-		return value{flags: forward}
+	if v.kind == unknown || v.kind == indexed {
+		return value{flags: v.flags & backward}
 	}
 	return value{}
 }

@@ -15,12 +15,12 @@ type Walker struct {
 	pushed    int64  // by a call instruction
 	registers int
 
-	function *Function
-	cuts     []uint64 // calls that are taken never to return
-	parts    []*part  // the function's own, and then those borrowed from others
-	blocks   []*block // 0 is none
-	queue    []int32
-	decoded  []*decoded
+	function  *Function
+	hindsight hindsight
+	parts     []*part  // the function's own, and then those borrowed from others
+	blocks    []*block // 0 is none
+	queue     []int32
+	decoded   []*decoded
 
 	inlinings   []inlining // 0 is the function itself
 	choices     [][]Table  // 0 is the empty list
@@ -49,19 +49,22 @@ func NewWalker(c Convention, p Program) *Walker {
 
 // Walk follows every path from a function's entry.
 func (w *Walker) Walk(f *Function) Result {
-	w.function, w.cuts = f, nil
-	first := w.walk()
+	w.function, w.hindsight = f, hindsight{}
+	result := w.walk()
+	if w.gainHindsight(&result) {
+		result = w.walk()
+	}
 	if !w.mayBeNoReturn {
-		return first
+		return result
 	}
 	// A call that never returns, to a function that sometimes does, seems to fall into unrelated code.
-	if w.cuts = append(w.suspects(), w.deadEnds...); len(w.cuts) > 0 {
-		if second := w.walk(); !w.mayBeNoReturn {
-			second.Doubtful = true
-			return second
+	if w.hindsight.cuts = append(w.suspects(), w.deadEnds...); len(w.hindsight.cuts) > 0 {
+		if cut := w.walk(); !w.mayBeNoReturn {
+			cut.Doubtful = true
+			return cut
 		}
 	}
-	return first
+	return result
 }
 
 func (w *Walker) walk() Result {

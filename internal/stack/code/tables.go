@@ -1,6 +1,7 @@
 package code
 
 import (
+	"debug/elf"
 	"slices"
 	"strings"
 
@@ -69,8 +70,9 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	found.name = array.name
 	count, stride := t.Count, t.Stride
 	if inArray := (array.end() - t.Start + stride - 1) / stride; isArray && (count == 0 || count > inArray) {
-		count = inArray
-		found.functions = b.unreferencedAfter(array.end(), t)
+		if count = inArray; !t.Stepped {
+			found.functions = b.unreferencedAfter(array.end(), t)
+		}
 	}
 	for i := range count {
 		pointer, ok := t.Entry(b.program, i, b.word)
@@ -88,7 +90,7 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 // arrayAt returns the object that a table starts in, and whether the table starts in the first of several elements.
 func (b *builder) arrayAt(t frame.Table) (symbol, bool) {
 	if in := b.sectionAt(t.Start); in != nil && in.isArray() {
-		return symbol{name: in.Name, address: in.Address, size: in.Size}, t.Start-in.Address < t.Stride
+		return symbol{name: in.Name, address: in.Address, size: in.Size}, t.Stepped || t.Start-in.Address < t.Stride
 	}
 	object := b.symbols.objectAt(t.Start)
 	if object == nil {
@@ -96,7 +98,7 @@ func (b *builder) arrayAt(t frame.Table) (symbol, bool) {
 	}
 	// A label marks a list that the linker put together from many objects.
 	isList := slices.ContainsFunc(symbolsAt(b.symbols.labels, object.address), func(s symbol) bool { return b.marksList(&s) })
-	return *object, t.Start-object.address < t.Stride && object.size > t.Stride && !isList
+	return *object, (t.Stepped || t.Start-object.address < t.Stride) && object.size > t.Stride && !isList
 }
 
 // marksList tells the start of a list from the labels that every linker script leaves at the edges of sections.
@@ -105,11 +107,12 @@ func (b *builder) marksList(label *symbol) bool {
 	return !slices.ContainsFunc([]string{"text", "data", "exidx", "end"}, func(word string) bool { return strings.Contains(name, word) })
 }
 
-// unreferencedAfter returns the functions in the nearby objects that nothing points at. One of them may be the table that is really meant.
+// unreferencedAfter returns the functions in the nearby static objects that nothing points at.
+// Compilers drop the ones that are not used, so one of them may be the table that is really meant.
 func (b *builder) unreferencedAfter(end uint64, t frame.Table) (functions []graph.ID) {
 	for _, object := range b.symbols.objects[firstFrom(b.symbols.objects, end):firstFrom(b.symbols.objects, end+farthestTable)] {
 		if i, _ := slices.BinarySearch(b.referenced, object.address); i < len(b.referenced) && b.referenced[i] < object.end() ||
-			b.vectors != nil && object.address == b.vectors.start {
+			object.binding != elf.STB_LOCAL || b.vectors != nil && object.address == b.vectors.start {
 			continue
 		}
 		for i := (object.address - t.Start + t.Stride - 1) / t.Stride; t.Start+i*t.Stride < object.end(); i++ {

@@ -48,10 +48,13 @@ func (d *decoder) readRM(size uint8) insn.Reg {
 // assign emits an operation whose result goes to a numbered register. Results of one or two
 // bytes leave the rest of the register as it was, which is not modelled.
 func (d *decoder) assign(number uint8, kind insn.Kind, a, b insn.Reg, imm int64) {
-	if d.size < 4 || kind == insn.Clobber {
+	switch whole := registers[number&15]; {
+	case d.size < 4 && kind == insn.Add && a == insn.None && b == insn.None && imm == 0 && !d.isHighByte(number, d.size):
+		d.in.Do(insn.And, whole, whole, insn.None, -1<<(8*d.size), 8) // how gcc aligns to 256 or 65536
+	case d.size < 4 || kind == insn.Clobber:
 		d.clobber(d.whole(number))
-	} else {
-		d.in.Do(kind, registers[number&15], a, b, imm, d.size)
+	default:
+		d.in.Do(kind, whole, a, b, imm, d.size)
 	}
 }
 
