@@ -25,7 +25,7 @@ type findings struct {
 
 	returned       []Table
 	returnsUnknown bool
-	deadEnds       []uint64 // no-ops through which the function may only seem to run into the next
+	deadEnds       []uint64 // instructions through which the function may only seem to run on
 	mayBeNoReturn  bool     // there was trouble of a kind that follows a call which never returns
 
 	uncheckedTables []Range // as far as they were read
@@ -104,6 +104,7 @@ func (w *Walker) undecodable(s *state, p *part, at uint64) {
 
 func (w *Walker) conclude() Result {
 	r := w.result
+	r.Swept = w.atJump.isSet
 	if r.Frame = -w.deepest; w.isLeaf {
 		r.Frame = max(r.Frame, -w.lowestNamed)
 	}

@@ -299,6 +299,9 @@ func (w *Walker) land(s *state, from uint64) {
 func (w *Walker) mayResume(s *state, at uint64) bool {
 	p := w.part
 	if p.holds(at) {
+		if w.inst.MayStop || !p.Sized && w.program.Callee(at).Listed {
+			w.deadEnds = append(w.deadEnds, w.edge.at)
+		}
 		return !p.has(at, data|literal)
 	}
 	w.result.Doubtful = true

@@ -40,6 +40,8 @@ type Callee struct {
 	Entry     bool // the start of a function, in this file or another
 	Irregular bool // to be walked as a part of its caller
 	NoReturn  bool
+	Listed    bool        // as a function, by a symbol, a call or a pointer; an Entry may be only code that belongs to none
+	Nameless  bool        // so it may be a part of a function, and no function itself
 	Fresh     bool        // its call frame information says that it starts with no frame, so nothing with one falls into it
 	Keeps     insn.RegSet // the registers that a call leaves alone
 }
@@ -98,6 +100,8 @@ type Result struct {
 	FPU      bool
 	// Neighbours are the functions that a call at the end of the code was taken not to fall into.
 	Neighbours []uint64
+	// Swept says that a jump was taken to stay inside the function's parts.
+	Swept bool
 	// Doubtful says that knowing which callees never return could give a better result.
 	Doubtful bool
 	// ReliesOnCallees says the same of knowing which registers they leave alone.

@@ -90,7 +90,8 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 // mayBeCase tells an entry of a table from the bytes that follow its end.
 func (w *Walker) mayBeCase(s *state, to uint64) bool {
 	if !w.isLabel(to) {
-		return w.isEnd(to)
+		callee := w.program.Callee(to)
+		return w.isEnd(to) || callee.Listed && callee.Nameless && !callee.Fresh
 	}
 	p := partAmong(w.parts, to)
 	return p.heads[to-p.Start] == 0 || w.startsBlockAt(p, to, &s.regs[w.SP])

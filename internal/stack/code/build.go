@@ -69,6 +69,9 @@ func (b *builder) addFunctions() (functions []*routine) {
 		for _, t := range r.result.Troubles {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: troubleKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
 		}
+		if r.result.Swept && !r.sized && len(r.names) == 0 {
+			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.GuessedExtent, At: f.Place})
+		}
 		if r.a32 {
 			f.Reasons = []graph.Reason{{Kind: graph.Undecodable, At: f.Place, Detail: "A32 code"}}
 		}

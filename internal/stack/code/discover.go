@@ -39,11 +39,14 @@ func (p *program) discover(walked []*routine) bool {
 	p.addPointedAt(pointers)
 	for _, r := range walked {
 		for i, call := range r.result.Calls {
+			target := p.throughStub(call.Target)
+			isNew := r.callees[i] == nil && p.byEntry[target] == nil
 			if r.callees[i] == nil {
-				r.callees[i] = p.addRoutine(p.throughStub(call.Target), 0)
+				r.callees[i] = p.addRoutine(target, 0)
 			}
-			if callee := r.callees[i]; callee != nil && !r.pointedAt {
-				callee.pointedAt = false
+			// A jump from what may be the arm of a switch shows no more than the pointer to the arm did.
+			if callee := r.callees[i]; callee != nil {
+				callee.pointedAt = r.pointedAt && call.Tail && (isNew || callee.pointedAt)
 			}
 		}
 	}

@@ -47,7 +47,7 @@ func (p *program) Callee(address uint64) frame.Callee {
 	callee := p.ordinaryCallee()
 	if r := p.byEntry[address]; r != nil {
 		callee = r.callee
-		callee.Entry = r.parent == nil
+		callee.Entry, callee.Listed, callee.Nameless = r.parent == nil, true, len(r.names) == 0
 		return callee
 	}
 	target := p.throughStub(address)

@@ -35,6 +35,7 @@ const (
 	ClassHierarchy Kind = "class-hierarchy"
 	Prototype      Kind = "prototype"
 	AddressTaken   Kind = "address-taken"
+	GuessedExtent  Kind = "guessed-extent" // a jump is taken to stay inside a function whose end nothing states
 	UnpatchedCode  Kind = "unpatched-code" // the file rewrites its own code when it runs
 )
 

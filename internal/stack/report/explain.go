@@ -39,6 +39,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.ClassHierarchy, "dispatching calls reach only the types in the input"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
 		{graph.AddressTaken, "indirect calls reach only functions whose address is taken, less the roots"},
+		{graph.GuessedExtent, "in code with no symbols, a computed jump stays before the next function"},
 		{graph.UnpatchedCode, "the code runs as it is in the file"},
 	} {
 		if m.kind == kind {
