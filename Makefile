@@ -17,6 +17,7 @@ demo: build
 test:
 	@skips=$$(mktemp); \
 	INNARDS_SKIP_LOG=$$skips $(GO) test -count=1 -timeout 15m ./...; status=$$?; \
+	INNARDS_SKIP_LOG=$$skips $(GO) test -C test/browser -count=1 -timeout 15m ./... || status=1; \
 	if [ -s $$skips ]; then echo; echo 'Skipped (scripts/install-tools installs the tools):'; \
 		sort -u $$skips | awk -F ': ' '{ tests[$$2] = tests[$$2] " " $$1 } END { for (why in tests) print why ":" tests[why] }' | sort; fi; \
 	rm -f $$skips; exit $$status
@@ -28,6 +29,8 @@ lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	$(GO) tool -modfile=tools/lint.mod golangci-lint run
+	$(GO) vet -C test/browser ./...
+	linter=$$($(GO) tool -modfile=tools/lint.mod -n golangci-lint) && cd test/browser && $$linter run
 	shellcheck .ci/run scripts/* examples/*.sh
 
 fuzz:

@@ -42,8 +42,8 @@ function rootRow(root, deepest) {
     [budgeted ? (root.fails ? 'short' : 'spare') : 'below', 0, bytes], unknown && ['open', bytes], budgeted && ['limit', budget]);
   const row = button(root.fails ? 'row root fails' : 'row root', () => showRoot(root),
     make('span', 'name', root.title),
-    make('span', '', tag(verdict, {bound: 'good', assumed: 'info', unknown: 'warn'}[verdict])),
-    make('b', 'number', figure(bytes, unknown)),
+    make('span', 'verdict', tag(verdict, {bound: 'good', assumed: 'info', unknown: 'warn'}[verdict])),
+    make('b', 'number bytes', figure(bytes, unknown)),
     make('span', 'number budget', budgeted && number(budget)),
     make('span', 'gauge', gauge, make('span', 'muted', standing(root))));
   row.root = root;
@@ -53,7 +53,7 @@ function rootRow(root, deepest) {
 
 function showRoots() {
   const failing = data.roots.filter(root => root.fails), passing = data.roots.filter(root => root.budget !== undefined && !root.fails);
-  const deepest = data.roots.reduce((most, root) => Math.max(most, root.bytes), 0);
+  const deepest = data.roots.reduce((most, root) => Math.max(most, root.bytes, root.budget ?? 0), 0);
   const roots = [...failing, ...passing, ...data.roots.filter(root => root.budget === undefined)];
   const budgets = failing.length + passing.length;
   byID('roots-summary').replaceChildren(
@@ -94,7 +94,7 @@ function showList(section, list, items, render) {
 function resultRow(id) {
   const f = data.functions[id];
   return button('row result', () => showFunction(id),
-    make('span', 'label', make('span', 'link name', f.name), f.place && make('span', 'muted', f.place)),
+    make('span', 'label', make('span', 'link name', f.name), place(f)),
     make('span', 'number', figure(f.frame, f.unsized)), make('span', 'number', figure(f.total, f.unknown)));
 }
 

@@ -5,6 +5,14 @@
 const figure = (bytes, unknown) => unknown ? `${number(bytes)}+?` : number(bytes);
 const tag = (text, tone = '') => make('span', `tag ${tone}`, text);
 
+// place shows a file's own name, and its whole path on hover.
+function place(f) {
+  if (!f.place) return null;
+  const element = make('span', 'muted place', f.place.replace(/^.*[\\/]/, ''));
+  element.title = f.place;
+  return element;
+}
+
 // track draws segments, each a class and where it starts and ends. One without an end has the width of its class.
 function track(scale, ...segments) {
   const percent = bytes => 100 * Math.min(bytes / (scale || 1), 1);
@@ -125,13 +133,14 @@ class Tree {
   moreRow({left}) { return make('div', 'row call more', make('span', 'label', count(left, 'more callee'))); }
 
   callRow(node) {
-    const f = node.function, end = node.offset + node.total;
+    // The total of a recursive call is already in its caller's.
+    const f = node.function, {recursive} = node, end = node.offset + (recursive ? f.frame : node.total);
     const own = node.step && !node.overhead ? node.step[1] : node.times * (node.overhead + f.frame);
     const row = make('div', node.worst ? 'row call worst' : 'row call',
-      make('span', 'label', make('span', 'name', f.name), f.place && make('span', 'muted place', f.place),
-        ...node.remarks.map(text => tag(text)), node.recursive && tag('recursion', 'info'), ...(f.gaps ?? []).map(gap => tag(gap, 'warn'))),
+      make('span', 'label', make('span', 'name', f.name), place(f),
+        ...node.remarks.map(text => tag(text)), recursive && tag('recursion', 'info'), ...(f.gaps ?? []).map(gap => tag(gap, 'warn'))),
       make('span', 'number frame', node.times > 1 && `${number(node.times)} × `, figure(f.frame, f.unsized)),
-      make('span', 'number total', figure(node.total, f.unknown)),
+      make('span', 'number total', !recursive && figure(node.total, f.unknown)),
       track(this.scale, ['below', node.offset, end], ['own', node.offset, Math.min(node.offset + own, end)], f.unknown && ['open', end]));
     row.title = `Called with ${count(node.offset, 'byte')} in use`;
     if (node.opens) row.setAttribute('aria-expanded', node.shown > 0);
