@@ -47,7 +47,7 @@ if have arm-none-eabi-gcc && [ -f "$(arm-none-eabi-gcc -print-file-name=libm.a)"
 	run 'make -s -B -C firmware'
 	run "innards stack --config firmware/innards.toml firmware/firmware.elf | sed '/^Worst path/,\$d'"
 	if have qemu-system-arm; then
-		say 'On an emulated board, a short test uses a third of that. Three million samples later, sin needs far more.'
+		say 'On an emulated board, a short test uses a third of that. Five million samples later, sin needs far more.'
 		run 'make -s -C firmware run < /dev/null | grep used'
 	else
 		say 'With qemu-system-arm installed, the tour would also run it.'

@@ -76,7 +76,7 @@ static void execute(const char *line)
 int main(void)
 {
 	/* sin needs far more stack for a large argument, which a short test would never see. */
-	static const char *const script[] = {"sample 20", "status", "log 8", "stack", "skip 3000000", "log 8", "stack"};
+	static const char *const script[] = {"sample 20", "status", "log 8", "stack", "skip 5000000", "log 8", "stack"};
 	uart_start();
 	sensor_start();
 	for (size_t i = 0; i < sizeof script / sizeof *script; i++) {
