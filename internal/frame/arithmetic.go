@@ -289,6 +289,8 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 	low := anyOfSize(size, signed)
 	if size == 4 && v.vague().flags != 0 {
 		low = value{flags: backward}
+	} else if step := (v.lo | v.stride) & -(v.lo | v.stride); v.kind == number && !signed && step <= limit {
+		low = between(0, limit&-step, step, 0)
 	}
 	if v.times == 1 && (v.view == 0 || v.view >= size) && v.kind < stack {
 		low.name, low.times, low.view = v.name, 1, size

@@ -46,7 +46,7 @@ func (w *Walker) reach(s *state, p *part, at uint64) {
 	head, depths := &p.heads[at-p.Start], 0
 	for i := *head; i != 0; i = w.blocks[i].sibling {
 		b := w.blocks[i]
-		if b.inlined != s.inlined || b.mode != s.mode || b.holds != s.holds {
+		if b.inlined != s.inlined || b.mode != s.mode || s.mode != 0 && b.holds != s.holds {
 			continue
 		}
 		if theirs := &b.regs[w.SP]; *theirs == *sp || theirs.has(inexact) && sp.has(inexact) {
@@ -184,26 +184,21 @@ func (w *Walker) step(s *state, next uint64) (goesOn bool) {
 	return in.Flow == insn.Next && !(in.MayStop && w.isCut(w.edge.at)) || in.Flow != insn.Next && w.follow(s, next)
 }
 
-// stepGuarded splits the path at the first instruction of an IT block, and keeps each side to its condition.
+// stepGuarded splits the path at an IT block, unless it is known which way the condition goes.
 func (w *Walker) stepGuarded(s *state, next uint64) (goesOn bool) {
 	in, holds := w.inst, s.holds
 	if holds != in.Guard && holds != in.Guard.Not() {
 		skipped := &w.forked
 		skipped.copyFrom(s)
 		w.assume(skipped, &s.compared, in.Guard.Not())
-		if skipped.holds = in.Guard.Not(); s.mode == 0 {
-			skipped.holds = insn.Always
-		}
+		skipped.hold(in.Guard.Not())
 		w.edge.taken = true
 		w.transfer(skipped, next)
 		w.edge.taken = false
 		w.assume(s, &s.compared, in.Guard)
 		holds = in.Guard
 	}
-	if s.holds = holds; s.mode == 0 {
-		s.holds = insn.Always
-	}
-	if holds != in.Guard {
+	if s.hold(holds); holds != in.Guard {
 		return true
 	}
 	w.execute(s, in)

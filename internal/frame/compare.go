@@ -79,29 +79,38 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 		return
 	}
 	v, limit := &c.left, &c.right
-	if !limit.isConstant() || v.isConstant() && v.name == 0 {
+	if v.isConstant() && limit.isConstant() {
+		if !evaluate(when, v.lo, limit.lo, c.size) {
+			w.disown(s, v, when)
+			w.disown(s, limit, when)
+		}
+		return
+	}
+	if v.isConstant() {
 		v, limit, when = limit, v, mirrored[when]
 	}
 	if !limit.isConstant() || v.name == 0 || v.times != 1 {
 		return
 	}
-	size := c.size
+	size, most := c.size, limit.lo&ones(c.size)
 	if v.view != 0 {
 		size = min(size, v.view)
 	}
-	n := limit.lo & ones(c.size)
 	if when == insn.Below || when == insn.Less {
-		n--
+		most--
 	}
-	switch {
-	case v.isConstant() && v.lo != 0 && when < insn.Sometimes && !evaluate(when, v.lo, limit.lo, c.size) && !w.program.Holds(v.lo, !v.has(address)):
-		// The path may not exist, but it is walked all the same, and must not index a table with this.
-		// Zero stays, as it is also the address of a weak function that is not defined.
+	isSigned := when == insn.Less || when == insn.LessOrEqual
+	isLimit := when == insn.Below || when == insn.BelowOrEqual || isSigned && v.kind == number && v.hi <= ones(c.size)>>1
+	if isLimit && most < wide && most <= ones(size) && (!isSigned || most <= ones(c.size)>>1) {
+		w.eachCopy(s, v.name, func(copy *value) { w.limit(copy, size, most) })
+	}
+}
+
+// disown forgets a constant on a path that it rules out. The path is walked all the same, and must not index a table with it.
+// Addresses stay, and so does the 0 of a weak function that is not defined.
+func (w *Walker) disown(s *state, v *value, when insn.Cond) {
+	if v.name != 0 && (v.lo != 0 || when > insn.NotEqual) && (v.lo == 0 || !w.program.Holds(v.lo, !v.has(address))) {
 		w.eachCopy(s, v.name, func(copy *value) { *copy = value{} })
-	case n >= wide || n > ones(size):
-	case when == insn.Below || when == insn.BelowOrEqual,
-		(when == insn.Less || when == insn.LessOrEqual) && v.kind == number && v.hi <= ones(c.size)>>1:
-		w.eachCopy(s, v.name, func(copy *value) { w.limit(copy, size, n) })
 	}
 }
 
@@ -131,14 +140,14 @@ func (w *Walker) limit(v *value, size uint8, most uint64) {
 	isWhole := view <= size || v.kind == number && v.hi/times <= ones(size)
 	limited := value{kind: number, hi: most * times, stride: times, flags: checked}
 	switch {
-	case v.isConstant(), most > ones(view)>>1 && (v.has(signedView) || most > ones(view)):
+	case v.isConstant(), v.kind == hint, v.kind == indexed && v.lo != 0 && w.program.Holds(v.lo, !v.has(address)), most > ones(view)>>1 && (v.has(signedView) || most > ones(view)):
 		return
 	case !isWhole && times == 1:
 		limited = value{kind: narrow, hi: most, stride: uint64(size), flags: v.vague().flags}
 	case !isWhole:
 		return
 	case v.kind == number && v.lo <= limited.hi:
-		limited.lo, limited.stride = v.lo, v.stride
+		limited.lo, limited.stride, limited.flags = v.lo, v.stride, checked|v.flags&address
 		limited.hi = v.lo + (min(v.hi, limited.hi)-v.lo)/v.stride*v.stride
 	}
 	if limited.kind == number && limited.lo == limited.hi {

@@ -29,6 +29,7 @@ type findings struct {
 	mayBeNoReturn  bool     // there was trouble of a kind that follows a call which never returns
 
 	uncheckedTables []Range // as far as they were read
+	lostJump        bool    // nothing at all is known of where some jump goes
 	exposesFrame    bool    // by putting a stack address in an ordinary register, or indexing one
 	forgotPointer   bool    // to constant memory, as it was kept in the frame
 

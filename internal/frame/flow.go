@@ -265,7 +265,7 @@ func (w *Walker) afterCall(s *state, callee Callee) {
 			*v = value{}
 		}
 	}
-	s.compared.size = 0
+	s.compared.size, s.holds = 0, insn.Always
 	w.distrustMemory(s)
 	sp := s.regs[w.SP].offset()
 	s.slots = slices.DeleteFunc(s.slots, func(old slot) bool { return old.offset < sp })

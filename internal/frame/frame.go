@@ -100,6 +100,8 @@ type Result struct {
 	FPU      bool
 	// Neighbours are the functions that a call at the end of the code was taken not to fall into.
 	Neighbours []uint64
+	// Cases are the nameless places that a jump table led to with a frame set up, and so are not functions.
+	Cases []uint64
 	// Swept says that a jump was taken to stay inside the function's parts.
 	Swept bool
 	// Doubtful says that knowing which callees never return could give a better result.

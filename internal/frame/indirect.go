@@ -33,6 +33,7 @@ func (w *Walker) jumpIndirectly(s *state, to *value) {
 	case (to.kind == indexed || to.kind == number) && w.isLabel(to.lo&^w.CodeBit):
 		w.jumpSomewhere(s)
 	default:
+		w.lostJump = true
 		w.jumpSomewhere(s)
 		if !w.jumpToLabels(s) || w.isBalanced(s) {
 			w.tailSite(s, to)
@@ -73,6 +74,9 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 		}
 		if p := partAmong(w.parts, at); p != nil {
 			p.mark(Range{at, at + uint64(t.size)}, literal)
+		}
+		if !w.part.Sized && w.part.holds(to) && !w.isBalanced(s) && t.checked {
+			w.result.Cases = append(w.result.Cases, to)
 		}
 		if !w.isEnd(to) {
 			w.branch(s, to, !t.checked)

@@ -1,5 +1,7 @@
 package frame
 
+import "github.com/innards-dev/innards/internal/format/insn"
+
 // maxGrowth is how often a block may be walked before its ranges and choices stop growing.
 const maxGrowth = 32
 
@@ -33,6 +35,9 @@ func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 	}
 	if into.lastLoad.size != 0 {
 		into.lastLoad, changed = loaded{}, true
+	}
+	if into.holds != from.holds && into.holds != insn.Always {
+		into.holds, changed = insn.Always, true
 	}
 	if into.guessed && !from.guessed {
 		into.guessed, changed = false, true
@@ -117,7 +122,11 @@ func (w *Walker) joinNumbers(a, b value, walks int) value {
 	case a.isConstant() && w.program.Holds(a.lo, !a.has(address)):
 		return all
 	case a.isConstant() && b.isConstant(), all.stride == a.stride && all.hi == a.hi+a.stride:
-		return value{kind: indexed, lo: a.lo, stride: all.stride, flags: all.flags&address | stepped}
+		climbing := value{kind: indexed, lo: a.lo, stride: all.stride, flags: all.flags & address}
+		if a.count() <= 2 {
+			climbing.flags |= stepped
+		}
+		return climbing
 	}
 	return value{}
 }
@@ -131,7 +140,7 @@ func span(a, b *value) value {
 
 // stepsFrom reports whether v is the indexed value start, or a step on from it, and so not in some other table.
 func stepsFrom(start, v *value) bool {
-	if v.kind != indexed && (v.kind != number || v.count() > 3) {
+	if v.kind != indexed && v.kind != number {
 		return false
 	}
 	return v.stride%start.stride == 0 && (v.lo == start.lo || v.lo == start.lo+start.stride) &&

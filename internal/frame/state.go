@@ -26,7 +26,7 @@ type situation struct {
 	lastLoad loaded
 	inlined  int32     // index into Walker.inlinings
 	mode     insn.Mode // of the decoder
-	holds    insn.Cond // inside a guarded block: the condition that this path took to be true
+	holds    insn.Cond // of the flags, as this path took it at an IT block
 	guessed  bool      // no jump is known to lead here
 	probing  bool      // the last branch was decided, so a deeper stack is no sign of alloca
 }
@@ -57,6 +57,13 @@ func (s *state) copyFrom(from *state) {
 	s.count, s.situation = from.count, from.situation
 	copy(s.regs[:s.count], from.regs[:s.count])
 	s.slots = append(s.slots[:0], from.slots...)
+}
+
+// hold keeps a condition until the flags change. One that is not modelled means nothing outside its IT block.
+func (s *state) hold(c insn.Cond) {
+	if s.holds = c; c >= insn.Sometimes && s.mode == 0 {
+		s.holds = insn.Always
+	}
 }
 
 func (s *state) slotAt(offset int64) *slot {

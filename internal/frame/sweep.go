@@ -44,9 +44,13 @@ func (w *Walker) sweep() {
 	}
 	for _, p := range w.parts[:len(w.function.Parts)] {
 		for at := p.Start; at < p.end(); at += uint64(w.Alignment) {
-			if p.has(at, boundary) {
-				w.guess(&w.atJump.state, p, at)
+			if !p.has(at, boundary) {
+				continue
 			}
+			if !p.Sized && !w.lostJump && !p.has(at, walked) && w.program.Callee(at).Listed {
+				break // a pointer leads here and no table does, so it is the next function
+			}
+			w.guess(&w.atJump.state, p, at)
 		}
 	}
 }

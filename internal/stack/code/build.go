@@ -55,6 +55,11 @@ func (b *builder) addFunctions() (functions []*routine) {
 				callee.called = true
 			}
 		}
+		for _, at := range r.result.Cases {
+			if arm := b.byEntry[at]; arm != nil {
+				arm.isCase = true
+			}
+		}
 	}
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
 	for _, r := range b.routines {
@@ -84,9 +89,9 @@ var troubleKinds = [...]graph.Kind{
 	frame.Dynamic: graph.DynamicFrame, frame.Switch: graph.StackSwitch, frame.Undecodable: graph.Undecodable, frame.Unbalanced: graph.Unbalanced,
 }
 
-// isNoFunction knows a false pointer, and a cold part that has lost its name, by how they behave when called.
+// isNoFunction knows a false pointer, the arm of a switch, and a cold part that has lost its name.
 func (b *builder) isNoFunction(r *routine) bool {
-	return r.isFalsePointer() || len(r.names) == 0 && b.startsInsideFrame(r)
+	return r.isFalsePointer() || len(r.names) == 0 && (r.isCase || b.startsInsideFrame(r))
 }
 
 func addressName(address uint64) string { return fmt.Sprintf("sub_%x", address) }

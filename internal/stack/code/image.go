@@ -132,6 +132,11 @@ func (m *image) read(address uint64, size int) (uint64, life) {
 	return m.order.Uint(s.data[address-s.Address:][:size]), s.life
 }
 
+func (m *image) isConstant(address uint64) bool {
+	s := m.sectionAt(address)
+	return s != nil && s.life != changing
+}
+
 // Holds reports whether a number may be the address of code or of a constant.
 func (m *image) Holds(n uint64, plain bool) bool {
 	// Thumb code loads its addresses, or builds them from halves: a small immediate is only a number.

@@ -30,6 +30,7 @@ type routine struct {
 	callees  []*routine // of result.Calls; nil where there is none
 	cfiFrame int64
 	returns  bool
+	isCase   bool
 	called   bool
 	news     news
 	callee   frame.Callee // what its callers are told

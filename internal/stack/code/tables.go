@@ -74,12 +74,19 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 			found.functions = b.unreferencedAfter(array.end(), t)
 		}
 	}
+	// A range may be wider than the values that the index takes. What it finds in other objects need not be a function.
+	foreign := array.end()
+	if next := firstFrom(b.symbols.objects, t.Start); array.size == 0 {
+		if foreign = ^uint64(0); next < len(b.symbols.objects) {
+			foreign = b.symbols.objects[next].address
+		}
+	}
 	for i := range count {
 		pointer, ok := t.Entry(b.program, i, b.word)
 		if ok {
 			found.functions, ok = b.functionsAt(found.functions, []uint64{pointer})
 		}
-		if !ok {
+		if at := t.Start + i*stride; !ok && (at < foreign || !b.isConstant(at)) {
 			return tableTargets{}
 		}
 	}
