@@ -34,11 +34,15 @@ func TestPaintedCases(t *testing.T) {
 	})
 }
 
-// withoutSymbols says what is wanted of a stripped file. Nothing in it tells where a table of functions ends.
+// withoutSymbols says what is wanted of a stripped file. Nothing in it tells
+// where a table ends, nor the function that a table of jumps serves.
 func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 	for _, r := range runs {
-		if strings.HasPrefix(r.name, "table_") {
+		switch topic, _, _ := strings.Cut(r.name, "_"); topic {
+		case "table":
 			r.want = "covered"
+		case "switch", "computed":
+			r.want = "known"
 		}
 		r.name = fmt.Sprintf("sub_%x", r.address&^1)
 		r.label += "(" + r.name + ")"

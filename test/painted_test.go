@@ -149,6 +149,7 @@ func (p painter) linkWithLibc(args string) {
 //	tight         a bound, within 10% or 32 bytes of the run
 //	bound         a bound; the worst path may not have run
 //	assumed       that verdict
+//	known         the verdict bound or assumed
 //	covered       any verdict, and a figure that covers the run
 //	honest        a figure that covers the run, or the verdict unknown
 //	unknown       that verdict
@@ -245,6 +246,10 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 	switch want {
 	case "tight":
 		verdict = "bound"
+	case "known":
+		if verdict = root.Verdict; verdict == "unknown" {
+			verdict = "bound or assumed"
+		}
 	case "covered", "honest":
 		verdict = root.Verdict
 	}
