@@ -4,6 +4,9 @@ import "math/bits"
 
 // offsetBy adds a constant, whose flags say whether it is an address.
 func (w *Walker) offsetBy(v value, n uint64, f flags) value {
+	if v.kind == number && f&certain == 0 {
+		v.flags &^= certain
+	}
 	if n == 0 {
 		return v
 	}
@@ -11,7 +14,7 @@ func (w *Walker) offsetBy(v value, n uint64, f flags) value {
 	switch v.kind {
 	case number:
 		if lo, hi := (v.lo+n)&w.mask, (v.hi+n)&w.mask; lo <= hi {
-			return between(lo, hi, v.stride, v.flags&(address|checked)|f)
+			return between(lo, hi, v.stride, v.flags&(address|checked|certain)|f)
 		}
 	case indexed:
 		return value{kind: indexed, lo: (v.lo + n) & w.mask, stride: v.stride, flags: v.flags&(address|backward|stepped) | f}
@@ -103,7 +106,7 @@ func (w *Walker) indexStack(base, index value) value {
 func (w *Walker) subtract(a, b value) value {
 	switch {
 	case b.isConstant():
-		return w.offsetBy(a, -b.lo, 0)
+		return w.offsetBy(a, -b.lo, b.flags&certain)
 	case a.isSlot() && b.isSlot() && !a.has(realigned) && !b.has(realigned):
 		return constant((a.lo-b.lo)&w.mask, 0)
 	case a.kind == stack && b.kind != stack:

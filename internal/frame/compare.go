@@ -28,10 +28,15 @@ func (w *Walker) comparisonOf(s *state) *comparison {
 	return &s.compared
 }
 
-// decide evaluates a comparison of two stack addresses.
+// decide evaluates a comparison of two certain constants, or of two stack addresses.
 // The stack pointer may be held against an aligned limit, which is then taken to be as low as it can be.
 func (c *comparison) decide(when insn.Cond, sp *value) (holds, decided bool) {
-	if c.size == 0 || !c.left.isSlot() || !c.right.isSlot() || when >= insn.Sometimes {
+	switch {
+	case c.size == 0 || when >= insn.Sometimes:
+		return false, false
+	case c.left.isCertain() && c.right.isCertain():
+		return evaluate(when, c.left.lo, c.right.lo, c.size), true
+	case !c.left.isSlot() || !c.right.isSlot():
 		return false, false
 	}
 	if c.left.flags != c.right.flags && (when <= insn.NotEqual || c.left != *sp || sp.has(realigned)) {
@@ -109,7 +114,7 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 // disown forgets a constant on a path that it rules out. The path is walked all the same, and must not index a table with it.
 // Addresses stay, and so does the 0 of a weak function that is not defined.
 func (w *Walker) disown(s *state, v *value, when insn.Cond) {
-	if v.name != 0 && (v.lo != 0 || when > insn.NotEqual) && (v.lo == 0 || !w.program.Holds(v.lo, !v.has(address))) {
+	if v.name != 0 && !v.has(certain) && (v.lo != 0 || when > insn.NotEqual) && (v.lo == 0 || !w.program.Holds(v.lo, !v.has(address))) {
 		w.eachCopy(s, v.name, func(copy *value) { *copy = value{} })
 	}
 }
@@ -146,6 +151,9 @@ func (w *Walker) limit(v *value, size uint8, most uint64) {
 		limited = value{kind: narrow, hi: most, stride: uint64(size), flags: v.vague().flags}
 	case !isWhole:
 		return
+	case v.kind == indexed && v.has(stepped) && v.lo <= limited.hi:
+		limited.lo, limited.stride = v.lo, v.stride
+		limited.hi = v.lo + (limited.hi-v.lo)/v.stride*v.stride
 	case v.kind == number && v.lo <= limited.hi:
 		limited.lo, limited.stride, limited.flags = v.lo, v.stride, checked|v.flags&address
 		limited.hi = v.lo + (min(v.hi, limited.hi)-v.lo)/v.stride*v.stride

@@ -85,7 +85,7 @@ func immediateFlags(op *insn.Op) flags {
 	if op.Address {
 		return address
 	}
-	return 0
+	return certain
 }
 
 func (w *Walker) sizeOf(op *insn.Op) uint8 {
@@ -97,7 +97,7 @@ func (w *Walker) sizeOf(op *insn.Op) uint8 {
 
 func (w *Walker) read(s *state, r insn.Reg) value {
 	if r == insn.None {
-		return constant(0, 0)
+		return constant(0, certain)
 	}
 	return s.regs[r]
 }

@@ -21,8 +21,8 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 	}
 	c := w.comparisonOf(s)
 	if holds, decided := c.decide(in.When, &s.regs[w.SP]); decided {
-		s.probing = true
-		return !holds || w.finishProbing(s, c) || w.take(s, next)
+		s.probing = c.left.kind == stack
+		return !holds || s.probing && w.finishProbing(s, c) || w.take(s, next)
 	}
 	s.probing = false
 	taken := &w.forked

@@ -5,7 +5,7 @@
 // the stack pointer it follows just enough to see where control goes: constants,
 // small ranges, entries of constant tables, the return address, and the stack
 // slots that hold them. Both sides of a branch are always walked, unless it
-// compares two stack addresses, as the loop that probes a large frame does.
+// compares two immediates, or two stack addresses as the loop that probes a large frame does.
 //
 // An address is walked once for each depth at which it is reached, so depths are
 // never merged. Other values are, and only ever grow vaguer, so the walk ends.

@@ -43,7 +43,9 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 func (w *Walker) loadSlot(s *state, offset int64, size uint8) value {
 	old := s.slotAt(offset)
 	if old != nil && old.size >= size {
-		w.giveName(&old.value)
+		if w.giveName(&old.value); old.value.kind == number {
+			old.value.flags &^= certain
+		}
 		return old.value
 	}
 	var v value
@@ -72,6 +74,9 @@ func (w *Walker) loadConstant(at *value, size uint8, signed bool) (value, bool) 
 	}
 	w.refer(at.lo)
 	table := Table{Start: at.lo, Stride: at.stride, size: size, signed: signed && size < w.word, doubtful: at.kind == hint}
+	if at.kind == indexed || at.count() > wide {
+		table.Stride = max(at.stride, uint64(size)) // the index was scaled out of sight
+	}
 	if table.Stepped = at.kind == indexed && at.has(stepped); at.kind != indexed && at.count() <= wide {
 		table.Count, table.checked = at.count(), at.has(checked)
 	}

@@ -35,6 +35,7 @@ const (
 	checked                      // limited by a comparison
 	backward                     // seen to be negated, or to count down through zero
 	resumption                   // the return address of a call that is being walked
+	certain                      // a constant made from immediates alone, which no memory had a part in
 	stepped                      // an indexed value that a loop advances, so that lo is one that it really has
 	dropped                      // it was known before a call, which may not really change it
 	signedView                   // the view is extended with its sign
@@ -72,6 +73,8 @@ func (v value) withKind(k kind) value {
 	v.kind = k
 	return v
 }
+
+func (v *value) isCertain() bool { return v.isConstant() && v.has(certain) }
 
 func (v *value) has(f flags) bool { return v.flags&f != 0 }
 
