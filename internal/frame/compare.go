@@ -15,6 +15,11 @@ func (w *Walker) compare(s *state, op *insn.Op) {
 	} else {
 		s.holds = insn.Always
 	}
+	for _, r := range [...]insn.Reg{op.A, op.B} {
+		if v := &s.regs[r]; v.times > 1 {
+			*v = v.nameless() // it is this multiple that is limited
+		}
+	}
 	*c = comparison{left: w.named(s, op.A), right: w.second(s, op, 0), size: w.sizeOf(op)}
 }
 

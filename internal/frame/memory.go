@@ -29,14 +29,15 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	if at.isConstant() {
 		from = location{offset: at.lo}
 	}
-	if last := &s.lastLoad; !last.branched || last.from != from || last.size != size {
-		*last = loaded{value: v, from: from, size: size}
-		if at.kind == stack {
-			last.size = 0
-		}
-		w.giveName(&last.value)
+	last := &s.lastLoad
+	if last.branched && last.from == from && last.size == size && (last.value.kind == narrow || last.value.has(checked)) {
+		v = last.value.nameless()
 	}
-	return w.extend(s.lastLoad.value, size, op.Signed)
+	if *last = (loaded{value: v, from: from, size: size}); at.kind == stack {
+		last.size = 0
+	}
+	w.giveName(&last.value)
+	return w.extend(last.value, size, op.Signed)
 }
 
 // loadSlot returns a value whose low bytes are those of a stack slot.
