@@ -101,6 +101,7 @@ class Tree {
     });
     if (this.tops.length === 1) this.tops[0].openPath();
     this.render(0);
+    this.element.scrollTop = 0;
     return this.scale;
   }
 
