@@ -18,7 +18,30 @@ func (p painter) buildOwnCases() {
 	}
 	p.Write("cases.c", unit.String())
 	p.compile("cases.c")
-	p.linkBare("cases.o " + p.common.Path("routines.o") + " -Wl,--section-start=.far=0x20000000")
+	layout := " -Wl,--section-start=.far=0x20000000"
+	if strings.HasPrefix(p.build, "clang") {
+		layout += ",--section-start=.text=0x800000" // or lld would put it next to .far
+	}
+	p.linkBare("cases.o " + p.common.Path("routines.o") + layout)
+}
+
+// wantIdioms checks, by their symbols, that the toolchain made what some cases are there for.
+func (p painter) wantIdioms() {
+	p.t.Helper()
+	gcc, arm := strings.HasPrefix(p.build, "gcc"), p.target.thumb() || p.target.name == "aarch64"
+	prog := string(p.Read("prog"))
+	for symbol, expected := range map[string]bool{
+		"has_cold_part.cold": p.target.name == "x86-64" && p.build == "gcc -O2",
+		"__gnu_thumb1_case_": p.target.name == "thumb-v6m" && p.build == "gcc -Os",
+		"__riscv_save_":      p.target.unseenBytes() > 0 && strings.HasSuffix(p.build, "-Os"),
+		"OUTLINED_FUNCTION_": p.target.name != "x86-64" && p.target.name != "thumb-v6m" && strings.Contains(p.build, "outliner"),
+		"far_away_veneer":    arm && gcc,
+		"Thunk_far_away":     arm && !gcc,
+	} {
+		if expected && !strings.Contains(prog, symbol) {
+			p.t.Errorf("the program has no symbol with %q", symbol)
+		}
+	}
 }
 
 func TestPaintedCases(t *testing.T) {
@@ -26,6 +49,7 @@ func TestPaintedCases(t *testing.T) {
 		"clang -Oz -mllvm -enable-machine-outliner")
 	withPainters(t, anyTarget, builds, func(p painter) {
 		p.buildOwnCases()
+		p.wantIdioms()
 		runs := p.check()
 		if strings.HasSuffix(p.build, "-O2") {
 			p.Do("llvm-strip -o stripped prog")

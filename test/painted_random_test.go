@@ -37,7 +37,7 @@ type randomFunction struct {
 
 // callGenerator writes programs whose calls form a DAG, and in which every path runs.
 type callGenerator struct {
-	strings.Builder
+	source strings.Builder
 	random *rand.Rand
 	done   []randomFunction // of the current program
 }
@@ -171,7 +171,7 @@ func (g *callGenerator) function(name string) {
 		f.ways++
 	}
 	f.cost *= f.ways
-	fmt.Fprintf(g, "%sint %s(int way%s)\n{\n\tunsigned kept = way;\n\t%s\n\treturn %s;\n}\n",
+	fmt.Fprintf(&g.source, "%sint %s(int way%s)\n{\n\tunsigned kept = way;\n\t%s\n\treturn %s;\n}\n",
 		g.oneOf("APART ", "APART ", "static APART ", "static "), name, f.signature.parameters, body, result)
 	g.done = append(g.done, f)
 }
@@ -182,11 +182,11 @@ func (g *callGenerator) program(name string) {
 	for i := range 6 + g.random.IntN(6) {
 		g.function(fmt.Sprintf("%s_f%d", name, i))
 	}
-	fmt.Fprintf(g, "CASE(%s)\n{\n\tunsigned kept = 0, way = zero;\n", name)
+	fmt.Fprintf(&g.source, "CASE(%s)\n{\n\tunsigned kept = 0, way = zero;\n", name)
 	for _, f := range g.done[len(g.done)-2:] {
-		fmt.Fprintf(g, "\t%s\n", everyWay(f.ways, f.call("w")))
+		fmt.Fprintf(&g.source, "\t%s\n", everyWay(f.ways, f.call("w")))
 	}
-	g.WriteString("\tsink = kept;\n}\n")
+	g.source.WriteString("\tsink = kept;\n}\n")
 }
 
 // Each target and build gets programs of its own. INNARDS_PAINTED_ROUNDS=N tries N times as many.
@@ -200,7 +200,7 @@ func TestPaintedRandomPrograms(t *testing.T) {
 		for seed := range programsPerRound * max(rounds, 1) {
 			g := callGenerator{random: rand.New(rand.NewPCG(uint64(seed), stream.Sum64()))}
 			g.program(fmt.Sprint("seed", seed))
-			source.WriteString(g.String())
+			source.WriteString(g.source.String())
 		}
 		p.Write("random.c", randomPrelude+source.String())
 		p.compile("random.c")
