@@ -109,3 +109,33 @@ end P;`
 	s.Write("p/p.gpr", strings.Replace(project, `"obj"`, `"unbuilt"`, 1))
 	s.says(1, "stack -P p/p", "no .ci files", "-fcallgraph-info")
 }
+
+// A renaming is recorded under another name or slot, and a thunk may not name the operation that it calls.
+func TestStackAdaRenamingsAndThunks(t *testing.T) {
+	s := newShell(t)
+	s.Write("p.ads", `package P is
+   type Face is interface;
+   procedure Show (X : Face) is abstract;
+   type Base (L : Natural) is tagged record S : String (1 .. L); end record;
+   procedure Big (X : Base);
+   procedure Show (X : Base) renames Big;
+   procedure Step (X : Base);
+   type Both is new Base and Face with null record;
+   type Last is new Both with null record;
+   procedure Huge (X : Last);
+   overriding procedure Step (X : Last) renames Huge;
+   procedure By_Face (X : Face'Class);
+   procedure By_Base (X : Base'Class);
+end P;`)
+	s.Write("p.adb", `package body P is
+   procedure Big (X : Base) is S : String (1 .. 9000) with Volatile; begin S (1) := 'x'; end;
+   procedure Huge (X : Last) is S : String (1 .. 3000) with Volatile; begin S (1) := 'x'; end;
+   procedure Step (X : Base) is null;
+   procedure By_Face (X : Face'Class) is begin X.Show; end;
+   procedure By_Base (X : Base'Class) is begin X.Step; end;
+end P;`)
+	s.Do("gnatmake -q -c -gnatp p.adb -cargs" + ciFlags)
+	roots := s.ciRoots("-e p.by_face,p.by_base p.ci")
+	s.wantUsage(roots["p.by_face"], "p p.adb:5:", "p p.ads:8:9:T", "p p.adb:2:")
+	s.wantUsage(roots["p.by_base"], "p p.adb:6:", "p p.adb:3:")
+}

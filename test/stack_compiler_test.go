@@ -331,3 +331,16 @@ func TestStackJoinsGCCAndClang(t *testing.T) {
 		t.Errorf("want %d bytes, got %+v", want, root)
 	}
 }
+
+func TestStackStaticsWithoutSymbols(t *testing.T) {
+	s := newShell(t)
+	s.compileWithCI("gcc", "a.c", `
+		void second(void);
+		static void helper(void) { USE(3000); second(); }
+		int main(void) { helper(); }`, "b.c", `
+		static void helper(void) { USE(300); }
+		void second(void) { helper(); }`)
+	s.removeFiles("a.o", "b.o")
+	s.wantUsage(s.ciRoots(".")["main"], "a :main$", "a :helper$", "b :second$", "b :helper$")
+	wantContains(t, s.innards("stack ."), "static-name")
+}

@@ -14,6 +14,8 @@ type target struct {
 	set graph.SetID
 	// doubtful says that every body may be a static, and the real callee an external.
 	doubtful bool
+	// takenForStatic says that the caller's own body was chosen, though it and a namesake may both be weak.
+	takenForStatic bool
 }
 
 func (l *linker) members(t target) []graph.ID {
@@ -88,6 +90,9 @@ func (l *linker) addCall(s *scope, caller graph.ID, title string, site graph.Sit
 		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.AmbiguousName, At: site.At,
 			Detail: title + " is weak, or else an external with a static namesake; the objects or the linked program would tell"})
 	}
+	if t.takenForStatic && !f.Has(graph.StaticName) {
+		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.StaticName})
+	}
 	if t.set == 0 {
 		f.Calls = append(f.Calls, graph.Call{To: t.id, Tail: site.Tail, Depth: site.Depth, At: site.At})
 		return
@@ -135,8 +140,27 @@ func (l *linker) resolve(s *scope, title string) target {
 	if own.binding == localOrWeak && own.lost {
 		return l.oneOf(append([]graph.ID{own.id}, l.members(t)...))
 	}
+	// Statics of one name are common. Two weak bodies, with no override and no caller outside their units, are not.
+	if t.doubtful && t.set != 0 && !l.isImported(name) {
+		return target{id: own.id, takenForStatic: true}
+	}
 	t.doubtful = false
 	return t
+}
+
+// isImported reports whether some unit calls the name as an external.
+func (l *linker) isImported(name string) bool {
+	if l.imported == nil {
+		l.imported = map[string]bool{}
+		for _, s := range l.scopes {
+			for i := range s.declared {
+				if declared, prefixed := s.linkName(s.declared[i].title); !prefixed {
+					l.imported[declared] = true
+				}
+			}
+		}
+	}
+	return l.imported[name]
 }
 
 // resolveLocalAlias finds the body for a static or weak name that has no node.

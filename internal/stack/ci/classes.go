@@ -12,14 +12,16 @@ import (
 //
 // One case leaves no record. After "type D is new R and I", an operation that D inherits
 // from R may implement one of the interface I, which R knows nothing of. Ada requires the
-// two to have one name, so that is how they are matched.
+// two to have one name, so that is how they are matched. A renaming is listed under the name
+// of what it renames, so each of those may be the one too.
 
 // hierarchy is the classes of a whole program.
 type hierarchy struct {
 	*linker
-	classes  map[string]*lineage
-	thunks   map[graph.ID][]graph.ID // by the function that they call
-	resolved map[dispatchKey]resolution
+	classes    map[string]*lineage
+	thunks     map[graph.ID][]graph.ID // by the function that they call
+	unitThunks map[*scope][]*node
+	resolved   map[dispatchKey]resolution
 }
 
 // lineage is a class with its relatives.
@@ -30,6 +32,7 @@ type lineage struct {
 	primary    *lineage // the parent whose table it extends
 	parents    []*lineage
 	children   []*lineage
+	renamed    map[string]bool // made on first use
 }
 
 type dispatchKey struct {
@@ -39,12 +42,21 @@ type dispatchKey struct {
 
 type resolution struct {
 	targets []graph.ID
+	thunk   int64  // the most that a thunk on the way to a target uses
 	missing string // a class that may supply a target, but whose graph is not among the inputs
 }
 
 func newHierarchy(l *linker) *hierarchy {
-	h := &hierarchy{linker: l, classes: map[string]*lineage{}, thunks: map[graph.ID][]graph.ID{}, resolved: map[dispatchKey]resolution{}}
+	h := &hierarchy{
+		linker: l, classes: map[string]*lineage{}, resolved: map[dispatchKey]resolution{},
+		thunks: map[graph.ID][]graph.ID{}, unitThunks: map[*scope][]*node{},
+	}
 	for _, s := range l.scopes {
+		for i := range s.bodies {
+			if isThunk(s.bodies[i].name) {
+				h.unitThunks[s] = append(h.unitThunks[s], &s.unit.bodies[i])
+			}
+		}
 		for _, c := range s.classes {
 			h.add(s, c)
 		}
@@ -114,7 +126,7 @@ func (h *hierarchy) resolveSlot(key dispatchKey) resolution {
 		s := search{hierarchy: h, slot: key.slot, sameTable: map[*lineage]bool{}}
 		s.learnSlot()
 		s.collect(h.class(key.static))
-		r = resolution{distinct(s.targets), s.missing}
+		r = resolution{distinct(s.targets), s.thunk, s.missing}
 		h.resolved[key] = r
 	}
 	return r
@@ -148,6 +160,9 @@ func (s *search) collect(static *lineage) {
 		inFamily[c], s.secondary = true, s.secondary || !s.sameTable[c]
 	}
 	for _, c := range family {
+		if !s.sameTable[c] && c.scope != nil {
+			s.thunk = max(s.thunk, s.thunkFrame(c.scope, s.slot.number < 0))
+		}
 		settled := s.takeOwn(c)
 		for _, parent := range c.parents {
 			if !settled && !inFamily[parent] {
@@ -179,13 +194,48 @@ func (s *search) takeOwn(c *lineage) (settled bool) {
 	for _, op := range c.operations {
 		_, name := simpleName(op.symbol)
 		numbered := op.number == s.slot.number && (s.sameTable[c] || op.number < 0)
-		overrides := slices.Contains(op.overrides, s.slot)
-		if numbered || overrides || !s.sameTable[c] && op.number > 0 && slices.Contains(s.names, name) {
+		overrides := slices.ContainsFunc(op.overrides, s.isSlot)
+		mayImplement := !s.sameTable[c] && op.number > 0 && (slices.Contains(s.names, name) || s.slot.number > 0 && c.renames(op.symbol))
+		if numbered || overrides || mayImplement {
 			s.take(c, op.symbol)
 			settled = settled || (numbered || overrides) && len(s.names) <= 1
 		}
 	}
 	return settled
+}
+
+// isSlot knows the slot under the name of any class that inherits it.
+func (s *search) isSlot(other slot) bool {
+	return other.number == s.slot.number && s.sameTable[s.classes[other.class]]
+}
+
+// renames reports whether the class may have a symbol as an operation of another
+// name: it is from another package, or the class or an ancestor lists it again.
+func (c *lineage) renames(symbol string) bool {
+	if c.renamed == nil {
+		listed := map[string]int{}
+		for _, ancestor := range walk(c, func(c *lineage) []*lineage { return c.parents }) {
+			for _, op := range ancestor.operations {
+				listed[op.symbol]++
+			}
+		}
+		c.renamed = map[string]bool{}
+		for _, op := range c.operations {
+			c.renamed[op.symbol] = listed[op.symbol] > 1 || !samePackage(c.name, op.symbol)
+		}
+	}
+	return c.renamed[symbol]
+}
+
+// thunkFrame returns the largest frame among a unit's thunks. One that inlined its operation, or calls it
+// by a label such as .LTHUNK0, cannot be matched to it. Those of predefined operations have no place.
+func (h *hierarchy) thunkFrame(s *scope, predefined bool) (frame int64) {
+	for _, n := range h.unitThunks[s] {
+		if predefined == (n.place.Line == 0) {
+			frame = max(frame, n.frame)
+		}
+	}
+	return frame
 }
 
 func (s *search) take(c *lineage, symbol string) {
@@ -206,9 +256,7 @@ func (h *hierarchy) bodiesOf(c *lineage, symbol string) []graph.ID {
 	if isLocal {
 		return h.members(h.resolveLocalAlias(c.scope, symbol))
 	}
-	classScope, _ := simpleName(c.name)
-	symbolScope, _ := simpleName(symbol)
-	if h.globals[symbol] == nil && h.program.global(symbol) == nil && symbolScope == classScope {
+	if h.globals[symbol] == nil && h.program.global(symbol) == nil && samePackage(c.name, symbol) {
 		return nil
 	}
 	return h.members(h.resolveGlobal(symbol))

@@ -1,6 +1,7 @@
 package ci
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -79,10 +80,11 @@ func (l *linker) explanations(caller graph.ID, records []dispatchRecord, earlier
 func (h *hierarchy) resolveSite(site adaSite, keys []dispatchKey) {
 	var targets []graph.ID
 	var details []string
-	missing := ""
+	missing, thunk := "", int64(0)
 	for _, key := range keys {
 		r := h.resolveSlot(key)
 		targets, details = append(targets, r.targets...), append(details, key.String())
+		thunk = max(thunk, r.thunk)
 		if r.missing != "" {
 			missing = r.missing
 		}
@@ -97,6 +99,10 @@ func (h *hierarchy) resolveSite(site adaSite, keys []dispatchKey) {
 	if len(targets) == 0 {
 		*s = rest
 		return
+	}
+	if thunk > 0 {
+		s.Depth += thunk
+		s.Detail += fmt.Sprintf(", with %d bytes for a thunk", thunk)
 	}
 	slices.Sort(targets)
 	s.Rule, s.Targets = graph.ByClass, h.intern(slices.Compact(targets))

@@ -56,6 +56,7 @@ type linker struct {
 	externals map[string]graph.ID
 	sets      map[string]graph.SetID // by their members
 	guessed   map[string]bool        // names for which the worst body is taken
+	imported  map[string]bool        // made on first use
 	adaSites  []adaSite
 }
 

@@ -82,6 +82,12 @@ func simpleName(symbol string) (scope, name string) {
 	return strings.TrimSuffix(entity[:end], "_"), entity[end+2:]
 }
 
+func samePackage(a, b string) bool {
+	scopeA, _ := simpleName(a)
+	scopeB, _ := simpleName(b)
+	return scopeA == scopeB
+}
+
 // isTaskBody knows GNAT's suffixes for the body of a single task and of a task type.
 func isTaskBody(name string) bool {
 	entity := adaEntity(name)

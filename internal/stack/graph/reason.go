@@ -33,6 +33,7 @@ const (
 	NeverCalled    Kind = "never-called"
 	UserPriority   Kind = "user-priority"
 	ClassHierarchy Kind = "class-hierarchy"
+	StaticName     Kind = "static-name" // namesakes that may be weak are taken for statics
 	Prototype      Kind = "prototype"
 	AddressTaken   Kind = "address-taken"
 	GuessedExtent  Kind = "guessed-extent" // a jump is taken to stay inside a function whose end nothing states

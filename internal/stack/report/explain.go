@@ -37,6 +37,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.NeverCalled, "the functions that you marked are never called"},
 		{graph.UserPriority, "handlers that you gave one priority do not interrupt one another"},
 		{graph.ClassHierarchy, "dispatching calls reach only the types in the input"},
+		{graph.StaticName, "functions of one name in several files are static, not weak (objects beside the .ci files would tell)"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
 		{graph.AddressTaken, "indirect calls reach only functions whose address is taken, less the roots"},
 		{graph.GuessedExtent, "in code with no symbols, a computed jump stays before the next function"},
