@@ -378,3 +378,23 @@ func TestCallgraphFindsOmittedDestructorCalls(t *testing.T) {
 		s.wantEdges(s.compilerGraph("prog"), map[string]string{"call": "*_ZN1A1fEi", "drop": "*?", "both": "*? *_ZN1A1fEi", "pick": "<unresolved>"})
 	})
 }
+
+func TestCallgraphMatchesTypesInMachineCode(t *testing.T) {
+	s := newShell(t)
+	s.linkWithRecords("", llvmProgram)
+	s.wantEdges(s.parseGraph(s.innards("callgraph --json prog")), map[string]string{"dispatch": "*large *small"})
+
+	s.Write("a.cc", `
+		struct A { virtual int f(int); virtual ~A(); };
+		int A::f(int n) { return n; }
+		A::~A() {}
+		extern "C" int call(A *a) { return a->f(1) + 1; }
+		extern "C" void both(A *a) { a->f(1); delete a; }`)
+	s.Do("clang -O2 -fno-rtti -fno-exceptions -c a.cc --target=x86_64-linux-gnu" + recordCalls)
+	s.Do("ld.lld -e call --unresolved-symbols=ignore-all a.o -o prog")
+	g := s.parseGraph(s.innards("callgraph --json prog"))
+	wantContains(t, g.edges("both"), "*_ZN1AD0Ev", "*_ZN1A1fEi")
+
+	s.Do("clang a.c -o plain")
+	s.says(0, "stack --match-types plain", "plain", "no type ids")
+}

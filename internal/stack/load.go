@@ -11,6 +11,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -26,9 +27,10 @@ type Inputs struct {
 	Scenario        map[string]string // its external variables
 	Target, Runtime string            // locate the .ci files of GNAT's run-time library
 
-	Source     string // "code", "compiler", or "" for the best that the inputs allow
-	MatchTypes bool   // narrow indirect calls by prototype
-	Log        status.Log
+	Source          string // "code", "compiler", or "" for the best that the inputs allow
+	MatchTypes      bool   // narrow indirect calls by prototype
+	MatchTypesIfAny bool   // the same, for a caller that does not know whether the file has type ids
+	Log             status.Log
 }
 
 // Loaded is what the inputs hold.
@@ -50,6 +52,7 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.decideOnTypes(found.program)
 	g, err := in.bestGraph(found)
 	if err != nil {
 		return nil, err
@@ -58,6 +61,17 @@ func Load(in Inputs) (*Loaded, error) {
 		return nil, err
 	}
 	return &Loaded{Graph: g, Switches: switches}, nil
+}
+
+func (in *Inputs) decideOnTypes(program *elffile.File) {
+	if program == nil {
+		return // LLVM's records of objects are always matched
+	}
+	hasTypes := llvm.HasTypes(program)
+	if in.MatchTypes && !hasTypes {
+		in.Log.Warnf(program.Name, "--match-types does nothing, since the file has no type ids (compile with clang -fexperimental-call-graph-section)")
+	}
+	in.MatchTypes = hasTypes && (in.MatchTypes || in.MatchTypesIfAny)
 }
 
 // contents is what some input files hold.

@@ -23,7 +23,7 @@ type Callgraph struct {
 
 // NewCallgraph declares the flags.
 func NewCallgraph(flags *pflag.FlagSet) *Callgraph {
-	c := &Callgraph{}
+	c := &Callgraph{inputs: stack.Inputs{MatchTypesIfAny: true}}
 	flags.SortFlags = false
 	flags.BoolVar(&c.asCI, "ci", false, "print one .ci file, in GCC's format")
 	flags.BoolVar(&c.asJSON, "json", false, "print JSON")

@@ -30,6 +30,7 @@ func (b *builder) addGaps() {
 		}
 		if omitted := b.omittedCalls(r, destructors); omitted != "" {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingCalls, Detail: omitted})
+			b.untyped[entry] = destructors // Thumb's other indirect calls are recorded
 			b.note(omitted + ", so the call graph is not complete")
 			continue
 		}
@@ -42,7 +43,7 @@ func (b *builder) addGaps() {
 			if len(calls) == 1 {
 				site.At = graph.At(calls[0])
 			}
-			f.Sites = append(f.Sites, site)
+			f.Sites, b.untyped[entry] = append(f.Sites, site), true
 		}
 	}
 }

@@ -21,7 +21,16 @@ func Read(f *elffile.File, log status.Log) (*graph.Graph, error) {
 	if !Has(f) {
 		return nil, f.Errorf("no call graph (compile with clang 22 and %s %s)", callsFlag, sizesFlag)
 	}
-	b := builder{graph: &graph.Graph{}, ids: map[reference]graph.ID{}}
+	b, err := buildGraph(f)
+	if err != nil {
+		return nil, err
+	}
+	b.warn(log)
+	return b.graph, nil
+}
+
+func buildGraph(f *elffile.File) (*builder, error) {
+	b := &builder{graph: &graph.Graph{}, ids: map[reference]graph.ID{}, untyped: map[uint64]bool{}}
 	var err error
 	if b.image, err = newImage(f); err != nil {
 		return nil, err
@@ -33,8 +42,7 @@ func Read(f *elffile.File, log status.Log) (*graph.Graph, error) {
 		return nil, err
 	}
 	b.build()
-	b.warn(log)
-	return b.graph, nil
+	return b, nil
 }
 
 type builder struct {
@@ -44,6 +52,7 @@ type builder struct {
 	graph   *graph.Graph
 	entries []uint64 // of the functions with records, whose IDs are their indexes here
 	ids     map[reference]graph.ID
+	untyped map[uint64]bool // the functions that may make an indirect call with no recorded type
 }
 
 func (b *builder) build() {

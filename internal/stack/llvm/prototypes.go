@@ -5,11 +5,35 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // anyType stands for the functions whose type is not known, which any indirect call may reach.
 const anyType TypeID = 0
+
+// Decode reads the records of a linked file or an object, less those of code that the linker dropped,
+// and less the types that would hide a target: those of folded code, and of a list that may lack a call.
+func Decode(f *elffile.File) (*Records, error) {
+	b, err := buildGraph(f)
+	if err != nil {
+		return nil, err
+	}
+	for id, entry := range b.entries {
+		r, function := b.records.Functions[entry], &b.graph.Functions[id]
+		if r == nil {
+			continue
+		}
+		if b.mayBeFolded(function) {
+			r.Type, r.Indirect = anyType, nil
+		}
+		if b.untyped[entry] || slices.Contains(r.Indirect, anyType) {
+			r.Indirect = nil
+		}
+		r.Indirect = r.indirectTypes()
+	}
+	return b.records, nil
+}
 
 // addSites gives each function a site for each type that it calls through a pointer.
 func (b *builder) addSites() {

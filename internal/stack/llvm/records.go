@@ -1,6 +1,6 @@
 // Package llvm reads what clang records about calls and frames: .llvm.callgraph
 // (-fexperimental-call-graph-section) and .stack_sizes (-fstack-size-section).
-// Decode gives the records as they are, and Read makes a graph of them in which
+// Decode gives the prototypes that can be relied on, and Read makes a graph in which
 // whatever LLVM is known to leave out is a gap.
 package llvm
 
@@ -47,8 +47,8 @@ type Records struct {
 // Record is what .llvm.callgraph says about a function.
 type Record struct {
 	Type TypeID
-	// Indirect is the types that it calls through pointers. LLVM omits some
-	// such calls on every target, and all of them on some: see gaps.go.
+	// Indirect is the types that it calls through pointers. LLVM omits some such
+	// calls (see gaps.go); where it may have, Decode leaves the list empty.
 	Indirect []TypeID
 
 	target  bool // it may be called through a pointer
@@ -63,18 +63,12 @@ type reference struct {
 	thumb     bool
 }
 
+// HasTypes reports whether the file has the section with the type ids.
+func HasTypes(f *elffile.File) bool { return f.Section(callsSection) != nil }
+
 // Has reports whether the file has either section.
 func Has(f *elffile.File) bool {
 	return f.Section(callsSection) != nil || f.Section(sizesSection) != nil
-}
-
-// Decode reads the records of a linked file or an object, less those of code that the linker dropped.
-func Decode(f *elffile.File) (*Records, error) {
-	m, err := newImage(f)
-	if err != nil {
-		return nil, err
-	}
-	return m.decode()
 }
 
 func (m *image) decode() (*Records, error) {
