@@ -25,7 +25,8 @@ func (c *Config) Apply(g *graph.Graph, index *names.Index) (bound.Options, error
 	a.excludeRootsFromAddressTaken()
 	budget := c.mainStack.get("budget")
 	if budget != nil && g.Vectors == nil {
-		return a.options, c.errorAt(budget, "[main_stack] needs a Cortex-M vector table, and none was found: put the budget under [roots.NAME]")
+		return a.options, c.errorAt(budget, "[main_stack] needs a Cortex-M vector table, which is read from a linked program's "+
+			"machine code: analyse that, or put the budget under [roots.NAME]")
 	}
 	var err error
 	a.options.MainStackBudget, err = a.budget(budget)

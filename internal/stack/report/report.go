@@ -5,8 +5,10 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -83,7 +85,9 @@ func (r *Report) rootTitle(root bound.Root) string { return cmp.Or(root.Alias, r
 // Where returns "file:line" if that is known, else the address, else "".
 func (r *Report) Where(p graph.Place) string {
 	p = r.graph.Resolve(p)
-	p.Column = 0
+	if p.Column = 0; strings.Contains(p.File, "/../") { // as in libraries built out of tree
+		p.File = path.Clean(p.File)
+	}
 	return p.String()
 }
 

@@ -50,6 +50,14 @@ func TestNamesAreEscaped(t *testing.T) {
 	}
 }
 
+func TestPathsOfLibrariesAreShortened(t *testing.T) {
+	g := awkwardGraph()
+	g.Functions[0].Calls[0].At = graph.Place{File: "/src/build/arm/../../libm/sin.c", Line: 9}
+	if out := printed(t, g, Options{}, (*Report).WriteText); !strings.Contains(out, " /src/libm/sin.c:9") {
+		t.Error(out)
+	}
+}
+
 func TestSuggestedNamesReadBack(t *testing.T) {
 	g := awkwardGraph()
 	filled := strings.ReplaceAll(printed(t, g, Options{}, (*Report).WriteSuggestions), `"`+config.Placeholder+`"`, "40")
