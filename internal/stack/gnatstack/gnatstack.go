@@ -101,7 +101,7 @@ func (r *Report) note(log status.Log) {
 	}
 	var said []graph.Kind
 	for _, f := range r.result.Assumptions {
-		beyondGNATstack := f.Kind == graph.AddressTaken || f.Kind == graph.Prototype || f.Kind == graph.UnpatchedCode
+		beyondGNATstack := f.Kind == graph.AddressTaken || f.Kind == graph.Prototype || f.Kind == graph.UnpatchedCode || f.Kind == graph.GuessedExtent
 		if beyondGNATstack && !slices.Contains(said, f.Kind) {
 			said = append(said, f.Kind)
 			log.Say("note: the totals assume that " + report.Meaning(f.Kind))
