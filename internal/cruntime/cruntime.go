@@ -1,0 +1,75 @@
+// Package cruntime carries the C libraries that run inside a user's program, as
+// source, and builds them with the user's compiler: into a folder on request, or
+// into a private cache for the commands that preload them.
+package cruntime
+
+import (
+	"embed"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/format/safefile"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+//go:embed c
+var embedded embed.FS
+
+// Library names one of the libraries, as the linker's -l does.
+type Library string
+
+// Execinfo holds backtrace(3) and the crash handler.
+const Execinfo Library = "execinfo"
+
+// recipe says how a library is built.
+type recipe struct {
+	name        Library
+	description string // for pkg-config
+	folder      string // under c/src; every .c file in it is compiled
+	compile     string // flags besides commonCompileFlags
+	link        string // flags for the shared library besides commonLinkFlags
+}
+
+var recipes = [...]recipe{
+	{
+		name: Execinfo, folder: "execinfo", description: "Signal-safe backtraces and a crash handler",
+		// The crash handler must outlive a dlclose of the library that brought it.
+		link: "-Wl,-z,nodelete",
+	},
+}
+
+const (
+	// No call may go through lazy binding, which takes locks and much stack. Without
+	// _FORTIFY_SOURCE, a library that was built for glibc also loads into musl programs.
+	commonCompileFlags = "-std=c11 -O2 -Wall -Wextra -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables -U_FORTIFY_SOURCE"
+	commonLinkFlags    = "-shared -Wl,-z,now -Wl,--eh-frame-hdr -Wl,--build-id"
+)
+
+func (l Library) file(extension string) string { return "lib" + string(l) + extension }
+
+// Source writes the C source into a folder: include, and a folder under src for each library.
+func Source(folder string) error { return export("c", folder) }
+
+// export copies a folder of the embedded files.
+func export(from, to string) error {
+	return fs.WalkDir(embedded, from, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := embedded.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return writeFile(filepath.Join(to, name[len(from):]), data)
+	})
+}
+
+// writeFile replaces a file in one step, so that a running program keeps the library that it mapped.
+func writeFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return mapfile.Named(filepath.Dir(path), err)
+	}
+	return safefile.WriteBytes(path, data, status.Log{})
+}
