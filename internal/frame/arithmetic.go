@@ -28,7 +28,7 @@ func (w *Walker) offsetBy(v value, n uint64, f flags) value {
 		return value{kind: nearReturn}
 	case unknown, narrow:
 		if f != 0 {
-			return value{kind: indexed, lo: n & w.mask, stride: 1, flags: address}
+			return value{kind: indexed, lo: n & w.mask, stride: 1, flags: address | v.flags&backward}
 		}
 	}
 	return v.vague()
@@ -115,9 +115,9 @@ func (w *Walker) subtract(a, b value) value {
 		return w.remultiply(a, uint64(a.times-b.times))
 	case a.isConstant() && b.kind == number && a.lo >= b.hi:
 		return between(a.lo-b.hi, a.lo-b.lo, b.stride, a.flags&address|b.flags&checked)
-	case a.isConstant() && a.has(address):
-		return value{kind: indexed, lo: a.lo, stride: 1, flags: address}
-	case a.isConstant() && w.signed(a.lo) <= 0:
+	case a.isConstant() && (a.has(address) || w.program.Holds(a.lo, true)):
+		return value{kind: indexed, lo: a.lo, stride: 1, flags: address | backward}
+	case a.isConstant() && w.signed(a.lo) <= 0, a.kind == number && a.stride >= wide: // x<<30 - x is how Thumb negates an index
 		return value{flags: backward}
 	}
 	return value{}
@@ -125,7 +125,7 @@ func (w *Walker) subtract(a, b value) value {
 
 // areMultiples reports whether both are multiples of one number, as in the x*2 + x that steps through a table.
 func areMultiples(a, b *value) bool {
-	return a.name != 0 && a.name == b.name && a.view == b.view && a.kind != choice && b.kind != choice
+	return a.name != 0 && a.name == b.name && a.view == b.view && a.has(signedView) == b.has(signedView) && a.kind != choice && b.kind != choice
 }
 
 // remultiply returns another multiple of the number that v is a multiple of.
@@ -178,6 +178,7 @@ func (w *Walker) multiply(v value, by uint64) value {
 	}
 	if by < 256 && uint64(v.times)*by < 256 {
 		product.name, product.times, product.view = v.name, v.times*uint8(by), v.view
+		product.flags |= v.flags & signedView
 	}
 	return product
 }

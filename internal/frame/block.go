@@ -11,6 +11,8 @@ const (
 	maxDepths   = 8       // at which one address is reached, before the stack counts as growing in a loop
 	maxProbes   = 1024    // turns of a probing loop that are followed one by one
 	maxBlocks   = 1 << 18 // in all
+	baseEffort  = 1 << 21 // steps of any kind,
+	effortEach  = 1 << 10 // and for each instruction
 	maxBorrowed = 256     // parts of other functions
 	maxInlining = 4       // irregular routines within one another
 )
@@ -46,7 +48,7 @@ func (w *Walker) reach(s *state, p *part, at uint64) {
 	head, depths := &p.heads[at-p.Start], 0
 	for i := *head; i != 0; i = w.blocks[i].sibling {
 		b := w.blocks[i]
-		if b.inlined != s.inlined || b.mode != s.mode || s.mode != 0 && b.holds != s.holds {
+		if w.effort++; b.inlined != s.inlined || b.mode != s.mode || s.mode != 0 && b.holds != s.holds {
 			continue
 		}
 		if theirs := &b.regs[w.SP]; *theirs == *sp || theirs.has(inexact) && sp.has(inexact) {
@@ -60,10 +62,6 @@ func (w *Walker) reach(s *state, p *part, at uint64) {
 	}
 	if depths >= maxDepths && !(s.probing && depths < maxProbes) && !sp.has(inexact) {
 		w.growsInLoop(s, p, at)
-		return
-	}
-	if len(w.blocks) == maxBlocks {
-		w.trouble(s, Undecodable, "too many paths to follow")
 		return
 	}
 	b := grow(&w.blocks)
@@ -129,6 +127,10 @@ func (w *Walker) drain() {
 		b.queued = false
 		b.walks++
 		w.edge.block, w.part = index, b.part
+		if w.effort > baseEffort+effortEach*len(w.decoded) || len(w.blocks) > maxBlocks {
+			w.trouble(&b.state, Undecodable, "too many paths to follow")
+			continue
+		}
 		w.current.copyFrom(&b.state)
 		w.walkFrom(&w.current, b.start)
 		w.flushReference()
@@ -148,6 +150,7 @@ func (w *Walker) walkFrom(s *state, at uint64) {
 		}
 		w.inst = in
 		p.marks[i] |= walked
+		w.effort++
 		w.result.FPU = w.result.FPU || in.FPU
 		if p.marks[i]&throws != 0 {
 			w.land(s, at)

@@ -106,8 +106,13 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 	if v.view != 0 {
 		size = min(size, v.view)
 	}
-	if when == insn.Below || when == insn.Less {
+	switch when {
+	case insn.Below, insn.Less:
 		most--
+	case insn.Above, insn.Greater:
+		w.eachCopy(s, v.name, func(copy *value) { w.raise(copy, v, c.size, most+1) })
+	case insn.AboveOrEqual, insn.GreaterOrEqual:
+		w.eachCopy(s, v.name, func(copy *value) { w.raise(copy, v, c.size, most) })
 	}
 	isSigned := when == insn.Less || when == insn.LessOrEqual
 	isLimit := when == insn.Below || when == insn.BelowOrEqual || isSigned && v.kind == number && v.hi <= ones(c.size)>>1
@@ -137,6 +142,21 @@ func (w *Walker) eachCopy(s *state, name uint32, do func(*value)) {
 	}
 	if s.lastLoad.value.name == name {
 		do(&s.lastLoad.value)
+	}
+}
+
+// raise starts an index that has no limit from its least value. A compiler may fold a subtraction
+// of that into the address of a table, which then seems to be the table before it.
+func (w *Walker) raise(v, compared *value, size uint8, least uint64) {
+	const farthest = 4096
+	if least < 2 || least > farthest || v.times != 1 {
+		return
+	}
+	switch {
+	case v.kind == unknown:
+		v.kind, v.lo, v.stride = indexed, least, 1
+	case v.kind == number && v.stride == 1 && v.lo < least && least < v.hi && v.hi <= ones(size) && v.view == compared.view:
+		v.lo = least
 	}
 }
 

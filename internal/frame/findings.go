@@ -15,6 +15,7 @@ type findings struct {
 	sites      []seen[Site]
 	references []uint64
 	formed     formed
+	effort     int
 	names      uint32 // given to values
 
 	deepest     int64 // offset of the stack pointer, or of a write below it

@@ -168,8 +168,12 @@ func (w *Walker) isBalanced(s *state) bool { return s.regs[w.SP] == stackAt(-w.p
 
 // canHandOver reports whether a jump from here is a call in all but name. If not, its target continues this frame.
 func (w *Walker) canHandOver(s *state) bool {
+	return w.isBalanced(s) || s.regs[w.SP].has(inexact) || w.returnsIntoWalk(s)
+}
+
+func (w *Walker) returnsIntoWalk(s *state) bool {
 	back, held := w.heldReturn(s)
-	return w.isBalanced(s) || s.regs[w.SP].has(inexact) || held && back.kind == number
+	return held && back.kind == number
 }
 
 // handOver records a jump to a function. It is a tail call, unless the function would return into the code being walked.
@@ -316,7 +320,9 @@ func (w *Walker) mayResume(s *state, at uint64) bool {
 // fallOut runs on past the end of a part. Compiled code does that only on a path that cannot be taken,
 // such as one that ends in the no-op that a linker left for a call to an undefined weak function.
 func (w *Walker) fallOut(s *state, at uint64) {
-	w.result.Doubtful = true
+	if w.result.Doubtful = true; s.guessed {
+		return
+	}
 	if !w.isBalanced(s) {
 		if w.program.Callee(at).Fresh || w.isCut(w.edge.at) {
 			return

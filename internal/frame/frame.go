@@ -81,6 +81,8 @@ type Convention struct {
 	GlobalBase    uint64
 	// InitialSP, if not 0, is the top of the stack, which start-up code may load again.
 	InitialSP uint64
+	// Watched, if not 0, is an address whose stores go into Result.Watched.
+	Watched uint64
 }
 
 // Result is what a walk found.
@@ -95,9 +97,11 @@ type Result struct {
 	Returns bool // by itself, or may; a tail call in Calls returns if its target does
 	// Returned are the values that it returns, if they are all known addresses.
 	Returned []uint64
-	Writes   insn.RegSet
-	Spoils   insn.RegSet // those of Writes that it should have saved, and did not
-	FPU      bool
+	// Watched are the values stored at the Convention's address, with 1 for any that is not known.
+	Watched []uint64
+	Writes  insn.RegSet
+	Spoils  insn.RegSet // those of Writes that it should have saved, and did not
+	FPU     bool
 	// Neighbours are the functions that a call at the end of the code was taken not to fall into.
 	Neighbours []uint64
 	// Cases are the nameless places that a jump table led to with a frame set up, and so are not functions.
@@ -138,7 +142,7 @@ type Table struct {
 	size     uint8 // of an entry; 0 for the lone constant add
 	signed   bool
 	checked  bool // Count comes from a comparison, not from the width of the index
-	doubtful bool // Start comes from a hint
+	doubtful bool // Start comes from a hint, or the index counts back from it
 	relative bool // an entry counts from its own address
 	through  bool // an entry points at a structure, whose word at field is what counts
 	field    uint64

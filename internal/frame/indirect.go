@@ -17,7 +17,8 @@ func (w *Walker) jumpIndirectly(s *state, to *value) {
 			}
 		}
 		if elsewhere != nil {
-			if slices.ContainsFunc(elsewhere, func(t Table) bool { return !t.isConstant() && !t.checked || t.doubtful }) {
+			isVague := func(t Table) bool { return !t.isConstant() && !t.checked || t.doubtful }
+			if slices.ContainsFunc(elsewhere, isVague) && (s.inlined == 0 || !w.returnsIntoWalk(s)) {
 				w.jumpSomewhere(s)
 			}
 			rest := w.chooseAmong(elsewhere)
@@ -32,6 +33,8 @@ func (w *Walker) jumpIndirectly(s *state, to *value) {
 		w.jumpSomewhere(s)
 	case (to.kind == indexed || to.kind == number) && w.isLabel(to.lo&^w.CodeBit):
 		w.jumpSomewhere(s)
+	case s.inlined != 0 && w.returnsIntoWalk(s):
+		w.tailSite(s, to) // a thunk for an indirect call
 	default:
 		w.lostJump = true
 		w.jumpSomewhere(s)

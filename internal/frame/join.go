@@ -48,7 +48,7 @@ func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 // join returns a value that holds whenever either does.
 func (w *Walker) join(a, b *value, walks int) value {
 	joined := w.joinNameless(a.nameless(), b.nameless(), walks)
-	if a.name == b.name && a.times == b.times && a.view == b.view && a.has(signedView) == b.has(signedView) && joined.kind < stack {
+	if a.identity() == b.identity() && joined.kind < stack {
 		joined.name, joined.times, joined.view = a.name, a.times, a.view
 		joined.flags |= a.flags & signedView
 	}

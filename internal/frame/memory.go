@@ -9,6 +9,7 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	}
 	if op.Dst == insn.None || size > w.word {
 		w.markLiteral(&at, size)
+		w.referThrough(&at, size)
 		return value{}
 	}
 	switch {
@@ -25,7 +26,7 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 			v = known
 		}
 	}
-	from := location{base: s.regs[op.A].name, index: s.regs[op.B].name, shift: op.Shift, offset: uint64(op.Imm)}
+	from := location{base: s.regs[op.A].identity(), index: s.regs[op.B].identity(), shift: op.Shift, offset: uint64(op.Imm)}
 	if at.isConstant() {
 		from = location{offset: at.lo}
 	}
@@ -74,7 +75,7 @@ func (w *Walker) loadConstant(at *value, size uint8, signed bool) (value, bool) 
 		return value{}, false
 	}
 	w.refer(at.lo)
-	table := Table{Start: at.lo, Stride: at.stride, size: size, signed: signed && size < w.word, doubtful: at.kind == hint}
+	table := Table{Start: at.lo, Stride: at.stride, size: size, signed: signed && size < w.word, doubtful: at.kind == hint || at.vague().flags != 0}
 	if at.kind == indexed || at.count() > wide {
 		table.Stride = max(at.stride, uint64(size)) // the index was scaled out of sight
 	}
@@ -134,8 +135,14 @@ func (w *Walker) store(s *state, op *insn.Op) {
 	if v := &s.regs[op.Dst]; op.Dst >= insn.T0 && v.isConstant() && w.program.Holds(v.lo, !v.has(address)) {
 		w.refer(v.lo)
 	}
-	if at.kind == stack {
+	switch v := &s.regs[op.Dst]; {
+	case at.kind == stack:
 		w.writeStack(s, &at)
+	case w.Watched == 0 || !at.isConstant() || at.lo != w.Watched:
+	case v.isConstant():
+		w.result.Watched = append(w.result.Watched, v.lo)
+	default:
+		w.result.Watched = append(w.result.Watched, 1)
 	}
 	w.exposesFrame = w.exposesFrame || s.regs[op.Dst].kind == stack || at.kind == stack && (!at.isSlot() || op.Size == 0)
 	if !at.isSlot() || op.Size == 0 {

@@ -38,6 +38,15 @@ func (w *Walker) flushReference() {
 	}
 }
 
+// referThrough notes the addresses that are loaded into a register which is not followed.
+func (w *Walker) referThrough(at *value, size uint8) {
+	for i := uint8(0); at.isConstant() && i < size/w.word; i++ {
+		if n, ok := w.program.Constant(at.lo+uint64(i*w.word), w.WordSize); ok && w.program.Holds(n, false) {
+			w.refer(n)
+		}
+	}
+}
+
 func (w *Walker) refer(address uint64) {
 	w.references = append(w.references, address)
 }

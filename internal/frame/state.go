@@ -48,10 +48,19 @@ type loaded struct {
 
 // location identifies an address by what it was computed from.
 type location struct {
-	base, index uint32
+	base, index identity
 	offset      uint64
 	shift       uint8
 }
+
+// identity is the same for two values only if they are equal, or have no names.
+type identity struct {
+	name        uint32
+	times, view uint8
+	isSigned    bool
+}
+
+func (v *value) identity() identity { return identity{v.name, v.times, v.view, v.has(signedView)} }
 
 func (s *state) copyFrom(from *state) {
 	s.count, s.situation = from.count, from.situation

@@ -70,7 +70,9 @@ func (l *linker) explanations(caller graph.ID, records []dispatchRecord, earlier
 		}
 		keys = append(keys, dispatchKey{r.slot, r.static})
 	}
-	if predefined == len(keys) && earlier >= predefined {
+	// An argument may be a call through an access value, at the same place. Only inlining is known to repeat a record's call.
+	isOwn := func(r dispatchRecord) bool { return r.source == stem(l.graph.Functions[caller].Name) }
+	if earlier >= len(keys) && (predefined == len(keys) || slices.ContainsFunc(records, isOwn)) {
 		return nil
 	}
 	return distinct(keys)

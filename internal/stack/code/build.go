@@ -23,6 +23,8 @@ func (p *program) build(o Options) *graph.Graph {
 	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}, tableSets: map[frame.Table]tableTargets{}}
 	b.graph = &graph.Graph{Locate: p.locate, Symbol: p.symbols.valueOf}
 	functions := b.addFunctions()
+	b.listReferences()
+	b.extendVectors()
 	b.findAddressTaken()
 	for _, r := range functions {
 		b.addCalls(r)

@@ -88,8 +88,8 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 	p.listRoutines()
 	p.findGlobalPointer()
 	p.findVectorTable()
-	p.findPointers()
 	p.resolveStubs()
+	p.findPointers()
 	if err := p.walkAll(); err != nil {
 		return nil, err
 	}

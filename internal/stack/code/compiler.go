@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -125,6 +126,8 @@ func (m *compilerMatch) takeClasses(r *routine, theirs *graph.Function) {
 		}
 		if site.Rule == graph.Unresolved && !slices.ContainsFunc(candidates, func(s graph.Site) bool { return !byClass(s) }) {
 			site.Rule, site.Targets, site.Detail = graph.ByClass, m.targetsOf(candidates...), candidates[0].Detail
+			// The compiler's site is deeper than its frame by that of any thunk on the way.
+			site.Depth += max(slices.MaxFunc(candidates, func(a, b graph.Site) int { return cmp.Compare(a.Depth, b.Depth) }).Depth-theirs.Frame, 0)
 			m.graph.Functions[r.id].Sites[i] = site
 		}
 	}

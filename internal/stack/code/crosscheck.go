@@ -58,7 +58,7 @@ func (b *builder) crossCheck(functions []*routine) {
 			}
 		}
 		// Call frame information stops counting at a frame pointer, so a lower figure says nothing.
-		if r.cfiFrame > b.graph.Functions[r.id].Frame && !r.a32 && !b.startsInsideFrame(r) {
+		if r.cfiFrame > b.graph.Functions[r.id].Frame && (!r.a32 || theirs != nil) && !b.startsInsideFrame(r) {
 			b.compare(r, "CFI", r.cfiFrame)
 		}
 	}

@@ -3,16 +3,27 @@ package code
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 )
 
-// findAddressTaken lists what data and code refer to, and makes a set of the functions among that.
-func (b *builder) findAddressTaken() {
+// listReferences sorts the addresses that data and code refer to.
+func (b *builder) listReferences() {
+	b.referenced = b.referenced[:0]
 	b.eachReference(func(address uint64) { b.referenced = append(b.referenced, address) })
 	slices.Sort(b.referenced)
 	b.referenced = slices.Compact(b.referenced)
+}
+
+func (b *builder) isReferenced(object *symbol) bool {
+	i, _ := slices.BinarySearch(b.referenced, object.address)
+	return i < len(b.referenced) && b.referenced[i] < object.end()
+}
+
+// findAddressTaken makes a set of the functions that are referred to.
+func (b *builder) findAddressTaken() {
 	var taken []graph.ID
 	for _, address := range b.referenced {
 		if id, ok := b.functionAt(address); ok {
@@ -37,7 +48,7 @@ func (b *builder) settleSites() {
 			}
 			site.Rule, site.Targets = graph.ByAddressTaken, b.graph.AddressTaken
 			if record := b.recordOf(f); record != nil && len(record.Indirect) > 0 {
-				site.Rule, site.Detail = graph.ByPrototype, fmt.Sprint("type ", record.Indirect)
+				site.Rule, site.Detail = graph.ByPrototype, strings.Trim(fmt.Sprint(record.Indirect), "[]")
 				if byTypes[site.Detail] == 0 {
 					byTypes[site.Detail] = b.graph.AddSet(b.takenOfTypes(record.Indirect))
 				}

@@ -21,6 +21,7 @@ func (p *program) findPointers() {
 			p.scanSection(s)
 		}
 	}
+	p.scanRelativeVtables()
 	for _, found := range p.pointers {
 		if to := found.to &^ p.codeBit; found.to&p.codeBit == p.codeBit && p.byEntry[to] == nil && p.sizedAround(to) != nil {
 			p.labels = append(p.labels, to)
@@ -63,6 +64,28 @@ func (p *program) scan(s *section, start, end uint64) {
 			at := start + uint64(i) - misaligned
 			if (at&misaligned == 0 || n >= smallest && !s.isCode()) && p.relocationAt(at, p.word) == nil {
 				p.addPointer(at, n)
+			}
+		}
+	}
+}
+
+// scanRelativeVtables reads the C++ tables that hold 32-bit distances from some earlier place in the table.
+func (p *program) scanRelativeVtables() {
+	const longest = 1 << 14
+	for _, object := range p.symbols.objects {
+		if !strings.HasPrefix(object.name, "_ZTV") || object.size > longest || p.word != 8 {
+			continue
+		}
+		for at := object.address; at < object.end(); at += 4 {
+			n, life := p.read(at, 4)
+			distance := uint64(int64(int32(n)))
+			if in := p.sectionAt(at + distance); life != fixed || in == nil || !in.isCode() {
+				continue
+			}
+			for base := object.address; base <= at; base += 4 {
+				if to := base + distance; p.byEntry[to] != nil || p.throughStub(to) != to {
+					p.addPointer(at, to)
+				}
 			}
 		}
 	}

@@ -101,6 +101,9 @@ func (m *image) readRelocations(f *elffile.File, s *section) (err error) {
 		}
 		var symbol elffile.Symbol
 		if index != 0 && symbols != nil {
+			if index >= symbols.Len() {
+				return f.Errorf("%s: a relocation names symbol %d of %d", s.Name, index, symbols.Len())
+			}
 			if symbol, err = symbols.At(index); err != nil {
 				return err
 			}

@@ -166,8 +166,8 @@ func firstFrom(list []symbol, address uint64) int {
 }
 
 func symbolsAt(list []symbol, address uint64) []symbol {
-	first := firstFrom(list, address)
-	return list[first : first+firstFrom(list[first:], address+1)]
+	list = list[firstFrom(list, address):]
+	return list[:sort.Search(len(list), func(i int) bool { return list[i].address > address })]
 }
 
 // objectAt returns the object that holds an address, or nil.

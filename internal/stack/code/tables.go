@@ -1,7 +1,6 @@
 package code
 
 import (
-	"debug/elf"
 	"slices"
 	"strings"
 
@@ -11,6 +10,9 @@ import (
 
 // farthestTable is how far before a table its address may seem to be, once a compiler has folded a subtraction from the index into it.
 const farthestTable = 4096
+
+// byteValues is the size of a range that shows the width of an index, and not its limit.
+const byteValues = 256
 
 // tableTargets is the functions of one table, if they are known.
 type tableTargets struct {
@@ -69,7 +71,7 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	array, isArray := b.arrayAt(t)
 	found.name = array.name
 	count, stride := t.Count, t.Stride
-	if inArray := (array.end() - t.Start + stride - 1) / stride; isArray && (count == 0 || count > inArray) {
+	if inArray := (array.end() - t.Start + stride - 1) / stride; isArray && (count == 0 || count > inArray && count >= byteValues) {
 		if count = inArray; !t.Stepped {
 			found.functions = b.unreferencedAfter(array.end(), t)
 		}
@@ -104,22 +106,27 @@ func (b *builder) arrayAt(t frame.Table) (symbol, bool) {
 		return symbol{}, false
 	}
 	// A label marks a list that the linker put together from many objects.
-	isList := slices.ContainsFunc(symbolsAt(b.symbols.labels, object.address), func(s symbol) bool { return b.marksList(&s) })
+	isList := slices.ContainsFunc(symbolsAt(b.symbols.labels, object.address), marksList)
 	return *object, (t.Stepped || t.Start-object.address < t.Stride) && object.size > t.Stride && !isList
 }
 
 // marksList tells the start of a list from the labels that every linker script leaves at the edges of sections.
-func (b *builder) marksList(label *symbol) bool {
-	name := strings.ToLower(label.name)
-	return !slices.ContainsFunc([]string{"text", "data", "exidx", "end"}, func(word string) bool { return strings.Contains(name, word) })
+func marksList(label symbol) bool {
+	words := strings.FieldsFunc(strings.ToLower(label.name), func(r rune) bool { return r == '_' })
+	if slices.Contains(words, "end") || slices.Contains(words, "stop") {
+		return false
+	}
+	return slices.ContainsFunc(words, func(word string) bool {
+		return !slices.Contains([]string{"start", "text", "etext", "stext", "data", "sdata", "sidata", "rodata", "srodata", "exidx"}, word)
+	})
 }
 
-// unreferencedAfter returns the functions in the nearby static objects that nothing points at.
-// Compilers drop the ones that are not used, so one of them may be the table that is really meant.
+// unreferencedAfter returns the functions in the nearby objects that nothing points at. One of them may be the table that is really meant.
 func (b *builder) unreferencedAfter(end uint64, t frame.Table) (functions []graph.ID) {
-	for _, object := range b.symbols.objects[firstFrom(b.symbols.objects, end):firstFrom(b.symbols.objects, end+farthestTable)] {
-		if i, _ := slices.BinarySearch(b.referenced, object.address); i < len(b.referenced) && b.referenced[i] < object.end() ||
-			object.binding != elf.STB_LOCAL || b.vectors != nil && object.address == b.vectors.start {
+	objects := b.symbols.objects
+	for _, object := range objects[firstFrom(objects, end):max(firstFrom(objects, end), firstFrom(objects, end+farthestTable))] {
+		isVectors := b.vectors != nil && object.address >= b.vectors.start && object.address < b.vectors.end
+		if b.isReferenced(&object) || isVectors {
 			continue
 		}
 		for i := (object.address - t.Start + t.Stride - 1) / t.Stride; t.Start+i*t.Stride < object.end(); i++ {

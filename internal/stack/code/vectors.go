@@ -2,6 +2,7 @@ package code
 
 import (
 	"debug/elf"
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -11,6 +12,8 @@ import (
 const (
 	systemVectors = 16
 	maxVectors    = 512
+	erased        = 0xffffffff
+	vtor          = 0xe000ed08 // the register that says where the table is
 
 	basicFrame    = 8 * 4
 	floatingFrame = 18 * 4 // s0 to s15, FPSCR and a reserved word
@@ -54,7 +57,7 @@ func (p *program) tryVectorTable(start uint64, expected bool) bool {
 	if sp == 0 || sp%4 != 0 || in != nil && in.life == fixed || !p.isHandler(reset) || !expected && reset&^1 != p.entryPoint() {
 		return false
 	}
-	p.convention.InitialSP = sp
+	p.convention.InitialSP, p.convention.Watched = sp, vtor
 	p.vectors = &vectorTable{start, p.endOfVectors(start)}
 	for at := start + 4; at < p.vectors.end; at += 4 {
 		if handler, _ := p.vectorAt(at); p.isHandler(handler) {
@@ -79,32 +82,43 @@ func (p *program) isHandler(vector uint64) bool {
 
 func isReserved(number uint64) bool { return number >= 7 && number <= 10 || number == 13 }
 
-// endOfVectors runs to the first word that is no vector. Where the table shares its section, its symbol may end it sooner,
-// unless it holds just the system's vectors and is followed by a table of interrupts.
+// endOfVectors trusts a section or a symbol that is all the table's. Failing those, it runs to the first word that is no vector.
 func (p *program) endOfVectors(start uint64) uint64 {
 	in := p.sectionAt(start)
-	limit := min(in.end(), start+4*maxVectors)
-	if object := p.symbols.objectAt(start); object != nil && object.size > 4 && !namesVectors(in.Name) {
-		end := object.end()
-		if next := p.symbols.objectAt(end); next != nil && object.size == 4*systemVectors && (namesVectors(next.name) || namesInterrupts(next.name)) {
-			end = next.end()
-		}
-		limit = min(limit, end)
+	limit, isStated := min(in.end(), start+4*maxVectors), namesVectors(in.Name)
+	if object := p.symbols.objectAt(start); object != nil && object.size > 4 && !isStated {
+		limit, isStated = min(limit, object.end()), true
 	}
 	at := start + 8
 	for ; at < limit && p.byEntry[at] == nil; at += 4 {
-		// Vendors keep checksums and boot flags in reserved slots.
-		vector, ok := p.vectorAt(at)
-		if !ok || vector != 0 && !p.isHandler(vector) && !isReserved((at-start)/4) && !namesVectors(in.Name) {
+		if !isStated && !p.mayBeVector(start, at) {
 			break
 		}
 	}
 	return at
 }
 
-func namesInterrupts(name string) bool {
-	name = strings.ToLower(name)
-	return strings.Contains(name, "irq") || strings.Contains(name, "interrupt")
+// mayBeVector allows for the checksums and boot flags that vendors keep in reserved slots.
+func (p *program) mayBeVector(start, at uint64) bool {
+	vector, ok := p.vectorAt(at)
+	return ok && (vector == 0 || vector == erased || p.isHandler(vector) || isReserved((at-start)/4))
+}
+
+// extendVectors takes in the tables of interrupts that follow the system's vectors, which nothing else refers to.
+func (b *builder) extendVectors() {
+	for b.vectors != nil {
+		next := b.symbols.objectAt(b.vectors.end)
+		if next == nil || b.isReferenced(next) || next.end() > b.vectors.start+4*maxVectors {
+			return
+		}
+		for at := next.address; at < next.end(); at += 4 {
+			if !b.mayBeVector(b.vectors.start, at) {
+				return
+			}
+		}
+		b.vectors.end = next.end()
+		b.listReferences()
+	}
 }
 
 func (b *builder) addVectors() {
@@ -113,11 +127,27 @@ func (b *builder) addVectors() {
 	}
 	table := &graph.VectorTable{InitialSP: b.convention.InitialSP, ExceptionFrame: b.exceptionFrame()}
 	for at := b.vectors.start + 4; at < b.vectors.end; at += 4 {
-		if vector, _ := b.vectorAt(at); b.isHandler(vector) {
-			table.Vectors = append(table.Vectors, graph.Vector{Number: int(at-b.vectors.start) / 4, Handler: b.idOf(vector &^ 1)})
+		vector, _ := b.vectorAt(at)
+		number := (at - b.vectors.start) / 4
+		isElsewhere := vector&1 != 0 && vector != erased && !isReserved(number) && b.sectionAt(vector) == nil
+		if b.isHandler(vector) || isElsewhere {
+			table.Vectors = append(table.Vectors, graph.Vector{Number: int(number), Handler: b.idOf(vector &^ 1)})
 		}
 	}
 	b.graph.Vectors = table
+	b.checkForOtherTable(table.Vectors[0].Handler)
+}
+
+// checkForOtherTable looks for a write to VTOR, after which the handlers may be others.
+func (b *builder) checkForOtherTable(reset graph.ID) {
+	for _, r := range b.routines {
+		if r.id >= 0 && slices.ContainsFunc(r.result.Watched, func(table uint64) bool { return table != b.vectors.start }) {
+			name, f := b.graph.Functions[r.id].Name, &b.graph.Functions[reset]
+			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.FixedVectors, Detail: name + " writes VTOR"})
+			b.note(name + " writes VTOR: handlers that are installed at run time are not in the main stack's total")
+			return
+		}
+	}
 }
 
 func (b *builder) exceptionFrame() int64 {

@@ -36,6 +36,7 @@ const (
 	StaticName     Kind = "static-name" // namesakes that may be weak are taken for statics
 	Prototype      Kind = "prototype"
 	AddressTaken   Kind = "address-taken"
+	FixedVectors   Kind = "fixed-vectors"  // the handlers stay those of the file, though the program moves its vector table
 	GuessedExtent  Kind = "guessed-extent" // a jump is taken to stay inside a function whose end nothing states
 	UnpatchedCode  Kind = "unpatched-code" // the file rewrites its own code when it runs
 )

@@ -40,6 +40,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.StaticName, "functions of one name in several files are static, not weak (objects beside the .ci files would tell)"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
 		{graph.AddressTaken, "indirect calls reach only functions whose address is taken, less the roots"},
+		{graph.FixedVectors, "the handlers stay those in the file's vector table"},
 		{graph.GuessedExtent, "in code with no symbols, a computed jump stays before the next function"},
 		{graph.UnpatchedCode, "the code runs as it is in the file"},
 	} {
