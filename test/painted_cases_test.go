@@ -63,7 +63,7 @@ func TestPaintedCases(t *testing.T) {
 func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 	for _, r := range runs {
 		switch topic, _, _ := strings.Cut(r.name, "_"); topic {
-		case "table":
+		case "table", "writable":
 			r.want = "covered"
 		case "switch", "computed":
 			r.want = "known"

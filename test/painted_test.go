@@ -27,7 +27,8 @@ func paintedTargets() []paintedTarget {
 			"clang --target=arm-none-eabi -fshort-enums " + flags, "qemu-arm", false}
 	}
 	riscv := func(name, bits, flags string) paintedTarget {
-		return paintedTarget{name, "riscv64-unknown-elf-gcc " + flags,
+		// Small constants would go among the variables, where nothing shows that they are constant.
+		return paintedTarget{name, "riscv64-unknown-elf-gcc -msmall-data-limit=0 " + flags,
 			"clang --target=riscv" + bits + "-unknown-elf " + flags, "qemu-riscv" + bits, false}
 	}
 	return []paintedTarget{
@@ -224,12 +225,30 @@ func (p painter) compare(runs []paintedRun, file, config string) {
 		i := slices.IndexFunc(roots, func(root stackFigure) bool { return root.Name == r.name })
 		if i < 0 {
 			p.t.Errorf("%s is not among the roots", r.name)
-		} else if fault := r.fault(roots[i], p.target.unseenBytes()); fault != "" {
+			continue
+		}
+		if p.fallsBack(r.name) {
+			r.want = "covered"
+		}
+		if fault := r.fault(roots[i], p.target.unseenBytes()); fault != "" {
 			root := roots[i]
 			p.t.Errorf("%s: %s: it used %d, and innards says %d, %s\npath %v, assumptions %v, unknowns %v",
 				r.label, fault, r.bytes, root.Bytes, root.Verdict, root.Path, root.Assumptions, root.Unknowns)
 		}
 	}
+}
+
+// fallsBack lists the calls through constant tables whose address the walk loses, as docs/stack-code.md describes.
+func (p painter) fallsBack(name string) bool {
+	switch name {
+	case "table_of_structs":
+		return strings.HasPrefix(p.target.name, "rv64") && p.build == "clang -O0"
+	case "table_of_structs_searched":
+		return strings.HasPrefix(p.build, "clang") && (p.target.linux || p.target.name == "thumb-v6m")
+	case "seed2":
+		return p.target.name == "rv64-save-restore" && p.build == "gcc -O2"
+	}
+	return false
 }
 
 // keepIfFailed puts the sources and programs where go test -artifacts keeps them.

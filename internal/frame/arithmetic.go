@@ -68,7 +68,7 @@ func (w *Walker) add(a, b value) value {
 		if hi, carry := bits.Add64(a.hi, b.hi, 0); carry == 0 && hi <= w.mask {
 			return between(a.lo+b.lo, hi, gcd(a.stride, b.stride), (a.flags|b.flags)&address|a.flags&b.flags&checked)
 		}
-	case a.kind == indexed && (b.kind == indexed || b.kind == number && b.lo == 0 && !b.has(address)):
+	case a.kind == indexed && (b.kind == indexed || b.kind == number && (b.lo == 0 && !b.has(address) || b.has(checked))):
 		return value{kind: indexed, lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride), flags: a.vague().flags | b.vague().flags}
 	}
 	return value{flags: a.vague().flags | b.vague().flags}
@@ -164,6 +164,8 @@ func (w *Walker) multiply(v value, by uint64) value {
 			step = 1
 		}
 		product = between(v.lo*by, v.hi*by, step*by, v.flags&checked)
+	case w.signed(by) < 0 && w.signed(by) > -wide:
+		return value{flags: backward}
 	case by >= wide && by&(by-1) == 0:
 		return between(0, w.mask&-by, by, 0) // on its way to being shifted right again
 	case by >= wide:

@@ -138,6 +138,8 @@ type Table struct {
 	// Stepped says that a loop reads the entries from Start on. Otherwise Start may lie
 	// outside the table, where a compiler folded a part of the index into it.
 	Stepped bool
+	// Back is how far Start is before the address that the code formed, which may then be the table that is meant.
+	Back uint64
 
 	size     uint8 // of an entry; 0 for the lone constant add
 	signed   bool

@@ -121,7 +121,7 @@ func (w *Walker) joinNumbers(a, b value, walks int) value {
 		return value{}
 	case a.isConstant() && w.program.Holds(a.lo, !a.has(address)):
 		return all
-	case a.isConstant() && b.isConstant(), all.stride == a.stride && all.hi == a.hi+a.stride:
+	case a.isConstant() && b.isConstant(), all.stride == a.stride && all.hi == a.hi+a.stride && isOneRun(&a):
 		climbing := value{kind: indexed, lo: a.lo, stride: all.stride, flags: all.flags & address}
 		if a.count() <= 2 {
 			climbing.flags |= stepped
@@ -144,5 +144,8 @@ func stepsFrom(start, v *value) bool {
 		return false
 	}
 	return v.stride%start.stride == 0 && (v.lo == start.lo || v.lo == start.lo+start.stride) &&
-		(v.kind == indexed || v.stride <= start.stride)
+		(v.kind == indexed || v.stride <= start.stride && isOneRun(v))
 }
+
+// isOneRun tells a range that an index makes in one table from one that only takes in the addresses of several.
+func isOneRun(v *value) bool { return v.has(checked) || v.count() <= 3 || v.count() > wide }

@@ -20,7 +20,7 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	}
 	var v value
 	if at.kind == number || at.kind == indexed || at.kind == choice || at.kind == hint && at.lo != at.hi {
-		if known, ok := w.loadConstant(&at, size, op.Signed); ok && (known.kind != choice || size == w.word) {
+		if known, ok := w.loadConstant(&at, size, op.Signed, uint64(max(-op.Imm, 0))); ok && (known.kind != choice || size == w.word) {
 			return known
 		} else if ok {
 			v = known
@@ -59,7 +59,7 @@ func (w *Walker) loadSlot(s *state, offset int64, size uint8) value {
 }
 
 // loadConstant reads from one address or from a table, if that cannot change.
-func (w *Walker) loadConstant(at *value, size uint8, signed bool) (value, bool) {
+func (w *Walker) loadConstant(at *value, size uint8, signed bool, back uint64) (value, bool) {
 	if at.kind == choice {
 		return w.loadEach(at, size, signed)
 	}
@@ -75,7 +75,7 @@ func (w *Walker) loadConstant(at *value, size uint8, signed bool) (value, bool) 
 		return value{}, false
 	}
 	w.refer(at.lo)
-	table := Table{Start: at.lo, Stride: at.stride, size: size, signed: signed && size < w.word, doubtful: at.kind == hint || at.vague().flags != 0}
+	table := Table{Start: at.lo, Back: back % wide, Stride: at.stride, size: size, signed: signed && size < w.word, doubtful: at.kind == hint || at.vague().flags != 0}
 	if at.kind == indexed || at.count() > wide {
 		table.Stride = max(at.stride, uint64(size)) // the index was scaled out of sight
 	}
@@ -97,7 +97,7 @@ func (w *Walker) loadEach(at *value, size uint8, signed bool) (all value, ok boo
 			if from.kind != number {
 				return value{}, false
 			}
-			if v, ok = w.loadConstant(&from, size, signed); !ok {
+			if v, ok = w.loadConstant(&from, size, signed, 0); !ok {
 				return value{}, false
 			}
 		}

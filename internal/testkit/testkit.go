@@ -150,3 +150,13 @@ func (d *Dir) Do(line string) string {
 	words := strings.Fields(line)
 	return d.Run(words[0], words[1:]...)
 }
+
+// Duktape returns the folder with the source of a JavaScript engine: a real program in one C file.
+func Duktape(t testing.TB) string {
+	t.Helper()
+	const folder = "/usr/share/duktape"
+	if _, err := os.Stat(filepath.Join(folder, "duktape.c")); err != nil {
+		Missing(t, "duktape-dev")
+	}
+	return folder
+}

@@ -76,6 +76,11 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 			found.functions = b.unreferencedAfter(array.end(), t)
 		}
 	}
+	if formed := t.Start + t.Back; t.Count == 0 && !t.Stepped && formed >= array.end() {
+		if meant := b.symbols.objectAt(formed); meant != nil {
+			found.functions = b.appendEntries(found.functions, meant, t)
+		}
+	}
 	// A range may be wider than the values that the index takes. What it finds in other objects need not be a function.
 	foreign := array.end()
 	if next := firstFrom(b.symbols.objects, t.Start); array.size == 0 {
@@ -88,7 +93,7 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 		if ok {
 			found.functions, ok = b.functionsAt(found.functions, []uint64{pointer})
 		}
-		if at := t.Start + i*stride; !ok && (at < foreign || !b.isConstant(at)) {
+		if at := t.Start + i*stride; !ok && (at < foreign || !isArray && !b.isConstant(at)) {
 			return tableTargets{}
 		}
 	}
@@ -126,16 +131,21 @@ func (b *builder) unreferencedAfter(end uint64, t frame.Table) (functions []grap
 	objects := b.symbols.objects
 	for _, object := range objects[firstFrom(objects, end):max(firstFrom(objects, end), firstFrom(objects, end+farthestTable))] {
 		isVectors := b.vectors != nil && object.address >= b.vectors.start && object.address < b.vectors.end
-		if b.isReferenced(&object) || isVectors {
-			continue
+		if !b.isReferenced(&object) && !isVectors {
+			functions = b.appendEntries(functions, &object, t)
 		}
-		for i := (object.address - t.Start + t.Stride - 1) / t.Stride; t.Start+i*t.Stride < object.end(); i++ {
-			pointer, ok := t.Entry(b.program, i, b.word)
-			if !ok {
-				break
-			}
-			functions, _ = b.functionsAt(functions, []uint64{pointer})
+	}
+	return functions
+}
+
+// appendEntries adds the functions that a table would give if it reached into a later object.
+func (b *builder) appendEntries(functions []graph.ID, object *symbol, t frame.Table) []graph.ID {
+	for i := (max(object.address, t.Start) - t.Start + t.Stride - 1) / t.Stride; t.Start+i*t.Stride < object.end(); i++ {
+		pointer, ok := t.Entry(b.program, i, b.word)
+		if !ok {
+			break
 		}
+		functions, _ = b.functionsAt(functions, []uint64{pointer})
 	}
 	return functions
 }

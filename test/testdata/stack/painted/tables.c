@@ -15,6 +15,7 @@ HOLDER(handle_never, 5000)
 handler *const decoy_before[] = {handle_never, handle_never};
 handler *const handlers[] = {handle_small, handle_medium, handle_small, handle_large};
 handler *const decoy_after[] = {handle_never, handle_never};
+handler *const *decoys[] = {decoy_before, decoy_after};
 
 APART int call_checked(unsigned i) { return i < COUNT(handlers) ? handlers[i](1) + zero : 0; }
 APART int call_masked(unsigned i) { return handlers[i & 3](1) + zero; }
@@ -63,11 +64,53 @@ CASE(table_looped_over)
 		sink = handlers[i](1);
 }
 
+/* The compiler folds a subtraction into the address of the table, which may then be that of its neighbour. */
+static handler *const first_pair[] = {handle_small, handle_large};
+static handler *const second_pair[] = {handle_small, handle_medium};
+static handler *const third_pair[] = {handle_medium, handle_large};
+
+APART int call_second(long i) { return second_pair[i](1) + zero; }
+APART int call_first_folded(long i) { return i >= 2 ? first_pair[i - 2](1) + zero : 0; }
+APART int call_third_folded(long i) { return third_pair[i - 2](1) + zero; }
+APART int call_from_end(long i) { return (first_pair + 2)[-i](1) + zero; }
+
+CASE_WANTING(table_with_folded_index, "covered")
+{
+	sink = call_first_folded(zero + 3);
+}
+
+CASE_WANTING(table_with_folded_unchecked_index, "covered")
+{
+	sink = call_third_folded(zero + 3) + call_second(zero);
+}
+
+CASE_WANTING(table_indexed_from_its_end, "covered")
+{
+	sink = call_from_end(zero + 1);
+}
+
+/* What limits one element of an array says nothing of another. */
+unsigned char choices[] = {0, 0, 0, 3};
+
+APART int call_after_other_check(long i) { return choices[i] < 2 ? handlers[choices[3 * i]](1) + zero : 0; }
+
+CASE_WANTING(table_after_check_of_other_index, "covered")
+{
+	sink = call_after_other_check(zero + 1);
+}
+
 static handler *const until_null[] = {handle_small, handle_medium, handle_small, handle_medium, handle_large, 0};
 
 CASE(table_ended_by_null)
 {
 	for (handler *const *h = until_null; *h; h++)
+		sink = (*h)(1);
+}
+
+CASE_WANTING(table_chosen_and_walked, "covered")
+{
+	static handler *const one[] = {handle_small, 0}, *const two[] = {handle_small, handle_medium, 0}, *const three[] = {handle_large, 0};
+	for (handler *const *h = zero == 1 ? one : zero == 2 ? two : three; *h; h++)
 		sink = (*h)(1);
 }
 

@@ -1,0 +1,189 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/testkit"
+)
+
+// listedFunction is a function of innards callgraph --json.
+type listedFunction struct {
+	Name, Address string
+	External      bool
+	Bytes         int64
+	Unknowns      []struct{ Kind string }
+}
+
+func (s shell) listFunctions(file string) []listedFunction {
+	s.t.Helper()
+	var listing struct{ Functions []listedFunction }
+	if err := json.Unmarshal([]byte(s.innards("callgraph --json "+file)), &listing); err != nil {
+		s.t.Fatal(err)
+	}
+	return slices.DeleteFunc(listing.Functions, func(f listedFunction) bool { return f.External })
+}
+
+// deepestByReadelf returns, by the start of each FDE, the largest distance from the stack pointer to the frame's address.
+func (s shell) deepestByReadelf(file string) map[uint64]int64 {
+	s.t.Helper()
+	fde, row := regexp.MustCompile(`FDE .* pc=([0-9a-f]+)\.\.`), regexp.MustCompile(`^[0-9a-f]+ (?:rsp|sp|r13)\+(\d+)`)
+	deepest, start := map[uint64]int64{}, uint64(0)
+	for line := range strings.Lines(s.Do("readelf --debug-dump=frames-interp,no-follow-links " + file)) {
+		if m := fde.FindStringSubmatch(line); m != nil {
+			start, _ = strconv.ParseUint(m[1], 16, 64)
+		} else if strings.Contains(line, " CIE") {
+			start = 0
+		} else if m := row.FindStringSubmatch(line); m != nil {
+			offset, _ := strconv.ParseInt(m[1], 10, 64)
+			deepest[start] = max(deepest[start], offset)
+		}
+	}
+	return deepest
+}
+
+func TestStackOfStaticDuktape(t *testing.T) {
+	t.Parallel()
+	for name, compiler := range map[string]string{
+		"x86-64":  "gcc -static",
+		"aarch64": "aarch64-linux-gnu-gcc -static",
+		"thumb":   "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nosys.specs -g1",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newShell(t)
+			s.Write("main.c", "#include \"duktape.h\"\nint main(int n, char **a) { duk_eval_string(duk_create_heap_default(), a[n - 1]); }\n")
+			s.Do(fmt.Sprintf("%s -O1 -w -I%s %[2]s/duktape.c main.c -lm -o duk", compiler, testkit.Duktape(t)))
+			// Without the call frame information to fall back on, the figures are the walk's own.
+			s.Do("llvm-objcopy -R .eh_frame -R .eh_frame_hdr -R .debug_frame duk walked")
+			described := s.deepestByReadelf("duk")
+			var static, sized, compared int
+			for _, f := range s.listFunctions("walked") {
+				if slices.ContainsFunc(f.Unknowns, func(u struct{ Kind string }) bool { return u.Kind == "dynamic-frame" }) {
+					continue
+				}
+				if static++; len(f.Unknowns) > 0 {
+					continue
+				}
+				sized++
+				address, _ := strconv.ParseUint(f.Address, 0, 64)
+				if want, found := described[address]; found {
+					if compared++; f.Bytes < want {
+						t.Errorf("%s has %d bytes, and its call frame information %d", f.Name, f.Bytes, want)
+					}
+				}
+			}
+			if sized*100 < static*99 || compared < 500 {
+				t.Errorf("%d of %d functions have a size, and %d were compared", sized, static, compared)
+			}
+			t.Logf("%d of %d functions have a size, and %d were compared", sized, static, compared)
+		})
+	}
+}
+
+const vectorsScript = `ENTRY(reset)
+SECTIONS { .text 0 : { KEEP(*(.table.core)) KEEP(*(.table.device)) *(.text*) *(.rodata*) } .bss 0x20000000 : { *(.bss*) } }
+`
+
+const vectorsSource = `typedef void handler(void);
+void reset(void) { SETUP; for (;;); }
+void idle(void) {}
+void uart(void) { volatile char line[4000]; line[0] = 1; }
+#define CORE (handler *)0x20008000, reset, idle
+#define IN(name) __attribute__((section(name)))
+`
+
+func TestStackFindsEveryVector(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		setup, tables, verdict string
+		least                  int64
+	}{
+		"two tables": {"", `IN(".table.core") handler *const core[16] = {CORE}; IN(".table.device") handler *const device[] = {0, uart};`, "bound", 4036},
+		"filler":     {"", `IN(".table.core") handler *const all[] = {CORE, [16] = (handler *)-1, uart};`, "bound", 4036},
+		"in ROM":     {"", `IN(".table.core") handler *const all[] = {CORE, [16] = (handler *)0x1fff1235};`, "unknown", 72},
+		"moved":      {"*(volatile int *)0xe000ed08 = 0x20000000", `IN(".table.core") handler *const all[] = {CORE};`, "assumed", 36},
+		"not moved":  {"*(volatile int *)0xe000ed08 = 0", `IN(".table.core") handler *const all[] = {CORE};`, "bound", 36},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("link.ld", vectorsScript)
+			s.Write("a.c", "#define SETUP "+c.setup+"\n"+vectorsSource+c.tables)
+			s.Do("arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -O2 -nostdlib -T link.ld a.c -o a.elf")
+			var report struct {
+				MainStack stackFigure `json:"main_stack"`
+			}
+			if err := json.Unmarshal([]byte(s.innards("stack --json a.elf")), &report); err != nil {
+				t.Fatal(err)
+			}
+			if got := report.MainStack; got.Verdict != c.verdict || got.Bytes < c.least {
+				t.Errorf("the main stack is %d, %s; want at least %d, %s", got.Bytes, got.Verdict, c.least, c.verdict)
+			}
+		})
+	}
+}
+
+const deepCallee = "volatile int sink;\n__attribute__((noinline)) void deep(void) { volatile char line[4000]; line[sink] = 1; }\n"
+
+// Each source has a function root that may reach deep, by a way that is easy to miss.
+func TestStackSeesHiddenCalls(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ file, build, source string }{
+		"addresses moved in vector registers": {"a.c", "gcc -O2 -fPIC -shared -nostdlib", `void shallow(void) {}
+			struct ops { void (*a)(void), (*b)(void); };
+			void fill(struct ops *o) { o->a = shallow; o->b = deep; }
+			void root(struct ops *o) { o->b(); sink = 0; }`},
+		"relative vtable": {"a.cc", "clang -O2 -fexperimental-relative-c++-abi-vtables -fno-rtti -static -nostdlib -e root", `
+			struct A { virtual void f(); }; void A::f() { deep(); sink = 1; } A a;
+			extern "C" void root(A *p) { p->f(); sink = 0; }`},
+		"list made by the linker": {"a.c", "gcc -O2 -static -nostdlib -fno-toplevel-reorder -e root", `void shallow(void) {}
+			typedef void (*fn)(void);
+			__attribute__((section("backends"))) const fn one[] = {shallow, shallow}, two[] = {deep};
+			extern const fn __start_backends[], __stop_backends[];
+			void root(void) { for (const fn *p = __start_backends; p < __stop_backends; p++) (*p)(); }`},
+		"retpoline": {"a.c", "gcc -O2 -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none -static -nostdlib -e root", `
+			void (*hook)(void) = deep;
+			void root(void) { while (sink) hook(); sink = 0; }`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.Write(c.file, deepCallee+c.source)
+			s.Do(c.build + " -o prog " + c.file)
+			if root := s.stackFigures("-e root prog").Roots[0]; root.Bytes < 4000 || root.Verdict != "assumed" {
+				t.Errorf("root is %d, %s; want at least 4000, assumed", root.Bytes, root.Verdict)
+			}
+		})
+	}
+}
+
+func TestStackFallsBackForA32(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.Write("a.c", deepCallee+`__attribute__((target("arm"), noinline)) void old(void) { deep(); sink = 0; }
+		void root(void) { old(); sink = 0; }`)
+	s.Do("arm-none-eabi-gcc -mthumb -mcpu=cortex-a7 -O2 -fcallgraph-info=su -c a.c")
+	s.Do("arm-none-eabi-gcc -nostdlib -e root a.o -o prog")
+	wantContains(t, s.innards("stack -e root prog"), "unknown", "A32 code is not decoded")
+	if root := s.stackFigures("-e root prog a.ci").Roots[0]; root.Bytes < 4000 || root.Verdict != "assumed" {
+		t.Errorf("with the .ci, root is %d, %s; want at least 4000, assumed", root.Bytes, root.Verdict)
+	}
+}
+
+func TestStackTakesAHigherFigure(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.Write("a.c", deepCallee+"void root(void) { deep(); sink = 0; }\n")
+	s.Do("gcc -O2 -fcallgraph-info=su -c a.c")
+	s.Do("gcc -static -nostdlib -e root a.o -o prog")
+	own := s.stackFigures("-e root prog").Roots[0].Bytes
+	s.Write("a.ci", regexp.MustCompile(`(title: "root".*\\n)\d+ bytes`).ReplaceAllString(string(s.Read("a.ci")), "${1}500 bytes"))
+	if root := s.stackFigures("-e root prog a.ci").Roots[0]; root.Bytes < own+480 {
+		t.Errorf("root is %d with a compiler's figure of 500, and %d without", root.Bytes, own)
+	}
+	wantContains(t, s.innards("stack -v -e root prog a.ci"), "theirs taken", "ours kept")
+}
