@@ -149,6 +149,9 @@ func (w *Walker) walkFrom(s *state, at uint64) {
 			return
 		}
 		w.inst = in
+		if w.probe.isSet && w.probe.at-at < uint64(in.Len) {
+			w.observe(s)
+		}
 		p.marks[i] |= walked
 		w.effort++
 		w.result.FPU = w.result.FPU || in.FPU

@@ -17,6 +17,7 @@ type Walker struct {
 
 	function  *Function
 	hindsight hindsight
+	probe     probe
 	parts     []*part  // the function's own, and then those borrowed from others
 	blocks    []*block // 0 is none
 	queue     []int32
@@ -102,5 +103,6 @@ func (w *Walker) entryState() *state {
 	if w.GlobalPointer != insn.None {
 		s.regs[w.GlobalPointer] = constant(w.GlobalBase, address)
 	}
+	w.startProbe(s)
 	return s
 }
