@@ -12,21 +12,21 @@ import (
 	"github.com/innards-dev/innards/internal/testkit"
 )
 
-// listedFunction is a function of innards callgraph --json.
-type listedFunction struct {
+// walkedFunction is a function of innards callgraph --json.
+type walkedFunction struct {
 	Name, Address string
 	External      bool
 	Bytes         int64
 	Unknowns      []struct{ Kind string }
 }
 
-func (s shell) listFunctions(file string) []listedFunction {
+func (s shell) walkedFunctions(file string) []walkedFunction {
 	s.t.Helper()
-	var listing struct{ Functions []listedFunction }
+	var listing struct{ Functions []walkedFunction }
 	if err := json.Unmarshal([]byte(s.innards("callgraph --json "+file)), &listing); err != nil {
 		s.t.Fatal(err)
 	}
-	return slices.DeleteFunc(listing.Functions, func(f listedFunction) bool { return f.External })
+	return slices.DeleteFunc(listing.Functions, func(f walkedFunction) bool { return f.External })
 }
 
 // deepestByReadelf returns, by the start of each FDE, the largest distance from the stack pointer to the frame's address.
@@ -63,7 +63,7 @@ func TestStackOfStaticDuktape(t *testing.T) {
 			s.Do("llvm-objcopy -R .eh_frame -R .eh_frame_hdr -R .debug_frame duk walked")
 			described := s.deepestByReadelf("duk")
 			var static, sized, compared int
-			for _, f := range s.listFunctions("walked") {
+			for _, f := range s.walkedFunctions("walked") {
 				if slices.ContainsFunc(f.Unknowns, func(u struct{ Kind string }) bool { return u.Kind == "dynamic-frame" }) {
 					continue
 				}
