@@ -49,7 +49,13 @@ type reference struct {
 	name   string
 }
 
-func (r reference) String() string { return strings.Join(append(slices.Clone(r.scopes), r.name), ":") }
+func (r reference) String() string {
+	name := r.name
+	if p := (parser{text: name}); p.symbol() != name {
+		name = "'" + name + "'"
+	}
+	return strings.Join(append(slices.Clone(r.scopes), name), ":")
+}
 
 // typeName is the type of a cast.
 type typeName struct {

@@ -1,2 +1,91 @@
 // Package value shows the memory of a program by its C types.
+//
+// The work has four steps, so that a live process is stopped only for the third:
+// parsing needs the text alone, binding needs the files and gives every part of
+// the expression its type, reading needs the memory, and symbolizing needs the
+// files again, to name what pointers point at.
 package value
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+)
+
+// Value is what was read, in the shape of its JSON. Numbers are strings, since
+// they may have 128 bits.
+type Value struct {
+	Name    string `json:"name,omitempty"` // of a member, unless it is anonymous
+	Type    string `json:"type"`
+	Kind    Kind   `json:"kind"`
+	Address string `json:"address,omitempty"` // where it is; none for a bit-field, or for what is only computed
+
+	Number string  `json:"value,omitempty"`
+	Label  string  `json:"label,omitempty"`  // what the number means: enumerators, a truth value, a character or a symbol
+	String *string `json:"string,omitempty"` // with C's escapes, and no quotes
+
+	Members  []Value `json:"members,omitempty"`
+	Elements []Value `json:"elements,omitempty"`
+	Repeats  uint64  `json:"repeats,omitempty"` // how many elements in a row this one stands for
+
+	Cut   string `json:"cut,omitempty"`   // why there is more than is shown
+	Error string `json:"error,omitempty"` // why it, or the rest of its string, could not be read
+
+	target uint64 // of a pointer or function, for symbolize
+}
+
+// Kind says which fields of a Value count.
+type Kind string
+
+// The kinds.
+const (
+	Integer  Kind = "integer"
+	Bool     Kind = "bool"
+	Enum     Kind = "enum"
+	Float    Kind = "float"
+	Pointer  Kind = "pointer"
+	Function Kind = "function"
+	Array    Kind = "array"
+	Struct   Kind = "struct"
+	Union    Kind = "union"
+	Unknown  Kind = "unknown"
+)
+
+// Limits says how much of a value is read.
+type Limits struct {
+	Depth  int    // of structs and arrays within one another
+	Length uint64 // elements of an array, a folded run counting as one, and bytes of a string
+}
+
+// source is the memory of a core or a process.
+type source interface {
+	// ReadMemory fills all of b, or fails.
+	ReadMemory(b []byte, address uint64) error
+}
+
+// evaluate fails only if no part of the value can be read.
+func evaluate(x operand, m machine, memory source, limits Limits) (*Value, error) {
+	word, err := x.word(memory)
+	if err != nil {
+		return nil, err
+	}
+	r := reader{machine: m, memory: memory, limits: limits, valuesLeft: maxValues, scanLeft: maxScan}
+	var v Value
+	if x.inMemory {
+		v = r.read(x.object, word, 0)
+	} else {
+		v = r.computed(x.cType, word)
+	}
+	if v.Error != "" && v.Number == "" && v.String == nil {
+		return nil, errors.New(v.Error)
+	}
+	return &v, nil
+}
+
+func hex(n uint64) string { return fmt.Sprintf("%#x", n) }
+
+// unreadable describes the first byte that cannot be read.
+func unreadable(memory source, address uint64) error {
+	err := memory.ReadMemory(make([]byte, 1), address)
+	return fmt.Errorf("unreadable memory at %#x: %w", address, cmp.Or(errors.Unwrap(err), err))
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/innards-dev/innards/internal/crash/target"
+	"github.com/innards-dev/innards/internal/crash/value"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// maxPrintDepth keeps the JSON within what parsers take.
+const maxPrintDepth = 200
+
+func (a *app) printCommand() *cobra.Command {
+	var o target.Options
+	var limits value.Limits
+	command := &cobra.Command{
+		Use:   "print [flags] (CORE | -p PID) EXPR...",
+		Short: "Show the variables of a core or a live process by their C types",
+		Example: `  innards print core config 'queue->head->next[2]'  globals, and what they lead to
+  innards print -p 1234 table.c:count               one of several statics of a name
+  innards print core '*(struct node *)0x55d0c8a2b0' any address, as a type
+  innards print core -e prog '*argv_copy@3'         three elements from a pointer`,
+	}
+	flags := command.Flags()
+	addTargetFlags(flags, &o)
+	flags.IntVar(&limits.Depth, "depth", 10, "show `N` levels of structs and arrays")
+	flags.Uint64Var(&limits.Length, "length", 200, "show `N` elements of an array, or bytes of a string")
+	asJSON := flags.Bool("json", false, "print the values as JSON")
+	command.RunE = a.run(func(operands []string) error {
+		texts, err := a.chooseTarget(&o, operands)
+		if err != nil {
+			return err
+		}
+		if limits.Depth < 1 || limits.Depth > maxPrintDepth || limits.Length < 1 {
+			return usageError(fmt.Sprintf("--depth must be from 1 to %d, and --length at least 1", maxPrintDepth))
+		}
+		expressions, err := parseExpressions(texts)
+		if err != nil {
+			return err
+		}
+		results, err := value.Evaluate(o, expressions, limits)
+		if err != nil {
+			return err
+		}
+		a.console.clearProgress()
+		return a.printResults(results, *asJSON)
+	})
+	return command
+}
+
+func parseExpressions(texts []string) (expressions []*value.Expression, err error) {
+	if len(texts) == 0 {
+		return nil, usageError("missing EXPR")
+	}
+	for _, text := range texts {
+		e, err := value.Parse(text)
+		if err != nil {
+			return nil, usageError(err.Error())
+		}
+		expressions = append(expressions, e)
+	}
+	return expressions, nil
+}
+
+// printResults reports each expression that failed, the last as its error.
+func (a *app) printResults(results []value.Result, asJSON bool) (failure error) {
+	write := printValues
+	if asJSON {
+		write = printValuesAsJSON
+	}
+	if err := write(a.stdout, results); err != nil {
+		return err
+	}
+	for _, r := range results {
+		if r.Error == "" {
+			continue
+		}
+		if failure != nil {
+			a.console.message(failure.Error())
+		}
+		failure = errors.New(r.Expression + ": " + r.Error)
+	}
+	return failure
+}
+
+func printValues(w io.Writer, results []value.Result) error {
+	for _, r := range results {
+		if r.Value == nil {
+			continue
+		}
+		start, end := status.Printable(r.Expression)+" = ", "\n"
+		if r.Origin != "" {
+			end = " /* " + status.Printable(r.Origin) + " */\n"
+		}
+		if _, err := io.WriteString(w, start+r.Value.Text(len(start))+end); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printValuesAsJSON(w io.Writer, results []value.Result) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(struct {
+		Schema  int            `json:"schema"`
+		Results []value.Result `json:"results"`
+	}{1, results})
+}
