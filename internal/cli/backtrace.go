@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/innards-dev/innards/internal/crash/backtrace"
+)
+
+func (a *app) backtraceCommand() *cobra.Command {
+	var o backtrace.Options
+	command := &cobra.Command{
+		Use:   "backtrace [flags] (CORE | -p PID)",
+		Short: "Show the stack of every thread in a core or a live process",
+		Long: `Show the stack of every thread, the crashed one first, with inlined calls and lines.
+CORE is from x86-64 or AArch64 Linux, and may be compressed with zstd. A live process
+is stopped only while it is read.`,
+		Example: `  innards backtrace core                             use the paths in the core
+  innards backtrace core.zst -e build/prog           use a copy that has debug information
+  innards backtrace core --sysroot rootfs            a core from another machine
+  innards backtrace -p 1234 --prototypes             what a running process is doing`,
+	}
+	flags := command.Flags()
+	addTargetFlags(flags, &o.Options)
+	flags.BoolVar(&o.Prototypes, "prototypes", false, "show each function's C prototype")
+	flags.BoolVar(&o.Full, "full", false, "do not group identical threads or fold repeated frames")
+	flags.BoolVar(&o.JSON, "json", false, "print JSON, with every frame of every thread")
+	command.RunE = a.run(func(args []string) error {
+		rest, err := a.chooseTarget(&o.Options, args)
+		if err != nil {
+			return err
+		}
+		if len(rest) > 0 {
+			return usageError(fmt.Sprintf("unexpected argument %q; give one core or -p, and a program after -e", rest[0]))
+		}
+		return backtrace.Write(a.stdout, o)
+	})
+	return command
+}

@@ -1,0 +1,62 @@
+// Package backtrace reports the stacks of all the threads of a core or a live process.
+package backtrace
+
+import (
+	"bufio"
+	"io"
+
+	"github.com/innards-dev/innards/internal/crash/target"
+	"github.com/innards-dev/innards/internal/crash/unwind"
+)
+
+// Options says what to read, and how to show it.
+type Options struct {
+	target.Options
+	JSON       bool
+	Prototypes bool
+	Full       bool // neither group threads nor fold frames
+}
+
+// Write prints the report. A live process runs again before any name is looked up.
+func Write(out io.Writer, o Options) error {
+	// A message may block on its pipe, which must not keep the process stopped.
+	held := &heldMessages{to: o.Log}
+	o.Log = held.log()
+	defer held.release()
+	t, err := target.Open(o.Options)
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	r := report{target: t, stacks: make([]unwind.Stack, len(t.Threads))}
+	unwinder := unwind.New(t, o.Log)
+	for i := range t.Threads {
+		r.stacks[i] = unwinder.Stack(&t.Threads[i])
+	}
+	t.Resume()
+	held.release()
+	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
+
+	w := bufio.NewWriterSize(out, 64<<10)
+	if o.JSON {
+		r.writeJSON(w)
+	} else {
+		r.writeText(w, o.Full)
+	}
+	return w.Flush()
+}
+
+// report is a stack for each of the target's threads, and the source of each address in them.
+type report struct {
+	target *target.Target
+	stacks []unwind.Stack
+	places map[uint64]*place
+}
+
+// signalOf returns the signal that a thread got, or the zero Signal.
+func (r *report) signalOf(thread int) target.Signal {
+	if thread > 0 {
+		return target.Signal{}
+	}
+	return r.target.Signal
+}

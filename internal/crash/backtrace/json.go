@@ -1,0 +1,62 @@
+package backtrace
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+
+	"github.com/innards-dev/innards/internal/crash/unwind"
+)
+
+type jsonReport struct {
+	Schema    int          `json:"schema"`
+	Threads   []jsonThread `json:"threads"`
+	Truncated bool         `json:"truncated,omitempty"`
+}
+
+type jsonThread struct {
+	TID     int         `json:"tid"`
+	Signal  int         `json:"signal"`
+	Frames  []jsonFrame `json:"frames"`
+	Stopped string      `json:"stopped,omitempty"`
+}
+
+type jsonFrame struct {
+	PC        string `json:"pc"`
+	Module    string `json:"module"`
+	Function  string `json:"function"`
+	File      string `json:"file"`
+	Line      uint32 `json:"line"`
+	Inlined   bool   `json:"inlined"`
+	Inferred  bool   `json:"inferred"`
+	Prototype string `json:"prototype,omitempty"`
+}
+
+func (r *report) writeJSON(w *bufio.Writer) {
+	all := jsonReport{Schema: 1, Truncated: r.target.Truncated}
+	for i, stack := range r.stacks {
+		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.Stopped}
+		for _, f := range stack.Frames {
+			thread.Frames = r.appendJSONFrames(thread.Frames, f)
+		}
+		all.Threads = append(all.Threads, thread)
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(all) // w keeps the error for Flush
+}
+
+func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Frame) []jsonFrame {
+	p := r.places[f.Address()]
+	shared := jsonFrame{PC: fmt.Sprintf("%#x", f.PC), Inferred: f.Evidence != unwind.Recorded}
+	if p.module != nil {
+		shared.Module = p.module.Name
+	}
+	for i, c := range p.calls {
+		frame := shared
+		frame.Function, frame.Prototype, frame.File, frame.Line = c.function, c.prototype, c.file, c.line
+		frame.Inlined = i < len(p.calls)-1
+		frames = append(frames, frame)
+	}
+	return frames
+}

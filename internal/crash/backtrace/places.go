@@ -1,0 +1,95 @@
+package backtrace
+
+import (
+	"cmp"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/crash/target"
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/crash/value"
+	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// place is what is known of an address in code.
+type place struct {
+	module *target.Module // nil if it is in none
+	calls  []call         // at least one; all but the last are inlined
+}
+
+// call is a line in a function. What is not known is empty.
+type call struct {
+	function, prototype string
+	file                string
+	line                uint32
+}
+
+// locate looks up every address of the stacks once.
+func locate(t *target.Target, stacks []unwind.Stack, withPrototypes bool, log status.Log) map[uint64]*place {
+	places, addresses := map[uint64]*place{}, map[*target.Module][]uint64{}
+	for _, stack := range stacks {
+		for _, f := range stack.Frames {
+			if at := f.Address(); places[at] == nil {
+				m := t.ModuleAt(at)
+				if places[at] = (&place{module: m, calls: []call{{}}}); m != nil {
+					addresses[m] = append(addresses[m], at-m.Bias)
+				}
+			}
+		}
+	}
+	problems := make([]error, len(t.Modules))
+	_ = parallel.Each(len(t.Modules), func(i int) error {
+		if m := t.Modules[i]; len(addresses[m]) > 0 && m.Code() != nil {
+			problems[i] = locateIn(m, addresses[m], places, withPrototypes, m == t.Program)
+		}
+		return nil
+	})
+	for _, err := range problems {
+		if err != nil {
+			log.Warn(err)
+		}
+	}
+	return places
+}
+
+// locateIn fills in the places of a module's link-time addresses, as far as it can, and returns the first problem.
+func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, withPrototypes, isProgram bool) (problem error) {
+	code := m.Code()
+	var types *typeinfo.Info
+	if withPrototypes {
+		var err error
+		// Libraries mostly come without types, which is not worth a warning.
+		if types, err = typeinfo.Open(code.File.Name, typeinfo.Options{DebugDirs: m.DebugDirs()}); isProgram {
+			problem = err
+		}
+	}
+	code.Prepare(addresses)
+	for _, address := range addresses {
+		frames, err := code.AppendFrames(nil, address)
+		if problem = cmp.Or(problem, err); len(frames) == 0 {
+			continue
+		}
+		p := places[address+m.Bias]
+		p.calls = make([]call, len(frames))
+		for i, f := range frames {
+			p.calls[i] = newCall(f)
+		}
+		if outer := len(frames) - 1; types != nil {
+			p.calls[outer].prototype = value.Prototype(types, address, frames[outer].Name)
+		}
+	}
+	return problem
+}
+
+func newCall(f codemap.Frame) call {
+	c := call{function: demangle.Name(f.Name)}
+	if f.Ada {
+		c.function = demangle.Ada(f.Name)
+	}
+	if !f.NoLines {
+		c.file, c.line = f.File, f.Line
+	}
+	return c
+}

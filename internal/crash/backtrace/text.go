@@ -1,0 +1,108 @@
+package backtrace
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+func (r *report) writeText(w *bufio.Writer, full bool) {
+	t := r.target
+	fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(t.Command))
+	for _, group := range r.groupThreads(full) {
+		fmt.Fprintf(w, "\n%s\n", r.heading(group))
+		stack := r.stacks[group[0]]
+		r.writeFrames(w, stack.Frames, full)
+		if stack.Stopped != "" {
+			fmt.Fprintf(w, "  stopped: %s\n", status.Printable(stack.Stopped))
+		}
+	}
+}
+
+func (r *report) heading(group []int) string {
+	switch signal, tid := r.signalOf(group[0]), r.target.Threads[group[0]].TID; {
+	case len(group) > 1:
+		return fmt.Sprintf("%d threads with the same stack: %s", len(group), r.listThreads(group))
+	case signal.Number != 0:
+		return fmt.Sprintf("Thread %d got %v", tid, signal)
+	default:
+		return fmt.Sprintf("Thread %d", tid)
+	}
+}
+
+// listThreads writes IDs as "12-15, 20".
+func (r *report) listThreads(group []int) string {
+	tids := make([]int, len(group))
+	for i, thread := range group {
+		tids[i] = r.target.Threads[thread].TID
+	}
+	slices.Sort(tids)
+	var runs []string
+	for len(tids) > 0 {
+		run, n := strconv.Itoa(tids[0]), 1
+		for n < len(tids) && tids[n] == tids[0]+n {
+			n++
+		}
+		if n > 1 {
+			run += "-" + strconv.Itoa(tids[n-1])
+		}
+		runs, tids = append(runs, run), tids[n:]
+	}
+	return strings.Join(runs, ", ")
+}
+
+// writeFrames numbers the frames as if none were folded.
+func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Frame, full bool) {
+	for number := 0; len(frames) > 0; {
+		length, turns := 1, 1
+		if !full {
+			length, turns = findCycle(frames)
+		}
+		first := number
+		for _, f := range frames[:length] {
+			p := r.places[f.Address()]
+			for i := range p.calls {
+				fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(describe(f, p, i)))
+				number++
+			}
+		}
+		if shown := number - first; turns > 1 && shown == 1 {
+			fmt.Fprintf(w, "       ... #%d repeats %d more times\n", first, turns-1)
+		} else if turns > 1 {
+			fmt.Fprintf(w, "       ... #%d to #%d repeat %d more times\n", first, number-1, turns-1)
+		}
+		frames, number = frames[length*turns:], first+(number-first)*turns
+	}
+}
+
+// describe words one of the calls at a frame's place.
+func describe(f unwind.Frame, p *place, index int) string {
+	c := p.calls[index]
+	text := cmp.Or(c.prototype, c.function, "??")
+	switch {
+	case f.Trampoline:
+		text = "<signal handler called>"
+	case c.file != "" && c.line != 0:
+		text += fmt.Sprintf(" at %s:%d", c.file, c.line)
+	case p.module != nil:
+		text += fmt.Sprintf(" in %s+%#x", p.module.Name, f.PC-p.module.Bias)
+	}
+	if index < len(p.calls)-1 {
+		text += " (inlined)"
+	}
+	switch f.Evidence {
+	case unwind.Walked:
+		text += " (inferred)"
+	case unwind.Scanned:
+		text += " (inferred by a scan of the stack)"
+	case unwind.BeyondScan:
+		text += " (inferred, after a scan)"
+	}
+	return text
+}
