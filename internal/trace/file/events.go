@@ -1,0 +1,80 @@
+package file
+
+import "encoding/binary"
+
+// Most events take one byte, which holds both the operation and the time since
+// the event before. An exit names no site, and neither does an entry whose site
+// is the one that followed the same event last time.
+const (
+	longDelay = 83 // this delay and longer ones continue in a number
+	delays    = longDelay + 1
+
+	opReturn    = 0 * delays
+	opPredicted = 1 * delays
+	opEnter     = 2 * delays // a site follows
+	opRare      = 3 * delays // the kind, the flags, the delay and a site follow
+)
+
+// blockEvents is the most events in a block, and so bounds a reader's memory.
+const blockEvents = 1 << 15
+
+// predictor remembers which site was entered after each event. It starts empty
+// in each block, so that a block can be read without those before it.
+type predictor [1 << 13]SiteID
+
+// The slots of a predictor. Slot 0 also serves at the start of a block, and
+// after the end of a call that an earlier block entered.
+func afterEntry(site SiteID) uint32 { return uint32(2*site) % uint32(len(predictor{})) }
+func afterExit(site SiteID) uint32  { return afterEntry(site) + 1 }
+
+// blockPlace opens a block of events, and says how it fits into its stack.
+type blockPlace struct {
+	stack    uint64
+	sequence uint64 // how many blocks of the stack came before
+	start    uint64 // the time from which the first delay counts
+	depth    uint64 // how many calls are open at the start
+	floor    uint64 // how many of those stay open throughout
+}
+
+func (p blockPlace) append(b []byte) []byte {
+	return appendNumbers(b, p.stack, p.sequence, p.start, p.depth, p.floor)
+}
+
+// appendEvents encodes events, whose times ascend from start.
+func appendEvents(b []byte, events []Event, start uint64, next *predictor) []byte {
+	clear(next[:])
+	slot, entered := uint32(0), 0
+	for _, e := range events {
+		delay := e.Time - start
+		start = e.Time
+		switch {
+		case e.Kind > Return || e.Flags != 0:
+			b = appendNumbers(append(b, opRare), uint64(e.Kind), uint64(e.Flags), delay, uint64(e.Site))
+		case e.Kind == Return:
+			b = appendDelay(b, opReturn, delay)
+		case next[slot] == e.Site:
+			b = appendDelay(b, opPredicted, delay)
+		default:
+			b = binary.AppendUvarint(appendDelay(b, opEnter, delay), uint64(e.Site))
+		}
+		switch {
+		case e.Kind == Enter:
+			next[slot] = e.Site
+			slot = afterEntry(e.Site)
+			entered++
+		case entered > 0:
+			slot = afterExit(e.Site)
+			entered--
+		default:
+			slot = 0
+		}
+	}
+	return b
+}
+
+func appendDelay(b []byte, op byte, delay uint64) []byte {
+	if delay < longDelay {
+		return append(b, op+byte(delay))
+	}
+	return binary.AppendUvarint(append(b, op+longDelay), delay-longDelay)
+}

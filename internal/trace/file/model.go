@@ -1,0 +1,110 @@
+// Package file writes and reads the packed trace: the calls of each stack as a
+// well-nested series of entries and exits, with all the names that they need.
+// docs/formats.md describes the bytes.
+//
+// Times are nanoseconds since the recording began. Each kind of ID counts from
+// 1, and 0 stands for what is unknown.
+package file
+
+// The IDs are indexes into the slices of [Names].
+type (
+	ProcessID  uint32
+	FunctionID uint32
+	SiteID     uint32
+)
+
+// Process is one program image. An exec starts another, with the same PID.
+type Process struct {
+	PID, Parent int
+	Command     []string
+}
+
+// Function is a function that was entered.
+type Function struct {
+	Name    string // as it is to be shown: demangled, but not escaped
+	Module  string // the path of its program or library
+	Address uint64 // in the running process
+	File    string // where it is defined, if that is known
+	Line    int
+}
+
+// Site is a place from which one function was called.
+type Site struct {
+	Function FunctionID // the one that was called
+	Caller   string     // the function that holds the call, instrumented or not
+	Address  uint64     // the return address, in the running process
+	File     string     // where the call is, if that is known
+	Line     int
+}
+
+// Stack is one line of nested calls: a thread's own, or a coroutine's.
+type Stack struct {
+	Process ProcessID
+	TID     int
+	Number  int // within the thread, whose own stack is 0
+}
+
+// Frame is one call of a path.
+type Frame struct {
+	Site SiteID
+	Used uint32 // bytes of stack in use once it was entered, its callers' included
+}
+
+// Loss counts events that were not recorded. With no events, it is a warning
+// that whoever reads the trace should see.
+type Loss struct {
+	Events uint64
+	Reason string
+}
+
+// Names holds what the IDs of a trace stand for.
+type Names struct {
+	Processes []Process
+	Functions []Function
+	Sites     []Site
+}
+
+// unknownName is shown for a function whose name the trace does not hold.
+const unknownName = "?"
+
+func newNames() Names {
+	return Names{[]Process{{}}, []Function{{Name: unknownName}}, []Site{{Caller: unknownName}}}
+}
+
+// Callee returns the function that is called at a site.
+func (n *Names) Callee(site SiteID) *Function { return &n.Functions[n.Sites[site].Function] }
+
+// Kind tells an entry from the ways in which a call can end.
+type Kind uint8
+
+// The kinds of event.
+const (
+	Enter   Kind = iota
+	Return       // the exit hook ran
+	Unwound      // the call was left with no exit hook
+	Open         // it was still running when the trace ended
+)
+
+func (k Kind) String() string { return [...]string{"enter", "return", "unwound", "open"}[k] }
+
+// Flags qualify an entry.
+type Flags uint8
+
+// The flags of an entry.
+const (
+	// Inferred marks a call whose parent could not be decided.
+	Inferred Flags = 1 << iota
+	// Inherited marks a call that was already running when the record of this
+	// stack began, as after a fork. It has time and callees, but is not counted.
+	Inherited
+
+	allFlags = Inferred | Inherited
+)
+
+// Event is the entry into a call, or the end of the innermost open one.
+type Event struct {
+	Time  uint64
+	Site  SiteID // of the call, at its end as well
+	Kind  Kind
+	Flags Flags // of an entry
+}

@@ -1,0 +1,123 @@
+package file
+
+import (
+	"encoding/binary"
+	"io"
+)
+
+// The kinds of record.
+const (
+	processRecord = 1 + iota
+	functionRecord
+	siteRecord
+	stackRecord
+	deepestRecord
+	lossRecord
+)
+
+// recordsSize is the size at which a block of records is written. Blocks are
+// small so that damage to one costs few names.
+const recordsSize = 8 << 10
+
+// Writer writes a trace as a stream. It is for one goroutine. The first error
+// in writing is kept, and returned by Err and Close.
+type Writer struct {
+	// Names holds what has been added so far.
+	Names Names
+	// Watch, if set, is told of each event as it is added.
+	Watch func(Stack, Event)
+
+	out     io.Writer
+	err     error
+	size    int64
+	records []byte // the block that is being filled
+	block   []byte
+	next    predictor
+	stacks  []*StackWriter // nil once closed
+	held    int            // the room for events that all stacks hold together
+}
+
+// NewWriter starts a trace. It writes whole blocks, so out needs no buffer.
+func NewWriter(out io.Writer) *Writer {
+	w := &Writer{Names: newNames(), out: out, records: beginBlock(nil, recordsBlock)}
+	w.write(binary.LittleEndian.AppendUint32([]byte(magic), version))
+	return w
+}
+
+// AddProcess adds a process. The first is the command that was traced.
+func (w *Writer) AddProcess(p Process) ProcessID {
+	id := len(w.Names.Processes)
+	w.Names.Processes = append(w.Names.Processes, p)
+	w.record(processRecord, p.Command, uint64(id), uint64(p.PID), uint64(p.Parent))
+	return ProcessID(id)
+}
+
+// AddFunction adds a function. It may be added again, as for another address:
+// readers join functions that differ in nothing else.
+func (w *Writer) AddFunction(f Function) FunctionID {
+	id := len(w.Names.Functions)
+	w.Names.Functions = append(w.Names.Functions, f)
+	w.record(functionRecord, []string{f.Name, f.Module, f.File}, uint64(id), f.Address, uint64(f.Line))
+	return FunctionID(id)
+}
+
+// AddSite adds a call site.
+func (w *Writer) AddSite(s Site) SiteID {
+	id := len(w.Names.Sites)
+	w.Names.Sites = append(w.Names.Sites, s)
+	w.record(siteRecord, []string{s.Caller, s.File}, uint64(id), uint64(s.Function), s.Address, uint64(s.Line))
+	return SiteID(id)
+}
+
+// AddLoss notes what the trace lacks. Every reader shows it.
+func (w *Writer) AddLoss(l Loss) { w.record(lossRecord, []string{l.Reason}, l.Events) }
+
+// AddStack adds a stack. Calls may be written to several stacks in any order.
+func (w *Writer) AddStack(s Stack) *StackWriter {
+	stack := &StackWriter{w: w, stack: s, place: blockPlace{stack: uint64(len(w.stacks) + 1)}}
+	w.stacks = append(w.stacks, stack)
+	w.record(stackRecord, nil, stack.place.stack, uint64(s.Process), uint64(s.TID), uint64(s.Number))
+	return stack
+}
+
+// Size returns how many bytes have been written.
+func (w *Writer) Size() int64 { return w.size }
+
+// Err returns the first error in writing.
+func (w *Writer) Err() error { return w.err }
+
+// Close closes each stack at the time of its last event, and ends the trace.
+func (w *Writer) Close() error {
+	for _, s := range w.stacks {
+		if s != nil {
+			s.Close(0)
+		}
+	}
+	w.flushRecords()
+	w.write(sealBlock(beginBlock(w.block, endBlock)))
+	return w.err
+}
+
+// record adds a record. All have one shape, so that a reader can pass over the
+// kinds and fields that came after it.
+func (w *Writer) record(kind uint64, strings []string, numbers ...uint64) {
+	w.records = appendNumbers(w.records, kind, uint64(len(numbers)), uint64(len(strings)))
+	w.records = appendStrings(appendNumbers(w.records, numbers...), strings...)
+	if len(w.records) >= recordsSize {
+		w.flushRecords()
+	}
+}
+
+func (w *Writer) flushRecords() {
+	if len(w.records) > blockHead {
+		w.write(sealBlock(w.records))
+		w.records = beginBlock(w.records, recordsBlock)
+	}
+}
+
+func (w *Writer) write(b []byte) {
+	if w.err == nil {
+		_, w.err = w.out.Write(b)
+		w.size += int64(len(b))
+	}
+}
