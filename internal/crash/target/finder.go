@@ -73,14 +73,14 @@ func (f *finder) find(m *Module) (*elffile.File, error) {
 		}
 		err := m.check(file)
 		if err == nil {
-			return f.accept(m, file), nil
+			return file, nil
 		}
 		refusal = cmp.Or(refusal, err)
 	}
 	for _, path := range f.candidates(m) {
 		file, err := f.open(m, path)
 		if err == nil {
-			return f.accept(m, file), nil
+			return file, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			refusal = cmp.Or(refusal, err)
@@ -109,17 +109,6 @@ func (f *finder) open(m *Module, path string) (*elffile.File, error) {
 	defer f.mu.Unlock()
 	f.opened = append(f.opened, file)
 	return file, nil
-}
-
-func (f *finder) accept(m *Module, file *elffile.File) *elffile.File {
-	switch {
-	case m.BuildID != nil, m.original != "" && isSameFile(file.Name, m.original):
-	case m.head == nil:
-		f.log.Notef(file.Name, "assumed to be the file that ran, as the core does not hold its build ID")
-	default:
-		f.log.Notef(file.Name, "assumed to be the file that ran, as it has no build ID (link with -Wl,--build-id)")
-	}
-	return file
 }
 
 // candidates lists where a module's file may be. Only a build ID can vouch for one that is not at its path.
@@ -168,7 +157,7 @@ func (f *finder) warnOfUnused(t *Target) {
 		for _, m := range t.Modules {
 			if isMeantFor(file, m) {
 				err := m.check(file)
-				_, failure := m.File()
+				_, failure := m.lookUp()
 				fits, refusal = fits || err == nil, cmp.Or(refusal, err)
 				reported = reported || err != nil && failure != nil && failure.Error() == err.Error()
 			}

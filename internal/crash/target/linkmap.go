@@ -38,7 +38,7 @@ func (t *Target) addProgram() bool {
 	if name == "" {
 		name = "the program"
 	}
-	m, entry, headers := t.newModule(name), t.auxv[auxEntry], t.auxv[auxProgramHeaders]
+	m, entry, headers := t.newModule(name), t.Entry(), t.auxv[auxProgramHeaders]
 	t.Program = m
 	if !t.readHead(m, headers&^(pageSize-1)) {
 		m.fits = func(l *layout) bool {

@@ -26,10 +26,10 @@ type Module struct {
 	// fits, for a module with no head, tells whether a file agrees with what else is known.
 	fits func(*layout) bool
 
-	found, mapped sync.Once
-	file          *elffile.File
-	err           error
-	code          *codemap.Map
+	found, used, mapped sync.Once
+	file                *elffile.File
+	err                 error
+	code                *codemap.Map
 }
 
 // deletedSuffix is what Linux adds to the path of a file that was removed or replaced.
@@ -48,8 +48,27 @@ func (m *Module) place(l *layout, bias uint64) {
 // File returns the module's file. One from another build is never returned: the
 // error then says so, and what to do. It stays open until the Target is closed.
 func (m *Module) File() (*elffile.File, error) {
+	file, err := m.lookUp()
+	if err == nil {
+		m.used.Do(m.noteAssumption)
+	}
+	return file, err
+}
+
+// lookUp is File for when nothing that is shown may come to depend on the file.
+func (m *Module) lookUp() (*elffile.File, error) {
 	m.found.Do(func() { m.file, m.err = m.target.finder.find(m) })
 	return m.file, m.err
+}
+
+func (m *Module) noteAssumption() {
+	switch log := m.target.finder.log; {
+	case m.BuildID != nil, m.Name == vdsoName, m.original != "" && isSameFile(m.file.Name, m.original):
+	case m.head == nil:
+		log.Notef(m.file.Name, "assumed to be the file that ran, as the core does not hold its build ID")
+	default:
+		log.Notef(m.file.Name, "assumed to be the file that ran, as it has no build ID (link with -Wl,--build-id)")
+	}
 }
 
 // Code returns the symbols and lines of File, at link-time addresses, or nil if there is no file.

@@ -11,7 +11,10 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
-const mostVDSO = 1 << 20
+const (
+	vdsoName = "[vdso]"
+	mostVDSO = 1 << 20 // bytes
+)
 
 func (t *Target) findModules() {
 	if len(t.mappings) > 0 {
@@ -42,7 +45,7 @@ func (t *Target) addMappedModules() {
 			}
 			m.End = next.end
 		}
-		isProgram := t.auxv[auxEntry]-m.Start < m.End-m.Start
+		isProgram := t.Entry()-m.Start < m.End-m.Start
 		if isProgram {
 			t.Program = m
 		}
@@ -135,7 +138,7 @@ func (t *Target) readBuildID(m *Module) []byte {
 }
 
 func (m *Module) layoutOfFile() *layout {
-	f, err := m.File()
+	f, err := m.lookUp()
 	if err != nil {
 		return nil
 	}
@@ -145,7 +148,7 @@ func (m *Module) layoutOfFile() *layout {
 
 // addVDSO adds the kernel's library, which has no file but is whole in memory.
 func (t *Target) addVDSO() {
-	address, m := t.auxv[auxVDSO], t.newModule("[vdso]")
+	address, m := t.auxv[auxVDSO], t.newModule(vdsoName)
 	if address == 0 || t.ModuleAt(address) != nil || !t.readHead(m, address) {
 		return
 	}

@@ -165,6 +165,9 @@ func (t *Target) ModuleAt(address uint64) *Module {
 	return t.Modules[i-1]
 }
 
+// Entry returns the address of the program's first instruction.
+func (t *Target) Entry() uint64 { return t.auxv[auxEntry] }
+
 // IsCode reports whether the process could have run an instruction at an address.
 func (t *Target) IsCode(address uint64) bool {
 	if m := t.ModuleAt(address); m != nil && m.layout != nil {

@@ -36,10 +36,11 @@ func (u *Unwinder) infer(here *state) (state, error) {
 	return u.scan(here)
 }
 
-// isOutermost knows the functions of a C library that a process or a thread starts in.
+// isOutermost knows the code that a process starts in, which may have no size, and that of musl's threads.
 func (u *Unwinder) isOutermost(address uint64) bool {
-	s, _ := u.program.symbolAt(address)
-	return slices.Contains([]string{"_start", "_start_c", "__libc_start_main", "libc_start_main_stage2", "__clone"}, s.Name)
+	const longestStart = 64
+	s, named := u.program.symbolAt(address)
+	return s.Name == "_start" || s.Name == "__clone" || !named && address-u.target.Entry() < longestStart
 }
 
 // reach walks from an entry, and on through its tail calls, which leave the CFA as it is.

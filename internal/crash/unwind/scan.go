@@ -42,7 +42,10 @@ func (u *Unwinder) scan(here *state) (state, error) {
 		if applies && caller.PC == c.pc {
 			return caller, nil
 		}
-		if untested == nil && !applies && (r.escapes || r.layout != nil) {
+		// AArch64 code keeps its chain of frame pointers far more often than x86-64 code does.
+		chained := u.isChained(here, c) && u.mayBeReturnAddress(c.pc)
+		isBest := untested == nil || chained && u.machine.Link != insn.None && untested.slot != 0
+		if isBest && !applies && (chained || r.escapes || r.layout != nil) {
 			untested = &c
 		}
 	}
@@ -75,7 +78,6 @@ func (u *Unwinder) candidates(here *state) iter.Seq2[candidate, error] {
 }
 
 // assumeCaller knows the stack pointer only where a call pushes its return address.
-// Elsewhere that is most often saved just above the caller's frame pointer.
 func (u *Unwinder) assumeCaller(here *state, c candidate) state {
 	caller, sp, fp := state{Frame: Frame{PC: c.pc, Evidence: Scanned}}, u.machine.sp, u.machine.fp
 	switch {
@@ -86,12 +88,16 @@ func (u *Unwinder) assumeCaller(here *state, c candidate) state {
 	default:
 		caller.values[sp] = c.slot + wordSize
 	}
-	if pointer, err := here.get(fp); err == nil && pointer == c.slot-wordSize {
-		if saved, err := u.target.ReadWord(pointer); err == nil {
-			caller.set(fp, saved)
-		}
+	if saved, err := u.target.ReadWord(c.slot - wordSize); err == nil && u.isChained(here, c) {
+		caller.set(fp, saved)
 	}
 	return caller
+}
+
+// isChained reports whether a candidate is where a function that keeps a frame pointer has its return address.
+func (u *Unwinder) isChained(here *state, c candidate) bool {
+	pointer, err := here.get(u.machine.fp)
+	return err == nil && c.slot == pointer+wordSize
 }
 
 // callBefore tries each length of call, since x86 cannot be decoded backwards.

@@ -116,7 +116,9 @@ func (u *Unwinder) Stack(thread *target.Thread) Stack {
 		case here.Evidence >= Scanned && caller.Evidence != Scanned:
 			caller.Evidence = BeyondScan
 		}
-		here = caller
+		if here = caller; !here.Interrupted {
+			here.known &= u.machine.preserved
+		}
 	}
 }
 
@@ -124,9 +126,9 @@ func (u *Unwinder) checkCaller(here, caller *state, frames, switches int) error 
 	sp := u.machine.sp
 	switch {
 	case !caller.Interrupted && !u.isReturnTarget(caller.PC):
-		return fmt.Errorf("bad return address %#x (the stack was overwritten)", caller.PC)
+		return fmt.Errorf("bad return address %#x (the stack may have been overwritten)", caller.PC)
 	case switches > mostSwitches || caller.PC == here.PC && caller.values[sp] == here.values[sp]:
-		return errors.New("the frames go round in a circle (the stack was overwritten)")
+		return errors.New("the frames go round in a circle (the stack may have been overwritten)")
 	case frames == mostFrames:
 		return fmt.Errorf("more than %d frames", mostFrames)
 	}
