@@ -1,0 +1,58 @@
+// Package calls rebuilds call trees from the events of -finstrument-functions.
+//
+// A raw event holds four things: whether it is an entry or an exit, a time, a
+// stack pointer and a Site. The stack pointer is that of the instrumented code
+// just before it called the hook, which is __builtin_dwarf_cfa() in the hook, on
+// x86-64 and AArch64 alike. No frame pointer is needed.
+//
+//	b := calls.NewBuilder(writer, calls.Options{})
+//	site := b.Site(function, caller, hook) // once for each distinct triple
+//	thread := b.Thread(process, tid)
+//	thread.Enter(site, time, sp)
+//
+// docs/trace-nesting.md explains the method.
+package calls
+
+import (
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// Options says where names are found, and which calls are written. Calls that
+// are left out here still serve as evidence, so the rest nest exactly.
+type Options struct {
+	Debug codemap.Options
+	// Keep, if set, is asked once about each function, by its demangled name.
+	// The callees of one that it refuses go to the nearest caller that is kept.
+	Keep func(name string) bool
+	// Depth, if not 0, is how many levels of calls are written.
+	Depth int
+}
+
+// Builder holds what all the threads and processes of one trace share. It is for one goroutine.
+type Builder struct {
+	options   Options
+	out       *file.Writer
+	modules   []*Module
+	functions map[Place]*function
+	calls     map[call]file.SiteID
+}
+
+// Place is an address in a running process.
+type Place struct {
+	Module  *Module // nil if it is in no file, as in the vdso
+	Address uint64  // at link time; with no Module, as it was in the process
+	Bias    uint64  // what the loader added to Address
+}
+
+// NewBuilder returns a Builder that adds functions, sites and stacks to a trace.
+func NewBuilder(out *file.Writer, o Options) *Builder {
+	return &Builder{options: o, out: out, functions: map[Place]*function{}, calls: map[call]file.SiteID{}}
+}
+
+// Close releases the modules. It closes neither the threads nor the writer.
+func (b *Builder) Close() {
+	for _, m := range b.modules {
+		m.close()
+	}
+}
