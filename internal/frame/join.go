@@ -9,7 +9,7 @@ const maxGrowth = 32
 // Walks counts how often the block has been walked: a change after that means a loop.
 func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 	for r := range w.registers {
-		if a, b := &into.regs[r], &from.regs[r]; *a != *b && *a != (value{}) {
+		if a, b := &into.regs[r], &from.regs[r]; !a.isBlank() && *a != *b {
 			joined := w.join(a, b, walks)
 			changed = changed || joined != *a
 			*a = joined
@@ -47,6 +47,9 @@ func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 
 // join returns a value that holds whenever either does.
 func (w *Walker) join(a, b *value, walks int) value {
+	if a.kind == unknown && a.name != b.name {
+		return value{flags: a.flags&(backward|dropped) | b.vague().flags}
+	}
 	joined := w.joinNameless(a.nameless(), b.nameless(), walks)
 	if a.identity() == b.identity() && joined.kind < stack {
 		joined.name, joined.times, joined.view = a.name, a.times, a.view

@@ -2,8 +2,19 @@ package frame
 
 import "github.com/innards-dev/innards/internal/format/insn"
 
+// locate sets at to the address of a load or store. Most are through a pointer of which nothing is known.
+func (w *Walker) locate(at *value, s *state, op *insn.Op) {
+	if base := &s.regs[op.A]; op.A != insn.None && op.B == insn.None && base.kind == unknown && !op.Address {
+		w.giveName(base)
+	} else {
+		*at = w.sum(s, op, 0)
+	}
+}
+
 func (w *Walker) load(s *state, op *insn.Op) value {
-	at, size := w.sum(s, op, 0), w.sizeOf(op)
+	var at value
+	w.locate(&at, s, op)
+	size := w.sizeOf(op)
 	if at.kind == stack {
 		w.nameStack(s, &at)
 	}
@@ -34,10 +45,12 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	if last.branched && last.from == from && last.size == size && (last.value.kind == narrow || last.value.has(checked)) {
 		v = last.value.nameless()
 	}
-	if *last = (loaded{value: v, from: from, size: size}); at.kind == stack {
+	if last.value, last.from, last.size, last.branched = v, from, size, false; at.kind == stack {
 		last.size = 0
 	}
-	w.giveName(&last.value)
+	if w.giveName(&last.value); size == w.word {
+		return last.value
+	}
 	return w.extend(last.value, size, op.Signed)
 }
 
@@ -130,7 +143,8 @@ func (w *Walker) literalAt(at uint64, size uint8) (uint64, bool) {
 }
 
 func (w *Walker) store(s *state, op *insn.Op) {
-	at := w.sum(s, op, 0)
+	var at value
+	w.locate(&at, s, op)
 	w.copied |= 1 << op.Dst
 	if v := &s.regs[op.Dst]; op.Dst >= insn.T0 && v.isConstant() && w.program.Holds(v.lo, !v.has(address)) {
 		w.refer(v.lo)

@@ -74,6 +74,8 @@ func (v value) withKind(k kind) value {
 	return v
 }
 
+func (v *value) isBlank() bool { return v.kind == unknown && v.name == 0 && v.flags == 0 }
+
 func (v *value) isCertain() bool { return v.isConstant() && v.has(certain) }
 
 func (v *value) has(f flags) bool { return v.flags&f != 0 }

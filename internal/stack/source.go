@@ -2,6 +2,7 @@ package stack
 
 import (
 	"errors"
+	"runtime/debug"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/stack/ci"
@@ -59,5 +60,7 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 			return nil, err
 		}
 	}
+	// Little of what the walks allocate becomes garbage, so collecting it is mostly waste.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	return code.Read(found.program, options)
 }

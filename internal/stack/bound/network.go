@@ -121,7 +121,11 @@ func (n *network) part(members []node, keep func(arc) bool) *network {
 	for i, v := range members {
 		n.scratch[v] = node(i + 1)
 	}
-	p := &network{first: make([]int32, 1, len(members)+1), outer: make([]node, len(members))}
+	most := 0
+	for _, v := range members {
+		most += len(n.out(v))
+	}
+	p := &network{first: make([]int32, 1, len(members)+1), arcs: make([]arc, 0, most), outer: make([]node, len(members))}
 	for i, v := range members {
 		p.outer[i] = n.whole(v)
 		for _, a := range n.out(v) {

@@ -21,7 +21,7 @@ type builder struct {
 
 func (p *program) build(o Options) *graph.Graph {
 	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}, tableSets: map[frame.Table]tableTargets{}}
-	b.graph = &graph.Graph{Locate: p.locate, Symbol: p.symbols.valueOf}
+	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.Prepare, Symbol: p.symbols.valueOf}
 	functions := b.addFunctions()
 	b.listReferences()
 	b.extendVectors()

@@ -19,6 +19,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/insn/riscv"
 	"github.com/innards-dev/innards/internal/format/insn/thumb"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
@@ -79,19 +80,27 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 	if p.image, err = newImage(f, p.convention.CodeBit); err != nil {
 		return nil, err
 	}
-	if p.symbols, err = readSymbols(f, p.sources); err != nil {
+	steps := []func() error{p.findRoutines, p.findPointersInData}
+	if err := parallel.Each(len(steps), func(i int) error { return steps[i]() }); err != nil {
 		return nil, err
 	}
-	if p.unwind, err = cfi.Read(f); err != nil {
+	p.findPointersInCode()
+	if err := p.walkAll(); err != nil {
 		return nil, err
+	}
+	return p.build(o), nil
+}
+
+func (p *program) findRoutines() (err error) {
+	if p.symbols, err = readSymbols(p.file, p.sources); err != nil {
+		return err
+	}
+	if p.unwind, err = cfi.Read(p.file); err != nil {
+		return err
 	}
 	p.listRoutines()
 	p.findGlobalPointer()
 	p.findVectorTable()
 	p.resolveStubs()
-	p.findPointers()
-	if err := p.walkAll(); err != nil {
-		return nil, err
-	}
-	return p.build(o), nil
+	return nil
 }

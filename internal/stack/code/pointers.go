@@ -9,15 +9,30 @@ import (
 // pointer is a word of data that holds the address of code or of a constant.
 type pointer struct{ at, to uint64 }
 
-// findPointers reads the file's data. A number that only looks like an address adds a target, and hides none.
-func (p *program) findPointers() {
+// findPointersInData needs nothing but the image. A number that only looks like an address adds a target, and hides none.
+func (p *program) findPointersInData() error {
 	for _, r := range p.relocations {
 		if in := p.sectionAt(r.address); r.known && !r.forCalls && in != nil && !in.isGOT() {
 			p.addPointer(r.address, r.value)
 		}
 	}
 	for i := range p.sections {
-		if s := &p.sections[i]; s.mayHoldPointers() && (!p.movable || p.packed && s.life != fixed || p.file.Machine == elf.EM_ARM && s.life != fixed) {
+		if s := &p.sections[i]; !s.isCode() && p.holdsPlainPointers(s) {
+			p.scan(s, s.Address, s.end())
+		}
+	}
+	return nil
+}
+
+// holdsPlainPointers reports whether a section may have addresses that no relocation lists.
+func (p *program) holdsPlainPointers(s *section) bool {
+	return s.mayHoldPointers() && (!p.movable || p.packed && s.life != fixed)
+}
+
+// findPointersInCode reads what lies between the routines, and then lists the pointers that lead into one.
+func (p *program) findPointersInCode() {
+	for i := range p.sections {
+		if s := &p.sections[i]; s.isCode() && p.holdsPlainPointers(s) {
 			p.scanSection(s)
 		}
 	}

@@ -36,6 +36,8 @@ type Graph struct {
 
 	// Locate gives the source position of a code address. It may be nil.
 	Locate func(address uint64) Place
+	// Prepare does on all cores what locating some addresses will need. It may be nil.
+	Prepare func(addresses []uint64)
 	// Symbol gives the value of a linker symbol. It is nil without a linked file.
 	Symbol func(name string) (value uint64, found bool)
 }

@@ -113,6 +113,7 @@ func groupLevels(levels []bound.Level) (groups [][]bound.Level) {
 }
 
 func (r *Report) writePaths(w *bufio.Writer, roots []bound.Root) {
+	r.prepareLines(roots[:min(len(roots), fewRoots)])
 	skipped := 0
 	for i, root := range roots {
 		if i >= fewRoots && r.Abridges(root) {
@@ -124,6 +125,24 @@ func (r *Report) writePaths(w *bufio.Writer, roots []bound.Root) {
 	if skipped > 0 {
 		heading(w, "The paths of %s are not shown: add -e NAME for one.", status.Count(skipped, "more root"))
 	}
+}
+
+// prepareLines has the source lines of the paths and of the unknowns read together, not one by one.
+func (r *Report) prepareLines(roots []bound.Root) {
+	if r.graph.Prepare == nil {
+		return
+	}
+	var addresses []uint64
+	for _, root := range roots {
+		steps, _ := r.result.Path(root.Function, stepsListed)
+		for _, step := range steps {
+			addresses = append(addresses, r.placeOf(step.Function, step.At).Address)
+		}
+	}
+	for _, f := range r.result.Unknowns[:min(len(r.result.Unknowns), unknownsListed)] {
+		addresses = append(addresses, r.placeOf(f.Function, f.At).Address)
+	}
+	r.graph.Prepare(addresses)
 }
 
 func (r *Report) writePath(w *bufio.Writer, root bound.Root) {

@@ -1,0 +1,128 @@
+package frame
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
+
+// inlining is a call whose target is being walked as a part of the function.
+type inlining struct {
+	outer      int32
+	depth      int
+	at, resume uint64
+}
+
+func (w *Walker) call(s *state, to *value, next uint64) (goesOn bool) {
+	depth := max(-s.regs[w.SP].offset(), 0)
+	callee := Callee{Keeps: w.Preserved}
+	switch target := to.lo &^ w.CodeBit; {
+	case !to.isConstant():
+		w.addSite(s, to, depth, false)
+	case w.isUndefined(to):
+		return true
+	default:
+		callee = w.program.Callee(target)
+		if (!callee.Entry || callee.Irregular || w.inst.Link != w.Link) && w.inline(s, target, next) {
+			return false
+		}
+		w.addCall(s, target, depth, false)
+	}
+	w.afterCall(s, callee)
+	w.land(s, w.edge.at)
+	w.edge.afterCall = true
+	return !callee.NoReturn && !w.isCut(w.edge.at)
+}
+
+// isUndefined knows a weak function that the link left at 0. Code tests for that before it goes there.
+func (w *Walker) isUndefined(to *value) bool {
+	return to.lo == 0 && (w.CodeBit != 0 && w.inst.Via != insn.None || !w.part.holds(0) && !w.program.Callee(0).Entry)
+}
+
+// inline runs a call as the processor does, and reports whether it could.
+func (w *Walker) inline(s *state, target, next uint64) bool {
+	p, outer := w.partAt(target), s.inlined
+	if p == nil || w.inlinings[outer].depth == maxInlining {
+		return false
+	}
+	back := constant(next|w.CodeBit, address|resumption)
+	if link := w.inst.Link; link != insn.None {
+		s.regs[link] = back
+		w.result.Writes |= 1 << link
+	} else {
+		w.moveStack(s, w.offsetBy(s.regs[w.SP], uint64(-w.pushed), 0))
+		s.overwrite(s.regs[w.SP].offset(), w.pushed)
+		s.remember(slot{value: back, offset: s.regs[w.SP].offset(), size: w.word})
+	}
+	// Within one part a call may be only a long jump, which never comes back.
+	if p != w.part {
+		call := inlining{outer: outer, depth: w.inlinings[outer].depth + 1, at: w.edge.at, resume: next}
+		if s.inlined = int32(slices.Index(w.inlinings, call)); s.inlined < 0 {
+			s.inlined = int32(len(w.inlinings))
+			w.inlinings = append(w.inlinings, call)
+		}
+	}
+	w.reach(s, p, target)
+	return true
+}
+
+// afterCall forgets what a callee may have changed.
+func (w *Walker) afterCall(s *state, callee Callee) {
+	w.lastCaller, w.isLeaf = w.edge.block, false
+	keeps := (callee.Keeps | 1<<w.SP | 1<<w.GlobalPointer) &^ (1 << w.Link)
+	for r := range w.registers {
+		switch v := &s.regs[r]; {
+		case keeps.Has(insn.Reg(r)):
+		case (v.kind != unknown || v.has(dropped)) && insn.Reg(r) != w.Result:
+			*v = value{flags: dropped}
+		default:
+			*v = value{}
+		}
+	}
+	s.compared.size, s.holds = 0, insn.Always
+	w.distrustMemory(s)
+	sp := s.regs[w.SP].offset()
+	s.slots = slices.DeleteFunc(s.slots, func(old slot) bool { return old.offset < sp })
+	if w.Link != insn.None {
+		w.result.Writes |= 1 << w.Link
+	}
+	if !w.atCall.isSet || sp < w.atCall.regs[w.SP].offset() {
+		w.atCall.copyFrom(s)
+		w.atCall.isSet = true
+	}
+}
+
+// land follows an exception from an address to its landing pad.
+func (w *Walker) land(s *state, from uint64) {
+	if len(w.part.Pads) == 0 {
+		return
+	}
+	if pad := w.part.padAt(from); pad != nil {
+		if p := w.partAt(pad.Landing); p != nil {
+			sp, mode, taken := s.regs[w.SP], s.mode, w.edge.taken
+			s.regs[w.SP].lo += uint64(w.program.PushedArguments(from))
+			s.mode, w.edge.taken = 0, !taken
+			w.reach(s, p, pad.Landing)
+			s.regs[w.SP], s.mode, w.edge.taken = sp, mode, taken
+		}
+	}
+}
+
+// mayResume reports whether a call can return to an address. Compilers put nothing after one that cannot.
+// Routines in assembly may call and then fall into the next, with no frame or with one that the next takes down.
+func (w *Walker) mayResume(s *state, at uint64) bool {
+	p := w.part
+	if p.holds(at) {
+		if w.inst.MayStop || !p.Sized && w.program.Callee(at).Listed {
+			w.deadEnds = append(w.deadEnds, w.edge.at)
+		}
+		return !p.has(at, data|literal)
+	}
+	w.result.Doubtful = true
+	next := w.program.Callee(at)
+	if next.Entry && (w.isBalanced(s) || !p.Sized || next.Irregular) {
+		return true
+	}
+	w.result.Neighbours = append(w.result.Neighbours, at)
+	return false
+}
