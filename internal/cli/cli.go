@@ -95,7 +95,7 @@ func (a *app) rootCommand() *cobra.Command {
   innards ctf merge -o prog a.o b.o
   innards ctf dump prog`,
 			a.convertCommand(), a.mergeCommand(), a.dumpCommand(), a.diffCommand()),
-		a.typesCommand(), a.stackCommand(), a.callgraphCommand(), a.printCommand(), a.backtraceCommand(), a.symbolizeCommand(), a.addr2lineCommand(), a.embedCommand(), a.runtimeCommand(), a.linksCommand(),
+		a.typesCommand(), a.stackCommand(), a.callgraphCommand(), a.traceCommand(), a.printCommand(), a.backtraceCommand(), a.symbolizeCommand(), a.addr2lineCommand(), a.embedCommand(), a.runtimeCommand(), a.linksCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
