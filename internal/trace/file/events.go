@@ -1,6 +1,10 @@
 package file
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/innards-dev/innards/internal/format/binio"
+)
 
 // Most events take one byte, which holds both the operation and the time since
 // the event before. An exit names no site, and neither does an entry whose site
@@ -32,12 +36,17 @@ type blockPlace struct {
 	stack    uint64
 	sequence uint64 // how many blocks of the stack came before
 	start    uint64 // the time from which the first delay counts
+	end      uint64 // the time of the last event
 	depth    uint64 // how many calls are open at the start
 	floor    uint64 // how many of those stay open throughout
 }
 
 func (p blockPlace) append(b []byte) []byte {
-	return appendNumbers(b, p.stack, p.sequence, p.start, p.depth, p.floor)
+	return appendNumbers(b, p.stack, p.sequence, p.start, p.end, p.depth, p.floor)
+}
+
+func readPlace(r *binio.Reader) blockPlace {
+	return blockPlace{r.ULEB(), r.ULEB(), r.ULEB(), r.ULEB(), r.ULEB(), r.ULEB()}
 }
 
 // appendEvents encodes events, whose times ascend from start.

@@ -104,9 +104,10 @@ func (s *StackWriter) flush() {
 	}
 	w := s.w
 	w.flushRecords()
+	s.place.end = s.now
 	w.block = appendEvents(s.place.append(beginBlock(w.block, eventsBlock)), s.events, s.place.start, &w.next)
 	w.write(sealBlock(w.block))
 	depth := uint64(len(s.open))
-	s.place = blockPlace{s.place.stack, s.place.sequence + 1, s.now, depth, depth}
+	s.place = blockPlace{stack: s.place.stack, sequence: s.place.sequence + 1, start: s.now, depth: depth, floor: depth}
 	s.events = s.events[:0]
 }

@@ -1,0 +1,171 @@
+package file
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Batch is a run of one stack's events. Its memory is reused for the next one,
+// and whoever gets it may change it.
+type Batch struct {
+	Events []Event
+	// Ends, if it was asked for, holds at the index of each entry the event that
+	// ends that call, however much later that comes.
+	Ends []Event
+}
+
+// Cursor reads events. Its memory depends on the depth of the calls, and not on
+// their number.
+type Cursor struct {
+	t           *Trace
+	withEnds    bool
+	here, ahead decoder
+	open        []SiteID
+	ends        []Event
+	pending     []int32 // indexes of the entries whose ends are not known yet
+}
+
+// NewCursor returns a cursor, whose batches have Ends if withEnds is set.
+func (t *Trace) NewCursor(withEnds bool) *Cursor { return &Cursor{t: t, withEnds: withEnds} }
+
+// Walk gives visit the events of a stack in order, and stops at its first error.
+//
+// Every entry has its exit. Where blocks are missing, the calls before the gap
+// end as Open, and unknown Inherited calls stand for those that are open after it.
+func (c *Cursor) Walk(s *StackRecord, visit func(Batch) error) error {
+	c.open = c.open[:0]
+	for blocks := s.blocks; len(blocks) > 0; {
+		n := 1
+		for n < len(blocks) && blocks[n].sequence == blocks[n-1].sequence+1 {
+			n++
+		}
+		if err := c.walkRun(blocks[:n], visit); err != nil {
+			return err
+		}
+		blocks = blocks[n:]
+	}
+	return nil
+}
+
+// walkRun walks blocks that follow one another with no gap.
+func (c *Cursor) walkRun(run []blockRef, visit func(Batch) error) error {
+	end := run[len(run)-1].end
+	deliver := func(events []Event, later []blockRef) error {
+		if !c.withEnds {
+			return visit(Batch{Events: events})
+		}
+		if err := c.findEnds(events, later, end); err != nil {
+			return err
+		}
+		return visit(Batch{events, c.ends})
+	}
+	if err := deliver(c.enterUnknown(run[0].blockPlace), run); err != nil {
+		return err
+	}
+	for i, block := range run {
+		if err := c.advance(block); err != nil {
+			return err
+		}
+		if err := deliver(c.here.events, run[i+1:]); err != nil {
+			return err
+		}
+	}
+	return deliver(c.leaveOpen(end), nil)
+}
+
+func (c *Cursor) enterUnknown(place blockPlace) (events []Event) {
+	for range place.depth {
+		c.open = append(c.open, 0)
+		events = append(events, Event{Time: place.start, Flags: Inferred | Inherited})
+	}
+	return events
+}
+
+func (c *Cursor) leaveOpen(time uint64) (events []Event) {
+	for _, site := range slices.Backward(c.open) {
+		events = append(events, Event{Time: time, Site: site, Kind: Open})
+	}
+	c.open = c.open[:0]
+	return events
+}
+
+// advance decodes the next block, and brings the open calls up to its end.
+func (c *Cursor) advance(block blockRef) error {
+	if block.depth != uint64(len(c.open)) {
+		return block.fault(errEvents)
+	}
+	if err := c.load(&c.here, block); err != nil {
+		return err
+	}
+	for _, i := range c.here.closes {
+		c.here.events[i].Site = c.open[len(c.open)-1]
+		c.open = c.open[:len(c.open)-1]
+	}
+	for _, i := range c.here.left {
+		c.open = append(c.open, c.here.events[i].Site)
+	}
+	return nil
+}
+
+func (c *Cursor) load(d *decoder, block blockRef) (err error) {
+	if d.raw, err = c.t.read(d.raw, block.Span); err != nil {
+		return err
+	}
+	if err := d.decode(d.raw, block.blockPlace, len(c.t.Sites)); err != nil {
+		return block.fault(err)
+	}
+	return nil
+}
+
+func (b blockRef) fault(err error) error { return fmt.Errorf("at offset %#x: %w", b.Offset, err) }
+
+// findEnds pairs the entries of the batch that was just read with their exits.
+func (c *Cursor) findEnds(events []Event, later []blockRef, end uint64) error {
+	c.ends, c.pending = slices.Grow(c.ends[:0], len(events))[:len(events)], c.pending[:0]
+	for i, e := range events {
+		if e.Kind == Enter {
+			c.pending = append(c.pending, int32(i))
+		} else if len(c.pending) > 0 {
+			c.settle(events, e)
+		}
+	}
+	if err := c.lookAhead(events, later); err != nil {
+		return err
+	}
+	for len(c.pending) > 0 {
+		c.settle(events, Event{Time: end, Kind: Open})
+	}
+	return nil
+}
+
+// lookAhead finds the ends that lie in later blocks. The pending calls are the
+// innermost open ones, and a block's header tells whether it ends any of those,
+// so only the few blocks that do are read.
+func (c *Cursor) lookAhead(events []Event, later []blockRef) error {
+	depth := uint64(len(c.open))
+	for i := 0; i < len(later) && len(c.pending) > 0; i++ {
+		block := &later[i]
+		if block.floor >= depth {
+			continue
+		}
+		if block.depth < depth {
+			return block.fault(errEvents)
+		}
+		if err := c.load(&c.ahead, *block); err != nil {
+			return err
+		}
+		closes := c.ahead.closes[block.depth-depth:]
+		for _, exit := range closes[:min(len(closes), len(c.pending))] {
+			c.settle(events, c.ahead.events[exit])
+		}
+		depth = block.floor
+	}
+	return nil
+}
+
+// settle gives the innermost pending call its end.
+func (c *Cursor) settle(events []Event, end Event) {
+	entry := c.pending[len(c.pending)-1]
+	end.Site = events[entry].Site
+	c.ends[entry], c.pending = end, c.pending[:len(c.pending)-1]
+}
