@@ -48,7 +48,7 @@ func (m *module) whyUntyped() string {
 	case !hasSun && gnuctf.Present(f):
 		return "the GNU CTF of " + m.Name + " does not give it (link with -Wl,--ctf-variables, or compile with -g)"
 	}
-	return "the debug information of " + m.Name + " does not give it (compile with -g)"
+	return "the debug information of " + m.Name + " does not give it, so it was compiled without -g or reshaped by the optimizer"
 }
 
 // namedType returns the type of a cast.

@@ -152,13 +152,18 @@ func (p *parser) symbol() string {
 		p.need("'")
 		return name
 	}
-	name := p.word("a name or a number")
-	for p.take("::") {
-		name += "::" + p.word("a name")
-	}
+	name := p.qualifiedWord("a name or a number")
 	if after, dotted := strings.CutPrefix(p.text[p.pos:], "."); dotted && startsWith(after, isDigit) {
 		p.pos++
 		name += "." + p.run(isDigit)
+	}
+	return name
+}
+
+func (p *parser) qualifiedWord(what string) string {
+	name := p.word(what)
+	for p.take("::") {
+		name += "::" + p.word("a name")
 	}
 	return name
 }
@@ -169,7 +174,7 @@ func (p *parser) atCast() bool {
 	if !ahead.take("(") || !startsWith(ahead.rest(), isLetter) {
 		return false
 	}
-	if ahead.run(isWordPart); ahead.take(")") {
+	if ahead.qualifiedWord("a type"); ahead.take(")") {
 		return startsWith(ahead.rest(), func(c byte) bool { return isWordPart(c) || strings.ContainsRune("*&('-", rune(c)) }) && !ahead.take("->")
 	}
 	return startsWith(ahead.rest(), isLetter) || ahead.take("*") || ahead.take("(")
@@ -178,7 +183,7 @@ func (p *parser) atCast() bool {
 func (p *parser) typeName() (t typeName) {
 	p.need("(")
 	for p.skipQualifiers(); len(t.words) == 0 || startsWith(p.rest(), isLetter); p.skipQualifiers() {
-		t.words = append(t.words, p.word("a type"))
+		t.words = append(t.words, p.qualifiedWord("a type"))
 	}
 	for ; p.take("*") && p.spendOperator(); p.skipQualifiers() {
 		t.pointers++

@@ -113,6 +113,9 @@ func (r *reader) readElements(v *Value, element cType, count, address uint64, de
 		case r.valuesLeft <= 0:
 			v.Cut = beyondMaxValues(count)
 			return
+		case r.scanLeft == 0 && v.Elements != nil:
+			v.Cut = fmt.Sprintf("%d more beyond the limit of %d MiB", count, maxScan>>20)
+			return
 		}
 		value, run := r.read(object{cType: element}, address, depth), uint64(1)
 		if n := r.runLength(address, size, count); n >= leastRun {
@@ -147,7 +150,8 @@ func (r *reader) equalBytes(a, b, limit uint64) (equal uint64) {
 	left, right := r.buffers[0][:], r.buffers[1][:]
 	for step := uint64(16); equal < limit; step = min(2*step, pageSize) {
 		n := min(step, limit-equal, r.scanLeft, restOfPage(a+equal), restOfPage(b+equal))
-		if n == 0 || r.memory.ReadMemory(left[:n], a+equal) != nil || r.memory.ReadMemory(right[:n], b+equal) != nil {
+		n = uint64(min(readPrefix(r.memory, a+equal, left[:n]), readPrefix(r.memory, b+equal, right[:n])))
+		if n == 0 {
 			break
 		}
 		r.scanLeft -= n

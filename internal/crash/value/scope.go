@@ -14,7 +14,8 @@ import (
 	"github.com/innards-dev/innards/internal/status"
 )
 
-// scope is the names of a process. Those of the program hide those of its libraries.
+// scope is the names of a process. Those of the program hide those of its
+// libraries, and what a library exports hides the statics of all libraries.
 type scope struct {
 	target    *target.Target
 	machine   machine
@@ -43,7 +44,7 @@ func (s *scope) find(r reference) (*symbol, error) {
 	}
 	found := search(s.program, r)
 	if found == nil {
-		found = search(s.libraries, r)
+		found = prefer(search(s.libraries, r), (*symbol).isGlobal)
 	}
 	switch {
 	case found == nil:
@@ -92,7 +93,9 @@ func search(modules []*module, r reference) (found []*symbol) {
 		}
 	}
 	found = prefer(found, func(s *symbol) bool { return !s.isInFunction() })
-	found = prefer(found, func(s *symbol) bool { return !s.Local() && r.scopes != nil })
+	if r.scopes != nil {
+		found = prefer(found, (*symbol).isGlobal)
+	}
 	return slices.CompactFunc(found, func(a, b *symbol) bool { return a.address() == b.address() && a.Type() == b.Type() })
 }
 
@@ -122,7 +125,7 @@ func list(symbols []*symbol) string {
 func (s *scope) notFound(r reference) error {
 	message, all := "no variable or function is called "+r.String(), slices.Concat(s.program, s.libraries)
 	if namesakes := search(all, reference{name: r.name}); namesakes != nil {
-		return fmt.Errorf("%s; did you mean %s?", message, list(namesakes)) //nolint:staticcheck // it is a question
+		return fmt.Errorf("%s; did you mean %s?", message, list(namesakes))
 	}
 	var unread []string
 	for _, m := range all {

@@ -38,15 +38,14 @@ func (r *reader) readString(v *Value, address uint64) {
 func (r *reader) readChars(v *Value, address, count uint64) {
 	text := make([]byte, min(count, r.limits.Length, maxScan))
 	n := uint64(readPrefix(r.memory, address, text))
-	switch {
-	case n < uint64(len(text)):
-		v.Error = unreadable(r.memory, address+n).Error()
-	case n < count && !r.isZero(address+n, count-n):
-		v.Cut = beyondLength(count - n)
-	default:
-		n = uint64(len(bytes.TrimRight(text, "\x00")))
+	if n < uint64(len(text)) {
+		v.String, v.Error = new(escape(text[:n], '"')), unreadable(r.memory, address+n).Error()
+		return
 	}
-	v.String = new(escape(text[:n], '"'))
+	text = bytes.TrimRight(text, "\x00")
+	if v.String = new(escape(text, '"')); n < count && !r.isZero(address+n, count-n) {
+		v.Cut = beyondLength(count - uint64(len(text)))
+	}
 }
 
 func (r *reader) isZero(address, size uint64) bool {

@@ -37,10 +37,12 @@ type symbol struct {
 
 func (s *symbol) address() uint64 { return s.Value + s.module.Bias }
 
+func (s *symbol) isGlobal() bool { return !s.Local() }
+
 // sourceName returns the name that the programmer wrote. Of a static in a
 // function, clang's symbol is "function.name", but gcc's only "name.0".
 func (s *symbol) sourceName() (name, function string, inFunction bool) {
-	name = demangle.Name(withoutUniqueSuffix(unversioned(s.Name)))
+	name = strings.TrimSuffix(demangle.Name(withoutUniqueSuffix(unversioned(s.Name))), "[abi:cxx11]")
 	if !s.Local() || s.Type() == elf.STT_FUNC {
 		return name, "", false
 	}
