@@ -55,7 +55,6 @@ func TestStackOfStaticDuktape(t *testing.T) {
 		"thumb":   "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nosys.specs -g1",
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			s := newShell(t)
 			s.Write("main.c", "#include \"duktape.h\"\nint main(int n, char **a) { duk_eval_string(duk_create_heap_default(), a[n - 1]); }\n")
 			s.Do(fmt.Sprintf("%s -O1 -w -I%s %[2]s/duktape.c main.c -lm -o duk", compiler, testkit.Duktape(t)))
@@ -162,7 +161,6 @@ func TestStackSeesHiddenCalls(t *testing.T) {
 }
 
 func TestStackFallsBackForA32(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.Write("a.c", deepCallee+`__attribute__((target("arm"), noinline)) void old(void) { deep(); sink = 0; }
 		void root(void) { old(); sink = 0; }`)
@@ -175,7 +173,6 @@ func TestStackFallsBackForA32(t *testing.T) {
 }
 
 func TestStackTakesAHigherFigure(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.Write("a.c", deepCallee+"void root(void) { deep(); sink = 0; }\n")
 	s.Do("gcc -O2 -fcallgraph-info=su -c a.c")

@@ -60,7 +60,7 @@ func (w *Walker) reach(s *state, p *part, at uint64) {
 	if depths > 0 {
 		w.result.Doubtful = true
 	}
-	if depths >= maxDepths && !(s.probing && depths < maxProbes) && !sp.has(inexact) {
+	if (depths >= maxProbes || depths >= maxDepths && !s.probing) && !sp.has(inexact) {
 		w.growsInLoop(s, p, at)
 		return
 	}
@@ -186,8 +186,11 @@ func (w *Walker) step(s *state, next uint64) (goesOn bool) {
 		return w.stepGuarded(s, next)
 	}
 	w.execute(s, in)
+	if in.Flow != insn.Next {
+		return w.follow(s, next)
+	}
 	w.edge.afterCall = in.MayStop
-	return in.Flow == insn.Next && !(in.MayStop && w.isCut(w.edge.at)) || in.Flow != insn.Next && w.follow(s, next)
+	return !in.MayStop || !w.isCut(w.edge.at)
 }
 
 // stepGuarded splits the path at an IT block, unless it is known which way the condition goes.
