@@ -42,6 +42,11 @@ func (e usageError) Error() string { return string(e) }
 // errCheckFailed ends a command that has already shown what did not hold.
 var errCheckFailed = errors.New("a requested check did not hold")
 
+// exitStatus ends a command with the status of the program that it ran.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
 // Main runs the program, and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) (exit int) {
 	name := strings.TrimSuffix(filepath.Base(args[0]), ".exe")
@@ -70,6 +75,9 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 	if err == nil {
 		return exitDone
 	}
+	if passed, ok := errors.AsType[exitStatus](err); ok {
+		return int(passed)
+	}
 	if errors.Is(err, errCheckFailed) {
 		return exitCheck
 	}
@@ -95,7 +103,7 @@ func (a *app) rootCommand() *cobra.Command {
   innards ctf merge -o prog a.o b.o
   innards ctf dump prog`,
 			a.convertCommand(), a.mergeCommand(), a.dumpCommand(), a.diffCommand()),
-		a.typesCommand(), a.stackCommand(), a.callgraphCommand(), a.traceCommand(), a.printCommand(), a.backtraceCommand(), a.symbolizeCommand(), a.addr2lineCommand(), a.embedCommand(), a.runtimeCommand(), a.linksCommand(),
+		a.typesCommand(), a.stackCommand(), a.callgraphCommand(), a.traceCommand(), a.printCommand(), a.catchCommand(), a.backtraceCommand(), a.symbolizeCommand(), a.addr2lineCommand(), a.embedCommand(), a.runtimeCommand(), a.linksCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true

@@ -23,6 +23,9 @@ type Library string
 // Execinfo holds backtrace(3) and the crash handler.
 const Execinfo Library = "execinfo"
 
+// Threads, preloaded with Execinfo, lets it report a stack overflow in any thread.
+const Threads Library = "innards-threads"
+
 // recipe says how a library is built.
 type recipe struct {
 	name        Library
@@ -36,8 +39,9 @@ var recipes = [...]recipe{
 	{
 		name: Execinfo, folder: "execinfo", description: "Signal-safe backtraces and a crash handler",
 		// The crash handler must outlive a dlclose of the library that brought it.
-		link: "-Wl,-z,nodelete",
+		link: "-Wl,-z,nodelete -pthread",
 	},
+	{name: Threads, folder: "threads", description: "An alternate signal stack for each new thread", link: "-ldl"},
 }
 
 const (

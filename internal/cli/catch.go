@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/innards-dev/innards/internal/crash/catch"
+)
+
+func (a *app) catchCommand() *cobra.Command {
+	var o catch.Options
+	command := &cobra.Command{
+		Use:   "catch [flags] -- CMD [ARG...]",
+		Short: "Run a command, and print a backtrace with source lines if it crashes",
+		Long: `Run CMD with a crash handler preloaded into it and its children. A crash is printed to
+standard error with functions, inlined calls and lines. The exit status is that of CMD,
+or 128 plus the number of the signal that ended it.`,
+		Example: `  innards catch -- ./prog input.txt
+  innards catch -- make test         show any crash in the whole run`,
+		Args: operands("CMD", 1, 0),
+	}
+	command.Flags().SetInterspersed(false)
+	command.Flags().StringArrayVar(&o.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+	command.RunE = a.run(func(args []string) error {
+		o.Out, o.Log = a.console.out, a.log
+		exit, err := catch.Run(args, o)
+		if err != nil {
+			return err
+		}
+		return exitStatus(exit)
+	})
+	return command
+}

@@ -1,0 +1,129 @@
+/* Instructions cannot be decoded backwards here, so all of this matches bytes. */
+#include "code.h"
+
+#if defined(__x86_64__)
+
+#include <string.h>
+
+enum { LONGEST_CALL = 7, CALL_RELATIVE = 0xe8, GROUP_FF = 0xff, CALL_THROUGH_RIP = 0x15 };
+
+static bool code_is(const struct module *module, uintptr_t pc, const char *bytes, size_t size)
+{
+    char code[16];
+    return module_read(module, code, pc, size) && memcmp(code, bytes, size) == 0;
+}
+
+#define CODE_IS(module, pc, literal) code_is(module, pc, literal, sizeof literal - 1)
+
+bool code_returns_from_signal(const struct module *module, uintptr_t pc)
+{
+    return CODE_IS(module, pc, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"); /* mov $SYS_rt_sigreturn, %rax; syscall */
+}
+
+bool code_exits_thread(const struct module *module, uintptr_t pc)
+{
+    /* mov %eax, %edi; xor %eax, %eax; mov $SYS_exit, %al; syscall */
+    return CODE_IS(module, pc, "\x89\xc7\x31\xc0\xb0\x3c\x0f\x05");
+}
+
+/* Returns what an instruction that ends at `end` with a 32-bit displacement points at. */
+static uintptr_t displaced(const struct module *module, uintptr_t end)
+{
+    int32_t displacement;
+    return module_read(module, &displacement, end - 4, 4) ? end + (uintptr_t)displacement : 0;
+}
+
+static uintptr_t pointer_at(const struct module *module, uintptr_t address)
+{
+    uintptr_t pointer;
+    return module_read(module, &pointer, address, sizeof pointer) ? pointer : 0;
+}
+
+static uintptr_t behind_plt(const struct module *module, uintptr_t target)
+{
+    uintptr_t at = target;
+    at += CODE_IS(module, at, "\xf3\x0f\x1e\xfa") ? 4 : 0; /* endbr64 */
+    at += CODE_IS(module, at, "\xf2") ? 1 : 0;             /* bnd */
+    return CODE_IS(module, at, "\xff\x25") ? pointer_at(module, displaced(module, at + 6)) : target;
+}
+
+/* Returns the length of the `call *operand` at `code`, or 0. `size` bytes are there, at least two. */
+static size_t indirect_call_length(const unsigned char *code, size_t size)
+{
+    enum { CALL = 2, HAS_SIB = 4, NO_BASE = 5, DIRECT = 3 };
+    unsigned mode = code[1] >> 6, base = code[1] & 7;
+    if (code[0] != GROUP_FF || (code[1] >> 3 & 7) != CALL)
+        return 0;
+    size_t length = 2;
+    if (mode != DIRECT && base == HAS_SIB && length++ < size)
+        base = code[2] & 7;
+    return length + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == NO_BASE) ? 4 : 0);
+}
+
+bool code_follows_call(const struct module *module, uintptr_t pc, uintptr_t *callee)
+{
+    unsigned char code[LONGEST_CALL];
+    const unsigned char *end = code + sizeof code;
+    *callee = 0;
+    if (!module_read(module, code, pc - sizeof code, sizeof code))
+        return false;
+    if (end[-5] == CALL_RELATIVE && (!module || module_has_code_at(module, displaced(module, pc)))) {
+        *callee = behind_plt(module, displaced(module, pc));
+        return true;
+    }
+    if (end[-6] == GROUP_FF && end[-5] == CALL_THROUGH_RIP)
+        *callee = pointer_at(module, displaced(module, pc));
+    for (size_t length = 2; length <= sizeof code; length++) {
+        if (indirect_call_length(end - length, length) == length)
+            return true;
+    }
+    return false;
+}
+
+/* Returns n for `sub $n, %rsp`, -n for `add $n, %rsp`, and 0 for anything else. */
+static int64_t stack_growth(const struct module *module, uintptr_t at)
+{
+    enum { REX_W = 0x48, WITH_INT32 = 0x81, WITH_INT8 = 0x83, ADD_TO_RSP = 0xc4, SUB_FROM_RSP = 0xec };
+    unsigned char code[7];
+    if (!module_read(module, code, at, sizeof code) || code[0] != REX_W ||
+        (code[1] != WITH_INT8 && code[1] != WITH_INT32))
+        return 0;
+    int32_t amount = (int8_t)code[3];
+    if (code[1] == WITH_INT32)
+        memcpy(&amount, code + 3, sizeof amount);
+    if (amount % WORD != 0)
+        return 0;
+    return code[2] == SUB_FROM_RSP ? amount : code[2] == ADD_TO_RSP ? -(int64_t)amount : 0;
+}
+
+/* Reports whether the next change to the stack pointer gives back `size` bytes. */
+static bool is_released_later(const struct module *module, uintptr_t pc, int64_t size)
+{
+    for (uintptr_t at = pc; at - pc < LONGEST_FUNCTION && module_has_code_at(module, at); at++) {
+        int64_t growth = stack_growth(module, at);
+        if (growth != 0)
+            return growth == -size;
+    }
+    return false;
+}
+
+/* The nearest `sub` is the function's own, unless it was undone before `pc` and is not again after:
+ * then it most likely belongs to the function before. */
+struct prologue code_prologue(const struct module *module, uintptr_t pc, bool exact)
+{
+    (void)exact;
+    int64_t released = 0;
+    for (uintptr_t at = pc - 4; module && pc - at < LONGEST_FUNCTION && module_has_code_at(module, at); at--) {
+        int64_t growth = stack_growth(module, at);
+        if (growth < 0)
+            released = -growth;
+        if (growth <= 0)
+            continue;
+        if (growth == released && !is_released_later(module, pc, growth))
+            break;
+        return (struct prologue){.address = at, .below = (size_t)growth};
+    }
+    return (struct prologue){0};
+}
+
+#endif

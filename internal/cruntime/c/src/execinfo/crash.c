@@ -1,0 +1,152 @@
+/* Catching fatal signals, and letting them go on as if we had not. */
+#include "crash.h"
+
+#include "system.h"
+#include "text.h"
+
+#include <fcntl.h>
+#include <innards.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+static struct fatal_signal {
+    int number;
+    const char *name;
+    struct sigaction earlier;
+} fatal_signals[] = {
+    {.number = SIGSEGV, .name = "SIGSEGV"}, {.number = SIGBUS, .name = "SIGBUS"},
+    {.number = SIGILL, .name = "SIGILL"},   {.number = SIGFPE, .name = "SIGFPE"},
+    {.number = SIGABRT, .name = "SIGABRT"}, {.number = SIGTRAP, .name = "SIGTRAP"},
+    {.number = SIGSYS, .name = "SIGSYS"},
+};
+
+/* A copy of INNARDS_CRASH_DIR, since the environment may be overwritten by the time of a crash. */
+static char report_folder[PATH_MAX];
+
+static _Atomic long reporting_process;
+
+/* One thread reports at a time. A turn that a parent held when it forked does not count. Nor does
+ * one that lasts too long: its thread may be stuck in a write, and the process must still end. */
+static bool wait_for_turn(void)
+{
+    enum { MOST_PAUSES = 10 * 1000 };
+    const struct timespec pause = {.tv_nsec = 1000 * 1000};
+    long process = SYSTEM_CALL(SYS_getpid, 0);
+    for (int pauses = 0; pauses < MOST_PAUSES; pauses++) {
+        if (atomic_exchange(&reporting_process, process) != process)
+            return true;
+        SYSTEM_CALL(SYS_nanosleep, &pause, NULL);
+    }
+    return false;
+}
+
+/* Returns a new file in the report folder, or a negative number. */
+static int open_report(void)
+{
+    static char path[sizeof report_folder + 64];
+    static unsigned reports;
+    if (report_folder[0] == '\0')
+        return -1;
+    struct text text = {.buffer = path, .capacity = sizeof path};
+    text_string(&text, report_folder);
+    text_string(&text, "/crash.");
+    text_number(&text, (uint64_t)SYSTEM_CALL(SYS_getpid, 0), 10);
+    text_char(&text, '.');
+    text_number(&text, reports++, 10);
+    text_char(&text, '\0');
+    return (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static void report(const struct fatal_signal *fatal, const siginfo_t *info, const void *context)
+{
+    int file = open_report();
+    report_write(file < 0 ? STDERR_FILENO : file, fatal->name, info, context);
+    if (file >= 0)
+        SYSTEM_CALL(SYS_close, file);
+}
+
+static void restore_default(int number)
+{
+    struct sigaction action = {.sa_handler = SIG_DFL};
+    sigaction(number, &action, NULL);
+}
+
+/* The signal is blocked until the handler returns. It then strikes with the registers and the
+ * details that it first had, and those are what a core file shows. */
+static void raise_again(int number, siginfo_t *info)
+{
+    long process = SYSTEM_CALL(SYS_getpid, 0), thread = SYSTEM_CALL(SYS_gettid, 0);
+    restore_default(number);
+    if (SYSTEM_CALL(SYS_rt_tgsigqueueinfo, process, thread, number, info) != 0)
+        SYSTEM_CALL(SYS_tgkill, process, thread, number);
+}
+
+/* Calls a handler as the kernel would have. */
+static void call_earlier(const struct sigaction *earlier, int number, siginfo_t *info, ucontext_t *context)
+{
+    sigset_t mask = earlier->sa_mask;
+    if (!(earlier->sa_flags & SA_NODEFER))
+        sigaddset(&mask, number);
+    if (earlier->sa_flags & SA_RESETHAND)
+        restore_default(number);
+    for (int other = 1; other < NSIG; other++) {
+        if (sigismember(&context->uc_sigmask, other) == 1)
+            sigaddset(&mask, other);
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (earlier->sa_flags & SA_SIGINFO)
+        earlier->sa_sigaction(number, info, context);
+    else
+        earlier->sa_handler(number);
+}
+
+static void handle(int number, siginfo_t *info, void *context)
+{
+    const struct fatal_signal *fatal = fatal_signals;
+    while (fatal->number != number)
+        fatal++;
+    bool has_turn = wait_for_turn();
+    if (has_turn)
+        report(fatal, info, context);
+    if (fatal->earlier.sa_handler == SIG_DFL) {
+        raise_again(number, info); /* keeping the turn, so that no second report is cut short */
+        return;
+    }
+    if (has_turn)
+        atomic_store(&reporting_process, 0);
+    call_earlier(&fatal->earlier, number, info, context);
+}
+
+static void catch_signals(void)
+{
+    const char *folder = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH_DIR");
+    if (folder && strlen(folder) < sizeof report_folder)
+        strcpy(report_folder, folder);
+    for (struct fatal_signal *fatal = fatal_signals; fatal < fatal_signals + COUNT_OF(fatal_signals); fatal++) {
+        if (sigaction(fatal->number, NULL, &fatal->earlier) != 0 || fatal->earlier.sa_handler == SIG_IGN)
+            continue;
+        struct sigaction action = {.sa_sigaction = handle};
+        action.sa_flags = SA_SIGINFO | SA_ONSTACK | (fatal->earlier.sa_flags & SA_RESTART);
+        sigfillset(&action.sa_mask);
+        sigaction(fatal->number, &action, NULL);
+    }
+}
+
+int innards_install_crash_handler(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, catch_signals);
+    return altstack_provide();
+}
+
+__attribute__((constructor)) static void install_if_asked(void)
+{
+    const char *setting = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH");
+    if (setting && strcmp(setting, "1") == 0)
+        innards_install_crash_handler();
+}
