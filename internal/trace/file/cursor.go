@@ -1,9 +1,6 @@
 package file
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Batch is a run of one stack's events. Its memory is reused for the next one,
 // and whoever gets it may change it.
@@ -108,16 +105,16 @@ func (c *Cursor) advance(block blockRef) error {
 }
 
 func (c *Cursor) load(d *decoder, block blockRef) (err error) {
-	if d.raw, err = c.t.read(d.raw, block.Span); err != nil {
-		return err
+	if d.raw, err = c.t.read(d.raw, block.Span); err == nil {
+		err = d.decode(d.raw, block.blockPlace, len(c.t.Sites))
 	}
-	if err := d.decode(d.raw, block.blockPlace, len(c.t.Sites)); err != nil {
+	if err != nil {
 		return block.fault(err)
 	}
 	return nil
 }
 
-func (b blockRef) fault(err error) error { return fmt.Errorf("at offset %#x: %w", b.Offset, err) }
+func (b blockRef) fault(err error) error { return &Error{b.Offset, err} }
 
 // findEnds pairs the entries of the batch that was just read with their exits.
 func (c *Cursor) findEnds(events []Event, later []blockRef, end uint64) error {

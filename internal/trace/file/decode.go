@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-var errEvents = errors.New("the events of a block contradict its header")
+var errEvents = errors.New("its events contradict its header")
 
 // decoder reads one block of events at a time, without those before it.
 type decoder struct {

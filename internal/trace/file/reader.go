@@ -48,6 +48,14 @@ type blockRef struct {
 	Span
 }
 
+// Error is a block that cannot be read although its checksum holds.
+type Error struct {
+	Offset int64
+	Cause  error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("block at offset %#x: %v", e.Offset, e.Cause) }
+
 // Read opens a trace, and verifies every block. Damage is not an error: the
 // trace then gives what it still holds.
 func Read(in io.ReaderAt, size int64) (*Trace, error) {
@@ -100,7 +108,7 @@ func (t *Trace) scan() (err error) {
 		}
 		if len(block) > 0 {
 			if err := t.take(block[kindAt], block[blockHead:], offset+int64(blockHead)); err != nil {
-				return fmt.Errorf("the block at offset %#x is malformed: %w", offset, err)
+				return &Error{offset, err}
 			}
 			offset += int64(len(block))
 			continue

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/view"
+)
+
+// patternsFlag is a flag that takes function patterns, and may be repeated.
+type patternsFlag struct{ patterns *view.Patterns }
+
+func (patternsFlag) String() string { return "" }
+func (patternsFlag) Type() string   { return "patterns" }
+
+func (f patternsFlag) Set(list string) error {
+	before := len(*f.patterns)
+	if f.patterns.Add(list); len(*f.patterns) == before {
+		return errors.New("a name or a pattern is needed")
+	}
+	return nil
+}
+
+// declareTraceFilter declares the flags that all readers of a trace share.
+func declareTraceFilter(flags *pflag.FlagSet, f *view.Filter) {
+	flags.SortFlags = false
+	flags.VarP(patternsFlag{&f.Within}, "function", "f", "keep the calls of `PATTERN,...` and all that they call; * and ? are wildcards")
+	flags.Var(patternsFlag{&f.Only}, "only", "keep the calls of `PATTERN,...` alone")
+	flags.Var(patternsFlag{&f.Exclude}, "exclude", "drop the calls of `PATTERN,...`, but not what they call")
+	flags.IntVarP(&f.Depth, "depth", "d", 0, "keep `N` levels of calls")
+	flags.IntSliceVarP(&f.Threads, "thread", "t", nil, "keep the threads `TID,...`")
+	flags.DurationVar(&f.MinTime, "min-time", 0, "drop calls shorter than `TIME`, such as 10us or 1.5ms")
+}
+
+// traceOperand returns the trace that the operands name.
+func traceOperand(operands []string) string {
+	if len(operands) == 0 {
+		return defaultTrace
+	}
+	return operands[0]
+}
+
+// readTrace opens a trace and gives it to read. What the trace lacks is said
+// afterwards, where a long listing cannot push it off the screen.
+func (a *app) readTrace(path string, filter view.Filter, read func(*view.View) error) error {
+	if filter.Depth < 0 || filter.MinTime < 0 {
+		return usageError("--depth and --min-time take no negative number")
+	}
+	in, size, err := a.openTrace(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }()
+	trace, err := file.Read(in, size)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	defer func() {
+		for _, warning := range view.Warnings(trace) {
+			a.log.Warnf(path, "%s", warning)
+		}
+	}()
+	v, err := view.New(trace, filter)
+	if err == nil {
+		err = read(v)
+	}
+	if _, isInput := errors.AsType[*file.Error](err); isInput || v == nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return err
+}
+
+// seekableTrace is a packed trace, which is read out of order.
+type seekableTrace interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// openTrace opens a packed trace. A folder or a pipe is first made into one.
+func (a *app) openTrace(path string) (seekableTrace, int64, error) {
+	in, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, fmt.Errorf("%s: no such trace (make one with innards trace record)", path)
+	} else if err != nil {
+		return nil, 0, err
+	}
+	info, err := in.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		return in, info.Size(), nil
+	}
+	defer func() { _ = in.Close() }()
+	if err != nil {
+		return nil, 0, err
+	}
+	return spool(func(w io.Writer) error {
+		_, err := io.Copy(w, in)
+		return err
+	})
+}
+
+// temporaryFile is removed when it is closed.
+type temporaryFile struct{ *os.File }
+
+func (f temporaryFile) Close() error {
+	defer func() { _ = os.Remove(f.Name()) }()
+	return f.File.Close()
+}
+
+// spool returns a temporary file with what fill writes, and its size.
+func spool(fill func(io.Writer) error) (seekableTrace, int64, error) {
+	created, err := os.CreateTemp("", "innards-trace")
+	if err != nil {
+		return nil, 0, err
+	}
+	// Where an open file can be removed, not even a closed pipe or a kill leaves it behind.
+	var spooled seekableTrace = created
+	if os.Remove(created.Name()) != nil {
+		spooled = temporaryFile{created}
+	}
+	var size int64
+	if err = fill(created); err == nil {
+		size, err = created.Seek(0, io.SeekCurrent)
+	}
+	if err != nil {
+		_ = spooled.Close()
+		return nil, 0, err
+	}
+	return spooled, size, nil
+}

@@ -1,0 +1,123 @@
+// Package report prints a trace: call by call, or summed by function.
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/view"
+)
+
+const outputBuffer = 64 << 10
+
+// durationWidth is the width of a duration below 1000 seconds.
+const durationWidth = len("999.999 ms")
+
+// appendDuration appends nanoseconds in the unit that suits them, right-aligned.
+func appendDuration(b []byte, ns uint64) []byte {
+	if ns < 1000 {
+		return append(appendPadded(b, ns, durationWidth-len(" ns"), ' '), " ns"...)
+	}
+	units := [...]string{" us", " ms", "  s"}
+	unit := 0
+	for ; ns >= 1e6 && unit < len(units)-1; unit++ {
+		ns /= 1000
+	}
+	b = append(appendPadded(b, ns/1000, 3, ' '), '.')
+	return append(appendPadded(b, ns%1000, 3, '0'), units[unit]...)
+}
+
+func appendPadded(b []byte, n uint64, width int, fill byte) []byte {
+	for limit := uint64(10); width > 1; width, limit = width-1, limit*10 {
+		if n < limit {
+			b = append(b, fill)
+		}
+	}
+	return strconv.AppendUint(b, n, 10)
+}
+
+func duration(ns uint64) string { return string(appendDuration(nil, ns)) }
+
+// appendMarks appends what is special about a call or an event: " [unwound]".
+func appendMarks(b []byte, end file.Kind, flags file.Flags) []byte {
+	if flags&file.Inherited != 0 {
+		b = append(b, " [inherited]"...)
+	}
+	if flags&file.Inferred != 0 {
+		b = append(b, " [inferred]"...)
+	}
+	if end > file.Return {
+		b = append(append(append(b, " ["...), end.String()...), ']')
+	}
+	return b
+}
+
+// heading names a stack.
+func heading(names *file.Names, s file.Stack) string {
+	process := &names.Processes[s.Process]
+	text := fmt.Sprintf("process %d", process.PID)
+	if len(process.Command) > 0 {
+		text += " (" + status.Printable(path.Base(process.Command[0])) + ")"
+	}
+	text += fmt.Sprintf(", thread %d", s.TID)
+	if s.Number != 0 {
+		text += fmt.Sprintf(", stack %d", s.Number)
+	}
+	return text
+}
+
+// calledAt returns "  a.c:3" for a site whose source is known.
+func calledAt(site *file.Site) string {
+	if site.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("  %s:%d", status.Printable(path.Base(site.File)), site.Line)
+}
+
+// preamble opens every JSON report.
+type preamble struct {
+	Schema   int      `json:"schema"`
+	Lost     uint64   `json:"lost"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+func preambleOf(v *view.View) preamble { return preamble{1, v.Trace.Lost(), view.Warnings(v.Trace)} }
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func quoteJSON(s string) string {
+	var b strings.Builder
+	_ = writeJSON(&b, s) // a string always encodes
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+// printer is buffered output that keeps its first error for Flush.
+type printer struct{ *bufio.Writer }
+
+func newPrinter(w io.Writer) printer { return printer{bufio.NewWriterSize(w, outputBuffer)} }
+
+func (p printer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p, format, args...) }
+
+// line prints a line that was appended to AvailableBuffer.
+func (p printer) line(b []byte) { _, _ = p.Write(append(b, '\n')) }
+
+// err returns the first error so far.
+func (p printer) err() error {
+	_, err := p.Write(nil)
+	return err
+}
+
+// finish flushes, even after the error that it is given, and returns the first.
+func (p printer) finish(err error) error { return cmp.Or(err, p.Flush()) }

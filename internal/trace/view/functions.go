@@ -1,0 +1,75 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// Function is a function, in whichever processes it ran.
+type Function struct {
+	file.Function
+	// Label is the name, safe to print. Where functions share a name, it is led
+	// by the source file or the module: "log.c:init".
+	Label string
+}
+
+// Home returns the base name of the source file or, failing that, of the module.
+func (f *Function) Home() string { return path.Base(cmp.Or(f.File, f.Module, "?")) }
+
+func (v *View) joinFunctions() {
+	indexes := map[file.Function]int32{}
+	v.FunctionAt = make([]int32, len(v.Trace.Sites))
+	for site := range v.FunctionAt {
+		function := *v.Trace.Callee(file.SiteID(site))
+		function.Address = 0
+		index, known := indexes[function]
+		if !known {
+			index = int32(len(v.Functions))
+			indexes[function] = index
+			v.Functions = append(v.Functions, Function{function, function.Name})
+		}
+		v.FunctionAt[site] = index
+	}
+	v.tellApart(func(f *Function) string { return f.Home() + ":" + f.Name })
+	v.tellApart(func(f *Function) string { return path.Base(f.Module) + ":" + f.Name })
+	v.tellApart(func(f *Function) string { return fmt.Sprintf("%s:%d:%s", cmp.Or(f.File, f.Module), f.Line, f.Name) })
+	for i := range v.Functions {
+		v.Functions[i].Label = status.Printable(v.Functions[i].Label)
+	}
+}
+
+// tellApart gives another label to the functions that share theirs.
+func (v *View) tellApart(label func(*Function) string) {
+	users := make(map[string]int, len(v.Functions))
+	for i := range v.Functions {
+		users[v.Functions[i].Label]++
+	}
+	for i := range v.Functions {
+		if f := &v.Functions[i]; users[f.Label] > 1 {
+			f.Label = label(f)
+		}
+	}
+}
+
+// Find reports for each function whether it matches, and fails if none does.
+func (v *View) Find(patterns Patterns) ([]bool, error) {
+	matches, found := make([]bool, len(v.Functions)), false
+	for i := range v.Functions {
+		matches[i] = v.Functions[i].matches(patterns)
+		found = found || matches[i]
+	}
+	if !found {
+		return nil, fmt.Errorf("no function in the trace matches %q (report lists them; * stands for any text)", strings.Join(patterns, ","))
+	}
+	return matches, nil
+}
+
+func (f *Function) matches(patterns Patterns) bool {
+	return patterns.Match(f.Name) || slices.Contains(patterns, f.Label)
+}
