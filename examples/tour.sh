@@ -27,6 +27,31 @@ say 'With source lines embedded too, an address leads to its inlined calls.'
 run 'cc -g -O2 -o fast cache.c main.c && innards embed --strip fast'
 run 'innards addr2line -p -s -f -i -e fast cache_get+0x30'
 
+cp "$top/examples/crash/crash.c" .
+say 'A crash of such a program still has static functions, inlined calls and lines.'
+run 'cc -g -O2 -o crash cache.c crash.c && innards embed --strip crash'
+run "innards catch -- ./crash 2>&1 || [ \$? = 139 ]"
+
+examine() {
+	run "innards backtrace $1" && run "innards print $1 '*current' 'pages->stats' 'pages->entries[0].key'"
+}
+rm -f core core.*
+if grep -qx core /proc/sys/kernel/core_pattern; then
+	sh -c 'ulimit -c unlimited && ./crash; true' 2> /dev/null
+fi
+core=$(find . -name core -o -name 'core.[0-9]*')
+if [ -n "$core" ]; then
+	say 'So has its core, which also shows globals by their C types.'
+	examine "${core#./}"
+else
+	say 'This machine keeps no core here, so stop the program at its crash. Its globals have their C types.'
+	./crash --hold &
+	held=$!
+	while grep -q '^State:.[RSD]' "/proc/$held/status"; do sleep 0.1; done
+	examine "-p $held" || say 'Where one process may read another, the tour would show them.'
+	kill -KILL "$held"
+fi
+
 say 'With the classic names on the PATH, one linker flag does it.'
 run 'innards links tools'
 run 'cc -B tools/ -g -o cache.v1 cache.c main.c -z ctf=convert,label=v1'
