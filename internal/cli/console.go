@@ -24,9 +24,13 @@ type console struct {
 }
 
 func newConsole(program string, out io.Writer) *console {
-	file, isFile := out.(*os.File)
-	terminal := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	terminal := isTerminal(out) && os.Getenv("TERM") != "dumb"
 	return &console{program: program, out: out, terminal: terminal, nextDraw: time.Now().Add(time.Second)}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 const eraseLine = "\r\x1b[K"

@@ -74,12 +74,12 @@ func heading(names *file.Names, s file.Stack) string {
 	return text
 }
 
-// calledAt returns "  a.c:3" for a site whose source is known.
-func calledAt(site *file.Site) string {
-	if site.File == "" {
+// position returns "  a.c:3", or nothing if the source is unknown.
+func position(source string, line int) string {
+	if source == "" {
 		return ""
 	}
-	return fmt.Sprintf("  %s:%d", status.Printable(path.Base(site.File)), site.Line)
+	return fmt.Sprintf("  %s:%d", status.Printable(path.Base(source)), line)
 }
 
 // preamble opens every JSON report.

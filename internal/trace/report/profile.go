@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/view"
+)
+
+// Report is a summary of a trace.
+type Report interface {
+	WriteText(io.Writer) error
+	WriteJSON(io.Writer) error
+}
+
+// Order is the column by which a report is sorted, largest first.
+type Order string
+
+// Valid reports whether there is such a column.
+func (o Order) Valid() bool {
+	return slices.Contains([]Order{"total", "self", "calls", "min", "max"}, o)
+}
+
+func (o Order) of(s sums) uint64 {
+	switch o {
+	case "self":
+		return s.Self
+	case "calls":
+		return s.Calls
+	case "min":
+		return s.Min
+	case "max":
+		return s.Max
+	}
+	return s.Total
+}
+
+// Profile is the sums of each function that was called.
+type Profile struct {
+	preamble
+	Functions []functionRow `json:"functions"`
+	Inferred  uint64        `json:"inferred,omitempty"`
+}
+
+type functionRow struct {
+	Name string `json:"name"`
+	sums
+	Module string `json:"module,omitempty"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+
+	label string
+}
+
+func newFunctionRow(f *view.Function) functionRow {
+	return functionRow{Name: f.Name, Module: f.Module, File: f.File, Line: f.Line, label: f.Label}
+}
+
+// NewProfile sums the calls of a view.
+func NewProfile(v *view.View, order Order) (*Profile, error) {
+	t, err := tallyOf(v)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]functionRow, len(v.Functions))
+	for i := range rows {
+		rows[i] = newFunctionRow(&v.Functions[i])
+	}
+	for site, s := range t.sites {
+		rows[v.FunctionAt[site]].add(s)
+	}
+	rows = slices.DeleteFunc(rows, func(row functionRow) bool { return row.empty() })
+	slices.SortFunc(rows, func(a, b functionRow) int {
+		return cmp.Or(cmp.Compare(order.of(b.sums), order.of(a.sums)), cmp.Compare(a.label, b.label))
+	})
+	return &Profile{preambleOf(v), rows, t.inferred}, nil
+}
+
+// WriteJSON writes the profile as one line of JSON.
+func (p *Profile) WriteJSON(w io.Writer) error { return writeJSON(w, p) }
+
+// WriteText writes the profile as a table.
+func (p *Profile) WriteText(w io.Writer) error {
+	out := newPrinter(w)
+	printSumsHeading(out, "Function")
+	for _, row := range p.Functions {
+		row.print(out, row.label)
+	}
+	if p.Inferred > 0 {
+		out.printf("\nThe parent of %s is inferred, so some times may belong elsewhere.\n", status.Count(int(p.Inferred), "call"))
+	}
+	p.printHint(out)
+	return out.Flush()
+}
+
+const sumsLine = "%10v  %10s  %10s  %10s  %10s  %s\n"
+
+func printSumsHeading(out printer, subject string) {
+	out.printf(sumsLine, "Calls", "Total", "Self", "Min", "Max", subject)
+}
+
+func (s *sums) print(out printer, subject string) {
+	least, most := "-", "-"
+	if s.Calls > 0 {
+		least, most = duration(s.Min), duration(s.Max)
+	}
+	out.printf(sumsLine, s.Calls, duration(s.Total), duration(s.Self), least, most, subject)
+}

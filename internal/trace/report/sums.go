@@ -1,0 +1,87 @@
+package report
+
+import (
+	"math"
+
+	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/view"
+)
+
+// sums adds up calls. Times are in nanoseconds.
+type sums struct {
+	Calls uint64 `json:"calls"`
+	Total uint64 `json:"total_ns"` // of the calls that are not inside another of the same function
+	Self  uint64 `json:"self_ns"`  // less the time in callees
+	Min   uint64 `json:"min_ns"`
+	Max   uint64 `json:"max_ns"`
+}
+
+func (s *sums) add(other sums) {
+	if s.Calls == 0 || other.Calls > 0 && other.Min < s.Min {
+		s.Min = other.Min
+	}
+	s.Calls += other.Calls
+	s.Total += other.Total
+	s.Self += other.Self
+	s.Max = max(s.Max, other.Max)
+}
+
+func (s *sums) empty() bool { return s.Calls == 0 && s.Total == 0 && s.Self == 0 }
+
+// tally sums the calls of each site.
+type tally struct {
+	sites    []sums
+	inferred uint64 // how many calls have a parent that is not certain
+
+	functionAt []int32
+	active     []int32 // how many calls of each function are open
+	open       []openCall
+}
+
+type openCall struct {
+	start     uint64
+	inCallees uint64
+	counted   bool
+}
+
+func tallyOf(v *view.View) (*tally, error) {
+	t := &tally{sites: make([]sums, len(v.FunctionAt)), functionAt: v.FunctionAt, active: make([]int32, len(v.Functions))}
+	t.open = []openCall{{}} // so that the outermost calls have a caller too
+	for i := range t.sites {
+		t.sites[i].Min = math.MaxUint64
+	}
+	err := v.Walk(view.Visitor{Visit: t.add})
+	for i := range t.sites {
+		t.sites[i].Min = min(t.sites[i].Min, t.sites[i].Max)
+	}
+	return t, err
+}
+
+func (t *tally) add(batch file.Batch) error {
+	open := t.open
+	for _, e := range batch.Events {
+		active := &t.active[t.functionAt[e.Site]]
+		if e.Kind == file.Enter {
+			*active++
+			open = append(open, openCall{start: e.Time, counted: e.Flags&file.Inherited == 0})
+			if e.Flags == file.Inferred {
+				t.inferred++
+			}
+			continue
+		}
+		call, s := &open[len(open)-1], &t.sites[e.Site]
+		open = open[:len(open)-1]
+		took := e.Time - call.start
+		open[len(open)-1].inCallees += took
+		s.Self += took - call.inCallees
+		if *active--; *active == 0 {
+			s.Total += took
+		}
+		if call.counted {
+			s.Calls++
+			s.Min, s.Max = min(s.Min, took), max(s.Max, took)
+		}
+	}
+	t.open = open
+	return nil
+}
