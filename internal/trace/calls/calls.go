@@ -14,6 +14,8 @@
 package calls
 
 import (
+	"math"
+
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
@@ -34,8 +36,10 @@ type Builder struct {
 	options   Options
 	out       *file.Writer
 	modules   []*Module
+	nowhere   *Module // stands for code that is in no file
 	functions map[Place]*function
 	calls     map[call]file.SiteID
+	points    uint32 // how many there are
 }
 
 // Place is an address in a running process.
@@ -47,7 +51,12 @@ type Place struct {
 
 // NewBuilder returns a Builder that adds functions, sites and stacks to a trace.
 func NewBuilder(out *file.Writer, o Options) *Builder {
-	return &Builder{options: o, out: out, functions: map[Place]*function{}, calls: map[call]file.SiteID{}}
+	if o.Depth <= 0 {
+		o.Depth = math.MaxInt
+	}
+	b := &Builder{options: o, out: out, functions: map[Place]*function{}, calls: map[call]file.SiteID{}}
+	b.nowhere = b.Module("", nil)
+	return b
 }
 
 // Close releases the modules. It closes neither the threads nor the writer.

@@ -1,31 +1,143 @@
 package calls
 
 import (
+	"bytes"
+	"debug/elf"
+	"strings"
+
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/status"
 )
 
 // Module is a program or a library. One serves every process that loads it.
 type Module struct {
-	path string
-	file *elffile.File
-	code *codemap.Map
+	path   string
+	file   *elffile.File
+	points map[uint64]*point
+	hosts  map[uint64]*host // by the start of each part
+
+	// The rest is read when an address in the module is first asked about.
+	code    *codemap.Map
+	machine *machine // nil if its code cannot be read
+	frames  *cfi.Table
+	walker  *frame.Walker
+	imports map[uint64]string // by the address of the slot that the loader fills
+
+	instrumented bool
+	catches      bool // it imports a function that a jump or an exception comes back to
+	anonymous    bool // static and stripped, so nothing tells which of its functions is setjmp
+	onlyGCC      bool // so an exception runs every exit hook
 }
 
 // Module adds a program or a library, and takes over its file. That is nil if it is gone or has been
 // rebuilt: its functions are then named by address, and their calls are inferred.
 func (b *Builder) Module(path string, f *elffile.File) *Module {
-	m := &Module{path: path, file: f}
-	if f != nil {
-		m.code = codemap.New(f, b.options.Debug)
-	}
+	m := &Module{path: path, file: f, points: map[uint64]*point{}, hosts: map[uint64]*host{}}
 	b.modules = append(b.modules, m)
 	return m
 }
 
+// moduleOf returns the module of a place, ready for use.
+func (b *Builder) moduleOf(p Place) *Module {
+	m := p.Module
+	if m == nil {
+		return b.nowhere
+	}
+	if m.file != nil && m.code == nil {
+		m.code = codemap.New(m.file, b.options.Debug)
+		if m.machine = machineFor(m.file); m.machine != nil {
+			m.load(b.options.Debug.Log)
+		}
+	}
+	return m
+}
+
+func (m *Module) load(log status.Log) {
+	var err error
+	if m.frames, err = cfi.Read(m.file); err != nil {
+		log.Warn(err)
+		m.frames = &cfi.Table{}
+	}
+	m.imports = map[uint64]string{}
+	for i := range m.file.Sections {
+		if s := &m.file.Sections[i]; s.Type == elf.SHT_RELA && s.Loaded() {
+			if err := m.readImports(s); err != nil {
+				log.Warn(err)
+			}
+		}
+	}
+	m.anonymous = len(m.imports) == 0 && len(m.code.AllSymbols()) == 0
+	if s := m.file.Section(".comment"); s != nil {
+		makers := m.file.Raw(s)
+		m.onlyGCC = bytes.Contains(makers, []byte("GCC")) && !bytes.Contains(makers, []byte("clang"))
+	}
+	m.walker = frame.NewWalker(frame.Convention{Machine: m.machine.Machine}, program{m})
+}
+
+func (m *Module) readImports(s *elffile.Section) error {
+	const entrySize = 3 * wordSize
+	linked := m.file.Linked(s)
+	if linked == nil || linked.Type != elf.SHT_DYNSYM {
+		return nil
+	}
+	symbols, err := m.file.SymbolTable(linked)
+	if err != nil {
+		return err
+	}
+	for entries := m.file.Raw(s); len(entries) >= entrySize; entries = entries[entrySize:] {
+		index := int(m.file.Order.Uint(entries[wordSize:2*wordSize]) >> 32)
+		if index == 0 || index >= symbols.Len() {
+			continue
+		}
+		symbol, err := symbols.At(index)
+		if err != nil {
+			return err
+		}
+		m.imports[m.file.Order.Uint(entries[:wordSize])] = symbol.Name
+		m.catches = m.catches || symbol.Section == elffile.SectionUndefined && isCatcher(symbol.Name)
+	}
+	return nil
+}
+
+// bytesAt returns the constant contents of the module from an address to the end of its section.
+func (m *Module) bytesAt(address uint64) []byte {
+	for i := range m.file.Sections {
+		s := &m.file.Sections[i]
+		if offset := address - s.Address; offset < s.Size && s.Loaded() && s.InFile() && s.Flags&elf.SHF_WRITE == 0 {
+			data := m.file.Raw(s)
+			return data[min(offset, uint64(len(data))):]
+		}
+	}
+	return nil
+}
+
+// nameOf names the function that starts at an address, or that a slot or a PLT entry there leads to.
+func (m *Module) nameOf(address uint64) string {
+	if name, ok := m.imports[address]; ok || m.code == nil {
+		return name
+	}
+	if s, ok := m.code.SymbolAt(address); ok && s.Address == address {
+		return s.Name
+	}
+	if m.machine == nil {
+		return ""
+	}
+	return m.imports[m.machine.slotOfStub(m.bytesAt(address), address)]
+}
+
+// isCatcher reports whether control may come back to a function's caller, past frames that never return.
+func isCatcher(name string) bool {
+	return strings.Contains(name, "setjmp") || name == "getcontext" || name == "__cxa_begin_catch"
+}
+
 func (m *Module) close() {
-	if m.file != nil {
+	if m.code != nil {
 		m.code.Close()
+	}
+	if m.file != nil {
 		m.file.Close()
 	}
 }

@@ -1,39 +1,47 @@
 package calls
 
-import (
-	"fmt"
-	"strings"
-
-	"github.com/innards-dev/innards/internal/trace/file"
-)
-
-type function struct{ id file.FunctionID }
-
-type call struct{ function, caller Place }
+import "github.com/innards-dev/innards/internal/trace/file"
 
 // Site is what is known of one call of a hook, as reached from one caller.
 type Site struct {
-	function *function
-	id       file.SiteID
+	// These come first so that the common event reads one line of the cache.
+	entry entryMemo
+	exit  exitMemo
+	id    file.SiteID // 0 if the call is not written
+
+	function     *function
+	caller, hook *point
+	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
+	isDescribed  bool // for an entry
+
+	places struct{ entered, caller, hook Place }
 }
 
 // Site describes a hook's two arguments and its own return address, as they were, with nothing subtracted
 // and no pointer signature. It costs little until the Site is used. Keep the result: it learns as it is used.
 func (b *Builder) Site(entered, caller, hook Place) *Site {
-	f := b.functions[entered]
-	if f == nil {
-		name := fmt.Sprintf("%#x", entered.Address)
-		if m := entered.Module; m != nil && m.code != nil {
-			if s, ok := m.code.SymbolAt(entered.Address); ok {
-				name = strings.Clone(s.Name)
-			}
-		}
-		f = &function{b.out.AddFunction(file.Function{Name: name, Address: entered.Address + entered.Bias})}
-		b.functions[entered] = f
-	}
-	key := call{entered, caller}
-	if b.calls[key] == 0 {
-		b.calls[key] = b.out.AddSite(file.Site{Function: f.id, Address: caller.Address + caller.Bias})
-	}
-	return &Site{f, b.calls[key]}
+	s := &Site{entry: entryMemo{parent: noKey}}
+	s.places.entered, s.places.caller, s.places.hook = entered, caller, hook
+	return s
 }
+
+// locate finds what both entries and exits need.
+func (b *Builder) locate(s *Site) {
+	if s.function == nil {
+		s.function, s.caller, s.hook = b.functionAt(s.places.entered), b.pointAt(s.places.caller), b.pointAt(s.places.hook)
+	}
+}
+
+// describe finds what an entry needs.
+func (b *Builder) describe(s *Site) {
+	b.locate(s)
+	s.isDescribed, s.hook.module.instrumented = true, true
+	if h := s.hook.host; h != nil {
+		h.isEntered = true
+		s.isOutermost = h.opensFrame(s.hook.address, s.places.entered.Address)
+	}
+	s.id = b.siteID(s)
+}
+
+// isTailJump reports whether the exit hook was jumped to, once the frame was gone.
+func (s *Site) isTailJump() bool { return s.hook == s.caller }

@@ -5,40 +5,97 @@ import "github.com/innards-dev/innards/internal/trace/file"
 // Thread takes the events of one thread of one program image, in the order in which their slots were taken.
 // Times are nanoseconds since the recording began, and may step back a little.
 type Thread struct {
-	b   *Builder
-	out *file.StackWriter
+	current *stack
+	depth   int // the levels that are written
+
+	b          *Builder
+	id         file.Stack // with the last Number given out
+	own        *stack
+	coroutines []*stack // in order of falling home
+	nearby     []*stack // room for stacksNear
+}
+
+// entryMemo is how a site's last entry was nested, if that took no more than adding it to the innermost call.
+// Under a parent with the same key, at the same distance, the answer is the same.
+type entryMemo struct {
+	distance  uint64 // from the stack pointer up to the parent's
+	offset    uint64 // from the stack pointer up to the CFA
+	parent    key
+	key       key
+	flags     file.Flags
+	isInlined bool
+}
+
+// exitMemo is the entry that a site's last exit ended.
+type exitMemo struct {
+	entry    *Site
+	distance uint64 // from the stack pointer up to the entry's
 }
 
 // Thread adds a thread. If its first events are missing, as from a ring, call Gap first.
 func (b *Builder) Thread(process file.ProcessID, tid int) *Thread {
-	return &Thread{b, b.out.AddStack(file.Stack{Process: process, TID: tid})}
+	t := &Thread{b: b, depth: b.options.Depth, id: file.Stack{Process: process, TID: tid}}
+	t.own = newStack(b.out.AddStack(t.id), 0, 0)
+	t.current = t.own
+	return t
 }
 
 // Enter takes a call of the entry hook.
-func (t *Thread) Enter(s *Site, time, sp uint64) { t.out.Enter(s.id, time, 0, 0) }
+func (t *Thread) Enter(s *Site, time, sp uint64) {
+	memo := &s.entry
+	if top := t.current.top(); top.key != memo.parent || top.sp-sp != memo.distance {
+		decided := t.nest(s, time, sp)
+		memo = &decided
+	}
+	on := t.current
+	isWritten := s.id != 0 && on.out.Depth() < t.depth
+	on.calls = append(on.calls, open{s, sp, sp + memo.offset, memo.key, memo.isInlined, isWritten})
+	if isWritten {
+		on.write(on.top(), time, memo.flags)
+	}
+}
 
 // Exit takes a call of the exit hook.
 func (t *Thread) Exit(s *Site, time, sp uint64) {
-	if t.out.Depth() > 0 {
-		t.out.Exit(time, file.Return)
+	if top := t.current.top(); top.site == s.exit.entry && top.sp-sp == s.exit.distance && top.site != nil || t.match(s, time, sp) {
+		t.current.pop(time, file.Return)
 	}
 }
 
 // Gap says that events are missing here: paused, overwritten or lost. A slot that a
 // signal's handler kept from being filled is no gap, and is just skipped.
-func (t *Thread) Gap() {}
+func (t *Thread) Gap() {
+	t.own.noteGap()
+	for _, s := range t.coroutines {
+		s.noteGap()
+	}
+}
 
 // Fork returns the thread of a child of fork or vfork, which inherits the open calls. Call it when t has
 // had its events up to the fork, and none after. Where that cannot be done, use a new Thread and Gap.
 func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
-	return t.b.Thread(process, tid)
+	child := &Thread{b: t.b, depth: t.depth, id: file.Stack{Process: process, TID: tid, Number: t.id.Number}}
+	inherit := func(s *stack) *stack {
+		heir := s.inherit(t.b.out.AddStack(file.Stack{Process: process, TID: tid, Number: s.number}), time)
+		for old, copied := s, heir; old != nil; old, copied = old.handler, copied.handler {
+			if old == t.current {
+				child.current = copied
+			}
+		}
+		return heir
+	}
+	child.own = inherit(t.own)
+	for _, s := range t.coroutines {
+		child.coroutines = append(child.coroutines, inherit(s))
+	}
+	return child
 }
 
 // Close ends the calls that remain: as file.Unwound if the thread ended before
 // its process (pthread_exit) or by an exec, and otherwise as file.Open.
 func (t *Thread) Close(time uint64, end file.Kind) {
-	for t.out.Depth() > 0 {
-		t.out.Exit(time, end)
+	for _, s := range append(t.coroutines, t.own) {
+		s.cut(0, time, end)
+		s.out.Close(time)
 	}
-	t.out.Close(time)
 }

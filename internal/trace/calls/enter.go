@@ -1,0 +1,185 @@
+package calls
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// verdict is how a new call stands to its parent, which has been made the innermost call of the current stack.
+type verdict struct {
+	isInlined  bool
+	isIndirect bool // code that has no open call lies between them
+	isInferred bool
+}
+
+// nest finds the parent of an entry, and ends the calls that stand in the way.
+func (t *Thread) nest(s *Site, time, sp uint64) entryMemo {
+	if !s.isDescribed {
+		t.b.describe(s)
+	}
+	t.leaveFinishedHandler(time)
+	before, depth := t.current, len(t.current.calls)
+	v := t.findParent(s, time, sp)
+	on := t.current
+	if on.isEmpty() {
+		on.calls[0].sp = sp + s.hook.offset
+		if on.outer == nil {
+			on.origin = on.base()
+		}
+	}
+	memo := on.memoFor(s, sp, v)
+	parent := on.top()
+	// An inlined call takes its parent's CFA and call site, of which the key says too little in these cases.
+	if on == before && len(on.calls) == depth && (!v.isInlined || parent.site.hook.exact && parent.key&interrupted == 0) {
+		s.entry = memo
+	}
+	return memo
+}
+
+func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
+	parent := s.top()
+	memo := entryMemo{
+		distance: parent.sp - sp, offset: site.hook.offset,
+		parent: parent.key, key: key(site.hook.id)<<keyFlags | s.flagsOfCallee(), isInlined: v.isInlined,
+	}
+	if v.isInlined {
+		memo.offset = parent.cfa - sp
+	}
+	if v.isIndirect && site.caller.module.catches {
+		memo.key |= guarded
+	}
+	if v.isInferred || parent.key&uncertain != 0 || v.isIndirect && parent.mayBeOver() {
+		memo.flags = file.Inferred
+		if site.id == 0 {
+			memo.key |= uncertain
+		}
+	}
+	return memo
+}
+
+func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
+	if !s.isOutermost {
+		if v, ok := t.joinFrame(s, time, sp); ok {
+			return v
+		}
+	}
+	cfa := sp + s.hook.offset
+	switch s.caller.kind {
+	case afterSignal:
+		return t.interrupt(cfa, time)
+	case afterContext:
+		t.startCoroutine(cfa, time).isContext = s.isOutermost
+		return verdict{}
+	}
+	q := query{at: s.caller, sp: cfa, exact: s.hook.exact && s.caller.exact}
+	if host := q.at.host; host != nil && (host.isEntered || host.isFragment && q.at.module.instrumented) {
+		if on, index := t.find(&q); on != nil {
+			t.resume(on, index, time)
+			isSure := on.isSureOf(&q)
+			isSure = on.leaveScopes(s.caller, 0, time) && isSure
+			return verdict{isIndirect: !s.isOutermost && on.top().key&interrupted != 0, isInferred: !isSure}
+		}
+	}
+	return t.callBack(&q, time)
+}
+
+// joinFrame nests an inlined call, if its frame has an open call.
+func (t *Thread) joinFrame(s *Site, time, sp uint64) (_ verdict, ok bool) {
+	q := query{at: s.hook, sp: sp, exact: s.hook.exact, caller: s.caller}
+	on, index := t.find(&q)
+	if on == nil {
+		return verdict{}, false
+	}
+	// No call is inlined into itself at the same place, so an open one was left.
+	for i := index; ; i-- {
+		call := &on.calls[i]
+		isRepeat := call.site == s && call.sp == sp
+		if isRepeat {
+			index = i - 1
+		}
+		if !call.isInlined {
+			if t.resume(on, index, time); isRepeat {
+				return verdict{}, false
+			}
+			break
+		}
+	}
+	isSure := on.isSureOf(&q)
+	return verdict{isInlined: true, isInferred: !on.leaveScopes(s.hook, 1, time) || !isSure}, true
+}
+
+// isSureOf reports whether the innermost call, which a query found, is the only one that could have answered it.
+// Without an exact CFA, a jump may have gone to an outer call of the same function.
+func (s *stack) isSureOf(q *query) bool {
+	first := len(s.calls) - 1
+	for s.calls[first].isInlined {
+		first--
+	}
+	call := &s.calls[first]
+	return q.exact && call.site.hook.exact || call.key&guarded == 0 || !q.at.catches() && !q.at.host.isFragment
+}
+
+// leaveScopes ends the inlined calls of the innermost frame that a point is not inside, as after a
+// jump to their host. The last own levels at the point are the new call's. It reports whether it could tell.
+func (s *stack) leaveScopes(at *point, own int, time uint64) (isSure bool) {
+	for s.top().isInlined && (at.catches() || s.top().site.hook.catches()) {
+		here, isKnown := at.scope()
+		entered, wasKnown := s.top().site.hook.scope()
+		if !isKnown || !wasKnown || len(entered) == 0 || len(here) < own {
+			return false
+		}
+		if isWithin(here[:len(here)-own], entered) {
+			break
+		}
+		s.pop(time, file.Unwound)
+	}
+	return true
+}
+
+func isWithin(inner, outer []codemap.Frame) bool {
+	return len(inner) >= len(outer) && slices.EqualFunc(inner[:len(outer)], outer, func(a, b codemap.Frame) bool { return a.Name == b.Name })
+}
+
+// callBack nests a call from code that has no open call, under the innermost call that may still be running.
+func (t *Thread) callBack(q *query, time uint64) verdict {
+	floor := q.sp
+	if q.at.exact {
+		floor = q.cfa()
+	}
+	on, isSure := t.likeliestStack(floor)
+	if on == nil {
+		t.startCoroutine(q.sp, time)
+		return verdict{isIndirect: true, isInferred: true}
+	}
+	index := on.above(floor)
+	if call := &on.calls[index]; call.key&guarded != 0 && index > 0 && !call.isInlined && call.sp < floor {
+		index-- // the caller's frame has overwritten it
+	}
+	t.resume(on, index, time)
+	return verdict{isIndirect: true, isInferred: !isSure}
+}
+
+// interrupt nests a signal's handler under the call that it interrupted, whichever stack it runs on.
+func (t *Thread) interrupt(cfa, time uint64) verdict {
+	on := t.current
+	if on.outer != nil && cfa == on.base() { // the last handler jumped out
+		on.cut(0, time, file.Unwound)
+		t.leaveFinishedHandler(time)
+		t.startHandler(cfa)
+		return verdict{isIndirect: true, isInferred: true}
+	}
+	index := on.above(cfa)
+	switch {
+	case index == len(on.calls)-1 && on.top().sp < cfa+longReach && cfa < on.base()+longReach:
+	case on.holds(cfa) && !on.mayBeInArray(cfa) && on.top().mayBeOver():
+		t.resume(on, index, time)
+	default:
+		isInferred := on.top().key&guarded != 0 || len(t.coroutines) > 0
+		t.startHandler(cfa)
+		t.current.calls[0].key &^= guarded
+		return verdict{isIndirect: true, isInferred: isInferred}
+	}
+	return verdict{isIndirect: true}
+}

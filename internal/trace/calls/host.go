@@ -1,0 +1,173 @@
+package calls
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/frame"
+)
+
+// host is a function of the machine code: what has a frame, and holds inlined functions.
+type host struct {
+	module *Module
+	body   frame.Function
+	calls  []branch // those of the first part come first
+	walk   *frame.Result
+
+	isFixed    bool // the walk's depths are exact
+	isFragment bool // a cold part whose owner is not known
+	isEntered  bool // one of its entry hooks has been seen
+	catches    bool // control may come back to it, past frames that never return
+	switches   bool // it calls swapcontext
+}
+
+// hostAt returns the function that holds an address, or nil.
+func (m *Module) hostAt(address uint64) *host {
+	part, name := m.partAt(address)
+	if part.Code == nil {
+		return nil
+	}
+	if h := m.hosts[part.Start]; h != nil {
+		return h
+	}
+	h := &host{module: m}
+	m.hosts[part.Start] = h
+	h.body.Parts = m.withOtherHalf(part, name)
+	h.body.Entry = h.body.Parts[0].Start
+	offset, known := m.cfiOffset(h.body.Entry)
+	h.isFragment = m.frames.Find(h.body.Entry) != nil && (!known || offset != m.machine.pushed)
+	for i := range h.body.Parts {
+		m.hosts[h.body.Parts[i].Start] = h
+		h.survey(&h.body.Parts[i])
+	}
+	return h
+}
+
+// partAt returns the code around an address, as a symbol or else an FDE bounds it.
+func (m *Module) partAt(address uint64) (_ frame.Part, name string) {
+	var start, size uint64
+	if s, ok := m.code.SymbolAt(address); ok && s.Size > 0 {
+		start, size, name = s.Address, s.Size, s.Name
+	} else if fde := m.frames.Find(address); fde != nil {
+		start, size = fde.Start, fde.End-fde.Start
+	}
+	code := m.bytesAt(start)
+	if size == 0 || size > uint64(len(code)) {
+		return frame.Part{}, ""
+	}
+	return frame.Part{Start: start, Code: code[:size], Sized: true}, name
+}
+
+// withOtherHalf returns a function's body and then its cold part, given either.
+func (m *Module) withOtherHalf(part frame.Part, name string) []frame.Part {
+	other, _, isCold := strings.Cut(name, ".cold")
+	if !isCold {
+		other += ".cold"
+	}
+	namesakes := m.code.Symbols(other)
+	if len(namesakes) > 1 || len(m.code.Symbols(name)) > 1 {
+		own, _ := m.code.SymbolAt(part.Start)
+		namesakes = slices.DeleteFunc(namesakes, func(s codemap.Symbol) bool { return s.File != own.File })
+	}
+	if len(namesakes) != 1 {
+		return []frame.Part{part}
+	}
+	half, _ := m.partAt(namesakes[0].Address)
+	switch {
+	case half.Code == nil:
+		return []frame.Part{part}
+	case isCold:
+		return []frame.Part{half, part}
+	}
+	return []frame.Part{part, half}
+}
+
+// survey finds the calls and the landing pads of a part.
+func (h *host) survey(part *frame.Part) {
+	m := h.module
+	pads, err := m.frames.LandingPads(part.Start)
+	part.HasUnknownPads = err != nil
+	for _, p := range pads {
+		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: p.Start, End: p.End}, Landing: p.Pad})
+	}
+	h.catches = h.catches || m.anonymous || !m.onlyGCC && (len(pads) > 0 || err != nil)
+	named := map[uint64]bool{0: true}
+	for b := range m.machine.branches(part.Code, part.Start) {
+		if !b.isCall {
+			continue
+		}
+		h.calls = append(h.calls, b)
+		if !named[b.target] {
+			named[b.target] = true
+			name := m.nameOf(b.target)
+			h.catches = h.catches || isCatcher(name)
+			h.switches = h.switches || strings.HasSuffix(name, "swapcontext")
+		}
+	}
+}
+
+// callBefore returns the index of the call that returns to an address, or -1.
+func (h *host) callBefore(address uint64) int {
+	return slices.IndexFunc(h.calls, func(b branch) bool { return b.next == address })
+}
+
+// opensFrame reports whether the entry hook that returns to an address is the first that the host calls.
+func (h *host) opensFrame(address, function uint64) bool {
+	i := h.callBefore(address)
+	if i < 0 || h.isFragment {
+		return false
+	}
+	return i == 0 || function == h.body.Entry && !slices.ContainsFunc(h.calls[:i], func(b branch) bool { return b.target == h.calls[i].target })
+}
+
+// offsetAt returns how far the CFA is above the stack pointer, during the call that returns to an address.
+func (h *host) offsetAt(address uint64) (offset int64, known bool) {
+	m := h.module
+	if offset, known = m.cfiOffset(address - 1); known {
+		return offset, true
+	}
+	i := h.callBefore(address)
+	if i < 0 || h.isFragment {
+		return 0, false
+	}
+	if h.walk == nil {
+		// One walk serves every call, unless the frame is realigned or grows: its depths are then mere bounds.
+		layout, result := m.walker.LayoutAt(&h.body, h.calls[0].at)
+		_, known = m.layoutOffset(layout)
+		h.walk, h.isFixed = &result, known && !result.Has(frame.Dynamic) && !result.Has(frame.Switch)
+	}
+	if h.isFixed {
+		return depthOfCall(h.walk, h.calls[i].at)
+	}
+	layout, _ := m.walker.LayoutAt(&h.body, h.calls[i].at)
+	return m.layoutOffset(layout)
+}
+
+func (m *Module) layoutOffset(l *frame.Layout) (offset int64, known bool) {
+	if l == nil || len(l.Bases) == 0 || l.Bases[0].Register != m.machine.SP {
+		return 0, false
+	}
+	return l.Bases[0].Offset, true
+}
+
+func depthOfCall(r *frame.Result, at uint64) (depth int64, known bool) {
+	if i, ok := slices.BinarySearchFunc(r.Calls, at, func(c frame.Call, at uint64) int { return cmp.Compare(c.At, at) }); ok {
+		return r.Calls[i].Depth, true
+	}
+	if i, ok := slices.BinarySearchFunc(r.Sites, at, func(s frame.Site, at uint64) int { return cmp.Compare(s.At, at) }); ok {
+		return r.Sites[i].Depth, true
+	}
+	return 0, false
+}
+
+// cfiOffset returns how far the CFA is above the stack pointer at an instruction, if call frame information says so.
+func (m *Module) cfiOffset(address uint64) (offset int64, known bool) {
+	fde := m.frames.Find(address)
+	if fde == nil {
+		return 0, false
+	}
+	row, err := fde.RowAt(address)
+	return row.CFA.Offset, err == nil && row.CFA.Expression == nil && row.CFA.Register == uint32(m.machine.SP)-1
+}

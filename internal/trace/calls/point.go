@@ -1,0 +1,93 @@
+package calls
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/insn"
+)
+
+// point is a return address, with what the file says of the frame that it returns to.
+type point struct {
+	module  *Module
+	address uint64
+	id      uint32 // from 1
+	kind    pointKind
+	host    *host  // nil if the code cannot be read
+	offset  uint64 // from the stack pointer up to the CFA; the least that it can be, unless exact
+	exact   bool
+
+	source     []codemap.Frame // outermost first
+	isLookedUp bool
+}
+
+type pointKind uint8
+
+const (
+	afterCall    pointKind = iota
+	afterSignal            // where a handler returns to
+	afterContext           // made up for the first function of a new stack, as by makecontext
+)
+
+func (b *Builder) pointAt(place Place) *point {
+	m := b.moduleOf(place)
+	p := m.points[place.Address]
+	if p != nil {
+		return p
+	}
+	b.points++
+	p = &point{module: m, address: place.Address, id: b.points, offset: wordSize}
+	m.points[p.address] = p
+	switch {
+	case m == b.nowhere: // AArch64's handlers return to the vdso
+		p.kind = afterSignal
+	case m.machine == nil:
+	case m.machine.isSigreturn(m.bytesAt(p.address)):
+		p.kind = afterSignal
+	case m.bytesAt(p.address-1) != nil && !m.endsCall(p.address):
+		p.kind = afterContext
+	default:
+		p.findFrame()
+	}
+	return p
+}
+
+func (p *point) findFrame() {
+	if p.host = p.module.hostAt(p.address - 1); p.host == nil {
+		return
+	}
+	if offset, known := p.host.offsetAt(p.address); known && offset > 0 {
+		p.offset, p.exact = uint64(offset), true
+	}
+}
+
+func (m *Module) endsCall(address uint64) bool {
+	var in insn.Inst
+	return slices.ContainsFunc(m.machine.callLengths, func(length uint64) bool {
+		start := address - length
+		return m.machine.Decode(&in, m.bytesAt(start), start, 0) && in.Flow == insn.Call && uint64(in.Len) == length
+	})
+}
+
+// catches reports whether control may come back to the point's function, past frames that never return.
+func (p *point) catches() bool { return p.host == nil || p.host.catches }
+
+// sourceFrames returns the function that holds the call, and then those inlined into it there.
+func (p *point) sourceFrames() []codemap.Frame {
+	if !p.isLookedUp && p.module.code != nil {
+		p.source, _ = p.module.code.AppendFrames(nil, p.address-1) // damaged debug data gives the symbol, and so no scope
+		slices.Reverse(p.source)
+	}
+	p.isLookedUp = true
+	return p.source
+}
+
+// scope returns the inlined functions that the call is in, outermost first.
+// Compilers give no line to a call that they merged from several places.
+func (p *point) scope() (inlined []codemap.Frame, known bool) {
+	frames := p.sourceFrames()
+	if len(frames) == 0 || frames[len(frames)-1].Line == 0 {
+		return nil, false
+	}
+	return frames[1:], true
+}

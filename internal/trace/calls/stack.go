@@ -1,0 +1,143 @@
+package calls
+
+import (
+	"math"
+	"sort"
+
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// key is all that the nesting of a call depends on in its parent: the point of the parent's hook, above these flags.
+type key uint32
+
+const (
+	guarded     key = 1 << iota // a function further out catches, so this call may have been left unseen
+	interrupted                 // events have been missed since it was entered, so it may have unseen callees
+	uncertain                   // it may not be the call that it seems, so its callees are inferred
+	keyFlags    = iota
+
+	noKey = ^key(0)
+)
+
+// open is a call that has not been seen to end.
+type open struct {
+	site      *Site
+	sp        uint64 // at its entry hook
+	cfa       uint64 // the least that it can be, unless its hook is exact
+	key       key
+	isInlined bool // it shares the frame of the call before it
+	isWritten bool
+}
+
+func (c *open) mayBeOver() bool { return c.key&(guarded|interrupted) != 0 }
+
+// stack is the open calls in one stretch of memory, which has them in order of falling CFA.
+type stack struct {
+	calls  []open // the first stands for whatever called the outermost, whose CFA is its sp
+	origin uint64 // what use is measured from; 0 on an alternate stack, whose use is not counted
+	out    *file.StackWriter
+
+	number    int
+	home      uint64 // the CFA of its first call, by which its thread finds it
+	isContext bool   // the function that it started with is instrumented
+
+	// A handler on an alternate stack is written as a callee of what it interrupted, but has a stack of its own here.
+	handler, outer *stack
+}
+
+func newStack(out *file.StackWriter, home uint64, flags key) *stack {
+	return &stack{calls: []open{{sp: home, cfa: math.MaxUint64, key: flags}}, out: out, home: home}
+}
+
+func (s *stack) top() *open { return &s.calls[len(s.calls)-1] }
+
+func (s *stack) isEmpty() bool { return len(s.calls) == 1 }
+
+// base returns the CFA of the outermost call, or of the last that was.
+func (s *stack) base() uint64 { return s.calls[0].sp }
+
+// above returns the index of the innermost call whose CFA is above an address.
+func (s *stack) above(address uint64) int {
+	if s.top().cfa > address {
+		return len(s.calls) - 1
+	}
+	return sort.Search(len(s.calls)-1, func(i int) bool { return s.calls[i+1].cfa <= address })
+}
+
+// holds reports whether an address is among the frames of the open calls.
+func (s *stack) holds(address uint64) bool { return s.top().sp <= address && address <= s.base() }
+
+// mayBeInArray reports whether an address is inside a frame that is large enough to hold another stack.
+func (s *stack) mayBeInArray(address uint64) bool {
+	const leastStack = 2048 // MINSIGSTKSZ
+	i := s.above(address)
+	return i > 0 && s.calls[i].sp < address && s.calls[i].cfa-s.calls[i].sp >= leastStack
+}
+
+// flagsOfCallee returns what a callee of the innermost call takes from it.
+func (s *stack) flagsOfCallee() key {
+	top := s.top()
+	if top.site != nil && top.site.hook.catches() {
+		return guarded
+	}
+	return top.key & guarded
+}
+
+func (s *stack) write(call *open, time uint64, flags file.Flags) {
+	s.out.Enter(call.site.id, time, max(s.origin, call.sp)-call.sp, flags)
+}
+
+// pop ends the innermost call.
+func (s *stack) pop(time uint64, end file.Kind) {
+	if s.top().isWritten {
+		s.out.Exit(time, end)
+	}
+	s.calls = s.calls[:len(s.calls)-1]
+}
+
+// cut ends the calls after the one at an index, any handler's included.
+func (s *stack) cut(index int, time uint64, end file.Kind) {
+	if s.handler != nil {
+		s.handler.cut(0, time, end)
+		s.handler = nil
+	}
+	for len(s.calls)-1 > index {
+		missed := s.top().key & interrupted
+		s.pop(time, end)
+		s.top().key |= missed
+	}
+}
+
+// noteGap records that events were missed. Any call may since have ended, and another have taken its
+// place, but for the outermost call of a stack that has been watched from its start.
+func (s *stack) noteGap() {
+	isWhole := s.calls[0].key&(interrupted|uncertain) == 0 && s.outer == nil
+	for i := range s.calls {
+		switch {
+		case i == 0 && !s.isEmpty():
+		case i == 1 && isWhole:
+			s.calls[i].key |= interrupted
+		default:
+			s.calls[i].key |= interrupted | uncertain
+		}
+	}
+	if s.handler != nil {
+		s.handler.noteGap()
+	}
+}
+
+// inherit returns a copy for the child of a fork, and writes its open calls.
+func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
+	heir := *s
+	heir.out, heir.calls = out, append([]open(nil), s.calls...)
+	for i := range heir.calls {
+		if call := &heir.calls[i]; call.isWritten {
+			heir.write(call, time, file.Inherited)
+		}
+	}
+	if s.handler != nil {
+		heir.handler = s.handler.inherit(out, time)
+		heir.handler.outer = &heir
+	}
+	return &heir
+}

@@ -1,0 +1,111 @@
+package calls
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// How much uninstrumented code is believed to lie between a stack's innermost call and a new one.
+const (
+	shortReach = 4 << 10 // where another stack is as likely
+	longReach  = 1 << 20
+)
+
+// position returns the index of the first coroutine whose home is not above an address.
+func (t *Thread) position(address uint64) int {
+	return sort.Search(len(t.coroutines), func(i int) bool { return t.coroutines[i].home <= address })
+}
+
+// stacksNear returns the stacks that an address may be on, the current one first.
+func (t *Thread) stacksNear(address uint64) []*stack {
+	t.nearby = append(t.nearby[:0], t.current)
+	add := func(s *stack) {
+		for ; s != nil; s = s.handler {
+			if !slices.Contains(t.nearby, s) {
+				t.nearby = append(t.nearby, s)
+			}
+		}
+	}
+	add(t.current.outer)
+	add(t.own)
+	// Two from above, since one coroutine's stack may be an array in a frame of another.
+	i := t.position(address)
+	for _, s := range t.coroutines[max(i-2, 0):min(i+1, len(t.coroutines))] {
+		add(s)
+	}
+	return t.nearby
+}
+
+// likeliestStack returns the stack that an address is on, going by distance alone, or nil.
+func (t *Thread) likeliestStack(address uint64) (best *stack, isSure bool) {
+	least := uint64(math.MaxUint64)
+	for _, s := range t.stacksNear(address) {
+		top := s.top().sp
+		distance := max(top, address) - min(top, address)
+		if distance < least && t.mayBeOn(s, address) {
+			best, least = s, distance
+		}
+	}
+	if best == nil && t.own.base() == 0 {
+		return t.own, true
+	}
+	return best, best != nil && (len(t.coroutines) == 0 || best == t.own || best == t.current && least <= shortReach)
+}
+
+func (t *Thread) mayBeOn(s *stack, address uint64) bool {
+	top := s.top()
+	if s.holds(address) {
+		return !s.mayBeInArray(address) || top.mayBeOver()
+	}
+	reach := uint64(shortReach)
+	if s.outer == nil && (s == t.own || s == t.current) && (top.site == nil || top.site.hook.host == nil || !top.site.hook.host.switches) {
+		reach = longReach
+	}
+	return top.sp-address <= reach || address-s.base() <= reach
+}
+
+// resume makes a stack the current one, and ends its calls after the one at an index.
+func (t *Thread) resume(s *stack, index int, time uint64) {
+	if left := t.current; left != s && left.isContext && left.isEmpty() && left.handler == nil {
+		t.discard(left, time)
+	}
+	t.current = s
+	s.cut(index, time, file.Unwound)
+}
+
+// leaveFinishedHandler goes back to what a handler on an alternate stack interrupted.
+func (t *Thread) leaveFinishedHandler(time uint64) {
+	for s := t.current; s.outer != nil && s.isEmpty(); s = t.current {
+		t.resume(s.outer, len(s.outer.calls)-1, time)
+	}
+}
+
+// startCoroutine moves to a new stack. One that began at the same place was abandoned.
+func (t *Thread) startCoroutine(home, time uint64) *stack {
+	t.id.Number++
+	s := newStack(t.b.out.AddStack(t.id), home, 0)
+	s.number = t.id.Number
+	t.resume(s, 0, time)
+	if i := t.position(home); i < len(t.coroutines) && t.coroutines[i].home == home {
+		t.discard(t.coroutines[i], time)
+	}
+	t.coroutines = slices.Insert(t.coroutines, t.position(home), s)
+	return s
+}
+
+func (t *Thread) discard(s *stack, time uint64) {
+	s.cut(0, time, file.Unwound)
+	s.out.Close(time)
+	i := t.position(s.home)
+	t.coroutines = slices.Delete(t.coroutines, i, i+1)
+}
+
+// startHandler moves to an alternate signal stack.
+func (t *Thread) startHandler(home uint64) {
+	outer := t.current
+	outer.handler = newStack(outer.out, home, outer.flagsOfCallee()|outer.top().key&(interrupted|uncertain))
+	outer.handler.outer, t.current = outer, outer.handler
+}
