@@ -77,7 +77,11 @@ func (u *Unwinder) applyLayout(here *state, layout *frame.Layout) (caller state,
 	if i < 0 {
 		return caller, false
 	}
-	cfa := here.values[dwarfNumber(layout.Bases[i].Register)] + uint64(layout.Bases[i].Offset)
+	return u.restore(here, layout, here.values[dwarfNumber(layout.Bases[i].Register)]+uint64(layout.Bases[i].Offset))
+}
+
+// restore reports whether the return address was among what it could read.
+func (u *Unwinder) restore(here *state, layout *frame.Layout, cfa uint64) (caller state, ok bool) {
 	caller.Evidence = Walked
 	caller.set(u.machine.sp, cfa)
 	for _, c := range layout.Copies {

@@ -6,53 +6,80 @@ import (
 
 	"github.com/innards-dev/innards/internal/crash/target"
 	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/frame"
 )
 
 // How far a return address is looked for.
 const (
 	scanLimit   = 64 << 10 // above the stack pointer
-	secondLimit = 4 << 10  // above one that cannot be tested
+	secondLimit = 4 << 10  // above one that cannot be proved
 )
 
 // candidate is a word that may be the return address.
 type candidate struct {
-	pc   uint64
-	slot uint64 // where it is; 0 for the link register
+	pc     uint64
+	slot   uint64        // where it is; 0 for the link register
+	layout *frame.Layout // of this frame, if the call before pc leads to it
+	merit  merit
 }
 
-// scan finds the caller of a function whose start is not known. A stack is
+// merit ranks the candidates that cannot be proved.
+type merit uint8
+
+const (
+	refuted  merit = iota
+	possible       // it follows a call that cannot be followed
+	chained        // and AArch64's frame pointer, which most code keeps, leads to it
+	reaching       // it follows a call that leads here
+)
+
+// scan finds the caller of a function whose start or frame is not known. A stack is
 // littered with old return addresses, so each is put to a test: the call before
 // it names a function, and a walk of that must lead to this frame and give this
-// very address back. Only if none passes is the nearest taken that cannot be tested.
+// very address back. If none passes, the nearest of the best that remain is taken.
 func (u *Unwinder) scan(here *state) (state, error) {
-	var untested *candidate
+	var best candidate
 	for c, err := range u.candidates(here) {
-		if errors.Is(err, target.ErrTruncated) && untested == nil {
+		if errors.Is(err, target.ErrTruncated) && best.merit == refuted {
 			return state{}, err
 		}
-		if err != nil || untested != nil && untested.slot != 0 && c.slot > untested.slot+secondLimit {
+		if err != nil || best.slot != 0 && c.slot > best.slot+secondLimit {
 			break
 		}
-		call, followsCall := u.callBefore(c.pc)
-		r := reach{escapes: followsCall || u.isTrampoline(c.pc)}
-		if followsCall && call.Via == insn.None {
-			r = u.reach(call.Target, here.Address())
-		}
-		caller, applies := u.applyLayout(here, r.layout)
+		c.layout, c.merit = u.judge(here, c)
+		caller, applies := u.applyLayout(here, c.layout)
 		if applies && caller.PC == c.pc {
 			return caller, nil
 		}
-		// AArch64 code keeps its chain of frame pointers far more often than x86-64 code does.
-		chained := u.isChained(here, c) && u.mayBeReturnAddress(c.pc)
-		isBest := untested == nil || chained && u.machine.Link != insn.None && untested.slot != 0
-		if isBest && !applies && (chained || r.escapes || r.layout != nil) {
-			untested = &c
+		if !applies && c.merit > best.merit {
+			best = c
 		}
 	}
-	if untested == nil {
-		return state{}, errors.New("there is no call frame information, and no caller was found")
+	if best.merit != refuted {
+		return u.assumeCaller(here, best), nil
 	}
-	return u.assumeCaller(here, *untested), nil
+	if pointer, err := here.get(u.machine.fp); err == nil && pointer == 0 && !here.Interrupted && u.isReadable(here.PC) {
+		return state{}, errOutermost // as both ABIs mark it
+	}
+	return state{}, errors.New("there is no call frame information, and no caller was found")
+}
+
+func (u *Unwinder) judge(here *state, c candidate) (*frame.Layout, merit) {
+	call, followsCall := u.callBefore(c.pc)
+	r := reach{escapes: followsCall || u.isTrampoline(c.pc)}
+	if followsCall && call.Via == insn.None {
+		r = u.reach(call.Target, here.Address())
+	}
+	onChain := u.isChained(here, c) && u.mayBeReturnAddress(c.pc)
+	switch {
+	case r.layout != nil:
+		return r.layout, reaching
+	case u.machine.Link != insn.None && (onChain || r.escapes && c.slot == 0):
+		return nil, chained
+	case onChain || r.escapes:
+		return nil, possible
+	}
+	return nil, refuted
 }
 
 // candidates yields the words that point into code, nearest first, and last any error that ended them.
@@ -70,28 +97,44 @@ func (u *Unwinder) candidates(here *state) iter.Seq2[candidate, error] {
 				yield(candidate{}, err)
 				return
 			}
-			if pc := u.target.StripSignature(word); u.isReturnTarget(pc) && !yield(candidate{pc, slot}, nil) {
+			if pc := u.target.StripSignature(word); u.isReturnTarget(pc) && !yield(candidate{pc: pc, slot: slot}, nil) {
 				return
 			}
 		}
 	}
 }
 
-// assumeCaller knows the stack pointer only where a call pushes its return address.
+// assumeCaller recovers what registers it can, taking a candidate to be right.
 func (u *Unwinder) assumeCaller(here *state, c candidate) state {
-	caller, sp, fp := state{Frame: Frame{PC: c.pc, Evidence: Scanned}}, u.machine.sp, u.machine.fp
-	switch {
-	case u.machine.Link == insn.None:
-		caller.set(sp, c.slot+wordSize)
-	case c.slot == 0:
-		caller.values[sp] = here.values[sp]
-	default:
-		caller.values[sp] = c.slot + wordSize
+	if offset, ok := returnSlot(c.layout); ok && c.slot != 0 {
+		caller, _ := u.restore(here, c.layout, c.slot-uint64(offset))
+		caller.Evidence = Scanned
+		return caller
+	}
+	caller, sp := state{Frame: Frame{PC: c.pc, Evidence: Scanned}}, u.machine.sp
+	caller.values[sp] = max(here.values[sp], c.slot+wordSize)
+	if u.machine.Link == insn.None && c.layout == nil { // the call pushed it there
+		caller.known = 1 << sp
 	}
 	if saved, err := u.target.ReadWord(c.slot - wordSize); err == nil && u.isChained(here, c) {
-		caller.set(fp, saved)
+		caller.set(u.machine.fp, saved)
 	}
 	return caller
+}
+
+// returnSlot returns the offset of the return address from the CFA, if it is on
+// the stack just once. A function that realigns its frame may make a copy.
+func returnSlot(layout *frame.Layout) (offset int64, ok bool) {
+	if layout == nil {
+		return 0, false
+	}
+	count := 0
+	for _, c := range layout.Copies {
+		if c.Of == insn.None && c.In == insn.None {
+			offset, count = c.Offset, count+1
+		}
+	}
+	return offset, count == 1
 }
 
 // isChained reports whether a candidate is where a function that keeps a frame pointer has its return address.
@@ -122,5 +165,9 @@ func (u *Unwinder) mayBeReturnAddress(pc uint64) bool {
 		return false
 	}
 	_, followsCall := u.callBefore(pc)
-	return followsCall || u.isTrampoline(pc) || u.target.ReadMemory(make([]byte, 1), pc) != nil
+	return followsCall || u.isTrampoline(pc) || !u.isReadable(pc)
+}
+
+func (u *Unwinder) isReadable(address uint64) bool {
+	return u.target.ReadMemory(make([]byte, 1), address) == nil
 }

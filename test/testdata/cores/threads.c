@@ -10,9 +10,9 @@ enum { WORKERS = 32, DEPTH = 20 };
 static pthread_barrier_t all_there;
 static int *volatile nowhere;
 
-static inline __attribute__((always_inline)) void rest(void)
+static inline __attribute__((always_inline)) void rest(pthread_barrier_t *barrier)
 {
-	pthread_barrier_wait(&all_there);
+	pthread_barrier_wait(barrier);
 	pause();
 }
 
@@ -22,7 +22,7 @@ static __attribute__((noinline)) int descend(int levels)
 
 	if (levels > 0)
 		return descend(levels - 1) + kept;
-	rest();
+	rest(&all_there);
 	return kept;
 }
 
