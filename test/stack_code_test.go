@@ -20,6 +20,11 @@ type walkedFunction struct {
 	Unknowns      []struct{ Kind string }
 }
 
+func (f *walkedFunction) entry() uint64 {
+	address, _ := strconv.ParseUint(f.Address, 0, 64)
+	return address
+}
+
 func (s shell) walkedFunctions(file string) []walkedFunction {
 	s.t.Helper()
 	var listing struct{ Functions []walkedFunction }
@@ -30,9 +35,15 @@ func (s shell) walkedFunctions(file string) []walkedFunction {
 }
 
 // deepestByReadelf returns, by the start of each FDE, the largest distance from the stack pointer to the frame's address.
-func (s shell) deepestByReadelf(file string) map[uint64]int64 {
+// Where routines fall into one another, an FDE counts only up to the next.
+func (s shell) deepestByReadelf(file string, functions []walkedFunction) map[uint64]int64 {
 	s.t.Helper()
-	fde, row := regexp.MustCompile(`FDE .* pc=([0-9a-f]+)\.\.`), regexp.MustCompile(`^[0-9a-f]+ (?:rsp|sp|r13)\+(\d+)`)
+	var entries []uint64
+	for _, f := range functions {
+		entries = append(entries, f.entry())
+	}
+	slices.Sort(entries)
+	fde, row := regexp.MustCompile(`FDE .* pc=([0-9a-f]+)\.\.`), regexp.MustCompile(`^([0-9a-f]+) (?:rsp|sp|r13)\+(\d+)`)
 	deepest, start := map[uint64]int64{}, uint64(0)
 	for line := range strings.Lines(s.Do("readelf --debug-dump=frames-interp,no-follow-links " + file)) {
 		if m := fde.FindStringSubmatch(line); m != nil {
@@ -40,8 +51,11 @@ func (s shell) deepestByReadelf(file string) map[uint64]int64 {
 		} else if strings.Contains(line, " CIE") {
 			start = 0
 		} else if m := row.FindStringSubmatch(line); m != nil {
-			offset, _ := strconv.ParseInt(m[1], 10, 64)
-			deepest[start] = max(deepest[start], offset)
+			at, _ := strconv.ParseUint(m[1], 16, 64)
+			offset, _ := strconv.ParseInt(m[2], 10, 64)
+			if next, _ := slices.BinarySearch(entries, start+1); next == len(entries) || at < entries[next] {
+				deepest[start] = max(deepest[start], offset)
+			}
 		}
 	}
 	return deepest
@@ -59,10 +73,11 @@ func TestStackOfStaticDuktape(t *testing.T) {
 			s.Write("main.c", "#include \"duktape.h\"\nint main(int n, char **a) { duk_eval_string(duk_create_heap_default(), a[n - 1]); }\n")
 			s.Do(fmt.Sprintf("%s -O1 -w -I%s %[2]s/duktape.c main.c -lm -o duk", compiler, testkit.Duktape(t)))
 			// Without the call frame information to fall back on, the figures are the walk's own.
-			s.Do("llvm-objcopy -R .eh_frame -R .eh_frame_hdr -R .debug_frame duk walked")
-			described := s.deepestByReadelf("duk")
+			s.Write("walked", strings.NewReplacer(".eh_frame\x00", ".no_frame\x00", ".debug_frame\x00", ".other_frame\x00").Replace(string(s.Read("duk"))))
+			functions := s.walkedFunctions("walked")
+			described := s.deepestByReadelf("duk", functions)
 			var static, sized, compared int
-			for _, f := range s.walkedFunctions("walked") {
+			for _, f := range functions {
 				if slices.ContainsFunc(f.Unknowns, func(u struct{ Kind string }) bool { return u.Kind == "dynamic-frame" }) {
 					continue
 				}
@@ -70,8 +85,7 @@ func TestStackOfStaticDuktape(t *testing.T) {
 					continue
 				}
 				sized++
-				address, _ := strconv.ParseUint(f.Address, 0, 64)
-				if want, found := described[address]; found {
+				if want, found := described[f.entry()]; found {
 					if compared++; f.Bytes < want {
 						t.Errorf("%s has %d bytes, and its call frame information %d", f.Name, f.Bytes, want)
 					}
