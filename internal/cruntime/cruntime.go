@@ -23,6 +23,9 @@ type Library string
 // Execinfo holds backtrace(3) and the crash handler.
 const Execinfo Library = "execinfo"
 
+// Trace holds the hooks of -finstrument-functions.
+const Trace Library = "innards-trace"
+
 // Threads, preloaded with Execinfo, lets it report a stack overflow in any thread.
 const Threads Library = "innards-threads"
 
@@ -42,6 +45,7 @@ var recipes = [...]recipe{
 		link: "-Wl,-z,nodelete -pthread",
 	},
 	{name: Threads, folder: "threads", description: "An alternate signal stack for each new thread", link: "-ldl"},
+	{name: Trace, folder: "trace", description: "The hooks of -finstrument-functions, for innards trace", link: "-Wl,-z,nodelete -pthread -ldl"},
 }
 
 const (

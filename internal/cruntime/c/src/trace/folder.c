@@ -1,0 +1,221 @@
+/* The settings, and the files of the folder. No descriptor is kept open, since the program
+ * may close it or count on its number: a file is opened by its full path whenever it must grow. */
+#include "runtime.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define VARIABLE "INNARDS_TRACE="
+
+/* A file is mapped in segments, each twice as long as the one before, and it is reserved in steps. */
+enum { FIRST_SEGMENT = 1 << 20, SEGMENTS = 26, RESERVE_STEP = 1 << 14, CONTROL_BYTES = 4096 };
+
+static const struct {
+	char name[12];
+	uint32_t record_size;
+} stores[STORES] = {
+	[PROCESSES] = {"processes", sizeof(struct process)},
+	[STREAMS] = {"streams", sizeof(struct stream)},
+	[MODULES] = {"modules", sizeof(struct module)},
+	[SITES] = {"sites", sizeof(struct site)},
+	[CHUNKS] = {"events0", CHUNK_BYTES(0)},
+	{"events1", CHUNK_BYTES(1)},
+	{"events2", CHUNK_BYTES(2)},
+};
+
+static char *segments[STORES][SEGMENTS];
+static char assignment[sizeof VARIABLE + PATH_MAX] = VARIABLE;
+static char *const folder = assignment + sizeof VARIABLE - 1;
+static uint64_t max_size;
+
+UNTRACED static char **find_variable(const char *name_and_equals)
+{
+	for (char **variable = environ; variable && *variable; variable++)
+		if (after_prefix(*variable, name_and_equals))
+			return variable;
+	return NULL;
+}
+
+UNTRACED const char *innards_setting(const char *name_and_equals)
+{
+	char **variable = find_variable(name_and_equals);
+	return variable ? after_prefix(*variable, name_and_equals) : NULL;
+}
+
+UNTRACED static void complain(const char *subject, const char *problem)
+{
+	char line[400], *end = line + sizeof line;
+	char *next = copy_text(copy_text(line, end, "innards: "), end - 100, subject);
+	next = copy_text(copy_text(next, end, problem), end, "; nothing is recorded\n");
+	SYSTEM(write, STDERR_FILENO, line, next - line);
+}
+
+/* Reads a number of bytes, with K, M or G after it if any. */
+UNTRACED static bool read_size(const char *name_and_equals, uint64_t *size)
+{
+	const char *text = innards_setting(name_and_equals);
+	if (!text)
+		return true;
+	for (*size = 0; *text >= '0' && *text <= '9' && *size >> 50 == 0; text++)
+		*size = *size * 10 + (*text - '0');
+	int unit = *text | 0x20, shift = unit == 'k' ? 10 : unit == 'm' ? 20 : unit == 'g' ? 30 : 0;
+	if (text[shift > 0] || *size >> (60 - shift)) {
+		complain(*find_variable(name_and_equals), ": not a size such as 64M");
+		return false;
+	}
+	*size <<= shift;
+	return true;
+}
+
+UNTRACED bool innards_read_settings(void)
+{
+	const char *path = innards_setting(VARIABLE);
+	/* Whoever starts a set-user-ID program must not choose where it writes. */
+	if (!path || !*path || getauxval(AT_SECURE))
+		return false;
+	char *next = folder, *end = assignment + sizeof assignment;
+	long length = *path == '/' ? 0 : SYSTEM(getcwd, folder, PATH_MAX);
+	if (length > 0)
+		next = copy_text(folder + length - 1, end, "/");
+	copy_text(next, end, path);
+	/* Programs that this one runs from another directory must find the same folder. */
+	*find_variable(VARIABLE) = assignment;
+	return read_size("INNARDS_TRACE_RING=", &tracer.ring) && read_size("INNARDS_TRACE_MAX_SIZE=", &max_size);
+}
+
+UNTRACED static long open_file(const char *name, int flags)
+{
+	long directory = SYSTEM(openat, AT_FDCWD, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (directory < 0)
+		return directory;
+	long fd = SYSTEM(openat, directory, name, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
+	SYSTEM(close, directory);
+	return fd;
+}
+
+/* Appending cannot harm what another process has written meanwhile. */
+UNTRACED static long append_zeros(long fd, uint64_t end)
+{
+	static char zeros[RESERVE_STEP];
+	long result;
+	while ((result = SYSTEM(lseek, fd, 0, SEEK_END)) >= 0 && (uint64_t)result < end)
+		if ((result = SYSTEM(write, fd, zeros, sizeof zeros)) < 0)
+			break;
+	return result < 0 ? result : 0;
+}
+
+/* Gives part of a file room on the disk, without which a store to it could raise SIGBUS. */
+UNTRACED static long allocate(const char *name, uint64_t start, uint64_t end)
+{
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+	SYSTEM(getrlimit, RLIMIT_FSIZE, &limit);
+	if (end > limit.rlim_cur)
+		return -EFBIG; /* trying would raise SIGXFSZ */
+	long fd = open_file(name, O_APPEND);
+	if (fd < 0)
+		return fd;
+	long result = SYSTEM(fallocate, fd, 0, start, end - start);
+	if (result == -EOPNOTSUPP || result == -ENOSYS)
+		result = append_zeros(fd, end);
+	SYSTEM(close, fd);
+	return result;
+}
+
+UNTRACED static long map_file(const char *name, uint64_t offset, uint64_t size)
+{
+	long fd = open_file(name, 0);
+	if (fd < 0)
+		return fd;
+	long address = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+	SYSTEM(close, fd);
+	if (address >= 0)
+		SYSTEM(madvise, address, size, MADV_RANDOM); /* there is nothing to read ahead */
+	return address;
+}
+
+UNTRACED bool innards_open_folder(void)
+{
+	SYSTEM(mkdirat, AT_FDCWD, folder, 0777);
+	long result = allocate("control", 0, CONTROL_BYTES);
+	if (result < 0 || (result = map_file("control", 0, CONTROL_BYTES)) < 0) {
+		complain(folder, result == -ENOSPC ? ": the disk is full" : ": cannot make this folder, or write to it");
+		return false;
+	}
+	struct control *control = (struct control *)result;
+	uint64_t magic = 0, start = 0;
+	if (!REPLACE(control->magic, &magic, FORMAT_MAGIC) && magic != FORMAT_MAGIC) {
+		complain(folder, ": holds something other than a trace of this version");
+		return false;
+	}
+	REPLACE(control->start_ns, &start, innards_nanoseconds());
+	tracer.control = control;
+	return true;
+}
+
+UNTRACED void innards_stop(uint64_t reason)
+{
+	uint64_t running = 0;
+	REPLACE(tracer.control->stopped, &running, reason);
+}
+
+UNTRACED static uint64_t folder_size(void)
+{
+	uint64_t size = CONTROL_BYTES;
+	for (int store = 0; store < STORES; store++)
+		size += LOAD(tracer.control->reserved[store]);
+	return size;
+}
+
+UNTRACED static bool reserve(enum store store, uint64_t end)
+{
+	uint64_t *reserved = &tracer.control->reserved[store], start = LOAD(*reserved);
+	if (end <= start)
+		return true;
+	end = (end + RESERVE_STEP - 1) / RESERVE_STEP * RESERVE_STEP;
+	bool too_large = max_size && folder_size() + (end - start) > max_size;
+	long failure = too_large ? STOPPED_AT_LIMIT : -allocate(stores[store].name, start, end);
+	if (failure) {
+		innards_stop(failure);
+		return false;
+	}
+	while (start < end && !REPLACE(*reserved, &start, end))
+		continue;
+	return true;
+}
+
+UNTRACED uint32_t innards_add_record(enum store store)
+{
+	if (LOAD(tracer.control->stopped))
+		return 0;
+	uint64_t n = ADD(tracer.control->count[store], 1);
+	if (n > MOST_SITES) {
+		innards_stop(EOVERFLOW);
+		return 0;
+	}
+	return reserve(store, n * stores[store].record_size) ? n : 0;
+}
+
+UNTRACED void *innards_record(enum store store, uint32_t n)
+{
+	if (n == 0)
+		return NULL;
+	uint64_t offset = (uint64_t)(n - 1) * stores[store].record_size;
+	int index = 63 - __builtin_clzll(offset / FIRST_SEGMENT + 1);
+	uint64_t size = (uint64_t)FIRST_SEGMENT << index, start = size - FIRST_SEGMENT;
+	char *segment = LOAD(segments[store][index]);
+	if (!segment) {
+		long address = map_file(stores[store].name, start, size);
+		if (address < 0) {
+			innards_stop(-address);
+			return NULL;
+		}
+		if (REPLACE(segments[store][index], &segment, (char *)address))
+			segment = (char *)address;
+		else
+			SYSTEM(munmap, address, size);
+	}
+	return segment + (offset - start);
+}

@@ -1,0 +1,123 @@
+/* Following fork and vfork. The parent sets a stream aside and marks the place in its own,
+ * so that the child's calls can be nested in those that were open there. */
+#include "runtime.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+UNTRACED static void before_fork(void)
+{
+	self.child_stream = 0;
+	if (!self.writer.stream || self.writer.stopped || !LOAD(tracer.gate->ours))
+		return;
+	uint64_t mask = enter_guard();
+	uint32_t id = innards_add_record(STREAMS);
+	struct stream *child = innards_record(STREAMS, id);
+	leave_guard(mask);
+	if (child) {
+		child->forked_from = self.writer.stream_id;
+		innards_append(MARK_FORK, (uint64_t)id << 3);
+		self.child_stream = id;
+	}
+}
+
+UNTRACED static void after_fork_in_parent(void) { self.child_stream = 0; }
+
+UNTRACED static void begin_child(uint32_t process)
+{
+	/* With no stream set aside, the calls that are open are not known. */
+	self.writer = (struct writer){.midway = self.writer.midway || (self.writer.stream && !self.child_stream)};
+	innards_begin_stream(self.child_stream, process);
+	self.child_stream = 0;
+}
+
+UNTRACED void innards_adopt_child(void)
+{
+	uint32_t pid = SYSTEM(getpid);
+	if (tracer.gate->ours && tracer.pid == pid)
+		return;
+	tracer.pid = pid;
+	tracer.unloading = 0;
+	tracer.process = innards_add_process();
+	begin_child(tracer.process);
+	innards_update_gate();
+	STORE(tracer.gate->ours, true);
+	unlock(); /* any holder is in the parent */
+}
+
+UNTRACED static void after_fork_in_child(void)
+{
+	uint64_t mask = enter_guard();
+	if (tracer.mode == RUNNING)
+		innards_adopt_child();
+	else
+		unlock();
+	leave_guard(mask);
+}
+
+UNTRACED void innards_follow_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
+
+/* The child of vfork borrows its parent's thread-local variables, so the parent's writer is
+ * put away meanwhile. Signals are blocked until each side has its own. */
+static THREAD_LOCAL struct {
+	struct writer writer;
+	uint64_t mask;
+	unsigned depth; /* a child's own vfork is not followed */
+} lender;
+
+__attribute__((used)) UNTRACED void innards_before_vfork(void)
+{
+	uint64_t mask = block_signals();
+	if (lender.depth++ == 0) {
+		before_fork();
+		lender.writer = self.writer;
+	}
+	lender.mask = mask;
+}
+
+__attribute__((used)) UNTRACED int innards_after_vfork(long result)
+{
+	self.guarded = true;
+	if (result == 0 && lender.depth == 1 && LOAD(tracer.mode) == RUNNING)
+		begin_child(innards_add_process());
+	else if (result != 0 && --lender.depth == 0)
+		self.writer = lender.writer;
+	self.child_stream = 0;
+	leave_guard(lender.mask);
+	if (result >= 0)
+		return result;
+	errno = -result;
+	return -1;
+}
+
+/* vfork returns twice on one stack, so it can keep nothing there and cannot be written in C. */
+__asm__(".pushsection .text\n"
+	".weak vfork\n"
+	".type vfork, %function\n"
+	".p2align 2\n"
+	"vfork: .cfi_startproc\n"
+#ifdef __x86_64__
+	"	endbr64\n"
+	"	push %rax; .cfi_adjust_cfa_offset 8\n"
+	"	call innards_before_vfork\n"
+	"	pop %rax; .cfi_adjust_cfa_offset -8\n"
+	"	pop %rdi; .cfi_adjust_cfa_offset -8; .cfi_register %rip, %rdi\n"
+	"	mov $58, %eax\n" /* vfork */
+	"	syscall\n"
+	"	push %rdi; .cfi_adjust_cfa_offset 8; .cfi_offset %rip, -8\n"
+	"	mov %rax, %rdi\n"
+	"	jmp innards_after_vfork\n"
+#else
+	"	hint 34\n" /* bti c */
+	"	str x30, [sp, -16]!; .cfi_adjust_cfa_offset 16; .cfi_offset x30, -16\n"
+	"	bl innards_before_vfork\n"
+	"	ldr x30, [sp], 16; .cfi_adjust_cfa_offset -16; .cfi_restore x30\n"
+	"	mov x0, 0x4111\n" /* CLONE_VM | CLONE_VFORK | SIGCHLD */
+	"	mov x1, 0\n"
+	"	mov x8, 220\n" /* clone */
+	"	svc 0\n"
+	"	b innards_after_vfork\n"
+#endif
+	".cfi_endproc\n"
+	".size vfork, . - vfork\n"
+	".popsection");

@@ -1,0 +1,93 @@
+/* The files of a raw trace folder. internal/trace/raw reads them, and docs/trace-recording.md
+ * describes them. Folders are stored, so any change here needs a new version.
+ *
+ * All the processes of a recording map the same files. Each file but the control is an array
+ * of records, which are numbered from 1, so that 0 stands for none. */
+#ifndef INNARDS_TRACE_FORMAT_H
+#define INNARDS_TRACE_FORMAT_H
+
+#include <stdint.h>
+
+#define FORMAT_MAGIC 0x0177617264726e69 /* "inrdraw", then the version */
+
+enum store { PROCESSES, STREAMS, MODULES, SITES, CHUNKS, CHUNK_CLASSES = 3, STORES = CHUNKS + CHUNK_CLASSES };
+
+/* Why a recording stopped, besides the values of errno. */
+enum { STOPPED_AT_LIMIT = 1000, STOPPED_BY_RECORDER };
+
+struct control {
+	uint64_t magic;
+	uint64_t start_ns;  /* CLOCK_MONOTONIC, like every time in nanoseconds */
+	uint64_t heartbeat; /* advances while a recorder drains chunks */
+	uint64_t lost;      /* events of threads that got no stream */
+	uint64_t stopped;
+	uint64_t free[CHUNK_CLASSES]; /* stacks of cleared chunks: a count of changes << 32 | the top one */
+	uint64_t count[STORES];       /* records that were taken */
+	uint64_t reserved[STORES];    /* bytes that have room on the disk */
+};
+
+/* One program image: fork and exec each begin another. */
+struct process {
+	uint32_t pid, parent;
+	uint64_t pid_namespace; /* its inode, or 0 */
+	uint64_t start_ns;
+	char command[488]; /* each word ends with a zero */
+};
+
+/* The events of one thread, as a list of chunks. */
+struct stream {
+	uint32_t process; /* written last */
+	uint32_t tid;
+	uint32_t forked_from; /* the stream with the MARK_FORK that names this one */
+	uint32_t midway;      /* it begins inside calls that were not recorded */
+	uint32_t first;       /* the oldest chunk that is still held */
+	uint32_t drained;     /* chunks that a recorder took off the list */
+	uint64_t end_ns;      /* when the thread ended, if it did so before its process */
+	uint64_t overwritten; /* events that the ring gave up */
+	uint64_t lost;        /* events since the recording stopped */
+	uint64_t packed;      /* events that a recorder took off the list */
+	uint64_t unused;
+};
+
+struct module {
+	uint64_t bias;
+	uint64_t size, modified_s; /* of the file: these identify one that has no build ID */
+	uint32_t modified_ns, build_id_size;
+	uint8_t build_id[64];
+	char path[4000];
+};
+
+enum { AT_FUNCTION, AT_CALLER, AT_HOOK, SITE_ADDRESSES };
+
+/* The two arguments of a hook, and its own return address. */
+struct site {
+	uint64_t address[SITE_ADDRESSES];
+	uint32_t module[SITE_ADDRESSES];
+	uint32_t unused[7];
+};
+
+/* An event has a code of 27 bits: its site << 1 | whether it is an exit, or a mark. */
+struct event {
+	uint64_t when;  /* ticks << 8 | the code's high 8 bits */
+	uint64_t where; /* the stack pointer << 16 | the code's low 19 bits; 0 until the slot is filled */
+};
+
+enum { CODE_LOW_BITS = 19, MOST_SITES = (1 << 26) - 1 };
+
+/* A mark has a number << 3 for a stack pointer: 1, or the child's stream. */
+enum { MARK_GAP, MARK_FORK };
+
+/* A chunk is known by its number << 2 | its class, and has 4, 32 or 256 KiB. */
+struct chunk {
+	uint32_t next; /* in its stream, once all its slots are taken; or among the free */
+	uint32_t unused;
+	uint64_t ticks, ns; /* one moment on both clocks */
+	double ns_per_tick;
+	struct event events[];
+};
+
+#define CHUNK_CLASS(id) ((id) & 3)
+#define CHUNK_BYTES(size_class) ((uint64_t)4096 << 3 * (size_class))
+#define CHUNK_SLOTS(size_class) ((CHUNK_BYTES(size_class) - sizeof(struct chunk)) / sizeof(struct event))
+
+#endif

@@ -1,0 +1,145 @@
+/* The hooks that -finstrument-functions calls. */
+#include "runtime.h"
+
+#include <innards.h>
+
+/* Returns NULL if the chunk is full. Looking first keeps the count from running far below zero. */
+INLINE struct event *take_slot(void)
+{
+	if (UNLIKELY(!has_slot(self.writer.cursor)))
+		return NULL;
+	uint64_t cursor = add_unsplit(&self.writer.cursor, (sizeof(struct event) << 16) - 1);
+	return UNLIKELY(!has_slot(cursor)) ? NULL : (struct event *)(cursor >> 16);
+}
+
+INLINE void fill_slot(struct event *slot, uint64_t ticks, uint64_t code, uint64_t sp)
+{
+	slot->when = ticks << 8 | code >> CODE_LOW_BITS;
+	STORE(slot->where, sp >> 3 << CODE_LOW_BITS | (code & ((1 << CODE_LOW_BITS) - 1)));
+}
+
+INLINE void count_lost(void)
+{
+	struct stream *stream = self.writer.stream;
+	ADD(*(stream ? &stream->lost : &tracer.control->lost), 1);
+}
+
+UNTRACED void innards_append(uint64_t code, uint64_t sp)
+{
+	struct event *slot;
+	while (!(slot = take_slot())) {
+		if (self.writer.stopped) {
+			if (code > MARK_FORK)
+				count_lost();
+			return;
+		}
+		uint64_t mask = enter_guard();
+		/* A handler may have moved on to another chunk since. */
+		if (!has_slot(self.writer.cursor) && !innards_next_chunk())
+			self.writer.stopped = true;
+		leave_guard(mask);
+	}
+	fill_slot(slot, tracer.has_counter ? read_counter() : innards_nanoseconds(), code, sp);
+}
+
+UNTRACED static void set_paused(bool paused)
+{
+	uint64_t mask = enter_guard();
+	lock();
+	if ((tracer.pauses & 1) != paused)
+		ADD(tracer.pauses, 1);
+	innards_update_gate();
+	unlock();
+	leave_guard(mask);
+}
+
+/* Leaves one mark for all the events that a thread skips in a pause. */
+UNTRACED static void skip_event(uint32_t pause)
+{
+	if (self.writer.pause == pause)
+		return;
+	self.writer.pause = pause;
+	if (self.writer.stream)
+		innards_append(MARK_GAP, 1 << 3);
+	else
+		self.writer.midway = true;
+}
+
+/* Returns 0 if the site is new and can no longer be recorded, which stops this thread. */
+UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t hook)
+{
+	if (!LOAD(tracer.unloading)) {
+		bool found;
+		struct site_entry *entry = probe_site(LOAD(tracer.sites), function, caller, hook, &found);
+		if (found)
+			return entry->code;
+	}
+	uint64_t mask = enter_guard();
+	uint64_t code = innards_intern_site((uint64_t[]){function, caller, hook});
+	if (!code) {
+		self.writer.cursor = 0;
+		self.writer.stopped = true;
+	}
+	leave_guard(mask);
+	return code;
+}
+
+UNTRACED static bool is_running(void)
+{
+	if (LOAD(tracer.mode) == RUNNING && LOAD(tracer.gate->ours))
+		return true;
+	uint64_t mask = enter_guard();
+	if (LOAD(tracer.mode) == RUNNING)
+		innards_adopt_child();
+	else
+		innards_start();
+	leave_guard(mask);
+	return LOAD(tracer.mode) == RUNNING;
+}
+
+__attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
+{
+	/* Under the guard, a hook comes from the program's own version of a function that we called. */
+	if (self.guarded || !is_running())
+		return;
+	uint32_t pauses = LOAD(tracer.pauses);
+	uint64_t code;
+	if (function == INNARDS_TRACE_PAUSE || function == INNARDS_TRACE_RESUME)
+		set_paused(function == INNARDS_TRACE_PAUSE);
+	else if (pauses & 1)
+		skip_event(pauses);
+	else if (self.writer.stopped || !(code = code_of(function, caller, hook)))
+		count_lost();
+	else
+		innards_append(code | leaving, sp);
+}
+
+INLINE void record(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
+{
+	struct site_table *table = LOAD(LOAD(tracer.gate)->sites);
+	if (!UNLIKELY(!table)) {
+		bool found;
+		struct site_entry *entry = probe_site(table, function, caller, hook, &found);
+		struct event *slot;
+		if (!UNLIKELY(!found || !(slot = take_slot()))) {
+			fill_slot(slot, read_counter(), entry->code | leaving, sp);
+			return;
+		}
+	} else if (LOAD(tracer.mode) == OFF) {
+		return;
+	}
+	record_slowly(function, caller, hook, sp, leaving);
+}
+
+/* These look at their own frames, so not even link-time optimization may inline them. */
+#define HOOK EXPORTED UNTRACED __attribute__((noinline, used))
+
+HOOK void __cyg_profile_func_enter(void *function, void *caller)
+{
+	record((uint64_t)function, (uint64_t)caller, (uint64_t)__builtin_return_address(0), (uint64_t)__builtin_dwarf_cfa(), false);
+}
+
+HOOK void __cyg_profile_func_exit(void *function, void *caller)
+{
+	record((uint64_t)function, (uint64_t)caller, (uint64_t)__builtin_return_address(0), (uint64_t)__builtin_dwarf_cfa(), true);
+}

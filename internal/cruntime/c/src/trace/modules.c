@@ -1,0 +1,184 @@
+/* Which program or library an address is in. The loader is asked only about an address that is
+ * in none of the known ones, and after dlclose. A module is recorded when a site first needs it. */
+#include "runtime.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+enum { MOST_MODULES = 4096 };
+
+struct loaded {
+	uint64_t start, end, bias;
+	uint64_t identity; /* a hash of the name and the build ID */
+	uint64_t seen;     /* the last survey that found it */
+	const char *name;
+	const uint8_t *build_id;
+	uint32_t build_id_size, id;
+};
+
+static struct loaded known[MOST_MODULES];
+static unsigned known_count;
+static uint64_t surveys;
+
+UNTRACED static void find_build_id(struct loaded *m, const ElfW(Phdr) *segment)
+{
+	uint64_t pad = segment->p_align == 8 ? 7 : 3, at = m->bias + segment->p_vaddr, end = at + segment->p_memsz;
+	while (at + sizeof(ElfW(Nhdr)) <= end) {
+		const ElfW(Nhdr) *note = (const void *)at;
+		uint64_t contents = (at + sizeof *note + note->n_namesz + pad) & ~pad;
+		if (contents + note->n_descsz > end)
+			return;
+		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && after_prefix((const char *)(note + 1), "GNU")) {
+			m->build_id = (const uint8_t *)contents;
+			m->build_id_size = note->n_descsz;
+		}
+		at = (contents + note->n_descsz + pad) & ~pad;
+	}
+}
+
+UNTRACED static struct loaded describe(const struct dl_phdr_info *info)
+{
+	struct loaded m = {.start = UINT64_MAX, .bias = info->dlpi_addr, .name = info->dlpi_name ? info->dlpi_name : ""};
+	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
+		uint64_t start = m.bias + segment->p_vaddr, end = start + segment->p_memsz;
+		if (segment->p_type == PT_NOTE)
+			find_build_id(&m, segment);
+		if (segment->p_type == PT_LOAD) {
+			m.start = start < m.start ? start : m.start;
+			m.end = end > m.end ? end : m.end;
+		}
+	}
+	for (const char *c = m.name; *c; c++)
+		m.identity = (m.identity ^ (uint8_t)*c) * 0x100000001b3;
+	for (uint32_t i = 0; i < m.build_id_size; i++)
+		m.identity = (m.identity ^ m.build_id[i]) * 0x100000001b3;
+	return m;
+}
+
+/* The loader's lock is held here, so ours is only ever taken inside it, never around it. */
+UNTRACED static int notice(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	(void)size, (void)unused;
+	struct loaded m = describe(info);
+	lock();
+	unsigned i = 0;
+	while (i < known_count && (known[i].start != m.start || known[i].end != m.end || known[i].identity != m.identity))
+		i++;
+	if (i < MOST_MODULES) {
+		m.id = i < known_count ? known[i].id : 0;
+		m.seen = LOAD(surveys);
+		known[i] = m;
+		known_count += i == known_count;
+	}
+	unlock();
+	return 0;
+}
+
+UNTRACED void innards_survey_modules(void)
+{
+	uint64_t survey = ADD(surveys, 1);
+	dl_iterate_phdr(notice, NULL);
+	lock();
+	for (unsigned i = known_count; i-- > 0;) {
+		if (known[i].seen >= survey)
+			continue;
+		if (known[i].id)
+			innards_forget_sites(known[i].start, known[i].end);
+		known[i] = known[--known_count];
+	}
+	unlock();
+}
+
+/* Reads the path of the file that is mapped at an address. A line of the list starts with the
+ * range, and has no slash before the path. */
+UNTRACED static void find_mapped_path(uint64_t address, char *path, const char *end)
+{
+	static char text[1024];
+	uint64_t range[2] = {0};
+	unsigned field = 0;
+	char *next = path;
+	long fd = open_to_read("/proc/self/maps"), size;
+	while (fd >= 0 && range[0] <= address && (size = SYSTEM(read, fd, text, sizeof text)) > 0)
+		for (const char *c = text; c < text + size && range[0] <= address; c++) {
+			if (*c == '\n')
+				range[0] = range[1] = field = 0;
+			else if (field < 2 && (*c == '-' || *c == ' '))
+				field++;
+			else if (field < 2)
+				range[field] = range[field] << 4 | (*c <= '9' ? *c - '0' : *c - 'a' + 10);
+			else if (address < range[1] && (next > path || *c == '/') && next + 1 < end)
+				*next++ = *c;
+		}
+	if (fd >= 0)
+		SYSTEM(close, fd);
+}
+
+UNTRACED static uint32_t record_module(const struct loaded *m)
+{
+	uint32_t id = innards_add_record(MODULES);
+	struct module *record = innards_record(MODULES, id);
+	if (!record)
+		return 0;
+	record->bias = m->bias;
+	if (m->build_id && m->build_id_size <= sizeof record->build_id) {
+		record->build_id_size = m->build_id_size;
+		__builtin_memcpy(record->build_id, m->build_id, m->build_id_size);
+	}
+	/* The loader's name may be relative to a directory that the program has since left. */
+	char *end = record->path + sizeof record->path;
+	find_mapped_path(m->start, record->path, end);
+	if (!*record->path)
+		copy_text(record->path, end, *m->name ? m->name : (const char *)getauxval(AT_EXECFN));
+	struct stat status = {0};
+	SYSTEM(newfstatat, AT_FDCWD, record->path, &status);
+	record->size = status.st_size;
+	record->modified_s = status.st_mtim.tv_sec;
+	record->modified_ns = status.st_mtim.tv_nsec;
+	return id;
+}
+
+UNTRACED bool innards_module_at(uint64_t address, uint32_t *id)
+{
+	*id = 0;
+	for (struct loaded *m = known; m < known + known_count; m++) {
+		if (address < m->start || address >= m->end)
+			continue;
+		if (!m->id && m->start != tracer.vdso)
+			m->id = record_module(m);
+		*id = m->id;
+		return true;
+	}
+	return false;
+}
+
+UNTRACED static void count_unloading(int change)
+{
+	if (LOAD(tracer.mode) != RUNNING)
+		return;
+	uint64_t mask = enter_guard();
+	innards_adopt_child();
+	if (change < 0)
+		innards_survey_modules();
+	lock();
+	if (change > 0 || tracer.unloading > 0)
+		ADD(tracer.unloading, change);
+	innards_update_gate();
+	unlock();
+	leave_guard(mask);
+}
+
+/* A static program has no other dlclose to call, and keeps its libraries. */
+#pragma weak dlsym
+
+EXPORTED __attribute__((weak)) UNTRACED int dlclose(void *handle)
+{
+	int (*next)(void *) = dlsym ? (int (*)(void *))dlsym(RTLD_NEXT, "dlclose") : NULL;
+	if (!next)
+		return 0;
+	count_unloading(+1);
+	int result = next(handle);
+	count_unloading(-1);
+	return result;
+}

@@ -1,0 +1,172 @@
+/* What the files of libinnards-trace share.
+ *
+ * A hook looks its addresses up in the table of sites, takes a slot from its thread's chunk and
+ * fills it. A signal may come anywhere in that. All else is rare, and is done between
+ * enter_guard and leave_guard, with signals blocked: functions marked "guarded" expect that. */
+#ifndef INNARDS_TRACE_RUNTIME_H
+#define INNARDS_TRACE_RUNTIME_H
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <signal.h>
+
+#include "format.h"
+#include "system.h"
+
+#pragma GCC visibility push(hidden)
+
+enum mode { UNDECIDED, OFF, ARMED /* switched on, but no hook has run */, RUNNING };
+
+struct site_entry {
+	uint64_t address[SITE_ADDRESSES]; /* the function is written last, and is 0 in a free entry */
+	uint64_t code;                    /* of an entry into the function */
+};
+
+struct site_table {
+	uint64_t mask, used, unused[2];
+	struct site_entry entries[];
+};
+
+/* The gate is in a page that any kind of fork clears, so that no child writes to its parent's chunks. */
+struct gate {
+	struct site_table *sites; /* NULL sends each hook the slow way */
+	bool ours;
+};
+
+struct tracer {
+	enum mode mode;
+	struct gate *gate;
+	struct site_table *sites;
+	struct control *control;
+	uint32_t process, pid;
+	uint32_t pauses;    /* counts pauses and resumptions, so it is odd during a pause */
+	uint32_t unloading; /* threads that are inside dlclose */
+	uint64_t ring;      /* bytes that each thread keeps, or 0 for all */
+	uint64_t vdso;      /* its address */
+	bool has_counter;
+	bool locked;
+};
+
+/* A thread's place in its stream. */
+struct writer {
+	/* The address of the next slot << 16 | how many are left, so that one addition takes
+	 * a slot and tells whether there was one. */
+	uint64_t cursor;
+	struct stream *stream;
+	struct chunk *chunk;
+	uint32_t stream_id, chunk_id;
+	uint32_t chunks;  /* how many it has had */
+	uint32_t parked;  /* a chunk of the ring that an interrupted hook may yet write to */
+	uint64_t held;    /* bytes in its full chunks, in a ring */
+	uint64_t ignored; /* the heartbeat at which the recorder was found not to move */
+	uint32_t pause;   /* the last one that it marked with a gap */
+	bool midway;      /* it skipped events before it had a stream */
+	bool stopped;
+};
+
+struct thread {
+	struct writer writer;
+	uint32_t child_stream; /* set aside for the fork that is under way */
+	uint8_t exit_rounds;
+	bool guarded;
+};
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* The linker knows these by names that cannot clash with a program's. */
+extern struct tracer tracer __asm__("innards_tracer");
+extern THREAD_LOCAL struct thread self __asm__("innards_thread");
+
+/* hooks.c */
+void innards_append(uint64_t code, uint64_t sp);
+
+/* process.c; all guarded */
+void innards_start(void);
+void innards_update_gate(void); /* with the lock held */
+uint32_t innards_add_process(void);
+void innards_watch_thread_exit(void);
+
+/* fork.c */
+void innards_follow_forks(void);
+void innards_adopt_child(void); /* guarded */
+
+/* folder.c; all guarded */
+bool innards_read_settings(void);
+const char *innards_setting(const char *name_and_equals);
+bool innards_open_folder(void);
+uint32_t innards_add_record(enum store store);     /* 0 once the recording has stopped */
+void *innards_record(enum store store, uint32_t n); /* NULL if n is 0, or cannot be mapped */
+void innards_stop(uint64_t reason);
+
+/* clock.c */
+void innards_start_clock(void);
+uint64_t innards_nanoseconds(void);
+void innards_date_chunk(struct chunk *chunk);
+
+/* stream.c; all guarded */
+void innards_begin_stream(uint32_t id, uint32_t process);
+bool innards_next_chunk(void);
+
+/* sites.c; all guarded */
+struct site_table *innards_new_site_table(uint64_t size);
+uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES]); /* its code, or 0 */
+void innards_forget_sites(uint64_t start, uint64_t end);              /* with the lock held */
+
+/* modules.c; all guarded */
+void innards_survey_modules(void);
+bool innards_module_at(uint64_t address, uint32_t *id); /* with the lock held */
+
+#pragma GCC visibility pop
+
+INLINE uint64_t block_signals(void)
+{
+	uint64_t all = ~(uint64_t)0, old = 0;
+	SYSTEM(rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof old);
+	return old;
+}
+
+INLINE void restore_signals(uint64_t mask) { SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask); }
+
+INLINE uint64_t enter_guard(void)
+{
+	uint64_t mask = block_signals();
+	self.guarded = true;
+	return mask;
+}
+
+INLINE void leave_guard(uint64_t mask)
+{
+	self.guarded = false;
+	restore_signals(mask);
+}
+
+/* The lock covers changes to the tracer, the sites and the modules. It is taken only under
+ * the guard. A waiter sleeps, since yielding would starve a holder of lower priority. */
+INLINE void lock(void)
+{
+	static const long moment[2] = {0, 20000};
+	while (__atomic_test_and_set(&tracer.locked, __ATOMIC_ACQUIRE))
+		SYSTEM(nanosleep, moment);
+}
+
+INLINE void unlock(void) { __atomic_clear(&tracer.locked, __ATOMIC_RELEASE); }
+
+INLINE bool has_slot(uint64_t cursor) { return (int16_t)cursor > 0; }
+
+/* Returns the entry of a site, or else the free one in which it belongs. */
+INLINE struct site_entry *probe_site(struct site_table *table, uint64_t function, uint64_t caller, uint64_t hook, bool *found)
+{
+	for (uint64_t i = (caller + (hook << 13) + (function << 27)) * 0x9e3779b97f4a7c15 >> 36;; i++) {
+		struct site_entry *entry = &table->entries[i & table->mask];
+		uint64_t holds = LOAD(entry->address[AT_FUNCTION]);
+		*found = false;
+		if (UNLIKELY(!holds))
+			return entry;
+		*found = holds == function && entry->address[AT_CALLER] == caller && entry->address[AT_HOOK] == hook;
+		if (!UNLIKELY(!*found))
+			return entry;
+	}
+}
+
+#endif

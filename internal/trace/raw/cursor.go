@@ -1,0 +1,152 @@
+package raw
+
+import "unsafe"
+
+// mostHeldBack is how many chunks with a skipped slot are kept from being used again.
+const mostHeldBack = 8
+
+// chunk is a run of slots in one stream.
+type chunk struct {
+	id    chunkID
+	head  *chunkHead
+	slots []Slot
+	bytes []byte
+}
+
+func (f *Folder) chunk(id chunkID) (chunk, bool) {
+	if id.class() >= chunkClasses {
+		return chunk{}, false
+	}
+	bytes := f.recordBytes(chunkStore+id.class(), uint32(id>>2), uint64(chunkSize(id.class())))
+	if bytes == nil {
+		return chunk{}, false
+	}
+	rest := bytes[unsafe.Sizeof(chunkHead{}):]
+	slots := unsafe.Slice((*Slot)(unsafe.Pointer(&rest[0])), len(rest)/int(unsafe.Sizeof(Slot{})))
+	return chunk{id, (*chunkHead)(unsafe.Pointer(&bytes[0])), slots, bytes}, true
+}
+
+// handBack clears a chunk, and puts it where the program looks for its next one.
+func (f *Folder) handBack(c chunk) {
+	clear(c.slots)
+	for stack := &f.control.free[c.id.class()]; ; {
+		top := stack.Load()
+		c.head.next.Store(uint32(top))
+		if stack.CompareAndSwap(top, (top>>32+1)<<32|uint64(c.id)) {
+			return
+		}
+	}
+}
+
+// skippedChunk has slots that were passed over, and that a hook may yet fill.
+type skippedChunk struct {
+	chunk
+	read int // the slots that were filled in time
+}
+
+// Cursor goes through the slots of one stream.
+//
+// A hook takes a slot and then fills it. A signal's handler may run in between, and take the
+// slots after it; it may then return, or jump away and leave the slot empty for good.
+type Cursor struct {
+	Clock   Clock  // of the slots that are pending
+	Damaged bool   // the stream leads to a chunk that is not there
+	Late    uint64 // events that were filled in after their slots had been skipped
+
+	folder   *Folder
+	stream   *Stream
+	chunk    chunk
+	at, read int
+	heldBack []skippedChunk
+}
+
+// Cursor returns a cursor at the oldest slot that a stream still has.
+func (f *Folder) Cursor(s *Stream) *Cursor { return &Cursor{folder: f, stream: s} }
+
+// Pending returns the slots from here to the end of the chunk, filled or not.
+// It returns none at the end of the last chunk.
+func (c *Cursor) Pending() []Slot {
+	if c.at == len(c.chunk.slots) {
+		link := &c.stream.first
+		if c.chunk.head != nil {
+			link = &c.chunk.head.next
+		}
+		if id := chunkID(link.Load()); id != 0 {
+			c.moveTo(id)
+		}
+	}
+	return c.chunk.slots[c.at:]
+}
+
+func (c *Cursor) moveTo(id chunkID) {
+	f := c.folder
+	next, found := f.chunk(id)
+	if f.chunksLeft -= len(next.bytes) / chunkSize(0); !found || !f.live && f.chunksLeft < 0 {
+		c.Damaged = true
+		return
+	}
+	c.leave(id)
+	c.chunk, c.at, c.read = next, 0, 0
+	c.Clock = Clock{when: next.head.ticks << 8, ns: int64(next.head.ns - f.control.start), nsPerTick: next.head.nsPerTick}
+}
+
+// leave takes the chunk off its list first, so that the folder stays whole if we are killed.
+func (c *Cursor) leave(next chunkID) {
+	f := c.folder
+	if c.chunk.head == nil {
+		return
+	}
+	if !f.live {
+		f.stores[chunkStore+c.chunk.id.class()].release(c.chunk.bytes)
+		return
+	}
+	c.stream.Packed += uint64(c.read)
+	c.stream.first.Store(uint32(next))
+	if c.read == len(c.chunk.slots) {
+		f.handBack(c.chunk)
+	} else if c.heldBack = append(c.heldBack, skippedChunk{c.chunk, c.read}); len(c.heldBack) > mostHeldBack {
+		c.letGo()
+	}
+	c.stream.drained.Add(1)
+}
+
+func (c *Cursor) letGo() {
+	oldest := c.heldBack[0]
+	c.heldBack = c.heldBack[1:]
+	c.Late += uint64(max(CountFilled(oldest.slots)-oldest.read, 0))
+	c.folder.handBack(oldest.chunk)
+}
+
+// CountFilled counts the events in some slots.
+func CountFilled(slots []Slot) (filled int) {
+	for i := range slots {
+		if slots[i].where.Load() != 0 {
+			filled++
+		}
+	}
+	return filled
+}
+
+// Take moves past filled slots.
+func (c *Cursor) Take(slots int) { c.at, c.read = c.at+slots, c.read+slots }
+
+// Skip moves past a slot that is not filled.
+func (c *Cursor) Skip() { c.at++ }
+
+// Backlog counts the chunks after this one, up to a limit. If there is any, all the slots of this one are taken.
+func (c *Cursor) Backlog(most int) (count int) {
+	for at, found := c.chunk, true; count < most; count++ {
+		if at, found = c.folder.chunk(chunkID(at.head.next.Load())); !found {
+			break
+		}
+	}
+	return count
+}
+
+// Close hands back the chunks that are left. The thread must be gone.
+func (c *Cursor) Close() {
+	c.leave(0)
+	for len(c.heldBack) > 0 {
+		c.letGo()
+	}
+}

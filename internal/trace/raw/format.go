@@ -1,0 +1,154 @@
+package raw
+
+import (
+	"bytes"
+	"strings"
+	"sync/atomic"
+)
+
+// The structs here lie in the mapped files, exactly as format.h of the C runtime declares them.
+
+const (
+	magic       = 0x77617264726e69 // "inrdraw"
+	version     = 1
+	versionBits = 56 // where it lies, above the magic
+	controlName = "control"
+	controlSize = 4096
+)
+
+// The stores: files that are arrays of records, which count from 1.
+const (
+	processStore = iota
+	streamStore
+	moduleStore
+	siteStore
+	chunkStore
+	chunkClasses = 3
+	storeCount   = chunkStore + chunkClasses
+)
+
+var storeNames = [storeCount]string{"processes", "streams", "modules", "sites", "events0", "events1", "events2"}
+
+type control struct {
+	magic     uint64
+	start     uint64
+	heartbeat atomic.Uint64
+	lost      atomic.Uint64
+	stopped   atomic.Uint64
+	free      [chunkClasses]atomic.Uint64
+	count     [storeCount]atomic.Uint64
+}
+
+// Process is one program image: fork and exec each begin another.
+type Process struct {
+	PID, Parent  uint32
+	PIDNamespace uint64 // its inode, or 0
+	Start        uint64 // on the monotonic clock, in nanoseconds
+	command      [488]byte
+}
+
+// Command returns the start of the command line.
+func (p *Process) Command() []string {
+	return strings.Split(string(bytes.TrimRight(p.command[:], "\x00")), "\x00")
+}
+
+// Stream is the record of one thread. It is valid once Process is not 0.
+type Stream struct {
+	Process     atomic.Uint32
+	TID         uint32
+	ForkedFrom  uint32 // the stream with the fork mark that names this one
+	Midway      uint32 // not 0 if it begins inside calls that were not recorded
+	first       atomic.Uint32
+	drained     atomic.Uint32
+	End         atomic.Uint64 // when the thread ended, if it did so before its process
+	Overwritten uint64        // events that the ring gave up
+	Lost        atomic.Uint64 // events since the recording stopped
+	Packed      uint64        // events that a recorder took out of the folder
+	_           uint64
+}
+
+// Module is a program or a library, as one process loaded it.
+type Module struct {
+	Bias                   uint64
+	Size, ModifiedSeconds  uint64
+	ModifiedNanos, idBytes uint32
+	buildID                [64]byte
+	path                   [4000]byte
+}
+
+// Path returns where the file was.
+func (m *Module) Path() string {
+	path, _, _ := bytes.Cut(m.path[:], []byte{0})
+	return string(path)
+}
+
+// BuildID is empty if the file had none.
+func (m *Module) BuildID() []byte { return m.buildID[:min(m.idBytes, uint32(len(m.buildID)))] }
+
+// Site holds the function, the call site and the hook's own return address, in that order.
+type Site struct {
+	Addresses [3]uint64
+	Modules   [3]uint32
+	_         [7]uint32
+}
+
+// Slot is the room for one event.
+type Slot struct {
+	when  uint64
+	where atomic.Uint64
+}
+
+// Event is a call of a hook, or a mark, which has no site.
+type Event struct{ when, where uint64 }
+
+const codeLowBits = 19
+
+// Event reports false if the slot has not been filled.
+func (s *Slot) Event() (Event, bool) {
+	where := s.where.Load()
+	return Event{s.when, where}, where != 0
+}
+
+// Site returns the number of the event's site, or 0 for a mark.
+func (e Event) Site() uint32 {
+	return uint32(e.when&0xff<<codeLowBits|e.where&(1<<codeLowBits-1)) >> 1
+}
+
+// IsExit tells an exit from an entry.
+func (e Event) IsExit() bool { return e.where&1 != 0 }
+
+// SP returns the stack pointer just before the call of the hook.
+func (e Event) SP() uint64 { return e.where >> codeLowBits << 3 }
+
+// Child returns the stream that the mark of a fork names. The other kind of mark, a gap, has none.
+func (e Event) Child() (stream uint32, isFork bool) {
+	return uint32(e.where >> codeLowBits), e.where&1 != 0
+}
+
+// chunkID is a chunk's number << 2 | its class.
+type chunkID uint32
+
+func (id chunkID) class() int { return int(id & 3) }
+
+func chunkSize(class int) int { return 4096 << (3 * class) }
+
+// chunkHead is followed by slots.
+type chunkHead struct {
+	next      atomic.Uint32
+	_         uint32
+	ticks, ns uint64
+	nsPerTick float64
+}
+
+// Clock turns the ticks of one chunk into nanoseconds since the recording began.
+type Clock struct {
+	when      uint64 // as in an event
+	ns        int64
+	nsPerTick float64
+}
+
+// Time returns when an event happened.
+func (c *Clock) Time(e Event) uint64 {
+	ticks := int64(e.when-c.when) >> 8
+	return uint64(max(c.ns+int64(float64(ticks)*c.nsPerTick), 0))
+}

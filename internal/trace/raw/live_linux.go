@@ -1,0 +1,90 @@
+package raw
+
+import (
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/innards-dev/innards/internal/format/mapfile"
+)
+
+// growingFile is a file that the program extends. It is mapped well past its end, and mapped
+// anew when it outgrows that. The earlier mappings stay, as records in them are still in use.
+type growingFile struct {
+	file     *os.File
+	size     uint64 // when last asked
+	mappings [][]byte
+	data     []byte // the latest
+}
+
+const spareMapping = 16 << 20
+
+func (g *growingFile) bytes(offset, size uint64) []byte {
+	if end := offset + size; end <= g.size || g.grow(end) {
+		return g.data[offset:end]
+	}
+	return nil
+}
+
+func (g *growingFile) grow(end uint64) bool {
+	info, err := g.file.Stat()
+	if err != nil || uint64(info.Size()) < end {
+		return false
+	}
+	if info.Size() > int64(len(g.data)) {
+		data, err := unix.Mmap(int(g.file.Fd()), 0, int(2*info.Size())+spareMapping, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		if err != nil {
+			return false
+		}
+		g.mappings, g.data = append(g.mappings, data), data
+	}
+	g.size = uint64(info.Size())
+	return true
+}
+
+func (g *growingFile) release([]byte) {}
+
+func (g *growingFile) close() {
+	for _, data := range g.mappings {
+		_ = unix.Munmap(data)
+	}
+	_ = g.file.Close()
+}
+
+// Create starts a recording in an empty folder, to be read while it is written.
+func Create(path string) (*Folder, error) {
+	if err := os.WriteFile(filepath.Join(path, controlName), make([]byte, controlSize), 0o666); err != nil {
+		return nil, mapfile.Named(path, err)
+	}
+	f := &Folder{live: true}
+	for i, name := range append(storeNames[:], controlName) {
+		file, err := os.OpenFile(filepath.Join(path, name), os.O_RDWR|os.O_CREATE, 0o666)
+		if err != nil {
+			f.Close()
+			return nil, mapfile.Named(path, err)
+		}
+		f.stores[i] = &growingFile{file: file}
+	}
+	if f.control = recordOf[control](f, storeCount, 1); f.control == nil {
+		f.Close()
+		return nil, mapfile.Named(path, unix.ENODEV)
+	}
+	f.control.magic, f.control.start = version<<versionBits|magic, monotonic()
+	return f, nil
+}
+
+func monotonic() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
+	return uint64(now.Nano())
+}
+
+// Now returns the nanoseconds since the recording began.
+func (f *Folder) Now() uint64 { return f.Since(monotonic()) }
+
+// Beat tells the program that its chunks are being drained, and so are worth waiting for.
+func (f *Folder) Beat() { f.control.heartbeat.Add(1) }
+
+// Stop makes each thread stop at the end of its chunk. An earlier reason stands.
+func (f *Folder) Stop(reason Stop) { f.control.stopped.CompareAndSwap(0, uint64(reason)) }

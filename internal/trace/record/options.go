@@ -1,0 +1,27 @@
+package record
+
+import (
+	"io"
+
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/calls"
+)
+
+// Options says how a command is recorded.
+type Options struct {
+	Calls calls.Options
+	// Beside is the path after which the raw folder is named. If empty, the folder is a temporary one.
+	Beside  string
+	Ring    uint64 // if not 0, the bytes of raw events that each thread keeps
+	MaxSize uint64 // if not 0, the size of trace at which the recording stops
+	// Live, if set, is where events are printed while the command runs.
+	Live io.Writer
+	Log  status.Log
+}
+
+// Result is how a recording ended.
+type Result struct {
+	Status   int      // as a shell would give it
+	Recorded bool     // if not, the cause has been logged, Status is not 0 and the trace is of no use
+	Warnings []string // what the trace lacks; its readers say so too
+}

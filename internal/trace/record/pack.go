@@ -1,0 +1,167 @@
+// Package record runs a command with libinnards-trace, and packs the raw events into a trace:
+// while the command runs, or afterwards from a folder that was left behind.
+package record
+
+import (
+	"io"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/calls"
+	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/raw"
+)
+
+// Pack writes the trace that a raw folder holds. It leaves the folder as it is.
+func Pack(folder string, out io.Writer, o calls.Options) error {
+	f, err := raw.Open(folder)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	w := file.NewWriter(out)
+	newPacker(f, w, o).finish()
+	return w.Close()
+}
+
+// packer turns the streams of a folder into calls.
+type packer struct {
+	folder  *raw.Folder
+	out     *file.Writer
+	builder *calls.Builder
+	sites   siteTable
+
+	processes map[uint32]*process // by their number in the folder
+	latest    map[processKey]*process
+	tracks    []*track // those not yet ended, oldest first
+	byStream  map[uint32]*track
+	streams   uint32          // how many have been seen
+	orphans   map[uint32]bool // children whose parent has gone past the fork without them
+
+	final      bool        // nothing more will be written, so nothing is waited for
+	overflowed func() bool // if set, says whether the trace can take no more
+	events     uint64      // that were read
+	losses     losses
+	warnings   []string // the losses, in words
+}
+
+// losses counts the events that a trace lacks, by cause.
+type losses struct {
+	stopped, overwritten, packedElsewhere, late, unreadable uint64
+	damaged                                                 bool
+}
+
+type processKey struct {
+	namespace uint64
+	pid       uint32
+}
+
+// process is one program image.
+type process struct {
+	*raw.Process
+	id       file.ProcessID
+	last     uint64 // the latest time at which it is known to have been running
+	replaced bool   // by an exec
+	gone     bool
+}
+
+func newPacker(f *raw.Folder, out *file.Writer, o calls.Options) *packer {
+	p := &packer{
+		folder: f, out: out, builder: calls.NewBuilder(out, o),
+		processes: map[uint32]*process{}, latest: map[processKey]*process{}, byStream: map[uint32]*track{}, orphans: map[uint32]bool{},
+	}
+	p.sites = siteTable{folder: f, builder: p.builder, warn: p.warn, modules: map[moduleKey]*calls.Module{}}
+	return p
+}
+
+// process returns nil if the folder has none of that number.
+func (p *packer) process(n uint32) *process {
+	record := p.folder.Process(n)
+	if known := p.processes[n]; known != nil || record == nil {
+		return known
+	}
+	added := &process{Process: record, last: p.folder.Since(record.Start)}
+	added.id = p.out.AddProcess(file.Process{PID: int(record.PID), Parent: int(record.Parent), Command: record.Command()})
+	key := processKey{record.PIDNamespace, record.PID}
+	if old := p.latest[key]; old != nil && !old.gone && old.Start < record.Start {
+		old.gone = true
+		// With another parent, it may well be a stranger that has got the same ID.
+		if old.replaced = old.Parent == record.Parent; old.replaced {
+			old.last = max(old.last, added.last)
+		}
+	}
+	p.processes[n], p.latest[key] = added, added
+	return added
+}
+
+// discover takes note of new streams, and of the processes of those that have become valid.
+func (p *packer) discover() {
+	for s := p.folder.Stream(p.streams + 1); s != nil; s = p.folder.Stream(p.streams + 1) {
+		p.streams++
+		t := &track{stream: s, id: p.streams}
+		p.tracks, p.byStream[t.id] = append(p.tracks, t), t
+	}
+	for _, t := range p.tracks {
+		if t.process == nil {
+			t.process = p.process(t.stream.Process.Load())
+		}
+	}
+}
+
+// poll packs what has been written since the last time, and returns how many events that was.
+func (p *packer) poll() uint64 {
+	before := p.events
+	p.discover()
+	for _, t := range p.tracks {
+		if t.process == nil || !p.begin(t) {
+			continue
+		}
+		// Whether it has ended is asked first, so that all that it wrote is then seen.
+		ended := t.stream.End.Load() != 0
+		t.done = p.drain(t, p.final || ended || t.process.gone)
+		if t.done && ended {
+			p.end(t)
+		}
+	}
+	// The calls that a process leaves open last until the last event of any of its threads.
+	p.tracks = slices.DeleteFunc(p.tracks, func(t *track) bool {
+		if t.done && t.thread != nil {
+			p.end(t)
+		}
+		return t.done
+	})
+	return p.events - before
+}
+
+// finish packs the rest, and notes what is missing.
+func (p *packer) finish() {
+	p.final = true
+	p.poll()
+	p.builder.Close()
+	stop := p.folder.Stopped()
+	if stop == raw.NotStopped && uint64(p.streams) < p.folder.Streams() {
+		p.losses.damaged = true
+	}
+	for _, loss := range []file.Loss{
+		{Events: p.losses.stopped + p.folder.Lost(), Reason: stop.String()},
+		{Events: p.losses.overwritten, Reason: "the ring keeps only the last events of each thread"},
+		{Events: p.losses.packedElsewhere, Reason: "a recorder that did not finish had moved them to its own file"},
+		{Events: p.losses.late, Reason: "a signal handler kept a hook waiting for too long"},
+		{Events: p.losses.unreadable, Reason: "the raw folder lacks their sites"},
+	} {
+		if loss.Events > 0 {
+			p.warn(loss)
+		}
+	}
+	if p.losses.damaged {
+		p.warn(file.Loss{Reason: "the raw folder is cut short or damaged, so calls are missing"})
+	}
+}
+
+func (p *packer) warn(loss file.Loss) {
+	p.out.AddLoss(loss)
+	if loss.Events > 0 {
+		loss.Reason = status.Count(int(loss.Events), "event") + " lost: " + loss.Reason
+	}
+	p.warnings = append(p.warnings, loss.Reason)
+}

@@ -1,0 +1,201 @@
+package record
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/raw"
+	"github.com/innards-dev/innards/internal/trace/report"
+)
+
+const (
+	// The pause between polls is short while events come, so that few chunks are in use.
+	shortestPause = time.Millisecond
+	longestPause  = 16 * time.Millisecond
+
+	deathWatch = 100 * time.Millisecond // between looks for processes that are gone
+)
+
+// Run runs a command to its end, and writes its trace.
+func Run(args []string, out io.Writer, o Options) (Result, error) {
+	path, err := makeFolder(o.Beside)
+	if err != nil {
+		return Result{}, err
+	}
+	spill := &spillWriter{out: out}
+	result, err := recordInto(path, args, spill, o)
+	// On a full disk, removing the folder makes room for the end of the trace.
+	_ = os.RemoveAll(path)
+	if err == nil && result.Recorded {
+		err = spill.flush()
+	}
+	return result, err
+}
+
+func makeFolder(beside string) (string, error) {
+	path, err := "", errors.ErrUnsupported
+	if beside != "" {
+		path, err = os.MkdirTemp(filepath.Dir(beside), filepath.Base(beside)+".raw")
+	}
+	if err != nil {
+		if path, err = os.MkdirTemp("", "innards-trace.raw"); err != nil {
+			return "", mapfile.Named(os.TempDir(), err)
+		}
+	}
+	return filepath.Abs(path)
+}
+
+// session is a recording that is under way.
+type session struct {
+	*packer
+	Options
+	spill     *spillWriter
+	printer   *report.EventPrinter // nil unless live
+	namespace uint64               // in which our process IDs hold
+}
+
+func recordInto(path string, args []string, spill *spillWriter, o Options) (Result, error) {
+	folder, err := raw.Create(path)
+	if err != nil {
+		return Result{}, err
+	}
+	defer folder.Close()
+	c, err := start(args, path, o)
+	if failure, ok := errors.AsType[notStarted](err); ok {
+		o.Log.Say(failure.Error())
+		return Result{Status: failure.status}, nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	defer c.release()
+	s := newSession(folder, spill, o)
+	s.follow(c)
+	s.conclude(c)
+	result := Result{Status: c.status, Recorded: s.events > 0, Warnings: s.warnings}
+	if !result.Recorded {
+		o.Log.Say(args[0] + ": nothing was recorded: " + s.diagnose(c.Path))
+		result.Status = max(result.Status, 1)
+	}
+	return result, s.out.Close()
+}
+
+func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
+	w := file.NewWriter(spill)
+	s := &session{packer: newPacker(folder, w, o.Calls), Options: o, spill: spill}
+	s.overflowed = s.isFull
+	if o.Live != nil {
+		s.printer = report.NewEventPrinter(o.Live, &w.Names)
+		w.Watch = s.printer.Print
+	}
+	if info, err := os.Stat("/proc/self/ns/pid"); err == nil {
+		s.namespace = info.Sys().(*syscall.Stat_t).Ino
+	}
+	return s
+}
+
+// follow drains chunks until the command ends. A ring is left alone until then.
+func (s *session) follow(c *child) {
+	if s.Ring != 0 {
+		<-c.ended
+		return
+	}
+	timer, pause, lastLook := time.NewTimer(0), shortestPause, time.Now()
+	defer timer.Stop()
+	for {
+		select {
+		case <-c.ended:
+			return
+		case <-timer.C:
+		}
+		s.folder.Beat()
+		if time.Since(lastLook) > deathWatch {
+			s.noteDeaths()
+			lastLook = time.Now()
+		}
+		if pause = min(2*pause, longestPause); s.poll() > 0 {
+			pause = shortestPause
+		}
+		s.flushLive()
+		timer.Reset(pause)
+	}
+}
+
+// isFull stops the recording once the trace can take no more.
+func (s *session) isFull() bool {
+	switch {
+	case s.spill.failed:
+		s.folder.Stop(raw.DiskFull)
+	case s.MaxSize != 0 && uint64(s.out.Size()) >= s.MaxSize:
+		s.folder.Stop(raw.AtLimit)
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *session) flushLive() {
+	if s.printer != nil {
+		_ = s.printer.Flush() // a closed pipe raises SIGPIPE, which is passed on to the command
+	}
+}
+
+// noteDeaths finds the processes whose chunks can be used again, and counts the others.
+func (s *session) noteDeaths() (running int) {
+	s.discover()
+	for key, p := range s.latest {
+		switch {
+		case key.namespace != s.namespace:
+		case isAlive(int(key.pid)):
+			running++
+		default:
+			p.gone = true
+			delete(s.latest, key)
+		}
+	}
+	return running
+}
+
+// conclude packs what is left once the command has ended.
+func (s *session) conclude(c *child) {
+	s.folder.Stop(raw.ByRecorder)
+	s.discover()
+	if p := s.latest[processKey{s.namespace, uint32(c.Process.Pid)}]; p != nil {
+		p.last = max(p.last, s.folder.Now()-uint64(time.Since(c.endTime)))
+	}
+	if s.noteDeaths() > 0 {
+		s.warn(file.Loss{Reason: "the command left processes running, whose later calls are not recorded"})
+	}
+	s.finish()
+	s.flushLive()
+}
+
+// spillWriter keeps in memory what cannot be written, to try once more at the end.
+type spillWriter struct {
+	out    io.Writer
+	kept   []byte
+	failed bool
+}
+
+func (w *spillWriter) Write(data []byte) (int, error) {
+	written := 0
+	if !w.failed {
+		var err error
+		written, err = w.out.Write(data)
+		w.failed = err != nil
+	}
+	w.kept = append(w.kept, data[written:]...)
+	return len(data), nil
+}
+
+func (w *spillWriter) flush() (err error) {
+	if w.failed {
+		_, err = w.out.Write(w.kept)
+	}
+	return err
+}

@@ -1,0 +1,181 @@
+package record
+
+import (
+	"time"
+
+	"github.com/innards-dev/innards/internal/trace/calls"
+	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/raw"
+)
+
+const (
+	// A slot that is not filled, or the child of a fork, is waited for until this
+	// many chunks have piled up behind it, or for this long.
+	mostBacklog = 16
+	patience    = time.Second
+
+	// runsPerTurn keeps one busy thread from starving the others.
+	runsPerTurn = 32
+)
+
+// track is a stream that is being packed.
+type track struct {
+	stream  *raw.Stream
+	id      uint32
+	process *process // nil until the stream is valid
+	cursor  *raw.Cursor
+	thread  *calls.Thread
+
+	last         uint64    // the time of the last event
+	stalledSince time.Time // zero unless it waits
+	cut          bool      // its last events did not fit in the trace
+	done         bool
+}
+
+// begin reports false for the child of a fork that its parent has yet to reach.
+func (p *packer) begin(t *track) bool {
+	if t.cursor != nil {
+		return true
+	}
+	s := t.stream
+	missing := s.Midway != 0 || s.Overwritten != 0 || s.Packed != 0
+	if t.thread == nil {
+		if parent := p.byStream[s.ForkedFrom]; parent != nil && !p.orphans[t.id] && !p.final {
+			return false
+		}
+		t.thread = p.builder.Thread(t.process.id, int(s.TID))
+		missing = missing || s.ForkedFrom != 0
+	}
+	if missing {
+		t.thread.Gap()
+	}
+	p.losses.overwritten += s.Overwritten
+	p.losses.packedElsewhere += s.Packed
+	t.cursor = p.folder.Cursor(s)
+	return true
+}
+
+// drain packs a stream as far as it can, and reports whether that was to its very end.
+func (p *packer) drain(t *track, ended bool) bool {
+	for run := 0; ended || run < runsPerTurn; run++ {
+		slots := t.cursor.Pending()
+		if len(slots) == 0 {
+			return ended
+		}
+		if taken := p.feed(t, slots); taken > 0 {
+			t.cursor.Take(taken)
+			t.stalledSince = time.Time{}
+		} else if !p.getPast(t, &slots[0], ended) {
+			break
+		}
+	}
+	return false
+}
+
+// feed packs the calls of hooks at the start of the slots, and returns how many there were.
+func (p *packer) feed(t *track, slots []raw.Slot) (taken int) {
+	if _, filled := slots[0].Event(); !filled {
+		return 0
+	}
+	if t.cut = t.cut || p.overflowed != nil && p.overflowed(); t.cut {
+		return p.discard(slots)
+	}
+	thread, clock, last := t.thread, t.cursor.Clock, t.last
+	for ; taken < len(slots); taken++ {
+		e, filled := slots[taken].Event()
+		site := p.sites.known(e.Site())
+		if site == nil || !filled {
+			break
+		}
+		if last = clock.Time(e); e.IsExit() {
+			thread.Exit(site, last, e.SP())
+		} else {
+			thread.Enter(site, last, e.SP())
+		}
+	}
+	t.last, t.process.last = last, max(t.process.last, last)
+	p.events += uint64(taken)
+	return taken
+}
+
+func (p *packer) discard(slots []raw.Slot) (taken int) {
+	for ; taken < len(slots); taken++ {
+		if e, filled := slots[taken].Event(); !filled || e.Site() == 0 {
+			break
+		}
+	}
+	p.losses.stopped += uint64(taken)
+	return taken
+}
+
+// getPast deals with a slot that feed would not take, and reports false if it must wait.
+func (p *packer) getPast(t *track, slot *raw.Slot, ended bool) bool {
+	e, filled := slot.Event()
+	child, isFork := e.Child()
+	switch {
+	case !filled:
+		if !ended && (t.cursor.Backlog(1) == 0 || t.canWait()) {
+			return false
+		}
+		t.cursor.Skip()
+		return true
+	case e.Site() != 0:
+		if p.sites.learn(e.Site()) {
+			return true
+		}
+		p.losses.unreadable++
+		t.thread.Gap()
+	case !isFork:
+		t.thread.Gap()
+	case !p.fork(t, child, t.cursor.Clock.Time(e)):
+		return false
+	}
+	t.cursor.Take(1)
+	t.stalledSince = time.Time{}
+	return true
+}
+
+func (t *track) canWait() bool {
+	if t.stalledSince.IsZero() {
+		t.stalledSince = time.Now()
+	}
+	return t.cursor.Backlog(mostBacklog) < mostBacklog && time.Since(t.stalledSince) < patience
+}
+
+// fork gives a child the calls that are open in its parent, and reports false if the child is yet to start.
+func (p *packer) fork(parent *track, stream uint32, now uint64) bool {
+	child := p.byStream[stream]
+	if child == nil || child.process == nil {
+		// The next poll may find it. If the fork failed, none will.
+		if !p.final && parent.canWait() {
+			return false
+		}
+		p.orphans[stream] = true
+	} else if child.thread == nil && !child.done && !parent.cut {
+		child.thread, child.last = parent.thread.Fork(child.process.id, int(child.stream.TID), now), now
+	}
+	return true
+}
+
+// end closes the calls that a stream leaves open.
+func (p *packer) end(t *track) {
+	lost, threadEnd := t.stream.Lost.Load(), t.stream.End.Load()
+	switch {
+	case lost > 0 || t.cut || t.cursor.Damaged:
+		t.thread.Close(t.last, file.Open)
+	case threadEnd != 0:
+		t.thread.Close(p.folder.Since(threadEnd), file.Unwound)
+	case t.process.replaced:
+		t.thread.Close(t.process.last, file.Unwound)
+	default:
+		t.thread.Close(t.process.last, file.Open)
+	}
+	if threadEnd != 0 || t.process.gone {
+		t.cursor.Close()
+	}
+	p.losses.stopped += lost
+	p.losses.late += t.cursor.Late
+	p.losses.damaged = p.losses.damaged || t.cursor.Damaged
+	t.thread = nil
+	delete(p.byStream, t.id)
+}
