@@ -15,7 +15,7 @@ type verdict struct {
 }
 
 // nest finds the parent of an entry, and ends the calls that stand in the way.
-func (t *Thread) nest(s *Site, time, sp uint64) entryMemo {
+func (t *Thread) nest(s *Site, time, sp uint64) *entryMemo {
 	if !s.isDescribed {
 		t.b.describe(s)
 	}
@@ -29,13 +29,13 @@ func (t *Thread) nest(s *Site, time, sp uint64) entryMemo {
 			on.origin = on.base()
 		}
 	}
-	memo := on.memoFor(s, sp, v)
+	t.decided = on.memoFor(s, sp, v)
 	parent := on.top()
 	// An inlined call takes its parent's CFA and call site, of which the key says too little in these cases.
 	if on == before && len(on.calls) == depth && (!v.isInlined || parent.site.hook.exact && parent.key&interrupted == 0) {
-		s.entry = memo
+		s.entry = t.decided
 	}
-	return memo
+	return &t.decided
 }
 
 func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
@@ -158,7 +158,8 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 		index-- // the caller's frame has overwritten it
 	}
 	t.resume(on, index, time)
-	return verdict{isIndirect: true, isInferred: !isSure}
+	isCallerMissed := q.at.host != nil && q.at.host.isTraced // as when a coroutine moves to another thread
+	return verdict{isIndirect: true, isInferred: !isSure || isCallerMissed}
 }
 
 // interrupt nests a signal's handler under the call that it interrupted, whichever stack it runs on.

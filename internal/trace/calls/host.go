@@ -19,6 +19,7 @@ type host struct {
 	isFixed    bool // the walk's depths are exact
 	isFragment bool // a cold part whose owner is not known
 	isEntered  bool // one of its entry hooks has been seen
+	isTraced   bool // and was its own, so each of its frames should have an open call
 	catches    bool // control may come back to it, past frames that never return
 	switches   bool // it calls swapcontext
 }

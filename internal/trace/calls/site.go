@@ -37,7 +37,7 @@ func (b *Builder) describe(s *Site) {
 	b.locate(s)
 	s.isDescribed, s.hook.module.instrumented = true, true
 	if h := s.hook.host; h != nil {
-		h.isEntered = true
+		h.isEntered, h.isTraced = true, h.isTraced || h.body.Entry == s.places.entered.Address
 		s.isOutermost = h.opensFrame(s.hook.address, s.places.entered.Address)
 	}
 	s.id = b.siteID(s)

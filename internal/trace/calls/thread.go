@@ -12,7 +12,9 @@ type Thread struct {
 	id         file.Stack // with the last Number given out
 	own        *stack
 	coroutines []*stack // in order of falling home
-	nearby     []*stack // room for stacksNear
+
+	nearby  []*stack  // room for stacksNear
+	decided entryMemo // room for nest
 }
 
 // entryMemo is how a site's last entry was nested, if that took no more than adding it to the innermost call.
@@ -42,22 +44,25 @@ func (b *Builder) Thread(process file.ProcessID, tid int) *Thread {
 
 // Enter takes a call of the entry hook.
 func (t *Thread) Enter(s *Site, time, sp uint64) {
-	memo := &s.entry
-	if top := t.current.top(); top.key != memo.parent || top.sp-sp != memo.distance {
-		decided := t.nest(s, time, sp)
-		memo = &decided
+	on, memo := t.current, &s.entry
+	if top := on.top(); top.key != memo.parent || top.sp-sp != memo.distance {
+		memo = t.nest(s, time, sp)
+		on = t.current
 	}
-	on := t.current
-	isWritten := s.id != 0 && on.out.Depth() < t.depth
-	on.calls = append(on.calls, open{s, sp, sp + memo.offset, memo.key, memo.isInlined, isWritten})
-	if isWritten {
-		on.write(on.top(), time, memo.flags)
+	// Filled in place: copying a composite literal stalls on its narrow fields (BenchmarkEvents).
+	on.calls = append(on.calls, open{})
+	call := on.top()
+	call.site, call.sp, call.cfa, call.key, call.isInlined = s, sp, sp+memo.offset, memo.key, memo.isInlined
+	if s.id != 0 && on.out.Depth() < t.depth {
+		call.isWritten = true
+		on.write(call, time, memo.flags)
 	}
 }
 
 // Exit takes a call of the exit hook.
 func (t *Thread) Exit(s *Site, time, sp uint64) {
-	if top := t.current.top(); top.site == s.exit.entry && top.sp-sp == s.exit.distance && top.site != nil || t.match(s, time, sp) {
+	top := t.current.top()
+	if top.site == s.exit.entry && top.sp-sp == s.exit.distance && top.site != nil || t.match(s, time, sp) {
 		t.current.pop(time, file.Return)
 	}
 }
