@@ -5,6 +5,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/calls"
+	"github.com/innards-dev/innards/internal/trace/file"
 )
 
 // Options says how a command is recorded.
@@ -21,7 +22,7 @@ type Options struct {
 
 // Result is how a recording ended.
 type Result struct {
-	Status   int      // as a shell would give it
-	Recorded bool     // if not, the cause has been logged, Status is not 0 and the trace is of no use
-	Warnings []string // what the trace lacks; its readers say so too
+	Status   int         // as a shell would give it
+	Recorded bool        // if not, the cause has been logged, Status is not 0 and the trace is of no use
+	Losses   []file.Loss // what the trace lacks; its readers say so too
 }

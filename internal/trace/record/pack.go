@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/calls"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/raw"
@@ -42,7 +41,7 @@ type packer struct {
 	overflowed func() bool // if set, says whether the trace can take no more
 	events     uint64      // that were read
 	losses     losses
-	warnings   []string // the losses, in words
+	noted      []file.Loss // what has been written of them
 }
 
 // losses counts the events that a trace lacks, by cause.
@@ -160,8 +159,5 @@ func (p *packer) finish() {
 
 func (p *packer) warn(loss file.Loss) {
 	p.out.AddLoss(loss)
-	if loss.Events > 0 {
-		loss.Reason = status.Count(int(loss.Events), "event") + " lost: " + loss.Reason
-	}
-	p.warnings = append(p.warnings, loss.Reason)
+	p.noted = append(p.noted, loss)
 }

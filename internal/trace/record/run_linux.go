@@ -77,7 +77,7 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	s := newSession(folder, spill, o)
 	s.follow(c)
 	s.conclude(c)
-	result := Result{Status: c.status, Recorded: s.events > 0, Warnings: s.warnings}
+	result := Result{Status: c.status, Recorded: s.events > 0, Losses: s.noted}
 	if !result.Recorded {
 		o.Log.Say(args[0] + ": nothing was recorded: " + s.diagnose(c.Path))
 		result.Status = max(result.Status, 1)

@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/record"
+	"github.com/innards-dev/innards/internal/trace/view"
+)
+
+// sizeFlag is a number of bytes.
+type sizeFlag struct{ bytes *uint64 }
+
+func (sizeFlag) String() string { return "" }
+func (sizeFlag) Type() string   { return "size" }
+
+func (f sizeFlag) Set(text string) error {
+	text = strings.ToUpper(strings.TrimSpace(text))
+	digits := strings.TrimRight(text, "KMGIB")
+	unit := strings.TrimSuffix(strings.TrimSuffix(text[len(digits):], "B"), "I")
+	shift := 10 * strings.Index(" KMG", unit)
+	n, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 64)
+	if err != nil || n == 0 || len(unit) > 1 || shift < 0 || n>>(50-shift) != 0 {
+		return errors.New("a size such as 64M is needed")
+	}
+	*f.bytes = n << shift
+	return nil
+}
+
+// recordFlags holds what record and run share.
+type recordFlags struct {
+	record.Options
+	output        string
+	only, exclude view.Patterns
+}
+
+func (f *recordFlags) declare(command *cobra.Command) {
+	command.Args = cobra.MatchAll(operands("CMD", 1, 0), func(*cobra.Command, []string) error {
+		if f.Calls.Depth < 0 {
+			return usageError("--depth takes no negative number")
+		}
+		return nil
+	})
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.SortFlags = false
+	flags.Var(patternsFlag{&f.only}, "only", "keep the calls of `PATTERN,...` alone; * and ? are wildcards")
+	flags.Var(patternsFlag{&f.exclude}, "exclude", "drop the calls of `PATTERN,...`, but not what they call")
+	flags.IntVarP(&f.Calls.Depth, "depth", "d", 0, "keep `N` levels of calls")
+	flags.Var(sizeFlag{&f.Ring}, "ring", "keep only the last `SIZE` of each thread's events, at 32 bytes a call")
+	flags.Var(sizeFlag{&f.MaxSize}, "max-size", "stop recording when the trace reaches `SIZE`, such as 100M")
+	flags.StringArrayVar(&f.Calls.Debug.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+}
+
+func (a *app) recordCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "record [flags] -- CMD [ARG...]",
+		Short: "Run a command, and write a trace of its calls",
+		Long: `Run CMD, and record the calls of all the code in it and in its children that was compiled
+with -finstrument-functions. The exit status is that of CMD, or 128 plus the number of the
+signal that ended it.`,
+		Example: `  innards trace record -- ./prog input.txt
+  innards trace record -o crash.trace --ring 4M -- ./server   keep what led up to its end
+  innards trace record --exclude 'std::*' --depth 10 -- ./prog`,
+	}
+	var f recordFlags
+	command.Flags().StringVarP(&f.output, "output", "o", defaultTrace, "write the trace to `FILE`")
+	f.declare(command)
+	command.RunE = a.run(func(args []string) error {
+		result, err := a.recordToFile(args, f)
+		return a.conclude(f.output, result, err)
+	})
+	return command
+}
+
+func (a *app) traceRunCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run [flags] -- CMD [ARG...]",
+		Short: "Run a command, and print its call tree",
+		Example: `  innards trace run -- ./prog input.txt
+  innards trace run --live -- ./prog          print entries and exits while it runs
+  innards trace run --min-time 1ms -- ./prog  print the slow calls`,
+	}
+	var f recordFlags
+	var shown replayFlags
+	flags := command.Flags()
+	live := flags.Bool("live", false, "print an ENTER and an EXIT line for each call while the command runs")
+	flags.BoolVar(&shown.events, "events", false, "print those lines once it has ended")
+	flags.BoolVar(&shown.json, "json", false, "print a line of JSON for each call")
+	flags.DurationVar(&shown.filter.MinTime, "min-time", 0, "print no call shorter than `TIME`, such as 10us")
+	flags.StringVarP(&f.output, "output", "o", "", "also keep the trace in `FILE`")
+	f.declare(command)
+	command.RunE = a.run(func(args []string) error {
+		switch {
+		case shown.filter.MinTime < 0:
+			return usageError("--min-time takes no negative number")
+		case shown.events && shown.json:
+			return usageError("choose one of --events and --json")
+		case !*live:
+			return a.recordAndReplay(args, f, shown)
+		case f.Ring != 0 || shown.json || shown.filter.MinTime != 0:
+			return usageError("--live does not go with --ring, --json or --min-time")
+		}
+		return a.recordLive(args, f)
+	})
+	return command
+}
+
+func (a *app) recordLive(args []string, f recordFlags) (err error) {
+	f.Live = a.stdout
+	var result record.Result
+	if f.output == "" {
+		result, err = a.record(args, io.Discard, f)
+	} else {
+		result, err = a.recordToFile(args, f)
+	}
+	return a.conclude(cmp.Or(f.output, args[0]), result, err)
+}
+
+func (a *app) recordAndReplay(args []string, f recordFlags, shown replayFlags) error {
+	quiet, name := *a, cmp.Or(f.output, args[0])
+	quiet.log = status.Log{}
+	if f.output == "" {
+		scratch, err := os.MkdirTemp("", "innards-run")
+		if err != nil {
+			return mapfile.Named(os.TempDir(), err)
+		}
+		defer func() { _ = os.RemoveAll(scratch) }()
+		f.output, quiet.stdout = filepath.Join(scratch, defaultTrace), &tidyWriter{a.stdout, scratch}
+	}
+	result, err := a.recordToFile(args, f)
+	if err == nil && result.Recorded {
+		err = quiet.replay(f.output, shown)
+	}
+	return a.conclude(name, result, err)
+}
+
+// tidyWriter removes a folder before its first write, which a closed pipe would make our last act.
+type tidyWriter struct {
+	io.Writer
+	folder string
+}
+
+func (w *tidyWriter) Write(data []byte) (int, error) {
+	_ = os.RemoveAll(w.folder)
+	w.folder = ""
+	return w.Writer.Write(data)
+}
+
+// recordToFile writes the trace in place, so that a recorder that is killed leaves what it had packed.
+func (a *app) recordToFile(args []string, f recordFlags) (record.Result, error) {
+	if elffile.IsELF(mapfile.Peek(f.output, 4)) {
+		return record.Result{}, fmt.Errorf("%s: is a program, and will not be overwritten with a trace", f.output)
+	}
+	out, err := os.Create(f.output)
+	if err != nil {
+		return record.Result{}, mapfile.Named(f.output, err)
+	}
+	if info, err := os.Lstat(f.output); err == nil && info.Mode().IsRegular() {
+		f.Beside = f.output
+	}
+	result, err := a.record(args, out, f)
+	if err = cmp.Or(err, out.Close()); err != nil && result.Recorded {
+		err = mapfile.Named(f.output, err)
+	}
+	if !result.Recorded && f.Beside != "" {
+		_ = os.Remove(f.output)
+	}
+	return result, err
+}
+
+func (a *app) record(args []string, out io.Writer, f recordFlags) (record.Result, error) {
+	f.Log, f.Calls.Debug.Log = a.log, a.log
+	if len(f.only)+len(f.exclude) > 0 {
+		f.Calls.Keep = func(name string) bool {
+			return (len(f.only) == 0 || f.only.Match(name)) && !f.exclude.Match(name)
+		}
+	}
+	return record.Run(args, out, f.Options)
+}
+
+// conclude says what the trace lacks, and passes the command's status on.
+func (a *app) conclude(name string, result record.Result, err error) error {
+	if result.Recorded {
+		for _, loss := range view.Warnings(&file.Trace{Losses: result.Losses}) {
+			a.log.Warnf(name, "%s", loss)
+		}
+	}
+	return cmp.Or(err, error(exitStatus(result.Status)))
+}
