@@ -14,13 +14,13 @@ import (
 
 func (r *report) writeText(w *bufio.Writer, full bool) {
 	t := r.target
-	fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(t.Command))
+	_, _ = fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(t.Command))
 	for _, group := range r.groupThreads(full) {
-		fmt.Fprintf(w, "\n%s\n", r.heading(group))
+		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
 		stack := r.stacks[group[0]]
 		r.writeFrames(w, stack.Frames, full)
 		if stack.Stopped != "" {
-			fmt.Fprintf(w, "  stopped: %s\n", status.Printable(stack.Stopped))
+			_, _ = fmt.Fprintf(w, "  stopped: %s\n", status.Printable(stack.Stopped))
 		}
 	}
 }
@@ -68,14 +68,14 @@ func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Frame, full bool) 
 		for _, f := range frames[:length] {
 			p := r.places[f.Address()]
 			for i := range p.calls {
-				fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(describe(f, p, i)))
+				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(describe(f, p, i)))
 				number++
 			}
 		}
 		if shown := number - first; turns > 1 && shown == 1 {
-			fmt.Fprintf(w, "       ... #%d repeats %d more times\n", first, turns-1)
+			_, _ = fmt.Fprintf(w, "       ... #%d repeats %d more times\n", first, turns-1)
 		} else if turns > 1 {
-			fmt.Fprintf(w, "       ... #%d to #%d repeat %d more times\n", first, number-1, turns-1)
+			_, _ = fmt.Fprintf(w, "       ... #%d to #%d repeat %d more times\n", first, number-1, turns-1)
 		}
 		frames, number = frames[length*turns:], first+(number-first)*turns
 	}

@@ -110,10 +110,10 @@ func FuzzCore(f *testing.F) {
 	emptyDir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		core, err := openBytes(data, emptyDir)
-		defer core.Close()
 		if err != nil {
 			return
 		}
+		defer core.Close()
 		if len(core.Threads) == 0 {
 			t.Error("a core with no threads was accepted")
 		}

@@ -38,7 +38,7 @@ func (t *Target) addMappedModules() {
 			continue
 		}
 		m := t.newModule(first.path)
-		m.original, m.Start, m.End = first.original, first.start, first.end
+		m.original, m.Bias, m.Start, m.End = first.original, first.start, first.start, first.end
 		for _, next := range t.mappings[i+1:] {
 			if next.path != first.path || next.offset == 0 && next.start != m.End {
 				break

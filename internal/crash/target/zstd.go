@@ -39,7 +39,7 @@ func inflateCore(compressed []byte) (*mapfile.File, error) {
 	path := fmt.Sprintf("/proc/self/fd/%d", temporary.Fd())
 	if _, err := os.Stat(path); err != nil || os.Remove(temporary.Name()) != nil {
 		path = temporary.Name()
-		defer os.Remove(path)
+		defer func() { _ = os.Remove(path) }()
 	}
 	defer temporary.Close()
 	out := sparseWriter{file: temporary, room: freeBytes + mostRatio*int64(len(compressed))}
