@@ -10,14 +10,14 @@ var errEvents = errors.New("its events contradict its header")
 // decoder reads one block of events at a time, without those before it.
 type decoder struct {
 	raw  []byte
-	next predictor
+	next [slots]SiteID
 
 	events []Event
 	left   []int32 // indexes of the entries that the block leaves open, outermost first
 	closes []int32 // indexes of the exits from earlier blocks' calls, which lack their sites
 }
 
-// decode undoes appendEvents. A site that is not below sites becomes unknown.
+// decode reads the events of a block. A site that is not below sites becomes unknown.
 func (d *decoder) decode(data []byte, place blockPlace, sites int) error {
 	if room := min(len(data), blockEvents); cap(d.events) < room {
 		d.events = make([]Event, room)

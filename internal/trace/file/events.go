@@ -22,13 +22,13 @@ const (
 // blockEvents is the most events in a block, and so bounds a reader's memory.
 const blockEvents = 1 << 15
 
-// predictor remembers which site was entered after each event. It starts empty
-// in each block, so that a block can be read without those before it.
-type predictor [1 << 13]SiteID
+// A table of this many slots remembers which site was entered after each event.
+// It starts empty in each block, so that a block can be read without the others.
+const slots = 1 << 13
 
-// The slots of a predictor. Slot 0 also serves at the start of a block, and
-// after the end of a call that an earlier block entered.
-func afterEntry(site SiteID) uint32 { return uint32(2*site) % uint32(len(predictor{})) }
+// Slot 0 also serves at the start of a block, and after the end of a call that an
+// earlier block entered.
+func afterEntry(site SiteID) uint32 { return uint32(2*site) % slots }
 func afterExit(site SiteID) uint32  { return afterEntry(site) + 1 }
 
 // blockPlace opens a block of events, and says how it fits into its stack.
@@ -49,36 +49,17 @@ func readPlace(r *binio.Reader) blockPlace {
 	return blockPlace{r.ULEB(), r.ULEB(), r.ULEB(), r.ULEB(), r.ULEB(), r.ULEB()}
 }
 
-// appendEvents encodes events, whose times ascend from start.
-func appendEvents(b []byte, events []Event, start uint64, next *predictor) []byte {
-	clear(next[:])
-	slot, entered := uint32(0), 0
-	for _, e := range events {
-		delay := e.Time - start
-		start = e.Time
-		switch {
-		case e.Kind > Return || e.Flags != 0:
-			b = appendNumbers(append(b, opRare), uint64(e.Kind), uint64(e.Flags), delay, uint64(e.Site))
-		case e.Kind == Return:
-			b = appendDelay(b, opReturn, delay)
-		case next[slot] == e.Site:
-			b = appendDelay(b, opPredicted, delay)
-		default:
-			b = binary.AppendUvarint(appendDelay(b, opEnter, delay), uint64(e.Site))
-		}
-		switch {
-		case e.Kind == Enter:
-			next[slot] = e.Site
-			slot = afterEntry(e.Site)
-			entered++
-		case entered > 0:
-			slot = afterExit(e.Site)
-			entered--
-		default:
-			slot = 0
-		}
+// appendEvent encodes any event, with its site unless that is predicted.
+func appendEvent(b []byte, kind Kind, flags Flags, delay uint64, site SiteID, predicted bool) []byte {
+	switch {
+	case kind > Return || flags != 0:
+		return appendNumbers(append(b, opRare), uint64(kind), uint64(flags), delay, uint64(site))
+	case kind == Return:
+		return appendDelay(b, opReturn, delay)
+	case predicted:
+		return appendDelay(b, opPredicted, delay)
 	}
-	return b
+	return binary.AppendUvarint(appendDelay(b, opEnter, delay), uint64(site))
 }
 
 func appendDelay(b []byte, op byte, delay uint64) []byte {

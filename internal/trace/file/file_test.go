@@ -114,16 +114,16 @@ func TestRoundTrip(t *testing.T) {
 func TestManyStacksShareBoundedMemory(t *testing.T) {
 	var out bytes.Buffer
 	w := NewWriter(&out)
-	const stacks, calls = 600, 1100
+	const stacks, calls = 300, 2100
 	for tid := range stacks {
 		s := w.AddStack(Stack{TID: tid})
 		s.Enter(0, 0, 0, 0)
 		for i := range uint64(calls) {
-			s.Enter(0, i, 0, 0)
-			s.Exit(i, Return)
+			s.Enter(0, i<<40, 0, 0)
+			s.Exit(i<<40+1<<39, Unwound)
 		}
-		if w.held > mostHeld+blockEvents {
-			t.Fatalf("%d stacks hold room for %d events", tid, w.held)
+		if w.held > mostHeld {
+			t.Fatalf("%d stacks hold %d bytes", tid, w.held)
 		}
 	}
 	_ = w.Close()

@@ -32,9 +32,13 @@ type Writer struct {
 	size    int64
 	records []byte // the block that is being filled
 	block   []byte
-	next    predictor
 	stacks  []*StackWriter // nil once closed
-	held    int            // the room for events that all stacks hold together
+	held    int            // bytes in the buffers of all stacks
+
+	// The stacks share one table of predictions. Each is tagged with the block that
+	// made it, so to the others its slot is empty, and they spell their site out.
+	next   [slots]prediction
+	blocks uint32 // how many have been given a tag
 }
 
 // NewWriter starts a trace. It writes whole blocks, so out needs no buffer.
@@ -75,6 +79,7 @@ func (w *Writer) AddLoss(l Loss) { w.record(lossRecord, []string{l.Reason}, l.Ev
 // AddStack adds a stack. Calls may be written to several stacks in any order.
 func (w *Writer) AddStack(s Stack) *StackWriter {
 	stack := &StackWriter{w: w, stack: s, place: blockPlace{stack: uint64(len(w.stacks) + 1)}}
+	stack.tag = w.newTag()
 	w.stacks = append(w.stacks, stack)
 	w.record(stackRecord, nil, stack.place.stack, uint64(s.Process), uint64(s.TID), uint64(s.Number))
 	return stack

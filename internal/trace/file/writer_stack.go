@@ -2,18 +2,35 @@ package file
 
 import "math"
 
-// mostHeld bounds the events that wait in memory, however many stacks there are.
-const mostHeld = 32 * blockEvents
+const (
+	// mostHeld bounds the bytes that wait in memory, however many stacks there are.
+	mostHeld = 4 << 20
+	// A stack looks at its block and its memory once in this many events.
+	checkEvery = 1 << 10
+)
+
+// prediction is a site in its low half, and the tag of a block in its high one.
+type prediction uint64
+
+func (w *Writer) newTag() prediction {
+	w.blocks++
+	return prediction(w.blocks) << 32
+}
 
 // StackWriter takes the calls of one stack. A time that is earlier than the one
 // before it is raised to that.
 type StackWriter struct {
-	w      *Writer
-	stack  Stack
+	w     *Writer
+	stack Stack
+	open  []Frame
+
+	// These describe the block that is being filled.
 	place  blockPlace
-	events []Event // of the block that is being filled
-	now    uint64
-	open   []Frame
+	data   []byte
+	events int
+	slot   uint32
+	tag    prediction
+	held   int // the part of w.held that is for data
 
 	deepest []Frame
 	most    uint32 // the bytes that deepest uses
@@ -23,22 +40,41 @@ type StackWriter struct {
 // Enter opens a call inside the innermost open one. Used is how many bytes of
 // the stack are then in use, the new frame included, or 0 if that is unknown.
 func (s *StackWriter) Enter(site SiteID, time, used uint64, flags Flags) {
-	frame := Frame{site, uint32(min(used, math.MaxUint32))}
-	s.add(Event{time, site, Enter, flags})
-	s.open = append(s.open, frame)
-	if frame.Used > s.most {
+	delay := s.advance(time)
+	next := &s.w.next[s.slot%slots]
+	predicted := *next == s.tag|prediction(site)
+	*next, s.slot = s.tag|prediction(site), afterEntry(site)
+	if predicted && delay < longDelay && flags == 0 { // nearly always, and worth sparing the call
+		s.data = append(s.data, opPredicted+byte(delay))
+	} else {
+		s.data = appendEvent(s.data, Enter, flags, delay, site, predicted)
+	}
+	s.open = append(s.open, Frame{site, uint32(min(used, math.MaxUint32))})
+	if used > uint64(s.most) {
 		s.deepest = append(s.deepest[:s.shared], s.open[s.shared:]...)
-		s.most, s.shared = frame.Used, len(s.open)
+		s.most, s.shared = s.open[len(s.open)-1].Used, len(s.open)
+	}
+	if s.events++; s.events%checkEvery == 0 || s.w.Watch != nil {
+		s.check(Event{s.place.end, site, Enter, flags})
 	}
 }
 
 // Exit ends the innermost open call, which must exist, as Return, Unwound or Open.
 func (s *StackWriter) Exit(time uint64, end Kind) {
-	depth := len(s.open) - 1
-	s.add(Event{time, s.open[depth].Site, end, 0})
-	s.open = s.open[:depth]
-	s.shared = min(s.shared, depth)
-	s.place.floor = min(s.place.floor, uint64(depth))
+	delay, depth := s.advance(time), len(s.open)-1
+	site := s.open[depth].Site
+	if end == Return && delay < longDelay {
+		s.data = append(s.data, opReturn+byte(delay))
+	} else {
+		s.data = appendEvent(s.data, end, 0, delay, site, false)
+	}
+	s.open, s.shared, s.slot = s.open[:depth], min(s.shared, depth), afterExit(site)
+	if uint64(depth) < s.place.floor {
+		s.place.floor, s.slot = uint64(depth), 0
+	}
+	if s.events++; s.events%checkEvery == 0 || s.w.Watch != nil {
+		s.check(Event{s.place.end, site, end, 0})
+	}
 }
 
 // Depth returns how many calls are open.
@@ -62,52 +98,47 @@ func (s *StackWriter) Close(time uint64) {
 	s.open, s.deepest, s.most = nil, nil, 0
 }
 
-func (s *StackWriter) add(e Event) {
-	if len(s.events) == cap(s.events) {
-		s.makeRoom()
-	}
-	s.now = max(s.now, e.Time)
-	e.Time = s.now
-	s.events = append(s.events, e)
+// advance moves the stack's clock on, and returns by how much.
+func (s *StackWriter) advance(time uint64) uint64 {
+	delay := max(time, s.place.end) - s.place.end
+	s.place.end += delay
+	return delay
+}
+
+// check does what only some events need.
+func (s *StackWriter) check(e Event) {
 	if s.w.Watch != nil {
 		s.w.Watch(s.stack, e)
 	}
-}
-
-func (s *StackWriter) makeRoom() {
-	if len(s.events) == blockEvents {
+	if s.events == blockEvents {
 		s.flush()
-		return
 	}
+	s.w.held, s.held = s.w.held+cap(s.data)-s.held, cap(s.data)
 	if s.w.held > mostHeld {
-		for _, other := range s.w.stacks {
-			if other != nil {
-				other.release()
+		for _, stack := range s.w.stacks {
+			if stack != nil {
+				stack.release()
 			}
 		}
 	}
-	room := max(2*cap(s.events), 16)
-	s.w.held += room - cap(s.events)
-	s.events = append(make([]Event, 0, room), s.events...)
 }
 
 func (s *StackWriter) release() {
 	s.flush()
-	s.w.held -= cap(s.events)
-	s.events = nil
+	s.w.held -= s.held
+	s.data, s.held = nil, 0
 }
 
 // flush writes the waiting events, after the names that they use.
 func (s *StackWriter) flush() {
-	if len(s.events) == 0 {
+	if s.events == 0 {
 		return
 	}
 	w := s.w
 	w.flushRecords()
-	s.place.end = s.now
-	w.block = appendEvents(s.place.append(beginBlock(w.block, eventsBlock)), s.events, s.place.start, &w.next)
+	w.block = append(s.place.append(beginBlock(w.block, eventsBlock)), s.data...)
 	w.write(sealBlock(w.block))
-	depth := uint64(len(s.open))
-	s.place = blockPlace{stack: s.place.stack, sequence: s.place.sequence + 1, start: s.now, depth: depth, floor: depth}
-	s.events = s.events[:0]
+	now, depth := s.place.end, uint64(len(s.open))
+	s.place = blockPlace{s.place.stack, s.place.sequence + 1, now, now, depth, depth}
+	s.data, s.events, s.slot, s.tag = s.data[:0], 0, 0, w.newTag()
 }
