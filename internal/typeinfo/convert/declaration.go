@@ -100,10 +100,13 @@ func (b *builder) readVariable(top *scope) {
 	if b.byClang && b.scoped && c.Flag(fieldArtificial) { // a whole vtable, given as one pointer
 		d.flags |= isMisleading
 	}
-	if static {
+	switch {
+	case static:
 		b.locate(&d, address)
-	} else if top.inFunction {
+	case top.inFunction:
 		d.flags &^= isDefined
+	case c.Has(fieldLocation): // computed, as where clang stores only whether a static has changed
+		d.flags |= isMisleading
 	}
 	b.addDeclaration(d)
 }
