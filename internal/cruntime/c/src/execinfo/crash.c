@@ -1,6 +1,7 @@
 /* Catching fatal signals, and letting them go on as if we had not. */
 #include "crash.h"
 
+#include "memory.h"
 #include "system.h"
 #include "text.h"
 
@@ -76,13 +77,23 @@ static void restore_default(int number)
     sigaction(number, &action, NULL);
 }
 
+/* Reports whether the instruction will fault again by itself. Such a fault is best not queued:
+ * qemu-user would take it for one of its own. */
+static bool will_recur(const siginfo_t *info)
+{
+    if (info->si_signo == SIGBUS)
+        return info->si_code == BUS_ADRALN || info->si_code == BUS_ADRERR;
+    return info->si_signo == SIGSEGV &&
+           (info->si_code == SEGV_ACCERR || (info->si_code == SEGV_MAPERR && !memory_probe((uintptr_t)info->si_addr)));
+}
+
 /* The signal is blocked until the handler returns. It then strikes with the registers and the
  * details that it first had, and those are what a core file shows. */
 static void raise_again(int number, siginfo_t *info)
 {
     long process = SYSTEM_CALL(SYS_getpid, 0), thread = SYSTEM_CALL(SYS_gettid, 0);
     restore_default(number);
-    if (SYSTEM_CALL(SYS_rt_tgsigqueueinfo, process, thread, number, info) != 0)
+    if (!will_recur(info) && SYSTEM_CALL(SYS_rt_tgsigqueueinfo, process, thread, number, info) != 0)
         SYSTEM_CALL(SYS_tgkill, process, thread, number);
 }
 

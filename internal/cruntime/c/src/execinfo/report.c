@@ -2,7 +2,8 @@
  * so that tools which read theirs read these. internal/crash/catch is one of them. */
 #include "crash.h"
 
-#include "stack.h"
+#include "code.h"
+#include "memory.h"
 #include "system.h"
 #include "text.h"
 #include "unwind.h"
@@ -17,7 +18,7 @@ enum { INNER_FRAMES = 96, OUTER_FRAMES = 32, DEEPEST_WALK = 1 << 24 };
 struct frame {
     uintptr_t address;
     size_t number, repeats;
-    bool scanned, is_signal;
+    bool is_return, scanned, is_signal;
 };
 
 static const char *cause_of(const siginfo_t *info)
@@ -124,6 +125,9 @@ static void add_frame(struct text *text, const struct frame *frame)
     }
     text_string(text, frame->is_signal ? " [signal]" : "");
     text_string(text, frame->scanned ? " [scanned]" : "");
+    uintptr_t callee;
+    if (frame->is_return && !code_follows_call(module, frame->address + 1, &callee))
+        text_string(text, " [follows no call]");
     if (frame->repeats > 0) {
         add_labelled(text, " [", frame->repeats + 1);
         text_string(text, " times]");
@@ -145,13 +149,13 @@ static enum outcome collect_frames(const struct registers *origin, size_t *count
     enum outcome outcome = STEPPED;
     unwind_start(&cursor, origin);
     for (size_t number = 0; outcome == STEPPED && number < DEEPEST_WALK; number++, outcome = unwind_step(&cursor)) {
-        bool is_signal = cursor.rule.kind == RULE_SIGNAL;
-        uintptr_t address = cursor.now.value[PC] - !(cursor.exact || is_signal);
+        bool is_signal = cursor.rule.kind == RULE_SIGNAL, is_return = !cursor.exact && !is_signal;
+        uintptr_t address = cursor.now.value[PC] - is_return;
         struct frame *last = *count > 0 ? frame_at(*count - 1) : NULL;
         if (last && last->address == address && last->scanned == cursor.scanned)
             last->repeats++;
         else
-            *frame_at((*count)++) = (struct frame){address, number, 0, cursor.scanned, is_signal};
+            *frame_at((*count)++) = (struct frame){address, number, 0, is_return, cursor.scanned, is_signal};
     }
     return outcome;
 }

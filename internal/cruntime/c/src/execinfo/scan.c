@@ -13,6 +13,7 @@
 enum {
     LARGEST_FRAME = 32 << 10,
     SAVED_REGISTERS = 7 * WORD, /* the most that x86-64 code pushes under its return address */
+    LONGEST_PREAMBLE = 128,     /* bytes of a function before its prologue */
     SEARCH_FOR_BETTER = 512,    /* bytes past a return address that is only plausible */
 };
 
@@ -41,10 +42,23 @@ static bool has_caller(struct cursor *cursor, uintptr_t pc, uintptr_t sp)
     return stack_read(&cursor->window, slot, &next) && rule_for(next, false).kind != RULE_NOT_CODE;
 }
 
-/* Reports whether `callee` could be the start of the function without CFI that holds `pc`. */
-static bool may_start(uintptr_t callee, uintptr_t pc)
+/* A pointer to a function looks like a return address if the function before ends with a call. */
+static bool starts_function(uintptr_t pc)
 {
-    return pc - callee < LONGEST_FUNCTION && rule_for(callee, true).kind == RULE_SCAN;
+    struct rule rule = rule_for(pc, true);
+    return rule.kind == RULE_FROM_SP && rule.cfa_offset == (HAS_LINK_REGISTER ? 0 : WORD);
+}
+
+/* Reports whether `callee` seems to start the function that holds `pc`. For a word that lies among the
+ * locals it must start after the prologue, which shows that prologue and locals to be another's. */
+static bool is_our_function(uintptr_t callee, uintptr_t pc, uintptr_t prologue, bool among_locals)
+{
+    struct range starts = {pc - LONGEST_FUNCTION, pc + 1};
+    if (among_locals)
+        starts.start = prologue + 1;
+    else if (prologue)
+        starts = (struct range){prologue - LONGEST_PREAMBLE, prologue + 1};
+    return range_has(starts, callee) && rule_for(callee, true).kind == RULE_SCAN;
 }
 
 static void move_to_caller(struct cursor *cursor, uintptr_t pc, uintptr_t sp)
@@ -78,15 +92,11 @@ static uintptr_t find_slot(struct cursor *cursor, struct prologue prologue)
         word = without_signature(word);
         if (!is_return_address(word, &callee) || !has_caller(cursor, word, slot + WORD))
             continue;
-        if (among_locals) {
-            /* A call to a function that starts after the prologue shows that it was another's. */
-            if (callee > prologue.address && may_start(callee, pc))
-                return slot;
-        } else if (prologue.address || may_start(callee, pc)) {
+        if (is_our_function(callee, pc, prologue.address, among_locals))
             return slot;
-        } else if (!plausible) {
+        if (!among_locals && !plausible && !starts_function(word)) {
             plausible = slot;
-            end = slot + SEARCH_FOR_BETTER;
+            end = slot + (prologue.address ? SAVED_REGISTERS : SEARCH_FOR_BETTER);
         }
     }
     return plausible;

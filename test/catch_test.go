@@ -1,0 +1,127 @@
+package test
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/testkit"
+)
+
+// newCatchShell has a prebuilt runtime, and "prog", which crashes and knows nothing of it.
+func newCatchShell(t *testing.T, cc string) execinfoShell {
+	s := newExecinfoShell(t, cTargets()[0])
+	s.Env = []string{"INNARDS_RUNTIME=" + s.runtime}
+	s.Do(cc + " -O2 -g -pthread -DWITHOUT_RUNTIME -I" + s.runtime + "/include -o prog crashes.c")
+	return s
+}
+
+// script runs shell code in which $0 is innards.
+func (s execinfoShell) script(code string) testkit.Result {
+	s.t.Helper()
+	return s.Try("sh", "-c", "ulimit -c 0; "+code, innards)
+}
+
+func (s execinfoShell) catches(status int, command string, phrases ...string) string {
+	s.t.Helper()
+	r := s.script(`exec "$0" catch -- ` + command)
+	if wantContains(s.t, r.Stderr, phrases...); r.Status != status {
+		s.t.Errorf("%s: exit status %d, want %d\n%s", command, r.Status, status, r.Stderr)
+	}
+	return r.Stderr
+}
+
+func TestCatchShowsSourceLines(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	want := []string{
+		"*** SIGSEGV (address not mapped) at 0x0",
+		fmt.Sprintf("\n#0   store at %s:%d (inlined)\n#0   victim at ", s.Path("crashes.c"), s.badStoreLine()),
+		"\n#1   outer at ", "\n#2   main at ",
+	}
+	s.catches(139, "./prog store", want...)
+	s.innards("embed --strip prog")
+	s.catches(139, "./prog store", want...)
+	s.catches(139, "./prog thread", "probably a stack overflow", " times]\n", " worker at ")
+	s.catches(7, `sh -c './prog abort; exit 7'`, "*** SIGABRT", " victim at ")
+}
+
+// The runtime was built for glibc, and serves all the same.
+func TestCatchMuslProgram(t *testing.T) {
+	s := newCatchShell(t, "musl-gcc")
+	s.catches(134, "./prog abort", " abort (", " victim at ", " [scanned]\n", "may be wrong")
+	s.catches(139, "./prog thread", "probably a stack overflow", " worker at ")
+}
+
+func TestCatchDistrustsARebuiltFile(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	s.Do("gcc -g -DWITHOUT_RUNTIME -I" + s.runtime + "/include -o other crashes.c")
+	// The report is kept from catch until the program has been replaced.
+	text := s.catches(0, `sh -c 'INNARDS_CRASH_DIR=. ./prog store; mv other prog; mv crash.* "$INNARDS_CRASH_DIR"'`, "no longer the build that crashed")
+	if strings.Contains(text, "crashes.c") {
+		t.Errorf("the wrong file was used:\n%s", text)
+	}
+}
+
+func TestCatchExplains(t *testing.T) {
+	s := newCatchShell(t, "gcc -static")
+	s.catches(139, "./prog store", "statically linked", "libexecinfo.a")
+	s.link("-static crashes.c")
+	if text := s.catches(139, "./prog store", " victim at "); strings.Contains(text, "statically") {
+		t.Errorf("a program that has the handler needs no warning:\n%s", text)
+	}
+	s.catches(139, `env -i /bin/sh -c 'kill -SEGV $$'`, "SIGSEGV gave no backtrace")
+	s.says(127, "catch -- no-such-command", "no-such-command: command not found")
+	s.says(126, "catch -- ./crashes.c", "permission denied")
+	s.says(2, "catch", "missing CMD")
+	s.Env = []string{"INNARDS_RUNTIME=nowhere"}
+	s.says(1, "catch -- ./prog", "nowhere/lib/libexecinfo.so", "INNARDS_RUNTIME")
+	s.Env = []string{"INNARDS_RUNTIME=", "CC=", "PATH=/nowhere"}
+	s.says(1, "catch -- ./prog", "no C compiler", "INNARDS_RUNTIME")
+}
+
+func TestCatchPassesStreamsAndSignals(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	r := s.script(`echo in | "$0" catch sh -c 'cat; echo three >&3; echo err >&2; exit 5' 3>&1`)
+	if r != (testkit.Result{Stdout: "in\nthree\n", Stderr: "err\n", Status: 5}) {
+		t.Errorf("got %+v", r)
+	}
+
+	command := exec.Command(innards, "catch", "--", "sh", "-c", "echo ready; exec sleep 60")
+	command.Env = append(os.Environ(), s.Env...)
+	output, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = bufio.NewReader(output).ReadString('\n')
+	_ = command.Process.Signal(syscall.SIGTERM)
+	if _ = command.Wait(); command.ProcessState.ExitCode() != 128+int(syscall.SIGTERM) {
+		t.Errorf("after SIGTERM: %v", command.ProcessState)
+	}
+}
+
+func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	s.Env = []string{"INNARDS_RUNTIME=", "CC=gcc -O0", "XDG_CACHE_HOME=" + s.Path("my cache")}
+	r := s.script(`"$0" catch ./prog store & "$0" catch ./prog store; wait`)
+	if strings.Count(r.Stderr, " victim at ") != 2 {
+		t.Errorf("two runs that build at once:\n%s", r.Stderr)
+	}
+	built, _ := filepath.Glob(s.Path("my cache/innards/runtime/*/libexecinfo.so"))
+	if len(built) != 1 {
+		t.Fatalf("the cache holds %q", built)
+	}
+	before, _ := os.Stat(built[0])
+	s.catches(139, "./prog store", " victim at ")
+	if after, _ := os.Stat(built[0]); !os.SameFile(before, after) {
+		t.Error("the library was built again")
+	}
+	if err := os.Chmod(s.Path("my cache/innards/runtime"), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	s.says(1, "catch ./prog store", "only you can write to")
+}
