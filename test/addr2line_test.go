@@ -259,3 +259,14 @@ func TestAddr2lineFindsDebugFiles(t *testing.T) {
 	s.Env = s.Env[:2]
 	wantContains(t, s.innards("addr2line "+args), "main\nprog.c:9\n")
 }
+
+func TestAddr2lineNamesTheLastEntryOfAUnit(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `volatile int v;
+		static inline __attribute__((always_inline)) void last(void) { v = 1; }
+		int main(void) { last(); return 0; }`)
+	s.Do("gcc -g -O2 a.c -o prog")
+	if got := s.innards("addr2line -f -i -e prog main"); !strings.HasPrefix(got, "last\n") {
+		t.Errorf("the inlined function is not named last:\n%s", got)
+	}
+}

@@ -33,6 +33,7 @@ func (d *decoder) nameScopes() error {
 	for range maxSteps {
 		slices.SortFunc(d.unnamed, func(a, b unnamedScope) int { return cmp.Compare(a.origin, b.origin) })
 		still := d.unnamed[:0]
+		var sought dwarf.Offset // not the cursor's own offset, which stays at a unit's last entry once it is past it
 		for _, u := range d.unnamed {
 			if current := c.Unit(); u.origin < current.Offset || u.origin >= current.End() {
 				unit := data.UnitAt(u.origin)
@@ -41,9 +42,10 @@ func (d *decoder) nameScopes() error {
 				}
 				c.Start(unit)
 			}
-			if c.Offset() != u.origin && !c.Seek(u.origin) {
+			if (sought != u.origin || sought == 0) && !c.Seek(u.origin) {
 				return c.Err()
 			}
+			sought = u.origin
 			if origin, more := d.readName(&d.scopes[u.index]); more {
 				still = append(still, unnamedScope{origin, u.index})
 			}
