@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/crash/sysroot"
 	"github.com/innards-dev/innards/internal/format/mapfile"
 )
 
 const (
 	systemDebugDir = "/usr/lib/debug"
-	mostLinks      = 40 // as in Linux
 	smallestELF    = 52
 )
 
@@ -71,19 +71,19 @@ func pathsEnding(text string) []string {
 }
 
 // locate returns where a path from the log is on this machine, if a program could be there.
-func locate(sysroot, logged string) (string, error) {
+func locate(root, logged string) (string, error) {
 	file := logged
 	var err error
-	if sysroot != "" {
-		file, err = resolveUnder(sysroot, logged)
+	if root != "" {
+		file, err = sysroot.Resolve(root, logged)
 	}
 	var info fs.FileInfo
 	if err == nil {
 		info, err = os.Stat(file)
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && sysroot != "":
-		return "", problemf(logged, "not found under %s (give it with -e)", sysroot)
+	case errors.Is(err, fs.ErrNotExist) && root != "":
+		return "", problemf(logged, "not found under %s (give it with -e)", root)
 	case errors.Is(err, fs.ErrNotExist):
 		return "", problemf(logged, "not found (give it with -e, or its root with --sysroot)")
 	case err != nil:
@@ -96,29 +96,3 @@ func locate(sysroot, logged string) (string, error) {
 	return file, nil
 }
 
-// resolveUnder follows a path as a process confined to root would. os.Root will
-// not do, as it refuses the absolute links that every system image has.
-func resolveUnder(root, logged string) (string, error) {
-	done, rest := "/", logged
-	for links := 0; rest != ""; {
-		var part string
-		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(done, part)
-		if next != "/" && !filepath.IsLocal(next[1:]) { // a backslash or a device name on Windows
-			return "", fs.ErrNotExist
-		}
-		target, err := os.Readlink(filepath.Join(root, next))
-		if err != nil || next == "/" {
-			done = next
-			continue
-		}
-		if links++; links > mostLinks {
-			return "", errors.New("too many levels of symbolic links")
-		}
-		if target = filepath.ToSlash(target); path.IsAbs(target) {
-			done = "/"
-		}
-		rest = target + "/" + rest
-	}
-	return filepath.Join(root, done), nil
-}
