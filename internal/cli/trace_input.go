@@ -9,7 +9,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/trace/calls"
 	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/record"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
 
@@ -99,6 +102,9 @@ func (a *app) openTrace(path string) (seekableTrace, int64, error) {
 		return nil, 0, err
 	}
 	return spool(func(w io.Writer) error {
+		if info.IsDir() {
+			return record.Pack(path, w, calls.Options{Debug: codemap.Options{Log: a.log}})
+		}
 		_, err := io.Copy(w, in)
 		return err
 	})

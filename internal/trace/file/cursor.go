@@ -98,15 +98,13 @@ func (c *Cursor) advance(block blockRef) error {
 		c.here.events[i].Site = c.open[len(c.open)-1]
 		c.open = c.open[:len(c.open)-1]
 	}
-	for _, i := range c.here.left {
-		c.open = append(c.open, c.here.events[i].Site)
-	}
+	c.open = append(c.open, c.here.left...)
 	return nil
 }
 
 func (c *Cursor) load(d *decoder, block blockRef) (err error) {
 	if d.raw, err = c.t.read(d.raw, block.Span); err == nil {
-		err = d.decode(d.raw, block.blockPlace, len(c.t.Sites))
+		err = d.decode(block.blockPlace, len(c.t.Sites))
 	}
 	if err != nil {
 		return block.fault(err)

@@ -9,94 +9,113 @@ var errEvents = errors.New("its events contradict its header")
 
 // decoder reads one block of events at a time, without those before it.
 type decoder struct {
-	raw  []byte
-	next [slots]SiteID
-
 	events []Event
-	left   []int32 // indexes of the entries that the block leaves open, outermost first
-	closes []int32 // indexes of the exits from earlier blocks' calls, which lack their sites
+	left   []SiteID // the calls that the block leaves open, outermost first
+	closes []int32  // indexes of the exits from earlier blocks' calls, which lack their sites
+
+	raw     []byte
+	at      int // in raw; beyond its end after a fault
+	n       int // how many events have been read
+	now     uint64
+	slot    uint32
+	depth   int    // of the calls that this block entered, which are open[1:depth+1]
+	highest SiteID // of the sites that were spelt out
+
+	next   [slots]SiteID
+	open   [blockEvents + 1]SiteID
+	buffer [blockEvents]Event
 }
 
-// decode reads the events of a block. A site that is not below sites becomes unknown.
-func (d *decoder) decode(data []byte, place blockPlace, sites int) error {
-	if room := min(len(data), blockEvents); cap(d.events) < room {
-		d.events = make([]Event, room)
-	}
+// decode reads the events in raw. A site that is not below sites becomes unknown.
+func (d *decoder) decode(place blockPlace, sites int) error {
 	clear(d.next[:])
-	events, left, closes := d.events[:cap(d.events)], d.left[:0], d.closes[:0]
-	now, slot, n := place.start, uint32(0), 0
-	for at := 0; at < len(data); n++ {
-		if n == len(events) {
-			return errEvents
-		}
-		op := data[at]
-		at++
-		var site, delay uint64
-		kind, flags := Enter, Flags(0)
-		if op >= opRare {
-			kind, flags, delay, site, at = readRare(data, at)
-		} else {
-			if delay = uint64(op % delays); delay == longDelay {
-				delay, at = readNumber(data, at)
-				delay += longDelay
-			}
-			switch {
-			case op < opPredicted:
-				kind = Return
-			case op < opEnter:
-				site = uint64(d.next[slot])
-			default:
-				site, at = readNumber(data, at)
-			}
-		}
-		if at > len(data) {
-			return errEvents
-		}
-		now += delay
-		switch {
-		case kind == Enter:
-			d.next[slot] = SiteID(site)
-			slot = afterEntry(SiteID(site))
-			left = append(left, int32(n))
-		case len(left) > 0:
-			site = uint64(events[left[len(left)-1]].Site)
-			slot = afterExit(SiteID(site))
-			left = left[:len(left)-1]
-		default:
-			slot = 0
-			closes = append(closes, int32(n))
-		}
-		events[n] = Event{now, SiteID(site), kind, flags}
+	d.at, d.n, d.now, d.slot, d.depth, d.highest, d.closes = 0, 0, place.start, 0, 0, 0, d.closes[:0]
+	for d.readShort(); d.at < len(d.raw) && d.n < blockEvents; d.readShort() {
+		d.readAny()
 	}
-	d.events, d.left, d.closes = events[:n], left, closes
-	if now != place.end || uint64(len(closes)) != place.depth-place.floor {
+	d.events, d.left = d.buffer[:d.n], d.open[1:d.depth+1]
+	if d.at != len(d.raw) || d.now != place.end || uint64(len(d.closes)) != place.depth-place.floor {
 		return errEvents
 	}
 	// Predictions need the sites as they were written, so this comes last.
-	for i := range d.events {
-		forgetFrom(&events[i].Site, sites)
+	if uint64(d.highest) >= uint64(sites) {
+		for i := range d.events {
+			forgetFrom(&d.events[i].Site, sites)
+		}
+		for i := range d.left {
+			forgetFrom(&d.left[i], sites)
+		}
 	}
 	return nil
 }
 
-// readNumber returns a number and the position after it, which is beyond the
-// data if there is none.
-func readNumber(data []byte, at int) (uint64, int) {
-	if at < len(data) {
-		if value, size := binary.Uvarint(data[at:]); size > 0 {
-			return value, at + size
+// readShort reads a run of one-byte events, as readAny would. It tells entries from
+// exits by arithmetic, since a processor guesses that branch badly.
+func (d *decoder) readShort() {
+	data := d.raw[min(d.at, len(d.raw)):]
+	events := d.buffer[d.n:]
+	now, slot, depth, i := d.now, d.slot, uint32(d.depth), 0
+	for ; i < len(events) && i < len(data); i++ {
+		op := uint32(data[i])
+		exit := (op - opPredicted) >> 31
+		delay := op - opPredicted + exit*delays
+		if delay >= longDelay || depth < exit {
+			break
 		}
+		site := d.next[slot%slots]&SiteID(exit-1) | d.open[depth]&SiteID(-exit)
+		depth += 1 - 2*exit
+		d.open[depth+exit] = site
+		now, slot = now+uint64(delay), afterEntry(site)+exit
+		events[i] = Event{Time: now, Site: site, Kind: Kind(exit)}
 	}
-	return 0, len(data) + 1
+	d.at, d.n, d.now, d.slot, d.depth = d.at+i, d.n+i, now, slot, int(depth)
 }
 
-func readRare(data []byte, at int) (kind Kind, flags Flags, delay, site uint64, next int) {
-	var fields [4]uint64
-	for i := range fields {
-		fields[i], at = readNumber(data, at)
+func (d *decoder) readAny() {
+	e := d.readEvent()
+	switch {
+	case e.Kind == Enter:
+		d.depth++
+		d.next[d.slot], d.open[d.depth], d.slot = e.Site, e.Site, afterEntry(e.Site)
+		d.highest = max(d.highest, e.Site)
+	case d.depth > 0:
+		e.Site = d.open[d.depth]
+		d.depth, d.slot = d.depth-1, afterExit(e.Site)
+	default:
+		d.closes, d.slot = append(d.closes, int32(d.n)), 0
 	}
-	if fields[0] > uint64(Open) {
-		at = len(data) + 1
+	d.buffer[d.n], d.now = e, e.Time
+	d.n++
+}
+
+// readEvent undoes appendEvent.
+func (d *decoder) readEvent() Event {
+	op := d.raw[d.at]
+	d.at++
+	if op >= opRare {
+		kind, flags, delay, site := d.number(), d.number(), d.number(), d.number()
+		if kind > uint64(Open) {
+			d.at = len(d.raw) + 1
+		}
+		return Event{d.now + delay, SiteID(site), Kind(kind), Flags(flags) & allFlags}
 	}
-	return Kind(fields[0]), Flags(fields[1]) & allFlags, fields[2], fields[3], at
+	time := d.now + uint64(op%delays)
+	if op%delays == longDelay {
+		time += d.number()
+	}
+	switch {
+	case op < opPredicted:
+		return Event{Time: time, Kind: Return}
+	case op < opEnter:
+		return Event{Time: time, Site: d.next[d.slot]}
+	}
+	return Event{Time: time, Site: SiteID(d.number())}
+}
+
+func (d *decoder) number() uint64 {
+	value, size := binary.Uvarint(d.raw[min(d.at, len(d.raw)):])
+	if d.at += size; size <= 0 {
+		d.at = len(d.raw) + 1
+	}
+	return value
 }
