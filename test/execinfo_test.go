@@ -212,6 +212,21 @@ func TestExecinfoScansCodeWithoutCFI(t *testing.T) {
 	})
 }
 
+func TestExecinfoAtEveryInstruction(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("only x86 lets a program step itself")
+	}
+	onCTargets(t, "gcc musl", func(s execinfoShell) {
+		for _, flags := range []string{"-O0", "-O2 -static"} {
+			s.link(flags + " single_step.c")
+			// The instructions that set the trap flag have no CFI of their own.
+			if right, _ := strconv.Atoi(strings.TrimSpace(s.passes(""))); right < 995 {
+				s.t.Errorf("%s: only %d backtraces in 1000 were right", flags, right)
+			}
+		}
+	})
+}
+
 func (s execinfoShell) buildPlugins(flags string) {
 	s.compile("-O2 -fPIC -shared -DFRAME_SIZE=16 -o small.so plugin.c " + flags)
 	s.compile("-O2 -fPIC -shared -DFRAME_SIZE=96 -o large.so plugin.c " + flags)

@@ -26,7 +26,7 @@ const Execinfo Library = "execinfo"
 // Trace holds the hooks of -finstrument-functions.
 const Trace Library = "innards-trace"
 
-// Threads, preloaded with Execinfo, lets it report a stack overflow in any thread.
+// Threads is preloaded with Execinfo, and lets it report a stack overflow in any thread.
 const Threads Library = "innards-threads"
 
 // recipe says how a library is built.

@@ -123,7 +123,8 @@ static void execute_extended(struct machine *m, unsigned operation)
 
 static void run(struct machine *m, struct range instructions, uintptr_t pc)
 {
-    for (m->reader.at = instructions.start; m->reader.at < instructions.end && m->location <= pc && !m->reader.failed;) {
+    m->reader.at = instructions.start;
+    while (m->reader.at < instructions.end && m->location <= pc && !m->reader.failed) {
         unsigned byte = (unsigned)read_unsigned(&m->reader, 1), operand = byte & 0x3f;
         switch (byte - operand) {
         case ADVANCE_LOC: m->location += operand * m->fde->cie.code_factor; break;

@@ -96,32 +96,66 @@ static int64_t stack_growth(const struct module *module, uintptr_t at)
     return code[2] == SUB_FROM_RSP ? amount : code[2] == ADD_TO_RSP ? -(int64_t)amount : 0;
 }
 
-/* Reports whether the next change to the stack pointer gives back `size` bytes. */
-static bool is_released_later(const struct module *module, uintptr_t pc, int64_t size)
+/* A change to the stack pointer of up to this size may be for a call's arguments, not for a frame. */
+enum { MOST_ARGUMENTS = 32 };
+
+/* Returns the target of a `jmp` or conditional jump with a 32-bit displacement, or 0. */
+static uintptr_t jump_target(const struct module *module, uintptr_t at)
 {
+    enum { JMP = 0xe9, ESCAPE = 0x0f, JCC = 0x80 };
+    unsigned char code[2];
+    if (!module_read(module, code, at, sizeof code))
+        return 0;
+    if (code[0] == ESCAPE && (code[1] & 0xf0) == JCC)
+        return displaced(module, at + 6);
+    return code[0] == JMP ? displaced(module, at + 5) : 0;
+}
+
+/* Reports whether the code after `pc` still has a frame of `size` bytes: it gives them back, or it
+ * jumps into `body`, which is known to have them. */
+static bool frame_goes_on(const struct module *module, uintptr_t pc, int64_t size, struct range body)
+{
+    int64_t negligible = size > MOST_ARGUMENTS ? MOST_ARGUMENTS : 0;
     for (uintptr_t at = pc; at - pc < LONGEST_FUNCTION && module_has_code_at(module, at); at++) {
         int64_t growth = stack_growth(module, at);
-        if (growth != 0)
+        if (growth > negligible || growth < -negligible)
             return growth == -size;
+        if (range_has(body, jump_target(module, at)))
+            return true;
     }
     return false;
 }
 
-/* The nearest `sub` is the function's own, unless it was undone before `pc` and is not again after:
- * then it most likely belongs to the function before. */
+/* Reports whether nothing but pops lies between `pc` and a return. */
+static bool is_about_to_return(const struct module *module, uintptr_t pc)
+{
+    enum { REX_B = 0x41, POP = 0x58, RET = 0xc3 };
+    unsigned char byte = 0;
+    while (module_read(module, &byte, pc, 1) && (byte == REX_B || (byte & ~7) == POP))
+        pc++;
+    return byte == RET;
+}
+
+/* The nearest `sub` is the function's own, unless it was undone before `pc` and its frame does not go on.
+ * Then it belongs to the function before, or if it is small it may have been for a call. In that case
+ * the search goes on, for a large one whose frame does. */
 struct prologue code_prologue(const struct module *module, uintptr_t pc, bool exact)
 {
-    (void)exact;
-    int64_t released = 0;
-    for (uintptr_t at = pc - 4; module && pc - at < LONGEST_FUNCTION && module_has_code_at(module, at); at--) {
+    if (!module || (exact && is_about_to_return(module, pc)))
+        return (struct prologue){0};
+    uintptr_t last_add = 0;
+    bool is_nearest = true;
+    for (uintptr_t at = pc - 4; pc - at < LONGEST_FUNCTION && module_has_code_at(module, at); at--) {
         int64_t growth = stack_growth(module, at);
-        if (growth < 0)
-            released = -growth;
-        if (growth <= 0)
+        if (growth < 0 && !last_add)
+            last_add = at;
+        if (growth <= 0 || (!is_nearest && growth <= MOST_ARGUMENTS))
             continue;
-        if (growth == released && !is_released_later(module, pc, growth))
+        if (!last_add || frame_goes_on(module, pc, growth, (struct range){at + 1, last_add + 1}))
+            return (struct prologue){.address = at, .below = (size_t)growth};
+        if (growth > MOST_ARGUMENTS)
             break;
-        return (struct prologue){.address = at, .below = (size_t)growth};
+        is_nearest = false;
     }
     return (struct prologue){0};
 }

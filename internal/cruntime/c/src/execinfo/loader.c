@@ -24,6 +24,7 @@ struct found_object {
 
 extern int find_object(void *, struct found_object *) __asm__("_dl_find_object") __attribute__((weak));
 extern const char *glibc_version(void) __asm__("gnu_get_libc_version") __attribute__((weak));
+extern uintptr_t musl_debug __asm__("_dl_debug_addr") __attribute__((weak));
 
 /* musl's dlclose does nothing. */
 static bool can_unload(void)
@@ -33,6 +34,8 @@ static bool can_unload(void)
 
 static uintptr_t first_link(uintptr_t debug)
 {
+    if (!debug && &musl_debug) /* its loader was run as a command, and is what the kernel calls the program */
+        debug = musl_debug;
     return debug ? memory_word(debug + offsetof(struct r_debug, r_map)) : 0;
 }
 
