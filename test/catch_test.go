@@ -106,7 +106,13 @@ func TestCatchPassesStreamsAndSignals(t *testing.T) {
 
 func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
 	s := newCatchShell(t, "gcc")
-	s.Env = []string{"INNARDS_RUNTIME=", "CC=gcc -O0", "XDG_CACHE_HOME=" + s.Path("my cache")}
+	// Real builds are slow, so this compiler links by copying a library that was built before.
+	s.Write("cc", `case "$*" in
+		--version) cat `+s.Path("version")+`;;
+		*-shared*) while [ "$1" != -o ]; do shift; done; cp `+s.runtime+`/lib/"${2##*/}" "$2";;
+		esac`)
+	s.Write("version", "1")
+	s.Env = []string{"INNARDS_RUNTIME=", "CC=sh " + s.Path("cc"), "XDG_CACHE_HOME=" + s.Path("my cache")}
 	r := s.script(`"$0" catch ./prog store & "$0" catch ./prog store; wait`)
 	if strings.Count(r.Stderr, " victim at ") != 2 {
 		t.Errorf("two runs that build at once:\n%s", r.Stderr)
@@ -119,6 +125,11 @@ func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
 	s.catches(139, "./prog store", " victim at ")
 	if after, _ := os.Stat(built[0]); !os.SameFile(before, after) {
 		t.Error("the library was built again")
+	}
+	s.Write("version", "2")
+	s.catches(139, "./prog store", " victim at ")
+	if built, _ = filepath.Glob(s.Path("my cache/innards/runtime/*")); len(built) != 2 {
+		t.Errorf("after the compiler changed, the cache holds %q", built)
 	}
 	if err := os.Chmod(s.Path("my cache/innards/runtime"), 0o777); err != nil {
 		t.Fatal(err)
