@@ -92,19 +92,13 @@ func (t *Thread) joinFrame(s *Site, time, sp uint64) (_ verdict, ok bool) {
 	if on == nil {
 		return verdict{}, false
 	}
-	// No call is inlined into itself at the same place, so an open one was left.
-	for i := index; ; i-- {
-		call := &on.calls[i]
-		isRepeat := call.site == s && call.sp == sp
-		if isRepeat {
-			index = i - 1
-		}
-		if !call.isInlined {
-			if t.resume(on, index, time); isRepeat {
-				return verdict{}, false
-			}
-			break
-		}
+	// No call is inlined into itself at the same place, so one that is still open was left.
+	first := on.frameOf(index)
+	if i := slices.IndexFunc(on.calls[first:index+1], func(c open) bool { return c.site == s && c.sp == sp }); i >= 0 {
+		index = first + i - 1
+	}
+	if t.resume(on, index, time); index < first {
+		return verdict{}, false
 	}
 	isSure := on.isSureOf(&q)
 	return verdict{isInlined: true, isInferred: !on.leaveScopes(s.hook, 1, time) || !isSure}, true
@@ -113,11 +107,7 @@ func (t *Thread) joinFrame(s *Site, time, sp uint64) (_ verdict, ok bool) {
 // isSureOf reports whether the innermost call, which a query found, is the only one that could have answered it.
 // Without an exact CFA, a jump may have gone to an outer call of the same function.
 func (s *stack) isSureOf(q *query) bool {
-	first := len(s.calls) - 1
-	for s.calls[first].isInlined {
-		first--
-	}
-	call := &s.calls[first]
+	call := &s.calls[s.frameOf(len(s.calls)-1)]
 	return q.exact && call.site.hook.exact || call.key&guarded == 0 || !q.at.catches() && !q.at.host.isFragment
 }
 

@@ -1,7 +1,6 @@
 package calls
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,9 +13,10 @@ type host struct {
 	module *Module
 	body   frame.Function
 	calls  []branch // those of the first part come first
-	walk   *frame.Result
 
-	isFixed    bool // the walk's depths are exact
+	walk      *frame.Result // nil until call frame information falls short
+	alignment int64         // that its prologue rounds the stack pointer to, or 0
+
 	isFragment bool // a cold part whose owner is not known
 	isEntered  bool // one of its entry hooks has been seen
 	isTraced   bool // and was its own, so each of its frames should have an open call
@@ -121,54 +121,4 @@ func (h *host) opensFrame(address, function uint64) bool {
 		return false
 	}
 	return i == 0 || function == h.body.Entry && !slices.ContainsFunc(h.calls[:i], func(b branch) bool { return b.target == h.calls[i].target })
-}
-
-// offsetAt returns how far the CFA is above the stack pointer, during the call that returns to an address.
-func (h *host) offsetAt(address uint64) (offset int64, known bool) {
-	m := h.module
-	if offset, known = m.cfiOffset(address - 1); known {
-		return offset, true
-	}
-	i := h.callBefore(address)
-	if i < 0 || h.isFragment {
-		return 0, false
-	}
-	if h.walk == nil {
-		// One walk serves every call, unless the frame is realigned or grows: its depths are then mere bounds.
-		layout, result := m.walker.LayoutAt(&h.body, h.calls[0].at)
-		_, known = m.layoutOffset(layout)
-		h.walk, h.isFixed = &result, known && !result.Has(frame.Dynamic) && !result.Has(frame.Switch)
-	}
-	if h.isFixed {
-		return depthOfCall(h.walk, h.calls[i].at)
-	}
-	layout, _ := m.walker.LayoutAt(&h.body, h.calls[i].at)
-	return m.layoutOffset(layout)
-}
-
-func (m *Module) layoutOffset(l *frame.Layout) (offset int64, known bool) {
-	if l == nil || len(l.Bases) == 0 || l.Bases[0].Register != m.machine.SP {
-		return 0, false
-	}
-	return l.Bases[0].Offset, true
-}
-
-func depthOfCall(r *frame.Result, at uint64) (depth int64, known bool) {
-	if i, ok := slices.BinarySearchFunc(r.Calls, at, func(c frame.Call, at uint64) int { return cmp.Compare(c.At, at) }); ok {
-		return r.Calls[i].Depth, true
-	}
-	if i, ok := slices.BinarySearchFunc(r.Sites, at, func(s frame.Site, at uint64) int { return cmp.Compare(s.At, at) }); ok {
-		return r.Sites[i].Depth, true
-	}
-	return 0, false
-}
-
-// cfiOffset returns how far the CFA is above the stack pointer at an instruction, if call frame information says so.
-func (m *Module) cfiOffset(address uint64) (offset int64, known bool) {
-	fde := m.frames.Find(address)
-	if fde == nil {
-		return 0, false
-	}
-	row, err := fde.RowAt(address)
-	return row.CFA.Offset, err == nil && row.CFA.Expression == nil && row.CFA.Register == uint32(m.machine.SP)-1
 }

@@ -84,6 +84,20 @@ func (m *machine) slotOfStub(code []byte, start uint64) uint64 {
 	return 0
 }
 
+// alignmentOf returns what the code before a function's first call rounds the stack pointer to, or 0.
+func (m *machine) alignmentOf(code []byte, at uint64) int64 {
+	var in insn.Inst
+	for m.Decode(&in, code, at, 0) && in.Flow != insn.Call {
+		for _, op := range in.Ops {
+			if op.Kind == insn.And && op.Dst == m.SP && op.Imm < 0 {
+				return -op.Imm
+			}
+		}
+		code, at = code[in.Len:], at+uint64(in.Len)
+	}
+	return 0
+}
+
 // addressSet has, for each register, the fixed address that it holds or was loaded from, or 0.
 type addressSet [insn.RegCount]uint64
 

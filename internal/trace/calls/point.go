@@ -56,8 +56,8 @@ func (p *point) findFrame() {
 	if p.host = p.module.hostAt(p.address - 1); p.host == nil {
 		return
 	}
-	if offset, known := p.host.offsetAt(p.address); known && offset > 0 {
-		p.offset, p.exact = uint64(offset), true
+	if offset, exact := p.host.offsetAt(p.address); offset > 0 {
+		p.offset, p.exact = uint64(offset), exact
 	}
 }
 

@@ -34,7 +34,8 @@ func (s *stack) find(q *query) int {
 		if q.exact && call.cfa > q.cfa() || q.at.host == nil && q.function == nil && call.sp > q.sp {
 			break
 		}
-		if q.accepts(call) {
+		// A frame that is still there has not shrunk since it was entered.
+		if q.accepts(call) && (q.exact || s.calls[s.frameOf(i)].sp >= q.sp) {
 			return i
 		}
 	}

@@ -64,6 +64,14 @@ func (s *stack) above(address uint64) int {
 	return sort.Search(len(s.calls)-1, func(i int) bool { return s.calls[i+1].cfa <= address })
 }
 
+// frameOf returns the index of the outermost call in the frame of the one at an index.
+func (s *stack) frameOf(index int) int {
+	for s.calls[index].isInlined {
+		index--
+	}
+	return index
+}
+
 // holds reports whether an address is among the frames of the open calls.
 func (s *stack) holds(address uint64) bool { return s.top().sp <= address && address <= s.base() }
 

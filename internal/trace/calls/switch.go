@@ -41,6 +41,10 @@ func (t *Thread) stacksNear(address uint64) []*stack {
 
 // likeliestStack returns the stack that an address is on, going by distance alone, or nil.
 func (t *Thread) likeliestStack(address uint64) (best *stack, isSure bool) {
+	// What was taken for an alternate stack may overlap frames that a jump had left.
+	if s := t.current; s.outer != nil && (s.holds(address) || s.top().sp-address <= shortReach) {
+		return s, len(t.coroutines) == 0
+	}
 	least := uint64(math.MaxUint64)
 	for _, s := range t.stacksNear(address) {
 		top := s.top().sp
@@ -61,7 +65,7 @@ func (t *Thread) mayBeOn(s *stack, address uint64) bool {
 		return !s.mayBeInArray(address) || top.mayBeOver()
 	}
 	reach := uint64(shortReach)
-	if s.outer == nil && (s == t.own || s == t.current) && (top.site == nil || top.site.hook.host == nil || !top.site.hook.host.switches) {
+	if (s == t.own || s == t.current) && (top.site == nil || top.site.hook.host == nil || !top.site.hook.host.switches) {
 		reach = longReach
 	}
 	return top.sp-address <= reach || address-s.base() <= reach
