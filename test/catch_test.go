@@ -128,7 +128,7 @@ func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
 	}
 	s.Write("version", "2")
 	s.catches(139, "./prog store", " victim at ")
-	if built, _ = filepath.Glob(s.Path("my cache/innards/runtime/*")); len(built) != 2 {
+	if built, _ = filepath.Glob(s.Path("my cache/innards/runtime/*/libexecinfo.so")); len(built) != 2 {
 		t.Errorf("after the compiler changed, the cache holds %q", built)
 	}
 	if err := os.Chmod(s.Path("my cache/innards/runtime"), 0o777); err != nil {
