@@ -52,6 +52,12 @@ else
 	kill -KILL "$held"
 fi
 
+say 'One compiler flag is enough to see every call, with its time.'
+run 'cc -g -O2 -finstrument-functions -o traced cache.c main.c && innards trace record -- ./traced'
+run 'innards trace replay | head -n 9'
+run 'innards trace report'
+run 'innards trace export -o flame.html'
+
 say 'With the classic names on the PATH, one linker flag does it.'
 run 'innards links tools'
 run 'cc -B tools/ -g -o cache.v1 cache.c main.c -z ctf=convert,label=v1'
