@@ -278,3 +278,24 @@ func TestTraceReadMistakes(t *testing.T) {
 	s.says(2, "trace export", "--format")
 	s.says(2, "trace export --format html -o innards.trace", "the trace itself")
 }
+
+func TestTraceReadRecordedProgram(t *testing.T) {
+	s := newShell(t)
+	s.Write("fib.c", `static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+int main(void) { return fib(22) != 17711; }
+`)
+	s.Do("gcc -g -finstrument-functions -o fib fib.c")
+	s.innards("runtime source -o rt")
+	s.Run("sh", "-c", "gcc -g -finstrument-functions -Irt/include -o linked fib.c rt/src/trace/*.c")
+	s.Do("env INNARDS_TRACE=folder ./linked")
+	s.innards("trace record -- ./fib")
+	s.Do("rm fib")
+	for _, trace := range []string{"innards.trace", "folder"} {
+		// fib(n) makes 2 fib(n+1) - 1 calls.
+		wantContains(t, s.innards("trace report --json "+trace), `{"name":"fib","calls":57313,`)
+		wantContains(t, s.innards("trace report --callers fib "+trace), "from main  fib.c:2", "from fib  fib.c:1")
+		wantContains(t, s.innards("trace replay --events -d 2 "+trace), "\nENTER: fib (0x", ") returning to main (0x")
+		wantContains(t, s.innards("trace export --format folded "+trace), "\nmain"+strings.Repeat(";fib", 22)+" ")
+	}
+	s.says(1, "trace replay rt", "rt: not a trace")
+}

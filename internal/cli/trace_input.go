@@ -49,8 +49,7 @@ func traceOperand(operands []string) string {
 	return operands[0]
 }
 
-// readTrace opens a trace and gives it to read. What the trace lacks is said
-// afterwards, where a long listing cannot push it off the screen.
+// readTrace opens a trace and gives it to read.
 func (a *app) readTrace(path string, filter view.Filter, read func(*view.View) error) error {
 	if filter.Depth < 0 || filter.MinTime < 0 {
 		return usageError("--depth and --min-time take no negative number")
@@ -64,11 +63,17 @@ func (a *app) readTrace(path string, filter view.Filter, read func(*view.View) e
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	defer func() {
+	warn := func() {
 		for _, warning := range view.Warnings(trace) {
 			a.log.Warnf(path, "%s", warning)
 		}
-	}()
+	}
+	// On a terminal the listing would push warnings off the screen, and into a pipe it may never end.
+	if isTerminal(a.stdout) {
+		defer warn()
+	} else {
+		warn()
+	}
 	v, err := view.New(trace, filter)
 	if err == nil {
 		err = read(v)

@@ -6,12 +6,14 @@
 // 1, and 0 stands for what is unknown.
 package file
 
-// The IDs are indexes into the slices of [Names].
-type (
-	ProcessID  uint32
-	FunctionID uint32
-	SiteID     uint32
-)
+// ProcessID is an index into the Processes of [Names].
+type ProcessID uint32
+
+// FunctionID is an index into the Functions of [Names].
+type FunctionID uint32
+
+// SiteID is an index into the Sites of [Names].
+type SiteID uint32
 
 // Process is one program image. An exec starts another, with the same PID.
 type Process struct {
