@@ -20,7 +20,7 @@ const (
 const recordsSize = 8 << 10
 
 // Writer writes a trace as a stream. It is for one goroutine. The first error
-// in writing is kept, and returned by Err and Close.
+// in writing is kept, and returned by Close.
 type Writer struct {
 	// Names holds what has been added so far.
 	Names Names
@@ -87,9 +87,6 @@ func (w *Writer) AddStack(s Stack) *StackWriter {
 
 // Size returns how many bytes have been written.
 func (w *Writer) Size() int64 { return w.size }
-
-// Err returns the first error in writing.
-func (w *Writer) Err() error { return w.err }
 
 // Close closes each stack at the time of its last event, and ends the trace.
 func (w *Writer) Close() error {
