@@ -81,13 +81,16 @@ func (c *Cursor) Pending() []Slot {
 func (c *Cursor) moveTo(id chunkID) {
 	f := c.folder
 	next, found := f.chunk(id)
-	if f.chunksLeft -= len(next.bytes) / chunkSize(0); !found || !f.live && f.chunksLeft < 0 {
+	if !found || f.visited[id] {
 		c.Damaged = true
 		return
 	}
+	if !f.live {
+		f.visited[id] = true
+	}
 	c.leave(id)
 	c.chunk, c.at, c.read = next, 0, 0
-	c.Clock = Clock{when: next.head.ticks << 8, ns: int64(next.head.ns - f.control.start), nsPerTick: next.head.nsPerTick}
+	c.Clock = Clock{when: next.head.ticks << 8, ns: f.Since(next.head.ns), rate: uint64(next.head.nsPerTick * (1 << 48))}
 }
 
 // leave takes the chunk off its list first, so that the folder stays whole if we are killed.
@@ -113,12 +116,11 @@ func (c *Cursor) leave(next chunkID) {
 func (c *Cursor) letGo() {
 	oldest := c.heldBack[0]
 	c.heldBack = c.heldBack[1:]
-	c.Late += uint64(max(CountFilled(oldest.slots)-oldest.read, 0))
+	c.Late += uint64(max(countFilled(oldest.slots)-oldest.read, 0))
 	c.folder.handBack(oldest.chunk)
 }
 
-// CountFilled counts the events in some slots.
-func CountFilled(slots []Slot) (filled int) {
+func countFilled(slots []Slot) (filled int) {
 	for i := range slots {
 		if slots[i].where.Load() != 0 {
 			filled++

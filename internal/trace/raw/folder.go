@@ -25,10 +25,10 @@ type store interface {
 
 // Folder is an open raw folder. What it returns is valid until Close.
 type Folder struct {
-	control    *control
-	stores     [storeCount + 1]store // the last is the control
-	live       bool                  // chunks go back to the program once they are read
-	chunksLeft int                   // that can be read from a stored folder, unless its lists loop
+	control *control
+	stores  [storeCount + 1]store // the last is the control
+	live    bool                  // chunks go back to the program once they are read
+	visited map[chunkID]bool      // in a stored folder, whose lists may be damaged into loops
 }
 
 // storedFile is a file that no longer changes.
@@ -46,7 +46,7 @@ func (f storedFile) close()              { f.Close() }
 
 // Open opens a folder to read it, and never changes it.
 func Open(path string) (_ *Folder, err error) {
-	f := &Folder{}
+	f := &Folder{visited: map[chunkID]bool{}}
 	defer func() {
 		if err != nil {
 			f.Close()
@@ -60,7 +60,6 @@ func Open(path string) (_ *Folder, err error) {
 			return nil, err
 		}
 		f.stores[i] = storedFile{mapped}
-		f.chunksLeft += len(mapped.Data) / chunkSize(0)
 	}
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		return nil, fmt.Errorf("%s: a raw trace can be read only on a little-endian machine", path)

@@ -2,6 +2,7 @@ package raw
 
 import (
 	"bytes"
+	"math/bits"
 	"strings"
 	"sync/atomic"
 )
@@ -44,7 +45,8 @@ type Process struct {
 	PID, Parent  uint32
 	PIDNamespace uint64 // its inode, or 0
 	Start        uint64 // on the monotonic clock, in nanoseconds
-	command      [488]byte
+	Image        uint32 // a random number, which an exec changes
+	command      [484]byte
 }
 
 // Command returns the start of the command line.
@@ -142,13 +144,12 @@ type chunkHead struct {
 
 // Clock turns the ticks of one chunk into nanoseconds since the recording began.
 type Clock struct {
-	when      uint64 // as in an event
-	ns        int64
-	nsPerTick float64
+	when, ns uint64 // when the chunk was begun: as an event has it, and in nanoseconds
+	rate     uint64 // nanoseconds in a tick << 48
 }
 
-// Time returns when an event happened.
+// Time returns when an event happened, or when its chunk was begun if that was later.
 func (c *Clock) Time(e Event) uint64 {
-	ticks := int64(e.when-c.when) >> 8
-	return uint64(max(c.ns+int64(float64(ticks)*c.nsPerTick), 0))
+	high, low := bits.Mul64(uint64(max(int64(e.when-c.when), 0)), c.rate)
+	return c.ns + (high<<8 | low>>56)
 }

@@ -82,7 +82,8 @@ func (p *packer) process(n uint32) *process {
 	added := &process{Process: record, last: p.folder.Since(record.Start)}
 	added.id = p.out.AddProcess(file.Process{PID: int(record.PID), Parent: int(record.Parent), Command: record.Command()})
 	key := processKey{record.PIDNamespace, record.PID}
-	if old := p.latest[key]; old != nil && !old.gone && old.Start < record.Start {
+	// One image has two records if its libraries hold two copies of the runtime.
+	if old := p.latest[key]; old != nil && old.Image != record.Image && old.Start < record.Start {
 		old.gone = true
 		// With another parent, it may well be a stranger that has got the same ID.
 		if old.replaced = old.Parent == record.Parent; old.replaced {
@@ -102,7 +103,9 @@ func (p *packer) discover() {
 	}
 	for _, t := range p.tracks {
 		if t.process == nil {
-			t.process = p.process(t.stream.Process.Load())
+			n := t.stream.Process.Load()
+			t.process = p.process(n)
+			p.losses.damaged = p.losses.damaged || n != 0 && t.process == nil
 		}
 	}
 }

@@ -80,7 +80,7 @@ func (p *packer) feed(t *track, slots []raw.Slot) (taken int) {
 	if t.cut = t.cut || p.overflowed != nil && p.overflowed(); t.cut {
 		return p.discard(slots)
 	}
-	thread, clock, last := t.thread, t.cursor.Clock, t.last
+	thread, clock, last := t.thread, &t.cursor.Clock, t.last
 	for ; taken < len(slots); taken++ {
 		e, filled := slots[taken].Event()
 		site := p.sites.known(e.Site())

@@ -117,7 +117,10 @@ UNTRACED static long allocate(const char *name, uint64_t start, uint64_t end)
 	long fd = open_file(name, O_APPEND);
 	if (fd < 0)
 		return fd;
-	long result = SYSTEM(fallocate, fd, 0, start, end - start);
+	long result;
+	do
+		result = SYSTEM(fallocate, fd, 0, start, end - start);
+	while (result == -EINTR);
 	if (result == -EOPNOTSUPP || result == -ENOSYS)
 		result = append_zeros(fd, end);
 	SYSTEM(close, fd);

@@ -2,6 +2,7 @@
  * so that the child's calls can be nested in those that were open there. */
 #include "runtime.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 
@@ -16,7 +17,7 @@ UNTRACED static void before_fork(void)
 	leave_guard(mask);
 	if (child) {
 		child->forked_from = self.writer.stream_id;
-		innards_append(MARK_FORK, (uint64_t)id << 3);
+		innards_append(MARK_FORK, (uint64_t)id << 3, 0);
 		self.child_stream = id;
 	}
 }
@@ -31,7 +32,7 @@ UNTRACED static void begin_child(uint32_t process)
 	self.child_stream = 0;
 }
 
-UNTRACED void innards_adopt_child(void)
+UNTRACED void innards_check_pid(void)
 {
 	uint32_t pid = SYSTEM(getpid);
 	if (tracer.gate->ours && tracer.pid == pid)
@@ -49,13 +50,34 @@ UNTRACED static void after_fork_in_child(void)
 {
 	uint64_t mask = enter_guard();
 	if (tracer.mode == RUNNING)
-		innards_adopt_child();
+		innards_check_pid();
 	else
 		unlock();
 	leave_guard(mask);
 }
 
+#ifdef __GLIBC__
+
+/* glibc's pthread_atfork is a stub that needs this symbol, and would keep the library from
+ * loading into a musl program. A static program lacks the symbol only if it never forks. */
+typedef void handler(void);
+__attribute__((weak)) int __register_atfork(handler *, handler *, handler *, void *library);
+#pragma weak dlsym
+
+UNTRACED void innards_follow_forks(void)
+{
+	int (*at_fork)(handler *, handler *, handler *);
+	if (__register_atfork)
+		__register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
+	else if (dlsym && (at_fork = dlsym(RTLD_DEFAULT, "pthread_atfork")))
+		at_fork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+#else
+
 UNTRACED void innards_follow_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
+
+#endif
 
 /* The child of vfork borrows its parent's thread-local variables, so the parent's writer is
  * put away meanwhile. Signals are blocked until each side has its own. */
@@ -78,10 +100,14 @@ __attribute__((used)) UNTRACED void innards_before_vfork(void)
 __attribute__((used)) UNTRACED int innards_after_vfork(long result)
 {
 	self.guarded = true;
-	if (result == 0 && lender.depth == 1 && LOAD(tracer.mode) == RUNNING)
+	bool running = LOAD(tracer.mode) == RUNNING;
+	if (result == 0 && lender.depth == 1 && running) {
 		begin_child(innards_add_process());
-	else if (result != 0 && --lender.depth == 0)
+	} else if (result != 0 && --lender.depth == 0) {
 		self.writer = lender.writer;
+		if (running)
+			innards_check_pid(); /* in case it was the child that began the recording */
+	}
 	self.child_stream = 0;
 	leave_guard(lender.mask);
 	if (result >= 0)

@@ -31,7 +31,8 @@ struct process {
 	uint32_t pid, parent;
 	uint64_t pid_namespace; /* its inode, or 0 */
 	uint64_t start_ns;
-	char command[488]; /* each word ends with a zero */
+	uint32_t image;    /* a random number, which an exec changes */
+	char command[484]; /* each word ends with a zero */
 };
 
 /* The events of one thread, as a list of chunks. */

@@ -24,7 +24,9 @@ INLINE void count_lost(void)
 	ADD(*(stream ? &stream->lost : &tracer.control->lost), 1);
 }
 
-UNTRACED void innards_append(uint64_t code, uint64_t sp)
+INLINE uint64_t read_ticks(void) { return tracer.has_counter ? read_counter() : innards_nanoseconds(); }
+
+UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
 {
 	struct event *slot;
 	while (!(slot = take_slot())) {
@@ -39,7 +41,7 @@ UNTRACED void innards_append(uint64_t code, uint64_t sp)
 			self.writer.stopped = true;
 		leave_guard(mask);
 	}
-	fill_slot(slot, tracer.has_counter ? read_counter() : innards_nanoseconds(), code, sp);
+	fill_slot(slot, ticks ? ticks : read_ticks(), code, sp);
 }
 
 UNTRACED static void set_paused(bool paused)
@@ -60,7 +62,7 @@ UNTRACED static void skip_event(uint32_t pause)
 		return;
 	self.writer.pause = pause;
 	if (self.writer.stream)
-		innards_append(MARK_GAP, 1 << 3);
+		innards_append(MARK_GAP, 1 << 3, 0);
 	else
 		self.writer.midway = true;
 }
@@ -84,13 +86,22 @@ UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t ho
 	return code;
 }
 
+UNTRACED static bool record_call(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
+{
+	/* An exit is timed first and an entry last, to keep the cost of a new site out of the call. */
+	uint64_t ticks = leaving ? read_ticks() : 0, code = code_of(function, caller, hook);
+	if (code)
+		innards_append(code | leaving, sp, ticks);
+	return code;
+}
+
 UNTRACED static bool is_running(void)
 {
 	if (LOAD(tracer.mode) == RUNNING && LOAD(tracer.gate->ours))
 		return true;
 	uint64_t mask = enter_guard();
 	if (LOAD(tracer.mode) == RUNNING)
-		innards_adopt_child();
+		innards_check_pid();
 	else
 		innards_start();
 	leave_guard(mask);
@@ -103,26 +114,26 @@ __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, 
 	if (self.guarded || !is_running())
 		return;
 	uint32_t pauses = LOAD(tracer.pauses);
-	uint64_t code;
 	if (function == INNARDS_TRACE_PAUSE || function == INNARDS_TRACE_RESUME)
 		set_paused(function == INNARDS_TRACE_PAUSE);
 	else if (pauses & 1)
 		skip_event(pauses);
-	else if (self.writer.stopped || !(code = code_of(function, caller, hook)))
+	else if (self.writer.stopped || !record_call(function, caller, hook, sp, leaving))
 		count_lost();
-	else
-		innards_append(code | leaving, sp);
 }
 
 INLINE void record(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
 {
 	struct site_table *table = LOAD(LOAD(tracer.gate)->sites);
 	if (!UNLIKELY(!table)) {
+		/* The entry is seldom in the nearest cache, and the counter takes as long to read as it does to come. */
+		__builtin_prefetch(&table->entries[hash_site(function, caller, hook) & table->mask]);
+		uint64_t ticks = read_counter();
 		bool found;
 		struct site_entry *entry = probe_site(table, function, caller, hook, &found);
 		struct event *slot;
 		if (!UNLIKELY(!found || !(slot = take_slot()))) {
-			fill_slot(slot, read_counter(), entry->code | leaving, sp);
+			fill_slot(slot, ticks, entry->code | leaving, sp);
 			return;
 		}
 	} else if (LOAD(tracer.mode) == OFF) {

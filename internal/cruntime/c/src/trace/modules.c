@@ -158,7 +158,7 @@ UNTRACED static void count_unloading(int change)
 	if (LOAD(tracer.mode) != RUNNING)
 		return;
 	uint64_t mask = enter_guard();
-	innards_adopt_child();
+	innards_check_pid();
 	if (change < 0)
 		innards_survey_modules();
 	lock();

@@ -44,6 +44,7 @@ UNTRACED uint32_t innards_add_process(void)
 		return 0;
 	process->pid = SYSTEM(getpid);
 	process->parent = SYSTEM(getppid);
+	process->image = tracer.image;
 	process->start_ns = innards_nanoseconds();
 	struct stat status = {0};
 	SYSTEM(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status);
@@ -58,6 +59,16 @@ UNTRACED void innards_update_gate(void)
 	STORE(tracer.gate->sites, open ? tracer.sites : NULL);
 }
 
+/* The kernel's random bytes also make the stack's canary, so they are folded until they tell nothing of it. */
+UNTRACED static uint32_t image_number(void)
+{
+	const uint8_t *random = (const uint8_t *)getauxval(AT_RANDOM);
+	uint32_t number = 0;
+	for (int i = 0; random && i < 16; i++)
+		number = number * 31 + random[i];
+	return number;
+}
+
 UNTRACED static void decide(void)
 {
 	if (tracer.mode != UNDECIDED || !environ)
@@ -66,6 +77,7 @@ UNTRACED static void decide(void)
 	if (wanted) {
 		int error = errno;
 		tracer.vdso = getauxval(AT_SYSINFO_EHDR);
+		tracer.image = image_number();
 		has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
 		innards_follow_forks();
 		errno = error;

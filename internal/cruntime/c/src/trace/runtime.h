@@ -39,7 +39,7 @@ struct tracer {
 	struct gate *gate;
 	struct site_table *sites;
 	struct control *control;
-	uint32_t process, pid;
+	uint32_t process, pid, image;
 	uint32_t pauses;    /* counts pauses and resumptions, so it is odd during a pause */
 	uint32_t unloading; /* threads that are inside dlclose */
 	uint64_t ring;      /* bytes that each thread keeps, or 0 for all */
@@ -79,7 +79,7 @@ extern struct tracer tracer __asm__("innards_tracer");
 extern THREAD_LOCAL struct thread self __asm__("innards_thread");
 
 /* hooks.c */
-void innards_append(uint64_t code, uint64_t sp);
+void innards_append(uint64_t code, uint64_t sp, uint64_t ticks); /* 0 ticks stand for now */
 
 /* process.c; all guarded */
 void innards_start(void);
@@ -89,7 +89,7 @@ void innards_watch_thread_exit(void);
 
 /* fork.c */
 void innards_follow_forks(void);
-void innards_adopt_child(void); /* guarded */
+void innards_check_pid(void); /* guarded; begins another process if this is not the one that was recording */
 
 /* folder.c; all guarded */
 bool innards_read_settings(void);
@@ -154,10 +154,15 @@ INLINE void unlock(void) { __atomic_clear(&tracer.locked, __ATOMIC_RELEASE); }
 
 INLINE bool has_slot(uint64_t cursor) { return (int16_t)cursor > 0; }
 
+INLINE uint64_t hash_site(uint64_t function, uint64_t caller, uint64_t hook)
+{
+	return (caller + (hook << 13) + (function << 27)) * 0x9e3779b97f4a7c15 >> 36;
+}
+
 /* Returns the entry of a site, or else the free one in which it belongs. */
 INLINE struct site_entry *probe_site(struct site_table *table, uint64_t function, uint64_t caller, uint64_t hook, bool *found)
 {
-	for (uint64_t i = (caller + (hook << 13) + (function << 27)) * 0x9e3779b97f4a7c15 >> 36;; i++) {
+	for (uint64_t i = hash_site(function, caller, hook);; i++) {
 		struct site_entry *entry = &table->entries[i & table->mask];
 		uint64_t holds = LOAD(entry->address[AT_FUNCTION]);
 		*found = false;
