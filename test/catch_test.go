@@ -36,6 +36,13 @@ func (s execinfoShell) catches(status int, command string, phrases ...string) st
 	return r.Stderr
 }
 
+func (s execinfoShell) writeScript(name, text string) {
+	s.t.Helper()
+	if err := os.WriteFile(s.Path(name), []byte(text), 0o777); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
 func TestCatchShowsSourceLines(t *testing.T) {
 	s := newCatchShell(t, "gcc")
 	want := []string{
@@ -48,6 +55,13 @@ func TestCatchShowsSourceLines(t *testing.T) {
 	s.catches(139, "./prog store", want...)
 	s.catches(139, "./prog thread", "probably a stack overflow", " times]\n", " worker at ")
 	s.catches(7, `sh -c './prog abort; exit 7'`, "*** SIGABRT", " victim at ")
+	s.writeScript("bare-script", `./prog "$1"; exit 6`)
+	s.catches(6, "./bare-script abort", "*** SIGABRT", " victim at ")
+
+	s.Do("gcc -g -pthread -I" + s.runtime + "/include -o prog crashes.c " + s.runtime + "/lib/libexecinfo.a")
+	if text := s.catches(139, "./prog store installed", " victim at "); strings.Count(text, "*** SIGSEGV") != 1 {
+		t.Errorf("a program with its own copy of the handler must report once:\n%s", text)
+	}
 }
 
 // The runtime was built for glibc, and serves all the same.
@@ -91,6 +105,11 @@ func TestCatchPassesStreamsAndSignals(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 
+	r = s.script(`LD_PRELOAD='libm.so.6 libdl.so.2' "$0" catch cat /proc/self/maps`)
+	if wantContains(t, r.Stdout, "/libm.so.6", "/libdl.so.2", "/libexecinfo.so"); r.Status != 0 || r.Stderr != "" {
+		t.Errorf("with libraries preloaded already: exit status %d\n%s", r.Status, r.Stderr)
+	}
+
 	command := exec.Command(innards, "catch", "--", "sh", "-c", "echo ready; exec sleep 60")
 	command.Env = append(os.Environ(), s.Env...)
 	output, _ := command.StdoutPipe()
@@ -107,12 +126,14 @@ func TestCatchPassesStreamsAndSignals(t *testing.T) {
 func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
 	s := newCatchShell(t, "gcc")
 	// Real builds are slow, so this compiler links by copying a library that was built before.
-	s.Write("cc", `case "$*" in
+	s.writeScript("cc", `#!/bin/sh
+		case "$*" in
 		--version) cat `+s.Path("version")+`;;
 		*-shared*) while [ "$1" != -o ]; do shift; done; cp `+s.runtime+`/lib/"${2##*/}" "$2";;
 		esac`)
 	s.Write("version", "1")
-	s.Env = []string{"INNARDS_RUNTIME=", "CC=sh " + s.Path("cc"), "XDG_CACHE_HOME=" + s.Path("my cache")}
+	// $CC is for what the command builds, and must not be taken for what is preloaded into it.
+	s.Env = []string{"INNARDS_RUNTIME=", "CC=musl-gcc", "PATH=" + s.Root + ":" + os.Getenv("PATH"), "XDG_CACHE_HOME=" + s.Path("my cache")}
 	r := s.script(`"$0" catch ./prog store & "$0" catch ./prog store; wait`)
 	if strings.Count(r.Stderr, " victim at ") != 2 {
 		t.Errorf("two runs that build at once:\n%s", r.Stderr)

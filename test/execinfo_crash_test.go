@@ -72,6 +72,23 @@ func TestExecinfoHandler(t *testing.T) {
 	})
 }
 
+func TestExecinfoWhenTheReportCannotBeWritten(t *testing.T) {
+	onCTargets(t, "gcc", func(s execinfoShell) {
+		s.link("crashes.c")
+		s.Env = []string{"INNARDS_CRASH=1"}
+		for what, script := range map[string]string{
+			"a pipe with no reader": "mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; (exec ./prog store 2>&4)",
+			"a file at its limit":   "(ulimit -f 0; exec ./prog store 2>log)",
+		} {
+			if r := s.script(script + "; exit $?"); r.Status != 139 {
+				s.t.Errorf("%s: exit status %d, want that of SIGSEGV", what, r.Status)
+			}
+		}
+		r := s.script(`sh -c 'echo old >crash.$$.0; INNARDS_CRASH_DIR=. exec ./prog store'; cat crash.*.0 crash.*.1`)
+		wantContains(s.t, r.Stdout, "old\n*** SIGSEGV")
+	})
+}
+
 func (s execinfoShell) badStoreLine() int {
 	before, _, _ := strings.Cut(string(s.Read("crashes.c")), "the bad store")
 	return strings.Count(before, "\n") + 1
@@ -113,9 +130,9 @@ func TestExecinfoVendored(t *testing.T) {
 	s.innards("runtime source -o vendor")
 	s.Write("main.c", `#include <execinfo.h>
 		int main(void) { void *frames[4]; backtrace_symbols_fd(frames, backtrace(frames, 4), 1); }`)
-	s.Run("sh", "-c", testkit.Tool(t, "gcc")+" -g -static -Ivendor/include -o prog main.c vendor/src/execinfo/*.c")
+	s.Run("sh", "-c", testkit.Tool(t, "gcc")+" -g -static -o prog main.c vendor/src/execinfo/*.c")
 	s.wantFunctions("unoptimized", s.passes(""), "main")
-	s.Run("sh", "-c", testkit.Tool(t, "clang")+" --target=aarch64-linux-gnu -Wall -Wextra -Werror -fsyntax-only -Ivendor/include vendor/src/execinfo/[br]*.c vendor/src/execinfo/*64.c")
+	s.Run("sh", "-c", testkit.Tool(t, "clang")+" --target=aarch64-linux-gnu -Wall -Wextra -Werror -fsyntax-only vendor/src/execinfo/[br]*.c vendor/src/execinfo/*64.c")
 }
 
 func TestRuntimeCommandErrors(t *testing.T) {

@@ -17,7 +17,7 @@ func (l Library) Shared() (string, error) {
 	if folder := os.Getenv("INNARDS_RUNTIME"); folder != "" {
 		return l.prebuilt(folder)
 	}
-	cc, err := findCompiler("")
+	cc, err := findHostCompiler()
 	if err != nil {
 		return "", fmt.Errorf("%w (install one, or set INNARDS_RUNTIME to a folder that `innards runtime build` wrote)", err)
 	}

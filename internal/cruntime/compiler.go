@@ -16,16 +16,29 @@ var errNoCompiler = errors.New("no C compiler")
 // compiler is a command line: an absolute path, and the flags that came with it.
 type compiler []string
 
-// findCompiler takes the command given, or else $CC, or else the first usual one on the PATH.
+// findCompiler takes the command given, or else $CC, or else the system's compiler.
 func findCompiler(command string) (compiler, error) {
 	words := strings.Fields(cmp.Or(command, os.Getenv("CC")))
-	if len(words) > 0 {
-		path, err := findProgram(words[0])
-		if err != nil {
-			return nil, fmt.Errorf("%w: %s was not found", errNoCompiler, words[0])
-		}
-		return append(compiler{path}, words[1:]...), nil
+	if len(words) == 0 {
+		return systemCompiler()
 	}
+	path, err := findProgram(words[0])
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s was not found", errNoCompiler, words[0])
+	}
+	return append(compiler{path}, words[1:]...), nil
+}
+
+// findHostCompiler takes $CC only as a last resort. It often builds for another C library or
+// machine, and preloading such a library keeps this machine's programs from starting.
+func findHostCompiler() (compiler, error) {
+	if cc, err := systemCompiler(); err == nil {
+		return cc, nil
+	}
+	return findCompiler("")
+}
+
+func systemCompiler() (compiler, error) {
 	for _, name := range []string{"cc", "gcc", "clang"} {
 		if path, err := findProgram(name); err == nil {
 			return compiler{path}, nil

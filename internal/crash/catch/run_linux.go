@@ -20,6 +20,8 @@ const (
 	exitSignalled = 128
 )
 
+const shell = "/bin/sh"
+
 // pollInterval is how soon the crash of one of the command's children is shown.
 const pollInterval = 200 * time.Millisecond
 
@@ -34,17 +36,18 @@ func Run(args []string, o Options) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	command := &exec.Cmd{Path: path, Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	obstacle := obstacleIn(path)
 	if obstacle != "" {
 		o.Log.Warnf(args[0], "%s", obstacle)
 	}
-	if command.Env, err = environment(folder); err != nil {
+	env, err := environment(folder)
+	if err != nil {
 		return 0, err
 	}
 	signals := listenForSignals()
 	defer signal.Stop(signals)
-	if err := command.Start(); err != nil {
+	command, err := start(path, args, env)
+	if err != nil {
 		return notStarted(args[0], err, o), nil
 	}
 	reports := inbox{folder: folder, Options: o}
@@ -60,6 +63,21 @@ func Run(args []string, o Options) (int, error) {
 			unix.SignalName(ending.Signal()))
 	}
 	return exitSignalled + int(ending.Signal()), nil
+}
+
+// start gives a script that has no #! line to the shell, as execvp does.
+func start(path string, args, env []string) (*exec.Cmd, error) {
+	command := &exec.Cmd{Path: path, Args: args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	err := command.Start()
+	if errors.Is(err, unix.ENOEXEC) && path != shell && isText(path) {
+		return start(shell, append([]string{shell, path}, args[1:]...), env)
+	}
+	return command, err
+}
+
+func isText(path string) bool {
+	data, err := os.ReadFile(path)
+	return err == nil && !slices.Contains(data, 0)
 }
 
 func notStarted(name string, err error, o Options) int {

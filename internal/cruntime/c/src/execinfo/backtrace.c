@@ -1,9 +1,8 @@
 #include "unwind.h"
 
+#include "../../include/execinfo.h"
 #include "cache.h"
 #include "memory.h"
-
-#include <execinfo.h>
 
 /* Steps for as long as the rules are simple and cached and the stack is inside the window, with
  * the registers in locals. It does what unwind_step would; `make bench BENCH=backtrace` times it. */

@@ -1,12 +1,12 @@
 /* Catching fatal signals, and letting them go on as if we had not. */
 #include "crash.h"
 
+#include "../../include/innards.h"
 #include "memory.h"
 #include "system.h"
 #include "text.h"
 
 #include <fcntl.h>
-#include <innards.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -46,29 +46,53 @@ static bool wait_for_turn(void)
     return false;
 }
 
-/* Returns a new file in the report folder, or a negative number. */
-static int open_report(void)
+static int create_report(unsigned number)
 {
     static char path[sizeof report_folder + 64];
-    static unsigned reports;
-    if (report_folder[0] == '\0')
-        return -1;
     struct text text = {.buffer = path, .capacity = sizeof path};
     text_string(&text, report_folder);
     text_string(&text, "/crash.");
     text_number(&text, (uint64_t)SYSTEM_CALL(SYS_getpid, 0), 10);
     text_char(&text, '.');
-    text_number(&text, reports++, 10);
+    text_number(&text, number, 10);
     text_char(&text, '\0');
     return (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
-static void report(const struct fatal_signal *fatal, const siginfo_t *info, const void *context)
+/* Returns a new file in the report folder, or a negative number. A name may be taken already:
+ * in a container, every run has the same process ID. */
+static int open_report(void)
 {
+    static unsigned reports;
+    int file = report_folder[0] == '\0' ? -ENOENT : -EEXIST;
+    while (file == -EEXIST)
+        file = create_report(reports++);
+    return file;
+}
+
+/* A write that fails can raise a signal, which would end the process before the fatal one does.
+ * `pending` has those that were there before we wrote, in the kernel's form. */
+static void drop_write_signals(uint64_t pending)
+{
+    const struct timespec no_wait = {0};
+    uint64_t ours = (1u << (SIGPIPE - 1) | 1u << (SIGXFSZ - 1)) & ~pending;
+    SYSTEM_CALL(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours);
+}
+
+static void report(const struct fatal_signal *fatal, const siginfo_t *info, ucontext_t *context)
+{
+    /* A program can have this library both linked in and preloaded, and one handler calls the other.
+     * The kernel clears uc_link for each signal and never reads it, so it can say "reported". */
+    if (context->uc_link == context)
+        return;
+    context->uc_link = context;
+    uint64_t pending = 0;
+    SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
     int file = open_report();
     report_write(file < 0 ? STDERR_FILENO : file, fatal->name, info, context);
     if (file >= 0)
         SYSTEM_CALL(SYS_close, file);
+    drop_write_signals(pending);
 }
 
 static void restore_default(int number)

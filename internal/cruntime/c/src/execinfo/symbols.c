@@ -7,11 +7,11 @@
  *   none, and no bias  ./app() [0x…]                ./app[0x…]
  *   null               [(nil)]                      [0x0]
  */
+#include "../../include/execinfo.h"
 #include "dynsym.h"
 #include "text.h"
 
 #include <errno.h>
-#include <execinfo.h>
 #include <stdlib.h>
 
 static void add_number(struct text *text, uintptr_t value, const char *zero_in_memory)

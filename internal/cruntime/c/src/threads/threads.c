@@ -4,9 +4,10 @@
 #define _GNU_SOURCE
 #endif
 
+#include "../../include/innards.h"
+
 #include <dlfcn.h>
 #include <errno.h>
-#include <innards.h>
 #include <pthread.h>
 #include <stdlib.h>
 
