@@ -73,7 +73,7 @@ func Open(path string, o Options) (*Map, error) {
 func New(f *elffile.File, o Options) *Map {
 	m := &Map{File: f, log: o.Log, release: func() {}}
 	m.symbols.owner, m.gsym = m, sync.OnceValue(m.embeddedGSYM)
-	debug, err := debugfile.Open(f, o.DebugDirs)
+	debug, err := debugfile.OpenWithLines(f, o.DebugDirs)
 	switch {
 	case err == nil:
 		m.dwarf, m.release = newDWARFSource(m, debug), debug.Close

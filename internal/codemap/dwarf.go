@@ -17,7 +17,6 @@ type dwarfSource struct {
 	owner *Map
 	debug *debugfile.Debug
 	code  spans // the sections of instructions
-	lines func() ([]byte, error)
 	units []lazyUnit
 
 	// Units are found through .debug_aranges. Those that it leaves out, which
@@ -41,7 +40,6 @@ func newDWARFSource(m *Map, debug *debugfile.Debug) *dwarfSource {
 		}
 	}
 	d.code.sort()
-	d.lines = sync.OnceValues(func() ([]byte, error) { return debug.File.DebugSection(".debug_line") })
 	d.listed, d.unlisted = sync.OnceValue(d.readListed), sync.OnceValue(d.readUnlisted)
 	d.decoders.New = func() any { return newDecoder(d) }
 	return d

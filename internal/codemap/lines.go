@@ -8,7 +8,7 @@ import (
 )
 
 func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir string) error {
-	section, err := d.lines()
+	section, err := d.debug.Lines()
 	if err != nil {
 		return err
 	}

@@ -12,12 +12,16 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/parallel"
 )
 
 // Debug is the DWARF of one file. Its methods other than Close may be called concurrently.
 type Debug struct {
 	File *elffile.File // that holds Data: the one given to Open, or its separate debug file
 	Data *dwarf.Data   // with the supplement's units; see Split for what skeletons stand for
+
+	// Lines returns .debug_line, which is inflated once.
+	Lines func() ([]byte, error)
 
 	program *elffile.File
 	places  *places
@@ -33,16 +37,30 @@ type Debug struct {
 // fails with dwarf.ErrNoDebugInfo. The result must be closed before f is.
 func Open(f *elffile.File, dirs []string) (*Debug, error) { return open(f, dirs, os.Getenv) }
 
+// OpenWithLines is Open for a caller that will need Lines, which is inflated meanwhile.
+func OpenWithLines(f *elffile.File, dirs []string) (*Debug, error) {
+	return openWith(f, dirs, os.Getenv, (*Debug).readUnitsAndLines)
+}
+
 func open(f *elffile.File, dirs []string, getenv func(string) string) (*Debug, error) {
+	return openWith(f, dirs, getenv, (*Debug).readUnits)
+}
+
+func openWith(f *elffile.File, dirs []string, getenv func(string) string, read func(*Debug) error) (*Debug, error) {
 	d := &Debug{File: f, program: f, places: newPlaces(f.Name, dirs, newDebuginfod(getenv))}
-	if err := d.load(); err != nil {
+	d.Lines = sync.OnceValues(func() ([]byte, error) { return d.File.DebugSection(".debug_line") })
+	err := d.findFile()
+	if err == nil {
+		err = read(d)
+	}
+	if err != nil {
 		d.Close()
 		return nil, err
 	}
 	return d, nil
 }
 
-func (d *Debug) load() error {
+func (d *Debug) findFile() error {
 	if !dwarf.Present(d.program) {
 		separate, err := findSeparate(d.program, d.places)
 		if err != nil {
@@ -51,7 +69,17 @@ func (d *Debug) load() error {
 		separate.PlaceLike(d.program)
 		d.File, d.opened = separate, append(d.opened, separate)
 	}
-	return d.readUnits()
+	return nil
+}
+
+func (d *Debug) readUnitsAndLines() error {
+	return parallel.EachIfLarge(len(d.File.Data), 2, func(job int) error {
+		if job == 0 {
+			return d.readUnits()
+		}
+		_, _ = d.Lines() // it keeps its error for whoever needs the lines
+		return nil
+	})
 }
 
 func (d *Debug) readUnits() error {
