@@ -90,6 +90,19 @@ func TestBacktraceOfCompressedAndTruncatedCores(t *testing.T) {
 	s.says(1, "backtrace bomb.zst", "would decompress to more than")
 }
 
+func TestTruncatedGcoreStillHasVariables(t *testing.T) {
+	withEach(t, []string{"gcc -g", "gcc -g -static"}, func(s shell, cc string) {
+		s.buildCrasher(cc, "coroutine.c")
+		s.gdbCore("")
+		core := s.Read("core")
+		s.Write("cut", string(core[:len(core)*3/4]))
+		wantContains(s.t, s.try("backtrace cut").Stderr, "threads, libraries and memory may be missing", "innards print can still")
+		if r := s.try("print cut -e app switches"); r.Stdout != "switches = 1\n" {
+			s.t.Errorf("print gives %q\n%s", r.Stdout, r.Stderr)
+		}
+	})
+}
+
 func TestBacktraceRefusals(t *testing.T) {
 	s := newShell(t)
 	s.Write("text", "not a core")

@@ -63,7 +63,7 @@ func TestBacktraceOfLiveProcess(t *testing.T) {
 				s.t.Fatalf("%d threads, the first in %s", len(threads), threads[0].calls())
 			}
 			for _, thread := range threads[1:] {
-				if thread.calls("rest", "descend", "worker") != "rest "+strings.Repeat("descend ", 21)+"worker" {
+				if thread.calls("rest", "descend", "worker") != "rest "+strings.Repeat("descend ", 21)+"worker" || thread.Stopped != "" {
 					s.t.Fatalf("a worker is in %s (%s)", thread.calls(), thread.Stopped)
 				}
 			}

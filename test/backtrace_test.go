@@ -205,6 +205,15 @@ func TestBacktraceAfterEmbedAndStrip(t *testing.T) {
 	}
 }
 
+func TestBacktraceOfCoroutineEndsAtItsStart(t *testing.T) {
+	s := newShell(t)
+	s.buildCrasher("gcc -O2 -g -static", "coroutine.c")
+	s.kernelCore("", 8192)
+	if got := s.stacks("core")[0]; !strings.HasPrefix(got.calls(), "coroutine __start") || len(got.Frames) != 2 || got.Stopped != "" {
+		t.Errorf("a coroutine is in %s (%s)", got.calls(), got.Stopped)
+	}
+}
+
 func TestBacktraceOfUnusualStacks(t *testing.T) {
 	s := newShell(t)
 	s.buildCrasher("gcc -O2 -g", "crash.c")

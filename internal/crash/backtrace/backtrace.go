@@ -3,6 +3,7 @@ package backtrace
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 
 	"github.com/innards-dev/innards/internal/crash/target"
@@ -28,6 +29,9 @@ func Write(out io.Writer, o Options) error {
 		return err
 	}
 	defer t.Close()
+	if len(t.Threads) == 0 {
+		return fmt.Errorf("%s: the list of threads was in the part that is lost (innards print can still read variables, with -e)", t.Name)
+	}
 	r := report{target: t, stacks: make([]unwind.Stack, len(t.Threads))}
 	unwinder := unwind.New(t, o.Log)
 	for i := range t.Threads {

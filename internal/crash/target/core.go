@@ -65,12 +65,16 @@ func (t *Target) parseCore(file *mapfile.File) error {
 	}
 	slices.SortStableFunc(c.loads, func(a, b segment) int { return cmp.Compare(a.address, b.address) })
 	if s := l.first(elf.PT_NOTE); s != nil {
+		t.notesCut = uint64(len(c.contents(s))) < s.fileSize
 		for n := range notes(c.contents(s), 4) {
 			t.readNote(n)
 		}
 	}
+	if t.Truncated && t.auxv == nil {
+		t.auxv = t.recoverAuxv(c)
+	}
 	switch {
-	case len(t.Threads) > 0:
+	case len(t.Threads) > 0, t.Truncated && t.auxv != nil:
 		return nil
 	case t.Truncated:
 		return fmt.Errorf("%s: the core is truncated, at %d of %d bytes, and its list of threads is lost", t.Name, len(file.Data), l.fileSize())

@@ -18,7 +18,8 @@ func (t *Target) addLinkedModules() {
 		return
 	}
 	seen := map[uint64]bool{0: true}
-	for link := t.firstLink(); !seen[link] && len(seen) < mostLinked; {
+	link, _ := t.ReadWord(t.loaderState(t.Program) + 8)
+	for !seen[link] && len(seen) < mostLinked {
 		seen[link] = true
 		var entry struct{ Bias, Name, Dynamic, Next uint64 }
 		var data [32]byte
@@ -31,6 +32,18 @@ func (t *Target) addLinkedModules() {
 		}
 		link = entry.Next
 	}
+}
+
+// recoverAuxv stands in for the notes that gcore writes last, and so loses first. Among
+// the ELF headers in memory, the program's is at its fixed address or has the loader's list.
+func (t *Target) recoverAuxv(c *core) map[uint64]uint64 {
+	for _, s := range c.loads {
+		var m Module
+		if t.readHead(&m, s.address) && (m.layout.kind == elf.ET_EXEC && m.Bias == 0 || t.loaderState(&m) != 0) {
+			return map[uint64]uint64{auxProgramHeaders: s.address + m.layout.tableOffset, auxEntry: m.Bias + m.layout.entry}
+		}
+	}
+	return nil
 }
 
 func (t *Target) addProgram() bool {
@@ -57,18 +70,17 @@ func (t *Target) addProgram() bool {
 	return true
 }
 
-// firstLink returns the address of the first link_map, or 0.
-func (t *Target) firstLink() uint64 {
-	dynamic := t.Program.layout.first(elf.PT_DYNAMIC)
+// loaderState returns the address of r_debug, which the loader leaves in the program alone, or 0.
+func (t *Target) loaderState(m *Module) uint64 {
+	dynamic := m.layout.first(elf.PT_DYNAMIC)
 	if dynamic == nil {
 		return 0
 	}
 	for i := range min(dynamic.memorySize/16, mostDynamic) {
-		at := t.Program.Bias + dynamic.address + 16*i
+		at := m.Bias + dynamic.address + 16*i
 		if tag, _ := t.ReadWord(at); elf.DynTag(tag) == elf.DT_DEBUG {
-			debug, _ := t.ReadWord(at + 8)
-			link, _ := t.ReadWord(debug + 8)
-			return link
+			state, _ := t.ReadWord(at + 8)
+			return state
 		}
 	}
 	return 0

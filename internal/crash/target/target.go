@@ -33,13 +33,14 @@ type Target struct {
 	Machine elf.Machine
 	PID     int
 	Command string
-	Threads []Thread  // the one that got the Signal first
+	Threads []Thread  // the one that got the Signal first; a truncated core may have lost them all
 	Modules []*Module // by address
 	Program *Module   // nil if it cannot be told
 	Signal  Signal
 	// Truncated says that the core ends before all the memory that it lists.
 	Truncated bool
 
+	notesCut bool // so the lists of threads and files are incomplete
 	source   source
 	mappings []mapping // of files, by address
 	auxv     map[uint64]uint64
@@ -91,7 +92,11 @@ func Open(o Options) (*Target, error) {
 		return nil, err
 	}
 	if t.Truncated {
-		o.Log.Warnf(t.Name, "the core is truncated, so some memory is missing (check ulimit -c and the free space where it was written)")
+		missing := "some memory is"
+		if t.notesCut {
+			missing = "threads, libraries and memory may be"
+		}
+		o.Log.Warnf(t.Name, "the core is truncated, so %s missing (check ulimit -c and the free space where it was written)", missing)
 	}
 	t.findModules()
 	return t, nil

@@ -23,7 +23,7 @@ type reach struct {
 
 // infer finds the caller of a frame that has no call frame information.
 func (u *Unwinder) infer(here *state) (state, error) {
-	if !here.Interrupted && u.isOutermost(here.Address()) {
+	if !here.Interrupted && u.isOutermost(here.Frame) {
 		return state{}, errOutermost
 	}
 	for _, entry := range u.program.entriesFor(here.Address()) {
@@ -36,11 +36,14 @@ func (u *Unwinder) infer(here *state) (state, error) {
 	return u.scan(here)
 }
 
-// isOutermost knows the code that a process starts in, which may have no size, and that of musl's threads.
-func (u *Unwinder) isOutermost(address uint64) bool {
+// isOutermost knows the code that a process or a musl thread starts in, which may have neither size nor name.
+func (u *Unwinder) isOutermost(f Frame) bool {
 	const longestStart = 64
-	s, named := u.program.symbolAt(address)
-	return s.Name == "_start" || s.Name == "__clone" || !named && address-u.target.Entry() < longestStart
+	if start := u.machine.threadStart; u.hasCodeAt(f.PC-uint64(len(start)), start) {
+		return true
+	}
+	s, named := u.program.symbolAt(f.Address())
+	return s.Name == "_start" || s.Name == "__clone" || !named && f.Address()-u.target.Entry() < longestStart
 }
 
 // reach walks from an entry, and on through its tail calls, which leave the CFA as it is.

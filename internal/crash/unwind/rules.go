@@ -78,9 +78,21 @@ func (u *Unwinder) evaluator(here *state) *evaluator {
 }
 
 // isTrampoline goes by the code, since musl and AArch64 kernels describe theirs badly or not at all.
-func (u *Unwinder) isTrampoline(pc uint64) bool {
-	code := make([]byte, len(u.machine.sigreturn))
-	return u.target.ReadMemory(code, pc) == nil && string(code) == u.machine.sigreturn
+func (u *Unwinder) isTrampoline(pc uint64) bool { return u.hasCodeAt(pc, u.machine.sigreturn) }
+
+// endsContext knows the return address that glibc's makecontext plants under a coroutine on x86-64.
+func (u *Unwinder) endsContext(pc uint64) bool {
+	const start = "\x48\x89\xdc\x48\x8b\x3c\x24" // mov %rbx, %rsp; mov (%rsp), %rdi
+	if u.machine.Link != insn.None || !u.hasCodeAt(pc, start) {
+		return false
+	}
+	_, followsCall := u.callBefore(pc)
+	return !followsCall
+}
+
+func (u *Unwinder) hasCodeAt(address uint64, want string) bool {
+	code := make([]byte, len(want))
+	return u.target.ReadMemory(code, address) == nil && string(code) == want
 }
 
 // leaveSignalFrame returns the frame that a signal interrupted.

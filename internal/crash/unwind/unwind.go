@@ -74,6 +74,7 @@ type Unwinder struct {
 // site is what the code says about the frames at one place.
 type site struct {
 	isTrampoline bool
+	endsContext  bool
 	fde          *cfi.FDE // nil if there is no call frame information
 	row          cfi.Row
 }
@@ -146,6 +147,10 @@ func (u *Unwinder) step(here *state) (state, error) {
 	if here.Trampoline = s.isTrampoline; here.Trampoline {
 		return u.leaveSignalFrame(here)
 	}
+	if s.endsContext {
+		here.Interrupted = true // no call came before it, so PC-1 is in another function
+		return state{}, errOutermost
+	}
 	if here.Interrupted && !u.target.IsCode(here.PC) {
 		return u.leaveBadJump(here)
 	}
@@ -164,7 +169,7 @@ func (u *Unwinder) siteOf(f Frame) *site {
 	if s != nil {
 		return s
 	}
-	s = &site{isTrampoline: u.isTrampoline(f.PC)}
+	s = &site{isTrampoline: u.isTrampoline(f.PC), endsContext: u.endsContext(f.PC)}
 	u.sites[f] = s
 	m := u.target.ModuleAt(f.Address())
 	if m == nil {
