@@ -227,18 +227,28 @@ func TestExecinfoAtEveryInstruction(t *testing.T) {
 	})
 }
 
-func (s execinfoShell) buildPlugins(flags string) {
-	s.compile("-O2 -fPIC -shared -DFRAME_SIZE=16 -o small.so plugin.c " + flags)
-	s.compile("-O2 -fPIC -shared -DFRAME_SIZE=96 -o large.so plugin.c " + flags)
+func (s execinfoShell) compilePlugins() {
+	s.compile("-O2 -fPIC -c -DFRAME_SIZE=16 -o small.o plugin.c")
+	s.compile("-O2 -fPIC -c -DFRAME_SIZE=96 -o large.o plugin.c")
+}
+
+func (s execinfoShell) linkPlugins(flags string) {
+	s.compile("-shared -o small.so small.o " + flags)
+	s.compile("-shared -o large.so large.o " + flags)
 }
 
 func TestExecinfoAfterDlclose(t *testing.T) {
 	onCTargets(t, "gcc musl aarch64 clang-ubsan", func(s execinfoShell) {
-		for _, libraries := range []string{"-Wl,--build-id", "-Wl,--build-id=none", "-Wl,--no-eh-frame-hdr"} {
-			s.buildPlugins(libraries)
-			// The second hides _dl_find_object, as if glibc were older than 2.35.
-			for _, flags := range []string{"", " -Wl,--wrap=_dl_find_object " + s.runtime + "/lib/libexecinfo.a"} {
-				s.link("-O2 reload.c" + flags)
+		s.link("-O2 reload.c")
+		s.Do("mv prog new-loader")
+		// This hides _dl_find_object, as if glibc were older than 2.35.
+		s.link("-O2 reload.c -Wl,--wrap=_dl_find_object " + s.runtime + "/lib/libexecinfo.a")
+		s.Do("mv prog old-loader")
+		s.compilePlugins()
+		for _, flags := range []string{"-Wl,--build-id", "-Wl,--build-id=none", "-Wl,--no-eh-frame-hdr"} {
+			s.linkPlugins(flags)
+			for _, program := range []string{"new-loader", "old-loader"} {
+				s.Do("ln -f " + program + " prog")
 				if got := s.passes(""); s.name == "gcc" && got != "same address\n" {
 					s.t.Errorf("the libraries did not share an address, so nothing was shown: %s", got)
 				}
@@ -249,7 +259,8 @@ func TestExecinfoAfterDlclose(t *testing.T) {
 
 func TestExecinfoUnderAProfiler(t *testing.T) {
 	onCTargets(t, "gcc musl aarch64 clang-ubsan", func(s execinfoShell) {
-		s.buildPlugins("")
+		s.compilePlugins()
+		s.linkPlugins("")
 		s.link("-O2 stress.c")
 		s.passes("100")
 	})
