@@ -137,10 +137,12 @@ func (c *Cursor) Skip() { c.at++ }
 
 // Backlog counts the chunks after this one, up to a limit. If there is any, all the slots of this one are taken.
 func (c *Cursor) Backlog(most int) (count int) {
-	for at, found := c.chunk, true; count < most; count++ {
-		if at, found = c.folder.chunk(chunkID(at.head.next.Load())); !found {
+	for head := c.chunk.head; count < most; count++ {
+		next, found := c.folder.chunk(chunkID(head.next.Load()))
+		if !found {
 			break
 		}
+		head = next.head
 	}
 	return count
 }

@@ -73,9 +73,10 @@ UNTRACED static uint64_t add_site(const struct site *site)
 /* Returns whether each address is in a known module. */
 UNTRACED static bool place(struct site *site)
 {
-	bool placed = true;
-	for (int i = 0; i < SITE_ADDRESSES; i++)
-		placed &= innards_module_at(site->address[i], &site->module[i]);
+	/* Not a loop: gcc 12 at -O1 takes that for free of effects, and drops a call whose result is unused. */
+	bool placed = innards_module_at(site->address[AT_FUNCTION], &site->module[AT_FUNCTION]);
+	placed &= innards_module_at(site->address[AT_CALLER], &site->module[AT_CALLER]);
+	placed &= innards_module_at(site->address[AT_HOOK], &site->module[AT_HOOK]);
 	return placed;
 }
 
