@@ -74,7 +74,7 @@ func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
 		return verdict{}
 	}
 	q := query{at: s.caller, sp: cfa, exact: s.hook.exact && s.caller.exact}
-	if host := q.at.host; host != nil && (host.isEntered || host.isFragment && q.at.module.instrumented) {
+	if host := q.at.host; host != nil && (host.isEntered || host.isFragment && q.at.module.code != nil) {
 		if on, index := t.find(&q); on != nil {
 			t.resume(on, index, time)
 			isSure := on.isSureOf(&q)
@@ -167,10 +167,8 @@ func (t *Thread) interrupt(cfa, time uint64) verdict {
 	case on.holds(cfa) && !on.mayBeInArray(cfa) && on.top().mayBeOver():
 		t.resume(on, index, time)
 	default:
-		isInferred := on.top().key&guarded != 0 || len(t.coroutines) > 0
 		t.startHandler(cfa)
-		t.current.calls[0].key &^= guarded
-		return verdict{isIndirect: true, isInferred: isInferred}
+		return verdict{isIndirect: true, isInferred: len(t.coroutines) > 0}
 	}
 	return verdict{isIndirect: true}
 }

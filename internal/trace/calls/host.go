@@ -49,7 +49,7 @@ func (m *Module) hostAt(address uint64) *host {
 // partAt returns the code around an address, as a symbol or else an FDE bounds it.
 func (m *Module) partAt(address uint64) (_ frame.Part, name string) {
 	var start, size uint64
-	if s, ok := m.code.SymbolAt(address); ok && s.Size > 0 {
+	if s, ok := m.symbolAt(address); ok && s.Size > 0 {
 		start, size, name = s.Address, s.Size, s.Name
 	} else if fde := m.frames.Find(address); fde != nil {
 		start, size = fde.Start, fde.End-fde.Start
@@ -63,6 +63,9 @@ func (m *Module) partAt(address uint64) (_ frame.Part, name string) {
 
 // withOtherHalf returns a function's body and then its cold part, given either.
 func (m *Module) withOtherHalf(part frame.Part, name string) []frame.Part {
+	if name == "" {
+		return []frame.Part{part}
+	}
 	other, _, isCold := strings.Cut(name, ".cold")
 	if !isCold {
 		other += ".cold"
@@ -93,7 +96,7 @@ func (h *host) survey(part *frame.Part) {
 	for _, p := range pads {
 		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: p.Start, End: p.End}, Landing: p.Pad})
 	}
-	h.catches = h.catches || m.anonymous || !m.onlyGCC && (len(pads) > 0 || err != nil)
+	h.catches = h.catches || m.isAnonymous() || !m.onlyGCC && (len(pads) > 0 || err != nil)
 	named := map[uint64]bool{0: true}
 	for b := range m.machine.branches(part.Code, part.Start) {
 		if !b.isCall {

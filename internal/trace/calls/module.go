@@ -2,6 +2,7 @@ package calls
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"strings"
 
@@ -19,17 +20,17 @@ type Module struct {
 	points map[uint64]*point
 	hosts  map[uint64]*host // by the start of each part
 
-	// The rest is read when an address in the module is first asked about.
-	code    *codemap.Map
-	machine *machine // nil if its code cannot be read
-	frames  *cfi.Table
-	walker  *frame.Walker
-	imports map[uint64]string // by the address of the slot that the loader fills
+	// code is nil for a library that only calls back, such as libc, whose debug data is not worth reading.
+	code *codemap.Map
 
-	instrumented bool
-	catches      bool // it imports a function that a jump or an exception comes back to
-	anonymous    bool // static and stripped, so nothing tells which of its functions is setjmp
-	onlyGCC      bool // so an exception runs every exit hook
+	// The rest is read when an address in the module is first asked about.
+	isLoaded bool
+	machine  *machine // nil if its code cannot be read
+	frames   *cfi.Table
+	walker   *frame.Walker
+	imports  map[uint64]string // by the address of the slot that the loader fills
+	catches  bool              // it imports a function that a jump or an exception comes back to
+	onlyGCC  bool              // so an exception runs every exit hook
 }
 
 // Module adds a program or a library, and takes over its file. That is nil if it is gone or has been
@@ -46,11 +47,20 @@ func (b *Builder) moduleOf(p Place) *Module {
 	if m == nil {
 		return b.nowhere
 	}
-	if m.file != nil && m.code == nil {
-		m.code = codemap.New(m.file, b.options.Debug)
+	if m.file != nil && !m.isLoaded {
+		m.isLoaded = true
 		if m.machine = machineFor(m.file); m.machine != nil {
 			m.load(b.options.Debug.Log)
 		}
+	}
+	return m
+}
+
+// tracedModuleOf is moduleOf for a place in instrumented code.
+func (b *Builder) tracedModuleOf(p Place) *Module {
+	m := b.moduleOf(p)
+	if m.file != nil && m.code == nil {
+		m.code = codemap.New(m.file, b.options.Debug)
 	}
 	return m
 }
@@ -69,7 +79,6 @@ func (m *Module) load(log status.Log) {
 			}
 		}
 	}
-	m.anonymous = len(m.imports) == 0 && len(m.code.AllSymbols()) == 0
 	if s := m.file.Section(".comment"); s != nil {
 		makers := m.file.Raw(s)
 		m.onlyGCC = bytes.Contains(makers, []byte("GCC")) && !bytes.Contains(makers, []byte("clang"))
@@ -116,16 +125,43 @@ func (m *Module) bytesAt(address uint64) []byte {
 
 // nameOf names the function that starts at an address, or that a slot or a PLT entry there leads to.
 func (m *Module) nameOf(address uint64) string {
-	if name, ok := m.imports[address]; ok || m.code == nil {
+	if name, ok := m.imports[address]; ok {
 		return name
 	}
-	if s, ok := m.code.SymbolAt(address); ok && s.Address == address {
+	if s, ok := m.symbolAt(address); ok && s.Address == address {
 		return s.Name
 	}
 	if m.machine == nil {
 		return ""
 	}
 	return m.imports[m.machine.slotOfStub(m.bytesAt(address), address)]
+}
+
+func (m *Module) symbolAt(address uint64) (codemap.Symbol, bool) {
+	if m.code == nil {
+		return codemap.Symbol{}, false
+	}
+	return m.code.SymbolAt(address)
+}
+
+// plainNameAt names the function around an address from the file's own symbols.
+func (m *Module) plainNameAt(address uint64) string {
+	section := cmp.Or(m.file.SectionOfType(elf.SHT_SYMTAB), m.file.SectionOfType(elf.SHT_DYNSYM))
+	if section == nil {
+		return ""
+	}
+	symbols, err := m.file.SymbolTable(section)
+	for i := 0; err == nil && i < symbols.Len(); i++ {
+		if s, err := symbols.At(i); err == nil && s.Type() == elf.STT_FUNC && address-s.Value < s.Size {
+			return s.Name
+		}
+	}
+	return ""
+}
+
+// isAnonymous reports whether the module is static and stripped, so that nothing tells which function is setjmp.
+func (m *Module) isAnonymous() bool {
+	return len(m.imports) == 0 && (m.code == nil || len(m.code.AllSymbols()) == 0)
 }
 
 // isCatcher reports whether control may come back to a function's caller, past frames that never return.

@@ -59,10 +59,8 @@ func (s *Site) origin() (Place, codemap.Frame) {
 			return s.places.hook, frames[max(len(frames)-2, 0)]
 		}
 	}
-	// The debug data of a library that only calls back, such as libc, is not worth decoding.
-	if m := s.caller.module; m.code != nil && !m.instrumented {
-		symbol, _ := m.code.SymbolAt(s.caller.address - 1)
-		return s.places.caller, codemap.Frame{Name: symbol.Name}
+	if m := s.caller.module; m.file != nil && m.code == nil {
+		return s.places.caller, codemap.Frame{Name: m.plainNameAt(s.caller.address - 1)}
 	}
 	if frames := s.caller.sourceFrames(); len(frames) > 0 {
 		return s.places.caller, frames[len(frames)-1]
@@ -71,7 +69,7 @@ func (s *Site) origin() (Place, codemap.Frame) {
 }
 
 func (b *Builder) nameFunction(p Place) file.Function {
-	m := b.moduleOf(p)
+	m := b.tracedModuleOf(p)
 	f := file.Function{Module: m.path, Address: p.Address + p.Bias}
 	var source codemap.Frame
 	if m.code != nil {

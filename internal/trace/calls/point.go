@@ -29,14 +29,13 @@ const (
 	afterContext           // made up for the first function of a new stack, as by makecontext
 )
 
-func (b *Builder) pointAt(place Place) *point {
-	m := b.moduleOf(place)
-	p := m.points[place.Address]
+func (b *Builder) pointAt(m *Module, address uint64) *point {
+	p := m.points[address]
 	if p != nil {
 		return p
 	}
 	b.points++
-	p = &point{module: m, address: place.Address, id: b.points, offset: wordSize}
+	p = &point{module: m, address: address, id: b.points, offset: wordSize}
 	m.points[p.address] = p
 	switch {
 	case m == b.nowhere: // AArch64's handlers return to the vdso
@@ -77,8 +76,8 @@ func (p *point) sourceFrames() []codemap.Frame {
 	if !p.isLookedUp && p.module.code != nil {
 		p.source, _ = p.module.code.AppendFrames(nil, p.address-1) // damaged debug data gives the symbol, and so no scope
 		slices.Reverse(p.source)
+		p.isLookedUp = true
 	}
-	p.isLookedUp = true
 	return p.source
 }
 

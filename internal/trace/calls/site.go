@@ -28,14 +28,16 @@ func (b *Builder) Site(entered, caller, hook Place) *Site {
 // locate finds what both entries and exits need.
 func (b *Builder) locate(s *Site) {
 	if s.function == nil {
-		s.function, s.caller, s.hook = b.functionAt(s.places.entered), b.pointAt(s.places.caller), b.pointAt(s.places.hook)
+		s.function = b.functionAt(s.places.entered)
+		s.hook = b.pointAt(b.tracedModuleOf(s.places.hook), s.places.hook.Address)
+		s.caller = b.pointAt(b.moduleOf(s.places.caller), s.places.caller.Address)
 	}
 }
 
 // describe finds what an entry needs.
 func (b *Builder) describe(s *Site) {
 	b.locate(s)
-	s.isDescribed, s.hook.module.instrumented = true, true
+	s.isDescribed = true
 	if h := s.hook.host; h != nil {
 		h.isEntered, h.isTraced = true, h.isTraced || h.body.Entry == s.places.entered.Address
 		s.isOutermost = h.opensFrame(s.hook.address, s.places.entered.Address)

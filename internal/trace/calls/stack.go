@@ -85,6 +85,9 @@ func (s *stack) mayBeInArray(address uint64) bool {
 // flagsOfCallee returns what a callee of the innermost call takes from it.
 func (s *stack) flagsOfCallee() key {
 	top := s.top()
+	if top.site == nil && s.outer != nil {
+		return s.outer.flagsOfCallee()
+	}
 	if top.site != nil && top.site.hook.catches() {
 		return guarded
 	}

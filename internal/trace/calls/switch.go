@@ -110,6 +110,6 @@ func (t *Thread) discard(s *stack, time uint64) {
 // startHandler moves to an alternate signal stack.
 func (t *Thread) startHandler(home uint64) {
 	outer := t.current
-	outer.handler = newStack(outer.out, home, outer.flagsOfCallee()|outer.top().key&(interrupted|uncertain))
+	outer.handler = newStack(outer.out, home, outer.top().key&(guarded|interrupted|uncertain))
 	outer.handler.outer, t.current = outer, outer.handler
 }
