@@ -89,6 +89,29 @@ func TestExecinfoWhenTheReportCannotBeWritten(t *testing.T) {
 	})
 }
 
+// signal() knows nothing of SA_SIGINFO, so the handler gets the number and no more.
+func TestExecinfoHandlerSavedThroughSignal(t *testing.T) {
+	onCTargets(t, "gcc aarch64", func(s execinfoShell) {
+		s.Write("saved.c", `#include <signal.h>
+			static void (*saved)(int);
+			static void pass_on(int number) { ((void (*)(int, long, long))saved)(number, 1, 2); }
+			int main(int argc, char **argv) {
+				saved = signal(SIGSEGV, pass_on);
+				if (argc > 1) signal(SIGSEGV, saved);
+				return *(volatile int *)8;
+			}`)
+		s.link("saved.c -Wl,--no-as-needed")
+		s.Env = []string{"INNARDS_CRASH=1"}
+		for args, functions := range map[string]string{"": "pass_on main", "put-back": "main"} {
+			r := s.start(args)
+			s.wantFunctions(args, r.Stderr, functions)
+			if wantContains(s.t, r.Stderr, "*** SIGSEGV in process ", " [signal]\n"); r.Status != 139 {
+				s.t.Errorf("%s: exit status %d", args, r.Status)
+			}
+		}
+	})
+}
+
 func (s execinfoShell) badStoreLine() int {
 	before, _, _ := strings.Cut(string(s.Read("crashes.c")), "the bad store")
 	return strings.Count(before, "\n") + 1

@@ -83,9 +83,10 @@ static void report(const struct fatal_signal *fatal, const siginfo_t *info, ucon
 {
     /* A program can have this library both linked in and preloaded, and one handler calls the other.
      * The kernel clears uc_link for each signal and never reads it, so it can say "reported". */
-    if (context->uc_link == context)
+    if (context && context->uc_link == context)
         return;
-    context->uc_link = context;
+    if (context)
+        context->uc_link = context;
     uint64_t pending = 0;
     SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
     int file = open_report();
@@ -129,7 +130,7 @@ static void call_earlier(const struct sigaction *earlier, int number, siginfo_t 
         sigaddset(&mask, number);
     if (earlier->sa_flags & SA_RESETHAND)
         restore_default(number);
-    for (int other = 1; other < NSIG; other++) {
+    for (int other = 1; context && other < NSIG; other++) {
         if (sigismember(&context->uc_sigmask, other) == 1)
             sigaddset(&mask, other);
     }
@@ -140,8 +141,24 @@ static void call_earlier(const struct sigaction *earlier, int number, siginfo_t 
         earlier->sa_handler(number);
 }
 
+/* A program that saved our handler through signal() may put it back or call it with the number
+ * alone, and then the other two arguments are whatever was in the registers. */
+static bool has_details(int number, const siginfo_t *info, const void *context)
+{
+    struct sigaction now;
+    int told;
+    return sigaction(number, NULL, &now) == 0 && (now.sa_flags & SA_SIGINFO || now.sa_handler == SIG_DFL) &&
+           memory_copy(&told, (uintptr_t)info, sizeof told) && told == number && memory_probe((uintptr_t)context);
+}
+
 static void handle(int number, siginfo_t *info, void *context)
 {
+    siginfo_t bare = {.si_signo = number, .si_code = SI_USER};
+    if (!has_details(number, info, context)) {
+        bare.si_pid = (pid_t)SYSTEM_CALL(SYS_getpid, 0);
+        info = &bare;
+        context = NULL;
+    }
     const struct fatal_signal *fatal = fatal_signals;
     while (fatal->number != number)
         fatal++;

@@ -189,10 +189,10 @@ void report_write(int fd, const char *signal_name, const siginfo_t *info, const 
     struct text text = {.buffer = buffer, .capacity = sizeof buffer, .to_file = true, .fd = fd};
     struct registers registers = {0};
     struct range window = {0};
-    bool has_registers = registers_from_context(&registers, &window, (uintptr_t)context);
+    if (!registers_from_context(&registers, &window, (uintptr_t)context))
+        registers_capture(&registers);
     add_heading(&text, signal_name, info, registers.value[SP]);
-    if (has_registers)
-        add_frames(&text, &registers);
+    add_frames(&text, &registers);
     text_string(&text, "*** end of backtrace\n");
     text_flush(&text);
 }
