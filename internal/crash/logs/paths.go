@@ -95,4 +95,3 @@ func locate(root, logged string) (string, error) {
 	}
 	return file, nil
 }
-

@@ -147,7 +147,7 @@ func (f *File) Contents(s *Section) ([]byte, error) {
 	}
 	var data []byte
 	if packed.method == elf.COMPRESS_ZLIB {
-		data, err = inflateZlib(packed.data, packed.size)
+		data, _, err = inflate.Zlib(packed.data, packed.size)
 	} else {
 		data, err = inflate.Zstd(packed.data, packed.size)
 	}

@@ -1,4 +1,4 @@
-package elffile
+package inflate
 
 import "math/bits"
 

@@ -1,4 +1,4 @@
-package elffile
+package inflate
 
 import (
 	"bytes"
@@ -45,17 +45,17 @@ func TestDamagedZlibIsRefusedOrHarmless(t *testing.T) {
 	data := skewedBytes(rand.New(rand.NewPCG(3, 4)), 2000)
 	packed, size := deflated(data, zlib.DefaultCompression), uint64(len(data))
 	for i := range packed {
-		if _, err := inflateZlib(packed[:i], size); err == nil {
+		if _, _, err := Zlib(packed[:i], size); err == nil {
 			t.Errorf("the first %d bytes are accepted", i)
 		}
 		flipped := bytes.Clone(packed)
 		flipped[i] ^= 1 << (i % 8)
-		if got, err := inflateZlib(flipped, size); err == nil && !bytes.Equal(got, data) {
+		if got, _, err := Zlib(flipped, size); err == nil && !bytes.Equal(got, data) {
 			t.Errorf("damage to byte %d gives other data", i)
 		}
 	}
 	for _, wrong := range []uint64{size - 1, size + 1} {
-		if _, err := inflateZlib(packed, wrong); err == nil {
+		if _, _, err := Zlib(packed, wrong); err == nil {
 			t.Errorf("a size of %d is accepted", wrong)
 		}
 	}
@@ -65,7 +65,7 @@ func FuzzZlib(f *testing.F) {
 	data := skewedBytes(rand.New(rand.NewPCG(5, 6)), 500)
 	f.Add(deflated(data, zlib.DefaultCompression), uint16(len(data)))
 	f.Fuzz(func(t *testing.T, input []byte, size uint16) {
-		_, _ = inflateZlib(input, uint64(size))
+		_, _, _ = Zlib(input, uint64(size))
 		if d := (zlibDecoder{in: deflated(input, zlib.BestSpeed), out: make([]byte, len(input))}); !d.run() || !bytes.Equal(d.out, input) {
 			t.Error("the input does not come back")
 		}

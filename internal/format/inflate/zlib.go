@@ -1,24 +1,14 @@
-package elffile
+package inflate
 
 import (
 	"encoding/binary"
 	"hash/adler32"
-
-	"github.com/innards-dev/innards/internal/format/inflate"
 )
 
-// inflateZlib is most of the time that it takes to look up a few addresses in a
-// distribution's debug file. With the whole input and output at hand, it needs no
-// window and reads a word at a time. What it refuses, package inflate explains.
-func inflateZlib(packed []byte, size uint64) ([]byte, error) {
-	if d := (zlibDecoder{in: packed, out: make([]byte, size)}); d.run() {
-		return d.out, nil
-	}
-	data, _, err := inflate.Zlib(packed, size)
-	return data, err
-}
-
 // zlibDecoder follows RFC 1950 and 1951. Its methods report whether the input was sound.
+//
+// Inflating is most of the time that it takes to look up a few addresses in a distribution's debug
+// file. With the whole input and output at hand, this needs no window and reads a word at a time.
 type zlibDecoder struct {
 	in, out             []byte
 	bit                 uint // in the input
