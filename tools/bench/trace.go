@@ -39,7 +39,6 @@ int main(int argc, char **argv)
 
 const (
 	tracedRounds = 1000
-	traceRuns    = 7
 	leastCalls   = 5_000_000
 )
 
@@ -55,7 +54,7 @@ func (b *bench) trace() error {
 		return err
 	}
 	rounds, manyRounds := strconv.Itoa(tracedRounds), strconv.Itoa(10*tracedRounds)
-	costs, err := b.medianCosts(
+	costs, err := b.medianCosts(5,
 		[]string{b.innards, "trace", "record", "-o", "ours", "./host", rounds},
 		[]string{"uftrace", "record", "--no-libcall", "--no-event", "-d", "theirs", "./host", rounds},
 		[]string{b.innards, "trace", "record", "-o", "ring", "--ring", "1M", "./host", rounds},
@@ -66,7 +65,7 @@ func (b *bench) trace() error {
 		return err
 	}
 	record, theirRecord, ring, report, theirReport := costs[0], costs[1], costs[2], costs[3], costs[4]
-	if costs, err = b.medianCosts(
+	if costs, err = b.medianCosts(1,
 		[]string{b.innards, "trace", "record", "-o", "long", "./host", manyRounds},
 		[]string{b.innards, "trace", "report", "long"},
 	); err != nil {
@@ -107,9 +106,9 @@ func (b *bench) noteTracedCalls(ours, theirs traceCost) error {
 }
 
 // medianCosts runs the commands in turns. The first round only warms the caches.
-func (b *bench) medianCosts(commands ...[]string) ([]traceCost, error) {
+func (b *bench) medianCosts(runs int, commands ...[]string) ([]traceCost, error) {
 	samples := make([][3][]float64, len(commands))
-	for range traceRuns + 1 {
+	for range runs + 1 {
 		for i, args := range commands {
 			took, err := b.traceOnce(args)
 			if err != nil {
@@ -120,7 +119,7 @@ func (b *bench) medianCosts(commands ...[]string) ([]traceCost, error) {
 			}
 		}
 	}
-	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values[1:]))[traceRuns/2] }
+	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values[1:]))[runs/2] }
 	var medians []traceCost
 	for _, s := range samples {
 		medians = append(medians, traceCost{median(s[0]), median(s[1]), median(s[2])})
