@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-var nestingSeeds = flag.Uint64("nesting-seeds", 2, "how many random programs to trace with each build")
+var nestingSeeds = flag.Uint64("nesting-seeds", 1, "how many random programs to trace with each build")
 
 // randomCallers writes a program on testdata/trace/random.h.
 func randomCallers(seed uint64) string {
@@ -44,8 +44,8 @@ func randomCallers(seed uint64) string {
 	return declarations.String() + bodies.String()
 }
 
-func nestRandomPrograms(s nestingShell) {
-	for seed := range *nestingSeeds {
+func nestRandomPrograms(s nestingShell, first uint64) {
+	for seed := first; seed < first+*nestingSeeds; seed++ {
 		s.Write("random.c", randomCallers(seed))
 		s.build("random.c -U_FORTIFY_SOURCE")
 		calls, r := s.record("")

@@ -121,20 +121,21 @@ func spellTrees(calls []nestedCall) (trees []string) {
 func TestTraceNesting(t *testing.T) {
 	t.Parallel()
 	const qemu = "qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu"
-	for _, b := range []nestingBuild{
+	for i, b := range []nestingBuild{
 		{cc: "gcc", flags: "-O0"},
 		{cc: "gcc", flags: "-O2"},
 		{cc: "clang", flags: "-O0"},
 		{cc: "clang", flags: "-O2"},
 		{cc: "gcc", flags: "-O2 -static", isLinked: true},
-		{cc: "musl-gcc", flags: "-O2 -static", isLinked: true},
+		{cc: "musl-gcc", flags: "-O2", isLinked: true},
 		{cc: "aarch64-linux-gnu-gcc", flags: "-O2 -mbranch-protection=standard", runner: qemu, isLinked: true},
 	} {
 		t.Run(b.cc+" "+b.flags, func(t *testing.T) {
 			dir := newNestingShell(t, b).Dir
 			for name, test := range map[string]func(nestingShell){
 				"frames": nestFrames, "deep": nestDeep, "death": nestDeath, "threads": nestThreads, "fork": nestFork, "dlclose": nestPlugins,
-				"timer": nestTimer, "altstack": nestAlternateStacks, "swapcontext": nestCoroutines, "throw": nestException, "random": nestRandomPrograms,
+				"timer": nestTimer, "altstack": nestAlternateStacks, "swapcontext": nestCoroutines, "throw": nestException,
+				"random": func(s nestingShell) { nestRandomPrograms(s, uint64(i)) },
 			} {
 				t.Run(name, func(t *testing.T) { test(nestingShell{shell{dir, t}, b}) })
 			}
@@ -174,7 +175,11 @@ func nestDeath(s nestingShell) {
 
 func nestThreads(s nestingShell) {
 	s.build("threads.c -pthread")
-	s.wantTrees("", "main", "run{ in_thread } destroy", "run!{ in_thread! } destroy")
+	left := "run!{ in_thread! } destroy"
+	if s.isMusl() { // whose pthread_exit runs the destructors itself
+		left = "run!{ in_thread!{ destroy } }"
+	}
+	s.wantTrees("", "main", "run{ in_thread } destroy", left)
 }
 
 func nestFork(s nestingShell) {

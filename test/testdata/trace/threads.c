@@ -1,4 +1,4 @@
-/* Of two threads, one returns and one leaves by pthread_exit. A destructor then runs in each, under no caller. */
+/* Of two threads, one returns and one leaves by pthread_exit. A destructor then runs in each. */
 #include <pthread.h>
 
 #include "case.h"
