@@ -314,3 +314,12 @@ func TestRealSymbolizeKernel(t *testing.T) {
 	wantContains(t, s.innards("symbolize log -e "+kernel+" -e "+module),
 		"vfs_read at ", "fs/read_write.c:", "entry_64.S:", "crypt_map at ", "dm-crypt.c:")
 }
+
+func TestSymbolizeFromALabel(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", "void stop(void) { for (;;); }\nint main(void) { stop(); }\n__asm__(\".globl after\\nafter: nop\");\n")
+	s.Do("gcc -g -fno-toplevel-reorder -rdynamic -no-pie a.c -o prog")
+	before, _, _ := strings.Cut(s.Do("nm prog"), " T after")
+	s.Write("log", "./prog(after+0) [0x"+strings.TrimLeft(before[len(before)-16:], "0")+"]\n")
+	wantContains(t, s.innards("symbolize log"), "main at")
+}

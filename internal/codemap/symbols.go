@@ -36,6 +36,12 @@ func (m *Map) Symbols(name string) (found []Symbol) {
 	return found
 }
 
+// Labels returns the code symbols of a name that have no size, such as the _start of musl, which has no type either.
+func (m *Map) Labels(name string) []Symbol {
+	m.AllSymbols()
+	return slices.DeleteFunc(slices.Clone(m.symbols.labels), func(s Symbol) bool { return s.Name != name })
+}
+
 // SymbolAt returns the symbol whose code holds an address.
 func (m *Map) SymbolAt(address uint64) (Symbol, bool) {
 	address = m.File.CodeAddress(address)

@@ -57,6 +57,9 @@ func (m *module) named(name string) []codemap.Symbol {
 	if symbols := m.Symbols(name); len(symbols) > 0 {
 		return symbols
 	}
+	if labels := m.Labels(name); len(labels) > 0 {
+		return labels
+	}
 	// Demanglers differ in their spaces.
 	squeezed := strings.ReplaceAll(name, " ", "")
 	return slices.DeleteFunc(m.akin(name), func(s codemap.Symbol) bool {
