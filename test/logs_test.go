@@ -317,7 +317,7 @@ func TestRealSymbolizeKernel(t *testing.T) {
 
 func TestSymbolizeFromALabel(t *testing.T) {
 	s := newShell(t)
-	s.Write("a.c", "void stop(void) { for (;;); }\nint main(void) { stop(); }\n__asm__(\".globl after\\nafter: nop\");\n")
+	s.Write("a.c", "_Noreturn void stop(void) { for (;;); }\nint main(void) { stop(); }\n__asm__(\".globl after\\nafter: nop\");\n")
 	s.Do("gcc -g -fno-toplevel-reorder -rdynamic -no-pie a.c -o prog")
 	before, _, _ := strings.Cut(s.Do("nm prog"), " T after")
 	s.Write("log", "./prog(after+0) [0x"+strings.TrimLeft(before[len(before)-16:], "0")+"]\n")
