@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/cruntime"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -21,27 +20,8 @@ func environment(folder string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	preload := strings.Fields(os.Getenv("LD_PRELOAD"))
-	for _, library := range []cruntime.Library{cruntime.Execinfo, cruntime.Threads} {
-		path, err := preloadable(library, folder)
-		if err != nil {
-			return nil, err
-		}
-		preload = append(preload, path)
-	}
-	return append(os.Environ(), "LD_PRELOAD="+strings.Join(preload, ":"), "INNARDS_CRASH=1", folderVariable+"="+folder,
-		// AddressSanitizer otherwise refuses to start behind a preloaded library.
-		"ASAN_OPTIONS=verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS")), nil
-}
-
-// preloadable gives a library another name if its own has one of LD_PRELOAD's separators.
-func preloadable(library cruntime.Library, folder string) (string, error) {
-	path, err := library.Shared()
-	if err != nil || !strings.ContainsAny(path, " :") {
-		return path, err
-	}
-	link := filepath.Join(folder, filepath.Base(path))
-	return link, os.Symlink(path, link)
+	preload, err := cruntime.Preload(folder, cruntime.Execinfo, cruntime.Threads)
+	return slices.Concat(os.Environ(), preload, []string{"INNARDS_CRASH=1", folderVariable + "=" + folder}), err
 }
 
 // obstacleIn says why the handler will not be in a program, or returns "".

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/launch"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/raw"
 	"github.com/innards-dev/innards/internal/trace/report"
@@ -66,18 +67,18 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		return Result{}, err
 	}
 	defer folder.Close()
-	c, err := start(args, path, o)
-	if failure, ok := errors.AsType[notStarted](err); ok {
+	c, err := launch.Start(args, func(program string) ([]string, error) { return environment(program, path, o) })
+	if failure, ok := errors.AsType[*launch.NotStarted](err); ok {
 		o.Log.Say(failure.Error())
-		return Result{Status: failure.status}, nil
+		return Result{Status: failure.Status}, nil
 	} else if err != nil {
 		return Result{}, err
 	}
-	defer c.release()
+	defer c.Release()
 	s := newSession(folder, spill, o)
 	s.follow(c)
 	s.conclude(c)
-	result := Result{Status: c.status, Recorded: s.events > 0, Losses: s.noted}
+	result := Result{Status: c.Status, Recorded: s.events > 0, Losses: s.noted}
 	if !result.Recorded {
 		o.Log.Say(args[0] + ": nothing was recorded: " + s.diagnose(c.Path))
 		result.Status = max(result.Status, 1)
@@ -100,16 +101,16 @@ func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
 }
 
 // follow drains chunks until the command ends. A ring is left alone until then.
-func (s *session) follow(c *child) {
+func (s *session) follow(c *launch.Child) {
 	if s.Ring != 0 {
-		<-c.ended
+		<-c.Ended
 		return
 	}
 	timer, pause, lastLook := time.NewTimer(0), shortestPause, time.Now()
 	defer timer.Stop()
 	for {
 		select {
-		case <-c.ended:
+		case <-c.Ended:
 			return
 		case <-timer.C:
 		}
@@ -162,11 +163,11 @@ func (s *session) noteDeaths() (running int) {
 }
 
 // conclude packs what is left once the command has ended.
-func (s *session) conclude(c *child) {
+func (s *session) conclude(c *launch.Child) {
 	s.folder.Stop(raw.ByRecorder)
 	s.discover()
-	if p := s.latest[processKey{s.namespace, uint32(c.Process.Pid)}]; p != nil {
-		p.last = max(p.last, s.folder.Now()-uint64(time.Since(c.endTime)))
+	if p := s.latest[processKey{s.namespace, uint32(c.PID)}]; p != nil {
+		p.last = max(p.last, s.folder.Now()-uint64(time.Since(c.EndTime)))
 	}
 	if s.noteDeaths() > 0 {
 		s.warn(file.Loss{Reason: "the command left processes running, whose later calls are not recorded"})

@@ -1,0 +1,102 @@
+package launch
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// The statuses that a shell gives.
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+	exitSignalled = 128
+)
+
+const shell = "/bin/sh"
+
+// NotStarted is the error of a command that cannot be run.
+type NotStarted struct {
+	message string
+	Status  int
+}
+
+func (e *NotStarted) Error() string { return e.message }
+
+func notStarted(name string, err error) *NotStarted {
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return &NotStarted{name + ": command not found", exitNotFound}
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return &NotStarted{name + ": cannot be run: " + err.Error(), exitCannotRun}
+}
+
+// Child is a running command.
+type Child struct {
+	Path string
+	PID  int
+	// Ended is closed once the fields below are set.
+	Ended   chan struct{}
+	Status  int
+	Signal  syscall.Signal // that ended it, or 0
+	EndTime time.Time
+
+	signals chan os.Signal
+}
+
+// Start finds a command, asks for its environment, and starts it. Until Release, our signals are passed on to it.
+func Start(args []string, environment func(path string) ([]string, error)) (*Child, error) {
+	path, err := exec.LookPath(args[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return nil, notStarted(args[0], err)
+	}
+	env, err := environment(path)
+	if err != nil {
+		return nil, err
+	}
+	c := &Child{Path: path, Ended: make(chan struct{}), signals: listenForSignals()}
+	command, err := start(path, args, env)
+	if err != nil {
+		c.Release()
+		return nil, notStarted(args[0], err)
+	}
+	c.PID = command.Process.Pid
+	go relay(c.signals, command.Process)
+	go c.wait(command)
+	return c, nil
+}
+
+// start gives a script that has no #! line to the shell, as execvp does.
+func start(path string, args, env []string) (*exec.Cmd, error) {
+	command := &exec.Cmd{Path: path, Args: args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	err := command.Start()
+	if errors.Is(err, unix.ENOEXEC) && path != shell && isText(path) {
+		return start(shell, append([]string{shell, path}, args[1:]...), env)
+	}
+	return command, err
+}
+
+func isText(path string) bool {
+	data, err := os.ReadFile(path)
+	return err == nil && !slices.Contains(data, 0)
+}
+
+func (c *Child) wait(command *exec.Cmd) {
+	defer close(c.Ended)
+	_ = command.Wait() // its error only repeats the state
+	c.EndTime, c.Status = time.Now(), command.ProcessState.ExitCode()
+	if command.ProcessState == nil {
+		return
+	}
+	if ending := command.ProcessState.Sys().(syscall.WaitStatus); ending.Signaled() {
+		c.Signal, c.Status = ending.Signal(), exitSignalled+int(ending.Signal())
+	}
+}
