@@ -40,6 +40,8 @@ type Builder struct {
 	functions map[Place]*function
 	calls     map[call]file.SiteID
 	points    uint32 // how many there are
+
+	steps [BatchSize]file.Step // room for takeKnown
 }
 
 // Place is an address in a running process.

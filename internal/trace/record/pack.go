@@ -42,6 +42,8 @@ type packer struct {
 	events     uint64      // that were read
 	losses     losses
 	noted      []file.Loss // what has been written of them
+
+	batch [calls.BatchSize]calls.Event // room for decode
 }
 
 // losses counts the events that a trace lacks, by cause.

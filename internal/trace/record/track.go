@@ -80,22 +80,32 @@ func (p *packer) feed(t *track, slots []raw.Slot) (taken int) {
 	if t.cut = t.cut || p.overflowed != nil && p.overflowed(); t.cut {
 		return p.discard(slots)
 	}
-	thread, clock, last := t.thread, &t.cursor.Clock, t.last
-	for ; taken < len(slots); taken++ {
-		e, filled := slots[taken].Event()
-		site := p.sites.known(e.Site())
-		if site == nil || !filled {
+	for {
+		events := p.decode(slots[taken:], t.cursor.Clock)
+		if len(events) == 0 {
 			break
 		}
-		if last = clock.Time(e); e.IsExit() {
-			thread.Exit(site, last, e.SP())
-		} else {
-			thread.Enter(site, last, e.SP())
-		}
+		t.thread.Take(events)
+		taken, t.last = taken+len(events), events[len(events)-1].Time
 	}
-	t.last, t.process.last = last, max(t.process.last, last)
+	t.process.last = max(t.process.last, t.last)
 	p.events += uint64(taken)
 	return taken
+}
+
+// decode returns a batch of the events of known sites, from the start of the slots.
+func (p *packer) decode(slots []raw.Slot, clock raw.Clock) []calls.Event {
+	events := p.batch[:min(len(slots), len(p.batch))]
+	for i := range events {
+		e, filled := slots[i].Event()
+		site := p.sites.known(e.Site())
+		if site == nil || !filled {
+			return events[:i]
+		}
+		event := &events[i]
+		event.Site, event.Time, event.SP, event.IsExit = site, clock.Time(e), e.SP(), e.IsExit()
+	}
+	return events
 }
 
 func (p *packer) discard(slots []raw.Slot) (taken int) {

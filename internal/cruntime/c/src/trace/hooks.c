@@ -134,6 +134,8 @@ INLINE void record(uint64_t function, uint64_t caller, uint64_t hook, uint64_t s
 		struct event *slot;
 		if (!UNLIKELY(!found || !(slot = take_slot()))) {
 			fill_slot(slot, ticks, entry->code | leaving, sp);
+			/* The recorder has cleared the chunk on another core. */
+			__builtin_prefetch((char *)slot + 512, 1);
 			return;
 		}
 	} else if (LOAD(tracer.mode) == OFF) {

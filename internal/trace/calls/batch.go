@@ -1,0 +1,68 @@
+package calls
+
+import (
+	"math"
+
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// Event is a call of a hook.
+type Event struct {
+	Site     *Site
+	Time, SP uint64
+	IsExit   bool
+}
+
+// BatchSize is how many events are best taken at once: few enough to stay in the nearest cache.
+const BatchSize = 256
+
+// Take is Enter or Exit for each event, and much faster.
+func (t *Thread) Take(events []Event) {
+	for len(events) > 0 {
+		if events = events[t.takeKnown(events[:min(len(events), BatchSize)]):]; len(events) == 0 {
+			return
+		}
+		if e := &events[0]; e.IsExit {
+			t.Exit(e.Site, e.Time, e.SP)
+		} else {
+			t.Enter(e.Site, e.Time, e.SP)
+		}
+		events = events[1:]
+	}
+}
+
+// takeKnown takes events for as long as their sites' memos fit, and returns how many it took.
+// It keeps the stack in registers, as loads that wait for stores are most of an event's cost.
+func (t *Thread) takeKnown(events []Event) (taken int) {
+	on, steps := t.current, &t.b.steps
+	calls, room := on.calls[:cap(on.calls)], t.depth-on.out.Depth()
+	top, count := len(on.calls)-1, 0
+	for ; taken < len(events); taken++ {
+		e, call := &events[taken], &calls[top]
+		site := e.Site
+		if e.IsExit {
+			if call.site != site.exit.entry || call.sp-e.SP != site.exit.distance || call.site == nil {
+				break
+			}
+			if top--; call.isWritten {
+				steps[count] = file.Step{Time: e.Time}
+				count, room = count+1, room+1
+			}
+			continue
+		}
+		memo := &site.entry
+		if call.key != memo.parent || call.sp-e.SP != memo.distance || memo.flags != 0 || top+1 == len(calls) {
+			break
+		}
+		top++
+		call = &calls[top]
+		call.site, call.sp, call.cfa, call.key, call.isInlined = site, e.SP, e.SP+memo.offset, memo.key, memo.isInlined
+		if call.isWritten = site.id != 0 && room > 0; call.isWritten {
+			steps[count] = file.Step{Time: e.Time, Site: site.id, Used: uint32(min(max(on.origin, e.SP)-e.SP, math.MaxUint32))}
+			count, room = count+1, room-1
+		}
+	}
+	on.calls = calls[:top+1]
+	on.out.Write(steps[:count])
+	return taken
+}
