@@ -43,7 +43,7 @@ func (b *Builder) siteID(s *Site) file.SiteID {
 	from, source := s.origin()
 	key := call{s.places.entered, from}
 	if b.calls[key] == 0 {
-		site := file.Site{Function: f.id, Caller: shownName(source), Address: from.Address + from.Bias}
+		site := file.Site{Function: f.id, Caller: shownName(source, from), Address: from.Address + from.Bias}
 		if source.Line != 0 {
 			site.File, site.Line = strings.Clone(source.File), int(source.Line)
 		}
@@ -84,18 +84,18 @@ func (b *Builder) nameFunction(p Place) file.Function {
 	if name := m.nameOf(p.Address); source.Name == "" || strings.HasPrefix(name, "_Z") && !strings.HasPrefix(source.Name, "_Z") {
 		source.Name = name
 	}
-	switch f.Name = shownName(source); {
-	case f.Name != "":
-	case m.path != "":
-		f.Name = fmt.Sprintf("%s+%#x", filepath.Base(m.path), p.Address)
-	default:
-		f.Name = fmt.Sprintf("%#x", p.Address)
-	}
+	f.Name = shownName(source, p)
 	return f
 }
 
-func shownName(f codemap.Frame) string {
-	if f.Ada {
+// shownName returns the name of the function at a place, or the place itself if that has none.
+func shownName(f codemap.Frame, at Place) string {
+	switch {
+	case f.Name == "" && at.Module != nil && at.Module.path != "":
+		return fmt.Sprintf("%s+%#x", filepath.Base(at.Module.path), at.Address)
+	case f.Name == "":
+		return fmt.Sprintf("%#x", at.Address)
+	case f.Ada:
 		return strings.Clone(demangle.Ada(f.Name))
 	}
 	return strings.Clone(demangle.Name(f.Name))
