@@ -94,3 +94,30 @@ func TestTraceRecordPluginsInThreads(t *testing.T) {
 	s.innards("trace record ./prog")
 	s.wantCalls("", map[string]int{"alpha": 300, "beta": 300})
 }
+
+func TestTraceRecordSaysWhyCallsAreMissing(t *testing.T) {
+	s := recorder{newShell(t)}
+	s.build("gcc", "")
+	s.says(0, "trace record ./subject bare_thread 1000", "events were lost: a child of clone shared")
+	// With a ring, the trace fills up only after the command has ended.
+	s.says(1, "trace record --ring 1M -o /dev/full ./subject top", "nothing was recorded: the disk was full")
+	s.says(0, "trace record --ring 8M --max-size 10K ./subject loop 100000", "events were lost: the size limit was reached")
+	s.says(0, "trace record --only absent ./subject top", "left out every call")
+}
+
+func TestTraceRecordNamesStrippedCallers(t *testing.T) {
+	s := recorder{newShell(t)}
+	s.build("gcc", "-s")
+	wantContains(t, s.innards("trace run --events ./subject top"), "ENTER: subject+0x", "called from subject+0x")
+}
+
+// TestTraceRecordPauseNeedsNoLibrary leaves the hooks out, as a release build does.
+func TestTraceRecordPauseNeedsNoLibrary(t *testing.T) {
+	compilers := []string{"musl-gcc -static -std=c89", "musl-gcc", "g++ -Wold-style-cast -Wzero-as-null-pointer-constant", "clang -x c++ -Wold-style-cast"}
+	withEach(t, compilers, func(s shell, compiler string) {
+		s.innards("runtime source -o rt")
+		s.Write("main.c", "#include <innards.h>\nint main(void) { innards_trace_pause(); innards_trace_resume(); return 0; }\n")
+		s.Do(compiler + " -Wall -Wextra -Wpedantic -Werror -Irt/include main.c -o prog")
+		s.Do("./prog")
+	})
+}

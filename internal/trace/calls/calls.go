@@ -61,6 +61,9 @@ func NewBuilder(out *file.Writer, o Options) *Builder {
 	return b
 }
 
+// HasKeptAny reports whether any call so far was of a function that Options.Keep accepts.
+func (b *Builder) HasKeptAny() bool { return len(b.calls) > 0 }
+
 // Close releases the modules. It closes neither the threads nor the writer.
 func (b *Builder) Close() {
 	for _, m := range b.modules {

@@ -135,6 +135,7 @@ const (
 	DiskFull   Stop = 28
 	AtLimit    Stop = 1000
 	ByRecorder Stop = 1001
+	byClone    Stop = 1002
 )
 
 // Stopped returns why the recording stopped, if it has.
@@ -146,6 +147,8 @@ func (s Stop) String() string {
 		return "the size limit was reached"
 	case ByRecorder:
 		return "the command had ended"
+	case byClone:
+		return "a child of clone shared its parent's thread-local storage, so their calls were mixed"
 	case DiskFull, 122:
 		return "the disk was full"
 	case 2:

@@ -63,7 +63,7 @@ func (p *program) readSymbols(f *elffile.File, section *elffile.Section) {
 // diagnose says why a command gave no events.
 func (s *session) diagnose(path string) string {
 	const linkIn = "(link it with libinnards-trace.a, which innards runtime build makes)"
-	if stop := s.folder.Stopped(); stop != raw.ByRecorder {
+	if stop := s.whyStopped(); stop != raw.ByRecorder {
 		return stop.String()
 	}
 	switch p := examine(path); {

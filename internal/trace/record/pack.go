@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"io"
 	"slices"
 
@@ -39,6 +40,7 @@ type packer struct {
 
 	final      bool        // nothing more will be written, so nothing is waited for
 	overflowed func() bool // if set, says whether the trace can take no more
+	overflow   raw.Stop    // why it cannot
 	events     uint64      // that were read
 	losses     losses
 	noted      []file.Loss // what has been written of them
@@ -142,7 +144,7 @@ func (p *packer) finish() {
 	p.final = true
 	p.poll()
 	p.builder.Close()
-	stop := p.folder.Stopped()
+	stop := p.whyStopped()
 	if stop == raw.NotStopped && uint64(p.streams) < p.folder.Streams() {
 		p.losses.damaged = true
 	}
@@ -160,6 +162,15 @@ func (p *packer) finish() {
 	if p.losses.damaged {
 		p.warn(file.Loss{Reason: "the raw folder is cut short or damaged, so calls are missing"})
 	}
+}
+
+// whyStopped allows for a trace that fills up only once the command has ended.
+func (p *packer) whyStopped() raw.Stop {
+	stop := p.folder.Stopped()
+	if stop == raw.ByRecorder {
+		return cmp.Or(p.overflow, stop)
+	}
+	return stop
 }
 
 func (p *packer) warn(loss file.Loss) {

@@ -82,6 +82,8 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	if !result.Recorded {
 		o.Log.Say(args[0] + ": nothing was recorded: " + s.diagnose(c.Path))
 		result.Status = max(result.Status, 1)
+	} else if o.Calls.Keep != nil && !s.builder.HasKeptAny() {
+		o.Log.Warnf(args[0], "--only or --exclude left out every call (* in a pattern stands for any text)")
 	}
 	return result, s.out.Close()
 }
@@ -131,12 +133,13 @@ func (s *session) follow(c *launch.Child) {
 func (s *session) isFull() bool {
 	switch {
 	case s.spill.failed:
-		s.folder.Stop(raw.DiskFull)
+		s.overflow = raw.DiskFull
 	case s.MaxSize != 0 && uint64(s.out.Size()) >= s.MaxSize:
-		s.folder.Stop(raw.AtLimit)
+		s.overflow = raw.AtLimit
 	default:
 		return false
 	}
+	s.folder.Stop(s.overflow)
 	return true
 }
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <innards.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -212,6 +213,20 @@ UNTRACED static void bare_fork(void)
 	wait(NULL);
 }
 
+UNTRACED static int cloned(void *unused)
+{
+	repeat(last, count);
+	return unused != NULL;
+}
+
+/* This child has its parent's thread-local variables. */
+UNTRACED static void bare_thread(void)
+{
+	static _Alignas(16) char stack[1 << 16];
+	clone(cloned, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL);
+	wait(NULL);
+}
+
 UNTRACED static void many_forks(void)
 {
 	for (long i = 0; i < count; i++) {
@@ -267,6 +282,7 @@ int main(int argc, char **argv)
 	CASE(halt_recorder);
 	CASE(pausing);
 	CASE(bare_fork);
+	CASE(bare_thread);
 	CASE(many_forks);
 	CASE(sleeping);
 	return 0;

@@ -16,16 +16,29 @@ extern "C" {
  * Thread-safe, but not for signal handlers. */
 int innards_install_crash_handler(void);
 
-/* For innards trace. These need no library of ours: they speak through the entry hook, for which
- * glibc has an empty default. A program with hooks of its own sees a call of function 1 or 2. */
+/* For innards trace. These need no library of ours: they speak through the entry hook, if the
+ * program has one. A program with hooks of its own sees a call of function 1 or 2. */
 enum { INNARDS_TRACE_PAUSE = 1, INNARDS_TRACE_RESUME = 2 };
-void __cyg_profile_func_enter(void *function, void *caller) __attribute__((no_instrument_function));
+#define INNARDS_UNTRACED static __inline__ __attribute__((no_instrument_function))
+
+static void innards_trace_hook(void *function, void *caller) __attribute__((weakref("__cyg_profile_func_enter")));
+
+INNARDS_UNTRACED void innards_trace_request(__UINTPTR_TYPE__ request)
+{
+	if (innards_trace_hook)
+#ifdef __cplusplus
+		innards_trace_hook(reinterpret_cast<void *>(request), __null);
+#else
+		innards_trace_hook((void *)request, 0);
+#endif
+}
 
 /* Pause and resume the recording of all the threads of this process. Pauses do not nest.
  * Both are safe in any thread and in signal handlers, and do nothing if there is no recording. */
-#define innards_trace_pause() __cyg_profile_func_enter((void *)INNARDS_TRACE_PAUSE, 0)
-#define innards_trace_resume() __cyg_profile_func_enter((void *)INNARDS_TRACE_RESUME, 0)
+INNARDS_UNTRACED void innards_trace_pause(void) { innards_trace_request(INNARDS_TRACE_PAUSE); }
+INNARDS_UNTRACED void innards_trace_resume(void) { innards_trace_request(INNARDS_TRACE_RESUME); }
 
+#undef INNARDS_UNTRACED
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

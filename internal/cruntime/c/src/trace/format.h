@@ -13,7 +13,7 @@
 enum store { PROCESSES, STREAMS, MODULES, SITES, CHUNKS, CHUNK_CLASSES = 3, STORES = CHUNKS + CHUNK_CLASSES };
 
 /* Why a recording stopped, besides the values of errno. */
-enum { STOPPED_AT_LIMIT = 1000, STOPPED_BY_RECORDER };
+enum { STOPPED_AT_LIMIT = 1000, STOPPED_BY_RECORDER, STOPPED_BY_CLONE };
 
 struct control {
 	uint64_t magic;

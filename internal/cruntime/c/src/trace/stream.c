@@ -126,6 +126,9 @@ UNTRACED bool innards_next_chunk(void)
 	if (!w->stream) {
 		innards_begin_stream(0, tracer.process);
 		innards_watch_thread_exit();
+	} else if (w->stream->tid != (uint32_t)SYSTEM(gettid)) {
+		/* Two tasks that share their thread-local variables overwrite each other's events. */
+		innards_stop(STOPPED_BY_CLONE);
 	}
 	if (!w->stream || LOAD(tracer.control->stopped))
 		return false;

@@ -79,9 +79,10 @@ INLINE uint64_t add_unsplit(uint64_t *word, uint64_t step)
 #endif
 
 /* Returns zeroed memory, or NULL. */
+/* The pages are brought in at once, since a hook's fault would count as time of the call. */
 INLINE void *map_memory(size_t size)
 {
-	long address = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long address = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	return address < 0 ? NULL : (void *)address;
 }
 
