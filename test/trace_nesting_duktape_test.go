@@ -51,6 +51,7 @@ func TestTraceNestingDuktapeErrors(t *testing.T) {
 		t.Errorf("%d jumps; the counts differ (-hook +trace):\n%s", got["duk_err_longjmp"], diff)
 	}
 	s.wantParentsHoldCalls()
+	s.wantNothingRefuted("prog")
 }
 
 // wantParentsHoldCalls checks each parent in innards.trace against the function that the debug data has the call in.

@@ -52,6 +52,7 @@ func nestRandomPrograms(s nestingShell, first uint64) {
 		if err := compareWithLog(calls, r.Stdout); err != nil {
 			s.t.Errorf("seed %d: %v\n%s", seed, err, r.Stderr)
 		}
+		s.wantNothingRefuted("prog")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ type stackFlags struct {
 	analysis stack.Options
 	report   report.Options
 
-	entries, scenario               []string
+	entries, scenario, traces       []string
 	pattern, config, baseline, html string
 	dynamic, external               int64
 	json, dot, suggest              bool
@@ -36,7 +37,8 @@ func (a *app) stackCommand() *cobra.Command {
   innards stack -P app.gpr -X mode=release     read those of a GNAT project
   innards stack --suggest app >> innards.toml  start the entries that close the unknowns
   innards stack --html stack.html app          also write a page to explore in a browser
-  innards stack --baseline old.json app        show what grew since an earlier --json`,
+  innards stack --baseline old.json app        show what grew since an earlier --json
+  innards stack --trace innards.trace app      hold the bounds to what a run used`,
 	}
 	var f stackFlags
 	f.declare(command.Flags())
@@ -45,7 +47,7 @@ func (a *app) stackCommand() *cobra.Command {
 		if err := f.check(command.Flags()); err != nil {
 			return err
 		}
-		r, err := f.analyze()
+		r, err := a.analyzeStack(&f)
 		if err != nil {
 			return err
 		}
@@ -77,6 +79,7 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.IntVarP(&f.report.LargestFrames, "largest", "l", 0, "list the `N` largest frames")
 	flags.BoolVarP(&f.report.Verbose, "verbose", "v", false, "list every indirect call, and the frames on which sources differ")
 	flags.StringVar(&f.baseline, "baseline", "", "show what changed since `FILE`, an earlier --json report")
+	flags.StringArrayVar(&f.traces, "trace", nil, "check the bounds and annotations against the trace `FILE`; may be repeated")
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
 	flags.BoolVar(&f.dot, "dot", false, "print the call graph for Graphviz")
 	flags.StringVar(&f.html, "html", "", "also write the report to `FILE`, as one page for a browser")
@@ -103,8 +106,8 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 		return usageError("--source is code or compiler")
 	case f.dynamic < 0 || f.external < 0 || f.report.LargestFrames < 0:
 		return usageError("-d, -u and -l take no negative number")
-	case flags.Changed("config") && f.config == "" || flags.Changed("baseline") && f.baseline == "":
-		return usageError("--config and --baseline need a file name")
+	case flags.Changed("config") && f.config == "" || flags.Changed("baseline") && f.baseline == "" || slices.Contains(f.traces, ""):
+		return usageError("--config, --baseline and --trace need a file name")
 	case flags.Changed("html") && (f.html == "" || f.pageIsInput()):
 		return usageError("--html needs the name of the page to write, which must not be an input")
 	}
@@ -135,8 +138,8 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 	return nil
 }
 
-// analyze reads the small files first, so that a slip in one shows at once.
-func (f *stackFlags) analyze() (r *report.Report, err error) {
+// analyzeStack reads the small files first, so that a slip in one shows at once.
+func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
 	if f.analysis.Config, err = config.Read(f.config); err != nil {
 		return nil, err
 	}
@@ -152,7 +155,11 @@ func (f *stackFlags) analyze() (r *report.Report, err error) {
 	if err := f.analysis.ApplySwitches(loaded.Switches); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.inputs.Project, err)
 	}
+	f.analysis.FreeHooks = f.traces != nil
 	result, err := stack.Analyze(loaded.Graph, f.analysis)
+	if err == nil && f.traces != nil {
+		result, err = a.holdToTraces(f, loaded, result)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func (f *stackFlags) pageIsInput() bool {
 		return false
 	}
 	magic := mapfile.Peek(f.html, archive.MagicSize)
-	inputs := append([]string{f.inputs.Project, f.baseline, cmp.Or(f.config, config.DefaultPath)}, f.inputs.Paths...)
+	inputs := append([]string{f.inputs.Project, f.baseline, cmp.Or(f.config, config.DefaultPath)}, slices.Concat(f.inputs.Paths, f.traces)...)
 	return elffile.IsELF(magic) || archive.Is(magic) || filepath.Ext(f.html) == ".ci" ||
 		slices.ContainsFunc(inputs, func(path string) bool { return safefile.Same(path, f.html) })
 }

@@ -27,7 +27,7 @@ type Options struct {
 	// These are as in bound.Options.
 	DynamicFrame, External *int64
 	CycleWeight            int64
-	AllCycles              bool
+	AllCycles, FreeHooks   bool
 }
 
 // Analyze applies the configuration to a graph, which changes it, and solves it.
@@ -59,7 +59,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	chooser.noteUncheckedBudgets(solving)
 	solving.Roots = chooser.roots
 	solving.DynamicFrame, solving.External = o.DynamicFrame, o.External
-	solving.CycleWeight, solving.AllCycles = o.CycleWeight, o.AllCycles
+	solving.CycleWeight, solving.AllCycles, solving.FreeHooks = o.CycleWeight, o.AllCycles, o.FreeHooks
 	return bound.Solve(g, solving)
 }
 

@@ -35,7 +35,8 @@ type Inputs struct {
 
 // Loaded is what the inputs hold.
 type Loaded struct {
-	Graph *graph.Graph
+	Graph   *graph.Graph
+	Program *elffile.File // the linked one among the inputs, or nil
 	// Switches are those of the project's package Stack, not yet applied. The .ci files among them are read, and left out.
 	Switches []string
 }
@@ -60,7 +61,7 @@ func Load(in Inputs) (*Loaded, error) {
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
 	}
-	return &Loaded{Graph: g, Switches: switches}, nil
+	return &Loaded{Graph: g, Program: found.program, Switches: switches}, nil
 }
 
 func (in *Inputs) decideOnTypes(program *elffile.File) {

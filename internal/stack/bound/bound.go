@@ -24,6 +24,8 @@ type Options struct {
 	// DynamicFrame and External are the sizes to assume for such functions, if not nil.
 	// No frame is taken to be smaller than its known part.
 	DynamicFrame, External *int64
+	// FreeHooks takes the hooks of -finstrument-functions to need no stack, if nothing else sizes them.
+	FreeHooks bool
 	// CycleWeight is the least frame of the head of an unbounded cycle, so that it shows in paths.
 	CycleWeight int64
 	// AllCycles lists every unbounded cycle, rather than one of each knot.
@@ -109,6 +111,9 @@ func Solve(g *graph.Graph, o Options) (*Result, error) {
 	return r, nil
 }
 
+// Again solves the graph once more, after a change to it.
+func (r *Result) Again() (*Result, error) { return Solve(r.Graph, r.options) }
+
 func (r *Result) rootNodes() []node {
 	nodes := make([]node, len(r.Roots))
 	for i, root := range r.Roots {
@@ -150,6 +155,12 @@ func (r *Result) Verdict(f graph.ID) Verdict { return r.verdicts[f] }
 
 // Frame returns the size taken for a function itself, after Options.
 func (r *Result) Frame(f graph.ID) int64 { return r.frames[f] }
+
+// IsNeverCalled reports whether Options says so.
+func (r *Result) IsNeverCalled(f graph.ID) bool { return r.options.NeverCalled[f] }
+
+// RecursionLimit returns the limit that Options gives a function, or 0.
+func (r *Result) RecursionLimit(f graph.ID) int64 { return r.options.Recursion[f] }
 
 // Reachable reports whether a function is a root, or may be called from one.
 func (r *Result) Reachable(f graph.ID) bool { return r.entry[f] != unreached }

@@ -36,6 +36,8 @@ func (r *Result) eachFinding(v node, found func(Finding)) {
 	add := func(reason graph.Reason) { found(Finding{Reason: reason, Function: id, node: v}) }
 	bytes, assumed := r.assumedFrame(f)
 	switch {
+	case assumed && r.options.External == nil && f.Source == graph.External:
+		add(graph.Reason{Kind: graph.TracingHook})
 	case assumed && f.Source == graph.External:
 		add(graph.Reason{Kind: graph.UserFrame, Detail: fmt.Sprint("with -u ", bytes)})
 	case assumed:
@@ -52,7 +54,7 @@ func (r *Result) eachFinding(v node, found func(Finding)) {
 	}
 	var rules uint // each is assumed once, but every unresolved site is a gap of its own
 	for _, site := range f.Sites {
-		if kind := kindOfRule(site.Rule); kind == graph.IndirectCall || kind != "" && rules&(1<<site.Rule) == 0 {
+		if kind := site.Rule.Kind(); kind == graph.IndirectCall || kind != "" && rules&(1<<site.Rule) == 0 {
 			add(graph.Reason{Kind: kind, At: site.At, Detail: site.Detail})
 		}
 		rules |= 1 << site.Rule
@@ -64,14 +66,6 @@ func (r *Result) eachFinding(v node, found func(Finding)) {
 
 func kindOfSource(s graph.Source) graph.Kind {
 	return [...]graph.Kind{graph.External: graph.ExternalCall, graph.FromCompiler: graph.CompilerFrame, graph.FromUser: graph.UserFrame}[s]
-}
-
-// kindOfRule returns "" for a proof.
-func kindOfRule(rule graph.Rule) graph.Kind {
-	return [...]graph.Kind{
-		graph.Unresolved: graph.IndirectCall, graph.ByClass: graph.ClassHierarchy, graph.ByUser: graph.UserCalls,
-		graph.ByPrototype: graph.Prototype, graph.ByAddressTaken: graph.AddressTaken,
-	}[rule]
 }
 
 func (r *Result) collectFindings() {

@@ -95,6 +95,8 @@ func (r *Result) assumedFrame(f *graph.Function) (bytes int64, assumed bool) {
 	switch o := r.options; {
 	case o.External != nil && f.Source == graph.External:
 		return *o.External, true
+	case o.FreeHooks && f.Source == graph.External && f.IsTracingHook():
+		return 0, true
 	case o.DynamicFrame != nil && f.Has(graph.DynamicFrame):
 		return *o.DynamicFrame, true
 	}

@@ -126,7 +126,7 @@ func (a *applier) applyFunction(s *settings) error {
 		if err != nil {
 			return err
 		}
-		if !setTargets(f, targets) && s.exact["calls"] {
+		if !f.SetTargets(targets) && s.exact["calls"] {
 			a.note(v, "calls changes nothing, as %s makes no indirect call whose targets are in doubt", s.name)
 		}
 	}
@@ -162,20 +162,6 @@ func (a *applier) targets(calls *value) (graph.SetID, error) {
 	slices.Sort(targets)
 	a.sets[calls] = a.graph.AddSet(slices.Compact(targets))
 	return a.sets[calls], nil
-}
-
-// setTargets gives targets to the sites that have no better ones. A function whose
-// code we cannot see, such as an external qsort, gets a site for them.
-func setTargets(f *graph.Function, targets graph.SetID) (changed bool) {
-	for i := range f.Sites {
-		if site := &f.Sites[i]; site.Rule == graph.Unresolved || site.Rule == graph.ByPrototype || site.Rule == graph.ByAddressTaken {
-			site.Rule, site.Targets, site.Detail, changed = graph.ByUser, targets, "", true
-		}
-	}
-	if f.Source == graph.External || f.Source == graph.FromUser || f.Has(graph.Undecodable) || f.Has(graph.MissingCalls) {
-		f.Sites, changed = append(f.Sites, graph.Site{Rule: graph.ByUser, Targets: targets, Depth: f.Frame}), true
-	}
-	return changed
 }
 
 func (a *applier) applyRoot(s *settings) (err error) {

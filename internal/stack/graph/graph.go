@@ -52,10 +52,11 @@ type Function struct {
 	Ada     bool
 	Task    bool // the body of an Ada task, and so a default root
 
-	Frame  int64 // the most that the function uses itself; with a gap, the known part
-	Source Source
-	Calls  []Call
-	Sites  []Site
+	Frame    int64 // the most that the function uses itself; with a gap, the known part
+	Source   Source
+	IsUnread bool // only the user has said how large it is, so it may make calls that are not here
+	Calls    []Call
+	Sites    []Site
 	// Reasons are the function's own gaps and assumptions, less those that Source and Sites imply.
 	Reasons []Reason
 }
@@ -105,6 +106,14 @@ const (
 
 func (r Rule) String() string {
 	return [...]string{"unresolved", "table", "ifunc", "class", "user", "prototype", "address-taken"}[r]
+}
+
+// IsOpen reports whether the targets are unknown or only guessed, so that the user's take their place.
+func (r Rule) IsOpen() bool { return r == Unresolved || r == ByPrototype || r == ByAddressTaken }
+
+// Kind returns the gap or the assumption that a rule is, or "" for a proof.
+func (r Rule) Kind() Kind {
+	return [...]Kind{Unresolved: IndirectCall, ByClass: ClassHierarchy, ByUser: UserCalls, ByPrototype: Prototype, ByAddressTaken: AddressTaken}[r]
 }
 
 // Place is a position in the source, in the code, or both.

@@ -38,6 +38,7 @@ const (
 	AddressTaken   Kind = "address-taken"
 	FixedVectors   Kind = "fixed-vectors"  // the handlers stay those of the file, though the program moves its vector table
 	GuessedExtent  Kind = "guessed-extent" // a jump is taken to stay inside a function whose end nothing states
+	TracingHook    Kind = "tracing-hook"
 	UnpatchedCode  Kind = "unpatched-code" // the file rewrites its own code when it runs
 )
 
@@ -49,4 +50,9 @@ func (k Kind) IsGap() bool {
 		return true
 	}
 	return false
+}
+
+// IsFrameGap reports whether the reason leaves the size of its function's own frame unknown.
+func (k Kind) IsFrameGap() bool {
+	return k == DynamicFrame || k == ExternalCall || k == StackSwitch || k == Undecodable || k == Unbalanced || k == MissingFrame
 }

@@ -1,15 +1,10 @@
 package report
 
 import (
-	"bufio"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/innards-dev/innards/internal/stack/bound"
-	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -42,6 +37,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.AddressTaken, "indirect calls reach only functions whose address is taken, less the roots"},
 		{graph.FixedVectors, "the handlers stay those in the file's vector table"},
 		{graph.GuessedExtent, "in code with no symbols, a computed jump stays before the next function"},
+		{graph.TracingHook, "the tracing hooks take no stack, as a trace does not see theirs"},
 		{graph.UnpatchedCode, "the code runs as it is in the file"},
 	} {
 		if m.kind == kind {
@@ -116,75 +112,6 @@ func assignment(key string) string {
 		return "recursion = MOST_ACTIVATIONS"
 	}
 	return "frame = BYTES"
-}
-
-// table returns the heading of a function's table in the configuration.
-func (r *Report) table(id graph.ID) string {
-	name := r.index.Unique(id)
-	if name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == "" {
-		return "[functions." + name + "]"
-	}
-	var quoted strings.Builder
-	for _, c := range name {
-		switch {
-		case c == '"' || c == '\\':
-			quoted.WriteString(`\` + string(c))
-		case unicode.IsPrint(c):
-			quoted.WriteRune(c)
-		default:
-			fmt.Fprintf(&quoted, `\U%08X`, c)
-		}
-	}
-	return `[functions."` + quoted.String() + `"]`
-}
-
-// WriteSuggestions writes the TOML that would close the unknowns, most costly
-// first. It invents no value: each is a placeholder that config refuses.
-func (r *Report) WriteSuggestions(out io.Writer) error {
-	w := bufio.NewWriter(out)
-	var order []graph.ID
-	lines := map[graph.ID][]string{}
-	for i := range r.result.Unknowns {
-		f := &r.result.Unknowns[i]
-		fix := FixFor(f)
-		if fix.Key == "" {
-			line(w, "# %s: %s. No entry closes this: %s.", r.Title(f.Function), r.summary(f), r.Remedy(f))
-		}
-		for _, id := range fix.Functions {
-			if lines[id] == nil {
-				order = append(order, id)
-			}
-			if !slices.ContainsFunc(lines[id], func(l string) bool { return strings.HasPrefix(l, fix.Key) }) {
-				lines[id] = append(lines[id], "# "+r.summary(f), r.placeholder(fix.Key, id))
-			}
-		}
-	}
-	if len(r.result.Unknowns) == 0 {
-		line(w, "# Nothing is unknown.")
-	} else if len(order) > 0 {
-		line(w, "# Replace each %q, or write never_called = true in its place.", config.Placeholder)
-		line(w, "# If %s has a table for a function already, add the key to that table.", config.DefaultPath)
-	}
-	for _, id := range order {
-		blank(w)
-		for _, text := range append([]string{r.table(id)}, lines[id]...) {
-			line(w, "%s", text)
-		}
-	}
-	return w.Flush()
-}
-
-func (r *Report) placeholder(key string, id graph.ID) string {
-	switch key {
-	case "calls":
-		return fmt.Sprintf("calls = [%q] # the names or patterns of all targets of its indirect calls; [] for none", config.Placeholder)
-	case "recursion":
-		return fmt.Sprintf("recursion = %q # the most activations at once", config.Placeholder)
-	}
-	if f := &r.graph.Functions[id]; f.Source != graph.External {
-		return fmt.Sprintf("frame = %q # bytes in its whole frame, of which %d are known", config.Placeholder, f.Frame)
-	}
-	return fmt.Sprintf("frame = %q # bytes that it needs, with all that it calls", config.Placeholder)
 }
 
 // summary returns "MEANING (DETAIL) at PLACE".

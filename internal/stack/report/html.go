@@ -42,6 +42,8 @@ type pageRoot struct {
 	Verdict  string     `json:"verdict"`
 	Budget   *int64     `json:"budget,omitempty"`
 	Fails    bool       `json:"fails,omitempty"`
+	Observed *int64     `json:"observed,omitempty"`
+	Exceeded bool       `json:"exceeded,omitempty"`
 	Contents []pagePart `json:"contents"`
 }
 
@@ -94,7 +96,10 @@ func (r *Report) WriteHTML(w io.Writer, subject string) error {
 	for i := 0; i < len(b.listed); i++ { // each function lists its callees
 		b.data.Functions = append(b.data.Functions, b.function(b.listed[i]))
 	}
-	for _, note := range r.graph.Notes {
+	for _, c := range r.contradictions() {
+		b.data.Notes = append(b.data.Notes, status.Printable("in a run, "+r.Title(c.Function)+" "+r.describe(c)+": "+r.correction(c)))
+	}
+	for _, note := range r.notes() {
 		b.data.Notes = append(b.data.Notes, status.Printable(note))
 	}
 	return htmlpage.Page{
@@ -143,8 +148,11 @@ func (b *pageBuilder) manner(text string) int {
 }
 
 func (b *pageBuilder) addRoots() {
-	add := func(title string, u bound.Usage, contents ...pagePart) {
-		b.data.Roots = append(b.data.Roots, pageRoot{status.Printable(title), u.Bytes, u.Verdict.String(), u.Budget, u.Fails(), contents})
+	add := func(title string, u bound.Usage, contents ...pagePart) *pageRoot {
+		b.data.Roots = append(b.data.Roots, pageRoot{
+			Title: status.Printable(title), Bytes: u.Bytes, Verdict: u.Verdict.String(), Budget: u.Budget, Fails: u.Fails(), Contents: contents,
+		})
+		return &b.data.Roots[len(b.data.Roots)-1]
 	}
 	if m := b.result.MainStack; m != nil {
 		add(mainStackTitle, m.Usage, b.levels(m)...)
@@ -154,7 +162,8 @@ func (b *pageBuilder) addRoots() {
 		if root.Extra > 0 {
 			part.Remarks = []string{fmt.Sprintf("+%d extra", root.Extra)}
 		}
-		add(b.rootTitle(root), b.result.Usage(root), part)
+		added := add(b.rootTitle(root), b.result.Usage(root), part)
+		added.Observed, added.Exceeded = b.observedBytes(root), b.isExceeded(root)
 		if i < fewRoots || !b.Abridges(root) {
 			b.pathed = append(b.pathed, root.Function)
 		}
@@ -224,7 +233,7 @@ func (b *pageBuilder) addUnknowns() {
 		fix := FixFor(f)
 		var tables []string
 		for _, id := range fix.Functions {
-			tables = append(tables, b.table(id)+"\n"+b.placeholder(fix.Key, id)+"\n")
+			tables = append(tables, b.table(id)+"\n"+b.entry(fix.Key, id)+"\n")
 		}
 		if unknown.Entry = strings.Join(tables, "\n"); unknown.Entry == "" {
 			unknown.Remedy = b.Remedy(f)

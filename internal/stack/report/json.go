@@ -27,6 +27,8 @@ type jsonRoot struct {
 	Verdict     string        `json:"verdict"`
 	Budget      *int64        `json:"budget,omitempty"`
 	Fails       bool          `json:"fails,omitempty"`
+	Observed    *int64        `json:"observed,omitempty"`
+	Exceeded    bool          `json:"exceeded,omitempty"`
 	Path        []jsonStep    `json:"path"`
 	Assumptions []jsonFinding `json:"assumptions"`
 	Unknowns    []jsonFinding `json:"unknowns"`
@@ -60,11 +62,12 @@ type jsonPlace struct {
 
 // jsonRest is what follows the roots.
 type jsonRest struct {
-	MainStack     *jsonRoot        `json:"main_stack,omitempty"`
-	LargestFrames []jsonFrame      `json:"largest_frames,omitempty"`
-	Differences   []jsonDifference `json:"differences,omitempty"`
-	Changes       []change         `json:"changes,omitempty"`
-	Notes         []string         `json:"notes"`
+	MainStack      *jsonRoot           `json:"main_stack,omitempty"`
+	LargestFrames  []jsonFrame         `json:"largest_frames,omitempty"`
+	Differences    []jsonDifference    `json:"differences,omitempty"`
+	Changes        []change            `json:"changes,omitempty"`
+	Contradictions []jsonContradiction `json:"contradictions,omitzero"`
+	Notes          []string            `json:"notes"`
 }
 
 type jsonFrame struct {
@@ -109,6 +112,7 @@ func usageJSON(name string, u bound.Usage) jsonRoot {
 
 func (r *Report) jsonRoot(root bound.Root) jsonRoot {
 	j := r.jsonPath(root)
+	j.Observed, j.Exceeded = r.observedBytes(root), r.isExceeded(root)
 	if r.Abridges(root) {
 		r.addFindings(&j, r.result.Sample(root.Function), false)
 	} else {
@@ -197,7 +201,7 @@ func (r *Report) jsonMainStack(m *bound.MainStack) jsonRoot {
 }
 
 func (r *Report) jsonRest() jsonRest {
-	rest := jsonRest{Changes: r.changes(), Notes: append([]string{}, r.graph.Notes...)}
+	rest := jsonRest{Changes: r.changes(), Contradictions: r.jsonContradictions(), Notes: r.notes()}
 	if m := r.result.MainStack; m != nil {
 		rest.MainStack = new(r.jsonMainStack(m))
 		r.addFindings(rest.MainStack, r.result.Findings(m.Handlers...), true)

@@ -13,6 +13,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/stack/observed"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -20,7 +21,8 @@ import (
 type Options struct {
 	Verbose       bool
 	LargestFrames int
-	Baseline      *Baseline // may be nil
+	Baseline      *Baseline         // may be nil
+	Observed      *observed.Verdict // may be nil
 }
 
 // Report is a result that is ready to be printed. The strings that its methods return are not escaped.
@@ -115,7 +117,7 @@ func (r *Report) deepestFirst() []bound.Root {
 
 const mainStackTitle = "(main stack)"
 
-// Failures returns one line on the budgets that fail, or "".
+// Failures returns one line on the budgets that fail and on what runs refute, or "".
 func (r *Report) Failures() string {
 	var failures []string
 	add := func(title string, u bound.Usage) {
@@ -129,10 +131,11 @@ func (r *Report) Failures() string {
 			add(r.rootTitle(root), u)
 		}
 	}
-	if failures == nil {
-		return ""
+	phrases := r.refutations()
+	if failures != nil {
+		phrases = append(phrases, "over budget, or not shown to be within it: "+status.Examples(failures))
 	}
-	return "over budget, or not shown to be within it: " + status.Examples(failures)
+	return strings.Join(phrases, "; ")
 }
 
 // handlerAssumptions returns what the main stack takes on the user's word, beyond what its handlers do.

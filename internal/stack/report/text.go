@@ -24,6 +24,7 @@ func (r *Report) WriteText(out io.Writer) error {
 	w := bufio.NewWriterSize(out, 1<<16)
 	roots := r.deepestFirst()
 	r.writeRoots(w, roots)
+	r.writeContradictions(w)
 	r.writeChanges(w)
 	r.writeMainStack(w)
 	r.writePaths(w, roots)
@@ -34,10 +35,11 @@ func (r *Report) WriteText(out io.Writer) error {
 	}
 	r.writeAssumptions(w)
 	r.writeUnknowns(w)
-	if len(r.graph.Notes) > 0 {
+	notes := r.notes()
+	if len(notes) > 0 {
 		heading(w, "Notes")
 	}
-	for _, note := range r.graph.Notes {
+	for _, note := range notes {
 		line(w, "  %s", note)
 	}
 	return w.Flush()
@@ -46,21 +48,24 @@ func (r *Report) WriteText(out io.Writer) error {
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 func (r *Report) writeRoots(w *bufio.Writer, roots []bound.Root) {
-	rows := [][]string{{"Root", "Bytes", "Verdict", "", ""}}
-	add := func(title string, u bound.Usage) {
-		row := []string{title, Figure(u.Bytes, u.Verdict), u.Verdict.String()}
+	rows := [][]string{{"Root", "Bytes", "Verdict", "", "", ""}}
+	add := func(title string, u bound.Usage, observed string) {
+		row := []string{title, Figure(u.Bytes, u.Verdict), u.Verdict.String(), observed}
+		if observed != "" {
+			rows[0][3] = "Observed"
+		}
 		if u.Budget != nil {
-			rows[0][3], row = "Budget", append(row, decimal(*u.Budget), standing(u))
+			rows[0][4], row = "Budget", append(row, decimal(*u.Budget), standing(u))
 		}
 		rows = append(rows, row)
 	}
 	if m := r.result.MainStack; m != nil {
-		add(mainStackTitle, m.Usage)
+		add(mainStackTitle, m.Usage, "")
 	}
 	for _, root := range roots {
-		add(r.rootTitle(root), r.result.Usage(root))
+		add(r.rootTitle(root), r.result.Usage(root), r.observedCell(root))
 	}
-	columns(w, "", "lrlrl", rows)
+	columns(w, "", "lrlrrl", rows)
 }
 
 func standing(u bound.Usage) string {
@@ -214,7 +219,7 @@ func (r *Report) writeLargestFrames(w *bufio.Writer) {
 // frameVerdict judges a function's own size.
 func (r *Report) frameVerdict(id graph.ID) (verdict bound.Verdict) {
 	for _, f := range r.result.OwnFindings(id) {
-		if f.Kind.IsGap() && FixFor(&f).Key == "frame" {
+		if f.Kind.IsFrameGap() {
 			return bound.Unknown
 		}
 		if f.Kind == graph.CompilerFrame || f.Kind == graph.UserFrame {

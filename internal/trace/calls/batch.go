@@ -44,7 +44,8 @@ func (t *Thread) takeKnown(events []Event) (taken int) {
 			if call.site != site.exit.entry || call.sp-e.SP != site.exit.distance || call.site == nil {
 				break
 			}
-			if top--; call.isWritten {
+			top--
+			if call.settle(&calls[top]); call.isWritten {
 				steps[count] = file.Step{Time: e.Time}
 				count, room = count+1, room+1
 			}
@@ -56,7 +57,7 @@ func (t *Thread) takeKnown(events []Event) (taken int) {
 		}
 		top++
 		call = &calls[top]
-		call.site, call.sp, call.cfa, call.key, call.isInlined = site, e.SP, e.SP+memo.offset, memo.key, memo.isInlined
+		call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = site, e.SP, e.SP, e.SP+memo.offset, memo.key, memo.isInlined
 		if call.isWritten = site.id != 0 && room > 0; call.isWritten {
 			steps[count] = file.Step{Time: e.Time, Site: site.id, Used: uint32(min(max(on.origin, e.SP)-e.SP, math.MaxUint32))}
 			count, room = count+1, room-1

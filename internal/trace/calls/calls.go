@@ -39,7 +39,8 @@ type Builder struct {
 	nowhere   *Module // stands for code that is in no file
 	functions map[Place]*function
 	calls     map[call]file.SiteID
-	points    uint32 // how many there are
+	entries   []*Site // those that have been described
+	points    uint32  // how many there are
 
 	steps [BatchSize]file.Step // room for takeKnown
 }
@@ -64,8 +65,9 @@ func NewBuilder(out *file.Writer, o Options) *Builder {
 // HasKeptAny reports whether any call so far was of a function that Options.Keep accepts.
 func (b *Builder) HasKeptAny() bool { return len(b.calls) > 0 }
 
-// Close releases the modules. It closes neither the threads nor the writer.
+// Close writes what was measured, and releases the modules. Close the threads before it, and the writer after.
 func (b *Builder) Close() {
+	b.writeMeasures()
 	for _, m := range b.modules {
 		m.close()
 	}

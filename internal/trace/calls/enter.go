@@ -30,6 +30,7 @@ func (t *Thread) nest(s *Site, time, sp uint64) *entryMemo {
 		}
 	}
 	t.decided = on.memoFor(s, sp, v)
+	on.measure(s, sp, v, t.decided.flags)
 	parent := on.top()
 	// An inlined call takes its parent's CFA and call site, of which the key says too little in these cases.
 	if on == before && len(on.calls) == depth && (!v.isInlined || parent.site.hook.exact && parent.key&interrupted == 0) {
@@ -51,10 +52,13 @@ func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
 		memo.key |= guarded
 	}
 	if v.isInferred || parent.key&uncertain != 0 || v.isIndirect && parent.mayBeOver() {
-		memo.flags = file.Inferred
+		memo.flags, memo.key = file.Inferred, memo.key|unplaced
 		if site.id == 0 {
 			memo.key |= uncertain
 		}
+	}
+	if site.caller.kind == afterSignal && !v.isInlined && memo.distance > signalReach {
+		memo.key |= unplaced
 	}
 	return memo
 }

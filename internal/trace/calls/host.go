@@ -17,6 +17,8 @@ type host struct {
 	walk      *frame.Result // nil until call frame information falls short
 	alignment int64         // that its prologue rounds the stack pointer to, or 0
 
+	frame, total uint64 // the most stack that it was seen to use: itself, and with its callees
+
 	isFragment bool // a cold part whose owner is not known
 	isEntered  bool // one of its entry hooks has been seen
 	isTraced   bool // and was its own, so each of its frames should have an open call

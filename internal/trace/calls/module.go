@@ -11,11 +11,13 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/file"
 )
 
 // Module is a program or a library. One serves every process that loads it.
 type Module struct {
 	path   string
+	id     file.ModuleID // 0 until it is written
 	file   *elffile.File
 	points map[uint64]*point
 	hosts  map[uint64]*host // by the start of each part

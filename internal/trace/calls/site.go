@@ -8,13 +8,15 @@ type Site struct {
 	entry entryMemo
 	exit  exitMemo
 	id    file.SiteID // 0 if the call is not written
+	total int64       // the most stack that a call used, with its callees
 
 	function     *function
 	caller, hook *point
 	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
 	isDescribed  bool // for an entry
 
-	places struct{ entered, caller, hook Place }
+	passages []passage
+	places   struct{ entered, caller, hook Place }
 }
 
 // Site describes a hook's two arguments and its own return address, as they were, with nothing subtracted
@@ -37,7 +39,7 @@ func (b *Builder) locate(s *Site) {
 // describe finds what an entry needs.
 func (b *Builder) describe(s *Site) {
 	b.locate(s)
-	s.isDescribed = true
+	s.isDescribed, b.entries = true, append(b.entries, s)
 	if h := s.hook.host; h != nil {
 		h.isEntered, h.isTraced = true, h.isTraced || h.body.Entry == s.places.entered.Address
 		s.isOutermost = h.opensFrame(s.hook.address, s.places.entered.Address)

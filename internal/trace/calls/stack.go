@@ -14,6 +14,7 @@ const (
 	guarded     key = 1 << iota // a function further out catches, so this call may have been left unseen
 	interrupted                 // events have been missed since it was entered, so it may have unseen callees
 	uncertain                   // it may not be the call that it seems, so its callees are inferred
+	unplaced                    // it may not be on its parent's stack, so what it uses does not count there
 	keyFlags    = iota
 
 	noKey = ^key(0)
@@ -24,6 +25,7 @@ type open struct {
 	site      *Site
 	sp        uint64 // at its entry hook
 	cfa       uint64 // the least that it can be, unless its hook is exact
+	lowest    uint64 // the sp of its deepest callee so far, or its own
 	key       key
 	isInlined bool // it shares the frame of the call before it
 	isWritten bool
@@ -103,6 +105,7 @@ func (s *stack) pop(time uint64, end file.Kind) {
 	if s.top().isWritten {
 		s.out.Exit(time, end)
 	}
+	s.top().settle(&s.calls[len(s.calls)-2])
 	s.calls = s.calls[:len(s.calls)-1]
 }
 

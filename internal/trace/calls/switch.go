@@ -10,8 +10,9 @@ import (
 
 // How much uninstrumented code is believed to lie between a stack's innermost call and a new one.
 const (
-	shortReach = 4 << 10 // where another stack is as likely
-	longReach  = 1 << 20
+	shortReach  = 4 << 10  // where another stack is as likely
+	signalReach = 16 << 10 // above a handler; beyond it, its stack may be an alternate one that lies near
+	longReach   = 1 << 20
 )
 
 // position returns the index of the first coroutine whose home is not above an address.

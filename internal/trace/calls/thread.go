@@ -52,7 +52,7 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 	// Filled in place: copying a composite literal stalls on its narrow fields (BenchmarkEvents).
 	on.calls = append(on.calls, open{})
 	call := on.top()
-	call.site, call.sp, call.cfa, call.key, call.isInlined = s, sp, sp+memo.offset, memo.key, memo.isInlined
+	call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = s, sp, sp, sp+memo.offset, memo.key, memo.isInlined
 	if s.id != 0 && on.out.Depth() < t.depth {
 		call.isWritten = true
 		on.write(call, time, memo.flags)

@@ -17,6 +17,7 @@ import (
 // of each block of events, which stay in the file.
 type Trace struct {
 	Names
+	Measures
 	Stacks []*StackRecord // those with calls, by process, thread and number
 	Losses []Loss
 
@@ -59,7 +60,7 @@ func (e *Error) Error() string { return fmt.Sprintf("block at offset %#x: %v", e
 // Read opens a trace, and verifies every block. Damage is not an error: the
 // trace then gives what it still holds.
 func Read(in io.ReaderAt, size int64) (*Trace, error) {
-	t := &Trace{Names: newNames(), Truncated: true, in: in, size: size, byID: map[uint64]*StackRecord{}}
+	t := &Trace{Names: newNames(), Measures: Measures{Modules: []Module{{}}}, Truncated: true, in: in, size: size, byID: map[uint64]*StackRecord{}}
 	if err := t.checkHead(); err != nil {
 		return nil, err
 	}

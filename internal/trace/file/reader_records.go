@@ -43,7 +43,8 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 	for r.Len() > 0 {
 		c.read(r)
 		id := c.number(0)
-		if c.kind >= processRecord && c.kind <= siteRecord && (id == 0 || id > uint64(t.size/leastNamedRecord)) {
+		definesID := c.kind >= processRecord && c.kind <= siteRecord || c.kind == moduleRecord
+		if definesID && (id == 0 || id > uint64(t.size/leastNamedRecord)) {
 			r.Failf("impossible ID %d", id)
 			return
 		}
@@ -63,6 +64,8 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 			}
 		case lossRecord:
 			t.Losses = append(t.Losses, Loss{c.number(0), c.string(0)})
+		default:
+			t.Measures.take(&c)
 		}
 	}
 }
@@ -78,6 +81,7 @@ func define[T any](table *[]T, id uint64, value T) {
 
 // forgetMissingNames makes every ID a valid index.
 func (t *Trace) forgetMissingNames() {
+	t.forgetMissing(len(t.Sites))
 	for i := range t.Sites {
 		forgetFrom(&t.Sites[i].Function, len(t.Functions))
 	}

@@ -13,6 +13,9 @@ const (
 	stackRecord
 	deepestRecord
 	lossRecord
+	moduleRecord
+	useRecord
+	linkRecord
 )
 
 // recordsSize is the size at which a block of records is written. Blocks are
@@ -33,6 +36,7 @@ type Writer struct {
 	records []byte // the block that is being filled
 	block   []byte
 	stacks  []*StackWriter // nil once closed
+	modules ModuleID       // how many have been added
 	held    int            // bytes in the buffers of all stacks
 
 	// The stacks share one table of predictions. Each is tagged with the block that

@@ -29,7 +29,12 @@ function showFunction(id) {
 
 const functionLink = id => button('link name', () => showFunction(id), data.functions[id].name);
 
-function standing({bytes, budget, verdict, fails}) {
+function standing(root) {
+  if (root.exceeded) return `exceeded: a run used ${number(root.observed)}`;
+  return root.observed ? `${againstBudget(root)}; ${number(root.observed)} observed` : againstBudget(root);
+}
+
+function againstBudget({bytes, budget, verdict, fails}) {
   if (budget === undefined) return 'no budget';
   if (bytes > budget) return `${figure(bytes - budget, verdict === 'unknown')} over`;
   return fails ? 'no bound' : `${number(budget - bytes)} to spare`;
@@ -40,7 +45,7 @@ function rootRow(root, deepest) {
   const {bytes, budget, verdict} = root, budgeted = budget !== undefined, unknown = verdict === 'unknown';
   const gauge = track(budgeted ? Math.max(bytes, budget) : deepest,
     [budgeted ? (root.fails ? 'short' : 'spare') : 'below', 0, bytes], unknown && ['open', bytes], budgeted && ['limit', budget]);
-  const row = button(root.fails ? 'row root fails' : 'row root', () => showRoot(root),
+  const row = button(root.fails || root.exceeded ? 'row root fails' : 'row root', () => showRoot(root),
     make('span', 'name', root.title),
     make('span', 'verdict', tag(verdict, {bound: 'good', assumed: 'info', unknown: 'warn'}[verdict])),
     make('b', 'number bytes', figure(bytes, unknown)),

@@ -1,0 +1,122 @@
+package calls
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/hex"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// Identity returns what tells one build from another: its build ID, or else a hash of its code.
+func Identity(f *elffile.File) string {
+	if id := debugfile.BuildID(f); len(id) > 0 {
+		return hex.EncodeToString(id)
+	}
+	hash := sha256.New()
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.Loaded() && s.InFile() && s.Flags&elf.SHF_EXECINSTR != 0 {
+			hash.Write(f.Raw(s))
+		}
+	}
+	return "code:" + hex.EncodeToString(hash.Sum(nil))
+}
+
+// passage is a link that the site alone does not tell.
+type passage struct {
+	kind file.LinkKind
+	from *host
+}
+
+// measure notes what a newly nested call shows of its parent. Calls that fit its memo would show the same.
+func (s *stack) measure(site *Site, sp uint64, v verdict, flags file.Flags) {
+	parent := s.top()
+	var from *host
+	if parent.site != nil && flags&file.Inferred == 0 && parent.key&interrupted == 0 {
+		from = parent.site.hook.host
+	}
+	switch {
+	case site.caller.kind == afterSignal && !v.isInlined:
+		site.pass(passage{file.Interrupted, from})
+	case from == nil:
+	case v.isIndirect:
+		site.pass(passage{file.CalledBack, from})
+	case v.isInlined:
+		from.frame = max(from.frame, max(parent.cfa, sp)-sp)
+	case from == site.caller.host && from.isTraced && site.hook.exact:
+		from.frame = max(from.frame, max(parent.cfa, sp+site.hook.offset)-sp-site.hook.offset)
+	}
+}
+
+func (s *Site) pass(p passage) {
+	if !slices.Contains(s.passages, p) {
+		s.passages = append(s.passages, p)
+	}
+}
+
+// settle counts a call that has ended towards its site and its parent.
+func (c *open) settle(parent *open) {
+	c.site.total = max(c.site.total, int64(c.cfa-c.lowest))
+	if c.key&unplaced == 0 {
+		parent.lowest = min(parent.lowest, c.lowest)
+	}
+}
+
+// writeMeasures is for when all calls have ended.
+func (b *Builder) writeMeasures() {
+	var hosts []*host
+	for _, s := range b.entries {
+		h := s.hook.host
+		if h == nil || h.isFragment {
+			continue
+		}
+		if h.total == 0 {
+			hosts = append(hosts, h)
+		}
+		h.frame = max(h.frame, s.hook.offset)
+		h.total = max(h.total, h.frame, uint64(s.total))
+		b.writeLinks(s)
+	}
+	for _, h := range hosts {
+		b.out.AddUse(file.Use{Code: b.codeOf(h), Frame: h.frame, Total: h.total, IsWatched: h.isTraced})
+	}
+}
+
+func (b *Builder) writeLinks(s *Site) {
+	to := b.codeOf(s.hook.host)
+	if !s.isOutermost {
+		entered := s.places.entered
+		b.out.AddLink(file.Link{Kind: file.Inlined, Site: s.id, From: to, To: file.Code{Module: b.idOf(entered.Module), Entry: entered.Address}})
+		return
+	}
+	if s.caller.kind != afterSignal {
+		link := file.Link{Kind: file.Called, Site: s.id, From: b.codeOf(s.caller.host), To: to}
+		if link.From.Module != 0 {
+			if i := s.caller.host.callBefore(s.caller.address); i >= 0 {
+				link.At = s.caller.host.calls[i].at
+			}
+		}
+		b.out.AddLink(link)
+	}
+	for _, p := range s.passages {
+		b.out.AddLink(file.Link{Kind: p.kind, Site: s.id, From: b.codeOf(p.from), To: to})
+	}
+}
+
+func (b *Builder) codeOf(h *host) file.Code {
+	if h == nil || h.isFragment {
+		return file.Code{}
+	}
+	return file.Code{Module: b.idOf(h.module), Entry: h.body.Entry}
+}
+
+func (b *Builder) idOf(m *Module) file.ModuleID {
+	if m = cmp.Or(m, b.nowhere); m.id == 0 && m.file != nil {
+		m.id = b.out.AddModule(file.Module{Path: m.path, Identity: Identity(m.file)})
+	}
+	return m.id
+}
