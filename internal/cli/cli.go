@@ -68,6 +68,9 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 		return classic(compat.Call{Name: name, Args: args[1:], Stdout: stdout, Stderr: stderr, Log: a.log})
 	}
 	root := a.rootCommand()
+	if len(args) > 1 && strings.HasPrefix(args[1], cobra.ShellCompRequestCmd) {
+		teachCompletions(root)
+	}
 	root.SetArgs(args[1:])
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -96,6 +99,9 @@ func describePanic(cause any) string {
 	return fmt.Sprintf("internal error: %v (please report this, with the input)", cause)
 }
 
+// Commands returns the tree of commands, to be described and not run.
+func Commands() *cobra.Command { return new(app).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
 	root := group("innards", "See inside a native program", `  innards ctf convert -S prog     replace prog's DWARF with CTF
   innards ctf dump -t prog        list its types`,
@@ -104,9 +110,10 @@ func (a *app) rootCommand() *cobra.Command {
   innards ctf dump prog`,
 			a.convertCommand(), a.mergeCommand(), a.dumpCommand(), a.diffCommand()),
 		a.typesCommand(), a.stackCommand(), a.callgraphCommand(), a.traceCommand(), a.printCommand(), a.catchCommand(), a.backtraceCommand(), a.symbolizeCommand(), a.addr2lineCommand(), a.embedCommand(), a.runtimeCommand(), a.linksCommand(),
+		a.versionCommand(), a.completionCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.CompletionOptions.HiddenDefaultCmd = true
+	a.addVersionFlag(root)
 	root.PersistentFlags().IntVarP(&a.jobs, "jobs", "j", 0, "use `N` cores (default all)")
 	root.SetUsageFunc(printUsage)
 	return root

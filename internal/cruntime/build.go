@@ -33,6 +33,8 @@ type workshop struct {
 	root string
 }
 
+const stampFile = "source_id.c"
+
 func inWorkshop(cc compiler, work func(workshop) error) error {
 	root, err := os.MkdirTemp("", "innards-runtime")
 	if err != nil {
@@ -40,6 +42,10 @@ func inWorkshop(cc compiler, work func(workshop) error) error {
 	}
 	defer func() { _ = os.RemoveAll(root) }()
 	if err := Source(root); err != nil {
+		return err
+	}
+	definition := fmt.Appendf(nil, "static const char stamp[] __attribute__((used)) = %q;\n", stamp())
+	if err := writeFile(filepath.Join(root, stampFile), definition); err != nil {
 		return err
 	}
 	return work(workshop{cc, root})
@@ -80,8 +86,8 @@ func (w workshop) compile(r recipe) (objects []string, err error) {
 
 func (w workshop) link(r recipe, objects []string, folder string) error {
 	name := r.name.file(".so")
-	output := []string{"-Wl,-soname," + name, "-o", filepath.Join(w.root, name)}
-	if _, err := w.cc.run(slices.Concat(objects, output, strings.Fields(commonLinkFlags+" "+r.link))...); err != nil {
+	args := []string{"-fPIC", filepath.Join(w.root, stampFile), "-Wl,-soname," + name, "-o", filepath.Join(w.root, name)}
+	if _, err := w.cc.run(slices.Concat(objects, args, strings.Fields(commonLinkFlags+" "+r.link))...); err != nil {
 		return err
 	}
 	return w.deliver(name, folder)

@@ -3,7 +3,6 @@ package cruntime
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,18 +10,29 @@ import (
 	"github.com/innards-dev/innards/internal/format/mapfile"
 )
 
-// Shared returns the absolute path of the shared library: the one under $INNARDS_RUNTIME
-// if that is set, or else the one in the user's cache, which is built when first needed.
+// Shared returns the absolute path of the shared library: the one under $INNARDS_RUNTIME if that is set,
+// or the one installed with this program, or else the one in the user's cache, which is built when first needed.
 func (l Library) Shared() (string, error) {
-	if folder := os.Getenv("INNARDS_RUNTIME"); folder != "" {
-		return l.prebuilt(folder)
+	folder, unfit := l.prebuiltFolder()
+	if folder != "" {
+		return l.sharedIn(folder), nil
+	}
+	if os.Getenv(folderVariable) != "" {
+		return "", unfit
 	}
 	cc, err := findHostCompiler()
-	if err != nil {
-		return "", fmt.Errorf("%w (install one, or set INNARDS_RUNTIME to a folder that `innards runtime build` wrote)", err)
+	if err == nil {
+		return l.cached(cc)
 	}
+	if unfit != nil {
+		err = fmt.Errorf("%w; %w", unfit, err)
+	}
+	return "", fmt.Errorf("%w (install one, or set %s to a folder that `innards runtime build` wrote)", err, folderVariable)
+}
+
+func (l Library) cached(cc compiler) (string, error) {
 	r := recipes[slices.IndexFunc(recipes[:], func(r recipe) bool { return r.name == l })]
-	folder, err := r.cacheFolder(cc)
+	folder, err := cacheFolder(cc)
 	if err != nil {
 		return "", err
 	}
@@ -40,16 +50,8 @@ func (l Library) Shared() (string, error) {
 	})
 }
 
-func (l Library) prebuilt(folder string) (string, error) {
-	path := filepath.Join(folder, "lib", l.file(".so"))
-	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("%w (INNARDS_RUNTIME must name a folder that `innards runtime build` wrote)", mapfile.Named(path, err))
-	}
-	return filepath.Abs(path)
-}
-
-// cacheFolder is named after all that the library is made from.
-func (r recipe) cacheFolder(cc compiler) (string, error) {
+// cacheFolder is named after all that the libraries are made from.
+func cacheFolder(cc compiler) (string, error) {
 	root, err := cacheRoot()
 	if err != nil {
 		return "", err
@@ -58,16 +60,7 @@ func (r recipe) cacheFolder(cc compiler) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	key := fmt.Appendln(nil, identity, r, commonCompileFlags, commonLinkFlags)
-	err = fs.WalkDir(embedded, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := embedded.ReadFile(name)
-		key = fmt.Appendf(key, "%s %d %s", name, len(data), data)
-		return err
-	})
-	return filepath.Join(root, fmt.Sprintf("%.12x", sha256.Sum256(key))), err
+	return filepath.Join(root, fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity+SourceID())))), nil
 }
 
 // cacheRoot returns a folder that only this user can write to, since what is in it gets run.
@@ -86,7 +79,7 @@ func cacheRoot() (string, error) {
 		return "", mapfile.Named(root, err)
 	}
 	if !info.IsDir() || !isPrivate(info) {
-		return "", fmt.Errorf("%s: not a folder that only you can write to (remove it, or set INNARDS_RUNTIME)", root)
+		return "", fmt.Errorf("%s: not a folder that only you can write to (remove it, or set %s)", root, folderVariable)
 	}
 	return filepath.Abs(root)
 }

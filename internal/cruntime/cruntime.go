@@ -1,6 +1,7 @@
 // Package cruntime carries the C libraries that run inside a user's program, as
 // source, and builds them with the user's compiler: into a folder on request, or
-// into a private cache for the commands that preload them.
+// into a private cache for the commands that preload them, unless a build of the
+// same source was installed with the program.
 package cruntime
 
 import (
