@@ -128,6 +128,7 @@ func TestHelpEndsWithExamples(t *testing.T) {
 }
 
 func TestBinaryIsStatic(t *testing.T) {
+	skipWithRaceDetector(t)
 	f, err := elf.Open(innards)
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,16 +23,49 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	innards = filepath.Join(folder, "innards")
-	build := exec.Command("go", "build", "-trimpath", "-o", innards, "../cmd/innards")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	status := 1
-	if output, err := build.CombinedOutput(); err != nil {
-		fmt.Printf("%v\n%s", err, output)
-	} else {
-		status = m.Run()
+	if err := buildInnards(folder); err != nil {
+		fmt.Println(err)
+	} else if status = m.Run(); printRaces(folder) {
+		status = 1
 	}
 	_ = os.RemoveAll(folder)
 	os.Exit(status)
+}
+
+func buildInnards(folder string) error {
+	build := exec.Command("go", "build", "-trimpath", "-o", innards, "../cmd/innards")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if detectsRaces() {
+		build.Env = append(build.Env, "CGO_ENABLED=1")
+		build.Args = slices.Insert(build.Args, 2, "-race")
+		// Reports go to files, so that they count where a test expects a failure or ignores stderr.
+		if err := os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0 log_path="+filepath.Join(folder, "race")); err != nil {
+			return err
+		}
+	}
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return nil
+}
+
+func detectsRaces() bool { return os.Getenv("INNARDS_RACE") != "" }
+
+// skipWithRaceDetector is for what its runtime rules out: a memory cap, a static binary.
+func skipWithRaceDetector(t *testing.T) {
+	if detectsRaces() {
+		t.Skip("the binary has the race detector")
+	}
+}
+
+func printRaces(folder string) (found bool) {
+	reports, _ := filepath.Glob(filepath.Join(folder, "race.*"))
+	for _, path := range reports {
+		report, _ := os.ReadFile(path)
+		fmt.Printf("FAIL: the race detector reported:\n%s", report)
+	}
+	return len(reports) > 0
 }
 
 // shell is a scratch folder in which a parallel test runs.
