@@ -60,7 +60,7 @@ func (s *Site) pass(p passage) {
 
 // settle counts a call that has ended towards its site and its parent.
 func (c *open) settle(parent *open) {
-	c.site.total = max(c.site.total, int64(c.cfa-c.lowest))
+	c.site.total = max(c.site.total, int32(c.cfa-c.lowest))
 	if c.key&unplaced == 0 {
 		parent.lowest = min(parent.lowest, c.lowest)
 	}

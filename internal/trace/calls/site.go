@@ -3,13 +3,19 @@ package calls
 import "github.com/innards-dev/innards/internal/trace/file"
 
 // Site is what is known of one call of a hook, as reached from one caller.
+// It is what the common event reads, and takes one line of the cache.
 type Site struct {
-	// These come first so that the common event reads one line of the cache.
 	entry entryMemo
 	exit  exitMemo
 	id    file.SiteID // 0 if the call is not written
-	total int64       // the most stack that a call used, with its callees
+	total int32       // the most stack that a call used, with its callees
+	*siteDetails
+}
 
+// sitesAtOnce fill whole pages.
+const sitesAtOnce = 1024
+
+type siteDetails struct {
 	function     *function
 	caller, hook *point
 	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
@@ -22,7 +28,11 @@ type Site struct {
 // Site describes a hook's two arguments and its own return address, as they were, with nothing subtracted
 // and no pointer signature. It costs little until the Site is used. Keep the result: it learns as it is used.
 func (b *Builder) Site(entered, caller, hook Place) *Site {
-	s := &Site{entry: entryMemo{parent: noKey}}
+	if len(b.spare) == 0 {
+		b.spare = make([]Site, sitesAtOnce)
+	}
+	s := &b.spare[0]
+	b.spare, s.entry.parent, s.siteDetails = b.spare[1:], noKey, &siteDetails{}
 	s.places.entered, s.places.caller, s.places.hook = entered, caller, hook
 	return s
 }
