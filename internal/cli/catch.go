@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/catch"
 )
 
@@ -19,7 +20,7 @@ or 128 plus the number of the signal that ended it.`,
 		Args: operands("CMD", 1, 0),
 	}
 	command.Flags().SetInterspersed(false)
-	command.Flags().StringArrayVar(&o.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+	option.DebugDirs(command.Flags(), &o.DebugDirs)
 	command.RunE = a.run(func(args []string) error {
 		o.Out, o.Log = a.console.out, a.log
 		exit, err := catch.Run(args, o)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/compat"
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -103,14 +104,18 @@ func describePanic(cause any) string {
 func Commands() *cobra.Command { return new(app).rootCommand() }
 
 func (a *app) rootCommand() *cobra.Command {
-	root := group("innards", "See inside a native program", `  innards ctf convert -S prog     replace prog's DWARF with CTF
-  innards ctf dump -t prog        list its types`,
+	root := group("innards", "See inside a native program", `  innards info prog                   what it carries, and which commands will work
+  innards types prog 'struct node'    a layout, with its holes
+  innards stack firmware.elf          the most stack that it can use
+  innards trace run -- ./prog         its calls, if built with -finstrument-functions
+  innards catch -- ./prog             its crash, with source lines`,
 		group("ctf", "Produce, merge and dump CTF, the Compact C Type Format", `  innards ctf convert prog
   innards ctf merge -o prog a.o b.o
   innards ctf dump prog`,
 			a.convertCommand(), a.mergeCommand(), a.dumpCommand(), a.diffCommand()),
-		a.typesCommand(), a.stackCommand(), a.callgraphCommand(), a.traceCommand(), a.printCommand(), a.catchCommand(), a.backtraceCommand(), a.symbolizeCommand(), a.addr2lineCommand(), a.embedCommand(), a.runtimeCommand(), a.linksCommand(),
-		a.versionCommand(), a.completionCommand(),
+		a.typesCommand(), a.stackCommand(), a.callgraphCommand(), a.traceCommand(),
+		a.catchCommand(), a.backtraceCommand(), a.printCommand(), a.symbolizeCommand(), a.addr2lineCommand(),
+		a.infoCommand(), a.embedCommand(), a.runtimeCommand(), a.linksCommand(), a.versionCommand(), a.completionCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	a.addVersionFlag(root)
@@ -175,7 +180,7 @@ func printUsage(command *cobra.Command) error {
 			}
 		}
 	}
-	fmt.Fprintf(&b, "\nFlags:\n%s", compat.FlagUsages(command.Flags()))
+	fmt.Fprintf(&b, "\nFlags:\n%s", option.Usages(command.Flags()))
 	if command.HasExample() {
 		fmt.Fprintf(&b, "\nExamples:\n%s\n", command.Example)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/types/diff"
 )
 
@@ -23,7 +24,7 @@ functions, all that those reach, and the named types that both files define.`,
 	flags.SortFlags = false
 	flags.BoolVar(&o.All, "all", false, "also count the types that one file has and no symbol reaches")
 	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "print no differences")
-	flags.BoolVar(&o.JSON, "json", false, "print JSON")
+	option.JSON(flags, &o.JSON)
 	parents := [2]*string{
 		flags.StringP("parent-a", "p", "", "read the types that A leaves out from `PARENT`"),
 		flags.StringP("parent-b", "P", "", "read the types that B leaves out from `PARENT`"),

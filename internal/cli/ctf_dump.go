@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/types/dump"
 )
 
@@ -31,9 +32,9 @@ func (a *app) dumpCommand() *cobra.Command {
 	flags.BoolVarP(&o.Strings, "strings", "s", false, "print the string table")
 	flags.BoolVarP(&o.Statistics, "statistics", "S", false, "print statistics")
 	flags.StringVarP(&o.Uncompressed, "uncompressed", "u", "", "save the CTF, uncompressed, to `FILE`")
-	flags.StringVarP(&o.Parent, "parent", "p", "", "read the types that FILE leaves out from `PARENT`")
+	option.Parent(flags, &o.Parent)
 	flags.BoolVarP(&o.GNU, "gnu", "G", false, "print the GNU CTF of a file that has both kinds")
-	flags.BoolVar(&o.JSON, "json", false, "print JSON")
+	option.JSON(flags, &o.JSON)
 	flags.Bool("help", false, "help for dump") // declared here to leave -h free
 	return command
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types"
 )
@@ -56,6 +57,6 @@ func (w *writeFlags) settle(compressByDefault bool) error {
 // typeOptions declares the flags of every command that reads debug information.
 func (a *app) typeOptions(flags *pflag.FlagSet) *typeinfo.Options {
 	o := &typeinfo.Options{Log: a.log}
-	flags.StringArrayVar(&o.DebugDirs, "debug-dir", nil, "look for separate debug files in `DIR` first (may be repeated)")
+	option.DebugDirs(flags, &o.DebugDirs)
 	return o
 }

@@ -2,13 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/compose"
+	"github.com/innards-dev/innards/internal/format/jsonout"
 )
 
 func (a *app) embedCommand() *cobra.Command {
@@ -25,7 +26,8 @@ func (a *app) embedCommand() *cobra.Command {
 	flags.BoolVarP(&o.StripDebug, "strip", "S", false, "remove the debug sections")
 	flags.StringVarP(&o.Output, "output", "o", "", "write to `OUT`, and leave FILE as it is")
 	flags.StringVar(&o.GSYMOutput, "gsym-out", "", "also write the GSYM as the plain `FILE`")
-	asJSON := flags.Bool("json", false, "print the sizes as JSON")
+	var asJSON bool
+	option.JSON(flags, &asJSON)
 	reading := a.typeOptions(flags)
 	command.RunE = a.run(func(files []string) error {
 		if flags.Changed("output") && o.Output == "" {
@@ -36,11 +38,11 @@ func (a *app) embedCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if a.console.clearProgress(); *asJSON {
-			return json.NewEncoder(a.stdout).Encode(struct {
+		if a.console.clearProgress(); asJSON {
+			return jsonout.Write(a.stdout, struct {
 				Schema int `json:"schema"`
 				compose.Sizes
-			}{1, sizes})
+			}{jsonout.Schema, sizes})
 		}
 		return printSizes(a.stdout, sizes)
 	})

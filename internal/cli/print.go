@@ -1,15 +1,16 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/target"
 	"github.com/innards-dev/innards/internal/crash/value"
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -31,7 +32,8 @@ func (a *app) printCommand() *cobra.Command {
 	addTargetFlags(flags, &o)
 	flags.IntVar(&limits.Depth, "depth", 10, "show `N` levels of structs and arrays")
 	flags.Uint64Var(&limits.Length, "length", 200, "show `N` elements of an array, or bytes of a string")
-	asJSON := flags.Bool("json", false, "print the values as JSON")
+	var asJSON bool
+	option.JSON(flags, &asJSON)
 	command.RunE = a.run(func(operands []string) error {
 		texts, err := a.chooseTarget(&o, operands)
 		if err != nil {
@@ -49,7 +51,7 @@ func (a *app) printCommand() *cobra.Command {
 			return err
 		}
 		a.console.clearProgress()
-		return a.printResults(results, *asJSON)
+		return a.printResults(results, asJSON)
 	})
 	return command
 }
@@ -106,10 +108,8 @@ func printValues(w io.Writer, results []value.Result) error {
 }
 
 func printValuesAsJSON(w io.Writer, results []value.Result) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
+	return jsonout.Write(w, struct {
 		Schema  int            `json:"schema"`
 		Results []value.Result `json:"results"`
-	}{1, results})
+	}{jsonout.Schema, results})
 }

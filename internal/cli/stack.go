@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/report"
@@ -79,13 +80,14 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.IntVarP(&f.report.LargestFrames, "largest", "l", 0, "list the `N` largest frames")
 	flags.BoolVarP(&f.report.Verbose, "verbose", "v", false, "list every indirect call, and the frames on which sources differ")
 	flags.StringVar(&f.baseline, "baseline", "", "show what changed since `FILE`, an earlier --json report")
-	flags.StringArrayVar(&f.traces, "trace", nil, "check the bounds and annotations against the trace `FILE`; may be repeated")
-	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
+	flags.StringArrayVar(&f.traces, "trace", nil, "check the bounds and annotations against the trace `FILE` (repeatable)")
+	option.JSON(flags, &f.json)
 	flags.BoolVar(&f.dot, "dot", false, "print the call graph for Graphviz")
 	flags.StringVar(&f.html, "html", "", "also write the report to `FILE`, as one page for a browser")
 	flags.BoolVar(&f.suggest, "suggest", false, "print the configuration that would close the unknowns")
 	flags.StringVar(&f.inputs.Source, "source", "", "take frames and calls from `WHAT`: code (the default for a linked file) or compiler")
 	flags.BoolVar(&f.inputs.MatchTypes, "match-types", false, "assume that an indirect call reaches only functions of its type")
+	option.DebugDirs(flags, &f.inputs.DebugDirs)
 	flags.StringVar(&f.inputs.Section, "section", "", "find .ci text in the section `NAME` (default .GNU.callgraph)")
 	flags.StringVarP(&f.inputs.Project, "project", "P", "", "read the .ci files of the GNAT project `FILE`")
 	flags.StringArrayVarP(&f.scenario, "scenario", "X", nil, "set a scenario variable of the project: `NAME=VALUE`")

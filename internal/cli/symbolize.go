@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/logs"
 	"github.com/innards-dev/innards/internal/format/mapfile"
 )
@@ -27,7 +28,7 @@ Android, ESP-IDF, Zephyr, Redis, MySQL, MariaDB and Postgres.`,
 	flags.SortFlags = false
 	flags.StringArrayVarP(&o.Files, "exe", "e", nil, "look for frames in `FILE`, a program, library or kernel module (repeatable)")
 	flags.StringVar(&o.Sysroot, "sysroot", "", "open the paths in the log under `DIR`")
-	flags.StringArrayVar(&o.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+	option.DebugDirs(flags, &o.DebugDirs)
 	flags.BoolVar(&o.JSON, "json", false, "print a line of JSON for each frame instead of the log")
 	command.RunE = a.run(func(args []string) error {
 		o.Name, o.Log = "standard input", a.log

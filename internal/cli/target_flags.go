@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/target"
 )
 
@@ -10,9 +11,8 @@ import (
 func addTargetFlags(flags *pflag.FlagSet, o *target.Options) {
 	flags.SortFlags = false
 	flags.IntVarP(&o.PID, "pid", "p", 0, "read the live process `PID` instead of a core")
-	flags.StringArrayVarP(&o.Files, "exe", "e", nil, "use `FILE` as the program, or as one of its libraries (repeatable)")
-	flags.StringVar(&o.Sysroot, "sysroot", "", "look for the program and its libraries under `DIR`")
-	flags.StringArrayVar(&o.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+	option.CoreFiles(flags, &o.Files, &o.Sysroot)
+	option.DebugDirs(flags, &o.DebugDirs)
 }
 
 // chooseTarget completes o for target.Open. Without -p it takes the core from the operands, and returns the rest.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/format/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -61,7 +60,7 @@ func (f *recordFlags) declare(command *cobra.Command) {
 	flags.IntVarP(&f.Calls.Depth, "depth", "d", 0, "keep `N` levels of calls")
 	flags.Var(sizeFlag{&f.Ring}, "ring", "keep only the last `SIZE` of each thread's events, at 32 bytes a call")
 	flags.Var(sizeFlag{&f.MaxSize}, "max-size", "stop recording when the trace reaches `SIZE`, such as 100M")
-	flags.StringArrayVar(&f.Calls.Debug.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+	option.DebugDirs(flags, &f.Calls.Debug.DebugDirs)
 }
 
 func (a *app) recordCommand() *cobra.Command {
@@ -79,7 +78,7 @@ signal that ended it.`,
 	command.Flags().StringVarP(&f.output, "output", "o", defaultTrace, "write the trace to `FILE`")
 	f.declare(command)
 	command.RunE = a.run(func(args []string) error {
-		result, err := a.recordToFile(args, f)
+		result, err := record.ToFile(args, f.output, f.options(a.log))
 		return a.conclude(f.output, result, err)
 	})
 	return command
@@ -122,9 +121,9 @@ func (a *app) recordLive(args []string, f recordFlags) (err error) {
 	f.Live = a.stdout
 	var result record.Result
 	if f.output == "" {
-		result, err = a.record(args, io.Discard, f)
+		result, err = record.Run(args, io.Discard, f.options(a.log))
 	} else {
-		result, err = a.recordToFile(args, f)
+		result, err = record.ToFile(args, f.output, f.options(a.log))
 	}
 	return a.conclude(cmp.Or(f.output, args[0]), result, err)
 }
@@ -140,7 +139,7 @@ func (a *app) recordAndReplay(args []string, f recordFlags, shown replayFlags) e
 		defer func() { _ = os.RemoveAll(scratch) }()
 		f.output, quiet.stdout = filepath.Join(scratch, defaultTrace), &tidyWriter{a.stdout, scratch}
 	}
-	result, err := a.recordToFile(args, f)
+	result, err := record.ToFile(args, f.output, f.options(a.log))
 	if err == nil && result.Recorded {
 		err = quiet.replay(f.output, shown)
 	}
@@ -159,36 +158,15 @@ func (w *tidyWriter) Write(data []byte) (int, error) {
 	return w.Writer.Write(data)
 }
 
-// recordToFile writes the trace in place, so that a recorder that is killed leaves what it had packed.
-func (a *app) recordToFile(args []string, f recordFlags) (record.Result, error) {
-	if elffile.IsELF(mapfile.Peek(f.output, 4)) {
-		return record.Result{}, fmt.Errorf("%s: is a program, and will not be overwritten with a trace", f.output)
-	}
-	out, err := os.Create(f.output)
-	if err != nil {
-		return record.Result{}, mapfile.Named(f.output, err)
-	}
-	if info, err := os.Lstat(f.output); err == nil && info.Mode().IsRegular() {
-		f.Beside = f.output
-	}
-	result, err := a.record(args, out, f)
-	if err = cmp.Or(err, out.Close()); err != nil && result.Recorded {
-		err = mapfile.Named(f.output, err)
-	}
-	if !result.Recorded && f.Beside != "" {
-		_ = os.Remove(f.output)
-	}
-	return result, err
-}
-
-func (a *app) record(args []string, out io.Writer, f recordFlags) (record.Result, error) {
-	f.Log, f.Calls.Debug.Log = a.log, a.log
+func (f *recordFlags) options(log status.Log) record.Options {
+	o := f.Options
+	o.Log, o.Calls.Debug.Log = log, log
 	if len(f.only)+len(f.exclude) > 0 {
-		f.Calls.Keep = func(name string) bool {
+		o.Calls.Keep = func(name string) bool {
 			return (len(f.only) == 0 || f.only.Match(name)) && !f.exclude.Match(name)
 		}
 	}
-	return record.Run(args, out, f.Options)
+	return o
 }
 
 // conclude says what the trace lacks, and passes the command's status on.

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/trace/report"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
@@ -37,7 +38,7 @@ func (a *app) reportCommand() *cobra.Command {
 	flags.Var(patternsFlag{&f.callers}, "callers", "split the calls of `PATTERN,...` by where they were made")
 	flags.StringVar(&f.old, "diff", "", "show what changed since the trace `OLD`")
 	flags.BoolVar(&f.stack, "stack", false, "show the deepest use of each stack, in bytes")
-	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
+	option.JSON(flags, &f.json)
 	command.RunE = a.run(func(operands []string) error {
 		if err := f.check(flags); err != nil {
 			return err

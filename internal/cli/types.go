@@ -3,13 +3,14 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/show"
 )
 
 func (a *app) typesCommand() *cobra.Command {
 	var o show.Options
-	var from string
+	var from, parent string
 	command := &cobra.Command{
 		Use:   "types [flags] FILE [NAME...]",
 		Short: "Print types, variables and prototypes as C, with their layouts",
@@ -25,9 +26,9 @@ With no NAME, print everything.`,
 	flags.SortFlags = false
 	flags.BoolVar(&o.Header, "header", false, "write a C header of the NAMEs and what they need")
 	flags.BoolVar(&o.Assert, "assert", false, "end the header with a static assertion for each size and offset")
-	flags.BoolVar(&o.JSON, "json", false, "print JSON")
+	option.JSON(flags, &o.JSON)
 	flags.StringVar(&from, "from", "", "read only `FORMAT`, ctf or dwarf")
-	parent := flags.StringP("parent", "p", "", "read the types that FILE leaves out from `PARENT`")
+	option.Parent(flags, &parent)
 	input := a.typeOptions(flags)
 	command.RunE = a.run(func(args []string) error {
 		source, known := map[string]typeinfo.Source{"": typeinfo.AnySource, "ctf": typeinfo.CTFSource, "dwarf": typeinfo.DWARFSource}[from]
@@ -40,7 +41,7 @@ With no NAME, print everything.`,
 			return usageError("--assert needs --header")
 		}
 		o.Options = *input
-		o.Source, o.Parent = source, *parent
+		o.Source, o.Parent = source, parent
 		return show.Show(a.stdout, args[0], args[1:], o)
 	})
 	return command

@@ -2,14 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/cli/release"
 	"github.com/innards-dev/innards/internal/cruntime"
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -21,11 +22,12 @@ func (a *app) versionCommand() *cobra.Command {
   innards version --json`,
 		Args: cobra.NoArgs,
 	}
-	asJSON := command.Flags().Bool("json", false, "print JSON")
+	var asJSON bool
+	option.JSON(command.Flags(), &asJSON)
 	command.RunE = a.run(func([]string) error {
 		v := currentVersion()
-		if *asJSON {
-			return json.NewEncoder(a.stdout).Encode(v)
+		if asJSON {
+			return jsonout.Write(a.stdout, v)
 		}
 		_, err := fmt.Fprint(a.stdout, v)
 		return err
@@ -60,7 +62,7 @@ type versionReport struct {
 }
 
 func currentVersion() versionReport {
-	v := versionReport{Schema: 1, Source: release.Current(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	v := versionReport{Schema: jsonout.Schema, Source: release.Current(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	folder, err := cruntime.Prebuilt()
 	v.Runtime.Source, v.Runtime.Prebuilt = cruntime.SourceID(), folder
 	if err != nil {

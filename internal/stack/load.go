@@ -30,6 +30,7 @@ type Inputs struct {
 	Source          string // "code", "compiler", or "" for the best that the inputs allow
 	MatchTypes      bool   // narrow indirect calls by prototype
 	MatchTypesIfAny bool   // the same, for a caller that does not know whether the file has type ids
+	DebugDirs       []string
 	Log             status.Log
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/addr2line"
 	"github.com/innards-dev/innards/internal/format/textfile"
 	"github.com/innards-dev/innards/internal/parallel"
@@ -41,7 +42,7 @@ func NewAddr2line(flags *pflag.FlagSet) *Addr2line {
 	flags.BoolVarP(&o.BaseNames, "basenames", "s", false, "print files without their folders")
 	flags.StringVarP(&o.Section, "section", "j", "", "take addresses as offsets into the section `NAME`")
 	flags.BoolVar(&o.JSON, "json", false, "print a line of JSON for each address")
-	flags.StringArrayVar(&o.DebugDirs, "debug-dir", nil, "look for separate debug files in `DIR` first (may be repeated)")
+	option.DebugDirs(flags, &o.DebugDirs)
 	flags.IntVar(&c.jobs, "jobs", 0, "use `N` cores (default all)") // hides the root's, whose letter is taken
 	flags.BoolVarP(&c.version, "version", "v", false, "print the version")
 	flags.BoolVarP(&c.Help, "help", "h", false, "help for addr2line")
@@ -166,7 +167,7 @@ Flags:
 Examples:
   %[1]s -fipC -e prog 0x1149 main+0x2c
   %[1]s -afi -e vmlinux < addresses
-`, call.Name, FlagUsages(flags))
+`, call.Name, option.Usages(flags))
 	default:
 		err = c.Run(call.Stdout, call.Log)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/listing"
@@ -26,8 +27,9 @@ func NewCallgraph(flags *pflag.FlagSet) *Callgraph {
 	c := &Callgraph{inputs: stack.Inputs{MatchTypesIfAny: true}}
 	flags.SortFlags = false
 	flags.BoolVar(&c.asCI, "ci", false, "print one .ci file, in GCC's format")
-	flags.BoolVar(&c.asJSON, "json", false, "print JSON")
+	option.JSON(flags, &c.asJSON)
 	flags.StringVar(&c.inputs.Source, "source", "", "take frames and calls from `code|compiler`")
+	option.DebugDirs(flags, &c.inputs.DebugDirs)
 	return c
 }
 

@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
 	"github.com/innards-dev/innards/internal/format/safefile"
 	"github.com/innards-dev/innards/internal/format/textfile"
 	"github.com/innards-dev/innards/internal/stack"
@@ -111,7 +108,7 @@ func (s *gnatstackSwitches) load(log status.Log) (*stack.Loaded, error) {
 	in := s.inputs
 	in.Source, in.Log = stack.SourceRecorded, log
 	for _, folder := range s.folders {
-		paths, err := callGraphsIn(folder)
+		paths, err := gpr.CallGraphsIn(folder)
 		if err != nil {
 			return nil, err
 		}
@@ -128,20 +125,6 @@ func (s *gnatstackSwitches) load(log status.Log) (*stack.Loaded, error) {
 		return nil, usageError("-f: " + s.vcg + " is an input, and would be overwritten")
 	}
 	return stack.Load(in)
-}
-
-// callGraphsIn does not look in the folders below, which often hold other builds.
-func callGraphsIn(folder string) (paths []string, err error) {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, mapfile.Named(folder, err)
-	}
-	for _, entry := range entries {
-		if !entry.IsDir() && filepath.Ext(entry.Name()) == ".ci" {
-			paths = append(paths, filepath.Join(folder, entry.Name()))
-		}
-	}
-	return paths, nil
 }
 
 func (s *gnatstackSwitches) write(report *gnatstack.Report, stdout io.Writer, log status.Log) error {

@@ -8,11 +8,8 @@ package addr2line
 
 import (
 	"io"
-	"slices"
-	"sync/atomic"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -45,12 +42,7 @@ func Run(out io.Writer, in io.Reader, addresses []string, o Options) error {
 	return readLines(in, batchBytes, s.ask, s.answer)
 }
 
-const (
-	batchBytes = 2 << 20
-	// A round of chunks is formatted before any is written, which bounds the text held.
-	chunkQueries = 256
-	roundChunks  = 64
-)
+const batchBytes = 2 << 20
 
 // session is the state that lasts from one batch to the next.
 type session struct {
@@ -61,20 +53,8 @@ type session struct {
 
 	queries   []query
 	addresses []uint64
-	workers   []*worker
-	chunks    [roundChunks]chunk
-}
-
-// worker is one core's scratch space.
-type worker struct {
-	printer
-	frames []codemap.Frame
-}
-
-// chunk is the answers to consecutive queries.
-type chunk struct {
-	text     []byte
-	problems []string
+	keys      []uint64 // by query: its first address, or 0
+	round     round
 }
 
 func (s *session) ask(line []byte) {
@@ -84,58 +64,23 @@ func (s *session) ask(line []byte) {
 // answer writes the answers to all that was asked since the last call.
 func (s *session) answer() error {
 	queries := s.queries
-	s.queries, s.addresses = s.queries[:0], s.addresses[:0]
-	for _, q := range queries {
+	s.queries, s.addresses, s.keys = s.queries[:0], s.addresses[:0], s.keys[:0]
+	for i, q := range queries {
+		s.keys = append(s.keys, 0)
 		for address := range s.program.places(q) {
-			s.addresses = append(s.addresses, address)
+			s.addresses, s.keys[i] = append(s.addresses, address), address
 			break
 		}
 	}
 	s.program.Prepare(s.addresses)
-	for round := range slices.Chunk(queries, roundChunks*chunkQueries) {
-		for _, c := range s.formatRound(round) {
-			for _, problem := range c.problems {
-				s.warnings.once(problem)
-			}
-			if _, err := s.out.Write(c.text); err != nil {
-				return err
-			}
+	for start := 0; start < len(queries); start += roundQueries {
+		end := min(start+roundQueries, len(queries))
+		s.round.format(s, queries[start:end], s.keys[start:end])
+		if err := s.round.write(s.out, s.warnings); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func (s *session) formatRound(queries []query) []chunk {
-	chunks := s.chunks[:(len(queries)+chunkQueries-1)/chunkQueries]
-	for len(s.workers) < len(chunks) { // enough even if more cores come into use
-		s.workers = append(s.workers, &worker{printer: newPrinter(s.format, s.program.File.WordSize)})
-	}
-	var taken atomic.Int32
-	take := func() *worker { return s.workers[taken.Add(1)-1] }
-	_ = parallel.EachWith(len(chunks), take, func(w *worker, i int) error { // never fails
-		start := i * chunkQueries
-		chunks[i] = w.fill(chunks[i], s.program, queries[start:min(start+chunkQueries, len(queries))])
-		return nil
-	})
-	return chunks
-}
-
-func (w *worker) fill(old chunk, p *program, queries []query) chunk {
-	c := chunk{text: old.text[:0]}
-	for _, q := range queries {
-		w.frames = w.frames[:0]
-		for address := range p.places(q) {
-			var err error
-			if w.frames, err = p.AppendFrames(w.frames, address); err != nil {
-				c.problems = append(c.problems, err.Error())
-			}
-			if len(w.frames) > 0 {
-				break
-			}
-		}
-		c.text = w.appendAnswer(c.text, q.shown, w.frames)
-	}
-	return c
 }
 
 // warnings keeps one damaged unit from being reported for each of its addresses.

@@ -2,10 +2,10 @@ package backtrace
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 
 	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/format/jsonout"
 )
 
 type jsonReport struct {
@@ -33,7 +33,7 @@ type jsonFrame struct {
 }
 
 func (r *report) writeJSON(w *bufio.Writer) {
-	all := jsonReport{Schema: 1, Truncated: r.target.Truncated}
+	all := jsonReport{Schema: jsonout.Schema, Truncated: r.target.Truncated}
 	for i, stack := range r.stacks {
 		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.Stopped}
 		for _, f := range stack.Frames {
@@ -41,9 +41,7 @@ func (r *report) writeJSON(w *bufio.Writer) {
 		}
 		all.Threads = append(all.Threads, thread)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(all) // w keeps the error for Flush
+	_ = jsonout.Write(w, all) // w keeps the error for Flush
 }
 
 func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Frame) []jsonFrame {

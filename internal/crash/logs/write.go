@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -19,8 +20,7 @@ type writer struct {
 func newWriter(out io.Writer, asJSON bool) *writer {
 	w := &writer{out: bufio.NewWriterSize(out, 64<<10)}
 	if asJSON {
-		w.records = json.NewEncoder(w.out)
-		w.records.SetEscapeHTML(false)
+		w.records = jsonout.NewEncoder(w.out)
 	}
 	return w
 }
@@ -92,7 +92,7 @@ type record struct {
 }
 
 func newRecord(number int, a *answer) record {
-	r := record{Schema: 1, LogLine: number, Format: a.frame.format, Text: a.frame.label, Frames: []position{}}
+	r := record{Schema: jsonout.Schema, LogLine: number, Format: a.frame.format, Text: a.frame.label, Frames: []position{}}
 	if len(a.positions) == 0 {
 		r.Reason = a.problem.Error()
 		return r

@@ -32,8 +32,9 @@ type Options struct {
 	Compiler     *graph.Graph
 	CompilerName string // such as ".ci"
 	// Types narrows indirect calls by prototype. It may be nil.
-	Types *llvm.Records
-	Log   status.Log
+	Types     *llvm.Records
+	DebugDirs []string
+	Log       status.Log
 }
 
 // Obstacle says why a file's code cannot be read, or returns "".
@@ -74,8 +75,8 @@ func machineOf(f *elffile.File) *insn.Machine {
 
 // Read returns the graph of a linked file that has no Obstacle. The file must stay open while the graph is in use.
 func Read(f *elffile.File, o Options) (*graph.Graph, error) {
-	p := &program{file: f, log: o.Log, convention: frame.Convention{Machine: machineOf(f)}}
-	p.sources = codemap.New(f, codemap.Options{Log: o.Log})
+	p := &program{file: f, debugDirs: o.DebugDirs, log: o.Log, convention: frame.Convention{Machine: machineOf(f)}}
+	p.sources = codemap.New(f, codemap.Options{DebugDirs: o.DebugDirs, Log: o.Log})
 	var err error
 	if p.image, err = newImage(f, p.convention.CodeBit); err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 }
 
 func (p *program) findRoutines() (err error) {
-	if p.symbols, err = readSymbols(p.file, p.sources); err != nil {
+	if p.symbols, err = readSymbols(p.file, p.debugDirs, p.sources); err != nil {
 		return err
 	}
 	if p.unwind, err = cfi.Read(p.file); err != nil {

@@ -16,6 +16,7 @@ import (
 type program struct {
 	*image
 	file       *elffile.File
+	debugDirs  []string
 	log        status.Log
 	convention frame.Convention
 	symbols    *symbols

@@ -41,11 +41,11 @@ type mapping struct {
 	kind           byte
 }
 
-func readSymbols(f *elffile.File, sources *codemap.Map) (*symbols, error) {
+func readSymbols(f *elffile.File, debugDirs []string, sources *codemap.Map) (*symbols, error) {
 	all := new(symbols)
 	owner, section := f, f.SectionOfType(elf.SHT_SYMTAB)
 	if section == nil {
-		if debug, err := debugfile.Open(f, nil); err == nil {
+		if debug, err := debugfile.Open(f, debugDirs); err == nil {
 			owner, section = debug.File, debug.File.SectionOfType(elf.SHT_SYMTAB)
 		}
 	}

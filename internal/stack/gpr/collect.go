@@ -29,7 +29,7 @@ func (t *Tree) collect(projects []*project) error {
 	}
 	for _, p := range projects {
 		for _, folder := range p.folders() {
-			paths, err := callGraphsIn(folder)
+			paths, err := CallGraphsIn(folder)
 			if err != nil {
 				return err
 			}
@@ -55,7 +55,8 @@ func (t *Tree) collect(projects []*project) error {
 	return nil
 }
 
-func callGraphsIn(folder string) (paths []string, err error) {
+// CallGraphsIn lists the .ci files of a folder. It does not look in those below, which often hold other builds.
+func CallGraphsIn(folder string) (paths []string, err error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, mapfile.Named(folder, err)

@@ -31,7 +31,7 @@ func (t Toolchain) RuntimeCallGraphs() (paths, folders []string, err error) {
 		folders = slices.DeleteFunc(installed.objects, func(folder string) bool { return !isFolder(folder) })
 	}
 	for _, folder := range folders {
-		found, err := callGraphsIn(folder)
+		found, err := CallGraphsIn(folder)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -2,10 +2,10 @@
 package listing
 
 import (
-	"encoding/json"
 	"io"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
 )
@@ -50,7 +50,7 @@ func New(g *graph.Graph) *Listing {
 	for i := range unique {
 		unique[i] = index.Unique(graph.ID(i))
 	}
-	l := &Listing{Schema: 1, Notes: append([]string{}, g.Notes...), Functions: []function{}, Sets: [][]string{}}
+	l := &Listing{Schema: jsonout.Schema, Notes: append([]string{}, g.Notes...), Functions: []function{}, Sets: [][]string{}}
 	for i := range g.Functions {
 		l.Functions = append(l.Functions, describe(&g.Functions[i], unique[i], unique))
 	}
@@ -99,7 +99,5 @@ func describe(f *graph.Function, name string, unique []string) function {
 
 // WriteJSON writes one line of JSON.
 func (l *Listing) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(l)
+	return jsonout.Write(w, l)
 }

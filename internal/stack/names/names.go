@@ -46,8 +46,8 @@ func New(g *graph.Graph) *Index { return &Index{graph: g} }
 func appendSourceNames(names []string, f *graph.Function) []string {
 	add := func(name string) {
 		if name != "" && name != f.Name {
-			if names = append(names, name); withoutParameters(name) != name {
-				names = append(names, withoutParameters(name))
+			if names = append(names, name); demangle.WithoutParameters(name) != name {
+				names = append(names, demangle.WithoutParameters(name))
 			}
 		}
 	}
@@ -61,22 +61,6 @@ func appendSourceNames(names []string, f *graph.Function) []string {
 
 func appendAllNames(names []string, f *graph.Function) []string {
 	return appendSourceNames(append(append(names, f.Name), f.Aliases...), f)
-}
-
-// withoutParameters turns "A::f(int) const" into "A::f".
-func withoutParameters(name string) string {
-	depth := 0
-	for i := strings.LastIndexByte(name, ')'); i > 0; i-- {
-		switch name[i] {
-		case ')':
-			depth++
-		case '(':
-			if depth--; depth == 0 {
-				return name[:i]
-			}
-		}
-	}
-	return name
 }
 
 func (x *Index) table(keys func([]string, *graph.Function) []string) map[string][]graph.ID {

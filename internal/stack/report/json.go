@@ -3,16 +3,17 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"io"
+	"strings"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // Fields may be added to these types, never changed: scripts read them, and so does ReadBaseline.
 
-const schema = 1
+const schema = jsonout.Schema
 
 // The steps of a path that are not functions.
 const (
@@ -89,7 +90,7 @@ type jsonDifference struct {
 func (r *Report) WriteJSON(out io.Writer) error {
 	w := bufio.NewWriterSize(out, 1<<16)
 	line(w, `{"schema":%d,"roots":[`, schema)
-	encoder := json.NewEncoder(w)
+	encoder := jsonout.NewEncoder(w)
 	for i, root := range r.result.Roots {
 		if i > 0 {
 			_ = w.WriteByte(',')
@@ -98,11 +99,11 @@ func (r *Report) WriteJSON(out io.Writer) error {
 			return err
 		}
 	}
-	rest, err := json.Marshal(r.jsonRest())
-	if err != nil {
+	var rest strings.Builder
+	if err := jsonout.Write(&rest, r.jsonRest()); err != nil {
 		return err
 	}
-	_, _ = w.WriteString("]," + string(rest[len("{"):]) + "\n")
+	_, _ = w.WriteString("]," + rest.String()[len("{"):])
 	return w.Flush()
 }
 

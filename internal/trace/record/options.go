@@ -10,14 +10,14 @@ import (
 
 // Options says how a command is recorded.
 type Options struct {
-	Calls calls.Options
-	// Beside is the path after which the raw folder is named. If empty, the folder is a temporary one.
-	Beside  string
+	Calls   calls.Options
 	Ring    uint64 // if not 0, the bytes of raw events that each thread keeps
 	MaxSize uint64 // if not 0, the size of trace at which the recording stops
 	// Live, if set, is where events are printed while the command runs.
 	Live io.Writer
 	Log  status.Log
+
+	beside string // the path after which the raw folder is named; if empty, that is a temporary one
 }
 
 // Result is how a recording ended.

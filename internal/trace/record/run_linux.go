@@ -25,7 +25,7 @@ const (
 
 // Run runs a command to its end, and writes its trace.
 func Run(args []string, out io.Writer, o Options) (Result, error) {
-	path, err := makeFolder(o.Beside)
+	path, err := makeFolder(o.beside)
 	if err != nil {
 		return Result{}, err
 	}

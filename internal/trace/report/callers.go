@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
@@ -70,7 +71,7 @@ func (r *callers) sort(order Order) {
 	}
 }
 
-func (r *callers) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+func (r *callers) WriteJSON(w io.Writer) error { return jsonout.Write(w, r) }
 
 func (r *callers) WriteText(w io.Writer) error {
 	out := newPrinter(w)

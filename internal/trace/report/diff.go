@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/format/jsonout"
 )
 
 // diff is a profile beside an older one.
@@ -43,7 +45,7 @@ func NewDiff(old, current *Profile, order Order) Report {
 	return d
 }
 
-func (d *diff) WriteJSON(w io.Writer) error { return writeJSON(w, d) }
+func (d *diff) WriteJSON(w io.Writer) error { return jsonout.Write(w, d) }
 
 func (d *diff) WriteText(w io.Writer) error {
 	const line = "%10v %11s  %10s %11s  %10s %11s  %s%s\n"

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
@@ -79,7 +80,7 @@ func NewProfile(v *view.View, order Order) (*Profile, error) {
 }
 
 // WriteJSON writes the profile as one line of JSON.
-func (p *Profile) WriteJSON(w io.Writer) error { return writeJSON(w, p) }
+func (p *Profile) WriteJSON(w io.Writer) error { return jsonout.Write(w, p) }
 
 // WriteText writes the profile as a table.
 func (p *Profile) WriteText(w io.Writer) error {

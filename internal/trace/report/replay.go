@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
@@ -36,7 +37,7 @@ func Replay(w io.Writer, v *view.View) error {
 func ReplayJSON(w io.Writer, v *view.View) error {
 	names := make([]string, len(v.Functions))
 	for i := range names {
-		names[i] = `,"function":` + quoteJSON(v.Functions[i].Name) + `,"start_ns":`
+		names[i] = `,"function":` + jsonout.Quote(v.Functions[i].Name) + `,"start_ns":`
 	}
 	var opening string
 	begin := func(s *file.StackRecord) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
 
@@ -58,7 +59,7 @@ func (s *stackRow) bytes() uint32 {
 	return *s.Bytes
 }
 
-func (r *stackUse) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+func (r *stackUse) WriteJSON(w io.Writer) error { return jsonout.Write(w, r) }
 
 func (r *stackUse) WriteText(w io.Writer) error {
 	out := newPrinter(w)

@@ -4,13 +4,12 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path"
 	"strconv"
-	"strings"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
@@ -89,18 +88,8 @@ type preamble struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-func preambleOf(v *view.View) preamble { return preamble{1, v.Trace.Lost(), view.Warnings(v.Trace)} }
-
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-func quoteJSON(s string) string {
-	var b strings.Builder
-	_ = writeJSON(&b, s) // a string always encodes
-	return strings.TrimSuffix(b.String(), "\n")
+func preambleOf(v *view.View) preamble {
+	return preamble{jsonout.Schema, v.Trace.Lost(), view.Warnings(v.Trace)}
 }
 
 // printer is buffered output that keeps its first error for Flush.

@@ -3,6 +3,8 @@ package view
 import (
 	"slices"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/demangle"
 )
 
 // Patterns choose functions by name. In a pattern * stands for any text and ?
@@ -31,24 +33,8 @@ func (p *Patterns) Add(list string) {
 // Match reports whether a pattern matches a name, with or without its parameters.
 func (p Patterns) Match(name string) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
-		return match(pattern, name) || match(pattern, WithoutParameters(name))
+		return match(pattern, name) || match(pattern, demangle.WithoutParameters(name))
 	})
-}
-
-// WithoutParameters cuts a C++ name before its last pair of parentheses.
-func WithoutParameters(name string) string {
-	depth := 0
-	for i := strings.LastIndexByte(name, ')'); i > 0; i-- {
-		switch name[i] {
-		case ')':
-			depth++
-		case '(':
-			if depth--; depth == 0 {
-				return name[:i]
-			}
-		}
-	}
-	return name
 }
 
 // match needs to go back only to the last star: whatever an earlier one could

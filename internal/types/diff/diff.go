@@ -10,12 +10,12 @@ package diff
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
@@ -160,11 +160,9 @@ func writeText(w io.Writer, changes []Change) error {
 }
 
 func writeJSON(w io.Writer, changes []Change) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
+	return jsonout.Write(w, struct {
 		Schema  int      `json:"schema"`
 		Equal   bool     `json:"equal"`
 		Changes []Change `json:"changes"`
-	}{1, len(changes) == 0, append([]Change{}, changes...)})
+	}{jsonout.Schema, len(changes) == 0, append([]Change{}, changes...)})
 }

@@ -1,12 +1,12 @@
 package dump
 
 import (
-	"encoding/json"
 	"io"
 	"strings"
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/format/jsonout"
 )
 
 // The fields are documented in docs/types.md. A part that was not asked for is
@@ -103,9 +103,7 @@ func writeJSON(w io.Writer, subjects []*subject, parts Parts) error {
 	for _, child := range subjects[1:] {
 		d.Children = append(d.Children, child.jsonDump(parts))
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(d)
+	return jsonout.Write(w, d)
 }
 
 func (s *subject) jsonDump(parts Parts) jsonDump {

@@ -1,10 +1,10 @@
 package show
 
 import (
-	"encoding/json"
 	"io"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
@@ -85,9 +85,7 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error 
 			report.Types = append(report.Types, j)
 		}
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(report)
+	return jsonout.Write(w, report)
 }
 
 func insideOf(g *ctype.Graph, d *declared) (j jsonInside) {

@@ -1,4 +1,4 @@
-package compat
+package option
 
 import (
 	"strings"
@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// FlagUsages lists flags for a help text, without the value that pflag offers for each switch.
-func FlagUsages(flags *pflag.FlagSet) string {
+// Usages lists flags for a help text, without the value that pflag offers for each switch.
+func Usages(flags *pflag.FlagSet) string {
 	const offer = "[=true|false]"
 	var rows [][2]string
 	width := 0
