@@ -1,15 +1,51 @@
 GO ?= go
 export CGO_ENABLED := 0
+# Go caches what it compiles by its flags. With the same ones everywhere, each package is compiled once.
+export GOFLAGS := $(shell $(GO) env GOFLAGS 2>/dev/null) -trimpath
+export GO
 unexport DEBUGINFOD_URLS
+
+PREFIX ?= /usr/local
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-arm64 freebsd-amd64 windows-amd64
+# Further flags of go build, for the platforms that are not this machine's.
+CROSSFLAGS ?=
 
 # Large inputs for tests and benchmarks are unpacked here, outside the checkout.
 INPUTS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/innards-inputs
 FUZZTIME ?= 30s
 
-.PHONY: build demo test test-real lint fuzz bench inputs clean
+HOST = $(shell $(GO) env GOHOSTOS)-$(shell $(GO) env GOHOSTARCH)
+# The version comes from a repository only if it is this project's own, and git can read it.
+HAS_GIT = $(shell test -e .git && git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false)
+BUILD = $(GO) build -buildvcs=$(HAS_GIT) -ldflags='-s -w'
+SOURCES := $(shell find cmd ctf ctype docs internal packaging scripts symbolize tools/manpages go.mod README.md -type f)
+
+.PHONY: all build install uninstall cross dist demo test test-real test-race test-install lint fuzz bench inputs clean
+
+all: build
+	scripts/stage bin/innards $(HOST) build/prefix
 
 build:
-	$(GO) build -trimpath -ldflags='-s -w' -o bin/innards ./cmd/innards
+	$(BUILD) -o bin/innards ./cmd/innards
+
+# After make, this has nothing to do, so that `sudo make install` needs no Go and leaves no files of root's here.
+build/prefix: $(SOURCES)
+	@$(MAKE) --no-print-directory all
+
+install: build/prefix
+	scripts/install '$(DESTDIR)' '$(PREFIX)' build/prefix
+
+uninstall:
+	scripts/install '$(DESTDIR)' '$(PREFIX)'
+
+cross: $(PLATFORMS:%=cross-%)
+
+cross-%:
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		$(BUILD) $(if $(filter $(HOST),$*),,$(CROSSFLAGS)) -o build/cross/$*/ ./cmd/innards
+
+dist: build cross
+	scripts/dist $(PLATFORMS)
 
 demo: build
 	@examples/tour.sh
@@ -24,6 +60,12 @@ test:
 
 test-real: inputs
 	@INNARDS_INPUTS=$(INPUTS) $(MAKE) --no-print-directory test
+
+test-race:
+	CGO_ENABLED=1 INNARDS_RACE=1 $(GO) test -race -count=1 -timeout 90m ./...
+
+test-install: dist
+	scripts/check-install
 
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
