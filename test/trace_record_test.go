@@ -104,7 +104,16 @@ func (s recorder) outline() string {
 }
 
 func TestTraceRecord(t *testing.T) {
-	built := recorder{newShell(t)}
+	testRecording(recorder{newShell(t)})
+}
+
+func TestTraceRecordUnderUBSan(t *testing.T) {
+	s := recorder{newShell(t)}
+	s.Run(innards, "runtime", "build", "-o", "checked", "--cc", testkit.Tool(t, "clang")+" -fsanitize=undefined -fsanitize-trap=undefined")
+	testRecording(s, "INNARDS_RUNTIME="+s.Path("checked"))
+}
+
+func testRecording(built recorder, environment ...string) {
 	built.build("gcc", "-O2")
 	for name, test := range map[string]func(recorder){
 		"streams and status": recordStreams, "live": recordLive, "run": recordRun, "daemon": recordDaemon,
@@ -113,11 +122,12 @@ func TestTraceRecord(t *testing.T) {
 		"halted recorder": recordWithHaltedRecorder, "filters": recordFilters, "pause": recordPause, "clocks": recordClocks,
 		"mistakes": recordMistakes,
 	} {
-		t.Run(name, func(t *testing.T) {
+		built.t.Run(name, func(t *testing.T) {
 			s := recorder{newShell(t)}
 			if err := os.Symlink(built.Path("subject"), s.Path("subject")); err != nil {
 				t.Fatal(err)
 			}
+			s.Env = append(s.Env, environment...)
 			test(s)
 		})
 	}
@@ -299,6 +309,8 @@ func recordMistakes(s recorder) {
 	s.says(2, "trace record --depth -1 ./subject", "no negative number")
 	s.says(2, "trace run --live --ring 1M ./subject", "--live does not go with")
 	s.says(127, "trace record ./absent", "./absent: command not found")
+	s.innards("trace record ./subject top")
+	s.unchanged("innards.trace", func() { s.says(127, "trace record ./absent") })
 	s.says(1, "trace record -o no/such ./subject top", "no/such: no such file")
 	s.says(1, "trace record -o subject ./subject top", "will not be overwritten")
 	s.wantNoFolder()
