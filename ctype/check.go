@@ -4,7 +4,9 @@ import "fmt"
 
 // Check returns an error if a type refers to one that does not exist, or is
 // made of itself: C allows a cycle only through a pointer and a struct or
-// union. References into a parent that is not attached are taken on trust.
+// union. So is a run of more than 1,000 typedefs, qualifiers and arrays, which
+// every question about a size would have to walk. References into a parent
+// that is not attached are taken on trust.
 func (g *Graph) Check() error {
 	for id, t := range g.All() {
 		if t.Kind > Restrict || t.Kind == Forward && !t.Tag.IsTagged() {
@@ -25,7 +27,38 @@ func (g *Graph) Check() error {
 	if err := g.checkAcyclic(func(k Kind) bool { return k != Struct && k != Union }); err != nil {
 		return err
 	}
-	return g.checkAcyclic(func(k Kind) bool { return k != Pointer && k != Function })
+	if err := g.checkAcyclic(func(k Kind) bool { return k != Pointer && k != Function }); err != nil {
+		return err
+	}
+	return g.checkRuns()
+}
+
+const longestRun = 1000
+
+// checkRuns needs a graph without cycles.
+func (g *Graph) checkRuns() error {
+	lengths := make([]uint16, len(g.types)) // 0 until it is known
+	var run []int
+	for first := range g.types {
+		length := 0
+		for id := g.base + ID(first+1); id != None && id&ChildBase == g.base; {
+			index := int(id-g.base) - 1
+			t := &g.types[index]
+			if length = int(lengths[index]); length > 0 || t.Kind != Typedef && t.Kind != Array && !t.Kind.IsQualifier() {
+				break
+			}
+			run, id = append(run, index), t.Ref
+		}
+		if length += len(run); length > longestRun {
+			t := &g.types[first]
+			return fmt.Errorf("type %d (%s %q) is nested in more than %d typedefs, qualifiers and arrays", first+1, t.Kind, t.Name, longestRun)
+		}
+		for i, index := range run {
+			lengths[index] = uint16(length - i)
+		}
+		run = run[:0]
+	}
+	return nil
 }
 
 // CanName reports whether a reference to id is sound: it is None, or names a

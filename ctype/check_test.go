@@ -46,9 +46,19 @@ func TestLongChainNeedsNoStack(t *testing.T) {
 		g.Add(to(Typedef, id+1))
 	}
 	end := g.Add(intType())
-	if size, err := g.Size(1); size != 4 || g.Resolve(1) != end || g.Check() != nil {
-		t.Errorf("size %d, %v; resolves to %d; check: %v", size, err, g.Resolve(1), g.Check())
+	if size, err := g.Size(1); size != 4 || g.Resolve(1) != end {
+		t.Errorf("size %d, %v; resolves to %d", size, err, g.Resolve(1))
 	}
+	for id := ID(longestRun + 1); id <= depth; id += longestRun + 1 {
+		g.Type(id).Kind = Pointer
+	}
+	if err := g.Check(); err != nil {
+		t.Errorf("with runs of the greatest length: %v", err)
+	}
+	if g.Type(longestRun + 1).Kind = Const; g.Check() == nil {
+		t.Error("a longer run passes")
+	}
+	g.Type(longestRun + 1).Kind = Pointer
 	if *g.Type(end) = to(Typedef, 1); g.Check() == nil {
 		t.Error("the chain passes once closed into a ring")
 	}

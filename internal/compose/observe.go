@@ -21,20 +21,21 @@ import (
 type Observer struct {
 	Run *observed.Run
 
-	program  *elffile.File
-	identity string
-	graph    *graph.Graph
-	byEntry  map[uint64]graph.ID // nowhere for an entry that the graph lacks
-	symbols  *codemap.Map        // these two serve a graph that has no addresses
-	index    *names.Index
+	program   *elffile.File
+	debugDirs []string
+	identity  string
+	graph     *graph.Graph
+	byEntry   map[uint64]graph.ID // nowhere for an entry that the graph lacks
+	symbols   *codemap.Map        // these two serve a graph that has no addresses
+	index     *names.Index
 }
 
 // nowhere stands for code that is not in the graph.
 const nowhere graph.ID = -1
 
 // NewObserver returns an observer that has seen nothing.
-func NewObserver(program *elffile.File, g *graph.Graph) *Observer {
-	o := &Observer{Run: observed.NewRun(), program: program, identity: calls.Identity(program), graph: g, byEntry: map[uint64]graph.ID{}}
+func NewObserver(program *elffile.File, g *graph.Graph, debugDirs []string) *Observer {
+	o := &Observer{Run: observed.NewRun(), program: program, debugDirs: debugDirs, identity: calls.Identity(program), graph: g, byEntry: map[uint64]graph.ID{}}
 	for i := range g.Functions {
 		// An IFUNC's node has the address of its resolver, which comes first.
 		place := g.Functions[i].Place
@@ -119,7 +120,7 @@ func (o *Observer) functionAt(entry uint64) graph.ID {
 // functionNamedAt goes by the symbol, as the graphs that gcc writes have no addresses.
 func (o *Observer) functionNamedAt(entry uint64) graph.ID {
 	if o.symbols == nil {
-		o.symbols, o.index = codemap.New(o.program, codemap.Options{}), names.New(o.graph)
+		o.symbols, o.index = codemap.New(o.program, codemap.Options{DebugDirs: o.debugDirs}), names.New(o.graph)
 	}
 	symbol, found := o.symbols.SymbolAt(entry)
 	if !found || symbol.Address != entry {

@@ -116,7 +116,7 @@ func (s *survey) mergeClaim() Claim {
 func (s *survey) embedClaim() Claim {
 	switch d, c := &s.dwarf, s.dwarfTypesClaim(); {
 	case !d.found && s.compact.hasSun && s.compact.hasGSYM:
-		return Claim{Works: No, Detail: "it has been done, and the DWARF is gone"}
+		return Claim{Works: Yes, Detail: "it has been done, and there is nothing to add"}
 	case d.units == 0 || cmp.Or(s.symbols.fault(), d.typesErr) != nil:
 		return c
 	case d.linesErr != nil:

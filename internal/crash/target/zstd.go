@@ -43,7 +43,7 @@ func inflateCore(compressed []byte) (*mapfile.File, error) {
 	}
 	defer temporary.Close()
 	out := sparseWriter{file: temporary, room: freeBytes + mostRatio*int64(len(compressed))}
-	if err := copyCore(&out, stream); err != nil {
+	if err := copyCore(&out, stream, path); err != nil {
 		return nil, err
 	}
 	if err := temporary.Truncate(out.size); err != nil {
@@ -53,7 +53,7 @@ func inflateCore(compressed []byte) (*mapfile.File, error) {
 }
 
 // copyCore copies no more than the core's own headers call for. A stream that ends early gives a truncated core.
-func copyCore(out *sparseWriter, stream io.Reader) error {
+func copyCore(out *sparseWriter, stream io.Reader, path string) error {
 	chunk := make([]byte, chunkSize)
 	for size := uint64(1); uint64(out.size) < size; {
 		n, err := io.ReadFull(stream, chunk)
@@ -68,12 +68,25 @@ func copyCore(out *sparseWriter, stream io.Reader) error {
 			if size = l.fileSize(); size > mostInflated {
 				return fmt.Errorf("it would decompress to more than %d GiB (run zstd -d on it yourself)", mostInflated>>30)
 			}
+			if !fitsInMemory(out.file, path, size) {
+				return fmt.Errorf("it would decompress to %d bytes, which %w", size, mapfile.ErrNoRoom)
+			}
 		}
 		if err := out.write(chunk[:n]); err != nil || n < len(chunk) {
 			return err
 		}
 	}
 	return nil
+}
+
+// fitsInMemory maps the file while it is still one hole, so that a refusal comes before the work.
+func fitsInMemory(file *os.File, path string, size uint64) bool {
+	if file.Truncate(int64(size)) != nil {
+		return true // writing will say what is wrong
+	}
+	mapping, err := mapfile.Open(path)
+	mapping.Close()
+	return !errors.Is(err, mapfile.ErrNoRoom)
 }
 
 // sparseWriter leaves holes for runs of zeros.

@@ -82,7 +82,7 @@ func (p *parser) expected(what string) { p.fail("expected " + what) }
 
 func (p *parser) fail(cause string) {
 	if p.err == nil {
-		p.err = fmt.Errorf("%q: column %d: %s", p.text, p.pos+1, cause)
+		p.err = fmt.Errorf("%.200q: column %d: %s", p.text, p.pos+1, cause)
 	}
 	p.pos = len(p.text)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 )
 
 // Real debug data shrinks to between a third and a twentieth.
@@ -49,14 +48,7 @@ func Zlib(packed []byte, size uint64) (data, rest []byte, err error) {
 	if err != nil {
 		return nil, nil, damaged(err)
 	}
-	if _, err := io.ReadFull(stream, data); err != nil {
-		return nil, nil, damaged(err)
-	}
-	// Reading on to the end verifies the checksum.
-	switch _, err := io.ReadFull(stream, make([]byte, 1)); {
-	case err == nil:
-		return nil, nil, damaged(errWrongSize)
-	case !errors.Is(err, io.EOF):
+	if err := readExactly(stream, data); err != nil {
 		return nil, nil, damaged(err)
 	}
 	return data, packed[len(packed)-source.Len():], nil
@@ -98,17 +90,18 @@ func AppendZstd(packed, data []byte) []byte {
 	return encoder.EncodeAll(data, packed)
 }
 
-// XZ inflates packed, whose size is not declared, up to the Limit.
-func XZ(packed []byte) ([]byte, error) {
-	stream, err := xz.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, damaged(err)
+// readExactly fills data from a stream that must end there. Reading on to the end verifies any checksum.
+func readExactly(stream io.Reader, data []byte) error {
+	if _, err := io.ReadFull(stream, data); err != nil {
+		return err
 	}
-	data, err := io.ReadAll(io.LimitReader(stream, int64(Limit(len(packed)))))
-	if err != nil {
-		return nil, damaged(err)
+	switch _, err := io.ReadFull(stream, make([]byte, 1)); {
+	case err == nil:
+		return errWrongSize
+	case !errors.Is(err, io.EOF):
+		return err
 	}
-	return data, Check(len(packed), uint64(len(data))+1)
+	return nil
 }
 
 var errWrongSize = errors.New("its size is not the declared one")

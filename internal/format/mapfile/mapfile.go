@@ -9,8 +9,12 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"syscall"
 	"unsafe"
 )
+
+// ErrNoRoom is why a file cannot be mapped under a cap on memory.
+var ErrNoRoom = errors.New("do not fit in the address space (check ulimit -v)")
 
 // Below this size one read is cheaper than a mapping, and a merge of very many
 // objects stays clear of the kernel's limit on mappings.
@@ -78,7 +82,10 @@ func open(path string) (*File, error) {
 		return nil, err
 	}
 	if info.Size() >= smallestMapped {
-		if data, err := mmap(file, int(info.Size())); !errors.Is(err, errors.ErrUnsupported) {
+		switch data, err := mmap(file, int(info.Size())); {
+		case errors.Is(err, syscall.ENOMEM):
+			return nil, fmt.Errorf("its %d bytes %w", info.Size(), ErrNoRoom)
+		case !errors.Is(err, errors.ErrUnsupported):
 			return &File{Data: data, mapped: true}, err
 		}
 	}
