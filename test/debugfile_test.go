@@ -319,3 +319,15 @@ func TestGlibcConvertsFromItsDebugPackage(t *testing.T) {
 	b.wantSymbols(map[string]string{"malloc": "func(size_t) *void", "getenv": "func(*const char) *char", "stdout": "*FILE"})
 	b.wantLayouts(map[string]string{"struct timespec": "16: tv_sec@0 __time_t; tv_nsec@64 __syscall_slong_t"})
 }
+
+func TestStackTakesNamesFromADebugDir(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", examinedSource)
+	s.sh("gcc -g -o app app.c; mkdir symbols; objcopy --only-keep-debug app symbols/app.debug; objcopy -S --add-gnu-debuglink symbols/app.debug app")
+	for _, command := range []string{"stack -a", "callgraph"} {
+		if strings.Contains(s.try(command+" app").Stdout, "fall") {
+			t.Errorf("%s names a function without the debug file", command)
+		}
+		wantContains(t, s.innards(command+" --debug-dir symbols app"), "fall", "app.c:3")
+	}
+}

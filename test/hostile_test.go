@@ -18,7 +18,7 @@ type hostileInput struct {
 	name     string
 	make     func(s shell) // changes app, or writes some other file as bad
 	command  string
-	refusal  string // a regular expression; "warning..." if the command can go on, and empty if the input is only extreme
+	refusal  string   // a regular expression; "warning..." if the command can go on, and empty if the input is only extreme
 	commands []string // others that must not collapse
 }
 

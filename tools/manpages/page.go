@@ -55,7 +55,7 @@ func (e edition) page(command *cobra.Command) []byte {
 	return p.Bytes()
 }
 
-func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+func (p *page) line(format string, args ...any) { _, _ = fmt.Fprintf(p, format+"\n", args...) }
 
 func (p *page) verbatim(text string) { p.line(".EX\n%s\n.EE", escape(text)) }
 

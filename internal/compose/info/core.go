@@ -30,7 +30,7 @@ func mayBeCore(data []byte) bool {
 func (r *Report) examineCore(data []byte, o Options) error {
 	r.Kind = Core
 	if f, err := elffile.Parse(r.path, data); err == nil && !is64BitTarget(f) {
-		r.Machine, r.about = machineName(f.Machine), []string{f.Target.String()}
+		r.Machine, r.about = machineName(f.Machine), []string{f.String()}
 		r.add(Item{Name: "threads", State: Unusable, Detail: onlyLinux64})
 		r.claim(Claim{Works: No, Detail: onlyLinux64}, "backtrace", "print")
 		return nil

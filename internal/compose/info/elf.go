@@ -59,7 +59,7 @@ func (r *Report) survey(f *elffile.File, o Options) *survey {
 func (s *survey) identify() {
 	f := s.file
 	s.interpreter, _, _ = strings.Cut(string(s.segment(elf.PT_INTERP)), "\x00")
-	s.Kind, s.Machine, s.about = s.kind(), machineName(f.Machine), []string{f.Target.String()}
+	s.Kind, s.Machine, s.about = s.kind(), machineName(f.Machine), []string{f.String()}
 	switch {
 	case s.Kind == Program && s.interpreter != "":
 		s.about = append(s.about, "dynamically linked")
