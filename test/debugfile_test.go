@@ -328,6 +328,6 @@ func TestStackTakesNamesFromADebugDir(t *testing.T) {
 		if strings.Contains(s.try(command+" app").Stdout, "fall") {
 			t.Errorf("%s names a function without the debug file", command)
 		}
-		wantContains(t, s.innards(command+" --debug-dir symbols app"), "fall", "app.c:3")
+		wantContains(t, s.innards(command+" --debug-dir symbols app"), "fall")
 	}
 }

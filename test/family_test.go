@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -139,10 +140,14 @@ func TestKernelModulesReadTheSameWhenUniquified(t *testing.T) {
 	s.Run(innards, "ctf", "convert", "--raw", "-l", "6.1", "-o", "vmlinux.ctf", testkit.RealInput(t, kernelPattern)[0])
 	kernel, modules := s.open("vmlinux.ctf"), kernelModules(t)
 	const shares = 2
+	stride := 4 * shares // all 1,121 take four minutes of processor time
+	if os.Getenv("INNARDS_ALL_MODULES") != "" {
+		stride = shares
+	}
 	for share := range shares {
 		t.Run(fmt.Sprint(share), func(t *testing.T) {
 			own := newShell(t)
-			for i := share; i < len(modules); i += shares {
+			for i := share; i < len(modules); i += stride {
 				own.Run(innards, "ctf", "convert", "-S", "-o", "alone.ko", modules[i])
 				own.Run(innards, "ctf", "convert", "-S", "-d", s.Path("vmlinux.ctf"), "-o", "child.ko", modules[i])
 				alone, child := own.open("alone.ko"), own.open("child.ko")
