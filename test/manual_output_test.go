@@ -15,7 +15,7 @@ func steadyText(text string) string {
 		{`\b([Pp]rocess|[Tt]hread) \d+`, "$1 ID"},
 		{`("(pid|tid|\w+_ns)": ?)\d+`, "${1}0"},
 		{`\b[0-9a-f]{40}\b`, "BUILD-ID"},
-		{`\d+( bytes, with| of DWARF| of CTF| of GSYM|\.\d% of the DWARF)`, "N${1}"}, // embed's sizes include the folder's name
+		{`[\d.]+( bytes, with| of DWARF| of CTF| of GSYM|% of the DWARF)`, "N$1"}, // embed's sizes include the folder's name
 		{`(?m) +$`, ""},
 	} {
 		text = regexp.MustCompile(mask.pattern).ReplaceAllString(text, mask.with)
