@@ -18,8 +18,10 @@ HOST = $(shell $(GO) env GOHOSTOS)-$(shell $(GO) env GOHOSTARCH)
 # The version comes from a repository only if it is this project's own, and git can read it.
 HAS_GIT = $(shell test -e .git && git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false)
 BUILD = $(GO) build -buildvcs=$(HAS_GIT) -ldflags='-s -w'
-SOURCES := $(shell find cmd ctf ctype docs internal packaging scripts symbolize tools/manpages go.mod README.md -type f)
+SOURCES := $(shell find cmd ctf ctype docs internal packaging scripts symbolize tools/manpages go.mod README.md -type f ! -path "*/testdata/*")
 
+# No built-in rule may take a stored file for a target.
+.SUFFIXES:
 .PHONY: all build install uninstall cross dist demo test test-real test-race test-install lint fuzz bench inputs clean
 
 all: build
