@@ -37,20 +37,40 @@ func (b *builder) settled(name dedup.Name) dedup.Name {
 	if name&pendingName == 0 {
 		return name
 	}
-	slot := &b.nameCache[int(name/stringBytesPerSlot)&(len(b.nameCache)-1)]
+	slot := b.slotOf(name)
 	if slot.pending != name {
 		*slot = cachedName{name, b.set.Name(b.data.String(uint64(name &^ pendingName)))}
 	}
 	return slot.name
 }
 
+func (b *builder) slotOf(name dedup.Name) *cachedName {
+	return &b.nameCache[int(name/stringBytesPerSlot)&(len(b.nameCache)-1)]
+}
+
+// ifCached is settled for a name that is in the cache, and leaves any other as it is.
+// It has no branch, so that the misses of a loop overlap.
+func (b *builder) ifCached(name dedup.Name) dedup.Name {
+	if slot := *b.slotOf(name); slot.pending == name {
+		name = slot.name
+	}
+	return name
+}
+
 // settleNames leaves the declarations alone: few of their names are ever needed.
 func (b *builder) settleNames() {
 	nodes, fields := b.types.Nodes, b.types.Fields
+	if len(b.nameCache) == 0 {
+		return
+	}
 	for i := range nodes {
-		nodes[i].Name = b.settled(nodes[i].Name)
+		if nodes[i].Name = b.ifCached(nodes[i].Name); nodes[i].Name&pendingName != 0 {
+			nodes[i].Name = b.settled(nodes[i].Name)
+		}
 	}
 	for i := range fields {
-		fields[i].Name = b.settled(fields[i].Name)
+		if fields[i].Name = b.ifCached(fields[i].Name); fields[i].Name&pendingName != 0 {
+			fields[i].Name = b.settled(fields[i].Name)
+		}
 	}
 }
