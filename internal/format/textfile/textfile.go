@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unsafe"
 
 	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/mapfile"
@@ -29,8 +30,9 @@ func Read(path string) (string, error) {
 	return text, nil
 }
 
+// decode keeps data, which must not change afterwards.
 func decode(data []byte) string {
-	text := string(data)
+	text := unsafe.String(unsafe.SliceData(data), len(data))
 	for _, order := range []binio.Order{binio.Little, binio.Big} {
 		if len(data) >= 2 && order.Uint16(data) == 0xfeff {
 			units := make([]uint16, len(data)/2)
@@ -39,6 +41,9 @@ func decode(data []byte) string {
 			}
 			text = string(utf16.Decode(units))
 		}
+	}
+	if !strings.Contains(text, "\r") && !strings.Contains(text, "\ufeff") {
+		return text
 	}
 	return strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
 }

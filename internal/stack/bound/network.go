@@ -54,6 +54,9 @@ func (r *Result) buildNetwork() {
 	for i := range g.Functions {
 		arcs += len(g.Functions[i].Calls) + len(g.Functions[i].Sites)
 	}
+	for _, set := range g.Sets {
+		arcs += len(set)
+	}
 	n := &network{first: make([]int32, 1, hubs+len(g.Sets)+1), arcs: make([]arc, 0, arcs)}
 	n.deadEnds = slices.Sorted(maps.Keys(r.options.NeverCalled))
 	target := func(f graph.ID) node {

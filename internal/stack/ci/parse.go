@@ -71,7 +71,10 @@ func (p *parser) graph(start int) error {
 		return p.expected("{")
 	}
 	u := new(unit)
-	p.unit = u
+	if p.unit = u; len(p.units) == 0 { // most files have one graph, and GCC's spelling
+		first, _, _ := strings.Cut(p.text[p.at:], "graph:")
+		u.edges = make([]edge, 0, strings.Count(first, "\nedge: { sourcename"))
+	}
 	for !p.take('}') {
 		offset := p.at
 		var err error

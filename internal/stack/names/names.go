@@ -65,11 +65,15 @@ func appendAllNames(names []string, f *graph.Function) []string {
 
 func (x *Index) table(keys func([]string, *graph.Function) []string) map[string][]graph.ID {
 	table := make(map[string][]graph.ID, len(x.graph.Functions))
+	alone := make([]graph.ID, len(x.graph.Functions)) // most lists hold one function, and share this
 	var scratch []string
 	for i := range x.graph.Functions {
+		alone[i] = graph.ID(i)
 		scratch = keys(scratch[:0], &x.graph.Functions[i])
 		for _, key := range scratch {
-			if ids := table[key]; len(ids) == 0 || ids[len(ids)-1] != graph.ID(i) {
+			if ids := table[key]; len(ids) == 0 {
+				table[key] = alone[i : i+1 : i+1]
+			} else if ids[len(ids)-1] != graph.ID(i) {
 				table[key] = append(ids, graph.ID(i))
 			}
 		}

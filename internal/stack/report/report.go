@@ -108,10 +108,21 @@ func Figure(bytes int64, verdict bound.Verdict) string {
 
 // deepestFirst returns the roots in that order.
 func (r *Report) deepestFirst() []bound.Root {
-	roots := slices.Clone(r.result.Roots)
-	slices.SortFunc(roots, func(a, b bound.Root) int {
-		return cmp.Or(cmp.Compare(r.result.Usage(b).Bytes, r.result.Usage(a).Bytes), cmp.Compare(a.Function, b.Function))
+	type key struct {
+		bytes int64
+		root  *bound.Root
+	}
+	keys := make([]key, len(r.result.Roots))
+	for i, root := range r.result.Roots {
+		keys[i] = key{r.result.Usage(root).Bytes, &r.result.Roots[i]}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.root.Function, b.root.Function))
 	})
+	roots := make([]bound.Root, len(keys))
+	for i, k := range keys {
+		roots[i] = *k.root
+	}
 	return roots
 }
 
