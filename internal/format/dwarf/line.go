@@ -1,6 +1,10 @@
 package dwarf
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/binio"
+)
 
 // Row says which source the code from Address up to the next row came from.
 type Row struct {
@@ -94,6 +98,8 @@ func (p *LineProgram) AppendRows(rows []Row) ([]Row, error) {
 			address, line = address+1, 0
 		}
 	}
+	const usualRowBytes = 8
+	rows = slices.Grow(rows, r.Len()/usualRowBytes)
 	row, first := Row{File: 1, Line: 1}, len(rows)
 	for r.Pos < len(r.Data) {
 		op := r.Data[r.Pos]

@@ -29,6 +29,7 @@ func (l *linker) addCalls(s *scope) {
 	if s.written() {
 		l.declareWritten(s)
 	}
+	l.reserveCalls(s)
 	for i := 0; i < len(s.edges); {
 		e := &s.edges[i]
 		run := s.edges[i : i+sameSite(s.edges[i:])]
@@ -81,6 +82,19 @@ func sameSite(edges []edge) int {
 		n++
 	}
 	return n
+}
+
+// reserveCalls gives a unit's functions their shares of one allocation.
+func (l *linker) reserveCalls(s *scope) {
+	counts, room := make([]int, len(s.bodies)), make([]graph.Call, len(s.edges))
+	for i := range s.edges {
+		counts[s.edges[i].body]++
+	}
+	for body, count := range counts {
+		if id := s.bodies[body].id; id != noFunction && count > 0 && l.graph.Functions[id].Calls == nil {
+			l.graph.Functions[id].Calls, room = room[:0:count], room[count:]
+		}
+	}
 }
 
 func (l *linker) addCall(s *scope, caller graph.ID, title string, site graph.Site) {

@@ -74,6 +74,7 @@ func (p *parser) graph(start int) error {
 	if p.unit = u; len(p.units) == 0 { // most files have one graph, and GCC's spelling
 		first, _, _ := strings.Cut(p.text[p.at:], "graph:")
 		u.edges = make([]edge, 0, strings.Count(first, "\nedge: { sourcename"))
+		u.bodies = make([]node, 0, strings.Count(first, " bytes ("))
 	}
 	for !p.take('}') {
 		offset := p.at

@@ -3,6 +3,7 @@ package names
 
 import (
 	"fmt"
+	"hash/maphash"
 	"path"
 	"regexp"
 	"slices"
@@ -37,6 +38,8 @@ type Index struct {
 	graph    *graph.Graph
 	byLink   map[string][]graph.ID
 	bySource map[string][]graph.ID // in lower case
+	hashes   []uint32              // of the link names
+	scans    int                   // of those
 }
 
 // New returns an index of g, whose names must not change while it is in use.
@@ -191,11 +194,33 @@ func (x *Index) Missing(name string) error {
 
 // Unique returns a name by which One finds a function: its link name, with its file if it has namesakes.
 func (x *Index) Unique(id graph.ID) string {
-	if name := x.graph.Functions[id].Name; len(x.linked(name)) == 1 {
+	if name := x.graph.Functions[id].Name; !x.mayBeShared(name) || len(x.linked(name)) == 1 {
 		return name
 	}
 	return x.qualified(id)
 }
+
+// mayBeShared spares a report that names few functions the table of them all, by scanning their hashes.
+func (x *Index) mayBeShared(name string) bool {
+	const mostScans = 200
+	if x.scans++; x.byLink != nil || x.scans > mostScans {
+		return true
+	}
+	hash := func(name string) uint32 { return uint32(maphash.String(seed, name)) }
+	if x.hashes == nil {
+		x.hashes = make([]uint32, 0, len(x.graph.Functions))
+		for i := range x.graph.Functions {
+			f := &x.graph.Functions[i]
+			x.hashes = append(x.hashes, hash(f.Name))
+			for _, alias := range f.Aliases {
+				x.hashes = append(x.hashes, hash(alias))
+			}
+		}
+	}
+	return slices.Contains(x.hashes[slices.Index(x.hashes, hash(name))+1:], hash(name))
+}
+
+var seed = maphash.MakeSeed()
 
 func (x *Index) qualified(id graph.ID) string {
 	f := &x.graph.Functions[id]
