@@ -59,7 +59,7 @@ func Decode(data []byte, options DecodeOptions) (*File, error) {
 	return f, nil
 }
 
-const typicalRecordSize = 32
+const typicalRecordSize = 22
 
 type decoder struct {
 	binio.Reader

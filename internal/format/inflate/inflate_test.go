@@ -3,6 +3,8 @@ package inflate
 import (
 	"bytes"
 	"compress/zlib"
+	standard "hash/adler32"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +68,19 @@ func TestZlibReturnsWhatFollows(t *testing.T) {
 		data, rest, err := Zlib(append(packZlib([]byte(plain)), "what follows"...), uint64(len(plain)))
 		if string(data) != plain || string(rest) != "what follows" {
 			t.Errorf("%d bytes: the rest is %q (%v)", len(plain), rest, err)
+		}
+	}
+}
+
+func TestAdlerEqualsTheStandardLibrarys(t *testing.T) {
+	t.Parallel()
+	random := make([]byte, 3<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
+	for _, data := range [][]byte{random, bytes.Repeat([]byte{0xff}, len(random))} {
+		for _, size := range []int{0, 1, 7, 8, 9, 5553, 1<<20 + 3, len(data)} {
+			if got, want := adler32(data[:size]), standard.Checksum(data[:size]); got != want {
+				t.Errorf("%d bytes: %#x, want %#x", size, got, want)
+			}
 		}
 	}
 }

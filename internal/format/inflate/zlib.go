@@ -2,7 +2,6 @@ package inflate
 
 import (
 	"encoding/binary"
-	"hash/adler32"
 )
 
 // zlibDecoder follows RFC 1950 and 1951. Its methods report whether the input was sound.
@@ -28,7 +27,7 @@ func (d *zlibDecoder) run() bool {
 		}
 	}
 	sum, ok := d.takeBytes(4)
-	return ok && d.written == len(d.out) && binary.BigEndian.Uint32(sum) == adler32.Checksum(d.out)
+	return ok && d.written == len(d.out) && binary.BigEndian.Uint32(sum) == adler32(d.out)
 }
 
 func (d *zlibDecoder) block() bool {

@@ -88,7 +88,9 @@ func sameSite(edges []edge) int {
 func (l *linker) reserveCalls(s *scope) {
 	counts, room := make([]int, len(s.bodies)), make([]graph.Call, len(s.edges))
 	for i := range s.edges {
-		counts[s.edges[i].body]++
+		if e := &s.edges[i]; e.edgeExtras == nil && e.target != placeholder {
+			counts[e.body]++
+		}
 	}
 	for body, count := range counts {
 		if id := s.bodies[body].id; id != noFunction && count > 0 && l.graph.Functions[id].Calls == nil {
