@@ -4,6 +4,7 @@ package merge
 
 import (
 	"errors"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -46,6 +47,8 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 	if err != nil {
 		return nil, err
 	}
+	// Each input is garbage once it is read, and little stays, so the default would collect after every few.
+	defer debug.SetGCPercent(debug.SetGCPercent(300))
 	// The unit after the inputs' is for the linked file's own DWARF.
 	m := &merger{Options: o, linked: linked, set: dedup.NewSet(len(sources) + 1), inputs: make([]input, len(sources))}
 	m.linkedNames = sync.OnceValue(func() map[string]bool {
