@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zlib"
+
+	"github.com/innards-dev/innards/internal/testkit"
 )
 
 var (
@@ -116,6 +118,7 @@ func bombs() []hostileInput {
 			s.putSection(".ctf", packed(uint16(0xdff2), []byte{4, 3}, [11]uint32{}, uint32(bombSize), zlibBomb()))
 		}),
 		{"MiniDebugInfo bomb", func(s shell) {
+			testkit.Tool(s.t, "xz")
 			s.Do("strip app")
 			s.putSection(".gnu_debugdata", xzBomb([]byte(s.sh("head -c 16M /dev/zero | xz -0"))))
 		}, "addr2line -e app MAIN", "warning: .*" + limit, programCommands},

@@ -29,7 +29,8 @@ func pageName(command *cobra.Command) string {
 func (e edition) page(command *cobra.Command) []byte {
 	var p page
 	name := pageName(command)
-	p.line(`.TH %s 1 "%s" "innards %s" "User Commands"`, escape(strings.ToUpper(name)), e.date, e.version)
+	// A whole pseudo-version would run into the date.
+	p.line(`.TH %s 1 "%s" "innards %.21s" "User Commands"`, escape(strings.ToUpper(name)), e.date, e.version)
 	p.line(".nh\n.ad l") // flags must not be hyphenated
 	p.line(".SH NAME\n%s \\- %s", escape(name), escape(strings.ToLower(command.Short[:1])+command.Short[1:]))
 	p.line(".SH SYNOPSIS\n.B %s", command.CommandPath())

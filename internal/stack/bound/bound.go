@@ -170,12 +170,6 @@ func (r *Result) Usage(root Root) Usage {
 	return Usage{r.Total(root.Function) + root.Extra, r.Verdict(root.Function), root.Budget}
 }
 
-// Fails reports whether any budget fails.
-func (r *Result) Fails() bool {
-	return r.MainStack != nil && r.MainStack.Fails() ||
-		slices.ContainsFunc(r.Roots, func(root Root) bool { return r.Usage(root).Fails() })
-}
-
 // LargestFrames returns up to n defined functions, reachable or not, largest Frame first.
 func (r *Result) LargestFrames(n int) []graph.ID {
 	if n <= 0 {
