@@ -189,6 +189,20 @@ func TestInfoOnCoresAndTraces(t *testing.T) {
 	s.says(1, "info app.c", "app.c: not an ELF file, nor CTF")
 }
 
+func TestInfoSeesPartialCover(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(map[string]string{"app.c": examinedSource, "other.c": "int other(void) { return 1; }"})
+	s.Do("gcc -c app.c")
+	s.Do("gcc -g -o app app.o other.c")
+	if got := s.info("app").commands["addr2line"]; got != "partly" {
+		t.Errorf("with no lines for main, addr2line works %q", got)
+	}
+	s.Do("arm-none-eabi-gcc -marm -nostdlib -e main -o app app.c")
+	if got := s.info("app").commands["stack"]; got != "no" {
+		t.Errorf("on A32 alone, stack works %q", got)
+	}
+}
+
 func TestInfoOnTheKernel(t *testing.T) {
 	s := newShell(t)
 	s.wantCarried(s.info(testkit.RealInput(t, "usr/lib/debug/boot/vmlinux-*")[0]), "kernel symbols dwarf ctf=absent")

@@ -141,6 +141,31 @@ func TestSuggestionsFromRuns(t *testing.T) {
 		"[functions.qsort]\n# what it called through pointers\ncalls = [\"by_value\"]", `frame = "FILL IN" # bytes in its whole frame, of which a run used at least 10`)
 }
 
+func TestSuggestionsIncludeWhatJumpedUnseen(t *testing.T) {
+	s := newShell(t)
+	s.Write("prog.c", `
+		__attribute__((noinline)) int traced(int x) { volatile int y = x; return y; }
+		__attribute__((no_instrument_function)) int unseen(int x) { volatile char b[9000]; b[x] = 0; return traced(b[1]); }
+		int (*volatile pointer)(int) = unseen;
+		int main(int argc, char **argv) { return pointer(argc); }`)
+	s.Do("gcc -O2 -finstrument-functions -o prog prog.c")
+	s.innards("trace record ./prog")
+	s.Write("innards.toml", s.innards("stack prog --trace innards.trace --suggest"))
+	if root := s.wantNothingRefuted("prog").Roots[0]; root.Verdict != "assumed" || root.Bytes < 9000 {
+		t.Errorf("got %+v with:\n%s", root, s.Read("innards.toml"))
+	}
+}
+
+func TestInferredCallsAreNoted(t *testing.T) {
+	s := newShell(t)
+	if err := os.CopyFS(s.Root, os.DirFS("testdata/trace")); err != nil {
+		t.Fatal(err)
+	}
+	s.Do("gcc -g -O2 -finstrument-functions -o prog partly.c")
+	s.innards("trace record ./prog")
+	wantContains(t, strings.Join(s.wantNothingRefuted("prog").Notes, "\n"), "inferred (through_library)")
+}
+
 func TestTraceMustBeOfTheBuild(t *testing.T) {
 	withEach(t, []string{"gcc -Wl,--build-id", "gcc -Wl,--build-id=none"}, func(s shell, cc string) {
 		want := s.recordDepths(cc + " -g -O2 -fcallgraph-info=su,da")["plain"]

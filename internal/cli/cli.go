@@ -167,6 +167,13 @@ func operands(what string, least, most int) cobra.PositionalArgs {
 	}
 }
 
+func noOperands(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usageError(fmt.Sprintf("unexpected argument %q", args[0]))
+	}
+	return nil
+}
+
 // printUsage differs from cobra's in ending with the examples.
 func printUsage(command *cobra.Command) error {
 	var b strings.Builder

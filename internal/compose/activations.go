@@ -78,6 +78,9 @@ func (c *activationCounter) enter(site siteRole, flags file.Flags) {
 			f := c.run.Function(id)
 			c.most[id], f.Activations = now.count, max(f.Activations, now.count)
 		}
+		if depth > 0 && flags&file.Inferred != 0 {
+			c.run.Inferred[id] = true
+		}
 		if depth == 0 && flags == 0 && !site.isInlined {
 			c.run.Starts[id] = true
 		}

@@ -105,7 +105,7 @@ func (o *Observer) CheckBuild(t *file.Trace) error {
 	case slices.Contains(ran, filepath.Base(o.program.Name)):
 		return fmt.Errorf("the trace is of another build of %s, whose frames may differ (record this one)", o.program.Name)
 	}
-	return fmt.Errorf("the trace has calls in %s, but none in this build of %s (analyse the file that ran)", status.Examples(ran), o.program.Name)
+	return fmt.Errorf("the trace has calls in %s, but none in this build of %s (analyse the file that ran, compiled with -finstrument-functions)", status.Examples(ran), o.program.Name)
 }
 
 func (o *Observer) functionAt(entry uint64) graph.ID {

@@ -132,6 +132,8 @@ func (s *survey) embedClaim() Claim {
 func (s *survey) linesClaim() Claim {
 	d, g, c := &s.dwarf, s.compact.gsym, s.noDWARF("")
 	switch {
+	case d.hasLines && d.linesErr == nil && d.leavesOutMain:
+		return Claim{Works: Partly, Detail: "lines for some functions, but not for main", Remedy: "compile every file with -g"}
 	case d.hasLines && d.linesErr == nil:
 		return Claim{Works: Yes, Detail: "functions, lines and inlined calls, from DWARF"}
 	case g.withLines > 0 && g.err == nil:

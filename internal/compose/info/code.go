@@ -159,6 +159,8 @@ func (s *survey) stackClaim() Claim {
 
 func (s *survey) machineCodeClaim() Claim {
 	switch a32 := cmp.Or(s.symbols.full.a32, s.dwarf.symbols.a32, s.symbols.dynamic.a32); {
+	case a32 > 0 && a32 == cmp.Or(s.symbols.full.functions, s.dwarf.symbols.functions, s.symbols.dynamic.functions) && !s.code.hasCalls:
+		return Claim{Works: No, Detail: "A32 code is not decoded", Remedy: s.compileWith("-mthumb")}
 	case a32 > 0:
 		return Claim{Works: Partly, Detail: fmt.Sprintf("from its Thumb code, but not %s in A32", status.Count(a32, "function"))}
 	case !s.namesForStack():
@@ -172,7 +174,7 @@ func (s *survey) namesForStack() bool {
 }
 
 func (s *survey) withRoots(c Claim) Claim {
-	if s.Kind != Program {
+	if s.Kind != Program && c.Works != No && !s.symbols.full.definesMain && !s.symbols.dynamic.definesMain {
 		c.Detail += "; give stack its roots with -e or -a"
 	}
 	return c

@@ -28,6 +28,7 @@ type dwarfFacts struct {
 	lost    error // why the debug file that it names is not used
 	symbols table // of that file
 
+	leavesOutMain      bool // start-up code and libraries often have no DWARF, but this is the user's own
 	typesErr, linesErr error
 	types              *typeinfo.Info // nil unless it was read whole
 }
@@ -126,6 +127,10 @@ func (s *survey) readWhole() {
 	lines := codemap.New(s.file, codemap.Options{DebugDirs: s.DebugDirs})
 	defer lines.Close()
 	_, d.linesErr = lines.GSYM()
+	for _, main := range lines.Symbols("main") {
+		frames, _ := lines.AppendFrames(nil, main.Address)
+		d.leavesOutMain = len(frames) > 0 && frames[0].Line == 0
+	}
 }
 
 func (s *survey) openTypes(source typeinfo.Source) (*typeinfo.Info, error) {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -122,10 +123,17 @@ func (s *survey) isForLinux64() bool {
 		(s.interpreter == "" || strings.HasPrefix(loader, "ld-linux") || strings.HasPrefix(loader, "ld-musl"))
 }
 
+func (s *survey) isForThisMachine() bool {
+	return runtime.GOOS == "linux" && s.file.Machine == map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
+}
+
 func (s *survey) isStatic() bool { return s.Kind == Program && s.interpreter == "" }
 
 // ifPreloaded doubts a claim that the loader may overrule.
 func (s *survey) ifPreloaded(c Claim) Claim {
+	if c.Works != No && !s.isForThisMachine() {
+		c.Detail += "; on a Linux machine of its own kind"
+	}
 	if info, err := os.Stat(s.path); c.Works != No && err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		return Claim{Works: Unknown, Detail: "not where its set-user-ID or set-group-ID bit takes effect"}
 	}
@@ -141,7 +149,7 @@ func (s *survey) traceClaim() Claim {
 	case r.hasOwnHooks && s.Kind == Program:
 		return Claim{Works: No, Detail: "its own " + entryHook + " is called instead of ours", Remedy: "remove its hooks"}
 	case r.instrumentation == Absent:
-		return Claim{Works: No, Detail: "none of its functions is instrumented", Remedy: s.compileWith(instrumentFlag)}
+		return Claim{Works: No, Detail: "none of its own functions is instrumented", Remedy: s.compileWith(instrumentFlag)}
 	case r.instrumentation == Undecided:
 		return Claim{Works: Unknown, Detail: "only if it was compiled with " + instrumentFlag}
 	case s.functionNames() == "" && s.linesClaim().Works != Yes:

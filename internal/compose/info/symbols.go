@@ -29,6 +29,7 @@ type table struct {
 	functions, variables     int // that it defines
 	a32                      int // functions of 32-bit ARM that are not Thumb
 	importsHook, definesHook bool
+	definesMain              bool
 }
 
 func (t *table) String() string {
@@ -102,6 +103,7 @@ func (t *table) count(f *elffile.File, symbol *elffile.Symbol) {
 	if name, _, _ := strings.Cut(symbol.Name, "@"); name == entryHook {
 		t.definesHook, t.importsHook = t.definesHook || isDefined, t.importsHook || !isDefined
 	}
+	t.definesMain = t.definesMain || isDefined && symbol.Name == "main"
 	switch kind := symbol.Type(); {
 	case !isDefined:
 	case kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC:

@@ -121,6 +121,7 @@ func (v *Verdict) Propose(g *graph.Graph) {
 		ran[call.At] = true
 	}
 	v.Proposed = map[graph.ID]int{}
+	jumpers := findJumpers(g, v.Run)
 	for _, id := range slices.Sorted(maps.Keys(v.Targets)) {
 		f, idle := &g.Functions[id], 0
 		if slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.ByUser }) {
@@ -131,7 +132,7 @@ func (v *Verdict) Propose(g *graph.Graph) {
 				idle++
 			}
 		}
-		if f.SetTargets(g.AddSet(v.Targets[id])) {
+		if v.Targets[id] = jumpers.widen(g, f, v.Targets[id]); f.SetTargets(g.AddSet(v.Targets[id])) {
 			v.Proposed[id] = idle
 		}
 	}

@@ -10,6 +10,7 @@ type Run struct {
 	Calls     map[Call]bool
 	Starts    map[graph.ID]bool // the functions that were outermost on a stack
 	Handlers  map[graph.ID]bool // of signals, which ran on the stack that they interrupted
+	Inferred  map[graph.ID]bool // those that ran under a parent that is not certain
 }
 
 // Function is what was seen of one function.
@@ -31,7 +32,7 @@ type Call struct {
 
 // NewRun returns a run that has seen nothing.
 func NewRun() *Run {
-	return &Run{map[graph.ID]*Function{}, map[Call]bool{}, map[graph.ID]bool{}, map[graph.ID]bool{}}
+	return &Run{map[graph.ID]*Function{}, map[Call]bool{}, map[graph.ID]bool{}, map[graph.ID]bool{}, map[graph.ID]bool{}}
 }
 
 // Function returns a function's record, which it adds if need be.

@@ -117,6 +117,10 @@ func (r *Report) notes() []string {
 		notes = append(notes, "observed figures include signal handlers that ran on the same stack ("+r.someTitles(handlers)+
 			"), which bounds leave out: give their room as extra under [roots], or use sigaltstack")
 	}
+	if inferred := slices.Sorted(maps.Keys(v.Inferred)); inferred != nil {
+		notes = append(notes, "calls whose parent is inferred ("+r.someTitles(inferred)+
+			") do not count towards its observed figure, so a run may have gone deeper: see innards trace report --stack")
+	}
 	starts := maps.Clone(v.Starts)
 	for _, root := range r.result.Roots {
 		delete(starts, root.Function)
