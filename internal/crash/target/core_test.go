@@ -114,8 +114,8 @@ func FuzzCore(f *testing.F) {
 			return
 		}
 		defer core.Close()
-		if len(core.Threads) == 0 {
-			t.Error("a core with no threads was accepted")
+		if len(core.Threads) == 0 && !core.Truncated { // a truncated one still has variables
+			t.Error("a whole core with no threads was accepted")
 		}
 		for _, m := range core.Modules {
 			_ = core.ReadMemory(make([]byte, 2*pageSize), m.Start)

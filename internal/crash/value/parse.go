@@ -134,7 +134,7 @@ func (p *parser) primary() *node {
 func (p *parser) scopes() (scopes []string) {
 	for {
 		rest := p.rest()
-		n := span(rest, func(c byte) bool { return !strings.ContainsRune(":()[]*&@'> \t", rune(c)) })
+		n := span(rest, func(c byte) bool { return !isSpace(c) && !strings.ContainsRune(":()[]*&@'>", rune(c)) })
 		if n == 0 || !strings.HasPrefix(rest[n:], ":") || strings.HasPrefix(rest[n:], "::") {
 			return scopes
 		}

@@ -54,7 +54,7 @@ func (p *parser) spendOperator() bool {
 
 // rest skips spaces, and returns what is left.
 func (p *parser) rest() string {
-	p.run(func(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' })
+	p.run(isSpace)
 	return p.text[p.pos:]
 }
 
@@ -96,6 +96,7 @@ func span(s string, belongs func(byte) bool) (n int) {
 
 func startsWith(s string, belongs func(byte) bool) bool { return s != "" && belongs(s[0]) }
 
+func isSpace(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool {
 	return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c == '$' || c >= 0x80

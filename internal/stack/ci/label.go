@@ -112,7 +112,7 @@ func (p *parser) reason(n *node, text string) error {
 		return errors.New(`"unknown:" needs a kind`)
 	}
 	r := graph.Reason{Kind: graph.Kind(kind), Detail: p.plain(detail)}
-	if !r.Kind.IsGap() && !p.inWrittenGraph() {
+	if !r.Kind.IsGap() && !p.inWrittenGraph() || strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz-") != "" {
 		return fmt.Errorf("%q is not a kind of unknown", kind)
 	}
 	n.extras().reasons = append(n.extras().reasons, r)
