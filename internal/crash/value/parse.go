@@ -51,7 +51,7 @@ type reference struct {
 
 func (r reference) String() string {
 	name := r.name
-	if p := (parser{text: name}); p.symbol() != name {
+	if p := (parser{text: name}); p.symbol() != name || p.err != nil {
 		name = "'" + name + "'"
 	}
 	return strings.Join(append(slices.Clone(r.scopes), name), ":")
