@@ -137,7 +137,11 @@ func TestTraceNesting(t *testing.T) {
 				"timer": nestTimer, "altstack": nestAlternateStacks, "swapcontext": nestCoroutines, "throw": nestException,
 				"random": func(s nestingShell) { nestRandomPrograms(s, uint64(i)) },
 			} {
-				t.Run(name, func(t *testing.T) { test(nestingShell{shell{dir, t}, b}) })
+				t.Run(name, func(t *testing.T) {
+					shared := testkit.NewDir(t) // a skip or a failure must be this test's, not its parent's
+					shared.Root = dir.Root
+					test(nestingShell{shell{shared, t}, b})
+				})
 			}
 		})
 	}
