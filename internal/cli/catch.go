@@ -17,7 +17,7 @@ standard error with functions, inlined calls and lines. The exit status is that 
 or 128 plus the number of the signal that ended it.`,
 		Example: `  innards catch -- ./prog input.txt
   innards catch -- make test         show any crash in the whole run`,
-		Args: operands("CMD", 1, 0),
+		Args: operands("CMD", 1, noLimit),
 	}
 	command.Flags().SetInterspersed(false)
 	option.DebugDirs(command.Flags(), &o.DebugDirs)

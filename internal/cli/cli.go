@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -154,24 +155,19 @@ func (a *app) run(body func(operands []string) error) func(*cobra.Command, []str
 	}
 }
 
-// operands checks their count. A most of 0 means no limit.
+const noLimit = math.MaxInt
+
+// operands checks their count.
 func operands(what string, least, most int) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
 			return usageError("missing " + what)
-		case most > 0 && len(args) > most:
+		case len(args) > most:
 			return usageError(fmt.Sprintf("unexpected argument %q", args[most]))
 		}
 		return nil
 	}
-}
-
-func noOperands(_ *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usageError(fmt.Sprintf("unexpected argument %q", args[0]))
-	}
-	return nil
 }
 
 // printUsage differs from cobra's in ending with the examples.

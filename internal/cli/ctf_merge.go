@@ -17,7 +17,7 @@ func (a *app) mergeCommand() *cobra.Command {
   innards ctf merge -a -t -o prog @objects.txt libutil.a
   innards ctf merge -l v1 -d kernel -o module.ko module.o
   innards ctf merge -l v2 -w kernel.v1 -o kernel *.o`,
-		Args: operands("OBJ", 1, 0),
+		Args: operands("OBJ", 1, noLimit),
 		RunE: a.run(func(objects []string) error {
 			if w.Output == "" {
 				return usageError("missing -o LINKED")

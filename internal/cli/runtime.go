@@ -35,7 +35,7 @@ func (a *app) runtimeSourceCommand() *cobra.Command {
 // writingFolder completes a command that has no operands and fills the folder given with -o.
 func (a *app) writingFolder(command *cobra.Command, write func(folder string) error) *cobra.Command {
 	folder := command.Flags().StringP("output", "o", "", "write into `DIR`")
-	command.Args = noOperands
+	command.Args = operands("", 0, 0)
 	command.RunE = a.run(func([]string) error {
 		if *folder == "" {
 			return usageError("missing -o DIR")

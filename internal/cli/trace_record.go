@@ -46,7 +46,7 @@ type recordFlags struct {
 }
 
 func (f *recordFlags) declare(command *cobra.Command) {
-	command.Args = cobra.MatchAll(operands("CMD", 1, 0), func(*cobra.Command, []string) error {
+	command.Args = cobra.MatchAll(operands("CMD", 1, noLimit), func(*cobra.Command, []string) error {
 		if f.Calls.Depth < 0 {
 			return usageError("--depth takes no negative number")
 		}

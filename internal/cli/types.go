@@ -20,7 +20,7 @@ With no NAME, print everything.`,
 		Example: `  innards types prog 'struct node'         one layout
   innards types prog main cache.c:table    a prototype and a static
   innards types --header prog > prog.h     a header with the same layouts`,
-		Args: operands("FILE", 1, 0),
+		Args: operands("FILE", 1, noLimit),
 	}
 	flags := command.Flags()
 	flags.SortFlags = false

@@ -20,7 +20,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Short: "Print the version, and which C runtime is in use",
 		Example: `  innards version
   innards version --json`,
-		Args: noOperands,
+		Args: operands("", 0, 0),
 	}
 	var asJSON bool
 	option.JSON(command.Flags(), &asJSON)

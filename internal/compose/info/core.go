@@ -1,7 +1,6 @@
 package info
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"encoding/hex"
@@ -16,9 +15,8 @@ import (
 
 // mayBeCore reads the header itself, since a truncated core is not a whole ELF file. Only cores come compressed.
 func mayBeCore(data []byte) bool {
-	const zstdMagic = "\x28\xb5\x2f\xfd"
 	if !elffile.IsELF(data) || len(data) < elf.EI_NIDENT+2 {
-		return bytes.HasPrefix(data, []byte(zstdMagic))
+		return target.IsCompressed(data)
 	}
 	order := binio.Little
 	if elf.Data(data[elf.EI_DATA]) == elf.ELFDATA2MSB {

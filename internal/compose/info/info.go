@@ -16,6 +16,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
@@ -113,7 +114,7 @@ func Examine(path string, o Options) (*Report, error) {
 		r.examineRawCTF(data, o)
 	case gsym.Is(data):
 		r.examineRawGSYM(data)
-	case isTrace(data):
+	case file.Is(data):
 		r.examineTrace(data)
 	default:
 		f, err := elffile.Parse(path, data)

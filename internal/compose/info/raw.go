@@ -52,8 +52,6 @@ func (r *Report) examineRawGSYM(data []byte) {
 	r.claim(c, "addr2line")
 }
 
-func isTrace(data []byte) bool { return bytes.HasPrefix(data, []byte("\x89INNARDS-TRACE")) }
-
 func (r *Report) examineTrace(data []byte) {
 	r.Kind = Trace
 	readers := []string{"trace replay", "trace report", "trace export"}

@@ -37,7 +37,7 @@ func (t *Target) openCore(path string) error {
 	if err != nil {
 		return err
 	}
-	if isZstd(file.Data) {
+	if IsCompressed(file.Data) {
 		defer file.Close()
 		inflated, err := inflateCore(file.Data)
 		if err != nil {

@@ -22,7 +22,8 @@ const (
 	holeSize     = 64 << 10
 )
 
-func isZstd(data []byte) bool { return bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")) }
+// IsCompressed reports whether data starts as a compressed core does.
+func IsCompressed(data []byte) bool { return bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")) }
 
 // inflateCore goes through a sparse temporary file, as a core may be larger than memory.
 func inflateCore(compressed []byte) (*mapfile.File, error) {

@@ -109,10 +109,7 @@ func (p *paths) checked(bytes int64) int64 {
 
 func (p *paths) add(l link) path {
 	l.bytes = p.checked(l.bytes)
-	if len(p.links) == cap(p.links) { // append alone would copy a long list five times over
-		p.links = slices.Grow(p.links, len(p.links))
-	}
-	p.links = append(p.links, l)
+	p.links = graph.AppendDoubling(p.links, l)
 	return path(len(p.links) - 1)
 }
 

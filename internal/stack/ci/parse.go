@@ -140,24 +140,16 @@ func (p *parser) member(kind string, offset int) error {
 	case kind == "edge":
 		e, err := p.edge(offset)
 		e.body = len(u.bodies) - 1
-		u.edges = appendDoubling(u.edges, e)
+		u.edges = graph.AppendDoubling(u.edges, e)
 		return err
 	}
 	n, err := p.node(offset)
 	if p.get("shape") == "" || n.sized {
-		u.bodies = appendDoubling(u.bodies, n)
+		u.bodies = graph.AppendDoubling(u.bodies, n)
 	} else if n.title != placeholder {
-		u.declared = appendDoubling(u.declared, n)
+		u.declared = graph.AppendDoubling(u.declared, n)
 	}
 	return err
-}
-
-// appendDoubling copies a long slice less often than append does.
-func appendDoubling[T any](list []T, item T) []T {
-	if len(list) == cap(list) {
-		list = slices.Grow(list, len(list))
-	}
-	return append(list, item)
 }
 
 // annotation is strict about attributes, since a misspelt "label" would widen an edge to every call.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/format/jsonout"
 	"github.com/innards-dev/innards/internal/format/textfile"
 	"github.com/innards-dev/innards/internal/stack/bound"
 )
@@ -43,10 +44,10 @@ func parseBaseline(path, text string) (*Baseline, error) {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return nil, fmt.Errorf("%s:%d: unexpected %s (%s)", path, lineAt(wrong.Offset), wrong.Value, remedy)
 	}
-	if stored.Schema > schema {
+	if stored.Schema > jsonout.Schema {
 		return nil, fmt.Errorf("%s: schema %d is from a later version of innards", path, stored.Schema)
 	}
-	if err != nil || stored.Schema != schema || stored.Roots == nil {
+	if err != nil || stored.Schema != jsonout.Schema || stored.Roots == nil {
 		return nil, fmt.Errorf("%s: no schema or no roots (%s)", path, remedy)
 	}
 	if stored.MainStack != nil {

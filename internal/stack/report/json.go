@@ -13,8 +13,6 @@ import (
 
 // Fields may be added to these types, never changed: scripts read them, and so does ReadBaseline.
 
-const schema = jsonout.Schema
-
 // The steps of a path that are not functions.
 const (
 	extraStep  = "(extra)"
@@ -89,7 +87,7 @@ type jsonDifference struct {
 // WriteJSON writes one JSON object, with a line for each root. Roots are encoded one at a time, as there may be very many.
 func (r *Report) WriteJSON(out io.Writer) error {
 	w := bufio.NewWriterSize(out, 1<<16)
-	line(w, `{"schema":%d,"roots":[`, schema)
+	line(w, `{"schema":%d,"roots":[`, jsonout.Schema)
 	encoder := jsonout.NewEncoder(w)
 	for i, root := range r.result.Roots {
 		if i > 0 {

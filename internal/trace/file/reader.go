@@ -214,3 +214,6 @@ func (t *Trace) stack(id uint64) *StackRecord {
 	}
 	return t.byID[id]
 }
+
+// Is reports whether data starts as a trace does, even one whose line ends were converted.
+func Is(data []byte) bool { return bytes.HasPrefix(data, []byte(magic[:len(magic)-len("\r\n")])) }
