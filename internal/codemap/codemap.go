@@ -186,13 +186,15 @@ func (m *Map) Prepare(addresses []uint64) {
 	if len(addresses) > scansPerSort { // among so many, some will need the symbols
 		jobs = append(jobs, func() { m.symbols.index() })
 	}
+	parallel.Do(m.appendDecoding(jobs, addresses)...)
+}
+
+// PrepareLines is Prepare for addresses that are known to be in functions, and so seldom need the symbols.
+func (m *Map) PrepareLines(addresses []uint64) { parallel.Do(m.appendDecoding(nil, addresses)...) }
+
+func (m *Map) appendDecoding(jobs []func(), addresses []uint64) []func() {
 	if m.dwarf == nil {
-		jobs = append(jobs, func() { m.gsym() })
-	} else {
-		jobs = m.dwarf.appendDecoding(jobs, addresses)
+		return append(jobs, func() { m.gsym() })
 	}
-	_ = parallel.Each(len(jobs), func(i int) error {
-		jobs[i]()
-		return nil
-	})
+	return m.dwarf.appendDecoding(jobs, addresses)
 }

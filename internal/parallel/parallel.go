@@ -28,6 +28,14 @@ func Each(jobs int, do func(job int) error) error {
 	return EachWith(jobs, func() struct{} { return struct{}{} }, func(_ struct{}, job int) error { return do(job) })
 }
 
+// Do runs a few different jobs.
+func Do(jobs ...func()) {
+	_ = Each(len(jobs), func(i int) error {
+		jobs[i]()
+		return nil
+	})
+}
+
 // EachWith is Each with scratch state, made once for each worker.
 func EachWith[S any](jobs int, newScratch func() S, do func(scratch S, job int) error) error {
 	var (

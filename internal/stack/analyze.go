@@ -51,6 +51,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 		chooser.addDefaults(solving)
 	}
 	if o.All {
+		chooser.roots = slices.Grow(chooser.roots, len(g.Functions))
 		chooser.addWhere(false, isDefined)
 	}
 	if len(chooser.roots) == 0 {

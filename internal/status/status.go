@@ -67,7 +67,7 @@ func Printable(s string) string {
 		return unicode.IsControl(r) || r == utf8.RuneError ||
 			r >= utf8.RuneSelf && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 	}
-	if !strings.ContainsFunc(s, unsafe) {
+	if isPlainASCII(s) || !strings.ContainsFunc(s, unsafe) {
 		return s
 	}
 	var b strings.Builder
@@ -83,4 +83,13 @@ func Printable(s string) string {
 		s = s[size:]
 	}
 	return b.String()
+}
+
+func isPlainASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }

@@ -70,6 +70,20 @@ func (f *File) SymbolTable(s *Section) (*SymbolTable, error) {
 // Len returns the number of entries, the null one included.
 func (t *SymbolTable) Len() int { return len(t.entries) / t.file.SymbolSize() }
 
+// Count returns how many entries have a type.
+func (t *SymbolTable) Count(kind elf.SymType) (count int) {
+	info := 12
+	if t.file.WordSize == 8 {
+		info = 4
+	}
+	for size := t.file.SymbolSize(); info < len(t.entries); info += size {
+		if elf.ST_TYPE(t.entries[info]) == kind {
+			count++
+		}
+	}
+	return count
+}
+
 // nameless decodes entry i but for its name, and returns the name's offset.
 func (t *SymbolTable) nameless(i int) (s Symbol, name uint32, err error) {
 	f := t.file

@@ -118,8 +118,8 @@ func (r *Result) raiseFrame(f graph.ID, bytes int64) {
 }
 
 // part returns the network of some members, numbered in their order, with the
-// arcs between them. If keep is not nil it chooses among those, in n's numbers.
-func (n *network) part(members []node, keep func(arc) bool) *network {
+// arcs between them.
+func (n *network) part(members []node) *network {
 	if n.scratch == nil {
 		n.scratch = make([]node, n.size())
 	}
@@ -134,7 +134,7 @@ func (n *network) part(members []node, keep func(arc) bool) *network {
 	for i, v := range members {
 		p.outer[i] = n.whole(v)
 		for _, a := range n.out(v) {
-			if to := n.scratch[a.to]; to != 0 && (keep == nil || keep(a)) {
+			if to := n.scratch[a.to]; to != 0 {
 				p.arcs = append(p.arcs, arc{node(i), to - 1, a.exit, a.depth})
 			}
 		}
@@ -146,13 +146,21 @@ func (n *network) part(members []node, keep func(arc) bool) *network {
 	return p
 }
 
-// filter returns the same nodes with fewer arcs.
+// filter returns the same nodes with fewer arcs, or n itself if all are kept.
 func (n *network) filter(keep func(arc) bool) *network {
-	all := make([]node, n.size())
-	for i := range all {
-		all[i] = node(i)
+	if !slices.ContainsFunc(n.arcs, func(a arc) bool { return !keep(a) }) {
+		return n
 	}
-	return n.part(all, keep)
+	p := &network{first: make([]int32, 1, len(n.first)), arcs: make([]arc, 0, len(n.arcs)), outer: n.outer}
+	for v := range node(n.size()) {
+		for _, a := range n.out(v) {
+			if keep(a) {
+				p.arcs = append(p.arcs, a)
+			}
+		}
+		p.endNode()
+	}
+	return p
 }
 
 // grows reports whether any arc takes stack. In a strongly connected network, a cycle then does.

@@ -99,7 +99,7 @@ type paths struct {
 	overflowed bool
 }
 
-func (p *paths) reserve(n int)       { p.links = slices.Grow([]link{emptyPath: {}}, n) }
+func (p *paths) reserve(n int)       { p.links = slices.Grow(p.links, n) }
 func (p *paths) bytes(at path) int64 { return p.links[at].bytes }
 
 func (p *paths) checked(bytes int64) int64 {

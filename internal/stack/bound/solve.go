@@ -3,11 +3,13 @@ package bound
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 func (r *Result) solveComponents() {
 	size := r.net.size()
+	r.paths.links = []link{emptyPath: {}}
 	r.paths.reserve(2 * size)
 	r.worst, r.verdicts = slices.Repeat([]path{noPath}, size), make([]Verdict, size)
 	lister := cycleLister{Result: r, steps: cycleSearchSteps}
@@ -58,7 +60,7 @@ func (r *Result) judge(members []node, verdict Verdict) {
 
 // solveCyclic solves a component that holds a cycle, and reports whether it has a bound.
 func (r *Result) solveCyclic(members []node, lister *cycleLister) (bounded bool) {
-	component := r.net.part(members, nil)
+	component := r.net.part(members)
 	var ways []path
 	if !component.grows() {
 		ways, bounded = r.deepest(component, r.waysOut(members)), true
@@ -69,11 +71,7 @@ func (r *Result) solveCyclic(members []node, lister *cycleLister) (bounded bool)
 		if bounded = len(knots) == 0; bounded {
 			ways = r.limitRecursion(component, open, r.waysOut(members))
 		} else {
-			for _, knot := range knots {
-				lister.list(knot)
-			}
-			// Listing may have weighed a head, and so changed depths.
-			ways = r.knownPart(r.net.part(members, nil), r.waysOut(members))
+			ways = r.solveUnbounded(component, knots, lister)
 		}
 	}
 	for i, v := range members {
@@ -82,10 +80,33 @@ func (r *Result) solveCyclic(members []node, lister *cycleLister) (bounded bool)
 	return bounded
 }
 
+// solveUnbounded lists the knots of a component, and returns its known paths.
+func (r *Result) solveUnbounded(component *network, knots []*network, lister *cycleLister) (ways []path) {
+	const manyArcs = 10_000
+	list := func() {
+		for _, knot := range knots {
+			lister.list(knot)
+		}
+	}
+	search := func() { ways = r.knownPart(component, r.waysOut(component.outer)) }
+	switch {
+	case r.options.CycleWeight > 0: // listing weighs the heads, and so changes depths
+		list()
+		component = r.net.part(component.outer)
+		search()
+	case len(component.arcs) < manyArcs:
+		list()
+		search()
+	default:
+		parallel.Do(list, search)
+	}
+	return ways
+}
+
 func (n *network) growingComponents() (knots []*network) {
 	for _, members := range n.components(nil) {
 		if n.isCyclic(members) {
-			if knot := n.part(members, nil); knot.grows() {
+			if knot := n.part(members); knot.grows() {
 				knots = append(knots, knot)
 			}
 		}
@@ -112,7 +133,7 @@ func (r *Result) deepest(n *network, ends []path) []path {
 		if best[members[top]] = own[top]; len(members) == 1 || own[top] == noPath {
 			continue
 		}
-		loop := n.part(members, nil)
+		loop := n.part(members)
 		for _, a := range loop.routesTo(node(top)) {
 			best[members[a.from]] = r.paths.follow(loop, a, best[members[a.to]])
 		}
@@ -169,6 +190,7 @@ func (r *Result) limitRecursion(component, open *network, waysOut []path) []path
 func (r *Result) knownPart(component *network, waysOut []path) []path {
 	const searches = 6
 	best, size := slices.Clone(waysOut), component.size()
+	r.paths.reserve(searches * size)
 	for i := range min(searches, size) {
 		found := slices.Repeat([]path{noPath}, size)
 		component.newSearch().from(node(i*size/min(searches, size)), func(v node) {

@@ -6,8 +6,11 @@ import (
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
+
+const noFunction graph.ID = -1
 
 // builder turns the results of the walks into a graph.
 type builder struct {
@@ -21,13 +24,14 @@ type builder struct {
 
 func (p *program) build(o Options) *graph.Graph {
 	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}, tableSets: map[frame.Table]tableTargets{}}
-	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.Prepare, Symbol: p.symbols.valueOf}
-	functions := b.addFunctions()
-	b.listReferences()
+	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.PrepareLines, Symbol: p.symbols.valueOf}
+	var functions []*routine
+	parallel.Do(func() { functions = b.addFunctions() }, b.listReferences)
 	b.extendVectors()
 	b.findAddressTaken()
+	eachRoutine(functions, b.addCalls)
 	for _, r := range functions {
-		b.addCalls(r)
+		b.finishCalls(r)
 	}
 	b.addIndirectFunctions()
 	b.addVectors()
@@ -65,14 +69,17 @@ func (b *builder) addFunctions() (functions []*routine) {
 	}
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
 	for _, r := range b.routines {
-		if r.id = -1; r.parent != nil || !r.called && b.isNoFunction(r) {
+		if r.id = noFunction; r.parent != nil || !r.called && b.isNoFunction(r) {
 			continue
 		}
-		f := graph.Function{Name: addressName(r.entry), Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
-		if ifuncs := symbolsAt(b.symbols.indirect, r.entry); len(r.names) == 0 && len(ifuncs) > 0 {
+		f := graph.Function{Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
+		if len(r.names) > 0 {
+			setNames(&f, r.names)
+		} else if ifuncs := symbolsAt(b.symbols.indirect, r.entry); len(ifuncs) > 0 {
 			f.Name = ifuncs[0].name + ".resolver"
+		} else {
+			f.Name = addressName(r.entry)
 		}
-		setNames(&f, r.names)
 		for _, t := range r.result.Troubles {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: troubleKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
 		}
@@ -108,19 +115,28 @@ func setNames(f *graph.Function, names []symbol) {
 	}
 }
 
+// addCalls changes nothing but the routine's own function. A call to what is not yet in the graph goes to noFunction.
 func (b *builder) addCalls(r *routine) {
 	calls := make([]graph.Call, len(r.result.Calls))
 	for i, call := range r.result.Calls {
-		calls[i] = graph.Call{Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)}
-		if callee := r.callees[i]; callee != nil && callee.id >= 0 {
+		calls[i] = graph.Call{To: noFunction, Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)}
+		if callee := r.callees[i]; callee != nil {
 			calls[i].To = callee.id
-		} else {
-			calls[i].To = b.idOf(call.Target)
+		}
+		r.callsOutside = r.callsOutside || calls[i].To == noFunction
+	}
+	b.graph.Functions[r.id].Calls = calls
+}
+
+// finishCalls does what may add to the graph: the calls to externals, and the indirect ones.
+func (b *builder) finishCalls(r *routine) {
+	for i, calls := 0, b.graph.Functions[r.id].Calls; r.callsOutside && i < len(calls); i++ {
+		if calls[i].To == noFunction {
+			calls[i].To = b.idOf(r.result.Calls[i].Target)
 		}
 	}
 	sites := b.sitesOf(r)
-	f := &b.graph.Functions[r.id]
-	f.Calls, f.Sites = calls, sites
+	b.graph.Functions[r.id].Sites = sites
 }
 
 // idOf returns the function that a call to an address reaches, which may be a new external.

@@ -9,6 +9,7 @@ package code
 import (
 	"debug/elf"
 	"strings"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/format/cfi"
@@ -81,27 +82,31 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 	if p.image, err = newImage(f, p.convention.CodeBit); err != nil {
 		return nil, err
 	}
-	steps := []func() error{p.findRoutines, p.findPointersInData}
-	if err := parallel.Each(len(steps), func(i int) error { return steps[i]() }); err != nil {
+	unwind := sync.OnceValues(func() (*cfi.Table, error) { return cfi.Read(f) })
+	parallel.Do(func() { err = p.findRoutines(unwind) }, func() {
+		_, _ = unwind() // while the symbols are read
+		p.findPointersInData()
+	})
+	if err != nil {
 		return nil, err
 	}
-	p.findPointersInCode()
+	parallel.Do(p.resolveStubs, p.findPointersInCode)
+	p.scanRelativeVtables()
 	if err := p.walkAll(); err != nil {
 		return nil, err
 	}
 	return p.build(o), nil
 }
 
-func (p *program) findRoutines() (err error) {
+func (p *program) findRoutines(unwind func() (*cfi.Table, error)) (err error) {
 	if p.symbols, err = readSymbols(p.file, p.debugDirs, p.sources); err != nil {
 		return err
 	}
-	if p.unwind, err = cfi.Read(p.file); err != nil {
+	if p.unwind, err = unwind(); err != nil {
 		return err
 	}
 	p.listRoutines()
 	p.findGlobalPointer()
 	p.findVectorTable()
-	p.resolveStubs()
 	return nil
 }

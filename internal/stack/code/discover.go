@@ -1,25 +1,27 @@
 package code
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // addPointedAt adds the function that a pointer leads to, if no symbol describes it.
-func (p *program) addPointedAt(pointers []uint64) {
-	pointers = slices.DeleteFunc(pointers, func(pointer uint64) bool {
+func (p *program) addPointedAt(pointers iter.Seq[uint64]) {
+	var entries []uint64 // kept apart, since the searches need the routines sorted
+	for pointer := range pointers {
 		to := pointer &^ p.codeBit
-		return pointer&p.codeBit != p.codeBit || p.byEntry[to] != nil || !p.mayBeEntry(to) || p.isPastCode(to)
-	})
-	for _, pointer := range pointers {
-		p.addRoutine(pointer&^p.codeBit, 0).pointedAt = true
+		if in := p.sectionAt(to); in != nil && in.isCode() && pointer&p.codeBit == p.codeBit && p.byEntry[to] == nil && p.mayBeEntry(to) && !p.isPastCode(to) {
+			entries = append(entries, to)
+		}
+	}
+	for _, entry := range entries {
+		p.addRoutine(entry, 0).pointedAt = true
 	}
 }
 
 // addNamedByData adds the functions that only data or relocations lead to.
 func (p *program) addNamedByData() {
-	var pointers []uint64
-	for _, found := range p.pointers {
-		pointers = append(pointers, found.to)
-	}
-	p.addPointedAt(pointers)
+	p.addPointedAt(p.pointersInData())
 	for _, l := range p.links {
 		if l.name == "" {
 			p.addRoutine(l.resolver, 0)
@@ -32,16 +34,13 @@ func (p *program) addNamedByData() {
 func (p *program) discover(walked []*routine) bool {
 	before := len(p.routines)
 	walked = slices.DeleteFunc(walked, (*routine).isFalsePointer)
-	var pointers []uint64
-	for _, r := range walked {
-		pointers = append(pointers, r.result.References...)
-	}
-	p.addPointedAt(pointers)
+	p.addPointedAt(referencesOf(walked))
 	for _, r := range walked {
 		for i, call := range r.result.Calls {
-			target := p.throughStub(call.Target)
-			isNew := r.callees[i] == nil && p.byEntry[target] == nil
+			isNew := false
 			if r.callees[i] == nil {
+				target := p.throughStub(call.Target)
+				isNew = p.byEntry[target] == nil
 				r.callees[i] = p.addRoutine(target, 0)
 			}
 			// A jump from what may be the arm of a switch shows no more than the pointer to the arm did.

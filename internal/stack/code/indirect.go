@@ -11,10 +11,10 @@ import (
 
 // listReferences sorts the addresses that data and code refer to.
 func (b *builder) listReferences() {
-	b.referenced = b.referenced[:0]
-	b.eachReference(func(address uint64) { b.referenced = append(b.referenced, address) })
-	slices.Sort(b.referenced)
-	b.referenced = slices.Compact(b.referenced)
+	all := make([]uint64, 0, 2*len(b.pointers))
+	b.eachReference(func(address uint64) { all = graph.AppendDoubling(all, address) })
+	slices.Sort(all)
+	b.referenced = slices.Compact(all)
 }
 
 func (b *builder) isReferenced(object *symbol) bool {

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/format/insn"
@@ -21,8 +22,7 @@ const (
 
 // learn updates what callers are told, marks those that must be walked again, and reports whether there are any.
 func (p *program) learn(trustBehaviour bool) (again bool) {
-	p.findReturning()
-	for _, r := range p.routines {
+	eachRoutine(p.routines, func(r *routine) {
 		old, now := r.callee, r.callee
 		now.NoReturn = !r.returns
 		now.Keeps = ^(r.writes(0)&^p.convention.Preserved | r.result.Spoils)
@@ -30,6 +30,9 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 		if r.news = 0; r.parent == nil {
 			r.callee, r.news = now, compareFacts(old, now)
 		}
+	})
+	if !slices.ContainsFunc(p.routines, func(r *routine) bool { return r.news != 0 }) {
+		return false
 	}
 	for _, r := range p.routines {
 		matters := corrected
@@ -70,23 +73,20 @@ func (r *routine) behavesIrregularly() bool {
 // findReturning marks the routines that may return, by themselves or through tail calls.
 func (p *program) findReturning() {
 	tailCallers := map[*routine][]*routine{}
-	var work []*routine
 	for _, r := range p.routines {
 		isDeclared := len(r.result.Troubles) > 0 && slices.ContainsFunc(r.names, func(s symbol) bool { return neverReturns(s.name) })
 		r.returns = r.result.Returns && !isDeclared
-		for i, call := range r.result.Calls {
-			switch target := r.callees[i]; {
-			case r.returns || !call.Tail:
+		for i := 0; i < len(r.callees) && !r.returns; i++ {
+			switch call, target := &r.result.Calls[i], r.callees[i]; {
+			case !call.Tail:
 			case target != nil:
 				tailCallers[target] = append(tailCallers[target], r)
 			default:
 				r.returns = !p.Callee(call.Target).NoReturn
 			}
 		}
-		if r.returns {
-			work = append(work, r)
-		}
 	}
+	work := slices.DeleteFunc(slices.Collect(maps.Keys(tailCallers)), func(r *routine) bool { return !r.returns })
 	for len(work) > 0 {
 		r := work[len(work)-1]
 		work = work[:len(work)-1]

@@ -2,15 +2,18 @@ package code
 
 import (
 	"debug/elf"
+	"iter"
 	"slices"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // pointer is a word of data that holds the address of code or of a constant.
 type pointer struct{ at, to uint64 }
 
 // findPointersInData needs nothing but the image. A number that only looks like an address adds a target, and hides none.
-func (p *program) findPointersInData() error {
+func (p *program) findPointersInData() {
 	for _, r := range p.relocations {
 		if in := p.sectionAt(r.address); r.known && !r.forCalls && in != nil && !in.isGOT() {
 			p.addPointer(r.address, r.value)
@@ -21,7 +24,6 @@ func (p *program) findPointersInData() error {
 			p.scan(s, s.Address, s.end())
 		}
 	}
-	return nil
 }
 
 // holdsPlainPointers reports whether a section may have addresses that no relocation lists.
@@ -36,9 +38,8 @@ func (p *program) findPointersInCode() {
 			p.scanSection(s)
 		}
 	}
-	p.scanRelativeVtables()
 	for _, found := range p.pointers {
-		if to := found.to &^ p.codeBit; found.to&p.codeBit == p.codeBit && p.byEntry[to] == nil && p.sizedAround(to) != nil {
+		if to := found.to &^ p.codeBit; found.to&p.codeBit == p.codeBit && p.mayHoldRoutines(to) && p.byEntry[to] == nil && p.sizedAround(to) != nil {
 			p.labels = append(p.labels, to)
 		}
 	}
@@ -108,7 +109,30 @@ func (p *program) scanRelativeVtables() {
 
 func (p *program) addPointer(at, to uint64) {
 	if p.Holds(to, false) {
-		p.pointers = append(p.pointers, pointer{at, to})
+		p.pointers = graph.AppendDoubling(p.pointers, pointer{at, to})
+	}
+}
+
+func (p *program) pointersInData() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for _, found := range p.pointers {
+			if !yield(found.to) {
+				return
+			}
+		}
+	}
+}
+
+// referencesOf yields the addresses that some routines form.
+func referencesOf(routines []*routine) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for _, r := range routines {
+			for _, address := range r.result.References {
+				if !yield(address) {
+					return
+				}
+			}
+		}
 	}
 }
 
@@ -119,9 +143,7 @@ func (p *program) eachReference(visit func(address uint64)) {
 			visit(found.to)
 		}
 	}
-	for _, r := range p.routines {
-		for _, address := range r.result.References {
-			visit(address)
-		}
+	for address := range referencesOf(p.routines) {
+		visit(address)
 	}
 }

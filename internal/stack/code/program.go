@@ -100,14 +100,18 @@ func (p *program) partOf(r *routine) frame.Part {
 	return part
 }
 
-func (p *program) functionOf(r *routine) *frame.Function {
-	f := &frame.Function{Entry: r.entry}
-	for _, piece := range append([]*routine{r}, r.cold...) {
+// describe fills f, and reuses its room.
+func (p *program) describe(f *frame.Function, r *routine) {
+	add := func(piece *routine) {
 		first, _ := slices.BinarySearch(p.labels, piece.entry)
 		count, _ := slices.BinarySearch(p.labels[first:], piece.end)
 		f.Parts, f.Labels = append(f.Parts, p.partOf(piece)), append(f.Labels, p.labels[first:first+count]...)
 	}
-	return f
+	f.Entry, f.Parts, f.Labels = r.entry, f.Parts[:0], f.Labels[:0]
+	add(r)
+	for _, piece := range r.cold {
+		add(piece)
+	}
 }
 
 // PushedArguments is what the unwinder pops before it resumes the call at an address.

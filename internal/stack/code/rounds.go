@@ -14,11 +14,11 @@ const maxRounds = 24
 // walkAll walks every routine, and those that it leads to, until each walk agrees with what is known of its callees.
 func (p *program) walkAll() error {
 	p.addNamedByData()
-	for _, r := range p.routines {
+	eachRoutine(p.routines, func(r *routine) {
 		d := p.unwind.Find(r.entry)
 		r.callee.Irregular = isHelper(r.name())
 		r.callee.Fresh = d != nil && !d.Doubtful && d.Start == r.entry && !p.startsInsideFrame(r)
-	}
+	})
 	pool := newWalkerPool(p)
 	// Until it is known which calls return, a regular function may look irregular.
 	trustBehaviour := false
@@ -34,6 +34,7 @@ func (p *program) walkAll() error {
 			p.giveUp()
 			return nil
 		}
+		p.findReturning()
 		if p.learn(trustBehaviour) {
 			continue
 		}
@@ -43,10 +44,22 @@ func (p *program) walkAll() error {
 	}
 }
 
+// eachRoutine spreads a little work for each routine over the cores.
+func eachRoutine(routines []*routine, do func(*routine)) {
+	const batch = 512
+	_ = parallel.Each((len(routines)+batch-1)/batch, func(i int) error {
+		for _, r := range routines[i*batch : min((i+1)*batch, len(routines))] {
+			do(r)
+		}
+		return nil
+	})
+}
+
 // walker is the scratch state of one worker.
 type walker struct {
 	*frame.Walker
-	rows cfi.Rows
+	function frame.Function
+	rows     cfi.Rows
 }
 
 // walkerPool keeps the walkers' memory from one round to the next.
@@ -68,7 +81,8 @@ func (p *program) walkPending(pool walkerPool) ([]*routine, error) {
 		w := <-pool
 		defer func() { pool <- w }()
 		for _, r := range pending[i*batch : min((i+1)*batch, len(pending))] {
-			r.result, r.cfiFrame, r.walked = w.Walk(p.functionOf(r)), p.cfiFrame(r, &w.rows), true
+			p.describe(&w.function, r)
+			r.result, r.cfiFrame, r.walked = w.Walk(&w.function), p.cfiFrame(r, &w.rows), true
 			r.callees = make([]*routine, len(r.result.Calls))
 			for i, call := range r.result.Calls {
 				r.callees[i] = p.routineCalledAt(call.Target)
@@ -87,6 +101,7 @@ func (p *program) routineCalledAt(address uint64) *routine {
 
 // giveUp flags the routines whose last walk may rest on something that has since been corrected.
 func (p *program) giveUp() {
+	p.findReturning()
 	p.learn(true)
 	for _, r := range p.routines {
 		if !r.walked && r.parent == nil {

@@ -16,25 +16,27 @@ const maxUnsized = 16 << 10
 
 // routine is a function of the file, or a cold part of one.
 type routine struct {
+	// What each call to it looks at comes first, in one line of the cache.
+	callee          frame.Callee // what its callers are told
+	names           []symbol
+	parent          *routine // of a cold part
+	id              graph.ID
+	news            news
+	returns, called bool
+	pointedAt       bool // nothing but a possible pointer says that a function starts here
+
 	entry, end uint64
 	reach      uint64 // the highest end of this routine and the sized ones before it
 	sized      bool
 	a32        bool
-	pointedAt  bool // nothing but a possible pointer says that a function starts here
-	names      []symbol
-	parent     *routine // of a cold part
 	cold       []*routine
 
-	result   frame.Result
-	walked   bool
-	callees  []*routine // of result.Calls; nil where there is none
-	cfiFrame int64
-	returns  bool
-	isCase   bool
-	called   bool
-	news     news
-	callee   frame.Callee // what its callers are told
-	id       graph.ID
+	result       frame.Result
+	walked       bool
+	callees      []*routine // of result.Calls; nil where there is none
+	cfiFrame     int64
+	isCase       bool
+	callsOutside bool // of the routines
 }
 
 func (r *routine) name() string {
@@ -50,10 +52,9 @@ func (r *routine) isFalsePointer() bool {
 }
 
 func (p *program) listRoutines() {
-	p.byEntry = map[uint64]*routine{}
-	for list := p.symbols.functions; len(list) > 0; {
-		names := symbolsAt(list, list[0].address)
-		list = list[len(names):]
+	expected := max(len(p.symbols.functions), len(p.unwind.FDEs))
+	p.byEntry, p.routines = make(map[uint64]*routine, expected), make([]*routine, 0, expected)
+	for names := range byAddress(p.symbols.functions) {
 		size := slices.MaxFunc(names, func(a, b symbol) int { return cmp.Compare(a.size, b.size) }).size
 		if r := p.addRoutine(names[0].address, size); r != nil {
 			r.names, r.a32 = names, names[0].a32
@@ -139,6 +140,11 @@ func (p *program) endOfUnsized(start uint64, later []*routine) uint64 {
 		end = min(end, p.symbols.objects[i].address)
 	}
 	return end
+}
+
+// mayHoldRoutines is a quick way to rule out most addresses of data.
+func (p *program) mayHoldRoutines(address uint64) bool {
+	return len(p.routines) > 0 && p.routines[0].entry <= address && address < p.routines[len(p.routines)-1].reach
 }
 
 // firstAfter returns the index of the first routine that starts after an address.

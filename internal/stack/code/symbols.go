@@ -3,6 +3,7 @@ package code
 import (
 	"cmp"
 	"debug/elf"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -61,9 +62,30 @@ func readSymbols(f *elffile.File, debugDirs []string, sources *codemap.Map) (*sy
 		all.addCompactNames(sources)
 	}
 	for _, list := range [][]symbol{all.functions, all.indirect, all.objects, all.labels, all.absolute} {
-		slices.SortFunc(list, byAddressThenName)
+		sortSymbols(list)
 	}
 	return all, nil
+}
+
+func sortSymbols(list []symbol) {
+	sortByAddress(list, func(s *symbol) uint64 { return s.address })
+	for aliases := range byAddress(list) {
+		slices.SortFunc(aliases, byName)
+	}
+}
+
+// byAddress yields the symbols of each address of a sorted list.
+func byAddress(list []symbol) iter.Seq[[]symbol] {
+	return func(yield func([]symbol) bool) {
+		for start, end := 0, 0; start < len(list); start = end {
+			for end < len(list) && list[end].address == list[start].address {
+				end++
+			}
+			if !yield(list[start:end]) {
+				return
+			}
+		}
+	}
 }
 
 func (all *symbols) read(f *elffile.File, section *elffile.Section) error {
@@ -71,6 +93,7 @@ func (all *symbols) read(f *elffile.File, section *elffile.Section) error {
 	if err != nil {
 		return err
 	}
+	all.functions, all.objects = make([]symbol, 0, table.Count(elf.STT_FUNC)), make([]symbol, 0, table.Count(elf.STT_OBJECT))
 	var unit string
 	var mappings []mapping
 	for i := 1; i < table.Len(); i++ {
@@ -148,11 +171,8 @@ func (all *symbols) readMappings(mappings []mapping) {
 	}
 }
 
-// byAddressThenName puts first the name that people know: "puts" before "_IO_puts", and a default handler before its weak aliases.
-func byAddressThenName(a, b symbol) int {
-	if a.address != b.address {
-		return cmp.Compare(a.address, b.address)
-	}
+// byName puts first the name that people know: "puts" before "_IO_puts", and a default handler before its weak aliases.
+func byName(a, b symbol) int {
 	underscores := func(s symbol) int { return len(s.name) - len(strings.TrimLeft(s.name, "_")) }
 	rank := func(s symbol) int {
 		return slices.Index([]elf.SymBind{elf.STB_GLOBAL, elf.STB_LOCAL, elf.STB_WEAK}, s.binding)

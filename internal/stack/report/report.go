@@ -110,18 +110,22 @@ func Figure(bytes int64, verdict bound.Verdict) string {
 func (r *Report) deepestFirst() []bound.Root {
 	type key struct {
 		bytes int64
-		root  *bound.Root
+		id    graph.ID
+		root  int32
 	}
 	keys := make([]key, len(r.result.Roots))
 	for i, root := range r.result.Roots {
-		keys[i] = key{r.result.Usage(root).Bytes, &r.result.Roots[i]}
+		keys[i] = key{r.result.Usage(root).Bytes, root.Function, int32(i)}
 	}
 	slices.SortFunc(keys, func(a, b key) int {
-		return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.root.Function, b.root.Function))
+		if a.bytes != b.bytes {
+			return cmp.Compare(b.bytes, a.bytes)
+		}
+		return cmp.Compare(a.id, b.id)
 	})
 	roots := make([]bound.Root, len(keys))
 	for i, k := range keys {
-		roots[i] = *k.root
+		roots[i] = r.result.Roots[k.root]
 	}
 	return roots
 }

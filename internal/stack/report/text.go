@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
@@ -23,7 +24,12 @@ const (
 func (r *Report) WriteText(out io.Writer) error {
 	w := bufio.NewWriterSize(out, 1<<16)
 	roots := r.deepestFirst()
-	r.writeRoots(w, roots)
+	addresses := r.addressesShown(roots[:min(len(roots), fewRoots)])
+	parallel.Do(func() { r.writeRoots(w, roots) }, func() {
+		if r.graph.Prepare != nil {
+			r.graph.Prepare(addresses)
+		}
+	})
 	r.writeContradictions(w)
 	r.writeChanges(w)
 	r.writeMainStack(w)
@@ -48,7 +54,7 @@ func (r *Report) WriteText(out io.Writer) error {
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 func (r *Report) writeRoots(w *bufio.Writer, roots []bound.Root) {
-	rows := [][]string{{"Root", "Bytes", "Verdict", "", "", ""}}
+	rows := slices.Grow([][]string{{"Root", "Bytes", "Verdict", "", "", ""}}, len(roots)+1)
 	add := func(title string, u bound.Usage, observed string) {
 		row := []string{title, Figure(u.Bytes, u.Verdict), u.Verdict.String(), observed}
 		if observed != "" {
@@ -118,7 +124,6 @@ func groupLevels(levels []bound.Level) (groups [][]bound.Level) {
 }
 
 func (r *Report) writePaths(w *bufio.Writer, roots []bound.Root) {
-	r.prepareLines(roots[:min(len(roots), fewRoots)])
 	skipped := 0
 	for i, root := range roots {
 		if i >= fewRoots && r.Abridges(root) {
@@ -132,12 +137,8 @@ func (r *Report) writePaths(w *bufio.Writer, roots []bound.Root) {
 	}
 }
 
-// prepareLines has the source lines of the paths and of the unknowns read together, not one by one.
-func (r *Report) prepareLines(roots []bound.Root) {
-	if r.graph.Prepare == nil {
-		return
-	}
-	var addresses []uint64
+// addressesShown returns those of the paths and of the unknowns, so that their source lines can be read together.
+func (r *Report) addressesShown(roots []bound.Root) (addresses []uint64) {
 	for _, root := range roots {
 		steps, _ := r.result.Path(root.Function, stepsListed)
 		for _, step := range steps {
@@ -147,7 +148,7 @@ func (r *Report) prepareLines(roots []bound.Root) {
 	for _, f := range r.result.Unknowns[:min(len(r.result.Unknowns), unknownsListed)] {
 		addresses = append(addresses, r.placeOf(f.Function, f.At).Address)
 	}
-	r.graph.Prepare(addresses)
+	return addresses
 }
 
 func (r *Report) writePath(w *bufio.Writer, root bound.Root) {
