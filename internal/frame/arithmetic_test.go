@@ -27,7 +27,7 @@ func randomSample(w *Walker, r *rand.Rand) sample {
 	case 0:
 		return sample{real: r.Uint64() & w.mask}
 	case 1:
-		return sample{r.Uint64()&w.mask&^0xff | steps, value{kind: narrow, hi: 8, stride: 1}}
+		return sample{r.Uint64()&w.mask&^0xff | steps, value{tag: narrow, hi: 8, stride: 1}}
 	case 2:
 		return sample{lo, constant(lo, 0)}
 	}
@@ -37,7 +37,7 @@ func randomSample(w *Walker, r *rand.Rand) sample {
 
 // holds does not judge an indexed value, which is true only of an index that does not wrap round.
 func (v value) holds(n uint64) bool {
-	switch v.kind {
+	switch v.kind() {
 	case number:
 		return n == v.lo || v.lo < n && n <= v.hi && (n-v.lo)%v.stride == 0
 	case narrow:
@@ -64,7 +64,7 @@ func TestArithmeticHoldsTheRealResult(t *testing.T) {
 				"shift with sign":   {uint64(w.signed(a.real) >> shift), w.shiftRight(a.value, shift, w.word, true)},
 				"extend with zeros": {a.real & ones(size), w.extend(a.value, size, false)},
 				"extend with sign":  {uint64(signExtend(a.real, size)), w.extend(a.value, size, true)},
-				"join":              {b.real, w.join(&a.value, &b.value, r.IntN(2))},
+				"join":              {b.real, w.join(a.value, b.value, r.IntN(2))},
 			} {
 				if !got.holds(got.real & w.mask) {
 					t.Fatalf("%s of %v and %v (size %d, shift %d, word %d) gives %v", name, a, b, size, shift, word, got)
@@ -75,5 +75,5 @@ func TestArithmeticHoldsTheRealResult(t *testing.T) {
 }
 
 func (s sample) String() string {
-	return fmt.Sprintf("%#x in kind %d from %#x to %#x by %#x", s.real, s.kind, s.lo, s.hi, s.stride)
+	return fmt.Sprintf("%#x in kind %d from %#x to %#x by %#x", s.real, s.kind(), s.lo, s.hi, s.stride)
 }

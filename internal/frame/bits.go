@@ -11,12 +11,12 @@ func (w *Walker) and(a, b value) value {
 	unit := -mask & w.mask
 	switch {
 	case a.isConstant():
-		return constant(a.lo&mask, a.flags&address)
-	case a.kind == stack && unit&(unit-1) == 0 && w.signed(mask) < 0:
+		return constant(a.lo&mask, a.tag&address)
+	case a.kind() == stack && unit&(unit-1) == 0 && w.signed(mask) < 0:
 		return w.align(a, unit)
-	case a.kind >= returnAddr && w.signed(mask) < 0:
-		return value{kind: nearReturn}
-	case a.kind == choice && unit == 2 && w.CodeBit != 0:
+	case a.kind() >= returnAddr && w.signed(mask) < 0:
+		return value{tag: nearReturn}
+	case a.kind() == choice && unit == 2 && w.CodeBit != 0:
 		return a
 	case mask == 0xff:
 		return w.extend(a, 1, false)
@@ -24,7 +24,7 @@ func (w *Walker) and(a, b value) value {
 		return w.extend(a, 2, false)
 	case mask == 0xffffffff:
 		return w.extend(a, 4, false)
-	case a.kind == number && mask&(mask+1) == 0 && a.hi <= mask:
+	case a.kind() == number && mask&(mask+1) == 0 && a.hi <= mask:
 		return a
 	case w.signed(mask) >= 0:
 		return between(0, mask, mask&-mask, 0)
@@ -36,22 +36,22 @@ func (w *Walker) and(a, b value) value {
 func (w *Walker) align(v value, unit uint64) value {
 	word := int64(w.word)
 	if int64(unit) <= word {
-		return stackAt(v.offset()&-int64(unit), v.flags)
+		return stackAt(v.offset()&-int64(unit), v.flags())
 	}
-	return stackAt(v.offset()&-word-(int64(unit)-word), v.flags|realigned)
+	return stackAt(v.offset()&-word-(int64(unit)-word), v.flags()|realigned)
 }
 
 func (w *Walker) or(a, b value) value {
 	switch {
 	case a.isConstant() && b.isConstant():
-		return constant(a.lo|b.lo, (a.flags|b.flags)&address)
-	case b.isConstant() && b.lo == 0, a.kind == choice && b.isConstant() && b.lo == w.CodeBit:
+		return constant(a.lo|b.lo, (a.flags()|b.flags())&address)
+	case b.isConstant() && b.lo == 0, a.kind() == choice && b.isConstant() && b.lo == w.CodeBit:
 		return a
 	case a.isConstant() && a.lo == 0:
 		return b
-	case a.kind == stack:
-		return stackAt(a.offset(), a.flags|inexact)
-	case a.kind == number && b.kind == number && a.hi < wide && b.hi < wide:
+	case a.kind() == stack:
+		return stackAt(a.offset(), a.flags()|inexact)
+	case a.kind() == number && b.kind() == number && a.hi < wide && b.hi < wide:
 		all := a.lo | a.stride | b.lo | b.stride
 		step := all & -all
 		return between(0, (a.hi+b.hi)&-step, step, 0)
@@ -66,16 +66,16 @@ func (w *Walker) shiftRight(v value, by uint8, size uint8, signed bool) value {
 		return v
 	case v.isConstant() && signed:
 		return constant(uint64(w.signed(v.lo)>>by)&w.mask, 0)
-	case v.kind == number && (!signed || w.signed(v.hi) >= 0):
+	case v.kind() == number && (!signed || w.signed(v.hi) >= 0):
 		step := uint64(1)
 		if v.stride&(1<<by-1) == 0 {
 			step = v.stride >> by
 		}
-		return between(v.lo>>by, v.hi>>by, step, v.flags&checked)
-	case v.kind == stack:
-		return value{kind: stackPage, lo: v.lo, stride: uint64(by), flags: v.flags}
-	case v.kind >= returnAddr:
-		return value{kind: nearReturn}
+		return between(v.lo>>by, v.hi>>by, step, v.tag&checked)
+	case v.kind() == stack:
+		return value{tag: stackPage | v.flags(), lo: v.lo, stride: uint64(by)}
+	case v.kind() >= returnAddr:
+		return value{tag: nearReturn}
 	case !signed:
 		return between(0, ones(size)>>by, 1, 0)
 	}
@@ -92,15 +92,15 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 		limit >>= 1
 	}
 	switch {
-	case v.kind == number && v.hi <= limit, v.kind == indexed && size == 4 && v.lo <= limit:
+	case v.kind() == number && v.hi <= limit, v.kind() == indexed && size == 4 && v.lo <= limit:
 		return v
 	case v.isConstant() && signed:
-		return constant(uint64(signExtend(v.lo, size))&w.mask, v.flags&address)
+		return constant(uint64(signExtend(v.lo, size))&w.mask, v.tag&address)
 	case v.isConstant():
-		return constant(v.lo&limit, v.flags&address)
-	case v.kind == narrow && uint64(size) <= v.stride && v.hi <= limit:
+		return constant(v.lo&limit, v.tag&address)
+	case v.kind() == narrow && uint64(size) <= v.stride && v.hi <= limit:
 		return between(v.lo, v.hi, 1, checked)
-	case v.kind == choice:
+	case v.kind() == choice:
 		if extended, ok := w.extendChoice(v, size, signed); ok && extended.lo == v.lo {
 			return v
 		} else if ok {
@@ -108,15 +108,15 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 		}
 	}
 	low := anyOfSize(size, signed)
-	if size == 4 && v.vague().flags != 0 {
-		low = value{flags: backward}
-	} else if step := (v.lo | v.stride) & -(v.lo | v.stride); v.kind == number && !signed && step <= limit {
+	if size == 4 && v.vague().flags() != 0 {
+		low = value{tag: backward}
+	} else if step := (v.lo | v.stride) & -(v.lo | v.stride); v.kind() == number && !signed && step <= limit {
 		low = between(0, limit&-step, step, 0)
 	}
-	if v.times == 1 && (v.view == 0 || v.view >= size) && v.kind < stack {
-		low.name, low.times, low.view = v.name, 1, size
+	if v.times() == 1 && (v.view() == 0 || v.view() >= size) && v.kind() < stack {
+		low.tag |= naming(v.name(), size)
 		if signed {
-			low.flags |= signedView
+			low.tag |= signedView
 		}
 	}
 	return low

@@ -94,7 +94,7 @@ func (w *Walker) growsInLoop(s *state, p *part, at uint64) {
 	w.trouble(s, Dynamic, "the stack grows in a loop")
 	w.mayBeNoReturn = w.mayBeNoReturn || !w.hasFramePointer(s)
 	sp := s.regs[w.SP]
-	s.regs[w.SP].flags = inexact
+	s.regs[w.SP] = stackAt(sp.offset(), inexact)
 	w.reach(s, p, at)
 	s.regs[w.SP] = sp
 }

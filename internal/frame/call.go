@@ -13,7 +13,7 @@ type inlining struct {
 	at, resume uint64
 }
 
-func (w *Walker) call(s *state, to *value, next uint64) (goesOn bool) {
+func (w *Walker) call(s *state, to value, next uint64) (goesOn bool) {
 	depth := max(-s.regs[w.SP].offset(), 0)
 	callee := Callee{Keeps: w.Preserved}
 	switch target := to.lo &^ w.CodeBit; {
@@ -35,7 +35,7 @@ func (w *Walker) call(s *state, to *value, next uint64) (goesOn bool) {
 }
 
 // isUndefined knows a weak function that the link left at 0. Code tests for that before it goes there.
-func (w *Walker) isUndefined(to *value) bool {
+func (w *Walker) isUndefined(to value) bool {
 	return to.lo == 0 && (w.CodeBit != 0 && w.inst.Via != insn.None || !w.part.holds(0) && !w.program.Callee(0).Entry)
 }
 
@@ -73,8 +73,8 @@ func (w *Walker) afterCall(s *state, callee Callee) {
 	for r := range w.registers {
 		switch v := &s.regs[r]; {
 		case keeps.Has(insn.Reg(r)):
-		case (v.kind != unknown || v.has(dropped)) && insn.Reg(r) != w.Result:
-			*v = value{flags: dropped}
+		case (v.kind() != unknown || v.has(dropped)) && insn.Reg(r) != w.Result:
+			*v = value{tag: dropped}
 		default:
 			*v = value{}
 		}

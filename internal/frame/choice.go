@@ -45,7 +45,7 @@ func (w *Walker) chooseAmong(tables []Table) value {
 		}
 		list = next
 	}
-	return value{kind: choice, lo: uint64(list)}
+	return value{tag: choice, lo: uint64(list)}
 }
 
 // mapChoice shifts each member left, and then adds to it.
@@ -66,7 +66,7 @@ func (w *Walker) mapChoice(v value, shift uint8, add uint64) value {
 
 // doubt marks the tables of a choice as found through a hint.
 func (w *Walker) doubt(v value) value {
-	if v.kind != choice {
+	if v.kind() != choice {
 		return value{}
 	}
 	tables := slices.Clone(w.choices[v.lo])
@@ -79,8 +79,8 @@ func (w *Walker) doubt(v value) value {
 }
 
 // addPlace adds to an entry of a table the address that it was read from, if that is what place is.
-func (w *Walker) addPlace(entry, place *value) (value, bool) {
-	if entry.kind != choice || place.kind != number && place.kind != indexed || len(w.choices[entry.lo]) != 1 {
+func (w *Walker) addPlace(entry, place value) (value, bool) {
+	if entry.kind() != choice || place.kind() != number && place.kind() != indexed || len(w.choices[entry.lo]) != 1 {
 		return value{}, false
 	}
 	t := w.choices[entry.lo][0]
@@ -108,7 +108,7 @@ func (w *Walker) extendChoice(v value, size uint8, signed bool) (value, bool) {
 
 // asNumber turns a choice into the range that holds it, and leaves other values alone.
 func (w *Walker) asNumber(v value) value {
-	if v.kind != choice {
+	if v.kind() != choice {
 		return v
 	}
 	var all value
@@ -123,19 +123,19 @@ func (w *Walker) asNumber(v value) value {
 		if i == 0 {
 			all = member
 		}
-		all = span(&all, &member)
+		all = span(all, member)
 	}
 	return all
 }
 
 // appendMembers adds the members of v that the list lacks, and fails if v has no list of members.
-func (w *Walker) appendMembers(list []Table, v *value) ([]Table, bool) {
+func (w *Walker) appendMembers(list []Table, v value) ([]Table, bool) {
 	var room [2]Table
 	var members []Table
 	switch {
-	case v.kind == choice:
+	case v.kind() == choice:
 		members = w.choices[v.lo]
-	case v.kind == number && v.count() <= 2:
+	case v.kind() == number && v.count() <= 2:
 		members = append(room[:0], Table{add: v.lo}, Table{add: v.hi})
 	default:
 		return list, false
@@ -152,7 +152,7 @@ func (w *Walker) appendMembers(list []Table, v *value) ([]Table, bool) {
 }
 
 // either returns the choice of the members of both values. It is a itself if b adds nothing.
-func (w *Walker) either(a, b *value) (value, bool) {
+func (w *Walker) either(a, b value) (value, bool) {
 	var room [maxChoices]Table
 	list, ok := w.appendMembers(room[:0], a)
 	if ok {

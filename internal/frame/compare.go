@@ -16,7 +16,7 @@ func (w *Walker) compare(s *state, op *insn.Op) {
 		s.holds = insn.Always
 	}
 	for _, r := range [...]insn.Reg{op.A, op.B} {
-		if v := &s.regs[r]; v.times > 1 {
+		if v := &s.regs[r]; v.times() > 1 {
 			*v = v.nameless() // it is this multiple that is limited
 		}
 	}
@@ -44,7 +44,7 @@ func (c *comparison) decide(when insn.Cond, sp *value) (holds, decided bool) {
 	case !c.left.isSlot() || !c.right.isSlot():
 		return false, false
 	}
-	if c.left.flags != c.right.flags && (when <= insn.NotEqual || c.left != *sp || sp.has(realigned)) {
+	if c.left.flags() != c.right.flags() && (when <= insn.NotEqual || c.left != *sp || sp.has(realigned)) {
 		return false, false
 	}
 	const middle = 1 << 62
@@ -99,48 +99,48 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 	if v.isConstant() {
 		v, limit, when = limit, v, mirrored[when]
 	}
-	if !limit.isConstant() || v.name == 0 || v.times != 1 {
+	if !limit.isConstant() || v.name() == 0 || v.times() != 1 {
 		return
 	}
 	size, most := c.size, limit.lo&ones(c.size)
-	if v.view != 0 {
-		size = min(size, v.view)
+	if v.view() != 0 {
+		size = min(size, v.view())
 	}
 	switch when {
 	case insn.Below, insn.Less:
 		most--
 	case insn.Above, insn.Greater:
-		w.eachCopy(s, v.name, func(copy *value) { w.raise(copy, v, c.size, most+1) })
+		w.eachCopy(s, v.name(), func(copy *value) { w.raise(copy, v, c.size, most+1) })
 	case insn.AboveOrEqual, insn.GreaterOrEqual:
-		w.eachCopy(s, v.name, func(copy *value) { w.raise(copy, v, c.size, most) })
+		w.eachCopy(s, v.name(), func(copy *value) { w.raise(copy, v, c.size, most) })
 	}
 	isSigned := when == insn.Less || when == insn.LessOrEqual
-	isLimit := when == insn.Below || when == insn.BelowOrEqual || isSigned && v.kind == number && v.hi <= ones(c.size)>>1
+	isLimit := when == insn.Below || when == insn.BelowOrEqual || isSigned && v.kind() == number && v.hi <= ones(c.size)>>1
 	if isLimit && most < wide && most <= ones(size) && (!isSigned || most <= ones(c.size)>>1) {
-		w.eachCopy(s, v.name, func(copy *value) { w.limit(copy, size, most) })
+		w.eachCopy(s, v.name(), func(copy *value) { w.limit(copy, size, most) })
 	}
 }
 
 // disown forgets a constant on a path that it rules out. The path is walked all the same, and must not index a table with it.
 // Addresses stay, and so does the 0 of a weak function that is not defined.
 func (w *Walker) disown(s *state, v *value, when insn.Cond) {
-	if v.name != 0 && !v.has(certain) && (v.lo != 0 || when > insn.NotEqual) && (v.lo == 0 || !w.program.Holds(v.lo, !v.has(address))) {
-		w.eachCopy(s, v.name, func(copy *value) { *copy = value{} })
+	if v.name() != 0 && !v.has(certain) && (v.lo != 0 || when > insn.NotEqual) && (v.lo == 0 || !w.program.Holds(v.lo, !v.has(address))) {
+		w.eachCopy(s, v.name(), func(copy *value) { *copy = value{} })
 	}
 }
 
 func (w *Walker) eachCopy(s *state, name uint32, do func(*value)) {
 	for r := range w.registers {
-		if s.regs[r].name == name {
+		if s.regs[r].name() == name {
 			do(&s.regs[r])
 		}
 	}
 	for i := range s.slots {
-		if s.slots[i].value.name == name {
+		if s.slots[i].value.name() == name {
 			do(&s.slots[i].value)
 		}
 	}
-	if s.lastLoad.value.name == name {
+	if s.lastLoad.value.name() == name {
 		do(&s.lastLoad.value)
 	}
 }
@@ -149,44 +149,42 @@ func (w *Walker) eachCopy(s *state, name uint32, do func(*value)) {
 // of that into the address of a table, which then seems to be the table before it.
 func (w *Walker) raise(v, compared *value, size uint8, least uint64) {
 	const farthest = 4096
-	if least < 2 || least > farthest || v.times != 1 {
+	if least < 2 || least > farthest || v.times() != 1 {
 		return
 	}
 	switch {
-	case v.kind == unknown:
-		v.kind, v.lo, v.stride = indexed, least, 1
-	case v.kind == number && v.stride == 1 && v.lo < least && least < v.hi && v.hi <= ones(size) && v.view == compared.view:
+	case v.kind() == unknown:
+		v.tag, v.lo, v.stride = v.tag|indexed, least, 1
+	case v.kind() == number && v.stride == 1 && v.lo < least && least < v.hi && v.hi <= ones(size) && v.view() == compared.view():
 		v.lo = least
 	}
 }
 
 // limit applies the fact that the low size bytes of the number that v is named for are at most most.
 func (w *Walker) limit(v *value, size uint8, most uint64) {
-	view := v.view
+	view := v.view()
 	if view == 0 {
 		view = w.word
 	}
-	times := uint64(v.times)
-	isWhole := view <= size || v.kind == number && v.hi/times <= ones(size)
-	limited := value{kind: number, hi: most * times, stride: times, flags: checked}
+	times := uint64(v.times())
+	isWhole := view <= size || v.kind() == number && v.hi/times <= ones(size)
+	limited := value{tag: number | checked, hi: most * times, stride: times}
 	switch {
-	case v.isConstant(), v.kind == hint, v.kind == indexed && v.lo != 0 && w.program.Holds(v.lo, !v.has(address)), most > ones(view)>>1 && (v.has(signedView) || most > ones(view)):
+	case v.isConstant(), v.kind() == hint, v.kind() == indexed && v.lo != 0 && w.program.Holds(v.lo, !v.has(address)), most > ones(view)>>1 && (v.has(signedView) || most > ones(view)):
 		return
 	case !isWhole && times == 1:
-		limited = value{kind: narrow, hi: most, stride: uint64(size), flags: v.vague().flags}
+		limited = value{tag: narrow | v.vague().flags(), hi: most, stride: uint64(size)}
 	case !isWhole:
 		return
-	case v.kind == indexed && v.has(stepped) && v.lo <= limited.hi:
+	case v.kind() == indexed && v.has(stepped) && v.lo <= limited.hi:
 		limited.lo, limited.stride = v.lo, v.stride
 		limited.hi = v.lo + (limited.hi-v.lo)/v.stride*v.stride
-	case v.kind == number && v.lo <= limited.hi:
-		limited.lo, limited.stride, limited.flags = v.lo, v.stride, checked|v.flags&address
+	case v.kind() == number && v.lo <= limited.hi:
+		limited.lo, limited.stride, limited.tag = v.lo, v.stride, number|checked|v.tag&address
 		limited.hi = v.lo + (min(v.hi, limited.hi)-v.lo)/v.stride*v.stride
 	}
-	if limited.kind == number && limited.lo == limited.hi {
+	if limited.kind() == number && limited.lo == limited.hi {
 		limited.stride = 0
 	}
-	limited.name, limited.times, limited.view = v.name, v.times, v.view
-	limited.flags |= v.flags & signedView
-	*v = limited
+	*v = limited.namedAs(*v)
 }

@@ -14,7 +14,7 @@ func (w *Walker) execute(s *state, in *insn.Inst) {
 		case insn.ClobberFlags:
 			s.compared.size, s.holds = 0, insn.Always
 		case insn.SwitchStack:
-			if v := w.read(s, op.A); !w.isInitialSP(&v) {
+			if v := w.read(s, op.A); !w.isInitialSP(v) {
 				w.trouble(s, Switch, "")
 			}
 		case insn.Load:
@@ -36,7 +36,7 @@ func (w *Walker) movePlainly(s *state, op *insn.Op) bool {
 	switch from := &s.regs[op.A]; {
 	case op.A == insn.None && op.Imm == 0:
 		s.regs[op.Dst] = constant(0, certain)
-	case op.A != insn.None && op.Imm == 0 && w.sizeOf(op) == w.word && from.kind < stack:
+	case op.A != insn.None && op.Imm == 0 && w.sizeOf(op) == w.word && from.kind() < stack:
 		w.giveName(from)
 		w.copied |= 1 << op.A
 		s.regs[op.Dst] = *from
@@ -77,7 +77,7 @@ func (w *Walker) compute(s *state, op *insn.Op) value {
 		}
 	case insn.Select:
 		a, b := w.read(s, op.A), w.read(s, op.B)
-		v = w.join(&a, &b, 0)
+		v = w.join(a, b, 0)
 	}
 	return w.extend(v, op.Size, op.Signed)
 }
@@ -87,9 +87,9 @@ func (w *Walker) sum(s *state, op *insn.Op, size uint8) value {
 	switch {
 	case op.B == insn.None && op.A == insn.None:
 		return constant(uint64(op.Imm)&w.mask, immediateFlags(op))
-	case op.B == insn.None && s.regs[op.A].kind == stack:
+	case op.B == insn.None && s.regs[op.A].kind() == stack:
 		base := &s.regs[op.A]
-		return stackAt(base.offset()+w.signed(uint64(op.Imm)), base.flags)
+		return stackAt(base.offset()+w.signed(uint64(op.Imm)), base.flags())
 	case op.B == insn.None:
 		return w.offsetBy(w.operand(s, op.A, size), uint64(op.Imm), immediateFlags(op))
 	}
@@ -106,7 +106,7 @@ func (w *Walker) second(s *state, op *insn.Op, size uint8) value {
 	return w.offsetBy(w.multiply(w.operand(s, op.B, size), 1<<op.Shift), uint64(op.Imm), immediateFlags(op))
 }
 
-func immediateFlags(op *insn.Op) flags {
+func immediateFlags(op *insn.Op) tag {
 	if op.Address {
 		return address
 	}
@@ -136,9 +136,9 @@ func (w *Walker) named(s *state, r insn.Reg) value {
 }
 
 func (w *Walker) giveName(v *value) {
-	if v.name == 0 && v.kind < stack {
+	if v.name() == 0 && v.kind() < stack {
 		w.names++
-		v.name, v.times = w.names, 1
+		v.tag |= naming(w.names, 0)
 		w.result.ReliesOnCallees = w.result.ReliesOnCallees || v.has(dropped)
 	}
 }
@@ -146,7 +146,7 @@ func (w *Walker) giveName(v *value) {
 // operand reads a register of which only the low size bytes matter.
 func (w *Walker) operand(s *state, r insn.Reg, size uint8) value {
 	v := w.named(s, r)
-	if v.kind == narrow && size != 0 && uint64(size) <= v.stride {
+	if v.kind() == narrow && size != 0 && uint64(size) <= v.stride {
 		return w.extend(v, size, false)
 	}
 	return v
@@ -163,11 +163,11 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 	s.regs[op.Dst] = v
 	w.result.Writes |= 1 << op.Dst
 	switch {
-	case v.kind == stack:
-		w.nameStack(s, &v)
+	case v.kind() == stack:
+		w.nameStack(s, v)
 		w.exposesFrame = w.exposesFrame || op.Dst < insn.T0 && (!w.FramePointers.Has(op.Dst) || op.A != w.SP && op.A != op.Dst)
-	case op.Dst < insn.T0 && (v.kind == number || v.kind == hint) && v.lo == v.hi && v.name == 0:
-		w.formReference(op.Dst, &v)
+	case op.Dst < insn.T0 && (v.kind() == number || v.kind() == hint) && v.lo == v.hi && v.name() == 0:
+		w.formReference(op.Dst, v)
 	}
 }
 
@@ -175,11 +175,11 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 func (w *Walker) moveStack(s *state, v value) {
 	sp := &s.regs[w.SP]
 	switch {
-	case v.kind == stack && !v.has(inexact):
-		*sp = stackAt(v.offset(), v.flags&realigned)
-	case w.isInitialSP(&v):
+	case v.kind() == stack && !v.has(inexact):
+		*sp = stackAt(v.offset(), v.tag&realigned)
+	case w.isInitialSP(v):
 		*sp = stackAt(0, 0)
-	case v.kind == stack:
+	case v.kind() == stack:
 		if !sp.has(inexact) {
 			w.trouble(s, Dynamic, "")
 		}
@@ -199,13 +199,13 @@ func (w *Walker) whyLost(s *state) TroubleKind {
 	return Switch
 }
 
-func (w *Walker) isInitialSP(v *value) bool {
+func (w *Walker) isInitialSP(v value) bool {
 	return w.InitialSP != 0 && v.isConstant() && v.lo == w.InitialSP
 }
 
 func (w *Walker) hasFramePointer(s *state) bool {
 	for r := range insn.T0 {
-		if w.FramePointers.Has(r) && s.regs[r].kind == stack {
+		if w.FramePointers.Has(r) && s.regs[r].kind() == stack {
 			return true
 		}
 	}

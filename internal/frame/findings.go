@@ -66,9 +66,9 @@ func (w *Walker) addCall(s *state, target uint64, depth int64, tail bool) {
 	w.returnsUnknown = w.returnsUnknown || tail
 }
 
-func (w *Walker) addSite(s *state, to *value, depth int64, tail bool) {
+func (w *Walker) addSite(s *state, to value, depth int64, tail bool) {
 	site := Site{At: w.position(s), Depth: depth, Tail: tail}
-	if to.kind == choice && !slices.ContainsFunc(w.choices[to.lo], func(t Table) bool { return t.doubtful }) {
+	if to.kind() == choice && !slices.ContainsFunc(w.choices[to.lo], func(t Table) bool { return t.doubtful }) {
 		for _, t := range w.choices[to.lo] {
 			if t.isConstant() {
 				site.Targets = append(site.Targets, t.add)

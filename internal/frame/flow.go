@@ -10,7 +10,7 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 	}
 	c := w.comparisonOf(s)
 	if holds, decided := c.decide(in.When, &s.regs[w.SP]); decided {
-		s.probing = c.left.kind == stack
+		s.probing = c.left.kind() == stack
 		return !holds || s.probing && w.finishProbing(s, c) || w.take(s, next)
 	}
 	s.probing = false
@@ -58,19 +58,19 @@ func (w *Walker) take(s *state, next uint64) (goesOn bool) {
 	w.result.ReliesOnCallees = w.result.ReliesOnCallees || to.has(dropped)
 	switch in.Flow {
 	case insn.Call:
-		return w.call(s, &to, next)
+		return w.call(s, to, next)
 	case insn.Jump, insn.Return:
-		w.jump(s, &to)
+		w.jump(s, to)
 	case insn.Leave:
 		w.result.Returns, w.returnsUnknown = true, true
 	}
 	return false
 }
 
-func (w *Walker) jump(s *state, to *value) {
+func (w *Walker) jump(s *state, to value) {
 	isReturn := w.inst.Flow == insn.Return
-	if to.kind < returnAddr && (isReturn || w.inst.Via != insn.None) && !to.isConstant() {
-		if _, isHeld := w.heldReturn(s); isReturn && to.kind != choice && to.kind != indexed && !isHeld {
+	if to.kind() < returnAddr && (isReturn || w.inst.Via != insn.None) && !to.isConstant() {
+		if _, isHeld := w.heldReturn(s); isReturn && to.kind() != choice && to.kind() != indexed && !isHeld {
 			// The return address went somewhere that is not followed, such as a shadow stack.
 			if s.inlined != 0 {
 				w.transfer(s, w.inlinings[s.inlined].resume)
@@ -83,9 +83,9 @@ func (w *Walker) jump(s *state, to *value) {
 		return
 	}
 	switch {
-	case to.kind == nearReturn:
+	case to.kind() == nearReturn:
 		w.trouble(s, Unbalanced, "it does not return to where it was called from")
-	case to.kind == returnAddr:
+	case to.kind() == returnAddr:
 		w.leave(s)
 	case !w.isUndefined(to):
 		if to.lo <= w.edge.at {
@@ -101,8 +101,8 @@ func (w *Walker) leave(s *state) {
 		w.trouble(s, Unbalanced, "it returns with the stack pointer moved")
 	}
 	w.result.Returns = true
-	v := &s.regs[w.Result]
-	if w.returnsUnknown = w.returnsUnknown || !v.isConstant() && v.kind != choice; !w.returnsUnknown {
+	v := s.regs[w.Result]
+	if w.returnsUnknown = w.returnsUnknown || !v.isConstant() && v.kind() != choice; !w.returnsUnknown {
 		var ok bool
 		w.returned, ok = w.appendMembers(w.returned, v)
 		w.returnsUnknown = !ok

@@ -10,7 +10,7 @@ func (w *Walker) heldReturn(s *state) (value, bool) {
 			v = top.value
 		}
 	}
-	return v, v.kind == returnAddr || v.isConstant() && v.has(address) && partAmong(w.parts, v.lo&^w.CodeBit) != nil
+	return v, v.kind() == returnAddr || v.isConstant() && v.has(address) && partAmong(w.parts, v.lo&^w.CodeBit) != nil
 }
 
 // isBalanced reports whether the stack is as it was on entry.
@@ -23,7 +23,7 @@ func (w *Walker) canHandOver(s *state) bool {
 
 func (w *Walker) returnsIntoWalk(s *state) bool {
 	back, held := w.heldReturn(s)
-	return held && back.kind == number
+	return held && back.kind() == number
 }
 
 // handOver records a jump to a function. It is a tail call, unless the function would return into the code being walked.
@@ -31,7 +31,7 @@ func (w *Walker) handOver(s *state, callee Callee, record func(depth int64, tail
 	sp := &s.regs[w.SP]
 	depth := -sp.offset() - w.pushed
 	back, held := w.heldReturn(s)
-	if !held || back.kind != number {
+	if !held || back.kind() != number {
 		if depth < 0 && !sp.has(inexact) {
 			w.trouble(s, Unbalanced, "it pops more than it pushed")
 		}

@@ -6,10 +6,10 @@ import "slices"
 const maxJumpTable = 4096
 
 // jumpIndirectly follows a jump to a computed address: a switch, a computed goto or a tail call.
-func (w *Walker) jumpIndirectly(s *state, to *value) {
+func (w *Walker) jumpIndirectly(s *state, to value) {
 	w.distrustMemory(s)
 	switch {
-	case to.kind == choice:
+	case to.kind() == choice:
 		var elsewhere []Table
 		for _, t := range w.choices[to.lo] {
 			if !w.jumpThrough(s, &t) {
@@ -22,16 +22,16 @@ func (w *Walker) jumpIndirectly(s *state, to *value) {
 				w.jumpSomewhere(s)
 			}
 			rest := w.chooseAmong(elsewhere)
-			w.tailSite(s, &rest)
+			w.tailSite(s, rest)
 		}
-	case to.kind == number && to.count() <= maxJumpTable && w.isLabel(to.lo&^w.CodeBit):
+	case to.kind() == number && to.count() <= maxJumpTable && w.isLabel(to.lo&^w.CodeBit):
 		for at := to.lo; at <= to.hi; at += to.stride {
 			if w.isLabel(at &^ w.CodeBit) {
 				w.branch(s, at, true)
 			}
 		}
 		w.jumpSomewhere(s)
-	case (to.kind == indexed || to.kind == number) && w.isLabel(to.lo&^w.CodeBit):
+	case (to.kind() == indexed || to.kind() == number) && w.isLabel(to.lo&^w.CodeBit):
 		w.jumpSomewhere(s)
 	case s.inlined != 0 && w.returnsIntoWalk(s):
 		w.tailSite(s, to) // a thunk for an indirect call
@@ -171,7 +171,7 @@ func (w *Walker) startsBlockAt(p *part, at uint64, sp *value) bool {
 	return false
 }
 
-func (w *Walker) tailSite(s *state, to *value) {
+func (w *Walker) tailSite(s *state, to value) {
 	w.result.Returns, w.returnsUnknown = true, true
 	w.handOver(s, Callee{Keeps: w.Preserved}, func(depth int64, tail bool) { w.addSite(s, to, depth, tail) })
 }

@@ -10,7 +10,7 @@ const maxGrowth = 32
 func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 	for r := range w.registers {
 		if a, b := &into.regs[r], &from.regs[r]; !a.isBlank() && *a != *b {
-			joined := w.join(a, b, walks)
+			joined := w.join(*a, *b, walks)
 			changed = changed || joined != *a
 			*a = joined
 		}
@@ -19,11 +19,11 @@ func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 	for _, mine := range into.slots {
 		theirs := from.slotAt(mine.offset)
 		if theirs == nil || theirs.size != mine.size {
-			changed = changed || mine.value.kind != unknown || mine.value.name != 0
+			changed = changed || mine.value.kind() != unknown || mine.value.name() != 0
 			continue
 		}
 		if mine.value != theirs.value {
-			joined := w.join(&mine.value, &theirs.value, walks)
+			joined := w.join(mine.value, theirs.value, walks)
 			changed = changed || joined != mine.value
 			mine.value = joined
 		}
@@ -46,14 +46,13 @@ func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 }
 
 // join returns a value that holds whenever either does.
-func (w *Walker) join(a, b *value, walks int) value {
-	if a.kind == unknown && a.name != b.name {
-		return value{flags: a.flags&(backward|dropped) | b.vague().flags}
+func (w *Walker) join(a, b value, walks int) value {
+	if a.kind() == unknown && a.name() != b.name() {
+		return value{tag: a.tag&(backward|dropped) | b.vague().flags()}
 	}
 	joined := w.joinNameless(a.nameless(), b.nameless(), walks)
-	if a.identity() == b.identity() && joined.kind < stack {
-		joined.name, joined.times, joined.view = a.name, a.times, a.view
-		joined.flags |= a.flags & signedView
+	if a.identity() == b.identity() && joined.kind() < stack {
+		return joined.namedAs(a)
 	}
 	return joined
 }
@@ -62,45 +61,45 @@ func (w *Walker) joinNameless(a, b value, walks int) value {
 	switch {
 	case a == b:
 		return a
-	case a.kind == stack && b.kind == stack:
+	case a.kind() == stack && b.kind() == stack:
 		return joinStack(a, b, walks)
-	case a.kind >= returnAddr && b.kind >= returnAddr:
-		return value{kind: nearReturn}
-	case (a.kind == hint || b.kind == hint) && a.lo == b.lo && (a.kind == number || a.kind == hint) && (b.kind == number || b.kind == hint):
+	case a.kind() >= returnAddr && b.kind() >= returnAddr:
+		return value{tag: nearReturn}
+	case (a.kind() == hint || b.kind() == hint) && a.lo == b.lo && (a.kind() == number || a.kind() == hint) && (b.kind() == number || b.kind() == hint):
 		if a.hi == b.hi && a.stride == b.stride {
 			return a.withKind(hint)
 		}
-	case a.kind == returnAddr && b.isConstant() && b.has(resumption):
+	case a.kind() == returnAddr && b.isConstant() && b.has(resumption):
 		return someLabel(b.lo)
-	case b.kind == returnAddr && a.isConstant() && a.has(resumption):
+	case b.kind() == returnAddr && a.isConstant() && a.has(resumption):
 		return someLabel(a.lo)
-	case a.kind == choice || b.kind == choice || w.isCode(&a) || w.isCode(&b):
-		if joined, ok := w.either(&a, &b); ok && (walks < maxGrowth || joined.lo == a.lo) {
-			joined.flags |= a.flags & b.flags & resumption
+	case a.kind() == choice || b.kind() == choice || w.isCode(a) || w.isCode(b):
+		if joined, ok := w.either(a, b); ok && (walks < maxGrowth || joined.lo == a.lo) {
+			joined.tag |= a.flags() & b.tag & resumption
 			return joined
 		}
-	case a.kind == number && b.kind == number:
+	case a.kind() == number && b.kind() == number:
 		return w.joinNumbers(a, b, walks)
-	case a.kind == narrow && b.kind == narrow && a.stride == b.stride && walks < maxGrowth:
-		return value{kind: narrow, lo: min(a.lo, b.lo), hi: max(a.hi, b.hi), stride: a.stride}
-	case a.kind == indexed && stepsFrom(&a, &b):
-		if a.flags |= b.vague().flags; b.kind == indexed && !b.has(stepped) {
-			a.flags &^= stepped
+	case a.kind() == narrow && b.kind() == narrow && a.stride == b.stride && walks < maxGrowth:
+		return value{tag: narrow, lo: min(a.lo, b.lo), hi: max(a.hi, b.hi), stride: a.stride}
+	case a.kind() == indexed && stepsFrom(a, b):
+		if a.tag |= b.vague().flags(); b.kind() == indexed && !b.has(stepped) {
+			a.tag &^= stepped
 		}
 		return a
-	case a.kind == number && b.kind == indexed && stepsFrom(&b, &a):
+	case a.kind() == number && b.kind() == indexed && stepsFrom(b, a):
 		return b
 	}
-	return value{flags: a.vague().flags | b.vague().flags | (a.flags|b.flags)&dropped}
+	return value{tag: a.vague().flags() | b.vague().flags() | (a.flags()|b.flags())&dropped}
 }
 
 // isCode reports whether v is one address of code. Such values are kept apart, as a range would take in the code between.
-func (w *Walker) isCode(v *value) bool {
+func (w *Walker) isCode(v value) bool {
 	return v.isConstant() && (v.has(resumption) || v.lo&w.CodeBit == w.CodeBit && w.program.Holds(v.lo, !v.has(address)) && w.program.Callee(v.lo&^w.CodeBit).Entry)
 }
 
 func joinStack(a, b value, walks int) value {
-	f := a.flags | b.flags
+	f := a.flags() | b.flags()
 	if a.lo != b.lo {
 		f |= inexact
 	}
@@ -114,20 +113,20 @@ func joinStack(a, b value, walks int) value {
 // So does a pointer into a constant table, once a second turn has shown that it does not just move to another table.
 func (w *Walker) joinNumbers(a, b value, walks int) value {
 	const maxStep = 4096
-	all := span(&a, &b)
+	all := span(a, b)
 	switch {
 	case a.isConstant() && w.signed(a.lo) <= 0 && w.signed(b.lo) < w.signed(a.lo) && walks > 0:
-		return value{flags: backward}
+		return value{tag: backward}
 	case walks == 0, all.lo == a.lo && all.hi == a.hi && all.stride == a.stride:
 		return all
 	case all.lo != a.lo || all.stride > maxStep:
 		return value{}
 	case a.isConstant() && w.program.Holds(a.lo, !a.has(address)):
 		return all
-	case a.isConstant() && b.isConstant(), all.stride == a.stride && all.hi == a.hi+a.stride && isOneRun(&a):
-		climbing := value{kind: indexed, lo: a.lo, stride: all.stride, flags: all.flags & address}
+	case a.isConstant() && b.isConstant(), all.stride == a.stride && all.hi == a.hi+a.stride && isOneRun(a):
+		climbing := value{tag: indexed | all.tag&address, lo: a.lo, stride: all.stride}
 		if a.count() <= 2 {
-			climbing.flags |= stepped
+			climbing.tag |= stepped
 		}
 		return climbing
 	}
@@ -135,20 +134,20 @@ func (w *Walker) joinNumbers(a, b value, walks int) value {
 }
 
 // span returns the least range that holds two ranges.
-func span(a, b *value) value {
+func span(a, b value) value {
 	lo, hi := min(a.lo, b.lo), max(a.hi, b.hi)
 	stride := gcd(gcd(a.stride, b.stride), max(a.lo, b.lo)-lo)
-	return between(lo, hi, stride, (a.flags|b.flags)&address|a.flags&b.flags&checked)
+	return between(lo, hi, stride, (a.flags()|b.flags())&address|a.flags()&b.tag&checked)
 }
 
 // stepsFrom reports whether v is the indexed value start, or a step on from it, and so not in some other table.
-func stepsFrom(start, v *value) bool {
-	if v.kind != indexed && v.kind != number {
+func stepsFrom(start, v value) bool {
+	if v.kind() != indexed && v.kind() != number {
 		return false
 	}
 	return v.stride%start.stride == 0 && (v.lo == start.lo || v.lo == start.lo+start.stride) &&
-		(v.kind == indexed || v.stride <= start.stride && isOneRun(v))
+		(v.kind() == indexed || v.stride <= start.stride && isOneRun(v))
 }
 
 // isOneRun tells a range that an index makes in one table from one that only takes in the addresses of several.
-func isOneRun(v *value) bool { return v.has(checked) || v.count() <= 3 || v.count() > wide }
+func isOneRun(v value) bool { return v.has(checked) || v.count() <= 3 || v.count() > wide }

@@ -56,7 +56,7 @@ func (w *Walker) startProbe(s *state) {
 	w.probe.reached = false
 	for r := range insn.T0 {
 		if w.Preserved.Has(r) && r != w.SP && r != w.GlobalPointer {
-			s.regs[r] = value{kind: nearReturn, lo: uint64(r)}
+			s.regs[r] = value{tag: nearReturn, lo: uint64(r)}
 		}
 	}
 }
@@ -74,12 +74,12 @@ func (w *Walker) observe(s *state) {
 
 func (w *Walker) layoutOf(s *state) (l Layout) {
 	addBase := func(r insn.Reg) {
-		if v := &s.regs[r]; v.kind == stack && v.flags == 0 {
+		if v := &s.regs[r]; v.kind() == stack && v.flags() == 0 {
 			l.Bases = append(l.Bases, Base{r, -v.offset()})
 		}
 	}
 	addCopy := func(v *value, in insn.Reg, offset int64) {
-		if v.kind == returnAddr || v.kind == nearReturn && v.lo != 0 {
+		if v.kind() == returnAddr || v.kind() == nearReturn && v.lo != 0 {
 			l.Copies = append(l.Copies, Copy{Of: insn.Reg(v.lo), In: in, Offset: offset})
 		}
 	}

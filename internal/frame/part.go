@@ -139,7 +139,7 @@ func (w *Walker) isLabel(address uint64) bool {
 	return p != nil && address != w.function.Entry && p.has(address, boundary) && !p.has(address, literal)
 }
 
-func (w *Walker) markLiteral(at *value, size uint8) {
+func (w *Walker) markLiteral(at value, size uint8) {
 	if at.isConstant() && w.part.holds(at.lo) {
 		w.part.mark(Range{at.lo, at.lo + uint64(size)}, literal)
 	}

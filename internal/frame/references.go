@@ -8,7 +8,7 @@ type formed struct {
 	in      insn.Reg
 }
 
-func (w *Walker) formReference(r insn.Reg, v *value) {
+func (w *Walker) formReference(r insn.Reg, v value) {
 	if w.program.Holds(v.lo, !v.has(address)) {
 		w.flushReference()
 		w.formed = formed{v.lo, r}
@@ -39,7 +39,7 @@ func (w *Walker) flushReference() {
 }
 
 // referThrough notes the addresses that are loaded into a register which is not followed.
-func (w *Walker) referThrough(at *value, size uint8) {
+func (w *Walker) referThrough(at value, size uint8) {
 	for i := uint8(0); at.isConstant() && i < size/w.word; i++ {
 		if n, ok := w.program.Constant(at.lo+uint64(i*w.word), w.WordSize); ok && w.program.Holds(n, false) {
 			w.refer(n)

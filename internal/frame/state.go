@@ -48,19 +48,10 @@ type loaded struct {
 
 // location identifies an address by what it was computed from.
 type location struct {
-	base, index identity
+	base, index tag // their identities
 	offset      uint64
 	shift       uint8
 }
-
-// identity is the same for two values only if they are equal, or have no names.
-type identity struct {
-	name        uint32
-	times, view uint8
-	isSigned    bool
-}
-
-func (v *value) identity() identity { return identity{v.name, v.times, v.view, v.has(signedView)} }
 
 func (s *state) copyFrom(from *state) {
 	s.count, s.situation = from.count, from.situation
@@ -86,7 +77,7 @@ func (s *state) slotAt(offset int64) *slot {
 
 // isStrong reports whether the slot is of a kind that compilers keep out of the program's reach.
 func (s *slot) isStrong() bool {
-	return s.value.kind >= hint || s.value.has(resumption)
+	return s.value.kind() >= hint || s.value.has(resumption)
 }
 
 // overwrite forgets the slots that overlap a run of bytes.
@@ -102,7 +93,7 @@ func (s *state) remember(added slot) {
 	for i := len(s.slots) - 1; i >= 0; i-- {
 		if old := &s.slots[i]; !old.isStrong() {
 			weak, oldestWeak = weak+1, i
-		} else if old.value.kind == stack || old.value.kind == hint {
+		} else if old.value.kind() == stack || old.value.kind() == hint {
 			oldestPointer = i
 		}
 	}
@@ -127,12 +118,12 @@ func (w *Walker) distrustMemory(s *state) {
 	for _, old := range s.slots {
 		if v := &old.value; v.isConstant() && !v.has(resumption) && w.program.Holds(v.lo, !v.has(address)) {
 			*v, w.forgotPointer = v.nameless().withKind(hint), true
-		} else if v.kind == choice {
+		} else if v.kind() == choice {
 			w.forgotPointer = true
 		}
 		if old.isStrong() {
-			if old.value.kind == stack {
-				old.value.flags |= stale
+			if old.value.kind() == stack {
+				old.value.tag |= stale
 			}
 			kept = append(kept, old)
 		}

@@ -96,9 +96,9 @@ func (w *Walker) entryState() *state {
 	*s = state{count: w.registers, slots: slices.Delete(s.slots, 0, len(s.slots))}
 	s.regs[w.SP] = stackAt(-w.pushed, 0)
 	if w.Link == insn.None {
-		s.remember(slot{value: value{kind: returnAddr}, offset: -w.pushed, size: w.word})
+		s.remember(slot{value: value{tag: returnAddr}, offset: -w.pushed, size: w.word})
 	} else {
-		s.regs[w.Link] = value{kind: returnAddr}
+		s.regs[w.Link] = value{tag: returnAddr}
 	}
 	if w.GlobalPointer != insn.None {
 		s.regs[w.GlobalPointer] = constant(w.GlobalBase, address)
