@@ -23,7 +23,7 @@ var floors = [][]string{
 	{"internal/fingerprint", "internal/codemap"},
 	{"ctype"},
 	{"internal/format"},
-	{"internal/demangle", "internal/launch", "internal/parallel", "internal/status", "internal/testkit"},
+	{"internal/demangle", "internal/heap", "internal/launch", "internal/parallel", "internal/status", "internal/testkit"},
 }
 
 func placeOf(pkg string) (floor int, entry string) {

@@ -79,6 +79,12 @@ var mirrored = [insn.OtherTimes + 1]insn.Cond{
 	insn.Negative: insn.Sometimes, insn.NotNegative: insn.Sometimes, insn.Sometimes: insn.Sometimes, insn.OtherTimes: insn.Sometimes,
 }
 
+// narrows reports whether the two outcomes of a condition may show different things of the values.
+func (c *comparison) narrows(when insn.Cond) bool {
+	left, right := c.left.isConstant(), c.right.isConstant()
+	return c.size != 0 && when < insn.Sometimes && (left && right || left != right && when > insn.NotEqual)
+}
+
 // assume narrows the copies of a compared value, on a path where a condition holds.
 func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 	if s.lastLoad.branched {

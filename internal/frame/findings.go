@@ -112,7 +112,10 @@ func (w *Walker) conclude() Result {
 	}
 	r.Calls = latest(w, w.calls)
 	slices.SortFunc(r.Calls, func(a, b Call) int {
-		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Target, b.Target), cmp.Compare(b.Depth, a.Depth))
+		if a.At != b.At {
+			return cmp.Compare(a.At, b.At)
+		}
+		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(b.Depth, a.Depth))
 	})
 	r.Calls = slices.CompactFunc(r.Calls, func(a, b Call) bool { return a.At == b.At && a.Target == b.Target })
 	r.Sites = latest(w, w.sites)

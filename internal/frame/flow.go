@@ -14,6 +14,14 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 		return !holds || s.probing && w.finishProbing(s, c) || w.take(s, next)
 	}
 	s.probing = false
+	if w.isForwardBranch(s) && !c.narrows(in.When) {
+		// Both sides go on with one state, which is most often so and spares a copy.
+		w.assume(s, c, in.When)
+		w.edge.taken = true
+		w.reach(s, w.part, in.Target)
+		w.edge.taken = false
+		return true
+	}
 	taken := &w.forked
 	taken.copyFrom(s)
 	taken.regs[in.Via] = s.regs[in.Via]
@@ -25,6 +33,12 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 	w.edge.taken, w.edge.afterCall = false, false
 	w.assume(s, c, in.When.Not())
 	return true
+}
+
+// isForwardBranch reports whether the current instruction only skips some of the function's own code.
+func (w *Walker) isForwardBranch(s *state) bool {
+	in := w.inst
+	return in.Flow == insn.Jump && in.Via == insn.None && in.Target > w.edge.at && s.inlined == 0 && w.ownPart(in.Target) == w.part
 }
 
 // finishProbing skips to the end of a loop of one block that lowers the stack pointer until it equals a limit.

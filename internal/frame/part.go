@@ -69,14 +69,12 @@ func (w *Walker) adopt(code Part) *part {
 func (w *Walker) findLeaders(p *part) {
 	var mode insn.Mode
 	for i := 0; i < len(p.Code); {
-		at, kept := p.Start+uint64(i), grow(&w.decoded)
-		in := &kept.Inst
-		if p.marks[i]&data != 0 || !w.Decode(in, p.Code[i:], at, mode) {
-			i, mode, w.decoded = i+w.Alignment, 0, w.decoded[:len(w.decoded)-1]
+		at := p.Start + uint64(i)
+		in := w.decodeAndKeep(p, at, mode)
+		if in == nil {
+			i, mode = i+w.Alignment, 0
 			continue
 		}
-		p.marks[i] |= boundary
-		p.cached[i], kept.mode = int32(len(w.decoded)-1), mode
 		if in.Flow == insn.Jump && in.Via == insn.None && p.holds(in.Target) {
 			p.marks[in.Target-p.Start] |= leader
 		} else if in.Flow == insn.Call && len(p.Pads) > 0 {
@@ -94,11 +92,32 @@ type decoded struct {
 	mode insn.Mode
 }
 
+// decodeAndKeep adds an instruction to Walker.decoded, or returns nil.
+func (w *Walker) decodeAndKeep(p *part, at uint64, mode insn.Mode) *insn.Inst {
+	const usualOps, leastRoom = 8, 1024
+	i, n := at-p.Start, len(w.decoded)
+	if n == cap(w.decoded) {
+		w.decoded = slices.Grow(w.decoded, max(n, leastRoom))
+	}
+	if cap(w.ops)-len(w.ops) < usualOps {
+		w.ops = make([]insn.Op, 0, 2*cap(w.ops)+leastRoom) // those so far stay where they are
+	}
+	kept := &w.decoded[:n+1][n]
+	kept.Ops, kept.mode = w.ops[len(w.ops):], mode
+	if p.marks[i]&data != 0 || !w.Decode(&kept.Inst, p.Code[i:], at, mode) {
+		return nil
+	}
+	w.decoded, w.ops = w.decoded[:n+1], w.ops[:min(len(w.ops)+len(kept.Ops), cap(w.ops))]
+	p.marks[i] |= boundary
+	p.cached[i] = int32(n)
+	return &kept.Inst
+}
+
 // decode returns the instruction at an address, or nil. If findLeaders did not see it, it goes into room.
 func (w *Walker) decode(p *part, at uint64, mode insn.Mode, room *insn.Inst) *insn.Inst {
 	i := at - p.Start
 	if p.marks[i]&boundary != 0 {
-		if kept := w.decoded[p.cached[i]]; kept.mode == mode {
+		if kept := &w.decoded[p.cached[i]]; kept.mode == mode {
 			return &kept.Inst
 		}
 	}

@@ -21,7 +21,8 @@ type Walker struct {
 	parts     []*part  // the function's own, and then those borrowed from others
 	blocks    []*block // 0 is none
 	queue     []int32
-	decoded   []*decoded
+	decoded   []decoded
+	ops       []insn.Op // of those, with room for more
 
 	inlinings   []inlining // 0 is the function itself
 	choices     [][]Table  // 0 is the empty list
@@ -82,6 +83,7 @@ func (w *Walker) walk() Result {
 
 func (w *Walker) reset() {
 	w.parts, w.blocks, w.decoded, w.edge = w.parts[:0], w.blocks[:0], w.decoded[:0], edge{}
+	w.ops = w.ops[:0]
 	grow(&w.blocks)
 	w.inlinings = append(w.inlinings[:0], inlining{})
 	w.choices = append(w.choices[:0], nil)

@@ -2,9 +2,9 @@ package stack
 
 import (
 	"errors"
-	"runtime/debug"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/code"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -18,6 +18,9 @@ const (
 	// SourceRecorded is the compiler's data if there is any, and else the machine code.
 	SourceRecorded = "recorded"
 )
+
+// memoryPerCodeByte is about what an analysis of machine code allocates, its report included.
+const memoryPerCodeByte = 32
 
 const howToRecord = "compile with gcc -fcallgraph-info=su,da and give the .ci files, " +
 	"or with clang -fexperimental-call-graph-section -fstack-size-section"
@@ -60,7 +63,6 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 			return nil, err
 		}
 	}
-	// Little of what the walks allocate becomes garbage, so collecting it is mostly waste.
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	heap.Expect(memoryPerCodeByte * code.Size(found.program))
 	return code.Read(found.program, options)
 }

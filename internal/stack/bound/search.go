@@ -22,9 +22,13 @@ func (s *search) from(start node, leave func(node)) {
 	s.enter(start)
 	for len(s.stack) > 0 {
 		top := &s.stack[len(s.stack)-1]
-		if top.next < s.net.first[top.node+1] {
-			top.next++
-			s.enter(s.net.arcs[top.next-1].to)
+		next, end := top.next, s.net.first[top.node+1]
+		for next < end && s.rank[s.net.arcs[next].to] != 0 {
+			next++
+		}
+		if next < end {
+			top.next = next + 1
+			s.enter(s.net.arcs[next].to)
 			continue
 		}
 		s.stack = s.stack[:len(s.stack)-1]

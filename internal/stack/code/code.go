@@ -45,13 +45,20 @@ func Obstacle(f *elffile.File) string {
 		return "big-endian " + strings.TrimPrefix(f.Machine.String(), "EM_") + " code is not decoded"
 	case machineOf(f) == nil:
 		return strings.TrimPrefix(f.Machine.String(), "EM_") + " code is not decoded"
+	case Size(f) == 0:
+		return "the file has no section of code"
 	}
+	return ""
+}
+
+// Size returns how many bytes of code a file has.
+func Size(f *elffile.File) (bytes int64) {
 	for i := range f.Sections {
-		if s := &f.Sections[i]; s.Flags&elf.SHF_EXECINSTR != 0 && s.InFile() && s.Size > 0 {
-			return ""
+		if s := &f.Sections[i]; s.Flags&elf.SHF_EXECINSTR != 0 && s.InFile() {
+			bytes += int64(s.Size)
 		}
 	}
-	return "the file has no section of code"
+	return bytes
 }
 
 func machineOf(f *elffile.File) *insn.Machine {

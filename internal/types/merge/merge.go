@@ -4,7 +4,6 @@ package merge
 
 import (
 	"errors"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
@@ -48,7 +48,7 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 		return nil, err
 	}
 	// Each input is garbage once it is read, and little stays, so the default would collect after every few.
-	defer debug.SetGCPercent(debug.SetGCPercent(300))
+	defer heap.CollectLess(300)()
 	// The unit after the inputs' is for the linked file's own DWARF.
 	m := &merger{Options: o, linked: linked, set: dedup.NewSet(len(sources) + 1), inputs: make([]input, len(sources))}
 	m.linkedNames = sync.OnceValue(func() map[string]bool {
