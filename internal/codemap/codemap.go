@@ -186,15 +186,34 @@ func (m *Map) Prepare(addresses []uint64) {
 	if len(addresses) > scansPerSort { // among so many, some will need the symbols
 		jobs = append(jobs, func() { m.symbols.index() })
 	}
-	parallel.Do(m.appendDecoding(jobs, addresses)...)
+	if m.dwarf == nil {
+		jobs = append(jobs, func() { m.gsym() })
+	} else {
+		jobs = m.dwarf.appendDecoding(jobs, addresses, withScopes)
+	}
+	parallel.Do(jobs...)
 }
 
-// PrepareLines is Prepare for addresses that are known to be in functions, and so seldom need the symbols.
-func (m *Map) PrepareLines(addresses []uint64) { parallel.Do(m.appendDecoding(nil, addresses)...) }
-
-func (m *Map) appendDecoding(jobs []func(), addresses []uint64) []func() {
-	if m.dwarf == nil {
-		return append(jobs, func() { m.gsym() })
+// Line returns the innermost frame, which may lack its Name, of an address that is known to be in a function.
+// It decodes half as much as AppendFrames does.
+func (m *Map) Line(address uint64) (Frame, bool) {
+	if address = m.File.CodeAddress(address); m.dwarf != nil {
+		for t := range m.dwarf.tablesAt(address, m.dwarf.detailForLines()) {
+			if at := t.sourceAt(address); at.file != dwarf.EndOfSequence {
+				return t.frame("", at), true
+			}
+		}
 	}
-	return m.dwarf.appendDecoding(jobs, addresses)
+	// With an error come the frames of a lesser source.
+	if frames, _ := m.AppendFrames(nil, address); len(frames) > 0 && !frames[0].NoLines {
+		return frames[0], true
+	}
+	return Frame{}, false
+}
+
+// PrepareLines is Prepare for Line.
+func (m *Map) PrepareLines(addresses []uint64) {
+	if m.dwarf != nil {
+		parallel.Do(m.dwarf.appendDecoding(nil, addresses, m.dwarf.detailForLines())...)
+	}
 }

@@ -22,10 +22,13 @@ func TestOneLookUpDecodesOneUnit(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer m.Close()
+			if at, _ := m.Line(m.Symbols("a")[0].Address); at.File != d.Path("a.c") || at.Line != 1 { // which needs no scopes
+				t.Errorf("a is at %+v", at)
+			}
 			frames, err := m.AppendFrames(nil, m.Symbols("b")[0].Address)
 			decoded := 0
 			for i := range m.dwarf.units {
-				if m.dwarf.units[i].table != nil {
+				if m.dwarf.units[i].tables[withScopes].table != nil {
 					decoded++
 				}
 			}

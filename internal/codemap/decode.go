@@ -61,7 +61,7 @@ type unnamedScope struct {
 
 func newDecoder(d *dwarfSource) *decoder { return &decoder{dwarfSource: d, cursor: newCursor()} }
 
-func (d *decoder) decode(u *dwarf.Unit) *unitTable {
+func (d *decoder) decode(u *dwarf.Unit, wanted detail) *unitTable {
 	t, c := &unitTable{}, d.cursor
 	if c.Start(u); !c.Next() {
 		t.err = c.Err()
@@ -70,6 +70,21 @@ func (d *decoder) decode(u *dwarf.Unit) *unitTable {
 	c.Decode()
 	lineOffset, hasLines := c.SectionOffset(fieldStmtList)
 	compDir := c.String(fieldCompDir)
+	if wanted == withScopes {
+		d.findScopes(t)
+	}
+	if hasLines {
+		t.err = cmp.Or(t.err, d.readLines(t, u, lineOffset, compDir))
+	}
+	if t.assembly {
+		d.addLabels(t)
+	}
+	return t
+}
+
+// findScopes reads those of the current unit, or of the split one that it stands for.
+func (d *decoder) findScopes(t *unitTable) {
+	c := d.cursor
 	if skeleton, isSplit := c.Skeleton(); !isSplit {
 		d.readScopes(t)
 	} else if split, err := d.debug.Split(skeleton); err != nil {
@@ -85,13 +100,6 @@ func (d *decoder) decode(u *dwarf.Unit) *unitTable {
 		}
 		split.Close()
 	}
-	if hasLines {
-		t.err = cmp.Or(t.err, d.readLines(t, u, lineOffset, compDir))
-	}
-	if t.assembly {
-		d.addLabels(t)
-	}
-	return t
 }
 
 // readScopes starts on the unit's own entry.

@@ -26,10 +26,29 @@ type dwarfSource struct {
 }
 
 type lazyUnit struct {
-	listed  bool
-	queued  atomic.Bool
-	decoded sync.Once
-	table   *unitTable
+	listed bool
+	tables [details]struct {
+		queued  atomic.Bool
+		decoded sync.Once
+		table   *unitTable
+	}
+}
+
+// detail is how much of a unit is decoded.
+type detail uint8
+
+const (
+	withScopes detail = iota
+	linesAlone
+	details
+)
+
+// detailForLines allows for code at address zero, whose lines only the scopes tell from those of discarded code.
+func (d *dwarfSource) detailForLines() detail {
+	if d.inCode(dwarf.Range{High: 1}) {
+		return withScopes
+	}
+	return linesAlone
 }
 
 func newDWARFSource(m *Map, debug *debugfile.Debug) *dwarfSource {
@@ -89,7 +108,7 @@ func (d *dwarfSource) readUnlisted() *spans {
 		}
 		// In strict DWARF 2 a unit has one range at most, however many sections it has.
 		if c.Tag == dwarf.TagCompileUnit && units[i].Version < 3 {
-			for _, s := range d.table(units[i].Index).functions.all {
+			for _, s := range d.table(units[i].Index, withScopes).functions.all {
 				ranges[i] = append(ranges[i], dwarf.Range{Low: s.low, High: s.high})
 			}
 		}
@@ -107,22 +126,22 @@ func (d *dwarfSource) readUnlisted() *spans {
 	return found
 }
 
-func (d *dwarfSource) table(index int) *unitTable {
-	u := &d.units[index]
+func (d *dwarfSource) table(index int, wanted detail) *unitTable {
+	u := &d.units[index].tables[wanted]
 	u.decoded.Do(func() {
 		worker := d.decoders.Get().(*decoder)
-		u.table = worker.decode(d.debug.Data.Units[index])
+		u.table = worker.decode(d.debug.Data.Units[index], wanted)
 		d.decoders.Put(worker)
 	})
 	return u.table
 }
 
 // tablesAt yields the units that claim an address, the likeliest first.
-func (d *dwarfSource) tablesAt(address uint64) iter.Seq[*unitTable] {
+func (d *dwarfSource) tablesAt(address uint64, wanted detail) iter.Seq[*unitTable] {
 	return func(yield func(*unitTable) bool) {
 		for _, index := range [...]func() *spans{d.listed, d.unlisted} {
 			for unit := range index().holding(address) {
-				if !yield(d.table(unit.item)) {
+				if !yield(d.table(unit.item, wanted)) {
 					return
 				}
 			}
@@ -132,7 +151,7 @@ func (d *dwarfSource) tablesAt(address uint64) iter.Seq[*unitTable] {
 
 func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, err error) {
 	start := len(frames)
-	for t := range d.tablesAt(address) {
+	for t := range d.tablesAt(address, withScopes) {
 		if frames = t.appendFrames(frames, address, &d.owner.symbols); t.err != nil {
 			err = t.err
 		}
@@ -144,7 +163,7 @@ func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, e
 }
 
 // appendDecoding appends a job for each unit that the addresses need, in the order of the file.
-func (d *dwarfSource) appendDecoding(jobs []func(), addresses []uint64) []func() {
+func (d *dwarfSource) appendDecoding(jobs []func(), addresses []uint64, wanted detail) []func() {
 	var needed []int
 	for _, address := range addresses {
 		address = d.owner.File.CodeAddress(address)
@@ -152,13 +171,13 @@ func (d *dwarfSource) appendDecoding(jobs []func(), addresses []uint64) []func()
 		if unit == nil {
 			unit = d.unlisted().first(address)
 		}
-		if unit != nil && !d.units[unit.item].queued.Swap(true) {
+		if unit != nil && !d.units[unit.item].tables[wanted].queued.Swap(true) {
 			needed = append(needed, unit.item)
 		}
 	}
 	slices.Sort(needed)
 	for _, index := range needed {
-		jobs = append(jobs, func() { d.table(index) })
+		jobs = append(jobs, func() { d.table(index, wanted) })
 	}
 	return jobs
 }

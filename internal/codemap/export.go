@@ -29,7 +29,7 @@ func (m *Map) GSYM() ([]byte, error) {
 	tables := make([]*unitTable, len(d.units))
 	err := parallel.Each(len(tables), func(i int) error {
 		if m.log.Progress("reading lines", i, len(tables)); d.mayHaveCode(d.debug.Data.Units[i]) {
-			tables[i] = d.table(i)
+			tables[i] = d.table(i, withScopes)
 			return tables[i].err
 		}
 		return nil
@@ -75,7 +75,7 @@ func functionPieces(tables []*unitTable) (pieces []piece) {
 func (m *Map) symbolPieces() (pieces []piece) {
 	for _, s := range m.symbols.list() {
 		p := piece{Range: dwarf.Range{Low: s.Address, High: s.end()}, name: s.Name}
-		for t := range m.dwarf.tablesAt(s.Address) {
+		for t := range m.dwarf.tablesAt(s.Address, withScopes) {
 			if t.sourceAt(s.Address).file != dwarf.EndOfSequence {
 				p.table = t
 				break

@@ -118,7 +118,7 @@ func (r *Result) raiseFrame(f graph.ID, bytes int64) {
 }
 
 // part returns the network of some members, numbered in their order, with the
-// arcs between them.
+// arcs between them. Of the direct calls from one to another, only the deepest is kept.
 func (n *network) part(members []node) *network {
 	if n.scratch == nil {
 		n.scratch = make([]node, n.size())
@@ -131,11 +131,19 @@ func (n *network) part(members []node) *network {
 		most += len(n.out(v))
 	}
 	p := &network{first: make([]int32, 1, len(members)+1), arcs: make([]arc, 0, most), outer: make([]node, len(members))}
+	lastCall := make([]int32, len(members)) // to each member: an index into p.arcs, plus one
 	for i, v := range members {
 		p.outer[i] = n.whole(v)
 		for _, a := range n.out(v) {
-			if to := n.scratch[a.to]; to != 0 {
-				p.arcs = append(p.arcs, arc{node(i), to - 1, a.exit, a.depth})
+			if a.from, a.to = node(i), n.scratch[a.to]-1; a.to < 0 {
+				continue
+			}
+			if last := lastCall[a.to]; a.exit < 0 || last <= p.first[i] {
+				if p.arcs = append(p.arcs, a); a.exit >= 0 {
+					lastCall[a.to] = int32(len(p.arcs))
+				}
+			} else if a.depth > p.arcs[last-1].depth {
+				p.arcs[last-1] = a
 			}
 		}
 		p.endNode()

@@ -67,7 +67,10 @@ func (r *Result) solveCyclic(members []node, lister *cycleLister) (bounded bool)
 	} else {
 		// With the calls to limited functions cut, what still goes round and grows has no bound.
 		open := component.filter(func(a arc) bool { return r.limit(component, a.to) == 0 })
-		knots := open.growingComponents()
+		knots := []*network{component}
+		if open != component {
+			knots = open.growingComponents()
+		}
 		if bounded = len(knots) == 0; bounded {
 			ways = r.limitRecursion(component, open, r.waysOut(members))
 		} else {

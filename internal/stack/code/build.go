@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -45,12 +44,8 @@ func (p *program) build(o Options) *graph.Graph {
 }
 
 func (p *program) locate(address uint64) graph.Place {
-	var room [8]codemap.Frame
-	// With an error come the frames of a lesser source, which is all that a report needs.
-	if frames, _ := p.sources.AppendFrames(room[:0], address); len(frames) > 0 && !frames[0].NoLines {
-		return graph.Place{File: frames[0].File, Line: frames[0].Line, Column: frames[0].Column}
-	}
-	return graph.Place{}
+	at, _ := p.sources.Line(address)
+	return graph.Place{File: at.File, Line: at.Line, Column: at.Column}
 }
 
 // addFunctions gives an ID to each routine that is a function, and returns those.

@@ -105,13 +105,18 @@ func (p *program) addDescribed() {
 	var found []frame.Range
 	for i := range p.unwind.FDEs {
 		// A signal trampoline's description starts a byte early.
-		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && p.isCode(d.Start) && p.sizedAround(d.Start) == nil {
+		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && !p.startsSized(d.Start) && p.mayBeEntry(d.Start) {
 			found = append(found, frame.Range{Start: d.Start, End: d.End})
 		}
 	}
 	for _, r := range found {
 		p.addRoutine(r.Start, r.End-r.Start)
 	}
+}
+
+func (p *program) startsSized(address uint64) bool {
+	r := p.byEntry[address]
+	return r != nil && r.sized
 }
 
 // sortRoutines also ends each routine that has no size where something else starts.

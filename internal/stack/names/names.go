@@ -130,14 +130,20 @@ func (x *Index) All(name string) []graph.ID {
 			return x.linked(name[:i])[n-1 : n]
 		}
 	}
-	if file, bare, found := cutFile(name); found {
-		ids := x.called(bare)
-		if exact := x.keep(ids, func(f *graph.Function) bool { return x.file(f) == file }); exact != nil {
-			return exact
-		}
-		return x.keep(ids, func(f *graph.Function) bool { return x.isIn(f, file) })
+	return x.inNamedFile(name)
+}
+
+// inNamedFile returns the functions that "file.c:name" fits.
+func (x *Index) inNamedFile(name string) []graph.ID {
+	file, bare, found := cutFile(name)
+	if !found {
+		return nil
 	}
-	return nil
+	ids := x.called(bare)
+	if exact := x.keep(ids, func(f *graph.Function) bool { return x.file(f) == file }); exact != nil {
+		return exact
+	}
+	return x.keep(ids, func(f *graph.Function) bool { return x.isIn(f, file) })
 }
 
 // cutFile splits at the last colon that is not one of C++'s pairs.
@@ -229,7 +235,7 @@ func (x *Index) qualified(id graph.ID) string {
 	const crowd = 64
 	if file := x.file(f); file != "" && len(namesakes) <= crowd {
 		for _, name := range [...]string{path.Base(file) + ":" + f.Name, file + ":" + f.Name} {
-			if slices.Equal(x.All(name), []graph.ID{id}) {
+			if x.linked(name) == nil && slices.Equal(x.inNamedFile(name), []graph.ID{id}) {
 				return name
 			}
 		}
