@@ -26,36 +26,35 @@ func (s *StackWriter) Write(steps []Step) {
 	}
 }
 
-// writePlain takes steps until one needs more than its bytes written, and returns how many it took.
-// It keeps the writer's state in registers, as loads that wait for stores are most of an event's cost.
+// writePlain takes steps for as long as each needs one byte and no more, and returns how many it took.
+// Its state is few enough words to stay in registers.
 func (s *StackWriter) writePlain(steps []Step) (taken int) {
 	steps = steps[:min(len(steps), checkEvery-1-s.events%checkEvery)]
-	data, open, next := slices.Grow(s.data, len(steps)), s.open, &s.w.next
-	now, slot, lowest := s.place.end, s.slot, len(s.open)
+	s.data, s.open = slices.Grow(s.data, len(steps)), slices.Grow(s.open, len(steps))
+	data, open, next := s.data[len(s.data):][:len(steps)], s.open[:cap(s.open)], &s.w.next
+	now, slot, depth, floor := s.place.end, s.slot, len(s.open), max(int(s.place.floor), s.shared)
 	for ; taken < len(steps); taken++ {
 		step := &steps[taken]
-		delay := max(step.Time, now) - now
+		delay := step.Time - now
+		if delay >= longDelay {
+			break
+		}
 		if step.Site == 0 {
-			depth := len(open) - 1
-			if uint64(depth) < s.place.floor {
+			if depth <= floor {
 				break
 			}
-			data = appendDelay(data, opReturn, delay)
-			open, slot, lowest = open[:depth], afterExit(open[depth].Site), min(lowest, depth)
+			depth--
+			data[taken], slot = opReturn+byte(delay), afterExit(open[depth].Site)
 		} else {
-			if step.Used > s.most {
+			if step.Used > s.most || next[slot%slots] != s.tag|prediction(step.Site) {
 				break
 			}
-			if predicted := s.tag | prediction(step.Site); next[slot%slots] == predicted {
-				data = appendDelay(data, opPredicted, delay)
-			} else {
-				data, next[slot%slots] = appendEvent(data, Enter, 0, delay, step.Site, false), predicted
-			}
-			open, slot = append(open, Frame{step.Site, step.Used}), afterEntry(step.Site)
+			data[taken], open[depth], slot = opPredicted+byte(delay), Frame{step.Site, step.Used}, afterEntry(step.Site)
+			depth++
 		}
 		now += delay
 	}
-	s.data, s.open, s.place.end, s.slot, s.shared = data, open, now, slot, min(s.shared, lowest)
+	s.data, s.open, s.place.end, s.slot = s.data[:len(s.data)+taken], open[:depth], now, slot
 	s.events += taken
 	return taken
 }

@@ -39,6 +39,7 @@ type packer struct {
 	orphans   map[uint32]bool // children whose parent has gone past the fork without them
 
 	final      bool        // nothing more will be written, so nothing is waited for
+	isBehind   bool        // the last poll left events that were ready
 	overflowed func() bool // if set, says whether the trace can take no more
 	overflow   raw.Stop    // why it cannot
 	events     uint64      // that were read
@@ -117,6 +118,7 @@ func (p *packer) discover() {
 // poll packs what has been written since the last time, and returns how many events that was.
 func (p *packer) poll() uint64 {
 	before := p.events
+	p.isBehind = false
 	p.discover()
 	for _, t := range p.tracks {
 		if t.process == nil || !p.begin(t) {

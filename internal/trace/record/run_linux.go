@@ -125,7 +125,11 @@ func (s *session) follow(c *launch.Child) {
 			pause = shortestPause
 		}
 		s.flushLive()
-		timer.Reset(pause)
+		if s.isBehind {
+			timer.Reset(0)
+		} else {
+			timer.Reset(pause)
+		}
 	}
 }
 

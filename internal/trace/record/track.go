@@ -14,8 +14,8 @@ const (
 	mostBacklog = 16
 	patience    = time.Second
 
-	// runsPerTurn keeps one busy thread from starving the others.
-	runsPerTurn = 32
+	// slotsPerTurn keeps one busy thread from starving the others.
+	slotsPerTurn = 1 << 19
 )
 
 // track is a stream that is being packed.
@@ -57,18 +57,19 @@ func (p *packer) begin(t *track) bool {
 
 // drain packs a stream as far as it can, and reports whether that was to its very end.
 func (p *packer) drain(t *track, ended bool) bool {
-	for run := 0; ended || run < runsPerTurn; run++ {
+	for passed := 0; ended || passed < slotsPerTurn; passed++ {
 		slots := t.cursor.Pending()
 		if len(slots) == 0 {
 			return ended
 		}
 		if taken := p.feed(t, slots); taken > 0 {
 			t.cursor.Take(taken)
-			t.stalledSince = time.Time{}
+			t.stalledSince, passed = time.Time{}, passed+taken
 		} else if !p.getPast(t, &slots[0], ended) {
-			break
+			return false
 		}
 	}
+	p.isBehind = true
 	return false
 }
 
@@ -96,6 +97,7 @@ func (p *packer) feed(t *track, slots []raw.Slot) (taken int) {
 // decode returns a batch of the events of known sites, from the start of the slots.
 func (p *packer) decode(slots []raw.Slot, clock raw.Clock) []calls.Event {
 	events := p.batch[:min(len(slots), len(p.batch))]
+	raw.Warm(slots[:len(events)])
 	for i := range events {
 		e, filled := slots[i].Event()
 		site := p.sites.known(e.Site())
