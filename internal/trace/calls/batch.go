@@ -18,7 +18,6 @@ const BatchSize = 256
 
 // Take is Enter or Exit for each event, and much faster.
 func (t *Thread) Take(events []Event) {
-	t.b.warmed = warm(events)
 	for len(events) > 0 {
 		if events = events[t.takeKnown(events[:min(len(events), BatchSize)]):]; len(events) == 0 {
 			return
@@ -30,14 +29,6 @@ func (t *Thread) Take(events []Event) {
 		}
 		events = events[1:]
 	}
-}
-
-// warm draws the events' sites into the cache. With no branch in between, the misses overlap.
-func warm(events []Event) (sum file.SiteID) {
-	for i := range events {
-		sum += events[i].Site.id
-	}
-	return sum
 }
 
 // takeKnown takes events for as long as their sites' memos fit, and returns how many it took.

@@ -42,9 +42,8 @@ type Builder struct {
 	entries   []*Site // those that have been described
 	points    uint32  // how many there are
 
-	steps  [BatchSize]file.Step // room for takeKnown
-	warmed file.SiteID          // keeps the loads of warm from being optimized away
-	spare  []Site               // allocated together, so that each starts a line of the cache
+	steps [BatchSize]file.Step // room for takeKnown
+	spare []Site               // allocated together, so that each starts a line of the cache
 }
 
 // Place is an address in a running process.

@@ -111,14 +111,6 @@ func (s *Slot) Event() (Event, bool) {
 	return Event{s.when, where}, where != 0
 }
 
-// Warm draws slots into the cache, from that of the core that wrote them. With nothing else in the loop, the misses overlap.
-func Warm(slots []Slot) {
-	const perLine = 4
-	for i := 0; i < len(slots); i += perLine {
-		slots[i].where.Load()
-	}
-}
-
 // Site returns the number of the event's site, or 0 for a mark.
 func (e Event) Site() uint32 {
 	return uint32(e.when&0xff<<codeLowBits|e.where&(1<<codeLowBits-1)) >> 1

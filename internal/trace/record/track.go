@@ -97,7 +97,6 @@ func (p *packer) feed(t *track, slots []raw.Slot) (taken int) {
 // decode returns a batch of the events of known sites, from the start of the slots.
 func (p *packer) decode(slots []raw.Slot, clock raw.Clock) []calls.Event {
 	events := p.batch[:min(len(slots), len(p.batch))]
-	raw.Warm(slots[:len(events)])
 	for i := range events {
 		e, filled := slots[i].Event()
 		site := p.sites.known(e.Site())
