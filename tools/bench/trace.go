@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // tracedHost runs a script that makes about 7,500 calls a round, and writes down its own CPU time.
@@ -43,7 +44,7 @@ const (
 )
 
 // traceCost is what a command took, its children included.
-type traceCost struct{ cpu, hostCPU, peakMB float64 }
+type traceCost struct{ cpu, hostCPU, peakMB, wall float64 }
 
 func (b *bench) trace() error {
 	const duktape = "/usr/share/duktape"
@@ -73,6 +74,7 @@ func (b *bench) trace() error {
 	}
 	const seconds, megabytes = "%.3g s of CPU", "%.3g MB"
 	printShare("trace record", "uftrace record", seconds, record.cpu, theirRecord.cpu, 1.0/2)
+	printShare("  its wall time", "uftrace record", "%.3g s", record.wall, theirRecord.wall, 1)
 	printShare("  the traced process alone", "uftrace record", seconds, record.hostCPU, theirRecord.cpu, 1.0/3)
 	printShare("  with --ring 1M", "uftrace record", seconds, ring.cpu, theirRecord.cpu, 1.0/4)
 	printShare("  the file", "uftrace record", megabytes, b.megabytesIn("ours"), b.megabytesIn("theirs"), 0.1)
@@ -107,14 +109,14 @@ func (b *bench) noteTracedCalls(ours, theirs traceCost) error {
 
 // medianCosts runs the commands in turns. The first round only warms the caches.
 func (b *bench) medianCosts(runs int, commands ...[]string) ([]traceCost, error) {
-	samples := make([][3][]float64, len(commands))
+	samples := make([][4][]float64, len(commands))
 	for range runs + 1 {
 		for i, args := range commands {
 			took, err := b.traceOnce(args)
 			if err != nil {
 				return nil, err
 			}
-			for j, value := range []float64{took.cpu, took.hostCPU, took.peakMB} {
+			for j, value := range []float64{took.cpu, took.hostCPU, took.peakMB, took.wall} {
 				samples[i][j] = append(samples[i][j], value)
 			}
 		}
@@ -122,7 +124,7 @@ func (b *bench) medianCosts(runs int, commands ...[]string) ([]traceCost, error)
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values[1:]))[runs/2] }
 	var medians []traceCost
 	for _, s := range samples {
-		medians = append(medians, traceCost{median(s[0]), median(s[1]), median(s[2])})
+		medians = append(medians, traceCost{median(s[0]), median(s[1]), median(s[2]), median(s[3])})
 	}
 	return medians, nil
 }
@@ -134,16 +136,18 @@ func (b *bench) traceOnce(args []string) (traceCost, error) {
 	}
 	command := exec.Command(args[0], args[1:]...)
 	command.Dir, command.Env = b.scratch, append(os.Environ(), "DEBUGINFOD_URLS=")
+	start := time.Now()
 	if err := command.Run(); err != nil {
 		return traceCost{}, fmt.Errorf("%s: %w", command, err)
 	}
+	wall := time.Since(start).Seconds()
 	text, err := os.ReadFile(filepath.Join(b.scratch, "own-time"))
 	if err != nil {
 		return traceCost{}, err
 	}
 	hostCPU, err := strconv.ParseFloat(string(text), 64)
 	took := command.ProcessState
-	return traceCost{(took.UserTime() + took.SystemTime()).Seconds(), hostCPU, float64(took.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, err
+	return traceCost{(took.UserTime() + took.SystemTime()).Seconds(), hostCPU, float64(took.SysUsage().(*syscall.Rusage).Maxrss) / 1024, wall}, err
 }
 
 func (b *bench) megabytesIn(name string) (size float64) {

@@ -61,10 +61,13 @@ UNTRACED static unsigned next_class(const struct writer *w)
 
 UNTRACED static uint64_t count_filled(const struct chunk *chunk, uint64_t slots)
 {
-	uint64_t filled = 0;
-	for (uint64_t i = 0; i < slots; i++)
-		filled += chunk->events[i].where != 0;
-	return filled;
+	/* A chunk has an even number of slots, and two sums go twice as fast as one. */
+	uint64_t even = 0, odd = 0;
+	for (uint64_t i = 0; i < slots; i += 2) {
+		even += chunk->events[i].where != 0;
+		odd += chunk->events[i + 1].where != 0;
+	}
+	return even + odd;
 }
 
 /* Gives up the oldest chunks that the ring can do without. */
