@@ -1,4 +1,4 @@
-// Package heap tunes Go's collector for one job. It does nothing if the user has set GOGC.
+// Package heap fits Go's memory to jobs that build one large structure. It leaves the collector alone if the user has set GOGC.
 package heap
 
 import (

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -84,7 +85,7 @@ func (r *Result) collectFindings() {
 			case f.Kind.IsGap():
 				r.Unknowns = append(r.Unknowns, f)
 			case r.Assumptions == nil: // on the compiler's word, there is one for each function
-				r.Assumptions = append(make([]Finding, 0, len(r.frames)), f)
+				r.Assumptions = append(heap.Reserve[Finding](len(r.frames)), f)
 			default:
 				r.Assumptions = append(r.Assumptions, f)
 			}

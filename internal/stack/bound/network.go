@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -57,7 +58,7 @@ func (r *Result) buildNetwork() {
 	for _, set := range g.Sets {
 		arcs += len(set)
 	}
-	n := &network{first: make([]int32, 1, hubs+len(g.Sets)+1), arcs: make([]arc, 0, arcs)}
+	n := &network{first: make([]int32, 1, hubs+len(g.Sets)+1), arcs: heap.Reserve[arc](arcs)}
 	n.deadEnds = slices.Sorted(maps.Keys(r.options.NeverCalled))
 	target := func(f graph.ID) node {
 		if i, never := slices.BinarySearch(n.deadEnds, f); never {

@@ -86,7 +86,7 @@ func sameSite(edges []edge) int {
 
 // reserveCalls gives a unit's functions their shares of one allocation.
 func (l *linker) reserveCalls(s *scope) {
-	counts, room := make([]int, len(s.bodies)), make([]graph.Call, len(s.edges))
+	counts := make([]int, len(s.bodies))
 	for i := range s.edges {
 		if e := &s.edges[i]; e.edgeExtras == nil && e.target != placeholder {
 			counts[e.body]++
@@ -94,7 +94,7 @@ func (l *linker) reserveCalls(s *scope) {
 	}
 	for body, count := range counts {
 		if id := s.bodies[body].id; id != noFunction && count > 0 && l.graph.Functions[id].Calls == nil {
-			l.graph.Functions[id].Calls, room = room[:0:count], room[count:]
+			l.graph.Functions[id].Calls, l.spareCalls = l.spareCalls[:0:count], l.spareCalls[count:count]
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -58,6 +59,8 @@ type linker struct {
 	guessed   map[string]bool        // names for which the worst body is taken
 	imported  map[string]bool        // made on first use
 	adaSites  []adaSite
+
+	spareCalls []graph.Call // empty, with room for every edge that is left
 }
 
 func newLinker(files []*File, program *Symbols) *linker {
@@ -67,13 +70,14 @@ func newLinker(files []*File, program *Symbols) *linker {
 		reached: map[string]target{}, externals: map[string]graph.ID{}, sets: map[string]graph.SetID{}, guessed: map[string]bool{},
 	}
 	l.scopes = newScopes(files)
-	bodies := 0
+	bodies, edges := 0, 0
 	for _, s := range l.scopes {
 		l.sources[baseName(s.title)]++
-		bodies += len(s.bodies)
+		bodies, edges = bodies+len(s.bodies), edges+len(s.edges)
 	}
 	l.globals = make(map[string]*definition, bodies)
-	l.graph.Functions = make([]graph.Function, 0, bodies+bodies/16)
+	l.graph.Functions = heap.Reserve[graph.Function](bodies + bodies/16)
+	l.spareCalls = heap.Reserve[graph.Call](edges)
 	return l
 }
 
