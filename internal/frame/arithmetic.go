@@ -125,7 +125,7 @@ func (w *Walker) subtract(a, b value) value {
 
 // areMultiples reports whether both are multiples of one number, as in the x*2 + x that steps through a table.
 func areMultiples(a, b value) bool {
-	return a.name() != 0 && a.name() == b.name() && a.view() == b.view() && a.has(signedView) == b.has(signedView) && a.kind() != choice && b.kind() != choice
+	return a.name() != 0 && a.withTimes(1).identity() == b.withTimes(1).identity() && a.kind() != choice && b.kind() != choice
 }
 
 // remultiply returns another multiple of the number that v is a multiple of.

@@ -2,6 +2,8 @@ package record
 
 import (
 	"bytes"
+	"encoding/binary"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/trace/calls"
 	"github.com/innards-dev/innards/internal/trace/file"
+	"github.com/innards-dev/innards/internal/trace/raw"
 	"github.com/innards-dev/innards/internal/trace/report"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
@@ -17,10 +20,10 @@ import (
 // 150 times from main and forked, and its child called another once and then _exit.
 const storedFolder = "testdata/version1"
 
-// packChanged packs a copy of the stored folder with one file changed, and returns its calls as JSON.
-func packChanged(t *testing.T, name string, change func([]byte) []byte) (lines, warnings string, err error) {
+// copyChanged copies the stored folder, with one file changed.
+func copyChanged(t *testing.T, name string, change func([]byte) []byte) (folder string) {
 	t.Helper()
-	folder := t.TempDir()
+	folder = t.TempDir()
 	if err := os.CopyFS(folder, os.DirFS(storedFolder)); err != nil {
 		t.Fatal(err)
 	}
@@ -28,8 +31,14 @@ func packChanged(t *testing.T, name string, change func([]byte) []byte) (lines, 
 	if err != nil || os.WriteFile(filepath.Join(folder, name), change(data), 0o666) != nil {
 		t.Fatal("cannot change", name, err)
 	}
+	return folder
+}
+
+// packChanged returns the calls of such a copy as JSON.
+func packChanged(t *testing.T, name string, change func([]byte) []byte) (lines, warnings string, err error) {
+	t.Helper()
 	var packed, out bytes.Buffer
-	if err := Pack(folder, &packed, calls.Options{}); err != nil {
+	if err := Pack(copyChanged(t, name, change), &packed, calls.Options{}); err != nil {
 		return "", "", err
 	}
 	trace, err := file.Read(bytes.NewReader(packed.Bytes()), int64(packed.Len()))
@@ -72,6 +81,21 @@ func TestStoredFolder(t *testing.T) {
 		if returns := strings.Count(lines, `"end":"return"`); err != nil || returns != c.returns || !strings.Contains(warnings, c.warning) {
 			t.Errorf("%s: %d calls returned, want %d; %v\n%s", name, returns, c.returns, err, warnings)
 		}
+	}
+}
+
+// A mark ends a run of events, as a new site does. The program must not wait for another poll after a few of them.
+func TestOnePollTakesAllThatIsReady(t *testing.T) {
+	const marks, stored = 100, 304
+	gap := binary.LittleEndian.AppendUint64(make([]byte, 8), 1<<19)
+	folder, err := raw.Open(copyChanged(t, "events0", overwrite(32+16, bytes.Repeat(gap, marks)...)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	p := newPacker(folder, file.NewWriter(io.Discard), calls.Options{})
+	if taken := p.poll(); taken != stored-marks || p.isBehind {
+		t.Errorf("one poll took %d events of %d", taken, stored-marks)
 	}
 }
 
