@@ -10,8 +10,8 @@ import (
 
 const (
 	defaultPercent = 100
-	firstGoal      = 4 << 20 // where the collector first runs, at that percentage
-	mostExpected   = 1 << 30 // so that a wrong guess cannot take all memory
+	firstGoal      = 4 << 20   // where the collector first runs, at that percentage
+	mostExpected   = 128 << 20 // beyond this, memory is worth more than the collections that it saves
 )
 
 // Expect puts the next collection off, for a job that allocates about that many bytes and keeps most of them.
