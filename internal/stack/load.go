@@ -6,9 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
@@ -17,6 +20,8 @@ import (
 
 // DefaultSection is where a build puts the text of a .ci in its object.
 const DefaultSection = ".GNU.callgraph"
+
+const manyFunctions = 50_000
 
 // Inputs says what to read.
 type Inputs struct {
@@ -50,11 +55,18 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Nearly all that is parsed is needed until the graph is whole.
+	collectAsUsual := sync.OnceFunc(heap.CollectLess(400))
+	defer collectAsUsual()
 	found, err := in.readFiles(paths)
 	if err != nil {
 		return nil, err
 	}
-	in.decideOnTypes(found.program)
+	program := found.program
+	if program != nil {
+		collectAsUsual()
+	}
+	in.decideOnTypes(program)
 	g, err := in.bestGraph(found)
 	if err != nil {
 		return nil, err
@@ -62,7 +74,10 @@ func Load(in Inputs) (*Loaded, error) {
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
 	}
-	return &Loaded{Graph: g, Program: found.program, Switches: switches}, nil
+	if program == nil && len(g.Functions) > manyFunctions {
+		runtime.GC() // the analysis then fits in the memory of what was parsed
+	}
+	return &Loaded{Graph: g, Program: program, Switches: switches}, nil
 }
 
 func (in *Inputs) decideOnTypes(program *elffile.File) {
