@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -197,4 +198,25 @@ func TestStackTakesAHigherFigure(t *testing.T) {
 		t.Errorf("root is %d with a compiler's figure of 500, and %d without", root.Bytes, own)
 	}
 	wantContains(t, s.innards("stack -v -e root prog a.ci"), "theirs taken", "ours kept")
+}
+
+func TestLabelInsideAFunctionIsNone(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the program is x86-64 assembly")
+	}
+	s := newShell(t)
+	s.Write("prog.s", `
+		.globl _start, before, inside
+		_start: call whole; ud2
+		before: ret
+		.type whole, @function
+		whole: push %rax
+		inside: pop %rax; ret
+		.size whole, . - whole
+		`)
+	s.Do("gcc -nostdlib -static -o prog prog.s")
+	report := s.innards("stack -a prog")
+	if wantContains(t, report, "before", "whole"); strings.Contains(report, "inside") {
+		t.Errorf("a label was taken for a function:\n%s", report)
+	}
 }

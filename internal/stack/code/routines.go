@@ -66,13 +66,10 @@ func (p *program) listRoutines() {
 	p.sortRoutines()
 	p.addDescribed()
 	p.sortRoutines()
-	for _, s := range p.symbols.labels {
-		if s.binding != elf.STB_LOCAL && p.mayBeEntry(s.address) {
-			p.addRoutine(s.address, s.size)
-		}
-	}
-	if entry := p.entryPoint(); p.mayBeEntry(entry) {
-		p.addRoutine(entry, 0)
+	// All are chosen before any is added, since the searches need the routines sorted.
+	labels := append(slices.Clone(p.symbols.labels), symbol{address: p.entryPoint(), binding: elf.STB_GLOBAL})
+	for _, s := range slices.DeleteFunc(labels, func(s symbol) bool { return s.binding == elf.STB_LOCAL || !p.mayBeEntry(s.address) }) {
+		p.addRoutine(s.address, s.size)
 	}
 	p.sortRoutines()
 	p.attachColdParts()

@@ -59,10 +59,14 @@ func (p *program) tryVectorTable(start uint64, expected bool) bool {
 	}
 	p.convention.InitialSP, p.convention.Watched = sp, vtor
 	p.vectors = &vectorTable{start, p.endOfVectors(start)}
+	var handlers []uint64 // kept apart, since the searches need the routines sorted
 	for at := start + 4; at < p.vectors.end; at += 4 {
 		if handler, _ := p.vectorAt(at); p.isHandler(handler) {
-			p.addRoutine(handler&^1, 0)
+			handlers = append(handlers, handler&^1)
 		}
+	}
+	for _, handler := range handlers {
+		p.addRoutine(handler, 0)
 	}
 	p.sortRoutines()
 	return true
