@@ -195,20 +195,20 @@ func (m *Map) Prepare(addresses []uint64) {
 }
 
 // Line returns the innermost frame, which may lack its Name, of an address that is known to be in a function.
-// It decodes half as much as AppendFrames does.
-func (m *Map) Line(address uint64) (Frame, bool) {
+// It is empty if there are no lines. It decodes half as much as AppendFrames does.
+func (m *Map) Line(address uint64) Frame {
 	if address = m.File.CodeAddress(address); m.dwarf != nil {
 		for t := range m.dwarf.tablesAt(address, m.dwarf.detailForLines()) {
 			if at := t.sourceAt(address); at.file != dwarf.EndOfSequence {
-				return t.frame("", at), true
+				return t.frame("", at)
 			}
 		}
 	}
 	// With an error come the frames of a lesser source.
 	if frames, _ := m.AppendFrames(nil, address); len(frames) > 0 && !frames[0].NoLines {
-		return frames[0], true
+		return frames[0]
 	}
-	return Frame{}, false
+	return Frame{}
 }
 
 // PrepareLines is Prepare for Line.

@@ -22,7 +22,7 @@ func TestOneLookUpDecodesOneUnit(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer m.Close()
-			if at, _ := m.Line(m.Symbols("a")[0].Address); at.File != d.Path("a.c") || at.Line != 1 { // which needs no scopes
+			if at := m.Line(m.Symbols("a")[0].Address); at.File != d.Path("a.c") || at.Line != 1 { // which needs no scopes
 				t.Errorf("a is at %+v", at)
 			}
 			frames, err := m.AppendFrames(nil, m.Symbols("b")[0].Address)

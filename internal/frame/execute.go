@@ -20,31 +20,9 @@ func (w *Walker) execute(s *state, in *insn.Inst) {
 		case insn.Load:
 			w.write(s, op, w.load(s, op))
 		default:
-			if !w.movePlainly(s, op) {
-				w.write(s, op, w.compute(s, op))
-			}
+			w.write(s, op, w.compute(s, op))
 		}
 	}
-}
-
-// movePlainly is a short way for the commonest operations, which BenchmarkReadCPython shows to pay: a copy of a whole
-// register, and a zero. It reports false for any other.
-func (w *Walker) movePlainly(s *state, op *insn.Op) bool {
-	if op.Kind != insn.Add || op.B != insn.None || op.Address || op.Dst == w.SP || op.Dst == insn.None {
-		return false
-	}
-	switch from := &s.regs[op.A]; {
-	case op.A == insn.None && op.Imm == 0:
-		s.regs[op.Dst] = constant(0, certain)
-	case op.A != insn.None && op.Imm == 0 && w.sizeOf(op) == w.word && from.kind() < stack:
-		w.giveName(from)
-		w.copied |= 1 << op.A
-		s.regs[op.Dst] = *from
-	default:
-		return false
-	}
-	w.result.Writes |= 1 << op.Dst
-	return true
 }
 
 func (w *Walker) compute(s *state, op *insn.Op) value {

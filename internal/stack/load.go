@@ -21,6 +21,7 @@ import (
 // DefaultSection is where a build puts the text of a .ci in its object.
 const DefaultSection = ".GNU.callgraph"
 
+// manyFunctions is the size of a graph from which a collection before the analysis pays.
 const manyFunctions = 50_000
 
 // Inputs says what to read.

@@ -1,8 +1,6 @@
 package bound
 
 import (
-	"slices"
-
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -99,7 +97,6 @@ type paths struct {
 	overflowed bool
 }
 
-func (p *paths) reserve(n int)       { p.links = slices.Grow(p.links, n) }
 func (p *paths) bytes(at path) int64 { return p.links[at].bytes }
 
 func (p *paths) checked(bytes int64) int64 {

@@ -193,7 +193,7 @@ func (r *Result) limitRecursion(component, open *network, waysOut []path) []path
 func (r *Result) knownPart(component *network, waysOut []path) []path {
 	const searches = 6
 	best, size := slices.Clone(waysOut), component.size()
-	r.paths.reserve(searches * size)
+	r.paths.links = slices.Grow(r.paths.links, searches*size)
 	for i := range min(searches, size) {
 		found := slices.Repeat([]path{noPath}, size)
 		component.newSearch().from(node(i*size/min(searches, size)), func(v node) {

@@ -35,7 +35,7 @@ func (l *linker) addCalls(s *scope) {
 		run := s.edges[i : i+sameSite(s.edges[i:])]
 		i += len(run)
 		caller := s.bodies[e.body].id
-		if caller == noFunction {
+		if caller == graph.NoFunction {
 			continue
 		}
 		site := graph.Site{At: e.at, Depth: s.unit.bodies[e.body].frame}
@@ -58,14 +58,14 @@ func (l *linker) declareWritten(s *scope) {
 	for i := range s.declared {
 		n := &s.declared[i]
 		name, prefixed := s.linkName(n.title)
-		id := noFunction
+		id := graph.NoFunction
 		if prefixed {
 			id = l.graph.Add(graph.Function{Name: name})
 			s.own[n.title] = &definition{binding: local, id: id}
 		} else if l.globals[name] == nil {
 			id = l.external(name)
 		}
-		if id != noFunction {
+		if id != graph.NoFunction {
 			s.describe(&l.graph.Functions[id], n)
 		}
 	}
@@ -93,7 +93,7 @@ func (l *linker) reserveCalls(s *scope) {
 		}
 	}
 	for body, count := range counts {
-		if id := s.bodies[body].id; id != noFunction && count > 0 && l.graph.Functions[id].Calls == nil {
+		if id := s.bodies[body].id; id != graph.NoFunction && count > 0 && l.graph.Functions[id].Calls == nil {
 			l.graph.Functions[id].Calls, l.spareCalls = l.spareCalls[:0:count], l.spareCalls[count:count]
 		}
 	}
@@ -203,7 +203,7 @@ func (l *linker) resolveLocalAlias(s *scope, name string) target {
 // aliasOf returns the function that lies where a symbol does.
 func (l *linker) aliasOf(table *Symbols, s *symbol) (target, bool) {
 	body := l.code[location{table, s.address}]
-	if body == nil || body.id == noFunction || s.resolver {
+	if body == nil || body.id == graph.NoFunction || s.resolver {
 		return target{}, false
 	}
 	l.addAlias(body.id, s.name)

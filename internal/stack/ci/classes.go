@@ -267,7 +267,7 @@ func (s *scope) nested(name string) []graph.ID {
 	if s.byStem == nil {
 		s.byStem = map[string][]graph.ID{}
 		for _, d := range s.bodies {
-			if d.binding != strong && d.id != noFunction {
+			if d.binding != strong && d.id != graph.NoFunction {
 				s.byStem[stem(d.name)] = append(s.byStem[stem(d.name)], d.id)
 			}
 		}

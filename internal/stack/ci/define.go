@@ -6,8 +6,6 @@ import "github.com/innards-dev/innards/internal/stack/graph"
 // a.c may reach that body or another unit's. This file finds each name's definitions and
 // decides, as far as the symbol tables tell, which of them the link kept.
 
-const noFunction graph.ID = -1
-
 // definition is a name that an object defines.
 type definition struct {
 	name string
@@ -32,7 +30,7 @@ func (l *linker) defineBodies(s *scope) {
 		title := s.unit.bodies[i].title
 		name, prefixed := s.linkName(title)
 		d := &s.bodies[i]
-		*d = definition{name: name, body: d, optional: s.optional(), id: noFunction}
+		*d = definition{name: name, body: d, optional: s.optional(), id: graph.NoFunction}
 		if prefixed {
 			d.binding = l.bindingOf(s, name)
 			s.own[s.ownKey(title, name)] = d

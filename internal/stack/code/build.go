@@ -9,8 +9,6 @@ import (
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-const noFunction graph.ID = -1
-
 // builder turns the results of the walks into a graph.
 type builder struct {
 	*program
@@ -44,7 +42,7 @@ func (p *program) build(o Options) *graph.Graph {
 }
 
 func (p *program) locate(address uint64) graph.Place {
-	at, _ := p.sources.Line(address)
+	at := p.sources.Line(address)
 	return graph.Place{File: at.File, Line: at.Line, Column: at.Column}
 }
 
@@ -64,7 +62,7 @@ func (b *builder) addFunctions() (functions []*routine) {
 	}
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
 	for _, r := range b.routines {
-		if r.id = noFunction; r.parent != nil || !r.called && b.isNoFunction(r) {
+		if r.id = graph.NoFunction; r.parent != nil || !r.called && b.isNoFunction(r) {
 			continue
 		}
 		f := graph.Function{Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
@@ -110,23 +108,23 @@ func setNames(f *graph.Function, names []symbol) {
 	}
 }
 
-// addCalls changes nothing but the routine's own function. A call to what is not yet in the graph goes to noFunction.
+// addCalls changes nothing but the routine's own function. A call to what is not yet in the graph goes to graph.NoFunction.
 func (b *builder) addCalls(r *routine) {
 	calls := make([]graph.Call, len(r.result.Calls))
 	for i, call := range r.result.Calls {
-		calls[i] = graph.Call{To: noFunction, Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)}
+		calls[i] = graph.Call{To: graph.NoFunction, Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)}
 		if callee := r.callees[i]; callee != nil {
 			calls[i].To = callee.id
 		}
-		r.callsOutside = r.callsOutside || calls[i].To == noFunction
 	}
 	b.graph.Functions[r.id].Calls = calls
 }
 
 // finishCalls does what may add to the graph: the calls to externals, and the indirect ones.
 func (b *builder) finishCalls(r *routine) {
-	for i, calls := 0, b.graph.Functions[r.id].Calls; r.callsOutside && i < len(calls); i++ {
-		if calls[i].To == noFunction {
+	calls := b.graph.Functions[r.id].Calls
+	for i := range calls {
+		if calls[i].To == graph.NoFunction {
 			calls[i].To = b.idOf(r.result.Calls[i].Target)
 		}
 	}

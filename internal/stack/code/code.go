@@ -99,9 +99,7 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 	}
 	parallel.Do(p.resolveStubs, p.findPointersInCode)
 	p.scanRelativeVtables()
-	if err := p.walkAll(); err != nil {
-		return nil, err
-	}
+	p.walkAll()
 	return p.build(o), nil
 }
 

@@ -9,8 +9,7 @@ import (
 func (p *program) addPointedAt(pointers iter.Seq[uint64]) {
 	var entries []uint64 // kept apart, since the searches need the routines sorted
 	for pointer := range pointers {
-		to := pointer &^ p.codeBit
-		if in := p.sectionAt(to); in != nil && in.isCode() && pointer&p.codeBit == p.codeBit && p.byEntry[to] == nil && p.mayBeEntry(to) && !p.isPastCode(to) {
+		if to := pointer &^ p.codeBit; pointer&p.codeBit == p.codeBit && p.mayBeEntry(to) && p.byEntry[to] == nil && !p.isPastCode(to) {
 			entries = append(entries, to)
 		}
 	}

@@ -39,7 +39,7 @@ func (p *program) findPointersInCode() {
 		}
 	}
 	for _, found := range p.pointers {
-		if to := found.to &^ p.codeBit; found.to&p.codeBit == p.codeBit && p.mayHoldRoutines(to) && p.byEntry[to] == nil && p.sizedAround(to) != nil {
+		if to := found.to &^ p.codeBit; found.to&p.codeBit == p.codeBit && p.sizedAround(to) != nil && p.byEntry[to] == nil {
 			p.labels = append(p.labels, to)
 		}
 	}

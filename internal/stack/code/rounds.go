@@ -12,7 +12,7 @@ import (
 const maxRounds = 24
 
 // walkAll walks every routine, and those that it leads to, until each walk agrees with what is known of its callees.
-func (p *program) walkAll() error {
+func (p *program) walkAll() {
 	p.addNamedByData()
 	eachRoutine(p.routines, func(r *routine) {
 		d := p.unwind.Find(r.entry)
@@ -24,34 +24,36 @@ func (p *program) walkAll() error {
 	trustBehaviour := false
 	for round := 0; ; round++ {
 		for more := true; more; {
-			walked, err := p.walkPending(pool)
-			if err != nil {
-				return err
-			}
-			more = p.discover(walked)
+			more = p.discover(p.walkPending(pool))
 		}
 		if round == maxRounds {
 			p.giveUp()
-			return nil
+			return
 		}
 		p.findReturning()
 		if p.learn(trustBehaviour) {
 			continue
 		}
 		if trustBehaviour = true; !p.learn(trustBehaviour) {
-			return nil
+			return
 		}
 	}
 }
 
-// eachRoutine spreads a little work for each routine over the cores.
+// inBatches spreads routines over the cores, that many at a time.
+func inBatches(routines []*routine, size int, do func(batch []*routine)) {
+	_ = parallel.Each((len(routines)+size-1)/size, func(i int) error {
+		do(routines[i*size : min((i+1)*size, len(routines))])
+		return nil
+	})
+}
+
+// eachRoutine is inBatches for a little work on each.
 func eachRoutine(routines []*routine, do func(*routine)) {
-	const batch = 512
-	_ = parallel.Each((len(routines)+batch-1)/batch, func(i int) error {
-		for _, r := range routines[i*batch : min((i+1)*batch, len(routines))] {
+	inBatches(routines, 512, func(batch []*routine) {
+		for _, r := range batch {
 			do(r)
 		}
-		return nil
 	})
 }
 
@@ -74,13 +76,12 @@ func newWalkerPool(p *program) walkerPool {
 }
 
 // walkPending returns the routines that it walked.
-func (p *program) walkPending(pool walkerPool) ([]*routine, error) {
-	const batch = 16
+func (p *program) walkPending(pool walkerPool) []*routine {
 	pending := slices.DeleteFunc(slices.Clone(p.routines), func(r *routine) bool { return r.walked || r.parent != nil })
-	return pending, parallel.Each((len(pending)+batch-1)/batch, func(i int) error {
+	inBatches(pending, 16, func(batch []*routine) {
 		w := <-pool
 		defer func() { pool <- w }()
-		for _, r := range pending[i*batch : min((i+1)*batch, len(pending))] {
+		for _, r := range batch {
 			p.describe(&w.function, r)
 			r.result, r.cfiFrame, r.walked = w.Walk(&w.function), p.cfiFrame(r, &w.rows), true
 			r.callees = make([]*routine, len(r.result.Calls))
@@ -88,8 +89,8 @@ func (p *program) walkPending(pool walkerPool) ([]*routine, error) {
 				r.callees[i] = p.routineCalledAt(call.Target)
 			}
 		}
-		return nil
 	})
+	return pending
 }
 
 func (p *program) routineCalledAt(address uint64) *routine {

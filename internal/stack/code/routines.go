@@ -31,12 +31,11 @@ type routine struct {
 	a32        bool
 	cold       []*routine
 
-	result       frame.Result
-	walked       bool
-	callees      []*routine // of result.Calls; nil where there is none
-	cfiFrame     int64
-	isCase       bool
-	callsOutside bool // of the routines
+	result   frame.Result
+	walked   bool
+	callees  []*routine // of result.Calls; nil where there is none
+	cfiFrame int64
+	isCase   bool
 }
 
 func (r *routine) name() string {
@@ -102,18 +101,13 @@ func (p *program) addDescribed() {
 	var found []frame.Range
 	for i := range p.unwind.FDEs {
 		// A signal trampoline's description starts a byte early.
-		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && !p.startsSized(d.Start) && p.mayBeEntry(d.Start) {
+		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && p.mayBeEntry(d.Start) {
 			found = append(found, frame.Range{Start: d.Start, End: d.End})
 		}
 	}
 	for _, r := range found {
 		p.addRoutine(r.Start, r.End-r.Start)
 	}
-}
-
-func (p *program) startsSized(address uint64) bool {
-	r := p.byEntry[address]
-	return r != nil && r.sized
 }
 
 // sortRoutines also ends each routine that has no size where something else starts.
@@ -144,11 +138,6 @@ func (p *program) endOfUnsized(start uint64, later []*routine) uint64 {
 	return end
 }
 
-// mayHoldRoutines is a quick way to rule out most addresses of data.
-func (p *program) mayHoldRoutines(address uint64) bool {
-	return len(p.routines) > 0 && p.routines[0].entry <= address && address < p.routines[len(p.routines)-1].reach
-}
-
 // firstAfter returns the index of the first routine that starts after an address.
 func (p *program) firstAfter(address uint64) int {
 	return sort.Search(len(p.routines), func(i int) bool { return p.routines[i].entry > address })
@@ -156,6 +145,9 @@ func (p *program) firstAfter(address uint64) int {
 
 // sizedAround returns the innermost routine whose stated size takes in an address, or nil.
 func (p *program) sizedAround(address uint64) *routine {
+	if last := len(p.routines) - 1; last < 0 || address < p.routines[0].entry || address >= p.routines[last].reach {
+		return nil // as for most addresses of data
+	}
 	for i := p.firstAfter(address) - 1; i >= 0 && address < p.routines[i].reach; i-- {
 		if r := p.routines[i]; r.sized && address < r.end {
 			return r

@@ -51,15 +51,12 @@ type Report struct {
 	doubts  []doubt            // by function: about its own frame
 	cycles  map[graph.ID][]int // the numbers of the listed cycles that pass a function
 	gaps    gaps
-	wrapper graph.ID // in which the run-time library runs a task's body, or noFunction
+	wrapper graph.ID // in which the run-time library runs a task's body, or graph.NoFunction
 	entries []entry
 }
 
-// The IDs that are not in the graph.
-const (
-	noFunction   graph.ID = -1
-	indirectCall graph.ID = -2 // stands for the targets that are not known
-)
+// indirectCall is not in the graph. It stands for the targets that are not known.
+const indirectCall = graph.NoFunction - 1
 
 // Analyze solves a graph. What a reader must know, and the forms have no place for, goes to the log.
 func Analyze(g *graph.Graph, o Options, log status.Log) (*Report, error) {
@@ -111,7 +108,7 @@ func (r *Report) note(log status.Log) {
 
 func (r *Report) findWrapper() graph.ID {
 	if !slices.ContainsFunc(r.result.Roots, func(root bound.Root) bool { return r.graph.Functions[root.Function].Task }) {
-		return noFunction
+		return graph.NoFunction
 	}
 	for id := range r.graph.Functions {
 		f := &r.graph.Functions[id]
@@ -119,7 +116,7 @@ func (r *Report) findWrapper() graph.ID {
 			return graph.ID(id)
 		}
 	}
-	return noFunction
+	return graph.NoFunction
 }
 
 // entry is a root, with the wrapper if it is a task.
@@ -135,7 +132,7 @@ func (r *Report) findEntries() {
 		if r.options.Verbose {
 			e.total.doubts = r.doubtsBelow(root)
 		}
-		if e.wrapped = e.task && r.wrapper != noFunction; e.wrapped {
+		if e.wrapped = e.task && r.wrapper != graph.NoFunction; e.wrapped {
 			own := r.frame(r.wrapper)
 			e.total = usage{e.total.bytes + own.bytes, e.total.unknown || own.unknown, e.total.doubts | own.doubts}
 		}

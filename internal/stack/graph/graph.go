@@ -18,6 +18,9 @@ import (
 // ID is an index into Graph.Functions.
 type ID int32
 
+// NoFunction is the ID of what is not in the graph.
+const NoFunction ID = -1
+
 // SetID is an index into Graph.Sets, plus one. Zero is no set.
 type SetID int32
 
