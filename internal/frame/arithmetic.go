@@ -14,7 +14,7 @@ func (w *Walker) offsetBy(v value, n uint64, f tag) value {
 	switch v.kind() {
 	case number:
 		if lo, hi := (v.lo+n)&w.mask, (v.hi+n)&w.mask; lo <= hi {
-			return between(lo, hi, v.stride, v.tag&(address|checked|certain)|f)
+			return between(lo, hi, v.stride, v.tag&(address|checked|certain|stepped)|f)
 		}
 	case indexed:
 		return value{tag: indexed | v.tag&(address|backward|stepped) | f, lo: (v.lo + n) & w.mask, stride: v.stride}
@@ -24,7 +24,7 @@ func (w *Walker) offsetBy(v value, n uint64, f tag) value {
 		return asHint(w.offsetBy(v.withKind(number), n, f))
 	case stack:
 		return stackAt(v.offset()+w.signed(n), v.flags())
-	case returnAddr, nearReturn:
+	case returnAddr, nearReturn, excReturn:
 		return value{tag: nearReturn}
 	case unknown, narrow:
 		if f != 0 {
@@ -69,7 +69,8 @@ func (w *Walker) add(a, b value) value {
 			return between(a.lo+b.lo, hi, gcd(a.stride, b.stride), (a.flags()|b.flags())&address|a.flags()&b.tag&checked)
 		}
 	case a.kind() == indexed && (b.kind() == indexed || b.kind() == number && (b.lo == 0 && !b.has(address) || b.has(checked))):
-		return value{tag: indexed | a.vague().flags() | b.vague().flags(), lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride)}
+		flags := a.vague().flags() | b.vague().flags() | (a.tag|b.tag)&address
+		return value{tag: indexed | flags, lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride)}
 	}
 	return value{tag: a.vague().flags() | b.vague().flags()}
 }
@@ -92,12 +93,16 @@ func asHint(v value) value {
 	return v.withKind(hint)
 }
 
+// indexStack adds an index to a stack address. A compiler folds the 12 of a[12 + i] into the address,
+// so an index that is not known to be positive may lead below it.
 func (w *Walker) indexStack(base, index value) value {
 	base = base.nameless()
 	base.tag |= inexact
-	if index = w.asNumber(index); index.kind() == number && w.signed(index.lo) <= w.signed(index.hi) {
+	index = w.asNumber(index)
+	isRange := index.kind() == number && w.signed(index.lo) <= w.signed(index.hi)
+	if isRange || (index.kind() == indexed && index.has(stepped)) {
 		base.lo += uint64(min(w.signed(index.lo), 0))
-	} else if index.vague().flags() != 0 {
+	} else {
 		base.tag |= falling
 	}
 	return base
@@ -105,6 +110,8 @@ func (w *Walker) indexStack(base, index value) value {
 
 func (w *Walker) subtract(a, b value) value {
 	switch {
+	case a.isSameAddress(b):
+		return constant(0, certain)
 	case b.isConstant():
 		return w.offsetBy(a, -b.lo, b.tag&certain)
 	case a.isSlot() && b.isSlot() && !a.has(realigned) && !b.has(realigned):

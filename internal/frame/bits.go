@@ -14,6 +14,8 @@ func (w *Walker) and(a, b value) value {
 		return constant(a.lo&mask, a.tag&address)
 	case a.kind() == stack && unit&(unit-1) == 0 && w.signed(mask) < 0:
 		return w.align(a, unit)
+	case w.changesExceptionReturn(a, ^mask):
+		return value{tag: excReturn}
 	case a.kind() >= returnAddr && w.signed(mask) < 0:
 		return value{tag: nearReturn}
 	case a.kind() == choice && unit == 2 && w.CodeBit != 0:
@@ -30,6 +32,11 @@ func (w *Walker) and(a, b value) value {
 		return between(0, mask, mask&-mask, 0)
 	}
 	return a.vague()
+}
+
+// changesExceptionReturn reports whether v may be a handler's EXC_RETURN, and still is one with some bits changed.
+func (w *Walker) changesExceptionReturn(v value, changed uint64) bool {
+	return (v.kind() == returnAddr || v.kind() == excReturn) && w.ExceptionReturn != 0 && changed&w.ExceptionReturn == 0
 }
 
 // align rounds a stack address down. The stack pointer is taken to be aligned to a word, and no better.
@@ -49,6 +56,8 @@ func (w *Walker) or(a, b value) value {
 		return a
 	case a.isConstant() && a.lo == 0:
 		return b
+	case b.isConstant() && w.changesExceptionReturn(a, b.lo):
+		return value{tag: excReturn}
 	case a.kind() == stack:
 		return stackAt(a.offset(), a.flags()|inexact)
 	case a.kind() == number && b.kind() == number && a.hi < wide && b.hi < wide:

@@ -1,7 +1,7 @@
 package frame
 
 import (
-	"slices"
+	"math"
 
 	"github.com/innards-dev/innards/internal/format/insn"
 )
@@ -28,6 +28,29 @@ type block struct {
 	// from is the one edge that has led here so far, if merged is not set. Its state is then replaced, not merged.
 	from   edge
 	merged bool
+	// jumpsTo, if it is a choice, makes the block the one place where many jumps through a table go on.
+	jumpsTo value
+}
+
+// inlinedPlace is an address inside an inlining.
+type inlinedPlace struct {
+	at      uint64
+	inlined int32
+}
+
+// head returns the newest block that starts at an address, or 0.
+func (w *Walker) head(p *part, at uint64, inlined int32) int32 {
+	if inlined == 0 {
+		return p.heads[at-p.Start]
+	}
+	return w.inlinedHeads[inlinedPlace{at, inlined}]
+}
+
+func (w *Walker) newBlock(s *state, p *part, at uint64) int32 {
+	b := grow(&w.blocks)
+	b.copyFrom(s)
+	b.start, b.part, b.sibling, b.walks, b.queued, b.from, b.merged, b.jumpsTo = at, p, 0, 0, false, w.edge, false, value{}
+	return int32(len(w.blocks) - 1)
 }
 
 // edge is the instruction that control comes from.
@@ -45,13 +68,16 @@ func (w *Walker) reach(s *state, p *part, at uint64) {
 		w.trouble(s, Unbalanced, "it pops more than it pushed")
 		return
 	}
-	head, depths := &p.heads[at-p.Start], 0
-	for i := *head; i != 0; i = w.blocks[i].sibling {
+	head, depths := w.head(p, at, s.inlined), 0
+	for i := head; i != 0; i = w.blocks[i].sibling {
 		b := w.blocks[i]
-		if w.effort++; b.inlined != s.inlined || b.mode != s.mode || s.mode != 0 && b.holds != s.holds {
+		w.effort++
+		if b.mode != s.mode || (s.mode != 0 && b.holds != s.holds) {
 			continue
 		}
-		if theirs := &b.regs[w.SP]; *theirs == *sp || theirs.has(inexact) && sp.has(inexact) {
+		// Each turn of a loop that probes below the stack pointer is a depth of its own.
+		theirs, isNextProbe := &b.regs[w.SP], s.probing && s.probed != b.probed
+		if (*theirs == *sp && !isNextProbe) || (theirs.has(inexact) && sp.has(inexact)) {
 			w.rejoin(i, s)
 			return
 		}
@@ -64,12 +90,15 @@ func (w *Walker) reach(s *state, p *part, at uint64) {
 		w.growsInLoop(s, p, at)
 		return
 	}
-	b := grow(&w.blocks)
-	b.copyFrom(s)
-	b.start, b.part, b.sibling, b.walks, b.queued, b.from, b.merged = at, p, *head, 0, false, w.edge, false
-	*head = int32(len(w.blocks) - 1)
+	added := w.newBlock(s, p, at)
+	w.blocks[added].sibling = head
+	if s.inlined == 0 {
+		p.heads[at-p.Start] = added
+	} else {
+		w.inlinedHeads[inlinedPlace{at, s.inlined}] = added
+	}
 	p.marks[at-p.Start] |= leader
-	w.enqueue(*head)
+	w.enqueue(added)
 }
 
 func (w *Walker) rejoin(index int32, s *state) {
@@ -99,30 +128,23 @@ func (w *Walker) growsInLoop(s *state, p *part, at uint64) {
 	s.regs[w.SP] = sp
 }
 
-// enqueue keeps the queue in falling order of address, so that paths mostly meet before their block is walked.
+// enqueue has blocks walked in order of address, so that paths mostly meet before their block is walked.
 func (w *Walker) enqueue(index int32) {
 	b := w.blocks[index]
 	if b.queued {
 		return
 	}
 	b.queued = true
-	i := len(w.queue)
-	if i > 0 && w.blocks[w.queue[i-1]].start < b.start {
-		i, _ = slices.BinarySearchFunc(w.queue, b.start, func(other int32, start uint64) int {
-			if w.blocks[other].start > start {
-				return -1
-			}
-			return 1
-		})
+	if b.jumpsTo.kind() == choice {
+		w.queue.push(queued{math.MaxUint64, index})
+	} else {
+		w.queue.push(queued{b.start, index})
 	}
-	w.queue = slices.Insert(w.queue, i, index)
 }
 
 func (w *Walker) drain() {
 	for len(w.queue) > 0 {
-		last := len(w.queue) - 1
-		index := w.queue[last]
-		w.queue = w.queue[:last]
+		index := w.queue.pop()
 		b := w.blocks[index]
 		b.queued = false
 		b.walks++
@@ -132,7 +154,11 @@ func (w *Walker) drain() {
 			continue
 		}
 		w.current.copyFrom(&b.state)
-		w.walkFrom(&w.current, b.start)
+		if b.jumpsTo.kind() == choice {
+			w.resumeDispatch(&w.current, b)
+		} else {
+			w.walkFrom(&w.current, b.start)
+		}
 		w.flushReference()
 	}
 }
@@ -155,6 +181,7 @@ func (w *Walker) walkFrom(s *state, at uint64) {
 		p.marks[i] |= walked
 		w.effort++
 		w.result.FPU = w.result.FPU || in.FPU
+		w.result.Secure = w.result.Secure || in.Secure
 		if p.marks[i]&throws != 0 {
 			w.land(s, at)
 		}

@@ -31,7 +31,16 @@ func (w *Walker) call(s *state, to value, next uint64) (goesOn bool) {
 	w.afterCall(s, callee)
 	w.land(s, w.edge.at)
 	w.edge.afterCall = true
+	if w.neverResumes(callee) {
+		w.deadStarts = append(w.deadStarts, next)
+	}
 	return !callee.NoReturn && !w.isCut(w.edge.at)
+}
+
+// neverResumes reports whether the code shows that the current call does not return.
+// Of a function in another file only the name says so, and a namesake might.
+func (w *Walker) neverResumes(callee Callee) bool {
+	return (callee.NoReturn && callee.Listed) || w.isCut(w.edge.at)
 }
 
 // isUndefined knows a weak function that the link left at 0. Code tests for that before it goes there.
@@ -57,10 +66,11 @@ func (w *Walker) inline(s *state, target, next uint64) bool {
 	// Within one part a call may be only a long jump, which never comes back.
 	if p != w.part {
 		call := inlining{outer: outer, depth: w.inlinings[outer].depth + 1, at: w.edge.at, resume: next}
-		if s.inlined = int32(slices.Index(w.inlinings, call)); s.inlined < 0 {
-			s.inlined = int32(len(w.inlinings))
+		if w.inliningIndex[call] == 0 {
+			w.inliningIndex[call] = int32(len(w.inlinings))
 			w.inlinings = append(w.inlinings, call)
 		}
+		s.inlined = w.inliningIndex[call]
 	}
 	w.reach(s, p, target)
 	return true
@@ -70,26 +80,47 @@ func (w *Walker) inline(s *state, target, next uint64) bool {
 func (w *Walker) afterCall(s *state, callee Callee) {
 	w.lastCaller, w.isLeaf = w.edge.block, false
 	keeps := (callee.Keeps | 1<<w.SP | 1<<w.GlobalPointer) &^ (1 << w.Link)
-	for r := range w.registers {
+	for r := range insn.Reg(w.registers) {
 		switch v := &s.regs[r]; {
-		case keeps.Has(insn.Reg(r)):
-		case (v.kind() != unknown || v.has(dropped)) && insn.Reg(r) != w.Result:
+		case keeps.Has(r) && v.kind() == number:
+			v.tag &^= certain // so that no branch is left out on the word of the calling convention
+		case keeps.Has(r), v.kind() == stack && w.Preserved.Has(r):
+		case (v.kind() != unknown || v.has(dropped)) && r != w.Result:
 			*v = value{tag: dropped}
 		default:
 			*v = value{}
 		}
 	}
+	if callee.GivesForeign {
+		s.regs[w.Result].tag |= foreign
+	}
 	s.compared.size, s.holds = 0, insn.Always
 	w.distrustMemory(s)
+	if callee.ReturnsTwice && w.hindsight.isPrivate {
+		w.distrustSlots(s) // the second time, they hold what later code put there
+	}
 	sp := s.regs[w.SP].offset()
 	s.slots = slices.DeleteFunc(s.slots, func(old slot) bool { return old.offset < sp })
 	if w.Link != insn.None {
 		w.result.Writes |= 1 << w.Link
 	}
-	if !w.atCall.isSet || sp < w.atCall.regs[w.SP].offset() {
-		w.atCall.copyFrom(s)
-		w.atCall.isSet = true
+	w.pause(s)
+}
+
+// afterTrap forgets what a handler may have changed. It may answer in any register, or in memory,
+// but leaves the way back alone: the stack and frame pointers, and the return address.
+func (w *Walker) afterTrap(s *state) {
+	for r := range insn.Reg(w.registers) {
+		v := &s.regs[r]
+		isWayBack := v.kind() >= returnAddr || v.has(resumption) || (v.kind() == stack && w.Preserved.Has(r))
+		if !isWayBack && r != w.GlobalPointer && v.kind() != hint && !w.demote(v) {
+			*v = value{}
+		}
 	}
+	w.result.Writes |= (1<<w.registers - 1) &^ w.Preserved &^ (1 << w.Link)
+	s.compared.size, s.holds = 0, insn.Always
+	w.exposesFrame = true
+	w.distrustMemory(s)
 }
 
 // land follows an exception from an address to its landing pad.
@@ -120,7 +151,8 @@ func (w *Walker) mayResume(s *state, at uint64) bool {
 	}
 	w.result.Doubtful = true
 	next := w.program.Callee(at)
-	if next.Entry && (w.isBalanced(s) || !p.Sized || next.Irregular) {
+	// Code that is no function's follows where a stated size is too short.
+	if next.Entry && (w.isBalanced(s) || !p.Sized || next.Irregular || (p.AllCode && next.IsLoose)) {
 		return true
 	}
 	w.result.Neighbours = append(w.result.Neighbours, at)

@@ -30,6 +30,11 @@ func (t *Table) address(i, entry uint64, wordSize uint8) uint64 {
 	return (entry + t.add) & ones(wordSize)
 }
 
+// IsPlain reports whether each entry is itself the address.
+func (t *Table) IsPlain(wordSize int) bool {
+	return int(t.size) == wordSize && !t.through && !t.relative && t.shift == 0 && t.add == 0
+}
+
 func (t *Table) isConstant() bool { return t.size == 0 }
 
 // chooseAmong returns the value of a list of tables. Equal lists give equal values.

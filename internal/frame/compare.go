@@ -21,6 +21,12 @@ func (w *Walker) compare(s *state, op *insn.Op) {
 		}
 	}
 	*c = comparison{left: w.named(s, op.A), right: w.second(s, op, 0), size: w.sizeOf(op)}
+	if c.left.kind() == number && c.right.kind() == number && c.left.isConstant() != c.right.isConstant() {
+		w.lastLimit = c.right.lo
+		if c.left.isConstant() {
+			w.lastLimit = c.left.lo
+		}
+	}
 }
 
 // comparisonOf returns what the condition of the current instruction tests.
@@ -33,13 +39,13 @@ func (w *Walker) comparisonOf(s *state) *comparison {
 	return &s.compared
 }
 
-// decide evaluates a comparison of two certain constants, or of two stack addresses.
+// decide evaluates a comparison of two certain constants, of an address with itself, or of two stack addresses.
 // The stack pointer may be held against an aligned limit, which is then taken to be as low as it can be.
 func (c *comparison) decide(when insn.Cond, sp *value) (holds, decided bool) {
 	switch {
 	case c.size == 0 || when >= insn.Sometimes:
 		return false, false
-	case c.left.isCertain() && c.right.isCertain():
+	case c.left.isCertain() && c.right.isCertain(), c.left.isSameAddress(c.right):
 		return evaluate(when, c.left.lo, c.right.lo, c.size), true
 	case !c.left.isSlot() || !c.right.isSlot():
 		return false, false
@@ -82,7 +88,8 @@ var mirrored = [insn.OtherTimes + 1]insn.Cond{
 // narrows reports whether the two outcomes of a condition may show different things of the values.
 func (c *comparison) narrows(when insn.Cond) bool {
 	left, right := c.left.isConstant(), c.right.isConstant()
-	return c.size != 0 && when < insn.Sometimes && (left && right || left != right && when > insn.NotEqual)
+	isLimited := when > insn.NotEqual || c.left.isCounter() || c.right.isCounter()
+	return c.size != 0 && when < insn.Sometimes && ((left && right) || (left != right && isLimited))
 }
 
 // assume narrows the copies of a compared value, on a path where a condition holds.
@@ -109,6 +116,10 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 		return
 	}
 	size, most := c.size, limit.lo&ones(c.size)
+	if v.isCounter() && v.hi <= ones(size) && (when == insn.NotEqual || most >= wide) {
+		w.trim(s, *v, when, most)
+		return
+	}
 	if v.view() != 0 {
 		size = min(size, v.view())
 	}
@@ -125,6 +136,26 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 	if isLimit && most < wide && most <= ones(size) && (!isSigned || most <= ones(c.size)>>1) {
 		w.eachCopy(s, v.name(), func(copy *value) { w.limit(copy, size, most) })
 	}
+}
+
+// trim takes the end off the range of a loop's counter or pointer, where an unsigned comparison with a limit rules it out.
+func (w *Walker) trim(s *state, v value, when insn.Cond, limit uint64) {
+	most := limit - 1
+	switch {
+	case when == insn.BelowOrEqual:
+		most = limit
+	case when != insn.Below && (when != insn.NotEqual || limit != v.hi):
+		return
+	}
+	if most < v.lo || most >= v.hi {
+		return
+	}
+	trimmed := between(v.lo, v.lo+(most-v.lo)/v.stride*v.stride, v.stride, v.flags()|checked).namedAs(v)
+	w.eachCopy(s, v.name(), func(copy *value) {
+		if *copy == v {
+			*copy = trimmed
+		}
+	})
 }
 
 // disown forgets a constant on a path that it rules out. The path is walked all the same, and must not index a table with it.

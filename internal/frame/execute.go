@@ -1,13 +1,21 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import (
+	"math/bits"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
 
 // execute applies an instruction's operations to s.
 func (w *Walker) execute(s *state, in *insn.Inst) {
 	w.settleReference(in)
+	if in.Uses != 0 {
+		w.useUnmodelled(s, in)
+	}
 	for i := range in.Ops {
 		switch op := &in.Ops[i]; op.Kind {
 		case insn.Store:
+			w.useHalves(s, op)
 			w.store(s, op)
 		case insn.Compare:
 			w.compare(s, op)
@@ -17,12 +25,64 @@ func (w *Walker) execute(s *state, in *insn.Inst) {
 			if v := w.read(s, op.A); !w.isInitialSP(v) {
 				w.trouble(s, Switch, "")
 			}
+		case insn.SwitchThreadStack:
+			w.note(s, ThreadSwitch, "")
 		case insn.Load:
+			w.useHalves(s, op)
 			w.write(s, op, w.load(s, op))
 		default:
-			w.write(s, op, w.compute(s, op))
+			w.write(s, op, w.derive(s, op))
 		}
 	}
+	if in.Trap {
+		w.afterTrap(s)
+	}
+}
+
+// useUnmodelled allows for the values that an instruction takes where they are not followed.
+func (w *Walker) useUnmodelled(s *state, in *insn.Inst) {
+	for set := uint64(in.Uses); set != 0; set &= set - 1 {
+		w.lose(s.regs[bits.TrailingZeros64(set)])
+	}
+	if n := uint64(in.Unmodelled); n != 0 && w.program.Holds(n, true) {
+		w.refer(n)
+	}
+}
+
+// lose notes a value that goes where it is not followed, and from where it may come back as any other.
+func (w *Walker) lose(v value) {
+	switch v.kind() {
+	case stack:
+		w.losesFrameAddress = true
+	case returnAddr:
+		w.result.KeepsReturn = true
+	}
+}
+
+// derive is compute, with what any result inherits from its operands.
+func (w *Walker) derive(s *state, op *insn.Op) value {
+	a, b := w.read(s, op.A), w.read(s, op.B)
+	isCopy := op.Kind == insn.Add && op.B == insn.None && op.Imm == 0
+	if (op.Kind == insn.Add && !isCopy) || op.Kind == insn.Insert {
+		w.useHalves(s, op)
+	}
+	v := w.compute(s, op)
+	switch kind := v.kind(); {
+	case v.isConstant():
+		if a.isCertain() && b.isCertain() && !op.Address && op.Kind != insn.Insert {
+			v.tag |= certain
+		}
+	case kind == stack || kind == stackPage:
+	case a.kind() == stack || b.kind() == stack:
+		// The distance between two stack addresses leads to neither.
+		w.losesFrameAddress = w.losesFrameAddress || op.Kind != insn.Sub || a.kind() != b.kind()
+	case kind <= number && op.Kind != insn.Mul && op.Kind != insn.ShiftRight:
+		v.tag |= a.tag & foreign
+		if op.Shift == 0 { // else it is an index
+			v.tag |= b.tag & foreign
+		}
+	}
+	return v
 }
 
 func (w *Walker) compute(s *state, op *insn.Op) value {
@@ -30,7 +90,8 @@ func (w *Walker) compute(s *state, op *insn.Op) value {
 	switch op.Kind {
 	case insn.Add:
 		if op.B == insn.None && op.Imm == 0 && op.A != insn.None && !op.Address {
-			w.copied |= 1 << op.A
+			w.save(op.A)
+			w.restored |= 1 << op.Dst
 			v = w.named(s, op.A)
 		} else {
 			v = w.sum(s, op, op.Size)
@@ -91,6 +152,9 @@ func immediateFlags(op *insn.Op) tag {
 	return certain
 }
 
+// save notes a copy of a register, which saves it if nothing has changed it yet.
+func (w *Walker) save(r insn.Reg) { w.saved |= 1 << r &^ w.result.Writes }
+
 func (w *Walker) sizeOf(op *insn.Op) uint8 {
 	if op.Size == 0 {
 		return w.word
@@ -146,12 +210,18 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 		w.exposesFrame = w.exposesFrame || op.Dst < insn.T0 && (!w.FramePointers.Has(op.Dst) || op.A != w.SP && op.A != op.Dst)
 	case op.Dst < insn.T0 && (v.kind() == number || v.kind() == hint) && v.lo == v.hi && v.name() == 0:
 		w.formReference(op.Dst, v)
+	case op.Dst < insn.T0 && v.kind() == indexed && v.has(address) && v.stride == 1 && w.program.Callee(v.lo&^w.CodeBit).Listed:
+		w.refer(v.lo) // a function's address, with something added that may be taken off again
+	}
+	if v.isConstant() && op.Dst < insn.T0 {
+		w.formHalf(op, v)
 	}
 }
 
 // moveStack sets the stack pointer. Where it cannot be followed, the walk goes on with the known part of the depth.
 func (w *Walker) moveStack(s *state, v value) {
 	sp := &s.regs[w.SP]
+	s.probed = 0
 	switch {
 	case v.kind() == stack && !v.has(inexact):
 		*sp = stackAt(v.offset(), v.tag&realigned)
@@ -166,7 +236,7 @@ func (w *Walker) moveStack(s *state, v value) {
 		w.trouble(s, w.whyLost(s), "")
 		*sp = stackAt(sp.offset(), inexact)
 	}
-	w.deepest = min(w.deepest, sp.offset())
+	w.deepest, w.lowestSP = min(w.deepest, sp.offset()), min(w.lowestSP, sp.offset())
 }
 
 // whyLost tells a stack pointer that moved by an unknown amount from one that was loaded.

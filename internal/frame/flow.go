@@ -11,9 +11,10 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 	c := w.comparisonOf(s)
 	if holds, decided := c.decide(in.When, &s.regs[w.SP]); decided {
 		s.probing = c.left.kind() == stack
+		w.deadStarts = append(w.deadStarts, next, in.Target)
 		return !holds || s.probing && w.finishProbing(s, c) || w.take(s, next)
 	}
-	s.probing = false
+	s.probing, s.probed = false, 0
 	if w.isForwardBranch(s) && !c.narrows(in.When) {
 		// Both sides go on with one state, which is most often so and spares a copy.
 		w.assume(s, c, in.When)
@@ -59,6 +60,9 @@ func (w *Walker) finishProbing(s *state, c *comparison) bool {
 			return false
 		}
 	}
+	if w.lastAccess.block == w.edge.block {
+		w.deepest = min(w.deepest, w.lastAccess.offset-rest)
+	}
 	w.moveStack(s, limit)
 	return true
 }
@@ -70,42 +74,63 @@ func (w *Walker) take(s *state, next uint64) (goesOn bool) {
 		to = constant(in.Target, address)
 	}
 	w.result.ReliesOnCallees = w.result.ReliesOnCallees || to.has(dropped)
-	switch in.Flow {
-	case insn.Call:
+	switch {
+	case in.Secure && in.Flow == insn.Call:
+		return w.call(s, value{}, next)
+	case in.Secure && in.Flow == insn.Jump && to.kind() != returnAddr:
+		w.tailSite(s, value{})
+	case w.entersA32(to):
+		w.trouble(s, Undecodable, "it goes on in A32 code")
+	case in.Flow == insn.Call:
 		return w.call(s, to, next)
-	case insn.Jump, insn.Return:
+	case in.Flow == insn.Jump, in.Flow == insn.Return:
 		w.jump(s, to)
-	case insn.Leave:
+	case in.Flow == insn.Leave:
 		w.result.Returns, w.returnsUnknown = true, true
+		w.leaves = append(w.leaves, Call{At: w.position(s), Depth: max(-s.regs[w.SP].offset(), 0), Tail: true})
+	default:
+		w.pause(s)
 	}
 	return false
 }
 
+// entersA32 reports whether Thumb code goes to A32 code that is not known to be such, and so would be misread.
+func (w *Walker) entersA32(to value) bool {
+	isEvenCall := w.CodeBit != 0 && w.inst.Flow == insn.Call && w.inst.Via != insn.None && to.isConstant() && to.lo != 0 && to.lo&1 == 0
+	return (w.inst.Foreign || isEvenCall) && !w.program.Callee(to.lo).A32
+}
+
 func (w *Walker) jump(s *state, to value) {
-	isReturn := w.inst.Flow == insn.Return
-	if to.kind() < returnAddr && (isReturn || w.inst.Via != insn.None) && !to.isConstant() {
-		if _, isHeld := w.heldReturn(s); isReturn && to.kind() != choice && to.kind() != indexed && !isHeld {
-			// The return address went somewhere that is not followed, such as a shadow stack.
-			if s.inlined != 0 {
-				w.transfer(s, w.inlinings[s.inlined].resume)
-			} else {
-				w.leave(s)
-			}
-			return
-		}
-		w.jumpIndirectly(s, to)
-		return
-	}
+	isExceptionReturn := w.ExceptionReturn != 0 && to.kind() == number && to.lo >= w.ExceptionReturn
 	switch {
+	case to.kind() == returnAddr, isExceptionReturn:
+		w.leave(s)
 	case to.kind() == nearReturn:
 		w.trouble(s, Unbalanced, "it does not return to where it was called from")
-	case to.kind() == returnAddr:
-		w.leave(s)
-	case !w.isUndefined(to):
+	case to.kind() == excReturn:
+		w.returnElsewhere(s, to)
+	case to.isConstant() && w.isUndefined(to):
+	case to.isConstant():
 		if to.lo <= w.edge.at {
 			w.distrustMemory(s)
 		}
 		w.transfer(s, to.lo&^w.CodeBit)
+	case w.inst.Flow != insn.Return || to.kind() == choice || to.kind() == indexed || w.holdsReturn(s):
+		w.jumpIndirectly(s, to)
+	case s.inlined != 0:
+		w.transfer(s, w.inlinings[s.inlined].resume)
+	case w.result.KeepsReturn || s.guessed:
+		w.leave(s) // the return address went somewhere that is not followed, such as a shadow stack
+	default:
+		w.returnElsewhere(s, to)
+	}
+}
+
+// returnElsewhere follows a return to an address that the caller did not give, which makes it an indirect tail call.
+func (w *Walker) returnElsewhere(s *state, to value) {
+	w.leave(s)
+	if s.regs[w.SP] == stackAt(0, 0) && len(w.result.Troubles) == 0 {
+		w.addSite(s, to, 0, true).IsReturn = true
 	}
 }
 
@@ -146,9 +171,9 @@ func (w *Walker) transfer(s *state, to uint64) {
 	w.reach(s, p, to)
 }
 
-// leaveCode passes control to where the file has no code.
+// leaveCode passes control to where the file has no code, or has it among its constants.
 func (w *Walker) leaveCode(s *state, to uint64, callee Callee) {
-	if callee.Entry {
+	if isJump := w.inst.Flow == insn.Jump; callee.Entry || (isJump && w.program.Holds(to, false)) {
 		w.handOver(s, callee, func(depth int64, tail bool) { w.addCall(s, to, depth, tail) })
 	} else {
 		w.trouble(s, Undecodable, "it runs on past the end of the code")

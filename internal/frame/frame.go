@@ -5,7 +5,7 @@
 // the stack pointer it follows just enough to see where control goes: constants,
 // small ranges, entries of constant tables, the return address, and the stack
 // slots that hold them. Both sides of a branch are always walked, unless it
-// compares two immediates, or two stack addresses as the loop that probes a large frame does.
+// compares two immediates, an address with itself, or two stack addresses as the loop that probes a large frame does.
 //
 // An address is walked once for each depth at which it is reached, so depths are
 // never merged. Other values are, and only ever grow vaguer, so the walk ends.
@@ -33,17 +33,39 @@ type Program interface {
 	Holds(number uint64, plain bool) bool
 	// PushedArguments is what the unwinder pops before it resumes the call at an address.
 	PushedArguments(call uint64) int64
+	// IsStoredTo reports whether the program is seen to store at an address that should be constant.
+	IsStoredTo(address uint64) bool
+	// GivesForeign reports whether a word read at an address may point at code that is not the file's.
+	GivesForeign(address uint64) bool
+	// TableEnd returns the first address after start at which something else begins, once that is known.
+	TableEnd(start uint64) (end uint64, known bool)
 }
+
+// Unanalysed gives the answers of a Program whose functions have not been walked as a whole.
+type Unanalysed struct{}
+
+// IsStoredTo knows of no store.
+func (Unanalysed) IsStoredTo(uint64) bool { return false }
+
+// GivesForeign knows of no foreign memory.
+func (Unanalysed) GivesForeign(uint64) bool { return false }
+
+// TableEnd knows no table's end.
+func (Unanalysed) TableEnd(uint64) (uint64, bool) { return 0, false }
 
 // Callee is a destination of a call or jump.
 type Callee struct {
-	Entry     bool // the start of a function, in this file or another
-	Irregular bool // to be walked as a part of its caller
-	NoReturn  bool
-	Listed    bool        // as a function, by a symbol, a call or a pointer; an Entry may be only code that belongs to none
-	Nameless  bool        // so it may be a part of a function, and no function itself
-	Fresh     bool        // its call frame information says that it starts with no frame, so nothing with one falls into it
-	Keeps     insn.RegSet // the registers that a call leaves alone
+	Entry        bool // the start of a function, in this file or another
+	Irregular    bool // to be walked as a part of its caller
+	NoReturn     bool
+	Listed       bool        // as a function, by a symbol, a call or a pointer; an Entry may be only code that belongs to none
+	Nameless     bool        // so it may be a part of a function, and no function itself
+	Fresh        bool        // its call frame information says that it starts with no frame, so nothing with one falls into it
+	IsLoose      bool        // code of the file that no function takes in, although all functions have symbols
+	A32          bool        // it may be entered in ARM's other instruction set
+	ReturnsTwice bool        // or may, as setjmp does
+	GivesForeign bool        // its result is the address of code in another file, as dlsym's is
+	Keeps        insn.RegSet // the registers that a call leaves alone
 }
 
 // Function is the code to walk.
@@ -51,17 +73,21 @@ type Function struct {
 	Entry  uint64
 	Parts  []Part   // the body, and any cold parts
 	Labels []uint64 // places inside that data points at
+	// Arguments, if not nil, is what all its callers pass.
+	Arguments *Arguments
 }
 
 // Part is a stretch of code.
 type Part struct {
 	Start uint64
 	Code  []byte
-	Sized bool    // its end is stated, not merely the start of something else
-	Data  []Range // literal pools and the like, as far as they are marked
-	Pads  []Pad   // sorted
-	// HasUnknownPads says that its table of landing pads could not be read.
-	HasUnknownPads bool
+	Sized bool // its end is stated, not merely the start of something else
+	// Overhang is how many bytes follow Code within its capacity. A stated size may end inside an instruction.
+	Overhang int
+	Data     []Range // literal pools and the like, as far as they are marked
+	Pads     []Pad   // sorted
+	// AllCode says that all but the Data is the function's code, which counts even if no way to it is seen.
+	AllCode bool
 }
 
 // Range is a run of addresses, less its End.
@@ -81,8 +107,12 @@ type Convention struct {
 	GlobalBase    uint64
 	// InitialSP, if not 0, is the top of the stack, which start-up code may load again.
 	InitialSP uint64
-	// Watched, if not 0, is an address whose stores go into Result.Watched.
-	Watched uint64
+	// ExceptionReturn, if not 0, is the least of the addresses by which a handler returns: a Cortex-M's EXC_RETURN.
+	ExceptionReturn uint64
+	// GOT, if not 0, is the address from which position-independent code may count those of functions.
+	GOT uint64
+	// Watched are the addresses that go into Result.PassedOn.
+	Watched []uint64
 }
 
 // Result is what a walk found.
@@ -91,27 +121,54 @@ type Result struct {
 	Calls    []Call
 	Sites    []Site
 	Troubles []Trouble // the first of each kind
+
 	// References are the addresses that the code forms, of functions and of data, with any CodeBit.
 	References []uint64
+	// Offsets are the tables whose entries the code adds to an address, and does not jump by.
+	Offsets []Table
+	// Reads are the known addresses that the code loads from, sorted.
+	Reads  []uint64
+	Stores []Store
+	// PassedOn are the Watched addresses that the code forms but does not itself load or store through.
+	PassedOn []uint64
 
 	Returns bool // by itself, or may; a tail call in Calls returns if its target does
 	// Returned are the values that it returns, if they are all known addresses.
 	Returned []uint64
-	// Watched are the values stored at the Convention's address, with 1 for any that is not known.
-	Watched []uint64
-	Writes  insn.RegSet
-	Spoils  insn.RegSet // those of Writes that it should have saved, and did not
-	FPU     bool
+	// KeepsReturn says that it stores its return address outside the stack, and so may return by it a second time.
+	KeepsReturn bool
+	Writes      insn.RegSet
+	Saves       insn.RegSet // the registers that it saves and restores
+	Spoils      insn.RegSet // those of Writes that it should have saved, and did not
+	FPU         bool
+	Secure      bool // it has an instruction that only the secure side of TrustZone has
+
 	// Neighbours are the functions that a call at the end of the code was taken not to fall into.
 	Neighbours []uint64
 	// Cases are the nameless places that a jump table led to with a frame set up, and so are not functions.
 	Cases []uint64
-	// Swept says that a jump was taken to stay inside the function's parts.
-	Swept bool
+	// Swept says that a jump was taken to stay inside the function's parts, and
+	// LosesJump that no table or indirect tail call accounts for it.
+	Swept, LosesJump bool
+
 	// Doubtful says that knowing which callees never return could give a better result.
 	Doubtful bool
 	// ReliesOnCallees says the same of knowing which registers they leave alone.
 	ReliesOnCallees bool
+	// TrustsSlots says that the result is wrong if a callee returns twice and was not known to.
+	TrustsSlots bool
+	// NeedsTableEnds says that a jump table may lead further than was followed, which Program.TableEnd would tell.
+	NeedsTableEnds bool
+}
+
+// Store is a write to memory outside the stack, somewhere in a Range.
+type Store struct {
+	Range          // End is 0 if nothing limits the index
+	Value   uint64 // if IsKnown
+	IsKnown bool
+	Foreign bool // the value was read from memory that is not the file's
+	// AtForeign says that the Range counts from a pointer which was read from there.
+	AtForeign bool
 }
 
 // Call is a call or tail call to a known place.
@@ -128,6 +185,12 @@ type Site struct {
 	Tail    bool
 	Targets []uint64 // with any CodeBit
 	Tables  []Table
+	// Foreign says that the target was read from memory that is not the file's.
+	Foreign bool
+	// IsReturn says that it has the form of a return, but not the return address. So does a handler's built EXC_RETURN.
+	IsReturn bool
+	// NonSecure says that it goes to the non-secure side of TrustZone.
+	NonSecure bool
 }
 
 // Table is a run of constant entries, each of which gives an address.
@@ -135,6 +198,10 @@ type Table struct {
 	Start  uint64
 	Stride uint64
 	Count  uint64 // 0 if nothing limits the index
+	// Checked says that Count comes from a comparison, not from the width of the index.
+	Checked bool
+	// Reread says that the index may have been loaded again after that comparison, and may since have changed.
+	Reread bool
 	// Stepped says that a loop reads the entries from Start on. Otherwise Start may lie
 	// outside the table, where a compiler folded a part of the index into it.
 	Stepped bool
@@ -143,7 +210,6 @@ type Table struct {
 
 	size     uint8 // of an entry; 0 for the lone constant add
 	signed   bool
-	checked  bool // Count comes from a comparison, not from the width of the index
 	doubtful bool // Start comes from a hint, or the index counts back from it
 	relative bool // an entry counts from its own address
 	through  bool // an entry points at a structure, whose word at field is what counts
@@ -164,10 +230,11 @@ type TroubleKind uint8
 
 // The troubles.
 const (
-	Dynamic     TroubleKind = iota // the stack grows by an amount known only at run time
-	Switch                         // the stack pointer is loaded from elsewhere
-	Undecodable                    // control reaches bytes that are not a known instruction
-	Unbalanced                     // the function does not return the way it was called
+	Dynamic      TroubleKind = iota // the stack grows by an amount known only at run time
+	Switch                          // the stack pointer is loaded from elsewhere
+	ThreadSwitch                    // a Switch, unless the function runs as a Cortex-M's handler
+	Undecodable                     // control reaches bytes that are not a known instruction
+	Unbalanced                      // the function does not return the way it was called
 )
 
 // Has reports whether the walk met that kind of trouble.

@@ -13,6 +13,11 @@ func (w *Walker) heldReturn(s *state) (value, bool) {
 	return v, v.kind() == returnAddr || v.isConstant() && v.has(address) && partAmong(w.parts, v.lo&^w.CodeBit) != nil
 }
 
+func (w *Walker) holdsReturn(s *state) bool {
+	_, held := w.heldReturn(s)
+	return held
+}
+
 // isBalanced reports whether the stack is as it was on entry.
 func (w *Walker) isBalanced(s *state) bool { return s.regs[w.SP] == stackAt(-w.pushed, 0) }
 
@@ -41,7 +46,11 @@ func (w *Walker) handOver(s *state, callee Callee, record func(depth int64, tail
 	record(max(depth, 0), false)
 	sp.lo += uint64(w.pushed)
 	w.afterCall(s, callee)
-	if resume := back.lo &^ w.CodeBit; !callee.NoReturn {
+	resume := back.lo &^ w.CodeBit
+	if w.neverResumes(callee) {
+		w.deadStarts = append(w.deadStarts, resume)
+	}
+	if !callee.NoReturn {
 		if s.inlined != 0 && w.inlinings[s.inlined].resume == resume {
 			s.inlined = w.inlinings[s.inlined].outer
 		}

@@ -16,9 +16,10 @@ func (w *Walker) gainHindsight(first *Result) bool {
 		next, _ := slices.BinarySearch(first.References, read.Start+1)
 		return next < len(first.References) && first.References[next] < read.End
 	})
-	isVague := w.atJump.isSet || slices.ContainsFunc(first.Sites, func(s Site) bool { return len(s.Tables)+len(s.Targets) == 0 })
+	isVague := len(w.lostJumps) > 0 || slices.ContainsFunc(first.Sites, func(s Site) bool { return len(s.Tables)+len(s.Targets) == 0 })
 	w.hindsight.references = first.References
-	w.hindsight.isPrivate = isVague && w.forgotPointer && !w.exposesFrame && len(first.Troubles) == 0
+	isExposed := w.exposesFrame || w.losesFrameAddress || w.mergesFrameAddress
+	w.hindsight.isPrivate = isVague && w.forgotPointer && !isExposed && len(first.Troubles) == 0
 	return overran || w.hindsight.isPrivate
 }
 
@@ -31,7 +32,7 @@ func (w *Walker) suspects() (calls []uint64) {
 		if !b.from.afterCall || slices.Contains(calls, b.from.at) {
 			continue
 		}
-		for i := b.part.heads[b.start-b.part.Start]; i != 0; i = w.blocks[i].sibling {
+		for i := w.head(b.part, b.start, b.inlined); i != 0; i = w.blocks[i].sibling {
 			if other := w.blocks[i]; !other.from.afterCall && other.inlined == b.inlined && other.regs[w.SP] != b.regs[w.SP] {
 				calls = append(calls, b.from.at)
 				break

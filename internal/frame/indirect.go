@@ -1,47 +1,107 @@
 package frame
 
-import "slices"
+import (
+	"slices"
 
-// maxJumpTable is the most entries that are read of a jump table whose index has no limit.
-const maxJumpTable = 4096
+	"github.com/innards-dev/innards/internal/format/insn"
+)
+
+// maxJumpTable is the most entries that are read of a jump table whose index has no limit. The rest are left to the sweep.
+const maxJumpTable = wide
+
+// dispatchKey is a jump table, at one depth.
+type dispatchKey struct {
+	to      uint64 // the choice
+	sp      value
+	inlined int32
+}
+
+// dispatch is the jumps through one table. A threaded interpreter has one after each of its N labels.
+// All but the first meet in one block, which goes on to the labels, so that there are 2N edges and not N squared.
+type dispatch struct {
+	first uint64
+	block int32
+}
 
 // jumpIndirectly follows a jump to a computed address: a switch, a computed goto or a tail call.
 func (w *Walker) jumpIndirectly(s *state, to value) {
 	w.distrustMemory(s)
 	switch {
 	case to.kind() == choice:
-		var elsewhere []Table
-		for _, t := range w.choices[to.lo] {
-			if !w.jumpThrough(s, &t) {
-				elsewhere = append(elsewhere, t)
-			}
+		if !w.joinDispatch(s, to) {
+			w.jumpAmong(s, to)
 		}
-		if elsewhere != nil {
-			isVague := func(t Table) bool { return !t.isConstant() && !t.checked || t.doubtful }
-			if slices.ContainsFunc(elsewhere, isVague) && (s.inlined == 0 || !w.returnsIntoWalk(s)) {
-				w.jumpSomewhere(s)
-			}
-			rest := w.chooseAmong(elsewhere)
-			w.tailSite(s, rest)
-		}
-	case to.kind() == number && to.count() <= maxJumpTable && w.isLabel(to.lo&^w.CodeBit):
+	case to.kind() == number && to.count() <= maxComputedJump && w.isLabel(to.lo):
 		for at := to.lo; at <= to.hi; at += to.stride {
-			if w.isLabel(at &^ w.CodeBit) {
+			if w.isLabel(at) {
 				w.branch(s, at, true)
 			}
 		}
-		w.jumpSomewhere(s)
-	case (to.kind() == indexed || to.kind() == number) && w.isLabel(to.lo&^w.CodeBit):
-		w.jumpSomewhere(s)
+		w.jumpAnywhere(s)
+	case (to.kind() == indexed || to.kind() == number) && w.isLabel(to.lo):
+		w.jumpAnywhere(s)
+		w.result.LosesJump = true
 	case s.inlined != 0 && w.returnsIntoWalk(s):
 		w.tailSite(s, to) // a thunk for an indirect call
 	default:
 		w.lostJump = true
 		w.jumpSomewhere(s)
-		if !w.jumpToLabels(s) || w.isBalanced(s) {
+		if !w.hasLabels || w.isBalanced(s) {
 			w.tailSite(s, to)
+		} else {
+			w.result.LosesJump = true
 		}
 	}
+}
+
+// maxComputedJump is the most places that are followed one by one, of a jump to an address plus a limited offset.
+const maxComputedJump = 4096
+
+// joinDispatch hands the state to the block of a table that another jump has followed, if there is one.
+func (w *Walker) joinDispatch(s *state, to value) bool {
+	key := dispatchKey{to.lo, s.regs[w.SP], s.inlined}
+	d, known := w.dispatches[key]
+	switch {
+	case !known || d.first == w.edge.at:
+		return false
+	case d.block == 0:
+		d.block = w.newBlock(s, w.part, w.edge.at)
+		w.blocks[d.block].jumpsTo, w.dispatches[key] = to, d
+		w.enqueue(d.block)
+	default:
+		w.rejoin(d.block, s)
+	}
+	return true
+}
+
+func (w *Walker) resumeDispatch(s *state, b *block) {
+	w.edge.at, w.edge.afterCall, w.edge.taken = b.start, false, false
+	w.fresh.Reset(0)
+	w.fresh.Flow = insn.Jump
+	w.inst = &w.fresh
+	w.jumpAmong(s, b.jumpsTo)
+}
+
+// jumpAmong follows a jump to the members of a choice. Those that are not in the code being walked are tail calls.
+func (w *Walker) jumpAmong(s *state, to value) {
+	key := dispatchKey{to.lo, s.regs[w.SP], s.inlined}
+	var elsewhere []Table
+	for _, t := range w.choices[to.lo] {
+		if !w.jumpThrough(s, &t) {
+			elsewhere = append(elsewhere, t)
+		}
+	}
+	if elsewhere == nil {
+		if _, known := w.dispatches[key]; !known {
+			w.dispatches[key] = dispatch{first: w.edge.at}
+		}
+		return
+	}
+	isVague := func(t Table) bool { return (!t.isConstant() && !t.Checked) || t.doubtful }
+	if slices.ContainsFunc(elsewhere, isVague) && (s.inlined == 0 || !w.returnsIntoWalk(s)) {
+		w.jumpSomewhere(s)
+	}
+	w.tailSite(s, w.chooseAmong(elsewhere))
 }
 
 // jumpThrough follows a table that leads into the code being walked, and reports whether it is one.
@@ -61,15 +121,18 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 	if !inside {
 		return false
 	}
-	if t.checked {
+	if t.Checked {
 		first = 0
 	}
 	// A table among the code ends where the first of its targets after it starts.
 	read, end := Range{t.Start + first*t.Stride, 0}, ^uint64(0)
+	isWhole := first == 0 && t.Count != 0
 	for i := first; i < count; i++ {
 		at := t.Start + i*t.Stride
 		to, ok := w.entry(t, i)
-		if !ok || !t.checked && (at >= end || at > read.Start && w.startsSomething(at) || !w.mayBeCase(s, to)) {
+		isPastEnd := at >= end || (at > read.Start && w.startsSomething(at))
+		if !ok || (!t.Checked && (isPastEnd || (!w.mayBeCase(s, to) && !w.mayBeColdCase(read.Start, at, to)))) {
+			isWhole = false
 			break
 		}
 		if read.End = at + 1; to > at {
@@ -78,20 +141,36 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 		if p := partAmong(w.parts, at); p != nil {
 			p.mark(Range{at, at + uint64(t.size)}, literal)
 		}
-		if !w.part.Sized && w.part.holds(to) && !w.isBalanced(s) && t.checked {
+		if !w.part.Sized && w.part.holds(to) && !w.isBalanced(s) && t.Checked {
 			w.result.Cases = append(w.result.Cases, to)
 		}
 		if !w.isEnd(to) {
-			w.branch(s, to, !t.checked)
+			w.branch(s, to, !t.Checked)
 		}
 	}
-	if !t.checked {
+	if !t.Checked {
 		w.uncheckedTables = append(w.uncheckedTables, read)
 	}
-	if !t.checked || t.doubtful {
-		w.jumpSomewhere(s)
+	if !isWhole || t.doubtful {
+		w.jumpAnywhere(s)
 	}
+	w.jumpedBy[t.Start] = true
 	return true
+}
+
+// mayBeColdCase allows for an entry that leads to a part of the function which has no name to show that it is one.
+// Only the start of whatever follows the table tells such an entry from that.
+func (w *Walker) mayBeColdCase(start, at, to uint64) bool {
+	if partAmong(w.parts, at) != nil || w.ownPart(to) != nil || !w.program.Holds(to, false) {
+		return false
+	}
+	end, known := w.program.TableEnd(start)
+	if !known {
+		_, isCode := w.program.Part(to)
+		w.result.NeedsTableEnds = w.result.NeedsTableEnds || isCode
+		return false
+	}
+	return at < end && w.partAt(to) != nil && w.isLabel(to)
 }
 
 // mayBeCase tells an entry of a table from the bytes that follow its end.
@@ -101,7 +180,7 @@ func (w *Walker) mayBeCase(s *state, to uint64) bool {
 		return w.isEnd(to) || callee.Listed && callee.Nameless && !callee.Fresh
 	}
 	p := partAmong(w.parts, to)
-	return p.heads[to-p.Start] == 0 || w.startsBlockAt(p, to, &s.regs[w.SP])
+	return w.head(p, to, s.inlined) == 0 || w.startsBlockAt(s, p, to)
 }
 
 func (w *Walker) entry(t *Table, i uint64) (uint64, bool) {
@@ -116,12 +195,22 @@ func (w *Walker) entry(t *Table, i uint64) (uint64, bool) {
 // firstInside tells a jump table from a table of functions. It may start with entries that are never used.
 func (w *Walker) firstInside(t *Table, count uint64) (uint64, bool) {
 	const maxUnused = 2
+	first, parts := count, w.parts
 	for i := range count {
 		to, ok := w.entry(t, i)
-		if ok && to != w.function.Entry && partAmong(w.parts, to) != nil {
-			return i, true
+		if ok && to != w.function.Entry && partAmong(parts, to) != nil {
+			return min(first, i), true
 		}
-		if !ok || !t.checked && !w.isEnd(to) && (i >= maxUnused || w.program.Callee(to).Entry) {
+		if !ok {
+			break
+		}
+		if t.Checked || w.isEnd(to) {
+			continue
+		}
+		callee := w.program.Callee(to)
+		if (callee.Nameless || !callee.Entry) && w.mayBeColdCase(t.Start, t.Start+i*t.Stride, to) {
+			first = min(first, i)
+		} else if i >= maxUnused || callee.Entry {
 			break
 		}
 	}
@@ -145,26 +234,10 @@ func (w *Walker) branch(s *state, to uint64, guessed bool) {
 	w.transfer(&w.branched, to&^w.CodeBit)
 }
 
-// jumpToLabels follows a computed goto to the labels that are reached at this depth, and reports whether there are any.
-// Those that nothing reaches are left to the sweep.
-func (w *Walker) jumpToLabels(s *state) (found bool) {
-	for _, list := range [][]uint64{w.function.Labels, w.references} {
-		for _, label := range list {
-			if label &^= w.CodeBit; !w.isLabel(label) {
-				continue
-			}
-			found = true
-			if p := partAmong(w.parts, label); !w.isBalanced(s) || w.startsBlockAt(p, label, &s.regs[w.SP]) {
-				w.reach(s, p, label)
-			}
-		}
-	}
-	return found
-}
-
-func (w *Walker) startsBlockAt(p *part, at uint64, sp *value) bool {
-	for i := p.heads[at-p.Start]; i != 0; i = w.blocks[i].sibling {
-		if w.blocks[i].regs[w.SP] == *sp {
+// startsBlockAt reports whether other paths reach an address at the depth of s.
+func (w *Walker) startsBlockAt(s *state, p *part, at uint64) bool {
+	for i := w.head(p, at, s.inlined); i != 0; i = w.blocks[i].sibling {
+		if w.blocks[i].regs[w.SP] == s.regs[w.SP] {
 			return true
 		}
 	}

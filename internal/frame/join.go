@@ -9,7 +9,8 @@ const maxGrowth = 32
 // Walks counts how often the block has been walked: a change after that means a loop.
 func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 	for r := range w.registers {
-		if a, b := &into.regs[r], &from.regs[r]; !a.isBlank() && *a != *b {
+		a, b := &into.regs[r], &from.regs[r]
+		if (!a.isBlank() || b.has(foreign) || b.kind() == stack) && *a != *b {
 			joined := w.join(*a, *b, walks)
 			changed = changed || joined != *a
 			*a = joined
@@ -47,10 +48,17 @@ func (w *Walker) merge(into, from *state, walks int) (changed bool) {
 
 // join returns a value that holds whenever either does.
 func (w *Walker) join(a, b value, walks int) value {
+	if (a.kind() == stack) != (b.kind() == stack) {
+		w.mergesFrameAddress = true
+	}
+	isForeign := (a.tag | b.tag) & foreign
 	if a.kind() == unknown && a.name() != b.name() {
-		return value{tag: a.tag&(backward|dropped) | b.vague().flags()}
+		return value{tag: a.tag&(backward|dropped) | b.vague().flags() | isForeign}
 	}
 	joined := w.joinNameless(a.nameless(), b.nameless(), walks)
+	if joined.kind() <= number {
+		joined.tag |= isForeign
+	}
 	if a.identity() == b.identity() && joined.kind() < stack {
 		return joined.namedAs(a)
 	}
@@ -63,6 +71,8 @@ func (w *Walker) joinNameless(a, b value, walks int) value {
 		return a
 	case a.kind() == stack && b.kind() == stack:
 		return joinStack(a, b, walks)
+	case max(a.kind(), b.kind()) == excReturn && min(a.kind(), b.kind()) == returnAddr:
+		return value{tag: excReturn}
 	case a.kind() >= returnAddr && b.kind() >= returnAddr:
 		return value{tag: nearReturn}
 	case (a.kind() == hint || b.kind() == hint) && a.lo == b.lo && (a.kind() == number || a.kind() == hint) && (b.kind() == number || b.kind() == hint):
@@ -111,26 +121,43 @@ func joinStack(a, b value, walks int) value {
 
 // joinNumbers does not let a range grow with each turn of a loop. A counter that climbs keeps its start and its step.
 // So does a pointer into a constant table, once a second turn has shown that it does not just move to another table.
+// If the loop compares that pointer with a limit, the range first grows to the limit, and stays there if the loop keeps to it.
 func (w *Walker) joinNumbers(a, b value, walks int) value {
 	const maxStep = 4096
 	all := span(a, b)
+	isPointer := walks > 0 && a.lo != 0 && w.program.Holds(a.lo, !a.has(address))
 	switch {
 	case a.isConstant() && w.signed(a.lo) <= 0 && w.signed(b.lo) < w.signed(a.lo) && walks > 0:
 		return value{tag: backward}
-	case walks == 0, all.lo == a.lo && all.hi == a.hi && all.stride == a.stride:
+	case walks == 0:
+		return all
+	case all.lo == a.lo && all.hi == a.hi && all.stride == a.stride:
+		all.tag |= a.tag & stepped
 		return all
 	case all.lo != a.lo || all.stride > maxStep:
 		return value{}
-	case a.isConstant() && w.program.Holds(a.lo, !a.has(address)):
+	case a.isConstant() && isPointer:
+		all.tag |= stepped
 		return all
 	case a.isConstant() && b.isConstant(), all.stride == a.stride && all.hi == a.hi+a.stride && isOneRun(a):
-		climbing := value{tag: indexed | all.tag&address, lo: a.lo, stride: all.stride}
-		if a.count() <= 2 {
-			climbing.tag |= stepped
+		if isPointer && walks < maxGrowth && a.has(stepped) {
+			if limited, ok := w.growToLimit(all); ok {
+				return limited
+			}
 		}
-		return climbing
+		return value{tag: indexed | stepped | all.tag&address, lo: a.lo, stride: all.stride}
 	}
 	return value{}
+}
+
+// growToLimit ends a range at its last member below the limit of the last comparison, or failing that, at the limit.
+func (w *Walker) growToLimit(v value) (value, bool) {
+	if w.lastLimit < v.hi || (w.lastLimit-v.lo)/v.stride >= wide {
+		return v, false
+	}
+	v.hi = max(v.hi, v.lo+(w.lastLimit-1-v.lo)/v.stride*v.stride)
+	v.tag |= stepped
+	return v, true
 }
 
 // span returns the least range that holds two ranges.
@@ -150,4 +177,4 @@ func stepsFrom(start, v value) bool {
 }
 
 // isOneRun tells a range that an index makes in one table from one that only takes in the addresses of several.
-func isOneRun(v value) bool { return v.has(checked) || v.count() <= 3 || v.count() > wide }
+func isOneRun(v value) bool { return v.has(checked|stepped) || v.count() <= 3 || v.count() > wide }

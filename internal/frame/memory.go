@@ -1,6 +1,10 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/insn"
+)
 
 // locate returns the address of a load or store. Most are through a pointer of which nothing is known.
 func (w *Walker) locate(s *state, op *insn.Op) value {
@@ -15,7 +19,10 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	at := w.locate(s, op)
 	size := w.sizeOf(op)
 	if at.kind() == stack {
-		w.nameStack(s, at)
+		w.accessStack(s, at, false)
+	}
+	if at.kind() == stack || s.regs[w.SP].has(inexact) {
+		w.restored |= 1 << op.Dst
 	}
 	if op.Dst == insn.None || size > w.word {
 		w.markLiteral(at, size)
@@ -29,6 +36,9 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 		w.trouble(s, Unbalanced, "it reads a table that follows the call to it")
 	}
 	var v value
+	if at.isConstant() {
+		w.reads = append(w.reads, at.lo)
+	}
 	if at.kind() == number || at.kind() == indexed || at.kind() == choice || at.kind() == hint && at.lo != at.hi {
 		if known, ok := w.loadConstant(at, size, op.Signed, uint64(max(-op.Imm, 0))); ok && (known.kind() != choice || size == w.word) {
 			return known
@@ -42,15 +52,33 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	}
 	last := &s.lastLoad
 	if last.branched && last.from == from && last.size == size && (last.value.kind() == narrow || last.value.has(checked)) {
-		v = last.value.nameless()
+		v, w.rereadsIndex = last.value.nameless(), true
 	}
 	if last.value, last.from, last.size, last.branched = v, from, size, false; at.kind() == stack {
 		last.size = 0
 	}
-	if w.giveName(&last.value); size == w.word {
-		return last.value
+	w.giveName(&last.value)
+	v = w.extend(last.value, size, op.Signed)
+	if v.kind() <= number && w.readsForeign(s, op, at) {
+		v.tag |= foreign
 	}
-	return w.extend(last.value, size, op.Signed)
+	return v
+}
+
+// readsForeign reports whether a load is from memory that is not the file's, or through a pointer that was.
+func (w *Walker) readsForeign(s *state, op *insn.Op, at value) bool {
+	base := &s.regs[op.A]
+	switch {
+	case base.has(foreign) && !at.has(address):
+		return true
+	case op.A != insn.None && base.isConstant() && base.lo == 0 && w.sizeOf(op) == w.word:
+		return false // a member of what a null pointer points at, on a path that is not taken
+	case at.isConstant():
+		return w.program.GivesForeign(at.lo)
+	}
+	// With an index that is not scaled, it may be the index that is the pointer.
+	isTable := (at.kind() == number || at.kind() == indexed) && at.stride >= uint64(w.word)
+	return isTable && at.lo != 0 && w.program.GivesForeign(at.lo)
 }
 
 // loadSlot returns a value whose low bytes are those of a stack slot.
@@ -91,10 +119,18 @@ func (w *Walker) loadConstant(at value, size uint8, signed bool, back uint64) (v
 	if at.kind() == indexed || at.count() > wide {
 		table.Stride = max(at.stride, uint64(size)) // the index was scaled out of sight
 	}
-	if table.Stepped = at.kind() == indexed && at.has(stepped); at.kind() != indexed && at.count() <= wide {
-		table.Count, table.checked = at.count(), at.has(checked)
+	if at.kind() != indexed && at.count() <= wide {
+		table.Count, table.Checked, table.Reread = at.count(), at.has(checked|stepped), w.rereadsIndex
 	}
+	// Only a first turn that really reads at the start shows that the table is there.
+	table.Stepped = at.kind() == indexed && at.has(stepped) && w.hasJustRead(at.lo)
 	return w.chooseAmong([]Table{table}), true
+}
+
+// hasJustRead reports whether one of the last loads from known addresses was from this one.
+func (w *Walker) hasJustRead(address uint64) bool {
+	const recent = 256
+	return slices.Contains(w.reads[max(len(w.reads)-recent, 0):], address)
 }
 
 // loadEach reads through a choice of addresses.
@@ -131,7 +167,7 @@ func (w *Walker) tableEntry(at uint64, size uint8) (uint64, bool) {
 // literalAt reads the literals of code that runs from writable memory.
 func (w *Walker) literalAt(at uint64, size uint8) (uint64, bool) {
 	p := w.part
-	if w.Link == insn.None || !p.holds(at) || !p.holds(at+uint64(size)-1) {
+	if w.Link == insn.None || !p.holds(at) || !p.holds(at+uint64(size)-1) || w.program.IsStoredTo(at) {
 		return 0, false
 	}
 	var n uint64
@@ -139,50 +175,4 @@ func (w *Walker) literalAt(at uint64, size uint8) (uint64, bool) {
 		n |= uint64(b) << (8 * i)
 	}
 	return n, true
-}
-
-func (w *Walker) store(s *state, op *insn.Op) {
-	at := w.locate(s, op)
-	w.copied |= 1 << op.Dst
-	if v := &s.regs[op.Dst]; op.Dst >= insn.T0 && v.isConstant() && w.program.Holds(v.lo, !v.has(address)) {
-		w.refer(v.lo)
-	}
-	switch v := &s.regs[op.Dst]; {
-	case at.kind() == stack:
-		w.writeStack(s, at)
-	case w.Watched == 0 || !at.isConstant() || at.lo != w.Watched:
-	case v.isConstant():
-		w.result.Watched = append(w.result.Watched, v.lo)
-	default:
-		w.result.Watched = append(w.result.Watched, 1)
-	}
-	w.exposesFrame = w.exposesFrame || s.regs[op.Dst].kind() == stack || at.kind() == stack && (!at.isSlot() || op.Size == 0)
-	if !at.isSlot() || op.Size == 0 {
-		w.distrustMemory(s)
-		return
-	}
-	s.lastLoad.size = 0
-	s.overwrite(at.offset(), int64(op.Size))
-	if op.Dst != insn.None && op.Size <= w.word {
-		if v := w.named(s, op.Dst); v.kind() < stack || op.Size == w.word {
-			s.remember(slot{value: v, offset: at.offset(), size: op.Size})
-		}
-	}
-}
-
-// nameStack notes an address in the red zone, where a leaf keeps its variables without moving the stack pointer.
-func (w *Walker) nameStack(s *state, at value) {
-	if w.RedZone != 0 {
-		w.lowestNamed = min(w.lowestNamed, max(at.offset(), s.regs[w.SP].offset()-w.RedZone))
-	}
-}
-
-func (w *Walker) writeStack(s *state, at value) {
-	w.nameStack(s, at)
-	switch {
-	case at.has(falling):
-		w.lowestNamed = min(w.lowestNamed, s.regs[w.SP].offset()-w.RedZone)
-	case at.isSlot() && at.has(realigned) == s.regs[w.SP].has(realigned):
-		w.deepest = min(w.deepest, at.offset())
-	}
 }

@@ -13,22 +13,31 @@ type part struct {
 	marks  []mark
 	heads  []int32 // the newest block that starts at each byte, or 0
 	cached []int32 // for each boundary, its index in Walker.decoded
+	// first and last are the run of Walker.decoded that is its own, less last.
+	first, last int
 }
 
-type mark uint8
+type mark uint16
 
 const (
 	boundary mark = 1 << iota // an instruction starts here, if the part is read straight through
 	leader                    // paths may meet here
 	walked
-	data    // marked so in the file
-	literal // read as data by the code
-	throws  // starts a range that has a landing pad but no call
+	data     // marked so in the file
+	literal  // read as data by the code
+	throws   // starts a range that has a landing pad but no call
+	dead     // reached only by a way that is known not to be taken
+	half     // forms a constant that may be a part of an address
+	usedHalf // and that constant was seen to be added to, or accessed through
 )
 
 func (p *part) holds(address uint64) bool { return address-p.Start < uint64(len(p.Code)) }
 
 func (p *part) end() uint64 { return p.Start + uint64(len(p.Code)) }
+
+func (p *part) codeFrom(address uint64) []byte {
+	return p.Code[address-p.Start : len(p.Code)+p.Overhang]
+}
 
 func (p *part) has(address uint64, m mark) bool { return p.marks[address-p.Start]&m != 0 }
 
@@ -60,7 +69,9 @@ func (w *Walker) adopt(code Part) *part {
 		p.mark(Range{pad.Start, pad.Start + 1}, throws)
 		p.mark(Range{pad.Landing, pad.Landing + 1}, leader)
 	}
+	p.first = len(w.decoded)
 	w.findLeaders(p)
+	p.last = len(w.decoded)
 	return p
 }
 
@@ -90,6 +101,7 @@ func (w *Walker) findLeaders(p *part) {
 type decoded struct {
 	insn.Inst
 	mode insn.Mode
+	at   uint64
 }
 
 // decodeAndKeep adds an instruction to Walker.decoded, or returns nil.
@@ -103,8 +115,8 @@ func (w *Walker) decodeAndKeep(p *part, at uint64, mode insn.Mode) *insn.Inst {
 		w.ops = make([]insn.Op, 0, 2*cap(w.ops)+leastRoom) // those so far stay where they are
 	}
 	kept := &w.decoded[:n+1][n]
-	kept.Ops, kept.mode = w.ops[len(w.ops):], mode
-	if p.marks[i]&data != 0 || !w.Decode(&kept.Inst, p.Code[i:], at, mode) {
+	kept.Ops, kept.mode, kept.at = w.ops[len(w.ops):], mode, at
+	if p.marks[i]&data != 0 || !w.Decode(&kept.Inst, p.codeFrom(at), at, mode) {
 		return nil
 	}
 	w.decoded, w.ops = w.decoded[:n+1], w.ops[:min(len(w.ops)+len(kept.Ops), cap(w.ops))]
@@ -121,7 +133,7 @@ func (w *Walker) decode(p *part, at uint64, mode insn.Mode, room *insn.Inst) *in
 			return &kept.Inst
 		}
 	}
-	if p.marks[i]&data != 0 || !w.Decode(room, p.Code[i:], at, mode) {
+	if p.marks[i]&data != 0 || !w.Decode(room, p.codeFrom(at), at, mode) {
 		return nil
 	}
 	return room
@@ -153,7 +165,9 @@ func (w *Walker) partAt(address uint64) *part {
 }
 
 // isLabel reports whether an address is that of an instruction in the code being walked, other than the first.
+// It may have the CodeBit.
 func (w *Walker) isLabel(address uint64) bool {
+	address &^= w.CodeBit
 	p := partAmong(w.parts, address)
 	return p != nil && address != w.function.Entry && p.has(address, boundary) && !p.has(address, literal)
 }

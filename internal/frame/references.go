@@ -2,6 +2,9 @@ package frame
 
 import "github.com/innards-dev/innards/internal/format/insn"
 
+// minAddress tells an address that is added to a table's entry from a small correction, where flash starts at 0.
+const minAddress = 64
+
 // formed is an address that the last instruction put in a register.
 type formed struct {
 	address uint64
@@ -12,6 +15,12 @@ func (w *Walker) formReference(r insn.Reg, v value) {
 	if w.program.Holds(v.lo, !v.has(address)) {
 		w.flushReference()
 		w.formed = formed{v.lo, r}
+	}
+	// Code lies before the GOT, so a function's distance from that is negative.
+	if fromGOT := (w.GOT + v.lo) & w.mask; w.GOT != 0 && fromGOT < w.GOT && w.program.Holds(fromGOT, false) {
+		if w.program.Callee(fromGOT&^w.CodeBit).Listed && fromGOT&w.CodeBit == w.CodeBit {
+			w.refer(fromGOT)
+		}
 	}
 }
 
@@ -49,4 +58,33 @@ func (w *Walker) referThrough(at value, size uint8) {
 
 func (w *Walker) refer(address uint64) {
 	w.references = append(w.references, address)
+	w.hasLabels = w.hasLabels || w.isLabel(address)
+}
+
+// referToUnreadData notes the addresses in the function's own data that no load was seen to read:
+// a table among the code, or a literal that goes to a floating-point register.
+func (w *Walker) referToUnreadData() {
+	word := uint64(w.word)
+	for _, p := range w.parts[:len(w.function.Parts)] {
+		for _, r := range p.Data {
+			for at := (max(r.Start, p.Start) + word - 1) &^ (word - 1); at+word <= min(r.End, p.end()); at += word {
+				n, ok := w.tableEntry(at, w.word)
+				if ok && !p.has(at, literal) && n != 0 && w.program.Holds(n, false) {
+					w.refer(n)
+				}
+			}
+		}
+	}
+}
+
+// offsetTables returns the tables whose entries were added to an address, less those that were jumped by.
+func (w *Walker) offsetTables() (tables []Table) {
+	for _, list := range w.choices[1:] {
+		t := list[len(list)-1]
+		isOffset := t.relative || (t.add >= minAddress && w.program.Holds(t.add, false))
+		if isOffset && !t.isConstant() && !w.jumpedBy[t.Start] {
+			tables = append(tables, t)
+		}
+	}
+	return tables
 }

@@ -29,6 +29,7 @@ type situation struct {
 	holds    insn.Cond // of the flags, as this path took it at an IT block
 	guessed  bool      // no jump is known to lead here
 	probing  bool      // the last branch was decided, so a deeper stack is no sign of alloca
+	probed   int64     // the offset of the last access below the stack pointer since it moved, or 0
 }
 
 // slot is a value on the stack.
@@ -111,14 +112,17 @@ func (s *state) remember(added slot) {
 
 // distrustMemory allows for a write through a pointer, by this code, a callee or an interrupt.
 func (w *Walker) distrustMemory(s *state) {
-	if s.lastLoad = (loaded{}); w.hindsight.isPrivate {
-		return
+	s.lastLoad = loaded{}
+	if !w.hindsight.isPrivate {
+		w.distrustSlots(s)
 	}
+}
+
+// distrustSlots forgets the slots that may be variables of the program.
+func (w *Walker) distrustSlots(s *state) {
 	kept := s.slots[:0]
 	for _, old := range s.slots {
-		if v := &old.value; v.isConstant() && !v.has(resumption) && w.program.Holds(v.lo, !v.has(address)) {
-			*v, w.forgotPointer = v.nameless().withKind(hint), true
-		} else if v.kind() == choice {
+		if w.demote(&old.value) || old.value.kind() == choice {
 			w.forgotPointer = true
 		}
 		if old.isStrong() {
@@ -129,4 +133,13 @@ func (w *Walker) distrustMemory(s *state) {
 		}
 	}
 	s.slots = kept
+}
+
+// demote turns a known address that may have been changed into a hint, and reports whether v was one.
+func (w *Walker) demote(v *value) bool {
+	if !v.isConstant() || v.has(resumption) || !w.program.Holds(v.lo, !v.has(address)) {
+		return false
+	}
+	*v = v.nameless().withKind(hint)
+	return true
 }

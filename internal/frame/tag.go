@@ -1,16 +1,16 @@
 package frame
 
-// tag is all of a value but its numbers. From the lowest byte up it holds flags, a kind, a view, times, and a name of four bytes.
+// tag is all of a value but its numbers. From the lowest bit up it holds flags, a kind, a view, times, and a name of four bytes.
 //
 // A name, if not 0, says that the value is times * the low view bytes of some number
 // of that name. What a comparison shows of one copy then holds for all.
 type tag uint64
 
 const (
-	kindShift, viewShift, timesShift, nameShift = 8, 16, 24, 32
+	kindShift, viewShift, timesShift, nameShift = 12, 16, 24, 32
 
-	flagBits     tag = 0xff
-	kindBits     tag = 0xff << kindShift
+	flagBits     tag = 0xfff
+	kindBits     tag = 0xf << kindShift
 	timesBits    tag = 0xff << timesShift
 	nameBits     tag = 0xffffffff << nameShift
 	identityBits     = nameBits | timesBits | 0xff<<viewShift | signedView
@@ -28,6 +28,7 @@ const (
 	stackPage      // a stack address shifted right by stride bits, on its way to being aligned
 	returnAddr     // as the caller gave it
 	nearReturn     // computed from the return address
+	excReturn      // the return address with some of its low bits changed, as a Cortex-M's handler changes EXC_RETURN
 )
 
 // The flags of numbers, and of values that are not known at all.
@@ -37,9 +38,10 @@ const (
 	backward                   // seen to be negated, or to count down through zero
 	resumption                 // the return address of a call that is being walked
 	certain                    // a constant made from immediates alone, which no memory had a part in
-	stepped                    // an indexed value that a loop advances, so that lo is one that it really has
+	stepped                    // a value that a loop advances, so that lo is its first and least
 	dropped                    // it was known before a call, which may not really change it
 	signedView                 // the view is extended with its sign
+	foreign                    // read from memory that is not the file's, so it may be the address of code that is not
 )
 
 // The flags of stack addresses.

@@ -36,6 +36,14 @@ func (v value) isBlank() bool { return v.tag&(kindBits|nameBits|flagBits) == 0 }
 
 func (v value) isCertain() bool { return v.isConstant() && v.has(certain) }
 
+// isSameAddress reports whether both are one address, as the two ends of an empty list are.
+func (v value) isSameAddress(other value) bool {
+	return v.isConstant() && other.isConstant() && v.lo == other.lo && v.lo != 0 && v.has(address) && other.has(address)
+}
+
+// isCounter reports whether v is a range that a comparison or a loop gave it.
+func (v value) isCounter() bool { return v.kind() == number && v.lo != v.hi && v.has(checked|stepped) }
+
 func (v value) offset() int64 { return int64(v.lo) }
 
 // isSlot reports whether v is the address of one known stack slot.

@@ -15,26 +15,32 @@ type Walker struct {
 	pushed    int64  // by a call instruction
 	registers int
 
-	function  *Function
-	hindsight hindsight
-	probe     probe
-	parts     []*part  // the function's own, and then those borrowed from others
-	blocks    []*block // 0 is none
-	queue     []int32
-	decoded   []decoded
-	ops       []insn.Op // of those, with room for more
+	function      *Function
+	hindsight     hindsight
+	probe         probe
+	watchedCallee watchedCallee
+	parts         []*part  // the function's own, and then those borrowed from others
+	blocks        []*block // 0 is none
+	queue         queue
+	decoded       []decoded
+	ops           []insn.Op // of those, with room for more
 
 	inlinings   []inlining // 0 is the function itself
 	choices     [][]Table  // 0 is the empty list
 	choiceIndex map[choiceStep]uint32
+	// inliningIndex finds an inlining, and inlinedHeads is part.heads for the blocks inside one.
+	inliningIndex map[inlining]int32
+	inlinedHeads  map[inlinedPlace]int32
+	dispatches    map[dispatchKey]dispatch
+	jumpedBy      map[uint64]bool // the starts of jump tables
 
 	// Where the walk stands.
-	part                      *part
-	edge                      edge
-	inst                      *insn.Inst
-	fresh, peeked             insn.Inst
-	local                     comparison
-	current, forked, branched state
+	part                               *part
+	edge                               edge
+	inst                               *insn.Inst
+	fresh, peeked                      insn.Inst
+	local                              comparison
+	current, forked, branched, resumed state
 
 	findings
 }
@@ -46,6 +52,8 @@ func NewWalker(c Convention, p Program) *Walker {
 		w.pushed = int64(c.WordSize)
 	}
 	w.inst, w.choiceIndex = &w.fresh, map[choiceStep]uint32{}
+	w.inliningIndex, w.inlinedHeads, w.dispatches = map[inlining]int32{}, map[inlinedPlace]int32{}, map[dispatchKey]dispatch{}
+	w.jumpedBy = map[uint64]bool{}
 	return w
 }
 
@@ -75,6 +83,7 @@ func (w *Walker) walk() Result {
 		w.adopt(code)
 	}
 	w.part = w.ownPart(w.function.Entry)
+	w.hasLabels = slices.ContainsFunc(w.function.Labels, w.isLabel)
 	w.reach(w.entryState(), w.part, w.function.Entry)
 	w.drain()
 	w.sweep()
@@ -87,9 +96,11 @@ func (w *Walker) reset() {
 	grow(&w.blocks)
 	w.inlinings = append(w.inlinings[:0], inlining{})
 	w.choices = append(w.choices[:0], nil)
-	if len(w.choiceIndex) > 0 {
-		clear(w.choiceIndex)
-	}
+	clear(w.choiceIndex)
+	clear(w.inliningIndex)
+	clear(w.inlinedHeads)
+	clear(w.dispatches)
+	clear(w.jumpedBy)
 	w.findings.reset(-w.pushed)
 }
 
@@ -97,6 +108,10 @@ func (w *Walker) entryState() *state {
 	s := &w.current
 	*s = state{count: w.registers, slots: slices.Delete(s.slots, 0, len(s.slots))}
 	s.regs[w.SP] = stackAt(-w.pushed, 0)
+	if passed := w.function.Arguments; passed != nil {
+		copy(s.regs[:], passed.regs[:])
+		s.regs[w.SP] = stackAt(-w.pushed, 0)
+	}
 	if w.Link == insn.None {
 		s.remember(slot{value: value{tag: returnAddr}, offset: -w.pushed, size: w.word})
 	} else {

@@ -135,6 +135,11 @@ func (c *rootChooser) addDefaults(configured bound.Options) {
 				c.add(vector.Handler, true)
 			}
 		}
+		for _, id := range table.Gateways {
+			if !configured.NeverCalled[id] {
+				c.add(id, true)
+			}
+		}
 	}
 	if len(c.roots) == 0 {
 		for _, id := range c.graph.Entries {

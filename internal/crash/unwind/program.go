@@ -16,6 +16,7 @@ const namelessSize = 2048
 // program shows a process to the instruction walker, at its run-time addresses.
 // It takes every callee for an ordinary function.
 type program struct {
+	frame.Unanalysed
 	target    *target.Target
 	preserved insn.RegSet
 }

@@ -85,7 +85,7 @@ func New(t *target.Target, log status.Log) *Unwinder {
 		target: t, machine: machineFor(t.Machine), log: log,
 		tables: map[*target.Module]*cfi.Table{}, sites: map[Frame]*site{}, reaches: map[route]reach{},
 	}
-	u.program = program{t, u.machine.Preserved}
+	u.program = program{target: t, preserved: u.machine.Preserved}
 	u.walker = frame.NewWalker(frame.Convention{Machine: u.machine.Machine}, u.program)
 	return u
 }

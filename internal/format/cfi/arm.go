@@ -14,18 +14,22 @@ const (
 )
 
 // readARMIndex reads .ARM.exidx: pairs of a function's start and how to unwind it.
-func (m *image) readARMIndex() ([]Region, error) {
-	s := m.SectionOfType(sectionARMIndex)
-	if m.Machine != elf.EM_ARM || m.Type == elf.ET_REL || s == nil {
-		return nil, nil
+func (t *Table) readARMIndex() error {
+	m := t.image
+	r, found := m.armIndex()
+	if !found {
+		return nil
 	}
-	r := pointerReader{m.Reader(s.Name, m.Raw(s)), m, s.Address, m.WordSize}
 	regions := make([]Region, 0, r.Len()/8)
 	for r.Len() > 0 {
 		_, start := r.armOffset()
 		region := Region{Start: m.CodeAddress(start)}
 		if word, table := r.armOffset(); word != armCannotUnwind && word&armCompact == 0 {
-			region.LSDA = r.armLSDA(table)
+			var personality uint64
+			personality, region.LSDA = r.armTableEntry(table)
+			if region.LSDA != 0 {
+				t.Personalities = append(t.Personalities, m.CodeAddress(personality))
+			}
 		}
 		if m.isCode(region.Start) { // the last entry only marks the end of the code
 			code := m.sectionAt(region.Start)
@@ -37,7 +41,19 @@ func (m *image) readARMIndex() ([]Region, error) {
 	for i := 1; i < len(regions); i++ {
 		regions[i-1].End = min(regions[i-1].End, regions[i].Start)
 	}
-	return slices.DeleteFunc(regions, func(r Region) bool { return r.Start == r.End }), r.Err
+	t.ARMIndex = slices.DeleteFunc(regions, func(r Region) bool { return r.Start == r.End })
+	return r.Err
+}
+
+// armIndex returns a reader of the index, in a section of its own or inside another.
+func (m *image) armIndex() (pointerReader, bool) {
+	if m.Machine != elf.EM_ARM || m.Type == elf.ET_REL {
+		return pointerReader{}, false
+	}
+	if s := m.SectionOfType(sectionARMIndex); s != nil {
+		return pointerReader{m.Reader(s.Name, m.Raw(s)), m, s.Address, m.WordSize}, true
+	}
+	return m.mergedARMIndex()
 }
 
 // armOffset reads a word, and the address that its low 31 bits give as an offset from itself.
@@ -47,15 +63,20 @@ func (r *pointerReader) armOffset() (word uint32, address uint64) {
 	return word, r.image.wrap(place + uint64(int32(word<<1)>>1))
 }
 
-// armLSDA returns the exception table in an entry of .ARM.extab, or 0. It follows the
-// personality routine and the unwinding instructions, whose first byte counts their further words.
-func (r *pointerReader) armLSDA(address uint64) uint64 {
+// armTableEntry reads an entry of .ARM.extab. The exception table follows the personality routine and the
+// unwinding instructions, whose first byte counts their further words. A compact entry has neither.
+func (r *pointerReader) armTableEntry(address uint64) (personality, lsda uint64) {
 	entry, ok := r.image.readerAt(address)
-	if ok && entry.Uint32()&armCompact != 0 {
-		return 0
+	if ok {
+		var word uint32
+		word, personality = entry.armOffset()
+		if word&armCompact != 0 {
+			return 0, 0
+		}
 	}
-	if entry.Bytes(4 * uint64(entry.Uint32()>>24)); entry.Err != nil {
+	entry.Bytes(4 * uint64(entry.Uint32()>>24))
+	if entry.Err != nil {
 		r.Failf("the entry at %#x is not in the file", address)
 	}
-	return entry.here()
+	return personality, entry.here()
 }

@@ -19,6 +19,8 @@ type Table struct {
 	// ARMIndex is .ARM.exidx, sorted by Start. Linkers merge neighbours that unwind alike,
 	// so a region may hold several functions, or begin at the padding after one.
 	ARMIndex []Region
+	// Personalities are the routines that the tables name for the unwinder to call.
+	Personalities []uint64
 
 	image *image
 }
@@ -54,30 +56,36 @@ type CIE struct {
 	segmentSize     uint64
 	addressEncoding encoding
 	lsdaEncoding    encoding
+	personality     uint64
+	isUnknown       bool // its version or augmentation is, so its FDEs cannot be read
 	augmented       bool // each FDE has a block of further data
 	initial         State
 	initialErr      error
 }
 
 // Read lists the FDEs of a file. Their instructions are decoded only by Rows.
-// A file with no call frame information gives an empty Table.
+// A file with no call frame information gives an empty Table, and the FDEs of a CIE of an unknown kind are left out.
+// With an error, the Table has what could be read.
 func Read(f *elffile.File) (*Table, error) {
 	t := &Table{image: newImage(f)}
+	var first error
 	for _, name := range [...]string{ehFrame, debugFrame} {
 		data, err := f.DebugSection(name)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			if err = t.addEntries(newSection(t.image, name, data)); err != nil {
+				err = f.Errorf("%w", err)
+			}
 		}
-		if t.FDEs, err = newSection(t.image, name, data).appendFDEs(t.FDEs); err != nil {
-			return nil, f.Errorf("%w", err)
-		}
+		first = cmp.Or(first, err)
 	}
+	t.addMergedEntries()
 	t.FDEs = sortLive(f, t.FDEs)
-	var err error
-	if t.ARMIndex, err = t.image.readARMIndex(); err != nil {
-		return nil, f.Errorf("%w", err)
+	if err := t.readARMIndex(); err != nil {
+		first = cmp.Or(first, f.Errorf("%w", err))
 	}
-	return t, nil
+	slices.Sort(t.Personalities)
+	t.Personalities = slices.Compact(t.Personalities)
+	return t, first
 }
 
 // Find returns the FDE that covers an address, or nil.

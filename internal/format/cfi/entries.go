@@ -1,6 +1,7 @@
 package cfi
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -66,38 +67,42 @@ func (s *section) walk(visit func(*entry)) error {
 	return e.Err
 }
 
-// appendFDEs adds the FDEs that lie in code. The CIEs are read first, since one may follow its FDEs.
-func (s *section) appendFDEs(fdes []FDE) ([]FDE, error) {
+// addEntries adds the FDEs that lie in code. The CIEs are read first, since one may follow its FDEs.
+func (t *Table) addEntries(s *section) error {
 	cies, count := map[uint64]*CIE{}, 0
-	err := s.walk(func(e *entry) {
-		if e.isCIE {
-			cies[e.offset] = s.readCIE(e)
-		} else {
+	damage := s.walk(func(e *entry) {
+		if !e.isCIE {
 			count++
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	fdes = slices.Grow(fdes, count)
-	err = s.walk(func(e *entry) {
-		if e.isCIE {
 			return
 		}
-		if c := cies[e.cie]; c == nil {
-			e.Failf("an FDE names offset %#x, where there is no CIE", e.cie)
-		} else if d, live := c.readFDE(e); live {
-			fdes = append(fdes, d)
+		c := s.readCIE(e)
+		if e.Err == nil {
+			cies[e.offset] = c
+		}
+		if c.personality != 0 {
+			t.Personalities = append(t.Personalities, c.personality)
 		}
 	})
-	return fdes, err
+	t.FDEs = slices.Grow(t.FDEs, count)
+	return cmp.Or(damage, s.walk(func(e *entry) {
+		switch c := cies[e.cie]; {
+		case e.isCIE:
+		case c == nil:
+			e.Failf("an FDE names offset %#x, where there is no CIE", e.cie)
+		case !c.isUnknown:
+			if d, live := c.readFDE(e); live && e.Err == nil {
+				t.FDEs = append(t.FDEs, d)
+			}
+		}
+	}))
 }
 
 func (s *section) readCIE(e *entry) *CIE {
 	c := &CIE{section: s, addressSize: e.addressSize, lsdaEncoding: omitted}
 	version := e.Uint8()
 	if version != 1 && version != 3 && version != 4 {
-		e.Failf("unknown CIE version %d", version)
+		c.isUnknown = true
+		return c
 	}
 	augmentation, ancient := strings.CutPrefix(e.CString(), "eh")
 	if ancient {
@@ -118,7 +123,9 @@ func (s *section) readCIE(e *entry) *CIE {
 		c.ReturnRegister = uint32(e.ULEB())
 	}
 	c.readAugmentation(e, augmentation)
-	c.initial, c.initialErr = c.runInitial(e.Pos, len(e.Data))
+	if !c.isUnknown {
+		c.initial, c.initialErr = c.runInitial(e.Pos, len(e.Data))
+	}
 	return c
 }
 
@@ -135,9 +142,7 @@ func (c *CIE) readAugmentation(e *entry, augmentation string) {
 		case 'L':
 			c.lsdaEncoding = encoding(e.Uint8())
 		case 'P':
-			if personality := encoding(e.Uint8()); personality != omitted {
-				e.number(personality)
-			}
+			c.readPersonality(e)
 		case 'S':
 			c.Signal = true
 		case 'B':
@@ -145,11 +150,24 @@ func (c *CIE) readAugmentation(e *entry, augmentation string) {
 		case 'G':
 			c.Tagged = true
 		default:
-			e.Failf("unknown augmentation %q", augmentation)
+			c.isUnknown = true // such as "armcc+", with which Arm's compiler gives the instructions other meanings
+			return
 		}
 	}
 	if c.augmented {
 		e.Seek(end)
+	}
+}
+
+// readPersonality leaves out a routine that is named through a pointer, since that is ordinary data.
+func (c *CIE) readPersonality(e *entry) {
+	switch how := encoding(e.Uint8()); {
+	case how == omitted:
+	case how&indirect != 0:
+		e.number(how)
+	default:
+		address, _ := e.pointer(how, 0)
+		c.personality = e.image.CodeAddress(address)
 	}
 }
 

@@ -72,6 +72,8 @@ type Segment struct {
 	Type elf.ProgType
 	Range
 	Address uint64
+	// LoadAddress is where the bytes are kept. It differs for what start-up code copies from flash to RAM.
+	LoadAddress uint64
 }
 
 // IsELF reports whether data starts with the ELF magic number.
@@ -219,7 +221,7 @@ func (f *File) parseSegments(count uint64) error {
 			r.Uint32() // flags
 		}
 		s.Offset, s.Address = r.Uint(f.WordSize), r.Uint(f.WordSize)
-		r.Uint(f.WordSize) // physical address
+		s.LoadAddress = r.Uint(f.WordSize)
 		s.Size = r.Uint(f.WordSize)
 	}
 	return r.Err

@@ -3,8 +3,8 @@
 // and its effect on control flow. The analyses above it know no architecture.
 //
 // A decoder may be vague, but never wrong: a general register whose new value it
-// does not model is Clobbered, a write to memory is always a Store, and an
-// encoding that it does not know is refused.
+// does not model is Clobbered, one whose value goes somewhere that it does not model is in
+// Uses, a write to memory is always a Store, and an encoding that it does not know is refused.
 package insn
 
 // Reg is a general register: its DWARF number plus one.
@@ -61,8 +61,13 @@ type Mode uint8
 type Inst struct {
 	Ops    []Op
 	Target uint64 // of a direct Jump or Call, without CodeBit
-	Len    uint8
-	Flow   Flow
+	// Uses has each register whose value may reach a register or memory in a way that Ops leave out,
+	// as in an exclusive or, or a move to a vector register. It may have others too.
+	Uses RegSet
+	// Unmodelled is an immediate operand that Ops leave out and that may be an address, or 0.
+	Unmodelled int64
+	Len        uint8
+	Flow       Flow
 	// Via holds the destination of an indirect Jump or Call, or of a Return. It is None for a direct one.
 	Via Reg
 	// Link is where a Call leaves its return address, or None if it pushes it. A Call has no Op for either.
@@ -74,12 +79,24 @@ type Inst struct {
 	NextMode Mode
 	Padding  bool // a no-op or trap of the kinds that fill the room between functions and before labels
 	MayStop  bool // goes on only if a debugger or an interrupt lets it, so compilers may put nothing after it
+	Trap     bool // runs a handler, which may change any register or memory before the next instruction
+	Secure   bool // Thumb alone: only secure code has it. As a Jump or Call it goes to the non-secure side.
 	FPU      bool // Thumb alone: uses floating-point or vector registers, which makes exception frames larger
 	Foreign  bool // a direct Jump or Call whose Target is in another instruction set: Thumb to A32
 }
 
 // Reset empties in for an instruction of the given length.
 func (in *Inst) Reset(length int) { *in = Inst{Ops: in.Ops[:0], Len: uint8(length)} }
+
+// Clobbers reports whether any operation is a Clobber.
+func (in *Inst) Clobbers() bool {
+	for i := range in.Ops {
+		if in.Ops[i].Kind == Clobber {
+			return true
+		}
+	}
+	return false
+}
 
 // Emit appends an operation.
 func (in *Inst) Emit(op Op) { in.Ops = append(in.Ops, op) }

@@ -50,6 +50,8 @@ const (
 	Compare
 	// ClobberFlags sets the flags in a way that is not modelled.
 	ClobberFlags
-	// SwitchStack writes A to a register that may be, or may choose, the stack pointer: msr msp, psp or control.
+	// SwitchStack writes A to a register that may be, or may choose, the stack pointer: msr msp or spsel.
 	SwitchStack
+	// SwitchThreadStack is SwitchStack, but for code that runs as a Cortex-M's handler: msr psp or control.
+	SwitchThreadStack
 )

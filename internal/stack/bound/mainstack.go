@@ -1,6 +1,7 @@
 package bound
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -17,6 +18,10 @@ type MainStack struct {
 	Skipped []graph.ID
 	// Prioritised are the handlers that share a level on the user's word.
 	Prioritised []graph.ID
+	// Spinning are the default handlers that count once, since they never return.
+	Spinning []graph.ID
+	// Omitted counts the levels that are left out because the processor has no more.
+	Omitted int
 }
 
 // Level is the worst of a group of handlers that cannot interrupt one another.
@@ -24,6 +29,7 @@ type Level struct {
 	Vector   graph.Vector
 	Priority *int64 // nil if it is fixed or not given, so the vector is a level of its own
 	Bytes    int64  // with the exception frame and the root's Extra
+	Shared   int    // for one of MainStack.Spinning, how many vectors it stands for
 }
 
 const (
@@ -65,7 +71,9 @@ func (r *Result) nestHandlers() *MainStack {
 			m.Handlers = append(m.Handlers, handler)
 		}
 		level := r.levelOf(vector, roots[handler])
-		if level.Priority == nil {
+		if slices.Contains(r.Graph.Vectors.Spinning, handler) && vector.Number != resetVector {
+			m.addSpinning(level)
+		} else if level.Priority == nil {
 			m.Levels = append(m.Levels, level)
 		} else if i, shared := levelOf[*level.Priority]; !shared {
 			levelOf[*level.Priority], m.Levels = len(m.Levels), append(m.Levels, level)
@@ -73,6 +81,7 @@ func (r *Result) nestHandlers() *MainStack {
 			m.share(i, level)
 		}
 	}
+	m.keepWorst(r.Graph.Vectors.PriorityLevels)
 	for _, level := range m.Levels {
 		m.Bytes = r.paths.checked(m.Bytes + level.Bytes)
 	}
@@ -88,6 +97,38 @@ func (r *Result) levelOf(vector graph.Vector, root Root) Level {
 		level.Priority = root.Priority
 	}
 	return level
+}
+
+// addSpinning gives one level to all the vectors of a handler that never returns.
+func (m *MainStack) addSpinning(level Level) {
+	handler := level.Vector.Handler
+	i := slices.IndexFunc(m.Levels, func(l Level) bool { return l.Vector.Handler == handler && l.Shared > 0 })
+	if i >= 0 {
+		m.Levels[i].Shared++
+		return
+	}
+	level.Shared, level.Priority = 1, nil
+	m.Levels, m.Spinning, m.Verdict = append(m.Levels, level), append(m.Spinning, handler), max(m.Verdict, Assumed)
+}
+
+// keepWorst leaves as many of the levels whose priority software sets as the processor has. Zero is no limit.
+func (m *MainStack) keepWorst(most int) {
+	var settable []int
+	for i, level := range m.Levels {
+		if level.Vector.Number >= firstConfigurableVector {
+			settable = append(settable, i)
+		}
+	}
+	if most == 0 || len(settable) <= most {
+		return
+	}
+	slices.SortStableFunc(settable, func(a, b int) int { return cmp.Compare(m.Levels[b].Bytes, m.Levels[a].Bytes) })
+	omitted := settable[most:]
+	slices.Sort(omitted)
+	for _, i := range slices.Backward(omitted) {
+		m.Levels = slices.Delete(m.Levels, i, i+1)
+	}
+	m.Omitted = len(omitted)
 }
 
 // share keeps the worse of two handlers of one priority.

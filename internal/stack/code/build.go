@@ -16,15 +16,22 @@ type builder struct {
 	graph      *graph.Graph
 	outside    map[uint64]graph.ID // functions that are not routines, by address
 	referenced []uint64            // sorted
-	tableSets  map[frame.Table]tableTargets
+	distances  []uint64            // the functions that data names by something other than a pointer
+	taken      []graph.ID          // sorted
+	gateways   graph.SetID
+	tables     tableReader
+	narrower   narrower
 }
 
 func (p *program) build(o Options) *graph.Graph {
-	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}, tableSets: map[frame.Table]tableTargets{}}
+	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}}
+	b.tables = tableReader{byTable: map[frame.Table]tableTargets{}, bySite: map[string]tableTargets{}, arrays: map[shape][]*symbol{}}
 	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.PrepareLines, Symbol: p.symbols.valueOf}
 	var functions []*routine
-	parallel.Do(func() { functions = b.addFunctions() }, b.listReferences)
-	b.extendVectors()
+	parallel.Do(func() { functions = b.addFunctions() }, func() {
+		b.referenced = b.references()
+		b.distances = b.findDistances(b.referenced)
+	})
 	b.findAddressTaken()
 	eachRoutine(functions, b.addCalls)
 	for _, r := range functions {
@@ -32,8 +39,10 @@ func (p *program) build(o Options) *graph.Graph {
 	}
 	b.addIndirectFunctions()
 	b.addVectors()
+	b.addThreadGaps(functions)
 	b.crossCheck(functions)
 	b.settleSites()
+	b.assumeLazyImports()
 	b.addNotes(functions)
 	if r := p.byEntry[p.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}
@@ -60,6 +69,7 @@ func (b *builder) addFunctions() (functions []*routine) {
 			}
 		}
 	}
+	hasNameless := b.symbols.lacksLocals && slices.ContainsFunc(b.routines, func(r *routine) bool { return len(r.names) == 0 && r.sized })
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
 	for _, r := range b.routines {
 		if r.id = graph.NoFunction; r.parent != nil || !r.called && b.isNoFunction(r) {
@@ -74,9 +84,12 @@ func (b *builder) addFunctions() (functions []*routine) {
 			f.Name = addressName(r.entry)
 		}
 		for _, t := range r.result.Troubles {
-			f.Reasons = append(f.Reasons, graph.Reason{Kind: troubleKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
+			if t.Kind != frame.ThreadSwitch {
+				f.Reasons = append(f.Reasons, graph.Reason{Kind: troubleKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
+			}
 		}
-		if r.result.Swept && !r.sized && len(r.names) == 0 {
+		// A cold part that has no name is not known to be one.
+		if (r.result.Swept && !r.sized && len(r.names) == 0) || (r.result.LosesJump && hasNameless) {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.GuessedExtent, At: f.Place})
 		}
 		if r.a32 {
@@ -97,6 +110,13 @@ func (b *builder) isNoFunction(r *routine) bool {
 }
 
 func addressName(address uint64) string { return fmt.Sprintf("sub_%x", address) }
+
+// assume gives a function an assumption, unless it has one of that kind.
+func (b *builder) assume(id graph.ID, reason graph.Reason) {
+	if f := &b.graph.Functions[id]; !f.Has(reason.Kind) {
+		f.Reasons = append(f.Reasons, reason)
+	}
+}
 
 func setNames(f *graph.Function, names []symbol) {
 	for i, s := range names {
@@ -128,6 +148,7 @@ func (b *builder) finishCalls(r *routine) {
 			calls[i].To = b.idOf(r.result.Calls[i].Target)
 		}
 	}
+	b.addLazyBinding(r)
 	sites := b.sitesOf(r)
 	b.graph.Functions[r.id].Sites = sites
 }
@@ -168,6 +189,9 @@ func (b *builder) functionAt(pointer uint64) (graph.ID, bool) {
 func (b *builder) addNotes(functions []*routine) {
 	if !b.symbols.whole {
 		b.note("the file has no symbol table, so functions are found by following calls and pointers, and may be named by address")
+	}
+	if b.unread.proof != "" {
+		b.note("the first values of variables cannot be read, since " + b.unread.proof + ": give calls for indirect calls, or link without compressing data")
 	}
 	if b.file.Section(".altinstructions") == nil {
 		return

@@ -8,6 +8,7 @@ package code
 
 import (
 	"debug/elf"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -84,6 +85,7 @@ func machineOf(f *elffile.File) *insn.Machine {
 // Read returns the graph of a linked file that has no Obstacle. The file must stay open while the graph is in use.
 func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 	p := &program{file: f, debugDirs: o.DebugDirs, log: o.Log, convention: frame.Convention{Machine: machineOf(f)}}
+	p.foreignVariables = map[uint64]bool{}
 	p.sources = codemap.New(f, codemap.Options{DebugDirs: o.DebugDirs, Log: o.Log})
 	var err error
 	if p.image, err = newImage(f, p.convention.CodeBit); err != nil {
@@ -97,8 +99,10 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.findROM()
+	p.findUnreadData()
+	p.distrustRAMCode()
 	parallel.Do(p.resolveStubs, p.findPointersInCode)
-	p.scanRelativeVtables()
 	p.walkAll()
 	return p.build(o), nil
 }
@@ -107,11 +111,13 @@ func (p *program) findRoutines(unwind func() (*cfi.Table, error)) (err error) {
 	if p.symbols, err = readSymbols(p.file, p.debugDirs, p.sources); err != nil {
 		return err
 	}
-	if p.unwind, err = unwind(); err != nil {
-		return err
+	p.unwind, err = unwind()
+	if err != nil {
+		p.log.Warn(fmt.Errorf("%w; the rest of the call frame information is not used", err))
 	}
 	p.listRoutines()
 	p.findGlobalPointer()
+	p.findGOT()
 	p.findVectorTable()
 	return nil
 }

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"debug/elf"
 	"iter"
 	"slices"
 )
@@ -9,7 +10,11 @@ import (
 func (p *program) addPointedAt(pointers iter.Seq[uint64]) {
 	var entries []uint64 // kept apart, since the searches need the routines sorted
 	for pointer := range pointers {
-		if to := pointer &^ p.codeBit; pointer&p.codeBit == p.codeBit && p.mayBeEntry(to) && p.byEntry[to] == nil && !p.isPastCode(to) {
+		to := pointer &^ p.codeBit
+		if pointer&p.codeBit != p.codeBit || !p.isInCodeSection(to) || p.byEntry[to] != nil {
+			continue
+		}
+		if (p.mayBeEntry(to) && !p.isPastCode(to)) || p.isSecondEntry(to) {
 			entries = append(entries, to)
 		}
 	}
@@ -18,9 +23,23 @@ func (p *program) addPointedAt(pointers iter.Seq[uint64]) {
 	}
 }
 
+func (p *program) isInCodeSection(address uint64) bool {
+	in := p.sectionAt(address)
+	return in != nil && in.isCode()
+}
+
+// isSecondEntry reports whether a global label lies inside a function, as assembly has for another way into it.
+func (p *program) isSecondEntry(address uint64) bool {
+	isGlobal := slices.ContainsFunc(symbolsAt(p.symbols.labels, address), func(s symbol) bool { return s.binding != elf.STB_LOCAL })
+	return isGlobal && p.sizedAround(address) != nil && p.isCode(address)
+}
+
 // addNamedByData adds the functions that only data or relocations lead to.
 func (p *program) addNamedByData() {
 	p.addPointedAt(p.pointersInData())
+	for _, entry := range p.unwind.Personalities {
+		p.addRoutine(p.throughStub(entry), 0)
+	}
 	for _, l := range p.links {
 		if l.name == "" {
 			p.addRoutine(l.resolver, 0)

@@ -1,6 +1,9 @@
 package code
 
-import "github.com/innards-dev/innards/internal/stack/graph"
+import (
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
 
 // indirectFunction is the function that stands for whichever one a resolver chooses. It gets its site later.
 func (b *builder) indirectFunction(resolver uint64) graph.Function {
@@ -20,8 +23,8 @@ func (b *builder) addIndirectFunctions() {
 		}
 		id, site := b.idOf(b.addressOf(l)&^b.codeBit), graph.Site{Tail: true, At: graph.At(l.resolver)}
 		if r := b.byEntry[l.resolver]; r != nil && len(r.result.Returned) > 0 {
-			if targets, ok := b.functionsAt(nil, r.result.Returned); ok {
-				site.Rule, site.Targets = graph.ByResolver, b.graph.AddSet(targets)
+			if targets := b.targetsOfSite(frame.Site{Targets: r.result.Returned}); targets.outcome == allKnown {
+				site.Rule, site.Targets = graph.ByResolver, targets.set
 			}
 		}
 		b.graph.Functions[id].Sites = []graph.Site{site}

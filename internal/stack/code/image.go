@@ -9,6 +9,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/frame"
 )
 
 // image is the file's memory as the program sees it, once it is loaded at the address of its link.
@@ -16,9 +17,13 @@ type image struct {
 	order     binio.Order
 	word      int
 	codeBit   uint64
-	sections  []section // by address
-	low, high uint64    // around all the sections
-	movable   bool      // so an address is never a plain number
+	sections  []section       // by address
+	low, high uint64          // around all the sections
+	movable   bool            // so an address is never a plain number
+	hosted    bool            // an operating system loads it, so nothing is near address 0, and its variables start as the file says
+	allocated []frame.Range   // the sections with and without bytes in the file, sorted
+	stored    []frame.Range   // what should be constant but is seen to change, sorted
+	rom       map[uint64]bool // the addresses outside the file that its symbols name
 	relocated
 }
 
@@ -56,8 +61,13 @@ func (s *section) isArray() bool {
 
 func newImage(f *elffile.File, codeBit uint64) (*image, error) {
 	m := &image{order: f.Order, word: f.WordSize, codeBit: codeBit, movable: f.Type == elf.ET_DYN}
+	m.hosted = f.SectionOfType(elf.SHT_DYNAMIC) != nil || f.Section(".note.ABI-tag") != nil
 	for i := range f.Sections {
-		if s := &f.Sections[i]; s.Loaded() && s.InFile() && s.Size > 0 && s.Flags&elf.SHF_COMPRESSED == 0 {
+		s := &f.Sections[i]
+		if s.Loaded() && s.Size > 0 {
+			m.allocated = append(m.allocated, frame.Range{Start: s.Address, End: s.Address + s.Size})
+		}
+		if s.Loaded() && s.InFile() && s.Size > 0 && s.Flags&elf.SHF_COMPRESSED == 0 {
 			if s.Address+s.Size < s.Address {
 				return nil, f.Errorf("section %s runs past the end of memory", s.Name)
 			}
@@ -77,7 +87,7 @@ func newImage(f *elffile.File, codeBit uint64) (*image, error) {
 	if len(m.sections) == 0 {
 		return nil, f.Errorf("no section is loaded")
 	}
-	m.low = m.sections[0].Address
+	m.low, m.allocated = m.sections[0].Address, merged(m.allocated)
 	return m, m.relocate(f)
 }
 
@@ -120,9 +130,14 @@ func (m *image) Constant(address uint64, size int) (uint64, bool) {
 
 func (m *image) read(address uint64, size int) (uint64, life) {
 	s := m.sectionAt(address)
-	if s == nil || s.life == changing || uint64(size) > s.end()-address {
+	if s == nil || s.life == changing || uint64(size) > s.end()-address || len(overlapping(m.stored, address, address+uint64(size))) > 0 {
 		return 0, changing
 	}
+	return m.initial(s, address, size)
+}
+
+// initial is read for what a section holds when the program starts.
+func (m *image) initial(s *section, address uint64, size int) (uint64, life) {
 	if r := m.relocationAt(address, size); r != nil {
 		if !r.known || r.address != address || size != m.word {
 			return 0, changing
@@ -144,5 +159,32 @@ func (m *image) Holds(n uint64, plain bool) bool {
 		return false
 	}
 	s := m.sectionAt(n)
-	return s != nil && (s.life != changing || s.isCode() || !plain && n&m.codeBit != 0) || m.linkAt(n) != nil
+	if s == nil {
+		return m.linkAt(n) != nil || m.rom[n]
+	}
+	return s.life != changing || s.isCode() || (!plain && n&m.codeBit != 0)
+}
+
+// IsStoredTo reports whether the program is seen to store at an address that should be constant.
+func (m *image) IsStoredTo(address uint64) bool {
+	return len(overlapping(m.stored, address, address+1)) > 0
+}
+
+// isOutside reports whether an address is of memory that the file says nothing of.
+func (m *image) isOutside(address uint64) bool {
+	const nullPages = 1 << 16
+	return len(overlapping(m.allocated, address, address+1)) == 0 && m.linkAt(address) == nil && (!m.hosted || address >= nullPages)
+}
+
+// merged sorts ranges, and joins those that overlap.
+func merged(ranges []frame.Range) (joined []frame.Range) {
+	slices.SortFunc(ranges, func(a, b frame.Range) int { return cmp.Compare(a.Start, b.Start) })
+	for _, r := range ranges {
+		if last := len(joined) - 1; last >= 0 && r.Start <= joined[last].End {
+			joined[last].End = max(joined[last].End, r.End)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
 }

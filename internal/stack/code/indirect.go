@@ -9,41 +9,66 @@ import (
 	"github.com/innards-dev/innards/internal/stack/llvm"
 )
 
-// listReferences sorts the addresses that data and code refer to.
-func (b *builder) listReferences() {
-	all := make([]uint64, 0, 2*len(b.pointers))
-	b.eachReference(func(address uint64) { all = graph.AppendDoubling(all, address) })
-	slices.Sort(all)
-	b.referenced = slices.Compact(all)
-}
-
-func (b *builder) isReferenced(object *symbol) bool {
-	i, _ := slices.BinarySearch(b.referenced, object.address)
-	return i < len(b.referenced) && b.referenced[i] < object.end()
-}
-
-// findAddressTaken makes a set of the functions that are referred to.
-func (b *builder) findAddressTaken() {
-	var taken []graph.ID
-	for _, address := range b.referenced {
-		if id, ok := b.functionAt(address); ok {
-			taken = append(taken, id)
+// sitesOf settles the indirect calls whose targets the code shows, and leaves the others unresolved.
+// One whose targets are known not to be among the functions whose address is taken gets a Detail that says why.
+func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
+	for _, found := range r.result.Sites {
+		site := graph.Site{Tail: found.Tail, Depth: found.Depth, At: graph.At(found.At)}
+		switch {
+		case found.IsReturn:
+			continue // until it is known whether this is a handler
+		case found.NonSecure:
+			site.Rule, site.Targets, site.Detail = graph.ByTable, b.gatewaySet(), "secure entry functions"
+		case len(found.Targets)+len(found.Tables) > 0:
+			b.settleByTables(r, &site, found)
+		case found.Foreign:
+			site.Detail = "the pointer comes from memory that the file does not describe"
+		case b.readsTLSDescriptor(r):
+			resolver := b.idOf(b.addressOf(link{name: tlsResolver}) &^ b.codeBit)
+			f := &b.graph.Functions[r.id]
+			f.Calls = append(f.Calls, graph.Call{To: resolver, Depth: site.Depth, At: site.At})
+		}
+		if len(sites) == 0 || sites[len(sites)-1] != site {
+			sites = append(sites, site)
 		}
 	}
-	// With no such function, a pointer can only come from outside the file.
-	if slices.Sort(taken); len(taken) > 0 {
-		b.graph.AddressTaken = b.graph.AddSet(slices.Compact(taken))
+	return sites
+}
+
+// readsTLSDescriptor reports whether a routine forms the address of one, so that any of its indirect calls may go through it.
+func (b *builder) readsTLSDescriptor(r *routine) bool {
+	if _, hasAny := b.linkIndex[link{name: tlsResolver}]; !hasAny {
+		return false
 	}
+	return slices.ContainsFunc(r.result.References, func(address uint64) bool {
+		slot := b.relocationAt(address, 2*b.word)
+		return slot != nil && b.isTLSResolver(slot.value)
+	})
+}
+
+func (b *builder) isTLSResolver(pointer uint64) bool {
+	l := b.linkAt(pointer)
+	return l != nil && l.name == tlsResolver
 }
 
 // settleSites gives the last two rules to the sites that no other rule served.
 func (b *builder) settleSites() {
+	// With no function whose address is taken, a pointer can only come from outside the file.
+	if len(b.taken) == 0 {
+		return
+	}
+	b.graph.AddressTaken = b.graph.AddSet(b.taken)
 	byTypes := map[string]graph.SetID{}
-	for id := range b.graph.Functions {
+	dropsPointers := b.symbols.lacksLocals && slices.ContainsFunc(b.routines, (*routine).isFalsePointer)
+	for id := range graph.ID(len(b.graph.Functions)) {
 		f := &b.graph.Functions[id]
 		for i := range f.Sites {
 			site := &f.Sites[i]
-			if site.Rule != graph.Unresolved || b.graph.AddressTaken == 0 {
+			if site.Rule != graph.Unresolved || (site.Detail != "" && f.Source == graph.FromCode) {
+				continue
+			}
+			if b.unread.proof != "" {
+				site.Detail = "the first values of variables cannot be read"
 				continue
 			}
 			site.Rule, site.Targets = graph.ByAddressTaken, b.graph.AddressTaken
@@ -53,6 +78,12 @@ func (b *builder) settleSites() {
 					byTypes[site.Detail] = b.graph.AddSet(b.takenOfTypes(record.Indirect))
 				}
 				site.Targets = byTypes[site.Detail]
+			}
+			if len(b.unread.names) > 0 {
+				b.assume(id, graph.Reason{Kind: graph.UnreadData, Detail: strings.Join(b.unread.names, ", ")})
+			}
+			if dropsPointers {
+				b.assume(id, graph.Reason{Kind: graph.GuessedExtent, Detail: "an address of bytes that do not read as a function is no target"})
 			}
 		}
 	}

@@ -18,14 +18,17 @@ const (
 	corrected news = 1 << iota // a walk that relied on the old facts is wrong
 	stopsReturning
 	keepsMore
+	returnsTwice
 )
 
 // learn updates what callers are told, marks those that must be walked again, and reports whether there are any.
 func (p *program) learn(trustBehaviour bool) (again bool) {
+	p.findSpoilt()
 	eachRoutine(p.routines, func(r *routine) {
 		old, now := r.callee, r.callee
 		now.NoReturn = !r.returns
-		now.Keeps = ^(r.writes(0)&^p.convention.Preserved | r.result.Spoils)
+		now.Keeps = ^(r.writes(0)&^p.convention.Preserved | r.spoils)
+		now.ReturnsTwice = r.mayReturnTwice(0)
 		now.Irregular = old.Irregular || trustBehaviour && r.behavesIrregularly()
 		if r.news = 0; r.parent == nil {
 			r.callee, r.news = now, compareFacts(old, now)
@@ -41,6 +44,9 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 		}
 		if r.result.ReliesOnCallees {
 			matters |= keepsMore
+		}
+		if r.result.TrustsSlots {
+			matters |= returnsTwice
 		}
 		isStale := func(callee *routine) bool { return callee != nil && callee.news&matters != 0 }
 		if slices.ContainsFunc(r.callees, isStale) || slices.ContainsFunc(r.result.Neighbours, func(at uint64) bool { return isStale(p.byEntry[at]) }) {
@@ -60,6 +66,9 @@ func compareFacts(old, now frame.Callee) (n news) {
 	if now.Keeps&^old.Keeps != 0 {
 		n |= keepsMore
 	}
+	if now.ReturnsTwice && !old.ReturnsTwice {
+		n |= returnsTwice
+	}
 	return n
 }
 
@@ -68,6 +77,62 @@ func (r *routine) behavesIrregularly() bool {
 	isOdd := r.result.Has(frame.Unbalanced) || r.result.Spoils != 0 && r.result.Returns && len(r.result.Troubles) == 0
 	return isSmall && isOdd && !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
 		!slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return !s.Tail })
+}
+
+// mayReturnTwice knows setjmp and its like by what they do, since they may have any name or none.
+func (r *routine) mayReturnTwice(depth int) bool {
+	const maxDepth, maxTailCalls = 3, 4
+	if r == nil || depth > maxDepth || r.result.KeepsReturn || r.result.Has(frame.Undecodable) {
+		return true
+	}
+	tailCalls := 0
+	for i, call := range r.result.Calls {
+		if call.Tail {
+			tailCalls++
+			if tailCalls > maxTailCalls || r.callees[i].mayReturnTwice(depth+1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// findSpoilt follows a change to a register that should be saved, such as a global register variable,
+// up to the callers that do not save it either.
+func (p *program) findSpoilt() {
+	var work []*routine
+	for _, r := range p.routines {
+		r.spoils = r.result.Spoils
+		if r.spoils != 0 && r.returns && len(r.result.Troubles) == 0 && !r.callee.Irregular && !r.behavesIrregularly() {
+			work = append(work, r)
+		}
+	}
+	if len(work) == 0 {
+		return
+	}
+	callers := p.callers()
+	for len(work) > 0 {
+		r := work[len(work)-1]
+		work = work[:len(work)-1]
+		for _, caller := range callers[r] {
+			if more := r.spoils &^ caller.result.Saves &^ caller.spoils; more != 0 && caller.returns {
+				caller.spoils, work = caller.spoils|more, append(work, caller)
+			}
+		}
+	}
+}
+
+// callers lists the routines that call each one directly.
+func (p *program) callers() map[*routine][]*routine {
+	callers := map[*routine][]*routine{}
+	for _, r := range p.routines {
+		for _, callee := range r.callees {
+			if list := callers[callee]; callee != nil && (len(list) == 0 || list[len(list)-1] != r) {
+				callers[callee] = append(list, r)
+			}
+		}
+	}
+	return callers
 }
 
 // findReturning marks the routines that may return, by themselves or through tail calls.

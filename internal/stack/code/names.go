@@ -29,3 +29,9 @@ func isHelper(name string) bool {
 		"__x86_indirect_thunk", "__x86_return_thunk", "__llvm_retpoline_", "__sse_savms64", "__sse_resms64", "__avx_savms64", "__avx_resms64",
 	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
+
+// looksUpSymbols knows the functions that return the address of something in another file.
+func looksUpSymbols(name string) bool {
+	name, _, _ = strings.Cut(name, "@")
+	return name == "dlsym" || name == "dlvsym" || name == "dlfunc"
+}

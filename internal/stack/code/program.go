@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"debug/elf"
 	"slices"
 
@@ -23,12 +24,18 @@ type program struct {
 	unwind     *cfi.Table
 	sources    *codemap.Map
 
-	routines []*routine // by entry
-	byEntry  map[uint64]*routine
-	stubs    map[uint64]uint64 // where each entry of a PLT leads
-	pointers []pointer         // in data
-	labels   []uint64          // the pointers that lead into the middle of a routine, sorted
-	vectors  *vectorTable
+	routines  []*routine // by entry
+	byEntry   map[uint64]*routine
+	stubs     map[uint64]uint64 // where each entry of a PLT leads
+	stubSlots map[uint64]uint64 // the slot of the GOT that each reads
+	pointers  []pointer         // in data
+	unaligned []pointer         // those that count only if they lead to a known function
+	labels    []uint64          // the pointers that lead into the middle of a routine, sorted
+	vectors   *vectorTable
+
+	unread           unreadData
+	foreignVariables map[uint64]bool // those that are given an address from outside the file
+	starts           []uint64        // of all that is referred to, sorted; nil until a walk needs the end of a table
 }
 
 func (p *program) ordinaryCallee() frame.Callee {
@@ -48,19 +55,24 @@ func (p *program) Callee(address uint64) frame.Callee {
 	callee := p.ordinaryCallee()
 	if r := p.byEntry[address]; r != nil {
 		callee = r.callee
-		callee.Entry, callee.Listed, callee.Nameless = r.parent == nil, true, len(r.names) == 0
+		callee.Entry, callee.Listed, callee.Nameless, callee.A32 = r.parent == nil, true, len(r.names) == 0, r.a32
 		return callee
 	}
 	target := p.throughStub(address)
 	switch l := p.linkAt(target); {
 	case l != nil:
-		callee.NoReturn = neverReturns(l.name)
+		callee.NoReturn, callee.GivesForeign = neverReturns(l.name), looksUpSymbols(l.name)
+		callee.ReturnsTwice, callee.A32 = l.name != "", true
 	case target != address:
-		callee.NoReturn = p.Callee(target).NoReturn
+		own := p.Callee(target)
+		callee.NoReturn, callee.ReturnsTwice, callee.A32 = own.NoReturn, own.ReturnsTwice, true
 	case p.sectionAt(address) == nil:
 		callee.Entry = address != 0 // in ROM, say
+		callee.ReturnsTwice, callee.A32 = true, true
 	default:
 		callee.Entry = p.mayBeEntry(address) && !p.isPadding(address)
+		callee.IsLoose = callee.Entry && p.symbols.whole
+		callee.A32 = len(overlapping(p.symbols.a32, address, address+1)) > 0
 	}
 	return callee
 }
@@ -79,21 +91,29 @@ func (p *program) Part(address uint64) (frame.Part, bool) {
 	if r := p.sizedAround(address); r != nil {
 		return p.partOf(r), true
 	}
-	if in := p.sectionAt(address); in == nil || !in.isCode() {
+	if in := p.sectionAt(address); in == nil || !in.isCode() || p.symbols.objectAt(address) != nil {
 		return frame.Part{}, false
 	}
 	return p.partOf(&routine{entry: address, end: p.endOfUnsized(address, p.routines[p.firstAfter(address):])}), true
 }
 
+// longestInstruction is that of x86-64.
+const longestInstruction = 15
+
 func (p *program) partOf(r *routine) frame.Part {
 	in := p.sectionAt(r.entry)
 	part := frame.Part{Start: r.entry, Code: in.data[r.entry-in.Address : min(r.end, in.end())-in.Address], Sized: r.sized}
-	part.Data = overlapping(p.symbols.notCode, r.entry, r.end)
-	if r.a32 {
+	part.Overhang = int(min(longestInstruction, in.end()-min(r.end, in.end())))
+	switch {
+	case r.a32, r.inData && in.life == changing:
 		part.Data = []frame.Range{{Start: r.entry, End: r.end}}
+	case !r.inData:
+		part.Data = overlapping(p.symbols.notCode, r.entry, r.end)
+		// Thumb code has data among it, which only mapping symbols tell from code that no path reaches.
+		part.AllCode = r.sized && (p.codeBit == 0 || p.symbols.hasMappings)
 	}
 	pads, err := p.unwind.LandingPads(r.entry)
-	part.HasUnknownPads = err != nil
+	part.AllCode = part.AllCode || err != nil
 	for _, pad := range pads {
 		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: pad.Start, End: pad.End}, Landing: pad.Pad})
 	}
@@ -107,7 +127,7 @@ func (p *program) describe(f *frame.Function, r *routine) {
 		count, _ := slices.BinarySearch(p.labels[first:], piece.end)
 		f.Parts, f.Labels = append(f.Parts, p.partOf(piece)), append(f.Labels, p.labels[first:first+count]...)
 	}
-	f.Entry, f.Parts, f.Labels = r.entry, f.Parts[:0], f.Labels[:0]
+	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0]}
 	add(r)
 	for _, piece := range r.cold {
 		add(piece)
@@ -133,4 +153,13 @@ func (p *program) findGlobalPointer() {
 	if base, found := p.symbols.valueOf("__global_pointer$"); found {
 		p.convention.GlobalPointer, p.convention.GlobalBase = gp+1, base
 	}
+}
+
+// findGOT lets walks see the addresses that are counted from the GOT, whose own address may be in any register.
+func (p *program) findGOT() {
+	base, found := p.symbols.valueOf("_GLOBAL_OFFSET_TABLE_")
+	if s := cmp.Or(p.file.Section(".got.plt"), p.file.Section(".got")); !found && s != nil {
+		base = s.Address
+	}
+	p.convention.GOT = base
 }

@@ -14,6 +14,10 @@ type relocated struct {
 	relocations []relocation // by address
 	// packed says that there are relocations that only add the load address, and are not in the list.
 	packed bool
+	// bindsLazily says that the dynamic linker fills each slot of the PLT at its first call.
+	bindsLazily bool
+	// unmodelled are the addresses that relocations of other kinds name, such as those for FDPIC's descriptors.
+	unmodelled []uint64
 	// links are functions that have no address in the file, so each is given one, linkSpacing apart.
 	links     []link
 	firstLink uint64
@@ -21,6 +25,12 @@ type relocated struct {
 }
 
 const linkSpacing = 16
+
+// The externals that stand for the dynamic linker's code.
+const (
+	lazyResolver = "_dl_runtime_resolve"
+	tlsResolver  = "_dl_tlsdesc" // what a TLS descriptor calls
+)
 
 // The section types of relocations that are packed.
 const (
@@ -34,6 +44,7 @@ type relocation struct {
 	address, size, value uint64
 	known                bool
 	forCalls             bool // the slot serves a PLT stub, and the program cannot take it for a pointer
+	imported             bool // it is, or points at, a variable of another file
 }
 
 // link is a function of another file, or the one that an IFUNC's resolver will choose.
@@ -43,19 +54,19 @@ type link struct {
 }
 
 // relocationTypes are the numbers of the kinds of relocation that leave an address.
-type relocationTypes struct{ absolute, global, slot, relative, indirect, copy uint32 }
+type relocationTypes struct{ absolute, global, slot, relative, indirect, copy, descriptor uint32 }
 
 func relocationTypesOf(f *elffile.File) relocationTypes {
 	switch f.Machine {
 	case elf.EM_X86_64:
-		return relocationTypes{1, 6, 7, 8, 37, 5}
+		return relocationTypes{1, 6, 7, 8, 37, 5, 36}
 	case elf.EM_AARCH64:
-		return relocationTypes{257, 1025, 1026, 1027, 1032, 1024}
+		return relocationTypes{257, 1025, 1026, 1027, 1032, 1024, 1031}
 	case elf.EM_ARM:
-		return relocationTypes{2, 21, 22, 23, 160, 20}
+		return relocationTypes{2, 21, 22, 23, 160, 20, 13}
 	}
 	word := uint32(f.WordSize / 4)
-	return relocationTypes{word, word, 5, 3, 58, 4}
+	return relocationTypes{word, word, 5, 3, 58, 4, 12}
 }
 
 func (m *image) relocate(f *elffile.File) error {
@@ -69,6 +80,8 @@ func (m *image) relocate(f *elffile.File) error {
 			if err := m.readRelocations(f, s); err != nil {
 				return err
 			}
+		case elf.SHT_DYNAMIC:
+			m.bindsLazily = !m.bindsNow(s.data)
 		case sectionRELR, sectionAndroidRELR:
 			m.packed = true
 		case sectionAndroidREL, sectionAndroidRELA:
@@ -77,6 +90,20 @@ func (m *image) relocate(f *elffile.File) error {
 	}
 	slices.SortFunc(m.relocations, func(a, b relocation) int { return cmp.Compare(a.address, b.address) })
 	return nil
+}
+
+// bindsNow reads the dynamic section for the three ways to say -z now.
+func (m *image) bindsNow(dynamic []byte) bool {
+	for ; len(dynamic) >= 2*m.word; dynamic = dynamic[2*m.word:] {
+		tag, value := elf.DynTag(m.order.Uint(dynamic[:m.word])), m.order.Uint(dynamic[m.word:2*m.word])
+		switch {
+		case tag == elf.DT_BIND_NOW,
+			tag == elf.DT_FLAGS && elf.DynFlag(value)&elf.DF_BIND_NOW != 0,
+			tag == elf.DT_FLAGS_1 && elf.DynFlag1(value)&elf.DF_1_NOW != 0:
+			return true
+		}
+	}
+	return false
 }
 
 func (m *image) readRelocations(f *elffile.File, s *section) (err error) {
@@ -96,8 +123,12 @@ func (m *image) readRelocations(f *elffile.File, s *section) (err error) {
 		var addend uint64
 		if s.Type == elf.SHT_RELA {
 			addend = m.order.Uint(entries[2*m.word : size])
-		} else if place := m.sectionAt(address); place != nil && place.end()-address >= uint64(m.word) && kind != types.slot {
+		} else if place := m.sectionAt(address); place != nil && place.end()-address >= uint64(m.word) {
 			addend = m.order.Uint(place.data[address-place.Address:][:m.word])
+		}
+		// A slot is the symbol alone. What stands in the addend's place leads back into the PLT.
+		if kind == types.slot || (kind == types.global && f.Machine == elf.EM_X86_64) {
+			addend = 0
 		}
 		var symbol elffile.Symbol
 		if index != 0 && symbols != nil {
@@ -118,8 +149,18 @@ func (m *image) readRelocations(f *elffile.File, s *section) (err error) {
 			r.value, r.known = m.addressOf(link{resolver: addend &^ m.codeBit}), true
 		case types.absolute, types.global, types.slot:
 			r.value, r.known = m.valueOf(&symbol, addend)
+			r.imported = !r.known
 		case types.copy:
-			r.size = max(symbol.Size, r.size)
+			r.size, r.imported = max(symbol.Size, r.size), true
+		case types.descriptor:
+			r.value, r.known, r.forCalls = m.addressOf(link{name: tlsResolver}), true, true
+			if f.Machine == elf.EM_ARM { // where the argument comes first
+				r.address += uint64(m.word)
+			}
+		default:
+			if symbol.Type() != elf.STT_TLS && symbol.InSection() {
+				m.unmodelled = append(m.unmodelled, symbol.Value, symbol.Value+addend)
+			}
 		}
 		m.relocations = append(m.relocations, r)
 	}

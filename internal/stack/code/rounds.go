@@ -24,7 +24,9 @@ func (p *program) walkAll() {
 	trustBehaviour := false
 	for round := 0; ; round++ {
 		for more := true; more; {
-			more = p.discover(p.walkPending(pool))
+			walked := p.walkPending(pool)
+			more = p.learnOfStores(walked)
+			more = p.discover(walked) || more || p.learnOfTables()
 		}
 		if round == maxRounds {
 			p.giveUp()

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/format/insn"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -29,6 +30,7 @@ type routine struct {
 	reach      uint64 // the highest end of this routine and the sized ones before it
 	sized      bool
 	a32        bool
+	inData     bool // the program calls bytes that the file marks as an object
 	cold       []*routine
 
 	result   frame.Result
@@ -36,6 +38,7 @@ type routine struct {
 	callees  []*routine // of result.Calls; nil where there is none
 	cfiFrame int64
 	isCase   bool
+	spoils   insn.RegSet // what it or its callees should have saved, and did not
 }
 
 func (r *routine) name() string {
@@ -70,13 +73,19 @@ func (p *program) listRoutines() {
 	for _, s := range slices.DeleteFunc(labels, func(s symbol) bool { return s.binding == elf.STB_LOCAL || !p.mayBeEntry(s.address) }) {
 		p.addRoutine(s.address, s.size)
 	}
+	// With no symbol to say so, only the entry point's lowest bit tells A32 from Thumb.
+	if r := p.byEntry[p.entryPoint()]; r != nil && !p.symbols.hasMappings && len(r.names) == 0 {
+		r.a32 = p.entryPointer()&p.codeBit != p.codeBit
+	}
 	p.sortRoutines()
 	p.attachColdParts()
 }
 
-func (p *program) entryPoint() uint64 {
+func (p *program) entryPoint() uint64 { return p.entryPointer() &^ p.codeBit }
+
+func (p *program) entryPointer() uint64 {
 	const offset = 24
-	return p.file.CodeAddress(p.file.Order.Uint(p.file.Data[offset:][:p.file.WordSize]))
+	return p.file.Order.Uint(p.file.Data[offset:][:p.file.WordSize])
 }
 
 // addRoutine returns the routine at an address, or nil if the file has nothing there. The list must then be sorted again.
@@ -89,6 +98,12 @@ func (p *program) addRoutine(entry, size uint64) *routine {
 		r = &routine{entry: entry, end: entry, names: symbolsAt(p.symbols.labels, entry), callee: p.ordinaryCallee()}
 		r.a32 = len(overlapping(p.symbols.a32, entry, entry+1)) > 0
 		p.byEntry[entry], p.routines = r, append(p.routines, r)
+		if object := p.symbols.objectAt(entry); size == 0 && object != nil && len(symbolsAt(p.symbols.functions, entry)) == 0 {
+			r.inData, size = true, object.end()-entry
+			if object.address == entry {
+				r.names = []symbol{*object}
+			}
+		}
 	}
 	if size > 0 && !r.sized {
 		r.end, r.sized = entry+min(size, in.end()-entry), true

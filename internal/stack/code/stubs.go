@@ -13,19 +13,23 @@ const maxStub = 32
 // resolveStubs finds where each entry of a PLT leads. Linkers lay them out in many ways, so it tries every place.
 func (p *program) resolveStubs() {
 	stubs, walker := map[uint64]uint64{}, frame.NewWalker(p.convention, stubsOnly{p})
+	p.stubSlots = map[uint64]uint64{}
 	for i := range p.sections {
 		s := &p.sections[i]
 		for offset := 0; s.isStubs() && offset < len(s.data); offset += 4 {
 			at, code := s.Address+uint64(offset), s.data[offset:min(offset+maxStub, len(s.data))]
 			if slot, ok := p.slotOfA32Stub(code, at); ok {
 				if target, ok := p.Constant(slot, p.word); ok {
-					stubs[at] = target &^ p.codeBit
+					stubs[at], p.stubSlots[at] = target&^p.codeBit, slot
 				}
 				continue
 			}
 			r := walker.Walk(&frame.Function{Entry: at, Parts: []frame.Part{{Start: at, Code: code, Sized: true}}})
 			if len(r.Calls) == 1 && r.Calls[0].Tail && r.Calls[0].Depth == 0 && len(r.Sites)+len(r.Troubles) == 0 {
 				stubs[at] = r.Calls[0].Target
+				if len(r.Reads) > 0 {
+					p.stubSlots[at] = r.Reads[len(r.Reads)-1]
+				}
 			}
 		}
 	}
@@ -35,6 +39,16 @@ func (p *program) resolveStubs() {
 		}
 	}
 	p.stubs = stubs
+}
+
+// isLazy reports whether the first call to an address runs the dynamic linker, on the caller's stack.
+func (p *program) isLazy(address uint64) bool {
+	if !p.bindsLazily {
+		return false
+	}
+	slot, isStub := p.stubSlots[address]
+	r := p.relocationAt(slot, p.word)
+	return isStub && r != nil && r.forCalls
 }
 
 // stubsOnly keeps a walk from going on into other code.

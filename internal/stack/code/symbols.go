@@ -21,10 +21,14 @@ type symbols struct {
 	objects   []symbol
 	labels    []symbol // of no type
 	absolute  []symbol
+	// edges are the addresses of the labels and the empty objects, which mark the ends of the lists that a linker gathers.
+	edges []uint64
 	// notCode are the runs of data, and of A32 code, that mapping symbols mark.
-	notCode []frame.Range
-	a32     []frame.Range
-	whole   bool // from a full table, not only the exported names
+	notCode     []frame.Range
+	a32         []frame.Range
+	whole       bool // from a full table, not only the exported names
+	lacksLocals bool // so a function may have no symbol
+	hasMappings bool
 }
 
 type symbol struct {
@@ -32,6 +36,7 @@ type symbol struct {
 	address, size uint64
 	binding       elf.SymBind
 	a32           bool
+	isFunction    bool
 }
 
 func (s *symbol) end() uint64 { return s.address + s.size }
@@ -64,6 +69,8 @@ func readSymbols(f *elffile.File, debugDirs []string, sources *codemap.Map) (*sy
 	for _, list := range [][]symbol{all.functions, all.indirect, all.objects, all.labels, all.absolute} {
 		sortSymbols(list)
 	}
+	slices.Sort(all.edges)
+	all.lacksLocals = !all.whole || !slices.ContainsFunc(all.functions, func(s symbol) bool { return s.binding == elf.STB_LOCAL })
 	return all, nil
 }
 
@@ -101,7 +108,7 @@ func (all *symbols) read(f *elffile.File, section *elffile.Section) error {
 		if err != nil {
 			return err
 		}
-		s := symbol{name: raw.Name, address: raw.Value, size: raw.Size, binding: raw.Bind()}
+		s := symbol{name: raw.Name, address: raw.Value, size: raw.Size, binding: raw.Bind(), isFunction: raw.Type() == elf.STT_FUNC}
 		if s.binding == elf.STB_LOCAL {
 			s.unit = unit
 		}
@@ -118,6 +125,7 @@ func (all *symbols) read(f *elffile.File, section *elffile.Section) error {
 			all.add(f, s, raw.Type())
 		}
 	}
+	all.hasMappings = len(mappings) > 0
 	all.readMappings(mappings)
 	return nil
 }
@@ -134,10 +142,12 @@ func (all *symbols) add(f *elffile.File, s symbol, kind elf.SymType) {
 	case elf.STT_OBJECT:
 		if s.size > 0 {
 			all.objects = append(all.objects, s)
+		} else {
+			all.edges = append(all.edges, s.address)
 		}
 	case elf.STT_NOTYPE:
 		if !strings.HasPrefix(s.name, ".L") {
-			all.labels = append(all.labels, s)
+			all.labels, all.edges = append(all.labels, s), append(all.edges, s.address)
 		}
 	}
 }
@@ -190,16 +200,27 @@ func symbolsAt(list []symbol, address uint64) []symbol {
 	return list[:sort.Search(len(list), func(i int) bool { return list[i].address > address })]
 }
 
-// objectAt returns the object that holds an address, or nil.
+// objectAt returns the object that holds an address, or nil. Of several that start together it is the largest.
 func (all *symbols) objectAt(address uint64) *symbol {
 	after := firstFrom(all.objects, address+1)
 	if after == 0 {
 		return nil
 	}
-	if first := &symbolsAt(all.objects, all.objects[after-1].address)[0]; address < first.end() {
-		return first
+	largest := &all.objects[after-1]
+	for i := after - 2; i >= 0 && all.objects[i].address == largest.address; i-- {
+		if all.objects[i].size >= largest.size {
+			largest = &all.objects[i]
+		}
+	}
+	if address < largest.end() {
+		return largest
 	}
 	return nil
+}
+
+func (all *symbols) isEdge(address uint64) bool {
+	_, found := slices.BinarySearch(all.edges, address)
+	return found
 }
 
 func (all *symbols) valueOf(name string) (uint64, bool) {

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,144 +9,180 @@ import (
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// farthestTable is how far before a table its address may seem to be, once a compiler has folded a subtraction from the index into it.
-const farthestTable = 4096
+const (
+	// byteValues is the size of a range that shows the width of an index, and not its limit.
+	byteValues = 256
+	// manyEntries is how many are read before the parts of one array are no longer told apart, to keep the graph linear in size.
+	manyEntries = 1 << 18
+)
 
-// byteValues is the size of a range that shows the width of an index, and not its limit.
-const byteValues = 256
+// outcome is how well some pointers are known. Greater is worse.
+type outcome uint8
 
-// tableTargets is the functions of one table, if they are known.
+const (
+	allKnown    outcome = iota
+	anyTaken            // one is not a constant, or is no function: the call may reach any whose address is taken
+	intoRoutine         // one leads to the middle of a routine
+)
+
+// tableTargets is the functions of one table, or of one site.
 type tableTargets struct {
 	functions []graph.ID
+	set       graph.SetID // of the functions, if they are allKnown
 	name      string
-	known     bool
+	outcome   outcome
+	// isOpen says that other arrays than the one at the address may be meant, and isGuessed that not all of them count.
+	isOpen, isGuessed bool
 }
 
-// sitesOf settles the indirect calls whose targets the code shows, and leaves the others unresolved.
-func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
-	for _, found := range r.result.Sites {
-		site := graph.Site{Tail: found.Tail, Depth: found.Depth, At: graph.At(found.At)}
-		targets, known := b.functionsAt(nil, found.Targets)
-		var names []string
-		for _, t := range found.Tables {
-			table := b.targetsOf(t)
-			targets, known = append(targets, table.functions...), known && table.known
-			if table.name != "" && !slices.Contains(names, table.name) {
-				names = append(names, table.name)
-			}
-		}
-		if known && len(found.Targets)+len(found.Tables) > 0 {
-			slices.Sort(targets)
-			site.Rule, site.Targets, site.Detail = graph.ByTable, b.graph.AddSet(slices.Compact(targets)), strings.Join(names, ", ")
-		}
-		if len(sites) == 0 || sites[len(sites)-1] != site {
-			sites = append(sites, site)
-		}
-	}
-	return sites
+// tableReader remembers what tables hold, since many sites share them.
+type tableReader struct {
+	byTable map[frame.Table]tableTargets
+	bySite  map[string]tableTargets
+	arrays  map[shape][]*symbol
+	entries uint64 // read so far
 }
 
-// functionsAt adds the functions that pointers lead to, and fails if one that is not null leads elsewhere.
-func (b *builder) functionsAt(functions []graph.ID, pointers []uint64) ([]graph.ID, bool) {
-	for _, pointer := range pointers {
-		if id, ok := b.functionAt(pointer); ok {
-			functions = append(functions, id)
-		} else if pointer != 0 {
-			return functions, false
+func (b *builder) settleByTables(r *routine, site *graph.Site, found frame.Site) {
+	targets := b.targetsOfSite(found)
+	if targets.isOpen {
+		if narrowed, ok := b.narrowedByCallers(r, found); ok {
+			targets = b.targetsOfSite(narrowed)
 		}
 	}
-	return functions, true
+	switch targets.outcome {
+	case allKnown:
+		site.Rule, site.Targets, site.Detail = graph.ByTable, targets.set, targets.name
+		if targets.isGuessed {
+			b.assume(r.id, graph.Reason{Kind: graph.FoldedIndex, At: site.At, Detail: targets.name})
+		}
+	case intoRoutine:
+		site.Detail = "its table leads to the middle of a function"
+	}
+}
+
+func (b *builder) targetsOfSite(found frame.Site) tableTargets {
+	if len(found.Targets) == 0 && len(found.Tables) == 1 {
+		return b.targetsOf(found.Tables[0])
+	}
+	key := fmt.Sprint(found.Targets, found.Tables)
+	all, known := b.tables.bySite[key]
+	if known {
+		return all
+	}
+	var names []string
+	for _, pointer := range found.Targets {
+		b.addTarget(&all, pointer)
+	}
+	for _, t := range found.Tables {
+		table := b.targetsOf(t)
+		all.functions, all.outcome = append(all.functions, table.functions...), max(all.outcome, table.outcome)
+		all.isOpen, all.isGuessed = all.isOpen || table.isOpen, all.isGuessed || table.isGuessed
+		if table.name != "" && !slices.Contains(names, table.name) {
+			names = append(names, table.name)
+		}
+	}
+	all.name = strings.Join(names, ", ")
+	b.finishTargets(&all)
+	b.tables.bySite[key] = all
+	return all
+}
+
+func (b *builder) finishTargets(found *tableTargets) {
+	slices.Sort(found.functions)
+	found.functions = slices.Clip(slices.Compact(found.functions))
+	if found.outcome == allKnown {
+		found.set = b.graph.AddSet(found.functions)
+	}
+}
+
+// addTarget adds the function that a pointer leads to, which may be outside the file. A null pointer is never called.
+func (b *builder) addTarget(found *tableTargets, pointer uint64) {
+	id, isFunction := b.functionAt(pointer)
+	switch address := pointer &^ b.codeBit; {
+	case isFunction:
+		found.functions = append(found.functions, id)
+	case pointer == 0:
+	case b.mayBeOutsideCode(pointer):
+		found.functions = append(found.functions, b.idOf(address))
+	case pointer&b.codeBit == b.codeBit && b.isCode(address) && b.sizedAround(address) != nil:
+		found.outcome = intoRoutine
+	default:
+		found.outcome = max(found.outcome, anyTaken)
+	}
+}
+
+// addIfFunction is addTarget for a word that may not be a pointer to a function at all. It reports whether it is one, or null.
+func (b *builder) addIfFunction(found *tableTargets, word uint64) bool {
+	id, isFunction := b.functionAt(word)
+	if isFunction {
+		found.functions = append(found.functions, id)
+	}
+	return isFunction || word == 0
 }
 
 func (b *builder) targetsOf(t frame.Table) tableTargets {
-	found, known := b.tableSets[t]
+	array := b.symbols.objectAt(t.Start)
+	if b.tables.entries > manyEntries && array != nil && t.Count != 0 && t.Count <= entriesUpTo(t, array.end()) {
+		t = wholeOf(t, array)
+	}
+	found, known := b.tables.byTable[t]
 	if !known {
 		found = b.readTable(t)
-		b.tableSets[t] = found
+		b.finishTargets(&found)
+		b.tables.byTable[t] = found
 	}
 	return found
 }
 
-// readTable takes the entries that the index can reach. If the code does not limit it, it is taken to stay inside its array.
+func entriesUpTo(t frame.Table, end uint64) uint64 {
+	return (max(end, t.Start) - t.Start + t.Stride - 1) / t.Stride
+}
+
+// wholeOf returns the table of all the entries in an array that an index of a table can reach.
+func wholeOf(t frame.Table, array *symbol) frame.Table {
+	if t.Start >= array.address {
+		t.Start -= (t.Start - array.address) / t.Stride * t.Stride
+	} else {
+		t.Start += entriesUpTo(t, array.address) * t.Stride
+	}
+	t.Count, t.Checked, t.Reread, t.Stepped, t.Back = entriesUpTo(t, array.end()), true, false, false, 0
+	return t
+}
+
+// readTable takes the entries that the index can reach.
 func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	array, isArray := b.arrayAt(t)
 	found.name = array.name
-	count, stride := t.Count, t.Stride
-	if inArray := (array.end() - t.Start + stride - 1) / stride; isArray && (count == 0 || count > inArray && count >= byteValues) {
-		if count = inArray; !t.Stepped {
-			found.functions = b.unreferencedAfter(array.end(), t)
-		}
+	count, inArray := t.Count, entriesUpTo(t, array.end())
+	isLimited := count != 0 && (t.Checked || count < byteValues || count <= inArray || !isArray)
+	switch {
+	case isLimited && t.Reread:
+		count = max(count, inArray)
+	case isLimited:
+	case !isArray:
+		return tableTargets{outcome: anyTaken}
+	default:
+		count = inArray
 	}
-	if formed := t.Start + t.Back; t.Count == 0 && !t.Stepped && formed >= array.end() {
-		if meant := b.symbols.objectAt(formed); meant != nil {
-			found.functions = b.appendEntries(found.functions, meant, t)
-		}
-	}
-	// A range may be wider than the values that the index takes. What it finds in other objects need not be a function.
-	foreign := array.end()
-	if next := firstFrom(b.symbols.objects, t.Start); array.size == 0 {
-		if foreign = ^uint64(0); next < len(b.symbols.objects) {
-			foreign = b.symbols.objects[next].address
-		}
-	}
+	nextObject := b.endOfTable(t.Start, nil)
+	b.tables.entries += count
 	for i := range count {
+		at := t.Start + i*t.Stride
 		pointer, ok := t.Entry(b.program, i, b.word)
-		if ok {
-			found.functions, ok = b.functionsAt(found.functions, []uint64{pointer})
-		}
-		if at := t.Start + i*stride; !ok && (at < foreign || !isArray && !b.isConstant(at)) {
-			return tableTargets{}
+		switch {
+		case !ok && (at < array.end() || !isArray):
+			return tableTargets{outcome: anyTaken}
+		case !ok:
+		case at < array.end() || (array.size == 0 && t.Checked && at < nextObject):
+			b.addTarget(&found, pointer)
+		// A range may be wider than the values that the index takes. What it finds in other objects need not be a function.
+		case !b.addIfFunction(&found, pointer) && at < nextObject:
+			return tableTargets{outcome: anyTaken}
 		}
 	}
-	found.known = count > 0
+	if !isLimited && !t.Stepped {
+		b.addOtherArrays(&found, t, array)
+	}
 	return found
-}
-
-// arrayAt returns the object that a table starts in, and whether the table starts in the first of several elements.
-func (b *builder) arrayAt(t frame.Table) (symbol, bool) {
-	if in := b.sectionAt(t.Start); in != nil && in.isArray() {
-		return symbol{name: in.Name, address: in.Address, size: in.Size}, t.Stepped || t.Start-in.Address < t.Stride
-	}
-	object := b.symbols.objectAt(t.Start)
-	if object == nil {
-		return symbol{}, false
-	}
-	// A label marks a list that the linker put together from many objects.
-	isList := slices.ContainsFunc(symbolsAt(b.symbols.labels, object.address), marksList)
-	return *object, (t.Stepped || t.Start-object.address < t.Stride) && object.size > t.Stride && !isList
-}
-
-// marksList tells the start of a list from the labels that every linker script leaves at the edges of sections.
-func marksList(label symbol) bool {
-	words := strings.FieldsFunc(strings.ToLower(label.name), func(r rune) bool { return r == '_' })
-	if slices.Contains(words, "end") || slices.Contains(words, "stop") {
-		return false
-	}
-	return slices.ContainsFunc(words, func(word string) bool {
-		return !slices.Contains([]string{"start", "text", "etext", "stext", "data", "sdata", "sidata", "rodata", "srodata", "exidx"}, word)
-	})
-}
-
-// unreferencedAfter returns the functions in the nearby objects that nothing points at. One of them may be the table that is really meant.
-func (b *builder) unreferencedAfter(end uint64, t frame.Table) (functions []graph.ID) {
-	objects := b.symbols.objects
-	for _, object := range objects[firstFrom(objects, end):max(firstFrom(objects, end), firstFrom(objects, end+farthestTable))] {
-		isVectors := b.vectors != nil && object.address >= b.vectors.start && object.address < b.vectors.end
-		if !b.isReferenced(&object) && !isVectors {
-			functions = b.appendEntries(functions, &object, t)
-		}
-	}
-	return functions
-}
-
-// appendEntries adds the functions that a table would give if it reached into a later object.
-func (b *builder) appendEntries(functions []graph.ID, object *symbol, t frame.Table) []graph.ID {
-	for i := (max(object.address, t.Start) - t.Start + t.Stride - 1) / t.Stride; t.Start+i*t.Stride < object.end(); i++ {
-		pointer, ok := t.Entry(b.program, i, b.word)
-		if !ok {
-			break
-		}
-		functions, _ = b.functionsAt(functions, []uint64{pointer})
-	}
-	return functions
 }

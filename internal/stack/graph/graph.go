@@ -157,7 +157,16 @@ type VectorTable struct {
 	Vectors   []Vector // the filled ones, by number
 	// ExceptionFrame is the most that the processor pushes on entry to a handler, alignment word included.
 	ExceptionFrame int64
+	// PriorityLevels is the most handlers that can be active at once, of those whose priority software sets.
+	PriorityLevels int
+	// Spinning are the handlers that fill the vectors of several interrupts, and never return.
+	Spinning []ID
+	// Gateways are the functions that the non-secure side of TrustZone can call.
+	Gateways []ID
 }
+
+// NonSecureVector is the Number of a Vector that stands for all handlers on the non-secure side.
+const NonSecureVector = 0
 
 // Vector is an entry of a VectorTable.
 type Vector struct {

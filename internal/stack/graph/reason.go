@@ -26,20 +26,25 @@ const (
 
 // The assumptions.
 const (
-	CompilerFrame  Kind = "compiler-frame"
-	UserFrame      Kind = "user-frame"
-	UserCalls      Kind = "user-calls"
-	RecursionLimit Kind = "recursion-limit"
-	NeverCalled    Kind = "never-called"
-	UserPriority   Kind = "user-priority"
-	ClassHierarchy Kind = "class-hierarchy"
-	StaticName     Kind = "static-name" // namesakes that may be weak are taken for statics
-	Prototype      Kind = "prototype"
-	AddressTaken   Kind = "address-taken"
-	FixedVectors   Kind = "fixed-vectors"  // the handlers stay those of the file, though the program moves its vector table
-	GuessedExtent  Kind = "guessed-extent" // a jump is taken to stay inside a function whose end nothing states
-	TracingHook    Kind = "tracing-hook"
-	UnpatchedCode  Kind = "unpatched-code" // the file rewrites its own code when it runs
+	CompilerFrame    Kind = "compiler-frame"
+	UserFrame        Kind = "user-frame"
+	UserCalls        Kind = "user-calls"
+	RecursionLimit   Kind = "recursion-limit"
+	NeverCalled      Kind = "never-called"
+	UserPriority     Kind = "user-priority"
+	ClassHierarchy   Kind = "class-hierarchy"
+	StaticName       Kind = "static-name" // namesakes that may be weak are taken for statics
+	Prototype        Kind = "prototype"
+	AddressTaken     Kind = "address-taken"
+	FixedVectors     Kind = "fixed-vectors"      // the handlers stay those of the file, though the program moves its vector table
+	GuessedExtent    Kind = "guessed-extent"     // functions with no symbols start and end where they seem to
+	FoldedIndex      Kind = "folded-index"       // an index with no limit stays in the tables at the address that it is added to
+	UnreadData       Kind = "unread-data"        // variables whose first values the file lacks point at no function that seems to be only called
+	LazyBinding      Kind = "lazy-binding"       // the size of a library's function allows for the dynamic linker, which runs at the first call
+	SpinningHandler  Kind = "spinning-handler"   // a default handler that never returns is entered once
+	NonSecureNesting Kind = "non-secure-nesting" // one non-secure handler at a time calls the secure side
+	TracingHook      Kind = "tracing-hook"
+	UnpatchedCode    Kind = "unpatched-code" // the file rewrites its own code when it runs
 )
 
 // IsGap reports whether the reason leaves a bound unknown, rather than assumed.

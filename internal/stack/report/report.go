@@ -153,11 +153,14 @@ func (r *Report) Failures() string {
 	return strings.Join(phrases, "; ")
 }
 
-// handlerAssumptions returns what the main stack takes on the user's word, beyond what its handlers do.
+// handlerAssumptions returns what the main stack takes on trust, beyond what its handlers do.
 func (r *Report) handlerAssumptions() (findings []bound.Finding) {
 	if m := r.result.MainStack; m != nil {
 		for _, id := range m.Skipped {
 			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.NeverCalled}, Function: id})
+		}
+		for _, id := range m.Spinning {
+			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.SpinningHandler}, Function: id})
 		}
 		for _, id := range m.Prioritised {
 			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.UserPriority}, Function: id})

@@ -97,10 +97,17 @@ func (r *Report) writeMainStack(w *bufio.Writer) {
 		rows = append(rows, []string{Figure(level.Bytes*int64(len(group)), r.result.Verdict(handler)), r.Title(handler), describeLevel(group)})
 	}
 	columns(w, "  ", "rll", rows)
+	if m.Omitted > 0 {
+		line(w, "  The processor has %d priority levels, so the %d smallest handlers cannot nest with these.", r.graph.Vectors.PriorityLevels, m.Omitted)
+	}
 }
 
 func describeLevel(group []bound.Level) string {
 	switch {
+	case group[0].Vector.Number == graph.NonSecureVector:
+		return "with any secure entry function that it calls"
+	case group[0].Shared > 1:
+		return fmt.Sprintf("%d vectors, counted once", group[0].Shared)
 	case group[0].Priority != nil:
 		return "the worst of priority " + decimal(*group[0].Priority)
 	case len(group) > 1:

@@ -94,7 +94,7 @@ func (m *Module) withOtherHalf(part frame.Part, name string) []frame.Part {
 func (h *host) survey(part *frame.Part) {
 	m := h.module
 	pads, err := m.frames.LandingPads(part.Start)
-	part.HasUnknownPads = err != nil
+	part.AllCode = err != nil
 	for _, p := range pads {
 		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: p.Start, End: p.End}, Landing: p.Pad})
 	}

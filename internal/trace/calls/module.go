@@ -85,7 +85,7 @@ func (m *Module) load(log status.Log) {
 		makers := m.file.Raw(s)
 		m.onlyGCC = bytes.Contains(makers, []byte("GCC")) && !bytes.Contains(makers, []byte("clang"))
 	}
-	m.walker = frame.NewWalker(frame.Convention{Machine: m.machine.Machine}, program{m})
+	m.walker = frame.NewWalker(frame.Convention{Machine: m.machine.Machine}, program{Module: m})
 }
 
 func (m *Module) readImports(s *elffile.Section) error {

@@ -3,7 +3,10 @@ package calls
 import "github.com/innards-dev/innards/internal/frame"
 
 // program shows a module to the instruction walker. It takes every callee for an ordinary function.
-type program struct{ *Module }
+type program struct {
+	frame.Unanalysed
+	*Module
+}
 
 func (p program) Callee(uint64) frame.Callee {
 	return frame.Callee{Entry: true, Keeps: p.machine.Preserved}

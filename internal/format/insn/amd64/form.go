@@ -9,6 +9,7 @@ const (
 	group form = iota + 1 // the ModRM byte chooses another form
 	idle
 	halt
+	systemCall // and calls of a hypervisor
 	padding
 	arithmetic // add, or, adc, sbb, and, sub, xor, cmp, chosen by the opcode
 	arithmeticImmediate

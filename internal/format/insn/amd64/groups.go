@@ -101,7 +101,7 @@ func systemForm(code, prefix uint8) form {
 	case 0xc2, 0xc3, 0xc4, 0xd6, 0xed, 0xfa: // vmlaunch, vmresume, vmxoff, xtest, testui, mcommit
 		return hint | flags
 	case 0xc1, 0xc0, 0xc5, 0xcc, 0xcd, 0xce, 0xcf, 0xd4, 0xd7, 0xd8, 0xd9, 0xda, 0xfe, 0xff:
-		return modRM | guest | flags // calls between guests, hosts, enclaves and firmware
+		return systemCall | modRM | guest | flags // calls between guests, hosts, enclaves and firmware
 	case 0xd0, 0xee, 0xfd: // xgetbv, rdpkru, rdpru
 		return modRM | ax | dx | flags
 	case 0xf9: // rdtscp

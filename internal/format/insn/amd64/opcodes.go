@@ -58,7 +58,7 @@ var oneByte = [256]form{
 	0xb8: set, set, set, set, set, set, set, set,
 	0xc0: shift | modRM | byteSized | imm8, shift | modRM | imm8, ret | imm16, ret,
 	0xc6: group, group, enter | imm24, leave, farReturn | imm16, farReturn,
-	0xcc: breakpoint, imm8 | ax | flags, 0, farReturn, // int3, int, iret
+	0xcc: breakpoint, systemCall | imm8 | ax | flags, 0, farReturn, // int3, int, iret
 	0xd0: shift | modRM | byteSized, shift | modRM, updates | byteSized | flags, updates | flags,
 	0xd7: hiddenAccess | ax, // xlat
 	0xd8: float, float, float, float, float, float, float, float,
@@ -74,7 +74,7 @@ var oneByte = [256]form{
 // twoByte holds the opcodes after 0F that are not vector instructions.
 var twoByte = [256]form{
 	0x00: group, group, computes | m2 | flags, computes | m2 | flags, // lar, lsl
-	0x05: ax | cx | x11 | flags, idle, farReturn, idle, idle, // syscall, clts, sysret, invd, wbinvd
+	0x05: systemCall | ax | cx | x11 | flags, idle, farReturn, idle, idle, // syscall, clts, sysret, invd, wbinvd
 	0x0b: trap, 0, hint, // ud2, prefetch
 	0x18: hint, hint, 0, 0, hint, hint, group, padding | modRM,
 	0x20: writes | control, writes | control, reads | control, reads | control,

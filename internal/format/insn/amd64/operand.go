@@ -52,6 +52,7 @@ func (d *decoder) assign(number uint8, kind insn.Kind, a, b insn.Reg, imm int64)
 	case d.size < 4 && kind == insn.Add && a == insn.None && b == insn.None && imm == 0 && !d.isHighByte(number, d.size):
 		d.in.Do(insn.And, whole, whole, insn.None, -1<<(8*d.size), 8) // how gcc aligns to 256 or 65536
 	case d.size < 4 || kind == insn.Clobber:
+		d.in.Uses, d.in.Unmodelled = d.in.Uses|insn.Regs(a, b, d.whole(number)), imm
 		d.clobber(d.whole(number))
 	default:
 		d.in.Do(kind, whole, a, b, imm, d.size)
@@ -64,6 +65,7 @@ func (d *decoder) assignRM(kind insn.Kind, a, b insn.Reg, imm int64) {
 	case !d.inMemory:
 		d.assign(d.rm, kind, a, b, imm)
 	case kind == insn.Clobber:
+		d.in.Uses, d.in.Unmodelled = d.in.Uses|insn.Regs(a, b), imm
 		d.access(insn.Store, insn.None, d.size)
 	default:
 		d.in.Do(kind, insn.T0, a, b, imm, d.size)

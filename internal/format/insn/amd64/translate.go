@@ -63,6 +63,8 @@ func (d *decoder) translate() bool {
 	case x87:
 		known = d.x87()
 	case idle:
+	case systemCall:
+		d.in.Trap = true
 	case halt:
 		d.in.MayStop = true
 	default:
@@ -80,6 +82,7 @@ func (d *decoder) translate() bool {
 // overwriteOperands emits what the flags of the form say.
 func (d *decoder) overwriteOperands() {
 	f := d.form
+	d.useOperands()
 	if d.inMemory {
 		size := d.memorySize()
 		if f.has(readsRM) {
@@ -96,5 +99,19 @@ func (d *decoder) overwriteOperands() {
 	}
 	if f.has(writesExtra) {
 		d.clobber(registers[d.extra&15])
+	}
+}
+
+// useOperands notes the operands that may be general registers.
+func (d *decoder) useOperands() {
+	f := d.form
+	if !f.has(modRM | inOpcode) {
+		return
+	}
+	if !d.inMemory && !f.has(vectorRM) {
+		d.in.Uses |= 1 << registers[d.rm&15]
+	}
+	if f.has(modRM) && !f.has(vectorRM) && f.has(writesRM|writesReg) {
+		d.in.Uses |= 1<<registers[d.reg&15] | 1<<registers[d.extra&15]
 	}
 }

@@ -47,10 +47,25 @@ func decode(in *insn.Inst, code []byte, address uint64, _ insn.Mode) bool {
 	}
 	in.Reset(4)
 	d := decoder{in, binary.LittleEndian.Uint32(code), address}
+	known := d.byClass()
+	if in.Clobbers() {
+		d.use(rd, rn, ra, rm)
+	}
+	return known
+}
+
+// use notes the registers in some fields as read in a way that is not modelled.
+func (d decoder) use(fields ...uint) {
+	for _, field := range fields {
+		d.Uses |= 1 << d.reg(field)
+	}
+}
+
+func (d decoder) byClass() bool {
 	switch d.bits(28, 25) {
 	case 0b0000:
 		if d.word>>16 == 0 { // udf
-			in.Flow, in.Padding = insn.Stop, d.word == 0
+			d.Flow, d.Padding = insn.Stop, d.word == 0
 			return true
 		}
 		return d.matrix()

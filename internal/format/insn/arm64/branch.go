@@ -78,6 +78,7 @@ func (d decoder) exception() bool {
 	default:
 		return false
 	}
+	d.Trap = true
 	for r := x0; r <= last; r++ {
 		d.clobber(r)
 	}
@@ -88,6 +89,7 @@ func (d decoder) exception() bool {
 // system covers hints, barriers, cache maintenance and system registers.
 func (d decoder) system() {
 	const nop, chkfeat = 0xd503201f, 0xd503251f
+	d.use(rd)
 	switch {
 	case d.bit(21): // mrs, sysl
 		d.clobber(d.reg(rd))

@@ -47,6 +47,7 @@ func (d decoder) atomic() bool {
 		return d.bits(23, 22) == 0b10
 	}
 	d.touch(insn.Store, size)
+	d.use(rm)
 	d.clobber(d.reg(rd))
 	return d.bits(15, 12) <= swp
 }

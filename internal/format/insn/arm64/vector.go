@@ -14,6 +14,8 @@ func (d decoder) vector() bool {
 		const scvtf, ucvtf, fmovFromGeneral = 2, 3, 7
 		if operation := d.bits(18, 16); operation != scvtf && operation != ucvtf && operation != fmovFromGeneral {
 			d.clobber(d.reg(rd))
+		} else {
+			d.use(rn)
 		}
 		if d.bits(20, 16) == 0b11110 { // fjcvtzs
 			d.clobberFlags()
@@ -21,6 +23,8 @@ func (d decoder) vector() bool {
 		return true
 	case d.matches(0xff203c00, 0x1e202000), d.matches(0xff200c00, 0x1e200400): // fcmp, fccmp
 		d.clobberFlags()
+	case d.matches(0xbfe0ec00, 0x0e000c00): // dup and ins from a general register
+		d.use(rn)
 	case d.matches(0xbfe0ec00, 0x0e002c00): // smov, umov
 		d.clobber(d.reg(rd))
 	}
@@ -30,6 +34,7 @@ func (d decoder) vector() bool {
 
 // scalable covers SVE.
 func (d decoder) scalable() bool {
+	d.Uses |= insn.Regs(d.regOrSP(rn), d.reg(rm))
 	switch {
 	case d.matches(0xffa0f000, 0x04205000): // addvl, addpl, addsvl, addspl
 		d.clobber(d.regOrSP(rd))

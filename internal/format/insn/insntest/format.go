@@ -82,6 +82,8 @@ func (a Arch) formatOp(op insn.Op) string {
 		return fmt.Sprintf("%s %s, %s%s", verb, a.name(op.A), a.sum(insn.None, op), size)
 	case insn.ClobberFlags:
 		return "flags"
+	case insn.SwitchThreadStack:
+		return "switch thread stack " + a.name(op.A)
 	default:
 		return "switch stack " + a.name(op.A)
 	}

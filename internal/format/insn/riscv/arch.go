@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/format/attributes"
 )
 
 // isa is what must be known of a processor to tell what an encoding means.
@@ -52,42 +52,11 @@ func digitToSpace(r rune) rune {
 	return r
 }
 
-const (
-	attributesVersion = 'A'
-	tagFile           = 1
-	tagArch           = 5
-)
-
 // ArchAttribute returns the ISA string in the contents of a .riscv.attributes section,
 // or "" if there is none or the section is damaged.
 func ArchAttribute(section []byte) string {
-	r := binio.Reader{Data: section}
-	if r.Uint8() != attributesVersion {
-		return ""
-	}
-	for r.Len() > 0 {
-		vendor := sizedPart(&r, r.Pos)
-		if vendor.CString() != "riscv" {
-			continue
-		}
-		for vendor.Len() > 0 {
-			start := vendor.Pos
-			scope := vendor.ULEB()
-			if attributes := sizedPart(&vendor, start); scope == tagFile {
-				return findArch(&attributes)
-			}
-		}
-	}
-	return ""
-}
-
-// sizedPart reads a size that counts from start, and returns the rest of what it covers.
-func sizedPart(r *binio.Reader, start int) binio.Reader {
-	size := uint64(r.Uint32())
-	return binio.Reader{Data: r.Bytes(size - uint64(r.Pos-start))}
-}
-
-func findArch(r *binio.Reader) string {
+	const tagArch = 5
+	r := attributes.OfFile(section, "riscv")
 	for r.Len() > 0 {
 		switch tag := r.ULEB(); {
 		case tag == tagArch:

@@ -159,6 +159,7 @@ func (d *decoder) compressedArithmetic(dst insn.Reg) {
 	case 0:
 		d.withRegister(insn.Sub, dst, dst, src)
 	case 1: // c.xor
+		d.in.Uses = insn.Regs(dst, src)
 		d.clobber(dst)
 	case 2:
 		d.withRegister(insn.Or, dst, dst, src)

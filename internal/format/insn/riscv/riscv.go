@@ -99,10 +99,23 @@ func (set isa) decode(in *insn.Inst, code []byte, address uint64, _ insn.Mode) b
 		d.word = word(binary.LittleEndian.Uint32(code))
 		in.Reset(4)
 		d.standard()
+		d.useSources()
 	default:
 		return false
 	}
 	return !d.refused
+}
+
+// useSources notes the registers that a 32-bit instruction may read in a way that is not modelled.
+func (d *decoder) useSources() {
+	switch opcode := d.bits(6, 0); {
+	case d.in.Clobbers():
+		d.in.Uses |= insn.Regs(d.rs1(), d.rs2())
+	case opcode == opAtomic:
+		d.in.Uses |= insn.Regs(d.rs2())
+	case opcode == opSystem, opcode == opVector, opcode == opFloat && d.bits(31, 30) == 0b11: // from an integer
+		d.in.Uses |= insn.Regs(d.rs1())
+	}
 }
 
 func (d *decoder) refuse() { d.refused = true }

@@ -177,6 +177,7 @@ func (d *decoder) system() {
 func (d *decoder) privileged() {
 	switch d.word {
 	case 0x0000_0073: // ecall; the supervisor binary interface answers in two registers
+		d.in.Trap = true
 		d.clobber(a0)
 		d.clobber(a1)
 	case 0x0010_0073:

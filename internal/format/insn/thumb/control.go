@@ -69,6 +69,7 @@ func (d *decoder) system() {
 	case d.is(0xffe0_f000, 0xf380_8000):
 		d.writeSpecial()
 	case d.is(0xffe0_f000, 0xf3e0_8000): // mrs
+		d.in.Secure = d.bits(7, 0) >= nonSecureAliases
 		d.clobber(d.regAt(8))
 	case d.is(0xffff_ffef, 0xf3af_800d): // pacbti, pac
 		d.clobber(r0 + ipNumber)
@@ -80,6 +81,7 @@ func (d *decoder) system() {
 	case d.is(0xffff_ff00, 0xf3de_8f00): // subs pc, lr
 		d.in.Flow = insn.Leave
 	case d.is(0xffe0_f000, 0xf7e0_8000): // hvc and smc, which answer in r0 to r3
+		d.in.Trap = true
 		for r := r0; r <= r0+3; r++ {
 			d.clobber(r)
 		}
@@ -96,6 +98,7 @@ const (
 	msp                = 8
 	psp                = 9
 	controlRegister    = 20
+	nonSecureAliases   = 0x80 // and above
 )
 
 // writeSpecial decodes msr. The A profile's cpsr has the number of the M profile's apsr.
@@ -105,8 +108,13 @@ func (d *decoder) writeSpecial() {
 		return
 	}
 	setsMode := special == 0 && d.bit(8)
-	if setsMode || special == msp || special == psp || special == controlRegister {
+	switch {
+	case setsMode || special == msp:
 		d.in.Emit(insn.Op{Kind: insn.SwitchStack, A: src})
+	case special == psp || special == controlRegister:
+		d.in.Emit(insn.Op{Kind: insn.SwitchThreadStack, A: src})
 	}
+	d.in.Secure = special >= nonSecureAliases
+	d.use(16)
 	d.clobberFlagsIf(special <= lastStatusRegister)
 }

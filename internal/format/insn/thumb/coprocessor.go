@@ -31,7 +31,10 @@ func (d *decoder) movesTwo() bool { return d.is(0x03e0_0000, 0x0040_0000) }
 // moveRegisters decodes mcr, mrc, mcrr and mrrc, of which vmov and vmrs are cases.
 func (d *decoder) moveRegisters() {
 	switch {
-	case !d.bit(20): // from the general registers
+	case !d.bit(20) && d.movesTwo(): // from the general registers
+		d.use(12, 16)
+	case !d.bit(20):
+		d.use(12)
 	case d.movesTwo():
 		d.clobber(d.regAt(12))
 		d.clobber(d.regAt(16))
@@ -48,6 +51,7 @@ func (d *decoder) systemOrMVE() {
 		return
 	}
 	d.in.FPU = true
+	d.use(0, 12, 16)
 	if d.bit(25) {
 		d.mveArithmetic()
 	} else {
@@ -103,6 +107,7 @@ func (d *decoder) floatingPoint() {
 	case load && !writeBack: // vldr, vldm, vscclrm
 		d.require(before || up)
 	case d.is(0x01e0_ff00, 0x0020_0a00): // vlstm, vlldm
+		d.in.Secure = true
 		d.transfer(access{size: floatingContextSize, load: load}, d.regAt(16), operand{})
 	case before && !writeBack: // vstr
 		size := uint8(1) << d.bits(9, 8)

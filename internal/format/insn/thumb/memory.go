@@ -53,13 +53,15 @@ func (d *decoder) dualOrExclusive() {
 	load := d.bit(20)
 	switch {
 	case d.word == 0xe97f_e97f: // sg marks lr's lowest bit, and so leaves the address as it is
+		d.in.Secure = true
 	case d.bit(24) || d.bit(21):
 		d.dual()
 	case d.is(0xfff0_ffe0, 0xe8d0_f000):
 		d.tableBranch()
 	case d.bit(23):
 		d.ordered()
-	case d.is(0xfff0_f03f, 0xe840_f000): // tt
+	case d.is(0xfff0_f03f, 0xe840_f000): // tt, and tta, which asks about the non-secure side
+		d.in.Secure = d.bit(7)
 		d.clobber(d.regAt(8))
 	case load: // ldrex
 		d.transfer(access{reg: d.regAt(12), size: 4, load: true}, d.regAt(16), constant(d.bits(7, 0)*4))

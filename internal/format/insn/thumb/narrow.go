@@ -137,6 +137,7 @@ func (d *decoder) anyRegisters() {
 // exchange decodes bx, blx, bxns and blxns.
 func (d *decoder) exchange() {
 	d.require(d.bits(1, 0) == 0)
+	d.in.Secure = d.bit(2)
 	switch link, nonSecure := d.bit(7), d.bit(2); {
 	case link:
 		if nonSecure { // the return address and status wait on the secure stack
@@ -171,7 +172,7 @@ func (d *decoder) narrowMiscellaneous() {
 		d.require(d.bits(7, 6) != 0b10)
 		d.clobber(d.lowRegAt(0))
 	case d.is(0xff00, 0xbe00): // bkpt, which even an IT block cannot skip; semihosting answers in r0
-		d.in.Guard, d.in.MayStop = insn.Always, true
+		d.in.Guard, d.in.MayStop, d.in.Trap = insn.Always, true, true
 		d.clobber(r0)
 	case d.is(0xff0f, 0xbf00): // nop and other hints
 		d.in.Padding = d.word == 0xbf00
@@ -190,6 +191,7 @@ func (d *decoder) narrowMultiple() {
 		d.transferList(base, list, listForm{load: load, writeBack: !listsBase})
 	default: // what is stored for the base depends on its place in the list
 		size := listSize(list)
+		d.in.Uses |= insn.RegSet(list) << r0
 		d.indexed(base, indexing{offset: constant(size), writeBack: true}, access{size: uint8(size)})
 	}
 }
@@ -199,6 +201,7 @@ func (d *decoder) narrowConditional() {
 	case 0b1110: // udf
 		d.in.Flow = insn.Stop
 	case 0b1111: // svc
+		d.in.Trap = true
 		d.clobber(r0)
 	default:
 		d.in.When = condition(field)

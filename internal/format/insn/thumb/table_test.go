@@ -36,8 +36,8 @@ func TestFrames(t *testing.T) {
 		movw r3, #65535       => r3 = 65535
 		movt r3, #2048        => r3.16 = 2048
 		msr msp, r0           => switch stack r0
-		msr psp, r1           => switch stack r1
-		msr control, r2       => switch stack r2
+		msr psp, r1           => switch thread stack r1
+		msr control, r2       => switch thread stack r2
 		msr msp_ns, r0        =>
 		msr basepri, r0       =>
 		mrs r0, psp           => r0 = ?

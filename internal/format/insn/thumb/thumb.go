@@ -66,10 +66,16 @@ func decode(in *insn.Inst, code []byte, address uint64, mode insn.Mode) bool {
 	case d.bits(15, 11) < 0b11101:
 		d.begin(2, mode)
 		d.narrow()
+		if in.Clobbers() {
+			in.Uses |= insn.Regs(d.lowRegAt(0), d.lowRegAt(3))
+		}
 	case len(code) >= 4:
 		d.word = d.word<<16 | word(binary.LittleEndian.Uint16(code[2:]))
 		d.begin(4, mode)
 		d.wide()
+		if in.Clobbers() {
+			d.use(0, 8, 12, 16)
+		}
 	default:
 		return false
 	}
@@ -130,6 +136,13 @@ var conditions = [16]insn.Cond{
 }
 
 func condition(field uint32) insn.Cond { return conditions[field] }
+
+// use notes the registers in some fields as read in a way that is not modelled.
+func (d *decoder) use(fields ...uint) {
+	for _, low := range fields {
+		d.in.Uses |= 1 << d.regOrNoneAt(low)
+	}
+}
 
 func (d *decoder) refuse() { d.refused = true }
 

@@ -1,0 +1,159 @@
+package code
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/innards-dev/innards/internal/frame"
+)
+
+// The code shows an address, a stride, and perhaps a limit on the index. With a limit, the entries are known.
+// Without one, the index stays inside its array, but the code does not say which array that is: a compiler
+// folds a constant into the address, so these two calls give the same instruction.
+//
+//	const handler on_error[4], on_event[4];   // side by side
+//	on_event[i]();
+//	on_error[4 + i]();                        // for i from -4 to -1
+//
+// So the arrays beside the address count too, and those nearby that nothing else refers to. If the file has
+// any further array that could be meant, the result rests on the assumption graph.FoldedIndex.
+
+const (
+	// farthestArray is how far from the address an array that nothing refers to is taken to be meant.
+	farthestArray = 4096
+	// paddingLimit is more than the room that alignment leaves between two arrays.
+	paddingLimit = 32
+)
+
+// shape is the places that an index can reach, from any start.
+type shape struct {
+	stride, phase uint64
+	isPlain       bool
+}
+
+// arrayAt returns the object or list that a table starts in, and whether the table starts in the first of several elements.
+func (b *builder) arrayAt(t frame.Table) (symbol, bool) {
+	if in := b.sectionAt(t.Start); in != nil && in.isArray() {
+		return symbol{name: in.Name, address: in.Address, size: in.Size}, t.Stepped || t.Start-in.Address < t.Stride
+	}
+	object := b.symbols.objectAt(t.Start)
+	if object == nil {
+		return symbol{}, false
+	}
+	array, isKnown := *object, true
+	if !t.Checked {
+		var end uint64
+		end, isKnown = b.endOfList(t, object)
+		array.size = end - array.address
+	}
+	return array, isKnown && (t.Stepped || t.Start-array.address < t.Stride) && array.size > t.Stride
+}
+
+// endOfList allows for an object that is the first member of a list which the linker gathers. Such a list starts at a
+// label or an empty object, whatever its name, and ends at another, or with its section. So the list runs to the
+// last of those before which every entry is a function or null.
+func (b *builder) endOfList(t frame.Table, first *symbol) (end uint64, isKnown bool) {
+	in := b.sectionAt(first.address)
+	// A loop's first turn is at a known address, so its table may start with the second member.
+	isList := b.symbols.isEdge(first.address) || (t.Stepped && b.symbols.isEdge(first.address-t.Stride))
+	if in == nil || !isList {
+		return first.end(), true
+	}
+	i := entriesUpTo(t, first.end())
+	for ; t.Start+i*t.Stride < in.end(); i++ {
+		pointer, ok := t.Entry(b.program, i, b.word)
+		if ok && (pointer == 0 || b.isFunctionPointer(pointer)) {
+			continue
+		}
+		// A member of the same shape may name a function in ROM, which cannot be told from a number.
+		member := b.symbols.objectAt(t.Start + i*t.Stride)
+		if member != nil && member.size%t.Stride == 0 && (!ok || b.mayBeOutsideCode(pointer)) {
+			return first.end(), false
+		}
+		break
+	}
+	stop := t.Start + i*t.Stride
+	if stop >= in.end() {
+		return max(first.end(), in.end()), true
+	}
+	after, _ := slices.BinarySearch(b.symbols.edges, stop+1)
+	return max(first.end(), b.symbols.edges[max(after, 1)-1]), true
+}
+
+// addOtherArrays adds the arrays that an index with no limit may be meant for, besides the one at its address.
+func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own symbol) {
+	arrays := b.arraysShapedLike(t)
+	if t.Count != 0 { // the index is a narrow number with no sign
+		arrays = arraysWithin(arrays, t.Start, t.Start+t.Count*t.Stride)
+	}
+	counted := 0
+	for _, array := range arraysWithin(arrays, own.address-min(own.address, farthestArray), own.end()+farthestArray) {
+		isBeside := t.Count == 0 && (own.address-array.end() < paddingLimit || array.address-own.end() < paddingLimit)
+		isFormed := t.Start+t.Back-array.address < array.size
+		switch {
+		case array.address >= own.address && array.address < own.end():
+			counted++
+		case isBeside || isFormed || !b.isReferenced(array):
+			found.isOpen = true
+			if b.addEntries(found, wholeOf(t, array)) {
+				counted++
+			}
+		}
+	}
+	found.isGuessed = counted < len(arrays)
+	found.isOpen = found.isOpen || found.isGuessed
+}
+
+func arraysWithin(arrays []*symbol, start, end uint64) []*symbol {
+	arrays = arrays[sort.Search(len(arrays), func(i int) bool { return arrays[i].end() > start }):]
+	return arrays[:sort.Search(len(arrays), func(i int) bool { return arrays[i].address >= end })]
+}
+
+// addEntries adds the functions of a table, and reports whether all its entries are constants.
+func (b *builder) addEntries(found *tableTargets, t frame.Table) bool {
+	b.tables.entries += t.Count
+	for i := range t.Count {
+		pointer, ok := t.Entry(b.program, i, b.word)
+		if !ok {
+			return false
+		}
+		b.addIfFunction(found, pointer)
+	}
+	return true
+}
+
+// arraysShapedLike returns the objects of several elements of a table's stride that have a function where its index could find it.
+func (b *builder) arraysShapedLike(t frame.Table) []*symbol {
+	key := shape{t.Stride, t.Start % t.Stride, t.IsPlain(b.word)}
+	arrays, known := b.tables.arrays[key]
+	if known {
+		return arrays
+	}
+	add := func(at uint64) {
+		if array := b.symbols.objectAt(at); array != nil && array.size > t.Stride && array.size%t.Stride == 0 && !b.vectors.holds(at) {
+			arrays = append(arrays, array)
+		}
+	}
+	if key.isPlain {
+		for _, found := range b.pointers {
+			if found.at%t.Stride == key.phase && b.isFunctionPointer(found.to) {
+				add(found.at)
+			}
+		}
+	} else { // its entries are offsets or point at structures, and so could be any numbers
+		for _, object := range b.symbols.objects {
+			if b.isConstant(object.address) {
+				add(object.address)
+			}
+		}
+	}
+	slices.SortFunc(arrays, func(a, b *symbol) int { return cmp.Compare(a.address, b.address) })
+	b.tables.arrays[key] = slices.Compact(arrays)
+	return b.tables.arrays[key]
+}
+
+func (b *builder) isFunctionPointer(pointer uint64) bool {
+	address := b.throughStub(pointer &^ b.codeBit)
+	return b.byEntry[address] != nil || b.linkAt(address) != nil
+}

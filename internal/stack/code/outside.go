@@ -1,0 +1,125 @@
+package code
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// largestMarker tells the address of something outside the file from a flag or a marker, such as SIG_IGN or -1.
+const largestMarker = 16
+
+// GivesForeign reports whether a word read at an address may point at code that is not the file's:
+// it is in a chip's ROM or another program's flash, or a variable that holds such an address.
+func (p *program) GivesForeign(address uint64) bool {
+	if p.foreignVariables[address] || p.unread.holds(address) {
+		return true
+	}
+	if r := p.relocationAt(address, 1); r != nil {
+		return r.imported
+	}
+	in := p.sectionAt(address)
+	if in == nil {
+		return p.isOutside(address)
+	}
+	if p.hosted || in.end()-address < uint64(p.word) {
+		return false
+	}
+	first, _ := p.initial(in, address, p.word)
+	return p.mayPointOutside(first)
+}
+
+// mayPointOutside reports whether a number in firmware may be the address of something that the file lacks.
+func (p *program) mayPointOutside(n uint64) bool {
+	highest := ^uint64(0) >> (64 - 8*p.word)
+	return !p.hosted && n > largestMarker && n < highest-largestMarker && p.isOutside(n)
+}
+
+// mayBeOutsideCode is mayPointOutside for a pointer to a function.
+func (p *program) mayBeOutsideCode(pointer uint64) bool {
+	const systemRegion = 0xe000_0000 // from which a Cortex-M never runs code
+	if p.codeBit != 0 && (pointer&p.codeBit == 0 || (p.vectors != nil && pointer >= systemRegion)) {
+		return false
+	}
+	return p.mayPointOutside(pointer)
+}
+
+// findROM lists the symbols that a linker script gives to what lies outside the file, and finds the data that points at them.
+func (p *program) findROM() {
+	rom := map[uint64]bool{}
+	for _, s := range p.symbols.absolute {
+		if p.mayBeOutsideCode(s.address) {
+			rom[s.address] = true
+		}
+	}
+	if len(rom) == 0 {
+		return
+	}
+	p.rom = rom
+	word := uint64(p.word)
+	p.eachDataRange(func(s *section, start, end uint64) {
+		for at := (start + word - 1) &^ (word - 1); at+word <= end; at += word {
+			if n := p.order.Uint(s.data[at-s.Address:][:word]); rom[n] {
+				p.addPointer(at, n)
+			}
+		}
+	})
+}
+
+// takenInROM returns the functions outside the file whose address is taken. A symbol with no type may
+// as well be a size or a peripheral, so it counts if it has the Thumb bit, or is near something that is called.
+func (b *builder) takenInROM() (taken []graph.ID) {
+	const near = 1 << 20
+	if len(b.rom) == 0 {
+		return nil
+	}
+	var called []uint64
+	for _, r := range b.routines {
+		for i, call := range r.result.Calls {
+			if r.callees[i] == nil && b.isOutside(call.Target) {
+				called = append(called, call.Target)
+			}
+		}
+	}
+	slices.Sort(called)
+	for _, address := range b.referenced {
+		if !b.rom[address] {
+			continue
+		}
+		next, _ := slices.BinarySearch(called, address-min(address, near))
+		isFunction := slices.ContainsFunc(symbolsAt(b.symbols.absolute, address), func(s symbol) bool { return s.isFunction })
+		if isFunction || b.codeBit != 0 || (next < len(called) && called[next] <= address+near) {
+			taken = append(taken, b.idOf(address&^b.codeBit))
+		}
+	}
+	return taken
+}
+
+// addLazyBinding allows for the dynamic linker, which runs at the first call through a slot of the PLT.
+// For a function of another file it is a part of the size that the user gives. For one of this file it is a call of its own.
+func (b *builder) addLazyBinding(r *routine) {
+	for _, call := range r.result.Calls {
+		if !b.isLazy(call.Target) {
+			continue
+		}
+		if l := b.linkAt(b.throughStub(call.Target)); l != nil && l.name != "" {
+			continue
+		}
+		resolver := b.idOf(b.addressOf(link{name: lazyResolver}) &^ b.codeBit)
+		f := &b.graph.Functions[r.id]
+		f.Calls = append(f.Calls, graph.Call{To: resolver, Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)})
+	}
+}
+
+// assumeLazyImports marks the functions of other files that are reached through the dynamic linker.
+func (b *builder) assumeLazyImports() {
+	for _, r := range b.relocations {
+		l := b.linkAt(r.value)
+		if !b.bindsLazily || !r.forCalls || l == nil || l.name == "" || l.name == tlsResolver {
+			continue
+		}
+		if id, isUsed := b.outside[r.value&^b.codeBit]; isUsed {
+			b.assume(id, graph.Reason{Kind: graph.LazyBinding})
+		}
+	}
+}

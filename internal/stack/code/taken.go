@@ -1,0 +1,139 @@
+package code
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/frame"
+)
+
+func (b *builder) isReferenced(object *symbol) bool {
+	i, _ := slices.BinarySearch(b.referenced, object.address)
+	return i < len(b.referenced) && b.referenced[i] < object.end()
+}
+
+// findAddressTaken lists the functions whose address the program can come by, in any way that the file shows.
+func (b *builder) findAddressTaken() {
+	var personalities []uint64
+	for _, entry := range b.unwind.Personalities {
+		personalities = append(personalities, entry|b.codeBit)
+	}
+	for _, pointers := range [][]uint64{b.referenced, personalities, b.unreadSlots(), b.distances, b.offsets(), b.sharedVectors()} {
+		for _, pointer := range pointers {
+			if b.isTLSResolver(pointer) {
+				continue
+			}
+			if id, ok := b.functionAt(pointer); ok {
+				b.taken = append(b.taken, id)
+			}
+		}
+	}
+	b.taken = slices.Concat(b.taken, b.takenInROM(), b.orphans())
+	slices.Sort(b.taken)
+	b.taken = slices.Compact(b.taken)
+}
+
+// unreadSlots returns what is in the slots of the GOT that no code is seen to read. The code may keep the GOT's address
+// in a register that a loader sets. What is done with the other slots is known: many serve only for calls.
+func (b *builder) unreadSlots() (pointers []uint64) {
+	read := map[uint64]bool{}
+	for _, slot := range b.stubSlots {
+		read[slot] = true
+	}
+	word := uint64(b.word)
+	for i := range b.sections {
+		s := &b.sections[i]
+		if !s.isGOT() {
+			continue
+		}
+		for _, r := range b.routines {
+			first, _ := slices.BinarySearch(r.result.Reads, s.Address)
+			for _, at := range r.result.Reads[first:] {
+				if at >= s.end() {
+					break
+				}
+				read[at] = true
+			}
+		}
+		for at := s.Address; at+word <= s.end(); at += word {
+			r := b.relocationAt(at, b.word)
+			if read[at] || (r != nil && r.forCalls) || (r == nil && b.movable && !b.packed) {
+				continue
+			}
+			if n, _ := b.initial(s, at, b.word); n != 0 {
+				pointers = append(pointers, n)
+			}
+		}
+	}
+	return pointers
+}
+
+// findDistances returns the functions that data names by 32 bits that are no whole pointer: the distance from the word
+// itself, as in a kernel's lists, or from the last address that is referred to, as in a relative vtable, or an address that is cut short.
+func (p *program) findDistances(referenced []uint64) (pointers []uint64) {
+	low, high := noPlace, uint64(0)
+	for i := range p.sections {
+		if s := &p.sections[i]; s.isCode() {
+			low, high = min(low, s.Address), max(high, s.end())
+		}
+	}
+	try := func(to uint64) {
+		if p.word == 4 {
+			to = uint64(uint32(to))
+		}
+		if to-low >= high-low || to&p.codeBit != p.codeBit {
+			return
+		}
+		if entry := to &^ p.codeBit; p.byEntry[entry] != nil || p.throughStub(entry) != entry {
+			pointers = append(pointers, to)
+		}
+	}
+	p.eachDataRange(func(s *section, start, end uint64) {
+		if s.isCode() && !p.symbols.whole {
+			return // it is not known where the code is
+		}
+		next, _ := slices.BinarySearch(referenced, start)
+		base := start
+		for at := (start + 3) &^ 3; at+4 <= end; at += 4 {
+			word := p.order.Uint32(s.data[at-s.Address:])
+			if word == 0 || p.vectors.holds(at) {
+				continue
+			}
+			for ; next < len(referenced) && referenced[next] <= at; next++ {
+				base = referenced[next]
+			}
+			// Small numbers are common, and next to the code they would pass for distances.
+			const least = 8
+			if distance := int64(int32(word)); distance > least || distance < -least {
+				try(at + uint64(distance))
+				try(base + uint64(distance))
+			}
+			if p.word == 8 && !p.movable {
+				try(uint64(word))
+			}
+		}
+	})
+	return pointers
+}
+
+// offsets returns the addresses that code makes by adding a table's entries to something.
+func (b *builder) offsets() (pointers []uint64) {
+	done := map[frame.Table]bool{}
+	for _, r := range b.routines {
+		for _, t := range r.result.Offsets {
+			if done[t] {
+				continue
+			}
+			done[t] = true
+			count := entriesUpTo(t, b.endOfTable(t.Start, b.referenced))
+			if t.Count != 0 && (t.Checked || t.Count < count) {
+				count = t.Count
+			}
+			for i := range count {
+				if pointer, ok := t.Entry(b.program, i, b.word); ok {
+					pointers = append(pointers, pointer)
+				}
+			}
+		}
+	}
+	return pointers
+}

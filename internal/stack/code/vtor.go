@@ -1,0 +1,107 @@
+package code
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// addOtherHandlers adds those of the tables that the program points VTOR at, and those that it is seen to install.
+// If it may install others, the reset handler gets the assumption that it does not.
+func (b *builder) addOtherHandlers() {
+	tables, doubt := b.tablesInUse()
+	for _, t := range tables[1:] {
+		b.addHandlers(t, resetVector+1)
+	}
+	for _, t := range tables {
+		if !b.isConstant(t.start) || !b.isConstant(t.end-1) || len(overlapping(b.stored, t.start, t.end)) > 0 {
+			doubt = cmp.Or(doubt, "the vector table can be written to")
+		}
+	}
+	if doubt == "" {
+		return
+	}
+	for _, r := range b.routines {
+		for _, s := range r.result.Stores {
+			if r.id >= 0 && s.IsKnown && b.isHandler(s.Value) {
+				b.addInstalled(r, s, tables)
+			}
+		}
+	}
+	b.assume(b.graph.Vectors.Vectors[0].Handler, graph.Reason{Kind: graph.FixedVectors, Detail: doubt})
+	b.note(doubt + ": a handler that is installed at run time counts in the main stack only if its address is stored straight into the table")
+}
+
+// addInstalled adds the handler that a store puts into a table, by its address or by what VTOR holds.
+func (b *builder) addInstalled(r *routine, s frame.Store, tables []vectorTable) {
+	if _, readsVTOR := slices.BinarySearch(r.result.Reads, vtor); s.AtForeign && readsVTOR {
+		b.addHandler(max(s.Start/4%maxVectors, resetVector+1), s.Value)
+	}
+	for _, t := range tables {
+		if !s.AtForeign && t.holds(s.Start) {
+			b.addHandler(max((s.Start-t.start)/4, resetVector+1), s.Value)
+		}
+	}
+}
+
+// tablesInUse returns the file's table and those whose address is written to VTOR, and says why there may be more.
+func (b *builder) tablesInUse() (tables []vectorTable, doubt string) {
+	tables = []vectorTable{*b.vectors}
+	for _, r := range b.routines {
+		if r.id < 0 {
+			continue
+		}
+		name := b.graph.Functions[r.id].Name
+		if len(r.result.PassedOn) > 0 {
+			doubt = cmp.Or(doubt, name+" passes on the address of VTOR")
+		}
+		for _, s := range r.result.Stores {
+			switch {
+			case !mayWriteVTOR(s):
+			case s.Start != vtor || s.End != vtor+4 || !s.IsKnown:
+				doubt = cmp.Or(doubt, name+" writes VTOR")
+			case !slices.ContainsFunc(tables, func(t vectorTable) bool { return t.start == s.Value }):
+				tables = append(tables, b.otherTable(s.Value))
+				if !b.isConstant(s.Value) {
+					doubt = cmp.Or(doubt, name+" writes VTOR")
+				}
+			}
+		}
+	}
+	if b.dataPointsAtVTOR() {
+		doubt = cmp.Or(doubt, "data holds the address of VTOR")
+	}
+	return tables, doubt
+}
+
+// mayWriteVTOR takes an index from any other place than the start of a block to stay in an array of the NVIC or the SCB.
+func mayWriteVTOR(s frame.Store) bool {
+	isFromStart := s.Start == controlSpace || (s.Start >= controlBlock && s.Start < vtor+4)
+	return !s.AtForeign && isFromStart && (s.End == 0 || s.End > vtor)
+}
+
+// otherTable returns the extent of a second vector table.
+func (b *builder) otherTable(start uint64) vectorTable {
+	t := vectorTable{start: start, end: start + b.vectors.end - b.vectors.start}
+	if b.isConstant(start) {
+		return b.tableAt(start)
+	}
+	if object := b.symbols.objectAt(start); object != nil {
+		t.end = min(object.end(), start+4*maxVectors)
+	}
+	return t
+}
+
+func (b *builder) dataPointsAtVTOR() (found bool) {
+	b.eachDataRange(func(s *section, start, end uint64) {
+		for at := (start + 3) &^ 3; at+4 <= end; at += 4 {
+			word := uint64(b.order.Uint32(s.data[at-s.Address:]))
+			if slices.Contains(b.convention.Watched, word) && (!s.isCode() || b.symbols.objectAt(at) != nil) {
+				found = true
+			}
+		}
+	})
+	return found
+}
