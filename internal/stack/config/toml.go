@@ -12,17 +12,20 @@ import (
 
 // value is a TOML value with the line of its key, which the library's decoder does not keep.
 type value struct {
-	key     string
-	line    int
-	data    any
-	members []*value // of a table, in the order of the file
-	byKey   map[string]*value
+	key       string
+	line      int
+	data      any      // a string, int64, bool or []any of those; or else a table, or an unwanted
+	isDefined bool     // and not only on the way to another key
+	members   []*value // of a table, in the order of the file
+	byKey     map[string]*value
 }
 
-func (v *value) isTable() bool {
-	_, isTable := v.data.(map[string]any)
-	return isTable
-}
+type (
+	table    struct{}
+	unwanted struct{} // a value of a type that no key takes
+)
+
+func (v *value) isTable() bool { return v.data == table{} }
 
 // get returns nil if the table is nil or has no such key.
 func (v *value) get(key string) *value {
@@ -32,33 +35,38 @@ func (v *value) get(key string) *value {
 	return v.byKey[key]
 }
 
-// parseTOML has the decoder check the text and convert the values, and then walks the syntax for the lines.
+// parseTOML walks the syntax itself, since the library's decoder takes quadratic time in the number of tables.
 func (c *Config) parseTOML(text string) (*value, error) {
 	source := []byte(trimLines(text))
-	data := map[string]any{}
-	if err := toml.Unmarshal(source, &data); err != nil {
-		cause := strings.TrimPrefix(err.Error(), "toml: ")
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := located.Position()
-			return nil, fmt.Errorf("%s:%d: %s", c.path, line, cause)
-		}
-		return nil, fmt.Errorf("%s: %s", c.path, cause)
-	}
-	var w walker
+	w := walker{Config: c}
 	for i, b := range source {
 		if b == '\n' {
 			w.lineEnds = append(w.lineEnds, uint32(i))
 		}
 	}
-	top := &value{line: 1, data: data}
+	top := &value{line: 1, data: table{}}
 	var parser unstable.Parser
 	parser.Reset(source)
-	for table := top; parser.NextExpression(); {
-		if expression := parser.Expression(); expression.Kind == unstable.KeyValue {
-			w.keyValue(table, expression)
-		} else {
-			table = w.descend(top, expression)
+	for current := top; parser.NextExpression(); {
+		var err error
+		switch expression := parser.Expression(); expression.Kind {
+		case unstable.KeyValue:
+			err = w.keyValue(current, expression)
+		case unstable.Table:
+			current, err = w.define(top, expression, table{})
+		default: // an array of tables
+			current, err = w.define(top, expression, unwanted{})
 		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if syntax, isLocated := errors.AsType[*unstable.ParserError](parser.Error()); isLocated {
+		offset := len(source)
+		if len(syntax.Highlight) > 0 {
+			offset = int(parser.Range(syntax.Highlight).Offset)
+		}
+		return nil, fmt.Errorf("%s:%d: %s", c.path, w.lineAt(uint32(offset)), syntax.Message)
 	}
 	return top, parser.Error()
 }
@@ -72,31 +80,75 @@ func trimLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-type walker struct{ lineEnds []uint32 }
-
-func (w walker) keyValue(table *value, pair *unstable.Node) {
-	v := w.descend(table, pair)
-	if pair.Value().Kind == unstable.InlineTable {
-		for pairs := pair.Value().Children(); pairs.Next(); {
-			w.keyValue(v, pairs.Node())
-		}
-	}
+type walker struct {
+	*Config
+	lineEnds []uint32
 }
 
-// descend follows a dotted key, and adds the values that it meets for the first time.
-func (w walker) descend(v *value, keyed *unstable.Node) *value {
+func (w walker) lineAt(offset uint32) int {
+	before, _ := slices.BinarySearch(w.lineEnds, offset)
+	return before + 1
+}
+
+func (w walker) keyValue(parent *value, pair *unstable.Node) error {
+	v, err := w.define(parent, pair, convert(pair.Value()))
+	if err != nil || !v.isTable() {
+		return err
+	}
+	for pairs := pair.Value().Children(); pairs.Next() && err == nil; {
+		err = w.keyValue(v, pairs.Node())
+	}
+	return err
+}
+
+func convert(node *unstable.Node) any {
+	switch node.Kind {
+	case unstable.InlineTable:
+		return table{}
+	case unstable.String:
+		return string(node.Data)
+	case unstable.Bool:
+		return string(node.Data) == "true"
+	case unstable.Integer:
+		var decoded struct{ N int64 }
+		if toml.Unmarshal(append([]byte("N="), node.Data...), &decoded) == nil {
+			return decoded.N
+		}
+	case unstable.Array:
+		list := []any{}
+		for items := node.Children(); items.Next(); {
+			list = append(list, convert(items.Node()))
+		}
+		return list
+	}
+	return unwanted{}
+}
+
+// define follows a dotted key, adds the tables that it meets for the first time, and gives the last its data.
+func (w walker) define(v *value, keyed *unstable.Node, data any) (*value, error) {
+	line := 0
 	for keys := keyed.Key(); keys.Next(); {
 		key := string(keys.Node().Data)
+		line = w.lineAt(keys.Node().Raw.Offset)
 		if v.get(key) == nil {
-			table, _ := v.data.(map[string]any)
-			before, _ := slices.BinarySearch(w.lineEnds, keys.Node().Raw.Offset)
-			member := &value{key: key, line: before + 1, data: table[key]}
 			if v.byKey == nil {
 				v.byKey = map[string]*value{}
 			}
-			v.byKey[key], v.members = member, append(v.members, member)
+			v.byKey[key] = &value{key: key, line: line, data: table{}}
+			v.members = append(v.members, v.byKey[key])
+		}
+		if !v.isTable() && v.data != (unwanted{}) { // the latter is refused later, in words that suit its key
+			return nil, w.definedTwice(v, line)
 		}
 		v = v.get(key)
 	}
-	return v
+	if v.isDefined || (v.members != nil && keyed.Kind != unstable.Table) {
+		return nil, w.definedTwice(v, line)
+	}
+	v.data, v.isDefined = data, true
+	return v, nil
+}
+
+func (w walker) definedTwice(v *value, line int) error {
+	return fmt.Errorf("%s:%d: %s is defined on line %d already", w.path, line, v.key, v.line)
 }
