@@ -1,16 +1,19 @@
 package stack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/stack/owners"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -35,14 +38,17 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	if o.Config == nil {
 		o.Config = &config.Config{}
 	}
-	index := names.New(g)
-	solving, err := o.Config.Apply(g, index)
+	table := sync.OnceValue(func() *owners.Table { return owners.New(g) })
+	solving, err := o.Config.Apply(g, table)
 	if err != nil {
 		return nil, err
 	}
-	chooser := rootChooser{graph: g, index: index, configured: map[graph.ID]bound.Root{}, position: make([]int32, len(g.Functions))}
+	chooser := rootChooser{
+		graph: g, index: names.New(g), owners: table, configured: map[graph.ID][]bound.Root{},
+		position: make([]int32, len(g.Functions)), twins: map[graph.ID]*int32{},
+	}
 	for _, root := range solving.Roots {
-		chooser.configured[root.Function] = root
+		chooser.configured[root.Function] = append(chooser.configured[root.Function], root)
 	}
 	if err := chooser.addRequested(o); err != nil {
 		return nil, err
@@ -70,21 +76,58 @@ func isDefined(f *graph.Function) bool { return f.Source != graph.External }
 type rootChooser struct {
 	graph      *graph.Graph
 	index      *names.Index
-	configured map[graph.ID]bound.Root
+	owners     func() *owners.Table
+	configured map[graph.ID][]bound.Root // several where twins share the function
 	roots      []bound.Root
-	position   []int32 // by function: its index in roots, plus one
+	position   []int32             // by function: the index in roots of its first owner, plus one
+	twins      map[graph.ID]*int32 // the same for the other owners
 }
 
-func (c *rootChooser) add(id graph.ID, named bool) *bound.Root {
-	if c.position[id] == 0 {
-		root := c.configured[id]
-		root.Function = id
-		c.roots = append(c.roots, root)
-		c.position[id] = int32(len(c.roots))
+func (c *rootChooser) positionOf(root bound.Root) *int32 {
+	if root.Twin == 0 {
+		return &c.position[root.Function]
 	}
-	root := &c.roots[c.position[id]-1]
-	root.Named = root.Named || named
-	return root
+	if c.twins[root.Twin] == nil {
+		c.twins[root.Twin] = new(int32)
+	}
+	return c.twins[root.Twin]
+}
+
+func (c *rootChooser) addRoot(root bound.Root, named bool) *bound.Root {
+	position := c.positionOf(root)
+	if *position == 0 {
+		c.roots = append(c.roots, root)
+		*position = int32(len(c.roots))
+	}
+	listed := &c.roots[*position-1]
+	listed.Named = listed.Named || named
+	return listed
+}
+
+// add adds a function under every name that the configuration has for it.
+func (c *rootChooser) add(id graph.ID, named bool) {
+	if c.configured[id] == nil {
+		c.addRoot(bound.Root{Function: id}, named)
+	}
+	for _, root := range c.configured[id] {
+		c.addRoot(root, named)
+	}
+}
+
+// addNamed adds a function with what the configuration says of that name, and nothing that it says of a twin.
+func (c *rootChooser) addNamed(id graph.ID, name string) *bound.Root {
+	root := bound.Root{Function: id}
+	if c.configured[id] == nil {
+		return c.addRoot(root, true)
+	}
+	table := c.owners()
+	if owner, err := table.Index.One(name); err == nil && table.Source(owner) != id {
+		root.Twin, root.Alias = owner, name
+	}
+	if i := slices.IndexFunc(c.configured[id], func(r bound.Root) bool { return r.Twin == root.Twin }); i >= 0 {
+		root = c.configured[id][i]
+	}
+	return c.addRoot(root, true)
 }
 
 func (c *rootChooser) addWhere(named bool, wanted func(*graph.Function) bool) {
@@ -101,7 +144,8 @@ func (c *rootChooser) addRequested(o Options) error {
 		if err != nil {
 			return fmt.Errorf("-e: %w", err)
 		}
-		if root := c.add(id, true); slices.Contains(c.graph.Functions[id].Aliases, name) {
+		root := c.addNamed(id, name)
+		if slices.Contains(c.graph.Functions[id].Aliases, name) {
 			root.Alias = name
 		}
 	}
@@ -122,9 +166,11 @@ func (c *rootChooser) addRequested(o Options) error {
 }
 
 func (c *rootChooser) addDefaults(configured bound.Options) {
-	c.addWhere(true, func(f *graph.Function) bool {
-		return isDefined(f) && (f.Name == "main" || slices.Contains(f.Aliases, "main"))
-	})
+	for i := range c.graph.Functions {
+		if f := &c.graph.Functions[i]; isDefined(f) && (f.Name == "main" || slices.Contains(f.Aliases, "main")) {
+			c.addNamed(graph.ID(i), "main")
+		}
+	}
 	c.addWhere(true, func(f *graph.Function) bool { return f.Task })
 	for _, root := range configured.Roots {
 		c.add(root.Function, true)
@@ -149,8 +195,8 @@ func (c *rootChooser) noteUncheckedBudgets(configured bound.Options) {
 		unchecked = append(unchecked, "the main stack")
 	}
 	for _, root := range configured.Roots {
-		if root.Budget != nil && c.position[root.Function] == 0 {
-			unchecked = append(unchecked, c.index.Unique(root.Function))
+		if root.Budget != nil && *c.positionOf(root) == 0 {
+			unchecked = append(unchecked, cmp.Or(root.Alias, c.index.Unique(root.Function)))
 		}
 	}
 	if unchecked != nil {

@@ -24,9 +24,8 @@ func provenFunction(name string, frame int64, callees ...graph.ID) graph.Functio
 
 // cortexImage has a default handler for NMI, HardFault and two interrupts, and three handlers of its own.
 func cortexImage() *graph.Graph {
-	g := &graph.Graph{Symbol: func(name string) (uint64, bool) {
-		value, found := map[string]uint64{"_estack": 0x20001000, "_sstack": 0x20000c00}[name]
-		return value, found
+	g := &graph.Graph{Symbol: func(name string) (graph.Symbol, error) {
+		return graph.Symbol{Value: map[string]uint64{"_estack": 0x20001000, "_sstack": 0x20000c00}[name], IsAddress: true}, nil
 	}}
 	reset := g.Add(provenFunction("reset", 8, g.Add(provenFunction("main", 100))))
 	fallback := g.Add(provenFunction("fallback", 4))

@@ -15,6 +15,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
+	"github.com/innards-dev/innards/internal/stack/owners"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -72,6 +73,10 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	if program != nil {
+		g.Symbol = symbolLookup(program, in.DebugDirs)
+		g.Build = sync.OnceValue(func() *graph.Build { return owners.ReadBuild(program, in.DebugDirs) })
+	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
 	}
@@ -100,23 +105,23 @@ type contents struct {
 	bare    []string      // the ELF files that have neither
 }
 
+// needsLink reports whether there are records that are not one ELF file's own LLVM sections, with no other code beside them.
+func (c *contents) needsLink() bool {
+	if len(c.decoded) == 1 && len(c.bare) > 0 && (c.program == nil || c.program.Name != c.decoded[0].name) {
+		return true
+	}
+	return len(c.decoded) > 1 || slices.ContainsFunc(c.texts, (*ci.File).HasGraph)
+}
+
 // compilerGraph joins all that compilers recorded. It returns nil if there is nothing.
-func (in *Inputs) compilerGraph(found *contents) (g *graph.Graph, err error) {
-	hasText := slices.ContainsFunc(found.texts, (*ci.File).HasGraph)
+func (in *Inputs) compilerGraph(found *contents) (*graph.Graph, error) {
 	switch {
-	case !hasText && len(found.decoded) == 0:
+	case found.needsLink():
+		return in.link(found)
+	case len(found.decoded) == 0:
 		return nil, nil
-	case !hasText && len(found.decoded) == 1:
-		g = found.decoded[0].graph
-	default:
-		if g, err = in.link(found); err != nil {
-			return nil, err
-		}
 	}
-	if found.program != nil && g.Symbol == nil {
-		g.Symbol = symbolValues(found.program)
-	}
-	return g, nil
+	return found.decoded[0].graph, nil
 }
 
 func (in *Inputs) link(found *contents) (*graph.Graph, error) {

@@ -109,16 +109,7 @@ func (l *fileList) addList(path string) error {
 
 // addFolder looks at any depth, since most build systems mirror the source tree.
 func (l *fileList) addFolder(folder string) error {
-	var paths []string
-	err := filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return mapfile.Named(path, err)
-		}
-		if !entry.IsDir() && filepath.Ext(path) == ".ci" {
-			paths = append(paths, path)
-		}
-		return nil
-	})
+	paths, err := callGraphsBelow(folder, map[string]bool{})
 	if err != nil {
 		return err
 	}
@@ -127,6 +118,46 @@ func (l *fileList) addFolder(folder string) error {
 	}
 	l.addFiles(paths)
 	return nil
+}
+
+// callGraphsBelow follows symbolic links, and enters each folder once, by whichever path comes first.
+func callGraphsBelow(folder string, entered map[string]bool) (paths []string, err error) {
+	resolved, err := filepath.Abs(folder)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return nil, mapfile.Named(folder, err)
+	}
+	if entered[resolved] {
+		return nil, nil
+	}
+	entered[resolved] = true
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, mapfile.Named(folder, err)
+	}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		if isFolder(path, entry) {
+			below, err := callGraphsBelow(path, entered)
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, below...)
+		} else if filepath.Ext(path) == ".ci" {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+func isFolder(path string, entry fs.DirEntry) bool {
+	if entry.Type() != fs.ModeSymlink {
+		return entry.IsDir()
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func (l *fileList) addFiles(paths []string) {

@@ -66,7 +66,10 @@ func (r *reader) read(path string) error {
 		return err
 	}
 	r.texts = append(r.texts, text)
-	if text.HasGraph() {
+	if text.IsEmpty() {
+		r.log().Warnf(path, "the file is empty, so its functions are missing (was the compiler interrupted?)")
+	}
+	if text.HasGraph() || text.IsEmpty() {
 		r.readObjectBeside(text, strings.TrimSuffix(path, ".ci"))
 	}
 	return nil
@@ -93,9 +96,10 @@ func (r *reader) readObjectBeside(text *ci.File, stem string) {
 		case err != nil:
 			r.log().Warn(err)
 		case text.Describes(symbols):
-			text.Symbols = symbols
+			text.Symbols, text.IsStale = symbols, false
 			return
 		default:
+			text.IsStale = symbols != nil
 			r.log().Warnf(text.Name, "%s does not define the same functions (is one of them left from an earlier build?)", path)
 		}
 	}
@@ -197,24 +201,4 @@ func (d decoded) asText() (*ci.File, error) {
 		return nil, err
 	}
 	return ci.Parse(d.name, text.String())
-}
-
-// symbolValues looks up the few linker symbols that budgets name.
-func symbolValues(f *elffile.File) func(name string) (uint64, bool) {
-	return func(name string) (uint64, bool) {
-		section := f.SectionOfType(elf.SHT_SYMTAB)
-		if section == nil {
-			return 0, false
-		}
-		table, err := f.SymbolTable(section)
-		if err != nil {
-			return 0, false
-		}
-		for i := table.Len() - 1; i > 0; i-- { // the globals come last
-			if s, err := table.At(i); err == nil && s.Name == name && s.Section != elffile.SectionUndefined {
-				return s.Value, true
-			}
-		}
-		return 0, false
-	}
 }

@@ -31,14 +31,16 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	wantsRecorded := in.Source == SourceCompiler || in.Source == SourceRecorded && recorded != nil
+	wantsRecorded := in.Source == SourceCompiler || (in.Source == SourceRecorded && recorded != nil)
 	switch {
 	case found.program == nil && in.Source == SourceCode:
 		return nil, errors.New("machine code is read only from a linked program or library, and no input is one")
 	case (found.program == nil || wantsRecorded) && recorded == nil:
 		return nil, in.noGraph(found)
-	case found.program == nil || wantsRecorded:
+	case found.program == nil:
 		return recorded, nil
+	case wantsRecorded:
+		return recorded, in.holdToCode(found, recorded)
 	}
 	obstacle := code.Obstacle(found.program)
 	switch {
@@ -51,6 +53,15 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	}
 	recorded.Notes = append(recorded.Notes, obstacle+", so the compiler's figures are used")
 	return recorded, nil
+}
+
+// holdToCode corrects records that came apart from the program, and so may be of another build.
+func (in *Inputs) holdToCode(found *contents, recorded *graph.Graph) error {
+	if !found.needsLink() || code.Obstacle(found.program) != "" {
+		return nil
+	}
+	_, err := code.Read(found.program, code.Options{Compiler: recorded, CorrectCompiler: true, DebugDirs: in.DebugDirs})
+	return err
 }
 
 func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Graph, err error) {

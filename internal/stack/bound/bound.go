@@ -38,8 +38,9 @@ type Options struct {
 // Root is a function at the bottom of a stack.
 type Root struct {
 	Function graph.ID
-	Alias    string // the name that the user knows it by, if that is one of its aliases
-	Named    bool   // chosen by name or by default, not in bulk, so reports leave nothing out
+	Alias    string   // the name that the user knows it by, if that is one of its aliases
+	Twin     graph.ID // tells apart the roots whose code was folded into one Function; zero for its first owner
+	Named    bool     // chosen by name or by default, not in bulk, so reports leave nothing out
 	Extra    int64
 	Budget   *int64
 	Priority *int64 // of an exception handler

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/owners"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -14,8 +15,9 @@ func Annotate(g *graph.Graph, files []*File, log status.Log) error {
 	if len(files) == 0 {
 		return nil
 	}
-	a := annotator{index: newIndex(g), log: log, given: map[graph.ID]bool{}, named: map[siteID][]graph.ID{}}
-	a.addTargets(files)
+	addTargets(g, files, log)
+	table := owners.New(g)
+	a := annotator{graph: g, owners: table, index: newIndex(table.Unfolded), log: log, sizes: map[graph.ID]size{}, stated: map[graph.ID][]graph.Reason{}}
 	for _, f := range files {
 		for i := range f.nodes {
 			if err := a.node(f, &f.nodes[i]); err != nil {
@@ -23,36 +25,30 @@ func Annotate(g *graph.Graph, files []*File, log status.Log) error {
 			}
 		}
 	}
-	for _, f := range files {
-		for i := range f.edges {
-			if err := a.edge(f, &f.edges[i]); err != nil {
-				return err
-			}
-		}
-	}
-	for _, id := range a.order {
-		site := &g.Functions[id.function].Sites[id.index]
-		site.Rule, site.Targets = graph.ByUser, g.AddSet(distinct(a.named[id]))
-	}
-	return nil
+	a.applySizes()
+	return a.applyEdges(files)
 }
 
+// annotator finds owners by name, since what is said of one of them need not hold for its folded twin.
 type annotator struct {
-	index
-	log   status.Log
-	given map[graph.ID]bool // the functions that have had a size
-	named map[siteID][]graph.ID
-	order []siteID // the keys of named
+	graph  *graph.Graph
+	owners *owners.Table
+	index  index
+	log    status.Log
+	sizes  map[graph.ID]size           // by the source of each owner: the largest
+	stated map[graph.ID][]graph.Reason // by function: the gaps that its nodes have, which a size does not close
+	sized  []graph.ID                  // the owners, in the order of the files
 }
 
-type siteID struct {
-	function graph.ID
-	index    int
+// size is a node of an annotation, in its file.
+type size struct {
+	*node
+	file *File
 }
 
 // addTargets makes an external of each function that only an edge names.
-func (a *annotator) addTargets(files []*File) {
-	sized := map[string]bool{}
+func addTargets(g *graph.Graph, files []*File, log status.Log) {
+	x, sized := newIndex(g), map[string]bool{}
 	for _, f := range files {
 		for _, n := range f.nodes {
 			sized[n.title] = true
@@ -60,80 +56,118 @@ func (a *annotator) addTargets(files []*File) {
 	}
 	for _, f := range files {
 		for _, e := range f.edges {
-			if e.target == placeholder || len(a.find(e.target)) > 0 {
+			if e.target == placeholder || len(x.find(e.target)) > 0 {
 				continue
 			}
 			if !sized[e.target] {
-				a.log.Warnf(f.position(e.offset), "no function is named %q, so it counts as an external", e.target)
+				log.Warnf(f.position(e.offset), "no function is named %q, so it counts as an external", e.target)
 			}
-			a.add(e.target)
+			x.add(e.target)
 		}
 	}
 }
 
-func (a *annotator) node(file *File, n *node) error {
-	ids := a.find(n.title)
-	if n.nodeExtras != nil {
-		for _, alias := range n.aliases {
-			ids = append(slices.Clip(ids), a.find(alias)...)
+// functions returns those at the addresses of some owners.
+func (a *annotator) functions(of []graph.ID) (ids []graph.ID) {
+	for _, owner := range of {
+		if id := a.owners.Function(owner); id != graph.NoFunction {
+			ids = append(ids, id)
 		}
 	}
-	if len(ids) == 0 {
+	return distinct(ids)
+}
+
+func (a *annotator) node(file *File, n *node) error {
+	found := a.index.find(n.title)
+	if n.nodeExtras != nil {
+		for _, alias := range n.aliases {
+			found = append(slices.Clip(found), a.index.find(alias)...)
+		}
+	}
+	if len(found) == 0 {
 		a.log.Warnf(file.position(n.offset), "no function is named %q", n.title)
 		return nil
 	}
 	if !n.sized {
-		a.joinAliases(ids)
+		a.joinAliases(a.functions(found))
 		return nil
 	}
-	if len(ids) > 1 {
-		// A size must not replace the true one of a namesake.
-		open := slices.DeleteFunc(slices.Clone(ids), func(id graph.ID) bool { return !a.given[id] && hasSize(&a.graph.Functions[id]) })
-		if len(open) > 0 {
-			ids = open
-		}
+	// A size must not replace the true one of a namesake.
+	open := slices.DeleteFunc(slices.Clone(found), func(owner graph.ID) bool {
+		id := a.owners.Function(owner)
+		return id != graph.NoFunction && hasSize(&a.graph.Functions[id])
+	})
+	if len(open) > 0 {
+		found = open
 	}
-	if err := a.checkOneUnit(file, n.offset, n.title, ids); err != nil {
+	if err := a.checkOneUnit(file, n.offset, n.title, found); err != nil {
 		return err
 	}
-	for _, id := range ids {
-		a.setSize(id, n)
+	for _, owner := range found {
+		source := a.owners.Source(owner)
+		if earlier := a.sizes[source]; earlier.node == nil || n.frame > earlier.frame {
+			a.sizes[source] = size{n, file}
+		}
+		a.sized = append(a.sized, owner)
+	}
+	if n.nodeExtras != nil {
+		for _, id := range a.functions(found) {
+			a.stated[id] = append(a.stated[id], n.reasons...)
+		}
 	}
 	return nil
 }
 
 // checkOneUnit refuses to let what the user says of one static pass for its namesakes.
-func (a *annotator) checkOneUnit(file *File, offset int, title string, ids []graph.ID) error {
-	units := map[string]string{} // by name, since the clones of a global are statics
-	for _, id := range ids {
-		f := &a.graph.Functions[id]
-		if unit, seen := units[f.Name]; seen && unit != f.Unit {
-			return file.errorf(offset, "%q names several functions (write one of %s)", title, status.Examples(distinct(a.titles(ids))))
+func (a *annotator) checkOneUnit(file *File, offset int, title string, found []graph.ID) error {
+	first := map[string]graph.ID{} // by name, since the clones of a global are statics
+	for _, owner := range found {
+		o := &a.owners.Unfolded.Functions[owner]
+		other, seen := first[o.Name]
+		if seen && a.owners.Unfolded.Functions[other].Unit != o.Unit && a.owners.Function(other) != a.owners.Function(owner) {
+			return file.errorf(offset, "%q names several functions (write one of %s)", title, status.Examples(distinct(a.index.titles(found))))
 		}
-		units[f.Name] = f.Unit
+		first[o.Name] = owner
 	}
 	return nil
 }
 
 func hasSize(f *graph.Function) bool {
-	return f.Source != graph.External && !slices.ContainsFunc(f.Reasons, func(r graph.Reason) bool {
-		return r.Kind.IsGap() && r.Kind != graph.MissingCalls && r.Kind != graph.AmbiguousName
-	})
+	return f.Source != graph.External && !slices.ContainsFunc(f.Reasons, func(r graph.Reason) bool { return r.Kind.IsFrameGap() })
 }
 
-// setSize takes the largest, if several annotations give one.
-func (a *annotator) setSize(id graph.ID, n *node) {
+func (a *annotator) applySizes() {
+	for _, id := range a.functions(a.sized) {
+		var largest size
+		for _, owner := range slices.Concat(a.owners.Names(id), a.owners.Redirected(id)) {
+			if s := a.sizes[owner]; s.node != nil && (largest.node == nil || s.frame > largest.frame) {
+				largest = s
+			}
+		}
+		a.applySize(id, largest)
+	}
+}
+
+func (a *annotator) applySize(id graph.ID, s size) {
 	f := &a.graph.Functions[id]
-	if !a.given[id] || n.frame > f.Frame {
-		f.SetFrame(n.frame)
+	if s.frame < f.Frame {
+		a.log.Warnf(s.file.position(s.offset), "%s is known to use %d bytes, so that is taken", f.Name, f.Frame)
 	}
-	a.given[id] = true
+	silent := slices.DeleteFunc(a.owners.Sharers(id), func(owner graph.ID) bool { return a.sizes[owner].node != nil })
+	if len(silent) == 0 || hasSize(f) {
+		f.SetFrame(max(s.frame, f.Frame))
+	} else {
+		f.RaiseFrame(s.frame)
+		a.warnShared(s.file, s.offset, s.title, silent)
+	}
 	if f.Place == (graph.Place{}) {
-		f.Place = n.place
+		f.Place = s.place
 	}
-	if n.nodeExtras != nil {
-		f.Reasons = append(f.Reasons, n.reasons...)
-	}
+	f.Reasons = append(f.Reasons, a.stated[id]...)
+}
+
+func (a *annotator) warnShared(file *File, offset int, title string, silent []graph.ID) {
+	a.log.Warnf(file.position(offset), "this closes no gap: the code of %s may also be that of %s (annotate both)", title, a.owners.List(silent))
 }
 
 // joinAliases has the externals among the names of some code pass their calls on to its body.
@@ -149,70 +183,4 @@ func (a *annotator) joinAliases(ids []graph.ID) {
 			f.Source, f.Calls = graph.FromUser, slices.Clone(bodies)
 		}
 	}
-}
-
-func (a *annotator) edge(file *File, e *edge) error {
-	callers, targets := a.find(e.source), a.find(e.target)
-	if len(callers) == 0 {
-		a.log.Warnf(file.position(e.offset), "no function is named %q", e.source)
-		return nil
-	}
-	if e.target == placeholder {
-		a.addSites(callers, e.at)
-		return nil
-	}
-	sites, known := a.sitesAt(callers, e.at)
-	if len(sites) == 0 {
-		if !known && e.at.Line > 0 && !a.given[callers[0]] {
-			a.log.Warnf(file.position(e.offset), "%q has no indirect call at %s, so this counts as one more call", e.source, e.at)
-		}
-		sites = a.addSites(callers, e.at)
-	}
-	var changed []graph.ID
-	for _, id := range sites {
-		if a.named[id] == nil {
-			a.order = append(a.order, id)
-		}
-		a.named[id], changed = append(a.named[id], targets...), append(changed, id.function)
-	}
-	if e.at.Line > 0 { // a static from a header has the same call in every unit
-		return nil
-	}
-	return a.checkOneUnit(file, e.offset, e.source, changed)
-}
-
-// addSites records a call that the graph's source could not see, as in assembly.
-func (a *annotator) addSites(callers []graph.ID, at graph.Place) (sites []siteID) {
-	for _, id := range callers {
-		f := &a.graph.Functions[id]
-		sites = append(sites, siteID{id, len(f.Sites)})
-		f.Sites = append(f.Sites, graph.Site{Depth: f.Frame, At: at})
-	}
-	return sites
-}
-
-// sitesAt returns the indirect calls at a place whose targets are open to the user's word.
-// It also reports whether there are others.
-func (a *annotator) sitesAt(callers []graph.ID, at graph.Place) (open []siteID, others bool) {
-	for _, id := range callers {
-		for i, s := range a.graph.Functions[id].Sites {
-			switch {
-			case !covers(at, a.graph.Resolve(s.At)):
-			case s.Rule == graph.Unresolved || s.Rule == graph.ByPrototype || s.Rule == graph.ByAddressTaken:
-				open = append(open, siteID{id, i})
-			default:
-				others = true
-			}
-		}
-	}
-	return open, others
-}
-
-// covers reports whether a place agrees with as much as the user typed.
-func covers(typed, p graph.Place) bool {
-	if typed.InCode {
-		return p.InCode && p.Address == typed.Address
-	}
-	return (typed.File == "" || baseName(typed.File) == baseName(p.File)) &&
-		(typed.Line == 0 || typed.Line == p.Line) && (typed.Column == 0 || p.Column == 0 || typed.Column == p.Column)
 }

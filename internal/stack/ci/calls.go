@@ -1,6 +1,7 @@
 package ci
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -61,7 +62,8 @@ func (l *linker) declareWritten(s *scope) {
 		id := graph.NoFunction
 		if prefixed {
 			id = l.graph.Add(graph.Function{Name: name})
-			s.own[n.title] = &definition{binding: local, id: id}
+			d := &definition{binding: local, id: id}
+			d.body, s.own[n.title] = d, d
 		} else if l.globals[name] == nil {
 			id = l.external(name)
 		}
@@ -100,7 +102,7 @@ func (l *linker) reserveCalls(s *scope) {
 }
 
 func (l *linker) addCall(s *scope, caller graph.ID, title string, site graph.Site) {
-	t := l.resolve(s, title)
+	t := l.resolveCall(s, caller, title)
 	f := &l.graph.Functions[caller]
 	if t.doubtful {
 		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.AmbiguousName, At: site.At,
@@ -121,22 +123,48 @@ func (l *linker) addCall(s *scope, caller graph.ID, title string, site graph.Sit
 
 func (l *linker) addSite(s *scope, caller graph.ID, edges []edge, site graph.Site) {
 	if site.Rule != graph.Unresolved {
-		var targets []graph.ID
-		for _, e := range edges {
-			if e.target != placeholder {
-				targets = append(targets, l.members(l.resolve(s, e.target))...)
-			}
-		}
-		site.Targets = l.intern(targets)
+		site.Targets = l.targetsOf(s, edges)
 	}
 	if site.Rule == graph.ByAddressTaken {
-		l.graph.AddressTaken = site.Targets
+		site.Targets = l.addressTaken(site.Targets)
 	}
 	f := &l.graph.Functions[caller]
 	if site.Rule == graph.Unresolved && f.Ada {
 		l.adaSites = append(l.adaSites, adaSite{caller, len(f.Sites)})
 	}
 	f.Sites = append(f.Sites, site)
+}
+
+// targetsOf returns the targets of one indirect call: the set that its edge names, or those of its edges.
+func (l *linker) targetsOf(s *scope, edges []edge) graph.SetID {
+	shared := edges[0].set
+	if set := s.linkedSets[shared]; set != 0 {
+		return set
+	}
+	titles := slices.Clone(s.sets[shared])
+	for _, e := range edges {
+		if e.target != placeholder {
+			titles = append(titles, e.target)
+		}
+	}
+	var targets []graph.ID
+	for _, title := range titles {
+		targets = append(targets, l.members(l.resolve(s, title))...)
+	}
+	set := l.intern(targets)
+	if shared != "" {
+		s.linkedSets[shared] = set
+	}
+	return set
+}
+
+// addressTaken returns a copy of a set that no site of another rule has, since the roots will be taken out of it.
+func (l *linker) addressTaken(set graph.SetID) graph.SetID {
+	if l.taken[set] == 0 {
+		l.taken[set] = l.graph.AddSet(l.graph.Set(set))
+	}
+	l.graph.AddressTaken = l.taken[set]
+	return l.taken[set]
 }
 
 // resolve finds what a unit means by a title. It may add an external to the graph.
@@ -150,15 +178,15 @@ func (l *linker) resolve(s *scope, title string) target {
 	case own == nil:
 		return l.resolveLocalAlias(s, name)
 	case own.binding == local:
-		return target{id: own.id}
+		return target{id: own.body.id}
 	}
 	t := l.resolveGlobal(name)
 	if own.binding == localOrWeak && own.lost {
-		return l.oneOf(append([]graph.ID{own.id}, l.members(t)...))
+		return l.oneOf(append([]graph.ID{own.body.id}, l.members(t)...))
 	}
 	// Statics of one name are common. Two weak bodies, with no override and no caller outside their units, are not.
 	if t.doubtful && t.set != 0 && !l.isImported(name) {
-		return target{id: own.id, takenForStatic: true}
+		return target{id: own.body.id, takenForStatic: true}
 	}
 	t.doubtful = false
 	return t
@@ -206,13 +234,26 @@ func (l *linker) aliasOf(table *Symbols, s *symbol) (target, bool) {
 	if body == nil || body.id == graph.NoFunction || s.resolver {
 		return target{}, false
 	}
-	l.addAlias(body.id, s.name)
+	l.addAlias(body.id, s.name, s.binding)
 	return target{id: body.id}, true
 }
 
-func (l *linker) addAlias(id graph.ID, name string) {
-	if f := &l.graph.Functions[id]; f.Name != name && !slices.Contains(f.Aliases, name) {
-		f.Aliases = append(f.Aliases, name)
+type aliasKey struct {
+	id   graph.ID
+	name string
+}
+
+func (l *linker) addAlias(id graph.ID, name string, b binding) {
+	f := &l.graph.Functions[id]
+	if f.Name == name || l.named[aliasKey{id, name}] {
+		return
+	}
+	l.named[aliasKey{id, name}] = true
+	f.Aliases = append(f.Aliases, name)
+	if b == strong {
+		f.Names = append(f.Names, graph.Name{Link: name, Binding: elf.STB_GLOBAL})
+	} else if b == weak {
+		f.Names = append(f.Names, graph.Name{Link: name, Binding: elf.STB_WEAK})
 	}
 }
 

@@ -16,7 +16,9 @@ type definition struct {
 	optional bool // in an archive
 	lost     bool // to a namesake
 	aliased  bool // so the code is used even if the name is lost
-	id       graph.ID
+	// mayResolve says that the body has an alias, and no symbol tells that from an IFUNC whose resolver it is.
+	mayResolve bool
+	id         graph.ID
 }
 
 // location is where a symbol table puts some code.

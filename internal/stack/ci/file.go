@@ -7,6 +7,7 @@ package ci
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -23,11 +24,20 @@ type File struct {
 	Symbols *Symbols
 	// InArchive says that the linker may have left the object out.
 	InArchive bool
+	// IsStale says that the object beside the file has other functions.
+	IsStale bool
 
 	text  string
 	units []*unit
 	nodes []node // annotations
 	edges []edge
+
+	lineEnds []int // made for the first message
+}
+
+// IsEmpty reports whether the file is a .ci with not even a comment, as a compiler that was killed leaves one.
+func (f *File) IsEmpty() bool {
+	return strings.HasSuffix(f.Name, ".ci") && strings.Trim(f.text, "\x00 \t\r\n") == ""
 }
 
 // HasGraph reports whether the file has more than annotations.
@@ -35,7 +45,16 @@ func (f *File) HasGraph() bool { return len(f.units) > 0 }
 
 // position returns "name:line" for an offset in the text. Lines are counted only for a message.
 func (f *File) position(offset int) string {
-	return fmt.Sprintf("%s:%d", f.Name, 1+strings.Count(f.text[:offset], "\n"))
+	if f.lineEnds == nil {
+		for i := range len(f.text) {
+			if f.text[i] == '\n' {
+				f.lineEnds = append(f.lineEnds, i)
+			}
+		}
+		f.lineEnds = append(f.lineEnds, len(f.text))
+	}
+	before, _ := slices.BinarySearch(f.lineEnds, offset)
+	return fmt.Sprintf("%s:%d", f.Name, before+1)
 }
 
 func (f *File) errorf(offset int, format string, args ...any) error {
@@ -48,7 +67,9 @@ type unit struct {
 	text       string
 	bodies     []node
 	declared   []node // functions that are only called here
+	aliases    []alias
 	edges      []edge
+	sets       map[string][]string // by title: those of the members. Only Write records them.
 	classes    []class
 	dispatches []dispatch
 }
@@ -91,7 +112,8 @@ type edge struct {
 type edgeExtras struct {
 	rule   graph.Rule
 	detail string
-	depth  int64 // negative for the caller's frame
+	set    string // the title of the set of targets, if the edge stands for them all
+	depth  int64  // negative for the caller's frame
 	tail   bool
 }
 

@@ -10,19 +10,26 @@ import (
 // index finds functions by the names that people type.
 type index struct {
 	graph         *graph.Graph
-	names, clones map[string][]graph.ID // clones by their stem
+	names, clones map[string][]graph.ID    // clones by their stem
+	statics       map[[2]string][]graph.ID // by unit, and by name or stem
 }
 
 func newIndex(g *graph.Graph) index {
-	x := index{g, make(map[string][]graph.ID, len(g.Functions)), map[string][]graph.ID{}}
+	x := index{g, make(map[string][]graph.ID, len(g.Functions)), map[string][]graph.ID{}, map[[2]string][]graph.ID{}}
 	for i := range g.Functions {
 		f, id := &g.Functions[i], graph.ID(i)
 		x.names[f.Name] = append(x.names[f.Name], id)
 		for _, alias := range f.Aliases {
 			x.names[alias] = append(x.names[alias], id)
 		}
-		if original := stem(f.Name); original != f.Name {
+		original := stem(f.Name)
+		if original != f.Name {
 			x.clones[original] = append(x.clones[original], id)
+		}
+		if f.Unit != "" {
+			for _, name := range slices.Compact([]string{f.Name, original}) {
+				x.statics[[2]string{f.Unit, name}] = append(x.statics[[2]string{f.Unit, name}], id)
+			}
 		}
 	}
 	return x
@@ -40,6 +47,9 @@ func (x index) find(title string) []graph.ID {
 		return ids
 	}
 	unit, name := title[:max(colon, 0)], strings.TrimPrefix(title[colon+1:], "*")
+	if ids := x.statics[[2]string{unit, name}]; len(ids) > 0 {
+		return ids
+	}
 	ids := slices.Concat(x.names[name], x.clones[name])
 	if len(ids) == 0 {
 		ids = slices.DeleteFunc(slices.Clone(x.clones[stem(name)]), func(id graph.ID) bool { return !x.graph.Functions[id].Ada })

@@ -22,11 +22,13 @@ func Link(files []*File, program *Symbols, log status.Log) (*graph.Graph, error)
 	}
 	for _, s := range l.scopes {
 		l.defineBodies(s)
+		l.defineAliases(s)
 	}
 	for _, f := range files {
 		l.defineSymbols(f)
 	}
 	l.chooseAll()
+	l.findWrappers()
 	for _, s := range l.scopes {
 		l.addFunctions(s)
 	}
@@ -35,6 +37,10 @@ func Link(files []*File, program *Symbols, log status.Log) (*graph.Graph, error)
 		l.addCalls(s)
 	}
 	l.resolveDispatching()
+	for _, s := range l.scopes {
+		l.markStale(s, log)
+	}
+	l.markWeak(files)
 	l.describeExternals()
 	l.finish()
 	return l.graph, nil
@@ -52,12 +58,15 @@ type linker struct {
 	code      map[location]*definition
 	copies    map[string]graph.ID // the one function for the weak bodies of a name
 	merged    map[graph.ID]bool
+	named     map[aliasKey]bool
+	wrapped   map[string]bool // the names that may be, and whether each must be
 
 	reached   map[string]target // what the contested names resolved to
 	externals map[string]graph.ID
-	sets      map[string]graph.SetID // by their members
-	guessed   map[string]bool        // names for which the worst body is taken
-	imported  map[string]bool        // made on first use
+	sets      map[string]graph.SetID      // by their members
+	taken     map[graph.SetID]graph.SetID // the copies of those for the address-taken rule
+	guessed   map[string]bool             // names for which the worst body is taken
+	imported  map[string]bool             // made on first use
 	adaSites  []adaSite
 
 	spareCalls []graph.Call // empty, with room for every edge that is left
@@ -68,6 +77,7 @@ func newLinker(files []*File, program *Symbols) *linker {
 		graph: new(graph.Graph), program: program, sources: map[string]int{},
 		code: map[location]*definition{}, copies: map[string]graph.ID{}, merged: map[graph.ID]bool{},
 		reached: map[string]target{}, externals: map[string]graph.ID{}, sets: map[string]graph.SetID{}, guessed: map[string]bool{},
+		named: map[aliasKey]bool{}, taken: map[graph.SetID]graph.SetID{},
 	}
 	l.scopes = newScopes(files)
 	bodies, edges := 0, 0
@@ -132,6 +142,11 @@ func (l *linker) addFunctions(s *scope) {
 		} else {
 			d.id = l.graph.Add(f)
 		}
+		if n := &s.unit.bodies[i]; n.nodeExtras != nil {
+			for _, alias := range n.aliases {
+				l.named[aliasKey{d.id, alias}] = true
+			}
+		}
 		if symbol := s.symbolOf(d, l.program); symbol != nil && !d.lost {
 			l.code[location{l.program, symbol.address}] = d
 		}
@@ -150,6 +165,9 @@ func (s *scope) function(n *node, d *definition) graph.Function {
 		if isPartition(s.title) { // a temporary file, whose name changes with every link
 			f.Unit = cmp.Or(n.place.File, s.title)
 		}
+	}
+	if d.mayResolve {
+		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.PlainAlias})
 	}
 	if !n.sized && !f.Has(graph.MissingFrame) {
 		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingFrame})
@@ -196,7 +214,7 @@ func (l *linker) addCopy(f graph.Function) graph.ID {
 func (l *linker) nameAliases() {
 	for _, d := range l.aliases {
 		if !d.lost {
-			l.addAlias(d.body.id, d.name)
+			l.addAlias(d.body.id, d.name, d.binding)
 		}
 	}
 	if l.program == nil {

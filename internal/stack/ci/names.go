@@ -34,15 +34,17 @@ func guessBinding(name, unit string) binding {
 	switch {
 	case isAdaSource(unit), isPartition(unit), stem(name) != name, strings.HasPrefix(name, "_ZL"), strings.Contains(name, "_GLOBAL__"):
 		return local
-	case strings.HasPrefix(name, "_Z"):
+	case isMangled(name):
 		return weak
 	}
 	return localOrWeak
 }
 
+func isMangled(name string) bool { return strings.HasPrefix(name, "_Z") }
+
 // baseVariant returns the C2 constructor or D2 destructor of which a C1 or D1 with no body is an alias.
 func baseVariant(name string) (string, bool) {
-	if !strings.HasPrefix(name, "_Z") {
+	if !isMangled(name) {
 		return "", false
 	}
 	for i := len(name) - 1; i > 2; i-- {

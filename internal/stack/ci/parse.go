@@ -80,7 +80,7 @@ func (p *parser) graph(start int) error {
 		offset := p.at
 		var err error
 		switch key, colon := p.word(), p.take(':'); {
-		case key == "node" || key == "edge" || key == "class":
+		case key == "node" || key == "edge" || key == "class" || key == "set":
 			err = p.record(key, offset, p.member)
 		case key == "title" && colon:
 			u.title, err = p.value(key)
@@ -132,6 +132,11 @@ func (p *parser) member(kind string, offset int) error {
 		c, err := parseClass(p.get("classname"), p.get("parent"), p.get("virtuals"))
 		u.classes = append(u.classes, c)
 		return err
+	case kind == "set":
+		return p.set()
+	case kind == "edge" && len(u.aliases) > 0 && u.aliases[len(u.aliases)-1] == alias{title: p.get("sourcename")}:
+		u.aliases[len(u.aliases)-1].target = p.get("targetname")
+		return nil
 	case kind == "edge" && isDispatch(p.get("targetname")):
 		d, err := parseDispatch(p.get("targetname"))
 		d.source, d.at = p.get("sourcename"), parsePlace(p.get("label"))
@@ -144,12 +149,33 @@ func (p *parser) member(kind string, offset int) error {
 		return err
 	}
 	n, err := p.node(offset)
-	if p.get("shape") == "" || n.sized {
+	switch shape := p.get("shape"); {
+	case shape == "" || n.sized:
 		u.bodies = graph.AppendDoubling(u.bodies, n)
-	} else if n.title != placeholder {
+	case shape == "triangle":
+		u.aliases = append(u.aliases, alias{title: n.title})
+	case n.title != placeholder:
 		u.declared = graph.AppendDoubling(u.declared, n)
 	}
 	return err
+}
+
+func (p *parser) set() error {
+	title := p.get("title")
+	if _, isTaken := p.unit.sets[title]; isTaken || title == "" {
+		return errors.New("the set needs a title of its own")
+	}
+	members := []string{}
+	for _, a := range p.attributes {
+		if a.key == "member" {
+			members = append(members, a.value)
+		}
+	}
+	if p.unit.sets == nil {
+		p.unit.sets = map[string][]string{}
+	}
+	p.unit.sets[title] = members
+	return nil
 }
 
 // annotation is strict about attributes, since a misspelt "label" would widen an edge to every call.
@@ -198,11 +224,14 @@ func (p *parser) edge(offset int) (e edge, err error) {
 	if e.source == "" || e.target == "" {
 		return e, errors.New("the edge needs a sourcename and a targetname")
 	}
-	rule, detail, depth, tail := p.get("rule"), p.get("detail"), p.get("depth"), p.get("tail")
-	if rule == "" && detail == "" && depth == "" && tail == "" {
+	rule, detail, set, depth, tail := p.get("rule"), p.get("detail"), p.get("set"), p.get("depth"), p.get("tail")
+	if rule == "" && detail == "" && set == "" && depth == "" && tail == "" {
 		return e, nil
 	}
-	e.edgeExtras = &edgeExtras{detail: p.plain(detail), depth: -1, tail: tail != ""}
+	if set != "" && p.unit.sets[set] == nil {
+		return e, fmt.Errorf("no set above has the title %q", set)
+	}
+	e.edgeExtras = &edgeExtras{detail: p.plain(detail), set: set, depth: -1, tail: tail != ""}
 	if depth != "" {
 		e.depth, err = parseBytes(depth)
 	}

@@ -14,6 +14,11 @@ type scope struct {
 	bodies   []definition           // one for each of the unit's
 	own      map[string]*definition // those with the unit in their title, by ownKey
 	byStem   map[string][]graph.ID  // made on first use
+	defined  map[string]bool        // the same
+
+	linkedSets map[string]graph.SetID // by the titles of the unit's sets
+	callsReal  bool                   // it has a call of a __real_ function
+	isStale    bool
 }
 
 // newScopes takes each graph once, though it may come in its .ci, in an object and in the program.
@@ -32,9 +37,10 @@ func newScopes(files []*File) (scopes []*scope) {
 		for _, u := range f.units {
 			s := byText[u.text]
 			if s == nil {
-				s = &scope{unit: u, fileName: f.Name, bodies: make([]definition, len(u.bodies)), own: map[string]*definition{}}
+				s = &scope{unit: u, fileName: f.Name, bodies: make([]definition, len(u.bodies)), own: map[string]*definition{}, linkedSets: map[string]graph.SetID{}}
 				byText[u.text], scopes = s, append(scopes, s)
 			}
+			s.isStale = s.isStale || f.IsStale
 			if f.Symbols != nil {
 				s.objects = append(s.objects, f)
 			}

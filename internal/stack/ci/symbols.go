@@ -6,15 +6,18 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/stack/owners"
 )
 
 // Symbols is the code that an object or a linked program defines. It tells what a .ci does not:
 // whether a function is static or weak, and which names are aliases.
 type Symbols struct {
-	list    []symbol
-	globals map[string]int    // index into list
-	locals  map[[2]string]int // by source file and name; -1 if there are several
-	sources map[string]bool   // the files whose statics are listed
+	list     []symbol
+	globals  map[string]int    // index into list
+	locals   map[[2]string]int // by source file and name; -1 if there are several
+	sources  map[string]bool   // the files whose statics are listed
+	depths   map[uint64]int64  // see readDepths
+	isAllGNU bool
 }
 
 type symbol struct {
@@ -46,6 +49,7 @@ func ReadSymbols(f *elffile.File) (*Symbols, error) {
 		return nil, err
 	}
 	symbols := &Symbols{globals: map[string]int{}, locals: map[[2]string]int{}, sources: map[string]bool{}}
+	symbols.depths, symbols.isAllGNU = readDepths(f), owners.IsAllGNU(f)
 	source := ""
 	for i := range table.Len() {
 		s, err := table.At(i)
@@ -116,6 +120,8 @@ func (t *Symbols) local(source, name string) (s *symbol, found bool) {
 
 // lists reports whether the table has a source file's statics, which strip -x and ld -x remove.
 func (t *Symbols) lists(source string) bool { return t.sources[baseName(source)] }
+
+func (t *Symbols) isFromGNULinker() bool { return t != nil && t.isAllGNU }
 
 func baseName(file string) string {
 	if file == "" {

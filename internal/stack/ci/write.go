@@ -17,9 +17,10 @@ const writtenTitle = "innards call graph"
 // Write prints a graph as one .ci, from which Link gives the same functions, frames, calls and reasons.
 // Every size then counts as the compiler's.
 func Write(w io.Writer, g *graph.Graph) error {
-	out := writer{bufio.NewWriter(w), g, uniqueTitles(g)}
+	out := writer{bufio.NewWriter(w), g, uniqueTitles(g), sharedSets(g)}
 	out.printf("graph: { title: \"%s\"\n", writtenTitle)
 	out.printf("node: { title: \"%s\" label: \"Indirect Call Placeholder\" shape : ellipse }\n", placeholder)
+	out.sets()
 	for id := range g.Functions {
 		out.node(graph.ID(id))
 		out.edges(graph.ID(id))
@@ -32,6 +33,33 @@ type writer struct {
 	buffer *bufio.Writer
 	graph  *graph.Graph
 	titles []string
+	shared []bool // by SetID
+}
+
+// sharedSets chooses the sets that are written once, and not as an edge for each site and target.
+func sharedSets(g *graph.Graph) []bool {
+	const fewTargets = 2
+	used, shared := make([]bool, len(g.Sets)+1), make([]bool, len(g.Sets)+1)
+	for i := range g.Functions {
+		for _, site := range g.Functions[i].Sites {
+			shared[site.Targets] = used[site.Targets] && len(g.Set(site.Targets)) > fewTargets
+			used[site.Targets] = true
+		}
+	}
+	return shared
+}
+
+func (w writer) sets() {
+	for set, isShared := range w.shared {
+		if !isShared {
+			continue
+		}
+		w.printf("set: { title: \"%d\"\n", set)
+		for _, id := range w.graph.Set(graph.SetID(set)) {
+			w.printf("  member: \"%s\"\n", w.titles[id])
+		}
+		w.printf("}\n")
+	}
 }
 
 // printf leaves errors to Flush, for which the buffer keeps them.
@@ -100,8 +128,9 @@ func (w writer) edges(id graph.ID) {
 	}
 	for _, s := range f.Sites {
 		targets := w.graph.Set(s.Targets)
-		if len(targets) == 0 {
+		if len(targets) == 0 || w.shared[s.Targets] {
 			w.edge(id, placeholder, s)
+			continue
 		}
 		for _, to := range targets {
 			w.edge(id, w.titles[to], s)
@@ -114,6 +143,9 @@ func (w writer) edge(from graph.ID, target string, s graph.Site) {
 	w.attribute("label", w.place(s.At))
 	if s.Rule != graph.Unresolved {
 		w.attribute("rule", s.Rule.String())
+	}
+	if w.shared[s.Targets] {
+		w.attribute("set", strconv.Itoa(int(s.Targets)))
 	}
 	w.attribute("detail", escape(s.Detail, ""))
 	if s.Depth != w.graph.Functions[from].Frame {

@@ -21,7 +21,7 @@ type builder struct {
 
 func (p *program) build(o Options) *graph.Graph {
 	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}, tableSets: map[frame.Table]tableTargets{}}
-	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.PrepareLines, Symbol: p.symbols.valueOf}
+	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.PrepareLines}
 	var functions []*routine
 	parallel.Do(func() { functions = b.addFunctions() }, b.listReferences)
 	b.extendVectors()
@@ -100,6 +100,9 @@ func addressName(address uint64) string { return fmt.Sprintf("sub_%x", address) 
 
 func setNames(f *graph.Function, names []symbol) {
 	for i, s := range names {
+		if len(names) > 1 {
+			f.Names = append(f.Names, graph.Name{Link: s.name, Unit: s.unit, Binding: s.binding})
+		}
 		if i == 0 {
 			f.Name, f.Unit = s.name, s.unit
 		} else if s.name != names[i-1].name {

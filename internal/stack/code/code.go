@@ -32,6 +32,8 @@ type Options struct {
 	// it has Ada's classes, and it stands in for code of another instruction set.
 	Compiler     *graph.Graph
 	CompilerName string // such as ".ci"
+	// CorrectCompiler asks for Compiler to be given what the code has beyond it.
+	CorrectCompiler bool
 	// Types narrows indirect calls by prototype. It may be nil.
 	Types     *llvm.Records
 	DebugDirs []string

@@ -39,7 +39,8 @@ func (b *builder) matchCompiler(functions []*routine) *compilerMatch {
 			continue
 		}
 		m.ours[graph.ID(id)] = r.id
-		if claims[r]++; f.Source == graph.FromCompiler {
+		claims[r]++
+		if f.Source == graph.FromCompiler {
 			m.theirs[r] = f
 			mine := &b.graph.Functions[r.id]
 			mine.Ada, mine.Task = f.Ada, f.Task

@@ -42,6 +42,9 @@ func (p *program) startsInsideFrame(r *routine) bool {
 // crossCheck holds each frame against the other figures for it, and takes from the compiler what the code cannot tell.
 func (b *builder) crossCheck(functions []*routine) {
 	compiled := b.matchCompiler(functions)
+	if b.CorrectCompiler {
+		compiled.correctCompiler()
+	}
 	var borrowed, unread int
 	for _, r := range functions {
 		theirs := compiled.of(r)
@@ -74,18 +77,9 @@ func (b *builder) crossCheck(functions []*routine) {
 func (b *builder) compare(r *routine, source string, theirs int64) {
 	f := &b.graph.Functions[r.id]
 	d := graph.Difference{Function: r.id, Source: source, Ours: f.Frame, Theirs: theirs, Outcome: "ours kept: the code uses more than the compiler records"}
-	if more := theirs - f.Frame; more > 0 {
-		f.Frame, d.Outcome = theirs, "theirs taken"
-		for i := range f.Calls {
-			if !f.Calls[i].Tail {
-				f.Calls[i].Depth += more
-			}
-		}
-		for i := range f.Sites {
-			if !f.Sites[i].Tail {
-				f.Sites[i].Depth += more
-			}
-		}
+	if theirs > f.Frame {
+		f.RaiseFrame(theirs)
+		d.Outcome = "theirs taken"
 	}
 	if d.Ours != d.Theirs {
 		b.graph.Differences = append(b.graph.Differences, d)

@@ -8,18 +8,21 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
-	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/stack/owners"
 )
 
-// Apply puts the frames and the targets of indirect calls into the graph, and
-// returns the rest as options, whose roots are those under [roots].
-func (c *Config) Apply(g *graph.Graph, index *names.Index) (bound.Options, error) {
-	a := applier{Config: c, graph: g, index: index, sets: map[*value]graph.SetID{}}
+// Apply puts the frames and the targets of indirect calls into the graph, and returns the rest
+// as options, whose roots are those under [roots]. It asks for the owners only if it has entries.
+func (c *Config) Apply(g *graph.Graph, table func() *owners.Table) (bound.Options, error) {
+	a := applier{Config: c, graph: g, said: map[slot]setting{}, lists: map[*value][]graph.SetID{}, wideSets: map[string]graph.SetID{}}
 	a.options.Recursion, a.options.NeverCalled = map[graph.ID]int64{}, map[graph.ID]bool{}
+	if len(c.functions)+len(c.roots) > 0 {
+		a.owners = table()
+	}
 	if err := a.each(c.functions, a.applyFunction); err != nil {
 		return a.options, err
 	}
-	if err := a.each(c.roots, a.applyRoot); err != nil {
+	if err := a.each(c.roots, a.applyRoots); err != nil {
 		return a.options, err
 	}
 	a.excludeRootsFromAddressTaken()
@@ -36,179 +39,169 @@ func (c *Config) Apply(g *graph.Graph, index *names.Index) (bound.Options, error
 type applier struct {
 	*Config
 	graph   *graph.Graph
-	index   *names.Index
+	owners  *owners.Table
 	options bound.Options
-	sets    map[*value]graph.SetID
+	said    map[slot]setting // by the section that is being applied
+
+	lists    map[*value][]graph.SetID // what each list of calls names
+	wideSets map[string]graph.SetID   // by pattern
 }
 
-// settings is all that one section says about one function.
-type settings struct {
-	id     graph.ID
-	name   string // as written, if not by a pattern
-	values map[string]*value
-	exact  map[string]bool // by key: the value is not from a pattern
+// slot is a key of an owner. The empty key stands for the table itself.
+type slot struct {
+	owner graph.ID
+	key   string
 }
 
-// each gathers the entries by function. A name outweighs a pattern, and a pattern an earlier one.
-func (a *applier) each(entries []*value, apply func(*settings) error) error {
-	var all []*settings
-	byID := map[graph.ID]*settings{}
+// setting is the value in a slot. The zero setting is none.
+type setting struct {
+	*value
+	name  string // of its table
+	exact bool   // that is no pattern
+}
+
+// isAboutName tells the keys that say how a name is used from those that describe a function by any of its names.
+func isAboutName(key string) bool { return key == "never_called" || key == "priority" }
+
+// each gathers a section's entries by owner, and then applies them function by function.
+func (a *applier) each(entries []*value, apply func(graph.ID) error) error {
+	clear(a.said)
+	var functions []graph.ID
+	listed := map[graph.ID]bool{graph.NoFunction: true}
 	for _, entry := range entries {
 		name := strings.TrimSpace(entry.key)
-		ids, exact, err := a.subjects(name)
+		subjects, exact, err := a.subjects(name)
 		if err != nil {
 			return a.errorAt(entry, "%w", err)
 		}
-		for _, id := range ids {
-			if byID[id] == nil {
-				byID[id] = &settings{id: id, values: map[string]*value{}, exact: map[string]bool{}}
-				all = append(all, byID[id])
-			}
-			if exact {
-				byID[id].name = name
-			}
-			if err := a.merge(byID[id], entry, exact); err != nil {
+		for _, owner := range subjects {
+			if err := a.merge(owner, setting{entry, name, exact}); err != nil {
 				return err
+			}
+			if id := a.owners.Function(owner); !listed[id] {
+				listed[id], functions = true, append(functions, id)
 			}
 		}
 	}
-	for _, s := range all {
-		if err := apply(s); err != nil {
+	for _, id := range functions {
+		if err := apply(id); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *applier) subjects(name string) (ids []graph.ID, exact bool, err error) {
-	if a.index.IsGlob(name) {
-		ids, err = a.matches(name)
-		return ids, false, err
+// subjects returns the owners that a table's name fits. Statics of one name may be named together if they were folded.
+func (a *applier) subjects(name string) (subjects []graph.ID, exact bool, err error) {
+	subjects, err = a.matches(name)
+	if err != nil || a.owners.Index.IsGlob(name) {
+		return subjects, false, err
 	}
-	id, err := a.index.One(name)
-	return []graph.ID{id}, true, err
+	if slices.ContainsFunc(subjects, func(owner graph.ID) bool { return a.owners.Function(owner) != a.owners.Function(subjects[0]) }) {
+		_, err = a.owners.Index.One(name)
+	}
+	return subjects, true, err
 }
 
-// matches returns all that a pattern or a name fits, and at least one.
+// matches returns the owners that a pattern or a name fits, and at least one.
 func (a *applier) matches(name string) ([]graph.ID, error) {
-	if ids := a.index.All(name); ids != nil {
+	index := a.owners.Index
+	if ids := index.All(name); ids != nil {
 		return ids, nil
 	}
-	if !a.index.IsGlob(name) {
-		return nil, a.index.Missing(name)
+	if !index.IsGlob(name) {
+		return nil, index.Missing(name)
 	}
-	if ids := a.index.Glob(name); ids != nil {
+	if ids := index.Glob(name); ids != nil {
 		return ids, nil
 	}
 	return nil, fmt.Errorf("no function matches %q", name)
 }
 
-func (a *applier) merge(s *settings, entry *value, exact bool) error {
-	for _, v := range entry.members {
-		if earlier := s.values[v.key]; exact && s.exact[v.key] && !reflect.DeepEqual(earlier.data, v.data) {
+// merge takes in a table. Key by key, a name outweighs a pattern, and a pattern an earlier one.
+func (a *applier) merge(owner graph.ID, table setting) error {
+	source := a.owners.Source(owner)
+	if table.exact || !a.said[slot{source, ""}].exact {
+		a.said[slot{source, ""}] = table
+	}
+	for _, v := range table.members {
+		at := slot{source, v.key}
+		if isAboutName(v.key) {
+			at.owner = owner
+		}
+		earlier := a.said[at]
+		if table.exact && earlier.exact && !reflect.DeepEqual(earlier.data, v.data) {
 			return a.errorAt(v, "line %d gives another %s to the same function, by another of its names", earlier.line, v.key)
 		}
-		if exact || !s.exact[v.key] {
-			s.values[v.key], s.exact[v.key] = v, exact
+		if table.exact || !earlier.exact {
+			a.said[at] = setting{v, table.name, table.exact}
 		}
 	}
 	return nil
+}
+
+// lookUp returns what some owners have for a key, and which of them have nothing. To say false is to say nothing.
+func (a *applier) lookUp(key string, of []graph.ID) (given []setting, silent []graph.ID) {
+	for _, owner := range of {
+		if s := a.said[slot{owner, key}]; s.value != nil && s.data != false {
+			given = append(given, s)
+		} else {
+			silent = append(silent, owner)
+		}
+	}
+	return given, silent
+}
+
+// ofCode returns what is said of a function's code, and whether that covers every function of the source that runs it.
+func (a *applier) ofCode(id graph.ID, key string) (given []setting, isCovered bool) {
+	own, _ := a.lookUp(key, a.owners.Names(id))
+	if own == nil {
+		return nil, false
+	}
+	redirected, _ := a.lookUp(key, a.owners.Redirected(id))
+	_, silent := a.lookUp(key, a.owners.Sharers(id))
+	if silent != nil {
+		a.noteShared(own[0], id, silent)
+	} else {
+		a.noteSuspects(own[0], id)
+	}
+	return append(own, redirected...), silent == nil
+}
+
+// ofNames returns what is said of the names at a function's address, and the names that it leaves out.
+// A function's own name speaks for its aliases, but not through a pattern that picks among them.
+func (a *applier) ofNames(id graph.ID, key string) (given []setting, silent []graph.ID) {
+	given, silent = a.lookUp(key, a.owners.Names(id))
+	principals, silentPrincipals := a.lookUp(key, a.owners.Principals(id))
+	byPattern := slices.ContainsFunc(principals, func(s setting) bool { return !s.exact })
+	if silentPrincipals != nil || !byPattern || len(given) == len(principals) {
+		silent = silentPrincipals
+	}
+	return given, silent
 }
 
 func (a *applier) note(v *value, format string, args ...any) {
 	a.graph.Notes = append(a.graph.Notes, a.errorAt(v, format, args...).Error())
 }
 
-func (a *applier) applyFunction(s *settings) error {
-	f := &a.graph.Functions[s.id]
-	if v := s.values["calls"]; v != nil {
-		targets, err := a.targets(v)
-		if err != nil {
-			return err
-		}
-		if !f.SetTargets(targets) && s.exact["calls"] {
-			a.note(v, "calls changes nothing, as %s makes no indirect call whose targets are in doubt", s.name)
-		}
-	}
-	if v := s.values["frame"]; v != nil {
-		bytes := v.data.(int64)
-		if bytes < f.Frame && f.Source != graph.FromUser {
-			return a.errorAt(v, "frame is the whole frame, and %s is known to use %d bytes", a.index.Unique(s.id), f.Frame)
-		}
-		f.SetFrame(bytes)
-	}
-	if v := s.values["recursion"]; v != nil {
-		a.options.Recursion[s.id] = v.data.(int64)
-	}
-	if v := s.values["never_called"]; v != nil && v.data.(bool) {
-		a.options.NeverCalled[s.id] = true
-	}
-	return nil
+func (a *applier) noteShared(s setting, id graph.ID, silent []graph.ID) {
+	a.note(s.value, "%s is not relied on: the code of %s may also be that of %s (give the key there too, if it is true)",
+		s.key, a.subjectName(s, id), a.owners.List(silent))
 }
 
-// targets returns the set that a list of calls stands for.
-func (a *applier) targets(calls *value) (graph.SetID, error) {
-	if set, done := a.sets[calls]; done {
-		return set, nil
+func (a *applier) noteSuspects(s setting, id graph.ID) {
+	if _, silent := a.lookUp(s.key, a.owners.Suspects(id)); silent != nil {
+		a.note(s.value, "%s is taken for %s too, which only jumps there and may be a folded twin (debug information would tell)",
+			s.key, a.owners.List(silent))
 	}
-	var targets []graph.ID
-	for _, name := range calls.data.([]any) {
-		ids, err := a.matches(strings.TrimSpace(name.(string)))
-		if err != nil {
-			return 0, a.errorAt(calls, "%w", err)
-		}
-		targets = append(targets, ids...)
-	}
-	slices.Sort(targets)
-	a.sets[calls] = a.graph.AddSet(slices.Compact(targets))
-	return a.sets[calls], nil
 }
 
-func (a *applier) applyRoot(s *settings) (err error) {
-	root := bound.Root{Function: s.id, Named: true}
-	if slices.Contains(a.graph.Functions[s.id].Aliases, s.name) {
-		root.Alias = s.name
+// subjectName returns the name of a setting's table or, for a pattern, that of one owner which it fits.
+func (a *applier) subjectName(s setting, id graph.ID) string {
+	if s.exact {
+		return s.name
 	}
-	if v := s.values["extra"]; v != nil {
-		root.Extra = v.data.(int64)
-	}
-	if v := s.values["priority"]; v != nil {
-		root.Priority = new(v.data.(int64))
-		switch vectors := bound.ConfigurableVectors(a.graph, s.id); {
-		case vectors == 0 && s.exact["priority"]:
-			a.note(v, "priority changes nothing, as %s handles no exception whose priority can be set", s.name)
-		case vectors > 1:
-			a.note(v, "priority is taken for all %d vectors that share the code of %s", vectors, a.index.Unique(s.id))
-		}
-	}
-	root.Budget, err = a.budget(s.values["budget"])
-	a.options.Roots = append(a.options.Roots, root)
-	return err
-}
-
-func (a *applier) budget(v *value) (*int64, error) {
-	if v == nil {
-		return nil, nil
-	}
-	if bytes, isNumber := v.data.(int64); isNumber {
-		return &bytes, nil
-	}
-	bytes, err := evaluate(v.data.(string), a.graph)
-	if err != nil {
-		return nil, a.errorAt(v, "budget %q: %w", v.data, err)
-	}
-	return &bytes, nil
-}
-
-// excludeRootsFromAddressTaken holds that a root's address is taken to start it on a stack of its own.
-func (a *applier) excludeRootsFromAddressTaken() {
-	if a.graph.AddressTaken == 0 {
-		return
-	}
-	roots := map[graph.ID]bool{}
-	for _, root := range a.options.Roots {
-		roots[root.Function] = true
-	}
-	set := &a.graph.Sets[a.graph.AddressTaken-1]
-	*set = slices.DeleteFunc(slices.Clone(*set), func(id graph.ID) bool { return roots[id] })
+	all := a.owners.Names(id)
+	i := slices.IndexFunc(all, func(owner graph.ID) bool { return a.said[slot{owner, s.key}] == s })
+	return a.owners.Index.Unique(all[i])
 }

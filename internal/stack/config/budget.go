@@ -4,30 +4,54 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// evaluate adds and subtracts linker symbols and numbers.
+// term is a symbol or a number, with its sign.
+type term struct {
+	graph.Symbol
+	word       string
+	isNegative bool
+}
+
+// evaluate adds and subtracts linker symbols and numbers. Addresses must cancel, as in
+// "_estack - _sstack". An array from which no address is subtracted stands for its size.
 func evaluate(expression string, g *graph.Graph) (int64, error) {
+	terms, err := parseTerms(expression, g)
+	if err != nil {
+		return 0, err
+	}
+	if !slices.ContainsFunc(terms, func(t term) bool { return t.IsAddress && (t.isNegative || t.Size == 0) }) {
+		for i, t := range terms {
+			if t.IsAddress {
+				terms[i].Symbol = graph.Symbol{Value: t.Size}
+			}
+		}
+	}
+	return sumOfSizes(terms)
+}
+
+func sumOfSizes(terms []term) (int64, error) {
 	sum := new(big.Int)
-	for rest, sign := expression, byte('+'); ; {
-		end := strings.IndexAny(rest+"+", "+-")
-		number, err := term(strings.TrimSpace(rest[:end]), g)
-		if err != nil {
-			return 0, err
+	var address term // the last one
+	surplus := 0     // of addresses that are added over those that are subtracted
+	for _, t := range terms {
+		operand, sign := new(big.Int).SetUint64(t.Value), 1
+		if t.isNegative {
+			operand, sign = operand.Neg(operand), -1
 		}
-		if operand := new(big.Int).SetUint64(number); sign == '+' {
-			sum.Add(sum, operand)
-		} else {
-			sum.Sub(sum, operand)
+		sum.Add(sum, operand)
+		if t.IsAddress {
+			address, surplus = t, surplus+sign
 		}
-		if end == len(rest) {
-			break
-		}
-		sign, rest = rest[end], rest[end+1:]
+	}
+	// A number may be an address too, as in "_estack - 0x20000000". The sum is then far below the addresses.
+	if surplus != 0 && sum.CmpAbs(new(big.Int).SetUint64(address.Value/2)) >= 0 {
+		return 0, fmt.Errorf("%s is an address, and no size of a stack (subtract the other end of the stack, or name its array)", address.word)
 	}
 	if sum.Sign() < 0 || sum.Cmp(big.NewInt(mostBytes)) > 0 {
 		return 0, fmt.Errorf("it comes to %d, which is no size of a stack", sum)
@@ -35,20 +59,30 @@ func evaluate(expression string, g *graph.Graph) (int64, error) {
 	return sum.Int64(), nil
 }
 
-func term(word string, g *graph.Graph) (uint64, error) {
+func parseTerms(expression string, g *graph.Graph) (terms []term, err error) {
+	for rest, sign := expression+"+", byte('+'); rest != ""; {
+		end := strings.IndexAny(rest, "+-")
+		t := term{word: strings.TrimSpace(rest[:end]), isNegative: sign == '-'}
+		t.Symbol, err = lookUpWord(t.word, g)
+		if err != nil {
+			return nil, err
+		}
+		terms, sign, rest = append(terms, t), rest[end], rest[end+1:]
+	}
+	return terms, nil
+}
+
+func lookUpWord(word string, g *graph.Graph) (graph.Symbol, error) {
 	switch {
 	case word == "" || strings.ContainsAny(word, " \t*/()"):
-		return 0, errors.New("write symbols and numbers with + or - between them")
+		return graph.Symbol{}, errors.New("write symbols and numbers with + or - between them")
 	case word[0] >= '0' && word[0] <= '9':
-		return parseNumber(word)
+		number, err := parseNumber(word)
+		return graph.Symbol{Value: number}, err
 	case g.Symbol == nil:
-		return 0, fmt.Errorf("the symbol %s needs a linked program as input", word)
+		return graph.Symbol{}, fmt.Errorf("the symbol %s needs a linked program as input", word)
 	}
-	address, found := g.Symbol(word)
-	if !found {
-		return 0, fmt.Errorf("the program has no symbol %s", word)
-	}
-	return address, nil
+	return g.Symbol(word)
 }
 
 // parseNumber reads a number as in a linker script: 1024, 0x400 or 1K.

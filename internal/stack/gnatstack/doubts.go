@@ -40,7 +40,7 @@ type gap struct {
 
 // hidesCalls tells the gaps in a function's calls from those in its frame.
 func hidesCalls(kind graph.Kind) bool {
-	return kind == graph.IndirectCall || kind == graph.MissingCalls || kind == graph.AmbiguousName
+	return kind == graph.IndirectCall || kind == graph.MissingCalls || kind == graph.AmbiguousName || kind == graph.StaleRecord
 }
 
 func (r *Report) findDoubts() {

@@ -41,8 +41,9 @@ type Graph struct {
 	Locate func(address uint64) Place
 	// Prepare does on all cores what locating some addresses will need. It may be nil.
 	Prepare func(addresses []uint64)
-	// Symbol gives the value of a linker symbol. It is nil without a linked file.
-	Symbol func(name string) (value uint64, found bool)
+	// Symbol looks up a linker symbol, and Build reads how the program was made. Both are nil without a linked file.
+	Symbol func(name string) (Symbol, error)
+	Build  func() *Build
 }
 
 // Function is a node of the graph.
@@ -51,6 +52,7 @@ type Function struct {
 	Unit    string   // the source file of a static, which tells it from its namesakes
 	Label   string   // the name in the source, if the input gives one that demangling would not
 	Aliases []string // other link names of the same code
+	Names   []Name   // where the code has several symbols, those whose binding is known
 	Place   Place    // of the definition; in a linked file, Address is the entry
 	Ada     bool
 	Task    bool // the body of an Ada task, and so a default root

@@ -22,6 +22,7 @@ const (
 	MissingCalls  Kind = "missing-calls" // the input is known to leave calls out
 	MissingFrame  Kind = "missing-frame" // the function is defined, but its size was not recorded
 	AmbiguousName Kind = "ambiguous-name"
+	StaleRecord   Kind = "stale-record" // the compiler's record is of another build
 )
 
 // The assumptions.
@@ -34,6 +35,8 @@ const (
 	UserPriority   Kind = "user-priority"
 	ClassHierarchy Kind = "class-hierarchy"
 	StaticName     Kind = "static-name" // namesakes that may be weak are taken for statics
+	WeakKept       Kind = "weak-kept"   // no code outside the input overrides a weak function
+	PlainAlias     Kind = "plain-alias" // an alias in a .ci is no IFUNC
 	Prototype      Kind = "prototype"
 	AddressTaken   Kind = "address-taken"
 	FixedVectors   Kind = "fixed-vectors"  // the handlers stay those of the file, though the program moves its vector table
@@ -46,7 +49,7 @@ const (
 func (k Kind) IsGap() bool {
 	switch k {
 	case Cycle, DynamicFrame, ExternalCall, IndirectCall, StackSwitch, Undecodable, Unbalanced, MissingCalls, MissingFrame,
-		AmbiguousName:
+		AmbiguousName, StaleRecord:
 		return true
 	}
 	return false

@@ -40,6 +40,9 @@ type Index struct {
 	bySource map[string][]graph.ID // in lower case
 	hashes   []uint32              // of the link names
 	scans    int                   // of those
+
+	byFile     map[string][]graph.ID // by base name
+	substrings *substrings
 }
 
 // New returns an index of g, whose names must not change while it is in use.
@@ -133,6 +136,9 @@ func (x *Index) All(name string) []graph.ID {
 	return x.inNamedFile(name)
 }
 
+// crowd is the number of namesakes above which they are not looked at one by one.
+const crowd = 64
+
 // inNamedFile returns the functions that "file.c:name" fits.
 func (x *Index) inNamedFile(name string) []graph.ID {
 	file, bare, found := cutFile(name)
@@ -140,6 +146,12 @@ func (x *Index) inNamedFile(name string) []graph.ID {
 		return nil
 	}
 	ids := x.called(bare)
+	if len(ids) > crowd {
+		ids = slices.DeleteFunc(slices.Clone(x.inFilesLike(file)), func(id graph.ID) bool {
+			_, isCalled := slices.BinarySearch(ids, id)
+			return !isCalled
+		})
+	}
 	if exact := x.keep(ids, func(f *graph.Function) bool { return x.file(f) == file }); exact != nil {
 		return exact
 	}
@@ -231,8 +243,6 @@ var seed = maphash.MakeSeed()
 func (x *Index) qualified(id graph.ID) string {
 	f := &x.graph.Functions[id]
 	namesakes := x.linked(f.Name)
-	// Each try looks at every namesake, so a crowd of them gets numbers.
-	const crowd = 64
 	if file := x.file(f); file != "" && len(namesakes) <= crowd {
 		for _, name := range [...]string{path.Base(file) + ":" + f.Name, file + ":" + f.Name} {
 			if x.linked(name) == nil && slices.Equal(x.inNamedFile(name), []graph.ID{id}) {
@@ -253,20 +263,4 @@ func (x *Index) Match(expression *regexp.Regexp) (ids []graph.ID) {
 		}
 	}
 	return ids
-}
-
-// IsGlob reports whether a name has "*" or "?" in it, and is not a function's own, as "f(char*)" may be.
-func (x *Index) IsGlob(name string) bool {
-	return strings.ContainsAny(name, "*?") && x.All(name) == nil
-}
-
-// Glob returns the functions that fit a pattern of "*" and "?", which may follow "file.c:".
-func (x *Index) Glob(pattern string) []graph.ID {
-	file, bare, inFile := cutFile(pattern)
-	quoted := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(bare))
-	expression, err := regexp.Compile("^" + quoted + "$")
-	if err != nil {
-		return nil // not UTF-8, or megabytes long
-	}
-	return x.keep(x.Match(expression), func(f *graph.Function) bool { return !inFile || x.isIn(f, file) })
 }

@@ -89,14 +89,16 @@ func (r *Report) changes() (changes []change) {
 		return nil
 	}
 	stored := r.options.Baseline.roots
-	unmatched := map[string]*jsonRoot{}
+	unmatched := map[string][]*jsonRoot{} // folded twins have one key
 	for i := range stored {
-		unmatched[stored[i].key()] = &stored[i]
+		unmatched[stored[i].key()] = append(unmatched[stored[i].key()], &stored[i])
 	}
 	compare := func(title string, now jsonRoot) {
 		c := change{Name: title, After: &outcome{now.Bytes, now.Verdict}}
-		if old := unmatched[now.key()]; old != nil {
-			delete(unmatched, now.key())
+		if twins := unmatched[now.key()]; len(twins) > 0 {
+			i := max(slices.IndexFunc(twins, func(old *jsonRoot) bool { return old.Name == now.Name }), 0)
+			old := twins[i]
+			unmatched[now.key()] = slices.Delete(twins, i, i+1)
 			if c.Before = (&outcome{old.Bytes, old.Verdict}); *c.Before == *c.After {
 				return
 			}
@@ -110,8 +112,8 @@ func (r *Report) changes() (changes []change) {
 	for _, root := range r.result.Roots {
 		compare(r.rootTitle(root), r.jsonPath(root))
 	}
-	for _, old := range stored {
-		if unmatched[old.key()] != nil {
+	for i, old := range stored {
+		if slices.Contains(unmatched[old.key()], &stored[i]) {
 			changes = append(changes, change{Name: old.Name, Before: &outcome{old.Bytes, old.Verdict}})
 		}
 	}

@@ -25,6 +25,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.MissingCalls, "the input leaves out some of its calls"},
 		{graph.MissingFrame, "no frame size was recorded"},
 		{graph.AmbiguousName, "several functions have this name"},
+		{graph.StaleRecord, "the compiler's record is of another build"},
 		{graph.CompilerFrame, "the compiler's frame sizes and calls are right"},
 		{graph.UserFrame, "the frame sizes that you gave are enough"},
 		{graph.UserCalls, "indirect calls reach only the targets that you gave"},
@@ -33,6 +34,8 @@ func Meaning(kind graph.Kind) string {
 		{graph.UserPriority, "handlers that you gave one priority do not interrupt one another"},
 		{graph.ClassHierarchy, "dispatching calls reach only the types in the input"},
 		{graph.StaticName, "functions of one name in several files are static, not weak (objects beside the .ci files would tell)"},
+		{graph.WeakKept, "no code outside the input overrides these weak functions (the linked program would tell)"},
+		{graph.PlainAlias, "the aliases of these functions are not IFUNCs (objects beside the .ci files would tell)"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
 		{graph.AddressTaken, "indirect calls reach only functions whose address is taken, less the roots"},
 		{graph.FixedVectors, "the handlers stay those in the file's vector table"},
@@ -85,7 +88,7 @@ func FixFor(f *bound.Finding) Fix {
 		return Fix{"recursion", f.Cycle.Breakers}
 	case f.Kind == graph.IndirectCall:
 		return Fix{"calls", []graph.ID{f.Function}}
-	case f.Kind == graph.MissingCalls || f.Kind == graph.AmbiguousName || f.Kind == graph.Cycle:
+	case f.Kind == graph.MissingCalls || f.Kind == graph.AmbiguousName || f.Kind == graph.StaleRecord || f.Kind == graph.Cycle:
 		return Fix{}
 	}
 	return Fix{"frame", []graph.ID{f.Function}}

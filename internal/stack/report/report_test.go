@@ -9,7 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/graph"
-	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/stack/owners"
 )
 
 const awkwardName = "a\"]\\\n\x1b[2J&lt;\u202e"
@@ -63,7 +63,7 @@ func TestSuggestedNamesReadBack(t *testing.T) {
 	filled := strings.ReplaceAll(printed(t, g, Options{}, (*Report).WriteSuggestions), `"`+config.Placeholder+`"`, "40")
 	c, err := config.Parse("c.toml", filled)
 	if err == nil {
-		_, err = c.Apply(g, names.New(g))
+		_, err = c.Apply(g, func() *owners.Table { return owners.New(g) })
 	}
 	if err != nil || g.Functions[1].Frame != 40 {
 		t.Errorf("%v with:\n%s", err, filled)
