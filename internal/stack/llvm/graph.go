@@ -41,6 +41,9 @@ func buildGraph(f *elffile.File) (*builder, error) {
 	if b.names, err = b.readNames(); err != nil {
 		return nil, err
 	}
+	if err := b.checkReach(); err != nil {
+		return nil, err
+	}
 	b.build()
 	return b, nil
 }
@@ -55,7 +58,22 @@ type builder struct {
 	untyped map[uint64]bool // the functions that may make an indirect call with no recorded type
 }
 
+// checkReach refuses code that short pointers cannot tell apart, since a size might go to the wrong function.
+func (b *builder) checkReach() error {
+	const shortReach = 1 << 16
+	if b.pointerSize() == b.WordSize {
+		return nil
+	}
+	for entry := range b.names.functions {
+		if entry >= shortReach {
+			return b.Errorf("the 16-bit addresses in %s do not reach code above 64 KiB (give the objects instead)", sizesSection)
+		}
+	}
+	return nil
+}
+
 func (b *builder) build() {
+	b.separateWrapped()
 	b.entries = b.recordedEntries()
 	for _, entry := range b.entries {
 		b.ids[reference{address: entry}] = b.graph.Add(b.sized(entry))
@@ -97,6 +115,11 @@ func (b *builder) named(entry uint64) graph.Function {
 	for i, alias := range symbols[1:] {
 		if alias.size > 0 && alias.name != symbols[i].name {
 			f.Aliases = append(f.Aliases, alias.name)
+		}
+	}
+	for _, s := range symbols {
+		if len(symbols) > 1 && s.size > 0 {
+			f.Names = append(f.Names, graph.Name{Link: s.name, Unit: s.file, Binding: s.bind})
 		}
 	}
 	return f

@@ -64,10 +64,26 @@ func (m *image) returnAddressSize() int64 {
 	switch m.Machine {
 	case elf.EM_X86_64:
 		return 8
-	case elf.EM_386:
+	case elf.EM_386, elf.EM_68K:
 		return 4
+	case elf.EM_MSP430:
+		return 2
+	case elf.EM_AVR:
+		const family, avr6, xmega6, xmega7 = 0x7f, 6, 106, 107 // those three have over 128 KiB of code
+		if slices.Contains([]uint32{avr6, xmega6, xmega7}, m.Flags&family) {
+			return 3
+		}
+		return 2
 	}
 	return 0
+}
+
+// pointerSize is that of an address in the records, which is less than the file's on 16-bit processors.
+func (m *image) pointerSize() int {
+	if m.Machine == elf.EM_AVR || m.Machine == elf.EM_MSP430 {
+		return 2
+	}
+	return m.WordSize
 }
 
 func (m *image) readDescriptors() error {

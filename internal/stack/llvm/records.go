@@ -38,7 +38,7 @@ func (t TypeID) String() string { return fmt.Sprintf("type %016x", uint64(t)) }
 // Records is the contents of the two sections, by the address of each function's first
 // instruction: never a descriptor, and without the Thumb bit. It outlives the file.
 type Records struct {
-	// Frames are in bytes, with the return address that a call pushes on x86.
+	// Frames are in bytes, with the return address that a call pushes.
 	// A function with a variable-length array or alloca has none.
 	Frames    map[uint64]int64
 	Functions map[uint64]*Record
@@ -54,6 +54,7 @@ type Record struct {
 	target  bool // it may be called through a pointer
 	thumb   bool
 	callees []reference
+	joins   []int // where in callees each further record of the address starts
 }
 
 // reference is a function that a record names.
@@ -133,11 +134,14 @@ func (d *decoder) readRecord() {
 	r := d.Functions[entry.address]
 	if r == nil {
 		r = &Record{Type: own, thumb: entry.thumb}
-	} else if r.Type != own {
+	} else {
+		r.joins = append(r.joins, len(r.callees))
+	}
+	if r.Type != own {
 		r.Type = 0
 	}
 	r.target = r.target || flags&isTarget != 0
-	for range d.count(flags&hasCallees != 0, d.WordSize) {
+	for range d.count(flags&hasCallees != 0, d.pointerSize()) {
 		r.callees = append(r.callees, d.reference())
 	}
 	for range d.count(flags&hasTypes != 0, 8) {
@@ -163,7 +167,7 @@ func (d *decoder) count(present bool, itemSize int) uint64 {
 
 func (d *decoder) reference() reference {
 	symbol, relocated := d.symbols[uint64(d.in.Pos)]
-	value := d.in.Uint(d.WordSize)
+	value := d.in.Uint(d.pointerSize())
 	if relocated && symbol.Section == elffile.SectionUndefined && symbol.Name != "" {
 		return reference{undefined: importName(symbol.Name)}
 	}
