@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/format/safefile"
 	"github.com/innards-dev/innards/internal/format/textfile"
 	"github.com/innards-dev/innards/internal/stack"
-	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/gnatstack"
 	"github.com/innards-dev/innards/internal/stack/gpr"
 	"github.com/innards-dev/innards/internal/status"
@@ -142,16 +141,19 @@ func (s *gnatstackSwitches) write(report *gnatstack.Report, stdout io.Writer, lo
 	return report.WriteText(stdout)
 }
 
-// writeTemplate spares a template that the user has filled in where it lay.
+// writeTemplate spares a template in which the user has written anything.
 func writeTemplate(template string, log status.Log) error {
 	if template == "" {
 		return nil
 	}
-	if old, err := textfile.Read(templateFile); err == nil && strings.TrimSpace(old) != "" {
-		if _, err := ci.Parse(templateFile, old); err == nil {
-			log.Notef(templateFile, "it is filled in, so it is kept (rename it to get a template of the gaps that are left)")
-			return nil
-		}
+	old, err := textfile.Read(templateFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		log.Warnf(templateFile, "it cannot be read, so it is kept")
+		return nil
+	}
+	if !gnatstack.IsBlankTemplate(old) {
+		log.Notef(templateFile, "it is filled in, at least partly, so it is kept (rename it to get a template of the gaps that are left)")
+		return nil
 	}
 	return safefile.WriteBytes(templateFile, []byte(template), log)
 }
