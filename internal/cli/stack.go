@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -60,9 +61,15 @@ func (a *app) stackCommand() *cobra.Command {
 			return err
 		}
 		// Suggestions are asked for because the check fails.
-		if failures := r.Failures(); failures != "" && !f.suggest {
+		if f.suggest {
+			return nil
+		}
+		if failures := r.Failures(); failures != "" {
 			a.console.message(failures)
 			return errCheckFailed
+		}
+		if unchecked := r.Unchecked(); unchecked != nil {
+			return errors.New(strings.Join(unchecked, "; "))
 		}
 		return nil
 	})

@@ -22,7 +22,7 @@ func (a *app) holdToTraces(f *stackFlags, loaded *stack.Loaded, result *bound.Re
 			if err := observer.CheckBuild(v.Trace); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
-			return observer.Add(v)
+			return observer.Add(path, v)
 		})
 		if err != nil {
 			return nil, err

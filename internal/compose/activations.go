@@ -9,12 +9,13 @@ import (
 // activationCounter finds how often each function was open at once. A signal's handler,
 // and a call whose parent is not certain, start a new chain, in which counting starts again.
 type activationCounter struct {
-	run    *observed.Run
-	sites  []siteRole
-	counts []activations // by function
-	most   []int64       // by function
-	open   []openCall
-	chain  int // the depth at which the innermost call's chain starts
+	run     *observed.Run
+	sites   []siteRole
+	counts  []activations // by function
+	most    []int64       // by function
+	open    []openCall
+	chain   int // the depth at which the innermost call's chain starts
+	deepest int // the most calls that were open at once
 }
 
 type siteRole struct {
@@ -86,4 +87,5 @@ func (c *activationCounter) enter(site siteRole, flags file.Flags) {
 		}
 	}
 	c.open = append(c.open, call)
+	c.deepest = max(c.deepest, len(c.open))
 }

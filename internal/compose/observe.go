@@ -46,9 +46,12 @@ func NewObserver(program *elffile.File, g *graph.Graph, debugDirs []string) *Obs
 	return o
 }
 
-// Add takes in what a trace saw of this build.
-func (o *Observer) Add(v *view.View) error {
+// Add takes in what a trace saw of this build. The name is for messages.
+func (o *Observer) Add(name string, v *view.View) error {
 	t := v.Trace
+	if gap := describeGap(t); gap != "" {
+		o.Run.Gaps = append(o.Run.Gaps, name+" "+gap)
+	}
 	find := func(c file.Code) graph.ID {
 		if t.Modules[c.Module].Identity != o.identity {
 			return nowhere
@@ -84,7 +87,30 @@ func (o *Observer) Add(v *view.View) error {
 			o.Run.Handlers[to] = true
 		}
 	}
-	return v.Walk(view.Visitor{Visit: counter.take})
+	if err := v.Walk(view.Visitor{Visit: counter.take}); err != nil {
+		return err
+	}
+	// Filters leave the measures whole, but activations are counted in the events.
+	mayBeCut := t.Filter.Depth > 0 && counter.deepest >= t.Filter.Depth
+	for _, link := range t.Links {
+		if to := find(link.To); to != nowhere && (mayBeCut || link.Site == 0) {
+			o.Run.Filtered[to] = true
+		}
+	}
+	return nil
+}
+
+// describeGap says which part of its run a trace lacks, or returns "".
+func describeGap(t *file.Trace) string {
+	switch {
+	case t.Truncated || len(t.Damaged) > 0:
+		return "is truncated or damaged"
+	case len(t.Losses) > 0:
+		return "lacks events (" + t.Losses[0].Reason + ")"
+	case t.Filter.WasPaused:
+		return "lacks the calls that were made during a pause"
+	}
+	return ""
 }
 
 // CheckBuild refuses a trace that saw nothing of this build.

@@ -31,6 +31,8 @@ type Verdict struct {
 	// Proposed holds the functions for which Propose has put those into the graph,
 	// with how many of their indirect calls were not seen to run.
 	Proposed map[graph.ID]int
+	// Uncounted holds the functions whose limits on recursion a filter kept from being checked.
+	Uncounted []graph.ID
 }
 
 // Check holds a result to a run.
@@ -39,8 +41,14 @@ func Check(result *bound.Result, run *Run) *Verdict {
 	for _, id := range slices.Sorted(maps.Keys(run.Functions)) {
 		v.checkFunction(result, id)
 	}
+	for _, id := range slices.Sorted(maps.Keys(run.Filtered)) {
+		if result.RecursionLimit(id) > 0 {
+			v.Uncounted = append(v.Uncounted, id)
+		}
+	}
+	c := callChecker{v, newRouter(result.Graph, run), map[pair]bool{}, map[pair]bool{}}
 	for _, call := range slices.SortedFunc(maps.Keys(run.Calls), compareCalls) {
-		v.checkCall(result.Graph, call)
+		c.check(call)
 	}
 	return v
 }
@@ -87,28 +95,38 @@ func frameRestsOn(result *bound.Result, id graph.ID) (kind graph.Kind, isSized b
 	return kind, true
 }
 
-func (v *Verdict) checkCall(g *graph.Graph, call Call) {
-	certain := findRoute(g, v.Run, call, false)
+// pair is a function and a callee.
+type pair [2]graph.ID
+
+// callChecker adds each pair to a Verdict's Targets once, and once to its Contradictions.
+type callChecker struct {
+	*Verdict
+	router                 *router
+	targeted, contradicted map[pair]bool
+}
+
+func (v callChecker) check(call Call) {
+	certain := v.router.find(call, false)
 	if certain.isFound {
 		return
 	}
-	if suspect, found := certain.onlySuspect(); found && !slices.Contains(v.Targets[suspect], call.To) {
+	if suspect, found := certain.onlySuspect(); found && !v.targeted[pair{suspect, call.To}] {
+		v.targeted[pair{suspect, call.To}] = true
 		v.Targets[suspect] = append(v.Targets[suspect], call.To)
 	}
-	assumed := findRoute(g, v.Run, call, true)
+	assumed := v.router.find(call, true)
 	// With no library function on the way, a handler that has no hooks must have made the call.
-	if assumed.isFound || assumed.isOpen || call.ViaLibrary && len(assumed.doubts) == 0 {
+	if assumed.isFound || assumed.isOpen || (call.ViaLibrary && len(assumed.doubts) == 0) {
 		return
 	}
 	c := Contradiction{Kind: Proof, Function: call.From, Callee: &call.To}
 	if len(assumed.doubts) > 0 {
 		c.Kind, c.Function = assumed.doubts[0].rule.Kind(), assumed.doubts[0].function
-	} else if source := g.Functions[call.From].Source; source == graph.FromCompiler {
+	} else if v.router.graph.Functions[call.From].Source == graph.FromCompiler {
 		c.Kind = graph.CompilerFrame
 	}
-	if !slices.ContainsFunc(v.Contradictions, func(old Contradiction) bool {
-		return old.Function == c.Function && old.Callee != nil && *old.Callee == call.To
-	}) {
+	if !v.contradicted[pair{c.Function, call.To}] {
+		v.contradicted[pair{c.Function, call.To}] = true
 		v.Contradictions = append(v.Contradictions, c)
 	}
 }
@@ -121,7 +139,7 @@ func (v *Verdict) Propose(g *graph.Graph) {
 		ran[call.At] = true
 	}
 	v.Proposed = map[graph.ID]int{}
-	jumpers := findJumpers(g, v.Run)
+	jumpers := findJumpers(newRouter(g, v.Run))
 	for _, id := range slices.Sorted(maps.Keys(v.Targets)) {
 		f, idle := &g.Functions[id], 0
 		if slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.ByUser }) {
@@ -132,7 +150,8 @@ func (v *Verdict) Propose(g *graph.Graph) {
 				idle++
 			}
 		}
-		if v.Targets[id] = jumpers.widen(g, f, v.Targets[id]); f.SetTargets(g.AddSet(v.Targets[id])) {
+		v.Targets[id] = jumpers.widen(f, v.Targets[id])
+		if f.SetTargets(g.AddSet(v.Targets[id])) {
 			v.Proposed[id] = idle
 		}
 	}

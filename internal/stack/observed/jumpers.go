@@ -8,14 +8,17 @@ import (
 
 // jumpers lists, for a function, those without hooks that end by jumping to it.
 // In a trace, a call of one of them looks like a call of that function.
-type jumpers map[graph.ID][]graph.ID
+type jumpers struct {
+	*router
+	to map[graph.ID][]graph.ID
+}
 
-func findJumpers(g *graph.Graph, run *Run) jumpers {
-	j := jumpers{}
-	for i := range g.Functions {
-		for _, call := range g.Functions[i].Calls {
-			if id := graph.ID(i); call.Tail && !run.Seen(id).IsWatched {
-				j[call.To] = append(j[call.To], id)
+func findJumpers(r *router) jumpers {
+	j := jumpers{r, map[graph.ID][]graph.ID{}}
+	for i := range r.graph.Functions {
+		for _, call := range r.graph.Functions[i].Calls {
+			if id := graph.ID(i); call.Tail && !r.run.Seen(id).IsWatched {
+				j.to[call.To] = append(j.to[call.To], id)
 			}
 		}
 	}
@@ -23,18 +26,26 @@ func findJumpers(g *graph.Graph, run *Run) jumpers {
 }
 
 // widen adds to the targets that a caller was seen to reach those of its candidates that may have led there unseen.
-func (j jumpers) widen(g *graph.Graph, caller *graph.Function, seen []graph.ID) []graph.ID {
-	leads := map[graph.ID]bool{}
-	for pending := slices.Clone(seen); len(pending) > 0; pending = pending[1:] {
-		for _, id := range j[pending[0]] {
-			if !leads[id] {
-				leads[id], pending = true, append(pending, id)
-			}
+func (j jumpers) widen(caller *graph.Function, seen []graph.ID) []graph.ID {
+	var candidates []graph.SetID
+	for _, site := range caller.Sites {
+		if site.Rule.IsOpen() {
+			candidates = append(candidates, site.Targets)
 		}
 	}
-	for _, site := range caller.Sites {
-		for _, id := range g.Set(site.Targets) {
-			if leads[id] && site.Rule.IsOpen() && !slices.Contains(seen, id) {
+	slices.Sort(candidates)
+	candidates = slices.Compact(candidates)
+	met := map[graph.ID]bool{}
+	for _, id := range seen {
+		met[id] = true
+	}
+	for pending := slices.Clone(seen); len(pending) > 0; pending = pending[1:] {
+		for _, id := range j.to[pending[0]] {
+			if met[id] {
+				continue
+			}
+			met[id], pending = true, append(pending, id)
+			if slices.ContainsFunc(candidates, func(set graph.SetID) bool { return j.members(set).has[id] }) {
 				seen = append(seen, id)
 			}
 		}

@@ -20,77 +20,176 @@ type doubt struct {
 	rule     graph.Rule
 }
 
-type routeFinder struct {
-	route
-	graph       *graph.Graph
-	run         *Run
-	call        Call
-	trustsRules bool // follow the sites whose targets are only assumed
-	visited     map[graph.ID]bool
-	pending     []graph.ID
+// router finds routes. What it learns of a function serves all of that function's calls.
+type router struct {
+	graph     *graph.Graph
+	run       *Run
+	functions map[graph.ID]*exits
+	sets      map[graph.SetID]*callees
 }
 
-func findRoute(g *graph.Graph, run *Run, call Call, trustsRules bool) route {
-	f := routeFinder{graph: g, run: run, call: call, trustsRules: trustsRules, visited: map[graph.ID]bool{}}
-	caller := &g.Functions[call.From]
-	// Other sources than machine code have no addresses, and the user's sites have no place.
-	isPlaced := !call.ViaLibrary && call.At != 0 && hasCallAt(caller, call.At)
-	f.leave(call.From, func(at graph.Place, _ bool) bool { return !isPlaced || at == graph.At(call.At) })
-	for len(f.pending) > 0 && !f.isFound {
-		id := f.pending[len(f.pending)-1]
-		f.pending = f.pending[:len(f.pending)-1]
-		// Only a jump keeps the return address, and only machine code tells jumps from calls.
-		jumpsOnly := !call.ViaLibrary && g.Functions[id].Source == graph.FromCode
-		f.leave(id, func(_ graph.Place, isTail bool) bool { return isTail || !jumpsOnly })
-	}
-	return f.route
+func newRouter(g *graph.Graph, run *Run) *router {
+	return &router{g, run, map[graph.ID]*exits{}, map[graph.SetID]*callees{}}
 }
 
-func hasCallAt(f *graph.Function, address uint64) bool {
-	return slices.ContainsFunc(f.Calls, func(c graph.Call) bool { return c.At == graph.At(address) }) ||
-		slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.At == graph.At(address) })
+// exits is a function's calls, chosen in each way that a route needs.
+type exits struct {
+	all, jumps *calls
+	byAddress  map[uint64]*calls // only machine code has addresses, and the user's sites have no place
+	isOpaque   bool
+	isOpen     bool // opaque, and the user has not said what it calls
 }
 
-// leave follows the wanted calls of a function.
-func (f *routeFinder) leave(id graph.ID, wanted func(at graph.Place, isTail bool) bool) {
-	function := &f.graph.Functions[id]
-	if isOpaque(function) && !slices.ContainsFunc(function.Sites, func(s graph.Site) bool { return s.Rule == graph.ByUser }) {
-		f.isOpen = true
-		f.addDoubt(doubt{id, graph.Unresolved})
+// calls is some of the calls of one function.
+type calls struct {
+	direct callees
+	sites  []site // each once
+}
+
+type site struct {
+	rule    graph.Rule
+	targets graph.SetID
+}
+
+// callees is a set of functions.
+type callees struct {
+	has       map[graph.ID]bool
+	unwatched []graph.ID // those through which a call may have passed unseen
+}
+
+func (r *router) addCallee(c *callees, id graph.ID) {
+	if c.has == nil {
+		c.has = map[graph.ID]bool{}
 	}
-	for _, call := range function.Calls {
-		if wanted(call.At, call.Tail) {
-			f.arrive(call.To, id)
+	if !c.has[id] && !r.run.Seen(id).IsWatched && !r.graph.Functions[id].IsTracingHook() {
+		c.unwatched = append(c.unwatched, id)
+	}
+	c.has[id] = true
+}
+
+func (r *router) members(set graph.SetID) *callees {
+	if r.sets[set] == nil {
+		r.sets[set] = new(callees)
+		for _, id := range r.graph.Set(set) {
+			r.addCallee(r.sets[set], id)
 		}
 	}
-	for _, site := range function.Sites {
-		if !wanted(site.At, site.Tail) {
-			continue
+	return r.sets[set]
+}
+
+func (r *router) exitsOf(id graph.ID) *exits {
+	if r.functions[id] != nil {
+		return r.functions[id]
+	}
+	f := &r.graph.Functions[id]
+	e := &exits{all: new(calls), jumps: new(calls), byAddress: map[uint64]*calls{}, isOpaque: isOpaque(f)}
+	e.isOpen = e.isOpaque && !slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.ByUser })
+	for _, call := range f.Calls {
+		for _, c := range e.choicesWith(call.At, call.Tail) {
+			r.addCallee(&c.direct, call.To)
 		}
-		if !isProven(site.Rule) {
-			f.addDoubt(doubt{id, site.Rule})
-		}
-		if f.isOpen = f.isOpen || site.Rule == graph.Unresolved; f.trustsRules || isProven(site.Rule) {
-			for _, target := range f.graph.Set(site.Targets) {
-				f.arrive(target, id)
+	}
+	type listing struct {
+		*calls
+		site
+	}
+	listed := map[listing]bool{}
+	for _, s := range f.Sites {
+		for _, c := range e.choicesWith(s.At, s.Tail) {
+			if l := (listing{c, site{s.Rule, s.Targets}}); !listed[l] {
+				listed[l], c.sites = true, append(c.sites, l.site)
 			}
 		}
 	}
+	r.functions[id] = e
+	return e
 }
 
-func (f *routeFinder) arrive(id, from graph.ID) {
-	switch {
-	case id == f.call.To && (!f.call.ViaLibrary || isOpaque(&f.graph.Functions[from])):
-		f.isFound = true
-	case !f.visited[id] && !f.run.Seen(id).IsWatched && !f.graph.Functions[id].IsTracingHook():
-		f.visited[id], f.pending = true, append(f.pending, id)
+// choicesWith returns those that a call belongs to.
+func (e *exits) choicesWith(at graph.Place, isTail bool) []*calls {
+	choices := []*calls{e.all}
+	if isTail {
+		choices = append(choices, e.jumps)
+	}
+	if at.InCode {
+		if e.byAddress[at.Address] == nil {
+			e.byAddress[at.Address] = new(calls)
+		}
+		choices = append(choices, e.byAddress[at.Address])
+	}
+	return choices
+}
+
+// search is the finding of one route.
+type search struct {
+	*router
+	route
+	call        Call
+	trustsRules bool // follow the sites whose targets are only assumed
+	reached     map[*callees]bool
+	pending     []*callees
+}
+
+func (r *router) find(call Call, trustsRules bool) route {
+	s := search{router: r, call: call, trustsRules: trustsRules, reached: map[*callees]bool{}}
+	caller := r.exitsOf(call.From)
+	if placed := caller.byAddress[call.At]; placed != nil && call.At != 0 && !call.ViaLibrary {
+		s.leave(call.From, placed)
+	} else {
+		s.leave(call.From, caller.all)
+	}
+	visited := map[graph.ID]bool{}
+	for ; len(s.pending) > 0 && !s.isFound; s.pending = s.pending[1:] {
+		for _, id := range s.pending[0].unwatched {
+			if !visited[id] && !s.isFound {
+				visited[id] = true
+				s.passThrough(id)
+			}
+		}
+	}
+	return s.route
+}
+
+// passThrough knows that only a jump keeps the return address, and that only machine code tells jumps from calls.
+func (s *search) passThrough(id graph.ID) {
+	if !s.call.ViaLibrary && s.graph.Functions[id].Source == graph.FromCode {
+		s.leave(id, s.exitsOf(id).jumps)
+	} else {
+		s.leave(id, s.exitsOf(id).all)
 	}
 }
 
-func (f *routeFinder) addDoubt(d doubt) {
-	// Of a call from a library, the program's own indirect calls can only have led there.
-	if (!f.call.ViaLibrary || isOpaque(&f.graph.Functions[d.function])) && !slices.Contains(f.doubts, d) {
-		f.doubts = append(f.doubts, d)
+// leave follows some calls of a function.
+func (s *search) leave(id graph.ID, chosen *calls) {
+	e, first := s.exitsOf(id), len(s.doubts)
+	// Of a call from a library, the program's own code can only have led there.
+	mayBeCaller := !s.call.ViaLibrary || e.isOpaque
+	addDoubt := func(rule graph.Rule) {
+		if d := (doubt{id, rule}); mayBeCaller && !slices.Contains(s.doubts[first:], d) {
+			s.doubts = append(s.doubts, d)
+		}
+	}
+	if e.isOpen {
+		s.isOpen = true
+		addDoubt(graph.Unresolved)
+	}
+	s.reach(&chosen.direct, mayBeCaller)
+	for _, site := range chosen.sites {
+		s.isOpen = s.isOpen || site.rule == graph.Unresolved
+		if !isProven(site.rule) {
+			addDoubt(site.rule)
+		}
+		if s.trustsRules || isProven(site.rule) {
+			s.reach(s.members(site.targets), mayBeCaller)
+		}
+	}
+}
+
+func (s *search) reach(c *callees, mayBeCaller bool) {
+	if mayBeCaller && c.has[s.call.To] {
+		s.isFound = true
+	} else if !s.reached[c] {
+		s.reached[c], s.pending = true, append(s.pending, c)
 	}
 }
 
@@ -107,5 +206,6 @@ func isProven(rule graph.Rule) bool { return rule.Kind() == "" }
 
 // isOpaque reports whether the graph may lack some of a function's calls.
 func isOpaque(f *graph.Function) bool {
-	return f.Source == graph.External || f.IsUnread || f.Has(graph.Undecodable) || f.Has(graph.MissingCalls) || f.Has(graph.AmbiguousName)
+	return f.Source == graph.External || f.IsUnread ||
+		slices.ContainsFunc([]graph.Kind{graph.Undecodable, graph.MissingCalls, graph.AmbiguousName, graph.StaleRecord}, f.Has)
 }

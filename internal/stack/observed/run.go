@@ -11,6 +11,9 @@ type Run struct {
 	Starts    map[graph.ID]bool // the functions that were outermost on a stack
 	Handlers  map[graph.ID]bool // of signals, which ran on the stack that they interrupted
 	Inferred  map[graph.ID]bool // those that ran under a parent that is not certain
+	Filtered  map[graph.ID]bool // those of which a filter may have left activations out
+	// Gaps says, for each trace that lacks events, which they are. Anything may have happened there.
+	Gaps []string
 }
 
 // Function is what was seen of one function.
@@ -32,7 +35,10 @@ type Call struct {
 
 // NewRun returns a run that has seen nothing.
 func NewRun() *Run {
-	return &Run{map[graph.ID]*Function{}, map[Call]bool{}, map[graph.ID]bool{}, map[graph.ID]bool{}, map[graph.ID]bool{}}
+	return &Run{
+		Functions: map[graph.ID]*Function{}, Calls: map[Call]bool{},
+		Starts: map[graph.ID]bool{}, Handlers: map[graph.ID]bool{}, Inferred: map[graph.ID]bool{}, Filtered: map[graph.ID]bool{},
+	}
 }
 
 // Function returns a function's record, which it adds if need be.

@@ -107,12 +107,29 @@ func (r *Report) refutations() (phrases []string) {
 	return phrases
 }
 
+// Unchecked says what the traces could not be held to, if anything.
+func (r *Report) Unchecked() (phrases []string) {
+	v := r.options.Observed
+	if v == nil {
+		return nil
+	}
+	for _, gap := range v.Gaps {
+		phrases = append(phrases, gap+", so its run was not checked in full: record all of it")
+	}
+	if v.Uncounted != nil {
+		phrases = append(phrases, "a filter left out calls of "+r.someTitles(v.Uncounted)+
+			", so recursion was not checked: record without --only, --exclude and --depth")
+	}
+	return phrases
+}
+
 // notes returns the graph's, and what a reader must know about the runs.
 func (r *Report) notes() []string {
 	notes, v := append([]string{}, r.graph.Notes...), r.options.Observed
 	if v == nil {
 		return notes
 	}
+	notes = append(notes, r.Unchecked()...)
 	if handlers := slices.Sorted(maps.Keys(v.Handlers)); handlers != nil {
 		notes = append(notes, "observed figures include signal handlers that ran on the same stack ("+r.someTitles(handlers)+
 			"), which bounds leave out: give their room as extra under [roots], or use sigaltstack")

@@ -12,6 +12,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/observed"
+	"github.com/innards-dev/innards/internal/stack/owners"
 )
 
 // suggestions holds the lines of each function's table.
@@ -46,6 +47,9 @@ func (r *Report) WriteSuggestions(out io.Writer) error {
 		line(w, "# In a run, %s %s: %s.", r.Title(c.Function), r.describe(c), r.correction(c))
 	}
 	if v := r.options.Observed; v != nil {
+		for _, gap := range v.Gaps {
+			line(w, "# %s, so the run may have gone further.", gap)
+		}
 		for _, id := range slices.Sorted(maps.Keys(v.Proposed)) {
 			if r.result.Reachable(id) {
 				s.add(id, "what it called through pointers", r.proposedCalls(id))
@@ -60,6 +64,9 @@ func (r *Report) WriteSuggestions(out io.Writer) error {
 		}
 		for _, id := range fix.Functions {
 			s.add(id, r.summary(f), r.entry(fix.Key, id))
+			if f.Kind == graph.Undecodable {
+				s.add(id, "what it calls is not known either", fmt.Sprintf("calls = [%q] # all that it calls; [] for none", config.Placeholder))
+			}
 		}
 	}
 	if len(r.result.Unknowns) == 0 && s.order == nil {
@@ -74,13 +81,28 @@ func (r *Report) WriteSuggestions(out io.Writer) error {
 	if s.order != nil {
 		line(w, "# If %s has a table for a function already, add the key to that table.", config.DefaultPath)
 	}
+	r.writeTables(w, &s)
+	return w.Flush()
+}
+
+// writeTables repeats a function's entries for its folded twins, since they count only if all have them.
+func (r *Report) writeTables(w *bufio.Writer, s *suggestions) {
+	table := owners.New(r.graph)
+	byOwner := suggestions{lines: map[graph.ID][]string{}}
 	for _, id := range s.order {
+		for _, owner := range table.Sharers(id) {
+			for pair := range slices.Chunk(s.lines[id], 2) {
+				byOwner.add(owner, strings.TrimPrefix(pair[0], "# "), pair[1])
+			}
+		}
+	}
+	for _, owner := range byOwner.order {
 		blank(w)
-		for _, text := range append([]string{r.table(id)}, s.lines[id]...) {
+		line(w, "%s", tableHeading(table.Index.Unique(owner)))
+		for _, text := range byOwner.lines[owner] {
 			line(w, "%s", text)
 		}
 	}
-	return w.Flush()
 }
 
 // entry returns the line that gives a key to a function.
@@ -92,7 +114,7 @@ func (r *Report) entry(key string, id graph.ID) string {
 	switch f := &r.graph.Functions[id]; {
 	case key == "calls":
 		return fmt.Sprintf("calls = [%q] # the names or patterns of all targets of its indirect calls; [] for none", config.Placeholder)
-	case key == "recursion" && seen.Activations > 0:
+	case key == "recursion" && seen.Activations > 0 && !r.options.Observed.Filtered[id]:
 		return fmt.Sprintf("recursion = %d %s", seen.Activations, observedMark)
 	case key == "recursion":
 		return fmt.Sprintf("recursion = %q # the most activations at once", config.Placeholder)
@@ -106,8 +128,9 @@ func (r *Report) entry(key string, id graph.ID) string {
 }
 
 // table returns the heading of a function's table in the configuration.
-func (r *Report) table(id graph.ID) string {
-	name := r.index.Unique(id)
+func (r *Report) table(id graph.ID) string { return tableHeading(r.index.Unique(id)) }
+
+func tableHeading(name string) string {
 	if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") != "" {
 		name = quoted(name)
 	}

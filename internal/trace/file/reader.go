@@ -20,6 +20,7 @@ type Trace struct {
 	Measures
 	Stacks []*StackRecord // those with calls, by process, thread and number
 	Losses []Loss
+	Filter Filter
 
 	// Truncated and Damaged say what is missing from the file itself.
 	Truncated bool

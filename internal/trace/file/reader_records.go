@@ -1,6 +1,10 @@
 package file
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import (
+	"math"
+
+	"github.com/innards-dev/innards/internal/format/binio"
+)
 
 // leastNamedRecord is the size of the shortest record that defines an ID, so no
 // ID can exceed the file's size divided by it.
@@ -64,6 +68,8 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 			}
 		case lossRecord:
 			t.Losses = append(t.Losses, Loss{c.number(0), c.string(0)})
+		case filterRecord:
+			t.Filter = Filter{int(min(c.number(0), math.MaxInt32)), c.number(1) != 0}
 		default:
 			t.Measures.take(&c)
 		}

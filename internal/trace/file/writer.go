@@ -16,6 +16,7 @@ const (
 	moduleRecord
 	useRecord
 	linkRecord
+	filterRecord
 )
 
 // recordsSize is the size at which a block of records is written. Blocks are
@@ -79,6 +80,15 @@ func (w *Writer) AddSite(s Site) SiteID {
 
 // AddLoss notes what the trace lacks. Every reader shows it.
 func (w *Writer) AddLoss(l Loss) { w.record(lossRecord, []string{l.Reason}, l.Events) }
+
+// AddFilter notes which calls were left out on purpose.
+func (w *Writer) AddFilter(f Filter) {
+	var paused uint64
+	if f.WasPaused {
+		paused = 1
+	}
+	w.record(filterRecord, nil, uint64(f.Depth), paused)
+}
 
 // AddStack adds a stack. Calls may be written to several stacks in any order.
 func (w *Writer) AddStack(s Stack) *StackWriter {

@@ -44,6 +44,7 @@ type packer struct {
 	overflow   raw.Stop    // why it cannot
 	events     uint64      // that were read
 	losses     losses
+	filter     file.Filter
 	noted      []file.Loss // what has been written of them
 
 	batch [calls.BatchSize]calls.Event // room for decode
@@ -71,7 +72,7 @@ type process struct {
 
 func newPacker(f *raw.Folder, out *file.Writer, o calls.Options) *packer {
 	p := &packer{
-		folder: f, out: out, builder: calls.NewBuilder(out, o),
+		folder: f, out: out, builder: calls.NewBuilder(out, o), filter: file.Filter{Depth: max(o.Depth, 0)},
 		processes: map[uint32]*process{}, latest: map[processKey]*process{}, byStream: map[uint32]*track{}, orphans: map[uint32]bool{},
 	}
 	p.sites = siteTable{folder: f, builder: p.builder, warn: p.warn, modules: map[moduleKey]*calls.Module{}}
@@ -146,6 +147,9 @@ func (p *packer) finish() {
 	p.final = true
 	p.poll()
 	p.builder.Close()
+	if p.filter != (file.Filter{}) {
+		p.out.AddFilter(p.filter)
+	}
 	stop := p.whyStopped()
 	if stop == raw.NotStopped && uint64(p.streams) < p.folder.Streams() {
 		p.losses.damaged = true

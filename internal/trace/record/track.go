@@ -49,6 +49,7 @@ func (p *packer) begin(t *track) bool {
 	if missing {
 		t.thread.Gap()
 	}
+	p.filter.WasPaused = p.filter.WasPaused || s.Midway != 0
 	p.losses.overwritten += s.Overwritten
 	p.losses.packedElsewhere += s.Packed
 	t.cursor = p.folder.Cursor(s)
@@ -137,6 +138,7 @@ func (p *packer) getPast(t *track, slot *raw.Slot, ended bool) bool {
 		p.losses.unreadable++
 		t.thread.Gap()
 	case !isFork:
+		p.filter.WasPaused = true
 		t.thread.Gap()
 	case !p.fork(t, child, t.cursor.Clock.Time(e)):
 		return false
