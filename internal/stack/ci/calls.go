@@ -250,9 +250,10 @@ func (l *linker) addAlias(id graph.ID, name string, b binding) {
 	}
 	l.named[aliasKey{id, name}] = true
 	f.Aliases = append(f.Aliases, name)
-	if b == strong {
+	switch b {
+	case strong:
 		f.Names = append(f.Names, graph.Name{Link: name, Binding: elf.STB_GLOBAL})
-	} else if b == weak {
+	case weak:
 		f.Names = append(f.Names, graph.Name{Link: name, Binding: elf.STB_WEAK})
 	}
 }

@@ -240,6 +240,9 @@ func FuzzLoad(f *testing.F) {
 	f.Add(sample + `edge: { sourcename: "p__run" targetname: "ext" } node: { title: "ext" label: "8 bytes" alias: "e" }`)
 	f.Add(`graph: { title: "a" node: { title: "a:_ZN1AC2Ev" label: "8 bytes" alias: "h" } edge: { sourcename: "a:_ZN1AC2Ev" targetname: "a:_ZN1AC1Ev" } }
 		graph: { title: "b" node: { title: "_ZN1AC2Ev" label: "9 bytes" } edge: { sourcename: "_ZN1AC2Ev" targetname: "h" rule: "user" } }`)
+	f.Add(triangles + `edge: { sourcename: "public" targetname: "early" } node: { title: "early" label: "300 bytes" }`)
+	f.Add(`graph: { title: "a" set: { title: "1" member: "__wrap_f" member: "g" } node: { title: "__wrap_f" label: "8 bytes" }
+		edge: { sourcename: "__wrap_f" targetname: "__real_f" } edge: { sourcename: "__wrap_f" targetname: "f" rule: "user" set: "1" } }`)
 	var written strings.Builder
 	if err := Write(&written, randomGraph(rand.New(rand.NewPCG(1, 0)))); err != nil {
 		f.Fatal(err)

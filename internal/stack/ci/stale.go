@@ -12,9 +12,6 @@ import (
 // A build without -fcallgraph-info leaves the old .ci beside the new object. Dates do not survive
 // a copy or a cache, so the graphs are held against the call frame information, on any processor.
 
-// unrecordedBytes is the most that GCC is known to push and not count: ARM's registers of a variadic function.
-const unrecordedBytes = 16
-
 // readDepths returns, by entry, how far the call frame information follows each function's stack pointer down.
 // Information that cannot be read gives none.
 func readDepths(f *elffile.File) map[uint64]int64 {
@@ -52,7 +49,7 @@ func (l *linker) markStale(s *scope, log status.Log) {
 		if d.binding == local || (d.binding == strong && l.globals[d.name] == d && d.namesake == nil) {
 			depth = max(depth, l.program.depthOf(s.symbolOf(d, l.program)))
 		}
-		if depth <= n.frame+unrecordedBytes {
+		if depth <= n.frame+graph.UnrecordedBytes {
 			continue
 		}
 		if !isStale {

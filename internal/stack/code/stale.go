@@ -40,6 +40,7 @@ func (m *compilerMatch) correctCompiler() {
 	}
 }
 
+// correct reports whether the record needed more than is usual.
 func (c *corrector) correct(id graph.ID, code *graph.Function) (changed bool) {
 	if code.Has(graph.Undecodable) {
 		return false
@@ -49,7 +50,7 @@ func (c *corrector) correct(id graph.ID, code *graph.Function) (changed bool) {
 	isStale := f.Has(graph.StaleRecord)
 	f.Reasons = slices.DeleteFunc(f.Reasons, func(r graph.Reason) bool { return r.Kind == graph.StaleRecord })
 	if code.Frame > f.Frame+c.uncountedBytes(code) || isStale {
-		changed = code.Frame > f.Frame && !f.Has(graph.MissingFrame) && !f.Has(graph.DynamicFrame)
+		changed = code.Frame > f.Frame+graph.UnrecordedBytes && !f.Has(graph.MissingFrame) && !f.Has(graph.DynamicFrame)
 		f.RaiseFrame(code.Frame)
 	}
 	for _, callee := range missing {

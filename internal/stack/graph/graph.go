@@ -77,6 +77,10 @@ const (
 	FromUser // an annotation file, the configuration or a flag; implies an assumption
 )
 
+// UnrecordedBytes is the most that GCC is known to push and not count: the registers of a variadic function on ARM.
+// A record that is too low by no more than that need not be stale.
+const UnrecordedBytes = 16
+
 // Call is a call whose target is known.
 type Call struct {
 	To    ID
