@@ -26,7 +26,7 @@ type builder struct {
 func (p *program) build(o Options) *graph.Graph {
 	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}}
 	b.tables = tableReader{byTable: map[frame.Table]tableTargets{}, bySite: map[string]tableTargets{}, arrays: map[shape][]*symbol{}}
-	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.PrepareLines, Symbol: p.symbols.valueOf}
+	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.PrepareLines}
 	var functions []*routine
 	parallel.Do(func() { functions = b.addFunctions() }, func() {
 		b.referenced = b.references()
@@ -120,6 +120,9 @@ func (b *builder) assume(id graph.ID, reason graph.Reason) {
 
 func setNames(f *graph.Function, names []symbol) {
 	for i, s := range names {
+		if len(names) > 1 {
+			f.Names = append(f.Names, graph.Name{Link: s.name, Unit: s.unit, Binding: s.binding})
+		}
 		if i == 0 {
 			f.Name, f.Unit = s.name, s.unit
 		} else if s.name != names[i-1].name {

@@ -28,6 +28,7 @@ var arch = insntest.Arch{
 	Objdump:   "x86_64-linux-gnu-objdump -M intel --insn-width=16",
 	Assembler: "x86_64-linux-gnu-as",
 	Preamble:  ".intel_syntax noprefix",
+	Frame:     map[string]insn.Reg{"rsp": 8, "rbp": 7},
 	Flow:      flowOf,
 	Check:     checkText,
 }

@@ -35,7 +35,7 @@ func (d *decoder) forms0F38() byPrefix {
 	case 0x79:
 		return with66(avx | load | m2)
 	case 0x7a, 0x7b, 0x7c:
-		return with66(evex | load | registerOnly)
+		return with66(evex | fromGeneral | registerOnly)
 	case 0x26, 0x27: // vptestm, vptestnm
 		return byPrefix{0, evex | loadVector, evex | loadVector}
 	case 0x28, 0x29, 0x2a, 0x38, 0x39, 0x3a: // with F3, moves between masks and vectors
@@ -165,9 +165,9 @@ func (d *decoder) forms0F3A() byPrefix {
 	case 0x17:
 		return with66(all | writes | m4)
 	case 0x20: // pinsr
-		return with66(all | load | m1)
+		return with66(all | fromGeneral | m1)
 	case 0x22:
-		return with66(all | load | m4or8)
+		return with66(all | fromGeneral | m4or8)
 	case 0x18, 0x38: // insertion and extraction of lanes
 		return with66(avx | load | m16)
 	case 0x19, 0x39:

@@ -23,6 +23,7 @@ const (
 	store       = writes | vectorRM
 	loadVector  = load | full
 	storeVector = store | full
+	fromGeneral = reads
 	toGeneral   = load | writesReg
 	onRegisters = vex | load | registerOnly
 	mmx         = legacy | load | m8
@@ -73,7 +74,7 @@ func (d *decoder) forms0F() byPrefix {
 	case 0x2b: // movntps
 		return byPrefix{all | storeVector, all | storeVector, legacy | store | m4, legacy | store | m8}
 	case 0x2a: // from integers
-		return byPrefix{mmx, mmx, all | load | m4or8, all | load | m4or8}
+		return byPrefix{mmx, mmx, all | fromGeneral | m4or8, all | fromGeneral | m4or8}
 	case 0x2c, 0x2d: // to integers
 		return byPrefix{mmx, legacy | loadVector, all | toGeneral | m4, all | toGeneral | m8}
 	case 0x2e, 0x2f: // comiss
@@ -96,7 +97,7 @@ func (d *decoder) forms0F() byPrefix {
 	case 0x6c, 0x6d: // punpcklqdq
 		return with66(all | loadVector)
 	case 0x6e: // movd
-		return byPrefix{legacy | load | m4or8, all | load | m4or8}
+		return byPrefix{legacy | fromGeneral | m4or8, all | fromGeneral | m4or8}
 	case 0x7e: // movd, movq
 		return byPrefix{legacy | writes | m4or8, all | writes | m4or8, all | load | m8}
 	case 0x6f: // movdqa, movdqu
@@ -118,7 +119,7 @@ func (d *decoder) forms0F() byPrefix {
 	case 0xc3: // movnti
 		return byPrefix{legacy | writes | memoryOnly}
 	case 0xc4: // pinsrw
-		return byPrefix{legacy | load | m2 | imm8, all | load | m2 | imm8}
+		return byPrefix{legacy | fromGeneral | m2 | imm8, all | fromGeneral | m2 | imm8}
 	case 0xc5: // pextrw
 		return byPrefix{legacy | toGeneral | registerOnly | imm8, all | toGeneral | registerOnly | imm8}
 	case 0xc6: // shufps
@@ -149,7 +150,7 @@ func (d *decoder) formsUnsigned() byPrefix {
 	case d.opcode == 0x7a:
 		return byPrefix{0, evex | load | halfOrFull, evex | load | halfOrFull, evex | loadVector}
 	case d.opcode == 0x7b:
-		return byPrefix{0, evex | load | halfOrFull, evex | load | m4or8, evex | load | m4or8}
+		return byPrefix{0, evex | load | halfOrFull, evex | fromGeneral | m4or8, evex | fromGeneral | m4or8}
 	}
 	return byPrefix{evex | loadVector, evex | load | halfOrFull, evex | toGeneral | m4, evex | toGeneral | m8}
 }
@@ -163,7 +164,8 @@ func (d *decoder) formsMask() byPrefix {
 		f := vex | [2]form{load, store}[d.opcode&1]
 		return [2]byPrefix{{f | m2, f | m1}, {f | m8, f | m4}}[d.wide()]
 	case 0x92:
-		return byPrefix{onRegisters, onRegisters, 0, onRegisters}
+		const toMask = vex | fromGeneral | registerOnly
+		return byPrefix{toMask, toMask, 0, toMask}
 	case 0x93:
 		return byPrefix{onRegisters | writesReg, onRegisters | writesReg, 0, onRegisters | writesReg}
 	case 0x98, 0x99: // kortest, ktest

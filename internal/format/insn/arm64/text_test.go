@@ -18,6 +18,7 @@ var arch = insntest.Arch{
 		x16 x17 x18 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 sp`),
 	Objdump:   "aarch64-linux-gnu-objdump",
 	Assembler: "aarch64-linux-gnu-as -march=armv9.3-a+memtag+sme",
+	Frame:     map[string]insn.Reg{"sp": 32, "x29": 30},
 	Flow:      flowOf,
 	Check:     checkText,
 }

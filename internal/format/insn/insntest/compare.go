@@ -3,6 +3,7 @@ package insntest
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,9 @@ type Arch struct {
 	Objdump   string   // see Disassemble
 	Assembler string   // a command line to which "-o OBJECT SOURCE" is added
 	Preamble  string   // directives for the top of each source
+
+	// Frame has the names under which objdump prints the stack and frame pointers.
+	Frame map[string]insn.Reg
 
 	// Flow returns the flow that objdump's text implies.
 	Flow func(Line) insn.Flow
@@ -72,8 +76,34 @@ func (a Arch) compare(line Line, in *insn.Inst) error {
 			return errors.New("wrong target")
 		}
 	}
+	if err := a.checkUses(line, in); err != nil {
+		return err
+	}
 	if a.Check != nil {
 		return a.Check(line, in)
+	}
+	return nil
+}
+
+var (
+	addresses = regexp.MustCompile(`\[.*\]|\(.*\)|<.*>|\w+!`)
+	// takesNoValue is the instructions whose register operands reach only the flags or a cache, or are themselves addresses.
+	takesNoValue = Words(`test tst.* teq.* cmp.* cmn.* ccm[pn] tbn?z bt nop ud[01] rmif setf.* cterm.* while.* ver[rw] lmsw lldt ltr
+		umonitor umwait tpause senduipi ptwrite incssp. wr[fg]sbase inv.* v?(ldm|stm).* f(ld|st)m.* vl(ld|st)m.* [sh]finval.* [sh]fence.* sinval.* hinval.* c\.nop
+		pac.* aut.* xpac.* b(l)?ra[ab]z? bxaut.* st[z2]*gm? irg movdir64b enqcmds? vmwrite wrss. wruss. vset.* vctp.* [dw]lstp.* vcmp.* vpt.*`)
+)
+
+// checkUses wants each stack or frame pointer in the text to be somewhere in the instruction, so that no address of a frame is lost unseen.
+func (a Arch) checkUses(line Line, in *insn.Inst) error {
+	named := in.Uses | insn.Regs(in.Via, in.Link)
+	for _, op := range in.Ops {
+		named |= insn.Regs(op.Dst, op.A, op.B)
+	}
+	words := strings.FieldsFunc(addresses.ReplaceAllString(line.Text, ""), func(r rune) bool { return strings.ContainsRune(" ,{}", r) })
+	for _, word := range words {
+		if r, isFrame := a.Frame[word]; isFrame && !named.Has(r) && !slices.ContainsFunc(words, takesNoValue) && !slices.Contains(words, "zero") {
+			return fmt.Errorf("%s is not in its Uses", word)
+		}
 	}
 	return nil
 }

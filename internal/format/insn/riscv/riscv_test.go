@@ -28,6 +28,7 @@ func target(bits int, extensions string) insntest.Arch {
 		Registers: registerNames,
 		Objdump:   "llvm-objdump -M no-aliases" + flags,
 		Assembler: "llvm-mc --filetype=obj" + flags,
+		Frame:     map[string]insn.Reg{"sp": sp, "s0": s0},
 		Flow:      flowOf,
 		Check:     checkAgainstText,
 	}

@@ -20,6 +20,7 @@ func target(triple, features string) insntest.Arch {
 		Objdump:   "llvm-objdump" + flags,
 		Assembler: "llvm-mc --filetype=obj" + flags,
 		Preamble:  ".syntax unified\n.thumb\n.type _start, %function",
+		Frame:     map[string]insn.Reg{"sp": sp, "r7": r0 + 7, "r11": r0 + 11},
 		Flow:      flowOf,
 		Check:     checkAgainstText,
 	}
