@@ -174,6 +174,9 @@ func (w *Walker) conclude() Result {
 	slices.Sort(w.reads)
 	r.References, r.Reads, r.Stores = slices.Clone(w.references), slices.Clone(slices.Compact(w.reads)), slices.Clone(w.stores)
 	r.Offsets = w.offsetTables()
+	for start := range w.jumpedBy {
+		r.JumpTables = append(r.JumpTables, start)
+	}
 	r.Saves = w.saved & w.restored
 	r.Spoils = r.Writes & w.Preserved &^ r.Saves &^ (1 << w.GlobalPointer)
 	if !w.returnsUnknown && !slices.ContainsFunc(w.returned, func(t Table) bool { return !t.isConstant() }) {

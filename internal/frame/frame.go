@@ -126,6 +126,8 @@ type Result struct {
 	References []uint64
 	// Offsets are the tables whose entries the code adds to an address, and does not jump by.
 	Offsets []Table
+	// JumpTables are the starts of the tables that it jumps by.
+	JumpTables []uint64
 	// Reads are the known addresses that the code loads from, sorted.
 	Reads  []uint64
 	Stores []Store

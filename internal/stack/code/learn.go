@@ -102,8 +102,11 @@ func (r *routine) mayReturnTwice(depth int) bool {
 func (p *program) findSpoilt() {
 	var work []*routine
 	for _, r := range p.routines {
-		r.spoils = r.result.Spoils
-		if r.spoils != 0 && r.returns && len(r.result.Troubles) == 0 && !r.callee.Irregular && !r.behavesIrregularly() {
+		r.spoils = 0
+		if r.returns {
+			r.spoils = r.result.Spoils
+		}
+		if r.spoils != 0 && len(r.result.Troubles) == 0 && !r.callee.Irregular && !r.behavesIrregularly() {
 			work = append(work, r)
 		}
 	}

@@ -76,6 +76,12 @@ func (p *program) findDistances(referenced []uint64) (pointers []uint64) {
 			low, high = min(low, s.Address), max(high, s.end())
 		}
 	}
+	isJumpTable := map[uint64]bool{}
+	for _, r := range p.routines {
+		for _, start := range r.result.JumpTables {
+			isJumpTable[start] = true
+		}
+	}
 	try := func(to uint64) {
 		if p.word == 4 {
 			to = uint64(uint32(to))
@@ -88,18 +94,26 @@ func (p *program) findDistances(referenced []uint64) (pointers []uint64) {
 		}
 	}
 	p.eachDataRange(func(s *section, start, end uint64) {
-		if s.isCode() && !p.symbols.whole {
-			return // it is not known where the code is
+		// What lies between functions is mostly padding, or code that has no symbol.
+		if objects := p.symbols.objects; s.isCode() {
+			first := firstFrom(objects, start)
+			if first == len(objects) {
+				return
+			}
+			start = objects[first].address
 		}
 		next, _ := slices.BinarySearch(referenced, start)
-		base := start
+		base, isSkipped := start, false
 		for at := (start + 3) &^ 3; at+4 <= end; at += 4 {
 			word := p.order.Uint32(s.data[at-s.Address:])
 			if word == 0 || p.vectors.holds(at) {
 				continue
 			}
 			for ; next < len(referenced) && referenced[next] <= at; next++ {
-				base = referenced[next]
+				base, isSkipped = referenced[next], isJumpTable[referenced[next]]
+			}
+			if isSkipped && p.symbols.objectAt(at) == nil {
+				continue
 			}
 			// Small numbers are common, and next to the code they would pass for distances.
 			const least = 8

@@ -45,11 +45,12 @@ type decoder struct {
 	broadcast    bool
 	extra        uint8 // the register number in a VEX prefix
 
-	opcode uint8
-	size   uint8 // of the operands
-	modRM  uint8
-	reg    uint8 // register numbers, with their REX bits
-	rm     uint8
+	opcode        uint8
+	size          uint8 // of the operands
+	modRM         uint8
+	reg           uint8 // register numbers, with their REX bits
+	rm            uint8
+	namesRegister bool // the opcode follows an escape, and the middle field of ModRM is no part of it
 
 	inMemory    bool // the r/m operand is at base + index<<scale + disp
 	relative    bool // disp counts from next
@@ -161,7 +162,9 @@ func (d *decoder) readOpcode() {
 
 func (d *decoder) readEscapedOpcode() {
 	d.opcode = d.byte()
-	if d.form = twoByte[d.opcode]; d.form == group {
+	d.form = twoByte[d.opcode]
+	d.namesRegister = d.form == 0 || d.form.has(modRM)
+	if d.form == group {
 		d.modRM = d.peek()
 		d.form = d.twoByteGroup()
 	} else if d.form == 0 {

@@ -111,7 +111,7 @@ func (d *decoder) useOperands() {
 	if !d.inMemory && !f.has(vectorRM) {
 		d.in.Uses |= 1 << registers[d.rm&15]
 	}
-	if f.has(modRM) && !f.has(vectorRM) && f.has(writesRM|writesReg) {
+	if !f.has(vectorRM) && (f.has(writesReg) || (f.has(writesRM) && d.namesRegister)) {
 		d.in.Uses |= 1<<registers[d.reg&15] | 1<<registers[d.extra&15]
 	}
 }

@@ -27,6 +27,7 @@ func (d decoder) exclusive() bool {
 		}
 		return d.reg(ra) == insn.None && !d.bit(rm) && !d.bit(rd)
 	case !ordered && kind == insn.Store: // stxr, stxp, which may fail
+		d.use(rd, ra)
 		d.touch(insn.Store, size<<d.bits(21, 21))
 		d.clobber(d.reg(rm))
 	case paired: // ldxp

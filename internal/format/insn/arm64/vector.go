@@ -9,6 +9,7 @@ func (d decoder) vector() bool {
 		if !d.bit(17) {
 			d.clobber(d.reg(rd))
 		}
+		d.use(rn)
 		return d.bits(20, 17) == 0b0001 || d.bits(20, 17) == 0b1100
 	case d.matches(0x7f20fc00, 0x1e200000): // conversions with integers, and fmov
 		const scvtf, ucvtf, fmovFromGeneral = 2, 3, 7
@@ -37,6 +38,7 @@ func (d decoder) scalable() bool {
 	d.Uses |= insn.Regs(d.regOrSP(rn), d.reg(rm))
 	switch {
 	case d.matches(0xffa0f000, 0x04205000): // addvl, addpl, addsvl, addspl
+		d.Uses |= insn.Regs(d.regOrSP(rm))
 		d.clobber(d.regOrSP(rd))
 	case d.matches(0xfffff000, 0x04bf5000), // rdvl, rdsvl
 		d.matches(0xff20e000, 0x0420e000), // cntb, incb, sqdecb and their like

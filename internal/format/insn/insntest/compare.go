@@ -88,9 +88,10 @@ func (a Arch) compare(line Line, in *insn.Inst) error {
 var (
 	addresses = regexp.MustCompile(`\[.*\]|\(.*\)|<.*>|\w+!`)
 	// takesNoValue is the instructions whose register operands reach only the flags or a cache, or are themselves addresses.
+	// A shift by 32 leaves nothing of one.
 	takesNoValue = Words(`test tst.* teq.* cmp.* cmn.* ccm[pn] tbn?z bt nop ud[01] rmif setf.* cterm.* while.* ver[rw] lmsw lldt ltr
 		umonitor umwait tpause senduipi ptwrite incssp. wr[fg]sbase inv.* v?(ldm|stm).* f(ld|st)m.* vl(ld|st)m.* [sh]finval.* [sh]fence.* sinval.* hinval.* c\.nop
-		pac.* aut.* xpac.* b(l)?ra[ab]z? bxaut.* st[z2]*gm? irg movdir64b enqcmds? vmwrite wrss. wruss. vset.* vctp.* [dw]lstp.* vcmp.* vpt.*`)
+		pac.* aut.* xpac.* b(l)?ra[ab]z? bxaut.* st[z2]*gm? irg movdir64b enqcmds? vmwrite wrss. wruss. vset.* vctp.* [dw]lstp.* vcmp.* vpt.* vlss?e.* #32 #0x20`)
 )
 
 // checkUses wants each stack or frame pointer in the text to be somewhere in the instruction, so that no address of a frame is lost unseen.
@@ -100,8 +101,11 @@ func (a Arch) checkUses(line Line, in *insn.Inst) error {
 		named |= insn.Regs(op.Dst, op.A, op.B)
 	}
 	words := strings.FieldsFunc(addresses.ReplaceAllString(line.Text, ""), func(r rune) bool { return strings.ContainsRune(" ,{}", r) })
+	if len(words) > 1 && (words[1] == "zero" || words[1] == "xzr") && !Has(in, insn.Store) {
+		return nil // the result is dropped
+	}
 	for _, word := range words {
-		if r, isFrame := a.Frame[word]; isFrame && !named.Has(r) && !slices.ContainsFunc(words, takesNoValue) && !slices.Contains(words, "zero") {
+		if r, isFrame := a.Frame[word]; isFrame && !named.Has(r) && !slices.ContainsFunc(words, takesNoValue) {
 			return fmt.Errorf("%s is not in its Uses", word)
 		}
 	}
