@@ -1,0 +1,131 @@
+package steplog
+
+import (
+	"bufio"
+	"bytes"
+	"debug/elf"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// dialect is how QEMU writes the log of one instruction set.
+type dialect struct {
+	pc, sp string // what comes before the register's value
+	call   string // a pattern for the disassembly of a call
+	pushed uint64 // the bytes that a call puts on the stack
+}
+
+func dialectOf(machine elf.Machine) (dialect, error) {
+	switch machine {
+	case elf.EM_X86_64:
+		return dialect{"RIP=", "RSP=", `^(\w+ )?callq?\s`, 8}, nil
+	case elf.EM_AARCH64:
+		return dialect{" PC=", " SP=", `^(bl|blr|blra[ab]z?)\s`, 0}, nil
+	case elf.EM_ARM:
+		return dialect{"R15=", "R13=", `^blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|ns)?\s`, 0}, nil
+	case elf.EM_RISCV:
+		return dialect{" pc ", "x2/sp ", `^jalr?\s+(ra|t0),`, 0}, nil
+	}
+	return dialect{}, fmt.Errorf("runs of %s code cannot be logged", machine)
+}
+
+// step is the state just before an instruction.
+type step struct {
+	pc, sp uint64
+	instruction
+	// What a Cortex-M did since the step before. If it did both, it returned first.
+	tookException, leftException bool
+}
+
+type instruction struct {
+	length uint64
+	isCall bool
+}
+
+// parser reads the log of -d cpu,in_asm,int. QEMU disassembles an instruction when it first
+// meets it, and prints the registers each time that it is about to run it:
+//
+//	0x00008170:  f7ff ff98  bl       #0x80a4
+//	R00=00000000 R01=408008f0 R02=00000000 R03=00000000
+//	...
+//	R12=00000000 R13=40800760 R14=00000000 R15=00008170
+type parser struct {
+	lines          *bufio.Scanner
+	pcName, spName []byte
+	call           *regexp.Regexp
+	instructions   map[uint64]instruction
+	disassembled   uint64 // the address of the last of them
+}
+
+func newParser(log io.Reader, d dialect) *parser {
+	lines := bufio.NewScanner(log)
+	lines.Buffer(make([]byte, pipeBytes), pipeBytes)
+	return &parser{
+		lines: lines, pcName: []byte(d.pc), spName: []byte(d.sp),
+		call: regexp.MustCompile(d.call), instructions: map[uint64]instruction{},
+	}
+}
+
+// next returns io.EOF at the end of the log.
+func (p *parser) next() (s step, err error) {
+	var hasPC, hasSP bool
+	for p.lines.Scan() {
+		line := p.lines.Bytes()
+		switch {
+		case bytes.HasPrefix(line, []byte("0x")):
+			p.addInstruction(string(line))
+		case bytes.HasPrefix(line, []byte("...loaded new PC")):
+			s.tookException = true
+		case bytes.HasPrefix(line, []byte("Exception return: magic PC")):
+			s.leftException = true
+		default:
+			if !hasPC {
+				s.pc, hasPC = valueAfter(line, p.pcName)
+			}
+			if !hasSP {
+				s.sp, hasSP = valueAfter(line, p.spName)
+			}
+		}
+		if hasPC && hasSP {
+			s.instruction = p.instructions[s.pc]
+			if s.length == 0 {
+				return s, fmt.Errorf("QEMU did not disassemble the instruction at %#x", s.pc)
+			}
+			return s, nil
+		}
+	}
+	if err := p.lines.Err(); err != nil {
+		return s, err
+	}
+	return s, io.EOF
+}
+
+func (p *parser) addInstruction(line string) {
+	address, _ := valueAfter([]byte(line), []byte("0x"))
+	_, rest, _ := strings.Cut(line, ":")
+	encoding, text, _ := strings.Cut(strings.TrimSpace(rest), "  ")
+	length := uint64(len(strings.ReplaceAll(encoding, " ", "")) / 2)
+	if text == "" { // the rest of a long x86 instruction
+		long := p.instructions[p.disassembled]
+		long.length += length
+		p.instructions[p.disassembled] = long
+		return
+	}
+	p.instructions[address] = instruction{length, p.call.MatchString(strings.TrimSpace(text))}
+	p.disassembled = address
+}
+
+// valueAfter reads the hexadecimal number that follows a name and any spaces.
+func valueAfter(line, name []byte) (value uint64, found bool) {
+	_, rest, found := bytes.Cut(line, name)
+	for _, c := range bytes.TrimLeft(rest, " ") {
+		digit := strings.IndexByte("0123456789abcdef", c)
+		if digit < 0 {
+			break
+		}
+		value = value<<4 | uint64(digit)
+	}
+	return value, found
+}

@@ -1,0 +1,56 @@
+package steplog
+
+import (
+	"debug/elf"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// routines divides the address space at each function symbol, and at both ends of each section of code.
+type routines struct {
+	starts []uint64 // sorted; the first is 0
+	names  map[uint64][]string
+}
+
+func readRoutines(f *elf.File) (routines, error) {
+	symbols, err := f.Symbols()
+	if err != nil {
+		return routines{}, fmt.Errorf("%w (give the file as it was before it was stripped)", err)
+	}
+	names := map[uint64][]string{}
+	for _, s := range symbols {
+		if int(s.Section) >= len(f.Sections) || f.Sections[s.Section].Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		kind := elf.ST_TYPE(s.Info)
+		inCode := f.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0
+		isLabel := inCode && kind == elf.STT_NOTYPE && elf.ST_BIND(s.Info) != elf.STB_LOCAL
+		if kind != elf.STT_FUNC && kind != elf.STT_GNU_IFUNC && !isLabel {
+			continue
+		}
+		if f.Machine == elf.EM_ARM {
+			s.Value &^= 1
+		}
+		names[s.Value] = append(names[s.Value], s.Name)
+	}
+	starts := append(slices.Collect(maps.Keys(names)), 0)
+	for _, s := range f.Sections {
+		if s.Flags&elf.SHF_EXECINSTR != 0 {
+			starts = append(starts, s.Addr, s.Addr+s.Size)
+		}
+	}
+	slices.Sort(starts)
+	return routines{slices.Compact(starts), names}, nil
+}
+
+// around returns the start of the routine that holds an address.
+func (r routines) around(address uint64) uint64 {
+	i, found := slices.BinarySearch(r.starts, address)
+	if !found {
+		i--
+	}
+	return r.starts[i]
+}
+
+func (r routines) isEntry(address uint64) bool { return len(r.names[address]) > 0 }
