@@ -50,10 +50,12 @@ func TestPaintedCases(t *testing.T) {
 	withPainters(t, anyTarget, builds, func(p painter) {
 		p.buildOwnCases()
 		p.wantIdioms()
-		runs := p.check()
+		runs, steps := p.check(), p.logSteps()
+		p.compareSteps(steps, "prog")
 		if strings.HasSuffix(p.build, "-O2") {
 			p.Do("llvm-strip -o stripped prog")
 			p.compare(withoutSymbols(runs), "stripped", "")
+			p.compareSteps(steps, "stripped")
 		}
 	})
 }
@@ -85,6 +87,7 @@ func TestPaintedStackProbes(t *testing.T) {
 		p.compile("-fstack-clash-protection frames.c")
 		p.linkBare("frames.o")
 		p.check()
+		p.checkSteps()
 	})
 }
 
@@ -93,6 +96,7 @@ func TestPaintedLibraries(t *testing.T) {
 		p.compile("library.c")
 		p.linkWithLibc("library.o")
 		p.check()
+		p.checkSteps()
 	})
 }
 
@@ -109,6 +113,7 @@ func TestPaintedLandingPads(t *testing.T) {
 		p.compile("-fexceptions unwind.c")
 		p.linkWithLibc("unwind.o")
 		p.check()
+		p.checkSteps()
 	})
 }
 

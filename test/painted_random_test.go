@@ -29,10 +29,11 @@ type callSignature struct {
 
 // randomFunction is a generated function. Calls with every way below ways run all of its code.
 type randomFunction struct {
-	name      string
-	signature callSignature
-	ways      int
-	cost      int // calls made by all those runs
+	name       string
+	signature  callSignature
+	ways       int
+	cost       int  // calls made by all those runs
+	isIndirect bool // it or a callee calls through a pointer
 }
 
 // callGenerator writes programs whose calls form a DAG, and in which every path runs.
@@ -40,10 +41,11 @@ type callGenerator struct {
 	source strings.Builder
 	random *rand.Rand
 	done   []randomFunction // of the current program
+	// maxCost keeps the runs short, as every call site tries all the ways of its callee.
+	maxCost int
+	// otherStatement, if not nil, writes the statements in place of the method statement.
+	otherStatement func(f *randomFunction) string
 }
-
-// maxCallCost keeps the runs short, as every call site tries all the ways of its callee.
-const maxCallCost = 400
 
 func (g *callGenerator) oneOf(choices ...string) string {
 	return choices[g.random.IntN(len(choices))]
@@ -75,10 +77,11 @@ func (g *callGenerator) callee(f *randomFunction) (randomFunction, bool) {
 		return randomFunction{}, false
 	}
 	callee := g.done[max(g.random.IntN(len(g.done)), g.random.IntN(len(g.done)))]
-	if f.cost+callee.cost > maxCallCost {
+	if f.cost+callee.cost > g.maxCost {
 		return randomFunction{}, false
 	}
 	f.cost += callee.cost
+	f.isIndirect = f.isIndirect || callee.isIndirect
 	return callee, true
 }
 
@@ -137,7 +140,16 @@ func (g *callGenerator) array() string {
 	return fmt.Sprintf("{ _Alignas(%s) volatile char aligned[%d]; aligned[zero] = 1; }", g.oneOf("16", "32", "64"), size)
 }
 
+// arithmetic is what small processors call libgcc for.
+func (g *callGenerator) arithmetic() string {
+	return g.oneOf("wide_result = wide / (sink | 1);", "wide_result = (unsigned long long)wide % 1000003;",
+		"real_result = real / 3 + kept;", "single_result = single * single - kept;", "kept += sink / (zero + 3);")
+}
+
 func (g *callGenerator) statement(f *randomFunction) string {
+	if g.otherStatement != nil {
+		return g.otherStatement(f)
+	}
 	switch g.random.IntN(10) {
 	case 0, 1:
 		return g.array()
@@ -146,8 +158,7 @@ func (g *callGenerator) statement(f *randomFunction) string {
 	case 3:
 		return g.tableCall(f)
 	case 4:
-		return g.oneOf("wide_result = wide / (sink | 1);", "wide_result = (unsigned long long)wide % 1000003;",
-			"real_result = real / 3 + kept;", "single_result = single * single - kept;", "kept += sink / (zero + 3);")
+		return g.arithmetic()
 	}
 	return g.directCall(f)
 }
@@ -198,7 +209,7 @@ func TestPaintedRandomPrograms(t *testing.T) {
 		stream.Write([]byte(p.target.name + p.build))
 		var source strings.Builder
 		for seed := range programsPerRound * max(rounds, 1) {
-			g := callGenerator{random: rand.New(rand.NewPCG(uint64(seed), stream.Sum64()))}
+			g := callGenerator{random: rand.New(rand.NewPCG(uint64(seed), stream.Sum64())), maxCost: 400}
 			g.program(fmt.Sprint("seed", seed))
 			source.WriteString(g.source.String())
 		}

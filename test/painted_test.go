@@ -17,8 +17,8 @@ import (
 type paintedTarget struct {
 	name       string
 	gcc, clang string
-	emulator   string
-	linux      bool // it has glibc
+	emulator   string // "env" for the host
+	linux      bool   // it has glibc
 }
 
 func paintedTargets() []paintedTarget {
@@ -162,9 +162,15 @@ type paintedRun struct {
 	bytes      int64
 }
 
-func (p painter) run() (runs []paintedRun) {
+func (p painter) run() []paintedRun {
 	p.t.Helper()
-	for line := range strings.Lines(p.Do(p.target.emulator + " ./prog")) {
+	return p.runWith("")
+}
+
+// runWith gives the harness an argument.
+func (p painter) runWith(mode string) (runs []paintedRun) {
+	p.t.Helper()
+	for line := range strings.Lines(p.Do(p.target.emulator + " ./prog " + mode)) {
 		var r paintedRun
 		if _, err := fmt.Sscan(line, &r.name, &r.address, &r.bytes, &r.want); err != nil {
 			p.t.Fatalf("the harness printed %q: %v", line, err)

@@ -1,5 +1,8 @@
 /* Runs each case on a painted stack, and prints "NAME ADDRESS BYTES WANT". BYTES is the distance
-   from the stack pointer just before the call to the lowest byte that changed. */
+   from the stack pointer just before the call to the lowest byte that changed.
+
+   Given the argument "once" it runs each case a single time, for those that cannot be repeated.
+   Given "unpainted" it also paints and prints nothing, so that a log of the run is short. */
 #include "painted.h"
 
 #include <stddef.h>
@@ -65,12 +68,17 @@ static void print_number(size_t n)
 	write_out(digits, sizeof digits);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	char mode = argc > 1 ? argv[1][0] : 0;
 	for (struct painted_case *c = __start_painted_cases; c < __stop_painted_cases; c++) {
+		if (mode == 'u') {
+			call_on_stack(c->run, stack + STACK_SIZE);
+			continue;
+		}
 		print(c->name);
 		print_number((size_t)c->run);
-		print_number(measure(c->run));
+		print_number(mode == 'o' ? run_painted(c->run, stack + STACK_SIZE, STACK_SIZE, 0xc3) : measure(c->run));
 		print(" ");
 		print(c->want);
 		print("\n");

@@ -7,6 +7,8 @@
 #if defined __x86_64__
 
 _start:
+	mov (%rsp), %edi
+	lea 8(%rsp), %rsi
 	call main
 	mov %eax, %edi
 	mov $60, %eax
@@ -36,6 +38,8 @@ END(call_on_stack)
 #elif defined __aarch64__
 
 _start:
+	ldr x0, [sp]
+	add x1, sp, 8
 	bl main
 	mov x8, 93
 	svc 0
@@ -64,6 +68,8 @@ END(call_on_stack)
 #elif defined __arm__
 
 _start:
+	ldr r0, [sp]
+	add r1, sp, 4
 	bl main
 	movs r7, 1
 	svc 0
@@ -97,6 +103,8 @@ _start:
 	.option norelax
 	la gp, __global_pointer$
 	.option pop
+	LOAD a0, 0(sp)
+	addi a1, sp, __riscv_xlen / 8
 	call main
 	li a7, 93
 	ecall
