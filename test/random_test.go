@@ -1,0 +1,136 @@
+package test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/stack/stepcheck"
+)
+
+// TestRandomBuilds makes a program from each seed, with a compiler, target and flags that the seed
+// chooses, and holds innards against both its painted stack and a log of its instructions.
+//
+// INNARDS_SEEDS is one seed or a range, such as 0-4999. If INNARDS_CORPUS names a folder, each build is
+// kept there with what its runs showed, and a later test only analyzes it again. With -v it counts the verdicts.
+func TestRandomBuilds(t *testing.T) {
+	t.Parallel()
+	first, last := seedRange(t)
+	objects := &harnesses{folder: t.TempDir(), isMade: map[string]bool{}}
+	counts := &randomCounts{verdicts: map[string]map[string]int{}}
+	t.Cleanup(func() { t.Log(counts) })
+	for seed := first; seed <= last; seed++ {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			r := newRecipe(seed)
+			p := painter{shell: newShell(t), target: r.target(), build: r.Compiler + " " + r.Flags}
+			defer func() {
+				if t.Failed() {
+					t.Logf("%v\nto keep its files: INNARDS_SEEDS=%d INNARDS_CORPUS=/a/folder go test ./test -run RandomBuilds", r, seed)
+				}
+			}()
+			build, isKept := p.openCorpus(seed)
+			if !isKept {
+				build = randomBuilder{p, r, objects.objectsFor(p)}.buildAndRun()
+				p.keep(build)
+			}
+			r = build.Recipe
+			verdict, steps := p.compareRandom(build)
+			counts.add(r.Kind, verdict, steps)
+		})
+	}
+}
+
+func seedRange(t *testing.T) (first, last uint64) {
+	seeds := cmp.Or(os.Getenv("INNARDS_SEEDS"), "0-83")
+	from, to, _ := strings.Cut(seeds, "-")
+	first, badFirst := strconv.ParseUint(from, 10, 32)
+	last, badLast := strconv.ParseUint(cmp.Or(to, from), 10, 32)
+	if badFirst != nil || badLast != nil || last < first {
+		t.Fatalf("INNARDS_SEEDS is %q, and not a number or a range such as 0-4999", seeds)
+	}
+	return first, last
+}
+
+const keptBuild = "build.json"
+
+// openCorpus moves the test to the seed's folder in the corpus, if there is one, and returns any build that is there.
+func (p painter) openCorpus(seed uint64) (build randomBuild, isKept bool) {
+	corpus := os.Getenv("INNARDS_CORPUS")
+	if corpus == "" {
+		return build, false
+	}
+	if !filepath.IsAbs(corpus) {
+		p.t.Fatalf("INNARDS_CORPUS is %q, and not an absolute path", corpus)
+	}
+	p.Root = filepath.Join(corpus, fmt.Sprint(seed))
+	if err := os.MkdirAll(p.Root, 0o777); err != nil {
+		p.t.Fatal(err)
+	}
+	text, err := os.ReadFile(p.Path(keptBuild))
+	// A test that was interrupted may have left half a file.
+	isKept = err == nil && json.Unmarshal(text, &build) == nil
+	return build, isKept
+}
+
+func (p painter) keep(build randomBuild) {
+	text, err := json.Marshal(build)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	p.Write(keptBuild, string(text))
+}
+
+// compareRandom applies both oracles. The case is named as a root, so that the harness's pointer to it does not count.
+func (p painter) compareRandom(build randomBuild) (verdict string, steps stepcheck.Result) {
+	file, run := "prog", paintedRun{name: "random_case", want: "honest", bytes: build.Painted}
+	if build.Recipe.IsStripped {
+		file, run.name = "stripped", fmt.Sprintf("sub_%x", build.Address)
+	}
+	steps = p.compareSteps(build.Steps, file)
+	config := filepath.Join(p.t.TempDir(), "roots.toml")
+	p.Write(config, "[roots."+run.name+"]\n")
+	root := p.stackFigures("--config " + config + " -e " + run.name + " " + file).Roots[0]
+	if fault := run.fault(root, 0); fault != "" {
+		p.t.Errorf("%s: %s: it used %d, and innards says %d, %s\npath %v, assumptions %v",
+			file, fault, run.bytes, root.Bytes, root.Verdict, root.Path, root.Assumptions)
+	}
+	if root.Verdict == "unknown" {
+		p.t.Logf("unknown: %v", root.Unknowns[0])
+	}
+	return root.Verdict, steps
+}
+
+// randomCounts shows how much the oracles had to say, since neither can fault an unknown.
+type randomCounts struct {
+	lock                sync.Mutex
+	verdicts            map[string]map[string]int // by kind of program
+	calls, excusedCalls int
+}
+
+func (t *randomCounts) add(kind, verdict string, steps stepcheck.Result) {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	if t.verdicts[kind] == nil {
+		t.verdicts[kind] = map[string]int{}
+	}
+	t.verdicts[kind][verdict]++
+	t.calls += steps.Calls
+	t.excusedCalls += steps.ExcusedCalls
+}
+
+func (t *randomCounts) String() string {
+	text := fmt.Sprintf("%d calls were checked, and %d excused by gaps", t.calls, t.excusedCalls)
+	for _, kind := range slices.Sorted(maps.Keys(t.verdicts)) {
+		v := t.verdicts[kind]
+		text += fmt.Sprintf("\n%-10s %5d bound %5d assumed %5d unknown", kind, v["bound"], v["assumed"], v["unknown"])
+	}
+	return text
+}
