@@ -153,8 +153,13 @@ func (c *checker) mayBePart(a steplog.Activation, e edge) bool {
 	if len(names) == 0 || a.Way == steplog.FellInto || slices.ContainsFunc(names, isHelper) {
 		return true
 	}
+	if a.Way == steplog.Called || e.isIndirect {
+		return false
+	}
 	// In a stripped file nothing shows that the target of a plain jump is a function.
-	return a.Way == steplog.Jumped && !e.isIndirect && c.functionAt(a.Entry) == graph.NoFunction
+	id := c.functionAt(a.Entry)
+	isNamed := id != graph.NoFunction && slices.Contains(names, c.graph.Functions[id].Name)
+	return a.IsNested || !isNamed
 }
 
 // isHelper knows the names that compilers and linkers give to code that is no function of its own.

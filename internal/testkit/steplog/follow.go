@@ -167,7 +167,9 @@ func (f *follower) activation(id identity, depth int64) int {
 		return i
 	}
 	f.index[id] = len(f.Activations)
-	f.Activations = append(f.Activations, Activation{Parent: id.parent, Way: id.way, Site: id.site, Entry: id.entry, Depth: depth})
+	f.Activations = append(f.Activations, Activation{
+		Parent: id.parent, Way: id.way, Site: id.site, Entry: id.entry, IsNested: f.routines.isNested[id.entry], Depth: depth,
+	})
 	if f.routines.isEntry(id.entry) {
 		f.Names[id.entry] = f.routines.names[id.entry]
 	}

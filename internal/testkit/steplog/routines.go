@@ -9,8 +9,9 @@ import (
 
 // routines divides the address space at each function symbol, and at both ends of each section of code.
 type routines struct {
-	starts []uint64 // sorted; the first is 0
-	names  map[uint64][]string
+	starts   []uint64 // sorted; the first is 0
+	names    map[uint64][]string
+	isNested map[uint64]bool // by start
 }
 
 func readRoutines(f *elf.File) (routines, error) {
@@ -18,7 +19,7 @@ func readRoutines(f *elf.File) (routines, error) {
 	if err != nil {
 		return routines{}, fmt.Errorf("%w (give the file as it was before it was stripped)", err)
 	}
-	names := map[uint64][]string{}
+	names, ends := map[uint64][]string{}, map[uint64]uint64{}
 	for _, s := range symbols {
 		if int(s.Section) >= len(f.Sections) || f.Sections[s.Section].Flags&elf.SHF_ALLOC == 0 {
 			continue
@@ -33,6 +34,7 @@ func readRoutines(f *elf.File) (routines, error) {
 			s.Value &^= 1
 		}
 		names[s.Value] = append(names[s.Value], s.Name)
+		ends[s.Value] = max(ends[s.Value], s.Value+s.Size)
 	}
 	starts := append(slices.Collect(maps.Keys(names)), 0)
 	for _, s := range f.Sections {
@@ -41,7 +43,13 @@ func readRoutines(f *elf.File) (routines, error) {
 		}
 	}
 	slices.Sort(starts)
-	return routines{slices.Compact(starts), names}, nil
+	r := routines{slices.Compact(starts), names, map[uint64]bool{}}
+	var reach uint64
+	for _, start := range r.starts {
+		r.isNested[start] = start < reach
+		reach = max(reach, ends[start])
+	}
+	return r, nil
 }
 
 // around returns the start of the routine that holds an address.

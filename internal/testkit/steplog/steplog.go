@@ -26,6 +26,7 @@ type Activation struct {
 	Way       Way
 	Site      uint64 // the instruction that passed control
 	Entry     uint64
+	IsNested  bool  // the Entry is within the stated size of an earlier symbol, as in libgcc's assembly
 	Depth     int64 // of the parent's stack at the Site, at most; 0 for a plain tail call
 	Deepest   int64 // the most stack that it used itself
 	DeepestAt uint64
