@@ -113,7 +113,9 @@ func TestPaintedLandingPads(t *testing.T) {
 		p.compile("-fexceptions unwind.c")
 		p.linkWithLibc("unwind.o")
 		p.check()
-		p.checkSteps()
+		if p.target.thumb() { // the unwinder of static glibc takes millions of instructions to start
+			p.checkSteps()
+		}
 	})
 }
 

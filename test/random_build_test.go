@@ -84,7 +84,8 @@ func (b randomBuilder) compileSource(random *rand.Rand) {
 	switch b.Kind {
 	case fromCsmith:
 		b.Write("random.c", b.csmithProgram(random, headers+"/csmith-odds.txt"))
-		b.compile(args + " -ffreestanding -I" + csmithHeaders + " random.c")
+		// An optimizer that takes every loop to end would make a crash of one that does not.
+		b.compile(args + " -fno-finite-loops -ffreestanding -I" + csmithHeaders + " random.c")
 	case withPointers:
 		b.Write("random.c", patternProgram(random, inC(), inC()))
 		b.compile(args + " random.c")

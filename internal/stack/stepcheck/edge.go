@@ -13,12 +13,12 @@ type edge struct {
 	depth      int64
 	isGap      bool   // the site is unresolved, or may lead out of the file
 	isIndirect bool   // the graph has a Site there
-	others     string // what the graph has at the site, for a message
+	others     string // what the graph has at the site, for a message; "" if nothing
 }
 
 // findEdge looks for a callee among the calls that a function makes at some places.
 func (c *checker) findEdge(f *graph.Function, callee graph.ID, isHere func(graph.Place) bool) edge {
-	e := edge{others: "no call"}
+	var e edge
 	for _, call := range f.Calls {
 		if isHere(call.At) {
 			e.others = "a call to " + c.graph.Functions[call.To].Name

@@ -10,6 +10,7 @@
 package stepcheck
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -108,6 +109,9 @@ func (c *checker) functionAt(entry uint64) graph.ID {
 func (c *checker) checkCall(a steplog.Activation) owner {
 	callee := owner{id: c.functionAt(a.Entry)}
 	if a.Way == steplog.Started {
+		if callee.id == graph.NoFunction && len(c.run.Names[a.Entry]) > 0 {
+			c.fault("missing function: %s ran as a task or handler", c.name(a.Entry))
+		}
 		return callee
 	}
 	call, caller := [2]uint64{a.Site, a.Entry}, c.owners[a.Parent]
@@ -120,6 +124,9 @@ func (c *checker) checkCall(a steplog.Activation) owner {
 	edge := c.findEdge(f, callee.id, func(at graph.Place) bool {
 		return a.Way == steplog.FellInto || slices.Contains(sites, at.Address)
 	})
+	if edge.others == "" {
+		edge = c.findEdgeInPieces(caller.id, callee.id, a.Site)
+	}
 	if !edge.exists && !edge.isGap && c.mayBePart(a, edge) {
 		return owner{caller.id, depth, sites}
 	}
@@ -128,7 +135,8 @@ func (c *checker) checkCall(a steplog.Activation) owner {
 	switch {
 	case isExcused:
 	case !edge.exists:
-		c.fault("missing edge: %s went from %#x to %s; the graph has %s there", c.name(f.Place.Address), a.Site, c.name(a.Entry), edge.others)
+		c.fault("missing edge: %s went from %#x to %s; the graph has %s there",
+			c.name(f.Place.Address), a.Site, c.name(a.Entry), cmp.Or(edge.others, "no call"))
 	case depth > edge.depth:
 		c.fault("call too shallow: %s went from %#x to %s at depth %d; the graph says %d",
 			c.name(f.Place.Address), a.Site, c.name(a.Entry), depth, edge.depth)
@@ -142,7 +150,8 @@ func (c *checker) checkFrame(a steplog.Activation, o owner) {
 	}
 	f := &c.graph.Functions[o.id]
 	c.functions[o.id] = !hasGap(f)
-	if used := o.depth + a.Deepest; used > f.Frame && !hasGap(f) {
+	used := o.depth + a.Deepest
+	if used > f.Frame && !hasGap(f) && !c.pieceCovers(o.id, a.Entry, a.DeepestAt, used) {
 		c.fault("frame too small: %s used %d bytes at %#x; the graph says %d", c.name(f.Place.Address), used, a.DeepestAt, f.Frame)
 	}
 }
@@ -153,13 +162,16 @@ func (c *checker) mayBePart(a steplog.Activation, e edge) bool {
 	if len(names) == 0 || a.Way == steplog.FellInto || slices.ContainsFunc(names, isHelper) {
 		return true
 	}
-	if a.Way == steplog.Called || e.isIndirect {
-		return false
-	}
-	// In a stripped file nothing shows that the target of a plain jump is a function.
+	// A stripped file may not show that there is a function at all, or that a jump leaves one.
 	id := c.functionAt(a.Entry)
-	isNamed := id != graph.NoFunction && slices.Contains(names, c.graph.Functions[id].Name)
-	return a.IsNested || !isNamed
+	switch {
+	case e.isIndirect:
+		return false
+	case id == graph.NoFunction:
+		return true
+	}
+	isNamed := slices.Contains(names, c.graph.Functions[id].Name)
+	return a.Way == steplog.Jumped && (a.IsNested || !isNamed)
 }
 
 // isHelper knows the names that compilers and linkers give to code that is no function of its own.
@@ -167,6 +179,7 @@ func isHelper(name string) bool {
 	marks := []string{
 		"__riscv_save_", "__riscv_restore_", "__gnu_thumb1_case_", "__x86_indirect_thunk", "__x86_return_thunk",
 		"__llvm_retpoline_", "_call_via_", "OUTLINED_FUNCTION_", "_veneer", "Thunk_", "_from_thumb", "_from_arm",
+		"843419", "835769", // patches for errata of the Cortex-A53
 	}
 	return strings.HasSuffix(name, ".cold") || slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) })
 }
