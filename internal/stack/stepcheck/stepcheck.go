@@ -124,9 +124,6 @@ func (c *checker) checkCall(a steplog.Activation) owner {
 	edge := c.findEdge(f, callee.id, func(at graph.Place) bool {
 		return a.Way == steplog.FellInto || slices.Contains(sites, at.Address)
 	})
-	if edge.others == "" {
-		edge = c.findEdgeInPieces(caller.id, callee.id, a.Site)
-	}
 	if !edge.exists && !edge.isGap && c.mayBePart(a, edge) {
 		return owner{caller.id, depth, sites}
 	}
@@ -151,7 +148,7 @@ func (c *checker) checkFrame(a steplog.Activation, o owner) {
 	f := &c.graph.Functions[o.id]
 	c.functions[o.id] = !hasGap(f)
 	used := o.depth + a.Deepest
-	if used > f.Frame && !hasGap(f) && !c.pieceCovers(o.id, a.Entry, a.DeepestAt, used) {
+	if used > f.Frame && !hasGap(f) {
 		c.fault("frame too small: %s used %d bytes at %#x; the graph says %d", c.name(f.Place.Address), used, a.DeepestAt, f.Frame)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // routines divides the address space at each function symbol, and at both ends of each section of code.
@@ -23,6 +24,9 @@ func readRoutines(f *elf.File) (routines, error) {
 	for _, s := range symbols {
 		if int(s.Section) >= len(f.Sections) || f.Sections[s.Section].Flags&elf.SHF_ALLOC == 0 {
 			continue
+		}
+		if strings.HasSuffix(f.Sections[s.Section].Name, "plt") {
+			continue // lld names a stub after the IFUNC that it leads to
 		}
 		kind := elf.ST_TYPE(s.Info)
 		inCode := f.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0

@@ -77,7 +77,7 @@ func (r Run) observe(ctx context.Context) (*Observation, error) {
 		steps := newParser(log, d)
 		for r.MaxSteps == 0 || f.Steps < r.MaxSteps {
 			s, err := steps.next()
-			if ctx.Err() != nil { // and the last line may be cut short
+			if hasEnded(ctx) { // and the last line may be cut short
 				break
 			}
 			if err != nil {
@@ -94,6 +94,8 @@ func (r Run) observe(ctx context.Context) (*Observation, error) {
 	}
 	return &f.Observation, err
 }
+
+func hasEnded(ctx context.Context) bool { return ctx.Err() != nil }
 
 // codeRange returns the extent of the executable segments.
 func codeRange(f *elf.File) (start, end uint64) {
