@@ -90,6 +90,10 @@ func newRecipe(seed uint64) recipe {
 	}
 	if oneIn(3) {
 		r.Flags += oneOf(" -fPIC", " -fPIE")
+		if r.Target == "thumb-v6m" && r.Compiler == "gcc" && r.Linker == "lld" {
+			// lld makes an even address of the one in gcc's C++ thunks, and the program crashes.
+			r.Linker, r.LinkFlags = "bfd", strings.Replace(r.LinkFlags, " -Wl,--icf=all", "", 1)
+		}
 	}
 	if oneIn(6) {
 		r.Flags += r.probeFlag()
