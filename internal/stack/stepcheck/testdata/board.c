@@ -18,7 +18,8 @@ unsigned *next_task(unsigned *sp)
 {
 	if (switches > 0)
 		saved[switches % 2] = sp;
-	if (++switches == 300)
+	switches++;
+	if (switches == 300)
 		__asm__ volatile("movs r0, 0x18; ldr r1, =0x20026; bkpt 0xab"); /* semihosting's exit */
 	systick[1] = 40 + switches % 37;
 	return saved[switches % 2];
