@@ -14,3 +14,12 @@ __attribute__((weak)) void *memset(void *to, int value, size_t n)
 		((volatile char *)to)[i] = value;
 	return to;
 }
+
+__attribute__((weak)) void *memmove(void *to, const void *from, size_t n)
+{
+	for (size_t i = 0; i < n; i++) {
+		size_t at = (size_t)to < (size_t)from ? i : n - 1 - i;
+		((volatile char *)to)[at] = ((const char *)from)[at];
+	}
+	return to;
+}
