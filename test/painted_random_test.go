@@ -137,7 +137,7 @@ func (g *callGenerator) array() string {
 	if g.random.IntN(10) > 0 {
 		return fmt.Sprintf("HOLD(%d);", size)
 	}
-	return fmt.Sprintf("{ _Alignas(%s) volatile char aligned[%d]; aligned[zero] = 1; }", g.oneOf("16", "32", "64"), size)
+	return fmt.Sprintf("{ _Alignas(%s) volatile char aligned[%d]; aligned[(unsigned)zero] = 1; }", g.oneOf("16", "32", "64"), size)
 }
 
 // arithmetic is what small processors call libgcc for.

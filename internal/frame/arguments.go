@@ -1,40 +1,35 @@
 package frame
 
-// Arguments is the small numbers that some calls pass in registers. The zero value stands for no call.
-type Arguments struct {
-	state
-	isSet bool
-}
+import "github.com/innards-dev/innards/internal/format/insn"
 
-// watchedCallee is the function that AddArguments asks about.
+// Arguments is the small numbers that one call passes in registers.
+type Arguments [insn.RegCount]value
+
+// watchedCallee is the function that ArgumentsOf asks about.
 type watchedCallee struct {
 	entry  uint64
 	isSet  bool
 	passed *Arguments
 }
 
-// AddArguments walks a function, and widens passed to hold what that passes to a callee too.
-func (w *Walker) AddArguments(passed *Arguments, caller *Function, callee uint64) {
-	w.watchedCallee = watchedCallee{callee, true, passed}
-	result := w.Walk(caller)
+// ArgumentsOf walks a function, and returns what it passes the first time that it calls another, or nil.
+func (w *Walker) ArgumentsOf(caller *Function, callee uint64) *Arguments {
+	w.watchedCallee = watchedCallee{entry: callee, isSet: true}
+	w.Walk(caller)
+	passed := w.watchedCallee.passed
 	w.watchedCallee = watchedCallee{}
-	if w.landsAnywhere || len(result.Troubles) > 0 {
-		*passed = Arguments{isSet: true}
-	}
+	return passed
 }
 
 func (w *Walker) observeArguments(s *state) {
-	passed := w.watchedCallee.passed
+	if w.watchedCallee.passed != nil || s.guessed {
+		return
+	}
+	passed := new(Arguments)
 	for r := range w.registers {
-		v, known := s.regs[r], &passed.regs[r]
-		switch {
-		case v.kind() != number || v.count() > wide || (passed.isSet && known.kind() != number):
-			*known = value{}
-		case passed.isSet:
-			*known = span(*known, v)
-		default:
-			*known = between(v.lo, v.hi, v.stride, v.tag&(address|checked))
+		if v := s.regs[r]; v.kind() == number && v.count() <= wide {
+			passed[r] = between(v.lo, v.hi, v.stride, v.tag&(address|checked))
 		}
 	}
-	passed.isSet = true
+	w.watchedCallee.passed = passed
 }

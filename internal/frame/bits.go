@@ -30,6 +30,8 @@ func (w *Walker) and(a, b value) value {
 		return a
 	case w.signed(mask) >= 0:
 		return between(0, mask, mask&-mask, 0)
+	case unit == 1<<8 && a.kind() < stack:
+		return value{tag: narrow, stride: 1}
 	}
 	return a.vague()
 }
@@ -58,6 +60,8 @@ func (w *Walker) or(a, b value) value {
 		return b
 	case b.isConstant() && w.changesExceptionReturn(a, b.lo):
 		return value{tag: excReturn}
+	case a.kind() == narrow && a.hi == 0 && b.kind() == number && b.hi <= ones(uint8(a.stride)):
+		return value{tag: narrow, lo: b.lo, hi: b.hi, stride: a.stride}
 	case a.kind() == stack:
 		return stackAt(a.offset(), a.flags()|inexact)
 	case a.kind() == number && b.kind() == number && a.hi < wide && b.hi < wide:

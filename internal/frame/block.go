@@ -149,7 +149,7 @@ func (w *Walker) drain() {
 		b.queued = false
 		b.walks++
 		w.edge.block, w.part = index, b.part
-		if w.effort > baseEffort+effortEach*len(w.decoded) || len(w.blocks) > maxBlocks {
+		if w.isExhausted() {
 			w.trouble(&b.state, Undecodable, "too many paths to follow")
 			continue
 		}
@@ -161,6 +161,16 @@ func (w *Walker) drain() {
 		}
 		w.flushReference()
 	}
+}
+
+// isExhausted gives up sooner on a walk that has lost the stack pointer and run on into other functions, as one does
+// in a stripped file after a call that never returns. Its result is unknown in any case.
+func (w *Walker) isExhausted() bool {
+	const lostEffort = 1 << 15
+	if w.mayBeNoReturn && w.effort > lostEffort && (len(w.parts) > len(w.function.Parts)+maxInlining || !w.parts[0].Sized) {
+		return true
+	}
+	return w.effort > baseEffort+effortEach*len(w.decoded) || len(w.blocks) > maxBlocks
 }
 
 // walkFrom follows the code from an address until it ends, or meets other paths.

@@ -145,7 +145,8 @@ func (w *Walker) mayResume(s *state, at uint64) bool {
 	p := w.part
 	if p.holds(at) {
 		if w.inst.MayStop || !p.Sized && w.program.Callee(at).Listed {
-			w.deadEnds = append(w.deadEnds, w.edge.at)
+			w.deadEnds, w.result.Neighbours = append(w.deadEnds, w.edge.at), append(w.result.Neighbours, at)
+			w.mayEndInCall = w.mayEndInCall || !w.inst.MayStop
 		}
 		return !p.has(at, data|literal)
 	}

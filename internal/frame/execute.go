@@ -29,7 +29,11 @@ func (w *Walker) execute(s *state, in *insn.Inst) {
 			w.note(s, ThreadSwitch, "")
 		case insn.Load:
 			w.useHalves(s, op)
-			w.write(s, op, w.load(s, op))
+			v := w.load(s, op)
+			w.write(s, op, v)
+			if in.Uses.Has(op.Dst) {
+				w.referIfCode(v)
+			}
 		default:
 			w.write(s, op, w.derive(s, op))
 		}
@@ -44,9 +48,7 @@ func (w *Walker) useUnmodelled(s *state, in *insn.Inst) {
 	for set := uint64(in.Uses); set != 0; set &= set - 1 {
 		w.lose(s.regs[bits.TrailingZeros64(set)])
 	}
-	if n := uint64(in.Unmodelled); n != 0 && w.program.Holds(n, true) {
-		w.refer(n)
-	}
+	w.referIfCode(constant(uint64(in.Unmodelled), 0))
 }
 
 // lose notes a value that goes where it is not followed, and from where it may come back as any other.
@@ -67,6 +69,9 @@ func (w *Walker) derive(s *state, op *insn.Op) value {
 		w.useHalves(s, op)
 	}
 	v := w.compute(s, op)
+	if !v.isConstant() {
+		w.referToOperands(op, a, b)
+	}
 	switch kind := v.kind(); {
 	case v.isConstant():
 		if a.isCertain() && b.isCertain() && !op.Address && op.Kind != insn.Insert {
@@ -115,10 +120,20 @@ func (w *Walker) compute(s *state, op *insn.Op) value {
 			v = constant(old.lo&^(0xffff<<op.Shift)|uint64(op.Imm)&0xffff<<op.Shift, address)
 		}
 	case insn.Select:
-		a, b := w.read(s, op.A), w.read(s, op.B)
-		v = w.join(a, b, 0)
+		v = w.join(w.selected(s, op, op.A, op.When), w.selected(s, op, op.B, op.When.Not()), 0)
 	}
 	return w.extend(v, op.Size, op.Signed)
+}
+
+// selected returns an operand of a Select as it is when it is chosen, so that min(i, 3) has a limit.
+func (w *Walker) selected(s *state, op *insn.Op, r insn.Reg, when insn.Cond) value {
+	v, c := w.read(s, r), &s.compared
+	if op.When == insn.Always || v.name() == 0 || (v.name() != c.left.name() && v.name() != c.right.name()) || !c.narrows(when) || v.isConstant() {
+		return v
+	}
+	w.branched.copyFrom(s)
+	w.assume(&w.branched, c, when)
+	return w.operand(&w.branched, r, op.Size)
 }
 
 // sum is A + X, of operands that matter only in their low size bytes.

@@ -49,10 +49,12 @@ type findings struct {
 	losesFrameAddress    bool // to memory, or to an operation that is not followed
 	mergesFrameAddress   bool // with something else, where paths meet
 	storesThroughPointer bool // of which nothing is known
-	forgotPointer        bool // to constant memory, as it was kept in the frame
+	forgotPointer        bool // to constant memory, or the limit of an index, as it was kept in the frame
 
 	lostJumps        []*state // at the jumps that could not be followed, one for each depth
 	lostJumpsChanged bool
+	jumpsByValue     bool // to a place inside, so that the addresses of labels may serve only for that
+	mayEndInCall     bool // one of the deadEnds is a call
 	lostJump         bool // nothing at all is known of where one of them goes
 	landsAnywhere    bool // so no value is sure to last from one instruction to the next
 	atPause          snapshot

@@ -111,6 +111,7 @@ func (w *Walker) jump(s *state, to value) {
 		w.returnElsewhere(s, to)
 	case to.isConstant() && w.isUndefined(to):
 	case to.isConstant():
+		w.jumpsByValue = w.jumpsByValue || (w.inst.Via != insn.None && w.part.holds(to.lo))
 		if to.lo <= w.edge.at {
 			w.distrustMemory(s)
 		}

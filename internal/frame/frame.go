@@ -73,8 +73,10 @@ type Function struct {
 	Entry  uint64
 	Parts  []Part   // the body, and any cold parts
 	Labels []uint64 // places inside that data points at
-	// Arguments, if not nil, is what all its callers pass.
+	// Arguments, if not nil, is what one caller passes.
 	Arguments *Arguments
+	// IsOptimistic keeps to the runs in which no pointer changes a slot of the frame. It shows what can happen, not all that can.
+	IsOptimistic bool
 }
 
 // Part is a stretch of code.
@@ -145,13 +147,17 @@ type Result struct {
 	FPU         bool
 	Secure      bool // it has an instruction that only the secure side of TrustZone has
 
-	// Neighbours are the functions that a call at the end of the code was taken not to fall into.
+	// Neighbours are the functions that the code was taken not to run on into.
 	Neighbours []uint64
+	// Entries are the places inside whose address is taken, and not for a jump. They may be other ways in.
+	Entries []uint64
 	// Cases are the nameless places that a jump table led to with a frame set up, and so are not functions.
 	Cases []uint64
 	// Swept says that a jump was taken to stay inside the function's parts, and
 	// LosesJump that no table or indirect tail call accounts for it.
 	Swept, LosesJump bool
+	// IsCut says that code with no stated size was taken to end in a call, since the stack would otherwise not balance.
+	IsCut bool
 
 	// Doubtful says that knowing which callees never return could give a better result.
 	Doubtful bool

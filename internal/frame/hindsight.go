@@ -16,11 +16,14 @@ func (w *Walker) gainHindsight(first *Result) bool {
 		next, _ := slices.BinarySearch(first.References, read.Start+1)
 		return next < len(first.References) && first.References[next] < read.End
 	})
-	isVague := len(w.lostJumps) > 0 || slices.ContainsFunc(first.Sites, func(s Site) bool { return len(s.Tables)+len(s.Targets) == 0 })
+	isVague := len(w.lostJumps) > 0 || slices.ContainsFunc(first.Sites, func(s Site) bool {
+		return len(s.Tables)+len(s.Targets) == 0 || slices.ContainsFunc(s.Tables, func(t Table) bool { return !t.Checked })
+	})
 	w.hindsight.references = first.References
 	isExposed := w.exposesFrame || w.losesFrameAddress || w.mergesFrameAddress
-	w.hindsight.isPrivate = isVague && w.forgotPointer && !isExposed && len(first.Troubles) == 0
-	return overran || w.hindsight.isPrivate
+	isPrivate := isVague && w.forgotPointer && !isExposed && len(first.Troubles) == 0
+	w.hindsight.isPrivate = w.hindsight.isPrivate || isPrivate
+	return overran || isPrivate
 }
 
 func (w *Walker) isCut(at uint64) bool { return slices.Contains(w.hindsight.cuts, at) }

@@ -26,6 +26,7 @@ type dispatch struct {
 // jumpIndirectly follows a jump to a computed address: a switch, a computed goto or a tail call.
 func (w *Walker) jumpIndirectly(s *state, to value) {
 	w.distrustMemory(s)
+	w.jumpsByValue = true
 	switch {
 	case to.kind() == choice:
 		if !w.joinDispatch(s, to) {

@@ -21,7 +21,7 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	if at.kind() == stack {
 		w.accessStack(s, at, false)
 	}
-	if at.kind() == stack || s.regs[w.SP].has(inexact) {
+	if !at.isConstant() {
 		w.restored |= 1 << op.Dst
 	}
 	if op.Dst == insn.None || size > w.word {
@@ -121,16 +121,21 @@ func (w *Walker) loadConstant(at value, size uint8, signed bool, back uint64) (v
 	}
 	if at.kind() != indexed && at.count() <= wide {
 		table.Count, table.Checked, table.Reread = at.count(), at.has(checked|stepped), w.rereadsIndex
+		if table.Checked {
+			w.reads = append(w.reads, at.lo)
+		}
 	}
 	// Only a first turn that really reads at the start shows that the table is there.
-	table.Stepped = at.kind() == indexed && at.has(stepped) && w.hasJustRead(at.lo)
+	table.Stepped = at.kind() == indexed && at.has(stepped) && w.hasJustRead(at.lo, table.Stride)
 	return w.chooseAmong([]Table{table}), true
 }
 
-// hasJustRead reports whether one of the last loads from known addresses was from this one.
-func (w *Walker) hasJustRead(address uint64) bool {
+// hasJustRead reports whether one of the last loads, from a known address or a limited range, began in the element at an address.
+func (w *Walker) hasJustRead(address, stride uint64) bool {
 	const recent = 256
-	return slices.Contains(w.reads[max(len(w.reads)-recent, 0):], address)
+	return slices.ContainsFunc(w.reads[max(len(w.reads)-recent, 0):], func(read uint64) bool {
+		return max(read, address)-min(read, address) < stride
+	})
 }
 
 // loadEach reads through a choice of addresses.

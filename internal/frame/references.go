@@ -47,6 +47,26 @@ func (w *Walker) flushReference() {
 	}
 }
 
+// referToOperands notes a function's address that is in no register of its own, and that
+// something unknown is added to or combined with, which may be taken off again.
+func (w *Walker) referToOperands(op *insn.Op, a, b value) {
+	if op.A >= insn.T0 {
+		w.referIfCode(a)
+	}
+	if op.B >= insn.T0 {
+		w.referIfCode(b)
+	}
+	if op.Imm >= pageSize && !op.Address {
+		w.referIfCode(constant(uint64(op.Imm), 0))
+	}
+}
+
+func (w *Walker) referIfCode(v value) {
+	if v.isConstant() && v.lo != 0 && w.program.Holds(v.lo, !v.has(address)) && w.program.Callee(v.lo&^w.CodeBit).Entry {
+		w.refer(v.lo)
+	}
+}
+
 // referThrough notes the addresses that are loaded into a register which is not followed.
 func (w *Walker) referThrough(at value, size uint8) {
 	for i := uint8(0); at.isConstant() && i < size/w.word; i++ {

@@ -122,7 +122,7 @@ func (w *Walker) distrustMemory(s *state) {
 func (w *Walker) distrustSlots(s *state) {
 	kept := s.slots[:0]
 	for _, old := range s.slots {
-		if w.demote(&old.value) || old.value.kind() == choice {
+		if w.demote(&old.value) || old.value.kind() == choice || old.value.kind() == narrow || old.value.has(checked) {
 			w.forgotPointer = true
 		}
 		if old.isStrong() {

@@ -18,8 +18,10 @@ func (w *Walker) store(s *state, op *insn.Op) {
 		w.refer(v.lo)
 	}
 	w.losesFrameAddress = w.losesFrameAddress || v.kind() == stack
-	if at.kind() == stack {
+	if !at.isConstant() {
 		w.save(op.Dst)
+	}
+	if at.kind() == stack {
 		w.accessStack(s, at, true)
 	} else {
 		w.lose(v)

@@ -43,6 +43,11 @@ func (w *Walker) jumpAnywhere(s *state) {
 
 // sweep walks the code that no path has been seen to reach, from the deepest place that might lead there.
 func (w *Walker) sweep() {
+	if w.hasLabels && len(w.lostJumps) == 0 {
+		w.result.Entries = slices.DeleteFunc(w.labels(), func(at uint64) bool {
+			return partAmong(w.parts, at).has(at, walked) && (w.jumpsByValue || !slices.Contains(w.references, at|w.CodeBit))
+		})
+	}
 	w.followLostJumps()
 	if len(w.lostJumps) == 0 && w.atPause.isSet {
 		w.resumeUnreached()
@@ -95,6 +100,7 @@ func (w *Walker) jumpToUnreached() {
 		for i := p.first; i < p.last; i++ {
 			at := w.decoded[i].at
 			if !p.Sized && !w.lostJump && !p.has(at, walked) && w.program.Callee(at).Listed {
+				w.result.Neighbours = append(w.result.Neighbours, at)
 				break // a pointer leads here and no table does, so it is the next function
 			}
 			w.guess(from, p, at)

@@ -59,7 +59,7 @@ func NewWalker(c Convention, p Program) *Walker {
 
 // Walk follows every path from a function's entry.
 func (w *Walker) Walk(f *Function) Result {
-	w.function, w.hindsight = f, hindsight{}
+	w.function, w.hindsight = f, hindsight{isPrivate: f.IsOptimistic}
 	result := w.walk()
 	if w.gainHindsight(&result) {
 		result = w.walk()
@@ -69,8 +69,9 @@ func (w *Walker) Walk(f *Function) Result {
 	}
 	// A call that never returns, to a function that sometimes does, seems to fall into unrelated code.
 	if w.hindsight.cuts = append(w.suspects(), w.deadEnds...); len(w.hindsight.cuts) > 0 {
+		endsInCall := w.mayEndInCall
 		if cut := w.walk(); !w.mayBeNoReturn {
-			cut.Doubtful = true
+			cut.Doubtful, cut.IsCut = true, endsInCall
 			return cut
 		}
 	}
@@ -102,6 +103,7 @@ func (w *Walker) reset() {
 	clear(w.dispatches)
 	clear(w.jumpedBy)
 	w.findings.reset(-w.pushed)
+	w.watchedCallee.passed = nil
 }
 
 func (w *Walker) entryState() *state {
@@ -109,7 +111,7 @@ func (w *Walker) entryState() *state {
 	*s = state{count: w.registers, slots: slices.Delete(s.slots, 0, len(s.slots))}
 	s.regs[w.SP] = stackAt(-w.pushed, 0)
 	if passed := w.function.Arguments; passed != nil {
-		copy(s.regs[:], passed.regs[:])
+		s.regs = *passed
 		s.regs[w.SP] = stackAt(-w.pushed, 0)
 	}
 	if w.Link == insn.None {

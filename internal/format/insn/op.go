@@ -15,6 +15,8 @@ type Op struct {
 	Address bool
 	// Local marks a Compare that serves only this instruction's When, and leaves the flags alone.
 	Local bool
+	// When, unless it is Always, is the condition of the flags on which a Select takes A.
+	When Cond
 }
 
 // Kind is what an Op does.

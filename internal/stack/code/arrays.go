@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // The code shows an address, a stride, and perhaps a limit on the index. With a limit, the entries are known.
@@ -94,15 +95,60 @@ func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own symbol)
 		switch {
 		case array.address >= own.address && array.address < own.end():
 			counted++
-		case isBeside || isFormed || !b.isReferenced(array):
+		case isFormed || !b.isReferenced(array):
 			found.isOpen = true
 			if b.addEntries(found, wholeOf(t, array)) {
 				counted++
 			}
+		case isBeside:
+			var other tableTargets
+			if b.addEntries(&other, wholeOf(t, array)) {
+				counted++
+			}
+			found.isOpen, found.beside = true, append(found.beside, other.functions...)
+		}
+	}
+	// The lists of constructors and destructors lie side by side, and are gone through backwards.
+	for i := range b.sections {
+		if s := &b.sections[i]; s.isArray() && t.Count == 0 && (s.Address == own.end() || s.end() == own.address) {
+			b.addEntries(found, wholeOf(t, &symbol{address: s.Address, size: s.Size}))
 		}
 	}
 	found.isGuessed = counted < len(arrays)
 	found.isOpen = found.isOpen || found.isGuessed
+}
+
+// borderingSite is a site whose table has other arrays beside it.
+type borderingSite struct {
+	function graph.ID
+	site     graph.Site
+	beside   []graph.ID
+}
+
+// addArraysBeside adds their functions to each site, unless one of them leads back to the site's function. Two
+// tables side by side are far more likely than a folded index, and a false cycle would leave no figure at all.
+func (b *builder) addArraysBeside() {
+	budget := 1 << 22 / (len(b.graph.Functions) + 1) // searches, so that the time stays linear
+	widened := map[graph.SetID]graph.SetID{}
+	for _, bordering := range b.bordering {
+		budget--
+		if budget < 0 || b.reachedFrom(slices.Clone(bordering.beside))[bordering.function] {
+			b.assume(bordering.function, graph.Reason{Kind: graph.FoldedIndex, At: bordering.site.At, Detail: bordering.site.Detail})
+			continue
+		}
+		own := bordering.site.Targets
+		if widened[own] == 0 {
+			targets := slices.Concat(b.graph.Set(own), bordering.beside)
+			slices.Sort(targets)
+			widened[own] = b.graph.AddSet(slices.Compact(targets))
+		}
+		sites := b.graph.Functions[bordering.function].Sites
+		for i := range sites {
+			if sites[i].At == bordering.site.At && sites[i].Targets == own {
+				sites[i].Targets = widened[own]
+			}
+		}
+	}
 }
 
 func arraysWithin(arrays []*symbol, start, end uint64) []*symbol {

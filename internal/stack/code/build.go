@@ -20,7 +20,8 @@ type builder struct {
 	taken      []graph.ID          // sorted
 	gateways   graph.SetID
 	tables     tableReader
-	narrower   narrower
+	witnesses  witnesses
+	bordering  []borderingSite
 }
 
 func (p *program) build(o Options) *graph.Graph {
@@ -42,6 +43,7 @@ func (p *program) build(o Options) *graph.Graph {
 	b.addThreadGaps(functions)
 	b.crossCheck(functions)
 	b.settleSites()
+	b.addArraysBeside()
 	b.assumeLazyImports()
 	b.addNotes(functions)
 	if r := p.byEntry[p.entryPoint()]; r != nil && r.id >= 0 {
@@ -89,7 +91,7 @@ func (b *builder) addFunctions() (functions []*routine) {
 			}
 		}
 		// A cold part that has no name is not known to be one.
-		if (r.result.Swept && !r.sized && len(r.names) == 0) || (r.result.LosesJump && hasNameless) {
+		if ((r.result.Swept || r.result.IsCut) && !r.sized && len(r.names) == 0) || (r.result.LosesJump && hasNameless) {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.GuessedExtent, At: f.Place})
 		}
 		if r.a32 {

@@ -54,6 +54,12 @@ func (p *program) discover(walked []*routine) bool {
 	walked = slices.DeleteFunc(walked, (*routine).isFalsePointer)
 	p.addPointedAt(referencesOf(walked))
 	for _, r := range walked {
+		for _, entry := range r.result.Entries {
+			if p.byEntry[entry] == nil && r.sized && p.isInCodeSection(entry) && !p.sectionAt(entry).isStubs() {
+				inner := p.addRoutine(entry, 0)
+				inner.pointedAt, inner.isInner = true, true
+			}
+		}
 		for i, call := range r.result.Calls {
 			isNew := false
 			if r.callees[i] == nil {

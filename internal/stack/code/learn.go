@@ -33,6 +33,9 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 		if r.news = 0; r.parent == nil {
 			r.callee, r.news = now, compareFacts(old, now)
 		}
+		if trustBehaviour && !r.isRefuted && r.isFalsePointer() {
+			r.isRefuted, r.news = true, r.news|corrected
+		}
 	})
 	if !slices.ContainsFunc(p.routines, func(r *routine) bool { return r.news != 0 }) {
 		return false
@@ -75,7 +78,7 @@ func compareFacts(old, now frame.Callee) (n news) {
 func (r *routine) behavesIrregularly() bool {
 	isSmall := r.end-r.entry <= maxIrregular || !r.sized
 	isOdd := r.result.Has(frame.Unbalanced) || r.result.Spoils != 0 && r.result.Returns && len(r.result.Troubles) == 0
-	return isSmall && isOdd && !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
+	return isSmall && isOdd && !r.result.KeepsReturn && !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
 		!slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return !s.Tail })
 }
 

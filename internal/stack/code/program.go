@@ -55,7 +55,7 @@ func (p *program) Callee(address uint64) frame.Callee {
 	callee := p.ordinaryCallee()
 	if r := p.byEntry[address]; r != nil {
 		callee = r.callee
-		callee.Entry, callee.Listed, callee.Nameless, callee.A32 = r.parent == nil, true, len(r.names) == 0, r.a32
+		callee.Entry, callee.Listed, callee.Nameless, callee.A32 = r.parent == nil, !r.isRefuted, len(r.names) == 0, r.a32
 		return callee
 	}
 	target := p.throughStub(address)

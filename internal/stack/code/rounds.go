@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/format/cfi"
+	"github.com/innards-dev/innards/internal/format/insn"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
 )
@@ -90,9 +91,23 @@ func (p *program) walkPending(pool walkerPool) []*routine {
 			for i, call := range r.result.Calls {
 				r.callees[i] = p.routineCalledAt(call.Target)
 			}
+			r.callsFromFrame, r.callsWithoutFrame = p.judgeFirstCall(r)
 		}
 	})
 	return pending
+}
+
+func (p *program) judgeFirstCall(r *routine) (hasFrame, hasNone bool) {
+	var pushed int64
+	if p.convention.Link == insn.None {
+		pushed = int64(p.word)
+	}
+	for _, call := range r.result.Calls {
+		if !call.Tail && call.At >= r.entry {
+			return call.Depth > pushed && p.isInCodeSection(call.Target), call.Depth <= pushed
+		}
+	}
+	return false, false
 }
 
 func (p *program) routineCalledAt(address uint64) *routine {

@@ -26,12 +26,16 @@ type routine struct {
 	returns, called bool
 	pointedAt       bool // nothing but a possible pointer says that a function starts here
 
-	entry, end uint64
-	reach      uint64 // the highest end of this routine and the sized ones before it
-	sized      bool
-	a32        bool
-	inData     bool // the program calls bytes that the file marks as an object
-	cold       []*routine
+	entry, end     uint64
+	reach          uint64 // the highest end of this routine and the sized ones before it
+	sized          bool
+	a32            bool
+	isInner        bool // it starts inside another, which has no path to it
+	// A function sets up a frame before its first call, as data and the middle of a function do not.
+	callsFromFrame, callsWithoutFrame bool
+	isRefuted      bool // it was found to be a false pointer
+	inData         bool // the program calls bytes that the file marks as an object
+	cold           []*routine
 
 	result   frame.Result
 	walked   bool
@@ -48,9 +52,17 @@ func (r *routine) name() string {
 	return r.names[0].name
 }
 
-// isFalsePointer reports whether a number that looked like the address of a function leads to something else.
+// isFalsePointer reports whether a number that looked like the address of a function leads to something else:
+// to data, or to the middle of a function, such as the arm of a switch.
 func (r *routine) isFalsePointer() bool {
-	return r.pointedAt && len(r.names) == 0 && (r.result.Has(frame.Undecodable) || r.result.Has(frame.Unbalanced))
+	found := &r.result
+	switch {
+	case !r.pointedAt || len(r.names) > 0:
+		return false
+	case r.isInner, r.callsWithoutFrame:
+		return len(found.Troubles) > 0
+	}
+	return (found.Has(frame.Undecodable) || found.Has(frame.Unbalanced)) && !r.callsFromFrame
 }
 
 func (p *program) listRoutines() {

@@ -28,6 +28,7 @@ const (
 // tableTargets is the functions of one table, or of one site.
 type tableTargets struct {
 	functions []graph.ID
+	beside    []graph.ID  // those of the arrays on either side, which may be meant instead
 	set       graph.SetID // of the functions, if they are allKnown
 	name      string
 	outcome   outcome
@@ -45,16 +46,19 @@ type tableReader struct {
 
 func (b *builder) settleByTables(r *routine, site *graph.Site, found frame.Site) {
 	targets := b.targetsOfSite(found)
-	if targets.isOpen {
-		if narrowed, ok := b.narrowedByCallers(r, found); ok {
-			targets = b.targetsOfSite(narrowed)
-		}
+	if targets.isOpen && len(found.Tables) == 1 && b.isWitnessed(r, found.At, found.Tables[0]) {
+		found.Tables = []frame.Table{found.Tables[0]}
+		found.Tables[0].Stepped = true
+		targets = b.targetsOfSite(found)
 	}
 	switch targets.outcome {
 	case allKnown:
 		site.Rule, site.Targets, site.Detail = graph.ByTable, targets.set, targets.name
 		if targets.isGuessed {
 			b.assume(r.id, graph.Reason{Kind: graph.FoldedIndex, At: site.At, Detail: targets.name})
+		}
+		if len(targets.beside) > 0 {
+			b.bordering = append(b.bordering, borderingSite{r.id, *site, targets.beside})
 		}
 	case intoRoutine:
 		site.Detail = "its table leads to the middle of a function"
@@ -77,6 +81,7 @@ func (b *builder) targetsOfSite(found frame.Site) tableTargets {
 	for _, t := range found.Tables {
 		table := b.targetsOf(t)
 		all.functions, all.outcome = append(all.functions, table.functions...), max(all.outcome, table.outcome)
+		all.beside = append(all.beside, table.beside...)
 		all.isOpen, all.isGuessed = all.isOpen || table.isOpen, all.isGuessed || table.isGuessed
 		if table.name != "" && !slices.Contains(names, table.name) {
 			names = append(names, table.name)

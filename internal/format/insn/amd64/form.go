@@ -22,6 +22,7 @@ const (
 	moveImmediate
 	moveAbsolute
 	moveIf
+	setFromFlags
 	zeroExtend
 	signExtend
 	extendAccumulator

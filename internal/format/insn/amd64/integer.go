@@ -109,6 +109,19 @@ func (d *decoder) move(toReg bool) {
 	}
 }
 
+// setFromFlags puts 0 or 1 into a byte.
+func (d *decoder) setFromFlags() {
+	if d.inMemory || d.isHighByte(d.rm, 1) {
+		d.overwriteOperands()
+		return
+	}
+	dst := registers[d.rm&15]
+	d.clobber(insn.T0)
+	d.in.Do(insn.And, insn.T0, insn.T0, insn.None, 1, 8)
+	d.in.Do(insn.And, insn.T1, dst, insn.None, -1<<8, 8)
+	d.in.Do(insn.Or, dst, insn.T1, insn.T0, 0, 8)
+}
+
 // extend widens the r/m operand from the given size into the register operand. Without ModRM both are rax.
 func (d *decoder) extend(from uint8, signed bool) {
 	dst := registers[d.reg&15]

@@ -18,7 +18,7 @@ const (
 	shortIf    = jumpIf | imm8
 	nearIf     = jumpIf | imm32
 	cmov       = moveIf | modRM
-	setIf      = writes | byteSized
+	setIf      = setFromFlags | writes | byteSized
 	bswap      = inOpcode | writesRM
 	hint       = idle | modRM
 	control    = registerOnly // a move to or from a control or debug register

@@ -38,6 +38,9 @@ func (d *decoder) translate() bool {
 		d.move(d.opcode&2 == 0)
 	case moveIf:
 		d.assign(d.reg, insn.Select, registers[d.reg&15], d.readRM(d.size), 0)
+		d.in.Ops[len(d.in.Ops)-1].When = conditions[d.opcode&15].Not()
+	case setFromFlags:
+		d.setFromFlags()
 	case zeroExtend, signExtend:
 		d.extend(min(d.memorySize(), d.size), d.form&actionMask == signExtend)
 	case extendAccumulator:

@@ -101,7 +101,7 @@ func (d decoder) conditionalSelect() {
 	} else if increment != 0 {
 		other = d.add(insn.T0, other, 1, d.size()).Dst
 	}
-	d.Do(insn.Select, d.reg(rd), d.reg(rn), other, 0, d.size())
+	d.Do(insn.Select, d.reg(rd), d.reg(rn), other, 0, d.size()).When = conditions[d.bits(15, 12)]
 }
 
 func (d decoder) oneSource() bool {

@@ -27,6 +27,12 @@ func (d *decoder) write32(op insn.Op) {
 func (d *decoder) move(dst, src insn.Reg) { d.withConstant(insn.Add, dst, src, 0) }
 func (d *decoder) clobber(dst insn.Reg)   { d.write(insn.Op{Kind: insn.Clobber, Dst: dst}) }
 
+// setIf emits a result that is 0 or 1.
+func (d *decoder) setIf(dst insn.Reg) {
+	d.clobber(dst)
+	d.withConstant(insn.And, dst, dst, 1)
+}
+
 func (d *decoder) extend(dst, src insn.Reg, size uint8, signed bool) {
 	d.write(insn.Op{Kind: insn.Add, Dst: dst, A: src, Size: size, Signed: signed})
 }

@@ -20,7 +20,9 @@ func (d *decoder) immediate() {
 		d.withConstant(insn.Or, dst, src, imm)
 	case funct3 == 7:
 		d.withConstant(insn.And, dst, src, imm)
-	default: // slti, sltiu, xori
+	case funct3 != 4: // slti, sltiu
+		d.setIf(dst)
+	default: // xori
 		d.clobber(dst)
 	}
 }
@@ -116,7 +118,9 @@ func (d *decoder) registers() {
 		d.withRegister(insn.Select, dst, a, insn.None)
 	case 0x04_4:
 		d.pack(!d.rv64())
-	case 0x00_1, 0x00_2, 0x00_3, 0x00_4, 0x00_5, 0x20_5, // shifts, slt, xor
+	case 0x00_2, 0x00_3: // slt, sltu
+		d.setIf(dst)
+	case 0x00_1, 0x00_4, 0x00_5, 0x20_5, // shifts, xor
 		0x01_1, 0x01_2, 0x01_3, 0x01_4, 0x01_5, 0x01_6, 0x01_7, // mulh, div, rem
 		0x20_4, 0x20_6, 0x30_1, 0x30_5, // xnor, orn, rol, ror
 		0x14_1, 0x24_1, 0x24_5, 0x34_1, // bset, bclr, bext, binv

@@ -30,11 +30,12 @@ struct painted_case {
 /* Reading `zero` hides a value from the compiler. Writing `sink` keeps a call from being a tail call. */
 extern volatile int zero, sink;
 
-/* Takes that many bytes of the frame, and writes to both ends of them. */
+/* Takes that many bytes of the frame, and writes to both ends of them.
+   An index with a sign could lead anywhere in the red zone, for all that the code shows. */
 #define HOLD(bytes) \
 	do { \
 		volatile char held[bytes]; \
-		held[zero] = 1; \
+		held[(unsigned)zero] = 1; \
 		held[(bytes) - 1] = 1; \
 	} while (0)
 
