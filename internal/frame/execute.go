@@ -65,7 +65,7 @@ func (w *Walker) lose(v value) {
 func (w *Walker) derive(s *state, op *insn.Op) value {
 	a, b := w.read(s, op.A), w.read(s, op.B)
 	isCopy := op.Kind == insn.Add && op.B == insn.None && op.Imm == 0
-	if (op.Kind == insn.Add && !isCopy) || op.Kind == insn.Insert {
+	if (op.Kind == insn.Add && (!isCopy || op.Dst == w.inst.Via)) || op.Kind == insn.Insert {
 		w.useHalves(s, op)
 	}
 	v := w.compute(s, op)

@@ -35,8 +35,8 @@ type Program interface {
 	PushedArguments(call uint64) int64
 	// IsStoredTo reports whether the program is seen to store at an address that should be constant.
 	IsStoredTo(address uint64) bool
-	// GivesForeign reports whether a word read at an address may point at code that is not the file's.
-	GivesForeign(address uint64) bool
+	// GivesForeign reports whether a word read at an address, or an entry of a table there, may point at code that is not the file's.
+	GivesForeign(address uint64, isTable bool) bool
 	// TableEnd returns the first address after start at which something else begins, once that is known.
 	TableEnd(start uint64) (end uint64, known bool)
 }
@@ -48,7 +48,7 @@ type Unanalysed struct{}
 func (Unanalysed) IsStoredTo(uint64) bool { return false }
 
 // GivesForeign knows of no foreign memory.
-func (Unanalysed) GivesForeign(uint64) bool { return false }
+func (Unanalysed) GivesForeign(uint64, bool) bool { return false }
 
 // TableEnd knows no table's end.
 func (Unanalysed) TableEnd(uint64) (uint64, bool) { return 0, false }

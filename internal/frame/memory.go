@@ -74,11 +74,11 @@ func (w *Walker) readsForeign(s *state, op *insn.Op, at value) bool {
 	case op.A != insn.None && base.isConstant() && base.lo == 0 && w.sizeOf(op) == w.word:
 		return false // a member of what a null pointer points at, on a path that is not taken
 	case at.isConstant():
-		return w.program.GivesForeign(at.lo)
+		return w.program.GivesForeign(at.lo, false)
 	}
 	// With an index that is not scaled, it may be the index that is the pointer.
 	isTable := (at.kind() == number || at.kind() == indexed) && at.stride >= uint64(w.word)
-	return isTable && at.lo != 0 && w.program.GivesForeign(at.lo)
+	return isTable && at.lo != 0 && w.program.GivesForeign(at.lo, true)
 }
 
 // loadSlot returns a value whose low bytes are those of a stack slot.

@@ -71,7 +71,7 @@ func (w *Walker) Walk(f *Function) Result {
 	if w.hindsight.cuts = append(w.suspects(), w.deadEnds...); len(w.hindsight.cuts) > 0 {
 		endsInCall := w.mayEndInCall
 		if cut := w.walk(); !w.mayBeNoReturn {
-			cut.Doubtful, cut.IsCut = true, endsInCall
+			cut.Doubtful, cut.IsCut, cut.Neighbours = true, endsInCall, append(cut.Neighbours, result.Neighbours...)
 			return cut
 		}
 	}

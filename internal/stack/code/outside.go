@@ -11,7 +11,7 @@ const largestMarker = 16
 
 // GivesForeign reports whether a word read at an address may point at code that is not the file's:
 // it is in a chip's ROM or another program's flash, or a variable that holds such an address.
-func (p *program) GivesForeign(address uint64) bool {
+func (p *program) GivesForeign(address uint64, isTable bool) bool {
 	if p.foreignVariables[address] || p.unread.holds(address) {
 		return true
 	}
@@ -20,7 +20,10 @@ func (p *program) GivesForeign(address uint64) bool {
 	}
 	in := p.sectionAt(address)
 	if in == nil {
-		return p.isOutside(address)
+		// A folded index may move the address of a table just off its section.
+		const farthestFold = 256
+		isNear := len(overlapping(p.allocated, address-min(address, farthestFold), address+farthestFold)) > 0
+		return p.isOutside(address) && (!isTable || !isNear)
 	}
 	if p.hosted || in.end()-address < uint64(p.word) {
 		return false
