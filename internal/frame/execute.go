@@ -68,6 +68,10 @@ func (w *Walker) derive(s *state, op *insn.Op) value {
 	if (op.Kind == insn.Add && (!isCopy || op.Dst == w.inst.Via)) || op.Kind == insn.Insert {
 		w.useHalves(s, op)
 	}
+	if op.B != insn.None && op.Kind != insn.Select && len(w.Watched) == 0 {
+		w.useHalf(s, op.A) // as a number
+		w.useHalf(s, op.B)
+	}
 	v := w.compute(s, op)
 	if !v.isConstant() {
 		w.referToOperands(op, a, b)

@@ -52,6 +52,7 @@ type findings struct {
 	forgotPointer        bool // to constant memory, or the limit of an index, as it was kept in the frame
 
 	lostJumps        []*state // at the jumps that could not be followed, one for each depth
+	isBranching      bool     // to one of the targets of a jump table
 	lostJumpsChanged bool
 	jumpsByValue     bool // to a place inside, so that the addresses of labels may serve only for that
 	mayEndInCall     bool // one of the deadEnds is a call
@@ -97,7 +98,7 @@ func (w *Walker) addCall(s *state, target uint64, depth int64, tail bool) {
 // A call through the GOT does not, nor the second half of a far call.
 func (w *Walker) goesByValue() bool {
 	in := w.inst
-	if in.Flow == insn.Next || in.Via == insn.None {
+	if in.Flow == insn.Next || in.Via == insn.None || w.isBranching {
 		return false
 	}
 	if len(in.Ops) != 1 {

@@ -28,8 +28,7 @@ const pageSize = 1 << 12
 
 // formHalf notes a constant that may be the upper part of an address, or is one of the Watched.
 func (w *Walker) formHalf(op *insn.Op, v value) {
-	isUpper := op.Kind == insn.Add && op.A == insn.None && w.Link != insn.None && (op.Address || v.lo%pageSize == 0) &&
-		(w.program.Holds(v.lo, false) || w.program.Holds(v.lo+pageSize/2, false) || w.program.Holds(v.lo-pageSize/2, false))
+	isUpper := op.Kind == insn.Add && op.A == insn.None && w.Link != insn.None && (op.Address || v.lo%pageSize == 0)
 	if (!isUpper || v.lo == 0 || w.CodeBit != 0) && !slices.Contains(w.Watched, v.lo) {
 		return
 	}
@@ -50,13 +49,18 @@ func (w *Walker) useHalves(s *state, op *insn.Op) {
 	switch v := &s.regs[base]; {
 	case base == insn.None:
 	case v.isConstant():
-		if step := &w.heldHalves[base]; step.part != nil && step.value == v.lo {
-			step.part.mark(Range{step.at, step.at + 1}, usedHalf)
-		}
+		w.useHalf(s, base)
 	case op.Kind == insn.Insert && op.Shift == 16:
 		w.loneSecondSteps = append(w.loneSecondSteps, uint64(op.Imm)<<op.Shift)
 	case op.Kind == insn.Add && op.Address && op.B == insn.None && op.Dst < insn.T0:
 		w.loneSecondSteps = append(w.loneSecondSteps, uint64(op.Imm))
+	}
+}
+
+// useHalf notes that the constant in a register has served its purpose.
+func (w *Walker) useHalf(s *state, r insn.Reg) {
+	if step := &w.heldHalves[r]; step.part != nil && s.regs[r].isConstant() && step.value == s.regs[r].lo {
+		step.part.mark(Range{step.at, step.at + 1}, usedHalf)
 	}
 }
 

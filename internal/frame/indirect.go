@@ -232,7 +232,9 @@ func (w *Walker) startsSomething(address uint64) bool {
 func (w *Walker) branch(s *state, to uint64, guessed bool) {
 	w.branched.copyFrom(s)
 	w.branched.guessed = s.guessed || guessed
+	w.isBranching = true
 	w.transfer(&w.branched, to&^w.CodeBit)
+	w.isBranching = false
 }
 
 // startsBlockAt reports whether other paths reach an address at the depth of s.

@@ -26,8 +26,8 @@ func (w *Walker) store(s *state, op *insn.Op) {
 	} else {
 		w.lose(v)
 		w.storeOutside(at, v, op.Size)
-		if s.regs[op.A].has(foreign) && v.isConstant() && v.has(address) {
-			w.stores = append(w.stores, Store{Range: Range{Start: uint64(op.Imm)}, Value: v.lo, IsKnown: true, AtForeign: true})
+		if s.regs[op.A].has(foreign) {
+			w.stores = append(w.stores, Store{Range: Range{Start: uint64(op.Imm)}, Value: v.lo, IsKnown: v.isConstant(), AtForeign: true})
 		}
 	}
 	if !at.isSlot() || op.Size == 0 {

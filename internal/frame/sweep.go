@@ -114,7 +114,8 @@ func (w *Walker) resumeUnreached() {
 	from := &w.resumed
 	from.copyFrom(&w.atPause.state)
 	w.forgetValues(from)
-	if w.hasLabels {
+	// With no stated size, an address after the code is more likely that of a string. A goto from a callee needs the frame's address too.
+	if w.hasLabels && (w.parts[0].Sized || w.losesFrameAddress) {
 		for _, label := range w.labels() {
 			w.guess(from, partAmong(w.parts, label), label)
 		}

@@ -12,7 +12,7 @@ const largestMarker = 16
 // GivesForeign reports whether a word read at an address may point at code that is not the file's:
 // it is in a chip's ROM or another program's flash, or a variable that holds such an address.
 func (p *program) GivesForeign(address uint64, isTable bool) bool {
-	if p.foreignVariables[address] || p.unread.holds(address) {
+	if p.foreignVariables[address] || p.unread.holds(address) || p.linkAt(address&^(linkSpacing-1)) != nil {
 		return true
 	}
 	if r := p.relocationAt(address, 1); r != nil {

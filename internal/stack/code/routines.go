@@ -26,16 +26,16 @@ type routine struct {
 	returns, called bool
 	pointedAt       bool // nothing but a possible pointer says that a function starts here
 
-	entry, end     uint64
-	reach          uint64 // the highest end of this routine and the sized ones before it
-	sized          bool
-	a32            bool
-	isInner        bool // it starts inside another, which has no path to it
+	entry, end uint64
+	reach      uint64 // the highest end of this routine and the sized ones before it
+	sized      bool
+	a32        bool
+	isInner    bool // it starts inside another, which has no path to it
 	// A function sets up a frame before its first call, as data and the middle of a function do not.
 	callsFromFrame, callsWithoutFrame bool
-	isRefuted      bool // it was found to be a false pointer
-	inData         bool // the program calls bytes that the file marks as an object
-	cold           []*routine
+	isRefuted                         bool // it was found to be a false pointer
+	inData                            bool // the program calls bytes that the file marks as an object
+	cold                              []*routine
 
 	result   frame.Result
 	walked   bool

@@ -36,7 +36,7 @@ func (b *builder) addOtherHandlers() {
 
 // addInstalled adds the handler that a store puts into a table, by its address or by what VTOR holds.
 func (b *builder) addInstalled(r *routine, s frame.Store, tables []vectorTable) {
-	if _, readsVTOR := slices.BinarySearch(r.result.Reads, vtor); s.AtForeign && readsVTOR {
+	if s.AtForeign && r.readsVTOR() {
 		b.addHandler(max(s.Start/4%maxVectors, resetVector+1), s.Value)
 	}
 	for _, t := range tables {
@@ -44,6 +44,11 @@ func (b *builder) addInstalled(r *routine, s frame.Store, tables []vectorTable) 
 			b.addHandler(max((s.Start-t.start)/4, resetVector+1), s.Value)
 		}
 	}
+}
+
+func (r *routine) readsVTOR() bool {
+	_, reads := slices.BinarySearch(r.result.Reads, vtor)
+	return reads
 }
 
 // tablesInUse returns the file's table and those whose address is written to VTOR, and says why there may be more.
@@ -59,6 +64,8 @@ func (b *builder) tablesInUse() (tables []vectorTable, doubt string) {
 		}
 		for _, s := range r.result.Stores {
 			switch {
+			case s.AtForeign && r.readsVTOR():
+				doubt = cmp.Or(doubt, name+" may write to the table that VTOR points at")
 			case !mayWriteVTOR(s):
 			case s.Start != vtor || s.End != vtor+4 || !s.IsKnown:
 				doubt = cmp.Or(doubt, name+" writes VTOR")

@@ -1,0 +1,203 @@
+package test
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// These tests are of stack use that the code of a function does not plainly show.
+
+func TestPaintedValues(t *testing.T) {
+	withPainters(t, hasLibc, usualBuilds(), func(p painter) {
+		p.compile("values.c")
+		p.linkWithLibc("values.o")
+		p.check()
+	})
+}
+
+func TestPaintedIndexes(t *testing.T) {
+	withPainters(t, anyTarget, []string{"gcc -O0", "gcc -O2", "clang -O2"}, func(p painter) {
+		p.compile("indexes.c")
+		p.linkBare("indexes.o")
+		p.check()
+	})
+}
+
+func TestPaintedGlobalRegister(t *testing.T) {
+	withPainters(t, anyTarget, []string{"gcc -O2"}, func(p painter) {
+		p.compile("registers.c")
+		p.linkBare("registers.o")
+		p.check()
+	})
+}
+
+func TestPaintedStackChecks(t *testing.T) {
+	withPainters(t, anyTarget, []string{"gcc -O0", "gcc -O2"}, func(p painter) {
+		p.Write("probed.c", `#include "painted.h"
+			APART void touch(volatile char *p) { *p = 1; }
+			CASE_WANTING(probed_in_a_row, "bound") { char held[9000]; touch(held); }
+			CASE_WANTING(probed_in_a_loop, "bound") { char held[90000]; touch(held); }`)
+		p.compile("-fstack-check=specific probed.c")
+		p.linkBare("probed.o")
+		p.check()
+	})
+}
+
+func wantReason(t *testing.T, reasons []stackReason, kind, function string) {
+	t.Helper()
+	if !slices.ContainsFunc(reasons, func(r stackReason) bool { return r.Kind == kind && r.Function == function }) {
+		t.Errorf("want %s of %s among %v", kind, function, reasons)
+	}
+}
+
+func TestStackSeesTheDynamicLinker(t *testing.T) {
+	t.Parallel()
+	const source = deepCallee + `__thread int counter; extern void (*imported_hook)(void); int puts(const char *);
+		void (*volatile decoy)(void) = deep;
+		void own(void) { deep(); sink = 0; }
+		void imports(void) { puts(""); sink = 0; }
+		void counts(void) { counter++; }
+		void hooked(void) { imported_hook(); sink = 0; }`
+	for _, compiler := range []string{"x86_64-linux-gnu-gcc -mtls-dialect=gnu2", "aarch64-linux-gnu-gcc -mtls-dialect=desc"} {
+		t.Run(compiler, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("a.c", source)
+			s.Do(compiler + " -O2 -fPIC -shared -nostdlib -Wl,-z,lazy a.c -o lazy.so")
+			s.Do(compiler + " -O2 -fPIC -shared -nostdlib -Wl,-z,now a.c -o now.so")
+			root := func(args string) stackFigure { return s.stackFigures(args).Roots[0] }
+			wantReason(t, root("-e own lazy.so").Unknowns, "external", "_dl_runtime_resolve")
+			wantReason(t, root("-u 100 -e imports lazy.so").Assumptions, "lazy-binding", "puts")
+			wantReason(t, root("-e counts now.so").Unknowns, "external", "_dl_tlsdesc")
+			wantReason(t, root("-e hooked now.so").Unknowns, "indirect-call", "hooked")
+			if own := root("-e own now.so"); own.Verdict != "bound" || own.Bytes < 4000 {
+				t.Errorf("with -z now, own is %d, %s", own.Bytes, own.Verdict)
+			}
+		})
+	}
+}
+
+// A linker may keep the address of the PLT's entry in the addend of a slot, which the loader does not add.
+func TestStackIgnoresTheAddendOfASlot(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", deepCallee+"void root(void) { deep(); sink = 0; }")
+	s.Do("x86_64-linux-gnu-gcc -O2 -fPIC -shared -nostdlib -Wl,-z,now a.c -o a.so")
+	f, err := elf.Open(s.Path("a.so"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	data := s.Read("a.so")
+	binary.LittleEndian.PutUint64(data[f.Section(".rela.plt").Offset+16:], f.Section(".plt").Addr+16)
+	s.Write("marked.so", string(data))
+	if root := s.stackFigures("-e root marked.so").Roots[0]; root.Bytes < 4000 || root.Verdict != "bound" {
+		t.Errorf("root is %d, %s", root.Bytes, root.Verdict)
+	}
+}
+
+// Each source has a function root that may reach deep.
+func TestStackReachesHiddenCode(t *testing.T) {
+	t.Parallel()
+	const (
+		thumb    = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -O2 -nostdlib -e root "
+		x86      = "x86_64-linux-gnu-gcc -O2 -static -nostdlib -e root "
+		indirect = "void light(void) {} void (*volatile hook)(void) = light;\n"
+		catches  = `void may_throw(); extern "C" void root() { try { may_throw(); } catch (...) { deep(); } }
+			__attribute__((noipa)) void may_throw() { if (sink) throw 1; }`
+		unresolved = "-Wl,--unresolved-symbols=ignore-all,-T,merged.ld "
+	)
+	for name, c := range map[string]struct{ file, build, source string }{
+		"the GOT through a register": {"a.c", thumb + "-fpic -msingle-pic-base -mno-pic-data-is-text-relative", indirect + `
+			void root(void) { hook = deep; hook(); sink = 0; }`},
+		"a literal that goes to the FPU": {"a.c", thumb + "-mcpu=cortex-m4 -mfloat-abi=hard", indirect + `
+			void root(void) { __asm__("vldr s0, 1f; vstr s0, [%0]; b 2f; .balign 4; 1: .word deep; 2:" :: "r"(&hook)); hook(); sink = 0; }`},
+		"an upper half that waits in memory": {"a.c", "riscv64-unknown-elf-gcc -O2 -nostdlib -mno-relax -e root", indirect + `
+			void root(volatile long *half) {
+				long upper; void (*whole)(void);
+				__asm__("lui %0, %%hi(deep)" : "=r"(upper));
+				*half = upper;
+				__asm__("addi %0, %1, %%lo(deep)" : "=r"(whole) : "r"(*half));
+				whole(); sink = 0;
+			}`},
+		"a handler that resumes after a trap": {"a.c", x86, `void root(void) { __asm__("int3"); deep(); sink = 0; }`},
+		"an entry by a return from an exception": {"a.c", "riscv64-unknown-elf-gcc -O2 -nostdlib -e root", `
+			void root(void) { __asm__("csrw mepc, %0; mret" :: "r"(deep)); }`},
+		"a jump by a return": {"a.c", x86, `void (*volatile next)(void) = deep;
+			__attribute__((naked)) void hop(void) { __asm__("mov next(%rip), %rax; mov %rax, (%rsp); ret"); }
+			void root(void) { hop(); sink = 0; }`},
+		"landing pads in another section":           {"a.cc", x86 + unresolved, catches},
+		"landing pads in another section, stripped": {"a.cc", x86 + unresolved + "-s", catches},
+		"landing pads with no table":                {"a.cc", x86 + "-Wl,--unresolved-symbols=ignore-all,-T,dropped.ld", catches},
+		"a cold case, stripped": {"a.c", x86 + "-s -fPIE", `__attribute__((cold, noinline)) void rare(void) { deep(); sink = 9; }
+			void root(unsigned n) {
+				switch (n) {
+				case 0: sink = 3; break; case 1: sink += 2; break; case 2: sink *= 5; break; case 3: sink--; break;
+				case 4: sink ^= 6; break; case 5: rare(); return; default: __builtin_unreachable();
+				}
+			}`},
+		"a CIE of an unknown kind": {"a.c", thumb, `void root(void) { deep(); sink = 0; }
+			__asm__(".pushsection .debug_frame; .word 16, -1; .byte 1; .asciz \"armcc+\"; .byte 2, 0x7c, 14, 0; .word 12, 0, root, 2; .popsection");`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("merged.ld", "SECTIONS { . = 0x400000; .text : { *(.text*) } .tables : { *(.rodata*) KEEP(*(.eh_frame)) *(.gcc_except_table*) } }")
+			s.Write("dropped.ld", "SECTIONS { . = 0x400000; .text : { *(.text*) } /DISCARD/ : { *(.eh_frame) } }")
+			s.Write(c.file, deepCallee+c.source)
+			s.Do(c.build + " -o prog " + c.file)
+			if root := s.stackFigures("-u 0 prog").Roots[0]; root.Bytes < 4000 || root.Verdict == "unknown" {
+				t.Errorf("root is %+v; want at least 4000", root)
+			}
+		})
+	}
+}
+
+// assembled links x86-64 assembly in which each function is given as a name and a body.
+func (s shell) assembled(functions [][2]string, table []string) {
+	var source strings.Builder
+	for _, f := range functions {
+		fmt.Fprintf(&source, ".globl %s\n.type %[1]s, @function\n%[1]s: %s\n.size %[1]s, . - %[1]s\n", f[0], f[1])
+	}
+	fmt.Fprintf(&source, ".section .rodata\n.type table, @object\ntable: .quad %s\n.size table, . - table\n", strings.Join(table, ", "))
+	s.Write("prog.s", source.String())
+	s.Do("x86_64-linux-gnu-gcc -nostdlib -static prog.s -o prog")
+}
+
+func TestSitesShareTheSetOfATable(t *testing.T) {
+	const count = 300
+	s := newShell(t)
+	functions, table := [][2]string{{"_start", "ud2"}}, []string{}
+	for i := range count {
+		table = append(table, fmt.Sprint("target", i))
+		functions = append(functions, [2]string{table[i], "ret"}, [2]string{fmt.Sprint("caller", i), "jmp *table(, %rdi, 8)"})
+	}
+	s.assembled(functions, table)
+	var listing struct {
+		Sets [][]string `json:"target_sets"`
+	}
+	if err := json.Unmarshal([]byte(s.innards("callgraph --json prog")), &listing); err != nil {
+		t.Fatal(err)
+	}
+	if members := len(slices.Concat(listing.Sets...)); members < count || members > 2*count {
+		t.Errorf("the sets have %d members in all, for a table of %d", members, count)
+	}
+}
+
+// A walk that followed each jump to each label would reach its limit on effort, and give up.
+func TestThreadedCodeIsWalkedInLinearEffort(t *testing.T) {
+	const count, next = 20_000, "lodsl; jmp *table(, %rax, 8)\n"
+	s := newShell(t)
+	var body strings.Builder
+	var table []string
+	for i := range count {
+		table = append(table, fmt.Sprint(".Lop", i))
+		fmt.Fprintf(&body, "%s: call work; %s", table[i], next)
+	}
+	s.assembled([][2]string{{"work", "ret"}, {"_start", "push %rbp; " + next + body.String()}}, table)
+	if root := s.stackFigures("prog").Roots[0]; root.Bytes != 24 || root.Verdict != "bound" {
+		t.Errorf("_start is %+v; want 24, bound", root)
+	}
+}
