@@ -112,7 +112,7 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 	case v.isConstant():
 		return constant(v.lo&limit, v.tag&address)
 	case v.kind() == narrow && uint64(size) <= v.stride && v.hi <= limit:
-		return between(v.lo, v.hi, 1, checked)
+		return between(v.lo, v.hi, 1, checked).asViewOf(v, size, signed)
 	case v.kind() == choice:
 		if extended, ok := w.extendChoice(v, size, signed); ok && extended.lo == v.lo {
 			return v
@@ -126,13 +126,18 @@ func (w *Walker) extend(v value, size uint8, signed bool) value {
 	} else if step := (v.lo | v.stride) & -(v.lo | v.stride); v.kind() == number && !signed && step <= limit {
 		low = between(0, limit&-step, step, 0)
 	}
-	if v.times() == 1 && (v.view() == 0 || v.view() >= size) && v.kind() < stack {
-		low.tag |= naming(v.name(), size)
+	return low.asViewOf(v, size, signed)
+}
+
+// asViewOf names v as the low bytes of another value, if that has a name.
+func (v value) asViewOf(whole value, size uint8, signed bool) value {
+	if whole.times() == 1 && (whole.view() == 0 || whole.view() >= size) && whole.kind() < stack {
+		v.tag |= naming(whole.name(), size)
 		if signed {
-			low.tag |= signedView
+			v.tag |= signedView
 		}
 	}
-	return low
+	return v
 }
 
 // anyOfSize is an unknown number of fewer bytes than a register has.

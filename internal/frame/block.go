@@ -226,6 +226,9 @@ func (w *Walker) step(s *state, next uint64) (goesOn bool) {
 	if in.Flow != insn.Next {
 		return w.follow(s, next)
 	}
+	if in.Padding {
+		w.pause(s) // a kernel patches it into a jump
+	}
 	w.edge.afterCall = in.MayStop
 	return !in.MayStop || !w.isCut(w.edge.at)
 }

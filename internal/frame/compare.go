@@ -210,6 +210,8 @@ func (w *Walker) limit(v *value, size uint8, most uint64) {
 	switch {
 	case v.isConstant(), v.kind() == hint, v.kind() == indexed && v.lo != 0 && w.program.Holds(v.lo, !v.has(address)), most > ones(view)>>1 && (v.has(signedView) || most > ones(view)):
 		return
+	case v.kind() == narrow && v.stride == uint64(size) && v.hi <= most:
+		return
 	case !isWhole && times == 1:
 		limited = value{tag: narrow | v.vague().flags(), hi: most, stride: uint64(size)}
 	case !isWhole:

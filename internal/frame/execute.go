@@ -223,6 +223,9 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 	}
 	s.regs[op.Dst] = v
 	w.result.Writes |= 1 << op.Dst
+	if op.Kind != insn.Clobber {
+		w.result.Assigns |= 1 << op.Dst
+	}
 	switch {
 	case v.kind() == stack:
 		w.nameStack(s, v)

@@ -37,6 +37,7 @@ type findings struct {
 
 	returned       []Table
 	returnsUnknown bool
+	exitsForSure   bool     // some path that was not guessed returns, or ends in a tail call
 	deadEnds       []uint64 // instructions through which the function may only seem to run on
 	deadStarts     []uint64 // instructions that a branch or a call is known not to go on to
 	mayBeNoReturn  bool     // there was trouble of a kind that follows a call which never returns
@@ -179,6 +180,9 @@ func (w *Walker) conclude() Result {
 	r.Offsets = w.offsetTables()
 	for start := range w.jumpedBy {
 		r.JumpTables = append(r.JumpTables, start)
+	}
+	if !w.exitsForSure {
+		r.Assigns = 0 // a function that never returns need not save anything
 	}
 	r.Saves = w.saved & w.restored
 	r.Spoils = r.Writes & w.Preserved &^ r.Saves &^ (1 << w.GlobalPointer)

@@ -140,7 +140,7 @@ func (w *Walker) leave(s *state) {
 	if sp := &s.regs[w.SP]; !sp.has(inexact) && *sp != stackAt(0, 0) {
 		w.trouble(s, Unbalanced, "it returns with the stack pointer moved")
 	}
-	w.result.Returns = true
+	w.result.Returns, w.exitsForSure = true, w.exitsForSure || !s.guessed
 	v := s.regs[w.Result]
 	if w.returnsUnknown = w.returnsUnknown || !v.isConstant() && v.kind() != choice; !w.returnsUnknown {
 		var ok bool

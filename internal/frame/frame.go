@@ -144,6 +144,7 @@ type Result struct {
 	Writes      insn.RegSet
 	Saves       insn.RegSet // the registers that it saves and restores
 	Spoils      insn.RegSet // those of Writes that it should have saved, and did not
+	Assigns     insn.RegSet // those of Writes that get a value which is modelled, unlike those that a hypervisor may change
 	FPU         bool
 	Secure      bool // it has an instruction that only the secure side of TrustZone has
 

@@ -40,6 +40,7 @@ func (w *Walker) handOver(s *state, callee Callee, record func(depth int64, tail
 		if depth < 0 && !sp.has(inexact) {
 			w.trouble(s, Unbalanced, "it pops more than it pushed")
 		}
+		w.exitsForSure = w.exitsForSure || (depth == 0 && !s.guessed)
 		record(max(depth, 0), true)
 		return
 	}

@@ -122,6 +122,9 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 	if !inside {
 		return false
 	}
+	if t.Checked && w.runsPastItsEnd(t) {
+		t.Checked = false
+	}
 	if t.Checked {
 		first = 0
 	}
@@ -157,6 +160,27 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 	}
 	w.jumpedBy[t.Start] = true
 	return true
+}
+
+// runsPastItsEnd reports whether the limit that was seen of an index is wider than its table,
+// so that some entry leads into the middle of an instruction.
+func (w *Walker) runsPastItsEnd(t *Table) bool {
+	if w.Alignment != 1 || partAmong(w.parts, t.Start) != nil {
+		return false // data among the code hides where the instructions start
+	}
+	for i := range t.Count {
+		to, ok := w.entry(t, i)
+		if !ok || w.isEnd(to) {
+			continue
+		}
+		if w.ownPart(to) == nil && w.program.Callee(to).Entry {
+			continue
+		}
+		if p := w.partAt(to); p == nil || (p.Sized && !p.has(to, boundary)) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayBeColdCase allows for an entry that leads to a part of the function which has no name to show that it is one.

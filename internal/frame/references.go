@@ -102,7 +102,12 @@ func (w *Walker) offsetTables() (tables []Table) {
 	for _, list := range w.choices[1:] {
 		t := list[len(list)-1]
 		isOffset := t.relative || (t.add >= minAddress && w.program.Holds(t.add, false))
-		if isOffset && !t.isConstant() && !w.jumpedBy[t.Start] {
+		if !isOffset || t.isConstant() || w.jumpedBy[t.Start] {
+			continue
+		}
+		// Short or scaled entries that are added to the address of data are an index into that.
+		isDistance := t.size >= 4 && t.shift == 0
+		if _, isCode := w.program.Part(t.add &^ w.CodeBit); isDistance || isCode {
 			tables = append(tables, t)
 		}
 	}

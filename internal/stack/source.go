@@ -20,7 +20,7 @@ const (
 )
 
 // memoryPerCodeByte is about what an analysis of machine code allocates, its report included.
-const memoryPerCodeByte = 32
+const memoryPerCodeByte = 40
 
 const howToRecord = "compile with gcc -fcallgraph-info=su,da and give the .ci files, " +
 	"or with clang -fexperimental-call-graph-section -fstack-size-section"

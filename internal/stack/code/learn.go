@@ -28,6 +28,9 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 		old, now := r.callee, r.callee
 		now.NoReturn = !r.returns
 		now.Keeps = ^(r.writes(0)&^p.convention.Preserved | r.spoils)
+		if r.returns {
+			now.Keeps &^= r.result.Spoils
+		}
 		now.ReturnsTwice = r.mayReturnTwice(0)
 		now.Irregular = old.Irregular || trustBehaviour && r.behavesIrregularly()
 		if r.news = 0; r.parent == nil {
@@ -106,10 +109,10 @@ func (p *program) findSpoilt() {
 	var work []*routine
 	for _, r := range p.routines {
 		r.spoils = 0
-		if r.returns {
-			r.spoils = r.result.Spoils
+		if r.returns && len(r.result.Troubles) == 0 && !r.pointedAt && !r.callee.Irregular && !r.behavesIrregularly() {
+			r.spoils = r.result.Spoils & r.result.Assigns
 		}
-		if r.spoils != 0 && len(r.result.Troubles) == 0 && !r.callee.Irregular && !r.behavesIrregularly() {
+		if r.spoils != 0 {
 			work = append(work, r)
 		}
 	}

@@ -17,8 +17,10 @@ func (p *program) walkAll() {
 	p.addNamedByData()
 	eachRoutine(p.routines, func(r *routine) {
 		d := p.unwind.Find(r.entry)
-		r.callee.Irregular = isHelper(r.name())
-		r.callee.Fresh = d != nil && !d.Doubtful && d.Start == r.entry && !p.startsInsideFrame(r)
+		isDescribed := d != nil && !d.Doubtful && d.Start == r.entry
+		r.callee.Fresh = isDescribed && !p.startsInsideFrame(r)
+		isColdPart := isDescribed && !r.callee.Fresh && len(r.names) == 0
+		r.callee.Irregular = isColdPart || isHelper(r.name())
 	})
 	pool := newWalkerPool(p)
 	// Until it is known which calls return, a regular function may look irregular.

@@ -142,11 +142,23 @@ func (b *builder) offsets() (pointers []uint64) {
 			if t.Count != 0 && (t.Checked || t.Count < count) {
 				count = t.Count
 			}
-			for i := range count {
-				if pointer, ok := t.Entry(b.program, i, b.word); ok {
-					pointers = append(pointers, pointer)
-				}
-			}
+			pointers = b.appendOffsets(pointers, t, count)
+		}
+	}
+	return pointers
+}
+
+// appendOffsets stops in a table whose entries are seen to lead to data: to several places there, since a null entry may lead to one.
+func (b *builder) appendOffsets(pointers []uint64, t frame.Table, count uint64) []uint64 {
+	const mostPlaces = 8
+	var inData []uint64
+	for i := uint64(0); i < count && len(inData) <= mostPlaces; i++ {
+		pointer, ok := t.Entry(b.program, i, b.word)
+		switch {
+		case ok && b.isInCodeSection(pointer):
+			pointers = append(pointers, pointer)
+		case !slices.Contains(inData, pointer):
+			inData = append(inData, pointer)
 		}
 	}
 	return pointers
