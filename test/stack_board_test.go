@@ -42,11 +42,17 @@ func vectorCases() map[string]boardCase {
 		"VTOR written by a helper": {verdict: "assumed", reason: "fixed-vectors", isNotRun: true, source: plainTable + `
 			APART void poke(uint32_t at, uint32_t value) { WORD(at) = value; }
 			void run(void) { poke(VTOR, 0x20000000); }`},
+		"VTOR by its offset": {verdict: "assumed", reason: "fixed-vectors", isNotRun: true, source: plainTable + `
+			volatile uint32_t private_bus = 0xe0000000;
+			void run(void) { WORD(private_bus + 0xed08) = 0x20000000; }`},
+		"VTOR in a stripped list of settings": {verdict: "assumed", reason: "fixed-vectors", flags: "-s", isNotRun: true, source: plainTable + `
+			const uint32_t settings[][2] = {{0x40000000, 1}, {0x40000004, 2}, {VTOR, 0x20000000}};
+			void run(void) { for (unsigned i = 0; i < WORD(0x40000008); i++) WORD(settings[i][0]) = settings[i][1]; }`},
 		"a default handler that spins": {verdict: "assumed", reason: "spinning-handler", most: 100, source: `
 			void unused(void) { for (;;); }
 			IN(".table") handler *const table[] = {FIRST_VECTORS, [2 ... 60] = unused};
 			void run(void) {}`},
-		"more handlers than levels": {verdict: "bound", flags: "-mcpu=cortex-m0", most: 1200 + 6*(36+16) + 32, source: raise + `
+		"more handlers than levels": {verdict: "assumed", reason: "baseline-core", flags: "-mcpu=cortex-m0", most: 1200 + 6*(36+16) + 32, source: raise + `
 			IN(".table") handler *const table[] = {FIRST_VECTORS, shallow, shallow, [16] = deep, [17 ... 47] = shallow};`},
 		"the FPU in a stripped table's function": {verdict: "assumed", board: "mps2-an386", flags: "-mcpu=cortex-m4 -mfloat-abi=hard -s", source: `
 			volatile float level;
@@ -72,6 +78,15 @@ func handlerCases() map[string]boardCase {
 			__attribute__((naked)) void service(void) { __asm__("movs r0, #1; str r0, [sp, #8]; bx lr"); }
 			IN(".table") handler *const table[16] = {FIRST_VECTORS, [11] = service};
 			void run(void) { register int ready __asm__("r2") = 0; __asm__ volatile("svc 3" : "+r"(ready)); if (ready) deep(); }`},
+		"a stripped trap that is stepped over": {verdict: "bound", flags: "-s", source: `
+			__attribute__((naked)) void step_over(void) { __asm__("ldr r0, [sp, #24]; adds r0, #2; str r0, [sp, #24]; bx lr"); }
+			IN(".table") handler *const table[16] = {FIRST_VECTORS, 0, step_over};
+			APART void run(void) { __asm__ volatile("udf 7"); deep(); }`},
+		"a handler that redirects": {verdict: "bound", source: `
+			void defer(uint32_t *frame) { frame[5] = frame[6] | 1; frame[6] = (uint32_t)deep & ~1; }
+			__attribute__((naked)) void service(void) { __asm__("mov r0, sp; b defer"); }
+			IN(".table") handler *const table[16] = {FIRST_VECTORS, [11] = service};
+			void run(void) { __asm__ volatile("svc 0" ::: "r0", "r1", "r2", "r3", "ip", "lr"); }`},
 		"secure with no gateways": {verdict: "bound", board: "mps2-an505", flags: "-mcpu=cortex-m33 -mcmse", isNotRun: true, source: plainTable + `
 			void run(void) { __asm__("msr msp_ns, r0"); }`},
 		"a secure entry function": {verdict: "assumed", reason: "non-secure-nesting", board: "mps2-an505", isNotRun: true,

@@ -29,7 +29,7 @@ func TestPaintedIndexes(t *testing.T) {
 }
 
 func TestPaintedGlobalRegister(t *testing.T) {
-	withPainters(t, anyTarget, []string{"gcc -O2"}, func(p painter) {
+	withPainters(t, anyTarget, []string{"gcc -O0", "gcc -O2"}, func(p painter) {
 		p.compile("registers.c")
 		p.linkBare("registers.o")
 		p.check()

@@ -11,7 +11,7 @@ func (w *Walker) and(a, b value) value {
 	unit := -mask & w.mask
 	switch {
 	case a.isConstant():
-		return constant(a.lo&mask, a.tag&address)
+		return constant(a.lo&mask, (a.tag|b.tag)&address)
 	case a.kind() == stack && unit&(unit-1) == 0 && w.signed(mask) < 0:
 		return w.align(a, unit)
 	case w.changesExceptionReturn(a, ^mask):

@@ -191,6 +191,7 @@ func (w *Walker) walkFrom(s *state, at uint64) {
 		p.marks[i] |= walked
 		w.effort++
 		w.result.FPU = w.result.FPU || in.FPU
+		w.result.Mainline = w.result.Mainline || in.Mainline
 		w.result.Secure = w.result.Secure || in.Secure
 		if p.marks[i]&throws != 0 {
 			w.land(s, at)

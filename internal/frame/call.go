@@ -81,7 +81,11 @@ func (w *Walker) afterCall(s *state, callee Callee) {
 	w.lastCaller, w.isLeaf = w.edge.block, false
 	keeps := (callee.Keeps | 1<<w.SP | 1<<w.GlobalPointer) &^ (1 << w.Link)
 	for r := range insn.Reg(w.registers) {
-		switch v := &s.regs[r]; {
+		v := &s.regs[r]
+		if v.isSlot() && !w.Preserved.Has(r) {
+			w.forgetSaved(v.offset(), 1) // it is a variable, whose address the callee may be given
+		}
+		switch {
 		case keeps.Has(r) && v.kind() == number:
 			v.tag &^= certain // so that no branch is left out on the word of the calling convention
 		case keeps.Has(r), v.kind() == stack && w.Preserved.Has(r):
@@ -112,7 +116,7 @@ func (w *Walker) afterCall(s *state, callee Callee) {
 func (w *Walker) afterTrap(s *state) {
 	for r := range insn.Reg(w.registers) {
 		v := &s.regs[r]
-		isWayBack := v.kind() >= returnAddr || v.has(resumption) || (v.kind() == stack && w.Preserved.Has(r))
+		isWayBack := v.kind() >= returnAddr || v.enteredIn() != insn.None || v.has(resumption) || (v.kind() == stack && w.Preserved.Has(r))
 		if !isWayBack && r != w.GlobalPointer && v.kind() != hint && !w.demote(v) {
 			*v = value{}
 		}
@@ -150,8 +154,11 @@ func (w *Walker) mayResume(s *state, at uint64) bool {
 		}
 		return !p.has(at, data|literal)
 	}
-	w.result.Doubtful = true
 	next := w.program.Callee(at)
+	if w.inst.MayStop && p.Sized && !next.IsLoose {
+		return false
+	}
+	w.result.Doubtful = true
 	// Code that is no function's follows where a stated size is too short.
 	if next.Entry && (w.isBalanced(s) || !p.Sized || next.Irregular || (p.AllCode && next.IsLoose)) {
 		return true

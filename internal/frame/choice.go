@@ -11,13 +11,18 @@ type choiceStep struct {
 	last   Table
 }
 
-// Entry returns the address that entry i gives, with any CodeBit.
+// Entry returns the address that entry i gives, with any CodeBit. If it fails, that is the address of what is not constant.
 func (t *Table) Entry(p Program, i uint64, wordSize int) (uint64, bool) {
-	n, ok := p.TableEntry(t.Start+i*t.Stride, int(t.size))
+	at := t.Start + i*t.Stride
+	n, ok := p.TableEntry(at, int(t.size))
 	if ok && t.through && n != 0 {
-		n, ok = p.TableEntry(n+t.field, wordSize)
+		at = n + t.field
+		n, ok = p.TableEntry(at, wordSize)
 	}
-	return t.address(i, n, uint8(wordSize)), ok
+	if !ok {
+		return at, false
+	}
+	return t.address(i, n, uint8(wordSize)), true
 }
 
 func (t *Table) address(i, entry uint64, wordSize uint8) uint64 {

@@ -16,7 +16,7 @@ func (w *Walker) compare(s *state, op *insn.Op) {
 		s.holds = insn.Always
 	}
 	for _, r := range [...]insn.Reg{op.A, op.B} {
-		w.useHalf(s, r)
+		w.markHalf(s, r, usedHalf)
 		if v := &s.regs[r]; v.times() > 1 {
 			*v = v.nameless() // it is this multiple that is limited
 		}

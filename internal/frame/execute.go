@@ -69,8 +69,8 @@ func (w *Walker) derive(s *state, op *insn.Op) value {
 		w.useHalves(s, op)
 	}
 	if op.B != insn.None && op.Kind != insn.Select && len(w.Watched) == 0 {
-		w.useHalf(s, op.A) // as a number
-		w.useHalf(s, op.B)
+		w.markHalf(s, op.A, usedHalf)
+		w.markHalf(s, op.B, usedHalf)
 	}
 	v := w.compute(s, op)
 	if !v.isConstant() {
@@ -99,8 +99,6 @@ func (w *Walker) compute(s *state, op *insn.Op) value {
 	switch op.Kind {
 	case insn.Add:
 		if op.B == insn.None && op.Imm == 0 && op.A != insn.None && !op.Address {
-			w.save(op.A)
-			w.restored |= 1 << op.Dst
 			v = w.named(s, op.A)
 		} else {
 			v = w.sum(s, op, op.Size)
@@ -171,9 +169,6 @@ func immediateFlags(op *insn.Op) tag {
 	return certain
 }
 
-// save notes a copy of a register, which saves it if nothing has changed it yet.
-func (w *Walker) save(r insn.Reg) { w.saved |= 1 << r &^ w.result.Writes }
-
 func (w *Walker) sizeOf(op *insn.Op) uint8 {
 	if op.Size == 0 {
 		return w.word
@@ -227,6 +222,7 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 		w.result.Assigns |= 1 << op.Dst
 	}
 	switch {
+	case op.Dst < insn.T0 && v.isConstant() && w.formHalf(op, v):
 	case v.kind() == stack:
 		w.nameStack(s, v)
 		w.exposesFrame = w.exposesFrame || op.Dst < insn.T0 && (!w.FramePointers.Has(op.Dst) || op.A != w.SP && op.A != op.Dst)
@@ -234,9 +230,6 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 		w.formReference(op.Dst, v)
 	case op.Dst < insn.T0 && v.kind() == indexed && v.has(address) && v.stride == 1 && w.program.Callee(v.lo&^w.CodeBit).Listed:
 		w.refer(v.lo) // a function's address, with something added that may be taken off again
-	}
-	if v.isConstant() && op.Dst < insn.T0 {
-		w.formHalf(op, v)
 	}
 }
 

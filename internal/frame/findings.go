@@ -26,19 +26,19 @@ type findings struct {
 	loneSecondSteps []uint64                 // what was added to, or put above, a first step that is not known
 	hasLabels       bool                     // the address of some place inside is taken
 
-	deepest         int64 // offset of the stack pointer, or of an access below it
-	lowestSP        int64
-	lowestNamed     int64 // offset in the red zone
-	lastAccess      stackAccess
-	probes          []uint64 // the instructions that reached below the red zone
-	isLeaf          bool
-	lastCaller      int32       // the block that last made a call
-	saved, restored insn.RegSet // perhaps: copied before any change, and copied back
+	deepest     int64 // offset of the stack pointer, or of an access below it
+	lowestSP    int64
+	lowestNamed int64 // offset in the red zone
+	lastAccess  stackAccess
+	probes      []uint64 // the instructions that reached below the red zone
+	isLeaf      bool
+	lastCaller  int32 // the block that last made a call
+	saves       []savedRegister
 
 	returned       []Table
 	returnsUnknown bool
-	exitsForSure   bool     // some path that was not guessed returns, or ends in a tail call
 	deadEnds       []uint64 // instructions through which the function may only seem to run on
+	afterStops     []uint64 // instructions that follow a trap, at which its handler may resume
 	deadStarts     []uint64 // instructions that a branch or a call is known not to go on to
 	mayBeNoReturn  bool     // there was trouble of a kind that follows a call which never returns
 
@@ -72,7 +72,7 @@ type seen[T any] struct {
 func (f *findings) reset(entry int64) {
 	*f = findings{
 		calls: f.calls[:0], sites: f.sites[:0], stores: f.stores[:0], reads: f.reads[:0], references: f.references[:0],
-		halves: f.halves[:0], returned: f.returned[:0], deadStarts: f.deadStarts[:0], lostJumps: f.lostJumps[:0],
+		halves: f.halves[:0], saves: f.saves[:0], returned: f.returned[:0], deadStarts: f.deadStarts[:0], lostJumps: f.lostJumps[:0],
 		deepest: entry, lowestSP: entry, lowestNamed: entry, isLeaf: true, atPause: snapshot{state: state{slots: f.atPause.slots}},
 	}
 }
@@ -181,11 +181,6 @@ func (w *Walker) conclude() Result {
 	for start := range w.jumpedBy {
 		r.JumpTables = append(r.JumpTables, start)
 	}
-	if !w.exitsForSure {
-		r.Assigns = 0 // a function that never returns need not save anything
-	}
-	r.Saves = w.saved & w.restored
-	r.Spoils = r.Writes & w.Preserved &^ r.Saves &^ (1 << w.GlobalPointer)
 	if !w.returnsUnknown && !slices.ContainsFunc(w.returned, func(t Table) bool { return !t.isConstant() }) {
 		for _, t := range w.returned {
 			r.Returned = append(r.Returned, t.add)

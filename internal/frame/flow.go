@@ -90,6 +90,7 @@ func (w *Walker) take(s *state, next uint64) (goesOn bool) {
 		w.leaves = append(w.leaves, Call{At: w.position(s), Depth: max(-s.regs[w.SP].offset(), 0), Tail: true})
 	default:
 		w.pause(s)
+		w.afterStops = append(w.afterStops, next)
 	}
 	return false
 }
@@ -140,7 +141,8 @@ func (w *Walker) leave(s *state) {
 	if sp := &s.regs[w.SP]; !sp.has(inexact) && *sp != stackAt(0, 0) {
 		w.trouble(s, Unbalanced, "it returns with the stack pointer moved")
 	}
-	w.result.Returns, w.exitsForSure = true, w.exitsForSure || !s.guessed
+	w.result.Returns = true
+	w.checkSaved(s)
 	v := s.regs[w.Result]
 	if w.returnsUnknown = w.returnsUnknown || !v.isConstant() && v.kind() != choice; !w.returnsUnknown {
 		var ok bool

@@ -135,6 +135,8 @@ type Result struct {
 	Stores []Store
 	// PassedOn are the Watched addresses that the code forms but does not itself load or store through.
 	PassedOn []uint64
+	// Redirects are the functions whose address it stores where a Cortex-M's exception frame has the return address.
+	Redirects []uint64
 
 	Returns bool // by itself, or may; a tail call in Calls returns if its target does
 	// Returned are the values that it returns, if they are all known addresses.
@@ -146,6 +148,7 @@ type Result struct {
 	Spoils      insn.RegSet // those of Writes that it should have saved, and did not
 	Assigns     insn.RegSet // those of Writes that get a value which is modelled, unlike those that a hypervisor may change
 	FPU         bool
+	Mainline    bool // it has an instruction that the smallest Cortex-Ms lack
 	Secure      bool // it has an instruction that only the secure side of TrustZone has
 
 	// Neighbours are the functions that the code was taken not to run on into.

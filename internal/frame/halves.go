@@ -19,25 +19,27 @@ import (
 
 // firstStep is an instruction that put a constant in a register.
 type firstStep struct {
-	part  *part
-	at    uint64
-	value uint64
+	part    *part
+	at      uint64
+	value   uint64
+	isPlain bool
 }
 
 const pageSize = 1 << 12
 
 // formHalf notes a constant that may be the upper part of an address, or is one of the Watched.
-func (w *Walker) formHalf(op *insn.Op, v value) {
+func (w *Walker) formHalf(op *insn.Op, v value) (isHalf bool) {
 	isUpper := op.Kind == insn.Add && op.A == insn.None && w.Link != insn.None && (op.Address || v.lo%pageSize == 0)
 	if (!isUpper || v.lo == 0 || w.CodeBit != 0) && !slices.Contains(w.Watched, v.lo) {
-		return
+		return false
 	}
-	step := firstStep{w.part, w.edge.at, v.lo}
+	step := firstStep{w.part, w.edge.at, v.lo, !v.has(address)}
 	w.heldHalves[op.Dst] = step
 	if !w.part.has(step.at, half) {
 		w.part.mark(Range{step.at, step.at + 1}, half)
 		w.halves = append(w.halves, step)
 	}
+	return true
 }
 
 // useHalves notes an operation that adds to its base, or finishes an address in another way.
@@ -48,8 +50,11 @@ func (w *Walker) useHalves(s *state, op *insn.Op) {
 	}
 	switch v := &s.regs[base]; {
 	case base == insn.None:
+	case v.isConstant() && op.B != insn.None && !s.regs[op.B].isConstant() && slices.Contains(w.Watched, v.lo):
 	case v.isConstant():
-		w.useHalf(s, base)
+		w.markHalf(s, base, finishedHalf)
+	case op.B == insn.None && slices.Contains(w.Watched, uint64(op.Imm)):
+		w.result.PassedOn = append(w.result.PassedOn, uint64(op.Imm))
 	case op.Kind == insn.Insert && op.Shift == 16:
 		w.loneSecondSteps = append(w.loneSecondSteps, uint64(op.Imm)<<op.Shift)
 	case op.Kind == insn.Add && op.Address && op.B == insn.None && op.Dst < insn.T0:
@@ -57,10 +62,10 @@ func (w *Walker) useHalves(s *state, op *insn.Op) {
 	}
 }
 
-// useHalf notes that the constant in a register has served its purpose.
-func (w *Walker) useHalf(s *state, r insn.Reg) {
+// markHalf notes that the constant in a register has served its purpose.
+func (w *Walker) markHalf(s *state, r insn.Reg, how mark) {
 	if step := &w.heldHalves[r]; step.part != nil && s.regs[r].isConstant() && step.value == s.regs[r].lo {
-		step.part.mark(Range{step.at, step.at + 1}, usedHalf)
+		step.part.mark(Range{step.at, step.at + 1}, how)
 	}
 }
 
@@ -68,8 +73,11 @@ func (w *Walker) useHalf(s *state, r insn.Reg) {
 func (w *Walker) pairHalves() {
 	var firsts []uint64
 	for _, step := range w.halves {
+		if !step.part.has(step.at, finishedHalf) && w.program.Holds(step.value, step.isPlain) {
+			w.refer(step.value) // it may be a whole address
+		}
 		switch {
-		case step.part.has(step.at, usedHalf):
+		case step.part.has(step.at, usedHalf|finishedHalf):
 		case slices.Contains(w.Watched, step.value):
 			w.result.PassedOn = append(w.result.PassedOn, step.value)
 		default:

@@ -40,7 +40,9 @@ func (w *Walker) handOver(s *state, callee Callee, record func(depth int64, tail
 		if depth < 0 && !sp.has(inexact) {
 			w.trouble(s, Unbalanced, "it pops more than it pushed")
 		}
-		w.exitsForSure = w.exitsForSure || (depth == 0 && !s.guessed)
+		if depth == 0 && !callee.NoReturn {
+			w.checkSaved(s)
+		}
 		record(max(depth, 0), true)
 		return
 	}

@@ -21,9 +21,6 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	if at.kind() == stack {
 		w.accessStack(s, at, false)
 	}
-	if !at.isConstant() {
-		w.restored |= 1 << op.Dst
-	}
 	if op.Dst == insn.None || size > w.word {
 		w.markLiteral(at, size)
 		w.referThrough(at, size)
@@ -83,6 +80,9 @@ func (w *Walker) readsForeign(s *state, op *insn.Op, at value) bool {
 
 // loadSlot returns a value whose low bytes are those of a stack slot.
 func (w *Walker) loadSlot(s *state, offset int64, size uint8) value {
+	if saved, ok := w.loadSaved(offset); ok && size == w.word {
+		return saved
+	}
 	old := s.slotAt(offset)
 	if old != nil && old.size >= size {
 		if w.giveName(&old.value); old.value.kind() == number {
@@ -111,7 +111,13 @@ func (w *Walker) loadConstant(at value, size uint8, signed bool, back uint64) (v
 		w.markLiteral(at, size)
 		return w.extend(constant(n, address), size, signed), ok
 	}
-	if _, ok := w.tableEntry(at.lo, size); !ok {
+	_, ok := w.tableEntry(at.lo, size)
+	// A folded index may take the address out of the constants. With no limit on the index, any entry is as good a start.
+	if !ok && at.kind() == indexed && back != 0 && at.stride >= uint64(size) {
+		at.lo, back = at.lo+(back+at.stride-1)/at.stride*at.stride, 0
+		_, ok = w.tableEntry(at.lo, size)
+	}
+	if !ok {
 		return value{}, false
 	}
 	w.refer(at.lo)

@@ -23,12 +23,13 @@ const (
 	boundary mark = 1 << iota // an instruction starts here, if the part is read straight through
 	leader                    // paths may meet here
 	walked
-	data     // marked so in the file
-	literal  // read as data by the code
-	throws   // starts a range that has a landing pad but no call
-	dead     // reached only by a way that is known not to be taken
-	half     // forms a constant that may be a part of an address
-	usedHalf // and that constant was seen to be added to, or accessed through
+	data         // marked so in the file
+	literal      // read as data by the code
+	throws       // starts a range that has a landing pad but no call
+	dead         // reached only by a way that is known not to be taken
+	half         // forms a constant that may be a part of an address
+	finishedHalf // and that constant was seen to be added to, or accessed through
+	usedHalf     // or to serve as a number
 )
 
 func (p *part) holds(address uint64) bool { return address-p.Start < uint64(len(p.Code)) }

@@ -17,10 +17,10 @@ func (w *Walker) store(s *state, op *insn.Op) {
 	if op.Dst >= insn.T0 && v.isConstant() && w.program.Holds(v.lo, !v.has(address)) {
 		w.refer(v.lo)
 	}
-	w.losesFrameAddress = w.losesFrameAddress || v.kind() == stack
-	if !at.isConstant() {
-		w.save(op.Dst)
+	if v.kind() == stack {
+		w.losesFrameAddress = true
 	}
+	w.noteRedirect(op, at, v)
 	if at.kind() == stack {
 		w.accessStack(s, at, true)
 	} else {
@@ -37,10 +37,24 @@ func (w *Walker) store(s *state, op *insn.Op) {
 	}
 	s.lastLoad.size = 0
 	s.overwrite(at.offset(), int64(op.Size))
-	if op.Dst != insn.None && op.Size <= w.word {
+	isSave := w.storeSaved(s, op.Dst, at.offset(), int64(op.Size))
+	if op.Dst != insn.None && op.Size <= w.word && !isSave {
 		if v := w.named(s, op.Dst); v.kind() < stack || op.Size == w.word {
 			s.remember(slot{value: v, offset: at.offset(), size: op.Size})
 		}
+	}
+}
+
+// noteRedirect looks for a handler that sends the interrupted code to a function. It has to clear the
+// Thumb bit for that, which no pointer to a function has clear.
+func (w *Walker) noteRedirect(op *insn.Op, at, v value) {
+	const stackedPC = 24
+	isStackedPC := (at.kind() == stack && at.offset() == stackedPC) || (at.kind() == unknown && op.Imm == stackedPC)
+	if w.ExceptionReturn == 0 || !v.isConstant() || !v.has(address) || !isStackedPC {
+		return
+	}
+	if callee := w.program.Callee(v.lo &^ 1); callee.Listed && callee.Entry && (v.lo&1 == 0 || at.kind() == stack) {
+		w.result.Redirects = append(w.result.Redirects, v.lo|1)
 	}
 }
 

@@ -120,6 +120,15 @@ func (w *Walker) resumeUnreached() {
 			w.guess(from, partAmong(w.parts, label), label)
 		}
 	}
+	for i := 0; i < len(w.afterStops); i++ {
+		at := w.afterStops[i]
+		if p := w.ownPart(at); p != nil && !p.AllCode && p.has(at, boundary) {
+			w.result.Neighbours = append(w.result.Neighbours, at)
+			if !w.program.Callee(at).Listed {
+				w.guess(from, p, at)
+			}
+		}
+	}
 	for _, p := range w.parts[:len(w.function.Parts)] {
 		for i := p.first; i < p.last && p.AllCode; i++ {
 			at := w.decoded[i].at

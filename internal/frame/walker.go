@@ -123,5 +123,6 @@ func (w *Walker) entryState() *state {
 		s.regs[w.GlobalPointer] = constant(w.GlobalBase, address)
 	}
 	w.startProbe(s)
+	w.nameEntryValues(s)
 	return s
 }

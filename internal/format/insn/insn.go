@@ -81,6 +81,7 @@ type Inst struct {
 	MayStop  bool // goes on only if a debugger or an interrupt lets it, so compilers may put nothing after it
 	Trap     bool // runs a handler, which may change any register or memory before the next instruction
 	Secure   bool // Thumb alone: only secure code has it. As a Jump or Call it goes to the non-secure side.
+	Mainline bool // Thumb alone: ARMv6-M and ARMv8-M Baseline lack it. Only the common ones are marked.
 	FPU      bool // Thumb alone: uses floating-point or vector registers, which makes exception frames larger
 	Foreign  bool // a direct Jump or Call whose Target is in another instruction set: Thumb to A32
 }

@@ -54,6 +54,7 @@ func ConfigurableVectors(g *graph.Graph, handler graph.ID) (count int) {
 func (r *Result) nestHandlers() *MainStack {
 	roots := map[graph.ID]Root{}
 	for _, root := range r.Roots {
+		root.Extra = max(root.Extra, roots[root.Function].Extra) // folded functions are roots of one code
 		roots[root.Function] = root
 	}
 	m := &MainStack{Usage: Usage{Budget: r.options.MainStackBudget}}
@@ -82,6 +83,9 @@ func (r *Result) nestHandlers() *MainStack {
 		}
 	}
 	m.keepWorst(r.Graph.Vectors.PriorityLevels)
+	if m.Omitted > 0 && r.Graph.Vectors.IsBaseline {
+		m.Verdict = max(m.Verdict, Assumed)
+	}
 	for _, level := range m.Levels {
 		m.Bytes = r.paths.checked(m.Bytes + level.Bytes)
 	}

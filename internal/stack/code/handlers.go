@@ -18,18 +18,27 @@ const (
 	secureFloatingFrame = 16 * 4
 )
 
+// The most preemption priorities that software can give to exceptions.
+const (
+	baselineLevels = 4
+	mainlineLevels = 128
+)
+
 // addVectors describes the exceptions of a Cortex-M.
 func (b *builder) addVectors() {
 	if b.vectors == nil {
 		return
 	}
 	isSecure := b.isSecure()
-	table := &graph.VectorTable{
-		InitialSP: b.convention.InitialSP, ExceptionFrame: b.exceptionFrame(isSecure), PriorityLevels: b.architecture().PriorityLevels(),
+	table := &graph.VectorTable{InitialSP: b.convention.InitialSP, PriorityLevels: mainlineLevels, IsBaseline: b.isBaseline()}
+	table.ExceptionFrame = b.exceptionFrame(isSecure, table.IsBaseline)
+	if table.IsBaseline {
+		table.PriorityLevels = baselineLevels
 	}
 	b.graph.Vectors = table
 	b.addHandlers(*b.vectors, resetVector)
 	b.addOtherHandlers()
+	b.addRedirects()
 	slices.SortFunc(table.Vectors, func(a, b graph.Vector) int {
 		return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Handler, b.Handler))
 	})
@@ -40,11 +49,29 @@ func (b *builder) addVectors() {
 	}
 }
 
-func (p *program) architecture() thumb.Architecture {
-	if s := p.file.Section(".ARM.attributes"); s != nil {
-		return thumb.ArchitectureOf(p.file.Raw(s))
+// isBaseline reports whether the file is for ARMv6-M or ARMv8-M Baseline. Some linkers keep the
+// attributes of the first object alone, so the code must agree.
+func (p *program) isBaseline() bool {
+	s := p.file.Section(".ARM.attributes")
+	isMainline := func(r *routine) bool { return (r.result.Mainline || r.result.FPU) && !r.pointedAt }
+	return s != nil && thumb.ArchitectureOf(p.file.Raw(s)).IsBaseline() && !slices.ContainsFunc(p.routines, isMainline)
+}
+
+// addRedirects adds each function that a handler sends the interrupted code to. It runs on top of that code, as a handler does.
+func (b *builder) addRedirects() {
+	const supervisorCall = 11
+	var handlers []graph.ID
+	for _, vector := range b.graph.Vectors.Vectors[1:] {
+		handlers = append(handlers, vector.Handler)
 	}
-	return 0
+	inHandler := b.reachedFrom(handlers)
+	for _, r := range b.routines {
+		for _, target := range r.result.Redirects {
+			if r.id >= 0 && inHandler[r.id] {
+				b.addHandler(supervisorCall, target)
+			}
+		}
+	}
 }
 
 // addHandlers adds the vectors of a table, from some number on.
@@ -78,11 +105,10 @@ func (b *builder) findSpinning() {
 	}
 }
 
-func (b *builder) exceptionFrame(isSecure bool) int64 {
+func (b *builder) exceptionFrame(isSecure, isBaseline bool) int64 {
 	// What only a pointer leads to may be a string that happens to decode.
-	mayGuess := b.architecture().MayHaveFPU()
 	usesFPU := slices.ContainsFunc(b.routines, func(r *routine) bool {
-		return r.result.FPU && (!r.pointedAt || (mayGuess && !r.isFalsePointer()))
+		return r.result.FPU && (!r.pointedAt || (!isBaseline && !r.isFalsePointer()))
 	})
 	size := int64(basicFrame + alignmentWord)
 	if usesFPU {

@@ -21,7 +21,7 @@ func (p *program) GivesForeign(address uint64, isTable bool) bool {
 	in := p.sectionAt(address)
 	if in == nil {
 		// A folded index may move the address of a table just off its section.
-		const farthestFold = 256
+		const farthestFold = 8192
 		isNear := len(overlapping(p.allocated, address-min(address, farthestFold), address+farthestFold)) > 0
 		return p.isOutside(address) && (!isTable || !isNear)
 	}

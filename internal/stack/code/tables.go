@@ -23,6 +23,7 @@ const (
 	allKnown    outcome = iota
 	anyTaken            // one is not a constant, or is no function: the call may reach any whose address is taken
 	intoRoutine         // one leads to the middle of a routine
+	intoImport          // one is read from a variable of another file, or from ROM
 )
 
 // tableTargets is the functions of one table, or of one site.
@@ -60,6 +61,8 @@ func (b *builder) settleByTables(r *routine, site *graph.Site, found frame.Site)
 		if len(targets.beside) > 0 {
 			b.bordering = append(b.bordering, borderingSite{r.id, *site, targets.beside})
 		}
+	case intoImport:
+		site.Detail = "its table points at memory that the file does not describe"
 	case intoRoutine:
 		site.Detail = "its table leads to the middle of a function"
 	}
@@ -111,7 +114,7 @@ func (b *builder) addTarget(found *tableTargets, pointer uint64) {
 	case b.mayBeOutsideCode(pointer):
 		found.functions = append(found.functions, b.idOf(address))
 	case pointer&b.codeBit == b.codeBit && b.isCode(address) && b.sizedAround(address) != nil:
-		found.outcome = intoRoutine
+		found.outcome = max(found.outcome, intoRoutine)
 	default:
 		found.outcome = max(found.outcome, anyTaken)
 	}
@@ -176,6 +179,8 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 		at := t.Start + i*t.Stride
 		pointer, ok := t.Entry(b.program, i, b.word)
 		switch {
+		case !ok && b.GivesForeign(pointer, false) && at < max(array.end(), nextObject):
+			return tableTargets{outcome: intoImport}
 		case !ok && (at < array.end() || !isArray):
 			return tableTargets{outcome: anyTaken}
 		case !ok:

@@ -47,8 +47,8 @@ func (b *builder) isSecure() bool {
 		{Start: 0xe002e000, End: 0xe002f000}, // the other side's SCS
 	}
 	setsUp := func(s frame.Store) bool { return !s.AtForeign && len(overlapping(registers, s.Start, s.Start+1)) > 0 }
-	return b.architecture().MayHaveTrustZone() && slices.ContainsFunc(b.routines, func(r *routine) bool {
-		return r.id >= 0 && (r.result.Secure || slices.ContainsFunc(r.result.Stores, setsUp))
+	return slices.ContainsFunc(b.routines, func(r *routine) bool {
+		return r.id >= 0 && !r.pointedAt && (r.result.Secure || slices.ContainsFunc(r.result.Stores, setsUp))
 	})
 }
 

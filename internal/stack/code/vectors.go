@@ -13,6 +13,7 @@ const (
 	maxVectors    = 512
 	erased        = 0xffffffff
 
+	privateBus   = 0xe0000000
 	controlSpace = 0xe000e000 // the SCS, from which code may count
 	controlBlock = 0xe000ed00 // the SCB
 	vtor         = 0xe000ed08
@@ -61,7 +62,7 @@ func (p *program) tryVectorTable(start uint64, expected bool) bool {
 	if sp == 0 || sp%4 != 0 || (in != nil && in.life == fixed) || !p.isHandler(reset) || (!expected && reset&^1 != p.entryPoint()) {
 		return false
 	}
-	p.convention.InitialSP, p.convention.Watched = sp, []uint64{controlSpace, controlBlock, vtor}
+	p.convention.InitialSP, p.convention.Watched = sp, []uint64{controlSpace, controlBlock, vtor, controlBlock - privateBus, vtor - privateBus, vtor - controlSpace}
 	if r := p.byEntry[p.entryPoint()]; r != nil && !p.symbols.hasMappings {
 		r.a32 = false // whatever the entry point says, a Cortex-M has only Thumb
 	}

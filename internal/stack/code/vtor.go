@@ -101,13 +101,18 @@ func (b *builder) otherTable(start uint64) vectorTable {
 	return t
 }
 
+// dataPointsAtVTOR leaves out the literals, since the walks saw what was done with those.
 func (b *builder) dataPointsAtVTOR() (found bool) {
+	isLiteral := func(at uint64) bool {
+		return slices.ContainsFunc(b.routines, func(r *routine) bool {
+			_, reads := slices.BinarySearch(r.result.Reads, at)
+			return reads && at >= r.entry && at < r.end && !slices.Contains(r.result.References, at)
+		})
+	}
 	b.eachDataRange(func(s *section, start, end uint64) {
-		for at := (start + 3) &^ 3; at+4 <= end; at += 4 {
+		for at := (start + 3) &^ 3; at+4 <= end && !found; at += 4 {
 			word := uint64(b.order.Uint32(s.data[at-s.Address:]))
-			if slices.Contains(b.convention.Watched, word) && (!s.isCode() || b.symbols.objectAt(at) != nil) {
-				found = true
-			}
+			found = word >= privateBus && slices.Contains(b.convention.Watched, word) && (!s.isCode() || !isLiteral(at))
 		}
 	})
 	return found

@@ -165,6 +165,8 @@ type VectorTable struct {
 	ExceptionFrame int64
 	// PriorityLevels is the most handlers that can be active at once, of those whose priority software sets.
 	PriorityLevels int
+	// IsBaseline says that PriorityLevels is that of the processor that the code was built for, and not the most of any.
+	IsBaseline bool
 	// Spinning are the handlers that fill the vectors of several interrupts, and never return.
 	Spinning []ID
 	// Gateways are the functions that the non-secure side of TrustZone can call.

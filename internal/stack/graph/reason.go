@@ -45,6 +45,7 @@ const (
 	UnreadData       Kind = "unread-data"        // variables whose first values the file lacks point at no function that seems to be only called
 	LazyBinding      Kind = "lazy-binding"       // the size of a library's function allows for the dynamic linker, which runs at the first call
 	SpinningHandler  Kind = "spinning-handler"   // a default handler that never returns is entered once
+	BaselineCore     Kind = "baseline-core"      // code for the smallest Cortex-Ms runs on one, which has four priority levels
 	NonSecureNesting Kind = "non-secure-nesting" // one non-secure handler at a time calls the secure side
 	TracingHook      Kind = "tracing-hook"
 	UnpatchedCode    Kind = "unpatched-code" // the file rewrites its own code when it runs

@@ -44,6 +44,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.UnreadData, "variables whose first values are not in the file point at no function that seems to be only called directly"},
 		{graph.LazyBinding, "the size of a library's function allows for the dynamic linker, which runs at the first call (or link with -z now)"},
 		{graph.SpinningHandler, "once a default handler that never returns is running, no other unused vector is taken"},
+		{graph.BaselineCore, "the code runs on the ARMv6-M or Baseline processor that it was built for, which has four priority levels"},
 		{graph.NonSecureNesting, "one non-secure handler at a time calls the secure side"},
 		{graph.TracingHook, "the tracing hooks take no stack, as a trace does not see theirs"},
 		{graph.UnpatchedCode, "the code runs as it is in the file"},

@@ -159,6 +159,9 @@ func (r *Report) handlerAssumptions() (findings []bound.Finding) {
 		for _, id := range m.Skipped {
 			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.NeverCalled}, Function: id})
 		}
+		if m.Omitted > 0 && r.graph.Vectors.IsBaseline {
+			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.BaselineCore}, Function: r.graph.Vectors.Vectors[0].Handler})
+		}
 		for _, id := range m.Spinning {
 			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.SpinningHandler}, Function: id})
 		}

@@ -5,9 +5,8 @@ import "github.com/innards-dev/innards/internal/format/attributes"
 // Architecture is a value of the build attribute Tag_CPU_arch. Zero says nothing.
 type Architecture uint64
 
-// The architectures of the Cortex-M0, M0+, M1 and M23, and that of the Cortex-M3.
+// The architectures of the Cortex-M0, M0+, M1 and M23.
 const (
-	v7          Architecture = 10
 	v6M         Architecture = 11
 	v6SM        Architecture = 12
 	v8MBaseline Architecture = 16
@@ -31,18 +30,5 @@ func ArchitectureOf(section []byte) Architecture {
 	return 0
 }
 
-// PriorityLevels returns the most preemption priorities that software can give to exceptions.
-func (a Architecture) PriorityLevels() int {
-	if a.isBaseline() {
-		return 4
-	}
-	return 128
-}
-
-// MayHaveFPU reports whether code for the architecture can use floating-point registers.
-func (a Architecture) MayHaveFPU() bool { return !a.isBaseline() }
-
-// MayHaveTrustZone reports whether code for the architecture can know of a non-secure side.
-func (a Architecture) MayHaveTrustZone() bool { return a < v7 || a >= v8MBaseline }
-
-func (a Architecture) isBaseline() bool { return a == v6M || a == v6SM || a == v8MBaseline }
+// IsBaseline reports whether the architecture is one with no FPU and only four priority levels.
+func (a Architecture) IsBaseline() bool { return a == v6M || a == v6SM || a == v8MBaseline }

@@ -92,7 +92,7 @@ func (d *decoder) begin(length int, mode insn.Mode) {
 	if mode&0xf == 0 {
 		return
 	}
-	d.inBlock = true
+	d.inBlock, d.in.Mainline = true, true
 	d.in.Guard = condition(uint32(mode >> 4))
 	if mode&0x7 != 0 {
 		d.in.NextMode = mode&0xe0 | mode<<1&0x1f
@@ -104,20 +104,24 @@ func (d *decoder) wide() {
 	case d.is(0xec00_0000, 0xec00_0000):
 		d.coprocessor()
 	case d.is(0xfe40_0000, 0xe800_0000):
+		d.in.Mainline = true
 		d.multiple()
 	case d.is(0xfe40_0000, 0xe840_0000):
 		d.dualOrExclusive()
 	case d.is(0xfe00_0000, 0xea00_0000):
+		d.in.Mainline = true
 		d.shiftedRegister()
 	case d.is(0xf800_8000, 0xf000_8000):
 		d.control()
 	case d.is(0xfa00_0000, 0xf000_0000):
+		d.in.Mainline = true
 		d.modifiedImmediate()
 	case d.is(0xfa00_0000, 0xf200_0000):
 		d.plainImmediate()
 	case d.is(0xff10_0000, 0xf900_0000):
 		d.neonElements()
 	case d.is(0xfe00_0000, 0xf800_0000):
+		d.in.Mainline = true
 		d.single()
 	case d.is(0xff00_0000, 0xfa00_0000):
 		d.registers()

@@ -16,10 +16,13 @@ register state *current __asm__("r6");
 HOLDER(idle_state, 8)
 HOLDER(busy_state, 700)
 
+__attribute__((noipa)) void choose(state **next) { *next = busy_state; }
+
 __attribute__((noipa)) void wake(void)
 {
-	sink = idle_state(1);
-	current = busy_state;
+	state *next = current; /* which looks much like saving and restoring it */
+	choose(&next);
+	current = next;
 }
 
 __attribute__((noipa)) void tick(void)
