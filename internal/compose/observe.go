@@ -160,6 +160,9 @@ func (o *Observer) functionNamedAt(entry uint64) graph.ID {
 			ids = slices.DeleteFunc(slices.Clone(ids), func(id graph.ID) bool { return o.graph.Functions[id].Unit != "" })
 		}
 	}
+	if len(ids) > 1 { // a renamed static answers to its old name too
+		ids = slices.DeleteFunc(slices.Clone(ids), func(id graph.ID) bool { return o.graph.Functions[id].Name != symbol.Name })
+	}
 	if len(ids) != 1 {
 		return nowhere
 	}

@@ -138,15 +138,29 @@ func (c *rootChooser) addWhere(named bool, wanted func(*graph.Function) bool) {
 	}
 }
 
-func (c *rootChooser) addRequested(o Options) error {
-	for _, name := range o.Entries {
-		id, err := c.index.One(name)
+// addEntry adds the function of a name, and its clones, which run in its place.
+func (c *rootChooser) addEntry(name string) error {
+	own, clones := c.index.WithClones(name)
+	if own != nil || clones == nil {
+		id, err := c.index.Only(name, own)
 		if err != nil {
-			return fmt.Errorf("-e: %w", err)
+			return err
 		}
 		root := c.addNamed(id, name)
 		if slices.Contains(c.graph.Functions[id].Aliases, name) {
 			root.Alias = name
+		}
+	}
+	for _, id := range clones {
+		c.add(id, true)
+	}
+	return nil
+}
+
+func (c *rootChooser) addRequested(o Options) error {
+	for _, name := range o.Entries {
+		if err := c.addEntry(name); err != nil {
+			return fmt.Errorf("-e: %w", err)
 		}
 	}
 	for _, id := range o.Functions {
@@ -155,7 +169,7 @@ func (c *rootChooser) addRequested(o Options) error {
 	if o.Pattern == nil {
 		return nil
 	}
-	matches := slices.DeleteFunc(c.index.Match(o.Pattern), func(id graph.ID) bool { return !isDefined(&c.graph.Functions[id]) })
+	matches := slices.DeleteFunc(c.index.MatchWithClones(o.Pattern), func(id graph.ID) bool { return !isDefined(&c.graph.Functions[id]) })
 	if len(matches) == 0 {
 		return fmt.Errorf("-r: no defined function matches %q", o.Pattern)
 	}

@@ -75,6 +75,7 @@ func Load(in Inputs) (*Loaded, error) {
 	}
 	if program != nil {
 		g.Symbol = symbolLookup(program, in.DebugDirs)
+		g.Inlining = newInlining(program, in.DebugDirs)
 		g.Build = sync.OnceValue(func() *graph.Build { return owners.ReadBuild(program, in.DebugDirs) })
 	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {

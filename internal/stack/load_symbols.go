@@ -10,6 +10,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/names"
 )
 
 // linkerSymbols is the symbols that budgets may name. A name that only several statics have maps to nil.
@@ -53,6 +54,7 @@ func readLinkerSymbols(f *elffile.File, debugDirs []string) (linkerSymbols, erro
 		return nil, err
 	}
 	symbols, firstAddress := linkerSymbols{}, startOfRAM(f)
+	isGlobal := map[string]bool{}
 	for i := 1; i < table.Len(); i++ { // the globals come last, and so replace the statics
 		s, err := table.At(i)
 		if err != nil {
@@ -68,9 +70,26 @@ func readLinkerSymbols(f *elffile.File, debugDirs []string) (linkerSymbols, erro
 		if _, isTaken := symbols[s.Name]; isTaken && s.Bind() == elf.STB_LOCAL {
 			symbol = nil
 		}
-		symbols[strings.Clone(s.Name)] = symbol
+		name := strings.Clone(s.Name)
+		symbols[name], isGlobal[name] = symbol, s.Bind() != elf.STB_LOCAL
 	}
+	symbols.addUnrenamed(isGlobal)
 	return symbols, nil
+}
+
+// addUnrenamed lets a static that was renamed, as "stack.lto_priv.0" is, count under its name in the source.
+func (symbols linkerSymbols) addUnrenamed(isGlobal map[string]bool) {
+	for name := range isGlobal {
+		plain := names.Unrenamed(name)
+		if plain == name || isGlobal[plain] {
+			continue
+		}
+		if _, isTaken := symbols[plain]; isTaken {
+			symbols[plain] = nil
+		} else {
+			symbols[plain] = symbols[name]
+		}
+	}
 }
 
 // startOfRAM returns the value from which an absolute symbol is taken for an address.

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -19,10 +17,14 @@ func (c *Config) Apply(g *graph.Graph, table func() *owners.Table) (bound.Option
 	if len(c.functions)+len(c.roots) > 0 {
 		a.owners = table()
 	}
-	if err := a.each(c.functions, a.applyFunction); err != nil {
+	a.findInlined()
+	if err := a.each(c.functions, a.functionSubjects, a.applyFunction); err != nil {
 		return a.options, err
 	}
-	if err := a.each(c.roots, a.applyRoots); err != nil {
+	if err := a.applyInlinedCalls(); err != nil {
+		return a.options, err
+	}
+	if err := a.each(c.roots, a.rootSubjects, a.applyRoots); err != nil {
 		return a.options, err
 	}
 	a.excludeRootsFromAddressTaken()
@@ -45,6 +47,7 @@ type applier struct {
 
 	lists    map[*value][]graph.SetID // what each list of calls names
 	wideSets map[string]graph.SetID   // by pattern
+	inlined  inlined
 }
 
 // slot is a key of an owner. The empty key stands for the table itself.
@@ -56,26 +59,39 @@ type slot struct {
 // setting is the value in a slot. The zero setting is none.
 type setting struct {
 	*value
-	name  string // of its table
-	exact bool   // that is no pattern
+	name        string // of its table
+	exact       bool   // that is no pattern
+	isInherited bool   // by a clone, from the function that it was made from
 }
+
+// weight orders the tables that fit one function: its own name, that of its origin, a pattern.
+func (s setting) weight() int {
+	switch {
+	case !s.exact:
+		return 0
+	case s.isInherited:
+		return 1
+	}
+	return ownName
+}
+
+const ownName = 2
 
 // isAboutName tells the keys that say how a name is used from those that describe a function by any of its names.
 func isAboutName(key string) bool { return key == "never_called" || key == "priority" }
 
 // each gathers a section's entries by owner, and then applies them function by function.
-func (a *applier) each(entries []*value, apply func(graph.ID) error) error {
+func (a *applier) each(entries []*value, find func(*value) (subjects, error), apply func(graph.ID) error) error {
 	clear(a.said)
 	var functions []graph.ID
 	listed := map[graph.ID]bool{graph.NoFunction: true}
 	for _, entry := range entries {
-		name := strings.TrimSpace(entry.key)
-		subjects, exact, err := a.subjects(name)
+		found, err := find(entry)
 		if err != nil {
 			return a.errorAt(entry, "%w", err)
 		}
-		for _, owner := range subjects {
-			if err := a.merge(owner, setting{entry, name, exact}); err != nil {
+		for i, owner := range slices.Concat(found.own, found.clones) {
+			if err := a.merge(owner, setting{entry, entry.name(), found.exact, i >= len(found.own)}); err != nil {
 				return err
 			}
 			if id := a.owners.Function(owner); !listed[id] {
@@ -91,50 +107,26 @@ func (a *applier) each(entries []*value, apply func(graph.ID) error) error {
 	return nil
 }
 
-// subjects returns the owners that a table's name fits. Statics of one name may be named together if they were folded.
-func (a *applier) subjects(name string) (subjects []graph.ID, exact bool, err error) {
-	subjects, err = a.matches(name)
-	if err != nil || a.owners.Index.IsGlob(name) {
-		return subjects, false, err
-	}
-	if slices.ContainsFunc(subjects, func(owner graph.ID) bool { return a.owners.Function(owner) != a.owners.Function(subjects[0]) }) {
-		_, err = a.owners.Index.One(name)
-	}
-	return subjects, true, err
-}
-
-// matches returns the owners that a pattern or a name fits, and at least one.
-func (a *applier) matches(name string) ([]graph.ID, error) {
-	index := a.owners.Index
-	if ids := index.All(name); ids != nil {
-		return ids, nil
-	}
-	if !index.IsGlob(name) {
-		return nil, index.Missing(name)
-	}
-	if ids := index.Glob(name); ids != nil {
-		return ids, nil
-	}
-	return nil, fmt.Errorf("no function matches %q", name)
-}
-
 // merge takes in a table. Key by key, a name outweighs a pattern, and a pattern an earlier one.
 func (a *applier) merge(owner graph.ID, table setting) error {
 	source := a.owners.Source(owner)
-	if table.exact || !a.said[slot{source, ""}].exact {
+	if table.weight() >= a.said[slot{source, ""}].weight() {
 		a.said[slot{source, ""}] = table
 	}
 	for _, v := range table.members {
+		if table.isInherited && isAboutName(v.key) {
+			continue
+		}
 		at := slot{source, v.key}
 		if isAboutName(v.key) {
 			at.owner = owner
 		}
 		earlier := a.said[at]
-		if table.exact && earlier.exact && !reflect.DeepEqual(earlier.data, v.data) {
+		if table.weight() == ownName && earlier.weight() == ownName && !reflect.DeepEqual(earlier.data, v.data) {
 			return a.errorAt(v, "line %d gives another %s to the same function, by another of its names", earlier.line, v.key)
 		}
-		if table.exact || !earlier.exact {
-			a.said[at] = setting{v, table.name, table.exact}
+		if table.weight() >= earlier.weight() {
+			a.said[at] = setting{v, table.name, table.exact, table.isInherited}
 		}
 	}
 	return nil

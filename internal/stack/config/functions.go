@@ -46,7 +46,7 @@ func (a *applier) applyCalls(id graph.ID) error {
 	if given == nil {
 		return nil
 	}
-	targets, err := a.targets(given)
+	targets, err := a.targets(slices.Concat(given, a.inlinedLists(id)))
 	if err != nil {
 		return err
 	}
@@ -56,8 +56,11 @@ func (a *applier) applyCalls(id graph.ID) error {
 		return nil
 	}
 	changed := f.SetTargets(targets...)
+	if changed {
+		a.inlined.settled = append(a.inlined.settled, id)
+	}
 	isWrapper := len(a.owners.Hosts(id)) > 1 // whose calls go to the twin that has its code
-	if !changed && given[0].exact && !isWrapper {
+	if !changed && given[0].exact && !isWrapper && !a.inlined.isUsed[given[0].value] {
 		a.note(given[0].value, "calls changes nothing, as %s makes no indirect call whose targets are in doubt", given[0].name)
 	}
 	return nil
@@ -109,10 +112,10 @@ func (a *applier) addSet(ids []graph.ID) graph.SetID {
 	return a.graph.AddSet(slices.Compact(ids))
 }
 
-// functionsFor returns the functions that a name or a pattern fits, and at least one.
+// functionsFor returns the functions that a name or a pattern fits, with their clones, and at least one.
 func (a *applier) functionsFor(name string) (functions []graph.ID, err error) {
-	matches, err := a.matches(name)
-	for _, owner := range matches {
+	found, err := a.matches(name)
+	for _, owner := range slices.Concat(found.own, found.clones) {
 		if id := a.owners.Function(owner); id != graph.NoFunction {
 			functions = append(functions, id)
 		}

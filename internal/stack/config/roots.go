@@ -126,7 +126,7 @@ func (a *applier) excludeRootsFromAddressTaken() {
 	for _, root := range a.options.Roots {
 		if _, isDecided := roots[root.Function]; !isDecided {
 			_, others := a.lookUp("", a.owners.Twins(root.Function))
-			roots[root.Function] = others == nil
+			roots[root.Function] = others == nil && !a.said[slot{root.Function, ""}].isInherited
 		}
 	}
 	set := &a.graph.Sets[a.graph.AddressTaken-1]

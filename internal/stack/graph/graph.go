@@ -44,6 +44,8 @@ type Graph struct {
 	// Symbol looks up a linker symbol, and Build reads how the program was made. Both are nil without a linked file.
 	Symbol func(name string) (Symbol, error)
 	Build  func() *Build
+	// Inlining is nil without a linked file too.
+	Inlining Inlining
 }
 
 // Function is a node of the graph.

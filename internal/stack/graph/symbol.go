@@ -31,3 +31,14 @@ type Definition struct {
 	// Lookalikes are the bodiless functions of its unit that have the same prototype, and variables of the same types.
 	Lookalikes []string
 }
+
+// Written is a function of the source, as the debug information has it.
+type Written struct{ Name, File string }
+
+// Inlining tells which functions of the source some code was written in.
+type Inlining interface {
+	// At returns those of one address, innermost first, or nil if no debug information describes it.
+	At(address uint64) []Written
+	// Within returns all that were inlined into the function at an address. Some may be repeated.
+	Within(address uint64) []Written
+}

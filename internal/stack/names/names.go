@@ -43,6 +43,7 @@ type Index struct {
 
 	byFile     map[string][]graph.ID // by base name
 	substrings *substrings
+	cloneIndex *cloneIndex
 }
 
 // New returns an index of g, whose names must not change while it is in use.
@@ -58,15 +59,27 @@ func appendSourceNames(names []string, f *graph.Function) []string {
 		}
 	}
 	add(f.Label)
-	add(demangled(f, f.Name))
-	for _, alias := range f.Aliases {
-		add(demangled(f, alias))
+	var buffer [4]string
+	for _, link := range appendLinkNames(buffer[:0], f) {
+		add(demangled(f, link))
+	}
+	return names
+}
+
+// appendLinkNames appends a function's symbols, and what they were called before any renaming.
+func appendLinkNames(names []string, f *graph.Function) []string {
+	start := len(names)
+	names = append(append(names, f.Name), f.Aliases...)
+	for _, link := range names[start:] {
+		if plain := Unrenamed(link); plain != link {
+			names = append(names, plain)
+		}
 	}
 	return names
 }
 
 func appendAllNames(names []string, f *graph.Function) []string {
-	return appendSourceNames(append(append(names, f.Name), f.Aliases...), f)
+	return appendSourceNames(appendLinkNames(names, f), f)
 }
 
 func (x *Index) table(keys func([]string, *graph.Function) []string) map[string][]graph.ID {
@@ -89,7 +102,7 @@ func (x *Index) table(keys func([]string, *graph.Function) []string) map[string]
 
 func (x *Index) linked(name string) []graph.ID {
 	if x.byLink == nil {
-		x.byLink = x.table(func(keys []string, f *graph.Function) []string { return append(append(keys, f.Name), f.Aliases...) })
+		x.byLink = x.table(appendLinkNames)
 	}
 	return x.byLink[name]
 }
@@ -123,7 +136,7 @@ func (x *Index) keep(ids []graph.ID, wanted func(*graph.Function) bool) (kept []
 }
 
 // All returns every function that a name fits. It is a link name, an alias, or a name
-// from the source. "file.c:name" and "name#2" choose among namesakes.
+// from the source, which a static that was renamed still answers to. "file.c:name" and "name#2" choose among namesakes.
 func (x *Index) All(name string) []graph.ID {
 	if ids := x.called(name); ids != nil {
 		return ids
@@ -178,7 +191,11 @@ func (x *Index) isIn(f *graph.Function, file string) bool {
 
 // One returns the only function that a name fits.
 func (x *Index) One(name string) (graph.ID, error) {
-	ids := x.All(name)
+	return x.Only(name, x.All(name))
+}
+
+// Only returns the function that was found for a name, or an error if there are none or several.
+func (x *Index) Only(name string, ids []graph.ID) (graph.ID, error) {
 	if len(ids) == 0 {
 		return 0, x.Missing(name)
 	}
@@ -227,11 +244,11 @@ func (x *Index) mayBeShared(name string) bool {
 	hash := func(name string) uint32 { return uint32(maphash.String(seed, name)) }
 	if x.hashes == nil {
 		x.hashes = make([]uint32, 0, len(x.graph.Functions))
+		var scratch []string
 		for i := range x.graph.Functions {
-			f := &x.graph.Functions[i]
-			x.hashes = append(x.hashes, hash(f.Name))
-			for _, alias := range f.Aliases {
-				x.hashes = append(x.hashes, hash(alias))
+			scratch = appendLinkNames(scratch[:0], &x.graph.Functions[i])
+			for _, link := range scratch {
+				x.hashes = append(x.hashes, hash(link))
 			}
 		}
 	}

@@ -12,7 +12,7 @@ const landingPadSize = 4
 
 // addWrappers finds the functions that GCC has reduced to a call of their twin.
 func (t *Table) addWrappers() {
-	isCalled := t.findCalled()
+	isCalled := t.FindCalled()
 	for id := range graph.ID(len(t.graph.Functions)) {
 		f := &t.graph.Functions[id]
 		if len(f.Calls) != 1 || len(f.Sites) > 0 {
@@ -37,8 +37,8 @@ func (t *Table) addWrappers() {
 	}
 }
 
-// findCalled returns, by function, whether it is a root, or any call or table leads to it.
-func (t *Table) findCalled() []bool {
+// FindCalled returns, by function, whether it is a root, or any call or table leads to it.
+func (t *Table) FindCalled() []bool {
 	isCalled := make([]bool, len(t.graph.Functions))
 	for i := range t.graph.Functions {
 		f := &t.graph.Functions[i]

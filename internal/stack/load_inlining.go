@@ -1,0 +1,37 @@
+package stack
+
+import (
+	"sync"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// inlining is a graph's Inlining, which opens the debug information when it is first asked.
+type inlining struct{ sources func() *codemap.Map }
+
+func newInlining(f *elffile.File, debugDirs []string) inlining {
+	return inlining{sync.OnceValue(func() *codemap.Map { return codemap.New(f, codemap.Options{DebugDirs: debugDirs}) })}
+}
+
+// At counts code whose description cannot be read as having none.
+func (in inlining) At(address uint64) (chain []graph.Written) {
+	frames, err := in.sources().AppendFrames(nil, address)
+	if err != nil || len(frames) == 0 || frames[0].NoLines {
+		return nil
+	}
+	for _, frame := range frames {
+		chain = append(chain, graph.Written{Name: frame.Name, File: frame.File})
+	}
+	return chain
+}
+
+func (in inlining) Within(address uint64) (all []graph.Written) {
+	for _, start := range in.sources().InlinedStarts(address) {
+		if chain := in.At(start); chain != nil {
+			all = append(all, chain[:len(chain)-1]...)
+		}
+	}
+	return all
+}
