@@ -161,7 +161,7 @@ func absurdCounts() []hostileInput {
 		onProgram("folders of a line table", "embed -o out app", "debug_line", func(s shell) {
 			s.patchSection(".debug_line", false, 33, binary.AppendUvarint(nil, 1<<50))
 		}),
-		onProgram("length of a frame entry", "stack app", "eh_frame", func(s shell) { s.patchSection(".eh_frame", false, 0, ^uint32(0), uint64(1<<60)) }),
+		onProgram("length of a frame entry", "stack app", "warning: .*eh_frame", func(s shell) { s.patchSection(".eh_frame", false, 0, ^uint32(0), uint64(1<<60)) }),
 		onProgram("members", "ctf dump app", "ends too early", func(s shell) { s.putSection(".SUNW_ctf", ctfWith(ctfRecord(ctfStruct, 1<<24-1, 8))) }),
 		onProgram("functions of GSYM", "addr2line -e app MAIN", "warning: .*gsym", func(s shell) {
 			s.innards("embed --strip --gsym-out plain app")

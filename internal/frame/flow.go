@@ -90,7 +90,9 @@ func (w *Walker) take(s *state, next uint64) (goesOn bool) {
 		w.leaves = append(w.leaves, Call{At: w.position(s), Depth: max(-s.regs[w.SP].offset(), 0), Tail: true})
 	default:
 		w.pause(s)
-		w.afterStops = append(w.afterStops, next)
+		if !in.Abort {
+			w.afterStops = append(w.afterStops, next)
+		}
 	}
 	return false
 }

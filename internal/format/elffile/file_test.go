@@ -74,7 +74,7 @@ func compareWithStandard(t *testing.T, f *elffile.File) {
 		}
 	}
 	for i, w := range want.Progs {
-		if got := f.Segments[i]; got != (elffile.Segment{Type: w.Type, Range: elffile.Range{Offset: w.Off, Size: w.Filesz}, Address: w.Vaddr}) {
+		if got := f.Segments[i]; got != (elffile.Segment{Type: w.Type, Range: elffile.Range{Offset: w.Off, Size: w.Filesz}, Address: w.Vaddr, LoadAddress: w.Paddr}) {
 			t.Errorf("segment %d: got %+v, want %+v", i, got, w.ProgHeader)
 		}
 	}

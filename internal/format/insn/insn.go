@@ -79,6 +79,7 @@ type Inst struct {
 	NextMode Mode
 	Padding  bool // a no-op or trap of the kinds that fill the room between functions and before labels
 	MayStop  bool // goes on only if a debugger or an interrupt lets it, so compilers may put nothing after it
+	Abort    bool // a Stop in the encoding that compilers give __builtin_trap, after which no handler is meant to resume
 	Trap     bool // runs a handler, which may change any register or memory before the next instruction
 	Secure   bool // Thumb alone: only secure code has it. As a Jump or Call it goes to the non-secure side.
 	Mainline bool // Thumb alone: ARMv6-M and ARMv8-M Baseline lack it. Only the common ones are marked.

@@ -32,6 +32,12 @@ func (p *program) GivesForeign(address uint64, isTable bool) bool {
 	return p.mayPointOutside(first)
 }
 
+// isImported reports whether the word at an address belongs to another file, or to a ROM that a symbol names.
+func (p *program) isImported(address uint64) bool {
+	r := p.relocationAt(address, p.word)
+	return (r != nil && r.imported) || p.rom[address] || p.linkAt(address&^(linkSpacing-1)) != nil
+}
+
 // mayPointOutside reports whether a number in firmware may be the address of something that the file lacks.
 func (p *program) mayPointOutside(n uint64) bool {
 	highest := ^uint64(0) >> (64 - 8*p.word)

@@ -179,7 +179,7 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 		at := t.Start + i*t.Stride
 		pointer, ok := t.Entry(b.program, i, b.word)
 		switch {
-		case !ok && b.GivesForeign(pointer, false) && at < max(array.end(), nextObject):
+		case !ok && ((at < array.end() && b.GivesForeign(pointer, false)) || (at < nextObject && b.isImported(pointer))):
 			return tableTargets{outcome: intoImport}
 		case !ok && (at < array.end() || !isArray):
 			return tableTargets{outcome: anyTaken}

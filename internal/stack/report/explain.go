@@ -37,7 +37,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.WeakKept, "no code outside the input overrides these weak functions (the linked program would tell)"},
 		{graph.PlainAlias, "the aliases of these functions are not IFUNCs (objects beside the .ci files would tell)"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
-		{graph.AddressTaken, "indirect calls reach only functions whose address the file takes, less those under [roots]"},
+		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less those under [roots]"},
 		{graph.FixedVectors, "the handlers stay those in the file's vector table"},
 		{graph.GuessedExtent, "in code with no symbols, functions start and end where they seem to"},
 		{graph.FoldedIndex, "an index with no visible limit stays in the tables at the address that the code adds it to"},

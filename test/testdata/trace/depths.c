@@ -10,7 +10,7 @@
 #define UNSEEN __attribute__((noinline, no_instrument_function))
 #define KEEP(p) __asm__ volatile("" : : "r"(p) : "memory")
 
-static _Thread_local uintptr_t top, lowest;
+static uintptr_t top, lowest; // one thread runs at a time
 volatile int levels = 5, bytes = 1000;
 
 UNSEEN void mark(void) {

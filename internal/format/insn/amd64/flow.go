@@ -13,7 +13,7 @@ func (d *decoder) flow() bool {
 	in := d.in
 	switch action := d.form & actionMask; action {
 	case trap, breakpoint:
-		in.Flow, in.Padding = insn.Stop, action == breakpoint
+		in.Flow, in.Padding, in.Abort = insn.Stop, action == breakpoint, action == trap
 		return true
 	case farReturn:
 		in.Flow = insn.Leave

@@ -70,7 +70,8 @@ func (d decoder) exception() bool {
 	last := x0 + 1
 	switch d.word & 0xe0001f {
 	case brk:
-		d.Flow = insn.Stop
+		const clangTrap, gccTrap = 1, 1000
+		d.Flow, d.Abort = insn.Stop, d.bits(20, 5) == clangTrap || d.bits(20, 5) == gccTrap
 		return true
 	case svc, hlt: // hlt makes semihosting calls
 	case hvc, smc:

@@ -43,7 +43,7 @@ func (d *decoder) compressed() {
 // addressInFrame decodes c.addi4spn, and the zeros that are defined to be illegal.
 func (d *decoder) addressInFrame() {
 	if d.word == 0 {
-		d.in.Flow, d.in.Padding = insn.Stop, true
+		d.in.Flow, d.in.Padding, d.in.Abort = insn.Stop, true, true
 		return
 	}
 	offset := d.bits(10, 7)<<6 | d.bits(12, 11)<<4 | d.bits(5, 5)<<3 | d.bits(6, 6)<<2

@@ -160,7 +160,7 @@ func (d *decoder) fence() {
 func (d *decoder) system() {
 	switch {
 	case d.word == 0xc000_1073: // unimp
-		d.in.Flow = insn.Stop
+		d.in.Flow, d.in.Abort = insn.Stop, true
 	case d.funct3() == 0:
 		d.privileged()
 	case d.funct3() != 4: // control and status registers

@@ -199,7 +199,7 @@ func (d *decoder) narrowMultiple() {
 func (d *decoder) narrowConditional() {
 	switch field := d.bits(11, 8); field {
 	case 0b1110: // udf
-		d.in.Flow = insn.Stop
+		d.in.Flow, d.in.Abort = insn.Stop, d.bits(7, 0) >= 254 // clang's and gcc's
 	case 0b1111: // svc
 		d.in.Trap = true
 		d.clobber(r0)
