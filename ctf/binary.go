@@ -12,7 +12,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // Binary is the CTF of an ELF file, tied to that file's symbols.
@@ -138,7 +138,8 @@ func (b *Binary) bind(symbols *ctfelf.Symbols) {
 	}
 	for i := range symbols.Functions {
 		s := add(&symbols.Functions[i])
-		if s.IsFunction = true; i < len(b.Functions) && b.Functions[i].Kind == ctype.Function {
+		s.IsFunction = true
+		if i < len(b.Functions) && b.Functions[i].Kind == ctype.Function {
 			s.Prototype = &b.Functions[i]
 		}
 	}

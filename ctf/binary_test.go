@@ -75,7 +75,8 @@ func TestOpenRefuses(t *testing.T) {
 	d.Do("gcc -nostdlib -r -Wl,-z,muldefs -o joined.o all.o all.o")
 	for name, want := range map[string]error{"absent": fs.ErrNotExist, "plain.o": ErrNoCTF, "joined.o": ErrConcatenated} {
 		_, err := Open(d.Path(name))
-		if wantError(t, "Open", err, name); !errors.Is(err, want) {
+		wantError(t, "Open", err, name)
+		if !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", name, err, want)
 		}
 	}

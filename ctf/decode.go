@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 )
 
@@ -31,7 +31,8 @@ func Decode(data []byte, options DecodeOptions) (*File, error) {
 		names:  ctfwire.NewNames(c.Strings(), options.SymbolNames),
 	}
 	f.ParentName, f.ParentLabel = d.names.At(&d.Reader, c.ParentName), d.names.At(&d.Reader, c.ParentLabel)
-	if f.Types = ctype.New(options.PointerSize); f.ParentName != "" || f.ParentLabel != "" {
+	f.Types = ctype.New(options.PointerSize)
+	if f.ParentName != "" || f.ParentLabel != "" {
 		f.Types = ctype.NewChild(options.PointerSize)
 	}
 	for d.enter(c.Body, c.LabelOffset, c.ObjectOffset); d.Len() > 0; {
@@ -45,7 +46,8 @@ func Decode(data []byte, options DecodeOptions) (*File, error) {
 	}
 	d.enter(c.Body, c.TypeOffset, c.StringOffset)
 	for f.Types.Grow(d.Len() / typicalRecordSize); d.Len() > 0; {
-		if f.Types.Add(d.typeRecord()); uint32(f.Types.Len()) >= d.ChildBit {
+		f.Types.Add(d.typeRecord())
+		if uint32(f.Types.Len()) >= d.ChildBit {
 			d.Failf("more types than version %d can number", f.Version)
 		}
 	}
@@ -129,7 +131,8 @@ func (d *decoder) typeRecord() ctype.Type {
 		t.Ref, t.Index, t.Count = d.id(), d.id(), uint64(d.Uint32())
 	case ctype.Function:
 		t.Ref = ctype.ID(d.Widen(third))
-		if d.params(&t, info.Vlen); d.Word == 2 && info.Vlen%2 == 1 {
+		d.params(&t, info.Vlen)
+		if d.Word == 2 && info.Vlen%2 == 1 {
 			d.Uint16()
 		}
 	case ctype.Struct, ctype.Union:
@@ -144,7 +147,8 @@ func (d *decoder) typeRecord() ctype.Type {
 		}
 	case ctype.Forward:
 		// The Sun lineage writes 0 for every tag.
-		if t.Tag = ctype.Struct; third == uint32(ctype.Union) || third == uint32(ctype.Enum) {
+		t.Tag = ctype.Struct
+		if third == uint32(ctype.Union) || third == uint32(ctype.Enum) {
 			t.Tag = ctype.Kind(third)
 		}
 	default:
@@ -172,7 +176,7 @@ func mendOpenBSD(g *ctype.Graph) {
 	}
 	isNumber := func(t *ctype.Type) bool { return t.Kind == ctype.Integer || t.Kind == ctype.Float }
 	for _, t := range g.All() {
-		if !t.Hidden || isNumber(t) && (t.Size != uint64(t.Bits) || t.Bits%8 != 0) {
+		if !t.Hidden || (isNumber(t) && (t.Size != uint64(t.Bits) || t.Bits%8 != 0)) {
 			return
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 )
 
@@ -132,7 +132,8 @@ func (e *encoder) info(t *ctype.Type, root bool) {
 	vlen, items := 0, ""
 	switch t.Kind {
 	case ctype.Function:
-		if vlen, items = len(t.Params), "parameters"; t.Variadic {
+		vlen, items = len(t.Params), "parameters"
+		if t.Variadic {
 			vlen++
 		}
 	case ctype.Struct, ctype.Union:

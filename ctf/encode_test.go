@@ -140,7 +140,8 @@ func randomFile(r *rand.Rand) *File {
 			t.Ref = earlier()
 		}
 		t.Name, t.Hidden = name(), coin()
-		if g.Add(t); r.IntN(4) == 0 {
+		g.Add(t)
+		if r.IntN(4) == 0 {
 			f.Labels = append(f.Labels, Label{name(), g.Last()})
 		}
 	}

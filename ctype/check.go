@@ -9,7 +9,7 @@ import "fmt"
 // that is not attached are taken on trust.
 func (g *Graph) Check() error {
 	for id, t := range g.All() {
-		if t.Kind > Restrict || t.Kind == Forward && !t.Tag.IsTagged() {
+		if t.Kind > Restrict || (t.Kind == Forward && !t.Tag.IsTagged()) {
 			return fmt.Errorf("type %d is of an unknown kind", id&^ChildBase)
 		}
 		missing := None
@@ -44,12 +44,14 @@ func (g *Graph) checkRuns() error {
 		for id := g.base + ID(first+1); id != None && id&ChildBase == g.base; {
 			index := int(id-g.base) - 1
 			t := &g.types[index]
-			if length = int(lengths[index]); length > 0 || t.Kind != Typedef && t.Kind != Array && !t.Kind.IsQualifier() {
+			length = int(lengths[index])
+			if length > 0 || (t.Kind != Typedef && t.Kind != Array && !t.Kind.IsQualifier()) {
 				break
 			}
 			run, id = append(run, index), t.Ref
 		}
-		if length += len(run); length > longestRun {
+		length += len(run)
+		if length > longestRun {
 			t := &g.types[first]
 			return fmt.Errorf("type %d (%s %q) is nested in more than %d typedefs, qualifiers and arrays", first+1, t.Kind, t.Name, longestRun)
 		}
@@ -64,7 +66,7 @@ func (g *Graph) checkRuns() error {
 // CanName reports whether a reference to id is sound: it is None, or names a
 // type, or lies in a parent that is not attached.
 func (g *Graph) CanName(id ID) bool {
-	return id == None || g.Type(id) != nil || g.IsChild() && g.parent == nil && id < ChildBase
+	return id == None || g.Type(id) != nil || (g.IsChild() && g.parent == nil && id < ChildBase)
 }
 
 // checkAcyclic searches depth first, with a stack of its own, along the

@@ -31,7 +31,7 @@ func TestCheck(t *testing.T) {
 		"bad kind":                 {filled(New(8), Type{Kind: Restrict + 1}), kind},
 		"forward without a tag":    {filled(New(8), Type{Kind: Forward}), kind},
 	} {
-		if err := c.g.Check(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+		if err := c.g.Check(); (err == nil) != (c.want == "") || (err != nil && !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}
@@ -55,11 +55,13 @@ func TestLongChainNeedsNoStack(t *testing.T) {
 	if err := g.Check(); err != nil {
 		t.Errorf("with runs of the greatest length: %v", err)
 	}
-	if g.Type(longestRun + 1).Kind = Const; g.Check() == nil {
+	g.Type(longestRun + 1).Kind = Const
+	if g.Check() == nil {
 		t.Error("a longer run passes")
 	}
 	g.Type(longestRun + 1).Kind = Pointer
-	if *g.Type(end) = to(Typedef, 1); g.Check() == nil {
+	*g.Type(end) = to(Typedef, 1)
+	if g.Check() == nil {
 		t.Error("the chain passes once closed into a ring")
 	}
 }

@@ -9,7 +9,7 @@ import (
 func (g *Graph) Resolve(id ID) ID {
 	for range g.total() {
 		t := g.Type(id)
-		if t == nil || t.Kind != Typedef && !t.Kind.IsQualifier() {
+		if t == nil || (t.Kind != Typedef && !t.Kind.IsQualifier()) {
 			break
 		}
 		id = t.Ref
@@ -82,7 +82,8 @@ func (g *Graph) Member(id ID, name string) (Member, error) {
 		nextIndex := map[*Type]int{}
 		for _, p := range level {
 			for _, m := range p.t.Members {
-				if m.Offset += p.offset; m.Name != "" {
+				m.Offset += p.offset
+				if m.Name != "" {
 					if m.Name == name {
 						found, matches = m, matches+p.paths
 					}

@@ -53,7 +53,8 @@ func (g *Graph) LookupAll(name string) []ID {
 	rank := func(id ID) (rank int) {
 		t := g.Type(id)
 		for _, better := range []bool{t.Kind != Forward, !t.Hidden, id >= ChildBase} {
-			if rank <<= 1; better {
+			rank <<= 1
+			if better {
 				rank++
 			}
 		}

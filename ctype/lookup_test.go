@@ -41,7 +41,7 @@ func TestLookup(t *testing.T) {
 				t.Errorf("LookupAll(%q) = %v, want %v", name, got, ids)
 			}
 			id, err := g.Lookup(name)
-			if !errors.Is(err, []error{ErrNotFound, nil, ErrAmbiguous}[len(ids)]) || err == nil && id != ids[0] {
+			if !errors.Is(err, []error{ErrNotFound, nil, ErrAmbiguous}[len(ids)]) || (err == nil && id != ids[0]) {
 				t.Errorf("Lookup(%q) = %v, %v; want %v", name, id, err, ids)
 			}
 		})

@@ -71,7 +71,8 @@ func (f *File) Frames(address uint64) ([]Frame, error) {
 	var frames []Frame
 	for i, c := range found {
 		frame := Frame{Symbol: strings.Clone(c.Name), Line: int(c.Line), Column: int(c.Column), Inlined: i+1 < len(found)}
-		if frame.Function = demangle.Name(frame.Symbol); c.Ada {
+		frame.Function = demangle.Name(frame.Symbol)
+		if c.Ada {
 			frame.Function = demangle.Ada(frame.Symbol)
 		}
 		if !c.NoLines {

@@ -201,7 +201,8 @@ func TestAddr2lineConversation(t *testing.T) {
 		var answer string
 		for !strings.HasSuffix(answer, "0\n??\n??:0\n") {
 			line, err := out.ReadString('\n')
-			if answer += line; err != nil {
+			answer += line
+			if err != nil {
 				t.Fatalf("%q was answered with %q: %v", turn[0], answer, err)
 			}
 		}

@@ -159,7 +159,8 @@ func TestBacktraceEqualsGDB(t *testing.T) {
 		for _, thread := range strings.Split(said, "\nThread ")[1:] {
 			tid := regexp.MustCompile(`LWP (\d+)`).FindStringSubmatch(thread)[1]
 			for _, m := range frameLine.FindAllStringSubmatch(thread, -1) {
-				if theirs[tid] = append(theirs[tid], "0x"+m[1]); m[3] != "" {
+				theirs[tid] = append(theirs[tid], "0x"+m[1])
+				if m[3] != "" {
 					theirs[tid] = append(theirs[tid], m[2]+":"+m[3])
 				}
 			}
@@ -174,7 +175,8 @@ func TestBacktraceEqualsGDB(t *testing.T) {
 				if f.Module != "app" && f.Inlined {
 					continue // known only from the C library's debug file
 				}
-				if ours = append(ours, f.PC); filepath.Base(f.File) == "threads.c" {
+				ours = append(ours, f.PC)
+				if filepath.Base(f.File) == "threads.c" {
 					ours = append(ours, fmt.Sprintf("%s:%d", f.Function, f.Line))
 				}
 			}

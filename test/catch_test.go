@@ -30,7 +30,8 @@ func (s execinfoShell) script(code string) testkit.Result {
 func (s execinfoShell) catches(status int, command string, phrases ...string) string {
 	s.t.Helper()
 	r := s.script(`exec "$0" catch -- ` + command)
-	if wantContains(s.t, r.Stderr, phrases...); r.Status != status {
+	wantContains(s.t, r.Stderr, phrases...)
+	if r.Status != status {
 		s.t.Errorf("%s: exit status %d, want %d\n%s", command, r.Status, status, r.Stderr)
 	}
 	return r.Stderr
@@ -106,7 +107,8 @@ func TestCatchPassesStreamsAndSignals(t *testing.T) {
 	}
 
 	r = s.script(`LD_PRELOAD='libm.so.6 libdl.so.2' "$0" catch cat /proc/self/maps`)
-	if wantContains(t, r.Stdout, "/libm.so.6", "/libdl.so.2", "/libexecinfo.so"); r.Status != 0 || r.Stderr != "" {
+	wantContains(t, r.Stdout, "/libm.so.6", "/libdl.so.2", "/libexecinfo.so")
+	if r.Status != 0 || r.Stderr != "" {
 		t.Errorf("with libraries preloaded already: exit status %d\n%s", r.Status, r.Stderr)
 	}
 
@@ -118,7 +120,8 @@ func TestCatchPassesStreamsAndSignals(t *testing.T) {
 	}
 	_, _ = bufio.NewReader(output).ReadString('\n')
 	_ = command.Process.Signal(syscall.SIGTERM)
-	if _ = command.Wait(); command.ProcessState.ExitCode() != 128+int(syscall.SIGTERM) {
+	_ = command.Wait()
+	if command.ProcessState.ExitCode() != 128+int(syscall.SIGTERM) {
 		t.Errorf("after SIGTERM: %v", command.ProcessState)
 	}
 }
@@ -149,7 +152,8 @@ func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
 	}
 	s.Write("version", "2")
 	s.catches(139, "./prog store", " victim at ")
-	if built, _ = filepath.Glob(s.Path("my cache/innards/runtime/*/libexecinfo.so")); len(built) != 2 {
+	built, _ = filepath.Glob(s.Path("my cache/innards/runtime/*/libexecinfo.so"))
+	if len(built) != 2 {
 		t.Errorf("after the compiler changed, the cache holds %q", built)
 	}
 	if err := os.Chmod(s.Path("my cache/innards/runtime"), 0o777); err != nil {

@@ -286,7 +286,8 @@ int checked(int n) { if (__builtin_expect(n < 0, 0)) abort(); return n; }`)
 	symbols, _ := b.Symbols()
 	for _, symbol := range symbols {
 		if strings.Contains(symbol.Name, ".") {
-			if clones++; symbol.Prototype != nil {
+			clones++
+			if symbol.Prototype != nil {
 				t.Errorf("%s is given as %s", symbol.Name, b.spellSymbol(symbol))
 			}
 		}

@@ -88,7 +88,8 @@ func TestDamagedDebugSections(t *testing.T) {
 			continue
 		}
 		refused++
-		if s.wantLine(r, 1, "innards: bad.o: "); !slices.Equal(data, s.Read("bad.o")) {
+		s.wantLine(r, 1, "innards: bad.o: ")
+		if !slices.Equal(data, s.Read("bad.o")) {
 			t.Fatal("a refused file was changed")
 		}
 	}

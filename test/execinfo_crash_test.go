@@ -31,7 +31,7 @@ func TestExecinfoCrashes(t *testing.T) {
 				r := s.start(c.how + " installed")
 				s.wantFunctions(what, r.Stderr, c.functions)
 				wantContains(s.t, r.Stderr, c.says)
-				if r.Status != c.status || c.how != "smash" && strings.Contains(r.Stderr, "stopped") {
+				if r.Status != c.status || (c.how != "smash" && strings.Contains(r.Stderr, "stopped")) {
 					s.t.Errorf("%s: exit status %d after:\n%s", what, r.Status, r.Stderr)
 				}
 				if c.how == "overflow" {
@@ -50,11 +50,13 @@ func TestExecinfoHandler(t *testing.T) {
 			s.t.Errorf("the handler was not asked for:\n%s", r.Stderr)
 		}
 		r := s.start("store both")
-		if s.wantFunctions("over an earlier handler", r.Stderr, "victim outer main"); r.Status != 3 {
+		s.wantFunctions("over an earlier handler", r.Stderr, "victim outer main")
+		if r.Status != 3 {
 			s.t.Errorf("the earlier handler did not end the program: exit status %d", r.Status)
 		}
 		s.Env = []string{"INNARDS_CRASH=1"}
-		if r = s.start("raise"); r.Status != 135 {
+		r = s.start("raise")
+		if r.Status != 135 {
 			s.t.Errorf("a signal that would not recur gave exit status %d", r.Status)
 		}
 		wantContains(s.t, r.Stderr, "*** SIGBUS in", "(BuildId: 00c0ffee12345678)")
@@ -63,7 +65,8 @@ func TestExecinfoHandler(t *testing.T) {
 		}
 		wantContains(s.t, s.start("overflow").Stderr, " times]\n")
 		r = s.start("mutual")
-		if wantContains(s.t, r.Stderr, " frames left out\n"); !strings.HasSuffix(s.functions(r.Stderr), "ping victim outer main") {
+		wantContains(s.t, r.Stderr, " frames left out\n")
+		if !strings.HasSuffix(s.functions(r.Stderr), "ping victim outer main") {
 			s.t.Errorf("the outer frames are missing:\n%s", r.Stderr)
 		}
 
@@ -105,7 +108,8 @@ func TestExecinfoHandlerSavedThroughSignal(t *testing.T) {
 		for args, functions := range map[string]string{"": "pass_on main", "put-back": "main"} {
 			r := s.start(args)
 			s.wantFunctions(args, r.Stderr, functions)
-			if wantContains(s.t, r.Stderr, "*** SIGSEGV in process ", " [signal]\n"); r.Status != 139 {
+			wantContains(s.t, r.Stderr, "*** SIGSEGV in process ", " [signal]\n")
+			if r.Status != 139 {
 				s.t.Errorf("%s: exit status %d", args, r.Status)
 			}
 		}

@@ -195,7 +195,8 @@ func TestExecinfoInAbortFromFree(t *testing.T) {
 		for _, flags := range s.linkings() {
 			s.link(flags + " malloc_deadlock.c")
 			r := s.start("")
-			if s.wantFunctions(flags, r.Stdout, "print_backtrace corrupt main"); r.Status != 3 {
+			s.wantFunctions(flags, r.Stdout, "print_backtrace corrupt main")
+			if r.Status != 3 {
 				s.t.Errorf("%s: exit status %d", flags, r.Status)
 			}
 		}

@@ -189,7 +189,7 @@ func sameLayouts(a, b typed) error {
 	}
 	for ; len(pending) > 0; pending = pending[1:] {
 		x, y := pending[0][0], pending[0][1]
-		if x == nil && y == nil || x != nil && y != nil && x.Name == y.Name && (x.Kind == ctype.Forward || y.Kind == ctype.Forward) {
+		if (x == nil && y == nil) || (x != nil && y != nil && x.Name == y.Name && (x.Kind == ctype.Forward || y.Kind == ctype.Forward)) {
 			continue
 		}
 		if x == nil || y == nil || x.Kind != y.Kind || x.Name != y.Name || x.Size != y.Size || x.Count != y.Count || x.Bits != y.Bits ||

@@ -126,9 +126,10 @@ func (s shell) compareFrames(name string, addresses []uint64, want [][]string, c
 			got = append(got, fmt.Sprintf("%s %s:%d:%d", cloneSuffix.ReplaceAllString(frame.Symbol, ""), frame.File, frame.Line, frame.Column))
 		}
 		same := slices.EqualFunc(got, want[i], func(a, b string) bool {
-			return a == b || !columns && a[:strings.LastIndexByte(a, ':')] == b[:strings.LastIndexByte(b, ':')]
+			return a == b || (!columns && a[:strings.LastIndexByte(a, ':')] == b[:strings.LastIndexByte(b, ':')])
 		})
-		if compared++; !same {
+		compared++
+		if !same {
 			differences = append(differences, fmt.Sprintf("%#x in %s: %q, want %q", address, name, got, want[i]))
 		}
 	}
@@ -201,7 +202,8 @@ func TestFramesOfRealProgramsEqualLLVMs(t *testing.T) {
 		}
 		for _, file := range []string{input, "embedded"} {
 			compared, differences := s.compareFrames(file, addresses, want, false)
-			if s.t.Logf("%s: %d of %d differ", filepath.Base(file), len(differences), compared); compared < 50_000 || len(differences) > compared/1000 {
+			s.t.Logf("%s: %d of %d differ", filepath.Base(file), len(differences), compared)
+			if compared < 50_000 || len(differences) > compared/1000 {
 				s.t.Errorf("too many, such as %q", differences[:min(3, len(differences))])
 			}
 		}

@@ -56,7 +56,7 @@ func TestHostileInputsUnderAMemoryCap(t *testing.T) {
 			app := s.Read("app")
 			for _, command := range input.commands {
 				r := s.capped(s.spelledOut(command, main))
-				if crashed := r.Status == 139 && strings.HasPrefix(command, "catch"); collapse.MatchString(r.Stderr) || !crashed && (r.Status < 0 || r.Status > 3) {
+				if crashed := r.Status == 139 && strings.HasPrefix(command, "catch"); collapse.MatchString(r.Stderr) || (!crashed && (r.Status < 0 || r.Status > 3)) {
 					t.Errorf("%s: exit status %d\n%.1000s", command, r.Status, r.Stderr)
 				}
 			}

@@ -16,14 +16,25 @@ const module = "github.com/innards-dev/innards/"
 var floors = [][]string{
 	{"cmd", "test", "tools"},
 	{"internal/cli"},
-	{"internal/compose"},
+	{"internal/info"},
+	{"internal/embed", "internal/observe"},
 	{"internal/types", "internal/stack", "internal/trace", "internal/crash"},
-	{"internal/typeinfo", "internal/frame", "internal/cruntime", "internal/htmlpage"},
-	{"ctf", "symbolize"},
-	{"internal/fingerprint", "internal/codemap"},
+	{"internal/value"},
+	{"internal/target"},
+	{"internal/typeinfo", "symbolize"},
+	{"internal/frame", "internal/codemap", "internal/cruntime"},
+	{"internal/program"},
+	{"internal/debugfile", "internal/symname", "internal/demangle"},
+	{"internal/arch"},
+	{"ctf"},
+	{"internal/fingerprint"},
 	{"ctype"},
 	{"internal/format"},
-	{"internal/demangle", "internal/heap", "internal/launch", "internal/parallel", "internal/status", "internal/testkit"},
+	{"internal/htmlpage", "internal/launch", "internal/safefile", "internal/textfile"},
+	{
+		"internal/binio", "internal/heap", "internal/jsonout", "internal/mapfile",
+		"internal/parallel", "internal/status", "internal/sysroot", "internal/testkit",
+	},
 }
 
 func placeOf(pkg string) (floor int, entry string) {

@@ -42,7 +42,7 @@ func TestLinkerWrapper(t *testing.T) {
 				if _, err := b.Types.Lookup("struct never_linked"); !errors.Is(err, ctype.ErrNotFound) {
 					t.Errorf("%s merged a member that was not linked", arguments)
 				}
-				if b.Compressed != strings.Contains(arguments, "compress") || strings.Contains(arguments, "@") && b.Labels[0].Name != "two words" {
+				if b.Compressed != strings.Contains(arguments, "compress") || (strings.Contains(arguments, "@") && b.Labels[0].Name != "two words") {
 					t.Errorf("%s gave compression %v and labels %v", arguments, b.Compressed, b.Labels)
 				}
 			}

@@ -26,7 +26,10 @@ func TestMain(m *testing.M) {
 	status := 1
 	if err := buildInnards(folder); err != nil {
 		fmt.Println(err)
-	} else if status = m.Run(); printRaces(folder) {
+	} else {
+		status = m.Run()
+	}
+	if printRaces(folder) {
 		status = 1
 	}
 	_ = os.RemoveAll(folder)

@@ -90,7 +90,8 @@ func manualSteps(t *testing.T, page manualPage) []manualStep {
 func wantExcerpt(t *testing.T, block manualBlock, file string) {
 	for _, line := range block.lines[1:] {
 		var found bool
-		if _, file, found = strings.Cut(file, strings.TrimSpace(line)); !found {
+		_, file, found = strings.Cut(file, strings.TrimSpace(line))
+		if !found {
 			t.Errorf("%s: %s does not have %q", block.place, block.fileName(), line)
 			return
 		}

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/stepcheck"
+	"github.com/innards-dev/innards/internal/stack/steplog"
 	"github.com/innards-dev/innards/internal/testkit"
-	"github.com/innards-dev/innards/internal/testkit/steplog"
 )
 
 // Paint shows only the deepest path that ran. A log of each instruction also shows a

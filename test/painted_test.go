@@ -294,7 +294,8 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 	case "tight":
 		verdict = "bound"
 	case "known":
-		if verdict = root.Verdict; verdict == "unknown" {
+		verdict = root.Verdict
+		if verdict == "unknown" {
 			verdict = "bound or assumed"
 		}
 	case "covered", "honest":

@@ -34,7 +34,8 @@ func randomUnit(random *rand.Rand, unit int) string {
 // contents lists a file's types without their IDs.
 func contents(b typed) (lines []string) {
 	for id, t := range b.Types.All() {
-		if lines = append(lines, b.spell(id)); t.Kind.IsTagged() {
+		lines = append(lines, b.spell(id))
+		if t.Kind.IsTagged() {
 			lines[len(lines)-1] += b.layout(id)
 		}
 	}
@@ -59,7 +60,7 @@ func TestMergeProperties(t *testing.T) {
 				return s.openFamily(out)
 			}
 			same := func(property string, a, b typed, sameTypes bool) {
-				if err := sameLayouts(a, b); err != nil || sameTypes && !slices.Equal(contents(a), contents(b)) {
+				if err := sameLayouts(a, b); err != nil || (sameTypes && !slices.Equal(contents(a), contents(b))) {
 					t.Errorf("%s: %v\n%q\n%q", property, err, contents(a), contents(b))
 				}
 			}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/innards-dev/innards/internal/stack/steplog"
 	"github.com/innards-dev/innards/internal/testkit"
-	"github.com/innards-dev/innards/internal/testkit/steplog"
 )
 
 // randomBuild is what is known of a random program without innards.

@@ -125,7 +125,7 @@ func TestDialects(t *testing.T) {
 		{"ctfconvert -l one -o x a.o; ctfmerge -c x lib.so; ctfdump -ld lib.so | grep -oE '1 one|1 +a '", "1 one 1 a"},
 		{"ctfconvert -o x a.o; ctfdump -S x | awk '/number of functions/ { print $6 }'; ctfdump -c x | grep -c 'int a;'", "0 1"},
 	} {
-		if got := strings.Join(strings.Fields(s.sh(c.script)), " "); !strings.HasPrefix(got, c.want) || c.want == "" && got != "" {
+		if got := strings.Join(strings.Fields(s.sh(c.script)), " "); !strings.HasPrefix(got, c.want) || (c.want == "" && got != "") {
 			t.Errorf("%s\n\tprinted %q, want %q", c.script, got, c.want)
 		}
 	}

@@ -82,12 +82,14 @@ func TestStackOfStaticDuktape(t *testing.T) {
 				if slices.ContainsFunc(f.Unknowns, func(u struct{ Kind string }) bool { return u.Kind == "dynamic-frame" }) {
 					continue
 				}
-				if static++; len(f.Unknowns) > 0 {
+				static++
+				if len(f.Unknowns) > 0 {
 					continue
 				}
 				sized++
 				if want, found := described[f.entry()]; found {
-					if compared++; f.Bytes < want {
+					compared++
+					if f.Bytes < want {
 						t.Errorf("%s has %d bytes, and its call frame information %d", f.Name, f.Bytes, want)
 					}
 				}
@@ -216,7 +218,8 @@ func TestLabelInsideAFunctionIsNone(t *testing.T) {
 		`)
 	s.Do("gcc -nostdlib -static -o prog prog.s")
 	report := s.innards("stack -a prog")
-	if wantContains(t, report, "before", "whole"); strings.Contains(report, "inside") {
+	wantContains(t, report, "before", "whole")
+	if strings.Contains(report, "inside") {
 		t.Errorf("a label was taken for a function:\n%s", report)
 	}
 }

@@ -69,7 +69,7 @@ func (s nestingShell) wantParentsHoldCalls() {
 				continue
 			}
 			site, name := &trace.Sites[e.Site], trace.Callee(e.Site).Name
-			if e.Flags != 0 || len(path) > 0 && path[len(path)-1] != site.Caller {
+			if e.Flags != 0 || (len(path) > 0 && path[len(path)-1] != site.Caller) {
 				return fmt.Errorf("%s, called from %s with flags %d, is under %v", name, site.Caller, e.Flags, path)
 			}
 			path = append(path, name)

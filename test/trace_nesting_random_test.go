@@ -33,7 +33,7 @@ func randomCallers(seed uint64) string {
 			step := pick("CALL(F)", "CALL(F)", "CALL(F)", "CALL(F)", "CALL(F)", "TRY(F)", "TRY(F)", "CALL_UNSEEN(F)", "RAISE",
 				"THROW_WITH(longjmp)", "THROW_WITH(leap)", pick("GROW", "WORK()", "WORK()"))
 			// An alloca straight after a jump would hide which call of a recursive function the jump came to.
-			if isInlined && (step == "TRY(F)" || callee%3 == 2 && callee <= i) || step == "GROW" && hasCaught {
+			if (isInlined && (step == "TRY(F)" || (callee%3 == 2 && callee <= i))) || (step == "GROW" && hasCaught) {
 				step = "CALL(f0)"
 			}
 			hasCaught = hasCaught || step == "TRY(F)"
@@ -71,7 +71,7 @@ func compareWithLog(calls []nestedCall, log string) error {
 			return err
 		}
 		path = append(path[:c.Depth+1], i)
-		isPlaced := path[c.Depth] == parent || c.Inferred && followsJump == 1
+		isPlaced := path[c.Depth] == parent || (c.Inferred && followsJump == 1)
 		if c.Function != name || c.End != []string{"unwound", "return"}[returned] || c.Stack != 0 || !isPlaced {
 			return fmt.Errorf("call %d is %+v under %v, but was logged as %q", i, c, path[1:c.Depth+1], lines[i])
 		}

@@ -80,7 +80,8 @@ func (s nestingShell) wantTrees(arguments string, want ...string) {
 	calls, r := s.record(arguments)
 	got := spellTrees(calls)
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		s.t.Errorf("got:\n%s\nwant:\n%s\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"), r.Stderr)
 	}
 }
@@ -106,7 +107,7 @@ func spellTrees(calls []nestedCall) (trees []string) {
 			next = calls[i+1]
 		}
 		switch {
-		case next.TID != c.TID || next.Stack != c.Stack || next.Depth == 0 && next.Function == "main":
+		case next.TID != c.TID || next.Stack != c.Stack || (next.Depth == 0 && next.Function == "main"):
 			trees = append(trees, tree.String()+strings.Repeat(" }", c.Depth))
 			tree.Reset()
 		case next.Depth > c.Depth:
@@ -212,7 +213,8 @@ func nestTimer(s nestingShell) {
 	parents := map[string][]string{"main": {""}, "work": {"main"}, "inner": {"work"}, "handler": {"main", "work", "inner"}, "in_handler": {"handler"}}
 	counts, path := map[string]int{}, []string{""}
 	for _, c := range calls {
-		if path = append(path[:c.Depth+1], c.Function); !slices.Contains(parents[c.Function], path[c.Depth]) || c.End != "return" || c.Inferred || c.Stack != 0 {
+		path = append(path[:c.Depth+1], c.Function)
+		if !slices.Contains(parents[c.Function], path[c.Depth]) || c.End != "return" || c.Inferred || c.Stack != 0 {
 			s.t.Fatalf("%+v is under %v", c, path)
 		}
 		counts[c.Function]++

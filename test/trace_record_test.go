@@ -162,7 +162,8 @@ func recordLive(s recorder) {
 		seen += lines.Text() + "\n"
 	}
 	_ = command.Process.Signal(syscall.SIGTERM)
-	if _ = command.Wait(); command.ProcessState.ExitCode() != 128+int(syscall.SIGTERM) {
+	_ = command.Wait()
+	if command.ProcessState.ExitCode() != 128+int(syscall.SIGTERM) {
 		s.t.Errorf("it ended with %v", command.ProcessState)
 	}
 	wantContains(s.t, seen, "ENTER: leaf (0x", "called from middle (0x", "returning to top (0x")
@@ -241,7 +242,8 @@ func recordLimits(s recorder) {
 	s.says(0, "trace record ./subject small_files 100000", "lost: the program's limit on the size of files")
 	s.wantAccounted("", 100000)
 	r := s.try("trace record -o /dev/full ./subject long_loop 100000")
-	if wantContains(s.t, r.Stderr, "the disk was full"); r.Status != 1 || r.Stdout == "" {
+	wantContains(s.t, r.Stderr, "the disk was full")
+	if r.Status != 1 || r.Stdout == "" {
 		s.t.Errorf("with no room for the trace: %+v", r)
 	}
 }
@@ -271,7 +273,8 @@ func recordFilters(s recorder) {
 		"--depth 2":                 "main >top",
 		"--only m* --exclude main ": "middle",
 	} {
-		if s.innards("trace record " + flags + " ./subject top"); s.outline() != want {
+		s.innards("trace record " + flags + " ./subject top")
+		if s.outline() != want {
 			s.t.Errorf("%s gives %s, want %s", flags, s.outline(), want)
 		}
 	}

@@ -197,7 +197,8 @@ func TestHeaderRenamesConflicts(t *testing.T) {
 	wantContains(t, s.innards("types prog struct node"), "int a;", "long b[2];")
 	header := s.wantHeaderCompiles("prog", "long f(void) { return a.a + b.b[1] + taken.c + ONE + ONE___2 + u.u; }")
 	wantContains(t, header, "struct node___3 {", "item___2;", "union near___2 {", "typedef int a___2;")
-	if header = s.wantHeaderCompiles("prog struct near", "struct near n;"); strings.Contains(header, "unneeded") || strings.Contains(header, "extern") {
+	header = s.wantHeaderCompiles("prog struct near", "struct near n;")
+	if strings.Contains(header, "unneeded") || strings.Contains(header, "extern") {
 		t.Errorf("more than struct near needs is in:\n%s", header)
 	}
 }

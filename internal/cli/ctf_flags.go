@@ -50,7 +50,7 @@ func (w *writeFlags) settle(compressByDefault bool) error {
 	if w.labelVariable != "" {
 		w.Label = os.Getenv(w.labelVariable)
 	}
-	w.Compress, w.Log, w.DebugDirs = w.compress || compressByDefault && !w.noCompress, w.reading.Log, w.reading.DebugDirs
+	w.Compress, w.Log, w.DebugDirs = w.compress || (compressByDefault && !w.noCompress), w.reading.Log, w.reading.DebugDirs
 	return nil
 }
 

@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/option"
-	"github.com/innards-dev/innards/internal/compose"
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/embed"
+	"github.com/innards-dev/innards/internal/jsonout"
 )
 
 func (a *app) embedCommand() *cobra.Command {
-	var o compose.EmbedOptions
+	var o embed.Options
 	command := &cobra.Command{
 		Use:   "embed [flags] FILE",
 		Short: "Add compact types and source lines to a binary, so that it needs no DWARF",
@@ -34,14 +34,15 @@ func (a *app) embedCommand() *cobra.Command {
 			return usageError("-o needs a file name")
 		}
 		o.Output, o.DebugDirs, o.Log = cmp.Or(o.Output, files[0]), reading.DebugDirs, a.log
-		sizes, err := compose.Embed(files[0], o)
+		sizes, err := embed.Embed(files[0], o)
 		if err != nil {
 			return err
 		}
-		if a.console.clearProgress(); asJSON {
+		a.console.clearProgress()
+		if asJSON {
 			return jsonout.Write(a.stdout, struct {
 				Schema int `json:"schema"`
-				compose.Sizes
+				embed.Sizes
 			}{jsonout.Schema, sizes})
 		}
 		return printSizes(a.stdout, sizes)
@@ -49,7 +50,7 @@ func (a *app) embedCommand() *cobra.Command {
 	return command
 }
 
-func printSizes(w io.Writer, s compose.Sizes) error {
+func printSizes(w io.Writer, s embed.Sizes) error {
 	share := ""
 	if s.DWARF > 0 {
 		share = fmt.Sprintf("; together %.1f%% of the DWARF", 100*float64(s.CTF+s.GSYM)/float64(s.DWARF))

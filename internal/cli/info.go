@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/option"
-	"github.com/innards-dev/innards/internal/compose/info"
+	"github.com/innards-dev/innards/internal/info"
 )
 
 func (a *app) infoCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/option"
-	"github.com/innards-dev/innards/internal/crash/target"
-	"github.com/innards-dev/innards/internal/crash/value"
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/target"
+	"github.com/innards-dev/innards/internal/value"
 )
 
 // maxPrintDepth keeps the JSON within what parsers take.

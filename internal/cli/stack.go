@@ -107,7 +107,7 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 	switch {
 	case len(f.inputs.Paths) == 0 && f.inputs.Project == "":
 		return usageError("missing INPUT: a program, .ci files or their folder, or -P with a project")
-	case f.json && f.dot || f.suggest && (f.json || f.dot):
+	case (f.json && f.dot) || (f.suggest && (f.json || f.dot)):
 		return usageError("choose one of --json, --dot and --suggest")
 	case f.baseline != "" && (f.dot || f.suggest):
 		return usageError("--baseline goes with the text or JSON report")
@@ -115,7 +115,7 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 		return usageError("--source is code or compiler")
 	case f.dynamic < 0 || f.external < 0 || f.report.LargestFrames < 0:
 		return usageError("-d, -u and -l take no negative number")
-	case flags.Changed("config") && f.config == "" || flags.Changed("baseline") && f.baseline == "" || slices.Contains(f.traces, ""):
+	case (flags.Changed("config") && f.config == "") || (flags.Changed("baseline") && f.baseline == "") || slices.Contains(f.traces, ""):
 		return usageError("--config, --baseline and --trace need a file name")
 	case flags.Changed("html") && (f.html == "" || f.pageIsInput()):
 		return usageError("--html needs the name of the page to write, which must not be an input")
@@ -133,14 +133,16 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 		return usageError("-e needs a name")
 	}
 	if flags.Changed("regexp") {
-		if f.analysis.Pattern, err = regexp.Compile(f.pattern); err != nil {
+		f.analysis.Pattern, err = regexp.Compile(f.pattern)
+		if err != nil {
 			return usageError("-r: " + err.Error())
 		}
 	}
 	f.inputs.Scenario = map[string]string{}
 	for _, setting := range f.scenario {
 		name, value, found := strings.Cut(setting, "=")
-		if f.inputs.Scenario[name] = value; !found || name == "" {
+		f.inputs.Scenario[name] = value
+		if !found || name == "" {
 			return usageError(fmt.Sprintf("-X needs NAME=VALUE, not %q", setting))
 		}
 	}
@@ -149,11 +151,13 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 
 // analyzeStack reads the small files first, so that a slip in one shows at once.
 func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
-	if f.analysis.Config, err = config.Read(f.config); err != nil {
+	f.analysis.Config, err = config.Read(f.config)
+	if err != nil {
 		return nil, err
 	}
 	if f.baseline != "" {
-		if f.report.Baseline, err = report.ReadBaseline(f.baseline); err != nil {
+		f.report.Baseline, err = report.ReadBaseline(f.baseline)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/innards-dev/innards/internal/compose"
+	"github.com/innards-dev/innards/internal/observe"
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/observed"
@@ -16,7 +16,7 @@ func (a *app) holdToTraces(f *stackFlags, loaded *stack.Loaded, result *bound.Re
 	if loaded.Program == nil {
 		return nil, usageError("--trace needs the linked program that ran among the inputs")
 	}
-	observer := compose.NewObserver(loaded.Program, loaded.Graph, f.inputs.DebugDirs)
+	observer := observe.NewObserver(loaded.Program, loaded.Graph, f.inputs.DebugDirs)
 	for _, path := range f.traces {
 		err := a.readTrace(path, view.Filter{}, func(v *view.View) error {
 			if err := observer.CheckBuild(v.Trace); err != nil {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/logs"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 func (a *app) symbolizeCommand() *cobra.Command {

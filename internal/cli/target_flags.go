@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/innards-dev/innards/internal/cli/option"
-	"github.com/innards-dev/innards/internal/crash/target"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // addTargetFlags adds the flags of the commands that read a core or a live process.

@@ -24,7 +24,8 @@ func (patternsFlag) Type() string   { return "patterns" }
 
 func (f patternsFlag) Set(list string) error {
 	before := len(*f.patterns)
-	if f.patterns.Add(list); len(*f.patterns) == before {
+	f.patterns.Add(list)
+	if len(*f.patterns) == before {
 		return errors.New("a name or a pattern is needed")
 	}
 	return nil
@@ -135,7 +136,8 @@ func spool(fill func(io.Writer) error) (seekableTrace, int64, error) {
 		spooled = temporaryFile{created}
 	}
 	var size int64
-	if err = fill(created); err == nil {
+	err = fill(created)
+	if err == nil {
 		size, err = created.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {

@@ -63,7 +63,7 @@ func (f *reportFlags) check(flags *pflag.FlagSet) error {
 		return usageError("--sort takes total, self, calls, min or max")
 	case flags.Changed("diff") && f.old == "":
 		return usageError("--diff needs the name of a trace")
-	case f.callers != nil && f.old != "" || f.stack && (f.callers != nil || f.old != ""):
+	case (f.callers != nil && f.old != "") || (f.stack && (f.callers != nil || f.old != "")):
 		return usageError("choose one of --callers, --diff and --stack")
 	case f.stack && slices.ContainsFunc([]string{"function", "only", "exclude", "depth", "min-time", "sort"}, flags.Changed):
 		return usageError("--stack goes with no filter but --thread, and no --sort")

@@ -10,7 +10,7 @@ import (
 	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/cli/release"
 	"github.com/innards-dev/innards/internal/cruntime"
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 )
 

@@ -15,12 +15,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/innards-dev/innards/internal/format/binio"
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -197,7 +197,8 @@ func (m *Map) Prepare(addresses []uint64) {
 // Line returns the innermost frame, which may lack its Name, of an address that is known to be in a function.
 // It is empty if there are no lines. It decodes half as much as AppendFrames does.
 func (m *Map) Line(address uint64) Frame {
-	if address = m.File.CodeAddress(address); m.dwarf != nil {
+	address = m.File.CodeAddress(address)
+	if m.dwarf != nil {
 		for t := range m.dwarf.tablesAt(address, m.dwarf.detailForLines()) {
 			if at := t.sourceAt(address); at.file != dwarf.EndOfSequence {
 				return t.frame("", at)

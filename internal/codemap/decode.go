@@ -63,7 +63,8 @@ func newDecoder(d *dwarfSource) *decoder { return &decoder{dwarfSource: d, curso
 
 func (d *decoder) decode(u *dwarf.Unit, wanted detail) *unitTable {
 	t, c := &unitTable{}, d.cursor
-	if c.Start(u); !c.Next() {
+	c.Start(u)
+	if !c.Next() {
 		t.err = c.Err()
 		return t
 	}
@@ -91,7 +92,8 @@ func (d *decoder) findScopes(t *unitTable) {
 		d.readScopes(t) // clang may repeat the inlined calls in the skeleton
 		t.err = err
 	} else {
-		if c.Start(split.Unit); c.Next() {
+		c.Start(split.Unit)
+		if c.Next() {
 			d.readScopes(t)
 		}
 		t.err = c.Err()
@@ -140,7 +142,8 @@ func (d *decoder) readScopes(t *unitTable) {
 	for len(d.open) > 0 {
 		d.closeScope()
 	}
-	if t.err = cmp.Or(c.Err(), d.nameScopes()); t.err != nil {
+	t.err = cmp.Or(c.Err(), d.nameScopes())
+	if t.err != nil {
 		// Half a tree would give frames that look whole.
 		t.functions = spans{}
 		return
@@ -203,7 +206,8 @@ func (d *decoder) readScope(t *unitTable) bool {
 			kept = append(kept, r)
 		}
 	}
-	if d.ranges, s.count = kept, uint32(len(kept))-s.first; s.count == 0 {
+	d.ranges, s.count = kept, uint32(len(kept))-s.first
+	if s.count == 0 {
 		return false
 	}
 	if !s.isFunction {

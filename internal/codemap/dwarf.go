@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/parallel"
 )
@@ -102,7 +102,8 @@ func (d *dwarfSource) readUnlisted() *spans {
 	}
 	ranges := make([][]dwarf.Range, len(units))
 	_ = parallel.EachWith(len(units), func() *dwarf.Cursor { return dwarf.NewCursor() }, func(c *dwarf.Cursor, i int) error {
-		if c.Start(units[i]); c.Next() {
+		c.Start(units[i])
+		if c.Next() {
 			c.Decode()
 			ranges[i] = c.AppendRanges(nil)
 		}
@@ -117,7 +118,8 @@ func (d *dwarfSource) readUnlisted() *spans {
 	found := &spans{}
 	for i, u := range units {
 		for _, r := range ranges[i] {
-			if r.Low = d.owner.File.CodeAddress(r.Low); d.inCode(r) {
+			r.Low = d.owner.File.CodeAddress(r.Low)
+			if d.inCode(r) {
 				found.add(r.Low, r.High, u.Index)
 			}
 		}
@@ -152,7 +154,8 @@ func (d *dwarfSource) tablesAt(address uint64, wanted detail) iter.Seq[*unitTabl
 func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, err error) {
 	start := len(frames)
 	for t := range d.tablesAt(address, withScopes) {
-		if frames = t.appendFrames(frames, address, &d.owner.symbols); t.err != nil {
+		frames = t.appendFrames(frames, address, &d.owner.symbols)
+		if t.err != nil {
 			err = t.err
 		}
 		if len(frames) > start {

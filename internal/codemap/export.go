@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/parallel"
@@ -28,7 +28,8 @@ func (m *Map) GSYM() ([]byte, error) {
 	}
 	tables := make([]*unitTable, len(d.units))
 	err := parallel.Each(len(tables), func(i int) error {
-		if m.log.Progress("reading lines", i, len(tables)); d.mayHaveCode(d.debug.Data.Units[i]) {
+		m.log.Progress("reading lines", i, len(tables))
+		if d.mayHaveCode(d.debug.Data.Units[i]) {
 			tables[i] = d.table(i, withScopes)
 			return tables[i].err
 		}
@@ -129,7 +130,8 @@ func overlay(upper, lower []piece) []piece {
 			result = append(result, *owner)
 			result[len(result)-1].Low = edges[i]
 		}
-		if previous = owner; owner != nil {
+		previous = owner
+		if owner != nil {
 			result[len(result)-1].High = edges[i+1]
 		}
 	}

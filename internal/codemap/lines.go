@@ -15,7 +15,8 @@ func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir 
 	if err := d.program.Load(section, offset, u); err != nil {
 		return err
 	}
-	if d.rows, err = d.program.AppendRows(d.rows[:0]); err != nil {
+	d.rows, err = d.program.AppendRows(d.rows[:0])
+	if err != nil {
 		return err
 	}
 	sequences := d.liveSequences(t)
@@ -57,7 +58,7 @@ func (d *decoder) liveSequences(t *unitTable) (sequences [][]dwarf.Row) {
 		rows := d.rows[start : i+1]
 		start = i + 1
 		code := dwarf.Range{Low: d.owner.File.CodeAddress(rows[0].Address), High: d.rows[i].Address}
-		if !d.inCode(code) || code.Low == 0 && !d.isLiveAtZero(t, code.High) {
+		if !d.inCode(code) || (code.Low == 0 && !d.isLiveAtZero(t, code.High)) {
 			continue
 		}
 		for j := range rows[:len(rows)-1] {

@@ -50,7 +50,8 @@ func (d *decoder) nameScopes() error {
 				still = append(still, unnamedScope{origin, u.index})
 			}
 		}
-		if d.unnamed = still; len(still) == 0 {
+		d.unnamed = still
+		if len(still) == 0 {
 			break
 		}
 	}
@@ -65,7 +66,7 @@ func (d *decoder) nameFromSymbols() {
 	mayBeMangled := !d.language.IsC() && !d.language.IsAssembly()
 	for i := range d.scopes {
 		s := &d.scopes[i]
-		if !s.isFunction || s.name != "" && !mayBeMangled {
+		if !s.isFunction || (s.name != "" && !mayBeMangled) {
 			continue
 		}
 		symbol, found := d.owner.symbols.at(d.ranges[s.first].Low)
@@ -110,7 +111,7 @@ func (d *decoder) addLabels(t *unitTable) {
 			if next := sort.Search(len(all), func(j int) bool { return all[j].low > code.Low }); next < len(all) {
 				code.High = min(code.High, all[next].low)
 			}
-			if s, inside := symbols.at(code.Low); code.Low == code.High || inside && s.Size > 0 {
+			if s, inside := symbols.at(code.Low); code.Low == code.High || (inside && s.Size > 0) {
 				continue
 			}
 			t.functions.add(code.Low, code.High, len(t.scopes))

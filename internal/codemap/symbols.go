@@ -154,7 +154,8 @@ func (s *symbolSource) load() error {
 // then a global before a weak one before a static.
 func aliasRank(s *elffile.Symbol) (rank int) {
 	for _, worse := range [...]bool{s.Size == 0, s.Type() == elf.STT_NOTYPE, s.Bind() == elf.STB_LOCAL, s.Bind() == elf.STB_WEAK} {
-		if rank <<= 1; worse {
+		rank <<= 1
+		if worse {
 			rank++
 		}
 	}
@@ -181,7 +182,8 @@ func (s *symbolSource) add(f *elffile.File, kind elf.SectionType) error {
 			source = symbol.Name
 		case isCode(f, &symbol):
 			code := Symbol{Name: symbol.Name, Size: symbol.Size}
-			if code.Address, _ = f.Address(&symbol); symbol.Bind() == elf.STB_LOCAL {
+			code.Address, _ = f.Address(&symbol)
+			if symbol.Bind() == elf.STB_LOCAL {
 				code.File = source
 			}
 			code.Address = f.CodeAddress(code.Address)
@@ -206,7 +208,7 @@ func isCode(f *elffile.File, s *elffile.Symbol) bool {
 		return false
 	}
 	isMarker := strings.HasPrefix(s.Name, "$") || strings.HasPrefix(s.Name, ".L")
-	return s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC || s.Type() == elf.STT_NOTYPE && !isMarker
+	return s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC || (s.Type() == elf.STT_NOTYPE && !isMarker)
 }
 
 // miniDebugInfo returns the xz-compressed ELF file that some distributions leave in a stripped one.

@@ -93,7 +93,7 @@ func (t *unitTable) appendChain(chain []*scope, function uint32, address uint64)
 	for i, end := function+1, t.scopes[function].end; i < end; {
 		s, holds := &t.scopes[i], false
 		for _, r := range t.rangesOf(s) {
-			holds = holds || r.Low <= address && address < r.High
+			holds = holds || (r.Low <= address && address < r.High)
 		}
 		if holds && !s.isFunction {
 			chain, i, end = append(chain, s), i+1, s.end

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // Shared returns the absolute path of the shared library: the one under $INNARDS_RUNTIME if that is set,

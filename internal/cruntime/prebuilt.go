@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 const folderVariable = "INNARDS_RUNTIME"
@@ -39,7 +39,8 @@ func stamp() string { return "innards runtime " + SourceID() }
 // a folder that is there, or that was asked for, will not do.
 func Prebuilt() (folder string, err error) {
 	for _, r := range recipes {
-		if folder, err = r.name.prebuiltFolder(); folder == "" {
+		folder, err = r.name.prebuiltFolder()
+		if folder == "" {
 			break
 		}
 	}

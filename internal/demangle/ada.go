@@ -24,7 +24,7 @@ func Ada(symbol string) string {
 	if len(bare) > longestSymbol || !d.startsWith(isLower) || !d.qualifiedName() {
 		return symbol
 	}
-	if len(suffixes) > 0 && !d.clones(suffixes) || len(suffixes) == 0 && strings.HasSuffix(symbol, ".") {
+	if (len(suffixes) > 0 && !d.clones(suffixes)) || (len(suffixes) == 0 && strings.HasSuffix(symbol, ".")) {
 		return symbol
 	}
 	return string(d.name) + version
@@ -51,7 +51,7 @@ func (d *adaDecoder) take(prefix string) (found bool) {
 // word reads characters of a class, with single underscores between them.
 func (d *adaDecoder) word(class func(byte) bool) string {
 	s, n := d.rest, 0
-	for n < len(s) && (class(s[n]) || n > 0 && s[n] == '_' && n+1 < len(s) && class(s[n+1])) {
+	for n < len(s) && (class(s[n]) || (n > 0 && s[n] == '_' && n+1 < len(s) && class(s[n+1]))) {
 		n++
 	}
 	d.rest = s[n:]

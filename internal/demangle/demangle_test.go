@@ -116,7 +116,7 @@ func FuzzName(f *testing.F) {
 		f.Add(pair[0])
 	}
 	f.Fuzz(func(t *testing.T, symbol string) {
-		if got := Name(symbol); symbol != "" && got == "" || len(got) > 1<<longestNameBits+10*len(symbol) {
+		if got := Name(symbol); (symbol != "" && got == "") || len(got) > 1<<longestNameBits+10*len(symbol) {
 			t.Errorf("%q gave %d bytes", symbol, len(got))
 		}
 	})

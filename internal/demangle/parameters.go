@@ -10,7 +10,8 @@ func WithoutParameters(name string) string {
 		case ')':
 			depth++
 		case '(':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return name[:i]
 			}
 		}

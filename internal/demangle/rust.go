@@ -12,7 +12,8 @@ import (
 // are offsets, and are renumbered on the way.
 
 func decodeRust(symbol string) (name string, ok bool) {
-	if symbol, ok = separateEmptyNames(symbol); !ok {
+	symbol, ok = separateEmptyNames(symbol)
+	if !ok {
 		return "", false
 	}
 	name, ok = decode(symbol)
@@ -59,7 +60,8 @@ func (r *rustRewriter) peek() byte {
 
 func (r *rustRewriter) next() byte {
 	c := r.peek()
-	if r.failed = c == 0; !r.failed {
+	r.failed = c == 0
+	if !r.failed {
 		r.pos, r.moved, r.out = r.pos+1, append(r.moved, len(r.out)), append(r.out, c)
 	}
 	return c

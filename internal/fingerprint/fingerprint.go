@@ -7,7 +7,7 @@ import (
 	"hash/fnv"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Of covers the types up to and including last. It does not depend on the CTF

@@ -1,6 +1,6 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // Arguments is the small numbers that one call passes in registers.
 type Arguments [insn.RegCount]value

@@ -68,7 +68,7 @@ func (w *Walker) add(a, b value) value {
 		if hi, carry := bits.Add64(a.hi, b.hi, 0); carry == 0 && hi <= w.mask {
 			return between(a.lo+b.lo, hi, gcd(a.stride, b.stride), (a.flags()|b.flags())&address|a.flags()&b.tag&checked)
 		}
-	case a.kind() == indexed && (b.kind() == indexed || b.kind() == number && (b.lo == 0 && !b.has(address) || b.has(checked))):
+	case a.kind() == indexed && (b.kind() == indexed || (b.kind() == number && ((b.lo == 0 && !b.has(address)) || b.has(checked)))):
 		flags := a.vague().flags() | b.vague().flags() | (a.tag|b.tag)&address
 		return value{tag: indexed | flags, lo: (a.lo + b.lo) & w.mask, stride: gcd(a.stride, b.stride)}
 	}

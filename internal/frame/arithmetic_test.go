@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // emptyProgram has no memory, so every number is only a number.
@@ -39,7 +39,7 @@ func randomSample(w *Walker, r *rand.Rand) sample {
 func (v value) holds(n uint64) bool {
 	switch v.kind() {
 	case number:
-		return n == v.lo || v.lo < n && n <= v.hi && (n-v.lo)%v.stride == 0
+		return n == v.lo || (v.lo < n && n <= v.hi && (n-v.lo)%v.stride == 0)
 	case narrow:
 		return n&ones(uint8(v.stride)) >= v.lo && n&ones(uint8(v.stride)) <= v.hi
 	}

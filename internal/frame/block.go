@@ -3,7 +3,7 @@ package frame
 import (
 	"math"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // The limits of one walk. Compiled code stays far below them.
@@ -86,7 +86,7 @@ func (w *Walker) reach(s *state, p *part, at uint64) {
 	if depths > 0 {
 		w.result.Doubtful = true
 	}
-	if (depths >= maxProbes || depths >= maxDepths && !s.probing) && !sp.has(inexact) {
+	if (depths >= maxProbes || (depths >= maxDepths && !s.probing)) && !sp.has(inexact) {
 		w.growsInLoop(s, p, at)
 		return
 	}
@@ -202,7 +202,8 @@ func (w *Walker) walkFrom(s *state, at uint64) {
 			return
 		}
 		if w.edge.afterCall {
-			if at = w.skipPadding(p, at); !w.mayResume(s, at) {
+			at = w.skipPadding(p, at)
+			if !w.mayResume(s, at) {
 				return
 			}
 		}
@@ -248,7 +249,8 @@ func (w *Walker) stepGuarded(s *state, next uint64) (goesOn bool) {
 		w.assume(s, &s.compared, in.Guard)
 		holds = in.Guard
 	}
-	if s.hold(holds); holds != in.Guard {
+	s.hold(holds)
+	if holds != in.Guard {
 		return true
 	}
 	w.execute(s, in)

@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // inlining is a call whose target is being walked as a part of the function.
@@ -45,7 +45,7 @@ func (w *Walker) neverResumes(callee Callee) bool {
 
 // isUndefined knows a weak function that the link left at 0. Code tests for that before it goes there.
 func (w *Walker) isUndefined(to value) bool {
-	return to.lo == 0 && (w.CodeBit != 0 && w.inst.Via != insn.None || !w.part.holds(0) && !w.program.Callee(0).Entry)
+	return to.lo == 0 && ((w.CodeBit != 0 && w.inst.Via != insn.None) || (!w.part.holds(0) && !w.program.Callee(0).Entry))
 }
 
 // inline runs a call as the processor does, and reports whether it could.
@@ -148,7 +148,7 @@ func (w *Walker) land(s *state, from uint64) {
 func (w *Walker) mayResume(s *state, at uint64) bool {
 	p := w.part
 	if p.holds(at) {
-		if w.inst.MayStop || !p.Sized && w.program.Callee(at).Listed {
+		if w.inst.MayStop || (!p.Sized && w.program.Callee(at).Listed) {
 			w.deadEnds, w.result.Neighbours = append(w.deadEnds, w.edge.at), append(w.result.Neighbours, at)
 			w.mayEndInCall = w.mayEndInCall || !w.inst.MayStop
 		}

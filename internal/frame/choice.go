@@ -29,7 +29,8 @@ func (t *Table) address(i, entry uint64, wordSize uint8) uint64 {
 	if t.signed {
 		entry = uint64(signExtend(entry, t.size))
 	}
-	if entry <<= t.shift; t.relative {
+	entry <<= t.shift
+	if t.relative {
 		entry += t.Start + i*t.Stride
 	}
 	return (entry + t.add) & ones(wordSize)
@@ -65,7 +66,8 @@ func (w *Walker) mapChoice(v value, shift uint8, add uint64) value {
 	for i := range tables {
 		t := &tables[i]
 		if !t.isConstant() {
-			if t.shift += shift; t.shift >= 32 || t.relative && shift > 0 {
+			t.shift += shift
+			if t.shift >= 32 || (t.relative && shift > 0) {
 				return value{}
 			}
 		}
@@ -81,7 +83,8 @@ func (w *Walker) doubt(v value) value {
 	}
 	tables := slices.Clone(w.choices[v.lo])
 	for i := range tables {
-		if tables[i].doubtful = true; tables[i].isConstant() {
+		tables[i].doubtful = true
+		if tables[i].isConstant() {
 			return value{}
 		}
 	}
@@ -90,7 +93,7 @@ func (w *Walker) doubt(v value) value {
 
 // addPlace adds to an entry of a table the address that it was read from, if that is what place is.
 func (w *Walker) addPlace(entry, place value) (value, bool) {
-	if entry.kind() != choice || place.kind() != number && place.kind() != indexed || len(w.choices[entry.lo]) != 1 {
+	if entry.kind() != choice || (place.kind() != number && place.kind() != indexed) || len(w.choices[entry.lo]) != 1 {
 		return value{}, false
 	}
 	t := w.choices[entry.lo][0]

@@ -1,6 +1,6 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // comparison is what the flags were set from. A size of 0 means something unknown.
 type comparison struct {
@@ -133,7 +133,7 @@ func (w *Walker) assume(s *state, c *comparison, when insn.Cond) {
 		w.eachCopy(s, v.name(), func(copy *value) { w.raise(copy, v, c.size, most) })
 	}
 	isSigned := when == insn.Less || when == insn.LessOrEqual
-	isLimit := when == insn.Below || when == insn.BelowOrEqual || isSigned && v.kind() == number && v.hi <= ones(c.size)>>1
+	isLimit := when == insn.Below || when == insn.BelowOrEqual || (isSigned && v.kind() == number && v.hi <= ones(c.size)>>1)
 	if isLimit && most < wide && most <= ones(size) && (!isSigned || most <= ones(c.size)>>1) {
 		w.eachCopy(s, v.name(), func(copy *value) { w.limit(copy, size, most) })
 	}
@@ -205,7 +205,7 @@ func (w *Walker) limit(v *value, size uint8, most uint64) {
 		view = w.word
 	}
 	times := uint64(v.times())
-	isWhole := view <= size || v.kind() == number && v.hi/times <= ones(size)
+	isWhole := view <= size || (v.kind() == number && v.hi/times <= ones(size))
 	limited := value{tag: number | checked, hi: most * times, stride: times}
 	switch {
 	case v.isConstant(), v.kind() == hint, v.kind() == indexed && v.lo != 0 && w.program.Holds(v.lo, !v.has(address)), most > ones(view)>>1 && (v.has(signedView) || most > ones(view)):

@@ -3,7 +3,7 @@ package frame
 import (
 	"math/bits"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // execute applies an instruction's operations to s.
@@ -225,7 +225,7 @@ func (w *Walker) write(s *state, op *insn.Op, v value) {
 	case op.Dst < insn.T0 && v.isConstant() && w.formHalf(op, v):
 	case v.kind() == stack:
 		w.nameStack(s, v)
-		w.exposesFrame = w.exposesFrame || op.Dst < insn.T0 && (!w.FramePointers.Has(op.Dst) || op.A != w.SP && op.A != op.Dst)
+		w.exposesFrame = w.exposesFrame || (op.Dst < insn.T0 && (!w.FramePointers.Has(op.Dst) || (op.A != w.SP && op.A != op.Dst)))
 	case op.Dst < insn.T0 && (v.kind() == number || v.kind() == hint) && v.lo == v.hi && v.name() == 0:
 		w.formReference(op.Dst, v)
 	case op.Dst < insn.T0 && v.kind() == indexed && v.has(address) && v.stride == 1 && w.program.Callee(v.lo&^w.CodeBit).Listed:

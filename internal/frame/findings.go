@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // findings is what one walk has seen so far.

@@ -1,6 +1,6 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // follow takes the flow of the current instruction, and reports whether control may also go on to the next.
 func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
@@ -12,7 +12,7 @@ func (w *Walker) follow(s *state, next uint64) (goesOn bool) {
 	if holds, decided := c.decide(in.When, &s.regs[w.SP]); decided {
 		s.probing = c.left.kind() == stack
 		w.deadStarts = append(w.deadStarts, next, in.Target)
-		return !holds || s.probing && w.finishProbing(s, c) || w.take(s, next)
+		return !holds || (s.probing && w.finishProbing(s, c)) || w.take(s, next)
 	}
 	s.probing, s.probed = false, 0
 	if w.isForwardBranch(s) && !c.narrows(in.When) {
@@ -146,7 +146,8 @@ func (w *Walker) leave(s *state) {
 	w.result.Returns = true
 	w.checkSaved(s)
 	v := s.regs[w.Result]
-	if w.returnsUnknown = w.returnsUnknown || !v.isConstant() && v.kind() != choice; !w.returnsUnknown {
+	w.returnsUnknown = w.returnsUnknown || (!v.isConstant() && v.kind() != choice)
+	if !w.returnsUnknown {
 		var ok bool
 		w.returned, ok = w.appendMembers(w.returned, v)
 		w.returnsUnknown = !ok
@@ -155,7 +156,7 @@ func (w *Walker) leave(s *state) {
 
 // transfer passes control to an address, in this function or beyond it, with no new return address.
 func (w *Walker) transfer(s *state, to uint64) {
-	if here := &w.inlinings[s.inlined]; s.inlined != 0 && (to == here.resume || w.inst.Flow == insn.Return && !w.part.holds(to) && w.ownPart(to) != nil) {
+	if here := &w.inlinings[s.inlined]; s.inlined != 0 && (to == here.resume || (w.inst.Flow == insn.Return && !w.part.holds(to) && w.ownPart(to) != nil)) {
 		s.inlined = here.outer
 	}
 	p := w.ownPart(to)
@@ -168,7 +169,8 @@ func (w *Walker) transfer(s *state, to uint64) {
 			w.handOver(s, callee, func(depth int64, tail bool) { w.addCall(s, to, depth, tail) })
 			return
 		}
-		if p = w.partAt(to); p == nil {
+		p = w.partAt(to)
+		if p == nil {
 			w.leaveCode(s, to, callee)
 			return
 		}
@@ -188,7 +190,8 @@ func (w *Walker) leaveCode(s *state, to uint64, callee Callee) {
 // fallOut runs on past the end of a part. Compiled code does that only on a path that cannot be taken,
 // such as one that ends in the no-op that a linker left for a call to an undefined weak function.
 func (w *Walker) fallOut(s *state, at uint64) {
-	if w.result.Doubtful = true; s.guessed {
+	w.result.Doubtful = true
+	if s.guessed {
 		return
 	}
 	if !w.isBalanced(s) {

@@ -16,7 +16,7 @@
 // Depths count bytes from the stack pointer just before the call to the function.
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // Program is the file around a function. Addresses of code have no CodeBit.
 type Program interface {

@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // Most processors form an address in two steps, and a compiler may move the first far from the second:

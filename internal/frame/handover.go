@@ -1,6 +1,6 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // heldReturn returns where a function that was jumped to would return to, if that is known.
 func (w *Walker) heldReturn(s *state) (value, bool) {
@@ -10,7 +10,7 @@ func (w *Walker) heldReturn(s *state) (value, bool) {
 			v = top.value
 		}
 	}
-	return v, v.kind() == returnAddr || v.isConstant() && v.has(address) && partAmong(w.parts, v.lo&^w.CodeBit) != nil
+	return v, v.kind() == returnAddr || (v.isConstant() && v.has(address) && partAmong(w.parts, v.lo&^w.CodeBit) != nil)
 }
 
 func (w *Walker) holdsReturn(s *state) bool {

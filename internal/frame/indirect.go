@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // maxJumpTable is the most entries that are read of a jump table whose index has no limit. The rest are left to the sweep.
@@ -139,7 +139,8 @@ func (w *Walker) jumpThrough(s *state, t *Table) bool {
 			isWhole = false
 			break
 		}
-		if read.End = at + 1; to > at {
+		read.End = at + 1
+		if to > at {
 			end = min(end, to)
 		}
 		if p := partAmong(w.parts, at); p != nil {
@@ -202,7 +203,7 @@ func (w *Walker) mayBeColdCase(start, at, to uint64) bool {
 func (w *Walker) mayBeCase(s *state, to uint64) bool {
 	if !w.isLabel(to) {
 		callee := w.program.Callee(to)
-		return w.isEnd(to) || callee.Listed && callee.Nameless && !callee.Fresh
+		return w.isEnd(to) || (callee.Listed && callee.Nameless && !callee.Fresh)
 	}
 	p := partAmong(w.parts, to)
 	return w.head(p, to, s.inlined) == 0 || w.startsBlockAt(s, p, to)

@@ -1,6 +1,6 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // maxGrowth is how often a block may be walked before its ranges and choices stop growing.
 const maxGrowth = 32
@@ -93,7 +93,8 @@ func (w *Walker) joinNameless(a, b value, walks int) value {
 	case a.kind() == narrow && b.kind() == narrow && a.stride == b.stride && walks < maxGrowth:
 		return value{tag: narrow, lo: min(a.lo, b.lo), hi: max(a.hi, b.hi), stride: a.stride}
 	case a.kind() == indexed && stepsFrom(a, b):
-		if a.tag |= b.vague().flags(); b.kind() == indexed && !b.has(stepped) {
+		a.tag |= b.vague().flags()
+		if b.kind() == indexed && !b.has(stepped) {
 			a.tag &^= stepped
 		}
 		return a
@@ -105,7 +106,7 @@ func (w *Walker) joinNameless(a, b value, walks int) value {
 
 // isCode reports whether v is one address of code. Such values are kept apart, as a range would take in the code between.
 func (w *Walker) isCode(v value) bool {
-	return v.isConstant() && (v.has(resumption) || v.lo&w.CodeBit == w.CodeBit && w.program.Holds(v.lo, !v.has(address)) && w.program.Callee(v.lo&^w.CodeBit).Entry)
+	return v.isConstant() && (v.has(resumption) || (v.lo&w.CodeBit == w.CodeBit && w.program.Holds(v.lo, !v.has(address)) && w.program.Callee(v.lo&^w.CodeBit).Entry))
 }
 
 func joinStack(a, b value, walks int) value {
@@ -173,7 +174,7 @@ func stepsFrom(start, v value) bool {
 		return false
 	}
 	return v.stride%start.stride == 0 && (v.lo == start.lo || v.lo == start.lo+start.stride) &&
-		(v.kind() == indexed || v.stride <= start.stride && isOneRun(v))
+		(v.kind() == indexed || (v.stride <= start.stride && isOneRun(v)))
 }
 
 // isOneRun tells a range that an index makes in one table from one that only takes in the addresses of several.

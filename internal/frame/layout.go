@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // Layout is what call frame information would say of one instruction. The CFA
@@ -41,7 +41,8 @@ func (w *Walker) LayoutAt(f *Function, address uint64) (*Layout, Result) {
 	w.probe = probe{at: address, isSet: true}
 	result := w.Walk(f)
 	found := w.probe
-	if w.probe = (probe{}); !found.reached {
+	w.probe = (probe{})
+	if !found.reached {
 		return nil, result
 	}
 	return &found.layout, result
@@ -79,7 +80,7 @@ func (w *Walker) layoutOf(s *state) (l Layout) {
 		}
 	}
 	addCopy := func(v *value, in insn.Reg, offset int64) {
-		if v.kind() == returnAddr || v.kind() == nearReturn && v.lo != 0 {
+		if v.kind() == returnAddr || (v.kind() == nearReturn && v.lo != 0) {
 			l.Copies = append(l.Copies, Copy{Of: insn.Reg(v.lo), In: in, Offset: offset})
 		}
 	}
@@ -91,7 +92,8 @@ func (w *Walker) layoutOf(s *state) (l Layout) {
 		}
 	}
 	for r := range insn.Reg(w.registers) {
-		if addCopy(&s.regs[r], r, 0); w.FramePointers.Has(r) {
+		addCopy(&s.regs[r], r, 0)
+		if w.FramePointers.Has(r) {
 			addBase(r)
 		}
 	}

@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // locate returns the address of a load or store. Most are through a pointer of which nothing is known.
@@ -36,7 +36,7 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	if at.isConstant() {
 		w.reads = append(w.reads, at.lo)
 	}
-	if at.kind() == number || at.kind() == indexed || at.kind() == choice || at.kind() == hint && at.lo != at.hi {
+	if at.kind() == number || at.kind() == indexed || at.kind() == choice || (at.kind() == hint && at.lo != at.hi) {
 		if known, ok := w.loadConstant(at, size, op.Signed, uint64(max(-op.Imm, 0))); ok && (known.kind() != choice || size == w.word) {
 			return known
 		} else if ok {
@@ -51,7 +51,8 @@ func (w *Walker) load(s *state, op *insn.Op) value {
 	if last.branched && last.from == from && last.size == size && (last.value.kind() == narrow || last.value.has(checked)) {
 		v, w.rereadsIndex = last.value.nameless(), true
 	}
-	if last.value, last.from, last.size, last.branched = v, from, size, false; at.kind() == stack {
+	last.value, last.from, last.size, last.branched = v, from, size, false
+	if at.kind() == stack {
 		last.size = 0
 	}
 	w.giveName(&last.value)
@@ -85,7 +86,8 @@ func (w *Walker) loadSlot(s *state, offset int64, size uint8) value {
 	}
 	old := s.slotAt(offset)
 	if old != nil && old.size >= size {
-		if w.giveName(&old.value); old.value.kind() == number {
+		w.giveName(&old.value)
+		if old.value.kind() == number {
 			old.value.tag &^= certain
 		}
 		return old.value
@@ -156,7 +158,8 @@ func (w *Walker) loadEach(at value, size uint8, signed bool) (all value, ok bool
 			if from.kind() != number {
 				return value{}, false
 			}
-			if v, ok = w.loadConstant(from, size, signed, 0); !ok {
+			v, ok = w.loadConstant(from, size, signed, 0)
+			if !ok {
 				return value{}, false
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // part is a Part with what the walk has learnt of each of its bytes.

@@ -1,6 +1,6 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/format/insn"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // minAddress tells an address that is added to a table's entry from a small correction, where flash starts at 0.
 const minAddress = 64
@@ -32,8 +32,8 @@ func (w *Walker) settleReference(in *insn.Inst) {
 	}
 	for i := range in.Ops {
 		op := &in.Ops[i]
-		if op.A == r && op.B == insn.None && op.Dst == r && (op.Kind == insn.Load || op.Kind == insn.Add && op.Imm != 0) ||
-			op.A == r && op.Kind == insn.Add && op.Dst == in.Via && op.Imm != 0 {
+		if (op.A == r && op.B == insn.None && op.Dst == r && (op.Kind == insn.Load || (op.Kind == insn.Add && op.Imm != 0))) ||
+			(op.A == r && op.Kind == insn.Add && op.Dst == in.Via && op.Imm != 0) {
 			w.formed.in = insn.None
 		}
 	}

@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // maxWeakSlots limits the slots that hold mere numbers. They matter only over a few instructions.
@@ -62,7 +62,8 @@ func (s *state) copyFrom(from *state) {
 
 // hold keeps a condition until the flags change. One that is not modelled means nothing outside its IT block.
 func (s *state) hold(c insn.Cond) {
-	if s.holds = c; c >= insn.Sometimes && s.mode == 0 {
+	s.holds = c
+	if c >= insn.Sometimes && s.mode == 0 {
 		s.holds = insn.Always
 	}
 }

@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // Walker walks functions, one at a time, and keeps its memory between them.
@@ -68,7 +68,8 @@ func (w *Walker) Walk(f *Function) Result {
 		return result
 	}
 	// A call that never returns, to a function that sometimes does, seems to fall into unrelated code.
-	if w.hindsight.cuts = append(w.suspects(), w.deadEnds...); len(w.hindsight.cuts) > 0 {
+	w.hindsight.cuts = append(w.suspects(), w.deadEnds...)
+	if len(w.hindsight.cuts) > 0 {
 		endsInCall := w.mayEndInCall
 		if cut := w.walk(); !w.mayBeNoReturn {
 			cut.Doubtful, cut.IsCut, cut.Neighbours = true, endsInCall, append(cut.Neighbours, result.Neighbours...)

@@ -16,11 +16,13 @@ func percent() uint64 {
 func TestExpectPutsOffOneCollection(t *testing.T) {
 	t.Setenv("GOGC", "")
 	runtime.GC()
-	if Expect(10 * firstGoal); percent() != 10*defaultPercent {
+	Expect(10 * firstGoal)
+	if percent() != 10*defaultPercent {
 		t.Fatalf("the heap may grow by %d%%", percent())
 	}
 	for tries := 0; percent() != defaultPercent; tries++ {
-		if runtime.GC(); tries == 10_000 {
+		runtime.GC()
+		if tries == 10_000 {
 			t.Fatalf("it may still grow by %d%%", percent())
 		}
 		time.Sleep(time.Millisecond)

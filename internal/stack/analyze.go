@@ -53,7 +53,8 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	if err := chooser.addRequested(o); err != nil {
 		return nil, err
 	}
-	if solving.MainStack = o.All || len(chooser.roots) == 0; solving.MainStack {
+	solving.MainStack = o.All || len(chooser.roots) == 0
+	if solving.MainStack {
 		chooser.addDefaults(solving)
 	}
 	if o.All {
@@ -228,7 +229,7 @@ func SplitNames(list string) (names []string) {
 	depth, start := 0, 0
 	for i, c := range list + "," {
 		switch {
-		case c == '(' || c == '<' && !strings.HasSuffix(strings.TrimRight(list[:i], "<"), "operator"):
+		case c == '(' || (c == '<' && !strings.HasSuffix(strings.TrimRight(list[:i], "<"), "operator")):
 			depth++
 		case c == ')' || c == '>':
 			depth = max(depth-1, 0)

@@ -14,7 +14,7 @@ func (o *Options) ApplySwitches(switches []string) error {
 	dynamicOpen, externalOpen := o.DynamicFrame == nil, o.External == nil
 	for i := 0; i < len(switches); i++ {
 		word := strings.TrimSpace(switches[i])
-		o.All = o.All || rootsOpen && word == "-a"
+		o.All = o.All || (rootsOpen && word == "-a")
 		if len(word) < 2 || word[0] != '-' || !strings.ContainsAny(word[1:2], "erdu") {
 			continue
 		}

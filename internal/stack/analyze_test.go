@@ -40,7 +40,8 @@ func cortexImage() *graph.Graph {
 func analyzeWith(t *testing.T, g *graph.Graph, toml string, o Options) *bound.Result {
 	t.Helper()
 	var err error
-	if o.Config, err = config.Parse("c.toml", toml); err != nil {
+	o.Config, err = config.Parse("c.toml", toml)
+	if err != nil {
 		t.Fatal(err)
 	}
 	result, err := Analyze(g, o)
@@ -156,7 +157,7 @@ func TestEveryFunctionOfALongChainAsARoot(t *testing.T) {
 		for _, step := range root.Path {
 			rest -= step.Bytes
 		}
-		if rest != 0 || len(root.Unknowns) != 1 || len(root.Assumptions) > bound.SampleSize || !root.Truncated && root.Bytes > 8*bound.SampleSize {
+		if rest != 0 || len(root.Unknowns) != 1 || len(root.Assumptions) > bound.SampleSize || (!root.Truncated && root.Bytes > 8*bound.SampleSize) {
 			t.Fatalf("wrong lists in %+v", root)
 		}
 	}
@@ -168,7 +169,8 @@ func TestProjectSwitchesYieldToTheCommandLine(t *testing.T) {
 	if err := o.ApplySwitches(switches); err != nil || !slices.Equal(o.Entries, []string{"a", "b", "c"}) || *o.DynamicFrame != 64 || *o.External != 8 {
 		t.Errorf("%+v, %v", o, err)
 	}
-	if o = (Options{All: true}); o.ApplySwitches(switches) != nil || o.Entries != nil {
+	o = (Options{All: true})
+	if o.ApplySwitches(switches) != nil || o.Entries != nil {
 		t.Errorf("the project chose the roots %v", o.Entries)
 	}
 	if err := new(Options).ApplySwitches([]string{"-dx"}); err == nil {

@@ -129,7 +129,8 @@ func (in *Inputs) link(found *contents) (*graph.Graph, error) {
 	var symbols *ci.Symbols
 	var err error
 	if found.program != nil {
-		if symbols, err = ci.ReadSymbols(found.program); err != nil {
+		symbols, err = ci.ReadSymbols(found.program)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/stack/gpr"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // listFiles returns every file that the inputs name, once, and the project's switches.

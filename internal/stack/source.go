@@ -70,7 +70,8 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 		options.CompilerName = ".ci"
 	}
 	if in.MatchTypes && llvm.Has(found.program) {
-		if options.Types, err = llvm.Decode(found.program); err != nil {
+		options.Types, err = llvm.Decode(found.program)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -65,7 +65,7 @@ func Examples(names []string) string {
 func Printable(s string) string {
 	unsafe := func(r rune) bool {
 		return unicode.IsControl(r) || r == utf8.RuneError ||
-			r >= utf8.RuneSelf && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+			(r >= utf8.RuneSelf && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control))
 	}
 	if isPlainASCII(s) || !strings.ContainsFunc(s, unsafe) {
 		return s

@@ -4,11 +4,11 @@ import (
 	"debug/elf"
 	"errors"
 
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
-	"github.com/innards-dev/innards/internal/format/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/typeinfo/convert"
+	"github.com/innards-dev/innards/internal/typeinfo/fromdwarf"
 )
 
 // FromDWARF converts the debug information of f, wherever that is kept, and types
@@ -44,7 +44,7 @@ func fromSeparate(f *elffile.File, o Options) (*Info, error) {
 }
 
 func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, o Options) (*Info, error) {
-	result, err := convert.Convert(f, debug, symbols, o.Log)
+	result, err := fromdwarf.Convert(f, debug, symbols, o.Log)
 	if err != nil {
 		return nil, err
 	}

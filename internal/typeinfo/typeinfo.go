@@ -12,7 +12,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
@@ -129,7 +129,7 @@ func FromCompiler(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, e
 	quiet := o
 	quiet.Log.OnMessage = func(line string) { messages = append(messages, line) }
 	info, err := FromDWARF(f, symbols, quiet)
-	if errors.Is(err, dwarf.ErrNoDebugInfo) || err == nil && info.Types.Len() == 0 {
+	if errors.Is(err, dwarf.ErrNoDebugInfo) || (err == nil && info.Types.Len() == 0) {
 		return FromGNU(f, symbols, o.Log)
 	}
 	for _, line := range messages {

@@ -139,7 +139,8 @@ func TestLargeProgramOpens(t *testing.T) {
 	const functions = 100_000
 	lines := []string{"main 16"}
 	for i := 1; i < functions; i++ {
-		if lines = append(lines, fmt.Sprintf("f%d %d", i, 8+i%7*8)); i <= 1000 {
+		lines = append(lines, fmt.Sprintf("f%d %d", i, 8+i%7*8))
+		if i <= 1000 {
 			lines[0] += fmt.Sprint(" f", i)
 		}
 		for callee := 2 * i; callee < min(2*i+4, functions); callee++ {

@@ -34,10 +34,12 @@ func main() {
 }
 
 func (b *bench) run(chosen []string) (err error) {
-	if b.innards, err = filepath.Abs(b.innards); err != nil {
+	b.innards, err = filepath.Abs(b.innards)
+	if err != nil {
 		return err
 	}
-	if b.scratch, err = os.MkdirTemp("", "innards-bench"); err != nil {
+	b.scratch, err = os.MkdirTemp("", "innards-bench")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(b.scratch) }()

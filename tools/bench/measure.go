@@ -67,7 +67,8 @@ func (b *bench) compare(c comparison) error {
 	for side := range cells {
 		slices.Sort(walls[side])
 		medians[side] = walls[side][c.runs/2].Seconds()
-		if cells[side] = fmt.Sprintf("%.3g s, %d MB", medians[side], peaks[side]/1024); c.tiny {
+		cells[side] = fmt.Sprintf("%.3g s, %d MB", medians[side], peaks[side]/1024)
+		if c.tiny {
 			cells[side] = fmt.Sprintf("%.1f ms", 1000*medians[side])
 		}
 	}

@@ -81,7 +81,8 @@ func (b *bench) mergeGrowth(converted []string) error {
 	command := []string{b.innards, "ctf", "merge", "-o", "one.o"}
 	thousand, hundred := append([]string(nil), command...), append([]string(nil), command...)
 	for i, module := range converted[:many] {
-		if thousand = append(thousand, module); i%step == 0 {
+		thousand = append(thousand, module)
+		if i%step == 0 {
 			hundred = append(hundred, module)
 		}
 	}

@@ -66,10 +66,11 @@ func (b *bench) trace() error {
 		return err
 	}
 	record, theirRecord, ring, report, theirReport := costs[0], costs[1], costs[2], costs[3], costs[4]
-	if costs, err = b.medianCosts(1,
+	costs, err = b.medianCosts(1,
 		[]string{b.innards, "trace", "record", "-o", "long", "./host", manyRounds},
 		[]string{b.innards, "trace", "report", "long"},
-	); err != nil {
+	)
+	if err != nil {
 		return err
 	}
 	const seconds, megabytes = "%.3g s of CPU", "%.3g MB"

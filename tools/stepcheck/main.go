@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/innards-dev/innards/internal/stack/stepcheck"
-	"github.com/innards-dev/innards/internal/testkit/steplog"
+	"github.com/innards-dev/innards/internal/stack/steplog"
 )
 
 type options struct {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/addr2line"
-	"github.com/innards-dev/innards/internal/format/textfile"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // Addr2line is the command line of GNU addr2line, which the native command shares.
@@ -133,7 +133,8 @@ func expandResponseFiles(args []string, opened *int) (expanded []string, _ error
 			expanded = append(expanded, arg)
 			continue
 		}
-		if *opened++; *opened > mostFiles {
+		*opened++
+		if *opened > mostFiles {
 			return nil, fmt.Errorf("%s: too many response files; does one name itself?", path)
 		}
 		text, err := textfile.Read(path)

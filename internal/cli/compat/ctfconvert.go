@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"path"
 
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/textfile"
 	"github.com/innards-dev/innards/internal/types"
 )
 

@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/safefile"
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/gnatstack"
 	"github.com/innards-dev/innards/internal/stack/gpr"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // The files that GNATstack writes in the current folder.
@@ -49,7 +49,8 @@ func runGNATstack(call Call) error {
 	case len(s.inputs.Paths)+len(s.folders)+len(s.lists) == 0 && s.inputs.Project == "":
 		return usageError("no input: give .ci files, or -P with a project")
 	default:
-		if s, err = s.overProject(call.Args); err == nil {
+		s, err = s.overProject(call.Args)
+		if err == nil {
 			err = s.run(call.Stdout, call.Log)
 		}
 	}

@@ -143,7 +143,8 @@ func cutSwitch(word string) (name, value string, found bool) {
 }
 
 func (s *gnatstackSwitches) setValue(name, value string) (err error) {
-	if value = strings.TrimSpace(value); value == "" {
+	value = strings.TrimSpace(value)
+	if value == "" {
 		return errors.New("a value is needed")
 	}
 	switch name {
@@ -154,7 +155,8 @@ func (s *gnatstackSwitches) setValue(name, value string) (err error) {
 	case "-c", "-d", "-u", "-l":
 		err = s.setNumber(name, value)
 	case "-o":
-		if s.SortByName = value == "a"; value != "a" && value != "s" {
+		s.SortByName = value == "a"
+		if value != "a" && value != "s" {
 			err = fmt.Errorf("%q is not s or a", value)
 		}
 	case "-W":
@@ -183,7 +185,8 @@ func (s *gnatstackSwitches) setValue(name, value string) (err error) {
 
 func (s *gnatstackSwitches) addEntries(list string) error {
 	names := stack.SplitNames(list)
-	if s.Roots.Names = append(s.Roots.Names, names...); names == nil {
+	s.Roots.Names = append(s.Roots.Names, names...)
+	if names == nil {
 		return errors.New("a name is needed")
 	}
 	return nil

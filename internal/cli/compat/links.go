@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
-	"github.com/innards-dev/innards/internal/format/safefile"
+	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/safefile"
 )
 
 // MakeLinks fills a folder with symbolic links to this program. It replaces

@@ -60,7 +60,7 @@ func (w *writing) settle() error {
 			w.Label = "*** No Label Provided ***"
 		}
 		_, keepAlways := os.LookupEnv("STRIPSTABS_KEEP_STABS")
-		w.Version, w.DynamicSymbols, w.StripDebug = 3, *w.s, *w.strip || !*w.keepDebug && !keepAlways
+		w.Version, w.DynamicSymbols, w.StripDebug = 3, *w.s, *w.strip || (!*w.keepDebug && !keepAlways)
 	}
 	return nil
 }

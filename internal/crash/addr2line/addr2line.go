@@ -30,7 +30,8 @@ func Run(out io.Writer, in io.Reader, addresses []string, o Options) error {
 	}
 	defer m.Close()
 	s := session{out: out, format: o.Format, warnings: &warnings{log: o.Log, seen: map[string]bool{}}}
-	if s.program, err = newProgram(m, o.Section, s.warnings); err != nil {
+	s.program, err = newProgram(m, o.Section, s.warnings)
+	if err != nil {
 		return err
 	}
 	if len(addresses) > 0 {

@@ -17,7 +17,7 @@ func readLines(in io.Reader, size int, line func([]byte), pause func() error) er
 		n, err := in.Read(buffer[held:])
 		rest := s.split(s.narrow(buffer[:held+n]))
 		ended := errors.Is(err, io.EOF)
-		if len(rest) == size || ended && len(rest) > 0 {
+		if len(rest) == size || (ended && len(rest) > 0) {
 			s.emit(rest)
 			rest, s.skipping = nil, true
 		}

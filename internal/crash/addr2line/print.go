@@ -103,7 +103,7 @@ func (p *printer) appendFrame(b []byte, f *codemap.Frame, discriminator uint32) 
 
 func (p *printer) function(f *codemap.Frame) string {
 	key := mangledName{f.Name, f.Ada || p.Demangle == DemangleAda}
-	if p.Demangle == DemangleNone || f.Name == "" || !key.ada && f.Name[0] != '_' && f.Name[0] != '.' {
+	if p.Demangle == DemangleNone || f.Name == "" || (!key.ada && f.Name[0] != '_' && f.Name[0] != '.') {
 		return f.Name
 	}
 	name, known := p.demangled[key]

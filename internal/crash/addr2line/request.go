@@ -25,11 +25,12 @@ func parseRequest(line []byte) request {
 		return request{}
 	}
 	var r request
-	if digitValue(line[0]) < 10 || digitValue(line[0]) < 16 && bytes.IndexByte(line, '+') < 0 {
+	if digitValue(line[0]) < 10 || (digitValue(line[0]) < 16 && bytes.IndexByte(line, '+') < 0) {
 		var rest []byte
 		r.number, rest = parseNumber(line, 16)
 		// "face" is an address, but "factor" is not 0xfac.
-		if r.isAddress = digitValue(line[0]) < 10 || !continuesName(rest); r.isAddress {
+		r.isAddress = digitValue(line[0]) < 10 || !continuesName(rest)
+		if r.isAddress {
 			return r
 		}
 	}
@@ -55,7 +56,7 @@ func continuesName(rest []byte) bool {
 		return false
 	}
 	c := rest[0]
-	return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c == '(' || bytes.HasPrefix(rest, []byte("::"))
+	return ('a' <= c|0x20 && c|0x20 <= 'z') || c == '_' || c == '(' || bytes.HasPrefix(rest, []byte("::"))
 }
 
 // parseNumber reads the digits that text starts with, as C's strtoul does: a base

@@ -88,7 +88,8 @@ func (w *worker) answer(c *chunk, p *program, q query) {
 	w.frames = w.frames[:0]
 	for address := range p.places(q) {
 		var err error
-		if w.frames, err = p.AppendFrames(w.frames, address); err != nil {
+		w.frames, err = p.AppendFrames(w.frames, address)
+		if err != nil {
 			c.problems = append(c.problems, err.Error())
 		}
 		if len(w.frames) > 0 {
@@ -105,7 +106,8 @@ func (r *round) write(out io.Writer, warnings *warnings) error {
 		}
 	}
 	for i, answer := range r.answers {
-		if r.output = append(r.output, answer...); len(r.output) >= writeBytes || i == len(r.answers)-1 {
+		r.output = append(r.output, answer...)
+		if len(r.output) >= writeBytes || i == len(r.answers)-1 {
 			if _, err := out.Write(r.output); err != nil {
 				return err
 			}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/innards-dev/innards/internal/crash/target"
 	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // Options says what to read, and how to show it.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/innards-dev/innards/internal/crash/unwind"
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 )
 
 type jsonReport struct {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/crash/target"
 	"github.com/innards-dev/innards/internal/crash/unwind"
-	"github.com/innards-dev/innards/internal/crash/value"
 	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/target"
 	"github.com/innards-dev/innards/internal/typeinfo"
+	"github.com/innards-dev/innards/internal/value"
 )
 
 // place is what is known of an address in code.
@@ -33,7 +33,8 @@ func locate(t *target.Target, stacks []unwind.Stack, withPrototypes bool, log st
 		for _, f := range stack.Frames {
 			if at := f.Address(); places[at] == nil {
 				m := t.ModuleAt(at)
-				if places[at] = (&place{module: m, calls: []call{{}}}); m != nil {
+				places[at] = (&place{module: m, calls: []call{{}}})
+				if m != nil {
 					addresses[m] = append(addresses[m], at-m.Bias)
 				}
 			}
@@ -61,14 +62,16 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 	if withPrototypes {
 		var err error
 		// Libraries mostly come without types, which is not worth a warning.
-		if types, err = typeinfo.Open(code.File.Name, typeinfo.Options{DebugDirs: m.DebugDirs()}); isProgram {
+		types, err = typeinfo.Open(code.File.Name, typeinfo.Options{DebugDirs: m.DebugDirs()})
+		if isProgram {
 			problem = err
 		}
 	}
 	code.Prepare(addresses)
 	for _, address := range addresses {
 		frames, err := code.AppendFrames(nil, address)
-		if problem = cmp.Or(problem, err); len(frames) == 0 {
+		problem = cmp.Or(problem, err)
+		if len(frames) == 0 {
 			continue
 		}
 		p := places[address+m.Bias]

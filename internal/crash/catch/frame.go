@@ -27,7 +27,8 @@ func parseFrame(line string) (f frame, ok bool) {
 	rest = rest[len(f.address):]
 	end := strings.LastIndexByte(rest, ')') + 1
 	place := rest[:end]
-	if f.marks = rest[end:]; place == "" {
+	f.marks = rest[end:]
+	if place == "" {
 		return f, true
 	}
 	const idLabel = " (BuildId: "

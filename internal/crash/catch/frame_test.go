@@ -16,7 +16,7 @@ func TestParseFrame(t *testing.T) {
 		"#1 0x51f (/a/b+0xzz)":        {},
 		"stopped: bad return address": {},
 	} {
-		if got, ok := parseFrame(line); ok != (want != frame{}) || ok && got != want {
+		if got, ok := parseFrame(line); ok != (want != frame{}) || (ok && got != want) {
 			t.Errorf("%q gives %+v, %v", line, got, ok)
 		}
 	}

@@ -24,7 +24,7 @@ func (b *inbox) show(unfinishedToo bool) {
 		}
 		path := filepath.Join(b.folder, entry.Name())
 		report, err := os.ReadFile(path)
-		if err != nil || len(report) == 0 || !unfinishedToo && !bytes.HasSuffix(report, []byte(lastLine)) {
+		if err != nil || len(report) == 0 || (!unfinishedToo && !bytes.HasSuffix(report, []byte(lastLine))) {
 			continue
 		}
 		_, _ = io.WriteString(b.Out, symbolized(string(report), b.Options))

@@ -22,7 +22,8 @@ func Run(args []string, o Options) (int, error) {
 	defer func() { _ = os.RemoveAll(folder) }()
 	var obstacle string
 	child, err := launch.Start(args, func(path string) ([]string, error) {
-		if obstacle = obstacleIn(path); obstacle != "" {
+		obstacle = obstacleIn(path)
+		if obstacle != "" {
 			o.Log.Warnf(args[0], "%s", obstacle)
 		}
 		return environment(folder)

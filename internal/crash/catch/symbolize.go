@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/symbolize"
@@ -77,7 +77,8 @@ func (m modules) lookUp(f frame) []symbolize.Frame {
 	file, tried := m.files[f.path]
 	if !tried {
 		var err error
-		if file, err = m.open(f); err != nil {
+		file, err = m.open(f)
+		if err != nil {
 			m.Log.Warn(err)
 		}
 		m.files[f.path] = file

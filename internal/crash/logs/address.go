@@ -51,7 +51,8 @@ func (m *module) addressInSymbol(f *frame) (uint64, error) {
 			fits = append(fits, address)
 		}
 	}
-	switch fits = distinct(fits); {
+	fits = distinct(fits)
+	switch {
 	case len(fits) == 1:
 		return fits[0], nil
 	case len(fits) > 1:
@@ -84,7 +85,8 @@ func (m *module) addressOfPC(f *frame) (uint64, error) {
 		}
 	}
 	// A name as common as "main" fits by chance, so a return address must also follow a call.
-	if fits = distinct(fits); len(fits) == 1 && (f.exact || m.mayFollowCall(fits[0])) {
+	fits = distinct(fits)
+	if len(fits) == 1 && (f.exact || m.mayFollowCall(fits[0])) {
 		return fits[0], nil
 	}
 	if m.hasBias {

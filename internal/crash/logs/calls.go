@@ -22,7 +22,8 @@ func endsInX86Call(code []byte) bool {
 func operandLength(operand []byte) int {
 	mode, base, length := operand[0]>>6, operand[0]&7, 1
 	if mode != 3 && base == 4 {
-		if length++; len(operand) > 1 {
+		length++
+		if len(operand) > 1 {
 			base = operand[1] & 7
 		}
 	}

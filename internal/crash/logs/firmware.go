@@ -35,7 +35,7 @@ func (p *parser) pairs(text string) bool {
 // fitsPair reports whether text starts with a pair, or is the start of one.
 func fitsPair(text string) bool {
 	for i := range min(len(text), len(pairShape)) {
-		if want := pairShape[i]; want == '#' && !isHex(text[i]) || want != '#' && text[i] != want {
+		if want := pairShape[i]; (want == '#' && !isHex(text[i])) || (want != '#' && text[i] != want) {
 			return false
 		}
 	}

@@ -73,7 +73,7 @@ func (p *parser) parse(text string) []frame {
 			p.faultPC = f.pc
 		}
 		// Redis repeats the interrupted frame in its backtrace.
-		f.exact = f.exact || p.nextExact || f.format == formatGlibc && f.pc == p.faultPC
+		f.exact = f.exact || p.nextExact || (f.format == formatGlibc && f.pc == p.faultPC)
 		p.nextExact = false
 	}
 	if strings.HasSuffix(text, "EIP:") || strings.HasSuffix(text, "<signal handler called>") {

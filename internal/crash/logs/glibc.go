@@ -37,7 +37,7 @@ func (p *parser) glibc(text string) bool {
 // parentheses are too plain to be believed in the middle of a line.
 func (f *frame) readGlibcPlace(before string, last bool) bool {
 	module, inside, grouped := cutGroup(strings.TrimRight(before, " "))
-	if !grouped || module == "" || strings.HasSuffix(module, " ") && !strings.Contains(inside, "+0") {
+	if !grouped || module == "" || (strings.HasSuffix(module, " ") && !strings.Contains(inside, "+0")) {
 		if before != "" && !strings.ContainsAny(before[len(before)-1:], " :>]'") {
 			f.module = tail(before)
 		}
@@ -64,7 +64,8 @@ func tail(module string) string { return module[max(0, len(module)-longestModule
 
 // known drops the ways in which tools say that they have no name.
 func known(name string) string {
-	switch name = strings.TrimSpace(name); name {
+	name = strings.TrimSpace(name)
+	switch name {
 	case "??", "???", "n/a", "<null>", "<unknown>":
 		return ""
 	}

@@ -59,7 +59,8 @@ func (m *module) addressInKernel(f *frame) (uint64, error) {
 			fits = append(fits, s.Address+f.offset)
 		}
 	}
-	switch fits = distinct(fits); len(fits) {
+	fits = distinct(fits)
+	switch len(fits) {
 	case 0:
 		return 0, m.contradicts("the size of %s is not %#x", f.symbol, f.size)
 	case 1:

@@ -37,7 +37,8 @@ func (f *frame) readKernelModule(text string) string {
 	if !ok || n == 0 || strings.Contains(name, ".") { // the time stamp of a line that was run on
 		return text
 	}
-	if f.module = name; strings.HasPrefix(rest, " ") {
+	f.module = name
+	if strings.HasPrefix(rest, " ") {
 		f.buildID = leadingID(rest[1:])
 	}
 	return strings.TrimPrefix(rest, "]")

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // longestLine leaves room for a whole crash report in one JSON string.

@@ -69,7 +69,8 @@ func TestLongLineInConstantMemory(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	err := Filter(got, log(), Options{})
 	runtime.ReadMemStats(&after)
-	if _, _ = io.Copy(want, log()); err != nil || got.Sum32() != want.Sum32() {
+	_, _ = io.Copy(want, log())
+	if err != nil || got.Sum32() != want.Sum32() {
 		t.Errorf("the copy differs: %v", err)
 	}
 	if used := after.TotalAlloc - before.TotalAlloc; used > 8*longestLine {

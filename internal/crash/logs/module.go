@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -41,12 +41,12 @@ func openModule(path string, o codemap.Options) (*module, error) {
 
 // hasID allows for an ID that was cut short with its line.
 func (m *module) hasID(id string) bool {
-	return id != "" && id == m.buildID || len(id) >= 8 && strings.HasPrefix(m.buildID, id)
+	return (id != "" && id == m.buildID) || (len(id) >= 8 && strings.HasPrefix(m.buildID, id))
 }
 
 // movable allows for a plain GSYM file, which has no segments and cannot say.
 func (m *module) movable() bool {
-	return m.File.Type == elf.ET_DYN || m.File.Type == elf.ET_EXEC && len(m.File.Segments) == 0
+	return m.File.Type == elf.ET_DYN || (m.File.Type == elf.ET_EXEC && len(m.File.Segments) == 0)
 }
 
 func (m *module) learnBias(bias uint64) {
@@ -57,7 +57,7 @@ func (m *module) learnBias(bias uint64) {
 
 // canLoadAt reports whether a link-time address can be at pc in a process.
 func (m *module) canLoadAt(address, pc uint64) bool {
-	return pc == 0 || pc == address || m.movable() && (pc-address)%pageSize == 0
+	return pc == 0 || pc == address || (m.movable() && (pc-address)%pageSize == 0)
 }
 
 // start returns the link-time address of the first mapping.

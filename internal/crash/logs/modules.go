@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 const (
@@ -48,7 +48,8 @@ func openModules(o Options) (*modules, error) {
 			ms.close()
 			return nil, err
 		}
-		if m.chosen = true; slices.ContainsFunc(ms.given, func(old *module) bool { return sameFile(old.path, path) }) {
+		m.chosen = true
+		if slices.ContainsFunc(ms.given, func(old *module) bool { return sameFile(old.path, path) }) {
 			m.Close()
 			continue
 		}
@@ -159,7 +160,8 @@ func (ms *modules) findByName(f *frame) ([]*module, match, error) {
 	var err error
 	for _, path := range pathsEnding(f.module) {
 		var found []*module
-		if found, err = ms.findPath(path); err == nil {
+		found, err = ms.findPath(path)
+		if err == nil {
 			return found, byName, nil
 		}
 	}
@@ -208,7 +210,7 @@ func (ms *modules) findTitle(f *frame) []*module {
 	}
 	// With nothing like its name, only a symbol or a known bias can pick the program.
 	return ms.where(func(m *module) bool {
-		return !isLibraryName(m.path) && (f.origin == fromSymbol || f.origin == fromBias && m.hasBias && f.pc-f.offset == m.bias)
+		return !isLibraryName(m.path) && (f.origin == fromSymbol || (f.origin == fromBias && m.hasBias && f.pc-f.offset == m.bias))
 	})
 }
 
@@ -262,7 +264,8 @@ func (ms *modules) open(key string, find func() (string, error)) (*module, error
 	if i < 0 {
 		o := opened{path: strings.Clone(key)}
 		var path string
-		if path, o.err = find(); o.err == nil {
+		path, o.err = find()
+		if o.err == nil {
 			o.module, o.err = openModule(strings.Clone(path), ms.options)
 		}
 		if o.err == nil {

@@ -29,7 +29,7 @@ func stem(name string) string {
 		case c == '>' || c == ']':
 			depth = max(depth-1, 0)
 		case depth > 0:
-		case c == '(' || c == '.' && len(kept) > 0:
+		case c == '(' || (c == '.' && len(kept) > 0):
 			return lastWord(strings.TrimSpace(string(kept)))
 		default:
 			kept = append(kept, c)

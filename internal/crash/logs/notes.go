@@ -14,7 +14,8 @@ func (p *parser) note(text string) bool {
 // noteBuildID reads systemd-coredump's "Module shop with build-id 9f2c41d7".
 func (p *parser) noteBuildID(text string) bool {
 	before, id, found := strings.Cut(text, " with build-id")
-	if id = leadingID(strings.TrimLeft(id, ": ")); !found || id == "" {
+	id = leadingID(strings.TrimLeft(id, ": "))
+	if !found || id == "" {
 		return false
 	}
 	p.files.noteBuildID(lastWord(before), id)
@@ -26,7 +27,7 @@ func (p *parser) noteBuildID(text string) bool {
 //	5581d2a00000-5581d2a02000 r--p 00000000 08:01 1234 /opt/shop
 //	0x5581d2a00000 0x5581d2a02000 0x2000 0x0 r--p /opt/shop
 func (p *parser) noteMapping(text string) bool {
-	if len(text) > longestModule || !strings.Contains(text, " 00000000 ") && !strings.Contains(text, " 0x0 ") {
+	if len(text) > longestModule || (!strings.Contains(text, " 00000000 ") && !strings.Contains(text, " 0x0 ")) {
 		return false
 	}
 	before, path, found := strings.Cut(text, " /")

@@ -13,7 +13,8 @@ func (p *parser) numbered(text string) bool {
 	// A log's prefix may hold a "#" too, but not many.
 	for range 8 {
 		var found bool
-		if _, text, found = strings.Cut(text, "#"); !found {
+		_, text, found = strings.Cut(text, "#")
+		if !found {
 			break
 		}
 		n := span(text, isDigit)
@@ -81,7 +82,7 @@ func (f *frame) readCall(text string) {
 	before := strings.TrimSuffix(text, position)
 	name, _, hasArguments := strings.Cut(text, " (")
 	f.resolved = isPosition(position)
-	if !hasArguments || f.resolved && !strings.HasSuffix(before, " at ") {
+	if !hasArguments || (f.resolved && !strings.HasSuffix(before, " at ")) {
 		f.format, f.symbol, f.exact = formatSanitizer, known(before), true
 		if before == "" {
 			f.symbol = known(position)

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/crash/sysroot"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/sysroot"
 )
 
 const (

@@ -83,7 +83,7 @@ func (p *placer) answer(f frame) answer {
 		}
 		// Tools that list inlined calls repeat the address.
 		a.repeated = a.file == p.last.file && a.address == p.last.address &&
-			(f.resolved && f.symbol != p.last.frame.symbol || secondLine)
+			((f.resolved && f.symbol != p.last.frame.symbol) || secondLine)
 	}
 	p.last = a
 	return a
@@ -142,20 +142,21 @@ func (m *module) examine(f *frame, address uint64, how match) (spot, error) {
 		s.doubt = doubtTitle
 	}
 	// ESP-IDF itself steps back into the call on Xtensa.
-	exact := f.exact || f.format == formatESP && m.File.Machine == elf.EM_XTENSA
+	exact := f.exact || (f.format == formatESP && m.File.Machine == elf.EM_XTENSA)
 	// The kernel patches its calls, and gdb adds frames for tail calls.
-	vouched := f.format == formatKernel || f.format == formatGDB && f.symbol != ""
+	vouched := f.format == formatKernel || (f.format == formatGDB && f.symbol != "")
 	s.signalReturn = !exact && !vouched && m.isSignalReturn(s.lookup)
 	switch {
 	case s.signalReturn, exact && (!f.stepped || how == byBuildID || m.mayEndCall(s.lookup)):
 	case !exact && (vouched || m.mayFollowCall(s.lookup)):
 		s.lookup--
-	case how == byBuildID || f.symbol != "" || m.chosen && how != byTitle && how != bySolitude:
+	case how == byBuildID || f.symbol != "" || (m.chosen && how != byTitle && how != bySolitude):
 		s.doubt = doubtNoCall // a handler may have put the faulting address in the list
 	default:
 		return spot{}, problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)
 	}
-	if s.found, s.damage = m.AppendFrames(nil, s.lookup); s.damage != nil && len(s.found) == 0 {
+	s.found, s.damage = m.AppendFrames(nil, s.lookup)
+	if s.damage != nil && len(s.found) == 0 {
 		return spot{}, s.damage
 	}
 	if len(s.found) == 0 && s.signalReturn {
@@ -176,7 +177,7 @@ func (m *module) agrees(f *frame, s *spot) bool {
 		start := s.address - (f.within - 1)
 		// On Thumb, either number may have had the low bit.
 		return slices.ContainsFunc(m.akin(f.symbol), func(symbol codemap.Symbol) bool {
-			return symbol.Address == start || symbol.Address == m.File.CodeAddress(start+1) && m.File.Machine == elf.EM_ARM
+			return symbol.Address == start || (symbol.Address == m.File.CodeAddress(start+1) && m.File.Machine == elf.EM_ARM)
 		})
 	}
 	want := stem(f.symbol)

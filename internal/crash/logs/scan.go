@@ -7,10 +7,10 @@ import (
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func isHex(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
+func isHex(c byte) bool { return isDigit(c) || ('a' <= c|0x20 && c|0x20 <= 'f') }
 
 func isNameByte(c byte) bool {
-	return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c == '.' || c == '$'
+	return isDigit(c) || ('a' <= c|0x20 && c|0x20 <= 'z') || c == '_' || c == '.' || c == '$'
 }
 
 // span returns the length of the run of such bytes that s starts with.
@@ -50,7 +50,8 @@ func cutDigits(s string) (value uint64, rest string, ok bool) {
 // cutHex reads the "0x1f" that s starts with.
 func cutHex(s string) (value uint64, rest string, ok bool) {
 	if digits, found := strings.CutPrefix(s, "0x"); found {
-		if value, rest, ok = cutDigits(digits); ok {
+		value, rest, ok = cutDigits(digits)
+		if ok {
 			return value, rest, true
 		}
 	}
@@ -65,7 +66,7 @@ func cutOffset(s, sign string) (name string, offset uint64, ok bool) {
 	}
 	number := s[i+len(sign):]
 	offset, rest, ok := cutHex(number)
-	if number == "0" || ok && rest == "" { // printf's %#x gives zero no prefix
+	if number == "0" || (ok && rest == "") { // printf's %#x gives zero no prefix
 		return s[:i], offset, true
 	}
 	return s, 0, false
@@ -81,7 +82,8 @@ func cutGroup(s string) (before, inside string, ok bool) {
 		case ')':
 			depth++
 		case '(':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return s[:i], s[i+1 : len(s)-1], true
 			}
 		}

@@ -20,7 +20,8 @@ func (u *unwrapper) split(l line) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		u.decode(l.text, l.joined)
 		for text := range strings.SplitSeq(string(u.buffer), "\n") {
-			if text = strings.TrimSpace(text); text != "" && !yield(text) {
+			text = strings.TrimSpace(text)
+			if text != "" && !yield(text) {
 				return
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 )
 

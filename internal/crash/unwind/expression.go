@@ -1,7 +1,7 @@
 package unwind
 
 import (
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // The DWARF operations that call frame information may use.

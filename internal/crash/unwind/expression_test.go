@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // evaluate runs code where register n holds 0x100*n, and each word of memory its own address plus one.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
 )
 
@@ -43,7 +43,7 @@ func (u *Unwinder) isOutermost(f Frame) bool {
 		return true
 	}
 	s, named := u.program.symbolAt(f.Address())
-	return s.Name == "_start" || s.Name == "__clone" || !named && f.Address()-u.target.Entry() < longestStart
+	return s.Name == "_start" || s.Name == "__clone" || (!named && f.Address()-u.target.Entry() < longestStart)
 }
 
 // reach walks from an entry, and on through its tail calls, which leave the CFA as it is.

@@ -4,9 +4,9 @@ import (
 	"debug/elf"
 	"errors"
 
-	"github.com/innards-dev/innards/internal/format/insn"
-	"github.com/innards-dev/innards/internal/format/insn/amd64"
-	"github.com/innards-dev/innards/internal/format/insn/arm64"
+	"github.com/innards-dev/innards/internal/arch/amd64"
+	"github.com/innards-dev/innards/internal/arch/arm64"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 const wordSize = 8

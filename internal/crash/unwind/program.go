@@ -3,11 +3,11 @@ package unwind
 import (
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/crash/target"
-	"github.com/innards-dev/innards/internal/format/binio"
-	"github.com/innards-dev/innards/internal/format/insn"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // namelessSize is how much code is taken at a time where no symbol gives a size.

@@ -3,8 +3,8 @@ package unwind
 import (
 	"errors"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/cfi"
-	"github.com/innards-dev/innards/internal/format/insn"
 )
 
 // applyRow finds the caller by call frame information.
@@ -107,7 +107,8 @@ func (u *Unwinder) leaveSignalFrame(here *state) (state, error) {
 		if err != nil {
 			return state{}, err
 		}
-		if caller.set(r, value); r == u.machine.pc {
+		caller.set(r, value)
+		if r == u.machine.pc {
 			caller.PC = value
 		}
 	}

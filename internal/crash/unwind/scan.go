@@ -4,9 +4,9 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/innards-dev/innards/internal/crash/target"
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // How far a return address is looked for.
@@ -43,7 +43,7 @@ func (u *Unwinder) scan(here *state) (state, error) {
 		if errors.Is(err, target.ErrTruncated) && best.merit == refuted {
 			return state{}, err
 		}
-		if err != nil || best.slot != 0 && c.slot > best.slot+secondLimit {
+		if err != nil || (best.slot != 0 && c.slot > best.slot+secondLimit) {
 			break
 		}
 		c.layout, c.merit = u.judge(here, c)
@@ -74,7 +74,7 @@ func (u *Unwinder) judge(here *state, c candidate) (*frame.Layout, merit) {
 	switch {
 	case r.layout != nil:
 		return r.layout, reaching
-	case u.machine.Link != insn.None && (onChain || r.escapes && c.slot == 0):
+	case u.machine.Link != insn.None && (onChain || (r.escapes && c.slot == 0)):
 		return nil, chained
 	case onChain || r.escapes:
 		return nil, possible

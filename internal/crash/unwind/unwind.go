@@ -11,10 +11,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/innards-dev/innards/internal/crash/target"
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 const (
@@ -117,7 +117,8 @@ func (u *Unwinder) Stack(thread *target.Thread) Stack {
 		case here.Evidence >= Scanned && caller.Evidence != Scanned:
 			caller.Evidence = BeyondScan
 		}
-		if here = caller; !here.Interrupted {
+		here = caller
+		if !here.Interrupted {
 			here.known &= u.machine.preserved
 		}
 	}
@@ -128,7 +129,7 @@ func (u *Unwinder) checkCaller(here, caller *state, frames, switches int) error 
 	switch {
 	case !caller.Interrupted && !u.isReturnTarget(caller.PC):
 		return fmt.Errorf("bad return address %#x (the stack may have been overwritten)", caller.PC)
-	case switches > mostSwitches || caller.PC == here.PC && caller.values[sp] == here.values[sp]:
+	case switches > mostSwitches || (caller.PC == here.PC && caller.values[sp] == here.values[sp]):
 		return errors.New("the frames go round in a circle (the stack may have been overwritten)")
 	case frames == mostFrames:
 		return fmt.Errorf("more than %d frames", mostFrames)
@@ -144,7 +145,8 @@ func (u *Unwinder) isReturnTarget(pc uint64) bool {
 // step returns the caller of a frame, and marks the frame if it is a trampoline.
 func (u *Unwinder) step(here *state) (state, error) {
 	s := u.siteOf(here.Frame)
-	if here.Trampoline = s.isTrampoline; here.Trampoline {
+	here.Trampoline = s.isTrampoline
+	if here.Trampoline {
 		return u.leaveSignalFrame(here)
 	}
 	if s.endsContext {
@@ -177,7 +179,8 @@ func (u *Unwinder) siteOf(f Frame) *site {
 	}
 	if fde := u.tableOf(m).Find(f.Address() - m.Bias); fde != nil {
 		var err error
-		if s.row, err = fde.RowAt(f.Address() - m.Bias); err != nil {
+		s.row, err = fde.RowAt(f.Address() - m.Bias)
+		if err != nil {
 			u.log.Warn(err)
 		} else {
 			s.fde = fde

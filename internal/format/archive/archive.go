@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 const (

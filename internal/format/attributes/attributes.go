@@ -2,7 +2,7 @@
 // in which a toolchain says what processor a file is for.
 package attributes
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import "github.com/innards-dev/innards/internal/binio"
 
 const (
 	version = 'A'

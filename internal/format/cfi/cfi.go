@@ -72,7 +72,8 @@ func Read(f *elffile.File) (*Table, error) {
 	for _, name := range [...]string{ehFrame, debugFrame} {
 		data, err := f.DebugSection(name)
 		if err == nil {
-			if err = t.addEntries(newSection(t.image, name, data)); err != nil {
+			err = t.addEntries(newSection(t.image, name, data))
+			if err != nil {
 				err = f.Errorf("%w", err)
 			}
 		}

@@ -117,7 +117,8 @@ func compareWithReadelf(t *testing.T, dir *testkit.Dir, name string, atLeast int
 		compareRows(t, d, want[d.Start].rows)
 		delete(want, d.Start)
 	}
-	if delete(want, 0); len(want) > 0 {
+	delete(want, 0)
+	if len(want) > 0 {
 		t.Errorf("FDEs were missed at %#x", slices.Sorted(maps.Keys(want)))
 	}
 }
@@ -129,7 +130,7 @@ func compareRows(t *testing.T, d *cfi.FDE, want []dumpedRow) {
 		for len(want) > 1 && want[1].start <= rows.Start {
 			want = want[1:]
 		}
-		if got := cells(&rows.Row); !slices.Equal(got, want[0].cells) || len(want) > 1 && want[1].start < rows.End {
+		if got := cells(&rows.Row); !slices.Equal(got, want[0].cells) || (len(want) > 1 && want[1].start < rows.End) {
 			t.Fatalf("row %#x..%#x is %v; readelf has %v", rows.Start, rows.End, got, want)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 const (
@@ -45,12 +45,14 @@ func (s *section) walk(visit func(*entry)) error {
 		offset, idSize := all.Pos, 4
 		length := uint64(all.Uint32())
 		if length == math.MaxUint32 {
-			if length = all.Uint64(); s.name == debugFrame {
+			length = all.Uint64()
+			if s.name == debugFrame {
 				idSize = 8
 			}
 		}
 		from := all.Pos
-		if all.Bytes(length); all.Err != nil {
+		all.Bytes(length)
+		if all.Err != nil {
 			return binio.Errorf(s.name, uint64(offset), "an entry runs past the end of the section")
 		}
 		if length == 0 { // a terminator, which partial links leave in the middle
@@ -132,7 +134,8 @@ func (s *section) readCIE(e *entry) *CIE {
 func (c *CIE) readAugmentation(e *entry, augmentation string) {
 	var letters string
 	var end uint64
-	if letters, c.augmented = strings.CutPrefix(augmentation, "z"); c.augmented {
+	letters, c.augmented = strings.CutPrefix(augmentation, "z")
+	if c.augmented {
 		end = e.blockEnd()
 	}
 	for _, letter := range []byte(letters) {

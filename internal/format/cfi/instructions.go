@@ -79,7 +79,8 @@ func (r *Rows) moveTo(address uint64) {
 }
 
 func (r *Rows) describe(rule Rule) {
-	if r.set(rule); len(r.Rules) > maxRules {
+	r.set(rule)
+	if len(r.Rules) > maxRules {
 		r.code.Failf("more than %d registers are described", maxRules)
 	}
 }

@@ -64,7 +64,8 @@ func (r *pointerReader) callSites(region Region) []LandingPad {
 		if start < covered || start >= region.End {
 			break
 		}
-		if covered = start + size; pad != 0 {
+		covered = start + size
+		if pad != 0 {
 			pads = append(pads, LandingPad{start, covered, r.image.CodeAddress(r.image.wrap(padBase + pad))})
 		}
 	}

@@ -82,7 +82,8 @@ func TestLandingPadsAgreeWithLabels(t *testing.T) {
 					t.Fatalf("%s: %x, %v", function, pads, err)
 				}
 				for _, pad := range pads {
-					if got[pad] = true; !want[pad] {
+					got[pad] = true
+					if !want[pad] {
 						t.Errorf("%s: %v is not among %v", function, pad, want)
 					}
 				}

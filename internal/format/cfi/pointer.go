@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -138,7 +138,8 @@ func (r *pointerReader) number(e encoding) uint64 {
 // pointer reads an address. A stored zero is a null pointer, whatever it counts from.
 func (r *pointerReader) pointer(e encoding, function uint64) (address uint64, null bool) {
 	place := r.here()
-	if address = r.number(e); address == 0 {
+	address = r.number(e)
+	if address == 0 {
 		return 0, true
 	}
 	switch e & baseMask {
@@ -154,7 +155,8 @@ func (r *pointerReader) pointer(e encoding, function uint64) (address uint64, nu
 	default:
 		r.Failf("unknown pointer encoding %#x", uint8(e))
 	}
-	if address = r.image.wrap(address); e&indirect != 0 {
+	address = r.image.wrap(address)
+	if e&indirect != 0 {
 		address = r.follow(address)
 	}
 	return address, false

@@ -3,7 +3,7 @@ package ctfelf
 import (
 	"hash/fnv"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // The seal section is a series of records: a magic number, the hash of the CTF

@@ -3,7 +3,7 @@ package ctfelf
 import (
 	"debug/elf"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -46,7 +46,8 @@ func ReadSymbols(f *elffile.File, section *elffile.Section) (*Symbols, error) {
 	symbols.Objects, symbols.Functions = make([]Symbol, 0, table.Len()/2), make([]Symbol, 0, table.Len()/2)
 	for i := range table.Len() {
 		var s Symbol
-		if s.Symbol, err = table.At(i); err != nil {
+		s.Symbol, err = table.At(i)
+		if err != nil {
 			return nil, err
 		}
 		if s.Local() {

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/inflate"
 )
 
@@ -100,7 +100,8 @@ func Unpack(data []byte) (*Container, error) {
 // ReadBody returns the size bytes that follow a header, and what follows those.
 func ReadBody(stored []byte, size uint64, compressed bool) (body, rest []byte, err error) {
 	if compressed {
-		if body, rest, err = inflate.Zlib(stored, size); err != nil {
+		body, rest, err = inflate.Zlib(stored, size)
+		if err != nil {
 			return nil, nil, fmt.Errorf("CTF: %w", err)
 		}
 		return body, rest, nil

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 func TestUnpackRefusesBadHeaders(t *testing.T) {
@@ -47,7 +47,7 @@ func TestNarrow(t *testing.T) {
 		{3, 0x7fffffff, 0x7fffffff, true}, {3, 0xfffffffe, 0xfffffffe, true}, {3, 0xffffffff, 0, false},
 	} {
 		w := WidthsOf(c.version)
-		if got, fits := w.Narrow(c.wide); fits != c.fits || fits && (got != c.narrow || w.Widen(got) != c.wide) {
+		if got, fits := w.Narrow(c.wide); fits != c.fits || (fits && (got != c.narrow || w.Widen(got) != c.wide)) {
 			t.Errorf("version %d: Narrow(%#x) = %#x, %t", c.version, c.wide, got, fits)
 		}
 	}
@@ -75,11 +75,13 @@ func TestNames(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() { kept = names.At(&r, external|1) }); n != 0 {
 		t.Errorf("%v allocations for each external name", n)
 	}
-	if clear(symbols); kept != "main" {
+	clear(symbols)
+	if kept != "main" {
 		t.Error("a name shares memory with the ELF file")
 	}
 	without := NewNames(nil, nil)
-	if without.At(&r, external|1); r.Err == nil {
+	without.At(&r, external|1)
+	if r.Err == nil {
 		t.Error("an external name resolves without a table")
 	}
 }

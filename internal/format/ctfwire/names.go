@@ -3,7 +3,7 @@ package ctfwire
 import (
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Names resolves name references. The strings that it returns outlive its inputs.

@@ -73,7 +73,7 @@ func (w Widths) Narrow(id uint32) (uint32, bool) {
 // reports false if they would not read back as the same bit pattern in an enum
 // of that size, since readers extend the sign.
 func EnumeratorValue(value int64, enumSize uint64) (int32, bool) {
-	return int32(value), value == int64(int32(value)) || enumSize <= 4 && value == int64(uint32(value))
+	return int32(value), value == int64(int32(value)) || (enumSize <= 4 && value == int64(uint32(value)))
 }
 
 // Encoding is the word that follows an integer's or a float's record.

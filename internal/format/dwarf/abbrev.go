@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import "github.com/innards-dev/innards/internal/binio"
 
 // abbrev is an abbreviation compiled for one cursor's attributes.
 type abbrev struct {
@@ -85,7 +85,8 @@ func (t *abbrevTable) compile(r *binio.Reader, encoding Encoding, fields *fieldM
 			s.field = unwanted
 		}
 		if s.storage == storedFixed || s.storage == storedNowhere {
-			if a.size += int32(s.width); a.size > maxEntrySize {
+			a.size += int32(s.width)
+			if a.size > maxEntrySize {
 				r.Failf("an abbreviation has too many attributes")
 			}
 			if s.field == unwanted {
@@ -102,7 +103,8 @@ func (t *abbrevTable) compile(r *binio.Reader, encoding Encoding, fields *fieldM
 		a.tail = 0
 		t.steps = append(t.steps, s)
 	}
-	if a.last = uint32(len(t.steps)); !fixed {
+	a.last = uint32(len(t.steps))
+	if !fixed {
 		a.size = -1
 	}
 	return a
@@ -130,7 +132,8 @@ type fieldMap struct {
 }
 
 func (m *fieldMap) of(a Attr) Field {
-	if a = standardName(a); a < Attr(len(m.standard)) {
+	a = standardName(a)
+	if a < Attr(len(m.standard)) {
 		return (m.standard[a] - 1) & unwanted
 	}
 	for i, wanted := range m.attrs {

@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import "github.com/innards-dev/innards/internal/binio"
 
 // UnitRanges calls yield for each range in a .debug_aranges section, which says
 // what unit an address is in without any unit being read.
@@ -10,7 +10,8 @@ func (d *Data) UnitRanges(aranges []byte, yield func(*Unit, Range)) error {
 		start := r.Pos
 		length, offsetSize := readInitialLength(&r)
 		set := r
-		if r.Bytes(length); r.Err != nil || length == 0 {
+		r.Bytes(length)
+		if r.Err != nil || length == 0 {
 			continue
 		}
 		set.Data = set.Data[:r.Pos]

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // word is an integer in the unit's byte order.
@@ -105,7 +105,8 @@ func TestForms(t *testing.T) {
 				for _, c := range []*Cursor{both, skipping} {
 					c.Start(unit)
 					c.Next()
-					if c.Decode(); describe(c, 0) != "42" || c.Err() != nil {
+					c.Decode()
+					if describe(c, 0) != "42" || c.Err() != nil {
 						t.Errorf("%s, %s: the next value is %s (%v)", name, order, describe(c, 0), c.Err())
 					}
 				}
@@ -161,7 +162,8 @@ func TestMemberOffset(t *testing.T) {
 		c := NewCursor(AttrDataMemberLocation)
 		c.Start(open(t, assemble(binio.Little, []any{1, 0x0d, 0, 0x38, 0x18, 0, 0}, []any{1, len(expr), expr})).Units[0])
 		c.Next()
-		if c.Decode(); fmt.Sprint(c.MemberOffset(0)) != want {
+		c.Decode()
+		if fmt.Sprint(c.MemberOffset(0)) != want {
 			t.Errorf("%x: got %s, want %s", expr, fmt.Sprint(c.MemberOffset(0)), want)
 		}
 	}

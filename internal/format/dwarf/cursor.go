@@ -3,7 +3,7 @@ package dwarf
 import (
 	"encoding/binary"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Cursor walks the entries of one unit at a time, in order. After a fault Next
@@ -66,11 +66,13 @@ func (c *Cursor) Start(u *Unit) {
 	c.unit = u
 	c.r = binio.Reader{Data: u.Bytes, Order: u.sections.Order}
 	c.bases = bases{}
-	if c.err = c.table.load(u, &c.fields); c.err != nil {
+	c.err = c.table.load(u, &c.fields)
+	if c.err != nil {
 		c.stop()
 		return
 	}
-	if c.rewind(); u.sections.split {
+	c.rewind()
+	if u.sections.split {
 		c.bases = splitBases(u)
 	} else if c.Next() {
 		c.Decode()
@@ -145,7 +147,10 @@ func (c *Cursor) Next() bool {
 	var a *abbrev
 	if code-1 < c.table.dense {
 		a = &c.table.abbrevs[code-1]
-	} else if a = c.table.lookupSparse(code); a == nil {
+	} else {
+		a = c.table.lookupSparse(code)
+	}
+	if a == nil {
 		c.Failf("abbreviation %d does not exist", code)
 		return false
 	}
@@ -190,13 +195,15 @@ func (c *Cursor) Decode() {
 
 func (c *Cursor) decodeSlowly(s *step, pos int) int {
 	r := &c.r
-	if r.Pos = pos; pos > len(r.Data) {
+	r.Pos = pos
+	if pos > len(r.Data) {
 		r.Truncated()
 	}
 	l, raw := s.layout, s.operand
 	for l.storage == storedIndirect {
 		form := r.ULEB()
-		if l = layoutOf(form, c.unit.Encoding); l.class == classUnknown {
+		l = layoutOf(form, c.unit.Encoding)
+		if l.class == classUnknown {
 			c.Failf("unknown attribute form %#x", form)
 		} else if form == formImplicitConst {
 			l.storage = storedSLEB

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // walker reads every entry as a converter would.
@@ -98,7 +98,8 @@ func FuzzCursor(f *testing.F) {
 		d, err := New(s)
 		if err == nil {
 			var entries int
-			if entries, err = newWalker().walk(d); entries > len(info)+len(types) {
+			entries, err = newWalker().walk(d)
+			if entries > len(info)+len(types) {
 				t.Errorf("%d entries are more than there are bytes", entries)
 			}
 		}

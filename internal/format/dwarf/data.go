@@ -19,7 +19,7 @@ import (
 	"errors"
 	"sort"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/parallel"
 )
@@ -105,7 +105,8 @@ func New(sections *Sections) (*Data, error) {
 	if err := d.addUnits(sections, typesSection, sections.Types); err != nil {
 		return nil, err
 	}
-	if d.supplement = d.end; sections.Supplement != nil {
+	d.supplement = d.end
+	if sections.Supplement != nil {
 		if err := d.addUnits(sections.Supplement, infoSection, sections.Supplement.Info); err != nil {
 			return nil, err
 		}

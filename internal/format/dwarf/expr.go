@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import "github.com/innards-dev/innards/internal/binio"
 
 // The DW_OP_ codes of expressions that need no running program.
 const (

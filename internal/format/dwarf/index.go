@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import "github.com/innards-dev/innards/internal/binio"
 
 // A .dwp package joins the sections of many .dwo files without relocating them.
 // Its two indexes say which part of each section belongs to which unit.
@@ -65,7 +65,7 @@ func readIndex(r binio.Reader) ([]indexEntry, error) {
 		e := indexEntry{id: r.Order.Uint64(ids[8*slot:])}
 		for column := range columns {
 			code, cell := word(codes, column), (row-1)*columns+column
-			if code < partRngLists || code == partRngLists && version == 5 {
+			if code < partRngLists || (code == partRngLists && version == 5) {
 				e.parts[code] = contribution{word(offsets, cell), word(sizes, cell)}
 			}
 		}
@@ -87,7 +87,7 @@ func (s *SplitFile) unpack(d *Data, compileIndex, typeIndex []byte) error {
 		for i := range entries {
 			e := &entries[i]
 			u := d.narrow(e)
-			if u == nil || u.Version >= 5 && u.signature != e.id {
+			if u == nil || (u.Version >= 5 && u.signature != e.id) {
 				return binio.Errorf(index.Section, 0, "the entry for unit %#016x does not fit the sections", e.id)
 			}
 			if !u.DefinesType() {

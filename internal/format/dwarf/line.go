@@ -3,7 +3,7 @@ package dwarf
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Row says which source the code from Address up to the next row came from.
@@ -36,7 +36,8 @@ func (p *LineProgram) Load(section []byte, offset uint64, u *Unit) error {
 	r.Seek(offset)
 	length, offsetSize := readInitialLength(&r)
 	start := r.Pos
-	if r.Bytes(length); r.Err != nil {
+	r.Bytes(length)
+	if r.Err != nil {
 		return r.Err
 	}
 	r.Data, r.Pos = section[:r.Pos], start
@@ -44,13 +45,15 @@ func (p *LineProgram) Load(section []byte, offset uint64, u *Unit) error {
 	if version < 2 || version > 5 {
 		r.Failf("line table version %d is not one of 2 to 5", version)
 	}
-	if p.Encoding = (Encoding{Version: uint8(version), AddressSize: u.AddressSize, OffsetSize: offsetSize}); version == 5 {
+	p.Encoding = (Encoding{Version: uint8(version), AddressSize: u.AddressSize, OffsetSize: offsetSize})
+	if version == 5 {
 		r.Bytes(2) // the sizes of an address and of a segment
 	}
 	headerLength := r.Uint(int(offsetSize))
 	code := r
 	code.Bytes(headerLength)
-	if p.step = uint64(r.Uint8()); version >= 4 && r.Uint8() > 1 {
+	p.step = uint64(r.Uint8())
+	if version >= 4 && r.Uint8() > 1 {
 		r.Failf("line tables for VLIW machines are not supported")
 	}
 	r.Uint8() // whether rows start as statements
@@ -58,7 +61,8 @@ func (p *LineProgram) Load(section []byte, offset uint64, u *Unit) error {
 	if p.lineRange == 0 || p.opcodeBase == 0 || code.Err != nil {
 		r.Failf("a damaged line table header")
 	}
-	if p.operandCounts = r.Bytes(uint64(p.opcodeBase - 1)); version < 5 {
+	p.operandCounts = r.Bytes(uint64(p.opcodeBase - 1))
+	if version < 5 {
 		p.readOldFiles(&r)
 	} else {
 		p.readEntries(&r, u.sections, func(e fileEntry) { p.folders = append(p.folders, e.name) })
@@ -94,7 +98,8 @@ func (p *LineProgram) AppendRows(rows []Row) ([]Row, error) {
 	var advance [256]struct{ address, line int16 }
 	for op, address, line := int(p.opcodeBase), int16(0), int16(0); op < len(advance); op++ {
 		advance[op].address, advance[op].line = address, int16(p.lineBase)+line
-		if line++; line == int16(p.lineRange) {
+		line++
+		if line == int16(p.lineRange) {
 			address, line = address+1, 0
 		}
 	}
@@ -123,7 +128,8 @@ func (p *LineProgram) AppendRows(rows []Row) ([]Row, error) {
 		} else {
 			rows = append(rows, row)
 		}
-		if row.Discriminator = 0; row.File == EndOfSequence {
+		row.Discriminator = 0
+		if row.File == EndOfSequence {
 			row, first = Row{File: 1, Line: 1}, len(rows)
 		}
 	}

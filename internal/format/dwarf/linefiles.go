@@ -3,7 +3,7 @@ package dwarf
 import (
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 type fileEntry struct {

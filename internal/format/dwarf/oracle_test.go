@@ -163,7 +163,8 @@ func compareValues(t *testing.T, c *Cursor, attrs []Attr, e *std.Entry) (crossin
 			same = ok && int64(got) == want
 		case std.Offset:
 			got, ok := c.Ref(f)
-			if same = ok && got == Offset(want); c.unit.data.UnitAt(got) != c.unit {
+			same = ok && got == Offset(want)
+			if c.unit.data.UnitAt(got) != c.unit {
 				crossing++
 			}
 		case uint64:

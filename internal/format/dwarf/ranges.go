@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import "github.com/innards-dev/innards/internal/binio"
 
 // Range is the code addresses from Low up to, but not including, High.
 type Range struct{ Low, High uint64 }
@@ -40,7 +40,7 @@ func (c *Cursor) appendOldRanges(ranges []Range, offset uint64) []Range {
 	selectsBase := uint64(1)<<(8*width) - 1
 	for base := c.baseAddress; ; {
 		switch low, high := r.Uint(width), r.Uint(width); {
-		case r.Err != nil || low == 0 && high == 0:
+		case r.Err != nil || (low == 0 && high == 0):
 			c.fail(r.Err)
 			return ranges
 		case low == selectsBase:

@@ -44,7 +44,8 @@ func (c *Cursor) Skeleton() (*Skeleton, bool) {
 }
 
 func (c *Cursor) splitID() (uint64, bool) {
-	if c.Decode(); c.unit.Type == UnitSkeleton || c.unit.Type == UnitSplitCompile {
+	c.Decode()
+	if c.unit.Type == UnitSkeleton || c.unit.Type == UnitSplitCompile {
 		return c.unit.signature, true
 	}
 	return c.Const(c.dwoIDField)
@@ -110,7 +111,8 @@ func newSplitFile(sections *Sections, compileIndex, typeIndex []byte) (*SplitFil
 		if u.DefinesType() {
 			continue
 		}
-		if c.Start(u); c.Next() {
+		c.Start(u)
+		if c.Next() {
 			if id, ok := c.splitID(); ok {
 				s.byID[id] = u
 			}

@@ -3,7 +3,7 @@ package dwarf
 import (
 	"math"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // UnitType is a DW_UT_ code. Units older than DWARF 5 get the nearest one.
@@ -88,7 +88,8 @@ func (d *Data) addUnits(sections *Sections, name string, contents []byte) error 
 			Index: len(d.Units), Offset: start + Offset(header), Bytes: contents[header:end:end],
 			data: d, sections: sections, section: name, sectionStart: start,
 		}
-		if u.OffsetSize = offsetSize; sections != d.sections {
+		u.OffsetSize = offsetSize
+		if sections != d.sections {
 			u.infoStart, u.firstKey = start, uint64(len(d.sections.Str))
 		}
 		fields := r
@@ -104,7 +105,8 @@ func (d *Data) addUnits(sections *Sections, name string, contents []byte) error 
 }
 
 func readInitialLength(r *binio.Reader) (length uint64, offsetSize uint8) {
-	if length = uint64(r.Uint32()); length == math.MaxUint32 {
+	length = uint64(r.Uint32())
+	if length == math.MaxUint32 {
 		return r.Uint64(), 8
 	}
 	return length, 4

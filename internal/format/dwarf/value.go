@@ -3,7 +3,7 @@ package dwarf
 import (
 	"unsafe"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Has reports whether the current entry has the attribute.

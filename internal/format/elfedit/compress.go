@@ -3,7 +3,7 @@ package elfedit
 import (
 	"debug/elf"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/inflate"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/safefile"
+	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -181,7 +181,7 @@ func (e *editor) removeDependents() {
 		s := &e.sections[i]
 		if s.Type == elf.SHT_GROUP && e.removable(&e.file.Sections[i]) {
 			members := e.groupMembers(s)
-			s.removed = s.removed || len(members) > 0 && !slices.ContainsFunc(members, func(m uint32) bool { return !e.isRemoved(m) })
+			s.removed = s.removed || (len(members) > 0 && !slices.ContainsFunc(members, func(m uint32) bool { return !e.isRemoved(m) }))
 		}
 		e.removing = e.removing || s.removed
 	}

@@ -168,7 +168,8 @@ func TestAppendedPayloadStaysLast(t *testing.T) {
 	dir := compile(t, program, "gcc -g")
 	dir.Write("in", string(dir.Read("in"))+payload)
 	rewrite(t, dir, "in", "in", change("x", true))
-	if checkRuns(t, dir, "in"); !bytes.HasSuffix(dir.Read("in"), []byte(payload)) {
+	checkRuns(t, dir, "in")
+	if !bytes.HasSuffix(dir.Read("in"), []byte(payload)) {
 		t.Error("the payload is lost")
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -43,7 +43,8 @@ func (m *Image) Write(to io.Writer) error {
 			_, _ = w.Write(zeros[:min(p.offset-at, uint64(len(zeros)))])
 		}
 		for part := range slices.Chunk(p.data, stride) {
-			if _, _ = w.Write(part); len(part) >= bufferSize {
+			_, _ = w.Write(part)
+			if len(part) >= bufferSize {
 				m.source.Release(part)
 			}
 		}
@@ -69,7 +70,8 @@ func (e *editor) layOut() (*Image, error) {
 	place := func(s *section) {
 		// A file offset need not be as aligned as an address.
 		const maxAlign = 4096
-		if s.Offset = binio.AlignUp(end, min(s.Align, maxAlign)); s.InFile() {
+		s.Offset = binio.AlignUp(end, min(s.Align, maxAlign))
+		if s.InFile() {
 			image.add(s.Offset, s.data)
 			end = s.Offset + uint64(len(s.data))
 		}
@@ -103,7 +105,7 @@ func (e *editor) isPinned(s *elffile.Section) bool { return s.Loaded() && e.file
 
 func (e *editor) stays(old *elffile.Section, front uint64) bool {
 	s := &e.sections[old.Index]
-	return e.isPinned(old) || old.Offset < front && !s.changed && !s.removed
+	return e.isPinned(old) || (old.Offset < front && !s.changed && !s.removed)
 }
 
 func (e *editor) sectionsByOffset() ([]*elffile.Section, error) {

@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -42,7 +42,8 @@ func (e *editor) renumber() error {
 	}
 	for i := 1; i < len(e.sections); i++ {
 		s := &e.sections[i]
-		if s.Link = e.newIndexOf(s.Link); s.HoldsRelocations() || s.Flags&elf.SHF_INFO_LINK != 0 {
+		s.Link = e.newIndexOf(s.Link)
+		if s.HoldsRelocations() || s.Flags&elf.SHF_INFO_LINK != 0 {
 			s.Info = e.newIndexOf(s.Info)
 		}
 		if s.Type == elf.SHT_GROUP && len(s.data) >= 4 && !s.Loaded() {
@@ -99,7 +100,8 @@ func (e *editor) rewriteSymbols(tableIndex int) error {
 		entries = append(entries, symtab.data[i*f.SymbolSize():][:f.SymbolSize()]...)
 		entry := entries[len(entries)-f.SymbolSize():]
 		if s.InSection() && e.isRemoved(s.Section) {
-			if newIndex[i] = gone; compact {
+			newIndex[i] = gone
+			if compact {
 				entries = entries[:len(entries)-f.SymbolSize()]
 				continue
 			}
@@ -154,7 +156,8 @@ func (e *editor) blank(entry []byte, s *elffile.Symbol) uint32 {
 func (e *editor) setSection(entry []byte, s *elffile.Symbol) (extended uint32) {
 	index := s.Section
 	if s.InSection() {
-		if index = e.newIndexOf(s.Section); index >= uint32(elf.SHN_LORESERVE) {
+		index = e.newIndexOf(s.Section)
+		if index >= uint32(elf.SHN_LORESERVE) {
 			index, extended = uint32(elf.SHN_XINDEX), index
 		}
 	}

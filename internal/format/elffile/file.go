@@ -14,8 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/innards-dev/innards/internal/format/binio"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // ErrNotELF is the cause given for a file without the ELF magic number.

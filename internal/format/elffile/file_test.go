@@ -85,7 +85,7 @@ func compareWithStandard(t *testing.T, f *elffile.File) {
 	for i, w := range symbols {
 		s := must(table.At(i + 1))
 		if s.Name != w.Name || s.Value != w.Value || s.Size != w.Size || s.Info != w.Info ||
-			w.Section != elf.SHN_XINDEX && elf.SectionIndex(uint16(s.Section)) != w.Section {
+			(w.Section != elf.SHN_XINDEX && elf.SectionIndex(uint16(s.Section)) != w.Section) {
 			t.Fatalf("got %+v, want %+v", s, w)
 		}
 	}
@@ -186,7 +186,8 @@ func TestOtherKindsOfFile(t *testing.T) {
 	t.Parallel()
 	for data, cause := range map[string]string{"": "empty", "!<arch>\n": "archive", "BC\xc0\xde": "bitcode", "#!/bin/sh\n": "not an ELF"} {
 		_, err := elffile.Parse("in", []byte(data))
-		if wantError(t, err, cause); !errors.Is(err, elffile.ErrNotELF) {
+		wantError(t, err, cause)
+		if !errors.Is(err, elffile.ErrNotELF) {
 			t.Errorf("%v is not ErrNotELF", err)
 		}
 	}
@@ -204,7 +205,8 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		file, err := elffile.Parse("in", data)
-		if check(file, err); err != nil {
+		check(file, err)
+		if err != nil {
 			return
 		}
 		for i := range file.Sections {
@@ -213,7 +215,8 @@ func FuzzParse(f *testing.F) {
 			table, err := file.SymbolTable(s)
 			for j := 0; err == nil && j < table.Len(); j++ {
 				var symbol elffile.Symbol
-				if symbol, err = table.At(j); err == nil {
+				symbol, err = table.At(j)
+				if err == nil {
 					file.Address(&symbol)
 				}
 			}

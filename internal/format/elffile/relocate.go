@@ -3,7 +3,7 @@ package elffile
 import (
 	"debug/elf"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // sectionCompactRelocations is LLVM's experimental SHT_CREL.
@@ -79,7 +79,8 @@ func (r *relocator) apply(relocations *Section, target []byte) error {
 			return f.Errorf("%w", binio.Errorf(relocations.Name, uint64(at), format, args...))
 		}
 		if kind := f.Order.Uint(entry[layout.typeAt:layout.typeTo]); kind != lastType {
-			if lastType, action = kind, actionOf(f.Machine, uint32(kind)); action.op == unknown {
+			lastType, action = kind, actionOf(f.Machine, uint32(kind))
+			if action.op == unknown {
 				return fault("unknown relocation type %d for %s", kind, f.Machine)
 			}
 		}
@@ -87,7 +88,8 @@ func (r *relocator) apply(relocations *Section, target []byte) error {
 			if symbol >= uint64(r.symbols.Len()) {
 				return fault("symbol %d does not exist", symbol)
 			}
-			if symbolValue, err = r.valueOf(int(symbol)); err != nil {
+			symbolValue, err = r.valueOf(int(symbol))
+			if err != nil {
 				return err
 			}
 			lastSymbol = symbol
@@ -166,7 +168,8 @@ func (a action) field(target []byte, offset uint64) ([]byte, bool) {
 	}
 	r := binio.Reader{Data: target}
 	r.Seek(offset)
-	if r.ULEB(); r.Err != nil {
+	r.ULEB()
+	if r.Err != nil {
 		return nil, false
 	}
 	return target[offset:r.Pos], true

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/inflate"
 )
 
@@ -80,7 +80,8 @@ func (f *File) parseSections(count uint64, names uint32) error {
 	if names == uint32(elf.SHN_XINDEX) {
 		names = first.Link
 	}
-	if r, err = f.table("section table", &f.SectionTable, count, f.SectionHeaderSize()); err != nil {
+	r, err = f.table("section table", &f.SectionTable, count, f.SectionHeaderSize())
+	if err != nil {
 		return err
 	}
 	f.Sections = make([]Section, count)
@@ -121,7 +122,8 @@ func (f *File) nameSections() error {
 	for i := range f.Sections {
 		s := &f.Sections[i]
 		var ok bool
-		if s.Name, ok = binio.StringAt(table, uint64(s.NameOffset)); !ok {
+		s.Name, ok = binio.StringAt(table, uint64(s.NameOffset))
+		if !ok {
 			return fmt.Errorf("damaged section table: the name of section %d is outside the string table", i)
 		}
 	}

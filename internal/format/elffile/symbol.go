@@ -3,7 +3,7 @@ package elffile
 import (
 	"debug/elf"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // The reserved section indexes are moved out of the way of real ones, which go
@@ -121,7 +121,8 @@ func (t *SymbolTable) At(i int) (Symbol, error) {
 		return s, err
 	}
 	var ok bool
-	if s.Name, ok = binio.StringAt(t.Strings, uint64(name)); !ok {
+	s.Name, ok = binio.StringAt(t.Strings, uint64(name))
+	if !ok {
 		return s, t.file.Errorf("%s: the name of symbol %d is outside the string table", t.Section.Name, i)
 	}
 	return s, nil

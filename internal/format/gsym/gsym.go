@@ -10,7 +10,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // SectionName is where an ELF file carries its GSYM.
@@ -79,7 +79,8 @@ func Parse(data []byte) (*File, error) {
 	count, stringsAt, stringsSize := uint64(r.Uint32()), uint64(r.Uint32()), uint64(r.Uint32())
 	uuid := r.Bytes(MaxUUID)
 	var ok bool
-	if f.strings, ok = binio.Slice(data, stringsAt, stringsSize); !ok || uuidSize > MaxUUID || f.width&(f.width-1) != 0 || f.width < 1 || f.width > 8 {
+	f.strings, ok = binio.Slice(data, stringsAt, stringsSize)
+	if !ok || uuidSize > MaxUUID || f.width&(f.width-1) != 0 || f.width < 1 || f.width > 8 {
 		r.Failf("a damaged header")
 	}
 	f.addresses = r.Bytes(count * uint64(f.width))
@@ -135,7 +136,8 @@ func (f *File) path(r *binio.Reader, index uint64) string {
 		f.paths = make([]string, len(f.files)/8)
 		for i := range f.paths {
 			folder, name := f.pathPart(f.files[8*i:]), f.pathPart(f.files[8*i+4:])
-			if f.paths[i] = name; folder != "" {
+			f.paths[i] = name
+			if folder != "" {
 				f.paths[i] = folder + "/" + name
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/testkit"
 )
 

@@ -1,6 +1,6 @@
 package gsym
 
-import "github.com/innards-dev/innards/internal/format/binio"
+import "github.com/innards-dev/innards/internal/binio"
 
 // Range is the addresses from Low up to, but not including, High.
 type Range struct{ Low, High uint64 }
@@ -30,7 +30,8 @@ func (f *File) AppendLocations(locations []Location, address uint64) ([]Location
 		size := uint64(r.Uint32())
 		part := r
 		r.Bytes(size)
-		switch part.Data = part.Data[:r.Pos]; {
+		part.Data = part.Data[:r.Pos]
+		switch {
 		case r.Err != nil:
 		case kind == partLines:
 			innermost = f.findLine(&part, code.Low, address)
@@ -61,7 +62,8 @@ func (f *File) findLine(r *binio.Reader, start, address uint64) Location {
 	reciprocal := (1<<16 + deltas - 1) / max(deltas, 1) // exact for dividing a byte, and far quicker
 	for r.Pos < len(r.Data) && r.Data[r.Pos] != opEnd {
 		op := r.Data[r.Pos]
-		switch r.Pos++; op {
+		r.Pos++
+		switch op {
 		case opSetFile:
 			file = r.ULEB()
 			continue
@@ -91,7 +93,8 @@ func (f *File) appendInlines(locations []Location, r *binio.Reader, base, addres
 	for isRoot := true; r.Err == nil; isRoot = false {
 		count := r.ULEB()
 		if count == 0 {
-			if skipped--; skipped < 0 {
+			skipped--
+			if skipped < 0 {
 				break
 			}
 			continue
@@ -100,13 +103,14 @@ func (f *File) appendInlines(locations []Location, r *binio.Reader, base, addres
 		holds := false
 		for i := uint64(0); i < count && r.Err == nil; i++ {
 			low, size := base+r.ULEB(), r.ULEB()
-			if holds = holds || address-low < size; i == 0 {
+			holds = holds || address-low < size
+			if i == 0 {
 				first = low
 			}
 		}
 		hasChildren, name, callFile, callLine := r.Uint8() != 0, r.Uint32(), r.ULEB(), r.ULEB()
 		switch {
-		case skipped > 0 || !holds && !isRoot:
+		case skipped > 0 || (!holds && !isRoot):
 			if hasChildren {
 				skipped++
 			}
@@ -116,7 +120,8 @@ func (f *File) appendInlines(locations []Location, r *binio.Reader, base, addres
 			caller.Path, caller.Line = f.path(r, callFile), uint32(callLine)
 			locations = append(locations, Location{Name: f.stringAt(r, name)})
 		}
-		if base = first; !hasChildren || !holds {
+		base = first
+		if !hasChildren || !holds {
 			break
 		}
 	}

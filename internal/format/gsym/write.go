@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Function is one unbroken piece of a function's code.
@@ -113,7 +113,8 @@ func (w *Writer) lines(f *Function) {
 			r.ULEB(w.file(line.Path))
 		}
 		delta, distance := int64(line.Line)-int64(previous.Line), line.Address-previous.Address
-		if previous = line; delta >= lowest && delta <= highest && distance < (math.MaxUint8-opSpecial+1)/deltas {
+		previous = line
+		if delta >= lowest && delta <= highest && distance < (math.MaxUint8-opSpecial+1)/deltas {
 			r.Uint8(uint8(opSpecial + distance*deltas + uint64(delta-lowest)))
 			continue
 		}

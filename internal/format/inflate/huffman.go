@@ -96,7 +96,8 @@ func (h *huffman) decode(input uint64) meaning {
 func (h *huffman) decodeLong(input uint64) meaning {
 	rank, place := 0, 0 // among the codes of this length; of the first of them
 	for _, count := range h.counts[1:] {
-		if rank, input = rank<<1|int(input&1), input>>1; rank < count {
+		rank, input = rank<<1|int(input&1), input>>1
+		if rank < count {
 			return h.ordered[place+rank]
 		}
 		rank, place = rank-count, place+count

@@ -22,7 +22,8 @@ func (d *zlibDecoder) run() bool {
 		return false
 	}
 	for isLast := false; !isLast; {
-		if isLast = d.take(1) == 1; !d.block() {
+		isLast = d.take(1) == 1
+		if !d.block() {
 			return false
 		}
 	}
@@ -139,7 +140,8 @@ func (d *zlibDecoder) expand() bool {
 		if m&isLiteral != 0 && at < len(out) {
 			out[at] = byte(m.value())
 			at, bit = at+1, bit+m.length()
-			if m = d.literals.quick[word>>m.length()%(1<<quickBits)]; m&isLiteral != 0 && at < len(out) {
+			m = d.literals.quick[word>>m.length()%(1<<quickBits)]
+			if m&isLiteral != 0 && at < len(out) {
 				out[at] = byte(m.value())
 				at, bit = at+1, bit+m.length()
 			}

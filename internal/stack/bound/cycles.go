@@ -122,7 +122,8 @@ func (l *cycleLister) listOthers(knot *network, first int) {
 	for head := range node(knot.size()) {
 		nodes, next, depths := []node{head}, []int32{knot.first[head]}, []int64{0}
 		for len(nodes) > 0 {
-			if l.steps--; l.steps < 0 || len(l.Cycles) >= mostCycles {
+			l.steps--
+			if l.steps < 0 || len(l.Cycles) >= mostCycles {
 				l.MoreCycles = true
 				return
 			}

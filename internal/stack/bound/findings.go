@@ -49,13 +49,13 @@ func (r *Result) eachFinding(v node, found func(Finding)) {
 		}
 	}
 	for _, reason := range f.Reasons {
-		if !assumed || reason.Kind != graph.DynamicFrame && reason.Kind != graph.ExternalCall {
+		if !assumed || (reason.Kind != graph.DynamicFrame && reason.Kind != graph.ExternalCall) {
 			add(reason)
 		}
 	}
 	var rules uint // each is assumed once, but every unresolved site is a gap of its own
 	for _, site := range f.Sites {
-		if kind := site.Rule.Kind(); kind == graph.IndirectCall || kind != "" && rules&(1<<site.Rule) == 0 {
+		if kind := site.Rule.Kind(); kind == graph.IndirectCall || (kind != "" && rules&(1<<site.Rule) == 0) {
 			add(graph.Reason{Kind: kind, At: site.At, Detail: site.Detail})
 		}
 		rules |= 1 << site.Rule

@@ -63,12 +63,14 @@ func (r *Result) nestHandlers() *MainStack {
 		handler, first := vector.Handler, !listed[vector.Handler]
 		listed[handler] = true
 		if r.options.NeverCalled[handler] {
-			if m.Verdict = max(m.Verdict, Assumed); first {
+			m.Verdict = max(m.Verdict, Assumed)
+			if first {
 				m.Skipped = append(m.Skipped, handler)
 			}
 			continue
 		}
-		if m.Verdict = max(m.Verdict, r.Verdict(handler)); first {
+		m.Verdict = max(m.Verdict, r.Verdict(handler))
+		if first {
 			m.Handlers = append(m.Handlers, handler)
 		}
 		level := r.levelOf(vector, roots[handler])

@@ -74,7 +74,8 @@ func (r *Result) buildNetwork() {
 			n.arcs = append(n.arcs, arc{node(id), target(call.To), exit(i), r.paths.checked(call.Depth)})
 		}
 		for i, site := range f.Sites {
-			if frame = max(frame, site.Depth); site.Targets != 0 {
+			frame = max(frame, site.Depth)
+			if site.Targets != 0 {
 				n.arcs = append(n.arcs, arc{node(id), node(hubs + int(site.Targets) - 1), ^exit(i), r.paths.checked(site.Depth)})
 			}
 		}
@@ -136,11 +137,13 @@ func (n *network) part(members []node) *network {
 	for i, v := range members {
 		p.outer[i] = n.whole(v)
 		for _, a := range n.out(v) {
-			if a.from, a.to = node(i), n.scratch[a.to]-1; a.to < 0 {
+			a.from, a.to = node(i), n.scratch[a.to]-1
+			if a.to < 0 {
 				continue
 			}
 			if last := lastCall[a.to]; a.exit < 0 || last <= p.first[i] {
-				if p.arcs = append(p.arcs, a); a.exit >= 0 {
+				p.arcs = append(p.arcs, a)
+				if a.exit >= 0 {
 					lastCall[a.to] = int32(len(p.arcs))
 				}
 			} else if a.depth > p.arcs[last-1].depth {

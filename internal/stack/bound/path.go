@@ -33,7 +33,8 @@ func (r *Result) Path(f graph.ID, limit int) (steps []Step, truncated bool) {
 			p, resume, times = l.run, l.next, l.times
 			continue
 		}
-		if p = l.next; !r.isFunction(l.node) {
+		p = l.next
+		if !r.isFunction(l.node) {
 			continue
 		}
 		if len(steps) == limit && limit > 0 {
@@ -129,7 +130,7 @@ func (p *paths) repeat(run path, times int64, next path) path {
 
 // deeper returns the deeper of two paths, or the first if they are level.
 func (p *paths) deeper(a, b path) path {
-	if a == noPath || b != noPath && p.bytes(b) > p.bytes(a) {
+	if a == noPath || (b != noPath && p.bytes(b) > p.bytes(a)) {
 		return b
 	}
 	return a
@@ -144,7 +145,7 @@ func (p *paths) extend(n *network, v node, own path, from []path) path {
 			best, deepest = a, a.depth+p.bytes(next)
 		}
 	}
-	if deepest < 0 || own != noPath && p.bytes(own) > deepest {
+	if deepest < 0 || (own != noPath && p.bytes(own) > deepest) {
 		return own
 	}
 	return p.follow(n, best, from[best.to])

@@ -66,7 +66,8 @@ func (m model) calls(id graph.ID) []graph.Call {
 }
 
 func (m model) enter(s state, id graph.ID) (next state, allowed bool) {
-	if s.function = id; m.Recursion[id] > 0 {
+	s.function = id
+	if m.Recursion[id] > 0 {
 		s.active[id]++
 	}
 	return s, s.active[id] <= m.Recursion[id]
@@ -113,10 +114,10 @@ func (m model) checkRoot(t *rapid.T, r *Result, root graph.ID) {
 		compiled = compiled || m.Functions[id].Source == graph.FromCompiler
 	}
 	got, verdict := r.Total(root), r.Verdict(root)
-	if bounded && (got < want || got > want && limits <= 1) {
+	if bounded && (got < want || (got > want && limits <= 1)) {
 		t.Fatalf("root %d needs %d, not %d", root, want, got)
 	}
-	if (verdict == Unknown) != (!bounded || dynamic) || compiled && verdict == Bound {
+	if (verdict == Unknown) != (!bounded || dynamic) || (compiled && verdict == Bound) {
 		t.Fatalf("root %d is %v; bounded %v, dynamic %v, compiled %v", root, verdict, bounded, dynamic, compiled)
 	}
 	steps, _ := r.Path(root, 0)

@@ -62,7 +62,8 @@ func (n *network) components(starts []node) [][]node {
 				least = min(least, low[a.to])
 			}
 		}
-		if low[v], waiting = least, append(waiting, v); least < s.rank[v] {
+		low[v], waiting = least, append(waiting, v)
+		if least < s.rank[v] {
 			return
 		}
 		start := len(members)

@@ -48,7 +48,8 @@ func (r *Result) judge(members []node, verdict Verdict) {
 			verdict = max(verdict, r.verdicts[a.to])
 		}
 		r.eachFinding(v, func(f Finding) {
-			if verdict = max(verdict, Assumed); f.Kind.IsGap() {
+			verdict = max(verdict, Assumed)
+			if f.Kind.IsGap() {
 				verdict = Unknown
 			}
 		})
@@ -71,7 +72,8 @@ func (r *Result) solveCyclic(members []node, lister *cycleLister) (bounded bool)
 		if open != component {
 			knots = open.growingComponents()
 		}
-		if bounded = len(knots) == 0; bounded {
+		bounded = len(knots) == 0
+		if bounded {
 			ways = r.limitRecursion(component, open, r.waysOut(members))
 		} else {
 			ways = r.solveUnbounded(component, knots, lister)
@@ -129,11 +131,13 @@ func (r *Result) deepest(n *network, ends []path) []path {
 		own = own[:0]
 		top := 0
 		for i, v := range members {
-			if own = append(own, r.paths.extend(n, v, ends[v], best)); r.paths.deeper(own[top], own[i]) != own[top] {
+			own = append(own, r.paths.extend(n, v, ends[v], best))
+			if r.paths.deeper(own[top], own[i]) != own[top] {
 				top = i
 			}
 		}
-		if best[members[top]] = own[top]; len(members) == 1 || own[top] == noPath {
+		best[members[top]] = own[top]
+		if len(members) == 1 || own[top] == noPath {
 			continue
 		}
 		loop := n.part(members)

@@ -317,7 +317,8 @@ func (l *linker) external(name string) graph.ID {
 
 func (l *linker) oneOf(ids []graph.ID) target {
 	slices.Sort(ids)
-	if ids = slices.Compact(ids); len(ids) == 1 {
+	ids = slices.Compact(ids)
+	if len(ids) == 1 {
 		return target{id: ids[0]}
 	}
 	return target{set: l.intern(ids)}

@@ -36,7 +36,8 @@ func load(text string) (g *graph.Graph, warnings []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if g, err = Link([]*File{f}, nil, log); err == nil {
+	g, err = Link([]*File{f}, nil, log)
+	if err == nil {
 		err = Annotate(g, []*File{f}, log)
 	}
 	return g, warnings, err

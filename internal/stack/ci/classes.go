@@ -195,10 +195,10 @@ func (s *search) takeOwn(c *lineage) (settled bool) {
 		_, name := simpleName(op.symbol)
 		numbered := op.number == s.slot.number && (s.sameTable[c] || op.number < 0)
 		overrides := slices.ContainsFunc(op.overrides, s.isSlot)
-		mayImplement := !s.sameTable[c] && op.number > 0 && (slices.Contains(s.names, name) || s.slot.number > 0 && c.renames(op.symbol))
+		mayImplement := !s.sameTable[c] && op.number > 0 && (slices.Contains(s.names, name) || (s.slot.number > 0 && c.renames(op.symbol)))
 		if numbered || overrides || mayImplement {
 			s.take(c, op.symbol)
-			settled = settled || (numbered || overrides) && len(s.names) <= 1
+			settled = settled || ((numbered || overrides) && len(s.names) <= 1)
 		}
 	}
 	return settled

@@ -55,7 +55,8 @@ func (l *linker) publish(d *definition) {
 	if d.binding == local {
 		return
 	}
-	if d.namesake = l.globals[d.name]; d.namesake != nil && d.namesake.namesake == nil {
+	d.namesake = l.globals[d.name]
+	if d.namesake != nil && d.namesake.namesake == nil {
 		l.contested = append(l.contested, d.name)
 	}
 	l.globals[d.name] = d
@@ -97,7 +98,7 @@ func (l *linker) defineSymbols(f *File) {
 		if symbol.resolver {
 			body = nil
 		}
-		if symbol.binding == local || body != nil && body.name == symbol.name {
+		if symbol.binding == local || (body != nil && body.name == symbol.name) {
 			continue
 		}
 		l.defineAlias(&definition{name: symbol.name, body: body, binding: symbol.binding, optional: f.InArchive})
@@ -121,7 +122,7 @@ func (l *linker) choose(name string) {
 	anyWeak := false
 	for d := l.globals[name]; d != nil; d = d.namesake {
 		anyWeak = anyWeak || d.binding != strong
-		strongWon = strongWon || d.binding == strong && !d.optional && !weakWon
+		strongWon = strongWon || (d.binding == strong && !d.optional && !weakWon)
 	}
 	for d := l.globals[name]; d != nil; d = d.namesake {
 		if d.binding == strong {

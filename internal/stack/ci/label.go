@@ -20,7 +20,7 @@ const (
 //
 //	f\na.c:5:5\n64 bytes (dynamic)\n1 dynamic objects\n v a.c:5:23\nunknown: KIND detail\nat: a.c:6:1
 func (p *parser) label(n *node, label string) error {
-	if name, rest, more := strings.Cut(label, lineBreak); p.inWrittenGraph() || !isSize(name) || more && !isNumber(name[:1]) {
+	if name, rest, more := strings.Cut(label, lineBreak); p.inWrittenGraph() || !isSize(name) || (more && !isNumber(name[:1])) {
 		n.name, label = p.plain(strings.TrimSpace(name)), rest
 	}
 	dynamic, objects := false, false
@@ -67,7 +67,8 @@ func cutLine(label string) (line, rest string) {
 
 // cutSize splits "96 bytes (static)".
 func cutSize(line string) (number, qualifier string, found bool) {
-	if number, qualifier, found = strings.Cut(line, "bytes"); !found {
+	number, qualifier, found = strings.Cut(line, "bytes")
+	if !found {
 		number, qualifier, found = strings.Cut(strings.ToLower(line), "bytes")
 	}
 	return strings.TrimSpace(number), strings.TrimSpace(qualifier), found
@@ -75,7 +76,7 @@ func cutSize(line string) (number, qualifier string, found bool) {
 
 func isSize(line string) bool {
 	number, qualifier, found := cutSize(line)
-	return found && number != "" && (qualifier == "" || qualifier[0] == '(' && (number == unfilled || isNumber(number[:1])))
+	return found && number != "" && (qualifier == "" || (qualifier[0] == '(' && (number == unfilled || isNumber(number[:1]))))
 }
 
 func (n *node) setSize(line string) (dynamic bool, err error) {
@@ -112,7 +113,7 @@ func (p *parser) reason(n *node, text string) error {
 		return errors.New(`"unknown:" needs a kind`)
 	}
 	r := graph.Reason{Kind: graph.Kind(kind), Detail: p.plain(detail)}
-	if !r.Kind.IsGap() && !p.inWrittenGraph() || strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz-") != "" {
+	if (!r.Kind.IsGap() && !p.inWrittenGraph()) || strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz-") != "" {
 		return fmt.Errorf("%q is not a kind of unknown", kind)
 	}
 	n.extras().reasons = append(n.extras().reasons, r)

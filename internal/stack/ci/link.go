@@ -157,7 +157,8 @@ func (s *scope) function(n *node, d *definition) graph.Function {
 	f := graph.Function{Name: d.name, Frame: n.frame, Source: graph.FromCompiler}
 	s.describe(&f, n)
 	f.Ada = f.Ada || isAdaSource(s.title)
-	if f.Task = f.Ada && isTaskBody(f.Name); f.Task && f.Label == "" {
+	f.Task = f.Ada && isTaskBody(f.Name)
+	if f.Task && f.Label == "" {
 		f.Label = taskTypeName(f.Name)
 	}
 	if !s.written() && (d.lost || d.binding == local || d.binding == localOrWeak) {

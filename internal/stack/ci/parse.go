@@ -71,7 +71,8 @@ func (p *parser) graph(start int) error {
 		return p.expected("{")
 	}
 	u := new(unit)
-	if p.unit = u; len(p.units) == 0 { // most files have one graph, and GCC's spelling
+	p.unit = u
+	if len(p.units) == 0 { // most files have one graph, and GCC's spelling
 		first, _, _ := strings.Cut(p.text[p.at:], "graph:")
 		u.edges = make([]edge, 0, strings.Count(first, "\nedge: { sourcename"))
 		u.bodies = make([]node, 0, strings.Count(first, " bytes ("))
@@ -265,7 +266,8 @@ func (p *parser) findSources(u *unit) error {
 			}
 		}
 		var found bool
-		if e.body, found = byTitle[e.source]; !found {
+		e.body, found = byTitle[e.source]
+		if !found {
 			return p.errorf(e.offset, "the graph has no body for the caller %q (annotations go outside any graph)", e.source)
 		}
 	}

@@ -17,7 +17,7 @@ type scanner struct {
 func (s *scanner) skipSpace() {
 	for s.at < len(s.text) {
 		switch rest := s.text[s.at:]; {
-		case rest[0] == ' ' || rest[0] == 0 || '\t' <= rest[0] && rest[0] <= '\r':
+		case rest[0] == ' ' || rest[0] == 0 || ('\t' <= rest[0] && rest[0] <= '\r'):
 			s.at++
 		case rest[0] == '#' || strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "//"):
 			comment, _, _ := strings.Cut(rest, "\n")
@@ -57,7 +57,7 @@ func (s *scanner) word() string {
 }
 
 func isWordByte(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
+	return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') || ('0' <= c && c <= '9') || c == '_'
 }
 
 // value reads an attribute's value: a word, or a string. GCC escapes nothing in a string.
@@ -69,7 +69,7 @@ func (s *scanner) value(key string) (string, error) {
 		return "", s.expected("a string in straight double quotes after " + key)
 	}
 	value, _, closed := strings.Cut(s.text[s.at:], `"`)
-	if !closed || key != "virtuals" && strings.Contains(value, "\n") {
+	if !closed || (key != "virtuals" && strings.Contains(value, "\n")) {
 		return "", s.errorf(s.at, "the %s has no closing quote", key)
 	}
 	s.at += len(value) + 1

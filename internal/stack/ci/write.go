@@ -78,7 +78,8 @@ func uniqueTitles(g *graph.Graph) []string {
 		if seen[key] > 1 || f.Name == "" {
 			prefix += "#" + strconv.Itoa(seen[key])
 		}
-		if titles[id] = escape(f.Name, ":,"); prefix != "" {
+		titles[id] = escape(f.Name, ":,")
+		if prefix != "" {
 			titles[id] = prefix + ":" + titles[id]
 		}
 	}
@@ -96,7 +97,7 @@ func (w writer) node(id graph.ID) {
 	f := &w.graph.Functions[id]
 	w.printf(`node: { title: "%s" label: "%s\n%s`, w.titles[id], escape(cmp.Or(f.Label, f.Name), ""), cmp.Or(w.place(f.Place), builtIn))
 	switch {
-	case f.Source == graph.External || f.Frame == 0 && f.Has(graph.MissingFrame):
+	case f.Source == graph.External || (f.Frame == 0 && f.Has(graph.MissingFrame)):
 	case f.Has(graph.DynamicFrame):
 		w.printf(`\n%d bytes (dynamic)`, f.Frame)
 	default:
@@ -174,7 +175,7 @@ func escape(s, also string) string {
 	var out strings.Builder
 	padded := strings.TrimSpace(s) != s
 	for _, c := range []byte(s) {
-		if c < ' ' || c == 0x7f || c == '"' || c == '\\' || c == '%' || padded && (c == ' ' || c > 0x7f) || strings.IndexByte(also, c) >= 0 {
+		if c < ' ' || c == 0x7f || c == '"' || c == '\\' || c == '%' || (padded && (c == ' ' || c > 0x7f)) || strings.IndexByte(also, c) >= 0 {
 			fmt.Fprintf(&out, "%%%02X", c)
 		} else {
 			out.WriteByte(c)

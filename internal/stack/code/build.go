@@ -74,7 +74,8 @@ func (b *builder) addFunctions() (functions []*routine) {
 	hasNameless := b.symbols.lacksLocals && slices.ContainsFunc(b.routines, func(r *routine) bool { return len(r.names) == 0 && r.sized })
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
 	for _, r := range b.routines {
-		if r.id = graph.NoFunction; r.parent != nil || !r.called && b.isNoFunction(r) {
+		r.id = graph.NoFunction
+		if r.parent != nil || (!r.called && b.isNoFunction(r)) {
 			continue
 		}
 		f := graph.Function{Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
@@ -108,7 +109,7 @@ var troubleKinds = [...]graph.Kind{
 
 // isNoFunction knows a false pointer, the arm of a switch, and a cold part that has lost its name.
 func (b *builder) isNoFunction(r *routine) bool {
-	return r.isFalsePointer() || len(r.names) == 0 && (r.isCase || b.startsInsideFrame(r))
+	return r.isFalsePointer() || (len(r.names) == 0 && (r.isCase || b.startsInsideFrame(r)))
 }
 
 func addressName(address uint64) string { return fmt.Sprintf("sub_%x", address) }
@@ -169,10 +170,13 @@ func (b *builder) idOf(address uint64) graph.ID {
 		return id
 	}
 	f := graph.Function{Name: addressName(address)}
-	if l := b.linkAt(address); l == nil {
+	switch l := b.linkAt(address); {
+	case l == nil:
 		setNames(&f, slices.Concat(symbolsAt(b.symbols.absolute, address|b.codeBit), symbolsAt(b.symbols.functions, address)))
-	} else if f.Name = l.name; l.name == "" {
+	case l.name == "":
 		f = b.indirectFunction(l.resolver)
+	default:
+		f.Name = l.name
 	}
 	b.outside[address] = b.graph.Add(f)
 	return b.outside[address]

@@ -12,14 +12,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/innards-dev/innards/internal/arch/amd64"
+	"github.com/innards-dev/innards/internal/arch/arm64"
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/arch/riscv"
+	"github.com/innards-dev/innards/internal/arch/thumb"
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/insn"
-	"github.com/innards-dev/innards/internal/format/insn/amd64"
-	"github.com/innards-dev/innards/internal/format/insn/arm64"
-	"github.com/innards-dev/innards/internal/format/insn/riscv"
-	"github.com/innards-dev/innards/internal/format/insn/thumb"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -90,7 +90,8 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 	p.foreignVariables = map[uint64]bool{}
 	p.sources = codemap.New(f, codemap.Options{DebugDirs: o.DebugDirs, Log: o.Log})
 	var err error
-	if p.image, err = newImage(f, p.convention.CodeBit); err != nil {
+	p.image, err = newImage(f, p.convention.CodeBit)
+	if err != nil {
 		return nil, err
 	}
 	unwind := sync.OnceValues(func() (*cfi.Table, error) { return cfi.Read(f) })
@@ -110,7 +111,8 @@ func Read(f *elffile.File, o Options) (*graph.Graph, error) {
 }
 
 func (p *program) findRoutines(unwind func() (*cfi.Table, error)) (err error) {
-	if p.symbols, err = readSymbols(p.file, p.debugDirs, p.sources); err != nil {
+	p.symbols, err = readSymbols(p.file, p.debugDirs, p.sources)
+	if err != nil {
 		return err
 	}
 	p.unwind, err = unwind()

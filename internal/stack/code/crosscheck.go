@@ -1,8 +1,8 @@
 package code
 
 import (
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/cfi"
-	"github.com/innards-dev/innards/internal/format/insn"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )

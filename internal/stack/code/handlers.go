@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn/thumb"
+	"github.com/innards-dev/innards/internal/arch/thumb"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 )
@@ -123,7 +123,7 @@ func (m *image) TableEntry(address uint64, size int) (uint64, bool) {
 func (m *image) Constant(address uint64, size int) (uint64, bool) {
 	n, life := m.read(address, size)
 	if life == sealed {
-		return n, m.sectionAt(address).isGOT() || size == m.word && n != 0 && (m.sectionAt(n) != nil || m.linkAt(n) != nil)
+		return n, m.sectionAt(address).isGOT() || (size == m.word && n != 0 && (m.sectionAt(n) != nil || m.linkAt(n) != nil))
 	}
 	return n, life == fixed
 }
@@ -155,7 +155,7 @@ func (m *image) isConstant(address uint64) bool {
 // Holds reports whether a number may be the address of code or of a constant.
 func (m *image) Holds(n uint64, plain bool) bool {
 	// Thumb code loads its addresses, or builds them from halves: a small immediate is only a number.
-	if plain && (m.movable || m.codeBit != 0 && n <= 0xffff) {
+	if plain && (m.movable || (m.codeBit != 0 && n <= 0xffff)) {
 		return false
 	}
 	s := m.sectionAt(n)

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
 )
 
@@ -32,8 +32,9 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 			now.Keeps &^= r.result.Spoils
 		}
 		now.ReturnsTwice = r.mayReturnTwice(0)
-		now.Irregular = old.Irregular || trustBehaviour && r.behavesIrregularly()
-		if r.news = 0; r.parent == nil {
+		now.Irregular = old.Irregular || (trustBehaviour && r.behavesIrregularly())
+		r.news = 0
+		if r.parent == nil {
 			r.callee, r.news = now, compareFacts(old, now)
 		}
 		if trustBehaviour && !r.isRefuted && r.isFalsePointer() {
@@ -63,7 +64,7 @@ func (p *program) learn(trustBehaviour bool) (again bool) {
 }
 
 func compareFacts(old, now frame.Callee) (n news) {
-	if now.Irregular != old.Irregular || old.NoReturn && !now.NoReturn || old.Keeps&^now.Keeps != 0 {
+	if now.Irregular != old.Irregular || (old.NoReturn && !now.NoReturn) || old.Keeps&^now.Keeps != 0 {
 		n |= corrected
 	}
 	if now.NoReturn && !old.NoReturn {
@@ -80,7 +81,7 @@ func compareFacts(old, now frame.Callee) (n news) {
 
 func (r *routine) behavesIrregularly() bool {
 	isSmall := r.end-r.entry <= maxIrregular || !r.sized
-	isOdd := r.result.Has(frame.Unbalanced) || r.result.Spoils != 0 && r.result.Returns && len(r.result.Troubles) == 0
+	isOdd := r.result.Has(frame.Unbalanced) || (r.result.Spoils != 0 && r.result.Returns && len(r.result.Troubles) == 0)
 	return isSmall && isOdd && !r.result.KeepsReturn && !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
 		!slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return !s.Tail })
 }

@@ -18,7 +18,7 @@ func neverReturns(name string) bool {
 		"__gnat_raise_exception", "__gnat_last_chance_handler", "__gnat_reraise_zcx":
 		return true
 	}
-	return strings.HasPrefix(name, "__gnat_rcheck_") || strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_")
+	return strings.HasPrefix(name, "__gnat_rcheck_") || (strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_"))
 }
 
 // isHelper knows the routines that compilers call as a part of a function, with no regard for the calling convention.

@@ -34,7 +34,7 @@ func (p *program) findPointersInData() {
 
 // holdsPlainPointers reports whether a section may have addresses that no relocation lists.
 func (p *program) holdsPlainPointers(s *section) bool {
-	return s.mayHoldPointers() && (!p.movable || p.packed && s.life != fixed)
+	return s.mayHoldPointers() && (!p.movable || (p.packed && s.life != fixed))
 }
 
 // findPointersInCode reads what lies between the routines, and then lists the pointers that lead into one.

@@ -71,7 +71,8 @@ func relocationTypesOf(f *elffile.File) relocationTypes {
 
 func (m *image) relocate(f *elffile.File) error {
 	m.linkIndex = map[link]int{}
-	if m.firstLink = 1 << 62; m.word == 4 {
+	m.firstLink = 1 << 62
+	if m.word == 4 {
 		m.firstLink = 0xff000000
 	}
 	for i := range m.sections {
@@ -109,7 +110,8 @@ func (m *image) bindsNow(dynamic []byte) bool {
 func (m *image) readRelocations(f *elffile.File, s *section) (err error) {
 	var symbols *elffile.SymbolTable
 	if linked := f.Linked(s.Section); linked != nil && (linked.Type == elf.SHT_DYNSYM || linked.Type == elf.SHT_SYMTAB) {
-		if symbols, err = f.SymbolTable(linked); err != nil {
+		symbols, err = f.SymbolTable(linked)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,7 +137,8 @@ func (m *image) readRelocations(f *elffile.File, s *section) (err error) {
 			if index >= symbols.Len() {
 				return f.Errorf("%s: a relocation names symbol %d of %d", s.Name, index, symbols.Len())
 			}
-			if symbol, err = symbols.At(index); err != nil {
+			symbol, err = symbols.At(index)
+			if err != nil {
 				return err
 			}
 		}

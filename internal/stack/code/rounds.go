@@ -3,8 +3,8 @@ package code
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/cfi"
-	"github.com/innards-dev/innards/internal/format/insn"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
 )
@@ -39,7 +39,8 @@ func (p *program) walkAll() {
 		if p.learn(trustBehaviour) {
 			continue
 		}
-		if trustBehaviour = true; !p.learn(trustBehaviour) {
+		trustBehaviour = true
+		if !p.learn(trustBehaviour) {
 			return
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/insn"
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -229,7 +229,8 @@ func (p *program) attachColdParts() {
 	}
 	for _, r := range parts {
 		name := parentName(r.name())
-		if r.parent = cmp.Or(parents[key{name, r.names[0].unit}], parents[key{name, ""}]); r.parent != nil {
+		r.parent = cmp.Or(parents[key{name, r.names[0].unit}], parents[key{name, ""}])
+		if r.parent != nil {
 			r.parent.cold = append(r.parent.cold, r)
 		}
 	}

@@ -15,7 +15,8 @@ func TestSortByAddress(t *testing.T) {
 			list[i] = pointer{at: uint64(i), to: random.Uint64() & mask}
 		}
 		want := slices.SortedStableFunc(slices.Values(list), func(a, b pointer) int { return cmp.Compare(a.to, b.to) })
-		if sortByAddress(list, func(p *pointer) uint64 { return p.to }); !slices.Equal(list, want) {
+		sortByAddress(list, func(p *pointer) uint64 { return p.to })
+		if !slices.Equal(list, want) {
 			t.Fatalf("got %x\nwant %x", list, want)
 		}
 	}

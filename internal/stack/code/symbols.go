@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 )
@@ -55,7 +55,8 @@ func readSymbols(f *elffile.File, debugDirs []string, sources *codemap.Map) (*sy
 			owner, section = debug.File, debug.File.SectionOfType(elf.SHT_SYMTAB)
 		}
 	}
-	if all.whole = section != nil; !all.whole {
+	all.whole = section != nil
+	if !all.whole {
 		owner, section = f, f.SectionOfType(elf.SHT_DYNSYM)
 	}
 	if section != nil {
@@ -134,7 +135,8 @@ func (all *symbols) add(f *elffile.File, s symbol, kind elf.SymType) {
 	switch kind {
 	case elf.STT_FUNC, elf.STT_GNU_IFUNC:
 		s.a32 = f.Machine == elf.EM_ARM && s.address&1 == 0
-		if s.address = f.CodeAddress(s.address); kind == elf.STT_FUNC {
+		s.address = f.CodeAddress(s.address)
+		if kind == elf.STT_FUNC {
 			all.functions = append(all.functions, s)
 		} else {
 			all.indirect = append(all.indirect, s)
@@ -174,7 +176,8 @@ func (all *symbols) readMappings(mappings []mapping) {
 			r.End = min(r.End, mappings[i+1].address)
 		}
 		if r.Start < r.End && (m.kind == 'd' || m.kind == 'a') {
-			if all.notCode = append(all.notCode, r); m.kind == 'a' {
+			all.notCode = append(all.notCode, r)
+			if m.kind == 'a' {
 				all.a32 = append(all.a32, r)
 			}
 		}

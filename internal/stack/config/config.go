@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/textfile"
 	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // DefaultPath is the file that is read if it exists and no other is named.
@@ -54,13 +54,16 @@ func Parse(path, text string) (*Config, error) {
 	if err := c.checkKeys(top, "at the top", "roots", "functions", "main_stack"); err != nil {
 		return nil, err
 	}
-	if c.roots, err = c.entries(top.get("roots"), "budget", "extra", "priority"); err != nil {
+	c.roots, err = c.entries(top.get("roots"), "budget", "extra", "priority")
+	if err != nil {
 		return nil, err
 	}
-	if c.functions, err = c.entries(top.get("functions"), "calls", "recursion", "frame", "never_called"); err != nil {
+	c.functions, err = c.entries(top.get("functions"), "calls", "recursion", "frame", "never_called")
+	if err != nil {
 		return nil, err
 	}
-	if c.mainStack = top.get("main_stack"); c.mainStack != nil {
+	c.mainStack = top.get("main_stack")
+	if c.mainStack != nil {
 		err = c.checkEntry(c.mainStack, "main_stack", "budget")
 	}
 	return c, err
@@ -119,7 +122,8 @@ func (c *Config) checkKeys(table *value, where string, keys ...string) error {
 			continue
 		}
 		near := names.NewNearest(v.key)
-		if near.Offer(keys...); near.Best != "" {
+		near.Offer(keys...)
+		if near.Best != "" {
 			return c.errorAt(v, "unknown key %q %s; did you mean %s?", v.key, where, near.Best)
 		}
 		return c.errorAt(v, "unknown key %q %s, which takes %s", v.key, where, strings.Join(keys, ", "))

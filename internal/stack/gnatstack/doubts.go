@@ -64,7 +64,8 @@ func (r *Report) findDoubts() {
 func (r *Report) classify(id graph.ID) {
 	f, reachable := &r.graph.Functions[id], r.result.Reachable(id)
 	if f.Source == graph.External {
-		if r.doubts[id] = unresolved; r.options.External != nil {
+		r.doubts[id] = unresolved
+		if r.options.External != nil {
 			r.doubts[id] = assumedExternal
 		}
 		if reachable {
@@ -126,7 +127,8 @@ func (r *Report) doubtsBelow(root bound.Root) (doubts doubt) {
 	}
 	for _, i := range reached.Unknowns {
 		f := &r.result.Unknowns[i]
-		if doubts |= r.doubts[f.Function]; hidesCalls(f.Kind) {
+		doubts |= r.doubts[f.Function]
+		if hidesCalls(f.Kind) {
 			doubts |= unresolved
 		}
 	}

@@ -67,8 +67,11 @@ func Analyze(g *graph.Graph, o Options, log status.Log) (*Report, error) {
 	}
 	if o.Roots.Names == nil {
 		analysis.Pattern = o.Roots.Pattern
-	} else if analysis.Functions = findAll(index, o.Roots.Names, log); analysis.Functions == nil {
-		return nil, errors.New("-e: no entry point was found")
+	} else {
+		analysis.Functions = findAll(index, o.Roots.Names, log)
+		if analysis.Functions == nil {
+			return nil, errors.New("-e: no entry point was found")
+		}
 	}
 	result, err := stack.Analyze(g, analysis)
 	if err != nil {
@@ -85,7 +88,8 @@ func Analyze(g *graph.Graph, o Options, log status.Log) (*Report, error) {
 func findAll(index *names.Index, wanted []string, log status.Log) (ids []graph.ID) {
 	for _, name := range wanted {
 		found := index.All(name)
-		if ids = append(ids, found...); len(found) == 0 {
+		ids = append(ids, found...)
+		if len(found) == 0 {
 			log.Warn(index.Missing(name))
 		}
 	}
@@ -132,7 +136,8 @@ func (r *Report) findEntries() {
 		if r.options.Verbose {
 			e.total.doubts = r.doubtsBelow(root)
 		}
-		if e.wrapped = e.task && r.wrapper != graph.NoFunction; e.wrapped {
+		e.wrapped = e.task && r.wrapper != graph.NoFunction
+		if e.wrapped {
 			own := r.frame(r.wrapper)
 			e.total = usage{e.total.bytes + own.bytes, e.total.unknown || own.unknown, e.total.doubts | own.doubts}
 		}
@@ -221,7 +226,8 @@ func (r *Report) definition(id graph.ID) (name string, at graph.Place) {
 		return "", at
 	}
 	f := &r.graph.Functions[id]
-	if name = r.native.Name(id); f.Ada {
+	name = r.native.Name(id)
+	if f.Ada {
 		name = name[strings.LastIndexByte(name, '.')+1:]
 	}
 	return name, r.graph.Resolve(f.Place)

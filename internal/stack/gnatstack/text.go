@@ -77,7 +77,8 @@ func (p printer) gapLists() {
 		if class.count == 0 {
 			continue
 		}
-		if causes = append(causes, class.cause); chosen(p.options.Details, class.letter) {
+		causes = append(causes, class.cause)
+		if chosen(p.options.Details, class.letter) {
 			lists = append(lists, class.list)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // outputFolders returns the attributes that say where a build puts things.
@@ -14,7 +14,7 @@ func outputFolders() []string { return []string{"object_dir", "library_dir", "li
 func (p *project) folders() (folders []string) {
 	for _, name := range outputFolders() {
 		v, declared := p.attributes[attributeKey{name: name}]
-		if declared || name == "object_dir" && !p.abstract && !p.aggregate {
+		if declared || (name == "object_dir" && !p.abstract && !p.aggregate) {
 			folders = append(folders, p.resolve(v.text()))
 		}
 	}

@@ -101,7 +101,8 @@ func TestFindsWhatGprbuildBuilds(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if slices.Sort(tree.CallGraphs); len(want) < 2 || !slices.Equal(tree.CallGraphs, slices.Sorted(slices.Values(want))) {
+				slices.Sort(tree.CallGraphs)
+				if len(want) < 2 || !slices.Equal(tree.CallGraphs, slices.Sorted(slices.Values(want))) {
 					t.Errorf("got %q, want %q", tree.CallGraphs, want)
 				}
 			})

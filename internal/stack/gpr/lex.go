@@ -36,11 +36,13 @@ func tokenize(path, text string) (tokens []token, err error) {
 	for rest := range strings.Lines(text) {
 		line++
 		for {
-			if rest = strings.TrimLeftFunc(rest, unicode.IsSpace); rest == "" || strings.HasPrefix(rest, "--") {
+			rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
+			if rest == "" || strings.HasPrefix(rest, "--") {
 				break
 			}
 			t := token{line: line}
-			if t.kind, t.text, rest, err = cutToken(rest); err != nil {
+			t.kind, t.text, rest, err = cutToken(rest)
+			if err != nil {
 				return nil, fmt.Errorf("%s:%d: %w", path, line, err)
 			}
 			tokens = append(tokens, t)

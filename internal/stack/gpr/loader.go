@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // loader reads each project of a tree once.
@@ -116,7 +116,7 @@ func glob(pattern string) (paths []string) {
 	}
 	top := folder + string(filepath.Separator)
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, _ error) error {
-		if entry == nil || entry.IsDir() && path != top && !deep {
+		if entry == nil || (entry.IsDir() && path != top && !deep) {
 			return filepath.SkipDir
 		}
 		if matches, _ := filepath.Match(name, entry.Name()); matches && !entry.IsDir() {

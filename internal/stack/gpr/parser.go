@@ -38,7 +38,8 @@ func (p *parser) stop(err error) {
 func (p *parser) peek() token { return p.tokens[0] }
 
 func (p *parser) next() token {
-	if p.last = p.peek(); p.last.kind != endOfFile {
+	p.last = p.peek()
+	if p.last.kind != endOfFile {
 		p.tokens = p.tokens[1:]
 	}
 	return p.last
@@ -89,7 +90,8 @@ func (p *parser) dottedName() string {
 
 // nest counts a level of recursion until the function that it returns is called.
 func (p *parser) nest() (leave func()) {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		p.fail("nested more than %d deep", maxNesting)
 	}
 	return func() { p.nesting-- }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // Toolchain names a GNAT and its run-time library. The zero value is the native one with its default.

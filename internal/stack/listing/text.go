@@ -29,7 +29,8 @@ func (l *Listing) WriteText(w io.Writer) error {
 			line("  calls " + callee)
 		}
 		for _, call := range f.Indirect {
-			if line("  " + l.spell(call)); call.Set != nil {
+			line("  " + l.spell(call))
+			if call.Set != nil {
 				used[*call.Set] = true
 			}
 		}

@@ -34,7 +34,7 @@ func (b *builder) addGaps() {
 			b.note(omitted + ", so the call graph is not complete")
 			continue
 		}
-		if scan == nil || len(r.Indirect) > 0 && !destructors {
+		if scan == nil || (len(r.Indirect) > 0 && !destructors) {
 			continue
 		}
 		// A type stands for any number of calls, so a surplus proves nothing; but one of them may be a destructor's.

@@ -32,13 +32,16 @@ func Read(f *elffile.File, log status.Log) (*graph.Graph, error) {
 func buildGraph(f *elffile.File) (*builder, error) {
 	b := &builder{graph: &graph.Graph{}, ids: map[reference]graph.ID{}, untyped: map[uint64]bool{}}
 	var err error
-	if b.image, err = newImage(f); err != nil {
+	b.image, err = newImage(f)
+	if err != nil {
 		return nil, err
 	}
-	if b.records, err = b.decode(); err != nil {
+	b.records, err = b.decode()
+	if err != nil {
 		return nil, err
 	}
-	if b.names, err = b.readNames(); err != nil {
+	b.names, err = b.readNames()
+	if err != nil {
 		return nil, err
 	}
 	if err := b.checkReach(); err != nil {
@@ -178,7 +181,7 @@ func (b *builder) importOf(r reference) string {
 	}
 	if r.address == 0 && !r.thumb {
 		// Firmware may have a function at 0, but one in Thumb code would be named as 1.
-		if at0 := b.records.Functions[0]; b.codeAt(0) == nil || at0 != nil && at0.thumb || at0 == nil && b.names.functions[0] == nil {
+		if at0 := b.records.Functions[0]; b.codeAt(0) == nil || (at0 != nil && at0.thumb) || (at0 == nil && b.names.functions[0] == nil) {
 			return unresolved
 		}
 	}
@@ -206,7 +209,8 @@ func (b *builder) separateNamesakes() {
 	for i := range functions {
 		f := &functions[i]
 		if s, isStatic := staticOf(f); isStatic && perName[s.name] > 1 {
-			if f.Unit = s.file; s.file == "" || perFile[key{s.name, s.file}] > 1 {
+			f.Unit = s.file
+			if s.file == "" || perFile[key{s.name, s.file}] > 1 {
 				f.Unit = f.Place.String()
 			}
 		}

@@ -124,7 +124,8 @@ func (m *image) eachRelocation(sections []*elffile.Section, visit func(relocatio
 			}
 			if index := m.Order.Uint(layout.Symbol(entries)); index != 0 {
 				var err error
-				if r.symbol, err = m.symbolOf(s, index); err != nil {
+				r.symbol, err = m.symbolOf(s, index)
+				if err != nil {
 					return err
 				}
 			}
@@ -137,7 +138,8 @@ func (m *image) eachRelocation(sections []*elffile.Section, visit func(relocatio
 func (m *image) symbolOf(relocations *elffile.Section, index uint64) (_ elffile.Symbol, err error) {
 	table := m.tables[int(relocations.Link)]
 	if section := m.Linked(relocations); table == nil && section != nil {
-		if table, err = m.SymbolTable(section); err != nil {
+		table, err = m.SymbolTable(section)
+		if err != nil {
 			return elffile.Symbol{}, err
 		}
 		m.tables[section.Index] = table

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -98,7 +98,8 @@ func (d *decoder) readAll(name string, readOne func()) error {
 		if !s.InFile() || s.PlainName() != name {
 			continue
 		}
-		if d.symbols, err = d.symbolsNamedIn(s); err != nil {
+		d.symbols, err = d.symbolsNamedIn(s)
+		if err != nil {
 			return err
 		}
 		for d.in, pieces = d.Reader(name, pieces[0]), pieces[1:]; d.in.Len() > 0; {

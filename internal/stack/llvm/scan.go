@@ -3,11 +3,11 @@ package llvm
 import (
 	"debug/elf"
 
-	"github.com/innards-dev/innards/internal/format/binio"
-	"github.com/innards-dev/innards/internal/format/insn"
-	"github.com/innards-dev/innards/internal/format/insn/amd64"
-	"github.com/innards-dev/innards/internal/format/insn/arm64"
-	"github.com/innards-dev/innards/internal/format/insn/riscv"
+	"github.com/innards-dev/innards/internal/arch/amd64"
+	"github.com/innards-dev/innards/internal/arch/arm64"
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/arch/riscv"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // scanner returns the addresses of the instructions in a function's code that call, or tail-call, through a pointer.
@@ -60,7 +60,7 @@ func decodingScanner(machine *insn.Machine) scanner {
 				}
 			}
 			via := origins[in.Via]
-			if in.Via != insn.None && (in.Flow == insn.Call && via != constant || in.Flow == insn.Jump && via == computed) {
+			if in.Via != insn.None && ((in.Flow == insn.Call && via != constant) || (in.Flow == insn.Jump && via == computed)) {
 				calls = append(calls, entry+uint64(at))
 			}
 			if in.Flow != insn.Next && in.When == insn.Always {

@@ -31,7 +31,8 @@ func (m *image) readNames() (*names, error) {
 		return nil, err
 	}
 	section := m.SectionOfType(elf.SHT_SYMTAB)
-	if n.stripped = section == nil; n.stripped {
+	n.stripped = section == nil
+	if n.stripped {
 		section = m.SectionOfType(elf.SHT_DYNSYM)
 	}
 	if section == nil {

@@ -53,7 +53,8 @@ func New(g *graph.Graph) *Index { return &Index{graph: g} }
 func appendSourceNames(names []string, f *graph.Function) []string {
 	add := func(name string) {
 		if name != "" && name != f.Name {
-			if names = append(names, name); demangle.WithoutParameters(name) != name {
+			names = append(names, name)
+			if demangle.WithoutParameters(name) != name {
 				names = append(names, demangle.WithoutParameters(name))
 			}
 		}
@@ -238,7 +239,8 @@ func (x *Index) Unique(id graph.ID) string {
 // mayBeShared spares a report that names few functions the table of them all, by scanning their hashes.
 func (x *Index) mayBeShared(name string) bool {
 	const mostScans = 200
-	if x.scans++; x.byLink != nil || x.scans > mostScans {
+	x.scans++
+	if x.byLink != nil || x.scans > mostScans {
 		return true
 	}
 	hash := func(name string) uint32 { return uint32(maphash.String(seed, name)) }
@@ -275,7 +277,8 @@ func (x *Index) qualified(id graph.ID) string {
 func (x *Index) Match(expression *regexp.Regexp) (ids []graph.ID) {
 	var scratch []string
 	for i := range x.graph.Functions {
-		if scratch = appendAllNames(scratch[:0], &x.graph.Functions[i]); slices.ContainsFunc(scratch, expression.MatchString) {
+		scratch = appendAllNames(scratch[:0], &x.graph.Functions[i])
+		if slices.ContainsFunc(scratch, expression.MatchString) {
 			ids = append(ids, graph.ID(i))
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/jsonout"
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/stack/bound"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // Baseline is the JSON report of an earlier run.
@@ -99,7 +99,8 @@ func (r *Report) changes() (changes []change) {
 			i := max(slices.IndexFunc(twins, func(old *jsonRoot) bool { return old.Name == now.Name }), 0)
 			old := twins[i]
 			unmatched[now.key()] = slices.Delete(twins, i, i+1)
-			if c.Before = (&outcome{old.Bytes, old.Verdict}); *c.Before == *c.After {
+			c.Before = (&outcome{old.Bytes, old.Verdict})
+			if *c.Before == *c.After {
 				return
 			}
 			c.Path = comparePaths(old.Path, now.Path)

@@ -42,7 +42,8 @@ func hubOf(set graph.SetID) graph.ID { return -graph.ID(set) }
 func (d *dotWriter) markRoots() {
 	for _, root := range d.result.Roots {
 		limit := 0
-		if d.isRoot[root.Function] = true; d.Abridges(root) {
+		d.isRoot[root.Function] = true
+		if d.Abridges(root) {
 			limit = 2 // every function is a root then, or nearly
 		}
 		steps, _ := d.result.Path(root.Function, limit)
@@ -84,7 +85,8 @@ func (d *dotWriter) writeCalls(id graph.ID) {
 		if site.Targets == 0 {
 			continue
 		}
-		if callees = append(callees, hubOf(site.Targets)); !d.drawn[site.Targets] {
+		callees = append(callees, hubOf(site.Targets))
+		if !d.drawn[site.Targets] {
 			d.drawn[site.Targets] = true
 			line(d.w, `  %d [label="%s" shape=ellipse];`, hubOf(site.Targets), dotText(rule(&site)))
 			d.writeEdges(hubOf(site.Targets), slices.Clone(d.graph.Set(site.Targets)))

@@ -235,7 +235,8 @@ func (b *pageBuilder) addUnknowns() {
 		for _, id := range fix.Functions {
 			tables = append(tables, b.table(id)+"\n"+b.entry(fix.Key, id)+"\n")
 		}
-		if unknown.Entry = strings.Join(tables, "\n"); unknown.Entry == "" {
+		unknown.Entry = strings.Join(tables, "\n")
+		if unknown.Entry == "" {
 			unknown.Remedy = b.Remedy(f)
 		}
 		b.data.Unknowns = append(b.data.Unknowns, unknown)

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -143,7 +143,8 @@ func (r *Report) jsonPath(root bound.Root) jsonRoot {
 		}
 		s.Tail, j.Path, rest = step.Tail, append(j.Path, s), rest-step.Bytes
 	}
-	if j.Truncated = truncated; truncated {
+	j.Truncated = truncated
+	if truncated {
 		j.Path = append(j.Path, jsonStep{Function: restOfPath, Bytes: rest})
 	}
 	if root.Extra > 0 {
@@ -173,7 +174,8 @@ func (r *Report) addFindings(j *jsonRoot, reached bound.Reached, withPlaces bool
 	convert := func(all []bound.Finding, indexes []int32) []jsonFinding {
 		list := make([]jsonFinding, len(indexes))
 		for i, index := range indexes {
-			if list[i] = r.jsonFinding(&all[index]); withPlaces {
+			list[i] = r.jsonFinding(&all[index])
+			if withPlaces {
 				list[i].jsonPlace = r.jsonPlace(all[index].At)
 			}
 		}

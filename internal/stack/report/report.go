@@ -87,7 +87,8 @@ func (r *Report) rootTitle(root bound.Root) string { return cmp.Or(root.Alias, r
 // Where returns "file:line" if that is known, else the address, else "".
 func (r *Report) Where(p graph.Place) string {
 	p = r.graph.Resolve(p)
-	if p.Column = 0; strings.Contains(p.File, "/../") { // as in libraries built out of tree
+	p.Column = 0
+	if strings.Contains(p.File, "/../") { // as in libraries built out of tree
 		p.File = path.Clean(p.File)
 	}
 	return p.String()

@@ -17,7 +17,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/graph"
-	"github.com/innards-dev/innards/internal/testkit/steplog"
+	"github.com/innards-dev/innards/internal/stack/steplog"
 )
 
 // Result is what a check found. Its counts are of distinct calls and functions.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/steplog"
 	"github.com/innards-dev/innards/internal/testkit"
-	"github.com/innards-dev/innards/internal/testkit/steplog"
 )
 
 func observe(t *testing.T, build string, emulator []string) (program string, run *steplog.Observation) {

@@ -19,7 +19,8 @@ const BatchSize = 256
 // Take is Enter or Exit for each event, and much faster.
 func (t *Thread) Take(events []Event) {
 	for len(events) > 0 {
-		if events = events[t.takeKnown(events[:min(len(events), BatchSize)]):]; len(events) == 0 {
+		events = events[t.takeKnown(events[:min(len(events), BatchSize)]):]
+		if len(events) == 0 {
 			return
 		}
 		if e := &events[0]; e.IsExit {
@@ -45,7 +46,8 @@ func (t *Thread) takeKnown(events []Event) (taken int) {
 				break
 			}
 			top--
-			if call.settle(&calls[top]); call.isWritten {
+			call.settle(&calls[top])
+			if call.isWritten {
 				steps[count] = file.Step{Time: e.Time}
 				count, room = count+1, room+1
 			}
@@ -58,7 +60,8 @@ func (t *Thread) takeKnown(events []Event) (taken int) {
 		top++
 		call = &calls[top]
 		call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = site, e.SP, e.SP, e.SP+memo.offset, memo.key, memo.isInlined
-		if call.isWritten = site.id != 0 && room > 0; call.isWritten {
+		call.isWritten = site.id != 0 && room > 0
+		if call.isWritten {
 			steps[count] = file.Step{Time: e.Time, Site: site.id, Used: uint32(min(max(on.origin, e.SP)-e.SP, math.MaxUint32))}
 			count, room = count+1, room-1
 		}

@@ -62,7 +62,8 @@ func (r recording) player(t testing.TB, o Options, hasFile bool) *player {
 	var f *elffile.File
 	if hasFile {
 		var err error
-		if f, err = elffile.Open(r.program); err != nil {
+		f, err = elffile.Open(r.program)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -100,8 +101,11 @@ func (p *player) check(t *testing.T, isKept func(entry int) bool) *tally {
 		truth := slices.DeleteFunc(slices.Clone(p.events[e.Time].path), func(i int) bool { return !isKept(i) })
 		if e.Flags&file.Inferred != 0 {
 			n.inferred++
-		} else if n.sure++; s.Number != 0 || append([]int{-1}, truth...)[len(truth)-1] != path[len(path)-1] {
-			t.Fatalf("entry %d is under %v, but its path is %v", e.Time, path[1:], truth)
+		} else {
+			n.sure++
+			if s.Number != 0 || append([]int{-1}, truth...)[len(truth)-1] != path[len(path)-1] {
+				t.Fatalf("entry %d is under %v, but its path is %v", e.Time, path[1:], truth)
+			}
 		}
 		n.deepest, path = max(n.deepest, len(path)), append(path, int(e.Time))
 	}
@@ -121,14 +125,16 @@ func TestFilters(t *testing.T) {
 	t.Run("none", func(t *testing.T) {
 		p := r.player(t, Options{}, true)
 		n := p.check(t, all)
-		if p.play(0, len(r.events)); *n != (tally{entries, 0, 9}) {
+		p.play(0, len(r.events))
+		if *n != (tally{entries, 0, 9}) {
 			t.Errorf("got %+v of %d calls", *n, entries)
 		}
 	})
 	t.Run("depth", func(t *testing.T) {
 		p := r.player(t, Options{Depth: 3}, true)
 		n := p.check(t, all)
-		if p.play(0, len(r.events)); n.inferred != 0 || n.deepest != 3 {
+		p.play(0, len(r.events))
+		if n.inferred != 0 || n.deepest != 3 {
 			t.Errorf("got %+v", *n)
 		}
 	})
@@ -136,14 +142,16 @@ func TestFilters(t *testing.T) {
 		p := r.player(t, Options{Keep: func(name string) bool { return name != "descend" }}, true)
 		descend := r.events[1].triple[0]
 		n := p.check(t, func(i int) bool { return r.events[i].triple[0] != descend })
-		if p.play(0, len(r.events)); n.inferred != 0 || n.deepest != 4 {
+		p.play(0, len(r.events))
+		if n.inferred != 0 || n.deepest != 4 {
 			t.Errorf("got %+v", *n)
 		}
 	})
 	t.Run("no file", func(t *testing.T) {
 		p := r.player(t, Options{}, false)
 		n := p.check(t, all)
-		if p.play(0, len(r.events)); n.sure+n.inferred != entries {
+		p.play(0, len(r.events))
+		if n.sure+n.inferred != entries {
 			t.Errorf("got %+v of %d calls", *n, entries)
 		}
 	})
@@ -177,7 +185,8 @@ func TestNonsenseStillNests(t *testing.T) {
 		random, p := rand.New(rand.NewPCG(seed, 0)), r.player(t, Options{}, seed%4 != 0)
 		b, open := p.thread.b, 0
 		p.out.Watch = func(_ file.Stack, e file.Event) {
-			if open--; e.Kind == file.Enter {
+			open--
+			if e.Kind == file.Enter {
 				open += 2
 			}
 		}
@@ -206,7 +215,8 @@ func TestNonsenseStillNests(t *testing.T) {
 				p.thread.Exit(site, i, sp)
 			}
 		}
-		if p.thread.Close(0, file.Open); open != 0 {
+		p.thread.Close(0, file.Open)
+		if open != 0 {
 			t.Errorf("seed %d: %d calls never end", seed, open)
 		}
 	}

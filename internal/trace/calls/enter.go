@@ -33,7 +33,7 @@ func (t *Thread) nest(s *Site, time, sp uint64) *entryMemo {
 	on.measure(s, sp, v, t.decided.flags)
 	parent := on.top()
 	// An inlined call takes its parent's CFA and call site, of which the key says too little in these cases.
-	if on == before && len(on.calls) == depth && (!v.isInlined || parent.site.hook.exact && parent.key&interrupted == 0) {
+	if on == before && len(on.calls) == depth && (!v.isInlined || (parent.site.hook.exact && parent.key&interrupted == 0)) {
 		s.entry = t.decided
 	}
 	return &t.decided
@@ -51,7 +51,7 @@ func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
 	if v.isIndirect && site.caller.module.catches {
 		memo.key |= guarded
 	}
-	if v.isInferred || parent.key&uncertain != 0 || v.isIndirect && parent.mayBeOver() {
+	if v.isInferred || parent.key&uncertain != 0 || (v.isIndirect && parent.mayBeOver()) {
 		memo.flags, memo.key = file.Inferred, memo.key|unplaced
 		if site.id == 0 {
 			memo.key |= uncertain
@@ -78,7 +78,7 @@ func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
 		return verdict{}
 	}
 	q := query{at: s.caller, sp: cfa, exact: s.hook.exact && s.caller.exact}
-	if host := q.at.host; host != nil && (host.isEntered || host.isFragment && q.at.module.code != nil) {
+	if host := q.at.host; host != nil && (host.isEntered || (host.isFragment && q.at.module.code != nil)) {
 		if on, index := t.find(&q); on != nil {
 			t.resume(on, index, time)
 			isSure := on.isSureOf(&q)
@@ -101,7 +101,8 @@ func (t *Thread) joinFrame(s *Site, time, sp uint64) (_ verdict, ok bool) {
 	if i := slices.IndexFunc(on.calls[first:index+1], func(c open) bool { return c.site == s && c.sp == sp }); i >= 0 {
 		index = first + i - 1
 	}
-	if t.resume(on, index, time); index < first {
+	t.resume(on, index, time)
+	if index < first {
 		return verdict{}, false
 	}
 	isSure := on.isSureOf(&q)
@@ -112,7 +113,7 @@ func (t *Thread) joinFrame(s *Site, time, sp uint64) (_ verdict, ok bool) {
 // Without an exact CFA, a jump may have gone to an outer call of the same function.
 func (s *stack) isSureOf(q *query) bool {
 	call := &s.calls[s.frameOf(len(s.calls)-1)]
-	return q.exact && call.site.hook.exact || call.key&guarded == 0 || !q.at.catches() && !q.at.host.isFragment
+	return (q.exact && call.site.hook.exact) || call.key&guarded == 0 || (!q.at.catches() && !q.at.host.isFragment)
 }
 
 // leaveScopes ends the inlined calls of the innermost frame that a point is not inside, as after a

@@ -21,7 +21,7 @@ func (t *Thread) findExiting(s *Site, sp uint64) (on *stack, index int) {
 	for _, on := range t.stacksNear(sp) {
 		if i := on.above(sp) + 1; i < len(on.calls) {
 			call := &on.calls[i]
-			if call.site.function == s.function && call.site.caller == s.caller && (call.cfa == sp || !call.site.hook.exact && sp-call.cfa < longReach) {
+			if call.site.function == s.function && call.site.caller == s.caller && (call.cfa == sp || (!call.site.hook.exact && sp-call.cfa < longReach)) {
 				return on, i
 			}
 		}

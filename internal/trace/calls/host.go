@@ -98,7 +98,7 @@ func (h *host) survey(part *frame.Part) {
 	for _, p := range pads {
 		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: p.Start, End: p.End}, Landing: p.Pad})
 	}
-	h.catches = h.catches || m.isAnonymous() || !m.onlyGCC && (len(pads) > 0 || err != nil)
+	h.catches = h.catches || m.isAnonymous() || (!m.onlyGCC && (len(pads) > 0 || err != nil))
 	named := map[uint64]bool{0: true}
 	for b := range m.machine.branches(part.Code, part.Start) {
 		if !b.isCall {
@@ -125,5 +125,5 @@ func (h *host) opensFrame(address, function uint64) bool {
 	if i < 0 || h.isFragment {
 		return false
 	}
-	return i == 0 || function == h.body.Entry && !slices.ContainsFunc(h.calls[:i], func(b branch) bool { return b.target == h.calls[i].target })
+	return i == 0 || (function == h.body.Entry && !slices.ContainsFunc(h.calls[:i], func(b branch) bool { return b.target == h.calls[i].target }))
 }

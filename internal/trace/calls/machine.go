@@ -6,10 +6,10 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/amd64"
+	"github.com/innards-dev/innards/internal/arch/arm64"
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/insn"
-	"github.com/innards-dev/innards/internal/format/insn/amd64"
-	"github.com/innards-dev/innards/internal/format/insn/arm64"
 )
 
 const wordSize = 8

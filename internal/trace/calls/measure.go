@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
@@ -115,7 +115,8 @@ func (b *Builder) codeOf(h *host) file.Code {
 }
 
 func (b *Builder) idOf(m *Module) file.ModuleID {
-	if m = cmp.Or(m, b.nowhere); m.id == 0 && m.file != nil {
+	m = cmp.Or(m, b.nowhere)
+	if m.id == 0 && m.file != nil {
 		m.id = b.out.AddModule(file.Module{Path: m.path, Identity: Identity(m.file)})
 	}
 	return m.id

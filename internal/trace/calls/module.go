@@ -51,7 +51,8 @@ func (b *Builder) moduleOf(p Place) *Module {
 	}
 	if m.file != nil && !m.isLoaded {
 		m.isLoaded = true
-		if m.machine = machineFor(m.file); m.machine != nil {
+		m.machine = machineFor(m.file)
+		if m.machine != nil {
 			m.load(b.options.Debug.Log)
 		}
 	}
@@ -69,7 +70,8 @@ func (b *Builder) tracedModuleOf(p Place) *Module {
 
 func (m *Module) load(log status.Log) {
 	var err error
-	if m.frames, err = cfi.Read(m.file); err != nil {
+	m.frames, err = cfi.Read(m.file)
+	if err != nil {
 		log.Warn(err)
 		m.frames = &cfi.Table{}
 	}
@@ -108,7 +110,7 @@ func (m *Module) readImports(s *elffile.Section) error {
 			return err
 		}
 		m.imports[m.file.Order.Uint(entries[:wordSize])] = symbol.Name
-		m.catches = m.catches || symbol.Section == elffile.SectionUndefined && isCatcher(symbol.Name)
+		m.catches = m.catches || (symbol.Section == elffile.SectionUndefined && isCatcher(symbol.Name))
 	}
 	return nil
 }

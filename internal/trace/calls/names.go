@@ -81,7 +81,7 @@ func (b *Builder) nameFunction(p Place) file.Function {
 		f.File, f.Line = strings.Clone(source.File), int(source.Line)
 	}
 	// gcc's DWARF has only the bare name of a C++ function that is static, and a symbol may have a linker's suffix.
-	if name := m.nameOf(p.Address); source.Name == "" || strings.HasPrefix(name, "_Z") && !strings.HasPrefix(source.Name, "_Z") {
+	if name := m.nameOf(p.Address); source.Name == "" || (strings.HasPrefix(name, "_Z") && !strings.HasPrefix(source.Name, "_Z")) {
 		source.Name = name
 	}
 	f.Name = shownName(source, p)

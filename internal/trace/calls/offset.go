@@ -11,7 +11,8 @@ import (
 // an address. If the frame is realigned or grows, or cannot be followed, that is the least it can be.
 func (h *host) offsetAt(address uint64) (offset int64, exact bool) {
 	m := h.module
-	if offset, exact = m.cfiOffset(address - 1); exact {
+	offset, exact = m.cfiOffset(address - 1)
+	if exact {
 		return offset, true
 	}
 	i := h.callBefore(address)

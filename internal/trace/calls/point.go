@@ -3,8 +3,8 @@ package calls
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/format/insn"
 )
 
 // point is a return address, with what the file says of the frame that it returns to.
@@ -52,7 +52,8 @@ func (b *Builder) pointAt(m *Module, address uint64) *point {
 }
 
 func (p *point) findFrame() {
-	if p.host = p.module.hostAt(p.address - 1); p.host == nil {
+	p.host = p.module.hostAt(p.address - 1)
+	if p.host == nil {
 		return
 	}
 	if offset, exact := p.host.offsetAt(p.address); offset > 0 {

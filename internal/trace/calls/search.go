@@ -24,14 +24,14 @@ func (q *query) accepts(call *open) bool {
 	case host == nil:
 		return s.hook.host == nil && call.sp == q.sp
 	}
-	return s.hook.host == host || host.isFragment && s.hook.module == q.at.module && s.hook.host != nil
+	return s.hook.host == host || (host.isFragment && s.hook.module == q.at.module && s.hook.host != nil)
 }
 
 // find returns the index of the call that a query asks for, or 0.
 func (s *stack) find(q *query) int {
 	for i := s.above(q.sp); i > 0; i-- {
 		call := &s.calls[i]
-		if q.exact && call.cfa > q.cfa() || q.at.host == nil && q.function == nil && call.sp > q.sp {
+		if (q.exact && call.cfa > q.cfa()) || (q.at.host == nil && q.function == nil && call.sp > q.sp) {
 			break
 		}
 		// A frame that is still there has not shrunk since it was entered.

@@ -57,7 +57,7 @@ func (t *Thread) likeliestStack(address uint64) (best *stack, isSure bool) {
 	if best == nil && t.own.base() == 0 {
 		return t.own, true
 	}
-	return best, best != nil && (len(t.coroutines) == 0 || best == t.own || best == t.current && least <= shortReach)
+	return best, best != nil && (len(t.coroutines) == 0 || best == t.own || (best == t.current && least <= shortReach))
 }
 
 func (t *Thread) mayBeOn(s *stack, address uint64) bool {

@@ -62,7 +62,7 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 // Exit takes a call of the exit hook.
 func (t *Thread) Exit(s *Site, time, sp uint64) {
 	top := t.current.top()
-	if top.site == s.exit.entry && top.sp-sp == s.exit.distance && top.site != nil || t.match(s, time, sp) {
+	if (top.site == s.exit.entry && top.sp-sp == s.exit.distance && top.site != nil) || t.match(s, time, sp) {
 		t.current.pop(time, file.Return)
 	}
 }

@@ -35,7 +35,7 @@ func formats() []Format {
 // extension of a path implies.
 func Choose(name, path string) (Format, bool) {
 	for _, f := range formats() {
-		if f.Name == name || name == "" && slices.Contains(strings.Fields(f.extensions), strings.ToLower(filepath.Ext(path))) {
+		if f.Name == name || (name == "" && slices.Contains(strings.Fields(f.extensions), strings.ToLower(filepath.Ext(path)))) {
 			return f, true
 		}
 	}

@@ -103,7 +103,8 @@ func (c *Cursor) advance(block blockRef) error {
 }
 
 func (c *Cursor) load(d *decoder, block blockRef) (err error) {
-	if d.raw, err = c.t.read(d.raw, block.Span); err == nil {
+	d.raw, err = c.t.read(d.raw, block.Span)
+	if err == nil {
 		err = d.decode(block.blockPlace, len(c.t.Sites))
 	}
 	if err != nil {

@@ -114,7 +114,8 @@ func (d *decoder) readEvent() Event {
 
 func (d *decoder) number() uint64 {
 	value, size := binary.Uvarint(d.raw[min(d.at, len(d.raw)):])
-	if d.at += size; size <= 0 {
+	d.at += size
+	if size <= 0 {
 		d.at = len(d.raw) + 1
 	}
 	return value

@@ -3,7 +3,7 @@ package file
 import (
 	"encoding/binary"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Most events take one byte, which holds both the operation and the time since

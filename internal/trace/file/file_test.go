@@ -34,7 +34,7 @@ func writeRandom(out io.Writer, seed uint64, stacks, events int) map[int][]Event
 		// The depth drifts up and down, so that calls span several blocks.
 		rising := i/(blockEvents+5000)%3 != 2
 		e := Event{Time: now}
-		if depth := len(open[tid]); depth == 0 || random.IntN(100) < 48 || rising && random.IntN(15) == 0 {
+		if depth := len(open[tid]); depth == 0 || random.IntN(100) < 48 || (rising && random.IntN(15) == 0) {
 			e.Site = SiteID(1 + random.IntN(1+random.IntN(2)*(len(w.Names.Sites)-2)))
 			if random.IntN(20) == 0 {
 				e.Flags = Flags(random.IntN(4))
@@ -91,7 +91,8 @@ func readAll(t *testing.T, data []byte) (*Trace, map[int][]Event) {
 	}
 	read, cursor := map[int][]Event{}, trace.NewCursor(true)
 	for _, s := range trace.Stacks {
-		if read[s.TID], err = eventsOf(t, cursor, s); err != nil {
+		read[s.TID], err = eventsOf(t, cursor, s)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

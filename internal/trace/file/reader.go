@@ -10,7 +10,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Trace is a trace that is open for reading. It holds the names, and the place
@@ -105,7 +105,8 @@ func (t *Trace) checkHead() error {
 func (t *Trace) scan() (err error) {
 	var block []byte
 	for offset := int64(fileHead); offset < t.size && t.Truncated; {
-		if block, err = t.readBlock(block, offset); err != nil {
+		block, err = t.readBlock(block, offset)
+		if err != nil {
 			return err
 		}
 		if len(block) > 0 {

@@ -3,7 +3,7 @@ package file
 import (
 	"math"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // leastNamedRecord is the size of the shortest record that defines an ID, so no
@@ -47,7 +47,7 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 	for r.Len() > 0 {
 		c.read(r)
 		id := c.number(0)
-		definesID := c.kind >= processRecord && c.kind <= siteRecord || c.kind == moduleRecord
+		definesID := (c.kind >= processRecord && c.kind <= siteRecord) || c.kind == moduleRecord
 		if definesID && (id == 0 || id > uint64(t.size/leastNamedRecord)) {
 			r.Failf("impossible ID %d", id)
 			return

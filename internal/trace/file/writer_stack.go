@@ -54,7 +54,8 @@ func (s *StackWriter) Enter(site SiteID, time, used uint64, flags Flags) {
 		s.deepest = append(s.deepest[:s.shared], s.open[s.shared:]...)
 		s.most, s.shared = s.open[len(s.open)-1].Used, len(s.open)
 	}
-	if s.events++; s.events%checkEvery == 0 || s.w.Watch != nil {
+	s.events++
+	if s.events%checkEvery == 0 || s.w.Watch != nil {
 		s.check(Event{s.place.end, site, Enter, flags})
 	}
 }
@@ -72,7 +73,8 @@ func (s *StackWriter) Exit(time uint64, end Kind) {
 	if uint64(depth) < s.place.floor {
 		s.place.floor, s.slot = uint64(depth), 0
 	}
-	if s.events++; s.events%checkEvery == 0 || s.w.Watch != nil {
+	s.events++
+	if s.events%checkEvery == 0 || s.w.Watch != nil {
 		s.check(Event{s.place.end, site, end, 0})
 	}
 }

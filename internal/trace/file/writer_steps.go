@@ -13,7 +13,8 @@ type Step struct {
 func (s *StackWriter) Write(steps []Step) {
 	for len(steps) > 0 {
 		if s.w.Watch == nil {
-			if steps = steps[s.writePlain(steps):]; len(steps) == 0 {
+			steps = steps[s.writePlain(steps):]
+			if len(steps) == 0 {
 				return
 			}
 		}

@@ -107,8 +107,11 @@ func (c *Cursor) leave(next chunkID) {
 	c.stream.first.Store(uint32(next))
 	if c.read == len(c.chunk.slots) {
 		f.handBack(c.chunk)
-	} else if c.heldBack = append(c.heldBack, skippedChunk{c.chunk, c.read}); len(c.heldBack) > mostHeldBack {
-		c.letGo()
+	} else {
+		c.heldBack = append(c.heldBack, skippedChunk{c.chunk, c.read})
+		if len(c.heldBack) > mostHeldBack {
+			c.letGo()
+		}
 	}
 	c.stream.drained.Add(1)
 }

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"unsafe"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // store is one file of the folder.

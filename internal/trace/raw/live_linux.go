@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // growingFile is a file that the program extends. It is mapped well past its end, and mapped
@@ -66,7 +66,8 @@ func Create(path string) (*Folder, error) {
 		}
 		f.stores[i] = &growingFile{file: file}
 	}
-	if f.control = recordOf[control](f, storeCount, 1); f.control == nil {
+	f.control = recordOf[control](f, storeCount, 1)
+	if f.control == nil {
 		f.Close()
 		return nil, mapfile.Named(path, unix.ENODEV)
 	}

@@ -92,7 +92,8 @@ func (p *packer) process(n uint32) *process {
 	if old := p.latest[key]; old != nil && old.Image != record.Image && old.Start < record.Start {
 		old.gone = true
 		// With another parent, it may well be a stranger that has got the same ID.
-		if old.replaced = old.Parent == record.Parent; old.replaced {
+		old.replaced = old.Parent == record.Parent
+		if old.replaced {
 			old.last = max(old.last, added.last)
 		}
 	}
@@ -111,7 +112,7 @@ func (p *packer) discover() {
 		if t.process == nil {
 			n := t.stream.Process.Load()
 			t.process = p.process(n)
-			p.losses.damaged = p.losses.damaged || n != 0 && t.process == nil
+			p.losses.damaged = p.losses.damaged || (n != 0 && t.process == nil)
 		}
 	}
 }

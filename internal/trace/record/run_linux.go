@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
 	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/launch"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/raw"
 	"github.com/innards-dev/innards/internal/trace/report"
@@ -48,7 +48,8 @@ func makeFolder(beside string) (string, error) {
 		path, err = os.MkdirTemp(filepath.Dir(beside), filepath.Base(beside)+".raw")
 	}
 	if err != nil {
-		if path, err = os.MkdirTemp("", "innards-trace.raw"); err != nil {
+		path, err = os.MkdirTemp("", "innards-trace.raw")
+		if err != nil {
 			return "", mapfile.Named(os.TempDir(), err)
 		}
 	}
@@ -125,7 +126,8 @@ func (s *session) follow(c *launch.Child) {
 			s.noteDeaths()
 			lastLook = time.Now()
 		}
-		if pause = min(2*pause, longestPause); s.poll() > 0 {
+		pause = min(2*pause, longestPause)
+		if s.poll() > 0 {
 			pause = shortestPause
 		}
 		s.flushLive()

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/innards-dev/innards/internal/format/debugfile"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/trace/calls"
 	"github.com/innards-dev/innards/internal/trace/file"

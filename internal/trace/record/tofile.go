@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // ToFile is Run with the trace written in place, so that a recorder that is killed leaves what it had packed.
@@ -28,7 +28,8 @@ func ToFile(args []string, path string, o Options) (Result, error) {
 	}
 	out := &overwriter{file: file}
 	result, err := Run(args, out, o)
-	if err = cmp.Or(err, file.Close()); err != nil && result.Recorded {
+	err = cmp.Or(err, file.Close())
+	if err != nil && result.Recorded {
 		err = mapfile.Named(path, err)
 	}
 	if !result.Recorded && o.beside != "" && (isNew || out.hasBegun) {

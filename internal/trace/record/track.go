@@ -79,7 +79,8 @@ func (p *packer) feed(t *track, slots []raw.Slot) (taken int) {
 	if _, filled := slots[0].Event(); !filled {
 		return 0
 	}
-	if t.cut = t.cut || p.overflowed != nil && p.overflowed(); t.cut {
+	t.cut = t.cut || (p.overflowed != nil && p.overflowed())
+	if t.cut {
 		return p.discard(slots)
 	}
 	for {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 )
 
 // diff is a profile beside an older one.

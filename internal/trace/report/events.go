@@ -71,7 +71,8 @@ func ReplayEvents(w io.Writer, v *view.View) error {
 	var stack file.Stack
 	return p.out.finish(v.Walk(view.Visitor{
 		Begin: func(s *file.StackRecord) {
-			if stack = s.Stack; len(v.Stacks) > 1 {
+			stack = s.Stack
+			if len(v.Stacks) > 1 {
 				p.moveTo(stack)
 			}
 		},

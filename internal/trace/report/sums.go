@@ -17,7 +17,7 @@ type sums struct {
 }
 
 func (s *sums) add(other sums) {
-	if s.Calls == 0 || other.Calls > 0 && other.Min < s.Min {
+	if s.Calls == 0 || (other.Calls > 0 && other.Min < s.Min) {
 		s.Min = other.Min
 	}
 	s.Calls += other.Calls
@@ -74,7 +74,8 @@ func (t *tally) add(batch file.Batch) error {
 		took := e.Time - call.start
 		open[len(open)-1].inCallees += took
 		s.Self += took - call.inCallees
-		if *active--; *active == 0 {
+		*active--
+		if *active == 0 {
 			s.Total += took
 		}
 		if call.counted {

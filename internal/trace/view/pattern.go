@@ -21,7 +21,7 @@ func (p *Patterns) Add(list string) {
 			depth++
 		case c == ')' || c == '>':
 			depth = max(depth-1, 0)
-		case c == ',' && depth == 0 || i == len(list):
+		case (c == ',' && depth == 0) || i == len(list):
 			if pattern := strings.TrimSpace(list[start:i]); pattern != "" {
 				*p = append(*p, pattern)
 			}

@@ -50,7 +50,8 @@ func (s *sieve) sift(b file.Batch) file.Batch {
 			kept = s.exit()
 		}
 		if kept {
-			if b.Events[n] = e; b.Ends != nil {
+			b.Events[n] = e
+			if b.Ends != nil {
 				b.Ends[n] = b.Ends[i]
 			}
 			n++

@@ -67,7 +67,7 @@ type Visitor struct {
 
 // Walk visits the calls of the view.
 func (v *View) Walk(visitor Visitor) error {
-	cursor := v.Trace.NewCursor(visitor.WithEnds || v.sieve != nil && v.sieve.minTime > 0)
+	cursor := v.Trace.NewCursor(visitor.WithEnds || (v.sieve != nil && v.sieve.minTime > 0))
 	for _, stack := range v.Stacks {
 		begun := visitor.Begin == nil
 		err := cursor.Walk(stack, func(batch file.Batch) error {

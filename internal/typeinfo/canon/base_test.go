@@ -45,7 +45,7 @@ func TestFloat(t *testing.T) {
 		{"__float128", 16, Real, "", 0},
 	} {
 		n, ok := Float(names, c.name, c.size, c.sort)
-		if ok != (c.want != 0) || ctype.FloatFormat(n.Detail) != c.want || names.Text(n.Name) != c.wantName || ok && n.Size != c.size {
+		if ok != (c.want != 0) || ctype.FloatFormat(n.Detail) != c.want || names.Text(n.Name) != c.wantName || (ok && n.Size != c.size) {
 			t.Errorf("%s of %d bytes: %q %+v, %t", c.name, c.size, names.Text(n.Name), n, ok)
 		}
 	}

@@ -95,7 +95,8 @@ func (r *Rewriter) Final(ref dedup.Ref) dedup.Ref {
 func (r *Rewriter) applyReplacements() {
 	for i := range r.unit.Nodes {
 		n := &r.unit.Nodes[i]
-		if n.Ref, n.Index = r.Final(n.Ref), r.Final(n.Index); r.Final(dedup.Ref(i)) != dedup.Ref(i) {
+		n.Ref, n.Index = r.Final(n.Ref), r.Final(n.Index)
+		if r.Final(dedup.Ref(i)) != dedup.Ref(i) {
 			n.Kind = dedup.Omitted
 		}
 	}
@@ -114,7 +115,8 @@ func (r *Rewriter) Underlying(ref dedup.Ref) *dedup.Node {
 			ref = known
 			break
 		}
-		if r.path = append(r.path, ref); len(r.path) > len(nodes) {
+		r.path = append(r.path, ref)
+		if len(r.path) > len(nodes) {
 			r.err = ErrCycle
 			ref = 0
 			break

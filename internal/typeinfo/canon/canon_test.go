@@ -95,7 +95,7 @@ func TestRewrite(t *testing.T) {
 			t.Errorf("%s became %s, want %s", c[0], got, c[1])
 		}
 		for ref, n := range u.Nodes {
-			if n.Kind == Alias || n.Kind == BitField || n.Kind != dedup.Omitted && n.Ref != 0 && u.Nodes[n.Ref].Kind == dedup.Omitted {
+			if n.Kind == Alias || n.Kind == BitField || (n.Kind != dedup.Omitted && n.Ref != 0 && u.Nodes[n.Ref].Kind == dedup.Omitted) {
 				t.Errorf("%s: node %d is left as %+v", c[0], ref, n)
 			}
 		}

@@ -29,10 +29,12 @@ func (r *Rewriter) strip(ref dedup.Ref) qualifiedType {
 	nodes := r.unit.Nodes
 	t, known := qualifiedType{}, false
 	for r.path = r.path[:0]; passesThrough(nodes[ref].Kind); ref = nodes[ref].Ref {
-		if t, known = r.stripped[ref]; known {
+		t, known = r.stripped[ref]
+		if known {
 			break
 		}
-		if r.path = append(r.path, ref); len(r.path) > len(nodes) {
+		r.path = append(r.path, ref)
+		if len(r.path) > len(nodes) {
 			r.err = ErrCycle
 			return t
 		}
@@ -60,7 +62,8 @@ func (r *Rewriter) build(t qualifiedType) dedup.Ref {
 	var arrays []qualifiedType
 	ref, known := r.built[t]
 	for ; !known && r.unit.Nodes[t.base].Kind == ctype.Array; ref, known = r.built[t] {
-		if arrays = append(arrays, t); len(arrays) > len(r.unit.Nodes) || r.err != nil {
+		arrays = append(arrays, t)
+		if len(arrays) > len(r.unit.Nodes) || r.err != nil {
 			r.err = ErrCycle
 			return 0
 		}

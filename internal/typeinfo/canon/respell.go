@@ -16,7 +16,8 @@ func Respell(names *dedup.Set, u *dedup.Unit, pointerSize int) {
 		n := u.Nodes[i]
 		switch name := names.Text(n.Name); n.Kind {
 		case ctype.Integer:
-			if n.Name = names.Name(usualSpelling(name)); n.Detail&uint8(ctype.Bool) != 0 {
+			n.Name = names.Name(usualSpelling(name))
+			if n.Detail&uint8(ctype.Bool) != 0 {
 				n.Detail = uint8(ctype.Bool)
 			}
 		case ctype.Float:

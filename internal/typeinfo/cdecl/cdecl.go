@@ -85,7 +85,8 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 	var pending qualifiers
 	afterPointer, isParameter, complete := false, depth > 0, p.Complete && depth == 0
 	for ; ; t = p.Types.Type(t.Ref) {
-		if *budget--; *budget < 0 || depth > MaxDepth {
+		*budget--
+		if *budget < 0 || depth > MaxDepth {
 			return Parts{}, ErrTooComplex
 		}
 		if specifier := p.specifier(t, isParameter); specifier != "" {

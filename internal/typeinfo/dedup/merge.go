@@ -43,7 +43,8 @@ func (m *merger) studyShapes() {
 			facts.onCycle = facts.onCycle || f.Type == anyShape
 		}
 		n := nodeOf(shape)
-		if facts.isForward = n.Kind == ctype.Forward; n.isNamedTag() {
+		facts.isForward = n.Kind == ctype.Forward
+		if n.isNamedTag() {
 			facts.forward = m.shapes.intern(forwardShape(&n, &scratch))
 			m.facts[facts.forward].definitions++
 		}

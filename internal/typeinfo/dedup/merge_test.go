@@ -173,7 +173,8 @@ func TestNamesFromManyGoroutines(t *testing.T) {
 		group.Go(func() {
 			for i := range names[worker] {
 				text := strconv.Itoa(i)
-				if names[worker][i] = s.Name(text); s.Text(names[worker][i]) != text {
+				names[worker][i] = s.Name(text)
+				if s.Text(names[worker][i]) != text {
 					t.Errorf("%q reads back as %q", text, s.Text(names[worker][i]))
 				}
 			}

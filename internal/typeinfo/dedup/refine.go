@@ -92,7 +92,8 @@ func (p *partition) stabilise(incoming grouped[transition]) {
 		}
 		slices.Sort(into)
 		for i, t := range into {
-			if p.mark(t.source()); i+1 == len(into) || into[i+1].slot() != t.slot() {
+			p.mark(t.source())
+			if i+1 == len(into) || into[i+1].slot() != t.slot() {
 				p.splitMarked()
 			}
 		}
@@ -117,7 +118,8 @@ func (p *partition) splitMarked() {
 	for _, number := range p.touched {
 		b := &p.blocks[number]
 		middle := b.first + b.marked
-		if b.marked = 0; middle == b.end {
+		b.marked = 0
+		if middle == b.end {
 			continue
 		}
 		smaller := block{first: b.first, end: middle}

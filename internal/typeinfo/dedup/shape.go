@@ -32,7 +32,8 @@ func (s *Shaper) Add(index int, u *Unit) {
 	s.shapes = make([]uint32, len(u.Nodes))
 	s.seenAs = slices.Grow(s.seenAs[:0], len(u.Nodes))[:len(u.Nodes)]
 	for i := range u.Nodes {
-		if s.seenAs[i] = 0; u.Nodes[i].isNamedTag() {
+		s.seenAs[i] = 0
+		if u.Nodes[i].isNamedTag() {
 			s.seenAs[i] = s.intern(forwardShape(&u.Nodes[i], &s.head)) | open
 		}
 	}

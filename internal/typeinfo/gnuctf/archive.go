@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 )
 
@@ -34,7 +34,8 @@ func archiveMembers(data []byte) ([]member, error) {
 		inner.Seek(dicts + dictAt)
 		m.data = inner.Bytes(inner.Uint64() - 8) // the length counts itself
 		end = max(end, uint64(inner.Pos))
-		if total += uint64(len(m.data) + len(m.name)); inner.Err != nil {
+		total += uint64(len(m.data) + len(m.name))
+		if inner.Err != nil {
 			return nil, inner.Err
 		} else if total > uint64(len(data)) {
 			r.Failf("members overlap")

@@ -118,16 +118,16 @@ func findDimensions(dicts []*Dict) []dimensions {
 	var arrays []dimensions
 	for _, d := range dicts {
 		for id, top := range d.Types.All() {
-			if top.Kind != ctype.Array || asElement[top] > 0 && !otherwise[top] {
+			if top.Kind != ctype.Array || (asElement[top] > 0 && !otherwise[top]) {
 				continue
 			}
 			a := dimensions{graph: d.Types}
 			for t := top; t != nil && t.Kind == ctype.Array && len(a.ids) < maxDimensions; id, t = t.Ref, d.Types.Type(t.Ref) {
 				a.ids, a.counts, a.inner = append(a.ids, id), append(a.counts, t.Count), *t
-				a.shared = a.shared || t != top && (asElement[t] > 1 || otherwise[t] || id&ctype.ChildBase != a.ids[0]&ctype.ChildBase)
+				a.shared = a.shared || (t != top && (asElement[t] > 1 || otherwise[t] || id&ctype.ChildBase != a.ids[0]&ctype.ChildBase))
 			}
 			// Even the same counts need an array of their own if an inner one is about to change.
-			if reversed := a.reversedCounts(); !slices.Equal(reversed, a.counts) || a.shared && len(a.ids) > 2 {
+			if reversed := a.reversedCounts(); !slices.Equal(reversed, a.counts) || (a.shared && len(a.ids) > 2) {
 				arrays = append(arrays, a)
 			}
 		}
@@ -144,7 +144,8 @@ func (a *dimensions) reversedCounts() []uint64 {
 func (a *dimensions) reverse() {
 	t := a.inner
 	for i, count := range slices.Backward(a.reversedCounts()) {
-		if t.Count = count; i > 0 && a.shared {
+		t.Count = count
+		if i > 0 && a.shared {
 			t.Ref = a.graph.Add(t)
 		} else {
 			*a.graph.Type(a.ids[i]) = t

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/inflate"
@@ -65,8 +65,10 @@ func decodeDict(data []byte, around *surroundings, parent *ctype.Graph, budget *
 	for r.enter(d.VariableOffset, d.TypeOffset); r.Len() > 0; {
 		d.Variables = append(d.Variables, Entry{r.name(), r.id()})
 	}
-	if d.Types = ctype.New(around.pointerSize); d.ParentName != "" {
-		if d.Types = ctype.NewChild(around.pointerSize); parent == nil {
+	d.Types = ctype.New(around.pointerSize)
+	if d.ParentName != "" {
+		d.Types = ctype.NewChild(around.pointerSize)
+		if parent == nil {
 			return nil, fmt.Errorf("its parent %q is missing", d.ParentName)
 		}
 	}
@@ -85,7 +87,8 @@ func decodeDict(data []byte, around *surroundings, parent *ctype.Graph, budget *
 
 func (d *Dict) unpack(data []byte, budget *inflateBudget) (body []byte, nameRefs [3]uint32, err error) {
 	var ok bool
-	if d.Order, ok = ctfwire.OrderOf(data, Magic); !ok {
+	d.Order, ok = ctfwire.OrderOf(data, Magic)
+	if !ok {
 		return nil, nameRefs, ctfwire.ErrNotCTF
 	}
 	r := binio.Reader{Data: data, Pos: 2, Order: d.Order}
@@ -101,7 +104,8 @@ func (d *Dict) unpack(data []byte, budget *inflateBudget) (body []byte, nameRefs
 	}
 	d.StringLength = r.Uint32()
 	size := uint64(d.StringOffset) + uint64(d.StringLength)
-	switch budget.spent += size; {
+	budget.spent += size
+	switch {
 	case r.Err != nil:
 		err = errors.New("the GNU CTF header is truncated")
 	case d.Version != storedVersion:

@@ -10,7 +10,7 @@ import (
 	"fmt"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -78,7 +78,8 @@ func Read(f *elffile.File, log status.Log) ([]*Dict, error) {
 	around := &surroundings{pointerSize: f.WordSize}
 	for kind, table := range map[elf.SectionType]*symbolTable{elf.SHT_SYMTAB: &around.static, elf.SHT_DYNSYM: &around.dynamic} {
 		if section := f.SectionOfType(kind); section != nil {
-			if table.symbols, err = ctfelf.ReadSymbols(f, section); err != nil {
+			table.symbols, err = ctfelf.ReadSymbols(f, section)
+			if err != nil {
 				return nil, err
 			}
 			table.names = f.Raw(f.Linked(section))
@@ -106,7 +107,8 @@ func decodeAll(data []byte, around *surroundings) ([]*Dict, error) {
 	members := []member{{data: data}}
 	if isArchive(data) {
 		var err error
-		if members, err = archiveMembers(data); err != nil {
+		members, err = archiveMembers(data)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -24,7 +24,7 @@ func matchEach[T any](file *elffile.File, symbols []ctfelf.Symbol, types []T, by
 	var untyped []int
 	for i := range symbols {
 		s, known := &symbols[i], false
-		if name := bareName(s); namesakes[name] == 1 || !s.Local() && file.Type != elf.ET_REL {
+		if name := bareName(s); namesakes[name] == 1 || (!s.Local() && file.Type != elf.ET_REL) {
 			types[i], known = byName(s, name)
 		}
 		if address, placed := file.Address(&s.Symbol); placed && known {

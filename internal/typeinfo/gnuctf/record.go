@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/typeinfo/canon"
 )
@@ -85,7 +85,8 @@ func (r *decoder) typeRecord(index int) ctype.Type {
 			t.Enumerators = append(t.Enumerators, ctype.Enumerator{Name: r.name(), Value: int64(int32(r.Uint32()))})
 		}
 	case ctype.Forward:
-		if t.Tag = ctype.Struct; third == uint32(ctype.Union) || third == uint32(ctype.Enum) {
+		t.Tag = ctype.Struct
+		if third == uint32(ctype.Union) || third == uint32(ctype.Enum) {
 			t.Tag = ctype.Kind(third)
 		}
 	case kindSlice:

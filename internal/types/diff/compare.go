@@ -98,13 +98,13 @@ func spelledAlike(a, b *ctype.Type) bool {
 	case a.Kind == ctype.Function:
 		return len(a.Params) == len(b.Params) && a.Variadic == b.Variadic
 	}
-	return a.Name == b.Name || a.Kind != ctype.Typedef && !a.Kind.IsTagged()
+	return a.Name == b.Name || (a.Kind != ctype.Typedef && !a.Kind.IsTagged())
 }
 
 // sameInteger leaves the size out, because dialects differ on that of a
 // bit-field, and the width implies it otherwise.
 func sameInteger(a, b *ctype.Type) bool {
-	if a.Bits != b.Bits || a.Bits > 0 && (a.Flags^b.Flags)&ctype.Signed != 0 {
+	if a.Bits != b.Bits || (a.Bits > 0 && (a.Flags^b.Flags)&ctype.Signed != 0) {
 		return false
 	}
 	// illumos names the integer of an enum's bit-field after the enum.

@@ -15,7 +15,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
@@ -43,7 +43,8 @@ type Change struct {
 func Diff(w io.Writer, paths [2]string, o Options) (differ bool, err error) {
 	var inputs [2]*input
 	for i, path := range paths {
-		if inputs[i], err = load(path, o.Inputs[i]); err != nil {
+		inputs[i], err = load(path, o.Inputs[i])
+		if err != nil {
 			return false, err
 		}
 	}
@@ -70,7 +71,8 @@ func load(path string, o typeinfo.Options) (*input, error) {
 		return nil, err
 	}
 	info.Narrow()
-	if info, err = info.Canonical(); err != nil {
+	info, err = info.Canonical()
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	in := &input{Info: info}

@@ -65,7 +65,7 @@ func (in *input) readLinkage(path string) error {
 	if f.Type != elf.ET_REL {
 		kind, section = library, f.SectionOfType(elf.SHT_DYNSYM)
 	}
-	if section == nil || kind == library && !isLibrary(f) {
+	if section == nil || (kind == library && !isLibrary(f)) {
 		return nil
 	}
 	table, err := f.SymbolTable(section)
@@ -118,7 +118,7 @@ func (c *comparer) compareLinkage(a, b symbol) {
 		a, b = b, a
 	}
 	// Symbols without types include the linker's own, and two statics may share their name with a global.
-	if c.sides[0].form != c.sides[1].form || a.typ == nil || b.typ == nil || a.local && b.local {
+	if c.sides[0].form != c.sides[1].form || a.typ == nil || b.typ == nil || (a.local && b.local) {
 		return
 	}
 	if before, after := c.sides[0].linkage(a), c.sides[1].linkage(b); before != after {

@@ -61,7 +61,8 @@ func (c *comparer) fingerprints() *fingerprints {
 			distinct[p.now] = true
 		}
 		last := len(distinct) == classes || round == maxRounds
-		if classes = len(distinct); last || bits.OnesCount(uint(round)) <= 1 {
+		classes = len(distinct)
+		if last || bits.OnesCount(uint(round)) <= 1 {
 			f.depth++
 			for _, p := range all {
 				p.hashes = append(p.hashes, p.now)
@@ -106,7 +107,8 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 			continue
 		}
 		if n, named := nameOf(t); named && (len(text) > 0 || f.of[t] == nil) {
-			if put(n.text, uint64(n.kind)); f.of[t] != nil {
+			put(n.text, uint64(n.kind))
+			if f.of[t] != nil {
 				p.uses = append(p.uses, f.of[t])
 			}
 			continue
@@ -242,7 +244,8 @@ func likeliest(left [2][]candidate) []int {
 		for j := max(i-reach, 0); j < min(i+reach, len(left[1])); j++ {
 			score := -len(names)
 			eachName(left[1][j].typ, func(name string) {
-				if score--; names[name] {
+				score--
+				if names[name] {
 					score += 4
 				}
 			})

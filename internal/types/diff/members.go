@@ -50,7 +50,8 @@ func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark
 		if m.name == "" {
 			m.name = "(" + cdecl.Declaration(g, m.typ, "") + ")"
 		}
-		if namesakes[m.name]++; namesakes[m.name] > 1 {
+		namesakes[m.name]++
+		if namesakes[m.name] > 1 {
 			m.name += "#" + strconv.Itoa(namesakes[m.name])
 		}
 		members, grouping = append(members, m), append(grouping, mark{name: m.name})

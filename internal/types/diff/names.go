@@ -52,7 +52,8 @@ func (s *side) constants() (all, free map[string][]int64) {
 			continue
 		}
 		for _, e := range t.Enumerators {
-			if all[e.Name] = append(all[e.Name], e.Value); !used[id] && !s.paired[t] {
+			all[e.Name] = append(all[e.Name], e.Value)
+			if !used[id] && !s.paired[t] {
 				free[e.Name] = append(free[e.Name], e.Value)
 			}
 		}
@@ -90,7 +91,7 @@ func (c *comparer) reportOneSided(all bool) {
 		var changes []Change
 		for n, definitions := range s.definitions {
 			for _, t := range definitions {
-				if s.paired[t] || !all && !reached[t] || other.declared[n] && len(other.definitions[n]) == 0 {
+				if s.paired[t] || (!all && !reached[t]) || (other.declared[n] && len(other.definitions[n]) == 0) {
 					continue
 				}
 				// Two definitions may differ only in whether what they point to is defined.

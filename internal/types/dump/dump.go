@@ -9,7 +9,7 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )

@@ -15,7 +15,8 @@ func (t textWriter) illumosFunctions() {
 		if t.Functions[i].Kind != ctype.Function {
 			continue
 		}
-		if t.printf("  [%d] ", count); i < len(t.functions) {
+		t.printf("  [%d] ", count)
+		if i < len(t.functions) {
 			t.printf("%s (%d) ", shown(t.functions[i].Name), t.functions[i].Index)
 		}
 		t.signature(&t.Functions[i])

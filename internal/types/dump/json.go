@@ -6,7 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 )
 
 // The fields are documented in docs/types.md. A part that was not asked for is
@@ -129,7 +129,8 @@ func (s *subject) jsonDump(parts Parts) jsonDump {
 		}
 	}
 	if parts.Types {
-		if d.Types = s.jsonTypes(s.Types); s.Types.Parent() != nil && s.member == "" {
+		d.Types = s.jsonTypes(s.Types)
+		if s.Types.Parent() != nil && s.member == "" {
 			d.ParentTypes = s.jsonTypes(s.Types.Parent())
 		}
 	}

@@ -37,7 +37,8 @@ func (s *subject) count(ellipsis bool) *statistics {
 		}
 	}
 	for _, t := range s.Types.All() {
-		switch stats.Kinds[t.Kind.String()]++; t.Kind {
+		stats.Kinds[t.Kind.String()]++
+		switch t.Kind {
 		case ctype.Struct:
 			stats.StructMembers.add(uint64(len(t.Members)))
 			stats.StructSizes.add(t.Size)

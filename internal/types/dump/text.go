@@ -127,7 +127,8 @@ func (t textWriter) functionEntries() {
 		if t.Functions[i].Kind != ctype.Function {
 			continue
 		}
-		if t.printf("  [%d] FUNC ", i); i < len(t.functions) {
+		t.printf("  [%d] FUNC ", i)
+		if i < len(t.functions) {
 			t.printf("(%s) ", shown(t.functions[i].Name))
 		}
 		t.signature(&t.Functions[i])
@@ -157,7 +158,8 @@ func (t textWriter) typeID(id ctype.ID, typ *ctype.Type) {
 
 func (t textWriter) types() {
 	for id, typ := range t.Types.All() {
-		if t.typeID(id, typ); typ.Kind == ctype.Unknown {
+		t.typeID(id, typ)
+		if typ.Kind == ctype.Unknown {
 			t.printf("\n")
 			continue
 		}

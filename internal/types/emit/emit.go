@@ -9,12 +9,12 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctf"
-	"github.com/innards-dev/innards/internal/format/binio"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elfedit"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/safefile"
+	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/family"
@@ -60,14 +60,16 @@ func NewWriter(f *elffile.File, o *Options) (*Writer, error) {
 		table = cmp.Or(f.SectionOfType(elf.SHT_DYNSYM), table)
 	}
 	var err error
-	if w.Symbols, err = ctfelf.ReadSymbols(f, table); err != nil {
+	w.Symbols, err = ctfelf.ReadSymbols(f, table)
+	if err != nil {
 		return nil, err
 	}
 	if o.StripDebug {
 		goes := func(s ctfelf.Symbol) bool { return s.InSection() && elfedit.IsDebug(&f.Sections[s.Section]) }
 		w.Symbols.Objects, w.Symbols.Functions = slices.DeleteFunc(w.Symbols.Objects, goes), slices.DeleteFunc(w.Symbols.Functions, goes)
 	}
-	if w.base, err = family.Load(f, o.Output, o.Label, o.Family); err != nil {
+	w.base, err = family.Load(f, o.Output, o.Label, o.Family)
+	if err != nil {
 		return nil, err
 	}
 	if o.Version != 0 && o.Version < w.base.Version {
@@ -137,7 +139,8 @@ func (w *Writer) ctfFile(info *typeinfo.Info) *ctf.File {
 
 func (w *Writer) encode(file *ctf.File) (data []byte, notice string, err error) {
 	file.Version = max(w.Version, w.base.Version, 2)
-	if data, err = file.Encode(); !errors.Is(err, ctf.ErrDoesNotFit) || file.Version == 3 || w.Version == 2 {
+	data, err = file.Encode()
+	if !errors.Is(err, ctf.ErrDoesNotFit) || file.Version == 3 || w.Version == 2 {
 		return data, "", err
 	}
 	notice = fmt.Sprintf("wrote CTF version 3, since %v", err)
@@ -162,7 +165,8 @@ func (w *Writer) store(data []byte, more []elfedit.Section) (uint64, error) {
 		{Name: ctfelf.SectionName, Type: kind, Align: 4, Link: w.Symbols.Table, Data: data},
 		{Name: ctfelf.SealName, Type: elf.SHT_PROGBITS, Align: 4, Data: seal},
 	}}
-	if edit.Put = append(edit.Put, more...); w.StripDebug {
+	edit.Put = append(edit.Put, more...)
+	if w.StripDebug {
 		edit.Remove = elfedit.IsDebug
 	}
 	return elfedit.Write(w.file, edit, w.Output, w.Log)

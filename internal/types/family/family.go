@@ -12,10 +12,10 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/fingerprint"
-	"github.com/innards-dev/innards/internal/format/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/safefile"
+	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
 
@@ -101,7 +101,7 @@ func (b *Base) loadParent(f *elffile.File, label string, o Options) error {
 }
 
 func chooseLabel(labels []ctf.Label, name string) (ctf.Label, error) {
-	if len(labels) == 0 || name == "" && labels[len(labels)-1].Name == "" {
+	if len(labels) == 0 || (name == "" && labels[len(labels)-1].Name == "") {
 		return ctf.Label{}, errors.New("a parent needs a label, and this has none (give it one with -l)")
 	}
 	var names []string

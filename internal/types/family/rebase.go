@@ -25,7 +25,8 @@ func (b *Base) Rebase(info *typeinfo.Info) (*typeinfo.Info, error) {
 	var refOf [units]func(ctype.ID) dedup.Ref
 	parent := b.usableParent()
 	_ = parallel.Each(units, func(i int) error {
-		if unit[i].Reset(); i == baseUnit {
+		unit[i].Reset()
+		if i == baseUnit {
 			refOf[i] = unit[i].AddFamily(set, parent, b.previous)
 		} else {
 			refOf[i] = unit[i].AddFamily(set, nil, info.Types)

@@ -32,7 +32,7 @@ func bytesFor(values []int64) uint64 {
 		low, high = min(low, v), max(high, v)
 	}
 	for _, size := range []uint64{1, 2, 4} {
-		if half := int64(1) << (8*size - 1); low == 0 && high < 2*half || low >= -half && high < half {
+		if half := int64(1) << (8*size - 1); (low == 0 && high < 2*half) || (low >= -half && high < half) {
 			return size
 		}
 	}

@@ -63,7 +63,7 @@ func (w *writer) fieldsOf(t *ctype.Type) []field {
 func (w *writer) separate(t *ctype.Type, fields []field) []field {
 	size := 8 * t.Size
 	fields = slices.DeleteFunc(fields, func(f field) bool {
-		return f.Offset > size || f.Offset%8 != 0 && !f.BitField || f.BitField && f.Bits == 0
+		return f.Offset > size || (f.Offset%8 != 0 && !f.BitField) || (f.BitField && f.Bits == 0)
 	})
 	// Of two members at one offset, the one that takes no room must be first.
 	room := func(f field) uint64 {
@@ -87,7 +87,8 @@ func (w *writer) separate(t *ctype.Type, fields []field) []field {
 		switch {
 		case f.BitField:
 			f.typ = w.underlying(f.typ)
-			if f.Bits = min(f.Bits, available, w.widest(f.typ)); f.Bits == 0 {
+			f.Bits = min(f.Bits, available, w.widest(f.typ))
+			if f.Bits == 0 {
 				continue
 			}
 		case f.Sized && f.Bits <= available:

@@ -26,7 +26,8 @@ func strangeGraph(seed uint64) (*ctype.Graph, Contents) {
 		switch t.Kind {
 		case ctype.Integer, ctype.Float:
 			t.Name, t.Size = name(), []uint64{1, 2, 3, 4, 8, 16}[r.IntN(6)]
-			if t.Bits = uint16(8 * t.Size); t.Kind == ctype.Integer && r.IntN(2) == 0 {
+			t.Bits = uint16(8 * t.Size)
+			if t.Kind == ctype.Integer && r.IntN(2) == 0 {
 				t.Bits = uint16(1 + r.IntN(int(t.Bits)))
 			}
 		case ctype.Array:
@@ -55,11 +56,12 @@ func strangeGraph(seed uint64) (*ctype.Graph, Contents) {
 	c := Contents{Assert: true}
 	for id, t := range g.All() {
 		if was := t.Ref; t.Kind == ctype.Pointer && r.IntN(2) == 0 { // make cycles
-			if t.Ref = earlier(); g.Check() != nil {
+			t.Ref = earlier()
+			if g.Check() != nil {
 				t.Ref = was
 			}
 		}
-		if t.Kind == ctype.Typedef || t.Kind.IsTagged() && t.Name != "" {
+		if t.Kind == ctype.Typedef || (t.Kind.IsTagged() && t.Name != "") {
 			c.Types = append(c.Types, t)
 		} else if r.IntN(3) == 0 {
 			c.Symbols = append(c.Symbols, Symbol{Name: fmt.Sprint("s", id), Type: t})

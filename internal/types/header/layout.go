@@ -12,9 +12,10 @@ func (w *writer) layOut(n *node) {
 		n.align = alignment{max(n.align.least, aligns[i].least), max(n.align.most, aligns[i].most)}
 		// Padding can push a member on, but only packing can pull it back.
 		n.packed = n.packed || f.next(f.Offset, aligns[i].most) != f.Offset
-		n.packed = n.packed || n.Kind == ctype.Union && f.Offset != 0
+		n.packed = n.packed || (n.Kind == ctype.Union && f.Offset != 0)
 	}
-	if n.packed = n.packed || n.Size%n.align.most != 0; n.packed {
+	n.packed = n.packed || n.Size%n.align.most != 0
+	if n.packed {
 		n.align = alignment{1, 1}
 	}
 	var end uint64
@@ -30,7 +31,8 @@ func (w *writer) layOut(n *node) {
 		end = max(end, f.Offset+f.Bits)
 	}
 	if roundUp(end, 8*n.align.least) != 8*n.Size {
-		if end = roundUp(end, 8); n.Kind == ctype.Union {
+		end = roundUp(end, 8)
+		if n.Kind == ctype.Union {
 			end = 0
 		}
 		last := field{form: filler}

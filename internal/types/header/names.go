@@ -31,7 +31,8 @@ func (s *scope) claim(name string) bool {
 
 // unique takes the nearest free name: foo, foo___2, foo___3.
 func (s *scope) unique(name string) string {
-	if name = identifier(name); s.claim(name) {
+	name = identifier(name)
+	if s.claim(name) {
 		return name
 	}
 	s.last[name] = max(s.last[name], 1)
@@ -132,7 +133,7 @@ func identifier(name string) string {
 		name = "_" + name
 	}
 	return strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+		if (r >= 'a' && r <= 'z') || (r >= 'A' && r <= 'Z') || (r >= '0' && r <= '9') {
 			return r
 		}
 		return '_'

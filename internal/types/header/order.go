@@ -68,7 +68,8 @@ func (w *writer) order() {
 }
 
 func (w *writer) finish(n need) {
-	if *n.progress() = done; n.isCompletion() {
+	*n.progress() = done
+	if n.isCompletion() {
 		return
 	}
 	if cdecl.IsAggregate(n.Type) {

@@ -26,7 +26,7 @@ func targetOf(machine elf.Machine, pointerSize int) target {
 	case elf.EM_X86_64, elf.EM_AARCH64, elf.EM_PPC, elf.EM_PPC64, elf.EM_RISCV, elf.EM_SPARCV9, elf.EM_MIPS, elf.EM_LOONGARCH:
 		t.maxAlign = 16
 	}
-	t.shortEnums = machine == elf.EM_ARM || t.maxAlign == 0 && pointerSize < 8
+	t.shortEnums = machine == elf.EM_ARM || (t.maxAlign == 0 && pointerSize < 8)
 	return t
 }
 
@@ -88,5 +88,5 @@ func isWord(size uint64) bool { return size == 1 || size == 2 || size == 4 || si
 
 // isBlob reports whether t is a scalar that can be written only as so many bytes.
 func (t target) isBlob(n *ctype.Type) bool {
-	return n.Kind == ctype.Enum && !isWord(n.Size) || (n.Kind == ctype.Integer || n.Kind == ctype.Float) && t.scalarName(n) == ""
+	return (n.Kind == ctype.Enum && !isWord(n.Size)) || ((n.Kind == ctype.Integer || n.Kind == ctype.Float) && t.scalarName(n) == "")
 }

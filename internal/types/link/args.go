@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/textfile"
 	"github.com/innards-dev/innards/internal/types"
 )
 
@@ -38,7 +38,8 @@ func parse(args []string) *commandLine {
 		if keyword, ok := strings.CutPrefix(arg, "-z"); ok && c.takeKeyword(keyword) {
 			continue
 		}
-		if c.args = append(c.args, arg); c.note(arg, next) && i+1 < len(args) {
+		c.args = append(c.args, arg)
+		if c.note(arg, next) && i+1 < len(args) {
 			c.args = append(c.args, next)
 			i++
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/safefile"
+	"github.com/innards-dev/innards/internal/safefile"
 )
 
 // findLinker returns the program that would have run if the link to this one were not there.

@@ -17,10 +17,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/innards-dev/innards/internal/format/mapfile"
-	"github.com/innards-dev/innards/internal/format/safefile"
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/textfile"
 	"github.com/innards-dev/innards/internal/types"
 )
 
@@ -70,7 +70,8 @@ func (l *linkRun) run() (err error) {
 	if err := l.mergeOptions(&l.options); err != nil {
 		return err
 	}
-	if l.scratch, err = os.MkdirTemp("", "innards-ld"); err != nil {
+	l.scratch, err = os.MkdirTemp("", "innards-ld")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(l.scratch) }()
@@ -98,8 +99,8 @@ func (l *linkRun) run() (err error) {
 
 func (l *linkRun) mergeAfterLink(inputs *trace, before os.FileInfo) error {
 	after, err := os.Stat(l.output)
-	untouched := err != nil || before != nil && before.ModTime().Equal(after.ModTime())
-	if len(inputs.inputs) == 0 && untouched || err == nil && !after.Mode().IsRegular() { // --version, or -o /dev/null
+	untouched := err != nil || (before != nil && before.ModTime().Equal(after.ModTime()))
+	if (len(inputs.inputs) == 0 && untouched) || (err == nil && !after.Mode().IsRegular()) { // --version, or -o /dev/null
 		return nil
 	}
 	// If this process is killed now, make finds the output older than its inputs.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/types/merge"
 )
 
@@ -51,7 +51,7 @@ func (t *trace) add(line string) bool {
 
 func (t *trace) addMember(path, member string) bool {
 	in := t.input(path)
-	if in == nil || len(in.Members) == 0 && !archive.Is(mapfile.Peek(path, archive.MagicSize)) {
+	if in == nil || (len(in.Members) == 0 && !archive.Is(mapfile.Peek(path, archive.MagicSize))) {
 		return false
 	}
 	in.Members = append(in.Members, filepath.Clean(member))
@@ -65,7 +65,7 @@ func (t *trace) input(path string) *merge.Input {
 		i = -1
 		info, err := os.Stat(path)
 		madeByLTO := err != nil && strings.HasSuffix(path, ".o") && filepath.IsAbs(path) && !strings.Contains(path, " ") // and gone by now
-		if madeByLTO || err == nil && info.Mode().IsRegular() {
+		if madeByLTO || (err == nil && info.Mode().IsRegular()) {
 			i = len(t.inputs)
 			t.inputs = append(t.inputs, merge.Input{Path: path, Members: []string{}, FromLinker: true, System: isSystem(key)})
 		}
@@ -90,7 +90,8 @@ func (t *trace) useMap(linkMap string) {
 		for range columns {
 			_, file, _ = strings.Cut(strings.TrimLeft(file, " "), " ")
 		}
-		if file = strings.TrimLeft(file, " "); isInput && !seen[file] {
+		file = strings.TrimLeft(file, " ")
+		if isInput && !seen[file] {
 			seen[file] = true
 			t.add(file)
 		}

@@ -75,7 +75,7 @@ func (x *matcher) match(info *typeinfo.Info) (unsure []string) {
 	x.matchGlobals()
 	x.matchWeakAliases()
 	for i, out := range x.outputs {
-		typedAlready := i < len(info.Objects) && info.Objects[i] != ctype.None || i >= len(info.Objects) && info.Functions[i-len(info.Objects)].Kind == ctype.Function
+		typedAlready := (i < len(info.Objects) && info.Objects[i] != ctype.None) || (i >= len(info.Objects) && info.Functions[i-len(info.Objects)].Kind == ctype.Function)
 		if len(out.sources) == 0 || typedAlready {
 			continue
 		}
@@ -112,14 +112,15 @@ func (x *matcher) findAnchors() {
 	for i := range x.outputs {
 		out := &x.outputs[i]
 		definitions := x.globals[out.symbolKey]
-		if len(definitions) != 1 || out.Local() && len(x.byKey[out.symbolKey]) > 1 {
+		if len(definitions) != 1 || (out.Local() && len(x.byKey[out.symbolKey]) > 1) {
 			continue
 		}
 		s := definitions[0]
 		if s.strength != strong || !x.sizeFits(s, out) {
 			continue
 		}
-		if x.place[s.input][s.family] = out.address; s.section != 0 {
+		x.place[s.input][s.family] = out.address
+		if s.section != 0 {
 			x.shift[inputSection{s.input, s.section}] = out.address - s.offset
 		}
 	}
@@ -131,7 +132,7 @@ func (x *matcher) expectedAddress(s *inputSymbol) (uint64, bool) {
 }
 
 func (x *matcher) sizeFits(s *inputSymbol, out *outputSymbol) bool {
-	return s.size == out.Size || s.function && s.size > out.Size && shrinksCode(x.linked.Machine)
+	return s.size == out.Size || (s.function && s.size > out.Size && shrinksCode(x.linked.Machine))
 }
 
 // couldBe reports whether nothing speaks against s having become out.
@@ -161,7 +162,7 @@ func (x *matcher) matchGlobals() {
 		for _, out := range demoted {
 			winners := x.winners(definitions, out)
 			file := x.symbols.Files[out.File]
-			if len(demoted) == 1 || out.File != 0 && file == "" || slices.Contains(x.inputs[winners[0].input].files, x.set.Name(file)) {
+			if len(demoted) == 1 || (out.File != 0 && file == "") || slices.Contains(x.inputs[winners[0].input].files, x.set.Name(file)) {
 				out.sources = winners
 			}
 		}
@@ -172,7 +173,7 @@ func (x *matcher) matchGlobals() {
 func (x *matcher) winners(definitions []*inputSymbol, out *outputSymbol) []*inputSymbol {
 	var best []*inputSymbol
 	for _, s := range definitions {
-		fits := x.couldBe(s, out) || !s.function && s.strength == strong && s.size < out.Size && len(definitions) > 1 // grown by a common
+		fits := x.couldBe(s, out) || (!s.function && s.strength == strong && s.size < out.Size && len(definitions) > 1) // grown by a common
 		switch {
 		case !fits, s.strength == weak && out.Bind() == elf.STB_GLOBAL:
 		case len(best) == 0 || s.strength > best[0].strength:
@@ -244,7 +245,8 @@ func (x *matcher) seemsUnlinked(in *input) bool {
 	hasGlobals := false
 	for i := range in.symbols {
 		if s := &in.symbols[i]; s.strength == strong {
-			if hasGlobals = true; x.byKey[s.symbolKey] != nil {
+			hasGlobals = true
+			if x.byKey[s.symbolKey] != nil {
 				return false
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/mapfile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
@@ -99,7 +99,8 @@ func (r *reader) readObject(index int, f *elffile.File, system bool) error {
 	if err != nil {
 		return err
 	}
-	if in.lto, in.typed = IsLTO(f), info.Types != nil; in.typed {
+	in.lto, in.typed = IsLTO(f), info.Types != nil
+	if in.typed {
 		r.add(index, info.Types)
 	} else {
 		nothingToDescribe := len(info.Objects)+len(info.Functions) == 0 && !in.lto && hasCSource(info.Symbols)

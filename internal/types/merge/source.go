@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
-	"github.com/innards-dev/innards/internal/format/mapfile"
-	"github.com/innards-dev/innards/internal/format/textfile"
+	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // Input is an object or an archive.
@@ -110,7 +110,7 @@ func memberSources(in *Input, members []archive.Member) (sources []source) {
 			s.path = filepath.Join(filepath.Dir(in.Path), m.Name)
 		}
 		// Linkers name a thin member by its name in the archive or by its path.
-		if in.Members == nil || isWanted(m.Name) || m.Thin && isWanted(s.path) {
+		if in.Members == nil || isWanted(m.Name) || (m.Thin && isWanted(s.path)) {
 			sources = append(sources, s)
 		}
 	}

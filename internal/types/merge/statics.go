@@ -119,7 +119,7 @@ func (x *matcher) pairByAddress(group *namesakes) {
 // pairInOrder serves when as many files are left on each side, and the order of the link is known.
 func (x *matcher) pairInOrder(group *namesakes) bool {
 	if len(group.inputs) != len(group.outputs) ||
-		len(group.inputs) > 1 && !sortInLinkOrder(x, group.inputs, func(f *inputFile) int { return f.input }) {
+		(len(group.inputs) > 1 && !sortInLinkOrder(x, group.inputs, func(f *inputFile) int { return f.input })) {
 		return false
 	}
 	for i, file := range group.outputs {
@@ -170,7 +170,7 @@ func (x *matcher) pairByContents(group *namesakes) {
 func (x *matcher) compatible(in *inputFile, file *outputFile, strict bool) bool {
 	for _, out := range file.locals {
 		s := in.statics[out.symbolKey]
-		if s != nil && !x.couldBe(s, out) || s == nil && strict && x.globals[out.symbolKey] == nil && out.Size != 0 {
+		if (s != nil && !x.couldBe(s, out)) || (s == nil && strict && x.globals[out.symbolKey] == nil && out.Size != 0) {
 			return false
 		}
 	}

@@ -50,7 +50,7 @@ func (e *entry) bound(g *ctype.Graph, size uint64) {
 // entries lists the types that can be defined and then the symbols.
 func entries(info *typeinfo.Info, from origin) (all []entry) {
 	for _, t := range info.Types.All() {
-		if t.Kind == ctype.Enum || t.Name != "" && (t.Kind == ctype.Typedef || t.Kind == ctype.Forward || t.Kind.IsTagged()) {
+		if t.Kind == ctype.Enum || (t.Name != "" && (t.Kind == ctype.Typedef || t.Kind == ctype.Forward || t.Kind.IsTagged())) {
 			all = append(all, entry{Type: t})
 		}
 	}
@@ -76,7 +76,8 @@ func entries(info *typeinfo.Info, from origin) (all []entry) {
 func (e entry) spellings(yield func(string)) {
 	if e.symbol != "" {
 		name, _, versioned := strings.Cut(e.symbol, "@")
-		if yield(name); versioned {
+		yield(name)
+		if versioned {
 			yield(e.symbol)
 		}
 		if e.file != "" {
@@ -105,7 +106,7 @@ func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 		matches[name] = nil
 	}
 	for _, t := range info.Types.All() {
-		if t.Kind == ctype.Float || t.Kind == ctype.Integer && cdecl.BitField(info.Types, t) == 0 {
+		if t.Kind == ctype.Float || (t.Kind == ctype.Integer && cdecl.BitField(info.Types, t) == 0) {
 			if found, wanted := matches[t.Name]; wanted {
 				matches[t.Name] = append(found, entry{Type: t})
 			}
@@ -125,7 +126,8 @@ func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 		if len(found) == 0 {
 			return nil, notFound(name, all)
 		}
-		if found = slices.DeleteFunc(slices.Clone(found), func(e entry) bool { return e.Type == nil }); len(found) == 0 {
+		found = slices.DeleteFunc(slices.Clone(found), func(e entry) bool { return e.Type == nil })
+		if len(found) == 0 {
 			return nil, fmt.Errorf("the symbol %q has no type (was its source compiled with -g?)", name)
 		}
 		defined := slices.ContainsFunc(found, func(e entry) bool { return e.symbol == "" && e.Kind.IsTagged() && e.Name != "" })
@@ -179,7 +181,7 @@ func meaning(g *ctype.Graph, e entry) entry {
 	for t != nil && t.Kind.IsQualifier() {
 		t = g.Type(t.Ref)
 	}
-	if t == nil || t.Name == "" || t.Kind != ctype.Typedef && !t.Kind.IsTagged() {
+	if t == nil || t.Name == "" || (t.Kind != ctype.Typedef && !t.Kind.IsTagged()) {
 		return entry{}
 	}
 	return entry{Type: t}

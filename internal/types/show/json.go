@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/format/jsonout"
+	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
@@ -76,7 +76,8 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error 
 			j.Type = cdecl.Declaration(g, e.Type, "")
 			report.Variables = append(report.Variables, j)
 		default:
-			switch j.Kind, j.Name = e.Kind.String(), e.Name; e.Kind {
+			j.Kind, j.Name = e.Kind.String(), e.Name
+			switch e.Kind {
 			case ctype.Typedef:
 				j.Type = spell(e.Ref)
 			case ctype.Forward:

@@ -56,7 +56,8 @@ func expand(g *ctype.Graph, e entry) (d declared, err error) {
 }
 
 func (x *expander) declare(t *ctype.Type, name string, offset uint64, complete bool) (d declared, err error) {
-	if d.Parts, err = (cdecl.Printer{Types: x.g, Complete: complete}).Split(t, name); err != nil {
+	d.Parts, err = (cdecl.Printer{Types: x.g, Complete: complete}).Split(t, name)
+	if err != nil {
 		return d, err
 	}
 	if d.Base == nil || !d.Base.Kind.IsTagged() || d.Base.Name != "" {
@@ -94,12 +95,13 @@ func (x *expander) define(d *declared, t *ctype.Type, offset uint64) error {
 		if known && m.Offset > end {
 			m.hole = m.Offset - end
 		}
-		known = m.Sized && (known || t.Kind == ctype.Struct && m.Offset > d.members[i-1].Offset)
+		known = m.Sized && (known || (t.Kind == ctype.Struct && m.Offset > d.members[i-1].Offset))
 		end = max(end, m.Offset+m.Bits)
 		m.Offset += offset
 		flexible := t.Kind == ctype.Struct && i > 0 && i == len(d.members)-1
 		var err error
-		if m.declared, err = x.declare(m.typ, m.name, m.Offset, !flexible); err != nil {
+		m.declared, err = x.declare(m.typ, m.name, m.Offset, !flexible)
+		if err != nil {
 			return err
 		}
 	}

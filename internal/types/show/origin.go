@@ -23,7 +23,7 @@ func originOf(path string) (origin, error) {
 func (o origin) fileOf(symbols *ctfelf.Symbols, s *ctfelf.Symbol) string {
 	file := symbols.Files[s.File]
 	// LTO names no source, and gold lists every global that it made local under the last file.
-	if file == "<artificial>" || o.gold && !o.object && s.File == len(symbols.Files)-1 {
+	if file == "<artificial>" || (o.gold && !o.object && s.File == len(symbols.Files)-1) {
 		return ""
 	}
 	return file

@@ -26,7 +26,8 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 	}
 	var from origin
 	if info.Machine != 0 {
-		if from, err = originOf(path); err != nil {
+		from, err = originOf(path)
+		if err != nil {
 			return err
 		}
 	}
@@ -35,11 +36,13 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 		if !certain {
 			o.Log.Warnf(path, "raw CTF does not say how wide a pointer is; assuming %d bytes", size)
 		}
-		if info.Types, err = withPointerSize(info.Types, size); err != nil {
+		info.Types, err = withPointerSize(info.Types, size)
+		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	if info, err = info.Canonical(); err == nil {
+	info, err = info.Canonical()
+	if err == nil {
 		err = show(w, info, from, names, o)
 	}
 	if err != nil {

@@ -77,7 +77,8 @@ func (u *users) of(e entry) *usage {
 			if slices.Contains(use.UsedBy, name) {
 				continue
 			}
-			if use.More = len(use.UsedBy) == maxUsers; use.More {
+			use.More = len(use.UsedBy) == maxUsers
+			if use.More {
 				return use
 			}
 			use.UsedBy = append(use.UsedBy, name)
@@ -123,7 +124,8 @@ func inUse(g *ctype.Graph, all []entry) map[*ctype.Type]bool {
 	reached := map[*ctype.Type]bool{}
 	for len(stack) > 0 {
 		t := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; t != nil && !reached[t] {
+		stack = stack[:len(stack)-1]
+		if t != nil && !reached[t] {
 			reached[t] = true
 			t.Refs(func(id *ctype.ID) { stack = append(stack, g.Type(*id)) })
 		}

@@ -1,0 +1,118 @@
+// Package debugfile finds the DWARF of an ELF file wherever it is kept: in the
+// file, in a separate debug file, in a dwz supplement, in .dwo files, in a .dwp
+// package or on a debuginfod server. docs/debug-files.md lists the places.
+//
+// Names of files come from the binary and are not trusted. Only regular files
+// are opened, and none is used unless it is shown to be from the same build.
+package debugfile
+
+import (
+	"os"
+	"sync"
+
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/parallel"
+)
+
+// Debug is the DWARF of one file. Its methods other than Close may be called concurrently.
+type Debug struct {
+	File *elffile.File // that holds Data: the one given to Open, or its separate debug file
+	Data *dwarf.Data   // with the supplement's units; see Split for what skeletons stand for
+
+	// Lines returns .debug_line, which is inflated once.
+	Lines func() ([]byte, error)
+
+	program *elffile.File
+	places  *places
+	opened  []*elffile.File
+
+	findPackages sync.Once
+	packages     []splitPackage
+	badPackage   error
+}
+
+// Open finds the DWARF of f and reads its unit headers. It searches dirs, then
+// the system's folder, then the servers in DEBUGINFOD_URLS. If there is none, it
+// fails with dwarf.ErrNoDebugInfo. The result must be closed before f is.
+func Open(f *elffile.File, dirs []string) (*Debug, error) { return open(f, dirs, os.Getenv) }
+
+// OpenWithLines is Open for a caller that will need Lines, which is inflated meanwhile.
+func OpenWithLines(f *elffile.File, dirs []string) (*Debug, error) {
+	return openWith(f, dirs, os.Getenv, (*Debug).readUnitsAndLines)
+}
+
+func open(f *elffile.File, dirs []string, getenv func(string) string) (*Debug, error) {
+	return openWith(f, dirs, getenv, (*Debug).readUnits)
+}
+
+func openWith(f *elffile.File, dirs []string, getenv func(string) string, read func(*Debug) error) (*Debug, error) {
+	d := &Debug{File: f, program: f, places: newPlaces(f.Name, dirs, newDebuginfod(getenv))}
+	d.Lines = sync.OnceValues(func() ([]byte, error) { return d.File.DebugSection(".debug_line") })
+	err := d.findFile()
+	if err == nil {
+		err = read(d)
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Debug) findFile() error {
+	if !dwarf.Present(d.program) {
+		separate, err := findSeparate(d.program, d.places)
+		if err != nil {
+			return err
+		}
+		separate.PlaceLike(d.program)
+		d.File, d.opened = separate, append(d.opened, separate)
+	}
+	return nil
+}
+
+func (d *Debug) readUnitsAndLines() error {
+	return parallel.EachIfLarge(len(d.File.Data), 2, func(job int) error {
+		if job == 0 {
+			return d.readUnits()
+		}
+		_, _ = d.Lines() // it keeps its error for whoever needs the lines
+		return nil
+	})
+}
+
+func (d *Debug) readUnits() error {
+	sections, err := dwarf.ReadSections(d.File)
+	if err != nil {
+		return err
+	}
+	if d.File != d.program {
+		sections.File = d.File.Name
+	}
+	supplement, err := findSupplement(d.File, d.places)
+	if err != nil {
+		return err
+	}
+	if supplement != nil {
+		d.opened = append(d.opened, supplement)
+		sections.Supplement, err = dwarf.ReadSections(supplement)
+		if err != nil {
+			return err
+		}
+		sections.Supplement.File = supplement.Name
+	}
+	d.Data, err = dwarf.New(sections)
+	if err != nil {
+		return d.program.Errorf("%w", err)
+	}
+	return nil
+}
+
+// Close ends the life of Data, of the units of packages, and of their strings.
+func (d *Debug) Close() {
+	for _, f := range d.opened {
+		f.Close()
+	}
+	d.opened = nil
+}

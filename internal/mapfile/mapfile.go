@@ -1,0 +1,121 @@
+// Package mapfile gives a file's contents as memory, so that only the pages
+// that a command looks at are ever read.
+package mapfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"syscall"
+	"unsafe"
+)
+
+// ErrNoRoom is why a file cannot be mapped under a cap on memory.
+var ErrNoRoom = errors.New("do not fit in the address space (check ulimit -v)")
+
+// Below this size one read is cheaper than a mapping, and a merge of very many
+// objects stays clear of the kernel's limit on mappings.
+const smallestMapped = 128 << 10
+
+// File is the read-only contents of a regular file.
+type File struct {
+	Data   []byte
+	mapped bool
+}
+
+// Open maps the file at path. Its errors name the file.
+func Open(path string) (*File, error) {
+	f, err := open(path)
+	if err != nil {
+		return nil, Named(path, err)
+	}
+	return f, nil
+}
+
+// Peek returns up to n bytes from the start of a regular file, or nothing.
+func Peek(path string, n int) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	start := make([]byte, n)
+	n, _ = io.ReadFull(file, start)
+	return start[:n]
+}
+
+// Named words a failed file operation as "path: cause".
+func Named(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func open(path string) (*File, error) {
+	// Look before opening: opening a pipe blocks, and opening a device may act on it.
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, errors.New("is a directory")
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() > math.MaxInt:
+		return nil, errors.New("too large for this machine's address space")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err = file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() >= smallestMapped {
+		switch data, err := mmap(file, int(info.Size())); {
+		case errors.Is(err, syscall.ENOMEM):
+			return nil, fmt.Errorf("its %d bytes %w", info.Size(), ErrNoRoom)
+		case !errors.Is(err, errors.ErrUnsupported):
+			return &File{Data: data, mapped: true}, err
+		}
+	}
+	data := make([]byte, info.Size())
+	n, err := io.ReadFull(file, data)
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return &File{Data: data[:n]}, err
+}
+
+// Close ends the life of Data and of every slice and string that shares it.
+func (f *File) Close() {
+	if f != nil && f.mapped {
+		munmap(f.Data)
+		f.Data, f.mapped = nil, false
+	}
+}
+
+// Release hints that part will not be needed soon, so that it stops counting as
+// resident. It stays readable. Memory outside the mapping is left alone.
+func (f *File) Release(part []byte) {
+	if f == nil || !f.mapped || len(part) == 0 {
+		return
+	}
+	start := uintptr(unsafe.Pointer(&part[0])) - uintptr(unsafe.Pointer(&f.Data[0]))
+	if start >= uintptr(len(f.Data)) {
+		return
+	}
+	page := uintptr(os.Getpagesize())
+	dropPages(f.Data[start-start%page : start+uintptr(len(part))])
+}

@@ -1,0 +1,109 @@
+// Package textfile reads the small files that people type or other programs
+// write: whatever their line ends, byte order mark and stray spaces.
+package textfile
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unsafe"
+
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/mapfile"
+)
+
+// Read returns a file's text as UTF-8, with "\n" for every line end. It may be a pipe.
+func Read(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeDevice != 0 && path != os.DevNull && path != "/dev/stdin" {
+		return "", mapfile.Named(path, errors.New("not a regular file"))
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", mapfile.Named(path, err)
+	}
+	text := decode(data)
+	if strings.Contains(text, "\x00") {
+		return "", mapfile.Named(path, errors.New("not a text file"))
+	}
+	return text, nil
+}
+
+// decode keeps data, which must not change afterwards.
+func decode(data []byte) string {
+	text := unsafe.String(unsafe.SliceData(data), len(data))
+	for _, order := range []binio.Order{binio.Little, binio.Big} {
+		if len(data) >= 2 && order.Uint16(data) == 0xfeff {
+			units := make([]uint16, len(data)/2)
+			for i := range units {
+				units[i] = order.Uint16(data[2*i:])
+			}
+			text = string(utf16.Decode(units))
+		}
+	}
+	if !strings.Contains(text, "\r") && !strings.Contains(text, "\ufeff") {
+		return text
+	}
+	return strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
+}
+
+// Lines returns the lines that are not blank, trimmed.
+func Lines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// Words splits text as GNU tools split a response file: at white space, except
+// inside either kind of quotes or after a backslash.
+func Words(text string) (words []string) {
+	var word []byte
+	var quote byte
+	inWord := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text):
+			i++
+			word, inWord = append(word, text[i]), true
+		case c == quote && quote != 0:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote, inWord = c, true
+		case quote != 0 || !isSpace(c):
+			word, inWord = append(word, c), true
+		case inWord:
+			words, word, inWord = append(words, string(word)), word[:0], false
+		}
+	}
+	if inWord {
+		words = append(words, string(word))
+	}
+	return words
+}
+
+func isSpace(c byte) bool { return c <= ' ' && unicode.IsSpace(rune(c)) }
+
+// Quote returns a line that Words reads as the one word s.
+func Quote(s string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + "\"\n"
+}
+
+// Paths reads a list of files. A line that is a file's name is taken whole, so
+// it may have spaces in it. Any other is a comment after "#", or several Words.
+func Paths(path string) ([]string, error) {
+	text, err := Read(path)
+	var paths []string
+	for _, line := range Lines(text) {
+		if _, err := os.Stat(line); err == nil {
+			paths = append(paths, line)
+		} else if !strings.HasPrefix(line, "#") {
+			paths = append(paths, Words(line)...)
+		}
+	}
+	return paths, err
+}

@@ -1,0 +1,84 @@
+// Package fromdwarf turns DWARF into a graph of C types, and finds the type of
+// each ELF symbol.
+//
+// Each unit is read once, in parallel, into flat buffers that the next unit
+// reuses, and handed to package dedup. Units that refer to one another, as
+// after LTO or with type units, are then read together as if they were one.
+// A partial unit, which dwz makes of what several share, is read only then, and
+// only if one of them leads to it. A .dwo file is opened, read with its type
+// units and closed by the worker that meets its skeleton.
+package fromdwarf
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/debugfile"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo/dedup"
+)
+
+// Result is a file's types. Objects and Functions follow the symbols given to Convert.
+type Result struct {
+	Types     *ctype.Graph
+	Objects   []ctype.ID
+	Functions []ctype.Type
+
+	WideValues []string // enumerators left out for needing more than 64 bits
+}
+
+// conversion is what the workers share.
+type conversion struct {
+	file  *elffile.File
+	debug *debugfile.Debug
+	data  *dwarf.Data
+	set   *dedup.Set
+	// Symbols' names are the first that the set sees, so a name up to this one is a symbol's.
+	lastSymbolName dedup.Name
+	outcomes       []outcome // by unit, then one for the units that were read together
+}
+
+// outcome is what is kept of a unit beside its types.
+type outcome struct {
+	definitions   []definition
+	params        []dedup.Ref
+	wideValues    []string
+	typelessUnits int
+	foreignUnits  int
+	partial       bool
+	postponed     *dwarf.Unit // it refers to others, and is read with them
+	shared        *dwarf.Data // the .dwp file that it came from
+}
+
+// Convert reads the types of f from its DWARF.
+func Convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	slots := len(debug.Data.Units) + 1
+	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots)}
+	matcher := newMatcher(c, symbols)
+	if err := c.readUnits(log); err != nil {
+		return nil, f.Errorf("%w", err)
+	}
+	merged := c.set.Merge(f.WordSize)
+	if err := merged.Types.Check(); err != nil {
+		return nil, f.Errorf("damaged debug information: %w", err)
+	}
+	result := &Result{Types: merged.Types}
+	result.Objects, result.Functions = matcher.match(merged)
+	var typeless, foreign int
+	for _, o := range c.outcomes {
+		typeless, foreign = typeless+o.typelessUnits, foreign+o.foreignUnits
+		result.WideValues = append(result.WideValues, o.wideValues...)
+	}
+	if foreign > 0 {
+		log.Warnf(f.Name, "passed over %s in languages other than C and C++", status.Count(foreign, "unit"))
+	}
+	if typeless > 0 && merged.Types.Len() == 0 && len(symbols.Objects)+len(symbols.Functions) > 0 {
+		log.Warnf(f.Name, "its debug information describes no types (compile with -g, not -g1)")
+	}
+	slices.Sort(result.WideValues)
+	result.WideValues = slices.Compact(result.WideValues)
+	return result, nil
+}

@@ -1,0 +1,103 @@
+package fromdwarf
+
+import (
+	"sort"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/typeinfo/dedup"
+)
+
+// finish does what needs every entry to have been read.
+func (b *builder) finish() error {
+	b.settleNames()
+	late, err := b.link()
+	if err != nil {
+		return err
+	}
+	first := b.sources[0].unit
+	for ref := range b.nestings {
+		if _, err := b.fullName(dedup.Ref(ref), 0); err != nil {
+			return first.Errorf(first.Offset, "%v", err)
+		}
+	}
+	b.rewriter.Start(&b.types)
+	for _, ref := range late {
+		switch n := &b.types.Nodes[ref]; n.Kind {
+		case ctype.Enum:
+			n.Size = b.rewriter.Underlying(n.Ref).Size
+		case clangAtomic:
+			b.lowerAtomic(ref)
+		default:
+			b.lowerMemberPointer(ref)
+		}
+	}
+	for _, array := range b.sizedArrays {
+		b.fitArray(array)
+	}
+	for _, old := range b.oldFields {
+		m := &b.types.FieldsOf(&b.types.Nodes[old.parent])[old.member]
+		m.Value += 8 * b.rewriter.Underlying(b.types.Nodes[m.Type].Ref).Size
+	}
+	if err := b.rewriter.Rewrite(); err != nil {
+		return first.Errorf(first.Offset, "%v", err)
+	}
+	return b.collectDefinitions()
+}
+
+// link replaces the pending references in types. It returns the nodes whose
+// size depends on what they refer to.
+func (b *builder) link() (late []dedup.Ref, err error) {
+	for i, count := 0, len(b.types.Nodes); i < count; i++ {
+		ref := b.types.Nodes[i].Ref
+		if ref&pending != 0 {
+			ref, err = b.typeAt(ref)
+			if err != nil {
+				return nil, err
+			}
+		}
+		n := &b.types.Nodes[i]
+		n.Ref = ref
+		if n.Kind == memberPointer || n.Kind == clangAtomic || (n.Kind == ctype.Enum && n.Size == 0) {
+			late = append(late, dedup.Ref(i))
+		}
+	}
+	for i := range b.types.Fields {
+		if f := &b.types.Fields[i]; f.Type&pending != 0 {
+			f.Type, err = b.typeAt(f.Type)
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return late, nil
+}
+
+// nodeAt returns the node at a pending reference, or 0.
+func (b *builder) nodeAt(ref dedup.Ref) dedup.Ref {
+	if t := b.index.find(ref); t&isDeclaration == 0 {
+		return dedup.Ref(t)
+	}
+	return 0
+}
+
+func (b *builder) typeAt(ref dedup.Ref) (dedup.Ref, error) {
+	if node := b.nodeAt(ref); node != 0 {
+		return node, nil
+	}
+	return b.strayType(ref)
+}
+
+// sourceAt returns the index of the source that a pending reference points into.
+func (b *builder) sourceAt(ref dedup.Ref) int {
+	return sort.Search(len(b.sources), func(i int) bool { return b.sources[i].base > uint32(ref&^pending) }) - 1
+}
+
+func (b *builder) strayType(ref dedup.Ref) (dedup.Ref, error) {
+	position := uint32(ref &^ pending)
+	s := b.sources[b.sourceAt(ref)]
+	if s.foreign {
+		return b.types.Add(unknown(0)), nil
+	}
+	return 0, s.unit.Errorf(s.unit.Offset+dwarf.Offset(position-s.base), "this is referred to as a type, but is not one")
+}

@@ -1,0 +1,89 @@
+package fromdwarf
+
+import (
+	"fmt"
+
+	"github.com/innards-dev/innards/internal/typeinfo/dedup"
+)
+
+// C++ types are named in full, as in "std::locale::id". Under their bare names,
+// a forward in one namespace could resolve to a definition in another.
+
+// nesting is where a node gets its full name from. builder.nestings is indexed
+// by Ref, and is as long as it needs to be.
+type nesting struct {
+	parent   dedup.Ref // the enclosing namespace or type
+	namesake dedup.Ref // a pending reference to another entry for the same type
+	named    bool
+	prefix   dedup.Name // once named: what the names of its own children start with
+}
+
+const maxNesting = 1000
+
+func (b *builder) readNamespace() {
+	b.cursor.Decode()
+	name := b.name(fieldName)
+	if name == 0 {
+		name = b.set.Name("(anonymous namespace)")
+	}
+	ref := b.types.Add(dedup.Node{Kind: dedup.Omitted, Name: name})
+	b.nest(ref, 0)
+	b.openScope(scope{kind: inNamespace, node: ref})
+}
+
+// nest notes the scope around the node that the current entry became.
+func (b *builder) nest(ref, namesake dedup.Ref) {
+	var parent dedup.Ref
+	if b.scoped {
+		if top := &b.scopes[len(b.scopes)-1]; top.kind == inNamespace || top.kind == inStruct {
+			parent = top.node
+		}
+	}
+	if parent != 0 || namesake != 0 {
+		b.nestings = append(b.nestings, make([]nesting, int(ref)+1-len(b.nestings))...)
+		b.nestings[ref] = nesting{parent: parent, namesake: namesake}
+	}
+}
+
+// fullName renames a node, and returns the prefix for the names inside it.
+func (b *builder) fullName(ref dedup.Ref, depth int) (dedup.Name, error) {
+	n := &b.types.Nodes[ref]
+	if int(ref) >= len(b.nestings) {
+		return n.Name, nil
+	}
+	place := &b.nestings[ref]
+	if place.named {
+		return place.prefix, nil
+	}
+	if depth > maxNesting {
+		return 0, fmt.Errorf("types are nested more than %d deep", maxNesting)
+	}
+	var err error
+	switch namesake := b.nodeAt(place.namesake); {
+	case namesake != 0:
+		place.prefix, err = b.fullName(namesake, depth+1)
+		n.Name = b.types.Nodes[namesake].Name
+	case place.parent != 0:
+		place.prefix, err = b.fullName(place.parent, depth+1)
+		if n.Name != 0 {
+			n.Name = b.join(place.prefix, n.Name)
+			place.prefix = n.Name
+		}
+	default:
+		place.prefix = n.Name
+	}
+	if len(b.set.Text(n.Name)) > maxNameLength {
+		return 0, fmt.Errorf("the full name of a type is longer than %d bytes", maxNameLength)
+	}
+	place.named = true
+	return place.prefix, err
+}
+
+const maxNameLength = 16 << 20
+
+func (b *builder) join(prefix, name dedup.Name) dedup.Name {
+	if prefix == 0 {
+		return name
+	}
+	return b.set.Name(b.set.Text(prefix) + "::" + b.set.Text(name))
+}

@@ -1,0 +1,216 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
+)
+
+// operand is a part of an expression. Its type is known before any memory is read.
+type operand struct {
+	object
+	inMemory bool
+	word     word // its address if it is in memory, and otherwise its value
+}
+
+// word is a number that may take memory to work out. A negative one is in two's complement.
+type word func(source) (uint64, error)
+
+func constant(n uint64) word { return func(source) (uint64, error) { return n, nil } }
+
+func (w word) then(next func(source, uint64) (uint64, error)) word {
+	return func(memory source) (uint64, error) {
+		n, err := w(memory)
+		if err != nil {
+			return 0, err
+		}
+		return next(memory, n)
+	}
+}
+
+func stored(t cType, address word) operand { return operand{object{cType: t}, true, address} }
+func computed(t cType, value word) operand { return operand{object{cType: t}, false, value} }
+
+// binder gives the parts of one expression their types. It reads files, and no memory.
+type binder struct {
+	*scope
+	origin string // see Result
+}
+
+func (b *binder) bind(n *node) (operand, error) {
+	switch {
+	case n.op == opNumber:
+		return b.number(n), nil
+	case n.op == opVariable:
+		return b.variable(n.variable, false)
+	case n.op == opAddress && n.operand.op == opVariable:
+		return b.variable(n.operand.variable, true)
+	}
+	x, err := b.bind(n.operand)
+	if err != nil {
+		return operand{}, err
+	}
+	switch n.op {
+	case opMember:
+		return member(x, n.member)
+	case opIndex:
+		return b.index(x, n.index)
+	case opDereference:
+		return b.dereference(x)
+	case opAddress:
+		return addressOf(x)
+	case opRepeat:
+		return repeat(x, n.number)
+	}
+	return b.cast(x, n.cast)
+}
+
+func (b *binder) number(n *node) operand {
+	if n.number > math.MaxInt64 && !n.negative {
+		t, _ := b.machine.baseType([]string{"unsigned", "long"})
+		return computed(t, constant(n.number))
+	}
+	return computed(b.machine.keyword("long"), constant(n.number))
+}
+
+// variable gives a symbol, or its address, for which it needs no type.
+func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
+	s, err := b.find(r)
+	if err != nil {
+		return operand{}, err
+	}
+	if b.origin == "" && r.scopes == nil && s.isPrivate() {
+		b.origin = s.fullName()
+	}
+	t, err := b.typeOf(s)
+	switch {
+	case err == nil && wantAddress:
+		return computed(t.pointer(), constant(s.address())), nil
+	case wantAddress:
+		return computed(b.machine.keyword("void").pointer(), constant(s.address())), nil
+	case err != nil:
+		return operand{}, fmt.Errorf("%w; a cast reads it, as in *(int *)&%s", err, r)
+	}
+	return stored(t, constant(s.address())), nil
+}
+
+func member(x operand, name string) (operand, error) {
+	if t := x.resolved(); t.Kind == ctype.Pointer {
+		return operand{}, fmt.Errorf("%s is a pointer (use ->%s)", x, name)
+	} else if !cdecl.IsAggregate(t) {
+		return operand{}, fmt.Errorf("%s is not a struct or union", x)
+	}
+	m, err := x.graph.Member(x.id, name)
+	if errors.Is(err, ctype.ErrNotFound) {
+		return operand{}, fmt.Errorf("%s has no member %s", x, name)
+	} else if err != nil {
+		return operand{}, err
+	}
+	part, offset := memberOf(x.cType, m)
+	return operand{part, true, x.word.then(func(_ source, base uint64) (uint64, error) { return base + offset, nil })}, nil
+}
+
+func (b *binder) dereference(x operand) (operand, error) {
+	if kind := x.resolved().Kind; kind != ctype.Pointer && kind != ctype.Array {
+		return operand{}, fmt.Errorf("%s is not a pointer or an array", x)
+	}
+	if x.inner().isVoid() {
+		return operand{}, fmt.Errorf("%s does not say what it points to (cast it)", x)
+	}
+	target, err := b.complete(x.inner())
+	return stored(target, x.value()), err
+}
+
+func (b *binder) index(x operand, subscript *node) (operand, error) {
+	first, err := b.dereference(x)
+	if err != nil {
+		return operand{}, err
+	}
+	size, err := first.size()
+	if err != nil {
+		return operand{}, fmt.Errorf("%s has no size", first)
+	}
+	i, err := b.bind(subscript)
+	if err != nil {
+		return operand{}, err
+	}
+	if !i.isInteger() {
+		return operand{}, fmt.Errorf("an index must be an integer, not %s", i)
+	}
+	count := x.resolved().Count // 0 for a pointer and a flexible array
+	return stored(first.cType, first.word.then(func(memory source, base uint64) (uint64, error) {
+		n, err := i.value()(memory)
+		if err == nil && count > 0 && n >= count {
+			err = fmt.Errorf("index %d is outside %s (to read there anyway, index the address of an element)", int64(n), x)
+		}
+		return base + n*size, err
+	})), nil
+}
+
+func addressOf(x operand) (operand, error) {
+	if !x.inMemory || x.bits > 0 {
+		return operand{}, errors.New("a bit-field, or a value that is not in memory, has no address")
+	}
+	return computed(x.pointer(), x.word), nil
+}
+
+// repeat makes x the first element of an array.
+func repeat(x operand, count uint64) (operand, error) {
+	if _, err := addressOf(x); err != nil {
+		return operand{}, err
+	}
+	array := x.array(count)
+	if _, err := array.size(); err != nil {
+		return operand{}, fmt.Errorf("%s has no size", array)
+	}
+	return stored(array, x.word), nil
+}
+
+func (b *binder) cast(x operand, name typeName) (operand, error) {
+	t, err := b.namedType(name)
+	if err != nil {
+		return operand{}, err
+	}
+	from, to := x.resolved(), t.resolved()
+	size, _ := t.size()
+	if (!x.isInteger() && from.Kind != ctype.Pointer && from.Kind != ctype.Array && from.Kind != ctype.Function) ||
+		(!t.isInteger() && to.Kind != ctype.Pointer) || size == 0 || size > pointerSize {
+		return operand{}, fmt.Errorf("cannot cast %s to %s: casts are between pointers and integers of up to 64 bits", x, t)
+	}
+	return computed(t, x.value().then(func(_ source, n uint64) (uint64, error) {
+		switch spare := 64 - 8*size; {
+		case to.Flags&ctype.Bool != 0:
+			return min(n, 1), nil
+		case to.Flags&ctype.Signed != 0:
+			return uint64(int64(n<<spare) >> spare), nil
+		default:
+			return n << spare >> spare, nil
+		}
+	})), nil
+}
+
+// value is that of an integer or pointer. As in C, an array or a function gives its address.
+func (x operand) value() word {
+	if kind := x.resolved().Kind; !x.inMemory || kind == ctype.Array || kind == ctype.Function {
+		return x.word
+	}
+	return x.word.then(func(memory source, address uint64) (uint64, error) {
+		data, err := load(memory, x.object, address)
+		if err != nil {
+			return 0, err
+		}
+		switch n := integerOf(x.object, data); {
+		case x.resolved().Kind == ctype.Enum && n.BitLen() == 8*len(data):
+			return 0, fmt.Errorf("%s holds %#x, whose sign its type does not give", x, n)
+		case n.IsInt64():
+			return uint64(n.Int64()), nil
+		case n.IsUint64():
+			return n.Uint64(), nil
+		default:
+			return 0, fmt.Errorf("%v needs more than 64 bits", n)
+		}
+	})
+}

@@ -1,0 +1,87 @@
+package value
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// Result is the outcome of one expression: a Value, or else an Error.
+type Result struct {
+	Expression string `json:"expression"`
+	// Origin is the full name of the variable that the expression starts from,
+	// if that is private to a library or a function, and so may not be the one meant.
+	Origin string `json:"origin,omitempty"`
+	Error  string `json:"error,omitempty"`
+	Value  *Value `json:"value,omitempty"`
+
+	operand operand
+}
+
+// Evaluate reads all the expressions at one moment. A live process is stopped
+// twice, to list its modules and to read the values, and runs while types load.
+func Evaluate(o target.Options, expressions []*Expression, limits Limits) ([]Result, error) {
+	t, err := target.Open(o)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	t.Resume()
+	s := newScope(t, o.Log)
+	results := s.bindAll(expressions)
+	if o.Core == "" && slices.ContainsFunc(results, func(r Result) bool { return r.Error == "" }) {
+		o.Log = status.Log{} // it has all been said
+		t, err = target.Open(o)
+		if err != nil {
+			return nil, err
+		}
+		defer t.Close()
+		if !sameModules(s.target, t) {
+			s = newScope(t, o.Log)
+			results = s.bindAll(expressions)
+		}
+	}
+	for i := range results {
+		results[i].read(t, limits)
+	}
+	t.Resume()
+	for _, r := range results {
+		if r.Value != nil {
+			s.symbolize(r.Value)
+		}
+	}
+	return results, nil
+}
+
+func (s *scope) bindAll(expressions []*Expression) []Result {
+	results := make([]Result, len(expressions))
+	for i, e := range expressions {
+		b := binder{scope: s}
+		x, err := b.bind(e.root)
+		results[i] = Result{Expression: e.text, Origin: b.origin, operand: x}
+		if err != nil {
+			results[i].Error = err.Error()
+		}
+	}
+	return results
+}
+
+func (r *Result) read(t *target.Target, limits Limits) {
+	if r.Error != "" {
+		return
+	}
+	var err error
+	r.Value, err = evaluate(r.operand, machine(t.Machine), t, limits)
+	if err != nil {
+		r.Error = err.Error()
+	}
+}
+
+// sameModules is false after an exec, a dlopen or a dlclose.
+func sameModules(before, after *target.Target) bool {
+	return slices.EqualFunc(before.Modules, after.Modules, func(a, b *target.Module) bool {
+		return a.Path == b.Path && a.Bias == b.Bias && bytes.Equal(a.BuildID, b.BuildID)
+	})
+}

@@ -1,0 +1,134 @@
+package value
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/binio"
+)
+
+// maxScalar is the size of the widest integer that CTF can describe.
+const maxScalar = 1 << 13
+
+// load reads the bytes that hold a scalar, and for a bit-field no others.
+func load(memory source, o object, address uint64) ([]byte, error) {
+	size, _ := o.size()
+	if o.bits > 0 {
+		size = (o.bitOffset + o.bits + 7) / 8
+	}
+	if size == 0 || size > maxScalar {
+		return nil, fmt.Errorf("the type %s claims %d bytes", o, size)
+	}
+	data := make([]byte, size)
+	if memory.ReadMemory(data, address) != nil {
+		return nil, unreadable(memory, address+uint64(readPrefix(memory, address, data)))
+	}
+	return data, nil
+}
+
+// integerOf decodes an integer or pointer of any width. An enum comes out unsigned.
+func integerOf(o object, data []byte) *big.Int {
+	width := uint(8 * len(data))
+	if o.bits > 0 {
+		width = uint(o.bits)
+	}
+	n := bitsOf(data, uint(o.bitOffset), width)
+	if o.resolved().Flags&ctype.Signed != 0 && n.Bit(int(width)-1) == 1 {
+		n.Sub(n, powerOfTwo(width))
+	}
+	return n
+}
+
+func bitsOf(littleEndian []byte, offset, width uint) *big.Int {
+	data := slices.Clone(littleEndian)
+	slices.Reverse(data)
+	n := new(big.Int).SetBytes(data)
+	return n.Mod(n.Rsh(n, offset), powerOfTwo(width))
+}
+
+func powerOfTwo(n uint) *big.Int { return new(big.Int).Lsh(big.NewInt(1), n) }
+
+func (r *reader) describeScalar(v *Value, o object, data []byte) {
+	switch t := o.resolved(); v.Kind {
+	case Float:
+		var known bool
+		v.Number, known = r.machine.formatFloat(t.Format, data)
+		if !known {
+			v.Error = "the format of " + v.Type + " is not known"
+		}
+	case Pointer:
+		v.target = binio.Little.Uint(data)
+		v.Number = hex(v.target)
+		if v.target != 0 && o.inner().isText() {
+			r.readString(v, v.target)
+		}
+	case Enum:
+		v.Number, v.Label = describeEnum(t, integerOf(o, data), uint(8*t.Size))
+	default:
+		n := integerOf(o, data)
+		v.Number = n.String()
+		if v.Kind == Bool && n.BitLen() <= 1 {
+			v.Label = strconv.FormatBool(n.Sign() != 0)
+		} else if o.bits == 0 && o.isText() {
+			v.Label = "'" + escape(data, '\'') + "'"
+		}
+	}
+}
+
+// describeEnum gives a value whose top bit is set in hexadecimal, since types do
+// not say whether an enum is signed.
+func describeEnum(t *ctype.Type, n *big.Int, width uint) (number, label string) {
+	number = n.String()
+	if n.Bit(int(width)-1) == 1 {
+		number = "0x" + n.Text(16)
+	}
+	if !n.IsUint64() {
+		return number, ""
+	}
+	mask := uint64(math.MaxUint64) >> (64 - min(width, 64))
+	values := make([]uint64, len(t.Enumerators))
+	for i, e := range t.Enumerators {
+		values[i] = uint64(e.Value) & mask
+		if values[i] == n.Uint64() {
+			return number, e.Name
+		}
+	}
+	if !areFlags(values) {
+		return number, ""
+	}
+	return number, flagNames(t, values, n.Uint64())
+}
+
+// areFlags reports whether an enum is two or more single bits, and masks of
+// those. One that only counts, as 0, 1, 2 does, is not.
+func areFlags(values []uint64) bool {
+	var single, all uint64
+	for _, v := range values {
+		all |= v
+		if bits.OnesCount64(v) == 1 {
+			single |= v
+		}
+	}
+	distinct := slices.Compact(slices.Sorted(slices.Values(values)))
+	counts := len(distinct) > 2 && distinct[len(distinct)-1]-distinct[0] == uint64(len(distinct)-1)
+	return bits.OnesCount64(single) > 1 && all == single && !counts
+}
+
+func flagNames(t *ctype.Type, values []uint64, rest uint64) string {
+	var names []string
+	for i, v := range values {
+		if bits.OnesCount64(v) == 1 && rest&v != 0 {
+			names, rest = append(names, t.Enumerators[i].Name), rest&^v
+		}
+	}
+	if names != nil && rest != 0 {
+		names = append(names, hex(rest))
+	}
+	return strings.Join(names, " | ")
+}

@@ -1,0 +1,189 @@
+package value
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// scope is the names of a process. Those of the program hide those of its
+// libraries, and what a library exports hides the statics of all libraries.
+type scope struct {
+	target    *target.Target
+	machine   machine
+	program   []*module // one, or none if it cannot be told
+	libraries []*module
+	modules   map[*target.Module]*module
+}
+
+func newScope(t *target.Target, log status.Log) *scope {
+	s := &scope{target: t, machine: machine(t.Machine), modules: map[*target.Module]*module{}}
+	for _, loaded := range t.Modules {
+		m := newModule(loaded, loaded == t.Program, log)
+		s.modules[loaded] = m
+		if m.isProgram {
+			s.program = append(s.program, m)
+		} else {
+			s.libraries = append(s.libraries, m)
+		}
+	}
+	return s
+}
+
+// find returns the one symbol that a reference can mean.
+func (s *scope) find(r reference) (*symbol, error) {
+	if err := s.checkSearchable(r); err != nil {
+		return nil, err
+	}
+	found := search(s.program, r)
+	if found == nil {
+		found = prefer(search(s.libraries, r), (*symbol).isGlobal)
+	}
+	switch {
+	case found == nil:
+		return nil, s.notFound(r)
+	case len(found) > 1:
+		return nil, fmt.Errorf("%s is ambiguous: it may be %s", r, list(found))
+	case found[0].Type() == elf.STT_TLS:
+		return nil, fmt.Errorf("%s is thread-local, and such variables cannot be read", r)
+	}
+	// The library's own bytes are out of use once the program has a copy.
+	for _, c := range search(s.program, reference{name: unversioned(found[0].Name)}) {
+		if original := s.originalOf(c); original != nil && original.address() == found[0].address() {
+			return c, nil
+		}
+	}
+	return found[0], nil
+}
+
+// checkSearchable fails if the module where a name would be found first has no usable file.
+func (s *scope) checkSearchable(r reference) error {
+	first := s.program
+	if i := slices.IndexFunc(s.libraries, func(m *module) bool { return slices.Contains(r.scopes, m.Name) }); i >= 0 {
+		first = s.libraries[i : i+1]
+	}
+	if first == nil {
+		return errors.New("the program cannot be told from its libraries (put the module's name and a colon first)")
+	}
+	_, err := first[0].symbols()
+	return err
+}
+
+// search returns what a reference matches, aliases once. As in C, a static in a
+// function is hidden from outside it, and "module:name" means the global if there is one.
+func search(modules []*module, r reference) (found []*symbol) {
+	for _, m := range modules {
+		table, err := m.symbols()
+		if err != nil {
+			continue
+		}
+		for _, symbols := range [][]symbol{table.all, table.threadLocals} {
+			for i := range symbols {
+				if s := &symbols[i]; s.isCalled(r.name) && s.isIn(r.scopes) {
+					found = append(found, s)
+				}
+			}
+		}
+	}
+	found = prefer(found, func(s *symbol) bool { return !s.isInFunction() })
+	if r.scopes != nil {
+		found = prefer(found, (*symbol).isGlobal)
+	}
+	return slices.CompactFunc(found, func(a, b *symbol) bool { return a.address() == b.address() && a.Type() == b.Type() })
+}
+
+func prefer(symbols []*symbol, better func(*symbol) bool) []*symbol {
+	if !slices.ContainsFunc(symbols, better) {
+		return symbols
+	}
+	return slices.DeleteFunc(symbols, func(s *symbol) bool { return !better(s) })
+}
+
+func list(symbols []*symbol) string {
+	const most = 10
+	var names []string
+	for _, s := range symbols[:min(len(symbols), most)] {
+		if s.Type() == elf.STT_TLS {
+			names = append(names, s.fullName()+" (thread-local)")
+		} else {
+			names = append(names, fmt.Sprintf("%s (at %#x)", s.fullName(), s.address()))
+		}
+	}
+	if len(symbols) > most {
+		names = append(names, fmt.Sprintf("%d more", len(symbols)-most))
+	}
+	return strings.Join(names, " or ")
+}
+
+func (s *scope) notFound(r reference) error {
+	message, all := "no variable or function is called "+r.String(), slices.Concat(s.program, s.libraries)
+	if namesakes := search(all, reference{name: r.name}); namesakes != nil {
+		return fmt.Errorf("%s; did you mean %s?", message, list(namesakes))
+	}
+	var unread []string
+	for _, m := range all {
+		if table, err := m.symbols(); err != nil {
+			unread = append(unread, m.Name)
+		} else if table.stripped && m.isProgram {
+			return fmt.Errorf("%s: the symbol table of %s, which gave the addresses of its variables, has been stripped (give the unstripped file with -e)", message, m.Name)
+		}
+	}
+	if unread != nil {
+		return fmt.Errorf("%s, unless in %s, for which there is no usable file (see -e and --sysroot)", message, status.Examples(unread))
+	}
+	return fmt.Errorf("%s (locals, and what the compiler optimized away, cannot be read)", message)
+}
+
+// originalOf returns the library's variable that a symbol of the program is the copy of, or nil.
+func (s *scope) originalOf(c *symbol) *symbol {
+	if !c.module.isProgram || c.Local() || !c.module.hasCopyAt(c.Value) {
+		return nil
+	}
+	originals := slices.DeleteFunc(search(s.libraries, reference{name: unversioned(c.Name)}), (*symbol).Local)
+	if len(originals) != 1 || originals[0].Size != c.Size {
+		return nil
+	}
+	return originals[0]
+}
+
+// symbolize names what the pointers in v point at.
+func (s *scope) symbolize(v *Value) {
+	for i, parts := 0, v.parts(); i < len(parts); i++ {
+		s.symbolize(&parts[i])
+	}
+	if m := s.modules[s.target.ModuleAt(v.target)]; m != nil && v.target != 0 {
+		v.Label = m.nameAt(v.target - m.Bias)
+		if v.String == nil {
+			v.Label = cmp.Or(v.Label, m.Name+"+"+hex(v.target-m.Bias))
+		}
+	}
+}
+
+// nameAt returns "name" or "name+8" for a link-time address, or "" if it is in no symbol.
+func (m *module) nameAt(address uint64) string {
+	table, err := m.symbols()
+	if err != nil {
+		return ""
+	}
+	var name string
+	var start uint64
+	if i := sort.Search(len(table.all), func(i int) bool { return table.all[i].Value > address }) - 1; i >= 0 && holds(&table.all[i].Symbol, address) {
+		name, start = table.all[i].Name, table.all[i].Value
+	} else if table.stripped { // GSYM or MiniDebugInfo may still name its functions
+		function, _ := m.Code().SymbolAt(address)
+		name, start = strings.Clone(function.Name), function.Address
+	}
+	name = demangle.Name(unversioned(name))
+	if name == "" || address == start {
+		return name
+	}
+	return fmt.Sprintf("%s+%d", name, address-start)
+}
