@@ -12,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Frame is a place in the source. What is not known is empty, or zero.
@@ -71,9 +71,9 @@ func (f *File) Frames(address uint64) ([]Frame, error) {
 	var frames []Frame
 	for i, c := range found {
 		frame := Frame{Symbol: strings.Clone(c.Name), Line: int(c.Line), Column: int(c.Column), Inlined: i+1 < len(found)}
-		frame.Function = demangle.Name(frame.Symbol)
+		frame.Function = symname.Demangle(frame.Symbol)
 		if c.Ada {
-			frame.Function = demangle.Ada(frame.Symbol)
+			frame.Function = symname.DemangleAda(frame.Symbol)
 		}
 		if !c.NoLines {
 			frame.File = strings.Clone(c.File)

@@ -24,7 +24,7 @@ var floors = [][]string{
 	{"internal/typeinfo", "symbolize"},
 	{"internal/frame", "internal/codemap", "internal/cruntime"},
 	{"internal/program"},
-	{"internal/debugfile", "internal/symname", "internal/demangle"},
+	{"internal/debugfile", "internal/symname", "internal/symname"},
 	{"internal/arch"},
 	{"ctf"},
 	{"internal/fingerprint"},

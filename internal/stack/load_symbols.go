@@ -10,7 +10,7 @@ import (
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack/graph"
-	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // linkerSymbols is the symbols that budgets may name. A name that only several statics have maps to nil.
@@ -80,7 +80,7 @@ func readLinkerSymbols(f *elffile.File, debugDirs []string) (linkerSymbols, erro
 // addUnrenamed lets a static that was renamed, as "stack.lto_priv.0" is, count under its name in the source.
 func (symbols linkerSymbols) addUnrenamed(isGlobal map[string]bool) {
 	for name := range isGlobal {
-		plain := names.Unrenamed(name)
+		plain := symname.Unrenamed(name)
 		if plain == name || isGlobal[plain] {
 			continue
 		}

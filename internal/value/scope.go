@@ -9,8 +9,8 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -181,7 +181,7 @@ func (m *module) nameAt(address uint64) string {
 		function, _ := m.Code().SymbolAt(address)
 		name, start = strings.Clone(function.Name), function.Address
 	}
-	name = demangle.Name(unversioned(name))
+	name = symname.Demangle(unversioned(name))
 	if name == "" || address == start {
 		return name
 	}

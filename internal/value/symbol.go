@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // holds reports whether a symbol covers an address. One of no size has its first byte alone.
@@ -42,7 +42,7 @@ func (s *symbol) isGlobal() bool { return !s.Local() }
 // sourceName returns the name that the programmer wrote. Of a static in a
 // function, clang's symbol is "function.name", but gcc's only "name.0".
 func (s *symbol) sourceName() (name, function string, inFunction bool) {
-	name = strings.TrimSuffix(demangle.Name(withoutUniqueSuffix(unversioned(s.Name))), "[abi:cxx11]")
+	name = strings.TrimSuffix(symname.Demangle(withoutUniqueSuffix(unversioned(s.Name))), "[abi:cxx11]")
 	if !s.Local() || s.Type() == elf.STT_FUNC {
 		return name, "", false
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Format chooses what an answer holds.
@@ -109,9 +109,9 @@ func (p *printer) function(f *codemap.Frame) string {
 	name, known := p.demangled[key]
 	if !known {
 		if key.ada {
-			name = demangle.Ada(f.Name)
+			name = symname.DemangleAda(f.Name)
 		} else {
-			name = demangle.Name(f.Name)
+			name = symname.Demangle(f.Name)
 		}
 		p.demangled[key] = name
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // program turns the numbers and names that the user gives into the map's addresses.
@@ -160,7 +160,7 @@ func (p *program) sourceNames() map[string]string {
 	if p.mangled == nil {
 		p.mangled = map[string]string{}
 		for _, s := range p.AllSymbols() {
-			if name := demangle.Name(s.Name); name != s.Name && p.mangled[name] == "" {
+			if name := symname.Demangle(s.Name); name != s.Name && p.mangled[name] == "" {
 				p.mangled[name] = s.Name
 			}
 		}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/crash/unwind"
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/target"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/value"
@@ -87,9 +87,9 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 }
 
 func newCall(f codemap.Frame) call {
-	c := call{function: demangle.Name(f.Name)}
+	c := call{function: symname.Demangle(f.Name)}
 	if f.Ada {
-		c.function = demangle.Ada(f.Name)
+		c.function = symname.DemangleAda(f.Name)
 	}
 	if !f.NoLines {
 		c.file, c.line = f.File, f.Line

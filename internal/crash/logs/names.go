@@ -5,21 +5,21 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 func sourceName(f codemap.Frame) string {
 	if f.Ada {
-		return demangle.Ada(f.Name)
+		return symname.DemangleAda(f.Name)
 	}
-	return demangle.Name(f.Name)
+	return symname.Demangle(f.Name)
 }
 
 // stem reduces a function's name to what all tools agree on. It drops the return
 // type, template arguments, parameters, and the suffix of a clone or a version.
 func stem(name string) string {
 	name, _, _ = strings.Cut(name, "@")
-	name = strings.ReplaceAll(demangle.Name(name), "(anonymous namespace)", "")
+	name = strings.ReplaceAll(symname.Demangle(name), "(anonymous namespace)", "")
 	var kept []byte
 	depth := 0
 	for _, c := range []byte(name) {
@@ -64,6 +64,6 @@ func (m *module) named(name string) []codemap.Symbol {
 	squeezed := strings.ReplaceAll(name, " ", "")
 	return slices.DeleteFunc(m.akin(name), func(s codemap.Symbol) bool {
 		plain, _, _ := strings.Cut(s.Name, "@")
-		return strings.ReplaceAll(demangle.Name(plain), " ", "") != squeezed
+		return strings.ReplaceAll(symname.Demangle(plain), " ", "") != squeezed
 	})
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Link joins the files' graphs into one. The program's symbols may be nil. Where nothing
@@ -254,7 +254,7 @@ func (l *linker) finish() {
 func (l *linker) guessNote() string {
 	names := slices.Sorted(maps.Keys(l.guessed))
 	for i, name := range names {
-		names[i] = demangle.Name(name)
+		names[i] = symname.Demangle(name)
 	}
 	note := "nothing tells which body of " + status.Examples(names) + " the link chose, so the worst is taken"
 	if l.program == nil && slices.ContainsFunc(l.scopes, func(s *scope) bool { return s.symbols() == nil || s.optional() }) {

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // linkName takes the symbol out of a title. GCC puts the unit before statics and weak
@@ -50,7 +50,7 @@ func baseVariant(name string) (string, bool) {
 	for i := len(name) - 1; i > 2; i-- {
 		if name[i] == '1' && strings.IndexByte("CDI", name[i-1]) >= 0 {
 			// Only the variants demangle alike: ADC1 and ADC2 do not.
-			if base := name[:i] + "2" + name[i+1:]; demangle.Name(base) == demangle.Name(name) {
+			if base := name[:i] + "2" + name[i+1:]; symname.Demangle(base) == symname.Demangle(name) {
 				return base, true
 			}
 		}
@@ -99,7 +99,7 @@ func isTaskBody(name string) bool {
 // taskTypeName returns the source name for the body of a task type, which demangling leaves as it is, or else "".
 func taskTypeName(body string) string {
 	if name, found := strings.CutSuffix(adaEntity(body), "TB"); found {
-		return demangle.Ada(name)
+		return symname.DemangleAda(name)
 	}
 	return ""
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // inlined is the functions of the source whose code lies in others, with the lists of calls that are given for them.
@@ -92,15 +92,15 @@ func (a *applier) giveToInlined(entry *value) {
 // inlinedCopies returns the inlined function that is an owner's, and those that may be.
 func (a *applier) inlinedCopies(owner graph.ID) (same, alike []graph.ID) {
 	f := &a.owners.Unfolded.Functions[owner]
-	origin, file := names.Origin(f.Name), a.fileOf(a.owners.Function(owner))
+	origin, file := symname.Origin(f.Name), a.fileOf(a.owners.Function(owner))
 	if id, found := a.inlined.ids[graph.Written{Name: origin, File: file}]; found {
-		if names.IsClone(f.Name) { // which may call less than its origin does
+		if symname.IsClone(f.Name) { // which may call less than its origin does
 			return nil, []graph.ID{id}
 		}
 		return []graph.ID{id}, nil
 	}
 	// GCC describes a static of C++ by its bare name.
-	bare := demangle.WithoutParameters(demangle.Name(origin))
+	bare := symname.WithoutParameters(symname.Demangle(origin))
 	bare = bare[strings.LastIndexByte(bare, ':')+1:]
 	if id, found := a.inlined.ids[graph.Written{Name: bare, File: file}]; found {
 		return nil, []graph.ID{id}

@@ -4,9 +4,9 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // anyType stands for the functions whose type is not known, which any indirect call may reach.
@@ -86,5 +86,5 @@ func (b *builder) targetsByType() map[TypeID][]graph.ID {
 // folds identical code keeps the record of only one. The forms of a C++ constructor count as one name.
 func (b *builder) mayBeFolded(f *graph.Function) bool {
 	return b.Type != elf.ET_REL &&
-		slices.ContainsFunc(f.Aliases, func(alias string) bool { return demangle.Name(alias) != demangle.Name(f.Name) })
+		slices.ContainsFunc(f.Aliases, func(alias string) bool { return symname.Demangle(alias) != symname.Demangle(f.Name) })
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // cloneIndex finds clones by the names of what they were made from.
@@ -23,9 +24,9 @@ func (x *Index) clones() *cloneIndex {
 	x.cloneIndex.IgnoreCase = x.IgnoreCase
 	for i := range x.graph.Functions {
 		f := &x.graph.Functions[i]
-		from := appendAncestors(nil, f.Name)
+		from := symname.AppendAncestors(nil, f.Name)
 		for _, alias := range f.Aliases {
-			from = appendAncestors(from, alias)
+			from = symname.AppendAncestors(from, alias)
 		}
 		if from != nil {
 			origins.Add(graph.Function{Name: from[0], Aliases: from[1:], Unit: f.Unit, Place: f.Place, Ada: f.Ada})
@@ -33,21 +34,6 @@ func (x *Index) clones() *cloneIndex {
 		}
 	}
 	return x.cloneIndex
-}
-
-// appendAncestors appends "f.part.0" and "f" for "f.part.0.isra.0".
-func appendAncestors(names []string, link string) []string {
-	for range mostSuffixes {
-		rest, isClone, found := cutSuffix(link)
-		if !found {
-			break
-		}
-		if isClone {
-			names = append(names, rest)
-		}
-		link = rest
-	}
-	return names
 }
 
 func (c *cloneIndex) inWhole(found []graph.ID) (ids []graph.ID) {
@@ -62,10 +48,10 @@ func (c *cloneIndex) inWhole(found []graph.ID) (ids []graph.ID) {
 func (x *Index) WithClones(name string) (own, clones []graph.ID) {
 	own = x.All(name)
 	c := x.clones()
-	isNumbered := strings.Contains(name, "#") || Unrenamed(name) != name
+	isNumbered := strings.Contains(name, "#") || symname.Unrenamed(name) != name
 	if len(own) == 1 && isNumbered {
 		f := &x.graph.Functions[own[0]]
-		clones = c.inWhole(c.keep(c.linked(Unrenamed(f.Name)), func(clone *graph.Function) bool { return x.mayShareFile(f, clone) }))
+		clones = c.inWhole(c.keep(c.linked(symname.Unrenamed(f.Name)), func(clone *graph.Function) bool { return x.mayShareFile(f, clone) }))
 	} else {
 		clones = c.inWhole(c.All(name))
 	}

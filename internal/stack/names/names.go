@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Source returns a function's name as the programmer wrote it.
@@ -25,9 +25,9 @@ func Source(f *graph.Function) string {
 
 func demangled(f *graph.Function, symbol string) string {
 	if f.Ada {
-		return demangle.Ada(symbol)
+		return symname.DemangleAda(symbol)
 	}
-	return demangle.Name(symbol)
+	return symname.Demangle(symbol)
 }
 
 // Index looks names up in a graph. Its tables are built when they are first needed.
@@ -54,8 +54,8 @@ func appendSourceNames(names []string, f *graph.Function) []string {
 	add := func(name string) {
 		if name != "" && name != f.Name {
 			names = append(names, name)
-			if demangle.WithoutParameters(name) != name {
-				names = append(names, demangle.WithoutParameters(name))
+			if symname.WithoutParameters(name) != name {
+				names = append(names, symname.WithoutParameters(name))
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func appendLinkNames(names []string, f *graph.Function) []string {
 	start := len(names)
 	names = append(append(names, f.Name), f.Aliases...)
 	for _, link := range names[start:] {
-		if plain := Unrenamed(link); plain != link {
+		if plain := symname.Unrenamed(link); plain != link {
 			names = append(names, plain)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // spellings is the symbols of one owner.
@@ -84,7 +84,7 @@ func (t *Table) groupSpellings(all []graph.Name) (groups []spellings) {
 	index := map[key]int{}
 	for _, name := range all {
 		plain, isDecorated := undecorated(name.Link)
-		k := key{name: demangle.Name(plain)}
+		k := key{name: symname.Demangle(plain)}
 		if !isDecorated {
 			k.unit = name.Unit
 		}
@@ -109,7 +109,7 @@ func undecorated(link string) (plain string, isDecorated bool) {
 	return plain, plain != link
 }
 
-func isMangled(link string) bool { return demangle.Name(link) != link }
+func isMangled(link string) bool { return symname.Demangle(link) != link }
 
 func (t *Table) defines(name graph.Name) bool {
 	_, found := t.build.Definitions[stem(name.Link)]

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
 
@@ -96,7 +96,7 @@ func shownName(f codemap.Frame, at Place) string {
 	case f.Name == "":
 		return fmt.Sprintf("%#x", at.Address)
 	case f.Ada:
-		return strings.Clone(demangle.Ada(f.Name))
+		return strings.Clone(symname.DemangleAda(f.Name))
 	}
-	return strings.Clone(demangle.Name(f.Name))
+	return strings.Clone(symname.Demangle(f.Name))
 }

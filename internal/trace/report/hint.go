@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // A function is worth excluding if it is called often, and takes hardly longer
@@ -26,7 +26,7 @@ func (p *Profile) printHint(out printer) {
 	}
 	rows := slices.DeleteFunc(slices.Clone(p.Functions), func(row functionRow) bool {
 		hot := row.Calls >= max(hotCalls, all*hotPercent/100)
-		return !hot || !row.tiny() || strings.ContainsAny(demangle.WithoutParameters(row.Name), "?*")
+		return !hot || !row.tiny() || strings.ContainsAny(symname.WithoutParameters(row.Name), "?*")
 	})
 	if len(rows) == 0 {
 		return
@@ -35,7 +35,7 @@ func (p *Profile) printHint(out printer) {
 	var names []string
 	for _, row := range rows[:min(len(rows), mostHinted)] {
 		saved += row.Calls
-		if name := status.Printable(demangle.WithoutParameters(row.Name)); !slices.Contains(names, name) {
+		if name := status.Printable(symname.WithoutParameters(row.Name)); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/demangle"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Patterns choose functions by name. In a pattern * stands for any text and ?
@@ -33,7 +33,7 @@ func (p *Patterns) Add(list string) {
 // Match reports whether a pattern matches a name, with or without its parameters.
 func (p Patterns) Match(name string) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
-		return match(pattern, name) || match(pattern, demangle.WithoutParameters(name))
+		return match(pattern, name) || match(pattern, symname.WithoutParameters(name))
 	})
 }
 

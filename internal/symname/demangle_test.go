@@ -1,4 +1,4 @@
-package demangle
+package symname
 
 import (
 	"strconv"
@@ -60,14 +60,14 @@ func check(t *testing.T, demangle func(string) string, pairs [][2]string) {
 }
 
 func TestName(t *testing.T) {
-	check(t, Name, mangledNames)
-	check(t, Name, [][2]string{{"", ""}, {"_ada_shop__pay", "shop.pay"}, {"_ada_X", ""}})
+	check(t, Demangle, mangledNames)
+	check(t, Demangle, [][2]string{{"", ""}, {"_ada_shop__pay", "shop.pay"}, {"_ada_X", ""}})
 }
 
 func TestAda(t *testing.T) {
-	check(t, Ada, adaNames)
+	check(t, DemangleAda, adaNames)
 	// c++filt gives up on these.
-	check(t, Ada, [][2]string{
+	check(t, DemangleAda, [][2]string{
 		{"", ""},
 		{"a__b.cold", "a.b [clone .cold]"},
 		{"a__b.4.isra.0.cold", "a.b [clone .isra.0] [clone .cold]"},
@@ -100,12 +100,12 @@ func TestHugeNamesStayMangled(t *testing.T) {
 	for i := 1; i < 35; i++ {
 		previous := "S" + strings.ToUpper(strconv.FormatInt(int64(i), 36)) + "_"
 		doubling += "S0_I" + previous + previous + "E"
-		if i == 2 && !strings.HasPrefix(Name(doubling), "f(A, B<A, A>, B<B<A, A>, B<A, A> >") {
-			t.Fatalf("%s gave %s", doubling, Name(doubling))
+		if i == 2 && !strings.HasPrefix(Demangle(doubling), "f(A, B<A, A>, B<B<A, A>, B<A, A> >") {
+			t.Fatalf("%s gave %s", doubling, Demangle(doubling))
 		}
 	}
 	for _, symbol := range []string{doubling, "_Z1f" + strings.Repeat("P", 1<<20) + "i"} {
-		if got := Name(symbol); got != symbol {
+		if got := Demangle(symbol); got != symbol {
 			t.Errorf("%.30s... gave %d bytes", symbol, len(got))
 		}
 	}
@@ -116,7 +116,7 @@ func FuzzName(f *testing.F) {
 		f.Add(pair[0])
 	}
 	f.Fuzz(func(t *testing.T, symbol string) {
-		if got := Name(symbol); (symbol != "" && got == "") || len(got) > 1<<longestNameBits+10*len(symbol) {
+		if got := Demangle(symbol); (symbol != "" && got == "") || len(got) > 1<<longestNameBits+10*len(symbol) {
 			t.Errorf("%q gave %d bytes", symbol, len(got))
 		}
 	})
@@ -127,7 +127,7 @@ func FuzzAda(f *testing.F) {
 		f.Add(pair[0])
 	}
 	f.Fuzz(func(t *testing.T, symbol string) {
-		if got := Ada(symbol); got != symbol && (got == "" || !isLower(got[0])) {
+		if got := DemangleAda(symbol); got != symbol && (got == "" || !isLower(got[0])) {
 			t.Errorf("%q gave %q", symbol, got)
 		}
 	})

@@ -1,6 +1,4 @@
-// Package demangle turns the symbols of C++, Rust and Ada back into the names
-// that the programmer wrote, spelt as c++filt -i spells them.
-package demangle
+package symname
 
 import (
 	"strings"
@@ -15,11 +13,11 @@ const (
 	longestNameBits = 18
 )
 
-// Name returns the source name of a C++ or Rust symbol, or of an Ada subprogram
-// that is a library unit. Any other symbol, and one that is damaged or too long,
-// comes back unchanged. A clone is shown as "f() [clone .cold]", and a version
-// stays in place, as in "f()@@V1".
-func Name(symbol string) string {
+// Demangle returns the source name of a C++ or Rust symbol, or of an Ada subprogram
+// that is a library unit, spelt as c++filt -i spells it. Any other symbol, and one
+// that is damaged or too long, comes back unchanged. A clone is shown as
+// "f() [clone .cold]", and a version stays in place, as in "f()@@V1".
+func Demangle(symbol string) string {
 	// PowerPC64's first ABI puts a dot before the symbol of a function's code.
 	bare := strings.TrimPrefix(symbol, ".")
 	dot := symbol[:len(symbol)-len(bare)]
@@ -27,7 +25,7 @@ func Name(symbol string) string {
 		return symbol
 	}
 	if strings.HasPrefix(bare, adaUnitPrefix) {
-		return dot + Ada(bare)
+		return dot + DemangleAda(bare)
 	}
 	bare, version := cutVersion(bare)
 	decoder := decode
@@ -41,12 +39,12 @@ func Name(symbol string) string {
 	return dot + name + version
 }
 
-// cutVersion splits off "@V1", "@@V1" or "@plt".
-func cutVersion(symbol string) (bare, version string) {
-	if i := strings.IndexByte(symbol, '@'); i >= 0 {
-		return symbol[:i], symbol[i:]
+// Source returns the name that the programmer wrote for a symbol, given whether its source is Ada.
+func Source(symbol string, isAda bool) string {
+	if isAda {
+		return DemangleAda(symbol)
 	}
-	return symbol, ""
+	return Demangle(symbol)
 }
 
 func decode(symbol string) (name string, ok bool) {

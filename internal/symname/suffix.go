@@ -1,4 +1,4 @@
-package names
+package symname
 
 import "strings"
 
@@ -59,4 +59,29 @@ func IsClone(link string) bool {
 func Unrenamed(link string) string {
 	origin, cloneSuffixes := split(link)
 	return origin + cloneSuffixes
+}
+
+// ColdParent returns "f" for "f.cold", the rarely run blocks that gcc or clang moved out of f.
+// They run in f's frame. Clang's "f.cold.1" has no parent: it is a function of its own, which f calls.
+func ColdParent(name string) (parent string, ok bool) {
+	parent, ok = strings.CutSuffix(name, ".cold")
+	if !ok || parent == "" {
+		return "", false
+	}
+	return parent, true
+}
+
+// AppendAncestors appends "f.part.0" and "f" for "f.part.0.isra.0".
+func AppendAncestors(names []string, link string) []string {
+	for range mostSuffixes {
+		rest, isClone, found := cutSuffix(link)
+		if !found {
+			break
+		}
+		if isClone {
+			names = append(names, rest)
+		}
+		link = rest
+	}
+	return names
 }

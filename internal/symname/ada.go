@@ -1,4 +1,4 @@
-package demangle
+package symname
 
 import "strings"
 
@@ -14,10 +14,10 @@ import "strings"
 // adaUnitPrefix keeps a library-level subprogram from clashing with a C function.
 const adaUnitPrefix = "_ada_"
 
-// Ada returns the source name of a symbol that GNAT encoded, or the symbol if it
+// DemangleAda returns the source name of a symbol that GNAT encoded, or the symbol if it
 // does not follow the rules. A C name such as a__b follows them too, so the caller
 // must know that the symbol is Ada's. Overloads are not told apart.
-func Ada(symbol string) string {
+func DemangleAda(symbol string) string {
 	bare, version := cutVersion(symbol)
 	bare, suffixes, _ := strings.Cut(strings.TrimPrefix(bare, adaUnitPrefix), ".")
 	d := adaDecoder{rest: bare}

@@ -1,4 +1,4 @@
-package demangle
+package symname
 
 import (
 	"slices"
