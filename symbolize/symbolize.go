@@ -71,10 +71,7 @@ func (f *File) Frames(address uint64) ([]Frame, error) {
 	var frames []Frame
 	for i, c := range found {
 		frame := Frame{Symbol: strings.Clone(c.Name), Line: int(c.Line), Column: int(c.Column), Inlined: i+1 < len(found)}
-		frame.Function = symname.Demangle(frame.Symbol)
-		if c.Ada {
-			frame.Function = symname.DemangleAda(frame.Symbol)
-		}
+		frame.Function = symname.Source(frame.Symbol, c.Ada)
 		if !c.NoLines {
 			frame.File = strings.Clone(c.File)
 		}

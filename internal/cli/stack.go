@@ -15,6 +15,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/report"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // stackFlags is the command line of innards stack.
@@ -78,7 +79,7 @@ func (a *app) stackCommand() *cobra.Command {
 
 func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.SortFlags = false
-	flags.StringArrayVarP(&f.entries, "entry", "e", nil, "start from the functions `NAME,...`; write file.c:name for a static")
+	flags.StringArrayVarP(&f.entries, "entry", "e", nil, "start from the functions `NAME,...`; write file.c:name for a static; * and ? are wildcards")
 	flags.StringVarP(&f.pattern, "regexp", "r", "", "start from the functions that match `REGEXP`")
 	flags.BoolVarP(&f.analysis.All, "all", "a", false, "start from every defined function")
 	flags.StringVar(&f.config, "config", "", "read budgets and annotations from `FILE` (default "+config.DefaultPath+", if it exists)")
@@ -127,7 +128,7 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 		f.analysis.External = &f.external
 	}
 	for _, list := range f.entries {
-		f.analysis.Entries = append(f.analysis.Entries, stack.SplitNames(list)...)
+		f.analysis.Entries = append(f.analysis.Entries, symname.SplitList(list)...)
 	}
 	if f.entries != nil && f.analysis.Entries == nil {
 		return usageError("-e needs a name")

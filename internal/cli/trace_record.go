@@ -6,11 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/bytesize"
 	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
@@ -26,15 +25,12 @@ func (sizeFlag) String() string { return "" }
 func (sizeFlag) Type() string   { return "size" }
 
 func (f sizeFlag) Set(text string) error {
-	text = strings.ToUpper(strings.TrimSpace(text))
-	digits := strings.TrimRight(text, "KMGIB")
-	unit := strings.TrimSuffix(strings.TrimSuffix(text[len(digits):], "B"), "I")
-	shift := 10 * strings.Index(" KMG", unit)
-	n, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 64)
-	if err != nil || n == 0 || len(unit) > 1 || shift < 0 || n>>(50-shift) != 0 {
+	const tooLarge = 1 << 50
+	n, err := bytesize.Parse(text)
+	if err != nil || n == 0 || n >= tooLarge {
 		return errors.New("a size such as 64M is needed")
 	}
-	*f.bytes = n << shift
+	*f.bytes = n
 	return nil
 }
 
@@ -162,8 +158,8 @@ func (f *recordFlags) options(log status.Log) record.Options {
 	o := f.Options
 	o.Log, o.Calls.Debug.Log = log, log
 	if len(f.only)+len(f.exclude) > 0 {
-		o.Calls.Keep = func(name string) bool {
-			return (len(f.only) == 0 || f.only.Match(name)) && !f.exclude.Match(name)
+		o.Calls.Keep = func(function *file.Function) bool {
+			return (len(f.only) == 0 || f.only.Match(function)) && !f.exclude.Match(function)
 		}
 	}
 	return o

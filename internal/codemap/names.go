@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // readName improves a scope's name from the current entry, and returns the entry that may have a better.
@@ -70,7 +71,7 @@ func (d *decoder) nameFromSymbols() {
 			continue
 		}
 		symbol, found := d.owner.symbols.at(d.ranges[s.first].Low)
-		name, _, _ := strings.Cut(symbol.Name, ".") // a clone's suffix
+		name := symname.Stem(symbol.Name)
 		switch {
 		case !found, s.name != "" && !strings.HasPrefix(name, "_Z"):
 		case strings.Contains(symbol.Name, "@"): // exported under this name by .symver

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/innards-dev/innards/internal/stack/bound"
@@ -15,6 +14,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack/names"
 	"github.com/innards-dev/innards/internal/stack/owners"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Options chooses the roots, and says what to assume. Without Entries, Functions
@@ -142,6 +142,9 @@ func (c *rootChooser) addWhere(named bool, wanted func(*graph.Function) bool) {
 // addEntry adds the function of a name, and its clones, which run in its place.
 func (c *rootChooser) addEntry(name string) error {
 	own, clones := c.index.WithClones(name)
+	if own == nil && clones == nil && symname.HasWildcards(name) {
+		return c.addPattern(name)
+	}
 	if own != nil || clones == nil {
 		id, err := c.index.Only(name, own)
 		if err != nil {
@@ -158,6 +161,24 @@ func (c *rootChooser) addEntry(name string) error {
 	return nil
 }
 
+// addPattern adds the defined functions that a pattern fits, and their clones.
+func (c *rootChooser) addPattern(pattern string) error {
+	own, clones := c.index.GlobWithClones(pattern)
+	matches := c.defined(slices.Concat(own, clones))
+	if len(matches) == 0 {
+		return fmt.Errorf("no defined function matches %q", pattern)
+	}
+	for _, id := range matches {
+		c.add(id, true)
+	}
+	return nil
+}
+
+// defined drops the externals from a list.
+func (c *rootChooser) defined(ids []graph.ID) []graph.ID {
+	return slices.DeleteFunc(ids, func(id graph.ID) bool { return !isDefined(&c.graph.Functions[id]) })
+}
+
 func (c *rootChooser) addRequested(o Options) error {
 	for _, name := range o.Entries {
 		if err := c.addEntry(name); err != nil {
@@ -170,7 +191,7 @@ func (c *rootChooser) addRequested(o Options) error {
 	if o.Pattern == nil {
 		return nil
 	}
-	matches := slices.DeleteFunc(c.index.MatchWithClones(o.Pattern), func(id graph.ID) bool { return !isDefined(&c.graph.Functions[id]) })
+	matches := c.defined(c.index.MatchWithClones(o.Pattern))
 	if len(matches) == 0 {
 		return fmt.Errorf("-r: no defined function matches %q", o.Pattern)
 	}
@@ -222,23 +243,4 @@ func (c *rootChooser) noteUncheckedBudgets(configured bound.Options) {
 	if unchecked != nil {
 		c.graph.Notes = append(c.graph.Notes, "not among the chosen roots, so not held to their budgets: "+status.Examples(unchecked))
 	}
-}
-
-// SplitNames splits a list at its commas, but for those in the brackets of a C++ name.
-func SplitNames(list string) (names []string) {
-	depth, start := 0, 0
-	for i, c := range list + "," {
-		switch {
-		case c == '(' || (c == '<' && !strings.HasSuffix(strings.TrimRight(list[:i], "<"), "operator")):
-			depth++
-		case c == ')' || c == '>':
-			depth = max(depth-1, 0)
-		case c == ',' && (depth == 0 || i == len(list)):
-			if name := strings.TrimSpace(list[start:i]); name != "" {
-				names = append(names, name)
-			}
-			start = i + 1
-		}
-	}
-	return names
 }

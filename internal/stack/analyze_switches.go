@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // ApplySwitches fills in what the command line left open from the GNATstack
@@ -26,7 +28,7 @@ func (o *Options) ApplySwitches(switches []string) error {
 		var err error
 		switch letter := word[1]; {
 		case letter == 'e' && rootsOpen:
-			o.Entries = append(o.Entries, SplitNames(value)...)
+			o.Entries = append(o.Entries, symname.SplitList(value)...)
 		case letter == 'r' && rootsOpen:
 			o.Pattern, err = regexp.Compile("(?i)" + value)
 		case letter == 'd' && dynamicOpen:

@@ -177,10 +177,3 @@ func TestProjectSwitchesYieldToTheCommandLine(t *testing.T) {
 		t.Error("-dx was accepted")
 	}
 }
-
-func TestSplitNames(t *testing.T) {
-	want := []string{"a", "f(int, char)", "g<int, 2>", "operator<<", "operator>", "b"}
-	if got := SplitNames(strings.Join(want, ", ") + ","); !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
-}

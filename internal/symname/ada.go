@@ -30,6 +30,16 @@ func DemangleAda(symbol string) string {
 	return string(d.name) + version
 }
 
+// LooksLikeAda reports whether a symbol reads as an Ada name with a package, or as a library unit.
+// It is for finding names where the language is not known. It proves nothing, so it is not for showing them.
+func LooksLikeAda(symbol string) bool {
+	if strings.HasPrefix(symbol, adaUnitPrefix) {
+		return true
+	}
+	stem := Stem(Unversioned(symbol))
+	return strings.Contains(stem, "__") && strings.Contains(DemangleAda(stem), ".")
+}
+
 type adaDecoder struct {
 	rest string // what is still to be read
 	name []byte

@@ -5,60 +5,85 @@ import "strings"
 // mostSuffixes is far above the number that compilers put on one name.
 const mostSuffixes = 16
 
-// cutSuffix removes the last suffix that a compiler added to a link name. A clone is a copy or a part of
-// a function. The other suffixes, clang's bare number among them, only keep the names of statics apart.
-func cutSuffix(link string) (rest string, isClone, found bool) {
-	rest, word := cutWord(link)
-	if word == "" || strings.Trim(word, "0123456789") != "" {
-		return link, false, false
+// suffixKind says why a compiler added a suffix to a link name.
+type suffixKind uint8
+
+const (
+	noSuffix     suffixKind = iota
+	cloneSuffix             // ".isra.0": a copy or a part of a function
+	uniqueSuffix            // ".lto_priv.0": keeps the statics of different files apart
+	numberSuffix            // ".1": the same, and also marks what gcc declared inside a function
+)
+
+// cutSuffix removes the last suffix that a compiler added to a link name.
+func cutSuffix(link string) (rest string, kind suffixKind) {
+	rest, number := cutWord(link)
+	if number == "" || strings.Trim(number, "0123456789") != "" {
+		return link, noSuffix
 	}
-	switch before, kind := cutWord(rest); kind {
+	switch before, word := cutWord(rest); word {
 	case "lto_priv", "llvm", "__uniq":
-		return before, false, true
+		return before, uniqueSuffix
 	case "constprop", "isra", "part", "specialized", "clone":
-		return before, true, true
+		return before, cloneSuffix
 	}
-	return rest, false, true
+	return rest, numberSuffix
 }
 
 func cutWord(link string) (rest, word string) {
-	if i := strings.LastIndexByte(link, '.'); i > 0 {
-		return link[:i], link[i+1:]
+	if dot := strings.LastIndexByte(link, '.'); dot > 0 {
+		return link[:dot], link[dot+1:]
 	}
 	return link, ""
 }
 
-// split returns a link name without its suffixes, and those of them that mark a clone.
-func split(link string) (origin, cloneSuffixes string) {
+// parts is a link name taken apart.
+type parts struct {
+	origin        string // without any suffix
+	cloneSuffixes string
+	isNumbered    bool
+}
+
+func split(link string) parts {
+	p := parts{origin: link}
 	for range mostSuffixes {
-		rest, isClone, found := cutSuffix(link)
-		if !found {
-			break
+		rest, kind := cutSuffix(p.origin)
+		switch kind {
+		case noSuffix:
+			return p
+		case cloneSuffix:
+			p.cloneSuffixes = p.origin[len(rest):] + p.cloneSuffixes
+		case numberSuffix:
+			p.isNumbered = true
 		}
-		if isClone {
-			cloneSuffixes = link[len(rest):] + cloneSuffixes
-		}
-		link = rest
+		p.origin = rest
 	}
-	return link, cloneSuffixes
+	return p
 }
 
 // Origin returns the link name of the function of the source that some code was made from.
-func Origin(link string) string {
-	origin, _ := split(link)
-	return origin
-}
+func Origin(link string) string { return split(link).origin }
 
 // IsClone reports whether a link name is that of a copy or a part of a function, as "parse.part.0" is.
-func IsClone(link string) bool {
-	_, cloneSuffixes := split(link)
-	return cloneSuffixes != ""
+func IsClone(link string) bool { return split(link).cloneSuffixes != "" }
+
+// IsNumbered reports whether a link name has a bare number for a suffix, as "count.0" has.
+func IsNumbered(link string) bool { return split(link).isNumbered }
+
+// Unrenamed returns a link name without the suffixes that only keep statics apart:
+// "run" for "run.lto_priv.0" or "run.1", and "run.isra.0" for "run.isra.0.llvm.12".
+func Unrenamed(link string) string {
+	p := split(link)
+	return p.origin + p.cloneSuffixes
 }
 
-// Unrenamed returns the name that a symbol would have without link-time optimisation: "run" for "run.lto_priv.0".
-func Unrenamed(link string) string {
-	origin, cloneSuffixes := split(link)
-	return origin + cloneSuffixes
+// Stem returns a link name up to its first dot. Unlike [Origin], it also drops
+// suffixes whose meaning is not known, such as those of "f._omp_fn.0" and "f.avx2".
+func Stem(link string) string {
+	if dot := strings.IndexByte(link, '.'); dot > 0 {
+		return link[:dot]
+	}
+	return link
 }
 
 // ColdParent returns "f" for "f.cold", the rarely run blocks that gcc or clang moved out of f.
@@ -71,14 +96,24 @@ func ColdParent(name string) (parent string, ok bool) {
 	return parent, true
 }
 
-// AppendAncestors appends "f.part.0" and "f" for "f.part.0.isra.0".
-func AppendAncestors(names []string, link string) []string {
+// CutLocalAlias returns "f" for "f.localalias", the name by which gcc calls a global
+// that no other module may replace. Any other link name comes back as it is.
+func CutLocalAlias(link string) (original string, found bool) {
+	original, found = strings.CutSuffix(Unrenamed(link), ".localalias")
+	if !found {
+		return link, false
+	}
+	return original, true
+}
+
+// appendAncestors appends what a clone was made from: "f.part.0" and "f" for "f.part.0.isra.0".
+func appendAncestors(names []string, link string) []string {
 	for range mostSuffixes {
-		rest, isClone, found := cutSuffix(link)
-		if !found {
+		rest, kind := cutSuffix(link)
+		if kind == noSuffix {
 			break
 		}
-		if isClone {
+		if kind == cloneSuffix {
 			names = append(names, rest)
 		}
 		link = rest

@@ -8,6 +8,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
@@ -29,7 +30,7 @@ func (s *symbol) ownType() (cType, error) {
 		return cType{}, fmt.Errorf("its type is not known: %w", err)
 	}
 	isSame := func(other ctfelf.Symbol) bool {
-		return other.Value == s.Value && other.Size == s.Size && unversioned(other.Name) == unversioned(s.Name)
+		return other.Value == s.Value && other.Size == s.Size && symname.Unversioned(other.Name) == symname.Unversioned(s.Name)
 	}
 	if i := slices.IndexFunc(info.Symbols.Objects, isSame); i >= 0 && info.Objects[i] != ctype.None {
 		return cType{info.Types, info.Objects[i]}, nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
@@ -19,8 +20,11 @@ import (
 // which is not called as f is declared, and for C++, whose names say more.
 // It must go through status.Printable before it is shown.
 func Prototype(info *typeinfo.Info, address uint64, name string) (prototype string) {
-	name, _ = strings.CutSuffix(unversioned(name), coldSuffix)
-	name = withoutUniqueSuffix(name)
+	name = symname.Unversioned(name)
+	if parent, isCold := symname.ColdParent(name); isCold {
+		name = parent
+	}
+	name = symname.Unrenamed(name)
 	if strings.HasPrefix(name, "_Z") {
 		return ""
 	}
@@ -30,7 +34,7 @@ func Prototype(info *typeinfo.Info, address uint64, name string) (prototype stri
 			continue
 		}
 		owner := ownerOf(info.Symbols.Functions, i)
-		if owner < 0 || withoutUniqueSuffix(unversioned(info.Symbols.Functions[owner].Name)) != name {
+		if owner < 0 || symname.Unrenamed(symname.Unversioned(info.Symbols.Functions[owner].Name)) != name {
 			continue
 		}
 		t := &info.Functions[owner]
@@ -43,12 +47,10 @@ func Prototype(info *typeinfo.Info, address uint64, name string) (prototype stri
 	return prototype
 }
 
-const coldSuffix = ".cold"
-
 // ownerOf returns the function that a cold part was split from, or -1 if that
 // is in doubt. Any other function is its own.
 func ownerOf(functions []ctfelf.Symbol, part int) int {
-	name, isCold := strings.CutSuffix(functions[part].Name, coldSuffix)
+	name, isCold := symname.ColdParent(functions[part].Name)
 	if !isCold {
 		return part
 	}

@@ -43,10 +43,7 @@ func (s *scope) find(r reference) (*symbol, error) {
 	if err := s.checkSearchable(r); err != nil {
 		return nil, err
 	}
-	found := search(s.program, r)
-	if found == nil {
-		found = prefer(search(s.libraries, r), (*symbol).isGlobal)
-	}
+	found := s.closest(r)
 	switch {
 	case found == nil:
 		return nil, s.notFound(r)
@@ -56,12 +53,26 @@ func (s *scope) find(r reference) (*symbol, error) {
 		return nil, fmt.Errorf("%s is thread-local, and such variables cannot be read", r)
 	}
 	// The library's own bytes are out of use once the program has a copy.
-	for _, c := range search(s.program, reference{name: unversioned(found[0].Name)}) {
+	for _, c := range search(s.program, reference{name: symname.Unversioned(found[0].Name)}, symname.ByFullName) {
 		if original := s.originalOf(c); original != nil && original.address() == found[0].address() {
 			return c, nil
 		}
 	}
 	return found[0], nil
+}
+
+// closest returns the symbols that a reference fits best. A whole name in a
+// library comes before a short name or a clone in the program.
+func (s *scope) closest(r reference) []*symbol {
+	for fit := symname.ByFullName; fit > symname.NoFit; fit-- {
+		if found := search(s.program, r, fit); found != nil {
+			return found
+		}
+		if found := search(s.libraries, r, fit); found != nil {
+			return prefer(found, (*symbol).isGlobal)
+		}
+	}
+	return nil
 }
 
 // checkSearchable fails if the module where a name would be found first has no usable file.
@@ -77,9 +88,10 @@ func (s *scope) checkSearchable(r reference) error {
 	return err
 }
 
-// search returns what a reference matches, aliases once. As in C, a static in a
+// search returns what a reference fits at least so closely, aliases once. As in C, a static in a
 // function is hidden from outside it, and "module:name" means the global if there is one.
-func search(modules []*module, r reference) (found []*symbol) {
+func search(modules []*module, r reference, least symname.Fit) (found []*symbol) {
+	pattern := symname.NewPattern(r.name)
 	for _, m := range modules {
 		table, err := m.symbols()
 		if err != nil {
@@ -87,13 +99,16 @@ func search(modules []*module, r reference) (found []*symbol) {
 		}
 		for _, symbols := range [][]symbol{table.all, table.threadLocals} {
 			for i := range symbols {
-				if s := &symbols[i]; s.isCalled(r.name) && s.isIn(r.scopes) {
+				s := &symbols[i]
+				names := s.names()
+				if pattern.Fit(&names, s.isIn) >= least && s.isInAll(r.scopes) {
 					found = append(found, s)
 				}
 			}
 		}
 	}
 	found = prefer(found, func(s *symbol) bool { return !s.isInFunction() })
+	found = prefer(found, func(s *symbol) bool { return !s.isColdPart() }) // which in C++ has its function's short name
 	if r.scopes != nil {
 		found = prefer(found, (*symbol).isGlobal)
 	}
@@ -125,7 +140,7 @@ func list(symbols []*symbol) string {
 
 func (s *scope) notFound(r reference) error {
 	message, all := "no variable or function is called "+r.String(), slices.Concat(s.program, s.libraries)
-	if namesakes := search(all, reference{name: r.name}); namesakes != nil {
+	if namesakes := search(all, reference{name: r.name}, symname.ByOrigin); namesakes != nil {
 		return fmt.Errorf("%s; did you mean %s?", message, list(namesakes))
 	}
 	var unread []string
@@ -139,7 +154,23 @@ func (s *scope) notFound(r reference) error {
 	if unread != nil {
 		return fmt.Errorf("%s, unless in %s, for which there is no usable file (see -e and --sysroot)", message, status.Examples(unread))
 	}
-	return fmt.Errorf("%s (locals, and what the compiler optimized away, cannot be read)", message)
+	return fmt.Errorf("%s (locals, and what the compiler optimized away, cannot be read)%s", message, s.suggest(r.name))
+}
+
+// suggest returns the end of a message, with the name in the program that is nearest to a misspelt one.
+func (s *scope) suggest(name string) string {
+	suggester := symname.NewSuggester(name)
+	for _, m := range s.program {
+		table, err := m.symbols()
+		if err != nil {
+			continue
+		}
+		for i := range table.all {
+			names := table.all[i].names()
+			suggester.Offer(names.AppendNames(nil)...)
+		}
+	}
+	return status.Printable(suggester.Question(1))
 }
 
 // originalOf returns the library's variable that a symbol of the program is the copy of, or nil.
@@ -147,7 +178,7 @@ func (s *scope) originalOf(c *symbol) *symbol {
 	if !c.module.isProgram || c.Local() || !c.module.hasCopyAt(c.Value) {
 		return nil
 	}
-	originals := slices.DeleteFunc(search(s.libraries, reference{name: unversioned(c.Name)}), (*symbol).Local)
+	originals := slices.DeleteFunc(search(s.libraries, reference{name: symname.Unversioned(c.Name)}, symname.ByFullName), (*symbol).Local)
 	if len(originals) != 1 || originals[0].Size != c.Size {
 		return nil
 	}
@@ -181,7 +212,7 @@ func (m *module) nameAt(address uint64) string {
 		function, _ := m.Code().SymbolAt(address)
 		name, start = strings.Clone(function.Name), function.Address
 	}
-	name = symname.Demangle(unversioned(name))
+	name = symname.Demangle(symname.Unversioned(name))
 	if name == "" || address == start {
 		return name
 	}

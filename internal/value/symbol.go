@@ -13,21 +13,6 @@ import (
 // holds reports whether a symbol covers an address. One of no size has its first byte alone.
 func holds(s *ctfelf.Symbol, address uint64) bool { return address-s.Value < max(s.Size, 1) }
 
-func unversioned(symbol string) string {
-	name, _, _ := strings.Cut(symbol, "@")
-	return name
-}
-
-// withoutUniqueSuffix removes what LTO adds to keep the statics of different files apart.
-func withoutUniqueSuffix(symbol string) string {
-	for _, suffix := range [...]string{".llvm.", ".lto_priv.", ".__uniq."} {
-		if name, number, found := strings.Cut(symbol, suffix); found && span(number, isDigit) == len(number) {
-			symbol = name
-		}
-	}
-	return symbol
-}
-
 // symbol is a variable or function of a module.
 type symbol struct {
 	ctfelf.Symbol
@@ -39,53 +24,62 @@ func (s *symbol) address() uint64 { return s.Value + s.module.Bias }
 
 func (s *symbol) isGlobal() bool { return !s.Local() }
 
-// sourceName returns the name that the programmer wrote. Of a static in a
-// function, clang's symbol is "function.name", but gcc's only "name.0".
-func (s *symbol) sourceName() (name, function string, inFunction bool) {
-	name = strings.TrimSuffix(symname.Demangle(withoutUniqueSuffix(unversioned(s.Name))), "[abi:cxx11]")
+// localName returns the name of a static in a function, and that function if the symbol says it:
+// clang's symbol is "function.name", but gcc's only "name.0". Any other symbol has no local name.
+func (s *symbol) localName() (name, function string) {
 	if !s.Local() || s.Type() == elf.STT_FUNC {
-		return name, "", false
+		return "", ""
 	}
-	if dot := strings.LastIndexByte(name, '.'); dot > 0 && startsWith(name[dot+1:], isDigit) {
-		name, inFunction = name[:dot], true
+	link := symname.Unversioned(s.Name)
+	plain := symname.Unrenamed(link)
+	if function, own, found := strings.Cut(plain, "."); found {
+		return own, function
 	}
-	if function, own, found := strings.Cut(name, "."); found {
-		return own, function, true
+	if symname.IsNumbered(link) {
+		return plain, ""
 	}
-	return name, "", inFunction
+	return "", ""
 }
 
 func (s *symbol) isInFunction() bool {
-	_, _, inFunction := s.sourceName()
-	return inFunction
+	name, _ := s.localName()
+	return name != ""
+}
+
+func (s *symbol) isColdPart() bool {
+	_, isCold := symname.ColdParent(s.Name)
+	return isCold
 }
 
 // isPrivate holds for what could be taken for a namesake that the compiler optimized away.
 func (s *symbol) isPrivate() bool { return (s.Local() && !s.module.isProgram) || s.isInFunction() }
 
-func (s *symbol) isCalled(name string) bool {
-	// The test comes first to spare most symbols the demangler.
-	if !strings.Contains(s.Name, name[strings.LastIndexByte(name, ':')+1:]) {
-		return false
-	}
-	source, _, _ := s.sourceName()
-	return name == source || name == s.Name || name == unversioned(s.Name)
+func (s *symbol) names() symname.Entry {
+	local, _ := s.localName()
+	return symname.Entry{Name: s.Name, Label: local, Ada: symname.LooksLikeAda(s.Name)}
 }
 
-func (s *symbol) isIn(scopes []string) bool {
-	_, function, _ := s.sourceName()
-	return !slices.ContainsFunc(scopes, func(scope string) bool {
-		return scope != s.module.Name && scope != function && !strings.HasSuffix("/"+s.file, "/"+scope)
-	})
+// isIn reports whether a scope is the symbol's module, function or source file.
+func (s *symbol) isIn(scope string) bool {
+	_, function := s.localName()
+	if scope == s.module.Name || scope == function || symname.IsFile(s.file, scope) {
+		return true
+	}
+	// The symbol table has no folders, and no file for a global. The lines of a function have both.
+	return s.Type() == elf.STT_FUNC && symname.IsFile(s.module.Code().Line(s.Value).File, scope)
+}
+
+func (s *symbol) isInAll(scopes []string) bool {
+	return !slices.ContainsFunc(scopes, func(scope string) bool { return !s.isIn(scope) })
 }
 
 // fullName is as exact a way to ask for the symbol as there is.
 func (s *symbol) fullName() string {
-	r := reference{scopes: []string{s.module.Name}, name: unversioned(s.Name)}
+	r := reference{scopes: []string{s.module.Name}, name: symname.Unversioned(s.Name)}
 	if s.file != "" {
 		r.scopes = append(r.scopes, path.Base(s.file))
 	}
-	if name, function, _ := s.sourceName(); r.name == function+"."+name {
+	if name, function := s.localName(); r.name == function+"."+name {
 		r.scopes, r.name = append(r.scopes, function), name
 	}
 	return r.String()

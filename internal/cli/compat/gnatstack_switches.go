@@ -10,6 +10,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/gnatstack"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 const gnatstackUsage = `Usage: gnatstack [switches] FILE...
@@ -184,7 +185,7 @@ func (s *gnatstackSwitches) setValue(name, value string) (err error) {
 }
 
 func (s *gnatstackSwitches) addEntries(list string) error {
-	names := stack.SplitNames(list)
+	names := symname.SplitList(list)
 	s.Roots.Names = append(s.Roots.Names, names...)
 	if names == nil {
 		return errors.New("a name is needed")

@@ -108,11 +108,7 @@ func (p *printer) function(f *codemap.Frame) string {
 	}
 	name, known := p.demangled[key]
 	if !known {
-		if key.ada {
-			name = symname.DemangleAda(f.Name)
-		} else {
-			name = symname.Demangle(f.Name)
-		}
+		name = symname.Source(f.Name, key.ada)
 		p.demangled[key] = name
 	}
 	return name

@@ -1,13 +1,10 @@
 package addr2line
 
 import (
-	"cmp"
 	"debug/elf"
-	"fmt"
 	"iter"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -24,7 +21,8 @@ type program struct {
 	relative bool
 	sections []span
 
-	mangled map[string]string // symbols by their source names; nil until one is asked for
+	functions *functionList // nil until a name is asked for that is no symbol
+	index     *symname.Index[int]
 }
 
 // span is where a section lies in the map.
@@ -113,57 +111,4 @@ func (p *program) resolve(r request) query {
 		}
 	}
 	return query{}
-}
-
-// symbol finds a name, mangled or not. A size other than 0 tells namesakes apart.
-func (p *program) symbol(name string, size uint64) (codemap.Symbol, bool) {
-	// perf follows each address with a comma, which should not cost an index of names.
-	if name == "" || name == "," {
-		return codemap.Symbol{}, false
-	}
-	symbols := p.Symbols(name)
-	if len(symbols) == 0 && strings.ContainsAny(name, ":(") {
-		if mangled, ok := p.sourceNames()[name]; ok {
-			symbols = p.Symbols(mangled)
-		}
-	}
-	if len(symbols) == 0 {
-		return codemap.Symbol{}, false
-	}
-	// The kernel's sizes run to the next symbol, so they include padding.
-	if fitting := closestSize(symbols, size); len(fitting) > 0 {
-		symbols = fitting
-	}
-	first := symbols[0]
-	if slices.ContainsFunc(symbols, func(s codemap.Symbol) bool { return s.Address != first.Address }) {
-		p.warnings.once(fmt.Sprintf("%s: several symbols are named %s; using the one from %s (give an address to choose)",
-			p.File.Name, name, cmp.Or(first.File, fmt.Sprintf("%#x", first.Address))))
-	}
-	return first, true
-}
-
-// closestSize returns the largest of the symbols that fit in size bytes.
-func closestSize(symbols []codemap.Symbol, size uint64) (closest []codemap.Symbol) {
-	for _, s := range symbols {
-		switch {
-		case size == 0 || s.Size > size:
-		case len(closest) == 0 || s.Size == closest[0].Size:
-			closest = append(closest, s)
-		case s.Size > closest[0].Size:
-			closest = append(closest[:0], s)
-		}
-	}
-	return closest
-}
-
-func (p *program) sourceNames() map[string]string {
-	if p.mangled == nil {
-		p.mangled = map[string]string{}
-		for _, s := range p.AllSymbols() {
-			if name := symname.Demangle(s.Name); name != s.Name && p.mangled[name] == "" {
-				p.mangled[name] = s.Name
-			}
-		}
-	}
-	return p.mangled
 }

@@ -51,13 +51,24 @@ func parseRequest(line []byte) request {
 	return r
 }
 
+// continuesName reports whether what follows some hexadecimal digits makes a name of them,
+// as in "factor", "add(int)", "a.c:run", "add.part.0" and "dec*".
 func continuesName(rest []byte) bool {
 	if len(rest) == 0 {
 		return false
 	}
-	c := rest[0]
-	return ('a' <= c|0x20 && c|0x20 <= 'z') || c == '_' || c == '(' || bytes.HasPrefix(rest, []byte("::"))
+	switch rest[0] {
+	case '_', '(', '*':
+		return true
+	case ':':
+		return bytes.HasPrefix(rest, []byte("::"))
+	case '.', '/', '-', '?':
+		return len(rest) > 1 && isLetter(rest[1])
+	}
+	return isLetter(rest[0])
 }
+
+func isLetter(c byte) bool { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') }
 
 // parseNumber reads the digits that text starts with, as C's strtoul does: a base
 // of 0 goes by the prefix, and a number that is too large becomes the largest.

@@ -87,10 +87,7 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 }
 
 func newCall(f codemap.Frame) call {
-	c := call{function: symname.Demangle(f.Name)}
-	if f.Ada {
-		c.function = symname.DemangleAda(f.Name)
-	}
+	c := call{function: symname.Source(f.Name, f.Ada)}
 	if !f.NoLines {
 		c.file, c.line = f.File, f.Line
 	}

@@ -8,47 +8,17 @@ import (
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-func sourceName(f codemap.Frame) string {
-	if f.Ada {
-		return symname.DemangleAda(f.Name)
-	}
-	return symname.Demangle(f.Name)
-}
-
-// stem reduces a function's name to what all tools agree on. It drops the return
-// type, template arguments, parameters, and the suffix of a clone or a version.
-func stem(name string) string {
-	name, _, _ = strings.Cut(name, "@")
-	name = strings.ReplaceAll(symname.Demangle(name), "(anonymous namespace)", "")
-	var kept []byte
-	depth := 0
-	for _, c := range []byte(name) {
-		switch {
-		case c == '<' || c == '[':
-			depth++
-		case c == '>' || c == ']':
-			depth = max(depth-1, 0)
-		case depth > 0:
-		case c == '(' || (c == '.' && len(kept) > 0):
-			return lastWord(strings.TrimSpace(string(kept)))
-		default:
-			kept = append(kept, c)
-		}
-	}
-	return lastWord(strings.TrimSpace(string(kept)))
-}
-
 // akin returns the symbols that a tool may have meant by name.
 func (m *module) akin(name string) []codemap.Symbol {
 	if m.stems == nil {
 		m.stems = map[string][]codemap.Symbol{}
 		for _, s := range m.AllSymbols() {
-			if key := stem(s.Name); key != s.Name {
+			if key := symname.Shortest(s.Name); key != s.Name {
 				m.stems[key] = append(m.stems[key], s)
 			}
 		}
 	}
-	key := stem(name)
+	key := symname.Shortest(name)
 	return slices.Concat(m.Symbols(name), m.Symbols(key), m.stems[key])
 }
 
@@ -63,7 +33,7 @@ func (m *module) named(name string) []codemap.Symbol {
 	// Demanglers differ in their spaces.
 	squeezed := strings.ReplaceAll(name, " ", "")
 	return slices.DeleteFunc(m.akin(name), func(s codemap.Symbol) bool {
-		plain, _, _ := strings.Cut(s.Name, "@")
+		plain := symname.Unversioned(s.Name)
 		return strings.ReplaceAll(symname.Demangle(plain), " ", "") != squeezed
 	})
 }

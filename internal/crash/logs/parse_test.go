@@ -102,17 +102,6 @@ func TestWrappers(t *testing.T) {
 	}
 }
 
-func TestStem(t *testing.T) {
-	for name, want := range map[string]string{
-		"pay.isra.0": "pay", "memcpy@@GLIBC_2.14": "memcpy", "_ZN4shop3payEi": "shop::pay",
-		"int shop::pay<std::pair<int, int> >(int) const": "shop::pay",
-	} {
-		if got := stem(name); got != want {
-			t.Errorf("the stem of %s is %s, want %s", name, got, want)
-		}
-	}
-}
-
 func TestEndsInX86Call(t *testing.T) {
 	for code, want := range map[string]bool{
 		"\xe8\x01\x02\x03\x04": true, "\xff\xd0": true, "\xff\x50\x08": true, "\xff\x14\x24": true, "\xff\x54\x24\x08": true,

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // The reasons for which an answer is shown as less than certain.
@@ -78,7 +79,7 @@ func (p *placer) answer(f frame) answer {
 				found.File = "" // the symbol table's may be an object, or the includer
 			}
 			a.positions = append(a.positions, position{
-				strings.Clone(sourceName(found)), strings.Clone(found.File), found.Line, found.Column, i < len(s.found)-1,
+				strings.Clone(symname.Source(found.Name, found.Ada)), strings.Clone(found.File), found.Line, found.Column, i < len(s.found)-1,
 			})
 		}
 		// Tools that list inlined calls repeat the address.
@@ -180,9 +181,9 @@ func (m *module) agrees(f *frame, s *spot) bool {
 			return symbol.Address == start || (symbol.Address == m.File.CodeAddress(start+1) && m.File.Machine == elf.EM_ARM)
 		})
 	}
-	want := stem(f.symbol)
+	want := symname.Shortest(f.symbol)
 	return slices.ContainsFunc(s.found, func(found codemap.Frame) bool {
-		return stem(found.Name) == want || sourceName(found) == f.symbol
+		return symname.Shortest(found.Name) == want || symname.Source(found.Name, found.Ada) == f.symbol
 	}) ||
 		slices.ContainsFunc(m.akin(f.symbol), func(symbol codemap.Symbol) bool { return s.lookup-symbol.Address < max(symbol.Size, 1) })
 }

@@ -54,16 +54,22 @@ func addTargets(g *graph.Graph, files []*File, log status.Log) {
 			sized[n.title] = true
 		}
 	}
+	var missing []string // added only at the end, as the index must not change
+	isMissing := map[string]bool{}
 	for _, f := range files {
 		for _, e := range f.edges {
-			if e.target == placeholder || len(x.find(e.target)) > 0 {
+			if e.target == placeholder || isMissing[e.target] || len(x.find(e.target)) > 0 {
 				continue
 			}
 			if !sized[e.target] {
 				log.Warnf(f.position(e.offset), "no function is named %q, so it counts as an external", e.target)
 			}
-			x.add(e.target)
+			missing = append(missing, e.target)
+			isMissing[e.target] = true
 		}
+	}
+	for _, title := range missing {
+		g.Add(graph.Function{Name: title})
 	}
 }
 

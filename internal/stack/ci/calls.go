@@ -4,9 +4,9 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // target is what a call by name reaches: one function, or one of a set.
@@ -216,7 +216,7 @@ func (l *linker) resolveLocalAlias(s *scope, name string) target {
 			}
 		}
 	}
-	if original, found := strings.CutSuffix(name, ".localalias"); found {
+	if original, found := symname.CutLocalAlias(name); found {
 		if s.own[original] != nil {
 			original = ":" + original
 		}

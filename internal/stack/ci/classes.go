@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // GNAT lists, for each class, the operations that it declares or overrides. A call through
@@ -268,7 +269,7 @@ func (s *scope) nested(name string) []graph.ID {
 		s.byStem = map[string][]graph.ID{}
 		for _, d := range s.bodies {
 			if d.binding != strong && d.id != graph.NoFunction {
-				s.byStem[stem(d.name)] = append(s.byStem[stem(d.name)], d.id)
+				s.byStem[symname.Stem(d.name)] = append(s.byStem[symname.Stem(d.name)], d.id)
 			}
 		}
 	}

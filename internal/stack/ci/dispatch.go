@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // adaSite is an indirect call that may be a dispatching one.
@@ -63,7 +64,7 @@ func (l *linker) explanations(caller graph.ID, records []dispatchRecord, earlier
 	for _, r := range records {
 		if r.number < 0 {
 			inlined := l.globals[r.source] == nil && len(r.scope.nested(r.source)) == 0
-			if !inlined && r.source != stem(l.graph.Functions[caller].Name) {
+			if !inlined && r.source != symname.Stem(l.graph.Functions[caller].Name) {
 				continue
 			}
 			predefined++
@@ -71,7 +72,7 @@ func (l *linker) explanations(caller graph.ID, records []dispatchRecord, earlier
 		keys = append(keys, dispatchKey{r.slot, r.static})
 	}
 	// An argument may be a call through an access value, at the same place. Only inlining is known to repeat a record's call.
-	isOwn := func(r dispatchRecord) bool { return r.source == stem(l.graph.Functions[caller].Name) }
+	isOwn := func(r dispatchRecord) bool { return r.source == symname.Stem(l.graph.Functions[caller].Name) }
 	if earlier >= len(keys) && (predefined == len(keys) || slices.ContainsFunc(records, isOwn)) {
 		return nil
 	}

@@ -5,66 +5,59 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
-// index finds functions by the names that people type.
+// index finds functions by the titles in annotations, which are often copied from an earlier build's graph.
 type index struct {
-	graph         *graph.Graph
-	names, clones map[string][]graph.ID    // clones by their stem
-	statics       map[[2]string][]graph.ID // by unit, and by name or stem
+	graph *graph.Graph
+	names *symname.Index[graph.ID]
 }
 
 func newIndex(g *graph.Graph) index {
-	x := index{g, make(map[string][]graph.ID, len(g.Functions)), map[string][]graph.ID{}, map[[2]string][]graph.ID{}}
-	for i := range g.Functions {
-		f, id := &g.Functions[i], graph.ID(i)
-		x.names[f.Name] = append(x.names[f.Name], id)
-		for _, alias := range f.Aliases {
-			x.names[alias] = append(x.names[alias], id)
-		}
-		original := stem(f.Name)
-		if original != f.Name {
-			x.clones[original] = append(x.clones[original], id)
-		}
-		if f.Unit != "" {
-			for _, name := range slices.Compact([]string{f.Name, original}) {
-				x.statics[[2]string{f.Unit, name}] = append(x.statics[[2]string{f.Unit, name}], id)
-			}
-		}
+	return index{g, symname.NewIndex[graph.ID](stemList{names.List{Graph: g}})}
+}
+
+// stemList has each function answer to its stem too, so that an annotation covers all the code made from a function.
+type stemList struct{ names.List }
+
+func (l stemList) Entry(id graph.ID) symname.Entry {
+	e := l.List.Entry(id)
+	if stem := symname.Stem(e.Name); stem != e.Name {
+		e.Aliases = append(slices.Clip(e.Aliases), stem)
 	}
-	return x
+	return e
 }
 
-func (x index) add(title string) {
-	x.names[title] = []graph.ID{x.graph.Add(graph.Function{Name: title})}
-}
-
-// find takes "name" or "unit:name". A function's name stands for its clones too. Ada's names
-// may lack their ".N", or have one from an earlier build.
+// find takes a name or a pattern, and also the forms that a title may have in a graph.
 func (x index) find(title string) []graph.ID {
-	colon := strings.LastIndexByte(title, ':')
-	if ids := x.names[title]; colon >= 0 && len(ids) > 0 {
+	if ids := x.names.All(title); ids != nil {
 		return ids
 	}
-	unit, name := title[:max(colon, 0)], strings.TrimPrefix(title[colon+1:], "*")
-	if ids := x.statics[[2]string{unit, name}]; len(ids) > 0 {
+	unit, name, _ := symname.CutFile(title)
+	name = strings.TrimPrefix(name, "*") // GCC's mark on a name that was given with asm("name")
+	if ids := x.inUnit(unit, name); ids != nil {
 		return ids
 	}
-	ids := slices.Concat(x.names[name], x.clones[name])
-	if len(ids) == 0 {
-		ids = slices.DeleteFunc(slices.Clone(x.clones[stem(name)]), func(id graph.ID) bool { return !x.graph.Functions[id].Ada })
+	// The ".N" of a nested Ada subprogram changes from build to build.
+	nested := slices.Clone(x.inUnit(unit, symname.Stem(name)))
+	nested = slices.DeleteFunc(nested, func(id graph.ID) bool { return !x.graph.Functions[id].Ada })
+	if len(nested) > 0 {
+		return nested
 	}
+	return x.names.Find(title)
+}
+
+// inUnit falls back on the unit's base name, as the build may have moved. With no unit, it looks in all.
+func (x index) inUnit(unit, name string) []graph.ID {
 	if unit == "" {
+		return x.names.All(name)
+	}
+	if ids := x.names.All(unit + ":" + name); ids != nil {
 		return ids
 	}
-	exact := slices.DeleteFunc(slices.Clone(ids), func(id graph.ID) bool { return x.graph.Functions[id].Unit != unit })
-	if len(exact) > 0 {
-		return exact
-	}
-	return slices.DeleteFunc(ids, func(id graph.ID) bool {
-		f := &x.graph.Functions[id]
-		return baseName(f.Unit) != baseName(unit) && baseName(x.graph.Resolve(f.Place).File) != baseName(unit)
-	})
+	return x.names.All(baseName(unit) + ":" + name)
 }
 
 func (x index) titles(ids []graph.ID) (titles []string) {

@@ -156,7 +156,7 @@ func (l *linker) addFunctions(s *scope) {
 func (s *scope) function(n *node, d *definition) graph.Function {
 	f := graph.Function{Name: d.name, Frame: n.frame, Source: graph.FromCompiler}
 	s.describe(&f, n)
-	f.Ada = f.Ada || isAdaSource(s.title)
+	f.Ada = f.Ada || symname.IsAdaFile(s.title)
 	f.Task = f.Ada && isTaskBody(f.Name)
 	if f.Task && f.Label == "" {
 		f.Label = taskTypeName(f.Name)
@@ -178,7 +178,7 @@ func (s *scope) function(n *node, d *definition) graph.Function {
 
 // describe copies what the node of a body and that of an external have in common.
 func (s *scope) describe(f *graph.Function, n *node) {
-	f.Place, f.Ada = n.place, isAdaSource(n.place.File)
+	f.Place, f.Ada = n.place, symname.IsAdaFile(n.place.File)
 	if s.written() {
 		f.Unit, _, _ = splitWritten(n.title)
 	}

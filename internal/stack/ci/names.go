@@ -1,7 +1,6 @@
 package ci
 
 import (
-	"path"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/symname"
@@ -18,21 +17,13 @@ func (u *unit) linkName(title string) (name string, prefixed bool) {
 	return strings.TrimPrefix(title[colon+1:], "*"), colon >= 0
 }
 
-// stem returns a name without the suffixes of clones, LTO and nested subprograms.
-func stem(name string) string {
-	if dot := strings.IndexByte(name, '.'); dot > 0 {
-		return name[:dot]
-	}
-	return name
-}
-
 // isPartition knows the title of a graph from LTO, which runs when the linker has chosen among weak bodies.
 func isPartition(title string) bool { return strings.Contains(title, ".ltrans") }
 
 // guessBinding tells from names alone whether a function with the unit in its title is static or weak.
 func guessBinding(name, unit string) binding {
 	switch {
-	case isAdaSource(unit), isPartition(unit), stem(name) != name, strings.HasPrefix(name, "_ZL"), strings.Contains(name, "_GLOBAL__"):
+	case symname.IsAdaFile(unit), isPartition(unit), symname.Stem(name) != name, strings.HasPrefix(name, "_ZL"), strings.Contains(name, "_GLOBAL__"):
 		return local
 	case isMangled(name):
 		return weak
@@ -56,11 +47,6 @@ func baseVariant(name string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-func isAdaSource(file string) bool {
-	extension := path.Ext(file)
-	return extension == ".adb" || extension == ".ads" || extension == ".ada"
 }
 
 // adaEntity drops the numbers that tell apart nested and overloaded subprograms: "p__f__2.7" is "p__f".

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/bytesize"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -77,28 +77,10 @@ func lookUpWord(word string, g *graph.Graph) (graph.Symbol, error) {
 	case word == "" || strings.ContainsAny(word, " \t*/()"):
 		return graph.Symbol{}, errors.New("write symbols and numbers with + or - between them")
 	case word[0] >= '0' && word[0] <= '9':
-		number, err := parseNumber(word)
+		number, err := bytesize.Parse(word)
 		return graph.Symbol{Value: number}, err
 	case g.Symbol == nil:
 		return graph.Symbol{}, fmt.Errorf("the symbol %s needs a linked program as input", word)
 	}
 	return g.Symbol(word)
-}
-
-// parseNumber reads a number as in a linker script: 1024, 0x400 or 1K.
-func parseNumber(word string) (uint64, error) {
-	digits, base, shift := strings.ToLower(word), 10, 0
-	if rest, found := strings.CutSuffix(digits, "k"); found {
-		digits, shift = rest, 10
-	} else if rest, found := strings.CutSuffix(digits, "m"); found {
-		digits, shift = rest, 20
-	}
-	if rest, found := strings.CutPrefix(digits, "0x"); found {
-		digits, base = rest, 16
-	}
-	number, err := strconv.ParseUint(digits, base, 64-shift)
-	if err != nil {
-		return 0, fmt.Errorf("%s is not a number such as 1024, 0x400 or 1K", word)
-	}
-	return number << shift, nil
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/textfile"
 )
 
@@ -121,10 +121,10 @@ func (c *Config) checkKeys(table *value, where string, keys ...string) error {
 		if slices.Contains(keys, v.key) {
 			continue
 		}
-		near := names.NewNearest(v.key)
-		near.Offer(keys...)
-		if near.Best != "" {
-			return c.errorAt(v, "unknown key %q %s; did you mean %s?", v.key, where, near.Best)
+		suggester := symname.NewSuggester(v.key)
+		suggester.Offer(keys...)
+		if question := suggester.Question(1); question != "" {
+			return c.errorAt(v, "unknown key %q %s%s", v.key, where, question)
 		}
 		return c.errorAt(v, "unknown key %q %s, which takes %s", v.key, where, strings.Join(keys, ", "))
 	}

@@ -49,7 +49,7 @@ func (a *applier) listInlined(everywhere bool) {
 		}
 		for _, w := range a.graph.Inlining.Within(f.Place.Address) {
 			if _, isListed := in.ids[w]; !isListed {
-				isAda := strings.HasSuffix(w.File, ".adb") || strings.HasSuffix(w.File, ".ads")
+				isAda := symname.IsAdaFile(w.File)
 				in.ids[w] = nodes.Add(graph.Function{Name: w.Name, Place: graph.Place{File: w.File}, Ada: isAda})
 			}
 			in.within[id] = append(in.within[id], in.ids[w])

@@ -87,7 +87,7 @@ func Analyze(g *graph.Graph, o Options, log status.Log) (*Report, error) {
 
 func findAll(index *names.Index, wanted []string, log status.Log) (ids []graph.ID) {
 	for _, name := range wanted {
-		found := index.All(name)
+		found := index.Find(name)
 		ids = append(ids, found...)
 		if len(found) == 0 {
 			log.Warn(index.Missing(name))

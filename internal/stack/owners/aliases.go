@@ -101,8 +101,7 @@ func (t *Table) groupSpellings(all []graph.Name) (groups []spellings) {
 
 // undecorated drops what toolchains and C libraries add to make another name for a function.
 func undecorated(link string) (plain string, isDecorated bool) {
-	plain, _, _ = strings.Cut(link, "@")
-	plain, _, _ = strings.Cut(plain, ".localalias")
+	plain, _ = symname.CutLocalAlias(symname.Unversioned(link))
 	for _, prefix := range [...]string{"__GI_", "__libc_", "_IO_new_", "_IO_", "__new_", "__"} {
 		plain = strings.TrimPrefix(plain, prefix)
 	}
@@ -112,17 +111,11 @@ func undecorated(link string) (plain string, isDecorated bool) {
 func isMangled(link string) bool { return symname.Demangle(link) != link }
 
 func (t *Table) defines(name graph.Name) bool {
-	_, found := t.build.Definitions[stem(name.Link)]
+	_, found := t.build.Definitions[symname.Stem(name.Link)]
 	return found
 }
 
 func (t *Table) isDefined(group spellings) bool { return slices.ContainsFunc(group, t.defines) }
-
-// stem drops the suffix of a clone, or of a static that LTO renamed.
-func stem(link string) string {
-	name, _, _ := strings.Cut(link, ".")
-	return name
-}
 
 // isC reports whether an owner's name is as its source has it. Other languages have
 // weak functions everywhere, and functions whose addresses need not differ.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // landingPadSize is that of endbr64 and bti, which may come before the jump of a wrapper.
@@ -23,7 +24,7 @@ func (t *Table) addWrappers() {
 		if callee.Source == graph.External || isStub(f, callee) {
 			continue
 		}
-		_, isDescribed := t.build.Definitions[stem(callee.Name)]
+		_, isDescribed := t.build.Definitions[symname.Stem(callee.Name)]
 		switch {
 		case t.build.Definitions[f.Name].IsBodiless || isRecordedWrapper(f, callee):
 			t.redirect(id, call.To)
@@ -69,7 +70,7 @@ func (t *Table) redirect(owner, function graph.ID) {
 
 // isStub knows what tools put on the way to a function: the head of a split one, a veneer, a C++ or Ada thunk.
 func isStub(f, callee *graph.Function) bool {
-	return stem(f.Name) == stem(callee.Name) || strings.HasPrefix(f.Name, "_ZT") || strings.HasPrefix(f.Name, "sub_") ||
+	return symname.Stem(f.Name) == symname.Stem(callee.Name) || strings.HasPrefix(f.Name, "_ZT") || strings.HasPrefix(f.Name, "sub_") ||
 		(strings.HasPrefix(f.Name, "__") && strings.Contains(f.Name, callee.Name)) || (f.Ada && strings.Contains(f.Name, "__T"))
 }
 
@@ -92,14 +93,14 @@ func (t *Table) addDropped() {
 	linked := map[string]bool{}
 	for i := range t.Unfolded.Functions {
 		owner := &t.Unfolded.Functions[i]
-		linked[stem(owner.Name)] = true
+		linked[symname.Stem(owner.Name)] = true
 		for _, alias := range owner.Aliases {
-			linked[stem(alias)] = true
+			linked[symname.Stem(alias)] = true
 		}
 	}
 	dropped := map[string]graph.ID{}
 	for id := range graph.ID(len(t.graph.Functions)) {
-		for _, name := range t.build.Definitions[stem(t.graph.Functions[id].Name)].Lookalikes {
+		for _, name := range t.build.Definitions[symname.Stem(t.graph.Functions[id].Name)].Lookalikes {
 			if linked[name] {
 				continue
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/steplog"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Result is what a check found. Its counts are of distinct calls and functions.
@@ -178,7 +179,8 @@ func isHelper(name string) bool {
 		"__llvm_retpoline_", "_call_via_", "OUTLINED_FUNCTION_", "_veneer", "Thunk_", "_from_thumb", "_from_arm",
 		"843419", "835769", // patches for errata of the Cortex-A53
 	}
-	return strings.HasSuffix(name, ".cold") || slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) })
+	_, isCold := symname.ColdParent(name)
+	return isCold || slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) })
 }
 
 // hasGap reports whether every root that reaches a function is unknown for the function's own sake.

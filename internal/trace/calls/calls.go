@@ -24,9 +24,9 @@ import (
 // are left out here still serve as evidence, so the rest nest exactly.
 type Options struct {
 	Debug codemap.Options
-	// Keep, if set, is asked once about each function, by its demangled name.
+	// Keep, if set, is asked once about each function.
 	// The callees of one that it refuses go to the nearest caller that is kept.
-	Keep func(name string) bool
+	Keep func(*file.Function) bool
 	// Depth, if not 0, is how many levels of calls are written.
 	Depth int
 }

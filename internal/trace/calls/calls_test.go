@@ -139,7 +139,7 @@ func TestFilters(t *testing.T) {
 		}
 	})
 	t.Run("name", func(t *testing.T) {
-		p := r.player(t, Options{Keep: func(name string) bool { return name != "descend" }}, true)
+		p := r.player(t, Options{Keep: func(f *file.Function) bool { return f.Name != "descend" }}, true)
 		descend := r.events[1].triple[0]
 		n := p.check(t, func(i int) bool { return r.events[i].triple[0] != descend })
 		p.play(0, len(r.events))
@@ -223,7 +223,7 @@ func TestNonsenseStillNests(t *testing.T) {
 }
 
 func TestKnownSitesAllocateNothing(t *testing.T) {
-	p := record(t).player(t, Options{Keep: func(string) bool { return false }}, true)
+	p := record(t).player(t, Options{Keep: func(*file.Function) bool { return false }}, true)
 	if n := testing.AllocsPerRun(3, func() { p.play(0, len(p.events)) }); n != 0 {
 		t.Errorf("%v allocations for %d events", n, len(p.events))
 	}
@@ -233,7 +233,7 @@ func BenchmarkEvents(b *testing.B) {
 	r := record(b)
 	for name, isWritten := range map[string]bool{"nested": false, "written": true} {
 		b.Run(name, func(b *testing.B) {
-			p := r.player(b, Options{Keep: func(string) bool { return isWritten }}, true)
+			p := r.player(b, Options{Keep: func(*file.Function) bool { return isWritten }}, true)
 			for b.Loop() {
 				p.play(0, len(p.events))
 			}

@@ -33,7 +33,7 @@ func (b *Builder) siteID(s *Site) file.SiteID {
 	f := s.function
 	if !f.isNamed {
 		f.isNamed = true
-		if named := b.nameFunction(s.places.entered); b.options.Keep == nil || b.options.Keep(named.Name) {
+		if named := b.nameFunction(s.places.entered); b.options.Keep == nil || b.options.Keep(&named) {
 			f.id = b.out.AddFunction(named)
 		}
 	}
@@ -95,8 +95,6 @@ func shownName(f codemap.Frame, at Place) string {
 		return fmt.Sprintf("%s+%#x", filepath.Base(at.Module.path), at.Address)
 	case f.Name == "":
 		return fmt.Sprintf("%#x", at.Address)
-	case f.Ada:
-		return strings.Clone(symname.DemangleAda(f.Name))
 	}
-	return strings.Clone(symname.Demangle(f.Name))
+	return strings.Clone(symname.Source(f.Name, f.Ada))
 }

@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/trace/raw"
 )
 
@@ -50,7 +50,7 @@ func (p *program) readSymbols(f *elffile.File, section *elffile.Section) {
 	for i := 0; err == nil && i < table.Len(); i++ {
 		var s elffile.Symbol
 		s, err = table.At(i)
-		switch name, _, _ := strings.Cut(s.Name, "@"); name {
+		switch name := symname.Unversioned(s.Name); name {
 		case entryHook:
 			p.definesTheHooks = p.definesTheHooks || s.InSection()
 			p.importsTheHooks = p.importsTheHooks || !s.InSection()

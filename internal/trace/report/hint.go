@@ -26,7 +26,7 @@ func (p *Profile) printHint(out printer) {
 	}
 	rows := slices.DeleteFunc(slices.Clone(p.Functions), func(row functionRow) bool {
 		hot := row.Calls >= max(hotCalls, all*hotPercent/100)
-		return !hot || !row.tiny() || strings.ContainsAny(symname.WithoutParameters(row.Name), "?*")
+		return !hot || !row.tiny() || symname.HasWildcards(symname.WithoutParameters(row.Name))
 	})
 	if len(rows) == 0 {
 		return

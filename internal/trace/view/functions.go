@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
 
@@ -65,11 +66,28 @@ func (v *View) Find(patterns Patterns) ([]bool, error) {
 		found = found || matches[i]
 	}
 	if !found {
-		return nil, fmt.Errorf("no function in the trace matches %q (report lists them; * stands for any text)", strings.Join(patterns, ","))
+		return nil, v.noMatch(patterns)
 	}
 	return matches, nil
 }
 
+func (v *View) noMatch(patterns Patterns) error {
+	texts := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		texts[i] = pattern.String()
+	}
+	list := strings.Join(texts, ",")
+	suggester := symname.NewSuggester(list)
+	for i := range v.Functions {
+		entry := entryOf(&v.Functions[i].Function)
+		suggester.Offer(entry.AppendNames(nil)...)
+	}
+	question := status.Printable(suggester.Question(1))
+	return fmt.Errorf("no function in the trace matches %q (report lists them; * stands for any text)%s", list, question)
+}
+
+// matches also takes the label, so that whatever a report shows can be asked for.
 func (f *Function) matches(patterns Patterns) bool {
-	return patterns.Match(f.Name) || slices.Contains(patterns, f.Label)
+	isLabel := func(pattern *symname.Pattern) bool { return pattern.String() == f.Label }
+	return patterns.Match(&f.Function) || slices.ContainsFunc(patterns, isLabel)
 }

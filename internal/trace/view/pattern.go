@@ -2,59 +2,29 @@ package view
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/symname"
+	"github.com/innards-dev/innards/internal/trace/file"
 )
 
-// Patterns choose functions by name. In a pattern * stands for any text and ?
-// for any one character. Brackets stand for themselves, as C++ names are full of them.
-type Patterns []string
+// Patterns choose functions by name. Each takes all that it fits: a recording
+// must decide about one function before it knows which others there are.
+type Patterns []*symname.Pattern
 
-// Add adds a list of patterns. It splits at commas, but for those inside the
-// brackets of a C++ name.
+// Add adds a list of patterns, with commas between them.
 func (p *Patterns) Add(list string) {
-	start, depth := 0, 0
-	for i, c := range list + "," {
-		switch {
-		case c == '(' || c == '<':
-			depth++
-		case c == ')' || c == '>':
-			depth = max(depth-1, 0)
-		case (c == ',' && depth == 0) || i == len(list):
-			if pattern := strings.TrimSpace(list[start:i]); pattern != "" {
-				*p = append(*p, pattern)
-			}
-			start = i + 1
-		}
+	for _, text := range symname.SplitList(list) {
+		*p = append(*p, symname.NewPattern(text))
 	}
 }
 
-// Match reports whether a pattern matches a name, with or without its parameters.
-func (p Patterns) Match(name string) bool {
-	return slices.ContainsFunc(p, func(pattern string) bool {
-		return match(pattern, name) || match(pattern, symname.WithoutParameters(name))
-	})
+// Match reports whether a pattern fits a function. Before a colon may stand its source file or its module.
+func (p Patterns) Match(f *file.Function) bool {
+	entry := entryOf(f)
+	isIn := func(written string) bool { return symname.IsFile(f.File, written) || symname.IsFile(f.Module, written) }
+	return slices.ContainsFunc(p, func(pattern *symname.Pattern) bool { return pattern.Fit(&entry, isIn) != symname.NoFit })
 }
 
-// match needs to go back only to the last star: whatever an earlier one could
-// take in addition, that one can take instead.
-func match(pattern, name string) bool {
-	p, n := []rune(pattern), []rune(name)
-	i, j, star, resume := 0, 0, -1, 0
-	for j < len(n) {
-		switch {
-		case i < len(p) && p[i] == '*':
-			star, resume = i, j
-			i++
-		case i < len(p) && (p[i] == '?' || p[i] == n[j]):
-			i, j = i+1, j+1
-		case star >= 0:
-			resume++
-			i, j = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(string(p[i:]), "*") == ""
+func entryOf(f *file.Function) symname.Entry {
+	return symname.Entry{Name: f.Name, Ada: symname.IsAdaFile(f.File), IsDemangled: true}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
@@ -56,20 +57,8 @@ func newMatcher(c *conversion, symbols *ctfelf.Symbols) *matcher {
 // only to keep names apart. Any other, such as ".isra.0" or ".cold", marks code
 // that is not called as the source declares it.
 func sourceName(symbol string) string {
-	if at := strings.IndexByte(symbol, '@'); at > 0 {
-		symbol = symbol[:at]
-	}
-	name, suffixes, found := strings.Cut(symbol, ".")
-	if !found || name == "" {
-		return symbol
-	}
-	for suffix := range strings.SplitSeq(suffixes, ".") {
-		harmless := suffix == "lto_priv" || suffix == "llvm" || suffix == "__uniq" || suffix == "localalias"
-		if !harmless && strings.Trim(suffix, "0123456789") != "" {
-			return symbol
-		}
-	}
-	return name
+	name, _ := symname.CutLocalAlias(symname.Unversioned(symbol))
+	return symname.Unrenamed(name)
 }
 
 func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // matchEach finds each symbol's type by its name, and then gives an alias, which
@@ -13,7 +14,7 @@ import (
 func matchEach[T any](file *elffile.File, symbols []ctfelf.Symbol, types []T, byName func(*ctfelf.Symbol, string) (T, bool)) {
 	type place struct{ address, size uint64 }
 	bareName := func(s *ctfelf.Symbol) string {
-		name, _, _ := strings.Cut(s.Name, "@")
+		name := symname.Unversioned(s.Name)
 		return name
 	}
 	namesakes := map[string]int{}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
 
@@ -31,7 +32,7 @@ func (in *input) hasSymbols() bool { return len(in.Objects)+len(in.Functions) > 
 
 // linkage returns a word for who can use the symbol, or "" if that is not known.
 func (in *input) linkage(s symbol) string {
-	name, _, _ := strings.Cut(s.name, "@")
+	name := symname.Unversioned(s.name)
 	switch {
 	case in.form == library && in.visible[name]:
 		return "exported"
@@ -84,7 +85,7 @@ func (in *input) readLinkage(path string) error {
 		}
 		visibility := elf.ST_VISIBILITY(entries[i*f.SymbolSize()+otherAt])
 		if s.Section != elffile.SectionUndefined && s.Bind() != elf.STB_LOCAL && (visibility == elf.STV_DEFAULT || visibility == elf.STV_PROTECTED) {
-			name, _, _ := strings.Cut(s.Name, "@")
+			name := symname.Unversioned(s.Name)
 			in.visible[strings.Clone(name)] = true
 		}
 	}

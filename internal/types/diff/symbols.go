@@ -8,6 +8,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
@@ -30,7 +31,7 @@ func (s symbol) String() string {
 // isFileScope rules out the names that compilers make up for the statics of a
 // function (x.0, f.x, _ZZ1fvE1x) and for clones (f.isra.0).
 func isFileScope(name string) bool {
-	name, _, _ = strings.Cut(name, "@")
+	name = symname.Unversioned(name)
 	return !strings.Contains(name, ".") && !strings.HasPrefix(name, "_ZZ")
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
@@ -35,7 +36,7 @@ type symbolKey struct {
 }
 
 func keyOf(set *dedup.Set, s *ctfelf.Symbol) symbolKey {
-	name, _, _ := strings.Cut(s.Name, "@") // a link may add a version
+	name := symname.Unversioned(s.Name) // a link may add a version
 	return symbolKey{set.Name(name), s.Type() == elf.STT_FUNC}
 }
 

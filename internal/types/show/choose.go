@@ -2,12 +2,12 @@ package show
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
@@ -72,61 +72,24 @@ func entries(info *typeinfo.Info, from origin) (all []entry) {
 	return all
 }
 
-// spellings calls yield with each name that asks for e.
-func (e entry) spellings(yield func(string)) {
-	if e.symbol != "" {
-		name, _, versioned := strings.Cut(e.symbol, "@")
-		yield(name)
-		if versioned {
-			yield(e.symbol)
-		}
-		if e.file != "" {
-			yield(e.file + ":" + name)
-			yield(path.Base(e.file) + ":" + name)
-		}
-		return
-	}
-	if e.Name != "" {
-		yield(e.Name)
-		yield(cdecl.Keyword(e.Type) + " " + e.Name)
-	}
-	for _, enumerator := range e.Enumerators {
-		yield(enumerator.Name)
-	}
-}
-
 // choose returns what the names stand for, each thing once.
 func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 	if len(names) == 0 {
 		return slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return e.Type == nil }), nil
 	}
 	names = tidy(names)
-	matches := map[string][]entry{}
-	for _, name := range names {
-		matches[name] = nil
-	}
-	for _, t := range info.Types.All() {
-		if t.Kind == ctype.Float || (t.Kind == ctype.Integer && cdecl.BitField(info.Types, t) == 0) {
-			if found, wanted := matches[t.Name]; wanted {
-				matches[t.Name] = append(found, entry{Type: t})
-			}
-		}
-	}
-	for _, e := range all {
-		e.spellings(func(name string) {
-			if found, wanted := matches[name]; wanted {
-				matches[name] = append(found, e)
-			}
-		})
-	}
+	bases, index := baseTypes(info.Types), symname.NewIndex[int](entryList(all))
 	var chosen []entry
 	seen := map[entry]bool{}
 	for _, name := range names {
-		found := matches[name]
+		found := slices.Clone(bases[name])
+		for _, i := range index.Find(name) {
+			found = append(found, all[i])
+		}
 		if len(found) == 0 {
 			return nil, notFound(name, all)
 		}
-		found = slices.DeleteFunc(slices.Clone(found), func(e entry) bool { return e.Type == nil })
+		found = slices.DeleteFunc(found, func(e entry) bool { return e.Type == nil })
 		if len(found) == 0 {
 			return nil, fmt.Errorf("the symbol %q has no type (was its source compiled with -g?)", name)
 		}
@@ -142,6 +105,17 @@ func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 		}
 	}
 	return chosen, nil
+}
+
+// baseTypes returns the integers and floating-point types by name. They are shown only if they are asked for.
+func baseTypes(g *ctype.Graph) map[string][]entry {
+	bases := map[string][]entry{}
+	for _, t := range g.All() {
+		if t.Kind == ctype.Float || (t.Kind == ctype.Integer && cdecl.BitField(g, t) == 0) {
+			bases[t.Name] = append(bases[t.Name], entry{Type: t})
+		}
+	}
+	return bases
 }
 
 // withoutRepeats drops the anonymous enums that a typedef or a member spells out.
