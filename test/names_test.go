@@ -62,7 +62,7 @@ func TestNamesMeanTheSameEverywhere(t *testing.T) {
 		return strings.Join(slices.Compact(groups), "; ")
 	}
 	for _, c := range []struct {
-		symbol, traced string // a trace has the functions of the source, and no clones
+		symbol, source string
 		spellings      []string
 	}{
 		{"helper", "helper", []string{"a.c:helper", "a.c:help*"}},
@@ -75,7 +75,10 @@ func TestNamesMeanTheSameEverywhere(t *testing.T) {
 		if line == nil {
 			t.Fatalf("there is no %s in\n%s", c.symbol, symbols)
 		}
-		address := line[1]
+		address, root := line[1], c.source
+		if strings.Contains(c.symbol, ".") { // a clone is a root under its own name, but a trace has none
+			root = c.symbol
+		}
 		// callgraph takes no names, but those that it prints must serve the others.
 		wantContains(t, listing, c.symbol+" ")
 		for _, name := range c.spellings {
@@ -84,12 +87,12 @@ func TestNamesMeanTheSameEverywhere(t *testing.T) {
 					t.Errorf("%s takes %s for %q, want %q", command, name, got, want)
 				}
 			}
-			want("stack", found(`"name":"([^"]+)"[^{}]*"verdict"`, "stack", "--json", "-e", name, "plain"), c.symbol)
+			want("stack", found(`"name":"([^"]+)"[^{}]*"verdict"`, "stack", "--json", "-e", name, "plain"), root)
 			want("addr2line", found(`^0x0*(\w+)$`, "addr2line", "-a", "-e", "plain", name), address)
 			want("print", found(`0x(\w+) <`, "print", "-p", pid, "&'"+name+"'"), address)
-			want("report", found(`"name":"([^"]+)"`, "trace", "report", "--json", "--only", name, "all.trace"), c.traced)
-			want("replay", found(`"function":"([^"]+)"`, "trace", "replay", "--json", "--only", name, "all.trace"), c.traced)
-			want("run", found(`"function":"([^"]+)"`, "trace", "run", "--json", "--only", name, "./traced"), c.traced)
+			want("report", found(`"name":"([^"]+)"`, "trace", "report", "--json", "--only", name, "all.trace"), c.source)
+			want("replay", found(`"function":"([^"]+)"`, "trace", "replay", "--json", "--only", name, "all.trace"), c.source)
+			want("run", found(`"function":"([^"]+)"`, "trace", "run", "--json", "--only", name, "./traced"), c.source)
 		}
 	}
 	wantContains(t, s.innards("types plain o.cc:helper pay_*"), "_ZL6helperi(int)", "pay_all(int)")
