@@ -102,6 +102,7 @@ func (w *Walker) compute(s *state, op *insn.Op) value {
 			v = w.named(s, op.A)
 		} else {
 			v = w.sum(s, op, op.Size)
+			w.noteShiftLeft(s, op)
 		}
 	case insn.Sub:
 		v = w.subtract(w.operand(s, op.A, op.Size), w.second(s, op, op.Size))
@@ -117,6 +118,9 @@ func (w *Walker) compute(s *state, op *insn.Op) value {
 		}
 	case insn.ShiftRight:
 		v = w.shiftRight(w.read(s, op.A), uint8(op.Imm), w.sizeOf(op), op.Signed)
+		if last := &w.shifted; last.next == w.edge.at && last.in == op.A && int64(last.by) == op.Imm && !w.part.has(w.edge.at, leader) && !op.Signed && w.sizeOf(op) == w.word {
+			v = w.extend(last.operand, w.word-last.by/8, false)
+		}
 	case insn.Insert:
 		if old := &s.regs[op.Dst]; old.isConstant() {
 			v = constant(old.lo&^(0xffff<<op.Shift)|uint64(op.Imm)&0xffff<<op.Shift, address)
@@ -273,4 +277,18 @@ func (w *Walker) hasFramePointer(s *state) bool {
 		}
 	}
 	return false
+}
+
+// shiftedLeft is a register whose upper bytes the last instruction shifted out. RISC-V shifts it back to extend it with zeros.
+type shiftedLeft struct {
+	operand value
+	next    uint64
+	in      insn.Reg
+	by      uint8
+}
+
+func (w *Walker) noteShiftLeft(s *state, op *insn.Op) {
+	if op.A == insn.None && op.Imm == 0 && op.Shift == 32 && w.sizeOf(op) == w.word && s.regs[op.B].kind() == unknown {
+		w.shifted = shiftedLeft{s.regs[op.B], w.edge.at + uint64(w.inst.Len), op.Dst, op.Shift}
+	}
 }

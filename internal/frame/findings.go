@@ -30,6 +30,7 @@ type findings struct {
 	lowestSP    int64
 	lowestNamed int64 // offset in the red zone
 	lastAccess  stackAccess
+	shifted     shiftedLeft
 	probes      []uint64 // the instructions that reached below the red zone
 	isLeaf      bool
 	lastCaller  int32 // the block that last made a call
