@@ -181,6 +181,8 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 		switch {
 		case !ok && ((at < array.end() && b.GivesForeign(pointer, false)) || (at < nextObject && b.isImported(pointer))):
 			return tableTargets{outcome: intoImport}
+		case !ok && array.size == 0 && !t.Checked && at >= b.endOfTable(t.Start, b.referenced):
+			found.isGuessed = true // a mask is wider than a table that has no symbol, and something else seems to start here
 		case !ok && (at < array.end() || !isArray):
 			return tableTargets{outcome: anyTaken}
 		case !ok:
