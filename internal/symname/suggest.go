@@ -17,7 +17,7 @@ type Suggester struct {
 func NewSuggester(word string) *Suggester {
 	const lettersPerSlip, mostSlips = 4, 3
 	word = strings.ToLower(word)
-	length := len(Unqualified(word))
+	length := len(word) - (strings.IndexByte(word, ' ') + 1) // a keyword such as "struct" earns no slips
 	// With as many slips as it has letters, a word would be near to anything.
 	tolerance := min(1+length/lettersPerSlip, mostSlips, max(length-1, 0))
 	return &Suggester{word: word, tolerance: tolerance, distances: map[string]int{}}
