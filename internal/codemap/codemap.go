@@ -6,22 +6,20 @@
 package codemap
 
 import (
-	"bytes"
 	"cmp"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -42,13 +40,14 @@ type Frame struct {
 
 // Map is one file's code. Its methods other than Close are safe for concurrent use.
 type Map struct {
-	File *elffile.File
+	Program *program.Program
+	File    *elffile.File // the Program's
 
-	log     status.Log
-	release func()
-	dwarf   *dwarfSource // nil if there is none
-	symbols symbolSource
-	gsym    func() *gsym.File
+	log      status.Log
+	release  func()
+	dwarf    *dwarfSource // nil if there is none
+	symbols  func() *program.Symbols
+	sizeless func() program.List
 }
 
 // Open reads an ELF file, or a plain GSYM file.
@@ -61,9 +60,8 @@ func Open(path string, o Options) (*Map, error) {
 		return nil, err
 	}
 	m := New(f, o)
-	closeDebug := m.release
 	m.release = func() {
-		closeDebug()
+		m.Program.Close()
 		f.Close()
 	}
 	return m, nil
@@ -71,14 +69,21 @@ func Open(path string, o Options) (*Map, error) {
 
 // New is Open for a file that the caller keeps open.
 func New(f *elffile.File, o Options) *Map {
-	m := &Map{File: f, log: o.Log, release: func() {}}
-	m.symbols.owner, m.gsym = m, sync.OnceValue(m.embeddedGSYM)
-	debug, err := debugfile.OpenWithLines(f, o.DebugDirs)
+	m := Of(program.New(f, program.Options{DebugDirs: o.DebugDirs, Log: o.Log}), o.Log)
+	m.release = m.Program.Close
+	return m
+}
+
+// Of returns the Map of a program that the caller keeps open.
+func Of(p *program.Program, log status.Log) *Map {
+	m := &Map{Program: p, File: p.File, log: log, release: func() {}}
+	m.symbols, m.sizeless = sync.OnceValue(m.readSymbols), sync.OnceValue(m.findSizeless)
+	debug, err := p.DWARF()
 	switch {
 	case err == nil:
-		m.dwarf, m.release = newDWARFSource(m, debug), debug.Close
+		m.dwarf = newDWARFSource(m, debug)
 	case !errors.Is(err, dwarf.ErrNoDebugInfo) || errors.Is(err, debugfile.ErrRefused):
-		o.Log.Warn(err)
+		log.Warn(err)
 	}
 	return m
 }
@@ -93,31 +98,9 @@ func openGSYM(path string, o Options) (*Map, error) {
 		mapping.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f := &elffile.File{Name: path, Type: elf.ET_EXEC, Target: elffile.Target{WordSize: 8, Order: binio.Little}}
-	m := &Map{File: f, log: o.Log, release: mapping.Close, gsym: func() *gsym.File { return g }}
-	m.symbols.owner = m
+	m := Of(program.OfGSYM(path, g, o.Log), o.Log)
+	m.release = mapping.Close
 	return m, nil
-}
-
-func (m *Map) embeddedGSYM() *gsym.File {
-	section := m.File.Section(gsym.SectionName)
-	if section == nil {
-		return nil
-	}
-	data, err := m.File.Contents(section)
-	if err != nil {
-		m.log.Warn(err)
-		return nil
-	}
-	g, err := gsym.Parse(data)
-	if id := debugfile.BuildID(m.File); err == nil && id != nil && !bytes.HasPrefix(id, g.UUID) {
-		err = fmt.Errorf("it is for build ID %x, not %x", g.UUID, id)
-	}
-	if err != nil {
-		m.log.Warnf(m.File.Name, "%s is not used: %v", section.Name, err)
-		return nil
-	}
-	return g
 }
 
 // Close releases the files.
@@ -136,7 +119,7 @@ func (m *Map) AppendFrames(frames []Frame, address uint64) (_ []Frame, err error
 		frames, err = m.preferGSYM(frames, start, address, err)
 	}
 	if len(frames) == start {
-		if s, ok := m.symbols.at(address); ok {
+		if s, ok := m.symbols().CodeAt(address); ok {
 			frames = append(frames, Frame{Name: s.Name, File: s.File, NoLines: true})
 		}
 	}
@@ -152,7 +135,7 @@ func (m *Map) AppendFrames(frames []Frame, address uint64) (_ []Frame, err error
 
 // preferGSYM replaces frames[start:], and their error, if GSYM knows the address.
 func (m *Map) preferGSYM(frames []Frame, start int, address uint64, err error) ([]Frame, error) {
-	g := m.gsym()
+	g := m.Program.GSYM()
 	if g == nil {
 		return frames, err
 	}
@@ -164,15 +147,12 @@ func (m *Map) preferGSYM(frames []Frame, start int, address uint64, err error) (
 	return slices.Delete(frames, start, lesser), nil
 }
 
-// nameless stands in GSYM, where a function must have a name, for code that has only lines.
-const nameless = "??"
-
 func appendGSYMFrames(frames []Frame, g *gsym.File, address uint64) ([]Frame, error) {
 	var buffer [16]gsym.Location
 	locations, err := g.AppendLocations(buffer[:0], address)
 	for i := len(locations) - 1; i >= 0; i-- {
 		l := &locations[i]
-		if l.Name == nameless {
+		if l.Name == program.NamelessInGSYM {
 			l.Name = ""
 		}
 		frames = append(frames, Frame{Name: l.Name, File: l.Path, Line: l.Line, NoLines: l.Path == "" && len(locations) == 1})
@@ -182,12 +162,13 @@ func appendGSYMFrames(frames []Frame, g *gsym.File, address uint64) ([]Frame, er
 
 // Prepare decodes, on all cores, what looking these addresses up will need.
 func (m *Map) Prepare(addresses []uint64) {
+	const many = 8 // among so many addresses, some will need the symbols
 	var jobs []func()
-	if len(addresses) > scansPerSort { // among so many, some will need the symbols
-		jobs = append(jobs, func() { m.symbols.index() })
+	if len(addresses) > many && m.dwarf != nil {
+		jobs = append(jobs, func() { m.SymbolAt(0) })
 	}
 	if m.dwarf == nil {
-		jobs = append(jobs, func() { m.gsym() })
+		jobs = append(jobs, func() { m.Program.GSYM() })
 	} else {
 		jobs = m.dwarf.appendDecoding(jobs, addresses, withScopes)
 	}

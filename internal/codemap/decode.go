@@ -234,7 +234,7 @@ func (d *decoder) isLive(r dwarf.Range) bool {
 	if r.Low > 0 {
 		return true
 	}
-	s, ok := d.owner.symbols.at(0)
+	s, ok := d.owner.symbols().CodeAt(0)
 	name := d.cursor.String(fieldName)
 	return ok && s.Size == r.High && strings.Contains(s.Name, name)
 }

@@ -154,7 +154,7 @@ func (d *dwarfSource) tablesAt(address uint64, wanted detail) iter.Seq[*unitTabl
 func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, err error) {
 	start := len(frames)
 	for t := range d.tablesAt(address, withScopes) {
-		frames = t.appendFrames(frames, address, &d.owner.symbols)
+		frames = t.appendFrames(frames, address, d.owner)
 		if t.err != nil {
 			err = t.err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // piece is a run of code that becomes one GSYM function.
@@ -46,7 +47,7 @@ func (m *Map) GSYM() ([]byte, error) {
 	w := gsym.NewWriter(m.File.Order)
 	var f gsym.Function
 	for _, p := range pieces {
-		f = gsym.Function{Range: gsym.Range(p.Range), Name: cmp.Or(p.name, nameless), Lines: f.Lines[:0], Inlines: f.Inlines[:0]}
+		f = gsym.Function{Range: gsym.Range(p.Range), Name: cmp.Or(p.name, program.NamelessInGSYM), Lines: f.Lines[:0], Inlines: f.Inlines[:0]}
 		if p.table != nil {
 			f.Lines = p.appendLines(f.Lines)
 		}
@@ -74,8 +75,11 @@ func functionPieces(tables []*unitTable) (pieces []piece) {
 
 // symbolPieces gives each symbol the lines of the unit that a look-up would find.
 func (m *Map) symbolPieces() (pieces []piece) {
-	for _, s := range m.symbols.list() {
-		p := piece{Range: dwarf.Range{Low: s.Address, High: s.end()}, name: s.Name}
+	for _, s := range m.symbols().Code() {
+		if s.Size == 0 {
+			s, _ = m.SymbolAt(s.Address) // which has the size of any alias
+		}
+		p := piece{Range: dwarf.Range{Low: s.Address, High: s.Address + max(s.Size, 1)}, name: s.Name}
 		for t := range m.dwarf.tablesAt(s.Address, withScopes) {
 			if t.sourceAt(s.Address).file != dwarf.EndOfSequence {
 				p.table = t
@@ -178,7 +182,7 @@ func (p *piece) appendInlines(inlines []gsym.Inline) []gsym.Inline {
 			continue
 		}
 		inlines = append(inlines, gsym.Inline{
-			Depth: len(callers), Ranges: ranges, Name: cmp.Or(s.name, nameless), CallPath: t.path(s.call.file), CallLine: s.call.line,
+			Depth: len(callers), Ranges: ranges, Name: cmp.Or(s.name, program.NamelessInGSYM), CallPath: t.path(s.call.file), CallLine: s.call.line,
 		})
 		callers, i = append(callers, caller{s.end, ranges}), i+1
 	}

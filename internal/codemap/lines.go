@@ -78,9 +78,9 @@ func (d *decoder) liveSequences(t *unitTable) (sequences [][]dwarf.Row) {
 // functions and ends with one. In assembly, symbols stand for the functions.
 func (d *decoder) isLiveAtZero(t *unitTable, end uint64) bool {
 	if t.assembly {
-		_, starts := d.owner.symbols.at(0)
-		last, ends := d.owner.symbols.at(end - 1)
-		return starts && ends && last.end() == end
+		_, starts := d.owner.symbols().CodeAt(0)
+		last, ends := d.owner.symbols().CodeAt(end - 1)
+		return starts && ends && last.Address+max(last.Size, 1) == end
 	}
 	last := t.functions.first(end - 1)
 	return t.functions.first(0) != nil && last != nil && last.high == end

@@ -3,7 +3,6 @@ package codemap
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -59,9 +58,8 @@ func (d *decoder) nameScopes() error {
 }
 
 // nameFromSymbols asks the symbol table about C++ functions. gcc gives no linkage
-// name to one that is static or local. Where a function has aliases, other tools
-// print the symbol table's choice, which is followed unless it may be another
-// function that was folded into this one.
+// name to one that is static or local. Where a function has aliases, the best of them
+// is taken, unless it may be another function that was folded into this one.
 func (d *decoder) nameFromSymbols() {
 	mayBeMangled := !d.language.IsC() && !d.language.IsAssembly()
 	for i := range d.scopes {
@@ -69,7 +67,7 @@ func (d *decoder) nameFromSymbols() {
 		if !s.isFunction || (s.name != "" && !mayBeMangled) {
 			continue
 		}
-		symbol, found := d.owner.symbols.at(d.ranges[s.first].Low)
+		symbol, found := d.owner.symbols().CodeAt(d.ranges[s.first].Low)
 		name, _, _ := strings.Cut(symbol.Name, ".") // a clone's suffix
 		switch {
 		case !found, s.name != "" && !strings.HasPrefix(name, "_Z"):
@@ -99,23 +97,21 @@ func isRespelling(a, b string) bool {
 // addLabels makes a function of each label in assembly that has lines, up to the
 // next symbol. The lines show that this is code, which a label alone does not.
 func (d *decoder) addLabels(t *unitTable) {
-	symbols := &d.owner.symbols
-	all, labels := symbols.index().all, symbols.labels
+	symbols, labels := d.owner.symbols(), d.owner.sizeless()
 	for _, sequence := range t.sequences() {
-		i := sort.Search(len(labels), func(i int) bool { return labels[i].Address >= sequence.Low })
-		for ; i < len(labels) && labels[i].Address < sequence.High; i++ {
-			code := dwarf.Range{Low: labels[i].Address, High: sequence.High}
-			if i+1 < len(labels) {
-				code.High = min(code.High, labels[i+1].Address)
+		for aliases := range labels.Within(sequence.Low, sequence.High).ByAddress() {
+			code := dwarf.Range{Low: aliases[0].Address, High: sequence.High}
+			if later := labels.From(code.Low + 1); len(later) > 0 {
+				code.High = min(code.High, later[0].Address)
 			}
-			if next := sort.Search(len(all), func(j int) bool { return all[j].low > code.Low }); next < len(all) {
-				code.High = min(code.High, all[next].low)
+			if next, found := symbols.NextCode(code.Low); found {
+				code.High = min(code.High, next)
 			}
-			if s, inside := symbols.at(code.Low); code.Low == code.High || (inside && s.Size > 0) {
+			if s, inside := symbols.CodeAt(code.Low); inside && s.Size > 0 {
 				continue
 			}
 			t.functions.add(code.Low, code.High, len(t.scopes))
-			t.scopes = append(t.scopes, scope{name: labels[i].Name, end: uint32(len(t.scopes) + 1), isFunction: true})
+			t.scopes = append(t.scopes, scope{name: aliases[0].Name, end: uint32(len(t.scopes) + 1), isFunction: true})
 		}
 	}
 	t.functions.sort()

@@ -66,7 +66,7 @@ func (t *unitTable) sequences() (all []dwarf.Range) {
 	return all
 }
 
-func (t *unitTable) appendFrames(frames []Frame, address uint64, symbols *symbolSource) []Frame {
+func (t *unitTable) appendFrames(frames []Frame, address uint64, owner *Map) []Frame {
 	at := t.sourceAt(address)
 	function := t.functions.first(address)
 	if function == nil {
@@ -74,7 +74,7 @@ func (t *unitTable) appendFrames(frames []Frame, address uint64, symbols *symbol
 			return frames
 		}
 		// A compiler's rows run on through the padding between functions.
-		if s, ok := symbols.at(address); ok || t.assembly {
+		if s, ok := owner.SymbolAt(address); ok || t.assembly {
 			frames = append(frames, t.frame(s.Name, at))
 		}
 		return frames

@@ -37,9 +37,9 @@ type Debug struct {
 // fails with dwarf.ErrNoDebugInfo. The result must be closed before f is.
 func Open(f *elffile.File, dirs []string) (*Debug, error) { return open(f, dirs, os.Getenv) }
 
-// OpenWithLines is Open for a caller that will need Lines, which is inflated meanwhile.
-func OpenWithLines(f *elffile.File, dirs []string) (*Debug, error) {
-	return openWith(f, dirs, os.Getenv, (*Debug).readUnitsAndLines)
+// Find is the first half of Open. It finds the File, and leaves Data to ReadWithLines.
+func Find(f *elffile.File, dirs []string) (*Debug, error) {
+	return openWith(f, dirs, os.Getenv, func(*Debug) error { return nil })
 }
 
 func open(f *elffile.File, dirs []string, getenv func(string) string) (*Debug, error) {
@@ -72,7 +72,8 @@ func (d *Debug) findFile() error {
 	return nil
 }
 
-func (d *Debug) readUnitsAndLines() error {
+// ReadWithLines reads the unit headers into Data, and inflates Lines meanwhile.
+func (d *Debug) ReadWithLines() error {
 	return parallel.EachIfLarge(len(d.File.Data), 2, func(job int) error {
 		if job == 0 {
 			return d.readUnits()

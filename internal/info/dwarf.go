@@ -40,7 +40,7 @@ func isDWARF(section *elffile.Section) bool { return strings.HasPrefix(section.P
 
 func (s *survey) lookAtDWARF() {
 	item := Item{Name: "dwarf", State: Present, Bytes: s.bytesOf(isDWARF)}
-	debug, err := debugfile.OpenWithLines(s.file, s.DebugDirs)
+	debug, err := debugfile.Open(s.file, s.DebugDirs)
 	if errors.Is(err, dwarf.ErrNoDebugInfo) {
 		s.addLackOfDWARF(item, err)
 		return

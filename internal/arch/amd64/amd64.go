@@ -33,10 +33,9 @@ var registers = [16]insn.Reg{rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10
 // Machine returns x86-64 with the System V calling convention.
 func Machine() *insn.Machine {
 	return &insn.Machine{
-		Decode:        decode,
+		Set:           &insn.Set{Name: "x86-64", Decode: decode, Alignment: 1, CallLengths: []int{5, 2, 3, 6, 4, 7}},
 		WordSize:      8,
 		Registers:     16,
-		Alignment:     1,
 		RedZone:       128,
 		SP:            rsp,
 		Result:        rax,

@@ -22,10 +22,9 @@ const (
 func Machine() *insn.Machine {
 	const x19ToFP = insn.RegSet(1<<(fp+1) - 1<<(x0+19))
 	return &insn.Machine{
-		Decode:        decode,
+		Set:           &insn.Set{Name: "A64", Decode: decode, Alignment: 4, CallLengths: []int{4}},
 		WordSize:      8,
 		Registers:     32,
-		Alignment:     4,
 		SP:            sp,
 		Link:          lr,
 		Result:        x0,

@@ -10,6 +10,9 @@ package insn
 // Reg is a general register: its DWARF number plus one.
 type Reg uint8
 
+// DWARF returns the register's number in call frame information.
+func (r Reg) DWARF() uint32 { return uint32(r) - 1 }
+
 // None reads as zero, and a write to it is dropped. It also stands for a zero register.
 // The program counter is never an operand: decoders fold it into Imm.
 const None Reg = 0
@@ -34,25 +37,6 @@ func Regs(regs ...Reg) (s RegSet) {
 
 // Has reports whether r is in the set.
 func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
-
-// Machine is an instruction set, with its calling convention.
-type Machine struct {
-	// Decode fills in, reusing the room of in.Ops, and reports whether code starts with a whole
-	// instruction that it knows. Mode is 0, or the NextMode of the instruction that runs before.
-	Decode func(in *Inst, code []byte, address uint64, mode Mode) bool
-
-	WordSize  int
-	Registers int    // general ones, which are Reg 1 to Registers
-	Alignment int    // of instructions
-	CodeBit   uint64 // set in pointers to code: 1 for Thumb
-	RedZone   int64  // bytes below the stack pointer that a leaf may use
-
-	SP            Reg
-	Link          Reg // where a call leaves the return address; None if it pushes it
-	Result        Reg
-	FramePointers RegSet // those that compilers use as one
-	Preserved     RegSet // across calls, SP included
-}
 
 // Mode is decoder state that one instruction hands to the next: Thumb's IT block.
 type Mode uint8
@@ -94,6 +78,16 @@ func (in *Inst) Reset(length int) { *in = Inst{Ops: in.Ops[:0], Len: uint8(lengt
 func (in *Inst) Clobbers() bool {
 	for i := range in.Ops {
 		if in.Ops[i].Kind == Clobber {
+			return true
+		}
+	}
+	return false
+}
+
+// Writes reports whether any operation changes a register.
+func (in *Inst) Writes(r Reg) bool {
+	for i := range in.Ops {
+		if in.Ops[i].Dst == r && in.Ops[i].Kind != Store {
 			return true
 		}
 	}

@@ -44,10 +44,9 @@ func Machine(wordSize int, arch string) *insn.Machine {
 		preserved |= insn.Regs(saved(n))
 	}
 	return &insn.Machine{
-		Decode:        parseISA(wordSize, arch).decode,
+		Set:           &insn.Set{Name: "RISC-V", Decode: parseISA(wordSize, arch).decode, Alignment: 2, CallLengths: []int{4, 2}},
 		WordSize:      wordSize,
 		Registers:     32,
-		Alignment:     2,
 		SP:            sp,
 		Link:          ra,
 		Result:        a0,
@@ -55,6 +54,9 @@ func Machine(wordSize int, arch string) *insn.Machine {
 		Preserved:     preserved,
 	}
 }
+
+// GlobalPointer is the register from which linkers count the addresses that they shorten.
+const GlobalPointer = gp
 
 // word is an encoding.
 type word uint32

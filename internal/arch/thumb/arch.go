@@ -1,6 +1,10 @@
 package thumb
 
-import "github.com/innards-dev/innards/internal/format/attributes"
+import (
+	"bytes"
+
+	"github.com/innards-dev/innards/internal/format/attributes"
+)
 
 // Architecture is a value of the build attribute Tag_CPU_arch. Zero says nothing.
 type Architecture uint64
@@ -32,3 +36,9 @@ func ArchitectureOf(section []byte) Architecture {
 
 // IsBaseline reports whether the architecture is one with no FPU and only four priority levels.
 func (a Architecture) IsBaseline() bool { return a == v6M || a == v6SM || a == v8MBaseline }
+
+// NamesProfileM reports whether an .ARM.attributes section is that of a Cortex-M.
+func NamesProfileM(section []byte) bool {
+	const profileIsM = "\x07M" // Tag_CPU_arch_profile
+	return bytes.Contains(section, []byte(profileIsM))
+}

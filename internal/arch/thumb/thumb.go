@@ -28,11 +28,9 @@ const (
 // Machine returns Thumb with the AAPCS calling convention.
 func Machine() *insn.Machine {
 	return &insn.Machine{
-		Decode:        decode,
+		Set:           &insn.Set{Name: "Thumb", Decode: decode, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
 		WordSize:      4,
 		Registers:     15,
-		Alignment:     2,
-		CodeBit:       1,
 		SP:            sp,
 		Link:          lr,
 		Result:        r0,

@@ -1,0 +1,150 @@
+// Package arch describes processors. Whatever innards must know of one is a field
+// of its Processor, so that no other package chooses by the ELF machine number.
+//
+// To add a processor, give it a row in processors.go. If its code is to be analysed,
+// also give it a folder here, with a decoder and a calling convention in the terms of package insn.
+package arch
+
+import (
+	"debug/elf"
+	"runtime"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+// Processor is what one file runs on. A field that is not known has its zero value.
+type Processor struct {
+	Name string // as ELF has it, such as "X86_64"
+	elffile.Target
+	// PointerSize is less than the file's WordSize on 16-bit processors.
+	PointerSize int
+	// ReturnAddressSize is what a call instruction pushes.
+	ReturnAddressSize int64
+
+	// Machine is the registers, the calling convention and the usual instruction set.
+	// It is nil unless the processor's code can be analysed, with this word size and byte order.
+	Machine *insn.Machine
+	// Set is the usual instruction set, if there is a decoder for it. One may be there without a Machine.
+	Set *insn.Set
+	// PlainSet is the set of a function whose pointer lacks the CodeBit of Set: A32 beside Thumb.
+	PlainSet *insn.Set
+	// PlainOrder is the byte order of the instructions of PlainSet.
+	PlainOrder binio.Order
+	// CallSet is a set whose calls are encoded as this processor's are, if their lengths alone tell a return address.
+	CallSet *insn.Set
+	// GlobalPointer, if not None, always holds the value of the symbol GlobalPointerSymbol.
+	GlobalPointer       insn.Reg
+	GlobalPointerSymbol string
+
+	// MayBeCortexM says that a file with no operating system may have a Cortex-M's vector table.
+	MayBeCortexM bool
+	// IsBaselineCortexM says that the build attributes name ARMv6-M or ARMv8-M Baseline.
+	IsBaselineCortexM bool
+	// LogsCallAddresses says that ESP-IDF's backtraces give the address of each call, and not its return address.
+	LogsCallAddresses bool
+
+	C       DataModel
+	Linking Linking
+	LLVM    LLVMRecords
+	Linux   *Linux // nil unless its processes and cores can be read
+
+	// Emulator is the QEMU that runs its Linux programs.
+	Emulator string
+}
+
+// DataModel is what the ABI says of C's types.
+type DataModel struct {
+	MaxAlign     uint64 // a scalar is aligned to its size, up to this
+	ShortEnums   bool   // some compilers make an enum as small as its values allow
+	IsCharSigned bool
+	HasX87       bool   // so long double has 80 bits
+	WidestAtomic uint64 // the size up to which clang pads an atomic struct to a power of two
+}
+
+// Linking is how linkers and loaders treat the processor's files.
+type Linking struct {
+	Relocations RelocationTypes
+	// KeepsCodeSize says that linkers never shorten instructions.
+	KeepsCodeSize bool
+	// MixesMachines says that its objects link into a file with another machine number.
+	MixesMachines bool
+	// HasMappingSymbols says that $d, $x and their like tell code from data.
+	HasMappingSymbols bool
+	// HasDescriptors says that a pointer to a function may lead to an entry of .opd, as in PowerPC's ELFv1.
+	HasDescriptors bool
+	// ReadStub, if not nil, returns the slot that a PLT entry in PlainSet jumps through.
+	ReadStub func(code []byte, address uint64) (slot uint64, ok bool)
+}
+
+// RelocationTypes are the numbers of the dynamic relocations that leave an address. Zero is none.
+type RelocationTypes struct {
+	Absolute, Global, Slot, Relative, Indirect, Copy, TLSDescriptor uint32
+	// GlobalIgnoresAddend says that Global, like Slot, gives the symbol alone.
+	GlobalIgnoresAddend bool
+	// ResolverWord is the word of a TLS descriptor that holds the function to call.
+	ResolverWord uint64
+}
+
+// LLVMRecords says which calls LLVM 22 leaves out of its call graph records.
+type LLVMRecords uint8
+
+// The kinds. Calls of virtual destructors are left out everywhere.
+const (
+	MayOmitAnyCall     LLVMRecords = iota // it has not been tried
+	OmitsFewCalls                         // at most indirect ones at -O0
+	OmitsThumbCalls                       // the same, and direct calls in Thumb code
+	OmitsIndirectCalls                    // all of them
+)
+
+// Of returns the processor of a file. It is never nil.
+func Of(f *elffile.File) *Processor {
+	p := &Processor{Name: strings.TrimPrefix(f.Machine.String(), "EM_"), Target: f.Target, PointerSize: f.WordSize}
+	p.C.WidestAtomic = 8
+	describe(p, f)
+	if f.WordSize == 8 {
+		p.C.WidestAtomic = 16
+	}
+	if p.Machine != nil {
+		p.Set = p.Machine.Set
+	}
+	if p.Machine == nil || p.Machine.WordSize != f.WordSize || f.Order != binio.Little {
+		p.Machine, p.Linux = nil, nil
+	}
+	return p
+}
+
+// For returns a processor of which only the ELF header is at hand.
+func For(machine elf.Machine, target elffile.Target) *Processor {
+	return Of(&elffile.File{Machine: machine, Target: target})
+}
+
+// Host returns the processor that innards runs on, if its processes can be read, or nil.
+func Host() *Processor {
+	machine, isKnown := machineOfHost(runtime.GOARCH)
+	if !isKnown {
+		return nil
+	}
+	return For(machine, elffile.Target{WordSize: 8, Order: binio.Little})
+}
+
+// IsHost reports whether the processor's Linux programs run on this machine.
+func (p *Processor) IsHost() bool {
+	host := Host()
+	return runtime.GOOS == "linux" && host != nil && host.Name == p.Name
+}
+
+// CodeBit returns the bit that pointers to functions of the usual instruction set have, or 0.
+func (p *Processor) CodeBit() uint64 {
+	if p.Set == nil {
+		return 0
+	}
+	return p.Set.CodeBit
+}
+
+// IsPlainPointer reports whether a pointer to a function says that it is written in PlainSet.
+func (p *Processor) IsPlainPointer(pointer uint64) bool {
+	return p.PlainSet != nil && pointer&p.Set.CodeBit == 0
+}

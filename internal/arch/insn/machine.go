@@ -1,0 +1,63 @@
+package insn
+
+import "iter"
+
+// Set is an instruction set. A processor may have several, and each function is written in one of them.
+type Set struct {
+	Name string
+	// Decode fills in, reusing the room of in.Ops, and reports whether code starts with a whole
+	// instruction that it knows. Mode is 0, or the NextMode of the instruction that runs before.
+	// It is nil for a set that has no decoder.
+	Decode func(in *Inst, code []byte, address uint64, mode Mode) bool
+
+	Alignment int    // of instructions
+	CodeBit   uint64 // set in pointers to its code: 1 for Thumb
+	// CallLengths are the lengths of its call instructions, the likeliest first. Prefixes are left out,
+	// since they do not change where a call ends.
+	CallLengths []int
+}
+
+// CallsBefore yields each way to read the end of some code as a call, since x86 cannot be decoded backwards.
+// The code ends at the address end.
+func (s *Set) CallsBefore(code []byte, end uint64) iter.Seq[Inst] {
+	return func(yield func(Inst) bool) {
+		if end%uint64(s.Alignment) != 0 {
+			return
+		}
+		for _, length := range s.CallLengths {
+			var in Inst
+			if length > len(code) || !s.Decode(&in, code[len(code)-length:], end-uint64(length), 0) {
+				continue
+			}
+			if in.Flow == Call && int(in.Len) == length && !yield(in) {
+				return
+			}
+		}
+	}
+}
+
+// LongestCall is the most bytes that CallsBefore looks at.
+const LongestCall = 7
+
+// Machine is the registers of a processor and its calling convention.
+type Machine struct {
+	*Set // the usual one
+
+	WordSize  int
+	Registers int   // general ones, which are Reg 1 to Registers
+	RedZone   int64 // bytes below the stack pointer that a leaf may use
+
+	SP            Reg
+	Link          Reg // where a call leaves the return address; None if it pushes it
+	Result        Reg
+	FramePointers RegSet // those that compilers use as one
+	Preserved     RegSet // across calls, SP included
+}
+
+// Pushed returns how many bytes a call instruction puts on the stack.
+func (m *Machine) Pushed() int64 {
+	if m.Link == None {
+		return int64(m.WordSize)
+	}
+	return 0
+}

@@ -1,0 +1,130 @@
+package arch
+
+import (
+	"debug/elf"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/amd64"
+	"github.com/innards-dev/innards/internal/arch/arm64"
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/arch/riscv"
+	"github.com/innards-dev/innards/internal/arch/thumb"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+// describe has one row for each processor that innards knows anything of.
+func describe(p *Processor, f *elffile.File) {
+	switch f.Machine {
+	case elf.EM_X86_64:
+		describeAMD64(p)
+	case elf.EM_AARCH64:
+		describeARM64(p)
+	case elf.EM_ARM:
+		describeARM(p, f)
+	case elf.EM_RISCV:
+		describeRISCV(p, f)
+	case elf.EM_386:
+		p.ReturnAddressSize, p.CallSet, p.LLVM = 4, amd64.Machine().Set, OmitsFewCalls
+		p.C.MaxAlign, p.C.IsCharSigned, p.C.HasX87 = 4, true, true
+		p.Linking.KeepsCodeSize = true
+	case elf.EM_PPC:
+		p.C.MaxAlign, p.C.WidestAtomic, p.LLVM = 16, 4, OmitsIndirectCalls
+		p.Linking.KeepsCodeSize = true
+	case elf.EM_PPC64:
+		p.C.MaxAlign, p.LLVM = 16, OmitsIndirectCalls
+		p.Linking = Linking{KeepsCodeSize: true, HasDescriptors: true}
+	case elf.EM_MIPS:
+		p.C.MaxAlign, p.C.WidestAtomic, p.Linking.KeepsCodeSize = 16, 4, true
+	case elf.EM_S390:
+		p.C.MaxAlign, p.Linking.KeepsCodeSize = 8, true
+	case elf.EM_SPARC, elf.EM_SPARC32PLUS:
+		p.C.MaxAlign, p.Linking = 8, Linking{KeepsCodeSize: true, MixesMachines: true}
+	case elf.EM_SPARCV9:
+		p.C.MaxAlign, p.Linking.KeepsCodeSize = 16, true
+	case elf.EM_LOONGARCH:
+		p.C.MaxAlign = 16
+	case elf.EM_XTENSA:
+		p.LogsCallAddresses = true
+	case elf.EM_68K:
+		p.ReturnAddressSize = 4
+	case elf.EM_MSP430:
+		p.ReturnAddressSize, p.PointerSize = 2, 2
+	case elf.EM_AVR:
+		describeAVR(p, f)
+	}
+}
+
+func machineOfHost(goarch string) (elf.Machine, bool) {
+	machine, isKnown := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[goarch]
+	return machine, isKnown
+}
+
+func describeAMD64(p *Processor) {
+	p.Machine, p.ReturnAddressSize = amd64.Machine(), 8
+	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnAMD64(), "qemu-x86_64"
+	p.C = DataModel{MaxAlign: 16, IsCharSigned: true, HasX87: true, WidestAtomic: 16}
+	p.Linking = Linking{
+		KeepsCodeSize: true,
+		Relocations:   RelocationTypes{Absolute: 1, Global: 6, Slot: 7, Relative: 8, Indirect: 37, Copy: 5, TLSDescriptor: 36, GlobalIgnoresAddend: true},
+	}
+}
+
+func describeARM64(p *Processor) {
+	p.Machine = arm64.Machine()
+	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnARM64(), "qemu-aarch64"
+	p.C.MaxAlign = 16
+	p.Linking = Linking{
+		KeepsCodeSize: true, HasMappingSymbols: true,
+		Relocations: RelocationTypes{Absolute: 257, Global: 1025, Slot: 1026, Relative: 1027, Indirect: 1032, Copy: 1024, TLSDescriptor: 1031},
+	}
+}
+
+func describeARM(p *Processor, f *elffile.File) {
+	const littleEndianCode = 0x0080_0000 // BE8
+	p.Machine, p.PlainSet, p.PlainOrder = thumb.Machine(), &insn.Set{Name: "A32", Alignment: 4}, f.Order
+	if f.Flags&littleEndianCode != 0 {
+		p.PlainOrder = binio.Little
+	}
+	p.LLVM, p.Emulator = OmitsThumbCalls, "qemu-arm"
+	p.C.MaxAlign, p.C.ShortEnums = 8, true
+	attributes := contentsOf(f, ".ARM.attributes")
+	p.MayBeCortexM, p.IsBaselineCortexM = true, thumb.ArchitectureOf(attributes).IsBaseline()
+	if thumb.NamesProfileM(attributes) {
+		p.C.WidestAtomic = 4
+	}
+	p.Linking = Linking{
+		KeepsCodeSize: true, HasMappingSymbols: true, ReadStub: thumb.SlotOfA32Stub,
+		Relocations: RelocationTypes{Absolute: 2, Global: 21, Slot: 22, Relative: 23, Indirect: 160, Copy: 20, TLSDescriptor: 13, ResolverWord: 1},
+	}
+}
+
+func describeRISCV(p *Processor, f *elffile.File) {
+	p.Machine = riscv.Machine(f.WordSize, riscv.ArchAttribute(contentsOf(f, ".riscv.attributes")))
+	p.GlobalPointer, p.GlobalPointerSymbol = riscv.GlobalPointer, "__global_pointer$"
+	p.LLVM, p.Emulator = OmitsFewCalls, "qemu-riscv64"
+	word := uint32(elf.R_RISCV_64)
+	if f.WordSize == 4 {
+		word, p.Emulator = uint32(elf.R_RISCV_32), "qemu-riscv32"
+	}
+	p.C = DataModel{MaxAlign: 16, WidestAtomic: 16}
+	p.Linking = Linking{
+		HasMappingSymbols: true,
+		Relocations:       RelocationTypes{Absolute: word, Global: word, Slot: 5, Relative: 3, Indirect: 58, Copy: 4, TLSDescriptor: 12},
+	}
+}
+
+func describeAVR(p *Processor, f *elffile.File) {
+	const family, avr6, xmega6, xmega7 = 0x7f, 6, 106, 107 // those three have over 128 KiB of code
+	p.ReturnAddressSize, p.PointerSize = 2, 2
+	if slices.Contains([]uint32{avr6, xmega6, xmega7}, f.Flags&family) {
+		p.ReturnAddressSize = 3
+	}
+}
+
+func contentsOf(f *elffile.File, section string) []byte {
+	if s := f.Section(section); s != nil {
+		return f.Raw(s)
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package program
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+// Image is the program's memory as it starts, once it is loaded at the address of its link and relocated.
+type Image struct {
+	// Sections are those that are loaded and have bytes in the file, by address.
+	Sections []Section
+	// Extent is around all of those, and Allocated also has the sections with no bytes.
+	Extent    Range
+	Allocated Ranges
+	// IsMovable says that it may be loaded anywhere, so that an address is never a plain number in it.
+	IsMovable bool
+	// IsHosted says that an operating system loads it, so that nothing is near address 0, and its variables start as the file says.
+	IsHosted bool
+	Linkage
+
+	processor *arch.Processor
+	stubs     func() map[uint64]uint64
+}
+
+// Section is a part of the Image.
+type Section struct {
+	Range
+	Name       string
+	Type       elf.SectionType
+	Data       []byte
+	IsCode     bool
+	Mutability Mutability
+}
+
+// Mutability is when a section can change.
+type Mutability uint8
+
+// The kinds.
+const (
+	Writable Mutability = iota
+	RELRO               // only until the program has started
+	ReadOnly
+)
+
+// IsPLT reports whether the section holds the stubs through which other files are called.
+func (s *Section) IsPLT() bool {
+	return s.IsCode && (s.Name == ".iplt" || s.Name == ".plt" || strings.HasPrefix(s.Name, ".plt."))
+}
+
+// IsGOT reports whether the section holds the addresses that the loader fills in.
+func (s *Section) IsGOT() bool {
+	return strings.HasPrefix(s.Name, ".got") || strings.HasPrefix(s.Name, ".igot")
+}
+
+// IsFunctionArray reports whether the section is one table of constructors or destructors, which needs no symbol.
+func (s *Section) IsFunctionArray() bool {
+	return s.Type == elf.SHT_INIT_ARRAY || s.Type == elf.SHT_FINI_ARRAY || s.Type == elf.SHT_PREINIT_ARRAY
+}
+
+// From returns the section's bytes from an address in it.
+func (s *Section) From(address uint64) []byte { return s.Data[address-s.Start:] }
+
+func (p *Program) readImage() (*Image, error) {
+	f := p.File
+	m := &Image{processor: p.Processor, IsMovable: f.Type == elf.ET_DYN}
+	m.IsHosted = f.SectionOfType(elf.SHT_DYNAMIC) != nil || f.Section(".note.ABI-tag") != nil
+	m.stubs = sync.OnceValue(m.findStubs)
+	var allocated []Range
+	for i := range f.Sections {
+		s := &f.Sections[i]
+		if !s.Loaded() || s.Size == 0 {
+			continue
+		}
+		place := Range{f.Base(i), f.Base(i) + s.Size}
+		allocated = append(allocated, place)
+		if !s.InFile() || s.Flags&elf.SHF_COMPRESSED != 0 {
+			continue
+		}
+		if place.End < place.Start {
+			return nil, f.Errorf("section %s runs past the end of memory", s.Name)
+		}
+		m.Sections = append(m.Sections, newSection(f, s, place))
+		m.Extent.End = max(m.Extent.End, place.End)
+	}
+	slices.SortStableFunc(m.Sections, func(a, b Section) int { return cmp.Compare(a.Start, b.Start) })
+	if len(m.Sections) > 0 {
+		m.Extent.Start = m.Sections[0].Start
+	}
+	m.Allocated = Merge(allocated)
+	return m, m.relocate(f)
+}
+
+func newSection(f *elffile.File, from *elffile.Section, place Range) Section {
+	s := Section{Range: place, Name: from.Name, Type: from.Type, Data: f.Raw(from), IsCode: from.Flags&elf.SHF_EXECINSTR != 0}
+	switch {
+	case from.Flags&elf.SHF_WRITE == 0:
+		s.Mutability = ReadOnly
+	case s.IsGOT(), s.IsFunctionArray(), strings.HasPrefix(s.Name, ".data.rel.ro"):
+		s.Mutability = RELRO
+	}
+	return s
+}
+
+// Overlay returns two sections that share addresses and of which one is code, or nils.
+func (m *Image) Overlay() (first, second *Section) {
+	for i := 1; i < len(m.Sections); i++ {
+		first, second = &m.Sections[i-1], &m.Sections[i]
+		if second.Start < first.End && (first.IsCode || second.IsCode) {
+			return first, second
+		}
+	}
+	return nil, nil
+}
+
+// SectionAt returns the section that holds an address, or nil.
+func (m *Image) SectionAt(address uint64) *Section {
+	if address < m.Extent.Start || address >= m.Extent.End {
+		return nil
+	}
+	i := sort.Search(len(m.Sections), func(i int) bool { return m.Sections[i].Start > address }) - 1
+	if s := &m.Sections[i]; address < s.End {
+		return s
+	}
+	return nil
+}
+
+// ReadOnlyFrom returns the bytes from an address to the end of its section, if they can never change.
+func (m *Image) ReadOnlyFrom(address uint64) []byte {
+	if s := m.SectionAt(address); s != nil && s.Mutability == ReadOnly {
+		return s.From(address)
+	}
+	return nil
+}
+
+// Initial returns the number at an address in a section when the program starts. It fails if only the loader knows that.
+func (m *Image) Initial(s *Section, address uint64, size int) (uint64, bool) {
+	if uint64(size) > s.End-address {
+		return 0, false
+	}
+	r := m.RelocationAt(address, size)
+	switch {
+	case r == nil:
+		return m.processor.Order.Uint(s.From(address)[:size]), true
+	case r.IsKnown && r.Address == address && size == m.processor.WordSize:
+		return r.Value, true
+	}
+	return 0, false
+}

@@ -1,0 +1,67 @@
+package program
+
+import "github.com/innards-dev/innards/internal/arch/insn"
+
+// Linkers lay the PLT out in many ways, so each place in it is tried as the start of a stub: a few
+// instructions that leave the stack alone, load a word from a known address, and jump to it.
+//
+//	adrp x16, 0x20000          x16 is 0x20000
+//	ldr  x17, [x16, #24]       x17 was read from 0x20018
+//	add  x16, x16, #24
+//	br   x17                   so the slot is 0x20018
+
+const (
+	stubAlignment = 4
+	longestStub   = 32
+)
+
+// Stubs returns the slot of the GOT that each entry of the PLT jumps through. The caller must not change it.
+func (m *Image) Stubs() map[uint64]uint64 { return m.stubs() }
+
+// ImportAt returns the name that the loader looks up for a slot of the GOT, or for the PLT stub at an address. It is "" for any other.
+func (m *Image) ImportAt(address uint64) string {
+	if slot, isStub := m.Stubs()[address]; isStub {
+		address = slot
+	}
+	if r := m.RelocationAt(address, 1); r != nil && r.Address == address {
+		return r.Symbol
+	}
+	return ""
+}
+
+func (m *Image) findStubs() map[uint64]uint64 {
+	slots := map[uint64]uint64{}
+	for i := range m.Sections {
+		s := &m.Sections[i]
+		for offset := 0; s.IsPLT() && offset < len(s.Data); offset += stubAlignment {
+			at := s.Start + uint64(offset)
+			if slot, ok := m.readStub(s.Data[offset:min(offset+longestStub, len(s.Data))], at); ok {
+				slots[at] = slot
+			}
+		}
+	}
+	return slots
+}
+
+func (m *Image) readStub(code []byte, at uint64) (slot uint64, ok bool) {
+	if read := m.processor.Linking.ReadStub; read != nil {
+		if slot, ok := read(code, at); ok {
+			return slot, true
+		}
+	}
+	machine := m.processor.Machine
+	if machine == nil {
+		return 0, false
+	}
+	var in insn.Inst
+	known := insn.Origins{Mask: ^uint64(0) >> (64 - 8*machine.WordSize)}
+	for machine.Decode(&in, code, at, 0) && !in.Writes(machine.SP) {
+		known.Follow(&in)
+		if in.Flow != insn.Next {
+			slot, ok = known.Slot(in.Via)
+			return slot, ok && in.Flow == insn.Jump && in.When == insn.Always
+		}
+		code, at = code[in.Len:], at+uint64(in.Len)
+	}
+	return 0, false
+}

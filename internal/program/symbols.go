@@ -1,0 +1,118 @@
+package program
+
+import (
+	"slices"
+	"sync"
+)
+
+// Symbols is a program's symbols by kind. Each kind is sorted when it is first asked for.
+type Symbols struct {
+	// Table says where they come from.
+	Table Table
+	// LacksStatics says that a function may have no symbol, as after strip or strip -x.
+	LacksStatics bool
+	// Sources are the files whose statics the table lists, in its order.
+	Sources []string
+	// Undefined are the names that other files must supply.
+	Undefined []string
+
+	// HasMappings says that symbols such as $d tell code from data.
+	HasMappings bool
+	// NotUsual are the runs that those mark as data or as code of the processor's PlainSet, and Plain is the latter alone.
+	NotUsual, Plain Ranges
+
+	kinds     [kindCount]unsorted
+	code      func() []span
+	byName    func() map[string][]*Symbol
+	coldParts func() coldParts
+}
+
+// Table is the symbol table that was read.
+type Table uint8
+
+// The tables.
+const (
+	NoTable  Table = iota // but perhaps MiniDebugInfo or GSYM
+	Exported              // .dynsym, and perhaps MiniDebugInfo or GSYM
+	Own                   // the file's .symtab
+	Separate              // the .symtab of its debug file
+)
+
+// IsFull reports whether the table lists more than the exported names.
+func (t Table) IsFull() bool { return t >= Own }
+
+type kind uint8
+
+const (
+	functionKind kind = iota
+	resolverKind
+	labelKind
+	objectKind
+	markerKind
+	threadLocalKind
+	absoluteKind
+	kindCount
+)
+
+type unsorted struct {
+	once sync.Once
+	list List
+}
+
+func newSymbols() *Symbols {
+	s := new(Symbols)
+	s.code, s.byName, s.coldParts = sync.OnceValue(s.indexCode), sync.OnceValue(s.indexNames), sync.OnceValue(s.findColdParts)
+	return s
+}
+
+func (s *Symbols) of(k kind) List {
+	u := &s.kinds[k]
+	u.once.Do(func() { u.list = Sorted(u.list) })
+	return u.list
+}
+
+// Functions returns the symbols of type FUNC. Those of one address are aliases, or twins that were folded.
+func (s *Symbols) Functions() List { return s.of(functionKind) }
+
+// IFUNCs returns the indirect functions, each at the address of its resolver.
+func (s *Symbols) IFUNCs() List { return s.of(resolverKind) }
+
+// Labels returns the symbols of no type, less mapping symbols and the assembler's own.
+func (s *Symbols) Labels() List { return s.of(labelKind) }
+
+// Objects returns the variables and constants that have a size.
+func (s *Symbols) Objects() List { return s.of(objectKind) }
+
+// Markers returns the objects of no size, which often mark the ends of a list that the linker gathers.
+func (s *Symbols) Markers() List { return s.of(markerKind) }
+
+// ThreadLocals returns those variables, whose Address is an offset.
+func (s *Symbols) ThreadLocals() List { return s.of(threadLocalKind) }
+
+// Absolute returns the symbols of no section, whose Address is their value as it stands.
+func (s *Symbols) Absolute() List { return s.of(absoluteKind) }
+
+// Named returns every symbol of a name, functions first. It builds an index, so for one look-up use Find.
+func (s *Symbols) Named(name string) []*Symbol { return s.byName()[name] }
+
+func (s *Symbols) indexNames() map[string][]*Symbol {
+	byName := map[string][]*Symbol{}
+	for k := range kindCount {
+		list := s.of(k)
+		for i := range list {
+			byName[list[i].Name] = append(byName[list[i].Name], &list[i])
+		}
+	}
+	return byName
+}
+
+// Find returns a symbol that the linker defines, such as _GLOBAL_OFFSET_TABLE_, or nil.
+func (s *Symbols) Find(name string) *Symbol {
+	for _, k := range []kind{absoluteKind, labelKind, objectKind, functionKind} {
+		list := s.of(k)
+		if i := slices.IndexFunc(list, func(symbol Symbol) bool { return symbol.Name == name }); i >= 0 {
+			return &list[i]
+		}
+	}
+	return nil
+}
