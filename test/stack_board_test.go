@@ -39,6 +39,9 @@ func vectorCases() map[string]boardCase {
 		"a table in RAM": {verdict: "assumed", reason: "fixed-vectors", source: plainTable + `
 			_Alignas(256) handler *copy[17];
 			void run(void) { copy[16] = deep; WORD(VTOR) = (uint32_t)copy; interrupt(0); }`},
+		"a table in RAM that is mapped to address 0": {verdict: "assumed", reason: "fixed-vectors", flags: "-mcpu=cortex-m0", isNotRun: true, source: plainTable + `
+			IN(".fast") handler *volatile copy[48];
+			void run(void) { copy[16] = deep; WORD(0x40010000) = 3; }`},
 		"VTOR written by a helper": {verdict: "assumed", reason: "fixed-vectors", isNotRun: true, source: plainTable + `
 			APART void poke(uint32_t at, uint32_t value) { WORD(at) = value; }
 			void run(void) { poke(VTOR, 0x20000000); }`},

@@ -201,3 +201,32 @@ func TestThreadedCodeIsWalkedInLinearEffort(t *testing.T) {
 		t.Errorf("_start is %+v; want 24, bound", root)
 	}
 }
+
+// The address in the call is that of the constant table, but the index leads to the variable.
+func TestIndexFoldedOutOfAVariable(t *testing.T) {
+	s := newShell(t)
+	variable := "ud2; .pushsection .bss; .type slots, @object; slots: .zero 32; .size slots, 32; .popsection"
+	s.assembled([][2]string{{"small", "ret"}, {"_start", "call *table(, %rdi, 8); " + variable}}, []string{"small", "small"})
+	if root := s.stackFigures("prog").Roots[0]; !restsOnFoldedIndex(root) {
+		t.Errorf("_start is %+v; want the assumption folded-index", root)
+	}
+}
+
+func TestStaticProgramCallsItsOwnResolvers(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `static void plain(void) {}
+		static void (*choose(void))(void) { volatile char room[40000]; room[0] = 0; return plain; }
+		void chosen(void) __attribute__((ifunc("choose")));
+		int main(void) { chosen(); }`)
+	s.Do("gcc -O2 -static-pie a.c -o prog")
+	wantContains(t, s.innards("stack --dot -e _dl_relocate_static_pie prog"), "choose")
+}
+
+func TestStrippedCodeAfterATrapIsAssumedAway(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.s", ".globl _start; _start: brk #1; sub sp, sp, #2048; b .\n")
+	s.Do("aarch64-linux-gnu-gcc -nostdlib -static -s a.s -o prog")
+	if root := s.stackFigures("prog").Roots[0]; len(root.Assumptions) != 1 || root.Assumptions[0].Kind != "guessed-extent" {
+		t.Errorf("the entry is %+v; want the assumption guessed-extent", root)
+	}
+}

@@ -89,11 +89,20 @@ func TestCallsFollowInlinedCode(t *testing.T) {
 		for _, outer := range []string{"both", "merged"} {
 			s.wantFigure(s.configured(inner+"functions."+outer+".calls = ['small']", "-e "+outer+" prog"), "assumed", 3800, 4200)
 		}
-		s.wantFigure(s.configured(inner, "-e only prog"), "assumed", 3800, 4200)
+		s.wantFigure(s.configured(inner+"functions.only.calls = []", "-e only prog"), "assumed", 3800, 4200)
+		s.wantFigure(s.configured(inner, "-e merged prog"), "assumed", 19000, 21000)
+		s.wantStackStatus(inner, "-e only prog", 0, "closes no call in only")
 		s.wantFigure(s.configured(inner, "-e both prog"), "assumed", 19000, 21000)
 		s.wantFigure(s.configured("functions.both.calls = ['small', 'large']", "-e both prog"), "assumed", 3800, 4200)
 		s.wantStackStatus("functions.inner.calls = ['nothing']", "prog", 1, "nothing")
 	})
+}
+
+func TestMergedCallTakesTheListsOfItsFile(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", inlinedSource+"volatile hook taken = inner;")
+	s.Do("clang -O2 -g -DLINKAGE=" + freestanding + "a.c")
+	s.wantFigure(s.configured("functions.inner.calls = ['large']\nfunctions.merged.calls = ['small']", "-e merged prog"), "assumed", 3800, 4200)
 }
 
 func TestCallsOfInlinedCodeWithoutDebugInformation(t *testing.T) {

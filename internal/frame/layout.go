@@ -28,76 +28,71 @@ type Copy struct {
 	Offset int64    // from the CFA, if it is on the stack
 }
 
-// probe is the instruction that LayoutAt asks about.
-type probe struct {
-	at             uint64
-	isSet, reached bool
-	layout         Layout
-}
-
 // LayoutAt walks a function for the state just before the instruction that holds
 // an address. The Layout is nil if no path leads there.
 func (w *Walker) LayoutAt(f *Function, address uint64) (*Layout, Result) {
-	w.probe = probe{at: address, isSet: true}
-	result := w.Walk(f)
-	found := w.probe
-	w.probe = (probe{})
-	if !found.reached {
-		return nil, result
-	}
-	return &found.layout, result
+	o := &layoutObserver{context: &w.context, address: address}
+	result := w.observe(f, o)
+	return o.layout, result
 }
 
-// startProbe marks the caller's registers. They pass for relatives of the return
+type layoutObserver struct {
+	ignoring
+	*context
+	address uint64
+	layout  *Layout
+}
+
+// start marks the caller's registers. They pass for values derived from the return
 // address, which are followed through moves and slots and survive no arithmetic.
-func (w *Walker) startProbe(s *state) {
-	if !w.probe.isSet {
-		return
-	}
-	w.probe.reached = false
-	for r := range insn.T0 {
-		if w.Preserved.Has(r) && r != w.SP && r != w.GlobalPointer {
-			s.regs[r] = value{tag: nearReturn, lo: uint64(r)}
-		}
+func (o *layoutObserver) start(s *state) {
+	o.layout = nil
+	for r := range (o.Preserved &^ insn.Regs(o.SP, o.GlobalPointer)).All() {
+		s.regs[r] = value{tag: tagOf(derivedReturn, 0), lo: uint64(r)}
 	}
 }
 
-// observe keeps what all the states at the probed instruction agree on.
-func (w *Walker) observe(s *state) {
-	p, here := &w.probe, w.layoutOf(s)
-	if !p.reached {
-		p.layout, p.reached = here, true
+// visit keeps what all the states at the instruction agree on.
+func (o *layoutObserver) visit(s *state) {
+	if o.address-o.at >= uint64(o.inst.Len) {
 		return
 	}
-	p.layout.Bases = common(p.layout.Bases, here.Bases)
-	p.layout.Copies = common(p.layout.Copies, here.Copies)
+	here := o.layoutOf(s)
+	if o.layout == nil {
+		o.layout = here
+		return
+	}
+	o.layout.Bases, o.layout.Copies = common(o.layout.Bases, here.Bases), common(o.layout.Copies, here.Copies)
 }
 
-func (w *Walker) layoutOf(s *state) (l Layout) {
-	addBase := func(r insn.Reg) {
-		if v := &s.regs[r]; v.kind() == stack && v.flags() == 0 {
-			l.Bases = append(l.Bases, Base{r, -v.offset()})
-		}
-	}
-	addCopy := func(v *value, in insn.Reg, offset int64) {
-		if v.kind() == returnAddr || (v.kind() == nearReturn && v.lo != 0) {
-			l.Copies = append(l.Copies, Copy{Of: insn.Reg(v.lo), In: in, Offset: offset})
-		}
-	}
-	addBase(w.SP)
-	for i := range s.slots {
+func (o *layoutObserver) layoutOf(s *state) *Layout {
+	l := new(Layout)
+	l.addBase(s, o.SP)
+	for _, saved := range s.slots {
 		// What was popped may since have been overwritten by a signal's frame.
-		if saved := &s.slots[i]; saved.offset >= s.regs[w.SP].offset()-w.RedZone {
-			addCopy(&saved.value, insn.None, saved.offset)
+		if saved.offset >= s.regs[o.SP].offset()-o.RedZone {
+			l.addCopy(saved.value, insn.None, saved.offset)
 		}
 	}
-	for r := range insn.Reg(w.registers) {
-		addCopy(&s.regs[r], r, 0)
-		if w.FramePointers.Has(r) {
-			addBase(r)
+	for r := range insn.Reg(o.registers) {
+		l.addCopy(s.regs[r], r, 0)
+		if o.FramePointers.Has(r) {
+			l.addBase(s, r)
 		}
 	}
 	return l
+}
+
+func (l *Layout) addBase(s *state, r insn.Reg) {
+	if v := s.regs[r]; v.kind() == stackAddress && v.flags() == 0 {
+		l.Bases = append(l.Bases, Base{r, -v.offset()})
+	}
+}
+
+func (l *Layout) addCopy(v value, in insn.Reg, offset int64) {
+	if v.kind() == returnAddress || (v.kind() == derivedReturn && v.lo != 0) {
+		l.Copies = append(l.Copies, Copy{Of: insn.Reg(v.lo), In: in, Offset: offset})
+	}
 }
 
 func common[T comparable](a, b []T) []T {

@@ -1,115 +1,153 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/arch/insn"
+import (
+	"slices"
 
-// minAddress tells an address that is added to a table's entry from a small correction, where flash starts at 0.
-const minAddress = 64
+	"github.com/innards-dev/innards/internal/arch/insn"
+)
 
-// formed is an address that the last instruction put in a register.
-type formed struct {
-	address uint64
-	in      insn.Reg
+// references gathers the addresses that a function takes.
+type references struct {
+	*context
+	body *body
+
+	found     []uint64
+	hasLabels bool // the address of some place inside is taken
+
+	// pending is an address that the last instruction put in a register. The next may show it to be only the upper half of one.
+	pending   uint64
+	pendingIn insn.Reg
+
+	halves halves
 }
 
-func (w *Walker) formReference(r insn.Reg, v value) {
-	if w.program.Holds(v.lo, !v.has(address)) {
-		w.flushReference()
-		w.formed = formed{v.lo, r}
-	}
-	// Code lies before the GOT, so a function's distance from that is negative.
-	if fromGOT := (w.GOT + v.lo) & w.mask; w.GOT != 0 && fromGOT < w.GOT && w.program.Holds(fromGOT, false) {
-		if w.program.Callee(fromGOT&^w.CodeBit).Listed && fromGOT&w.CodeBit == w.CodeBit {
-			w.refer(fromGOT)
-		}
+func (r *references) reset() {
+	r.found, r.pendingIn = r.found[:0], insn.None
+	r.hasLabels = slices.ContainsFunc(r.body.function.Labels, r.body.isLabel)
+	r.halves = halves{upper: r.halves.upper[:0]}
+}
+
+func (r *references) add(address uint64) {
+	r.found = append(r.found, address)
+	r.hasLabels = r.hasLabels || r.body.isLabel(address)
+}
+
+func (r *references) addIfCode(v value) {
+	if v.isConstant() && v.lo != 0 && r.mayBeAddress(v) && r.calleeOf(v.lo).IsEntry {
+		r.add(v.lo)
 	}
 }
 
-// settleReference drops the address just formed if in shows it to be only the upper half of one.
-func (w *Walker) settleReference(in *insn.Inst) {
-	r := w.formed.in
-	if r == insn.None {
+// noteWrite looks at a value that an operation puts in a general register.
+func (r *references) noteWrite(op *insn.Op, v value) {
+	if v.isConstant() && r.noteUpperHalf(op, v) {
 		return
 	}
-	for i := range in.Ops {
-		op := &in.Ops[i]
-		if (op.A == r && op.B == insn.None && op.Dst == r && (op.Kind == insn.Load || (op.Kind == insn.Add && op.Imm != 0))) ||
-			(op.A == r && op.Kind == insn.Add && op.Dst == in.Via && op.Imm != 0) {
-			w.formed.in = insn.None
+	switch v.kind() {
+	case interval, hint:
+		if v.lo == v.hi && v.number() == 0 { // a copy has a number, and was noted when it was formed
+			r.noteConstant(op.Dst, v)
+		}
+	case progression:
+		// It may be a function's address, with something added that is taken off again.
+		if v.has(isAddress) && v.stride == 1 && r.calleeOf(v.lo).IsKnown {
+			r.add(v.lo)
 		}
 	}
-	w.flushReference()
 }
 
-func (w *Walker) flushReference() {
-	if w.formed.in != insn.None {
-		w.refer(w.formed.address)
-		w.formed.in = insn.None
+func (r *references) noteConstant(in insn.Reg, v value) {
+	if r.mayBeAddress(v) {
+		r.flush()
+		r.pending, r.pendingIn = v.lo, in
+	}
+	// Code lies before the GOT, so a function's distance from that is negative.
+	fromGOT := (r.GOT + v.lo) & r.mask
+	if r.GOT != 0 && fromGOT < r.GOT && r.program.MayBeAddress(fromGOT, false) && r.calleeOf(fromGOT).IsKnown && r.hasCodeBit(fromGOT) {
+		r.add(fromGOT)
 	}
 }
 
-// referToOperands notes a function's address that is in no register of its own, and that
+// settle drops the pending address if the next instruction finishes it in its own register, or jumps by it.
+func (r *references) settle(next *insn.Inst) {
+	in := r.pendingIn
+	for i := range next.Ops {
+		op := &next.Ops[i]
+		isOffset := op.Kind == insn.Add && op.Imm != 0
+		isFinished := op.Dst == in && op.B == insn.None && (op.Kind == insn.Load || isOffset)
+		if op.A == in && (isFinished || (op.Dst == next.Via && isOffset)) {
+			r.pendingIn = insn.None
+		}
+	}
+	r.flush()
+}
+
+// flush takes the pending address for a whole one.
+func (r *references) flush() {
+	if r.pendingIn != insn.None {
+		r.add(r.pending)
+		r.pendingIn = insn.None
+	}
+}
+
+// noteOperands looks for a function's address that is in no register of its own, and that
 // something unknown is added to or combined with, which may be taken off again.
-func (w *Walker) referToOperands(op *insn.Op, a, b value) {
+func (r *references) noteOperands(op *insn.Op, a, b value) {
 	if op.A >= insn.T0 {
-		w.referIfCode(a)
+		r.addIfCode(a)
 	}
 	if op.B >= insn.T0 {
-		w.referIfCode(b)
+		r.addIfCode(b)
 	}
 	if op.Imm >= pageSize && !op.Address {
-		w.referIfCode(constant(uint64(op.Imm), 0))
+		r.addIfCode(constant(uint64(op.Imm), 0))
 	}
 }
 
-func (w *Walker) referIfCode(v value) {
-	if v.isConstant() && v.lo != 0 && w.program.Holds(v.lo, !v.has(address)) && w.program.Callee(v.lo&^w.CodeBit).Entry {
-		w.refer(v.lo)
+// noteWideLoad adds the addresses that are loaded into a register which is not followed.
+func (r *references) noteWideLoad(at value, size uint8) {
+	if !at.isConstant() {
+		return
 	}
-}
-
-// referThrough notes the addresses that are loaded into a register which is not followed.
-func (w *Walker) referThrough(at value, size uint8) {
-	for i := uint8(0); at.isConstant() && i < size/w.word; i++ {
-		if n, ok := w.program.Constant(at.lo+uint64(i*w.word), w.WordSize); ok && w.program.Holds(n, false) {
-			w.refer(n)
+	for i := range size / r.word {
+		if n, ok := r.program.Constant(at.lo+uint64(i*r.word), r.WordSize, false); ok && r.program.MayBeAddress(n, false) {
+			r.add(n)
 		}
 	}
 }
 
-func (w *Walker) refer(address uint64) {
-	w.references = append(w.references, address)
-	w.hasLabels = w.hasLabels || w.isLabel(address)
+// finish returns all the addresses, sorted. They are good until the next pass.
+func (r *references) finish() []uint64 {
+	r.addUnreadData()
+	r.pairHalves()
+	slices.Sort(r.found)
+	r.found = slices.Compact(r.found)
+	return r.found
 }
 
-// referToUnreadData notes the addresses in the function's own data that no load was seen to read:
+// addUnreadData adds the addresses in the function's own data that no load was seen to read:
 // a table among the code, or a literal that goes to a floating-point register.
-func (w *Walker) referToUnreadData() {
-	word := uint64(w.word)
-	for _, p := range w.parts[:len(w.function.Parts)] {
-		for _, r := range p.Data {
-			for at := (max(r.Start, p.Start) + word - 1) &^ (word - 1); at+word <= min(r.End, p.end()); at += word {
-				n, ok := w.tableEntry(at, w.word)
-				if ok && !p.has(at, literal) && n != 0 && w.program.Holds(n, false) {
-					w.refer(n)
+func (r *references) addUnreadData() {
+	word := uint64(r.word)
+	for _, p := range r.body.ownParts() {
+		for _, run := range p.Data {
+			for at := (max(run.Start, p.Start) + word - 1) &^ (word - 1); at+word <= min(run.End, p.endAddress()); at += word {
+				n, ok := r.body.constant(at, r.word, true)
+				if ok && !p.has(at, literal) && n != 0 && r.program.MayBeAddress(n, false) {
+					r.add(n)
 				}
 			}
 		}
 	}
 }
 
-// offsetTables returns the tables whose entries were added to an address, less those that were jumped by.
-func (w *Walker) offsetTables() (tables []Table) {
-	for _, list := range w.choices[1:] {
-		t := list[len(list)-1]
-		isOffset := t.relative || (t.add >= minAddress && w.program.Holds(t.add, false))
-		if !isOffset || t.isConstant() || w.jumpedBy[t.Start] {
-			continue
-		}
-		// Short or scaled entries that are added to the address of data are an index into that.
-		isDistance := t.size >= 4 && t.shift == 0
-		if _, isCode := w.program.Part(t.add &^ w.CodeBit); isDistance || isCode {
-			tables = append(tables, t)
+// labels returns the places in the function that data or its code point at.
+func (r *references) labels() (labels []uint64) {
+	for _, pointer := range slices.Concat(r.body.function.Labels, r.found) {
+		if r.body.isLabel(pointer) {
+			labels = append(labels, pointer&^r.CodeBit)
 		}
 	}
-	return tables
+	slices.Sort(labels)
+	return slices.Compact(labels)
 }

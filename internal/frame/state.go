@@ -6,30 +6,32 @@ import (
 	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
-// maxWeakSlots limits the slots that hold mere numbers. They matter only over a few instructions.
-const maxWeakSlots = 8
-
-// maxSlots limits the slots of all kinds.
-const maxSlots = 32
+const (
+	// maxWeakSlots limits the slots that hold mere numbers. They matter only over a few instructions.
+	maxWeakSlots = 8
+	// maxSlots limits the slots of all kinds.
+	maxSlots = 32
+)
 
 // state is what is known at one point of one or more paths.
 type state struct {
 	regs  [insn.RegCount]value
 	count int    // of the registers that outlast an instruction, None included
 	slots []slot // oldest first
-	situation
+	pathFacts
 }
 
-// situation is the part of a state that is neither registers nor stack.
-type situation struct {
+// pathFacts is the part of a state that is neither registers nor stack.
+type pathFacts struct {
 	compared comparison
-	lastLoad loaded
-	inlined  int32     // index into Walker.inlinings
+	lastLoad lastLoad
+	inlining int32     // index into inlinedCalls.list
 	mode     insn.Mode // of the decoder
 	holds    insn.Cond // of the flags, as this path took it at an IT block
-	guessed  bool      // no jump is known to lead here
-	probing  bool      // the last branch was decided, so a deeper stack is no sign of alloca
-	probed   int64     // the offset of the last access below the stack pointer since it moved, or 0
+
+	isGuessed bool  // no jump is known to lead here
+	isProbing bool  // the last branch compared stack addresses, so a deeper stack is no sign of alloca
+	probed    int64 // the offset of the last access below the stack pointer since it moved, or 0
 }
 
 // slot is a value on the stack.
@@ -39,32 +41,85 @@ type slot struct {
 	size   uint8
 }
 
-// loaded is the last load from memory that may change. Code often compares an index there, and then loads it again.
-type loaded struct {
-	value    value
-	from     location
-	size     uint8
-	branched bool
+// lastLoad is the last load from memory that may change. Code often compares an index there, branches, and then loads it again.
+type lastLoad struct {
+	value       value
+	from        location
+	size        uint8 // 0 if there is none
+	hasBranched bool
 }
 
 // location identifies an address by what it was computed from.
 type location struct {
-	base, index tag // their identities
+	base, index identity
 	offset      uint64
 	shift       uint8
 }
 
+// passBranch keeps the load across one branch, and no more.
+func (l *lastLoad) passBranch() {
+	if l.hasBranched {
+		*l = lastLoad{}
+	}
+	l.hasBranched = true
+}
+
+// join makes p hold for other paths too, and reports whether it changed.
+func (p *pathFacts) join(other *pathFacts) (changed bool) {
+	if p.compared.size != 0 && p.compared != other.compared {
+		p.compared, changed = comparison{}, true
+	}
+	if p.lastLoad.size != 0 {
+		p.lastLoad, changed = lastLoad{}, true
+	}
+	if p.holds != other.holds && p.holds != insn.Always {
+		p.holds, changed = insn.Always, true
+	}
+	if p.isGuessed && !other.isGuessed {
+		p.isGuessed, changed = false, true
+	}
+	return changed
+}
+
+func (p *pathFacts) clobberFlags() { p.compared.size, p.holds = 0, insn.Always }
+
+// hold keeps a condition until the flags change. One that is not modelled means nothing outside its IT block.
+func (p *pathFacts) hold(c insn.Cond) {
+	p.holds = c
+	if c >= insn.Sometimes && p.mode == 0 {
+		p.holds = insn.Always
+	}
+}
+
+// copyFrom leaves out the temporary registers.
 func (s *state) copyFrom(from *state) {
-	s.count, s.situation = from.count, from.situation
+	s.count, s.pathFacts = from.count, from.pathFacts
 	copy(s.regs[:s.count], from.regs[:s.count])
 	s.slots = append(s.slots[:0], from.slots...)
 }
 
-// hold keeps a condition until the flags change. One that is not modelled means nothing outside its IT block.
-func (s *state) hold(c insn.Cond) {
-	s.holds = c
-	if c >= insn.Sometimes && s.mode == 0 {
-		s.holds = insn.Always
+// read gives 0 for None.
+func (s *state) read(r insn.Reg) value {
+	if r == insn.None {
+		return constant(0, isImmediate)
+	}
+	return s.regs[r]
+}
+
+// eachCopy visits the values that have a number.
+func (s *state) eachCopy(number uint32, visit func(*value)) {
+	for r := range s.count {
+		if s.regs[r].number() == number {
+			visit(&s.regs[r])
+		}
+	}
+	for i := range s.slots {
+		if s.slots[i].value.number() == number {
+			visit(&s.slots[i].value)
+		}
+	}
+	if s.lastLoad.value.number() == number {
+		visit(&s.lastLoad.value)
 	}
 }
 
@@ -77,10 +132,9 @@ func (s *state) slotAt(offset int64) *slot {
 	return nil
 }
 
-// isStrong reports whether the slot is of a kind that compilers keep out of the program's reach.
-func (s *slot) isStrong() bool {
-	return s.value.kind() >= hint || s.value.has(resumption)
-}
+// isStrong reports whether the slot outlasts a store through a pointer. It holds what compilers
+// keep out of the program's reach, or a value that says for itself that it may have changed.
+func (s *slot) isStrong() bool { return s.value.kind() >= hint || s.value.has(isInlinedReturn) }
 
 // overwrite forgets the slots that overlap a run of bytes.
 func (s *state) overwrite(offset, size int64) {
@@ -93,9 +147,10 @@ func (s *state) overwrite(offset, size int64) {
 func (s *state) remember(added slot) {
 	weak, oldestWeak, oldestPointer := 0, -1, -1
 	for i := len(s.slots) - 1; i >= 0; i-- {
-		if old := &s.slots[i]; !old.isStrong() {
+		switch old := &s.slots[i]; {
+		case !old.isStrong():
 			weak, oldestWeak = weak+1, i
-		} else if old.value.kind() == stack || old.value.kind() == hint {
+		case old.value.kind() == stackAddress || old.value.kind() == hint:
 			oldestPointer = i
 		}
 	}
@@ -109,38 +164,4 @@ func (s *state) remember(added slot) {
 		return
 	}
 	s.slots = append(s.slots, added)
-}
-
-// distrustMemory allows for a write through a pointer, by this code, a callee or an interrupt.
-func (w *Walker) distrustMemory(s *state) {
-	s.lastLoad = loaded{}
-	if !w.hindsight.isPrivate {
-		w.distrustSlots(s)
-	}
-}
-
-// distrustSlots forgets the slots that may be variables of the program.
-func (w *Walker) distrustSlots(s *state) {
-	kept := s.slots[:0]
-	for _, old := range s.slots {
-		if w.demote(&old.value) || old.value.kind() == choice || old.value.kind() == narrow || old.value.has(checked) {
-			w.forgotPointer = true
-		}
-		if old.isStrong() {
-			if old.value.kind() == stack {
-				old.value.tag |= stale
-			}
-			kept = append(kept, old)
-		}
-	}
-	s.slots = kept
-}
-
-// demote turns a known address that may have been changed into a hint, and reports whether v was one.
-func (w *Walker) demote(v *value) bool {
-	if !v.isConstant() || v.has(resumption) || !w.program.Holds(v.lo, !v.has(address)) {
-		return false
-	}
-	*v = v.nameless().withKind(hint)
-	return true
 }

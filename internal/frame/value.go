@@ -1,55 +1,145 @@
 package frame
 
 // value is what is known of a register or a stack slot. The zero value is nothing.
-// It is four words, and passed by value, so that the compiler keeps it in registers.
+//
+// It has four fields, and is passed by value, so that the compiler keeps it in registers.
+// That is why all but its three numbers are packed into one word, the tag.
 type value struct {
 	lo, hi, stride uint64
 	tag
 }
 
-// wide is the most entries that a range may have and still count as limited.
-const wide = 1 << 16
+// kind says what the numbers of a value mean.
+type kind uint8
 
-func constant(n uint64, f tag) value { return value{tag: number | f, lo: n, hi: n} }
+const (
+	unknown     kind = iota
+	interval         // a strided interval: one of lo, lo+stride, ... hi. A constant has lo == hi.
+	lowBytes         // its low stride bytes are between lo and hi, and the rest is unknown
+	progression      // lo plus some multiple of stride
+	choice           // an entry of one of the tables in domain.choices.lists[lo]
+	hint             // an interval, unless a pointer changed the slot that it was kept in: good enough to find a jump table
 
-func between(lo, hi, stride uint64, f tag) value {
+	stackAddress // lo bytes from the stack pointer before the call
+	shiftedStack // a stack address shifted right by stride bits, on its way to being aligned
+
+	returnAddress   // as the caller gave it
+	derivedReturn   // computed from the return address
+	exceptionReturn // the return address with some of its low bits changed, as a Cortex-M's handler changes EXC_RETURN
+)
+
+// flags say how a value came about.
+type flags uint16
+
+const (
+	isAddress       flags = 1 << iota // formed the way addresses are
+	isChecked                         // limited by a comparison
+	mayBeNegative                     // seen to be negated, or to count down through zero
+	isInlinedReturn                   // the return address of a call that is being inlined
+	isImmediate                       // a constant made from immediates alone, which no memory had a part in
+	isInduction                       // a loop advances it, so that lo is its first and least
+	wasClobbered                      // it was known before a call, which may not really change it
+	isForeign                         // read from memory that is not the file's, so it may be the address of code that is not
+
+	// These are for stack addresses.
+	isInexact   // lo is only where it started from
+	mayBeLower  // it is inexact, and may be below lo
+	isRealigned // lo is the lowest that it can be
+	isStale     // it was kept in a slot that a pointer may since have changed
+)
+
+// tag holds, from its lowest bit up, 12 flags, a kind, and an identity.
+type tag uint64
+
+const (
+	kindShift     = 12
+	flagBits  tag = 1<<kindShift - 1
+	kindBits  tag = 0xf << kindShift
+)
+
+func tagOf(k kind, f flags) tag { return tag(k)<<kindShift | tag(f) }
+
+func (t tag) kind() kind       { return kind(t & kindBits >> kindShift) }
+func (t tag) flags() flags     { return flags(t & flagBits) }
+func (t tag) has(f flags) bool { return t&tag(f) != 0 }
+
+// isData reports whether the value is neither from the stack pointer nor from the return address.
+func (t tag) isData() bool { return t.kind() < stackAddress }
+
+func (t tag) isFromReturn() bool { return t.kind() >= returnAddress }
+
+// manyMembers is the most that an interval may have and still count as limited.
+const manyMembers = 1 << 16
+
+func unknownWith(f flags) value { return value{tag: tagOf(unknown, f)} }
+
+func ofKind(k kind) value { return value{tag: tagOf(k, 0)} }
+
+func constant(n uint64, f flags) value { return value{tag: tagOf(interval, f), lo: n, hi: n} }
+
+func between(lo, hi, stride uint64, f flags) value {
 	if lo == hi {
 		return constant(lo, f)
 	}
-	return value{tag: number | f, lo: lo, hi: hi, stride: stride}
+	return value{tag: tagOf(interval, f), lo: lo, hi: hi, stride: stride}
+}
+
+func lowBytesBetween(lo, hi uint64, size uint8, f flags) value {
+	return value{tag: tagOf(lowBytes, f), lo: lo, hi: hi, stride: uint64(size)}
+}
+
+func progressionFrom(lo, stride uint64, f flags) value {
+	return value{tag: tagOf(progression, f), lo: lo, stride: stride}
 }
 
 // someLabel is an address in the same code as a known one.
-func someLabel(near uint64) value { return value{tag: indexed | address, lo: near, stride: 1} }
+func someLabel(near uint64) value { return progressionFrom(near, 1, isAddress) }
 
-func stackAt(offset int64, f tag) value { return value{tag: stack | f, lo: uint64(offset)} }
+func stackAt(offset int64, f flags) value {
+	return value{tag: tagOf(stackAddress, f), lo: uint64(offset)}
+}
 
-func (v value) isConstant() bool { return v.kind() == number && v.lo == v.hi }
-
-// withKind turns a number into a hint, or a hint into a number.
-func (v value) withKind(kind tag) value {
-	v.tag = v.tag&^kindBits | kind
+func (v value) with(f flags) value {
+	v.tag |= tag(f)
 	return v
 }
 
-func (v value) isBlank() bool { return v.tag&(kindBits|nameBits|flagBits) == 0 }
+func (v value) without(f flags) value {
+	v.tag &^= tag(f)
+	return v
+}
 
-func (v value) isCertain() bool { return v.isConstant() && v.has(certain) }
+func (v value) withKind(k kind) value {
+	v.tag = v.tag&^kindBits | tagOf(k, 0)
+	return v
+}
+
+func (v value) isConstant() bool { return v.kind() == interval && v.lo == v.hi }
+
+// isBlank reports whether nothing at all is known of v, not even a number.
+func (v value) isBlank() bool { return v.tag&(kindBits|flagBits|numberBits) == 0 }
+
+func (v value) isImmediateConstant() bool { return v.isConstant() && v.has(isImmediate) }
 
 // isSameAddress reports whether both are one address, as the two ends of an empty list are.
 func (v value) isSameAddress(other value) bool {
-	return v.isConstant() && other.isConstant() && v.lo == other.lo && v.lo != 0 && v.has(address) && other.has(address)
+	return v.isConstant() && other.isConstant() && v.lo == other.lo && v.lo != 0 && v.has(isAddress) && other.has(isAddress)
 }
 
-// isCounter reports whether v is a range that a comparison or a loop gave it.
-func (v value) isCounter() bool { return v.kind() == number && v.lo != v.hi && v.has(checked|stepped) }
+// isCounter reports whether v is an interval that a comparison or a loop gave it.
+func (v value) isCounter() bool {
+	return v.kind() == interval && v.lo != v.hi && v.has(isChecked|isInduction)
+}
+
+// isSequence reports whether v has a least member and a stride.
+func (v value) isSequence() bool { return v.kind() == interval || v.kind() == progression }
 
 func (v value) offset() int64 { return int64(v.lo) }
 
 // isSlot reports whether v is the address of one known stack slot.
-func (v value) isSlot() bool { return v.kind() == stack && !v.has(inexact|stale) }
+func (v value) isSlot() bool { return v.kind() == stackAddress && !v.has(isInexact|isStale) }
 
-// count is the number of members of a number.
+// count is the number of members of an interval.
 func (v value) count() uint64 {
 	if v.lo == v.hi {
 		return 1
@@ -57,30 +147,22 @@ func (v value) count() uint64 {
 	return (v.hi-v.lo)/v.stride + 1
 }
 
-// vague forgets all about v but whether it is backward.
-func (v value) vague() value {
-	if v.kind() == unknown || v.kind() == indexed {
-		return value{tag: v.tag & backward}
+// sign returns mayBeNegative if v has no upper limit and that flag. It is all that survives an operation that is not modelled.
+func (v value) sign() flags {
+	if v.kind() == unknown || v.kind() == progression {
+		return v.flags() & mayBeNegative
 	}
-	return value{}
-}
-
-// nameless is v as a value of its own.
-func (v value) nameless() value {
-	v.tag &^= identityBits
-	return v
-}
-
-// namedAs is v with the identity of another value.
-func (v value) namedAs(other value) value {
-	v.tag = v.tag&^identityBits | other.identity()
-	return v
+	return 0
 }
 
 // ones is the largest number of size bytes.
 func ones(size uint8) uint64 { return ^uint64(0) >> (64 - 8*size) }
 
 func signExtend(n uint64, size uint8) int64 { return int64(n<<(64-8*size)) >> (64 - 8*size) }
+
+func isPowerOfTwo(n uint64) bool { return n&(n-1) == 0 }
+
+func lowestBit(n uint64) uint64 { return n & -n }
 
 func gcd(a, b uint64) uint64 {
 	for b != 0 {

@@ -8,122 +8,164 @@ import (
 
 // Walker walks functions, one at a time, and keeps its memory between them.
 type Walker struct {
-	Convention
-	program   Program
-	word      uint8
-	mask      uint64 // of a word
-	pushed    int64  // by a call instruction
-	registers int
-
-	function      *Function
-	hindsight     hindsight
-	probe         probe
-	watchedCallee watchedCallee
-	parts         []*part  // the function's own, and then those borrowed from others
-	blocks        []*block // 0 is none
-	queue         queue
-	decoded       []decoded
-	ops           []insn.Op // of those, with room for more
-
-	inlinings   []inlining // 0 is the function itself
-	choices     [][]Table  // 0 is the empty list
-	choiceIndex map[choiceStep]uint32
-	// inliningIndex finds an inlining, and inlinedHeads is part.heads for the blocks inside one.
-	inliningIndex map[inlining]int32
-	inlinedHeads  map[inlinedPlace]int32
-	dispatches    map[dispatchKey]dispatch
-	jumpedBy      map[uint64]bool // the starts of jump tables
-
-	// Where the walk stands.
-	part                               *part
-	edge                               edge
-	inst                               *insn.Inst
-	fresh, peeked                      insn.Inst
-	local                              comparison
-	current, forked, branched, resumed state
-
-	findings
+	context  context
+	body     body
+	domain   domain
+	out      recorder
+	refs     references
+	use      stackUse
+	transfer transfer
+	solver   solver
+	loose    looseEnds
+	tables   jumpTables
+	control  control
+	sweeper  sweeper
 }
 
+// earlierPass is what one pass over a function tells the next.
+type earlierPass struct {
+	references []uint64 // sorted; a jump table ends where one of them starts something else
+	// isFramePrivate says that no pointer into the frame is ever made, so only the function itself changes its slots.
+	isFramePrivate bool
+	ends           []uint64 // instructions that are taken never to go on
+}
+
+func (e *earlierPass) neverGoesOn(at uint64) bool { return slices.Contains(e.ends, at) }
+
 // NewWalker returns a Walker for the functions of one program.
-func NewWalker(c Convention, p Program) *Walker {
-	w := &Walker{Convention: c, program: p, word: uint8(c.WordSize), mask: ones(uint8(c.WordSize)), registers: c.Registers + 1}
-	if c.Link == insn.None {
-		w.pushed = int64(c.WordSize)
+func NewWalker(convention Convention, p Program) *Walker {
+	w := new(Walker)
+	word := uint8(convention.WordSize)
+	w.context = context{Convention: convention, program: p, word: word, mask: ones(word), pushed: convention.Pushed(), registers: convention.Registers + 1}
+	c := &w.context
+	w.body = body{context: c}
+	w.domain = domain{context: c, body: &w.body}
+	w.out = recorder{context: c}
+	w.refs = references{context: c, body: &w.body}
+	w.use = stackUse{context: c}
+	w.transfer = transfer{context: c, domain: &w.domain, body: &w.body, out: &w.out, refs: &w.refs, use: &w.use, saved: savedRegisters{context: c}}
+	w.solver = solver{context: c, domain: &w.domain, body: &w.body, out: &w.out}
+	w.loose = looseEnds{context: c, domain: &w.domain}
+	w.tables = jumpTables{context: c, body: &w.body, solver: &w.solver, out: &w.out}
+	w.control = control{
+		context: c, domain: &w.domain, body: &w.body, transfer: &w.transfer, solver: &w.solver,
+		out: &w.out, refs: &w.refs, loose: &w.loose, tables: &w.tables,
 	}
-	w.inst, w.choiceIndex = &w.fresh, map[choiceStep]uint32{}
-	w.inliningIndex, w.inlinedHeads, w.dispatches = map[inlining]int32{}, map[inlinedPlace]int32{}, map[dispatchKey]dispatch{}
-	w.jumpedBy = map[uint64]bool{}
+	w.sweeper = sweeper{context: c, control: &w.control, body: &w.body, refs: &w.refs, loose: &w.loose, out: &w.out}
 	return w
 }
 
 // Walk follows every path from a function's entry.
 func (w *Walker) Walk(f *Function) Result {
-	w.function, w.hindsight = f, hindsight{isPrivate: f.IsOptimistic}
-	result := w.walk()
-	if w.gainHindsight(&result) {
-		result = w.walk()
+	earlier := &w.context.earlier
+	*earlier = earlierPass{isFramePrivate: f.IsOptimistic}
+	result := w.pass(f)
+
+	// A second pass knows where tables end, and whether slots can be trusted.
+	earlier.references = result.References
+	gainsFromPrivacy := w.wouldGainFromPrivacy(&result)
+	earlier.isFramePrivate = earlier.isFramePrivate || gainsFromPrivacy
+	if gainsFromPrivacy || w.tables.overran(result.References) {
+		result = w.pass(f)
 	}
-	if !w.mayBeNoReturn {
-		return result
-	}
-	// A call that never returns, to a function that sometimes does, seems to fall into unrelated code.
-	w.hindsight.cuts = append(w.suspects(), w.deadEnds...)
-	if len(w.hindsight.cuts) > 0 {
-		endsInCall := w.mayEndInCall
-		if cut := w.walk(); !w.mayBeNoReturn {
-			cut.Doubtful, cut.IsCut, cut.Neighbours = true, endsInCall, append(cut.Neighbours, result.Neighbours...)
-			return cut
-		}
+
+	if w.out.suggestsNoReturn {
+		return w.endAtSuspectCalls(f, result)
 	}
 	return result
 }
 
-func (w *Walker) walk() Result {
-	w.reset()
-	for _, code := range w.function.Parts {
-		w.adopt(code)
-	}
-	w.part = w.ownPart(w.function.Entry)
-	w.hasLabels = slices.ContainsFunc(w.function.Labels, w.isLabel)
-	w.reach(w.entryState(), w.part, w.function.Entry)
-	w.drain()
-	w.sweep()
-	return w.conclude()
+// wouldGainFromPrivacy reports whether some target was lost with a slot that in fact no pointer can reach.
+func (w *Walker) wouldGainFromPrivacy(first *Result) bool {
+	isUnchecked := func(t Table) bool { return !t.IsChecked }
+	isVague := func(s Site) bool { return !s.HasTargets() || slices.ContainsFunc(s.Tables, isUnchecked) }
+	hasVagueTargets := len(w.loose.jumps) > 0 || slices.ContainsFunc(first.Sites, isVague)
+	isReachable := w.use.isExposed || w.use.hasEscaped || w.domain.hasJoinedStackAddress
+	return hasVagueTargets && w.transfer.forgotPointer && !isReachable && len(first.Problems) == 0
 }
 
-func (w *Walker) reset() {
-	w.parts, w.blocks, w.decoded, w.edge = w.parts[:0], w.blocks[:0], w.decoded[:0], edge{}
-	w.ops = w.ops[:0]
-	grow(&w.blocks)
-	w.inlinings = append(w.inlinings[:0], inlining{})
-	w.choices = append(w.choices[:0], nil)
-	clear(w.choiceIndex)
-	clear(w.inliningIndex)
-	clear(w.inlinedHeads)
-	clear(w.dispatches)
-	clear(w.jumpedBy)
-	w.findings.reset(-w.pushed)
-	w.watchedCallee.passed = nil
+// endAtSuspectCalls is for a function whose stack does not balance. A call that never returns, to a function that
+// sometimes does, seems to fall into unrelated code. If the stack balances once such calls end their paths, that is the answer.
+func (w *Walker) endAtSuspectCalls(f *Function, unbalanced Result) Result {
+	earlier, endsInCall := &w.context.earlier, w.loose.mayEndInCall
+	earlier.ends = append(w.solver.callsIntoOtherDepths(), w.loose.mayNotGoOn...)
+	if len(earlier.ends) == 0 {
+		return unbalanced
+	}
+	result := w.pass(f)
+	if !w.out.suggestsNoReturn {
+		result.DependsOn |= NoReturn
+		result.EndsInCall, result.Neighbours = endsInCall, append(result.Neighbours, unbalanced.Neighbours...)
+		return result
+	}
+	if w.context.observer != nil { // it must have seen the pass that counts
+		earlier.ends = nil
+		return w.pass(f)
+	}
+	return unbalanced
 }
 
-func (w *Walker) entryState() *state {
-	s := &w.current
-	*s = state{count: w.registers, slots: slices.Delete(s.slots, 0, len(s.slots))}
-	s.regs[w.SP] = stackAt(-w.pushed, 0)
-	if passed := w.function.Arguments; passed != nil {
-		s.regs = *passed
-		s.regs[w.SP] = stackAt(-w.pushed, 0)
+// observe is Walk with an observer.
+func (w *Walker) observe(f *Function, o observer) Result {
+	w.context.observer = o
+	defer func() { w.context.observer = nil }()
+	return w.Walk(f)
+}
+
+func (w *Walker) pass(f *Function) Result {
+	c := &w.context
+	w.reset(f)
+	c.part = w.body.ownPartAt(f.Entry)
+	w.solver.reach(w.entryState(f), c.part, f.Entry)
+	w.control.run()
+	w.sweeper.sweep()
+
+	result := w.out.finish(f.Entry, w.refs.finish(), w.loose.landsAnywhere)
+	result.Frame = w.use.frame(w.domain.hasJoinedStackAddress)
+	result.PassedOn = w.refs.halves.passedOn
+	result.Offsets = w.tables.offsetTables(w.domain.choices.lists)
+	for start := range w.tables.starts {
+		result.JumpTables = append(result.JumpTables, start)
 	}
-	if w.Link == insn.None {
-		s.remember(slot{value: value{tag: returnAddr}, offset: -w.pushed, size: w.word})
+	if c.earlier.isFramePrivate {
+		result.DependsOn |= ReturnsTwice
+	}
+	return result
+}
+
+func (w *Walker) reset(f *Function) {
+	w.context.edge, w.context.inst = edge{}, &w.control.undecoded
+	w.context.inlined.reset()
+	w.body.reset(f)
+	w.domain.reset()
+	w.out.reset()
+	w.refs.reset()
+	w.use.reset()
+	w.transfer.reset()
+	w.solver.reset()
+	w.loose.reset()
+	w.tables.reset()
+	w.control.dispatches = emptied(w.control.dispatches)
+}
+
+func (w *Walker) entryState(f *Function) *state {
+	c, s := &w.context, &w.control.current
+	*s = state{count: c.registers, slots: s.slots[:0]}
+	if f.Arguments != nil {
+		s.regs = *f.Arguments
+	}
+	s.regs[c.SP] = stackAt(-c.pushed, 0)
+	if c.Link == insn.None {
+		s.remember(slot{value: ofKind(returnAddress), offset: -c.pushed, size: c.word})
 	} else {
-		s.regs[w.Link] = value{tag: returnAddr}
+		s.regs[c.Link] = ofKind(returnAddress)
 	}
-	if w.GlobalPointer != insn.None {
-		s.regs[w.GlobalPointer] = constant(w.GlobalBase, address)
+	if c.GlobalPointer != insn.None {
+		s.regs[c.GlobalPointer] = constant(c.GlobalBase, isAddress)
 	}
-	w.startProbe(s)
-	w.nameEntryValues(s)
+	if c.observer != nil {
+		c.observer.start(s)
+	}
+	w.transfer.saved.start(s)
 	return s
 }

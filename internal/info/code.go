@@ -8,6 +8,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/code"
@@ -39,7 +40,7 @@ func (s *survey) lookAtCode() {
 	c := &s.code
 	s.lookAtUnwindTables()
 	c.err = s.lookAtRecords()
-	c.obstacle = code.Obstacle(s.file)
+	c.obstacle = code.Obstacle(program.New(s.file, program.Options{}))
 	if s.Kind == Object {
 		c.obstacle = "machine code is read only once it is linked"
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/heap"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/code"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -42,7 +43,7 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	case wantsRecorded:
 		return recorded, in.holdToCode(found, recorded)
 	}
-	obstacle := code.Obstacle(found.program)
+	obstacle := code.Obstacle(program.New(found.program, program.Options{}))
 	switch {
 	case obstacle == "":
 		return in.codeGraph(found, recorded)
@@ -57,15 +58,15 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 
 // holdToCode corrects records that came apart from the program, and so may be of another build.
 func (in *Inputs) holdToCode(found *contents, recorded *graph.Graph) error {
-	if !found.needsLink() || code.Obstacle(found.program) != "" {
+	if !found.needsLink() || code.Obstacle(program.New(found.program, program.Options{})) != "" {
 		return nil
 	}
-	_, err := code.Read(found.program, code.Options{Compiler: recorded, CorrectCompiler: true, DebugDirs: in.DebugDirs})
+	_, err := code.Read(program.New(found.program, program.Options{DebugDirs: in.DebugDirs, Log: in.Log}), code.Options{Compiler: recorded, CorrectCompiler: true})
 	return err
 }
 
 func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Graph, err error) {
-	options := code.Options{Compiler: recorded, CompilerName: ".stack_sizes", DebugDirs: in.DebugDirs, Log: in.Log}
+	options := code.Options{Compiler: recorded, CompilerName: ".stack_sizes", Log: in.Log}
 	if slices.ContainsFunc(found.texts, (*ci.File).HasGraph) {
 		options.CompilerName = ".ci"
 	}
@@ -75,6 +76,6 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 			return nil, err
 		}
 	}
-	heap.Expect(memoryPerCodeByte * code.Size(found.program))
-	return code.Read(found.program, options)
+	heap.Expect(memoryPerCodeByte * code.Size(program.New(found.program, program.Options{})))
+	return code.Read(program.New(found.program, program.Options{DebugDirs: in.DebugDirs, Log: in.Log}), options)
 }

@@ -7,6 +7,11 @@
 // Uses, a write to memory is always a Store, and an encoding that it does not know is refused.
 package insn
 
+import (
+	"iter"
+	"math/bits"
+)
+
 // Reg is a general register: its DWARF number plus one.
 type Reg uint8
 
@@ -33,6 +38,15 @@ func Regs(regs ...Reg) (s RegSet) {
 		s |= 1 << r
 	}
 	return s
+}
+
+// All yields the registers of the set, in order.
+func (s RegSet) All() iter.Seq[Reg] {
+	return func(yield func(Reg) bool) {
+		for rest := s; rest != 0 && yield(Reg(bits.TrailingZeros64(uint64(rest)))); {
+			rest &= rest - 1
+		}
+	}
 }
 
 // Has reports whether r is in the set.

@@ -56,7 +56,7 @@ func (p program) Part(address uint64) (frame.Part, bool) {
 	}
 	part, size := frame.Part{Start: address}, uint64(namelessSize)
 	if s, ok := p.symbolAt(address); ok && s.Size > 0 {
-		part.Start, part.Sized, size = s.Address, true, s.Size
+		part.Start, part.IsSized, size = s.Address, true, s.Size
 	}
 	code, _ := m.Constant(part.Start)
 	part.Code = code[:min(size, uint64(len(code)))]
@@ -66,11 +66,11 @@ func (p program) Part(address uint64) (frame.Part, bool) {
 func (p program) Callee(address uint64) frame.Callee {
 	s, named := p.symbolAt(address)
 	starts := named && s.Address == address
-	return frame.Callee{Entry: p.target.IsCode(address), Listed: starts, Fresh: starts, Keeps: p.preserved}
+	return frame.Callee{IsEntry: p.target.IsCode(address), IsKnown: starts, StartsWithoutFrame: starts, Preserves: p.preserved}
 }
 
 // Constant reads any of a module's memory, so that a jump through the GOT is followed to where it was bound.
-func (p program) Constant(address uint64, size int) (uint64, bool) {
+func (p program) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	var room [wordSize]byte
 	if size > wordSize || p.target.ModuleAt(address) == nil || p.target.ReadMemory(room[:size], address) != nil {
 		return 0, false
@@ -78,10 +78,6 @@ func (p program) Constant(address uint64, size int) (uint64, bool) {
 	return binio.Little.Uint(room[:size]), true
 }
 
-func (p program) TableEntry(address uint64, size int) (uint64, bool) {
-	return p.Constant(address, size)
-}
-
-func (p program) Holds(number uint64, _ bool) bool { return p.target.ModuleAt(number) != nil }
+func (p program) MayBeAddress(number uint64, _ bool) bool { return p.target.ModuleAt(number) != nil }
 
 func (p program) PushedArguments(uint64) int64 { return 0 }

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -34,66 +35,81 @@ type shape struct {
 }
 
 // arrayAt returns the object or list that a table starts in, and whether the table starts in the first of several elements.
-func (b *builder) arrayAt(t frame.Table) (symbol, bool) {
-	if in := b.sectionAt(t.Start); in != nil && in.isArray() {
-		return symbol{name: in.Name, address: in.Address, size: in.Size}, t.Stepped || t.Start-in.Address < t.Stride
+func (b *builder) arrayAt(t frame.Table) (program.Symbol, bool) {
+	if in := b.SectionAt(t.Start); in != nil && in.IsFunctionArray() {
+		return wholeSection(in), t.IsStepped || t.Start-in.Start < t.Stride
 	}
-	object := b.symbols.objectAt(t.Start)
+	object := b.objects.Around(t.Start)
 	if object == nil {
-		return symbol{}, false
+		return program.Symbol{}, false
 	}
 	array, isKnown := *object, true
-	if !t.Checked {
+	if !t.IsChecked {
 		var end uint64
 		end, isKnown = b.endOfList(t, object)
-		array.size = end - array.address
+		array.Size = end - array.Address
 	}
-	return array, isKnown && (t.Stepped || t.Start-array.address < t.Stride) && array.size > t.Stride
+	return array, isKnown && (t.IsStepped || t.Start-array.Address < t.Stride) && array.Size > t.Stride
 }
 
 // endOfList allows for an object that is the first member of a list which the linker gathers. Such a list starts at a
 // label or an empty object, whatever its name, and ends at another, or with its section. So the list runs to the
 // last of those before which every entry is a function or null.
-func (b *builder) endOfList(t frame.Table, first *symbol) (end uint64, isKnown bool) {
-	in := b.sectionAt(first.address)
+func (b *builder) endOfList(t frame.Table, first *program.Symbol) (end uint64, isKnown bool) {
+	in := b.SectionAt(first.Address)
 	// A loop's first turn is at a known address, so its table may start with the second member.
-	isList := b.symbols.isEdge(first.address) || (t.Stepped && b.symbols.isEdge(first.address-t.Stride))
+	isList := b.isListEdge(first.Address) || (t.IsStepped && b.isListEdge(first.Address-t.Stride))
 	if in == nil || !isList {
-		return first.end(), true
+		return first.End(), true
 	}
-	i := entriesUpTo(t, first.end())
-	for ; t.Start+i*t.Stride < in.end(); i++ {
-		pointer, ok := t.Entry(b.program, i, b.word)
+	i := entriesUpTo(t, first.End())
+	for ; t.Start+i*t.Stride < in.End; i++ {
+		pointer, ok := t.Entry(b.analysis, i, b.word)
 		if ok && (pointer == 0 || b.isFunctionPointer(pointer)) {
 			continue
 		}
 		// A member of the same shape may name a function in ROM, which cannot be told from a number.
-		member := b.symbols.objectAt(t.Start + i*t.Stride)
-		if member != nil && member.size%t.Stride == 0 && (!ok || b.mayBeOutsideCode(pointer)) {
-			return first.end(), false
+		member := b.objects.Around(t.Start + i*t.Stride)
+		if member != nil && member.Size%t.Stride == 0 && (!ok || b.mayBeOutsideCode(pointer)) {
+			return first.End(), false
 		}
 		break
 	}
 	stop := t.Start + i*t.Stride
-	if stop >= in.end() {
-		return max(first.end(), in.end()), true
+	if stop >= in.End {
+		return max(first.End(), in.End), true
 	}
-	after, _ := slices.BinarySearch(b.symbols.edges, stop+1)
-	return max(first.end(), b.symbols.edges[max(after, 1)-1]), true
+	after, _ := slices.BinarySearch(b.listEdges, stop+1)
+	return max(first.End(), b.listEdges[max(after, 1)-1]), true
+}
+
+// findListEdges lists the addresses of the labels and the empty objects, which mark the ends of the lists that a linker gathers.
+func (a *analysis) findListEdges() {
+	for _, marks := range []program.List{a.symbols.Labels(), a.symbols.Markers()} {
+		for i := range marks {
+			a.listEdges = append(a.listEdges, marks[i].Address)
+		}
+	}
+	slices.Sort(a.listEdges)
+}
+
+func (a *analysis) isListEdge(address uint64) bool {
+	_, isFound := slices.BinarySearch(a.listEdges, address)
+	return isFound
 }
 
 // addOtherArrays adds the arrays that an index with no limit may be meant for, besides the one at its address.
-func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own symbol) {
+func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own program.Symbol) {
 	arrays := b.arraysShapedLike(t)
 	if t.Count != 0 { // the index is a narrow number with no sign
 		arrays = arraysWithin(arrays, t.Start, t.Start+t.Count*t.Stride)
 	}
 	counted := 0
-	for _, array := range arraysWithin(arrays, own.address-min(own.address, farthestArray), own.end()+farthestArray) {
-		isBeside := t.Count == 0 && (own.address-array.end() < paddingLimit || array.address-own.end() < paddingLimit)
-		isFormed := t.Start+t.Back-array.address < array.size
+	for _, array := range arraysWithin(arrays, own.Address-min(own.Address, farthestArray), own.End()+farthestArray) {
+		isBeside := t.Count == 0 && (own.Address-array.End() < paddingLimit || array.Address-own.End() < paddingLimit)
+		isFormed := t.Start+t.Back-array.Address < array.Size
 		switch {
-		case array.address >= own.address && array.address < own.end():
+		case array.Address >= own.Address && array.Address < own.End():
 			counted++
 		case isFormed || !b.isReferenced(array):
 			found.isOpen = true
@@ -109,13 +125,30 @@ func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own symbol)
 		}
 	}
 	// The lists of constructors and destructors lie side by side, and are gone through backwards.
-	for i := range b.sections {
-		if s := &b.sections[i]; s.isArray() && t.Count == 0 && (s.Address == own.end() || s.end() == own.address) {
-			b.addEntries(found, wholeOf(t, &symbol{address: s.Address, size: s.Size}))
+	for i := range b.Sections {
+		if s := &b.Sections[i]; s.IsFunctionArray() && t.Count == 0 && (s.Start == own.End() || s.End == own.Address) {
+			b.addEntries(found, wholeOf(t, new(wholeSection(s))))
 		}
 	}
-	found.isGuessed = counted < len(arrays)
+	found.isGuessed = counted < len(arrays) || b.mayIndexVariable(t)
 	found.isOpen = found.isOpen || found.isGuessed
+}
+
+// mayIndexVariable reports whether the file has a writable array that a table's index could reach. It may be filled at run time.
+func (b *builder) mayIndexVariable(t frame.Table) bool {
+	variables, isKnown := b.tables.variables[t.Stride]
+	if !isKnown {
+		for i := range b.objects {
+			if object := &b.objects[i]; object.Size > t.Stride && object.Size%t.Stride == 0 && !b.isConstant(object.Address) {
+				variables = append(variables, object)
+			}
+		}
+		b.tables.variables[t.Stride] = variables
+	}
+	if t.Count != 0 {
+		variables = arraysWithin(variables, t.Start, t.Start+t.Count*t.Stride)
+	}
+	return len(variables) > 0
 }
 
 // borderingSite is a site whose table has other arrays beside it.
@@ -151,16 +184,16 @@ func (b *builder) addArraysBeside() {
 	}
 }
 
-func arraysWithin(arrays []*symbol, start, end uint64) []*symbol {
-	arrays = arrays[sort.Search(len(arrays), func(i int) bool { return arrays[i].end() > start }):]
-	return arrays[:sort.Search(len(arrays), func(i int) bool { return arrays[i].address >= end })]
+func arraysWithin(arrays []*program.Symbol, start, end uint64) []*program.Symbol {
+	arrays = arrays[sort.Search(len(arrays), func(i int) bool { return arrays[i].End() > start }):]
+	return arrays[:sort.Search(len(arrays), func(i int) bool { return arrays[i].Address >= end })]
 }
 
 // addEntries adds the functions of a table, and reports whether all its entries are constants.
 func (b *builder) addEntries(found *tableTargets, t frame.Table) bool {
 	b.tables.entries += t.Count
 	for i := range t.Count {
-		pointer, ok := t.Entry(b.program, i, b.word)
+		pointer, ok := t.Entry(b.analysis, i, b.word)
 		if !ok {
 			return false
 		}
@@ -170,14 +203,14 @@ func (b *builder) addEntries(found *tableTargets, t frame.Table) bool {
 }
 
 // arraysShapedLike returns the objects of several elements of a table's stride that have a function where its index could find it.
-func (b *builder) arraysShapedLike(t frame.Table) []*symbol {
+func (b *builder) arraysShapedLike(t frame.Table) []*program.Symbol {
 	key := shape{t.Stride, t.Start % t.Stride, t.IsPlain(b.word)}
 	arrays, known := b.tables.arrays[key]
 	if known {
 		return arrays
 	}
 	add := func(at uint64) {
-		if array := b.symbols.objectAt(at); array != nil && array.size > t.Stride && array.size%t.Stride == 0 && !b.vectors.holds(at) {
+		if array := b.objects.Around(at); array != nil && array.Size > t.Stride && array.Size%t.Stride == 0 && !b.vectors.holds(at) {
 			arrays = append(arrays, array)
 		}
 	}
@@ -188,18 +221,23 @@ func (b *builder) arraysShapedLike(t frame.Table) []*symbol {
 			}
 		}
 	} else { // its entries are offsets or point at structures, and so could be any numbers
-		for _, object := range b.symbols.objects {
-			if b.isConstant(object.address) {
-				add(object.address)
+		for _, object := range b.objects {
+			if b.isConstant(object.Address) {
+				add(object.Address)
 			}
 		}
 	}
-	slices.SortFunc(arrays, func(a, b *symbol) int { return cmp.Compare(a.address, b.address) })
+	slices.SortFunc(arrays, func(a, b *program.Symbol) int { return cmp.Compare(a.Address, b.Address) })
 	b.tables.arrays[key] = slices.Compact(arrays)
 	return b.tables.arrays[key]
 }
 
 func (b *builder) isFunctionPointer(pointer uint64) bool {
 	address := b.throughStub(pointer &^ b.codeBit)
-	return b.byEntry[address] != nil || b.linkAt(address) != nil
+	return b.byEntry[address] != nil || b.ExternalAt(address) != nil
+}
+
+// wholeSection returns a section as though it were one object.
+func wholeSection(s *program.Section) program.Symbol {
+	return program.Symbol{Name: s.Name, Address: s.Start, Size: s.End - s.Start}
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/testkit"
 )
 
@@ -14,7 +15,7 @@ func BenchmarkReadCPython(b *testing.B) {
 	}
 	defer f.Close()
 	for b.Loop() {
-		if _, err := Read(f, Options{}); err != nil {
+		if _, err := Read(program.New(f, program.Options{}), Options{}); err != nil {
 			b.Fatal(err)
 		}
 	}

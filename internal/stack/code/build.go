@@ -6,12 +6,13 @@ import (
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // builder turns the results of the walks into a graph.
 type builder struct {
-	*program
+	*analysis
 	Options
 	graph      *graph.Graph
 	outside    map[uint64]graph.ID // functions that are not routines, by address
@@ -24,10 +25,13 @@ type builder struct {
 	bordering  []borderingSite
 }
 
-func (p *program) build(o Options) *graph.Graph {
-	b := &builder{program: p, Options: o, outside: map[uint64]graph.ID{}}
-	b.tables = tableReader{byTable: map[frame.Table]tableTargets{}, bySite: map[string]tableTargets{}, arrays: map[shape][]*symbol{}}
-	b.graph = &graph.Graph{Locate: p.locate, Prepare: p.sources.PrepareLines}
+func (a *analysis) build(o Options) *graph.Graph {
+	b := &builder{analysis: a, Options: o, outside: map[uint64]graph.ID{}}
+	b.tables = tableReader{
+		byTable: map[frame.Table]tableTargets{}, bySite: map[string]tableTargets{},
+		arrays: map[shape][]*program.Symbol{}, variables: map[uint64][]*program.Symbol{},
+	}
+	b.graph = &graph.Graph{Locate: a.locate, Prepare: a.sources.PrepareLines}
 	var functions []*routine
 	parallel.Do(func() { functions = b.addFunctions() }, func() {
 		b.referenced = b.references()
@@ -46,14 +50,14 @@ func (p *program) build(o Options) *graph.Graph {
 	b.addArraysBeside()
 	b.assumeLazyImports()
 	b.addNotes(functions)
-	if r := p.byEntry[p.entryPoint()]; r != nil && r.id >= 0 {
+	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}
 	}
 	return b.graph
 }
 
-func (p *program) locate(address uint64) graph.Place {
-	at := p.sources.Line(address)
+func (a *analysis) locate(address uint64) graph.Place {
+	at := a.sources.Line(address)
 	return graph.Place{File: at.File, Line: at.Line, Column: at.Column}
 }
 
@@ -71,8 +75,8 @@ func (b *builder) addFunctions() (functions []*routine) {
 			}
 		}
 	}
-	hasNameless := b.symbols.lacksLocals && slices.ContainsFunc(b.routines, func(r *routine) bool { return len(r.names) == 0 && r.sized })
-	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.links))
+	hasNameless := b.symbols.LacksStatics && slices.ContainsFunc(b.routines, func(r *routine) bool { return len(r.names) == 0 && r.isSized })
+	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.Externals))
 	for _, r := range b.routines {
 		r.id = graph.NoFunction
 		if r.parent != nil || (!r.called && b.isNoFunction(r)) {
@@ -81,21 +85,20 @@ func (b *builder) addFunctions() (functions []*routine) {
 		f := graph.Function{Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
 		if len(r.names) > 0 {
 			setNames(&f, r.names)
-		} else if ifuncs := symbolsAt(b.symbols.indirect, r.entry); len(ifuncs) > 0 {
-			f.Name = ifuncs[0].name + ".resolver"
+		} else if ifuncs := b.symbols.IFUNCs().At(r.entry); len(ifuncs) > 0 {
+			f.Name = ifuncs[0].Name + ".resolver"
 		} else {
 			f.Name = addressName(r.entry)
 		}
-		for _, t := range r.result.Troubles {
-			if t.Kind != frame.ThreadSwitch {
-				f.Reasons = append(f.Reasons, graph.Reason{Kind: troubleKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
+		for _, t := range r.result.Problems {
+			if t.Kind != frame.ThreadStackSwitch {
+				f.Reasons = append(f.Reasons, graph.Reason{Kind: gapKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
 			}
 		}
-		// A cold part that has no name is not known to be one.
-		if ((r.result.Swept || r.result.IsCut) && !r.sized && len(r.names) == 0) || (r.result.LosesJump && hasNameless) {
+		if r.hasGuessedExtent(hasNameless) {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.GuessedExtent, At: f.Place})
 		}
-		if r.a32 {
+		if r.isA32 {
 			f.Reasons = []graph.Reason{{Kind: graph.Undecodable, At: f.Place, Detail: "A32 code"}}
 		}
 		r.id, functions = b.graph.Add(f), append(functions, r)
@@ -103,8 +106,15 @@ func (b *builder) addFunctions() (functions []*routine) {
 	return functions
 }
 
-var troubleKinds = [...]graph.Kind{
-	frame.Dynamic: graph.DynamicFrame, frame.Switch: graph.StackSwitch, frame.Undecodable: graph.Undecodable, frame.Unbalanced: graph.Unbalanced,
+// hasGuessedExtent reports whether the walk relied on where the routine seems to end. A sized routine with no name may be a cold part of it.
+func (r *routine) hasGuessedExtent(fileHasNameless bool) bool {
+	found := &r.result
+	isBare := !r.isSized && len(r.names) == 0
+	return found.LeavesOutCode || (isBare && (found.HasUnresolvedJump || found.EndsInCall)) || (found.HasUnexplainedJump && fileHasNameless)
+}
+
+var gapKinds = [...]graph.Kind{
+	frame.DynamicSize: graph.DynamicFrame, frame.StackSwitch: graph.StackSwitch, frame.Undecodable: graph.Undecodable, frame.Unbalanced: graph.Unbalanced,
 }
 
 // isNoFunction knows a false pointer, the arm of a switch, and a cold part that has lost its name.
@@ -121,15 +131,15 @@ func (b *builder) assume(id graph.ID, reason graph.Reason) {
 	}
 }
 
-func setNames(f *graph.Function, names []symbol) {
+func setNames(f *graph.Function, names program.List) {
 	for i, s := range names {
 		if len(names) > 1 {
-			f.Names = append(f.Names, graph.Name{Link: s.name, Unit: s.unit, Binding: s.binding})
+			f.Names = append(f.Names, graph.Name{Link: s.Name, Unit: s.File, Binding: s.Bind()})
 		}
 		if i == 0 {
-			f.Name, f.Unit = s.name, s.unit
-		} else if s.name != names[i-1].name {
-			f.Aliases = append(f.Aliases, s.name)
+			f.Name, f.Unit = s.Name, s.File
+		} else if s.Name != names[i-1].Name {
+			f.Aliases = append(f.Aliases, s.Name)
 		}
 	}
 }
@@ -170,13 +180,13 @@ func (b *builder) idOf(address uint64) graph.ID {
 		return id
 	}
 	f := graph.Function{Name: addressName(address)}
-	switch l := b.linkAt(address); {
+	switch l := b.ExternalAt(address); {
 	case l == nil:
-		setNames(&f, slices.Concat(symbolsAt(b.symbols.absolute, address|b.codeBit), symbolsAt(b.symbols.functions, address)))
-	case l.name == "":
-		f = b.indirectFunction(l.resolver)
+		setNames(&f, slices.Concat(b.symbols.Absolute().At(address|b.codeBit), b.symbols.Functions().At(address)))
+	case l.Name == "":
+		f = b.indirectFunction(l.Resolver)
 	default:
-		f.Name = l.name
+		f.Name = l.Name
 	}
 	b.outside[address] = b.graph.Add(f)
 	return b.outside[address]
@@ -187,22 +197,22 @@ func (b *builder) functionAt(pointer uint64) (graph.ID, bool) {
 	address := b.throughStub(pointer &^ b.codeBit)
 	if r := b.byEntry[address]; r != nil {
 		isA32 := pointer&b.codeBit != b.codeBit
-		return r.id, r.id >= 0 && (isA32 == r.a32 || address != pointer&^b.codeBit)
+		return r.id, r.id >= 0 && (isA32 == r.isA32 || address != pointer&^b.codeBit)
 	}
-	if b.linkAt(address) == nil {
+	if b.ExternalAt(address) == nil {
 		return 0, false
 	}
 	return b.idOf(address), true
 }
 
 func (b *builder) addNotes(functions []*routine) {
-	if !b.symbols.whole {
+	if !b.symbols.Table.IsFull() {
 		b.note("the file has no symbol table, so functions are found by following calls and pointers, and may be named by address")
 	}
 	if b.unread.proof != "" {
 		b.note("the first values of variables cannot be read, since " + b.unread.proof + ": give calls for indirect calls, or link without compressing data")
 	}
-	if b.file.Section(".altinstructions") == nil {
+	if b.program.File.Section(".altinstructions") == nil {
 		return
 	}
 	b.note("the code is read as it is in the file, but the kernel patches it as it runs")

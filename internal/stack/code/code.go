@@ -9,19 +9,12 @@ package code
 import (
 	"debug/elf"
 	"fmt"
-	"strings"
-	"sync"
 
-	"github.com/innards-dev/innards/internal/arch/amd64"
-	"github.com/innards-dev/innards/internal/arch/arm64"
-	"github.com/innards-dev/innards/internal/arch/insn"
-	"github.com/innards-dev/innards/internal/arch/riscv"
-	"github.com/innards-dev/innards/internal/arch/thumb"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/format/cfi"
-	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
@@ -36,92 +29,91 @@ type Options struct {
 	// CorrectCompiler asks for Compiler to be given what the code has beyond it.
 	CorrectCompiler bool
 	// Types narrows indirect calls by prototype. It may be nil.
-	Types     *llvm.Records
-	DebugDirs []string
-	Log       status.Log
+	Types *llvm.Records
+	Log   status.Log
 }
 
-// Obstacle says why a file's code cannot be read, or returns "".
-func Obstacle(f *elffile.File) string {
-	switch {
-	case machineOf(f) == nil && f.Order.Uint16([]byte{1, 0}) != 1:
-		return "big-endian " + strings.TrimPrefix(f.Machine.String(), "EM_") + " code is not decoded"
-	case machineOf(f) == nil:
-		return strings.TrimPrefix(f.Machine.String(), "EM_") + " code is not decoded"
-	case Size(f) == 0:
+// Obstacle says why a program's code cannot be read, or returns "".
+func Obstacle(p *program.Program) string {
+	switch processor := p.Processor; {
+	case processor.Machine == nil && processor.Order == binio.Big:
+		return "big-endian " + processor.Name + " code is not decoded"
+	case processor.Machine == nil:
+		return processor.Name + " code is not decoded"
+	case Size(p) == 0:
 		return "the file has no section of code"
 	}
 	return ""
 }
 
-// Size returns how many bytes of code a file has.
-func Size(f *elffile.File) (bytes int64) {
-	for i := range f.Sections {
-		if s := &f.Sections[i]; s.Flags&elf.SHF_EXECINSTR != 0 && s.InFile() {
+// Size returns how many bytes of code a program has.
+func Size(p *program.Program) (bytes int64) {
+	for _, s := range p.File.Sections {
+		if s.Flags&elf.SHF_EXECINSTR != 0 && s.InFile() {
 			bytes += int64(s.Size)
 		}
 	}
 	return bytes
 }
 
-func machineOf(f *elffile.File) *insn.Machine {
-	switch {
-	case f.Order.Uint16([]byte{1, 0}) != 1:
-		return nil
-	case f.Machine == elf.EM_X86_64 && f.WordSize == 8:
-		return amd64.Machine()
-	case f.Machine == elf.EM_AARCH64 && f.WordSize == 8:
-		return arm64.Machine()
-	case f.Machine == elf.EM_ARM && f.WordSize == 4:
-		return thumb.Machine()
-	case f.Machine == elf.EM_RISCV:
-		var arch string
-		if s := f.Section(".riscv.attributes"); s != nil {
-			arch = riscv.ArchAttribute(f.Raw(s))
-		}
-		return riscv.Machine(f.WordSize, arch)
+// Read returns the graph of a linked program that has no Obstacle. The program must stay open while the graph is in use.
+func Read(p *program.Program, o Options) (*graph.Graph, error) {
+	machine := p.Processor.Machine
+	a := &analysis{
+		program: p, log: o.Log, sources: codemap.Of(p, o.Log), convention: frame.Convention{Machine: machine},
+		order: p.Processor.Order, word: machine.WordSize, codeBit: machine.CodeBit, foreignVariables: map[uint64]bool{},
 	}
-	return nil
-}
-
-// Read returns the graph of a linked file that has no Obstacle. The file must stay open while the graph is in use.
-func Read(f *elffile.File, o Options) (*graph.Graph, error) {
-	p := &program{file: f, debugDirs: o.DebugDirs, log: o.Log, convention: frame.Convention{Machine: machineOf(f)}}
-	p.foreignVariables = map[uint64]bool{}
-	p.sources = codemap.New(f, codemap.Options{DebugDirs: o.DebugDirs, Log: o.Log})
-	var err error
-	p.image, err = newImage(f, p.convention.CodeBit)
+	err := a.loadImage()
 	if err != nil {
 		return nil, err
 	}
-	unwind := sync.OnceValues(func() (*cfi.Table, error) { return cfi.Read(f) })
-	parallel.Do(func() { err = p.findRoutines(unwind) }, func() {
-		_, _ = unwind() // while the symbols are read
-		p.findPointersInData()
+	parallel.Do(func() { err = a.findRoutines() }, func() {
+		_, _ = p.CallFrames() // while the symbols are read
+		a.findPointersInData()
 	})
 	if err != nil {
 		return nil, err
 	}
-	p.findROM()
-	p.findUnreadData()
-	p.distrustRAMCode()
-	parallel.Do(p.resolveStubs, p.findPointersInCode)
-	p.walkAll()
-	return p.build(o), nil
+	a.findROM()
+	a.findUnreadData()
+	a.distrustRAMCode()
+	parallel.Do(a.resolveStubs, a.findPointersInCode)
+	a.walkAll()
+	return a.build(o), nil
 }
 
-func (p *program) findRoutines(unwind func() (*cfi.Table, error)) (err error) {
-	p.symbols, err = readSymbols(p.file, p.debugDirs, p.sources)
+// loadImage refuses a file in which an address could stand for the wrong bytes.
+func (a *analysis) loadImage() (err error) {
+	a.Image, err = a.program.Image()
 	if err != nil {
 		return err
 	}
-	p.unwind, err = unwind()
-	if err != nil {
-		p.log.Warn(fmt.Errorf("%w; the rest of the call frame information is not used", err))
+	f := a.program.File
+	switch first, second := a.Overlay(); {
+	case first != nil:
+		return f.Errorf("sections %s and %s share addresses, and overlays are not followed (use --source compiler)", first.Name, second.Name)
+	case len(a.Sections) == 0:
+		return f.Errorf("no section is loaded")
+	case a.UnreadRelocations != "":
+		return f.Errorf("%s has Android's packed relocations, which are not read (link with --pack-dyn-relocs=relr or none)", a.UnreadRelocations)
 	}
-	p.listRoutines()
-	p.findGlobalPointer()
-	p.findGOT()
-	p.findVectorTable()
+	return nil
+}
+
+func (a *analysis) findRoutines() (err error) {
+	a.symbols, err = a.program.Symbols()
+	if err != nil {
+		return err
+	}
+	a.objects = a.symbols.Objects()
+	a.findListEdges()
+	a.unwind, err = a.program.CallFrames()
+	if err != nil {
+		a.log.Warn(fmt.Errorf("%w; the rest of the call frame information is not used", err))
+	}
+	a.listRoutines()
+	a.findGlobalPointer()
+	a.findGOT()
+	a.findVectorTable()
 	return nil
 }

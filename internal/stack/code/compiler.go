@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -26,8 +27,8 @@ func (b *builder) matchCompiler(functions []*routine) *compilerMatch {
 	named := map[string][]*routine{}
 	for _, r := range functions {
 		for _, s := range r.names {
-			if list := named[s.name]; !slices.Contains(list, r) {
-				named[s.name] = append(list, r)
+			if list := named[s.Name]; !slices.Contains(list, r) {
+				named[s.Name] = append(list, r)
 			}
 		}
 	}
@@ -62,7 +63,7 @@ func (b *builder) routineOf(f *graph.Function, namesakes []*routine) *routine {
 		return r
 	}
 	if len(namesakes) > 1 {
-		namesakes = slices.DeleteFunc(slices.Clone(namesakes), func(r *routine) bool { return path.Base(r.names[0].unit) != path.Base(f.Unit) })
+		namesakes = slices.DeleteFunc(slices.Clone(namesakes), func(r *routine) bool { return path.Base(r.names[0].File) != path.Base(f.Unit) })
 	}
 	if len(namesakes) != 1 {
 		return nil
@@ -75,8 +76,8 @@ func (m *compilerMatch) counterpart(theirs graph.ID) graph.ID {
 	id, known := m.ours[theirs]
 	if !known {
 		name := m.Compiler.Functions[theirs].Name
-		if _, isImport := m.linkIndex[link{name: name}]; isImport {
-			id = m.idOf(m.addressOf(link{name: name}) &^ m.codeBit)
+		if m.HasExternal(name) {
+			id = m.idOf(m.AddExternal(program.External{Name: name}) &^ m.codeBit)
 		} else {
 			id = m.graph.Add(graph.Function{Name: name})
 		}

@@ -1,42 +1,37 @@
 package code
 
 import (
-	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )
 
 // cfiFrame returns the deepest that the call frame information puts the stack pointer in a routine, or 0.
-func (p *program) cfiFrame(r *routine, rows *cfi.Rows) (deepest int64) {
-	d := p.unwind.Find(r.entry)
-	if d == nil || d.Doubtful || d.Start != r.entry || !r.sized {
+func (a *analysis) cfiFrame(r *routine, rows *cfi.Rows) (deepest int64) {
+	d := a.unwind.Find(r.entry)
+	if d == nil || d.Doubtful || d.Start != r.entry || !r.isSized {
 		return 0
 	}
 	for rows.Reset(d); rows.Next() && rows.Start < r.end; {
-		if p.followsSP(&rows.CFA) {
+		if a.followsSP(&rows.CFA) {
 			deepest = max(deepest, rows.CFA.Offset)
 		}
 	}
 	return deepest
 }
 
-func (p *program) followsSP(cfa *cfi.CFA) bool {
-	return cfa.Expression == nil && cfa.Register == uint32(p.convention.SP-1)
+func (a *analysis) followsSP(cfa *cfi.CFA) bool {
+	return cfa.Expression == nil && cfa.Register == a.convention.SP.DWARF()
 }
 
 // startsInsideFrame reports whether the call frame information says that a frame is already set up at a routine's entry.
-func (p *program) startsInsideFrame(r *routine) bool {
-	d := p.unwind.Find(r.entry)
+func (a *analysis) startsInsideFrame(r *routine) bool {
+	d := a.unwind.Find(r.entry)
 	if d == nil || d.Doubtful {
 		return false
 	}
-	var pushed int64
-	if p.convention.Link == insn.None {
-		pushed = int64(p.word)
-	}
 	row, err := d.RowAt(r.entry)
-	return err == nil && (!p.followsSP(&row.CFA) || row.CFA.Offset > pushed)
+	return err == nil && (!a.followsSP(&row.CFA) || row.CFA.Offset > a.convention.Pushed())
 }
 
 // crossCheck holds each frame against the other figures for it, and takes from the compiler what the code cannot tell.
@@ -49,10 +44,10 @@ func (b *builder) crossCheck(functions []*routine) {
 	for _, r := range functions {
 		theirs := compiled.of(r)
 		switch {
-		case r.a32 && theirs != nil:
+		case r.isA32 && theirs != nil:
 			compiled.standIn(r, theirs)
 			borrowed++
-		case r.a32:
+		case r.isA32:
 			unread++
 		case theirs != nil:
 			compiled.takeClasses(r, theirs)
@@ -61,7 +56,7 @@ func (b *builder) crossCheck(functions []*routine) {
 			}
 		}
 		// Call frame information stops counting at a frame pointer, so a lower figure says nothing.
-		if r.cfiFrame > b.graph.Functions[r.id].Frame && (!r.a32 || theirs != nil) && !b.startsInsideFrame(r) {
+		if r.cfiFrame > b.graph.Functions[r.id].Frame && (!r.isA32 || theirs != nil) && !b.startsInsideFrame(r) {
 			b.compare(r, "CFI", r.cfiFrame)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/testkit"
 )
 
@@ -26,10 +27,14 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := elffile.Parse("prog", data)
-		if err != nil || Obstacle(file) != "" {
+		if err != nil {
 			return
 		}
-		g, err := Read(file, Options{})
+		p := program.New(file, program.Options{IsAlone: true})
+		if Obstacle(p) != "" {
+			return
+		}
+		g, err := Read(p, Options{})
 		if err != nil {
 			return
 		}

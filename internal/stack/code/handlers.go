@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/arch/thumb"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -51,10 +50,9 @@ func (b *builder) addVectors() {
 
 // isBaseline reports whether the file is for ARMv6-M or ARMv8-M Baseline. Some linkers keep the
 // attributes of the first object alone, so the code must agree.
-func (p *program) isBaseline() bool {
-	s := p.file.Section(".ARM.attributes")
+func (a *analysis) isBaseline() bool {
 	isMainline := func(r *routine) bool { return (r.result.Mainline || r.result.FPU) && !r.pointedAt }
-	return s != nil && thumb.ArchitectureOf(p.file.Raw(s)).IsBaseline() && !slices.ContainsFunc(p.routines, isMainline)
+	return a.program.Processor.IsBaselineCortexM && !slices.ContainsFunc(a.routines, isMainline)
 }
 
 // addRedirects adds each function that a handler sends the interrupted code to. It runs on top of that code, as a handler does.
@@ -84,7 +82,7 @@ func (b *builder) addHandlers(t vectorTable, first uint64) {
 
 func (b *builder) addHandler(number, vector uint64) {
 	// The code may be in ROM, or be put into memory that the file has no bytes for.
-	isElsewhere := b.mayBeOutsideCode(vector) || (vector&1 != 0 && b.sectionAt(vector) == nil && !b.isOutside(vector))
+	isElsewhere := b.mayBeOutsideCode(vector) || (vector&1 != 0 && b.SectionAt(vector) == nil && !b.isOutside(vector))
 	if b.isHandler(vector) || (isElsewhere && !isReserved(number)) {
 		b.graph.Vectors.Vectors = append(b.graph.Vectors.Vectors, graph.Vector{Number: int(number), Handler: b.idOf(vector &^ 1)})
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 )
@@ -17,14 +18,14 @@ func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
 		switch {
 		case found.IsReturn:
 			continue // until it is known whether this is a handler
-		case found.NonSecure:
+		case found.IsNonSecure:
 			site.Rule, site.Targets, site.Detail = graph.ByTable, b.gatewaySet(), "secure entry functions"
-		case len(found.Targets)+len(found.Tables) > 0:
+		case found.HasTargets():
 			b.settleByTables(r, &site, found)
-		case found.Foreign:
+		case found.IsForeign:
 			site.Detail = "the pointer comes from memory that the file does not describe"
 		case b.readsTLSDescriptor(r):
-			resolver := b.idOf(b.addressOf(link{name: tlsResolver}) &^ b.codeBit)
+			resolver := b.idOf(b.AddExternal(program.External{Name: program.TLSResolver}) &^ b.codeBit)
 			f := &b.graph.Functions[r.id]
 			f.Calls = append(f.Calls, graph.Call{To: resolver, Depth: site.Depth, At: site.At})
 		}
@@ -37,18 +38,18 @@ func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
 
 // readsTLSDescriptor reports whether a routine forms the address of one, so that any of its indirect calls may go through it.
 func (b *builder) readsTLSDescriptor(r *routine) bool {
-	if _, hasAny := b.linkIndex[link{name: tlsResolver}]; !hasAny {
+	if !b.HasExternal(program.TLSResolver) {
 		return false
 	}
 	return slices.ContainsFunc(r.result.References, func(address uint64) bool {
-		slot := b.relocationAt(address, 2*b.word)
-		return slot != nil && b.isTLSResolver(slot.value)
+		slot := b.RelocationAt(address, 2*b.word)
+		return slot != nil && b.isTLSResolver(slot.Value)
 	})
 }
 
 func (b *builder) isTLSResolver(pointer uint64) bool {
-	l := b.linkAt(pointer)
-	return l != nil && l.name == tlsResolver
+	l := b.ExternalAt(pointer)
+	return l != nil && l.Name == program.TLSResolver
 }
 
 // settleSites gives the last two rules to the sites that no other rule served.
@@ -59,7 +60,7 @@ func (b *builder) settleSites() {
 	}
 	b.graph.AddressTaken = b.graph.AddSet(b.taken)
 	byTypes := map[string]graph.SetID{}
-	dropsPointers := b.symbols.lacksLocals && slices.ContainsFunc(b.routines, (*routine).isFalsePointer)
+	dropsPointers := b.symbols.LacksStatics && slices.ContainsFunc(b.routines, (*routine).isFalsePointer)
 	for id := range graph.ID(len(b.graph.Functions)) {
 		f := &b.graph.Functions[id]
 		for i := range f.Sites {

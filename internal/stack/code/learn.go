@@ -6,90 +6,84 @@ import (
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // maxIrregular is the size of the largest routine that is walked as a part of its callers for the way it behaves.
 const maxIrregular = 512
 
-// news is how what callers are told of a routine has just changed.
-type news uint8
-
-const (
-	corrected news = 1 << iota // a walk that relied on the old facts is wrong
-	stopsReturning
-	keepsMore
-	returnsTwice
-)
+// change is how what callers are told of a routine has just changed.
+type change struct {
+	isCorrection bool        // a walk that relied on the old facts is wrong
+	adds         frame.Facts // a walk that depends on these could now do better
+}
 
 // learn updates what callers are told, marks those that must be walked again, and reports whether there are any.
-func (p *program) learn(trustBehaviour bool) (again bool) {
-	p.findSpoilt()
-	eachRoutine(p.routines, func(r *routine) {
-		old, now := r.callee, r.callee
-		now.NoReturn = !r.returns
-		now.Keeps = ^(r.writes(0)&^p.convention.Preserved | r.spoils)
-		if r.returns {
-			now.Keeps &^= r.result.Spoils
-		}
-		now.ReturnsTwice = r.mayReturnTwice(0)
-		now.Irregular = old.Irregular || (trustBehaviour && r.behavesIrregularly())
-		r.news = 0
+func (a *analysis) learn(trustBehaviour bool) (again bool) {
+	a.findClobbered()
+	eachRoutine(a.routines, func(r *routine) {
+		r.change = change{}
 		if r.parent == nil {
-			r.callee, r.news = now, compareFacts(old, now)
+			facts := a.factsOf(r, trustBehaviour)
+			r.callee, r.change = facts, compareFacts(r.callee, facts)
 		}
 		if trustBehaviour && !r.isRefuted && r.isFalsePointer() {
-			r.isRefuted, r.news = true, r.news|corrected
+			r.isRefuted, r.change.isCorrection = true, true
 		}
 	})
-	if !slices.ContainsFunc(p.routines, func(r *routine) bool { return r.news != 0 }) {
+	if !slices.ContainsFunc(a.routines, func(r *routine) bool { return r.change != change{} }) {
 		return false
 	}
-	for _, r := range p.routines {
-		matters := corrected
-		if r.result.Doubtful {
-			matters |= stopsReturning
+	for _, r := range a.routines {
+		matters := func(other *routine) bool {
+			return other != nil && (other.change.isCorrection || other.change.adds&r.result.DependsOn != 0)
 		}
-		if r.result.ReliesOnCallees {
-			matters |= keepsMore
-		}
-		if r.result.TrustsSlots {
-			matters |= returnsTwice
-		}
-		isStale := func(callee *routine) bool { return callee != nil && callee.news&matters != 0 }
-		if slices.ContainsFunc(r.callees, isStale) || slices.ContainsFunc(r.result.Neighbours, func(at uint64) bool { return isStale(p.byEntry[at]) }) {
+		neighbourMatters := func(at uint64) bool { return matters(a.byEntry[at]) }
+		if slices.ContainsFunc(r.callees, matters) || slices.ContainsFunc(r.result.Neighbours, neighbourMatters) {
 			r.walked, again = false, true
 		}
 	}
 	return again
 }
 
-func compareFacts(old, now frame.Callee) (n news) {
-	if now.Irregular != old.Irregular || (old.NoReturn && !now.NoReturn) || old.Keeps&^now.Keeps != 0 {
-		n |= corrected
+// factsOf returns what the walks so far tell a routine's callers.
+func (a *analysis) factsOf(r *routine, trustBehaviour bool) frame.Callee {
+	facts := r.callee
+	facts.NoReturn, facts.ReturnsTwice = !r.returns, r.mayReturnTwice(0)
+	facts.Preserves = ^(r.writes(0)&^a.convention.Preserved | r.clobbers)
+	if r.returns {
+		facts.Preserves &^= r.result.Clobbers
 	}
-	if now.NoReturn && !old.NoReturn {
-		n |= stopsReturning
-	}
-	if now.Keeps&^old.Keeps != 0 {
-		n |= keepsMore
-	}
-	if now.ReturnsTwice && !old.ReturnsTwice {
-		n |= returnsTwice
-	}
-	return n
+	facts.MustInline = facts.MustInline || (trustBehaviour && r.behavesIrregularly())
+	return facts
 }
 
+func compareFacts(old, now frame.Callee) (c change) {
+	c.isCorrection = now.MustInline != old.MustInline || (old.NoReturn && !now.NoReturn) || old.Preserves&^now.Preserves != 0
+	if now.NoReturn && !old.NoReturn {
+		c.adds |= frame.NoReturn
+	}
+	if now.Preserves&^old.Preserves != 0 {
+		c.adds |= frame.Preserves
+	}
+	if now.ReturnsTwice && !old.ReturnsTwice {
+		c.adds |= frame.ReturnsTwice
+	}
+	return c
+}
+
+// behavesIrregularly knows a shared prologue or a helper for switches by what it does: it is small, calls nothing, and breaks the calling convention.
 func (r *routine) behavesIrregularly() bool {
-	isSmall := r.end-r.entry <= maxIrregular || !r.sized
-	isOdd := r.result.Has(frame.Unbalanced) || (r.result.Spoils != 0 && r.result.Returns && len(r.result.Troubles) == 0)
-	return isSmall && isOdd && !r.result.KeepsReturn && !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
+	isSmall := r.end-r.entry <= maxIrregular || !r.isSized
+	isOdd := r.result.Has(frame.Unbalanced) || (r.result.Clobbers != 0 && r.result.Returns && len(r.result.Problems) == 0)
+	return isSmall && isOdd && !r.result.ReturnEscapes && !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
 		!slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return !s.Tail })
 }
 
 // mayReturnTwice knows setjmp and its like by what they do, since they may have any name or none.
 func (r *routine) mayReturnTwice(depth int) bool {
 	const maxDepth, maxTailCalls = 3, 4
-	if r == nil || depth > maxDepth || r.result.KeepsReturn || r.result.Has(frame.Undecodable) {
+	if r == nil || depth > maxDepth || r.result.ReturnEscapes || r.result.Has(frame.Undecodable) {
 		return true
 	}
 	tailCalls := 0
@@ -104,38 +98,38 @@ func (r *routine) mayReturnTwice(depth int) bool {
 	return false
 }
 
-// findSpoilt follows a change to a register that should be saved, such as a global register variable,
+// findClobbered follows a change to a register that should be saved, such as a global register variable,
 // up to the callers that do not save it either.
-func (p *program) findSpoilt() {
+func (a *analysis) findClobbered() {
 	var work []*routine
-	for _, r := range p.routines {
-		r.spoils = 0
-		if r.returns && len(r.result.Troubles) == 0 && !r.pointedAt && !r.callee.Irregular && !r.behavesIrregularly() {
-			r.spoils = r.result.Spoils & r.result.Assigns
+	for _, r := range a.routines {
+		r.clobbers = 0
+		if r.returns && len(r.result.Problems) == 0 && !r.pointedAt && !r.callee.MustInline && !r.behavesIrregularly() {
+			r.clobbers = r.result.Clobbers & r.result.Assigns
 		}
-		if r.spoils != 0 {
+		if r.clobbers != 0 {
 			work = append(work, r)
 		}
 	}
 	if len(work) == 0 {
 		return
 	}
-	callers := p.callers()
+	callers := a.callers()
 	for len(work) > 0 {
 		r := work[len(work)-1]
 		work = work[:len(work)-1]
 		for _, caller := range callers[r] {
-			if more := r.spoils &^ caller.result.Saves &^ caller.spoils; more != 0 && caller.returns {
-				caller.spoils, work = caller.spoils|more, append(work, caller)
+			if more := r.clobbers &^ caller.result.Saves &^ caller.clobbers; more != 0 && caller.returns {
+				caller.clobbers, work = caller.clobbers|more, append(work, caller)
 			}
 		}
 	}
 }
 
 // callers lists the routines that call each one directly.
-func (p *program) callers() map[*routine][]*routine {
+func (a *analysis) callers() map[*routine][]*routine {
 	callers := map[*routine][]*routine{}
-	for _, r := range p.routines {
+	for _, r := range a.routines {
 		for _, callee := range r.callees {
 			if list := callers[callee]; callee != nil && (len(list) == 0 || list[len(list)-1] != r) {
 				callers[callee] = append(list, r)
@@ -146,10 +140,10 @@ func (p *program) callers() map[*routine][]*routine {
 }
 
 // findReturning marks the routines that may return, by themselves or through tail calls.
-func (p *program) findReturning() {
+func (a *analysis) findReturning() {
 	tailCallers := map[*routine][]*routine{}
-	for _, r := range p.routines {
-		isDeclared := len(r.result.Troubles) > 0 && slices.ContainsFunc(r.names, func(s symbol) bool { return neverReturns(s.name) })
+	for _, r := range a.routines {
+		isDeclared := len(r.result.Problems) > 0 && slices.ContainsFunc(r.names, func(s program.Symbol) bool { return neverReturns(s.Name) })
 		r.returns = r.result.Returns && !isDeclared
 		for i := 0; i < len(r.callees) && !r.returns; i++ {
 			switch call, target := &r.result.Calls[i], r.callees[i]; {
@@ -157,7 +151,7 @@ func (p *program) findReturning() {
 			case target != nil:
 				tailCallers[target] = append(tailCallers[target], r)
 			default:
-				r.returns = !p.Callee(call.Target).NoReturn
+				r.returns = !a.Callee(call.Target).NoReturn
 			}
 		}
 	}
@@ -176,7 +170,7 @@ func (p *program) findReturning() {
 // writes returns the registers that a call may change. Gcc's callers keep values in the others, whatever the convention says.
 func (r *routine) writes(depth int) insn.RegSet {
 	const maxDepth, maxCalls, all = 3, 8, ^insn.RegSet(0)
-	if r == nil || depth > maxDepth || len(r.callees) > maxCalls || len(r.result.Sites)+len(r.result.Troubles) > 0 {
+	if r == nil || depth > maxDepth || len(r.callees) > maxCalls || len(r.result.Sites)+len(r.result.Problems) > 0 {
 		return all
 	}
 	set := r.result.Writes

@@ -13,7 +13,7 @@ import (
 
 // dependsOnMode reports whether a routine does either.
 func (r *routine) dependsOnMode() bool {
-	return r.result.Has(frame.ThreadSwitch) || slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return s.IsReturn })
+	return r.result.Has(frame.ThreadStackSwitch) || slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return s.IsReturn })
 }
 
 // addThreadGaps adds those gaps and calls to the functions that may run outside a handler.
@@ -35,8 +35,8 @@ func (b *builder) addThreadGaps(functions []*routine) {
 
 func (b *builder) addThreadGapsOf(r *routine) {
 	f := &b.graph.Functions[r.id]
-	for _, t := range r.result.Troubles {
-		if t.Kind == frame.ThreadSwitch && !f.Has(graph.StackSwitch) {
+	for _, t := range r.result.Problems {
+		if t.Kind == frame.ThreadStackSwitch && !f.Has(graph.StackSwitch) {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.StackSwitch, At: graph.At(t.At)})
 		}
 	}

@@ -3,11 +3,13 @@ package code
 import (
 	"slices"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // neverReturns knows the functions of the C, C++ and Ada run-times that are declared so.
 func neverReturns(name string) bool {
-	name, _, _ = strings.Cut(name, "@")
+	name = symname.Unversioned(name)
 	switch name {
 	case "abort", "exit", "_exit", "_Exit", "quick_exit", "thrd_exit", "pthread_exit", "__pthread_unwind_next",
 		"err", "errx", "verr", "verrx", "__libc_start_main",
@@ -32,6 +34,6 @@ func isHelper(name string) bool {
 
 // looksUpSymbols knows the functions that return the address of something in another file.
 func looksUpSymbols(name string) bool {
-	name, _, _ = strings.Cut(name, "@")
+	name = symname.Unversioned(name)
 	return name == "dlsym" || name == "dlvsym" || name == "dlfunc"
 }

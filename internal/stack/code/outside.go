@@ -1,8 +1,10 @@
 package code
 
 import (
+	"debug/elf"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -11,65 +13,65 @@ const largestMarker = 16
 
 // GivesForeign reports whether a word read at an address may point at code that is not the file's:
 // it is in a chip's ROM or another program's flash, or a variable that holds such an address.
-func (p *program) GivesForeign(address uint64, isTable bool) bool {
-	if p.foreignVariables[address] || p.unread.holds(address) || p.linkAt(address&^(linkSpacing-1)) != nil {
+func (a *analysis) GivesForeign(address uint64, isTable bool) bool {
+	if a.foreignVariables[address] || a.unread.holds(address) || a.ExternalAt(address&^(program.ExternalSpacing-1)) != nil {
 		return true
 	}
-	if r := p.relocationAt(address, 1); r != nil {
-		return r.imported
+	if r := a.RelocationAt(address, 1); r != nil {
+		return r.IsImported
 	}
-	in := p.sectionAt(address)
+	in := a.SectionAt(address)
 	if in == nil {
 		// A folded index may move the address of a table just off its section.
 		const farthestFold = 8192
-		isNear := len(overlapping(p.allocated, address-min(address, farthestFold), address+farthestFold)) > 0
-		return p.isOutside(address) && (!isTable || !isNear)
+		isNear := len(a.Allocated.Overlapping(address-min(address, farthestFold), address+farthestFold)) > 0
+		return a.isOutside(address) && (!isTable || !isNear)
 	}
-	if p.hosted || in.end()-address < uint64(p.word) {
+	if a.IsHosted || in.End-address < uint64(a.word) {
 		return false
 	}
-	first, _ := p.initial(in, address, p.word)
-	return p.mayPointOutside(first)
+	first, _ := a.Initial(in, address, a.word)
+	return a.mayPointOutside(first)
 }
 
 // isImported reports whether the word at an address belongs to another file, or to a ROM that a symbol names.
-func (p *program) isImported(address uint64) bool {
-	r := p.relocationAt(address, p.word)
-	return (r != nil && r.imported) || p.rom[address] || p.linkAt(address&^(linkSpacing-1)) != nil
+func (a *analysis) isImported(address uint64) bool {
+	r := a.RelocationAt(address, a.word)
+	return (r != nil && r.IsImported) || a.rom[address] || a.ExternalAt(address&^(program.ExternalSpacing-1)) != nil
 }
 
 // mayPointOutside reports whether a number in firmware may be the address of something that the file lacks.
-func (p *program) mayPointOutside(n uint64) bool {
-	highest := ^uint64(0) >> (64 - 8*p.word)
-	return !p.hosted && n > largestMarker && n < highest-largestMarker && p.isOutside(n)
+func (a *analysis) mayPointOutside(n uint64) bool {
+	highest := ^uint64(0) >> (64 - 8*a.word)
+	return !a.IsHosted && n > largestMarker && n < highest-largestMarker && a.isOutside(n)
 }
 
 // mayBeOutsideCode is mayPointOutside for a pointer to a function.
-func (p *program) mayBeOutsideCode(pointer uint64) bool {
+func (a *analysis) mayBeOutsideCode(pointer uint64) bool {
 	const systemRegion = 0xe000_0000 // from which a Cortex-M never runs code
-	if p.codeBit != 0 && (pointer&p.codeBit == 0 || (p.vectors != nil && pointer >= systemRegion)) {
+	if a.codeBit != 0 && (pointer&a.codeBit == 0 || (a.vectors != nil && pointer >= systemRegion)) {
 		return false
 	}
-	return p.mayPointOutside(pointer)
+	return a.mayPointOutside(pointer)
 }
 
 // findROM lists the symbols that a linker script gives to what lies outside the file, and finds the data that points at them.
-func (p *program) findROM() {
+func (a *analysis) findROM() {
 	rom := map[uint64]bool{}
-	for _, s := range p.symbols.absolute {
-		if p.mayBeOutsideCode(s.address) {
-			rom[s.address] = true
+	for _, s := range a.symbols.Absolute() {
+		if a.mayBeOutsideCode(s.Address) {
+			rom[s.Address] = true
 		}
 	}
 	if len(rom) == 0 {
 		return
 	}
-	p.rom = rom
-	word := uint64(p.word)
-	p.eachDataRange(func(s *section, start, end uint64) {
+	a.rom = rom
+	word := uint64(a.word)
+	a.eachDataRange(func(s *program.Section, start, end uint64) {
 		for at := (start + word - 1) &^ (word - 1); at+word <= end; at += word {
-			if n := p.order.Uint(s.data[at-s.Address:][:word]); rom[n] {
-				p.addPointer(at, n)
+			if n := a.order.Uint(s.Data[at-s.Start:][:word]); rom[n] {
+				a.addPointer(at, n)
 			}
 		}
 	})
@@ -96,7 +98,7 @@ func (b *builder) takenInROM() (taken []graph.ID) {
 			continue
 		}
 		next, _ := slices.BinarySearch(called, address-min(address, near))
-		isFunction := slices.ContainsFunc(symbolsAt(b.symbols.absolute, address), func(s symbol) bool { return s.isFunction })
+		isFunction := slices.ContainsFunc(b.symbols.Absolute().At(address), func(s program.Symbol) bool { return s.Type() == elf.STT_FUNC })
 		if isFunction || b.codeBit != 0 || (next < len(called) && called[next] <= address+near) {
 			taken = append(taken, b.idOf(address&^b.codeBit))
 		}
@@ -111,10 +113,10 @@ func (b *builder) addLazyBinding(r *routine) {
 		if !b.isLazy(call.Target) {
 			continue
 		}
-		if l := b.linkAt(b.throughStub(call.Target)); l != nil && l.name != "" {
+		if l := b.ExternalAt(b.throughStub(call.Target)); l != nil && l.Name != "" {
 			continue
 		}
-		resolver := b.idOf(b.addressOf(link{name: lazyResolver}) &^ b.codeBit)
+		resolver := b.idOf(b.AddExternal(program.External{Name: program.LazyResolver}) &^ b.codeBit)
 		f := &b.graph.Functions[r.id]
 		f.Calls = append(f.Calls, graph.Call{To: resolver, Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)})
 	}
@@ -122,12 +124,12 @@ func (b *builder) addLazyBinding(r *routine) {
 
 // assumeLazyImports marks the functions of other files that are reached through the dynamic linker.
 func (b *builder) assumeLazyImports() {
-	for _, r := range b.relocations {
-		l := b.linkAt(r.value)
-		if !b.bindsLazily || !r.forCalls || l == nil || l.name == "" || l.name == tlsResolver {
+	for _, r := range b.Relocations {
+		l := b.ExternalAt(r.Value)
+		if !b.BindsLazily || !r.IsForCalls || l == nil || l.Name == "" || l.Name == program.TLSResolver {
 			continue
 		}
-		if id, isUsed := b.outside[r.value&^b.codeBit]; isUsed {
+		if id, isUsed := b.outside[r.Value&^b.codeBit]; isUsed {
 			b.assume(id, graph.Reason{Kind: graph.LazyBinding})
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -16,143 +18,143 @@ type pointer struct{ at, to uint64 }
 const noPlace = ^uint64(0)
 
 // findPointersInData needs nothing but the image. A number that only looks like an address adds a target, and hides none.
-func (p *program) findPointersInData() {
-	for _, to := range p.unmodelled {
-		p.addPointer(noPlace, to)
+func (a *analysis) findPointersInData() {
+	for _, to := range a.Unmodelled {
+		a.addPointer(noPlace, to)
 	}
-	for _, r := range p.relocations {
-		if in := p.sectionAt(r.address); r.known && !r.forCalls && in != nil && !in.isGOT() {
-			p.addPointer(r.address, r.value)
+	for _, r := range a.Relocations {
+		if in := a.SectionAt(r.Address); r.IsKnown && !r.IsForCalls && in != nil && !in.IsGOT() {
+			a.addPointer(r.Address, r.Value)
 		}
 	}
-	for i := range p.sections {
-		if s := &p.sections[i]; !s.isCode() && p.holdsPlainPointers(s) {
-			p.scan(s, s.Address, s.end())
+	for i := range a.Sections {
+		if s := &a.Sections[i]; !s.IsCode && a.holdsPlainPointers(s) {
+			a.scan(s, s.Start, s.End)
 		}
 	}
 }
 
 // holdsPlainPointers reports whether a section may have addresses that no relocation lists.
-func (p *program) holdsPlainPointers(s *section) bool {
-	return s.mayHoldPointers() && (!p.movable || (p.packed && s.life != fixed))
+func (a *analysis) holdsPlainPointers(s *program.Section) bool {
+	return mayHoldPointers(s) && (!a.IsMovable || (a.HasRELR && s.Mutability != program.ReadOnly))
 }
 
 // findPointersInCode reads what lies between the routines, and then lists the pointers that lead into one.
-func (p *program) findPointersInCode() {
-	for i := range p.sections {
-		if s := &p.sections[i]; s.isCode() && p.holdsPlainPointers(s) {
-			p.eachGap(s, p.scan)
+func (a *analysis) findPointersInCode() {
+	for i := range a.Sections {
+		if s := &a.Sections[i]; s.IsCode && a.holdsPlainPointers(s) {
+			a.eachGap(s, a.scan)
 		}
 	}
-	p.addUnalignedPointers()
-	p.addA32Addresses()
-	for _, found := range p.pointers {
-		if to := found.to &^ p.codeBit; found.to&p.codeBit == p.codeBit && p.sizedAround(to) != nil && p.byEntry[to] == nil {
-			p.labels = append(p.labels, to)
+	a.addUnalignedPointers()
+	a.addA32Addresses()
+	for _, found := range a.pointers {
+		if to := found.to &^ a.codeBit; found.to&a.codeBit == a.codeBit && a.sizedAround(to) != nil && a.byEntry[to] == nil {
+			a.labels = append(a.labels, to)
 		}
 	}
-	slices.Sort(p.labels)
-	p.labels = slices.Compact(p.labels)
+	slices.Sort(a.labels)
+	a.labels = slices.Compact(a.labels)
 }
 
-func (s *section) mayHoldPointers() bool {
+func mayHoldPointers(s *program.Section) bool {
 	switch s.Type {
-	case elf.SHT_REL, elf.SHT_RELA, sectionRELR, sectionAndroidRELR, elf.SHT_DYNAMIC, elf.SHT_DYNSYM, elf.SHT_SYMTAB, elf.SHT_STRTAB,
+	case elf.SHT_REL, elf.SHT_RELA, elf.SHT_DYNAMIC, elf.SHT_DYNSYM, elf.SHT_SYMTAB, elf.SHT_STRTAB,
 		elf.SHT_HASH, elf.SHT_GNU_HASH, elf.SHT_GNU_VERSYM, elf.SHT_GNU_VERDEF, elf.SHT_GNU_VERNEED, elf.SHT_NOTE, sectionUnwind:
 		return false
 	}
 	isUnwinding := strings.HasPrefix(s.Name, ".eh_frame") || s.Name == ".gcc_except_table" || s.Name == ".ARM.extab" || s.Name == ".sframe"
 	isPatchList := s.Name == "__patchable_function_entries" || s.Name == "__mcount_loc"
-	return !s.isGOT() && !s.isStubs() && !isUnwinding && !isPatchList
+	return !s.IsRELR() && !s.IsGOT() && !s.IsPLT() && !isUnwinding && !isPatchList
 }
 
 // sectionUnwind is the type of .ARM.exidx, and on x86-64 that of .eh_frame.
 const sectionUnwind elf.SectionType = 0x70000001
 
 // eachDataRange visits all that may hold pointers.
-func (p *program) eachDataRange(visit func(s *section, start, end uint64)) {
-	for i := range p.sections {
-		if s := &p.sections[i]; s.mayHoldPointers() {
-			p.eachGap(s, visit)
+func (a *analysis) eachDataRange(visit func(s *program.Section, start, end uint64)) {
+	for i := range a.Sections {
+		if s := &a.Sections[i]; mayHoldPointers(s) {
+			a.eachGap(s, visit)
 		}
 	}
 }
 
 // eachGap visits a section, less its routines. A walk finds the addresses in their literal pools.
-func (p *program) eachGap(s *section, visit func(s *section, start, end uint64)) {
-	at := s.Address
-	for _, r := range p.routines[max(p.firstAfter(s.Address)-1, 0):p.firstAfter(s.end()-1)] {
-		if r.sized && r.entry >= s.Address {
+func (a *analysis) eachGap(s *program.Section, visit func(s *program.Section, start, end uint64)) {
+	at := s.Start
+	for _, r := range a.routines[max(a.firstAfter(s.Start)-1, 0):a.firstAfter(s.End-1)] {
+		if r.isSized && r.entry >= s.Start {
 			if at < r.entry {
 				visit(s, at, r.entry)
 			}
 			at = max(at, r.end)
 		}
 	}
-	if at < s.end() {
-		visit(s, at, s.end())
+	if at < s.End {
+		visit(s, at, s.End)
 	}
 }
 
-func (p *program) scan(s *section, start, end uint64) {
+func (a *analysis) scan(s *program.Section, start, end uint64) {
 	// A packed structure may hold a pointer anywhere, but unaligned bytes often look like a small number.
 	const smallest = 1 << 16
-	low, span, misaligned := p.low, p.high-p.low, uint64(p.word-1)
-	drop := uint(64 - 8*p.word)
+	low, span, misaligned := a.Extent.Start, a.Extent.End-a.Extent.Start, uint64(a.word-1)
+	drop := uint(64 - 8*a.word)
 	var window uint64 // the last eight bytes
-	for i, b := range s.data[start-s.Address : end-s.Address] {
+	for i, b := range s.Data[start-s.Start : end-s.Start] {
 		window = window>>8 | uint64(b)<<56
 		if n := window >> drop; n-low < span && n != 0 && uint64(i) >= misaligned {
 			at := start + uint64(i) - misaligned
 			switch {
-			case p.relocationAt(at, p.word) != nil:
-			case at&misaligned == 0 || (n >= smallest && !s.isCode()):
-				p.addPointer(at, n)
+			case a.RelocationAt(at, a.word) != nil:
+			case at&misaligned == 0 || (n >= smallest && !s.IsCode):
+				a.addPointer(at, n)
 			default:
-				p.unaligned = append(p.unaligned, pointer{at, n})
+				a.unaligned = append(a.unaligned, pointer{at, n})
 			}
 		}
 	}
 }
 
 // addUnalignedPointers keeps those of the doubtful pointers that may be in an object, and lead to the start of a routine.
-func (p *program) addUnalignedPointers() {
-	for _, found := range p.unaligned {
-		isEntry := found.to&p.codeBit == p.codeBit && p.byEntry[found.to&^p.codeBit] != nil
-		if isEntry && (!p.symbols.whole || p.symbols.objectAt(found.at) != nil) {
-			p.addPointer(found.at, found.to)
+func (a *analysis) addUnalignedPointers() {
+	for _, found := range a.unaligned {
+		isEntry := found.to&a.codeBit == a.codeBit && a.byEntry[found.to&^a.codeBit] != nil
+		if isEntry && (!a.symbols.Table.IsFull() || a.objects.Around(found.at) != nil) {
+			a.addPointer(found.at, found.to)
 		}
 	}
-	p.unaligned = nil
+	a.unaligned = nil
 }
 
 // addA32Addresses reads the pairs of movw and movt in A32 code, which is not otherwise decoded.
-func (p *program) addA32Addresses() {
+func (a *analysis) addA32Addresses() {
 	const mask, movw, movt = 0x0ff0_0000, 0x0300_0000, 0x0340_0000
-	for _, r := range p.symbols.a32 {
-		in := p.sectionAt(r.Start)
+	for _, r := range a.symbols.Plain {
+		in := a.SectionAt(r.Start)
 		var low [16]uint32 // by register
-		for at := r.Start; in != nil && at+4 <= min(r.End, in.end()); at += 4 {
-			word := p.order.Uint32(in.data[at-in.Address:])
+		for at := r.Start; in != nil && at+4 <= min(r.End, in.End); at += 4 {
+			word := a.order.Uint32(in.Data[at-in.Start:])
 			switch half, register := word>>4&0xf000|word&0xfff, word>>12&15; word & mask {
 			case movw:
 				low[register] = half
 			case movt:
-				p.addPointer(noPlace, uint64(half<<16|low[register]))
+				a.addPointer(noPlace, uint64(half<<16|low[register]))
 			}
 		}
 	}
 }
 
-func (p *program) addPointer(at, to uint64) {
-	if p.Holds(to, false) {
-		p.pointers = graph.AppendDoubling(p.pointers, pointer{at, to})
+func (a *analysis) addPointer(at, to uint64) {
+	if a.MayBeAddress(to, false) {
+		a.pointers = graph.AppendDoubling(a.pointers, pointer{at, to})
 	}
 }
 
-func (p *program) pointersInData() iter.Seq[uint64] {
+func (a *analysis) pointersInData() iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
-		for _, found := range p.pointers {
+		for _, found := range a.pointers {
 			if !yield(found.to) {
 				return
 			}
@@ -174,54 +176,54 @@ func referencesOf(routines []*routine) iter.Seq[uint64] {
 }
 
 // references returns every address that data holds or code forms, sorted, less those that only the vector table has.
-func (p *program) references() []uint64 {
-	all := make([]uint64, 0, 2*len(p.pointers))
-	for _, found := range p.pointers {
-		if !p.vectors.holds(found.at) {
+func (a *analysis) references() []uint64 {
+	all := make([]uint64, 0, 2*len(a.pointers))
+	for _, found := range a.pointers {
+		if !a.vectors.holds(found.at) {
 			all = append(all, found.to)
 		}
 	}
-	all = slices.AppendSeq(all, referencesOf(p.routines))
+	all = slices.AppendSeq(all, referencesOf(a.routines))
 	slices.Sort(all)
 	return slices.Compact(all)
 }
 
 // learnOfTables tells the walks that asked where tables end, once it is known what else is referred to. It reports whether any did.
-func (p *program) learnOfTables() (again bool) {
-	for _, r := range p.routines {
-		if r.result.NeedsTableEnds && p.starts == nil {
+func (a *analysis) learnOfTables() (again bool) {
+	for _, r := range a.routines {
+		if r.result.DependsOn&frame.TableEnds != 0 && a.starts == nil {
 			r.walked, again = false, true
 		}
 	}
 	if again {
-		p.starts = append(p.references(), noPlace)
+		a.starts = append(a.references(), noPlace)
 	}
 	return again
 }
 
 // TableEnd returns the first address after start at which something else begins, once that is known.
-func (p *program) TableEnd(start uint64) (uint64, bool) {
-	if p.starts == nil {
+func (a *analysis) TableEnd(start uint64) (uint64, bool) {
+	if a.starts == nil {
 		return 0, false
 	}
-	return p.endOfTable(start, p.starts), true
+	return a.endOfTable(start, a.starts), true
 }
 
 // endOfTable is the end of the object at an address. If there is none, it is the next that is referred to or named.
-func (p *program) endOfTable(start uint64, referenced []uint64) uint64 {
-	if object := p.symbols.objectAt(start); object != nil {
-		return object.end()
+func (a *analysis) endOfTable(start uint64, referenced []uint64) uint64 {
+	if object := a.objects.Around(start); object != nil {
+		return object.End()
 	}
-	in := p.sectionAt(start)
+	in := a.SectionAt(start)
 	if in == nil {
 		return start
 	}
-	end := in.end()
+	end := in.End
 	if i, _ := slices.BinarySearch(referenced, start+1); i < len(referenced) {
 		end = min(end, referenced[i])
 	}
-	if i := firstFrom(p.symbols.objects, start+1); i < len(p.symbols.objects) {
-		end = min(end, p.symbols.objects[i].address)
+	if objects := a.objects.From(start + 1); len(objects) > 0 {
+		end = min(end, objects[0].Address)
 	}
 	return end
 }

@@ -3,7 +3,6 @@ package code
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
@@ -13,34 +12,34 @@ import (
 const maxRounds = 24
 
 // walkAll walks every routine, and those that it leads to, until each walk agrees with what is known of its callees.
-func (p *program) walkAll() {
-	p.addNamedByData()
-	eachRoutine(p.routines, func(r *routine) {
-		d := p.unwind.Find(r.entry)
+func (a *analysis) walkAll() {
+	a.addNamedByData()
+	eachRoutine(a.routines, func(r *routine) {
+		d := a.unwind.Find(r.entry)
 		isDescribed := d != nil && !d.Doubtful && d.Start == r.entry
-		r.callee.Fresh = isDescribed && !p.startsInsideFrame(r)
-		isColdPart := isDescribed && !r.callee.Fresh && len(r.names) == 0
-		r.callee.Irregular = isColdPart || isHelper(r.name())
+		r.callee.StartsWithoutFrame = isDescribed && !a.startsInsideFrame(r)
+		isColdPart := isDescribed && !r.callee.StartsWithoutFrame && len(r.names) == 0
+		r.callee.MustInline = isColdPart || isHelper(r.name())
 	})
-	pool := newWalkerPool(p)
+	pool := newWalkerPool(a)
 	// Until it is known which calls return, a regular function may look irregular.
 	trustBehaviour := false
 	for round := 0; ; round++ {
 		for more := true; more; {
-			walked := p.walkPending(pool)
-			more = p.learnOfStores(walked)
-			more = p.discover(walked) || more || p.learnOfTables()
+			walked := a.walkPending(pool)
+			more = a.learnOfStores(walked)
+			more = a.discover(walked) || more || a.learnOfTables()
 		}
 		if round == maxRounds {
-			p.giveUp()
+			a.giveUp()
 			return
 		}
-		p.findReturning()
-		if p.learn(trustBehaviour) {
+		a.findReturning()
+		if a.learn(trustBehaviour) {
 			continue
 		}
 		trustBehaviour = true
-		if !p.learn(trustBehaviour) {
+		if !a.learn(trustBehaviour) {
 			return
 		}
 	}
@@ -73,60 +72,57 @@ type walker struct {
 // walkerPool keeps the walkers' memory from one round to the next.
 type walkerPool chan *walker
 
-func newWalkerPool(p *program) walkerPool {
-	pool := make(walkerPool, parallel.Workers(len(p.routines)+1))
+func newWalkerPool(a *analysis) walkerPool {
+	pool := make(walkerPool, parallel.Workers(len(a.routines)+1))
 	for range cap(pool) {
-		pool <- &walker{Walker: frame.NewWalker(p.convention, p)}
+		pool <- &walker{Walker: frame.NewWalker(a.convention, a)}
 	}
 	return pool
 }
 
 // walkPending returns the routines that it walked.
-func (p *program) walkPending(pool walkerPool) []*routine {
-	pending := slices.DeleteFunc(slices.Clone(p.routines), func(r *routine) bool { return r.walked || r.parent != nil })
+func (a *analysis) walkPending(pool walkerPool) []*routine {
+	pending := slices.DeleteFunc(slices.Clone(a.routines), func(r *routine) bool { return r.walked || r.parent != nil })
 	inBatches(pending, 16, func(batch []*routine) {
 		w := <-pool
 		defer func() { pool <- w }()
 		for _, r := range batch {
-			p.describe(&w.function, r)
-			r.result, r.cfiFrame, r.walked = w.Walk(&w.function), p.cfiFrame(r, &w.rows), true
+			a.describe(&w.function, r)
+			r.result, r.cfiFrame, r.walked = w.Walk(&w.function), a.cfiFrame(r, &w.rows), true
 			r.callees = make([]*routine, len(r.result.Calls))
 			for i, call := range r.result.Calls {
-				r.callees[i] = p.routineCalledAt(call.Target)
+				r.callees[i] = a.routineCalledAt(call.Target)
 			}
-			r.callsFromFrame, r.callsWithoutFrame = p.judgeFirstCall(r)
+			r.callsFromFrame, r.callsWithoutFrame = a.judgeFirstCall(r)
 		}
 	})
 	return pending
 }
 
-func (p *program) judgeFirstCall(r *routine) (hasFrame, hasNone bool) {
-	var pushed int64
-	if p.convention.Link == insn.None {
-		pushed = int64(p.word)
-	}
+func (a *analysis) judgeFirstCall(r *routine) (hasFrame, hasNone bool) {
+	pushed := a.convention.Pushed()
 	for _, call := range r.result.Calls {
 		if !call.Tail && call.At >= r.entry {
-			return call.Depth > pushed && p.isInCodeSection(call.Target), call.Depth <= pushed
+			return call.Depth > pushed && a.isInCodeSection(call.Target), call.Depth <= pushed
 		}
 	}
 	return false, false
 }
 
-func (p *program) routineCalledAt(address uint64) *routine {
-	if r := p.byEntry[address]; r != nil {
+func (a *analysis) routineCalledAt(address uint64) *routine {
+	if r := a.byEntry[address]; r != nil {
 		return r
 	}
-	return p.byEntry[p.throughStub(address)]
+	return a.byEntry[a.throughStub(address)]
 }
 
 // giveUp flags the routines whose last walk may rest on something that has since been corrected.
-func (p *program) giveUp() {
-	p.findReturning()
-	p.learn(true)
-	for _, r := range p.routines {
+func (a *analysis) giveUp() {
+	a.findReturning()
+	a.learn(true)
+	for _, r := range a.routines {
 		if !r.walked && r.parent == nil {
-			r.result.Troubles = append(r.result.Troubles, frame.Trouble{Kind: frame.Unbalanced, At: r.entry, Detail: "it is not clear how its callees return"})
+			r.result.Problems = append(r.result.Problems, frame.Problem{Kind: frame.Unbalanced, At: r.entry, Detail: "it is not clear how its callees return"})
 		}
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"debug/elf"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -19,17 +19,17 @@ const maxUnsized = 16 << 10
 type routine struct {
 	// What each call to it looks at comes first, in one line of the cache.
 	callee          frame.Callee // what its callers are told
-	names           []symbol
+	names           program.List
 	parent          *routine // of a cold part
 	id              graph.ID
-	news            news
+	change          change
 	returns, called bool
 	pointedAt       bool // nothing but a possible pointer says that a function starts here
 
 	entry, end uint64
 	reach      uint64 // the highest end of this routine and the sized ones before it
-	sized      bool
-	a32        bool
+	isSized    bool
+	isA32      bool
 	isInner    bool // it starts inside another, which has no path to it
 	// A function sets up a frame before its first call, as data and the middle of a function do not.
 	callsFromFrame, callsWithoutFrame bool
@@ -42,14 +42,14 @@ type routine struct {
 	callees  []*routine // of result.Calls; nil where there is none
 	cfiFrame int64
 	isCase   bool
-	spoils   insn.RegSet // what it or its callees should have saved, and did not
+	clobbers insn.RegSet // what it or its callees should have saved, and did not
 }
 
 func (r *routine) name() string {
 	if len(r.names) == 0 {
 		return ""
 	}
-	return r.names[0].name
+	return r.names[0].Name
 }
 
 // isFalsePointer reports whether a number that looked like the address of a function leads to something else:
@@ -60,123 +60,125 @@ func (r *routine) isFalsePointer() bool {
 	case !r.pointedAt || len(r.names) > 0:
 		return false
 	case r.isInner, r.callsWithoutFrame:
-		return len(found.Troubles) > 0
+		return len(found.Problems) > 0
 	}
 	return (found.Has(frame.Undecodable) || found.Has(frame.Unbalanced)) && !r.callsFromFrame
 }
 
-func (p *program) listRoutines() {
-	expected := max(len(p.symbols.functions), len(p.unwind.FDEs))
-	p.byEntry, p.routines = make(map[uint64]*routine, expected), make([]*routine, 0, expected)
-	for names := range byAddress(p.symbols.functions) {
-		size := slices.MaxFunc(names, func(a, b symbol) int { return cmp.Compare(a.size, b.size) }).size
-		if r := p.addRoutine(names[0].address, size); r != nil {
-			r.names, r.a32 = names, names[0].a32
+func (a *analysis) listRoutines() {
+	expected := max(len(a.symbols.Functions()), len(a.unwind.FDEs))
+	a.byEntry, a.routines = make(map[uint64]*routine, expected), make([]*routine, 0, expected)
+	for names := range a.symbols.Functions().ByAddress() {
+		if r := a.addRoutine(names[0].Address, names.Largest().Size); r != nil {
+			r.names, r.isA32 = names, names[0].IsPlain
 		}
 	}
-	for _, s := range p.symbols.indirect {
-		p.addRoutine(s.address, s.size)
+	for _, s := range a.symbols.IFUNCs() {
+		a.addRoutine(s.Address, s.Size)
 	}
-	p.sortRoutines()
-	p.addDescribed()
-	p.sortRoutines()
+	a.sortRoutines()
+	a.addDescribed()
+	a.sortRoutines()
 	// All are chosen before any is added, since the searches need the routines sorted.
-	labels := append(slices.Clone(p.symbols.labels), symbol{address: p.entryPoint(), binding: elf.STB_GLOBAL})
-	for _, s := range slices.DeleteFunc(labels, func(s symbol) bool { return s.binding == elf.STB_LOCAL || !p.mayBeEntry(s.address) }) {
-		p.addRoutine(s.address, s.size)
+	var entries []program.Range
+	for _, s := range a.symbols.Labels() {
+		if s.Bind() != elf.STB_LOCAL && a.mayBeEntry(s.Address) {
+			entries = append(entries, program.Range{Start: s.Address, End: s.End()})
+		}
+	}
+	if a.mayBeEntry(a.entryPoint()) {
+		a.addRoutine(a.entryPoint(), 0)
+	}
+	for _, r := range entries {
+		a.addRoutine(r.Start, r.End-r.Start)
 	}
 	// With no symbol to say so, only the entry point's lowest bit tells A32 from Thumb.
-	if r := p.byEntry[p.entryPoint()]; r != nil && !p.symbols.hasMappings && len(r.names) == 0 {
-		r.a32 = p.entryPointer()&p.codeBit != p.codeBit
+	if r := a.byEntry[a.entryPoint()]; r != nil && !a.symbols.HasMappings && len(r.names) == 0 {
+		r.isA32 = a.program.Processor.IsPlainPointer(a.program.Entry())
 	}
-	p.sortRoutines()
-	p.attachColdParts()
+	a.sortRoutines()
+	a.attachColdParts()
 }
 
-func (p *program) entryPoint() uint64 { return p.entryPointer() &^ p.codeBit }
-
-func (p *program) entryPointer() uint64 {
-	const offset = 24
-	return p.file.Order.Uint(p.file.Data[offset:][:p.file.WordSize])
-}
+func (a *analysis) entryPoint() uint64 { return a.program.Entry() &^ a.codeBit }
 
 // addRoutine returns the routine at an address, or nil if the file has nothing there. The list must then be sorted again.
-func (p *program) addRoutine(entry, size uint64) *routine {
-	r, in := p.byEntry[entry], p.sectionAt(entry)
-	if in == nil || in.isStubs() {
+func (a *analysis) addRoutine(entry, size uint64) *routine {
+	r, in := a.byEntry[entry], a.SectionAt(entry)
+	if in == nil || in.IsPLT() {
 		return nil
 	}
 	if r == nil {
-		r = &routine{entry: entry, end: entry, names: symbolsAt(p.symbols.labels, entry), callee: p.ordinaryCallee()}
-		r.a32 = len(overlapping(p.symbols.a32, entry, entry+1)) > 0
-		p.byEntry[entry], p.routines = r, append(p.routines, r)
-		if object := p.symbols.objectAt(entry); size == 0 && object != nil && len(symbolsAt(p.symbols.functions, entry)) == 0 {
-			r.inData, size = true, object.end()-entry
-			if object.address == entry {
-				r.names = []symbol{*object}
+		r = &routine{entry: entry, end: entry, names: a.symbols.Labels().At(entry), callee: a.ordinaryCallee()}
+		r.isA32 = a.symbols.Plain.Holds(entry)
+		a.byEntry[entry], a.routines = r, append(a.routines, r)
+		if object := a.objects.Around(entry); size == 0 && object != nil && len(a.symbols.Functions().At(entry)) == 0 {
+			r.inData, size = true, object.End()-entry
+			if object.Address == entry {
+				r.names = program.List{*object}
 			}
 		}
 	}
-	if size > 0 && !r.sized {
-		r.end, r.sized = entry+min(size, in.end()-entry), true
+	if size > 0 && !r.isSized {
+		r.end, r.isSized = entry+min(size, in.End-entry), true
 	}
 	return r
 }
 
 // addDescribed adds the functions that only call frame information knows, as in a stripped file.
-func (p *program) addDescribed() {
+func (a *analysis) addDescribed() {
 	var found []frame.Range
-	for i := range p.unwind.FDEs {
+	for i := range a.unwind.FDEs {
 		// A signal trampoline's description starts a byte early.
-		if d := &p.unwind.FDEs[i]; !d.Doubtful && !d.Signal && p.mayBeEntry(d.Start) {
+		if d := &a.unwind.FDEs[i]; !d.Doubtful && !d.Signal && a.mayBeEntry(d.Start) {
 			found = append(found, frame.Range{Start: d.Start, End: d.End})
 		}
 	}
 	for _, r := range found {
-		p.addRoutine(r.Start, r.End-r.Start)
+		a.addRoutine(r.Start, r.End-r.Start)
 	}
 }
 
 // sortRoutines also ends each routine that has no size where something else starts.
-func (p *program) sortRoutines() {
-	slices.SortFunc(p.routines, func(a, b *routine) int { return cmp.Compare(a.entry, b.entry) })
+func (a *analysis) sortRoutines() {
+	slices.SortFunc(a.routines, func(a, b *routine) int { return cmp.Compare(a.entry, b.entry) })
 	var reach uint64
-	for i, r := range p.routines {
-		if r.sized {
+	for i, r := range a.routines {
+		if r.isSized {
 			reach = max(reach, r.end)
-		} else if end := max(reach, p.endOfUnsized(r.entry, p.routines[i+1:])); end != r.end {
+		} else if end := max(reach, a.endOfUnsized(r.entry, a.routines[i+1:])); end != r.end {
 			r.end, r.walked = end, false
 		}
 		r.reach = reach
 	}
 }
 
-func (p *program) endOfUnsized(start uint64, later []*routine) uint64 {
-	end := start + min(maxUnsized, p.sectionAt(start).end()-start)
+func (a *analysis) endOfUnsized(start uint64, later []*routine) uint64 {
+	end := start + min(maxUnsized, a.SectionAt(start).End-start)
 	for _, next := range later {
 		if next.entry >= end || !next.pointedAt {
 			end = min(end, next.entry)
 			break
 		}
 	}
-	if i := firstFrom(p.symbols.objects, start+1); i < len(p.symbols.objects) {
-		end = min(end, p.symbols.objects[i].address)
+	if objects := a.objects.From(start + 1); len(objects) > 0 {
+		end = min(end, objects[0].Address)
 	}
 	return end
 }
 
 // firstAfter returns the index of the first routine that starts after an address.
-func (p *program) firstAfter(address uint64) int {
-	return sort.Search(len(p.routines), func(i int) bool { return p.routines[i].entry > address })
+func (a *analysis) firstAfter(address uint64) int {
+	return sort.Search(len(a.routines), func(i int) bool { return a.routines[i].entry > address })
 }
 
 // sizedAround returns the innermost routine whose stated size takes in an address, or nil.
-func (p *program) sizedAround(address uint64) *routine {
-	if last := len(p.routines) - 1; last < 0 || address < p.routines[0].entry || address >= p.routines[last].reach {
+func (a *analysis) sizedAround(address uint64) *routine {
+	if last := len(a.routines) - 1; last < 0 || address < a.routines[0].entry || address >= a.routines[last].reach {
 		return nil // as for most addresses of data
 	}
-	for i := p.firstAfter(address) - 1; i >= 0 && address < p.routines[i].reach; i-- {
-		if r := p.routines[i]; r.sized && address < r.end {
+	for i := a.firstAfter(address) - 1; i >= 0 && address < a.routines[i].reach; i-- {
+		if r := a.routines[i]; r.isSized && address < r.end {
 			return r
 		}
 	}
@@ -184,63 +186,37 @@ func (p *program) sizedAround(address uint64) *routine {
 }
 
 // isCode reports whether an address is in a section of code, and not known to be data there.
-func (p *program) isCode(address uint64) bool {
-	in := p.sectionAt(address)
-	if in == nil || !in.isCode() || in.isStubs() || address%uint64(p.convention.Alignment) != 0 || p.symbols.objectAt(address) != nil {
+func (a *analysis) isCode(address uint64) bool {
+	in := a.SectionAt(address)
+	if in == nil || !in.IsCode || in.IsPLT() || address%uint64(a.convention.Alignment) != 0 || a.objects.Around(address) != nil {
 		return false
 	}
-	return len(overlapping(p.symbols.notCode, address, address+1)) == len(overlapping(p.symbols.a32, address, address+1))
+	return !a.symbols.NotUsual.Holds(address) || a.symbols.Plain.Holds(address)
 }
 
 // mayBeEntry reports whether a function that no symbol describes may start at an address.
-func (p *program) mayBeEntry(address uint64) bool {
-	return p.sizedAround(address) == nil && p.isCode(address)
+func (a *analysis) mayBeEntry(address uint64) bool {
+	return a.sizedAround(address) == nil && a.isCode(address)
 }
 
 // isPastCode reports whether an address follows the last function of its section, where firmware keeps its strings.
-func (p *program) isPastCode(address uint64) bool {
-	if !p.symbols.whole || len(symbolsAt(p.symbols.labels, address)) > 0 {
+func (a *analysis) isPastCode(address uint64) bool {
+	if !a.symbols.Table.IsFull() || len(a.symbols.Labels().At(address)) > 0 {
 		return false
 	}
-	next := firstFrom(p.symbols.functions, address)
-	return next > 0 && (next == len(p.symbols.functions) || p.symbols.functions[next].address >= p.sectionAt(address).end()) && p.codeBit == 0
+	functions := a.symbols.Functions()
+	followsOne := len(functions) > 0 && functions[0].Address < address
+	return followsOne && len(functions.Within(address, a.SectionAt(address).End)) == 0 && a.codeBit == 0
 }
 
-// attachColdParts gives "f.cold" to the f of the same source file, or else to the global one.
-func (p *program) attachColdParts() {
-	type key struct{ name, unit string }
-	parents := map[key]*routine{}
-	var parts []*routine
-	for _, r := range p.routines {
-		if parent := parentName(r.name()); parent != "" {
-			parts = append(parts, r)
-			parents[key{parent, r.names[0].unit}], parents[key{parent, ""}] = nil, nil
+// attachColdParts takes the last of several functions that a part may belong to. The walk of any other follows its jumps there all the same.
+func (a *analysis) attachColdParts() {
+	for _, r := range a.routines {
+		if owners := a.symbols.OwnersOf(r.entry); len(owners) > 0 {
+			r.parent = a.byEntry[owners[len(owners)-1]]
 		}
-	}
-	if len(parts) == 0 {
-		return
-	}
-	for _, r := range p.routines {
-		for _, s := range r.names {
-			if _, wanted := parents[key{s.name, s.unit}]; wanted {
-				parents[key{s.name, s.unit}] = r
-			}
-		}
-	}
-	for _, r := range parts {
-		name := parentName(r.name())
-		r.parent = cmp.Or(parents[key{name, r.names[0].unit}], parents[key{name, ""}])
 		if r.parent != nil {
 			r.parent.cold = append(r.parent.cold, r)
 		}
 	}
-}
-
-// parentName knows the names of gcc's and clang's cold parts. Clang's "f.cold.1" is a function, which f calls.
-func parentName(name string) string {
-	parent, isPart := strings.CutSuffix(name, ".cold")
-	if !isPart {
-		return ""
-	}
-	return parent
 }

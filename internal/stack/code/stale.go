@@ -1,16 +1,13 @@
 package code
 
 import (
-	"debug/elf"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
-
-// redZoneSize is what an x86-64 function that calls nothing may use without the compiler counting it.
-const redZoneSize = 128
 
 // corrector adds to the compiler's graph what the machine code has beyond it, as after
 // a rebuild that left the records behind, or a link that gave a name to other code.
@@ -71,9 +68,10 @@ func (c *corrector) correct(id graph.ID, code *graph.Function) (changed bool) {
 	return changed
 }
 
+// uncountedBytes is what a function that calls nothing may use without the compiler counting it.
 func (c *corrector) uncountedBytes(code *graph.Function) int64 {
-	if c.file.Machine == elf.EM_X86_64 && !slices.ContainsFunc(code.Calls, func(call graph.Call) bool { return !call.Tail }) {
-		return redZoneSize
+	if !slices.ContainsFunc(code.Calls, func(call graph.Call) bool { return !call.Tail }) {
+		return c.convention.RedZone
 	}
 	return 0
 }
@@ -90,7 +88,7 @@ func (c *corrector) missingCallees(id graph.ID, code *graph.Function) (missing [
 	// Where the record has indirect calls, they stand for whatever the code reaches through a table.
 	for _, ours := range calleesOf(c.graph, code, len(c.Compiler.Functions[id].Sites) == 0) {
 		callee := &c.graph.Functions[ours]
-		name, _, _ := strings.Cut(callee.Name, "@")
+		name := symname.Unversioned(callee.Name)
 		isKnown := known[ours] || knownNames[name] || slices.ContainsFunc(callee.Aliases, func(alias string) bool { return knownNames[alias] })
 		theirs, isRecorded := c.theirIDs[ours]
 		hasBody := isRecorded && c.Compiler.Functions[theirs].Source != graph.External

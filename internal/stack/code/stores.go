@@ -6,32 +6,33 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // learnOfStores takes in what some walks saw stored: into memory that should be constant, and
 // addresses from outside the file into variables. It reports whether a walk must be made again.
-func (p *program) learnOfStores(walked []*routine) (again bool) {
-	var changed, nowForeign []frame.Range
+func (a *analysis) learnOfStores(walked []*routine) (again bool) {
+	var changed, nowForeign program.Ranges
 	for _, r := range walked {
 		for _, s := range r.result.Stores {
-			if s.AtForeign || r.isFalsePointer() {
+			if s.IsAtForeign || r.isFalsePointer() {
 				continue
 			}
-			if extent, ok := p.constantsUnder(s); ok && !p.isWhollyStored(extent) {
+			if extent, ok := a.constantsUnder(s); ok && !a.isWhollyStored(extent) {
 				changed = append(changed, extent)
 			}
-			isForeign := s.Foreign || (s.IsKnown && p.mayPointOutside(s.Value))
-			if isForeign && s.End == s.Start+uint64(p.word) && !p.foreignVariables[s.Start] {
-				p.foreignVariables[s.Start], nowForeign = true, append(nowForeign, s.Range)
+			isForeign := s.IsForeign || (s.IsKnown && a.mayPointOutside(s.Value))
+			if isForeign && s.End == s.Start+uint64(a.word) && !a.foreignVariables[s.Start] {
+				a.foreignVariables[s.Start], nowForeign = true, append(nowForeign, s.Range)
 			}
 		}
 	}
 	if len(changed)+len(nowForeign) == 0 {
 		return false
 	}
-	changed, nowForeign = merged(changed), merged(nowForeign)
-	p.stored = merged(append(p.stored, changed...))
-	for _, r := range p.routines {
+	changed, nowForeign = program.Merge(changed), program.Merge(nowForeign)
+	a.stored = program.Merge(append(a.stored, changed...))
+	for _, r := range a.routines {
 		found := &r.result
 		usesChanged := anyWithin(found.Reads, changed) || anyWithin(found.References, changed)
 		if usesChanged || (len(found.Sites) > 0 && anyWithin(found.Reads, nowForeign)) {
@@ -41,33 +42,33 @@ func (p *program) learnOfStores(walked []*routine) (again bool) {
 	return again
 }
 
-func anyWithin(addresses []uint64, ranges []frame.Range) bool {
-	return len(ranges) > 0 && slices.ContainsFunc(addresses, func(at uint64) bool { return len(overlapping(ranges, at, at+1)) > 0 })
+func anyWithin(addresses []uint64, ranges program.Ranges) bool {
+	return len(ranges) > 0 && slices.ContainsFunc(addresses, func(at uint64) bool { return ranges.Holds(at) })
 }
 
-func (p *program) isWhollyStored(extent frame.Range) bool {
-	known := overlapping(p.stored, extent.Start, extent.End)
+func (a *analysis) isWhollyStored(extent frame.Range) bool {
+	known := a.stored.Overlapping(extent.Start, extent.End)
 	return len(known) == 1 && known[0].Start <= extent.Start && known[0].End >= extent.End
 }
 
 // constantsUnder returns the memory that a store may change, if that was taken for constant.
 // One with an index may change its whole array, and no more.
-func (p *program) constantsUnder(s frame.Store) (frame.Range, bool) {
+func (a *analysis) constantsUnder(s frame.Store) (frame.Range, bool) {
 	const longestNameless = 4096
-	in := p.sectionAt(s.Start)
-	if in == nil || (in.life == changing && !in.isCode()) {
+	in := a.SectionAt(s.Start)
+	if in == nil || (in.Mutability == program.Writable && !in.IsCode) {
 		return frame.Range{}, false
 	}
-	object := p.symbols.objectAt(s.Start)
+	object := a.objects.Around(s.Start)
 	switch {
-	case s.End > s.Start && s.End-s.Start <= uint64(p.word):
+	case s.End > s.Start && s.End-s.Start <= uint64(a.word):
 		return s.Range, true
 	case object != nil:
-		return frame.Range{Start: object.address, End: object.end()}, object.end() > object.address
-	case p.sizedAround(s.Start) != nil: // start-up code copies a function to RAM
+		return frame.Range{Start: object.Address, End: object.End()}, object.End() > object.Address
+	case a.sizedAround(s.Start) != nil: // start-up code copies a function to RAM
 		return frame.Range{}, false
 	}
-	end := min(in.end(), s.Start+longestNameless)
+	end := min(in.End, s.Start+longestNameless)
 	if s.End != 0 {
 		end = min(end, s.End)
 	}
@@ -77,27 +78,26 @@ func (p *program) constantsUnder(s frame.Store) (frame.Range, bool) {
 // distrustRAMCode takes the objects among the code that runs from RAM for variables. Such a section is often
 // not marked as writable, whatever the program puts there. The section that the program starts in is left alone,
 // since a program that runs wholly from RAM has its constants there.
-func (p *program) distrustRAMCode() {
-	objects, first := p.symbols.objects, p.sectionAt(p.entryPoint())
-	for i := range p.sections {
-		s := &p.sections[i]
-		if !s.isCode() || s == first || !p.isInRAM(s) {
+func (a *analysis) distrustRAMCode() {
+	first := a.SectionAt(a.entryPoint())
+	for i := range a.Sections {
+		s := &a.Sections[i]
+		if !s.IsCode || s == first || !a.isInRAM(s) {
 			continue
 		}
-		for _, object := range objects[firstFrom(objects, s.Address):firstFrom(objects, s.end())] {
-			p.stored = append(p.stored, frame.Range{Start: object.address, End: object.end()})
+		for _, object := range a.objects.Within(s.Start, s.End) {
+			a.stored = append(a.stored, frame.Range{Start: object.Address, End: object.End()})
 		}
 	}
-	p.stored = merged(p.stored)
+	a.stored = program.Merge(a.stored)
 }
 
 // isInRAM reports whether start-up code copies a section to its place, or that place is a Cortex-M's SRAM.
-func (p *program) isInRAM(s *section) bool {
-	const sram, sramEnd = 0x2000_0000, 0x4000_0000
-	if p.vectors != nil && s.Address >= sram && s.Address < sramEnd {
+func (a *analysis) isInRAM(s *program.Section) bool {
+	if a.vectors != nil && s.Start >= sram && s.Start < sramEnd {
 		return true
 	}
-	return slices.ContainsFunc(p.file.Segments, func(segment elffile.Segment) bool {
-		return segment.Type == elf.PT_LOAD && s.Address-segment.Address < segment.Size && segment.LoadAddress != segment.Address
+	return slices.ContainsFunc(a.program.File.Segments, func(segment elffile.Segment) bool {
+		return segment.Type == elf.PT_LOAD && s.Start-segment.Address < segment.Size && segment.LoadAddress != segment.Address
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -41,15 +42,17 @@ type tableTargets struct {
 type tableReader struct {
 	byTable map[frame.Table]tableTargets
 	bySite  map[string]tableTargets
-	arrays  map[shape][]*symbol
-	entries uint64 // read so far
+	arrays  map[shape][]*program.Symbol
+	// variables are the writable arrays, by the size of their elements.
+	variables map[uint64][]*program.Symbol
+	entries   uint64 // read so far
 }
 
 func (b *builder) settleByTables(r *routine, site *graph.Site, found frame.Site) {
 	targets := b.targetsOfSite(found)
 	if targets.isOpen && len(found.Tables) == 1 && b.isWitnessed(r, found.At, found.Tables[0]) {
 		found.Tables = []frame.Table{found.Tables[0]}
-		found.Tables[0].Stepped = true
+		found.Tables[0].IsStepped = true
 		targets = b.targetsOfSite(found)
 	}
 	switch targets.outcome {
@@ -130,8 +133,8 @@ func (b *builder) addIfFunction(found *tableTargets, word uint64) bool {
 }
 
 func (b *builder) targetsOf(t frame.Table) tableTargets {
-	array := b.symbols.objectAt(t.Start)
-	if b.tables.entries > manyEntries && array != nil && t.Count != 0 && t.Count <= entriesUpTo(t, array.end()) {
+	array := b.objects.Around(t.Start)
+	if b.tables.entries > manyEntries && array != nil && t.Count != 0 && t.Count <= entriesUpTo(t, array.End()) {
 		t = wholeOf(t, array)
 	}
 	found, known := b.tables.byTable[t]
@@ -148,24 +151,24 @@ func entriesUpTo(t frame.Table, end uint64) uint64 {
 }
 
 // wholeOf returns the table of all the entries in an array that an index of a table can reach.
-func wholeOf(t frame.Table, array *symbol) frame.Table {
-	if t.Start >= array.address {
-		t.Start -= (t.Start - array.address) / t.Stride * t.Stride
+func wholeOf(t frame.Table, array *program.Symbol) frame.Table {
+	if t.Start >= array.Address {
+		t.Start -= (t.Start - array.Address) / t.Stride * t.Stride
 	} else {
-		t.Start += entriesUpTo(t, array.address) * t.Stride
+		t.Start += entriesUpTo(t, array.Address) * t.Stride
 	}
-	t.Count, t.Checked, t.Reread, t.Stepped, t.Back = entriesUpTo(t, array.end()), true, false, false, 0
+	t.Count, t.IsChecked, t.IsReloaded, t.IsStepped, t.Back = entriesUpTo(t, array.End()), true, false, false, 0
 	return t
 }
 
 // readTable takes the entries that the index can reach.
 func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	array, isArray := b.arrayAt(t)
-	found.name = array.name
-	count, inArray := t.Count, entriesUpTo(t, array.end())
-	isLimited := count != 0 && (t.Checked || count < byteValues || count <= inArray || !isArray)
+	found.name = array.Name
+	count, inArray := t.Count, entriesUpTo(t, array.End())
+	isLimited := count != 0 && (t.IsChecked || count < byteValues || count <= inArray || !isArray)
 	switch {
-	case isLimited && t.Reread:
+	case isLimited && t.IsReloaded:
 		count = max(count, inArray)
 	case isLimited:
 	case !isArray:
@@ -177,23 +180,23 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	b.tables.entries += count
 	for i := range count {
 		at := t.Start + i*t.Stride
-		pointer, ok := t.Entry(b.program, i, b.word)
+		pointer, ok := t.Entry(b.analysis, i, b.word)
 		switch {
-		case !ok && ((at < array.end() && b.GivesForeign(pointer, false)) || (at < nextObject && b.isImported(pointer))):
+		case !ok && ((at < array.End() && b.GivesForeign(pointer, false)) || (at < nextObject && b.isImported(pointer))):
 			return tableTargets{outcome: intoImport}
-		case !ok && array.size == 0 && !t.Checked && at >= b.endOfTable(t.Start, b.referenced):
+		case !ok && array.Size == 0 && !t.IsChecked && at >= b.endOfTable(t.Start, b.referenced):
 			found.isGuessed = true // a mask is wider than a table that has no symbol, and something else seems to start here
-		case !ok && (at < array.end() || !isArray):
+		case !ok && (at < array.End() || !isArray):
 			return tableTargets{outcome: anyTaken}
 		case !ok:
-		case at < array.end() || (array.size == 0 && t.Checked && at < nextObject):
+		case at < array.End() || (array.Size == 0 && t.IsChecked && at < nextObject):
 			b.addTarget(&found, pointer)
 		// A range may be wider than the values that the index takes. What it finds in other objects need not be a function.
 		case !b.addIfFunction(&found, pointer) && at < nextObject:
 			return tableTargets{outcome: anyTaken}
 		}
 	}
-	if !isLimited && !t.Stepped {
+	if !isLimited && !t.IsStepped {
 		b.addOtherArrays(&found, t, array)
 	}
 	return found

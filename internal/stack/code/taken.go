@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 )
 
-func (b *builder) isReferenced(object *symbol) bool {
-	i, _ := slices.BinarySearch(b.referenced, object.address)
-	return i < len(b.referenced) && b.referenced[i] < object.end()
+func (b *builder) isReferenced(object *program.Symbol) bool {
+	i, _ := slices.BinarySearch(b.referenced, object.Address)
+	return i < len(b.referenced) && b.referenced[i] < object.End()
 }
 
 // findAddressTaken lists the functions whose address the program can come by, in any way that the file shows.
@@ -17,7 +18,7 @@ func (b *builder) findAddressTaken() {
 	for _, entry := range b.unwind.Personalities {
 		personalities = append(personalities, entry|b.codeBit)
 	}
-	for _, pointers := range [][]uint64{b.referenced, personalities, b.unreadSlots(), b.distances, b.offsets(), b.sharedVectors()} {
+	for _, pointers := range [][]uint64{b.referenced, personalities, b.ownResolvers(), b.unreadSlots(), b.distances, b.offsets(), b.sharedVectors()} {
 		for _, pointer := range pointers {
 			if b.isTLSResolver(pointer) {
 				continue
@@ -32,34 +33,47 @@ func (b *builder) findAddressTaken() {
 	b.taken = slices.Compact(b.taken)
 }
 
+// ownResolvers returns the resolvers of IFUNCs, if no dynamic linker is there to call them, so that the program's own start-up code does.
+func (b *builder) ownResolvers() (pointers []uint64) {
+	if b.program.File.Section(".interp") != nil || b.program.Entry() == 0 {
+		return nil
+	}
+	for _, external := range b.Externals {
+		if external.Name == "" {
+			pointers = append(pointers, external.Resolver|b.codeBit)
+		}
+	}
+	return pointers
+}
+
 // unreadSlots returns what is in the slots of the GOT that no code is seen to read. The code may keep the GOT's address
 // in a register that a loader sets. What is done with the other slots is known: many serve only for calls.
 func (b *builder) unreadSlots() (pointers []uint64) {
 	read := map[uint64]bool{}
-	for _, slot := range b.stubSlots {
+	for _, slot := range b.Stubs() {
 		read[slot] = true
 	}
 	word := uint64(b.word)
-	for i := range b.sections {
-		s := &b.sections[i]
-		if !s.isGOT() {
+	for i := range b.Sections {
+		s := &b.Sections[i]
+		if !s.IsGOT() {
 			continue
 		}
 		for _, r := range b.routines {
-			first, _ := slices.BinarySearch(r.result.Reads, s.Address)
+			first, _ := slices.BinarySearch(r.result.Reads, s.Start)
 			for _, at := range r.result.Reads[first:] {
-				if at >= s.end() {
+				if at >= s.End {
 					break
 				}
 				read[at] = true
 			}
 		}
-		for at := s.Address; at+word <= s.end(); at += word {
-			r := b.relocationAt(at, b.word)
-			if read[at] || (r != nil && r.forCalls) || (r == nil && b.movable && !b.packed) {
+		for at := s.Start; at+word <= s.End; at += word {
+			r := b.RelocationAt(at, b.word)
+			if read[at] || (r != nil && r.IsForCalls) || (r == nil && b.IsMovable && !b.HasRELR) {
 				continue
 			}
-			if n, _ := b.initial(s, at, b.word); n != 0 {
+			if n, _ := b.Initial(s, at, b.word); n != 0 {
 				pointers = append(pointers, n)
 			}
 		}
@@ -69,50 +83,50 @@ func (b *builder) unreadSlots() (pointers []uint64) {
 
 // findDistances returns the functions that data names by 32 bits that are no whole pointer: the distance from the word
 // itself, as in a kernel's lists, or from the last address that is referred to, as in a relative vtable, or an address that is cut short.
-func (p *program) findDistances(referenced []uint64) (pointers []uint64) {
+func (a *analysis) findDistances(referenced []uint64) (pointers []uint64) {
 	low, high := noPlace, uint64(0)
-	for i := range p.sections {
-		if s := &p.sections[i]; s.isCode() {
-			low, high = min(low, s.Address), max(high, s.end())
+	for i := range a.Sections {
+		if s := &a.Sections[i]; s.IsCode {
+			low, high = min(low, s.Start), max(high, s.End)
 		}
 	}
 	isJumpTable := map[uint64]bool{}
-	for _, r := range p.routines {
+	for _, r := range a.routines {
 		for _, start := range r.result.JumpTables {
 			isJumpTable[start] = true
 		}
 	}
 	try := func(to uint64) {
-		if p.word == 4 {
+		if a.word == 4 {
 			to = uint64(uint32(to))
 		}
-		if to-low >= high-low || to&p.codeBit != p.codeBit {
+		if to-low >= high-low || to&a.codeBit != a.codeBit {
 			return
 		}
-		if entry := to &^ p.codeBit; p.byEntry[entry] != nil || p.throughStub(entry) != entry {
+		if entry := to &^ a.codeBit; a.byEntry[entry] != nil || a.throughStub(entry) != entry {
 			pointers = append(pointers, to)
 		}
 	}
-	p.eachDataRange(func(s *section, start, end uint64) {
+	a.eachDataRange(func(s *program.Section, start, end uint64) {
 		// What lies between functions is mostly padding, or code that has no symbol.
-		if objects := p.symbols.objects; s.isCode() {
-			first := firstFrom(objects, start)
-			if first == len(objects) {
+		if s.IsCode {
+			objects := a.objects.From(start)
+			if len(objects) == 0 {
 				return
 			}
-			start = objects[first].address
+			start = objects[0].Address
 		}
 		next, _ := slices.BinarySearch(referenced, start)
 		base, isSkipped := start, false
 		for at := (start + 3) &^ 3; at+4 <= end; at += 4 {
-			word := p.order.Uint32(s.data[at-s.Address:])
-			if word == 0 || p.vectors.holds(at) {
+			word := a.order.Uint32(s.Data[at-s.Start:])
+			if word == 0 || a.vectors.holds(at) {
 				continue
 			}
 			for ; next < len(referenced) && referenced[next] <= at; next++ {
 				base, isSkipped = referenced[next], isJumpTable[referenced[next]]
 			}
-			if isSkipped && p.symbols.objectAt(at) == nil {
+			if isSkipped && a.objects.Around(at) == nil {
 				continue
 			}
 			// Small numbers are common, and next to the code they would pass for distances.
@@ -121,7 +135,7 @@ func (p *program) findDistances(referenced []uint64) (pointers []uint64) {
 				try(at + uint64(distance))
 				try(base + uint64(distance))
 			}
-			if p.word == 8 && !p.movable {
+			if a.word == 8 && !a.IsMovable {
 				try(uint64(word))
 			}
 		}
@@ -139,7 +153,7 @@ func (b *builder) offsets() (pointers []uint64) {
 			}
 			done[t] = true
 			count := entriesUpTo(t, b.endOfTable(t.Start, b.referenced))
-			if t.Count != 0 && (t.Checked || t.Count < count) {
+			if t.Count != 0 && (t.IsChecked || t.Count < count) {
 				count = t.Count
 			}
 			pointers = b.appendOffsets(pointers, t, count)
@@ -153,7 +167,7 @@ func (b *builder) appendOffsets(pointers []uint64, t frame.Table, count uint64) 
 	const mostPlaces = 8
 	var inData []uint64
 	for i := uint64(0); i < count && len(inData) <= mostPlaces; i++ {
-		pointer, ok := t.Entry(b.program, i, b.word)
+		pointer, ok := t.Entry(b.analysis, i, b.word)
 		switch {
 		case ok && b.isInCodeSection(pointer):
 			pointers = append(pointers, pointer)

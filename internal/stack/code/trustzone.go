@@ -5,20 +5,21 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // findGateways returns the addresses of the SG instructions, at which the non-secure side may enter.
-func (p *program) findGateways() (entries []uint64) {
+func (a *analysis) findGateways() (entries []uint64) {
 	sg := []byte{0x7f, 0xe9, 0x7f, 0xe9}
-	for i := range p.sections {
-		s := &p.sections[i]
-		for from := 0; s.isCode(); {
-			found := bytes.Index(s.data[from:], sg)
+	for i := range a.Sections {
+		s := &a.Sections[i]
+		for from := 0; s.IsCode; {
+			found := bytes.Index(s.Data[from:], sg)
 			if found < 0 {
 				break
 			}
-			if at := s.Address + uint64(from+found); p.byEntry[at] != nil || p.isCode(at) {
+			if at := s.Start + uint64(from+found); a.byEntry[at] != nil || a.isCode(at) {
 				entries = append(entries, at)
 			}
 			from += found + len(sg)
@@ -41,12 +42,12 @@ func (b *builder) gatewaySet() graph.SetID {
 
 // isSecure reports whether the image is the secure side of TrustZone, by an instruction or a register that only that has.
 func (b *builder) isSecure() bool {
-	registers := []frame.Range{
+	registers := program.Ranges{
 		{Start: 0xe000e380, End: 0xe000e3c0}, // NVIC_ITNS
 		{Start: 0xe000edd0, End: 0xe000ede4}, // the SAU
 		{Start: 0xe002e000, End: 0xe002f000}, // the other side's SCS
 	}
-	setsUp := func(s frame.Store) bool { return !s.AtForeign && len(overlapping(registers, s.Start, s.Start+1)) > 0 }
+	setsUp := func(s frame.Store) bool { return !s.IsAtForeign && registers.Holds(s.Start) }
 	return slices.ContainsFunc(b.routines, func(r *routine) bool {
 		return r.id >= 0 && !r.pointedAt && (r.result.Secure || slices.ContainsFunc(r.result.Stores, setsUp))
 	})

@@ -6,43 +6,43 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // unreadData is the variables whose first values are not in the file as they will be in memory.
 // Several linkers for firmware compress them, and start-up code unpacks them. Pointers among them cannot be seen.
 type unreadData struct {
-	sections []frame.Range
+	sections program.Ranges
 	names    []string
 	// proof, if not "", is what shows that there are such values. Without it the sections may be mere buffers.
 	proof string
 }
 
 func (u *unreadData) holds(address uint64) bool {
-	return len(overlapping(u.sections, address, address+1)) > 0
+	return u.sections.Holds(address)
 }
 
-func (p *program) findUnreadData() {
-	if p.hosted {
+func (a *analysis) findUnreadData() {
+	if a.IsHosted {
 		return
 	}
-	objects := p.symbols.objects
-	for i := range p.file.Sections {
-		s := &p.file.Sections[i]
-		hasVariables := !p.symbols.whole || firstFrom(objects, s.Address) < firstFrom(objects, s.Address+s.Size)
+	for i := range a.program.File.Sections {
+		s := &a.program.File.Sections[i]
+		hasVariables := !a.symbols.Table.IsFull() || len(a.objects.Within(s.Address, s.Address+s.Size)) > 0
 		if !s.Loaded() || s.InFile() || s.Size == 0 || s.Flags&elf.SHF_TLS != 0 || !hasVariables || namesBlankMemory(s.Name) {
 			continue
 		}
-		p.unread.sections = append(p.unread.sections, frame.Range{Start: s.Address, End: s.Address + s.Size})
-		p.unread.names = append(p.unread.names, s.Name)
-		if s.Name == ".data" && p.symbols.whole {
-			p.unread.proof = "section .data has no bytes in the file"
+		a.unread.sections = append(a.unread.sections, frame.Range{Start: s.Address, End: s.Address + s.Size})
+		a.unread.names = append(a.unread.names, s.Name)
+		if s.Name == ".data" && a.symbols.Table.IsFull() {
+			a.unread.proof = "section .data has no bytes in the file"
 		}
 	}
-	p.unread.sections = merged(p.unread.sections)
-	for _, s := range p.symbols.functions {
-		if isUnpacker(s.name) {
-			p.unread.proof = s.name + " unpacks them"
+	a.unread.sections = program.Merge(a.unread.sections)
+	for _, s := range a.symbols.Functions() {
+		if isUnpacker(s.Name) {
+			a.unread.proof = s.Name + " unpacks them"
 		}
 	}
 }
@@ -76,7 +76,7 @@ func (b *builder) orphans() (orphans []graph.ID) {
 		}
 	}
 	for _, r := range b.routines {
-		if r.id >= 0 && !r.called && !r.callee.Irregular && !handlers[r.entry] {
+		if r.id >= 0 && !r.called && !r.callee.MustInline && !handlers[r.entry] {
 			orphans = append(orphans, r.id)
 		}
 	}

@@ -1,9 +1,10 @@
 package code
 
 import (
-	"debug/elf"
 	"slices"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // The shape of a Cortex-M's vector table, and the registers that say where it is.
@@ -12,6 +13,8 @@ const (
 	systemVectors = 16
 	maxVectors    = 512
 	erased        = 0xffffffff
+
+	sram, sramEnd = 0x2000_0000, 0x4000_0000
 
 	privateBus   = 0xe0000000
 	controlSpace = 0xe000e000 // the SCS, from which code may count
@@ -30,20 +33,20 @@ func (t *vectorTable) holds(address uint64) bool {
 }
 
 // findVectorTable looks for a stack address followed by the reset handler, at the start of a section or of a fitting symbol.
-func (p *program) findVectorTable() {
-	if p.file.Machine != elf.EM_ARM || p.movable || p.file.Section(".interp") != nil {
+func (a *analysis) findVectorTable() {
+	if !a.program.Processor.MayBeCortexM || a.IsMovable || a.program.File.Section(".interp") != nil {
 		return
 	}
-	p.convention.ExceptionReturn = leastExceptionReturn
-	for i := range p.sections {
-		s := &p.sections[i]
-		if p.tryVectorTable(s.Address, i == 0 || namesVectors(s.Name)) {
+	a.convention.ExceptionReturn = leastExceptionReturn
+	for i := range a.Sections {
+		s := &a.Sections[i]
+		if a.tryVectorTable(s.Start, i == 0 || namesVectors(s.Name)) {
 			return
 		}
 	}
-	for _, list := range [][]symbol{p.symbols.objects, p.symbols.labels} {
+	for _, list := range []program.List{a.objects, a.symbols.Labels()} {
 		for _, s := range list {
-			if namesVectors(s.name) && p.tryVectorTable(s.address, true) {
+			if namesVectors(s.Name) && a.tryVectorTable(s.Address, true) {
 				return
 			}
 		}
@@ -55,62 +58,62 @@ func namesVectors(name string) bool {
 	return strings.Contains(name, "vec") || strings.Contains(name, "isr")
 }
 
-func (p *program) tryVectorTable(start uint64, expected bool) bool {
-	sp, _ := p.vectorAt(start)
-	reset, _ := p.vectorAt(start + 4)
-	in := p.sectionAt(sp - 1)
-	if sp == 0 || sp%4 != 0 || (in != nil && in.life == fixed) || !p.isHandler(reset) || (!expected && reset&^1 != p.entryPoint()) {
+func (a *analysis) tryVectorTable(start uint64, expected bool) bool {
+	sp, _ := a.vectorAt(start)
+	reset, _ := a.vectorAt(start + 4)
+	in := a.SectionAt(sp - 1)
+	if sp == 0 || sp%4 != 0 || (in != nil && in.Mutability == program.ReadOnly) || !a.isHandler(reset) || (!expected && reset&^1 != a.entryPoint()) {
 		return false
 	}
-	p.convention.InitialSP, p.convention.Watched = sp, []uint64{controlSpace, controlBlock, vtor, controlBlock - privateBus, vtor - privateBus, vtor - controlSpace}
-	if r := p.byEntry[p.entryPoint()]; r != nil && !p.symbols.hasMappings {
-		r.a32 = false // whatever the entry point says, a Cortex-M has only Thumb
+	a.convention.InitialSP, a.convention.Watched = sp, []uint64{controlSpace, controlBlock, vtor, controlBlock - privateBus, vtor - privateBus, vtor - controlSpace}
+	if r := a.byEntry[a.entryPoint()]; r != nil && !a.symbols.HasMappings {
+		r.isA32 = false // whatever the entry point says, a Cortex-M has only Thumb
 	}
-	table := p.tableAt(start)
-	p.vectors = &table
-	entries := p.findGateways() // kept apart, since the searches need the routines sorted
+	table := a.tableAt(start)
+	a.vectors = &table
+	entries := a.findGateways() // kept apart, since the searches need the routines sorted
 	for at := start + 4; at < table.end; at += 4 {
-		vector, _ := p.vectorAt(at)
+		vector, _ := a.vectorAt(at)
 		// A handler that runs from RAM may be among the data.
 		isInData := vector&1 != 0 && at < table.ownEnd && !isReserved((at-start)/4) && !table.holds(vector)
-		if p.isHandler(vector) || isInData {
+		if a.isHandler(vector) || isInData {
 			entries = append(entries, vector&^1)
 		}
 	}
 	for _, entry := range entries {
-		p.addRoutine(entry, 0)
+		a.addRoutine(entry, 0)
 	}
-	p.sortRoutines()
+	a.sortRoutines()
 	return true
 }
 
-func (p *program) vectorAt(address uint64) (uint64, bool) {
-	in := p.sectionAt(address)
-	if in == nil || in.end()-address < 4 {
+func (a *analysis) vectorAt(address uint64) (uint64, bool) {
+	in := a.SectionAt(address)
+	if in == nil || in.End-address < 4 {
 		return 0, false
 	}
-	return uint64(p.order.Uint32(in.data[address-in.Address:])), true
+	return uint64(a.order.Uint32(in.Data[address-in.Start:])), true
 }
 
-func (p *program) isHandler(vector uint64) bool {
-	return vector&1 != 0 && (p.byEntry[vector&^1] != nil || p.mayBeEntry(vector&^1))
+func (a *analysis) isHandler(vector uint64) bool {
+	return vector&1 != 0 && (a.byEntry[vector&^1] != nil || a.mayBeEntry(vector&^1))
 }
 
 func isReserved(number uint64) bool { return (number >= 7 && number <= 10) || number == 13 }
 
 // tableAt takes all of a section or a symbol that is the table's alone. But the processor reads on, and the vectors
 // of the interrupts are often a second array. So the table runs to the first word after that which is no vector.
-func (p *program) tableAt(start uint64) vectorTable {
+func (a *analysis) tableAt(start uint64) vectorTable {
 	t := vectorTable{start: start, ownEnd: start + 8, end: start + 8}
 	limit := start + 4*maxVectors
-	if in := p.sectionAt(start); namesVectors(in.Name) {
-		t.ownEnd = min(limit, in.end())
-	} else if object := p.symbols.objectAt(start); object != nil && object.size > 4 {
-		t.ownEnd = min(limit, object.end())
+	if in := a.SectionAt(start); namesVectors(in.Name) {
+		t.ownEnd = min(limit, in.End)
+	} else if object := a.objects.Around(start); object != nil && object.Size > 4 {
+		t.ownEnd = min(limit, object.End())
 	}
-	for at := t.end; at < limit && p.byEntry[at] == nil; at += 4 {
-		vector, _ := p.vectorAt(at)
-		if at >= t.ownEnd && !p.mayBeVector(start, at) {
+	for at := t.end; at < limit && a.byEntry[at] == nil; at += 4 {
+		vector, _ := a.vectorAt(at)
+		if at >= t.ownEnd && !a.mayBeVector(start, at) {
 			break
 		}
 		if at < t.ownEnd || vector&1 != 0 {
@@ -123,22 +126,22 @@ func (p *program) tableAt(start uint64) vectorTable {
 
 // mayBeVector allows for the checksums and boot flags that vendors keep in reserved slots, for the room
 // between two sections, and for a handler in ROM in an array that has others in the file.
-func (p *program) mayBeVector(start, at uint64) bool {
-	vector, inFile := p.vectorAt(at)
-	if !inFile || vector == 0 || vector == erased || p.isHandler(vector) || isReserved((at-start)/4) {
+func (a *analysis) mayBeVector(start, at uint64) bool {
+	vector, inFile := a.vectorAt(at)
+	if !inFile || vector == 0 || vector == erased || a.isHandler(vector) || isReserved((at-start)/4) {
 		return true
 	}
-	array := p.symbols.objectAt(at)
-	if array == nil || vector&1 == 0 || p.sectionAt(vector) != nil {
+	array := a.objects.Around(at)
+	if array == nil || vector&1 == 0 || a.SectionAt(vector) != nil {
 		return false
 	}
 	hasHandler := false
-	for word := array.address; word < min(array.end(), start+4*maxVectors); word += 4 {
-		other, _ := p.vectorAt(word)
+	for word := array.Address; word < min(array.End(), start+4*maxVectors); word += 4 {
+		other, _ := a.vectorAt(word)
 		if other != 0 && other&1 == 0 {
 			return false
 		}
-		hasHandler = hasHandler || p.isHandler(other)
+		hasHandler = hasHandler || a.isHandler(other)
 	}
 	return hasHandler
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -12,11 +13,12 @@ import (
 // If it may install others, the reset handler gets the assumption that it does not.
 func (b *builder) addOtherHandlers() {
 	tables, doubt := b.tablesInUse()
+	tables = append(tables, b.remappedTables()...)
 	for _, t := range tables[1:] {
 		b.addHandlers(t, resetVector+1)
 	}
 	for _, t := range tables {
-		if !b.isConstant(t.start) || !b.isConstant(t.end-1) || len(overlapping(b.stored, t.start, t.end)) > 0 {
+		if !b.isConstant(t.start) || !b.isConstant(t.end-1) || len(b.stored.Overlapping(t.start, t.end)) > 0 {
 			doubt = cmp.Or(doubt, "the vector table can be written to")
 		}
 	}
@@ -36,11 +38,11 @@ func (b *builder) addOtherHandlers() {
 
 // addInstalled adds the handler that a store puts into a table, by its address or by what VTOR holds.
 func (b *builder) addInstalled(r *routine, s frame.Store, tables []vectorTable) {
-	if s.AtForeign && r.readsVTOR() {
+	if s.IsAtForeign && r.readsVTOR() {
 		b.addHandler(max(s.Start/4%maxVectors, resetVector+1), s.Value)
 	}
 	for _, t := range tables {
-		if !s.AtForeign && t.holds(s.Start) {
+		if !s.IsAtForeign && t.holds(s.Start) {
 			b.addHandler(max((s.Start-t.start)/4, resetVector+1), s.Value)
 		}
 	}
@@ -64,7 +66,7 @@ func (b *builder) tablesInUse() (tables []vectorTable, doubt string) {
 		}
 		for _, s := range r.result.Stores {
 			switch {
-			case s.AtForeign && r.readsVTOR():
+			case s.IsAtForeign && r.readsVTOR():
 				doubt = cmp.Or(doubt, name+" may write to the table that VTOR points at")
 			case !mayWriteVTOR(s):
 			case s.Start != vtor || s.End != vtor+4 || !s.IsKnown:
@@ -83,10 +85,36 @@ func (b *builder) tablesInUse() (tables []vectorTable, doubt string) {
 	return tables, doubt
 }
 
+// remappedTables returns the RAM that may serve as the table with no write to VTOR: at address 0, or at the start of
+// the SRAM, which parts with no VTOR can map there. It counts if the program copies its table, or stores a function there.
+func (b *builder) remappedTables() (tables []vectorTable) {
+	starts := []uint64{0}
+	if b.isBaseline() {
+		starts = append(starts, sram)
+	}
+	first, _ := slices.BinarySearch(b.referenced, b.vectors.start)
+	mayCopyTable := b.vectors.start != 0 && first < len(b.referenced) && b.referenced[first] < b.vectors.ownEnd
+	for _, start := range starts {
+		t, object := b.otherTable(start), b.objects.Around(start)
+		isSetAside := object == nil && start == sram && !b.Allocated.Holds(start) // by a linker script
+		isArray := object != nil && object.Address == start && object.Size >= 4*systemVectors
+		if start == b.vectors.start || b.isConstant(start) || (!isSetAside && !isArray) {
+			continue
+		}
+		installs := func(s frame.Store) bool {
+			return !s.IsAtForeign && t.holds(s.Start) && s.IsKnown && b.isHandler(s.Value)
+		}
+		if mayCopyTable || slices.ContainsFunc(b.routines, func(r *routine) bool { return slices.ContainsFunc(r.result.Stores, installs) }) {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
 // mayWriteVTOR takes an index from any other place than the start of a block to stay in an array of the NVIC or the SCB.
 func mayWriteVTOR(s frame.Store) bool {
 	isFromStart := s.Start == controlSpace || (s.Start >= controlBlock && s.Start < vtor+4)
-	return !s.AtForeign && isFromStart && (s.End == 0 || s.End > vtor)
+	return !s.IsAtForeign && isFromStart && (s.End == 0 || s.End > vtor)
 }
 
 // otherTable returns the extent of a second vector table.
@@ -95,8 +123,8 @@ func (b *builder) otherTable(start uint64) vectorTable {
 	if b.isConstant(start) {
 		return b.tableAt(start)
 	}
-	if object := b.symbols.objectAt(start); object != nil {
-		t.end = min(object.end(), start+4*maxVectors)
+	if object := b.objects.Around(start); object != nil {
+		t.end = min(object.End(), start+4*maxVectors)
 	}
 	return t
 }
@@ -109,10 +137,10 @@ func (b *builder) dataPointsAtVTOR() (found bool) {
 			return reads && at >= r.entry && at < r.end && !slices.Contains(r.result.References, at)
 		})
 	}
-	b.eachDataRange(func(s *section, start, end uint64) {
+	b.eachDataRange(func(s *program.Section, start, end uint64) {
 		for at := (start + 3) &^ 3; at+4 <= end && !found; at += 4 {
-			word := uint64(b.order.Uint32(s.data[at-s.Address:]))
-			found = word >= privateBus && slices.Contains(b.convention.Watched, word) && (!s.isCode() || !isLiteral(at))
+			word := uint64(b.order.Uint32(s.Data[at-s.Start:]))
+			found = word >= privateBus && slices.Contains(b.convention.Watched, word) && (!s.IsCode || !isLiteral(at))
 		}
 	})
 	return found

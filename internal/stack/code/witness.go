@@ -17,9 +17,9 @@ type witnesses struct {
 
 // isWitnessed reports whether some run of a routine keeps the index of a site inside the array at a table's address.
 func (b *builder) isWitnessed(r *routine, at uint64, t frame.Table) bool {
-	array := b.symbols.objectAt(t.Start)
+	array := b.objects.Around(t.Start)
 	isInside := func(limited frame.Table) bool {
-		return limited.Count != 0 && limited.Start >= array.address && limited.Count <= entriesUpTo(limited, array.end())
+		return limited.Count != 0 && limited.Start >= array.Address && limited.Count <= entriesUpTo(limited, array.End())
 	}
 	return array != nil && slices.ContainsFunc(b.walksAsCalled(r), func(found frame.Result) bool {
 		return slices.ContainsFunc(found.Sites, func(site frame.Site) bool { return site.At == at && slices.ContainsFunc(site.Tables, isInside) })
@@ -30,7 +30,7 @@ func (b *builder) walksAsCalled(r *routine) []frame.Result {
 	const leastBudget, mostCallers = 1 << 16, 4
 	w := &b.witnesses
 	if w.walker == nil {
-		*w = witnesses{b.callers(), frame.NewWalker(b.convention, b.program), map[*routine][]frame.Result{}, Size(b.file)/64 + leastBudget}
+		*w = witnesses{b.callers(), frame.NewWalker(b.convention, b.analysis), map[*routine][]frame.Result{}, Size(b.program)/64 + leastBudget}
 	}
 	results, known := w.results[r]
 	if known {

@@ -142,15 +142,16 @@ func (a *applier) applyInlinedCalls() error {
 		}
 	}
 	for id := range graph.ID(len(a.graph.Functions)) {
-		if err := a.settleInlinedSites(id); err != nil {
+		if err := a.addInlinedTargets(id); err != nil {
 			return err
 		}
 	}
 	return a.addCallsOfUncalled()
 }
 
-// settleInlinedSites closes the open sites that were written in a function with a list.
-func (a *applier) settleInlinedSites(id graph.ID) error {
+// addInlinedTargets is for a function that has no list of its own. Its sites stay open, even one that is described as written
+// in a function with a list: a compiler may have merged that with any other call. But the guess for them may lack those targets.
+func (a *applier) addInlinedTargets(id graph.ID) error {
 	f, lists := &a.graph.Functions[id], a.inlinedLists(id)
 	if lists == nil || !slices.ContainsFunc(f.Sites, isOpen) {
 		return nil
@@ -159,33 +160,8 @@ func (a *applier) settleInlinedSites(id graph.ID) error {
 	if err != nil {
 		return err
 	}
-	isFolded := len(a.owners.Sharers(id)) > 1 // and the debug information is of one twin only
-	isLeftOpen := false
-	for i := range len(f.Sites) {
-		switch {
-		case !isOpen(f.Sites[i]):
-		case !isFolded && a.isListed(f.Sites[i].At):
-			f.Sites[i].Detail = ""
-			f.SettleSite(i, targets...)
-		default:
-			isLeftOpen = true
-		}
-	}
-	if isLeftOpen { // the guess for those sites may lack these targets
-		f.AddTargets(targets...)
-	}
+	f.AddTargets(targets...)
+	a.note(lists[0].value, "calls closes no call in %s, into which %s was inlined, since a compiler may merge calls (give it calls too: [] if it has no others)",
+		a.owners.List([]graph.ID{id}), lists[0].name)
 	return nil
-}
-
-// isListed reports whether a place was written in an inlined function that has a list.
-func (a *applier) isListed(at graph.Place) bool {
-	if !at.InCode {
-		return false
-	}
-	chain := a.graph.Inlining.At(at.Address)
-	if len(chain) < 2 {
-		return false
-	}
-	id, found := a.inlined.ids[chain[0]]
-	return found && a.inlined.lists[id].value != nil
 }

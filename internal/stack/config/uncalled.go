@@ -7,21 +7,27 @@ import (
 )
 
 // addCallsOfUncalled is for the functions whose lists were relied on for calls of unknown origin. They take
-// the targets of all that may have been inlined: what was so elsewhere, and what nothing leads to.
+// the targets of all that may have been inlined: what was so elsewhere, what nothing leads to, and what is in the same source file.
 func (a *applier) addCallsOfUncalled() error {
 	undescribed := slices.DeleteFunc(slices.Clone(a.inlined.settled), func(id graph.ID) bool { return a.isDescribed(id) })
 	if len(undescribed) == 0 || len(a.inlined.settled)+len(a.inlined.lists) < 2 {
 		return nil
 	}
 	isReached := a.findReached()
-	var lists []setting
+	isNear := map[string]bool{}
+	for _, id := range undescribed {
+		isNear[a.fileOf(id)] = true
+	}
+	var lists, nearLists []setting
 	for _, id := range a.inlined.settled {
-		if !isReached[id] {
-			given, _ := a.lookUp("calls", a.owners.Names(id))
+		given, _ := a.lookUp("calls", a.owners.Names(id))
+		if file := a.fileOf(id); !isReached[id] {
 			lists = append(lists, given...)
+		} else if file != "" && isNear[file] {
+			nearLists = append(nearLists, given...)
 		}
 	}
-	sets, err := a.targets(slices.Concat(lists, a.allInlinedLists()))
+	sets, err := a.targets(slices.Concat(lists, nearLists, a.allInlinedLists()))
 	var targets []graph.ID
 	for _, set := range sets {
 		targets = append(targets, a.graph.Set(set)...)

@@ -60,7 +60,7 @@ func (m *Module) partAt(address uint64) (_ frame.Part, name string) {
 	if size == 0 || size > uint64(len(code)) {
 		return frame.Part{}, ""
 	}
-	return frame.Part{Start: start, Code: code[:size], Sized: true}, name
+	return frame.Part{Start: start, Code: code[:size], IsSized: true}, name
 }
 
 // withOtherHalf returns a function's body and then its cold part, given either.
@@ -94,7 +94,7 @@ func (m *Module) withOtherHalf(part frame.Part, name string) []frame.Part {
 func (h *host) survey(part *frame.Part) {
 	m := h.module
 	pads, err := m.frames.LandingPads(part.Start)
-	part.AllCode = err != nil
+	part.IsAllCode = err != nil
 	for _, p := range pads {
 		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: p.Start, End: p.End}, Landing: p.Pad})
 	}

@@ -30,7 +30,7 @@ func (h *host) offsetAt(address uint64) (offset int64, exact bool) {
 		return 0, false
 	case h.alignment > 0:
 		return depth - h.alignment, false
-	case !h.walk.Has(frame.Dynamic) && !h.walk.Has(frame.Switch):
+	case !h.walk.Has(frame.DynamicSize) && !h.walk.Has(frame.StackSwitch):
 		return depth, true
 	}
 	layout, _ := m.walker.LayoutAt(&h.body, at)

@@ -9,7 +9,7 @@ type program struct {
 }
 
 func (p program) Callee(uint64) frame.Callee {
-	return frame.Callee{Entry: true, Keeps: p.machine.Preserved}
+	return frame.Callee{IsEntry: true, Preserves: p.machine.Preserved}
 }
 
 func (p program) Part(address uint64) (frame.Part, bool) {
@@ -17,7 +17,7 @@ func (p program) Part(address uint64) (frame.Part, bool) {
 	return part, part.Code != nil
 }
 
-func (p program) Constant(address uint64, size int) (uint64, bool) {
+func (p program) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	data := p.bytesAt(address)
 	if len(data) < size {
 		return 0, false
@@ -25,11 +25,7 @@ func (p program) Constant(address uint64, size int) (uint64, bool) {
 	return p.file.Order.Uint(data[:size]), true
 }
 
-func (p program) TableEntry(address uint64, size int) (uint64, bool) {
-	return p.Constant(address, size)
-}
-
-func (p program) Holds(number uint64, _ bool) bool { return p.bytesAt(number) != nil }
+func (p program) MayBeAddress(number uint64, _ bool) bool { return p.bytesAt(number) != nil }
 
 func (p program) PushedArguments(call uint64) int64 {
 	if fde := p.frames.Find(call); fde != nil {

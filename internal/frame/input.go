@@ -1,0 +1,123 @@
+package frame
+
+import (
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/program"
+)
+
+// Program is the file around a function. Addresses of code have no CodeBit.
+type Program interface {
+	// Part returns the stretch of code that holds an address.
+	Part(address uint64) (Part, bool)
+	// Constant reads memory that does not change while the program runs. What the
+	// code indexes is less likely than a lone word to be a variable that is set once at start-up.
+	Constant(address uint64, size int, isIndexed bool) (uint64, bool)
+	// MayBeAddress reports whether a number may be the address of something. A plain
+	// one was an immediate operand, with no sign of being an address.
+	MayBeAddress(number uint64, isPlain bool) bool
+
+	// Callee says what is known of a place that control is passed to.
+	Callee(address uint64) Callee
+	// PushedArguments is what the unwinder pops before it resumes the call at an address.
+	PushedArguments(call uint64) int64
+	// IsStoredTo reports whether the program is seen to store at an address that should be constant.
+	IsStoredTo(address uint64) bool
+	// GivesForeign reports whether a word read at an address, or an entry of a table there, may point at code that is not the file's.
+	GivesForeign(address uint64, isTable bool) bool
+	// TableEnd returns the first address after start at which something else begins, once that is known.
+	TableEnd(start uint64) (end uint64, isKnown bool)
+}
+
+// Unanalysed is the second half of a Program whose functions have not been walked as a whole.
+type Unanalysed struct{ Machine *insn.Machine }
+
+// Callee takes every callee for a function that returns, and keeps to the calling convention.
+func (u Unanalysed) Callee(uint64) Callee {
+	return Callee{IsEntry: true, Preserves: u.Machine.Preserved}
+}
+
+// PushedArguments knows of none.
+func (Unanalysed) PushedArguments(uint64) int64 { return 0 }
+
+// IsStoredTo knows of no store.
+func (Unanalysed) IsStoredTo(uint64) bool { return false }
+
+// GivesForeign knows of no foreign memory.
+func (Unanalysed) GivesForeign(uint64, bool) bool { return false }
+
+// TableEnd knows no table's end.
+func (Unanalysed) TableEnd(uint64) (uint64, bool) { return 0, false }
+
+// Callee is a destination of a call or jump.
+type Callee struct {
+	// IsEntry says that a function may start there, in this file or another.
+	IsEntry bool
+	// IsKnown says that a symbol, a call or a pointer makes it a function.
+	IsKnown bool
+	// IsNameless says that it has no symbol, so it may be a part of a function, and no function itself.
+	IsNameless bool
+	// IsUnclaimed says that no function takes it in, although all functions have symbols.
+	IsUnclaimed bool
+	// StartsWithoutFrame is what its call frame information says, so nothing with a frame falls into it.
+	StartsWithoutFrame bool
+	// TakesOtherSet says that it may be entered in the processor's other instruction set: A32.
+	TakesOtherSet bool
+
+	MustInline   bool // it does not keep to the calling convention
+	NoReturn     bool
+	ReturnsTwice bool        // or may, as setjmp does
+	GivesForeign bool        // its result is the address of code in another file, as dlsym's is
+	Preserves    insn.RegSet // the registers that a call leaves alone
+}
+
+// Function is the code to walk.
+type Function struct {
+	Entry  uint64
+	Parts  []Part   // the body, and any cold parts
+	Labels []uint64 // places inside that data points at
+	// Arguments, if not nil, is what one caller passes.
+	Arguments *Arguments
+	// IsOptimistic keeps to the runs in which no pointer changes a slot of the frame. It shows what can happen, not all that can.
+	IsOptimistic bool
+}
+
+// Part is a stretch of code.
+type Part struct {
+	Start uint64
+	Code  []byte
+	// Set is the instruction set that it is written in. Nil means the machine's usual one.
+	Set *insn.Set
+	// IsSized says that its end is stated, and is not merely the start of something else.
+	IsSized bool
+	// Overhang is how many bytes follow Code within its capacity. A stated size may end inside an instruction.
+	Overhang int
+	Data     []Range // literal pools and the like, as far as they are marked
+	Pads     []Pad   // sorted
+	// IsAllCode says that all but the Data is the function's code, which counts even if no way to it is seen.
+	IsAllCode bool
+}
+
+// Range is a run of addresses, less its End.
+type Range = program.Range
+
+// Pad is where an exception from a Range of code lands.
+type Pad struct {
+	Range
+	Landing uint64
+}
+
+// Convention is what holds on entry to every function.
+type Convention struct {
+	*insn.Machine
+	// GlobalPointer, if not None, always holds GlobalBase.
+	GlobalPointer insn.Reg
+	GlobalBase    uint64
+	// InitialSP, if not 0, is the top of the stack, which start-up code may load again.
+	InitialSP uint64
+	// ExceptionReturn, if not 0, is the least of the addresses by which a handler returns: a Cortex-M's EXC_RETURN.
+	ExceptionReturn uint64
+	// GOT, if not 0, is the address from which position-independent code may count those of functions.
+	GOT uint64
+	// Watched are the addresses that go into Result.PassedOn.
+	Watched []uint64
+}

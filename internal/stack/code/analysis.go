@@ -1,0 +1,165 @@
+package code
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/cfi"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+// analysis is what is known of a program's code, and the frame.Program of its walks. While they run, nothing but their results changes.
+type analysis struct {
+	*program.Image
+	program    *program.Program
+	order      binio.Order
+	word       int
+	codeBit    uint64
+	log        status.Log
+	convention frame.Convention
+	symbols    *program.Symbols
+	objects    program.List
+	listEdges  []uint64 // see findListEdges
+	unwind     *cfi.Table
+	sources    *codemap.Map
+
+	routines  []*routine // by entry
+	byEntry   map[uint64]*routine
+	stubs     map[uint64]uint64 // where each entry of a PLT leads
+	pointers  []pointer         // in data
+	unaligned []pointer         // those that count only if they lead to a known function
+	labels    []uint64          // the pointers that lead into the middle of a routine, sorted
+	vectors   *vectorTable
+
+	stored           program.Ranges  // what should be constant but is seen to change
+	rom              map[uint64]bool // the addresses outside the file that its symbols name
+	unread           unreadData
+	foreignVariables map[uint64]bool // those that are given an address from outside the file
+	starts           []uint64        // of all that is referred to, sorted; nil until a walk needs the end of a table
+}
+
+func (a *analysis) ordinaryCallee() frame.Callee {
+	return frame.Callee{IsEntry: true, Preserves: a.convention.Preserved}
+}
+
+// Callee says what is known of a place that control is passed to.
+func (a *analysis) Callee(address uint64) frame.Callee {
+	callee := a.ordinaryCallee()
+	if r := a.byEntry[address]; r != nil {
+		callee = r.callee
+		callee.IsEntry, callee.IsKnown, callee.IsNameless, callee.TakesOtherSet = r.parent == nil, !r.isRefuted, len(r.names) == 0, r.isA32
+		return callee
+	}
+	target := a.throughStub(address)
+	switch l := a.ExternalAt(target); {
+	case l != nil:
+		callee.NoReturn, callee.GivesForeign = neverReturns(l.Name), looksUpSymbols(l.Name)
+		callee.ReturnsTwice, callee.TakesOtherSet = l.Name != "", true
+	case target != address:
+		own := a.Callee(target)
+		callee.NoReturn, callee.ReturnsTwice, callee.TakesOtherSet = own.NoReturn, own.ReturnsTwice, true
+	case a.SectionAt(address) == nil:
+		callee.IsEntry = address != 0 // in ROM, say
+		callee.ReturnsTwice, callee.TakesOtherSet = true, true
+	default:
+		callee.IsEntry = a.mayBeEntry(address) && !a.isPadding(address)
+		callee.IsUnclaimed = callee.IsEntry && a.symbols.Table.IsFull()
+		callee.TakesOtherSet = a.symbols.Plain.Holds(address)
+	}
+	return callee
+}
+
+func (a *analysis) isPadding(address uint64) bool {
+	var in insn.Inst
+	s := a.SectionAt(address)
+	return a.convention.Decode(&in, s.Data[address-s.Start:], address, 0) && in.Padding
+}
+
+// Part returns the stretch of code that holds an address.
+func (a *analysis) Part(address uint64) (frame.Part, bool) {
+	if r := a.byEntry[address]; r != nil {
+		return a.partOf(r), true
+	}
+	if r := a.sizedAround(address); r != nil {
+		return a.partOf(r), true
+	}
+	if in := a.SectionAt(address); in == nil || !in.IsCode || a.objects.Around(address) != nil {
+		return frame.Part{}, false
+	}
+	return a.partOf(&routine{entry: address, end: a.endOfUnsized(address, a.routines[a.firstAfter(address):])}), true
+}
+
+// longestInstruction is that of x86-64.
+const longestInstruction = 15
+
+func (a *analysis) partOf(r *routine) frame.Part {
+	in := a.SectionAt(r.entry)
+	part := frame.Part{Start: r.entry, Code: in.Data[r.entry-in.Start : min(r.end, in.End)-in.Start], IsSized: r.isSized}
+	part.Overhang = int(min(longestInstruction, in.End-min(r.end, in.End)))
+	switch {
+	case r.isA32:
+		part.Set = a.program.Processor.PlainSet
+	case r.inData && in.Mutability == program.Writable:
+		part.Data = []frame.Range{{Start: r.entry, End: r.end}}
+	case !r.inData:
+		part.Data = a.symbols.NotUsual.Overlapping(r.entry, r.end)
+		// Thumb code has data among it, which only mapping symbols tell from code that no path reaches.
+		part.IsAllCode = r.isSized && (a.codeBit == 0 || a.symbols.HasMappings)
+	}
+	pads, err := a.unwind.LandingPads(r.entry)
+	part.IsAllCode = part.IsAllCode || err != nil
+	for _, pad := range pads {
+		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: pad.Start, End: pad.End}, Landing: pad.Pad})
+	}
+	return part
+}
+
+// describe fills f, and reuses its room.
+func (a *analysis) describe(f *frame.Function, r *routine) {
+	add := func(piece *routine) {
+		first, _ := slices.BinarySearch(a.labels, piece.entry)
+		count, _ := slices.BinarySearch(a.labels[first:], piece.end)
+		f.Parts, f.Labels = append(f.Parts, a.partOf(piece)), append(f.Labels, a.labels[first:first+count]...)
+	}
+	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0]}
+	add(r)
+	for _, piece := range r.cold {
+		add(piece)
+	}
+}
+
+// PushedArguments is what the unwinder pops before it resumes the call at an address.
+func (a *analysis) PushedArguments(call uint64) int64 {
+	if d := a.unwind.Find(call); d != nil && a.convention.Link == insn.None {
+		if row, err := d.RowAt(call); err == nil {
+			return int64(row.ArgsSize)
+		}
+	}
+	return 0
+}
+
+// findGlobalPointer lets walks follow the addresses that RISC-V linkers shorten to offsets from gp.
+func (a *analysis) findGlobalPointer() {
+	processor := a.program.Processor
+	if processor.GlobalPointer == insn.None {
+		return
+	}
+	if base := a.symbols.Find(processor.GlobalPointerSymbol); base != nil {
+		a.convention.GlobalPointer, a.convention.GlobalBase = processor.GlobalPointer, base.Address
+	}
+}
+
+// findGOT lets walks see the addresses that are counted from the GOT, whose own address may be in any register.
+func (a *analysis) findGOT() {
+	f := a.program.File
+	if base := a.symbols.Find("_GLOBAL_OFFSET_TABLE_"); base != nil {
+		a.convention.GOT = base.Address
+	} else if s := cmp.Or(f.Section(".got.plt"), f.Section(".got")); s != nil {
+		a.convention.GOT = s.Address
+	}
+}

@@ -1,0 +1,75 @@
+package code
+
+import "github.com/innards-dev/innards/internal/program"
+
+// Constant reads memory that does not change once the program has started. Start-up code also keeps
+// variables in RELRO memory, so a lone word there is taken to be the one in the file only if it is an address.
+func (a *analysis) Constant(address uint64, size int, isIndexed bool) (uint64, bool) {
+	s := a.SectionAt(address)
+	if s == nil || s.Mutability == program.Writable || len(a.stored.Overlapping(address, address+uint64(size))) > 0 {
+		return 0, false
+	}
+	n, ok := a.Initial(s, address, size)
+	if !ok || isIndexed || s.Mutability == program.ReadOnly || s.IsGOT() {
+		return n, ok
+	}
+	return n, size == a.word && n != 0 && (a.SectionAt(n) != nil || a.ExternalAt(n) != nil)
+}
+
+func (a *analysis) isConstant(address uint64) bool {
+	s := a.SectionAt(address)
+	return s != nil && s.Mutability != program.Writable
+}
+
+// MayBeAddress reports whether a number may be the address of code or of a constant.
+func (a *analysis) MayBeAddress(n uint64, isPlain bool) bool {
+	// Thumb code loads its addresses, or builds them from halves: a small immediate is only a number.
+	if isPlain && (a.IsMovable || (a.codeBit != 0 && n <= 0xffff)) {
+		return false
+	}
+	s := a.SectionAt(n)
+	if s == nil {
+		return a.ExternalAt(n) != nil || a.rom[n]
+	}
+	mayBeCodeInRAM := !isPlain && n&a.codeBit != 0
+	return s.Mutability != program.Writable || s.IsCode || mayBeCodeInRAM
+}
+
+// IsStoredTo reports whether the program is seen to store at an address that should be constant.
+func (a *analysis) IsStoredTo(address uint64) bool { return a.stored.Holds(address) }
+
+// isOutside reports whether an address is of memory that the file says nothing of.
+func (a *analysis) isOutside(address uint64) bool {
+	const nullPages = 1 << 16
+	return !a.Allocated.Holds(address) && a.ExternalAt(address) == nil && (!a.IsHosted || address >= nullPages)
+}
+
+// resolveStubs finds where each entry of a PLT leads.
+func (a *analysis) resolveStubs() {
+	slots := a.Stubs()
+	a.stubs = make(map[uint64]uint64, len(slots))
+	for stub, slot := range slots {
+		pointer, ok := a.Constant(slot, a.word, false)
+		// A slot that no relocation fills may lead back into the PLT.
+		if _, isStub := slots[pointer&^a.codeBit]; ok && pointer != 0 && !isStub {
+			a.stubs[stub] = pointer &^ a.codeBit
+		}
+	}
+}
+
+// throughStub returns where a call to an address ends up.
+func (a *analysis) throughStub(address uint64) uint64 {
+	if target, isStub := a.stubs[address]; isStub {
+		return target
+	}
+	return address
+}
+
+// isLazy reports whether the first call to an address runs the dynamic linker, on the caller's stack.
+func (a *analysis) isLazy(address uint64) bool {
+	if _, isStub := a.stubs[address]; !isStub || !a.BindsLazily {
+		return false
+	}
+	r := a.RelocationAt(a.Stubs()[address], a.word)
+	return r != nil && r.IsForCalls
+}
