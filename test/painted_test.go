@@ -247,7 +247,7 @@ func (p painter) compare(runs []paintedRun, file, config string) {
 	}
 }
 
-// fallsBack lists the calls through constant tables whose address the walk loses, as docs/stack-code.md describes.
+// fallsBack lists the calls through constant tables whose address the walk loses, as docs/stack-analysis.md describes.
 func (p painter) fallsBack(name string) bool {
 	switch name {
 	case "table_of_structs":

@@ -9,6 +9,6 @@
 //
 // An [Entry] lists what one function or variable is called, and so which names it
 // answers to. An [Index] finds entries in a list, and a [Pattern] tests them one at a
-// time. Both take the forms that "Naming functions" in docs/stack-config.md describes.
+// time. Both take the forms that docs/names.md describes.
 // What to do with no match, or with several, is left to each command.
 package symname

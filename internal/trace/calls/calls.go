@@ -10,7 +10,7 @@
 //	thread := b.Thread(process, tid)
 //	thread.Enter(site, time, sp)
 //
-// docs/trace-nesting.md explains the method.
+// docs/architecture.md explains the method.
 package calls
 
 import (

@@ -41,7 +41,7 @@ type subject struct {
 	variables []gnuctf.Entry
 }
 
-// header has the fields of either format. The JSON names are documented in docs/types.md.
+// header has the fields of either format. The JSON names are documented in docs/ctf.md.
 type header struct {
 	Magic          int    `json:"magic"`
 	Version        uint8  `json:"version"`

@@ -9,7 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/jsonout"
 )
 
-// The fields are documented in docs/types.md. A part that was not asked for is
+// The fields are documented in docs/ctf.md. A part that was not asked for is
 // absent; one that is empty is an empty list.
 type jsonDump struct {
 	Schema      int          `json:"schema,omitzero"`
