@@ -32,7 +32,7 @@ var floors = [][]string{
 	{"internal/format"},
 	{"internal/htmlpage", "internal/launch", "internal/safefile", "internal/textfile"},
 	{
-		"internal/binio", "internal/heap", "internal/jsonout", "internal/mapfile",
+		"internal/binio", "internal/jsonout", "internal/mapfile",
 		"internal/parallel", "internal/status", "internal/sysroot", "internal/testkit",
 	},
 }

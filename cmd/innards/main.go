@@ -3,8 +3,18 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/innards-dev/innards/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args, os.Stdout, os.Stderr)) }
+// gcPercent is twice Go's default, since most commands keep most of what they allocate. It saves
+// a tenth of the processor time of "stack -a" on CPython. GOMEMLIMIT holds whatever this is.
+const gcPercent = 200
+
+func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	os.Exit(cli.Main(os.Args, os.Stdout, os.Stderr))
+}

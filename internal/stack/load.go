@@ -6,12 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
@@ -21,9 +19,6 @@ import (
 
 // DefaultSection is where a build puts the text of a .ci in its object.
 const DefaultSection = ".GNU.callgraph"
-
-// manyFunctions is the size of a graph from which a collection before the analysis pays.
-const manyFunctions = 50_000
 
 // Inputs says what to read.
 type Inputs struct {
@@ -57,17 +52,11 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Nearly all that is parsed is needed until the graph is whole.
-	collectAsUsual := sync.OnceFunc(heap.CollectLess(400))
-	defer collectAsUsual()
 	found, err := in.readFiles(paths)
 	if err != nil {
 		return nil, err
 	}
 	program := found.program
-	if program != nil {
-		collectAsUsual()
-	}
 	in.decideOnTypes(program)
 	g, err := in.bestGraph(found)
 	if err != nil {
@@ -80,9 +69,6 @@ func Load(in Inputs) (*Loaded, error) {
 	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
-	}
-	if program == nil && len(g.Functions) > manyFunctions {
-		runtime.GC() // the analysis then fits in the memory of what was parsed
 	}
 	return &Loaded{Graph: g, Program: program, Switches: switches}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/code"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -18,9 +17,6 @@ const (
 	// SourceRecorded is the compiler's data if there is any, and else the machine code.
 	SourceRecorded = "recorded"
 )
-
-// memoryPerCodeByte is about what an analysis of machine code allocates, its report included.
-const memoryPerCodeByte = 40
 
 const howToRecord = "compile with gcc -fcallgraph-info=su,da and give the .ci files, " +
 	"or with clang -fexperimental-call-graph-section -fstack-size-section"
@@ -75,6 +71,5 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 			return nil, err
 		}
 	}
-	heap.Expect(memoryPerCodeByte * code.Size(found.program))
 	return code.Read(found.program, options)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -81,12 +80,9 @@ func (r *Result) collectFindings() {
 			continue
 		}
 		r.eachFinding(v, func(f Finding) {
-			switch {
-			case f.Kind.IsGap():
+			if f.Kind.IsGap() {
 				r.Unknowns = append(r.Unknowns, f)
-			case r.Assumptions == nil: // on the compiler's word, there is one for each function
-				r.Assumptions = append(heap.Reserve[Finding](len(r.frames)), f)
-			default:
+			} else {
 				r.Assumptions = append(r.Assumptions, f)
 			}
 		})

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -58,7 +57,7 @@ func (r *Result) buildNetwork() {
 	for _, set := range g.Sets {
 		arcs += len(set)
 	}
-	n := &network{first: make([]int32, 1, hubs+len(g.Sets)+1), arcs: heap.Reserve[arc](arcs)}
+	n := &network{first: make([]int32, 1, hubs+len(g.Sets)+1), arcs: make([]arc, 0, arcs)}
 	n.deadEnds = slices.Sorted(maps.Keys(r.options.NeverCalled))
 	target := func(f graph.ID) node {
 		if i, never := slices.BinarySearch(n.deadEnds, f); never {

@@ -107,7 +107,7 @@ func (p *paths) checked(bytes int64) int64 {
 
 func (p *paths) add(l link) path {
 	l.bytes = p.checked(l.bytes)
-	p.links = graph.AppendDoubling(p.links, l)
+	p.links = append(p.links, l)
 	return path(len(p.links) - 1)
 }
 

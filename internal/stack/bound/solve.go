@@ -3,14 +3,13 @@ package bound
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 func (r *Result) solveComponents() {
 	size := r.net.size()
-	r.paths.links = append(heap.Reserve[link](2*size+1), link{}) // the emptyPath
+	r.paths.links = make([]link, 1, 2*size+1) // the first is the emptyPath
 	r.worst, r.verdicts = slices.Repeat([]path{noPath}, size), make([]Verdict, size)
 	lister := cycleLister{Result: r, steps: cycleSearchSteps}
 	for _, members := range r.components {

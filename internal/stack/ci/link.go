@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/demangle"
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -86,8 +85,8 @@ func newLinker(files []*File, program *Symbols) *linker {
 		bodies, edges = bodies+len(s.bodies), edges+len(s.edges)
 	}
 	l.globals = make(map[string]*definition, bodies)
-	l.graph.Functions = heap.Reserve[graph.Function](bodies + bodies/16)
-	l.spareCalls = heap.Reserve[graph.Call](edges)
+	l.graph.Functions = make([]graph.Function, 0, bodies+bodies/16)
+	l.spareCalls = make([]graph.Call, 0, edges)
 	return l
 }
 

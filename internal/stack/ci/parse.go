@@ -146,17 +146,17 @@ func (p *parser) member(kind string, offset int) error {
 	case kind == "edge":
 		e, err := p.edge(offset)
 		e.body = len(u.bodies) - 1
-		u.edges = graph.AppendDoubling(u.edges, e)
+		u.edges = append(u.edges, e)
 		return err
 	}
 	n, err := p.node(offset)
 	switch shape := p.get("shape"); {
 	case shape == "" || n.sized:
-		u.bodies = graph.AppendDoubling(u.bodies, n)
+		u.bodies = append(u.bodies, n)
 	case shape == "triangle":
 		u.aliases = append(u.aliases, alias{title: n.title})
 	case n.title != placeholder:
-		u.declared = graph.AppendDoubling(u.declared, n)
+		u.declared = append(u.declared, n)
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // pointer is a word of data that holds the address of code or of a constant.
@@ -146,7 +145,7 @@ func (p *program) addA32Addresses() {
 
 func (p *program) addPointer(at, to uint64) {
 	if p.Holds(to, false) {
-		p.pointers = graph.AppendDoubling(p.pointers, pointer{at, to})
+		p.pointers = append(p.pointers, pointer{at, to})
 	}
 }
 

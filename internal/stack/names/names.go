@@ -3,7 +3,6 @@ package names
 
 import (
 	"fmt"
-	"hash/maphash"
 	"path"
 	"regexp"
 	"slices"
@@ -38,8 +37,6 @@ type Index struct {
 	graph    *graph.Graph
 	byLink   map[string][]graph.ID
 	bySource map[string][]graph.ID // in lower case
-	hashes   []uint32              // of the link names
-	scans    int                   // of those
 
 	byFile     map[string][]graph.ID // by base name
 	substrings *substrings
@@ -230,34 +227,11 @@ func (x *Index) Missing(name string) error {
 
 // Unique returns a name by which One finds a function: its link name, with its file if it has namesakes.
 func (x *Index) Unique(id graph.ID) string {
-	if name := x.graph.Functions[id].Name; !x.mayBeShared(name) || len(x.linked(name)) == 1 {
+	if name := x.graph.Functions[id].Name; len(x.linked(name)) == 1 {
 		return name
 	}
 	return x.qualified(id)
 }
-
-// mayBeShared spares a report that names few functions the table of them all, by scanning their hashes.
-func (x *Index) mayBeShared(name string) bool {
-	const mostScans = 200
-	x.scans++
-	if x.byLink != nil || x.scans > mostScans {
-		return true
-	}
-	hash := func(name string) uint32 { return uint32(maphash.String(seed, name)) }
-	if x.hashes == nil {
-		x.hashes = make([]uint32, 0, len(x.graph.Functions))
-		var scratch []string
-		for i := range x.graph.Functions {
-			scratch = appendLinkNames(scratch[:0], &x.graph.Functions[i])
-			for _, link := range scratch {
-				x.hashes = append(x.hashes, hash(link))
-			}
-		}
-	}
-	return slices.Contains(x.hashes[slices.Index(x.hashes, hash(name))+1:], hash(name))
-}
-
-var seed = maphash.MakeSeed()
 
 func (x *Index) qualified(id graph.ID) string {
 	f := &x.graph.Functions[id]

@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/launch"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -22,8 +21,6 @@ const (
 	longestPause  = 16 * time.Millisecond
 
 	deathWatch = 100 * time.Millisecond // between looks for processes that are gone
-
-	usualHeap = 24 << 20 // for the names and lines of a middling program, which are kept to the end
 )
 
 // Run runs a command to its end, and writes its trace.
@@ -79,7 +76,6 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		return Result{}, err
 	}
 	defer c.Release()
-	heap.Expect(usualHeap)
 	s := newSession(folder, spill, o)
 	s.follow(c)
 	s.conclude(c)

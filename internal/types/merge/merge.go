@@ -12,7 +12,6 @@ import (
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
@@ -47,8 +46,6 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 	if err != nil {
 		return nil, err
 	}
-	// Each input is garbage once it is read, and little stays, so the default would collect after every few.
-	defer heap.CollectLess(300)()
 	// The unit after the inputs' is for the linked file's own DWARF.
 	m := &merger{Options: o, linked: linked, set: dedup.NewSet(len(sources) + 1), inputs: make([]input, len(sources))}
 	m.linkedNames = sync.OnceValue(func() map[string]bool {
