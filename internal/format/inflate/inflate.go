@@ -38,16 +38,12 @@ func Zlib(packed []byte, size uint64) (data, rest []byte, err error) {
 	if err := Check(len(packed), size); err != nil {
 		return nil, nil, err
 	}
-	data = make([]byte, size)
-	if d := (zlibDecoder{in: packed, out: data}); d.run() {
-		return data, packed[d.bit/8:], nil
-	}
-	// The library says what is wrong with the stream.
-	source := bytes.NewReader(packed)
+	source := bytes.NewReader(packed) // an io.ByteReader, so nothing past the stream is read
 	stream, err := zlib.NewReader(source)
 	if err != nil {
 		return nil, nil, damaged(err)
 	}
+	data = make([]byte, size)
 	if err := readExactly(stream, data); err != nil {
 		return nil, nil, damaged(err)
 	}

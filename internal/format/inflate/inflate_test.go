@@ -3,8 +3,6 @@ package inflate
 import (
 	"bytes"
 	"compress/zlib"
-	standard "hash/adler32"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -72,15 +70,11 @@ func TestZlibReturnsWhatFollows(t *testing.T) {
 	}
 }
 
-func TestAdlerEqualsTheStandardLibrarys(t *testing.T) {
-	t.Parallel()
-	random := make([]byte, 3<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
-	for _, data := range [][]byte{random, bytes.Repeat([]byte{0xff}, len(random))} {
-		for _, size := range []int{0, 1, 7, 8, 9, 5553, 1<<20 + 3, len(data)} {
-			if got, want := adler32(data[:size]), standard.Checksum(data[:size]); got != want {
-				t.Errorf("%d bytes: %#x, want %#x", size, got, want)
-			}
+func FuzzZlib(f *testing.F) {
+	f.Add(packZlib([]byte("debug data")), uint16(len("debug data")))
+	f.Fuzz(func(t *testing.T, packed []byte, size uint16) {
+		if data, _, err := Zlib(packed, uint64(size)); err == nil && len(data) != int(size) {
+			t.Errorf("%d bytes were accepted as %d", len(data), size)
 		}
-	}
+	})
 }
