@@ -1,16 +1,15 @@
-// Package textfile reads the small files that people type or other programs
-// write: whatever their line ends, byte order mark and stray spaces.
+// Package textfile reads the text that people type or other programs write, in
+// files or streams: whatever its line ends, byte order mark and stray spaces.
 package textfile
 
 import (
 	"errors"
+	"io"
+	"math"
 	"os"
 	"strings"
 	"unicode"
-	"unicode/utf16"
-	"unsafe"
 
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/mapfile"
 )
 
@@ -19,33 +18,30 @@ func Read(path string) (string, error) {
 	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeDevice != 0 && path != os.DevNull && path != "/dev/stdin" {
 		return "", mapfile.Named(path, errors.New("not a regular file"))
 	}
-	data, err := os.ReadFile(path)
+	text, err := readAll(path)
 	if err != nil {
 		return "", mapfile.Named(path, err)
 	}
-	text := decode(data)
 	if strings.Contains(text, "\x00") {
 		return "", mapfile.Named(path, errors.New("not a text file"))
 	}
-	return text, nil
+	text = strings.ReplaceAll(text, "\ufeff", "") // files that were joined may each have brought a mark
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	return strings.ReplaceAll(text, "\r", "\n"), nil
 }
 
-// decode keeps data, which must not change afterwards.
-func decode(data []byte) string {
-	text := unsafe.String(unsafe.SliceData(data), len(data))
-	for _, order := range []binio.Order{binio.Little, binio.Big} {
-		if len(data) >= 2 && order.Uint16(data) == 0xfeff {
-			units := make([]uint16, len(data)/2)
-			for i := range units {
-				units[i] = order.Uint16(data[2*i:])
-			}
-			text = string(utf16.Decode(units))
-		}
+func readAll(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
 	}
-	if !strings.Contains(text, "\r") && !strings.Contains(text, "\ufeff") {
-		return text
+	defer file.Close()
+	var text strings.Builder
+	if info, err := file.Stat(); err == nil && info.Size() <= math.MaxInt32 {
+		text.Grow(int(info.Size()))
 	}
-	return strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
+	_, err = io.Copy(&text, NewReader(file))
+	return text.String(), err
 }
 
 // Lines returns the lines that are not blank, trimmed.

@@ -37,10 +37,10 @@ func FuzzWords(f *testing.F) {
 	f.Add(`a\ b 'c "d' "" \`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var quoted string
-		for _, word := range Words(decode([]byte(text))) {
+		for _, word := range Words(text) {
 			quoted += Quote(word)
 		}
-		if want := Words(decode([]byte(text))); !slices.Equal(Words(quoted), want) {
+		if want := Words(text); !slices.Equal(Words(quoted), want) {
 			t.Errorf("%q does not read back as %q", quoted, want)
 		}
 	})

@@ -104,7 +104,3 @@ func endsInSoftBreak(text []byte) bool {
 	n := len(text)
 	return n >= 2 && n <= 80 && text[n-1] == '=' && text[n-2] != '=' && (n >= 40 || text[n-2] == ' ')
 }
-
-func isUTF16(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff"))
-}

@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // Options says where the programs of a log are, and what to write.
@@ -22,7 +23,7 @@ type Options struct {
 	Log       status.Log
 }
 
-// Filter copies in to out, and adds source positions under each frame. It
+// Filter copies the text of in to out, and adds source positions under each frame. It
 // holds nothing back while it waits for input.
 func Filter(out io.Writer, in io.Reader, o Options) error {
 	files, err := openModules(o)
@@ -32,7 +33,7 @@ func Filter(out io.Writer, in io.Reader, o Options) error {
 	defer files.close()
 	f := &filter{name: o.Name, out: newWriter(out, o.JSON), placer: placer{files: files}, warnings: warnings{log: o.Log}}
 	f.parser.files = files
-	return readLines(in, o.Name, f.out, f.line)
+	return readLines(textfile.NewReader(in), o.Name, f.out, f.line)
 }
 
 type filter struct {
@@ -46,9 +47,6 @@ type filter struct {
 }
 
 func (f *filter) line(l line) {
-	if l.number == 1 && isUTF16(l.text) {
-		f.warn(problemf(f.name, "frames are not recognised in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)"))
-	}
 	if l.tooLong {
 		f.warn(problemf(f.name, "lines over %d KiB are copied without a search for frames", longestLine>>10))
 	}

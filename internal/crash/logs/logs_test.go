@@ -18,6 +18,7 @@ import (
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/testkit"
+	"github.com/innards-dev/innards/internal/textfile"
 )
 
 // program builds a file, and returns its path and a frame in it.
@@ -48,6 +49,16 @@ func TestAnswersBeforeInputEnds(t *testing.T) {
 	}
 	if err := errors.Join(feed.Close(), <-done); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestUTF16IsCopiedAsUTF8(t *testing.T) {
+	path, frame := program(t)
+	log := "\xff\xfe" + strings.Join(strings.Split(frame+"\n", ""), "\x00") + "\x00"
+	var out strings.Builder
+	err := Filter(&out, strings.NewReader(log), Options{Files: []string{path}})
+	if want := frame + "\n        _start at " + path + ".c:1\n"; out.String() != want || err != nil {
+		t.Errorf("got %q and %v, want %q", &out, err, want)
 	}
 }
 
@@ -144,7 +155,7 @@ func FuzzFilter(f *testing.F) {
 		if !bytes.Equal(whole.Bytes(), bytewise.Bytes()) {
 			t.Fatalf("%q in one read, but %q in many", &whole, &bytewise)
 		}
-		rest := log
+		rest, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(log)))
 		for line := range bytes.Lines(whole.Bytes()) {
 			switch {
 			case bytes.HasPrefix(rest, line):

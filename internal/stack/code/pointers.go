@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-
 )
 
 // pointer is a word of data that holds the address of code or of a constant.
