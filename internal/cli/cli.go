@@ -62,7 +62,7 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			a.console.message(describePanic(cause))
+			a.reportPanic(parallel.Recovered(cause), commandName(name, args[1:]))
 			exit = exitFailed
 		}
 	}()
@@ -92,13 +92,6 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 	}
 	a.console.message(err.Error())
 	return exitFailed
-}
-
-func describePanic(cause any) string {
-	if _, isFault := cause.(interface{ Addr() uintptr }); isFault {
-		return "an input file shrank, or its disk failed, while it was being read"
-	}
-	return fmt.Sprintf("internal error: %v (please report this, with the input)", cause)
 }
 
 // Commands returns the tree of commands, to be described and not run.

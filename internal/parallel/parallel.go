@@ -23,7 +23,7 @@ func Workers(jobs int) int {
 }
 
 // Each calls do for every job in [0, jobs) and returns the error of the lowest
-// job that failed. If that job panicked, the panic is raised again in the caller.
+// job that failed. If that job panicked, the caller panics with a *Panic.
 func Each(jobs int, do func(job int) error) error {
 	return EachWith(jobs, func() struct{} { return struct{}{} }, func(_ struct{}, job int) error { return do(job) })
 }
@@ -43,9 +43,9 @@ func EachWith[S any](jobs int, newScratch func() S, do func(scratch S, job int) 
 		mu       sync.Mutex
 		failedAt = jobs
 		failure  error
-		panicked any
+		panicked *Panic
 	)
-	fail := func(job int, err error, p any) {
+	fail := func(job int, err error, p *Panic) {
 		next.Store(int64(jobs))
 		mu.Lock()
 		defer mu.Unlock()
@@ -57,8 +57,8 @@ func EachWith[S any](jobs int, newScratch func() S, do func(scratch S, job int) 
 		job := -1
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		defer func() {
-			if p := recover(); p != nil {
-				fail(job, nil, p)
+			if cause := recover(); cause != nil {
+				fail(job, nil, Recovered(cause))
 			}
 		}()
 		scratch := newScratch()

@@ -32,7 +32,7 @@ func TestTheLowestFailureWins(t *testing.T) {
 		outcome := func() (text string) {
 			defer func() {
 				if p := recover(); p != nil {
-					text = fmt.Sprint("panic ", p)
+					text = fmt.Sprint("panic ", Recovered(p).Cause)
 				}
 			}()
 			secondEnded := make(chan struct{})
