@@ -61,9 +61,9 @@ func Load(name string, data []byte) (*Binary, error) {
 	if !elffile.IsELF(data) && !archive.Is(data) { // Parse has the words for an archive
 		f, err := Decode(data, DecodeOptions{})
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, mapfile.Errorf(name, "%w", err)
 		}
-		return &Binary{File: f, noSymbols: fmt.Errorf("%s: %w: raw CTF has no symbol table", name, ErrNoSymbols)}, nil
+		return &Binary{File: f, noSymbols: mapfile.Errorf(name, "%w: raw CTF has no symbol table", ErrNoSymbols)}, nil
 	}
 	elf, err := elffile.Parse(name, data)
 	if err != nil {

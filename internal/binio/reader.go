@@ -2,24 +2,30 @@ package binio
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"unsafe"
 )
+
+// ErrUnsupported is the cause given for data that may be sound, but is of a form that is not read.
+var ErrUnsupported = errors.New("not supported")
 
 // Error is a fault in the data, with its position.
 type Error struct {
 	Section string
 	Offset  uint64 // bytes from the start of Section
-	Cause   string
+	Cause   error
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("%s at offset %#x: %s", e.Section, e.Offset, e.Cause)
+	return fmt.Sprintf("%s at offset %#x: %v", e.Section, e.Offset, e.Cause)
 }
+
+func (e *Error) Unwrap() error { return e.Cause }
 
 // Errorf returns an Error for the given position.
 func Errorf(section string, offset uint64, format string, args ...any) error {
-	return &Error{Section: section, Offset: offset, Cause: fmt.Sprintf(format, args...)}
+	return &Error{Section: section, Offset: offset, Cause: fmt.Errorf(format, args...)}
 }
 
 // Reader is a position in a section. After the first fault every read gives

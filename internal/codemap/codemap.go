@@ -6,7 +6,6 @@
 package codemap
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"errors"
@@ -91,7 +90,7 @@ func openGSYM(path string, o Options) (*Map, error) {
 	g, err := gsym.Parse(mapping.Data)
 	if err != nil {
 		mapping.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, mapfile.Errorf(path, "%w", err)
 	}
 	f := &elffile.File{Name: path, Type: elf.ET_EXEC, Target: elffile.Target{WordSize: 8, Order: binio.Little}}
 	m := &Map{File: f, log: o.Log, release: mapping.Close, gsym: func() *gsym.File { return g }}
@@ -110,7 +109,7 @@ func (m *Map) embeddedGSYM() *gsym.File {
 		return nil
 	}
 	g, err := gsym.Parse(data)
-	if id := debugfile.BuildID(m.File); err == nil && id != nil && !bytes.HasPrefix(id, g.UUID) {
+	if id := debugfile.BuildID(m.File); err == nil && !g.IsFor(id) {
 		err = fmt.Errorf("it is for build ID %x, not %x", g.UUID, id)
 	}
 	if err != nil {

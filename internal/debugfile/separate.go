@@ -2,7 +2,6 @@ package debugfile
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
@@ -13,10 +12,6 @@ import (
 )
 
 const installIt = "install its debug package, or name the folder with --debug-dir"
-
-// ErrRefused marks the error for a debug file that is there, but is damaged or from
-// another build, and for a download that failed.
-var ErrRefused = errors.New("cannot use")
 
 // findSeparate returns the debug file of an f that has no DWARF of its own.
 func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
@@ -45,9 +40,9 @@ func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
 	case found != nil:
 		return found, nil
 	case err != nil:
-		return nil, f.Errorf("%w: %w debuginfod: %w", dwarf.ErrNoDebugInfo, ErrRefused, err)
+		return nil, lostf(f, "%w debuginfod: %w", ErrRefused, err)
 	case s.refusal != nil:
-		return nil, f.Errorf("%w: %w %w (name the folder of the right debug file with --debug-dir)", dwarf.ErrNoDebugInfo, ErrRefused, s.refusal)
+		return nil, lostf(f, "%w %w (name the folder of the right debug file with --debug-dir)", ErrRefused, s.refusal)
 	case link == nil: // linkers give a build ID to programs that never had DWARF, too
 		return nil, f.Errorf("%w (compile with -g or -gctf), and no debug file has build ID %x (%s)", dwarf.ErrNoDebugInfo, id, p.servers.remedy(id))
 	}
@@ -55,7 +50,7 @@ func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
 	if id != nil {
 		wanted += fmt.Sprintf(" with build ID %x", id)
 	}
-	return nil, f.Errorf("%w: its debug file %s is missing (%s)", dwarf.ErrNoDebugInfo, wanted, p.servers.remedy(id))
+	return nil, lostf(f, "its debug file %s is missing (%s)", wanted, p.servers.remedy(id))
 }
 
 // checkSeparate prefers build IDs: they cost nothing to compare, and still hold

@@ -32,11 +32,11 @@ func findSupplement(f *elffile.File, p *places) (*elffile.File, error) {
 	case found != nil:
 		return found, nil
 	case err != nil:
-		return nil, f.Errorf("cannot use debuginfod for the supplementary debug file: %w", err)
+		return nil, noSupplementf(f, "cannot use debuginfod for the supplementary debug file: %w", err)
 	case s.refusal != nil:
-		return nil, f.Errorf("cannot use the supplementary debug file %w (name the folder of the right one with --debug-dir)", s.refusal)
+		return nil, noSupplementf(f, "cannot use the supplementary debug file %w (name the folder of the right one with --debug-dir)", s.refusal)
 	}
-	return nil, f.Errorf("the supplementary debug file %s is missing (%s)", link.name, p.servers.remedy(link.id))
+	return nil, noSupplementf(f, "the supplementary debug file %s is missing (%s)", link.name, p.servers.remedy(link.id))
 }
 
 func supplementPaths(f *elffile.File, link *link, p *places) []string {

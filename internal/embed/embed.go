@@ -50,7 +50,7 @@ func Embed(path string, o Options) (Sizes, error) {
 		return Sizes{}, err
 	}
 	info, err := typeinfo.FromDWARF(f, w.Symbols, typeinfo.Options{DebugDirs: o.DebugDirs, Log: o.Log})
-	if errors.Is(err, dwarf.ErrNoDebugInfo) && f.Section(gsym.SectionName) != nil && f.Section(ctfelf.SectionName) != nil {
+	if IsDone(f, err) {
 		return keepEmbedded(f, o)
 	} else if err != nil {
 		return Sizes{}, err
@@ -76,6 +76,11 @@ func Embed(path string, o Options) (Sizes, error) {
 		}
 	}
 	return sizes, err
+}
+
+// IsDone reports whether a file has all that Embed adds, and no DWARF to make it from. dwarfErr is from opening that.
+func IsDone(f *elffile.File, dwarfErr error) bool {
+	return errors.Is(dwarfErr, dwarf.ErrNoDebugInfo) && f.Section(gsym.SectionName) != nil && f.Section(ctfelf.SectionName) != nil
 }
 
 // keepEmbedded lets a build run the command again on a file that has lost its DWARF to it.

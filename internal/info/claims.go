@@ -7,7 +7,10 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/embed"
 	"github.com/innards-dev/innards/internal/typeinfo"
+	"github.com/innards-dev/innards/internal/types/dump"
+	"github.com/innards-dev/innards/internal/types/merge"
 )
 
 // typeSource is the types that a command gets when it names no format.
@@ -28,7 +31,7 @@ func (s *survey) claimTypes() {
 
 func (s *survey) bestTypes() typeSource {
 	c := &s.compact
-	usesSun := c.hasSun && (!errors.Is(c.sunErr, ctf.ErrConcatenated) || !s.dwarf.found)
+	usesSun := c.hasSun && !typeinfo.FallsBackFromCTF(s.file, c.sunErr)
 	if !usesSun && (!c.hasGNU || s.dwarf.isLarge()) {
 		return typeSource{s.dwarfTypesClaim(), s.dwarf.types}
 	}
@@ -47,7 +50,7 @@ func (s *survey) bestTypes() typeSource {
 // compilerTypesClaim is about what the compiler wrote: DWARF, or else GNU CTF.
 func (s *survey) compilerTypesClaim() Claim {
 	switch c := &s.compact; {
-	case !c.hasGNU || s.dwarf.hasTypes || s.dwarf.typesErr != nil:
+	case !c.hasGNU || !typeinfo.FallsBackFromDWARF(s.dwarf.hasTypes, s.dwarf.typesErr):
 		return s.dwarfTypesClaim()
 	case c.gnuErr != nil:
 		return s.refusal(c.gnuErr)
@@ -76,19 +79,17 @@ func (s *survey) noDWARF(detail string) Claim {
 }
 
 func (s *survey) dumpClaim() Claim {
-	switch c := &s.compact; {
-	case c.sunErr != nil:
-		return s.refusal(c.sunErr)
-	case c.hasSun && c.hasGNU && c.gnuErr == nil:
-		return Claim{Works: Yes, Detail: "its CTF, or with -G its GNU CTF"}
-	case c.hasSun:
-		return Claim{Works: Yes, Detail: "its CTF"}
-	case c.gnuErr != nil:
-		return s.refusal(c.gnuErr)
-	case c.hasGNU:
+	switch c, err := &s.compact, dump.Check(s.path, s.file.Data); {
+	case errors.Is(err, ctf.ErrNoCTF):
+		return Claim{Works: No, Detail: "no CTF", Remedy: s.item("ctf").Remedy}
+	case err != nil:
+		return s.refusal(err)
+	case !c.hasSun:
 		return Claim{Works: Yes, Detail: "its GNU CTF"}
+	case c.hasGNU && c.gnuErr == nil:
+		return Claim{Works: Yes, Detail: "its CTF, or with -G its GNU CTF"}
 	}
-	return Claim{Works: No, Detail: "no CTF", Remedy: s.item("ctf").Remedy}
+	return Claim{Works: Yes, Detail: "its CTF"}
 }
 
 func (s *survey) convertClaim() Claim { return s.inPlace(s.compilerTypesClaim()) }
@@ -101,21 +102,25 @@ func (s *survey) inPlace(c Claim) Claim {
 }
 
 func (s *survey) mergeClaim() Claim {
-	switch c, compiled := &s.compact, s.compilerTypesClaim(); {
-	case c.isChild:
-		return Claim{Works: No, Detail: "its CTF is uniquified against a parent"}
-	case c.hasSun && !errors.Is(c.sunErr, ctf.ErrConcatenated), !c.hasSun && c.hasGNU:
+	isUsable, err := merge.CanUse(s.file, typeinfo.Options{DebugDirs: s.DebugDirs})
+	switch {
+	case errors.Is(err, merge.ErrUniquified):
+		return Claim{Works: No, Detail: merge.ErrUniquified.Error()}
+	case isUsable:
 		return s.types.Claim
-	case compiled.Works == Yes:
-		return Claim{Works: Partly, Detail: "only with -a, from DWARF", Remedy: s.run("ctf convert")}
-	default:
-		return compiled
+	case err != nil && !typeinfo.FallsBackFromCTF(s.file, err):
+		return s.refusal(err)
 	}
+	converted := s.compilerTypesClaim()
+	if converted.Works == Yes {
+		return Claim{Works: Partly, Detail: "only with -a, from DWARF", Remedy: s.run("ctf convert")}
+	}
+	return converted
 }
 
 func (s *survey) embedClaim() Claim {
 	switch d, c := &s.dwarf, s.dwarfTypesClaim(); {
-	case !d.found && s.compact.hasSun && s.compact.hasGSYM:
+	case embed.IsDone(s.file, d.openErr):
 		return Claim{Works: Yes, Detail: "it has been done, and there is nothing to add"}
 	case d.units == 0 || cmp.Or(s.symbols.fault(), d.typesErr) != nil:
 		return c

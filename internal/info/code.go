@@ -3,14 +3,13 @@ package info
 import (
 	"cmp"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack"
-	"github.com/innards-dev/innards/internal/stack/ci"
-	"github.com/innards-dev/innards/internal/stack/code"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
@@ -39,10 +38,7 @@ func (s *survey) lookAtCode() {
 	c := &s.code
 	s.lookAtUnwindTables()
 	c.err = s.lookAtRecords()
-	c.obstacle = code.Obstacle(s.file)
-	if s.Kind == Object {
-		c.obstacle = "machine code is read only once it is linked"
-	}
+	c.obstacle = stack.CodeObstacle(s.file)
 	if c.obstacle == "" {
 		c.err = cmp.Or(c.err, s.symbols.fault(), c.unwindErr)
 	}
@@ -94,26 +90,16 @@ func (s *survey) lookAtUnwindTables() {
 // lookAtRecords adds what a compiler wrote down of calls and frames, and returns any fault in it.
 func (s *survey) lookAtRecords() error {
 	c := &s.code
-	if size := s.bytesOf(named(stack.DefaultSection)); size > 0 {
-		item := Item{Name: "call-graph", State: Present, Bytes: size, Detail: "GCC's, with frame sizes"}
-		data, err := s.file.DebugSection(stack.DefaultSection)
-		var text *ci.File
-		if err == nil {
-			text, err = ci.Parse(stack.DefaultSection, string(data))
-		}
-		if err != nil {
-			s.addFault(item, err)
-			return err
-		}
-		if text.HasGraph() { // and then no command reads LLVM's
-			c.hasCalls, c.hasSizes = true, true
-			s.add(item)
-			return nil
-		}
-	}
-	var err error
-	if llvm.Has(s.file) {
-		_, err = llvm.Read(s.file, status.Log{})
+	records, err := stack.ReadRecords(s.file, stack.DefaultSection, status.Log{})
+	item := Item{Name: "call-graph", State: Present, Bytes: s.bytesOf(named(stack.DefaultSection)), Detail: "GCC's, with frame sizes"}
+	switch {
+	case records.GCC == nil:
+		s.addFault(item, err)
+		return err
+	case records.GCC.HasGraph():
+		c.hasCalls, c.hasSizes = true, true
+		s.add(item)
+		return nil
 	}
 	c.hasCalls = s.addLLVMSection("call-graph", callsSection, callsFlag, err)
 	c.hasSizes = s.addLLVMSection("stack-sizes", sizesSection, sizesFlag, err)
@@ -123,13 +109,13 @@ func (s *survey) lookAtRecords() error {
 // addLLVMSection takes the error of reading both sections, and reports whether this one is there.
 func (s *survey) addLLVMSection(name, section, flag string, err error) bool {
 	item := Item{Name: name, State: Present, Bytes: s.bytesOf(named(section)), Detail: section}
-	switch {
+	switch fault, isInSection := errors.AsType[*llvm.SectionError](err); {
 	case s.file.Section(section) == nil:
 		s.addAbsent(name, s.compileWith("clang "+flag))
 		return false
 	case err == nil:
 		s.add(item)
-	case strings.Contains(s.cause(err), section):
+	case isInSection && fault.Section == section:
 		s.addFault(item, err)
 	default:
 		item.State, item.Detail = Unusable, "it is read together with something damaged"

@@ -1,7 +1,6 @@
 package info
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,10 +19,10 @@ var errOtherBuild = errors.New("it is for another build")
 
 // compactFacts is what stands in for DWARF: both kinds of CTF, and GSYM.
 type compactFacts struct {
-	hasSun, hasGNU, hasGSYM bool // whether sound or not
-	sunErr, gnuErr          error
-	isChild                 bool
-	gsym                    gsymFacts
+	hasSun, hasGNU bool // whether sound or not
+	sunErr, gnuErr error
+	isChild        bool
+	gsym           gsymFacts
 }
 
 type gsymFacts struct {
@@ -37,7 +36,7 @@ func (s *survey) lookAtCTF() {
 	switch {
 	case c.hasSun:
 		c.isChild, c.sunErr = s.addSunCTF(s.file.Data, s.bytesOf(named(ctfelf.SectionName)), s.Parent)
-	case s.dwarf.givesTypes() || (c.hasGNU && !s.dwarf.found):
+	case s.dwarf.givesTypes() || (c.hasGNU && !s.dwarf.found()):
 		s.add(Item{Name: "ctf", State: Absent, Remedy: s.run("ctf convert")})
 	default:
 		s.addAbsent("ctf", s.runOnceThereIsDWARF("ctf convert"))
@@ -106,7 +105,6 @@ func (r *Report) addGNUCTF(dicts []*gnuctf.Dict, size uint64, err error) {
 
 func (s *survey) lookAtGSYM() {
 	section := s.file.Section(gsym.SectionName)
-	s.compact.hasGSYM = section != nil
 	switch {
 	case section == nil && s.embedClaim().Works != No:
 		s.add(Item{Name: "gsym", State: Absent, Remedy: s.run("embed")})
@@ -126,7 +124,7 @@ func (s *survey) lookAtGSYM() {
 func (r *Report) addGSYM(data []byte, size uint64, buildID []byte) (facts gsymFacts, uuid []byte) {
 	item := Item{Name: "gsym", State: Present, Bytes: size}
 	g, err := gsym.Parse(data)
-	if err == nil && buildID != nil && !bytes.HasPrefix(buildID, g.UUID) {
+	if err == nil && !g.IsFor(buildID) {
 		err = fmt.Errorf("%w, with the ID %x", errOtherBuild, g.UUID)
 	}
 	if err == nil {

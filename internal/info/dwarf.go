@@ -24,7 +24,7 @@ const mostDWARFRead = 16 << 20
 // dwarfFacts is the file's DWARF, wherever that is kept.
 type dwarfFacts struct {
 	census
-	found   bool  // so a command will not do without it, even if it cannot be read
+	openErr error // from looking for it
 	lost    error // why the debug file that it names is not used
 	symbols table // of that file
 
@@ -32,6 +32,9 @@ type dwarfFacts struct {
 	typesErr, linesErr error
 	types              *typeinfo.Info // nil unless it was read whole
 }
+
+// found reports whether there is DWARF, which a command will then not do without, even if it cannot be read.
+func (d *dwarfFacts) found() bool { return !errors.Is(d.openErr, dwarf.ErrNoDebugInfo) }
 
 func (d *dwarfFacts) isLarge() bool    { return d.bytes > mostDWARFRead }
 func (d *dwarfFacts) givesTypes() bool { return d.hasTypes && d.typesErr == nil }
@@ -41,13 +44,14 @@ func isDWARF(section *elffile.Section) bool { return strings.HasPrefix(section.P
 func (s *survey) lookAtDWARF() {
 	item := Item{Name: "dwarf", State: Present, Bytes: s.bytesOf(isDWARF)}
 	debug, err := debugfile.OpenWithLines(s.file, s.DebugDirs)
-	if errors.Is(err, dwarf.ErrNoDebugInfo) {
+	d := &s.dwarf
+	d.openErr = err
+	if !d.found() {
 		s.addLackOfDWARF(item, err)
 		return
 	}
-	d := &s.dwarf
-	d.found, d.typesErr, d.linesErr = true, err, err
-	if err != nil && strings.Contains(err.Error(), "supplementary debug file") {
+	d.typesErr, d.linesErr = err, err
+	if errors.As(err, new(*debugfile.SupplementError)) {
 		item.State, item.Detail = Unusable, "it needs its supplement"
 		s.add(item)
 		s.add(Item{Name: "supplement", State: Missing, Detail: s.cause(err)})
@@ -68,7 +72,7 @@ func (s *survey) lookAtDWARF() {
 }
 
 func (s *survey) addLackOfDWARF(item Item, err error) {
-	switch {
+	switch lost, isLost := errors.AsType[*debugfile.LostError](err); {
 	case dwarf.HasSplitUnits(s.file):
 		item.Name, item.Detail = "split-dwarf", "read only through the program or object that it belongs to"
 		if _, err := dwarf.ReadSplitFile(s.file); err != nil {
@@ -76,8 +80,8 @@ func (s *survey) addLackOfDWARF(item Item, err error) {
 		} else {
 			s.add(item)
 		}
-	case errors.Is(err, debugfile.ErrRefused) || s.file.Section(".gnu_debuglink") != nil:
-		s.dwarf.lost = errors.New(strings.TrimPrefix(s.cause(err), dwarf.ErrNoDebugInfo.Error()+": "))
+	case isLost:
+		s.dwarf.lost = lost.Cause
 		s.add(Item{Name: item.Name, State: Missing, Detail: s.dwarf.lost.Error()})
 	default:
 		s.addAbsent(item.Name, s.compileForDWARF())

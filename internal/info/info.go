@@ -1,21 +1,22 @@
 // Package info says what a file carries, and what each command can do with it.
 //
 // A claim must agree with the command that it is about, so each comes from that
-// command's own reader. Where reading everything would be slow, only headers are
-// read, and the report says so.
+// command's own reader or check. Where reading everything would be slow, only
+// headers are read, and the report says so.
 package info
 
 import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/ctf"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
@@ -118,7 +119,7 @@ func Examine(path string, o Options) (*Report, error) {
 		r.examineTrace(data)
 	default:
 		f, err := elffile.Parse(path, data)
-		if err != nil && strings.HasSuffix(err.Error(), elffile.ErrNotELF.Error()) {
+		if errors.Is(err, elffile.ErrUnknownFormat) {
 			return nil, fmt.Errorf("%w, nor CTF, GSYM or a trace", err)
 		} else if err != nil {
 			return nil, err
@@ -145,25 +146,46 @@ func (r *Report) claim(c Claim, commands ...string) {
 	}
 }
 
-// cause is a reader's error, less the file's name.
-func (r *Report) cause(err error) string { return strings.TrimPrefix(err.Error(), r.path+": ") }
+// cause is a reader's error, less the name of the file that the report is about.
+func (r *Report) cause(err error) string {
+	switch e := err.(type) { //nolint:errorlint // only the outermost error's words open the message
+	case *llvm.SectionError:
+		return r.cause(e.Cause)
+	case *mapfile.Error:
+		if e.Path == r.path {
+			return e.Cause.Error()
+		}
+	}
+	return err.Error()
+}
 
-// addFault adds an item that its reader refused.
+// addFault adds an item that its reader refused. The first item that a fault stops is the damaged one.
 func (r *Report) addFault(item Item, err error) {
 	item.State, item.Detail = Damaged, r.cause(err)
-	isEcho := slices.ContainsFunc(r.Contents, func(earlier Item) bool { return earlier.Detail == item.Detail })
-	isForeign := strings.Contains(item.Detail, "not supported") || strings.Contains(item.Detail, "unknown relocation type")
-	if isEcho || isForeign || errors.Is(err, ctf.ErrConcatenated) || errors.Is(err, errOtherBuild) {
+	if _, isRepeat := r.itemSaying(item.Detail); isRepeat || isSoundButUnusable(err) {
 		item.State = Unusable
 	}
 	r.add(item)
 }
 
+func isSoundButUnusable(err error) bool {
+	causes := []error{binio.ErrUnsupported, elffile.ErrUnknownRelocation, ctf.ErrConcatenated, errOtherBuild}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+}
+
 // refusal is the claim about a command whose reader failed. It points at the item that has the cause, if one does.
 func (r *Report) refusal(err error) Claim {
 	c := Claim{Works: No, Detail: r.cause(err)}
-	if i := slices.IndexFunc(r.Contents, func(item Item) bool { return item.Detail == c.Detail }); i >= 0 {
-		c.Detail = fmt.Sprintf("%s: %s, as above", r.Contents[i].Name, r.Contents[i].State)
+	if item, isRepeat := r.itemSaying(c.Detail); isRepeat {
+		c.Detail = fmt.Sprintf("%s: %s, as above", item.Name, item.State)
 	}
 	return c
+}
+
+// itemSaying finds where the report has a detail already. Readers that meet one fault each make an error of their own.
+func (r *Report) itemSaying(detail string) (Item, bool) {
+	if i := slices.IndexFunc(r.Contents, func(item Item) bool { return item.Detail == detail }); i >= 0 {
+		return r.Contents[i], true
+	}
+	return Item{}, false
 }

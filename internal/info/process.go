@@ -1,24 +1,18 @@
 package info
 
 import (
-	"bytes"
 	"debug/elf"
-	"io/fs"
-	"os"
+	"errors"
 	"path"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/cruntime"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack/graph"
-)
-
-// Each C library has one of these strings, even when it is stripped. The NUL tells it from the source that innards carries.
-const (
-	traceMark = "INNARDS_TRACE_RING=\x00"
-	crashMark = "INNARDS_CRASH_DIR\x00"
+	"github.com/innards-dev/innards/internal/trace/record"
 )
 
 const (
@@ -33,14 +27,14 @@ const (
 type runtimeFacts struct {
 	instrumentation       State
 	hasTracer, hasHandler bool
-	hasOwnHooks           bool
+	traceErr              error // from record.Check
 }
 
 func (s *survey) lookAtRuntimes() {
 	r := &s.runtimes
-	r.hasTracer, r.hasHandler = s.loads(traceMark), s.loads(crashMark)
+	r.hasTracer, r.hasHandler = cruntime.Trace.IsLinkedInto(s.file), cruntime.Execinfo.IsLinkedInto(s.file)
 	defines := s.symbols.full.definesHook || s.symbols.dynamic.definesHook || s.dwarf.symbols.definesHook
-	r.hasOwnHooks = defines && !r.hasTracer
+	r.traceErr = record.Check(s.file, defines)
 	item := s.instrumentation(defines)
 	item.Name, r.instrumentation = "instrumentation", item.State
 	s.add(item)
@@ -50,21 +44,6 @@ func (s *survey) lookAtRuntimes() {
 	if r.hasHandler {
 		s.add(Item{Name: "crash-handler", State: Present, Detail: "libexecinfo is linked in"})
 	}
-}
-
-// loads reports whether a string is in the program's memory.
-func (s *survey) loads(mark string) bool {
-	f := s.file
-	holds := func(r elffile.Range) bool {
-		data, _ := binio.Slice(f.Data, r.Offset, r.Size)
-		return bytes.Contains(data, []byte(mark))
-	}
-	if len(f.Sections) == 0 {
-		return slices.ContainsFunc(f.Segments, func(p elffile.Segment) bool { return p.Type == elf.PT_LOAD && holds(p.Range) })
-	}
-	return slices.ContainsFunc(f.Sections, func(section elffile.Section) bool {
-		return strings.HasPrefix(section.Name, ".rodata") && section.InFile() && holds(section.Range)
-	})
 }
 
 // instrumentation goes by the calls to the entry hook: a file may define that without having been compiled to call it.
@@ -102,12 +81,12 @@ func (s *survey) claimProcesses() {
 		s.claim(Claim{Works: No, Detail: onlyLinux64}, "trace record", "trace run", "catch", "backtrace", "print")
 		return
 	}
-	s.claim(s.ifPreloaded(s.traceClaim()), "trace record", "trace run")
+	s.claim(s.ifPreloaded(s.traceClaim(), s.runtimes.traceErr), "trace record", "trace run")
 	frames := s.framesClaim()
-	if s.isStatic() && !s.runtimes.hasHandler {
+	if err := cruntime.Execinfo.Check(s.file); s.keepsOut(err, cruntime.ErrStatic) {
 		s.claim(Claim{Works: No, Detail: noPreload, Remedy: linkHandler}, "catch")
 	} else {
-		s.claim(s.ifPreloaded(frames), "catch")
+		s.claim(s.ifPreloaded(frames, err), "catch")
 	}
 	s.claim(frames, "backtrace")
 	s.claim(s.variablesClaim(), "print")
@@ -127,14 +106,17 @@ func (s *survey) isForThisMachine() bool {
 	return runtime.GOOS == "linux" && s.file.Machine == map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
 }
 
-func (s *survey) isStatic() bool { return s.Kind == Program && s.interpreter == "" }
+// keepsOut reports whether a check gave that reason for a program. For a library, it depends on the program that loads it.
+func (s *survey) keepsOut(check, reason error) bool {
+	return s.Kind == Program && errors.Is(check, reason)
+}
 
 // ifPreloaded doubts a claim that the loader may overrule.
-func (s *survey) ifPreloaded(c Claim) Claim {
+func (s *survey) ifPreloaded(c Claim, check error) Claim {
 	if c.Works != No && !s.isForThisMachine() {
 		c.Detail += "; on a Linux machine of its own kind"
 	}
-	if info, err := os.Stat(s.path); c.Works != No && err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+	if c.Works != No && errors.Is(check, cruntime.ErrChangesUser) {
 		return Claim{Works: Unknown, Detail: "not where its set-user-ID or set-group-ID bit takes effect"}
 	}
 	return c
@@ -142,11 +124,11 @@ func (s *survey) ifPreloaded(c Claim) Claim {
 
 func (s *survey) traceClaim() Claim {
 	switch r := &s.runtimes; {
-	case s.isStatic() && !r.hasTracer && r.instrumentation == Present:
+	case s.keepsOut(r.traceErr, cruntime.ErrStatic) && r.instrumentation == Present:
 		return Claim{Works: No, Detail: noPreload, Remedy: linkTrace}
-	case s.isStatic() && !r.hasTracer:
+	case s.keepsOut(r.traceErr, cruntime.ErrStatic):
 		return Claim{Works: No, Detail: noPreload, Remedy: s.compileWith(instrumentFlag) + ", then " + linkTrace}
-	case r.hasOwnHooks && s.Kind == Program:
+	case s.keepsOut(r.traceErr, record.ErrOwnHooks):
 		return Claim{Works: No, Detail: "its own " + entryHook + " is called instead of ours", Remedy: "remove its hooks"}
 	case r.instrumentation == Absent:
 		return Claim{Works: No, Detail: "none of its own functions is instrumented", Remedy: s.compileWith(instrumentFlag)}

@@ -10,21 +10,20 @@ import (
 	"github.com/innards-dev/innards/internal/trace/view"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
+	"github.com/innards-dev/innards/internal/types/dump"
 )
 
 func (r *Report) examineRawCTF(data []byte, o Options) {
 	r.Kind = RawCTF
-	var err error
 	if gnuctf.Is(data) {
-		var dicts []*gnuctf.Dict
-		dicts, err = gnuctf.ReadRaw(r.path, data, status.Log{})
+		dicts, err := gnuctf.ReadRaw(r.path, data, status.Log{})
 		r.addGNUCTF(dicts, uint64(len(data)), err)
 	} else {
-		_, err = r.addSunCTF(data, uint64(len(data)), o.Parent)
+		_, _ = r.addSunCTF(data, uint64(len(data)), o.Parent)
 	}
 	_, typesErr := typeinfo.Open(r.path, typeinfo.Options{Parent: o.Parent})
 	r.claim(r.unless(typesErr, "its types; it has no symbols"), "types", "ctf diff")
-	r.claim(r.unless(err, "its CTF"), "ctf dump")
+	r.claim(r.unless(dump.Check(r.path, data), "its CTF"), "ctf dump")
 }
 
 // unless is the claim about a command that works if its reader did.

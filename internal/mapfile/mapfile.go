@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"os"
 	"syscall"
@@ -48,16 +47,6 @@ func Peek(path string, n int) []byte {
 	start := make([]byte, n)
 	n, _ = io.ReadFull(file, start)
 	return start[:n]
-}
-
-// Named words a failed file operation as "path: cause".
-func Named(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		err = linkErr.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
 }
 
 func open(path string) (*File, error) {

@@ -5,11 +5,11 @@ package stack
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
@@ -141,9 +141,9 @@ func (in *Inputs) link(found *contents) (*graph.Graph, error) {
 func (in *Inputs) noGraph(found *contents) error {
 	switch {
 	case len(found.bare) > 0:
-		return fmt.Errorf("%s: no call graph in %s or in LLVM's sections (%s)", found.bare[0], in.Section, howToRecord)
+		return mapfile.Errorf(found.bare[0], "no call graph in %s or in LLVM's sections (%s)", in.Section, howToRecord)
 	case len(found.texts) > 0:
-		return fmt.Errorf("%s: no call graph here, only annotations at most (give the .ci files from -fcallgraph-info=su,da too)", found.texts[0].Name)
+		return mapfile.Errorf(found.texts[0].Name, "no call graph here, only annotations at most (give the .ci files from -fcallgraph-info=su,da too)")
 	}
 	return errors.New("no input files")
 }

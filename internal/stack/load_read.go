@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"debug/elf"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
-	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/textfile"
 )
@@ -110,7 +108,7 @@ func (r *reader) readELF(path string, inArchive bool) error {
 	if err != nil {
 		return err
 	}
-	if f.Type == elf.ET_EXEC || f.Type == elf.ET_DYN {
+	if isLinked(f) {
 		r.program = f
 	} else {
 		defer f.Close()
@@ -155,19 +153,15 @@ func (r *reader) readMember(path string, m archive.Member) error {
 
 // readSections keeps an object that has no graph too: its symbols may override weak functions.
 func (r *reader) readSections(f *elffile.File, inArchive bool) error {
-	data, err := f.DebugSection(r.section)
+	records, err := ReadRecords(f, r.section, r.log())
 	if err != nil {
 		return err
 	}
-	text, err := ci.Parse(f.Name+":"+r.section, string(data))
-	if err != nil {
-		return err
+	if records.LLVM != nil {
+		r.decoded = append(r.decoded, decoded{f.Name, records.LLVM})
+		return nil
 	}
-	if !text.HasGraph() && llvm.Has(f) {
-		g, err := llvm.Read(f, r.log())
-		r.decoded = append(r.decoded, decoded{f.Name, g})
-		return err
-	}
+	text := records.GCC
 	if !text.HasGraph() {
 		r.bare = append(r.bare, f.Name)
 	}

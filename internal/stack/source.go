@@ -38,7 +38,7 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	case wantsRecorded:
 		return recorded, in.holdToCode(found, recorded)
 	}
-	obstacle := code.Obstacle(found.program)
+	obstacle := CodeObstacle(found.program)
 	switch {
 	case obstacle == "":
 		return in.codeGraph(found, recorded)
@@ -53,7 +53,7 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 
 // holdToCode corrects records that came apart from the program, and so may be of another build.
 func (in *Inputs) holdToCode(found *contents, recorded *graph.Graph) error {
-	if !found.needsLink() || code.Obstacle(found.program) != "" {
+	if !found.needsLink() || CodeObstacle(found.program) != "" {
 		return nil
 	}
 	_, err := code.Read(found.program, code.Options{Compiler: recorded, CorrectCompiler: true, DebugDirs: in.DebugDirs})

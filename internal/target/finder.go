@@ -159,13 +159,18 @@ func (f *finder) warnOfUnused(t *Target) {
 				err := m.check(file)
 				_, failure := m.lookUp()
 				fits, refusal = fits || err == nil, cmp.Or(refusal, err)
-				reported = reported || (err != nil && failure != nil && failure.Error() == err.Error())
+				reported = reported || (err != nil && isAbout(file, failure))
 			}
 		}
 		if !fits && !reported {
 			f.log.Warn(cmp.Or(refusal, file.Errorf("not used: the process had not loaded it")))
 		}
 	}
+}
+
+func isAbout(file *elffile.File, err error) bool {
+	named, ok := errors.AsType[*mapfile.Error](err)
+	return ok && named.Path == file.Name
 }
 
 // check returns why a file cannot be that of the module, or nil.

@@ -1,10 +1,9 @@
 package typeinfo
 
 import (
-	"fmt"
-
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
@@ -37,7 +36,7 @@ func finishGNU(name string, flat *gnuctf.Flat, info *Info, log status.Log) (*Inf
 	}
 	info, err := info.Canonical()
 	if err != nil {
-		return nil, fmt.Errorf("%s: damaged GNU CTF: %w", name, err)
+		return nil, mapfile.Errorf(name, "damaged GNU CTF: %w", err)
 	}
 	return info, nil
 }

@@ -2,7 +2,6 @@ package typeinfo
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 
@@ -59,7 +58,7 @@ func OpenParent(path string) (*ctf.File, error) {
 	}
 	file, err := ctf.Decode(data, options)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, mapfile.Errorf(path, "%w", err)
 	}
 	return file, nil
 }
@@ -73,13 +72,13 @@ func FindParent(path string, child *ctf.Binary, given string) (*ctf.File, error)
 	}
 	parent, err := OpenParent(parentPath)
 	if given == "" && (child.ParentName == "" || errors.Is(err, fs.ErrNotExist)) {
-		return nil, fmt.Errorf("%s: its parent %q is not beside it (give the parent's path)", path, child.ParentName)
+		return nil, mapfile.Errorf(path, "its parent %q is not beside it (give the parent's path)", child.ParentName)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if err := child.SetParent(parent); err != nil {
-		return nil, fmt.Errorf("%s: with parent %s: %w", path, parentPath, err)
+		return nil, mapfile.Errorf(path, "with parent %s: %w", parentPath, err)
 	}
 	return parent, nil
 }

@@ -97,8 +97,9 @@ func fromELF(f *elffile.File, o Options) (*Info, error) {
 		switch {
 		case err == nil:
 			return info, AttachParent(f.Name, file, o.Parent)
-		case errors.Is(err, ctf.ErrConcatenated) && o.Source == AnySource && dwarf.Present(f):
-		case !errors.Is(err, ctf.ErrNoCTF), o.Source == CTFSource && !gnuctf.Present(f):
+		case o.Source == AnySource && FallsBackFromCTF(f, err):
+		case o.Source == CTFSource && errors.Is(err, ctf.ErrNoCTF) && gnuctf.Present(f):
+		default:
 			return nil, err
 		}
 	}
@@ -120,6 +121,17 @@ func fromELF(f *elffile.File, o Options) (*Info, error) {
 	return FromCompiler(f, symbols, o)
 }
 
+// FallsBackFromCTF reports whether what the compiler wrote stands in for Sun CTF whose reading ended in err.
+// A linker that does not know CTF joins the sections of its inputs, and leaves their DWARF sound.
+func FallsBackFromCTF(f *elffile.File, err error) bool {
+	return errors.Is(err, ctf.ErrNoCTF) || (errors.Is(err, ctf.ErrConcatenated) && dwarf.Present(f))
+}
+
+// FallsBackFromDWARF reports whether GNU CTF stands in for DWARF whose reading found types or not, and ended in err.
+func FallsBackFromDWARF(hasTypes bool, err error) bool {
+	return errors.Is(err, dwarf.ErrNoDebugInfo) || (err == nil && !hasTypes)
+}
+
 // FromCompiler reads what the compiler wrote: DWARF, which says more, or else GNU CTF.
 func FromCompiler(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, error) {
 	if !gnuctf.Present(f) {
@@ -129,7 +141,7 @@ func FromCompiler(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, e
 	quiet := o
 	quiet.Log.OnMessage = func(line string) { messages = append(messages, line) }
 	info, err := FromDWARF(f, symbols, quiet)
-	if errors.Is(err, dwarf.ErrNoDebugInfo) || (err == nil && info.Types.Len() == 0) {
+	if FallsBackFromDWARF(err == nil && info.Types.Len() > 0, err) {
 		return FromGNU(f, symbols, o.Log)
 	}
 	for _, line := range messages {

@@ -1,9 +1,7 @@
 package catch
 
 import (
-	"bytes"
-	"debug/elf"
-	"io/fs"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,11 +30,10 @@ func obstacleIn(path string) string {
 		return "" // a script, most likely
 	}
 	defer f.Close()
-	isDynamic := slices.ContainsFunc(f.Segments, func(s elffile.Segment) bool { return s.Type == elf.PT_INTERP })
-	if !isDynamic && !bytes.Contains(f.Data, []byte(folderVariable)) {
+	switch err := cruntime.Execinfo.Check(f); {
+	case errors.Is(err, cruntime.ErrStatic):
 		return "statically linked, so the crash handler cannot be preloaded" + remedy
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+	case errors.Is(err, cruntime.ErrChangesUser):
 		return "set-user-ID or set-group-ID, so the loader may refuse to preload the crash handler"
 	}
 	return ""

@@ -113,7 +113,7 @@ func (s *section) readCIE(e *entry) *CIE {
 	if version == 4 {
 		c.addressSize, c.segmentSize = int(e.Uint8()), uint64(e.Uint8())
 		if c.addressSize == 0 || c.addressSize > 8 {
-			e.Failf("addresses of %d bytes are not supported", c.addressSize)
+			e.Failf("addresses of %d bytes are %w", c.addressSize, binio.ErrUnsupported)
 			return c
 		}
 		e.addressSize = c.addressSize

@@ -54,7 +54,7 @@ func (p *LineProgram) Load(section []byte, offset uint64, u *Unit) error {
 	code.Bytes(headerLength)
 	p.step = uint64(r.Uint8())
 	if version >= 4 && r.Uint8() > 1 {
-		r.Failf("line tables for VLIW machines are not supported")
+		r.Failf("line tables for VLIW machines are %w", binio.ErrUnsupported)
 	}
 	r.Uint8() // whether rows start as statements
 	p.lineBase, p.lineRange, p.opcodeBase = int8(r.Uint8()), r.Uint8(), r.Uint8()

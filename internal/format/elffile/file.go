@@ -21,6 +21,9 @@ import (
 // ErrNotELF is the cause given for a file without the ELF magic number.
 var ErrNotELF = errors.New("not an ELF file")
 
+// ErrUnknownFormat is the ErrNotELF of a file that is not empty, an archive or bitcode either.
+var ErrUnknownFormat = fmt.Errorf("%w", ErrNotELF)
+
 // Target is what two files must share for their types to mean the same.
 type Target struct {
 	WordSize int // bytes in an address: 4 or 8
@@ -112,7 +115,7 @@ func (f *File) Release(part []byte) { f.mapping.Release(part) }
 
 // Errorf returns an error that begins with the file's name.
 func (f *File) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", f.Name, fmt.Errorf(format, args...))
+	return mapfile.Errorf(f.Name, format, args...)
 }
 
 // Reader returns a reader of data in the file's byte order.
@@ -170,7 +173,7 @@ func (f *File) parseIdentity() error {
 	case bytes.HasPrefix(f.Data, []byte("BC\xc0\xde")):
 		return fmt.Errorf("%w: it is LLVM bitcode (with -flto, convert the linked file instead)", ErrNotELF)
 	case !IsELF(f.Data):
-		return ErrNotELF
+		return ErrUnknownFormat
 	case len(f.Data) < elf.EI_NIDENT:
 		return errTruncatedHeader
 	}

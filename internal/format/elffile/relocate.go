@@ -2,6 +2,7 @@ package elffile
 
 import (
 	"debug/elf"
+	"errors"
 
 	"github.com/innards-dev/innards/internal/binio"
 )
@@ -44,6 +45,9 @@ func (f *File) RelocationLayout(s *Section) RelocationLayout {
 // Symbol returns the bytes of an entry that hold the symbol's index.
 func (l *RelocationLayout) Symbol(entry []byte) []byte { return entry[l.symbolAt:l.symbolTo] }
 
+// ErrUnknownRelocation is the cause given for a debug section with a relocation that cannot be applied.
+var ErrUnknownRelocation = errors.New("unknown relocation type")
+
 // relocator applies relocations to debug sections.
 type relocator struct {
 	file    *File
@@ -53,7 +57,7 @@ type relocator struct {
 func (r *relocator) apply(relocations *Section, target []byte) error {
 	f := r.file
 	if relocations.Type == sectionCompactRelocations {
-		return f.Errorf("%s: compact relocations are not supported (assemble without --crel)", relocations.Name)
+		return f.Errorf("%s: compact relocations are %w (assemble without --crel)", relocations.Name, binio.ErrUnsupported)
 	}
 	if err := r.useSymbolsOf(relocations); err != nil {
 		return err
@@ -81,7 +85,7 @@ func (r *relocator) apply(relocations *Section, target []byte) error {
 		if kind := f.Order.Uint(entry[layout.typeAt:layout.typeTo]); kind != lastType {
 			lastType, action = kind, actionOf(f.Machine, uint32(kind))
 			if action.op == unknown {
-				return fault("unknown relocation type %d for %s", kind, f.Machine)
+				return fault("%w %d for %s", ErrUnknownRelocation, kind, f.Machine)
 			}
 		}
 		if symbol := f.Order.Uint(layout.Symbol(entry)); symbol != lastSymbol {

@@ -6,6 +6,7 @@
 package gsym
 
 import (
+	"bytes"
 	"errors"
 	"sort"
 	"sync"
@@ -60,6 +61,9 @@ func Is(data []byte) bool {
 	return len(data) >= 4 && (binio.Little.Uint32(data) == magic || binio.Big.Uint32(data) == magic)
 }
 
+// IsFor reports whether nothing shows the file to be from another build than that of the ID, which may be nil.
+func (f *File) IsFor(buildID []byte) bool { return buildID == nil || bytes.HasPrefix(buildID, f.UUID) }
+
 // Parse checks the header and the tables. Records are checked as they are used.
 func Parse(data []byte) (*File, error) {
 	if !Is(data) {
@@ -71,7 +75,7 @@ func Parse(data []byte) (*File, error) {
 	}
 	r := f.reader(4)
 	if v := r.Uint16(); v != version {
-		r.Failf("version %d is not supported", v)
+		r.Failf("version %d is %w", v, binio.ErrUnsupported)
 	}
 	f.width = int(r.Uint8())
 	uuidSize := r.Uint8()

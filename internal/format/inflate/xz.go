@@ -5,10 +5,13 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"hash/crc64"
 
 	"github.com/ulikunitz/xz/lzma"
+
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // The container is read here, from its index, because the library learns the size only by
@@ -82,7 +85,7 @@ func (b xzBlock) inflate(out []byte, checkKind byte) error {
 		_, _ = binary.ReadUvarint(header)
 	}
 	if filter, _ := header.ReadByte(); flags&3 != 0 || filter != xzLZMA2 {
-		return errors.New("xz filters other than LZMA2 are not supported")
+		return fmt.Errorf("xz filters other than LZMA2 are %w", binio.ErrUnsupported)
 	}
 	// No match reaches back beyond the start of the block.
 	stream, err := lzma.Reader2Config{DictCap: max(len(out), lzma.MinDictCap)}.NewReader2(bytes.NewReader(b.packed[headerSize:]))

@@ -45,7 +45,7 @@ func buildGraph(f *elffile.File) (*builder, error) {
 		return nil, err
 	}
 	if err := b.checkReach(); err != nil {
-		return nil, err
+		return nil, &SectionError{Section: sizesSection, Cause: err}
 	}
 	b.build()
 	return b, nil

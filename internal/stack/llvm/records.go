@@ -75,9 +75,12 @@ func Has(f *elffile.File) bool {
 func (m *image) decode() (*Records, error) {
 	d := decoder{image: m, Records: &Records{map[uint64]int64{}, map[uint64]*Record{}}}
 	if err := d.readAll(sizesSection, d.readSize); err != nil {
-		return nil, err
+		return nil, &SectionError{Section: sizesSection, Cause: err}
 	}
-	return d.Records, d.readAll(callsSection, d.readRecord)
+	if err := d.readAll(callsSection, d.readRecord); err != nil {
+		return nil, &SectionError{Section: callsSection, Cause: err}
+	}
+	return d.Records, nil
 }
 
 type decoder struct {

@@ -19,7 +19,7 @@ func environment(program, folder string, o Options) ([]string, error) {
 	if folderLimit != 0 {
 		folderLimit = max(folderLimit, leastFolderLimit)
 	}
-	env := append(os.Environ(), "INNARDS_TRACE="+folder, fmt.Sprint(ringVariable, "=", o.Ring), fmt.Sprint("INNARDS_TRACE_MAX_SIZE=", folderLimit))
+	env := append(os.Environ(), "INNARDS_TRACE="+folder, fmt.Sprint("INNARDS_TRACE_RING=", o.Ring), fmt.Sprint("INNARDS_TRACE_MAX_SIZE=", folderLimit))
 	preload, err := cruntime.Preload(folder, cruntime.Trace)
 	if err != nil && !examine(program).hasRuntime {
 		return nil, err

@@ -1,26 +1,20 @@
 package record
 
 import (
-	"bytes"
 	"debug/elf"
-	"io/fs"
-	"os"
-	"slices"
+	"errors"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/cruntime"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/trace/raw"
 )
 
-const (
-	entryHook = "__cyg_profile_func_enter"
-	// ringVariable is in each copy of the runtime, even a stripped one.
-	ringVariable = "INNARDS_TRACE_RING"
-)
+const entryHook = "__cyg_profile_func_enter"
 
 // program is what a file shows of whether it can be traced.
 type program struct {
-	isELF, isDynamic, changesUser    bool
+	obstacles                        error // from Check
 	hasRuntime, hasSanitizer         bool
 	importsTheHooks, definesTheHooks bool
 }
@@ -31,17 +25,13 @@ func examine(path string) (p program) {
 		return p
 	}
 	defer f.Close()
-	p.isELF = true
-	p.isDynamic = slices.ContainsFunc(f.Segments, func(s elffile.Segment) bool { return s.Type == elf.PT_INTERP })
-	p.hasRuntime = bytes.Contains(f.Data, []byte(ringVariable))
-	if info, err := os.Stat(path); err == nil {
-		p.changesUser = info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
-	}
+	p.hasRuntime = cruntime.Trace.IsLinkedInto(f)
 	for _, kind := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
 		if section := f.SectionOfType(kind); section != nil {
 			p.readSymbols(f, section)
 		}
 	}
+	p.obstacles = Check(f, p.definesTheHooks)
 	return p
 }
 
@@ -69,11 +59,11 @@ func (s *session) diagnose(path string) string {
 	switch p := examine(path); {
 	case s.folder.Process(1) != nil:
 		return "the program paused the recording before its first call, and made none after resuming"
-	case p.changesUser:
+	case errors.Is(p.obstacles, cruntime.ErrChangesUser):
 		return "a set-user-ID or set-group-ID program is not traced"
-	case p.isELF && !p.isDynamic && !p.hasRuntime:
+	case errors.Is(p.obstacles, cruntime.ErrStatic):
 		return "it is statically linked, so the hooks cannot be preloaded " + linkIn
-	case p.definesTheHooks && !p.hasRuntime:
+	case errors.Is(p.obstacles, ErrOwnHooks):
 		return "it has its own " + entryHook + ", which is called instead of ours (remove it)"
 	case p.importsTheHooks && p.hasSanitizer:
 		return "it has a sanitizer, which may not start with a library preloaded " + linkIn

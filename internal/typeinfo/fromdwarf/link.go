@@ -18,7 +18,7 @@ func (b *builder) finish() error {
 	first := b.sources[0].unit
 	for ref := range b.nestings {
 		if _, err := b.fullName(dedup.Ref(ref), 0); err != nil {
-			return first.Errorf(first.Offset, "%v", err)
+			return first.Errorf(first.Offset, "%w", err)
 		}
 	}
 	b.rewriter.Start(&b.types)
@@ -40,7 +40,7 @@ func (b *builder) finish() error {
 		m.Value += 8 * b.rewriter.Underlying(b.types.Nodes[m.Type].Ref).Size
 	}
 	if err := b.rewriter.Rewrite(); err != nil {
-		return first.Errorf(first.Offset, "%v", err)
+		return first.Errorf(first.Offset, "%w", err)
 	}
 	return b.collectDefinitions()
 }

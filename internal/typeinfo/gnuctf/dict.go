@@ -109,7 +109,7 @@ func (d *Dict) unpack(data []byte, budget *inflateBudget) (body []byte, nameRefs
 	case r.Err != nil:
 		err = errors.New("the GNU CTF header is truncated")
 	case d.Version != storedVersion:
-		err = fmt.Errorf("GNU CTF version %d is not supported", int(d.Version)-1)
+		err = fmt.Errorf("GNU CTF version %d is %w", int(d.Version)-1, binio.ErrUnsupported)
 	case d.Flags&^knownFlags != 0:
 		err = fmt.Errorf("the GNU CTF header has unknown flags %#02x", d.Flags)
 	case !inOrder:

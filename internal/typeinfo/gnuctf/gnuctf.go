@@ -14,6 +14,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -97,7 +98,7 @@ func Read(f *elffile.File, log status.Log) ([]*Dict, error) {
 func ReadRaw(name string, data []byte, log status.Log) ([]*Dict, error) {
 	dicts, err := decodeAll(data, &surroundings{})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, mapfile.Errorf(name, "%w", err)
 	}
 	mendArrays(name, dicts, orderUnknown, log)
 	return dicts, nil

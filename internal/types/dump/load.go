@@ -15,6 +15,12 @@ import (
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
+// Check returns the error with which a dump of a file's contents would fail, or nil.
+func Check(path string, data []byte) error {
+	_, err := load(path, data, Options{})
+	return err
+}
+
 func load(path string, data []byte, o Options) ([]*subject, error) {
 	stored := data
 	var readGNU func() ([]*gnuctf.Dict, error)

@@ -112,8 +112,17 @@ func (r *reader) readObject(index int, f *elffile.File, system bool) error {
 	return nil
 }
 
+// ErrUniquified is the cause given for an input whose CTF has a parent.
+var ErrUniquified = errors.New("its CTF is uniquified against a parent")
+
+// CanUse reports whether a merge that converts nothing gets types from an object.
+func CanUse(f *elffile.File, options typeinfo.Options) (bool, error) {
+	info, err := new(Options).typesOf(f, options)
+	return err == nil && info.Types != nil, err
+}
+
 // typesOf returns an Info with no Types if the object has none that may be used.
-func (r *reader) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.Info, error) {
+func (o *Options) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.Info, error) {
 	info, binary, err := typeinfo.FromCTF(f, options.Log)
 	var stale error
 	if err == nil {
@@ -121,18 +130,20 @@ func (r *reader) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.I
 	}
 	switch {
 	case err == nil && binary.Types.IsChild():
-		return nil, f.Errorf("its CTF is uniquified against a parent, and cannot be merged again")
+		return nil, f.Errorf("%w, and cannot be merged again", ErrUniquified)
 	case err == nil && stale == nil:
 		return info, nil
+	case errors.Is(err, ctf.ErrNoCTF):
 	// The output of ld -r may have the CTF of some of its objects, and the DWARF of the rest.
-	case err != nil && !errors.Is(err, ctf.ErrNoCTF) && (!errors.Is(err, ctf.ErrConcatenated) || !r.Convert || !dwarf.Present(f)):
+	case o.Convert && typeinfo.FallsBackFromCTF(f, err):
+	case err != nil:
 		return nil, err
 	}
 	symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
 	if err != nil {
 		return nil, err
 	}
-	if r.Convert || gnuctf.Present(f) {
+	if o.Convert || gnuctf.Present(f) {
 		converted, err := typeinfo.FromCompiler(f, symbols, options)
 		if err == nil {
 			converted.Narrow()
@@ -141,7 +152,7 @@ func (r *reader) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.I
 			return nil, err
 		}
 	}
-	if info != nil && !r.Require {
+	if info != nil && !o.Require {
 		return info, nil
 	}
 	return typeinfo.Untyped(nil, symbols), nil
