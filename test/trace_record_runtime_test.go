@@ -121,3 +121,32 @@ func TestTraceRecordPauseNeedsNoLibrary(t *testing.T) {
 		s.Do("./prog")
 	})
 }
+
+// tracerOrder lists the tracer's files from the top down, as its runtime.h does.
+var tracerOrder = []string{
+	"hooks", "start", "fork", "sites", "modules", "site_table", "process", "stream", "chunks", "folder", "clock", "settings", "state",
+}
+
+func TestTracerCallsPointDown(t *testing.T) {
+	s := newShell(t)
+	s.innards("runtime source -o rt")
+	sources, _ := filepath.Glob(s.Path("rt/src/trace/*.c"))
+	if len(sources) != len(tracerOrder) {
+		t.Fatalf("the order has %d of the files %v", len(tracerOrder), sources)
+	}
+	definedIn := map[string]string{}
+	for _, file := range tracerOrder {
+		s.Do("gcc -c -Irt/include rt/src/trace/" + file + ".c")
+		for _, symbol := range strings.Fields(s.Do("nm --just-symbols --undefined-only " + file + ".o")) {
+			if above, isAbove := definedIn[symbol]; isAbove {
+				t.Errorf("%s.c uses %s of %s.c, which is above it", file, symbol, above)
+			}
+		}
+		for _, symbol := range strings.Fields(s.Do("nm --just-symbols --defined-only --extern-only " + file + ".o")) {
+			definedIn[symbol] = file
+		}
+	}
+	if definedIn["__cyg_profile_func_enter"] != "hooks" {
+		t.Errorf("nm listed %v", definedIn)
+	}
+}

@@ -1,3 +1,4 @@
+/* A thread's alternate signal stack, on which the handler can run after the thread's own has overflowed. */
 #include "crash.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@ static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static int key_error;
 
+/* Runs as a thread ends. A stack that cannot be switched off is still in use, and must stay. */
 static void release(void *mapping)
 {
     stack_t current, none = {.ss_flags = SS_DISABLE};
@@ -50,7 +52,9 @@ int altstack_provide(void)
         return -1;
     }
     char *mapping = pthread_getspecific(key);
-    if (!mapping && !(mapping = map_stack()))
+    if (!mapping)
+        mapping = map_stack();
+    if (!mapping)
         return -1;
     stack = (stack_t){.ss_sp = mapping + GUARD_SIZE, .ss_size = STACK_SIZE};
     return sigaltstack(&stack, NULL);

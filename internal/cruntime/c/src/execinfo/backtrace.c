@@ -1,3 +1,4 @@
+/* backtrace(3). */
 #include "unwind.h"
 
 #include "../../include/execinfo.h"
@@ -16,6 +17,7 @@ static void **step_quickly(struct cursor *cursor, void **next, void **end)
     while (next < end && rule_is_simple(rule) && rule.ra_offset) {
         uintptr_t cfa = (rule.kind == RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
         uintptr_t ra_slot = cfa + (uintptr_t)rule.ra_offset, fp_slot = cfa + (uintptr_t)rule.fp_offset;
+        /* Signed, so that a slot which wrapped below address 0 is outside too. */
         if (cfa <= sp || cfa > top || cfa % WORD != 0 || (intptr_t)ra_slot < (intptr_t)bottom ||
             (intptr_t)fp_slot < (intptr_t)bottom)
             break;

@@ -1,3 +1,4 @@
+/* Writing to the cache of rules. Reading is inline, in cache.h. */
 #include "cache.h"
 
 _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is stored as one word");
@@ -22,6 +23,7 @@ void cache_put(uintptr_t pc, bool exact, struct cached cached)
     uint64_t key = cache_key(pc, exact), rule;
     memcpy(&rule, &cached.rule, sizeof rule);
     struct cache_entry *entry = choose_entry(cache_set(pc), key);
+    /* An odd version is another writer's, and makes the exchange fail: the rule then goes uncached. */
     uint32_t version = atomic_load(&entry->version) & ~1u;
     if (!atomic_compare_exchange_strong(&entry->version, &version, version + 1))
         return;

@@ -39,6 +39,7 @@ static uintptr_t pointer_at(const struct module *module, uintptr_t address)
     return module_read(module, &pointer, address, sizeof pointer) ? pointer : 0;
 }
 
+/* Returns where the PLT entry at `target` jumps to, or `target` if it is no such entry. */
 static uintptr_t behind_plt(const struct module *module, uintptr_t target)
 {
     uintptr_t at = target;
@@ -50,14 +51,22 @@ static uintptr_t behind_plt(const struct module *module, uintptr_t target)
 /* Returns the length of the `call *operand` at `code`, or 0. `size` bytes are there, at least two. */
 static size_t indirect_call_length(const unsigned char *code, size_t size)
 {
-    enum { CALL = 2, HAS_SIB = 4, NO_BASE = 5, DIRECT = 3 };
+    /* The values of the three fields of the ModR/M byte, which is code[1]. */
+    enum { NO_DISP = 0, DISP8 = 1, DISP32 = 2, DIRECT = 3, CALL = 2, HAS_SIB = 4, NO_BASE = 5 };
     unsigned mode = code[1] >> 6, base = code[1] & 7;
     if (code[0] != GROUP_FF || (code[1] >> 3 & 7) != CALL)
         return 0;
     size_t length = 2;
-    if (mode != DIRECT && base == HAS_SIB && length++ < size)
-        base = code[2] & 7;
-    return length + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == NO_BASE) ? 4 : 0);
+    if (mode != DIRECT && base == HAS_SIB) {
+        length++;
+        if (length <= size)
+            base = code[2] & 7;
+    }
+    if (mode == DISP8)
+        return length + 1;
+    if (mode == DISP32 || (mode == NO_DISP && base == NO_BASE))
+        return length + 4;
+    return length;
 }
 
 bool code_follows_call(const struct module *module, uintptr_t pc, uintptr_t *callee)

@@ -176,6 +176,7 @@ static void handle(int number, siginfo_t *info, void *context)
 
 static void catch_signals(void)
 {
+    /* Whoever starts a set-user-ID program must not choose where it writes. */
     const char *folder = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH_DIR");
     if (folder && strlen(folder) < sizeof report_folder)
         strcpy(report_folder, folder);

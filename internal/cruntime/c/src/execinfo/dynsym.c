@@ -25,7 +25,7 @@ static struct range gnu_hashed_indexes(struct reader *table)
         return (struct range){0};
     table->at += (last - first) * 4;
     while (read_unsigned(table, 4) % 2 == 0 && !table->failed)
-        last++;
+        last++; /* the low bit of a hash ends its chain */
     return (struct range){first, last + 1};
 }
 
@@ -36,12 +36,13 @@ static struct range symbol_indexes(const struct module *module)
     reader_open(&table, module, gnu_hash ? gnu_hash : table_address(module, DT_HASH));
     if (gnu_hash)
         return gnu_hashed_indexes(&table);
-    table.at += 4;
+    table.at += 4; /* DT_HASH has the number of buckets, and then that of symbols */
     return (struct range){0, read_unsigned(&table, 4)};
 }
 
 static bool covers(const Elf64_Sym *symbol, uintptr_t linked)
 {
+    /* An undefined symbol with a value is a PLT entry that stands for the function. */
     bool is_defined = symbol->st_shndx != SHN_UNDEF;
     if (linked < symbol->st_value || symbol->st_shndx == SHN_ABS || (!is_defined && symbol->st_value == 0) ||
         ELF64_ST_TYPE(symbol->st_info) == STT_TLS || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL)

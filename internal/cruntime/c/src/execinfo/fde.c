@@ -5,7 +5,7 @@
 static uintptr_t read_length(struct reader *reader)
 {
     uint64_t length = read_unsigned(reader, 4);
-    if (length == UINT32_MAX)
+    if (length == UINT32_MAX) /* the 64-bit form */
         length = read_unsigned(reader, 8);
     return reader->failed || length < 4 || length > reader->bounds.end - reader->at ? 0 : reader->at + length;
 }
@@ -63,6 +63,7 @@ enum record fde_read(struct reader *reader, struct fde *fde)
 {
     fde->address = reader->at;
     uintptr_t end = read_length(reader), body = reader->at;
+    /* How far back its CIE is, or 0 in a CIE. Neighbours mostly share one, which is then not read again. */
     uint64_t back = read_unsigned(reader, 4);
     uintptr_t cie = back == 0 ? fde->address : body - back;
     if (!end || !cie || (cie != fde->cie.address && !read_cie(reader, cie, &fde->cie)))

@@ -31,7 +31,7 @@ bool memory_copy(void *to, uintptr_t from, size_t size)
         return false;
     struct iovec local = {to, size}, remote = {(void *)from, size};
     long copied = SYSTEM_CALL(SYS_process_vm_readv, SYSTEM_CALL(SYS_gettid, 0), &local, 1, &remote, 1, 0);
-    if (copied < 0 && copied != -EFAULT)
+    if (copied < 0 && copied != -EFAULT) /* a sandbox or an emulator refuses the call itself */
         return probe_and_copy(to, from, size);
     return copied == (long)size;
 }

@@ -24,6 +24,7 @@ bool module_has_code_at(const struct module *module, uintptr_t address)
 bool module_read(const struct module *module, void *to, uintptr_t from, size_t size)
 {
     const struct segment *segment = module && module->permanent ? module_segment(module, from) : NULL;
+    /* Only a module that is never unloaded can be read without the kernel's help. */
     if (!segment || !(segment->flags & PF_R) || size > segment->range.end - from)
         return memory_copy(to, from, size);
     memcpy(to, (const void *)from, size);

@@ -55,6 +55,7 @@ static void add_heading(struct text *text, const char *signal_name, const siginf
         text_string(text, cause);
         text_char(text, ')');
     }
+    /* A positive code is a fault, which has an address. Any other signal was sent, and has a sender. */
     if (info->si_code > 0 && info->si_code != SI_KERNEL) {
         uintptr_t address = (uintptr_t)info->si_addr;
         text_string(text, " at ");

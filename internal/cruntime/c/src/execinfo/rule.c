@@ -1,3 +1,4 @@
+/* Deriving an address's rule, from CFI or else from the code, unless it is cached. */
 #include "rule.h"
 
 #include "cache.h"
@@ -16,6 +17,7 @@ static bool fits_offset(struct place place)
            (place.kind == PLACE_AT_OFFSET && place.offset < 0 && place.offset >= INT16_MIN && place.offset % WORD == 0);
 }
 
+/* Most rows fit the one word of a rule. For any other, each step reads the CFI again. */
 static struct rule simplify(const struct cfi *cfi)
 {
     const struct cie *cie = &cfi->fde.cie;
@@ -52,7 +54,8 @@ static struct rule rule_without_cfi(const struct module *module, uintptr_t pc, b
     return rule_of_kind(module ? RULE_OUTERMOST : RULE_NOT_CODE);
 }
 
-/* `fde` gets the address of the FDE that the rule comes from, if any. */
+/* `fde` gets the address of the FDE that the rule comes from, if any. A return address, which is not
+ * exact, is looked up less one: a call that never returns may be the last instruction of its function. */
 static struct rule derive(struct module *module, uintptr_t pc, bool exact, uintptr_t *fde)
 {
     struct cfi cfi;

@@ -23,7 +23,7 @@ static uint64_t hash(uintptr_t header, const unsigned char *bytes, size_t size)
         state = (state ^ word) * 0x9e3779b97f4a7c15;
         state ^= state >> 29;
     }
-    return state | 1;
+    return state | 1; /* so that it is neither STAMP_PERMANENT nor STAMP_UNREADABLE */
 }
 
 uint64_t stamp_with_care(uintptr_t header, uint32_t witness)

@@ -115,6 +115,7 @@ enum outcome unwind_step(struct cursor *cursor)
     enum outcome outcome = step(cursor);
     if (outcome != BAD_STACK || cursor->rule.kind != RULE_FULL_CFI || cursor->in_full)
         return outcome;
+    /* The CFI may need a register that the simple steps did not restore. So walk to here again, with all of them. */
     unwind_start(cursor, cursor->origin);
     cursor->in_full = true;
     do

@@ -60,6 +60,7 @@ UNTRACED void innards_date_chunk(struct chunk *chunk)
 {
 	struct moment now;
 	if (tracer.has_counter) {
+		/* The rate comes from two moments, which must be far enough apart. */
 		do
 			now = read_moment();
 		while (now.ns - origin.ns < CALIBRATION_NS && now.ticks - origin.ticks < 16 * CALIBRATION_NS);

@@ -1,14 +1,10 @@
-/* The settings, and the files of the folder. No descriptor is kept open, since the program
+/* The files of the folder, as arrays of records. No descriptor is kept open, since the program
  * may close it or count on its number: a file is opened by its full path whenever it must grow. */
 #include "runtime.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#define VARIABLE "INNARDS_TRACE="
 
 /* A file is mapped in segments, each twice as long as the one before, and it is reserved in steps. */
 enum { FIRST_SEGMENT = 1 << 20, SEGMENTS = 26, RESERVE_STEP = 1 << 14, CONTROL_BYTES = 4096 };
@@ -27,68 +23,10 @@ static const struct {
 };
 
 static char *segments[STORES][SEGMENTS];
-static char assignment[sizeof VARIABLE + PATH_MAX] = VARIABLE;
-static char *const folder = assignment + sizeof VARIABLE - 1;
-static uint64_t max_size;
-
-UNTRACED static char **find_variable(const char *name_and_equals)
-{
-	for (char **variable = environ; variable && *variable; variable++)
-		if (after_prefix(*variable, name_and_equals))
-			return variable;
-	return NULL;
-}
-
-UNTRACED const char *innards_setting(const char *name_and_equals)
-{
-	char **variable = find_variable(name_and_equals);
-	return variable ? after_prefix(*variable, name_and_equals) : NULL;
-}
-
-UNTRACED static void complain(const char *subject, const char *problem)
-{
-	char line[400], *end = line + sizeof line;
-	char *next = copy_text(copy_text(line, end, "innards: "), end - 100, subject);
-	next = copy_text(copy_text(next, end, problem), end, "; nothing is recorded\n");
-	SYSTEM(write, STDERR_FILENO, line, next - line);
-}
-
-/* Reads a number of bytes, with K, M or G after it if any. */
-UNTRACED static bool read_size(const char *name_and_equals, uint64_t *size)
-{
-	const char *text = innards_setting(name_and_equals);
-	if (!text)
-		return true;
-	for (*size = 0; *text >= '0' && *text <= '9' && *size >> 50 == 0; text++)
-		*size = *size * 10 + (*text - '0');
-	int unit = *text | 0x20, shift = unit == 'k' ? 10 : unit == 'm' ? 20 : unit == 'g' ? 30 : 0;
-	if (text[shift > 0] || *size >> (60 - shift)) {
-		complain(*find_variable(name_and_equals), ": not a size such as 64M");
-		return false;
-	}
-	*size <<= shift;
-	return true;
-}
-
-UNTRACED bool innards_read_settings(void)
-{
-	const char *path = innards_setting(VARIABLE);
-	/* Whoever starts a set-user-ID program must not choose where it writes. */
-	if (!path || !*path || getauxval(AT_SECURE))
-		return false;
-	char *next = folder, *end = assignment + sizeof assignment;
-	long length = *path == '/' ? 0 : SYSTEM(getcwd, folder, PATH_MAX);
-	if (length > 0)
-		next = copy_text(folder + length - 1, end, "/");
-	copy_text(next, end, path);
-	/* Programs that this one runs from another directory must find the same folder. */
-	*find_variable(VARIABLE) = assignment;
-	return read_size("INNARDS_TRACE_RING=", &tracer.ring) && read_size("INNARDS_TRACE_MAX_SIZE=", &max_size);
-}
 
 UNTRACED static long open_file(const char *name, int flags)
 {
-	long directory = SYSTEM(openat, AT_FDCWD, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	long directory = SYSTEM(openat, AT_FDCWD, tracer.folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return directory;
 	long fd = SYSTEM(openat, directory, name, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
@@ -100,11 +38,16 @@ UNTRACED static long open_file(const char *name, int flags)
 UNTRACED static long append_zeros(long fd, uint64_t end)
 {
 	static char zeros[RESERVE_STEP];
-	long result;
-	while ((result = SYSTEM(lseek, fd, 0, SEEK_END)) >= 0 && (uint64_t)result < end)
-		if ((result = SYSTEM(write, fd, zeros, sizeof zeros)) < 0)
-			break;
-	return result < 0 ? result : 0;
+	for (;;) {
+		long size = SYSTEM(lseek, fd, 0, SEEK_END);
+		if (size < 0)
+			return size;
+		if ((uint64_t)size >= end)
+			return 0;
+		long written = SYSTEM(write, fd, zeros, sizeof zeros);
+		if (written < 0)
+			return written;
+	}
 }
 
 /* Gives part of a file room on the disk, without which a store to it could raise SIGBUS. */
@@ -141,16 +84,19 @@ UNTRACED static long map_file(const char *name, uint64_t offset, uint64_t size)
 
 UNTRACED bool innards_open_folder(void)
 {
-	SYSTEM(mkdirat, AT_FDCWD, folder, 0777);
+	SYSTEM(mkdirat, AT_FDCWD, tracer.folder, 0777);
 	long result = allocate("control", 0, CONTROL_BYTES);
-	if (result < 0 || (result = map_file("control", 0, CONTROL_BYTES)) < 0) {
-		complain(folder, result == -ENOSPC ? ": the disk is full" : ": cannot make this folder, or write to it");
+	if (result >= 0)
+		result = map_file("control", 0, CONTROL_BYTES);
+	if (result < 0) {
+		innards_complain(tracer.folder, result == -ENOSPC ? ": the disk is full" : ": cannot make this folder, or write to it");
 		return false;
 	}
 	struct control *control = (struct control *)result;
+	/* The first process to come here sets both, and any other checks what it finds. */
 	uint64_t magic = 0, start = 0;
 	if (!REPLACE(control->magic, &magic, FORMAT_MAGIC) && magic != FORMAT_MAGIC) {
-		complain(folder, ": holds something other than a trace of this version");
+		innards_complain(tracer.folder, ": holds something other than a trace of this version");
 		return false;
 	}
 	REPLACE(control->start_ns, &start, innards_nanoseconds());
@@ -178,12 +124,13 @@ UNTRACED static bool reserve(enum store store, uint64_t end)
 	if (end <= start)
 		return true;
 	end = (end + RESERVE_STEP - 1) / RESERVE_STEP * RESERVE_STEP;
-	bool too_large = max_size && folder_size() + (end - start) > max_size;
+	bool too_large = tracer.max_size && folder_size() + (end - start) > tracer.max_size;
 	long failure = too_large ? STOPPED_AT_LIMIT : -allocate(stores[store].name, start, end);
 	if (failure) {
 		innards_stop(failure);
 		return false;
 	}
+	/* Another process may have reserved more meanwhile. */
 	while (start < end && !REPLACE(*reserved, &start, end))
 		continue;
 	return true;
@@ -206,6 +153,7 @@ UNTRACED void *innards_record(enum store store, uint32_t n)
 	if (n == 0)
 		return NULL;
 	uint64_t offset = (uint64_t)(n - 1) * stores[store].record_size;
+	/* Segment i starts at FIRST_SEGMENT * (2^i - 1), so its index is a logarithm. */
 	int index = 63 - __builtin_clzll(offset / FIRST_SEGMENT + 1);
 	uint64_t size = (uint64_t)FIRST_SEGMENT << index, start = size - FIRST_SEGMENT;
 	char *segment = LOAD(segments[store][index]);
@@ -218,7 +166,7 @@ UNTRACED void *innards_record(enum store store, uint32_t n)
 		if (REPLACE(segments[store][index], &segment, (char *)address))
 			segment = (char *)address;
 		else
-			SYSTEM(munmap, address, size);
+			SYSTEM(munmap, address, size); /* another thread was first, and `segment` is now its mapping */
 	}
 	return segment + (offset - start);
 }

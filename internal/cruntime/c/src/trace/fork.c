@@ -17,34 +17,12 @@ UNTRACED static void before_fork(void)
 	leave_guard(mask);
 	if (child) {
 		child->forked_from = self.writer.stream_id;
-		innards_append(MARK_FORK, (uint64_t)id << 3, 0);
+		innards_append(MARK_FORK, (uint64_t)id << 3, 0); /* the ID takes the place of a stack pointer */
 		self.child_stream = id;
 	}
 }
 
 UNTRACED static void after_fork_in_parent(void) { self.child_stream = 0; }
-
-UNTRACED static void begin_child(uint32_t process)
-{
-	/* With no stream set aside, the calls that are open are not known. */
-	self.writer = (struct writer){.midway = self.writer.midway || (self.writer.stream && !self.child_stream)};
-	innards_begin_stream(self.child_stream, process);
-	self.child_stream = 0;
-}
-
-UNTRACED void innards_check_pid(void)
-{
-	uint32_t pid = SYSTEM(getpid);
-	if (tracer.gate->ours && tracer.pid == pid)
-		return;
-	tracer.pid = pid;
-	tracer.unloading = 0;
-	tracer.process = innards_add_process();
-	begin_child(tracer.process);
-	innards_update_gate();
-	STORE(tracer.gate->ours, true);
-	unlock(); /* any holder is in the parent */
-}
 
 UNTRACED static void after_fork_in_child(void)
 {
@@ -52,7 +30,7 @@ UNTRACED static void after_fork_in_child(void)
 	if (tracer.mode == RUNNING)
 		innards_check_pid();
 	else
-		unlock();
+		unlock(); /* any holder is in the parent */
 	leave_guard(mask);
 }
 
@@ -66,10 +44,12 @@ __attribute__((weak)) int __register_atfork(handler *, handler *, handler *, voi
 
 UNTRACED void innards_follow_forks(void)
 {
-	int (*at_fork)(handler *, handler *, handler *);
-	if (__register_atfork)
+	if (__register_atfork) {
 		__register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
-	else if (dlsym && (at_fork = dlsym(RTLD_DEFAULT, "pthread_atfork")))
+		return;
+	}
+	int (*at_fork)(handler *, handler *, handler *) = dlsym ? dlsym(RTLD_DEFAULT, "pthread_atfork") : NULL;
+	if (at_fork)
 		at_fork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
@@ -90,7 +70,8 @@ static THREAD_LOCAL struct {
 __attribute__((used)) UNTRACED void innards_before_vfork(void)
 {
 	uint64_t mask = block_signals();
-	if (lender.depth++ == 0) {
+	lender.depth++;
+	if (lender.depth == 1) {
 		before_fork();
 		lender.writer = self.writer;
 	}
@@ -101,9 +82,12 @@ __attribute__((used)) UNTRACED int innards_after_vfork(long result)
 {
 	self.guarded = true;
 	bool running = LOAD(tracer.mode) == RUNNING;
-	if (result == 0 && lender.depth == 1 && running) {
-		begin_child(innards_add_process());
-	} else if (result != 0 && --lender.depth == 0) {
+	bool in_child = result == 0;
+	if (!in_child)
+		lender.depth--;
+	if (in_child && lender.depth == 1 && running) {
+		innards_begin_child_stream(innards_add_process());
+	} else if (!in_child && lender.depth == 0) {
 		self.writer = lender.writer;
 		if (running)
 			innards_check_pid(); /* in case it was the child that began the recording */

@@ -1,48 +1,7 @@
-/* The hooks that -finstrument-functions calls. */
+/* The hooks that -finstrument-functions calls. `record` is the fast path, and calls nothing unless it gives up. */
 #include "runtime.h"
 
 #include <innards.h>
-
-/* Returns NULL if the chunk is full. Looking first keeps the count from running far below zero. */
-INLINE struct event *take_slot(void)
-{
-	if (UNLIKELY(!has_slot(self.writer.cursor)))
-		return NULL;
-	uint64_t cursor = add_unsplit(&self.writer.cursor, (sizeof(struct event) << 16) - 1);
-	return UNLIKELY(!has_slot(cursor)) ? NULL : (struct event *)(cursor >> 16);
-}
-
-INLINE void fill_slot(struct event *slot, uint64_t ticks, uint64_t code, uint64_t sp)
-{
-	slot->when = ticks << 8 | code >> CODE_LOW_BITS;
-	STORE(slot->where, sp >> 3 << CODE_LOW_BITS | (code & ((1 << CODE_LOW_BITS) - 1)));
-}
-
-INLINE void count_lost(void)
-{
-	struct stream *stream = self.writer.stream;
-	ADD(*(stream ? &stream->lost : &tracer.control->lost), 1);
-}
-
-INLINE uint64_t read_ticks(void) { return tracer.has_counter ? read_counter() : innards_nanoseconds(); }
-
-UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
-{
-	struct event *slot;
-	while (!(slot = take_slot())) {
-		if (self.writer.stopped) {
-			if (code > MARK_FORK)
-				count_lost();
-			return;
-		}
-		uint64_t mask = enter_guard();
-		/* A handler may have moved on to another chunk since. */
-		if (!has_slot(self.writer.cursor) && !innards_next_chunk())
-			self.writer.stopped = true;
-		leave_guard(mask);
-	}
-	fill_slot(slot, ticks ? ticks : read_ticks(), code, sp);
-}
 
 UNTRACED static void set_paused(bool paused)
 {
@@ -62,7 +21,7 @@ UNTRACED static void skip_event(uint32_t pause)
 		return;
 	self.writer.pause = pause;
 	if (self.writer.stream)
-		innards_append(MARK_GAP, 1 << 3, 0);
+		innards_append(MARK_GAP, 1 << 3, 0); /* any stack pointer that keeps the slot from looking empty */
 	else
 		self.writer.midway = true;
 }
@@ -89,12 +48,14 @@ UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t ho
 UNTRACED static bool record_call(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
 {
 	/* An exit is timed first and an entry last, to keep the cost of a new site out of the call. */
-	uint64_t ticks = leaving ? read_ticks() : 0, code = code_of(function, caller, hook);
+	uint64_t ticks = leaving ? read_ticks() : 0;
+	uint64_t code = code_of(function, caller, hook);
 	if (code)
 		innards_append(code | leaving, sp, ticks);
 	return code;
 }
 
+/* Begins the recording at the first hook, and a new process at the first hook after a fork that was not followed. */
 UNTRACED static bool is_running(void)
 {
 	if (LOAD(tracer.mode) == RUNNING && LOAD(tracer.gate->ours))
@@ -131,8 +92,8 @@ INLINE void record(uint64_t function, uint64_t caller, uint64_t hook, uint64_t s
 		uint64_t ticks = read_counter();
 		bool found;
 		struct site_entry *entry = probe_site(table, function, caller, hook, &found);
-		struct event *slot;
-		if (!UNLIKELY(!found || !(slot = take_slot()))) {
+		struct event *slot = UNLIKELY(!found) ? NULL : take_slot();
+		if (!UNLIKELY(!slot)) {
 			fill_slot(slot, ticks, entry->code | leaving, sp);
 			/* The recorder has cleared the chunk on another core. */
 			__builtin_prefetch((char *)slot + 512, 1);

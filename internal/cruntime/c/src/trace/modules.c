@@ -11,7 +11,7 @@ enum { MOST_MODULES = 4096 };
 
 struct loaded {
 	uint64_t start, end, bias;
-	uint64_t identity; /* a hash of the name and the build ID */
+	uint64_t identity; /* the FNV-1a hash of the name and the build ID */
 	uint64_t seen;     /* the last survey that found it */
 	const char *name;
 	const uint8_t *build_id;
@@ -99,8 +99,14 @@ UNTRACED static void find_mapped_path(uint64_t address, char *path, const char *
 	uint64_t range[2] = {0};
 	unsigned field = 0;
 	char *next = path;
-	long fd = open_to_read("/proc/self/maps"), size;
-	while (fd >= 0 && range[0] <= address && (size = SYSTEM(read, fd, text, sizeof text)) > 0)
+	long fd = open_to_read("/proc/self/maps");
+	if (fd < 0)
+		return;
+	/* The lines are in order of address, so the search ends at the first that starts too high. */
+	while (range[0] <= address) {
+		long size = SYSTEM(read, fd, text, sizeof text);
+		if (size <= 0)
+			break;
 		for (const char *c = text; c < text + size && range[0] <= address; c++) {
 			if (*c == '\n')
 				range[0] = range[1] = field = 0;
@@ -111,8 +117,8 @@ UNTRACED static void find_mapped_path(uint64_t address, char *path, const char *
 			else if (address < range[1] && (next > path || *c == '/') && next + 1 < end)
 				*next++ = *c;
 		}
-	if (fd >= 0)
-		SYSTEM(close, fd);
+	}
+	SYSTEM(close, fd);
 }
 
 UNTRACED static uint32_t record_module(const struct loaded *m)
@@ -153,6 +159,7 @@ UNTRACED bool innards_module_at(uint64_t address, uint32_t *id)
 	return false;
 }
 
+/* While any thread is inside dlclose the gate is shut, since a known site may then be in another library. */
 UNTRACED static void count_unloading(int change)
 {
 	if (LOAD(tracer.mode) != RUNNING)
@@ -162,14 +169,15 @@ UNTRACED static void count_unloading(int change)
 	if (change < 0)
 		innards_survey_modules();
 	lock();
-	if (change > 0 || tracer.unloading > 0)
+	if (change > 0 || tracer.unloading > 0) /* the recording may have begun, or forked, inside dlclose */
 		ADD(tracer.unloading, change);
 	innards_update_gate();
 	unlock();
 	leave_guard(mask);
 }
 
-/* A static program has no other dlclose to call, and keeps its libraries. */
+/* A static program has no other dlclose to call, and keeps its libraries. This one is not in a file of
+ * its own, which a linker would leave in the archive if only shared libraries call it. */
 #pragma weak dlsym
 
 EXPORTED __attribute__((weak)) UNTRACED int dlclose(void *handle)

@@ -2,7 +2,10 @@
  *
  * A hook looks its addresses up in the table of sites, takes a slot from its thread's chunk and
  * fills it. A signal may come anywhere in that. All else is rare, and is done between
- * enter_guard and leave_guard, with signals blocked: functions marked "guarded" expect that. */
+ * enter_guard and leave_guard, with signals blocked: functions marked "guarded" expect that.
+ *
+ * Calls point one way. hooks.c is at the top, the other files follow in the order of their
+ * declarations below, and each uses only those after it. test/trace_record_runtime_test.go holds that. */
 #ifndef INNARDS_TRACE_RUNTIME_H
 #define INNARDS_TRACE_RUNTIME_H
 
@@ -43,6 +46,8 @@ struct tracer {
 	uint32_t pauses;    /* counts pauses and resumptions, so it is odd during a pause */
 	uint32_t unloading; /* threads that are inside dlclose */
 	uint64_t ring;      /* bytes that each thread keeps, or 0 for all */
+	uint64_t max_size;  /* of the folder in bytes, or 0 for no limit */
+	const char *folder; /* its full path */
 	uint64_t vdso;      /* its address */
 	bool has_counter;
 	bool locked;
@@ -74,28 +79,40 @@ struct thread {
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* The linker knows these by names that cannot clash with a program's. */
-extern struct tracer tracer __asm__("innards_tracer");
-extern THREAD_LOCAL struct thread self __asm__("innards_thread");
-
-/* hooks.c */
-void innards_append(uint64_t code, uint64_t sp, uint64_t ticks); /* 0 ticks stand for now */
-
-/* process.c; all guarded */
-void innards_start(void);
-void innards_update_gate(void); /* with the lock held */
-uint32_t innards_add_process(void);
-void innards_watch_thread_exit(void);
+/* start.c */
+void innards_start(void); /* guarded */
 
 /* fork.c */
 void innards_follow_forks(void);
-void innards_check_pid(void); /* guarded; begins another process if this is not the one that was recording */
+
+/* sites.c */
+uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES]); /* guarded; its code, or 0 */
+
+/* modules.c; all guarded */
+void innards_survey_modules(void);
+bool innards_module_at(uint64_t address, uint32_t *id); /* with the lock held */
+
+/* site_table.c; all guarded, with the lock held */
+struct site_table *innards_new_site_table(uint64_t size);
+bool innards_make_room_for_site(void);
+void innards_insert_site(struct site_table *table, const uint64_t address[SITE_ADDRESSES], uint64_t code);
+void innards_forget_sites(uint64_t start, uint64_t end);
+
+/* process.c; all guarded */
+uint32_t innards_add_process(void);
+void innards_check_pid(void); /* begins another process if this is not the one that was recording */
+
+/* stream.c */
+void innards_append(uint64_t code, uint64_t sp, uint64_t ticks); /* 0 ticks stand for now */
+void innards_begin_child_stream(uint32_t process);               /* guarded */
+void innards_follow_thread_exits(void);
+
+/* chunks.c */
+bool innards_add_chunk(struct writer *w); /* guarded */
 
 /* folder.c; all guarded */
-bool innards_read_settings(void);
-const char *innards_setting(const char *name_and_equals);
 bool innards_open_folder(void);
-uint32_t innards_add_record(enum store store);     /* 0 once the recording has stopped */
+uint32_t innards_add_record(enum store store);      /* 0 once the recording has stopped */
 void *innards_record(enum store store, uint32_t n); /* NULL if n is 0, or cannot be mapped */
 void innards_stop(uint64_t reason);
 
@@ -104,18 +121,15 @@ void innards_start_clock(void);
 uint64_t innards_nanoseconds(void);
 void innards_date_chunk(struct chunk *chunk);
 
-/* stream.c; all guarded */
-void innards_begin_stream(uint32_t id, uint32_t process);
-bool innards_next_chunk(void);
+/* settings.c; all guarded */
+bool innards_read_settings(void);
+const char *innards_setting(const char *name_and_equals);
+void innards_complain(const char *subject, const char *problem);
 
-/* sites.c; all guarded */
-struct site_table *innards_new_site_table(uint64_t size);
-uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES]); /* its code, or 0 */
-void innards_forget_sites(uint64_t start, uint64_t end);              /* with the lock held */
-
-/* modules.c; all guarded */
-void innards_survey_modules(void);
-bool innards_module_at(uint64_t address, uint32_t *id); /* with the lock held */
+/* state.c. The linker knows the variables by names that cannot clash with a program's. */
+extern struct tracer tracer __asm__("innards_tracer");
+extern THREAD_LOCAL struct thread self __asm__("innards_thread");
+void innards_update_gate(void); /* guarded, with the lock held */
 
 #pragma GCC visibility pop
 
@@ -154,6 +168,31 @@ INLINE void unlock(void) { __atomic_clear(&tracer.locked, __ATOMIC_RELEASE); }
 
 INLINE bool has_slot(uint64_t cursor) { return (int16_t)cursor > 0; }
 
+/* Returns NULL if the chunk is full. Looking first keeps the count from running far below zero. */
+INLINE struct event *take_slot(void)
+{
+	if (UNLIKELY(!has_slot(self.writer.cursor)))
+		return NULL;
+	uint64_t cursor = add_unsplit(&self.writer.cursor, (sizeof(struct event) << 16) - 1);
+	return UNLIKELY(!has_slot(cursor)) ? NULL : (struct event *)(cursor >> 16);
+}
+
+/* `where` is written last, since a reader takes a slot for filled once that is not 0. */
+INLINE void fill_slot(struct event *slot, uint64_t ticks, uint64_t code, uint64_t sp)
+{
+	slot->when = ticks << 8 | code >> CODE_LOW_BITS;
+	STORE(slot->where, sp >> 3 << CODE_LOW_BITS | (code & ((1 << CODE_LOW_BITS) - 1)));
+}
+
+INLINE void count_lost(void)
+{
+	struct stream *stream = self.writer.stream;
+	ADD(*(stream ? &stream->lost : &tracer.control->lost), 1);
+}
+
+INLINE uint64_t read_ticks(void) { return tracer.has_counter ? read_counter() : innards_nanoseconds(); }
+
+/* Fibonacci hashing: the high bits of the product depend on all three addresses. */
 INLINE uint64_t hash_site(uint64_t function, uint64_t caller, uint64_t hook)
 {
 	return (caller + (hook << 13) + (function << 27)) * 0x9e3779b97f4a7c15 >> 36;

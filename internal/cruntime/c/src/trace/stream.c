@@ -1,120 +1,44 @@
-/* A thread's list of chunks. They start small, so that a short thread costs little. Fresh pages
- * cost as much as the events in them, so a chunk is used again once a recorder has drained it
- * or the ring has passed it by. */
+/* A thread's stream of events: its beginning, appending to it, and its end. */
 #include "runtime.h"
 
-enum {
-	CHUNKS_OF_EACH_CLASS = 4,
-	MOST_UNDRAINED = 24, /* chunks; above what the recorder lets pile up behind an unfilled slot */
-	WAIT_STEP_NS = 500000,
-	MOST_WAIT_STEPS = 200,
-	POPULATE_WRITE = 23,
-};
+#include <pthread.h>
 
-INLINE struct chunk *chunk_at(uint32_t id) { return innards_record(CHUNKS + CHUNK_CLASS(id), id >> 2); }
+enum { DESTRUCTOR_ROUNDS = 4 /* PTHREAD_DESTRUCTOR_ITERATIONS */ };
 
-INLINE uint64_t with_top(uint64_t stack, uint32_t id) { return ((stack >> 32) + 1) << 32 | id; }
+static pthread_key_t exit_key;
+static bool has_exit_key;
 
-UNTRACED static uint32_t pop_free(unsigned size_class)
+/* A key's destructor runs only in the threads that gave it a value. */
+UNTRACED static void watch_thread_exit(void)
 {
-	uint64_t *stack = &tracer.control->free[size_class], top = LOAD(*stack);
-	struct chunk *chunk;
-	while ((chunk = chunk_at((uint32_t)top)))
-		if (REPLACE(*stack, &top, with_top(top, LOAD(chunk->next))))
-			return (uint32_t)top;
-	return 0;
+	if (has_exit_key)
+		pthread_setspecific(exit_key, &self);
 }
 
-UNTRACED static void push_free(uint32_t id)
+/* The program's own destructors may still make calls, so this waits for the last round. */
+UNTRACED static void end_thread(void *unused)
 {
-	struct chunk *chunk = chunk_at(id);
-	__builtin_memset(chunk->events, 0, CHUNK_SLOTS(CHUNK_CLASS(id)) * sizeof(struct event));
-	uint64_t *stack = &tracer.control->free[CHUNK_CLASS(id)], top = LOAD(*stack);
-	do
-		STORE(chunk->next, (uint32_t)top);
-	while (!REPLACE(*stack, &top, with_top(top, id)));
-}
-
-UNTRACED static uint32_t take_chunk(unsigned size_class)
-{
-	uint32_t id = pop_free(size_class);
-	if (id)
-		return id;
-	id = innards_add_record(CHUNKS + size_class) << 2 | size_class;
-	struct chunk *chunk = chunk_at(id);
-	if (!chunk)
-		return 0;
-	if (size_class > 0)
-		SYSTEM(madvise, chunk, CHUNK_BYTES(size_class), POPULATE_WRITE);
-	return id;
-}
-
-UNTRACED static unsigned next_class(const struct writer *w)
-{
-	unsigned size_class = w->chunks / CHUNKS_OF_EACH_CLASS;
-	if (size_class >= CHUNK_CLASSES)
-		size_class = CHUNK_CLASSES - 1;
-	while (tracer.ring && size_class > 0 && CHUNK_BYTES(size_class) > tracer.ring / 4)
-		size_class--;
-	return size_class;
-}
-
-UNTRACED static uint64_t count_filled(const struct chunk *chunk, uint64_t slots)
-{
-	/* A chunk has an even number of slots, and two sums go twice as fast as one. */
-	uint64_t even = 0, odd = 0;
-	for (uint64_t i = 0; i < slots; i += 2) {
-		even += chunk->events[i].where != 0;
-		odd += chunk->events[i + 1].where != 0;
+	(void)unused;
+	uint64_t mask = enter_guard();
+	self.exit_rounds++;
+	if (self.exit_rounds < DESTRUCTOR_ROUNDS) {
+		watch_thread_exit();
+	} else if (self.writer.stream && LOAD(tracer.gate->ours)) {
+		STORE(self.writer.stream->end_ns, innards_nanoseconds());
+		self.writer = (struct writer){0};
 	}
-	return even + odd;
+	leave_guard(mask);
 }
 
-/* Gives up the oldest chunks that the ring can do without. */
-UNTRACED static void turn_ring(struct writer *w)
-{
-	w->held += CHUNK_BYTES(CHUNK_CLASS(w->chunk_id));
-	for (;;) {
-		uint32_t id = w->stream->first;
-		uint64_t bytes = CHUNK_BYTES(CHUNK_CLASS(id)), slots = CHUNK_SLOTS(CHUNK_CLASS(id));
-		if (w->held - bytes < tracer.ring)
-			return;
-		struct chunk *oldest = chunk_at(id);
-		uint64_t filled = count_filled(oldest, slots);
-		w->held -= bytes;
-		w->stream->overwritten += filled;
-		STORE(w->stream->first, oldest->next);
-		if (filled < slots) {
-			uint32_t displaced = w->parked;
-			w->parked = id;
-			id = displaced;
-		}
-		if (id)
-			push_free(id);
-	}
-}
+UNTRACED void innards_follow_thread_exits(void) { has_exit_key = pthread_key_create(&exit_key, end_thread) == 0; }
 
-/* Lets a recorder that is behind catch up, for a tenth of a second at most. One that has not
- * moved in all that time is dead or blocked, and is not waited for until it moves again. */
-UNTRACED static void wait_for_recorder(struct writer *w)
-{
-	static const long step[2] = {0, WAIT_STEP_NS};
-	uint64_t heartbeat = LOAD(tracer.control->heartbeat);
-	if (heartbeat == 0 || heartbeat == w->ignored)
-		return;
-	for (int i = 0; i < MOST_WAIT_STEPS; i++) {
-		if (w->chunks - LOAD(w->stream->drained) < MOST_UNDRAINED)
-			return;
-		SYSTEM(nanosleep, step);
-	}
-	w->ignored = heartbeat;
-}
-
-/* Takes a new stream if id is 0. */
-UNTRACED void innards_begin_stream(uint32_t id, uint32_t process)
+/* Takes a new stream if id is 0. A process that could not be recorded, which is 0, gets none. */
+UNTRACED static void begin_stream(uint32_t id, uint32_t process)
 {
 	struct writer *w = &self.writer;
-	w->stream_id = !process ? 0 : id ? id : innards_add_record(STREAMS);
+	if (process && !id)
+		id = innards_add_record(STREAMS);
+	w->stream_id = process ? id : 0;
 	w->stream = innards_record(STREAMS, w->stream_id);
 	if (!w->stream)
 		return;
@@ -123,33 +47,45 @@ UNTRACED void innards_begin_stream(uint32_t id, uint32_t process)
 	STORE(w->stream->process, process);
 }
 
-UNTRACED bool innards_next_chunk(void)
+UNTRACED void innards_begin_child_stream(uint32_t process)
+{
+	/* With no stream set aside, the calls that are open are not known. */
+	self.writer = (struct writer){.midway = self.writer.midway || (self.writer.stream && !self.child_stream)};
+	begin_stream(self.child_stream, process);
+	self.child_stream = 0;
+}
+
+/* Guarded. Returns false if this thread can record no more. */
+UNTRACED static bool next_chunk(void)
 {
 	struct writer *w = &self.writer;
 	if (!w->stream) {
-		innards_begin_stream(0, tracer.process);
-		innards_watch_thread_exit();
+		begin_stream(0, tracer.process);
+		watch_thread_exit();
 	} else if (w->stream->tid != (uint32_t)SYSTEM(gettid)) {
 		/* Two tasks that share their thread-local variables overwrite each other's events. */
 		innards_stop(STOPPED_BY_CLONE);
 	}
 	if (!w->stream || LOAD(tracer.control->stopped))
 		return false;
-	if (!tracer.ring)
-		wait_for_recorder(w);
-	else if (w->chunk)
-		turn_ring(w);
-	unsigned size_class = next_class(w);
-	uint32_t id = take_chunk(size_class);
-	if (!id)
-		return false;
-	struct chunk *chunk = chunk_at(id);
-	STORE(chunk->next, 0);
-	innards_date_chunk(chunk);
-	STORE(*(w->chunk ? &w->chunk->next : &w->stream->first), id);
-	w->chunk = chunk;
-	w->chunk_id = id;
-	w->chunks++;
-	w->cursor = (uint64_t)chunk->events << 16 | CHUNK_SLOTS(size_class);
-	return true;
+	return innards_add_chunk(w);
+}
+
+UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
+{
+	struct event *slot = take_slot();
+	while (!slot) {
+		if (self.writer.stopped) {
+			if (code > MARK_FORK) /* a mark is no call */
+				count_lost();
+			return;
+		}
+		uint64_t mask = enter_guard();
+		/* A handler may have moved on to another chunk since. */
+		if (!has_slot(self.writer.cursor) && !next_chunk())
+			self.writer.stopped = true;
+		leave_guard(mask);
+		slot = take_slot();
+	}
+	fill_slot(slot, ticks ? ticks : read_ticks(), code, sp);
 }

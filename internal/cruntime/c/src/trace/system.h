@@ -78,8 +78,8 @@ INLINE uint64_t add_unsplit(uint64_t *word, uint64_t step)
 #error "libinnards-trace is for x86-64 and AArch64"
 #endif
 
-/* Returns zeroed memory, or NULL. */
-/* The pages are brought in at once, since a hook's fault would count as time of the call. */
+/* Returns zeroed memory, or NULL. The pages are brought in at once,
+ * since a hook's fault would count as time of the call. */
 INLINE void *map_memory(size_t size)
 {
 	long address = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
@@ -110,8 +110,8 @@ INLINE char *copy_text(char *to, const char *end, const char *text)
 /* Returns what follows a prefix, or NULL if the text does not start with it. */
 INLINE const char *after_prefix(const char *text, const char *prefix)
 {
-	while (*prefix)
-		if (*text++ != *prefix++)
+	for (; *prefix; prefix++, text++)
+		if (*text != *prefix)
 			return NULL;
 	return text;
 }

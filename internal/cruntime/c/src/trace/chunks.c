@@ -1,0 +1,138 @@
+/* A thread's list of chunks. They start small, so that a short thread costs little. Fresh pages
+ * cost as much as the events in them, so a chunk is used again once a recorder has drained it
+ * or the ring has passed it by. */
+#include "runtime.h"
+
+enum {
+	CHUNKS_OF_EACH_CLASS = 4,
+	MOST_UNDRAINED = 24, /* chunks; above what the recorder lets pile up behind an unfilled slot */
+	WAIT_STEP_NS = 500000,
+	MOST_WAIT_STEPS = 200,
+	POPULATE_WRITE = 23, /* MADV_POPULATE_WRITE, which older headers lack */
+};
+
+INLINE struct chunk *chunk_at(uint32_t id) { return innards_record(CHUNKS + CHUNK_CLASS(id), id >> 2); }
+
+/* The free chunks of a class are a lock-free stack. Its word has the top chunk in the low half, and in
+ * the high half a count of changes, so that a chunk that was popped and pushed again is noticed (ABA). */
+INLINE uint64_t with_top(uint64_t stack, uint32_t id) { return ((stack >> 32) + 1) << 32 | id; }
+
+UNTRACED static uint32_t pop_free(unsigned size_class)
+{
+	uint64_t *stack = &tracer.control->free[size_class], top = LOAD(*stack);
+	for (;;) {
+		struct chunk *chunk = chunk_at((uint32_t)top);
+		if (!chunk)
+			return 0;
+		if (REPLACE(*stack, &top, with_top(top, LOAD(chunk->next))))
+			return (uint32_t)top;
+	}
+}
+
+UNTRACED static void push_free(uint32_t id)
+{
+	struct chunk *chunk = chunk_at(id);
+	__builtin_memset(chunk->events, 0, CHUNK_SLOTS(CHUNK_CLASS(id)) * sizeof(struct event));
+	uint64_t *stack = &tracer.control->free[CHUNK_CLASS(id)], top = LOAD(*stack);
+	do
+		STORE(chunk->next, (uint32_t)top);
+	while (!REPLACE(*stack, &top, with_top(top, id)));
+}
+
+UNTRACED static uint32_t take_chunk(unsigned size_class)
+{
+	uint32_t id = pop_free(size_class);
+	if (id)
+		return id;
+	id = innards_add_record(CHUNKS + size_class) << 2 | size_class;
+	struct chunk *chunk = chunk_at(id);
+	if (!chunk)
+		return 0;
+	if (size_class > 0)
+		SYSTEM(madvise, chunk, CHUNK_BYTES(size_class), POPULATE_WRITE);
+	return id;
+}
+
+UNTRACED static unsigned next_class(const struct writer *w)
+{
+	unsigned size_class = w->chunks / CHUNKS_OF_EACH_CLASS;
+	if (size_class >= CHUNK_CLASSES)
+		size_class = CHUNK_CLASSES - 1;
+	/* A ring gives up whole chunks, so each must be a small part of it. */
+	while (tracer.ring && size_class > 0 && CHUNK_BYTES(size_class) > tracer.ring / 4)
+		size_class--;
+	return size_class;
+}
+
+UNTRACED static uint64_t count_filled(const struct chunk *chunk, uint64_t slots)
+{
+	/* A chunk has an even number of slots, and two sums go twice as fast as one. */
+	uint64_t even = 0, odd = 0;
+	for (uint64_t i = 0; i < slots; i += 2) {
+		even += chunk->events[i].where != 0;
+		odd += chunk->events[i + 1].where != 0;
+	}
+	return even + odd;
+}
+
+/* Gives up the oldest chunks that the ring can do without. */
+UNTRACED static void turn_ring(struct writer *w)
+{
+	w->held += CHUNK_BYTES(CHUNK_CLASS(w->chunk_id));
+	for (;;) {
+		uint32_t id = w->stream->first;
+		uint64_t bytes = CHUNK_BYTES(CHUNK_CLASS(id)), slots = CHUNK_SLOTS(CHUNK_CLASS(id));
+		if (w->held - bytes < tracer.ring)
+			return;
+		struct chunk *oldest = chunk_at(id);
+		uint64_t filled = count_filled(oldest, slots);
+		w->held -= bytes;
+		w->stream->overwritten += filled;
+		STORE(w->stream->first, oldest->next);
+		/* A hook that a signal interrupted still has a slot here, so the chunk is not used again yet. */
+		if (filled < slots) {
+			uint32_t displaced = w->parked;
+			w->parked = id;
+			id = displaced;
+		}
+		if (id)
+			push_free(id);
+	}
+}
+
+/* Lets a recorder that is behind catch up, for a tenth of a second at most. One that has not
+ * moved in all that time is dead or blocked, and is not waited for until it moves again. */
+UNTRACED static void wait_for_recorder(struct writer *w)
+{
+	static const long step[2] = {0, WAIT_STEP_NS};
+	uint64_t heartbeat = LOAD(tracer.control->heartbeat);
+	if (heartbeat == 0 || heartbeat == w->ignored)
+		return;
+	for (int i = 0; i < MOST_WAIT_STEPS; i++) {
+		if (w->chunks - LOAD(w->stream->drained) < MOST_UNDRAINED)
+			return;
+		SYSTEM(nanosleep, step);
+	}
+	w->ignored = heartbeat;
+}
+
+UNTRACED bool innards_add_chunk(struct writer *w)
+{
+	if (!tracer.ring)
+		wait_for_recorder(w);
+	else if (w->chunk)
+		turn_ring(w);
+	unsigned size_class = next_class(w);
+	uint32_t id = take_chunk(size_class);
+	if (!id)
+		return false;
+	struct chunk *chunk = chunk_at(id);
+	STORE(chunk->next, 0);
+	innards_date_chunk(chunk);
+	STORE(*(w->chunk ? &w->chunk->next : &w->stream->first), id);
+	w->chunk = chunk;
+	w->chunk_id = id;
+	w->chunks++;
+	w->cursor = (uint64_t)chunk->events << 16 | CHUNK_SLOTS(size_class);
+	return true;
+}

@@ -1,0 +1,15 @@
+/* The tracer's variables, and the gate that follows from them. */
+#include "runtime.h"
+
+/* The gate until the recording begins. */
+static struct gate shut;
+
+struct tracer tracer = {.gate = &shut};
+THREAD_LOCAL struct thread self;
+
+/* The fast path reads only the cycle counter, and knows nothing of pauses or of libraries that go. */
+UNTRACED void innards_update_gate(void)
+{
+	bool open = tracer.has_counter && !(tracer.pauses & 1) && !tracer.unloading;
+	STORE(tracer.gate->sites, open ? tracer.sites : NULL);
+}
