@@ -43,7 +43,7 @@ func isDWARF(section *elffile.Section) bool { return strings.HasPrefix(section.P
 
 func (s *survey) lookAtDWARF() {
 	item := Item{Name: "dwarf", State: Present, Bytes: s.bytesOf(isDWARF)}
-	debug, err := debugfile.OpenWithLines(s.file, s.DebugDirs)
+	debug, err := debugfile.Open(s.file, s.DebugDirs)
 	d := &s.dwarf
 	d.openErr = err
 	if !d.found() {
