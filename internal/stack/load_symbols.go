@@ -36,7 +36,7 @@ func symbolLookup(f *elffile.File, debugDirs []string) func(name string) (graph.
 
 func readLinkerSymbols(f *elffile.File, debugDirs []string) (linkerSymbols, error) {
 	if f.SectionOfType(elf.SHT_SYMTAB) == nil {
-		debug, err := debugfile.Open(f, debugDirs)
+		debug, err := debugfile.Find(f, debugDirs)
 		if err == nil {
 			defer debug.Close()
 			f = debug.File

@@ -48,7 +48,7 @@ func (m *module) readSymbols() (*symbolTable, error) {
 	}
 	table := &symbolTable{stripped: f.SectionOfType(elf.SHT_SYMTAB) == nil}
 	if table.stripped {
-		if debug, err := debugfile.Open(f, m.DebugDirs()); err == nil {
+		if debug, err := debugfile.Find(f, m.DebugDirs()); err == nil {
 			defer debug.Close()
 			if debug.File.SectionOfType(elf.SHT_SYMTAB) != nil {
 				f, table.separate, table.stripped = debug.File, true, false

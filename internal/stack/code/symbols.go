@@ -51,7 +51,7 @@ func readSymbols(f *elffile.File, debugDirs []string, sources *codemap.Map) (*sy
 	all := new(symbols)
 	owner, section := f, f.SectionOfType(elf.SHT_SYMTAB)
 	if section == nil {
-		if debug, err := debugfile.Open(f, debugDirs); err == nil {
+		if debug, err := debugfile.Find(f, debugDirs); err == nil {
 			owner, section = debug.File, debug.File.SectionOfType(elf.SHT_SYMTAB)
 		}
 	}
