@@ -8,7 +8,6 @@
 package program
 
 import (
-	"bytes"
 	"debug/elf"
 	"fmt"
 	"sync"
@@ -123,7 +122,7 @@ func (p *Program) readGSYM() *gsym.File {
 		return nil
 	}
 	g, err := gsym.Parse(data)
-	if id := debugfile.BuildID(p.File); err == nil && id != nil && !bytes.HasPrefix(id, g.UUID) {
+	if id := debugfile.BuildID(p.File); err == nil && !g.IsFor(id) {
 		err = fmt.Errorf("it is for build ID %x, not %x", g.UUID, id)
 	}
 	if err != nil {

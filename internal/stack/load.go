@@ -5,13 +5,11 @@ package stack
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/heap"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
@@ -21,9 +19,6 @@ import (
 
 // DefaultSection is where a build puts the text of a .ci in its object.
 const DefaultSection = ".GNU.callgraph"
-
-// manyFunctions is the size of a graph from which a collection before the analysis pays.
-const manyFunctions = 50_000
 
 // Inputs says what to read.
 type Inputs struct {
@@ -57,17 +52,11 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Nearly all that is parsed is needed until the graph is whole.
-	collectAsUsual := sync.OnceFunc(heap.CollectLess(400))
-	defer collectAsUsual()
 	found, err := in.readFiles(paths)
 	if err != nil {
 		return nil, err
 	}
 	program := found.program
-	if program != nil {
-		collectAsUsual()
-	}
 	in.decideOnTypes(program)
 	g, err := in.bestGraph(found)
 	if err != nil {
@@ -80,9 +69,6 @@ func Load(in Inputs) (*Loaded, error) {
 	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
-	}
-	if program == nil && len(g.Functions) > manyFunctions {
-		runtime.GC() // the analysis then fits in the memory of what was parsed
 	}
 	return &Loaded{Graph: g, Program: program, Switches: switches}, nil
 }
@@ -155,9 +141,9 @@ func (in *Inputs) link(found *contents) (*graph.Graph, error) {
 func (in *Inputs) noGraph(found *contents) error {
 	switch {
 	case len(found.bare) > 0:
-		return fmt.Errorf("%s: no call graph in %s or in LLVM's sections (%s)", found.bare[0], in.Section, howToRecord)
+		return mapfile.Errorf(found.bare[0], "no call graph in %s or in LLVM's sections (%s)", in.Section, howToRecord)
 	case len(found.texts) > 0:
-		return fmt.Errorf("%s: no call graph here, only annotations at most (give the .ci files from -fcallgraph-info=su,da too)", found.texts[0].Name)
+		return mapfile.Errorf(found.texts[0].Name, "no call graph here, only annotations at most (give the .ci files from -fcallgraph-info=su,da too)")
 	}
 	return errors.New("no input files")
 }
