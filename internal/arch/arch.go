@@ -62,6 +62,10 @@ type DataModel struct {
 	IsCharSigned bool
 	HasX87       bool   // so long double has 80 bits
 	WidestAtomic uint64 // the size up to which clang pads an atomic struct to a power of two
+
+	LongDoubleSize uint64
+	// HasQuad says that a long double of 16 bytes is IEEE's binary128. PowerPC's may be a pair of doubles.
+	HasQuad bool
 }
 
 // Linking is how linkers and loaders treat the processor's files.
@@ -118,7 +122,7 @@ func Of(f *elffile.File) *Processor {
 
 // For returns a processor of which only the ELF header is at hand.
 func For(machine elf.Machine, target elffile.Target) *Processor {
-	return Of(&elffile.File{Machine: machine, Target: target})
+	return Of(&elffile.File{Headers: elffile.Headers{Machine: machine, Target: target}})
 }
 
 // Host returns the processor that innards runs on, if its processes can be read, or nil.

@@ -26,7 +26,7 @@ func describe(p *Processor, f *elffile.File) {
 		describeRISCV(p, f)
 	case elf.EM_386:
 		p.ReturnAddressSize, p.CallSet, p.LLVM = 4, amd64.Machine().Set, OmitsFewCalls
-		p.C.MaxAlign, p.C.IsCharSigned, p.C.HasX87 = 4, true, true
+		p.C = DataModel{MaxAlign: 4, IsCharSigned: true, HasX87: true, WidestAtomic: 8, LongDoubleSize: 12}
 		p.Linking.KeepsCodeSize = true
 	case elf.EM_PPC:
 		p.C.MaxAlign, p.C.WidestAtomic, p.LLVM = 16, 4, OmitsIndirectCalls
@@ -38,6 +38,7 @@ func describe(p *Processor, f *elffile.File) {
 		p.C.MaxAlign, p.C.WidestAtomic, p.Linking.KeepsCodeSize = 16, 4, true
 	case elf.EM_S390:
 		p.C.MaxAlign, p.Linking.KeepsCodeSize = 8, true
+		p.C.LongDoubleSize, p.C.HasQuad = 16, true
 	case elf.EM_SPARC, elf.EM_SPARC32PLUS:
 		p.C.MaxAlign, p.Linking = 8, Linking{KeepsCodeSize: true, MixesMachines: true}
 	case elf.EM_SPARCV9:
@@ -63,7 +64,7 @@ func machineOfHost(goarch string) (elf.Machine, bool) {
 func describeAMD64(p *Processor) {
 	p.Machine, p.ReturnAddressSize = amd64.Machine(), 8
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnAMD64(), "qemu-x86_64"
-	p.C = DataModel{MaxAlign: 16, IsCharSigned: true, HasX87: true, WidestAtomic: 16}
+	p.C = DataModel{MaxAlign: 16, IsCharSigned: true, HasX87: true, WidestAtomic: 16, LongDoubleSize: 16}
 	p.Linking = Linking{
 		KeepsCodeSize: true,
 		Relocations:   RelocationTypes{Absolute: 1, Global: 6, Slot: 7, Relative: 8, Indirect: 37, Copy: 5, TLSDescriptor: 36, GlobalIgnoresAddend: true},
@@ -73,7 +74,7 @@ func describeAMD64(p *Processor) {
 func describeARM64(p *Processor) {
 	p.Machine = arm64.Machine()
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnARM64(), "qemu-aarch64"
-	p.C.MaxAlign = 16
+	p.C.MaxAlign, p.C.LongDoubleSize, p.C.HasQuad = 16, 16, true
 	p.Linking = Linking{
 		KeepsCodeSize: true, HasMappingSymbols: true,
 		Relocations: RelocationTypes{Absolute: 257, Global: 1025, Slot: 1026, Relative: 1027, Indirect: 1032, Copy: 1024, TLSDescriptor: 1031},
@@ -87,7 +88,7 @@ func describeARM(p *Processor, f *elffile.File) {
 		p.PlainOrder = binio.Little
 	}
 	p.LLVM, p.Emulator = OmitsThumbCalls, "qemu-arm"
-	p.C.MaxAlign, p.C.ShortEnums = 8, true
+	p.C.MaxAlign, p.C.ShortEnums, p.C.LongDoubleSize = 8, true, 8
 	attributes := contentsOf(f, ".ARM.attributes")
 	p.MayBeCortexM, p.IsBaselineCortexM = true, thumb.ArchitectureOf(attributes).IsBaseline()
 	if thumb.NamesProfileM(attributes) {
@@ -107,7 +108,7 @@ func describeRISCV(p *Processor, f *elffile.File) {
 	if f.WordSize == 4 {
 		word, p.Emulator = uint32(elf.R_RISCV_32), "qemu-riscv32"
 	}
-	p.C = DataModel{MaxAlign: 16, WidestAtomic: 16}
+	p.C = DataModel{MaxAlign: 16, WidestAtomic: 16, LongDoubleSize: 16, HasQuad: true}
 	p.Linking = Linking{
 		HasMappingSymbols: true,
 		Relocations:       RelocationTypes{Absolute: word, Global: word, Slot: 5, Relative: 3, Indirect: 58, Copy: 4, TLSDescriptor: 12},

@@ -11,7 +11,7 @@ import (
 func BuildID(f *elffile.File) []byte {
 	for i := range f.Sections {
 		if s := &f.Sections[i]; s.Type == elf.SHT_NOTE {
-			if id := buildIDNote(f.Reader(s.Name, f.Raw(s)), s.Align); id != nil {
+			if id := BuildIDNote(f.Reader(s.Name, f.Raw(s)), s.Align); id != nil {
 				return id
 			}
 		}
@@ -21,7 +21,7 @@ func BuildID(f *elffile.File) []byte {
 	}
 	for _, s := range f.Segments {
 		if notes, ok := binio.Slice(f.Data, s.Offset, s.Size); ok && s.Type == elf.PT_NOTE {
-			if id := buildIDNote(f.Reader("notes", notes), 4); id != nil {
+			if id := BuildIDNote(f.Reader("notes", notes), 4); id != nil {
 				return id
 			}
 		}
@@ -29,20 +29,13 @@ func BuildID(f *elffile.File) []byte {
 	return nil
 }
 
-// buildIDNote gives up quietly on damage: any tool may have written the other notes.
-func buildIDNote(r binio.Reader, align uint64) []byte {
+// BuildIDNote returns the GNU build ID among the notes of a section or segment, or nil.
+func BuildIDNote(notes binio.Reader, align uint64) []byte {
 	const typeBuildID = 3
-	if align != 8 {
-		align = 4
-	}
-	for r.Len() > 0 {
-		nameSize, size, kind := r.Uint32(), r.Uint32(), r.Uint32()
-		name := r.Bytes(uint64(nameSize))
-		r.Seek(binio.AlignUp(uint64(r.Pos), align))
-		if id := r.Bytes(uint64(size)); kind == typeBuildID && string(name) == "GNU\x00" && len(id) > 0 {
-			return id
+	for note := range elffile.Notes(notes, align) {
+		if note.Owner == "GNU" && note.Type == typeBuildID && len(note.Data) > 0 {
+			return note.Data
 		}
-		r.Seek(binio.AlignUp(uint64(r.Pos), align))
 	}
 	return nil
 }

@@ -19,11 +19,11 @@ const (
 
 func TestBuildIDNote(t *testing.T) {
 	notes := otherNote + idNote
-	if got := buildIDNote(*reader(notes), 4); string(got) != "id" {
+	if got := BuildIDNote(*reader(notes), 4); string(got) != "id" {
 		t.Errorf("got %q", got)
 	}
 	for size := range len(notes) {
-		if got := buildIDNote(*reader(notes[:size]), 4); got != nil {
+		if got := BuildIDNote(*reader(notes[:size]), 4); got != nil {
 			t.Errorf("%d bytes give %q", size, got)
 		}
 	}
@@ -70,7 +70,7 @@ func TestLinks(t *testing.T) {
 func FuzzBuildIDNote(f *testing.F) {
 	f.Add(otherNote+idNote, uint64(4))
 	f.Fuzz(func(t *testing.T, data string, align uint64) {
-		if id := buildIDNote(*reader(data), align); id != nil && (len(id) == 0 || !strings.Contains(data, "GNU\x00")) {
+		if id := BuildIDNote(*reader(data), align); id != nil && (len(id) == 0 || !strings.Contains(data, "GNU\x00")) {
 			t.Errorf("found %q", id)
 		}
 	})

@@ -58,7 +58,8 @@ func New(f *elffile.File, o Options) *Program {
 
 // OfGSYM returns the program that a plain GSYM file describes. It has functions and lines, and no memory.
 func OfGSYM(name string, g *gsym.File, log status.Log) *Program {
-	f := &elffile.File{Name: name, Type: elf.ET_EXEC, Target: elffile.Target{WordSize: 8, Order: binio.Little}}
+	f := &elffile.File{Name: name}
+	f.Type, f.Target = elf.ET_EXEC, elffile.Target{WordSize: 8, Order: binio.Little}
 	p := New(f, Options{IsAlone: true, Log: log})
 	p.gsym = func() *gsym.File { return g }
 	return p
@@ -88,10 +89,7 @@ func (p *Program) DWARF() (*debugfile.Debug, error) { return p.dwarf() }
 func (p *Program) GSYM() *gsym.File { return p.gsym() }
 
 // Entry returns the pointer to the program's first instruction.
-func (p *Program) Entry() uint64 {
-	const offset = 24
-	return p.File.Order.Uint(p.File.Data[offset:][:p.File.WordSize])
-}
+func (p *Program) Entry() uint64 { return p.File.Entry }
 
 func (p *Program) findDebugFile() (_ *debugfile.Debug, err error) {
 	if p.options.IsAlone && !dwarf.Present(p.File) {

@@ -44,16 +44,9 @@ func (t Target) segmentHeaderSize() int { return 8 + 6*t.WordSize }
 type File struct {
 	Name string // the path, or "archive(member)"
 	Data []byte
-	Target
-	Type     elf.Type
-	Machine  elf.Machine
-	Flags    uint32
-	Sections []Section
-	Segments []Segment
-
-	SectionNames int   // index of the section that holds the sections' names
-	SegmentTable Range // of the file
-	SectionTable Range
+	Headers
+	Sections     []Section
+	SectionNames int // index of the section that holds the sections' names
 
 	mapping  *mapfile.File
 	inflated atomic.Uint64 // bytes so far, held against one limit for the file
@@ -66,15 +59,6 @@ type Range struct{ Offset, Size uint64 }
 
 // End returns the offset just past the range.
 func (r Range) End() uint64 { return r.Offset + r.Size }
-
-// Segment is an entry of the program header table.
-type Segment struct {
-	Type elf.ProgType
-	Range
-	Address uint64
-	// LoadAddress is where the bytes are kept. It differs for what start-up code copies from flash to RAM.
-	LoadAddress uint64
-}
 
 // IsELF reports whether data starts with the ELF magic number.
 func IsELF(data []byte) bool { return bytes.HasPrefix(data, []byte(elf.ELFMAG)) }
@@ -115,114 +99,21 @@ func (f *File) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", f.Name, fmt.Errorf(format, args...))
 }
 
-// Reader returns a reader of data in the file's byte order.
-func (f *File) Reader(section string, data []byte) binio.Reader {
-	return binio.Reader{Data: data, Order: f.Order, Section: section}
-}
-
 func (f *File) parse() error {
-	if err := f.parseIdentity(); err != nil {
-		return err
-	}
-	r := f.Reader("ELF header", f.Data)
-	r.Seek(elf.EI_NIDENT)
-	f.Type, f.Machine = elf.Type(r.Uint16()), elf.Machine(r.Uint16())
-	r.Uint32()         // version
-	r.Uint(f.WordSize) // entry point
-	f.SegmentTable.Offset, f.SectionTable.Offset = r.Uint(f.WordSize), r.Uint(f.WordSize)
-	f.Flags = r.Uint32()
-	r.Uint16() // header size
-	segmentSize, segments := int(r.Uint16()), uint64(r.Uint16())
-	sectionSize, sections, names := int(r.Uint16()), uint64(r.Uint16()), uint32(r.Uint16())
-	if r.Err != nil {
-		return errTruncatedHeader
-	}
-	if f.SectionTable.Offset != 0 {
-		if sectionSize != f.SectionHeaderSize() {
-			return fmt.Errorf("damaged ELF header: section headers of %d bytes", sectionSize)
-		}
-		if err := f.parseSections(sections, names); err != nil {
-			return err
-		}
-	}
-	const countIsInSectionZero = 0xffff
-	if segments == countIsInSectionZero && len(f.Sections) > 0 {
-		segments = uint64(f.Sections[0].Info)
-	}
-	if segments == 0 {
-		f.SegmentTable = Range{}
-		return nil
-	}
-	if segmentSize != f.segmentHeaderSize() {
-		return fmt.Errorf("damaged ELF header: program headers of %d bytes", segmentSize)
-	}
-	return f.parseSegments(segments)
-}
-
-var errTruncatedHeader = errors.New("the file is truncated: it ends inside the ELF header")
-
-func (f *File) parseIdentity() error {
-	switch {
-	case len(f.Data) == 0:
-		return fmt.Errorf("%w: it is empty", ErrNotELF)
-	case bytes.HasPrefix(f.Data, []byte("!<arch>\n")), bytes.HasPrefix(f.Data, []byte("!<thin>\n")):
-		return fmt.Errorf("%w: it is an archive (name its members instead)", ErrNotELF)
-	case bytes.HasPrefix(f.Data, []byte("BC\xc0\xde")):
-		return fmt.Errorf("%w: it is LLVM bitcode (with -flto, convert the linked file instead)", ErrNotELF)
-	case !IsELF(f.Data):
-		return ErrNotELF
-	case len(f.Data) < elf.EI_NIDENT:
-		return errTruncatedHeader
-	}
-	switch class := elf.Class(f.Data[elf.EI_CLASS]); class {
-	case elf.ELFCLASS32:
-		f.WordSize = 4
-	case elf.ELFCLASS64:
-		f.WordSize = 8
-	default:
-		return fmt.Errorf("damaged ELF header: unknown class %d", class)
-	}
-	switch order := elf.Data(f.Data[elf.EI_DATA]); order {
-	case elf.ELFDATA2LSB:
-		f.Order = binio.Little
-	case elf.ELFDATA2MSB:
-		f.Order = binio.Big
-	default:
-		return fmt.Errorf("damaged ELF header: unknown byte order %d", order)
-	}
-	return nil
-}
-
-// table returns a reader of count entries at where.Offset, and sets where.Size.
-func (f *File) table(what string, where *Range, count uint64, entrySize int) (binio.Reader, error) {
-	where.Size = count * uint64(entrySize)
-	data, ok := binio.Slice(f.Data, where.Offset, where.Size)
-	if !ok || count > uint64(len(f.Data)) {
-		return binio.Reader{}, f.pastTheEnd("the " + what)
-	}
-	return f.Reader(what, data), nil
-}
-
-func (f *File) pastTheEnd(what string) error {
-	return fmt.Errorf("the file is truncated or damaged: %s runs past its %d bytes", what, len(f.Data))
-}
-
-func (f *File) parseSegments(count uint64) error {
-	r, err := f.table("program header table", &f.SegmentTable, count, f.segmentHeaderSize())
+	shapes, err := f.parseHeader(f.Data)
 	if err != nil {
 		return err
 	}
-	f.Segments = make([]Segment, count)
-	for i := range f.Segments {
-		r.Seek(uint64(i * f.segmentHeaderSize()))
-		s := &f.Segments[i]
-		s.Type = elf.ProgType(r.Uint32())
-		if f.WordSize == 8 {
-			r.Uint32() // flags
+	if f.SectionTable.Offset != 0 {
+		if shapes.sectionSize != f.SectionHeaderSize() {
+			return fmt.Errorf("damaged ELF header: section headers of %d bytes", shapes.sectionSize)
 		}
-		s.Offset, s.Address = r.Uint(f.WordSize), r.Uint(f.WordSize)
-		s.LoadAddress = r.Uint(f.WordSize)
-		s.Size = r.Uint(f.WordSize)
+		if err := f.parseSections(shapes.sectionCount, shapes.sectionNames); err != nil {
+			return err
+		}
 	}
-	return r.Err
+	if shapes.segmentCount == countIsInSectionZero && len(f.Sections) > 0 {
+		shapes.segmentCount = uint64(f.Sections[0].Info)
+	}
+	return f.parseSegments(f.Data, shapes)
 }

@@ -74,9 +74,15 @@ func compareWithStandard(t *testing.T, f *elffile.File) {
 		}
 	}
 	for i, w := range want.Progs {
-		if got := f.Segments[i]; got != (elffile.Segment{Type: w.Type, Range: elffile.Range{Offset: w.Off, Size: w.Filesz}, Address: w.Vaddr, LoadAddress: w.Paddr}) {
+		s := f.Segments[i]
+		got := elf.ProgHeader{Type: s.Type, Flags: s.Flags, Off: s.Offset, Vaddr: s.Address, Paddr: s.LoadAddress, Filesz: s.Size, Memsz: s.MemorySize, Align: s.Align}
+		if got != w.ProgHeader {
 			t.Errorf("segment %d: got %+v, want %+v", i, got, w.ProgHeader)
 		}
+	}
+	start := f.Data[:max(f.SegmentTable.End(), uint64(f.HeaderSize()))]
+	if h := must(elffile.ParseHeaders(start)); h.Entry != want.Entry || !slices.Equal(h.Segments, f.Segments) {
+		t.Errorf("the start of the file alone gives %+v, want %+v", h, f.Headers)
 	}
 	table, symbols := must(f.SymbolTable(f.SectionOfType(elf.SHT_SYMTAB))), must(want.Symbols())
 	if table.Len() != len(symbols)+1 {

@@ -69,7 +69,7 @@ func (f *File) Linked(s *Section) *Section {
 
 func (f *File) parseSections(count uint64, names uint32) error {
 	// Values too large for the ELF header are kept in section 0.
-	r, err := f.table("section table", &f.SectionTable, 1, f.SectionHeaderSize())
+	r, err := f.table(f.Data, "section table", &f.SectionTable, 1, f.SectionHeaderSize())
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (f *File) parseSections(count uint64, names uint32) error {
 	if names == uint32(elf.SHN_XINDEX) {
 		names = first.Link
 	}
-	r, err = f.table("section table", &f.SectionTable, count, f.SectionHeaderSize())
+	r, err = f.table(f.Data, "section table", &f.SectionTable, count, f.SectionHeaderSize())
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (f *File) parseSections(count uint64, names uint32) error {
 		s := &f.Sections[i]
 		s.Index = i
 		if _, ok := binio.Slice(f.Data, s.Offset, s.Size); !ok && s.InFile() {
-			return f.pastTheEnd(fmt.Sprintf("section %d", i))
+			return pastTheEnd(fmt.Sprintf("section %d", i), f.Data)
 		}
 	}
 	if names == 0 {
