@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -38,7 +39,7 @@ func (r *Report) examineCore(data []byte, o Options) error {
 		return err
 	}
 	defer t.Close()
-	r.Machine = machineName(t.Machine)
+	r.Machine = strings.ToLower(t.Processor.Name)
 	if t.Command != "" {
 		r.about = append(r.about, fmt.Sprintf("from process %d (%s)", t.PID, t.Command))
 	}

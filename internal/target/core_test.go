@@ -20,6 +20,8 @@ func encode(values ...any) (data []byte) {
 	return data
 }
 
+const headerSize, segmentHeaderSize = 64, 56
+
 // image lays out an ELF file with the contents of each segment after the headers.
 func image(kind elf.Type, segments []elf.Prog64, contents ...[]byte) []byte {
 	h := elf.Header64{Type: uint16(kind), Machine: uint16(elf.EM_X86_64), Phoff: headerSize, Phentsize: segmentHeaderSize, Phnum: uint16(len(segments))}
@@ -77,7 +79,7 @@ func TestMemorySaysWhyItIsMissing(t *testing.T) {
 			t.Errorf("read %+v", core)
 		}
 		for address, want := range map[uint64]error{0x30000: nil, 0x30004: ErrTruncated, 0x20000: ErrNotDumped, 0x10400: ErrNotDumped, 0x40000: ErrNotMapped} {
-			if _, err := core.ReadWord(address); !errors.Is(err, want) {
+			if _, err := ReadWord(core, core.Processor, address); !errors.Is(err, want) {
 				t.Errorf("%#x: got %v, want %v", address, err, want)
 			}
 		}
@@ -87,8 +89,8 @@ func TestMemorySaysWhyItIsMissing(t *testing.T) {
 func TestMoreSegmentsThanTheHeaderCanCount(t *testing.T) {
 	data := smallCore(true)
 	binary.LittleEndian.PutUint16(data[56:], 0xffff)
-	if l, err := parseLayout(data); err != nil || len(l.segments) != 4 {
-		t.Errorf("got %+v, %v", l, err)
+	if h, err := parseCoreHeaders(data); err != nil || len(h.Segments) != 4 {
+		t.Errorf("got %+v, %v", h, err)
 	}
 }
 

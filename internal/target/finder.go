@@ -14,11 +14,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/binio"
-	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/sysroot"
 )
@@ -30,7 +31,7 @@ type finder struct {
 	given   []*elffile.File
 	sysroot string
 	core    string
-	debug   codemap.Options
+	debug   program.Options
 	log     status.Log
 
 	mu     sync.Mutex
@@ -38,7 +39,7 @@ type finder struct {
 }
 
 func newFinder(o Options) (*finder, error) {
-	f := &finder{sysroot: o.Sysroot, core: o.Core, log: o.Log, debug: codemap.Options{DebugDirs: o.DebugDirs, Log: o.Log}}
+	f := &finder{sysroot: o.Sysroot, core: o.Core, log: o.Log, debug: program.Options{DebugDirs: o.DebugDirs, Log: o.Log}}
 	if o.Sysroot != "" {
 		if info, err := os.Stat(o.Sysroot); err != nil {
 			return nil, mapfile.Named(o.Sysroot, err)
@@ -94,7 +95,7 @@ func (f *finder) find(m *Module) (*elffile.File, error) {
 
 func (f *finder) open(m *Module, path string) (*elffile.File, error) {
 	// Files in /proc have no size, and reading one may block or take data away.
-	if info, err := os.Stat(path); err == nil && info.Size() < headerSize {
+	if info, err := os.Stat(path); err == nil && info.Size() < int64(m.target.Processor.HeaderSize()) {
 		return nil, mapfile.Named(path, elffile.ErrNotELF)
 	}
 	file, err := elffile.Open(path)
@@ -170,9 +171,9 @@ func (f *finder) warnOfUnused(t *Target) {
 
 // check returns why a file cannot be that of the module, or nil.
 func (m *Module) check(file *elffile.File) error {
-	l, err := parseLayout(file.Data)
+	processor := m.target.Processor
 	switch id, text := debugfile.BuildID(file), textSection(file); {
-	case err != nil || l.machine != m.target.Machine:
+	case file.Target != processor.Target || arch.For(file.Machine, file.Target).Name != processor.Name:
 		return file.Errorf("not used: it is for another machine (give the right file with -e, or its root with --sysroot)")
 	case m.BuildID != nil && id == nil:
 		return file.Errorf("not used: it has no build ID, and the %s that ran has %x", m.Name, m.BuildID)
@@ -180,7 +181,7 @@ func (m *Module) check(file *elffile.File) error {
 		return file.Errorf("not used: its build ID is %x, but the %s that ran has %x", id, m.Name, m.BuildID)
 	case text != nil && !text.InFile():
 		return file.Errorf("not used: it is a debug file with no code (name its folder with --debug-dir)")
-	case m.BuildID == nil && m.head != nil && !m.startsLike(file), m.fits != nil && !m.fits(l):
+	case m.BuildID == nil && m.head != nil && !m.startsLike(file), m.fits != nil && !m.fits(&file.Headers):
 		return file.Errorf("not used: it differs from the %s that ran", m.Name)
 	}
 	return nil
@@ -195,11 +196,11 @@ func textSection(file *elffile.File) *elffile.Section {
 
 // startsLike compares what neither strip nor the loader changes in the first page.
 func (m *Module) startsLike(file *elffile.File) bool {
-	first := m.layout.first(elf.PT_LOAD)
-	end := m.layout.tableOffset + uint64(len(m.layout.segments))*segmentHeaderSize
-	if first.flags&elf.PF_W == 0 {
-		end = max(end, min(first.fileSize, uint64(len(m.head))))
+	first := m.headers.SegmentOfType(elf.PT_LOAD)
+	start, end := uint64(m.headers.HeaderSize()), m.headers.SegmentTable.End()
+	if first.Flags&elf.PF_W == 0 {
+		end = max(end, min(first.Size, uint64(len(m.head))))
 	}
 	theirs, ok := binio.Slice(file.Data, 0, end)
-	return ok && end >= headerSize && bytes.Equal(theirs[headerSize:], m.head[headerSize:end])
+	return ok && end >= start && bytes.Equal(theirs[start:], m.head[start:end])
 }

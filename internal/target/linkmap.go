@@ -2,7 +2,8 @@ package target
 
 import (
 	"debug/elf"
-	"encoding/binary"
+
+	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
 const (
@@ -17,20 +18,19 @@ func (t *Target) addLinkedModules() {
 	if !t.addProgram() {
 		return
 	}
+	// The words of a struct r_debug, and those of a struct link_map.
+	const firstLink = 1
+	const biasWord, nameWord, dynamicWord, nextWord = 0, 1, 2, 3
 	seen := map[uint64]bool{0: true}
-	link, _ := t.ReadWord(t.loaderState(t.Program) + 8)
+	link := t.wordAt(t.loaderState(t.Program), firstLink)
 	for !seen[link] && len(seen) < mostLinked {
 		seen[link] = true
-		var entry struct{ Bias, Name, Dynamic, Next uint64 }
-		var data [32]byte
-		if t.ReadMemory(data[:], link) != nil {
-			return
+		bias, dynamic := t.wordAt(link, biasWord), t.wordAt(link, dynamicWord)
+		name := t.readPath(t.wordAt(link, nameWord))
+		if name != "" && dynamic != 0 && !t.IsInModule(dynamic) && bias != t.auxv[auxVDSO] {
+			t.addLibrary(name, bias, dynamic)
 		}
-		_, _ = binary.Decode(data[:], binary.LittleEndian, &entry)
-		if name := t.readPath(entry.Name); name != "" && t.ModuleAt(entry.Dynamic) == nil && entry.Bias != t.auxv[auxVDSO] {
-			t.addLibrary(name, entry.Bias, entry.Dynamic)
-		}
-		link = entry.Next
+		link = t.wordAt(link, nextWord)
 	}
 }
 
@@ -39,8 +39,12 @@ func (t *Target) addLinkedModules() {
 func (t *Target) recoverAuxv(c *core) map[uint64]uint64 {
 	for _, s := range c.loads {
 		var m Module
-		if t.readHead(&m, s.address) && ((m.layout.kind == elf.ET_EXEC && m.Bias == 0) || t.loaderState(&m) != 0) {
-			return map[uint64]uint64{auxProgramHeaders: s.address + m.layout.tableOffset, auxEntry: m.Bias + m.layout.entry}
+		if !t.readHead(&m, s.Address) {
+			continue
+		}
+		isAtFixedAddress := m.headers.Type == elf.ET_EXEC && m.Bias == 0
+		if isAtFixedAddress || t.loaderState(&m) != 0 {
+			return map[uint64]uint64{auxProgramHeaders: s.Address + m.headers.SegmentTable.Offset, auxEntry: m.Bias + m.headers.Entry}
 		}
 	}
 	return nil
@@ -51,20 +55,20 @@ func (t *Target) addProgram() bool {
 	if name == "" {
 		name = "the program"
 	}
-	m, entry, headers := t.newModule(name), t.Entry(), t.auxv[auxProgramHeaders]
+	m, entry, table := t.newModule(name), t.Entry(), t.auxv[auxProgramHeaders]
 	t.Program = m
-	if !t.readHead(m, headers&^(pageSize-1)) {
-		m.fits = func(l *layout) bool {
-			start, _ := l.extent()
-			return uint64(len(l.segments)) == t.auxv[auxHeaderCount] && entry-l.entry == headers-l.tableOffset-start
+	if !t.readHead(m, table&^(pageSize-1)) {
+		m.fits = func(h *elffile.Headers) bool {
+			start, _ := h.Extent()
+			return uint64(len(h.Segments)) == t.auxv[auxHeaderCount] && entry-h.Entry == table-h.SegmentTable.Offset-start
 		}
-		l := m.layoutOfFile()
-		if l == nil {
+		h := m.headersOfFile()
+		if h == nil {
 			t.finder.log.Warn(m.err)
 			t.Program = nil
 			return false
 		}
-		m.place(l, entry-l.entry)
+		m.place(h, entry-h.Entry)
 	}
 	t.add(m)
 	return true
@@ -72,15 +76,15 @@ func (t *Target) addProgram() bool {
 
 // loaderState returns the address of r_debug, which the loader leaves in the program alone, or 0.
 func (t *Target) loaderState(m *Module) uint64 {
-	dynamic := m.layout.first(elf.PT_DYNAMIC)
+	dynamic := m.headers.SegmentOfType(elf.PT_DYNAMIC)
 	if dynamic == nil {
 		return 0
 	}
-	for i := range min(dynamic.memorySize/16, mostDynamic) {
-		at := m.Bias + dynamic.address + 16*i
-		if tag, _ := t.ReadWord(at); elf.DynTag(tag) == elf.DT_DEBUG {
-			state, _ := t.ReadWord(at + 8)
-			return state
+	entrySize := 2 * uint64(t.Processor.WordSize) // a tag and its value
+	for i := range min(dynamic.MemorySize/entrySize, mostDynamic) {
+		entry := m.Bias + dynamic.Address + i*entrySize
+		if elf.DynTag(t.wordAt(entry, 0)) == elf.DT_DEBUG {
+			return t.wordAt(entry, 1)
 		}
 	}
 	return 0
@@ -90,12 +94,12 @@ func (t *Target) addLibrary(path string, bias, dynamic uint64) {
 	m := t.newModule(path)
 	if !t.readHead(m, bias) {
 		m.Bias, m.Start, m.End = bias, bias, dynamic
-		m.fits = func(l *layout) bool {
-			s := l.first(elf.PT_DYNAMIC)
-			return s != nil && bias+s.address == dynamic
+		m.fits = func(h *elffile.Headers) bool {
+			s := h.SegmentOfType(elf.PT_DYNAMIC)
+			return s != nil && bias+s.Address == dynamic
 		}
-		if l := m.layoutOfFile(); l != nil {
-			m.place(l, bias)
+		if h := m.headersOfFile(); h != nil {
+			m.place(h, bias)
 		}
 	}
 	t.add(m)
@@ -104,10 +108,15 @@ func (t *Target) addLibrary(path string, bias, dynamic uint64) {
 // readPath returns the string at an address, or "" if it cannot be read whole.
 func (t *Target) readPath(address uint64) string {
 	var path []byte
-	for b := make([]byte, 1); len(path) < longestPath && t.ReadMemory(b, address+uint64(len(path))) == nil; path = append(path, b[0]) {
-		if b[0] == 0 {
+	var next [1]byte
+	for i := range uint64(longestPath) {
+		if t.ReadMemory(next[:], address+i) != nil {
+			break
+		}
+		if next[0] == 0 {
 			return string(path)
 		}
+		path = append(path, next[0])
 	}
 	return ""
 }

@@ -1,15 +1,15 @@
 package target
 
 import (
-	"debug/elf"
 	"fmt"
 	"math"
 	"os"
-	"runtime"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/arch"
 )
 
 // process is the memory of a live process.
@@ -25,10 +25,12 @@ type process struct {
 
 func (t *Target) attach(pid int) error {
 	t.Name, t.PID = fmt.Sprintf("process %d", pid), pid
-	if err := t.setMachine(hostMachine()); err != nil {
-		return err
+	host := arch.Host()
+	if host == nil {
+		return fmt.Errorf("%s: %s", t.Name, supported)
 	}
-	p := &process{tracer: newTracer(pid, t.Machine)}
+	t.setProcessor(host)
+	p := &process{tracer: newTracer(pid, host)}
 	t.source = p
 	var err error
 	t.Threads, err = p.tracer.stop()
@@ -39,16 +41,6 @@ func (t *Target) attach(pid int) error {
 		return fmt.Errorf("%s: %w", t.Name, err)
 	}
 	return nil
-}
-
-func hostMachine() elf.Machine {
-	switch runtime.GOARCH {
-	case "amd64":
-		return elf.EM_X86_64
-	case "arm64":
-		return elf.EM_AARCH64
-	}
-	return elf.EM_NONE
 }
 
 // readProc goes through a thread that is alive, which the main one need not be.
@@ -67,7 +59,8 @@ func (t *Target) readProc(p *process) (err error) {
 		return err
 	}
 	command, _ := os.ReadFile(proc + "/cmdline") // only for show
-	t.auxv, t.Command = decodeAuxv(auxv), strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))
+	t.auxv = t.decodeAuxv(auxv)
+	t.Command = strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))
 	program, _ := os.Readlink(proc + "/exe")
 	for line := range strings.Lines(string(maps)) {
 		m, executable := parseMapsLine(line)

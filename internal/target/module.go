@@ -8,6 +8,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // Module is a program or library in the process. Its file is looked for when
@@ -20,16 +21,17 @@ type Module struct {
 	BuildID    []byte // as found in memory; nil if it has none, or the core leaves it out
 
 	target   *Target
-	layout   *layout // nil if neither the memory nor a file gives it
-	head     []byte  // the first page in memory, if that is there
-	original string  // see mapping
+	headers  *elffile.Headers // nil if neither the memory nor a file gives them
+	head     []byte           // the first page in memory, if that is there
+	original string           // see mapping
 	// fits, for a module with no head, tells whether a file agrees with what else is known.
-	fits func(*layout) bool
+	fits func(*elffile.Headers) bool
 
-	found, used, mapped sync.Once
-	file                *elffile.File
-	err                 error
-	code                *codemap.Map
+	found, used, loaded, mapped sync.Once
+	file                        *elffile.File
+	err                         error
+	program                     *program.Program
+	code                        *codemap.Map
 }
 
 // deletedSuffix is what Linux adds to the path of a file that was removed or replaced.
@@ -40,9 +42,10 @@ func (t *Target) newModule(recorded string) *Module {
 	return &Module{Name: path.Base(recorded), Path: recorded, target: t}
 }
 
-func (m *Module) place(l *layout, bias uint64) {
-	start, end := l.extent()
-	m.layout, m.Bias, m.Start, m.End = l, bias, start+bias, end+bias
+func (m *Module) place(h *elffile.Headers, bias uint64) {
+	start, end := h.Extent()
+	m.headers, m.Bias = h, bias
+	m.Start, m.End = start+bias, end+bias
 }
 
 // File returns the module's file. One from another build is never returned: the
@@ -71,11 +74,21 @@ func (m *Module) noteAssumption() {
 	}
 }
 
-// Code returns the symbols and lines of File, at link-time addresses, or nil if there is no file.
+// Program returns the module's File as it is loaded, at link-time addresses. It reads nothing until it is asked to.
+func (m *Module) Program() (*program.Program, error) {
+	f, err := m.File()
+	if err != nil {
+		return nil, err
+	}
+	m.loaded.Do(func() { m.program = program.New(f, m.target.finder.debug) })
+	return m.program, nil
+}
+
+// Code returns the source lines of Program, or nil if there is no file.
 func (m *Module) Code() *codemap.Map {
 	m.mapped.Do(func() {
-		if f, err := m.File(); err == nil {
-			m.code = codemap.New(f, m.target.finder.debug)
+		if p, err := m.Program(); err == nil {
+			m.code = codemap.Of(p, m.target.finder.log)
 		}
 	})
 	return m.code
@@ -84,26 +97,25 @@ func (m *Module) Code() *codemap.Map {
 // DebugDirs returns the folders that may hold the module's debug file, those of the sysroot included.
 func (m *Module) DebugDirs() []string { return m.target.finder.debug.DebugDirs }
 
-// Constant returns the file's bytes from an address in the process to the end of
+// constant returns the file's bytes from an address in the process to the end of
 // its segment, or none if the process could have changed them.
-func (m *Module) Constant(address uint64) ([]byte, error) {
-	if m.layout == nil {
+func (m *Module) constant(address uint64) ([]byte, error) {
+	if m.headers == nil {
 		return nil, m.err
 	}
-	s := m.layout.loadAt(address - m.Bias)
-	if s == nil || s.flags&elf.PF_W != 0 {
+	// The headers in memory often show that there is no need to look for the file.
+	if s := m.headers.SegmentAt(address - m.Bias); s == nil || s.Flags&elf.PF_W != 0 {
 		return nil, nil
 	}
 	f, err := m.File()
 	if err != nil {
 		return nil, err
 	}
-	start, end := s.offset+(address-m.Bias-s.address), min(s.offset+s.fileSize, uint64(len(f.Data)))
-	return f.Data[min(start, end):end], nil
+	return f.ReadOnlyFrom(address - m.Bias), nil
 }
 
 func (m *Module) close() {
-	if m.code != nil {
-		m.code.Close()
+	if m.program != nil {
+		m.program.Close()
 	}
 }

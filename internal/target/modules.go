@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -59,17 +60,17 @@ func (t *Target) addMappedModules() {
 
 // placeMapped reports whether a mapping starts a module.
 func (t *Target) placeMapped(m *Module, first mapping) bool {
-	fits := func(l *layout) bool { return t.isLoadedAt(l, first) }
+	fits := func(h *elffile.Headers) bool { return t.isLoadedAt(h, first) }
 	if t.readHead(m, first.start) {
-		return fits(m.layout)
+		return fits(m.headers)
 	}
 	if t.source.read(make([]byte, 1), first.start) > 0 || !t.hasCode(m) {
 		return false
 	}
 	m.fits = fits
-	if l := m.layoutOfFile(); l != nil {
-		start, _ := l.extent()
-		m.place(l, first.start-start)
+	if h := m.headersOfFile(); h != nil {
+		start, _ := h.Extent()
+		m.place(h, first.start-start)
 	}
 	return true
 }
@@ -93,57 +94,54 @@ func (t *Target) mappingsFrom(address uint64) []mapping {
 
 // isLoadedAt tells a file that was loaded from one that was mapped in one piece,
 // to be read: only the first has its last segment at the right address.
-func (t *Target) isLoadedAt(l *layout, first mapping) bool {
-	var last *segment
-	for s := range l.all(elf.PT_LOAD) {
-		if s.fileSize > 0 {
+func (t *Target) isLoadedAt(h *elffile.Headers, first mapping) bool {
+	var last *elffile.Segment
+	for s := range h.SegmentsOfType(elf.PT_LOAD) {
+		if s.Size > 0 {
 			last = s
 		}
 	}
 	if last == nil {
 		return false
 	}
-	start, _ := l.extent()
-	address := first.start + last.address - start
+	start, _ := h.Extent()
+	address := first.start + last.Address - start
 	found := t.mappingsFrom(address)
-	return len(found) > 0 && found[0].path == first.path && found[0].start <= address && found[0].offset+address-found[0].start == last.offset
+	return len(found) > 0 && found[0].path == first.path && found[0].start <= address && found[0].offset+address-found[0].start == last.Offset
 }
 
 // readHead places a module by its headers in memory, if they are there.
 func (t *Target) readHead(m *Module, address uint64) bool {
 	head := make([]byte, pageSize)
 	head = head[:t.source.read(head, address)]
-	l, err := parseLayout(head)
-	if err != nil || l.first(elf.PT_LOAD) == nil {
+	h, err := elffile.ParseHeaders(head)
+	if err != nil || h.Target != t.Processor.Target || h.SegmentOfType(elf.PT_LOAD) == nil {
 		return false
 	}
-	start, _ := l.extent()
-	m.place(l, address-start)
+	start, _ := h.Extent()
+	m.place(h, address-start)
 	m.head, m.BuildID = head, t.readBuildID(m)
 	return true
 }
 
 func (t *Target) readBuildID(m *Module) []byte {
-	const noteBuildID = 3
 	data := make([]byte, pageSize)
-	for s := range m.layout.all(elf.PT_NOTE) {
-		n := t.source.read(data[:min(s.fileSize, pageSize)], m.Bias+s.address)
-		for note := range notes(data[:n], s.align) {
-			if note.owner == "GNU" && note.kind == noteBuildID && len(note.data) > 0 {
-				return bytes.Clone(note.data)
-			}
+	for s := range m.headers.SegmentsOfType(elf.PT_NOTE) {
+		n := t.source.read(data[:min(s.Size, pageSize)], m.Bias+s.Address)
+		if id := debugfile.BuildIDNote(t.reader(data[:n]), s.Align); id != nil {
+			return bytes.Clone(id)
 		}
 	}
 	return nil
 }
 
-func (m *Module) layoutOfFile() *layout {
+// headersOfFile returns nil if the module has no usable file.
+func (m *Module) headersOfFile() *elffile.Headers {
 	f, err := m.lookUp()
 	if err != nil {
 		return nil
 	}
-	l, _ := parseLayout(f.Data) // the finder has parsed it before
-	return l
+	return &f.Headers
 }
 
 // addVDSO adds the kernel's library, which has no file but is whole in memory.
@@ -152,7 +150,9 @@ func (t *Target) addVDSO() {
 	if address == 0 || t.ModuleAt(address) != nil || !t.readHead(m, address) {
 		return
 	}
-	image := make([]byte, binio.AlignUp(min(max(m.layout.fileSize(), m.layout.sectionsEnd), mostVDSO), pageSize))
-	m.found.Do(func() { m.file, m.err = elffile.Parse(m.Name, image[:t.source.read(image, address)]) })
+	size := max(m.headers.SegmentsEnd(), m.headers.SectionTable.End())
+	image := make([]byte, binio.AlignUp(min(size, mostVDSO), pageSize))
+	image = image[:t.source.read(image, address)]
+	m.found.Do(func() { m.file, m.err = elffile.Parse(m.Name, image) })
 	t.add(m)
 }

@@ -1,7 +1,6 @@
 package target
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/innards-dev/innards/internal/arch"
 )
 
 // patience is how long threads get to stop. One that waits for a disk, or in vfork, cannot.
@@ -22,9 +23,9 @@ const patience = time.Second
 // signal: whatever becomes of innards, the process goes on as it was, and one
 // that job control had stopped stays stopped.
 type tracer struct {
-	pid     int
-	machine elf.Machine
-	tracees []tracee
+	pid       int
+	processor *arch.Processor
+	tracees   []tracee
 
 	release, released chan struct{}
 	once              sync.Once
@@ -36,8 +37,8 @@ type tracee struct {
 	signal        unix.Signal // that it was about to take, and must be given back
 }
 
-func newTracer(pid int, machine elf.Machine) *tracer {
-	return &tracer{pid: pid, machine: machine, release: make(chan struct{}), released: make(chan struct{})}
+func newTracer(pid int, processor *arch.Processor) *tracer {
+	return &tracer{pid: pid, processor: processor, release: make(chan struct{}), released: make(chan struct{})}
 }
 
 // stop returns the threads, of which there is at least one. Whatever it returns, resume must follow.
@@ -113,7 +114,8 @@ func (e *tracee) poll() bool {
 		return true
 	}
 	var status unix.WaitStatus
-	switch tid, err := unix.Wait4(e.tid, &status, unix.WALL|unix.WNOHANG, nil); {
+	tid, err := unix.Wait4(e.tid, &status, unix.WALL|unix.WNOHANG, nil)
+	switch {
 	case errors.Is(err, unix.EINTR), err == nil && tid == 0:
 		return false
 	case err != nil || !status.Stopped():
@@ -136,9 +138,9 @@ func (t *tracer) readThreads() ([]Thread, error) {
 		thread := Thread{TID: e.tid, Unread: true}
 		if set, err := readRegisterSet(e.tid); err == nil {
 			var ok bool
-			thread, ok = decodeThread(t.machine, e.tid, set)
+			thread, ok = decodeThread(t.processor, e.tid, set)
 			if !ok {
-				return nil, errors.New("it is a 32-bit process, and only x86-64 and AArch64 are supported")
+				return nil, errors.New("it is a 32-bit process, and " + supported)
 			}
 		}
 		threads = append(threads, thread)

@@ -2,17 +2,18 @@
 // threads, its memory, and the programs and libraries that it had loaded.
 //
 // A Linux core holds no code and no constants, so the files are found again and
-// checked against what the core remembers of them. It reads 64-bit
-// little-endian x86-64 and AArch64, on any host.
+// checked against what the core remembers of them.
+//
+// The size of a word, the byte order and the places of the registers all come from
+// the target's [arch.Processor]. Whatever has a Linux there can be read, on any host.
 package target
 
 import (
-	"debug/elf"
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"sort"
 
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -29,14 +30,14 @@ type Options struct {
 // Target is a process at one moment. It is not safe for concurrent use, except
 // for the methods of its modules.
 type Target struct {
-	Name    string // for messages: the core's path, or "process 12"
-	Machine elf.Machine
-	PID     int
-	Command string
-	Threads []Thread  // the one that got the Signal first; a truncated core may have lost them all
-	Modules []*Module // by address
-	Program *Module   // nil if it cannot be told
-	Signal  Signal
+	Name      string // for messages: the core's path, or "process 12"
+	Processor *arch.Processor
+	PID       int
+	Command   string
+	Threads   []Thread  // the one that got the Signal first; a truncated core may have lost them all
+	Modules   []*Module // by address
+	Program   *Module   // nil if it cannot be told
+	Signal    Signal
 	// Truncated says that the core ends before all the memory that it lists.
 	Truncated bool
 
@@ -68,13 +69,6 @@ type mapping struct {
 	original string
 }
 
-// The causes that an error of ReadMemory wraps.
-var (
-	ErrNotMapped = errors.New("not mapped")
-	ErrNotDumped = errors.New("not in the core")
-	ErrTruncated = errors.New("past the end of the truncated core")
-)
-
 // Open reads a core, or stops a process until Resume or Close.
 func Open(o Options) (*Target, error) {
 	finder, err := newFinder(o)
@@ -102,6 +96,20 @@ func Open(o Options) (*Target, error) {
 	return t, nil
 }
 
+// supported ends the refusal of any other processor.
+const supported = "only x86-64 and AArch64 are supported"
+
+// setProcessor takes one that has a Linux.
+func (t *Target) setProcessor(p *arch.Processor) {
+	t.Processor = p
+	t.authenticationBits = p.Linux.AuthenticationBits
+}
+
+// reader returns a reader of data in the target's byte order.
+func (t *Target) reader(data []byte) binio.Reader {
+	return binio.Reader{Data: data, Order: t.Processor.Order}
+}
+
 // Resume lets a live process run again. Its memory must not be read afterwards,
 // but its modules stay open. It does nothing to a core, or a second time.
 func (t *Target) Resume() {
@@ -122,46 +130,6 @@ func (t *Target) Close() {
 	}
 }
 
-// ReadMemory fills b. Code and constants that a core leaves out come from the
-// modules' files; what the process could have written never does.
-func (t *Target) ReadMemory(b []byte, address uint64) error {
-	for len(b) > 0 {
-		n := t.source.read(b, address)
-		if n == 0 {
-			var err error
-			n, err = t.readFromFile(b, address)
-			if err != nil {
-				return fmt.Errorf("cannot read %#x: %w", address, err)
-			}
-		}
-		b, address = b[n:], address+uint64(n)
-	}
-	return nil
-}
-
-func (t *Target) readFromFile(b []byte, address uint64) (int, error) {
-	m := t.ModuleAt(address)
-	if m == nil {
-		return 0, t.source.absence(address)
-	}
-	constant, err := m.Constant(address)
-	switch {
-	case err != nil:
-		return 0, fmt.Errorf("%w, and %s is not available", ErrNotDumped, m.Name)
-	case len(constant) == 0:
-		return 0, t.source.absence(address)
-	}
-	// The source may hold the next page, which then comes first.
-	return copy(b, constant[:min(uint64(len(constant)), pageSize-address%pageSize)]), nil
-}
-
-// ReadWord reads eight bytes.
-func (t *Target) ReadWord(address uint64) (uint64, error) {
-	var word [8]byte
-	err := t.ReadMemory(word[:], address)
-	return binary.LittleEndian.Uint64(word[:]), err
-}
-
 // ModuleAt returns the module that is loaded at an address, or nil.
 func (t *Target) ModuleAt(address uint64) *Module {
 	i := sort.Search(len(t.Modules), func(i int) bool { return t.Modules[i].Start > address })
@@ -171,17 +139,22 @@ func (t *Target) ModuleAt(address uint64) *Module {
 	return t.Modules[i-1]
 }
 
+// IsInModule reports whether a module is loaded at an address. It opens no file.
+func (t *Target) IsInModule(address uint64) bool { return t.ModuleAt(address) != nil }
+
+// ProgramAt returns the Program and the Bias of the module at an address. The Program is
+// nil if there is no module, and with an error if the module has no usable file.
+func (t *Target) ProgramAt(address uint64) (p *program.Program, bias uint64, err error) {
+	m := t.ModuleAt(address)
+	if m == nil {
+		return nil, 0, nil
+	}
+	p, err = m.Program()
+	return p, m.Bias, err
+}
+
 // Entry returns the address of the program's first instruction.
 func (t *Target) Entry() uint64 { return t.auxv[auxEntry] }
-
-// IsCode reports whether the process could have run an instruction at an address.
-func (t *Target) IsCode(address uint64) bool {
-	if m := t.ModuleAt(address); m != nil && m.layout != nil {
-		s := m.layout.loadAt(address - m.Bias)
-		return s != nil && s.flags&elf.PF_X != 0
-	}
-	return t.source.executable(address)
-}
 
 // StripSignature removes AArch64's pointer authentication code from a code address.
 func (t *Target) StripSignature(address uint64) uint64 { return address &^ t.authenticationBits }

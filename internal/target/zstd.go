@@ -62,11 +62,11 @@ func copyCore(out *sparseWriter, stream io.Reader, path string) error {
 			return fmt.Errorf("cannot decompress it beyond %d bytes: %w", out.size+int64(n), err)
 		}
 		if out.size == 0 {
-			l, err := parseCoreLayout(chunk[:n])
+			h, err := parseCoreHeaders(chunk[:n])
 			if err != nil {
 				return fmt.Errorf("after decompression: %w", err)
 			}
-			size = l.fileSize()
+			size = h.SegmentsEnd()
 			if size > mostInflated {
 				return fmt.Errorf("it would decompress to more than %d GiB (run zstd -d on it yourself)", mostInflated>>30)
 			}

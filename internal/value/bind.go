@@ -3,7 +3,6 @@ package value
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
@@ -13,17 +12,20 @@ import (
 type operand struct {
 	object
 	inMemory bool
-	word     word // its address if it is in memory, and otherwise its value
+	number   number // its address if it is in memory, and otherwise its value
 }
 
-// word is a number that may take memory to work out. A negative one is in two's complement.
-type word func(source) (uint64, error)
+// number may take memory to work out. A negative one is in two's complement.
+type number func(source) (uint64, error)
 
-func constant(n uint64) word { return func(source) (uint64, error) { return n, nil } }
+// numberBits is the width of a number, whatever that of the processor's words.
+const numberBits = 64
 
-func (w word) then(next func(source, uint64) (uint64, error)) word {
+func constant(n uint64) number { return func(source) (uint64, error) { return n, nil } }
+
+func (first number) then(next func(source, uint64) (uint64, error)) number {
 	return func(memory source) (uint64, error) {
-		n, err := w(memory)
+		n, err := first(memory)
 		if err != nil {
 			return 0, err
 		}
@@ -31,8 +33,8 @@ func (w word) then(next func(source, uint64) (uint64, error)) word {
 	}
 }
 
-func stored(t cType, address word) operand { return operand{object{cType: t}, true, address} }
-func computed(t cType, value word) operand { return operand{object{cType: t}, false, value} }
+func stored(t cType, address number) operand { return operand{object{cType: t}, true, address} }
+func computed(t cType, value number) operand { return operand{object{cType: t}, false, value} }
 
 // binder gives the parts of one expression their types. It reads files, and no memory.
 type binder struct {
@@ -43,7 +45,7 @@ type binder struct {
 func (b *binder) bind(n *node) (operand, error) {
 	switch {
 	case n.op == opNumber:
-		return b.number(n), nil
+		return computed(b.abi.typeOfNumber(n.number, n.negative), constant(n.number)), nil
 	case n.op == opVariable:
 		return b.variable(n.variable, false)
 	case n.op == opAddress && n.operand.op == opVariable:
@@ -68,14 +70,6 @@ func (b *binder) bind(n *node) (operand, error) {
 	return b.cast(x, n.cast)
 }
 
-func (b *binder) number(n *node) operand {
-	if n.number > math.MaxInt64 && !n.negative {
-		t, _ := b.machine.baseType([]string{"unsigned", "long"})
-		return computed(t, constant(n.number))
-	}
-	return computed(b.machine.keyword("long"), constant(n.number))
-}
-
 // variable gives a symbol, or its address, for which it needs no type.
 func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	s, err := b.find(r)
@@ -90,7 +84,7 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	case err == nil && wantAddress:
 		return computed(t.pointer(), constant(s.address())), nil
 	case wantAddress:
-		return computed(b.machine.keyword("void").pointer(), constant(s.address())), nil
+		return computed(b.abi.keywords("void").pointer(), constant(s.address())), nil
 	case err != nil:
 		return operand{}, fmt.Errorf("%w; a cast reads it, as in *(int *)&%s", err, r)
 	}
@@ -110,7 +104,7 @@ func member(x operand, name string) (operand, error) {
 		return operand{}, err
 	}
 	part, offset := memberOf(x.cType, m)
-	return operand{part, true, x.word.then(func(_ source, base uint64) (uint64, error) { return base + offset, nil })}, nil
+	return operand{part, true, x.number.then(func(_ source, base uint64) (uint64, error) { return base + offset, nil })}, nil
 }
 
 func (b *binder) dereference(x operand) (operand, error) {
@@ -141,7 +135,7 @@ func (b *binder) index(x operand, subscript *node) (operand, error) {
 		return operand{}, fmt.Errorf("an index must be an integer, not %s", i)
 	}
 	count := x.resolved().Count // 0 for a pointer and a flexible array
-	return stored(first.cType, first.word.then(func(memory source, base uint64) (uint64, error) {
+	return stored(first.cType, first.number.then(func(memory source, base uint64) (uint64, error) {
 		n, err := i.value()(memory)
 		if err == nil && count > 0 && n >= count {
 			err = fmt.Errorf("index %d is outside %s (to read there anyway, index the address of an element)", int64(n), x)
@@ -154,7 +148,7 @@ func addressOf(x operand) (operand, error) {
 	if !x.inMemory || x.bits > 0 {
 		return operand{}, errors.New("a bit-field, or a value that is not in memory, has no address")
 	}
-	return computed(x.pointer(), x.word), nil
+	return computed(x.pointer(), x.number), nil
 }
 
 // repeat makes x the first element of an array.
@@ -166,7 +160,7 @@ func repeat(x operand, count uint64) (operand, error) {
 	if _, err := array.size(); err != nil {
 		return operand{}, fmt.Errorf("%s has no size", array)
 	}
-	return stored(array, x.word), nil
+	return stored(array, x.number), nil
 }
 
 func (b *binder) cast(x operand, name typeName) (operand, error) {
@@ -176,33 +170,34 @@ func (b *binder) cast(x operand, name typeName) (operand, error) {
 	}
 	from, to := x.resolved(), t.resolved()
 	size, _ := t.size()
-	if (!x.isInteger() && from.Kind != ctype.Pointer && from.Kind != ctype.Array && from.Kind != ctype.Function) ||
-		(!t.isInteger() && to.Kind != ctype.Pointer) || size == 0 || size > pointerSize {
-		return operand{}, fmt.Errorf("cannot cast %s to %s: casts are between pointers and integers of up to 64 bits", x, t)
+	hasNumber := x.isInteger() || from.Kind == ctype.Pointer || from.Kind == ctype.Array || from.Kind == ctype.Function
+	takesNumber := t.isInteger() || to.Kind == ctype.Pointer
+	if !hasNumber || !takesNumber || size == 0 || 8*size > numberBits {
+		return operand{}, fmt.Errorf("cannot cast %s to %s: casts are between pointers and integers of up to %d bits", x, t, numberBits)
 	}
 	return computed(t, x.value().then(func(_ source, n uint64) (uint64, error) {
-		switch spare := 64 - 8*size; {
+		switch {
 		case to.Flags&ctype.Bool != 0:
 			return min(n, 1), nil
 		case to.Flags&ctype.Signed != 0:
-			return uint64(int64(n<<spare) >> spare), nil
-		default:
-			return n << spare >> spare, nil
+			return uint64(signExtend(n, int(size))), nil
 		}
+		unused := numberBits - 8*size
+		return n << unused >> unused, nil
 	})), nil
 }
 
 // value is that of an integer or pointer. As in C, an array or a function gives its address.
-func (x operand) value() word {
+func (x operand) value() number {
 	if kind := x.resolved().Kind; !x.inMemory || kind == ctype.Array || kind == ctype.Function {
-		return x.word
+		return x.number
 	}
-	return x.word.then(func(memory source, address uint64) (uint64, error) {
+	return x.number.then(func(memory source, address uint64) (uint64, error) {
 		data, err := load(memory, x.object, address)
 		if err != nil {
 			return 0, err
 		}
-		switch n := integerOf(x.object, data); {
+		switch n := memory.integerOf(x.object, data); {
 		case x.resolved().Kind == ctype.Enum && n.BitLen() == 8*len(data):
 			return 0, fmt.Errorf("%s holds %#x, whose sign its type does not give", x, n)
 		case n.IsInt64():

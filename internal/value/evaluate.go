@@ -73,7 +73,7 @@ func (r *Result) read(t *target.Target, limits Limits) {
 		return
 	}
 	var err error
-	r.Value, err = evaluate(r.operand, machine(t.Machine), t, limits)
+	r.Value, err = evaluate(r.operand, source{t, abi{t.Processor}}, limits)
 	if err != nil {
 		r.Error = err.Error()
 	}

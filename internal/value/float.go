@@ -7,17 +7,16 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/binio"
 )
 
 // formatFloat gives the fewest digits that read back as the same number.
-func (m machine) formatFloat(format ctype.FloatFormat, data []byte) (text string, known bool) {
+func (a abi) formatFloat(format ctype.FloatFormat, data []byte) (text string, known bool) {
 	switch format {
 	case ctype.Single, ctype.Double, ctype.LongDouble:
-		return m.formatReal(data)
+		return a.formatReal(data)
 	case ctype.Complex, ctype.DoubleComplex, ctype.LongDoubleComplex:
-		re, _ := m.formatReal(data[:len(data)/2])
-		im, known := m.formatReal(data[len(data)/2:])
+		re, _ := a.formatReal(data[:len(data)/2])
+		im, known := a.formatReal(data[len(data)/2:])
 		if !known {
 			break
 		}
@@ -29,32 +28,49 @@ func (m machine) formatFloat(format ctype.FloatFormat, data []byte) (text string
 	return "", false
 }
 
-func (m machine) formatReal(data []byte) (text string, known bool) {
-	switch len(data) {
-	case 4:
-		text = strconv.FormatFloat(float64(math.Float32frombits(binio.Little.Uint32(data))), 'g', -1, 32)
-	case 8:
-		text = strconv.FormatFloat(math.Float64frombits(binio.Little.Uint64(data)), 'g', -1, 64)
-	case 16:
-		text = m.formatLongDouble(data)
+func (a abi) formatReal(data []byte) (text string, known bool) {
+	switch size := len(data); {
+	case size == 4:
+		text = strconv.FormatFloat(float64(math.Float32frombits(a.Order.Uint32(data))), 'g', -1, 32)
+	case size == 8:
+		text = strconv.FormatFloat(math.Float64frombits(a.Order.Uint64(data)), 'g', -1, 64)
+	case a.C.HasX87 && (size == 12 || size == 16): // 10 bytes, and padding
+		text = x87.format(a.unsigned(data))
+	case a.C.HasQuad && size == 16:
+		text = binary128.format(a.unsigned(data))
 	default:
 		return "", false
 	}
 	return strings.ToLower(strings.TrimPrefix(text, "+")), true
 }
 
-// formatLongDouble reads the x87's 80 bits, or AArch64's IEEE 128. Both end in
-// 15 bits of exponent and a sign, but only the x87 stores the leading 1.
-func (m machine) formatLongDouble(data []byte) string {
-	const bias, special = 16383, 0x7fff
-	fractionBits, top := uint(112), binio.Little.Uint16(data[14:])
-	if m.isX86() {
-		fractionBits, top = 63, binio.Little.Uint16(data[8:])
+// wideFloat is a format of long double. From the lowest bit up it has a
+// fraction, perhaps the 1 that leads it, 15 bits of exponent, and a sign.
+type wideFloat struct {
+	fractionBits     uint
+	storesLeadingOne bool
+}
+
+var (
+	x87       = wideFloat{fractionBits: 63, storesLeadingOne: true}
+	binary128 = wideFloat{fractionBits: 112}
+)
+
+func (f wideFloat) format(bits *big.Int) string {
+	const exponentBits, bias, special = 15, 16383, 0x7fff
+	exponentAt := f.fractionBits
+	if f.storesLeadingOne {
+		exponentAt++
 	}
-	exponent, sign := int(top&special), "-"[:top>>15]
-	mantissa, leadingOne := bitsOf(data, 0, fractionBits), exponent != 0
-	if m.isX86() {
-		leadingOne = data[7]>>7 == 1
+	mantissa := bitsOf(bits, 0, f.fractionBits)
+	exponent := int(bitsOf(bits, exponentAt, exponentBits).Int64())
+	leadingOne := exponent != 0
+	if f.storesLeadingOne {
+		leadingOne = bits.Bit(int(f.fractionBits)) == 1
+	}
+	sign := ""
+	if bits.Bit(int(exponentAt+exponentBits)) == 1 {
+		sign = "-"
 	}
 	switch {
 	case exponent != 0 && !leadingOne, exponent == special && mantissa.Sign() != 0:
@@ -62,12 +78,12 @@ func (m machine) formatLongDouble(data []byte) string {
 	case exponent == special:
 		return sign + "inf"
 	case leadingOne:
-		mantissa.SetBit(mantissa, int(fractionBits), 1)
+		mantissa.SetBit(mantissa, int(f.fractionBits), 1)
 	case mantissa.Sign() == 0:
 		return sign + "0"
 	}
 	x := new(big.Float).SetPrec(uint(mantissa.BitLen())).SetInt(mantissa)
-	return sign + shortest(x.SetMantExp(x, max(exponent, 1)-bias-int(fractionBits)))
+	return sign + shortest(x.SetMantExp(x, max(exponent, 1)-bias-int(f.fractionBits)))
 }
 
 // shortest checks what math/big gives, which at a power of two may read back as

@@ -28,8 +28,10 @@ func (s *symbol) ownType() (cType, error) {
 	if err != nil {
 		return cType{}, fmt.Errorf("its type is not known: %w", err)
 	}
+	file, _ := s.module.File() // which has given the types
 	isSame := func(other ctfelf.Symbol) bool {
-		return other.Value == s.Value && other.Size == s.Size && unversioned(other.Name) == unversioned(s.Name)
+		address, _ := file.Address(&other.Symbol)
+		return address == s.Address && other.Size == s.Size && unversioned(other.Name) == unversioned(s.Name)
 	}
 	if i := slices.IndexFunc(info.Symbols.Objects, isSame); i >= 0 && info.Objects[i] != ctype.None {
 		return cType{info.Types, info.Objects[i]}, nil
@@ -53,7 +55,7 @@ func (m *module) whyUntyped() string {
 
 // namedType returns the type of a cast.
 func (s *scope) namedType(name typeName) (cType, error) {
-	t, isBase := s.machine.baseType(name.words)
+	t, isBase := s.abi.baseType(name.words)
 	if !isBase {
 		var err error
 		t, err = s.definition(strings.Join(name.words, " "), s.program)

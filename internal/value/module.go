@@ -5,14 +5,11 @@ import (
 	"debug/elf"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/debugfile"
-	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
 	"github.com/innards-dev/innards/internal/typeinfo"
@@ -25,14 +22,16 @@ type module struct {
 	log       status.Log
 	symbols   func() (*symbolTable, error)
 	types     func() (*typeinfo.Info, error)
+	warned    bool // of a debug file that was refused
 }
 
-// symbolTable is the variables and functions of a module, by address.
+// symbolTable is the symbols of a module, with those that an expression can name listed apart.
 type symbolTable struct {
-	all          []symbol
+	*program.Symbols
+	program      *program.Program
+	all          []symbol // the variables and functions, by address
 	threadLocals []symbol // which have no address
-	separate     bool     // it came from a debug file
-	stripped     bool     // it is only .dynsym
+	stripped     bool     // it has no static variables
 }
 
 func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
@@ -42,65 +41,47 @@ func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
 }
 
 func (m *module) readSymbols() (*symbolTable, error) {
-	f, err := m.File()
+	p, err := m.Program()
 	if err != nil {
 		return nil, err
 	}
-	table := &symbolTable{stripped: f.SectionOfType(elf.SHT_SYMTAB) == nil}
+	symbols, err := p.Symbols()
+	if err != nil {
+		return nil, err
+	}
+	table := &symbolTable{Symbols: symbols, program: p, stripped: !symbols.Table.IsFull()}
 	if table.stripped {
-		if debug, err := debugfile.Open(f, m.DebugDirs()); err == nil {
-			defer debug.Close()
-			if debug.File.SectionOfType(elf.SHT_SYMTAB) != nil {
-				f, table.separate, table.stripped = debug.File, true, false
-			}
-		} else if !errors.Is(err, dwarf.ErrNoDebugInfo) {
+		// Most libraries have no debug file, which is not worth a warning.
+		if err := p.DebugFileError(); err != nil && !errors.Is(err, dwarf.ErrNoDebugInfo) {
 			m.log.Warn(err)
 		}
 	}
-	if err := table.fill(m, f); err != nil {
-		return nil, err
-	}
-	// Among aliases the best name comes last, where a search by address ends.
-	slices.SortStableFunc(table.all, func(a, b symbol) int {
-		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.Size, b.Size), cmp.Compare(underscores(b.Name), underscores(a.Name)))
-	})
+	table.threadLocals = m.own(symbols.ThreadLocals())
+	table.all = m.own(symbols.Functions(), symbols.Objects(), symbols.Markers())
+	slices.SortStableFunc(table.all, func(a, b symbol) int { return cmp.Compare(a.Address, b.Address) })
 	return table, nil
 }
 
-func underscores(name string) int { return span(name, func(c byte) bool { return c == '_' }) }
+// own marks some symbols as the module's.
+func (m *module) own(lists ...program.List) (symbols []symbol) {
+	for _, list := range lists {
+		symbols = slices.Grow(symbols, len(list))
+		for i := range list {
+			symbols = append(symbols, symbol{&list[i], m})
+		}
+	}
+	return symbols
+}
 
-// fill copies the names, since f may be closed before they are used.
-func (t *symbolTable) fill(m *module, f *elffile.File) error {
-	section := ctfelf.DefaultTable(f)
-	if section == nil {
-		return nil
+// warnOfRefusedDebugFile explains, once, a name that is missing because the debug file is of another build.
+func (m *module) warnOfRefusedDebugFile(table *symbolTable) {
+	if m.warned || !table.stripped {
+		return
 	}
-	entries, err := f.SymbolTable(section)
-	if err != nil {
-		return err
+	m.warned = true
+	if err := table.program.DebugFileError(); errors.Is(err, debugfile.ErrRefused) {
+		m.log.Warn(err)
 	}
-	var file string
-	for i := range entries.Len() {
-		s := symbol{module: m}
-		s.Symbol.Symbol, err = entries.At(i)
-		if err != nil {
-			return err
-		}
-		s.Name = strings.Clone(s.Name)
-		if s.Local() {
-			s.file = file
-		}
-		switch kind := s.Type(); {
-		case kind == elf.STT_FILE:
-			file = s.Name
-		case !s.InSection() || s.Name == "":
-		case kind == elf.STT_TLS:
-			t.threadLocals = append(t.threadLocals, s)
-		case kind == elf.STT_OBJECT, kind == elf.STT_FUNC:
-			t.all = append(t.all, s)
-		}
-	}
-	return nil
 }
 
 func (m *module) readTypes() (*typeinfo.Info, error) {
@@ -108,10 +89,10 @@ func (m *module) readTypes() (*typeinfo.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, _ := m.File()
+	f := table.program.File
 	o := typeinfo.Options{DebugDirs: m.DebugDirs()}
-	if table.separate { // any CTF has lost its symbols, or never had the statics
-		o.Source = typeinfo.DWARFSource
+	if table.Table == program.Separate && f.SectionOfType(elf.SHT_SYMTAB) == nil {
+		o.Source = typeinfo.DWARFSource // any CTF has lost its symbols, or never had the statics
 	}
 	if m.isProgram && !table.stripped { // typeOf explains what stripping costs
 		o.Log = m.log
@@ -122,23 +103,13 @@ func (m *module) readTypes() (*typeinfo.Info, error) {
 // hasCopyAt reports whether the dynamic linker moved a library's variable to a
 // link-time address of this program.
 func (m *module) hasCopyAt(address uint64) bool {
-	const entrySize = 24
-	f, err := m.File()
+	p, err := m.Program()
 	if err != nil {
 		return false
 	}
-	copyType := uint32(elf.R_AARCH64_COPY)
-	if machine(f.Machine).isX86() {
-		copyType = uint32(elf.R_X86_64_COPY)
+	image, _ := p.Image() // with an error may come the relocations before the damage
+	if image == nil {
+		return false
 	}
-	for i := range f.Sections {
-		if s := &f.Sections[i]; s.Type == elf.SHT_RELA && s.Loaded() {
-			for entry := range slices.Chunk(f.Raw(s), entrySize) {
-				if len(entry) == entrySize && binio.Little.Uint64(entry) == address && binio.Little.Uint32(entry[8:]) == copyType {
-					return true
-				}
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(image.Relocations, func(r program.Relocation) bool { return r.IsCopy && r.Address == address })
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/testkit"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
@@ -26,6 +28,12 @@ func TestPrototype(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	f, err := elffile.Parse("prog", d.Read("prog"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := program.New(f, program.Options{})
+	defer p.Close()
 	want := map[string][]string{ // in the order of the symbol table
 		"twin":      {"int twin(int)", "char twin(const char *)"},
 		"twin.cold": {"int twin(int)", "char twin(const char *)"},
@@ -45,7 +53,7 @@ func TestPrototype(t *testing.T) {
 		}
 		address, _ := strconv.ParseUint(fields[0], 16, 64)
 		for shownAs, prototype := range map[string]string{name: want[symbol][0], "main": ""} {
-			if got := Prototype(info, address+1, shownAs); got != prototype {
+			if got := Prototype(p, info, address+1, shownAs); got != prototype {
 				t.Errorf("%s shown as %s is %q, want %q", fields[2], shownAs, got, prototype)
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 const (
@@ -16,7 +16,6 @@ const (
 
 // reader turns memory into Values.
 type reader struct {
-	machine    machine
 	memory     source
 	limits     Limits
 	valuesLeft int
@@ -77,11 +76,11 @@ func (r *reader) readScalar(v *Value, o object, address uint64) {
 }
 
 // computed describes an integer or a pointer that is not in memory.
-func (r *reader) computed(t cType, word uint64) Value {
+func (r *reader) computed(t cType, n uint64) Value {
 	v := Value{Type: t.String(), Kind: kindOf(t.resolved())}
 	size, _ := t.size()
 	data := make([]byte, size)
-	binio.Little.Put(data, word)
+	r.memory.Order.Put(data, n)
 	r.describeScalar(&v, object{cType: t}, data)
 	return v
 }
@@ -150,7 +149,7 @@ func (r *reader) equalBytes(a, b, limit uint64) (equal uint64) {
 	left, right := r.buffers[0][:], r.buffers[1][:]
 	for step := uint64(16); equal < limit; step = min(2*step, pageSize) {
 		n := min(step, limit-equal, r.scanLeft, restOfPage(a+equal), restOfPage(b+equal))
-		n = uint64(min(readPrefix(r.memory, a+equal, left[:n]), readPrefix(r.memory, b+equal, right[:n])))
+		n = uint64(min(target.ReadPrefix(r.memory, left[:n], a+equal), target.ReadPrefix(r.memory, right[:n], b+equal)))
 		if n == 0 {
 			break
 		}

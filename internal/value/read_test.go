@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // generated is memory that has a byte at every address below its end.
@@ -25,19 +27,19 @@ func (g generated) ReadMemory(b []byte, address uint64) error {
 }
 
 func TestHugeValuesAreCut(t *testing.T) {
-	const m = machine(elf.EM_X86_64)
+	m := abiOf(elf.EM_X86_64, 8, binio.Little)
 	zero, varied := func(uint64) byte { return 0 }, func(a uint64) byte { return byte(a / 4 % 251) }
 	for _, c := range []struct {
 		t      cType
 		memory generated
 		want   string
 	}{
-		{m.keyword("int").array(1 << 40), generated{math.MaxUint64, zero}, "{0 <repeats 16777217 times>, ... <1099494850559 more beyond the limit of 64 MiB>"},
-		{m.keyword("int").array(100).array(100).array(100), generated{math.MaxUint64, varied}, "more beyond the limit of 262144 values"},
-		{m.keyword("int").array(1000), generated{42, zero}, "{0 <repeats 10 times>, <unreadable memory at 0x2a: gone>, <unreadable memory at 0x2c: gone> <repeats 989 times>}"},
-		{m.keyword("char").array(1 << 40), generated{3, func(uint64) byte { return 'a' }}, `"aaa" <unreadable memory at 0x3: gone>`},
+		{m.keywords("int").array(1 << 40), generated{math.MaxUint64, zero}, "{0 <repeats 16777217 times>, ... <1099494850559 more beyond the limit of 64 MiB>"},
+		{m.keywords("int").array(100).array(100).array(100), generated{math.MaxUint64, varied}, "more beyond the limit of 262144 values"},
+		{m.keywords("int").array(1000), generated{42, zero}, "{0 <repeats 10 times>, <unreadable memory at 0x2a: gone>, <unreadable memory at 0x2c: gone> <repeats 989 times>}"},
+		{m.keywords("char").array(1 << 40), generated{3, func(uint64) byte { return 'a' }}, `"aaa" <unreadable memory at 0x3: gone>`},
 	} {
-		v, err := evaluate(stored(c.t, constant(0)), m, c.memory, Limits{Depth: 5, Length: 200})
+		v, err := evaluate(stored(c.t, constant(0)), source{c.memory, m}, Limits{Depth: 5, Length: 200})
 		if err != nil {
 			t.Fatal(err)
 		}

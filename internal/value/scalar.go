@@ -11,6 +11,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // maxScalar is the size of the widest integer that CTF can describe.
@@ -27,29 +28,40 @@ func load(memory source, o object, address uint64) ([]byte, error) {
 	}
 	data := make([]byte, size)
 	if memory.ReadMemory(data, address) != nil {
-		return nil, unreadable(memory, address+uint64(readPrefix(memory, address, data)))
+		return nil, unreadable(memory, address+uint64(target.ReadPrefix(memory, data, address)))
 	}
 	return data, nil
 }
 
 // integerOf decodes an integer or pointer of any width. An enum comes out unsigned.
-func integerOf(o object, data []byte) *big.Int {
-	width := uint(8 * len(data))
+func (a abi) integerOf(o object, data []byte) *big.Int {
+	shift, width := uint(0), uint(8*len(data))
 	if o.bits > 0 {
-		width = uint(o.bits)
+		shift, width = uint(o.bitOffset), uint(o.bits)
+		if a.Order == binio.Big {
+			shift = uint(8*len(data)) - shift - width
+		}
 	}
-	n := bitsOf(data, uint(o.bitOffset), width)
+	n := bitsOf(a.unsigned(data), shift, width)
 	if o.resolved().Flags&ctype.Signed != 0 && n.Bit(int(width)-1) == 1 {
 		n.Sub(n, powerOfTwo(width))
 	}
 	return n
 }
 
-func bitsOf(littleEndian []byte, offset, width uint) *big.Int {
-	data := slices.Clone(littleEndian)
-	slices.Reverse(data)
-	n := new(big.Int).SetBytes(data)
-	return n.Mod(n.Rsh(n, offset), powerOfTwo(width))
+// unsigned reads any number of bytes as one number.
+func (a abi) unsigned(data []byte) *big.Int {
+	if a.Order == binio.Little {
+		data = slices.Clone(data)
+		slices.Reverse(data)
+	}
+	return new(big.Int).SetBytes(data)
+}
+
+// bitsOf returns a run of n's bits, after its lowest shift bits.
+func bitsOf(n *big.Int, shift, width uint) *big.Int {
+	run := new(big.Int).Rsh(n, shift)
+	return run.Mod(run, powerOfTwo(width))
 }
 
 func powerOfTwo(n uint) *big.Int { return new(big.Int).Lsh(big.NewInt(1), n) }
@@ -58,20 +70,20 @@ func (r *reader) describeScalar(v *Value, o object, data []byte) {
 	switch t := o.resolved(); v.Kind {
 	case Float:
 		var known bool
-		v.Number, known = r.machine.formatFloat(t.Format, data)
+		v.Number, known = r.memory.formatFloat(t.Format, data)
 		if !known {
 			v.Error = "the format of " + v.Type + " is not known"
 		}
 	case Pointer:
-		v.target = binio.Little.Uint(data)
+		v.target = r.memory.Order.Uint(data)
 		v.Number = hex(v.target)
 		if v.target != 0 && o.inner().isText() {
 			r.readString(v, v.target)
 		}
 	case Enum:
-		v.Number, v.Label = describeEnum(t, integerOf(o, data), uint(8*t.Size))
+		v.Number, v.Label = describeEnum(t, r.memory.integerOf(o, data), uint(8*t.Size))
 	default:
-		n := integerOf(o, data)
+		n := r.memory.integerOf(o, data)
 		v.Number = n.String()
 		if v.Kind == Bool && n.BitLen() <= 1 {
 			v.Label = strconv.FormatBool(n.Sign() != 0)

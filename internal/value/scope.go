@@ -1,16 +1,13 @@
 package value
 
 import (
-	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
-	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -18,14 +15,14 @@ import (
 // libraries, and what a library exports hides the statics of all libraries.
 type scope struct {
 	target    *target.Target
-	machine   machine
+	abi       abi
 	program   []*module // one, or none if it cannot be told
 	libraries []*module
 	modules   map[*target.Module]*module
 }
 
 func newScope(t *target.Target, log status.Log) *scope {
-	s := &scope{target: t, machine: machine(t.Machine), modules: map[*target.Module]*module{}}
+	s := &scope{target: t, abi: abi{t.Processor}, modules: map[*target.Module]*module{}}
 	for _, loaded := range t.Modules {
 		m := newModule(loaded, loaded == t.Program, log)
 		s.modules[loaded] = m
@@ -54,6 +51,8 @@ func (s *scope) find(r reference) (*symbol, error) {
 		return nil, fmt.Errorf("%s is ambiguous: it may be %s", r, list(found))
 	case found[0].Type() == elf.STT_TLS:
 		return nil, fmt.Errorf("%s is thread-local, and such variables cannot be read", r)
+	case found[0].module.isProgram:
+		return found[0], nil
 	}
 	// The library's own bytes are out of use once the program has a copy.
 	for _, c := range search(s.program, reference{name: unversioned(found[0].Name)}) {
@@ -144,46 +143,12 @@ func (s *scope) notFound(r reference) error {
 
 // originalOf returns the library's variable that a symbol of the program is the copy of, or nil.
 func (s *scope) originalOf(c *symbol) *symbol {
-	if !c.module.isProgram || c.Local() || !c.module.hasCopyAt(c.Value) {
+	if !c.module.isProgram || c.isLocal() || !c.module.hasCopyAt(c.Address) {
 		return nil
 	}
-	originals := slices.DeleteFunc(search(s.libraries, reference{name: unversioned(c.Name)}), (*symbol).Local)
+	originals := slices.DeleteFunc(search(s.libraries, reference{name: unversioned(c.Name)}), (*symbol).isLocal)
 	if len(originals) != 1 || originals[0].Size != c.Size {
 		return nil
 	}
 	return originals[0]
-}
-
-// symbolize names what the pointers in v point at.
-func (s *scope) symbolize(v *Value) {
-	for i, parts := 0, v.parts(); i < len(parts); i++ {
-		s.symbolize(&parts[i])
-	}
-	if m := s.modules[s.target.ModuleAt(v.target)]; m != nil && v.target != 0 {
-		v.Label = m.nameAt(v.target - m.Bias)
-		if v.String == nil {
-			v.Label = cmp.Or(v.Label, m.Name+"+"+hex(v.target-m.Bias))
-		}
-	}
-}
-
-// nameAt returns "name" or "name+8" for a link-time address, or "" if it is in no symbol.
-func (m *module) nameAt(address uint64) string {
-	table, err := m.symbols()
-	if err != nil {
-		return ""
-	}
-	var name string
-	var start uint64
-	if i := sort.Search(len(table.all), func(i int) bool { return table.all[i].Value > address }) - 1; i >= 0 && holds(&table.all[i].Symbol, address) {
-		name, start = table.all[i].Name, table.all[i].Value
-	} else if table.stripped { // GSYM or MiniDebugInfo may still name its functions
-		function, _ := m.Code().SymbolAt(address)
-		name, start = strings.Clone(function.Name), function.Address
-	}
-	name = symname.Demangle(unversioned(name))
-	if name == "" || address == start {
-		return name
-	}
-	return fmt.Sprintf("%s+%d", name, address-start)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // readString reads what a char pointer points at, a page at a time, so that a
@@ -15,7 +17,7 @@ func (r *reader) readString(v *Value, address uint64) {
 	for limit := min(r.limits.Length, maxScan); ; {
 		at := address + uint64(len(text))
 		chunk := make([]byte, min(restOfPage(at), limit+1-uint64(len(text))))
-		n := readPrefix(r.memory, at, chunk)
+		n := target.ReadPrefix(r.memory, chunk, at)
 		before, _, ended := bytes.Cut(chunk[:n], []byte{0})
 		text = append(text, before...)
 		switch {
@@ -39,7 +41,7 @@ func (r *reader) readString(v *Value, address uint64) {
 // since it may hold something other than a string.
 func (r *reader) readChars(v *Value, address, count uint64) {
 	text := make([]byte, min(count, r.limits.Length, maxScan))
-	n := uint64(readPrefix(r.memory, address, text))
+	n := uint64(target.ReadPrefix(r.memory, text, address))
 	if n < uint64(len(text)) {
 		v.String, v.Error = new(escape(text[:n], '"')), unreadable(r.memory, address+n).Error()
 		return
@@ -54,19 +56,6 @@ func (r *reader) readChars(v *Value, address, count uint64) {
 func (r *reader) isZero(address, size uint64) bool {
 	var first [1]byte
 	return r.memory.ReadMemory(first[:], address) == nil && first[0] == 0 && r.runLength(address, 1, size) == size
-}
-
-// readPrefix fills as much of b as can be read, and returns how much that is.
-func readPrefix(memory source, address uint64, b []byte) (n int) {
-	for step := len(b); step > 0 && n < len(b); {
-		step = min(step, len(b)-n)
-		if memory.ReadMemory(b[n:n+step], address+uint64(n)) == nil {
-			n += step
-		} else {
-			step /= 2
-		}
-	}
-	return n
 }
 
 // escape writes bytes as C would read them between two of the quote. Printable UTF-8 stays.

@@ -6,12 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/symname"
 )
-
-// holds reports whether a symbol covers an address. One of no size has its first byte alone.
-func holds(s *ctfelf.Symbol, address uint64) bool { return address-s.Value < max(s.Size, 1) }
 
 func unversioned(symbol string) string {
 	name, _, _ := strings.Cut(symbol, "@")
@@ -30,20 +27,22 @@ func withoutUniqueSuffix(symbol string) string {
 
 // symbol is a variable or function of a module.
 type symbol struct {
-	ctfelf.Symbol
-	file   string // that a static is from
+	*program.Symbol
 	module *module
 }
 
-func (s *symbol) address() uint64 { return s.Value + s.module.Bias }
+func (s *symbol) address() uint64 { return s.Address + s.module.Bias }
 
-func (s *symbol) isGlobal() bool { return !s.Local() }
+// isLocal reports whether the symbol is private to one source file, or was made so by a linker.
+func (s *symbol) isLocal() bool { return s.Bind() == elf.STB_LOCAL }
+
+func (s *symbol) isGlobal() bool { return !s.isLocal() }
 
 // sourceName returns the name that the programmer wrote. Of a static in a
 // function, clang's symbol is "function.name", but gcc's only "name.0".
 func (s *symbol) sourceName() (name, function string, inFunction bool) {
 	name = strings.TrimSuffix(symname.Demangle(withoutUniqueSuffix(unversioned(s.Name))), "[abi:cxx11]")
-	if !s.Local() || s.Type() == elf.STT_FUNC {
+	if !s.isLocal() || s.Type() == elf.STT_FUNC {
 		return name, "", false
 	}
 	if dot := strings.LastIndexByte(name, '.'); dot > 0 && startsWith(name[dot+1:], isDigit) {
@@ -61,7 +60,7 @@ func (s *symbol) isInFunction() bool {
 }
 
 // isPrivate holds for what could be taken for a namesake that the compiler optimized away.
-func (s *symbol) isPrivate() bool { return (s.Local() && !s.module.isProgram) || s.isInFunction() }
+func (s *symbol) isPrivate() bool { return (s.isLocal() && !s.module.isProgram) || s.isInFunction() }
 
 func (s *symbol) isCalled(name string) bool {
 	// The test comes first to spare most symbols the demangler.
@@ -75,15 +74,15 @@ func (s *symbol) isCalled(name string) bool {
 func (s *symbol) isIn(scopes []string) bool {
 	_, function, _ := s.sourceName()
 	return !slices.ContainsFunc(scopes, func(scope string) bool {
-		return scope != s.module.Name && scope != function && !strings.HasSuffix("/"+s.file, "/"+scope)
+		return scope != s.module.Name && scope != function && !strings.HasSuffix("/"+s.File, "/"+scope)
 	})
 }
 
 // fullName is as exact a way to ask for the symbol as there is.
 func (s *symbol) fullName() string {
 	r := reference{scopes: []string{s.module.Name}, name: unversioned(s.Name)}
-	if s.file != "" {
-		r.scopes = append(r.scopes, path.Base(s.file))
+	if s.File != "" {
+		r.scopes = append(r.scopes, path.Base(s.File))
 	}
 	if name, function, _ := s.sourceName(); r.name == function+"."+name {
 		r.scopes, r.name = append(r.scopes, function), name

@@ -4,12 +4,17 @@
 // parsing needs the text alone, binding needs the files and gives every part of
 // the expression its type, reading needs the memory, and symbolizing needs the
 // files again, to name what pointers point at.
+//
+// Reading takes any [target.Memory]. The byte order, the sizes of long and of
+// pointers, the format of long double and the sign of char are the processor's.
 package value
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // Value is what was read, in the shape of its JSON. Numbers are strings, since
@@ -57,24 +62,24 @@ type Limits struct {
 	Length uint64 // elements of an array, a folded run counting as one, and bytes of a string
 }
 
-// source is the memory of a core or a process.
-type source interface {
-	// ReadMemory fills all of b, or fails.
-	ReadMemory(b []byte, address uint64) error
+// source is all that reading a value takes: some memory, and how C's types are laid out in it.
+type source struct {
+	target.Memory
+	abi
 }
 
 // evaluate fails only if no part of the value can be read.
-func evaluate(x operand, m machine, memory source, limits Limits) (*Value, error) {
-	word, err := x.word(memory)
+func evaluate(x operand, memory source, limits Limits) (*Value, error) {
+	n, err := x.number(memory)
 	if err != nil {
 		return nil, err
 	}
-	r := reader{machine: m, memory: memory, limits: limits, valuesLeft: maxValues, scanLeft: maxScan}
+	r := reader{memory: memory, limits: limits, valuesLeft: maxValues, scanLeft: maxScan}
 	var v Value
 	if x.inMemory {
-		v = r.read(x.object, word, 0)
+		v = r.read(x.object, n, 0)
 	} else {
-		v = r.computed(x.cType, word)
+		v = r.computed(x.cType, n)
 	}
 	if v.Error != "" && v.Number == "" && v.String == nil {
 		return nil, errors.New(v.Error)

@@ -32,10 +32,10 @@ func Write(out io.Writer, o Options) error {
 	if len(t.Threads) == 0 {
 		return fmt.Errorf("%s: the list of threads was in the part that is lost (innards print can still read variables, with -e)", t.Name)
 	}
-	r := report{target: t, stacks: make([]unwind.Stack, len(t.Threads))}
-	unwinder := unwind.New(t, o.Log)
+	r := report{target: t, stacks: make([]stack, len(t.Threads))}
+	unwinder := unwind.New(t, t.Processor, o.Log)
 	for i := range t.Threads {
-		r.stacks[i] = unwinder.Stack(&t.Threads[i])
+		r.stacks[i] = stackOf(&t.Threads[i], unwinder)
 	}
 	t.Resume()
 	held.release()
@@ -50,10 +50,29 @@ func Write(out io.Writer, o Options) error {
 	return w.Flush()
 }
 
+// stack is the frames of a thread, innermost first.
+type stack struct {
+	frames []unwind.Position
+	// stopped says why the last frame may not be the outermost. It is empty if it is.
+	stopped string
+}
+
+// stackOf keeps no registers, since the report shows none, and an overflowed stack may have a million frames.
+func stackOf(thread *target.Thread, unwinder *unwind.Unwinder) (s stack) {
+	for frame, err := range unwinder.Frames(thread) {
+		if err != nil {
+			s.stopped = err.Error()
+			break
+		}
+		s.frames = append(s.frames, frame.Position)
+	}
+	return s
+}
+
 // report is a stack for each of the target's threads, and the source of each address in them.
 type report struct {
 	target *target.Target
-	stacks []unwind.Stack
+	stacks []stack
 	places map[uint64]*place
 }
 

@@ -15,7 +15,7 @@ const (
 
 // findCycle returns the group at the start of frames that covers most of them by
 // repeating: its length, and how often it occurs. Both are 1 if there is none.
-func findCycle(frames []unwind.Frame) (length, turns int) {
+func findCycle(frames []unwind.Position) (length, turns int) {
 	length, turns = 1, 1
 	for n := 1; n <= min(longestCycle, len(frames)/fewestTurns); n++ {
 		if turns > 1 && n%length == 0 && n < length*turns {
@@ -50,16 +50,16 @@ func (r *report) groupThreads(apart bool) (groups [][]int) {
 	return groups
 }
 
-func hashStack(seed maphash.Seed, stack unwind.Stack) uint64 {
+func hashStack(seed maphash.Seed, s stack) uint64 {
 	var h maphash.Hash
 	h.SetSeed(seed)
-	maphash.WriteComparable(&h, stack.Stopped)
-	for _, f := range stack.Frames {
+	maphash.WriteComparable(&h, s.stopped)
+	for _, f := range s.frames {
 		maphash.WriteComparable(&h, f)
 	}
 	return h.Sum64()
 }
 
-func isSameStack(a, b unwind.Stack) bool {
-	return a.Stopped == b.Stopped && slices.Equal(a.Frames, b.Frames)
+func isSameStack(a, b stack) bool {
+	return a.stopped == b.stopped && slices.Equal(a.frames, b.frames)
 }

@@ -35,8 +35,8 @@ type jsonFrame struct {
 func (r *report) writeJSON(w *bufio.Writer) {
 	all := jsonReport{Schema: jsonout.Schema, Truncated: r.target.Truncated}
 	for i, stack := range r.stacks {
-		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.Stopped}
-		for _, f := range stack.Frames {
+		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.stopped}
+		for _, f := range stack.frames {
 			thread.Frames = r.appendJSONFrames(thread.Frames, f)
 		}
 		all.Threads = append(all.Threads, thread)
@@ -44,7 +44,7 @@ func (r *report) writeJSON(w *bufio.Writer) {
 	_ = jsonout.Write(w, all) // w keeps the error for Flush
 }
 
-func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Frame) []jsonFrame {
+func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position) []jsonFrame {
 	p := r.places[f.Address()]
 	shared := jsonFrame{PC: fmt.Sprintf("%#x", f.PC), Inferred: f.Evidence != unwind.Recorded}
 	if p.module != nil {

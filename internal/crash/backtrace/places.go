@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
@@ -27,13 +26,13 @@ type call struct {
 }
 
 // locate looks up every address of the stacks once.
-func locate(t *target.Target, stacks []unwind.Stack, withPrototypes bool, log status.Log) map[uint64]*place {
+func locate(t *target.Target, stacks []stack, withPrototypes bool, log status.Log) map[uint64]*place {
 	places, addresses := map[uint64]*place{}, map[*target.Module][]uint64{}
 	for _, stack := range stacks {
-		for _, f := range stack.Frames {
+		for _, f := range stack.frames {
 			if at := f.Address(); places[at] == nil {
 				m := t.ModuleAt(at)
-				places[at] = (&place{module: m, calls: []call{{}}})
+				places[at] = &place{module: m, calls: []call{{}}}
 				if m != nil {
 					addresses[m] = append(addresses[m], at-m.Bias)
 				}
@@ -80,7 +79,7 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 			p.calls[i] = newCall(f)
 		}
 		if outer := len(frames) - 1; types != nil {
-			p.calls[outer].prototype = value.Prototype(types, address, frames[outer].Name)
+			p.calls[outer].prototype = value.Prototype(code.Program, types, address, frames[outer].Name)
 		}
 	}
 	return problem

@@ -18,9 +18,9 @@ func (r *report) writeText(w *bufio.Writer, full bool) {
 	for _, group := range r.groupThreads(full) {
 		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
 		stack := r.stacks[group[0]]
-		r.writeFrames(w, stack.Frames, full)
-		if stack.Stopped != "" {
-			_, _ = fmt.Fprintf(w, "  stopped: %s\n", status.Printable(stack.Stopped))
+		r.writeFrames(w, stack.frames, full)
+		if stack.stopped != "" {
+			_, _ = fmt.Fprintf(w, "  stopped: %s\n", status.Printable(stack.stopped))
 		}
 	}
 }
@@ -58,7 +58,7 @@ func (r *report) listThreads(group []int) string {
 }
 
 // writeFrames numbers the frames as if none were folded.
-func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Frame, full bool) {
+func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Position, full bool) {
 	for number := 0; len(frames) > 0; {
 		length, turns := 1, 1
 		if !full {
@@ -82,7 +82,7 @@ func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Frame, full bool) 
 }
 
 // describe words one of the calls at a frame's place.
-func describe(f unwind.Frame, p *place, index int) string {
+func describe(f unwind.Position, p *place, index int) string {
 	c := p.calls[index]
 	text := cmp.Or(c.prototype, c.function, "??")
 	switch {

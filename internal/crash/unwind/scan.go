@@ -18,106 +18,124 @@ const (
 // candidate is a word that may be the return address.
 type candidate struct {
 	pc     uint64
-	slot   uint64        // where it is; 0 for the link register
+	slot   uint64        // where it is on the stack, or inLinkRegister
 	layout *frame.Layout // of this frame, if the call before pc leads to it
-	merit  merit
+	rank   rank
 }
 
-// merit ranks the candidates that cannot be proved.
-type merit uint8
+const inLinkRegister = 0
+
+// rank orders the candidates that cannot be proved, the least likely first.
+type rank uint8
 
 const (
-	refuted  merit = iota
-	possible       // it follows a call that cannot be followed
-	chained        // and AArch64's frame pointer, which most code keeps, leads to it
-	reaching       // it follows a call that leads here
+	refuted  rank = iota
+	possible      // it follows a call that cannot be followed
+	expected      // and it is where a processor with a link register mostly has it: in that, or in the frame record
+	reaching      // it follows a call that leads here
 )
 
-// scan finds the caller of a function whose start or frame is not known. A stack is
+// stepByScan finds the caller of a function whose start or frame is not known. A stack is
 // littered with old return addresses, so each is put to a test: the call before
 // it names a function, and a walk of that must lead to this frame and give this
 // very address back. If none passes, the nearest of the best that remain is taken.
-func (u *Unwinder) scan(here *state) (state, error) {
+func (u *Unwinder) stepByScan(here *Frame) (Frame, error) {
 	var best candidate
 	for c, err := range u.candidates(here) {
-		if errors.Is(err, target.ErrTruncated) && best.merit == refuted {
-			return state{}, err
+		if errors.Is(err, target.ErrTruncated) && best.rank == refuted {
+			return Frame{}, err
 		}
-		if err != nil || (best.slot != 0 && c.slot > best.slot+secondLimit) {
+		isFarAboveBest := best.slot != inLinkRegister && c.slot > best.slot+secondLimit
+		if err != nil || isFarAboveBest {
 			break
 		}
-		c.layout, c.merit = u.judge(here, c)
-		caller, applies := u.applyLayout(here, c.layout)
-		if applies && caller.PC == c.pc {
+		c.layout, c.rank = u.judge(here, c)
+		caller, isTested := u.applyLayout(here, c.layout)
+		if isTested && caller.PC == c.pc {
 			return caller, nil
 		}
-		if !applies && c.merit > best.merit {
+		if !isTested && c.rank > best.rank {
 			best = c
 		}
 	}
-	if best.merit != refuted {
+	switch {
+	case best.rank != refuted:
 		return u.assumeCaller(here, best), nil
+	case u.hasNullFramePointer(here):
+		return Frame{}, errOutermost
 	}
-	if pointer, err := here.get(u.machine.fp); err == nil && pointer == 0 && !here.Interrupted && u.isReadable(here.PC) {
-		return state{}, errOutermost // as both ABIs mark it
-	}
-	return state{}, errors.New("there is no call frame information, and no caller was found")
+	return Frame{}, errors.New("there is no call frame information, and no caller was found")
 }
 
-func (u *Unwinder) judge(here *state, c candidate) (*frame.Layout, merit) {
-	call, followsCall := u.callBefore(c.pc)
-	r := reach{escapes: followsCall || u.isTrampoline(c.pc)}
-	if followsCall && call.Via == insn.None {
-		r = u.reach(call.Target, here.Address())
+// candidates yields the words that point into code, nearest first, and last any error that ended them.
+func (u *Unwinder) candidates(here *Frame) iter.Seq2[candidate, error] {
+	return func(yield func(candidate, error) bool) {
+		if link, isKnown := here.Registers.Get(u.machine.Link.DWARF()); isKnown && here.Interrupted {
+			if !yield(candidate{pc: u.process.StripSignature(link), slot: inLinkRegister}, nil) {
+				return
+			}
+		}
+		sp := u.leastSP(here)
+		for slot := sp; slot-sp < scanLimit; slot += u.wordSize {
+			word, err := u.readWord(slot)
+			if err != nil {
+				yield(candidate{}, err)
+				return
+			}
+			pc := u.process.StripSignature(word)
+			if u.isReturnTarget(pc) && !yield(candidate{pc: pc, slot: slot}, nil) {
+				return
+			}
+		}
 	}
-	onChain := u.isChained(here, c) && u.mayBeReturnAddress(c.pc)
+}
+
+// judge ranks a candidate. If the call before it leads to this frame, it also returns the frame's layout.
+func (u *Unwinder) judge(here *Frame, c candidate) (*frame.Layout, rank) {
+	call, followsCall := u.callBefore(c.pc)
+	mayLeadHere := followsCall || u.isTrampoline(c.pc)
+	if followsCall && call.Via == insn.None {
+		path := u.walker.pathTo(here.Address(), call.Target)
+		if path.layout != nil {
+			return path.layout, reaching
+		}
+		mayLeadHere = path.mayExist
+	}
+	isInRecord := u.isInFrameRecord(here, c) && u.mayBeReturnAddress(c.pc)
+	isInLink := mayLeadHere && c.slot == inLinkRegister
 	switch {
-	case r.layout != nil:
-		return r.layout, reaching
-	case u.machine.Link != insn.None && (onChain || (r.escapes && c.slot == 0)):
-		return nil, chained
-	case onChain || r.escapes:
+	case u.machine.Link != insn.None && (isInRecord || isInLink):
+		return nil, expected
+	case isInRecord || mayLeadHere:
 		return nil, possible
 	}
 	return nil, refuted
 }
 
-// candidates yields the words that point into code, nearest first, and last any error that ended them.
-func (u *Unwinder) candidates(here *state) iter.Seq2[candidate, error] {
-	return func(yield func(candidate, error) bool) {
-		if link, err := here.get(dwarfNumber(u.machine.Link)); err == nil && here.Interrupted {
-			if !yield(candidate{pc: u.target.StripSignature(link)}, nil) {
-				return
-			}
-		}
-		sp := here.values[u.machine.sp]
-		for slot := sp; slot-sp < scanLimit; slot += wordSize {
-			word, err := u.target.ReadWord(slot)
-			if err != nil {
-				yield(candidate{}, err)
-				return
-			}
-			if pc := u.target.StripSignature(word); u.isReturnTarget(pc) && !yield(candidate{pc: pc, slot: slot}, nil) {
-				return
-			}
-		}
-	}
+// isInFrameRecord reports whether a candidate is where a function that keeps a frame pointer
+// has its return address: the frame pointer leads to the caller's, and this is the next word.
+func (u *Unwinder) isInFrameRecord(here *Frame, c candidate) bool {
+	pointer, isKnown := here.Registers.Get(u.linux.FP)
+	return isKnown && c.slot == pointer+u.wordSize
 }
 
 // assumeCaller recovers what registers it can, taking a candidate to be right.
-func (u *Unwinder) assumeCaller(here *state, c candidate) state {
-	if offset, ok := returnSlot(c.layout); ok && c.slot != 0 {
-		caller, _ := u.restore(here, c.layout, c.slot-uint64(offset))
+func (u *Unwinder) assumeCaller(here *Frame, c candidate) Frame {
+	if offset, ok := returnSlot(c.layout); ok && c.slot != inLinkRegister {
+		cfa := c.slot - uint64(offset)
+		caller, _ := u.restore(here, c.layout, cfa)
 		caller.Evidence = Scanned
 		return caller
 	}
-	caller, sp := state{Frame: Frame{PC: c.pc, Evidence: Scanned}}, u.machine.sp
-	caller.values[sp] = max(here.values[sp], c.slot+wordSize)
+	caller := Frame{Position: Position{PC: c.pc, Evidence: Scanned}}
+	caller.spLimit = max(u.leastSP(here), c.slot+u.wordSize)
 	if u.machine.Link == insn.None && c.layout == nil { // the call pushed it there
-		caller.known = 1 << sp
+		caller.Registers.Set(u.linux.SP, caller.spLimit)
 	}
-	if saved, err := u.target.ReadWord(c.slot - wordSize); err == nil && u.isChained(here, c) {
-		caller.set(u.machine.fp, saved)
+	if u.isInFrameRecord(here, c) {
+		if saved, err := u.readWord(c.slot - u.wordSize); err == nil {
+			caller.Registers.Set(u.linux.FP, saved)
+		}
 	}
 	return caller
 }
@@ -131,43 +149,9 @@ func returnSlot(layout *frame.Layout) (offset int64, ok bool) {
 	count := 0
 	for _, c := range layout.Copies {
 		if c.Of == insn.None && c.In == insn.None {
-			offset, count = c.Offset, count+1
+			offset = c.Offset
+			count++
 		}
 	}
 	return offset, count == 1
-}
-
-// isChained reports whether a candidate is where a function that keeps a frame pointer has its return address.
-func (u *Unwinder) isChained(here *state, c candidate) bool {
-	pointer, err := here.get(u.machine.fp)
-	return err == nil && c.slot == pointer+wordSize
-}
-
-// callBefore tries each length of call, since x86 cannot be decoded backwards.
-func (u *Unwinder) callBefore(pc uint64) (call insn.Inst, ok bool) {
-	var room [wordSize]byte
-	for _, length := range u.machine.callLengths {
-		code := room[:length]
-		if pc%uint64(u.machine.Alignment) != 0 || !u.target.IsCode(pc-length) || u.target.ReadMemory(code, pc-length) != nil {
-			continue
-		}
-		isCall := u.machine.Decode(&call, code, pc-length, 0) && uint64(call.Len) == length && call.Flow == insn.Call
-		if isCall && (call.Via != insn.None || u.target.IsCode(call.Target)) {
-			return call, true
-		}
-	}
-	return call, false
-}
-
-// mayBeReturnAddress gives the benefit of the doubt to code whose file is missing.
-func (u *Unwinder) mayBeReturnAddress(pc uint64) bool {
-	if !u.isReturnTarget(pc) {
-		return false
-	}
-	_, followsCall := u.callBefore(pc)
-	return followsCall || u.isTrampoline(pc) || !u.isReadable(pc)
-}
-
-func (u *Unwinder) isReadable(address uint64) bool {
-	return u.target.ReadMemory(make([]byte, 1), address) == nil
 }

@@ -1,208 +1,202 @@
 // Package unwind lists the calls that a thread is inside of.
 //
-// Each step from a frame to its caller takes the best means that there is: the
-// kernel's signal frame, then call frame information, then a walk of the
-// function's instructions, and last a search of the stack for a return address.
-// It reads memory and code, and looks up no names unless it must walk, so that
-// a live process can be resumed before the slow work begins.
+// The thread's registers are the innermost frame. One step turns a frame into its
+// caller's, by way of the CFA: what the stack pointer was just before the call.
+// Say that main called f, which has stopped at 0x1005 with %rsp at 0x7fe0:
+//
+//	0x1000 f: push %rbx              0x7fe0  f's variables
+//	0x1001    sub  $16, %rsp         0x7ff0  main's %rbx
+//	0x1005    ...                    0x7ff8  0x1105, in main
+//
+// The CFA is %rsp+32, or 0x8000. The return address is at CFA-8 and %rbx at CFA-16, so
+// main is at 0x1105, with %rsp at 0x8000 and its %rbx back. It also has the registers
+// that a call preserves and f never touched. All others are unknown from here on.
+//
+// Each step learns these things by the best means that there is:
+//
+//  1. At a signal's trampoline, the kernel has saved every register (signal.go).
+//  2. Call frame information states them (cfi.go).
+//  3. With none, a walk of f's instructions from its entry works them out (walk.go).
+//  4. If not even f's entry is known, a scan of the stack finds 0x1105, which follows
+//     a call. That call names an entry, from which a walk can check it (scan.go).
+//
+// Only the last two read symbols, and nothing reads source lines, so that a live
+// process can be resumed before the slow work begins.
 package unwind
 
 import (
 	"errors"
 	"fmt"
+	"iter"
 
-	"github.com/innards-dev/innards/internal/format/cfi"
-	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
 )
 
 const (
 	mostFrames   = 1 << 21 // as many as 32 MiB of stack can hold
-	mostSwitches = 256     // steps that do not lead up the stack
+	mostSwitches = 256     // steps that do not lead up the stack, as when a signal handler has a stack of its own
 )
 
-// Frame is one call in progress, with all that was inlined into it.
-type Frame struct {
-	PC uint64
-	// Interrupted says that PC is the next instruction to run, and not a return address.
-	Interrupted bool
-	// Trampoline says that this is the code that a signal handler returns to.
-	Trampoline bool
-	Evidence   Evidence
-}
-
-// Address returns an address inside the instruction that the frame is at.
-func (f Frame) Address() uint64 {
-	if f.Interrupted || f.Trampoline {
-		return f.PC
-	}
-	return f.PC - 1
-}
-
-// Evidence is how a frame is known.
-type Evidence uint8
-
-// The kinds of evidence, strongest first.
-const (
-	Recorded   Evidence = iota // in the registers, or by call frame information
-	Walked                     // from the instructions of the function that it called
-	Scanned                    // its address was on the stack and follows a call: it may be stale, or not the nearest
-	BeyondScan                 // as the caller of a frame that is no surer than Scanned
-)
-
-// Stack is the frames of a thread, innermost first.
-type Stack struct {
-	Frames []Frame
-	// Stopped says why the last frame may not be the outermost. It is empty if it is.
-	Stopped string
+// Process is a stopped program, as a [target.Target] is. All addresses are those that it ran at.
+type Process interface {
+	target.Memory
+	// IsCode reports whether it could have run an instruction at an address.
+	IsCode(address uint64) bool
+	// IsInModule reports whether a program or library is loaded at an address.
+	IsInModule(address uint64) bool
+	// ProgramAt returns the file that is loaded at an address, and how far it was moved from where
+	// it was linked. That is nil if there is no module, and with an error if its file is missing.
+	ProgramAt(address uint64) (p *program.Program, bias uint64, err error)
+	// Entry returns the address of the program's first instruction.
+	Entry() uint64
+	// StripSignature removes any pointer authentication code from a return address.
+	StripSignature(address uint64) uint64
 }
 
 // Unwinder remembers what it learns of a process's code from one thread to the next.
 type Unwinder struct {
-	target  *target.Target
-	machine *machine
-	log     status.Log
+	process   Process
+	processor *arch.Processor
+	machine   *insn.Machine // the processor's
+	linux     *arch.Linux   // the processor's
+	wordSize  uint64
 
-	tables  map[*target.Module]*cfi.Table
-	sites   map[Frame]*site
-	program program
-	walker  *frame.Walker
-	reaches map[route]reach
+	walker *walker
+	sites  map[Position]*site
+
+	log    status.Log
+	warned map[string]bool
 }
 
-// site is what the code says about the frames at one place.
+// site is what the code says about every frame at one Position.
 type site struct {
-	isTrampoline bool
-	endsContext  bool
-	fde          *cfi.FDE // nil if there is no call frame information
-	row          cfi.Row
+	isTrampoline   bool
+	isContextStart bool
+	rules          *rules // nil if there is no call frame information
 }
 
-// New returns an Unwinder for a target that has not been resumed.
-func New(t *target.Target, log status.Log) *Unwinder {
-	u := &Unwinder{
-		target: t, machine: machineFor(t.Machine), log: log,
-		tables: map[*target.Module]*cfi.Table{}, sites: map[Frame]*site{}, reaches: map[route]reach{},
+// New returns an Unwinder for a process that has not been resumed. The processor must have a Machine and a Linux.
+func New(process Process, processor *arch.Processor, log status.Log) *Unwinder {
+	return &Unwinder{
+		process: process, processor: processor,
+		machine: processor.Machine, linux: processor.Linux, wordSize: uint64(processor.WordSize),
+		walker: newWalker(process, processor), sites: map[Position]*site{},
+		log: log, warned: map[string]bool{},
 	}
-	u.program = program{target: t, preserved: u.machine.Preserved}
-	u.walker = frame.NewWalker(frame.Convention{Machine: u.machine.Machine}, u.program)
-	return u
 }
 
 // errOutermost is the good end of a stack.
 var errOutermost = errors.New("no caller")
 
-// Stack unwinds a thread.
-func (u *Unwinder) Stack(thread *target.Thread) Stack {
-	if thread.Unread {
-		return Stack{Stopped: "the thread is waiting inside the kernel, and did not stop"}
-	}
-	var frames []Frame
-	here := state{Frame: Frame{PC: thread.PC, Interrupted: true}, values: thread.Registers, known: allRegisters}
-	for switches := 0; ; {
-		caller, err := u.step(&here)
-		frames = append(frames, here.Frame)
-		if err == nil {
-			if caller.values[u.machine.sp] <= here.values[u.machine.sp] {
-				switches++
+// Frames yields the frames of a thread, innermost first. If the last of them may
+// not be the outermost, it then yields no frame and an error that says why.
+func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
+	return func(yield func(Frame, error) bool) {
+		if thread.Unread {
+			yield(Frame{}, errors.New("the thread is waiting inside the kernel, and did not stop"))
+			return
+		}
+		here := Frame{Position: Position{PC: thread.PC, Interrupted: true}, Registers: thread.Registers}
+		var counted progress
+		for {
+			s := u.identify(&here)
+			if !yield(here, nil) {
+				return
 			}
-			err = u.checkCaller(&here, &caller, len(frames), switches)
-		}
-		switch {
-		case errors.Is(err, errOutermost):
-			return Stack{Frames: frames}
-		case err != nil:
-			return Stack{Frames: frames, Stopped: err.Error()}
-		case here.Evidence >= Scanned && caller.Evidence != Scanned:
-			caller.Evidence = BeyondScan
-		}
-		here = caller
-		if !here.Interrupted {
-			here.known &= u.machine.preserved
+			caller, err := u.step(&here, s)
+			if err == nil {
+				err = u.checkStep(&here, &caller, &counted)
+			}
+			if err != nil {
+				if !errors.Is(err, errOutermost) {
+					yield(Frame{}, err)
+				}
+				return
+			}
+			if here.Evidence >= Scanned && caller.Evidence != Scanned {
+				caller.Evidence = BeyondScan
+			}
+			if !caller.Interrupted { // so its callee was free to change the others
+				caller.Registers.Keep(u.machine.Preserved)
+			}
+			here = caller
 		}
 	}
 }
 
-func (u *Unwinder) checkCaller(here, caller *state, frames, switches int) error {
-	sp := u.machine.sp
+// identify returns the site of a frame, and marks the frame if no call left it there.
+func (u *Unwinder) identify(f *Frame) *site {
+	key := Position{PC: f.PC, Interrupted: f.Interrupted}
+	s := u.sites[key]
+	if s == nil {
+		s = &site{isTrampoline: u.isTrampoline(f.PC), isContextStart: u.isContextStart(f.PC), rules: u.rulesAt(key.Address())}
+		u.sites[key] = s
+	}
+	f.Trampoline = s.isTrampoline
+	if s.isContextStart {
+		f.Interrupted = true // PC-1 is in another function
+	}
+	return s
+}
+
+// step returns the caller of a frame.
+func (u *Unwinder) step(here *Frame, s *site) (Frame, error) {
+	switch {
+	case s.isTrampoline:
+		return u.stepBySignalFrame(here)
+	case s.isContextStart:
+		return Frame{}, errOutermost
+	case here.Interrupted && !u.process.IsCode(here.PC):
+		return u.stepFromBadJump(here)
+	}
+	if s.rules != nil {
+		// An inferred frame may lack a register that the rules need.
+		if caller, err := u.stepByRules(here, s.rules); !errors.Is(err, errUnknownRegister) {
+			return caller, err
+		}
+	}
+	if u.isStartUpCode(here.Position) {
+		return Frame{}, errOutermost
+	}
+	if caller, ok := u.stepByWalk(here); ok {
+		return caller, nil
+	}
+	return u.stepByScan(here)
+}
+
+// progress counts a thread's steps, so that a damaged stack cannot go on for ever.
+type progress struct{ steps, switches int }
+
+// checkStep counts a step, and returns why its result cannot be believed, or nil.
+func (u *Unwinder) checkStep(here, caller *Frame, counted *progress) error {
+	from, to := u.leastSP(here), u.leastSP(caller)
+	counted.steps++
+	if to <= from {
+		counted.switches++
+	}
 	switch {
 	case !caller.Interrupted && !u.isReturnTarget(caller.PC):
 		return fmt.Errorf("bad return address %#x (the stack may have been overwritten)", caller.PC)
-	case switches > mostSwitches || (caller.PC == here.PC && caller.values[sp] == here.values[sp]):
+	case counted.switches > mostSwitches || (caller.PC == here.PC && to == from):
 		return errors.New("the frames go round in a circle (the stack may have been overwritten)")
-	case frames == mostFrames:
+	case counted.steps == mostFrames:
 		return fmt.Errorf("more than %d frames", mostFrames)
 	}
 	return nil
 }
 
-// isReturnTarget allows for a call that ends its segment, and a trampoline that starts one.
-func (u *Unwinder) isReturnTarget(pc uint64) bool {
-	return u.target.IsCode(pc-1) || u.target.IsCode(pc)
+func (u *Unwinder) readWord(address uint64) (uint64, error) {
+	return target.ReadWord(u.process, u.processor, address)
 }
 
-// step returns the caller of a frame, and marks the frame if it is a trampoline.
-func (u *Unwinder) step(here *state) (state, error) {
-	s := u.siteOf(here.Frame)
-	here.Trampoline = s.isTrampoline
-	if here.Trampoline {
-		return u.leaveSignalFrame(here)
-	}
-	if s.endsContext {
-		here.Interrupted = true // no call came before it, so PC-1 is in another function
-		return state{}, errOutermost
-	}
-	if here.Interrupted && !u.target.IsCode(here.PC) {
-		return u.leaveBadJump(here)
-	}
-	if s.fde != nil {
-		// An inferred frame may lack a register that the rules need.
-		if caller, err := u.applyRow(here, s); !errors.Is(err, errUnknownRegister) {
-			return caller, err
-		}
-	}
-	return u.infer(here)
-}
-
-func (u *Unwinder) siteOf(f Frame) *site {
-	f.Evidence = Recorded
-	s := u.sites[f]
-	if s != nil {
-		return s
-	}
-	s = &site{isTrampoline: u.isTrampoline(f.PC), endsContext: u.endsContext(f.PC)}
-	u.sites[f] = s
-	m := u.target.ModuleAt(f.Address())
-	if m == nil {
-		return s
-	}
-	if fde := u.tableOf(m).Find(f.Address() - m.Bias); fde != nil {
-		var err error
-		s.row, err = fde.RowAt(f.Address() - m.Bias)
-		if err != nil {
-			u.log.Warn(err)
-		} else {
-			s.fde = fde
-		}
-	}
-	return s
-}
-
-// tableOf returns an empty table for a module with no file, and warns of it once.
-func (u *Unwinder) tableOf(m *target.Module) *cfi.Table {
-	table := u.tables[m]
-	if table != nil {
-		return table
-	}
-	file, err := m.File()
-	if err == nil {
-		table, err = cfi.Read(file)
-	}
-	if err != nil {
+// warnOnce keeps a missing file from being reported for each frame in it.
+func (u *Unwinder) warnOnce(err error) {
+	if message := err.Error(); !u.warned[message] {
+		u.warned[message] = true
 		u.log.Warn(err)
-		table = &cfi.Table{}
 	}
-	u.tables[m] = table
-	return table
 }

@@ -1,0 +1,65 @@
+package unwind
+
+import (
+	"errors"
+
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// Frame is one call in progress, with all that was inlined into it.
+type Frame struct {
+	Position
+	// Registers are those that could be recovered. Unless the frame was Interrupted, that is at most those which a call preserves.
+	Registers target.Registers
+
+	// spLimit is the least that the stack pointer can be, for when it is not among the Registers.
+	spLimit uint64
+}
+
+// Position is where in the code a frame is, and how that is known. The turns of a recursion have equal ones.
+type Position struct {
+	PC uint64
+	// Interrupted says that PC is the next instruction to run, and not a return address.
+	Interrupted bool
+	// Trampoline says that this is the code that a signal handler returns to.
+	Trampoline bool
+	Evidence   Evidence
+}
+
+// Address returns an address inside the instruction that the frame is at.
+func (p Position) Address() uint64 {
+	if p.Interrupted || p.Trampoline {
+		return p.PC
+	}
+	return p.PC - 1
+}
+
+// Evidence is how a frame is known.
+type Evidence uint8
+
+// The kinds of evidence, strongest first.
+const (
+	Recorded   Evidence = iota // in the registers, or by call frame information
+	Walked                     // from the instructions of the function that it called
+	Scanned                    // its address was on the stack and follows a call: it may be stale, or not the nearest
+	BeyondScan                 // as the caller of a frame that is no surer than Scanned
+)
+
+var errUnknownRegister = errors.New("a register is not known")
+
+// register returns a general register by its DWARF number.
+func (f *Frame) register(number uint32) (uint64, error) {
+	value, isKnown := f.Registers.Get(number)
+	if !isKnown {
+		return 0, errUnknownRegister
+	}
+	return value, nil
+}
+
+// leastSP returns a frame's stack pointer, or the least that it can be.
+func (u *Unwinder) leastSP(f *Frame) uint64 {
+	if sp, isKnown := f.Registers.Get(u.linux.SP); isKnown {
+		return sp
+	}
+	return f.spLimit
+}

@@ -1,0 +1,113 @@
+package unwind
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/frame"
+)
+
+const (
+	// mostTailCalls limits the functions that are walked to get from one entry to an address.
+	mostTailCalls = 16
+	// namelessSize is how much code is taken at a time where no symbol gives a size.
+	namelessSize = 2048
+)
+
+// walker asks package frame about a process's code, and remembers the answers.
+type walker struct {
+	code   processCode
+	frames *frame.Walker
+	paths  map[ends]path
+}
+
+type ends struct{ entry, address uint64 }
+
+// path is how a call to an entry comes to be at an address.
+type path struct {
+	layout *frame.Layout // at the address; nil if no known path leads there
+	// mayExist says that some jump could not be followed, and so might lead there.
+	mayExist bool
+}
+
+func newWalker(process Process, processor *arch.Processor) *walker {
+	code := processCode{process: process, processor: processor}
+	return &walker{code, frame.NewWalker(frame.Convention{Machine: processor.Machine}, code), map[ends]path{}}
+}
+
+// pathTo walks from an entry, and on through its tail calls, which leave the CFA as it is.
+func (w *walker) pathTo(address, entry uint64) path {
+	found, isKnown := w.paths[ends{entry, address}]
+	if isKnown {
+		return found
+	}
+	entries := []uint64{entry}
+	for i := 0; i < len(entries) && found.layout == nil; i++ {
+		part, ok := w.code.Part(entries[i])
+		if !ok || i >= mostTailCalls {
+			found.mayExist = true
+			continue
+		}
+		layout, result := w.frames.LayoutAt(&frame.Function{Entry: entries[i], Parts: []frame.Part{part}}, address)
+		found.layout = layout
+		hasIndirectTailCall := slices.ContainsFunc(result.Sites, func(s frame.Site) bool { return s.Tail })
+		if hasIndirectTailCall || result.Has(frame.Undecodable) {
+			found.mayExist = true
+		}
+		for _, call := range result.Calls {
+			if call.Tail && !slices.Contains(entries, call.Target) {
+				entries = append(entries, call.Target)
+			}
+		}
+	}
+	w.paths[ends{entry, address}] = found
+	return found
+}
+
+// processCode is a process as a [frame.Program], at its run-time addresses. It takes every callee for an ordinary function.
+type processCode struct {
+	frame.Unanalysed
+	process   Process
+	processor *arch.Processor
+}
+
+// Part takes the code from the file, where no debugger has planted a breakpoint.
+func (c processCode) Part(address uint64) (frame.Part, bool) {
+	if !c.process.IsCode(address) {
+		return frame.Part{}, false
+	}
+	p, bias, _ := c.process.ProgramAt(address)
+	if p == nil {
+		return frame.Part{}, false
+	}
+	part, size := frame.Part{Start: address}, uint64(namelessSize)
+	if s, isNamed := functionAt(c.process, address); isNamed && s.Size > 0 {
+		part.Start, part.Sized, size = s.Address, true, s.Size
+	}
+	code := p.File.ReadOnlyFrom(part.Start - bias)
+	part.Code = code[:min(size, uint64(len(code)))]
+	return part, address-part.Start < uint64(len(part.Code))
+}
+
+func (c processCode) Callee(address uint64) frame.Callee {
+	s, isNamed := functionAt(c.process, address)
+	starts := isNamed && s.Address == address
+	return frame.Callee{Entry: c.process.IsCode(address), Listed: starts, Fresh: starts, Keeps: c.processor.Machine.Preserved}
+}
+
+// Constant reads any of a module's memory, so that a jump through the GOT is followed to where it was bound.
+func (c processCode) Constant(address uint64, size int) (uint64, bool) {
+	var room [8]byte
+	if size > len(room) || !c.process.IsInModule(address) || c.process.ReadMemory(room[:size], address) != nil {
+		return 0, false
+	}
+	return c.processor.Order.Uint(room[:size]), true
+}
+
+func (c processCode) TableEntry(address uint64, size int) (uint64, bool) {
+	return c.Constant(address, size)
+}
+
+func (c processCode) Holds(number uint64, _ bool) bool { return c.process.IsInModule(number) }
+
+func (c processCode) PushedArguments(uint64) int64 { return 0 }

@@ -1,0 +1,61 @@
+package value
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+// symbolize names what the pointers in v point at.
+func (s *scope) symbolize(v *Value) {
+	parts := v.parts()
+	for i := range parts {
+		s.symbolize(&parts[i])
+	}
+	m := s.modules[s.target.ModuleAt(v.target)]
+	if m == nil || v.target == 0 {
+		return
+	}
+	v.Label = m.nameAt(v.target - m.Bias)
+	if v.String == nil {
+		v.Label = cmp.Or(v.Label, m.Name+"+"+hex(v.target-m.Bias))
+	}
+}
+
+// nameAt returns "name" or "name+8" for a link-time address, or "" if it is in no symbol.
+func (m *module) nameAt(address uint64) string {
+	table, err := m.symbols()
+	if err != nil {
+		return ""
+	}
+	s := table.variableAt(address)
+	if s == nil {
+		address = table.program.File.CodeAddress(address)
+		function, isNamed := table.CodeAt(address)
+		if !isNamed {
+			m.warnOfRefusedDebugFile(table)
+			return ""
+		}
+		s = &function
+	}
+	name := strings.Clone(symname.Demangle(unversioned(s.Name))) // a Value outlives the file
+	if address == s.Address {
+		return name
+	}
+	return fmt.Sprintf("%s+%d", name, address-s.Address)
+}
+
+// variableAt returns the variable that holds an address, or nil. One of no size has its first byte alone.
+func (t *symbolTable) variableAt(address uint64) *program.Symbol {
+	object := t.Objects().Around(address)
+	if object != nil && object.Address == address {
+		return object
+	}
+	if markers := t.Markers().At(address); len(markers) > 0 {
+		return &markers[0]
+	}
+	return object
+}
