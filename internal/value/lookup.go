@@ -8,6 +8,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
@@ -31,7 +32,7 @@ func (s *symbol) ownType() (cType, error) {
 	file, _ := s.module.File() // which has given the types
 	isSame := func(other ctfelf.Symbol) bool {
 		address, _ := file.Address(&other.Symbol)
-		return address == s.Address && other.Size == s.Size && unversioned(other.Name) == unversioned(s.Name)
+		return address == s.Address && other.Size == s.Size && symname.Unversioned(other.Name) == symname.Unversioned(s.Name)
 	}
 	if i := slices.IndexFunc(info.Symbols.Objects, isSame); i >= 0 && info.Objects[i] != ctype.None {
 		return cType{info.Types, info.Objects[i]}, nil

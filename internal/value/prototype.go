@@ -20,18 +20,18 @@ import (
 // which is not called as f is declared, and for C++, whose names say more.
 // It must go through status.Printable before it is shown.
 func Prototype(p *program.Program, info *typeinfo.Info, address uint64, name string) (prototype string) {
-	name = unversioned(name)
+	name = symname.Unversioned(name)
 	if parent, isCold := symname.ColdParent(name); isCold {
 		name = parent
 	}
-	name = withoutUniqueSuffix(name)
+	name = symname.Unrenamed(name)
 	entry, isCertain := entryOf(p, address)
 	if !isCertain || strings.HasPrefix(name, "_Z") {
 		return ""
 	}
 	for i := range info.Symbols.Functions {
 		s := &info.Symbols.Functions[i]
-		if p.File.CodeAddress(s.Value) != entry || withoutUniqueSuffix(unversioned(s.Name)) != name {
+		if p.File.CodeAddress(s.Value) != entry || symname.Unrenamed(symname.Unversioned(s.Name)) != name {
 			continue
 		}
 		t := &info.Functions[i]

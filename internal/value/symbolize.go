@@ -41,20 +41,21 @@ func (m *module) nameAt(address uint64) string {
 		}
 		s = &function
 	}
-	name := strings.Clone(symname.Demangle(unversioned(s.Name))) // a Value outlives the file
+	name := strings.Clone(symname.Demangle(symname.Unversioned(s.Name))) // a Value outlives the file
 	if address == s.Address {
 		return name
 	}
 	return fmt.Sprintf("%s+%d", name, address-s.Address)
 }
 
-// variableAt returns the variable that holds an address, or nil. One of no size has its first byte alone.
+// variableAt returns the variable that holds an address, or nil. One of no size has its first
+// byte alone, unless it is in code, where a function is the better name.
 func (t *symbolTable) variableAt(address uint64) *program.Symbol {
 	object := t.Objects().Around(address)
 	if object != nil && object.Address == address {
 		return object
 	}
-	if markers := t.Markers().At(address); len(markers) > 0 {
+	if markers := t.Markers().At(address); len(markers) > 0 && !markers[0].InCode {
 		return &markers[0]
 	}
 	return object
