@@ -31,7 +31,7 @@ type path struct {
 }
 
 func newWalker(process Process, processor *arch.Processor) *walker {
-	code := processCode{process: process, processor: processor}
+	code := processCode{frame.Unanalysed{Machine: processor.Machine}, process, processor}
 	return &walker{code, frame.NewWalker(frame.Convention{Machine: processor.Machine}, code), map[ends]path{}}
 }
 
@@ -82,7 +82,7 @@ func (c processCode) Part(address uint64) (frame.Part, bool) {
 	}
 	part, size := frame.Part{Start: address}, uint64(namelessSize)
 	if s, isNamed := functionAt(c.process, address); isNamed && s.Size > 0 {
-		part.Start, part.Sized, size = s.Address, true, s.Size
+		part.Start, part.IsSized, size = s.Address, true, s.Size
 	}
 	code := p.File.ReadOnlyFrom(part.Start - bias)
 	part.Code = code[:min(size, uint64(len(code)))]
@@ -92,11 +92,11 @@ func (c processCode) Part(address uint64) (frame.Part, bool) {
 func (c processCode) Callee(address uint64) frame.Callee {
 	s, isNamed := functionAt(c.process, address)
 	starts := isNamed && s.Address == address
-	return frame.Callee{Entry: c.process.IsCode(address), Listed: starts, Fresh: starts, Keeps: c.processor.Machine.Preserved}
+	return frame.Callee{IsEntry: c.process.IsCode(address), IsKnown: starts, StartsWithoutFrame: starts, Preserves: c.Machine.Preserved}
 }
 
 // Constant reads any of a module's memory, so that a jump through the GOT is followed to where it was bound.
-func (c processCode) Constant(address uint64, size int) (uint64, bool) {
+func (c processCode) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	var room [8]byte
 	if size > len(room) || !c.process.IsInModule(address) || c.process.ReadMemory(room[:size], address) != nil {
 		return 0, false
@@ -104,10 +104,4 @@ func (c processCode) Constant(address uint64, size int) (uint64, bool) {
 	return c.processor.Order.Uint(room[:size]), true
 }
 
-func (c processCode) TableEntry(address uint64, size int) (uint64, bool) {
-	return c.Constant(address, size)
-}
-
-func (c processCode) Holds(number uint64, _ bool) bool { return c.process.IsInModule(number) }
-
-func (c processCode) PushedArguments(uint64) int64 { return 0 }
+func (c processCode) MayBeAddress(number uint64, _ bool) bool { return c.process.IsInModule(number) }
