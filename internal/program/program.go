@@ -8,7 +8,6 @@
 package program
 
 import (
-	"bytes"
 	"debug/elf"
 	"fmt"
 	"sync"
@@ -58,7 +57,8 @@ func New(f *elffile.File, o Options) *Program {
 
 // OfGSYM returns the program that a plain GSYM file describes. It has functions and lines, and no memory.
 func OfGSYM(name string, g *gsym.File, log status.Log) *Program {
-	f := &elffile.File{Name: name, Type: elf.ET_EXEC, Target: elffile.Target{WordSize: 8, Order: binio.Little}}
+	f := &elffile.File{Name: name}
+	f.Type, f.Target = elf.ET_EXEC, elffile.Target{WordSize: 8, Order: binio.Little}
 	p := New(f, Options{IsAlone: true, Log: log})
 	p.gsym = func() *gsym.File { return g }
 	return p
@@ -88,10 +88,7 @@ func (p *Program) DWARF() (*debugfile.Debug, error) { return p.dwarf() }
 func (p *Program) GSYM() *gsym.File { return p.gsym() }
 
 // Entry returns the pointer to the program's first instruction.
-func (p *Program) Entry() uint64 {
-	const offset = 24
-	return p.File.Order.Uint(p.File.Data[offset:][:p.File.WordSize])
-}
+func (p *Program) Entry() uint64 { return p.File.Entry }
 
 func (p *Program) findDebugFile() (_ *debugfile.Debug, err error) {
 	if p.options.IsAlone && !dwarf.Present(p.File) {
@@ -123,7 +120,7 @@ func (p *Program) readGSYM() *gsym.File {
 		return nil
 	}
 	g, err := gsym.Parse(data)
-	if id := debugfile.BuildID(p.File); err == nil && id != nil && !bytes.HasPrefix(id, g.UUID) {
+	if id := debugfile.BuildID(p.File); err == nil && !g.IsFor(id) {
 		err = fmt.Errorf("it is for build ID %x, not %x", g.UUID, id)
 	}
 	if err != nil {

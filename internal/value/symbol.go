@@ -6,28 +6,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-// holds reports whether a symbol covers an address. One of no size has its first byte alone.
-func holds(s *ctfelf.Symbol, address uint64) bool { return address-s.Value < max(s.Size, 1) }
-
 // symbol is a variable or function of a module.
 type symbol struct {
-	ctfelf.Symbol
-	file   string // that a static is from
+	*program.Symbol
 	module *module
 }
 
-func (s *symbol) address() uint64 { return s.Value + s.module.Bias }
+func (s *symbol) address() uint64 { return s.Address + s.module.Bias }
 
-func (s *symbol) isGlobal() bool { return !s.Local() }
+// isLocal reports whether the symbol is private to one source file, or was made so by a linker.
+func (s *symbol) isLocal() bool { return s.Bind() == elf.STB_LOCAL }
+
+func (s *symbol) isGlobal() bool { return !s.isLocal() }
 
 // localName returns the name of a static in a function, and that function if the symbol says it:
 // clang's symbol is "function.name", but gcc's only "name.0". Any other symbol has no local name.
 func (s *symbol) localName() (name, function string) {
-	if !s.Local() || s.Type() == elf.STT_FUNC {
+	if !s.isLocal() || s.Type() == elf.STT_FUNC {
 		return "", ""
 	}
 	link := symname.Unversioned(s.Name)
@@ -52,7 +51,7 @@ func (s *symbol) isColdPart() bool {
 }
 
 // isPrivate holds for what could be taken for a namesake that the compiler optimized away.
-func (s *symbol) isPrivate() bool { return (s.Local() && !s.module.isProgram) || s.isInFunction() }
+func (s *symbol) isPrivate() bool { return (s.isLocal() && !s.module.isProgram) || s.isInFunction() }
 
 func (s *symbol) names() symname.Entry {
 	local, _ := s.localName()
@@ -62,11 +61,11 @@ func (s *symbol) names() symname.Entry {
 // isIn reports whether a scope is the symbol's module, function or source file.
 func (s *symbol) isIn(scope string) bool {
 	_, function := s.localName()
-	if scope == s.module.Name || scope == function || symname.IsFile(s.file, scope) {
+	if scope == s.module.Name || scope == function || symname.IsFile(s.File, scope) {
 		return true
 	}
 	// The symbol table has no folders, and no file for a global. The lines of a function have both.
-	return s.Type() == elf.STT_FUNC && symname.IsFile(s.module.Code().Line(s.Value).File, scope)
+	return s.Type() == elf.STT_FUNC && symname.IsFile(s.module.Code().Line(s.Address).File, scope)
 }
 
 func (s *symbol) isInAll(scopes []string) bool {
@@ -76,8 +75,8 @@ func (s *symbol) isInAll(scopes []string) bool {
 // fullName is as exact a way to ask for the symbol as there is.
 func (s *symbol) fullName() string {
 	r := reference{scopes: []string{s.module.Name}, name: symname.Unversioned(s.Name)}
-	if s.file != "" {
-		r.scopes = append(r.scopes, path.Base(s.file))
+	if s.File != "" {
+		r.scopes = append(r.scopes, path.Base(s.File))
 	}
 	if name, function := s.localName(); r.name == function+"."+name {
 		r.scopes, r.name = append(r.scopes, function), name

@@ -8,7 +8,6 @@ import (
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
-	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 // pointer is a word of data that holds the address of code or of a constant.
@@ -148,7 +147,7 @@ func (a *analysis) addA32Addresses() {
 
 func (a *analysis) addPointer(at, to uint64) {
 	if a.MayBeAddress(to, false) {
-		a.pointers = graph.AppendDoubling(a.pointers, pointer{at, to})
+		a.pointers = append(a.pointers, pointer{at, to})
 	}
 }
 
