@@ -58,13 +58,13 @@ func TestPaintedCases(t *testing.T) {
 }
 
 // withoutSymbols says what is wanted of a stripped file. Nothing in it tells
-// where a table ends, nor the function that a table of jumps serves.
+// where a table ends, nor the function that a table of jumps serves, nor whose code follows a trap.
 func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 	for _, r := range runs {
 		switch topic, _, _ := strings.Cut(r.name, "_"); topic {
 		case "table", "writable":
 			r.want = "covered"
-		case "switch", "computed":
+		case "switch", "computed", "trap":
 			r.want = "known"
 		}
 		r.name = fmt.Sprintf("sub_%x", r.address&^1)
