@@ -71,3 +71,16 @@ func TestMixedConditionsHaveBrackets(t *testing.T) {
 		return ""
 	})
 }
+
+func TestOnlyArchAndFormatNameProcessors(t *testing.T) {
+	t.Parallel()
+	eachNode(t, func(path string, node ast.Node) string {
+		if strings.HasSuffix(path, "_test.go") || strings.HasPrefix(path, "internal/arch/") || strings.HasPrefix(path, "internal/format/") {
+			return ""
+		}
+		if name, ok := node.(*ast.SelectorExpr); ok && strings.HasPrefix(name.Sel.Name, "EM_") {
+			return "what differs between processors is a field of arch.Processor"
+		}
+		return ""
+	})
+}

@@ -29,10 +29,14 @@ type Processor struct {
 	Machine *insn.Machine
 	// Set is the usual instruction set, if there is a decoder for it. One may be there without a Machine.
 	Set *insn.Set
+	// SP is the stack pointer in the terms of Set.
+	SP insn.Reg
 	// PlainSet is the set of a function whose pointer lacks the CodeBit of Set: A32 beside Thumb.
 	PlainSet *insn.Set
 	// PlainOrder is the byte order of the instructions of PlainSet.
 	PlainOrder binio.Order
+	// PlainPointerCalls, if not nil, returns the instructions in some code of PlainSet that call or jump through a register.
+	PlainPointerCalls func(code []byte, address uint64, order binio.Order) []uint64
 	// CallSet is a set whose calls are encoded as this processor's are, if their lengths alone tell a return address.
 	CallSet *insn.Set
 	// GlobalPointer, if not None, always holds the value of the symbol GlobalPointerSymbol.
@@ -108,7 +112,7 @@ func Of(f *elffile.File) *Processor {
 		p.C.WidestAtomic = 16
 	}
 	if p.Machine != nil {
-		p.Set = p.Machine.Set
+		p.Set, p.SP = p.Machine.Set, p.Machine.SP
 	}
 	if p.Machine == nil || p.Machine.WordSize != f.WordSize || f.Order != binio.Little {
 		p.Machine, p.Linux = nil, nil

@@ -86,6 +86,7 @@ func describeARM(p *Processor, f *elffile.File) {
 	if f.Flags&littleEndianCode != 0 {
 		p.PlainOrder = binio.Little
 	}
+	p.PlainPointerCalls = thumb.PointerCallsInA32
 	p.LLVM, p.Emulator = OmitsThumbCalls, "qemu-arm"
 	p.C.MaxAlign, p.C.ShortEnums = 8, true
 	attributes := contentsOf(f, ".ARM.attributes")

@@ -16,7 +16,7 @@ func (a *app) holdToTraces(f *stackFlags, loaded *stack.Loaded, result *bound.Re
 	if loaded.Program == nil {
 		return nil, usageError("--trace needs the linked program that ran among the inputs")
 	}
-	observer := observe.NewObserver(loaded.Program, loaded.Graph, f.inputs.DebugDirs)
+	observer := observe.NewObserver(loaded.Program, loaded.Graph)
 	for _, path := range f.traces {
 		err := a.readTrace(path, view.Filter{}, func(v *view.View) error {
 			if err := observer.CheckBuild(v.Trace); err != nil {

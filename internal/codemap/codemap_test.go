@@ -22,10 +22,10 @@ func TestOneLookUpDecodesOneUnit(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer m.Close()
-			if at := m.Line(m.Symbols("a")[0].Address); at.File != d.Path("a.c") || at.Line != 1 { // which needs no scopes
+			if at := m.Line(m.Symbols().CodeNamed("a")[0].Address); at.File != d.Path("a.c") || at.Line != 1 { // which needs no scopes
 				t.Errorf("a is at %+v", at)
 			}
-			frames, err := m.AppendFrames(nil, m.Symbols("b")[0].Address)
+			frames, err := m.AppendFrames(nil, m.Symbols().CodeNamed("b")[0].Address)
 			decoded := 0
 			for i := range m.dwarf.units {
 				if m.dwarf.units[i].tables[withScopes].table != nil {
@@ -55,7 +55,7 @@ func FuzzFrames(f *testing.F) {
 		}
 		m := New(file, Options{})
 		defer m.Close()
-		for _, s := range m.AllSymbols() {
+		for _, s := range m.Symbols().Code() {
 			_, _ = m.AppendFrames(nil, s.Address+4)
 		}
 		exported, err := m.GSYM()

@@ -20,16 +20,8 @@ func (m *Map) SymbolAt(address uint64) (program.Symbol, bool) {
 	return m.symbols().CodeAt(m.File.CodeAddress(address))
 }
 
-// Symbols returns the code symbols of a name.
-func (m *Map) Symbols(name string) program.List { return m.symbols().CodeNamed(name) }
-
-// AllSymbols returns every code symbol.
-func (m *Map) AllSymbols() program.List { return m.symbols().Code() }
-
-// Labels returns the code symbols of a name that have no size, such as the _start of musl, which has no type either.
-func (m *Map) Labels(name string) program.List {
-	return slices.DeleteFunc(slices.Clone(m.sizeless()), func(s program.Symbol) bool { return s.Name != name })
-}
+// Symbols returns those of the Program that could be read, and warns once of any damage.
+func (m *Map) Symbols() *program.Symbols { return m.symbols() }
 
 // findSizeless lists the code symbols of no size, in order of address.
 func (m *Map) findSizeless() program.List {
@@ -37,6 +29,3 @@ func (m *Map) findSizeless() program.List {
 	all := slices.Concat(symbols.Functions(), symbols.IFUNCs(), symbols.Labels())
 	return program.Sorted(slices.DeleteFunc(all, func(s program.Symbol) bool { return !s.InCode || s.Size > 0 }))
 }
-
-// Symbol is a named piece of code.
-type Symbol = program.Symbol

@@ -113,7 +113,7 @@ func (s *survey) lookAtRecords() error {
 	}
 	var err error
 	if llvm.Has(s.file) {
-		_, err = llvm.Read(s.file, status.Log{})
+		_, err = llvm.Read(s.program, status.Log{})
 	}
 	c.hasCalls = s.addLLVMSection("call-graph", callsSection, callsFlag, err)
 	c.hasSizes = s.addLLVMSection("stack-sizes", sizesSection, sizesFlag, err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/status"
@@ -27,7 +28,7 @@ func mayBeCore(data []byte) bool {
 
 func (r *Report) examineCore(data []byte, o Options) error {
 	r.Kind = Core
-	if f, err := elffile.Parse(r.path, data); err == nil && !is64BitTarget(f) {
+	if f, err := elffile.Parse(r.path, data); err == nil && arch.Of(f).Linux == nil {
 		r.Machine, r.about = machineName(f.Machine), []string{f.String()}
 		r.add(Item{Name: "threads", State: Unusable, Detail: onlyLinux64})
 		r.claim(Claim{Works: No, Detail: onlyLinux64}, "backtrace", "print")

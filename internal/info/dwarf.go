@@ -128,7 +128,7 @@ func (s *survey) readWhole() {
 	lines := codemap.New(s.file, codemap.Options{DebugDirs: s.DebugDirs})
 	defer lines.Close()
 	_, d.linesErr = lines.GSYM()
-	for _, main := range lines.Symbols("main") {
+	for _, main := range lines.Symbols().CodeNamed("main") {
 		frames, _ := lines.AppendFrames(nil, main.Address)
 		d.leavesOutMain = len(frames) > 0 && frames[0].Line == 0
 	}

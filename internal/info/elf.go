@@ -9,6 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/types/merge"
 )
 
@@ -18,6 +19,7 @@ type survey struct {
 	*Report
 	Options
 	file        *elffile.File
+	program     *program.Program
 	interpreter string // empty unless it is linked dynamically
 
 	symbols  symbolFacts
@@ -42,7 +44,7 @@ func (r *Report) examineELF(f *elffile.File, o Options) {
 }
 
 func (r *Report) survey(f *elffile.File, o Options) *survey {
-	s := &survey{Report: r, Options: o, file: f}
+	s := &survey{Report: r, Options: o, file: f, program: program.New(f, program.Options{IsAlone: true})}
 	s.identify()
 	s.lookAtSymbols()
 	s.lookAtDWARF()

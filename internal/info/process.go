@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -113,25 +112,17 @@ func (s *survey) claimProcesses() {
 	s.claim(s.variablesClaim(), "print")
 }
 
-func is64BitTarget(f *elffile.File) bool {
-	return (f.Machine == elf.EM_X86_64 || f.Machine == elf.EM_AARCH64) && f.WordSize == 8 && f.Order == binio.Little
-}
-
 func (s *survey) isForLinux64() bool {
 	abi, loader := elf.OSABI(s.file.Data[elf.EI_OSABI]), path.Base(s.interpreter)
-	return is64BitTarget(s.file) && (abi == elf.ELFOSABI_NONE || abi == elf.ELFOSABI_LINUX) &&
+	return s.program.Processor.Linux != nil && (abi == elf.ELFOSABI_NONE || abi == elf.ELFOSABI_LINUX) &&
 		(s.interpreter == "" || strings.HasPrefix(loader, "ld-linux") || strings.HasPrefix(loader, "ld-musl"))
-}
-
-func (s *survey) isForThisMachine() bool {
-	return runtime.GOOS == "linux" && s.file.Machine == map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
 }
 
 func (s *survey) isStatic() bool { return s.Kind == Program && s.interpreter == "" }
 
 // ifPreloaded doubts a claim that the loader may overrule.
 func (s *survey) ifPreloaded(c Claim) Claim {
-	if c.Works != No && !s.isForThisMachine() {
+	if c.Works != No && !s.program.Processor.IsHost() {
 		c.Detail += "; on a Linux machine of its own kind"
 	}
 	if info, err := os.Stat(s.path); c.Works != No && err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {

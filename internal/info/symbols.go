@@ -3,16 +3,15 @@ package info
 import (
 	"cmp"
 	"debug/elf"
-	"fmt"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/inflate"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
 )
 
 const (
-	miniSection = ".gnu_debugdata"
 	entryHook   = "__cyg_profile_func_enter"
 	keepSymbols = "do not strip it"
 )
@@ -52,7 +51,7 @@ func (s *survey) lookAtSymbols() {
 	}
 	s.addTable("symbols", &facts.full, ".symtab")
 	s.addTable("dynamic-symbols", &facts.dynamic, ".dynsym")
-	s.addTable("mini-debuginfo", &facts.mini, miniSection)
+	s.addTable("mini-debuginfo", &facts.mini, program.MiniSection)
 }
 
 func (s *survey) addTable(name string, t *table, section string) {
@@ -65,16 +64,8 @@ func (s *survey) addTable(name string, t *table, section string) {
 }
 
 func readMini(f *elffile.File) table {
-	section := f.Section(miniSection)
-	if section == nil {
-		return table{}
-	}
-	data, err := inflate.XZ(f.Raw(section))
-	if err != nil {
-		return table{err: fmt.Errorf("%s: %w", miniSection, err)}
-	}
-	mini, err := elffile.Parse(miniSection, data)
-	if err != nil {
+	mini, err := program.OpenMini(f)
+	if mini == nil {
 		return table{err: err}
 	}
 	return readTable(mini, elf.SHT_SYMTAB)
@@ -85,11 +76,12 @@ func readTable(f *elffile.File, kind elf.SectionType) (t table) {
 	if section == nil {
 		return t
 	}
+	processor := arch.Of(f)
 	entries, err := f.SymbolTable(section)
 	for i := 0; err == nil && i < entries.Len(); i++ {
 		var symbol elffile.Symbol
 		symbol, err = entries.At(i)
-		t.count(f, &symbol)
+		t.count(processor, &symbol)
 	}
 	if err != nil {
 		return table{exists: true, err: err}
@@ -98,7 +90,7 @@ func readTable(f *elffile.File, kind elf.SectionType) (t table) {
 	return t
 }
 
-func (t *table) count(f *elffile.File, symbol *elffile.Symbol) {
+func (t *table) count(processor *arch.Processor, symbol *elffile.Symbol) {
 	isDefined := symbol.Section != elffile.SectionUndefined
 	if name, _, _ := strings.Cut(symbol.Name, "@"); name == entryHook {
 		t.definesHook, t.importsHook = t.definesHook || isDefined, t.importsHook || !isDefined
@@ -108,7 +100,7 @@ func (t *table) count(f *elffile.File, symbol *elffile.Symbol) {
 	case !isDefined:
 	case kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC:
 		t.functions++
-		if f.Machine == elf.EM_ARM && symbol.Value&1 == 0 {
+		if processor.IsPlainPointer(symbol.Value) {
 			t.a32++
 		}
 	case kind == elf.STT_OBJECT && symbol.Section != elffile.SectionAbsolute: // those are the names of versions

@@ -7,8 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
 	"github.com/innards-dev/innards/internal/stack/observed"
@@ -22,21 +21,19 @@ import (
 type Observer struct {
 	Run *observed.Run
 
-	program   *elffile.File
-	debugDirs []string
-	identity  string
-	graph     *graph.Graph
-	byEntry   map[uint64]graph.ID // nowhere for an entry that the graph lacks
-	symbols   *codemap.Map        // these two serve a graph that has no addresses
-	index     *names.Index
+	program  *program.Program
+	identity string
+	graph    *graph.Graph
+	byEntry  map[uint64]graph.ID // nowhere for an entry that the graph lacks
+	index    *names.Index        // serves a graph that has no addresses
 }
 
 // nowhere stands for code that is not in the graph.
 const nowhere graph.ID = -1
 
 // NewObserver returns an observer that has seen nothing.
-func NewObserver(program *elffile.File, g *graph.Graph, debugDirs []string) *Observer {
-	o := &Observer{Run: observed.NewRun(), program: program, debugDirs: debugDirs, identity: calls.Identity(program), graph: g, byEntry: map[uint64]graph.ID{}}
+func NewObserver(p *program.Program, g *graph.Graph) *Observer {
+	o := &Observer{Run: observed.NewRun(), program: p, identity: calls.Identity(p.File), graph: g, byEntry: map[uint64]graph.ID{}}
 	for i := range g.Functions {
 		// An IFUNC's node has the address of its resolver, which comes first.
 		place := g.Functions[i].Place
@@ -130,10 +127,10 @@ func (o *Observer) CheckBuild(t *file.Trace) error {
 	switch {
 	case ran == nil:
 		return errors.New("the trace does not say how much stack its functions used (record it again, to the end)")
-	case slices.Contains(ran, filepath.Base(o.program.Name)):
-		return fmt.Errorf("the trace is of another build of %s, whose frames may differ (record this one)", o.program.Name)
+	case slices.Contains(ran, filepath.Base(o.program.File.Name)):
+		return fmt.Errorf("the trace is of another build of %s, whose frames may differ (record this one)", o.program.File.Name)
 	}
-	return fmt.Errorf("the trace has calls in %s, but none in this build of %s (analyse the file that ran, compiled with -finstrument-functions)", status.Examples(ran), o.program.Name)
+	return fmt.Errorf("the trace has calls in %s, but none in this build of %s (analyse the file that ran, compiled with -finstrument-functions)", status.Examples(ran), o.program.File.Name)
 }
 
 func (o *Observer) functionAt(entry uint64) graph.ID {
@@ -147,15 +144,16 @@ func (o *Observer) functionAt(entry uint64) graph.ID {
 
 // functionNamedAt goes by the symbol, as the graphs that gcc writes have no addresses.
 func (o *Observer) functionNamedAt(entry uint64) graph.ID {
-	if o.symbols == nil {
-		o.symbols, o.index = codemap.New(o.program, codemap.Options{DebugDirs: o.debugDirs}), names.New(o.graph)
+	if o.index == nil {
+		o.index = names.New(o.graph)
 	}
-	symbol, found := o.symbols.SymbolAt(entry)
+	symbols, _ := o.program.Symbols() // whoever made the graph has reported a damaged table
+	symbol, found := symbols.CodeAt(entry)
 	if !found || symbol.Address != entry {
 		return nowhere
 	}
 	ids := o.index.All(symbol.Name)
-	if len(o.symbols.Symbols(symbol.Name)) > 1 || len(ids) > 1 {
+	if len(symbols.CodeNamed(symbol.Name)) > 1 || len(ids) > 1 {
 		if symbol.File != "" {
 			ids = o.index.All(symbol.File + ":" + symbol.Name)
 		} else {

@@ -49,19 +49,27 @@ func (m *Image) readStub(code []byte, at uint64) (slot uint64, ok bool) {
 			return slot, true
 		}
 	}
-	machine := m.processor.Machine
-	if machine == nil {
+	set := m.processor.Set
+	if set == nil {
 		return 0, false
 	}
 	var in insn.Inst
-	known := insn.Origins{Mask: ^uint64(0) >> (64 - 8*machine.WordSize)}
-	for machine.Decode(&in, code, at, 0) && !in.Writes(machine.SP) {
+	known := insn.Origins{Mask: ^uint64(0) >> (64 - 8*m.processor.WordSize)}
+	for set.Decode(&in, code, at, 0) && !in.Writes(m.processor.SP) {
 		known.Follow(&in)
 		if in.Flow != insn.Next {
 			slot, ok = known.Slot(in.Via)
-			return slot, ok && in.Flow == insn.Jump && in.When == insn.Always
+			return slot, ok && m.isTailJump(&in)
 		}
 		code, at = code[in.Len:], at+uint64(in.Len)
 	}
 	return 0, false
+}
+
+// isTailJump also accepts RISC-V's "jalr t1, t3", which leaves the return
+// address alone. Its link only tells the lazy resolver which stub it came from.
+func (m *Image) isTailJump(in *insn.Inst) bool {
+	machine := m.processor.Machine
+	linksElsewhere := in.Flow == insn.Call && machine != nil && in.Link != machine.Link
+	return (in.Flow == insn.Jump || linksElsewhere) && in.When == insn.Always
 }

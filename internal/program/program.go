@@ -45,6 +45,9 @@ type Program struct {
 	symbols    func() (*Symbols, error)
 	image      func() (*Image, error)
 	callFrames func() (*cfi.Table, error)
+
+	codeSections func() []*elffile.Section
+	build        func() *Build
 }
 
 // New reads nothing yet. The caller keeps the file open until after Close.
@@ -53,6 +56,7 @@ func New(f *elffile.File, o Options) *Program {
 	p.debugFile, p.dwarf, p.gsym = sync.OnceValues(p.findDebugFile), sync.OnceValues(p.readDWARF), sync.OnceValue(p.readGSYM)
 	p.symbols, p.image = sync.OnceValues(p.readSymbols), sync.OnceValues(p.readImage)
 	p.callFrames = sync.OnceValues(func() (*cfi.Table, error) { return cfi.Read(f) })
+	p.codeSections, p.build = sync.OnceValue(p.findCodeSections), sync.OnceValue(p.readBuild)
 	return p
 }
 

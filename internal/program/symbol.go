@@ -21,6 +21,8 @@ type Symbol struct {
 	IsPlain bool
 	// InCode says that its section holds instructions.
 	InCode bool
+	// InSection says that it lies in its section, or at the end. A linker script may give a section any number.
+	InSection bool
 }
 
 // Type returns what the symbol stands for.
@@ -28,6 +30,11 @@ func (s *Symbol) Type() elf.SymType { return elf.ST_TYPE(s.info) }
 
 // Bind returns the symbol's binding.
 func (s *Symbol) Bind() elf.SymBind { return elf.ST_BIND(s.info) }
+
+// IsGlobalCodeLabel reports whether the symbol is a function that was written in assembly, and given no type.
+func (s *Symbol) IsGlobalCodeLabel() bool {
+	return s.InCode && s.Type() == elf.STT_NOTYPE && s.Bind() != elf.STB_LOCAL
+}
 
 // End returns the address just past the symbol.
 func (s *Symbol) End() uint64 { return s.Address + s.Size }

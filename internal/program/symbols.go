@@ -51,6 +51,7 @@ const (
 	markerKind
 	threadLocalKind
 	absoluteKind
+	unloadedKind // in a section that is not loaded, such as the one by which a linker script measures the stack
 	kindCount
 )
 
@@ -92,12 +93,12 @@ func (s *Symbols) ThreadLocals() List { return s.of(threadLocalKind) }
 // Absolute returns the symbols of no section, whose Address is their value as it stands.
 func (s *Symbols) Absolute() List { return s.of(absoluteKind) }
 
-// Named returns every symbol of a name, functions first. It builds an index, so for one look-up use Find.
+// Named returns every loaded or absolute symbol of a name, functions first. It builds an index, so for one look-up use Find.
 func (s *Symbols) Named(name string) []*Symbol { return s.byName()[name] }
 
 func (s *Symbols) indexNames() map[string][]*Symbol {
 	byName := map[string][]*Symbol{}
-	for k := range kindCount {
+	for k := range unloadedKind {
 		list := s.of(k)
 		for i := range list {
 			byName[list[i].Name] = append(byName[list[i].Name], &list[i])

@@ -127,10 +127,17 @@ func (r *symbolReader) add(f *elffile.File, entry *elffile.Symbol, source string
 		r.keep(absoluteKind, s)
 		return
 	}
-	if !entry.InSection() || !f.Sections[entry.Section].Loaded() {
+	if !entry.InSection() {
 		return
 	}
 	section := &f.Sections[entry.Section]
+	s.InSection = entry.Value-section.Address <= section.Size
+	if !section.Loaded() {
+		if !strings.HasPrefix(s.Name, ".L") { // RISC-V's objects keep thousands of those in their DWARF
+			r.keep(unloadedKind, s)
+		}
+		return
+	}
 	s.InCode = section.Flags&elf.SHF_EXECINSTR != 0
 	if f.Type == elf.ET_REL && s.Type() != elf.STT_TLS {
 		s.Address += f.Base(section.Index)

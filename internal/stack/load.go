@@ -10,12 +10,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/heap"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
-	"github.com/innards-dev/innards/internal/stack/owners"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -44,9 +43,17 @@ type Inputs struct {
 // Loaded is what the inputs hold.
 type Loaded struct {
 	Graph   *graph.Graph
-	Program *elffile.File // the linked one among the inputs, or nil
+	Program *program.Program // the linked one among the inputs, or nil
 	// Switches are those of the project's package Stack, not yet applied. The .ci files among them are read, and left out.
 	Switches []string
+}
+
+// Close releases the linked program, after which the graph must not be used.
+func (l *Loaded) Close() {
+	if l.Program != nil {
+		l.Program.Close()
+		l.Program.File.Close()
+	}
 }
 
 // Load reads the inputs into one graph, with their annotations applied.
@@ -64,51 +71,51 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	program := found.program
-	if program != nil {
+	linked := found.program
+	if linked != nil {
 		collectAsUsual()
 	}
-	in.decideOnTypes(program)
+	in.decideOnTypes(linked)
 	g, err := in.bestGraph(found)
 	if err != nil {
 		return nil, err
 	}
-	if program != nil {
-		g.Symbol = symbolLookup(program, in.DebugDirs)
-		g.Inlining = newInlining(program, in.DebugDirs)
-		g.Build = sync.OnceValue(func() *graph.Build { return owners.ReadBuild(program, in.DebugDirs) })
+	if linked != nil {
+		g.Symbol = func(name string) (graph.Symbol, error) { return findSymbol(linked, name) }
+		g.Inlining = newInlining(linked)
+		g.Build = linked.Build
 	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
 	}
-	if program == nil && len(g.Functions) > manyFunctions {
+	if linked == nil && len(g.Functions) > manyFunctions {
 		runtime.GC() // the analysis then fits in the memory of what was parsed
 	}
-	return &Loaded{Graph: g, Program: program, Switches: switches}, nil
+	return &Loaded{Graph: g, Program: linked, Switches: switches}, nil
 }
 
-func (in *Inputs) decideOnTypes(program *elffile.File) {
-	if program == nil {
+func (in *Inputs) decideOnTypes(linked *program.Program) {
+	if linked == nil {
 		return // LLVM's records of objects are always matched
 	}
-	hasTypes := llvm.HasTypes(program)
+	hasTypes := llvm.HasTypes(linked.File)
 	if in.MatchTypes && !hasTypes {
-		in.Log.Warnf(program.Name, "--match-types does nothing, since the file has no type ids (compile with clang -fexperimental-call-graph-section)")
+		in.Log.Warnf(linked.File.Name, "--match-types does nothing, since the file has no type ids (compile with clang -fexperimental-call-graph-section)")
 	}
 	in.MatchTypes = hasTypes && (in.MatchTypes || in.MatchTypesIfAny)
 }
 
 // contents is what some input files hold.
 type contents struct {
-	program *elffile.File // the linked program, if one is among them
-	texts   []*ci.File    // graphs and annotations
-	decoded []decoded     // from LLVM's sections
-	bare    []string      // the ELF files that have neither
+	program *program.Program // the linked program, if one is among them
+	texts   []*ci.File       // graphs and annotations
+	decoded []decoded        // from LLVM's sections
+	bare    []string         // the ELF files that have neither
 }
 
 // needsLink reports whether there are records that are not one ELF file's own LLVM sections, with no other code beside them.
 func (c *contents) needsLink() bool {
-	if len(c.decoded) == 1 && len(c.bare) > 0 && (c.program == nil || c.program.Name != c.decoded[0].name) {
+	if len(c.decoded) == 1 && len(c.bare) > 0 && (c.program == nil || c.program.File.Name != c.decoded[0].name) {
 		return true
 	}
 	return len(c.decoded) > 1 || slices.ContainsFunc(c.texts, (*ci.File).HasGraph)
@@ -136,12 +143,9 @@ func (in *Inputs) link(found *contents) (*graph.Graph, error) {
 	}
 	texts := slices.Clone(found.texts)
 	var notes []string
-	for _, d := range found.decoded {
-		text, err := d.asText()
-		if err != nil {
-			return nil, err
-		}
-		texts, notes = append(texts, text), append(notes, d.graph.Notes...)
+	for _, d := range distinctGraphs(found.decoded) {
+		texts = append(texts, d.forLinking())
+		notes = append(notes, d.graph.Notes...)
 	}
 	g, err := ci.Link(texts, symbols, in.Log)
 	if err != nil {

@@ -4,15 +4,16 @@ import (
 	"sync"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/status"
 )
 
 // inlining is a graph's Inlining, which opens the debug information when it is first asked.
 type inlining struct{ sources func() *codemap.Map }
 
-func newInlining(f *elffile.File, debugDirs []string) inlining {
-	return inlining{sync.OnceValue(func() *codemap.Map { return codemap.New(f, codemap.Options{DebugDirs: debugDirs}) })}
+func newInlining(p *program.Program) inlining {
+	return inlining{sync.OnceValue(func() *codemap.Map { return codemap.Of(p, status.Log{}) })}
 }
 
 // At counts code whose description cannot be read as having none.

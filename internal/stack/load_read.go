@@ -4,15 +4,14 @@ import (
 	"debug/elf"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/ci"
-	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/textfile"
@@ -22,7 +21,8 @@ import (
 type reader struct {
 	contents
 	section  string
-	messages []string // held back, so that their order does not depend on the workers
+	options  program.Options // for a linked file
+	messages []string        // held back, so that their order does not depend on the workers
 }
 
 func (r *reader) log() status.Log {
@@ -33,6 +33,7 @@ func (in *Inputs) readFiles(paths []string) (*contents, error) {
 	readers := make([]reader, len(paths))
 	err := parallel.Each(len(paths), func(i int) error {
 		readers[i].section = in.Section
+		readers[i].options = program.Options{DebugDirs: in.DebugDirs, Log: in.Log}
 		return readers[i].read(paths[i])
 	})
 	if err != nil {
@@ -42,7 +43,7 @@ func (in *Inputs) readFiles(paths []string) (*contents, error) {
 	for _, r := range readers {
 		if r.program != nil {
 			if all.program != nil {
-				return nil, r.program.Errorf("%s is a linked file too (analyse one at a time)", all.program.Name)
+				return nil, r.program.File.Errorf("%s is a linked file too (analyse one at a time)", all.program.File.Name)
 			}
 			all.program = r.program
 		}
@@ -90,7 +91,7 @@ func (r *reader) readObjectBeside(text *ci.File, stem string) {
 		if err != nil {
 			continue
 		}
-		symbols, err := ci.ReadSymbols(object)
+		symbols, err := ci.ReadSymbols(asObject(object))
 		object.Close()
 		switch {
 		case err != nil:
@@ -111,11 +112,16 @@ func (r *reader) readELF(path string, inArchive bool) error {
 		return err
 	}
 	if f.Type == elf.ET_EXEC || f.Type == elf.ET_DYN {
-		r.program = f
-	} else {
-		defer f.Close()
+		r.program = program.New(f, r.options)
+		return r.readSections(r.program, inArchive)
 	}
-	return r.readSections(f, inArchive)
+	defer f.Close()
+	return r.readSections(asObject(f), inArchive)
+}
+
+// asObject returns a program that opens no other file, and so needs no Close.
+func asObject(f *elffile.File) *program.Program {
+	return program.New(f, program.Options{IsAlone: true})
 }
 
 func (r *reader) readArchive(path string) error {
@@ -150,11 +156,12 @@ func (r *reader) readMember(path string, m archive.Member) error {
 	if err != nil {
 		return err
 	}
-	return r.readSections(f, true)
+	return r.readSections(asObject(f), true)
 }
 
 // readSections keeps an object that has no graph too: its symbols may override weak functions.
-func (r *reader) readSections(f *elffile.File, inArchive bool) error {
+func (r *reader) readSections(p *program.Program, inArchive bool) error {
+	f := p.File
 	data, err := f.DebugSection(r.section)
 	if err != nil {
 		return err
@@ -164,41 +171,17 @@ func (r *reader) readSections(f *elffile.File, inArchive bool) error {
 		return err
 	}
 	if !text.HasGraph() && llvm.Has(f) {
-		g, err := llvm.Read(f, r.log())
+		g, err := llvm.Read(p, r.log())
 		r.decoded = append(r.decoded, decoded{f.Name, g})
 		return err
 	}
 	if !text.HasGraph() {
 		r.bare = append(r.bare, f.Name)
 	}
-	if f != r.program {
+	if p != r.program {
 		text.InArchive = inArchive
-		text.Symbols, err = ci.ReadSymbols(f)
+		text.Symbols, err = ci.ReadSymbols(p)
 	}
 	r.texts = append(r.texts, text)
 	return err
-}
-
-// decoded is the graph in one file's LLVM sections.
-type decoded struct {
-	name  string
-	graph *graph.Graph
-}
-
-// asText makes the graph ready to be linked with others. Prototypes were matched
-// within the file, so each indirect call may have further targets outside it.
-func (d decoded) asText() (*ci.File, error) {
-	part := *d.graph
-	part.Functions = slices.Clone(part.Functions)
-	for i := range part.Functions {
-		f := &part.Functions[i]
-		if first := slices.IndexFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.ByPrototype }); first >= 0 {
-			f.Sites = append(slices.Clip(f.Sites), graph.Site{Depth: f.Frame, At: f.Sites[first].At, Detail: "targets outside " + d.name})
-		}
-	}
-	var text strings.Builder
-	if err := ci.Write(&text, &part); err != nil {
-		return nil, err
-	}
-	return ci.Parse(d.name, text.String())
 }

@@ -42,14 +42,14 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	case wantsRecorded:
 		return recorded, in.holdToCode(found, recorded)
 	}
-	obstacle := code.Obstacle(found.program)
+	obstacle := code.Obstacle(found.program.File)
 	switch {
 	case obstacle == "":
 		return in.codeGraph(found, recorded)
 	case in.Source == SourceCode:
-		return nil, found.program.Errorf("%s", obstacle)
+		return nil, found.program.File.Errorf("%s", obstacle)
 	case recorded == nil:
-		return nil, found.program.Errorf("%s, and there is no call graph (%s)", obstacle, howToRecord)
+		return nil, found.program.File.Errorf("%s, and there is no call graph (%s)", obstacle, howToRecord)
 	}
 	recorded.Notes = append(recorded.Notes, obstacle+", so the compiler's figures are used")
 	return recorded, nil
@@ -57,10 +57,10 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 
 // holdToCode corrects records that came apart from the program, and so may be of another build.
 func (in *Inputs) holdToCode(found *contents, recorded *graph.Graph) error {
-	if !found.needsLink() || code.Obstacle(found.program) != "" {
+	if !found.needsLink() || code.Obstacle(found.program.File) != "" {
 		return nil
 	}
-	_, err := code.Read(found.program, code.Options{Compiler: recorded, CorrectCompiler: true, DebugDirs: in.DebugDirs})
+	_, err := code.Read(found.program.File, code.Options{Compiler: recorded, CorrectCompiler: true, DebugDirs: in.DebugDirs})
 	return err
 }
 
@@ -69,12 +69,12 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 	if slices.ContainsFunc(found.texts, (*ci.File).HasGraph) {
 		options.CompilerName = ".ci"
 	}
-	if in.MatchTypes && llvm.Has(found.program) {
+	if in.MatchTypes && llvm.Has(found.program.File) {
 		options.Types, err = llvm.Decode(found.program)
 		if err != nil {
 			return nil, err
 		}
 	}
-	heap.Expect(memoryPerCodeByte * code.Size(found.program))
-	return code.Read(found.program, options)
+	heap.Expect(memoryPerCodeByte * code.Size(found.program.File))
+	return code.Read(found.program.File, options)
 }

@@ -112,17 +112,8 @@ func (o options) emulator(program string) ([]string, error) {
 		return nil, err
 	}
 	defer f.Close()
-	switch {
-	case f.Machine == elf.EM_X86_64:
-		return []string{"qemu-x86_64"}, nil
-	case f.Machine == elf.EM_AARCH64:
-		return []string{"qemu-aarch64"}, nil
-	case f.Machine == elf.EM_ARM:
-		return []string{"qemu-arm"}, nil
-	case f.Machine == elf.EM_RISCV && f.Class == elf.ELFCLASS32:
-		return []string{"qemu-riscv32"}, nil
-	case f.Machine == elf.EM_RISCV:
-		return []string{"qemu-riscv64"}, nil
+	if emulator := steplog.EmulatorOf(f); emulator != "" {
+		return []string{emulator}, nil
 	}
 	return nil, fmt.Errorf("%s: runs of %s code cannot be logged", program, f.Machine)
 }

@@ -36,6 +36,14 @@ func (s *Set) CallsBefore(code []byte, end uint64) iter.Seq[Inst] {
 	}
 }
 
+// EndsInCall reports whether the address at which some code ends may be a return address.
+func (s *Set) EndsInCall(code []byte, end uint64) bool {
+	for range s.CallsBefore(code, end) {
+		return true
+	}
+	return false
+}
+
 // LongestCall is the most bytes that CallsBefore looks at.
 const LongestCall = 7
 

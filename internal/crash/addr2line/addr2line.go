@@ -30,7 +30,7 @@ func Run(out io.Writer, in io.Reader, addresses []string, o Options) error {
 	}
 	defer m.Close()
 	s := session{out: out, format: o.Format, warnings: &warnings{log: o.Log, seen: map[string]bool{}}}
-	s.program, err = newProgram(m, o.Section, s.warnings)
+	s.program, err = newResolver(m, o.Section, s.warnings)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ const batchBytes = 2 << 20
 type session struct {
 	out      io.Writer
 	format   Format
-	program  *program
+	program  *resolver
 	warnings *warnings
 
 	queries   []query

@@ -84,7 +84,7 @@ func (r *round) sort(addresses []uint64) {
 	}
 }
 
-func (w *worker) answer(c *chunk, p *program, q query) {
+func (w *worker) answer(c *chunk, p *resolver, q query) {
 	w.frames = w.frames[:0]
 	for address := range p.places(q) {
 		var err error

@@ -77,7 +77,7 @@ func (m *module) addressOfPC(f *frame) (uint64, error) {
 		if f.exact {
 			back = 0
 		}
-		for _, s := range m.akin(f.symbol) {
+		for _, s := range m.candidatesFor(f.symbol) {
 			first := (f.pc - back - s.Address) % pageSize
 			for offset := first; offset < s.Size && offset <= first+pageSize; offset += pageSize {
 				fits = append(fits, s.Address+offset+back)

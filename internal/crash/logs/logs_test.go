@@ -20,8 +20,8 @@ import (
 	"github.com/innards-dev/innards/internal/testkit"
 )
 
-// program builds a file, and returns its path and a frame in it.
-func program(t testing.TB) (path, frame string) {
+// buildSample builds a file, and returns its path and a frame in it.
+func buildSample(t testing.TB) (path, frame string) {
 	d := testkit.NewDir(t)
 	d.Write("shop.c", "void _start(void) { for (;;) {} }\n")
 	d.Do("gcc -g -nostdlib -static shop.c -o shop")
@@ -30,11 +30,11 @@ func program(t testing.TB) (path, frame string) {
 		t.Fatal(err)
 	}
 	defer m.Close()
-	return d.Path("shop"), fmt.Sprintf("#0  0x%016x in ?? ()", m.Symbols("_start")[0].Address)
+	return d.Path("shop"), fmt.Sprintf("#0  0x%016x in ?? ()", m.Symbols().CodeNamed("_start")[0].Address)
 }
 
 func TestAnswersBeforeInputEnds(t *testing.T) {
-	path, frame := program(t)
+	path, frame := buildSample(t)
 	in, feed := io.Pipe()
 	drain, out := io.Pipe()
 	done := make(chan error)
@@ -130,7 +130,7 @@ func TestPathsEnding(t *testing.T) {
 
 // FuzzFilter checks that whole lines are only ever added, however the input is cut into reads.
 func FuzzFilter(f *testing.F) {
-	path, frame := program(f)
+	path, frame := buildSample(f)
 	o := Options{Files: []string{path}, Sysroot: f.TempDir()}
 	f.Add([]byte(frame + "\r\n\x00\xff" + frame + "#012" + frame))
 	for log := range samples {

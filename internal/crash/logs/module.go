@@ -1,15 +1,15 @@
 package logs
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/hex"
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/debugfile"
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // pageSize is the smallest anywhere. Loading moves a file by whole pages.
@@ -26,8 +26,8 @@ type module struct {
 	hasBias bool
 
 	// Built when first needed:
-	stems    map[string][]codemap.Symbol
-	kallsyms *kallsyms
+	stems    map[string][]program.Symbol
+	kallsyms []uint64 // see kallsymsStarts
 }
 
 func openModule(path string, o codemap.Options) (*module, error) {
@@ -70,16 +70,6 @@ func (m *module) start() uint64 {
 	return 0
 }
 
-// codeSection returns the section of instructions that holds address, or nil.
-func (m *module) codeSection(address uint64) *elffile.Section {
-	for i := range m.File.Sections {
-		if s := &m.File.Sections[i]; s.Flags&elf.SHF_EXECINSTR != 0 && address-m.File.Base(i) < s.Size {
-			return s
-		}
-	}
-	return nil
-}
-
 // holds reports whether address is in the file's code, or just past it, as a return address may be.
 func (m *module) holds(address uint64) bool {
 	if len(m.File.Sections) == 0 {
@@ -88,23 +78,12 @@ func (m *module) holds(address uint64) bool {
 		return at || before
 	}
 	address = m.File.CodeAddress(address)
-	return m.codeSection(address) != nil || m.codeSection(address-1) != nil
-}
-
-// codeAround returns the instructions before and after address. A separate debug file has none.
-func (m *module) codeAround(address uint64) (before, after []byte) {
-	s := m.codeSection(address - 1)
-	if s == nil || !s.InFile() {
-		return nil, nil
-	}
-	code, at := m.File.Raw(s), address-m.File.Base(s.Index)
-	return code[:at], code[at:]
+	return m.Program.CodeSectionAt(address) != nil || m.Program.CodeSectionAt(address-1) != nil
 }
 
 // isSignalReturn reports whether address is that of the code that a signal handler returns to.
 func (m *module) isSignalReturn(address uint64) bool {
-	_, after := m.codeAround(address)
-	if m.File.Machine == elf.EM_X86_64 && bytes.HasPrefix(after, []byte("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) {
+	if linux := m.Program.Processor.Linux; linux != nil && linux.IsSignalReturn(m.Program.CodeFrom(address)) {
 		return true
 	}
 	s, found := m.SymbolAt(address)
@@ -120,22 +99,16 @@ func isSignalReturnName(name string) bool {
 
 // mayEndCall is mayFollowCall for an address that a sanitizer has stepped back.
 func (m *module) mayEndCall(address uint64) bool {
-	if m.File.Machine == elf.EM_AARCH64 {
-		return m.mayFollowCall(address&^3 + 4)
+	set := m.Program.Processor.CallSet
+	if set == nil {
+		return true
 	}
-	return m.mayFollowCall(address + 1)
+	step := uint64(set.Alignment)
+	return m.mayFollowCall(address - address%step + step)
 }
 
-// mayFollowCall is false only if address is certainly not a return address.
+// mayFollowCall is false only if address is certainly not a return address. A separate debug file has no code to tell by.
 func (m *module) mayFollowCall(address uint64) bool {
-	before, _ := m.codeAround(address)
-	switch machine := m.File.Machine; {
-	case len(before) < longestX86Call:
-		return true
-	case machine == elf.EM_X86_64 || machine == elf.EM_386:
-		return endsInX86Call(before)
-	case machine == elf.EM_AARCH64:
-		return endsInARM64Call(before)
-	}
-	return true
+	set, before := m.Program.Processor.CallSet, m.Program.CodeBefore(address)
+	return set == nil || len(before) < insn.LongestCall || set.EndsInCall(before, address)
 }

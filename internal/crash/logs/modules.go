@@ -96,9 +96,9 @@ func (ms *modules) forgetProcess() {
 type match uint8
 
 const (
-	byDefault  match = iota // the log names no module
-	byTitle                 // the log names one, but perhaps not this: the frame must prove it
-	bySolitude              // the log has a title with no clue in it, and the user gave one program
+	byDefault     match = iota // the log names no module
+	byTitle                    // the log names one, but perhaps not this: the frame must prove it
+	byOnlyProgram              // the log has a title with no clue in it, and the user gave one program
 	byName
 	byBuildID
 )
@@ -171,7 +171,7 @@ func (ms *modules) findByName(f *frame) ([]*module, match, error) {
 	last := lastWord(f.module)
 	isTitle := last != f.module && !strings.Contains(last, "/") && !isLibraryName(last)
 	if programs := ms.where(func(m *module) bool { return linked(m) && !isLibraryName(m.path) }); isTitle && len(programs) == 1 {
-		return programs, bySolitude, nil
+		return programs, byOnlyProgram, nil
 	}
 	return nil, 0, err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/symname"
 )
 
@@ -38,31 +39,31 @@ func stem(name string) string {
 	return lastWord(strings.TrimSpace(string(kept)))
 }
 
-// akin returns the symbols that a tool may have meant by name.
-func (m *module) akin(name string) []codemap.Symbol {
+// candidatesFor returns the symbols that a tool may have meant by name.
+func (m *module) candidatesFor(name string) []program.Symbol {
 	if m.stems == nil {
-		m.stems = map[string][]codemap.Symbol{}
-		for _, s := range m.AllSymbols() {
+		m.stems = map[string][]program.Symbol{}
+		for _, s := range m.Symbols().Code() {
 			if key := stem(s.Name); key != s.Name {
 				m.stems[key] = append(m.stems[key], s)
 			}
 		}
 	}
 	key := stem(name)
-	return slices.Concat(m.Symbols(name), m.Symbols(key), m.stems[key])
+	return slices.Concat(m.Symbols().CodeNamed(name), m.Symbols().CodeNamed(key), m.stems[key])
 }
 
 // named returns the symbols of exactly that name, mangled or not.
-func (m *module) named(name string) []codemap.Symbol {
-	if symbols := m.Symbols(name); len(symbols) > 0 {
+func (m *module) named(name string) []program.Symbol {
+	if symbols := m.Symbols().CodeNamed(name); len(symbols) > 0 {
 		return symbols
 	}
-	if labels := m.Labels(name); len(labels) > 0 {
+	if labels := m.Symbols().CodeLabelsNamed(name); len(labels) > 0 {
 		return labels
 	}
 	// Demanglers differ in their spaces.
 	squeezed := strings.ReplaceAll(name, " ", "")
-	return slices.DeleteFunc(m.akin(name), func(s codemap.Symbol) bool {
+	return slices.DeleteFunc(m.candidatesFor(name), func(s program.Symbol) bool {
 		plain, _, _ := strings.Cut(s.Name, "@")
 		return strings.ReplaceAll(symname.Demangle(plain), " ", "") != squeezed
 	})

@@ -112,15 +112,3 @@ func TestStem(t *testing.T) {
 		}
 	}
 }
-
-func TestEndsInX86Call(t *testing.T) {
-	for code, want := range map[string]bool{
-		"\xe8\x01\x02\x03\x04": true, "\xff\xd0": true, "\xff\x50\x08": true, "\xff\x14\x24": true, "\xff\x54\x24\x08": true,
-		"\xff\x15\x01\x02\x03\x04": true, "\xff\x14\xc5\x01\x02\x03\x04": true, "\xff\x94\x24\x01\x02\x03\x04": true,
-		"\xff\xe0": false, "\xe9\x01\x02\x03\x04": false, "\xff\xd0\x90": false, "\xff\x14": false,
-	} {
-		if got := endsInX86Call([]byte(strings.Repeat("\x90", longestX86Call) + code)); got != want {
-			t.Errorf("%x: got %v", code, got)
-		}
-	}
-}

@@ -1,12 +1,12 @@
 package logs
 
 import (
-	"debug/elf"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // The reasons for which an answer is shown as less than certain.
@@ -49,8 +49,8 @@ type placer struct {
 
 func (p *placer) endTrace() { p.refuted, p.last = p.refuted[:0], answer{} }
 
-// spot is a frame placed in one file.
-type spot struct {
+// location is a frame placed in one file.
+type location struct {
 	module       *module
 	address      uint64 // of the frame itself
 	lookup       uint64 // the same, or inside the call before it
@@ -90,40 +90,40 @@ func (p *placer) answer(f frame) answer {
 }
 
 // choose returns the one place that fits the frame.
-func (p *placer) choose(f *frame) (spot, error) {
+func (p *placer) choose(f *frame) (location, error) {
 	candidates, how, err := p.files.find(f)
 	if err != nil {
-		return spot{}, err
+		return location{}, err
 	}
-	var spots []spot
+	var locations []location
 	for _, m := range candidates {
 		s, refusal := p.try(m, f, how)
 		if refusal == nil {
-			spots = append(spots, s)
+			locations = append(locations, s)
 		} else if err == nil {
 			err = refusal
 		}
 	}
 	switch {
-	case len(spots) == 0 && len(candidates) > 1 && how == byDefault:
-		return spot{}, problemf(f.format+" frames", "%s cannot be placed in any of the files given", f.label)
-	case len(spots) == 0:
-		return spot{}, err
+	case len(locations) == 0 && len(candidates) > 1 && how == byDefault:
+		return location{}, problemf(f.format+" frames", "%s cannot be placed in any of the files given", f.label)
+	case len(locations) == 0:
+		return location{}, err
 	}
-	for _, other := range spots[1:] {
-		if first := spots[0].module; !first.hasID(other.module.buildID) {
-			return spot{}, problemf(first.path, "%s fits both this file and %s (give only one)", f.label, other.module.path)
+	for _, other := range locations[1:] {
+		if first := locations[0].module; !first.hasID(other.module.buildID) {
+			return location{}, problemf(first.path, "%s fits both this file and %s (give only one)", f.label, other.module.path)
 		}
 	}
-	return spots[0], nil
+	return locations[0], nil
 }
 
-func (p *placer) try(m *module, f *frame, how match) (spot, error) {
+func (p *placer) try(m *module, f *frame, how match) (location, error) {
 	if how != byBuildID && slices.Contains(p.refuted, m) {
-		return spot{}, problemf(m.path, otherBuild, "an earlier frame contradicts it")
+		return location{}, problemf(m.path, otherBuild, "an earlier frame contradicts it")
 	}
 	address, err := m.addressOf(f)
-	var s spot
+	var s location
 	if err == nil {
 		s, err = m.examine(f, address, how)
 	}
@@ -134,15 +134,15 @@ func (p *placer) try(m *module, f *frame, how match) (spot, error) {
 }
 
 // examine applies the rule for return addresses, and checks the result against the log.
-func (m *module) examine(f *frame, address uint64, how match) (spot, error) {
-	s := spot{module: m, address: address, lookup: m.File.CodeAddress(address)}
+func (m *module) examine(f *frame, address uint64, how match) (location, error) {
+	s := location{module: m, address: address, lookup: m.File.CodeAddress(address)}
 	if f.guessed {
 		s.doubt = doubtGuessed
-	} else if how == bySolitude {
+	} else if how == byOnlyProgram {
 		s.doubt = doubtTitle
 	}
 	// ESP-IDF itself steps back into the call on Xtensa.
-	exact := f.exact || (f.format == formatESP && m.File.Machine == elf.EM_XTENSA)
+	exact := f.exact || (f.format == formatESP && m.Program.Processor.LogsCallAddresses)
 	// The kernel patches its calls, and gdb adds frames for tail calls.
 	vouched := f.format == formatKernel || (f.format == formatGDB && f.symbol != "")
 	s.signalReturn = !exact && !vouched && m.isSignalReturn(s.lookup)
@@ -150,39 +150,40 @@ func (m *module) examine(f *frame, address uint64, how match) (spot, error) {
 	case s.signalReturn, exact && (!f.stepped || how == byBuildID || m.mayEndCall(s.lookup)):
 	case !exact && (vouched || m.mayFollowCall(s.lookup)):
 		s.lookup--
-	case how == byBuildID || f.symbol != "" || (m.chosen && how != byTitle && how != bySolitude):
+	case how == byBuildID || f.symbol != "" || (m.chosen && how != byTitle && how != byOnlyProgram):
 		s.doubt = doubtNoCall // a handler may have put the faulting address in the list
 	default:
-		return spot{}, problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)
+		return location{}, problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)
 	}
 	s.found, s.damage = m.AppendFrames(nil, s.lookup)
 	if s.damage != nil && len(s.found) == 0 {
-		return spot{}, s.damage
+		return location{}, s.damage
 	}
 	if len(s.found) == 0 && s.signalReturn {
 		s.found = []codemap.Frame{{Name: "<signal handler called>"}}
 	}
 	if len(s.found) == 0 {
-		return spot{}, problemf(m.path, "no symbol or line at %#x (is it stripped? see -e and --debug-dir)", s.lookup)
+		return location{}, problemf(m.path, "no symbol or line at %#x (is it stripped? see -e and --debug-dir)", s.lookup)
 	}
 	if how != byBuildID && f.origin != fromSymbol && f.symbol != "" && !m.agrees(f, &s) {
-		return spot{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
+		return location{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
 	}
 	return s, nil
 }
 
 // agrees reports whether the function that the log names is the one found.
-func (m *module) agrees(f *frame, s *spot) bool {
+func (m *module) agrees(f *frame, s *location) bool {
 	if f.within != 0 {
 		start := s.address - (f.within - 1)
 		// On Thumb, either number may have had the low bit.
-		return slices.ContainsFunc(m.akin(f.symbol), func(symbol codemap.Symbol) bool {
-			return symbol.Address == start || (symbol.Address == m.File.CodeAddress(start+1) && m.File.Machine == elf.EM_ARM)
+		codeBit := m.Program.Processor.CodeBit()
+		return slices.ContainsFunc(m.candidatesFor(f.symbol), func(symbol program.Symbol) bool {
+			return symbol.Address == start || symbol.Address == (start+codeBit)&^codeBit
 		})
 	}
 	want := stem(f.symbol)
 	return slices.ContainsFunc(s.found, func(found codemap.Frame) bool {
 		return stem(found.Name) == want || sourceName(found) == f.symbol
 	}) ||
-		slices.ContainsFunc(m.akin(f.symbol), func(symbol codemap.Symbol) bool { return s.lookup-symbol.Address < max(symbol.Size, 1) })
+		slices.ContainsFunc(m.candidatesFor(f.symbol), func(symbol program.Symbol) bool { return s.lookup-symbol.Address < max(symbol.Size, 1) })
 }

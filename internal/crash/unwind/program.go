@@ -5,8 +5,8 @@ import (
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/binio"
-	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/frame"
+	loaded "github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -22,10 +22,10 @@ type program struct {
 }
 
 // symbolAt returns the function around an address, at its address in the process.
-func (p program) symbolAt(address uint64) (codemap.Symbol, bool) {
+func (p program) symbolAt(address uint64) (loaded.Symbol, bool) {
 	m := p.target.ModuleAt(address)
 	if m == nil || m.Code() == nil {
-		return codemap.Symbol{}, false
+		return loaded.Symbol{}, false
 	}
 	s, ok := m.Code().SymbolAt(address - m.Bias)
 	s.Address += m.Bias
@@ -43,7 +43,7 @@ func (p program) entriesFor(address uint64) (entries []uint64) {
 		return []uint64{s.Address}
 	}
 	m := p.target.ModuleAt(address)
-	for _, owner := range m.Code().Symbols(name) {
+	for _, owner := range m.Code().Symbols().CodeNamed(name) {
 		entries = append(entries, owner.Address+m.Bias)
 	}
 	return entries

@@ -28,7 +28,7 @@ type Options struct {
 	FreeHooks bool
 	// CycleWeight is the least frame of the head of an unbounded cycle, so that it shows in paths.
 	CycleWeight int64
-	// AllCycles lists every unbounded cycle, rather than one of each knot.
+	// AllCycles lists every unbounded cycle, rather than one of each strongly connected component.
 	AllCycles bool
 	// MainStack asks for the total of a Cortex-M main stack. Its handlers must be among the Roots.
 	MainStack       bool

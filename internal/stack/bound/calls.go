@@ -20,7 +20,7 @@ func (r *Result) Calls(f graph.ID) iter.Seq[Call] {
 	return func(yield func(Call) bool) {
 		for _, a := range r.net.out(node(f)) {
 			step := r.step(f, a.exit)
-			if a.to < r.net.firstDeadEnd() && !yield(Call{graph.ID(a.to), step.Site, step.Tail, a.depth}) {
+			if a.to < r.net.firstSink() && !yield(Call{graph.ID(a.to), step.Site, step.Tail, a.depth}) {
 				return
 			}
 		}
@@ -32,8 +32,8 @@ func (r *Result) Targets(set graph.SetID) []graph.ID {
 	return slices.DeleteFunc(slices.Clone(r.Graph.Set(set)), func(f graph.ID) bool { return r.options.NeverCalled[f] })
 }
 
-// Knotted returns the functions that call, and are called by, one of the Cycles.
-func (r *Result) Knotted() (functions []graph.ID) {
+// Recursive returns the functions that call, and are called by, one of the Cycles.
+func (r *Result) Recursive() (functions []graph.ID) {
 	heads := map[node]bool{}
 	for _, cycle := range r.Cycles {
 		heads[node(cycle.Functions[0])] = true

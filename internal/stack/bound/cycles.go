@@ -11,14 +11,14 @@ type Cycle struct {
 	// Functions each call the next, and the last calls the first, which is the head.
 	Functions []graph.ID
 	// Guessers is set if the cycle exists only by the address-taken rule. It holds
-	// the functions whose sites make this cycle and those that are knotted with it.
+	// the functions whose sites make this cycle and the others of its component.
 	Guessers []graph.ID
-	// Breakers is set otherwise: a recursion limit on each would bound all cycles of the knot.
+	// Breakers is set otherwise: a recursion limit on each would bound all cycles of the component.
 	// The further cycles that Options.AllCycles lists have neither.
 	Breakers []graph.ID
 }
 
-// The caps of Options.AllCycles. A dense knot has more cycles than could ever be listed.
+// The caps of Options.AllCycles. A dense component has more cycles than could ever be listed.
 const (
 	mostCycles       = 1000
 	cycleSearchSteps = 1 << 22
@@ -30,13 +30,13 @@ type cycleLister struct {
 	steps int // left for the search for all cycles
 }
 
-// list describes a knot: a strongly connected network that grows.
-func (l *cycleLister) list(knot *network) {
-	if l.entry[knot.whole(0)] == unreached {
+// list describes a strongly connected component that grows.
+func (l *cycleLister) list(component *network) {
+	if l.entry[component.whole(0)] == unreached {
 		return
 	}
 	first := len(l.Cycles)
-	certain := knot.filter(func(a arc) bool { return !l.isGuess(knot, a) })
+	certain := component.filter(func(a arc) bool { return !l.isGuess(component, a) })
 	broken := map[graph.ID]bool{}
 	for _, part := range certain.growingComponents() {
 		cycle := Cycle{Functions: l.growingCycle(part), Breakers: l.breakers(part)}
@@ -46,7 +46,7 @@ func (l *cycleLister) list(knot *network) {
 		}
 	}
 	// What would go round in spite of limits on those can do so only by a guess.
-	rest := knot.filter(func(a arc) bool { return !broken[graph.ID(knot.whole(a.to))] })
+	rest := component.filter(func(a arc) bool { return !broken[graph.ID(component.whole(a.to))] })
 	for _, part := range rest.growingComponents() {
 		l.Cycles = append(l.Cycles, Cycle{Functions: l.growingCycle(part), Guessers: l.guessers(part)})
 	}
@@ -56,7 +56,7 @@ func (l *cycleLister) list(knot *network) {
 		}
 	}
 	if l.options.AllCycles {
-		l.listOthers(knot, first)
+		l.listOthers(component, first)
 	}
 }
 
@@ -64,16 +64,16 @@ func (l *cycleLister) isGuess(n *network, a arc) bool {
 	return a.exit < 0 && l.Graph.Functions[n.whole(a.from)].Sites[^a.exit].Rule == graph.ByAddressTaken
 }
 
-func (l *cycleLister) guessers(knot *network) (functions []graph.ID) {
-	for _, a := range knot.arcs {
-		if l.isGuess(knot, a) {
-			functions = append(functions, graph.ID(knot.whole(a.from)))
+func (l *cycleLister) guessers(component *network) (functions []graph.ID) {
+	for _, a := range component.arcs {
+		if l.isGuess(component, a) {
+			functions = append(functions, graph.ID(component.whole(a.from)))
 		}
 	}
 	return slices.Compact(functions)
 }
 
-// growingCycle returns a shortest cycle through the first arc of a knot that takes stack.
+// growingCycle returns a shortest cycle through the first arc of a component that takes stack.
 func (l *cycleLister) growingCycle(n *network) []graph.ID {
 	start := n.arcs[slices.IndexFunc(n.arcs, func(a arc) bool { return a.depth > 0 })]
 	next := make([]node, n.size())
@@ -98,12 +98,12 @@ func (l *cycleLister) functionsOf(n *network, nodes []node) (functions []graph.I
 }
 
 // breakers returns a function on each arc that leads back in a search. Every cycle has such an arc.
-func (l *cycleLister) breakers(knot *network) []graph.ID {
-	left := make([]bool, knot.size())
+func (l *cycleLister) breakers(component *network) []graph.ID {
+	left := make([]bool, component.size())
 	var nodes []node
-	knot.newSearch().from(0, func(v node) {
-		for _, a := range knot.out(v) {
-			if !left[a.to] && l.isFunction(knot.whole(a.to)) {
+	component.newSearch().from(0, func(v node) {
+		for _, a := range component.out(v) {
+			if !left[a.to] && l.isFunction(component.whole(a.to)) {
 				nodes = append(nodes, a.to)
 			} else if !left[a.to] {
 				nodes = append(nodes, v)
@@ -112,15 +112,15 @@ func (l *cycleLister) breakers(knot *network) []graph.ID {
 		left[v] = true
 	})
 	slices.Sort(nodes)
-	return l.functionsOf(knot, slices.Compact(nodes))
+	return l.functionsOf(component, slices.Compact(nodes))
 }
 
 // listOthers adds the growing cycles that pass no node twice, each found from its
 // least node, but for those in Cycles[first:] already.
-func (l *cycleLister) listOthers(knot *network, first int) {
-	onPath := make([]bool, knot.size())
-	for head := range node(knot.size()) {
-		nodes, next, depths := []node{head}, []int32{knot.first[head]}, []int64{0}
+func (l *cycleLister) listOthers(component *network, first int) {
+	onPath := make([]bool, component.size())
+	for head := range node(component.size()) {
+		nodes, next, depths := []node{head}, []int32{component.first[head]}, []int64{0}
 		for len(nodes) > 0 {
 			l.steps--
 			if l.steps < 0 || len(l.Cycles) >= mostCycles {
@@ -128,20 +128,20 @@ func (l *cycleLister) listOthers(knot *network, first int) {
 				return
 			}
 			top := len(nodes) - 1
-			if next[top] == knot.first[nodes[top]+1] {
+			if next[top] == component.first[nodes[top]+1] {
 				onPath[nodes[top]] = false
 				nodes, next, depths = nodes[:top], next[:top], depths[:top]
 				continue
 			}
-			a := knot.arcs[next[top]]
+			a := component.arcs[next[top]]
 			next[top]++
 			switch deepest := max(depths[top], a.depth); {
 			case a.to == head && deepest > 0:
 				l.steps -= len(nodes)
-				l.addIfNew(l.functionsOf(knot, nodes), first)
+				l.addIfNew(l.functionsOf(component, nodes), first)
 			case a.to > head && !onPath[a.to]:
 				onPath[a.to] = true
-				nodes, next, depths = append(nodes, a.to), append(next, knot.first[a.to]), append(depths, deepest)
+				nodes, next, depths = append(nodes, a.to), append(next, component.first[a.to]), append(depths, deepest)
 			}
 		}
 	}

@@ -27,8 +27,8 @@ func (r *Result) OwnFindings(f graph.ID) (findings []Finding) {
 }
 
 func (r *Result) eachFinding(v node, found func(Finding)) {
-	if i := v - r.net.firstDeadEnd(); i >= 0 {
-		found(Finding{Reason: graph.Reason{Kind: graph.NeverCalled}, Function: r.net.deadEnds[i], node: v})
+	if i := v - r.net.firstSink(); i >= 0 {
+		found(Finding{Reason: graph.Reason{Kind: graph.NeverCalled}, Function: r.net.sinks[i], node: v})
 	}
 	if !r.isFunction(v) {
 		return

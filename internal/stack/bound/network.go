@@ -10,7 +10,7 @@ import (
 
 // node is a vertex of a network. In the whole network the functions come first,
 // under their IDs. Then each set of targets has a hub, so that m sites with n
-// targets need m+n arcs. Last, each function that is never called has a dead end,
+// targets need m+n arcs. Last, each function that is never called has a sink,
 // which takes the calls to it and carries that assumption.
 type node int32
 
@@ -31,14 +31,14 @@ type network struct {
 	arcs  []arc
 	outer []node // in a part: each node's number in the whole network
 
-	deadEnds []graph.ID // in the whole network: the function that each stands for
-	scratch  []node     // for part; all zero between calls
+	sinks   []graph.ID // in the whole network: the function that each stands for
+	scratch []node     // for part; all zero between calls
 }
 
-func (n *network) size() int          { return len(n.first) - 1 }
-func (n *network) out(v node) []arc   { return n.arcs[n.first[v]:n.first[v+1]] }
-func (n *network) endNode()           { n.first = append(n.first, int32(len(n.arcs))) }
-func (n *network) firstDeadEnd() node { return node(n.size() - len(n.deadEnds)) }
+func (n *network) size() int        { return len(n.first) - 1 }
+func (n *network) out(v node) []arc { return n.arcs[n.first[v]:n.first[v+1]] }
+func (n *network) endNode()         { n.first = append(n.first, int32(len(n.arcs))) }
+func (n *network) firstSink() node  { return node(n.size() - len(n.sinks)) }
 
 func (n *network) whole(v node) node {
 	if n.outer == nil {
@@ -59,9 +59,9 @@ func (r *Result) buildNetwork() {
 		arcs += len(set)
 	}
 	n := &network{first: make([]int32, 1, hubs+len(g.Sets)+1), arcs: heap.Reserve[arc](arcs)}
-	n.deadEnds = slices.Sorted(maps.Keys(r.options.NeverCalled))
+	n.sinks = slices.Sorted(maps.Keys(r.options.NeverCalled))
 	target := func(f graph.ID) node {
-		if i, never := slices.BinarySearch(n.deadEnds, f); never {
+		if i, never := slices.BinarySearch(n.sinks, f); never {
 			return node(hubs + len(g.Sets) + i)
 		}
 		return node(f)
@@ -91,7 +91,7 @@ func (r *Result) buildNetwork() {
 		}
 		n.endNode()
 	}
-	for range n.deadEnds {
+	for range n.sinks {
 		n.endNode()
 	}
 }

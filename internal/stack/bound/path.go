@@ -1,8 +1,6 @@
 package bound
 
-import (
-	"github.com/innards-dev/innards/internal/stack/graph"
-)
+import "github.com/innards-dev/innards/internal/stack/graph"
 
 // Step is a function on a path.
 type Step struct {
@@ -18,7 +16,7 @@ type Step struct {
 }
 
 // Path returns a function's worst path, cut after limit steps unless limit is 0.
-// Where a knot of cycles has several recursion limits, it lists each function's
+// Where a component has several recursion limits, it lists each function's
 // worst round, and these need not join up.
 func (r *Result) Path(f graph.ID, limit int) (steps []Step, truncated bool) {
 	links := r.paths.links

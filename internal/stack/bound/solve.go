@@ -16,7 +16,7 @@ func (r *Result) solveComponents() {
 	for _, members := range r.components {
 		verdict := Bound
 		if !r.net.isCyclic(members) {
-			r.worst[members[0]] = r.wayOut(members[0])
+			r.worst[members[0]] = r.exitPath(members[0])
 		} else if !r.solveCyclic(members, &lister) {
 			verdict = Unknown
 		}
@@ -24,8 +24,8 @@ func (r *Result) solveComponents() {
 	}
 }
 
-// wayOut returns the deepest path that ends in v, or goes straight to a solved component.
-func (r *Result) wayOut(v node) path {
+// exitPath returns the deepest path that ends in v, or goes straight to a solved component.
+func (r *Result) exitPath(v node) path {
 	own := emptyPath
 	if r.isFunction(v) {
 		own = r.paths.add(link{bytes: r.frames[v], node: v, exit: noExit})
@@ -33,12 +33,12 @@ func (r *Result) wayOut(v node) path {
 	return r.paths.extend(r.net, v, own, r.worst)
 }
 
-func (r *Result) waysOut(members []node) []path {
-	ways := make([]path, len(members))
+func (r *Result) exitPaths(members []node) []path {
+	worst := make([]path, len(members))
 	for i, v := range members {
-		ways[i] = r.wayOut(v)
+		worst[i] = r.exitPath(v)
 	}
-	return ways
+	return worst
 }
 
 // judge gives a component the worst verdict that it holds or calls.
@@ -62,38 +62,38 @@ func (r *Result) judge(members []node, verdict Verdict) {
 // solveCyclic solves a component that holds a cycle, and reports whether it has a bound.
 func (r *Result) solveCyclic(members []node, lister *cycleLister) (bounded bool) {
 	component := r.net.part(members)
-	var ways []path
+	var worst []path
 	if !component.grows() {
-		ways, bounded = r.deepest(component, r.waysOut(members)), true
+		worst, bounded = r.deepest(component, r.exitPaths(members)), true
 	} else {
 		// With the calls to limited functions cut, what still goes round and grows has no bound.
 		open := component.filter(func(a arc) bool { return r.limit(component, a.to) == 0 })
-		knots := []*network{component}
+		unbounded := []*network{component}
 		if open != component {
-			knots = open.growingComponents()
+			unbounded = open.growingComponents()
 		}
-		bounded = len(knots) == 0
+		bounded = len(unbounded) == 0
 		if bounded {
-			ways = r.limitRecursion(component, open, r.waysOut(members))
+			worst = r.limitRecursion(component, open, r.exitPaths(members))
 		} else {
-			ways = r.solveUnbounded(component, knots, lister)
+			worst = r.solveUnbounded(component, unbounded, lister)
 		}
 	}
 	for i, v := range members {
-		r.worst[v] = ways[i]
+		r.worst[v] = worst[i]
 	}
 	return bounded
 }
 
-// solveUnbounded lists the knots of a component, and returns its known paths.
-func (r *Result) solveUnbounded(component *network, knots []*network, lister *cycleLister) (ways []path) {
+// solveUnbounded lists the cycles in the unbounded parts of a component, and returns its known paths.
+func (r *Result) solveUnbounded(component *network, unbounded []*network, lister *cycleLister) (worst []path) {
 	const manyArcs = 10_000
 	list := func() {
-		for _, knot := range knots {
-			lister.list(knot)
+		for _, part := range unbounded {
+			lister.list(part)
 		}
 	}
-	search := func() { ways = r.knownPart(component, r.waysOut(component.outer)) }
+	search := func() { worst = r.knownPart(component, r.exitPaths(component.outer)) }
 	switch {
 	case r.options.CycleWeight > 0: // listing weighs the heads, and so changes depths
 		list()
@@ -105,18 +105,19 @@ func (r *Result) solveUnbounded(component *network, knots []*network, lister *cy
 	default:
 		parallel.Do(list, search)
 	}
-	return ways
+	return worst
 }
 
-func (n *network) growingComponents() (knots []*network) {
+// growingComponents returns the strongly connected components in which some cycle takes stack.
+func (n *network) growingComponents() (growing []*network) {
 	for _, members := range n.components(nil) {
 		if n.isCyclic(members) {
-			if knot := n.part(members); knot.grows() {
-				knots = append(knots, knot)
+			if part := n.part(members); part.grows() {
+				growing = append(growing, part)
 			}
 		}
 	}
-	return knots
+	return growing
 }
 
 // limit returns the recursion limit of a node of n, or 0.
@@ -151,31 +152,31 @@ func (r *Result) deepest(n *network, ends []path) []path {
 // limitRecursion solves a component whose growing cycles all pass a limited function.
 //
 // Cut a path wherever it enters such a function. Each piece but the last is a
-// round, from one limited function to the next, and the last is a way out. No
+// round, from one limited function to the next, and the last is an exit path. No
 // more pieces start at f than its limit allows, so the worst rounds of them all,
-// with one swapped for a way out, are a bound. With one limited function, that is a real path.
-func (r *Result) limitRecursion(component, open *network, waysOut []path) []path {
+// with one swapped for an exit path, are a bound. With one limited function, that is a real path.
+func (r *Result) limitRecursion(component, open *network, exitPaths []path) []path {
 	entries := slices.Repeat([]path{noPath}, component.size())
 	for _, a := range component.arcs {
 		if r.limit(component, a.to) > 0 {
 			entries[a.from] = r.paths.deeper(entries[a.from], r.paths.follow(component, a, emptyPath))
 		}
 	}
-	outs, rounds := r.deepest(open, waysOut), r.deepest(open, entries)
+	exits, rounds := r.deepest(open, exitPaths), r.deepest(open, entries)
 	var limited []node
 	for v := range node(component.size()) {
 		if r.limit(component, v) > 0 {
 			limited, r.limited[graph.ID(component.whole(v))] = append(limited, v), true
 		}
 	}
-	gain := func(v node) int64 { return r.paths.bytes(outs[v]) - r.paths.bytes(rounds[v]) }
+	gain := func(v node) int64 { return r.paths.bytes(exits[v]) - r.paths.bytes(rounds[v]) }
 	last := limited[0]
 	for _, v := range limited {
 		if gain(v) > gain(last) {
 			last = v
 		}
 	}
-	whole := r.paths.repeat(rounds[last], r.limit(component, last)-1, outs[last])
+	whole := r.paths.repeat(rounds[last], r.limit(component, last)-1, exits[last])
 	for _, v := range slices.Backward(limited) {
 		if v != last {
 			whole = r.paths.repeat(rounds[v], r.limit(component, v), whole)
@@ -183,25 +184,25 @@ func (r *Result) limitRecursion(component, open *network, waysOut []path) []path
 	}
 	for v := range node(component.size()) {
 		if r.limit(component, v) > 0 {
-			outs[v] = whole
+			exits[v] = whole
 		} else {
-			outs[v] = r.paths.deeper(outs[v], r.paths.repeat(rounds[v], 1, whole))
+			exits[v] = r.paths.deeper(exits[v], r.paths.repeat(rounds[v], 1, whole))
 		}
 	}
-	return outs
+	return exits
 }
 
 // knownPart returns deep paths through an unbounded component that pass no function
 // twice. Finding the deepest is NP-hard, so it takes the best of a few searches,
 // each of which leaves out the arcs that lead back.
-func (r *Result) knownPart(component *network, waysOut []path) []path {
+func (r *Result) knownPart(component *network, exitPaths []path) []path {
 	const searches = 6
-	best, size := slices.Clone(waysOut), component.size()
+	best, size := slices.Clone(exitPaths), component.size()
 	r.paths.links = slices.Grow(r.paths.links, searches*size)
 	for i := range min(searches, size) {
 		found := slices.Repeat([]path{noPath}, size)
 		component.newSearch().from(node(i*size/min(searches, size)), func(v node) {
-			found[v] = r.paths.extend(component, v, waysOut[v], found)
+			found[v] = r.paths.extend(component, v, exitPaths[v], found)
 			best[v] = r.paths.deeper(best[v], found[v])
 		})
 	}

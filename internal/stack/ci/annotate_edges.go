@@ -81,7 +81,7 @@ func (e *edgeApplier) apply(b *bundle) error {
 	var changed []graph.ID
 	hasOthers := false
 	for _, owner := range b.callers {
-		for _, id := range e.owners.Hosts(owner) {
+		for _, id := range e.owners.Implementations(owner) {
 			open, others := e.sitesAt(id, b.at)
 			silent := slices.DeleteFunc(e.owners.Sharers(id), func(twin graph.ID) bool { return e.spoken[twin] })
 			if len(open) > 0 && len(silent) > 0 {
@@ -99,7 +99,7 @@ func (e *edgeApplier) apply(b *bundle) error {
 			e.log.Warnf(b.file.position(b.offset), "%q has no indirect call at %s, so this counts as one more call", b.source, b.at)
 		}
 		for _, owner := range b.callers {
-			sites = append(sites, e.addSites(e.owners.Hosts(owner), b.at)...)
+			sites = append(sites, e.addSites(e.owners.Implementations(owner), b.at)...)
 			if !e.isInHeader(owner, b.at) {
 				changed = append(changed, owner)
 			}

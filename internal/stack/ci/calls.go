@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -13,8 +14,8 @@ import (
 type target struct {
 	id  graph.ID
 	set graph.SetID
-	// doubtful says that every body may be a static, and the real callee an external.
-	doubtful bool
+	// mayBeExternal says that every body may be a static, and the real callee an external.
+	mayBeExternal bool
 	// takenForStatic says that the caller's own body was chosen, though it and a namesake may both be weak.
 	takenForStatic bool
 }
@@ -104,7 +105,7 @@ func (l *linker) reserveCalls(s *scope) {
 func (l *linker) addCall(s *scope, caller graph.ID, title string, site graph.Site) {
 	t := l.resolveCall(s, caller, title)
 	f := &l.graph.Functions[caller]
-	if t.doubtful {
+	if t.mayBeExternal {
 		f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.AmbiguousName, At: site.At,
 			Detail: title + " is weak, or else an external with a static namesake; the objects or the linked program would tell"})
 	}
@@ -181,14 +182,14 @@ func (l *linker) resolve(s *scope, title string) target {
 		return target{id: own.body.id}
 	}
 	t := l.resolveGlobal(name)
-	if own.binding == localOrWeak && own.lost {
+	if own.binding == localOrWeak && own.isOverridden {
 		return l.oneOf(append([]graph.ID{own.body.id}, l.members(t)...))
 	}
 	// Statics of one name are common. Two weak bodies, with no override and no caller outside their units, are not.
-	if t.doubtful && t.set != 0 && !l.isImported(name) {
+	if t.mayBeExternal && t.set != 0 && !l.isImported(name) {
 		return target{id: own.body.id, takenForStatic: true}
 	}
-	t.doubtful = false
+	t.mayBeExternal = false
 	return t
 }
 
@@ -252,45 +253,45 @@ func (l *linker) addAlias(id graph.ID, name string, b binding) {
 	f.Aliases = append(f.Aliases, name)
 	switch b {
 	case strong:
-		f.Names = append(f.Names, graph.Name{Link: name, Binding: elf.STB_GLOBAL})
+		f.Names = append(f.Names, program.Name{Link: name, Binding: elf.STB_GLOBAL})
 	case weak:
-		f.Names = append(f.Names, graph.Name{Link: name, Binding: elf.STB_WEAK})
+		f.Names = append(f.Names, program.Name{Link: name, Binding: elf.STB_WEAK})
 	}
 }
 
 func (l *linker) resolveGlobal(name string) target {
 	first := l.globals[name]
-	if first != nil && first.namesake == nil && first.body == first && !first.lost {
-		return target{id: first.id, doubtful: first.binding == localOrWeak}
+	if first != nil && first.namesake == nil && first.body == first && !first.isOverridden {
+		return target{id: first.id, mayBeExternal: first.binding == localOrWeak}
 	}
 	t, found := l.reached[name]
 	if !found {
-		t = l.survivors(name)
+		t = l.keptDefinitions(name)
 		l.reached[name] = t
 	}
 	return t
 }
 
-// survivors returns the definitions of a name that the link may have kept.
-func (l *linker) survivors(name string) target {
+// keptDefinitions returns the definitions of a name that the link may have kept.
+func (l *linker) keptDefinitions(name string) target {
 	var ids []graph.ID
-	doubtful := true
+	mayBeExternal := true
 	for d := l.globals[name]; d != nil; d = d.namesake {
 		switch {
-		case d.lost:
+		case d.isOverridden:
 			continue
 		case d.body == nil:
 			ids = append(ids, l.external(name))
 		default:
 			ids = append(ids, d.body.id)
 		}
-		doubtful = doubtful && d.binding == localOrWeak
+		mayBeExternal = mayBeExternal && d.binding == localOrWeak
 	}
 	if len(ids) == 0 {
 		return l.undefined(name)
 	}
 	t := l.oneOf(ids)
-	t.doubtful = doubtful
+	t.mayBeExternal = mayBeExternal
 	return t
 }
 

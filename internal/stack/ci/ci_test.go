@@ -194,6 +194,21 @@ func TestWriteReadsBack(t *testing.T) {
 	}
 }
 
+func TestFromGraphLinksBack(t *testing.T) {
+	for seed := range uint64(2000) {
+		g := randomGraph(rand.New(rand.NewPCG(seed, 0)))
+		linked, err := Link([]*File{FromGraph("x.o", g)}, nil, status.Log{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, wantSets := withoutSets(g)
+		got, gotSets := withoutSets(linked)
+		if diff := cmp.Diff(want, got) + cmp.Diff(wantSets, gotSets); diff != "" {
+			t.Fatalf("seed %d:\n%s", seed, diff)
+		}
+	}
+}
+
 // manyUnits returns a program in which every unit has a static of one name, and no symbols say so.
 func manyUnits(functions int) string {
 	var text strings.Builder

@@ -10,12 +10,12 @@ import "github.com/innards-dev/innards/internal/stack/graph"
 type definition struct {
 	name string
 	// body has the code: the definition itself, another for an alias, or nil if no graph has it.
-	body     *definition
-	namesake *definition // the next that is not local
-	binding  binding
-	optional bool // in an archive
-	lost     bool // to a namesake
-	aliased  bool // so the code is used even if the name is lost
+	body         *definition
+	namesake     *definition // the next that is not local
+	binding      binding
+	optional     bool // in an archive
+	isOverridden bool // by a namesake
+	aliased      bool // so the code is used even if the name is overridden
 	// mayResolve says that the body has an alias, and no symbol tells that from an IFUNC whose resolver it is.
 	mayResolve bool
 	id         graph.ID
@@ -57,7 +57,7 @@ func (l *linker) publish(d *definition) {
 	}
 	d.namesake = l.globals[d.name]
 	if d.namesake != nil && d.namesake.namesake == nil {
-		l.contested = append(l.contested, d.name)
+		l.multiplyDefined = append(l.multiplyDefined, d.name)
 	}
 	l.globals[d.name] = d
 }
@@ -126,12 +126,12 @@ func (l *linker) choose(name string) {
 	}
 	for d := l.globals[name]; d != nil; d = d.namesake {
 		if d.binding == strong {
-			d.lost = weakWon && anyWeak
+			d.isOverridden = weakWon && anyWeak
 		} else {
-			d.lost = strongWon
+			d.isOverridden = strongWon
 		}
 	}
 }
 
 // needed reports whether some call may reach the body. One that may be a static always is.
-func (d *definition) needed() bool { return !d.lost || d.aliased || d.binding == localOrWeak }
+func (d *definition) needed() bool { return !d.isOverridden || d.aliased || d.binding == localOrWeak }

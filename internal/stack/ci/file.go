@@ -1,8 +1,8 @@
 // Package ci reads and writes the call graphs of GCC's -fcallgraph-info, and the
 // annotations that people write in the same form.
 //
-// Parse reads one text. Link joins the graphs of many as the linker joined their
-// code. Annotate applies their annotations to a graph from any source.
+// Parse reads one text, and FromGraph takes a graph from elsewhere. Link joins the graphs of many
+// as the linker joined their code. Annotate applies their annotations to a graph from any source.
 package ci
 
 import (
@@ -37,7 +37,7 @@ type File struct {
 
 // IsEmpty reports whether the file is a .ci with not even a comment, as a compiler that was killed leaves one.
 func (f *File) IsEmpty() bool {
-	return strings.HasSuffix(f.Name, ".ci") && strings.Trim(f.text, "\x00 \t\r\n") == ""
+	return !f.HasGraph() && strings.HasSuffix(f.Name, ".ci") && strings.Trim(f.text, "\x00 \t\r\n") == ""
 }
 
 // HasGraph reports whether the file has more than annotations.
@@ -61,7 +61,7 @@ func (f *File) errorf(offset int, format string, args ...any) error {
 	return fmt.Errorf("%s: %w", f.position(offset), fmt.Errorf(format, args...))
 }
 
-// unit is one graph: a source file, an LTO partition, or the whole program from Write.
+// unit is one graph: a source file, an LTO partition, or the whole program from Write or FromGraph.
 type unit struct {
 	title      string
 	text       string
@@ -69,12 +69,12 @@ type unit struct {
 	declared   []node // functions that are only called here
 	aliases    []alias
 	edges      []edge
-	sets       map[string][]string // by title: those of the members. Only Write records them.
+	sets       map[string][]string // by title: those of the members. Only a written graph has them.
 	classes    []class
 	dispatches []dispatch
 }
 
-// written reports whether the graph came from Write, so that its names are linked already.
+// written reports whether the graph came from Write or FromGraph, so that its names are linked already.
 func (u *unit) written() bool { return u.title == writtenTitle }
 
 type node struct {
@@ -108,7 +108,7 @@ type edge struct {
 	*edgeExtras
 }
 
-// edgeExtras is what only Write records.
+// edgeExtras is what only a written graph has.
 type edgeExtras struct {
 	rule   graph.Rule
 	detail string

@@ -13,10 +13,10 @@ import (
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-// Link joins the files' graphs into one. The program's symbols may be nil. Where nothing
+// Link joins the files' graphs into one. The linked program's symbols may be nil. Where nothing
 // tells which of several bodies a call reaches, it is a Site with all of them as targets.
-func Link(files []*File, program *Symbols, log status.Log) (*graph.Graph, error) {
-	l := newLinker(files, program)
+func Link(files []*File, linked *Symbols, log status.Log) (*graph.Graph, error) {
+	l := newLinker(files, linked)
 	if err := l.checkSizes(log); err != nil {
 		return nil, err
 	}
@@ -52,16 +52,16 @@ type linker struct {
 	scopes  []*scope
 	sources map[string]int // how many units have each base name
 
-	globals   map[string]*definition // the first of each name
-	contested []string               // the names with several
-	aliases   []*definition
-	code      map[location]*definition
-	copies    map[string]graph.ID // the one function for the weak bodies of a name
-	merged    map[graph.ID]bool
-	named     map[aliasKey]bool
-	wrapped   map[string]bool // the names that may be, and whether each must be
+	globals         map[string]*definition // the first of each name
+	multiplyDefined []string               // the names with several
+	aliases         []*definition
+	code            map[location]*definition
+	copies          map[string]graph.ID // the one function for the weak bodies of a name
+	merged          map[graph.ID]bool
+	named           map[aliasKey]bool
+	wrapped         map[string]bool // the names that may be, and whether each must be
 
-	reached   map[string]target // what the contested names resolved to
+	reached   map[string]target // what the multiply defined names resolved to
 	externals map[string]graph.ID
 	sets      map[string]graph.SetID      // by their members
 	taken     map[graph.SetID]graph.SetID // the copies of those for the address-taken rule
@@ -72,9 +72,9 @@ type linker struct {
 	spareCalls []graph.Call // empty, with room for every edge that is left
 }
 
-func newLinker(files []*File, program *Symbols) *linker {
+func newLinker(files []*File, linked *Symbols) *linker {
 	l := &linker{
-		graph: new(graph.Graph), program: program, sources: map[string]int{},
+		graph: new(graph.Graph), program: linked, sources: map[string]int{},
 		code: map[location]*definition{}, copies: map[string]graph.ID{}, merged: map[graph.ID]bool{},
 		reached: map[string]target{}, externals: map[string]graph.ID{}, sets: map[string]graph.SetID{}, guessed: map[string]bool{},
 		named: map[aliasKey]bool{}, taken: map[graph.SetID]graph.SetID{},
@@ -116,7 +116,7 @@ func (l *linker) checkSizes(log status.Log) error {
 }
 
 func (l *linker) chooseAll() {
-	for _, name := range l.contested {
+	for _, name := range l.multiplyDefined {
 		l.choose(name)
 	}
 	if l.program == nil {
@@ -137,7 +137,7 @@ func (l *linker) addFunctions(s *scope) {
 			continue
 		}
 		f := s.function(&s.unit.bodies[i], d)
-		if d.binding == weak && !d.lost {
+		if d.binding == weak && !d.isOverridden {
 			d.id = l.addCopy(f)
 		} else {
 			d.id = l.graph.Add(f)
@@ -147,7 +147,7 @@ func (l *linker) addFunctions(s *scope) {
 				l.named[aliasKey{d.id, alias}] = true
 			}
 		}
-		if symbol := s.symbolOf(d, l.program); symbol != nil && !d.lost {
+		if symbol := s.symbolOf(d, l.program); symbol != nil && !d.isOverridden {
 			l.code[location{l.program, symbol.address}] = d
 		}
 	}
@@ -161,7 +161,7 @@ func (s *scope) function(n *node, d *definition) graph.Function {
 	if f.Task && f.Label == "" {
 		f.Label = taskTypeName(f.Name)
 	}
-	if !s.written() && (d.lost || d.binding == local || d.binding == localOrWeak) {
+	if !s.written() && (d.isOverridden || d.binding == local || d.binding == localOrWeak) {
 		f.Unit = s.title
 		if isPartition(s.title) { // a temporary file, whose name changes with every link
 			f.Unit = cmp.Or(n.place.File, s.title)
@@ -214,7 +214,7 @@ func (l *linker) addCopy(f graph.Function) graph.ID {
 // nameAliases lists each function's other global names, so that one that nothing calls can still be a root.
 func (l *linker) nameAliases() {
 	for _, d := range l.aliases {
-		if !d.lost {
+		if !d.isOverridden {
 			l.addAlias(d.body.id, d.name, d.binding)
 		}
 	}

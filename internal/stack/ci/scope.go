@@ -36,7 +36,7 @@ func newScopes(files []*File) (scopes []*scope) {
 	for _, f := range files {
 		for _, u := range f.units {
 			s := byText[u.text]
-			if s == nil {
+			if s == nil || u.text == "" { // a unit from FromGraph has no text to be known by
 				s = &scope{unit: u, fileName: f.Name, bodies: make([]definition, len(u.bodies)), own: map[string]*definition{}, linkedSets: map[string]graph.SetID{}}
 				byText[u.text], scopes = s, append(scopes, s)
 			}

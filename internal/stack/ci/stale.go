@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/format/cfi"
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -14,8 +14,8 @@ import (
 
 // readDepths returns, by entry, how far the call frame information follows each function's stack pointer down.
 // Information that cannot be read gives none.
-func readDepths(f *elffile.File) map[uint64]int64 {
-	table, err := cfi.Read(f)
+func readDepths(p *program.Program) map[uint64]int64 {
+	table, err := p.CallFrames()
 	if err != nil {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (l *linker) markWeak(files []*File) {
 	for _, s := range l.scopes {
 		for i := range s.bodies {
 			d := &s.bodies[i]
-			if d.id == graph.NoFunction || d.lost || isMangled(d.name) { // any copy of a C++ inline function is as good
+			if d.id == graph.NoFunction || d.isOverridden || isMangled(d.name) { // any copy of a C++ inline function is as good
 				continue
 			}
 			f := &l.graph.Functions[d.id]

@@ -1,12 +1,13 @@
 package ci
 
 import (
+	"cmp"
 	"debug/elf"
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/stack/owners"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // Symbols is the code that an object or a linked program defines. It tells what a .ci does not:
@@ -38,48 +39,44 @@ const (
 	localOrWeak // GCC writes the two alike
 )
 
-// ReadSymbols copies what Link needs from a file's symbol table. It returns nil for a stripped file.
-func ReadSymbols(f *elffile.File) (*Symbols, error) {
-	section := f.SectionOfType(elf.SHT_SYMTAB)
-	if section == nil {
-		return nil, nil
-	}
-	table, err := f.SymbolTable(section)
-	if err != nil {
+// ReadSymbols copies what Link needs of a file's symbols. It returns nil for a stripped file.
+func ReadSymbols(p *program.Program) (*Symbols, error) {
+	all, err := p.Symbols()
+	if err != nil || !all.Table.IsFull() {
 		return nil, err
 	}
-	symbols := &Symbols{globals: map[string]int{}, locals: map[[2]string]int{}, sources: map[string]bool{}}
-	symbols.depths, symbols.isAllGNU = readDepths(f), owners.IsAllGNU(f)
-	source := ""
-	for i := range table.Len() {
-		s, err := table.At(i)
-		if err != nil {
-			return nil, err
-		}
-		if s.Type() == elf.STT_FILE {
-			source = strings.Clone(baseName(s.Name))
-			symbols.sources[source] = true
-		} else if address, placed := f.Address(&s); placed && isCode(f, &s) {
-			symbols.add(&s, source, address)
-		}
+	t := &Symbols{globals: map[string]int{}, locals: map[[2]string]int{}, sources: map[string]bool{}}
+	t.depths, t.isAllGNU = readDepths(p), p.IsAllGNU()
+	for _, source := range all.Sources {
+		t.sources[strings.Clone(baseName(source))] = true
 	}
-	return symbols, nil
+	for _, s := range codeInTableOrder(all) {
+		t.add(s)
+	}
+	return t, nil
 }
 
-// isCode accepts the global labels of assembly too, which often have no type.
-func isCode(f *elffile.File, s *elffile.Symbol) bool {
-	if s.Type() == elf.STT_NOTYPE && s.Bind() != elf.STB_LOCAL && s.InSection() && int(s.Section) < len(f.Sections) {
-		return f.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0
+// codeInTableOrder returns the symbols that a call may name. Some are absolute, as those of a chip's ROM are.
+func codeInTableOrder(all *program.Symbols) (code []*program.Symbol) {
+	for _, list := range []program.List{all.Functions(), all.IFUNCs(), all.Labels(), all.Absolute()} {
+		for i := range list {
+			s := &list[i]
+			isCode := s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC || s.IsGlobalCodeLabel()
+			if isCode && s.Index != 0 { // a name from GSYM has neither a binding nor a source file
+				code = append(code, s)
+			}
+		}
 	}
-	return s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC
+	slices.SortFunc(code, func(a, b *program.Symbol) int { return cmp.Compare(a.Index, b.Index) })
+	return code
 }
 
-func (t *Symbols) add(s *elffile.Symbol, source string, address uint64) {
-	entry := symbol{name: strings.Clone(s.Name), address: address, resolver: s.Type() == elf.STT_GNU_IFUNC}
+func (t *Symbols) add(s *program.Symbol) {
+	entry := symbol{name: strings.Clone(s.Name), address: s.Address, resolver: s.Type() == elf.STT_GNU_IFUNC}
 	switch s.Bind() {
 	case elf.STB_LOCAL:
 		entry.binding = local
-		key := [2]string{source, entry.name}
+		key := [2]string{strings.Clone(baseName(s.File)), entry.name}
 		if _, taken := t.locals[key]; taken {
 			t.locals[key] = -1
 		} else {

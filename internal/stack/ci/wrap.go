@@ -9,7 +9,7 @@ import (
 
 // With --wrap=f, a linker sends the calls of f to __wrap_f, and those of __real_f to f. The graphs
 // were written before that, and nothing records the option, so the names are taken as its evidence.
-// GNU ld spares the calls in the unit that defines f, and lld does not.
+// GNU ld leaves alone the calls in the unit that defines f, and lld does not.
 const (
 	wrapPrefix = "__wrap_"
 	realPrefix = "__real_"
@@ -66,8 +66,8 @@ func (l *linker) resolveCall(s *scope, caller graph.ID, title string) target {
 	isOwn := prefixed || s.defines(name)
 	// A written graph that has the wrapper and no call of the real function is of a program that is linked already.
 	isLinked := s.written() && s.defines(wrapPrefix+name) && !s.callsReal
-	isSpared := isOwn && (l.program.isFromGNULinker() || l.graph.Functions[caller].Name == wrapPrefix+name)
-	if isLinked || isSpared || (own != nil && own.binding == local) {
+	isUnwrapped := isOwn && (l.program.isFromGNULinker() || l.graph.Functions[caller].Name == wrapPrefix+name)
+	if isLinked || isUnwrapped || (own != nil && own.binding == local) {
 		return l.resolve(s, title)
 	}
 	wrapper := l.resolveGlobal(wrapPrefix + name)
@@ -76,7 +76,7 @@ func (l *linker) resolveCall(s *scope, caller graph.ID, title string) target {
 	}
 	plain := l.resolve(s, title)
 	either := l.oneOf(slices.Concat(l.members(wrapper), l.members(plain)))
-	either.doubtful = plain.doubtful
+	either.mayBeExternal = plain.mayBeExternal
 	return either
 }
 

@@ -97,7 +97,7 @@ func (w writer) node(id graph.ID) {
 	f := &w.graph.Functions[id]
 	w.printf(`node: { title: "%s" label: "%s\n%s`, w.titles[id], escape(cmp.Or(f.Label, f.Name), ""), cmp.Or(w.place(f.Place), builtIn))
 	switch {
-	case f.Source == graph.External || (f.Frame == 0 && f.Has(graph.MissingFrame)):
+	case !hasFrameSize(f):
 	case f.Has(graph.DynamicFrame):
 		w.printf(`\n%d bytes (dynamic)`, f.Frame)
 	default:
@@ -117,6 +117,10 @@ func (w writer) node(id graph.ID) {
 		w.printf(" shape : ellipse")
 	}
 	w.printf(" }\n")
+}
+
+func hasFrameSize(f *graph.Function) bool {
+	return f.Source != graph.External && (f.Frame != 0 || !f.Has(graph.MissingFrame))
 }
 
 func (w writer) edges(id graph.ID) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
+	loaded "github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -124,7 +125,7 @@ func (b *builder) assume(id graph.ID, reason graph.Reason) {
 func setNames(f *graph.Function, names []symbol) {
 	for i, s := range names {
 		if len(names) > 1 {
-			f.Names = append(f.Names, graph.Name{Link: s.name, Unit: s.unit, Binding: s.binding})
+			f.Names = append(f.Names, loaded.Name{Link: s.name, Unit: s.unit, Binding: s.binding})
 		}
 		if i == 0 {
 			f.Name, f.Unit = s.name, s.unit

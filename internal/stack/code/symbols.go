@@ -160,7 +160,7 @@ func (all *symbols) addCompactNames(sources *codemap.Map) {
 	for _, s := range slices.Concat(all.functions, all.indirect, all.labels) {
 		known[s.address] = true
 	}
-	for _, s := range sources.AllSymbols() {
+	for _, s := range sources.Symbols().Code() {
 		if !known[s.Address] && s.Size > 0 {
 			all.functions = append(all.functions, symbol{name: s.Name, unit: s.File, address: s.Address, size: s.Size})
 		}

@@ -59,7 +59,7 @@ func (a *applier) applyCalls(id graph.ID) error {
 	if changed {
 		a.inlined.settled = append(a.inlined.settled, id)
 	}
-	isWrapper := len(a.owners.Hosts(id)) > 1 // whose calls go to the twin that has its code
+	isWrapper := len(a.owners.Implementations(id)) > 1 // whose calls go to the twin that has its code
 	if !changed && given[0].exact && !isWrapper && !a.inlined.isUsed[given[0].value] {
 		a.note(given[0].value, "calls changes nothing, as %s makes no indirect call whose targets are in doubt", given[0].name)
 	}

@@ -48,7 +48,7 @@ func (r *Report) findDoubts() {
 	for id := range graph.ID(len(r.graph.Functions)) {
 		r.classify(id)
 	}
-	for _, id := range r.result.Knotted() {
+	for _, id := range r.result.Recursive() {
 		r.doubts[id] |= cyclic
 	}
 	for i, cycle := range r.result.Cycles {

@@ -13,6 +13,8 @@ package graph
 
 import (
 	"strconv"
+
+	"github.com/innards-dev/innards/internal/program"
 )
 
 // ID is an index into Graph.Functions.
@@ -43,19 +45,19 @@ type Graph struct {
 	Prepare func(addresses []uint64)
 	// Symbol looks up a linker symbol, and Build reads how the program was made. Both are nil without a linked file.
 	Symbol func(name string) (Symbol, error)
-	Build  func() *Build
+	Build  func() *program.Build
 	// Inlining is nil without a linked file too.
 	Inlining Inlining
 }
 
 // Function is a node of the graph.
 type Function struct {
-	Name    string   // the link name; statics of different files may share one
-	Unit    string   // the source file of a static, which tells it from its namesakes
-	Label   string   // the name in the source, if the input gives one that demangling would not
-	Aliases []string // other link names of the same code
-	Names   []Name   // where the code has several symbols, those whose binding is known
-	Place   Place    // of the definition; in a linked file, Address is the entry
+	Name    string         // the link name; statics of different files may share one
+	Unit    string         // the source file of a static, which tells it from its namesakes
+	Label   string         // the name in the source, if the input gives one that demangling would not
+	Aliases []string       // other link names of the same code
+	Names   []program.Name // where the code has several symbols, those whose binding is known
+	Place   Place          // of the definition; in a linked file, Address is the entry
 	Ada     bool
 	Task    bool // the body of an Ada task, and so a default root
 

@@ -1,11 +1,11 @@
 package llvm
 
 import (
-	"debug/elf"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -21,14 +21,14 @@ import (
 // For the rest, and on any target not named here, no function is complete.
 
 func (b *builder) addGaps() {
-	scan, extents, destructors := b.newScanner(), b.extents(), b.hasVirtualDestructors()
+	scan, extents, destructors := newScanner(b.Processor), b.extents(), b.hasVirtualDestructors()
 	for id, entry := range b.entries {
 		r, f := b.records.Functions[entry], &b.graph.Functions[id]
 		if r == nil {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingCalls, Detail: "compiled without " + callsFlag})
 			continue
 		}
-		if omitted := b.omittedCalls(r, destructors); omitted != "" {
+		if omitted := b.omittedCalls(r, destructors, scan != nil); omitted != "" {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.MissingCalls, Detail: omitted})
 			b.untyped[entry] = destructors // Thumb's other indirect calls are recorded
 			b.note(omitted + ", so the call graph is not complete")
@@ -38,7 +38,9 @@ func (b *builder) addGaps() {
 			continue
 		}
 		// A type stands for any number of calls, so a surplus proves nothing; but one of them may be a destructor's.
-		if calls := scan(entry, b.bytesAt(entry, extents[id])); len(calls) > len(r.Indirect) {
+		code := b.CodeFrom(entry)
+		code = code[:min(uint64(len(code)), extents[id])]
+		if calls := scan(entry, code); len(calls) > len(r.Indirect) {
 			site := graph.Site{Depth: f.Frame, Detail: "a call for which LLVM may have recorded no type"}
 			if len(calls) == 1 {
 				site.At = graph.At(calls[0])
@@ -54,25 +56,19 @@ func (b *builder) note(text string) {
 	}
 }
 
-// omittedCalls says which calls may be missing from a record, if the code is not searched for them.
-func (b *builder) omittedCalls(r *Record, destructors bool) string {
-	switch b.Machine {
-	case elf.EM_X86_64, elf.EM_RISCV, elf.EM_AARCH64:
-		return ""
-	case elf.EM_386:
-		if destructors {
-			return "LLVM omits calls of virtual destructors"
-		}
-		return ""
-	case elf.EM_ARM:
-		if r.thumb {
-			return "LLVM omits direct calls in Thumb code"
-		}
-		return ""
-	case elf.EM_PPC, elf.EM_PPC64:
+// omittedCalls says which calls may be missing from a record, and will not be found by a search of the code.
+func (b *builder) omittedCalls(r *Record, destructors, canSearch bool) string {
+	switch records := b.Processor.LLVM; {
+	case records == arch.MayOmitAnyCall:
+		return "LLVM may omit calls on " + b.Processor.Name
+	case records == arch.OmitsIndirectCalls:
 		return "LLVM omits indirect calls on PowerPC"
+	case records == arch.OmitsThumbCalls && r.thumb:
+		return "LLVM omits direct calls in Thumb code"
+	case destructors && !canSearch:
+		return "LLVM omits calls of virtual destructors"
 	}
-	return "LLVM may omit calls on " + strings.TrimPrefix(b.Machine.String(), "EM_")
+	return ""
 }
 
 // hasVirtualDestructors looks for a deleting destructor, which only a virtual one has.
@@ -85,16 +81,16 @@ func (b *builder) hasVirtualDestructors() bool {
 // extents returns the size of each function with a record: its symbol's, else its FDE's, and at most the room up to the next.
 func (b *builder) extents() []uint64 {
 	frames := &cfi.Table{}
-	if b.names.stripped {
-		if table, err := cfi.Read(b.File); err == nil { // without it, more code is searched
+	if b.names.isStripped {
+		if table, err := b.CallFrames(); err == nil { // without it, more code is searched
 			frames = table
 		}
 	}
 	sizes := make([]uint64, len(b.entries))
 	for i, entry := range b.entries {
 		sizes[i] = math.MaxUint64
-		if symbols := b.names.functions[entry]; len(symbols) > 0 && symbols[0].size > 0 {
-			sizes[i] = symbols[0].size
+		if symbol := b.names.functions[entry].Largest(); symbol != nil && symbol.Size > 0 {
+			sizes[i] = symbol.Size
 		} else if d := frames.Find(entry); d != nil {
 			sizes[i] = d.End - entry
 		}

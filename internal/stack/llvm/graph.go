@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -17,11 +18,11 @@ const unresolved = "<unresolved>"
 
 // Read returns the graph that the file's records describe, which outlives the file.
 // The functions with records come first, by address, and then those that are only called.
-func Read(f *elffile.File, log status.Log) (*graph.Graph, error) {
-	if !Has(f) {
-		return nil, f.Errorf("no call graph (compile with clang 22 and %s %s)", callsFlag, sizesFlag)
+func Read(p *program.Program, log status.Log) (*graph.Graph, error) {
+	if !Has(p.File) {
+		return nil, p.File.Errorf("no call graph (compile with clang 22 and %s %s)", callsFlag, sizesFlag)
 	}
-	b, err := buildGraph(f)
+	b, err := buildGraph(p)
 	if err != nil {
 		return nil, err
 	}
@@ -29,18 +30,14 @@ func Read(f *elffile.File, log status.Log) (*graph.Graph, error) {
 	return b.graph, nil
 }
 
-func buildGraph(f *elffile.File) (*builder, error) {
-	b := &builder{graph: &graph.Graph{}, ids: map[reference]graph.ID{}, untyped: map[uint64]bool{}}
+func buildGraph(p *program.Program) (*builder, error) {
+	b := &builder{Program: p, graph: &graph.Graph{}, ids: map[reference]graph.ID{}, untyped: map[uint64]bool{}}
 	var err error
-	b.image, err = newImage(f)
+	b.records, err = decode(p)
 	if err != nil {
 		return nil, err
 	}
-	b.records, err = b.decode()
-	if err != nil {
-		return nil, err
-	}
-	b.names, err = b.readNames()
+	b.names, err = readNames(p)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +49,7 @@ func buildGraph(f *elffile.File) (*builder, error) {
 }
 
 type builder struct {
-	*image
+	*program.Program
 	records *Records
 	names   *names
 	graph   *graph.Graph
@@ -64,12 +61,12 @@ type builder struct {
 // checkReach refuses code that short pointers cannot tell apart, since a size might go to the wrong function.
 func (b *builder) checkReach() error {
 	const shortReach = 1 << 16
-	if b.pointerSize() == b.WordSize {
+	if b.Processor.PointerSize == b.File.WordSize {
 		return nil
 	}
 	for entry := range b.names.functions {
 		if entry >= shortReach {
-			return b.Errorf("the 16-bit addresses in %s do not reach code above 64 KiB (give the objects instead)", sizesSection)
+			return b.File.Errorf("the 16-bit addresses in %s do not reach code above 64 KiB (give the objects instead)", sizesSection)
 		}
 	}
 	return nil
@@ -95,7 +92,7 @@ func (b *builder) build() {
 func (b *builder) recordedEntries() []uint64 {
 	entries := slices.Collect(maps.Keys(b.records.Functions))
 	for entry := range b.records.Frames {
-		if b.records.Functions[entry] == nil && (b.names.stripped || b.names.functions[entry] != nil) {
+		if b.records.Functions[entry] == nil && (b.names.isStripped || b.names.functions[entry] != nil) {
 			entries = append(entries, entry)
 		}
 	}
@@ -111,18 +108,23 @@ func (b *builder) named(entry uint64) graph.Function {
 		f.Name = fmt.Sprintf("sub_%x", entry)
 		return f
 	}
-	f.Name = symbols[0].name
-	if b.Type == elf.ET_REL && symbols[0].bind == elf.STB_LOCAL { // other objects may have namesakes
-		f.Unit = cmp.Or(symbols[0].file, b.Name)
+	best := &symbols[0]
+	f.Name = strings.Clone(best.Name)
+	if b.File.Type == elf.ET_REL && best.Bind() == elf.STB_LOCAL { // other objects may have namesakes
+		f.Unit = cmp.Or(strings.Clone(best.File), b.File.Name)
 	}
-	for i, alias := range symbols[1:] {
-		if alias.size > 0 && alias.name != symbols[i].name {
-			f.Aliases = append(f.Aliases, alias.name)
+	if len(symbols) == 1 {
+		return f
+	}
+	for i := range symbols {
+		if symbols[i].Size == 0 { // such as a linker script's mark for the start of a section
+			continue
 		}
-	}
-	for _, s := range symbols {
-		if len(symbols) > 1 && s.size > 0 {
-			f.Names = append(f.Names, graph.Name{Link: s.name, Unit: s.file, Binding: s.bind})
+		name := symbols[i].AsName()
+		name.Link, name.Unit = strings.Clone(name.Link), strings.Clone(name.Unit)
+		f.Names = append(f.Names, name)
+		if i > 0 && name.Link != symbols[i-1].Name {
+			f.Aliases = append(f.Aliases, name.Link)
 		}
 	}
 	return f
@@ -132,7 +134,7 @@ func (b *builder) named(entry uint64) graph.Function {
 func (b *builder) sized(entry uint64) graph.Function {
 	f := b.named(entry)
 	size, known := b.records.Frames[entry]
-	f.Source, f.Frame = graph.FromCompiler, max(size, b.returnAddressSize())
+	f.Source, f.Frame = graph.FromCompiler, max(size, b.Processor.ReturnAddressSize)
 	switch {
 	case len(b.records.Frames) == 0:
 		f.Reasons = []graph.Reason{{Kind: graph.MissingFrame, Detail: "compiled without " + sizesFlag}}
@@ -177,15 +179,15 @@ func (b *builder) importOf(r reference) string {
 		return r.undefined
 	}
 	if name, isResolver := b.names.ifuncs[r.address]; isResolver {
-		return cmp.Or(name, fmt.Sprintf("ifunc_%x", r.address))
+		return cmp.Or(strings.Clone(name), fmt.Sprintf("ifunc_%x", r.address))
 	}
 	if r.address == 0 && !r.thumb {
 		// Firmware may have a function at 0, but one in Thumb code would be named as 1.
-		if at0 := b.records.Functions[0]; b.codeAt(0) == nil || (at0 != nil && at0.thumb) || (at0 == nil && b.names.functions[0] == nil) {
+		if at0 := b.records.Functions[0]; b.CodeSectionAt(0) == nil || (at0 != nil && at0.thumb) || (at0 == nil && b.names.functions[0] == nil) {
 			return unresolved
 		}
 	}
-	return b.names.slots[b.slotOfStub(r.address)]
+	return importName(b.names.image.ImportAt(r.address))
 }
 
 // separateNamesakes gives each static that shares its name a Unit: its source file,
@@ -194,23 +196,23 @@ func (b *builder) separateNamesakes() {
 	type key struct{ name, file string }
 	functions := b.graph.Functions
 	perName, perFile := map[string]int{}, map[key]int{}
-	staticOf := func(f *graph.Function) (symbol, bool) {
+	staticOf := func(f *graph.Function) (program.Symbol, bool) {
 		if symbols := b.names.functions[f.Place.Address]; f.Place.InCode && len(symbols) > 0 {
-			return symbols[0], symbols[0].bind == elf.STB_LOCAL
+			return symbols[0], symbols[0].Bind() == elf.STB_LOCAL
 		}
-		return symbol{}, false
+		return program.Symbol{}, false
 	}
 	for i := range functions {
 		perName[functions[i].Name]++
 		if s, isStatic := staticOf(&functions[i]); isStatic {
-			perFile[key{s.name, s.file}]++
+			perFile[key{s.Name, s.File}]++
 		}
 	}
 	for i := range functions {
 		f := &functions[i]
-		if s, isStatic := staticOf(f); isStatic && perName[s.name] > 1 {
-			f.Unit = s.file
-			if s.file == "" || perFile[key{s.name, s.file}] > 1 {
+		if s, isStatic := staticOf(f); isStatic && perName[s.Name] > 1 {
+			f.Unit = strings.Clone(s.File)
+			if s.File == "" || perFile[key{s.Name, s.File}] > 1 {
 				f.Unit = f.Place.String()
 			}
 		}
@@ -218,13 +220,13 @@ func (b *builder) separateNamesakes() {
 }
 
 func (b *builder) warn(log status.Log) {
-	if b.names.stripped {
-		log.Warnf(b.Name, "no symbol table, so functions are named by address (strip with --strip-debug to keep the names)")
+	if b.names.isStripped && b.GSYM() == nil {
+		log.Warnf(b.File.Name, "no symbol table, so functions are named by address (strip with --strip-debug to keep the names)")
 	}
 	if len(b.records.Frames) == 0 {
-		log.Warnf(b.Name, "no frame sizes (compile with %s)", sizesFlag)
+		log.Warnf(b.File.Name, "no frame sizes (compile with %s)", sizesFlag)
 	}
 	if len(b.records.Functions) == 0 {
-		log.Warnf(b.Name, "no calls are recorded (compile with clang 22 and %s)", callsFlag)
+		log.Warnf(b.File.Name, "no calls are recorded (compile with clang 22 and %s)", callsFlag)
 	}
 }

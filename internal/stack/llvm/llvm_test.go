@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/testkit"
@@ -32,6 +33,8 @@ func parse(t *testing.T, data []byte) *elffile.File {
 	return f
 }
 
+func alone(f *elffile.File) *program.Program { return program.New(f, program.Options{IsAlone: true}) }
+
 // typeID follows LLVM's definition.
 func typeID(mangled string) llvm.TypeID {
 	sum := md5.Sum([]byte("_ZTS" + mangled + ".generalized"))
@@ -42,7 +45,7 @@ func TestRecordsAreByCodeAddress(t *testing.T) {
 	t.Parallel()
 	for _, target := range []string{"x86_64-linux-gnu", "aarch64_be-linux-gnu", "thumbv7m-none-eabi", "riscv32-unknown-elf"} {
 		f := parse(t, compile(t, target))
-		records, err := llvm.Decode(f)
+		records, err := llvm.Decode(alone(f))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -70,7 +73,7 @@ func TestDamagedRecords(t *testing.T) {
 	} {
 		f := parse(t, slices.Clone(data))
 		f.Raw(f.Section(c.section))[c.at] = c.value
-		if _, err := llvm.Read(f, status.Log{}); err == nil || !strings.HasPrefix(err.Error(), "a.o: "+c.section+" "+c.want) {
+		if _, err := llvm.Read(alone(f), status.Log{}); err == nil || !strings.HasPrefix(err.Error(), "a.o: "+c.section+" "+c.want) {
 			t.Errorf("want %q, got %v", c.want, err)
 		}
 	}
@@ -85,7 +88,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		g, err := llvm.Read(file, status.Log{})
+		g, err := llvm.Read(alone(file), status.Log{})
 		if err != nil {
 			return
 		}

@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/symname"
 )
@@ -14,8 +14,8 @@ const anyType TypeID = 0
 
 // Decode reads the records of a linked file or an object, less those of code that the linker dropped,
 // and less the types that would hide a target: those of folded code, and of a list that may lack a call.
-func Decode(f *elffile.File) (*Records, error) {
-	b, err := buildGraph(f)
+func Decode(p *program.Program) (*Records, error) {
+	b, err := buildGraph(p)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (b *builder) addSites() {
 		if targets[anyType] != nil {
 			matching(anyType, "functions of unknown type")
 		}
-		if b.Type == elf.ET_REL && !slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.Unresolved }) {
+		if b.File.Type == elf.ET_REL && !slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.Unresolved }) {
 			f.Sites = append(f.Sites, graph.Site{Depth: f.Frame, Detail: "other objects may hold targets"})
 		}
 	}
@@ -85,6 +85,6 @@ func (b *builder) targetsByType() map[TypeID][]graph.ID {
 // mayBeFolded reports whether the code may stand for functions of other types: a linker that
 // folds identical code keeps the record of only one. The forms of a C++ constructor count as one name.
 func (b *builder) mayBeFolded(f *graph.Function) bool {
-	return b.Type != elf.ET_REL &&
+	return b.File.Type != elf.ET_REL &&
 		slices.ContainsFunc(f.Aliases, func(alias string) bool { return symname.Demangle(alias) != symname.Demangle(f.Name) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 const (
@@ -72,41 +73,73 @@ func Has(f *elffile.File) bool {
 	return f.Section(callsSection) != nil || f.Section(sizesSection) != nil
 }
 
-func (m *image) decode() (*Records, error) {
-	d := decoder{image: m, Records: &Records{map[uint64]int64{}, map[uint64]*Record{}}}
+func decode(p *program.Program) (*Records, error) {
+	descriptors, err := p.Descriptors()
+	if err != nil {
+		return nil, err
+	}
+	d := decoder{Program: p, Records: &Records{map[uint64]int64{}, map[uint64]*Record{}}, descriptors: descriptors}
+	d.relocations = relocationSections(p.File)
 	if err := d.readAll(sizesSection, d.readSize); err != nil {
 		return nil, err
 	}
 	return d.Records, d.readAll(callsSection, d.readRecord)
 }
 
+// relocationSections returns them by the index of the section that they change. An object may have one for each function.
+func relocationSections(f *elffile.File) map[int][]*elffile.Section {
+	byTarget := map[int][]*elffile.Section{}
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.Type == elf.SHT_REL || s.Type == elf.SHT_RELA {
+			byTarget[int(s.Info)] = append(byTarget[int(s.Info)], s)
+		}
+	}
+	return byTarget
+}
+
 type decoder struct {
-	*image
+	*program.Program
 	*Records
+	descriptors map[uint64]uint64
+	relocations map[int][]*elffile.Section
+
 	in      binio.Reader
 	symbols map[uint64]elffile.Symbol // what each relocated field of the section names, by offset
 }
 
 // readAll reads every section of that name: an object has one for each section of code.
 func (d *decoder) readAll(name string, readOne func()) error {
-	pieces, err := d.DebugPieces(name)
+	pieces, err := d.File.DebugPieces(name)
 	if err != nil {
 		return err
 	}
-	for i := range d.Sections {
-		s := &d.Sections[i]
+	for i := range d.File.Sections {
+		s := &d.File.Sections[i]
 		if !s.InFile() || s.PlainName() != name {
 			continue
 		}
-		d.symbols, err = d.symbolsNamedIn(s)
-		if err != nil {
+		if err := d.readSymbolsOf(s); err != nil {
 			return err
 		}
-		for d.in, pieces = d.Reader(name, pieces[0]), pieces[1:]; d.in.Len() > 0; {
+		d.in = d.File.Reader(name, pieces[0])
+		pieces = pieces[1:]
+		for d.in.Len() > 0 {
 			readOne()
 		}
 		if d.in.Err != nil {
-			return d.Errorf("%w", d.in.Err)
+			return d.File.Errorf("%w", d.in.Err)
+		}
+	}
+	return nil
+}
+
+// readSymbolsOf finds the symbol of each relocated field, in an object or after --emit-relocs.
+func (d *decoder) readSymbolsOf(s *elffile.Section) error {
+	d.symbols = map[uint64]elffile.Symbol{}
+	for _, relocations := range d.relocations[s.Index] {
+		err := d.File.EachRelocation(relocations, func(r *elffile.Relocation) { d.symbols[r.Offset] = r.Symbol })
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -117,8 +150,8 @@ func (d *decoder) readSize() {
 	if size > maxFrame {
 		d.in.Failf("a frame of %d bytes cannot be right", size)
 	}
-	if d.codeAt(entry) != nil {
-		d.Frames[entry] = max(d.Frames[entry], int64(size)+d.returnAddressSize())
+	if d.CodeSectionAt(entry) != nil {
+		d.Frames[entry] = max(d.Frames[entry], int64(size)+d.Processor.ReturnAddressSize)
 	}
 }
 
@@ -142,13 +175,13 @@ func (d *decoder) readRecord() {
 		r.Type = 0
 	}
 	r.target = r.target || flags&isTarget != 0
-	for range d.count(flags&hasCallees != 0, d.pointerSize()) {
+	for range d.count(flags&hasCallees != 0, d.Processor.PointerSize) {
 		r.callees = append(r.callees, d.reference())
 	}
 	for range d.count(flags&hasTypes != 0, 8) {
 		r.Indirect = append(r.Indirect, TypeID(d.in.Uint64()))
 	}
-	if entry.undefined == "" && d.codeAt(entry.address) != nil {
+	if entry.undefined == "" && d.CodeSectionAt(entry.address) != nil {
 		d.Functions[entry.address] = r
 	}
 }
@@ -168,12 +201,15 @@ func (d *decoder) count(present bool, itemSize int) uint64 {
 
 func (d *decoder) reference() reference {
 	symbol, relocated := d.symbols[uint64(d.in.Pos)]
-	value := d.in.Uint(d.pointerSize())
+	value := d.in.Uint(d.Processor.PointerSize)
 	if relocated && symbol.Section == elffile.SectionUndefined && symbol.Name != "" {
 		return reference{undefined: importName(symbol.Name)}
 	}
+	if entry, isDescriptor := d.descriptors[value]; isDescriptor {
+		return reference{address: entry}
+	}
 	// In an object the Thumb bit is still in the symbol.
-	return reference{address: d.entryOf(value), thumb: d.Machine == elf.EM_ARM && (value|symbol.Value)&1 != 0}
+	return reference{address: d.File.CodeAddress(value), thumb: (value|symbol.Value)&d.Processor.CodeBit() != 0}
 }
 
 // indirectTypes returns Indirect in order, with each type once.

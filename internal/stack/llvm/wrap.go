@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -11,7 +12,7 @@ func (b *builder) separateWrapped() {
 	wrappers := map[string]*Record{}
 	for entry, r := range b.records.Functions {
 		for _, s := range b.names.functions[entry] {
-			if name, isWrapper := strings.CutPrefix(s.name, "__wrap_"); isWrapper && len(r.joins) == 1 {
+			if name, isWrapper := strings.CutPrefix(s.Name, "__wrap_"); isWrapper && len(r.joins) == 1 {
 				wrappers[name] = r
 			}
 		}
@@ -20,7 +21,10 @@ func (b *builder) separateWrapped() {
 		return
 	}
 	for entry, symbols := range b.names.functions {
-		joined := wrappers[symbols[0].name]
+		var joined *Record
+		for _, s := range symbols {
+			joined = cmp.Or(joined, wrappers[s.Name])
+		}
 		if joined == nil || b.records.Functions[entry] != nil {
 			continue
 		}

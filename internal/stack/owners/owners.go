@@ -1,22 +1,19 @@
 // Package owners tells which functions of the source share one piece of code, so that
 // what the user says of one of them is not taken for the others.
 //
-// Several names may be one function: the forms of a C++ constructor, puts and _IO_puts,
-// a default handler and its weak aliases. They may also be twins, which the compiler or the
-// linker folded because their code came out the same:
+// Several names at one address may be aliases of one function, or twins that were folded because
+// their code came out the same. program.Build.Classify tells which. That one twin is never
+// called says nothing about the code.
 //
-//	static void log_fault(int)   and   static void log_sample(int)   are one address
-//
-// That log_fault is never called then says nothing about the code. GCC has another way
-// for globals, whose addresses must differ: it sends the calls of log_sample to log_fault,
-// and leaves a wrapper under the old name, which the linker drops if nothing uses it.
-//
-// Names count as twins unless something shows that they are not.
+// This package adds what only the call graph shows. Globals must have different addresses, so GCC
+// sends the calls of log_sample to its twin log_fault, and leaves a wrapper under the old name,
+// which the linker drops if nothing uses it.
 package owners
 
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
 	"github.com/innards-dev/innards/internal/status"
@@ -30,11 +27,11 @@ type Table struct {
 	// Index finds owners by name.
 	Index *names.Index
 
-	graph    *graph.Graph
-	build    *graph.Build
-	function []graph.ID // by owner
-	shared   map[graph.ID]*sharing
-	hosts    map[graph.ID][]graph.ID // by redirected owner
+	graph        *graph.Graph
+	build        *program.Build
+	function     []graph.ID // by owner
+	shared       map[graph.ID]*sharing
+	destinations map[graph.ID][]graph.ID // by redirected owner: where GCC may have sent its calls
 }
 
 // sharing is the owners of a function that has several.
@@ -49,7 +46,7 @@ type sharing struct {
 
 // New returns the table of a graph, to which no function may be added while the table is in use.
 func New(g *graph.Graph) *Table {
-	t := &Table{Unfolded: &graph.Graph{Locate: g.Locate}, graph: g, build: new(graph.Build), shared: map[graph.ID]*sharing{}, hosts: map[graph.ID][]graph.ID{}}
+	t := &Table{Unfolded: &graph.Graph{Locate: g.Locate}, graph: g, build: new(program.Build), shared: map[graph.ID]*sharing{}, destinations: map[graph.ID][]graph.ID{}}
 	if g.Build != nil {
 		t.build = g.Build()
 	}
@@ -79,12 +76,12 @@ func (t *Table) sharingOf(function graph.ID) *sharing {
 // Function returns the function at an owner's address, or graph.NoFunction if the link dropped its symbol.
 func (t *Table) Function(owner graph.ID) graph.ID { return t.function[owner] }
 
-// Hosts returns the functions whose code may run an owner's calls: that at its address, and those that GCC may have sent them to.
-func (t *Table) Hosts(owner graph.ID) []graph.ID {
+// Implementations returns the functions whose code may run an owner's calls: that at its address, and those that GCC may have sent them to.
+func (t *Table) Implementations(owner graph.ID) []graph.ID {
 	if t.function[owner] == graph.NoFunction {
-		return t.hosts[owner]
+		return t.destinations[owner]
 	}
-	return append(slices.Clip(t.hosts[owner]), t.function[owner])
+	return append(slices.Clip(t.destinations[owner]), t.function[owner])
 }
 
 // Names returns the owners at a function's address.

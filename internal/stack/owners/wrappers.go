@@ -64,7 +64,8 @@ func (t *Table) handlers() (ids []graph.ID) {
 
 func (t *Table) redirect(owner, function graph.ID) {
 	s := t.sharingOf(function)
-	s.redirected, t.hosts[owner] = append(s.redirected, owner), append(t.hosts[owner], function)
+	s.redirected = append(s.redirected, owner)
+	t.destinations[owner] = append(t.destinations[owner], function)
 }
 
 // isStub knows what tools put on the way to a function: the head of a split one, a veneer, a C++ or Ada thunk.

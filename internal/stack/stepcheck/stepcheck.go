@@ -33,7 +33,7 @@ func CheckFile(path string, o *steplog.Observation) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	defer loaded.Program.Close()
+	defer loaded.Close()
 	return Check(loaded.Graph, o), nil
 }
 

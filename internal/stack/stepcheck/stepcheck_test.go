@@ -78,7 +78,7 @@ func wantEachFaultFound(t *testing.T, program string, run *steplog.Observation) 
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer loaded.Program.Close()
+			defer loaded.Close()
 			test.spoil(editable{loaded.Graph})
 			faults := Check(loaded.Graph, run).Faults
 			if test.want == "" && len(faults) > 0 {

@@ -12,23 +12,25 @@ import (
 
 // dialect is how QEMU writes the log of one instruction set.
 type dialect struct {
-	pc, sp string // what comes before the register's value
-	call   string // a pattern for the disassembly of a call
-	pushed uint64 // the bytes that a call puts on the stack
+	pc, sp   string // what comes before the register's value
+	call     string // a pattern for the disassembly of a call
+	pushed   uint64 // the bytes that a call puts on the stack
+	thumbBit uint64 // that the symbols of functions may have
 }
 
-func dialectOf(machine elf.Machine) (dialect, error) {
-	switch machine {
-	case elf.EM_X86_64:
-		return dialect{"RIP=", "RSP=", `^(\w+ )?callq?\s`, 8}, nil
-	case elf.EM_AARCH64:
-		return dialect{" PC=", " SP=", `^(bl|blr|blra[ab]z?)\s`, 0}, nil
-	case elf.EM_ARM:
-		return dialect{"R15=", "R13=", `^blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|ns)?\s`, 0}, nil
-	case elf.EM_RISCV:
-		return dialect{" pc ", "x2/sp ", `^jalr?\s+(ra|t0),`, 0}, nil
+// dialectOf asks innards only which QEMU runs the file. All else that the oracle knows of a processor is its own.
+func dialectOf(f *elf.File) (dialect, error) {
+	switch EmulatorOf(f) {
+	case "qemu-x86_64":
+		return dialect{pc: "RIP=", sp: "RSP=", call: `^(\w+ )?callq?\s`, pushed: 8}, nil
+	case "qemu-aarch64":
+		return dialect{pc: " PC=", sp: " SP=", call: `^(bl|blr|blra[ab]z?)\s`}, nil
+	case "qemu-arm":
+		return dialect{pc: "R15=", sp: "R13=", call: `^blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|ns)?\s`, thumbBit: 1}, nil
+	case "qemu-riscv32", "qemu-riscv64":
+		return dialect{pc: " pc ", sp: "x2/sp ", call: `^jalr?\s+(ra|t0),`}, nil
 	}
-	return dialect{}, fmt.Errorf("runs of %s code cannot be logged", machine)
+	return dialect{}, fmt.Errorf("runs of %s code cannot be logged", f.Machine)
 }
 
 // step is the state just before an instruction.

@@ -15,7 +15,7 @@ type routines struct {
 	isNested map[uint64]bool // by start
 }
 
-func readRoutines(f *elf.File) (routines, error) {
+func readRoutines(f *elf.File, d dialect) (routines, error) {
 	symbols, err := f.Symbols()
 	if err != nil {
 		return routines{}, fmt.Errorf("%w (give the file as it was before it was stripped)", err)
@@ -34,9 +34,7 @@ func readRoutines(f *elf.File) (routines, error) {
 		if kind != elf.STT_FUNC && kind != elf.STT_GNU_IFUNC && !isLabel {
 			continue
 		}
-		if f.Machine == elf.EM_ARM {
-			s.Value &^= 1
-		}
+		s.Value &^= d.thumbBit
 		names[s.Value] = append(names[s.Value], s.Name)
 		ends[s.Value] = max(ends[s.Value], s.Value+s.Size)
 	}

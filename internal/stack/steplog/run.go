@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
 // Run says what to observe.
@@ -23,6 +26,15 @@ type Run struct {
 	Arguments []string
 	MaxSteps  int64     // 0 for no limit
 	Output    io.Writer // for what the program and QEMU print; may be nil
+}
+
+// EmulatorOf returns the QEMU that runs a file in user mode, or "" if none is known.
+func EmulatorOf(f *elf.File) string {
+	target := elffile.Target{WordSize: 8}
+	if f.Class == elf.ELFCLASS32 {
+		target.WordSize = 4
+	}
+	return arch.For(f.Machine, target).Emulator
 }
 
 // Board returns the Emulator for a Cortex-M machine, with semihosting and no network. Its clock
@@ -50,11 +62,11 @@ func (r Run) observe(ctx context.Context) (*Observation, error) {
 		return nil, err
 	}
 	defer file.Close()
-	d, err := dialectOf(file.Machine)
+	d, err := dialectOf(file)
 	if err != nil {
 		return nil, err
 	}
-	symbols, err := readRoutines(file)
+	symbols, err := readRoutines(file, d)
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
 		return verdict{}
 	}
 	q := query{at: s.caller, sp: cfa, exact: s.hook.exact && s.caller.exact}
-	if host := q.at.host; host != nil && (host.isEntered || (host.isFragment && q.at.module.code != nil)) {
+	if sub := q.at.subprogram; sub != nil && (sub.isEntered || (sub.isFragment && q.at.module.code != nil)) {
 		if on, index := t.find(&q); on != nil {
 			t.resume(on, index, time)
 			isSure := on.isSureOf(&q)
@@ -113,11 +113,11 @@ func (t *Thread) joinFrame(s *Site, time, sp uint64) (_ verdict, ok bool) {
 // Without an exact CFA, a jump may have gone to an outer call of the same function.
 func (s *stack) isSureOf(q *query) bool {
 	call := &s.calls[s.frameOf(len(s.calls)-1)]
-	return (q.exact && call.site.hook.exact) || call.key&guarded == 0 || (!q.at.catches() && !q.at.host.isFragment)
+	return (q.exact && call.site.hook.exact) || call.key&guarded == 0 || (!q.at.catches() && !q.at.subprogram.isFragment)
 }
 
 // leaveScopes ends the inlined calls of the innermost frame that a point is not inside, as after a
-// jump to their host. The last own levels at the point are the new call's. It reports whether it could tell.
+// jump to their subprogram. The last own levels at the point are the new call's. It reports whether it could tell.
 func (s *stack) leaveScopes(at *point, own int, time uint64) (isSure bool) {
 	for s.top().isInlined && (at.catches() || s.top().site.hook.catches()) {
 		here, isKnown := at.scope()
@@ -153,7 +153,7 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 		index-- // the caller's frame has overwritten it
 	}
 	t.resume(on, index, time)
-	isCallerMissed := q.at.host != nil && q.at.host.isTraced // as when a coroutine moves to another thread
+	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced // as when a coroutine moves to another thread
 	return verdict{isIndirect: true, isInferred: !isSure || isCallerMissed}
 }
 

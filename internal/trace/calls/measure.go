@@ -26,35 +26,35 @@ func Identity(f *elffile.File) string {
 	return "code:" + hex.EncodeToString(hash.Sum(nil))
 }
 
-// passage is a link that the site alone does not tell.
-type passage struct {
+// indirectLink is a link that the site alone does not tell.
+type indirectLink struct {
 	kind file.LinkKind
-	from *host
+	from *subprogram
 }
 
 // measure notes what a newly nested call shows of its parent. Calls that fit its memo would show the same.
 func (s *stack) measure(site *Site, sp uint64, v verdict, flags file.Flags) {
 	parent := s.top()
-	var from *host
+	var from *subprogram
 	if parent.site != nil && flags&file.Inferred == 0 && parent.key&interrupted == 0 {
-		from = parent.site.hook.host
+		from = parent.site.hook.subprogram
 	}
 	switch {
 	case site.caller.kind == afterSignal && !v.isInlined:
-		site.pass(passage{file.Interrupted, from})
+		site.addLink(indirectLink{file.Interrupted, from})
 	case from == nil:
 	case v.isIndirect:
-		site.pass(passage{file.CalledBack, from})
+		site.addLink(indirectLink{file.CalledBack, from})
 	case v.isInlined:
 		from.frame = max(from.frame, max(parent.cfa, sp)-sp)
-	case from == site.caller.host && from.isTraced && site.hook.exact:
+	case from == site.caller.subprogram && from.isTraced && site.hook.exact:
 		from.frame = max(from.frame, max(parent.cfa, sp+site.hook.offset)-sp-site.hook.offset)
 	}
 }
 
-func (s *Site) pass(p passage) {
-	if !slices.Contains(s.passages, p) {
-		s.passages = append(s.passages, p)
+func (s *Site) addLink(link indirectLink) {
+	if !slices.Contains(s.links, link) {
+		s.links = append(s.links, link)
 	}
 }
 
@@ -68,50 +68,50 @@ func (c *open) settle(parent *open) {
 
 // writeMeasures is for when all calls have ended.
 func (b *Builder) writeMeasures() {
-	var hosts []*host
+	var subprograms []*subprogram
 	for _, s := range b.entries {
-		h := s.hook.host
-		if h == nil || h.isFragment {
+		sub := s.hook.subprogram
+		if sub == nil || sub.isFragment {
 			continue
 		}
-		if h.total == 0 {
-			hosts = append(hosts, h)
+		if sub.total == 0 {
+			subprograms = append(subprograms, sub)
 		}
-		h.frame = max(h.frame, s.hook.offset)
-		h.total = max(h.total, h.frame, uint64(s.total))
+		sub.frame = max(sub.frame, s.hook.offset)
+		sub.total = max(sub.total, sub.frame, uint64(s.total))
 		b.writeLinks(s)
 	}
-	for _, h := range hosts {
-		b.out.AddUse(file.Use{Code: b.codeOf(h), Frame: h.frame, Total: h.total, IsWatched: h.isTraced})
+	for _, sub := range subprograms {
+		b.out.AddUse(file.Use{Code: b.codeOf(sub), Frame: sub.frame, Total: sub.total, IsWatched: sub.isTraced})
 	}
 }
 
 func (b *Builder) writeLinks(s *Site) {
-	to := b.codeOf(s.hook.host)
+	to := b.codeOf(s.hook.subprogram)
 	if !s.isOutermost {
 		entered := s.places.entered
 		b.out.AddLink(file.Link{Kind: file.Inlined, Site: s.id, From: to, To: file.Code{Module: b.idOf(entered.Module), Entry: entered.Address}})
 		return
 	}
 	if s.caller.kind != afterSignal {
-		link := file.Link{Kind: file.Called, Site: s.id, From: b.codeOf(s.caller.host), To: to}
+		link := file.Link{Kind: file.Called, Site: s.id, From: b.codeOf(s.caller.subprogram), To: to}
 		if link.From.Module != 0 {
-			if i := s.caller.host.callBefore(s.caller.address); i >= 0 {
-				link.At = s.caller.host.calls[i].at
+			if i := s.caller.subprogram.callBefore(s.caller.address); i >= 0 {
+				link.At = s.caller.subprogram.calls[i].at
 			}
 		}
 		b.out.AddLink(link)
 	}
-	for _, p := range s.passages {
-		b.out.AddLink(file.Link{Kind: p.kind, Site: s.id, From: b.codeOf(p.from), To: to})
+	for _, link := range s.links {
+		b.out.AddLink(file.Link{Kind: link.kind, Site: s.id, From: b.codeOf(link.from), To: to})
 	}
 }
 
-func (b *Builder) codeOf(h *host) file.Code {
-	if h == nil || h.isFragment {
+func (b *Builder) codeOf(sub *subprogram) file.Code {
+	if sub == nil || sub.isFragment {
 		return file.Code{}
 	}
-	return file.Code{Module: b.idOf(h.module), Entry: h.body.Entry}
+	return file.Code{Module: b.idOf(sub.module), Entry: sub.body.Entry}
 }
 
 func (b *Builder) idOf(m *Module) file.ModuleID {

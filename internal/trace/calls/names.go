@@ -52,15 +52,15 @@ func (b *Builder) siteID(s *Site) file.SiteID {
 	return b.calls[key]
 }
 
-// origin returns where an entry's call is. The hook of an inlined function is told its host's call site instead.
+// origin returns where an entry's call is. The hook of an inlined function is told its subprogram's call site instead.
 func (s *Site) origin() (Place, codemap.Frame) {
-	if !s.isOutermost && s.hook.host != nil {
+	if !s.isOutermost && s.hook.subprogram != nil {
 		if frames := s.hook.sourceFrames(); len(frames) > 0 {
 			return s.places.hook, frames[max(len(frames)-2, 0)]
 		}
 	}
 	if m := s.caller.module; m.file != nil && m.code == nil {
-		return s.places.caller, codemap.Frame{Name: m.plainNameAt(s.caller.address - 1)}
+		return s.places.caller, codemap.Frame{Name: m.ownNameAt(s.caller.address - 1)}
 	}
 	if frames := s.caller.sourceFrames(); len(frames) > 0 {
 		return s.places.caller, frames[len(frames)-1]

@@ -9,31 +9,31 @@ import (
 
 // offsetAt returns how far the CFA is above the stack pointer during the call that returns to
 // an address. If the frame is realigned or grows, or cannot be followed, that is the least it can be.
-func (h *host) offsetAt(address uint64) (offset int64, exact bool) {
-	m := h.module
+func (sub *subprogram) offsetAt(address uint64) (offset int64, exact bool) {
+	m := sub.module
 	offset, exact = m.cfiOffset(address - 1)
 	if exact {
 		return offset, true
 	}
-	i := h.callBefore(address)
-	if i < 0 || h.isFragment {
+	i := sub.callBefore(address)
+	if i < 0 || sub.isFragment {
 		return 0, false
 	}
-	if h.walk == nil {
-		result := m.walker.Walk(&h.body)
-		h.walk, h.alignment = &result, m.machine.alignmentOf(h.body.Parts[0].Code, h.body.Entry)
+	if sub.walk == nil {
+		result := m.walker.Walk(&sub.body)
+		sub.walk, sub.alignment = &result, alignmentOf(m.machine, sub.body.Parts[0].Code, sub.body.Entry)
 	}
-	at := h.calls[i].at
-	depth, isReached := depthOfCall(h.walk, at)
+	at := sub.calls[i].at
+	depth, isReached := depthOfCall(sub.walk, at)
 	switch {
 	case !isReached:
 		return 0, false
-	case h.alignment > 0:
-		return depth - h.alignment, false
-	case !h.walk.Has(frame.Dynamic) && !h.walk.Has(frame.Switch):
+	case sub.alignment > 0:
+		return depth - sub.alignment, false
+	case !sub.walk.Has(frame.Dynamic) && !sub.walk.Has(frame.Switch):
 		return depth, true
 	}
-	layout, _ := m.walker.LayoutAt(&h.body, at)
+	layout, _ := m.walker.LayoutAt(&sub.body, at)
 	if layout == nil || len(layout.Bases) == 0 || layout.Bases[0].Register != m.machine.SP {
 		return 0, false
 	}
@@ -57,5 +57,5 @@ func (m *Module) cfiOffset(address uint64) (offset int64, known bool) {
 		return 0, false
 	}
 	row, err := fde.RowAt(address)
-	return row.CFA.Offset, err == nil && row.CFA.Expression == nil && row.CFA.Register == uint32(m.machine.SP)-1
+	return row.CFA.Offset, err == nil && row.CFA.Expression == nil && row.CFA.Register == m.machine.SP.DWARF()
 }

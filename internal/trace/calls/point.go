@@ -3,19 +3,18 @@ package calls
 import (
 	"slices"
 
-	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap"
 )
 
 // point is a return address, with what the file says of the frame that it returns to.
 type point struct {
-	module  *Module
-	address uint64
-	id      uint32 // from 1
-	kind    pointKind
-	host    *host  // nil if the code cannot be read
-	offset  uint64 // from the stack pointer up to the CFA; the least that it can be, unless exact
-	exact   bool
+	module     *Module
+	address    uint64
+	id         uint32 // from 1
+	kind       pointKind
+	subprogram *subprogram // nil if the code cannot be read
+	offset     uint64      // from the stack pointer up to the CFA; the least that it can be, unless exact
+	exact      bool
 
 	source     []codemap.Frame // outermost first
 	isLookedUp bool
@@ -41,9 +40,9 @@ func (b *Builder) pointAt(m *Module, address uint64) *point {
 	case m == b.nowhere: // AArch64's handlers return to the vdso
 		p.kind = afterSignal
 	case m.machine == nil:
-	case m.machine.isSigreturn(m.bytesAt(p.address)):
+	case m.program.Processor.Linux.IsSignalReturn(m.bytesAt(p.address)):
 		p.kind = afterSignal
-	case m.bytesAt(p.address-1) != nil && !m.endsCall(p.address):
+	case m.bytesAt(p.address-1) != nil && !m.machine.EndsInCall(m.program.CodeBefore(p.address), p.address):
 		p.kind = afterContext
 	default:
 		p.findFrame()
@@ -52,25 +51,17 @@ func (b *Builder) pointAt(m *Module, address uint64) *point {
 }
 
 func (p *point) findFrame() {
-	p.host = p.module.hostAt(p.address - 1)
-	if p.host == nil {
+	p.subprogram = p.module.subprogramAt(p.address - 1)
+	if p.subprogram == nil {
 		return
 	}
-	if offset, exact := p.host.offsetAt(p.address); offset > 0 {
+	if offset, exact := p.subprogram.offsetAt(p.address); offset > 0 {
 		p.offset, p.exact = uint64(offset), exact
 	}
 }
 
-func (m *Module) endsCall(address uint64) bool {
-	var in insn.Inst
-	return slices.ContainsFunc(m.machine.callLengths, func(length uint64) bool {
-		start := address - length
-		return m.machine.Decode(&in, m.bytesAt(start), start, 0) && in.Flow == insn.Call && uint64(in.Len) == length
-	})
-}
-
 // catches reports whether control may come back to the point's function, past frames that never return.
-func (p *point) catches() bool { return p.host == nil || p.host.catches }
+func (p *point) catches() bool { return p.subprogram == nil || p.subprogram.catches }
 
 // sourceFrames returns the function that holds the call, and then those inlined into it there.
 func (p *point) sourceFrames() []codemap.Frame {

@@ -2,22 +2,22 @@ package calls
 
 import "github.com/innards-dev/innards/internal/frame"
 
-// program shows a module to the instruction walker. It takes every callee for an ordinary function.
-type program struct {
+// walkedModule shows a module to the instruction walker. It takes every callee for an ordinary function.
+type walkedModule struct {
 	frame.Unanalysed
 	*Module
 }
 
-func (p program) Callee(uint64) frame.Callee {
+func (p walkedModule) Callee(uint64) frame.Callee {
 	return frame.Callee{Entry: true, Keeps: p.machine.Preserved}
 }
 
-func (p program) Part(address uint64) (frame.Part, bool) {
-	part, _ := p.partAt(address)
+func (p walkedModule) Part(address uint64) (frame.Part, bool) {
+	part := p.partAt(address)
 	return part, part.Code != nil
 }
 
-func (p program) Constant(address uint64, size int) (uint64, bool) {
+func (p walkedModule) Constant(address uint64, size int) (uint64, bool) {
 	data := p.bytesAt(address)
 	if len(data) < size {
 		return 0, false
@@ -25,13 +25,13 @@ func (p program) Constant(address uint64, size int) (uint64, bool) {
 	return p.file.Order.Uint(data[:size]), true
 }
 
-func (p program) TableEntry(address uint64, size int) (uint64, bool) {
+func (p walkedModule) TableEntry(address uint64, size int) (uint64, bool) {
 	return p.Constant(address, size)
 }
 
-func (p program) Holds(number uint64, _ bool) bool { return p.bytesAt(number) != nil }
+func (p walkedModule) Holds(number uint64, _ bool) bool { return p.bytesAt(number) != nil }
 
-func (p program) PushedArguments(call uint64) int64 {
+func (p walkedModule) PushedArguments(call uint64) int64 {
 	if fde := p.frames.Find(call); fde != nil {
 		if row, err := fde.RowAt(call); err == nil {
 			return int64(row.ArgsSize)

@@ -13,25 +13,25 @@ type query struct {
 func (q *query) cfa() uint64 { return q.sp + q.at.offset }
 
 func (q *query) accepts(call *open) bool {
-	s, host := call.site, q.at.host
+	s, sub := call.site, q.at.subprogram
 	switch {
 	case q.caller != nil && s.caller != q.caller, q.function != nil && s.function != q.function:
 		return false
 	case q.exact && s.hook.exact:
-		return call.cfa == q.cfa() && (s.hook.host == host || host.isFragment || s.hook.host.isFragment)
+		return call.cfa == q.cfa() && (s.hook.subprogram == sub || sub.isFragment || s.hook.subprogram.isFragment)
 	case q.function != nil:
 		return true
-	case host == nil:
-		return s.hook.host == nil && call.sp == q.sp
+	case sub == nil:
+		return s.hook.subprogram == nil && call.sp == q.sp
 	}
-	return s.hook.host == host || (host.isFragment && s.hook.module == q.at.module && s.hook.host != nil)
+	return s.hook.subprogram == sub || (sub.isFragment && s.hook.module == q.at.module && s.hook.subprogram != nil)
 }
 
 // find returns the index of the call that a query asks for, or 0.
 func (s *stack) find(q *query) int {
 	for i := s.above(q.sp); i > 0; i-- {
 		call := &s.calls[i]
-		if (q.exact && call.cfa > q.cfa()) || (q.at.host == nil && q.function == nil && call.sp > q.sp) {
+		if (q.exact && call.cfa > q.cfa()) || (q.at.subprogram == nil && q.function == nil && call.sp > q.sp) {
 			break
 		}
 		// A frame that is still there has not shrunk since it was entered.

@@ -21,8 +21,8 @@ type siteDetails struct {
 	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
 	isDescribed  bool // for an entry
 
-	passages []passage
-	places   struct{ entered, caller, hook Place }
+	links  []indirectLink
+	places struct{ entered, caller, hook Place }
 }
 
 // Site describes a hook's two arguments and its own return address, as they were, with nothing subtracted
@@ -50,9 +50,9 @@ func (b *Builder) locate(s *Site) {
 func (b *Builder) describe(s *Site) {
 	b.locate(s)
 	s.isDescribed, b.entries = true, append(b.entries, s)
-	if h := s.hook.host; h != nil {
-		h.isEntered, h.isTraced = true, h.isTraced || h.body.Entry == s.places.entered.Address
-		s.isOutermost = h.opensFrame(s.hook.address, s.places.entered.Address)
+	if sub := s.hook.subprogram; sub != nil {
+		sub.isEntered, sub.isTraced = true, sub.isTraced || sub.body.Entry == s.places.entered.Address
+		s.isOutermost = sub.opensFrame(s.hook.address, s.places.entered.Address)
 	}
 	s.id = b.siteID(s)
 }

@@ -66,7 +66,7 @@ func (t *Thread) mayBeOn(s *stack, address uint64) bool {
 		return !s.mayBeInArray(address) || top.mayBeOver()
 	}
 	reach := uint64(shortReach)
-	if (s == t.own || s == t.current) && (top.site == nil || top.site.hook.host == nil || !top.site.hook.host.switches) {
+	if (s == t.own || s == t.current) && (top.site == nil || top.site.hook.subprogram == nil || !top.site.hook.subprogram.switches) {
 		reach = longReach
 	}
 	return top.sp-address <= reach || address-s.base() <= reach

@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/trace/raw"
 )
 
@@ -18,14 +18,14 @@ const (
 	ringVariable = "INNARDS_TRACE_RING"
 )
 
-// program is what a file shows of whether it can be traced.
-type program struct {
+// traceability is what a file shows of whether it can be traced.
+type traceability struct {
 	isELF, isDynamic, changesUser    bool
 	hasRuntime, hasSanitizer         bool
 	importsTheHooks, definesTheHooks bool
 }
 
-func examine(path string) (p program) {
+func examine(path string) (p traceability) {
 	f, err := elffile.Open(path)
 	if err != nil {
 		return p
@@ -37,27 +37,15 @@ func examine(path string) (p program) {
 	if info, err := os.Stat(path); err == nil {
 		p.changesUser = info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
 	}
-	for _, kind := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
-		if section := f.SectionOfType(kind); section != nil {
-			p.readSymbols(f, section)
-		}
-	}
+	p.readSymbols(f)
 	return p
 }
 
-func (p *program) readSymbols(f *elffile.File, section *elffile.Section) {
-	table, err := f.SymbolTable(section)
-	for i := 0; err == nil && i < table.Len(); i++ {
-		var s elffile.Symbol
-		s, err = table.At(i)
-		switch name, _, _ := strings.Cut(s.Name, "@"); name {
-		case entryHook:
-			p.definesTheHooks = p.definesTheHooks || s.InSection()
-			p.importsTheHooks = p.importsTheHooks || !s.InSection()
-		case "__asan_init", "__tsan_init", "__msan_init", "__hwasan_init", "__lsan_init":
-			p.hasSanitizer = true
-		}
-	}
+func (p *traceability) readSymbols(f *elffile.File) {
+	symbols, _ := program.New(f, program.Options{IsAlone: true}).Symbols() // those that could be read serve
+	p.definesTheHooks, p.importsTheHooks = symbols.Defines(entryHook), symbols.Imports(entryHook)
+	sanitizers := []string{"__asan_init", "__tsan_init", "__msan_init", "__hwasan_init", "__lsan_init"}
+	p.hasSanitizer = slices.ContainsFunc(sanitizers, func(name string) bool { return symbols.Defines(name) || symbols.Imports(name) })
 }
 
 // diagnose says why a command gave no events.

@@ -1,11 +1,10 @@
 package fromdwarf
 
 import (
-	"bytes"
-	"debug/elf"
 	"math/bits"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/typeinfo/canon"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
@@ -24,30 +23,13 @@ func (b *builder) readAtomic() {
 	}
 }
 
-// widestPaddedAtomic returns the size up to which clang pads on the target.
-func (b *builder) widestPaddedAtomic() uint64 {
-	switch machine := b.file.Machine; {
-	case b.file.WordSize == 8, machine == elf.EM_RISCV, machine == elf.EM_X86_64:
-		return 16
-	case machine == elf.EM_PPC, machine == elf.EM_MIPS, b.isCortexM():
-		return 4
-	}
-	return 8
-}
-
-func (b *builder) isCortexM() bool {
-	const profileIsM = "\x07M" // Tag_CPU_arch_profile
-	attributes := b.file.Section(".ARM.attributes")
-	return attributes != nil && bytes.Contains(b.file.Raw(attributes), []byte(profileIsM))
-}
-
 // lowerAtomic wraps a padded struct in an anonymous one of the true size.
 func (b *builder) lowerAtomic(ref dedup.Ref) {
 	n := &b.types.Nodes[ref]
 	inner := b.rewriter.Underlying(n.Ref)
 	isAggregate := inner.Kind == ctype.Struct || inner.Kind == ctype.Union
 	n.Kind = canon.Alias
-	if isAggregate && bits.OnesCount64(inner.Size) > 1 && inner.Size < b.widestPaddedAtomic() {
+	if isAggregate && bits.OnesCount64(inner.Size) > 1 && inner.Size < arch.Of(b.file).C.WidestAtomic {
 		b.types.Fields = append(b.types.Fields, dedup.Field{Type: n.Ref})
 		*n = dedup.Node{Kind: ctype.Struct, Size: 1 << bits.Len64(inner.Size), First: uint32(len(b.types.Fields) - 1), Len: 1}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
@@ -41,7 +42,8 @@ type aliasKey struct {
 func newMatcher(c *conversion, symbols *ctfelf.Symbols) *matcher {
 	m := &matcher{conversion: c, symbols: symbols}
 	// In a separate debug file the section has no contents.
-	m.descriptors = c.file.Machine == elf.EM_PPC64 && slices.ContainsFunc(c.file.Sections, func(s elffile.Section) bool { return s.Name == ".opd" })
+	hasOPD := slices.ContainsFunc(c.file.Sections, func(s elffile.Section) bool { return s.Name == ".opd" })
+	m.descriptors = hasOPD && arch.Of(c.file).Linking.HasDescriptors
 	m.names = make([]dedup.Name, 0, len(symbols.Objects)+len(symbols.Functions))
 	for _, list := range [][]ctfelf.Symbol{symbols.Objects, symbols.Functions} {
 		for i := range list {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/typeinfo/canon"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
@@ -17,17 +19,9 @@ type target struct {
 }
 
 func targetOf(machine elf.Machine, pointerSize int) target {
-	t := target{pointerSize: uint64(pointerSize)}
-	switch machine {
-	case elf.EM_386:
-		t.maxAlign = 4
-	case elf.EM_ARM, elf.EM_S390, elf.EM_SPARC, elf.EM_SPARC32PLUS:
-		t.maxAlign = 8
-	case elf.EM_X86_64, elf.EM_AARCH64, elf.EM_PPC, elf.EM_PPC64, elf.EM_RISCV, elf.EM_SPARCV9, elf.EM_MIPS, elf.EM_LOONGARCH:
-		t.maxAlign = 16
-	}
-	t.shortEnums = machine == elf.EM_ARM || (t.maxAlign == 0 && pointerSize < 8)
-	return t
+	model := arch.For(machine, elffile.Target{WordSize: pointerSize}).C
+	mayBeSmall := model.MaxAlign == 0 && pointerSize < 8 // a microcontroller that we do not know
+	return target{pointerSize: uint64(pointerSize), maxAlign: model.MaxAlign, shortEnums: model.ShortEnums || mayBeSmall}
 }
 
 // alignment is in bytes. It is a range, for the sake of targets that are not known.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/typeinfo"
@@ -97,16 +98,6 @@ func familyOf(section string) family {
 	return f
 }
 
-// shrinksCode reports whether linkers for the machine may shorten instructions.
-func shrinksCode(machine elf.Machine) bool {
-	switch machine {
-	case elf.EM_X86_64, elf.EM_386, elf.EM_AARCH64, elf.EM_ARM, elf.EM_PPC, elf.EM_PPC64,
-		elf.EM_SPARC, elf.EM_SPARC32PLUS, elf.EM_SPARCV9, elf.EM_S390, elf.EM_MIPS:
-		return false
-	}
-	return true
-}
-
 func (in *input) keepSymbols(set *dedup.Set, index int, f *elffile.File, info *typeinfo.Info) {
 	for i, file := range info.Symbols.Files {
 		if i == 0 { // GNU ld names the object when the object names no source
@@ -115,12 +106,13 @@ func (in *input) keepSymbols(set *dedup.Set, index int, f *elffile.File, info *t
 		in.files = append(in.files, set.Name(file))
 	}
 	in.symbols = make([]inputSymbol, 0, len(info.Objects)+len(info.Functions))
+	keepsCodeSize := arch.Of(f).Linking.KeepsCodeSize
 	keep := func(s *ctfelf.Symbol) *inputSymbol {
 		kept := inputSymbol{symbolKey: keyOf(set, s), strength: strengthOf(s), input: index, file: s.File, size: s.Size}
 		if s.InSection() {
 			section := &f.Sections[s.Section]
 			kept.family = familyOf(section.Name)
-			if section.Flags&elf.SHF_MERGE == 0 && (!kept.function || !shrinksCode(f.Machine)) {
+			if section.Flags&elf.SHF_MERGE == 0 && (!kept.function || keepsCodeSize) {
 				kept.section = s.Section
 			}
 			kept.offset, _ = f.Address(&s.Symbol)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
@@ -22,6 +23,8 @@ type matcher struct {
 	*merger
 	merged  *dedup.Result
 	symbols *ctfelf.Symbols
+
+	keepsCodeSize bool // the linker never shortens instructions
 
 	outputs  []outputSymbol // the objects, then the functions
 	byKey    map[symbolKey][]*outputSymbol
@@ -46,7 +49,8 @@ type outputSymbol struct {
 func newMatcher(m *merger, merged *dedup.Result, symbols *ctfelf.Symbols) *matcher {
 	count := len(symbols.Objects) + len(symbols.Functions)
 	x := &matcher{
-		merger: m, merged: merged, symbols: symbols, outputs: make([]outputSymbol, 0, count),
+		keepsCodeSize: arch.Of(m.linked).Linking.KeepsCodeSize,
+		merger:        m, merged: merged, symbols: symbols, outputs: make([]outputSymbol, 0, count),
 		byKey: make(map[symbolKey][]*outputSymbol, count), globals: map[symbolKey][]*inputSymbol{},
 		shift: map[inputSection]uint64{}, place: make([][families]uint64, len(m.inputs)), position: make([]int, len(m.inputs)),
 	}
@@ -132,7 +136,7 @@ func (x *matcher) expectedAddress(s *inputSymbol) (uint64, bool) {
 }
 
 func (x *matcher) sizeFits(s *inputSymbol, out *outputSymbol) bool {
-	return s.size == out.Size || (s.function && s.size > out.Size && shrinksCode(x.linked.Machine))
+	return s.size == out.Size || (s.function && s.size > out.Size && !x.keepsCodeSize)
 }
 
 // couldBe reports whether nothing speaks against s having become out.

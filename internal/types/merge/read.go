@@ -9,6 +9,7 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -68,7 +69,7 @@ func (r *reader) read(index int, s *source) error {
 		return nil
 	case f.Target != r.linked.Target:
 		return f.Errorf("it is %s, but %s is %s", f.Target, r.linked.Name, r.linked.Target)
-	case f.Machine != r.linked.Machine && !s.FromLinker && !mixes(f.Machine):
+	case f.Machine != r.linked.Machine && !s.FromLinker && !arch.Of(f).Linking.MixesMachines:
 		return f.Errorf("it is for %s, but %s is for %s", f.Machine, r.linked.Name, r.linked.Machine)
 	}
 	return r.readObject(index, f, s.System)
@@ -84,9 +85,6 @@ func (r *reader) sharesGlobals(f *elffile.File) bool {
 		return !s.Local() && r.linkedNames()[s.Name]
 	})
 }
-
-// mixes reports whether objects for a machine link into a file for another.
-func mixes(machine elf.Machine) bool { return machine == elf.EM_SPARC || machine == elf.EM_SPARC32PLUS }
 
 func (r *reader) readObject(index int, f *elffile.File, system bool) error {
 	in := &r.inputs[index]

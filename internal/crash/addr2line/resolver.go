@@ -11,11 +11,12 @@ import (
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-// program turns the numbers and names that the user gives into the map's addresses.
-type program struct {
+// resolver turns the numbers and names that the user gives into the map's addresses.
+type resolver struct {
 	*codemap.Map
 	warnings *warnings
 	mask     uint64 // the bits of an address
@@ -45,9 +46,9 @@ const (
 	offset                    // address counts from the start of a section
 )
 
-func newProgram(m *codemap.Map, section string, w *warnings) (*program, error) {
+func newResolver(m *codemap.Map, section string, w *warnings) (*resolver, error) {
 	f := m.File
-	p := &program{Map: m, warnings: w, mask: math.MaxUint64 >> (64 - 8*f.WordSize), relative: section != "" || f.Type == elf.ET_REL}
+	p := &resolver{Map: m, warnings: w, mask: math.MaxUint64 >> (64 - 8*f.WordSize), relative: section != "" || f.Type == elf.ET_REL}
 	switch {
 	case section != "":
 		i := slices.IndexFunc(f.Sections, func(s elffile.Section) bool { return s.Name == section })
@@ -71,7 +72,7 @@ func newProgram(m *codemap.Map, section string, w *warnings) (*program, error) {
 }
 
 // places yields the addresses that a query may mean, the likeliest first.
-func (p *program) places(q query) iter.Seq[uint64] {
+func (p *resolver) places(q query) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		switch q.kind {
 		case absolute:
@@ -86,7 +87,7 @@ func (p *program) places(q query) iter.Seq[uint64] {
 	}
 }
 
-func (p *program) resolve(r request) query {
+func (p *resolver) resolve(r request) query {
 	number := r.number & p.mask
 	switch {
 	case r.isAddress && p.relative:
@@ -116,26 +117,26 @@ func (p *program) resolve(r request) query {
 }
 
 // symbol finds a name, mangled or not. A size other than 0 tells namesakes apart.
-func (p *program) symbol(name string, size uint64) (codemap.Symbol, bool) {
+func (p *resolver) symbol(name string, size uint64) (program.Symbol, bool) {
 	// perf follows each address with a comma, which should not cost an index of names.
 	if name == "" || name == "," {
-		return codemap.Symbol{}, false
+		return program.Symbol{}, false
 	}
-	symbols := p.Symbols(name)
+	symbols := p.Symbols().CodeNamed(name)
 	if len(symbols) == 0 && strings.ContainsAny(name, ":(") {
 		if mangled, ok := p.sourceNames()[name]; ok {
-			symbols = p.Symbols(mangled)
+			symbols = p.Symbols().CodeNamed(mangled)
 		}
 	}
 	if len(symbols) == 0 {
-		return codemap.Symbol{}, false
+		return program.Symbol{}, false
 	}
 	// The kernel's sizes run to the next symbol, so they include padding.
 	if fitting := closestSize(symbols, size); len(fitting) > 0 {
 		symbols = fitting
 	}
 	first := symbols[0]
-	if slices.ContainsFunc(symbols, func(s codemap.Symbol) bool { return s.Address != first.Address }) {
+	if slices.ContainsFunc(symbols, func(s program.Symbol) bool { return s.Address != first.Address }) {
 		p.warnings.once(fmt.Sprintf("%s: several symbols are named %s; using the one from %s (give an address to choose)",
 			p.File.Name, name, cmp.Or(first.File, fmt.Sprintf("%#x", first.Address))))
 	}
@@ -143,7 +144,7 @@ func (p *program) symbol(name string, size uint64) (codemap.Symbol, bool) {
 }
 
 // closestSize returns the largest of the symbols that fit in size bytes.
-func closestSize(symbols []codemap.Symbol, size uint64) (closest []codemap.Symbol) {
+func closestSize(symbols []program.Symbol, size uint64) (closest []program.Symbol) {
 	for _, s := range symbols {
 		switch {
 		case size == 0 || s.Size > size:
@@ -156,10 +157,10 @@ func closestSize(symbols []codemap.Symbol, size uint64) (closest []codemap.Symbo
 	return closest
 }
 
-func (p *program) sourceNames() map[string]string {
+func (p *resolver) sourceNames() map[string]string {
 	if p.mangled == nil {
 		p.mangled = map[string]string{}
-		for _, s := range p.AllSymbols() {
+		for _, s := range p.Symbols().Code() {
 			if name := symname.Demangle(s.Name); name != s.Name && p.mangled[name] == "" {
 				p.mangled[name] = s.Name
 			}

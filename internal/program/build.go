@@ -1,26 +1,40 @@
-package owners
+package program
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
-	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/parallel"
-	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// ReadBuild reads what a linked program says of its making. Debug information that
+// Build is what a linked program tells of how its source functions became code.
+type Build struct {
+	// LinkerMayFold is clear only where GCC and GNU ld, which folds nothing, are known to have made it all.
+	LinkerMayFold bool
+	// Definitions are the functions that the debug information defines, by link name.
+	Definitions map[string]Definition
+}
+
+// Definition is a function of the source.
+type Definition struct {
+	// IsBodiless says that it was neither compiled nor inlined, as when GCC folds it into another.
+	IsBodiless bool
+	// Lookalikes are the bodiless functions of its unit that have the same prototype, and variables of the same types.
+	Lookalikes []string
+}
+
+// Build returns what the program says of its making. Debug information that
 // cannot be read is passed over, which leaves more names counted as twins.
-func ReadBuild(f *elffile.File, debugDirs []string) *graph.Build {
-	b := &graph.Build{LinkerMayFold: !IsAllGNU(f), Definitions: map[string]graph.Definition{}}
-	debug, err := debugfile.Open(f, debugDirs)
+func (p *Program) Build() *Build { return p.build() }
+
+func (p *Program) readBuild() *Build {
+	b := &Build{LinkerMayFold: !p.IsAllGNU(), Definitions: map[string]Definition{}}
+	debug, err := p.DWARF()
 	if err != nil {
 		return b
 	}
-	defer debug.Close()
 	units := make([][]subprogram, len(debug.Data.Units))
 	_ = parallel.EachWith(len(units), newCursor, func(c *dwarf.Cursor, i int) error {
 		units[i] = readSubprograms(c, debug.Data.Units[i])
@@ -32,21 +46,6 @@ func ReadBuild(f *elffile.File, debugDirs []string) *graph.Build {
 	return b
 }
 
-// IsAllGNU reports whether a program is known to come from GCC and GNU ld alone.
-// That linker leaves no mark, but lld and mold sign .comment, and gold has a note.
-func IsAllGNU(f *elffile.File) bool {
-	comment := f.Section(".comment")
-	if comment == nil || !comment.InFile() || f.Section(".note.gnu.gold-version") != nil {
-		return false
-	}
-	for maker := range strings.SplitSeq(string(f.Raw(comment)), "\x00") {
-		if maker != "" && !strings.HasPrefix(maker, "GCC:") {
-			return false
-		}
-	}
-	return true
-}
-
 // subprogram is a function that a unit defines.
 type subprogram struct {
 	name                 string
@@ -54,7 +53,7 @@ type subprogram struct {
 	isBodiless           bool
 }
 
-func define(definitions map[string]graph.Definition, unit []subprogram) {
+func define(definitions map[string]Definition, unit []subprogram) {
 	shapes := shapesOf(unit)
 	bodiless := map[string][]string{} // by shape
 	for i, s := range unit {

@@ -1,0 +1,55 @@
+package program
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+// CodeSectionAt returns the section of instructions that holds an address, or nil. Unlike
+// the Image, it reads no relocations, and knows the sections that a debug file has left empty.
+func (p *Program) CodeSectionAt(address uint64) *elffile.Section {
+	sections := p.codeSections()
+	next := sort.Search(len(sections), func(i int) bool { return p.File.Base(sections[i].Index) > address })
+	if next == 0 {
+		return nil
+	}
+	s := sections[next-1]
+	if address-p.File.Base(s.Index) >= s.Size {
+		return nil
+	}
+	return s
+}
+
+// CodeFrom returns the instructions from an address to the end of their section, or nil if the file lacks them.
+func (p *Program) CodeFrom(address uint64) []byte {
+	s := p.CodeSectionAt(address)
+	if s == nil || !s.InFile() {
+		return nil
+	}
+	return p.File.Raw(s)[address-p.File.Base(s.Index):]
+}
+
+// CodeBefore returns the instructions of one section that end at an address, or nil if the file lacks them.
+func (p *Program) CodeBefore(address uint64) []byte {
+	s := p.CodeSectionAt(address - 1)
+	if s == nil || !s.InFile() {
+		return nil
+	}
+	return p.File.Raw(s)[:address-p.File.Base(s.Index)]
+}
+
+// findCodeSections returns them in order of address.
+func (p *Program) findCodeSections() (sections []*elffile.Section) {
+	f := p.File
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.Loaded() && s.Flags&elf.SHF_EXECINSTR != 0 && s.Size > 0 {
+			sections = append(sections, s)
+		}
+	}
+	slices.SortStableFunc(sections, func(a, b *elffile.Section) int { return cmp.Compare(f.Base(a.Index), f.Base(b.Index)) })
+	return sections
+}

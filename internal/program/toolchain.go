@@ -1,0 +1,33 @@
+package program
+
+import "strings"
+
+// IsAllGNU reports whether the program is known to come from GCC and GNU ld alone.
+// That linker leaves no mark, but lld and mold sign .comment, and gold has a note.
+func (p *Program) IsAllGNU() bool {
+	comment, found := p.comment()
+	if !found || p.File.Section(".note.gnu.gold-version") != nil {
+		return false
+	}
+	for tool := range strings.SplitSeq(comment, "\x00") {
+		if tool != "" && !strings.HasPrefix(tool, "GCC:") {
+			return false
+		}
+	}
+	return true
+}
+
+// IsCompiledByGCC reports whether GCC is known to have compiled the program, and clang none of it. Any linker may have linked it.
+func (p *Program) IsCompiledByGCC() bool {
+	comment, _ := p.comment()
+	return strings.Contains(comment, "GCC") && !strings.Contains(comment, "clang")
+}
+
+// comment returns the signatures of the tools that made the file, each ended by a zero.
+func (p *Program) comment() (signatures string, found bool) {
+	s := p.File.Section(".comment")
+	if s == nil || !s.InFile() {
+		return "", false
+	}
+	return string(p.File.Raw(s)), true
+}

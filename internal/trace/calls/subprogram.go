@@ -1,0 +1,131 @@
+package calls
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/frame"
+)
+
+// subprogram is a function of the machine code, as in DWARF: what has a frame, and holds inlined functions.
+type subprogram struct {
+	module *Module
+	body   frame.Function
+	calls  []branch // those of the first part come first
+
+	walk      *frame.Result // nil until call frame information falls short
+	alignment int64         // that its prologue rounds the stack pointer to, or 0
+
+	frame, total uint64 // the most stack that it was seen to use: itself, and with its callees
+
+	isFragment bool // a cold part whose owner is not known
+	isEntered  bool // one of its entry hooks has been seen
+	isTraced   bool // and was its own, so each of its frames should have an open call
+	catches    bool // control may come back to it, past frames that never return
+	switches   bool // it calls swapcontext
+}
+
+// subprogramAt returns the function that holds an address, or nil.
+func (m *Module) subprogramAt(address uint64) *subprogram {
+	part := m.partAt(address)
+	if part.Code == nil {
+		return nil
+	}
+	if sub := m.subprograms[part.Start]; sub != nil {
+		return sub
+	}
+	sub := &subprogram{module: m}
+	m.subprograms[part.Start] = sub
+	sub.body.Parts = m.withOtherHalf(part)
+	sub.body.Entry = sub.body.Parts[0].Start
+	offset, known := m.cfiOffset(sub.body.Entry)
+	sub.isFragment = m.frames.Find(sub.body.Entry) != nil && (!known || offset != m.machine.Pushed())
+	for i := range sub.body.Parts {
+		m.subprograms[sub.body.Parts[i].Start] = sub
+		sub.survey(&sub.body.Parts[i])
+	}
+	return sub
+}
+
+// partAt returns the code around an address, as a symbol or else an FDE bounds it.
+func (m *Module) partAt(address uint64) frame.Part {
+	var start, size uint64
+	if s, ok := m.symbolAt(address); ok && s.Size > 0 {
+		start, size = s.Address, s.Size
+	} else if fde := m.frames.Find(address); fde != nil {
+		start, size = fde.Start, fde.End-fde.Start
+	}
+	code := m.bytesAt(start)
+	if size == 0 || size > uint64(len(code)) {
+		return frame.Part{}
+	}
+	return frame.Part{Start: start, Code: code[:size], Sized: true}
+}
+
+// withOtherHalf returns a function's body and then its cold part, given either.
+func (m *Module) withOtherHalf(part frame.Part) []frame.Part {
+	body, cold, found := m.halvesAt(part.Start)
+	if !found {
+		return []frame.Part{part}
+	}
+	halves := []frame.Part{m.partAt(body), m.partAt(cold)}
+	if halves[0].Code == nil || halves[1].Code == nil {
+		return []frame.Part{part}
+	}
+	return halves
+}
+
+// halvesAt returns the starts of a body and of its cold part, given either, if they are sure to belong together.
+func (m *Module) halvesAt(start uint64) (body, cold uint64, found bool) {
+	if m.code == nil {
+		return 0, 0, false
+	}
+	symbols := m.code.Symbols()
+	cold = start
+	if parts := symbols.ColdPartsOf(start); len(parts) == 1 {
+		cold = parts[0]
+	}
+	owners := symbols.OwnersOf(cold)
+	if len(owners) != 1 || len(symbols.ColdPartsOf(owners[0])) != 1 {
+		return 0, 0, false
+	}
+	return owners[0], cold, true
+}
+
+// survey finds the calls and the landing pads of a part.
+func (sub *subprogram) survey(part *frame.Part) {
+	m := sub.module
+	pads, err := m.frames.LandingPads(part.Start)
+	part.AllCode = err != nil
+	for _, p := range pads {
+		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: p.Start, End: p.End}, Landing: p.Pad})
+	}
+	sub.catches = sub.catches || m.isAnonymous() || (!m.onlyGCC && (len(pads) > 0 || err != nil))
+	named := map[uint64]bool{0: true}
+	for b := range branches(m.machine, part.Code, part.Start) {
+		if !b.isCall {
+			continue
+		}
+		sub.calls = append(sub.calls, b)
+		if !named[b.target] {
+			named[b.target] = true
+			name := m.nameOf(b.target)
+			sub.catches = sub.catches || isCatcher(name)
+			sub.switches = sub.switches || strings.HasSuffix(name, "swapcontext")
+		}
+	}
+}
+
+// callBefore returns the index of the call that returns to an address, or -1.
+func (sub *subprogram) callBefore(address uint64) int {
+	return slices.IndexFunc(sub.calls, func(b branch) bool { return b.next == address })
+}
+
+// opensFrame reports whether the entry hook that returns to an address is the first that the subprogram calls.
+func (sub *subprogram) opensFrame(address, function uint64) bool {
+	i := sub.callBefore(address)
+	if i < 0 || sub.isFragment {
+		return false
+	}
+	return i == 0 || (function == sub.body.Entry && !slices.ContainsFunc(sub.calls[:i], func(b branch) bool { return b.target == sub.calls[i].target }))
+}
