@@ -110,8 +110,28 @@ func (s shell) llvmFrames(name string, addresses []uint64) (all [][]string) {
 	return all
 }
 
+// aliasTable has the addresses of each name, less any clone suffix.
+type aliasTable map[string][]uint64
+
+func newAliasTable(symbols []elf.Symbol) aliasTable {
+	table := aliasTable{}
+	for _, symbol := range symbols {
+		name := cloneSuffix.ReplaceAllString(symbol.Name, "")
+		table[name] = append(table[name], symbol.Value)
+	}
+	return table
+}
+
+// respell returns LLVM's name for a function if that is an alias of ours, and else ours.
+func (t aliasTable) respell(ours, llvms string) string {
+	if slices.ContainsFunc(t[ours], func(address uint64) bool { return slices.Contains(t[llvms], address) }) {
+		return llvms
+	}
+	return ours
+}
+
 // compareFrames returns how many addresses have DWARF, and a description of each that differs.
-func (s shell) compareFrames(name string, addresses []uint64, want [][]string, columns bool) (compared int, differences []string) {
+func (s shell) compareFrames(name string, addresses []uint64, want [][]string, aliases aliasTable, columns bool) (compared int, differences []string) {
 	f := s.symbolizer(name)
 	for i, address := range addresses {
 		if want[i] == nil {
@@ -122,8 +142,13 @@ func (s shell) compareFrames(name string, addresses []uint64, want [][]string, c
 			s.t.Fatal(err)
 		}
 		var got []string
-		for _, frame := range frames {
-			got = append(got, fmt.Sprintf("%s %s:%d:%d", cloneSuffix.ReplaceAllString(frame.Symbol, ""), frame.File, frame.Line, frame.Column))
+		outermost, _, _ := strings.Cut(want[i][len(want[i])-1], " ")
+		for depth, frame := range frames {
+			symbol := cloneSuffix.ReplaceAllString(frame.Symbol, "")
+			if depth == len(frames)-1 {
+				symbol = aliases.respell(symbol, outermost)
+			}
+			got = append(got, fmt.Sprintf("%s %s:%d:%d", symbol, frame.File, frame.Line, frame.Column))
 		}
 		same := slices.EqualFunc(got, want[i], func(a, b string) bool {
 			return a == b || (!columns && a[:strings.LastIndexByte(a, ':')] == b[:strings.LastIndexByte(b, ':')])
@@ -156,7 +181,7 @@ func TestFramesEqualLLVMs(t *testing.T) {
 		s.Do("llvm-objcopy --remove-section=.debug_aranges unlisted")
 		s.innards("embed --strip -o embedded --gsym-out plain.gsym prog")
 		for _, file := range []string{"prog", "unlisted", "embedded", "plain.gsym"} {
-			if _, differences := s.compareFrames(file, addresses, want, file == "prog" || file == "unlisted"); differences != nil {
+			if _, differences := s.compareFrames(file, addresses, want, nil, file == "prog" || file == "unlisted"); differences != nil {
 				s.t.Errorf("%d differences, such as %s", len(differences), differences[0])
 			}
 		}
@@ -186,7 +211,7 @@ func (s shell) wantGSYMUtilAgrees(name string, addresses []uint64, want [][]stri
 func TestFramesOfRealProgramsEqualLLVMs(t *testing.T) {
 	withEach(t, []string{kernelPattern, pythonPattern, libstdcxxPattern}, func(s shell, pattern string) {
 		input := testkit.RealInput(s.t, pattern)[0]
-		f, _ := s.elfFile(input)
+		f, symbols := s.elfFile(input)
 		text, random := f.Section(".text"), rand.New(rand.NewPCG(4, 4))
 		addresses := make([]uint64, 100_000)
 		for i := range addresses {
@@ -201,7 +226,7 @@ func TestFramesOfRealProgramsEqualLLVMs(t *testing.T) {
 			s.t.Errorf("embed adds %.1f%% of the DWARF", 100*share)
 		}
 		for _, file := range []string{input, "embedded"} {
-			compared, differences := s.compareFrames(file, addresses, want, false)
+			compared, differences := s.compareFrames(file, addresses, want, newAliasTable(symbols), false)
 			s.t.Logf("%s: %d of %d differ", filepath.Base(file), len(differences), compared)
 			if compared < 50_000 || len(differences) > compared/1000 {
 				s.t.Errorf("too many, such as %q", differences[:min(3, len(differences))])

@@ -69,7 +69,7 @@ func (s *Symbols) NextCode(after uint64) (uint64, bool) {
 	return spans[i].start, true
 }
 
-// Code returns every symbol that CodeAt considers.
+// Code returns every symbol that CodeAt considers, in order of address.
 func (s *Symbols) Code() List {
 	spans := s.code()
 	symbols := make(List, len(spans))

@@ -85,8 +85,7 @@ func (b *Build) groupSpellings(names []Name) (owners []Owner) {
 
 // undecorated drops what toolchains and C libraries add to make another name for a function.
 func undecorated(link string) (plain string, isDecorated bool) {
-	plain, _, _ = strings.Cut(link, "@")
-	plain, _, _ = strings.Cut(plain, ".localalias")
+	plain, _ = symname.CutLocalAlias(symname.Unversioned(link))
 	for _, prefix := range [...]string{"__GI_", "__libc_", "_IO_new_", "_IO_", "__new_", "__"} {
 		plain = strings.TrimPrefix(plain, prefix)
 	}
@@ -96,8 +95,7 @@ func undecorated(link string) (plain string, isDecorated bool) {
 func isMangled(link string) bool { return symname.Demangle(link) != link }
 
 func (b *Build) defines(name Name) bool {
-	stem, _, _ := strings.Cut(name.Link, ".")
-	_, found := b.Definitions[stem]
+	_, found := b.Definitions[symname.Stem(name.Link)]
 	return found
 }
 

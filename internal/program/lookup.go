@@ -4,7 +4,8 @@ import (
 	"debug/elf"
 	"iter"
 	"slices"
-	"strings"
+
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // All yields every symbol that the program defines, functions first.
@@ -34,7 +35,7 @@ func (s *Symbols) CodeLabelsNamed(name string) (found List) {
 // Defines reports whether the program defines any version of a name.
 func (s *Symbols) Defines(name string) bool {
 	for symbol := range s.All() {
-		if isVersionOf(symbol.Name, name) {
+		if symname.Unversioned(symbol.Name) == name {
 			return true
 		}
 	}
@@ -43,10 +44,5 @@ func (s *Symbols) Defines(name string) bool {
 
 // Imports reports whether another file must supply any version of a name.
 func (s *Symbols) Imports(name string) bool {
-	return slices.ContainsFunc(s.Undefined, func(undefined string) bool { return isVersionOf(undefined, name) })
-}
-
-func isVersionOf(symbol, name string) bool {
-	version, hasName := strings.CutPrefix(symbol, name)
-	return hasName && (version == "" || version[0] == '@')
+	return slices.ContainsFunc(s.Undefined, func(undefined string) bool { return symname.Unversioned(undefined) == name })
 }

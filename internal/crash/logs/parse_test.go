@@ -101,14 +101,3 @@ func TestWrappers(t *testing.T) {
 		}
 	}
 }
-
-func TestStem(t *testing.T) {
-	for name, want := range map[string]string{
-		"pay.isra.0": "pay", "memcpy@@GLIBC_2.14": "memcpy", "_ZN4shop3payEi": "shop::pay",
-		"int shop::pay<std::pair<int, int> >(int) const": "shop::pay",
-	} {
-		if got := stem(name); got != want {
-			t.Errorf("the stem of %s is %s, want %s", name, got, want)
-		}
-	}
-}

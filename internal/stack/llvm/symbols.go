@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // names is what a file calls its code. The strings share the file's memory.
@@ -47,6 +48,5 @@ func readNames(p *program.Program) (*names, error) {
 
 // importName is a symbol's name without its version.
 func importName(symbol string) string {
-	name, _, _ := strings.Cut(symbol, "@")
-	return strings.Clone(name)
+	return strings.Clone(symname.Unversioned(symbol))
 }

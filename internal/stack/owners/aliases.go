@@ -3,7 +3,6 @@ package owners
 import (
 	"debug/elf"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -64,10 +63,4 @@ func namesOf(f *graph.Function) []program.Name {
 		}
 	}
 	return all
-}
-
-// stem drops the suffix of a clone, or of a static that LTO renamed.
-func stem(link string) string {
-	name, _, _ := strings.Cut(link, ".")
-	return name
 }
