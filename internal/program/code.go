@@ -81,7 +81,7 @@ func (s *Symbols) Code() List {
 
 // CodeNamed returns those of Code that have a name.
 func (s *Symbols) CodeNamed(name string) (found List) {
-	for _, symbol := range s.Named(name) {
+	for _, symbol := range s.named(name, functionKind, resolverKind, labelKind) {
 		if symbol.isCode() {
 			found = append(found, *symbol)
 		}

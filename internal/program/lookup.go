@@ -1,9 +1,9 @@
 package program
 
 import (
-	"debug/elf"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/symname"
 )
@@ -22,10 +22,42 @@ func (s *Symbols) All() iter.Seq[*Symbol] {
 	}
 }
 
+// Named returns every loaded or absolute symbol of a name, functions first. It builds an index, so for one look-up use Find.
+func (s *Symbols) Named(name string) []*Symbol {
+	return s.named(name, functionKind, resolverKind, labelKind, objectKind, markerKind, threadLocalKind, absoluteKind)
+}
+
+// nameIndex chains the symbols of one kind that share a name. It holds positions in their List plus one, so zero ends a chain.
+type nameIndex struct {
+	once  sync.Once
+	first map[string]int32
+	next  []int32
+}
+
+// named indexes only the kinds that it is asked for, since a kernel has more variables than functions.
+func (s *Symbols) named(name string, kinds ...kind) (found []*Symbol) {
+	for _, k := range kinds {
+		list, index := s.of(k), &s.byName[k]
+		index.once.Do(func() { index.fill(list) })
+		for i := index.first[name]; i != 0; i = index.next[i-1] {
+			found = append(found, &list[i-1])
+		}
+	}
+	return found
+}
+
+func (x *nameIndex) fill(list List) {
+	x.first, x.next = make(map[string]int32, len(list)), make([]int32, len(list))
+	for i := len(list) - 1; i >= 0; i-- {
+		x.next[i] = x.first[list[i].Name]
+		x.first[list[i].Name] = int32(i + 1)
+	}
+}
+
 // CodeLabelsNamed returns the Labels of a name that lie in code. Many have no size, such as the _start of musl.
 func (s *Symbols) CodeLabelsNamed(name string) (found List) {
-	for _, symbol := range s.Named(name) {
-		if symbol.InCode && symbol.Type() == elf.STT_NOTYPE {
+	for _, symbol := range s.named(name, labelKind) {
+		if symbol.InCode {
 			found = append(found, *symbol)
 		}
 	}

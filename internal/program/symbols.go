@@ -23,7 +23,7 @@ type Symbols struct {
 
 	kinds     [kindCount]unsorted
 	code      func() []span
-	byName    func() map[string][]*Symbol
+	byName    [kindCount]nameIndex
 	coldParts func() coldParts
 }
 
@@ -62,7 +62,7 @@ type unsorted struct {
 
 func newSymbols() *Symbols {
 	s := new(Symbols)
-	s.code, s.byName, s.coldParts = sync.OnceValue(s.indexCode), sync.OnceValue(s.indexNames), sync.OnceValue(s.findColdParts)
+	s.code, s.coldParts = sync.OnceValue(s.indexCode), sync.OnceValue(s.findColdParts)
 	return s
 }
 
@@ -92,20 +92,6 @@ func (s *Symbols) ThreadLocals() List { return s.of(threadLocalKind) }
 
 // Absolute returns the symbols of no section, whose Address is their value as it stands.
 func (s *Symbols) Absolute() List { return s.of(absoluteKind) }
-
-// Named returns every loaded or absolute symbol of a name, functions first. It builds an index, so for one look-up use Find.
-func (s *Symbols) Named(name string) []*Symbol { return s.byName()[name] }
-
-func (s *Symbols) indexNames() map[string][]*Symbol {
-	byName := map[string][]*Symbol{}
-	for k := range unloadedKind {
-		list := s.of(k)
-		for i := range list {
-			byName[list[i].Name] = append(byName[list[i].Name], &list[i])
-		}
-	}
-	return byName
-}
 
 // Find returns a symbol that the linker defines, such as _GLOBAL_OFFSET_TABLE_, or nil.
 func (s *Symbols) Find(name string) *Symbol {
