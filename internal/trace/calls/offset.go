@@ -30,7 +30,7 @@ func (sub *subprogram) offsetAt(address uint64) (offset int64, exact bool) {
 		return 0, false
 	case sub.alignment > 0:
 		return depth - sub.alignment, false
-	case !sub.walk.Has(frame.Dynamic) && !sub.walk.Has(frame.Switch):
+	case !sub.walk.Has(frame.DynamicSize) && !sub.walk.Has(frame.StackSwitch):
 		return depth, true
 	}
 	layout, _ := m.walker.LayoutAt(&sub.body, at)

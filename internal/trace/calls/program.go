@@ -9,7 +9,7 @@ type walkedModule struct {
 }
 
 func (p walkedModule) Callee(uint64) frame.Callee {
-	return frame.Callee{Entry: true, Keeps: p.machine.Preserved}
+	return frame.Callee{IsEntry: true, Preserves: p.machine.Preserved}
 }
 
 func (p walkedModule) Part(address uint64) (frame.Part, bool) {
@@ -17,7 +17,7 @@ func (p walkedModule) Part(address uint64) (frame.Part, bool) {
 	return part, part.Code != nil
 }
 
-func (p walkedModule) Constant(address uint64, size int) (uint64, bool) {
+func (p walkedModule) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	data := p.bytesAt(address)
 	if len(data) < size {
 		return 0, false
@@ -25,11 +25,7 @@ func (p walkedModule) Constant(address uint64, size int) (uint64, bool) {
 	return p.file.Order.Uint(data[:size]), true
 }
 
-func (p walkedModule) TableEntry(address uint64, size int) (uint64, bool) {
-	return p.Constant(address, size)
-}
-
-func (p walkedModule) Holds(number uint64, _ bool) bool { return p.bytesAt(number) != nil }
+func (p walkedModule) MayBeAddress(number uint64, _ bool) bool { return p.bytesAt(number) != nil }
 
 func (p walkedModule) PushedArguments(call uint64) int64 {
 	if fde := p.frames.Find(call); fde != nil {

@@ -59,7 +59,7 @@ func (m *Module) partAt(address uint64) frame.Part {
 	if size == 0 || size > uint64(len(code)) {
 		return frame.Part{}
 	}
-	return frame.Part{Start: start, Code: code[:size], Sized: true}
+	return frame.Part{Start: start, Code: code[:size], IsSized: true}
 }
 
 // withOtherHalf returns a function's body and then its cold part, given either.
@@ -96,7 +96,7 @@ func (m *Module) halvesAt(start uint64) (body, cold uint64, found bool) {
 func (sub *subprogram) survey(part *frame.Part) {
 	m := sub.module
 	pads, err := m.frames.LandingPads(part.Start)
-	part.AllCode = err != nil
+	part.IsAllCode = err != nil
 	for _, p := range pads {
 		part.Pads = append(part.Pads, frame.Pad{Range: frame.Range{Start: p.Start, End: p.End}, Landing: p.Pad})
 	}
