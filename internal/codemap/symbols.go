@@ -26,6 +26,6 @@ func (m *Map) Symbols() *program.Symbols { return m.symbols() }
 // findSizeless lists the code symbols of no size, in order of address.
 func (m *Map) findSizeless() program.List {
 	symbols := m.symbols()
-	all := slices.Concat(symbols.Functions(), symbols.IFUNCs(), symbols.Labels())
+	all := slices.Concat(symbols.Functions(), symbols.IFUNCs(), symbols.CodeLabels())
 	return program.Sorted(slices.DeleteFunc(all, func(s program.Symbol) bool { return !s.InCode || s.Size > 0 }))
 }

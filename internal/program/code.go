@@ -17,7 +17,7 @@ type span struct {
 // indexCode lists, for each address, functions before IFUNCs before labels, and each kind in the order of its aliases.
 func (s *Symbols) indexCode() []span {
 	spans := make([]span, 0, len(s.Functions()))
-	for _, k := range []kind{functionKind, resolverKind, labelKind} {
+	for _, k := range []kind{functionKind, resolverKind, codeLabelKind} {
 		for aliases := range s.of(k).ByAddress() {
 			largest := aliases.Largest().Size
 			for i := range aliases {
@@ -81,7 +81,7 @@ func (s *Symbols) Code() List {
 
 // CodeNamed returns those of Code that have a name.
 func (s *Symbols) CodeNamed(name string) (found List) {
-	for _, symbol := range s.named(name, functionKind, resolverKind, labelKind) {
+	for _, symbol := range s.named(name, functionKind, resolverKind, codeLabelKind) {
 		if symbol.isCode() {
 			found = append(found, *symbol)
 		}

@@ -24,7 +24,7 @@ func (s *Symbols) All() iter.Seq[*Symbol] {
 
 // Named returns every loaded or absolute symbol of a name, functions first. It builds an index, so for one look-up use Find.
 func (s *Symbols) Named(name string) []*Symbol {
-	return s.named(name, functionKind, resolverKind, labelKind, objectKind, markerKind, threadLocalKind, absoluteKind)
+	return s.named(name, functionKind, resolverKind, codeLabelKind, dataLabelKind, objectKind, markerKind, threadLocalKind, absoluteKind)
 }
 
 // nameIndex chains the symbols of one kind that share a name. It holds positions in their List plus one, so zero ends a chain.
@@ -54,12 +54,10 @@ func (x *nameIndex) fill(list List) {
 	}
 }
 
-// CodeLabelsNamed returns the Labels of a name that lie in code. Many have no size, such as the _start of musl.
+// CodeLabelsNamed returns the CodeLabels of a name. Many have no size, such as the _start of musl.
 func (s *Symbols) CodeLabelsNamed(name string) (found List) {
-	for _, symbol := range s.named(name, labelKind) {
-		if symbol.InCode {
-			found = append(found, *symbol)
-		}
+	for _, symbol := range s.named(name, codeLabelKind) {
+		found = append(found, *symbol)
 	}
 	return found
 }

@@ -22,6 +22,7 @@ type Symbols struct {
 	NotUsual, Plain Ranges
 
 	kinds     [kindCount]unsorted
+	labels    func() List
 	code      func() []span
 	byName    [kindCount]nameIndex
 	coldParts func() coldParts
@@ -46,7 +47,8 @@ type kind uint8
 const (
 	functionKind kind = iota
 	resolverKind
-	labelKind
+	codeLabelKind
+	dataLabelKind // apart, since a kernel has tens of thousands that no look-up of code needs
 	objectKind
 	markerKind
 	threadLocalKind
@@ -63,6 +65,7 @@ type unsorted struct {
 func newSymbols() *Symbols {
 	s := new(Symbols)
 	s.code, s.coldParts = sync.OnceValue(s.indexCode), sync.OnceValue(s.findColdParts)
+	s.labels = sync.OnceValue(func() List { return Sorted(slices.Concat(s.of(codeLabelKind), s.of(dataLabelKind))) })
 	return s
 }
 
@@ -79,7 +82,10 @@ func (s *Symbols) Functions() List { return s.of(functionKind) }
 func (s *Symbols) IFUNCs() List { return s.of(resolverKind) }
 
 // Labels returns the symbols of no type, less mapping symbols and the assembler's own.
-func (s *Symbols) Labels() List { return s.of(labelKind) }
+func (s *Symbols) Labels() List { return s.labels() }
+
+// CodeLabels returns the Labels that lie in code.
+func (s *Symbols) CodeLabels() List { return s.of(codeLabelKind) }
 
 // Objects returns the variables and constants that have a size.
 func (s *Symbols) Objects() List { return s.of(objectKind) }
@@ -95,7 +101,7 @@ func (s *Symbols) Absolute() List { return s.of(absoluteKind) }
 
 // Find returns a symbol that the linker defines, such as _GLOBAL_OFFSET_TABLE_, or nil.
 func (s *Symbols) Find(name string) *Symbol {
-	for _, k := range []kind{absoluteKind, labelKind, objectKind, functionKind} {
+	for _, k := range []kind{absoluteKind, dataLabelKind, codeLabelKind, objectKind, functionKind} {
 		list := s.of(k)
 		if i := slices.IndexFunc(list, func(symbol Symbol) bool { return symbol.Name == name }); i >= 0 {
 			return &list[i]

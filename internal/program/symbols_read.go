@@ -96,7 +96,7 @@ func (r *symbolReader) read(f *elffile.File, sectionType elf.SectionType) error 
 	if err != nil {
 		return err
 	}
-	for k, symbolType := range map[kind]elf.SymType{functionKind: elf.STT_FUNC, objectKind: elf.STT_OBJECT} {
+	for k, symbolType := range map[kind]elf.SymType{functionKind: elf.STT_FUNC, objectKind: elf.STT_OBJECT, dataLabelKind: elf.STT_NOTYPE} {
 		r.kinds[k].list = slices.Grow(r.kinds[k].list, table.Count(symbolType))
 	}
 	source := ""
@@ -156,10 +156,14 @@ func (r *symbolReader) add(f *elffile.File, entry *elffile.Symbol, source string
 			r.keep(markerKind, s)
 		}
 	case elf.STT_NOTYPE:
-		if s.Name[0] == '$' && len(s.Name) > 1 && r.program.Processor.Linking.HasMappingSymbols {
+		switch {
+		case s.Name[0] == '$' && len(s.Name) > 1 && r.program.Processor.Linking.HasMappingSymbols:
 			r.mappings = append(r.mappings, mapping{s.Address, f.Base(section.Index) + section.Size, s.Name[1]})
-		} else if !strings.HasPrefix(s.Name, ".L") {
-			r.keep(labelKind, s)
+		case strings.HasPrefix(s.Name, ".L"):
+		case s.InCode:
+			r.keep(codeLabelKind, s)
+		default:
+			r.keep(dataLabelKind, s)
 		}
 	}
 }
@@ -183,9 +187,9 @@ func (r *symbolReader) addGSYM() {
 		return
 	}
 	isNamed := map[uint64]bool{}
-	for _, k := range []kind{functionKind, resolverKind, labelKind} {
+	for _, k := range []kind{functionKind, resolverKind, codeLabelKind} {
 		for _, s := range r.kinds[k].list {
-			isNamed[s.Address] = isNamed[s.Address] || k != labelKind || s.Size > 0
+			isNamed[s.Address] = isNamed[s.Address] || k != codeLabelKind || s.Size > 0
 		}
 	}
 	for i := range g.Len() {

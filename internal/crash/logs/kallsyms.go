@@ -9,7 +9,7 @@ import (
 // kallsymsStarts returns, in order, where Linux sees a function start. Any label
 // counts, and the size that it gives a symbol is the distance to the next.
 func kallsymsStarts(symbols *program.Symbols) (starts []uint64) {
-	for _, list := range []program.List{symbols.Functions(), symbols.IFUNCs(), symbols.Labels()} {
+	for _, list := range []program.List{symbols.Functions(), symbols.IFUNCs(), symbols.CodeLabels()} {
 		for i := range list {
 			if list[i].InCode {
 				starts = append(starts, list[i].Address)

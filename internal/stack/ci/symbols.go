@@ -58,7 +58,7 @@ func ReadSymbols(p *program.Program) (*Symbols, error) {
 
 // codeInTableOrder returns the symbols that a call may name. Some are absolute, as those of a chip's ROM are.
 func codeInTableOrder(all *program.Symbols) (code []*program.Symbol) {
-	for _, list := range []program.List{all.Functions(), all.IFUNCs(), all.Labels(), all.Absolute()} {
+	for _, list := range []program.List{all.Functions(), all.IFUNCs(), all.CodeLabels(), all.Absolute()} {
 		for i := range list {
 			s := &list[i]
 			isCode := s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC || s.IsGlobalCodeLabel()

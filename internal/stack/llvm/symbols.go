@@ -29,7 +29,7 @@ func readNames(p *program.Program) (*names, error) {
 	for aliases := range symbols.Functions().ByAddress() {
 		n.functions[aliases[0].Address] = slices.Clip(aliases)
 	}
-	for _, label := range symbols.Labels() {
+	for _, label := range symbols.CodeLabels() {
 		if label.IsGlobalCodeLabel() {
 			n.functions[label.Address] = append(n.functions[label.Address], label)
 		}
