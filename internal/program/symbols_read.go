@@ -50,7 +50,7 @@ func (r *symbolReader) readBestTable() (err error) {
 	if err != nil {
 		return err
 	}
-	if !dwarf.Present(f) {
+	if !r.program.options.IsAlone && !dwarf.Present(f) {
 		// Whoever needs the DWARF reports why there is none.
 		if debug, err := r.program.debugFile(); err == nil && debug.File.SectionOfType(elf.SHT_SYMTAB) != nil {
 			r.Table = Separate
