@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"debug/elf"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/ci"
-	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/textfile"
 )
@@ -111,7 +109,7 @@ func (r *reader) readELF(path string, inArchive bool) error {
 	if err != nil {
 		return err
 	}
-	if f.Type == elf.ET_EXEC || f.Type == elf.ET_DYN {
+	if isLinked(f) {
 		r.program = program.New(f, r.options)
 		return r.readSections(r.program, inArchive)
 	}
@@ -161,22 +159,17 @@ func (r *reader) readMember(path string, m archive.Member) error {
 
 // readSections keeps an object that has no graph too: its symbols may override weak functions.
 func (r *reader) readSections(p *program.Program, inArchive bool) error {
-	f := p.File
-	data, err := f.DebugSection(r.section)
+	records, err := ReadRecords(p, r.section, r.log())
 	if err != nil {
 		return err
 	}
-	text, err := ci.Parse(f.Name+":"+r.section, string(data))
-	if err != nil {
-		return err
+	if records.LLVM != nil {
+		r.decoded = append(r.decoded, decoded{p.File.Name, records.LLVM})
+		return nil
 	}
-	if !text.HasGraph() && llvm.Has(f) {
-		g, err := llvm.Read(p, r.log())
-		r.decoded = append(r.decoded, decoded{f.Name, g})
-		return err
-	}
+	text := records.GCC
 	if !text.HasGraph() {
-		r.bare = append(r.bare, f.Name)
+		r.bare = append(r.bare, p.File.Name)
 	}
 	if p != r.program {
 		text.InArchive = inArchive

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/heap"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
@@ -86,8 +85,8 @@ func newLinker(files []*File, linked *Symbols) *linker {
 		bodies, edges = bodies+len(s.bodies), edges+len(s.edges)
 	}
 	l.globals = make(map[string]*definition, bodies)
-	l.graph.Functions = heap.Reserve[graph.Function](bodies + bodies/16)
-	l.spareCalls = heap.Reserve[graph.Call](edges)
+	l.graph.Functions = make([]graph.Function, 0, bodies+bodies/16)
+	l.spareCalls = make([]graph.Call, 0, edges)
 	return l
 }
 

@@ -42,7 +42,7 @@ func buildGraph(p *program.Program) (*builder, error) {
 		return nil, err
 	}
 	if err := b.checkReach(); err != nil {
-		return nil, err
+		return nil, &SectionError{Section: sizesSection, Cause: err}
 	}
 	b.build()
 	return b, nil

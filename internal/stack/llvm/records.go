@@ -81,9 +81,12 @@ func decode(p *program.Program) (*Records, error) {
 	d := decoder{Program: p, Records: &Records{map[uint64]int64{}, map[uint64]*Record{}}, descriptors: descriptors}
 	d.relocations = relocationSections(p.File)
 	if err := d.readAll(sizesSection, d.readSize); err != nil {
-		return nil, err
+		return nil, &SectionError{Section: sizesSection, Cause: err}
 	}
-	return d.Records, d.readAll(callsSection, d.readRecord)
+	if err := d.readAll(callsSection, d.readRecord); err != nil {
+		return nil, &SectionError{Section: callsSection, Cause: err}
+	}
+	return d.Records, nil
 }
 
 // relocationSections returns them by the index of the section that they change. An object may have one for each function.
