@@ -4,13 +4,10 @@ import (
 	"debug/elf"
 	"errors"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/cruntime"
-	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/trace/record"
 )
@@ -92,18 +89,10 @@ func (s *survey) claimProcesses() {
 	s.claim(s.variablesClaim(), "print")
 }
 
-func is64BitTarget(f *elffile.File) bool {
-	return (f.Machine == elf.EM_X86_64 || f.Machine == elf.EM_AARCH64) && f.WordSize == 8 && f.Order == binio.Little
-}
-
 func (s *survey) isForLinux64() bool {
 	abi, loader := elf.OSABI(s.file.Data[elf.EI_OSABI]), path.Base(s.interpreter)
-	return is64BitTarget(s.file) && (abi == elf.ELFOSABI_NONE || abi == elf.ELFOSABI_LINUX) &&
+	return s.program.Processor.Linux != nil && (abi == elf.ELFOSABI_NONE || abi == elf.ELFOSABI_LINUX) &&
 		(s.interpreter == "" || strings.HasPrefix(loader, "ld-linux") || strings.HasPrefix(loader, "ld-musl"))
-}
-
-func (s *survey) isForThisMachine() bool {
-	return runtime.GOOS == "linux" && s.file.Machine == map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
 }
 
 // keepsOut reports whether a check gave that reason for a program. For a library, it depends on the program that loads it.
@@ -113,7 +102,7 @@ func (s *survey) keepsOut(check, reason error) bool {
 
 // ifPreloaded doubts a claim that the loader may overrule.
 func (s *survey) ifPreloaded(c Claim, check error) Claim {
-	if c.Works != No && !s.isForThisMachine() {
+	if c.Works != No && !s.program.Processor.IsHost() {
 		c.Detail += "; on a Linux machine of its own kind"
 	}
 	if c.Works != No && errors.Is(check, cruntime.ErrChangesUser) {

@@ -22,8 +22,9 @@ type Symbols struct {
 	NotUsual, Plain Ranges
 
 	kinds     [kindCount]unsorted
+	labels    func() List
 	code      func() []span
-	byName    func() map[string][]*Symbol
+	byName    [kindCount]nameIndex
 	coldParts func() coldParts
 }
 
@@ -46,11 +47,13 @@ type kind uint8
 const (
 	functionKind kind = iota
 	resolverKind
-	labelKind
+	codeLabelKind
+	dataLabelKind // apart, since a kernel has tens of thousands that no look-up of code needs
 	objectKind
 	markerKind
 	threadLocalKind
 	absoluteKind
+	unloadedKind // in a section that is not loaded, such as the one by which a linker script measures the stack
 	kindCount
 )
 
@@ -61,7 +64,8 @@ type unsorted struct {
 
 func newSymbols() *Symbols {
 	s := new(Symbols)
-	s.code, s.byName, s.coldParts = sync.OnceValue(s.indexCode), sync.OnceValue(s.indexNames), sync.OnceValue(s.findColdParts)
+	s.code, s.coldParts = sync.OnceValue(s.indexCode), sync.OnceValue(s.findColdParts)
+	s.labels = sync.OnceValue(func() List { return Sorted(slices.Concat(s.of(codeLabelKind), s.of(dataLabelKind))) })
 	return s
 }
 
@@ -78,7 +82,10 @@ func (s *Symbols) Functions() List { return s.of(functionKind) }
 func (s *Symbols) IFUNCs() List { return s.of(resolverKind) }
 
 // Labels returns the symbols of no type, less mapping symbols and the assembler's own.
-func (s *Symbols) Labels() List { return s.of(labelKind) }
+func (s *Symbols) Labels() List { return s.labels() }
+
+// CodeLabels returns the Labels that lie in code.
+func (s *Symbols) CodeLabels() List { return s.of(codeLabelKind) }
 
 // Objects returns the variables and constants that have a size.
 func (s *Symbols) Objects() List { return s.of(objectKind) }
@@ -92,23 +99,9 @@ func (s *Symbols) ThreadLocals() List { return s.of(threadLocalKind) }
 // Absolute returns the symbols of no section, whose Address is their value as it stands.
 func (s *Symbols) Absolute() List { return s.of(absoluteKind) }
 
-// Named returns every symbol of a name, functions first. It builds an index, so for one look-up use Find.
-func (s *Symbols) Named(name string) []*Symbol { return s.byName()[name] }
-
-func (s *Symbols) indexNames() map[string][]*Symbol {
-	byName := map[string][]*Symbol{}
-	for k := range kindCount {
-		list := s.of(k)
-		for i := range list {
-			byName[list[i].Name] = append(byName[list[i].Name], &list[i])
-		}
-	}
-	return byName
-}
-
 // Find returns a symbol that the linker defines, such as _GLOBAL_OFFSET_TABLE_, or nil.
 func (s *Symbols) Find(name string) *Symbol {
-	for _, k := range []kind{absoluteKind, labelKind, objectKind, functionKind} {
+	for _, k := range []kind{absoluteKind, dataLabelKind, codeLabelKind, objectKind, functionKind} {
 		list := s.of(k)
 		if i := slices.IndexFunc(list, func(symbol Symbol) bool { return symbol.Name == name }); i >= 0 {
 			return &list[i]

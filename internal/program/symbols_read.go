@@ -50,7 +50,7 @@ func (r *symbolReader) readBestTable() (err error) {
 	if err != nil {
 		return err
 	}
-	if !dwarf.Present(f) {
+	if !r.program.options.IsAlone && !dwarf.Present(f) {
 		// Whoever needs the DWARF reports why there is none.
 		if debug, err := r.program.debugFile(); err == nil && debug.File.SectionOfType(elf.SHT_SYMTAB) != nil {
 			r.Table = Separate
@@ -96,7 +96,7 @@ func (r *symbolReader) read(f *elffile.File, sectionType elf.SectionType) error 
 	if err != nil {
 		return err
 	}
-	for k, symbolType := range map[kind]elf.SymType{functionKind: elf.STT_FUNC, objectKind: elf.STT_OBJECT} {
+	for k, symbolType := range map[kind]elf.SymType{functionKind: elf.STT_FUNC, objectKind: elf.STT_OBJECT, dataLabelKind: elf.STT_NOTYPE} {
 		r.kinds[k].list = slices.Grow(r.kinds[k].list, table.Count(symbolType))
 	}
 	source := ""
@@ -127,10 +127,17 @@ func (r *symbolReader) add(f *elffile.File, entry *elffile.Symbol, source string
 		r.keep(absoluteKind, s)
 		return
 	}
-	if !entry.InSection() || !f.Sections[entry.Section].Loaded() {
+	if !entry.InSection() {
 		return
 	}
 	section := &f.Sections[entry.Section]
+	s.InSection = entry.Value-section.Address <= section.Size
+	if !section.Loaded() {
+		if !strings.HasPrefix(s.Name, ".L") { // RISC-V's objects keep thousands of those in their DWARF
+			r.keep(unloadedKind, s)
+		}
+		return
+	}
 	s.InCode = section.Flags&elf.SHF_EXECINSTR != 0
 	if f.Type == elf.ET_REL && s.Type() != elf.STT_TLS {
 		s.Address += f.Base(section.Index)
@@ -149,10 +156,14 @@ func (r *symbolReader) add(f *elffile.File, entry *elffile.Symbol, source string
 			r.keep(markerKind, s)
 		}
 	case elf.STT_NOTYPE:
-		if s.Name[0] == '$' && len(s.Name) > 1 && r.program.Processor.Linking.HasMappingSymbols {
+		switch {
+		case s.Name[0] == '$' && len(s.Name) > 1 && r.program.Processor.Linking.HasMappingSymbols:
 			r.mappings = append(r.mappings, mapping{s.Address, f.Base(section.Index) + section.Size, s.Name[1]})
-		} else if !strings.HasPrefix(s.Name, ".L") {
-			r.keep(labelKind, s)
+		case strings.HasPrefix(s.Name, ".L"):
+		case s.InCode:
+			r.keep(codeLabelKind, s)
+		default:
+			r.keep(dataLabelKind, s)
 		}
 	}
 }
@@ -176,9 +187,9 @@ func (r *symbolReader) addGSYM() {
 		return
 	}
 	isNamed := map[uint64]bool{}
-	for _, k := range []kind{functionKind, resolverKind, labelKind} {
+	for _, k := range []kind{functionKind, resolverKind, codeLabelKind} {
 		for _, s := range r.kinds[k].list {
-			isNamed[s.Address] = isNamed[s.Address] || k != labelKind || s.Size > 0
+			isNamed[s.Address] = isNamed[s.Address] || k != codeLabelKind || s.Size > 0
 		}
 	}
 	for i := range g.Len() {

@@ -13,11 +13,11 @@ import (
 )
 
 // CodeObstacle says why the machine code of a file cannot be analysed, or returns "".
-func CodeObstacle(f *elffile.File) string {
-	if !isLinked(f) {
+func CodeObstacle(p *program.Program) string {
+	if !isLinked(p.File) {
 		return "machine code is read only once it is linked"
 	}
-	return code.Obstacle(program.New(f, program.Options{}))
+	return code.Obstacle(p)
 }
 
 func isLinked(f *elffile.File) bool { return f.Type == elf.ET_EXEC || f.Type == elf.ET_DYN }
@@ -29,7 +29,8 @@ type Records struct {
 }
 
 // ReadRecords reads GCC's records from the named section and, if they hold no graph, LLVM's.
-func ReadRecords(f *elffile.File, section string, log status.Log) (Records, error) {
+func ReadRecords(p *program.Program, section string, log status.Log) (Records, error) {
+	f := p.File
 	data, err := f.DebugSection(section)
 	if err != nil {
 		return Records{}, err
@@ -40,7 +41,7 @@ func ReadRecords(f *elffile.File, section string, log status.Log) (Records, erro
 	}
 	records := Records{GCC: text}
 	if !text.HasGraph() && llvm.Has(f) {
-		records.LLVM, err = llvm.Read(f, log)
+		records.LLVM, err = llvm.Read(p, log)
 	}
 	return records, err
 }

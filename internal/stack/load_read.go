@@ -3,15 +3,14 @@ package stack
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/ci"
-	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/textfile"
 )
@@ -20,7 +19,8 @@ import (
 type reader struct {
 	contents
 	section  string
-	messages []string // held back, so that their order does not depend on the workers
+	options  program.Options // for a linked file
+	messages []string        // held back, so that their order does not depend on the workers
 }
 
 func (r *reader) log() status.Log {
@@ -31,6 +31,7 @@ func (in *Inputs) readFiles(paths []string) (*contents, error) {
 	readers := make([]reader, len(paths))
 	err := parallel.Each(len(paths), func(i int) error {
 		readers[i].section = in.Section
+		readers[i].options = program.Options{DebugDirs: in.DebugDirs, Log: in.Log}
 		return readers[i].read(paths[i])
 	})
 	if err != nil {
@@ -40,7 +41,7 @@ func (in *Inputs) readFiles(paths []string) (*contents, error) {
 	for _, r := range readers {
 		if r.program != nil {
 			if all.program != nil {
-				return nil, r.program.Errorf("%s is a linked file too (analyse one at a time)", all.program.Name)
+				return nil, r.program.File.Errorf("%s is a linked file too (analyse one at a time)", all.program.File.Name)
 			}
 			all.program = r.program
 		}
@@ -88,7 +89,7 @@ func (r *reader) readObjectBeside(text *ci.File, stem string) {
 		if err != nil {
 			continue
 		}
-		symbols, err := ci.ReadSymbols(object)
+		symbols, err := ci.ReadSymbols(asObject(object))
 		object.Close()
 		switch {
 		case err != nil:
@@ -109,11 +110,16 @@ func (r *reader) readELF(path string, inArchive bool) error {
 		return err
 	}
 	if isLinked(f) {
-		r.program = f
-	} else {
-		defer f.Close()
+		r.program = program.New(f, r.options)
+		return r.readSections(r.program, inArchive)
 	}
-	return r.readSections(f, inArchive)
+	defer f.Close()
+	return r.readSections(asObject(f), inArchive)
+}
+
+// asObject returns a program that opens no other file, and so needs no Close.
+func asObject(f *elffile.File) *program.Program {
+	return program.New(f, program.Options{IsAlone: true})
 }
 
 func (r *reader) readArchive(path string) error {
@@ -148,51 +154,27 @@ func (r *reader) readMember(path string, m archive.Member) error {
 	if err != nil {
 		return err
 	}
-	return r.readSections(f, true)
+	return r.readSections(asObject(f), true)
 }
 
 // readSections keeps an object that has no graph too: its symbols may override weak functions.
-func (r *reader) readSections(f *elffile.File, inArchive bool) error {
-	records, err := ReadRecords(f, r.section, r.log())
+func (r *reader) readSections(p *program.Program, inArchive bool) error {
+	records, err := ReadRecords(p, r.section, r.log())
 	if err != nil {
 		return err
 	}
 	if records.LLVM != nil {
-		r.decoded = append(r.decoded, decoded{f.Name, records.LLVM})
+		r.decoded = append(r.decoded, decoded{p.File.Name, records.LLVM})
 		return nil
 	}
 	text := records.GCC
 	if !text.HasGraph() {
-		r.bare = append(r.bare, f.Name)
+		r.bare = append(r.bare, p.File.Name)
 	}
-	if f != r.program {
+	if p != r.program {
 		text.InArchive = inArchive
-		text.Symbols, err = ci.ReadSymbols(f)
+		text.Symbols, err = ci.ReadSymbols(p)
 	}
 	r.texts = append(r.texts, text)
 	return err
-}
-
-// decoded is the graph in one file's LLVM sections.
-type decoded struct {
-	name  string
-	graph *graph.Graph
-}
-
-// asText makes the graph ready to be linked with others. Prototypes were matched
-// within the file, so each indirect call may have further targets outside it.
-func (d decoded) asText() (*ci.File, error) {
-	part := *d.graph
-	part.Functions = slices.Clone(part.Functions)
-	for i := range part.Functions {
-		f := &part.Functions[i]
-		if first := slices.IndexFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.ByPrototype }); first >= 0 {
-			f.Sites = append(slices.Clip(f.Sites), graph.Site{Depth: f.Frame, At: f.Sites[first].At, Detail: "targets outside " + d.name})
-		}
-	}
-	var text strings.Builder
-	if err := ci.Write(&text, &part); err != nil {
-		return nil, err
-	}
-	return ci.Parse(d.name, text.String())
 }

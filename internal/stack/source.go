@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/code"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -44,9 +43,9 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	case obstacle == "":
 		return in.codeGraph(found, recorded)
 	case in.Source == SourceCode:
-		return nil, found.program.Errorf("%s", obstacle)
+		return nil, found.program.File.Errorf("%s", obstacle)
 	case recorded == nil:
-		return nil, found.program.Errorf("%s, and there is no call graph (%s)", obstacle, howToRecord)
+		return nil, found.program.File.Errorf("%s, and there is no call graph (%s)", obstacle, howToRecord)
 	}
 	recorded.Notes = append(recorded.Notes, obstacle+", so the compiler's figures are used")
 	return recorded, nil
@@ -57,7 +56,7 @@ func (in *Inputs) holdToCode(found *contents, recorded *graph.Graph) error {
 	if !found.needsLink() || CodeObstacle(found.program) != "" {
 		return nil
 	}
-	_, err := code.Read(program.New(found.program, program.Options{DebugDirs: in.DebugDirs, Log: in.Log}), code.Options{Compiler: recorded, CorrectCompiler: true})
+	_, err := code.Read(found.program, code.Options{Compiler: recorded, CorrectCompiler: true})
 	return err
 }
 
@@ -66,11 +65,11 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 	if slices.ContainsFunc(found.texts, (*ci.File).HasGraph) {
 		options.CompilerName = ".ci"
 	}
-	if in.MatchTypes && llvm.Has(found.program) {
+	if in.MatchTypes && llvm.Has(found.program.File) {
 		options.Types, err = llvm.Decode(found.program)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return code.Read(program.New(found.program, program.Options{DebugDirs: in.DebugDirs, Log: in.Log}), options)
+	return code.Read(found.program, options)
 }

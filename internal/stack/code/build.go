@@ -134,7 +134,7 @@ func (b *builder) assume(id graph.ID, reason graph.Reason) {
 func setNames(f *graph.Function, names program.List) {
 	for i, s := range names {
 		if len(names) > 1 {
-			f.Names = append(f.Names, graph.Name{Link: s.Name, Unit: s.File, Binding: s.Bind()})
+			f.Names = append(f.Names, s.AsName())
 		}
 		if i == 0 {
 			f.Name, f.Unit = s.Name, s.File

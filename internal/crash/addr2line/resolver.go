@@ -11,8 +11,8 @@ import (
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-// program turns the numbers and names that the user gives into the map's addresses.
-type program struct {
+// resolver turns the numbers and names that the user gives into the map's addresses.
+type resolver struct {
 	*codemap.Map
 	warnings *warnings
 	mask     uint64 // the bits of an address
@@ -43,9 +43,9 @@ const (
 	offset                    // address counts from the start of a section
 )
 
-func newProgram(m *codemap.Map, section string, w *warnings) (*program, error) {
+func newResolver(m *codemap.Map, section string, w *warnings) (*resolver, error) {
 	f := m.File
-	p := &program{Map: m, warnings: w, mask: math.MaxUint64 >> (64 - 8*f.WordSize), relative: section != "" || f.Type == elf.ET_REL}
+	p := &resolver{Map: m, warnings: w, mask: math.MaxUint64 >> (64 - 8*f.WordSize), relative: section != "" || f.Type == elf.ET_REL}
 	switch {
 	case section != "":
 		i := slices.IndexFunc(f.Sections, func(s elffile.Section) bool { return s.Name == section })
@@ -69,7 +69,7 @@ func newProgram(m *codemap.Map, section string, w *warnings) (*program, error) {
 }
 
 // places yields the addresses that a query may mean, the likeliest first.
-func (p *program) places(q query) iter.Seq[uint64] {
+func (p *resolver) places(q query) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		switch q.kind {
 		case absolute:
@@ -84,7 +84,7 @@ func (p *program) places(q query) iter.Seq[uint64] {
 	}
 }
 
-func (p *program) resolve(r request) query {
+func (p *resolver) resolve(r request) query {
 	number := r.number & p.mask
 	switch {
 	case r.isAddress && p.relative:
