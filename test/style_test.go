@@ -75,6 +75,19 @@ func TestMixedConditionsHaveBrackets(t *testing.T) {
 	})
 }
 
+func TestOnlyArchAndFormatNameProcessors(t *testing.T) {
+	t.Parallel()
+	eachNode(t, func(path string, node ast.Node) string {
+		if strings.HasSuffix(path, "_test.go") || strings.HasPrefix(path, "internal/arch/") || strings.HasPrefix(path, "internal/format/") {
+			return ""
+		}
+		if name, ok := node.(*ast.SelectorExpr); ok && strings.HasPrefix(name.Sel.Name, "EM_") {
+			return "what differs between processors is a field of arch.Processor"
+		}
+		return ""
+	})
+}
+
 // textMatchers are the methods of a regular expression, and the functions of strings and bytes, that look inside text.
 var textMatchers = regexp.MustCompile(`^(Contains|Has(Pre|Suf)fix|Trim(Pre|Suf)fix|Cut|(Last)?Index|EqualFold|Compare|Split|Fields|Replace|Match|Find)`)
 

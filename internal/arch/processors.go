@@ -89,6 +89,7 @@ func describeARM(p *Processor, f *elffile.File) {
 	if f.Flags&littleEndianCode != 0 {
 		p.PlainOrder = binio.Little
 	}
+	p.PlainPointerCalls = thumb.PointerCallsInA32
 	p.LLVM, p.Emulator = OmitsThumbCalls, "qemu-arm"
 	p.C.MaxAlign, p.C.ShortEnums, p.C.LongDoubleSize = 8, true, 8
 	attributes := contentsOf(f, ".ARM.attributes")

@@ -38,7 +38,7 @@ func (s *survey) lookAtCode() {
 	c := &s.code
 	s.lookAtUnwindTables()
 	c.err = s.lookAtRecords()
-	c.obstacle = stack.CodeObstacle(s.file)
+	c.obstacle = stack.CodeObstacle(s.program)
 	if c.obstacle == "" {
 		c.err = cmp.Or(c.err, s.symbols.fault(), c.unwindErr)
 	}
@@ -90,7 +90,7 @@ func (s *survey) lookAtUnwindTables() {
 // lookAtRecords adds what a compiler wrote down of calls and frames, and returns any fault in it.
 func (s *survey) lookAtRecords() error {
 	c := &s.code
-	records, err := stack.ReadRecords(s.file, stack.DefaultSection, status.Log{})
+	records, err := stack.ReadRecords(s.program, stack.DefaultSection, status.Log{})
 	item := Item{Name: "call-graph", State: Present, Bytes: s.bytesOf(named(stack.DefaultSection)), Detail: "GCC's, with frame sizes"}
 	switch {
 	case records.GCC == nil:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
 )
@@ -14,13 +15,11 @@ import (
 // functionList is the code symbols in order of address, which is the order that "run#2" counts in.
 type functionList struct {
 	code    *codemap.Map
-	symbols []codemap.Symbol
+	symbols []program.Symbol
 }
 
 func newFunctionList(m *codemap.Map) *functionList {
-	symbols := slices.Clone(m.AllSymbols())
-	slices.SortStableFunc(symbols, func(a, b codemap.Symbol) int { return cmp.Compare(a.Address, b.Address) })
-	return &functionList{m, symbols}
+	return &functionList{m, m.Symbols().Code()}
 }
 
 func (l *functionList) Len() int { return len(l.symbols) }
@@ -33,17 +32,17 @@ func (l *functionList) Entry(i int) symname.Entry {
 func (l *functionList) File(i int) string { return l.code.Line(l.symbols[i].Address).File }
 
 // symbol finds a function by any of its names. A size other than 0 tells namesakes apart.
-func (p *program) symbol(name string, size uint64) (codemap.Symbol, bool) {
+func (p *resolver) symbol(name string, size uint64) (program.Symbol, bool) {
 	// perf follows each address with a comma, and "??" is our own answer. Neither should cost an index of names.
 	if strings.Trim(name, ",?*") == "" {
-		return codemap.Symbol{}, false
+		return program.Symbol{}, false
 	}
-	symbols := p.Symbols(name)
+	symbols := p.Symbols().CodeNamed(name)
 	if len(symbols) == 0 {
 		symbols = p.search(name)
 	}
 	if len(symbols) == 0 {
-		return codemap.Symbol{}, false
+		return program.Symbol{}, false
 	}
 	// The kernel's sizes run to the next symbol, so they include padding.
 	if fitting := closestSize(symbols, size); len(fitting) > 0 {
@@ -59,7 +58,7 @@ func (p *program) symbol(name string, size uint64) (codemap.Symbol, bool) {
 
 // search returns what a name that is no symbol stands for. A clone serves only where its origin is gone.
 // A line has one answer, so a short name or a pattern that fits several functions has none.
-func (p *program) search(name string) (symbols []codemap.Symbol) {
+func (p *resolver) search(name string) (symbols []program.Symbol) {
 	if p.index == nil {
 		p.functions = newFunctionList(p.Map)
 		p.index = symname.NewIndex[int](p.functions)
@@ -75,7 +74,7 @@ func (p *program) search(name string) (symbols []codemap.Symbol) {
 		symbols = append(symbols, p.functions.symbols[i])
 	}
 	if len(symbols) > 0 && symname.Demangle(symbols[0].Name) == name {
-		return p.Symbols(symbols[0].Name) // a whole name is as good as its symbol
+		return p.Symbols().CodeNamed(symbols[0].Name) // a whole name is as good as its symbol
 	}
 	// A cold part of C++ has the short name of its function.
 	if whole := slices.DeleteFunc(slices.Clone(symbols), isColdPart); len(whole) > 0 {
@@ -88,7 +87,7 @@ func (p *program) search(name string) (symbols []codemap.Symbol) {
 	return symbols
 }
 
-func (p *program) warnAmbiguous(name string, found []int) {
+func (p *resolver) warnAmbiguous(name string, found []int) {
 	choices := make([]string, len(found))
 	for i, id := range found {
 		choices[i] = status.Printable(p.index.Unique(id))
@@ -96,18 +95,18 @@ func (p *program) warnAmbiguous(name string, found []int) {
 	p.warnings.once(fmt.Sprintf("%s: %q fits several functions: write one of %s", p.File.Name, name, status.Examples(choices)))
 }
 
-func isColdPart(s codemap.Symbol) bool {
+func isColdPart(s program.Symbol) bool {
 	_, isCold := symname.ColdParent(s.Name)
 	return isCold
 }
 
 // areSeveral reports whether some symbols are more than aliases of one function.
-func areSeveral(symbols []codemap.Symbol) bool {
-	return slices.ContainsFunc(symbols, func(s codemap.Symbol) bool { return s.Address != symbols[0].Address })
+func areSeveral(symbols []program.Symbol) bool {
+	return slices.ContainsFunc(symbols, func(s program.Symbol) bool { return s.Address != symbols[0].Address })
 }
 
 // closestSize returns the largest of the symbols that fit in size bytes.
-func closestSize(symbols []codemap.Symbol, size uint64) (closest []codemap.Symbol) {
+func closestSize(symbols []program.Symbol, size uint64) (closest []program.Symbol) {
 	for _, s := range symbols {
 		switch {
 		case size == 0 || s.Size > size:
