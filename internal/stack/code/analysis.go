@@ -18,8 +18,8 @@ type analysis struct {
 	*program.Image
 	program    *program.Program
 	order      binio.Order
-	word       int
-	codeBit    uint64
+	word       int    // bytes in a pointer
+	codeBit    uint64 // what a pointer to code has set besides the address: the Thumb bit, or 0
 	log        status.Log
 	convention frame.Convention
 	symbols    *program.Symbols
@@ -40,7 +40,7 @@ type analysis struct {
 	rom              map[uint64]bool // the addresses outside the file that its symbols name
 	unread           unreadData
 	foreignVariables map[uint64]bool // those that are given an address from outside the file
-	starts           []uint64        // of all that is referred to, sorted; nil until a walk needs the end of a table
+	tableStarts      []uint64        // of all that is referred to, sorted; nil until a walk needs the end of a table
 }
 
 func (a *analysis) ordinaryCallee() frame.Callee {
@@ -52,14 +52,18 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 	callee := a.ordinaryCallee()
 	if r := a.byEntry[address]; r != nil {
 		callee = r.callee
-		callee.IsEntry, callee.IsKnown, callee.IsNameless, callee.TakesOtherSet = r.parent == nil, !r.isRefuted, len(r.names) == 0, r.isA32
+		callee.IsEntry = r.parent == nil
+		callee.IsKnown = !r.isKnownFalse
+		callee.IsNameless = len(r.names) == 0
+		callee.TakesOtherSet = r.isA32
 		return callee
 	}
 	target := a.throughStub(address)
 	switch l := a.ExternalAt(target); {
 	case l != nil:
 		callee.NoReturn, callee.GivesForeign = neverReturns(l.Name), looksUpSymbols(l.Name)
-		callee.ReturnsTwice, callee.TakesOtherSet = l.Name != "", true
+		callee.ReturnsTwice = l.Name != "" // an import's code is not seen, so it may be setjmp; an IFUNC has no name
+		callee.TakesOtherSet = true
 	case target != address:
 		own := a.Callee(target)
 		callee.NoReturn, callee.ReturnsTwice, callee.TakesOtherSet = own.NoReturn, own.ReturnsTwice, true
@@ -119,12 +123,13 @@ func (a *analysis) partOf(r *routine) frame.Part {
 	return part
 }
 
-// describe fills f, and reuses its room.
+// describe fills f with the input for a walk of r. It reuses f's slices.
 func (a *analysis) describe(f *frame.Function, r *routine) {
 	add := func(piece *routine) {
 		first, _ := slices.BinarySearch(a.labels, piece.entry)
 		count, _ := slices.BinarySearch(a.labels[first:], piece.end)
-		f.Parts, f.Labels = append(f.Parts, a.partOf(piece)), append(f.Labels, a.labels[first:first+count]...)
+		f.Parts = append(f.Parts, a.partOf(piece))
+		f.Labels = append(f.Labels, a.labels[first:first+count]...)
 	}
 	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0]}
 	add(r)

@@ -30,8 +30,9 @@ const (
 
 // shape is the places that an index can reach, from any start.
 type shape struct {
-	stride, phase uint64
-	isPlain       bool
+	stride  uint64
+	phase   uint64 // the address of an entry, modulo the stride
+	isPlain bool   // the entries are pointers to functions, and not offsets or pointers to structures
 }
 
 // arrayAt returns the object or list that a table starts in, and whether the table starts in the first of several elements.
@@ -49,7 +50,8 @@ func (b *builder) arrayAt(t frame.Table) (program.Symbol, bool) {
 		end, isKnown = b.endOfList(t, object)
 		array.Size = end - array.Address
 	}
-	return array, isKnown && (t.IsStepped || t.Start-array.Address < t.Stride) && array.Size > t.Stride
+	startsInFirst := t.IsStepped || t.Start-array.Address < t.Stride
+	return array, isKnown && startsInFirst && array.Size > t.Stride
 }
 
 // endOfList allows for an object that is the first member of a list which the linker gathers. Such a list starts at a
@@ -104,15 +106,16 @@ func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own program
 	if t.Count != 0 { // the index is a narrow number with no sign
 		arrays = arraysWithin(arrays, t.Start, t.Start+t.Count*t.Stride)
 	}
-	counted := 0
+	counted := 0 // the arrays whose functions are all accounted for
 	for _, array := range arraysWithin(arrays, own.Address-min(own.Address, farthestArray), own.End()+farthestArray) {
+		// The differences are unsigned, so one that would be negative fails its test.
 		isBeside := t.Count == 0 && (own.Address-array.End() < paddingLimit || array.Address-own.End() < paddingLimit)
-		isFormed := t.Start+t.Back-array.Address < array.Size
+		holdsFormedAddress := t.Start+t.Back-array.Address < array.Size
 		switch {
 		case array.Address >= own.Address && array.Address < own.End():
 			counted++
-		case isFormed || !b.isReferenced(array):
-			found.isOpen = true
+		case holdsFormedAddress || !b.isReferenced(array):
+			found.isAmbiguous = true
 			if b.addEntries(found, wholeOf(t, array)) {
 				counted++
 			}
@@ -121,7 +124,8 @@ func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own program
 			if b.addEntries(&other, wholeOf(t, array)) {
 				counted++
 			}
-			found.isOpen, found.beside = true, append(found.beside, other.functions...)
+			found.isAmbiguous = true
+			found.beside = append(found.beside, other.functions...)
 		}
 	}
 	// The lists of constructors and destructors lie side by side, and are gone through backwards.
@@ -130,8 +134,8 @@ func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own program
 			b.addEntries(found, wholeOf(t, new(wholeSection(s))))
 		}
 	}
-	found.isGuessed = counted < len(arrays) || b.mayIndexVariable(t)
-	found.isOpen = found.isOpen || found.isGuessed
+	found.omitsArrays = counted < len(arrays) || b.mayIndexVariable(t)
+	found.isAmbiguous = found.isAmbiguous || found.omitsArrays
 }
 
 // mayIndexVariable reports whether the file has a writable array that a table's index could reach. It may be filled at run time.
@@ -151,8 +155,8 @@ func (b *builder) mayIndexVariable(t frame.Table) bool {
 	return len(variables) > 0
 }
 
-// borderingSite is a site whose table has other arrays beside it.
-type borderingSite struct {
+// siteWithNeighbours is a site whose table has other arrays beside it.
+type siteWithNeighbours struct {
 	function graph.ID
 	site     graph.Site
 	beside   []graph.ID
@@ -163,27 +167,28 @@ type borderingSite struct {
 func (b *builder) addArraysBeside() {
 	budget := 1 << 22 / (len(b.graph.Functions) + 1) // searches, so that the time stays linear
 	widened := map[graph.SetID]graph.SetID{}
-	for _, bordering := range b.bordering {
+	for _, s := range b.withNeighbours {
 		budget--
-		if budget < 0 || b.reachedFrom(slices.Clone(bordering.beside))[bordering.function] {
-			b.assume(bordering.function, graph.Reason{Kind: graph.FoldedIndex, At: bordering.site.At, Detail: bordering.site.Detail})
+		if budget < 0 || b.reachedFrom(slices.Clone(s.beside))[s.function] {
+			b.assume(s.function, graph.Reason{Kind: graph.FoldedIndex, At: s.site.At, Detail: s.site.Detail})
 			continue
 		}
-		own := bordering.site.Targets
+		own := s.site.Targets
 		if widened[own] == 0 {
-			targets := slices.Concat(b.graph.Set(own), bordering.beside)
+			targets := slices.Concat(b.graph.Set(own), s.beside)
 			slices.Sort(targets)
 			widened[own] = b.graph.AddSet(slices.Compact(targets))
 		}
-		sites := b.graph.Functions[bordering.function].Sites
+		sites := b.graph.Functions[s.function].Sites
 		for i := range sites {
-			if sites[i].At == bordering.site.At && sites[i].Targets == own {
+			if sites[i].At == s.site.At && sites[i].Targets == own {
 				sites[i].Targets = widened[own]
 			}
 		}
 	}
 }
 
+// arraysWithin returns those of some sorted arrays that overlap a range.
 func arraysWithin(arrays []*program.Symbol, start, end uint64) []*program.Symbol {
 	arrays = arrays[sort.Search(len(arrays), func(i int) bool { return arrays[i].End() > start }):]
 	return arrays[:sort.Search(len(arrays), func(i int) bool { return arrays[i].Address >= end })]

@@ -14,15 +14,15 @@ import (
 type builder struct {
 	*analysis
 	Options
-	graph      *graph.Graph
-	outside    map[uint64]graph.ID // functions that are not routines, by address
-	referenced []uint64            // sorted
-	distances  []uint64            // the functions that data names by something other than a pointer
-	taken      []graph.ID          // sorted
-	gateways   graph.SetID
-	tables     tableReader
-	witnesses  witnesses
-	bordering  []borderingSite
+	graph           *graph.Graph
+	outside         map[uint64]graph.ID // functions that are not routines, by address
+	referenced      []uint64            // the addresses that data holds or code forms, sorted
+	relativeTargets []uint64            // the functions that data names by something other than a pointer
+	taken           []graph.ID          // the functions whose address is taken, sorted
+	gateways        graph.SetID         // see gatewaySet
+	tables          tableReader
+	limitSearch     limitSearch
+	withNeighbours  []siteWithNeighbours // for addArraysBeside, which needs the rest of the graph
 }
 
 func (a *analysis) build(o Options) *graph.Graph {
@@ -35,7 +35,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	var functions []*routine
 	parallel.Do(func() { functions = b.addFunctions() }, func() {
 		b.referenced = b.references()
-		b.distances = b.findDistances(b.referenced)
+		b.relativeTargets = b.findRelativeTargets(b.referenced)
 	})
 	b.findAddressTaken()
 	eachRoutine(functions, b.addCalls)
@@ -46,7 +46,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addVectors()
 	b.addThreadGaps(functions)
 	b.crossCheck(functions)
-	b.settleSites()
+	b.resolveRemainingSites()
 	b.addArraysBeside()
 	b.assumeLazyImports()
 	b.addNotes(functions)
@@ -101,7 +101,8 @@ func (b *builder) addFunctions() (functions []*routine) {
 		if r.isA32 {
 			f.Reasons = []graph.Reason{{Kind: graph.Undecodable, At: f.Place, Detail: "A32 code"}}
 		}
-		r.id, functions = b.graph.Add(f), append(functions, r)
+		r.id = b.graph.Add(f)
+		functions = append(functions, r)
 	}
 	return functions
 }
@@ -110,7 +111,9 @@ func (b *builder) addFunctions() (functions []*routine) {
 func (r *routine) hasGuessedExtent(fileHasNameless bool) bool {
 	found := &r.result
 	isBare := !r.isSized && len(r.names) == 0
-	return found.LeavesOutCode || (isBare && (found.HasUnresolvedJump || found.EndsInCall)) || (found.HasUnexplainedJump && fileHasNameless)
+	reliesOnEnd := found.HasUnresolvedJump || found.EndsInCall
+	mayJumpToColdPart := found.HasUnexplainedJump && fileHasNameless
+	return found.LeavesOutCode || (isBare && reliesOnEnd) || mayJumpToColdPart
 }
 
 var gapKinds = [...]graph.Kind{
@@ -183,7 +186,7 @@ func (b *builder) idOf(address uint64) graph.ID {
 	switch l := b.ExternalAt(address); {
 	case l == nil:
 		setNames(&f, slices.Concat(b.symbols.Absolute().At(address|b.codeBit), b.symbols.Functions().At(address)))
-	case l.Name == "":
+	case l.Name == "": // an IFUNC
 		f = b.indirectFunction(l.Resolver)
 	default:
 		f.Name = l.Name
@@ -197,7 +200,9 @@ func (b *builder) functionAt(pointer uint64) (graph.ID, bool) {
 	address := b.throughStub(pointer &^ b.codeBit)
 	if r := b.byEntry[address]; r != nil {
 		isA32 := pointer&b.codeBit != b.codeBit
-		return r.id, r.id >= 0 && (isA32 == r.isA32 || address != pointer&^b.codeBit)
+		// The Thumb bit must fit the function. That of a pointer to a stub says nothing of the stub's target.
+		isViaStub := address != pointer&^b.codeBit
+		return r.id, r.id >= 0 && (isA32 == r.isA32 || isViaStub)
 	}
 	if b.ExternalAt(address) == nil {
 		return 0, false

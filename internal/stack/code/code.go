@@ -1,9 +1,16 @@
 // Package code makes a call graph from the machine code of a linked file.
 //
-// It lists the routines from the symbols and the call frame information, has
-// package frame walk each, and walks again those that depend on what was learnt
-// of their callees. Then it settles the indirect calls, and holds the frames
-// against every other figure in reach.
+// It works in three phases:
+//
+//  1. List the routines, from the symbols and the call frame information (routines.go),
+//     and the words of data that look like addresses (pointers.go).
+//  2. Have package frame walk each routine, and walk again those that depend on what
+//     was learnt of their callees, up to a fixed point (rounds.go).
+//  3. Build the graph (build.go): resolve the indirect calls (indirect.go), and check each
+//     frame against the compiler's records and the call frame information (crosscheck.go).
+//
+// A walk is an abstract interpretation of one routine. A site is an indirect call or tail call.
+// A foreign address is one that comes from memory which the file does not describe.
 package code
 
 import (

@@ -32,7 +32,7 @@ func (b *builder) matchCompiler(functions []*routine) *compilerMatch {
 			}
 		}
 	}
-	claims := map[*routine]int{}
+	claims := map[*routine]int{} // how many of the compiler's functions match each
 	for id := range b.Compiler.Functions {
 		f := &b.Compiler.Functions[id]
 		r := b.routineOf(f, named[f.Name])
@@ -86,8 +86,8 @@ func (m *compilerMatch) counterpart(theirs graph.ID) graph.ID {
 	return id
 }
 
-// standIn uses the compiler's record of a function whose code is not decoded.
-func (m *compilerMatch) standIn(r *routine, theirs *graph.Function) {
+// substitute uses the compiler's record of a function whose code is not decoded.
+func (m *compilerMatch) substitute(r *routine, theirs *graph.Function) {
 	calls, sites := slices.Clone(theirs.Calls), slices.Clone(theirs.Sites)
 	for i := range calls {
 		calls[i].To = m.counterpart(calls[i].To)
@@ -98,7 +98,9 @@ func (m *compilerMatch) standIn(r *routine, theirs *graph.Function) {
 		}
 	}
 	f := &m.graph.Functions[r.id]
-	f.Frame, f.Source, f.Reasons, f.Calls, f.Sites = theirs.Frame, theirs.Source, slices.Clone(theirs.Reasons), calls, sites
+	f.Frame, f.Source = theirs.Frame, theirs.Source
+	f.Reasons = slices.Clone(theirs.Reasons)
+	f.Calls, f.Sites = calls, sites
 }
 
 func (m *compilerMatch) targetsOf(sites ...graph.Site) graph.SetID {
@@ -112,7 +114,8 @@ func (m *compilerMatch) targetsOf(sites ...graph.Site) graph.SetID {
 	return m.graph.AddSet(slices.Compact(targets))
 }
 
-// takeClasses settles a site if each indirect call that it may be, by its line or else in the whole function, dispatches.
+// takeClasses gives a site the targets of the compiler's dispatching calls, if it can only be one of those.
+// It may be any indirect call that the compiler has on the same line or, failing that, in the whole function.
 func (m *compilerMatch) takeClasses(r *routine, theirs *graph.Function) {
 	byClass := func(s graph.Site) bool { return s.Rule == graph.ByClass }
 	if !slices.ContainsFunc(theirs.Sites, byClass) {
@@ -129,7 +132,8 @@ func (m *compilerMatch) takeClasses(r *routine, theirs *graph.Function) {
 		if site.Rule == graph.Unresolved && !slices.ContainsFunc(candidates, func(s graph.Site) bool { return !byClass(s) }) {
 			site.Rule, site.Targets, site.Detail = graph.ByClass, m.targetsOf(candidates...), candidates[0].Detail
 			// The compiler's site is deeper than its frame by that of any thunk on the way.
-			site.Depth += max(slices.MaxFunc(candidates, func(a, b graph.Site) int { return cmp.Compare(a.Depth, b.Depth) }).Depth-theirs.Frame, 0)
+			deepest := slices.MaxFunc(candidates, func(a, b graph.Site) int { return cmp.Compare(a.Depth, b.Depth) })
+			site.Depth += max(deepest.Depth-theirs.Frame, 0)
 			m.graph.Functions[r.id].Sites[i] = site
 		}
 	}

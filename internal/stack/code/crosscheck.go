@@ -45,18 +45,21 @@ func (b *builder) crossCheck(functions []*routine) {
 		theirs := compiled.of(r)
 		switch {
 		case r.isA32 && theirs != nil:
-			compiled.standIn(r, theirs)
+			compiled.substitute(r, theirs)
 			borrowed++
 		case r.isA32:
 			unread++
 		case theirs != nil:
 			compiled.takeClasses(r, theirs)
-			if !theirs.Has(graph.MissingFrame) && (!theirs.Has(graph.DynamicFrame) || theirs.Frame > r.result.Frame) {
+			// The figure for a dynamic frame is a lower bound, so it says something only if it is the higher.
+			isInformative := !theirs.Has(graph.DynamicFrame) || theirs.Frame > r.result.Frame
+			if !theirs.Has(graph.MissingFrame) && isInformative {
 				b.compare(r, b.CompilerName, theirs.Frame)
 			}
 		}
 		// Call frame information stops counting at a frame pointer, so a lower figure says nothing.
-		if r.cfiFrame > b.graph.Functions[r.id].Frame && (!r.isA32 || theirs != nil) && !b.startsInsideFrame(r) {
+		hasFigure := !r.isA32 || theirs != nil
+		if hasFigure && r.cfiFrame > b.graph.Functions[r.id].Frame && !b.startsInsideFrame(r) {
 			b.compare(r, "CFI", r.cfiFrame)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/innards-dev/innards/internal/program"
 )
 
-// addPointedAt adds the function that a pointer leads to, if no symbol describes it.
+// addPointedAt adds a speculative routine wherever a pointer leads to code that no symbol describes.
 func (a *analysis) addPointedAt(pointers iter.Seq[uint64]) {
 	var entries []uint64 // kept apart, since the searches need the routines sorted
 	for pointer := range pointers {
@@ -21,7 +21,7 @@ func (a *analysis) addPointedAt(pointers iter.Seq[uint64]) {
 		}
 	}
 	for _, entry := range entries {
-		a.addRoutine(entry, 0).pointedAt = true
+		a.addRoutine(entry, 0).isSpeculative = true
 	}
 }
 
@@ -59,7 +59,7 @@ func (a *analysis) discover(walked []*routine) bool {
 		for _, entry := range r.result.Entries {
 			if a.byEntry[entry] == nil && r.isSized && a.isInCodeSection(entry) && !a.SectionAt(entry).IsPLT() {
 				inner := a.addRoutine(entry, 0)
-				inner.pointedAt, inner.isInner = true, true
+				inner.isSpeculative, inner.isInner = true, true
 			}
 		}
 		for i, call := range r.result.Calls {
@@ -71,7 +71,7 @@ func (a *analysis) discover(walked []*routine) bool {
 			}
 			// A jump from what may be the arm of a switch shows no more than the pointer to the arm did.
 			if callee := r.callees[i]; callee != nil {
-				callee.pointedAt = r.pointedAt && call.Tail && (isNew || callee.pointedAt)
+				callee.isSpeculative = r.isSpeculative && call.Tail && (isNew || callee.isSpeculative)
 			}
 		}
 	}

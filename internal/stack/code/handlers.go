@@ -51,7 +51,7 @@ func (b *builder) addVectors() {
 // isBaseline reports whether the file is for ARMv6-M or ARMv8-M Baseline. Some linkers keep the
 // attributes of the first object alone, so the code must agree.
 func (a *analysis) isBaseline() bool {
-	isMainline := func(r *routine) bool { return (r.result.Mainline || r.result.FPU) && !r.pointedAt }
+	isMainline := func(r *routine) bool { return (r.result.Mainline || r.result.FPU) && !r.isSpeculative }
 	return a.program.Processor.IsBaselineCortexM && !slices.ContainsFunc(a.routines, isMainline)
 }
 
@@ -59,7 +59,7 @@ func (a *analysis) isBaseline() bool {
 func (b *builder) addRedirects() {
 	const supervisorCall = 11
 	var handlers []graph.ID
-	for _, vector := range b.graph.Vectors.Vectors[1:] {
+	for _, vector := range b.graph.Vectors.Vectors[1:] { // all but reset
 		handlers = append(handlers, vector.Handler)
 	}
 	inHandler := b.reachedFrom(handlers)
@@ -88,7 +88,7 @@ func (b *builder) addHandler(number, vector uint64) {
 	}
 }
 
-// findSpinning lists the default handlers that never return.
+// findSpinning lists the default handlers that never return. A default handler is one that several interrupts share.
 func (b *builder) findSpinning() {
 	table, interrupts := b.graph.Vectors, map[graph.ID]int{}
 	for _, vector := range table.Vectors {
@@ -106,7 +106,7 @@ func (b *builder) findSpinning() {
 func (b *builder) exceptionFrame(isSecure, isBaseline bool) int64 {
 	// What only a pointer leads to may be a string that happens to decode.
 	usesFPU := slices.ContainsFunc(b.routines, func(r *routine) bool {
-		return r.result.FPU && (!r.pointedAt || (!isBaseline && !r.isFalsePointer()))
+		return r.result.FPU && (!r.isSpeculative || (!isBaseline && !r.isFalsePointer()))
 	})
 	size := int64(basicFrame + alignmentWord)
 	if usesFPU {

@@ -24,7 +24,7 @@ func (b *builder) addIndirectFunctions() {
 		}
 		id, site := b.idOf(b.AddExternal(l)&^b.codeBit), graph.Site{Tail: true, At: graph.At(l.Resolver)}
 		if r := b.byEntry[l.Resolver]; r != nil && len(r.result.Returned) > 0 {
-			if targets := b.targetsOfSite(frame.Site{Targets: r.result.Returned}); targets.outcome == allKnown {
+			if targets := b.targetsOfSite(frame.Site{Targets: r.result.Returned}); targets.resolution == allKnown {
 				site.Rule, site.Targets = graph.ByResolver, targets.set
 			}
 		}

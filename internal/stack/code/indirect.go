@@ -21,7 +21,7 @@ func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
 		case found.IsNonSecure:
 			site.Rule, site.Targets, site.Detail = graph.ByTable, b.gatewaySet(), "secure entry functions"
 		case found.HasTargets():
-			b.settleByTables(r, &site, found)
+			b.resolveByTables(r, &site, found)
 		case found.IsForeign:
 			site.Detail = "the pointer comes from memory that the file does not describe"
 		case b.readsTLSDescriptor(r):
@@ -36,7 +36,7 @@ func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
 	return sites
 }
 
-// readsTLSDescriptor reports whether a routine forms the address of one, so that any of its indirect calls may go through it.
+// readsTLSDescriptor reports whether a routine forms the address of a TLS descriptor, so that any of its indirect calls may go through it.
 func (b *builder) readsTLSDescriptor(r *routine) bool {
 	if !b.HasExternal(program.TLSResolver) {
 		return false
@@ -52,8 +52,9 @@ func (b *builder) isTLSResolver(pointer uint64) bool {
 	return l != nil && l.Name == program.TLSResolver
 }
 
-// settleSites gives the last two rules to the sites that no other rule served.
-func (b *builder) settleSites() {
+// resolveRemainingSites lets each site whose targets the code does not show reach every function whose address
+// is taken, or, where LLVM recorded the types of the calls, those of them that have such a type.
+func (b *builder) resolveRemainingSites() {
 	// With no function whose address is taken, a pointer can only come from outside the file.
 	if len(b.taken) == 0 {
 		return
@@ -65,7 +66,8 @@ func (b *builder) settleSites() {
 		f := &b.graph.Functions[id]
 		for i := range f.Sites {
 			site := &f.Sites[i]
-			if site.Rule != graph.Unresolved || (site.Detail != "" && f.Source == graph.FromCode) {
+			leadsElsewhere := site.Detail != "" && f.Source == graph.FromCode // see sitesOf
+			if site.Rule != graph.Unresolved || leadsElsewhere {
 				continue
 			}
 			if b.unread.proof != "" {

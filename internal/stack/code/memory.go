@@ -13,7 +13,8 @@ func (a *analysis) Constant(address uint64, size int, isIndexed bool) (uint64, b
 	if !ok || isIndexed || s.Mutability == program.ReadOnly || s.IsGOT() {
 		return n, ok
 	}
-	return n, size == a.word && n != 0 && (a.SectionAt(n) != nil || a.ExternalAt(n) != nil)
+	isAddress := size == a.word && n != 0 && (a.SectionAt(n) != nil || a.ExternalAt(n) != nil)
+	return n, isAddress
 }
 
 func (a *analysis) isConstant(address uint64) bool {

@@ -18,15 +18,15 @@ func (r *routine) dependsOnMode() bool {
 
 // addThreadGaps adds those gaps and calls to the functions that may run outside a handler.
 func (b *builder) addThreadGaps(functions []*routine) {
-	odd := slices.DeleteFunc(slices.Clone(functions), func(r *routine) bool { return !r.dependsOnMode() })
-	if len(odd) == 0 {
+	modeDependent := slices.DeleteFunc(slices.Clone(functions), func(r *routine) bool { return !r.dependsOnMode() })
+	if len(modeDependent) == 0 {
 		return
 	}
 	var inThread []bool
 	if b.graph.Vectors != nil {
-		inThread = b.reachedOutsideHandlers(odd)
+		inThread = b.reachedOutsideHandlers(modeDependent)
 	}
-	for _, r := range odd {
+	for _, r := range modeDependent {
 		if inThread == nil || inThread[r.id] {
 			b.addThreadGapsOf(r)
 		}
@@ -48,7 +48,7 @@ func (b *builder) addThreadGapsOf(r *routine) {
 }
 
 // reachedOutsideHandlers marks all that can be reached from reset, from a pointer, or from a function that no handler leads to.
-func (b *builder) reachedOutsideHandlers(odd []*routine) []bool {
+func (b *builder) reachedOutsideHandlers(modeDependent []*routine) []bool {
 	vectors := b.graph.Vectors.Vectors
 	var handlers []graph.ID
 	for _, vector := range vectors {
@@ -57,7 +57,7 @@ func (b *builder) reachedOutsideHandlers(odd []*routine) []bool {
 		}
 	}
 	// An RTOS takes the address of such a handler to check or fill its vector. It could not work if it were called.
-	for _, r := range odd {
+	for _, r := range modeDependent {
 		if i, isTaken := slices.BinarySearch(b.taken, r.id); isTaken && slices.Contains(handlers, r.id) {
 			b.taken = slices.Delete(b.taken, i, i+1)
 		}
@@ -86,7 +86,8 @@ func (b *builder) reachedFrom(work []graph.ID) []bool {
 		}
 		for _, site := range b.graph.Functions[id].Sites {
 			if !isSetDone[site.Targets] {
-				isSetDone[site.Targets], work = true, append(work, b.graph.Set(site.Targets)...)
+				isSetDone[site.Targets] = true
+				work = append(work, b.graph.Set(site.Targets)...)
 			}
 		}
 	}

@@ -96,19 +96,21 @@ func (a *analysis) eachGap(s *program.Section, visit func(s *program.Section, st
 	}
 }
 
+// scan finds the words that hold an address within the image. It tries every byte offset, by sliding a little-endian window.
 func (a *analysis) scan(s *program.Section, start, end uint64) {
 	// A packed structure may hold a pointer anywhere, but unaligned bytes often look like a small number.
 	const smallest = 1 << 16
-	low, span, misaligned := a.Extent.Start, a.Extent.End-a.Extent.Start, uint64(a.word-1)
+	low, span := a.Extent.Start, a.Extent.End-a.Extent.Start
+	lastByte := uint64(a.word - 1) // of a word; also the mask for its alignment
 	drop := uint(64 - 8*a.word)
 	var window uint64 // the last eight bytes
 	for i, b := range s.Data[start-s.Start : end-s.Start] {
 		window = window>>8 | uint64(b)<<56
-		if n := window >> drop; n-low < span && n != 0 && uint64(i) >= misaligned {
-			at := start + uint64(i) - misaligned
+		if n := window >> drop; n-low < span && n != 0 && uint64(i) >= lastByte {
+			at := start + uint64(i) - lastByte
 			switch {
-			case a.RelocationAt(at, a.word) != nil:
-			case at&misaligned == 0 || (n >= smallest && !s.IsCode):
+			case a.RelocationAt(at, a.word) != nil: // the relocation gives the value, and not these bytes
+			case at&lastByte == 0 || (n >= smallest && !s.IsCode):
 				a.addPointer(at, n)
 			default:
 				a.unaligned = append(a.unaligned, pointer{at, n})
@@ -136,7 +138,9 @@ func (a *analysis) addA32Addresses() {
 		var low [16]uint32 // by register
 		for at := r.Start; in != nil && at+4 <= min(r.End, in.End); at += 4 {
 			word := a.order.Uint32(in.Data[at-in.Start:])
-			switch half, register := word>>4&0xf000|word&0xfff, word>>12&15; word & mask {
+			half := word>>4&0xf000 | word&0xfff // imm4:imm12
+			register := word >> 12 & 15
+			switch word & mask {
 			case movw:
 				low[register] = half
 			case movt:
@@ -188,25 +192,25 @@ func (a *analysis) references() []uint64 {
 	return slices.Compact(all)
 }
 
-// learnOfTables tells the walks that asked where tables end, once it is known what else is referred to. It reports whether any did.
-func (a *analysis) learnOfTables() (again bool) {
+// publishTableEnds tells the walks that asked where tables end, once it is known what else is referred to. It reports whether any did.
+func (a *analysis) publishTableEnds() (again bool) {
 	for _, r := range a.routines {
-		if r.result.DependsOn&frame.TableEnds != 0 && a.starts == nil {
+		if r.result.DependsOn&frame.TableEnds != 0 && a.tableStarts == nil {
 			r.walked, again = false, true
 		}
 	}
 	if again {
-		a.starts = append(a.references(), noPlace)
+		a.tableStarts = append(a.references(), noPlace)
 	}
 	return again
 }
 
 // TableEnd returns the first address after start at which something else begins, once that is known.
 func (a *analysis) TableEnd(start uint64) (uint64, bool) {
-	if a.starts == nil {
+	if a.tableStarts == nil {
 		return 0, false
 	}
-	return a.endOfTable(start, a.starts), true
+	return a.endOfTable(start, a.tableStarts), true
 }
 
 // endOfTable is the end of the object at an address. If there is none, it is the next that is referred to or named.

@@ -8,7 +8,25 @@ import (
 	"github.com/innards-dev/innards/internal/parallel"
 )
 
-// maxRounds limits how often what callers are told may change. Real programs settle in a few.
+// The walk of a routine depends on the summaries of its callees (frame.Callee): whether they return, which
+// registers they preserve, and whether they must be walked inline. The summaries come from the callees' walks, and
+// calls may be recursive, so the two are computed in rounds, up to a fixed point. A routine starts with the summary
+// of an ordinary function, which returns and keeps to the calling convention.
+//
+//	f:  push {r4, lr}      die:  push {r4, lr}      halt:  b halt
+//	    ...                      bl halt
+//	    bl die                   (bytes that return)
+//	    (bytes that unbalance the stack)
+//
+//	round 0  All three are walked, and f and die go on past their calls. halt is seen never to return.
+//	round 1  The callers whose results depend on that (frame.Result.DependsOn) are walked again. If die
+//	         is one, it now ends at its call, and so never returns either.
+//	round 2  f is walked again, and loses its false problem. No summary changes, so this is the fixed point.
+//
+// The walks of a round run in parallel, and summaries change only between them, so the result does not depend on
+// the number of workers. Summaries are not monotonic, as a later walk may correct one. Hence the limit on rounds.
+
+// maxRounds limits how often the summaries may change. Real programs converge in a few.
 const maxRounds = 24
 
 // walkAll walks every routine, and those that it leads to, until each walk agrees with what is known of its callees.
@@ -16,30 +34,43 @@ func (a *analysis) walkAll() {
 	a.addNamedByData()
 	eachRoutine(a.routines, func(r *routine) {
 		d := a.unwind.Find(r.entry)
-		isDescribed := d != nil && !d.Doubtful && d.Start == r.entry
-		r.callee.StartsWithoutFrame = isDescribed && !a.startsInsideFrame(r)
-		isColdPart := isDescribed && !r.callee.StartsWithoutFrame && len(r.names) == 0
+		hasOwnFDE := d != nil && !d.Doubtful && d.Start == r.entry
+		r.callee.StartsWithoutFrame = hasOwnFDE && !a.startsInsideFrame(r)
+		isColdPart := hasOwnFDE && !r.callee.StartsWithoutFrame && len(r.names) == 0
 		r.callee.MustInline = isColdPart || isHelper(r.name())
 	})
 	pool := newWalkerPool(a)
-	// Until it is known which calls return, a regular function may look irregular.
+	// Until it is known which calls return, an ordinary function may seem to break the calling convention.
+	// So nothing is concluded from that before the summaries have converged once.
 	trustBehaviour := false
 	for round := 0; ; round++ {
-		for more := true; more; {
-			walked := a.walkPending(pool)
-			more = a.learnOfStores(walked)
-			more = a.discover(walked) || more || a.learnOfTables()
-		}
+		a.walkUntilNonePending(pool)
 		if round == maxRounds {
-			a.giveUp()
+			a.flagUnconverged()
 			return
 		}
 		a.findReturning()
-		if a.learn(trustBehaviour) {
+		if a.updateSummaries(trustBehaviour) {
 			continue
 		}
 		trustBehaviour = true
-		if !a.learn(trustBehaviour) {
+		if !a.updateSummaries(trustBehaviour) {
+			return
+		}
+	}
+}
+
+// walkUntilNonePending is one round. Walks find new routines, and stores to what other walks took for constant, which call for further walks.
+func (a *analysis) walkUntilNonePending(pool walkerPool) {
+	for {
+		walked := a.walkPending(pool)
+		invalidated := a.recordStores(walked)
+		discovered := a.discover(walked)
+		if invalidated || discovered {
+			continue
+		}
+		// A table ends at the next address that is referred to, so this waits until no new routine turns up.
+		if !a.publishTableEnds() {
 			return
 		}
 	}
@@ -88,7 +119,9 @@ func (a *analysis) walkPending(pool walkerPool) []*routine {
 		defer func() { pool <- w }()
 		for _, r := range batch {
 			a.describe(&w.function, r)
-			r.result, r.cfiFrame, r.walked = w.Walk(&w.function), a.cfiFrame(r, &w.rows), true
+			r.result = w.Walk(&w.function)
+			r.cfiFrame = a.cfiFrame(r, &w.rows)
+			r.walked = true
 			r.callees = make([]*routine, len(r.result.Calls))
 			for i, call := range r.result.Calls {
 				r.callees[i] = a.routineCalledAt(call.Target)
@@ -99,6 +132,8 @@ func (a *analysis) walkPending(pool walkerPool) []*routine {
 	return pending
 }
 
+// judgeFirstCall reports whether a routine makes its first call with a frame set up, or with none.
+// Neither holds if it makes no call, or has a frame but calls something that is not code.
 func (a *analysis) judgeFirstCall(r *routine) (hasFrame, hasNone bool) {
 	pushed := a.convention.Pushed()
 	for _, call := range r.result.Calls {
@@ -116,10 +151,10 @@ func (a *analysis) routineCalledAt(address uint64) *routine {
 	return a.byEntry[a.throughStub(address)]
 }
 
-// giveUp flags the routines whose last walk may rest on something that has since been corrected.
-func (a *analysis) giveUp() {
+// flagUnconverged flags the routines whose last walk may rest on something that has since been corrected.
+func (a *analysis) flagUnconverged() {
 	a.findReturning()
-	a.learn(true)
+	a.updateSummaries(true)
 	for _, r := range a.routines {
 		if !r.walked && r.parent == nil {
 			r.result.Problems = append(r.result.Problems, frame.Problem{Kind: frame.Unbalanced, At: r.entry, Detail: "it is not clear how its callees return"})

@@ -18,31 +18,32 @@ const maxUnsized = 16 << 10
 // routine is a function of the file, or a cold part of one.
 type routine struct {
 	// What each call to it looks at comes first, in one line of the cache.
-	callee          frame.Callee // what its callers are told
-	names           program.List
-	parent          *routine // of a cold part
-	id              graph.ID
-	change          change
-	returns, called bool
-	pointedAt       bool // nothing but a possible pointer says that a function starts here
+	callee        frame.Callee // its summary: all that the walk of a caller knows of it
+	names         program.List
+	parent        *routine // of a cold part
+	id            graph.ID // set by addFunctions; graph.NoFunction if it is no function
+	change        change   // of the summary, in the last round
+	returns       bool     // it may, by itself or through a tail call
+	called        bool     // directly; set by addFunctions
+	isSpeculative bool     // nothing but a possible pointer says that a function starts here
 
 	entry, end uint64
-	reach      uint64 // the highest end of this routine and the sized ones before it
-	isSized    bool
-	isA32      bool
-	isInner    bool // it starts inside another, which has no path to it
+	maxEnd     uint64 // the highest end of the sized routines up to this one, at which sizedAround stops searching
+	isSized    bool   // the file states its end; otherwise sortRoutines guesses it
+	isA32      bool   // it is in Arm's 32-bit instruction set, which is not decoded
+	isInner    bool   // it starts inside another, which has no path to it
 	// A function sets up a frame before its first call, as data and the middle of a function do not.
 	callsFromFrame, callsWithoutFrame bool
-	isRefuted                         bool // it was found to be a false pointer
-	inData                            bool // the program calls bytes that the file marks as an object
-	cold                              []*routine
+	isKnownFalse                      bool       // isFalsePointer held once the summaries had converged; never cleared
+	inData                            bool       // the program calls bytes that the file marks as an object
+	cold                              []*routine // its cold parts, which are walked with it
 
-	result   frame.Result
-	walked   bool
-	callees  []*routine // of result.Calls; nil where there is none
-	cfiFrame int64
-	isCase   bool
-	clobbers insn.RegSet // what it or its callees should have saved, and did not
+	result   frame.Result // of its last walk
+	walked   bool         // cleared when something that the walk relied on changes
+	callees  []*routine   // of result.Calls; nil where there is none
+	cfiFrame int64        // its frame according to the call frame information, or 0
+	isCase   bool         // it is the arm of a switch in another routine
+	clobbers insn.RegSet  // what it or its callees should have saved, and did not
 }
 
 func (r *routine) name() string {
@@ -57,7 +58,7 @@ func (r *routine) name() string {
 func (r *routine) isFalsePointer() bool {
 	found := &r.result
 	switch {
-	case !r.pointedAt || len(r.names) > 0:
+	case !r.isSpeculative || len(r.names) > 0:
 		return false
 	case r.isInner, r.callsWithoutFrame:
 		return len(found.Problems) > 0
@@ -65,6 +66,8 @@ func (r *routine) isFalsePointer() bool {
 	return (found.Has(frame.Undecodable) || found.Has(frame.Unbalanced)) && !r.callsFromFrame
 }
 
+// listRoutines goes from the best evidence to the weakest: function symbols, call frame information, and then
+// global labels and the entry point. The later kinds add nothing inside a routine that is already sized.
 func (a *analysis) listRoutines() {
 	expected := max(len(a.symbols.Functions()), len(a.unwind.FDEs))
 	a.byEntry, a.routines = make(map[uint64]*routine, expected), make([]*routine, 0, expected)
@@ -77,7 +80,7 @@ func (a *analysis) listRoutines() {
 		a.addRoutine(s.Address, s.Size)
 	}
 	a.sortRoutines()
-	a.addDescribed()
+	a.addFromCFI()
 	a.sortRoutines()
 	// All are chosen before any is added, since the searches need the routines sorted.
 	var entries []program.Range
@@ -111,7 +114,8 @@ func (a *analysis) addRoutine(entry, size uint64) *routine {
 	if r == nil {
 		r = &routine{entry: entry, end: entry, names: a.symbols.Labels().At(entry), callee: a.ordinaryCallee()}
 		r.isA32 = a.symbols.Plain.Holds(entry)
-		a.byEntry[entry], a.routines = r, append(a.routines, r)
+		a.byEntry[entry] = r
+		a.routines = append(a.routines, r)
 		if object := a.objects.Around(entry); size == 0 && object != nil && len(a.symbols.Functions().At(entry)) == 0 {
 			r.inData, size = true, object.End()-entry
 			if object.Address == entry {
@@ -125,8 +129,8 @@ func (a *analysis) addRoutine(entry, size uint64) *routine {
 	return r
 }
 
-// addDescribed adds the functions that only call frame information knows, as in a stripped file.
-func (a *analysis) addDescribed() {
+// addFromCFI adds the functions that only call frame information knows, as in a stripped file.
+func (a *analysis) addFromCFI() {
 	var found []frame.Range
 	for i := range a.unwind.FDEs {
 		// A signal trampoline's description starts a byte early.
@@ -142,21 +146,23 @@ func (a *analysis) addDescribed() {
 // sortRoutines also ends each routine that has no size where something else starts.
 func (a *analysis) sortRoutines() {
 	slices.SortFunc(a.routines, func(a, b *routine) int { return cmp.Compare(a.entry, b.entry) })
-	var reach uint64
+	var maxEnd uint64
 	for i, r := range a.routines {
 		if r.isSized {
-			reach = max(reach, r.end)
-		} else if end := max(reach, a.endOfUnsized(r.entry, a.routines[i+1:])); end != r.end {
+			maxEnd = max(maxEnd, r.end)
+		} else if end := max(maxEnd, a.endOfUnsized(r.entry, a.routines[i+1:])); end != r.end {
+			// Its last walk, if any, was given other bytes.
 			r.end, r.walked = end, false
 		}
-		r.reach = reach
+		r.maxEnd = maxEnd
 	}
 }
 
+// endOfUnsized returns the start of the next object or routine. A speculative routine does not count, since it may be a part of this one.
 func (a *analysis) endOfUnsized(start uint64, later []*routine) uint64 {
 	end := start + min(maxUnsized, a.SectionAt(start).End-start)
 	for _, next := range later {
-		if next.entry >= end || !next.pointedAt {
+		if next.entry >= end || !next.isSpeculative {
 			end = min(end, next.entry)
 			break
 		}
@@ -174,10 +180,10 @@ func (a *analysis) firstAfter(address uint64) int {
 
 // sizedAround returns the innermost routine whose stated size takes in an address, or nil.
 func (a *analysis) sizedAround(address uint64) *routine {
-	if last := len(a.routines) - 1; last < 0 || address < a.routines[0].entry || address >= a.routines[last].reach {
+	if last := len(a.routines) - 1; last < 0 || address < a.routines[0].entry || address >= a.routines[last].maxEnd {
 		return nil // as for most addresses of data
 	}
-	for i := a.firstAfter(address) - 1; i >= 0 && address < a.routines[i].reach; i-- {
+	for i := a.firstAfter(address) - 1; i >= 0 && address < a.routines[i].maxEnd; i-- {
 		if r := a.routines[i]; r.isSized && address < r.end {
 			return r
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/innards-dev/innards/internal/program"
 )
 
-// learnOfStores takes in what some walks saw stored: into memory that should be constant, and
+// recordStores takes in what some walks saw stored: into memory that should be constant, and
 // addresses from outside the file into variables. It reports whether a walk must be made again.
-func (a *analysis) learnOfStores(walked []*routine) (again bool) {
+func (a *analysis) recordStores(walked []*routine) (again bool) {
 	var changed, nowForeign program.Ranges
 	for _, r := range walked {
 		for _, s := range r.result.Stores {
@@ -23,7 +23,8 @@ func (a *analysis) learnOfStores(walked []*routine) (again bool) {
 			}
 			isForeign := s.IsForeign || (s.IsKnown && a.mayPointOutside(s.Value))
 			if isForeign && s.End == s.Start+uint64(a.word) && !a.foreignVariables[s.Start] {
-				a.foreignVariables[s.Start], nowForeign = true, append(nowForeign, s.Range)
+				a.foreignVariables[s.Start] = true
+				nowForeign = append(nowForeign, s.Range)
 			}
 		}
 	}

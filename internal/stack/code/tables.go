@@ -17,25 +17,25 @@ const (
 	manyEntries = 1 << 18
 )
 
-// outcome is how well some pointers are known. Greater is worse.
-type outcome uint8
+// resolution is how well the pointers of a table or a site are known. Greater is worse, so max combines two.
+type resolution uint8
 
 const (
-	allKnown    outcome = iota
-	anyTaken            // one is not a constant, or is no function: the call may reach any whose address is taken
-	intoRoutine         // one leads to the middle of a routine
-	intoImport          // one is read from a variable of another file, or from ROM
+	allKnown    resolution = iota
+	anyTaken               // one is not a constant, or is no function: the call may reach any whose address is taken
+	intoRoutine            // one leads to the middle of a routine
+	intoImport             // one is read from a variable of another file, or from ROM
 )
 
 // tableTargets is the functions of one table, or of one site.
 type tableTargets struct {
-	functions []graph.ID
-	beside    []graph.ID  // those of the arrays on either side, which may be meant instead
-	set       graph.SetID // of the functions, if they are allKnown
-	name      string
-	outcome   outcome
-	// isOpen says that other arrays than the one at the address may be meant, and isGuessed that not all of them count.
-	isOpen, isGuessed bool
+	functions   []graph.ID
+	beside      []graph.ID  // those of the arrays on either side, which may be meant instead
+	set         graph.SetID // of the functions, if they are allKnown
+	name        string
+	resolution  resolution
+	isAmbiguous bool // other arrays than the one at the address may be meant
+	omitsArrays bool // the functions of some of those are left out: the assumption graph.FoldedIndex
 }
 
 // tableReader remembers what tables hold, since many sites share them.
@@ -48,21 +48,22 @@ type tableReader struct {
 	entries   uint64 // read so far
 }
 
-func (b *builder) settleByTables(r *routine, site *graph.Site, found frame.Site) {
+func (b *builder) resolveByTables(r *routine, site *graph.Site, found frame.Site) {
 	targets := b.targetsOfSite(found)
-	if targets.isOpen && len(found.Tables) == 1 && b.isWitnessed(r, found.At, found.Tables[0]) {
+	if targets.isAmbiguous && len(found.Tables) == 1 && b.staysInArray(r, found.At, found.Tables[0]) {
+		// Read it again as a table that is known to start in its array. The copy leaves the walk's result as it is.
 		found.Tables = []frame.Table{found.Tables[0]}
 		found.Tables[0].IsStepped = true
 		targets = b.targetsOfSite(found)
 	}
-	switch targets.outcome {
+	switch targets.resolution {
 	case allKnown:
 		site.Rule, site.Targets, site.Detail = graph.ByTable, targets.set, targets.name
-		if targets.isGuessed {
+		if targets.omitsArrays {
 			b.assume(r.id, graph.Reason{Kind: graph.FoldedIndex, At: site.At, Detail: targets.name})
 		}
 		if len(targets.beside) > 0 {
-			b.bordering = append(b.bordering, borderingSite{r.id, *site, targets.beside})
+			b.withNeighbours = append(b.withNeighbours, siteWithNeighbours{r.id, *site, targets.beside})
 		}
 	case intoImport:
 		site.Detail = "its table points at memory that the file does not describe"
@@ -86,9 +87,11 @@ func (b *builder) targetsOfSite(found frame.Site) tableTargets {
 	}
 	for _, t := range found.Tables {
 		table := b.targetsOf(t)
-		all.functions, all.outcome = append(all.functions, table.functions...), max(all.outcome, table.outcome)
+		all.functions = append(all.functions, table.functions...)
 		all.beside = append(all.beside, table.beside...)
-		all.isOpen, all.isGuessed = all.isOpen || table.isOpen, all.isGuessed || table.isGuessed
+		all.resolution = max(all.resolution, table.resolution)
+		all.isAmbiguous = all.isAmbiguous || table.isAmbiguous
+		all.omitsArrays = all.omitsArrays || table.omitsArrays
 		if table.name != "" && !slices.Contains(names, table.name) {
 			names = append(names, table.name)
 		}
@@ -102,7 +105,7 @@ func (b *builder) targetsOfSite(found frame.Site) tableTargets {
 func (b *builder) finishTargets(found *tableTargets) {
 	slices.Sort(found.functions)
 	found.functions = slices.Clip(slices.Compact(found.functions))
-	if found.outcome == allKnown {
+	if found.resolution == allKnown {
 		found.set = b.graph.AddSet(found.functions)
 	}
 }
@@ -117,9 +120,9 @@ func (b *builder) addTarget(found *tableTargets, pointer uint64) {
 	case b.mayBeOutsideCode(pointer):
 		found.functions = append(found.functions, b.idOf(address))
 	case pointer&b.codeBit == b.codeBit && b.isCode(address) && b.sizedAround(address) != nil:
-		found.outcome = max(found.outcome, intoRoutine)
+		found.resolution = max(found.resolution, intoRoutine)
 	default:
-		found.outcome = max(found.outcome, anyTaken)
+		found.resolution = max(found.resolution, anyTaken)
 	}
 }
 
@@ -166,13 +169,15 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	array, isArray := b.arrayAt(t)
 	found.name = array.Name
 	count, inArray := t.Count, entriesUpTo(t, array.End())
-	isLimited := count != 0 && (t.IsChecked || count < byteValues || count <= inArray || !isArray)
+	// A count that no comparison gave, and that overruns the array, may be no more than the range of a byte.
+	isWidthOnly := !t.IsChecked && count >= byteValues && count > inArray && isArray
+	isLimited := count != 0 && !isWidthOnly
 	switch {
 	case isLimited && t.IsReloaded:
 		count = max(count, inArray)
 	case isLimited:
 	case !isArray:
-		return tableTargets{outcome: anyTaken}
+		return tableTargets{resolution: anyTaken}
 	default:
 		count = inArray
 	}
@@ -180,20 +185,25 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	b.tables.entries += count
 	for i := range count {
 		at := t.Start + i*t.Stride
-		pointer, ok := t.Entry(b.analysis, i, b.word)
+		pointer, isConstant := t.Entry(b.analysis, i, b.word)
+		isInArray, hasNoSymbol := at < array.End(), array.Size == 0
+		if !isConstant {
+			switch {
+			case isInArray && b.GivesForeign(pointer, false), at < nextObject && b.isImported(pointer):
+				return tableTargets{resolution: intoImport}
+			case hasNoSymbol && !t.IsChecked && at >= b.endOfTable(t.Start, b.referenced):
+				found.omitsArrays = true // a mask is wider than the table, and something else seems to start here
+			case isInArray || !isArray:
+				return tableTargets{resolution: anyTaken}
+			}
+			continue
+		}
 		switch {
-		case !ok && ((at < array.End() && b.GivesForeign(pointer, false)) || (at < nextObject && b.isImported(pointer))):
-			return tableTargets{outcome: intoImport}
-		case !ok && array.Size == 0 && !t.IsChecked && at >= b.endOfTable(t.Start, b.referenced):
-			found.isGuessed = true // a mask is wider than a table that has no symbol, and something else seems to start here
-		case !ok && (at < array.End() || !isArray):
-			return tableTargets{outcome: anyTaken}
-		case !ok:
-		case at < array.End() || (array.Size == 0 && t.IsChecked && at < nextObject):
+		case isInArray || (hasNoSymbol && t.IsChecked && at < nextObject):
 			b.addTarget(&found, pointer)
 		// A range may be wider than the values that the index takes. What it finds in other objects need not be a function.
 		case !b.addIfFunction(&found, pointer) && at < nextObject:
-			return tableTargets{outcome: anyTaken}
+			return tableTargets{resolution: anyTaken}
 		}
 	}
 	if !isLimited && !t.IsStepped {

@@ -18,7 +18,8 @@ func (b *builder) findAddressTaken() {
 	for _, entry := range b.unwind.Personalities {
 		personalities = append(personalities, entry|b.codeBit)
 	}
-	for _, pointers := range [][]uint64{b.referenced, personalities, b.ownResolvers(), b.unreadSlots(), b.distances, b.offsets(), b.sharedVectors()} {
+	sources := [][]uint64{b.referenced, personalities, b.ownResolvers(), b.unreadSlots(), b.relativeTargets, b.offsetTargets(), b.sharedVectors()}
+	for _, pointers := range sources {
 		for _, pointer := range pointers {
 			if b.isTLSResolver(pointer) {
 				continue
@@ -28,7 +29,7 @@ func (b *builder) findAddressTaken() {
 			}
 		}
 	}
-	b.taken = slices.Concat(b.taken, b.takenInROM(), b.orphans())
+	b.taken = slices.Concat(b.taken, b.takenInROM(), b.unreferenced())
 	slices.Sort(b.taken)
 	b.taken = slices.Compact(b.taken)
 }
@@ -81,9 +82,12 @@ func (b *builder) unreadSlots() (pointers []uint64) {
 	return pointers
 }
 
-// findDistances returns the functions that data names by 32 bits that are no whole pointer: the distance from the word
-// itself, as in a kernel's lists, or from the last address that is referred to, as in a relative vtable, or an address that is cut short.
-func (a *analysis) findDistances(referenced []uint64) (pointers []uint64) {
+// findRelativeTargets returns the functions that data names by 32 bits that are no whole pointer. Each word is tried as:
+//
+//   - a distance from the word itself, as in a kernel's lists;
+//   - a distance from the last address before it that is referred to, as in a relative vtable;
+//   - a 64-bit address that is cut short.
+func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) {
 	low, high := noPlace, uint64(0)
 	for i := range a.Sections {
 		if s := &a.Sections[i]; s.IsCode {
@@ -117,16 +121,16 @@ func (a *analysis) findDistances(referenced []uint64) (pointers []uint64) {
 			start = objects[0].Address
 		}
 		next, _ := slices.BinarySearch(referenced, start)
-		base, isSkipped := start, false
+		base, inJumpTable := start, false
 		for at := (start + 3) &^ 3; at+4 <= end; at += 4 {
 			word := a.order.Uint32(s.Data[at-s.Start:])
 			if word == 0 || a.vectors.holds(at) {
 				continue
 			}
 			for ; next < len(referenced) && referenced[next] <= at; next++ {
-				base, isSkipped = referenced[next], isJumpTable[referenced[next]]
+				base, inJumpTable = referenced[next], isJumpTable[referenced[next]]
 			}
-			if isSkipped && a.objects.Around(at) == nil {
+			if inJumpTable && a.objects.Around(at) == nil {
 				continue
 			}
 			// Small numbers are common, and next to the code they would pass for distances.
@@ -143,8 +147,8 @@ func (a *analysis) findDistances(referenced []uint64) (pointers []uint64) {
 	return pointers
 }
 
-// offsets returns the addresses that code makes by adding a table's entries to something.
-func (b *builder) offsets() (pointers []uint64) {
+// offsetTargets returns the addresses that code makes by adding a table's entries to something.
+func (b *builder) offsetTargets() (pointers []uint64) {
 	done := map[frame.Table]bool{}
 	for _, r := range b.routines {
 		for _, t := range r.result.Offsets {

@@ -49,7 +49,7 @@ func (b *builder) isSecure() bool {
 	}
 	setsUp := func(s frame.Store) bool { return !s.IsAtForeign && registers.Holds(s.Start) }
 	return slices.ContainsFunc(b.routines, func(r *routine) bool {
-		return r.id >= 0 && !r.pointedAt && (r.result.Secure || slices.ContainsFunc(r.result.Stores, setsUp))
+		return r.id >= 0 && !r.isSpeculative && (r.result.Secure || slices.ContainsFunc(r.result.Stores, setsUp))
 	})
 }
 

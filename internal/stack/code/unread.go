@@ -30,7 +30,8 @@ func (a *analysis) findUnreadData() {
 	for i := range a.program.File.Sections {
 		s := &a.program.File.Sections[i]
 		hasVariables := !a.symbols.Table.IsFull() || len(a.objects.Within(s.Address, s.Address+s.Size)) > 0
-		if !s.Loaded() || s.InFile() || s.Size == 0 || s.Flags&elf.SHF_TLS != 0 || !hasVariables || namesBlankMemory(s.Name) {
+		lacksBytes := s.Loaded() && !s.InFile() && s.Size > 0
+		if !lacksBytes || s.Flags&elf.SHF_TLS != 0 || !hasVariables || namesBlankMemory(s.Name) {
 			continue
 		}
 		a.unread.sections = append(a.unread.sections, frame.Range{Start: s.Address, End: s.Address + s.Size})
@@ -63,9 +64,9 @@ func isUnpacker(name string) bool {
 	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// orphans returns the functions that nothing is seen to call or point at. The link kept them for some
+// unreferenced returns the functions that nothing is seen to call or point at. The link kept them for some
 // reason, which may be a pointer among the unread data.
-func (b *builder) orphans() (orphans []graph.ID) {
+func (b *builder) unreferenced() (unreferenced []graph.ID) {
 	if len(b.unread.names) == 0 {
 		return nil
 	}
@@ -77,8 +78,8 @@ func (b *builder) orphans() (orphans []graph.ID) {
 	}
 	for _, r := range b.routines {
 		if r.id >= 0 && !r.called && !r.callee.MustInline && !handlers[r.entry] {
-			orphans = append(orphans, r.id)
+			unreferenced = append(unreferenced, r.id)
 		}
 	}
-	return orphans
+	return unreferenced
 }

@@ -12,7 +12,7 @@ const (
 	resetVector   = 1
 	systemVectors = 16
 	maxVectors    = 512
-	erased        = 0xffffffff
+	erased        = 0xffffffff // flash that was never written
 
 	sram, sramEnd = 0x2000_0000, 0x4000_0000
 
@@ -21,7 +21,7 @@ const (
 	controlBlock = 0xe000ed00 // the SCB
 	vtor         = 0xe000ed08
 
-	leastExceptionReturn = 0xffffff80
+	leastExceptionReturn = 0xffffff80 // the lowest EXC_RETURN
 )
 
 // vectorTable is the words from start to end. Those before ownEnd are its own, and the rest may be something else as well.
@@ -58,14 +58,20 @@ func namesVectors(name string) bool {
 	return strings.Contains(name, "vec") || strings.Contains(name, "isr")
 }
 
+// tryVectorTable adopts the table at an address if it looks like one, and adds its handlers as routines.
+// Where none is expected, its reset vector must also be the file's entry point.
 func (a *analysis) tryVectorTable(start uint64, expected bool) bool {
 	sp, _ := a.vectorAt(start)
 	reset, _ := a.vectorAt(start + 4)
-	in := a.SectionAt(sp - 1)
-	if sp == 0 || sp%4 != 0 || (in != nil && in.Mutability == program.ReadOnly) || !a.isHandler(reset) || (!expected && reset&^1 != a.entryPoint()) {
+	in := a.SectionAt(sp - 1) // the stack lies below its initial pointer
+	isStack := sp != 0 && sp%4 == 0 && (in == nil || in.Mutability != program.ReadOnly)
+	isReset := a.isHandler(reset) && (expected || reset&^1 == a.entryPoint())
+	if !isStack || !isReset {
 		return false
 	}
-	a.convention.InitialSP, a.convention.Watched = sp, []uint64{controlSpace, controlBlock, vtor, controlBlock - privateBus, vtor - privateBus, vtor - controlSpace}
+	a.convention.InitialSP = sp
+	// The numbers from which code may form the address of VTOR, as a base or as an offset from one.
+	a.convention.Watched = []uint64{controlSpace, controlBlock, vtor, controlBlock - privateBus, vtor - privateBus, vtor - controlSpace}
 	if r := a.byEntry[a.entryPoint()]; r != nil && !a.symbols.HasMappings {
 		r.isA32 = false // whatever the entry point says, a Cortex-M has only Thumb
 	}
@@ -99,6 +105,7 @@ func (a *analysis) isHandler(vector uint64) bool {
 	return vector&1 != 0 && (a.byEntry[vector&^1] != nil || a.mayBeEntry(vector&^1))
 }
 
+// isReserved reports whether ARMv7-M leaves an exception number unused.
 func isReserved(number uint64) bool { return (number >= 7 && number <= 10) || number == 13 }
 
 // tableAt takes all of a section or a symbol that is the table's alone. But the processor reads on, and the vectors

@@ -9,20 +9,20 @@ import (
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// addOtherHandlers adds those of the tables that the program points VTOR at, and those that it is seen to install.
-// If it may install others, the reset handler gets the assumption that it does not.
+// addOtherHandlers adds the handlers of the tables that the program points VTOR (the vector table offset register) at,
+// and those that it is seen to install. If it may install others, the reset handler gets the assumption that it does not.
 func (b *builder) addOtherHandlers() {
-	tables, doubt := b.tablesInUse()
+	tables, caveat := b.tablesInUse()
 	tables = append(tables, b.remappedTables()...)
 	for _, t := range tables[1:] {
 		b.addHandlers(t, resetVector+1)
 	}
 	for _, t := range tables {
 		if !b.isConstant(t.start) || !b.isConstant(t.end-1) || len(b.stored.Overlapping(t.start, t.end)) > 0 {
-			doubt = cmp.Or(doubt, "the vector table can be written to")
+			caveat = cmp.Or(caveat, "the vector table can be written to")
 		}
 	}
-	if doubt == "" {
+	if caveat == "" {
 		return
 	}
 	for _, r := range b.routines {
@@ -32,8 +32,8 @@ func (b *builder) addOtherHandlers() {
 			}
 		}
 	}
-	b.assume(b.graph.Vectors.Vectors[0].Handler, graph.Reason{Kind: graph.FixedVectors, Detail: doubt})
-	b.note(doubt + ": a handler that is installed at run time counts in the main stack only if its address is stored straight into the table")
+	b.assume(b.graph.Vectors.Vectors[0].Handler, graph.Reason{Kind: graph.FixedVectors, Detail: caveat})
+	b.note(caveat + ": a handler that is installed at run time counts in the main stack only if its address is stored straight into the table")
 }
 
 // addInstalled adds the handler that a store puts into a table, by its address or by what VTOR holds.
@@ -54,7 +54,7 @@ func (r *routine) readsVTOR() bool {
 }
 
 // tablesInUse returns the file's table and those whose address is written to VTOR, and says why there may be more.
-func (b *builder) tablesInUse() (tables []vectorTable, doubt string) {
+func (b *builder) tablesInUse() (tables []vectorTable, caveat string) {
 	tables = []vectorTable{*b.vectors}
 	for _, r := range b.routines {
 		if r.id < 0 {
@@ -62,27 +62,27 @@ func (b *builder) tablesInUse() (tables []vectorTable, doubt string) {
 		}
 		name := b.graph.Functions[r.id].Name
 		if len(r.result.PassedOn) > 0 {
-			doubt = cmp.Or(doubt, name+" passes on the address of VTOR")
+			caveat = cmp.Or(caveat, name+" passes on the address of VTOR")
 		}
 		for _, s := range r.result.Stores {
 			switch {
 			case s.IsAtForeign && r.readsVTOR():
-				doubt = cmp.Or(doubt, name+" may write to the table that VTOR points at")
+				caveat = cmp.Or(caveat, name+" may write to the table that VTOR points at")
 			case !mayWriteVTOR(s):
 			case s.Start != vtor || s.End != vtor+4 || !s.IsKnown:
-				doubt = cmp.Or(doubt, name+" writes VTOR")
+				caveat = cmp.Or(caveat, name+" writes VTOR")
 			case !slices.ContainsFunc(tables, func(t vectorTable) bool { return t.start == s.Value }):
 				tables = append(tables, b.otherTable(s.Value))
 				if !b.isConstant(s.Value) {
-					doubt = cmp.Or(doubt, name+" writes VTOR")
+					caveat = cmp.Or(caveat, name+" writes VTOR")
 				}
 			}
 		}
 	}
 	if b.dataPointsAtVTOR() {
-		doubt = cmp.Or(doubt, "data holds the address of VTOR")
+		caveat = cmp.Or(caveat, "data holds the address of VTOR")
 	}
-	return tables, doubt
+	return tables, caveat
 }
 
 // remappedTables returns the RAM that may serve as the table with no write to VTOR: at address 0, or at the start of
@@ -111,7 +111,8 @@ func (b *builder) remappedTables() (tables []vectorTable) {
 	return tables
 }
 
-// mayWriteVTOR takes an index from any other place than the start of a block to stay in an array of the NVIC or the SCB.
+// mayWriteVTOR reports whether a store can reach VTOR. An indexed store that starts elsewhere than at the SCS
+// or in the first words of the SCB is taken to stay inside an array of registers.
 func mayWriteVTOR(s frame.Store) bool {
 	isFromStart := s.Start == controlSpace || (s.Start >= controlBlock && s.Start < vtor+4)
 	return !s.IsAtForeign && isFromStart && (s.End == 0 || s.End > vtor)

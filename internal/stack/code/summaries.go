@@ -9,26 +9,26 @@ import (
 	"github.com/innards-dev/innards/internal/program"
 )
 
-// maxIrregular is the size of the largest routine that is walked as a part of its callers for the way it behaves.
-const maxIrregular = 512
+// maxHelperSize is the size of the largest routine that is walked inline because it breaks the calling convention.
+const maxHelperSize = 512
 
-// change is how what callers are told of a routine has just changed.
+// change is how the summary of a routine has just changed.
 type change struct {
 	isCorrection bool        // a walk that relied on the old facts is wrong
 	adds         frame.Facts // a walk that depends on these could now do better
 }
 
-// learn updates what callers are told, marks those that must be walked again, and reports whether there are any.
-func (a *analysis) learn(trustBehaviour bool) (again bool) {
+// updateSummaries marks the callers that must be walked again with the new summaries, and reports whether there are any.
+func (a *analysis) updateSummaries(trustBehaviour bool) (again bool) {
 	a.findClobbered()
 	eachRoutine(a.routines, func(r *routine) {
 		r.change = change{}
 		if r.parent == nil {
-			facts := a.factsOf(r, trustBehaviour)
-			r.callee, r.change = facts, compareFacts(r.callee, facts)
+			facts := a.summaryOf(r, trustBehaviour)
+			r.callee, r.change = facts, compareSummaries(r.callee, facts)
 		}
-		if trustBehaviour && !r.isRefuted && r.isFalsePointer() {
-			r.isRefuted, r.change.isCorrection = true, true
+		if trustBehaviour && !r.isKnownFalse && r.isFalsePointer() {
+			r.isKnownFalse, r.change.isCorrection = true, true
 		}
 	})
 	if !slices.ContainsFunc(a.routines, func(r *routine) bool { return r.change != change{} }) {
@@ -46,20 +46,23 @@ func (a *analysis) learn(trustBehaviour bool) (again bool) {
 	return again
 }
 
-// factsOf returns what the walks so far tell a routine's callers.
-func (a *analysis) factsOf(r *routine, trustBehaviour bool) frame.Callee {
+// summaryOf returns what the walks so far tell a routine's callers.
+func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	facts := r.callee
 	facts.NoReturn, facts.ReturnsTwice = !r.returns, r.mayReturnTwice(0)
-	facts.Preserves = ^(r.writes(0)&^a.convention.Preserved | r.clobbers)
+	scratchWritten := r.writes(0) &^ a.convention.Preserved
+	facts.Preserves = ^(scratchWritten | r.clobbers)
 	if r.returns {
 		facts.Preserves &^= r.result.Clobbers
 	}
-	facts.MustInline = facts.MustInline || (trustBehaviour && r.behavesIrregularly())
+	facts.MustInline = facts.MustInline || (trustBehaviour && r.breaksConvention())
 	return facts
 }
 
-func compareFacts(old, now frame.Callee) (c change) {
-	c.isCorrection = now.MustInline != old.MustInline || (old.NoReturn && !now.NoReturn) || old.Preserves&^now.Preserves != 0
+func compareSummaries(old, now frame.Callee) (c change) {
+	returnsAfterAll := old.NoReturn && !now.NoReturn
+	preservesLess := old.Preserves&^now.Preserves != 0
+	c.isCorrection = now.MustInline != old.MustInline || returnsAfterAll || preservesLess
 	if now.NoReturn && !old.NoReturn {
 		c.adds |= frame.NoReturn
 	}
@@ -72,15 +75,23 @@ func compareFacts(old, now frame.Callee) (c change) {
 	return c
 }
 
-// behavesIrregularly knows a shared prologue or a helper for switches by what it does: it is small, calls nothing, and breaks the calling convention.
-func (r *routine) behavesIrregularly() bool {
-	isSmall := r.end-r.entry <= maxIrregular || !r.isSized
-	isOdd := r.result.Has(frame.Unbalanced) || (r.result.Clobbers != 0 && r.result.Returns && len(r.result.Problems) == 0)
-	return isSmall && isOdd && !r.result.ReturnEscapes && !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
+// breaksConvention recognises a shared prologue or a helper for switches by what it does: it is
+// small, calls nothing, and leaves the stack pointer or a callee-saved register changed.
+func (r *routine) breaksConvention() bool {
+	isSmall := r.end-r.entry <= maxHelperSize || !r.isSized
+	returnsClobbered := r.result.Clobbers != 0 && r.result.Returns && len(r.result.Problems) == 0
+	leavesChanges := r.result.Has(frame.Unbalanced) || returnsClobbered
+	return isSmall && leavesChanges && !r.result.ReturnEscapes && r.isLeaf()
+}
+
+// isLeaf allows tail calls.
+func (r *routine) isLeaf() bool {
+	return !slices.ContainsFunc(r.result.Calls, func(c frame.Call) bool { return !c.Tail }) &&
 		!slices.ContainsFunc(r.result.Sites, func(s frame.Site) bool { return !s.Tail })
 }
 
-// mayReturnTwice knows setjmp and its like by what they do, since they may have any name or none.
+// mayReturnTwice recognises setjmp and its like by what they do, since they may have any name or none.
+// It follows a few tail calls, and past its limits gives the safe answer.
 func (r *routine) mayReturnTwice(depth int) bool {
 	const maxDepth, maxTailCalls = 3, 4
 	if r == nil || depth > maxDepth || r.result.ReturnEscapes || r.result.Has(frame.Undecodable) {
@@ -104,7 +115,7 @@ func (a *analysis) findClobbered() {
 	var work []*routine
 	for _, r := range a.routines {
 		r.clobbers = 0
-		if r.returns && len(r.result.Problems) == 0 && !r.pointedAt && !r.callee.MustInline && !r.behavesIrregularly() {
+		if r.returns && len(r.result.Problems) == 0 && !r.isSpeculative && !r.callee.MustInline && !r.breaksConvention() {
 			r.clobbers = r.result.Clobbers & r.result.Assigns
 		}
 		if r.clobbers != 0 {
@@ -120,7 +131,8 @@ func (a *analysis) findClobbered() {
 		work = work[:len(work)-1]
 		for _, caller := range callers[r] {
 			if more := r.clobbers &^ caller.result.Saves &^ caller.clobbers; more != 0 && caller.returns {
-				caller.clobbers, work = caller.clobbers|more, append(work, caller)
+				caller.clobbers |= more
+				work = append(work, caller)
 			}
 		}
 	}
@@ -143,8 +155,9 @@ func (a *analysis) callers() map[*routine][]*routine {
 func (a *analysis) findReturning() {
 	tailCallers := map[*routine][]*routine{}
 	for _, r := range a.routines {
-		isDeclared := len(r.result.Problems) > 0 && slices.ContainsFunc(r.names, func(s program.Symbol) bool { return neverReturns(s.Name) })
-		r.returns = r.result.Returns && !isDeclared
+		// Where the walk met a problem, as it does in longjmp, a well-known name overrules it.
+		isNoReturnByName := len(r.result.Problems) > 0 && slices.ContainsFunc(r.names, func(s program.Symbol) bool { return neverReturns(s.Name) })
+		r.returns = r.result.Returns && !isNoReturnByName
 		for i := 0; i < len(r.callees) && !r.returns; i++ {
 			switch call, target := &r.result.Calls[i], r.callees[i]; {
 			case !call.Tail:
@@ -161,7 +174,8 @@ func (a *analysis) findReturning() {
 		work = work[:len(work)-1]
 		for _, caller := range tailCallers[r] {
 			if !caller.returns {
-				caller.returns, work = true, append(work, caller)
+				caller.returns = true
+				work = append(work, caller)
 			}
 		}
 	}

@@ -51,18 +51,21 @@ func (c *corrector) correct(id graph.ID, code *graph.Function) (changed bool) {
 		f.RaiseFrame(code.Frame)
 	}
 	for _, callee := range missing {
-		f.Calls, changed = append(f.Calls, graph.Call{To: callee, Depth: f.Frame}), true
+		f.Calls = append(f.Calls, graph.Call{To: callee, Depth: f.Frame})
+		changed = true
 	}
 	hasSites := len(f.Sites) > 0
 	for _, site := range code.Sites {
 		// A jump through a pointer may be a switch, of which a record that is up to date knows better.
 		if site.Rule == graph.Unresolved && !hasSites && (isStale || !site.Tail) {
-			f.Sites, changed = append(f.Sites, graph.Site{Depth: f.Frame, At: c.graph.Resolve(site.At)}), true
+			f.Sites = append(f.Sites, graph.Site{Depth: f.Frame, At: c.graph.Resolve(site.At)})
+			changed = true
 		}
 	}
 	for _, r := range code.Reasons {
 		if r.Kind.IsGap() && (isStale || r.Kind == graph.DynamicFrame) && !f.Has(r.Kind) {
-			f.Reasons, changed = append(f.Reasons, r), true
+			f.Reasons = append(f.Reasons, r)
+			changed = true
 		}
 	}
 	return changed
@@ -99,7 +102,8 @@ func (c *corrector) missingCallees(id graph.ID, code *graph.Function) (missing [
 			theirs = c.Compiler.Add(graph.Function{Name: name})
 			c.theirIDs[ours] = theirs
 		}
-		known[ours], missing = true, append(missing, theirs)
+		known[ours] = true
+		missing = append(missing, theirs)
 	}
 	return missing
 }
@@ -111,7 +115,8 @@ func calleesOf(g *graph.Graph, f *graph.Function, withSites bool) (callees []gra
 	seen := map[graph.SetID]bool{}
 	for _, site := range f.Sites {
 		if withSites && site.Rule == graph.ByTable && !seen[site.Targets] {
-			seen[site.Targets], callees = true, append(callees, g.Set(site.Targets)...)
+			seen[site.Targets] = true
+			callees = append(callees, g.Set(site.Targets)...)
 		}
 	}
 	return callees
