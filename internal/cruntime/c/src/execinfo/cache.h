@@ -1,6 +1,7 @@
 /* The rules of recent addresses, shared by all threads.
  *
- * Each entry has a version, which is odd while it is being written. Nobody ever waits: a reader that
+ * The cache is set-associative, and each entry is a seqlock: its version is odd while it is being
+ * written. Nobody ever waits, since a signal handler may have interrupted the writer. A reader that
  * meets a write takes it for a miss, and a writer that meets one gives up. */
 #ifndef INNARDS_CACHE_H
 #define INNARDS_CACHE_H
@@ -29,7 +30,8 @@ void cache_put(uintptr_t pc, bool exact, struct cached) INTERNAL(cache_put);
 
 static inline struct cache_entry *cache_set(uintptr_t pc)
 {
-    return cache_sets[(uint32_t)pc * 0x9e3779b1u >> (32 - CACHE_SET_BITS)];
+    uint32_t hash = (uint32_t)pc * 0x9e3779b1u; /* Fibonacci hashing, whose best bits are the top ones */
+    return cache_sets[hash >> (32 - CACHE_SET_BITS)];
 }
 
 /* No code lies in the upper half of memory, so the top bits are free, and the key of an empty entry is no key. */
@@ -50,6 +52,7 @@ static inline bool cache_get(uintptr_t pc, bool exact, struct cached *cached)
         cached->stamp = atomic_load_explicit(&entry->stamp, memory_order_relaxed);
         cached->witness = atomic_load_explicit(&entry->witness, memory_order_relaxed);
         atomic_thread_fence(memory_order_acquire);
+        /* This fails both if the version was odd and if it has changed since. */
         return atomic_load_explicit(&entry->version, memory_order_relaxed) == (version & ~1u);
     }
     return false;

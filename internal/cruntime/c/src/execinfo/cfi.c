@@ -1,4 +1,14 @@
-/* Running the instructions of a CIE and an FDE up to an address. */
+/* Running the instructions of a CIE and an FDE up to an address.
+ *
+ * The instructions describe a table with a row for each address. Only the current row is kept, and
+ * the run stops once the location has passed the address that is wanted. On x86-64:
+ *
+ *   code                 instructions                              row
+ *   f+0: push %rbp       (CIE) def_cfa rsp, 8; offset ra, -8       CFA = rsp + 8
+ *   f+1: mov %rsp, %rbp  advance_loc 1; def_cfa_offset 16;         CFA = rsp + 16, rbp at CFA - 16
+ *                        offset rbp, -16
+ *   f+4: ...             advance_loc 3; def_cfa_register rbp       CFA = rbp + 16, rbp at CFA - 16
+ */
 #include "cfi.h"
 
 /* DW_CFA_*. The first three carry an operand in their low six bits. */
@@ -15,13 +25,16 @@ struct machine {
     struct reader reader;
     const struct fde *fde;
     uintptr_t location;
-    struct row *row, initial, remembered[3]; /* compilers nest one deep */
+    struct row *row;
+    struct row initial;       /* as the CIE left it, for DW_CFA_restore */
+    struct row remembered[3]; /* compilers nest one deep */
     unsigned remembered_count;
 };
 
 static int32_t narrow(struct machine *m, uint64_t value)
 {
-    m->reader.failed |= (int64_t)value != (int32_t)value;
+    if ((int64_t)value != (int32_t)value)
+        m->reader.failed = true;
     return (int32_t)value;
 }
 
@@ -31,12 +44,14 @@ static int32_t read_factored(struct machine *m, bool is_signed)
     return narrow(m, count * (uint64_t)m->fde->cie.data_factor);
 }
 
+/* Every register that is not tracked gets the number REGISTER_COUNT. */
 static uint16_t read_register(struct machine *m)
 {
     uint64_t number = read_uleb(&m->reader);
     return number < REGISTER_COUNT ? (uint16_t)number : REGISTER_COUNT;
 }
 
+/* An expression needs a frame's registers, so only its position is noted. cfi_apply evaluates it. */
 static struct place skip_expression(struct machine *m, enum place_kind kind)
 {
     struct place place = {.kind = kind, .offset = narrow(m, m->reader.at - m->fde->address)};
@@ -55,6 +70,7 @@ static struct place read_place(struct machine *m, unsigned operation, unsigned n
     case VAL_OFFSET:
     case VAL_OFFSET_SF:
         return (struct place){.kind = PLACE_IS_OFFSET, .offset = read_factored(m, operation == VAL_OFFSET_SF)};
+    /* The remainder keeps an untracked register in bounds. The caller drops its place. */
     case RESTORE_EXTENDED: return m->initial.registers[number % REGISTER_COUNT];
     case UNDEFINED: return (struct place){.kind = PLACE_UNDEFINED};
     case SAME_VALUE: return (struct place){.kind = PLACE_SAME};
@@ -96,7 +112,7 @@ static void execute_extended(struct machine *m, unsigned operation)
     case SET_LOC: m->location = read_encoded(&m->reader, m->fde->cie.pointer_encoding); break;
     case ADVANCE_LOC1:
     case ADVANCE_LOC2:
-    case ADVANCE_LOC4:
+    case ADVANCE_LOC4: /* consecutive codes, with operands of 1, 2 and 4 bytes */
         m->location += read_unsigned(&m->reader, 1u << (operation - ADVANCE_LOC1)) * m->fde->cie.code_factor;
         break;
     case REMEMBER_STATE:
@@ -125,8 +141,9 @@ static void run(struct machine *m, struct range instructions, uintptr_t pc)
 {
     m->reader.at = instructions.start;
     while (m->reader.at < instructions.end && m->location <= pc && !m->reader.failed) {
-        unsigned byte = (unsigned)read_unsigned(&m->reader, 1), operand = byte & 0x3f;
-        switch (byte - operand) {
+        unsigned byte = (unsigned)read_unsigned(&m->reader, 1);
+        unsigned operand = byte & 0x3f;
+        switch (byte & 0xc0) {
         case ADVANCE_LOC: m->location += operand * m->fde->cie.code_factor; break;
         case OFFSET: place_register(m, OFFSET_EXTENDED, operand); break;
         case RESTORE: place_register(m, RESTORE_EXTENDED, operand); break;

@@ -41,6 +41,7 @@ bool cfi_apply(const struct cfi *cfi, const struct registers *callee, struct ran
     if (!fetch(&frame, cfi->row.cfa, &cfa))
         return false;
     frame.cfa = &cfa;
+    /* By default a register keeps its value, and the stack pointer is the CFA. The row may say otherwise. */
     *caller = *callee;
     caller->value[SP] = cfa;
     caller->known &= ~REGISTER_BIT(PC);
@@ -54,6 +55,7 @@ bool cfi_apply(const struct cfi *cfi, const struct registers *callee, struct ran
     if (!register_get(caller, cfi->fde.cie.return_register, &pc) || !(caller->known & REGISTER_BIT(SP)))
         return false;
     caller->value[PC] = without_signature(pc);
-    caller->known = (caller->known & ~REGISTER_BIT(RA)) | REGISTER_BIT(PC);
+    caller->known &= ~REGISTER_BIT(RA); /* a link register, if there is one, was overwritten by the call */
+    caller->known |= REGISTER_BIT(PC);
     return true;
 }

@@ -41,7 +41,9 @@ static uintptr_t behind_plt(const struct module *module, uintptr_t target)
     const uint32_t bti_c = 0xd503245f;
     uintptr_t at = target + (instruction_at(module, target) == bti_c ? INSTRUCTION : 0);
     uint32_t adrp = instruction_at(module, at), ldr = instruction_at(module, at + INSTRUCTION);
-    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
+    bool is_adrp_x16 = (adrp & 0x9f00001f) == 0x90000010;
+    bool is_ldr_x17 = (ldr & 0xffc003ff) == 0xf9400211;
+    if (!is_adrp_x16 || !is_ldr_x17)
         return target;
     uintptr_t pages = signed_field(adrp, 5, 19) << 2 | (adrp >> 29 & 3), pointer;
     uintptr_t slot = page_of(at) + pages * PAGE + (ldr >> 10 & 0xfff) * WORD;

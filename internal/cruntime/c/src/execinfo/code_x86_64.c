@@ -50,14 +50,22 @@ static uintptr_t behind_plt(const struct module *module, uintptr_t target)
 /* Returns the length of the `call *operand` at `code`, or 0. `size` bytes are there, at least two. */
 static size_t indirect_call_length(const unsigned char *code, size_t size)
 {
-    enum { CALL = 2, HAS_SIB = 4, NO_BASE = 5, DIRECT = 3 };
-    unsigned mode = code[1] >> 6, base = code[1] & 7;
-    if (code[0] != GROUP_FF || (code[1] >> 3 & 7) != CALL)
+    enum { CALL = 2, HAS_SIB = 4, NO_BASE = 5, WITH_INT8 = 1, WITH_INT32 = 2, DIRECT = 3 };
+    /* The fields of the ModRM byte. */
+    unsigned mode = code[1] >> 6, extension = code[1] >> 3 & 7, base = code[1] & 7;
+    if (code[0] != GROUP_FF || extension != CALL)
         return 0;
     size_t length = 2;
-    if (mode != DIRECT && base == HAS_SIB && length++ < size)
-        base = code[2] & 7;
-    return length + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == NO_BASE) ? 4 : 0);
+    if (mode != DIRECT && base == HAS_SIB) {
+        if (length < size)
+            base = code[2] & 7;
+        length++;
+    }
+    if (mode == WITH_INT8)
+        return length + 1;
+    if (mode == WITH_INT32 || (mode == 0 && base == NO_BASE))
+        return length + 4;
+    return length;
 }
 
 bool code_follows_call(const struct module *module, uintptr_t pc, uintptr_t *callee)

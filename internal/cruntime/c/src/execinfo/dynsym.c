@@ -14,9 +14,11 @@ static uintptr_t table_address(const struct module *module, int64_t tag)
 /* The symbols in a GNU hash table end with the chain that starts last. */
 static struct range gnu_hashed_indexes(struct reader *table)
 {
-    uint64_t buckets = read_unsigned(table, 4), first = read_unsigned(table, 4), last = 0;
+    uint64_t buckets = read_unsigned(table, 4);
+    uint64_t first = read_unsigned(table, 4);
     uint64_t filter_words = read_unsigned(table, 4);
-    table->at += 4 + filter_words * WORD;
+    table->at += 4 + filter_words * WORD; /* past the Bloom filter's shift and its words */
+    uint64_t last = 0;
     for (uint64_t i = 0; i < buckets && !table->failed; i++) {
         uint64_t start = read_unsigned(table, 4);
         last = start > last ? start : last;
@@ -24,7 +26,7 @@ static struct range gnu_hashed_indexes(struct reader *table)
     if (last == 0 || last < first)
         return (struct range){0};
     table->at += (last - first) * 4;
-    while (read_unsigned(table, 4) % 2 == 0 && !table->failed)
+    while (read_unsigned(table, 4) % 2 == 0 && !table->failed) /* the lowest bit ends a chain */
         last++;
     return (struct range){first, last + 1};
 }
@@ -36,7 +38,7 @@ static struct range symbol_indexes(const struct module *module)
     reader_open(&table, module, gnu_hash ? gnu_hash : table_address(module, DT_HASH));
     if (gnu_hash)
         return gnu_hashed_indexes(&table);
-    table.at += 4;
+    table.at += 4; /* past nbucket to nchain, which is the number of symbols */
     return (struct range){0, read_unsigned(&table, 4)};
 }
 

@@ -1,4 +1,11 @@
-/* The DWARF expressions that CFI uses: for PLT entries, realigned stacks and hand-written code. */
+/* The DWARF expressions that CFI uses: for PLT entries, realigned stacks and hand-written code.
+ *
+ * An expression is a program for a stack machine, and its result is the value left on top. A function
+ * that realigns its stack may keep the CFA in the word under its frame pointer:
+ *
+ *   DW_OP_breg6 -8    pushes rbp - 8
+ *   DW_OP_deref       replaces that with the word that it points at
+ */
 #include "cfi.h"
 
 #include "stack.h"
@@ -37,13 +44,15 @@ static uintptr_t pick(struct evaluator *e, size_t from_top)
 static uintptr_t pop(struct evaluator *e)
 {
     uintptr_t value = pick(e, 0);
-    e->depth -= e->depth > 0;
+    if (e->depth > 0)
+        e->depth--;
     return value;
 }
 
-static uintptr_t combine(struct evaluator *e, unsigned operation)
+static uintptr_t binary_operation(struct evaluator *e, unsigned operation)
 {
-    uintptr_t right = pop(e), left = pop(e);
+    uintptr_t right = pop(e);
+    uintptr_t left = pop(e);
     switch (operation) {
     case AND: return left & right;
     case OR: return left | right;
@@ -72,16 +81,18 @@ static uintptr_t offset_register(struct evaluator *e, uint64_t number)
     return value + (uintptr_t)read_sleb(e->reader);
 }
 
-/* Returns what an operation pushes. */
-static uintptr_t produce(struct evaluator *e, unsigned operation)
+/* Consumes an operation's operands, from the code and from the stack. */
+static uintptr_t value_to_push(struct evaluator *e, unsigned operation)
 {
     if (operation >= LIT0 && operation <= LIT31)
         return operation - LIT0;
     if (operation >= BREG0 && operation <= BREG31)
         return offset_register(e, operation - BREG0);
     if (operation >= CONST1U && operation <= CONST8S) {
-        size_t size = (size_t)1 << (operation - CONST1U) / 2;
-        return operation % 2 ? (uintptr_t)read_signed(e->reader, size) : read_unsigned(e->reader, size);
+        /* The codes run const1u, const1s, const2u, const2s, and so on. */
+        size_t size = (size_t)1 << ((operation - CONST1U) / 2);
+        bool is_signed = operation % 2 != 0;
+        return is_signed ? (uintptr_t)read_signed(e->reader, size) : read_unsigned(e->reader, size);
     }
     uintptr_t word = 0;
     switch (operation) {
@@ -99,7 +110,7 @@ static uintptr_t produce(struct evaluator *e, unsigned operation)
         if (!stack_read(e->window, pop(e), &word))
             e->reader->failed = true;
         return word;
-    default: return combine(e, operation);
+    default: return binary_operation(e, operation);
     }
 }
 
@@ -112,7 +123,7 @@ static void execute(struct evaluator *e, unsigned operation)
     } else if (operation == DROP) {
         pop(e);
     } else if (operation != NOP) {
-        push(e, produce(e, operation));
+        push(e, value_to_push(e, operation));
     }
 }
 

@@ -5,7 +5,7 @@
 static uintptr_t read_length(struct reader *reader)
 {
     uint64_t length = read_unsigned(reader, 4);
-    if (length == UINT32_MAX)
+    if (length == UINT32_MAX) /* the escape for a 64-bit length */
         length = read_unsigned(reader, 8);
     return reader->failed || length < 4 || length > reader->bounds.end - reader->at ? 0 : reader->at + length;
 }
@@ -30,11 +30,11 @@ static void read_augmentation(struct reader *reader, uint64_t letters, struct ci
     uintptr_t end = reader->at + size;
     for (; letters != 0; letters >>= 8) {
         char letter = (char)letters;
-        if (letter == 'R')
+        if (letter == 'R') /* how the FDEs encode addresses */
             cie->pointer_encoding = (unsigned)read_unsigned(reader, 1);
-        else if (letter == 'P')
+        else if (letter == 'P') /* the personality routine, which is only read past */
             read_encoded(reader, read_unsigned(reader, 1) & ENCODING_FORMAT);
-        else if (letter == 'L')
+        else if (letter == 'L') /* the encoding of the LSDA's address, likewise */
             reader->at++;
         else if (letter == 'S')
             cie->is_signal_frame = true;
@@ -46,7 +46,9 @@ static bool read_cie(struct reader *reader, uintptr_t address, struct cie *cie)
 {
     reader->at = address;
     uintptr_t end = read_length(reader);
-    uint64_t id = read_unsigned(reader, 4), version = read_unsigned(reader, 1), letters = read_letters(reader);
+    uint64_t id = read_unsigned(reader, 4);
+    uint64_t version = read_unsigned(reader, 1);
+    uint64_t letters = read_letters(reader);
     *cie = (struct cie){.address = address, .has_augmentation = (char)letters == 'z'};
     if (!end || id != 0 || (version != 1 && version != 3) || (letters != 0 && !cie->has_augmentation))
         return false;
@@ -62,8 +64,9 @@ static bool read_cie(struct reader *reader, uintptr_t address, struct cie *cie)
 enum record fde_read(struct reader *reader, struct fde *fde)
 {
     fde->address = reader->at;
-    uintptr_t end = read_length(reader), body = reader->at;
-    uint64_t back = read_unsigned(reader, 4);
+    uintptr_t end = read_length(reader);
+    uintptr_t body = reader->at;
+    uint64_t back = read_unsigned(reader, 4); /* the distance to an FDE's CIE; 0 in a CIE */
     uintptr_t cie = back == 0 ? fde->address : body - back;
     if (!end || !cie || (cie != fde->cie.address && !read_cie(reader, cie, &fde->cie)))
         return RECORD_NONE;

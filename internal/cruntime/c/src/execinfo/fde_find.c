@@ -21,7 +21,7 @@ static bool search_table(const struct module *module, uintptr_t pc, struct fde *
     uintptr_t header = module->eh_frame_hdr;
     struct reader reader;
     reader_open(&reader, module, header);
-    if (read_unsigned(&reader, 1) != 1)
+    if (read_unsigned(&reader, 1) != 1) /* the version */
         return false;
     unsigned section_encoding = (unsigned)read_unsigned(&reader, 1);
     unsigned count_encoding = (unsigned)read_unsigned(&reader, 1);
@@ -30,9 +30,12 @@ static bool search_table(const struct module *module, uintptr_t pc, struct fde *
     if (count_encoding == ENCODING_OMIT || entry_encoding != (ENCODING_DATAREL | ENCODING_SDATA4))
         return search_records(module, section, pc, fde);
 
-    uintptr_t count = read_encoded(&reader, count_encoding), first = reader.at;
+    uintptr_t count = read_encoded(&reader, count_encoding);
+    uintptr_t first = reader.at;
+    /* A binary search for the last function that starts at or before `pc`. */
     for (; count > 1; count -= count / 2) {
-        uintptr_t middle = reader.at = first + count / 2 * ENTRY_SIZE;
+        uintptr_t middle = first + count / 2 * ENTRY_SIZE;
+        reader.at = middle;
         if (header + (uintptr_t)read_signed(&reader, 4) <= pc)
             first = middle;
     }
@@ -75,7 +78,7 @@ static void find_longest_run(const struct module *module, struct range segment, 
         size_t functions = count_functions(&reader);
         if (functions > longest->functions)
             *longest = (struct run){at, functions};
-        if (functions > 0)
+        if (functions > 0) /* go on after the run, so that the search stays linear */
             at = (reader.at - 4) & ~(uintptr_t)3;
     }
 }

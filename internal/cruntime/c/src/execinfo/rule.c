@@ -22,7 +22,8 @@ static struct rule simplify(const struct cfi *cfi)
     struct place cfa = cfi->row.cfa, ra = cfi->row.registers[cie->return_register], fp = cfi->row.registers[FP];
     if (ra.kind == PLACE_UNDEFINED)
         return rule_of_kind(RULE_OUTERMOST);
-    bool cfa_fits = cfa.kind == PLACE_REGISTER && (cfa.base == SP || cfa.base == FP) && (uint32_t)cfa.offset < 1 << 24;
+    bool cfa_fits = cfa.kind == PLACE_REGISTER && (cfa.base == SP || cfa.base == FP) &&
+                    (uint32_t)cfa.offset < 1 << 24; /* the width of cfa_offset */
     bool ra_fits = cie->return_register == RA && fits_offset(ra) && (HAS_LINK_REGISTER || ra.kind != PLACE_SAME);
     if (!cfa_fits || !ra_fits || !fits_offset(fp) || cfi->row.registers[SP].kind != PLACE_SAME || cie->is_signal_frame)
         return rule_of_kind(RULE_FULL_CFI);
@@ -52,15 +53,21 @@ static struct rule rule_without_cfi(const struct module *module, uintptr_t pc, b
     return rule_of_kind(module ? RULE_OUTERMOST : RULE_NOT_CODE);
 }
 
+/* A return address may lie just past the end of its function, so the call is looked up by its last byte. */
+static uintptr_t lookup_address(uintptr_t pc, bool exact)
+{
+    return pc - !exact;
+}
+
 /* `fde` gets the address of the FDE that the rule comes from, if any. */
 static struct rule derive(struct module *module, uintptr_t pc, bool exact, uintptr_t *fde)
 {
     struct cfi cfi;
-    if (module && !module_has_code_at(module, pc - !exact))
+    if (module && !module_has_code_at(module, lookup_address(pc, exact)))
         return rule_of_kind(RULE_NOT_CODE);
     if (code_returns_from_signal(module, pc))
         return rule_of_kind(RULE_SIGNAL);
-    if (!module || !cfi_find(module, pc - !exact, &cfi))
+    if (!module || !cfi_find(module, lookup_address(pc, exact), &cfi))
         return rule_without_cfi(module, pc, exact);
     *fde = cfi.fde.address;
     return simplify(&cfi);
@@ -72,7 +79,7 @@ struct rule rule_for(uintptr_t pc, bool exact)
     bool is_cached = cache_get(pc, exact, &cached);
     if (is_cached && cached.stamp == STAMP_PERMANENT)
         return cached.rule;
-    struct module scratch, *module = module_find(pc - !exact, &scratch);
+    struct module scratch, *module = module_find(lookup_address(pc, exact), &scratch);
     if (is_cached && module && cached.stamp == stamp_with_care(module->range.start, cached.witness))
         return cached.rule;
     uintptr_t fde = 0;

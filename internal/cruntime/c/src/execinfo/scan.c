@@ -3,7 +3,18 @@
  * The caller's address is somewhere up the stack, but so are stale ones from calls that have
  * returned. Those lie among locals that were never written. So the scan skips the locals if the
  * prologue gives their size, takes only an address that follows a call and itself has a caller, and
- * prefers one whose call leads to the function that we are in. */
+ * prefers one whose call leads to the function that we are in.
+ *
+ * Say that g called f, which starts with `push %rbx; sub $24, %rsp`:
+ *
+ *   sp + 0    a local                        not the address of code
+ *   sp + 8    stale, just after `call h`     among the locals, and not a call of f
+ *   sp + 16   a local
+ *   sp + 24   the saved %rbx                 plausible if it happens to follow a call
+ *   sp + 32   in g, just after `call f`      taken
+ *
+ * A scan recovers the pc, and the stack pointer or a lower bound on it, but not the frame pointer.
+ * scan_recover_frame finds what is missing once a frame with CFI needs it. */
 #include "unwind.h"
 
 #include "code.h"
@@ -15,6 +26,7 @@ enum {
     SAVED_REGISTERS = 7 * WORD, /* the most that x86-64 code pushes under its return address */
     LONGEST_PREAMBLE = 128,     /* bytes of a function before its prologue */
     SEARCH_FOR_BETTER = 512,    /* bytes past a return address that is only plausible */
+    FARTHEST_RECORD = 16 << 20, /* bytes from the stack pointer to a frame record */
 };
 
 /* Reports whether `pc` could have been left by a call, or by the kernel for a signal handler. */
@@ -82,9 +94,12 @@ bool scan_at_entry(struct cursor *cursor)
 static uintptr_t find_slot(struct cursor *cursor, struct prologue prologue)
 {
     uintptr_t pc = cursor->now.value[PC], sp = cursor->now.value[SP] & -(uintptr_t)WORD;
-    uintptr_t plausible = 0, end = sp + prologue.below + LARGEST_FRAME, word, callee;
+    uintptr_t end = sp + prologue.below + LARGEST_FRAME;
+    uintptr_t plausible = 0; /* the first slot past the locals that follows any call: the fallback */
+    uintptr_t word, callee;
     for (uintptr_t slot = sp; slot < end; slot += WORD) {
         bool among_locals = slot - sp < prologue.below;
+        /* The prologue may be another function's. Ours then has only pushed registers, so those words are tried. */
         if (among_locals && slot - sp > SAVED_REGISTERS)
             continue;
         if (!stack_read(&cursor->window, slot, &word))
@@ -113,14 +128,16 @@ bool scan_for_caller(struct cursor *cursor)
 {
     uintptr_t sp = cursor->now.value[SP], pc;
     struct prologue prologue = find_prologue(cursor);
-    bool is_leaf = HAS_LINK_REGISTER && cursor->exact && !prologue.address && scan_at_entry(cursor);
-    if (!is_leaf) {
+    bool may_be_leaf = HAS_LINK_REGISTER && cursor->exact && !prologue.address;
+    if (!may_be_leaf || !scan_at_entry(cursor)) {
         uintptr_t slot = find_slot(cursor, prologue);
         if (!slot || !stack_read(&cursor->window, slot, &pc))
             return false;
         move_to_caller(cursor, pc, slot + WORD + (prologue.above < LARGEST_FRAME ? prologue.above : 0));
     }
-    cursor->spills = (struct range){cursor->spills.end ? cursor->spills.start : sp, cursor->now.value[SP]};
+    if (!cursor->spills.end)
+        cursor->spills.start = sp;
+    cursor->spills.end = cursor->now.value[SP];
     return true;
 }
 
@@ -140,9 +157,10 @@ static uintptr_t find_frame_record(struct cursor *cursor)
     uintptr_t best = 0, candidate = cursor->now.value[FP], callee;
     bool best_is_called = false;
     for (uintptr_t slot = cursor->spills.start;; slot += WORD) {
-        if (candidate - sp < 16 << 20 && holds_return_address(cursor, candidate + WORD, &callee)) {
-            bool is_called = callee == function || callee == 0;
-            if (!best || (is_called == best_is_called ? candidate < best : is_called)) {
+        if (candidate - sp < FARTHEST_RECORD && holds_return_address(cursor, candidate + WORD, &callee)) {
+            bool is_called = callee == function || callee == 0; /* an indirect call may lead anywhere */
+            bool is_better = is_called == best_is_called ? candidate < best : is_called;
+            if (!best || is_better) {
                 best = candidate;
                 best_is_called = is_called;
             }
@@ -171,12 +189,16 @@ static bool find_stack_pointer(struct cursor *cursor)
 bool scan_recover_frame(struct cursor *cursor)
 {
     struct rule rule = cursor->rule;
+    /* The frame saves the frame pointer just under the return address. */
     bool has_record = rule.fp_offset + WORD == rule.ra_offset;
+    /* With no link register the return address ends a frame, so the scan left the stack pointer right. */
     if (rule.kind == RULE_FROM_SP && !(HAS_LINK_REGISTER && has_record))
         return !HAS_LINK_REGISTER || find_stack_pointer(cursor);
-    uintptr_t record = has_record ? find_frame_record(cursor) : 0, cfa = record - (uintptr_t)rule.fp_offset;
+    uintptr_t record = has_record ? find_frame_record(cursor) : 0;
     if (!record)
         return rule.kind == RULE_FROM_SP && find_stack_pointer(cursor);
+    /* Work back from the record to the register that the rule starts from. */
+    uintptr_t cfa = record - (uintptr_t)rule.fp_offset;
     cursor->now.value[rule.kind == RULE_FROM_SP ? SP : FP] = cfa - rule.cfa_offset;
     return true;
 }

@@ -32,8 +32,9 @@ static enum outcome step_by_rule(struct cursor *cursor)
     uintptr_t cfa = now->value[rule.kind == RULE_FROM_SP ? SP : FP] + rule.cfa_offset, pc;
     bool has_pc = rule.ra_offset ? stack_read(&cursor->window, cfa + (uintptr_t)rule.ra_offset, &pc)
                                  : cursor->exact && register_get(now, RA, &pc);
-    if (!has_pc || !leads_outwards(cursor, cfa) ||
-        (rule.fp_offset && !stack_read(&cursor->window, cfa + (uintptr_t)rule.fp_offset, &now->value[FP])))
+    if (!has_pc || !leads_outwards(cursor, cfa))
+        return BAD_STACK;
+    if (rule.fp_offset && !stack_read(&cursor->window, cfa + (uintptr_t)rule.fp_offset, &now->value[FP]))
         return BAD_STACK;
     if (rule.fp_offset || HAS_LINK_REGISTER)
         cursor->spills = (struct range){0};
@@ -115,6 +116,7 @@ enum outcome unwind_step(struct cursor *cursor)
     enum outcome outcome = step(cursor);
     if (outcome != BAD_STACK || cursor->rule.kind != RULE_FULL_CFI || cursor->in_full)
         return outcome;
+    /* The CFI may have needed a register that the simple rules did not follow. Walk again with all of them. */
     unwind_start(cursor, cursor->origin);
     cursor->in_full = true;
     do
