@@ -12,7 +12,7 @@ import (
 // Apply puts the frames and the targets of indirect calls into the graph, and returns the rest
 // as options, whose roots are those under [roots]. It asks for the owners only if it has entries.
 func (c *Config) Apply(g *graph.Graph, table func() *owners.Table) (bound.Options, error) {
-	a := applier{Config: c, graph: g, said: map[slot]setting{}, lists: map[*value][]graph.SetID{}, wideSets: map[string]graph.SetID{}}
+	a := applier{Config: c, graph: g, settings: map[slot]setting{}, lists: map[*value][]graph.SetID{}, wideSets: map[string]graph.SetID{}}
 	a.options.Recursion, a.options.NeverCalled = map[graph.ID]int64{}, map[graph.ID]bool{}
 	if len(c.functions)+len(c.roots) > 0 {
 		a.owners = table()
@@ -40,10 +40,10 @@ func (c *Config) Apply(g *graph.Graph, table func() *owners.Table) (bound.Option
 
 type applier struct {
 	*Config
-	graph   *graph.Graph
-	owners  *owners.Table
-	options bound.Options
-	said    map[slot]setting // by the section that is being applied
+	graph    *graph.Graph
+	owners   *owners.Table
+	options  bound.Options
+	settings map[slot]setting // by the section that is being applied
 
 	lists    map[*value][]graph.SetID // what each list of calls names
 	wideSets map[string]graph.SetID   // by pattern
@@ -60,12 +60,12 @@ type slot struct {
 type setting struct {
 	*value
 	name        string // of its table
-	exact       bool   // that is no pattern
+	exact       bool   // the name is no pattern
 	isInherited bool   // by a clone, from the function that it was made from
 }
 
-// weight orders the tables that fit one function: its own name, that of its origin, a pattern.
-func (s setting) weight() int {
+// precedence orders the tables that fit one function: its own name, that of its origin, a pattern.
+func (s setting) precedence() int {
 	switch {
 	case !s.exact:
 		return 0
@@ -82,7 +82,7 @@ func isAboutName(key string) bool { return key == "never_called" || key == "prio
 
 // each gathers a section's entries by owner, and then applies them function by function.
 func (a *applier) each(entries []*value, find func(*value) (subjects, error), apply func(graph.ID) error) error {
-	clear(a.said)
+	clear(a.settings)
 	var functions []graph.ID
 	listed := map[graph.ID]bool{graph.NoFunction: true}
 	for _, entry := range entries {
@@ -91,11 +91,13 @@ func (a *applier) each(entries []*value, find func(*value) (subjects, error), ap
 			return a.errorAt(entry, "%w", err)
 		}
 		for i, owner := range slices.Concat(found.own, found.clones) {
-			if err := a.merge(owner, setting{entry, entry.name(), found.exact, i >= len(found.own)}); err != nil {
+			table := setting{value: entry, name: entry.name(), exact: found.exact, isInherited: i >= len(found.own)}
+			if err := a.merge(owner, table); err != nil {
 				return err
 			}
 			if id := a.owners.Function(owner); !listed[id] {
-				listed[id], functions = true, append(functions, id)
+				listed[id] = true
+				functions = append(functions, id)
 			}
 		}
 	}
@@ -110,8 +112,8 @@ func (a *applier) each(entries []*value, find func(*value) (subjects, error), ap
 // merge takes in a table. Key by key, a name outweighs a pattern, and a pattern an earlier one.
 func (a *applier) merge(owner graph.ID, table setting) error {
 	source := a.owners.Source(owner)
-	if table.weight() >= a.said[slot{source, ""}].weight() {
-		a.said[slot{source, ""}] = table
+	if table.precedence() >= a.settings[slot{source, ""}].precedence() {
+		a.settings[slot{source, ""}] = table
 	}
 	for _, v := range table.members {
 		if table.isInherited && isAboutName(v.key) {
@@ -121,27 +123,27 @@ func (a *applier) merge(owner graph.ID, table setting) error {
 		if isAboutName(v.key) {
 			at.owner = owner
 		}
-		earlier := a.said[at]
-		if table.weight() == ownName && earlier.weight() == ownName && !reflect.DeepEqual(earlier.data, v.data) {
+		earlier := a.settings[at]
+		if table.precedence() == ownName && earlier.precedence() == ownName && !reflect.DeepEqual(earlier.data, v.data) {
 			return a.errorAt(v, "line %d gives another %s to the same function, by another of its names", earlier.line, v.key)
 		}
-		if table.weight() >= earlier.weight() {
-			a.said[at] = setting{v, table.name, table.exact, table.isInherited}
+		if table.precedence() >= earlier.precedence() {
+			a.settings[at] = setting{v, table.name, table.exact, table.isInherited}
 		}
 	}
 	return nil
 }
 
-// lookUp returns what some owners have for a key, and which of them have nothing. To say false is to say nothing.
-func (a *applier) lookUp(key string, of []graph.ID) (given []setting, silent []graph.ID) {
+// lookUp returns the settings that some owners have for a key, and the owners that have none. The value false counts as none.
+func (a *applier) lookUp(key string, of []graph.ID) (given []setting, unset []graph.ID) {
 	for _, owner := range of {
-		if s := a.said[slot{owner, key}]; s.value != nil && s.data != false {
+		if s := a.settings[slot{owner, key}]; s.value != nil && s.data != false {
 			given = append(given, s)
 		} else {
-			silent = append(silent, owner)
+			unset = append(unset, owner)
 		}
 	}
-	return given, silent
+	return given, unset
 }
 
 // ofCode returns what is said of a function's code, and whether that covers every function of the source that runs it.
@@ -151,40 +153,40 @@ func (a *applier) ofCode(id graph.ID, key string) (given []setting, isCovered bo
 		return nil, false
 	}
 	redirected, _ := a.lookUp(key, a.owners.Redirected(id))
-	_, silent := a.lookUp(key, a.owners.Sharers(id))
-	if silent != nil {
-		a.noteShared(own[0], id, silent)
+	_, unset := a.lookUp(key, a.owners.Sharers(id))
+	if unset != nil {
+		a.noteShared(own[0], id, unset)
 	} else {
 		a.noteSuspects(own[0], id)
 	}
-	return append(own, redirected...), silent == nil
+	return append(own, redirected...), unset == nil
 }
 
 // ofNames returns what is said of the names at a function's address, and the names that it leaves out.
 // A function's own name speaks for its aliases, but not through a pattern that picks among them.
-func (a *applier) ofNames(id graph.ID, key string) (given []setting, silent []graph.ID) {
-	given, silent = a.lookUp(key, a.owners.Names(id))
-	principals, silentPrincipals := a.lookUp(key, a.owners.Principals(id))
+func (a *applier) ofNames(id graph.ID, key string) (given []setting, unset []graph.ID) {
+	given, unset = a.lookUp(key, a.owners.Names(id))
+	principals, unsetPrincipals := a.lookUp(key, a.owners.Principals(id))
 	byPattern := slices.ContainsFunc(principals, func(s setting) bool { return !s.exact })
-	if silentPrincipals != nil || !byPattern || len(given) == len(principals) {
-		silent = silentPrincipals
+	if unsetPrincipals != nil || !byPattern || len(given) == len(principals) {
+		unset = unsetPrincipals
 	}
-	return given, silent
+	return given, unset
 }
 
 func (a *applier) note(v *value, format string, args ...any) {
 	a.graph.Notes = append(a.graph.Notes, a.errorAt(v, format, args...).Error())
 }
 
-func (a *applier) noteShared(s setting, id graph.ID, silent []graph.ID) {
+func (a *applier) noteShared(s setting, id graph.ID, unset []graph.ID) {
 	a.note(s.value, "%s is not relied on: the code of %s may also be that of %s (give the key there too, if it is true)",
-		s.key, a.subjectName(s, id), a.owners.List(silent))
+		s.key, a.subjectName(s, id), a.owners.List(unset))
 }
 
 func (a *applier) noteSuspects(s setting, id graph.ID) {
-	if _, silent := a.lookUp(s.key, a.owners.Suspects(id)); silent != nil {
+	if _, unset := a.lookUp(s.key, a.owners.Suspects(id)); unset != nil {
 		a.note(s.value, "%s is taken for %s too, which only jumps there and may be a folded twin (debug information would tell)",
-			s.key, a.owners.List(silent))
+			s.key, a.owners.List(unset))
 	}
 }
 
@@ -194,6 +196,6 @@ func (a *applier) subjectName(s setting, id graph.ID) string {
 		return s.name
 	}
 	all := a.owners.Names(id)
-	i := slices.IndexFunc(all, func(owner graph.ID) bool { return a.said[slot{owner, s.key}] == s })
+	i := slices.IndexFunc(all, func(owner graph.ID) bool { return a.settings[slot{owner, s.key}] == s })
 	return a.owners.Index.Unique(all[i])
 }

@@ -25,7 +25,8 @@ func evaluate(expression string, g *graph.Graph) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if !slices.ContainsFunc(terms, func(t term) bool { return t.IsAddress && (t.isNegative || t.Size == 0) }) {
+	needsAddresses := slices.ContainsFunc(terms, func(t term) bool { return t.IsAddress && (t.isNegative || t.Size == 0) })
+	if !needsAddresses {
 		for i, t := range terms {
 			if t.IsAddress {
 				terms[i].Symbol = graph.Symbol{Value: t.Size}
@@ -60,6 +61,7 @@ func sumOfSizes(terms []term) (int64, error) {
 }
 
 func parseTerms(expression string, g *graph.Graph) (terms []term, err error) {
+	// With one more sign at the end, every term is followed by one.
 	for rest, sign := expression+"+", byte('+'); rest != ""; {
 		end := strings.IndexAny(rest, "+-")
 		t := term{word: strings.TrimSpace(rest[:end]), isNegative: sign == '-'}
@@ -67,7 +69,9 @@ func parseTerms(expression string, g *graph.Graph) (terms []term, err error) {
 		if err != nil {
 			return nil, err
 		}
-		terms, sign, rest = append(terms, t), rest[end], rest[end+1:]
+		terms = append(terms, t)
+		sign = rest[end]
+		rest = rest[end+1:]
 	}
 	return terms, nil
 }

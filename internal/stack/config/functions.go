@@ -139,14 +139,14 @@ func (a *applier) applyRecursion(id graph.ID) {
 
 func (a *applier) applyNeverCalled(id graph.ID) {
 	const key = "never_called"
-	given, silent := a.ofNames(id, key)
+	given, unset := a.ofNames(id, key)
 	if given == nil {
 		return
 	}
 	_, elsewhere := a.lookUp(key, slices.Concat(a.owners.Redirected(id), a.owners.UnusedSuspects(id)))
-	silent = slices.Concat(silent, elsewhere)
-	if len(silent) > 0 {
-		a.noteShared(given[0], id, silent)
+	unset = slices.Concat(unset, elsewhere)
+	if len(unset) > 0 {
+		a.noteShared(given[0], id, unset)
 		return
 	}
 	a.noteSuspects(given[0], id)

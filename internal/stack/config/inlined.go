@@ -76,10 +76,11 @@ func (a *applier) giveToInlined(entry *value) {
 	}
 	for _, owner := range found.own {
 		same, alike := a.inlinedCopies(owner)
-		sure, unsure = append(sure, same...), append(unsure, alike...)
+		sure = append(sure, same...)
+		unsure = append(unsure, alike...)
 	}
 	for _, id := range sure {
-		if list.weight() >= in.lists[id].weight() {
+		if list.precedence() >= in.lists[id].precedence() {
 			in.lists[id] = list
 		}
 	}

@@ -13,7 +13,7 @@ func (a *applier) applyRoots(id graph.ID) error {
 	var roots []bound.Root
 	var mostExtra int64
 	for _, owner := range a.owners.Names(id) {
-		table := a.said[slot{owner, ""}]
+		table := a.settings[slot{owner, ""}]
 		if table.value == nil {
 			continue
 		}
@@ -58,16 +58,16 @@ func (a *applier) root(owner graph.ID, table setting) (root bound.Root, err erro
 	if slices.Contains(a.graph.Functions[id].Aliases, table.name) {
 		root.Alias = table.name
 	}
-	if extra := a.said[slot{owner, "extra"}]; extra.value != nil {
+	if extra := a.settings[slot{owner, "extra"}]; extra.value != nil {
 		root.Extra = extra.data.(int64)
 	}
-	root.Budget, err = a.budget(a.said[slot{owner, "budget"}].value)
+	root.Budget, err = a.budget(a.settings[slot{owner, "budget"}].value)
 	return root, err
 }
 
 // priority returns the one that holds for every vector of a handler, or nil.
 func (a *applier) priority(id graph.ID) *int64 {
-	given, silent := a.ofNames(id, "priority")
+	given, unset := a.ofNames(id, "priority")
 	if given == nil {
 		return nil
 	}
@@ -82,8 +82,8 @@ func (a *applier) priority(id graph.ID) *int64 {
 	case other >= 0:
 		a.note(first.value, "priority is not relied on: line %d gives another to the same code, and a vector does not say which name it means", given[other].line)
 		return nil
-	case silent != nil && !a.fillsOneVector(id):
-		a.noteShared(first, id, silent)
+	case unset != nil && !a.fillsOneVector(id):
+		a.noteShared(first, id, unset)
 		return nil
 	case vectors > 1:
 		a.note(first.value, "priority is taken for all %d vectors that share the code of %s", vectors, a.owners.Index.Unique(id))
@@ -126,7 +126,7 @@ func (a *applier) excludeRootsFromAddressTaken() {
 	for _, root := range a.options.Roots {
 		if _, isDecided := roots[root.Function]; !isDecided {
 			_, others := a.lookUp("", a.owners.Twins(root.Function))
-			roots[root.Function] = others == nil && !a.said[slot{root.Function, ""}].isInherited
+			roots[root.Function] = others == nil && !a.settings[slot{root.Function, ""}].isInherited
 		}
 	}
 	set := &a.graph.Sets[a.graph.AddressTaken-1]
