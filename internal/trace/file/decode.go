@@ -57,14 +57,15 @@ func (d *decoder) readShort() {
 	now, slot, depth, i := d.now, d.slot, uint32(d.depth), 0
 	for ; i < len(events) && i < len(data); i++ {
 		op := uint32(data[i])
-		exit := (op - opPredicted) >> 31
+		exit := (op - opPredicted) >> 31 // 1 for opReturn, which alone is below opPredicted; else 0
 		delay := op - opPredicted + exit*delays
-		if delay >= longDelay || depth < exit {
+		if delay >= longDelay || depth < exit { // any other operation, or the exit from an earlier block's call
 			break
 		}
+		// One mask is all ones, and the other zero: the predicted site for an entry, the innermost open one for an exit.
 		site := d.next[slot%slots]&SiteID(exit-1) | d.open[depth]&SiteID(-exit)
 		depth += 1 - 2*exit
-		d.open[depth+exit] = site
+		d.open[depth+exit] = site // after an exit, this is above the top, and does no harm
 		now, slot = now+uint64(delay), afterEntry(site)+exit
 		events[i] = Event{Time: now, Site: site, Kind: Kind(exit)}
 	}
@@ -82,7 +83,8 @@ func (d *decoder) readAny() {
 		e.Site = d.open[d.depth]
 		d.depth, d.slot = d.depth-1, afterExit(e.Site)
 	default:
-		d.closes, d.slot = append(d.closes, int32(d.n)), 0
+		d.closes = append(d.closes, int32(d.n))
+		d.slot = 0
 	}
 	d.buffer[d.n], d.now = e, e.Time
 	d.n++

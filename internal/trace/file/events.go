@@ -8,7 +8,17 @@ import (
 
 // Most events take one byte, which holds both the operation and the time since
 // the event before. An exit names no site, and neither does an entry whose site
-// is the one that followed the same event last time.
+// is the one that followed the same event last time. In a loop that calls f and g:
+//
+//	enter f    opEnter, f     the slot of the event before now holds f
+//	exit       opReturn
+//	enter g    opEnter, g     the slot "after the exit of f" now holds g
+//	exit       opReturn
+//	enter f    opEnter, f     the slot "after the exit of g" now holds f
+//	exit       opReturn
+//	enter g    opPredicted    and from here on, every event is one byte
+//
+// The delay is added to the operation. The reader keeps the same table of slots as the writer.
 const (
 	longDelay = 83 // this delay and longer ones continue in a number
 	delays    = longDelay + 1

@@ -9,7 +9,8 @@ const (
 	checkEvery = 1 << 10
 )
 
-// prediction is a site in its low half, and the tag of a block in its high one.
+// prediction is a site in its low half, and the tag of a block in its high one. All stacks share
+// the writer's table, and a block trusts only the slots that bear its tag, so nothing need clear it.
 type prediction uint64
 
 func (w *Writer) newTag() prediction {
@@ -69,8 +70,10 @@ func (s *StackWriter) Exit(time uint64, end Kind) {
 	} else {
 		s.data = appendEvent(s.data, end, 0, delay, site, false)
 	}
-	s.open, s.shared, s.slot = s.open[:depth], min(s.shared, depth), afterExit(site)
-	if uint64(depth) < s.place.floor {
+	s.open = s.open[:depth]
+	s.shared = min(s.shared, depth)
+	s.slot = afterExit(site)
+	if uint64(depth) < s.place.floor { // an earlier block entered the call, so this one's decoder lacks its site
 		s.place.floor, s.slot = uint64(depth), 0
 	}
 	s.events++
@@ -115,7 +118,8 @@ func (s *StackWriter) check(e Event) {
 	if s.events == blockEvents {
 		s.flush()
 	}
-	s.w.held, s.held = s.w.held+cap(s.data)-s.held, cap(s.data)
+	s.w.held += cap(s.data) - s.held
+	s.held = cap(s.data)
 	if s.w.held > mostHeld {
 		for _, stack := range s.w.stacks {
 			if stack != nil {
@@ -141,6 +145,6 @@ func (s *StackWriter) flush() {
 	w.block = append(s.place.append(beginBlock(w.block, eventsBlock)), s.data...)
 	w.write(sealBlock(w.block))
 	now, depth := s.place.end, uint64(len(s.open))
-	s.place = blockPlace{s.place.stack, s.place.sequence + 1, now, now, depth, depth}
+	s.place = blockPlace{stack: s.place.stack, sequence: s.place.sequence + 1, start: now, end: now, depth: depth, floor: depth}
 	s.data, s.events, s.slot, s.tag = s.data[:0], 0, 0, w.newTag()
 }

@@ -30,14 +30,16 @@ func (s *StackWriter) Write(steps []Step) {
 // writePlain takes steps for as long as each needs one byte and no more, and returns how many it took.
 // Its state is few enough words to stay in registers.
 func (s *StackWriter) writePlain(steps []Step) (taken int) {
+	// The event at which a check is due is left to Enter or Exit.
 	steps = steps[:min(len(steps), checkEvery-1-s.events%checkEvery)]
 	s.data, s.open = slices.Grow(s.data, len(steps)), slices.Grow(s.open, len(steps))
 	data, open, next := s.data[len(s.data):][:len(steps)], s.open[:cap(s.open)], &s.w.next
-	now, slot, depth, floor := s.place.end, s.slot, len(s.open), max(int(s.place.floor), s.shared)
+	now, slot, depth := s.place.end, s.slot, len(s.open)
+	floor := max(int(s.place.floor), s.shared) // a return below either must lower it, which Exit does
 	for ; taken < len(steps); taken++ {
 		step := &steps[taken]
 		delay := step.Time - now
-		if delay >= longDelay {
+		if delay >= longDelay { // or time has gone backwards
 			break
 		}
 		if step.Site == 0 {
