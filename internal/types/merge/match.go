@@ -17,7 +17,14 @@ import (
 // definitions lose to others, and the objects need not be given in the order of
 // the link. So it first finds anchors, the globals that only one object defines.
 // An anchor shows where its whole section went, and so where each other symbol
-// of that section must be.
+// of that section must be:
+//
+//	a/util.o  .data+0: table (global), .data+8: count (static)
+//	b/util.o  .data+0: count (static)
+//	linked    0x4000: count, 0x4010: table, 0x4018: count
+//
+// The anchor table puts the .data of a/util.o at 0x4010, so the count at 0x4018 is
+// that object's. The other count is left for b/util.o.
 type matcher struct {
 	*merger
 	merged  *dedup.Result
@@ -75,7 +82,13 @@ func (x *matcher) match(info *typeinfo.Info) (unsure []string) {
 	x.matchGlobals()
 	x.matchWeakAliases()
 	for i, out := range x.outputs {
-		typedAlready := (i < len(info.Objects) && info.Objects[i] != ctype.None) || (i >= len(info.Objects) && info.Functions[i-len(info.Objects)].Kind == ctype.Function)
+		function := i - len(info.Objects) // negative for an object
+		var typedAlready bool
+		if function < 0 {
+			typedAlready = info.Objects[i] != ctype.None
+		} else {
+			typedAlready = info.Functions[function].Kind == ctype.Function
+		}
 		if len(out.sources) == 0 || typedAlready {
 			continue
 		}
@@ -87,10 +100,10 @@ func (x *matcher) match(info *typeinfo.Info) (unsure []string) {
 		switch {
 		case slices.ContainsFunc(out.sources[1:], differs):
 			unsure = append(unsure, out.Name)
-		case i < len(info.Objects):
+		case function < 0:
 			info.Objects[i] = first.Ref
 		default:
-			info.Functions[i-len(info.Objects)] = first
+			info.Functions[function] = first
 		}
 	}
 	return unsure
@@ -162,7 +175,8 @@ func (x *matcher) matchGlobals() {
 		for _, out := range demoted {
 			winners := x.winners(definitions, out)
 			file := x.symbols.Files[out.File]
-			if len(demoted) == 1 || (out.File != 0 && file == "") || slices.Contains(x.inputs[winners[0].input].files, x.set.Name(file)) {
+			isUnderNamelessFile := out.File != 0 && file == ""
+			if len(demoted) == 1 || isUnderNamelessFile || slices.Contains(x.inputs[winners[0].input].files, x.set.Name(file)) {
 				out.sources = winners
 			}
 		}
@@ -173,7 +187,8 @@ func (x *matcher) matchGlobals() {
 func (x *matcher) winners(definitions []*inputSymbol, out *outputSymbol) []*inputSymbol {
 	var best []*inputSymbol
 	for _, s := range definitions {
-		fits := x.couldBe(s, out) || (!s.function && s.strength == strong && s.size < out.Size && len(definitions) > 1) // grown by a common
+		mayBeGrownByCommon := !s.function && s.strength == strong && s.size < out.Size && len(definitions) > 1
+		fits := x.couldBe(s, out) || mayBeGrownByCommon
 		switch {
 		case !fits, s.strength == weak && out.Bind() == elf.STB_GLOBAL:
 		case len(best) == 0 || s.strength > best[0].strength:
@@ -202,20 +217,20 @@ func (x *matcher) matchWeakAliases() {
 		address, size uint64
 		function      bool
 	}
-	orphans := map[place][]*outputSymbol{}
+	untyped := map[place][]*outputSymbol{}
 	for i := range x.outputs {
 		if out := &x.outputs[i]; out.Bind() == elf.STB_WEAK && len(out.sources) == 1 && !out.sources[0].known {
 			at := place{out.address, out.Size, out.function}
-			orphans[at] = append(orphans[at], out)
+			untyped[at] = append(untyped[at], out)
 		}
 	}
 	for _, out := range x.outputs {
 		if out.Bind() == elf.STB_WEAK || len(out.sources) != 1 {
 			continue
 		}
-		for _, orphan := range orphans[place{out.address, out.Size, out.function}] {
-			if own, lent := orphan.sources[0], out.sources[0]; own.input == lent.input && own.offset == lent.offset && !own.known {
-				orphan.sources = out.sources
+		for _, alias := range untyped[place{out.address, out.Size, out.function}] {
+			if own, lent := alias.sources[0], out.sources[0]; own.input == lent.input && own.offset == lent.offset && !own.known {
+				alias.sources = out.sources
 			}
 		}
 	}
@@ -231,8 +246,9 @@ func sortInLinkOrder[T any](x *matcher, items []T, inputOf func(T) int) bool {
 			return x.place[inputOf(item)][f]
 		}
 		byRank := func(a, b T) int { return cmp.Compare(rank(a), rank(b)) }
+		allRanked := !slices.ContainsFunc(items, func(item T) bool { return rank(item) == 0 })
 		// Addresses that may have been sorted count only if the inputs were given in the same order.
-		if !slices.ContainsFunc(items, func(item T) bool { return rank(item) == 0 }) && (f < sortableText || slices.IsSortedFunc(items, byRank)) {
+		if allRanked && (f < sortableText || slices.IsSortedFunc(items, byRank)) {
 			slices.SortStableFunc(items, byRank)
 			return true
 		}

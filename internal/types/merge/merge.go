@@ -154,7 +154,8 @@ func (m *merger) lostValues(lost []string) []string {
 	distinct := lost[:0]
 	for _, name := range lost {
 		if !seen[name] {
-			seen[name], distinct = true, append(distinct, name)
+			seen[name] = true
+			distinct = append(distinct, name)
 		}
 	}
 	return distinct

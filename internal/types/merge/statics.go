@@ -27,6 +27,7 @@ type namesakes struct {
 	outputs []*outputFile
 }
 
+// matchStatics pairs the files of each name by the best evidence first: addresses, the order of the link, and contents.
 func (x *matcher) matchStatics() {
 	byName := map[dedup.Name]*namesakes{}
 	files := make([]outputFile, len(x.symbols.Files))
@@ -157,7 +158,7 @@ func (x *matcher) pairByContents(group *namesakes) {
 		if slices.ContainsFunc(fitting[i], func(in *inputFile) bool { return claims[in] > len(fitting[i]) }) {
 			for _, out := range file.locals {
 				if len(out.sources) > 0 {
-					out.sources = append(out.sources, &inputSymbol{})
+					out.sources = append(out.sources, &inputSymbol{}) // of no known type, so that match is unsure
 				}
 			}
 		}
@@ -170,7 +171,10 @@ func (x *matcher) pairByContents(group *namesakes) {
 func (x *matcher) compatible(in *inputFile, file *outputFile, strict bool) bool {
 	for _, out := range file.locals {
 		s := in.statics[out.symbolKey]
-		if (s != nil && !x.couldBe(s, out)) || (s == nil && strict && x.globals[out.symbolKey] == nil && out.Size != 0) {
+		if s != nil && !x.couldBe(s, out) {
+			return false
+		}
+		if s == nil && strict && x.globals[out.symbolKey] == nil && out.Size != 0 {
 			return false
 		}
 	}
