@@ -53,16 +53,19 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 		a, b := p[0], p[1]
 		switch {
 		case !spelledAlike(a, b):
+			// They were marked before their parameters had been compared.
 			for _, f := range functions {
 				delete(c.alike, f)
 			}
-			c.sides[0].loose, c.sides[1].loose = append(c.sides[0].loose, top[0]), append(c.sides[1].loose, top[1])
+			c.sides[0].loose = append(c.sides[0].loose, top[0])
+			c.sides[1].loose = append(c.sides[1].loose, top[1])
 			return false
 		case a == nil, b == nil, a.Kind == ctype.Forward, b.Kind == ctype.Forward, c.alike[p]:
 		case a.Kind == ctype.Typedef, a.Kind.IsTagged():
 			definitions = append(definitions, p)
 		case a.Kind == ctype.Function:
-			c.alike[p], functions = true, append(functions, p)
+			c.alike[p] = true
+			functions = append(functions, p)
 			for i := range a.Params {
 				stack = append(stack, c.follow(a.Params[i], b.Params[i]))
 			}
@@ -127,7 +130,9 @@ func (c *comparer) enqueue(p pair, owner, subject string) {
 	if c.seen[v] {
 		return
 	}
-	c.seen[v], c.sides[0].paired[p[0]], c.sides[1].paired[p[1]] = true, true, true
+	c.seen[v] = true
+	c.sides[0].paired[p[0]] = true
+	c.sides[1].paired[p[1]] = true
 	if n, named := nameOf(p[0]); named {
 		subject = n.String()
 		v.owner = subject

@@ -16,6 +16,15 @@ import (
 // use, and that one only in which of a third. So each has a series of hashes,
 // which see ever further through such names, and those that agree furthest are
 // paired first. No ID enters into a hash.
+//
+// This is partition refinement. Say that each side has two of both structs:
+//
+//	struct list { struct node *head; };   struct node { int value; };
+//	struct list { struct node *head; };   struct node { long value; };
+//
+// In round 0 the nodes differ and the lists do not. Each round mixes into a hash those
+// of the definitions that it names, so in round 1 the lists differ too, and each finds its
+// partner on the other side. The rounds end when the number of distinct hashes stops growing.
 
 // maxRounds is how many conflicting names in a row the last hash sees through.
 const maxRounds = 1024
@@ -23,7 +32,7 @@ const maxRounds = 1024
 type fingerprint struct {
 	hashes []uint64       // after 0, 1, 2, 4... rounds, and after the last
 	uses   []*fingerprint // the conflicting definitions that it names
-	now    uint64
+	now    uint64         // the hash of the current round
 }
 
 type fingerprints struct {
@@ -62,7 +71,7 @@ func (c *comparer) fingerprints() *fingerprints {
 		}
 		last := len(distinct) == classes || round == maxRounds
 		classes = len(distinct)
-		if last || bits.OnesCount(uint(round)) <= 1 {
+		if last || bits.OnesCount(uint(round)) <= 1 { // 0 or a power of two
 			f.depth++
 			for _, p := range all {
 				p.hashes = append(p.hashes, p.now)
@@ -106,7 +115,9 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 			put("?")
 			continue
 		}
-		if n, named := nameOf(t); named && (len(text) > 0 || f.of[t] == nil) {
+		// Of the named types, only the conflicting definition that is being hashed is spelt out.
+		isSubject := len(text) == 0 && f.of[t] != nil
+		if n, named := nameOf(t); named && !isSubject {
 			put(n.text, uint64(n.kind))
 			if f.of[t] != nil {
 				p.uses = append(p.uses, f.of[t])
@@ -191,7 +202,8 @@ func (c *comparer) match(types [2][]*ctype.Type) (pairs []pair, rest [2][]*ctype
 		left[0] = slices.DeleteFunc(left[0], func(a candidate) bool {
 			i := choose(a)
 			if i >= 0 {
-				pairs, taken[i] = append(pairs, pair{a.typ, left[1][i].typ}), true
+				pairs = append(pairs, pair{a.typ, left[1][i].typ})
+				taken[i] = true
 			}
 			return i >= 0
 		})
@@ -234,15 +246,15 @@ func (c *comparer) match(types [2][]*ctype.Type) (pairs []pair, rest [2][]*ctype
 // first. It returns an index in left[1], or -1, for each of left[0].
 func likeliest(left [2][]candidate) []int {
 	// Weighing every pair is quadratic, so in a crowd each looks only at its neighbours.
-	const reach = 64
+	const window = 64
 	type option struct{ a, b, score int }
 	var options []option
 	partners := slices.Repeat([]int{-1}, len(left[0]))
 	for i, a := range left[0] {
 		names := map[string]bool{}
 		eachName(a.typ, func(name string) { names[name] = true })
-		for j := max(i-reach, 0); j < min(i+reach, len(left[1])); j++ {
-			score := -len(names)
+		for j := max(i-window, 0); j < min(i+window, len(left[1])); j++ {
+			score := -len(names) // ends as 2 for each name in common, less 1 for each that only one has
 			eachName(left[1][j].typ, func(name string) {
 				score--
 				if names[name] {

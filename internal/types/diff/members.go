@@ -16,7 +16,8 @@ type member struct {
 	offset uint64
 }
 
-// mark is one step of how a struct's members are ordered and grouped.
+// mark is one step of how a struct's members are ordered and grouped. A member has only a name,
+// the start of an anonymous struct or union has all but that, and the zero mark ends a group.
 type mark struct {
 	name         string
 	kind         ctype.Kind
@@ -34,14 +35,17 @@ func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark
 	for stack := []group{{t.Members, 0}}; len(stack) > 0; {
 		top := &stack[len(stack)-1]
 		if len(top.rest) == 0 {
-			stack, grouping = stack[:len(stack)-1], append(grouping, mark{})
+			stack = stack[:len(stack)-1]
+			grouping = append(grouping, mark{})
 			continue
 		}
 		m := member{top.rest[0].Name, g.Type(top.rest[0].Type), top.offset + top.rest[0].Offset}
 		top.rest = top.rest[1:]
-		if m.name == "" && cdecl.IsAggregate(m.typ) && m.typ.Name == "" && (!opened[m.typ] || len(m.typ.Members) == 0) {
+		isAnonymousGroup := m.name == "" && cdecl.IsAggregate(m.typ) && m.typ.Name == ""
+		if isAnonymousGroup && (!opened[m.typ] || len(m.typ.Members) == 0) {
 			opened[m.typ] = true
-			stack, grouping = append(stack, group{m.typ.Members, m.offset}), append(grouping, mark{"", m.typ.Kind, m.offset, m.typ.Size})
+			stack = append(stack, group{m.typ.Members, m.offset})
+			grouping = append(grouping, mark{"", m.typ.Kind, m.offset, m.typ.Size})
 			continue
 		}
 		if m.typ != nil {
@@ -54,7 +58,8 @@ func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark
 		if namesakes[m.name] > 1 {
 			m.name += "#" + strconv.Itoa(namesakes[m.name])
 		}
-		members, grouping = append(members, m), append(grouping, mark{name: m.name})
+		members = append(members, m)
+		grouping = append(grouping, mark{name: m.name})
 	}
 	return members, grouping
 }
@@ -138,11 +143,11 @@ func (c *comparer) compareEnumerators(j job) {
 		}
 	}
 	// Writers differ on whether they extend the sign of a small enum.
-	spare := 64 - 8*min(max(a.Size, b.Size, 1), 8)
+	unusedBits := 64 - 8*min(max(a.Size, b.Size, 1), 8)
 	for _, e := range b.Enumerators {
 		if old, existed := before[e.Name]; !existed {
 			c.enumeratorAdded(j.subject, e)
-		} else if old<<spare != after[e.Name]<<spare {
+		} else if old<<unusedBits != after[e.Name]<<unusedBits {
 			c.enumeratorChanged(j.subject, old, e)
 		}
 	}
