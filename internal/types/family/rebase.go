@@ -16,6 +16,14 @@ const (
 
 // Rebase returns the same types and symbols, with the ID that the base has for
 // every type that it has, and new IDs for the rest.
+//
+// It deduplicates the base and the new types together. A class of equal types takes the ID of
+// its first member in the base, and the other classes are numbered after the base's last:
+//
+//	parent          new types        result
+//	1 int           1 struct job     the child's first ID
+//	2 int *         2 int *          2
+//	                3 int            1
 func (b *Base) Rebase(info *typeinfo.Info) (*typeinfo.Info, error) {
 	if b.parent == nil && b.previous == nil {
 		return info, nil
@@ -37,11 +45,11 @@ func (b *Base) Rebase(info *typeinfo.Info) (*typeinfo.Info, error) {
 	merged := set.Merge(info.Types.PointerSize())
 
 	finalID := make([]ctype.ID, merged.Types.Len()+1) // by merged ID
-	vaguer := vaguerNodes(&unit[baseUnit], merged)
+	incomplete := incompleteNodes(&unit[baseUnit], merged)
 	pin := func(g *ctype.Graph, last ctype.ID) {
 		for id := range g.All() {
 			ref := refOf[baseUnit](id)
-			if class := merged.ID(baseUnit, ref); id <= last && !vaguer[ref] && finalID[class] == ctype.None {
+			if class := merged.ID(baseUnit, ref); id <= last && !incomplete[ref] && finalID[class] == ctype.None {
 				finalID[class] = id
 			}
 		}
@@ -66,7 +74,8 @@ func (b *Base) Rebase(info *typeinfo.Info) (*typeinfo.Info, error) {
 	place := func(class ctype.ID) ctype.ID {
 		if class != ctype.None && finalID[class] == ctype.None {
 			next++
-			finalID[class], added = next, append(added, class)
+			finalID[class] = next
+			added = append(added, class)
 		}
 		return finalID[class]
 	}
@@ -74,7 +83,7 @@ func (b *Base) Rebase(info *typeinfo.Info) (*typeinfo.Info, error) {
 	for id := range info.Types.All() {
 		newID(id)
 	}
-	for i := 0; i < len(added); i++ {
+	for i := 0; i < len(added); i++ { // place may add more
 		result.Add(typeinfo.Relinked(*merged.Types.Type(added[i]), place))
 	}
 	if parent != nil {
@@ -107,20 +116,21 @@ func (b *Base) usableParent() *ctype.Graph {
 	return b.parent
 }
 
-// vaguerNodes marks the base's forwards that now have a definition, and the
+// incompleteNodes marks the base's forwards that now have a definition, and the
 // pointers, typedefs and so on that lead to them. Those are the same types as
 // their complete twins, but a variable that used them would lose its layout.
 // It stops at structs, or one definition would copy most of a kernel into a module.
-func vaguerNodes(base *dedup.Unit, merged *dedup.Result) []bool {
-	vaguer := make([]bool, len(base.Nodes))
+func incompleteNodes(base *dedup.Unit, merged *dedup.Result) []bool {
+	incomplete := make([]bool, len(base.Nodes))
 	var queue []dedup.Ref
 	for i, n := range base.Nodes {
 		if n.Kind == ctype.Forward && merged.Types.Type(merged.ID(baseUnit, dedup.Ref(i))).Kind != ctype.Forward {
-			vaguer[i], queue = true, append(queue, dedup.Ref(i))
+			incomplete[i] = true
+			queue = append(queue, dedup.Ref(i))
 		}
 	}
 	if queue == nil {
-		return vaguer
+		return incomplete
 	}
 	users := make([][]dedup.Ref, len(base.Nodes))
 	for i := range base.Nodes {
@@ -133,10 +143,11 @@ func vaguerNodes(base *dedup.Unit, merged *dedup.Result) []bool {
 	}
 	for i := 0; i < len(queue); i++ {
 		for _, user := range users[queue[i]] {
-			if !vaguer[user] {
-				vaguer[user], queue = true, append(queue, user)
+			if !incomplete[user] {
+				incomplete[user] = true
+				queue = append(queue, user)
 			}
 		}
 	}
-	return vaguer
+	return incomplete
 }
