@@ -2,7 +2,16 @@ package dwarf
 
 import "github.com/innards-dev/innards/internal/binio"
 
-// abbrev is an abbreviation compiled for one cursor's attributes.
+// abbrev is an abbreviation compiled for one cursor's attributes. Runs of unwanted attributes
+// of a fixed size become one skip. For a cursor that wants the name and the type:
+//
+//	DW_AT_name       strp     a step: skip 0, read 4 bytes
+//	DW_AT_decl_file  data1
+//	DW_AT_decl_line  data2
+//	DW_AT_type       ref4     a step: skip 3, read 4 bytes
+//	DW_AT_external   flag     the tail: skip 1
+//
+// All these sizes are fixed, so an entry that is not decoded is passed in one step of 12 bytes.
 type abbrev struct {
 	present     uint64 // a bit for each Field
 	first, last uint32 // its steps
@@ -81,7 +90,7 @@ func (t *abbrevTable) compile(r *binio.Reader, encoding Encoding, fields *fieldM
 		if form == formImplicitConst {
 			s.operand = uint64(r.SLEB())
 		}
-		if a.present&(1<<s.field) != 0 {
+		if a.present&(1<<s.field) != 0 { // of a repeated attribute, the first counts
 			s.field = unwanted
 		}
 		if s.storage == storedFixed || s.storage == storedNowhere {
@@ -134,7 +143,7 @@ type fieldMap struct {
 func (m *fieldMap) of(a Attr) Field {
 	a = standardName(a)
 	if a < Attr(len(m.standard)) {
-		return (m.standard[a] - 1) & unwanted
+		return (m.standard[a] - 1) & unwanted // zero wraps around to unwanted
 	}
 	for i, wanted := range m.attrs {
 		if a == wanted {

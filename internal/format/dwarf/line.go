@@ -45,7 +45,7 @@ func (p *LineProgram) Load(section []byte, offset uint64, u *Unit) error {
 	if version < 2 || version > 5 {
 		r.Failf("line table version %d is not one of 2 to 5", version)
 	}
-	p.Encoding = (Encoding{Version: uint8(version), AddressSize: u.AddressSize, OffsetSize: offsetSize})
+	p.Encoding = Encoding{Version: uint8(version), AddressSize: u.AddressSize, OffsetSize: offsetSize}
 	if version == 5 {
 		r.Bytes(2) // the sizes of an address and of a segment
 	}
@@ -105,10 +105,12 @@ func (p *LineProgram) AppendRows(rows []Row) ([]Row, error) {
 	}
 	const usualRowBytes = 8
 	rows = slices.Grow(rows, r.Len()/usualRowBytes)
-	row, first := Row{File: 1, Line: 1}, len(rows)
+	row := Row{File: 1, Line: 1}
+	first := len(rows) // of the current sequence, which is dropped if it never ends
 	for r.Pos < len(r.Data) {
 		op := r.Data[r.Pos]
 		r.Pos++
+		// The cases that do not continue emit a row.
 		switch {
 		case op >= p.opcodeBase:
 			row.Address += uint64(advance[op].address) * p.step
@@ -138,7 +140,7 @@ func (p *LineProgram) AppendRows(rows []Row) ([]Row, error) {
 
 func (p *LineProgram) runStandard(op uint8, r *binio.Reader, row *Row, longestAdvance uint64) {
 	switch op {
-	case lineExtended:
+	case lineExtended: // runExtended has read it
 	case lineAdvancePC:
 		row.Address += r.ULEB() * p.step
 	case lineAdvanceLine:

@@ -46,7 +46,8 @@ func joinPath(folder, name string) string {
 
 // readOldFiles reads the tables of versions 2 to 4, which count from 1.
 func (p *LineProgram) readOldFiles(r *binio.Reader) {
-	p.folders, p.files = append(p.folders, ""), append(p.files, fileEntry{})
+	p.folders = append(p.folders, "")
+	p.files = append(p.files, fileEntry{})
 	for folder := r.CString(); folder != ""; folder = r.CString() {
 		p.folders = append(p.folders, folder)
 	}
