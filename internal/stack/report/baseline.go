@@ -96,10 +96,11 @@ func (r *Report) changes() (changes []change) {
 	compare := func(title string, now jsonRoot) {
 		c := change{Name: title, After: &outcome{now.Bytes, now.Verdict}}
 		if twins := unmatched[now.key()]; len(twins) > 0 {
+			// The twin of the same name, or else the first.
 			i := max(slices.IndexFunc(twins, func(old *jsonRoot) bool { return old.Name == now.Name }), 0)
 			old := twins[i]
 			unmatched[now.key()] = slices.Delete(twins, i, i+1)
-			c.Before = (&outcome{old.Bytes, old.Verdict})
+			c.Before = &outcome{old.Bytes, old.Verdict}
 			if *c.Before == *c.After {
 				return
 			}
@@ -130,7 +131,8 @@ func comparePaths(before, after []jsonStep) (steps []stepChange) {
 	add := func(step jsonStep, side func(*stepChange) **int64) {
 		key := cmp.Or(step.Symbol, step.Function)
 		if _, listed := position[key]; !listed {
-			position[key], steps = len(steps), append(steps, stepChange{Function: step.Function})
+			position[key] = len(steps)
+			steps = append(steps, stepChange{Function: step.Function})
 		}
 		bytes := side(&steps[position[key]])
 		*bytes = new(orZero(*bytes) + step.Bytes)

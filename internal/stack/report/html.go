@@ -110,17 +110,18 @@ func (r *Report) WriteHTML(w io.Writer, subject string) error {
 
 type pageBuilder struct {
 	*Report
-	data    pageData
-	listed  []graph.ID
-	numbers []int32 // by function: its index in listed, or -1
-	sets    map[graph.SetID]int
-	manners map[string]int
-	pathed  []graph.ID // the functions that get a Path, in order
+	data     pageData
+	listed   []graph.ID
+	numbers  []int32 // by function: its index in listed, or -1
+	sets     map[graph.SetID]int
+	manners  map[string]int
+	withPath []graph.ID // the functions that get a Path, in order
 }
 
 func (b *pageBuilder) number(id graph.ID) int32 {
 	if b.numbers[id] < 0 {
-		b.numbers[id], b.listed = int32(len(b.listed)), append(b.listed, id)
+		b.numbers[id] = int32(len(b.listed))
+		b.listed = append(b.listed, id)
 	}
 	return b.numbers[id]
 }
@@ -135,14 +136,16 @@ func (b *pageBuilder) numbersOf(ids []graph.ID) []int32 {
 
 func (b *pageBuilder) set(id graph.SetID) int {
 	if _, listed := b.sets[id]; !listed {
-		b.sets[id], b.data.Sets = len(b.data.Sets), append(b.data.Sets, b.numbersOf(b.result.Targets(id)))
+		b.sets[id] = len(b.data.Sets)
+		b.data.Sets = append(b.data.Sets, b.numbersOf(b.result.Targets(id)))
 	}
 	return b.sets[id]
 }
 
 func (b *pageBuilder) manner(text string) int {
 	if _, listed := b.manners[text]; !listed {
-		b.manners[text], b.data.Manners = len(b.data.Manners), append(b.data.Manners, text)
+		b.manners[text] = len(b.data.Manners)
+		b.data.Manners = append(b.data.Manners, text)
 	}
 	return b.manners[text]
 }
@@ -165,10 +168,10 @@ func (b *pageBuilder) addRoots() {
 		added := add(b.rootTitle(root), b.result.Usage(root), part)
 		added.Observed, added.Exceeded = b.observedBytes(root), b.isExceeded(root)
 		if i < fewRoots || !b.Abridges(root) {
-			b.pathed = append(b.pathed, root.Function)
+			b.withPath = append(b.withPath, root.Function)
 		}
 	}
-	slices.Sort(b.pathed)
+	slices.Sort(b.withPath)
 }
 
 func (b *pageBuilder) levels(m *bound.MainStack) []pagePart {
@@ -203,7 +206,7 @@ func (b *pageBuilder) function(id graph.ID) pageFunction {
 			f.Gaps = append(f.Gaps, finding.Kind)
 		}
 	}
-	if _, pathed := slices.BinarySearch(b.pathed, id); pathed {
+	if _, found := slices.BinarySearch(b.withPath, id); found {
 		steps, _ := b.result.Path(id, stepsListed)
 		for _, step := range steps {
 			f.Path = append(f.Path, [3]int64{int64(b.number(step.Function)), step.Bytes, step.Times})
@@ -221,7 +224,8 @@ func (b *pageBuilder) call(call bound.Call) [3]int64 {
 	if call.Site == nil {
 		callee = int(b.number(call.To))
 	} else {
-		callee, manner = ^b.set(call.Site.Targets), append(manner, "indirect: "+call.Site.Rule.String())
+		callee = ^b.set(call.Site.Targets) // negative, which tells it from a function
+		manner = append(manner, "indirect: "+call.Site.Rule.String())
 	}
 	return [3]int64{int64(callee), call.Depth, int64(b.manner(strings.Join(manner, ", ")))}
 }

@@ -18,7 +18,7 @@ import (
 // suggestions holds the lines of each function's table.
 type suggestions struct {
 	order []graph.ID
-	lines map[graph.ID][]string
+	lines map[graph.ID][]string // in pairs: a comment, and its entry
 }
 
 // add does nothing if the table has the entry's key already.

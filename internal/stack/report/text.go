@@ -61,7 +61,8 @@ func (r *Report) writeRoots(w *bufio.Writer, roots []bound.Root) {
 			rows[0][3] = "Observed"
 		}
 		if u.Budget != nil {
-			rows[0][4], row = "Budget", append(row, decimal(*u.Budget), standing(u))
+			rows[0][4] = "Budget"
+			row = append(row, decimal(*u.Budget), standing(u))
 		}
 		rows = append(rows, row)
 	}
