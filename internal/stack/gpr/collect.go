@@ -48,7 +48,8 @@ func (t *Tree) collect(projects []*project) error {
 	for _, p := range projects {
 		for _, path := range files[p] {
 			if !replaced[p][filepath.Base(path)] && !listed[path] {
-				listed[path], t.CallGraphs = true, append(t.CallGraphs, path)
+				listed[path] = true
+				t.CallGraphs = append(t.CallGraphs, path)
 			}
 		}
 	}

@@ -118,6 +118,7 @@ func (p *parser) variableDeclaration() {
 	p.expect(":=")
 	v := p.expression()
 	p.expect(";")
+	// A branch that is not taken still declares its variables, as empty ones.
 	if _, exists := p.scope.variables[name]; p.skipped && !exists {
 		p.scope.variables[name] = value{list: v.list}
 	}
@@ -179,21 +180,22 @@ func (p *parser) unitIndex() {
 	}
 }
 
+// caseConstruction parses every branch. All but the first that matches are read with p.skipped set, which keeps them from assigning.
 func (p *parser) caseConstruction() {
 	selector := p.reference().text()
 	p.expect("is")
-	outside, chosen := p.skipped, false
+	wasSkipped, chosen := p.skipped, false
 	for p.take("when") {
 		matches := p.take("others")
 		for more := !matches; more; more = p.take("|") {
 			matches = p.literal() == selector || matches
 		}
 		p.expect("=>")
-		p.skipped = outside || chosen || !matches
+		p.skipped = wasSkipped || chosen || !matches
 		chosen = chosen || matches
 		p.declarations()
 	}
-	p.skipped = outside
+	p.skipped = wasSkipped
 	p.expect("end")
 	p.expect("case")
 	p.expect(";")

@@ -43,8 +43,9 @@ func (p *parser) expression() value {
 func (p *parser) term() value {
 	switch {
 	case p.peek().kind == literal:
-		defer p.unitIndex()
-		return single(p.literal())
+		text := p.literal()
+		p.unitIndex()
+		return single(text)
 	case p.sees("("):
 		return value{items: p.arguments(), list: true}
 	case p.peek().kind != word:
@@ -75,7 +76,7 @@ func (p *parser) call(function string) value {
 		if n == 1 && !p.skipped {
 			p.fail("the scenario variable %s has no value (give -X%[1]s=VALUE)", arguments[0])
 		}
-		return single(arguments[n-1])
+		return single(arguments[n-1]) // the default
 	case function == "external_as_list" && n == 2:
 		text, _ := p.external(arguments[0])
 		return split(text, arguments[1])

@@ -50,7 +50,8 @@ func (l *loader) load(path string) (*project, error) {
 		return nil, err
 	}
 	p := newProject(path)
-	l.byPath[key], l.projects = p, append(l.projects, p)
+	l.byPath[key] = p
+	l.projects = append(l.projects, p)
 	return p, l.evaluate(p, text)
 }
 
