@@ -80,9 +80,11 @@ func (r *Report) classify(id graph.ID) {
 		case hidesCalls(reason.Kind):
 			inCalls = append(inCalls, reason)
 		case reason.Kind == graph.DynamicFrame && r.options.DynamicFrame != nil:
-			inFrame, r.doubts[id] = append(inFrame, reason), r.doubts[id]|assumedUnbounded
+			inFrame = append(inFrame, reason)
+			r.doubts[id] |= assumedUnbounded
 		default:
-			inFrame, r.doubts[id] = append(inFrame, reason), r.doubts[id]|unbounded
+			inFrame = append(inFrame, reason)
+			r.doubts[id] |= unbounded
 		}
 	}
 	for _, site := range f.Sites {
@@ -106,7 +108,8 @@ func (r *Report) frame(id graph.ID) usage {
 	if id == indirectCall {
 		return usage{unknown: true, doubts: unresolved}
 	}
-	return usage{r.result.Frame(id), r.doubts[id]&(unbounded|unresolved|cyclic) != 0, r.doubts[id]}
+	doubts := r.doubts[id]
+	return usage{bytes: r.result.Frame(id), unknown: doubts&(unbounded|unresolved|cyclic) != 0, doubts: doubts}
 }
 
 // total leaves out the doubts, which take a search to find.

@@ -200,7 +200,8 @@ func (r *Report) callees(id graph.ID) (callees []graph.ID) {
 func (r *Report) subprograms() (ids []graph.ID) {
 	indirect := false
 	for id := range graph.ID(len(r.graph.Functions)) {
-		ids, indirect = append(ids, id), indirect || slices.Contains(r.callees(id), indirectCall)
+		ids = append(ids, id)
+		indirect = indirect || slices.Contains(r.callees(id), indirectCall)
 	}
 	if indirect {
 		ids = append(ids, indirectCall)
