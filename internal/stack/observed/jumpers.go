@@ -44,7 +44,8 @@ func (j jumpers) widen(caller *graph.Function, seen []graph.ID) []graph.ID {
 			if met[id] {
 				continue
 			}
-			met[id], pending = true, append(pending, id)
+			met[id] = true
+			pending = append(pending, id)
 			if slices.ContainsFunc(candidates, func(set graph.SetID) bool { return j.members(set).has[id] }) {
 				seen = append(seen, id)
 			}

@@ -8,6 +8,9 @@ import (
 
 // route is what the graph says about how an observed call can have come about. Functions
 // with no hooks may lie between its two ends: those that jump on, or a library's.
+//
+// If a trace has f calling h, the graph may have f calling g, which has no hooks and ends with a jump
+// to h. So the search is breadth-first from f, and passes only through functions that the trace cannot see.
 type route struct {
 	isFound bool    // the graph has the call
 	isOpen  bool    // or has a gap that it may have gone through
@@ -36,8 +39,8 @@ func newRouter(g *graph.Graph, run *Run) *router {
 type exits struct {
 	all, jumps *calls
 	byAddress  map[uint64]*calls // only machine code has addresses, and the user's sites have no place
-	isOpaque   bool
-	isOpen     bool // opaque, and the user has not said what it calls
+	isOpaque   bool              // the graph may lack some of its calls
+	isOpen     bool              // opaque, and the user has not said what it calls
 }
 
 // calls is some of the calls of one function.
@@ -97,7 +100,8 @@ func (r *router) exitsOf(id graph.ID) *exits {
 	for _, s := range f.Sites {
 		for _, c := range e.choicesWith(s.At, s.Tail) {
 			if l := (listing{c, site{s.Rule, s.Targets}}); !listed[l] {
-				listed[l], c.sites = true, append(c.sites, l.site)
+				listed[l] = true
+				c.sites = append(c.sites, l.site)
 			}
 		}
 	}
@@ -189,7 +193,8 @@ func (s *search) reach(c *callees, mayBeCaller bool) {
 	if mayBeCaller && c.has[s.call.To] {
 		s.isFound = true
 	} else if !s.reached[c] {
-		s.reached[c], s.pending = true, append(s.pending, c)
+		s.reached[c] = true
+		s.pending = append(s.pending, c)
 	}
 }
 
