@@ -32,7 +32,9 @@ func (f *Folder) handBack(c chunk) {
 	for stack := &f.control.free[c.id.class()]; ; {
 		top := stack.Load()
 		c.head.next.Store(uint32(top))
-		if stack.CompareAndSwap(top, (top>>32+1)<<32|uint64(c.id)) {
+		// The free list is a lock-free stack, whose top has a counter in its high half against the ABA problem.
+		counter := top>>32 + 1
+		if stack.CompareAndSwap(top, counter<<32|uint64(c.id)) {
 			return
 		}
 	}
@@ -56,7 +58,8 @@ type Cursor struct {
 	folder   *Folder
 	stream   *Stream
 	chunk    chunk
-	at, read int
+	at       int // the next slot of the chunk
+	read     int // how many of those before it were taken, and not skipped
 	heldBack []skippedChunk
 }
 
@@ -110,13 +113,13 @@ func (c *Cursor) leave(next chunkID) {
 	} else {
 		c.heldBack = append(c.heldBack, skippedChunk{c.chunk, c.read})
 		if len(c.heldBack) > mostHeldBack {
-			c.letGo()
+			c.handBackOldest()
 		}
 	}
 	c.stream.drained.Add(1)
 }
 
-func (c *Cursor) letGo() {
+func (c *Cursor) handBackOldest() {
 	oldest := c.heldBack[0]
 	c.heldBack = c.heldBack[1:]
 	c.Late += uint64(max(countFilled(oldest.slots)-oldest.read, 0))
@@ -154,6 +157,6 @@ func (c *Cursor) Backlog(most int) (count int) {
 func (c *Cursor) Close() {
 	c.leave(0)
 	for len(c.heldBack) > 0 {
-		c.letGo()
+		c.handBackOldest()
 	}
 }

@@ -37,7 +37,8 @@ func (g *growingFile) grow(end uint64) bool {
 		if err != nil {
 			return false
 		}
-		g.mappings, g.data = append(g.mappings, data), data
+		g.mappings = append(g.mappings, data)
+		g.data = data
 	}
 	g.size = uint64(info.Size())
 	return true
