@@ -106,7 +106,8 @@ func (p *packer) discover() {
 	for s := p.folder.Stream(p.streams + 1); s != nil; s = p.folder.Stream(p.streams + 1) {
 		p.streams++
 		t := &track{stream: s, id: p.streams}
-		p.tracks, p.byStream[t.id] = append(p.tracks, t), t
+		p.tracks = append(p.tracks, t)
+		p.byStream[t.id] = t
 	}
 	for _, t := range p.tracks {
 		if t.process == nil {

@@ -12,7 +12,7 @@ const (
 	// A slot that is not filled, or the child of a fork, is waited for until this
 	// many chunks have piled up behind it, or for this long.
 	mostBacklog = 16
-	patience    = time.Second
+	longestWait = time.Second
 
 	// slotsPerTurn keeps one busy thread from starving the others.
 	slotsPerTurn = 1 << 19
@@ -38,15 +38,15 @@ func (p *packer) begin(t *track) bool {
 		return true
 	}
 	s := t.stream
-	missing := s.Midway != 0 || s.Overwritten != 0 || s.Packed != 0
+	lacksStart := s.Midway != 0 || s.Overwritten != 0 || s.Packed != 0
 	if t.thread == nil {
 		if parent := p.byStream[s.ForkedFrom]; parent != nil && !p.orphans[t.id] && !p.final {
 			return false
 		}
 		t.thread = p.builder.Thread(t.process.id, int(s.TID))
-		missing = missing || s.ForkedFrom != 0
+		lacksStart = lacksStart || s.ForkedFrom != 0
 	}
-	if missing {
+	if lacksStart {
 		t.thread.Gap()
 	}
 	p.filter.WasPaused = p.filter.WasPaused || s.Midway != 0
@@ -66,7 +66,7 @@ func (p *packer) drain(t *track, ended bool) bool {
 		if taken := p.feed(t, slots); taken > 0 {
 			t.cursor.Take(taken)
 			t.stalledSince, passed = time.Time{}, passed+taken
-		} else if !p.getPast(t, &slots[0], ended) {
+		} else if !p.handleOtherSlot(t, &slots[0], ended) {
 			return false
 		}
 	}
@@ -121,8 +121,8 @@ func (p *packer) discard(slots []raw.Slot) (taken int) {
 	return taken
 }
 
-// getPast deals with a slot that feed would not take, and reports false if it must wait.
-func (p *packer) getPast(t *track, slot *raw.Slot, ended bool) bool {
+// handleOtherSlot deals with a slot that feed would not take, and reports false if it must wait.
+func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 	e, filled := slot.Event()
 	child, isFork := e.Child()
 	switch {
@@ -153,7 +153,7 @@ func (t *track) canWait() bool {
 	if t.stalledSince.IsZero() {
 		t.stalledSince = time.Now()
 	}
-	return t.cursor.Backlog(mostBacklog) < mostBacklog && time.Since(t.stalledSince) < patience
+	return t.cursor.Backlog(mostBacklog) < mostBacklog && time.Since(t.stalledSince) < longestWait
 }
 
 // fork gives a child the calls that are open in its parent, and reports false if the child is yet to start.
