@@ -41,7 +41,7 @@ type tally struct {
 type openCall struct {
 	start     uint64
 	inCallees uint64
-	counted   bool
+	counted   bool // false for a call that was inherited through a fork
 }
 
 func tallyOf(v *view.View) (*tally, error) {
@@ -51,7 +51,7 @@ func tallyOf(v *view.View) (*tally, error) {
 		t.sites[i].Min = math.MaxUint64
 	}
 	err := v.Walk(view.Visitor{Visit: t.add})
-	for i := range t.sites {
+	for i := range t.sites { // a site with no calls gets 0
 		t.sites[i].Min = min(t.sites[i].Min, t.sites[i].Max)
 	}
 	return t, err
