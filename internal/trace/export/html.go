@@ -55,8 +55,10 @@ func writeHTML(w io.Writer, v *view.View, log status.Log) error {
 		data.Functions = append(data.Functions, pageFunction{f.Label, place})
 	}
 	for _, n := range t {
-		data.Parent, data.Function = append(data.Parent, n.parent), append(data.Function, n.function)
-		data.Calls, data.Self = append(data.Calls, n.calls), append(data.Self, n.self)
+		data.Parent = append(data.Parent, n.parent)
+		data.Function = append(data.Function, n.function)
+		data.Calls = append(data.Calls, n.calls)
+		data.Self = append(data.Self, n.self)
 	}
 	return htmlpage.Page{
 		Title: "Flame graph", Subject: v.Command(), SearchHint: "Find a function",
