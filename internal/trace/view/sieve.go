@@ -18,7 +18,10 @@ type sieve struct {
 	within int // how many of the open calls let their callees through
 }
 
-type siteRule struct{ opens, wanted bool }
+type siteRule struct {
+	opens  bool // it passes Filter.Within, and so lets its callees through
+	wanted bool // it passes Filter.Only and Filter.Exclude
+}
 
 type openCall struct{ opens, kept bool }
 
