@@ -63,6 +63,7 @@ func (x *expander) declare(t *ctype.Type, name string, offset uint64, complete b
 	if d.Base == nil || !d.Base.Kind.IsTagged() || d.Base.Name != "" {
 		return d, nil
 	}
+	// What a pointer or a function leads to is not inside the struct, so its members count from 0.
 	for ; t != d.Base; t = x.g.Type(t.Ref) {
 		if t.Kind == ctype.Pointer || t.Kind == ctype.Function {
 			offset = 0
@@ -95,7 +96,8 @@ func (x *expander) define(d *declared, t *ctype.Type, offset uint64) error {
 		if known && m.Offset > end {
 			m.hole = m.Offset - end
 		}
-		known = m.Sized && (known || (t.Kind == ctype.Struct && m.Offset > d.members[i-1].Offset))
+		startsAfterUnknown := !known && t.Kind == ctype.Struct && m.Offset > d.members[i-1].Offset
+		known = m.Sized && (known || startsAfterUnknown)
 		end = max(end, m.Offset+m.Bits)
 		m.Offset += offset
 		flexible := t.Kind == ctype.Struct && i > 0 && i == len(d.members)-1

@@ -85,7 +85,8 @@ func (u *users) of(e entry) *usage {
 		}
 		for _, t := range u.referrers[queue[0]] {
 			if !seen[t] {
-				seen[t], queue = true, append(queue, t)
+				seen[t] = true
+				queue = append(queue, t)
 			}
 		}
 	}
