@@ -98,14 +98,16 @@ func gnuSubject(d *gnuctf.Dict) *subject {
 		},
 	}
 	for _, e := range d.Objects {
-		s.Objects, s.objects = append(s.Objects, e.Type), append(s.objects, ctf.Symbol{Name: e.Name})
+		s.Objects = append(s.Objects, e.Type)
+		s.objects = append(s.objects, ctf.Symbol{Name: e.Name})
 	}
 	for _, e := range d.Functions {
 		var prototype ctype.Type
 		if t := d.Types.Type(e.Type); t != nil {
 			prototype = *t
 		}
-		s.Functions, s.functions = append(s.Functions, prototype), append(s.functions, ctf.Symbol{Name: e.Name})
+		s.Functions = append(s.Functions, prototype)
+		s.functions = append(s.functions, ctf.Symbol{Name: e.Name})
 	}
 	return s
 }
