@@ -115,7 +115,8 @@ func maxEnumerators() int { return int(ctfwire.WidthsOf(2).MaxVlen) }
 func (w *Writer) cutEnums(info *typeinfo.Info) (cut []string) {
 	for _, t := range info.Types.All() {
 		if w.CutEnums && len(t.Enumerators) > maxEnumerators() {
-			t.Enumerators, cut = t.Enumerators[:maxEnumerators()], append(cut, cmp.Or(t.Name, "(anonymous)"))
+			t.Enumerators = t.Enumerators[:maxEnumerators()]
+			cut = append(cut, cmp.Or(t.Name, "(anonymous)"))
 		}
 	}
 	return cut
