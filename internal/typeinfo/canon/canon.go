@@ -32,11 +32,13 @@ type Rewriter struct {
 
 	replaced    bool
 	replacement []dedup.Ref // by Ref; 0 for a node that stays
-	path        []dedup.Ref
+	path        []dedup.Ref // scratch, for the chain that is being followed
 	enums       []dedup.Ref
-	underlying  map[dedup.Ref]dedup.Ref
-	stripped    map[dedup.Ref]qualifiedType
-	built       map[qualifiedType]dedup.Ref
+
+	// These remember results, so that long chains are not followed again and again.
+	underlying map[dedup.Ref]dedup.Ref
+	stripped   map[dedup.Ref]qualifiedType
+	built      map[qualifiedType]dedup.Ref
 }
 
 // NewRewriter returns a Rewriter for units whose names are in the given set.
@@ -75,6 +77,7 @@ func (r *Rewriter) Rewrite() error {
 			return r.err
 		}
 	}
+	// This comes last, since a bit-field takes its sign from these.
 	for _, i := range r.enums {
 		r.unit.Nodes[i].Ref, r.unit.Nodes[i].Detail = 0, 0
 	}

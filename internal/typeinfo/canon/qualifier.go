@@ -9,7 +9,10 @@ import (
 
 // Compilers stack qualifiers in different orders, and put those of an array on
 // the array, on its elements, or on both. Here each appears once, on the
-// elements, with const outermost and restrict innermost.
+// elements, with const outermost and restrict innermost:
+//
+//	volatile -> array -> const -> volatile -> int    becomes
+//	array -> const -> volatile -> int
 
 // qualifiedType is a type that is not a qualifier, and a set of qualifiers.
 type qualifiedType struct {
@@ -25,6 +28,7 @@ func (r *Rewriter) requalify(ref dedup.Ref) {
 	}
 }
 
+// strip follows a chain of qualifiers and aliases to its end, and collects the qualifiers.
 func (r *Rewriter) strip(ref dedup.Ref) qualifiedType {
 	nodes := r.unit.Nodes
 	t, known := qualifiedType{}, false
