@@ -98,14 +98,15 @@ func mendArrays(name string, dicts []*Dict, order arrayOrder, log status.Log) {
 
 // findDimensions returns the arrays whose order matters, and that are more than part of another.
 func findDimensions(dicts []*Dict) []dimensions {
-	const maxDimensions = 64 // gcc nests no deeper in practice, and it keeps this linear
-	asElement, otherwise := map[*ctype.Type]int{}, map[*ctype.Type]bool{}
+	const maxDimensions = 64                // gcc nests no deeper in practice, and it keeps this linear
+	asElement := map[*ctype.Type]int{}      // of how many arrays each array is the element
+	usedElsewhere := map[*ctype.Type]bool{} // by anything but an array
 	for _, d := range dicts {
 		note := func(id ctype.ID, byArray bool) {
 			if t := d.Types.Type(id); t != nil && t.Kind == ctype.Array && byArray {
 				asElement[t]++
 			} else if t != nil && t.Kind == ctype.Array {
-				otherwise[t] = true
+				usedElsewhere[t] = true
 			}
 		}
 		for _, t := range d.Types.All() {
@@ -118,13 +119,18 @@ func findDimensions(dicts []*Dict) []dimensions {
 	var arrays []dimensions
 	for _, d := range dicts {
 		for id, top := range d.Types.All() {
-			if top.Kind != ctype.Array || (asElement[top] > 0 && !otherwise[top]) {
+			if top.Kind != ctype.Array || (asElement[top] > 0 && !usedElsewhere[top]) {
 				continue
 			}
 			a := dimensions{graph: d.Types}
 			for t := top; t != nil && t.Kind == ctype.Array && len(a.ids) < maxDimensions; id, t = t.Ref, d.Types.Type(t.Ref) {
-				a.ids, a.counts, a.inner = append(a.ids, id), append(a.counts, t.Count), *t
-				a.shared = a.shared || (t != top && (asElement[t] > 1 || otherwise[t] || id&ctype.ChildBase != a.ids[0]&ctype.ChildBase))
+				a.ids = append(a.ids, id)
+				a.counts = append(a.counts, t.Count)
+				a.inner = *t
+				isInParent := id&ctype.ChildBase != a.ids[0]&ctype.ChildBase
+				if t != top && (asElement[t] > 1 || usedElsewhere[t] || isInParent) {
+					a.shared = true
+				}
 			}
 			// Even the same counts need an array of their own if an inner one is about to change.
 			if reversed := a.reversedCounts(); !slices.Equal(reversed, a.counts) || (a.shared && len(a.ids) > 2) {
@@ -141,6 +147,7 @@ func (a *dimensions) reversedCounts() []uint64 {
 	return reversed
 }
 
+// reverse works from the innermost array outwards. It rewrites each in place, but copies inner ones if any is shared.
 func (a *dimensions) reverse() {
 	t := a.inner
 	for i, count := range slices.Backward(a.reversedCounts()) {

@@ -81,7 +81,7 @@ func (f *Flat) dropOverflowedStructs() {
 	for _, t := range f.Types.All() {
 		overflowed := slices.ContainsFunc(t.Members, func(m ctype.Member) bool {
 			size, _ := f.Types.Size(m.Type)
-			return size > t.Size && f.Types.Type(m.Type).Kind != ctype.Integer // a packed bit-field may be
+			return size > t.Size && f.Types.Type(m.Type).Kind != ctype.Integer // a packed bit-field's type may be the larger
 		})
 		if overflowed {
 			f.Vague = append(f.Vague, t.Kind.String()+" "+t.Name)

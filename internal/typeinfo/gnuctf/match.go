@@ -13,10 +13,7 @@ import (
 // gcc leaves out, the type of the one symbol that has its place and size.
 func matchEach[T any](file *elffile.File, symbols []ctfelf.Symbol, types []T, byName func(*ctfelf.Symbol, string) (T, bool)) {
 	type place struct{ address, size uint64 }
-	bareName := func(s *ctfelf.Symbol) string {
-		name := symname.Unversioned(s.Name)
-		return name
-	}
+	bareName := func(s *ctfelf.Symbol) string { return symname.Unversioned(s.Name) }
 	namesakes := map[string]int{}
 	for i := range symbols {
 		namesakes[bareName(&symbols[i])]++
