@@ -60,7 +60,8 @@ func (m *image) armIndex() (pointerReader, bool) {
 func (r *pointerReader) armOffset() (word uint32, address uint64) {
 	place := r.here()
 	word = r.Uint32()
-	return word, r.image.wrap(place + uint64(int32(word<<1)>>1))
+	offset := int32(word<<1) >> 1 // prel31, with its sign extended
+	return word, r.image.wrap(place + uint64(offset))
 }
 
 // armTableEntry reads an entry of .ARM.extab. The exception table follows the personality routine and the
@@ -74,7 +75,8 @@ func (r *pointerReader) armTableEntry(address uint64) (personality, lsda uint64)
 			return 0, 0
 		}
 	}
-	entry.Bytes(4 * uint64(entry.Uint32()>>24))
+	furtherWords := uint64(entry.Uint32() >> 24)
+	entry.Bytes(4 * furtherWords)
 	if entry.Err != nil {
 		r.Failf("the entry at %#x is not in the file", address)
 	}

@@ -68,7 +68,8 @@ func (m *image) mergedARMIndex() (longest pointerReader, found bool) {
 			continue
 		}
 		all := pointerReader{m.Reader(in.Name, m.Raw(in.Section)), m, in.start, m.WordSize}
-		for start := int(-in.start & 3); start < len(all.Data); start += 4 {
+		firstAligned := int(-in.start & 3)
+		for start := firstAligned; start < len(all.Data); start += 4 {
 			end := all.endOfARMIndex(start)
 			if end-start > longest.Len() {
 				longest, found = all, true
