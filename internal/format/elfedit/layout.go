@@ -101,8 +101,10 @@ func (e *editor) layOut() (*Image, error) {
 	return image, nil
 }
 
+// isPinned reports whether a section must keep its offset, since a segment maps it.
 func (e *editor) isPinned(s *elffile.Section) bool { return s.Loaded() && e.file.Type != elf.ET_REL }
 
+// stays reports whether a section keeps its place in the front of the file.
 func (e *editor) stays(old *elffile.Section, front uint64) bool {
 	s := &e.sections[old.Index]
 	return e.isPinned(old) || (old.Offset < front && !s.changed && !s.removed)
@@ -195,15 +197,16 @@ func (e *editor) sectionTable(header []byte, offset uint64) []byte {
 		}
 	}
 	count, names := uint64(len(table)), e.sections[f.SectionNames].newIndex
+	// Extended numbering: what does not fit into the header's 16 bits goes into section 0.
 	if count >= uint64(elf.SHN_LORESERVE) {
 		table[0].Size, count = count, 0
 	}
 	if names >= uint32(elf.SHN_LORESERVE) {
 		table[0].Link, names = names, uint32(elf.SHN_XINDEX)
 	}
-	f.Order.Put(header[24+2*f.WordSize:][:f.WordSize], offset)
-	f.Order.Put(header[len(header)-4:][:2], count)
-	f.Order.Put(header[len(header)-2:], uint64(names))
+	f.Order.Put(header[24+2*f.WordSize:][:f.WordSize], offset) // e_shoff
+	f.Order.Put(header[len(header)-4:][:2], count)             // e_shnum
+	f.Order.Put(header[len(header)-2:], uint64(names))         // e_shstrndx
 
 	w := binio.Writer{Order: f.Order, Data: make([]byte, 0, (len(table)+1)*f.SectionHeaderSize())}
 	for _, s := range table {

@@ -108,7 +108,7 @@ func (e *editor) rewriteSymbols(tableIndex int) error {
 			s.Section = e.blank(entry, &s)
 		}
 		extended.Uint32(e.setSection(entry, &s))
-		if uint32(i) < symtab.Info {
+		if uint32(i) < symtab.Info { // sh_info is the index of the first symbol that is not local
 			locals++
 		}
 	}
@@ -145,7 +145,7 @@ func (e *editor) blank(entry []byte, s *elffile.Symbol) uint32 {
 	if s.Bind() == elf.STB_LOCAL {
 		clear(entry)
 	} else {
-		clear(entry[4:])
+		clear(entry[4:]) // all but st_name
 	}
 	info, _ := e.symbolFields()
 	entry[info] = elf.ST_INFO(s.Bind(), elf.STT_NOTYPE)
