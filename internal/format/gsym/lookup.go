@@ -108,7 +108,9 @@ func (f *File) appendInlines(locations []Location, r *binio.Reader, base, addres
 				first = low
 			}
 		}
-		hasChildren, name, callFile, callLine := r.Uint8() != 0, r.Uint32(), r.ULEB(), r.ULEB()
+		hasChildren := r.Uint8() != 0
+		name := r.Uint32()
+		callFile, callLine := r.ULEB(), r.ULEB()
 		switch {
 		case skipped > 0 || (!holds && !isRoot):
 			if hasChildren {

@@ -45,6 +45,7 @@ type Writer struct {
 
 // NewWriter returns an empty Writer.
 func NewWriter(order binio.Order) *Writer {
+	// String 0 is the empty one, and file 0 is a pair of those.
 	return &Writer{
 		records: binio.Writer{Order: order}, files: binio.Writer{Order: order, Data: make([]byte, 8)},
 		strings: []byte{0}, stringAt: map[string]uint32{"": 0}, fileAt: map[string]uint64{"": 0},
@@ -55,7 +56,8 @@ func (w *Writer) intern(s string) uint32 {
 	offset, ok := w.stringAt[s]
 	if !ok {
 		offset = uint32(len(w.strings))
-		w.stringAt[s], w.strings = offset, append(append(w.strings, s...), 0)
+		w.stringAt[s] = offset
+		w.strings = append(append(w.strings, s...), 0)
 	}
 	return offset
 }
@@ -79,12 +81,13 @@ func (w *Writer) file(path string) uint64 {
 func (w *Writer) Add(f *Function) {
 	r := &w.records
 	r.Align(4)
-	w.starts, w.offsets = append(w.starts, f.Low), append(w.offsets, len(r.Data))
+	w.starts = append(w.starts, f.Low)
+	w.offsets = append(w.offsets, len(r.Data))
 	r.Uint32(uint32(min(f.High-f.Low, math.MaxUint32)))
 	r.Uint32(w.intern(f.Name))
 	part := func(kind uint32, write func(*Function)) {
 		r.Uint32(kind)
-		r.Uint32(0)
+		r.Uint32(0) // the length, which is filled in below
 		start := len(r.Data)
 		write(f)
 		r.Order.Put(r.Data[start-4:start], uint64(len(r.Data)-start))
@@ -98,6 +101,8 @@ func (w *Writer) Add(f *Function) {
 	part(partEnd, func(*Function) {})
 }
 
+// lines writes a line table. As in DWARF, a special opcode advances the address and the line
+// at once: 2 bytes on and 1 line down is opSpecial + 2*deltas + (1 - lowest).
 func (w *Writer) lines(f *Function) {
 	// One range for every table compresses better than the best for each.
 	const lowest, highest = -4, 9
@@ -128,6 +133,7 @@ func (w *Writer) lines(f *Function) {
 	r.Uint8(opEnd)
 }
 
+// inlines writes the tree of calls in preorder. Its root, at i = -1, is the function itself.
 func (w *Writer) inlines(f *Function) {
 	r := &w.records
 	bases := []uint64{f.Low} // of the open calls: what their children's addresses count from
@@ -145,7 +151,7 @@ func (w *Writer) inlines(f *Function) {
 		if i+1 < len(f.Inlines) {
 			nextDepth = f.Inlines[i+1].Depth
 		}
-		if nextDepth > call.Depth {
+		if nextDepth > call.Depth { // it has children
 			r.Uint8(1)
 			bases = append(bases[:nextDepth], call.Ranges[0].Low)
 		} else {
@@ -155,7 +161,7 @@ func (w *Writer) inlines(f *Function) {
 		r.ULEB(w.file(call.CallPath))
 		r.ULEB(uint64(call.CallLine))
 		for range call.Depth - nextDepth {
-			r.ULEB(0)
+			r.ULEB(0) // ends a list of children
 		}
 	}
 }
@@ -171,7 +177,9 @@ func (w *Writer) Bytes(uuid []byte) ([]byte, error) {
 		width *= 2
 	}
 	count := uint64(len(w.starts))
-	stringsAt := binio.AlignUp(headerSize+count*uint64(width), 4) + 4*count + 4 + uint64(len(w.files.Data))
+	offsetsAt := binio.AlignUp(headerSize+count*uint64(width), 4) // after the functions' addresses
+	filesAt := offsetsAt + 4*count
+	stringsAt := filesAt + 4 + uint64(len(w.files.Data))
 	recordsAt := binio.AlignUp(stringsAt+uint64(len(w.strings)), 4)
 	size := recordsAt + uint64(len(w.records.Data))
 	if size > math.MaxUint32 {
