@@ -98,7 +98,7 @@ func (d *decoder) findScopes(t *unitTable) {
 		}
 		t.err = c.Err()
 		for i := range t.scopes {
-			t.scopes[i].name = strings.Clone(t.scopes[i].name)
+			t.scopes[i].name = strings.Clone(t.scopes[i].name) // it must outlive the split file
 		}
 		split.Close()
 	}
@@ -126,6 +126,7 @@ func (d *decoder) readScopes(t *unitTable) {
 				deadBelow = c.Depth
 			}
 		case dwarf.TagInlinedSubroutine:
+			// A live function may be nested in a discarded one.
 			if len(d.open) > 0 && (deadBelow < 0 || d.open[len(d.open)-1].depth > deadBelow) {
 				d.readScope(t)
 			}
@@ -161,7 +162,7 @@ func (d *decoder) readScopes(t *unitTable) {
 func (d *decoder) widenCallers(t *unitTable) {
 	for i := len(d.scopes) - 1; i >= 0; i-- {
 		s, first := &d.scopes[i], uint32(len(d.ranges))
-		if s.end == uint32(i)+1 {
+		if s.end == uint32(i)+1 { // it has no scopes inside
 			continue
 		}
 		d.ranges = append(d.ranges, d.ranges[s.first:s.first+s.count]...)
@@ -171,7 +172,9 @@ func (d *decoder) widenCallers(t *unitTable) {
 			}
 		}
 		for _, r := range d.ranges[first+s.count:] {
-			if own := d.ranges[first]; s.isFunction && r.Low > 0 && d.inCode(r) && (r.Low < own.Low || r.Low >= own.High) {
+			own := d.ranges[first]
+			isOutside := r.Low < own.Low || r.Low >= own.High
+			if s.isFunction && isOutside && r.Low > 0 && d.inCode(r) {
 				t.functions.add(r.Low, r.High, i) // in its cold part
 			}
 		}
@@ -194,7 +197,8 @@ func (d *decoder) readScope(t *unitTable) bool {
 		return false
 	}
 	c.Decode()
-	s, index := scope{first: uint32(len(d.ranges)), isFunction: c.Tag == dwarf.TagSubprogram}, uint32(len(d.scopes))
+	s := scope{first: uint32(len(d.ranges)), isFunction: c.Tag == dwarf.TagSubprogram}
+	index := uint32(len(d.scopes))
 	d.ranges = c.AppendRanges(d.ranges)
 	kept := d.ranges[:s.first]
 	for _, r := range d.ranges[s.first:] {
@@ -216,7 +220,8 @@ func (d *decoder) readScope(t *unitTable) bool {
 	if origin, more := d.readName(&s); more {
 		d.unnamed = append(d.unnamed, unnamedScope{origin, index})
 	}
-	d.scopes, d.open = append(d.scopes, s), append(d.open, openScope{index, c.Depth})
+	d.scopes = append(d.scopes, s)
+	d.open = append(d.open, openScope{index, c.Depth})
 	return true
 }
 

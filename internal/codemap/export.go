@@ -146,7 +146,8 @@ func (p *piece) appendLines(lines []gsym.Line) []gsym.Line {
 	t := p.table
 	first := t.rowIndex(p.Low)
 	if first < 0 {
-		lines, first = append(lines, gsym.Line{Address: p.Low}), 0
+		lines = append(lines, gsym.Line{Address: p.Low})
+		first = 0
 	}
 	for i := first; i < len(t.rows) && t.rows[i].Address < p.High; i++ {
 		line := gsym.Line{Address: max(t.rows[i].Address, p.Low)}
@@ -184,7 +185,8 @@ func (p *piece) appendInlines(inlines []gsym.Inline) []gsym.Inline {
 		inlines = append(inlines, gsym.Inline{
 			Depth: len(callers), Ranges: ranges, Name: cmp.Or(s.name, program.NamelessInGSYM), CallPath: t.path(s.call.file), CallLine: s.call.line,
 		})
-		callers, i = append(callers, caller{s.end, ranges}), i+1
+		callers = append(callers, caller{s.end, ranges})
+		i++
 	}
 	return inlines
 }

@@ -17,7 +17,8 @@ func (m *Map) InlinedStarts(address uint64) (starts []uint64) {
 				i = s.end
 				continue
 			}
-			starts, i = append(starts, t.rangesOf(s)[0].Low), i+1
+			starts = append(starts, t.rangesOf(s)[0].Low)
+			i++
 		}
 		break
 	}

@@ -14,7 +14,7 @@ type spans struct {
 
 type span struct {
 	low, high uint64
-	reach     uint64 // the highest high of this span and those before it
+	maxHigh   uint64 // of this span and those before it, at which a search backwards can stop
 	item      int
 }
 
@@ -30,10 +30,10 @@ func (s *spans) sort() {
 		}
 		return b.item - a.item
 	})
-	var reach uint64
+	var maxHigh uint64
 	for i := range s.all {
-		reach = max(reach, s.all[i].high)
-		s.all[i].reach = reach
+		maxHigh = max(maxHigh, s.all[i].high)
+		s.all[i].maxHigh = maxHigh
 	}
 }
 
@@ -41,7 +41,7 @@ func (s *spans) sort() {
 func (s *spans) holding(address uint64) iter.Seq[*span] {
 	return func(yield func(*span) bool) {
 		i := sort.Search(len(s.all), func(i int) bool { return s.all[i].low > address })
-		for i--; i >= 0 && s.all[i].reach > address; i-- {
+		for i--; i >= 0 && s.all[i].maxHigh > address; i-- {
 			if s.all[i].high > address && !yield(&s.all[i]) {
 				return
 			}

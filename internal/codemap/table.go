@@ -60,7 +60,8 @@ func (t *unitTable) sequences() (all []dwarf.Range) {
 	start := 0
 	for i, row := range t.rows {
 		if row.File == dwarf.EndOfSequence {
-			all, start = append(all, dwarf.Range{Low: t.rows[start].Address, High: row.Address}), i+1
+			all = append(all, dwarf.Range{Low: t.rows[start].Address, High: row.Address})
+			start = i + 1
 		}
 	}
 	return all
@@ -82,7 +83,8 @@ func (t *unitTable) appendFrames(frames []Frame, address uint64, owner *Map) []F
 	var buffer [32]*scope
 	chain := t.appendChain(buffer[:0], uint32(function.item), address)
 	for i := len(chain) - 1; i > 0; i-- {
-		frames, at = append(frames, t.frame(chain[i].name, at)), chain[i].call
+		frames = append(frames, t.frame(chain[i].name, at))
+		at = chain[i].call
 	}
 	return append(frames, t.frame(chain[0].name, at))
 }
@@ -96,7 +98,9 @@ func (t *unitTable) appendChain(chain []*scope, function uint32, address uint64)
 			holds = holds || (r.Low <= address && address < r.High)
 		}
 		if holds && !s.isFunction {
-			chain, i, end = append(chain, s), i+1, s.end
+			chain = append(chain, s)
+			i++
+			end = s.end
 		} else {
 			i = s.end
 		}
