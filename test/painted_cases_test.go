@@ -2,11 +2,8 @@ package test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/innards-dev/innards/internal/testkit"
 )
 
 // buildOwnCases compiles the cases as one unit, since starting a compiler costs more than they do.
@@ -61,13 +58,13 @@ func TestPaintedCases(t *testing.T) {
 }
 
 // withoutSymbols says what is wanted of a stripped file. Nothing in it tells
-// where a table ends, nor the function that a table of jumps serves.
+// where a table ends, nor the function that a table of jumps serves, nor whose code follows a trap.
 func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 	for _, r := range runs {
 		switch topic, _, _ := strings.Cut(r.name, "_"); topic {
 		case "table", "writable":
 			r.want = "covered"
-		case "switch", "computed":
+		case "switch", "computed", "trap":
 			r.want = "known"
 		}
 		r.name = fmt.Sprintf("sub_%x", r.address&^1)
@@ -119,75 +116,32 @@ func TestPaintedLandingPads(t *testing.T) {
 	})
 }
 
-// paintedSamples returns the folder of cases in which compilers' own figures are too low.
-func paintedSamples(t *testing.T) string {
-	folder, err := filepath.Abs(filepath.Join(testkit.Samples(t), "..", "cases", "stack"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return folder
-}
-
-// sampleUnit includes every sample that builds for the target, with a prefix on the names that several use.
-func (p painter) sampleUnit(folder string) string {
-	paths, _ := filepath.Glob(filepath.Join(folder, "*.c"))
-	var unit strings.Builder
-	unit.WriteString("#include \"painted.h\"\n")
-	for _, path := range paths {
-		sample, want := strings.TrimSuffix(filepath.Base(path), ".c"), "tight"
-		switch sample {
-		case "harness", "weak.extra", "plt":
-			continue
-		case "naked":
-			if !strings.HasPrefix(p.target.name, "thumb-v7") {
-				continue
-			}
-		case "fnptr":
-			want = "assumed"
-		case "recursion":
-			want = "unknown:cycle"
-		case "vla":
-			want = "unknown:dynamic-frame"
-		}
-		for _, name := range []string{"entry", "use", "big", "a", "b"} {
-			fmt.Fprintf(&unit, "#undef %s\n#define %[1]s %s_%[1]s\n", name, sample)
-		}
-		fmt.Fprintf(&unit, "#include %q\nPAINT(%s_entry, %q);\n", path, sample, want)
-	}
-	return unit.String()
-}
-
-func TestPaintedSamples(t *testing.T) {
-	folder := paintedSamples(t)
+func TestPaintedOmissionsOfCompilers(t *testing.T) {
 	withPainters(t, anyTarget, usualBuilds(), func(p painter) {
-		p.Write("samples.c", p.sampleUnit(folder))
-		p.compile("samples.c " + filepath.Join(folder, "weak.extra.c"))
-		p.linkBare("samples.o weak.extra.o")
+		p.compile("omitted.c override.c")
+		p.linkBare("omitted.o override.o")
 		p.check()
 	})
 }
 
-// checkSample links one sample by itself, and wants that of its function entry.
-func (p painter) checkSample(path, want, linkFlags string) {
-	p.t.Helper()
-	p.Write("record.c", fmt.Sprintf("#include \"painted.h\"\nvoid entry(void);\nPAINT(entry, %q);\n", want))
-	p.compile("record.c " + path)
-	p.link("-no-pie record.o " + strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".o " + linkFlags)
-	p.check()
+func TestPaintedCallOfSharedLibrary(t *testing.T) {
+	withPainters(t, onLinux, usualBuilds(), func(p painter) {
+		p.compile("import.c")
+		p.link("-no-pie import.o")
+		p.check()
+	})
 }
 
-func TestPaintedSampleOfSharedLibrary(t *testing.T) {
-	path := filepath.Join(paintedSamples(t), "plt.c")
-	withPainters(t, onLinux, usualBuilds(), func(p painter) { p.checkSample(path, "unknown:external", "") })
-}
-
-// Only x86-64 has a C++ library among the test tools.
-func TestPaintedSampleOfException(t *testing.T) {
-	path := filepath.Join(paintedSamples(t), "throw.cc")
+func TestPaintedException(t *testing.T) {
 	withPainters(t, func(t paintedTarget) bool { return t.name == "x86-64" }, usualBuilds(), func(p painter) {
-		p.checkSample(path, "unknown:external", "-lstdc++")
+		check := func(want, linkFlags string) {
+			p.compile(`-DWANT="` + want + `" throw.cc`)
+			p.link("-no-pie throw.o " + linkFlags)
+			p.check()
+		}
+		check("unknown:external", "-lstdc++")
 		if strings.HasSuffix(p.build, "-O2") {
-			p.checkSample(path, "honest", "-static -lstdc++")
+			check("honest", "-static -lstdc++")
 		}
 	})
 }

@@ -8,7 +8,6 @@ package codemap
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -96,7 +95,7 @@ func openGSYM(path string, o Options) (*Map, error) {
 	g, err := gsym.Parse(mapping.Data)
 	if err != nil {
 		mapping.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, mapfile.Errorf(path, "%w", err)
 	}
 	m := Of(program.OfGSYM(path, g, o.Log), o.Log)
 	m.release = mapping.Close

@@ -1,67 +1,34 @@
-package unwind
+// Package expr evaluates DWARF expressions, which are programs for a stack machine.
+// This one gives the word that is 8 bytes below where register 6 points:
+//
+//	DW_OP_breg6 -8    push the register, less 8
+//	DW_OP_deref       replace that address with what is stored there
+//
+// It has the operations that call frame information may use. Any other is an error.
+package expr
 
-import (
-	"github.com/innards-dev/innards/internal/binio"
-)
-
-// The DWARF operations that call frame information may use.
-const (
-	opDeref      = 0x06
-	opConst1u    = 0x08
-	opConst8s    = 0x0f
-	opConstu     = 0x10
-	opConsts     = 0x11
-	opDup        = 0x12
-	opDrop       = 0x13
-	opOver       = 0x14
-	opPick       = 0x15
-	opSwap       = 0x16
-	opRot        = 0x17
-	opAbs        = 0x19
-	opAnd        = 0x1a
-	opDiv        = 0x1b
-	opMinus      = 0x1c
-	opMod        = 0x1d
-	opMul        = 0x1e
-	opNeg        = 0x1f
-	opNot        = 0x20
-	opOr         = 0x21
-	opPlus       = 0x22
-	opPlusUconst = 0x23
-	opShl        = 0x24
-	opShr        = 0x25
-	opShra       = 0x26
-	opXor        = 0x27
-	opBra        = 0x28
-	opEq         = 0x29
-	opGe         = 0x2a
-	opGt         = 0x2b
-	opLe         = 0x2c
-	opLt         = 0x2d
-	opNe         = 0x2e
-	opSkip       = 0x2f
-	opLit0       = 0x30
-	opLit31      = 0x4f
-	opBreg0      = 0x70
-	opBreg31     = 0x8f
-	opBregx      = 0x92
-	opDerefSize  = 0x94
-	opNop        = 0x96
-)
+import "github.com/innards-dev/innards/internal/binio"
 
 // mostOperations ends an expression that loops.
 const mostOperations = 1000
 
-// evaluator runs one DWARF expression. Its first error sticks in code.Err.
-type evaluator struct {
-	read     func(b []byte, address uint64) error
-	register func(number uint32) (uint64, error)
-	code     binio.Reader
-	stack    []uint64
+// Context is the stopped program that an expression is about.
+type Context struct {
+	// WordSize is the size in bytes of an address, and so of each value on the stack.
+	WordSize int
+	// Order is that of memory, and of the expression's own operands.
+	Order      binio.Order
+	ReadMemory func(b []byte, address uint64) error
+	Register   func(number uint32) (uint64, error)
+	// What names the expression in errors.
+	What string
 }
 
-func (e *evaluator) run(code []byte, initial ...uint64) (uint64, error) {
-	e.code, e.stack = binio.Reader{Data: code, Section: "call frame expression"}, initial
+// Evaluate runs code on a stack that starts with the initial values, and returns what
+// is then on top. An error of ReadMemory or Register is returned as it is.
+func (c Context) Evaluate(code []byte, initial ...uint64) (uint64, error) {
+	e := evaluator{Context: c, code: binio.Reader{Data: code, Order: c.Order, Section: c.What}}
+	e.push(initial...)
 	for count := 0; e.code.Len() > 0 && e.code.Err == nil; count++ {
 		if count == mostOperations {
 			e.code.Failf("it does not end")
@@ -72,6 +39,13 @@ func (e *evaluator) run(code []byte, initial ...uint64) (uint64, error) {
 	return result, e.code.Err
 }
 
+// evaluator runs one expression. Its first error sticks in code.Err.
+type evaluator struct {
+	Context
+	code  binio.Reader
+	stack []uint64 // each cut to the size of a word
+}
+
 func (e *evaluator) operate(op uint8) {
 	switch {
 	case op >= opLit0 && op <= opLit31:
@@ -79,17 +53,22 @@ func (e *evaluator) operate(op uint8) {
 	case op >= opBreg0 && op <= opBreg31:
 		e.pushRegister(uint32(op - opBreg0))
 	case op >= opConst1u && op <= opConst8s:
-		size := 1 << ((op - opConst1u) / 2)
-		value := e.code.Uint(size)
-		if unused := 64 - 8*size; op&1 != 0 {
-			value = uint64(int64(value<<unused) >> unused)
-		}
-		e.push(value)
+		e.pushConstant(op)
 	case op >= opDup && op <= opRot:
 		e.shuffle(op)
 	default:
 		e.compute(op)
 	}
+}
+
+// pushConstant relies on the order of the codes: 1u, 1s, 2u, 2s, 4u, 4s, 8u, 8s.
+func (e *evaluator) pushConstant(op uint8) {
+	size, isSigned := 1<<((op-opConst1u)/2), (op-opConst1u)%2 == 1
+	value := e.code.Uint(size)
+	if isSigned {
+		value = uint64(signExtend(value, size))
+	}
+	e.push(value)
 }
 
 func (e *evaluator) shuffle(op uint8) {
@@ -121,11 +100,11 @@ func (e *evaluator) compute(op uint8) {
 	case opBregx:
 		e.pushRegister(uint32(e.code.ULEB()))
 	case opDeref:
-		e.load(wordSize)
+		e.load(e.WordSize)
 	case opDerefSize:
-		e.load(min(e.code.Uint8(), wordSize))
+		e.load(min(int(e.code.Uint8()), e.WordSize))
 	case opAbs:
-		value := int64(e.pop())
+		value := e.signed(e.pop())
 		e.push(uint64(max(value, -value)))
 	case opNeg:
 		e.push(-e.pop())
@@ -134,8 +113,10 @@ func (e *evaluator) compute(op uint8) {
 	case opPlusUconst:
 		e.push(e.pop() + e.code.ULEB())
 	case opSkip, opBra:
-		if by := int16(e.code.Uint16()); op == opSkip || e.pop() != 0 {
-			e.code.Seek(uint64(e.code.Pos + int(by)))
+		distance := int16(e.code.Uint16())
+		isTaken := op == opSkip || e.pop() != 0
+		if isTaken {
+			e.code.Seek(uint64(e.code.Pos + int(distance)))
 		}
 	default:
 		right, left := e.pop(), e.pop()
@@ -162,7 +143,7 @@ func (e *evaluator) combine(op uint8, a, b uint64) uint64 {
 	case opMul:
 		return a * b
 	case opDiv:
-		return uint64(int64(a) / int64(b))
+		return uint64(e.signed(a) / e.signed(b))
 	case opMod:
 		return a % b
 	case opShl:
@@ -170,9 +151,9 @@ func (e *evaluator) combine(op uint8, a, b uint64) uint64 {
 	case opShr:
 		return a >> b
 	case opShra:
-		return uint64(int64(a) >> b)
+		return uint64(e.signed(a) >> b)
 	}
-	if e.compare(op, int64(a), int64(b)) {
+	if e.compare(op, e.signed(a), e.signed(b)) {
 		return 1
 	}
 	return 0
@@ -197,7 +178,21 @@ func (e *evaluator) compare(op uint8, a, b int64) bool {
 	return false
 }
 
-func (e *evaluator) push(values ...uint64) { e.stack = append(e.stack, values...) }
+// signed reads a word as two's complement.
+func (e *evaluator) signed(word uint64) int64 { return signExtend(word, e.WordSize) }
+
+func signExtend(value uint64, size int) int64 {
+	unused := 64 - 8*size
+	return int64(value<<unused) >> unused
+}
+
+// push cuts values to the size of a word, so that arithmetic wraps as the processor's does.
+func (e *evaluator) push(values ...uint64) {
+	mask := ^uint64(0) >> (64 - 8*e.WordSize)
+	for _, value := range values {
+		e.stack = append(e.stack, value&mask)
+	}
+}
 
 func (e *evaluator) pop() uint64 {
 	top := e.peek(0)
@@ -216,15 +211,15 @@ func (e *evaluator) peek(depth int) uint64 {
 }
 
 func (e *evaluator) pushRegister(number uint32) {
-	value, err := e.register(number)
+	value, err := e.Register(number)
 	e.push(value + uint64(e.code.SLEB()))
 	e.fail(err)
 }
 
-func (e *evaluator) load(size uint8) {
+func (e *evaluator) load(size int) {
 	b := make([]byte, size)
-	e.fail(e.read(b, e.pop()))
-	e.push(binio.Little.Uint(b))
+	e.fail(e.ReadMemory(b, e.pop()))
+	e.push(e.Order.Uint(b))
 }
 
 func (e *evaluator) fail(err error) {
