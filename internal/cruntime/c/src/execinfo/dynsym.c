@@ -14,9 +14,11 @@ static uintptr_t table_address(const struct module *module, int64_t tag)
 /* The symbols in a GNU hash table end with the chain that starts last. */
 static struct range gnu_hashed_indexes(struct reader *table)
 {
-    uint64_t buckets = read_unsigned(table, 4), first = read_unsigned(table, 4), last = 0;
+    uint64_t buckets = read_unsigned(table, 4);
+    uint64_t first = read_unsigned(table, 4);
     uint64_t filter_words = read_unsigned(table, 4);
-    table->at += 4 + filter_words * WORD;
+    table->at += 4 + filter_words * WORD; /* past the Bloom filter's shift and its words */
+    uint64_t last = 0;
     for (uint64_t i = 0; i < buckets && !table->failed; i++) {
         uint64_t start = read_unsigned(table, 4);
         last = start > last ? start : last;

@@ -30,11 +30,11 @@ static void read_augmentation(struct reader *reader, uint64_t letters, struct ci
     uintptr_t end = reader->at + size;
     for (; letters != 0; letters >>= 8) {
         char letter = (char)letters;
-        if (letter == 'R')
+        if (letter == 'R') /* how the FDEs encode addresses */
             cie->pointer_encoding = (unsigned)read_unsigned(reader, 1);
-        else if (letter == 'P')
+        else if (letter == 'P') /* the personality routine, which is only read past */
             read_encoded(reader, read_unsigned(reader, 1) & ENCODING_FORMAT);
-        else if (letter == 'L')
+        else if (letter == 'L') /* the encoding of the LSDA's address, likewise */
             reader->at++;
         else if (letter == 'S')
             cie->is_signal_frame = true;
@@ -46,7 +46,9 @@ static bool read_cie(struct reader *reader, uintptr_t address, struct cie *cie)
 {
     reader->at = address;
     uintptr_t end = read_length(reader);
-    uint64_t id = read_unsigned(reader, 4), version = read_unsigned(reader, 1), letters = read_letters(reader);
+    uint64_t id = read_unsigned(reader, 4);
+    uint64_t version = read_unsigned(reader, 1);
+    uint64_t letters = read_letters(reader);
     *cie = (struct cie){.address = address, .has_augmentation = (char)letters == 'z'};
     if (!end || id != 0 || (version != 1 && version != 3) || (letters != 0 && !cie->has_augmentation))
         return false;

@@ -32,8 +32,9 @@ static enum outcome step_by_rule(struct cursor *cursor)
     uintptr_t cfa = now->value[rule.kind == RULE_FROM_SP ? SP : FP] + rule.cfa_offset, pc;
     bool has_pc = rule.ra_offset ? stack_read(&cursor->window, cfa + (uintptr_t)rule.ra_offset, &pc)
                                  : cursor->exact && register_get(now, RA, &pc);
-    if (!has_pc || !leads_outwards(cursor, cfa) ||
-        (rule.fp_offset && !stack_read(&cursor->window, cfa + (uintptr_t)rule.fp_offset, &now->value[FP])))
+    if (!has_pc || !leads_outwards(cursor, cfa))
+        return BAD_STACK;
+    if (rule.fp_offset && !stack_read(&cursor->window, cfa + (uintptr_t)rule.fp_offset, &now->value[FP]))
         return BAD_STACK;
     if (rule.fp_offset || HAS_LINK_REGISTER)
         cursor->spills = (struct range){0};
