@@ -37,7 +37,7 @@ func (b *body) add(code Part) *part {
 	p := grow(&b.parts)
 	p.Part = code
 	if p.Set == nil {
-		p.Set = b.Machine.Set
+		p.Set = b.Set
 	}
 	if p.Set.Decode == nil { // its words may still be addresses
 		p.Data = []Range{{Start: p.Start, End: p.endAddress()}}

@@ -149,7 +149,7 @@ func (d *domain) joinStates(into, from *state, visits int) (changed bool) {
 		}
 	}
 	changed = d.joinSlots(into, from, visits) || changed
-	return into.pathFacts.join(&from.pathFacts) || changed
+	return into.joinFacts(&from.pathFacts) || changed
 }
 
 func (d *domain) joinSlots(into, from *state, visits int) (changed bool) {

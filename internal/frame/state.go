@@ -64,8 +64,8 @@ func (l *lastLoad) passBranch() {
 	l.hasBranched = true
 }
 
-// join makes p hold for other paths too, and reports whether it changed.
-func (p *pathFacts) join(other *pathFacts) (changed bool) {
+// joinFacts makes p hold for other paths too, and reports whether it changed.
+func (p *pathFacts) joinFacts(other *pathFacts) (changed bool) {
 	if p.compared.size != 0 && p.compared != other.compared {
 		p.compared, changed = comparison{}, true
 	}

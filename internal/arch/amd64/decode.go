@@ -164,10 +164,11 @@ func (d *decoder) readEscapedOpcode() {
 	d.opcode = d.byte()
 	d.form = twoByte[d.opcode]
 	d.namesRegister = d.form == 0 || d.form.has(modRM)
-	if d.form == group {
+	switch d.form {
+	case group:
 		d.modRM = d.peek()
 		d.form = d.twoByteGroup()
-	} else if d.form == 0 {
+	case 0:
 		opcodeMap := uint8(map0F)
 		switch d.opcode {
 		case 0x38:
