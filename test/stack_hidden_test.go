@@ -81,6 +81,24 @@ func TestStackSeesTheDynamicLinker(t *testing.T) {
 	}
 }
 
+func TestStackSeesTheDynamicLinkerBehindARetpoline(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", deepCallee+"void own(void) { deep(); sink = 0; }")
+	s.Do("clang --target=x86_64-linux-gnu -O2 -fPIC -shared -nostdlib -fuse-ld=lld -Wl,-z,lazy,-z,retpolineplt a.c -o a.so")
+	wantReason(t, s.stackFigures("-e own a.so").Roots[0].Unknowns, "external", "_dl_runtime_resolve")
+}
+
+func TestChoiceOfTableFromAnotherFileIsUnknown(t *testing.T) {
+	s := newShell(t)
+	s.Write("lib.c", deepCallee+"void (*const theirs[2])(void) = {deep, deep};")
+	s.Write("a.c", `extern void (*const theirs[2])(void); static void light(void) {} static void other(void) { __asm__("nop"); }
+		static void (*const ours[2])(void) = {light, other};
+		int main(int n, char **v) { (n & 2 ? theirs : ours)[n & 1](); }`)
+	s.Do("gcc -O2 -fPIC -shared lib.c -o lib.so")
+	s.Do("gcc -O2 a.c ./lib.so -o prog")
+	wantReason(t, s.stackFigures("prog").Roots[0].Unknowns, "indirect-call", "main")
+}
+
 // A linker may keep the address of the PLT's entry in the addend of a slot, which the loader does not add.
 func TestStackIgnoresTheAddendOfASlot(t *testing.T) {
 	s := newShell(t)
@@ -137,6 +155,14 @@ func TestStackReachesHiddenCode(t *testing.T) {
 				switch (n) {
 				case 0: sink = 3; break; case 1: sink += 2; break; case 2: sink *= 5; break; case 3: sink--; break;
 				case 4: sink ^= 6; break; case 5: rare(); return; default: __builtin_unreachable();
+				}
+			}`},
+		"a switch by a retpoline, stripped": {"a.c", x86 + "-s -fPIE -mindirect-branch=thunk -fjump-tables -fno-asynchronous-unwind-tables", indirect + `
+			void root(unsigned n) {
+				hook();
+				switch (n) {
+				case 0: sink = 3; break; case 1: sink += 2; break; case 2: sink *= 5; break; case 3: sink--; break;
+				case 4: sink ^= 6; break; case 5: deep(); sink = 1; break;
 				}
 			}`},
 		"a CIE of an unknown kind": {"a.c", thumb, `void root(void) { deep(); sink = 0; }

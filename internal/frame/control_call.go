@@ -16,7 +16,7 @@ func (c *control) call(s *state, to value, next uint64) (goesOn bool) {
 		return true
 	default:
 		callee = c.program.Callee(target)
-		isOrdinary := callee.IsEntry && !callee.MustInline && c.inst.Link == c.Link
+		isOrdinary := callee.IsEntry && !callee.MustInline && c.inst.Link == c.Link && !c.replacesReturn(target)
 		if !isOrdinary && c.inline(s, target, next) {
 			return false
 		}
@@ -26,6 +26,17 @@ func (c *control) call(s *state, to value, next uint64) (goesOn bool) {
 	c.reachLandingPad(s)
 	c.followsCall = true
 	return !callee.NoReturn && !c.earlier.neverGoesOn(c.at)
+}
+
+// replacesReturn reports whether a call leads to a store over its own return address, as that of a retpoline does.
+// It is then one half of an indirect jump, which may lead back into the function.
+func (c *control) replacesReturn(target uint64) bool {
+	if c.Link != insn.None || !c.part.holds(target) || !c.part.has(target, boundary) {
+		return false
+	}
+	return slices.ContainsFunc(c.body.atBoundary(c.part, target).Ops, func(op insn.Op) bool {
+		return op.Kind == insn.Store && op.A == c.SP && op.B == insn.None && op.Imm == 0
+	})
 }
 
 // afterCall makes a state what it is if the callee returns to an address.

@@ -31,7 +31,7 @@ func (d *domain) offsetBy(v value, n uint64, f flags) value {
 	switch v.kind() {
 	case interval:
 		if lo, hi := (v.lo+n)&d.mask, (v.hi+n)&d.mask; lo <= hi {
-			return between(lo, hi, v.stride, v.flags()&(isAddress|isChecked|isImmediate|isInduction)|f)
+			return between(lo, hi, v.stride, v.flags()&(isAddress|isChecked|isImmediate|isInduction|isMerged)|f)
 		}
 	case progression:
 		return progressionFrom((v.lo+n)&d.mask, v.stride, v.flags()&(isAddress|mayBeNegative|isInduction)|f)
@@ -85,11 +85,11 @@ func (d *domain) addSequences(a, b value) value {
 	}
 	stride, addressFlag := gcd(a.stride, b.stride), (a.flags()|b.flags())&isAddress
 	// An interval that only takes in the addresses of several tables would give a false start.
-	isIndex := b.kind() == interval && ((b.lo == 0 && !b.has(isAddress)) || b.has(isChecked))
+	isIndex := b.kind() == interval && ((b.lo == 0 && !b.has(isAddress)) || (b.has(isChecked) && !b.has(isMerged)))
 	switch {
 	case a.kind() == interval && b.kind() == interval:
 		if hi, carry := bits.Add64(a.hi, b.hi, 0); carry == 0 && hi <= d.mask {
-			return between(a.lo+b.lo, hi, stride, addressFlag|a.flags()&b.flags()&isChecked)
+			return between(a.lo+b.lo, hi, stride, addressFlag|a.flags()&b.flags()&isChecked|(a.flags()|b.flags())&isMerged)
 		}
 	case a.kind() == progression && (b.kind() == progression || isIndex):
 		return progressionFrom((a.lo+b.lo)&d.mask, stride, addressFlag|a.sign()|b.sign())
@@ -139,7 +139,7 @@ func (d *domain) subtract(a, b value) value {
 	case areMultiples(a, b) && a.multiple() > b.multiple():
 		return d.otherMultiple(a, uint64(a.multiple()-b.multiple()))
 	case a.isConstant() && b.kind() == interval && a.lo >= b.hi:
-		return between(a.lo-b.hi, a.lo-b.lo, b.stride, a.flags()&isAddress|b.flags()&isChecked)
+		return between(a.lo-b.hi, a.lo-b.lo, b.stride, a.flags()&isAddress|b.flags()&(isChecked|isMerged))
 	case a.isConstant() && (a.has(isAddress) || d.mayBeAddress(a)):
 		return progressionFrom(a.lo, 1, isAddress|mayBeNegative)
 	case a.isConstant() && d.signed(a.lo) <= 0:
@@ -192,7 +192,7 @@ func (d *domain) multiply(v value, by uint64) value {
 // scale is multiply for a value that has several members. It reports whether the product may keep the value's number.
 func (d *domain) scale(v value, by uint64) (product value, isRelated bool) {
 	switch {
-	case v.kind() == interval && v.hi <= d.mask/by:
+	case v.kind() == interval && v.hi <= d.mask/by: // what is scaled is an index into one array, merged or not
 		return between(v.lo*by, v.hi*by, v.stride*by, v.flags()&isChecked), true
 	case v.kind() == lowBytes && by == 1<<(8*(uint64(d.word)-v.stride)): // the unknown bytes are shifted out
 		return between(v.lo*by, v.hi*by, by, v.flags()&isChecked), true

@@ -120,7 +120,12 @@ func (d *domain) widen(a, b value, visits int) value {
 func hull(a, b value) value {
 	lo, hi := min(a.lo, b.lo), max(a.hi, b.hi)
 	stride := gcd(gcd(a.stride, b.stride), max(a.lo, b.lo)-lo)
-	return between(lo, hi, stride, (a.flags()|b.flags())&isAddress|a.flags()&b.flags()&isChecked)
+	f := (a.flags()|b.flags())&(isAddress|isMerged) | a.flags()&b.flags()&isChecked
+	isIndexRange := (a.lo == 0 && a.hi == hi) || (b.lo == 0 && b.hi == hi) // which the other adds nothing to
+	if a.lo != b.lo && !isIndexRange {
+		f |= isMerged
+	}
+	return between(lo, hi, stride, f)
 }
 
 // stepsFrom reports whether v is a progression's start, or a step on from it, and so not in some other table.

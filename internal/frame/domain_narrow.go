@@ -200,7 +200,7 @@ func (d *domain) limited(v value, size uint8, most uint64) value {
 	case v.kind() == progression && v.has(isInduction) && v.lo <= hi:
 		return between(v.lo, lastMember(v, hi), v.stride, isChecked)
 	case v.kind() == interval && v.lo <= hi:
-		return between(v.lo, lastMember(v, min(v.hi, hi)), v.stride, isChecked|v.flags()&isAddress)
+		return between(v.lo, lastMember(v, min(v.hi, hi)), v.stride, isChecked|v.flags()&(isAddress|isMerged))
 	}
 	return between(0, hi, multiple, isChecked)
 }

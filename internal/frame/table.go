@@ -16,6 +16,8 @@ type Table struct {
 	// IsStepped says that a loop reads the entries from Start on. Otherwise Start may lie
 	// outside the table, where a compiler folded a part of the index into it.
 	IsStepped bool
+	// IsMerged says that paths with different starts meet in it, so that it may run through several arrays and all between them.
+	IsMerged bool
 	// Back is how far Start is before the address that the code formed, which may then be the table that is meant.
 	Back uint64
 

@@ -82,6 +82,8 @@ func (t *transfer) readsForeign(s *state, op *insn.Op, at value) bool {
 		return false // a member of what a null pointer points at, on a path that is not taken
 	case at.isConstant():
 		return t.program.GivesForeign(at.lo, false)
+	case at.has(isMerged) && at.has(isAddress) && t.program.GivesForeign(at.hi, true):
+		return true
 	}
 	// With an index that is not scaled, it may be the index that is the pointer.
 	isTable := at.isSequence() && at.stride >= uint64(t.word)
@@ -132,12 +134,12 @@ func (t *transfer) loadFromTable(at value, size uint8, isSigned bool, back uint6
 		back = 0
 		_, ok = t.body.constant(at.lo, size, true)
 	}
-	if !ok {
+	if !ok || (at.has(isMerged) && at.count() > manyMembers) {
 		return value{}, false
 	}
 	t.refs.add(at.lo)
 	table := Table{
-		Start: at.lo, Stride: at.stride, Back: back % manyMembers,
+		Start: at.lo, Stride: at.stride, Back: back % manyMembers, IsMerged: at.has(isMerged),
 		size: size, isSigned: isSigned && size < t.word, isGuessed: at.kind() == hint || at.sign() != 0,
 	}
 	if at.kind() == progression || at.count() > manyMembers {

@@ -40,6 +40,7 @@ const (
 	isInduction                       // a loop advances it, so that lo is its first and least
 	wasClobbered                      // it was known before a call, which may not really change it
 	isForeign                         // read from memory that is not the file's, so it may be the address of code that is not
+	isMerged                          // the hull of values with different starts, so it may take in several arrays
 
 	// These are for stack addresses.
 	isInexact   // lo is only where it started from
@@ -48,11 +49,11 @@ const (
 	isStale     // it was kept in a slot that a pointer may since have changed
 )
 
-// tag holds, from its lowest bit up, 12 flags, a kind, and an identity.
+// tag holds, from its lowest bit up, 13 flags, a kind, and an identity.
 type tag uint64
 
 const (
-	kindShift     = 12
+	kindShift     = 13
 	flagBits  tag = 1<<kindShift - 1
 	kindBits  tag = 0xf << kindShift
 )
@@ -79,7 +80,7 @@ func constant(n uint64, f flags) value { return value{tag: tagOf(interval, f), l
 
 func between(lo, hi, stride uint64, f flags) value {
 	if lo == hi {
-		return constant(lo, f)
+		return constant(lo, f&^isMerged)
 	}
 	return value{tag: tagOf(interval, f), lo: lo, hi: hi, stride: stride}
 }

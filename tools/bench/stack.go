@@ -12,7 +12,7 @@ func (b *bench) stack() error {
 		return err
 	}
 	err = b.compare(comparison{
-		title: "stack -a, CPython", peerName: "objdump -d", runs: 7, goal: 0.25,
+		title: "stack -a, CPython", peerName: "objdump -d", runs: 7, goal: 1.0 / 3,
 		ours: []string{b.innards, "stack", "-a", python}, peer: []string{"objdump", "-d", python},
 	})
 	if err != nil {

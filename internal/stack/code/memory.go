@@ -65,12 +65,3 @@ func (a *analysis) throughStub(address uint64) uint64 {
 	}
 	return address
 }
-
-// isLazy reports whether the first call to an address runs the dynamic linker, on the caller's stack.
-func (a *analysis) isLazy(address uint64) bool {
-	if _, isStub := a.stubs[address]; !isStub || !a.BindsLazily {
-		return false
-	}
-	r := a.RelocationAt(a.Stubs()[address], a.word)
-	return r != nil && r.IsForCalls
-}

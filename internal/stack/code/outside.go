@@ -109,8 +109,19 @@ func (b *builder) takenInROM() (taken []graph.ID) {
 // addLazyBinding allows for the dynamic linker, which runs at the first call through a slot of the PLT.
 // For a function of another file it is a part of the size that the user gives. For one of this file it is a call of its own.
 func (b *builder) addLazyBinding(r *routine) {
+	if !b.BindsLazily {
+		return
+	}
+	// A stub of an unusual form, such as a retpoline, is walked as a part of its caller, which then reads the slot itself.
+	var readDirectly []uint64
+	for _, at := range r.result.Reads {
+		if slot := b.lazySlotAt(at); slot != nil {
+			readDirectly = append(readDirectly, slot.Value&^b.codeBit)
+		}
+	}
 	for _, call := range r.result.Calls {
-		if !b.isLazy(call.Target) {
+		slot, isStub := b.Stubs()[call.Target]
+		if (!isStub || b.lazySlotAt(slot) == nil) && !slices.Contains(readDirectly, call.Target) {
 			continue
 		}
 		if l := b.ExternalAt(b.throughStub(call.Target)); l != nil && l.Name != "" {
@@ -120,6 +131,14 @@ func (b *builder) addLazyBinding(r *routine) {
 		f := &b.graph.Functions[r.id]
 		f.Calls = append(f.Calls, graph.Call{To: resolver, Tail: call.Tail, Depth: call.Depth, At: graph.At(call.At)})
 	}
+}
+
+// lazySlotAt returns the relocation of a slot that the dynamic linker may fill at the first call, or nil.
+func (a *analysis) lazySlotAt(address uint64) *program.Relocation {
+	if r := a.RelocationAt(address, a.word); r != nil && r.IsForCalls {
+		return r
+	}
+	return nil
 }
 
 // assumeLazyImports marks the functions of other files that are reached through the dynamic linker.

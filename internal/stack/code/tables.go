@@ -169,6 +169,9 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	array, isArray := b.arrayAt(t)
 	found.name = array.Name
 	count, inArray := t.Count, entriesUpTo(t, array.End())
+	if t.IsMerged && count > inArray {
+		return b.readMergedTables(t)
+	}
 	// A count that no comparison gave, and that overruns the array, may be no more than the range of a byte.
 	isWidthOnly := !t.IsChecked && count >= byteValues && count > inArray && isArray
 	isLimited := count != 0 && !isWidthOnly
@@ -209,5 +212,34 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 	if !isLimited && !t.IsStepped {
 		b.addOtherArrays(&found, t, array)
 	}
+	return found
+}
+
+// readMergedTables is for code that chooses among tables, as in (c ? defaults : custom)[i & 1](). Only the lowest and the highest
+// are known to be tables. Any object between them may be another, so all of the range must be constant.
+func (b *builder) readMergedTables(t frame.Table) (found tableTargets) {
+	first, last := b.objects.Around(t.Start), b.objects.Around(t.Start+(t.Count-1)*t.Stride)
+	if t.IsReloaded && last != nil {
+		t.Count = entriesUpTo(t, last.End())
+	}
+	var names []string
+	b.tables.entries += t.Count
+	for i := range t.Count {
+		object := b.objects.Around(t.Start + i*t.Stride)
+		isAtEnd := i == 0 || i == t.Count-1
+		isInTable := isAtEnd || object == first || object == last
+		if isInTable && object != nil && !slices.Contains(names, object.Name) {
+			names = append(names, object.Name)
+		}
+		switch pointer, isConstant := t.Entry(b.analysis, i, b.word); {
+		case !isConstant && ((object != nil && b.isImported(pointer)) || (isAtEnd && b.GivesForeign(pointer, false))):
+			return tableTargets{resolution: intoImport}
+		case isConstant && isInTable:
+			b.addTarget(&found, pointer)
+		case !isConstant, !b.addIfFunction(&found, pointer) && b.mayBeOutsideCode(pointer):
+			found.resolution = max(found.resolution, anyTaken)
+		}
+	}
+	found.name = strings.Join(names, ", ")
 	return found
 }

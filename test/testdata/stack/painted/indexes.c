@@ -50,3 +50,38 @@ CASE_WANTING(list_indexed, "covered")
 HOLDER(only_added_to, 1500)
 
 CASE_WANTING(address_with_an_addend, "covered") { sink = ((action *)((char *)only_added_to + (long)zero))(1); }
+
+/* The code chooses among tables, and then indexes the one that it chose. */
+action *variable_actions[] = {heavy_action, heavy_action};
+static action *late_actions[2];
+static const struct { action *near[2]; long between[600]; action *far[2]; } spread = {
+	{light_action, other_action}, {1}, {heavy_action, heavy_action}};
+static action *const near_actions[] = {light_action, other_action};
+const long between_actions[600] = {1};
+static action *const far_actions[] = {heavy_action, heavy_action};
+
+CASE_WANTING(chosen_constant_or_variable, "covered") { sink = (zero ? near_actions : variable_actions)[zero & 1](1); }
+CASE_WANTING(chosen_far_apart, "covered") { sink = (zero ? near_actions : far_actions)[zero & 1](1); }
+CASE_WANTING(chosen_in_one_object, "covered") { sink = (zero ? spread.near : spread.far)[zero & 1](1); }
+
+CASE_WANTING(chosen_then_checked, "covered")
+{
+	late_actions[0] = late_actions[1] = heavy_action;
+	action *const *table = near_actions;
+	if (!zero) {
+		sink = 1;
+		table = late_actions;
+	}
+	unsigned i = zero;
+	if (i < 2)
+		sink = table[i](1);
+}
+
+CASE_WANTING(chosen_in_a_loop, "covered")
+{
+	action *const *table = near_actions;
+	for (long turn = 0; turn < three; turn++) {
+		sink = table[zero & 1](1);
+		table = variable_actions;
+	}
+}
