@@ -96,7 +96,9 @@ func (d *domain) widen(a, b value, visits int) value {
 		return all
 	}
 	isPointer := a.lo != 0 && d.mayBeAddress(a)
-	takesOneStep := all.stride == a.stride && all.hi == a.hi+a.stride && isOneRun(a)
+	// A loop that assigns the addresses of several tables of one size is not stepping through one.
+	isAssigned := isPointer && (b.isConstant() || (a.has(isInduction) && !b.isCounter()))
+	takesOneStep := all.stride == a.stride && all.hi == a.hi+a.stride && isOneRun(a) && !isAssigned
 	switch {
 	case a.isConstant() && d.signed(a.lo) <= 0 && d.signed(b.lo) < d.signed(a.lo):
 		return unknownWith(mayBeNegative)
@@ -111,7 +113,7 @@ func (d *domain) widen(a, b value, visits int) value {
 	case isPointer && visits < maxVisits && a.has(isInduction) && d.threshold >= all.hi && (d.threshold-all.lo)/all.stride < manyMembers:
 		// The last member below the threshold, or failing that, the threshold itself.
 		all.hi = max(all.hi, all.lo+(d.threshold-1-all.lo)/all.stride*all.stride)
-		return all.with(isInduction)
+		return all.with(isInduction).without(isMerged)
 	}
 	return progressionFrom(a.lo, all.stride, isInduction|all.flags()&isAddress)
 }
@@ -138,7 +140,7 @@ func stepsFrom(start, v value) bool {
 
 // isOneRun tells an interval that an index makes in one table from one that only takes in the addresses of several.
 func isOneRun(v value) bool {
-	return v.has(isChecked|isInduction) || v.count() <= 3 || v.count() > manyMembers
+	return v.count() <= 3 || (!v.has(isMerged) && (v.has(isChecked|isInduction) || v.count() > manyMembers))
 }
 
 // joinStates makes into hold for the paths of from too, and reports whether it changed.

@@ -77,3 +77,23 @@ func TestArithmeticHoldsTheRealResult(t *testing.T) {
 func (s sample) String() string {
 	return fmt.Sprintf("%#x in kind %d from %#x to %#x by %#x", s.real, s.kind(), s.lo, s.hi, s.stride)
 }
+
+// dataProgram takes every number for the address of a constant.
+type dataProgram struct{ Program }
+
+func (dataProgram) MayBeAddress(uint64, bool) bool { return true }
+func (dataProgram) Callee(uint64) Callee           { return Callee{} }
+
+func TestOnlyAStepWidensAPointerToAProgression(t *testing.T) {
+	d := &NewWalker(Convention{Machine: &insn.Machine{Set: new(insn.Set), WordSize: 8}}, dataProgram{}).domain
+	twoTables := d.join(constant(0x100, isAddress), constant(0x110, isAddress), 1)
+	if !twoTables.has(isMerged) {
+		t.Error("two addresses are taken to be in one array")
+	}
+	if stepped := d.join(twoTables, d.offsetBy(twoTables, 0x10, 0), 2); stepped.kind() != progression {
+		t.Errorf("a step gives %v", sample{value: stepped})
+	}
+	if assigned := d.join(twoTables, constant(0x120, isAddress), 2); assigned.kind() != unknown {
+		t.Errorf("the address of a third table gives %v", sample{value: assigned})
+	}
+}
