@@ -256,3 +256,34 @@ func TestStrippedCodeAfterATrapIsAssumedAway(t *testing.T) {
 		t.Errorf("the entry is %+v; want the assumption guessed-extent", root)
 	}
 }
+
+// The index is added to the address of the last table, and a constant then makes it look like one into the first.
+func TestIndexFoldedAfterTheAddress(t *testing.T) {
+	s := newShell(t)
+	var tables, uses string
+	for i, member := range []string{"small", "small", "small", "deep"} {
+		tables += fmt.Sprintf("; .type t%d, @object; t%[1]d: .quad %s, %[2]s; .size t%[1]d, 16", i, member)
+		uses += fmt.Sprintf("lea t%d(%%rip), %%rax; ", i)
+	}
+	s.assembled([][2]string{
+		{"small", "ret"}, {"deep", "sub $4000, %rsp; add $4000, %rsp; ret"}, {"others", uses + "ret"},
+		{"_start", "lea t3(%rip), %rax; lea (%rax, %rdi, 8), %rax; sub $48, %rax; call *(%rax); ud2; .pushsection .rodata" + tables + "; .popsection"},
+	}, []string{"0"})
+	if root := s.stackFigures("prog").Roots[0]; root.Bytes < 4000 {
+		t.Errorf("_start is %+v; want at least 4000", root)
+	}
+}
+
+// In a stripped file the functions that follow the jump seem to be its cases, and the table seems to start an entry early.
+func TestStrippedTableOfTailCallsAfterAFoldedIndex(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.s", `.globl _start; _start: call dispatch; call before; ud2
+		before: nop; inner: ret
+		dispatch: lea table(%rip), %rax; jmp *-8(%rax, %rdi, 8)
+		deep: sub $4000, %rsp; add $4000, %rsp; ret
+		.section .rodata; .quad inner; table: .quad deep, 0`+"\n")
+	s.Do("x86_64-linux-gnu-gcc -nostdlib -static -s a.s -o prog")
+	if root := s.stackFigures("prog").Roots[0]; root.Bytes < 4000 {
+		t.Errorf("the entry is %+v; want at least 4000", root)
+	}
+}

@@ -41,7 +41,7 @@ func (j *jumpTables) eachCase(s *state, t *Table, visit func(to uint64)) (isJump
 	for i := first; i < count; i++ {
 		at := t.placeOf(i)
 		to, ok := j.target(t, i)
-		if !ok || (!t.IsChecked && (at >= nextCode || !j.mayBeEntry(s, read.Start, at, to))) {
+		if !ok || (!t.IsChecked && (at >= nextCode || !j.mayBeEntry(s, max(read.Start, t.Start+t.Back), at, to))) {
 			isWhole = false
 			break
 		}

@@ -2,6 +2,7 @@ package code
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -18,8 +19,9 @@ import (
 //	on_event[i]();
 //	on_error[4 + i]();                        // for i from -4 to -1
 //
-// So the arrays beside the address count too, and those nearby that nothing else refers to. If the file has
-// any further array that could be meant, the result rests on the assumption graph.FoldedIndex.
+// So the arrays beside the address count too, as do those nearby that nothing else refers to, and those whose address
+// the function forms. If the file has any further array that could be meant, the result rests on the assumption
+// graph.FoldedIndex.
 
 const (
 	// farthestArray is how far from the address an array that nothing refers to is taken to be meant.
@@ -138,6 +140,28 @@ func (b *builder) addOtherArrays(found *tableTargets, t frame.Table, own program
 	found.isAmbiguous = found.isAmbiguous || found.omitsArrays
 }
 
+// inArraysFormedBy returns the functions of the arrays whose address a routine forms, if the index of one of its tables could
+// reach them. The code may have added a constant to such an address after the index. Past manyEntries they are left to the assumption.
+func (b *builder) inArraysFormedBy(r *routine, tables []frame.Table) []graph.ID {
+	var found tableTargets
+	for _, t := range tables {
+		isLimited := t.IsChecked || t.IsStepped || (t.Count != 0 && t.Count < byteValues)
+		if isLimited || !t.IsPlain(b.word) || b.tables.entries > manyEntries {
+			continue
+		}
+		b.tables.entries += uint64(len(r.result.References))
+		arrays := b.arraysShapedLike(t)
+		for _, address := range r.result.References {
+			for _, array := range arraysWithin(arrays, address, address+1) {
+				if t.Start-array.Address >= array.Size {
+					b.addEntries(&found, wholeOf(t, array))
+				}
+			}
+		}
+	}
+	return found.functions
+}
+
 // mayIndexVariable reports whether the file has a writable array that a table's index could reach. It may be filled at run time.
 func (b *builder) mayIndexVariable(t frame.Table) bool {
 	variables, isKnown := b.tables.variables[t.Stride]
@@ -166,7 +190,7 @@ type siteWithNeighbours struct {
 // tables side by side are far more likely than a folded index, and a false cycle would leave no figure at all.
 func (b *builder) addArraysBeside() {
 	budget := 1 << 22 / (len(b.graph.Functions) + 1) // searches, so that the time stays linear
-	widened := map[graph.SetID]graph.SetID{}
+	widened := map[string]graph.SetID{}
 	for _, s := range b.withNeighbours {
 		budget--
 		if budget < 0 || b.reachedFrom(slices.Clone(s.beside))[s.function] {
@@ -174,15 +198,16 @@ func (b *builder) addArraysBeside() {
 			continue
 		}
 		own := s.site.Targets
-		if widened[own] == 0 {
+		key := fmt.Sprint(own, s.beside)
+		if widened[key] == 0 {
 			targets := slices.Concat(b.graph.Set(own), s.beside)
 			slices.Sort(targets)
-			widened[own] = b.graph.AddSet(slices.Compact(targets))
+			widened[key] = b.graph.AddSet(slices.Compact(targets))
 		}
 		sites := b.graph.Functions[s.function].Sites
 		for i := range sites {
 			if sites[i].At == s.site.At && sites[i].Targets == own {
-				sites[i].Targets = widened[own]
+				sites[i].Targets = widened[key]
 			}
 		}
 	}

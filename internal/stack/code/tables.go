@@ -62,8 +62,12 @@ func (b *builder) resolveByTables(r *routine, site *graph.Site, found frame.Site
 		if targets.omitsArrays {
 			b.assume(r.id, graph.Reason{Kind: graph.FoldedIndex, At: site.At, Detail: targets.name})
 		}
-		if len(targets.beside) > 0 {
-			b.withNeighbours = append(b.withNeighbours, siteWithNeighbours{r.id, *site, targets.beside})
+		beside := targets.beside
+		if targets.omitsArrays {
+			beside = slices.Concat(beside, b.inArraysFormedBy(r, found.Tables))
+		}
+		if len(beside) > 0 {
+			b.withNeighbours = append(b.withNeighbours, siteWithNeighbours{r.id, *site, beside})
 		}
 	case intoImport:
 		site.Detail = "its table points at memory that the file does not describe"

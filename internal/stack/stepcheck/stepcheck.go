@@ -160,7 +160,7 @@ func (c *checker) mayBePart(a steplog.Activation, e edge) bool {
 	if len(names) == 0 || a.Way == steplog.FellInto || slices.ContainsFunc(names, isHelper) {
 		return true
 	}
-	// A stripped file may not show that there is a function at all, or that a jump leaves one.
+	// A stripped file may not show that there is a function at all, that a jump leaves one, or that one is too large for a helper.
 	id := c.functionAt(a.Entry)
 	switch {
 	case e.isIndirect:
@@ -169,7 +169,7 @@ func (c *checker) mayBePart(a steplog.Activation, e edge) bool {
 		return true
 	}
 	isNamed := slices.Contains(names, c.graph.Functions[id].Name)
-	return a.Way == steplog.Jumped && (a.IsNested || !isNamed)
+	return !isNamed || (a.Way == steplog.Jumped && a.IsNested)
 }
 
 // isHelper knows the names that compilers and linkers give to code that is no function of its own.
