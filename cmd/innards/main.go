@@ -8,8 +8,8 @@ import (
 	"github.com/innards-dev/innards/internal/cli"
 )
 
-// gcPercent is twice Go's default, since most commands keep most of what they allocate. It saves
-// a tenth of the processor time of "stack -a" on CPython. GOMEMLIMIT holds whatever this is.
+// gcPercent is twice Go's default, since most commands keep most of what they allocate.
+// GOMEMLIMIT holds whatever this is.
 const gcPercent = 200
 
 func main() {

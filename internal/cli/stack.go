@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -50,6 +51,10 @@ func (a *app) stackCommand() *cobra.Command {
 		if err := f.check(command.Flags()); err != nil {
 			return err
 		}
+		// The analysis keeps nearly all that it allocates, so early collections free little, and take a sixth of a
+		// short run. This block puts them off. It is never touched, and so takes no memory.
+		ballast := make([]byte, 32<<20)
+		defer runtime.KeepAlive(ballast)
 		r, err := a.analyzeStack(&f)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package symname
 
 import (
+	"hash/maphash"
 	"path"
 	"regexp"
 	"slices"
@@ -29,6 +30,8 @@ type Index[I ID] struct {
 	IgnoreCase bool
 
 	list       List[I]
+	linkHashes []uint32 // of all link names, for isAlone
+	scans      int      // of those
 	byLink     map[string][]I
 	byAnyName  map[string][]I // in lower case
 	byFile     map[string][]I // by base name
@@ -76,11 +79,38 @@ func (x *Index[I]) Match(expression *regexp.Regexp) (ids []I) {
 
 // Unique returns a name for which All finds one entry alone: its link name, with its file if it has namesakes.
 func (x *Index[I]) Unique(id I) string {
-	if name := x.list.Entry(id).Name; len(x.linked(name)) == 1 {
+	if name := x.list.Entry(id).Name; x.isAlone(name) || len(x.linked(name)) == 1 {
 		return name
 	}
 	return x.qualified(id)
 }
+
+// isAlone is true only of a link name that one entry has. It scans hashes, which for the few names of a report is
+// quicker than building byLink.
+func (x *Index[I]) isAlone(name string) bool {
+	const mostScans = 200
+	x.scans++
+	if x.byLink != nil || x.scans > mostScans {
+		return false
+	}
+	if x.linkHashes == nil {
+		var links []string
+		x.linkHashes = make([]uint32, 0, x.list.Len())
+		for id := I(0); int(id) < x.list.Len(); id++ {
+			e := x.list.Entry(id)
+			links = e.appendLinkNames(links[:0])
+			for _, link := range links {
+				x.linkHashes = append(x.linkHashes, hashOf(link))
+			}
+		}
+	}
+	first := slices.Index(x.linkHashes, hashOf(name))
+	return first >= 0 && !slices.Contains(x.linkHashes[first+1:], hashOf(name))
+}
+
+var seed = maphash.MakeSeed()
+
+func hashOf(name string) uint32 { return uint32(maphash.String(seed, name)) }
 
 // qualified returns "file.c:name", or "name#2" if no file tells an entry from its namesakes.
 func (x *Index[I]) qualified(id I) string {

@@ -82,9 +82,12 @@ func (r *Result) collectFindings() {
 		r.eachFinding(v, func(f Finding) {
 			if f.Kind.IsGap() {
 				r.Unknowns = append(r.Unknowns, f)
-			} else {
-				r.Assumptions = append(r.Assumptions, f)
+				return
 			}
+			if r.Assumptions == nil && f.Kind == graph.CompilerFrame { // then nearly every function has one
+				r.Assumptions = make([]Finding, 0, len(r.frames))
+			}
+			r.Assumptions = append(r.Assumptions, f)
 		})
 	}
 	slices.SortStableFunc(r.Unknowns, func(a, b Finding) int { return cmp.Compare(r.Cost(&b), r.Cost(&a)) })

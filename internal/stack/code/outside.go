@@ -119,7 +119,10 @@ func (b *builder) addLazyBinding(r *routine) {
 			readDirectly = append(readDirectly, slot.Value&^b.codeBit)
 		}
 	}
-	for _, call := range r.result.Calls {
+	for i, call := range r.result.Calls {
+		if r.callees[i] != nil && r.callees[i].entry == call.Target && readDirectly == nil {
+			continue // as most calls are, straight to a function
+		}
 		slot, isStub := b.Stubs()[call.Target]
 		if (!isStub || b.lazySlotAt(slot) == nil) && !slices.Contains(readDirectly, call.Target) {
 			continue
