@@ -45,7 +45,7 @@ func TestHostileInputsUnderAMemoryCap(t *testing.T) {
 	built.Write("log", "./app(main+0x8)[0x"+main+"]\n")
 	collapse := regexp.MustCompile(`internal error|fatal error|goroutine \d|out of memory|cannot allocate`)
 
-	for _, input := range slices.Concat(bombs(), absurdCounts(), cycles(), deepNesting()) {
+	for _, input := range testkit.Sweep(slices.Concat(bombs(), absurdCounts(), cycles(), deepNesting()), 0) {
 		t.Run(input.name, func(t *testing.T) {
 			s := newShell(t)
 			if err := os.CopyFS(s.Root, os.DirFS(built.Root)); err != nil {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/innards-dev/innards/internal/testkit"
 )
 
 // The painted tests hold innards stack against what programs really use. Each builds
@@ -75,7 +77,7 @@ func usualBuilds() []string {
 // withPainters runs a test for each build on each target that is wanted.
 func withPainters(t *testing.T, wanted func(paintedTarget) bool, builds []string, test func(p painter)) {
 	t.Parallel()
-	for _, target := range paintedTargets() {
+	for turn, target := range paintedTargets() {
 		if !wanted(target) {
 			continue
 		}
@@ -83,7 +85,7 @@ func withPainters(t *testing.T, wanted func(paintedTarget) bool, builds []string
 			s := newShell(t)
 			s.copyPainted()
 			s.Do(target.gcc + " -O1 -c harness.c memory.c system.S routines.S")
-			for _, build := range builds {
+			for _, build := range testkit.Sweep(builds, turn) {
 				t.Run(build, func(t *testing.T) {
 					p := painter{newShell(t), target, build, s}
 					p.copyPainted()

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/innards-dev/innards/internal/stack/stepcheck"
+	"github.com/innards-dev/innards/internal/testkit"
 )
 
 // TestRandomBuilds makes a program from each seed, with a compiler, target and flags that the seed
@@ -23,11 +24,10 @@ import (
 // kept there with what its runs showed, and a later test only analyzes it again. With -v it counts the verdicts.
 func TestRandomBuilds(t *testing.T) {
 	t.Parallel()
-	first, last := seedRange(t)
 	objects := &harnesses{folder: t.TempDir(), isMade: map[string]bool{}}
 	counts := &randomCounts{verdicts: map[string]map[string]int{}}
 	t.Cleanup(func() { t.Log(counts) })
-	for seed := first; seed <= last; seed++ {
+	for _, seed := range chosenSeeds(t) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			r := newRecipe(seed)
 			p := painter{shell: newShell(t), target: r.target(), build: r.Compiler + " " + r.Flags}
@@ -48,7 +48,7 @@ func TestRandomBuilds(t *testing.T) {
 	}
 }
 
-func seedRange(t *testing.T) (first, last uint64) {
+func chosenSeeds(t *testing.T) (all []uint64) {
 	seeds := cmp.Or(os.Getenv("INNARDS_SEEDS"), "0-83")
 	from, to, _ := strings.Cut(seeds, "-")
 	first, badFirst := strconv.ParseUint(from, 10, 32)
@@ -56,7 +56,13 @@ func seedRange(t *testing.T) (first, last uint64) {
 	if badFirst != nil || badLast != nil || last < first {
 		t.Fatalf("INNARDS_SEEDS is %q, and not a number or a range such as 0-4999", seeds)
 	}
-	return first, last
+	for seed := first; seed <= last; seed++ {
+		all = append(all, seed)
+	}
+	if os.Getenv("INNARDS_SEEDS") == "" {
+		return testkit.Sweep(all, 0)
+	}
+	return all
 }
 
 const keptBuild = "build.json"

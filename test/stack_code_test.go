@@ -64,12 +64,10 @@ func (s shell) deepestByReadelf(file string, functions []walkedFunction) map[uin
 
 func TestStackOfStaticDuktape(t *testing.T) {
 	t.Parallel()
-	for name, compiler := range map[string]string{
-		"x86-64":  "gcc -static",
-		"aarch64": "aarch64-linux-gnu-gcc -static",
-		"thumb":   "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nosys.specs -g1",
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, compiler := range testkit.Sweep([]string{
+		"arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nosys.specs -g1", "gcc -static", "aarch64-linux-gnu-gcc -static",
+	}, 0) {
+		t.Run(strings.Fields(compiler)[0], func(t *testing.T) {
 			s := newShell(t)
 			s.Write("main.c", "#include \"duktape.h\"\nint main(int n, char **a) { duk_eval_string(duk_create_heap_default(), a[n - 1]); }\n")
 			s.Do(fmt.Sprintf("%s -O1 -w -I%s %[2]s/duktape.c main.c -lm -o duk", compiler, testkit.Duktape(t)))

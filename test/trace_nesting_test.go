@@ -122,7 +122,7 @@ func spellTrees(calls []nestedCall) (trees []string) {
 func TestTraceNesting(t *testing.T) {
 	t.Parallel()
 	const qemu = "qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu"
-	for i, b := range []nestingBuild{
+	for i, b := range testkit.Sweep([]nestingBuild{
 		{cc: "gcc", flags: "-O0"},
 		{cc: "gcc", flags: "-O2"},
 		{cc: "clang", flags: "-O0"},
@@ -130,7 +130,7 @@ func TestTraceNesting(t *testing.T) {
 		{cc: "gcc", flags: "-O2 -static", isLinked: true},
 		{cc: "musl-gcc", flags: "-O2", isLinked: true},
 		{cc: "aarch64-linux-gnu-gcc", flags: "-O2 -mbranch-protection=standard", runner: qemu, isLinked: true},
-	} {
+	}, 1) {
 		t.Run(b.cc+" "+b.flags, func(t *testing.T) {
 			dir := newNestingShell(t, b).Dir
 			for name, test := range map[string]func(nestingShell){

@@ -71,6 +71,19 @@ func RealInput(t testing.TB, pattern string) []string {
 	return paths
 }
 
+// Sweep returns all the cases of a long sweep under "make test-real". Otherwise it returns every fourth,
+// starting at a place that the turn chooses, so that sweeps of the same cases on several targets cover them all.
+func Sweep[T any](cases []T, turn int) (chosen []T) {
+	const every = 4
+	if os.Getenv("INNARDS_INPUTS") != "" || len(cases) == 0 {
+		return cases
+	}
+	for i := turn % min(every, len(cases)); i < len(cases); i += every {
+		chosen = append(chosen, cases[i])
+	}
+	return chosen
+}
+
 // Dir is a scratch folder in which a test writes sources and runs tools.
 type Dir struct {
 	t    testing.TB
