@@ -7,15 +7,13 @@ import (
 	"io"
 	"os"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/innards-dev/innards/internal/format/inflate"
 	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 // The limits on a compressed core. Zeros, which most cores are full of, take no room.
 const (
 	mostInflated = 256 << 30
-	mostWindow   = 128 << 20
 	mostRatio    = 1000      // of the bytes stored to the compressed size,
 	freeBytes    = 256 << 20 // after these
 	chunkSize    = 4 << 20   // holds the headers of the most mappings that Linux allows by default
@@ -23,11 +21,11 @@ const (
 )
 
 // IsCompressed reports whether data starts as a compressed core does.
-func IsCompressed(data []byte) bool { return bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")) }
+func IsCompressed(data []byte) bool { return inflate.Format(data) != "" }
 
 // inflateCore goes through a sparse temporary file, as a core may be larger than memory.
 func inflateCore(compressed []byte) (*mapfile.File, error) {
-	stream, err := zstd.NewReader(bytes.NewReader(compressed), zstd.WithDecoderMaxWindow(mostWindow), zstd.WithDecoderConcurrency(1))
+	stream, err := inflate.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +66,7 @@ func copyCore(out *sparseWriter, stream io.Reader, path string) error {
 			}
 			size = h.SegmentsEnd()
 			if size > mostInflated {
-				return fmt.Errorf("it would decompress to more than %d GiB (run zstd -d on it yourself)", mostInflated>>30)
+				return fmt.Errorf("it would decompress to more than %d GiB (decompress it yourself)", mostInflated>>30)
 			}
 			if !fitsInMemory(out.file, path, size) {
 				return fmt.Errorf("it would decompress to %d bytes, which %w", size, mapfile.ErrNoRoom)
@@ -104,7 +102,7 @@ func (w *sparseWriter) write(data []byte) error {
 		if bytes.Count(block, []byte{0}) != len(block) {
 			w.room -= int64(len(block))
 			if w.room < 0 {
-				return fmt.Errorf("it decompresses to more than %d times its size (run zstd -d on it yourself)", mostRatio)
+				return fmt.Errorf("it decompresses to more than %d times its size (decompress it yourself)", mostRatio)
 			}
 			if _, err := w.file.WriteAt(block, w.size); err != nil {
 				return fmt.Errorf("cannot decompress it: %w (set TMPDIR)", err)
