@@ -39,6 +39,20 @@ func findCache(getenv func(string) string) (cache, error) {
 	return "", errors.New("there is no folder for downloads (set DEBUGINFOD_CACHE_PATH)")
 }
 
+// room is the size that a download may have by default: half of what the disk has free,
+// up to a size that is far above that of a web browser's debug file.
+func (c cache) room() int64 {
+	const most = 32 << 30
+	for folder := string(c); ; folder = filepath.Dir(folder) {
+		if free, known := freeSpace(folder); known {
+			return int64(min(max(free/2, 1), most))
+		}
+		if folder == filepath.Dir(folder) {
+			return most
+		}
+	}
+}
+
 // missLifetime is how long the servers are believed when they lack a file.
 func (c cache) missLifetime() time.Duration {
 	const longestNumber = 32
@@ -52,15 +66,18 @@ func (c cache) missLifetime() time.Duration {
 	return 10 * time.Minute
 }
 
-// cacheEntry is the place of one build's debug file. An empty file there records a miss.
+// cacheEntry is the place of one build's debug file or program. An empty file there records a miss.
 type cacheEntry struct {
 	cache cache
 	path  string
 }
 
-func (c cache) entry(id string) cacheEntry {
-	return cacheEntry{c, filepath.Join(string(c), id, "debuginfo")}
+func (c cache) entry(id string, kind artifact) cacheEntry {
+	return cacheEntry{c, filepath.Join(string(c), id, string(kind))}
 }
+
+// unverified returns a place beside the entry at which elfutils does not look.
+func (e cacheEntry) unverified() cacheEntry { return cacheEntry{e.cache, e.path + "-unverified"} }
 
 // open returns nil if the entry is missing, or is damaged and so must be fetched again.
 func (e cacheEntry) open(accept func(*elffile.File) error) *elffile.File {
@@ -107,7 +124,7 @@ func (e cacheEntry) store(name string, body io.Reader, accept func(*elffile.File
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return unwritable(err)
 	}
-	temporary, err := os.CreateTemp(folder, "debuginfo.*")
+	temporary, err := os.CreateTemp(folder, filepath.Base(e.path)+".*")
 	if err != nil {
 		return unwritable(err)
 	}

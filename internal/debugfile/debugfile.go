@@ -38,16 +38,19 @@ type Debug struct {
 func Open(f *elffile.File, dirs []string) (*Debug, error) { return open(f, dirs, os.Getenv) }
 
 // Find is the first half of Open. It finds the File, and leaves Data to ReadWithLines.
-func Find(f *elffile.File, dirs []string) (*Debug, error) {
-	return openWith(f, dirs, os.Getenv, func(*Debug) error { return nil })
+func Find(f *elffile.File, dirs []string) (*Debug, error) { return FindFrom(f, Origin{}, dirs) }
+
+// FindFrom is Find for a file of a process.
+func FindFrom(f *elffile.File, origin Origin, dirs []string) (*Debug, error) {
+	return openWith(f, newPlaces(f.Name, origin, dirs, newDebuginfod(os.Getenv)), func(*Debug) error { return nil })
 }
 
 func open(f *elffile.File, dirs []string, getenv func(string) string) (*Debug, error) {
-	return openWith(f, dirs, getenv, (*Debug).readUnits)
+	return openWith(f, newPlaces(f.Name, Origin{}, dirs, newDebuginfod(getenv)), (*Debug).readUnits)
 }
 
-func openWith(f *elffile.File, dirs []string, getenv func(string) string, read func(*Debug) error) (*Debug, error) {
-	d := &Debug{File: f, program: f, places: newPlaces(f.Name, dirs, newDebuginfod(getenv))}
+func openWith(f *elffile.File, p *places, read func(*Debug) error) (*Debug, error) {
+	d := &Debug{File: f, program: f, places: p}
 	d.Lines = sync.OnceValues(func() ([]byte, error) { return d.File.DebugSection(".debug_line") })
 	err := d.findFile()
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -14,20 +15,44 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
-// debuginfod fetches debug files by build ID. It takes its settings from the
+// debuginfod fetches debug files and programs by build ID. It takes its settings from the
 // environment as elfutils does, and shares its cache.
 type debuginfod struct {
-	servers []string
+	servers []server
 	cache   cache
 	stall   time.Duration // the longest wait for each step of progress; 0 for no limit
 	maxTime time.Duration // for a whole download; 0 for no limit
-	maxSize int64         // in bytes; 0 for no limit
+	maxSize int64         // in bytes; 0 for no limit, and -1 for what the cache has room for
 	invalid error         // a setting that cannot be obeyed
+}
+
+// artifact is a kind of file, as the protocol and the cache name it.
+type artifact string
+
+const (
+	debugArtifact   artifact = "debuginfo"
+	programArtifact artifact = "executable"
+)
+
+// FetchProgram asks the servers in DEBUGINFOD_URLS for the program or library with a build ID.
+// It returns nil and no error if there are no servers, or if none has the file. The errors of
+// accept, which may refuse a file of that ID, must begin with the file's name.
+func FetchProgram(id []byte, accept func(*elffile.File) error) (*elffile.File, error) {
+	f, err := newDebuginfod(os.Getenv).fetch(id, programArtifact, func(f *elffile.File) error {
+		if err := checkBuildID(f, id); err != nil {
+			return err
+		}
+		return accept(f)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w debuginfod: %w", ErrRefused, err)
+	}
+	return f, nil
 }
 
 // newDebuginfod returns nil unless the user has named a server.
 func newDebuginfod(getenv func(string) string) *debuginfod {
-	servers := strings.Fields(getenv("DEBUGINFOD_URLS"))
+	servers := parseServers(getenv("DEBUGINFOD_URLS"))
 	if len(servers) == 0 {
 		return nil
 	}
@@ -46,7 +71,7 @@ func newDebuginfod(getenv func(string) string) *debuginfod {
 	}
 	d.stall = seconds(number("DEBUGINFOD_TIMEOUT", 90))
 	d.maxTime = seconds(number("DEBUGINFOD_MAXTIME", 0))
-	d.maxSize = number("DEBUGINFOD_MAXSIZE", 0)
+	d.maxSize = number("DEBUGINFOD_MAXSIZE", -1)
 	return d
 }
 
@@ -57,7 +82,7 @@ var errNotServed = errors.New("no such file")
 
 // fetch returns the file with a build ID if accept has nothing against it. It
 // returns nil and no error if there are no servers, or if none has the file.
-func (d *debuginfod) fetch(id []byte, accept func(*elffile.File) error) (*elffile.File, error) {
+func (d *debuginfod) fetch(id []byte, kind artifact, accept func(*elffile.File) error) (*elffile.File, error) {
 	if !d.canAsk(id) {
 		return nil, nil
 	}
@@ -65,15 +90,22 @@ func (d *debuginfod) fetch(id []byte, accept func(*elffile.File) error) (*elffil
 		return nil, d.invalid
 	}
 	digits := hex.EncodeToString(id)
-	entry := d.cache.entry(digits)
-	if f := entry.open(accept); f != nil || entry.isRecentMiss() {
+	entry := d.cache.entry(digits, kind)
+	if f := entry.open(accept); f != nil {
+		return f, nil
+	}
+	if f := entry.unverified().open(accept); f != nil || entry.isRecentMiss() {
 		return f, nil
 	}
 	var failure error
 	for _, server := range d.servers {
-		err := d.download(server, digits, func(name string, body io.Reader) error { return entry.store(name, body, accept) })
+		place := entry
+		if server.wantsSignature {
+			place = entry.unverified()
+		}
+		err := d.download(server, digits, kind, func(name string, body io.Reader) error { return place.store(name, body, accept) })
 		if err == nil {
-			return elffile.Open(entry.path)
+			return elffile.Open(place.path)
 		}
 		if failure == nil && !errors.Is(err, errNotServed) {
 			failure = err

@@ -229,11 +229,11 @@ func TestTimeLimits(t *testing.T) {
 	d := newDebuginfod(func(name string) string { return r.env[name] })
 	id, anything := []byte{1, 2}, func(*elffile.File) error { return nil }
 	d.stall, d.maxTime = 500*time.Millisecond, 100*time.Millisecond
-	_, err := d.fetch(id, anything)
+	_, err := d.fetch(id, debugArtifact, anything)
 	r.wantError(err, "raise DEBUGINFOD_MAXTIME")
 	// A download that keeps coming may outlast the time-out.
 	d.maxTime = 0
-	f, err := d.fetch(id, anything)
+	f, err := d.fetch(id, debugArtifact, anything)
 	r.check(err)
 	f.Close()
 }
@@ -246,7 +246,7 @@ func TestPasswordIsSentButNotShown(t *testing.T) {
 		}
 	})
 	r.env["DEBUGINFOD_URLS"] = strings.Replace(server.URL, "://", "://ann:hidden@", 1)
-	r.wantFailure("ann:xxxxx@", "403")
+	r.wantFailure(server.URL+"/buildid/", "403")
 }
 
 func TestDownloadsAtOnce(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -21,14 +20,11 @@ const progressStep = 100 << 10
 
 // download asks one server for a file, and passes keep its address and contents.
 // Errors begin with that address.
-func (d *debuginfod) download(server, id string, keep func(name string, body io.Reader) error) error {
-	if !strings.Contains(server, "://") {
-		server = "http://" + server
+func (d *debuginfod) download(from server, id string, kind artifact, keep func(name string, body io.Reader) error) error {
+	if from.prefix == nil {
+		return errNotURL
 	}
-	address, err := url.Parse(strings.TrimRight(server, "/") + "/buildid/" + id + "/debuginfo")
-	if err != nil { // its text is not repeated, since it may hold a password
-		return errors.New("DEBUGINFOD_URLS holds something that is not a URL")
-	}
+	address, shown := from.address(id, kind)
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	after := func(limit time.Duration, why string) *time.Timer {
@@ -42,19 +38,23 @@ func (d *debuginfod) download(server, id string, keep func(name string, body io.
 	watchdog := after(d.stall, "less than 100 KiB came in %v (raise DEBUGINFOD_TIMEOUT)")
 	defer watchdog.Stop()
 
-	body, size, err := d.open(ctx, address)
+	maxSize := d.maxSize
+	if maxSize < 0 {
+		maxSize = d.cache.room()
+	}
+	body, size, err := openAddress(ctx, address, maxSize)
 	if err != nil {
-		return fmt.Errorf("%s: %w", address.Redacted(), explain(ctx, err))
+		return fmt.Errorf("%s: %w", shown, from.withoutSecrets(explain(ctx, err)))
 	}
 	defer body.Close()
-	if d.maxSize > 0 && size > d.maxSize {
-		return fmt.Errorf("%s: %w", address.Redacted(), d.tooLarge())
+	if maxSize > 0 && size > maxSize {
+		return fmt.Errorf("%s: %w", shown, tooLarge(maxSize))
 	}
-	return keep(address.Redacted(), &transfer{debuginfod: d, ctx: ctx, body: body, watchdog: watchdog})
+	return keep(shown, &transfer{stall: d.stall, maxSize: maxSize, ctx: ctx, body: body, watchdog: watchdog})
 }
 
-// open returns a file's contents and size, which is -1 if the server does not say.
-func (d *debuginfod) open(ctx context.Context, address *url.URL) (io.ReadCloser, int64, error) {
+// openAddress returns a file's contents and size, which is -1 if the server does not say.
+func openAddress(ctx context.Context, address *url.URL, maxSize int64) (io.ReadCloser, int64, error) {
 	if address.Scheme == "file" {
 		return openLocal(filepath.FromSlash(address.Path))
 	}
@@ -63,10 +63,11 @@ func (d *debuginfod) open(ctx context.Context, address *url.URL) (io.ReadCloser,
 		return nil, 0, err
 	}
 	request.Header.Set("User-Agent", "innards")
-	if d.maxSize > 0 {
-		request.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(d.maxSize, 10))
+	if maxSize > 0 {
+		request.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(maxSize, 10))
 	}
-	response, err := http.DefaultClient.Do(request)
+	client := http.Client{CheckRedirect: checkRedirect}
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -77,11 +78,21 @@ func (d *debuginfod) open(ctx context.Context, address *url.URL) (io.ReadCloser,
 	switch code := response.StatusCode; {
 	case code == http.StatusNotFound:
 		return nil, 0, errNotServed
-	case code == http.StatusNotAcceptable && d.maxSize > 0:
-		return nil, 0, d.tooLarge()
+	case code == http.StatusNotAcceptable && maxSize > 0:
+		return nil, 0, tooLarge(maxSize)
 	default:
 		return nil, 0, fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
 	}
+}
+
+// checkRedirect keeps the first address, and any token in it, from the next server.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	const most = 10
+	if len(earlier) >= most {
+		return errors.New("too many redirections")
+	}
+	next.Header.Del("Referer")
+	return nil
 }
 
 func openLocal(path string) (io.ReadCloser, int64, error) {
@@ -98,8 +109,8 @@ func openLocal(path string) (io.ReadCloser, int64, error) {
 	return file, info.Size(), cause(err)
 }
 
-func (d *debuginfod) tooLarge() error {
-	return fmt.Errorf("it is larger than %d bytes (raise DEBUGINFOD_MAXSIZE)", d.maxSize)
+func tooLarge(maxSize int64) error {
+	return fmt.Errorf("it is larger than %d bytes (raise DEBUGINFOD_MAXSIZE)", maxSize)
 }
 
 // explain words a failed request without repeating its address.
@@ -119,7 +130,8 @@ func explain(ctx context.Context, err error) error {
 // transfer holds a body to the limits. The size is counted after decompression,
 // and whatever the server claimed.
 type transfer struct {
-	*debuginfod
+	stall    time.Duration
+	maxSize  int64
 	ctx      context.Context
 	body     io.Reader
 	watchdog *time.Timer
@@ -135,7 +147,7 @@ func (t *transfer) Read(p []byte) (int, error) {
 	}
 	switch {
 	case t.maxSize > 0 && t.received > t.maxSize:
-		return 0, t.tooLarge()
+		return 0, tooLarge(t.maxSize)
 	case err != nil && !errors.Is(err, io.EOF):
 		return n, explain(t.ctx, err)
 	}

@@ -7,14 +7,23 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/sysroot"
 )
 
 // systemDir is where distributions install debug files.
 const systemDir = "/usr/lib/debug"
+
+// Origin is where a process had a file that was opened by another name: through /proc, in a
+// sysroot, or as a download. Its debug data is looked for there too. Either part may be empty.
+type Origin struct {
+	Path string // as the process knew it; nothing need be there now
+	Root string // the folder that is the process's root, such as /proc/PID/root
+}
 
 // places is where the files that belong to one program may be.
 type places struct {
@@ -22,14 +31,32 @@ type places struct {
 	// names gives the program's spellings. Most programs never need them.
 	names   func() []string
 	servers *debuginfod // nil if there are none
+	origin  Origin
 }
 
-func newPlaces(program string, dirs []string, servers *debuginfod) *places {
-	return &places{
-		dirs:    append(slices.Clone(dirs), systemDir),
-		names:   sync.OnceValue(func() []string { return spellings(program) }),
-		servers: servers,
+func newPlaces(program string, origin Origin, dirs []string, servers *debuginfod) *places {
+	p := &places{dirs: slices.Clone(dirs), servers: servers, origin: origin}
+	if origin.Root != "" {
+		p.dirs = append(p.dirs, filepath.Join(origin.Root, systemDir))
 	}
+	p.dirs = append(p.dirs, systemDir)
+	p.names = sync.OnceValue(func() []string { return append(spellings(program), p.rooted(origin.Path)...) })
+	return p
+}
+
+// rooted returns the paths that an absolute path of the process may have here.
+func (p *places) rooted(path string) []string {
+	switch {
+	case path == "":
+		return nil
+	case p.origin.Root == "":
+		return []string{path}
+	}
+	return []string{filepath.Join(p.origin.Root, path), path}
+}
+
+func (p *places) search(target elffile.Target) search {
+	return search{target: target, root: p.origin.Root}
 }
 
 // spellings returns the absolute path of a file with symbolic links followed,
@@ -91,6 +118,7 @@ func (p *places) mirrored(name string) []string {
 // search opens candidates, and remembers why the first that exists was refused.
 type search struct {
 	target  elffile.Target
+	root    string // within which links are followed as a process confined to it would
 	tried   []fs.FileInfo
 	refusal error
 }
@@ -99,6 +127,7 @@ type search struct {
 // errors of accept must begin with the file's name.
 func (s *search) first(paths []string, accept func(*elffile.File) error) *elffile.File {
 	for _, path := range paths {
+		path = s.confined(path)
 		if !s.isNew(path) {
 			continue
 		}
@@ -117,10 +146,19 @@ func (s *search) first(paths []string, accept func(*elffile.File) error) *elffil
 	return nil
 }
 
+func (s *search) confined(path string) string {
+	if rest, isInside := strings.CutPrefix(path, filepath.Clean(s.root)+string(filepath.Separator)); s.root != "" && isInside {
+		if resolved, err := sysroot.Resolve(s.root, filepath.ToSlash(rest)); err == nil {
+			return resolved
+		}
+	}
+	return path
+}
+
 // last asks the servers, which know a file only by its ID. It returns nil and no
 // error if they lack it.
 func (s *search) last(servers *debuginfod, id []byte, accept func(*elffile.File) error) (*elffile.File, error) {
-	return servers.fetch(id, func(f *elffile.File) error { return s.check(f, accept) })
+	return servers.fetch(id, debugArtifact, func(f *elffile.File) error { return s.check(f, accept) })
 }
 
 func (s *search) check(f *elffile.File, accept func(*elffile.File) error) error {

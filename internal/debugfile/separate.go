@@ -30,7 +30,7 @@ func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
 		beside := within(folders(p.names()), link.name, filepath.Join(".debug", link.name))
 		paths = slices.Concat(paths, beside, p.mirrored(link.name))
 	}
-	s := search{target: f.Target}
+	s := p.search(f.Target)
 	s.isNew(f.Name) // a link may have the file's own name
 	if found := s.first(paths, func(candidate *elffile.File) error { return checkSeparate(candidate, id, link) }); found != nil {
 		return found, nil

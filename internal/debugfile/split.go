@@ -59,7 +59,7 @@ func (d *Debug) Split(skeleton *dwarf.Skeleton) (*Split, error) {
 			return &Split{Unit: u, Packaged: true}, nil
 		}
 	}
-	s := search{target: d.File.Target}
+	s := d.places.search(d.File.Target)
 	split.file = s.first(d.splitPaths(skeleton), read)
 	if split.file != nil {
 		return split, nil
@@ -88,7 +88,7 @@ func compiledPath(s *dwarf.Skeleton) string {
 func (d *Debug) splitPaths(s *dwarf.Skeleton) []string {
 	compiled := compiledPath(s)
 	dirs := append(folders(d.places.names()), filepath.Dir(d.File.Name))
-	return append([]string{compiled}, within(append(slices.Compact(dirs), d.places.dirs...), compiled, s.Name, filepath.Base(s.Name))...)
+	return append(d.places.rooted(compiled), within(append(slices.Compact(dirs), d.places.dirs...), compiled, s.Name, filepath.Base(s.Name))...)
 }
 
 // openPackages opens every candidate, since only a unit's ID can tell which is right.
@@ -101,7 +101,7 @@ func (d *Debug) openPackages() {
 	}
 	beside = append(beside, d.File.Name+suffix, strings.TrimSuffix(d.File.Name, ".debug")+suffix)
 	paths := slices.Concat(beside, d.places.byID(BuildID(d.program), suffix), mirrored)
-	s := search{target: d.File.Target}
+	s := d.places.search(d.File.Target)
 	for i := range paths {
 		f := s.first(paths[i:i+1], func(f *elffile.File) error {
 			file, err := dwarf.ReadSplitFile(f)

@@ -21,7 +21,7 @@ func findSupplement(f *elffile.File, p *places) (*elffile.File, error) {
 	if link == nil || link.isSupplement {
 		return nil, err
 	}
-	s := search{target: f.Target}
+	s := p.search(f.Target)
 	s.isNew(f.Name)
 	accept := func(candidate *elffile.File) error { return check(candidate, link.id) }
 	found := s.first(supplementPaths(f, link, p), accept)
@@ -45,7 +45,7 @@ func supplementPaths(f *elffile.File, link *link, p *places) []string {
 	if rest, ok := strings.CutPrefix(link.name, systemDir+"/"); ok {
 		named = within(p.dirs, rest, link.name)
 	} else if filepath.IsAbs(link.name) {
-		named = append([]string{link.name}, within(p.dirs, link.name)...)
+		named = append(p.rooted(link.name), within(p.dirs, link.name)...)
 	} else {
 		named = within(beside, link.name)
 	}
