@@ -9,12 +9,14 @@ import (
 	"math"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/compat"
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -66,6 +68,9 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 			exit = exitFailed
 		}
 	}()
+	if compat.TakesStreams(name) && slices.ContainsFunc(args[1:], func(arg string) bool { return strings.HasSuffix(arg, "-") }) {
+		mapfile.UseStreams() // only then, so that a name inside some input cannot make us wait for one
+	}
 	if classic != nil {
 		return classic(compat.Call{Name: name, Args: args[1:], Stdout: stdout, Stderr: stderr, Log: a.log})
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/types"
 )
 
@@ -24,6 +25,9 @@ func (a *app) convertCommand() *cobra.Command {
 				return usageError("--raw needs -o OUT")
 			case w.Raw && w.StripDebug:
 				return usageError("--raw and -S exclude each other")
+			}
+			if mapfile.IsStream(files[0]) && !w.set.Changed("output") {
+				w.Output = files[0]
 			}
 			if err := w.settle(false); err != nil {
 				return err

@@ -4,6 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/cli/output"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/types/dump"
 )
 
@@ -19,6 +21,12 @@ func (a *app) dumpCommand() *cobra.Command {
 		Args: operands("FILE", 1, 1),
 		RunE: a.run(func(files []string) error {
 			o.Log = a.log
+			if mapfile.IsStream(o.Uncompressed) && (o.Parts != dump.Parts{} || o.JSON) {
+				return usageError("-u - leaves no room on standard output for anything else")
+			}
+			if err := output.Check("-u", o.Uncompressed, output.CTF, o.Parent); err != nil {
+				return err
+			}
 			return dump.Dump(a.stdout, files[0], o)
 		}),
 	}

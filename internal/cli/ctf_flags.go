@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types"
 )
@@ -46,6 +47,13 @@ func (w *writeFlags) settle(compressByDefault bool) error {
 		return usageError("-D needs -d PARENT")
 	case w.set.Changed("output") && w.Output == "":
 		return usageError("-o needs a file name")
+	}
+	kind := output.Program
+	if w.Raw {
+		kind = output.CTF
+	}
+	if err := output.Check("-o", w.Output, kind); err != nil {
+		return err
 	}
 	if w.labelVariable != "" {
 		w.Label = os.Getenv(w.labelVariable)

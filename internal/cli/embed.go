@@ -8,8 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/embed"
 	"github.com/innards-dev/innards/internal/jsonout"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 func (a *app) embedCommand() *cobra.Command {
@@ -34,8 +36,20 @@ func (a *app) embedCommand() *cobra.Command {
 			return usageError("-o needs a file name")
 		}
 		o.Output, o.DebugDirs, o.Log = cmp.Or(o.Output, files[0]), reading.DebugDirs, a.log
+		streamed := mapfile.IsStream(o.Output) || mapfile.IsStream(o.GSYMOutput)
+		if streamed && asJSON {
+			return usageError("- leaves no room on standard output for --json")
+		}
+		if err := output.Check("--gsym-out", o.GSYMOutput, output.GSYM); err != nil {
+			return err
+		}
+		if streamed || o.Output != files[0] {
+			if err := output.Check("-o", o.Output, output.Program); err != nil {
+				return err
+			}
+		}
 		sizes, err := embed.Embed(files[0], o)
-		if err != nil {
+		if err != nil || streamed {
 			return err
 		}
 		a.console.clearProgress()

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/report"
@@ -123,8 +124,13 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 		return usageError("-d, -u and -l take no negative number")
 	case (flags.Changed("config") && f.config == "") || (flags.Changed("baseline") && f.baseline == "") || slices.Contains(f.traces, ""):
 		return usageError("--config, --baseline and --trace need a file name")
-	case flags.Changed("html") && (f.html == "" || f.pageIsInput()):
-		return usageError("--html needs the name of the page to write, which must not be an input")
+	case flags.Changed("html") && f.html == "":
+		return usageError("--html needs the name of the page to write")
+	case mapfile.IsStream(f.html) && (f.json || f.dot || f.suggest):
+		return usageError("--html - leaves no room on standard output for --json, --dot or --suggest")
+	}
+	if err := f.checkPage(f.inputs.Paths); err != nil {
+		return err
 	}
 	if flags.Changed("dynamic") {
 		f.analysis.DynamicFrame = &f.dynamic
@@ -171,6 +177,9 @@ func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.checkPage(loaded.Files); err != nil {
+		return nil, err
+	}
 	if err := f.analysis.ApplySwitches(loaded.Switches); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.inputs.Project, err)
 	}
@@ -187,6 +196,8 @@ func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
 
 func (f *stackFlags) write(r *report.Report, w io.Writer) error {
 	switch {
+	case mapfile.IsStream(f.html):
+		return nil
 	case f.json:
 		return r.WriteJSON(w)
 	case f.dot:

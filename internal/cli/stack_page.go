@@ -3,28 +3,21 @@ package cli
 import (
 	"cmp"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/format/archive"
-	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/safefile"
-	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/report"
 	"github.com/innards-dev/innards/internal/status"
 )
 
-// pageIsInput also catches "--html *.o", where the flag has taken the first input for its value.
-func (f *stackFlags) pageIsInput() bool {
-	if info, err := os.Stat(f.html); err != nil || !info.Mode().IsRegular() {
-		return false
+// checkPage refuses a page that would replace one of the files that were read, or a file that is no report.
+func (f *stackFlags) checkPage(read []string) error {
+	inputs := slices.Concat(read, f.traces, []string{f.config, f.baseline})
+	if err := output.Check("--html", f.html, output.Report, inputs...); err != nil {
+		return usageError(err.Error())
 	}
-	magic := mapfile.Peek(f.html, archive.MagicSize)
-	inputs := append([]string{f.inputs.Project, f.baseline, cmp.Or(f.config, config.DefaultPath)}, slices.Concat(f.inputs.Paths, f.traces)...)
-	return elffile.IsELF(magic) || archive.Is(magic) || filepath.Ext(f.html) == ".ci" ||
-		slices.ContainsFunc(inputs, func(path string) bool { return safefile.Same(path, f.html) })
+	return nil
 }
 
 func (f *stackFlags) writePage(r *report.Report) error {

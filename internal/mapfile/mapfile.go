@@ -36,6 +36,10 @@ func Open(path string) (*File, error) {
 
 // Peek returns up to n bytes from the start of a regular file, or nothing.
 func Peek(path string, n int) []byte {
+	if IsStream(path) {
+		data, _ := standardInput()
+		return data[:min(n, len(data))]
+	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -50,6 +54,10 @@ func Peek(path string, n int) []byte {
 }
 
 func open(path string) (*File, error) {
+	if IsStream(path) {
+		data, err := standardInput()
+		return &File{Data: data}, err
+	}
 	// Look before opening: opening a pipe blocks, and opening a device may act on it.
 	info, err := os.Stat(path)
 	switch {
@@ -59,17 +67,22 @@ func open(path string) (*File, error) {
 		return nil, errors.New("is a directory")
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")
-	case info.Size() > math.MaxInt:
-		return nil, errors.New("too large for this machine's address space")
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	info, err = file.Stat()
+	return load(file)
+}
+
+func load(file *os.File) (*File, error) {
+	info, err := file.Stat()
 	if err != nil {
 		return nil, err
+	}
+	if info.Size() > math.MaxInt {
+		return nil, errors.New("too large for this machine's address space")
 	}
 	if info.Size() >= smallestMapped {
 		switch data, err := mmap(file, int(info.Size())); {
@@ -80,8 +93,8 @@ func open(path string) (*File, error) {
 		}
 	}
 	data := make([]byte, info.Size())
-	n, err := io.ReadFull(file, data)
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+	n, err := file.ReadAt(data, 0)
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return &File{Data: data[:n]}, err

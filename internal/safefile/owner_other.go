@@ -10,3 +10,5 @@ import (
 func linkCount(fs.FileInfo) int { return 1 }
 
 func copyOwner(*os.File, fs.FileInfo) error { return nil }
+
+func isPlanted(_, _ fs.FileInfo) bool { return false }

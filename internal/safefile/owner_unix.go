@@ -23,3 +23,11 @@ func copyOwner(to *os.File, old fs.FileInfo) error {
 	}
 	return err
 }
+
+// isPlanted applies the rule of Linux's fs.protected_symlinks. In a folder such as /tmp, anyone can leave a link to a
+// file that only we may write.
+func isPlanted(link, folder fs.FileInfo) bool {
+	const shared = fs.ModeSticky | 0o002
+	owner := link.Sys().(*syscall.Stat_t).Uid
+	return folder.Mode()&shared == shared && int(owner) != os.Geteuid() && owner != folder.Sys().(*syscall.Stat_t).Uid
+}

@@ -39,10 +39,16 @@ func Write(path string, mode fs.FileMode, log status.Log, fill func(io.Writer) e
 func Same(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return errA == nil && errB == nil && !mapfile.IsStream(a) && !mapfile.IsStream(b) && os.SameFile(infoA, infoB)
 }
 
 func write(path string, mode fs.FileMode, warn func(string, ...any), fill func(io.Writer) error) error {
+	if mapfile.IsStream(path) {
+		return fill(os.Stdout)
+	}
+	if path == "" {
+		return errors.New("the output has no name")
+	}
 	target, old, err := followLinks(path)
 	if err != nil {
 		return err
@@ -87,19 +93,22 @@ func followLinks(path string) (string, fs.FileInfo, error) {
 			return path, info, err
 		}
 		directory, _ := filepath.Split(path)
-		directory, err = filepath.EvalSymlinks(directory + ".")
+		if resolved, _ := filepath.EvalSymlinks(directory + "."); strings.HasPrefix(resolved, "/proc/") {
+			return path, info, nil // /dev/stdout names an open file, not a path
+		}
+		folder, err := os.Stat(directory + ".")
 		if err != nil {
 			return "", nil, err
 		}
-		if strings.HasPrefix(directory, "/proc/") { // /dev/stdout names an open file, not a path
-			return path, info, nil
+		if isPlanted(info, folder) {
+			return "", nil, errors.New("it is another user's symbolic link in a shared folder, so it is not followed")
 		}
 		path, err = os.Readlink(path)
 		if err != nil {
 			return "", nil, err
 		}
 		if !filepath.IsAbs(path) {
-			path = directory + string(filepath.Separator) + path
+			path = directory + path // not cleaned: the kernel resolves the folders, under its own rules
 		}
 	}
 	return "", nil, errors.New("too many levels of symbolic links")

@@ -40,6 +40,7 @@ type Loaded struct {
 	Program *program.Program // the linked one among the inputs, or nil
 	// Switches are those of the project's package Stack, not yet applied. The .ci files among them are read, and left out.
 	Switches []string
+	Files    []string // all that were read, lists too
 }
 
 // Close releases the linked program, after which the graph must not be used.
@@ -54,11 +55,11 @@ func (l *Loaded) Close() {
 // A linked program stays mapped, since the graph looks its symbols up.
 func Load(in Inputs) (*Loaded, error) {
 	in.Section = cmp.Or(in.Section, DefaultSection)
-	paths, switches, err := in.listFiles()
+	list, switches, err := in.listFiles()
 	if err != nil {
 		return nil, err
 	}
-	found, err := in.readFiles(paths)
+	found, err := in.readFiles(list.paths)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func Load(in Inputs) (*Loaded, error) {
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
 	}
-	return &Loaded{Graph: g, Program: linked, Switches: switches}, nil
+	return &Loaded{Graph: g, Program: linked, Switches: switches, Files: slices.Concat(list.paths, list.lists)}, nil
 }
 
 func (in *Inputs) decideOnTypes(linked *program.Program) {

@@ -16,8 +16,8 @@ import (
 )
 
 // listFiles returns every file that the inputs name, once, and the project's switches.
-func (in *Inputs) listFiles() (paths, switches []string, err error) {
-	list := fileList{seen: map[string]bool{}}
+func (in *Inputs) listFiles() (list *fileList, switches []string, err error) {
+	list = &fileList{seen: map[string]bool{}}
 	toolchain := gpr.Toolchain{Target: in.Target, Runtime: in.Runtime}
 	if in.Project != "" {
 		tree, err := gpr.Load(in.Project, gpr.Options{Scenario: in.Scenario, Toolchain: toolchain})
@@ -36,11 +36,12 @@ func (in *Inputs) listFiles() (paths, switches []string, err error) {
 	if toolchain != (gpr.Toolchain{}) || in.Project != "" {
 		list.addRuntime(toolchain, in.Log)
 	}
-	return list.paths, switches, nil
+	return list, switches, nil
 }
 
 type fileList struct {
 	paths []string
+	lists []string        // the files that named others
 	seen  map[string]bool // lists too, so that one may name itself
 }
 
@@ -60,7 +61,7 @@ func (l *fileList) add(paths []string) (err error) {
 		case !l.isNew(path):
 		case statErr != nil && strings.HasPrefix(path, "@"):
 			err = l.addList(path[1:])
-		case statErr == nil && info.IsDir():
+		case statErr == nil && info.IsDir() && !mapfile.IsStream(path):
 			err = l.addFolder(path)
 		default:
 			l.paths = append(l.paths, path)
@@ -100,6 +101,7 @@ func (l *fileList) addRuntime(toolchain gpr.Toolchain, log status.Log) {
 }
 
 func (l *fileList) addList(path string) error {
+	l.lists = append(l.lists, path)
 	paths, err := textfile.Paths(path)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -31,12 +32,20 @@ func Read(path string) (string, error) {
 }
 
 func readAll(path string) (string, error) {
+	var text strings.Builder
+	if mapfile.IsStream(path) {
+		input, err := mapfile.Open(path)
+		if err != nil {
+			return "", errors.Unwrap(err) // the caller names the file
+		}
+		_, err = io.Copy(&text, NewReader(bytes.NewReader(input.Data)))
+		return text.String(), err
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	var text strings.Builder
 	if info, err := file.Stat(); err == nil && info.Size() <= math.MaxInt32 {
 		text.Grow(int(info.Size()))
 	}

@@ -54,6 +54,13 @@ func Lookup(name string) Tool {
 	return nil
 }
 
+// TakesStreams reports whether "-" is a standard stream to the program of that name. What it is to a linker is for the
+// real linker to say.
+func TakesStreams(name string) bool {
+	tool, _, _ := strings.Cut(name[strings.LastIndexByte(name, '-')+1:], ".")
+	return tool != "ld"
+}
+
 func version() string {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		return build.Main.Version

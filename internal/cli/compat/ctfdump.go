@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/dump"
 	"github.com/innards-dev/innards/internal/types/show"
@@ -27,6 +28,9 @@ func ctfdump(call Call) int {
 			return show.Show(call.Stdout, files[0], nil, show.Options{
 				Options: typeinfo.Options{Source: typeinfo.CTFSource, Parent: o.Parent, Log: call.Log},
 			})
+		}
+		if err := output.Check("-u", o.Uncompressed, output.CTF, o.Parent); err != nil {
+			return err
 		}
 		return dump.Dump(call.Stdout, files[0], o)
 	})

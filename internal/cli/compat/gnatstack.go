@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/gnatstack"
@@ -121,10 +122,14 @@ func (s *gnatstackSwitches) load(log status.Log) (*stack.Loaded, error) {
 		}
 		in.Paths = append(in.Paths, paths...)
 	}
-	if slices.ContainsFunc(in.Paths, func(path string) bool { return safefile.Same(path, s.vcg) }) {
-		return nil, usageError("-f: " + s.vcg + " is an input, and would be overwritten")
+	loaded, err := stack.Load(in)
+	if err != nil {
+		return nil, err
 	}
-	return stack.Load(in)
+	if err := output.Check("-f", cmp.Or(s.vcg, defaultVCG), output.Report, slices.Concat(loaded.Files, s.lists)...); err != nil {
+		return nil, usageError(err.Error())
+	}
+	return loaded, nil
 }
 
 func (s *gnatstackSwitches) write(report *gnatstack.Report, stdout io.Writer, log status.Log) error {

@@ -3,6 +3,7 @@ package compat
 import (
 	"os"
 
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/types"
 )
@@ -42,6 +43,9 @@ func (w *writing) settle() error {
 		return usageError("-S and -g exclude each other")
 	case w.Family.ParentLabel != "" && w.Family.Parent == "" && w.Family.Previous == "":
 		return usageError("-D needs -d")
+	}
+	if err := output.Check("-o", w.Output, output.Program); err != nil {
+		return err
 	}
 	if c.Changed("L") {
 		w.Label = os.Getenv(w.labelVariable)
