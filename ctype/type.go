@@ -5,7 +5,10 @@
 // slice. Package ctf reads and writes a [Graph].
 package ctype
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // ID names a type within a [Graph]. The first type has ID 1, or, in a child
 // graph, ChildBase+1.
@@ -87,11 +90,17 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
+// CTF does not hold Reversed, Convention, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
 	// the three-bit "int" of a bit-field.
 	Hidden bool
+	// Reversed marks an Integer, Float or Enum that is stored in the byte order
+	// that the target does not use. The offset of such a bit-field counts in that order too.
+	Reversed bool
+	// Convention is how a Function is called.
+	Convention Convention
 	// Name is empty for an anonymous type. A tag has no keyword before it.
 	Name string
 
@@ -115,6 +124,9 @@ type Type struct {
 	Params      []ID         // Function
 	Members     []Member     // Struct, Union
 	Enumerators []Enumerator // Enum
+	Virtuals    *Virtuals    // Struct: nil unless it declares a virtual base or method
+	// Wide has, in decimal and by name, the enumerators of an Enum that an int64 cannot hold.
+	Wide map[string]string
 }
 
 // Member is a member of a struct or union.
@@ -130,6 +142,24 @@ type Enumerator struct {
 	// Value holds the constant in its low bytes, as many as the enum has.
 	// CTF does not record an enum's sign, so 0x80000000 reads as negative.
 	Value int64
+}
+
+// Constant returns the whole value, in decimal, of one of t's enumerators.
+func (t *Type) Constant(e Enumerator) string {
+	if wide, ok := t.Wide[e.Name]; ok {
+		return wide
+	}
+	return strconv.FormatInt(e.Value, 10)
+}
+
+// Clone returns a copy of t whose references can be changed without changing those of t.
+func (t *Type) Clone() Type {
+	c := *t
+	c.Params, c.Members = slices.Clone(t.Params), slices.Clone(t.Members)
+	if v := t.Virtuals; v != nil {
+		c.Virtuals = &Virtuals{Bases: slices.Clone(v.Bases), Methods: slices.Clone(v.Methods)}
+	}
+	return c
 }
 
 // Refs calls visit with the address of every reference in t, in a fixed order.
@@ -148,6 +178,14 @@ func (t *Type) Refs(visit func(*ID)) {
 	case Struct, Union:
 		for i := range t.Members {
 			visit(&t.Members[i].Type)
+		}
+		if v := t.Virtuals; v != nil {
+			for i := range v.Bases {
+				visit(&v.Bases[i].Type)
+			}
+			for i := range v.Methods {
+				visit(&v.Methods[i].Type)
+			}
 		}
 	}
 }

@@ -138,7 +138,7 @@ func (r *Rewriter) Underlying(ref dedup.Ref) *dedup.Node {
 func (r *Rewriter) sizeBitField(ref dedup.Ref) {
 	field := &r.unit.Nodes[ref]
 	base := r.Underlying(field.Ref)
-	integer := dedup.Node{Kind: ctype.Integer, Name: base.Name, Size: base.Size, Detail: base.Detail, Bits: field.Bits}
+	integer := dedup.Node{Kind: ctype.Integer, Name: base.Name, Size: base.Size, Detail: base.Detail, Bits: field.Bits, Reversed: base.Reversed}
 	switch base.Kind {
 	case ctype.Integer:
 	case ctype.Enum:

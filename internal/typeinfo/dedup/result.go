@@ -86,16 +86,18 @@ func (m *merger) numberClasses(classOf []uint32) ([]exemplar, []ctype.ID) {
 
 // typeOf builds a type from a shape whose references have become IDs.
 func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
-	n, fields := nodeOf(shape), shape[shapeHeadLen:]
+	n := nodeOf(shape)
+	fields, extras := shape[shapeHeadLen:len(shape)-int(n.Extras)], shape[len(shape)-int(n.Extras):]
 	t := ctype.Type{
 		Kind: n.Kind, Name: m.Text(n.Name), Size: n.Size, Bits: n.Bits, BitOffset: uint16(n.BitOffset),
 		Ref: ctype.ID(shape[0].Type), Index: ctype.ID(shape[1].Type),
+		Reversed: n.Reversed, Hidden: n.Reversed, Convention: n.Convention,
 	}
 	switch n.Kind {
 	case ctype.Integer:
 		t.Flags = ctype.IntFlags(n.Detail)
 		// illumos fits the size to the width, and names a bit-field "int:8".
-		t.Hidden = uint64(t.Bits) != 8*t.Size || strings.Contains(t.Name, ":")
+		t.Hidden = t.Hidden || uint64(t.Bits) != 8*t.Size || strings.Contains(t.Name, ":")
 	case ctype.Float:
 		t.Format = ctype.FloatFormat(n.Detail)
 	case ctype.Forward:
@@ -112,13 +114,35 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 		for i, f := range fields {
 			t.Members[i] = ctype.Member{Name: m.Text(f.Name), Type: ctype.ID(f.Type), Offset: f.Value}
 		}
+		t.Virtuals = m.virtualsOf(extras)
 	case ctype.Enum:
 		t.Enumerators = carve(&pool.enumerators, len(fields))
 		for i, f := range fields {
 			t.Enumerators[i] = ctype.Enumerator{Name: m.Text(f.Name), Value: int64(f.Value)}
 		}
+		if len(extras) > 0 {
+			t.Wide = make(map[string]string, len(extras))
+		}
+		for _, f := range extras {
+			t.Wide[t.Enumerators[f.Value].Name] = m.Text(f.Name)
+		}
 	}
 	return t
+}
+
+func (m *merger) virtualsOf(extras []Field) *ctype.Virtuals {
+	if len(extras) == 0 {
+		return nil
+	}
+	v := &ctype.Virtuals{}
+	for _, f := range extras {
+		if f.Name == 0 {
+			v.Bases = append(v.Bases, ctype.VirtualBase{Type: ctype.ID(f.Type), OffsetAt: f.Value})
+		} else {
+			v.Methods = append(v.Methods, ctype.Method{Name: m.Text(f.Name), Type: ctype.ID(f.Type), Slot: int(f.Value)})
+		}
+	}
+	return v
 }
 
 // fieldPool saves an allocation for each type.

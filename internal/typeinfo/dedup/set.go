@@ -79,18 +79,24 @@ const (
 	anyShape = ^Ref(0)
 
 	shapeHeadLen = 2
+	reversedBit  = 1 << 16
 )
 
 func shapeHead(n *Node) (first, second Field) {
 	traits := Name(n.Kind) | Name(n.Detail)<<8 | Name(n.Bits)<<16
-	return Field{Name: n.Name, Type: n.Ref, Value: n.Size}, Field{Name: traits, Type: n.Index, Value: uint64(n.BitOffset)}
+	more := uint64(n.BitOffset) | uint64(n.Convention)<<8 | uint64(n.Extras)<<32
+	if n.Reversed {
+		more |= reversedBit
+	}
+	return Field{Name: n.Name, Type: n.Ref, Value: n.Size}, Field{Name: traits, Type: n.Index, Value: more}
 }
 
 func nodeOf(shape []Field) Node {
-	traits := shape[1].Name
+	traits, more := shape[1].Name, shape[1].Value
 	return Node{
 		Kind: ctype.Kind(traits), Detail: uint8(traits >> 8), Bits: uint16(traits >> 16),
-		BitOffset: uint8(shape[1].Value), Name: shape[0].Name, Size: shape[0].Value,
+		BitOffset: uint8(more), Name: shape[0].Name, Size: shape[0].Value,
+		Convention: ctype.Convention(more >> 8), Reversed: more&reversedBit != 0, Extras: uint32(more >> 32),
 	}
 }
 

@@ -14,12 +14,18 @@ type Node struct {
 	Name       Name
 	Ref, Index Ref
 	First, Len uint32 // its run of Unit.Fields
-	Bits       uint16
-	BitOffset  uint8
-	Kind       ctype.Kind
+	// Extras counts the last fields of the run, which hold what CTF cannot. In a
+	// Struct each is a virtual method (Value is its slot) or, without a name, a virtual
+	// base. In an Enum each is named by a wide constant, and Value says whose that is.
+	Extras    uint32
+	Bits      uint16
+	BitOffset uint8
+	Kind      ctype.Kind
 	// Detail is an Integer's flags, a Float's format, a Forward's tag, or
 	// Variadic for a Function.
-	Detail uint8
+	Detail     uint8
+	Reversed   bool
+	Convention ctype.Convention
 }
 
 // Variadic is the Detail of a function with an ellipsis.
@@ -62,6 +68,7 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	n := Node{
 		Kind: t.Kind, Size: t.Size, Ref: ref(t.Ref), Index: ref(t.Index),
 		Bits: t.Bits, BitOffset: uint8(t.BitOffset), First: uint32(len(u.Fields)),
+		Reversed: t.Reversed, Convention: t.Convention,
 	}
 	switch t.Kind {
 	case ctype.Integer:
@@ -87,6 +94,25 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	for _, id := range t.Params {
 		u.Fields = append(u.Fields, Field{Type: ref(id)})
 	}
-	n.Len = uint32(len(u.Fields)) - n.First
+	own := len(u.Fields)
+	u.addExtras(names, t, ref)
+	n.Len, n.Extras = uint32(len(u.Fields))-n.First, uint32(len(u.Fields)-own)
 	return u.Add(n)
+}
+
+func (u *Unit) addExtras(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) {
+	for i, e := range t.Enumerators {
+		if wide, ok := t.Wide[e.Name]; ok {
+			u.Fields = append(u.Fields, Field{Name: names.Name(wide), Value: uint64(i)})
+		}
+	}
+	if t.Virtuals == nil {
+		return
+	}
+	for _, base := range t.Virtuals.Bases {
+		u.Fields = append(u.Fields, Field{Type: ref(base.Type), Value: base.OffsetAt})
+	}
+	for _, m := range t.Virtuals.Methods {
+		u.Fields = append(u.Fields, Field{Name: names.Name(m.Name), Type: ref(m.Type), Value: uint64(m.Slot)})
+	}
 }

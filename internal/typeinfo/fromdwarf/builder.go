@@ -39,6 +39,16 @@ const (
 	fieldArtificial
 	fieldCallingConvention
 	fieldInline
+	fieldEndianity
+	fieldVirtuality
+	fieldVtableSlot
+)
+
+// The attributes that no other reader needs.
+const (
+	attrVirtuality         dwarf.Attr = 0x4c
+	attrVtableElemLocation dwarf.Attr = 0x4d
+	attrEndianity          dwarf.Attr = 0x65
 )
 
 func newCursor() *dwarf.Cursor {
@@ -49,6 +59,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrExternal, dwarf.AttrPrototyped, dwarf.AttrLinkageName, dwarf.AttrLocation,
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
 		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
+		attrEndianity, attrVirtuality, attrVtableElemLocation,
 	)
 }
 
@@ -61,17 +72,18 @@ type builder struct {
 	nameCache []cachedName
 
 	// The units being read, and the one under the cursor.
-	sources   []source
-	sourceOf  map[unitKey]int // nil while a unit is read alone
-	imports   []unitImport
-	current   int
-	start     dwarf.Offset // of the current unit
-	length    dwarf.Offset
-	base      uint32
-	scoped    bool // the language has namespaces and nested types
-	keyed     bool // its strings are those that nameCache knows
-	byClang   bool
-	entangled bool
+	sources     []source
+	sourceOf    map[unitKey]int // nil while a unit is read alone
+	imports     []unitImport
+	current     int
+	start       dwarf.Offset // of the current unit
+	length      dwarf.Offset
+	base        uint32
+	scoped      bool // the language has namespaces and nested types
+	keyed       bool // its strings are those that nameCache knows
+	byClang     bool
+	entangled   bool
+	anyReversed bool
 
 	types       dedup.Unit
 	index       entryIndex
@@ -81,6 +93,9 @@ type builder struct {
 	nestings    []nesting
 	sizedArrays []sizedArray
 	oldFields   []oldBitField
+	extras      []extra
+	methods     []virtualMethod
+	wides       []wideConstant
 	decls       []declaration
 	ranges      []dwarf.Range
 	definitions []definition
@@ -141,9 +156,10 @@ func (b *builder) reset(slot int, together bool) {
 	}
 	b.types.Reset()
 	b.index.reset()
-	b.void, b.long, b.scoped = 0, 0, true
+	b.void, b.long, b.scoped, b.anyReversed = 0, 0, true, false
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
 	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
+	b.extras, b.methods, b.wides = b.extras[:0], b.methods[:0], b.wides[:0]
 	b.decls = append(b.decls[:0], declaration{})
 }
 

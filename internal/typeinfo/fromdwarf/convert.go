@@ -36,6 +36,8 @@ type conversion struct {
 	debug *debugfile.Debug
 	data  *dwarf.Data
 	set   *dedup.Set
+	// detailed asks for what CTF cannot hold; see detail.go.
+	detailed bool
 	// Symbols' names are the first that the set sees, so a name up to this one is a symbol's.
 	lastSymbolName dedup.Name
 	outcomes       []outcome // by unit, then one for the units that were read together
@@ -53,10 +55,19 @@ type outcome struct {
 	shared        *dwarf.Data // the .dwp file that it came from
 }
 
-// Convert reads the types of f from its DWARF.
+// Convert reads the types of f from its DWARF, as far as CTF can tell them apart.
 func Convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	return convert(f, debug, symbols, log, false)
+}
+
+// ConvertDetailed is Convert with virtual bases and methods, calling conventions, byte orders and wide enumerators.
+func ConvertDetailed(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	return convert(f, debug, symbols, log, true)
+}
+
+func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log, detailed bool) (*Result, error) {
 	slots := len(debug.Data.Units) + 1
-	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots)}
+	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots), detailed: detailed}
 	matcher := newMatcher(c, symbols)
 	if err := c.readUnits(log); err != nil {
 		return nil, f.Errorf("%w", err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
@@ -16,6 +17,7 @@ type declaration struct {
 	next              uint32    // a function's first parameter, or a parameter's next
 	source            uint32
 	flags             declarationFlags
+	convention        ctype.Convention
 }
 
 type declarationFlags uint16
@@ -42,6 +44,7 @@ type definition struct {
 	typ           dedup.Ref
 	params        span // of outcome.params
 	flags         declarationFlags
+	convention    ctype.Convention
 }
 
 type span struct{ first, end uint32 }
@@ -111,11 +114,11 @@ func (b *builder) readVariable(top *scope) {
 	b.addDeclaration(d)
 }
 
-func (b *builder) readFunction() {
+func (b *builder) readFunction(inClass bool) {
 	c := b.cursor
 	c.Decode()
 	d := b.declaration()
-	d.flags |= isFunction
+	d.flags, d.convention = d.flags|isFunction, b.convention()
 	if c.Flag(fieldPrototyped) {
 		d.flags |= isPrototyped
 		b.sources[b.current].typed = true
@@ -135,6 +138,9 @@ func (b *builder) readFunction() {
 		d.size = entry.High - entry.Low
 	}
 	decl := b.addDeclaration(d)
+	if inClass && b.detailed {
+		b.noteMethod(b.scopes[len(b.scopes)-1].node, decl)
+	}
 	b.openScope(scope{kind: inFunction, decl: decl, lastParam: decl})
 }
 
@@ -232,6 +238,7 @@ func (b *builder) inherit(chain []*declaration) (def definition, signature *decl
 	for _, d := range slices.Backward(chain) {
 		def.flags |= d.flags & (isExternal | isVariadic | isMisleading) // clang puts the ellipsis on the instance alone
 		name, linkageName, def.typ = cmp.Or(d.name, name), cmp.Or(d.linkageName, linkageName), cmp.Or(d.typ, def.typ)
+		def.convention = cmp.Or(d.convention, def.convention)
 		// An instance may drop or reorder parameters. But a variant of a
 		// constructor is an instance too, and its own list is the true one.
 		if d.flags&isInstance == 0 || d.linkageName != 0 || signature == nil || signature.flags&(hasHiddenParams|isInstance) == hasHiddenParams {

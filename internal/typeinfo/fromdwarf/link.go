@@ -10,6 +10,7 @@ import (
 
 // finish does what needs every entry to have been read.
 func (b *builder) finish() error {
+	b.addVirtuals()
 	b.settleNames()
 	late, err := b.link()
 	if err != nil {
@@ -21,6 +22,7 @@ func (b *builder) finish() error {
 			return first.Errorf(first.Offset, "%w", err)
 		}
 	}
+	b.mendByteOrders()
 	b.rewriter.Start(&b.types)
 	for _, ref := range late {
 		switch n := &b.types.Nodes[ref]; n.Kind {
@@ -39,6 +41,7 @@ func (b *builder) finish() error {
 		m := &b.types.FieldsOf(&b.types.Nodes[old.parent])[old.member]
 		m.Value += 8 * b.rewriter.Underlying(b.types.Nodes[m.Type].Ref).Size
 	}
+	b.addWideConstants()
 	if err := b.rewriter.Rewrite(); err != nil {
 		return first.Errorf(first.Offset, "%w", err)
 	}

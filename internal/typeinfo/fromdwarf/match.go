@@ -92,7 +92,9 @@ func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 		case i < len(objects):
 			objectTypes[i] = m.typeOf(def)
 		default:
-			prototypes[i-len(objects)] = ctype.Type{Kind: ctype.Function, Ref: m.typeOf(def), Params: m.paramsOf(def), Variadic: def.flags&isVariadic != 0}
+			prototypes[i-len(objects)] = ctype.Type{
+				Kind: ctype.Function, Ref: m.typeOf(def), Params: m.paramsOf(def), Variadic: def.flags&isVariadic != 0, Convention: def.convention,
+			}
 		}
 	}
 	return objectTypes, prototypes
@@ -251,7 +253,8 @@ func (m *matcher) agreed(s *ctfelf.Symbol) *definition {
 	}
 	first := candidates[0]
 	for _, other := range candidates[1:] {
-		if m.typeOf(other) != m.typeOf(first) || (other.flags^first.flags)&isVariadic != 0 || !slices.Equal(m.paramsOf(other), m.paramsOf(first)) {
+		calledAlike := (other.flags^first.flags)&isVariadic == 0 && other.convention == first.convention
+		if m.typeOf(other) != m.typeOf(first) || !calledAlike || !slices.Equal(m.paramsOf(other), m.paramsOf(first)) {
 			return nil
 		}
 	}

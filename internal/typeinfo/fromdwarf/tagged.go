@@ -35,7 +35,7 @@ func (b *builder) readTagged(kind ctype.Kind, children scopeKind) {
 		n, children = unknown(n.Name), inNamespace
 	}
 	if n.Kind == ctype.Enum {
-		n.Ref = b.reference(fieldType)
+		n.Ref, n.Reversed = b.reference(fieldType), b.isReversed()
 	}
 	ref := b.addType(n)
 	b.nest(ref, namesake)
@@ -51,7 +51,11 @@ func (b *builder) readMember(inDefinition bool) {
 		return
 	}
 	bytes, fixed := c.MemberOffset(fieldMemberLocation)
-	if !inDefinition || (!fixed && c.Has(fieldMemberLocation)) { // a virtual base, whose place varies
+	isVirtual := c.Flag(fieldVirtuality) && c.Tag == dwarf.TagInheritance
+	if inDefinition && isVirtual && b.detailed {
+		b.readVirtualBase(b.scopes[len(b.scopes)-1].node)
+	}
+	if !inDefinition || isVirtual || (!fixed && c.Has(fieldMemberLocation)) { // its place varies
 		return
 	}
 	m := dedup.Field{Name: b.name(fieldName), Type: b.typeOrVoid(), Value: 8 * bytes}
@@ -100,13 +104,17 @@ func (b *builder) placeBitField(m *dedup.Field) {
 func (b *builder) readEnumerator(enum *scope) {
 	c := b.cursor
 	c.Decode()
-	value, ok := c.Const(fieldConstValue)
-	if !ok {
-		value, ok = b.wideValue()
-		if !ok {
+	value, isWord := c.Const(fieldConstValue)
+	if block, _ := c.Block(fieldConstValue); !isWord {
+		var fits bool
+		value, fits = b.wideValue(block)
+		if !fits && (!b.detailed || len(block) == 0 || len(block) > maxConstantSize) {
 			b.out.wideValues = append(b.out.wideValues, strings.Clone(c.String(fieldName)))
 			return
 		}
+	}
+	if b.detailed && (!isWord || (int64(value) < 0 && !c.IsSigned(fieldConstValue))) {
+		b.noteWide(enum, value)
 	}
 	if n := &b.types.Nodes[enum.node]; int64(value) < 0 && c.IsSigned(fieldConstValue) {
 		n.Detail = uint8(ctype.Signed)
@@ -114,9 +122,10 @@ func (b *builder) readEnumerator(enum *scope) {
 	b.openFields = append(b.openFields, dedup.Field{Name: b.name(fieldName), Value: value})
 }
 
-// wideValue returns a 128-bit constant if extending the sign of 64 bits gives it back.
-func (b *builder) wideValue() (uint64, bool) {
-	block, _ := b.cursor.Block(fieldConstValue)
+const maxConstantSize = 1 << 10
+
+// wideValue returns the low 64 bits of a constant, and whether extending their sign gives it back.
+func (b *builder) wideValue(block []byte) (uint64, bool) {
 	if len(block) < 8 {
 		return b.file.Order.Uint(block), len(block) > 0
 	}

@@ -46,6 +46,13 @@ func (b *builder) float(name string, size uint64, sort canon.FloatSort) dedup.No
 	return b.opaque(name, size)
 }
 
+func (b *builder) readBaseType() {
+	b.cursor.Decode()
+	n := b.baseType()
+	n.Reversed = (n.Kind == ctype.Integer || n.Kind == ctype.Float) && b.isReversed()
+	b.addType(n)
+}
+
 func (b *builder) baseType() dedup.Node {
 	c := b.cursor
 	name := c.String(fieldName)
@@ -115,7 +122,7 @@ func (b *builder) lowerMemberPointer(ref dedup.Ref) {
 
 func (b *builder) readFunctionType() {
 	b.cursor.Decode()
-	ref := b.addType(dedup.Node{Kind: ctype.Function, Ref: b.typeOrVoid()})
+	ref := b.addType(dedup.Node{Kind: ctype.Function, Ref: b.typeOrVoid(), Convention: b.convention()})
 	b.openScope(scope{kind: inFunctionType, node: ref, prototyped: b.scoped || b.cursor.Flag(fieldPrototyped)})
 }
 

@@ -63,7 +63,7 @@ func (b *builder) readEntries() {
 		case dwarf.TagVariable:
 			b.readVariable(top)
 		case dwarf.TagSubprogram:
-			b.readFunction()
+			b.readFunction(parent == inStruct)
 		default:
 			b.readOther(top, parent)
 		}
@@ -107,8 +107,7 @@ func (b *builder) readOther(top *scope, parent scopeKind) {
 	case dwarf.TagSubroutineType:
 		b.readFunctionType()
 	case dwarf.TagBaseType:
-		c.Decode()
-		b.addType(b.baseType())
+		b.readBaseType()
 	case dwarf.TagPtrToMemberType, dwarf.TagUnspecifiedType, dwarf.TagStringType, dwarf.TagSetType:
 		b.readExoticType()
 	case dwarf.TagNamespace:

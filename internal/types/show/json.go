@@ -1,6 +1,7 @@
 package show
 
 import (
+	"encoding/json"
 	"io"
 
 	"github.com/innards-dev/innards/ctype"
@@ -49,8 +50,8 @@ type jsonMember struct {
 }
 
 type jsonEnumerator struct {
-	Name  string `json:"name"`
-	Value int64  `json:"value"`
+	Name  string      `json:"name"`
+	Value json.Number `json:"value"`
 }
 
 func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error {
@@ -95,7 +96,7 @@ func insideOf(g *ctype.Graph, d *declared) (j jsonInside) {
 	case d.defines.Kind == ctype.Enum:
 		j.Enumerators = []jsonEnumerator{}
 		for _, e := range d.defines.Enumerators {
-			j.Enumerators = append(j.Enumerators, jsonEnumerator(e))
+			j.Enumerators = append(j.Enumerators, jsonEnumerator{e.Name, json.Number(d.defines.Constant(e))})
 		}
 	default:
 		j.Members, j.PaddingBits = make([]jsonMember, len(d.members)), &d.padding

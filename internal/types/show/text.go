@@ -95,7 +95,7 @@ func (p *page) declaration(d *declared, depth int, prefix, comment string) {
 	}
 	p.add(depth, prefix+d.Qualifiers+d.Specifier+" {", heading)
 	for _, e := range d.defines.Enumerators {
-		p.add(depth+1, e.Name+" = "+strconv.FormatInt(e.Value, 10)+",", "")
+		p.add(depth+1, e.Name+" = "+d.defines.Constant(e)+",", "")
 	}
 	for i := range d.members {
 		m := &d.members[i]
