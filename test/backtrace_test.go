@@ -201,7 +201,7 @@ func TestBacktraceAfterEmbedAndStrip(t *testing.T) {
 	wantContains(t, s.innards("backtrace core --prototypes"),
 		fmt.Sprintf(" store at %s:%d (inlined)\n", s.Path("crash.c"), line), " int victim(const char *) at ", " int main(int, char **) at ")
 	shape := fmt.Sprintf(`^\{"schema":1,"threads":\[\{"tid":\d+,"signal":11,"frames":\[\{"pc":"0x[0-9a-f]+","module":"app","function":"store",`+
-		`"file":"[^"]*crash.c","line":%d,"inlined":true,"inferred":false\},`, line)
+		`"file":"[^"]*crash.c","line":%d,"inlined":true,"inferred":false,"found_by":"registers"\},`, line)
 	if text := s.innards("backtrace core --json"); !regexp.MustCompile(shape).MatchString(text) {
 		t.Errorf("unexpected JSON: %s", text)
 	}

@@ -15,6 +15,8 @@ type Linux struct {
 	Signal RegisterLayout
 	// AuthenticationBits are those of a return address that hold its signature, unless the process says otherwise.
 	AuthenticationBits uint64
+	// TagBits are those of a data address that loads and stores ignore, and allocators may keep a tag in.
+	TagBits uint64
 
 	// SignalReturns are the forms of the trampoline that a signal's handler returns to.
 	SignalReturns []string
@@ -66,7 +68,8 @@ func linuxOnARM64() *Linux {
 		SP: sp, FP: fp, PC: pc,
 		Thread:             RegisterLayout{Words: slices.Concat(inOrder, []uint32{NoRegister})}, // struct user_pt_regs
 		Signal:             RegisterLayout{Offset: 312, Words: inOrder},
-		AuthenticationBits: 0xffff << 48,                                 // Linux hands out 48-bit addresses unless asked for more
+		AuthenticationBits: 0xffff << 48, // Linux hands out 48-bit addresses unless asked for more
+		TagBits:            0xff << 56,
 		SignalReturns:      []string{"\x68\x11\x80\xd2\x01\x00\x00\xd4"}, // mov x8, #139; svc #0
 		ThreadStart:        "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6",           // ldp x1, x0, [sp], #16; blr x1
 	}

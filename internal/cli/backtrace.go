@@ -14,8 +14,8 @@ func (a *app) backtraceCommand() *cobra.Command {
 		Use:   "backtrace [flags] (CORE | -p PID)",
 		Short: "Show the stack of every thread in a core or a live process",
 		Long: `Show the stack of every thread, the crashed one first, with inlined calls and lines.
-CORE is from x86-64 or AArch64 Linux, and may be compressed with zstd. A live process
-is stopped only while it is read.`,
+CORE is from x86-64 or AArch64 Linux, and may be compressed with zstd, xz, lz4 or gzip.
+A live process is stopped only while it is read.`,
 		Example: `  innards backtrace core                             use the paths in the core
   innards backtrace core.zst -e build/prog           use a copy that has debug information
   innards backtrace core --sysroot rootfs            a core from another machine
@@ -24,6 +24,7 @@ is stopped only while it is read.`,
 	flags := command.Flags()
 	addTargetFlags(flags, &o.Options)
 	flags.BoolVar(&o.Prototypes, "prototypes", false, "show each function's C prototype")
+	flags.BoolVar(&o.Args, "args", false, "show the command line, which may hold secrets")
 	flags.BoolVar(&o.Full, "full", false, "do not group identical threads or fold repeated frames")
 	flags.BoolVar(&o.JSON, "json", false, "print JSON, with every frame of every thread")
 	command.RunE = a.run(func(args []string) error {

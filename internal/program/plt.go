@@ -18,6 +18,12 @@ const (
 // Stubs returns the slot of the GOT that each entry of the PLT jumps through. The caller must not change it.
 func (m *Image) Stubs() map[uint64]uint64 { return m.stubs() }
 
+// StubAt is Stubs for one address. Unlike the Image, it reads no relocations.
+func (p *Program) StubAt(address uint64) (slot uint64, isStub bool) {
+	code := p.CodeFrom(address)
+	return (&Image{processor: p.Processor}).readStub(code[:min(longestStub, len(code))], address)
+}
+
 // ImportAt returns the name that the loader looks up for a slot of the GOT, or for the PLT stub at an address. It is "" for any other.
 func (m *Image) ImportAt(address uint64) string {
 	if slot, isStub := m.Stubs()[address]; isStub {

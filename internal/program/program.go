@@ -25,6 +25,7 @@ import (
 // Options says where debug data is looked for, and who hears of what cannot be used.
 type Options struct {
 	DebugDirs []string
+	Origin    debugfile.Origin // for a file of a process
 	// IsAlone says that no separate debug file is to be looked for.
 	IsAlone bool
 	Log     status.Log
@@ -38,12 +39,13 @@ type Program struct {
 	options Options
 	opened  *debugfile.Debug
 
-	debugFile  func() (*debugfile.Debug, error)
-	dwarf      func() (*debugfile.Debug, error)
-	gsym       func() *gsym.File
-	symbols    func() (*Symbols, error)
-	image      func() (*Image, error)
-	callFrames func() (*cfi.Table, error)
+	debugFile          func() (*debugfile.Debug, error)
+	dwarf              func() (*debugfile.Debug, error)
+	gsym               func() *gsym.File
+	symbols            func() (*Symbols, error)
+	image              func() (*Image, error)
+	callFrames         func() (*cfi.Table, error)
+	separateCallFrames func() (*cfi.Table, error)
 
 	codeSections func() []*elffile.Section
 	build        func() *Build
@@ -55,6 +57,7 @@ func New(f *elffile.File, o Options) *Program {
 	p.debugFile, p.dwarf, p.gsym = sync.OnceValues(p.findDebugFile), sync.OnceValues(p.readDWARF), sync.OnceValue(p.readGSYM)
 	p.symbols, p.image = sync.OnceValues(p.readSymbols), sync.OnceValues(p.readImage)
 	p.callFrames = sync.OnceValues(func() (*cfi.Table, error) { return cfi.Read(f) })
+	p.separateCallFrames = sync.OnceValues(p.readSeparateCallFrames)
 	p.codeSections, p.build = sync.OnceValue(p.findCodeSections), sync.OnceValue(p.readBuild)
 	return p
 }
@@ -98,7 +101,7 @@ func (p *Program) findDebugFile() (_ *debugfile.Debug, err error) {
 	if p.options.IsAlone && !dwarf.Present(p.File) {
 		return nil, p.File.Errorf("%w", dwarf.ErrNoDebugInfo)
 	}
-	p.opened, err = debugfile.Find(p.File, p.options.DebugDirs)
+	p.opened, err = debugfile.FindFrom(p.File, p.options.Origin, p.options.DebugDirs)
 	return p.opened, err
 }
 

@@ -42,6 +42,13 @@ func (p *Program) CodeBefore(address uint64) []byte {
 	return p.File.Raw(s)[:address-p.File.Base(s.Index)]
 }
 
+// IsInSection reports whether an address is in a section of some kind, such as Section.IsPLT.
+func (p *Program) IsInSection(address uint64, is func(*Section) bool) bool {
+	return slices.ContainsFunc(p.File.Sections, func(s elffile.Section) bool {
+		return s.Loaded() && address-p.File.Base(s.Index) < s.Size && is(&Section{Name: s.Name, IsCode: s.Flags&elf.SHF_EXECINSTR != 0})
+	})
+}
+
 // findCodeSections returns them in order of address.
 func (p *Program) findCodeSections() (sections []*elffile.Section) {
 	f := p.File

@@ -88,6 +88,13 @@ func (f *finder) find(m *Module) (*elffile.File, error) {
 		}
 	}
 	if m.BuildID != nil {
+		file, err := debugfile.FetchProgram(m.BuildID, m.check)
+		if file != nil {
+			return f.keep(file), nil
+		}
+		if err != nil {
+			refusal = cmp.Or(refusal, fmt.Errorf("%s: not found, and %w", m.Path, err))
+		}
 		return nil, cmp.Or(refusal, fmt.Errorf("%s: not found (give the file with build ID %x with -e, or its root with --sysroot)", m.Path, m.BuildID))
 	}
 	return nil, cmp.Or(refusal, fmt.Errorf("%s: not found (give it with -e, or its root with --sysroot)", m.Path))
@@ -106,10 +113,14 @@ func (f *finder) open(m *Module, path string) (*elffile.File, error) {
 		file.Close()
 		return nil, err
 	}
+	return f.keep(file), nil
+}
+
+func (f *finder) keep(file *elffile.File) *elffile.File {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.opened = append(f.opened, file)
-	return file, nil
+	return file
 }
 
 // candidates lists where a module's file may be. Only a build ID can vouch for one that is not at its path.
@@ -180,9 +191,9 @@ func (m *Module) check(file *elffile.File) error {
 	switch id, text := debugfile.BuildID(file), textSection(file); {
 	case file.Target != processor.Target || arch.For(file.Machine, file.Target).Name != processor.Name:
 		return file.Errorf("not used: it is for another machine (give the right file with -e, or its root with --sysroot)")
-	case m.BuildID != nil && id == nil:
+	case m.BuildID != nil && id == nil && !m.startsLike(file): // without its sections, a file of Go's shows none
 		return file.Errorf("not used: it has no build ID, and the %s that ran has %x", m.Name, m.BuildID)
-	case m.BuildID != nil && !bytes.Equal(id, m.BuildID):
+	case m.BuildID != nil && id != nil && !bytes.Equal(id, m.BuildID):
 		return file.Errorf("not used: its build ID is %x, but the %s that ran has %x", id, m.Name, m.BuildID)
 	case text != nil && !text.InFile():
 		return file.Errorf("not used: it is a debug file with no code (name its folder with --debug-dir)")

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"debug/elf"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -12,10 +13,10 @@ const (
 	longestPath = 4096
 )
 
-// addLinkedModules is for a core that lists no files, as qemu's do not. The
-// auxiliary vector leads to the program, and that to the loader's list of libraries.
+// addLinkedModules adds what the mappings do not show: all modules in a core of qemu's, and those that
+// have moved their code to huge pages. The auxiliary vector leads to the program, and that to the loader's list of libraries.
 func (t *Target) addLinkedModules() {
-	if !t.addProgram() {
+	if (t.Program == nil && !t.addProgram()) || t.Program.headers == nil {
 		return
 	}
 	// The words of a struct r_debug, and those of a struct link_map.
@@ -26,9 +27,8 @@ func (t *Target) addLinkedModules() {
 	for !seen[link] && len(seen) < mostLinked {
 		seen[link] = true
 		bias, dynamic := t.wordAt(link, biasWord), t.wordAt(link, dynamicWord)
-		name := t.readPath(t.wordAt(link, nameWord))
-		if name != "" && dynamic != 0 && !t.IsInModule(dynamic) && bias != t.auxv[auxVDSO] {
-			t.addLibrary(name, bias, dynamic)
+		if dynamic != 0 && !t.IsInModule(dynamic) && bias != t.auxv[auxVDSO] {
+			t.addLibrary(t.readPath(t.wordAt(link, nameWord)), bias, dynamic)
 		}
 		link = t.wordAt(link, nextWord)
 	}
@@ -51,13 +51,12 @@ func (t *Target) recoverAuxv(c *core) map[uint64]uint64 {
 }
 
 func (t *Target) addProgram() bool {
-	name := t.readPath(t.auxv[auxProgramName])
-	if name == "" {
-		name = "the program"
-	}
+	name := cmp.Or(t.readPath(t.auxv[auxProgramName]), "the program")
 	m, entry, table := t.newModule(name), t.Entry(), t.auxv[auxProgramHeaders]
 	t.Program = m
-	if !t.readHead(m, table&^(pageSize-1)) {
+	if t.readHead(m, table&^(pageSize-1)) {
+		t.takePathFromMappings(m)
+	} else {
 		m.fits = func(h *elffile.Headers) bool {
 			start, _ := h.Extent()
 			return uint64(len(h.Segments)) == t.auxv[auxHeaderCount] && entry-h.Entry == table-h.SegmentTable.Offset-start
@@ -91,8 +90,13 @@ func (t *Target) loaderState(m *Module) uint64 {
 }
 
 func (t *Target) addLibrary(path string, bias, dynamic uint64) {
+	if path == "" {
+		return
+	}
 	m := t.newModule(path)
-	if !t.readHead(m, bias) {
+	if t.readHead(m, bias) {
+		t.takePathFromMappings(m)
+	} else {
 		m.Bias, m.Start, m.End = bias, bias, dynamic
 		m.fits = func(h *elffile.Headers) bool {
 			s := h.SegmentOfType(elf.PT_DYNAMIC)
@@ -103,6 +107,17 @@ func (t *Target) addLibrary(path string, bias, dynamic uint64) {
 		}
 	}
 	t.add(m)
+}
+
+// takePathFromMappings prefers the kernel's path for a module's data to the loader's, which may be relative or a link.
+func (t *Target) takePathFromMappings(m *Module) {
+	for s := range m.headers.SegmentsOfType(elf.PT_LOAD) {
+		address := m.Bias + s.Address
+		if found, ok := t.mappingAt(address); ok && s.Offset > 0 && found.offset+address-found.start == s.Offset {
+			m.setPath(found.path)
+			m.original = found.original
+		}
+	}
 }
 
 // readPath returns the string at an address, or "" if it cannot be read whole.

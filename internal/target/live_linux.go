@@ -35,6 +35,7 @@ func (t *Target) attach(pid int) error {
 	var err error
 	t.Threads, err = p.tracer.stop()
 	if err == nil {
+		t.readPointerAuth(p.tracer.pointerAuth)
 		err = t.readProc(p)
 	}
 	if err != nil {
@@ -59,7 +60,7 @@ func (t *Target) readProc(p *process) (err error) {
 		return err
 	}
 	command, _ := os.ReadFile(proc + "/cmdline") // only for show
-	t.auxv = t.decodeAuxv(auxv)
+	t.auxv, t.liveRoot, t.shortName = t.decodeAuxv(auxv), proc+"/root", statusField(t.PID, "Name")
 	t.Command = strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))
 	program, _ := os.Readlink(proc + "/exe")
 	for line := range strings.Lines(string(maps)) {

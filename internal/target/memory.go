@@ -50,10 +50,10 @@ func ReadPrefix(m Memory, b []byte, address uint64) (n int) {
 // modules' files; what the process could have written never does.
 func (t *Target) ReadMemory(b []byte, address uint64) error {
 	for len(b) > 0 {
-		n := t.source.read(b, address)
+		n := t.source.read(b, t.StripTag(address))
 		if n == 0 {
 			var err error
-			n, err = t.readFromFile(b, address)
+			n, err = t.readFromFile(b, t.StripTag(address))
 			if err != nil {
 				return fmt.Errorf("cannot read %#x: %w", address, err)
 			}

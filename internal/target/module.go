@@ -3,10 +3,13 @@ package target
 import (
 	"debug/elf"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/program"
 )
@@ -38,9 +41,17 @@ type Module struct {
 const deletedSuffix = " (deleted)"
 
 func (t *Target) newModule(recorded string) *Module {
-	recorded = strings.TrimSuffix(recorded, deletedSuffix)
-	return &Module{Name: path.Base(recorded), Path: recorded, target: t}
+	m := &Module{target: t}
+	m.setPath(recorded)
+	return m
 }
+
+func (m *Module) setPath(recorded string) {
+	m.Path = strings.TrimSuffix(recorded, deletedSuffix)
+	m.Name = path.Base(m.Path)
+}
+
+func (m *Module) holds(address uint64) bool { return address-m.Start < m.End-m.Start }
 
 func (m *Module) place(h *elffile.Headers, bias uint64) {
 	start, end := h.Extent()
@@ -66,7 +77,7 @@ func (m *Module) lookUp() (*elffile.File, error) {
 
 func (m *Module) noteAssumption() {
 	switch log := m.target.finder.log; {
-	case m.BuildID != nil, m.Name == vdsoName, m.original != "" && isSameFile(m.file.Name, m.original):
+	case m.BuildID != nil, m.hasGoBuildID(), m.Name == vdsoName, m.original != "" && isSameFile(m.file.Name, m.original):
 	case m.head == nil:
 		log.Notef(m.file.Name, "assumed to be the file that ran, as the core does not hold its build ID")
 	default:
@@ -80,7 +91,11 @@ func (m *Module) Program() (*program.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.loaded.Do(func() { m.program = program.New(f, m.target.finder.debug) })
+	m.loaded.Do(func() {
+		o := m.target.finder.debug
+		o.Origin = debugfile.Origin{Path: m.Path, Root: m.target.root()}
+		m.program = program.New(f, o)
+	})
 	return m.program, nil
 }
 
@@ -94,8 +109,12 @@ func (m *Module) Code() *codemap.Map {
 	return m.code
 }
 
-// DebugDirs returns the folders that may hold the module's debug file, those of the sysroot included.
-func (m *Module) DebugDirs() []string { return m.target.finder.debug.DebugDirs }
+// DebugDirs returns the folders that may hold the module's debug file, for readers that know only the name of its File.
+func (m *Module) DebugDirs() []string {
+	root := m.target.root()
+	beside := filepath.Join(root, path.Dir(m.Path))
+	return append(slices.Clone(m.target.finder.debug.DebugDirs), filepath.Join(root, systemDebugDir), beside, filepath.Join(beside, ".debug"))
+}
 
 // constant returns the file's bytes from an address in the process to the end of
 // its segment, or none if the process could have changed them.

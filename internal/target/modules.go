@@ -1,14 +1,12 @@
 package target
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"slices"
 	"sort"
 
 	"github.com/innards-dev/innards/internal/binio"
-	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -18,11 +16,8 @@ const (
 )
 
 func (t *Target) findModules() {
-	if len(t.mappings) > 0 {
-		t.addMappedModules()
-	} else {
-		t.addLinkedModules()
-	}
+	t.addMappedModules()
+	t.addLinkedModules()
 	t.addVDSO()
 	t.finder.warnOfUnused(t)
 }
@@ -34,62 +29,69 @@ func (t *Target) add(m *Module) {
 
 // addMappedModules picks the loaded ELF files from among all that are mapped.
 func (t *Target) addMappedModules() {
-	for i, first := range t.mappings {
+	for i, r := range t.runs() {
+		first := t.mappings[i]
 		if first.offset != 0 || t.ModuleAt(first.start) != nil {
 			continue
 		}
 		m := t.newModule(first.path)
-		m.original, m.Bias, m.Start, m.End = first.original, first.start, first.start, first.end
-		for _, next := range t.mappings[i+1:] {
-			if next.path != first.path || (next.offset == 0 && next.start != m.End) {
-				break
+		m.original, m.Bias, m.Start, m.End = first.original, first.start, first.start, r.end
+		switch {
+		case t.readHead(m, first.start):
+			if t.isLoadedAt(m.headers, first) {
+				t.add(m)
 			}
-			m.End = next.end
-		}
-		isProgram := t.Entry()-m.Start < m.End-m.Start
-		if isProgram {
-			t.Program = m
-		}
-		if t.placeMapped(m, first) {
-			t.add(m)
-		} else if isProgram {
-			t.Program = nil
+		case t.source.read(make([]byte, 1), first.start) > 0: // so it is no ELF file
+		case r.hasCode || m.holds(t.Entry()):
+			m.fits = func(h *elffile.Headers) bool { return t.isLoadedAt(h, first) }
+			t.addHeadless(m)
 		}
 	}
+	t.Program = t.ModuleAt(t.Entry())
 }
 
-// placeMapped reports whether a mapping starts a module.
-func (t *Target) placeMapped(m *Module, first mapping) bool {
-	fits := func(h *elffile.Headers) bool { return t.isLoadedAt(h, first) }
-	if t.readHead(m, first.start) {
-		return fits(m.headers)
+// addHeadless adds a module whose first page is lost, so that only its file can place it.
+func (t *Target) addHeadless(m *Module) {
+	if m.holds(t.Entry()) {
+		t.Program = m // which decides the files that are meant for it
 	}
-	if t.source.read(make([]byte, 1), first.start) > 0 || !t.hasCode(m) {
-		return false
-	}
-	m.fits = fits
 	if h := m.headersOfFile(); h != nil {
 		start, _ := h.Extent()
-		m.place(h, first.start-start)
+		m.place(h, m.Start-start)
 	}
-	return true
+	t.add(m)
 }
 
-// hasCode tells a module whose first page is lost from a file of data.
-func (t *Target) hasCode(m *Module) bool {
-	for _, part := range t.mappingsFrom(m.Start) {
-		if part.start >= m.End {
-			break
-		}
-		if t.source.executable(part.start) {
-			return true
-		}
-	}
-	return m == t.Program
+// run is the mappings of one file, from a given one on, that may be the segments of one module.
+type run struct {
+	end     uint64
+	hasCode bool
 }
 
-func (t *Target) mappingsFrom(address uint64) []mapping {
-	return t.mappings[sort.Search(len(t.mappings), func(i int) bool { return t.mappings[i].end > address }):]
+// runs returns the run from each mapping. In a small file several segments map offset 0,
+// with gaps between them if they are aligned for larger pages than those in use.
+func (t *Target) runs() []run {
+	const largestAlignment = 2 << 20
+	runs := make([]run, len(t.mappings))
+	for i, m := range slices.Backward(t.mappings) {
+		runs[i] = run{m.end, t.source.executable(m.start)}
+		if i+1 == len(runs) {
+			continue
+		}
+		if next := t.mappings[i+1]; next.path == m.path && (next.offset != 0 || next.start-m.end <= largestAlignment) {
+			runs[i] = run{runs[i+1].end, runs[i].hasCode || runs[i+1].hasCode}
+		}
+	}
+	return runs
+}
+
+// mappingAt returns the part of a file that is mapped at an address.
+func (t *Target) mappingAt(address uint64) (mapping, bool) {
+	i := sort.Search(len(t.mappings), func(i int) bool { return t.mappings[i].end > address })
+	if i == len(t.mappings) || t.mappings[i].start > address {
+		return mapping{}, false
+	}
+	return t.mappings[i], true
 }
 
 // isLoadedAt tells a file that was loaded from one that was mapped in one piece,
@@ -106,8 +108,8 @@ func (t *Target) isLoadedAt(h *elffile.Headers, first mapping) bool {
 	}
 	start, _ := h.Extent()
 	address := first.start + last.Address - start
-	found := t.mappingsFrom(address)
-	return len(found) > 0 && found[0].path == first.path && found[0].start <= address && found[0].offset+address-found[0].start == last.Offset
+	found, isMapped := t.mappingAt(address)
+	return isMapped && found.path == first.path && found.offset+address-found.start == last.Offset
 }
 
 // readHead places a module by its headers in memory, if they are there.
@@ -120,19 +122,9 @@ func (t *Target) readHead(m *Module, address uint64) bool {
 	}
 	start, _ := h.Extent()
 	m.place(h, address-start)
-	m.head, m.BuildID = head, t.readBuildID(m)
+	m.head = head
+	m.BuildID = t.readBuildID(m)
 	return true
-}
-
-func (t *Target) readBuildID(m *Module) []byte {
-	data := make([]byte, pageSize)
-	for s := range m.headers.SegmentsOfType(elf.PT_NOTE) {
-		n := t.source.read(data[:min(s.Size, pageSize)], m.Bias+s.Address)
-		if id := debugfile.BuildIDNote(t.reader(data[:n]), s.Align); id != nil {
-			return bytes.Clone(id)
-		}
-	}
-	return nil
 }
 
 // headersOfFile returns nil if the module has no usable file.

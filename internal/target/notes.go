@@ -100,6 +100,8 @@ func (t *Target) readProcess(info []byte) {
 		return
 	}
 	t.PID = int(t.Processor.Order.Uint32(info[processIDAt:]))
+	name, _, _ := bytes.Cut(info[commandAt-nameSize:commandAt], []byte{0})
+	t.shortName = string(name)
 	command, _, _ := bytes.Cut(info[commandAt:], []byte{0})
 	t.Command = strings.TrimSpace(string(command))
 }

@@ -26,6 +26,8 @@ type tracer struct {
 	pid       int
 	processor *arch.Processor
 	tracees   []tracee
+	// pointerAuth is AArch64's struct user_pac_mask, if the processor has one.
+	pointerAuth []byte
 
 	release, released chan struct{}
 	once              sync.Once
@@ -136,11 +138,14 @@ func (t *tracer) readThreads() ([]Thread, error) {
 			continue
 		}
 		thread := Thread{TID: e.tid, Unread: true}
-		if set, err := readRegisterSet(e.tid); err == nil {
+		if set, err := readRegisterSet(e.tid, noteStatus); err == nil {
 			var ok bool
 			thread, ok = decodeThread(t.processor, e.tid, set)
 			if !ok {
 				return nil, errors.New("it is a 32-bit process, and " + supported)
+			}
+			if t.pointerAuth == nil && t.processor.Linux.AuthenticationBits != 0 {
+				t.pointerAuth, _ = readRegisterSet(e.tid, notePointerAuth) // it fails where nothing is signed
 			}
 		}
 		threads = append(threads, thread)
@@ -169,11 +174,12 @@ func ptrace(request, tid int, data uintptr) error {
 	return nil
 }
 
-func readRegisterSet(tid int) ([]byte, error) {
+// readRegisterSet returns what a core would have in a note of some type.
+func readRegisterSet(tid int, note uintptr) ([]byte, error) {
 	set := make([]byte, 512)
 	vector := unix.Iovec{Base: &set[0]}
 	vector.SetLen(len(set))
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET, uintptr(tid), noteStatus, uintptr(unsafe.Pointer(&vector)), 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET, uintptr(tid), note, uintptr(unsafe.Pointer(&vector)), 0, 0)
 	if errno != 0 {
 		return nil, errno
 	}

@@ -9,6 +9,7 @@
 package target
 
 import (
+	"cmp"
 	"sort"
 
 	"github.com/innards-dev/innards/internal/arch"
@@ -33,7 +34,7 @@ type Target struct {
 	Name      string // for messages: the core's path, or "process 12"
 	Processor *arch.Processor
 	PID       int
-	Command   string
+	Command   string    // with its arguments, which may be secret; see ProgramName
 	Threads   []Thread  // the one that got the Signal first; a truncated core may have lost them all
 	Modules   []*Module // by address
 	Program   *Module   // nil if it cannot be told
@@ -41,10 +42,12 @@ type Target struct {
 	// Truncated says that the core ends before all the memory that it lists.
 	Truncated bool
 
-	notesCut bool // so the lists of threads and files are incomplete
-	source   source
-	mappings []mapping // of files, by address
-	auxv     map[uint64]uint64
+	shortName string // the kernel's, of at most 15 bytes
+	liveRoot  string // a live process's root folder, in /proc
+	notesCut  bool   // so the lists of threads and files are incomplete
+	source    source
+	mappings  []mapping // of files, by address
+	auxv      map[uint64]uint64
 	// authenticationBits are those of an AArch64 code address that hold its signature.
 	authenticationBits uint64
 	finder             *finder
@@ -110,7 +113,18 @@ func (t *Target) reader(data []byte) binio.Reader {
 	return binio.Reader{Data: data, Order: t.Processor.Order}
 }
 
-// Resume lets a live process run again. Its memory must not be read afterwards,
+// ProgramName returns the program's path, or failing that its name. It has none of the arguments.
+func (t *Target) ProgramName() string {
+	if t.Program != nil {
+		return t.Program.Path
+	}
+	return t.shortName
+}
+
+// root returns the folder that the process's paths count from, or "" for this machine's own.
+func (t *Target) root() string { return cmp.Or(t.finder.sysroot, t.liveRoot) }
+
+// Resume lets a live process run again. Its memory may change or go from then on,
 // but its modules stay open. It does nothing to a core, or a second time.
 func (t *Target) Resume() {
 	if t.source != nil {
@@ -155,6 +169,9 @@ func (t *Target) ProgramAt(address uint64) (p *program.Program, bias uint64, err
 
 // Entry returns the address of the program's first instruction.
 func (t *Target) Entry() uint64 { return t.auxv[auxEntry] }
+
+// StripTag removes the bits of a data address that the processor ignores.
+func (t *Target) StripTag(address uint64) uint64 { return address &^ t.Processor.Linux.TagBits }
 
 // StripSignature removes AArch64's pointer authentication code from a code address.
 func (t *Target) StripSignature(address uint64) uint64 { return address &^ t.authenticationBits }

@@ -15,13 +15,14 @@ func (s *scope) symbolize(v *Value) {
 	for i := range parts {
 		s.symbolize(&parts[i])
 	}
-	m := s.modules[s.target.ModuleAt(v.target)]
-	if m == nil || v.target == 0 {
+	address := s.target.StripTag(v.target)
+	m := s.modules[s.target.ModuleAt(address)]
+	if m == nil || address == 0 {
 		return
 	}
-	v.Label = m.nameAt(v.target - m.Bias)
+	v.Label = m.nameAt(address - m.Bias)
 	if v.String == nil {
-		v.Label = cmp.Or(v.Label, m.Name+"+"+hex(v.target-m.Bias))
+		v.Label = cmp.Or(v.Label, m.Name+"+"+hex(address-m.Bias))
 	}
 }
 

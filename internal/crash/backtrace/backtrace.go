@@ -15,6 +15,7 @@ type Options struct {
 	target.Options
 	JSON       bool
 	Prototypes bool
+	Args       bool // show the command line
 	Full       bool // neither group threads nor fold frames
 }
 
@@ -33,12 +34,18 @@ func Write(out io.Writer, o Options) error {
 		return fmt.Errorf("%s: the list of threads was in the part that is lost (innards print can still read variables, with -e)", t.Name)
 	}
 	r := report{target: t, stacks: make([]stack, len(t.Threads))}
+	if o.Args {
+		r.command = t.Command
+	}
 	unwinder := unwind.New(t, t.Processor, o.Log)
 	for i := range t.Threads {
 		r.stacks[i] = stackOf(&t.Threads[i], unwinder)
 	}
 	t.Resume()
 	held.release()
+	for i := range r.stacks {
+		r.stacks[i].frames = unwinder.AddTailCalls(r.stacks[i].frames)
+	}
 	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
 
 	w := bufio.NewWriterSize(out, 64<<10)
@@ -71,9 +78,10 @@ func stackOf(thread *target.Thread, unwinder *unwind.Unwinder) (s stack) {
 
 // report is a stack for each of the target's threads, and the source of each address in them.
 type report struct {
-	target *target.Target
-	stacks []stack
-	places map[uint64]*place
+	target  *target.Target
+	stacks  []stack
+	places  map[uint64]*place
+	command string // empty unless it was asked for, since it may hold a password
 }
 
 // signalOf returns the signal that a thread got, or the zero Signal.

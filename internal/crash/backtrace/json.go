@@ -10,6 +10,7 @@ import (
 
 type jsonReport struct {
 	Schema    int          `json:"schema"`
+	Command   string       `json:"command,omitempty"`
 	Threads   []jsonThread `json:"threads"`
 	Truncated bool         `json:"truncated,omitempty"`
 }
@@ -29,24 +30,41 @@ type jsonFrame struct {
 	Line      uint32 `json:"line"`
 	Inlined   bool   `json:"inlined"`
 	Inferred  bool   `json:"inferred"`
+	FoundBy   string `json:"found_by"`
+	HidesMore bool   `json:"hides_tail_calls,omitempty"`
 	Prototype string `json:"prototype,omitempty"`
 }
 
 func (r *report) writeJSON(w *bufio.Writer) {
-	all := jsonReport{Schema: jsonout.Schema, Truncated: r.target.Truncated}
+	all := jsonReport{Schema: jsonout.Schema, Command: r.command, Truncated: r.target.Truncated}
 	for i, stack := range r.stacks {
 		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.stopped}
-		for _, f := range stack.frames {
-			thread.Frames = r.appendJSONFrames(thread.Frames, f)
+		for depth, f := range stack.frames {
+			thread.Frames = r.appendJSONFrames(thread.Frames, f, depth == 0 || stack.frames[depth-1].Trampoline)
 		}
 		all.Threads = append(all.Threads, thread)
 	}
 	_ = jsonout.Write(w, all) // w keeps the error for Flush
 }
 
-func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position) []jsonFrame {
-	p := r.places[f.Address()]
+func foundBy(f unwind.Position, isFromRegisters bool) string {
+	switch {
+	case f.Evidence == unwind.TailCall:
+		return "tail-call"
+	case f.Evidence == unwind.Walked:
+		return "code"
+	case f.Evidence != unwind.Recorded:
+		return "scan"
+	case isFromRegisters:
+		return "registers"
+	}
+	return "cfi"
+}
+
+func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position, isFromRegisters bool) []jsonFrame {
+	p := r.placeOf(f)
 	shared := jsonFrame{PC: fmt.Sprintf("%#x", f.PC), Inferred: f.Evidence != unwind.Recorded}
+	shared.FoundBy, shared.HidesMore = foundBy(f, isFromRegisters), f.HidesMore
 	if p.module != nil {
 		shared.Module = p.module.Name
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
@@ -23,6 +24,17 @@ type call struct {
 	function, prototype string
 	file                string
 	line                uint32
+}
+
+// placeOf gives a vague frame its function and file alone.
+func (r *report) placeOf(f unwind.Position) *place {
+	p := r.places[f.Address()]
+	if !f.IsVague {
+		return p
+	}
+	outer := p.calls[len(p.calls)-1]
+	outer.line = 0
+	return &place{p.module, []call{outer}}
 }
 
 // locate looks up every address of the stacks once.

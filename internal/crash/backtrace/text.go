@@ -14,7 +14,7 @@ import (
 
 func (r *report) writeText(w *bufio.Writer, full bool) {
 	t := r.target
-	_, _ = fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(t.Command))
+	_, _ = fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(cmp.Or(r.command, t.ProgramName())))
 	for _, group := range r.groupThreads(full) {
 		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
 		stack := r.stacks[group[0]]
@@ -66,7 +66,7 @@ func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Position, full boo
 		}
 		first := number
 		for _, f := range frames[:length] {
-			p := r.places[f.Address()]
+			p := r.placeOf(f)
 			for i := range p.calls {
 				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(describe(f, p, i)))
 				number++
@@ -88,6 +88,8 @@ func describe(f unwind.Position, p *place, index int) string {
 	switch {
 	case f.Trampoline:
 		text = "<signal handler called>"
+	case f.IsVague && c.file != "":
+		text += " in " + c.file
 	case c.file != "" && c.line != 0:
 		text += fmt.Sprintf(" at %s:%d", c.file, c.line)
 	case p.module != nil:
@@ -103,6 +105,11 @@ func describe(f unwind.Position, p *place, index int) string {
 		text += " (inferred by a scan of the stack)"
 	case unwind.BeyondScan:
 		text += " (inferred, after a scan)"
+	case unwind.TailCall:
+		if f.HidesMore {
+			return text + " (tail call, perhaps by way of others)"
+		}
+		text += " (tail call)"
 	}
 	return text
 }

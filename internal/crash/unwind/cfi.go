@@ -21,11 +21,10 @@ func (u *Unwinder) rulesAt(address uint64) *rules {
 	if p == nil {
 		return nil
 	}
-	table, err := p.CallFrames()
+	fde, err := p.FDEAt(address - bias)
 	if err != nil { // what comes before the damage is still of use
 		u.warnOnce(err)
 	}
-	fde := table.Find(address - bias)
 	if fde == nil {
 		return nil
 	}

@@ -24,11 +24,15 @@ type Position struct {
 	// Trampoline says that this is the code that a signal handler returns to.
 	Trampoline bool
 	Evidence   Evidence
+	// HidesMore, in a frame known from a TailCall, says that where that went is not known. It may have led through further functions.
+	HidesMore bool
+	// IsVague, in such a frame, says that any of several jumps may have been taken. PC is then the function's start.
+	IsVague bool
 }
 
 // Address returns an address inside the instruction that the frame is at.
 func (p Position) Address() uint64 {
-	if p.Interrupted || p.Trampoline {
+	if p.Interrupted || p.Trampoline || p.IsVague {
 		return p.PC
 	}
 	return p.PC - 1
@@ -37,12 +41,13 @@ func (p Position) Address() uint64 {
 // Evidence is how a frame is known.
 type Evidence uint8
 
-// The kinds of evidence, strongest first.
+// The kinds of evidence. The first four go from the strongest to the weakest.
 const (
 	Recorded   Evidence = iota // in the registers, or by call frame information
 	Walked                     // from the instructions of the function that it called
 	Scanned                    // its address was on the stack and follows a call: it may be stale, or not the nearest
 	BeyondScan                 // as the caller of a frame that is no surer than Scanned
+	TailCall                   // it has left the stack, but its caller called it, and it jumps on to its callee
 )
 
 var errUnknownRegister = errors.New("a register is not known")

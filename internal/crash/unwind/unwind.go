@@ -20,8 +20,9 @@
 //  4. If not even f's entry is known, a scan of the stack finds 0x1105, which follows
 //     a call. That call names an entry, from which a walk can check it (scan.go).
 //
-// Only the last two read symbols, and nothing reads source lines, so that a live
-// process can be resumed before the slow work begins.
+// Go's code needs more than its call frame information says (golang.go). Only that and the
+// last two means read symbols, and nothing reads source lines, so that a live process can be
+// resumed before the slow work begins. The functions that left no frame come later (tailcall.go).
 package unwind
 
 import (
@@ -65,8 +66,10 @@ type Unwinder struct {
 	linux     *arch.Linux   // the processor's
 	wordSize  uint64
 
-	walker *walker
-	sites  map[Position]*site
+	walker    *walker
+	sites     map[Position]*site
+	tailCalls *tailCalls
+	goText    map[*program.Program]program.Range
 
 	log    status.Log
 	warned map[string]bool
@@ -77,6 +80,7 @@ type site struct {
 	isTrampoline   bool
 	isContextStart bool
 	rules          *rules // nil if there is no call frame information
+	goRole         goRole
 }
 
 // New returns an Unwinder for a process that has not been resumed. The processor must have a Machine and a Linux.
@@ -84,7 +88,7 @@ func New(process Process, processor *arch.Processor, log status.Log) *Unwinder {
 	return &Unwinder{
 		process: process, processor: processor,
 		machine: processor.Machine, linux: processor.Linux, wordSize: uint64(processor.WordSize),
-		walker: newWalker(process, processor), sites: map[Position]*site{},
+		walker: newWalker(process, processor), sites: map[Position]*site{}, goText: map[*program.Program]program.Range{},
 		log: log, warned: map[string]bool{},
 	}
 }
@@ -134,6 +138,7 @@ func (u *Unwinder) identify(f *Frame) *site {
 	s := u.sites[key]
 	if s == nil {
 		s = &site{isTrampoline: u.isTrampoline(f.PC), isContextStart: u.isContextStart(f.PC), rules: u.rulesAt(key.Address())}
+		s.goRole = u.goRoleAt(key.Address())
 		u.sites[key] = s
 	}
 	f.Trampoline = s.isTrampoline
@@ -148,10 +153,12 @@ func (u *Unwinder) step(here *Frame, s *site) (Frame, error) {
 	switch {
 	case s.isTrampoline:
 		return u.stepBySignalFrame(here)
-	case s.isContextStart:
+	case s.isContextStart, s.goRole == goOutermost:
 		return Frame{}, errOutermost
 	case here.Interrupted && !u.process.IsCode(here.PC):
 		return u.stepFromBadJump(here)
+	case s.goRole != notGo && s.rules != nil:
+		return u.stepInGo(here, s)
 	}
 	if s.rules != nil {
 		// An inferred frame may lack a register that the rules need.

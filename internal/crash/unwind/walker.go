@@ -64,6 +64,22 @@ func (w *walker) pathTo(address, entry uint64) path {
 	return found
 }
 
+// partsOf returns the code of the function around an address, with its cold parts, or nil if no symbol gives its extent.
+func (w *walker) partsOf(address uint64) []frame.Part {
+	body, ok := w.code.Part(address)
+	if !ok || !body.IsSized {
+		return nil
+	}
+	parts := []frame.Part{body}
+	symbols, bias := symbolsAt(w.code.process, address)
+	for _, start := range symbols.ColdPartsOf(body.Start - bias) {
+		if cold, ok := w.code.Part(start + bias); ok {
+			parts = append(parts, cold)
+		}
+	}
+	return parts
+}
+
 // processCode is a process as a [frame.Program], at its run-time addresses. It takes every callee for an ordinary function.
 type processCode struct {
 	frame.Unanalysed

@@ -68,17 +68,7 @@ type CIE struct {
 // With an error, the Table has what could be read.
 func Read(f *elffile.File) (*Table, error) {
 	t := &Table{image: newImage(f)}
-	var first error
-	for _, name := range [...]string{ehFrame, debugFrame} {
-		data, err := f.DebugSection(name)
-		if err == nil {
-			err = t.addEntries(newSection(t.image, name, data))
-			if err != nil {
-				err = f.Errorf("%w", err)
-			}
-		}
-		first = cmp.Or(first, err)
-	}
+	first := cmp.Or(t.addSection(ehFrame), t.addSection(debugFrame), t.addSegment())
 	t.addMergedEntries()
 	t.FDEs = sortLive(f, t.FDEs)
 	if err := t.readARMIndex(); err != nil {
@@ -87,6 +77,25 @@ func Read(f *elffile.File) (*Table, error) {
 	slices.Sort(t.Personalities)
 	t.Personalities = slices.Compact(t.Personalities)
 	return t, first
+}
+
+// ReadDebugFrame is Read for a separate debug file, which has only .debug_frame.
+func ReadDebugFrame(f *elffile.File) (*Table, error) {
+	t := &Table{image: newImage(f)}
+	err := t.addSection(debugFrame)
+	t.FDEs = sortLive(f, t.FDEs)
+	return t, err
+}
+
+func (t *Table) addSection(name string) error {
+	data, err := t.image.DebugSection(name)
+	if err != nil {
+		return err
+	}
+	if err := t.addEntries(newSection(t.image, name, data)); err != nil {
+		return t.image.Errorf("%w", err)
+	}
+	return nil
 }
 
 // Find returns the FDE that covers an address, or nil.

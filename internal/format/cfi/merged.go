@@ -20,7 +20,7 @@ func (m *image) mayHoldTables(s *elffile.Section) bool {
 // a CIE, and ends where the bytes stop being entries.
 func (t *Table) addMergedEntries() {
 	const lengthSize = 4
-	if own := t.image.Section(ehFrame); own != nil && own.Size > lengthSize {
+	if own := t.image.Section(ehFrame); (own != nil && own.Size > lengthSize) || t.image.frameHeader() != nil {
 		return
 	}
 	cieStart := []byte("\x00\x00\x00\x00\x01z") // after the length: the ID, the version, and that it is augmented

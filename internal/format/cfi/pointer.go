@@ -54,6 +54,9 @@ func newImage(f *elffile.File) *image {
 			m.loaded = append(m.loaded, placed{s, f.Base(i)})
 		}
 	}
+	if len(f.Sections) == 0 {
+		m.loaded = segmentsAsSections(f)
+	}
 	slices.SortStableFunc(m.loaded, func(a, b placed) int { return cmp.Compare(a.start, b.start) })
 	m.textBase, m.dataBase = m.baseOf(".text"), cmp.Or(m.baseOf(".got.plt"), m.baseOf(".got"))
 	return m
