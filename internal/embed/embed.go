@@ -49,7 +49,7 @@ func Embed(path string, o Options) (Sizes, error) {
 	if err != nil {
 		return Sizes{}, err
 	}
-	info, err := typeinfo.FromDWARF(f, w.Symbols, typeinfo.Options{DebugDirs: o.DebugDirs, Log: o.Log})
+	info, err := typeinfo.FromDWARF(f, w.Symbols, typeinfo.Options{DebugDirs: o.DebugDirs, Log: o.Log, AsCTF: true})
 	if IsDone(f, err) {
 		return keepEmbedded(f, o)
 	} else if err != nil {

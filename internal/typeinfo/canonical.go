@@ -45,7 +45,7 @@ func (info *Info) Renumbered(types *ctype.Graph, newID func(ctype.ID) ctype.ID) 
 
 // Relinked returns a copy of t with each reference replaced.
 func Relinked(t ctype.Type, newID func(ctype.ID) ctype.ID) ctype.Type {
-	t.Params, t.Members = slices.Clone(t.Params), slices.Clone(t.Members)
+	t = t.Clone()
 	t.Refs(func(id *ctype.ID) { *id = newID(*id) })
 	return t
 }

@@ -44,7 +44,11 @@ func fromSeparate(f *elffile.File, o Options) (*Info, error) {
 }
 
 func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, o Options) (*Info, error) {
-	result, err := fromdwarf.Convert(f, debug, symbols, o.Log)
+	convert := fromdwarf.ConvertDetailed
+	if o.AsCTF {
+		convert = fromdwarf.Convert
+	}
+	result, err := convert(f, debug, symbols, o.Log)
 	if err != nil {
 		return nil, err
 	}

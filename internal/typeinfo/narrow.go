@@ -19,12 +19,12 @@ func (info *Info) Narrow() {
 		}
 		kept := t.Enumerators[:0]
 		for _, e := range t.Enumerators {
-			if value, fits := ctfwire.EnumeratorValue(e.Value, t.Size); fits {
+			if value, fits := ctfwire.EnumeratorValue(e.Value, t.Size); fits && (t.Wide[e.Name] == "" || t.Size <= 8) {
 				kept = append(kept, ctype.Enumerator{Name: e.Name, Value: int64(value)})
 			} else {
 				info.LostValues = append(info.LostValues, e.Name)
 			}
 		}
-		t.Enumerators = slices.Clip(kept)
+		t.Enumerators, t.Wide = slices.Clip(kept), nil
 	}
 }

@@ -47,6 +47,9 @@ type Options struct {
 	Parent    string   // path of the parent of uniquified CTF, if it is not beside the file
 	DebugDirs []string // where separate debug files are, before the usual places
 	Log       status.Log
+	// AsCTF leaves out what only DWARF can say: virtual bases and methods, calling
+	// conventions, byte orders and enumerators beyond 64 bits.
+	AsCTF bool
 }
 
 // Untyped returns an Info in which no symbol has a type.

@@ -25,7 +25,7 @@ type Options struct {
 }
 
 func (o *Options) reading() typeinfo.Options {
-	return typeinfo.Options{DebugDirs: o.DebugDirs, Log: o.Log}
+	return typeinfo.Options{DebugDirs: o.DebugDirs, Log: o.Log, AsCTF: true}
 }
 
 // rewrite gives the file at path the types that produce returns, unless those are nil.
