@@ -7,6 +7,7 @@
 package logs
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/innards-dev/innards/internal/status"
@@ -24,33 +25,35 @@ type Options struct {
 }
 
 // Filter copies the text of in to out, and adds source positions under each frame. It
-// holds nothing back while it waits for input.
+// holds nothing back for long while it waits for input; see hold.go.
 func Filter(out io.Writer, in io.Reader, o Options) error {
 	files, err := openModules(o)
 	if err != nil {
 		return err
 	}
 	defer files.close()
-	f := &filter{name: o.Name, out: newWriter(out, o.JSON), placer: placer{files: files}, warnings: warnings{log: o.Log}}
+	held := &holder{out: newWriter(out, o.JSON), warnings: warnings{log: o.Log}}
+	f := &filter{name: o.Name, out: held, placer: placer{files: files}}
 	f.parser.files = files
-	return readLines(textfile.NewReader(in), o.Name, f.out, f.line)
+	err = readLines(impatientReader{textfile.NewReader(in), held}, o.Name, held, f.line)
+	held.release()
+	return cmp.Or(err, held.Flush())
 }
 
 type filter struct {
 	name      string
-	out       *writer
+	out       *holder
 	unwrapper unwrapper
 	parser    parser
 	placer    placer
-	warnings  warnings
-	answers   []answer
 }
 
 func (f *filter) line(l line) {
+	var answers []answer
+	var problems []error
 	if l.tooLong {
-		f.warn(problemf(f.name, "lines over %d KiB are copied without a search for frames", longestLine>>10))
+		problems = append(problems, problemf(f.name, "lines over %d KiB are copied without a search for frames", longestLine>>10))
 	}
-	f.answers = f.answers[:0]
 	for text := range f.unwrapper.split(l) {
 		frames := f.parser.parse(text)
 		if len(frames) == 0 {
@@ -59,18 +62,13 @@ func (f *filter) line(l line) {
 		for _, frame := range frames {
 			a := f.placer.answer(frame)
 			if a.problem != nil && !frame.resolved {
-				f.warn(a.problem)
+				problems = append(problems, a.problem)
 			}
-			f.answers = append(f.answers, a)
+			answers = append(answers, a)
 		}
 	}
-	f.out.add(l, f.answers)
-}
-
-// warn flushes first, so that on a terminal the message follows its cause.
-func (f *filter) warn(problem error) {
-	if f.warnings.isNew(problem) {
-		_ = f.out.Flush() // the next flush reports a failure again
-		f.warnings.say(problem)
+	f.out.add(l, answers, problems)
+	if len(f.placer.witnesses) == 0 {
+		f.out.release()
 	}
 }

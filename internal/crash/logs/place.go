@@ -15,6 +15,8 @@ const (
 	doubtGuessed = "the unwinder guessed this frame"
 	doubtNoCall  = "no call precedes this address"
 	doubtTitle   = "the log names another program"
+
+	doubtOtherBuild = "another frame does not fit this file, which may be another build"
 )
 
 // answer is what is known of a frame. It shares no memory with a module, which
@@ -25,8 +27,9 @@ type answer struct {
 	address   uint64 // at link time, as it was looked up
 	positions []position
 	doubt     string
-	repeated  bool  // the line before had the same frame
-	problem   error // why there are no positions, or poorer ones
+	witness   *witness // nil if a build ID vouches for the file
+	repeated  bool     // the line before had the same frame
+	problem   error    // why there are no positions, or poorer ones
 }
 
 // position is one function at an address. They come innermost first.
@@ -45,10 +48,13 @@ type placer struct {
 	// About the current run of frames:
 	interrupted bool      // the last was a signal's return, so the next is exact
 	refuted     []*module // files that one of them contradicted
+	witnesses   []*witness
 	last        answer
 }
 
-func (p *placer) endTrace() { p.refuted, p.last = p.refuted[:0], answer{} }
+func (p *placer) endTrace() {
+	p.refuted, p.witnesses, p.last = p.refuted[:0], p.witnesses[:0], answer{}
+}
 
 // location is a frame placed in one file.
 type location struct {
@@ -58,6 +64,7 @@ type location struct {
 	found        []codemap.Frame
 	signalReturn bool
 	doubt        string
+	isVouchedFor bool  // by a build ID
 	damage       error // why found is from a lesser source than the file has
 }
 
@@ -74,6 +81,9 @@ func (p *placer) answer(f frame) answer {
 			s.module.learnBias(f.pc - s.address)
 		}
 		a.file, a.address, a.doubt, a.problem = s.module.path, s.lookup, s.doubt, s.damage
+		if !s.isVouchedFor {
+			a.witness = p.witnessOf(s.module)
+		}
 		for i, found := range s.found {
 			if found.NoLines {
 				found.File = "" // the symbol table's may be an object, or the includer
@@ -99,6 +109,9 @@ func (p *placer) choose(f *frame) (location, error) {
 	var locations []location
 	for _, m := range candidates {
 		s, refusal := p.try(m, f, how)
+		if how != byBuildID && (len(candidates) == 1 || refusal == nil) {
+			p.weigh(m, f, &s, refusal)
+		}
 		if refusal == nil {
 			locations = append(locations, s)
 		} else if err == nil {
@@ -136,7 +149,7 @@ func (p *placer) try(m *module, f *frame, how match) (location, error) {
 
 // examine applies the rule for return addresses, and checks the result against the log.
 func (m *module) examine(f *frame, address uint64, how match) (location, error) {
-	s := location{module: m, address: address, lookup: m.File.CodeAddress(address)}
+	s := location{module: m, address: address, lookup: m.File.CodeAddress(address), isVouchedFor: how == byBuildID}
 	if f.guessed {
 		s.doubt = doubtGuessed
 	} else if how == byOnlyProgram {
@@ -154,7 +167,7 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	case how == byBuildID || f.symbol != "" || (m.chosen && how != byTitle && how != byOnlyProgram):
 		s.doubt = doubtNoCall // a handler may have put the faulting address in the list
 	default:
-		return location{}, problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)
+		return location{}, missingCall{problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)}
 	}
 	s.found, s.damage = m.AppendFrames(nil, s.lookup)
 	if s.damage != nil && len(s.found) == 0 {
