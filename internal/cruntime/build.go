@@ -17,13 +17,16 @@ func Build(folder, cc string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkBuildFolder(folder); err != nil {
+		return err
+	}
 	return inWorkshop(c, func(w workshop) error {
 		for _, r := range recipes {
 			if err := w.buildAll(r, filepath.Join(folder, "lib")); err != nil {
 				return err
 			}
 		}
-		return export("c/include", filepath.Join(folder, "include"))
+		return export("c/include", folder)
 	})
 }
 
@@ -41,7 +44,7 @@ func inWorkshop(cc compiler, work func(workshop) error) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(root) }()
-	if err := Source(root); err != nil {
+	if err := export("c", root); err != nil {
 		return err
 	}
 	definition := fmt.Appendf(nil, "static const char stamp[] __attribute__((used)) = %q;\n", stamp())
@@ -56,7 +59,10 @@ func (w workshop) buildAll(r recipe, folder string) error {
 	if err != nil {
 		return err
 	}
-	if err := w.link(r, objects, folder); err != nil {
+	if err := w.link(r, objects); err != nil {
+		return err
+	}
+	if err := w.deliver(r.name.file(".so"), folder); err != nil {
 		return err
 	}
 	if err := w.archive(r, objects, folder); err != nil {
@@ -84,13 +90,11 @@ func (w workshop) compile(r recipe) (objects []string, err error) {
 	})
 }
 
-func (w workshop) link(r recipe, objects []string, folder string) error {
+func (w workshop) link(r recipe, objects []string) error {
 	name := r.name.file(".so")
 	args := []string{"-fPIC", filepath.Join(w.root, stampFile), "-Wl,-soname," + name, "-o", filepath.Join(w.root, name)}
-	if _, err := w.cc.run(slices.Concat(objects, args, strings.Fields(commonLinkFlags+" "+r.link))...); err != nil {
-		return err
-	}
-	return w.deliver(name, folder)
+	_, err := w.cc.run(slices.Concat(objects, args, strings.Fields(commonLinkFlags+" "+r.link))...)
+	return err
 }
 
 func (w workshop) archive(r recipe, objects []string, folder string) error {

@@ -2,6 +2,7 @@ package cruntime
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -37,7 +38,7 @@ func (l Library) cached(cc compiler) (string, error) {
 		return "", err
 	}
 	path := filepath.Join(folder, l.file(".so"))
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+	if isWhole(path) {
 		return path, nil
 	}
 	// Builders that race need no lock: each works apart, and renames a whole file into place.
@@ -46,8 +47,27 @@ func (l Library) cached(cc compiler) (string, error) {
 		if err != nil {
 			return err
 		}
-		return w.link(r, objects, folder)
+		if err := w.link(r, objects); err != nil {
+			return err
+		}
+		data, err := os.ReadFile(filepath.Join(w.root, l.file(".so")))
+		if err != nil {
+			return err
+		}
+		sum := sha256.Sum256(data)
+		if err := writeFile(path, append(data, sum[:]...)); err != nil {
+			return err
+		}
+		return errors.Join(os.Chmod(folder, 0o755), os.Chmod(path, 0o644)) // whatever the umask; see sharedRoot
 	})
+}
+
+// isWhole checks the sum at the end of a cached library, which a power failure or a half-restored cache may have
+// damaged. Every command that loaded it would die.
+func isWhole(path string) bool {
+	data, err := os.ReadFile(path)
+	end := len(data) - sha256.Size
+	return err == nil && end > 0 && sha256.Sum256(data[:end]) == [sha256.Size]byte(data[end:])
 }
 
 // cacheFolder is named after all that the libraries are made from.
@@ -63,12 +83,18 @@ func cacheFolder(cc compiler) (string, error) {
 	return filepath.Join(root, fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity+SourceID())))), nil
 }
 
+// sharedRoot is the cache of the root user. A command that gives up root and then runs another program must still
+// be able to load the libraries, and cannot from root's home.
+const sharedRoot = "/var/cache/innards-runtime"
+
 // cacheRoot returns a folder that only this user can write to, since what is in it gets run.
 // A user with no home, as in many containers, gets one among the temporary files.
 func cacheRoot() (string, error) {
 	home, err := os.UserCacheDir()
 	root := filepath.Join(home, "innards", "runtime")
-	if err != nil || os.MkdirAll(root, 0o700) != nil {
+	if os.Geteuid() == 0 && os.Getenv("XDG_CACHE_HOME") == "" && os.MkdirAll(sharedRoot, 0o755) == nil && os.Chmod(sharedRoot, 0o755) == nil {
+		root = sharedRoot
+	} else if err != nil || os.MkdirAll(root, 0o700) != nil {
 		root = filepath.Join(os.TempDir(), fmt.Sprintf("innards-runtime-%d", os.Geteuid()))
 		if err := os.MkdirAll(root, 0o700); err != nil {
 			return "", mapfile.Named(root, err)

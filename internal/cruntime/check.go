@@ -23,13 +23,24 @@ var (
 func (l Library) Check(program *elffile.File) error {
 	var reasons []error
 	isDynamic := slices.ContainsFunc(program.Segments, func(s elffile.Segment) bool { return s.Type == elf.PT_INTERP })
-	if !isDynamic && !l.IsLinkedInto(program) {
+	if !isDynamic && !isLoader(program) && !l.IsLinkedInto(program) {
 		reasons = append(reasons, ErrStatic)
 	}
 	if info, err := os.Stat(program.Name); err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		reasons = append(reasons, ErrChangesUser)
 	}
 	return errors.Join(reasons...)
+}
+
+// isLoader tells the dynamic loader, which can be run as "ld.so ./app", from a static program that is position
+// independent. Neither has an interpreter, but only the loader serves thread-local storage to other modules.
+func isLoader(f *elffile.File) bool {
+	names := f.Section(".dynstr")
+	if f.Type != elf.ET_DYN || names == nil {
+		return false
+	}
+	data, _ := f.Contents(names)
+	return bytes.Contains(data, []byte("__tls_get_addr\x00"))
 }
 
 // IsLinkedInto reports whether a file has its own copy of the library, even if it is stripped.

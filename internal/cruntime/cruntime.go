@@ -4,16 +4,7 @@
 // same source was installed with the program.
 package cruntime
 
-import (
-	"embed"
-	"io/fs"
-	"os"
-	"path/filepath"
-
-	"github.com/innards-dev/innards/internal/mapfile"
-	"github.com/innards-dev/innards/internal/safefile"
-	"github.com/innards-dev/innards/internal/status"
-)
+import "embed"
 
 //go:embed c
 var embedded embed.FS
@@ -27,7 +18,8 @@ const Execinfo Library = "execinfo"
 // Trace holds the hooks of -finstrument-functions.
 const Trace Library = "innards-trace"
 
-// Threads is preloaded with Execinfo, and lets it report a stack overflow in any thread.
+// Threads is preloaded with Execinfo. It hides the crash handler from the program, and lets it report a stack
+// overflow in any thread.
 const Threads Library = "innards-threads"
 
 // recipe says how a library is built.
@@ -57,28 +49,3 @@ const (
 )
 
 func (l Library) file(extension string) string { return "lib" + string(l) + extension }
-
-// Source writes the C source into a folder: include, and a folder under src for each library.
-func Source(folder string) error { return export("c", folder) }
-
-// export copies a folder of the embedded files.
-func export(from, to string) error {
-	return fs.WalkDir(embedded, from, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := embedded.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		return writeFile(filepath.Join(to, name[len(from):]), data)
-	})
-}
-
-// writeFile replaces a file in one step, so that a running program keeps the library that it mapped.
-func writeFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return mapfile.Named(filepath.Dir(path), err)
-	}
-	return safefile.WriteBytes(path, data, status.Log{})
-}

@@ -9,8 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 )
 
@@ -85,11 +87,14 @@ func (l Library) installedFolder() (string, error) {
 }
 
 func checkStamp(path string) error {
-	file, err := mapfile.Open(path)
+	file, err := elffile.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	if slices.ContainsFunc(file.Segments, func(s elffile.Segment) bool { return s.Offset+s.Size > uint64(len(file.Data)) }) {
+		return fmt.Errorf("%s: the file is cut short", path)
+	}
 	if !bytes.Contains(file.Data, []byte(stamp())) {
 		return fmt.Errorf("%s: built by another version of innards", path)
 	}

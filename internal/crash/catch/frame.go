@@ -1,6 +1,7 @@
 package catch
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -41,6 +42,14 @@ func parseFrame(line string) (f frame, ok bool) {
 		return frame{}, false
 	}
 	offset, err := strconv.ParseUint(place[plus+len("+0x"):], 16, 64)
-	f.path, f.offset = place[:plus], offset
+	f.path, f.offset = unescaped(place[:plus]), offset
 	return f, err == nil
+}
+
+// unescaped restores the control characters of a path, which are written as in \012.
+func unescaped(path string) string {
+	for c := range ' ' {
+		path = strings.ReplaceAll(path, fmt.Sprintf(`\%03o`, c), string(c))
+	}
+	return path
 }

@@ -6,13 +6,37 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
-// inbox is the folder that crashing processes write their reports into.
+// inbox is where crashing processes send their reports: a folder, and a socket for those that cannot write there.
 type inbox struct {
 	Options
 	folder string
+	socket *socket
 	shown  int
+}
+
+func openInbox(o Options) (*inbox, error) {
+	temporary, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	folder, err := os.MkdirTemp(temporary, "innards-catch")
+	if err != nil {
+		return nil, err
+	}
+	return &inbox{Options: o, folder: folder, socket: listen()}, nil
+}
+
+func (b *inbox) close() {
+	b.socket.close()
+	_ = os.RemoveAll(b.folder)
+}
+
+func (b *inbox) print(report []byte, written time.Time) {
+	_, _ = io.WriteString(b.Out, symbolized(string(report), written, b.Options))
+	b.shown++
 }
 
 // show prints and removes the reports that are there: the finished ones, or at the end all.
@@ -27,8 +51,12 @@ func (b *inbox) show(unfinishedToo bool) {
 		if err != nil || len(report) == 0 || (!unfinishedToo && !bytes.HasSuffix(report, []byte(lastLine))) {
 			continue
 		}
-		_, _ = io.WriteString(b.Out, symbolized(string(report), b.Options))
+		if info, err := entry.Info(); err == nil {
+			b.print(report, info.ModTime())
+		}
 		_ = os.Remove(path)
-		b.shown++
+	}
+	for _, report := range b.socket.receive(unfinishedToo) {
+		b.print(report, time.Now())
 	}
 }

@@ -3,23 +3,17 @@ package catch
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/cruntime"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
-const folderVariable = "INNARDS_CRASH_DIR"
-
-// environment returns ours, with what makes the handler load and report into the folder.
-func environment(folder string) ([]string, error) {
-	folder, err := filepath.Abs(folder)
-	if err != nil {
-		return nil, err
-	}
-	preload, err := cruntime.Preload(folder, cruntime.Execinfo, cruntime.Threads)
-	return slices.Concat(os.Environ(), preload, []string{"INNARDS_CRASH=1", folderVariable + "=" + folder}), err
+// environment returns ours, with what makes the handler load and report to the inbox.
+func environment(reports *inbox) ([]string, error) {
+	preload, err := cruntime.Preload(reports.folder, cruntime.Execinfo, cruntime.Threads)
+	settings := []string{"INNARDS_CRASH=1", "INNARDS_CRASH_DIR=" + reports.folder, "INNARDS_CRASH_SOCKET=" + reports.socket.ticket}
+	return slices.Concat(os.Environ(), preload, settings), err
 }
 
 // obstacleIn says why the handler will not be in a program, or returns "".
@@ -31,6 +25,8 @@ func obstacleIn(path string) string {
 	}
 	defer f.Close()
 	switch err := cruntime.Execinfo.Check(f); {
+	case f.WordSize != 8:
+		return "a 32-bit program, which the crash handler does not serve (give its core file to innards backtrace)"
 	case errors.Is(err, cruntime.ErrStatic):
 		return "statically linked, so the crash handler cannot be preloaded" + remedy
 	case errors.Is(err, cruntime.ErrChangesUser):

@@ -2,7 +2,6 @@ package catch
 
 import (
 	"errors"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,18 +14,18 @@ const pollInterval = 200 * time.Millisecond
 
 // Run runs a command to its end, and returns its exit status as a shell would give it.
 func Run(args []string, o Options) (int, error) {
-	folder, err := os.MkdirTemp("", "innards-catch")
+	reports, err := openInbox(o)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = os.RemoveAll(folder) }()
+	defer reports.close()
 	var obstacle string
 	child, err := launch.Start(args, func(path string) ([]string, error) {
 		obstacle = obstacleIn(path)
 		if obstacle != "" {
 			o.Log.Warnf(args[0], "%s", obstacle)
 		}
-		return environment(folder)
+		return environment(reports)
 	})
 	if failure, ok := errors.AsType[*launch.NotStarted](err); ok {
 		o.Log.Say(failure.Error())
@@ -35,8 +34,7 @@ func Run(args []string, o Options) (int, error) {
 		return 0, err
 	}
 	defer child.Release()
-	reports := inbox{folder: folder, Options: o}
-	supervise(child, &reports)
+	supervise(child, reports)
 	if reports.shown == 0 && obstacle == "" && child.Crashed() {
 		o.Log.Warnf(args[0], "%s gave no backtrace here (the program may have replaced the handler, blocked the signal, or cleared LD_PRELOAD)",
 			unix.SignalName(child.Signal))

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -19,8 +21,8 @@ const lastLine = "*** end of backtrace\n"
 const scannedNote = "[scanned]: code without unwind information lies under this frame, so it was found by a search of the stack and may be wrong\n"
 
 // symbolized returns a report with a line for each function, inlined ones too.
-func symbolized(report string, o Options) string {
-	m := modules{Options: o, files: map[string]*symbolize.File{}}
+func symbolized(report string, written time.Time, o Options) string {
+	m := modules{Options: o, crashed: written, files: map[string]*symbolize.File{}}
 	defer m.close()
 	var b strings.Builder
 	for line := range strings.Lines(strings.TrimSuffix(report, lastLine)) {
@@ -67,7 +69,8 @@ func describe(f frame, positions []symbolize.Frame) (lines []string) {
 // modules holds the files of one report by path: nil for one that cannot be used.
 type modules struct {
 	Options
-	files map[string]*symbolize.File
+	crashed time.Time
+	files   map[string]*symbolize.File
 }
 
 func (m modules) lookUp(f frame) []symbolize.Frame {
@@ -101,6 +104,9 @@ func (m modules) open(f frame) (*symbolize.File, error) {
 	defer image.Close()
 	if f.buildID != "" && hex.EncodeToString(debugfile.BuildID(image)) != f.buildID {
 		return nil, image.Errorf("no longer the build that crashed, which had the build ID %s", f.buildID)
+	}
+	if info, err := os.Stat(f.path); err == nil && f.buildID == "" && info.ModTime().After(m.crashed) {
+		return nil, image.Errorf("changed since the crash, and has no build ID (link with --build-id)")
 	}
 	return symbolize.Open(f.path, symbolize.Options{DebugDirs: m.DebugDirs, Warn: m.Log.Say})
 }

@@ -4,16 +4,12 @@
 #include "../../include/innards.h"
 #include "memory.h"
 #include "system.h"
-#include "text.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 static struct fatal_signal {
     int number;
@@ -25,9 +21,6 @@ static struct fatal_signal {
     {.number = SIGABRT, .name = "SIGABRT"}, {.number = SIGTRAP, .name = "SIGTRAP"},
     {.number = SIGSYS, .name = "SIGSYS"},
 };
-
-/* A copy of INNARDS_CRASH_DIR, since the environment may be overwritten by the time of a crash. */
-static char report_folder[PATH_MAX];
 
 static _Atomic long reporting_process;
 
@@ -46,39 +39,6 @@ static bool wait_for_turn(void)
     return false;
 }
 
-static int create_report(unsigned number)
-{
-    static char path[sizeof report_folder + 64];
-    struct text text = {.buffer = path, .capacity = sizeof path};
-    text_string(&text, report_folder);
-    text_string(&text, "/crash.");
-    text_number(&text, (uint64_t)SYSTEM_CALL(SYS_getpid, 0), 10);
-    text_char(&text, '.');
-    text_number(&text, number, 10);
-    text_char(&text, '\0');
-    return (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-}
-
-/* Returns a new file in the report folder, or a negative number. A name may be taken already:
- * in a container, every run has the same process ID. */
-static int open_report(void)
-{
-    static unsigned reports;
-    int file = report_folder[0] == '\0' ? -ENOENT : -EEXIST;
-    while (file == -EEXIST)
-        file = create_report(reports++);
-    return file;
-}
-
-/* A write that fails can raise a signal, which would end the process before the fatal one does.
- * `pending` has those that were there before we wrote, in the kernel's form. */
-static void drop_write_signals(uint64_t pending)
-{
-    const struct timespec no_wait = {0};
-    uint64_t ours = (1u << (SIGPIPE - 1) | 1u << (SIGXFSZ - 1)) & ~pending;
-    SYSTEM_CALL(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours);
-}
-
 static void report(const struct fatal_signal *fatal, const siginfo_t *info, ucontext_t *context)
 {
     /* A program can have this library both linked in and preloaded, and one handler calls the other.
@@ -87,19 +47,14 @@ static void report(const struct fatal_signal *fatal, const siginfo_t *info, ucon
         return;
     if (context)
         context->uc_link = context;
-    uint64_t pending = 0;
-    SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
-    int file = open_report();
-    report_write(file < 0 ? STDERR_FILENO : file, fatal->name, info, context);
-    if (file >= 0)
-        SYSTEM_CALL(SYS_close, file);
-    drop_write_signals(pending);
+    deliver(&(struct crash){fatal->name, info, context});
 }
 
+/* It goes straight to the kernel, since libinnards-threads takes SIG_DFL for a request for our handler. */
 static void restore_default(int number)
 {
-    struct sigaction action = {.sa_handler = SIG_DFL};
-    sigaction(number, &action, NULL);
+    const uint64_t action[4] = {0}; /* handler, flags, restorer and mask */
+    SYSTEM_CALL(SYS_rt_sigaction, number, action, NULL, sizeof(uint64_t));
 }
 
 /* Reports whether the instruction will fault again by itself. Such a fault is best not queued:
@@ -174,20 +129,30 @@ static void handle(int number, siginfo_t *info, void *context)
     call_earlier(&fatal->earlier, number, info, context);
 }
 
-static void catch_signals(void)
+/* In libinnards-threads, if that is preloaded. */
+extern void innards_stand_for_default(int, const struct sigaction *) __attribute__((weak));
+
+/* Set where the environment asks for the handler. The program does not know of it then, and must not notice it. */
+static bool is_unknown_to_program;
+
+static void catch_signal(struct fatal_signal *fatal)
 {
-    /* Whoever starts a set-user-ID program must not choose where it writes. */
-    const char *folder = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH_DIR");
-    if (folder && strlen(folder) < sizeof report_folder)
-        strcpy(report_folder, folder);
-    for (struct fatal_signal *fatal = fatal_signals; fatal < fatal_signals + COUNT_OF(fatal_signals); fatal++) {
-        if (sigaction(fatal->number, NULL, &fatal->earlier) != 0 || fatal->earlier.sa_handler == SIG_IGN)
-            continue;
-        struct sigaction action = {.sa_sigaction = handle};
-        action.sa_flags = SA_SIGINFO | SA_ONSTACK | (fatal->earlier.sa_flags & SA_RESTART);
-        sigfillset(&action.sa_mask);
+    struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    if (is_unknown_to_program && innards_stand_for_default) {
+        innards_stand_for_default(fatal->number, &action);
+    } else if (sigaction(fatal->number, NULL, &fatal->earlier) == 0 && fatal->earlier.sa_handler != SIG_IGN) {
+        action.sa_flags |= fatal->earlier.sa_flags & SA_RESTART;
         sigaction(fatal->number, &action, NULL);
     }
+}
+
+static void catch_signals(void)
+{
+    deliver_prepare();
+    path_prepare();
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        catch_signal(&fatal_signals[i]);
 }
 
 int innards_install_crash_handler(void)
@@ -200,6 +165,7 @@ int innards_install_crash_handler(void)
 __attribute__((constructor)) static void install_if_asked(void)
 {
     const char *setting = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH");
-    if (setting && strcmp(setting, "1") == 0)
+    is_unknown_to_program = setting && strcmp(setting, "1") == 0;
+    if (is_unknown_to_program)
         innards_install_crash_handler();
 }

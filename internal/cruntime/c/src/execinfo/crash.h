@@ -2,7 +2,7 @@
 #ifndef INNARDS_CRASH_H
 #define INNARDS_CRASH_H
 
-#include "base.h"
+#include "text.h"
 
 #include <signal.h>
 
@@ -10,8 +10,26 @@
  * Returns 0, or -1 with errno set. */
 int altstack_provide(void) INTERNAL(altstack_provide);
 
-/* Writes what is known of a signal. With no `context`, the frames start in this call.
- * Async-signal-safe, but only for one thread at a time. */
-void report_write(int fd, const char *signal_name, const siginfo_t *, const void *context) INTERNAL(report_write);
+/* A fatal signal. With no `context`, its frames start in the handler. */
+struct crash {
+    const char *signal_name;
+    const siginfo_t *info;
+    const void *context;
+};
+
+/* These note what may be out of reach by the time of a crash. */
+void deliver_prepare(void) INTERNAL(deliver_prepare);
+void path_prepare(void) INTERNAL(path_prepare);
+
+/* The rest are async-signal-safe, but only for one thread at a time. */
+
+/* Writes the report to the first place that takes it. */
+void deliver(const struct crash *) INTERNAL(deliver);
+
+/* Writes what is known of a signal, and returns whether all of it was written. */
+bool report_write(int fd, const struct crash *) INTERNAL(report_write);
+
+/* Adds the path of a module's file. */
+void path_add(struct text *, const struct module *) INTERNAL(path_add);
 
 #endif

@@ -9,7 +9,6 @@
 #include "unwind.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
 
 /* A deep stack is shown by its two ends. A run of one frame counts as one. */
@@ -71,30 +70,6 @@ static void add_heading(struct text *text, const char *signal_name, const siginf
     text_char(text, '\n');
 }
 
-static bool add_link_target(struct text *text, const char *link)
-{
-    static char path[PATH_MAX];
-    long length = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, link, path, sizeof path);
-    for (long i = 0; i < length; i++)
-        text_char(text, path[i]);
-    return length > 0;
-}
-
-/* The path is made absolute, for a reader that is in another folder. */
-static void add_path(struct text *text, const struct module *module)
-{
-    char first;
-    if (module->is_program) {
-        if (!add_link_target(text, "/proc/self/exe"))
-            text_string_at(text, module, auxiliary_value(AT_EXECFN));
-        return;
-    }
-    bool is_vdso = module->range.start == auxiliary_value(AT_SYSINFO_EHDR);
-    if (!is_vdso && memory_copy(&first, module->name, 1) && first != '/' && add_link_target(text, "/proc/self/cwd"))
-        text_char(text, '/');
-    text_string_at(text, module, module->name);
-}
-
 static void add_build_id(struct text *text, const struct module *module)
 {
     Elf64_Nhdr note;
@@ -118,7 +93,7 @@ static void add_frame(struct text *text, const struct frame *frame)
     text_hex(text, frame->address);
     if (module) {
         text_string(text, " (");
-        add_path(text, module);
+        path_add(text, module);
         text_char(text, '+');
         text_hex(text, frame->address - module->bias);
         text_char(text, ')');
@@ -184,16 +159,17 @@ static void add_frames(struct text *text, const struct registers *origin)
     text_string(text, endings[outcome]);
 }
 
-void report_write(int fd, const char *signal_name, const siginfo_t *info, const void *context)
+bool report_write(int fd, const struct crash *crash)
 {
     static char buffer[PIPE_BUF];
     struct text text = {.buffer = buffer, .capacity = sizeof buffer, .to_file = true, .fd = fd};
     struct registers registers = {0};
     struct range window = {0};
-    if (!registers_from_context(&registers, &window, (uintptr_t)context))
+    if (!registers_from_context(&registers, &window, (uintptr_t)crash->context))
         registers_capture(&registers);
-    add_heading(&text, signal_name, info, registers.value[SP]);
+    add_heading(&text, crash->signal_name, crash->info, registers.value[SP]);
     add_frames(&text, &registers);
     text_string(&text, "*** end of backtrace\n");
     text_flush(&text);
+    return !text.failed;
 }

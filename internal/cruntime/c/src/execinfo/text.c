@@ -4,12 +4,12 @@
 
 void text_flush(struct text *text)
 {
-    for (size_t done = 0; done < text->length;) {
+    for (size_t done = 0; done < text->length && !text->failed;) {
         long written = SYSTEM_CALL(SYS_write, text->fd, text->buffer + done, text->length - done);
         if (written > 0)
             done += (size_t)written;
-        else if (written != -EINTR)
-            break;
+        else
+            text->failed = written != -EINTR;
     }
     text->length = 0;
 }

@@ -8,7 +8,7 @@ struct text {
     char *buffer;
     size_t capacity;
     size_t length; /* in memory it goes on counting when the buffer is full */
-    bool to_file;
+    bool to_file, failed;
     int fd;
 };
 

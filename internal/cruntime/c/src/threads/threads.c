@@ -1,5 +1,5 @@
 /* Preloaded after libexecinfo, this gives each new thread an alternate signal stack, so that its
- * stack overflow can be reported. It is a library of its own because it replaces pthread_create. */
+ * stack overflow can be reported. It is in a library of its own because it replaces pthread_create. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

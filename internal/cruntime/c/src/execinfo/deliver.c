@@ -1,0 +1,99 @@
+/* Getting a report to its reader: as a file, over the socket of innards catch, or on standard error. Each is tried
+ * when the one before fails. A file needs the least of the kernel, but a worker that has given up root or entered a
+ * chroot cannot create it, and a full disk cannot hold it. */
+#include "crash.h"
+
+#include "system.h"
+#include "text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Copies of the variables, since the environment may be overwritten by the time of a crash. */
+static char folder[PATH_MAX];
+static char ticket[96]; /* NAME:SECRET, where NAME is that of an abstract socket, which any user can see */
+
+static void copy_variable(char *to, size_t size, const char *name)
+{
+    /* Whoever starts a set-user-ID program must not choose where it writes. */
+    const char *value = auxiliary_value(AT_SECURE) ? NULL : getenv(name);
+    if (value && strlen(value) < size)
+        strcpy(to, value);
+}
+
+void deliver_prepare(void)
+{
+    copy_variable(folder, sizeof folder, "INNARDS_CRASH_DIR");
+    copy_variable(ticket, sizeof ticket, "INNARDS_CRASH_SOCKET");
+}
+
+static char path[sizeof folder + 64];
+
+static int create_file(unsigned number)
+{
+    struct text text = {.buffer = path, .capacity = sizeof path};
+    text_string(&text, folder);
+    text_string(&text, "/crash.");
+    text_number(&text, (uint64_t)SYSTEM_CALL(SYS_getpid, 0), 10);
+    text_char(&text, '.');
+    text_number(&text, number, 10);
+    text_char(&text, '\0');
+    return (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static bool to_file(const struct crash *crash)
+{
+    static unsigned reports;
+    int file = folder[0] == '\0' ? -ENOENT : -EEXIST;
+    while (file == -EEXIST) /* in a container, every run has the same process ID */
+        file = create_file(reports++);
+    if (file < 0)
+        return false;
+    bool written = report_write(file, crash);
+    SYSTEM_CALL(SYS_close, file);
+    if (!written)
+        SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, path, 0);
+    return written;
+}
+
+static bool to_socket(const struct crash *crash)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = 0;
+    for (; ticket[length] != '\0' && ticket[length] != ':'; length++)
+        address.sun_path[1 + length] = ticket[length];
+    int connection = length == 0 ? -ENOENT : (int)SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connection < 0)
+        return false;
+    const struct timespec patience = {.tv_sec = 5}; /* the same bytes as a timeval */
+    SYSTEM_CALL(SYS_setsockopt, connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    bool sent = SYSTEM_CALL(SYS_connect, connection, &address, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
+                SYSTEM_CALL(SYS_write, connection, ticket, strlen(ticket)) > 0 && report_write(connection, crash);
+    SYSTEM_CALL(SYS_close, connection);
+    return sent;
+}
+
+/* A write that fails can raise a signal, which would end the process before the fatal one does.
+ * `pending` has those that were there before we wrote, in the kernel's form. */
+static void drop_write_signals(uint64_t pending)
+{
+    const struct timespec no_wait = {0};
+    uint64_t ours = (1u << (SIGPIPE - 1) | 1u << (SIGXFSZ - 1)) & ~pending;
+    while (SYSTEM_CALL(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours) > 0)
+        continue;
+}
+
+void deliver(const struct crash *crash)
+{
+    uint64_t pending = 0;
+    SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
+    if (!to_file(crash) && !to_socket(crash))
+        report_write(STDERR_FILENO, crash);
+    drop_write_signals(pending);
+}

@@ -1,0 +1,86 @@
+/* Makes the crash handler stand for the default action, so that a program cannot tell that it is there.
+ *
+ * Run-time systems look at the handler that came before theirs. Rust installs its own only over SIG_DFL, and the JVM
+ * passes a fault on to any that it finds. So where ours is installed, these functions answer SIG_DFL. And where the
+ * program asks for SIG_DFL, as a handler does before it lets the signal end the process, they install ours. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stddef.h>
+
+#define EXPORTED(name) __asm__(#name) __attribute__((visibility("default")))
+
+typedef void handler(int);
+typedef int action_function(int, const struct sigaction *, struct sigaction *);
+typedef handler *signal_function(int, handler *);
+
+enum { SIGACTION, SIGNAL, BSD_SIGNAL, SYSV_SIGNAL, ISO_SIGNAL, SIGSET, FUNCTIONS };
+
+/* Returns the C library's function. A handler may call it, so the constructor looks them all up ahead. */
+static void *real(int function)
+{
+    static const char *const names[] = {"sigaction", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset"};
+    static void *_Atomic found[FUNCTIONS];
+    if (!found[function])
+        found[function] = dlsym(RTLD_NEXT, names[function]);
+    return found[function];
+}
+
+__attribute__((constructor)) static void look_up_all(void)
+{
+    for (int function = 0; function < FUNCTIONS; function++)
+        real(function);
+    dlerror(); /* musl lacks some, and the program must not find that error waiting */
+}
+
+static struct sigaction stand_ins[NSIG];
+
+static const struct sigaction *stand_in_for(int number)
+{
+    return number > 0 && number < NSIG && stand_ins[number].sa_handler != SIG_DFL ? &stand_ins[number] : NULL;
+}
+
+int set_action(int, const struct sigaction *, struct sigaction *) EXPORTED(sigaction);
+int set_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    const struct sigaction *stand_in = stand_in_for(number);
+    if (stand_in && action && action->sa_handler == SIG_DFL)
+        action = stand_in;
+    int result = ((action_function *)real(SIGACTION))(number, action, old);
+    if (result == 0 && stand_in && old && old->sa_handler == stand_in->sa_handler)
+        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    return result;
+}
+
+static handler *set_handler(int function, int number, handler *new)
+{
+    const struct sigaction *stand_in = stand_in_for(number);
+    handler *old = ((signal_function *)real(function))(number, new);
+    if (stand_in && new == SIG_DFL)
+        set_action(number, stand_in, NULL);
+    return stand_in && old == stand_in->sa_handler ? SIG_DFL : old;
+}
+
+#define REPLACE(name, function)                     \
+    handler *set_##name(int, handler *) EXPORTED(name); \
+    handler *set_##name(int number, handler *new) { return set_handler(function, number, new); }
+
+REPLACE(signal, SIGNAL)
+REPLACE(bsd_signal, BSD_SIGNAL)
+REPLACE(sysv_signal, SYSV_SIGNAL)
+REPLACE(__sysv_signal, ISO_SIGNAL)
+REPLACE(sigset, SIGSET)
+
+/* libexecinfo calls this in place of sigaction. A handler that the program has already stays. */
+void stand_for_default(int, const struct sigaction *) EXPORTED(innards_stand_for_default);
+void stand_for_default(int number, const struct sigaction *action)
+{
+    struct sigaction now;
+    int is_default = set_action(number, NULL, &now) == 0 && now.sa_handler == SIG_DFL;
+    stand_ins[number] = *action;
+    if (is_default)
+        set_action(number, action, NULL);
+}
