@@ -150,6 +150,10 @@ func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
 	if after, _ := os.Stat(built[0]); !os.SameFile(before, after) {
 		t.Error("the library was built again")
 	}
+	if err := os.Truncate(built[0], 3000); err != nil {
+		t.Fatal(err)
+	}
+	s.catches(139, "./prog store", " victim at ")
 	s.Write("version", "2")
 	s.catches(139, "./prog store", " victim at ")
 	built, _ = filepath.Glob(s.Path("my cache/innards/runtime/*/libexecinfo.so"))

@@ -295,7 +295,7 @@ edge: { sourcename: "pointers" targetname: "small" }
 	}
 
 	s.Write("notes.ci", "\n"+`node: { title: "vendro" label: "96 bytes" }`)
-	s.says(0, "stack a.ci notes.ci", "notes.ci:2", `no function is named "vendro"`)
+	s.says(1, "stack a.ci notes.ci", "notes.ci:2", `no function is named "vendro" (did you mean vendor?)`)
 	s.Write("notes.ci", "\n"+`node: { title: "vendor" label: "vendor\na.c:3:6\nXXX bytes" }`)
 	s.says(1, "stack a.ci notes.ci", "notes.ci:2", "XXX", "not filled in")
 }

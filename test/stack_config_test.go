@@ -120,6 +120,42 @@ func TestStackSuggestionsMustBeFilledIn(t *testing.T) {
 	}
 }
 
+func TestStackSuggestionsJoinTheFile(t *testing.T) {
+	s := newShell(t)
+	s.compileEveryGap()
+	typed := []string{"# mine\r\n", "[functions.copy] # has a table\r\n", "calls = []\r\n", "[roots.main]\r\n", "budget = 100000"}
+	for _, command := range []string{"--suggest --write", "--suggest >> innards.toml"} {
+		s.Write("innards.toml", strings.Join(typed, ""))
+		wantContains(t, s.sh(innards+" stack -a a.ci "+command+" 2>&1"), "innards.toml: added 5 keys")
+		text := string(s.Read("innards.toml"))
+		wantContains(t, text, typed...)
+		if strings.Count(text, "\n") != strings.Count(text, "\r\n") {
+			t.Errorf("the line ends are mixed: %q", text)
+		}
+		s.Write("innards.toml", strings.NewReplacer(`["FILL IN"]`, `["cmd_*"]`, `"FILL IN"`, "500").Replace(text))
+		if report := s.innards("stack -a a.ci"); strings.Contains(report, "unknown") {
+			t.Errorf("%s leaves gaps:\n%s", command, report)
+		}
+	}
+	s.Write("innards.toml", "[functions]\ncopy = { calls = [] }\n")
+	s.unchanged("innards.toml", func() { s.says(1, "stack -a a.ci --suggest --write", "innards.toml:2", "[functions.copy]") })
+}
+
+func TestStackDropsNoBudget(t *testing.T) {
+	s := newShell(t)
+	s.compileEveryGap()
+	s.Write("budgets.toml", "[roots.cmd_small]\nbudget = 1000\n")
+	s.Write("board.toml", "[roots.cmd_small]\nextra = 999\n")
+	s.Write("other.toml", "\n[roots.cmd_small]\nbudget = 9000\n")
+	s.innards("stack --config budgets.toml a.ci")
+	s.says(3, "stack --config budgets.toml --config board.toml a.ci", "of 1000")
+	s.says(3, "stack --config board.toml --config budgets.toml -r cmd_small -r cmd_large a.ci", "of 1000")
+	s.says(1, "stack --config budgets.toml --config other.toml a.ci", "other.toml:3: budgets.toml:2 gives another budget")
+	s.says(2, "stack -P a.gpr -P b.gpr", "a.gpr already")
+	s.Do("ln -s common/innards.toml innards.toml")
+	s.says(1, "stack a.ci", "a link to common/innards.toml, which does not exist")
+}
+
 // The baseline is a stored format: every later version must read this file.
 func TestStackStoredBaseline(t *testing.T) {
 	s := newShell(t)

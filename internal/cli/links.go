@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cli/compat"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
 
 func (a *app) linksCommand() *cobra.Command {
@@ -13,6 +14,11 @@ func (a *app) linksCommand() *cobra.Command {
 		Example: `  innards links ~/ctf-tools
   PATH=~/ctf-tools:$PATH make LDFLAGS=-zctf=convert`,
 		Args: operands("DIR", 1, 1),
-		RunE: a.run(func(folders []string) error { return compat.MakeLinks(folders[0]) }),
+		RunE: a.run(func(folders []string) error {
+			if mapfile.IsStream(folders[0]) {
+				return errFolderIsStream
+			}
+			return compat.MakeLinks(folders[0])
+		}),
 	}
 }

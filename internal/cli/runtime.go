@@ -4,7 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/innards-dev/innards/internal/cruntime"
+	"github.com/innards-dev/innards/internal/mapfile"
 )
+
+const errFolderIsStream = usageError("a folder cannot go to standard output (write ./- for one of that name)")
 
 func (a *app) runtimeCommand() *cobra.Command {
 	return group("runtime", "Build or export the C libraries that run inside a program", `  innards runtime build -o rt
@@ -39,6 +42,9 @@ func (a *app) writingFolder(command *cobra.Command, write func(folder string) er
 	command.RunE = a.run(func([]string) error {
 		if *folder == "" {
 			return usageError("missing -o DIR")
+		}
+		if mapfile.IsStream(*folder) {
+			return errFolderIsStream
 		}
 		return write(*folder)
 	})

@@ -26,10 +26,10 @@ type stackFlags struct {
 	analysis stack.Options
 	report   report.Options
 
-	entries, scenario, traces       []string
-	pattern, config, baseline, html string
-	dynamic, external               int64
-	json, dot, suggest              bool
+	entries, patterns, configs, scenario, traces []string
+	baseline, html                               string
+	dynamic, external                            int64
+	json, dot, suggest, update                   bool
 }
 
 func (a *app) stackCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func (a *app) stackCommand() *cobra.Command {
   innards stack -e sensor_task,log.c:run app   choose the roots
   innards stack build/                         read the .ci files of gcc -fcallgraph-info=su,da
   innards stack -P app.gpr -X mode=release     read those of a GNAT project
-  innards stack --suggest app >> innards.toml  start the entries that close the unknowns
+  innards stack --suggest --write app          add entries for the unknowns to innards.toml
   innards stack --html stack.html app          also write a page to explore in a browser
   innards stack --baseline old.json app        show what grew since an earlier --json
   innards stack --trace innards.trace app      hold the bounds to what a run used`,
@@ -64,12 +64,11 @@ func (a *app) stackCommand() *cobra.Command {
 		if err := f.writePage(r); err != nil {
 			return err
 		}
+		if f.suggest { // which is asked for because the check fails
+			return a.suggest(&f, r)
+		}
 		if err := f.write(r, a.stdout); err != nil {
 			return err
-		}
-		// Suggestions are asked for because the check fails.
-		if f.suggest {
-			return nil
 		}
 		if failures := r.Failures(); failures != "" {
 			a.console.message(failures)
@@ -86,9 +85,9 @@ func (a *app) stackCommand() *cobra.Command {
 func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringArrayVarP(&f.entries, "entry", "e", nil, "start from the functions `NAME,...`; write file.c:name for a static; * and ? are wildcards")
-	flags.StringVarP(&f.pattern, "regexp", "r", "", "start from the functions that match `REGEXP`")
+	flags.StringArrayVarP(&f.patterns, "regexp", "r", nil, "start from the functions that match `REGEXP`")
 	flags.BoolVarP(&f.analysis.All, "all", "a", false, "start from every defined function")
-	flags.StringVar(&f.config, "config", "", "read budgets and annotations from `FILE` (default "+config.DefaultPath+", if it exists)")
+	flags.StringArrayVar(&f.configs, "config", nil, "read budgets and annotations from `FILE` (repeatable; default "+config.DefaultPath+", if it exists)")
 	flags.Int64VarP(&f.dynamic, "dynamic", "d", 0, "assume `BYTES` for each frame that is sized at run time")
 	flags.Int64VarP(&f.external, "external", "u", 0, "assume `BYTES` for each function that is not in the input")
 	flags.IntVarP(&f.report.LargestFrames, "largest", "l", 0, "list the `N` largest frames")
@@ -99,6 +98,7 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.dot, "dot", false, "print the call graph for Graphviz")
 	flags.StringVar(&f.html, "html", "", "also write the report to `FILE`, as one page for a browser")
 	flags.BoolVar(&f.suggest, "suggest", false, "print the configuration that would close the unknowns")
+	flags.BoolVar(&f.update, "write", false, "with --suggest, add it to the configuration file and keep what is there")
 	flags.StringVar(&f.inputs.Source, "source", "", "take frames and calls from `WHAT`: code (the default for a linked file) or compiler")
 	flags.BoolVar(&f.inputs.MatchTypes, "match-types", false, "assume that an indirect call reaches only functions of its type")
 	option.DebugDirs(flags, &f.inputs.DebugDirs)
@@ -107,22 +107,25 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.scenario, "scenario", "X", nil, "set a scenario variable of the project: `NAME=VALUE`")
 	flags.StringVar(&f.inputs.Target, "target", "", "find the Ada run-time library of `TARGET`")
 	flags.StringVar(&f.inputs.Runtime, "RTS", "", "use the Ada run-time library `NAME`")
+	option.Once(flags, "project", "baseline")
 }
 
 // check finds the mistakes of usage, and converts the flags that need it.
-func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
+func (f *stackFlags) check(flags *pflag.FlagSet) error {
 	switch {
 	case len(f.inputs.Paths) == 0 && f.inputs.Project == "":
 		return usageError("missing INPUT: a program, .ci files or their folder, or -P with a project")
 	case (f.json && f.dot) || (f.suggest && (f.json || f.dot)):
 		return usageError("choose one of --json, --dot and --suggest")
+	case f.update && (!f.suggest || slices.ContainsFunc(f.configs, mapfile.IsStream)):
+		return usageError("--write goes with --suggest, and with a configuration that is a file")
 	case f.baseline != "" && (f.dot || f.suggest):
 		return usageError("--baseline goes with the text or JSON report")
 	case f.inputs.Source != "" && f.inputs.Source != "code" && f.inputs.Source != "compiler":
 		return usageError("--source is code or compiler")
 	case f.dynamic < 0 || f.external < 0 || f.report.LargestFrames < 0:
 		return usageError("-d, -u and -l take no negative number")
-	case (flags.Changed("config") && f.config == "") || (flags.Changed("baseline") && f.baseline == "") || slices.Contains(f.traces, ""):
+	case slices.Contains(f.configs, "") || (flags.Changed("baseline") && f.baseline == "") || slices.Contains(f.traces, ""):
 		return usageError("--config, --baseline and --trace need a file name")
 	case flags.Changed("html") && f.html == "":
 		return usageError("--html needs the name of the page to write")
@@ -144,11 +147,12 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 	if f.entries != nil && f.analysis.Entries == nil {
 		return usageError("-e needs a name")
 	}
-	if flags.Changed("regexp") {
-		f.analysis.Pattern, err = regexp.Compile(f.pattern)
+	for _, text := range f.patterns {
+		pattern, err := regexp.Compile(text)
 		if err != nil {
 			return usageError("-r: " + err.Error())
 		}
+		f.analysis.Patterns = append(f.analysis.Patterns, pattern)
 	}
 	f.inputs.Scenario = map[string]string{}
 	for _, setting := range f.scenario {
@@ -163,7 +167,7 @@ func (f *stackFlags) check(flags *pflag.FlagSet) (err error) {
 
 // analyzeStack reads the small files first, so that a slip in one shows at once.
 func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
-	f.analysis.Config, err = config.Read(f.config)
+	f.analysis.Config, err = config.Read(f.configs...)
 	if err != nil {
 		return nil, err
 	}
@@ -202,8 +206,6 @@ func (f *stackFlags) write(r *report.Report, w io.Writer) error {
 		return r.WriteJSON(w)
 	case f.dot:
 		return r.WriteDOT(w)
-	case f.suggest:
-		return r.WriteSuggestions(w)
 	}
 	return r.WriteText(w)
 }

@@ -13,7 +13,7 @@ import (
 
 // checkPage refuses a page that would replace one of the files that were read, or a file that is no report.
 func (f *stackFlags) checkPage(read []string) error {
-	inputs := slices.Concat(read, f.traces, []string{f.config, f.baseline})
+	inputs := slices.Concat(read, f.traces, f.configs, []string{f.baseline})
 	if err := output.Check("--html", f.html, output.Report, inputs...); err != nil {
 		return usageError(err.Error())
 	}

@@ -92,7 +92,7 @@ const sharedRoot = "/var/cache/innards-runtime"
 func cacheRoot() (string, error) {
 	home, err := os.UserCacheDir()
 	root := filepath.Join(home, "innards", "runtime")
-	if os.Geteuid() == 0 && os.Getenv("XDG_CACHE_HOME") == "" && os.MkdirAll(sharedRoot, 0o755) == nil && os.Chmod(sharedRoot, 0o755) == nil {
+	if os.Geteuid() == 0 && home == "/root/.cache" && os.MkdirAll(sharedRoot, 0o755) == nil && os.Chmod(sharedRoot, 0o755) == nil {
 		root = sharedRoot
 	} else if err != nil || os.MkdirAll(root, 0o700) != nil {
 		root = filepath.Join(os.TempDir(), fmt.Sprintf("innards-runtime-%d", os.Geteuid()))

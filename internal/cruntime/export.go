@@ -51,7 +51,8 @@ func signed(text []byte) []byte {
 
 func checkReplaceable(from, folder string) error {
 	// A folder whose innards.h has no checksum was written before there were any, and its files cannot be told apart.
-	if header, err := os.ReadFile(filepath.Join(folder, "include", "innards.h")); err == nil && !bytes.Contains(header, []byte(signature)) {
+	if header, err := os.ReadFile(filepath.Join(folder, "include", "innards.h")); err == nil &&
+		bytes.Contains(header, []byte("innards_install_crash_handler")) && !bytes.Contains(header, []byte(signature)) {
 		return nil
 	}
 	return eachFile(from, folder, func(_, path string) error {

@@ -159,3 +159,22 @@ func TestFailureLeavesNoTrace(t *testing.T) {
 		t.Errorf("the folder holds %v", entries)
 	}
 }
+
+// The kernel's fs.protected_symlinks is the model.
+func TestSparesTheTargetOfAPlantedLink(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can make another user's link")
+	}
+	d := testkit.NewDir(t)
+	d.Write("precious", "old")
+	check(t, os.Symlink("precious", d.Path("link")))
+	check(t, os.Lchown(d.Path("link"), 65534, 65534))
+	check(t, os.Chmod(d.Root, 0o777|fs.ModeSticky))
+	if err := WriteBytes(d.Path("link"), []byte("new"), status.Log{}); err == nil || string(d.Read("precious")) != "old" {
+		t.Errorf("in a shared folder: %v", err)
+	}
+	check(t, os.Chmod(d.Root, 0o755))
+	if err := WriteBytes(d.Path("link"), []byte("new"), status.Log{}); err != nil || string(d.Read("precious")) != "new" {
+		t.Errorf("in a private folder: %v", err)
+	}
+}

@@ -18,12 +18,12 @@ import (
 )
 
 // Options chooses the roots, and says what to assume. Without Entries, Functions
-// or Pattern the roots are main, Ada's tasks, the configuration's and the exception handlers.
+// or Patterns the roots are main, Ada's tasks, the configuration's and the exception handlers.
 type Options struct {
-	Entries   []string       // roots by name
-	Functions []graph.ID     // roots that the caller has chosen itself
-	Pattern   *regexp.Regexp // roots that have a name which it matches
-	All       bool           // the default roots, and every other defined function
+	Entries   []string         // roots by name
+	Functions []graph.ID       // roots that the caller has chosen itself
+	Patterns  []*regexp.Regexp // roots that have a name which one matches
+	All       bool             // the default roots, and every other defined function
 
 	Config *config.Config // may be nil
 
@@ -188,15 +188,14 @@ func (c *rootChooser) addRequested(o Options) error {
 	for _, id := range o.Functions {
 		c.add(id, false)
 	}
-	if o.Pattern == nil {
-		return nil
-	}
-	matches := c.defined(c.index.MatchWithClones(o.Pattern))
-	if len(matches) == 0 {
-		return fmt.Errorf("-r: no defined function matches %q", o.Pattern)
-	}
-	for _, id := range matches {
-		c.add(id, false)
+	for _, pattern := range o.Patterns {
+		matches := c.defined(c.index.MatchWithClones(pattern))
+		if len(matches) == 0 {
+			return fmt.Errorf("-r: no defined function matches %q", pattern)
+		}
+		for _, id := range matches {
+			c.add(id, false)
+		}
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 // ApplySwitches fills in what the command line left open from the GNATstack
 // switches of a project. Only those that change the figures count: the roots, -d and -u.
 func (o *Options) ApplySwitches(switches []string) error {
-	rootsOpen := o.Entries == nil && o.Pattern == nil && !o.All
+	rootsOpen := o.Entries == nil && o.Patterns == nil && !o.All
 	dynamicOpen, externalOpen := o.DynamicFrame == nil, o.External == nil
 	for i := 0; i < len(switches); i++ {
 		word := strings.TrimSpace(switches[i])
@@ -30,7 +30,9 @@ func (o *Options) ApplySwitches(switches []string) error {
 		case letter == 'e' && rootsOpen:
 			o.Entries = append(o.Entries, symname.SplitList(value)...)
 		case letter == 'r' && rootsOpen:
-			o.Pattern, err = regexp.Compile("(?i)" + value)
+			var pattern *regexp.Regexp
+			pattern, err = regexp.Compile("(?i)" + value)
+			o.Patterns = append(o.Patterns, pattern)
 		case letter == 'd' && dynamicOpen:
 			o.DynamicFrame, err = parseSize(value)
 		case letter == 'u' && externalOpen:

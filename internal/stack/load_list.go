@@ -41,8 +41,8 @@ func (in *Inputs) listFiles() (list *fileList, switches []string, err error) {
 
 type fileList struct {
 	paths []string
-	lists []string        // the files that named others
-	seen  map[string]bool // lists too, so that one may name itself
+	lists []string // the files that named others
+	seen  map[string]bool
 }
 
 func (l *fileList) isNew(path string) bool {
@@ -54,19 +54,19 @@ func (l *fileList) isNew(path string) bool {
 	return !seen
 }
 
-func (l *fileList) add(paths []string) (err error) {
+func (l *fileList) add(operands []string) (err error) {
+	var paths []string
+	paths, l.lists, err = textfile.ExpandLists(operands)
+	if err != nil {
+		return err
+	}
 	for _, path := range paths {
-		info, statErr := os.Stat(path)
-		switch {
-		case !l.isNew(path):
-		case statErr != nil && strings.HasPrefix(path, "@"):
-			err = l.addList(path[1:])
-		case statErr == nil && info.IsDir() && !mapfile.IsStream(path):
-			err = l.addFolder(path)
-		default:
-			l.paths = append(l.paths, path)
+		if !l.isNew(path) {
+			continue
 		}
-		if err != nil {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() || mapfile.IsStream(path) {
+			l.paths = append(l.paths, path)
+		} else if err := l.addFolder(path); err != nil {
 			return err
 		}
 	}
@@ -98,15 +98,6 @@ func (l *fileList) addRuntime(toolchain gpr.Toolchain, log status.Log) {
 		log.Warnf(cmp.Or(status.Examples(folders), toolchain.Runtime, toolchain.Target),
 			"the run-time library has no .ci files, so its subprograms are externals")
 	}
-}
-
-func (l *fileList) addList(path string) error {
-	l.lists = append(l.lists, path)
-	paths, err := textfile.Paths(path)
-	if err != nil {
-		return err
-	}
-	return l.add(paths)
 }
 
 // addFolder looks at any depth, since most build systems mirror the source tree.

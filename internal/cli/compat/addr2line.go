@@ -61,7 +61,7 @@ func NewAddr2line(flags *pflag.FlagSet) *Addr2line {
 
 // Parse reads the arguments. Its errors are mistakes of usage.
 func (c *Addr2line) Parse(args []string) error {
-	args, err := expandResponseFiles(args, new(int))
+	args, _, err := textfile.ExpandResponseFiles(args)
 	if err != nil {
 		return err
 	}
@@ -117,37 +117,6 @@ func (c *Addr2line) unabbreviated(args []string) []string {
 		}
 	}
 	return args
-}
-
-// expandResponseFiles replaces "@file" with the file's words. As in GNU's tools,
-// one that does not exist stays as it is.
-func expandResponseFiles(args []string, opened *int) (expanded []string, _ error) {
-	const mostFiles = 2000
-	for _, arg := range args {
-		path, isFile := strings.CutPrefix(arg, "@")
-		if isFile {
-			_, err := os.Stat(path)
-			isFile = err == nil
-		}
-		if !isFile {
-			expanded = append(expanded, arg)
-			continue
-		}
-		*opened++
-		if *opened > mostFiles {
-			return nil, fmt.Errorf("%s: too many response files; does one name itself?", path)
-		}
-		text, err := textfile.Read(path)
-		if err != nil {
-			return nil, err
-		}
-		words, err := expandResponseFiles(textfile.Words(text), opened)
-		if err != nil {
-			return nil, err
-		}
-		expanded = append(expanded, words...)
-	}
-	return expanded, nil
 }
 
 // gnuAddr2line ends with 1 after any failure, wrong usage included.

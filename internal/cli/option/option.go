@@ -2,7 +2,11 @@
 // one name and one description, under the native commands and the classic names alike.
 package option
 
-import "github.com/spf13/pflag"
+import (
+	"errors"
+
+	"github.com/spf13/pflag"
+)
 
 // DebugDirs declares --debug-dir.
 func DebugDirs(flags *pflag.FlagSet, folders *[]string) {
@@ -21,4 +25,24 @@ func Parent(flags *pflag.FlagSet, path *string) {
 func CoreFiles(flags *pflag.FlagSet, files *[]string, sysroot *string) {
 	flags.StringArrayVarP(files, "exe", "e", nil, "use `FILE` as the program, or as one of its libraries (repeatable)")
 	flags.StringVar(sysroot, "sysroot", "", "look for the program and its libraries under `DIR`")
+}
+
+// Once refuses a second value for flags whose first would otherwise be dropped from a check, in silence.
+func Once(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flag := flags.Lookup(name)
+		flag.Value = singleValue{flag.Value, flag}
+	}
+}
+
+type singleValue struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+func (v singleValue) Set(text string) error {
+	if v.flag.Changed && text != v.String() {
+		return errors.New("it takes one value, and has " + v.String() + " already")
+	}
+	return v.Value.Set(text)
 }

@@ -9,11 +9,14 @@ import (
 )
 
 // Annotate applies the files' annotations to a graph. One about a function that the graph
-// lacks is only a warning, since a file of annotations often serves several programs.
+// lacks is only a warning, unless checkNames takes it for a mistake.
 func Annotate(g *graph.Graph, files []*File, log status.Log) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(f *File) bool { return len(f.nodes)+len(f.edges) == 0 })
 	if len(files) == 0 {
 		return nil
+	}
+	if err := checkNames(newIndex(owners.New(g).Unfolded), files); err != nil {
+		return err
 	}
 	addTargets(g, files, log)
 	table := owners.New(g)
@@ -61,7 +64,7 @@ func addTargets(g *graph.Graph, files []*File, log status.Log) {
 			if e.target == placeholder || isMissing[e.target] || len(x.find(e.target)) > 0 {
 				continue
 			}
-			if !sized[e.target] {
+			if !sized[e.target] && !f.optional[e.offset] {
 				log.Warnf(f.position(e.offset), "no function is named %q, so it counts as an external", e.target)
 			}
 			missing = append(missing, e.target)
@@ -91,7 +94,7 @@ func (a *annotator) node(file *File, n *node) error {
 		}
 	}
 	if len(found) == 0 {
-		a.log.Warnf(file.position(n.offset), "no function is named %q", n.title)
+		a.warnMissing(file, n.offset, n.title)
 		return nil
 	}
 	if !n.sized {
@@ -122,6 +125,12 @@ func (a *annotator) node(file *File, n *node) error {
 		}
 	}
 	return nil
+}
+
+func (a *annotator) warnMissing(file *File, offset int, name string) {
+	if !file.optional[offset] {
+		a.log.Warnf(file.position(offset), "no function is named %q", name)
+	}
 }
 
 // checkOneUnit refuses to let what the user says of one static pass for its namesakes.

@@ -55,7 +55,7 @@ func (e *edgeApplier) bundle(files []*File) (bundles []*bundle) {
 			callers := e.index.find(edge.source)
 			switch {
 			case len(callers) == 0:
-				e.log.Warnf(file.position(edge.offset), "no function is named %q", edge.source)
+				e.warnMissing(file, edge.offset, edge.source)
 			case edge.target == placeholder:
 				e.addSites(e.functions(callers), edge.at)
 			default:

@@ -278,3 +278,38 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestMistypedNames(t *testing.T) {
+	const program = `graph: { title: "main.c"
+		node: { title: "main" label: "8 bytes" } node: { title: "main.c:compare" label: "8 bytes" }
+		node: { title: "qsort" } edge: { sourcename: "main" targetname: "qsort" }
+		node: { title: "strcpy" } edge: { sourcename: "main" targetname: "strcpy" } }
+		node: { title: "strcpy" label: "16 bytes" }`
+	for text, want := range map[string]string{
+		`node: { title: "qsrot" label: "8 bytes" }`:                          "did you mean qsort?",
+		`node: { title: "QSort" label: "8 bytes" }`:                          "did you mean qsort?",
+		`node: { title: "mian.c:compare" label: "80 bytes" }`:                "did you mean main.c:compare?",
+		`edge: { sourcename: "qsor" targetname: "strcpy" }`:                  "did you mean qsort?",
+		`edge: { sourcename: "qsort" targetname: "comparre" }`:               "did you mean compare?",
+		`edge: { sourcename: "quick_sort" targetname: "compare" }`:           "nothing else calls compare",
+		`node: { title: "strncpy" label: "8 bytes" }`:                        "warning", // strcpy has its own
+		`node: { title: "getaddrinfo" label: "8 bytes" }`:                    "warning",
+		`edge: { sourcename: "bsearch" targetname: "strcpy" }`:               "warning",
+		`node: { title: "qsrot" label: "8 bytes" optional: "yes" }`:          "silence",
+		`edge: { sourcename: "qsor" targetname: "compare" optional: "yes" }`: "silence",
+		`edge: { sourcename: "qsort" targetname: "msort" }
+		 edge: { sourcename: "msort" targetname: "compare" }
+		 node: { title: "msort" label: "8 bytes" }`: "silence",
+	} {
+		_, warnings, err := load(program + "\n" + text)
+		got := "silence"
+		if err != nil {
+			got = err.Error()
+		} else if warnings != nil {
+			got = "warning"
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: want %s, got %s", text, want, got)
+		}
+	}
+}

@@ -32,6 +32,8 @@ type File struct {
 	nodes []node // annotations
 	edges []edge
 
+	optional map[int]bool // by offset: the annotations that may name a function of another program
+
 	lineEnds []int // made for the first message
 }
 

@@ -181,9 +181,9 @@ func (p *parser) set() error {
 
 // annotation is strict about attributes, since a misspelt "label" would widen an edge to every call.
 func (p *parser) annotation(kind string, offset int) error {
-	known := []string{"title", "label", "alias", "shape"}
+	known := []string{"title", "label", "alias", "shape", "optional"}
 	if kind == "edge" {
-		known = []string{"sourcename", "targetname", "label"}
+		known = []string{"sourcename", "targetname", "label", "optional"}
 	}
 	for _, a := range p.attributes {
 		if !slices.Contains(known, a.key) {
@@ -192,6 +192,12 @@ func (p *parser) annotation(kind string, offset int) error {
 		if a.value == unfilled {
 			return errUnfilled
 		}
+	}
+	if p.get("optional") == "yes" {
+		if p.optional == nil {
+			p.optional = map[int]bool{}
+		}
+		p.optional[offset] = true
 	}
 	if kind == "edge" {
 		e, err := p.edge(offset)

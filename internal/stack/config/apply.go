@@ -28,9 +28,9 @@ func (c *Config) Apply(g *graph.Graph, table func() *owners.Table) (bound.Option
 		return a.options, err
 	}
 	a.excludeRootsFromAddressTaken()
-	budget := c.mainStack.get("budget")
+	budget := c.mainBudget
 	if budget != nil && g.Vectors == nil {
-		return a.options, c.errorAt(budget, "[main_stack] needs a Cortex-M vector table, which is read from a linked program's "+
+		return a.options, budget.errorf("[main_stack] needs a Cortex-M vector table, which is read from a linked program's " +
 			"machine code: analyse that, or put the budget under [roots.NAME]")
 	}
 	var err error
@@ -88,7 +88,7 @@ func (a *applier) each(entries []*value, find func(*value) (subjects, error), ap
 	for _, entry := range entries {
 		found, err := find(entry)
 		if err != nil {
-			return a.errorAt(entry, "%w", err)
+			return entry.errorf("%w", err)
 		}
 		for i, owner := range slices.Concat(found.own, found.clones) {
 			table := setting{value: entry, name: entry.name(), exact: found.exact, isInherited: i >= len(found.own)}
@@ -125,7 +125,7 @@ func (a *applier) merge(owner graph.ID, table setting) error {
 		}
 		earlier := a.settings[at]
 		if table.precedence() == ownName && earlier.precedence() == ownName && !reflect.DeepEqual(earlier.data, v.data) {
-			return a.errorAt(v, "line %d gives another %s to the same function, by another of its names", earlier.line, v.key)
+			return v.errorf("%s gives another %s to the same function, by another of its names", earlier.placeFrom(v), v.key)
 		}
 		if table.precedence() >= earlier.precedence() {
 			a.settings[at] = setting{v, table.name, table.exact, table.isInherited}
@@ -175,7 +175,7 @@ func (a *applier) ofNames(id graph.ID, key string) (given []setting, unset []gra
 }
 
 func (a *applier) note(v *value, format string, args ...any) {
-	a.graph.Notes = append(a.graph.Notes, a.errorAt(v, format, args...).Error())
+	a.graph.Notes = append(a.graph.Notes, v.errorf(format, args...).Error())
 }
 
 func (a *applier) noteShared(s setting, id graph.ID, unset []graph.ID) {

@@ -4,10 +4,13 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
+	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,102 +24,140 @@ const DefaultPath = "innards.toml"
 // Placeholder is the string that stands for a value that the user has yet to supply.
 const Placeholder = "FILL IN"
 
-// Config is a file whose keys and types are right. Apply checks its names.
+// Config is some files whose keys and types are right. Apply checks their names.
 type Config struct {
-	path             string
-	roots, functions []*value // tables, in the order of the file
-	mainStack        *value
+	files            []file
+	roots, functions []*value // tables, in the order of the files
+	mainBudget       *value
 }
 
-// Read reads a file. An empty path stands for DefaultPath, or for an empty Config if there is no such file.
-func Read(path string) (*Config, error) {
-	optional := path == ""
-	if optional {
-		path = DefaultPath
+type file struct {
+	path, text string
+	top        *value
+}
+
+// Read reads files that add to one another. With none, it reads DefaultPath if there is such a name in the folder.
+func Read(paths ...string) (*Config, error) {
+	if len(paths) == 0 {
+		if _, err := os.Lstat(DefaultPath); errors.Is(err, fs.ErrNotExist) {
+			return &Config{}, nil
+		}
+		paths = []string{DefaultPath}
 	}
-	text, err := textfile.Read(path)
-	if optional && errors.Is(err, fs.ErrNotExist) {
-		return &Config{}, nil
+	c := &Config{}
+	for _, path := range paths {
+		text, err := textfile.Read(path)
+		if target, _ := os.Readlink(path); errors.Is(err, fs.ErrNotExist) && target != "" {
+			return nil, fmt.Errorf("%s: a link to %s, which does not exist", path, target)
+		}
+		if err == nil {
+			err = c.add(path, text)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, text)
+	return c, nil
 }
 
 // Parse reads the text of a file.
 func Parse(path, text string) (*Config, error) {
-	c := &Config{path: path}
-	top, err := c.parseTOML(text)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.checkKeys(top, "at the top", "roots", "functions", "main_stack"); err != nil {
-		return nil, err
-	}
-	c.roots, err = c.entries(top.get("roots"), "budget", "extra", "priority")
-	if err != nil {
-		return nil, err
-	}
-	c.functions, err = c.entries(top.get("functions"), "calls", "recursion", "frame", "never_called")
-	if err != nil {
-		return nil, err
-	}
-	c.mainStack = top.get("main_stack")
-	if c.mainStack != nil {
-		err = c.checkEntry(c.mainStack, "main_stack", "budget")
-	}
-	return c, err
+	c := &Config{}
+	return c, c.add(path, text)
 }
 
-func (c *Config) errorAt(v *value, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", c.path, v.line, fmt.Errorf(format, args...))
+func (c *Config) add(path, text string) error {
+	top, err := parseTOML(path, text)
+	if err != nil {
+		return err
+	}
+	if err := checkKeys(top, "at the top", "roots", "functions", "main_stack"); err != nil {
+		return err
+	}
+	roots, err := entries(top.get("roots"), "budget", "extra", "priority")
+	if err != nil {
+		return err
+	}
+	functions, err := entries(top.get("functions"), "calls", "recursion", "frame", "never_called")
+	if err != nil {
+		return err
+	}
+	if mainStack := top.get("main_stack"); mainStack != nil {
+		if err := checkEntry(mainStack, "main_stack", "budget"); err != nil {
+			return err
+		}
+		c.mainBudget = cmp.Or(c.mainBudget, mainStack.get("budget"))
+	}
+	for _, earlier := range c.files {
+		if err := checkAgreement(earlier.top, top); err != nil {
+			return err
+		}
+	}
+	c.files = append(c.files, file{path, text, top})
+	c.roots, c.functions = append(c.roots, roots...), append(c.functions, functions...)
+	return nil
+}
+
+// checkAgreement refuses to choose between two files that give one key different values.
+func checkAgreement(earlier, later *value) error {
+	if earlier == nil {
+		return nil
+	}
+	if !reflect.DeepEqual(earlier.data, later.data) {
+		return later.errorf("%s gives another %s", earlier.placeFrom(later), later.key)
+	}
+	for _, v := range later.members {
+		if err := checkAgreement(earlier.get(v.key), v); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // entries checks the tables under [roots] or [functions].
-func (c *Config) entries(section *value, keys ...string) ([]*value, error) {
+func entries(section *value, keys ...string) ([]*value, error) {
 	if section == nil {
 		return nil, nil
 	}
 	if !section.isTable() {
-		return nil, c.errorAt(section, "%[1]s must be tables, as in [%[1]s.NAME]", section.key)
+		return nil, section.errorf("%[1]s must be tables, as in [%[1]s.NAME]", section.key)
 	}
 	for _, entry := range section.members {
 		if !entry.isTable() {
-			return nil, c.errorAt(entry, "%s must be in a table that names a function, as in [%s.NAME]", entry.key, section.key)
+			return nil, entry.errorf("%s must be in a table that names a function, as in [%s.NAME]", entry.key, section.key)
 		}
-		if err := c.checkEntry(entry, section.key+"."+entry.key, keys...); err != nil {
+		if err := checkEntry(entry, section.key+"."+entry.key, keys...); err != nil {
 			return nil, err
 		}
 	}
 	return section.members, nil
 }
 
-func (c *Config) checkEntry(entry *value, title string, keys ...string) error {
+func checkEntry(entry *value, title string, keys ...string) error {
 	if !entry.isTable() {
-		return c.errorAt(entry, "%[1]s must be a table, as in [%[1]s]", title)
+		return entry.errorf("%[1]s must be a table, as in [%[1]s]", title)
 	}
 	for _, v := range entry.members {
 		if v.isTable() && !slices.Contains(keys, v.key) {
-			return c.errorAt(v, "unknown table %q in [%s] (a name with a dot needs quotes: \"%s.%s\")", v.key, title, entry.key, v.key)
+			return v.errorf("unknown table %q in [%s] (a name with a dot needs quotes: \"%s.%s\")", v.key, title, entry.key, v.key)
 		}
 	}
-	if err := c.checkKeys(entry, "in ["+title+"]", keys...); err != nil {
+	if err := checkKeys(entry, "in ["+title+"]", keys...); err != nil {
 		return err
 	}
 	for _, v := range entry.members {
 		wanted, ok := v.fits()
 		if list, _ := v.data.([]any); v.data == Placeholder || slices.Contains(list, any(Placeholder)) {
-			return c.errorAt(v, "%s in [%s] is still to be filled in: replace %q with %s", v.key, title, Placeholder, wanted)
+			return v.errorf("%s in [%s] is still to be filled in: replace %q with %s", v.key, title, Placeholder, wanted)
 		}
 		if !ok {
-			return c.errorAt(v, "%s in [%s] must be %s", v.key, title, wanted)
+			return v.errorf("%s in [%s] must be %s", v.key, title, wanted)
 		}
 	}
 	return nil
 }
 
-func (c *Config) checkKeys(table *value, where string, keys ...string) error {
+func checkKeys(table *value, where string, keys ...string) error {
 	for _, v := range table.members {
 		if slices.Contains(keys, v.key) {
 			continue
@@ -124,9 +165,9 @@ func (c *Config) checkKeys(table *value, where string, keys ...string) error {
 		suggester := symname.NewSuggester(v.key)
 		suggester.Offer(keys...)
 		if question := suggester.Question(1); question != "" {
-			return c.errorAt(v, "unknown key %q %s%s", v.key, where, question)
+			return v.errorf("unknown key %q %s%s", v.key, where, question)
 		}
-		return c.errorAt(v, "unknown key %q %s, which takes %s", v.key, where, strings.Join(keys, ", "))
+		return v.errorf("unknown key %q %s, which takes %s", v.key, where, strings.Join(keys, ", "))
 	}
 	return nil
 }

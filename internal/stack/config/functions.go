@@ -29,7 +29,7 @@ func (a *applier) applyFrame(id graph.ID) error {
 	for _, s := range given {
 		bytes := s.data.(int64)
 		if bytes < f.Frame && f.Source != graph.FromUser {
-			return a.errorAt(s.value, "frame is the whole frame, and %s is known to use %d bytes", a.owners.Index.Unique(id), f.Frame)
+			return s.errorf("frame is the whole frame, and %s is known to use %d bytes", a.owners.Index.Unique(id), f.Frame)
 		}
 		most = max(most, bytes)
 	}
@@ -73,7 +73,7 @@ func (a *applier) targets(lists []setting) (sets []graph.SetID, err error) {
 			a.lists[list.value], err = a.setsOf(list.value)
 		}
 		if err != nil {
-			return nil, a.errorAt(list.value, "%w", err)
+			return nil, list.errorf("%w", err)
 		}
 		sets = append(sets, a.lists[list.value]...)
 	}

@@ -80,7 +80,8 @@ func (a *applier) priority(id graph.ID) *int64 {
 			a.note(first.value, "priority changes nothing, as %s handles no exception whose priority can be set", first.name)
 		}
 	case other >= 0:
-		a.note(first.value, "priority is not relied on: line %d gives another to the same code, and a vector does not say which name it means", given[other].line)
+		a.note(first.value, "priority is not relied on: %s gives another to the same code, and a vector does not say which name it means",
+			given[other].placeFrom(first.value))
 		return nil
 	case unset != nil && !a.fillsOneVector(id):
 		a.noteShared(first, id, unset)
@@ -111,7 +112,7 @@ func (a *applier) budget(v *value) (*int64, error) {
 	}
 	bytes, err := evaluate(v.data.(string), a.graph)
 	if err != nil {
-		return nil, a.errorAt(v, "budget %q: %w", v.data, err)
+		return nil, v.errorf("budget %q: %w", v.data, err)
 	}
 	return &bytes, nil
 }

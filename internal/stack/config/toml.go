@@ -13,7 +13,9 @@ import (
 // value is a TOML value with the line of its key, which the library's decoder does not keep.
 type value struct {
 	key       string
+	path      string
 	line      int
+	heading   int      // the line of a table's [heading], if it has one
 	data      any      // a string, int64, bool or []any of those; or else a table, or an unwanted
 	isDefined bool     // and not only on the way to another key
 	members   []*value // of a table, in the order of the file
@@ -27,6 +29,18 @@ type (
 
 func (v *value) isTable() bool { return v.data == table{} }
 
+func (v *value) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", v.path, v.line, fmt.Errorf(format, args...))
+}
+
+// placeFrom says where the value is, in a message about another.
+func (v *value) placeFrom(other *value) string {
+	if v.path == other.path {
+		return fmt.Sprintf("line %d", v.line)
+	}
+	return fmt.Sprintf("%s:%d", v.path, v.line)
+}
+
 // get returns nil if the table is nil or has no such key.
 func (v *value) get(key string) *value {
 	if v == nil {
@@ -36,15 +50,15 @@ func (v *value) get(key string) *value {
 }
 
 // parseTOML walks the syntax itself, since the library's decoder takes quadratic time in the number of tables.
-func (c *Config) parseTOML(text string) (*value, error) {
+func parseTOML(path, text string) (*value, error) {
 	source := []byte(trimLines(text))
-	w := walker{Config: c}
+	w := walker{path: path}
 	for i, b := range source {
 		if b == '\n' {
 			w.lineEnds = append(w.lineEnds, uint32(i))
 		}
 	}
-	top := &value{line: 1, data: table{}}
+	top := &value{path: path, line: 1, data: table{}}
 	var parser unstable.Parser
 	parser.Reset(source)
 	for current := top; parser.NextExpression(); {
@@ -66,7 +80,7 @@ func (c *Config) parseTOML(text string) (*value, error) {
 		if len(syntax.Highlight) > 0 {
 			offset = int(parser.Range(syntax.Highlight).Offset)
 		}
-		return nil, fmt.Errorf("%s:%d: %s", c.path, w.lineAt(uint32(offset)), syntax.Message)
+		return nil, fmt.Errorf("%s:%d: %s", path, w.lineAt(uint32(offset)), syntax.Message)
 	}
 	return top, parser.Error()
 }
@@ -81,7 +95,7 @@ func trimLines(text string) string {
 }
 
 type walker struct {
-	*Config
+	path     string
 	lineEnds []uint32
 }
 
@@ -134,7 +148,7 @@ func (w walker) define(v *value, keyed *unstable.Node, data any) (*value, error)
 			if v.byKey == nil {
 				v.byKey = map[string]*value{}
 			}
-			v.byKey[key] = &value{key: key, line: line, data: table{}}
+			v.byKey[key] = &value{key: key, path: w.path, line: line, data: table{}}
 			v.members = append(v.members, v.byKey[key])
 		}
 		if !v.isTable() && v.data != (unwanted{}) { // the latter is refused later, in words that suit its key
@@ -146,6 +160,9 @@ func (w walker) define(v *value, keyed *unstable.Node, data any) (*value, error)
 		return nil, w.definedTwice(v, line)
 	}
 	v.data, v.isDefined = data, true
+	if keyed.Kind == unstable.Table {
+		v.heading = line
+	}
 	return v, nil
 }
 

@@ -65,9 +65,9 @@ func Analyze(g *graph.Graph, o Options, log status.Log) (*Report, error) {
 	analysis := stack.Options{
 		All: o.Roots.All, DynamicFrame: o.DynamicFrame, External: o.External, CycleWeight: o.CycleWeight, AllCycles: o.AllCycles,
 	}
-	if o.Roots.Names == nil {
-		analysis.Pattern = o.Roots.Pattern
-	} else {
+	if o.Roots.Names == nil && o.Roots.Pattern != nil {
+		analysis.Patterns = []*regexp.Regexp{o.Roots.Pattern}
+	} else if o.Roots.Names != nil {
 		analysis.Functions = findAll(index, o.Roots.Names, log)
 		if analysis.Functions == nil {
 			return nil, errors.New("-e: no entry point was found")

@@ -237,7 +237,7 @@ func (b *pageBuilder) addUnknowns() {
 		fix := FixFor(f)
 		var tables []string
 		for _, id := range fix.Functions {
-			tables = append(tables, b.table(id)+"\n"+b.entry(fix.Key, id)+"\n")
+			tables = append(tables, b.table(id)+"\n"+fix.Key+" = "+b.suggestedValue(fix.Key, id)+"\n")
 		}
 		unknown.Entry = strings.Join(tables, "\n")
 		if unknown.Entry == "" {

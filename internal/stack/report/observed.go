@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/bound"
+	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/observed"
 	"github.com/innards-dev/innards/internal/status"
@@ -176,15 +177,15 @@ func (r *Report) jsonContradictions() []jsonContradiction {
 
 const observedMark = "# observed, not proven"
 
-// proposedCalls returns the entry that gives a function the targets that it was seen to call.
+// proposedCalls returns the list that gives a function the targets that it was seen to call.
 func (r *Report) proposedCalls(id graph.ID) string {
 	v := r.options.Observed
 	var names []string
 	for _, target := range v.Targets[id] {
-		names = append(names, quoted(r.index.Unique(target)))
+		names = append(names, config.Quote(r.index.Unique(target)))
 	}
 	slices.Sort(names)
-	text := "calls = [" + strings.Join(names, ", ") + "] " + observedMark
+	text := "[" + strings.Join(names, ", ") + "] " + observedMark
 	if idle := v.Proposed[id]; idle > 0 {
 		text += "; " + status.Count(idle, "indirect call") + " in it led to nothing that was traced"
 	}

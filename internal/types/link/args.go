@@ -22,10 +22,9 @@ type commandLine struct {
 	printsMap, printsTrace     bool // on standard output, because the user asked
 }
 
-func parse(args []string) *commandLine {
-	c := &commandLine{output: "a.out"}
-	const maxDepth = 32
-	args = c.expand(args, maxDepth)
+func parse(args []string) (*commandLine, error) {
+	args, files, err := textfile.ExpandResponseFiles(args)
+	c := &commandLine{output: "a.out", responseFiles: files != nil}
 	for i := 0; i < len(args); i++ {
 		arg, next := args[i], ""
 		if i+1 < len(args) {
@@ -44,23 +43,7 @@ func parse(args []string) *commandLine {
 			i++
 		}
 	}
-	return c
-}
-
-// expand leaves an "@file" that cannot be read as it is, as linkers do.
-func (c *commandLine) expand(args []string, depth int) (expanded []string) {
-	for _, arg := range args {
-		path, isFile := strings.CutPrefix(arg, "@")
-		if info, err := os.Stat(path); isFile && depth > 0 && err == nil && info.Mode().IsRegular() {
-			if text, err := textfile.Read(path); err == nil {
-				c.responseFiles = true
-				expanded = append(expanded, c.expand(textfile.Words(text), depth-1)...)
-				continue
-			}
-		}
-		expanded = append(expanded, arg)
-	}
-	return expanded
+	return c, err
 }
 
 func (c *commandLine) takeKeyword(keyword string) bool {

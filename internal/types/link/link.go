@@ -37,7 +37,10 @@ const (
 
 // Link runs the linker of that name. Without -z ctf it becomes that linker, and does not return.
 func Link(name string, args []string, stdout io.Writer, log status.Log) error {
-	c := parse(args)
+	c, err := parse(args)
+	if err != nil {
+		return err
+	}
 	linker, err := findLinker(name, c)
 	if err != nil {
 		return err

@@ -23,35 +23,15 @@ type Input struct {
 
 // Inputs returns the files that operands name, where "@file" is a list of more.
 func Inputs(operands []string) ([]Input, error) {
-	const maxDepth = 16
-	inputs, err := expandLists(operands, maxDepth)
-	if err == nil && len(inputs) == 0 {
+	paths, _, err := textfile.ExpandLists(operands)
+	if err == nil && len(paths) == 0 {
 		return nil, fmt.Errorf("%s: the list names no file", strings.TrimPrefix(operands[0], "@"))
 	}
-	return inputs, err
-}
-
-func expandLists(operands []string, depth int) (inputs []Input, err error) {
-	for _, operand := range operands {
-		list, isList := strings.CutPrefix(operand, "@")
-		if !isList {
-			inputs = append(inputs, Input{Path: operand})
-			continue
-		}
-		if depth == 0 {
-			return nil, fmt.Errorf("%s: this list includes itself", list)
-		}
-		paths, err := textfile.Paths(list)
-		if err != nil {
-			return nil, err
-		}
-		listed, err := expandLists(paths, depth-1)
-		if err != nil {
-			return nil, err
-		}
-		inputs = append(inputs, listed...)
+	inputs := make([]Input, len(paths))
+	for i, path := range paths {
+		inputs[i].Path = path
 	}
-	return inputs, nil
+	return inputs, err
 }
 
 // source is one object: a file, or a member of an archive that stays mapped.

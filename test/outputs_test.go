@@ -1,0 +1,76 @@
+package test
+
+import (
+	"os"
+	"testing"
+)
+
+// buildEveryKind makes the programs one and two, prog.o, prog.ci, innards.trace and extra.toml.
+func (s shell) buildEveryKind() {
+	s.Write("prog.c", "struct point { int x, y; } origin;\nint main(void) { return origin.x; }\n")
+	s.Write("extra.toml", "[roots.main]\nextra = 64\n")
+	s.Do("gcc -g -fcallgraph-info=su -c prog.c")
+	s.Do("gcc -g -finstrument-functions -o one prog.c")
+	s.Do("cp one two")
+	s.innards("trace record -- ./one")
+}
+
+// The name of the output is forgotten, so the flag takes the first input for it.
+func TestOutputsReplaceNoInput(t *testing.T) {
+	s := newShell(t).withLinks()
+	s.buildEveryKind()
+	s.Write("notes.ciu", `node: { title: "main" label: "512 bytes" }`)
+	s.Write("list", "prog.ci\nnotes.ciu\n")
+	s.Do("cp innards.trace old.trace")
+	for _, c := range []struct{ victim, command string }{
+		{"notes.ciu", "tools/gnatstack -f notes.ciu prog.ci"},
+		{"notes.ciu", innards + " stack --html notes.ciu @list"},
+		{"list", innards + " stack --html list @list"},
+		{"extra.toml", innards + " stack --html extra.toml prog.ci"},
+		{"old.trace", innards + " trace export --format folded -o old.trace"},
+		{"one", innards + " embed --gsym-out one two"},
+		{"prog.o", innards + " ctf convert --raw -o prog.o two"},
+		{"prog.c", innards + " ctf convert -o prog.c two"},
+	} {
+		s.unchanged(c.victim, func() {
+			r := s.Try("sh", "-c", c.command)
+			if wantContains(t, r.Stderr, c.victim, "would overwrite"); r.Status == 0 {
+				t.Errorf("%s succeeded", c.command)
+			}
+		})
+	}
+}
+
+func TestDashIsAStandardStream(t *testing.T) {
+	s := newShell(t)
+	s.buildEveryKind()
+	for byName, byDash := range map[string]string{
+		"ctf convert --raw -o out one; cat out": "ctf convert --raw -o - one",
+		"ctf convert -o out one; cat out":       "ctf convert -o - - < one",
+		"types one point":                       "types - point < one",
+		"trace report innards.trace":            "trace report - < innards.trace",
+		"stack --config extra.toml prog.ci":     "stack --config - prog.ci < extra.toml",
+		"stack prog.ci":                         "stack - < prog.ci",
+	} {
+		if want, got := s.sh(innards+" "+byName), s.sh(innards+" "+byDash); got != want || want == "" {
+			t.Errorf("%s gives %.200q, and %s gives %.200q", byName, want, byDash, got)
+		}
+	}
+	s.says(2, "runtime source -o -", "standard output")
+	s.says(2, "links -", "standard output")
+	if _, err := os.Lstat(s.Path("-")); err == nil {
+		t.Error("there is a file named -")
+	}
+}
+
+func TestRuntimeSourceSparesTheUsersFiles(t *testing.T) {
+	s := newShell(t)
+	s.innards("runtime source -o vendor")
+	s.innards("runtime source -o vendor")
+	s.Write("vendor/src/execinfo/crash.c", "/* patched */\n"+string(s.Read("vendor/src/execinfo/crash.c")))
+	s.unchanged("vendor/src/execinfo/crash.c", func() { s.says(1, "runtime source -o vendor", "crash.c", "changed since") })
+	s.Write("include/execinfo.h", "int backtrace(void **, int); /* mine */\n")
+	for _, command := range []string{"source", "build"} {
+		s.unchanged("include/execinfo.h", func() { s.says(1, "runtime "+command+" -o .", "include/execinfo.h", "did not write") })
+	}
+}
