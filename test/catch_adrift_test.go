@@ -39,7 +39,7 @@ func newAdriftShell(t *testing.T) execinfoShell {
 
 func TestCatchFindsFilesThatThePathHasLeft(t *testing.T) {
 	s := newAdriftShell(t)
-	lines := []string{"store.c:1\n", "adrift.c:16\n"}
+	lines := []string{"store.c:1 ", "adrift.c:16 "}
 	s.catches(139, "./adrift chdir", lines...)
 	s.Do("cp adrift again")
 	s.catches(139, "./adrift replace again", lines...)
@@ -55,19 +55,19 @@ func TestCatchFindsFilesThatThePathHasLeft(t *testing.T) {
 	// With no build ID, nothing says that the new file is the same build.
 	s.Do("gcc -g -Wl,--build-id=none -o adrift adrift.c -L. -lstore")
 	s.Do("gcc -g -O2 -Wl,--build-id=none -o again adrift.c -L. -lstore")
-	if text := s.catches(139, "./adrift replace again", "store.c:1\n"); strings.Contains(text, "adrift.c") {
+	if text := s.catches(139, "./adrift replace again", "store.c:1 "); strings.Contains(text, "adrift.c") {
 		t.Errorf("the new file was used:\n%s", text)
 	}
 }
 
 func TestCatchHearsAProcessThatCannotWriteFiles(t *testing.T) {
 	s := newAdriftShell(t)
-	s.catches(139, "sh -c 'ulimit -f 0; exec ./adrift plain 2>&-'", "store.c:1\n")
+	s.catches(139, "sh -c 'ulimit -f 0; exec ./adrift plain 2>&-'", "store.c:1 ")
 	if os.Geteuid() != 0 {
 		t.Skip("the rest needs root")
 	}
-	s.catches(139, "./adrift setuid", "store.c:1\n", "adrift.c:16\n")
-	s.catches(139, "./adrift chroot", "adrift.c:16\n")
+	s.catches(139, "./adrift setuid", "store.c:1 ", "adrift.c:16 ")
+	s.catches(139, "./adrift chroot", "adrift.c:16 ")
 }
 
 // Like Rust's run-time, the program installs its handler only where there is none.
@@ -77,5 +77,5 @@ func TestCatchIsUnseenByTheProgram(t *testing.T) {
 	if alone.Stdout != "last words\n" || caught.Stdout != alone.Stdout {
 		t.Errorf("the program said %q alone, and %q under catch", alone.Stdout, caught.Stdout)
 	}
-	wantContains(t, caught.Stderr, "store.c:1\n")
+	wantContains(t, caught.Stderr, "store.c:1 ")
 }

@@ -15,7 +15,7 @@ func Annotate(g *graph.Graph, files []*File, log status.Log) error {
 	if len(files) == 0 {
 		return nil
 	}
-	if err := checkNames(newIndex(owners.New(g).Unfolded), files); err != nil {
+	if err := checkNames(g, files); err != nil {
 		return err
 	}
 	addTargets(g, files, log)

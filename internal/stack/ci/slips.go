@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/stack/owners"
 )
 
 // A file of annotations often serves several programs, so a name that fits nothing need not be a mistake. But a
@@ -35,8 +36,8 @@ type mention struct {
 }
 
 type namedAs struct {
-	function graph.ID
-	role     role
+	owner graph.ID
+	role  role
 }
 
 type slipFinder struct {
@@ -48,7 +49,9 @@ type slipFinder struct {
 const orOptional = `; if the record is for another program, add optional: "yes" to it`
 
 // checkNames returns an error for the first name that seems mistyped. The graph has no annotations yet.
-func checkNames(x index, files []*File) error {
+func checkNames(g *graph.Graph, files []*File) error {
+	table := owners.New(g)
+	x := newIndex(table.Unfolded)
 	s := slipFinder{index: x, named: map[namedAs]bool{}}
 	isSized, isTarget := map[string]bool{}, map[string]bool{}
 	for _, f := range files {
@@ -81,7 +84,7 @@ func checkNames(x index, files []*File) error {
 	if err := s.findNearMiss(); err != nil {
 		return err
 	}
-	return s.findLostCaller()
+	return s.findLostCaller(g, table)
 }
 
 func (s *slipFinder) lookUp(m mention) {
@@ -143,15 +146,16 @@ func (s *slipFinder) spellings(id graph.ID) []string {
 	return list
 }
 
-func (s *slipFinder) findLostCaller() error {
-	isCalled := make([]bool, len(s.graph.Functions))
-	for i := range s.graph.Functions {
-		for _, call := range s.graph.Functions[i].Calls {
+func (s *slipFinder) findLostCaller(g *graph.Graph, table *owners.Table) error {
+	isCalled := make([]bool, len(g.Functions))
+	for i := range g.Functions {
+		for _, call := range g.Functions[i].Calls {
 			isCalled[call.To] = true
 		}
 	}
-	isLost := func(id graph.ID) bool {
-		return s.graph.Functions[id].Source != graph.External && !isCalled[id] && !s.named[namedAs{id, asTarget}]
+	isLost := func(owner graph.ID) bool {
+		id := table.Function(owner)
+		return id != graph.NoFunction && g.Functions[id].Source != graph.External && !isCalled[id] && !s.named[namedAs{owner, asTarget}]
 	}
 	for _, m := range s.missing {
 		if m.role == asSource && slices.ContainsFunc(s.find(m.target), isLost) {

@@ -38,7 +38,7 @@ func TestNamesAreEscaped(t *testing.T) {
 	for want, write := range map[string]func(*Report, io.Writer) error{
 		`a"]\\x0a\x1b[2J&lt;\xe2\x80\xae`:              (*Report).WriteText,
 		`a\"]\\\\x0a\\x1b[2J&amp;lt;\\xe2\\x80\\xae\n`: (*Report).WriteDOT,
-		`[functions."a\"]\\\U0000000A\U0000001B[2J`:    (*Report).WriteSuggestions,
+		`[functions."a\"]\\\n\u001B[2J`:                (*Report).WriteSuggestions,
 	} {
 		if out := printed(t, awkwardGraph(), Options{Verbose: true}, write); !strings.Contains(out, want) || strings.ContainsAny(out, "\x1b\u202e") {
 			t.Errorf("want %s in:\n%s", want, out)
