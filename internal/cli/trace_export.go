@@ -2,9 +2,11 @@ package cli
 
 import (
 	"io"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/trace/export"
 	"github.com/innards-dev/innards/internal/trace/view"
@@ -21,29 +23,38 @@ func (a *app) exportCommand() *cobra.Command {
   innards trace export --format folded                 print each call path with its time`,
 	}
 	var filter view.Filter
-	var name, output string
+	var name, target string
 	flags := command.Flags()
 	flags.StringVar(&name, "format", "", "write `FORMAT`: perfetto, pprof, folded or html (default by the extension of -o)")
-	flags.StringVarP(&output, "output", "o", "", "write to `FILE` (default standard output)")
+	flags.StringVarP(&target, "output", "o", "", "write to `FILE` (default standard output)")
+	showsArguments := flags.Bool("command-line", false, "include the arguments of the traced command, which may hold passwords")
 	declareTraceFilter(flags, &filter)
 	command.RunE = a.run(func(operands []string) error {
 		path := traceOperand(operands)
-		format, known := export.Choose(name, output)
-		toStdout := output == "" || output == "-"
+		format, known := export.Choose(name, target)
+		toStdout := target == "" || target == "-"
 		switch {
 		case !known:
 			return usageError("choose a --format: perfetto, pprof, folded or html")
-		case safefile.Same(path, output):
+		case safefile.Same(path, target):
 			return usageError("-o names the trace itself")
 		case toStdout && format.Binary && isTerminal(a.stdout):
 			return usageError(format.Name + " is a binary format: name a file with -o")
 		}
+		if err := output.Check("-o", target, output.Report); err != nil {
+			return err
+		}
+		mode := fs.FileMode(0o666)
+		if *showsArguments {
+			mode = 0o600
+		}
 		return a.readTrace(path, filter, func(v *view.View) error {
+			v.ShowsArguments = *showsArguments
 			write := func(w io.Writer) error { return format.Write(w, v, a.log) }
 			if toStdout {
 				return write(a.stdout)
 			}
-			return safefile.Write(output, 0o666, a.log, write)
+			return safefile.Write(target, mode, a.log, write)
 		})
 	})
 	return command

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/trace/calls"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/record"
@@ -91,8 +93,20 @@ type seekableTrace interface {
 	io.Closer
 }
 
+// streamedTrace is standard input, which stays in memory until the program ends.
+type streamedTrace struct{ io.ReaderAt }
+
+func (streamedTrace) Close() error { return nil }
+
 // openTrace opens a packed trace. A folder or a pipe is first made into one.
 func (a *app) openTrace(path string) (seekableTrace, int64, error) {
+	if mapfile.IsStream(path) {
+		stream, err := mapfile.Open(path)
+		if err != nil {
+			return nil, 0, err
+		}
+		return streamedTrace{bytes.NewReader(stream.Data)}, int64(len(stream.Data)), nil
+	}
 	in, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, fmt.Errorf("%s: no such trace (make one with innards trace record)", path)

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/htmlpage"
 	"github.com/innards-dev/innards/internal/status"
@@ -61,7 +62,7 @@ func writeHTML(w io.Writer, v *view.View, log status.Log) error {
 		data.Self = append(data.Self, n.self)
 	}
 	return htmlpage.Page{
-		Title: "Flame graph", Subject: v.Command(), SearchHint: "Find a function",
+		Title: "Flame graph", Subject: strings.Join(v.Command(1), " "), SearchHint: "Find a function",
 		Body: pageBody, Style: pageStyle, Script: pageScript, Data: data,
 	}.Write(w)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"path"
 
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -54,15 +53,23 @@ const (
 	eventNameText     = 2
 )
 
+// trackLevels is how deep slices nest in one track. Perfetto drops a slice that is more than 512 deep, and
+// lets its end close another, so deeper calls go on in a further track.
+const trackLevels = 500
+
 // perfettoWriter streams one sequence of packets, with a track for each stack.
 type perfettoWriter struct {
 	v   *view.View
 	out *bufio.Writer // keeps its first error
 
-	tracks    uint64 // how many there are; the last is the current stack's
+	tracks    uint64 // how many there are
 	processes map[int]uint64
 	threads   map[[2]int]bool // by PID and TID
 	named     []bool          // by function
+
+	stack *file.StackRecord // the current one
+	tiers []uint64          // its tracks, outermost first
+	depth int
 
 	event, packet message
 }
@@ -92,40 +99,54 @@ func (p *perfettoWriter) addTrack(description message) uint64 {
 // beginStack gives a thread's first stack the thread's own track. Coroutines, and
 // the thread after an exec, get tracks beside it: their slices would not nest in it.
 func (p *perfettoWriter) beginStack(s *file.StackRecord) {
-	process := &p.v.Trace.Processes[s.Process]
-	if p.processes[process.PID] == 0 {
-		p.processes[process.PID] = p.addTrack(message{}.nested(trackProcess, describeProcess(process)))
+	pid := p.v.Trace.Processes[s.Process].PID
+	if p.processes[pid] == 0 {
+		p.processes[pid] = p.addTrack(message{}.nested(trackProcess, p.describeProcess(s.Process)))
 	}
-	thread := [2]int{process.PID, s.TID}
+	p.stack, p.tiers = s, p.tiers[:0]
+	thread := [2]int{pid, s.TID}
 	if s.Number == 0 && !p.threads[thread] {
 		p.threads[thread] = true
-		p.addTrack(message{}.nested(trackThread, message{}.number(threadPID, uint64(process.PID)).number(threadTID, uint64(s.TID))))
-		return
+		description := message{}.number(threadPID, uint64(pid)).number(threadTID, uint64(s.TID))
+		p.tiers = append(p.tiers, p.addTrack(message{}.nested(trackThread, description)))
 	}
-	name := fmt.Sprintf("%s thread %d, stack %d", programOf(process), s.TID, s.Number)
-	p.addTrack(message{}.number(trackParent, p.processes[process.PID]).text(trackName, name))
 }
 
-func describeProcess(process *file.Process) message {
-	m := message{}.number(processPID, uint64(process.PID)).text(processName, programOf(process))
-	for _, word := range process.Command {
+// trackAt returns the track for the current stack's calls at a depth.
+func (p *perfettoWriter) trackAt(depth int) uint64 {
+	tier := depth / trackLevels
+	if tier == len(p.tiers) {
+		name := fmt.Sprintf("%s thread %d, stack %d", p.programOf(p.stack.Process), p.stack.TID, p.stack.Number)
+		if tier > 0 {
+			name += fmt.Sprintf(", from depth %d", depth)
+		}
+		parent := p.processes[p.v.Trace.Processes[p.stack.Process].PID]
+		p.tiers = append(p.tiers, p.addTrack(message{}.number(trackParent, parent).text(trackName, name)))
+	}
+	return p.tiers[tier]
+}
+
+func (p *perfettoWriter) describeProcess(id file.ProcessID) message {
+	m := message{}.number(processPID, uint64(p.v.Trace.Processes[id].PID)).text(processName, p.programOf(id))
+	for _, word := range p.v.Command(id) {
 		m = m.text(processCommand, word)
 	}
 	return m
 }
 
-func programOf(process *file.Process) string {
-	if len(process.Command) == 0 {
-		return "?"
-	}
-	return path.Base(process.Command[0])
+func (p *perfettoWriter) programOf(id file.ProcessID) string {
+	return cmp.Or(p.v.Trace.Program(id), "?")
 }
 
 func (p *perfettoWriter) writeSlices(batch file.Batch) error {
 	for _, e := range batch.Events {
+		if e.Kind != file.Enter {
+			p.depth--
+		}
+		event := p.event[:0].number(eventTrack, p.trackAt(p.depth))
 		packet := p.packet[:0].number(packetTimestamp, e.Time).number(packetFlags, stateNeeded)
-		event := p.event[:0].number(eventTrack, p.tracks)
 		if e.Kind == file.Enter {
+			p.depth++
 			function := p.v.FunctionAt[e.Site]
 			packet = p.intern(packet, function)
 			event = event.number(eventType, sliceBegin).number(eventNameID, uint64(function)+1)

@@ -215,8 +215,8 @@ func TestStoredVersion1(t *testing.T) {
 	trace, read := readAll(t, data)
 	for _, pair := range [][2]any{
 		{trace.Processes[1:], []Process{{40, 39, []string{"./prog", "an argument"}}}},
-		{trace.Functions[1:], []Function{{"main", "/bin/prog", 0x1100, "a.c", 9}, {"f(int)", "/bin/prog", 0x1200, "b.cc", 2}}},
-		{trace.Sites[1:], []Site{{1, "_start", 0x1020, "", 0}, {2, "main", 0x1130, "a.c", 11}}},
+		{trace.Functions[1:], []Function{{"main", "/bin/prog", 0x1100, "a.c", 9, ""}, {"f(int)", "/bin/prog", 0x1200, "b.cc", 2, ""}}},
+		{trace.Sites[1:], []Site{{1, "_start", 0x1020, "", 0, NoTailCall}, {2, "main", 0x1130, "a.c", 11, NoTailCall}}},
 		{trace.Losses, []Loss{{12, "the disk was full"}}},
 		{[]Stack{trace.Stacks[0].Stack, trace.Stacks[1].Stack}, []Stack{{1, 40, 0}, {1, 41, 2}}},
 		{trace.Stacks[0].Deepest, []Frame{{1, 32}, {2, 200}}},

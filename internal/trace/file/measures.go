@@ -59,11 +59,7 @@ func (w *Writer) AddModule(m Module) ModuleID {
 
 // AddUse adds a function's use of the stack.
 func (w *Writer) AddUse(u Use) {
-	var watched uint64
-	if u.IsWatched {
-		watched = 1
-	}
-	w.record(useRecord, nil, uint64(u.Module), u.Entry, u.Frame, u.Total, watched)
+	w.record(useRecord, nil, uint64(u.Module), u.Entry, u.Frame, u.Total, asNumber(u.IsWatched))
 }
 
 // AddLink adds a link.

@@ -6,6 +6,12 @@
 // 1, and 0 stands for what is unknown.
 package file
 
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
 // ProcessID is an index into the Processes of [Names].
 type ProcessID uint32
 
@@ -28,6 +34,8 @@ type Function struct {
 	Address uint64 // in the running process
 	File    string // where it is defined, if that is known
 	Line    int
+	// Twins, if not empty, has a line for each function that was folded into this code. The calls may be of any of them.
+	Twins string
 }
 
 // Site is a place from which one function was called.
@@ -37,7 +45,19 @@ type Site struct {
 	Address  uint64     // the return address, in the running process
 	File     string     // where the call is, if that is known
 	Line     int
+	Tail     TailCall
 }
+
+// TailCall says whether the caller of a [Site] jumped to the function once its own frame was gone.
+// If so, the site's Address is where that caller would have returned.
+type TailCall uint8
+
+// The answers.
+const (
+	NoTailCall TailCall = iota
+	SureTailCall
+	InferredTailCall // the jump may have led to code with no hooks first
+)
 
 // Stack is one line of nested calls: a thread's own, or a coroutine's.
 type Stack struct {
@@ -82,6 +102,21 @@ func newNames() Names {
 // Callee returns the function that is called at a site.
 func (n *Names) Callee(site SiteID) *Function { return &n.Functions[n.Sites[site].Function] }
 
+// Program returns the name of a process's program, with none of its arguments.
+func (n *Names) Program(id ProcessID) string {
+	command := n.Processes[id].Command
+	if len(command) == 0 {
+		return ""
+	}
+	// A process that sets its title may put all its arguments into the first word.
+	name := path.Base(command[0])
+	start, _, hasSpace := strings.Cut(command[0], " ")
+	if hasSpace && !slices.ContainsFunc(n.Functions, func(f Function) bool { return path.Base(f.Module) == name }) {
+		return path.Base(start)
+	}
+	return name
+}
+
 // Kind tells an entry from the ways in which a call can end.
 type Kind uint8
 
@@ -95,12 +130,13 @@ const (
 
 func (k Kind) String() string { return [...]string{"enter", "return", "unwound", "open"}[k] }
 
-// Flags qualify an entry.
+// Flags qualify an event.
 type Flags uint8
 
-// The flags of an entry.
+// The flags of an event.
 const (
 	// Inferred marks a call whose parent could not be decided.
+	// On a return, it says that this may be the end of a later call, whose entry was missed.
 	Inferred Flags = 1 << iota
 	// Inherited marks a call that was already running when the record of this
 	// stack began, as after a fork. It has time and callees, but is not counted.
@@ -114,5 +150,5 @@ type Event struct {
 	Time  uint64
 	Site  SiteID // of the call, at its end as well
 	Kind  Kind
-	Flags Flags // of an entry
+	Flags Flags
 }

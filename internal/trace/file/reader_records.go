@@ -56,9 +56,9 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 		case processRecord:
 			define(&t.Processes, id, Process{int(c.number(1)), int(c.number(2)), c.strings})
 		case functionRecord:
-			define(&t.Functions, id, Function{c.string(0), c.string(1), c.number(1), c.string(2), int(c.number(2))})
+			define(&t.Functions, id, Function{c.string(0), c.string(1), c.number(1), c.string(2), int(c.number(2)), c.string(3)})
 		case siteRecord:
-			define(&t.Sites, id, Site{FunctionID(c.number(1)), c.string(0), c.number(2), c.string(1), int(c.number(3))})
+			define(&t.Sites, id, Site{FunctionID(c.number(1)), c.string(0), c.number(2), c.string(1), int(c.number(3)), TailCall(c.number(4))})
 		case stackRecord:
 			t.stack(id).Stack = Stack{ProcessID(c.number(1)), int(c.number(2)), int(c.number(3))}
 		case deepestRecord:

@@ -66,7 +66,7 @@ func (w *Writer) AddProcess(p Process) ProcessID {
 func (w *Writer) AddFunction(f Function) FunctionID {
 	id := len(w.Names.Functions)
 	w.Names.Functions = append(w.Names.Functions, f)
-	w.record(functionRecord, []string{f.Name, f.Module, f.File}, uint64(id), f.Address, uint64(f.Line))
+	w.record(functionRecord, []string{f.Name, f.Module, f.File, f.Twins}, uint64(id), f.Address, uint64(f.Line))
 	return FunctionID(id)
 }
 
@@ -74,7 +74,7 @@ func (w *Writer) AddFunction(f Function) FunctionID {
 func (w *Writer) AddSite(s Site) SiteID {
 	id := len(w.Names.Sites)
 	w.Names.Sites = append(w.Names.Sites, s)
-	w.record(siteRecord, []string{s.Caller, s.File}, uint64(id), uint64(s.Function), s.Address, uint64(s.Line))
+	w.record(siteRecord, []string{s.Caller, s.File}, uint64(id), uint64(s.Function), s.Address, uint64(s.Line), uint64(s.Tail))
 	return SiteID(id)
 }
 
@@ -83,11 +83,14 @@ func (w *Writer) AddLoss(l Loss) { w.record(lossRecord, []string{l.Reason}, l.Ev
 
 // AddFilter notes which calls were left out on purpose.
 func (w *Writer) AddFilter(f Filter) {
-	var paused uint64
-	if f.WasPaused {
-		paused = 1
+	w.record(filterRecord, nil, uint64(f.Depth), asNumber(f.WasPaused))
+}
+
+func asNumber(flag bool) uint64 {
+	if flag {
+		return 1
 	}
-	w.record(filterRecord, nil, uint64(f.Depth), paused)
+	return 0
 }
 
 // AddStack adds a stack. Calls may be written to several stacks in any order.

@@ -62,13 +62,18 @@ func (s *StackWriter) Enter(site SiteID, time, used uint64, flags Flags) {
 }
 
 // Exit ends the innermost open call, which must exist, as Return, Unwound or Open.
-func (s *StackWriter) Exit(time uint64, end Kind) {
+func (s *StackWriter) Exit(time uint64, end Kind) { s.exit(time, end, 0) }
+
+// ExitInferred ends the innermost open call with a return that may be that of a later call.
+func (s *StackWriter) ExitInferred(time uint64) { s.exit(time, Return, Inferred) }
+
+func (s *StackWriter) exit(time uint64, end Kind, flags Flags) {
 	delay, depth := s.advance(time), len(s.open)-1
 	site := s.open[depth].Site
-	if end == Return && delay < longDelay {
+	if end == Return && delay < longDelay && flags == 0 {
 		s.data = append(s.data, opReturn+byte(delay))
 	} else {
-		s.data = appendEvent(s.data, end, 0, delay, site, false)
+		s.data = appendEvent(s.data, end, flags, delay, site, false)
 	}
 	s.open = s.open[:depth]
 	s.shared = min(s.shared, depth)
@@ -78,7 +83,7 @@ func (s *StackWriter) Exit(time uint64, end Kind) {
 	}
 	s.events++
 	if s.events%checkEvery == 0 || s.w.Watch != nil {
-		s.check(Event{s.place.end, site, end, 0})
+		s.check(Event{s.place.end, site, end, flags})
 	}
 }
 

@@ -27,6 +27,7 @@ type callerRow struct {
 	sums
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	Via  string `json:"via,omitempty"`
 }
 
 // NewCallers sums the calls of the functions that match, by caller and source line.
@@ -54,7 +55,7 @@ func NewCallers(v *view.View, functions view.Patterns, order Order) (Report, err
 		site := v.Trace.Sites[id]
 		site.Function, site.Address = file.FunctionID(function), 0
 		if rows[site] == nil {
-			rows[site] = &callerRow{Name: site.Caller, File: site.File, Line: site.Line}
+			rows[site] = &callerRow{Name: site.Caller, File: site.File, Line: site.Line, Via: tailCallMark(&site)}
 			callees[function].Callers = append(callees[function].Callers, rows[site])
 		}
 		rows[site].add(s)
@@ -79,7 +80,11 @@ func (r *callers) WriteText(w io.Writer) error {
 	for _, f := range r.Functions {
 		f.print(out, f.label)
 		for _, row := range f.Callers {
-			row.print(out, "  from "+status.Printable(row.Name)+position(row.File, row.Line))
+			subject := "  from " + status.Printable(row.Name) + position(row.File, row.Line)
+			if row.Via != "" {
+				subject += " [" + row.Via + "]"
+			}
+			row.print(out, subject)
 		}
 	}
 	return out.Flush()

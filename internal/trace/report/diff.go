@@ -3,11 +3,13 @@ package report
 import (
 	"cmp"
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/jsonout"
+	"github.com/innards-dev/innards/internal/status"
 )
 
 // diff is a profile beside an older one.
@@ -20,29 +22,48 @@ type diff struct {
 type diffRow struct {
 	functionRow
 	Old sums `json:"old"`
+	// OldFile is set where only the name shows that this is the function which the older build had in that file.
+	OldFile string `json:"old_file,omitempty"`
 }
 
-// NewDiff compares two profiles, with the largest change first. Functions are
-// matched by label, since a rebuild moves their lines and addresses.
+// NewDiff compares two profiles, with the largest change first.
 func NewDiff(old, current *Profile, order Order) Report {
 	d := &diff{current.preamble, old.preamble, []diffRow{}}
-	indexes := map[string]int{}
+	pairs := pairFunctions(old, current)
 	for i, row := range current.Functions {
-		indexes[row.label] = i
-		d.Functions = append(d.Functions, diffRow{functionRow: row})
-	}
-	for _, row := range old.Functions {
-		if i, found := indexes[row.label]; found {
-			d.Functions[i].Old = row.sums
-			continue
+		added := diffRow{functionRow: row}
+		if before := pairs.earlier[i]; before != nil {
+			added.Old = before.sums
+			if before.File != "" && row.File != "" && before.home != row.home {
+				added.OldFile = before.File
+			}
 		}
-		gone := diffRow{row, row.sums}
-		gone.sums = sums{}
-		d.Functions = append(d.Functions, gone)
+		d.Functions = append(d.Functions, added)
 	}
+	for i, row := range old.Functions {
+		if !pairs.isPaired[i] {
+			gone := diffRow{functionRow: row, Old: row.sums}
+			gone.sums = sums{}
+			d.Functions = append(d.Functions, gone)
+		}
+	}
+	d.tellApart()
 	change := func(row diffRow) uint64 { return distance(order.of(row.Old), order.of(row.sums)) }
 	slices.SortStableFunc(d.Functions, func(a, b diffRow) int { return cmp.Compare(change(b), change(a)) })
 	return d
+}
+
+// tellApart adds the file to a name that was the only one in its trace, but is not in both together.
+func (d *diff) tellApart() {
+	users := map[string]int{}
+	for _, row := range d.Functions {
+		users[row.Name]++
+	}
+	for i := range d.Functions {
+		if row := &d.Functions[i]; users[row.Name] > 1 && row.label == status.Printable(row.Name) {
+			row.label = status.Printable(row.home) + ":" + row.label
+		}
+	}
 }
 
 func (d *diff) WriteJSON(w io.Writer) error { return jsonout.Write(w, d) }
@@ -54,10 +75,13 @@ func (d *diff) WriteText(w io.Writer) error {
 	count := func(n uint64) string { return strconv.FormatUint(n, 10) }
 	for _, row := range d.Functions {
 		mark := ""
-		if row.Old.empty() {
+		switch {
+		case row.Old.empty():
 			mark = " [new]"
-		} else if row.empty() {
+		case row.empty():
 			mark = " [gone]"
+		case row.OldFile != "":
+			mark = " [was in " + status.Printable(path.Base(row.OldFile)) + "]"
 		}
 		out.printf(line, row.Calls, signed(row.Old.Calls, row.Calls, count),
 			duration(row.Total), signed(row.Old.Total, row.Total, duration),

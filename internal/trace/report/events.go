@@ -61,6 +61,10 @@ func (p *EventPrinter) linesOf(id file.SiteID) *eventLines {
 		callee := fmt.Sprintf("%s (0x%x)", status.Printable(function.Name), function.Address)
 		caller := fmt.Sprintf("%s (0x%x)", status.Printable(site.Caller), site.Address)
 		*lines = eventLines{"ENTER: " + callee + " called from " + caller, "EXIT : " + callee + " returning to " + caller}
+		if site.Tail != file.NoTailCall {
+			lines.enter += " [" + tailCallMark(site) + "]"
+			lines.exit = fmt.Sprintf("EXIT : %s returning to the caller of %s (0x%x)", callee, status.Printable(site.Caller), site.Address)
+		}
 	}
 	return lines
 }

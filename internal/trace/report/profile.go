@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
@@ -41,22 +42,30 @@ func (o Order) of(s sums) uint64 {
 // Profile is the sums of each function that was called.
 type Profile struct {
 	preamble
-	Functions []functionRow `json:"functions"`
-	Inferred  uint64        `json:"inferred,omitempty"`
+	Functions    []functionRow `json:"functions"`
+	Inferred     uint64        `json:"inferred,omitempty"`
+	InferredEnds uint64        `json:"inferred_ends,omitempty"`
+
+	builds map[string]string // the identity of each module, by its path
 }
 
 type functionRow struct {
 	Name string `json:"name"`
 	sums
-	Module string `json:"module,omitempty"`
-	File   string `json:"file,omitempty"`
-	Line   int    `json:"line,omitempty"`
+	Module string   `json:"module,omitempty"`
+	File   string   `json:"file,omitempty"`
+	Line   int      `json:"line,omitempty"`
+	Twins  []string `json:"twins,omitempty"`
 
-	label string
+	label, home string
 }
 
 func newFunctionRow(f *view.Function) functionRow {
-	return functionRow{Name: f.Name, Module: f.Module, File: f.File, Line: f.Line, label: f.Label}
+	row := functionRow{Name: f.Name, Module: f.Module, File: f.File, Line: f.Line, label: f.Label, home: f.Home()}
+	if f.Twins != "" {
+		row.Twins = strings.Split(f.Twins, "\n")
+	}
+	return row
 }
 
 // NewProfile sums the calls of a view.
@@ -76,7 +85,11 @@ func NewProfile(v *view.View, order Order) (*Profile, error) {
 	slices.SortFunc(rows, func(a, b functionRow) int {
 		return cmp.Or(cmp.Compare(order.of(b.sums), order.of(a.sums)), cmp.Compare(a.label, b.label))
 	})
-	return &Profile{preambleOf(v), rows, t.inferred}, nil
+	builds := map[string]string{}
+	for _, m := range v.Trace.Modules {
+		builds[m.Path] = m.Identity
+	}
+	return &Profile{preambleOf(v), rows, t.inferred, t.inferredEnds, builds}, nil
 }
 
 // WriteJSON writes the profile as one line of JSON.
@@ -91,6 +104,9 @@ func (p *Profile) WriteText(w io.Writer) error {
 	}
 	if p.Inferred > 0 {
 		out.printf("\nThe parent of %s is inferred, so some times may belong elsewhere.\n", status.Count(int(p.Inferred), "call"))
+	}
+	if p.InferredEnds > 0 {
+		out.printf("\nThe end of %s is inferred across a pause, so a time may be that of several calls.\n", status.Count(int(p.InferredEnds), "call"))
 	}
 	p.printHint(out)
 	return out.Flush()
@@ -108,4 +124,7 @@ func (s *sums) print(out printer, subject string) {
 		least, most = duration(s.Min), duration(s.Max)
 	}
 	out.printf(sumsLine, s.Calls, duration(s.Total), duration(s.Self), least, most, subject)
+	if s.Calls > 0 && s.InheritedTotal+s.InheritedSelf > 0 {
+		out.printf(sumsLine, "-", duration(s.InheritedTotal), duration(s.InheritedSelf), "-", "-", "  of which inherited, as through a fork")
+	}
 }

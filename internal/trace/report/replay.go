@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/jsonout"
+	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
@@ -29,7 +30,11 @@ func Replay(w io.Writer, v *view.View) error {
 		if depth > mostIndented {
 			b = append(strconv.AppendInt(append(b, '['), int64(depth), 10), "] "...)
 		}
-		return appendMarks(append(b, v.Functions[v.FunctionAt[entry.Site]].Label...), end.Kind, entry.Flags)
+		b = append(b, v.Functions[v.FunctionAt[entry.Site]].Label...)
+		if site := &v.Trace.Sites[entry.Site]; site.Tail != file.NoTailCall {
+			b = fmt.Appendf(b, " [%s from %s]", tailCallMark(site), status.Printable(site.Caller))
+		}
+		return appendMarks(b, end.Kind, entry.Flags|end.Flags)
 	})
 }
 
@@ -48,11 +53,14 @@ func ReplayJSON(w io.Writer, v *view.View) error {
 		b = strconv.AppendUint(append(b, names[v.FunctionAt[entry.Site]]...), entry.Time, 10)
 		b = strconv.AppendUint(append(b, `,"duration_ns":`...), end.Time-entry.Time, 10)
 		b = append(append(append(b, `,"end":"`...), end.Kind.String()...), '"')
-		if entry.Flags&file.Inferred != 0 {
+		if (entry.Flags|end.Flags)&file.Inferred != 0 {
 			b = append(b, `,"inferred":true`...)
 		}
 		if entry.Flags&file.Inherited != 0 {
 			b = append(b, `,"inherited":true`...)
+		}
+		if site := &v.Trace.Sites[entry.Site]; site.Tail != file.NoTailCall {
+			b = fmt.Appendf(b, `,"via":%q,"from":%s`, tailCallMark(site), jsonout.Quote(site.Caller))
 		}
 		return append(b, '}')
 	})

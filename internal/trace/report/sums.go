@@ -14,6 +14,10 @@ type sums struct {
 	Self  uint64 `json:"self_ns"`  // less the time in callees
 	Min   uint64 `json:"min_ns"`
 	Max   uint64 `json:"max_ns"`
+
+	// The parts of Total and Self that a child of fork spent in calls of its parent. Calls, Min and Max leave those out.
+	InheritedTotal uint64 `json:"inherited_total_ns,omitempty"`
+	InheritedSelf  uint64 `json:"inherited_self_ns,omitempty"`
 }
 
 func (s *sums) add(other sums) {
@@ -23,6 +27,8 @@ func (s *sums) add(other sums) {
 	s.Calls += other.Calls
 	s.Total += other.Total
 	s.Self += other.Self
+	s.InheritedTotal += other.InheritedTotal
+	s.InheritedSelf += other.InheritedSelf
 	s.Max = max(s.Max, other.Max)
 }
 
@@ -30,8 +36,9 @@ func (s *sums) empty() bool { return s.Calls == 0 && s.Total == 0 && s.Self == 0
 
 // tally sums the calls of each site.
 type tally struct {
-	sites    []sums
-	inferred uint64 // how many calls have a parent that is not certain
+	sites        []sums
+	inferred     uint64 // how many calls have a parent that is not certain
+	inferredEnds uint64 // how many have a return that may be that of another call
 
 	functionAt []int32
 	active     []int32 // how many calls of each function are open
@@ -81,6 +88,14 @@ func (t *tally) add(batch file.Batch) error {
 		if call.counted {
 			s.Calls++
 			s.Min, s.Max = min(s.Min, took), max(s.Max, took)
+		} else {
+			s.InheritedSelf += took - call.inCallees
+			if *active == 0 {
+				s.InheritedTotal += took
+			}
+		}
+		if e.Flags != 0 {
+			t.inferredEnds++
 		}
 	}
 	t.open = open

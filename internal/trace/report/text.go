@@ -59,12 +59,22 @@ func appendMarks(b []byte, end file.Kind, flags file.Flags) []byte {
 	return b
 }
 
+// tailCallMark returns the words for how a site's function was reached, or "".
+func tailCallMark(site *file.Site) string {
+	switch site.Tail {
+	case file.NoTailCall:
+		return ""
+	case file.SureTailCall:
+		return "tail call"
+	}
+	return "inferred tail call"
+}
+
 // heading names a stack.
 func heading(names *file.Names, s file.Stack) string {
-	process := &names.Processes[s.Process]
-	text := fmt.Sprintf("process %d", process.PID)
-	if len(process.Command) > 0 {
-		text += " (" + status.Printable(path.Base(process.Command[0])) + ")"
+	text := fmt.Sprintf("process %d", names.Processes[s.Process].PID)
+	if program := names.Program(s.Process); program != "" {
+		text += " (" + status.Printable(program) + ")"
 	}
 	text += fmt.Sprintf(", thread %d", s.TID)
 	if s.Number != 0 {
@@ -77,6 +87,9 @@ func heading(names *file.Names, s file.Stack) string {
 func position(source string, line int) string {
 	if source == "" {
 		return ""
+	}
+	if line == 0 {
+		return "  " + status.Printable(path.Base(source))
 	}
 	return fmt.Sprintf("  %s:%d", status.Printable(path.Base(source)), line)
 }

@@ -88,6 +88,14 @@ func (v *View) noMatch(patterns Patterns) error {
 
 // matches also takes the label, so that whatever a report shows can be asked for.
 func (f *Function) matches(patterns Patterns) bool {
-	isLabel := func(pattern *symname.Pattern) bool { return pattern.String() == f.Label }
-	return patterns.Match(&f.Function) || slices.ContainsFunc(patterns, isLabel)
+	return patterns.Match(&f.Function) || f.hasLabelIn(patterns)
+}
+
+// isExcludedBy keeps calls that may be of a twin that is wanted.
+func (f *Function) isExcludedBy(patterns Patterns) bool {
+	return patterns.Cover(&f.Function) || f.hasLabelIn(patterns)
+}
+
+func (f *Function) hasLabelIn(patterns Patterns) bool {
+	return slices.ContainsFunc(patterns, func(pattern *symname.Pattern) bool { return pattern.String() == f.Label })
 }

@@ -34,7 +34,7 @@ func newSieve(v *View, f Filter) *sieve {
 	for i := range v.Functions {
 		function := &v.Functions[i]
 		rules[i].opens = f.Within == nil || function.matches(f.Within)
-		rules[i].wanted = (f.Only == nil || function.matches(f.Only)) && !function.matches(f.Exclude)
+		rules[i].wanted = (f.Only == nil || function.matches(f.Only)) && !function.isExcludedBy(f.Exclude)
 	}
 	for _, function := range v.FunctionAt {
 		s.sites = append(s.sites, rules[function])

@@ -5,7 +5,6 @@ package view
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -30,6 +29,9 @@ type View struct {
 	// gives the index of the one that a site calls.
 	Functions  []Function
 	FunctionAt []int32
+
+	// ShowsArguments is for when the user has asked for command lines, which may hold passwords.
+	ShowsArguments bool
 
 	sieve *sieve // nil if every call is kept
 }
@@ -90,12 +92,15 @@ func (v *View) Walk(visitor Visitor) error {
 	return nil
 }
 
-// Command returns the command line that was traced.
-func (v *View) Command() string {
-	if len(v.Trace.Processes) < 2 {
-		return ""
+// Command returns the command line of a process: the program's name alone, unless the view shows arguments.
+func (v *View) Command(id file.ProcessID) []string {
+	if int(id) >= len(v.Trace.Processes) {
+		return nil
 	}
-	return strings.Join(v.Trace.Processes[1].Command, " ")
+	if command := v.Trace.Processes[id].Command; v.ShowsArguments || len(command) == 0 {
+		return command
+	}
+	return []string{v.Trace.Program(id)}
 }
 
 // Warnings says what a trace lacks, one line for each cause.
