@@ -315,6 +315,6 @@ func recordMistakes(s recorder) {
 	s.innards("trace record ./subject top")
 	s.unchanged("innards.trace", func() { s.says(127, "trace record ./absent") })
 	s.says(1, "trace record -o no/such ./subject top", "no/such: no such file")
-	s.says(1, "trace record -o subject ./subject top", "will not be overwritten")
+	s.says(1, "trace record -o subject ./subject top", "subject: -o would overwrite")
 	s.wantNoFolder()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/bytesize"
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -55,8 +56,19 @@ func (f *recordFlags) declare(command *cobra.Command) {
 	flags.Var(patternsFlag{&f.exclude}, "exclude", "drop the calls of `PATTERN,...`, but not what they call")
 	flags.IntVarP(&f.Calls.Depth, "depth", "d", 0, "keep `N` levels of calls")
 	flags.Var(sizeFlag{&f.Ring}, "ring", "keep only the last `SIZE` of each thread's events, at 32 bytes a call")
-	flags.Var(sizeFlag{&f.MaxSize}, "max-size", "stop recording when the trace reaches `SIZE`, such as 100M")
+	flags.Var(sizeFlag{&f.MaxSize}, "max-size", "stop recording when the trace reaches `SIZE`, such as 100M (default half the room on its disk)")
 	option.DebugDirs(flags, &f.Calls.Debug.DebugDirs)
+}
+
+// checkOutput takes each word of the command for an input, since a script or its data may be what -o names.
+func (f *recordFlags) checkOutput(command []string) error {
+	if mapfile.IsStream(f.output) {
+		return usageError("-o -: standard output is the command's own (name a file)")
+	}
+	if file.Is(mapfile.Peek(f.output, 32)) {
+		return nil
+	}
+	return output.Check("-o", f.output, output.Trace, command...)
 }
 
 func (a *app) recordCommand() *cobra.Command {
@@ -74,6 +86,9 @@ signal that ended it.`,
 	command.Flags().StringVarP(&f.output, "output", "o", defaultTrace, "write the trace to `FILE`")
 	f.declare(command)
 	command.RunE = a.run(func(args []string) error {
+		if err := f.checkOutput(args); err != nil {
+			return err
+		}
 		result, err := record.ToFile(args, f.output, f.options(a.log))
 		return a.conclude(f.output, result, err)
 	})
@@ -98,6 +113,9 @@ func (a *app) traceRunCommand() *cobra.Command {
 	flags.StringVarP(&f.output, "output", "o", "", "also keep the trace in `FILE`")
 	f.declare(command)
 	command.RunE = a.run(func(args []string) error {
+		if err := f.checkOutput(args); err != nil {
+			return err
+		}
 		switch {
 		case shown.filter.MinTime < 0:
 			return usageError("--min-time takes no negative number")
@@ -159,7 +177,7 @@ func (f *recordFlags) options(log status.Log) record.Options {
 	o.Log, o.Calls.Debug.Log = log, log
 	if len(f.only)+len(f.exclude) > 0 {
 		o.Calls.Keep = func(function *file.Function) bool {
-			return (len(f.only) == 0 || f.only.Match(function)) && !f.exclude.Match(function)
+			return (len(f.only) == 0 || f.only.Match(function)) && !f.exclude.Cover(function)
 		}
 	}
 	return o

@@ -42,14 +42,20 @@ func Same(a, b string) bool {
 	return errA == nil && errB == nil && !mapfile.IsStream(a) && !mapfile.IsStream(b) && os.SameFile(infoA, infoB)
 }
 
+// Target returns the path that Write would replace, and what is there: nil if nothing is.
+// It is for a writer whose unfinished file must outlive a kill.
+func Target(path string) (string, fs.FileInfo, error) {
+	if path == "" {
+		return "", nil, errors.New("the output has no name")
+	}
+	return followLinks(path)
+}
+
 func write(path string, mode fs.FileMode, warn func(string, ...any), fill func(io.Writer) error) error {
 	if mapfile.IsStream(path) {
 		return fill(os.Stdout)
 	}
-	if path == "" {
-		return errors.New("the output has no name")
-	}
-	target, old, err := followLinks(path)
+	target, old, err := Target(path)
 	if err != nil {
 		return err
 	}

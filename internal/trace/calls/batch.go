@@ -42,7 +42,7 @@ func (t *Thread) takeKnown(events []Event) (taken int) {
 		e, call := &events[taken], &calls[top]
 		site := e.Site
 		if e.IsExit {
-			if call.site != site.exit.entry || call.sp-e.SP != site.exit.distance || call.site == nil {
+			if call.site != site.exit.entry || call.sp-e.SP != site.exit.distance || call.site == nil || call.key&uncertain != 0 {
 				break
 			}
 			top--

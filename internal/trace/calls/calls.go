@@ -51,6 +51,9 @@ type Place struct {
 	Module  *Module // nil if it is in no file, as in the vdso
 	Address uint64  // at link time; with no Module, as it was in the process
 	Bias    uint64  // what the loader added to Address
+
+	// What is known of a return address that has no Module.
+	IsUnmapped, IsGenerated bool
 }
 
 // NewBuilder returns a Builder that adds functions, sites and stacks to a trace.

@@ -28,7 +28,8 @@ const (
 	afterContext           // made up for the first function of a new stack, as by makecontext
 )
 
-func (b *Builder) pointAt(m *Module, address uint64) *point {
+func (b *Builder) pointAt(m *Module, at Place) *point {
+	address := at.Address
 	p := m.points[address]
 	if p != nil {
 		return p
@@ -37,6 +38,9 @@ func (b *Builder) pointAt(m *Module, address uint64) *point {
 	p = &point{module: m, address: address, id: b.points, offset: wordSize}
 	m.points[p.address] = p
 	switch {
+	case m == b.nowhere && (at.IsUnmapped || address == 0):
+		p.kind = afterContext
+	case at.IsGenerated:
 	case m == b.nowhere: // AArch64's handlers return to the vdso
 		p.kind = afterSignal
 	case m.machine == nil:

@@ -41,8 +41,8 @@ func (b *Builder) Site(entered, caller, hook Place) *Site {
 func (b *Builder) locate(s *Site) {
 	if s.function == nil {
 		s.function = b.functionAt(s.places.entered)
-		s.hook = b.pointAt(b.tracedModuleOf(s.places.hook), s.places.hook.Address)
-		s.caller = b.pointAt(b.moduleOf(s.places.caller), s.places.caller.Address)
+		s.hook = b.pointAt(b.tracedModuleOf(s.places.hook), s.places.hook)
+		s.caller = b.pointAt(b.moduleOf(s.places.caller), s.places.caller)
 	}
 }
 

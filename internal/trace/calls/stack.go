@@ -13,7 +13,7 @@ type key uint32
 const (
 	guarded     key = 1 << iota // a function further out catches, so this call may have been left unseen
 	interrupted                 // events have been missed since it was entered, so it may have unseen callees
-	uncertain                   // it may not be the call that it seems, so its callees are inferred
+	uncertain                   // it may not be the call that it seems, so its callees and its return are inferred
 	unplaced                    // it may not be on its parent's stack, so what it uses does not count there
 	keyFlags    = iota
 
@@ -102,7 +102,11 @@ func (s *stack) write(call *open, time uint64, flags file.Flags) {
 
 // pop ends the innermost call.
 func (s *stack) pop(time uint64, end file.Kind) {
-	if s.top().isWritten {
+	switch call := s.top(); {
+	case !call.isWritten:
+	case call.key&uncertain != 0 && end == file.Return:
+		s.out.ExitInferred(time)
+	default:
 		s.out.Exit(time, end)
 	}
 	s.top().settle(&s.calls[len(s.calls)-2])
@@ -119,24 +123,6 @@ func (s *stack) cut(index int, time uint64, end file.Kind) {
 		missed := s.top().key & interrupted
 		s.pop(time, end)
 		s.top().key |= missed
-	}
-}
-
-// noteGap records that events were missed. Any call may since have ended, and another have taken its
-// place, but for the outermost call of a stack that has been watched from its start.
-func (s *stack) noteGap() {
-	isWhole := s.calls[0].key&(interrupted|uncertain) == 0 && s.outer == nil
-	for i := range s.calls {
-		switch {
-		case i == 0 && !s.isEmpty():
-		case i == 1 && isWhole:
-			s.calls[i].key |= interrupted
-		default:
-			s.calls[i].key |= interrupted | uncertain
-		}
-	}
-	if s.handler != nil {
-		s.handler.noteGap()
 	}
 }
 

@@ -67,15 +67,6 @@ func (t *Thread) Exit(s *Site, time, sp uint64) {
 	}
 }
 
-// Gap says that events are missing here: paused, overwritten or lost. A slot that a
-// signal's handler kept from being filled is no gap, and is just skipped.
-func (t *Thread) Gap() {
-	t.own.noteGap()
-	for _, s := range t.coroutines {
-		s.noteGap()
-	}
-}
-
 // Fork returns the thread of a child of fork or vfork, which inherits the open calls. Call it when t has
 // had its events up to the fork, and none after. Where that cannot be done, use a new Thread and Gap.
 func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {

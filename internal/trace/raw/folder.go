@@ -55,7 +55,7 @@ func Open(path string) (_ *Folder, err error) {
 	for i, name := range append(storeNames[:], controlName) {
 		mapped, err := mapfile.Open(filepath.Join(path, name))
 		if errors.Is(err, fs.ErrNotExist) {
-			continue // a file is made when its first record is
+			continue // a file need not exist until its first record does
 		} else if err != nil {
 			return nil, err
 		}
@@ -131,11 +131,12 @@ type Stop uint64
 
 // The reasons that have names.
 const (
-	NotStopped Stop = 0
-	DiskFull   Stop = 28
-	AtLimit    Stop = 1000
-	ByRecorder Stop = 1001
-	byClone    Stop = 1002
+	NotStopped  Stop = 0
+	DiskFull    Stop = 28
+	AtLimit     Stop = 1000
+	ByRecorder  Stop = 1001
+	byClone     Stop = 1002
+	ShortOfRoom Stop = 1003
 )
 
 // Stopped returns why the recording stopped, if it has.
@@ -145,6 +146,8 @@ func (s Stop) String() string {
 	switch s {
 	case AtLimit:
 		return "the size limit was reached"
+	case ShortOfRoom:
+		return "the recording had taken half of the room on its disk (--max-size or INNARDS_TRACE_MAX_SIZE sets another limit)"
 	case ByRecorder:
 		return "the command had ended"
 	case byClone:

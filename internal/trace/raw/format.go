@@ -62,11 +62,12 @@ type Stream struct {
 	Midway      uint32 // not 0 if it begins inside calls that were not recorded
 	first       atomic.Uint32
 	drained     atomic.Uint32
-	End         atomic.Uint64 // when the thread ended, if it did so before its process
+	End         atomic.Uint64 // when the thread began to exit, if it did so before its process
 	Overwritten uint64        // events that the ring gave up
 	Lost        atomic.Uint64 // events since the recording stopped
 	Packed      uint64        // events that a recorder took out of the folder
-	_           uint64
+	HasLock     uint32        // not 0 if [Folder.IsLocked] tells whether its process still runs
+	_           uint32
 }
 
 // Module is a program or a library, as one process loaded it.
@@ -89,10 +90,17 @@ func (m *Module) BuildID() []byte { return m.buildID[:min(m.idBytes, uint32(len(
 
 // Site holds the function, the call site and the hook's own return address, in that order.
 type Site struct {
-	Addresses [3]uint64
-	Modules   [3]uint32
-	_         [7]uint32
+	Addresses   [3]uint64
+	Modules     [3]uint32
+	StrayCaller uint32 // what the call site is, if it is in no module
+	_           [6]uint32
 }
+
+// The kinds of stray caller. One of no known kind may be where a signal's handler returns to.
+const (
+	Unmapped  = 1
+	Generated = 2
+)
 
 // Slot is the room for one event.
 type Slot struct {
@@ -125,6 +133,25 @@ func (e Event) SP() uint64 { return e.where >> codeLowBits << 3 }
 // Child returns the stream that the mark of a fork names. The other kind of mark, a gap, has none.
 func (e Event) Child() (stream uint32, isFork bool) {
 	return uint32(e.where >> codeLowBits), e.where&1 != 0
+}
+
+// gapBegins is the number in the mark that begins a pause. Any higher one is the stack pointer of a summary.
+const gapBegins = 2
+
+// BeginsPause reports whether the mark of a gap is followed by a summary, if by anything.
+func (e Event) BeginsPause() bool { return e.where>>codeLowBits == gapBegins }
+
+// Skipped sums up the events of one thread in a pause.
+type Skipped struct {
+	HighestEntry uint64 // stack pointer
+	LoneExits    uint64 // exits that had no entry
+	HasLoneEntry bool   // some entry had no exit
+}
+
+// Summary reports false if the mark of a gap does not say what was skipped.
+func (e Event) Summary() (Skipped, bool) {
+	counts := e.when >> 8
+	return Skipped{e.SP(), counts >> 2, counts&2 != 0}, e.where>>codeLowBits > gapBegins
 }
 
 // chunkID is a chunk's number << 2 | its class.

@@ -3,6 +3,7 @@ package raw
 import (
 	"os"
 	"path/filepath"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -55,12 +56,12 @@ func (g *growingFile) close() {
 
 // Create starts a recording in an empty folder, to be read while it is written.
 func Create(path string) (*Folder, error) {
-	if err := os.WriteFile(filepath.Join(path, controlName), make([]byte, controlSize), 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(path, controlName), make([]byte, controlSize), 0o600); err != nil {
 		return nil, mapfile.Named(path, err)
 	}
 	f := &Folder{live: true}
 	for i, name := range append(storeNames[:], controlName) {
-		file, err := os.OpenFile(filepath.Join(path, name), os.O_RDWR|os.O_CREATE, 0o666)
+		file, err := os.OpenFile(filepath.Join(path, name), os.O_RDWR|os.O_CREATE, 0o600)
 		if err != nil {
 			f.Close()
 			return nil, mapfile.Named(path, err)
@@ -87,6 +88,13 @@ func (f *Folder) Now() uint64 { return f.Since(monotonic()) }
 
 // Beat tells the program that its chunks are being drained, and so are worth waiting for.
 func (f *Folder) Beat() { f.control.heartbeat.Add(1) }
+
+// IsLocked reports whether a process holds the lock on its record, which it loses at an exec or at its end.
+func (f *Folder) IsLocked(process uint32) (bool, error) {
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(process-1) * int64(unsafe.Sizeof(Process{})), Len: 1}
+	err := unix.FcntlFlock(f.stores[processStore].(*growingFile).file.Fd(), unix.F_OFD_GETLK, &lock)
+	return lock.Type != unix.F_UNLCK, err
+}
 
 // Stop makes each thread stop at the end of its chunk. An earlier reason stands.
 func (f *Folder) Stop(reason Stop) { f.control.stopped.CompareAndSwap(0, uint64(reason)) }

@@ -1,11 +1,8 @@
 package record
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/innards-dev/innards/internal/cruntime"
 )
@@ -25,14 +22,4 @@ func environment(program, folder string, o Options) ([]string, error) {
 		return nil, err
 	}
 	return append(env, preload...), nil
-}
-
-// isAlive takes a process that has ended for dead, whether or not its parent has waited for it.
-func isAlive(pid int) bool {
-	if unix.Kill(pid, 0) == unix.ESRCH {
-		return false
-	}
-	// A zombie whose other threads still run counts them in.
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return !bytes.Contains(text, []byte("\nState:\tZ")) || !bytes.Contains(text, []byte("\nThreads:\t1\n"))
 }

@@ -12,7 +12,7 @@ import (
 type Options struct {
 	Calls   calls.Options
 	Ring    uint64 // if not 0, the bytes of raw events that each thread keeps
-	MaxSize uint64 // if not 0, the size of trace at which the recording stops
+	MaxSize uint64 // if not 0, the size of trace at which the recording stops; else half the room on its disk
 	// Live, if set, is where events are printed while the command runs.
 	Live io.Writer
 	Log  status.Log

@@ -38,11 +38,12 @@ type packer struct {
 	streams   uint32          // how many have been seen
 	orphans   map[uint32]bool // children whose parent has gone past the fork without them
 
-	final      bool        // nothing more will be written, so nothing is waited for
-	isBehind   bool        // the last poll left events that were ready
-	overflowed func() bool // if set, says whether the trace can take no more
-	overflow   raw.Stop    // why it cannot
-	events     uint64      // that were read
+	final      bool              // nothing more will be written, so nothing is waited for
+	isBehind   bool              // the last poll left events that were ready
+	isRunning  func(*track) bool // if set, says whether a thread that has begun to exit may still make calls
+	overflowed func() bool       // if set, says whether the trace can take no more
+	overflow   raw.Stop          // why it cannot
+	events     uint64            // that were read
 	losses     losses
 	filter     file.Filter
 	noted      []file.Loss // what has been written of them
@@ -64,9 +65,11 @@ type processKey struct {
 // process is one program image.
 type process struct {
 	*raw.Process
+	number   uint32 // in the folder
 	id       file.ProcessID
 	last     uint64 // the latest time at which it is known to have been running
 	replaced bool   // by an exec
+	hasLock  bool   // as its streams say
 	gone     bool
 }
 
@@ -85,16 +88,15 @@ func (p *packer) process(n uint32) *process {
 	if known := p.processes[n]; known != nil || record == nil {
 		return known
 	}
-	added := &process{Process: record, last: p.folder.Since(record.Start)}
+	added := &process{Process: record, number: n, last: p.folder.Since(record.Start)}
 	added.id = p.out.AddProcess(file.Process{PID: int(record.PID), Parent: int(record.Parent), Command: record.Command()})
 	key := processKey{record.PIDNamespace, record.PID}
 	// One image has two records if its libraries hold two copies of the runtime.
 	if old := p.latest[key]; old != nil && old.Image != record.Image && old.Start < record.Start {
 		old.gone = true
 		// With another parent, it may well be a stranger that has got the same ID.
-		old.replaced = old.Parent == record.Parent
-		if old.replaced {
-			old.last = max(old.last, added.last)
+		if old.Parent == record.Parent && !old.replaced {
+			old.replaced, old.last = true, max(old.last, added.last)
 		}
 	}
 	p.processes[n], p.latest[key] = added, added
@@ -114,6 +116,9 @@ func (p *packer) discover() {
 			n := t.stream.Process.Load()
 			t.process = p.process(n)
 			p.losses.damaged = p.losses.damaged || (n != 0 && t.process == nil)
+			if t.process != nil && t.stream.HasLock != 0 {
+				t.process.hasLock = true
+			}
 		}
 	}
 }
@@ -128,7 +133,7 @@ func (p *packer) poll() uint64 {
 			continue
 		}
 		// Whether it has ended is asked first, so that all that it wrote is then seen.
-		ended := t.stream.End.Load() != 0
+		ended := t.stream.End.Load() != 0 && (p.isRunning == nil || !p.isRunning(t))
 		t.done = p.drain(t, p.final || ended || t.process.gone)
 		if t.done && ended {
 			p.end(t)

@@ -3,10 +3,13 @@ package record
 import (
 	"errors"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/innards-dev/innards/internal/launch"
 	"github.com/innards-dev/innards/internal/mapfile"
@@ -19,8 +22,6 @@ const (
 	// The pause between polls is short while events come, so that few chunks are in use.
 	shortestPause = time.Millisecond
 	longestPause  = 16 * time.Millisecond
-
-	deathWatch = 100 * time.Millisecond // between looks for processes that are gone
 )
 
 // Run runs a command to its end, and writes its trace.
@@ -42,7 +43,7 @@ func Run(args []string, out io.Writer, o Options) (Result, error) {
 func makeFolder(beside string) (string, error) {
 	path, err := "", errors.ErrUnsupported
 	if beside != "" {
-		path, err = os.MkdirTemp(filepath.Dir(beside), filepath.Base(beside)+".raw")
+		path, err = os.MkdirTemp(filepath.Dir(beside), shortened(filepath.Base(beside))+".raw")
 	}
 	if err != nil {
 		path, err = os.MkdirTemp("", "innards-trace.raw")
@@ -60,6 +61,8 @@ type session struct {
 	spill     *spillWriter
 	printer   *report.EventPrinter // nil unless live
 	namespace uint64               // in which our process IDs hold
+	nextLook  time.Time            // at the processes
+	safeSize  uint64               // of the trace, below which its disk is known to have room
 }
 
 func recordInto(path string, args []string, spill *spillWriter, o Options) (Result, error) {
@@ -92,7 +95,7 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
 	w := file.NewWriter(spill)
 	s := &session{packer: newPacker(folder, w, o.Calls), Options: o, spill: spill}
-	s.overflowed = s.isFull
+	s.overflowed, s.isRunning = s.isFull, s.isThreadRunning
 	if o.Live != nil {
 		s.printer = report.NewEventPrinter(o.Live, &w.Names)
 		w.Watch = s.printer.Print
@@ -105,11 +108,7 @@ func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
 
 // follow drains chunks until the command ends. A ring is left alone until then.
 func (s *session) follow(c *launch.Child) {
-	if s.Ring != 0 {
-		<-c.Ended
-		return
-	}
-	timer, pause, lastLook := time.NewTimer(0), shortestPause, time.Now()
+	timer, pause := time.NewTimer(0), shortestPause
 	defer timer.Stop()
 	for {
 		select {
@@ -117,14 +116,13 @@ func (s *session) follow(c *launch.Child) {
 			return
 		case <-timer.C:
 		}
-		s.folder.Beat()
-		if time.Since(lastLook) > deathWatch {
-			s.noteDeaths()
-			lastLook = time.Now()
-		}
+		s.lookIfDue()
 		pause = min(2*pause, longestPause)
-		if s.poll() > 0 {
-			pause = shortestPause
+		if s.Ring == 0 {
+			s.folder.Beat()
+			if s.poll() > 0 {
+				pause = shortestPause
+			}
 		}
 		s.flushLive()
 		if s.isBehind {
@@ -142,11 +140,33 @@ func (s *session) isFull() bool {
 		s.overflow = raw.DiskFull
 	case s.MaxSize != 0 && uint64(s.out.Size()) >= s.MaxSize:
 		s.overflow = raw.AtLimit
+	case s.MaxSize == 0 && s.isShortOfRoom():
+		s.overflow = raw.ShortOfRoom
 	default:
 		return false
 	}
 	s.folder.Stop(s.overflow)
 	return true
+}
+
+// isShortOfRoom reports whether the trace is as large as the room that is left on its disk. So it takes half
+// of what was free, and several recordings together still leave some.
+func (s *session) isShortOfRoom() bool {
+	const mostUnchecked = 16 << 20
+	size := uint64(s.out.Size())
+	out, isFile := s.spill.out.(*os.File)
+	if size < s.safeSize || !isFile {
+		return false
+	}
+	var disk unix.Statfs_t
+	info, err := out.Stat()
+	if err != nil || !info.Mode().IsRegular() || unix.Fstatfs(int(out.Fd()), &disk) != nil || disk.Blocks == 0 {
+		s.safeSize = math.MaxUint64
+		return false
+	}
+	room := disk.Bavail * uint64(disk.Frsize)
+	s.safeSize = size + min((max(room, size)-size)/8, mostUnchecked)
+	return size >= room
 }
 
 func (s *session) flushLive() {
@@ -155,30 +175,17 @@ func (s *session) flushLive() {
 	}
 }
 
-// noteDeaths finds the processes whose chunks can be used again, and counts the others.
-func (s *session) noteDeaths() (running int) {
-	s.discover()
-	for key, p := range s.latest {
-		switch {
-		case key.namespace != s.namespace:
-		case isAlive(int(key.pid)):
-			running++
-		default:
-			p.gone = true
-			delete(s.latest, key)
-		}
-	}
-	return running
-}
-
 // conclude packs what is left once the command has ended.
 func (s *session) conclude(c *launch.Child) {
+	running := s.lookLast()
 	s.folder.Stop(raw.ByRecorder)
 	s.discover()
-	if p := s.latest[processKey{s.namespace, uint32(c.PID)}]; p != nil {
-		p.last = max(p.last, s.folder.Now()-uint64(time.Since(c.EndTime)))
+	for _, p := range s.processes {
+		if p.PIDNamespace == s.namespace && int(p.PID) == c.PID && !p.replaced {
+			p.last = max(p.last, s.folder.Now()-uint64(time.Since(c.EndTime)))
+		}
 	}
-	if s.noteDeaths() > 0 {
+	if running > 0 {
 		s.warn(file.Loss{Reason: "the command left processes running, whose later calls are not recorded"})
 	}
 	s.finish()

@@ -48,7 +48,11 @@ func (t *siteTable) learn(n uint32) bool {
 	if missing := int(n) + 1 - len(t.sites); missing > 0 {
 		t.sites = append(t.sites, make([]*calls.Site, missing)...)
 	}
-	t.sites[n] = t.builder.Site(t.place(site, 0), t.place(site, 1), t.place(site, 2))
+	caller := t.place(site, 1)
+	if caller.Module == nil {
+		caller.IsUnmapped, caller.IsGenerated = site.StrayCaller == raw.Unmapped, site.StrayCaller == raw.Generated
+	}
+	t.sites[n] = t.builder.Site(t.place(site, 0), caller, t.place(site, 2))
 	return true
 }
 

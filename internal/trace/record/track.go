@@ -27,6 +27,7 @@ type track struct {
 	thread  *calls.Thread
 
 	last         uint64    // the time of the last event
+	pausedAt     uint64    // the time of the first event that the latest pause skipped
 	stalledSince time.Time // zero unless it waits
 	cut          bool      // its last events did not fit in the trace
 	done         bool
@@ -140,13 +141,23 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 		t.thread.Gap()
 	case !isFork:
 		p.filter.WasPaused = true
-		t.thread.Gap()
+		t.takeGap(e)
 	case !p.fork(t, child, t.cursor.Clock.Time(e)):
 		return false
 	}
 	t.cursor.Take(1)
 	t.stalledSince = time.Time{}
 	return true
+}
+
+func (t *track) takeGap(mark raw.Event) {
+	if skipped, isKnown := mark.Summary(); isKnown {
+		t.thread.Resume(t.pausedAt, calls.Skipped(skipped))
+	} else if mark.BeginsPause() {
+		t.pausedAt = t.cursor.Clock.Time(mark)
+	} else {
+		t.thread.Gap()
+	}
 }
 
 func (t *track) canWait() bool {

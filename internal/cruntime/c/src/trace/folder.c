@@ -4,10 +4,14 @@
 
 #include <errno.h>
 #include <sys/resource.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 /* A file is mapped in segments, each twice as long as the one before, and it is reserved in steps. */
 enum { FIRST_SEGMENT = 1 << 20, SEGMENTS = 26, RESERVE_STEP = 1 << 14, CONTROL_BYTES = 4096 };
+
+/* How long a process waits for another, which has made the control file, to make the rest. */
+enum { CLAIM_STEP_NS = 1000000, MOST_CLAIM_STEPS = 2000 };
 
 static const struct {
 	char name[12];
@@ -24,12 +28,20 @@ static const struct {
 
 static char *segments[STORES][SEGMENTS];
 
+UNTRACED static long open_directory(void) { return SYSTEM(openat, AT_FDCWD, tracer.folder, O_PATH | O_DIRECTORY | O_CLOEXEC); }
+
+/* The files are private, since they hold command lines. */
+UNTRACED static long open_in(long directory, const char *name, int flags)
+{
+	return SYSTEM(openat, directory, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
+}
+
 UNTRACED static long open_file(const char *name, int flags)
 {
-	long directory = SYSTEM(openat, AT_FDCWD, tracer.folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	long directory = open_directory();
 	if (directory < 0)
 		return directory;
-	long fd = SYSTEM(openat, directory, name, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
+	long fd = open_in(directory, name, O_CREAT | flags);
 	SYSTEM(close, directory);
 	return fd;
 }
@@ -50,13 +62,19 @@ UNTRACED static long append_zeros(long fd, uint64_t end)
 	}
 }
 
-/* Gives part of a file room on the disk, without which a store to it could raise SIGBUS. */
-UNTRACED static long allocate(const char *name, uint64_t start, uint64_t end)
+/* Trying to make a larger file would raise SIGXFSZ. */
+UNTRACED static bool is_within_limit(uint64_t size)
 {
 	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
 	SYSTEM(getrlimit, RLIMIT_FSIZE, &limit);
-	if (end > limit.rlim_cur)
-		return -EFBIG; /* trying would raise SIGXFSZ */
+	return size <= limit.rlim_cur;
+}
+
+/* Gives part of a file room on the disk, without which a store to it could raise SIGBUS. */
+UNTRACED static long allocate(const char *name, uint64_t start, uint64_t end)
+{
+	if (!is_within_limit(end))
+		return -EFBIG;
 	long fd = open_file(name, O_APPEND);
 	if (fd < 0)
 		return fd;
@@ -82,26 +100,92 @@ UNTRACED static long map_file(const char *name, uint64_t offset, uint64_t size)
 	return address;
 }
 
+/* Makes every store, and only then writes the magic. If a name is taken, it leaves nothing behind. */
+UNTRACED static long start_folder(long directory, long control)
+{
+	static const uint64_t magic = FORMAT_MAGIC;
+	long result = 0;
+	int made = 0;
+	for (; made < STORES; made++) {
+		result = open_in(directory, stores[made].name, O_CREAT | O_EXCL);
+		if (result < 0)
+			break;
+		SYSTEM(close, result);
+	}
+	if (result >= 0)
+		result = is_within_limit(sizeof magic) ? SYSTEM(write, control, &magic, sizeof magic) : -EFBIG;
+	if (result >= 0)
+		return 0;
+	while (made-- > 0)
+		SYSTEM(unlinkat, directory, stores[made].name);
+	SYSTEM(unlinkat, directory, "control");
+	return result;
+}
+
+UNTRACED static long await_magic(long control)
+{
+	static const long step[2] = {0, CLAIM_STEP_NS};
+	uint64_t magic = 0;
+	for (int i = 0; i < MOST_CLAIM_STEPS && SYSTEM(read, control, &magic, sizeof magic) == 0; i++)
+		SYSTEM(nanosleep, step);
+	return magic == FORMAT_MAGIC ? 0 : -EEXIST;
+}
+
+/* Makes the folder a trace, unless it is one. Returns -EEXIST if that would harm a file of the user's. */
+UNTRACED static long claim_folder(void)
+{
+	SYSTEM(mkdirat, AT_FDCWD, tracer.folder, 0700);
+	long directory = open_directory();
+	if (directory < 0)
+		return directory;
+	long control = open_in(directory, "control", O_CREAT | O_EXCL);
+	bool is_first = control != -EEXIST;
+	if (!is_first)
+		control = open_in(directory, "control", O_NONBLOCK);
+	long result = control;
+	if (control >= 0) {
+		result = is_first ? start_folder(directory, control) : await_magic(control);
+		SYSTEM(close, control);
+	}
+	SYSTEM(close, directory);
+	return result;
+}
+
+UNTRACED static const char *describe_failure(long result)
+{
+	if (result == -EEXIST)
+		return ": holds something other than a trace of this version";
+	return result == -ENOSPC ? ": the disk is full" : ": cannot make this folder, or write to it";
+}
+
 UNTRACED bool innards_open_folder(void)
 {
-	SYSTEM(mkdirat, AT_FDCWD, tracer.folder, 0777);
-	long result = allocate("control", 0, CONTROL_BYTES);
+	long result = claim_folder();
+	if (result >= 0)
+		result = allocate("control", 0, CONTROL_BYTES);
 	if (result >= 0)
 		result = map_file("control", 0, CONTROL_BYTES);
 	if (result < 0) {
-		innards_complain(tracer.folder, result == -ENOSPC ? ": the disk is full" : ": cannot make this folder, or write to it");
+		innards_complain(tracer.folder, describe_failure(result));
 		return false;
 	}
-	struct control *control = (struct control *)result;
-	/* The first process to come here sets both, and any other checks what it finds. */
-	uint64_t magic = 0, start = 0;
-	if (!REPLACE(control->magic, &magic, FORMAT_MAGIC) && magic != FORMAT_MAGIC) {
-		innards_complain(tracer.folder, ": holds something other than a trace of this version");
-		return false;
-	}
-	REPLACE(control->start_ns, &start, innards_nanoseconds());
-	tracer.control = control;
+	tracer.control = (struct control *)result;
+	uint64_t start = 0; /* the first process to come here sets it */
+	REPLACE(tracer.control->start_ns, &start, innards_nanoseconds());
 	return true;
+}
+
+/* A mapping keeps the lock when the descriptor is closed, and goes at an exec. So a recorder
+ * can tell for how long this image ran, even if it ends in a kill. */
+UNTRACED bool innards_lock_process(uint32_t n)
+{
+	long fd = open_file(stores[PROCESSES].name, 0);
+	if (fd < 0)
+		return false;
+	struct flock first_byte = {.l_type = F_RDLCK, .l_start = (n - 1) * sizeof(struct process), .l_len = 1};
+	long address = SYSTEM(fcntl, fd, F_OFD_SETLK, &first_byte) < 0 ? -1 : SYSTEM(mmap, 0, 1, PROT_NONE, MAP_SHARED, fd, 0);
+	SYSTEM(close, fd);
+	return address >= 0 && SYSTEM(madvise, address, 1, MADV_DONTFORK) == 0;
 }
 
 UNTRACED void innards_stop(uint64_t reason)
@@ -118,14 +202,26 @@ UNTRACED static uint64_t folder_size(void)
 	return size;
 }
 
+/* Returns why the folder may not have a size, or 0. With no limit, it leaves as much room as it takes. */
+UNTRACED static long check_size(uint64_t size)
+{
+	if (tracer.max_size)
+		return size > tracer.max_size ? STOPPED_AT_LIMIT : 0;
+	struct statfs disk = {0};
+	SYSTEM(statfs, tracer.folder, &disk);
+	bool tells_its_size = disk.f_blocks > 0;
+	return tells_its_size && size > (uint64_t)disk.f_bavail * disk.f_frsize ? STOPPED_SHORT_OF_ROOM : 0;
+}
+
 UNTRACED static bool reserve(enum store store, uint64_t end)
 {
 	uint64_t *reserved = &tracer.control->reserved[store], start = LOAD(*reserved);
 	if (end <= start)
 		return true;
 	end = (end + RESERVE_STEP - 1) / RESERVE_STEP * RESERVE_STEP;
-	bool too_large = tracer.max_size && folder_size() + (end - start) > tracer.max_size;
-	long failure = too_large ? STOPPED_AT_LIMIT : -allocate(stores[store].name, start, end);
+	long failure = check_size(folder_size() + (end - start));
+	if (!failure)
+		failure = -allocate(stores[store].name, start, end);
 	if (failure) {
 		innards_stop(failure);
 		return false;

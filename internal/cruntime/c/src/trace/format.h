@@ -1,5 +1,6 @@
 /* The files of a raw trace folder. internal/trace/raw reads them, and docs/trace-recording.md
- * describes them. Folders are stored, so any change here needs a new version.
+ * describes them. Folders are stored, so any change here needs a new version, but for a
+ * field in unused room whose 0 means that nothing is known.
  *
  * All the processes of a recording map the same files. Each file but the control is an array
  * of records, which are numbered from 1, so that 0 stands for none. */
@@ -13,7 +14,7 @@
 enum store { PROCESSES, STREAMS, MODULES, SITES, CHUNKS, CHUNK_CLASSES = 3, STORES = CHUNKS + CHUNK_CLASSES };
 
 /* Why a recording stopped, besides the values of errno. */
-enum { STOPPED_AT_LIMIT = 1000, STOPPED_BY_RECORDER, STOPPED_BY_CLONE };
+enum { STOPPED_AT_LIMIT = 1000, STOPPED_BY_RECORDER, STOPPED_BY_CLONE, STOPPED_SHORT_OF_ROOM };
 
 struct control {
 	uint64_t magic;
@@ -43,11 +44,12 @@ struct stream {
 	uint32_t midway;      /* it begins inside calls that were not recorded */
 	uint32_t first;       /* the oldest chunk that is still held */
 	uint32_t drained;     /* chunks that a recorder took off the list */
-	uint64_t end_ns;      /* when the thread ended, if it did so before its process */
+	uint64_t end_ns;      /* when the thread began to exit, if it did so before its process */
 	uint64_t overwritten; /* events that the ring gave up */
 	uint64_t lost;        /* events since the recording stopped */
 	uint64_t packed;      /* events that a recorder took off the list */
-	uint64_t unused;
+	uint32_t has_lock;    /* its process holds a lock on the first byte of its record, until an exec or its end */
+	uint32_t unused;
 };
 
 struct module {
@@ -60,11 +62,15 @@ struct module {
 
 enum { AT_FUNCTION, AT_CALLER, AT_HOOK, SITE_ADDRESSES };
 
+/* What a return address is that lies in no module. */
+enum { STRAY_UNKNOWN, STRAY_UNMAPPED, STRAY_GENERATED };
+
 /* The two arguments of a hook, and its own return address. */
 struct site {
 	uint64_t address[SITE_ADDRESSES];
 	uint32_t module[SITE_ADDRESSES];
-	uint32_t unused[7];
+	uint32_t stray_caller;
+	uint32_t unused[6];
 };
 
 /* An event has a code of 27 bits: its site << 1 | whether it is an exit, or a mark. */
@@ -75,8 +81,13 @@ struct event {
 
 enum { CODE_LOW_BITS = 19, MOST_SITES = (1 << 26) - 1 };
 
-/* A mark has a number << 3 for a stack pointer: 1, or the child's stream. */
+/* A mark has a number << 3 for a stack pointer. That of a fork is the child's stream. */
 enum { MARK_GAP, MARK_FORK };
+
+/* That of a gap is one of these. GAP_BEGINS is followed by a mark that sums up the skipped events. Its
+ * stack pointer is the highest of any entry, and at least LEAST_SUMMARY << 3. In place of ticks it has
+ * the number of exits that had no entry << 2 | whether some entry had no exit << 1 | 1. */
+enum { GAP_UNKNOWN = 1, GAP_BEGINS, LEAST_SUMMARY };
 
 /* A chunk is known by its number << 2 | its class, and has 4, 32 or 256 KiB. */
 struct chunk {

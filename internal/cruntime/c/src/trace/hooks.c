@@ -14,18 +14,6 @@ UNTRACED static void set_paused(bool paused)
 	leave_guard(mask);
 }
 
-/* Leaves one mark for all the events that a thread skips in a pause. */
-UNTRACED static void skip_event(uint32_t pause)
-{
-	if (self.writer.pause == pause)
-		return;
-	self.writer.pause = pause;
-	if (self.writer.stream)
-		innards_append(MARK_GAP, 1 << 3, 0); /* any stack pointer that keeps the slot from looking empty */
-	else
-		self.writer.midway = true;
-}
-
 /* Returns 0 if the site is new and can no longer be recorded, which stops this thread. */
 UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t hook)
 {
@@ -74,11 +62,10 @@ __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, 
 	/* Under the guard, a hook comes from the program's own version of a function that we called. */
 	if (self.guarded || !is_running())
 		return;
-	uint32_t pauses = LOAD(tracer.pauses);
 	if (function == INNARDS_TRACE_PAUSE || function == INNARDS_TRACE_RESUME)
 		set_paused(function == INNARDS_TRACE_PAUSE);
-	else if (pauses & 1)
-		skip_event(pauses);
+	else if (LOAD(tracer.pauses) & 1)
+		innards_skip_event(sp, leaving);
 	else if (self.writer.stopped || !record_call(function, caller, hook, sp, leaving))
 		count_lost();
 }
@@ -116,4 +103,11 @@ HOOK void __cyg_profile_func_enter(void *function, void *caller)
 HOOK void __cyg_profile_func_exit(void *function, void *caller)
 {
 	record((uint64_t)function, (uint64_t)caller, (uint64_t)__builtin_return_address(0), (uint64_t)__builtin_dwarf_cfa(), true);
+}
+
+/* This runs just after the settings were read. */
+__attribute__((constructor(102))) UNTRACED static void offer_hooks(void)
+{
+	if (LOAD(tracer.mode) != OFF)
+		innards_replace_empty_hooks((uint64_t)__cyg_profile_func_enter, (uint64_t)__cyg_profile_func_exit);
 }

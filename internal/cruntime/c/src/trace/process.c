@@ -20,14 +20,19 @@ UNTRACED uint32_t innards_add_process(void)
 	return id;
 }
 
+UNTRACED void innards_begin_process(void)
+{
+	tracer.pid = SYSTEM(getpid);
+	tracer.process = innards_add_process();
+	tracer.has_lock = tracer.process && innards_lock_process(tracer.process);
+}
+
 UNTRACED void innards_check_pid(void)
 {
-	uint32_t pid = SYSTEM(getpid);
-	if (tracer.gate->ours && tracer.pid == pid)
+	if (tracer.gate->ours && tracer.pid == (uint32_t)SYSTEM(getpid))
 		return;
-	tracer.pid = pid;
 	tracer.unloading = 0;
-	tracer.process = innards_add_process();
+	innards_begin_process();
 	innards_begin_child_stream(tracer.process);
 	innards_update_gate();
 	STORE(tracer.gate->ours, true);

@@ -46,11 +46,21 @@ struct tracer {
 	uint32_t pauses;    /* counts pauses and resumptions, so it is odd during a pause */
 	uint32_t unloading; /* threads that are inside dlclose */
 	uint64_t ring;      /* bytes that each thread keeps, or 0 for all */
-	uint64_t max_size;  /* of the folder in bytes, or 0 for no limit */
+	uint64_t max_size;  /* of the folder in bytes, or 0 for the room that is left on its disk */
 	const char *folder; /* its full path */
 	uint64_t vdso;      /* its address */
+	bool has_lock;      /* as in a stream */
 	bool has_counter;
 	bool locked;
+};
+
+/* What a thread has skipped in a pause. */
+struct gap {
+	uint64_t cursor;  /* the writer's, which is 0 meanwhile so that the next event takes the slow way */
+	uint64_t highest; /* stack pointer of an entry */
+	uint64_t entries; /* that have had no exit */
+	uint64_t exits;   /* that had no entry */
+	bool is_open;
 };
 
 /* A thread's place in its stream. */
@@ -65,9 +75,9 @@ struct writer {
 	uint32_t parked;  /* a chunk of the ring that an interrupted hook may yet write to */
 	uint64_t held;    /* bytes in its full chunks, in a ring */
 	uint64_t ignored; /* the heartbeat at which the recorder was found not to move */
-	uint32_t pause;   /* the last one that it marked with a gap */
 	bool midway;      /* it skipped events before it had a stream */
 	bool stopped;
+	struct gap gap;
 };
 
 struct thread {
@@ -78,6 +88,9 @@ struct thread {
 };
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* binding.c */
+void innards_replace_empty_hooks(uint64_t enter, uint64_t exit);
 
 /* start.c */
 void innards_start(void); /* guarded */
@@ -100,10 +113,12 @@ void innards_forget_sites(uint64_t start, uint64_t end);
 
 /* process.c; all guarded */
 uint32_t innards_add_process(void);
+void innards_begin_process(void);
 void innards_check_pid(void); /* begins another process if this is not the one that was recording */
 
 /* stream.c */
 void innards_append(uint64_t code, uint64_t sp, uint64_t ticks); /* 0 ticks stand for now */
+void innards_skip_event(uint64_t sp, bool leaving);
 void innards_begin_child_stream(uint32_t process);               /* guarded */
 void innards_follow_thread_exits(void);
 
@@ -114,6 +129,7 @@ bool innards_add_chunk(struct writer *w); /* guarded */
 bool innards_open_folder(void);
 uint32_t innards_add_record(enum store store);      /* 0 once the recording has stopped */
 void *innards_record(enum store store, uint32_t n); /* NULL if n is 0, or cannot be mapped */
+bool innards_lock_process(uint32_t n);
 void innards_stop(uint64_t reason);
 
 /* clock.c */

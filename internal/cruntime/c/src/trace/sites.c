@@ -1,6 +1,8 @@
 /* Recording a site when a hook first meets it: its three addresses, and the module that each is in. */
 #include "runtime.h"
 
+#include <errno.h>
+
 /* Returns its code, which is its ID with room for the bit that marks an exit. */
 UNTRACED static uint64_t add_site(const struct site *site)
 {
@@ -23,6 +25,20 @@ UNTRACED static bool place(struct site *site)
 	return placed;
 }
 
+/* The first function of a fiber often has a made-up return address, such as 0. */
+UNTRACED static uint32_t classify_stray(uint64_t address)
+{
+	const uint64_t largest_page = 1 << 16;
+	uint8_t is_resident;
+	/* The address must be that of a page, whose size is found by trying. */
+	long result = -EINVAL;
+	for (uint64_t page = 4096; result == -EINVAL && page <= largest_page; page *= 4)
+		result = SYSTEM(mincore, address & -page, 1, &is_resident);
+	if (result == -ENOMEM)
+		return STRAY_UNMAPPED;
+	return HANDLERS_RETURN_TO_VDSO ? STRAY_UNKNOWN : STRAY_GENERATED;
+}
+
 UNTRACED uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES])
 {
 	struct site site = {.address = {address[AT_FUNCTION], address[AT_CALLER], address[AT_HOOK]}};
@@ -35,6 +51,8 @@ UNTRACED uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES])
 		innards_survey_modules();
 		lock();
 		place(&site);
+		if (!site.module[AT_CALLER])
+			site.stray_caller = classify_stray(address[AT_CALLER]);
 	}
 	/* Another thread may have added it since the hook looked. */
 	bool found;

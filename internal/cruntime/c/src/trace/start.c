@@ -43,8 +43,7 @@ UNTRACED static bool begin_recording(void)
 	if (!gate || !tracer.sites || !innards_open_folder())
 		return false;
 	SYSTEM(madvise, gate, sizeof *gate, WIPE_ON_FORK);
-	tracer.pid = SYSTEM(getpid);
-	tracer.process = innards_add_process();
+	innards_begin_process();
 	gate->ours = true;
 	STORE(tracer.gate, gate);
 	innards_update_gate();

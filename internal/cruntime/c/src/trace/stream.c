@@ -15,18 +15,17 @@ UNTRACED static void watch_thread_exit(void)
 		pthread_setspecific(exit_key, &self);
 }
 
-/* The program's own destructors may still make calls, so this waits for the last round. */
+/* The program's own destructors may still make calls, so this waits for the last round. Even in that
+ * some come after it, so the stream stays in use: a recorder sees for itself when the thread is gone. */
 UNTRACED static void end_thread(void *unused)
 {
 	(void)unused;
 	uint64_t mask = enter_guard();
 	self.exit_rounds++;
-	if (self.exit_rounds < DESTRUCTOR_ROUNDS) {
+	if (self.exit_rounds < DESTRUCTOR_ROUNDS)
 		watch_thread_exit();
-	} else if (self.writer.stream && LOAD(tracer.gate->ours)) {
+	else if (self.writer.stream && LOAD(tracer.gate->ours))
 		STORE(self.writer.stream->end_ns, innards_nanoseconds());
-		self.writer = (struct writer){0};
-	}
 	leave_guard(mask);
 }
 
@@ -44,6 +43,7 @@ UNTRACED static void begin_stream(uint32_t id, uint32_t process)
 		return;
 	w->stream->tid = SYSTEM(gettid);
 	w->stream->midway = w->midway;
+	w->stream->has_lock = tracer.has_lock && process == tracer.process;
 	STORE(w->stream->process, process);
 }
 
@@ -71,6 +71,63 @@ UNTRACED static bool next_chunk(void)
 	return innards_add_chunk(w);
 }
 
+/* Guarded. Makes sure that a slot is free, unless this thread can record no more. */
+UNTRACED static void make_room(void)
+{
+	if (!has_slot(self.writer.cursor) && !next_chunk())
+		self.writer.stopped = true;
+}
+
+/* Guarded. */
+UNTRACED static void add_gap_mark(uint64_t sp, uint64_t ticks)
+{
+	make_room();
+	struct event *slot = take_slot();
+	if (slot)
+		fill_slot(slot, ticks, MARK_GAP, sp);
+}
+
+/* Guarded. */
+UNTRACED static void open_gap(void)
+{
+	struct writer *w = &self.writer;
+	add_gap_mark(GAP_BEGINS << 3, read_ticks());
+	w->gap = (struct gap){.cursor = w->cursor, .highest = LEAST_SUMMARY << 3, .is_open = true};
+	w->cursor = 0;
+}
+
+/* Guarded. */
+UNTRACED static void close_gap(void)
+{
+	struct gap *gap = &self.writer.gap;
+	gap->is_open = false;
+	self.writer.cursor = gap->cursor;
+	add_gap_mark(gap->highest, gap->exits << 2 | (gap->entries > 0) << 1 | 1);
+}
+
+UNTRACED void innards_skip_event(uint64_t sp, bool leaving)
+{
+	struct writer *w = &self.writer;
+	if (!w->stream || w->stopped) {
+		w->midway = true;
+		return;
+	}
+	if (!w->gap.is_open) {
+		uint64_t mask = enter_guard();
+		if (!w->gap.is_open) /* a handler may have opened it since */
+			open_gap();
+		leave_guard(mask);
+	}
+	if (!leaving) {
+		w->gap.entries++;
+		w->gap.highest = sp > w->gap.highest ? sp : w->gap.highest;
+	} else if (w->gap.entries > 0) {
+		w->gap.entries--;
+	} else {
+		w->gap.exits++;
+	}
+}
+
 UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
 {
 	struct event *slot = take_slot();
@@ -81,9 +138,9 @@ UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
 			return;
 		}
 		uint64_t mask = enter_guard();
-		/* A handler may have moved on to another chunk since. */
-		if (!has_slot(self.writer.cursor) && !next_chunk())
-			self.writer.stopped = true;
+		if (self.writer.gap.is_open)
+			close_gap();
+		make_room(); /* a handler may have done so since */
 		leave_guard(mask);
 		slot = take_slot();
 	}

@@ -30,6 +30,8 @@
 
 #if defined(__x86_64__) && defined(__LP64__)
 
+enum { HANDLERS_RETURN_TO_VDSO = false };
+
 INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
@@ -47,6 +49,8 @@ INLINE uint64_t add_unsplit(uint64_t *word, uint64_t step)
 }
 
 #elif defined(__aarch64__) && defined(__AARCH64EL__)
+
+enum { HANDLERS_RETURN_TO_VDSO = true };
 
 INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
