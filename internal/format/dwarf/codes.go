@@ -89,6 +89,8 @@ const (
 	AttrDataBitOffset      Attr = 0x6b
 	AttrLinkageName        Attr = 0x6e
 	AttrDwoName            Attr = 0x76
+	AttrCallReturnPC       Attr = 0x7d
+	AttrCallOrigin         Attr = 0x7f
 	AttrGNUDiscriminator   Attr = 0x2136
 
 	attrStrOffsetsBase Attr = 0x72

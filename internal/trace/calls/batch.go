@@ -19,7 +19,9 @@ const BatchSize = 256
 // Take is Enter or Exit for each event, and much faster.
 func (t *Thread) Take(events []Event) {
 	for len(events) > 0 {
-		events = events[t.takeKnown(events[:min(len(events), BatchSize)]):]
+		if t.leap.exit == nil {
+			events = events[t.takeKnown(events[:min(len(events), BatchSize)]):]
+		}
 		if len(events) == 0 {
 			return
 		}

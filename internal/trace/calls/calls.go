@@ -33,14 +33,15 @@ type Options struct {
 
 // Builder holds what all the threads and processes of one trace share. It is for one goroutine.
 type Builder struct {
-	options   Options
-	out       *file.Writer
-	modules   []*Module
-	nowhere   *Module // stands for code that is in no file
-	functions map[Place]*function
-	calls     map[call]file.SiteID
-	entries   []*Site // those that have been described
-	points    uint32  // how many there are
+	options     Options
+	out         *file.Writer
+	modules     []*Module
+	nowhere     *Module // stands for code that is in no file
+	functions   map[Place]*function
+	functionIDs map[file.Function]file.FunctionID // 0 for one that is not kept
+	calls       map[call]file.SiteID
+	entries     []*Site // those that have been described
+	points      uint32  // how many there are
 
 	steps [BatchSize]file.Step // room for takeKnown
 	spare []Site               // allocated together, so that each starts a line of the cache
@@ -61,7 +62,10 @@ func NewBuilder(out *file.Writer, o Options) *Builder {
 	if o.Depth <= 0 {
 		o.Depth = math.MaxInt
 	}
-	b := &Builder{options: o, out: out, functions: map[Place]*function{}, calls: map[call]file.SiteID{}}
+	b := &Builder{
+		options: o, out: out,
+		functions: map[Place]*function{}, functionIDs: map[file.Function]file.FunctionID{}, calls: map[call]file.SiteID{},
+	}
 	b.nowhere = b.Module("", nil)
 	return b
 }

@@ -9,7 +9,12 @@ func (t *Thread) match(s *Site, time, sp uint64) bool {
 		return t.matchLoosely(s, time, sp)
 	}
 	t.resume(on, index, time)
-	s.exit = exitMemo{on.top().site, on.top().sp - sp}
+	if !s.isDescribed && !s.isTailJump() && !on.top().isInlined && s.hook.subprogram != nil {
+		s.isDescribed, s.jump = true, s.hook.subprogram.jumpAfter(s.hook.address)
+	}
+	if s.jump == nil { // or else each exit must come this way, to be noted
+		s.exit = exitMemo{on.top().site, on.top().sp - sp}
+	}
 	return true
 }
 

@@ -29,6 +29,7 @@ func (t *Thread) Gap() { t.noteGap(math.MaxUint64, false) }
 // Resume says which events were skipped in a pause. The time is that of the first.
 func (t *Thread) Resume(time uint64, skipped Skipped) {
 	t.leaveFinishedHandler(time)
+	t.leap.exit = nil
 	isCounted := len(t.coroutines) == 0 && t.own.handler == nil && t.own.endInnermost(skipped.LoneExits, time)
 	if !isCounted || skipped.HasLoneEntry {
 		t.noteGap(skipped.HighestEntry, isCounted)
@@ -47,6 +48,7 @@ func (s *stack) endInnermost(count, time uint64) (isDone bool) {
 }
 
 func (t *Thread) noteGap(highestEntry uint64, isCounted bool) {
+	t.leap.exit = nil
 	t.own.noteGap(highestEntry, isCounted)
 	for _, s := range t.coroutines {
 		s.noteGap(highestEntry, isCounted)

@@ -12,9 +12,9 @@ const wordSize = 8
 
 // branch is a call or a jump.
 type branch struct {
-	at, next uint64
-	target   uint64 // where it goes, or the slot that holds that; 0 if neither is plain to see
-	isCall   bool
+	at, next           uint64
+	target             uint64 // where it goes, or the slot that holds that; 0 if neither is plain to see
+	isCall, isIndirect bool
 }
 
 // branches lists the calls and jumps of some code, in order of address.
@@ -33,8 +33,8 @@ func branches(m *insn.Machine, code []byte, start uint64) iter.Seq[branch] {
 			if in.Flow != insn.Call && in.Flow != insn.Jump {
 				continue
 			}
-			b := branch{at, at + uint64(in.Len), in.Target, in.Flow == insn.Call}
-			if in.Via != insn.None {
+			b := branch{at, at + uint64(in.Len), in.Target, in.Flow == insn.Call, in.Via != insn.None}
+			if b.isIndirect {
 				b.target = targetIn(&origins, in.Via)
 			}
 			if !yield(b) {

@@ -95,12 +95,14 @@ func (b *Builder) writeLinks(s *Site) {
 	}
 	if s.caller.kind != afterSignal {
 		link := file.Link{Kind: file.Called, Site: s.id, From: b.codeOf(s.caller.subprogram), To: to}
-		if link.From.Module != 0 {
-			if i := s.caller.subprogram.callBefore(s.caller.address); i >= 0 {
-				link.At = s.caller.subprogram.calls[i].at
-			}
+		if call, found := s.caller.call(); found && link.From.Module != 0 {
+			link.At = call.at
 		}
 		b.out.AddLink(link)
+		for _, tail := range s.tails {
+			link.Site = tail.id
+			b.out.AddLink(link)
+		}
 	}
 	for _, link := range s.links {
 		b.out.AddLink(file.Link{Kind: link.kind, Site: s.id, From: b.codeOf(link.from), To: to})

@@ -26,7 +26,9 @@ type Module struct {
 	// program is nil until an address in the module is first asked about.
 	program *program.Program
 	// code is nil for a library that only calls back, such as libc, whose debug data is not worth reading.
-	code *codemap.Map
+	code      *codemap.Map
+	twins     map[uint64][]twin  // by entry
+	callSites *program.CallSites // nil until twins are to be told apart
 
 	machine    *insn.Machine // nil if its code cannot be read, and then so is the rest
 	image      *program.Image
@@ -60,7 +62,7 @@ func (b *Builder) tracedModuleOf(p Place) *Module {
 	if m.file != nil && m.code == nil {
 		debug := b.options.Debug
 		m.open(program.Options{DebugDirs: debug.DebugDirs, Log: debug.Log})
-		m.code = codemap.Of(m.program, debug.Log)
+		m.code, m.twins = codemap.Of(m.program, debug.Log), map[uint64][]twin{}
 	}
 	return m
 }
@@ -109,6 +111,35 @@ func (m *Module) nameOf(address uint64) string {
 		return s.Name
 	}
 	return ""
+}
+
+// importOf returns the name that a call or a jump leaves to the loader, or "".
+func (m *Module) importOf(b branch) string {
+	isFixed := (*program.Section).IsPLT
+	if b.isIndirect {
+		isFixed = (*program.Section).IsGOT
+	}
+	if section := m.image.SectionAt(b.target); section == nil || !isFixed(section) {
+		return ""
+	}
+	return strings.Clone(m.image.ImportAt(b.target))
+}
+
+func (m *Module) isStub(address uint64) bool {
+	return m.image != nil && m.program.IsInSection(address, (*program.Section).IsPLT)
+}
+
+// framesAt returns the source of an address in an instrumented module, innermost first.
+func (m *Module) framesAt(address uint64) (frames []codemap.Frame) {
+	if m.code != nil {
+		frames, _ = m.code.AppendFrames(nil, address) // damaged debug data gives the symbol, and so no scope
+	}
+	return frames
+}
+
+// frameAt returns the innermost, or an empty one.
+func (m *Module) frameAt(address uint64) codemap.Frame {
+	return append(m.framesAt(address), codemap.Frame{})[0]
 }
 
 // symbolAt knows only the symbols of instrumented modules.

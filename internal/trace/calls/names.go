@@ -10,14 +10,31 @@ import (
 	"github.com/innards-dev/innards/internal/trace/file"
 )
 
-// function is an instrumented function, whether inlined or not.
+// function is an instrumented function, whether inlined or not, as its hooks tell it: by its address.
 type function struct {
-	id      file.FunctionID // 0 if it is not kept
-	isNamed bool
+	named file.Function // with no Name until it is first entered
+	twins []twin
 }
 
 // call is a place in the source from which a function is called.
-type call struct{ function, from Place }
+type call struct {
+	function   file.FunctionID
+	from, back Place // they differ for a tail call
+	tail       file.TailCall
+}
+
+// origin is where an entry was reached from.
+type origin struct {
+	place  Place // just after the call or the jump
+	caller caller
+	tail   file.TailCall
+}
+
+// caller is a function of the source, and a line of it if that is known.
+type caller struct {
+	name, file string
+	line       int
+}
 
 func (b *Builder) functionAt(p Place) *function {
 	f := b.functions[p]
@@ -28,54 +45,97 @@ func (b *Builder) functionAt(p Place) *function {
 	return f
 }
 
-// siteID adds the names of an entry to the trace. It returns 0 for a function that is not kept.
-func (b *Builder) siteID(s *Site) file.SiteID {
-	f := s.function
-	if !f.isNamed {
-		f.isNamed = true
-		if named := b.nameFunction(s.places.entered); b.options.Keep == nil || b.options.Keep(&named) {
-			f.id = b.out.AddFunction(named)
-		}
-	}
-	if f.id == 0 {
+// addSite adds the names of an entry to the trace. It returns 0 for a function that is not kept.
+func (b *Builder) addSite(s *Site, from origin) file.SiteID {
+	key := call{b.functionID(s, from), from.place, from.place, from.tail}
+	if key.function == 0 {
 		return 0
 	}
-	from, source := s.origin()
-	key := call{s.places.entered, from}
+	if from.tail != file.NoTailCall {
+		key.back = s.places.caller
+	}
 	if b.calls[key] == 0 {
-		site := file.Site{Function: f.id, Caller: shownName(source, from), Address: from.Address + from.Bias}
-		if source.Line != 0 {
-			site.File, site.Line = strings.Clone(source.File), int(source.Line)
-		}
-		b.calls[key] = b.out.AddSite(site)
+		b.calls[key] = b.out.AddSite(file.Site{
+			Function: key.function, Address: key.back.Address + key.back.Bias, Tail: from.tail,
+			Caller: from.caller.name, File: from.caller.file, Line: from.caller.line,
+		})
 	}
 	return b.calls[key]
 }
 
-// origin returns where an entry's call is. The hook of an inlined function is told its subprogram's call site instead.
-func (s *Site) origin() (Place, codemap.Frame) {
-	if !s.isOutermost && s.hook.subprogram != nil {
-		if frames := s.hook.sourceFrames(); len(frames) > 0 {
-			return s.places.hook, frames[max(len(frames)-2, 0)]
+func (b *Builder) functionID(s *Site, from origin) file.FunctionID {
+	f := s.function
+	if f.named.Name == "" {
+		definition := s.definition()
+		f.named = b.nameFunction(definition)
+		f.twins = b.tracedModuleOf(definition).twinsAt(definition.Address)
+	}
+	named := f.named
+	if f.twins != nil {
+		named = asTwins(named, s.narrow(f.twins, from))
+	}
+	id, isKnown := b.functionIDs[named]
+	if !isKnown {
+		if b.options.Keep == nil || b.options.Keep(&named) {
+			id = b.out.AddFunction(named)
 		}
+		b.functionIDs[named] = id
 	}
-	if m := s.caller.module; m.file != nil && m.code == nil {
-		return s.places.caller, codemap.Frame{Name: m.ownNameAt(s.caller.address - 1)}
+	return id
+}
+
+// definition returns where the entered function's code starts. The hook may be told of a stub in a PLT instead: for
+// one of gcc's target_clones, or for a library's function whose address is taken by a program that cannot be moved.
+func (s *Site) definition() Place {
+	entered, own := s.places.entered, s.places.hook
+	if entered.Module == nil || !entered.Module.isStub(entered.Address) || s.hook.subprogram == nil {
+		return entered
 	}
-	if frames := s.caller.sourceFrames(); len(frames) > 0 {
-		return s.places.caller, frames[len(frames)-1]
+	if s.isOutermost {
+		own.Address = s.hook.subprogram.body.Entry
+		return own
 	}
-	return s.places.caller, codemap.Frame{}
+	if found := own.Module.code.Symbols().CodeNamed(entered.Module.nameOf(entered.Address)); len(found) == 1 {
+		own.Address = found[0].Address
+		return own
+	}
+	return entered
+}
+
+// originOf returns where an entry's call is. The hook of an inlined function is told its subprogram's call site instead.
+func (b *Builder) originOf(s *Site) origin {
+	if !s.isOutermost && s.hook.subprogram != nil && len(s.hook.sourceFrames()) > 0 {
+		return origin{place: s.places.hook, caller: b.callerAt(s.places.hook, 1)}
+	}
+	if o, found := b.tailOrigin(s); found {
+		return o
+	}
+	return origin{place: s.places.caller, caller: b.callerAt(s.places.caller, 0)}
+}
+
+// callerAt names the function whose call or jump ends at a place, or one that is some levels of inlining further out.
+func (b *Builder) callerAt(p Place, levels int) caller {
+	m := b.moduleOf(p)
+	var source codemap.Frame
+	if m.code == nil && m.file != nil {
+		source.Name = m.ownNameAt(p.Address - 1)
+	} else if twins := m.twinsAt(p.Address - 1); twins != nil {
+		return caller{name: joinTwins(twinNames(twins))}
+	} else if frames := m.framesAt(p.Address - 1); len(frames) > 0 {
+		source = frames[min(levels, len(frames)-1)]
+	}
+	if source.Line == 0 {
+		source.File = ""
+	}
+	return caller{shownName(source, p), strings.Clone(source.File), int(source.Line)}
 }
 
 func (b *Builder) nameFunction(p Place) file.Function {
 	m := b.tracedModuleOf(p)
 	f := file.Function{Module: m.path, Address: p.Address + p.Bias}
 	var source codemap.Frame
-	if m.code != nil {
-		if frames, _ := m.code.AppendFrames(nil, p.Address); len(frames) > 0 {
-			source = frames[len(frames)-1]
-		}
+	if frames := m.framesAt(p.Address); len(frames) > 0 {
+		source = frames[len(frames)-1]
 	}
 	if source.Line != 0 {
 		f.File, f.Line = strings.Clone(source.File), int(source.Line)

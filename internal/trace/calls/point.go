@@ -67,10 +67,20 @@ func (p *point) findFrame() {
 // catches reports whether control may come back to the point's function, past frames that never return.
 func (p *point) catches() bool { return p.subprogram == nil || p.subprogram.catches }
 
+// call returns the instruction that returns to the point.
+func (p *point) call() (_ branch, found bool) {
+	if p.subprogram != nil {
+		if i := p.subprogram.callBefore(p.address); i >= 0 {
+			return p.subprogram.calls[i], true
+		}
+	}
+	return branch{}, false
+}
+
 // sourceFrames returns the function that holds the call, and then those inlined into it there.
 func (p *point) sourceFrames() []codemap.Frame {
 	if !p.isLookedUp && p.module.code != nil {
-		p.source, _ = p.module.code.AppendFrames(nil, p.address-1) // damaged debug data gives the symbol, and so no scope
+		p.source = p.module.framesAt(p.address - 1)
 		slices.Reverse(p.source)
 		p.isLookedUp = true
 	}

@@ -19,7 +19,10 @@ type siteDetails struct {
 	function     *function
 	caller, hook *point
 	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
-	isDescribed  bool // for an entry
+	isDescribed  bool
+
+	jump  *branch    // for an exit: the tail call that follows it, or nil
+	tails []tailSite // for an entry
 
 	links  []indirectLink
 	places struct{ entered, caller, hook Place }
@@ -51,10 +54,11 @@ func (b *Builder) describe(s *Site) {
 	b.locate(s)
 	s.isDescribed, b.entries = true, append(b.entries, s)
 	if sub := s.hook.subprogram; sub != nil {
-		sub.isEntered, sub.isTraced = true, sub.isTraced || sub.body.Entry == s.places.entered.Address
+		b.moduleOf(s.places.entered)
 		s.isOutermost = sub.opensFrame(s.hook.address, s.places.entered.Address)
+		sub.isEntered, sub.isTraced = true, sub.isTraced || sub.body.Entry == s.definition().Address
 	}
-	s.id = b.siteID(s)
+	s.id = b.addSite(s, b.originOf(s))
 }
 
 // isTailJump reports whether the exit hook was jumped to, once the frame was gone.

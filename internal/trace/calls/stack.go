@@ -96,8 +96,8 @@ func (s *stack) flagsOfCallee() key {
 	return top.key & guarded
 }
 
-func (s *stack) write(call *open, time uint64, flags file.Flags) {
-	s.out.Enter(call.site.id, time, max(s.origin, call.sp)-call.sp, flags)
+func (s *stack) write(call *open, id file.SiteID, time uint64, flags file.Flags) {
+	s.out.Enter(id, time, max(s.origin, call.sp)-call.sp, flags)
 }
 
 // pop ends the innermost call.
@@ -132,7 +132,7 @@ func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 	heir.out, heir.calls = out, append([]open(nil), s.calls...)
 	for i := range heir.calls {
 		if call := &heir.calls[i]; call.isWritten {
-			heir.write(call, time, file.Inherited)
+			heir.write(call, call.site.id, time, file.Inherited)
 		}
 	}
 	if s.handler != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
 )
 
@@ -12,6 +13,7 @@ type subprogram struct {
 	module *Module
 	body   frame.Function
 	calls  []branch // those of the first part come first
+	jumps  []branch // those that may leave it, or start it again
 
 	walk      *frame.Result // nil until call frame information falls short
 	alignment int64         // that its prologue rounds the stack pointer to, or 0
@@ -104,6 +106,9 @@ func (sub *subprogram) survey(part *frame.Part) {
 	named := map[uint64]bool{0: true}
 	for b := range branches(m.machine, part.Code, part.Start) {
 		if !b.isCall {
+			if b.isIndirect || b.target == sub.body.Entry || !sub.holds(b.target) {
+				sub.jumps = append(sub.jumps, b)
+			}
 			continue
 		}
 		sub.calls = append(sub.calls, b)
@@ -114,6 +119,34 @@ func (sub *subprogram) survey(part *frame.Part) {
 			sub.switches = sub.switches || strings.HasSuffix(name, "swapcontext")
 		}
 	}
+}
+
+func (sub *subprogram) holds(address uint64) bool {
+	return slices.ContainsFunc(sub.body.Parts, func(p frame.Part) bool { return address-p.Start < uint64(len(p.Code)) })
+}
+
+// jumpAfter returns the jump by which the code at an address leaves the function with no further call, or nil.
+func (sub *subprogram) jumpAfter(address uint64) *branch {
+	const mostSteps = 200
+	var in insn.Inst
+	pending := []uint64{address}
+	for step := 0; step < mostSteps && len(pending) > 0 && len(sub.jumps) > 0; step++ {
+		at := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if !sub.holds(at) || !sub.module.machine.Decode(&in, sub.module.bytesAt(at), at, 0) {
+			continue
+		}
+		if in.Flow == insn.Jump {
+			if i := slices.IndexFunc(sub.jumps, func(b branch) bool { return b.at == at }); i >= 0 {
+				return &sub.jumps[i]
+			}
+			pending = append(pending, in.Target)
+		}
+		if in.Flow == insn.Next || in.When != insn.Always {
+			pending = append(pending, at+uint64(in.Len))
+		}
+	}
+	return nil
 }
 
 // callBefore returns the index of the call that returns to an address, or -1.

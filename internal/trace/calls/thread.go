@@ -12,6 +12,7 @@ type Thread struct {
 	id         file.Stack // with the last Number given out
 	own        *stack
 	coroutines []*stack // in order of falling home
+	leap       leap
 
 	nearby  []*stack  // room for stacksNear
 	decided entryMemo // room for nest
@@ -49,13 +50,17 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 		memo = t.nest(s, time, sp)
 		on = t.current
 	}
+	id := s.id
+	if t.leap.exit != nil {
+		id = t.land(s)
+	}
 	// Filled in place: copying a composite literal stalls on its narrow fields (BenchmarkEvents).
 	on.calls = append(on.calls, open{})
 	call := on.top()
 	call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = s, sp, sp, sp+memo.offset, memo.key, memo.isInlined
-	if s.id != 0 && on.out.Depth() < t.depth {
+	if id != 0 && on.out.Depth() < t.depth {
 		call.isWritten = true
-		on.write(call, time, memo.flags)
+		on.write(call, id, time, memo.flags)
 	}
 }
 
@@ -65,6 +70,7 @@ func (t *Thread) Exit(s *Site, time, sp uint64) {
 	if (top.site == s.exit.entry && top.sp-sp == s.exit.distance && top.site != nil) || t.match(s, time, sp) {
 		t.current.pop(time, file.Return)
 	}
+	t.noteExit(s)
 }
 
 // Fork returns the thread of a child of fork or vfork, which inherits the open calls. Call it when t has
