@@ -17,6 +17,8 @@ type nestedCall struct {
 	PID, TID, Stack, Depth int
 	Function, End          string
 	Inferred, Inherited    bool
+	Start                  int64 `json:"start_ns"`
+	Duration               int64 `json:"duration_ns"`
 }
 
 // nestingBuild is a way to build and run the programs of testdata/trace.
@@ -136,6 +138,7 @@ func TestTraceNesting(t *testing.T) {
 			for name, test := range map[string]func(nestingShell){
 				"frames": nestFrames, "deep": nestDeep, "death": nestDeath, "threads": nestThreads, "fork": nestFork, "dlclose": nestPlugins,
 				"timer": nestTimer, "altstack": nestAlternateStacks, "swapcontext": nestCoroutines, "throw": nestException,
+				"fibers": nestFibers,
 				"random": func(s nestingShell) { nestRandomPrograms(s, uint64(i)) },
 			} {
 				t.Run(name, func(t *testing.T) {
@@ -185,6 +188,8 @@ func nestThreads(s nestingShell) {
 		left = "run!{ in_thread!{ destroy } }"
 	}
 	s.wantTrees("", "main", "run{ in_thread } destroy", left)
+	s.build("destructors.c -pthread")
+	s.wantTrees("", "main", "run destroy destroy destroy destroy")
 }
 
 func nestFork(s nestingShell) {
@@ -236,6 +241,12 @@ func nestCoroutines(s nestingShell) {
 	s.build("swapcontext.c")
 	const whole = "body{ step{ yield } finish }"
 	s.wantTrees("", "main{ resume resume resume between resume resume resume resume }", "1: body!{ step!{ yield! } }", "2: "+whole, "3: "+whole, "4: "+whole)
+}
+
+func nestFibers(s nestingShell) {
+	s.build("fiber.c")
+	const calls = "...{ session{ work work } }"
+	s.wantTrees("", "main{ "+strings.Repeat("resume ", 6)+"}", "1: start"+calls, "2: start"+calls, "3: start?"+calls)
 }
 
 func nestException(s nestingShell) {

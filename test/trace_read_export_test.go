@@ -113,3 +113,29 @@ func TestTraceReadExportPerfetto(t *testing.T) {
 		t.Errorf("the tracks are\n%v, want\n%v", timelines, want)
 	}
 }
+
+// Perfetto drops a slice that is more than 512 deep in its track, and lets its end close another.
+func TestTraceReadExportPerfettoSplitsDeepStacks(t *testing.T) {
+	s := newShell(t)
+	const levels = 1200
+	s.Write("innards.trace", scriptedTrace(nil, "1.0"+strings.Repeat(" f@1", levels)+strings.Repeat(" @8", levels), "2.0 g@1 @2"))
+	s.innards("trace export -o calls.pftrace")
+	depths, slices := map[uint64]int{}, 0
+	for _, data := range decodeProto(t, s.Read("calls.pftrace")).bytes[1] {
+		event := decodeProto(t, data).inner(11)
+		track := event.numbers[11]
+		switch event.numbers[9] {
+		case 1:
+			depths[track]++
+			slices++
+		case 2:
+			depths[track]--
+		}
+		if depths[track] < 0 || depths[track] > 512 {
+			t.Fatalf("track %d is %d deep", track, depths[track])
+		}
+	}
+	if slices != levels+1 {
+		t.Errorf("it has %d slices", slices)
+	}
+}

@@ -185,6 +185,31 @@ func TestTraceReadDiff(t *testing.T) {
 	wantContains(t, s.innards("trace report --json --diff old new"), `"old":{"calls":1,"total_ns":900,"self_ns":190,`)
 }
 
+// A function's label depends on which of its namesakes ran, and its file may move.
+func TestTraceReadDiffPairsNamesakes(t *testing.T) {
+	s := newShell(t)
+	s.Write("old", scriptedTrace(nil, "1.0 main@0 net.c/init@0 @10 x.c/moved@10 @20 @20"))
+	s.Write("new", scriptedTrace(nil, "1.0 main@0 net.c/init@0 @10 y.c/moved@10 @20 disk.c/init@20 @50 @50"))
+	s.wantPrinted("trace report --diff old new", `
+     Calls      Change       Total      Change        Self      Change  Function
+         1           =       50 ns      +30 ns        0 ns           =  main
+         1          +1       30 ns      +30 ns       30 ns      +30 ns  disk.c:init [new]
+         1           =       10 ns           =       10 ns           =  moved [was in x.c]
+         1           =       10 ns           =       10 ns           =  net.c:init
+`)
+}
+
+func TestTraceReadInheritedTime(t *testing.T) {
+	s := newShell(t)
+	s.Write("innards.trace", scriptedTrace(nil, "1.0 split@0 @10", "2.0 split^@5 save@5 @505 @525"))
+	s.wantPrinted("trace report --only split", `
+     Calls       Total        Self         Min         Max  Function
+         1      530 ns      530 ns       10 ns       10 ns  split
+         -      520 ns      520 ns           -           -    of which inherited, as through a fork
+`)
+	wantContains(t, s.innards("trace report --json"), `"max_ns":10,"inherited_total_ns":520,"inherited_self_ns":20,`)
+}
+
 func TestTraceReadNames(t *testing.T) {
 	s := newShell(t)
 	s.Write("innards.trace", scriptedTrace(nil, "1.0 main^@0 x.c/init@0 @40 y.c/init@40 @70 f<a,b>(int)@70 @90 \x1b[2J\"@90 @100 @100"))
@@ -222,6 +247,16 @@ func TestTraceReadHint(t *testing.T) {
 	}
 }
 
+func TestTraceReadHintCountsWhatItDoesNotList(t *testing.T) {
+	s := newShell(t)
+	var script strings.Builder
+	for i := range 40_000 {
+		fmt.Fprintf(&script, " get%d@%d @%d", i%40, 20*i, 20*i+20)
+	}
+	s.Write("innards.trace", scriptedTrace(nil, "1.0"+script.String()))
+	wantContains(t, s.innards("trace report"), "Hint: 100% of the calls", "which have 20% of the calls")
+}
+
 func TestTraceReadDeepRecursion(t *testing.T) {
 	s := newShell(t)
 	const depth = 100_000
@@ -256,8 +291,13 @@ func TestTraceReadSaysWhatIsMissing(t *testing.T) {
 
 func TestTraceReadFromAPipe(t *testing.T) {
 	s := withSmallTrace(t)
-	if got := s.Run("sh", "-c", `cat innards.trace | "$0" trace replay /dev/stdin`, innards); got != s.innards("trace replay") {
-		t.Errorf("from a pipe, replay printed:\n%s", got)
+	for _, reader := range []string{"replay", "report", "export --format folded", "report innards.trace --diff"} {
+		for _, stream := range []string{"/dev/stdin", "-"} {
+			got := s.Run("sh", "-c", `cat innards.trace | "$0" trace $1 $2`, innards, reader, stream)
+			if got != s.innards("trace "+reader+" innards.trace") {
+				t.Errorf("from %s, %s printed:\n%s", stream, reader, got)
+			}
+		}
 	}
 }
 
@@ -276,6 +316,8 @@ func TestTraceReadMistakes(t *testing.T) {
 	s.says(2, "trace report --sort size", "--sort takes")
 	s.says(2, "trace report --stack -d 2", "--stack goes with")
 	s.says(2, "trace export", "--format")
+	s.Write("old.trace", string(s.Read("innards.trace")))
+	s.unchanged("old.trace", func() { s.says(1, "trace export --format folded -o old.trace", "would overwrite a trace") })
 	s.says(2, "trace export --format html -o innards.trace", "the trace itself")
 }
 

@@ -36,6 +36,14 @@ func (t *Thread) Resume(time uint64, skipped Skipped) {
 	}
 }
 
+// EndInPause is for a thread that never resumed. Its calls may have ended at any time since the first
+// event that it skipped, so they end there. The outermost is trusted to have lasted, and is left for Close.
+func (t *Thread) EndInPause(time uint64, end file.Kind) {
+	for _, s := range append(t.coroutines, t.own) {
+		s.cut(1, time, end)
+	}
+}
+
 // endInnermost ends a number of calls. It gives up at one that may have callees that were never seen.
 func (s *stack) endInnermost(count, time uint64) (isDone bool) {
 	for ; count > 0; count-- {

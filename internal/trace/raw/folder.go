@@ -4,6 +4,7 @@
 package raw
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -125,6 +126,9 @@ func (f *Folder) Since(ns uint64) uint64 { return max(ns, f.control.start) - f.c
 
 // Lost counts the events of threads that got no stream.
 func (f *Folder) Lost() uint64 { return f.control.lost.Load() }
+
+// Missed returns the path of an instrumented library whose hooks could not be ours, or "".
+func (f *Folder) Missed() string { return string(bytes.TrimRight(f.control.missed[:], "\x00")) }
 
 // Stop is why a recording stopped: one of these, or an error number of Linux.
 type Stop uint64

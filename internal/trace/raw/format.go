@@ -38,6 +38,8 @@ type control struct {
 	stopped   atomic.Uint64
 	free      [chunkClasses]atomic.Uint64
 	count     [storeCount]atomic.Uint64
+	_         [storeCount]uint64
+	missed    [1024]byte
 }
 
 // Process is one program image: fork and exec each begin another.
@@ -62,12 +64,17 @@ type Stream struct {
 	Midway      uint32 // not 0 if it begins inside calls that were not recorded
 	first       atomic.Uint32
 	drained     atomic.Uint32
-	End         atomic.Uint64 // when the thread began to exit, if it did so before its process
+	end         atomic.Uint64
 	Overwritten uint64        // events that the ring gave up
 	Lost        atomic.Uint64 // events since the recording stopped
 	Packed      uint64        // events that a recorder took out of the folder
 	HasLock     uint32        // not 0 if [Folder.IsLocked] tells whether its process still runs
-	_           uint32
+	endsProcess atomic.Uint32
+}
+
+// End returns when the thread began to exit, or 0, and whether it took its process with it.
+func (s *Stream) End() (ns uint64, endsProcess bool) {
+	return s.end.Load(), s.endsProcess.Load() != 0
 }
 
 // Module is a program or a library, as one process loaded it.

@@ -133,7 +133,9 @@ func (p *packer) poll() uint64 {
 			continue
 		}
 		// Whether it has ended is asked first, so that all that it wrote is then seen.
-		ended := t.stream.End.Load() != 0 && (p.isRunning == nil || !p.isRunning(t))
+		end, endsProcess := t.stream.End()
+		t.process.last = max(t.process.last, p.folder.Since(end))
+		ended := end != 0 && !endsProcess && (p.isRunning == nil || !p.isRunning(t))
 		t.done = p.drain(t, p.final || ended || t.process.gone)
 		if t.done && ended {
 			p.end(t)
@@ -171,6 +173,9 @@ func (p *packer) finish() {
 		if loss.Events > 0 {
 			p.warn(loss)
 		}
+	}
+	if library := p.folder.Missed(); library != "" {
+		p.warn(file.Loss{Reason: library + " was opened with dlmopen, which keeps it from our hooks, so its calls are missing (use dlopen)"})
 	}
 	if p.losses.damaged {
 		p.warn(file.Loss{Reason: "the raw folder is cut short or damaged, so calls are missing"})

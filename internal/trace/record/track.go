@@ -26,8 +26,9 @@ type track struct {
 	cursor  *raw.Cursor
 	thread  *calls.Thread
 
-	last         uint64    // the time of the last event
-	pausedAt     uint64    // the time of the first event that the latest pause skipped
+	last         uint64 // the time of the last event
+	pausedAt     uint64 // the time of the first event that the latest pause skipped
+	isPaused     bool
 	stalledSince time.Time // zero unless it waits
 	cut          bool      // its last events did not fit in the trace
 	done         bool
@@ -151,9 +152,10 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 }
 
 func (t *track) takeGap(mark raw.Event) {
+	t.isPaused = mark.BeginsPause()
 	if skipped, isKnown := mark.Summary(); isKnown {
 		t.thread.Resume(t.pausedAt, calls.Skipped(skipped))
-	} else if mark.BeginsPause() {
+	} else if t.isPaused {
 		t.pausedAt = t.cursor.Clock.Time(mark)
 	} else {
 		t.thread.Gap()
@@ -184,18 +186,23 @@ func (p *packer) fork(parent *track, stream uint32, now uint64) bool {
 
 // end closes the calls that a stream leaves open.
 func (p *packer) end(t *track) {
-	lost, threadEnd := t.stream.Lost.Load(), t.stream.End.Load()
+	lost := t.stream.Lost.Load()
+	threadEnd, endsProcess := t.stream.End()
+	isFirstToEnd := threadEnd != 0 && !endsProcess
+	at, kind := t.process.last, file.Open
 	switch {
 	case lost > 0 || t.cut || t.cursor.Damaged:
-		t.thread.Close(t.last, file.Open)
-	case threadEnd != 0:
-		t.thread.Close(p.folder.Since(threadEnd), file.Unwound)
+		at = t.last
+	case isFirstToEnd:
+		at, kind = p.folder.Since(threadEnd), file.Unwound
 	case t.process.replaced:
-		t.thread.Close(t.process.last, file.Unwound)
-	default:
-		t.thread.Close(t.process.last, file.Open)
+		kind = file.Unwound
 	}
-	if threadEnd != 0 || t.process.gone {
+	if t.isPaused {
+		t.thread.EndInPause(t.pausedAt, kind)
+	}
+	t.thread.Close(at, kind)
+	if isFirstToEnd || t.process.gone {
 		t.cursor.Close()
 	}
 	p.losses.stopped += lost

@@ -45,6 +45,7 @@ type Profile struct {
 	Functions    []functionRow `json:"functions"`
 	Inferred     uint64        `json:"inferred,omitempty"`
 	InferredEnds uint64        `json:"inferred_ends,omitempty"`
+	Open         uint64        `json:"open,omitempty"`
 
 	builds map[string]string // the identity of each module, by its path
 }
@@ -89,7 +90,7 @@ func NewProfile(v *view.View, order Order) (*Profile, error) {
 	for _, m := range v.Trace.Modules {
 		builds[m.Path] = m.Identity
 	}
-	return &Profile{preambleOf(v), rows, t.inferred, t.inferredEnds, builds}, nil
+	return &Profile{preambleOf(v), rows, t.inferred, t.inferredEnds, t.unfinished, builds}, nil
 }
 
 // WriteJSON writes the profile as one line of JSON.
@@ -107,6 +108,9 @@ func (p *Profile) WriteText(w io.Writer) error {
 	}
 	if p.InferredEnds > 0 {
 		out.printf("\nThe end of %s is inferred across a pause, so a time may be that of several calls.\n", status.Count(int(p.InferredEnds), "call"))
+	}
+	if p.Open > 0 {
+		out.printf("\nThe trace has no end for %s, whose time counts only as far as the trace can tell.\n", status.Count(int(p.Open), "call"))
 	}
 	p.printHint(out)
 	return out.Flush()

@@ -39,6 +39,7 @@ type tally struct {
 	sites        []sums
 	inferred     uint64 // how many calls have a parent that is not certain
 	inferredEnds uint64 // how many have a return that may be that of another call
+	unfinished   uint64 // how many were open at the end
 
 	functionAt []int32
 	active     []int32 // how many calls of each function are open
@@ -96,6 +97,9 @@ func (t *tally) add(batch file.Batch) error {
 		}
 		if e.Flags != 0 {
 			t.inferredEnds++
+		}
+		if e.Kind == file.Open {
+			t.unfinished++
 		}
 	}
 	t.open = open

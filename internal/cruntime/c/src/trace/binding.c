@@ -1,6 +1,10 @@
-/* glibc has empty hooks, and a library that is opened with RTLD_DEEPBIND finds those before ours. So
+/* Libraries that bind past our hooks.
+ *
+ * glibc has empty hooks, and a library that is opened with RTLD_DEEPBIND finds those before ours. So
  * their entries in glibc's symbol table are pointed at ours. Wrapping dlopen would be too late for
- * the library's constructors, and would change whose run path is searched. */
+ * the library's constructors, and would change whose run path is searched.
+ *
+ * One that dlmopen puts in another namespace has a glibc of its own, so it is only noted as missed. */
 #include "runtime.h"
 
 #include <link.h>
@@ -31,24 +35,27 @@ UNTRACED static bool is_glibc(const char *path)
 	return is_same(name, "libc.so.6");
 }
 
-UNTRACED static struct symbol_table find_table(const struct dl_phdr_info *library)
+UNTRACED static const ElfW(Dyn) *find_dynamic(const struct dl_phdr_info *library)
 {
-	struct symbol_table table = {0};
-	for (const ElfW(Phdr) *segment = library->dlpi_phdr; segment < library->dlpi_phdr + library->dlpi_phnum; segment++) {
-		if (segment->p_type != PT_DYNAMIC)
-			continue;
-		for (const ElfW(Dyn) *entry = (const void *)(library->dlpi_addr + segment->p_vaddr); entry->d_tag != DT_NULL; entry++) {
-			/* The loader adds the bias to these, unless the section is read-only. */
-			uint64_t address = entry->d_un.d_ptr + (entry->d_un.d_ptr < library->dlpi_addr ? library->dlpi_addr : 0);
-			if (entry->d_tag == DT_SYMTAB)
-				table.symbols = (ElfW(Sym) *)address;
-			else if (entry->d_tag == DT_STRTAB)
-				table.names = (const char *)address;
-			else if (entry->d_tag == DT_GNU_HASH)
-				table.hash = (const uint32_t *)address;
-		}
-	}
-	return table;
+	for (const ElfW(Phdr) *segment = library->dlpi_phdr; segment < library->dlpi_phdr + library->dlpi_phnum; segment++)
+		if (segment->p_type == PT_DYNAMIC)
+			return (const void *)(library->dlpi_addr + segment->p_vaddr);
+	return NULL;
+}
+
+UNTRACED static uint64_t find_value(const ElfW(Dyn) *entry, int64_t tag)
+{
+	for (; entry && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == tag)
+			return entry->d_un.d_val;
+	return 0;
+}
+
+/* The loader has added the bias, unless the section is read-only. */
+UNTRACED static void *find_address(const ElfW(Dyn) *dynamic, int64_t tag, uint64_t bias)
+{
+	uint64_t address = find_value(dynamic, tag);
+	return (void *)(address && address < bias ? address + bias : address);
 }
 
 /* A GNU hash table is four words, a Bloom filter, buckets, and chains whose last word is odd. */
@@ -84,13 +91,18 @@ UNTRACED static void redirect(const struct dl_phdr_info *library, ElfW(Sym) *sym
 	}
 }
 
-UNTRACED static int visit(struct dl_phdr_info *library, size_t size, void *argument)
+UNTRACED static int redirect_glibc(struct dl_phdr_info *library, size_t size, void *argument)
 {
 	(void)size;
 	const struct hooks *ours = argument;
 	if (!library->dlpi_name || !is_glibc(library->dlpi_name))
 		return 0;
-	struct symbol_table table = find_table(library);
+	const ElfW(Dyn) *dynamic = find_dynamic(library);
+	struct symbol_table table = {
+		find_address(dynamic, DT_SYMTAB, library->dlpi_addr),
+		find_address(dynamic, DT_STRTAB, library->dlpi_addr),
+		find_address(dynamic, DT_GNU_HASH, library->dlpi_addr),
+	};
 	if (table.symbols && table.names && table.hash) {
 		redirect(library, find_symbol(&table, "__cyg_profile_func_enter"), ours->enter);
 		redirect(library, find_symbol(&table, "__cyg_profile_func_exit"), ours->exit);
@@ -101,6 +113,38 @@ UNTRACED static int visit(struct dl_phdr_info *library, size_t size, void *argum
 UNTRACED void innards_replace_empty_hooks(uint64_t enter, uint64_t exit)
 {
 	uint64_t mask = enter_guard();
-	dl_iterate_phdr(visit, &(struct hooks){enter, exit});
+	dl_iterate_phdr(redirect_glibc, &(struct hooks){enter, exit});
 	leave_guard(mask);
 }
+
+/* What the loader keeps for debuggers. From version 2, which glibc 2.35 brought, there is a list of these. */
+struct namespace {
+	struct r_debug debug;
+	const struct namespace *next;
+};
+
+UNTRACED static bool names_a_hook(const struct link_map *library)
+{
+	const char *names = find_address(library->l_ld, DT_STRTAB, library->l_addr);
+	for (uint64_t i = 0, size = names ? find_value(library->l_ld, DT_STRSZ) : 0; i < size; i++)
+		if (is_same(names + i, "__cyg_profile_func_enter"))
+			return true;
+	return false;
+}
+
+/* The first module is the program, and the loader's lock is held meanwhile. */
+UNTRACED static int search_namespaces(struct dl_phdr_info *program, size_t size, void *unused)
+{
+	(void)size, (void)unused;
+	const struct namespace *first = (const void *)find_value(find_dynamic(program), DT_DEBUG);
+	if (!first || first->debug.r_version < 2)
+		return 1;
+	char *missed = tracer.control->missed;
+	for (const struct namespace *other = first->next; other; other = other->next)
+		for (const struct link_map *library = other->debug.r_map; library && !*missed; library = library->l_next)
+			if (!is_glibc(library->l_name) && names_a_hook(library))
+				copy_text(missed, missed + sizeof tracer.control->missed, library->l_name);
+	return 1;
+}
+
+UNTRACED void innards_note_missed_libraries(void) { dl_iterate_phdr(search_namespaces, NULL); }

@@ -25,6 +25,7 @@ struct control {
 	uint64_t free[CHUNK_CLASSES]; /* stacks of cleared chunks: a count of changes << 32 | the top one */
 	uint64_t count[STORES];       /* records that were taken */
 	uint64_t reserved[STORES];    /* bytes that have room on the disk */
+	char missed[1024];            /* the path of a library whose hooks cannot be ours */
 };
 
 /* One program image: fork and exec each begin another. */
@@ -49,7 +50,7 @@ struct stream {
 	uint64_t lost;        /* events since the recording stopped */
 	uint64_t packed;      /* events that a recorder took off the list */
 	uint32_t has_lock;    /* its process holds a lock on the first byte of its record, until an exec or its end */
-	uint32_t unused;
+	uint32_t ends_process; /* it called exit, at end_ns */
 };
 
 struct module {
@@ -62,8 +63,8 @@ struct module {
 
 enum { AT_FUNCTION, AT_CALLER, AT_HOOK, SITE_ADDRESSES };
 
-/* What a return address is that lies in no module. */
-enum { STRAY_UNKNOWN, STRAY_UNMAPPED, STRAY_GENERATED };
+/* What is at a return address that lies in no module. */
+enum { STRAY_SIGNAL_RETURN, STRAY_UNMAPPED, STRAY_GENERATED };
 
 /* The two arguments of a hook, and its own return address. */
 struct site {

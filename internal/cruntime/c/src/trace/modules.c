@@ -168,6 +168,8 @@ UNTRACED static void count_unloading(int change)
 	innards_check_pid();
 	if (change < 0)
 		innards_survey_modules();
+	else
+		innards_note_missed_libraries();
 	lock();
 	if (change > 0 || tracer.unloading > 0) /* the recording may have begun, or forked, inside dlclose */
 		ADD(tracer.unloading, change);

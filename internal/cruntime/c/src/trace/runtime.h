@@ -89,9 +89,6 @@ struct thread {
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* binding.c */
-void innards_replace_empty_hooks(uint64_t enter, uint64_t exit);
-
 /* start.c */
 void innards_start(void); /* guarded */
 
@@ -104,6 +101,10 @@ uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES]); /* guarded
 /* modules.c; all guarded */
 void innards_survey_modules(void);
 bool innards_module_at(uint64_t address, uint32_t *id); /* with the lock held */
+
+/* binding.c */
+void innards_replace_empty_hooks(uint64_t enter, uint64_t exit);
+void innards_note_missed_libraries(void); /* guarded */
 
 /* site_table.c; all guarded, with the lock held */
 struct site_table *innards_new_site_table(uint64_t size);
@@ -121,6 +122,7 @@ void innards_append(uint64_t code, uint64_t sp, uint64_t ticks); /* 0 ticks stan
 void innards_skip_event(uint64_t sp, bool leaving);
 void innards_begin_child_stream(uint32_t process);               /* guarded */
 void innards_follow_thread_exits(void);
+void innards_note_process_exit(void); /* guarded */
 
 /* chunks.c */
 bool innards_add_chunk(struct writer *w); /* guarded */

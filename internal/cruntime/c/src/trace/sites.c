@@ -28,15 +28,13 @@ UNTRACED static bool place(struct site *site)
 /* The first function of a fiber often has a made-up return address, such as 0. */
 UNTRACED static uint32_t classify_stray(uint64_t address)
 {
-	const uint64_t largest_page = 1 << 16;
-	uint8_t is_resident;
-	/* The address must be that of a page, whose size is found by trying. */
-	long result = -EINVAL;
-	for (uint64_t page = 4096; result == -EINVAL && page <= largest_page; page *= 4)
-		result = SYSTEM(mincore, address & -page, 1, &is_resident);
-	if (result == -ENOMEM)
+	/* A futex that wakes nobody has the kernel compare a word, which may not be there to read. */
+	const int compare = 4 | 128; /* FUTEX_CMP_REQUEUE_PRIVATE */
+	uint32_t other = 0;
+	long result = SYSTEM(futex, address & -4, compare, 0, 0, &other, SIGNAL_RETURN_START);
+	if (result == -EFAULT)
 		return STRAY_UNMAPPED;
-	return HANDLERS_RETURN_TO_VDSO ? STRAY_UNKNOWN : STRAY_GENERATED;
+	return result == -EAGAIN ? STRAY_GENERATED : STRAY_SIGNAL_RETURN;
 }
 
 UNTRACED uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES])

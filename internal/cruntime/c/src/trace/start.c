@@ -71,3 +71,13 @@ __attribute__((constructor(101))) UNTRACED static void on_load(void)
 	unlock();
 	leave_guard(mask);
 }
+
+__attribute__((destructor(101))) UNTRACED static void on_exit_or_unload(void)
+{
+	if (LOAD(tracer.mode) != RUNNING || !LOAD(tracer.gate->ours))
+		return;
+	uint64_t mask = enter_guard();
+	innards_note_process_exit();
+	innards_note_missed_libraries();
+	leave_guard(mask);
+}

@@ -31,6 +31,16 @@ UNTRACED static void end_thread(void *unused)
 
 UNTRACED void innards_follow_thread_exits(void) { has_exit_key = pthread_key_create(&exit_key, end_thread) == 0; }
 
+/* So the calls that exit leaves open last until now, also where no recorder watches. */
+UNTRACED void innards_note_process_exit(void)
+{
+	struct stream *stream = self.writer.stream;
+	if (stream && !stream->end_ns) {
+		STORE(stream->ends_process, true);
+		STORE(stream->end_ns, innards_nanoseconds());
+	}
+}
+
 /* Takes a new stream if id is 0. A process that could not be recorded, which is 0, gets none. */
 UNTRACED static void begin_stream(uint32_t id, uint32_t process)
 {

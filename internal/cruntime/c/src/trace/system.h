@@ -30,7 +30,7 @@
 
 #if defined(__x86_64__) && defined(__LP64__)
 
-enum { HANDLERS_RETURN_TO_VDSO = false };
+#define SIGNAL_RETURN_START 0x0fc0c748 /* mov $15, %rax */
 
 INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -50,7 +50,7 @@ INLINE uint64_t add_unsplit(uint64_t *word, uint64_t step)
 
 #elif defined(__aarch64__) && defined(__AARCH64EL__)
 
-enum { HANDLERS_RETURN_TO_VDSO = true };
+#define SIGNAL_RETURN_START 0xd2801168 /* mov x8, #139 */
 
 INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
 {

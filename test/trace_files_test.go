@@ -1,0 +1,107 @@
+//go:build linux
+
+package test
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// withTracedProgram builds ./prog, which runs its first argument in a shell, and ./plain, which has no hooks.
+func withTracedProgram(t *testing.T, isLinked bool) nestingShell {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", isLinked: isLinked})
+	s.Write("main.c", `#include <stdlib.h>
+		void work(void) {}
+		int main(int argc, char **argv) { for (int i = 0; i < 1000; i++) work(); return argc > 1 && system(argv[1]); }`)
+	s.build("main.c")
+	s.Do("gcc main.c -o plain")
+	return s
+}
+
+func (s shell) wantPrivate(name string) {
+	s.t.Helper()
+	err := filepath.Walk(s.Path(name), func(path string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode()&0o077 != 0 {
+			s.t.Errorf("%s has the mode %v", path, info.Mode())
+		}
+		return err
+	})
+	if err != nil {
+		s.t.Error(err)
+	}
+}
+
+func TestTraceRecordKeepsEarlierFiles(t *testing.T) {
+	s := withTracedProgram(t, false)
+	s.innards("trace record ./prog")
+	s.unchanged("innards.trace", func() {
+		s.says(1, "trace record ./plain", "nothing was recorded")
+		s.says(1, "trace run -o innards.trace ./plain", "nothing was recorded")
+		s.says(2, "trace record -o - ./prog", "standard output")
+		s.says(2, "trace run -o - ./prog", "standard output")
+	})
+	s.Write("input.txt", "data")
+	s.unchanged("input.txt", func() { s.says(1, "trace record -o input.txt ./prog input.txt", "would overwrite the input") })
+	s.unchanged("main.c", func() { s.says(1, "trace record -o main.c ./prog", "would overwrite source code") })
+
+	// The inner recording begins later and ends first, whether or not there was a file before.
+	for _, name := range []string{"innards.trace", "fresh"} {
+		r := s.Try(innards, "trace", "record", "-o", name, "./prog", innards+" trace record --depth 1 -o "+name+" ./prog")
+		s.wantLine(r, 0, "innards: ", "another recording")
+		recorder{s.shell}.wantCalls(name, map[string]int{"main": 1, "work": 1000})
+	}
+	if left, _ := filepath.Glob(s.Path("*.[pr]a[rw]*")); len(left) > 0 {
+		t.Errorf("%v was left behind", left)
+	}
+
+	before := s.Read("innards.trace")
+	r := s.Try(innards, "trace", "record", "sh", "-c", "./prog; kill -9 $PPID")
+	if r.Status == 0 || !bytes.Equal(s.Read("innards.trace"), before) {
+		t.Errorf("a recorder that was killed changed the earlier trace: %+v", r)
+	}
+}
+
+func TestTraceRecordFollowsALink(t *testing.T) {
+	s := withTracedProgram(t, false)
+	s.Do("ln -s real link")
+	s.innards("trace record -o link ./prog")
+	recorder{s.shell}.wantCalls("real", map[string]int{"work": 1000})
+}
+
+func TestTraceKeepsArgumentsPrivate(t *testing.T) {
+	s := withTracedProgram(t, true)
+	s.Write("innards.trace", "an earlier file, which all can read")
+	s.innards("trace record ./prog true --password=made-up")
+	s.Do("env INNARDS_TRACE=folder ./prog")
+	s.wantPrivate("innards.trace")
+	s.wantPrivate("folder")
+	for _, name := range []string{"page.html", "calls.pftrace"} {
+		s.innards("trace export -o " + name)
+		if strings.Contains(string(s.Read(name)), "made-up") {
+			t.Errorf("%s has an argument", name)
+		}
+		s.innards("trace export --command-line -o asked-" + name)
+		wantContains(t, string(s.Read("asked-"+name)), "made-up")
+		s.wantPrivate("asked-" + name)
+	}
+}
+
+func TestTraceRawFolderSparesOtherFiles(t *testing.T) {
+	s := withTracedProgram(t, true)
+	for _, name := range []string{"control", "processes", "modules", "events2"} {
+		folder := "has-" + name
+		s.Write(folder+"/"+name, "the user's own")
+		s.unchanged(folder+"/"+name, func() {
+			s.wantLine(s.Try("env", "INNARDS_TRACE="+folder, "./prog"), 0, "innards: ", "holds something other than a trace")
+		})
+		if entries, _ := os.ReadDir(s.Path(folder)); len(entries) != 1 {
+			t.Errorf("%s now has %v", folder, entries)
+		}
+	}
+	s.Run("sh", "-c", "for i in 1 2 3 4 5 6; do INNARDS_TRACE=together ./prog & done; wait")
+	recorder{s.shell}.wantCalls("together", map[string]int{"work": 6000})
+}
