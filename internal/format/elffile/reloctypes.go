@@ -31,20 +31,11 @@ func actionOf(machine elf.Machine, kind uint32) action {
 		return mipsAction(elf.R_MIPS(kind))
 	case elf.EM_LOONGARCH:
 		return loongarchAction(elf.R_LARCH(kind))
-	case elf.EM_AVR, elf.EM_MSP430:
-		return sixteenBitAction(machine, kind)
 	}
-	return action{}
-}
-
-// sixteenBitAction knows the plain addresses of AVR and MSP430, for which debug/elf has no names.
-func sixteenBitAction(machine elf.Machine, kind uint32) action {
-	const both32, avr16, msp430Byte16 = 1, 4, 5
-	switch {
-	case kind == both32:
-		return action{store, 4}
-	case machine == elf.EM_AVR && kind == avr16, machine == elf.EM_MSP430 && kind == msp430Byte16:
-		return action{store, 2}
+	for _, plain := range plainTypesOf(machine) {
+		if plain.kind == kind {
+			return plain.action
+		}
 	}
 	return action{}
 }
