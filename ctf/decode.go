@@ -117,6 +117,7 @@ func (d *decoder) params(t *ctype.Type, vlen uint32) {
 func (d *decoder) typeRecord() ctype.Type {
 	name, info, third := d.name(), d.Info(d.word()), d.word()
 	t := ctype.Type{Name: name, Kind: ctype.Kind(info.Kind), Hidden: !info.Root}
+	readByteOrder(&t)
 	size := uint64(third)
 	if third == d.Sentinel {
 		size = uint64(d.Uint32())<<32 | uint64(d.Uint32())

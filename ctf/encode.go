@@ -191,8 +191,8 @@ func (e *encoder) split(v uint64) {
 }
 
 func (e *encoder) typeRecord(t *ctype.Type) {
-	e.name(t.Name)
-	e.info(t, !t.Hidden)
+	e.name(storedName(t))
+	e.info(t, !t.Hidden && !t.Reversed)
 	switch t.Kind {
 	case ctype.Unknown:
 		e.word(0)

@@ -33,6 +33,17 @@ func (g *Graph) Check() error {
 	return g.checkRuns()
 }
 
+// CycleError is the fault that [Graph.Check] finds in a type that is made of itself.
+type CycleError struct {
+	ID   ID
+	Kind Kind
+	Name string
+}
+
+func (e *CycleError) Error() string {
+	return fmt.Sprintf("type %d (%s %q) is made of itself", e.ID&^ChildBase, e.Kind, e.Name)
+}
+
 const longestRun = 1000
 
 // checkRuns needs a graph without cycles.
@@ -102,7 +113,7 @@ func (g *Graph) checkAcyclic(follows func(Kind) bool) error {
 		}
 		if cycle >= 0 {
 			t := &g.types[cycle]
-			return fmt.Errorf("type %d (%s %q) is made of itself", cycle+1, t.Kind, t.Name)
+			return &CycleError{g.base + ID(cycle+1), t.Kind, t.Name}
 		}
 	}
 	return nil

@@ -75,7 +75,7 @@ func (g *Graph) named(key nameKey) []ID {
 	if g.names == nil {
 		g.names = map[nameKey][]ID{}
 		for id, t := range g.All() {
-			isBitField := t.Kind == Integer && t.Hidden && uint64(t.Bits) < 8*t.Size
+			isBitField := t.Hidden && t.IsBitField()
 			if t.Name != "" && t.Kind != Function && t.Kind != Unknown && !isBitField {
 				g.names[keyOf(t)] = append(g.names[keyOf(t)], id)
 			}

@@ -90,7 +90,7 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Reversed, Convention, Virtuals or Wide.
+// CTF does not hold Convention, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -113,7 +113,7 @@ type Type struct {
 	Index ID     // Array: the type of its index
 	Count uint64 // Array: 0 if flexible or of variable length
 
-	Bits      uint16      // Integer, Float: the width, which in a bit-field is below 8*Size
+	Bits      uint16      // Integer, Float: the width, which in a bit-field may be below 8*Size
 	BitOffset uint16      // Integer, Float: added to the offset of a member of this type
 	Flags     IntFlags    // Integer
 	Format    FloatFormat // Float
@@ -151,6 +151,9 @@ func (t *Type) Constant(e Enumerator) string {
 	}
 	return strconv.FormatInt(e.Value, 10)
 }
+
+// IsBitField reports whether t is an integer of fewer bits than its bytes hold.
+func (t *Type) IsBitField() bool { return t.Kind == Integer && uint64(t.Bits) < 8*t.Size }
 
 // Clone returns a copy of t whose references can be changed without changing those of t.
 func (t *Type) Clone() Type {

@@ -88,6 +88,9 @@ func TestDamagedDebugSections(t *testing.T) {
 			continue
 		}
 		refused++
+		if _, last, _ := strings.Cut(r.Stderr, "\n"); strings.Contains(last, "would lose") { // after the warning that names the unit
+			r.Stderr = last
+		}
 		s.wantLine(r, 1, "innards: bad.o: ")
 		if !slices.Equal(data, s.Read("bad.o")) {
 			t.Fatal("a refused file was changed")

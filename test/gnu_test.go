@@ -144,3 +144,45 @@ func TestStrippedProgramsAreComparedByTheirDebugFiles(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestGNUCTFBesideVersionSymbols(t *testing.T) {
+	s := newShell(t)
+	var source strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&source, "struct s%d { int m; } var%[1]d = {1};\n", i)
+	}
+	s.Write("lib.c", source.String()+`long get(long n) { return n; } char get_new(char c) { return c + 1; }
+		__asm__(".symver get, get@LIB_1, remove; .symver get_new, get@@LIB_2");`)
+	s.Write("lib.map", "LIB_1 { global: var*; get; local: *; }; LIB_2 { get; } LIB_1; LIB_3 { } LIB_2;")
+	s.Do("gcc -gctf -fPIC -shared -Wl,--version-script=lib.map lib.c -o lib.so")
+	got := s.innards("types lib.so")
+	for i := range 40 {
+		wantContains(t, got, fmt.Sprintf("struct s%d var%[1]d;", i))
+	}
+	if strings.Contains(got, "long get@@") {
+		t.Errorf("the new version has the prototype of the old:\n%s", got)
+	}
+}
+
+func TestSizesThatTheLinkerChangesInGNUCTF(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `#define PACKED __attribute__((packed))
+		enum PACKED mode { ON = 1 }; enum PACKED level { HIGH = 300 }; enum PACKED alone { ONLY }; enum usual { FAR = 1 << 20 };
+		struct lamp { enum mode mode; char c; enum usual u; } lamp; struct row { enum level levels[3]; } row; enum alone alone;
+		struct last { short s; enum mode mode; }; struct last *last; struct outer { char c; struct row rows[2]; } *outer;`)
+	s.Do("gcc -gctf -fPIC -shared a.c -o ctf.so")
+	s.Do("gcc -g -fPIC -shared a.c -o dwarf.so")
+	const names = " struct lamp struct row struct last struct outer mode level alone usual"
+	if got, want := s.innards("types ctf.so"+names), s.innards("types dwarf.so"+names); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	s.Write("b.c", "enum a { A }; enum b { B }; struct s { enum a a; char c; enum b b; int i; } s;")
+	s.Do("gcc -gctf -fshort-enums -fPIC -shared b.c -o short.so")
+	s.innards("types short.so")
+	s.Write("b.c", "enum a { A }; enum b { B }; struct s { enum a a; char c; int h; enum b b; int i; } s;")
+	s.Do("gcc -gctf -fshort-enums -fPIC -shared b.c -o short.so")
+	s.says(0, "types short.so", "warning", "1 other may be too", ": b")
+	s.Write("c.c", "struct s { int i; long double d; } s;")
+	s.Do("x86_64-linux-gnu-gcc -m32 -gctf -fPIC -shared -nostdlib c.c -o i386.so")
+	wantContains(t, s.innards("types i386.so"), "4       12 */", "/* 16 bytes */")
+}

@@ -67,6 +67,7 @@ type DataModel struct {
 	HasX87       bool   // so long double has 80 bits
 	WidestAtomic uint64 // the size up to which clang pads an atomic struct to a power of two
 
+	HasShortDouble bool // a double is usually no wider than a float
 	LongDoubleSize uint64
 	// HasQuad says that a long double of 16 bytes is IEEE's binary128. PowerPC's may be a pair of doubles.
 	HasQuad bool

@@ -120,7 +120,7 @@ func describeRISCV(p *Processor, f *elffile.File) {
 
 func describeAVR(p *Processor, f *elffile.File) {
 	const family, avr6, xmega6, xmega7 = 0x7f, 6, 106, 107 // those three have over 128 KiB of code
-	p.ReturnAddressSize, p.PointerSize = 2, 2
+	p.ReturnAddressSize, p.PointerSize, p.C.HasShortDouble = 2, 2, true
 	if slices.Contains([]uint32{avr6, xmega6, xmega7}, f.Flags&family) {
 		p.ReturnAddressSize = 3
 	}

@@ -52,5 +52,8 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 	if err != nil {
 		return nil, err
 	}
-	return &Info{Types: result.Types, Symbols: symbols, Objects: result.Objects, Functions: result.Functions, LostValues: result.WideValues}, nil
+	return &Info{
+		Types: result.Types, Symbols: symbols, Objects: result.Objects, Functions: result.Functions,
+		LostValues: result.WideValues, LostUnits: result.LostUnits,
+	}, nil
 }

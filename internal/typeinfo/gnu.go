@@ -14,7 +14,7 @@ func FromGNU(f *elffile.File, symbols *ctfelf.Symbols, log status.Log) (*Info, e
 	if err != nil {
 		return nil, err
 	}
-	flat := gnuctf.Flatten(dicts)
+	flat := gnuctf.Flatten(dicts, symbols.Objects)
 	info := Untyped(flat.Types, symbols)
 	flat.Match(f, symbols, info.Objects, info.Functions)
 	return finishGNU(f.Name, flat, info, log)
@@ -25,7 +25,7 @@ func fromRawGNU(path string, data []byte, log status.Log) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	flat := gnuctf.Flatten(dicts)
+	flat := gnuctf.Flatten(dicts, nil)
 	return finishGNU(path, flat, Untyped(flat.Types, &ctfelf.Symbols{Files: []string{""}}), log)
 }
 
@@ -33,6 +33,10 @@ func finishGNU(name string, flat *gnuctf.Flat, info *Info, log status.Log) (*Inf
 	if vague := flat.Vague; len(vague) > 0 {
 		log.Warnf(name, "-gctf does not describe %s, given as plain bytes or as unknown (compile with -g): %s",
 			status.Count(len(vague), "item"), status.Examples(vague))
+	}
+	if enums := flat.Doubtful; len(enums) > 0 {
+		log.Warnf(name, "ld calls every enum 4 bytes, but some here are smaller, and %s may be too (compile with -g): %s",
+			status.Count(len(enums), "other"), status.Examples(enums))
 	}
 	info, err := info.Canonical()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -21,14 +22,18 @@ import (
 // share the file's memory.
 type Info struct {
 	Machine elf.Machine // 0 for raw CTF
-	Types   *ctype.Graph
-	Symbols *ctfelf.Symbols
+	// BigEndian is the target's byte order. Only Open sets it and Machine.
+	BigEndian bool
+	Types     *ctype.Graph
+	Symbols   *ctfelf.Symbols
 	// Objects and Functions have an entry for each of those in Symbols.
 	Objects   []ctype.ID
 	Functions []ctype.Type
 
 	// LostValues names the enumerators that were left out for their width.
 	LostValues []string
+	// LostUnits counts the units of DWARF that could not be read.
+	LostUnits int
 }
 
 // Source is a format that types can be read from.
@@ -48,7 +53,7 @@ type Options struct {
 	DebugDirs []string // where separate debug files are, before the usual places
 	Log       status.Log
 	// AsCTF leaves out what only DWARF can say: virtual bases and methods, calling
-	// conventions, byte orders and enumerators beyond 64 bits.
+	// conventions, 16-bit pointers and enumerators beyond 64 bits.
 	AsCTF bool
 }
 
@@ -78,7 +83,7 @@ func Open(path string, o Options) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	info.Machine = f.Machine
+	info.Machine, info.BigEndian = f.Machine, f.Order == binio.Big
 	ownNames(info.Symbols)
 	return info, nil
 }
@@ -91,7 +96,9 @@ func fromRaw(path string, data []byte, o Options) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Untyped(binary.Types, &ctfelf.Symbols{Files: []string{""}}), AttachParent(path, binary, o.Parent)
+	info := Untyped(binary.Types, &ctfelf.Symbols{Files: []string{""}})
+	info.BigEndian = binary.BigEndian
+	return info, AttachParent(path, binary, o.Parent)
 }
 
 func fromELF(f *elffile.File, o Options) (*Info, error) {

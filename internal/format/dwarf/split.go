@@ -31,6 +31,9 @@ func (c *Cursor) Skeleton() (*Skeleton, bool) {
 	if !c.Has(c.dwoNameField) || c.unit.sections.split {
 		return nil, false
 	}
+	if _, isModule := c.Module(); isModule {
+		return nil, false
+	}
 	id, ok := c.splitID()
 	if !ok {
 		c.Failf("a skeleton unit has no DWO ID")

@@ -15,7 +15,7 @@ func Void(names *dedup.Set) dedup.Node {
 
 // ArrayIndex returns the type that every array is indexed by.
 func ArrayIndex(names *dedup.Set, pointerSize int) dedup.Node {
-	n, _ := Integer(names, "long", uint64(pointerSize), ctype.Signed)
+	n, _ := Integer(names, "long", uint64(max(pointerSize, 4)), ctype.Signed)
 	return n
 }
 

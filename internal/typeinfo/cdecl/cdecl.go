@@ -40,7 +40,7 @@ func Declaration(g *ctype.Graph, t *ctype.Type, name string) string {
 
 // Parts is a declaration, cut where the body of a struct would go.
 type Parts struct {
-	Qualifiers string      // "const ", with its space
+	Qualifiers string      // "const ", with its space, after any calling convention
 	Specifier  string      // "struct node"
 	Declarator string      // "*next[2]"
 	Base       *ctype.Type // what Specifier stands for; nil if that is missing
@@ -83,6 +83,7 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 	var before []string // nearest the name first
 	var after strings.Builder
 	var pending qualifiers
+	var leading string
 	afterPointer, isParameter, complete := false, depth > 0, p.Complete && depth == 0
 	for ; ; t = p.Types.Type(t.Ref) {
 		*budget--
@@ -98,11 +99,15 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 			if p.Compilable && !p.isPointer(t) {
 				pending &^= 1 << ctype.Restrict
 			}
-			return Parts{pending.String(), specifier, left + name + after.String(), t}, nil
+			return Parts{leading + pending.String(), specifier, left + name + after.String(), t}, nil
 		}
 		if t.Kind.IsQualifier() {
 			pending |= 1 << t.Kind
 			continue
+		}
+		attribute := conventionOf(t)
+		if attribute != "" && afterPointer { // inside the brackets it belongs to the function that is pointed to
+			before, attribute = append(before, attribute), ""
 		}
 		if t.Kind != ctype.Pointer && afterPointer {
 			before = append(before, "(")
@@ -113,7 +118,7 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 		case t.Kind == ctype.Pointer:
 			before, pending = append(before, "*"+pending.String()), 0
 		case t.Kind == ctype.Function:
-			pending = 0
+			pending, leading = 0, leading+attribute
 			if err := p.parameters(&after, t, depth, budget); err != nil {
 				return Parts{}, err
 			}
@@ -124,6 +129,13 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 		}
 		complete = t.Kind == ctype.Array
 	}
+}
+
+func conventionOf(t *ctype.Type) string {
+	if t.Convention == 0 {
+		return ""
+	}
+	return "__attribute__((" + t.Convention.String() + ")) "
 }
 
 func (p Printer) parameters(out *strings.Builder, function *ctype.Type, depth int, budget *int) error {

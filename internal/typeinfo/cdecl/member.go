@@ -56,3 +56,31 @@ func PlaceOf(g *ctype.Graph, m ctype.Member) Place {
 func IsAggregate(t *ctype.Type) bool {
 	return t != nil && (t.Kind == ctype.Struct || t.Kind == ctype.Union)
 }
+
+// BytesFor returns the size of the smallest enum that holds the values.
+func BytesFor(values []int64) uint64 {
+	var low, high int64
+	for _, v := range values {
+		low, high = min(low, v), max(high, v)
+	}
+	for _, size := range []uint64{1, 2, 4} {
+		if half := int64(1) << (8*size - 1); (low == 0 && high < 2*half) || (low >= -half && high < half) {
+			return size
+		}
+	}
+	return 8
+}
+
+// Element returns what is left of a type without its arrays, typedefs and qualifiers, or nil.
+func Element(g *ctype.Graph, t *ctype.Type) *ctype.Type {
+	for t != nil && (t.Kind == ctype.Array || t.Kind == ctype.Typedef || t.Kind.IsQualifier()) {
+		t = g.Type(t.Ref)
+	}
+	return t
+}
+
+// IsReversed reports whether a member of type t is stored in the byte order that the target does not use.
+func IsReversed(g *ctype.Graph, t *ctype.Type) bool {
+	t = Element(g, t)
+	return t != nil && t.Reversed
+}

@@ -22,13 +22,36 @@ func (u *Unit) AddFamily(names *Set, parent, g *ctype.Graph) func(ctype.ID) Ref 
 		}
 		return before + Ref(id)
 	}
+	var fitted []Ref
 	for _, member := range []*ctype.Graph{parent, g} {
 		if member != nil {
 			u.Nodes = slices.Grow(u.Nodes, member.Len())
 			for _, t := range member.All() {
-				u.AddType(names, t, refOf)
+				ref := u.AddType(names, t, refOf)
+				if t.Kind == ctype.Integer && t.Hidden && !t.IsBitField() {
+					fitted = append(fitted, ref)
+				}
 			}
 		}
 	}
+	u.widen(fitted, before+1)
 	return refOf
+}
+
+// widen gives back the size of its whole integer to each bit-field that was written with a size to fit its width.
+func (u *Unit) widen(fitted []Ref, first Ref) {
+	if len(fitted) == 0 {
+		return
+	}
+	sizes := map[Name]uint64{} // of the first of each name
+	for _, n := range slices.Backward(u.Nodes[first:]) {
+		if n.Kind == ctype.Integer {
+			sizes[n.Name] = n.Size
+		}
+	}
+	for _, ref := range fitted {
+		if n := &u.Nodes[ref]; n.Bits > 0 {
+			n.Size = max(n.Size, sizes[n.Name])
+		}
+	}
 }

@@ -42,13 +42,21 @@ const (
 	fieldEndianity
 	fieldVirtuality
 	fieldVtableSlot
+	fieldContainingType
+	fieldLvalueMethod
+	fieldRvalueMethod
+	fieldTemplateName
 )
 
 // The attributes that no other reader needs.
 const (
+	attrContainingType     dwarf.Attr = 0x1d
 	attrVirtuality         dwarf.Attr = 0x4c
 	attrVtableElemLocation dwarf.Attr = 0x4d
 	attrEndianity          dwarf.Attr = 0x65
+	attrReference          dwarf.Attr = 0x77
+	attrRvalueReference    dwarf.Attr = 0x78
+	attrGNUTemplateName    dwarf.Attr = 0x2110
 )
 
 func newCursor() *dwarf.Cursor {
@@ -59,7 +67,8 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrExternal, dwarf.AttrPrototyped, dwarf.AttrLinkageName, dwarf.AttrLocation,
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
 		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
-		attrEndianity, attrVirtuality, attrVtableElemLocation,
+		attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
+		attrGNUTemplateName,
 	)
 }
 
@@ -75,6 +84,7 @@ type builder struct {
 	sources     []source
 	sourceOf    map[unitKey]int // nil while a unit is read alone
 	imports     []unitImport
+	damaged     map[unitKey]bool // passed over, when units are read together
 	current     int
 	start       dwarf.Offset // of the current unit
 	length      dwarf.Offset
@@ -82,6 +92,7 @@ type builder struct {
 	scoped      bool // the language has namespaces and nested types
 	keyed       bool // its strings are those that nameCache knows
 	byClang     bool
+	byGCC       bool
 	entangled   bool
 	anyReversed bool
 
@@ -96,6 +107,10 @@ type builder struct {
 	extras      []extra
 	methods     []virtualMethod
 	wides       []wideConstant
+	arguments   map[dedup.Ref][]argument // of the templates whose names lack them
+	strays      map[dedup.Ref]bool       // see strayType
+	cxxTypes    []cxxType
+	methodTypes []dedup.Ref // the function types that take "this"
 	decls       []declaration
 	ranges      []dwarf.Range
 	definitions []definition
@@ -111,7 +126,7 @@ type source struct {
 	base    uint32     // position of its header
 	file    dedup.Name // base name of its source file
 	typed   bool       // false at -g1, where every function looks like void f()
-	foreign bool       // in a language that is passed over
+	foreign bool       // passed over, for its language or a fault
 	partial bool
 	scoped  bool // for a partial unit that names no language: that of the first to refer to it
 }
@@ -122,24 +137,27 @@ type unitKey struct {
 	index int
 }
 
+func keyOf(u *dwarf.Unit) unitKey { return unitKey{u.Data(), u.Index} }
+
 func newBuilder(c *conversion) *builder {
 	return &builder{
 		conversion: c, cursor: newCursor(), shaper: c.set.NewShaper(), rewriter: canon.NewRewriter(c.set),
-		nameCache: newNameCache(c.data),
+		nameCache: newNameCache(c.data), arguments: map[dedup.Ref][]argument{}, strays: map[dedup.Ref]bool{}, damaged: map[unitKey]bool{},
 	}
 }
 
 // build reads units into the given slot of the set. If they are read together,
-// so is every unit that they refer to.
+// so is every unit that they refer to, and those that are damaged are passed over.
 func (b *builder) build(slot int, units []*dwarf.Unit, together bool) error {
-	b.reset(slot, together)
-	for _, u := range units {
-		b.enlist(u)
-	}
-	for b.current = 0; b.current < len(b.sources); b.current++ {
-		if err := b.readUnit(); err != nil {
-			return err
+	clear(b.damaged)
+	lost := b.readAll(slot, units, together)
+	if lost.count > 0 && together { // again, since what those gave before their faults may be wrong
+		if again := b.readAll(slot, units, together); again.count > 0 {
+			return again.first
 		}
+		b.out.lostUnits = lost
+	} else if lost.count > 0 {
+		return lost.first
 	}
 	b.spreadTyped()
 	if err := b.finish(); err != nil {
@@ -149,7 +167,22 @@ func (b *builder) build(slot int, units []*dwarf.Unit, together bool) error {
 	return nil
 }
 
+func (b *builder) readAll(slot int, units []*dwarf.Unit, together bool) (lost faults) {
+	b.reset(slot, together)
+	for _, u := range units {
+		b.enlist(u)
+	}
+	for b.current = 0; b.current < len(b.sources); b.current++ {
+		if err := b.readUnit(); err != nil {
+			lost.note(err)
+			b.damaged[keyOf(b.sources[b.current].unit)] = true
+		}
+	}
+	return lost
+}
+
 func (b *builder) reset(slot int, together bool) {
+	b.outcomes[slot] = outcome{}
 	b.slot, b.out, b.entangled, b.sourceOf = uint32(slot), &b.outcomes[slot], false, nil
 	if together {
 		b.sourceOf = map[unitKey]int{}
@@ -160,12 +193,15 @@ func (b *builder) reset(slot int, together bool) {
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
 	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
 	b.extras, b.methods, b.wides = b.extras[:0], b.methods[:0], b.wides[:0]
+	b.cxxTypes, b.methodTypes = b.cxxTypes[:0], b.methodTypes[:0]
+	clear(b.arguments)
+	clear(b.strays)
 	b.decls = append(b.decls[:0], declaration{})
 }
 
 // enlist returns the position of a unit, which it queues for reading if it is new.
 func (b *builder) enlist(u *dwarf.Unit) uint32 {
-	key := unitKey{u.Data(), u.Index}
+	key := keyOf(u)
 	if i, ok := b.sourceOf[key]; ok {
 		return b.sources[i].base
 	}
@@ -180,6 +216,11 @@ func (b *builder) enlist(u *dwarf.Unit) uint32 {
 	return uint32(base)
 }
 
+// isDamaged reports whether a unit has failed already, together with others or alone.
+func (b *builder) isDamaged(u *dwarf.Unit) bool {
+	return b.damaged[keyOf(u)] || (u.Data() == b.data && b.outcomes[u.Index].lostUnits.count > 0)
+}
+
 func (b *builder) readUnit() error {
 	s, c := &b.sources[b.current], b.cursor
 	if uint64(s.base)+uint64(len(s.unit.Bytes)) > math.MaxInt32 {
@@ -187,6 +228,10 @@ func (b *builder) readUnit() error {
 	}
 	b.start, b.length, b.base = s.unit.Offset, dwarf.Offset(len(s.unit.Bytes)), s.base
 	b.index.cover(s.base + uint32(b.length))
+	if b.sourceOf != nil && b.isDamaged(s.unit) {
+		s.foreign = true
+		return nil
+	}
 	c.Start(s.unit)
 	if !c.Next() {
 		return c.Err()
@@ -195,6 +240,10 @@ func (b *builder) readUnit() error {
 	s.partial = c.Tag == dwarf.TagPartialUnit
 	if s.partial && b.sourceOf == nil {
 		return errPartial
+	}
+	if _, isModule := c.Module(); isModule {
+		b.out.importsModules = true
+		return c.Err()
 	}
 	if skeleton, ok := c.Skeleton(); ok {
 		if b.sourceOf == nil && s.unit.Data() == b.data {
@@ -217,7 +266,8 @@ func (b *builder) readUnit() error {
 	if !known && s.partial {
 		b.scoped = s.scoped
 	}
-	b.byClang = strings.Contains(c.String(fieldProducer), "clang")
+	producer := c.String(fieldProducer)
+	b.byClang, b.byGCC = strings.Contains(producer, "clang"), strings.HasPrefix(producer, "GNU ")
 	nodes := len(b.types.Nodes)
 	b.readEntries()
 	if b.entangled {
@@ -225,6 +275,7 @@ func (b *builder) readUnit() error {
 	}
 	s = &b.sources[b.current]
 	s.typed = s.typed || len(b.types.Nodes) > nodes
+	b.out.readUnits++
 	if !s.typed {
 		b.out.typelessUnits++
 	}

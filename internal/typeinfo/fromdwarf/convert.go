@@ -28,6 +28,7 @@ type Result struct {
 	Functions []ctype.Type
 
 	WideValues []string // enumerators left out for needing more than 64 bits
+	LostUnits  int      // how many could not be read
 }
 
 // conversion is what the workers share.
@@ -37,7 +38,8 @@ type conversion struct {
 	data  *dwarf.Data
 	set   *dedup.Set
 	// detailed asks for what CTF cannot hold; see detail.go.
-	detailed bool
+	detailed    bool
+	pointerSize int
 	// Symbols' names are the first that the set sees, so a name up to this one is a symbol's.
 	lastSymbolName dedup.Name
 	outcomes       []outcome // by unit, then one for the units that were read together
@@ -45,14 +47,17 @@ type conversion struct {
 
 // outcome is what is kept of a unit beside its types.
 type outcome struct {
-	definitions   []definition
-	params        []dedup.Ref
-	wideValues    []string
-	typelessUnits int
-	foreignUnits  int
-	partial       bool
-	postponed     *dwarf.Unit // it refers to others, and is read with them
-	shared        *dwarf.Data // the .dwp file that it came from
+	definitions          []definition
+	params               []dedup.Ref
+	wideValues           []string
+	readUnits            int // in C or C++
+	lostUnits, lostTypes faults
+	importsModules       bool
+	typelessUnits        int
+	foreignUnits         int
+	partial              bool
+	postponed            *dwarf.Unit // it refers to others, and is read with them
+	shared               *dwarf.Data // the .dwp file that it came from
 }
 
 // Convert reads the types of f from its DWARF, as far as CTF can tell them apart.
@@ -60,7 +65,7 @@ func Convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, l
 	return convert(f, debug, symbols, log, false)
 }
 
-// ConvertDetailed is Convert with virtual bases and methods, calling conventions, byte orders and wide enumerators.
+// ConvertDetailed is Convert with virtual bases and methods, calling conventions, 16-bit pointers and wide enumerators.
 func ConvertDetailed(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
 	return convert(f, debug, symbols, log, true)
 }
@@ -68,15 +73,20 @@ func ConvertDetailed(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Sy
 func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log, detailed bool) (*Result, error) {
 	slots := len(debug.Data.Units) + 1
 	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots), detailed: detailed}
+	c.pointerSize = c.findPointerSize()
 	matcher := newMatcher(c, symbols)
 	if err := c.readUnits(log); err != nil {
 		return nil, f.Errorf("%w", err)
 	}
-	merged := c.set.Merge(f.WordSize)
-	if err := merged.Types.Check(); err != nil {
+	lostUnits, err := c.checkUnits(log)
+	if err != nil {
+		return nil, f.Errorf("%w", err)
+	}
+	merged := c.set.Merge(c.pointerSize)
+	if err := c.checkTypes(merged.Types, log); err != nil {
 		return nil, f.Errorf("damaged debug information: %w", err)
 	}
-	result := &Result{Types: merged.Types}
+	result := &Result{Types: merged.Types, LostUnits: lostUnits}
 	result.Objects, result.Functions = matcher.match(merged)
 	var typeless, foreign int
 	for _, o := range c.outcomes {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/typeinfo/canon"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
@@ -30,6 +32,7 @@ const (
 	isInstance // origin is an abstract instance, which has the true parameters
 	isDefined  // it may be what a symbol stands for
 	isPrototyped
+	isOldStyle      // defined without a prototype, so its arguments are promoted
 	isAbstract      // it describes inlined copies, and has no code of its own
 	hasHiddenParams // beyond "this": those that only some variants of a constructor take
 	isMisleading    // its code is not called as it declares, or it is not what its symbol holds
@@ -122,6 +125,11 @@ func (b *builder) readFunction(inClass bool) {
 	if c.Flag(fieldPrototyped) {
 		d.flags |= isPrototyped
 		b.sources[b.current].typed = true
+	} else if !b.scoped && d.origin == 0 && (b.byGCC || b.byClang || b.sources[b.current].partial) { // others may never say
+		d.flags |= isOldStyle
+	}
+	if d.convention != 0 && !b.detailed {
+		d.flags |= isMisleading
 	}
 	const notCallable = 3 // DW_CC_nocall: the optimiser has changed its parameters
 	convention, _ := c.Const(fieldCallingConvention)
@@ -183,7 +191,7 @@ func (b *builder) origins(d *declaration, chain *[maxOrigins]*declaration) ([]*d
 	return nil, false
 }
 
-func (b *builder) collectDefinitions() error {
+func (b *builder) collectDefinitions() {
 	definitions, params := b.definitions[:0], b.params[:0]
 	var buffer [maxOrigins]*declaration
 	for i := range b.decls {
@@ -200,21 +208,17 @@ func (b *builder) collectDefinitions() error {
 		if (def.flags&isLocated == 0 && (def.name == 0 || def.name > b.lastSymbolName)) || !b.sources[signature.source].typed {
 			continue
 		}
-		var err error
 		switch {
 		case def.typ != 0:
-			def.typ, err = b.finalTypeAt(def.typ)
+			def.typ = b.finalTypeAt(def.typ)
 		case def.flags&isFunction != 0:
 			def.typ = b.voidType()
 		default:
 			continue
 		}
 		def.params.first = uint32(len(params))
-		if def.flags&isFunction != 0 && err == nil {
-			params, ok, err = b.appendParams(params, signature)
-		}
-		if err != nil {
-			return err
+		if def.flags&isFunction != 0 {
+			params, ok = b.appendParams(params, signature, chain[len(chain)-1].flags&isOldStyle != 0)
 		}
 		def.params.end = uint32(len(params))
 		if ok {
@@ -223,7 +227,6 @@ func (b *builder) collectDefinitions() error {
 	}
 	b.definitions, b.params = definitions, params
 	b.out.definitions, b.out.params = slices.Clone(definitions), slices.Clone(params)
-	return nil
 }
 
 // inherit also returns the declaration whose parameters are the function's.
@@ -250,23 +253,31 @@ func (b *builder) inherit(chain []*declaration) (def definition, signature *decl
 }
 
 // appendParams reports false if a parameter's type is not given.
-func (b *builder) appendParams(params []dedup.Ref, function *declaration) ([]dedup.Ref, bool, error) {
+func (b *builder) appendParams(params []dedup.Ref, function *declaration, promoted bool) ([]dedup.Ref, bool) {
 	var buffer [maxOrigins]*declaration
 	for p := function.next; p != 0; p = b.decls[p].next {
 		chain, ok := b.origins(&b.decls[p], &buffer)
 		if !ok || chain[len(chain)-1].typ == 0 {
-			return params, false, nil
+			return params, false
 		}
-		typ, err := b.finalTypeAt(chain[len(chain)-1].typ)
-		if err != nil {
-			return nil, false, err
+		typ := b.finalTypeAt(chain[len(chain)-1].typ)
+		if promoted {
+			typ = b.promote(typ)
 		}
 		params = append(params, typ)
 	}
-	return params, true, nil
+	return params, true
 }
 
-func (b *builder) finalTypeAt(ref dedup.Ref) (dedup.Ref, error) {
-	node, err := b.typeAt(ref)
-	return b.rewriter.Final(node), err
+// promote gives the type in which an old-style function is passed a parameter. A narrow
+// integer stays as it is, since it is passed in the place of an int anyway.
+func (b *builder) promote(param dedup.Ref) dedup.Ref {
+	const doubleSize = 8
+	n := b.rewriter.Underlying(param)
+	if n.Kind != ctype.Float || b.set.Text(n.Name) != "float" || arch.Of(b.file).C.HasShortDouble {
+		return param
+	}
+	return b.types.Add(b.float("double", doubleSize, canon.Real))
 }
+
+func (b *builder) finalTypeAt(ref dedup.Ref) dedup.Ref { return b.rewriter.Final(b.typeAt(ref)) }

@@ -35,9 +35,10 @@ type wideConstant struct {
 	bytes []byte // most significant first
 }
 
+// convention is read for CTF too, which must leave such a function unknown.
 func (b *builder) convention() ctype.Convention {
 	const firstVendorCode = 0x40
-	if code, _ := b.cursor.Const(fieldCallingConvention); b.detailed && code >= firstVendorCode {
+	if code, _ := b.cursor.Const(fieldCallingConvention); code >= firstVendorCode {
 		return ctype.Convention(min(code, 0xff))
 	}
 	return 0

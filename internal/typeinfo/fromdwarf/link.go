@@ -12,11 +12,11 @@ import (
 func (b *builder) finish() error {
 	b.addVirtuals()
 	b.settleNames()
-	late, err := b.link()
-	if err != nil {
-		return err
-	}
+	late := b.link()
 	first := b.sources[0].unit
+	if len(b.arguments) > 0 {
+		b.nestings = append(b.nestings, make([]nesting, len(b.types.Nodes)-len(b.nestings))...)
+	}
 	for ref := range b.nestings {
 		if _, err := b.fullName(dedup.Ref(ref), 0); err != nil {
 			return first.Errorf(first.Offset, "%w", err)
@@ -45,19 +45,17 @@ func (b *builder) finish() error {
 	if err := b.rewriter.Rewrite(); err != nil {
 		return first.Errorf(first.Offset, "%w", err)
 	}
-	return b.collectDefinitions()
+	b.collectDefinitions()
+	return nil
 }
 
 // link replaces the pending references in types. It returns the nodes whose
 // size depends on what they refer to.
-func (b *builder) link() (late []dedup.Ref, err error) {
+func (b *builder) link() (late []dedup.Ref) {
 	for i, count := 0, len(b.types.Nodes); i < count; i++ {
 		ref := b.types.Nodes[i].Ref
 		if ref&pending != 0 {
-			ref, err = b.typeAt(ref)
-			if err != nil {
-				return nil, err
-			}
+			ref = b.typeAt(ref)
 		}
 		n := &b.types.Nodes[i]
 		n.Ref = ref
@@ -67,13 +65,10 @@ func (b *builder) link() (late []dedup.Ref, err error) {
 	}
 	for i := range b.types.Fields {
 		if f := &b.types.Fields[i]; f.Type&pending != 0 {
-			f.Type, err = b.typeAt(f.Type)
-			if err != nil {
-				return nil, err
-			}
+			f.Type = b.typeAt(f.Type)
 		}
 	}
-	return late, nil
+	return late
 }
 
 // nodeAt returns the node at a pending reference, or 0.
@@ -84,9 +79,9 @@ func (b *builder) nodeAt(ref dedup.Ref) dedup.Ref {
 	return 0
 }
 
-func (b *builder) typeAt(ref dedup.Ref) (dedup.Ref, error) {
+func (b *builder) typeAt(ref dedup.Ref) dedup.Ref {
 	if node := b.nodeAt(ref); node != 0 {
-		return node, nil
+		return node
 	}
 	return b.strayType(ref)
 }
@@ -96,11 +91,13 @@ func (b *builder) sourceAt(ref dedup.Ref) int {
 	return sort.Search(len(b.sources), func(i int) bool { return b.sources[i].base > uint32(ref&^pending) }) - 1
 }
 
-func (b *builder) strayType(ref dedup.Ref) (dedup.Ref, error) {
+// strayType stands in for an entry that was not read as a type, such as one with a vendor's tag.
+func (b *builder) strayType(ref dedup.Ref) dedup.Ref {
 	position := uint32(ref &^ pending)
 	s := b.sources[b.sourceAt(ref)]
-	if s.foreign {
-		return b.types.Add(unknown(0)), nil
+	if !s.foreign && !b.strays[ref] {
+		b.strays[ref] = true
+		b.out.lostTypes.note(s.unit.Errorf(s.unit.Offset+dwarf.Offset(position-s.base), "this is not a known kind of type"))
 	}
-	return 0, s.unit.Errorf(s.unit.Offset+dwarf.Offset(position-s.base), "this is referred to as a type, but is not one")
+	return b.types.Add(unknown(0))
 }

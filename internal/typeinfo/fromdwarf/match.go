@@ -63,6 +63,9 @@ func sourceName(symbol string) string {
 	return symname.Unrenamed(name)
 }
 
+// vectorClonePrefix starts the names of the SIMD forms of a function. It also starts those of guard variables.
+const vectorClonePrefix = "_ZGV"
+
 func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 	m.merged = merged
 	m.indexDefinitions()
@@ -81,6 +84,9 @@ func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 		}
 	}
 	settled := make([]bool, len(m.names))
+	for i := range functions { // under LTO the DWARF names a clone, and still gives it the source's parameters
+		settled[len(objects)+i] = symname.IsClone(functions[i].Name) || strings.HasPrefix(functions[i].Name, vectorClonePrefix)
+	}
 	eachUnmatched(m.findByNameAndAddress, settled)
 	eachUnmatched(m.findByName, settled)
 	eachUnmatched(m.findByAddress, settled)
@@ -200,6 +206,9 @@ func (m *matcher) hasDiscarded(s *ctfelf.Symbol, name dedup.Name, file string) b
 	return found
 }
 
+// ltoFile is the source file of all that gcc compiles at link time.
+const ltoFile = "<artificial>"
+
 func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bool) {
 	unit, tied := m.unitOfFile[s.File]
 	file := m.symbols.Files[s.File]
@@ -211,6 +220,8 @@ func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bo
 		// Code that was discarded, or only inlined, is this symbol's only if it was folded into other code.
 		case def.size != 0 && def.size != s.Size, (def.size != 0 || def.flags&isAbstract != 0) && !folded:
 			return false
+		case folded && ((s.Local() && file == ltoFile) || strings.Contains(s.Name, ".lto_priv.")): // any file's, so all its namesakes must agree
+			return true
 		case !s.Local() || (s.File != 0 && file == "" && !tied): // where GNU ld puts hidden symbols
 			return def.flags&isExternal != 0
 		case tied:
@@ -234,7 +245,25 @@ func (m *matcher) findByAddress(s *ctfelf.Symbol, name dedup.Name) (*definition,
 		def = m.agreed(s)
 		m.aliases[key] = def
 	}
+	if def != nil && m.mayBeTwin(s, name, def) {
+		return nil, true
+	}
 	return def, true
+}
+
+// mayBeTwin reports whether a symbol could be something else that was folded into def, and not an alias of it.
+func (m *matcher) mayBeTwin(s *ctfelf.Symbol, name dedup.Name, def *definition) bool {
+	if !s.Local() {
+		return false
+	}
+	// An alias is in the file of what it names. But gold lists the globals that it made local under the last.
+	file := m.symbols.Files[s.File]
+	isElsewhere := file != "" && !m.isFrom(def, file) && m.filesNamed[m.set.Text(def.file)] > 0
+	if isElsewhere && file != ltoFile && def.file != 0 && s.File != len(m.symbols.Files)-1 {
+		return true
+	}
+	m.gatherNamed(s, m.unlocated, 0, name, func(other *definition) bool { return other.flags&isExternal == 0 && !m.sameType(other, def) })
+	return len(m.candidates) > 0
 }
 
 // agreed returns a candidate if all that could be the symbol have one type.
@@ -251,14 +280,17 @@ func (m *matcher) agreed(s *ctfelf.Symbol) *definition {
 	if len(candidates) == 0 {
 		return nil
 	}
-	first := candidates[0]
 	for _, other := range candidates[1:] {
-		calledAlike := (other.flags^first.flags)&isVariadic == 0 && other.convention == first.convention
-		if m.typeOf(other) != m.typeOf(first) || !calledAlike || !slices.Equal(m.paramsOf(other), m.paramsOf(first)) {
+		if !m.sameType(other, candidates[0]) {
 			return nil
 		}
 	}
-	return first
+	return candidates[0]
+}
+
+func (m *matcher) sameType(a, b *definition) bool {
+	calledAlike := (a.flags^b.flags)&isVariadic == 0 && a.convention == b.convention
+	return calledAlike && m.typeOf(a) == m.typeOf(b) && slices.Equal(m.paramsOf(a), m.paramsOf(b))
 }
 
 // mayBePadded reports whether a variable can have a symbol of another size: by

@@ -1,7 +1,7 @@
 package fromdwarf
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
@@ -18,7 +18,9 @@ type nesting struct {
 	prefix   dedup.Name // once named: what the names of its own children start with
 }
 
-const maxNesting = 1000
+const maxNesting, maxNameLength = 1000, 16 << 20
+
+var errNameTooComplex = errors.New("the name of a type is above the limit of 1000 levels or 16 MiB")
 
 func (b *builder) readNamespace() {
 	b.cursor.Decode()
@@ -56,9 +58,12 @@ func (b *builder) fullName(ref dedup.Ref, depth int) (dedup.Name, error) {
 		return place.prefix, nil
 	}
 	if depth > maxNesting {
-		return 0, fmt.Errorf("types are nested more than %d deep", maxNesting)
+		return 0, errNameTooComplex
 	}
-	var err error
+	err := b.addArguments(ref, depth)
+	if err != nil {
+		return 0, err
+	}
 	switch namesake := b.nodeAt(place.namesake); {
 	case namesake != 0:
 		place.prefix, err = b.fullName(namesake, depth+1)
@@ -73,13 +78,11 @@ func (b *builder) fullName(ref dedup.Ref, depth int) (dedup.Name, error) {
 		place.prefix = n.Name
 	}
 	if len(b.set.Text(n.Name)) > maxNameLength {
-		return 0, fmt.Errorf("the full name of a type is longer than %d bytes", maxNameLength)
+		return 0, errNameTooComplex
 	}
 	place.named = true
 	return place.prefix, err
 }
-
-const maxNameLength = 16 << 20
 
 func (b *builder) join(prefix, name dedup.Name) dedup.Name {
 	if prefix == 0 {

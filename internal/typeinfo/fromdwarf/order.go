@@ -17,7 +17,7 @@ import (
 func (b *builder) isReversed() bool {
 	const bigEndian, littleEndian = 1, 2 // DW_END_
 	order, _ := b.cursor.Const(fieldEndianity)
-	reversed := b.detailed && (order == bigEndian || order == littleEndian) && (order == bigEndian) != (b.file.Order == binio.Big)
+	reversed := (order == bigEndian || order == littleEndian) && (order == bigEndian) != (b.file.Order == binio.Big)
 	b.anyReversed = b.anyReversed || reversed
 	return reversed
 }

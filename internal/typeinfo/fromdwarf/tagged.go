@@ -148,6 +148,9 @@ func (b *builder) readParameter(parent *scope) {
 		b.readDeclaredParameter(parent, isEllipsis)
 	case !isEllipsis:
 		c.Decode()
+		if c.Flag(fieldArtificial) {
+			b.methodTypes = append(b.methodTypes, parent.node)
+		}
 		b.openFields = append(b.openFields, dedup.Field{Type: b.typeOrVoid()})
 	case parent.prototyped || uint32(len(b.openFields)) > parent.firstField: // not C's "int f()"
 		b.types.Nodes[parent.node].Detail = dedup.Variadic

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/typeinfo/canon"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
@@ -20,16 +21,47 @@ func (b *builder) readTypedef() {
 }
 
 func (b *builder) readPointer() {
-	b.cursor.Decode()
-	size, ok := b.cursor.Const(fieldByteSize)
-	if !ok {
-		size = uint64(b.sources[b.current].unit.AddressSize)
-	}
-	if size == uint64(b.file.WordSize) {
-		b.addType(dedup.Node{Kind: ctype.Pointer, Ref: b.typeOrVoid()})
-	} else { // CTF's pointers are all as wide as the ELF class says
+	if size := pointerSizeAt(b.cursor); size != uint64(b.pointerSize) { // a graph's pointers are all of one width
 		b.addType(b.integer(canon.IntegerName(size, false), size, 0))
+		return
 	}
+	ref := b.addType(dedup.Node{Kind: ctype.Pointer, Ref: b.typeOrVoid()})
+	switch b.cursor.Tag {
+	case dwarf.TagReferenceType:
+		b.noteCxxType(ref, "&")
+	case dwarf.TagRvalueReferenceType:
+		b.noteCxxType(ref, "&&")
+	}
+}
+
+func pointerSizeAt(c *dwarf.Cursor) uint64 {
+	c.Decode()
+	if size, ok := c.Const(fieldByteSize); ok {
+		return size
+	}
+	return uint64(c.Unit().AddressSize)
+}
+
+// findPointerSize gives the ELF class for CTF, which goes by that. On a 16-bit processor
+// the memory model decides, and the first pointer shows it.
+func (c *conversion) findPointerSize() int {
+	usual := arch.Of(c.file).PointerSize
+	if !c.detailed || usual == c.file.WordSize {
+		return c.file.WordSize
+	}
+	cursor := newCursor()
+	for _, u := range c.data.Units {
+		for cursor.Start(u); cursor.Next(); {
+			if cursor.Tag != dwarf.TagPointerType {
+				continue
+			}
+			if pointerSizeAt(cursor) == uint64(c.file.WordSize) {
+				return c.file.WordSize
+			}
+			return usual
+		}
+	}
+	return usual
 }
 
 func (b *builder) integer(name string, size uint64, flags ctype.IntFlags) dedup.Node {
@@ -91,6 +123,8 @@ func (b *builder) baseType() dedup.Node {
 // memberPointer marks a pointer to a member until its target is known.
 const memberPointer ctype.Kind = 0xc0
 
+const nullPointerName = "decltype(nullptr)"
+
 func (b *builder) readExoticType() {
 	c := b.cursor
 	c.Decode()
@@ -100,8 +134,8 @@ func (b *builder) readExoticType() {
 	case sized:
 		b.addType(b.opaque(name, size))
 	case c.Tag == dwarf.TagPtrToMemberType:
-		b.addType(dedup.Node{Kind: memberPointer, Ref: b.typeOrVoid()})
-	case name == "decltype(nullptr)":
+		b.noteCxxType(b.addType(dedup.Node{Kind: memberPointer, Ref: b.typeOrVoid()}), "::*")
+	case name == nullPointerName:
 		pointer := b.types.Add(dedup.Node{Kind: ctype.Pointer, Ref: b.voidType()})
 		b.addType(dedup.Node{Kind: ctype.Typedef, Name: b.set.Name(name), Ref: pointer})
 	case c.Tag == dwarf.TagUnspecifiedType && (name == "" || name == "void"):
@@ -113,16 +147,30 @@ func (b *builder) readExoticType() {
 
 // lowerMemberPointer follows the Itanium C++ ABI: an offset, or for a function two words.
 func (b *builder) lowerMemberPointer(ref dedup.Ref) {
-	n := canon.ArrayIndex(b.set, b.file.WordSize)
+	word := canon.ArrayIndex(b.set, b.file.WordSize)
+	if size := uint64(arch.Of(b.file).PointerSize); size < word.Size {
+		word = b.integer(canon.IntegerName(size, true), size, ctype.Signed)
+	}
+	n := word
 	if b.rewriter.Underlying(b.types.Nodes[ref].Ref).Kind == ctype.Function {
-		n = dedup.Node{Kind: ctype.Array, Size: 2, Ref: b.indexType(), Index: b.indexType()}
+		n = dedup.Node{Kind: ctype.Array, Size: 2, Ref: b.types.Add(word), Index: b.indexType()}
 	}
 	b.types.Nodes[ref] = n
 }
 
 func (b *builder) readFunctionType() {
 	b.cursor.Decode()
-	ref := b.addType(dedup.Node{Kind: ctype.Function, Ref: b.typeOrVoid(), Convention: b.convention()})
+	convention := b.convention()
+	if convention != 0 && !b.detailed {
+		b.addType(unknown(0))
+		return
+	}
+	ref := b.addType(dedup.Node{Kind: ctype.Function, Ref: b.typeOrVoid(), Convention: convention})
+	if b.cursor.Flag(fieldLvalueMethod) {
+		b.noteCxxType(ref, "&")
+	} else if b.cursor.Flag(fieldRvalueMethod) {
+		b.noteCxxType(ref, "&&")
+	}
 	b.openScope(scope{kind: inFunctionType, node: ref, prototyped: b.scoped || b.cursor.Flag(fieldPrototyped)})
 }
 

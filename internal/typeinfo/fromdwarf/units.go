@@ -38,10 +38,43 @@ func (c *conversion) readUnits(log status.Log) error {
 	if !slices.ContainsFunc(outcomes, func(o outcome) bool { return !o.partial }) {
 		return errors.New("it holds only what dwz took out of other files (name one of those instead)")
 	}
-	if rest := remainingUnits(outcomes); rest != nil {
-		return newBuilder(c).build(len(c.outcomes)-1, rest, true)
+	if rest := append(remainingUnits(outcomes), c.moduleUnits(units, log)...); rest != nil {
+		last := len(c.outcomes) - 1
+		if err := newBuilder(c).build(last, rest, true); err != nil {
+			c.outcomes[last] = outcome{lostUnits: faults{len(rest), err}}
+		}
 	}
 	return nil
+}
+
+// moduleUnits returns the units of the modules that clang -gmodules left types in, and of those that they import.
+func (c *conversion) moduleUnits(own []*dwarf.Unit, log status.Log) []*dwarf.Unit {
+	var units []*dwarf.Unit
+	for i, u := range own {
+		if c.outcomes[i].importsModules {
+			units = append(units, u)
+		}
+	}
+	first, seen, cursor := len(units), map[uint64]bool{}, dwarf.NewCursor()
+	var missing faults
+	for i := 0; i < len(units); i++ {
+		cursor.Start(units[i])
+		if !cursor.Next() {
+			continue
+		}
+		if module, ok := cursor.Module(); ok && !seen[module.ID] {
+			seen[module.ID] = true
+			more, err := c.debug.Module(module)
+			if err != nil {
+				missing.note(err)
+			}
+			units = append(units, more...)
+		}
+	}
+	if missing.count > 0 {
+		log.Warnf(c.file.Name, "the types of %s are only declared: %v", status.Count(missing.count, "module"), missing.first)
+	}
+	return units[first:]
 }
 
 // remainingUnits returns those that could not be read alone, and the type units
@@ -70,6 +103,7 @@ func appendTypeUnits(units []*dwarf.Unit, data *dwarf.Data) []*dwarf.Unit {
 }
 
 // buildAlone reads one unit into its slot, or notes there why it did not.
+// It fails only if CTF is to be written and a split file is missing, which the user can mend.
 func (b *builder) buildAlone(slot int, u *dwarf.Unit) error {
 	err := errPartial
 	if u.Type != dwarf.UnitPartial { // before DWARF 5, only its first entry says so
@@ -82,20 +116,28 @@ func (b *builder) buildAlone(slot int, u *dwarf.Unit) error {
 		b.outcomes[slot] = outcome{partial: true}
 	case errors.Is(err, errSkeleton):
 		return b.buildSplit(slot, b.skeleton)
-	default:
-		return err
+	case err != nil:
+		b.lose(slot, err)
 	}
 	return nil
 }
 
+func (c *conversion) lose(slot int, err error) { c.outcomes[slot] = outcome{lostUnits: faults{1, err}} }
+
 func (b *builder) buildSplit(slot int, skeleton *dwarf.Skeleton) error {
 	split, err := b.debug.Split(skeleton)
-	if err != nil {
+	if err != nil && b.detailed {
+		b.lose(slot, err)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer split.Close()
 	if !split.Packaged {
-		return b.build(slot, appendTypeUnits([]*dwarf.Unit{split.Unit}, split.Unit.Data()), true)
+		if err := b.build(slot, appendTypeUnits([]*dwarf.Unit{split.Unit}, split.Unit.Data()), true); err != nil {
+			b.lose(slot, err)
+		}
+		return nil
 	}
 	// If each unit of a package read the type units that it leads to, each might read them all.
 	err = b.buildAlone(slot, split.Unit)

@@ -28,6 +28,7 @@ const (
 	inStruct
 	inEnum
 	inArray
+	inArgumentPack
 	inFunctionType
 	inFunction
 	inParameterPack
@@ -115,6 +116,10 @@ func (b *builder) readOther(top *scope, parent scopeKind) {
 	case dwarf.TagGNUParameterPack:
 		if parent == inFunction || parent == inFunctionType {
 			b.openScope(scope{kind: inParameterPack})
+		}
+	case tagTypeArgument, tagValueArgument, tagTemplateArgument, tagArgumentPack:
+		if !b.byGCC && (parent == inStruct || parent == inNamespace || parent == inArgumentPack) {
+			b.readArgument(top.node)
 		}
 	case dwarf.TagImportedUnit:
 		b.readImport()

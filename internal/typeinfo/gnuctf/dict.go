@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/binio"
-	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/inflate"
 )
@@ -54,13 +52,9 @@ func decodeDict(data []byte, around *surroundings, parent *ctype.Graph, budget *
 	d.Strings = slices.Clone(body[d.StringOffset:])
 	r := &decoder{Reader: binio.Reader{Order: d.Order, Section: "GNU CTF"}, body: body, names: ctfwire.NewNames(d.Strings, table.names)}
 	d.ParentLabel, d.ParentName, d.Source = r.nameAt(nameRefs[0]), r.nameAt(nameRefs[1]), r.nameAt(nameRefs[2])
-	var objects, functions []ctfelf.Symbol
-	if table.symbols != nil {
-		objects, functions = table.symbols.Objects, table.symbols.Functions
-	}
-	d.Objects = r.entries(d.ObjectOffset, d.FunctionOffset, d.ObjectIndexOffset, d.FunctionIndexOffset, objects)
+	d.Objects = r.entries(d.ObjectOffset, d.FunctionOffset, d.ObjectIndexOffset, d.FunctionIndexOffset)
 	if d.Flags&flagFunctionTypes != 0 { // no released compiler wrote the older form
-		d.Functions = r.entries(d.FunctionOffset, d.ObjectIndexOffset, d.FunctionIndexOffset, d.VariableOffset, functions)
+		d.Functions = r.entries(d.FunctionOffset, d.ObjectIndexOffset, d.FunctionIndexOffset, d.VariableOffset)
 	}
 	for r.enter(d.VariableOffset, d.TypeOffset); r.Len() > 0; {
 		d.Variables = append(d.Variables, Entry{r.name(), r.id()})
@@ -82,6 +76,12 @@ func decodeDict(data []byte, around *surroundings, parent *ctype.Graph, budget *
 		return nil, fmt.Errorf("damaged GNU CTF: %w", err)
 	}
 	sizeSlices(d.Types, r.slices)
+	if d.ObjectIndexOffset == d.FunctionIndexOffset {
+		d.nameObjects(&table)
+	}
+	if d.FunctionIndexOffset == d.VariableOffset {
+		nameInTurn(d.Functions, table.functions)
+	}
 	return d, nil
 }
 
@@ -143,8 +143,8 @@ func (d *Dict) check(parent *ctype.Graph) error {
 	return nil
 }
 
-// entries reads a part whose names are in an index, or else are those of the symbols in turn.
-func (r *decoder) entries(start, end, indexStart, indexEnd uint32, symbols []ctfelf.Symbol) []Entry {
+// entries reads a part and the names in its index, if it has one.
+func (r *decoder) entries(start, end, indexStart, indexEnd uint32) []Entry {
 	var entries []Entry
 	for r.enter(start, end); r.Len() > 0; {
 		entries = append(entries, Entry{Type: r.id()})
@@ -153,8 +153,6 @@ func (r *decoder) entries(start, end, indexStart, indexEnd uint32, symbols []ctf
 	for i := range entries {
 		if indexStart != indexEnd {
 			entries[i].Name = r.name()
-		} else if i < len(symbols) {
-			entries[i].Name = strings.Clone(symbols[i].Name)
 		}
 	}
 	return entries

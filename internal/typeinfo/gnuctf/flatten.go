@@ -13,13 +13,15 @@ type Flat struct {
 	Types *ctype.Graph
 	// Vague names the members, variables and structs that gcc could not describe.
 	Vague []string
+	// Doubtful names the enums that may be smaller than the linker says.
+	Doubtful []string
 
 	objects   map[string][]ctype.ID
 	functions map[string][]ctype.Type
 }
 
-// Flatten joins dictionaries, and mends what gcc gets wrong in them.
-func Flatten(dicts []*Dict) *Flat {
+// Flatten joins dictionaries, and mends what gcc and ld get wrong in them.
+func Flatten(dicts []*Dict, variables []ctfelf.Symbol) *Flat {
 	f := &Flat{Types: ctype.New(dicts[0].Types.PointerSize()), objects: map[string][]ctype.ID{}, functions: map[string][]ctype.Type{}}
 	used := usedFunctions(dicts)
 	ids := map[*ctype.Type]ctype.ID{}
@@ -56,6 +58,7 @@ func Flatten(dicts []*Dict) *Flat {
 			}
 		}
 	}
+	f.mendSizes(variables)
 	f.dropOverflowedStructs()
 	f.fillUnknownMembers()
 	return f

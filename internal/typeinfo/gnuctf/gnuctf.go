@@ -11,7 +11,6 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/binio"
-	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
@@ -65,11 +64,6 @@ type surroundings struct {
 	static, dynamic symbolTable
 }
 
-type symbolTable struct {
-	names   []byte
-	symbols *ctfelf.Symbols
-}
-
 // Read returns the dictionaries of f, a parent first.
 func Read(f *elffile.File, log status.Log) ([]*Dict, error) {
 	data, err := f.Contents(f.Section(sectionName))
@@ -79,11 +73,10 @@ func Read(f *elffile.File, log status.Log) ([]*Dict, error) {
 	around := &surroundings{pointerSize: f.WordSize}
 	for kind, table := range map[elf.SectionType]*symbolTable{elf.SHT_SYMTAB: &around.static, elf.SHT_DYNSYM: &around.dynamic} {
 		if section := f.SectionOfType(kind); section != nil {
-			table.symbols, err = ctfelf.ReadSymbols(f, section)
+			*table, err = readSymbolTable(f, section)
 			if err != nil {
 				return nil, err
 			}
-			table.names = f.Raw(f.Linked(section))
 		}
 	}
 	dicts, err := decodeAll(data, around)

@@ -15,19 +15,26 @@ func matchEach[T any](file *elffile.File, symbols []ctfelf.Symbol, types []T, by
 	type place struct{ address, size uint64 }
 	bareName := func(s *ctfelf.Symbol) string { return symname.Unversioned(s.Name) }
 	namesakes := map[string]int{}
+	globals := map[string]int{}
 	for i := range symbols {
 		namesakes[bareName(&symbols[i])]++
+		if !symbols[i].Local() {
+			globals[bareName(&symbols[i])]++
+		}
 	}
+	isLinked := file.Type != elf.ET_REL
 	owners := map[place][]int{}
 	var untyped []int
 	for i := range symbols {
 		s, known := &symbols[i], false
-		if name := bareName(s); namesakes[name] == 1 || (!s.Local() && file.Type != elf.ET_REL) {
+		name := bareName(s)
+		// Of several versions of a name, any or none may be what the source calls so.
+		if namesakes[name] == 1 || (isLinked && !s.Local() && globals[name] == 1) {
 			types[i], known = byName(s, name)
 		}
 		if address, placed := file.Address(&s.Symbol); placed && known {
 			owners[place{address, s.Size}] = append(owners[place{address, s.Size}], i)
-		} else if placed && !strings.Contains(s.Name, ".") {
+		} else if placed && !strings.Contains(name, ".") && (!isLinked || !s.Local()) { // ld drops the types of statics, which may be twins
 			untyped = append(untyped, i)
 		}
 	}

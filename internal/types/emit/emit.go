@@ -84,12 +84,17 @@ type Sizes struct{ CTF, File uint64 }
 // Write encodes the types and writes the output, with any further sections.
 func (w *Writer) Write(info *typeinfo.Info, more ...elfedit.Section) (Sizes, error) {
 	name := w.file.Name
+	if info.LostUnits > 0 && w.StripDebug && safefile.Same(name, w.Output) {
+		return Sizes{}, w.file.Errorf("removing its debug sections would lose the %s that cannot be read (write a copy with -o)",
+			status.Count(info.LostUnits, "unit"))
+	}
 	info.Narrow()
 	cut := w.cutEnums(info)
 	info, err := w.base.Rebase(info)
 	if err != nil {
 		return Sizes{}, w.file.Errorf("%w", err)
 	}
+	fitBitFields(info, w.base.Kept())
 	data, notice, err := w.encode(w.ctfFile(info))
 	if err != nil {
 		return Sizes{}, w.file.Errorf("%w", err)

@@ -45,6 +45,14 @@ type Base struct {
 // IsChild reports whether the result will have a parent.
 func (b *Base) IsChild() bool { return b.parent != nil }
 
+// Kept returns how many of the result's own types are those of the earlier build.
+func (b *Base) Kept() int {
+	if b.previous == nil {
+		return 0
+	}
+	return b.previous.Len()
+}
+
 // Fingerprint identifies the part of the parent that the result may use.
 func (b *Base) Fingerprint() uint64 { return fingerprint.Of(b.parent, b.last) }
 

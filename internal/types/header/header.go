@@ -30,15 +30,18 @@ type Contents struct {
 	Types   []*ctype.Type
 	Symbols []Symbol
 	// InUse holds the types that get first choice of a name that several have.
-	InUse  map[*ctype.Type]bool
-	Assert bool // end with a _Static_assert for each size and offset
+	InUse map[*ctype.Type]bool
+	// OtherOrder is the byte order that the target does not use: "big-endian" or "little-endian".
+	OtherOrder string
+	Assert     bool // end with a _Static_assert for each size and offset
 }
 
 type writer struct {
-	g      *ctype.Graph
-	target target
-	assert bool
-	err    error
+	g          *ctype.Graph
+	target     target
+	assert     bool
+	otherOrder string
+	err        error
 
 	nodes   map[*ctype.Type]*node
 	reached []*node // in order of discovery
@@ -49,6 +52,8 @@ type writer struct {
 	tags, ordinary *scope
 	blobs          map[uint64]string // the tag of the struct that stands for so many bytes
 	assertions     strings.Builder
+	// attributes holds those that the header uses, and that a compiler may not know.
+	attributes map[string]bool
 }
 
 // node is what is known of one struct, union, enum, forward, typedef or function type.
@@ -63,19 +68,21 @@ type node struct {
 	name        string // empty for a type that is spelt out in place
 	enumerators []string
 
-	fields   []field
-	packed   bool
-	embedded bool // another struct holds it by value
-	align    alignment
+	fields      []field
+	packed      bool
+	reversed    bool // its numbers have the other byte order
+	hasStandIns bool // see passing.go
+	embedded    bool // another struct holds it by value
+	align       alignment
 }
 
 // Write writes the header for a graph that is not a child and knows the size of
 // its pointers. A machine of 0 means that the target is not known.
 func Write(out io.Writer, g *ctype.Graph, machine elf.Machine, c Contents) error {
 	w := &writer{
-		g: g, target: targetOf(machine, g.PointerSize()), assert: c.Assert,
+		g: g, target: targetOf(machine, g.PointerSize()), assert: c.Assert, otherOrder: c.OtherOrder,
 		nodes: map[*ctype.Type]*node{}, voided: map[*ctype.Type]bool{}, blobs: map[uint64]string{},
-		tags: newScope(), ordinary: newScope(),
+		attributes: map[string]bool{}, tags: newScope(), ordinary: newScope(),
 	}
 	externs, omitted := w.chooseExterns(c.Symbols)
 	w.reach(c.Types, c.Symbols)

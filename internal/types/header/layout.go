@@ -1,6 +1,9 @@
 package header
 
-import "github.com/innards-dev/innards/ctype"
+import (
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
+)
 
 // layOut decides on the padding and packing of a struct or union whose members
 // have been laid out.
@@ -53,10 +56,7 @@ func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }
 
 // alignOf also notes which structs are held by value.
 func (w *writer) alignOf(f field) alignment {
-	t := f.typ
-	for f.form != opaque && (t.Kind == ctype.Array || t.Kind == ctype.Typedef || t.Kind.IsQualifier()) {
-		t = w.g.Type(t.Ref)
-	}
+	t := cdecl.Element(w.g, f.typ)
 	switch {
 	case f.form == opaque, w.target.isBlob(t):
 		return alignment{1, 1}

@@ -29,6 +29,9 @@ func (w *writer) declarable(t *ctype.Type) bool {
 	case t.Kind == ctype.Array:
 		return w.sized(t.Ref)
 	case t.Kind == ctype.Function:
+		if t.Convention != 0 && t.Convention.Attribute() == "" {
+			return false
+		}
 		for _, id := range t.Params {
 			if !passable(id, false) {
 				return false
@@ -69,6 +72,7 @@ func (w *writer) needsOf(n *node) (needs []need) {
 	case ctype.Struct, ctype.Union:
 		if n.fields == nil {
 			n.fields = w.fieldsOf(n.Type)
+			n.reversed = w.settleOrder(n.fields)
 		}
 		for _, f := range n.fields {
 			switch f.form {

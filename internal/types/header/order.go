@@ -74,6 +74,7 @@ func (w *writer) finish(n need) {
 	}
 	if cdecl.IsAggregate(n.Type) {
 		w.layOut(n.node)
+		w.findStandIns(n.node)
 	}
 	w.ordered = append(w.ordered, n.node)
 }

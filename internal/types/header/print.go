@@ -55,6 +55,9 @@ func (w *writer) spell(t *ctype.Type, isParameter bool) string {
 		if to := w.resolved(t.Ref); to != nil && to.Kind == ctype.Struct && strings.HasSuffix(to.Name, "__va_list_tag") {
 			return vaList
 		}
+	case t.Convention != 0:
+		name, _, _ := strings.Cut(t.Convention.Attribute(), "(")
+		w.attributes[name] = true
 	case t.Kind == ctype.Typedef:
 		return w.node(t).name
 	case t.Kind == ctype.Forward, t.Kind.IsTagged():
@@ -115,6 +118,10 @@ func (w *writer) body(n *node, members *scope, at site) string {
 	text := "{\n" + strings.Join(lines, "") + at.indent() + "}"
 	if n.packed {
 		text += " __attribute__((__packed__))"
+	}
+	if n.reversed {
+		text += ` __attribute__((scalar_storage_order("` + w.otherOrder + `")))`
+		w.attributes["scalar_storage_order"] = true
 	}
 	return text
 }
@@ -236,6 +243,10 @@ func (w *writer) printExterns(out *strings.Builder, externs []Symbol, omitted in
 `)
 	for _, s := range externs {
 		t, name := s.Type, s.Name
+		if t.Kind == ctype.Function && !w.isPassedAlike(t) {
+			omitted++
+			continue
+		}
 		if t.Kind == ctype.Array && t.Count == 0 {
 			t, name = w.g.Type(t.Ref), name+"[]"
 		}
@@ -250,6 +261,9 @@ func (w *writer) printExterns(out *strings.Builder, externs []Symbol, omitted in
 // declarations returns what comes before the definitions, once those are printed.
 func (w *writer) declarations() string {
 	var b strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(w.attributes)) { // a compiler would only warn, and then go wrong
+		fmt.Fprintf(&b, "#if !__has_attribute(%s)\n#error \"this header needs a compiler that knows the attribute %[1]s\"\n#endif\n", name)
+	}
 	declared := map[string]bool{"": true}
 	for _, n := range w.reached {
 		if (n.Kind == ctype.Forward || cdecl.IsAggregate(n.Type)) && !declared[n.name] {

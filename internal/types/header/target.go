@@ -49,8 +49,10 @@ func (t target) scalarName(n *ctype.Type) string {
 		return "void"
 	case n.Flags&ctype.Bool != 0 && n.Size == 1:
 		return "_Bool"
-	case plain == "char" && n.Size == 1, plain == "long" && n.Size == t.pointerSize, plain == "__int128" && n.Size == 16:
+	case plain == "char" && n.Size == 1, plain == "long" && n.Size == max(t.pointerSize, 4), plain == "__int128" && n.Size == 16:
 		return name
+	case n.Size == 4 && t.pointerSize == 2: // an int has 16 bits
+		return strings.Replace(canon.IntegerName(n.Size, n.Flags&ctype.Signed != 0), "int", "long", 1)
 	case isWord(n.Size):
 		return canon.IntegerName(n.Size, n.Flags&ctype.Signed != 0)
 	}

@@ -18,25 +18,27 @@ type jsonReport struct {
 }
 
 type jsonEntry struct {
-	Kind     string   `json:"kind,omitempty"`
-	Name     string   `json:"name"`
-	Tag      string   `json:"tag,omitempty"`
-	Static   bool     `json:"static,omitempty"`
-	Local    bool     `json:"local,omitempty"`
-	File     string   `json:"file,omitempty"`
-	Type     string   `json:"type,omitempty"`
-	Size     *uint64  `json:"size,omitzero"`
-	Returns  string   `json:"returns,omitempty"`
-	Params   []string `json:"params,omitzero"`
-	Variadic bool     `json:"variadic,omitempty"`
+	Kind       string   `json:"kind,omitempty"`
+	Name       string   `json:"name"`
+	Tag        string   `json:"tag,omitempty"`
+	Static     bool     `json:"static,omitempty"`
+	Local      bool     `json:"local,omitempty"`
+	File       string   `json:"file,omitempty"`
+	Type       string   `json:"type,omitempty"`
+	Size       *uint64  `json:"size,omitzero"`
+	Returns    string   `json:"returns,omitempty"`
+	Params     []string `json:"params,omitzero"`
+	Variadic   bool     `json:"variadic,omitempty"`
+	Convention string   `json:"calling_convention,omitempty"`
 	*usage
 	jsonInside
 }
 
 type jsonInside struct {
-	Members     []jsonMember     `json:"members,omitzero"`
-	PaddingBits *uint64          `json:"padding_bits,omitzero"`
-	Enumerators []jsonEnumerator `json:"enumerators,omitzero"`
+	Members      []jsonMember     `json:"members,omitzero"`
+	PaddingBits  *uint64          `json:"padding_bits,omitzero"`
+	VirtualBases []string         `json:"virtual_bases,omitzero"`
+	Enumerators  []jsonEnumerator `json:"enumerators,omitzero"`
 }
 
 type jsonMember struct {
@@ -45,6 +47,7 @@ type jsonMember struct {
 	BitOffset uint64  `json:"bit_offset"`
 	Bits      *uint64 `json:"bits,omitzero"`
 	BitField  bool    `json:"bit_field,omitempty"`
+	ByteOrder string  `json:"byte_order,omitempty"`
 	HoleBits  uint64  `json:"hole_bits"`
 	jsonInside
 }
@@ -54,15 +57,16 @@ type jsonEnumerator struct {
 	Value json.Number `json:"value"`
 }
 
-func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error {
+func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users, otherOrder string) error {
+	classes := newClasses(g)
 	report := jsonReport{1, []jsonEntry{}, []jsonEntry{}, []jsonEntry{}}
 	spell := func(id ctype.ID) string { return cdecl.Declaration(g, g.Type(id), "") }
 	for _, e := range chosen {
-		d, err := expand(g, e)
+		d, err := expand(classes, e)
 		if err != nil {
 			return err
 		}
-		j := jsonEntry{Name: e.symbol, Static: e.static, Local: e.local, File: e.file, usage: users.of(e), jsonInside: insideOf(g, &d)}
+		j := jsonEntry{Name: e.symbol, Static: e.static, Local: e.local, File: e.file, usage: users.of(e), jsonInside: insideOf(g, &d, otherOrder)}
 		if size, ok := e.size(g); ok {
 			j.Size = &size
 		}
@@ -71,6 +75,9 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error 
 			j.Type, j.Returns, j.Params, j.Variadic = cdecl.Declaration(g, e.Type, ""), spell(e.Ref), []string{}, e.Variadic
 			for _, id := range e.Params {
 				j.Params = append(j.Params, spell(id))
+			}
+			if e.Convention != 0 {
+				j.Convention = e.Convention.String()
 			}
 			report.Functions = append(report.Functions, j)
 		case e.symbol != "":
@@ -90,7 +97,7 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error 
 	return jsonout.Write(w, report)
 }
 
-func insideOf(g *ctype.Graph, d *declared) (j jsonInside) {
+func insideOf(g *ctype.Graph, d *declared, otherOrder string) (j jsonInside) {
 	switch {
 	case d.defines == nil:
 	case d.defines.Kind == ctype.Enum:
@@ -99,10 +106,19 @@ func insideOf(g *ctype.Graph, d *declared) (j jsonInside) {
 			j.Enumerators = append(j.Enumerators, jsonEnumerator{e.Name, json.Number(d.defines.Constant(e))})
 		}
 	default:
-		j.Members, j.PaddingBits = make([]jsonMember, len(d.members)), &d.padding
+		j.Members, j.VirtualBases = make([]jsonMember, len(d.members)), d.virtualBases(g)
+		if !d.openEnded {
+			j.PaddingBits = &d.padding
+		}
 		for i := range d.members {
 			m := &d.members[i]
-			j.Members[i] = jsonMember{m.name, cdecl.Declaration(g, m.typ, ""), m.Offset, nil, m.BitField, m.hole, insideOf(g, &m.declared)}
+			j.Members[i] = jsonMember{
+				Name: m.name, Type: cdecl.Declaration(g, m.typ, ""), BitOffset: m.Offset, BitField: m.BitField, HoleBits: m.hole,
+				jsonInside: insideOf(g, &m.declared, otherOrder),
+			}
+			if m.reversed {
+				j.Members[i].ByteOrder = otherOrder
+			}
 			if m.Sized {
 				j.Members[i].Bits = &m.Bits
 			}

@@ -15,26 +15,29 @@ type declared struct {
 	defines *ctype.Type // a struct, union or enum
 	members []member
 	padding uint64 // bits after the last member
+	// openEnded says that those bits may hold virtual bases, so that the padding is not known.
+	openEnded bool
 }
 
 // member has its offset from the start of the outermost struct that holds it by value.
 type member struct {
 	declared
 	cdecl.Place
-	name string
-	typ  *ctype.Type
-	hole uint64 // unused bits before it
+	name     string
+	typ      *ctype.Type
+	hole     uint64 // unused bits before it
+	reversed bool
 }
 
 // expander spells out the anonymous types in one entry.
 type expander struct {
-	g      *ctype.Graph
+	*classes
 	budget int // of nested members
 	open   []*ctype.Type
 }
 
-func expand(g *ctype.Graph, e entry) (d declared, err error) {
-	x := expander{g: g, budget: cdecl.MaxParts}
+func expand(c *classes, e entry) (d declared, err error) {
+	g, x := c.g, expander{classes: c, budget: cdecl.MaxParts}
 	switch {
 	case e.symbol != "":
 		d, err = x.declare(e.Type, e.symbol, 0, false)
@@ -88,9 +91,17 @@ func (x *expander) define(d *declared, t *ctype.Type, offset uint64) error {
 	d.defines, d.members = t, make([]member, len(t.Members))
 	for i, m := range t.Members {
 		d.members[i] = member{Place: cdecl.PlaceOf(x.g, m), name: m.Name, typ: x.g.Type(m.Type)}
+		d.members[i].reversed = cdecl.IsReversed(x.g, x.g.Type(m.Type))
+		if base := x.base(m); base != nil {
+			d.members[i].Bits = x.factsOf(base, 0).bitsAsBase(d.members[i].Bits)
+		}
 	}
 	slices.SortStableFunc(d.members, func(a, b member) int { return cmp.Compare(a.Offset, b.Offset) })
 	end, known := uint64(0), true // nothing can be said of the gap after a member of unknown size
+	facts := x.factsOf(t, 0)
+	if facts.hasVirtualBase { // clang leaves out a vtable pointer that it shares with such a base
+		end = 8 * uint64(x.g.PointerSize())
+	}
 	for i := range d.members {
 		m := &d.members[i]
 		if known && m.Offset > end {
@@ -107,10 +118,23 @@ func (x *expander) define(d *declared, t *ctype.Type, offset uint64) error {
 			return err
 		}
 	}
-	if known && t.Kind != ctype.Enum && 8*t.Size > end {
-		d.padding = 8*t.Size - end
+	if t.Kind != ctype.Enum && 8*t.Size > end {
+		d.openEnded = facts.mayHaveVirtualBase
+		if known && !d.openEnded {
+			d.padding = 8*t.Size - end
+		}
 	}
 	return nil
+}
+
+// virtualBases returns those that d names itself.
+func (d *declared) virtualBases(g *ctype.Graph) (names []string) {
+	if d.defines.Virtuals != nil {
+		for _, base := range d.defines.Virtuals.Bases {
+			names = append(names, cdecl.Declaration(g, g.Type(base.Type), ""))
+		}
+	}
+	return names
 }
 
 // holes counts the gaps between d's own members.

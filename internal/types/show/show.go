@@ -51,6 +51,14 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 	return nil
 }
 
+// otherOrder names the byte order of the types that are reversed.
+func otherOrder(info *typeinfo.Info) string {
+	if info.BigEndian {
+		return "little-endian"
+	}
+	return "big-endian"
+}
+
 func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Options) error {
 	all := entries(info, from)
 	chosen, err := choose(info, all, names)
@@ -61,11 +69,11 @@ func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Optio
 	case err != nil:
 		return err
 	case o.JSON:
-		return writeJSON(w, info.Types, chosen, newUsers(info.Types, all))
+		return writeJSON(w, info.Types, chosen, newUsers(info.Types, all), otherOrder(info))
 	case !o.Header:
-		return writeText(w, info.Types, chosen, newUsers(info.Types, all))
+		return writeText(w, info.Types, chosen, newUsers(info.Types, all), otherOrder(info))
 	}
-	contents := header.Contents{Assert: o.Assert, InUse: inUse(info.Types, all)}
+	contents := header.Contents{Assert: o.Assert, OtherOrder: otherOrder(info), InUse: inUse(info.Types, all)}
 	for _, e := range chosen {
 		if e.symbol == "" {
 			contents.Types = append(contents.Types, e.Type)

@@ -21,18 +21,22 @@ const (
 // line is code and the comment beside it.
 type line struct{ code, comment string }
 
-type page struct{ lines []line }
+type page struct {
+	g          *ctype.Graph
+	otherOrder string
+	lines      []line
+}
 
 func (p *page) add(depth int, code, comment string) {
 	p.lines = append(p.lines, line{strings.Repeat(" ", indentWidth*depth) + status.Printable(code), status.Printable(comment)})
 }
 
-func writeText(w io.Writer, g *ctype.Graph, chosen []entry, users *users) error {
+func writeText(w io.Writer, g *ctype.Graph, chosen []entry, users *users, otherOrder string) error {
 	out := bufio.NewWriter(w)
-	var p page
+	p, classes := page{g: g, otherOrder: otherOrder}, newClasses(g)
 	wasLong := false
 	for i, e := range chosen {
-		d, err := expand(g, e)
+		d, err := expand(classes, e)
 		if err != nil {
 			_ = out.Flush()
 			return err
@@ -102,7 +106,17 @@ func (p *page) declaration(d *declared, depth int, prefix, comment string) {
 		if m.hole > 0 {
 			p.add(depth+1, "/* hole: "+amount(m.hole)+" */", "")
 		}
-		p.declaration(&m.declared, depth+1, "", placeText(m.Place))
+		comment := placeText(m.Place)
+		if m.reversed {
+			comment += " " + p.otherOrder
+		}
+		p.declaration(&m.declared, depth+1, "", comment)
+	}
+	for _, base := range d.virtualBases(p.g) {
+		p.add(depth+1, "/* virtual base: "+base+" */", "")
+	}
+	if d.openEnded && len(d.virtualBases(p.g)) == 0 {
+		p.add(depth+1, "/* padding, or virtual bases */", "")
 	}
 	if d.padding > 0 {
 		p.add(depth+1, "/* padding: "+amount(d.padding)+" */", "")
