@@ -53,7 +53,7 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 		return nil, err
 	}
 	return &Info{
-		Types: result.Types, Symbols: symbols, Objects: result.Objects, Functions: result.Functions,
+		Types: result.Types, Symbols: symbols, Objects: result.Objects, Functions: result.Functions, Reshaped: result.Reshaped,
 		LostValues: result.WideValues, LostUnits: result.LostUnits,
 	}, nil
 }

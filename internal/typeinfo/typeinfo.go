@@ -15,6 +15,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo/fromdwarf"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
@@ -29,6 +30,8 @@ type Info struct {
 	// Objects and Functions have an entry for each of those in Symbols.
 	Objects   []ctype.ID
 	Functions []ctype.Type
+	// Reshaped is the statics that are not stored as they are declared. Only DWARF has them.
+	Reshaped []fromdwarf.Reshaped
 
 	// LostValues names the enumerators that were left out for their width.
 	LostValues []string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
@@ -12,7 +13,8 @@ import (
 type operand struct {
 	object
 	inMemory bool
-	number   number // its address if it is in memory, and otherwise its value
+	number   number    // its address if it is in memory, and otherwise its value
+	within   *reshaped // if not nil, the address is an offset in this
 }
 
 // number may take memory to work out. A negative one is in two's complement.
@@ -33,8 +35,8 @@ func (first number) then(next func(source, uint64) (uint64, error)) number {
 	}
 }
 
-func stored(t cType, address number) operand { return operand{object{cType: t}, true, address} }
-func computed(t cType, value number) operand { return operand{object{cType: t}, false, value} }
+func stored(t cType, address number) operand { return operand{object{cType: t}, true, address, nil} }
+func computed(t cType, value number) operand { return operand{object{cType: t}, false, value, nil} }
 
 // binder gives the parts of one expression their types. It reads files, and no memory.
 type binder struct {
@@ -57,7 +59,7 @@ func (b *binder) bind(n *node) (operand, error) {
 	}
 	switch n.op {
 	case opMember:
-		return member(x, n.member)
+		return b.member(x, n.member)
 	case opIndex:
 		return b.index(x, n.index)
 	case opDereference:
@@ -72,7 +74,20 @@ func (b *binder) bind(n *node) (operand, error) {
 
 // variable gives a symbol, or its address, for which it needs no type.
 func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
-	s, err := b.find(r)
+	found, err := b.find(r)
+	if err != nil {
+		return operand{}, err
+	}
+	if x, isReshaped := reshapedOf(found); isReshaped && !symname.IsNumbered(r.name) {
+		if b.origin == "" && r.scopes == nil && found[0].isPrivate() && len(x.within.pieces) == 1 {
+			b.origin = found[0].fullName()
+		}
+		if wantAddress {
+			return addressOf(x)
+		}
+		return x, nil
+	}
+	s, err := b.only(r, found)
 	if err != nil {
 		return operand{}, err
 	}
@@ -86,12 +101,12 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	case wantAddress:
 		return computed(b.abi.keywords("void").pointer(), constant(s.address())), nil
 	case err != nil:
-		return operand{}, fmt.Errorf("%w; a cast reads it, as in *(int *)&%s", err, r)
+		return operand{}, fmt.Errorf("%w%s", err, adviceOnBytes(s, r))
 	}
 	return stored(t, constant(s.address())), nil
 }
 
-func member(x operand, name string) (operand, error) {
+func (s *scope) member(x operand, name string) (operand, error) {
 	if t := x.resolved(); t.Kind == ctype.Pointer {
 		return operand{}, fmt.Errorf("%s is a pointer (use ->%s)", x, name)
 	} else if !cdecl.IsAggregate(t) {
@@ -99,12 +114,12 @@ func member(x operand, name string) (operand, error) {
 	}
 	m, err := x.graph.Member(x.id, name)
 	if errors.Is(err, ctype.ErrNotFound) {
-		return operand{}, fmt.Errorf("%s has no member %s", x, name)
+		return s.inheritedMember(x, name)
 	} else if err != nil {
 		return operand{}, err
 	}
 	part, offset := memberOf(x.cType, m)
-	return operand{part, true, x.number.then(func(_ source, base uint64) (uint64, error) { return base + offset, nil })}, nil
+	return operand{part, true, x.number.then(func(_ source, base uint64) (uint64, error) { return base + offset, nil }), x.within}, nil
 }
 
 func (b *binder) dereference(x operand) (operand, error) {
@@ -115,7 +130,11 @@ func (b *binder) dereference(x operand) (operand, error) {
 		return operand{}, fmt.Errorf("%s does not say what it points to (cast it)", x)
 	}
 	target, err := b.complete(x.inner())
-	return stored(target, x.value()), err
+	element := stored(target, x.value())
+	if x.resolved().Kind == ctype.Array {
+		element.within = x.within
+	}
+	return element, err
 }
 
 func (b *binder) index(x operand, subscript *node) (operand, error) {
@@ -135,16 +154,20 @@ func (b *binder) index(x operand, subscript *node) (operand, error) {
 		return operand{}, fmt.Errorf("an index must be an integer, not %s", i)
 	}
 	count := x.resolved().Count // 0 for a pointer and a flexible array
-	return stored(first.cType, first.number.then(func(memory source, base uint64) (uint64, error) {
+	first.number = first.number.then(func(memory source, base uint64) (uint64, error) {
 		n, err := i.value()(memory)
 		if err == nil && count > 0 && n >= count {
 			err = fmt.Errorf("index %d is outside %s (to read there anyway, index the address of an element)", int64(n), x)
 		}
 		return base + n*size, err
-	})), nil
+	})
+	return first, nil
 }
 
 func addressOf(x operand) (operand, error) {
+	if x.within != nil {
+		return operand{}, errors.New("the optimizer has reshaped the variable, so it has no address")
+	}
 	if !x.inMemory || x.bits > 0 {
 		return operand{}, errors.New("a bit-field, or a value that is not in memory, has no address")
 	}
@@ -175,7 +198,16 @@ func (b *binder) cast(x operand, name typeName) (operand, error) {
 	if !hasNumber || !takesNumber || size == 0 || 8*size > numberBits {
 		return operand{}, fmt.Errorf("cannot cast %s to %s: casts are between pointers and integers of up to %d bits", x, t, numberBits)
 	}
-	return computed(t, x.value().then(func(_ source, n uint64) (uint64, error) {
+	if from.Kind == ctype.Array && x.within != nil {
+		return addressOf(x)
+	}
+	n := x.value()
+	if to.Kind == ctype.Pointer && (from.Kind == ctype.Pointer || from.Kind == ctype.Array) {
+		if n, err = b.convertPointer(n, x.inner(), t.inner()); err != nil {
+			return operand{}, fmt.Errorf("cannot cast %s to %s: %w; a cast by way of void * keeps the address", x, t, err)
+		}
+	}
+	return computed(t, n.then(func(_ source, n uint64) (uint64, error) {
 		switch {
 		case to.Flags&ctype.Bool != 0:
 			return min(n, 1), nil
@@ -193,7 +225,7 @@ func (x operand) value() number {
 		return x.number
 	}
 	return x.number.then(func(memory source, address uint64) (uint64, error) {
-		data, err := load(memory, x.object, address)
+		data, err := load(x.within.in(memory), x.object, address)
 		if err != nil {
 			return 0, err
 		}

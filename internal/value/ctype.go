@@ -54,15 +54,16 @@ func (t cType) isText() bool {
 }
 
 // object is a type and, for a bit-field, which bits it has from its first byte on.
-// They count from the least significant bit in little-endian memory, and from the most significant in big-endian.
+// They count from the least significant bit if the type is little-endian, and from the most significant if it is big-endian.
 type object struct {
 	cType
 	bitOffset, bits uint64
+	isBase          bool // of a C++ object, which has its virtual bases
 }
 
 // memberOf returns a member of t, and its distance in bytes from the start of t.
 func memberOf(t cType, m ctype.Member) (object, uint64) {
-	place, member := cdecl.PlaceOf(t.graph, m), object{cType: t.related(m.Type)}
+	place, member := cdecl.PlaceOf(t.graph, m), object{cType: t.related(m.Type), isBase: isBase(t, m)}
 	if place.BitField {
 		member.bitOffset, member.bits = place.Offset%8, place.Bits
 	}

@@ -7,16 +7,17 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // formatFloat gives the fewest digits that read back as the same number.
-func (a abi) formatFloat(format ctype.FloatFormat, data []byte) (text string, known bool) {
+func (a abi) formatFloat(format ctype.FloatFormat, data []byte, order binio.Order) (text string, known bool) {
 	switch format {
 	case ctype.Single, ctype.Double, ctype.LongDouble:
-		return a.formatReal(data)
+		return a.formatReal(data, order)
 	case ctype.Complex, ctype.DoubleComplex, ctype.LongDoubleComplex:
-		re, _ := a.formatReal(data[:len(data)/2])
-		im, known := a.formatReal(data[len(data)/2:])
+		re, _ := a.formatReal(data[:len(data)/2], order)
+		im, known := a.formatReal(data[len(data)/2:], order)
 		if !known {
 			break
 		}
@@ -28,16 +29,16 @@ func (a abi) formatFloat(format ctype.FloatFormat, data []byte) (text string, kn
 	return "", false
 }
 
-func (a abi) formatReal(data []byte) (text string, known bool) {
+func (a abi) formatReal(data []byte, order binio.Order) (text string, known bool) {
 	switch size := len(data); {
 	case size == 4:
-		text = strconv.FormatFloat(float64(math.Float32frombits(a.Order.Uint32(data))), 'g', -1, 32)
+		text = strconv.FormatFloat(float64(math.Float32frombits(order.Uint32(data))), 'g', -1, 32)
 	case size == 8:
-		text = strconv.FormatFloat(math.Float64frombits(a.Order.Uint64(data)), 'g', -1, 64)
+		text = strconv.FormatFloat(math.Float64frombits(order.Uint64(data)), 'g', -1, 64)
 	case a.C.HasX87 && (size == 12 || size == 16): // 10 bytes, and padding
-		text = x87.format(a.unsigned(data))
+		text = x87.format(unsigned(data, order))
 	case a.C.HasQuad && size == 16:
-		text = binary128.format(a.unsigned(data))
+		text = binary128.format(unsigned(data, order))
 	default:
 		return "", false
 	}

@@ -3,6 +3,7 @@ package value
 import (
 	"debug/elf"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func (m *module) whyUntyped() string {
 	case !hasSun && gnuctf.Present(f):
 		return "the GNU CTF of " + m.Name + " does not give it (link with -Wl,--ctf-variables, or compile with -g)"
 	}
-	return "the debug information of " + m.Name + " does not give it, so it was compiled without -g or reshaped by the optimizer"
+	return "the debug information of " + m.Name + " does not give it, so it was compiled without -g, is not C or C++, or was reshaped by the optimizer"
 }
 
 // namedType returns the type of a cast.
@@ -59,7 +60,7 @@ func (s *scope) namedType(name typeName) (cType, error) {
 	t, isBase := s.abi.baseType(name.words)
 	if !isBase {
 		var err error
-		t, err = s.definition(strings.Join(name.words, " "), s.program)
+		t, err = s.definition(strings.Join(name.words, " "), s.program, definitionsIn, definitionsLike)
 		if err != nil {
 			return cType{}, err
 		}
@@ -87,20 +88,22 @@ func (s *scope) complete(t cType) (cType, error) {
 		return agreed(name, own)
 	}
 	// Unlike a name that the user typed, this one has no reason to be the program's.
-	return s.definition(name, nil)
+	return s.definition(name, nil, definitionsIn)
 }
 
 // definition looks for a type in the preferred modules, and then in all.
-func (s *scope) definition(name string, preferred []*module) (cType, error) {
+func (s *scope) definition(name string, preferred []*module, ways ...func(*ctype.Graph, string) []cType) (cType, error) {
 	for _, modules := range [][]*module{preferred, slices.Concat(s.program, s.libraries)} {
-		var found []cType
-		for _, m := range modules {
-			if info, err := m.types(); err == nil {
-				found = append(found, definitionsIn(info.Types, name)...)
+		for _, lookUp := range ways {
+			var found []cType
+			for _, m := range modules {
+				if info, err := m.types(); err == nil {
+					found = append(found, lookUp(info.Types, name)...)
+				}
 			}
-		}
-		if found != nil {
-			return agreed(name, found)
+			if found != nil {
+				return agreed(name, found)
+			}
 		}
 	}
 	for _, m := range s.program {
@@ -119,6 +122,27 @@ func definitionsIn(g *ctype.Graph, name string) (found []cType) {
 	}
 	return found
 }
+
+// definitionsLike takes a name as C++ does: with "class" or no keyword, and with any spaces among a template's arguments.
+func definitionsLike(g *ctype.Graph, name string) (found []cType) {
+	kinds := map[string]ctype.Kind{"class": ctype.Struct, "struct": ctype.Struct, "union": ctype.Union, "enum": ctype.Enum}
+	keyword, rest, _ := strings.Cut(name, " ")
+	kind, hasKeyword := kinds[keyword]
+	if hasKeyword {
+		name = rest
+	}
+	name = squeeze(name)
+	for ; g != nil && found == nil; g = g.Parent() {
+		for id, t := range g.All() {
+			if t.Kind.IsTagged() && (!hasKeyword || t.Kind == kind) && squeeze(t.Name) == name {
+				found = append(found, cType{g, id})
+			}
+		}
+	}
+	return found
+}
+
+func squeeze(name string) string { return strings.ReplaceAll(name, " ", "") }
 
 // agreed returns the first definition, if all would show memory alike.
 func agreed(name string, definitions []cType) (cType, error) {
@@ -160,6 +184,7 @@ func alike(a, b cType) bool {
 
 func sameShape(x, y *ctype.Type) bool {
 	return x.Kind == y.Kind && x.Size == y.Size && x.Count == y.Count && x.Bits == y.Bits && x.Flags == y.Flags && x.Format == y.Format &&
+		x.Reversed == y.Reversed && maps.Equal(x.Wide, y.Wide) &&
 		slices.Equal(x.Enumerators, y.Enumerators) &&
 		slices.EqualFunc(x.Members, y.Members, func(m, n ctype.Member) bool { return m.Name == n.Name && m.Offset == n.Offset })
 }

@@ -168,13 +168,45 @@ func (p *parser) qualifiedWord(what string) string {
 	return name
 }
 
+// typeWord reads a keyword or the name of a type, which may have a template's arguments or be in quotes.
+func (p *parser) typeWord() string {
+	if strings.HasPrefix(p.rest(), "'") {
+		return p.symbol()
+	}
+	p.take("::")
+	name := p.word("a type") + p.templateArguments()
+	for p.take("::") {
+		name += "::" + p.word("a name") + p.templateArguments()
+	}
+	return name
+}
+
+func (p *parser) templateArguments() string {
+	if !strings.HasPrefix(p.rest(), "<") {
+		return ""
+	}
+	depth := 0
+	text := p.run(func(c byte) bool {
+		if c == '<' {
+			depth++
+		} else if c == '>' {
+			depth--
+		}
+		return depth > 0
+	})
+	p.need(">")
+	return text + ">"
+}
+
+func startsType(c byte) bool { return isLetter(c) || c == '\'' || c == ':' }
+
 // atCast looks ahead for "(word word", "(word *", "(word (", or "(word)" and an operand.
 func (p *parser) atCast() bool {
 	ahead := *p
-	if !ahead.take("(") || !startsWith(ahead.rest(), isLetter) {
+	if !ahead.take("(") || !startsWith(ahead.rest(), startsType) {
 		return false
 	}
-	ahead.qualifiedWord("a type")
+	ahead.typeWord()
 	if ahead.take(")") {
 		return startsWith(ahead.rest(), func(c byte) bool { return isWordPart(c) || strings.ContainsRune("*&('-", rune(c)) }) && !ahead.take("->")
 	}
@@ -184,7 +216,7 @@ func (p *parser) atCast() bool {
 func (p *parser) typeName() (t typeName) {
 	p.need("(")
 	for p.skipQualifiers(); len(t.words) == 0 || startsWith(p.rest(), isLetter); p.skipQualifiers() {
-		t.words = append(t.words, p.qualifiedWord("a type"))
+		t.words = append(t.words, p.typeWord())
 	}
 	for ; p.take("*") && p.spendOperator(); p.skipQualifiers() {
 		t.pointers++

@@ -16,7 +16,9 @@ const (
 
 // reader turns memory into Values.
 type reader struct {
-	memory     source
+	memory     source // that the value is in
+	process    source // that its pointers point into
+	isReshaped bool   // so memory is the variable alone
 	limits     Limits
 	valuesLeft int
 	scanLeft   uint64
@@ -27,7 +29,7 @@ func (r *reader) read(o object, address uint64, depth int) Value {
 	r.valuesLeft--
 	t := o.resolved()
 	v := Value{Type: o.String(), Kind: kindOf(t)}
-	if o.bits == 0 {
+	if o.bits == 0 && !r.isReshaped {
 		v.Address = hex(address)
 	}
 	switch size, err := o.size(); {
@@ -49,6 +51,9 @@ func (r *reader) read(o object, address uint64, depth int) Value {
 		r.readElements(&v, o.inner(), t.Count, address, depth+1)
 	default:
 		r.readMembers(&v, o.cType, address, depth+1)
+		if !o.isBase && mayHaveVirtualBases(o.cType) {
+			r.readVirtualBases(&v, o.cType, address, depth+1)
+		}
 	}
 	return v
 }
@@ -80,7 +85,7 @@ func (r *reader) computed(t cType, n uint64) Value {
 	v := Value{Type: t.String(), Kind: kindOf(t.resolved())}
 	size, _ := t.size()
 	data := make([]byte, size)
-	r.memory.Order.Put(data, n)
+	r.memory.orderOf(t).Put(data, n)
 	r.describeScalar(&v, object{cType: t}, data)
 	return v
 }
@@ -168,6 +173,9 @@ func (r *reader) equalBytes(a, b, limit uint64) (equal uint64) {
 func (r *reader) unreadableBytes(address, limit uint64) (lost uint64) {
 	for lost < limit && r.scanLeft > 0 && r.memory.ReadMemory(r.buffers[0][:1], address+lost) != nil {
 		step := restOfPage(address + lost)
+		if r.isReshaped {
+			step = 1
+		}
 		lost, r.scanLeft = lost+step, r.scanLeft-min(step, limit, r.scanLeft)
 	}
 	return min(lost, limit)

@@ -38,20 +38,31 @@ func (a abi) integerOf(o object, data []byte) *big.Int {
 	shift, width := uint(0), uint(8*len(data))
 	if o.bits > 0 {
 		shift, width = uint(o.bitOffset), uint(o.bits)
-		if a.Order == binio.Big {
+		if a.orderOf(o.cType) == binio.Big {
 			shift = uint(8*len(data)) - shift - width
 		}
 	}
-	n := bitsOf(a.unsigned(data), shift, width)
+	n := bitsOf(unsigned(data, a.orderOf(o.cType)), shift, width)
 	if o.resolved().Flags&ctype.Signed != 0 && n.Bit(int(width)-1) == 1 {
 		n.Sub(n, powerOfTwo(width))
 	}
 	return n
 }
 
+// orderOf returns the byte order of a scalar, which scalar_storage_order may have reversed.
+func (a abi) orderOf(t cType) binio.Order {
+	switch {
+	case !t.resolved().Reversed:
+		return a.Order
+	case a.Order == binio.Big:
+		return binio.Little
+	}
+	return binio.Big
+}
+
 // unsigned reads any number of bytes as one number.
-func (a abi) unsigned(data []byte) *big.Int {
-	if a.Order == binio.Little {
+func unsigned(data []byte, order binio.Order) *big.Int {
+	if order == binio.Little {
 		data = slices.Clone(data)
 		slices.Reverse(data)
 	}
@@ -70,7 +81,7 @@ func (r *reader) describeScalar(v *Value, o object, data []byte) {
 	switch t := o.resolved(); v.Kind {
 	case Float:
 		var known bool
-		v.Number, known = r.memory.formatFloat(t.Format, data)
+		v.Number, known = r.memory.formatFloat(t.Format, data, r.memory.orderOf(o.cType))
 		if !known {
 			v.Error = "the format of " + v.Type + " is not known"
 		}
@@ -100,10 +111,10 @@ func describeEnum(t *ctype.Type, n *big.Int, width uint) (number, label string) 
 	if n.Bit(int(width)-1) == 1 {
 		number = "0x" + n.Text(16)
 	}
-	if !n.IsUint64() {
-		return number, ""
+	if width > 64 {
+		return number, wideEnumerator(t, n, width)
 	}
-	mask := uint64(math.MaxUint64) >> (64 - min(width, 64))
+	mask := uint64(math.MaxUint64) >> (64 - width)
 	values := make([]uint64, len(t.Enumerators))
 	for i, e := range t.Enumerators {
 		values[i] = uint64(e.Value) & mask
@@ -115,6 +126,16 @@ func describeEnum(t *ctype.Type, n *big.Int, width uint) (number, label string) 
 		return number, ""
 	}
 	return number, flagNames(t, values, n.Uint64())
+}
+
+// wideEnumerator returns the name of a value of more than 64 bits, or "".
+func wideEnumerator(t *ctype.Type, n *big.Int, width uint) string {
+	for _, e := range t.Enumerators {
+		if value, ok := new(big.Int).SetString(t.Constant(e), 10); ok && bitsOf(value, 0, width).Cmp(n) == 0 {
+			return e.Name
+		}
+	}
+	return ""
 }
 
 // areFlags reports whether an enum is two or more single bits, and masks of

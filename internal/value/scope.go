@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/target"
@@ -36,15 +37,31 @@ func newScope(t *target.Target, log status.Log) *scope {
 	return s
 }
 
-// find returns the one symbol that a reference can mean.
-func (s *scope) find(r reference) (*symbol, error) {
+// moduleOf returns the module whose types a graph is, or nil.
+func (s *scope) moduleOf(g *ctype.Graph) *module {
+	for _, m := range s.modules {
+		if m.graph == g {
+			return m
+		}
+	}
+	return nil
+}
+
+// find returns the symbols, at least one, that a reference can mean.
+func (s *scope) find(r reference) ([]*symbol, error) {
 	if err := s.checkSearchable(r); err != nil {
 		return nil, err
 	}
 	found := s.closest(r)
-	switch {
-	case found == nil:
+	if found == nil {
 		return nil, s.notFound(r)
+	}
+	return found, nil
+}
+
+// only returns the symbol to read, if just one was found.
+func (s *scope) only(r reference, found []*symbol) (*symbol, error) {
+	switch {
 	case len(found) > 1:
 		return nil, fmt.Errorf("%s is ambiguous: it may be %s", r, list(found))
 	case found[0].Type() == elf.STT_TLS:

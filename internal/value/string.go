@@ -17,13 +17,13 @@ func (r *reader) readString(v *Value, address uint64) {
 	for limit := min(r.limits.Length, maxScan); ; {
 		at := address + uint64(len(text))
 		chunk := make([]byte, min(restOfPage(at), limit+1-uint64(len(text))))
-		n := target.ReadPrefix(r.memory, chunk, at)
+		n := target.ReadPrefix(r.process, chunk, at)
 		before, _, ended := bytes.Cut(chunk[:n], []byte{0})
 		text = append(text, before...)
 		switch {
 		case ended:
 		case n < len(chunk):
-			v.Error = unreadable(r.memory, at+uint64(n)).Error()
+			v.Error = unreadable(r.process, at+uint64(n)).Error()
 			if len(text) == 0 {
 				return
 			}

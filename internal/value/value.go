@@ -37,6 +37,7 @@ type Value struct {
 	Error string `json:"error,omitempty"` // why it, or the rest of its string, could not be read
 
 	target uint64 // of a pointer or function, for symbolize
+	class  cType  // of a complete C++ object, for the same
 }
 
 // Kind says which fields of a Value count.
@@ -74,7 +75,7 @@ func evaluate(x operand, memory source, limits Limits) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := reader{memory: memory, limits: limits, valuesLeft: maxValues, scanLeft: maxScan}
+	r := reader{memory: x.within.in(memory), process: memory, isReshaped: x.within != nil, limits: limits, valuesLeft: maxValues, scanLeft: maxScan}
 	var v Value
 	if x.inMemory {
 		v = r.read(x.object, n, 0)
@@ -92,5 +93,8 @@ func hex(n uint64) string { return fmt.Sprintf("%#x", n) }
 // unreadable describes the first byte that cannot be read.
 func unreadable(memory source, address uint64) error {
 	err := memory.ReadMemory(make([]byte, 1), address)
+	if errors.Is(err, errOptimizedOut) {
+		return err
+	}
 	return fmt.Errorf("unreadable memory at %#x: %w", address, cmp.Or(errors.Unwrap(err), err))
 }

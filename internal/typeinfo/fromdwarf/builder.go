@@ -112,6 +112,7 @@ type builder struct {
 	cxxTypes    []cxxType
 	methodTypes []dedup.Ref // the function types that take "this"
 	decls       []declaration
+	reshaped    []reshaped
 	ranges      []dwarf.Range
 	definitions []definition
 	params      []dedup.Ref
@@ -196,7 +197,7 @@ func (b *builder) reset(slot int, together bool) {
 	b.cxxTypes, b.methodTypes = b.cxxTypes[:0], b.methodTypes[:0]
 	clear(b.arguments)
 	clear(b.strays)
-	b.decls = append(b.decls[:0], declaration{})
+	b.decls, b.reshaped = append(b.decls[:0], declaration{}), b.reshaped[:0]
 }
 
 // enlist returns the position of a unit, which it queues for reading if it is new.

@@ -26,6 +26,7 @@ type Result struct {
 	Types     *ctype.Graph
 	Objects   []ctype.ID
 	Functions []ctype.Type
+	Reshaped  []Reshaped // from ConvertDetailed
 
 	WideValues []string // enumerators left out for needing more than 64 bits
 	LostUnits  int      // how many could not be read
@@ -49,6 +50,7 @@ type conversion struct {
 type outcome struct {
 	definitions          []definition
 	params               []dedup.Ref
+	reshaped             []reshaped
 	wideValues           []string
 	readUnits            int // in C or C++
 	lostUnits, lostTypes faults
@@ -86,7 +88,7 @@ func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, l
 	if err := c.checkTypes(merged.Types, log); err != nil {
 		return nil, f.Errorf("damaged debug information: %w", err)
 	}
-	result := &Result{Types: merged.Types, LostUnits: lostUnits}
+	result := &Result{Types: merged.Types, Reshaped: c.allReshaped(merged), LostUnits: lostUnits}
 	result.Objects, result.Functions = matcher.match(merged)
 	var typeless, foreign int
 	for _, o := range c.outcomes {

@@ -98,6 +98,9 @@ func (b *builder) readVariable(top *scope) {
 	c := b.cursor
 	c.Decode()
 	address, static := c.StaticAddress(fieldLocation)
+	if !static {
+		b.noteReshaped()
+	}
 	// A local without a location may be the origin of a static that has one.
 	if top.inFunction && !static && (c.Has(fieldLocation) || c.Has(fieldAbstractOrigin)) {
 		return
@@ -225,6 +228,7 @@ func (b *builder) collectDefinitions() {
 			definitions = append(definitions, def)
 		}
 	}
+	b.collectReshaped()
 	b.definitions, b.params = definitions, params
 	b.out.definitions, b.out.params = slices.Clone(definitions), slices.Clone(params)
 }
