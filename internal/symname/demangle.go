@@ -28,11 +28,7 @@ func Demangle(symbol string) string {
 		return dot + DemangleAda(bare)
 	}
 	bare, version := cutVersion(bare)
-	decoder := decode
-	if strings.HasPrefix(bare, "_R") {
-		decoder = decodeRust
-	}
-	name, ok := decoder(bare)
+	name, ok := decode(bare)
 	if !ok {
 		return symbol
 	}
@@ -48,13 +44,43 @@ func Source(symbol string, isAda bool) string {
 }
 
 func decode(symbol string) (name string, ok bool) {
+	if strings.HasPrefix(symbol, "_R") {
+		return decodeRust(symbol)
+	}
+	offsets := dependentNames(symbol)
+	if offsets == nil {
+		return decodeAsItIs(keepUnderscores(symbol))
+	}
+	for _, d := range dialects {
+		if name, ok := d.decode(symbol, offsets); ok {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+// parses reports whether the library can read a C++ symbol, or one of Rust's legacy scheme.
+func parses(symbol string) bool {
+	_, ok := guarded(func() (string, error) {
+		_, err := itanium.ToAST(symbol)
+		return symbol, err
+	})
+	return ok
+}
+
+func decodeAsItIs(symbol string) (name string, ok bool) {
+	return guarded(func() (string, error) { return itanium.ToString(symbol, itanium.MaxLength(longestNameBits)) })
+}
+
+// guarded makes a call to the library.
+func guarded(call func() (string, error)) (name string, ok bool) {
 	// The library panics on what it takes for impossible, which damaged names are not.
 	defer func() {
 		if recover() != nil {
 			name, ok = "", false
 		}
 	}()
-	name, err := itanium.ToString(symbol, itanium.MaxLength(longestNameBits))
+	name, err := call()
 	// A name that reached the limit was cut short, and could be taken for another.
 	return name, err == nil && name != "" && len(name) < 1<<longestNameBits
 }

@@ -1,5 +1,7 @@
 package symname
 
+import "slices"
+
 // Entry is what one function or variable is called.
 type Entry struct {
 	Name    string   // the link name; statics of different files may share one
@@ -26,6 +28,7 @@ func (e *Entry) appendLinkNames(names []string) []string {
 }
 
 // appendFullNames appends the link names, and then the names in the source with their parameters.
+// A name that has a return type is listed both with and without it.
 func (e *Entry) appendFullNames(names []string) []string {
 	start := len(names)
 	names = e.appendLinkNames(names)
@@ -43,6 +46,9 @@ func (e *Entry) appendFullNames(names []string) []string {
 		names = appendIfOther(names, plain, source)
 		names = appendIfOther(names, Unversioned(link), link)
 	}
+	for _, name := range names[start:] {
+		names = appendIfOther(names, withoutResult(name), name)
+	}
 	return names
 }
 
@@ -59,6 +65,15 @@ func (e *Entry) AppendNames(names []string) []string {
 	start := len(names)
 	names = e.appendFullNames(names)
 	return appendShortNames(names, names[start:])
+}
+
+// forPattern returns the full names that a pattern may fit, and their short forms. It may reuse the slice.
+// A wildcard never stands for a return type, unless the pattern has a place for one.
+func forPattern(full []string, withResults bool) []string {
+	if !withResults {
+		full = slices.DeleteFunc(full, func(name string) bool { return withoutResult(name) != name })
+	}
+	return appendShortNames(full, full)
 }
 
 func appendIfOther(names []string, name, listed string) []string {

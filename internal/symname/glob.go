@@ -23,8 +23,10 @@ func (x *Index[I]) Glob(pattern string) []I {
 
 func (x *Index[I]) matching(ids []I, pattern string) []I {
 	var names []string
+	withResults := spellsResult(pattern)
 	return filter(ids, func(id I) bool {
-		names = x.appendNames(names[:0], id)
+		e := x.list.Entry(id)
+		names = forPattern(e.appendFullNames(names[:0]), withResults)
 		return anyMatches(names, pattern, x.ignoresCase(id))
 	})
 }

@@ -68,8 +68,10 @@ func (x *Index[I]) All(name string) []I {
 // Match returns the entries that have a name in which the expression finds a match.
 func (x *Index[I]) Match(expression *regexp.Regexp) (ids []I) {
 	var names []string
+	withResults := strings.Contains(expression.String(), " ")
 	for id := I(0); int(id) < x.list.Len(); id++ {
-		names = x.appendNames(names[:0], id)
+		e := x.list.Entry(id)
+		names = forPattern(e.appendFullNames(names[:0]), withResults)
 		if slices.ContainsFunc(names, expression.MatchString) {
 			ids = append(ids, id)
 		}

@@ -50,6 +50,7 @@ func (p *Pattern) Fit(e *Entry, isIn func(file string) bool) Fit {
 type nameTest struct {
 	text         string
 	hasWildcards bool
+	spellsResult bool
 	literal      string // a part of the link name of whatever fits
 	// If the text is a link name, these are the names in the source of what it was made from.
 	source, adaSource string
@@ -58,7 +59,7 @@ type nameTest struct {
 func newNameTest(text string) nameTest {
 	origin := Origin(Unversioned(text))
 	return nameTest{
-		text: text, hasWildcards: HasWildcards(text), literal: unmangledPart(text),
+		text: text, hasWildcards: HasWildcards(text), spellsResult: spellsResult(text), literal: unmangledPart(text),
 		source: Demangle(origin), adaSource: DemangleAda(origin),
 	}
 }
@@ -68,21 +69,20 @@ func (t *nameTest) fit(e *Entry) Fit {
 		return NoFit
 	}
 	full := e.appendFullNames(nil)
-	all := appendShortNames(full, full)
+	var originNames []string
 	if origins, isClone := e.origins(); isClone {
-		originNames := origins.AppendNames(nil)
+		originNames = origins.appendFullNames(nil)
 		// This comes first since "f(int) [clone .isra.0]" has the short name of f itself.
-		if anyIs(originNames, t.text, e.Ada) {
+		if anyIs(appendShortNames(originNames, originNames), t.text, e.Ada) {
 			return ByOrigin
 		}
-		all = append(all, originNames...)
 	}
 	switch {
 	case anyIs(full, t.text, e.Ada), t.isLostLinkName(e):
 		return ByFullName
-	case anyIs(all, t.text, e.Ada):
+	case anyIs(appendShortNames(nil, full), t.text, e.Ada):
 		return ByShortName
-	case t.hasWildcards && anyMatches(all, t.text, e.Ada):
+	case t.hasWildcards && anyMatches(forPattern(append(full, originNames...), t.spellsResult), t.text, e.Ada):
 		return ByWildcard
 	}
 	return NoFit

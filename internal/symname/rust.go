@@ -16,7 +16,7 @@ func decodeRust(symbol string) (name string, ok bool) {
 	if !ok {
 		return "", false
 	}
-	name, ok = decode(symbol)
+	name, ok = decodeAsItIs(symbol)
 	// A constructor's name is empty too, and the library leaves the "::" before it.
 	parts := strings.Split(name, "::")
 	for i, part := range parts {

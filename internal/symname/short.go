@@ -53,7 +53,7 @@ func Unqualified(name string) string {
 // Shortest reduces a function's name, mangled or not, to what all tools agree on. It drops
 // the return type, template arguments, parameters, and the suffix of a clone or a version.
 func Shortest(name string) string {
-	name = Demangle(Unversioned(name))
+	name = withoutResult(Demangle(Unversioned(name)))
 	name = strings.ReplaceAll(name, "(anonymous namespace)", "")
 	var kept []byte
 	depth := 0
@@ -65,15 +65,15 @@ func Shortest(name string) string {
 			depth = max(depth-1, 0)
 		case depth > 0:
 		case c == '(' || (c == '.' && len(kept) > 0):
-			return withoutReturnType(string(kept))
+			return lastWord(string(kept))
 		default:
 			kept = append(kept, c)
 		}
 	}
-	return withoutReturnType(string(kept))
+	return lastWord(string(kept))
 }
 
-func withoutReturnType(name string) string {
+func lastWord(name string) string {
 	name = strings.TrimSpace(name)
 	return name[strings.LastIndexByte(name, ' ')+1:]
 }

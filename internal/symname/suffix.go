@@ -77,13 +77,30 @@ func Unrenamed(link string) string {
 	return p.origin + p.cloneSuffixes
 }
 
-// Stem returns a link name up to its first dot. Unlike [Origin], it also drops
+// Stem returns a link name without any suffix. Unlike [Origin], it also drops
 // suffixes whose meaning is not known, such as those of "f._omp_fn.0" and "f.avx2".
 func Stem(link string) string {
-	if dot := strings.IndexByte(link, '.'); dot > 0 {
+	dot := strings.IndexByte(link, '.')
+	if dot <= 0 {
+		return link
+	}
+	if !strings.HasPrefix(link, "_Z") || len(link) > longestSymbol || !mayHaveDottedIdentifier(link) {
 		return link[:dot]
 	}
-	return link
+	stem := link
+	for range mostSuffixes {
+		rest, _ := cutWord(stem)
+		if _, ok := decode(rest); rest == stem || !ok {
+			break
+		}
+		stem = rest
+	}
+	return stem
+}
+
+// mayHaveDottedIdentifier knows those of Rust ("a..b"), and gcc's for a coroutine's frame and an unnamed type.
+func mayHaveDottedIdentifier(link string) bool {
+	return strings.Contains(link, "..") || strings.Contains(link, ".Frame") || strings.Contains(link, ".frame") || strings.Contains(link, "._")
 }
 
 // ColdParent returns "f" for "f.cold", the rarely run blocks that gcc or clang moved out of f.
