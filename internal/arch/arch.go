@@ -47,7 +47,7 @@ type Processor struct {
 	MayBeCortexM bool
 	// IsBaselineCortexM says that the build attributes name ARMv6-M or ARMv8-M Baseline.
 	IsBaselineCortexM bool
-	// LogsCallAddresses says that ESP-IDF's backtraces give the address of each call, and not its return address.
+	// LogsCallAddresses says that ESP-IDF's backtraces give an address in each call, and not its return address.
 	LogsCallAddresses bool
 
 	C       DataModel

@@ -9,7 +9,6 @@ import (
 
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
-	"github.com/innards-dev/innards/internal/parallel"
 )
 
 // dwarfSource finds the unit that an address is in, and decodes it once.
@@ -22,6 +21,7 @@ type dwarfSource struct {
 	// Units are found through .debug_aranges. Those that it leaves out, which
 	// from clang is all of them, have their own entries read after the first miss.
 	listed, unlisted func() *spans
+	unreadable       error // the first such entry that could not be read; set by unlisted
 	decoders         sync.Pool
 }
 
@@ -92,42 +92,6 @@ func (d *dwarfSource) readListed() *spans {
 
 func (d *dwarfSource) mayHaveCode(u *dwarf.Unit) bool { return !u.DefinesType() && !u.InSupplement() }
 
-func (d *dwarfSource) readUnlisted() *spans {
-	d.listed()
-	var units []*dwarf.Unit
-	for _, u := range d.debug.Data.Units {
-		if !d.units[u.Index].listed && d.mayHaveCode(u) {
-			units = append(units, u)
-		}
-	}
-	ranges := make([][]dwarf.Range, len(units))
-	_ = parallel.EachWith(len(units), func() *dwarf.Cursor { return dwarf.NewCursor() }, func(c *dwarf.Cursor, i int) error {
-		c.Start(units[i])
-		if c.Next() {
-			c.Decode()
-			ranges[i] = c.AppendRanges(nil)
-		}
-		// In strict DWARF 2 a unit has one range at most, however many sections it has.
-		if c.Tag == dwarf.TagCompileUnit && units[i].Version < 3 {
-			for _, s := range d.table(units[i].Index, withScopes).functions.all {
-				ranges[i] = append(ranges[i], dwarf.Range{Low: s.low, High: s.high})
-			}
-		}
-		return nil
-	})
-	found := &spans{}
-	for i, u := range units {
-		for _, r := range ranges[i] {
-			r.Low = d.owner.File.CodeAddress(r.Low)
-			if d.inCode(r) {
-				found.add(r.Low, r.High, u.Index)
-			}
-		}
-	}
-	found.sort()
-	return found
-}
-
 func (d *dwarfSource) table(index int, wanted detail) *unitTable {
 	u := &d.units[index].tables[wanted]
 	u.decoded.Do(func() {
@@ -159,8 +123,11 @@ func (d *dwarfSource) appendFrames(frames []Frame, address uint64) (_ []Frame, e
 			err = t.err
 		}
 		if len(frames) > start {
-			break
+			return frames, err
 		}
+	}
+	if err == nil && d.unreadable != nil && d.inCode(dwarf.Range{Low: address, High: address + 1}) {
+		err = d.unreadable // the address may be in that unit
 	}
 	return frames, err
 }

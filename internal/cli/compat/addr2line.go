@@ -124,6 +124,7 @@ func gnuAddr2line(call Call) int {
 	flags := pflag.NewFlagSet(call.Name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	c := NewAddr2line(flags)
+	c.options.Lenient = true
 	err := c.Parse(call.Args)
 	switch {
 	case err != nil:

@@ -18,6 +18,7 @@ type Options struct {
 	Program   string
 	Section   string // if not empty, addresses count from its start
 	DebugDirs []string
+	Lenient   bool // use as much of each line as makes sense, as GNU does
 	Format
 	Log status.Log
 }
@@ -30,6 +31,7 @@ func Run(out io.Writer, in io.Reader, addresses []string, o Options) error {
 	}
 	defer m.Close()
 	s := session{out: out, format: o.Format, warnings: &warnings{log: o.Log, seen: map[string]bool{}}}
+	s.isLenient = o.Lenient
 	s.program, err = newResolver(m, o.Section, s.warnings)
 	if err != nil {
 		return err
@@ -47,10 +49,11 @@ const batchBytes = 2 << 20
 
 // session is the state that lasts from one batch to the next.
 type session struct {
-	out      io.Writer
-	format   Format
-	program  *resolver
-	warnings *warnings
+	out       io.Writer
+	format    Format
+	program   *resolver
+	warnings  *warnings
+	isLenient bool
 
 	queries   []query
 	addresses []uint64
@@ -59,7 +62,16 @@ type session struct {
 }
 
 func (s *session) ask(line []byte) {
-	s.queries = append(s.queries, s.program.resolve(parseRequest(line)))
+	if s.isLenient {
+		s.queries = append(s.queries, s.program.resolve(parseRequest(line)))
+		return
+	}
+	r := parseWhole(line)
+	q := s.program.resolve(r)
+	if r.isAddress && !s.program.fits(r.number) {
+		q.kind = nowhere
+	}
+	s.queries = append(s.queries, q)
 }
 
 // answer writes the answers to all that was asked since the last call.

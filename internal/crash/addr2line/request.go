@@ -18,9 +18,11 @@ type request struct {
 
 const spaces = " \t\r\n\v\f"
 
+func trimLine(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))) }
+
 // parseRequest reads as much of a line as makes sense, as GNU does.
 func parseRequest(line []byte) request {
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	line = trimLine(line)
 	if len(line) == 0 {
 		return request{}
 	}

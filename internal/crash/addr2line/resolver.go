@@ -84,6 +84,11 @@ func (p *resolver) places(q query) iter.Seq[uint64] {
 	}
 }
 
+// fits reports whether a number can be one of the file's addresses. Tools for MIPS extend the sign of theirs.
+func (p *resolver) fits(number uint64) bool {
+	return number <= p.mask || ^number <= p.mask>>1
+}
+
 func (p *resolver) resolve(r request) query {
 	number := r.number & p.mask
 	switch {

@@ -5,6 +5,9 @@ import "strings"
 // pairShape is a pc and a stack pointer, with # for a digit.
 const pairShape = "0x########:0x########"
 
+// xtensaCall is the length of a call, which ESP-IDF subtracts on Xtensa.
+const xtensaCall = 3
+
 // pairs reads ESP-IDF's "Backtrace: 0x400d2b41:0x3ffb4e10 0x400d1c0a:0x3ffb4e30",
 // which a terminal may have wrapped at any column.
 func (p *parser) pairs(text string) bool {
@@ -23,7 +26,11 @@ func (p *parser) pairs(text string) bool {
 	for ; len(text) >= len(pairShape) && fitsPair(text); text = skipSpaces(text[len(pairShape):]) {
 		label := text[:len("0x########")]
 		if pc, _, _ := cutHex(label); pc != 0 {
-			p.add(frame{format: formatESP, label: label, pc: pc, exact: !continued && len(p.frames) == 0})
+			isFirst := !continued && len(p.frames) == 0
+			if isFirst && pc+xtensaCall == p.firmwarePC { // stepped back like the others, though it is no return address
+				pc = p.firmwarePC
+			}
+			p.add(frame{format: formatESP, label: label, pc: pc, exact: isFirst, isPair: true})
 		}
 	}
 	if fitsPair(text) && (continued || len(p.frames) > 0) {
@@ -61,6 +68,9 @@ func (p *parser) registers(text string) bool {
 		after = skipSpaces(after)
 		if pc, rest, ok := cutHex(after); ok && pc != 0 && pc < lowestExceptionReturn {
 			p.add(frame{format: register.format, label: after[:len(after)-len(rest)], pc: pc, exact: register.exact})
+			if register.exact {
+				p.firmwarePC = pc
+			}
 		}
 	}
 	return len(p.frames) > 0

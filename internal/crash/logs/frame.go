@@ -48,6 +48,11 @@ type frame struct {
 	stepped  bool // moved back by a sanitizer, so that a call must end just after it
 	guessed  bool // the unwinder itself was not sure
 	resolved bool // the log has a source position, so failure is not worth a warning
+	isPair   bool // of ESP-IDF's, which on its own processors are moved back into the call
+
+	// What the placer knows from the frames before:
+	isFirst     bool // of its trace
+	afterSignal bool // the one before may be a signal's return
 }
 
 // parser reads frames, and remembers what a line says about the next ones.
@@ -55,10 +60,12 @@ type parser struct {
 	files  *modules // is told what the log says about modules
 	frames []frame
 
-	nextExact bool   // the line before announced an interrupted frame
-	faultPC   uint64 // the address of the last such frame
-	inPairs   bool   // the line before held ESP-IDF's pairs
-	cutPair   string // the start of a pair at the end of that line
+	nextExact  bool   // the line before announced an interrupted frame
+	faultPC    uint64 // the address of the last such frame
+	kernelPC   string // the label of the last faulting instruction, until the call trace repeats it
+	firmwarePC uint64 // the last program counter in a dump of registers
+	inPairs    bool   // the line before held ESP-IDF's pairs
+	cutPair    string // the start of a pair at the end of that line
 }
 
 // parse returns the frames of one unwrapped line, valid until the next call.

@@ -1,6 +1,9 @@
 package logs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // kernel reads Linux's "? shop_ioctl+0x4d/0x1a0 [shop]".
 func (p *parser) kernel(text string) bool {
@@ -18,7 +21,16 @@ func (p *parser) kernel(text string) bool {
 				origin: fromSymbol, symbol: text[start:i], offset: offset, size: size,
 				guessed: strings.HasSuffix(text[:start], "? ") || strings.Contains(after[:min(len(after), 80)], "(unreliable)"),
 				// A return address at the end of a function is printed with the full size, never as 0.
-				exact: offset == 0 || announcesKernelPC(text[:start]),
+				exact: offset == 0,
+			}
+			// Most architectures print the faulting instruction again, as the first frame of the call trace.
+			if announcesKernelPC(text[:start]) {
+				f.exact, p.kernelPC = true, f.label
+			} else if f.label == p.kernelPC {
+				f.exact = true
+				if !f.guessed {
+					p.kernelPC = ""
+				}
 			}
 			rest = f.readKernelModule(after)
 			// arm64 marks the frames of an exception like this.
@@ -46,10 +58,19 @@ func (f *frame) readKernelModule(text string) string {
 
 // announcesKernelPC knows each architecture's words for the faulting instruction.
 func announcesKernelPC(before string) bool {
-	for _, mark := range []string{"IP: ", "IP  [<", "IP is at ", "pc : ", "PC is at ", "NIP ", "WARNING: "} {
+	for _, mark := range []string{
+		"IP: ", "IP  [<", "IP is at ", "pc : ", "PC is at ", "NIP ", "WARNING: ", "epc   : ", "Krnl PSW", "ERA: ", "TPC: <", "IAOQ[0]: ",
+		"_svc from ", "_svc) from ", // the code that an exception interrupted, on 32-bit Arm
+	} {
 		if strings.Contains(before, mark) {
 			return true
 		}
 	}
 	return false
+}
+
+// isExceptionEntry knows arm64's, after which a call trace has the interrupted instruction.
+func isExceptionEntry(f *frame) bool {
+	return f.format == formatKernel &&
+		slices.Contains([]string{"el1h_64_irq", "el1h_64_fiq", "el1h_64_sync", "el1h_64_error", "el1_irq", "el1_sync"}, f.symbol)
 }

@@ -11,6 +11,13 @@ import (
 // longestLine leaves room for a whole crash report in one JSON string.
 const longestLine = 1 << 20
 
+// A read that fills the buffer is from a file, since a pipe holds less. More of that comes without
+// a wait, so the end is kept for the next round, and each line has some text ahead of it.
+const (
+	readSize   = 2 << 20
+	leastAhead = 64 << 10
+)
+
 // line is a physical line, or several that soft breaks join.
 type line struct {
 	number  int    // of its last physical line, from 1
@@ -19,6 +26,9 @@ type line struct {
 	open    bool   // the input ends without a newline
 	joined  bool   // it is quoted-printable
 	tooLong bool
+
+	isFresh bool   // input was read since the line before, so time may have passed
+	ahead   []byte // what follows it, as far as that has arrived
 }
 
 type flusher interface {
@@ -30,15 +40,22 @@ type flusher interface {
 // byte of each line has been copied. The line's text is valid until visit returns.
 func readLines(in io.Reader, name string, out flusher, visit func(line)) error {
 	c := cutter{line: line{ending: "\n"}, visit: visit}
-	buffer := make([]byte, 64<<10)
+	buffer, kept := make([]byte, readSize), 0
 	for {
-		n, readErr := in.Read(buffer)
-		for piece := range bytes.Lines(buffer[:n]) {
+		n, readErr := in.Read(buffer[kept:])
+		c.isFresh, c.ahead = true, buffer[:kept+n]
+		kept = 0
+		if len(c.ahead) == len(buffer) && readErr == nil {
+			kept = leastAhead
+		}
+		for piece := range bytes.Lines(c.ahead[:len(c.ahead)-kept]) {
 			if _, err := out.Write(piece); err != nil {
 				return err
 			}
+			c.ahead = c.ahead[len(piece):]
 			c.take(piece)
 		}
+		copy(buffer, c.ahead)
 		if readErr != nil {
 			c.finish()
 		}
@@ -95,7 +112,7 @@ func (c *cutter) finish() {
 
 func (c *cutter) emit() {
 	c.visit(c.line)
-	c.line, c.start = line{number: c.number, text: c.text[:0], ending: c.ending}, 0
+	c.line, c.start = line{number: c.number, text: c.text[:0], ending: c.ending, ahead: c.ahead}, 0
 }
 
 // endsInSoftBreak tells the "=" of quoted-printable from a rule or an empty

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"io"
 
+	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/textfile"
 )
@@ -35,17 +36,24 @@ func Filter(out io.Writer, in io.Reader, o Options) error {
 	held := &holder{out: newWriter(out, o.JSON), warnings: warnings{log: o.Log}}
 	f := &filter{name: o.Name, out: held, placer: placer{files: files}}
 	f.parser.files = files
-	err = readLines(impatientReader{textfile.NewReader(in), held}, o.Name, held, f.line)
+	files.logTime = lastWritten(in)
+	text, err := inflated(in)
+	if err != nil {
+		return mapfile.Named(o.Name, err)
+	}
+	defer text.Close()
+	err = readLines(impatientReader{textfile.NewReader(text), held}, o.Name, held, f.line)
 	held.release()
 	return cmp.Or(err, held.Flush())
 }
 
 type filter struct {
-	name      string
-	out       *holder
-	unwrapper unwrapper
-	parser    parser
-	placer    placer
+	name       string
+	out        *holder
+	unwrapper  unwrapper
+	parser     parser
+	placer     placer
+	mayBeStale bool // files may have changed since the last frame
 }
 
 func (f *filter) line(l line) {
@@ -54,10 +62,22 @@ func (f *filter) line(l line) {
 	if l.tooLong {
 		problems = append(problems, problemf(f.name, "lines over %d KiB are copied without a search for frames", longestLine>>10))
 	}
+	f.mayBeStale = f.mayBeStale || l.isFresh
 	for text := range f.unwrapper.split(l) {
 		frames := f.parser.parse(text)
 		if len(frames) == 0 {
 			f.placer.endTrace()
+			if path := f.placer.files.disowned(); path != "" {
+				problems = append(problems, problemf(path, otherBuild, "its SHA-256 differs, so the frames above may be wrong"))
+			}
+			continue
+		}
+		if f.mayBeStale {
+			f.placer.files.refresh()
+			f.mayBeStale = false
+		}
+		if frames[0].format == formatESP {
+			f.placer.files.noteHashAhead(l.ahead)
 		}
 		for _, frame := range frames {
 			a := f.placer.answer(frame)

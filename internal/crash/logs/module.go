@@ -3,6 +3,8 @@ package logs
 import (
 	"debug/elf"
 	"encoding/hex"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -25,18 +27,33 @@ type module struct {
 	bias    uint64 // the last that the log proved
 	hasBias bool
 
+	info          fs.FileInfo // as it was opened; nil if unknown
+	earlier       *module     // the file that it replaced while the log was read
+	isOverwritten bool        // so its mapping cannot be read
+
 	// Built when first needed:
+	hash     string  // its SHA-256
+	release  *string // see kernelRelease
 	stems    map[string][]program.Symbol
 	kallsyms []uint64 // see kallsymsStarts
 }
 
 func openModule(path string, o codemap.Options) (*module, error) {
+	info, _ := os.Stat(path)
 	m, err := codemap.Open(path, o)
 	if err != nil {
 		return nil, err
 	}
 	// A file that is not position-independent is always where it was linked.
-	return &module{Map: m, path: path, buildID: hex.EncodeToString(debugfile.BuildID(m.File)), hasBias: m.File.Type == elf.ET_EXEC}, nil
+	id := hex.EncodeToString(debugfile.BuildID(m.File))
+	return &module{Map: m, path: path, info: info, buildID: id, hasBias: m.File.Type == elf.ET_EXEC}, nil
+}
+
+func (m *module) close() {
+	if m.earlier != nil {
+		m.earlier.close()
+	}
+	m.Close()
 }
 
 // hasID allows for an ID that was cut short with its line.
@@ -95,6 +112,25 @@ func isSignalReturnName(name string) bool {
 		"__restore_rt", "__restore", "__kernel_rt_sigreturn", "__kernel_sigreturn", "__vdso_rt_sigreturn",
 		"__default_rt_sa_restorer", "__default_sa_restorer",
 	}, name)
+}
+
+// mayBeSignalReturn judges a frame for which there is no file, such as one in another machine's C library.
+// The trampoline is in the vDSO, or on x86-64 at a multiple of 16 in the library, which exports no name for it.
+// Some tools then print the name before it.
+func mayBeSignalReturn(f *frame) bool {
+	name := baseName(lastWord(f.module))
+	startsAny := func(starts ...string) bool {
+		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(name, start) })
+	}
+	switch {
+	case f.exact || f.pc == 0:
+		return false
+	case f.symbol != "":
+		return f.pc%16 == 0 && slices.Contains([]string{"__sigaction", "__libc_sigaction", "killpg", "__funlockfile", "funlockfile"}, f.symbol)
+	case startsAny("linux-vdso", "linux-gate", "[vdso"):
+		return true
+	}
+	return f.pc%16 == 0 && startsAny("libc.", "libc-", "libpthread")
 }
 
 // mayEndCall is mayFollowCall for an address that a sanitizer has stepped back.

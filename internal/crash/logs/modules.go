@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/mapfile"
@@ -24,6 +25,8 @@ type modules struct {
 	options codemap.Options
 	recent  []opened          // the last used first
 	listed  map[string]string // build IDs by base name
+	logTime time.Time         // when the log was last written, if it is a file
+	builds
 }
 
 type opened struct {
@@ -60,7 +63,7 @@ func openModules(o Options) (*modules, error) {
 
 func (ms *modules) close() {
 	for _, m := range ms.given {
-		m.Close()
+		m.close()
 	}
 	for _, o := range ms.recent {
 		o.close()
@@ -69,7 +72,7 @@ func (ms *modules) close() {
 
 func (o opened) close() {
 	if o.module != nil {
-		o.module.Close()
+		o.module.close()
 	}
 }
 
@@ -112,12 +115,12 @@ func (ms *modules) find(f *frame) ([]*module, match, error) {
 	if id == "" {
 		return ms.findByName(f)
 	}
-	if found := ms.where(func(m *module) bool { return m.hasID(id) }); len(found) > 0 {
-		return found[:1], byBuildID, nil
+	if m := withID(ms.given, id); m != nil {
+		return []*module{m}, byBuildID, nil
 	}
 	found, how, err := ms.findByName(f)
-	if err == nil && found[0].hasID(id) {
-		return found[:1], byBuildID, nil
+	if m := withID(found, id); m != nil {
+		return []*module{m}, byBuildID, nil
 	}
 	if m := ms.openByID(id); m != nil {
 		return []*module{m}, byBuildID, nil
@@ -136,11 +139,26 @@ func (ms *modules) find(f *frame) ([]*module, match, error) {
 	return nil, 0, err
 }
 
+func withID(files []*module, id string) *module {
+	for _, m := range files {
+		if m.hasID(id) {
+			return m
+		}
+		if m.earlier != nil && m.earlier.hasID(id) {
+			return m.earlier
+		}
+	}
+	return nil
+}
+
 func (ms *modules) findByName(f *frame) ([]*module, match, error) {
 	linked := func(m *module) bool { return m.File.Type != elf.ET_REL }
 	switch {
 	case f.module == "":
 		if found := ms.where(linked); len(found) > 0 {
+			if f.format == formatESP {
+				found = ms.withoutOtherBuilds(found)
+			}
 			return found, byDefault, nil
 		}
 		if f.format == formatKernel {

@@ -14,7 +14,7 @@ func framesOf(t *testing.T, log string) (frames []frame) {
 	err := readLines(strings.NewReader(log), "log", newWriter(nil, true), func(l line) {
 		for text := range u.split(l) {
 			for _, f := range p.parse(text) {
-				f.label = ""
+				f.label, f.isPair = "", false
 				frames = append(frames, f)
 			}
 		}

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -12,9 +13,14 @@ import (
 
 // The reasons for which an answer is shown as less than certain.
 const (
-	doubtGuessed = "the unwinder guessed this frame"
-	doubtNoCall  = "no call precedes this address"
-	doubtTitle   = "the log names another program"
+	doubtGuessed  = "the unwinder guessed this frame"
+	doubtNoCall   = "no call precedes this address"
+	doubtTitle    = "the log names another program"
+	doubtSignal   = "the frame before may be a signal's"
+	doubtHash     = "the file's SHA-256 is not the log's"
+	doubtRelease  = "the log is from another release of Linux"
+	doubtNewer    = "the file is newer than the log"
+	doubtReplaced = "the file was replaced while the log was read"
 
 	doubtOtherBuild = "another frame does not fit this file, which may be another build"
 )
@@ -46,10 +52,11 @@ type placer struct {
 	files *modules
 
 	// About the current run of frames:
-	interrupted bool      // the last was a signal's return, so the next is exact
-	refuted     []*module // files that one of them contradicted
-	witnesses   []*witness
-	last        answer
+	interrupted      bool      // the last was a signal's return, so the next is exact
+	mayBeInterrupted bool      // the last could not be placed, and looks like one
+	refuted          []*module // files that one of them contradicted
+	last             answer
+	witnesses        []*witness
 }
 
 func (p *placer) endTrace() {
@@ -70,10 +77,12 @@ type location struct {
 
 func (p *placer) answer(f frame) answer {
 	f.exact = f.exact || p.interrupted
+	f.afterSignal, f.isFirst = p.mayBeInterrupted, p.last.frame.format == ""
 	s, err := p.choose(&f)
 	secondLine := f.format == formatElfutils && f.buildID != "" // of a frame, from eu-stack -b
 	if !secondLine {
-		p.interrupted = s.signalReturn || isSignalReturnName(f.symbol)
+		p.interrupted = s.signalReturn || isSignalReturnName(f.symbol) || isExceptionEntry(&f)
+		p.mayBeInterrupted = (err != nil || s.doubt == doubtNoCall) && mayBeSignalReturn(&f)
 	}
 	a := answer{frame: f, problem: err}
 	if err == nil {
@@ -108,7 +117,7 @@ func (p *placer) choose(f *frame) (location, error) {
 	}
 	var locations []location
 	for _, m := range candidates {
-		s, refusal := p.try(m, f, how)
+		s, refusal := p.tryVersions(m, f, how)
 		if how != byBuildID && (len(candidates) == 1 || refusal == nil) {
 			p.weigh(m, f, &s, refusal)
 		}
@@ -136,6 +145,9 @@ func (p *placer) try(m *module, f *frame, how match) (location, error) {
 	if how != byBuildID && slices.Contains(p.refuted, m) {
 		return location{}, problemf(m.path, otherBuild, "an earlier frame contradicts it")
 	}
+	if m.isOverwritten {
+		return location{}, problemf(m.path, "it is being overwritten")
+	}
 	address, err := m.addressOf(f)
 	var s location
 	if err == nil {
@@ -143,6 +155,9 @@ func (p *placer) try(m *module, f *frame, how match) (location, error) {
 	}
 	if _, contradicts := errors.AsType[contradiction](err); contradicts && how == byName {
 		p.refuted = append(p.refuted, m)
+	}
+	if err == nil {
+		s.doubt = cmp.Or(p.files.doubtAbout(m, f, how), s.doubt)
 	}
 	return s, err
 }
@@ -155,17 +170,20 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	} else if how == byOnlyProgram {
 		s.doubt = doubtTitle
 	}
-	// ESP-IDF itself steps back into the call on Xtensa.
-	exact := f.exact || (f.format == formatESP && m.Program.Processor.LogsCallAddresses)
+	exact := f.exact || (f.isPair && m.Program.Processor.LogsCallAddresses)
 	// The kernel patches its calls, and gdb adds frames for tail calls.
 	vouched := f.format == formatKernel || (f.format == formatGDB && f.symbol != "")
 	s.signalReturn = !exact && !vouched && m.isSignalReturn(s.lookup)
 	switch {
 	case s.signalReturn, exact && (!f.stepped || how == byBuildID || m.mayEndCall(s.lookup)):
+	case !exact && !vouched && f.afterSignal:
+		if m.mayFollowCall(s.lookup) && !m.isOneLine(s.lookup-1, s.lookup) {
+			s.doubt = cmp.Or(s.doubt, doubtSignal)
+		}
 	case !exact && (vouched || m.mayFollowCall(s.lookup)):
 		s.lookup--
-	case how == byBuildID || f.symbol != "" || (m.chosen && how != byTitle && how != byOnlyProgram):
-		s.doubt = doubtNoCall // a handler may have put the faulting address in the list
+	case how == byBuildID || f.symbol != "" || (m.chosen && how != byTitle && how != byOnlyProgram), f.isFirst && !exact && how == byName:
+		s.doubt = doubtNoCall // a handler may have put the faulting address in the list, or left itself out
 	default:
 		return location{}, missingCall{problemf(m.path, "no call precedes %s, so this may be another build (if it is not, give it with -e)", f.label)}
 	}
@@ -183,6 +201,13 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 		return location{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
 	}
 	return s, nil
+}
+
+// isOneLine reports whether two addresses have the same functions and lines.
+func (m *module) isOneLine(a, b uint64) bool {
+	atA, _ := m.AppendFrames(nil, a)
+	atB, _ := m.AppendFrames(nil, b)
+	return slices.EqualFunc(atA, atB, func(x, y codemap.Frame) bool { return x.Name == y.Name && x.File == y.File && x.Line == y.Line })
 }
 
 // agrees reports whether the function that the log names is the one found.

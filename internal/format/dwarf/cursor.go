@@ -66,7 +66,10 @@ func (c *Cursor) Start(u *Unit) {
 	c.unit = u
 	c.r = binio.Reader{Data: u.Bytes, Order: u.sections.Order}
 	c.bases = bases{}
-	c.err = c.table.load(u, &c.fields)
+	c.err = u.err
+	if c.err == nil {
+		c.err = c.table.load(u, &c.fields)
+	}
 	if c.err != nil {
 		c.stop()
 		return

@@ -96,7 +96,7 @@ type Data struct {
 	signatures map[uint64]Offset // the type that each type unit defines
 }
 
-// New reads the unit headers.
+// New reads the unit headers. A unit whose header cannot be read, but for its length, fails in [Cursor.Start].
 func New(sections *Sections) (*Data, error) {
 	d := &Data{sections: sections}
 	if err := d.addUnits(sections, infoSection, sections.Info); err != nil {

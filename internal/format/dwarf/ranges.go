@@ -13,7 +13,10 @@ func (c *Cursor) AppendRanges(ranges []Range) []Range {
 	}
 	if list := c.get(c.rangesField); list.class != classUnknown {
 		if c.unit.Version < 5 {
-			return c.appendOldRanges(ranges, c.rangesBase+list.raw)
+			r := c.oldRangesAt(list.raw)
+			ranges, _ = c.appendOldRanges(ranges, &r, c.baseAddress)
+			c.fail(r.Err)
+			return ranges
 		}
 		offset := list.raw
 		if list.class == classListIndex {
@@ -33,16 +36,37 @@ func (c *Cursor) AppendRanges(ranges []Range) []Range {
 	return append(ranges, Range{low, high})
 }
 
-func (c *Cursor) appendOldRanges(ranges []Range, offset uint64) []Range {
+// RangesPastEnd returns the first list that is not empty after the current entry's, in .debug_ranges.
+// It is another entry's, unless a linker wrote what looks like the end of a list in place of discarded code.
+func (c *Cursor) RangesPastEnd() (ranges []Range) {
+	list := c.get(c.rangesField)
+	if !c.hasAddresses() || list.class == classUnknown || c.unit.Version >= 5 {
+		return nil
+	}
+	const mostDiscarded = 1 << 16 // in a row
+	r := c.oldRangesAt(list.raw)
+	ranges, base := c.appendOldRanges(nil, &r, c.baseAddress)
+	ranges = ranges[:0]
+	for i := 0; i < mostDiscarded && len(ranges) == 0 && r.Len() > 0 && r.Err == nil; i++ {
+		ranges, base = c.appendOldRanges(ranges, &r, base)
+	}
+	return ranges
+}
+
+func (c *Cursor) oldRangesAt(offset uint64) binio.Reader {
 	r := binio.Reader{Data: c.unit.sections.Ranges, Order: c.r.Order, Section: ".debug_ranges"}
-	r.Seek(offset)
+	r.Seek(c.rangesBase + offset)
+	return r
+}
+
+// appendOldRanges reads one list. It also returns the base address that holds at its end.
+func (c *Cursor) appendOldRanges(ranges []Range, r *binio.Reader, base uint64) ([]Range, uint64) {
 	width := int(c.unit.AddressSize)
 	selectsBase := uint64(1)<<(8*width) - 1
-	for base := c.baseAddress; ; {
+	for {
 		switch low, high := r.Uint(width), r.Uint(width); {
 		case r.Err != nil || (low == 0 && high == 0):
-			c.fail(r.Err)
-			return ranges
+			return ranges, base
 		case low == selectsBase:
 			base = high
 		default:

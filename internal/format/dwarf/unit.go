@@ -39,6 +39,7 @@ type Unit struct {
 	firstEntry   int       // bytes from the start of the header
 	abbrevOffset uint64
 	signature    uint64 // of a type unit, or the ID that pairs a skeleton with its split unit
+	err          error  // what is wrong with the header, which a Cursor reports
 }
 
 // Encoding is what decides the size of a unit's attribute values.
@@ -94,10 +95,11 @@ func (d *Data) addUnits(sections *Sections, name string, contents []byte) error 
 		}
 		fields := r
 		fields.Data = contents[:end]
-		if err := d.readHeader(u, &fields); err != nil {
-			return err
-		}
+		u.err = d.readHeader(u, &fields)
 		u.firstEntry = fields.Pos - header
+		if u.err != nil { // its length is known, so the other units can still be read
+			u.Type, u.Version, u.AddressSize, u.firstEntry = UnitCompile, 5, 8, len(u.Bytes)
+		}
 		d.Units = append(d.Units, u)
 		r.Pos = end
 	}

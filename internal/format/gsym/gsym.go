@@ -113,14 +113,17 @@ func (f *File) start(index int) uint64 {
 
 // Function returns the code and the name of a function, by its index.
 func (f *File) Function(index int) (code Range, name string, err error) {
-	r := f.reader(uint64(f.order.Uint32(f.records[4*index:])))
-	code, name = f.heading(&r, index)
+	r, code, name := f.heading(index)
 	return code, name, r.Err
 }
 
-func (f *File) heading(r *binio.Reader, index int) (Range, string) {
-	start := f.start(index)
-	return Range{start, start + uint64(r.Uint32())}, f.stringAt(r, r.Uint32())
+// heading also returns a reader of what follows it.
+func (f *File) heading(index int) (r binio.Reader, code Range, name string) {
+	r = f.reader(uint64(f.order.Uint32(f.records[4*index:])))
+	code.Low = f.start(index)
+	code.High = code.Low + uint64(r.Uint32())
+	name = f.stringAt(&r, r.Uint32())
+	return r, code, name
 }
 
 func (f *File) indexOf(address uint64) int {

@@ -18,8 +18,7 @@ func (f *File) AppendLocations(locations []Location, address uint64) ([]Location
 	if index < 0 {
 		return locations, nil
 	}
-	r := f.reader(uint64(f.order.Uint32(f.records[4*index:])))
-	code, name := f.heading(&r, index)
+	r, code, name := f.holderOf(address, index)
 	if address >= code.High {
 		return locations, r.Err
 	}
@@ -48,6 +47,31 @@ func (f *File) AppendLocations(locations []Location, address uint64) ([]Location
 	last := &locations[len(locations)-1]
 	last.Path, last.Line = innermost.Path, innermost.Line
 	return locations, nil
+}
+
+// holderOf returns the heading that may hold an address, given the last that starts at or below it.
+//
+// LLVM writes a size of 0 for a symbol that has none, as is common in assembly, and means "up to the next".
+// Such an entry yields to a function around it. It has only its first byte if it is the last, or if it is
+// _init, which has a section to itself and is followed by the PLT.
+func (f *File) holderOf(address uint64, index int) (r binio.Reader, code Range, name string) {
+	r, code, name = f.heading(index)
+	if code.High > code.Low {
+		return r, code, name
+	}
+	const mostLabels = 256 // in one function
+	for i := index - 1; i >= max(index-mostLabels, 0); i-- {
+		if outer, around, outerName := f.heading(i); around.High > address {
+			return outer, around, outerName
+		} else if around.High > around.Low {
+			break
+		}
+	}
+	code.High = code.Low + 1
+	if index+1 < f.Len() && name != "_init" {
+		code.High = f.start(index + 1)
+	}
+	return r, code, name
 }
 
 func (f *File) findLine(r *binio.Reader, start, address uint64) Location {
