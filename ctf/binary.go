@@ -48,7 +48,7 @@ type Symbol struct {
 // Open reads the CTF of the ELF file at path. It also takes a file of raw CTF,
 // which has no symbols and no pointer size. Its errors name the file.
 func Open(path string) (*Binary, error) {
-	mapping, err := mapfile.Open(path)
+	mapping, err := elffile.Map(path)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,9 @@ func Embed(path string, o Options) (Sizes, error) {
 	if o.GSYMOutput != "" && (o.GSYMOutput == o.Output || safefile.Same(o.GSYMOutput, path) || safefile.Same(o.GSYMOutput, o.Output)) {
 		return Sizes{}, f.Errorf("the plain GSYM would overwrite the program (give --gsym-out another name)")
 	}
-	w, err := emit.NewWriter(f, &emit.Options{Output: o.Output, StripDebug: o.StripDebug, Compress: true, Log: o.Log})
+	options := emit.Options{Output: o.Output, StripDebug: o.StripDebug, Compress: true, Log: o.Log}
+	earlier := buildOnEarlier(f, &options)
+	w, err := emit.NewWriter(f, &options)
 	if err != nil {
 		return Sizes{}, err
 	}
@@ -54,6 +56,12 @@ func Embed(path string, o Options) (Sizes, error) {
 		return keepEmbedded(f, o)
 	} else if err != nil {
 		return Sizes{}, err
+	}
+	if earlier != nil && len(earlier.Objects) == len(info.Objects) && len(earlier.Functions) == len(info.Functions) {
+		info, err = info.CompletedBy(earlier)
+		if err != nil {
+			return Sizes{}, f.Errorf("%w", err)
+		}
 	}
 	lines, err := gsymOf(f, o)
 	if err != nil {

@@ -2,30 +2,16 @@ package info
 
 import (
 	"cmp"
-	"debug/elf"
 	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/arch"
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
 )
-
-// mayBeCore reads the header itself, since a truncated core is not a whole ELF file. Only cores come compressed.
-func mayBeCore(data []byte) bool {
-	if !elffile.IsELF(data) || len(data) < elf.EI_NIDENT+2 {
-		return target.IsCompressed(data)
-	}
-	order := binio.Little
-	if elf.Data(data[elf.EI_DATA]) == elf.ELFDATA2MSB {
-		order = binio.Big
-	}
-	return elf.Type(order.Uint16(data[elf.EI_NIDENT:])) == elf.ET_CORE
-}
 
 func (r *Report) examineCore(data []byte, o Options) error {
 	r.Kind = Core
@@ -42,7 +28,7 @@ func (r *Report) examineCore(data []byte, o Options) error {
 	defer t.Close()
 	r.Machine = strings.ToLower(t.Processor.Name)
 	if t.Command != "" {
-		r.about = append(r.about, fmt.Sprintf("from process %d (%s)", t.PID, t.Command))
+		r.about = append(r.about, fmt.Sprintf("from process %d (%s)", t.PID, t.ProgramName()))
 	}
 	r.addThreads(t)
 	frames, variables := r.addProgram(t.Program, o)

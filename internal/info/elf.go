@@ -89,23 +89,10 @@ func (s *survey) kind() Kind {
 		return Object
 	case f.Section(".init.text") != nil && f.Section("__param") != nil:
 		return Kernel
-	case f.Type == elf.ET_DYN && !s.isPIE():
+	case f.Type == elf.ET_DYN && !f.IsPIE():
 		return Library
 	}
 	return Program
-}
-
-// isPIE does not go by the interpreter alone: a static PIE has none, and the C library has one.
-func (s *survey) isPIE() bool {
-	hasSoname := false
-	for r := s.file.Reader(".dynamic", s.segment(elf.PT_DYNAMIC)); r.Len() > 0; {
-		tag, value := elf.DynTag(r.Uint(s.file.WordSize)), r.Uint(s.file.WordSize)
-		if tag == elf.DT_FLAGS_1 && elf.DynFlag1(value)&elf.DF_1_PIE != 0 {
-			return true
-		}
-		hasSoname = hasSoname || tag == elf.DT_SONAME
-	}
-	return s.interpreter != "" && !hasSoname
 }
 
 func machineName(m elf.Machine) string {

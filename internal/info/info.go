@@ -17,6 +17,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/stack/llvm"
+	"github.com/innards-dev/innards/internal/target"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
@@ -101,7 +102,7 @@ const (
 
 // Examine reports on the file at path. Damage inside a file of a known kind is part of the report, not an error.
 func Examine(path string, o Options) (*Report, error) {
-	mapping, err := mapfile.Open(path)
+	mapping, err := elffile.Map(path)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func Examine(path string, o Options) (*Report, error) {
 	r, data := &Report{path: path}, mapping.Data
 	_, isSunCTF := ctfwire.OrderOf(data, ctfwire.Magic)
 	switch {
-	case mayBeCore(data):
+	case elffile.IsCore(data) || target.IsCompressed(data):
 		return r, r.examineCore(data, o)
 	case isSunCTF || gnuctf.Is(data):
 		r.examineRawCTF(data, o)

@@ -50,15 +50,15 @@ func Relinked(t ctype.Type, newID func(ctype.ID) ctype.ID) ctype.Type {
 	return t
 }
 
-// completedBy gives the symbols that have no type those from another source for the same symbols.
-func (info *Info) completedBy(other *Info) (*Info, error) {
+// CompletedBy gives the symbols that have no type those from another source for the same symbols.
+func (info *Info) CompletedBy(other *Info) (*Info, error) {
 	objects, functions := []int(nil), []int(nil)
-	for i, id := range info.Objects {
-		if id == ctype.None && other.Objects[i] != ctype.None {
+	for i, id := range other.Objects {
+		if id != ctype.None && info.Objects[i] == ctype.None {
 			objects = append(objects, i)
 		}
 	}
-	for i := range info.Functions {
+	for i := range other.Functions {
 		if info.Functions[i].Kind != ctype.Function && other.Functions[i].Kind == ctype.Function {
 			functions = append(functions, i)
 		}
@@ -66,6 +66,7 @@ func (info *Info) completedBy(other *Info) (*Info, error) {
 	if objects == nil && functions == nil {
 		return info, nil
 	}
+	info.UsesCTF = info.UsesCTF || other.UsesCTF
 	shift := info.Types.Last()
 	shifted := func(id ctype.ID) ctype.ID {
 		if id == ctype.None {

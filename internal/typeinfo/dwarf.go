@@ -48,12 +48,20 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 	if o.AsCTF {
 		convert = fromdwarf.Convert
 	}
-	result, err := convert(f, debug, symbols, o.Log)
+	asked := symbols
+	if o.AllSymbols {
+		asked = withUnlisted(symbols)
+	}
+	result, err := convert(f, debug, asked, o.Log)
 	if err != nil {
 		return nil, err
 	}
-	return &Info{
-		Types: result.Types, Symbols: symbols, Objects: result.Objects, Functions: result.Functions, Reshaped: result.Reshaped,
-		LostValues: result.WideValues, LostUnits: result.LostUnits,
-	}, nil
+	info := &Info{
+		Types: result.Types, Symbols: asked, Objects: result.Objects, Functions: result.Functions, Reshaped: result.Reshaped,
+		LostValues: result.WideValues, LostUnits: result.LostUnits, PassedOver: result.PassedOver,
+	}
+	if o.AllSymbols {
+		info.restoreUnlisted(symbols)
+	}
+	return info, nil
 }

@@ -38,6 +38,7 @@ func finishGNU(name string, flat *gnuctf.Flat, info *Info, log status.Log) (*Inf
 		log.Warnf(name, "ld calls every enum 4 bytes, but some here are smaller, and %s may be too (compile with -g): %s",
 			status.Count(len(enums), "other"), status.Examples(enums))
 	}
+	info.UsesCTF = true
 	info, err := info.Canonical()
 	if err != nil {
 		return nil, mapfile.Errorf(name, "damaged GNU CTF: %w", err)

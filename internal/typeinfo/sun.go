@@ -7,6 +7,7 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
@@ -28,9 +29,18 @@ func FromCTF(f *elffile.File, log status.Log) (*Info, *ctf.Binary, error) {
 		return nil, nil, err
 	}
 	info := Untyped(binary.Types, symbols)
-	if _, err := binary.Symbols(); errors.Is(err, ctf.ErrNoSymbols) {
+	info.UsesCTF = true
+	_, err = binary.Symbols()
+	// Other converters leave no seal, but they too write an entry for each symbol.
+	isShort := len(binary.Objects) < len(symbols.Objects) || len(binary.Functions) < len(symbols.Functions)
+	switch {
+	case errors.Is(err, ctf.ErrNoSymbols):
 		log.Warn(err)
-	} else {
+		info.Unbound = true
+	case isShort && dwarf.Present(f) && !section.IsSealedFor(symbols):
+		log.Warn(f.Errorf("%w: the CTF has fewer entries than there are symbols, as after a link (convert or merge again)", ctf.ErrNoSymbols))
+		info.Unbound = true
+	default:
 		copy(info.Objects, binary.Objects)
 		copy(info.Functions, binary.Functions)
 	}
@@ -39,7 +49,7 @@ func FromCTF(f *elffile.File, log status.Log) (*Info, *ctf.Binary, error) {
 
 // OpenParent reads the CTF of a file whose symbols are of no interest.
 func OpenParent(path string) (*ctf.File, error) {
-	mapping, err := mapfile.Open(path)
+	mapping, err := elffile.Map(path)
 	if err != nil {
 		return nil, err
 	}

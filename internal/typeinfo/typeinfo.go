@@ -10,10 +10,10 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo/fromdwarf"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
@@ -23,10 +23,10 @@ import (
 // share the file's memory.
 type Info struct {
 	Machine elf.Machine // 0 for raw CTF
-	// BigEndian is the target's byte order. Only Open sets it and Machine.
-	BigEndian bool
-	Types     *ctype.Graph
-	Symbols   *ctfelf.Symbols
+	// Target has the word size and byte order. Only Open sets it and Machine.
+	Target  elffile.Target
+	Types   *ctype.Graph
+	Symbols *ctfelf.Symbols
 	// Objects and Functions have an entry for each of those in Symbols.
 	Objects   []ctype.ID
 	Functions []ctype.Type
@@ -37,6 +37,14 @@ type Info struct {
 	LostValues []string
 	// LostUnits counts the units of DWARF that could not be read.
 	LostUnits int
+	// PassedOver counts the units of DWARF whose types are not here, such as those in Ada or Rust.
+	PassedOver int
+	// UsesCTF says that some types came from CTF, which holds less than DWARF.
+	UsesCTF bool
+	// Unbound says that the CTF was written for other symbols than the file now has, so none of these has a type.
+	Unbound bool
+	// Unread names the members of an archive that hold only code for LTO, whose symbols are not here.
+	Unread []string
 }
 
 // Source is a format that types can be read from.
@@ -47,6 +55,7 @@ const (
 	AnySource Source = iota
 	CTFSource        // Sun's, else GNU's
 	DWARFSource
+	CompilerSource // DWARF, else GNU CTF
 )
 
 // Options says where types are looked for.
@@ -58,6 +67,8 @@ type Options struct {
 	// AsCTF leaves out what only DWARF can say: virtual bases and methods, calling
 	// conventions, 16-bit pointers and enumerators beyond 64 bits.
 	AsCTF bool
+	// AllSymbols has DWARF give the types of thread-local variables and IFUNCs too.
+	AllSymbols bool
 }
 
 // Untyped returns an Info in which no symbol has a type.
@@ -68,13 +79,16 @@ func Untyped(types *ctype.Graph, symbols *ctfelf.Symbols) *Info {
 	}
 }
 
-// Open reads the types of an ELF file or of raw CTF. A child has its parent attached.
+// Open reads the types of an ELF file, a static library or raw CTF. A child has its parent attached.
 func Open(path string, o Options) (*Info, error) {
-	mapping, err := mapfile.Open(path)
+	mapping, err := elffile.Map(path)
 	if err != nil {
 		return nil, err
 	}
 	defer mapping.Close()
+	if archive.Is(mapping.Data) {
+		return fromArchive(path, o)
+	}
 	if !elffile.IsELF(mapping.Data) && o.Source != DWARFSource {
 		return fromRaw(path, mapping.Data, o)
 	}
@@ -82,11 +96,15 @@ func Open(path string, o Options) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	return fromFile(f, o)
+}
+
+func fromFile(f *elffile.File, o Options) (*Info, error) {
 	info, err := fromELF(f, o)
 	if err != nil {
 		return nil, err
 	}
-	info.Machine, info.BigEndian = f.Machine, f.Order == binio.Big
+	info.Machine, info.Target = f.Machine, f.Target
 	ownNames(info.Symbols)
 	return info, nil
 }
@@ -100,22 +118,38 @@ func fromRaw(path string, data []byte, o Options) (*Info, error) {
 		return nil, err
 	}
 	info := Untyped(binary.Types, &ctfelf.Symbols{Files: []string{""}})
-	info.BigEndian = binary.BigEndian
+	info.UsesCTF = true
+	if binary.BigEndian {
+		info.Target.Order = binio.Big
+	}
 	return info, AttachParent(path, binary, o.Parent)
 }
 
 func fromELF(f *elffile.File, o Options) (*Info, error) {
-	if o.Source != DWARFSource {
-		info, file, err := FromCTF(f, o.Log)
-		switch {
-		case err == nil:
-			return info, AttachParent(f.Name, file, o.Parent)
-		case o.Source == AnySource && FallsBackFromCTF(f, err):
-		case o.Source == CTFSource && errors.Is(err, ctf.ErrNoCTF) && gnuctf.Present(f):
-		default:
-			return nil, err
+	if o.Source != AnySource && o.Source != CTFSource {
+		return fromCompilerOutput(f, o)
+	}
+	var ofCTF, ofCompiler status.Held
+	info, file, err := FromCTF(f, ofCTF.Log())
+	switch {
+	case o.Source == AnySource && FallsBackFromCTF(f, err), o.Source == CTFSource && errors.Is(err, ctf.ErrNoCTF) && gnuctf.Present(f):
+		return fromCompilerOutput(f, o)
+	case err != nil:
+		return nil, err
+	case o.Source == AnySource && info.Unbound: // it may be that of one object, which a link carried along
+		quiet := o
+		quiet.Log = ofCompiler.Log()
+		if whole, err := fromCompilerOutput(f, quiet); err == nil && whole.Types.Len() > 0 {
+			ofCompiler.Release(o.Log)
+			return whole, nil
 		}
 	}
+	ofCTF.Release(o.Log)
+	return info, AttachParent(f.Name, file, o.Parent)
+}
+
+// fromCompilerOutput reads any format that the Source allows but Sun CTF.
+func fromCompilerOutput(f *elffile.File, o Options) (*Info, error) {
 	symbols, err := ctfelf.ReadSymbols(f, ctfelf.DefaultTable(f))
 	if err != nil {
 		return nil, err
@@ -150,22 +184,20 @@ func FromCompiler(f *elffile.File, symbols *ctfelf.Symbols, o Options) (*Info, e
 	if !gnuctf.Present(f) {
 		return FromDWARF(f, symbols, o)
 	}
-	var messages []string
+	var held status.Held
 	quiet := o
-	quiet.Log.OnMessage = func(line string) { messages = append(messages, line) }
+	quiet.Log.OnMessage = held.Log().OnMessage
 	info, err := FromDWARF(f, symbols, quiet)
 	if FallsBackFromDWARF(err == nil && info.Types.Len() > 0, err) {
 		return FromGNU(f, symbols, o.Log)
 	}
-	for _, line := range messages {
-		o.Log.Say(line)
-	}
+	held.Release(o.Log)
 	if err != nil {
 		return nil, err
 	}
 	// Some of what was linked may have been compiled with -gctf alone.
 	if gnu, err := FromGNU(f, symbols, status.Log{}); err == nil {
-		return info.completedBy(gnu)
+		return info.CompletedBy(gnu)
 	}
 	return info, nil
 }
@@ -175,7 +207,7 @@ func ownNames(symbols *ctfelf.Symbols) {
 	for i, file := range symbols.Files {
 		symbols.Files[i] = strings.Clone(file)
 	}
-	for _, list := range [][]ctfelf.Symbol{symbols.Objects, symbols.Functions} {
+	for _, list := range [][]ctfelf.Symbol{symbols.Objects, symbols.Functions, symbols.Unlisted} {
 		for i := range list {
 			list[i].Name = strings.Clone(list[i].Name)
 		}

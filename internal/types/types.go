@@ -5,7 +5,7 @@ package types
 import (
 	"errors"
 
-	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elfedit"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -28,8 +28,11 @@ func (o *Options) reading() typeinfo.Options {
 	return typeinfo.Options{DebugDirs: o.DebugDirs, Log: o.Log, AsCTF: true}
 }
 
-// rewrite gives the file at path the types that produce returns, unless those are nil.
-func rewrite(path string, o *Options, produce func(*elffile.File, *ctfelf.Symbols) (*typeinfo.Info, error)) error {
+// Convert turns the debug information of the file at path into CTF.
+func Convert(path string, o *Options) error {
+	if archive.IsAt(path) {
+		return convertArchive(path, o)
+	}
 	f, err := elffile.Open(path)
 	if err != nil {
 		return err
@@ -39,7 +42,54 @@ func rewrite(path string, o *Options, produce func(*elffile.File, *ctfelf.Symbol
 	if err != nil {
 		return err
 	}
-	info, err := produce(f, w.Symbols)
+	info, err := o.convert(f, w)
+	switch {
+	case err != nil:
+		return err
+	case info == nil:
+		return elfedit.Copy(f, o.Output, o.Log) // a build still expects its output
+	}
+	_, err = w.Write(info)
+	return err
+}
+
+// errForeign is the fault of a file whose DWARF, which is to be stripped, has nothing that CTF could keep.
+var errForeign = errors.New("none of its types can be converted, so stripping would only destroy them")
+
+// convert returns nil for a file that has no types, and need not have any.
+func (o *Options) convert(f *elffile.File, w *emit.Writer) (*typeinfo.Info, error) {
+	info, err := typeinfo.FromCompiler(f, w.Symbols, o.reading())
+	if err == nil && o.StripDebug && info.Types.Len() == 0 && w.WouldLose(info) {
+		err = f.Errorf("%w", errForeign)
+	}
+	switch {
+	case err == nil && o.Missing.Require:
+		return info, o.Missing.CheckSources(f, info, o.DebugDirs)
+	case !errors.Is(err, dwarf.ErrNoDebugInfo) && !errors.Is(err, errForeign):
+		return info, err
+	case o.Missing.Excuses(w.Symbols):
+	case o.Missing.AllowNone:
+		o.Log.Warn(err)
+	case merge.IsLTO(f):
+		return nil, f.Errorf("an LTO object has %w that can be used (convert the linked file, or link with -z ctf)", dwarf.ErrNoDebugInfo)
+	default:
+		return nil, err
+	}
+	return nil, nil
+}
+
+// Merge replaces the CTF of the linked file o.Output with that of its inputs.
+func Merge(inputs []merge.Input, o *Options) error {
+	f, err := elffile.Open(o.Output)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	w, err := emit.NewWriter(f, &o.Options)
+	if err != nil {
+		return err
+	}
+	info, err := merge.Merge(f, w.Symbols, inputs, merge.Options{Options: o.reading(), Policy: o.Missing, Convert: o.ConvertInputs})
 	if err != nil || info == nil {
 		return err
 	}
@@ -47,35 +97,9 @@ func rewrite(path string, o *Options, produce func(*elffile.File, *ctfelf.Symbol
 	return err
 }
 
-// Convert turns the debug information of the file at path into CTF.
-func Convert(path string, o *Options) error {
-	return rewrite(path, o, func(f *elffile.File, symbols *ctfelf.Symbols) (*typeinfo.Info, error) {
-		info, err := typeinfo.FromCompiler(f, symbols, o.reading())
-		switch {
-		case !errors.Is(err, dwarf.ErrNoDebugInfo):
-			return info, err
-		case o.Missing.Excuses(symbols):
-		case o.Missing.AllowNone:
-			o.Log.Warn(err)
-		case merge.IsLTO(f):
-			return nil, f.Errorf("an LTO object has %w that can be used (convert the linked file, or link with -z ctf)", dwarf.ErrNoDebugInfo)
-		default:
-			return nil, err
-		}
-		return nil, elfedit.Copy(f, o.Output, o.Log) // a build still expects its output
-	})
-}
-
-// Merge replaces the CTF of the linked file o.Output with that of its inputs.
-func Merge(inputs []merge.Input, o *Options) error {
-	return rewrite(o.Output, o, func(f *elffile.File, symbols *ctfelf.Symbols) (*typeinfo.Info, error) {
-		return merge.Merge(f, symbols, inputs, merge.Options{Options: o.reading(), Policy: o.Missing, Convert: o.ConvertInputs})
-	})
-}
-
 // Copy gives the file o.Output the types, IDs and labels of another, and matches
 // its own symbols to them.
 func Copy(from string, o *Options) error {
 	o.Family.Previous = from
-	return Merge([]merge.Input{{Path: from}}, o)
+	return Merge([]merge.Input{{Path: from, Unlinked: true}}, o)
 }

@@ -38,6 +38,7 @@ func ctfconvert(call Call) int {
 		}
 		w.Output = cmp.Or(w.Output, files[0])
 		w.CutEnums, w.Missing.AllowNone = *w.s && c.dialect == illumos, c.dialect == freeBSD
+		w.Missing.Require = c.dialect == illumos
 		return types.Convert(files[0], &w.Options)
 	})
 }

@@ -43,6 +43,8 @@ func (w *writing) settle() error {
 		return usageError("-S and -g exclude each other")
 	case w.Family.ParentLabel != "" && w.Family.Parent == "" && w.Family.Previous == "":
 		return usageError("-D needs -d")
+	case c.Changed("o") && w.Output == "":
+		return usageError("-o needs a file name")
 	}
 	if err := output.Check("-o", w.Output, output.Program); err != nil {
 		return err

@@ -6,7 +6,6 @@
 package output
 
 import (
-	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,11 +13,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
+	"github.com/innards-dev/innards/internal/format/inflate"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -63,9 +62,9 @@ func kindOf(path string) Kind {
 	switch {
 	case len(start) == 0:
 		return Report
-	case isCore(start):
+	case elffile.IsCore(start):
 		return "a core file"
-	case elffile.IsELF(start) || archive.Is(start):
+	case elffile.IsELF(start) || archive.Is(start) || (inflate.Format(start) != "" && isPackedProgram(path)):
 		return Program
 	case file.Is(start):
 		return Trace
@@ -87,13 +86,11 @@ func kindOf(path string) Kind {
 	return Report
 }
 
-func isCore(start []byte) bool {
-	if !elffile.IsELF(start) || len(start) < elf.EI_NIDENT+2 {
+func isPackedProgram(path string) bool {
+	mapping, err := mapfile.Open(path)
+	if err != nil {
 		return false
 	}
-	order := binio.Little
-	if elf.Data(start[elf.EI_DATA]) == elf.ELFDATA2MSB {
-		order = binio.Big
-	}
-	return elf.Type(order.Uint16(start[elf.EI_NIDENT:])) == elf.ET_CORE
+	defer mapping.Close()
+	return elffile.IsPacked(mapping.Data)
 }

@@ -51,7 +51,20 @@ func (s *Section) table() (table *elffile.Section, linked bool) {
 	if t := s.file.Linked(s.header); t != nil && (t.Type == elf.SHT_SYMTAB || t.Type == elf.SHT_DYNSYM) {
 		return t, true
 	}
-	return DefaultTable(s.file), false
+	// GNU objcopy and strip clear the link.
+	table = DefaultTable(s.file)
+	if dynamic := s.file.SectionOfType(elf.SHT_DYNSYM); dynamic != nil && dynamic != table {
+		if symbols, err := ReadSymbols(s.file, dynamic); err == nil && s.IsSealedFor(symbols) {
+			return dynamic, true
+		}
+	}
+	return table, false
+}
+
+// IsSealedFor reports whether the CTF is known to have been written for these symbols.
+func (s *Section) IsSealedFor(symbols *Symbols) bool {
+	sealed, isSealed := s.sealed(symbolsMagic)
+	return isSealed && sealed == symbols.hash()
 }
 
 // Table returns the symbol table that the entries follow, or nil.

@@ -20,6 +20,8 @@ func (s *Symbol) Local() bool { return s.Bind() == elf.STB_LOCAL }
 type Symbols struct {
 	Table              *elffile.Section // nil if the file has none
 	Objects, Functions []Symbol
+	// Unlisted is the thread-local variables and the IFUNCs, which take no entries.
+	Unlisted []Symbol
 	// Files has a name for each STT_FILE symbol, after an empty one for the
 	// locals that come before any. The names need not differ.
 	Files []string
@@ -57,6 +59,8 @@ func ReadSymbols(f *elffile.File, section *elffile.Section) (*Symbols, error) {
 		case s.Type() == elf.STT_FILE:
 			symbols.Files = append(symbols.Files, s.Name)
 		case s.Section == elffile.SectionUndefined, s.Name == "", s.Name == "_START_", s.Name == "_END_":
+		case s.Type() == elf.STT_TLS, s.Type() == elf.STT_GNU_IFUNC:
+			symbols.Unlisted = append(symbols.Unlisted, s)
 		case s.Type() == elf.STT_FUNC:
 			symbols.Functions = append(symbols.Functions, s)
 		case s.Type() == elf.STT_OBJECT && (s.Section != elffile.SectionAbsolute || s.Value != 0):

@@ -79,6 +79,7 @@ const (
 	AttrDeclaration        Attr = 0x3c
 	AttrEncoding           Attr = 0x3e
 	AttrExternal           Attr = 0x3f
+	AttrFrameBase          Attr = 0x40
 	AttrSpecification      Attr = 0x47
 	AttrType               Attr = 0x49
 	AttrRanges             Attr = 0x55

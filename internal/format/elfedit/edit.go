@@ -34,10 +34,11 @@ type Section struct {
 	Data  []byte
 }
 
-// IsDebug reports whether s is what strip -g would remove.
+// IsDebug reports whether s is what strip -g would remove, other than .debug_frame.
+// Compilers write that only for code that has no .eh_frame, so no backtrace could do without it.
 func IsDebug(s *elffile.Section) bool {
 	name := s.PlainName()
-	return !s.Loaded() && (strings.HasPrefix(name, ".debug") || strings.HasPrefix(name, ".stab") ||
+	return !s.Loaded() && name != ".debug_frame" && (strings.HasPrefix(name, ".debug") || strings.HasPrefix(name, ".stab") ||
 		name == ".line" || name == ".gdb_index" || name == ".gnu_debugaltlink")
 }
 
@@ -63,7 +64,7 @@ func Write(f *elffile.File, edit Edit, out string, log status.Log) (size uint64,
 	if err != nil {
 		return 0, err
 	}
-	if err := safefile.Write(out, modeOf(f), log, image.Write); err != nil {
+	if err := store(f, image, out, log); err != nil {
 		return 0, err
 	}
 	if isSigned(f) {
@@ -78,11 +79,12 @@ func Copy(f *elffile.File, out string, log status.Log) error {
 		return nil
 	}
 	whole := Image{source: f, pieces: []piece{{0, f.Data}}}
-	return safefile.Write(out, modeOf(f), log, whole.Write)
+	return store(f, &whole, out, log)
 }
 
-func modeOf(f *elffile.File) os.FileMode {
-	if info, err := os.Stat(f.Name); err == nil {
+// ModeOf returns the mode for a new file that is made from the one at path.
+func ModeOf(path string) os.FileMode {
+	if info, err := os.Stat(path); err == nil {
 		return info.Mode().Perm()
 	}
 	return 0o666

@@ -66,9 +66,9 @@ func (r Range) End() uint64 { return r.Offset + r.Size }
 // IsELF reports whether data starts with the ELF magic number.
 func IsELF(data []byte) bool { return bytes.HasPrefix(data, []byte(elf.ELFMAG)) }
 
-// Open maps and parses the file at path.
+// Open maps and parses the file at path, which may be compressed.
 func Open(path string) (*File, error) {
-	mapping, err := mapfile.Open(path)
+	mapping, err := Map(path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,13 @@
 package elffile
 
 import (
-	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
 
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/archive"
+	"github.com/innards-dev/innards/internal/format/bitcode"
 )
 
 // Headers is the ELF header and the program header table, which is all that a loader reads.
@@ -89,9 +90,9 @@ func (h *Headers) parseIdentity(data []byte) error {
 	switch {
 	case len(data) == 0:
 		return fmt.Errorf("%w: it is empty", ErrNotELF)
-	case bytes.HasPrefix(data, []byte("!<arch>\n")), bytes.HasPrefix(data, []byte("!<thin>\n")):
+	case archive.Is(data):
 		return fmt.Errorf("%w: it is an archive (name its members instead)", ErrNotELF)
-	case bytes.HasPrefix(data, []byte("BC\xc0\xde")):
+	case bitcode.Is(data):
 		return fmt.Errorf("%w: it is LLVM bitcode (with -flto, convert the linked file instead)", ErrNotELF)
 	case !IsELF(data):
 		return ErrUnknownFormat

@@ -133,3 +133,22 @@ func (h *Headers) countSegments(data []byte) (count uint64) {
 	}
 	return max(count, 1)
 }
+
+// IsPIE tells a position-independent program from a shared library. It does not go by
+// the interpreter alone: a static PIE has none, and the C library has one.
+func (f *File) IsPIE() bool {
+	dynamic := f.SegmentOfType(elf.PT_DYNAMIC)
+	if f.Type != elf.ET_DYN || dynamic == nil {
+		return false
+	}
+	hasSoname := false
+	entries, _ := binio.Slice(f.Data, dynamic.Offset, dynamic.Size)
+	for r := f.Reader(".dynamic", entries); r.Len() > 0; {
+		tag, value := elf.DynTag(r.Uint(f.WordSize)), r.Uint(f.WordSize)
+		if tag == elf.DT_FLAGS_1 && elf.DynFlag1(value)&elf.DF_1_PIE != 0 {
+			return true
+		}
+		hasSoname = hasSoname || tag == elf.DT_SONAME
+	}
+	return f.SegmentOfType(elf.PT_INTERP) != nil && !hasSoname
+}

@@ -22,7 +22,7 @@ type Symbol struct {
 	Value, Size uint64
 	Index       uint32 // in its table
 	Section     uint32
-	Info        uint8
+	Info, Other uint8
 }
 
 // Type returns what the symbol stands for.
@@ -30,6 +30,12 @@ func (s *Symbol) Type() elf.SymType { return elf.ST_TYPE(s.Info) }
 
 // Bind returns the symbol's binding.
 func (s *Symbol) Bind() elf.SymBind { return elf.ST_BIND(s.Info) }
+
+// IsExported reports whether the symbol is a definition that other modules can bind to.
+func (s *Symbol) IsExported() bool {
+	visibility := elf.ST_VISIBILITY(s.Other)
+	return s.Section != SectionUndefined && s.Bind() != elf.STB_LOCAL && (visibility == elf.STV_DEFAULT || visibility == elf.STV_PROTECTED)
+}
 
 // InSection reports whether Section is the index of a real section.
 func (s *Symbol) InSection() bool {
@@ -89,11 +95,11 @@ func (t *SymbolTable) nameless(i int) (s Symbol, name uint32, err error) {
 	f := t.file
 	b := t.entries[i*f.SymbolSize():]
 	if f.WordSize == 8 {
-		s.Info, s.Section = b[4], uint32(f.Order.Uint16(b[6:]))
+		s.Info, s.Other, s.Section = b[4], b[5], uint32(f.Order.Uint16(b[6:]))
 		s.Value, s.Size = f.Order.Uint64(b[8:]), f.Order.Uint64(b[16:])
 	} else {
 		s.Value, s.Size = uint64(f.Order.Uint32(b[4:])), uint64(f.Order.Uint32(b[8:]))
-		s.Info, s.Section = b[12], uint32(f.Order.Uint16(b[14:]))
+		s.Info, s.Other, s.Section = b[12], b[13], uint32(f.Order.Uint16(b[14:]))
 	}
 	s.Index = uint32(i)
 	switch {

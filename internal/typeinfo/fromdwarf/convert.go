@@ -30,6 +30,8 @@ type Result struct {
 
 	WideValues []string // enumerators left out for needing more than 64 bits
 	LostUnits  int      // how many could not be read
+	// PassedOver counts the units that may describe types, and were not converted.
+	PassedOver int
 }
 
 // conversion is what the workers share.
@@ -95,6 +97,7 @@ func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, l
 		typeless, foreign = typeless+o.typelessUnits, foreign+o.foreignUnits
 		result.WideValues = append(result.WideValues, o.wideValues...)
 	}
+	result.PassedOver += foreign
 	if foreign > 0 {
 		log.Warnf(f.Name, "passed over %s in languages other than C and C++", status.Count(foreign, "unit"))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
-	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
@@ -68,7 +68,7 @@ type gnuHeader struct {
 
 // Dump prints the CTF of an ELF file or a raw CTF file.
 func Dump(w io.Writer, path string, o Options) error {
-	mapping, err := mapfile.Open(path)
+	mapping, err := elffile.Map(path)
 	if err != nil {
 		return err
 	}

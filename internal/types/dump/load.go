@@ -7,6 +7,7 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -15,6 +16,8 @@ import (
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
 
+var errNoGNU = errors.New("no GNU CTF (compile with -gctf)")
+
 // Check returns the error with which a dump of a file's contents would fail, or nil.
 func Check(path string, data []byte) error {
 	_, err := load(path, data, Options{})
@@ -22,6 +25,9 @@ func Check(path string, data []byte) error {
 }
 
 func load(path string, data []byte, o Options) ([]*subject, error) {
+	if archive.Is(data) {
+		return loadArchive(path, o)
+	}
 	stored := data
 	var readGNU func() ([]*gnuctf.Dict, error)
 	if gnuctf.Is(data) {
@@ -42,7 +48,7 @@ func load(path string, data []byte, o Options) ([]*subject, error) {
 	}
 	switch {
 	case readGNU == nil && o.GNU:
-		return nil, fmt.Errorf("%s: no GNU CTF (compile with -gctf)", path)
+		return nil, fmt.Errorf("%s: %w", path, errNoGNU)
 	case readGNU == nil:
 		s, err := loadSun(path, data, stored, o)
 		return []*subject{s}, err

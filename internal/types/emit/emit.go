@@ -12,6 +12,7 @@ import (
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
+	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elfedit"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/safefile"
@@ -23,6 +24,7 @@ import (
 // Options says how CTF is written.
 type Options struct {
 	Output     string // may be the path of the ELF file itself
+	InPlace    bool   // the file is a member of the archive that is the Output
 	Raw        bool   // write the CTF alone
 	StripDebug bool
 	Compress   bool
@@ -40,10 +42,14 @@ type Options struct {
 type Writer struct {
 	// Symbols is those that take entries in the output.
 	Symbols *ctfelf.Symbols
+	// Save, if it is set, takes the changes to the file, and the Output is not written.
+	Save func(elfedit.Edit) error
 
 	*Options
 	file *elffile.File
 	base *family.Base
+
+	dropsSymbols bool // that are in debug sections
 }
 
 // NewWriter makes every check that needs no types, so that a mistake shows at once.
@@ -66,6 +72,7 @@ func NewWriter(f *elffile.File, o *Options) (*Writer, error) {
 	}
 	if o.StripDebug {
 		goes := func(s ctfelf.Symbol) bool { return s.InSection() && elfedit.IsDebug(&f.Sections[s.Section]) }
+		w.dropsSymbols = slices.ContainsFunc(w.Symbols.Objects, goes) || slices.ContainsFunc(w.Symbols.Functions, goes)
 		w.Symbols.Objects, w.Symbols.Functions = slices.DeleteFunc(w.Symbols.Objects, goes), slices.DeleteFunc(w.Symbols.Functions, goes)
 	}
 	w.base, err = family.Load(f, o.Output, o.Label, o.Family)
@@ -84,13 +91,17 @@ type Sizes struct{ CTF, File uint64 }
 // Write encodes the types and writes the output, with any further sections.
 func (w *Writer) Write(info *typeinfo.Info, more ...elfedit.Section) (Sizes, error) {
 	name := w.file.Name
-	if info.LostUnits > 0 && w.StripDebug && safefile.Same(name, w.Output) {
+	if info.LostUnits > 0 && w.StripDebug && w.replacesInput() {
 		return Sizes{}, w.file.Errorf("removing its debug sections would lose the %s that cannot be read (write a copy with -o)",
 			status.Count(info.LostUnits, "unit"))
 	}
+	keepsDebug, err := w.keepsDebug(info)
+	if err != nil {
+		return Sizes{}, err
+	}
 	info.Narrow()
 	cut := w.cutEnums(info)
-	info, err := w.base.Rebase(info)
+	info, err = w.base.Rebase(info)
 	if err != nil {
 		return Sizes{}, w.file.Errorf("%w", err)
 	}
@@ -99,7 +110,7 @@ func (w *Writer) Write(info *typeinfo.Info, more ...elfedit.Section) (Sizes, err
 	if err != nil {
 		return Sizes{}, w.file.Errorf("%w", err)
 	}
-	size, err := w.store(data, more)
+	size, err := w.store(data, more, w.StripDebug && !keepsDebug)
 	if err != nil {
 		return Sizes{}, err
 	}
@@ -114,6 +125,26 @@ func (w *Writer) Write(info *typeinfo.Info, more ...elfedit.Section) (Sizes, err
 	}
 	return Sizes{CTF: uint64(len(data)), File: size}, nil
 }
+
+// keepsDebug reports whether the debug sections stay in spite of StripDebug, as the only copy of some types.
+func (w *Writer) keepsDebug(info *typeinfo.Info) (bool, error) {
+	if !w.StripDebug || !w.WouldLose(info) {
+		return false, nil
+	}
+	const reason = "the only copy of types that CTF does not get (to strip it all the same, write a copy with -o)"
+	if w.dropsSymbols {
+		return false, w.file.Errorf("its debug sections are " + reason)
+	}
+	w.Log.Warnf(w.file.Name, "kept its debug sections, which are "+reason)
+	return true, nil
+}
+
+// WouldLose reports whether stripping the output would destroy types that info lacks.
+func (w *Writer) WouldLose(info *typeinfo.Info) bool {
+	return info.PassedOver > 0 && dwarf.Present(w.file) && w.replacesInput()
+}
+
+func (w *Writer) replacesInput() bool { return w.InPlace || safefile.Same(w.file.Name, w.Output) }
 
 func maxEnumerators() int { return int(ctfwire.WidthsOf(2).MaxVlen) }
 
@@ -155,7 +186,7 @@ func (w *Writer) encode(file *ctf.File) (data []byte, notice string, err error) 
 	return data, notice, err
 }
 
-func (w *Writer) store(data []byte, more []elfedit.Section) (uint64, error) {
+func (w *Writer) store(data []byte, more []elfedit.Section, strip bool) (uint64, error) {
 	if w.Raw {
 		return uint64(len(data)), safefile.WriteBytes(w.Output, data, w.Log)
 	}
@@ -172,8 +203,11 @@ func (w *Writer) store(data []byte, more []elfedit.Section) (uint64, error) {
 		{Name: ctfelf.SealName, Type: elf.SHT_PROGBITS, Align: 4, Data: seal},
 	}}
 	edit.Put = append(edit.Put, more...)
-	if w.StripDebug {
+	if strip {
 		edit.Remove = elfedit.IsDebug
+	}
+	if w.Save != nil {
+		return 0, w.Save(edit)
 	}
 	return elfedit.Write(w.file, edit, w.Output, w.Log)
 }

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/innards-dev/innards/internal/mapfile"
-	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/textfile"
 	"github.com/innards-dev/innards/internal/types"
@@ -78,15 +77,19 @@ func (l *linkRun) run() (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(l.scratch) }()
-	restore, err := l.setAsidePrevious()
-	if err != nil {
-		return err
-	}
 	// An interrupt reaches the linker too, and ends the link. It must not come
 	// between the link and the merge, or stop the earlier build being put back.
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE} {
+		if !signal.Ignored(s) { // as under nohup, which must hold for the linker too
+			signal.Notify(signals, s)
+		}
+	}
 	defer signal.Stop(signals)
+	previous, err := l.setAsidePrevious()
+	if err != nil {
+		return err
+	}
 
 	before, _ := os.Stat(l.output)
 	inputs, printed, err := l.linkWithTrace()
@@ -94,7 +97,9 @@ func (l *linkRun) run() (err error) {
 		err = l.mergeAfterLink(inputs, before)
 	}
 	if err != nil {
-		err = errors.Join(err, restore())
+		err = errors.Join(err, previous.restore())
+	} else {
+		previous.discard()
 	}
 	_, _ = io.WriteString(l.stdout, printed) // a closed pipe is no reason to fail
 	return err
@@ -111,6 +116,7 @@ func (l *linkRun) mergeAfterLink(inputs *trace, before os.FileInfo) error {
 	if len(inputs.inputs) == 0 {
 		err = fmt.Errorf("%s did not list its inputs when given --trace", l.linker)
 	} else {
+		inputs.addClaimedByLTO(l.commandLine)
 		err = types.Merge(inputs.inputs, &l.options)
 	}
 	if err != nil {
@@ -124,30 +130,6 @@ func (l *linkRun) discardOutput() {
 	if info, err := os.Stat(l.output); err == nil && info.Mode().IsRegular() {
 		_ = os.Remove(l.output)
 	}
-}
-
-// setAsidePrevious copies the earlier build of an additive merge if the link is
-// about to replace it. If all fails, restore puts it back, as out of date.
-func (l *linkRun) setAsidePrevious() (restore func() error, err error) {
-	family := &l.options.Family
-	if family.Previous == "" || !safefile.Same(family.Previous, l.output) {
-		return func() error { return nil }, nil
-	}
-	info, err := os.Stat(l.output)
-	if err != nil {
-		return nil, err
-	}
-	previous, err := os.ReadFile(l.output)
-	if err != nil {
-		return nil, err
-	}
-	family.Beside, family.Previous = family.Previous, filepath.Join(l.scratch, filepath.Base(l.output))
-	return func() error {
-		if err := os.WriteFile(l.output, previous, info.Mode().Perm()); err != nil {
-			return err
-		}
-		return os.Chtimes(l.output, time.Time{}, time.Unix(1, 0))
-	}, os.WriteFile(family.Previous, previous, 0o600)
 }
 
 // linkWithTrace also returns what the linker printed for the user.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
+	"github.com/innards-dev/innards/internal/format/bitcode"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/types/merge"
 )
@@ -75,6 +77,23 @@ func (t *trace) input(path string) *merge.Input {
 		return nil
 	}
 	return &t.inputs[i]
+}
+
+// addClaimedByLTO adds the objects for LTO on the command line, in whose place gold lists only what LTO made of them.
+func (t *trace) addClaimedByLTO(c *commandLine) {
+	for _, arg := range c.args {
+		if _, isListed := t.index[filepath.Clean(arg)]; isListed || arg == c.output || filepath.Ext(arg) != ".o" {
+			continue
+		}
+		if f, err := elffile.Open(arg); err == nil {
+			if merge.IsLTO(f) {
+				t.input(arg)
+			}
+			f.Close()
+		} else if bitcode.Is(mapfile.Peek(arg, bitcode.MagicSize)) {
+			t.input(arg)
+		}
+	}
 }
 
 // useMap takes the members from mold's map instead, and with -r, where mold

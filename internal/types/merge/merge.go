@@ -39,8 +39,8 @@ type merger struct {
 func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Options) (*typeinfo.Info, error) {
 	sources, archives, err := openSources(inputs)
 	defer func() {
-		for _, mapping := range archives {
-			mapping.Close()
+		for _, a := range archives {
+			a.Close()
 		}
 	}()
 	if err != nil {
@@ -66,6 +66,7 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 	if err != nil {
 		return nil, err
 	}
+	m.checkAfterLTO()
 	if anyTyped, err := m.checkInputs(own != nil); err != nil || !anyTyped {
 		return nil, err
 	}
@@ -77,7 +78,14 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 	if own != nil {
 		info = own.Renumbered(merged.Types, func(id ctype.ID) ctype.ID { return merged.ID(len(sources), dedup.Ref(id)) })
 	}
-	if unsure := newMatcher(m, merged, symbols).match(info); len(unsure) > 0 {
+	matcher := newMatcher(m, merged, symbols)
+	unsure := matcher.match(info)
+	if own == nil {
+		if err := matcher.checkRelated(); err != nil {
+			return nil, err
+		}
+	}
+	if len(unsure) > 0 {
 		o.Log.Warnf(linked.Name, "several objects could have supplied %s, now of unknown type: %s", status.Count(len(unsure), "symbol"), status.Examples(unsure))
 	}
 	info.LostValues = m.lostValues(info.LostValues)
@@ -112,6 +120,8 @@ func (m *merger) checkInputs(convertedOutput bool) (anyTyped bool, err error) {
 			m.Log.Say(line)
 		}
 		switch {
+		case in.hollow:
+			lacking = append(lacking, in.name)
 		case in.typed:
 			anyTyped = true
 		case in.lto && !convertedOutput:

@@ -11,7 +11,7 @@ import (
 
 // Policy says what becomes of files that have no types.
 type Policy struct {
-	Require    bool     // every input of a merge must have them
+	Require    bool     // every input of a merge must have them, and every source of what is converted
 	ExcuseNonC bool     // but for files that were not compiled from C,
 	ExcuseAll  bool     // or any file,
 	Excused    []string // or those whose C sources all have one of these base names

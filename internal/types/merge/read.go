@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"bytes"
 	"debug/elf"
 	"errors"
 	"io/fs"
@@ -10,18 +9,15 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/format/bitcode"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
-
-// bitcodeMagic starts an object that clang wrote for LTO.
-const bitcodeMagic = "BC\xc0\xde"
 
 // reader reads inputs, one at a time. Each worker has its own.
 type reader struct {
@@ -41,10 +37,10 @@ func (r *reader) add(index int, types *ctype.Graph) {
 
 func (r *reader) read(index int, s *source) error {
 	in := &r.inputs[index]
-	in.name, in.member, in.excused = s.name, s.member, true
+	in.name, in.member, in.excused, in.claimed = s.name, s.member, true, !s.FromLinker && !s.Unlinked
 	data := s.data
 	if s.path != "" {
-		mapping, err := mapfile.Open(s.path)
+		mapping, err := elffile.Map(s.path)
 		if s.FromLinker && errors.Is(err, fs.ErrNotExist) { // a temporary file of LTO, which is all that gold lists
 			in.lto = true
 			return nil
@@ -54,9 +50,9 @@ func (r *reader) read(index int, s *source) error {
 		defer mapping.Close()
 		data = mapping.Data
 	}
-	if bytes.HasPrefix(data, []byte(bitcodeMagic)) {
+	if bitcode.Is(data) {
 		in.lto = true
-		return nil
+		return r.checkBitcode(in, data, s.System)
 	}
 	if !elffile.IsELF(data) && (s.member || s.FromLinker) {
 		return nil
@@ -104,6 +100,9 @@ func (r *reader) readObject(index int, f *elffile.File, system bool) error {
 		nothingToDescribe := len(info.Objects)+len(info.Functions) == 0 && !in.lto && hasCSource(info.Symbols)
 		in.excused, in.unconverted = system || nothingToDescribe || r.Excuses(info.Symbols), dwarf.Present(f)
 	}
+	if r.Require && !system {
+		r.checkObject(in, f, info)
+	}
 	in.lostValues = info.LostValues
 	// Even without types its symbols count: one may override a weak one that has a type.
 	in.keepSymbols(r.set, index, f, info)
@@ -122,14 +121,10 @@ func CanUse(f *elffile.File, options typeinfo.Options) (bool, error) {
 // typesOf returns an Info with no Types if the object has none that may be used.
 func (o *Options) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.Info, error) {
 	info, binary, err := typeinfo.FromCTF(f, options.Log)
-	var stale error
-	if err == nil {
-		_, stale = binary.Symbols()
-	}
 	switch {
 	case err == nil && binary.Types.IsChild():
 		return nil, f.Errorf("%w, and cannot be merged again", ErrUniquified)
-	case err == nil && stale == nil:
+	case err == nil && !info.Unbound:
 		return info, nil
 	case errors.Is(err, ctf.ErrNoCTF):
 	// The output of ld -r may have the CTF of some of its objects, and the DWARF of the rest.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
-	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/textfile"
 )
 
@@ -19,6 +18,8 @@ type Input struct {
 	FromLinker bool
 	// System marks a file of the toolchain, which nobody can be required to give CTF.
 	System bool
+	// Unlinked marks a file whose types are copied, and which did not go into the link.
+	Unlinked bool
 }
 
 // Inputs returns the files that operands name, where "@file" is a list of more.
@@ -46,7 +47,7 @@ type source struct {
 }
 
 // openSources lists the objects, each once. The caller closes the archives.
-func openSources(inputs []Input) (sources []source, archives []*mapfile.File, err error) {
+func openSources(inputs []Input) (sources []source, archives []*archive.File, err error) {
 	seen := map[string]bool{}
 	for i := range inputs {
 		in := &inputs[i]
@@ -54,40 +55,33 @@ func openSources(inputs []Input) (sources []source, archives []*mapfile.File, er
 			continue
 		}
 		seen[filepath.Clean(in.Path)] = true
-		if !archive.Is(mapfile.Peek(in.Path, archive.MagicSize)) {
+		if !archive.IsAt(in.Path) {
 			sources = append(sources, source{Input: in, name: in.Path, path: in.Path})
 			continue
 		}
-		mapping, err := mapfile.Open(in.Path)
+		a, err := archive.Open(in.Path)
 		if err != nil {
 			return nil, archives, err
 		}
-		archives = append(archives, mapping)
-		members, err := archive.Members(mapping.Data)
-		if err != nil {
-			return nil, archives, fmt.Errorf("%s: %w", in.Path, err)
-		}
-		sources = append(sources, memberSources(in, members)...)
+		archives, sources = append(archives, a), append(sources, memberSources(in, a)...)
 	}
 	return sources, archives, nil
 }
 
-func memberSources(in *Input, members []archive.Member) (sources []source) {
+func memberSources(in *Input, a *archive.File) (sources []source) {
 	wanted := slices.Sorted(slices.Values(in.Members))
 	isWanted := func(name string) bool {
 		_, found := slices.BinarySearch(wanted, filepath.Clean(name))
 		return found
 	}
 	count := map[string]int{}
-	for _, m := range members {
+	for _, m := range a.Members {
 		count[m.Name]++
 	}
-	for _, m := range members {
+	for _, m := range a.Members {
 		s := source{Input: in, name: in.Path + "(" + m.Name + ")", data: m.Data, member: true, twin: in.FromLinker && count[m.Name] > 1}
-		if m.Thin && filepath.IsAbs(m.Name) {
-			s.path = m.Name
-		} else if m.Thin {
-			s.path = filepath.Join(filepath.Dir(in.Path), m.Name)
+		if m.Thin {
+			s.path = a.NameOf(&m)
 		}
 		// Linkers name a thin member by its name in the archive or by its path.
 		if in.Members == nil || isWanted(m.Name) || (m.Thin && isWanted(s.path)) {

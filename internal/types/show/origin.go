@@ -3,6 +3,7 @@ package show
 import (
 	"debug/elf"
 
+	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
@@ -11,6 +12,9 @@ import (
 type origin struct{ object, gold bool }
 
 func originOf(path string) (origin, error) {
+	if archive.IsAt(path) {
+		return origin{object: true}, nil
+	}
 	f, err := elffile.Open(path)
 	if err != nil {
 		return origin{}, err

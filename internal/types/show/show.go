@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/header"
 )
@@ -53,7 +54,7 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 
 // otherOrder names the byte order of the types that are reversed.
 func otherOrder(info *typeinfo.Info) string {
-	if info.BigEndian {
+	if info.Target.Order == binio.Big {
 		return "little-endian"
 	}
 	return "big-endian"
