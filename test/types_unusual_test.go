@@ -80,9 +80,10 @@ func TestHeadersCallFunctionsAsTheyExpect(t *testing.T) {
 		header := s.callThroughHeader(cc, `typedef float real;
 			int old(x, c, y) const real x; char c; float y; { return 10 * x + c + y; }
 			int modern(float x) { return 10 * x; }
-			struct gap { float a; _Alignas(8) float b; }; float second(struct gap g) { return g.b; }`,
+			struct gap { float a; _Alignas(8) float b; }; float second(struct gap g) { return g.b; }
+			float (*hook)(struct gap) = second;`,
 			"return old(1.5, 2, 3) != 20 || modern(1.5) != 15;")
-		if strings.Contains(header, "second") {
+		if strings.Contains(header, "second") || !strings.Contains(header, "void *hook;") {
 			s.t.Errorf("padding would move the struct to other registers:\n%s", header)
 		}
 	})
@@ -296,5 +297,16 @@ func TestObjectsOfSmallTargets(t *testing.T) {
 		s.Write("size.c", fmt.Sprintf("#include \"a.c\"\n_Static_assert(sizeof first == %d, \"\");", report.Types[0].Size))
 		s.Write("made.c", s.innards("types --header --assert a.o"))
 		s.Do(cc + " -fsyntax-only size.c made.c")
+	})
+}
+
+func TestHeadersKeepAlignment(t *testing.T) {
+	withEach(t, []string{"gcc", "clang"}, func(s shell, cc string) {
+		s.callThroughHeader(cc, `struct __attribute__((aligned(64))) line { char bytes[64]; }; struct lanes { _Alignas(32) float f[8]; };
+			struct inner { struct lanes l; }; struct outer { char c; struct inner i; struct line l; } outer;
+			struct __attribute__((packed, aligned(2))) wire { char c; int n; } wire;
+			struct __attribute__((packed)) loose { char c; struct line l; char rest[63]; } loose;`,
+			`return _Alignof(struct line) != 64 || _Alignof(struct inner) != 32 || _Alignof(struct outer) != 64 ||
+				_Alignof(struct wire) != 2 || _Alignof(struct loose) != 1;`)
 	})
 }

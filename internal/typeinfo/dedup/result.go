@@ -48,6 +48,13 @@ func (m *merger) result(classOf []uint32, pointerSize int) *Result {
 		}
 		r.Types.Add(m.typeOf(fields, &pool))
 	}
+	for index, u := range m.units {
+		for _, a := range u.alignments {
+			if t := r.Types.Type(r.ID(index, a.Node)); t != nil {
+				t.Align = max(t.Align, a.Bytes)
+			}
+		}
+	}
 	return r
 }
 

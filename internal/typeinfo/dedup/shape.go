@@ -52,7 +52,7 @@ func (s *Shaper) Add(index int, u *Unit) {
 			s.keepEdge(f.Type)
 		}
 	}
-	s.set.units[index] = shapedUnit{states: s.shapes, edges: slices.Clone(s.edges)}
+	s.set.units[index] = shapedUnit{states: s.shapes, edges: slices.Clone(s.edges), alignments: slices.Clone(u.Alignments)}
 }
 
 // intern first tries the shape that came next the last time. Units include the

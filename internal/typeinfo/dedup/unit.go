@@ -45,11 +45,21 @@ type Field struct {
 type Unit struct {
 	Nodes  []Node // Nodes[0] is a placeholder
 	Fields []Field
+	// Alignments do not tell types apart, since compilers differ in where they
+	// repeat them. A merged type gets the largest that any of its nodes has.
+	Alignments []Alignment
+}
+
+// Alignment is the ctype.Type.Align of a node.
+type Alignment struct {
+	Node  Ref
+	Bytes uint32
 }
 
 // Reset empties the unit and keeps its memory. A new unit needs it too.
 func (u *Unit) Reset() {
 	u.Nodes, u.Fields = append(u.Nodes[:0], Node{Kind: Omitted}), u.Fields[:0]
+	u.Alignments = u.Alignments[:0]
 }
 
 // Add appends a node.
@@ -97,7 +107,11 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	own := len(u.Fields)
 	u.addExtras(names, t, ref)
 	n.Len, n.Extras = uint32(len(u.Fields))-n.First, uint32(len(u.Fields)-own)
-	return u.Add(n)
+	added := u.Add(n)
+	if t.Align > 0 {
+		u.Alignments = append(u.Alignments, Alignment{added, t.Align})
+	}
+	return added
 }
 
 func (u *Unit) addExtras(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) {

@@ -39,6 +39,7 @@ const (
 	fieldArtificial
 	fieldCallingConvention
 	fieldInline
+	fieldAlignment
 	fieldEndianity
 	fieldVirtuality
 	fieldVtableSlot
@@ -56,6 +57,7 @@ const (
 	attrEndianity          dwarf.Attr = 0x65
 	attrReference          dwarf.Attr = 0x77
 	attrRvalueReference    dwarf.Attr = 0x78
+	attrAlignment          dwarf.Attr = 0x88
 	attrGNUTemplateName    dwarf.Attr = 0x2110
 )
 
@@ -67,7 +69,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrExternal, dwarf.AttrPrototyped, dwarf.AttrLinkageName, dwarf.AttrLocation,
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
 		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
-		attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
+		attrAlignment, attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
 		attrGNUTemplateName,
 	)
 }

@@ -38,6 +38,9 @@ func (b *builder) readTagged(kind ctype.Kind, children scopeKind) {
 		n.Ref, n.Reversed = b.reference(fieldType), b.isReversed()
 	}
 	ref := b.addType(n)
+	if children == inStruct {
+		b.noteAlignment(ref, 0)
+	}
 	b.nest(ref, namesake)
 	b.openScope(scope{kind: children, node: ref})
 }
@@ -58,6 +61,7 @@ func (b *builder) readMember(inDefinition bool) {
 	if !inDefinition || isVirtual || (!fixed && c.Has(fieldMemberLocation)) { // its place varies
 		return
 	}
+	b.noteAlignment(b.scopes[len(b.scopes)-1].node, bytes)
 	m := dedup.Field{Name: b.name(fieldName), Type: b.typeOrVoid(), Value: 8 * bytes}
 	if c.Has(fieldBitSize) || c.Has(fieldDataBitOffset) {
 		b.placeBitField(&m)

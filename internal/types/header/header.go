@@ -1,8 +1,8 @@
 // Package header writes a C header whose types have the sizes and offsets of
 // those in a graph.
 //
-// CTF says where each member is, but not why: it has no packing and no
-// alignment. So each struct is laid out here as the target's compiler would do
+// A graph says where each member is, but not why: it has no packing, and from CTF
+// no alignment. So each struct is laid out here as the target's compiler would do
 // it, and gets padding, or is packed, only if that comes out differently.
 //
 // The steps are to find what the roots need (needs.go), to name it (names.go),
@@ -70,6 +70,7 @@ type node struct {
 
 	fields      []field
 	packed      bool
+	aligned     bool // it needs an attribute to get its Align
 	reversed    bool // its numbers have the other byte order
 	hasStandIns bool // see passing.go
 	embedded    bool // another struct holds it by value

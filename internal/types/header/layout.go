@@ -21,6 +21,9 @@ func (w *writer) layOut(n *node) {
 	if n.packed {
 		n.align = alignment{1, 1}
 	}
+	if asked := uint64(n.Align); asked > n.align.least {
+		n.aligned, n.align = true, alignment{asked, max(asked, n.align.most)}
+	}
 	var end uint64
 	for i := range n.fields {
 		f := &n.fields[i]

@@ -39,7 +39,7 @@ func (w *writer) fail(t *ctype.Type, err error) {
 // spell gives cdecl the header's names, and stand-ins for what C cannot say.
 func (w *writer) spell(t *ctype.Type, isParameter bool) string {
 	switch {
-	case !w.declarable(t):
+	case !w.declarable(t), t.Kind == ctype.Function && !w.isPassedAlike(t):
 		return "void"
 	case w.voided[t]:
 		return "__typeof__(void *)"
@@ -118,6 +118,9 @@ func (w *writer) body(n *node, members *scope, at site) string {
 	text := "{\n" + strings.Join(lines, "") + at.indent() + "}"
 	if n.packed {
 		text += " __attribute__((__packed__))"
+	}
+	if n.aligned {
+		text += fmt.Sprintf(" __attribute__((__aligned__(%d)))", n.Align)
 	}
 	if n.reversed {
 		text += ` __attribute__((scalar_storage_order("` + w.otherOrder + `")))`
