@@ -45,12 +45,12 @@ func TestDashIsAStandardStream(t *testing.T) {
 	s := newShell(t)
 	s.buildEveryKind()
 	for byName, byDash := range map[string]string{
-		"ctf convert --raw -o out one; cat out": "ctf convert --raw -o - one",
-		"ctf convert -o out one; cat out":       "ctf convert -o - - < one",
-		"types one point":                       "types - point < one",
-		"trace report innards.trace":            "trace report - < innards.trace",
-		"stack --config extra.toml prog.ci":     "stack --config - prog.ci < extra.toml",
-		"stack prog.ci":                         "stack - < prog.ci",
+		"ctf convert --raw -o out one; cat out; rm out": "ctf convert --raw -o - one",
+		"ctf convert -o out one; cat out; rm out":       "ctf convert -o - - < one",
+		"types one point":                   "types - point < one",
+		"trace report innards.trace":        "trace report - < innards.trace",
+		"stack --config extra.toml prog.ci": "stack --config - prog.ci < extra.toml",
+		"stack prog.ci":                     "stack - < prog.ci",
 	} {
 		if want, got := s.sh(innards+" "+byName), s.sh(innards+" "+byDash); got != want || want == "" {
 			t.Errorf("%s gives %.200q, and %s gives %.200q", byName, want, byDash, got)
