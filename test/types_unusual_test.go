@@ -310,3 +310,17 @@ func TestHeadersKeepAlignment(t *testing.T) {
 				_Alignof(struct wire) != 2 || _Alignof(struct loose) != 1;`)
 	})
 }
+
+func TestHeadersLeaveOutClassesThatArePassedByAddress(t *testing.T) {
+	onAMD64(t, func(s shell, cc string) {
+		s.Write("a.cc", `struct Owner { ~Owner(); long n; }; struct Heir : Owner {}; struct Holder { Owner all[1]; };
+			template <class T> struct Moved { Moved(Moved &&); T n; };
+			struct Plain { Plain(long); Plain(const Plain &) = default; ~Plain() = default; long n; };
+			extern "C" { long bad1(Owner x) { return x.n; } long bad2(Heir x) { return x.n; } long bad3(Holder x) { return x.all->n; }
+				long bad4(Moved<long> x) { return x.n; } long good(Plain x, Owner *) { return x.n; } }`)
+		s.Do(cc + " -gdwarf-5 -c a.cc")
+		if got := s.innards("types --header a.o"); strings.Contains(got, "bad") || !strings.Contains(got, "good(") {
+			s.t.Errorf("got\n%s", got)
+		}
+	})
+}

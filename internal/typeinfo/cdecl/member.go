@@ -84,3 +84,8 @@ func IsReversed(g *ctype.Graph, t *ctype.Type) bool {
 	t = Element(g, t)
 	return t != nil && t.Reversed
 }
+
+// IsVtablePointer reports whether a member's name is the one that gcc or clang gives to a class's pointer to its vtable.
+func IsVtablePointer(member string) bool {
+	return strings.HasPrefix(member, "_vptr.") || strings.HasPrefix(member, "_vptr$")
+}

@@ -49,9 +49,9 @@ func (m *merger) result(classOf []uint32, pointerSize int) *Result {
 		r.Types.Add(m.typeOf(fields, &pool))
 	}
 	for index, u := range m.units {
-		for _, a := range u.alignments {
-			if t := r.Types.Type(r.ID(index, a.Node)); t != nil {
-				t.Align = max(t.Align, a.Bytes)
+		for _, trait := range u.traits {
+			if t := r.Types.Type(r.ID(index, trait.Node)); t != nil {
+				t.Align, t.NonTrivial = max(t.Align, trait.Align), t.NonTrivial || trait.NonTrivial
 			}
 		}
 	}

@@ -43,8 +43,8 @@ type shapedUnit struct {
 	// replaces some with numbers beyond the shapes; see merger.
 	states []uint32
 	// edges has the targets of the open references of each node in turn.
-	edges      []Ref
-	alignments []Alignment
+	edges  []Ref
+	traits []Trait
 }
 
 // NewSet returns a set with room for that many units.

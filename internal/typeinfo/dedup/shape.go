@@ -52,7 +52,7 @@ func (s *Shaper) Add(index int, u *Unit) {
 			s.keepEdge(f.Type)
 		}
 	}
-	s.set.units[index] = shapedUnit{states: s.shapes, edges: slices.Clone(s.edges), alignments: slices.Clone(u.Alignments)}
+	s.set.units[index] = shapedUnit{states: s.shapes, edges: slices.Clone(s.edges), traits: slices.Clone(u.Traits)}
 }
 
 // intern first tries the shape that came next the last time. Units include the

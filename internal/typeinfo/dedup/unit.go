@@ -45,21 +45,21 @@ type Field struct {
 type Unit struct {
 	Nodes  []Node // Nodes[0] is a placeholder
 	Fields []Field
-	// Alignments do not tell types apart, since compilers differ in where they
-	// repeat them. A merged type gets the largest that any of its nodes has.
-	Alignments []Alignment
+	Traits []Trait
 }
 
-// Alignment is the ctype.Type.Align of a node.
-type Alignment struct {
-	Node  Ref
-	Bytes uint32
+// Trait is a fact about a node that does not tell types apart, since compilers differ
+// in where they record it. A merged type gets the most that any of its nodes has.
+type Trait struct {
+	Node       Ref
+	Align      uint32
+	NonTrivial bool
 }
 
 // Reset empties the unit and keeps its memory. A new unit needs it too.
 func (u *Unit) Reset() {
 	u.Nodes, u.Fields = append(u.Nodes[:0], Node{Kind: Omitted}), u.Fields[:0]
-	u.Alignments = u.Alignments[:0]
+	u.Traits = u.Traits[:0]
 }
 
 // Add appends a node.
@@ -108,8 +108,8 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	u.addExtras(names, t, ref)
 	n.Len, n.Extras = uint32(len(u.Fields))-n.First, uint32(len(u.Fields)-own)
 	added := u.Add(n)
-	if t.Align > 0 {
-		u.Alignments = append(u.Alignments, Alignment{added, t.Align})
+	if t.Align > 0 || t.NonTrivial {
+		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial})
 	}
 	return added
 }

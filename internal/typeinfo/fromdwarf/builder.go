@@ -40,6 +40,7 @@ const (
 	fieldCallingConvention
 	fieldInline
 	fieldAlignment
+	fieldDefaulted
 	fieldEndianity
 	fieldVirtuality
 	fieldVtableSlot
@@ -58,6 +59,7 @@ const (
 	attrReference          dwarf.Attr = 0x77
 	attrRvalueReference    dwarf.Attr = 0x78
 	attrAlignment          dwarf.Attr = 0x88
+	attrDefaulted          dwarf.Attr = 0x8b
 	attrGNUTemplateName    dwarf.Attr = 0x2110
 )
 
@@ -69,7 +71,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrExternal, dwarf.AttrPrototyped, dwarf.AttrLinkageName, dwarf.AttrLocation,
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
 		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
-		attrAlignment, attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
+		attrAlignment, attrDefaulted, attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
 		attrGNUTemplateName,
 	)
 }
@@ -108,6 +110,7 @@ type builder struct {
 	oldFields   []oldBitField
 	extras      []extra
 	methods     []virtualMethod
+	copiers     []constructor // those that may be copy or move constructors
 	wides       []wideConstant
 	arguments   map[dedup.Ref][]argument // of the templates whose names lack them
 	strays      map[dedup.Ref]bool       // see strayType
@@ -195,7 +198,7 @@ func (b *builder) reset(slot int, together bool) {
 	b.void, b.long, b.scoped, b.anyReversed = 0, 0, true, false
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
 	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
-	b.extras, b.methods, b.wides = b.extras[:0], b.methods[:0], b.wides[:0]
+	b.extras, b.methods, b.copiers, b.wides = b.extras[:0], b.methods[:0], b.copiers[:0], b.wides[:0]
 	b.cxxTypes, b.methodTypes = b.cxxTypes[:0], b.methodTypes[:0]
 	clear(b.arguments)
 	clear(b.strays)

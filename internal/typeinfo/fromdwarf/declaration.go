@@ -150,7 +150,9 @@ func (b *builder) readFunction(inClass bool) {
 	}
 	decl := b.addDeclaration(d)
 	if inClass && b.detailed {
-		b.noteMethod(b.scopes[len(b.scopes)-1].node, decl)
+		owner := b.scopes[len(b.scopes)-1].node
+		b.noteMethod(owner, decl)
+		b.noteSpecialMethod(owner, decl)
 	}
 	b.openScope(scope{kind: inFunction, decl: decl, lastParam: decl})
 }

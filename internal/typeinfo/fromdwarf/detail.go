@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math/big"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -43,19 +42,6 @@ func (b *builder) convention() ctype.Convention {
 		return ctype.Convention(min(code, 0xff))
 	}
 	return 0
-}
-
-// noteAlignment reads that of a struct, or of its member at an offset. Clang gives a
-// member the alignment of its type even where packing has overruled it.
-func (b *builder) noteAlignment(owner dedup.Ref, offset uint64) {
-	const largest = 1 << 28 // that gcc accepts
-	if !b.detailed {
-		return
-	}
-	align, _ := b.cursor.Const(fieldAlignment)
-	if bits.OnesCount64(align) == 1 && align <= largest && (offset|b.types.Nodes[owner].Size)%align == 0 {
-		b.types.Alignments = append(b.types.Alignments, dedup.Alignment{Node: owner, Bytes: uint32(align)})
-	}
 }
 
 func (b *builder) readVirtualBase(owner dedup.Ref) {

@@ -42,6 +42,7 @@ func (b *builder) finish() error {
 		m.Value += 8 * b.rewriter.Underlying(b.types.Nodes[m.Type].Ref).Size
 	}
 	b.addWideConstants()
+	b.findCopyConstructors()
 	if err := b.rewriter.Rewrite(); err != nil {
 		return first.Errorf(first.Offset, "%w", err)
 	}

@@ -39,7 +39,7 @@ func (b *builder) readTagged(kind ctype.Kind, children scopeKind) {
 	}
 	ref := b.addType(n)
 	if children == inStruct {
-		b.noteAlignment(ref, 0)
+		b.noteTraits(ref)
 	}
 	b.nest(ref, namesake)
 	b.openScope(scope{kind: children, node: ref})

@@ -31,7 +31,8 @@ const (
 // fieldsOf returns members that do not overlap, in order of offset. Those of a
 // C++ base class become the struct's own: in C a member could not be empty, nor
 // lend its tail padding to the next.
-func (w *writer) fieldsOf(t *ctype.Type) []field {
+func (w *writer) fieldsOf(n *node) []field {
+	t := n.Type
 	type part struct {
 		*ctype.Type
 		offset    uint64
@@ -40,6 +41,7 @@ func (w *writer) fieldsOf(t *ctype.Type) []field {
 	fields, parts := make([]field, 0, len(t.Members)), []part{{Type: t}}
 	for i := 0; i < len(parts); i++ {
 		p := parts[i]
+		n.hasStandIns = n.hasStandIns || isPassedByAddress(p.Type)
 		for _, m := range p.Members {
 			f := field{Place: cdecl.PlaceOf(w.g, m), name: m.Name, typ: w.g.Type(m.Type), inherited: p.inherited}
 			f.Offset += p.offset

@@ -71,7 +71,7 @@ func (w *writer) needsOf(n *node) (needs []need) {
 		n.Refs(func(id *ctype.ID) { needs = w.follow(needs, w.g.Type(*id), false, 2) })
 	case ctype.Struct, ctype.Union:
 		if n.fields == nil {
-			n.fields = w.fieldsOf(n.Type)
+			n.fields = w.fieldsOf(n)
 			n.reversed = w.settleOrder(n.fields)
 		}
 		for _, f := range n.fields {

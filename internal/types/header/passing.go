@@ -20,9 +20,15 @@ func (w *writer) isPassedAlike(function *ctype.Type) bool {
 	return alike
 }
 
+// isPassedByAddress reports whether C++ may pass a class, and those derived from it, as C passes no struct.
+func isPassedByAddress(class *ctype.Type) bool {
+	hasVtable := slices.ContainsFunc(class.Members, func(m ctype.Member) bool { return cdecl.IsVtablePointer(m.Name) })
+	return class.NonTrivial || class.Virtuals != nil || hasVtable
+}
+
 // findStandIns needs n and its members to have been laid out.
 func (w *writer) findStandIns(n *node) {
-	n.hasStandIns = n.Virtuals != nil || slices.ContainsFunc(n.fields, func(f field) bool {
+	n.hasStandIns = n.hasStandIns || slices.ContainsFunc(n.fields, func(f field) bool {
 		t := cdecl.Element(w.g, f.typ)
 		if f.padding > 0 || f.form == filler || f.form == opaque || t == nil || w.target.isBlob(t) {
 			return true

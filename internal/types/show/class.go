@@ -1,8 +1,6 @@
 package show
 
 import (
-	"strings"
-
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
@@ -50,7 +48,7 @@ func (c *classes) factsOf(t *ctype.Type, depth int) classFacts {
 			facts.mayHaveVirtualBase = facts.mayHaveVirtualBase || inherited.mayHaveVirtualBase
 			place.Bits = inherited.bitsAsBase(place.Bits)
 		}
-		if t.Virtuals == nil && isVtablePointer(m.Name) { // CTF does not say what it is for
+		if t.Virtuals == nil && cdecl.IsVtablePointer(m.Name) { // CTF does not say what it is for
 			facts.mayHaveVirtualBase = true
 		}
 		facts.dataBits = max(facts.dataBits, place.Offset+place.Bits)
@@ -67,8 +65,4 @@ func (f classFacts) bitsAsBase(whole uint64) uint64 {
 		return f.dataBits
 	}
 	return whole
-}
-
-func isVtablePointer(member string) bool {
-	return strings.HasPrefix(member, "_vptr.") || strings.HasPrefix(member, "_vptr$")
 }
