@@ -90,6 +90,24 @@ func TestTraceKeepsArgumentsPrivate(t *testing.T) {
 	}
 }
 
+// The disk is a small tmpfs, which only the test's own mount namespace has.
+func TestTraceLeavesRoomOnItsDisk(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O1", isLinked: true})
+	s.Write("main.c", "__attribute__((noinline)) void work(void) {}\nint main(void) { for (int i = 0; i < 6000000; i++) work(); }")
+	s.build("main.c")
+	s.Do("mkdir disk")
+	const mount = "mount -t tmpfs -o size=16m none disk"
+	if s.Try("unshare", "-rm", "sh", "-c", mount).Status != 0 {
+		t.Skip("no mount namespace can be made")
+	}
+	for _, recording := range []string{`"$0" trace record -o disk/calls ./prog`, "INNARDS_TRACE=disk/calls ./prog"} {
+		r := s.Try("unshare", "-rm", "sh", "-ec", mount+"; "+recording+`; "$0" trace report disk/calls; head -c 6M /dev/zero > disk/other`, innards)
+		if wantContains(t, r.Stderr, "half of the room on its disk"); r.Status != 0 {
+			t.Errorf("%s: %+v", recording, r)
+		}
+	}
+}
+
 func TestTraceRawFolderSparesOtherFiles(t *testing.T) {
 	s := withTracedProgram(t, true)
 	for _, name := range []string{"control", "processes", "modules", "events2"} {

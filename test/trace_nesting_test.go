@@ -161,6 +161,9 @@ func nestFrames(s nestingShell) {
 		s.build(source)
 		s.wantTrees("", want)
 	}
+	s.build("unseen.c")
+	s.wantTrees("", "main{ builtin{ leaps!{ called_back? } } }")
+	s.wantTrees("library", "main{ jumps!{ called_back? } after }")
 }
 
 func nestDeep(s nestingShell) {

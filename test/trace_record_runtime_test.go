@@ -95,6 +95,19 @@ func TestTraceRecordPluginsInThreads(t *testing.T) {
 	s.wantCalls("", map[string]int{"alpha": 300, "beta": 300})
 }
 
+func TestTraceRuntimeLetsAStaticProgramUnload(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-static", isLinked: true})
+	s.Write("plugin.c", "int plugin;")
+	s.Write("main.c", `#include <dlfcn.h>
+		int main(void) {
+			void *plugin = dlopen("./plugin.so", RTLD_NOW);
+			return !plugin || dlclose(plugin) || dlopen("./plugin.so", RTLD_NOW | RTLD_NOLOAD);
+		}`)
+	s.Do("gcc -shared -fPIC plugin.c -o plugin.so")
+	s.build("main.c")
+	s.Do("./prog")
+}
+
 func TestTraceRecordSaysWhyCallsAreMissing(t *testing.T) {
 	s := recorder{newShell(t)}
 	s.build("gcc", "")

@@ -48,7 +48,7 @@ func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
 	if v.isInlined {
 		memo.offset = parent.cfa - sp
 	}
-	if v.isIndirect && site.caller.module.catches {
+	if v.isIndirect && site.caller.mayHideCatcher() {
 		memo.key |= guarded
 	}
 	if v.isInferred || parent.key&uncertain != 0 || (v.isIndirect && parent.mayBeOver()) {

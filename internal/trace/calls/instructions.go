@@ -18,7 +18,8 @@ type branch struct {
 }
 
 // branches lists the calls and jumps of some code, in order of address.
-func branches(m *insn.Machine, code []byte, start uint64) iter.Seq[branch] {
+// It also tells noteStore, if that is not nil, of each fixed address that the code writes to memory.
+func branches(m *insn.Machine, code []byte, start uint64, noteStore func(address uint64)) iter.Seq[branch] {
 	return func(yield func(branch) bool) {
 		var in insn.Inst
 		origins := insn.Origins{Mask: math.MaxUint64}
@@ -30,6 +31,13 @@ func branches(m *insn.Machine, code []byte, start uint64) iter.Seq[branch] {
 			}
 			offset += int(in.Len)
 			origins.Follow(&in)
+			for i := range in.Ops {
+				if op := &in.Ops[i]; op.Kind == insn.Store && noteStore != nil {
+					if address, isHeld := origins.Held(op.Dst); isHeld {
+						noteStore(address)
+					}
+				}
+			}
 			if in.Flow != insn.Call && in.Flow != insn.Jump {
 				continue
 			}

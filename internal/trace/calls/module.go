@@ -35,8 +35,8 @@ type Module struct {
 	frames     *cfi.Table
 	walker     *frame.Walker
 	hasImports bool
-	catches    bool // it imports a function that a jump or an exception comes back to
-	onlyGCC    bool // so an exception runs every exit hook
+	catches    answer // whether code with no hooks may hold a function that a jump or an exception comes back to
+	onlyGCC    bool   // so an exception runs every exit hook
 }
 
 // Module adds a program or a library, and takes over its file. That is nil if it is gone or has been
@@ -92,7 +92,6 @@ func (m *Module) load(log status.Log) {
 		m.frames = &cfi.Table{}
 	}
 	m.hasImports = slices.ContainsFunc(image.Relocations, func(r program.Relocation) bool { return r.Symbol != "" })
-	m.catches = slices.ContainsFunc(image.Externals, func(e program.External) bool { return isCatcher(e.Name) })
 	m.onlyGCC = m.program.IsCompiledByGCC()
 	m.walker = frame.NewWalker(frame.Convention{Machine: m.machine}, walkedModule{Module: m})
 }
@@ -155,16 +154,6 @@ func (m *Module) ownNameAt(address uint64) string {
 	symbols, _ := m.program.Symbols() // those that could be read serve
 	s, _ := symbols.CodeAt(address)
 	return s.Name
-}
-
-// isAnonymous reports whether the module is static and stripped, so that nothing tells which function is setjmp.
-func (m *Module) isAnonymous() bool {
-	return !m.hasImports && (m.code == nil || len(m.code.Symbols().Functions()) == 0)
-}
-
-// isCatcher reports whether control may come back to a function's caller, past frames that never return.
-func isCatcher(name string) bool {
-	return strings.Contains(name, "setjmp") || name == "getcontext" || name == "__cxa_begin_catch"
 }
 
 func (m *Module) close() {

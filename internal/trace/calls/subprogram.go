@@ -104,7 +104,9 @@ func (sub *subprogram) survey(part *frame.Part) {
 	}
 	sub.catches = sub.catches || m.isAnonymous() || (!m.onlyGCC && (len(pads) > 0 || err != nil))
 	named := map[uint64]bool{0: true}
-	for b := range branches(m.machine, part.Code, part.Start) {
+	// All that shows of __builtin_setjmp is that it stores the address of a label.
+	noteStore := func(address uint64) { sub.catches = sub.catches || (address != sub.body.Entry && sub.holds(address)) }
+	for b := range branches(m.machine, part.Code, part.Start, noteStore) {
 		if !b.isCall {
 			if b.isIndirect || b.target == sub.body.Entry || !sub.holds(b.target) {
 				sub.jumps = append(sub.jumps, b)

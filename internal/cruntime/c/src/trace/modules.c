@@ -178,15 +178,16 @@ UNTRACED static void count_unloading(int change)
 	leave_guard(mask);
 }
 
-/* A static program has no other dlclose to call, and keeps its libraries. This one is not in a file of
- * its own, which a linker would leave in the archive if only shared libraries call it. */
+/* In a static program this takes the place of the C library's, which glibc also has under another name. It is not
+ * in a file of its own, which a linker would leave in the archive if only shared libraries call it. */
 #pragma weak dlsym
+static int static_dlclose(void *) __attribute__((weakref("__dlclose")));
 
 EXPORTED __attribute__((weak)) UNTRACED int dlclose(void *handle)
 {
 	int (*next)(void *) = dlsym ? (int (*)(void *))dlsym(RTLD_NEXT, "dlclose") : NULL;
 	if (!next)
-		return 0;
+		return static_dlclose ? static_dlclose(handle) : 0;
 	count_unloading(+1);
 	int result = next(handle);
 	count_unloading(-1);
