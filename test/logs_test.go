@@ -248,7 +248,10 @@ func TestSymbolizeWithoutACall(t *testing.T) {
 	s := newShell(t)
 	s.buildLogging("-no-pie")
 	log := fmt.Sprintf("./app() [%#x]", s.loggedSymbol("app", "next_door").Value+2)
-	s.wantUnchanged("", log, "no call precedes")
+	s.Write("log", log+"\n"+log) // only the first may have been interrupted
+	if got := s.addedLines(s.says(0, "symbolize log", "no call precedes")); strings.Count(got, "next_door") != 1 {
+		t.Errorf("got %s", got)
+	}
 	s.wantUnchanged("", fmt.Sprintf("#1 %#x  (./app+%#[1]x)", s.loggedSymbol("app", "next_door").Value), "no call precedes")
 	s.wantAdded("-e app", log, "next_door at app.c:22 (uncertain: no call precedes this address)")
 }

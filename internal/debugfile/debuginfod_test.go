@@ -141,6 +141,27 @@ func TestFileURL(t *testing.T) {
 	r.wantFile(cachedPath, 0)
 }
 
+func TestPolicyTagsAreNoServers(t *testing.T) {
+	r := newRemote(t)
+	r.env["DEBUGINFOD_URLS"] = "ima:enforcing file://" + r.Path("nowhere") + " ima:ignore"
+	if _, err := r.fetch(); err == nil || errors.Is(err, ErrRefused) || len(r.Read(cachedPath)) != 0 {
+		t.Errorf("a miss gave %v", err)
+	}
+	r.check(os.Remove(r.Path(cachedPath)))
+
+	// Its signature was not checked, so gdb must not find it in the cache.
+	r.env["DEBUGINFOD_URLS"] = "ima:enforcing file://" + r.Path("served")
+	if name, err := r.fetch(); err != nil || name == r.Path(cachedPath) {
+		t.Errorf("got %s, %v", name, err)
+	}
+}
+
+func TestDownloadsHaveALimitByDefault(t *testing.T) {
+	r := newRemote(t)
+	r.serve(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "40000000000") })
+	r.wantFailure("raise DEBUGINFOD_MAXSIZE")
+}
+
 func TestMissIsRemembered(t *testing.T) {
 	r := newRemote(t)
 	r.move(servedPath, "late")

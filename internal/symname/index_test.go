@@ -30,6 +30,8 @@ func newSample() sample {
 		12: {Name: "_ZZ4tickvE5count"},
 		13: {Name: "_ZN1AplERKS_"},
 		14: {Name: "_ZNSaIcEC1Ev"},
+		15: {Name: "_Z4loadIiESaIT_Ev"},
+		16: {Name: "_ZSt4sortIiEvv"},
 	}
 }
 
@@ -46,6 +48,7 @@ func TestIndexAndPatternAgree(t *testing.T) {
 		"copy": {10}, "copy@@V2": {10}, "copy@V1": nil,
 		"title": {11}, "title()": {11}, "title[abi:cxx11]()": {11}, "tick()::count": {12}, "tick": nil,
 		"A::operator+": {13}, "std::allocator<char>::allocator": {14},
+		"std::*": {14, 16}, "load*": {15}, "load<int>": {15}, "void std::*": {16},
 		"A::f*": {4, 5, 9}, "*_ir?": {7}, "disk/io.c:*": {1}, "r.*": nil, "*arse": {8}, "*:f": {4, 5, 9},
 	} {
 		own, clones := index.WithClones(name)

@@ -36,12 +36,29 @@ func TestParseRequest(t *testing.T) {
 	}
 }
 
+func TestParseWhole(t *testing.T) {
+	for line, want := range map[string]request{
+		"0x0800_0400": {isAddress: true, number: 0x8000400}, "00007ff6`00001149": {isAddress: true, number: 0x7ff600001149},
+		"0000000000001149 T main": {isAddress: true, number: 0x1149}, "0x40, 0x50": {isAddress: true, number: 0x40},
+		"bad line": {symbol: []byte("bad line")}, "3 errors": {symbol: []byte("3 errors")}, "1149zz": {symbol: []byte("1149zz")},
+		"add_1": {symbol: []byte("add_1")}, "main+zz": {symbol: []byte("main+zz")}, "operator+(A, A)+4": {symbol: []byte("operator+(A, A)"), offset: 4},
+		"probe+0x4d/0x1a0 [shop]": {symbol: []byte("probe"), offset: 0x4d, size: 0x1a0},
+	} {
+		if got := parseWhole([]byte(line)); fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("%q is %+v, want %+v", line, got, want)
+		}
+	}
+}
+
 func FuzzParseRequest(f *testing.F) {
 	for _, seed := range []string{"0x1149", "face", "f(int, char) + 010/0x20", "\ufeff,"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		r := parseRequest([]byte(line))
+		if whole := parseWhole([]byte(line)); whole.isAddress && !strings.ContainsAny(line, "0123456789abcdefABCDEF") {
+			t.Errorf("%q is %+v", line, whole)
+		}
 		if n, err := strconv.ParseUint(line, 16, 64); err == nil && (!r.isAddress || r.number != n) {
 			t.Errorf("%q is %+v", line, r)
 		}

@@ -47,7 +47,7 @@ type frame struct {
 	exact    bool // not a return address, or already moved back into the call
 	stepped  bool // moved back by a sanitizer, so that a call must end just after it
 	guessed  bool // the unwinder itself was not sure
-	resolved bool // the log has a source position, so failure is not worth a warning
+	resolved bool // the log has a source position, or there is none to find, so failure is not worth a warning
 	isPair   bool // of ESP-IDF's, which on its own processors are moved back into the call
 
 	// What the placer knows from the frames before:

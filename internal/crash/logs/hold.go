@@ -21,9 +21,14 @@ const (
 
 // witness is what the frames of one trace say of a file that no build ID vouches for.
 type witness struct {
-	module    *module
-	isDoubted bool
+	module     *module
+	hasMisfit  bool
+	hasOddTop  bool // the first frame follows no call, as when a signal handler leaves itself out
+	afterCalls int  // return addresses that fit
 }
+
+// isDoubted forgives an odd top frame once more of the others fit than chance would explain.
+func (w *witness) isDoubted() bool { return w.hasMisfit || (w.hasOddTop && w.afterCalls < 2) }
 
 // witnessOf returns the current trace's.
 func (p *placer) witnessOf(m *module) *witness {
@@ -40,8 +45,15 @@ func (p *placer) weigh(m *module, f *frame, s *location, refusal error) {
 	_, lacksCall := errors.AsType[missingCall](refusal)
 	// The frame before may have been a signal's return, in a file that is not at hand.
 	mayBeExact := p.last.frame.format != "" && p.last.file != m.path && (p.last.file == "" || p.last.doubt != "") && p.last.frame.module != f.module
-	if !f.guessed && (contradicts || ((lacksCall || s.doubt == doubtNoCall) && !mayBeExact)) {
-		p.witnessOf(m).isDoubted = true
+	switch {
+	case f.guessed:
+	case s.doubt == doubtNoCall && f.isFirst && !f.exact:
+		w := p.witnessOf(m)
+		w.hasMisfit, w.hasOddTop = w.hasMisfit || w.hasOddTop, true
+	case contradicts || ((lacksCall || s.doubt == doubtNoCall) && !mayBeExact):
+		p.witnessOf(m).hasMisfit = true
+	case refusal == nil && s.doubt == "" && !f.exact && !s.signalReturn:
+		p.witnessOf(m).afterCalls++
 	}
 }
 
@@ -96,7 +108,7 @@ func (h *holder) release() {
 			h.warn(problem)
 		}
 		for i := range l.answers {
-			if a := &l.answers[i]; a.witness != nil && a.witness.isDoubted && a.doubt == "" {
+			if a := &l.answers[i]; a.witness != nil && a.witness.isDoubted() && a.doubt == "" {
 				a.doubt = doubtOtherBuild
 			}
 		}

@@ -7,6 +7,7 @@
 package logs
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 
@@ -63,6 +64,7 @@ func (f *filter) line(l line) {
 		problems = append(problems, problemf(f.name, "lines over %d KiB are copied without a search for frames", longestLine>>10))
 	}
 	f.mayBeStale = f.mayBeStale || l.isFresh
+	f.placer.afterBlank = f.placer.afterBlank || len(bytes.TrimSpace(l.text)) == 0
 	for text := range f.unwrapper.split(l) {
 		frames := f.parser.parse(text)
 		if len(frames) == 0 {
@@ -81,7 +83,7 @@ func (f *filter) line(l line) {
 		}
 		for _, frame := range frames {
 			a := f.placer.answer(frame)
-			if a.problem != nil && !frame.resolved {
+			if a.problem != nil && !a.frame.resolved {
 				problems = append(problems, a.problem)
 			}
 			answers = append(answers, a)

@@ -54,6 +54,7 @@ type placer struct {
 	// About the current run of frames:
 	interrupted      bool      // the last was a signal's return, so the next is exact
 	mayBeInterrupted bool      // the last could not be placed, and looks like one
+	afterBlank       bool      // an empty line came since, which may part two traces or only space one out
 	refuted          []*module // files that one of them contradicted
 	last             answer
 	witnesses        []*witness
@@ -77,7 +78,8 @@ type location struct {
 
 func (p *placer) answer(f frame) answer {
 	f.exact = f.exact || p.interrupted
-	f.afterSignal, f.isFirst = p.mayBeInterrupted, p.last.frame.format == ""
+	f.afterSignal, f.isFirst = p.mayBeInterrupted, p.last.frame.format == "" || p.afterBlank
+	p.afterBlank = false
 	s, err := p.choose(&f)
 	secondLine := f.format == formatElfutils && f.buildID != "" // of a frame, from eu-stack -b
 	if !secondLine {
@@ -193,6 +195,10 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	}
 	if len(s.found) == 0 && s.signalReturn {
 		s.found = []codemap.Frame{{Name: "<signal handler called>"}}
+	}
+	if len(s.found) == 0 && f.guessed { // such as a pointer to a function, which follows padding
+		f.resolved = true
+		return location{}, problemf(m.path, "%s is no return address", f.label)
 	}
 	if len(s.found) == 0 {
 		return location{}, problemf(m.path, "no symbol or line at %#x (is it stripped? see -e and --debug-dir)", s.lookup)

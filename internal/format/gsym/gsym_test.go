@@ -67,6 +67,28 @@ func TestReadsWhatLLVMWrites(t *testing.T) {
 	}
 }
 
+func TestEntriesOfNoSize(t *testing.T) {
+	d := testkit.NewDir(t)
+	d.Write("a.s", `.globl first; .type first, @function; .type second, @function; .type last, @function
+first: .skip 8
+second: .skip 8; .size second, 4
+last: .skip 8
+`)
+	d.Do("gcc -nostdlib -static -e first -Wl,-Ttext=0x10000 -o prog a.s")
+	d.Do("llvm-gsymutil --convert prog --out-file prog.gsym")
+	f, err := Parse(d.Read("prog.gsym"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for address, want := range map[uint64]string{
+		0x10000: "[{first  0}]", 0x10007: "[{first  0}]", 0x10008: "[{second  0}]", 0x1000c: "[]", 0x10010: "[{last  0}]", 0x20000: "[]",
+	} {
+		if got := describe(f, address); got != want+" <nil>" {
+			t.Errorf("%#x: %s, want %s", address, got, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(sample(f, binio.Little), uint64(0x1008))
 	f.Add(sample(f, binio.Big), uint64(0x1020))

@@ -15,6 +15,7 @@ type nesting struct {
 	parent   dedup.Ref // the enclosing namespace or type
 	namesake dedup.Ref // a pending reference to another entry for the same type
 	named    bool
+	level    uint16     // once named: how many scopes are around it
 	prefix   dedup.Name // once named: what the names of its own children start with
 }
 
@@ -67,9 +68,10 @@ func (b *builder) fullName(ref dedup.Ref, depth int) (dedup.Name, error) {
 	switch namesake := b.nodeAt(place.namesake); {
 	case namesake != 0:
 		place.prefix, err = b.fullName(namesake, depth+1)
-		n.Name = b.types.Nodes[namesake].Name
+		n.Name, place.level = b.types.Nodes[namesake].Name, b.levelOf(namesake)
 	case place.parent != 0:
 		place.prefix, err = b.fullName(place.parent, depth+1)
+		place.level = b.levelOf(place.parent) + 1
 		if n.Name != 0 {
 			n.Name = b.join(place.prefix, n.Name)
 			place.prefix = n.Name
@@ -77,11 +79,18 @@ func (b *builder) fullName(ref dedup.Ref, depth int) (dedup.Name, error) {
 	default:
 		place.prefix = n.Name
 	}
-	if len(b.set.Text(n.Name)) > maxNameLength {
+	if place.level > maxNesting || len(b.set.Text(n.Name)) > maxNameLength {
 		return 0, errNameTooComplex
 	}
 	place.named = true
 	return place.prefix, err
+}
+
+func (b *builder) levelOf(ref dedup.Ref) uint16 {
+	if int(ref) >= len(b.nestings) {
+		return 0
+	}
+	return b.nestings[ref].level
 }
 
 func (b *builder) join(prefix, name dedup.Name) dedup.Name {

@@ -1,0 +1,118 @@
+package test
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// instruction returns the address and the length of the first that matches a pattern.
+func (s shell) instruction(objdump, file, pattern string) (address, length uint64) {
+	s.t.Helper()
+	found := regexp.MustCompile(`(?m)^ *(\w+):\t([\w ]+)\t` + pattern).FindStringSubmatch(s.Run(objdump, "-d", file))
+	if found == nil {
+		s.t.Fatalf("%s has no %s", file, pattern)
+	}
+	address, _ = strconv.ParseUint(found[1], 16, 64)
+	return address, uint64(len(strings.ReplaceAll(found[2], " ", "")) / 2)
+}
+
+// Each line is one instruction or two, so an address that is off by one has another line.
+const faultingDriver = `volatile int count;
+__attribute__((noipa)) void poke(volatile int *p) {
+	count = 1;
+	*p = 0;
+}
+void start(void) {
+	count = 2;
+	poke(0);
+	count = 3;
+}
+`
+
+const buildForESP = "riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32 -g -nostdlib -e start -Wl,-Ttext=0x42000000 fw.c "
+
+func TestSymbolizeESPOnRISCV(t *testing.T) {
+	s := newShell(t)
+	s.Write("fw.c", faultingDriver)
+	s.Do(buildForESP + "-O1 -fno-schedule-insns2 -o fw")
+	s.Do(buildForESP + "-O0 -o other")
+	store, _ := s.instruction("riscv64-unknown-elf-objdump", "fw", `sw\s+zero`)
+	call, length := s.instruction("riscv64-unknown-elf-objdump", "fw", `jal.*<poke>`)
+	trace := fmt.Sprintf("Backtrace: 0x%08x:0x3fc8f4a0 0x%08x:0x3fc8f4b0\n", store, call+length-2)
+	want := fmt.Sprintf("0x%08x: poke at fw.c:4; 0x%08x: start at fw.c:8", store, call+length-2)
+	s.wantAdded("-e fw", trace, want)
+
+	hash := "ELF file SHA256: " + s.Do("sha256sum fw")[:9]
+	for _, log := range []string{"I (90) app_init: " + hash + "...\n" + trace, trace + "\n" + hash + "\nRebooting...\n"} {
+		s.wantAdded("-e other -e fw", log, want)
+		if added := s.addedLines(s.innards("symbolize -e other log")); strings.Count(added, "(uncertain: the file's SHA-256") != 2 {
+			t.Errorf("another build gave %s", added)
+		}
+	}
+}
+
+func TestSymbolizeRepeatedKernelPC(t *testing.T) {
+	s := newShell(t)
+	s.Write("drv.c", faultingDriver)
+	s.Do("aarch64-linux-gnu-gcc -g -O1 -fno-schedule-insns2 -nostdlib -static -e start -o vmlinux drv.c")
+	store, _ := s.instruction("aarch64-linux-gnu-objdump", "vmlinux", `str\s+wzr`)
+	call, length := s.instruction("aarch64-linux-gnu-objdump", "vmlinux", `bl\s`)
+	place := func(name string, address uint64) string {
+		start, size := s.addressOf("vmlinux", name)
+		return fmt.Sprintf("%s+%#x/%#x\n", name, address-start, size)
+	}
+	top := place("poke", store)
+	s.wantAdded("-e vmlinux", "pc : "+top+"sp : ffff80000800bd40\nCall trace:\n "+top+" "+place("start", call+length),
+		"poke at drv.c:4; poke at drv.c:4; start at drv.c:8")
+}
+
+func TestSymbolizeInterruptedFrameWithoutItsTrampoline(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", faultingDriver+`#include <execinfo.h>
+#include <signal.h>
+#include <unistd.h>
+static void caught(int sig) { void *f[5]; backtrace_symbols_fd(f + 1, backtrace(f, 5) - 1, 1); _exit(0); }
+int main(void) { signal(SIGSEGV, caught); start(); }
+`)
+	s.Do("gcc -g -O1 -o app app.c")
+	const callers = "start at app.c:8; main at app.c:15"
+	log := s.Do("./app")
+	s.wantAdded("", regexp.MustCompile(`^.*/libc`).ReplaceAllString(log, "/elsewhere/libc"), "poke at app.c:4; "+callers)
+	_, fromFault, _ := strings.Cut(log, "\n")
+	s.wantAdded("", fromFault, "poke at app.c:4 (uncertain: no call precedes this address); "+callers)
+}
+
+func TestSymbolizeFollowsAReplacedProgram(t *testing.T) {
+	withEach(t, []string{"mv", "cp"}, func(s shell, replace string) {
+		s.Write("app.c", "#include <execinfo.h>\nvoid NAME(void) { void *f; backtrace_symbols_fd(&f, backtrace(&f, 1), 1); }\nint main(void) { NAME(); }\n")
+		s.Do("gcc -g -DNAME=older -o app app.c")
+		s.Do("gcc -g -DNAME=newer -o next app.c")
+		s.Write("out", "")
+		s.Run("timeout", "60", "sh", "-c", `{ ./app; until grep -q older out; do sleep 0.05; done; $1 next app; echo; ./app; } | "$0" symbolize >out`, innards, replace)
+		if got := s.addedLines(string(s.Read("out"))); !strings.HasPrefix(got, "older at app.c:2; newer at app.c:2") {
+			s.t.Errorf("got %s", got)
+		}
+	})
+}
+
+func TestSymbolizeCompressedLog(t *testing.T) {
+	s := newShell(t)
+	s.buildLogging("")
+	s.Write("log", s.Do("./app"))
+	want := s.try("symbolize log").Stdout
+	wantContains(t, want, "main at")
+	for _, tool := range []string{"gzip", "xz", "lz4"} {
+		s.Write("packed", s.Do(tool+" -c log"))
+		if got := s.try("symbolize packed").Stdout; got != want {
+			t.Errorf("%s gave:\n%s", tool, got)
+		}
+	}
+	whole := s.Do("gzip -c log")
+	s.Write("cut.gz", whole[:len(whole)-20])
+	if r := s.try("symbolize cut.gz"); r.Status != 1 || !strings.Contains(r.Stderr, "innards: cut.gz: ") {
+		t.Errorf("a log that was cut short gave %+v", r)
+	}
+}
