@@ -25,8 +25,10 @@ type running struct {
 	flag   string // that names it
 }
 
-func (s shell) startApp() running {
-	r := running{Cmd: exec.Command(s.Path("app"))}
+func (s shell) startApp() running { return s.start(exec.Command(s.Path("app"))) }
+
+func (s shell) start(command *exec.Cmd) running {
+	r := running{Cmd: command}
 	r.input, _ = r.StdinPipe()
 	output, _ := r.StdoutPipe()
 	if err := r.Start(); err != nil {
@@ -108,4 +110,37 @@ func TestBacktraceNamesAnotherTracer(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.says(1, "backtrace "+app.flag, "cannot attach", "is already tracing it")
+}
+
+func TestLiveProcessKeepsItsDebugFile(t *testing.T) {
+	const id = "5eed0123456789ab"
+	withEach(t, []string{"deleted", "in its own root"}, func(s shell, how string) {
+		s.Write("app.c", `
+			#include <unistd.h>
+			static int patience = 12;
+			static void linger(void) { write(1, "ready\n", 6); read(0, &patience, 1); }
+			int main(void) { linger(); }`)
+		s.Do("gcc -g -static -Wl,--build-id=0x" + id + " -o app app.c")
+		s.Do("objcopy --only-keep-debug app app.debug")
+		s.Do("objcopy --strip-all --add-gnu-debuglink app.debug app")
+		var app running
+		switch {
+		case how == "deleted":
+			app = s.startApp()
+			s.Do("rm app")
+		case s.Try("chroot", "/", "true").Status != 0:
+			s.t.Skip("chroot is not allowed")
+		default:
+			folder := "usr/lib/debug/.build-id/" + id[:2]
+			s.Do("mkdir -p " + folder)
+			s.Do("mv app.debug " + folder + "/" + id[2:] + ".debug")
+			app = s.start(exec.Command("chroot", s.Root, "/app", "--token=hunter2"))
+		}
+		text := s.innards("backtrace " + app.flag)
+		wantContains(s.t, text, " linger at ")
+		wantContains(s.t, s.innards("print "+app.flag+" patience"), "= 12\n")
+		if strings.Contains(text, "hunter2") {
+			s.t.Errorf("the command line is shown:\n%s", text)
+		}
+	})
 }

@@ -24,6 +24,7 @@ type threadStack struct {
 		PC, Module, Function, File, Prototype string
 		Line                                  int
 		Inlined, Inferred                     bool
+		FoundBy                               string `json:"found_by"`
 	}
 }
 

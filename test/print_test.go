@@ -226,13 +226,3 @@ func TestPrintLimitsAndRefusals(t *testing.T) {
 		t.Errorf("the process was not let go: %v\n%s", err, status)
 	}
 }
-
-func TestPrintRefusesShrunkenStatics(t *testing.T) {
-	s := newShell(t)
-	s.Write("values.c", `
-		#include <stdio.h>
-		static _Bool running = 1; /* clang stores whether it has changed, which is the opposite */
-		int main(void) { puts(""); fflush(stdout); for (;;) { if (getchar() == 'q') running = 0; putchar(running); } }`)
-	s.Do("clang -g -O2 -o values values.c")
-	s.startPrinted().refuses("running", "reshaped by the optimizer")
-}

@@ -1,0 +1,105 @@
+//go:build linux
+
+package test
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+// dumpUnusual builds a program of testdata/print/unusual as "app", and runs it to its end.
+func (s shell) dumpUnusual(cc, source string) printed {
+	s.t.Helper()
+	if err := os.CopyFS(s.Root, os.DirFS("testdata/print/unusual")); err != nil {
+		s.t.Fatal(err)
+	}
+	s.Do(cc + " -Wl,--build-id -o app " + source)
+	s.kernelCore(">said", 256)
+	return printed{s, []string{"core"}, string(s.Read("said"))}
+}
+
+// wantLines takes lines of "expression = value".
+func (p printed) wantLines(lines string) {
+	p.t.Helper()
+	var expressions []string
+	for line := range strings.Lines(lines) {
+		expression, _, _ := strings.Cut(line, " = ")
+		expressions = append(expressions, expression)
+	}
+	if got := unwrapped(p.print(expressions...)); got != lines {
+		p.t.Errorf("got\n%s\nwant\n%s", got, lines)
+	}
+}
+
+func TestPrintCastsClassesAsGDBDoes(t *testing.T) {
+	withEach(t, []string{"g++ -g -O2", "clang++ -g -fstandalone-debug"}, func(s shell, cc string) {
+		p := s.dumpUnusual(cc, "classes.cc")
+		args := []string{"-ex", "set language c++"}
+		for _, e := range []string{
+			"((Tile *)colour)->row", "((Colour *)&tile)->hue", "((struct Shape *)&tile)->corners", "(long)(Tile *)no_colour",
+			"((Express *)weight)->hours", "((Parcel *)weight)->zone", "((Weight *)&express)->grams", "((Colour *)(void *)&tile)->hue",
+			"terminal.serial", "output->serial", "((Device *)output)->serial", "((Terminal *)output)->baud", "((Right *)&scales)->right",
+			"((depot::Crate *)crate)->count", "((class depot::Crate *)crate)->count", "((depot::Crate::Label *)label)->code",
+			"(int)((depot::Shelf<unsigned char,2> *)shelf)->slots[1]", "((depot::Either *)either)->whole",
+		} {
+			args = append(args, "-ex", `echo \n`+e+` =\040`, "-ex", "output "+e)
+		}
+		said := s.gdb(append(args, "-ex", `echo \n`, "app", "core")...)
+		p.wantLines(said[strings.Index(said, "((Tile *)colour)"):])
+
+		if whole := p.print("terminal"); strings.Count(whole, "serial = 77") != 1 {
+			s.t.Errorf("the shared base should be shown once:\n%s", whole)
+		}
+		wantContains(s.t, p.print("(depot::Door)1"), "ajar")
+		p.refuses("(Terminal *)device", "virtual base")
+		p.refuses("(Weight *)&scales", "2 bases")
+
+		// CTF keeps ordinary bases, and no virtual ones.
+		s.innards("embed --strip app")
+		p.wantLines("((Tile *)colour)->row = 5\n((Weight *)&express)->grams = 250\n")
+		p.refuses("(Device *)output", "virtual bases")
+		wantContains(s.t, p.print("terminal"), "baud = 9600", "virtual bases")
+	})
+}
+
+func TestPrintReshapedStatics(t *testing.T) {
+	withEach(t, []string{"clang -O2 -g", "clang -O2 -gdwarf-4"}, func(s shell, cc string) {
+		p := s.dumpUnusual(cc, "reshaped.c")
+		wantContains(s.t, s.Do("nm -S app"), "0001 b retries\n", " budget.2\n")
+		p.wantLines(p.said)
+		p.wantLines("budget = {unused = <optimized out>, limit = 45, total = 301}\n")
+		p.refuses("&retries", "no address")
+
+		// Without DWARF the flag cannot be turned into the value, and no cast may be advised.
+		s.innards("embed --strip app")
+		p.refuses("retries", "only a flag")
+		p.refuses("running", "only a flag")
+	})
+}
+
+func TestPrintReversedByteOrder(t *testing.T) {
+	withEach(t, []string{"gcc -g", "gcc -O2 -gdwarf-4"}, func(s shell, cc string) {
+		p := s.dumpUnusual(cc, "reversed.c")
+		wantContains(s.t, p.said, "packet.window = 70000\n")
+		p.wantLines(p.said)
+		s.innards("embed --strip app")
+		p.wantLines(p.said)
+	})
+}
+
+func TestPrintFollowsTaggedPointers(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `
+		#define TAGGED(p) (void *)((unsigned long)(p) | 0xb4ul << 56)
+		struct user { int uid; const char *name; } root = {1000}, *owner;
+		int main(void) {
+			owner = TAGGED(&root);
+			owner->name = TAGGED("ada");
+			if (*owner->name == 'a') __builtin_trap();
+		}`)
+	s.Do("aarch64-linux-gnu-gcc -g -static -o app app.c")
+	s.qemuCore("")
+	p := printed{shell: s, target: []string{"core", "-e", "app"}}
+	wantContains(t, p.print("owner", "*owner"), "owner = 0xb4", " <root>\n", "uid = 1000", ` "ada"`)
+}
