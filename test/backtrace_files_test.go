@@ -114,3 +114,30 @@ func TestBacktraceRefusals(t *testing.T) {
 	s.says(2, "backtrace", "missing CORE")
 	s.says(2, "backtrace app core", "unexpected argument", "-e")
 }
+
+func TestRebuiltFileWithoutBuildIDIsDoubted(t *testing.T) {
+	s := newShell(t)
+	// All the builds have the same headers.
+	build := func(first, second, body string) {
+		s.Write("app.c", "int hits = 3;\n"+first+second+"int main(void) { "+body+" return n; }\n")
+		s.Do("gcc -g -Wl,--build-id=none -o app app.c")
+	}
+	const peek, count = "int peek(void) { return *(volatile int *)0; }\n", "int count(void) { return hits; }\n"
+	const body = `__asm__("nop; nop; nop; nop"); int n = peek();`
+	build(peek, count, body)
+	s.kernelCore("", 256)
+	if text := s.try("backtrace core").Stdout + s.try("print core hits").Stdout; strings.Contains(text, "uncertain") {
+		t.Errorf("the right file is doubted:\n%s", text)
+	}
+	wantContains(t, s.try("backtrace --json core").Stdout, `"file_assumed":true`)
+
+	build(count, peek, body)
+	wantContains(t, s.try("backtrace core").Stdout, "app.c:2 (uncertain: the file is newer than the core")
+	wantContains(t, s.try("print core hits").Stdout, "hits = 3 /* uncertain: the file is newer")
+	wantContains(t, s.try("print --json core hits").Stdout, `"file_assumed":true,"uncertain":"the file`)
+
+	// Here the call has moved, which shows whatever the files' times are.
+	build(count, peek, `int n = peek(); __asm__("nop; nop; nop; nop");`)
+	s.Do("touch -d 2001-01-01 app")
+	wantContains(t, s.try("backtrace core").Stdout, "app.c:2 (uncertain: a frame does not fit")
+}

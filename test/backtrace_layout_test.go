@@ -103,7 +103,7 @@ func TestBacktraceShowsArgumentsOnlyOnRequest(t *testing.T) {
 }
 
 func TestBacktracePutsBackTailCalls(t *testing.T) {
-	withEach(t, []string{"gcc -O2 -g", "clang -O2 -g", "gcc -O2 -g -fPIC -shared", "gcc -O2 -g -fPIC -shared -fno-plt", "aarch64-linux-gnu-gcc -O2 -g -static"}, func(s shell, cc string) {
+	withEach(t, []string{"gcc -O2 -g", "clang -O2 -g", "gcc -O2 -g -fPIC -shared -Wl,-z,now", "gcc -O2 -g -fPIC -shared -fno-plt", "aarch64-linux-gnu-gcc -O2 -g -static"}, func(s shell, cc string) {
 		s.buildCrasher(cc, "jumps.c")
 		if strings.Contains(cc, "-shared") {
 			s.Do("mv app libjumps.so")

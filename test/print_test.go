@@ -142,7 +142,7 @@ func TestPrintFromGNUCTF(t *testing.T) {
 	// It knows variables by name alone, and has none from inside functions.
 	p := s.startPrinted()
 	p.agreesWithProgram("calls", "values.c:count", "other.c:count")
-	p.refuses("other.c:count", "type is not known", "*(int *)&other.c:count")
+	p.refuses("other.c:count", "type is not known", "*(short *)&other.c:count")
 	wantContains(t, p.print("*(short *)&other.c:count"), "= 22\n")
 }
 

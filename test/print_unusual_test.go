@@ -52,6 +52,8 @@ func TestPrintCastsClassesAsGDBDoes(t *testing.T) {
 			s.t.Errorf("the shared base should be shown once:\n%s", whole)
 		}
 		wantContains(s.t, p.print("(depot::Door)1"), "ajar")
+		p.wantLines("fax.serial = 78\n")
+		p.refuses("reader.serial", "ambiguous")
 		p.refuses("(Terminal *)device", "virtual base")
 		p.refuses("(Weight *)&scales", "2 bases")
 
@@ -66,7 +68,7 @@ func TestPrintCastsClassesAsGDBDoes(t *testing.T) {
 func TestPrintReshapedStatics(t *testing.T) {
 	withEach(t, []string{"clang -O2 -g", "clang -O2 -gdwarf-4"}, func(s shell, cc string) {
 		p := s.dumpUnusual(cc, "reshaped.c")
-		wantContains(s.t, s.Do("nm -S app"), "0001 b retries\n", " budget.2\n")
+		wantContains(s.t, s.Do("nm -S app"), "0001 b retries\n", " budget.1\n")
 		p.wantLines(p.said)
 		p.wantLines("budget = {unused = <optimized out>, limit = 45, total = 301}\n")
 		p.refuses("&retries", "no address")
@@ -86,6 +88,16 @@ func TestPrintReversedByteOrder(t *testing.T) {
 		s.innards("embed --strip app")
 		p.wantLines(p.said)
 	})
+}
+
+func TestPrintFloatsThatCTFLacks(t *testing.T) {
+	s := newShell(t)
+	s.Write("floats.c", `
+		typedef const _Float16 half;
+		half halves[] = {-1.5, 0.1, 6e-8, 1e9};
+		_Float128 third = 1.0f128 / 3;
+		int main(void) { __builtin_trap(); }`)
+	s.dumpUnusual("gcc -g -w", "floats.c").wantLines("halves = {-1.5, 0.1, 6e-08, inf}\nthird = 0.3333333333333333333333333333333333\n")
 }
 
 func TestPrintFollowsTaggedPointers(t *testing.T) {

@@ -96,11 +96,14 @@ func printValues(w io.Writer, results []value.Result) error {
 		if r.Value == nil {
 			continue
 		}
-		start, end := status.Printable(r.Expression)+" = ", "\n"
+		start, comments := status.Printable(r.Expression)+" = ", ""
 		if r.Origin != "" {
-			end = " /* " + status.Printable(r.Origin) + " */\n"
+			comments = " /* " + status.Printable(r.Origin) + " */"
 		}
-		if _, err := io.WriteString(w, start+r.Value.Text(len(start))+end); err != nil {
+		if r.Doubt != "" {
+			comments += " /* uncertain: " + r.Doubt + " */"
+		}
+		if _, err := io.WriteString(w, start+r.Value.Text(len(start))+comments+"\n"); err != nil {
 			return err
 		}
 	}

@@ -102,10 +102,15 @@ func newSection(f *elffile.File, from *elffile.Section, place Range) Section {
 	switch {
 	case from.Flags&elf.SHF_WRITE == 0:
 		s.Mutability = ReadOnly
-	case s.IsGOT(), s.IsFunctionArray(), strings.HasPrefix(s.Name, ".data.rel.ro"):
+	case s.IsRELRO():
 		s.Mutability = RELRO
 	}
 	return s
+}
+
+// IsRELRO reports whether a section is of a kind that only the loader writes to.
+func (s *Section) IsRELRO() bool {
+	return s.IsGOT() || s.IsFunctionArray() || strings.HasPrefix(s.Name, ".data.rel.ro")
 }
 
 // Overlay returns two sections that share addresses and of which one is code, or nils.

@@ -2,6 +2,7 @@ package target
 
 import (
 	"debug/elf"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -75,9 +76,31 @@ func (m *Module) lookUp() (*elffile.File, error) {
 	return m.file, m.err
 }
 
+// IsAssumed reports whether the module has a File that nothing proves to be the one that ran.
+func (m *Module) IsAssumed() bool {
+	if m.BuildID != nil || m.hasGoBuildID() || m.Name == vdsoName {
+		return false
+	}
+	file, err := m.lookUp()
+	return err == nil && (m.original == "" || !isSameFile(file.Name, m.original))
+}
+
+// Doubt returns a reason to think that an assumed File is from another build, or "".
+func (m *Module) Doubt() string {
+	if !m.IsAssumed() {
+		return ""
+	}
+	file, fileErr := os.Stat(m.file.Name)
+	core, coreErr := os.Stat(m.target.finder.core)
+	if fileErr == nil && coreErr == nil && file.ModTime().After(core.ModTime()) {
+		return "the file is newer than the core, and may be another build"
+	}
+	return ""
+}
+
 func (m *Module) noteAssumption() {
 	switch log := m.target.finder.log; {
-	case m.BuildID != nil, m.hasGoBuildID(), m.Name == vdsoName, m.original != "" && isSameFile(m.file.Name, m.original):
+	case !m.IsAssumed():
 	case m.head == nil:
 		log.Notef(m.file.Name, "assumed to be the file that ran, as the core does not hold its build ID")
 	default:

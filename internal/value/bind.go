@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -41,7 +42,9 @@ func computed(t cType, value number) operand { return operand{object{cType: t}, 
 // binder gives the parts of one expression their types. It reads files, and no memory.
 type binder struct {
 	*scope
-	origin string // see Result
+	// See Result.
+	origin, doubt string
+	assumed       bool
 }
 
 func (b *binder) bind(n *node) (operand, error) {
@@ -78,6 +81,7 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	if err != nil {
 		return operand{}, err
 	}
+	b.assumed, b.doubt = b.assumed || found[0].module.IsAssumed(), cmp.Or(b.doubt, found[0].module.Doubt())
 	if x, isReshaped := reshapedOf(found); isReshaped && !symname.IsNumbered(r.name) {
 		if b.origin == "" && r.scopes == nil && found[0].isPrivate() && len(x.within.pieces) == 1 {
 			b.origin = found[0].fullName()
@@ -103,7 +107,7 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	case err != nil:
 		return operand{}, fmt.Errorf("%w%s", err, adviceOnBytes(s, r))
 	}
-	return stored(t, constant(s.address())), nil
+	return stored(b.defined(t), constant(s.address())), nil
 }
 
 func (s *scope) member(x operand, name string) (operand, error) {
@@ -113,7 +117,7 @@ func (s *scope) member(x operand, name string) (operand, error) {
 		return operand{}, fmt.Errorf("%s is not a struct or union", x)
 	}
 	m, err := x.graph.Member(x.id, name)
-	if errors.Is(err, ctype.ErrNotFound) {
+	if errors.Is(err, ctype.ErrNotFound) || (!declares(x.cType, name) && hasVirtualBase(x.cType)) {
 		return s.inheritedMember(x, name)
 	} else if err != nil {
 		return operand{}, err

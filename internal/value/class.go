@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
 // A C++ object is made of subobjects: itself and those of its bases, which share the virtual ones.
@@ -39,7 +40,51 @@ type hop struct {
 func (s subobject) name() string { return s.resolved().Name }
 
 func (s subobject) isVirtualBase() bool {
-	return len(s.hops) > 0 && s.hops[len(s.hops)-1].base == s.name()
+	return s.hops != nil && s.lastVirtualBase() == s.name()
+}
+
+// within turns a subobject of another into one of the whole object. Only its last hop is then of use.
+func (s subobject) within(other subobject) subobject {
+	if s.hops == nil {
+		s.hops, s.offset = other.hops, other.offset+s.offset
+	}
+	return s
+}
+
+// is reports whether two subobjects of one type are at one place.
+func (s subobject) is(other subobject) bool {
+	return s.offset == other.offset && s.lastVirtualBase() == other.lastVirtualBase()
+}
+
+func (s subobject) lastVirtualBase() string {
+	if s.hops == nil {
+		return ""
+	}
+	return s.hops[len(s.hops)-1].base
+}
+
+// hasVtable goes by the member that compilers add for its pointer.
+func (s subobject) hasVtable() bool {
+	return slices.ContainsFunc(s.resolved().Members, func(m ctype.Member) bool { return strings.HasPrefix(m.Name, "_vptr") })
+}
+
+// maySharePointer reports whether no member is at the start of a class, where a virtual base may keep the vtable pointer for it.
+func (s subobject) maySharePointer() bool {
+	t := s.resolved()
+	return t.Size > 1 && !slices.ContainsFunc(t.Members, func(m ctype.Member) bool { return m.Offset == 0 })
+}
+
+// hasRoomAtEnd reports whether an object goes on after the data of all its subobjects, as it does if a virtual base has data.
+func hasRoomAtEnd(all []subobject) bool {
+	var end uint64
+	for _, s := range all {
+		for _, m := range s.resolved().Members {
+			if place := cdecl.PlaceOf(s.graph, m); !isBase(s.cType, m) {
+				end = max(end, s.offset+(place.Offset+place.Bits+7)/8)
+			}
+		}
+	}
+	return end < all[0].resolved().Size
 }
 
 // address finds the subobject in the object at an address.
@@ -101,6 +146,11 @@ func subobjectsOf(class cType, define func(cType) cType) ([]subobject, error) {
 	return all, nil
 }
 
+func hasVirtualBase(class cType) bool {
+	all, _ := subobjectsOf(class, asDeclared)
+	return slices.ContainsFunc(all, subobject.isVirtualBase)
+}
+
 func asDeclared(t cType) cType { return t }
 
 // defined is complete for where a declaration will do.
@@ -138,7 +188,7 @@ func (s *scope) inheritedMember(x operand, name string) (operand, error) {
 	owners = slices.DeleteFunc(slices.Clone(owners), func(o subobject) bool {
 		return slices.ContainsFunc(owners, func(other subobject) bool {
 			bases, _ := s.basesOfType(other.cType, o.cType)
-			return len(bases) > 0 && !isSameClass(other.cType, o.cType)
+			return !isSameClass(other.cType, o.cType) && slices.ContainsFunc(bases, func(base subobject) bool { return o.is(base.within(other)) })
 		})
 	})
 	switch {
@@ -171,8 +221,8 @@ func (s *scope) checkBasesKnown(all []subobject) error {
 			return fmt.Errorf("no module with types defines the base class %s", o.name())
 		}
 	}
-	if m := s.moduleOf(all[0].graph); m != nil && m.hasLostVirtualBases(all) {
-		return fmt.Errorf("CTF does not hold the virtual bases of %s", all[0].name())
+	if m := s.moduleOf(all[0].graph); m != nil && m.mayHideVirtualBases(all) {
+		return fmt.Errorf("%s may have virtual bases, which CTF does not hold", all[0].name())
 	}
 	return nil
 }
@@ -223,8 +273,8 @@ func (s subobject) conversion(isToBase bool) func(source, uint64) (uint64, error
 }
 
 func mayHaveVirtualBases(t cType) bool {
-	return slices.ContainsFunc(t.resolved().Members, func(m ctype.Member) bool { return isBase(t, m) || strings.HasPrefix(m.Name, "_vptr") }) ||
-		t.resolved().Virtuals != nil
+	return slices.ContainsFunc(t.resolved().Members, func(m ctype.Member) bool { return isBase(t, m) }) ||
+		t.resolved().Virtuals != nil || subobject{cType: t}.hasVtable() || subobject{cType: t}.maySharePointer()
 }
 
 // readVirtualBases adds them to a complete object, after its other members and like its other bases.

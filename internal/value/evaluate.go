@@ -14,8 +14,11 @@ type Result struct {
 	// Origin is the full name of the variable that the expression starts from,
 	// if that is private to a library or a function, and so may not be the one meant.
 	Origin string `json:"origin,omitempty"`
-	Error  string `json:"error,omitempty"`
-	Value  *Value `json:"value,omitempty"`
+	// Assumed says that nothing proves the variable's file to be the one that ran, and Doubt why it may not be.
+	Assumed bool   `json:"file_assumed,omitempty"`
+	Doubt   string `json:"uncertain,omitempty"`
+	Error   string `json:"error,omitempty"`
+	Value   *Value `json:"value,omitempty"`
 
 	operand operand
 }
@@ -60,7 +63,7 @@ func (s *scope) bindAll(expressions []*Expression) []Result {
 	for i, e := range expressions {
 		b := binder{scope: s}
 		x, err := b.bind(e.root)
-		results[i] = Result{Expression: e.text, Origin: b.origin, operand: x}
+		results[i] = Result{Expression: e.text, Origin: b.origin, Assumed: b.assumed, Doubt: b.doubt, operand: x}
 		if err != nil {
 			results[i].Error = err.Error()
 		}

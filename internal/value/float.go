@@ -45,32 +45,54 @@ func (a abi) formatReal(data []byte, order binio.Order) (text string, known bool
 	return strings.ToLower(strings.TrimPrefix(text, "+")), true
 }
 
-// wideFloat is a format of long double. From the lowest bit up it has a
-// fraction, perhaps the 1 that leads it, 15 bits of exponent, and a sign.
-type wideFloat struct {
-	fractionBits     uint
-	storesLeadingOne bool
+// floatLayout is a format that Go lacks. From the lowest bit up it has a
+// fraction, perhaps the 1 that leads it, an exponent, and a sign.
+type floatLayout struct {
+	fractionBits, exponentBits uint
+	storesLeadingOne           bool
 }
 
 var (
-	x87       = wideFloat{fractionBits: 63, storesLeadingOne: true}
-	binary128 = wideFloat{fractionBits: 112}
+	x87       = floatLayout{fractionBits: 63, exponentBits: 15, storesLeadingOne: true}
+	binary16  = floatLayout{fractionBits: 10, exponentBits: 5}
+	binary128 = floatLayout{fractionBits: 112, exponentBits: 15}
+	bfloat16  = floatLayout{fractionBits: 7, exponentBits: 8}
 )
 
-func (f wideFloat) format(bits *big.Int) string {
-	const exponentBits, bias, special = 15, 16383, 0x7fff
+// floatBehind knows the floating types that a graph holds only as named arrays of bytes.
+func floatBehind(t cType) (floatLayout, bool) {
+	if t.resolved().Kind != ctype.Array {
+		return floatLayout{}, false
+	}
+	size, _ := t.size()
+	for alias := t.graph.Type(t.id); alias.Kind != ctype.Array; alias = t.graph.Type(alias.Ref) {
+		switch name := alias.Name; {
+		case size == 2 && (name == "_Float16" || name == "__fp16"):
+			return binary16, true
+		case size == 2 && name == "__bf16":
+			return bfloat16, true
+		case size == 16 && (name == "_Float128" || name == "__float128"):
+			return binary128, true
+		}
+	}
+	return floatLayout{}, false
+}
+
+func (f floatLayout) format(bits *big.Int) string {
+	special := 1<<f.exponentBits - 1
+	bias := special / 2
 	exponentAt := f.fractionBits
 	if f.storesLeadingOne {
 		exponentAt++
 	}
 	mantissa := bitsOf(bits, 0, f.fractionBits)
-	exponent := int(bitsOf(bits, exponentAt, exponentBits).Int64())
+	exponent := int(bitsOf(bits, exponentAt, f.exponentBits).Int64())
 	leadingOne := exponent != 0
 	if f.storesLeadingOne {
 		leadingOne = bits.Bit(int(f.fractionBits)) == 1
 	}
 	sign := ""
-	if bits.Bit(int(exponentAt+exponentBits)) == 1 {
+	if bits.Bit(int(exponentAt+f.exponentBits)) == 1 {
 		sign = "-"
 	}
 	switch {

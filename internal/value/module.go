@@ -13,7 +13,6 @@ import (
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
-	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/target"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
@@ -21,13 +20,13 @@ import (
 // module is a program or library, whose symbols and types are each read when first needed.
 type module struct {
 	*target.Module
-	isProgram      bool
-	log            status.Log
-	symbols        func() (*symbolTable, error)
-	types          func() (*typeinfo.Info, error)
-	classesWithVTT func() map[string]bool
-	graph          *ctype.Graph // once types has read it
-	warned         bool         // of a debug file that was refused
+	isProgram    bool
+	log          status.Log
+	symbols      func() (*symbolTable, error)
+	types        func() (*typeinfo.Info, error)
+	hasCPlusPlus func() bool
+	graph        *ctype.Graph // once types has read it
+	warned       bool         // of a debug file that was refused
 }
 
 // symbolTable is the symbols of a module, with those that an expression can name listed apart.
@@ -42,7 +41,7 @@ type symbolTable struct {
 func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
 	m := &module{Module: loaded, isProgram: isProgram, log: log}
 	m.symbols, m.types = sync.OnceValues(m.readSymbols), sync.OnceValues(m.readTypes)
-	m.classesWithVTT = sync.OnceValue(m.findClassesWithVTT)
+	m.hasCPlusPlus = sync.OnceValue(m.findCPlusPlus)
 	return m
 }
 
@@ -110,8 +109,8 @@ func (m *module) readTypes() (*typeinfo.Info, error) {
 	return info, err
 }
 
-// hasCPlusPlus reports whether some of the module is known to be C++.
-func (m *module) hasCPlusPlus() bool {
+// findCPlusPlus reports whether some of the module is known to be C++.
+func (m *module) findCPlusPlus() bool {
 	table, _ := m.symbols() // which came before its types
 	if slices.ContainsFunc(table.all, func(s symbol) bool { return strings.HasPrefix(s.Name, "_Z") }) {
 		return true
@@ -128,20 +127,10 @@ func (m *module) hasCPlusPlus() bool {
 	})
 }
 
-// hasLostVirtualBases reports whether a class has virtual bases that its subobjects do not show. Only a class with some has a VTT.
-func (m *module) hasLostVirtualBases(all []subobject) bool {
-	return !slices.ContainsFunc(all, subobject.isVirtualBase) && slices.ContainsFunc(all, func(o subobject) bool { return m.classesWithVTT()[squeeze(o.name())] })
-}
-
-func (m *module) findClassesWithVTT() map[string]bool {
-	classes := map[string]bool{}
-	table, _ := m.symbols()
-	for _, s := range table.all {
-		if strings.HasPrefix(s.Name, "_ZTT") {
-			classes[squeeze(strings.TrimPrefix(symname.Demangle(symname.Unversioned(s.Name)), "VTT for "))] = true
-		}
-	}
-	return classes
+// mayHideVirtualBases reports whether a class could have virtual bases that its subobjects do not show.
+func (m *module) mayHideVirtualBases(all []subobject) bool {
+	info, _ := m.types() // which the class is from
+	return info.UsesCTF && (slices.ContainsFunc(all, subobject.hasVtable) || (slices.ContainsFunc(all, subobject.maySharePointer) && m.hasCPlusPlus()))
 }
 
 // hasCopyAt reports whether the dynamic linker moved a library's variable to a

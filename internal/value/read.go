@@ -29,6 +29,9 @@ func (r *reader) read(o object, address uint64, depth int) Value {
 	r.valuesLeft--
 	t := o.resolved()
 	v := Value{Type: o.String(), Kind: kindOf(t)}
+	if _, isFloat := floatBehind(o.cType); isFloat {
+		v.Kind = Float
+	}
 	if o.bits == 0 && !r.isReshaped {
 		v.Address = hex(address)
 	}

@@ -80,6 +80,10 @@ func powerOfTwo(n uint) *big.Int { return new(big.Int).Lsh(big.NewInt(1), n) }
 func (r *reader) describeScalar(v *Value, o object, data []byte) {
 	switch t := o.resolved(); v.Kind {
 	case Float:
+		if layout, isHidden := floatBehind(o.cType); isHidden {
+			v.Number = layout.format(unsigned(data, r.memory.Order))
+			return
+		}
 		var known bool
 		v.Number, known = r.memory.formatFloat(t.Format, data, r.memory.orderOf(o.cType))
 		if !known {

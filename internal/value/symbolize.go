@@ -9,15 +9,15 @@ import (
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-// symbolize names what the pointers in v point at, and marks the objects that symbols show to be incomplete.
+// symbolize names what the pointers in v point at, and marks the objects that may be incomplete.
 func (s *scope) symbolize(v *Value) {
 	parts := v.parts()
 	for i := range parts {
 		s.symbolize(&parts[i])
 	}
 	if m := s.moduleOf(v.class.graph); v.class.graph != nil && v.Cut == "" && m != nil {
-		if all, err := subobjectsOf(v.class, asDeclared); err == nil && m.hasLostVirtualBases(all) {
-			v.Cut = "virtual bases, which CTF does not hold"
+		if all, err := subobjectsOf(v.class, asDeclared); err == nil && m.mayHideVirtualBases(all) && hasRoomAtEnd(all) {
+			v.Cut = "padding, or virtual bases, which CTF does not hold"
 		}
 	}
 	address := s.target.StripTag(v.target)

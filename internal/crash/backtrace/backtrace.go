@@ -47,6 +47,7 @@ func Write(out io.Writer, o Options) error {
 		r.stacks[i].frames = unwinder.AddTailCalls(r.stacks[i].frames)
 	}
 	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
+	r.doubts = findDoubts(t, r.stacks, unwinder)
 
 	w := bufio.NewWriterSize(out, 64<<10)
 	if o.JSON {
@@ -81,7 +82,8 @@ type report struct {
 	target  *target.Target
 	stacks  []stack
 	places  map[uint64]*place
-	command string // empty unless it was asked for, since it may hold a password
+	doubts  map[*target.Module]string // has a key for each assumed file
+	command string                    // empty unless it was asked for, since it may hold a password
 }
 
 // signalOf returns the signal that a thread got, or the zero Signal.

@@ -32,6 +32,8 @@ type jsonFrame struct {
 	Inferred  bool   `json:"inferred"`
 	FoundBy   string `json:"found_by"`
 	HidesMore bool   `json:"hides_tail_calls,omitempty"`
+	Assumed   bool   `json:"file_assumed,omitempty"`
+	Doubt     string `json:"uncertain,omitempty"`
 	Prototype string `json:"prototype,omitempty"`
 }
 
@@ -67,6 +69,7 @@ func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position, isFromR
 	shared.FoundBy, shared.HidesMore = foundBy(f, isFromRegisters), f.HidesMore
 	if p.module != nil {
 		shared.Module = p.module.Name
+		shared.Doubt, shared.Assumed = r.doubts[p.module]
 	}
 	for i, c := range p.calls {
 		frame := shared

@@ -68,7 +68,11 @@ func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Position, full boo
 		for _, f := range frames[:length] {
 			p := r.placeOf(f)
 			for i := range p.calls {
-				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(describe(f, p, i)))
+				text := describe(f, p, i)
+				if doubt := r.doubts[p.module]; doubt != "" {
+					text += " (uncertain: " + doubt + ")"
+				}
+				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(text))
 				number++
 			}
 		}

@@ -58,6 +58,11 @@ func (u *Unwinder) mayBeReturnAddress(pc uint64) bool {
 	return followsCall || u.isTrampoline(pc) || !u.isReadable(pc)
 }
 
+// FitsCode reports whether a frame is at a place where the code could have left it.
+func (u *Unwinder) FitsCode(f Position) bool {
+	return f.Interrupted || f.Evidence == TailCall || u.mayBeReturnAddress(f.PC)
+}
+
 // callBefore returns the call that ends at pc. Bytes that would call where there is no code are taken for something else.
 func (u *Unwinder) callBefore(pc uint64) (insn.Inst, bool) {
 	for call := range u.machine.CallsBefore(u.codeBefore(pc), pc) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 )
 
 const (
@@ -111,10 +112,13 @@ func (c processCode) Callee(address uint64) frame.Callee {
 	return frame.Callee{IsEntry: c.process.IsCode(address), IsKnown: starts, StartsWithoutFrame: starts, Preserves: c.Machine.Preserved}
 }
 
-// Constant reads any of a module's memory, so that a jump through the GOT is followed to where it was bound.
+// Constant reads the GOT too, so that a jump through it is followed to where it was bound.
+// It reads no variable, which may have changed since the code used it.
 func (c processCode) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	var room [8]byte
-	if size > len(room) || !c.process.IsInModule(address) || c.process.ReadMemory(room[:size], address) != nil {
+	p, bias, _ := c.process.ProgramAt(address)
+	isFixed := p != nil && (len(p.File.ReadOnlyFrom(address-bias)) > 0 || p.IsInSection(address-bias, (*program.Section).IsRELRO))
+	if size > len(room) || !isFixed || c.process.ReadMemory(room[:size], address) != nil {
 		return 0, false
 	}
 	return c.processor.Order.Uint(room[:size]), true

@@ -29,8 +29,12 @@ type Piece struct {
 //	piece 4, addr 0x4018, piece 8                                           a struct that lost its first member
 //
 // It returns nil for any other, and for one that reads no memory.
-func (c *Cursor) StaticPieces(f Field) (pieces []Piece) {
+func (c *Cursor) StaticPieces(f Field) []Piece {
 	expr, _ := c.Block(f)
+	return c.piecesOf(expr)
+}
+
+func (c *Cursor) piecesOf(expr []byte) (pieces []Piece) {
 	r, readsMemory := binio.Reader{Data: expr, Order: c.r.Order}, false
 	for r.Len() > 0 {
 		p, ok := c.readPiece(&r)

@@ -2,8 +2,8 @@
 #define KEPT __attribute__((noinline, used))
 
 volatile int noise, *volatile nowhere;
-
-KEPT void fault(void) { *nowhere = 1; }
+extern void (*volatile hook)(void), left(void);
+KEPT void fault(void) { hook = left; *nowhere = 1; }
 KEPT void harmless(void) { noise = 2; }
 
 KEPT void second(void) { noise = 3; fault(); }

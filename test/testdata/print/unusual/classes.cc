@@ -23,6 +23,11 @@ struct Left : Weight { int left = 1; };
 struct Right : Weight { int right = 2; };
 struct Scales : Left, Right {} scales;
 
+struct Modem : virtual Device { long serial = 78; };
+struct Fax : Input, virtual Modem {} fax;
+struct Badge { long serial = 79; };
+struct Reader : Badge, virtual Device {} reader;
+
 namespace depot {
 class Crate { public: int count = 24; struct Label { short code = 31; } label; } crate;
 template <class T, int N> struct Shelf { T slots[N] = {6, 7}; };
