@@ -151,9 +151,10 @@ func (info *Info) append(part *Info) {
 	all := info.Symbols
 	all.Files = append(all.Files, part.Symbols.Files...)
 	all.Objects, all.Functions = append(all.Objects, moved(part.Symbols.Objects)...), append(all.Functions, moved(part.Symbols.Functions)...)
+	all.Unlisted = append(all.Unlisted, moved(part.Symbols.Unlisted)...)
 	info.Objects, info.Functions = append(info.Objects, part.Objects...), append(info.Functions, part.Functions...)
 	info.LostValues, info.UsesCTF = append(info.LostValues, part.LostValues...), info.UsesCTF || part.UsesCTF
-	info.PassedOver += part.PassedOver
+	info.PassedOver, info.LostUnits, info.Unbound = info.PassedOver+part.PassedOver, info.LostUnits+part.LostUnits, info.Unbound || part.Unbound
 }
 
 // withoutCopies keeps one of the globals that have the same name and type, as an inline function has in each member that uses it.

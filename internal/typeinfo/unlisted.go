@@ -33,6 +33,7 @@ func withUnlisted(symbols *ctfelf.Symbols) *ctfelf.Symbols {
 // that was not found by name gets the type that its resolver returns a pointer to.
 func (info *Info) restoreUnlisted(listed *ctfelf.Symbols) {
 	resolved := info.resolvedTypes(listed)
+	info.Symbols.Unlisted = nil
 	object, function := len(listed.Objects), len(listed.Functions)
 	for _, s := range listed.Unlisted {
 		if s.Type() == elf.STT_TLS {

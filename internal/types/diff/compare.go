@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
@@ -26,16 +27,25 @@ type job struct {
 }
 
 type comparer struct {
-	sides   [2]*side
-	changes []Change
-	queue   []job
-	seen    map[visit]bool
-	alike   map[pair]bool // function types that were found the same
-	prints  *fingerprints // made when first needed
+	result
+	sides  [2]*side
+	ignore []*symname.Pattern
+	queue  []job
+	seen   map[visit]bool
+	alike  map[pair]bool // function types that were found the same
+	prints *fingerprints // made when first needed
+
+	followsExports bool // what is being compared was reached from the symbols of a library or an object
 }
 
 func (c *comparer) report(subject, kind, item, before, after, format string, args ...any) {
 	c.changes = append(c.changes, Change{subject, kind, item, before, after, fmt.Sprintf(format, args...)})
+}
+
+func (c *comparer) skip(name, reason string) {
+	if !c.isIgnored(name, "") {
+		c.skipped = append(c.skipped, Skip{name, reason})
+	}
 }
 
 func (c *comparer) follow(a, b ctype.ID) pair {
@@ -90,7 +100,7 @@ func spelledAlike(a, b *ctype.Type) bool {
 		x, _ := nameOf(a)
 		y, _ := nameOf(b)
 		return x == y
-	case a.Kind != b.Kind:
+	case a.Kind != b.Kind, a.Reversed != b.Reversed:
 		return false
 	case a.Kind == ctype.Integer:
 		return sameInteger(a, b)
@@ -99,7 +109,7 @@ func spelledAlike(a, b *ctype.Type) bool {
 	case a.Kind == ctype.Array:
 		return a.Count == b.Count
 	case a.Kind == ctype.Function:
-		return len(a.Params) == len(b.Params) && a.Variadic == b.Variadic
+		return len(a.Params) == len(b.Params) && a.Variadic == b.Variadic && a.Convention == b.Convention
 	}
 	return a.Name == b.Name || (a.Kind != ctype.Typedef && !a.Kind.IsTagged())
 }
@@ -136,6 +146,7 @@ func (c *comparer) enqueue(p pair, owner, subject string) {
 	if n, named := nameOf(p[0]); named {
 		subject = n.String()
 		v.owner = subject
+		c.types++
 	}
 	c.queue = append(c.queue, job{v, subject})
 }
@@ -157,6 +168,7 @@ func (c *comparer) drain() {
 		default:
 			c.resized(j.subject, a.Size, b.Size)
 			c.compareMembers(j)
+			c.compareVirtuals(j)
 		}
 	}
 	c.queue = c.queue[:0]
@@ -193,6 +205,8 @@ func (c *comparer) spellBoth(p pair) (before, after string) {
 
 func spellScalar(t *ctype.Type, _ bool) string {
 	switch {
+	case t != nil && t.Reversed:
+		return t.Name + " /* in reverse byte order */"
 	case t == nil || t.Bits == 0:
 		return ""
 	case t.Kind == ctype.Float:

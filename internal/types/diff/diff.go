@@ -8,112 +8,115 @@
 package diff
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/innards-dev/innards/ctype"
-	"github.com/innards-dev/innards/internal/jsonout"
-	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
 
 // Options says how to read the two files, and what to print.
 type Options struct {
 	Inputs [2]typeinfo.Options
-	All    bool // count the types that only one file has, even if no symbol reaches them
+	All    bool     // count the types that only one file has, even if no symbol reaches them
+	Ignore []string // patterns of symbols
 	JSON   bool
 	Quiet  bool
 }
 
-// Change is one difference. The fields are documented in docs/inspecting.md.
-type Change struct {
-	Subject string `json:"subject"`
-	Kind    string `json:"kind"`
-	Item    string `json:"item,omitempty"`
-	Old     string `json:"old,omitempty"`
-	New     string `json:"new,omitempty"`
-	Message string `json:"message"`
-}
-
-// Diff prints how the types at the second path differ from those at the first,
-// and reports whether they do.
+// Diff prints how the types at the second path differ from those at the first, and reports
+// whether they do. It fails if it finds no difference, but could not compare all that matters.
 func Diff(w io.Writer, paths [2]string, o Options) (differ bool, err error) {
-	var inputs [2]*input
-	for i, path := range paths {
-		inputs[i], err = load(path, o.Inputs[i])
-		if err != nil {
-			return false, err
-		}
+	inputs, err := loadBoth(paths, o.Inputs)
+	if err != nil {
+		return false, err
 	}
 	for i, in := range inputs {
-		// Of two raw files, nobody expects more than their types.
-		if !in.hasSymbols() && (in.Machine != 0 || inputs[1-i].hasSymbols()) {
-			o.Inputs[i].Log.Warnf(paths[i], "no symbols (stripped, or raw CTF), so variables and functions were not compared")
+		if in.isRaw && !inputs[1-i].isRaw { // of two raw files, nobody expects more than their types
+			o.Inputs[i].Log.Warnf(paths[i], "no symbols in raw CTF, so variables and functions were not compared")
 		}
 	}
-	changes := compare(inputs[0], inputs[1], o.All)
+	r := &compare(inputs, &o).result
+	if detailed, ok := loadDWARF(paths, inputs, o.Inputs); ok {
+		r.addDetails(compare(detailed, &o))
+	}
 	switch {
 	case o.Quiet:
 	case o.JSON:
-		err = writeJSON(w, changes)
+		err = r.writeJSON(w)
 	default:
-		err = writeText(w, changes)
+		err = r.writeText(w)
 	}
-	return len(changes) > 0, err
+	switch shortfall := r.shortfall(); {
+	case err != nil, shortfall == nil:
+	case len(r.changes) > 0:
+		o.Inputs[1].Log.Warnf(paths[1], "%v", shortfall)
+	default:
+		err = fmt.Errorf("%s: no difference was found, but %w", paths[1], shortfall)
+	}
+	return len(r.changes) > 0, err
 }
 
-func load(path string, o typeinfo.Options) (*input, error) {
-	info, err := typeinfo.Open(path, o)
-	if err != nil {
-		return nil, err
+// loadDWARF reads the files again if they gave CTF, and both have DWARF too.
+func loadDWARF(paths [2]string, inputs [2]*input, options [2]typeinfo.Options) (detailed [2]*input, ok bool) {
+	if !usesCTF(inputs) || inputs[0].isRaw || inputs[1].isRaw {
+		return detailed, false
 	}
-	info.Narrow()
-	info, err = info.Canonical()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	for i, o := range options {
+		options[i] = typeinfo.Options{Source: typeinfo.DWARFSource, DebugDirs: o.DebugDirs}
 	}
-	in := &input{Info: info}
-	if info.Machine == 0 {
-		return in, nil
-	}
-	return in, in.readLinkage(path)
+	detailed, err := loadBoth(paths, options)
+	return detailed, err == nil
 }
 
-// compare returns the changes from a to b, which must be canonical, in order of subject.
-func compare(a, b *input, all bool) []Change {
-	c := &comparer{sides: [2]*side{newSide(a), newSide(b)}, seen: map[visit]bool{}, alike: map[pair]bool{}}
+// compare finds the changes from one input to the other, which must be canonical.
+func compare(inputs [2]*input, o *Options) *comparer {
+	a, b := inputs[0], inputs[1]
+	c := &comparer{sides: [2]*side{newSide(a, 0), newSide(b, 1)}, seen: map[visit]bool{}, alike: map[pair]bool{}}
+	for _, text := range o.Ignore {
+		c.ignore = append(c.ignore, symname.NewPattern(text))
+	}
 	if x, y := a.Types.PointerSize(), b.Types.PointerSize(); x != y && x != 0 && y != 0 {
 		c.resized("pointers", uint64(x), uint64(y))
 	}
-	if a.hasSymbols() && b.hasSymbols() {
+	all := o.All || a.isRaw || b.isRaw
+	if !a.isRaw && !b.isRaw {
 		c.compareSymbols()
-	} else {
-		all = true
+		c.skipUnread()
+		all = all || c.symbols == 0 && (!a.hasAllSymbols() || !b.hasAllSymbols())
 	}
 	c.compareNamesakes()
 	c.compareConstants(all)
 	c.reportOneSided(all)
-	return tidy(c.changes)
+	c.changes, c.skipped = tidy(c.changes), withoutRepeats(c.skipped)
+	return c
 }
 
-// tidy drops the repeats that several definitions of one name give.
-func tidy(changes []Change) []Change {
-	seen := map[Change]bool{}
-	changes = slices.DeleteFunc(changes, func(c Change) bool {
-		repeated := seen[c]
-		seen[c] = true
-		return repeated
-	})
-	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Subject, b.Subject) })
-	return changes
+// skipUnread notes the parts of the files that gave nothing to compare. What a
+// library or an object lacks shows in its exports, but a program has none.
+func (c *comparer) skipUnread() {
+	for _, s := range c.sides {
+		for _, member := range s.Unread {
+			c.skip(member, "it holds only code for LTO")
+		}
+		if s.LostUnits > 0 {
+			c.skip("(units)", "some of the DWARF cannot be read")
+		}
+		if s.form == otherForm && s.PassedOver > 0 {
+			c.skip("(units)", "some are in languages other than C and C++")
+		}
+		if s.form != library && !s.hasAllSymbols() {
+			c.skip("(symbols)", "the symbol table was stripped or changed")
+		}
+	}
 }
 
 // side is one of the two files.
 type side struct {
 	*input
+	index       int // 0 or 1
 	definitions map[name][]*ctype.Type
 	declared    map[name]bool // by a forward
 	paired      map[*ctype.Type]bool
@@ -141,8 +144,8 @@ func nameOf(t *ctype.Type) (name, bool) {
 	return name{t.Kind, t.Name}, t.Name != "" && (t.Kind == ctype.Typedef || t.Kind.IsTagged())
 }
 
-func newSide(in *input) *side {
-	s := &side{input: in, definitions: map[name][]*ctype.Type{}, declared: map[name]bool{}, paired: map[*ctype.Type]bool{}}
+func newSide(in *input, index int) *side {
+	s := &side{input: in, index: index, definitions: map[name][]*ctype.Type{}, declared: map[name]bool{}, paired: map[*ctype.Type]bool{}}
 	for _, t := range in.Types.All() {
 		if n, named := nameOf(t); t.Kind == ctype.Forward {
 			s.declared[n] = true
@@ -151,20 +154,4 @@ func newSide(in *input) *side {
 		}
 	}
 	return s
-}
-
-func writeText(w io.Writer, changes []Change) error {
-	out := bufio.NewWriter(w)
-	for _, c := range changes {
-		_, _ = fmt.Fprintln(out, status.Printable(c.Subject+": "+c.Message))
-	}
-	return out.Flush()
-}
-
-func writeJSON(w io.Writer, changes []Change) error {
-	return jsonout.Write(w, struct {
-		Schema  int      `json:"schema"`
-		Equal   bool     `json:"equal"`
-		Changes []Change `json:"changes"`
-	}{jsonout.Schema, len(changes) == 0, append([]Change{}, changes...)})
 }

@@ -34,23 +34,25 @@ func shuffled(t *testing.T, r *rand.Rand, types []ctype.Type) *input {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &input{Info: info}
+	return &input{Info: info, tables: tables{isRaw: true}}
 }
+
+func changesOf(a, b *input) []Change { return compare([2]*input{a, b}, &Options{}).changes }
 
 func TestIDsDoNotMatter(t *testing.T) {
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		types := tangle(r)
-		if changes := compare(shuffled(t, r, types), shuffled(t, r, types), true); len(changes) > 0 {
+		if changes := changesOf(shuffled(t, r, types), shuffled(t, r, types)); len(changes) > 0 {
 			t.Fatalf("seed %d: a graph differs from itself: %v", seed, changes)
 		}
 		changed := slices.Clone(types)
 		changed[0].Size++
-		first := compare(shuffled(t, r, types), shuffled(t, r, changed), true)
+		first := changesOf(shuffled(t, r, types), shuffled(t, r, changed))
 		if len(first) == 0 {
 			t.Fatalf("seed %d: the change was missed", seed)
 		}
-		if second := compare(shuffled(t, r, types), shuffled(t, r, changed), true); !slices.Equal(first, second) {
+		if second := changesOf(shuffled(t, r, types), shuffled(t, r, changed)); !slices.Equal(first, second) {
 			t.Fatalf("seed %d: got %v and then %v", seed, first, second)
 		}
 	}

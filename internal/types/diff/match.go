@@ -124,6 +124,9 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 			}
 			continue
 		}
+		if t.Reversed {
+			put("~")
+		}
 		switch {
 		case t.Kind == ctype.Integer:
 			put(cdecl.IntegerName(t), uint64(t.Bits))
@@ -133,7 +136,7 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 			continue
 		}
 		opened[t] = t.Kind == ctype.Function || t.Kind.IsTagged()
-		put(t.Name, uint64(t.Kind), t.Size, t.Count, uint64(len(t.Params)))
+		put(t.Name, uint64(t.Kind), t.Size, t.Count, uint64(len(t.Params)), uint64(t.Convention))
 		if t.Variadic {
 			put("...")
 		}
@@ -141,7 +144,12 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 			put(m.Name, m.Offset)
 		}
 		for _, e := range t.Enumerators {
-			put(e.Name, uint64(e.Value))
+			put(e.Name+t.Wide[e.Name], uint64(e.Value))
+		}
+		if t.Virtuals != nil {
+			for _, m := range t.Virtuals.Methods {
+				put(m.Name, uint64(m.Slot))
+			}
 		}
 		if t.Kind == ctype.Array {
 			queue = append(queue, g.Type(t.Ref))

@@ -36,7 +36,7 @@ func (s *side) unpaired(n name) []*ctype.Type {
 
 // constants returns the values of the enumerators of anonymous enums: all of
 // them, and those whose enum nothing refers to.
-func (s *side) constants() (all, free map[string][]int64) {
+func (s *side) constants() (all, free map[string][]string) {
 	used := map[ctype.ID]bool{}
 	use := func(id *ctype.ID) {
 		if t := s.Types.Type(*id); t != nil && t.Kind == ctype.Enum {
@@ -46,15 +46,15 @@ func (s *side) constants() (all, free map[string][]int64) {
 	for _, t := range s.Types.All() {
 		t.Refs(use)
 	}
-	all, free = map[string][]int64{}, map[string][]int64{}
+	all, free = map[string][]string{}, map[string][]string{}
 	for id, t := range s.Types.All() {
 		if t.Kind != ctype.Enum || t.Name != "" {
 			continue
 		}
 		for _, e := range t.Enumerators {
-			all[e.Name] = append(all[e.Name], e.Value)
+			all[e.Name] = append(all[e.Name], t.Constant(e))
 			if !used[id] && !s.paired[t] {
-				free[e.Name] = append(free[e.Name], e.Value)
+				free[e.Name] = append(free[e.Name], t.Constant(e))
 			}
 		}
 	}
@@ -66,20 +66,23 @@ func (c *comparer) compareConstants(oneSided bool) {
 	const subject = "enum {...}"
 	oldAll, oldFree := c.sides[0].constants()
 	newAll, newFree := c.sides[1].constants()
-	lacking := func(values, others []int64) []int64 {
-		return slices.DeleteFunc(slices.Sorted(slices.Values(values)), func(v int64) bool { return slices.Contains(others, v) })
+	lacking := func(values, others []string) []string {
+		return slices.DeleteFunc(slices.Sorted(slices.Values(values)), func(v string) bool { return slices.Contains(others, v) })
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(oldFree)), maps.Keys(newFree))
 	slices.Sort(names)
 	for _, n := range slices.Compact(names) {
+		if len(oldAll[n]) > 0 && len(newAll[n]) > 0 {
+			c.types++
+		}
 		gone, come := lacking(oldFree[n], newAll[n]), lacking(newFree[n], oldAll[n])
 		switch {
 		case len(gone) > 0 && len(come) > 0:
-			c.enumeratorChanged(subject, gone[0], ctype.Enumerator{Name: n, Value: come[0]})
+			c.enumeratorChanged(subject, n, gone[0], come[0])
 		case len(gone) > 0 && oneSided:
-			c.enumeratorRemoved(subject, ctype.Enumerator{Name: n, Value: gone[0]})
+			c.enumeratorRemoved(subject, n, gone[0])
 		case len(come) > 0 && oneSided:
-			c.enumeratorAdded(subject, ctype.Enumerator{Name: n, Value: come[0]})
+			c.enumeratorAdded(subject, n, come[0])
 		}
 	}
 }
@@ -87,7 +90,7 @@ func (c *comparer) compareConstants(oneSided bool) {
 // reportOneSided reports the definitions that are left without a counterpart.
 func (c *comparer) reportOneSided(all bool) {
 	for i, s := range c.sides {
-		other, reached := c.sides[1-i], s.reachedLoosely()
+		other, reached := c.sides[1-i], s.reachedFrom(s.loose)
 		var changes []Change
 		for n, definitions := range s.definitions {
 			for _, t := range definitions {
@@ -111,10 +114,10 @@ func (c *comparer) reportOneSided(all bool) {
 	}
 }
 
-// reachedLoosely returns the types that the loose ones lead to, short of those that are paired.
-func (s *side) reachedLoosely() map[*ctype.Type]bool {
+// reachedFrom returns the types that the given ones lead to, short of those that are paired.
+func (s *side) reachedFrom(types []*ctype.Type) map[*ctype.Type]bool {
 	reached := map[*ctype.Type]bool{}
-	for stack := slices.Clone(s.loose); len(stack) > 0; {
+	for stack := slices.Clone(types); len(stack) > 0; {
 		t := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		if t != nil && !reached[t] && (!s.paired[t] || t.Name == "") {

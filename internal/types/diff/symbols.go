@@ -2,12 +2,14 @@ package diff
 
 import (
 	"cmp"
+	"debug/elf"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
@@ -15,17 +17,36 @@ import (
 // symbol is a file-scope variable or function of either side.
 type symbol struct {
 	name, file string // a global has no file
-	noun       string // "variable" or "function"
 	side       int
 	typ        *ctype.Type // nil if it is not known
-	local      bool
+	elf        *elffile.Symbol
+	version    elffile.Version
+	isExport   bool
+}
+
+func (s symbol) noun() string {
+	switch s.elf.Type() {
+	case elf.STT_FUNC, elf.STT_GNU_IFUNC:
+		return "function"
+	case elf.STT_NOTYPE:
+		return "symbol"
+	}
+	return "variable"
 }
 
 func (s symbol) String() string {
 	if s.file == "" {
-		return s.noun + " " + s.name
+		return s.noun() + " " + s.name
 	}
-	return s.noun + " " + s.file + ":" + s.name
+	return s.noun() + " " + s.file + ":" + s.name
+}
+
+// subjectOf leaves out the file if only one of a pair has one.
+func subjectOf(a, b symbol) string {
+	if a.file != b.file {
+		a.file = ""
+	}
+	return a.String()
 }
 
 // isFileScope rules out the names that compilers make up for the statics of a
@@ -35,26 +56,32 @@ func isFileScope(name string) bool {
 	return !strings.Contains(name, ".") && !strings.HasPrefix(name, "_ZZ")
 }
 
-func (s *side) appendSymbols(symbols []symbol, index int) []symbol {
-	add := func(elf *ctfelf.Symbol, noun string, t *ctype.Type) {
+// symbols returns the exports, and the others that a source declares at file scope.
+func (s *side) symbols() (symbols []symbol) {
+	add := func(e *ctfelf.Symbol, t *ctype.Type) {
 		if t != nil && t.Kind == ctype.Unknown {
 			t = nil
 		}
-		file := s.Symbols.Files[elf.File]
+		file := s.Symbols.Files[e.File]
 		if file != "" {
 			file = path.Base(file)
 		}
-		if isFileScope(elf.Name) {
-			symbols = append(symbols, symbol{elf.Name, file, noun, index, t, elf.Local()})
-		}
+		isExport := s.form == object && !e.Local() && !isToolchains(e.Name)
+		symbols = append(symbols, symbol{name: e.Name, file: file, side: s.index, typ: t, elf: &e.Symbol, isExport: isExport})
 	}
 	for i, id := range s.Objects {
-		add(&s.Symbols.Objects[i], "variable", s.Types.Type(id))
+		add(&s.Symbols.Objects[i], s.Types.Type(id))
 	}
 	for i := range s.Functions {
-		add(&s.Symbols.Functions[i], "function", &s.Functions[i])
+		add(&s.Symbols.Functions[i], &s.Functions[i])
 	}
-	return symbols
+	for i := range s.Symbols.Unlisted {
+		add(&s.Symbols.Unlisted[i], nil)
+	}
+	if s.form == library {
+		symbols = s.markExports(symbols)
+	}
+	return slices.DeleteFunc(symbols, func(sym symbol) bool { return !sym.isExport && !isFileScope(sym.name) })
 }
 
 // runs cuts a sorted list into the stretches that belong together.
@@ -70,29 +97,45 @@ func runs[T any](items []T, together func(a, b *T) bool, yield func([]T)) {
 }
 
 func (c *comparer) compareSymbols() {
-	symbols := c.sides[1].appendSymbols(c.sides[0].appendSymbols(nil, 0), 1)
-	slices.SortFunc(symbols, func(a, b symbol) int {
+	var ignored [2][]*ctype.Type
+	symbols := slices.DeleteFunc(slices.Concat(c.sides[0].symbols(), c.sides[1].symbols()), func(s symbol) bool {
+		isIgnored := c.isIgnored(s.name+s.version.String(), s.file)
+		if isIgnored {
+			ignored[s.side] = append(ignored[s.side], s.typ)
+		}
+		return isIgnored
+	})
+	slices.SortStableFunc(symbols, func(a, b symbol) int {
 		if order := strings.Compare(a.name, b.name); order != 0 {
 			return order
 		}
-		return cmp.Or(strings.Compare(a.noun, b.noun), strings.Compare(a.file, b.file), a.side-b.side)
+		return cmp.Or(strings.Compare(a.noun(), b.noun()), strings.Compare(a.file, b.file), a.side-b.side)
 	})
-	runs(symbols, func(a, b *symbol) bool { return a.name == b.name && a.noun == b.noun }, func(namesakes []symbol) {
-		var single []symbol
-		runs(namesakes, func(a, b *symbol) bool { return a.file == b.file }, func(group []symbol) {
-			single = append(single, c.pairSymbols(group)...)
-		})
-		// Linkers differ on which file, if any, a hidden symbol comes under.
-		if len(single) == 2 && single[0].side != single[1].side && (single[0].file == "" || single[1].file == "") {
-			single = c.pairSymbols(single)
-		}
-		for _, s := range single {
-			if s.typ != nil {
-				c.oneSidedSymbol(s, [2]string{"removed", "added"}[s.side], [2]string{"symbol-removed", "symbol-added"}[s.side])
-			}
-		}
-	})
+	runs(symbols, func(a, b *symbol) bool { return a.name == b.name && a.noun() == b.noun() }, c.compareNamesakeSymbols)
+	c.followsExports = c.sides[0].form != otherForm && c.sides[1].form != otherForm
 	c.drain()
+	c.followsExports = false
+	for i, s := range c.sides {
+		s.forget(ignored[i])
+	}
+}
+
+func (c *comparer) compareNamesakeSymbols(namesakes []symbol) {
+	if c.sides[0].form == library && c.sides[1].form == library {
+		namesakes = c.pairVersions(namesakes)
+		slices.SortStableFunc(namesakes, func(a, b symbol) int { return strings.Compare(a.file, b.file) })
+	}
+	var single []symbol
+	runs(namesakes, func(a, b *symbol) bool { return a.file == b.file }, func(group []symbol) {
+		single = append(single, c.pairSymbols(group)...)
+	})
+	// Linkers differ on which file, if any, a hidden symbol comes under.
+	if len(single) == 2 && single[0].side != single[1].side && (single[0].file == "" || single[1].file == "") {
+		single = c.pairSymbols(single)
+	}
+	for _, s := range single {
+		c.reportOneSidedSymbol(s)
+	}
 }
 
 // pairSymbols compares symbols that go by one name, of which there are several
@@ -101,43 +144,90 @@ func (c *comparer) pairSymbols(group []symbol) (single []symbol) {
 	if len(group) == 1 {
 		return group
 	}
-	if len(group) == 2 && group[0].side != group[1].side {
-		c.compareLinkage(group[0], group[1])
-	}
 	var types [2][]*ctype.Type
+	owners := [2]map[*ctype.Type][]symbol{{}, {}}
 	for _, s := range group {
-		types[s.side] = append(types[s.side], s.typ)
+		types[s.side], owners[s.side][s.typ] = append(types[s.side], s.typ), append(owners[s.side][s.typ], s)
+	}
+	take := func(side int, t *ctype.Type) symbol {
+		s := owners[side][t][0]
+		owners[side][t] = owners[side][t][1:]
+		return s
 	}
 	pairs, rest := c.match(types)
 	for _, p := range pairs {
-		s := group[0]
-		switch subject := s.String(); {
-		case p[0] == nil && p[1] == nil:
-		case p[1] == nil:
-			s.side, s.typ = 0, p[0]
-			c.oneSidedSymbol(s, "lost its type", "symbol-untyped")
-		case p[0] == nil:
-			s.side, s.typ = 1, p[1]
-			c.oneSidedSymbol(s, "gained a type", "symbol-typed")
-		case c.same(p, subject, subject):
-		case s.noun == "function":
-			before, after := c.spellBoth(p)
-			c.report(subject, "prototype-changed", "", before, after, "prototype changed from %s to %s", before, after)
-		default:
-			before, after := c.spellBoth(p)
-			c.report(subject, "type-changed", "", before, after, "changed type from %s to %s", before, after)
+		a, b := take(0, p[0]), take(1, p[1])
+		if len(group) == 2 {
+			c.compareLinkage(a, b)
 		}
+		c.comparePair(a, b)
 	}
 	for side, types := range rest {
 		for _, t := range types {
-			single = append(single, symbol{group[0].name, group[0].file, group[0].noun, side, t, group[0].local})
+			single = append(single, take(side, t))
 		}
 	}
 	return single
 }
 
-func (c *comparer) oneSidedSymbol(s symbol, event, kind string) {
+// comparePair takes a symbol of the first side and the same one of the second.
+func (c *comparer) comparePair(a, b symbol) {
+	subject, p := subjectOf(a, b), pair{a.typ, b.typ}
+	if before, after := storageOf(a), storageOf(b); before != after {
+		c.report(subject, "storage-changed", "", before, after, "changed from %s to %s", before, after)
+	}
+	switch {
+	case a.typ != nil && b.typ != nil:
+		c.symbols++
+	case a.typ != nil && c.sides[1].couldType(b, c.usesCTF()):
+		c.reportSymbol(a, "lost its type", "symbol-untyped")
+		return
+	case b.typ != nil && c.sides[0].couldType(a, c.usesCTF()):
+		c.reportSymbol(b, "gained a type", "symbol-typed")
+		return
+	default:
+		if a.isExport && b.isExport && storageOf(a) == storageOf(b) {
+			c.compareUntyped(a, b)
+		}
+		return
+	}
+	switch {
+	case c.same(p, subject, subject):
+	case a.noun() == "function":
+		before, after := c.spellBoth(p)
+		c.report(subject, "prototype-changed", "", before, after, "prototype changed from %s to %s", before, after)
+	default:
+		before, after := c.spellBoth(p)
+		c.report(subject, "type-changed", "", before, after, "changed type from %s to %s", before, after)
+	}
+}
+
+func storageOf(s symbol) string {
+	if s.elf.Type() == elf.STT_TLS {
+		return "thread-local"
+	}
+	return "ordinary"
+}
+
+// couldType reports whether a symbol's lack of a type says something of its source, and not only of how the file keeps types.
+func (s *side) couldType(sym symbol, asCTF bool) bool {
+	kind := sym.elf.Type()
+	return !s.Unbound && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && !(asCTF && kind == elf.STT_TLS)
+}
+
+// reportOneSidedSymbol passes over one that may be the toolchain's, or that the other file may have lost to strip.
+func (c *comparer) reportOneSidedSymbol(s symbol) {
+	if (s.isExport && c.haveOneForm()) || (s.typ != nil && isFileScope(s.name) && c.sides[1-s.side].hasAllSymbols()) {
+		event := [2]string{"removed", "added"}[s.side]
+		c.reportSymbol(s, event, "symbol-"+event)
+	}
+}
+
+func (c *comparer) reportSymbol(s symbol, event, kind string) {
 	var texts [2]string
-	texts[s.side] = c.sides[s.side].loosen(s.typ)
-	c.report(s.String(), kind, "", texts[0], texts[1], "%s: %s", event, cdecl.Declaration(c.sides[s.side].Types, s.typ, s.name))
+	if s.typ != nil {
+		texts[s.side] = c.sides[s.side].loosen(s.typ)
+		event += ": " + cdecl.Declaration(c.sides[s.side].Types, s.typ, symname.Unversioned(s.name))
+	}
+	c.report(s.String(), kind, "", texts[0], texts[1], "%s", event)
 }

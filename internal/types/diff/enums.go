@@ -1,0 +1,54 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+)
+
+func (c *comparer) compareEnumerators(j job) {
+	a, b := j.pair[0], j.pair[1]
+	const mostInCTF = 4
+	if c.followsExports && c.usesCTF() && a.Size > mostInCTF {
+		c.skip(cmp.Or(a.Name, j.subject), "CTF does not hold an enum's values beyond 32 bits")
+	}
+	if slices.Equal(a.Enumerators, b.Enumerators) && maps.Equal(a.Wide, b.Wide) {
+		return
+	}
+	byName := func(t *ctype.Type) map[string]ctype.Enumerator {
+		enumerators := map[string]ctype.Enumerator{}
+		for _, e := range t.Enumerators {
+			enumerators[e.Name] = e
+		}
+		return enumerators
+	}
+	before, after := byName(a), byName(b)
+	for _, e := range a.Enumerators {
+		if _, kept := after[e.Name]; !kept {
+			c.enumeratorRemoved(j.subject, e.Name, a.Constant(e))
+		}
+	}
+	// Writers differ on whether they extend the sign of a small enum.
+	unusedBits := 64 - 8*min(max(a.Size, b.Size, 1), 8)
+	for _, e := range b.Enumerators {
+		if old, existed := before[e.Name]; !existed {
+			c.enumeratorAdded(j.subject, e.Name, b.Constant(e))
+		} else if old.Value<<unusedBits != after[e.Name].Value<<unusedBits || a.Wide[e.Name] != b.Wide[e.Name] {
+			c.enumeratorChanged(j.subject, e.Name, a.Constant(old), b.Constant(e))
+		}
+	}
+}
+
+func (c *comparer) enumeratorRemoved(subject, name, value string) {
+	c.report(subject, "enumerator-removed", name, value, "", "enumerator %s = %s removed", name, value)
+}
+
+func (c *comparer) enumeratorAdded(subject, name, value string) {
+	c.report(subject, "enumerator-added", name, "", value, "enumerator %s = %s added", name, value)
+}
+
+func (c *comparer) enumeratorChanged(subject, name, before, after string) {
+	c.report(subject, "enumerator-changed", name, before, after, "enumerator %s changed from %s to %s", name, before, after)
+}
