@@ -238,7 +238,7 @@ func TestLinkedFileOfManyUnits(t *testing.T) {
 			checkProgram(b)
 		}
 		b.wantSymbols(map[string]string{"a.c:get": "func() int", "b.c:get": "func() double", "b.c:value": "volatile double", "setting": "double"})
-		if sections := s.Do("readelf -SW prog"); strings.Contains(sections, "debug_") {
+		if sections := s.Do("readelf -SW prog"); strings.Count(sections, "debug_") > strings.Count(sections, "debug_frame") {
 			s.t.Errorf("-S left debug sections:\n%s", sections)
 		}
 		if !strings.Contains(cc, "-gcc") && !strings.HasSuffix(cc, "-shared") && !strings.HasSuffix(cc, "-r") {

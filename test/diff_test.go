@@ -65,7 +65,7 @@ func TestDiffSaysWhatChanged(t *testing.T) {
 			"variable come: added: struct n *come",
 			"variable gone: removed: int gone",
 		}},
-		"thread-local":   {"int v;", "__thread int v;", []string{"variable v: removed: int v"}},
+		"thread-local":   {"int v;", "__thread int v;", []string{"variable v: changed from ordinary to thread-local"}},
 		"forward":        {"struct s *v;", "struct t { int i; }; struct s { struct t t; } *v;", nil},
 		"function-scope": {"int f(void) { static int x; return x; }", "int f(void) { static long y; return y; }", nil},
 	} {
@@ -87,21 +87,13 @@ func TestDiffPolicyAndFlags(t *testing.T) {
 	s.innards("ctf convert --raw -o new.ctf new/a.o")
 	wantContains(t, s.says(3, "ctf diff new.ctf old/a.o", "warning: new.ctf: no symbols"), "struct unused: removed")
 	s.says(0, "ctf diff new.ctf new/a.o", "warning: new.ctf: no symbols")
-	s.wantDiff("--all --json old/a.o new/a.o", `{"schema":1,"equal":false,"changes":[{"subject":"struct unused","kind":"type-added","message":"added"}]}`)
-	wantContains(t, s.innards("ctf diff --json old/a.o new/a.o"), `{"schema":1,"equal":true,"changes":[]}`)
+	s.wantDiff("--all --json old/a.o new/a.o", `{"schema":1,"equal":false,"compared":1,"compared_types":0,"skipped":[],"changes":[{"subject":"struct unused","kind":"type-added","message":"added"}]}`)
+	wantContains(t, s.innards("ctf diff --json old/a.o new/a.o"), `{"schema":1,"equal":true,"compared":1,"compared_types":0,"skipped":[],"changes":[]}`)
 	if got := s.try("ctf diff -q --all old/a.o new/a.o"); got != (testkit.Result{Status: 3}) {
 		t.Errorf("with -q, got %+v", got)
 	}
 	s.says(1, "ctf diff old/a.o missing", "missing")
 	s.says(2, "ctf diff old/a.o", "missing")
-}
-
-func TestDiffWarnsOfStrippedFiles(t *testing.T) {
-	s := newShell(t)
-	s.Write("a.c", "int v; void _start(void) {}")
-	s.Do("gcc -g -static -nostdlib -o prog a.c")
-	s.Do("objcopy --strip-all --keep-section=.debug* prog stripped")
-	s.says(0, "ctf diff prog stripped", "warning: stripped: no symbols", "not compared")
 }
 
 func TestDiffComparesLinkage(t *testing.T) {

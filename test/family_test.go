@@ -111,7 +111,7 @@ func TestFamilyErrorsChangeNothing(t *testing.T) {
 	s.Do("cp module child")
 	s.innards("ctf merge -d kernel -o child module.o")
 	s.Do("cp kernel rebuilt")
-	s.innards("ctf merge -l v1 -o rebuilt kernel2.o kernel.o")
+	s.says(0, "ctf merge -l v1 -o rebuilt kernel2.o kernel.o", "none of the symbols of 1 input: kernel2.o")
 	s.Do("cp kernel relabelled")
 	s.innards("ctf merge -l other -o relabelled kernel.o")
 	s.unchanged("module", func() {

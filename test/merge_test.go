@@ -187,7 +187,7 @@ func TestMergeIsNotMisledByOrderOrByUnlinkedObjects(t *testing.T) {
 	s.Do("gcc -Wl,--sort-section=name -o sorted y/u.o x/u.o main.o")
 	s.says(0, "ctf merge -o sorted y/u.o x/u.o main.o", "2 symbols")
 	s.Do("gcc -o other y/u.o main.o")
-	s.innards("ctf merge -o other x/u.o main.o")
+	s.says(0, "ctf merge -o other x/u.o main.o", "none of the symbols of 1 input: x/u.o")
 	s.open("other").wantSymbols(map[string]string{"s": "?"})
 }
 

@@ -13,7 +13,7 @@ func (a *app) infoCommand() *cobra.Command {
 		Use:   "info [flags] FILE",
 		Short: "Say what a file carries, and what each command can do with it",
 		Long: `Say what a file carries, what each command can do with it, and which flag would add the rest.
-FILE is an ELF file of any kind, a core, a trace, or plain CTF or GSYM.`,
+FILE is an ELF file of any kind, a static library, a core, a trace, or plain CTF or GSYM.`,
 		Example: `  innards info prog            what will work on this build
   innards info -e prog core    whether the core's files are all there`,
 		Args: operands("FILE", 1, 1),

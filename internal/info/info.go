@@ -12,6 +12,7 @@ import (
 
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
@@ -45,7 +46,7 @@ type Report struct {
 // Kind is a sort of file.
 type Kind string
 
-// The kinds. The last three are not ELF.
+// The kinds. The last four are not ELF.
 const (
 	Program   Kind = "program"
 	Library   Kind = "library"
@@ -53,6 +54,7 @@ const (
 	Kernel    Kind = "kernel"
 	DebugFile Kind = "debug-file"
 	Core      Kind = "core"
+	Archive   Kind = "archive"
 	RawCTF    Kind = "ctf"
 	RawGSYM   Kind = "gsym"
 	Trace     Kind = "trace"
@@ -112,6 +114,8 @@ func Examine(path string, o Options) (*Report, error) {
 	switch {
 	case elffile.IsCore(data) || target.IsCompressed(data):
 		return r, r.examineCore(data, o)
+	case archive.Is(data):
+		r.examineArchive(data, o)
 	case isSunCTF || gnuctf.Is(data):
 		r.examineRawCTF(data, o)
 	case gsym.Is(data):

@@ -55,7 +55,7 @@ func fromArchive(path string, o Options) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, err := checkMembers(path, members, o.Log)
+	first, lacking, err := checkMembers(path, members, o.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func fromArchive(path string, o Options) (*Info, error) {
 	if err := merged.Types.Check(); err != nil {
 		return nil, mapfile.Errorf(path, "its members' types contradict one another: %w", err)
 	}
-	whole := &Info{Machine: first.info.Machine, Target: first.info.Target, Types: merged.Types, Symbols: &ctfelf.Symbols{Files: []string{""}}}
+	whole := &Info{Machine: first.info.Machine, Target: first.info.Target, Typeless: lacking, Types: merged.Types, Symbols: &ctfelf.Symbols{Files: []string{""}}}
 	for i := range members {
 		m := &members[i]
 		if m.onlyLTO {
@@ -105,9 +105,8 @@ func (m *member) read(name string, data []byte, o Options) {
 	}
 }
 
-// checkMembers passes on the members' messages in order, and returns the first that has types.
-func checkMembers(path string, members []member, log status.Log) (first *member, err error) {
-	var lacking []string
+// checkMembers passes on the members' messages in order, and returns the first that has types and the names of those that lack them.
+func checkMembers(path string, members []member, log status.Log) (first *member, lacking []string, err error) {
 	var cause error
 	for i := range members {
 		m := &members[i]
@@ -123,18 +122,18 @@ func checkMembers(path string, members []member, log status.Log) (first *member,
 		case first == nil:
 			first = m
 		case m.info.Target != first.info.Target:
-			return nil, mapfile.Errorf(m.name, "it is %s, but %s is %s", m.info.Target, first.name, first.info.Target)
+			return nil, nil, mapfile.Errorf(m.name, "it is %s, but %s is %s", m.info.Target, first.name, first.info.Target)
 		}
 	}
 	switch {
 	case first == nil && cause == nil:
-		return nil, mapfile.Errorf(path, "this archive holds no ELF object")
+		return nil, nil, mapfile.Errorf(path, "this archive holds no ELF object")
 	case first == nil:
-		return nil, mapfile.Errorf(path, "no member of this archive has types: %w", cause)
+		return nil, nil, mapfile.Errorf(path, "no member of this archive has types: %w", cause)
 	case len(lacking) > 0:
 		log.Warnf(path, "no types in %s: %s", status.Count(len(lacking), "member"), status.Examples(lacking))
 	}
-	return first, nil
+	return first, lacking, nil
 }
 
 // append adds the symbols of a member, whose types are in the same graph.

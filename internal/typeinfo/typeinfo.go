@@ -43,8 +43,9 @@ type Info struct {
 	UsesCTF bool
 	// Unbound says that the CTF was written for other symbols than the file now has, so none of these has a type.
 	Unbound bool
-	// Unread names the members of an archive that hold only code for LTO, whose symbols are not here.
-	Unread []string
+	// Typeless names the members of an archive that define something, and have no types.
+	// Unread names those that hold only code for LTO, whose symbols are not here either.
+	Typeless, Unread []string
 }
 
 // Source is a format that types can be read from.

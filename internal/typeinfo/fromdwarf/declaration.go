@@ -114,10 +114,17 @@ func (b *builder) readVariable(top *scope) {
 		b.locate(&d, address)
 	case top.inFunction:
 		d.flags &^= isDefined
-	case c.Has(fieldLocation): // computed, as where clang stores only whether a static has changed
+	case c.Has(fieldLocation) && !b.isThreadLocal(): // computed, as where clang stores only whether a static has changed
 		d.flags |= isMisleading
 	}
 	b.addDeclaration(d)
+}
+
+// isThreadLocal reports whether the current variable's location ends by adding the address of its thread's block.
+func (b *builder) isThreadLocal() bool {
+	const formTLSAddress, gnuPushTLSAddress = 0x9b, 0xe0 // DW_OP_
+	expr, _ := b.cursor.Block(fieldLocation)
+	return len(expr) > 0 && (expr[len(expr)-1] == formTLSAddress || expr[len(expr)-1] == gnuPushTLSAddress)
 }
 
 func (b *builder) readFunction(inClass bool) {
