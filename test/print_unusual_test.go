@@ -46,7 +46,8 @@ func TestPrintCastsClassesAsGDBDoes(t *testing.T) {
 			args = append(args, "-ex", `echo \n`+e+` =\040`, "-ex", "output "+e)
 		}
 		said := s.gdb(append(args, "-ex", `echo \n`, "app", "core")...)
-		p.wantLines(said[strings.Index(said, "((Tile *)colour)"):])
+		_, values, _ := strings.Cut(said, "\n((Tile *)colour)")
+		p.wantLines("((Tile *)colour)" + values)
 
 		if whole := p.print("terminal"); strings.Count(whole, "serial = 77") != 1 {
 			s.t.Errorf("the shared base should be shown once:\n%s", whole)

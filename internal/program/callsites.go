@@ -91,7 +91,8 @@ func (s *CallSites) CalleeBefore(address uint64) string {
 		if c.Has(originField) {
 			next = originField
 		}
-		if at, found = c.Ref(next); !found {
+		at, found = c.Ref(next)
+		if !found {
 			break
 		}
 	}

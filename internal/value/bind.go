@@ -207,7 +207,8 @@ func (b *binder) cast(x operand, name typeName) (operand, error) {
 	}
 	n := x.value()
 	if to.Kind == ctype.Pointer && (from.Kind == ctype.Pointer || from.Kind == ctype.Array) {
-		if n, err = b.convertPointer(n, x.inner(), t.inner()); err != nil {
+		n, err = b.convertPointer(n, x.inner(), t.inner())
+		if err != nil {
 			return operand{}, fmt.Errorf("cannot cast %s to %s: %w; a cast by way of void * keeps the address", x, t, err)
 		}
 	}

@@ -252,7 +252,7 @@ func (s *scope) convertPointer(pointer number, from, to cType) (number, error) {
 		case !isUp && bases[0].hops != nil:
 			return nil, fmt.Errorf("%s is in a virtual base of %s, so its place depends on the complete object", from, to)
 		case bases[0].hops == nil && bases[0].offset > 0 && !s.moduleOf(derived.graph).hasCPlusPlus():
-			return nil, fmt.Errorf("C++ would move the pointer by %d bytes and C would not, and the language of %s is not known", bases[0].offset, derived)
+			return nil, fmt.Errorf("the pointer would move by %d bytes in C++ but not in C, and the language of %s is not known", bases[0].offset, derived)
 		default:
 			return pointer.then(bases[0].conversion(isUp)), nil
 		}

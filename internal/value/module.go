@@ -118,7 +118,8 @@ func (m *module) findCPlusPlus() bool {
 	debug, err := table.program.DWARF()
 	c := dwarf.NewCursor(dwarf.AttrLanguage)
 	return err == nil && slices.ContainsFunc(debug.Data.Units, func(u *dwarf.Unit) bool {
-		if c.Start(u); !c.Next() {
+		c.Start(u)
+		if !c.Next() {
 			return false
 		}
 		c.Decode()

@@ -187,9 +187,10 @@ func (p *parser) templateArguments() string {
 	}
 	depth := 0
 	text := p.run(func(c byte) bool {
-		if c == '<' {
+		switch c {
+		case '<':
 			depth++
-		} else if c == '>' {
+		case '>':
 			depth--
 		}
 		return depth > 0
