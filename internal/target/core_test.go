@@ -9,7 +9,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 )
 
@@ -124,4 +126,18 @@ func FuzzCore(f *testing.F) {
 			core.IsCode(m.End - 1)
 		}
 	})
+}
+
+func TestKernelsMaskReplacesTheUsualOne(t *testing.T) {
+	const signed, beyond48Bits = 0x0075_0000_1234_5678, 0x0005_0000_1234_5678
+	var process Target
+	process.setProcessor(arch.For(elf.EM_AARCH64, elffile.Target{WordSize: 8, Order: binio.Little}))
+	process.readPointerAuth(nil) // as when the kernel refuses to give it
+	if got := process.StripSignature(signed); got != 0x1234_5678 {
+		t.Errorf("the usual mask leaves %#x", got)
+	}
+	process.readPointerAuth(encode([]uint64{0, 0x0070 << 48}))
+	if got := process.StripSignature(signed); got != beyond48Bits {
+		t.Errorf("the mask for addresses of 52 bits leaves %#x", got)
+	}
 }
