@@ -47,6 +47,12 @@ func decode(symbol string) (name string, ok bool) {
 	if strings.HasPrefix(symbol, "_R") {
 		return decodeRust(symbol)
 	}
+	name, ok = decodeItanium(symbol)
+	// The library leaves a comma before an empty pack that ends a list.
+	return strings.ReplaceAll(name, ", >", ">"), ok
+}
+
+func decodeItanium(symbol string) (name string, ok bool) {
 	offsets := dependentNames(symbol)
 	if offsets == nil {
 		return decodeAsItIs(keepUnderscores(symbol))

@@ -27,6 +27,7 @@ var (
 		{"_ZN5_shop10_$LT$T$GT$5__put17h0123456789abcdefE", "_shop::<T>::__put"},
 		{"_Z4moveIiEN4onlyIXsr4tinyIT_EE3yesEvE4typeEPS1_S4_", "only<tiny<int>::yes, void>::type move<int>(int*, int*)"},
 		{"_Z4moveIiEN4onlyIXsr4tinyIT_E3yesEvE4typeEPS2_S6_", "only<tiny<int>::yes, void>::type move<int>(int*, int*)"},
+		{"_Z3getIJEEv5tupleIJiDpT_EE", "void get<>(tuple<int>)"},
 		{"_ZN3isr4initEv", "isr::init()"},
 		{"_RNvCs15kBYyAo9fc_4shop3pay", "shop::pay"},
 		{"_RNCNCNvC4shop3pay00", "shop::pay::{closure#0}::{closure#0}"},
@@ -67,6 +68,14 @@ func check(t *testing.T, demangle func(string) string, pairs [][2]string) {
 func TestName(t *testing.T) {
 	check(t, Demangle, mangledNames)
 	check(t, Demangle, [][2]string{{"", ""}, {"_ada_shop__pay", "shop.pay"}, {"_ada_X", ""}})
+}
+
+// c++filt drops the first digit of these, so the names are llvm-cxxfilt's.
+func TestWideRustConstants(t *testing.T) {
+	check(t, Demangle, [][2]string{{
+		"_RINvC4shop4spanKnn80000000000000000000000000000000_Ko10000000000000001_Ky10_EB2_",
+		"shop::span::<-0x80000000000000000000000000000000, 0x10000000000000001, 16>",
+	}})
 }
 
 func TestAda(t *testing.T) {

@@ -10,6 +10,12 @@ import (
 // "00", comes out as another name or not at all. The scheme allows "0_" for the
 // same thing, so we walk the symbol and put those underscores in. Back references
 // are offsets, and are renumbered on the way.
+//
+// The library also refuses a constant whose digits overflow to 0, as those of i128::MIN
+// do. So a wide one goes through it with its zeros spread out, and is mended afterwards.
+
+// wideMark starts such a constant, in which a 1 precedes each digit.
+const wideMark = "fadedfacade"
 
 func decodeRust(symbol string) (name string, ok bool) {
 	symbol, ok = separateEmptyNames(symbol)
@@ -24,8 +30,20 @@ func decodeRust(symbol string) (name string, ok bool) {
 			parts[i] = "::" + part
 		}
 	}
-	name = strings.Join(parts, "")
+	name = restoreWideConstants(strings.Join(parts, ""))
 	return name, ok && name != ""
+}
+
+func restoreWideConstants(name string) string {
+	parts := strings.Split(name, "0x"+wideMark)
+	for i, rest := range parts[1:] {
+		digits := []byte("0x")
+		for ; len(rest) >= 2 && rest[0] == '1'; rest = rest[2:] {
+			digits = append(digits, rest[1])
+		}
+		parts[i+1] = string(digits) + rest
+	}
+	return strings.Join(parts, "")
 }
 
 // separateEmptyNames returns a v0 symbol that the library reads rightly.
@@ -163,9 +181,21 @@ func (r *rustRewriter) argument() {
 }
 
 func (r *rustRewriter) constant() {
-	if !r.take('p') && !r.backReference() {
-		r.number() // with the letter of its type
+	if r.take('p') || r.backReference() {
+		return
 	}
+	r.next() // its type
+	r.take('n')
+	const digitsIn64Bits = 16
+	if strings.IndexByte(r.in[r.pos:], '_') <= digitsIn64Bits {
+		r.number()
+		return
+	}
+	r.out = append(r.out, wideMark...)
+	r.until('_', func() {
+		r.out = append(r.out, '1')
+		r.next()
+	})
 }
 
 func (r *rustRewriter) typeName() {
