@@ -34,7 +34,8 @@ func TestOutputsReplaceNoInput(t *testing.T) {
 	} {
 		s.unchanged(c.victim, func() {
 			r := s.Try("sh", "-c", c.command)
-			if wantContains(t, r.Stderr, c.victim, "would overwrite"); r.Status == 0 {
+			wantContains(t, r.Stderr, c.victim, "would overwrite")
+			if r.Status == 0 {
 				t.Errorf("%s succeeded", c.command)
 			}
 		})

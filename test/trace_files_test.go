@@ -102,7 +102,8 @@ func TestTraceLeavesRoomOnItsDisk(t *testing.T) {
 	}
 	for _, recording := range []string{`"$0" trace record -o disk/calls ./prog`, "INNARDS_TRACE=disk/calls ./prog"} {
 		r := s.Try("unshare", "-rm", "sh", "-ec", mount+"; "+recording+`; "$0" trace report disk/calls; head -c 6M /dev/zero > disk/other`, innards)
-		if wantContains(t, r.Stderr, "half of the room on its disk"); r.Status != 0 {
+		wantContains(t, r.Stderr, "half of the room on its disk")
+		if r.Status != 0 {
 			t.Errorf("%s: %+v", recording, r)
 		}
 	}
