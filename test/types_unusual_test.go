@@ -181,6 +181,28 @@ func TestClonesAndTwinsUnderLTO(t *testing.T) {
 	})
 }
 
+func TestNamesakesThatLTOFolded(t *testing.T) {
+	s := newShell(t)
+	for _, tag := range []string{"cat", "car"} {
+		s.Write(tag+".c", strings.ReplaceAll(`int puts(const char *); struct TAG { long n; };
+			__attribute__((noinline)) static long count(struct TAG *p) { puts("x"); return p->n * 3; }
+			__attribute__((noinline)) static long alike(long *p) { puts("y"); return *p * 5; }
+			long use_TAG(void *p) { return count(p) + count(p + 8) + alike(p) + alike(p + 8); }`, "TAG", tag))
+	}
+	s.Do("gcc -g -O2 -flto -fPIC -shared cat.c car.c -o lib.so")
+	wantContains(t, s.Do("nm lib.so"), "count.lto_priv.1")
+	if got := s.innards("types lib.so"); strings.Contains(got, "count") || strings.Count(got, "alike") != 2 {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestStabsAreNamed(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.s", "nop\n")
+	s.Do("as --gstabs a.s -o a.o")
+	s.says(1, "types a.o", "stabs", "-gdwarf")
+}
+
 func TestCodeWithoutTypesBorrowsNoPrototype(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.c", `static long legs(long *p) { return *p * 3; } long (*hook)(long *) = legs; int main(void) { return 0; }
@@ -317,10 +339,15 @@ func TestHeadersLeaveOutClassesThatArePassedByAddress(t *testing.T) {
 			template <class T> struct Moved { Moved(Moved &&); T n; };
 			struct Plain { Plain(long); Plain(const Plain &) = default; ~Plain() = default; long n; };
 			extern "C" { long bad1(Owner x) { return x.n; } long bad2(Heir x) { return x.n; } long bad3(Holder x) { return x.all->n; }
-				long bad4(Moved<long> x) { return x.n; } long good(Plain x, Owner *) { return x.n; } }`)
+				long bad4(Moved<long> x) { return x.n; } long good(Plain x, Owner *) { return x.n; } }
+			long bad5(Owner x) { return x.n; }`)
 		s.Do(cc + " -gdwarf-5 -c a.cc")
 		if got := s.innards("types --header a.o"); strings.Contains(got, "bad") || !strings.Contains(got, "good(") {
 			s.t.Errorf("got\n%s", got)
+		}
+		s.innards("ctf convert a.o")
+		if got := s.innards("types --header a.o"); strings.Contains(got, "bad5") {
+			s.t.Errorf("from CTF: got\n%s", got)
 		}
 	})
 }

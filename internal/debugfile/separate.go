@@ -22,6 +22,8 @@ func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
 		return nil, err
 	case id == nil && link == nil && dwarf.HasSplitUnits(f):
 		return nil, f.Errorf("%w but split DWARF (name the program or object file that it belongs to)", dwarf.ErrNoDebugInfo)
+	case id == nil && link == nil && f.Section(".stab") != nil:
+		return nil, f.Errorf("%w but stabs (compile with -gdwarf-2 or later)", dwarf.ErrNoDebugInfo)
 	case id == nil && link == nil:
 		return nil, f.Errorf("%w (compile with -g or -gctf)", dwarf.ErrNoDebugInfo)
 	}

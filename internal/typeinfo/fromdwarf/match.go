@@ -31,6 +31,7 @@ type matcher struct {
 	aliases     map[aliasKey]*definition // folding can put thousands of symbols in one place
 	unitOfFile  map[int]uint32           // by index in symbols.Files, where an address has shown it
 	filesNamed  map[string]int
+	namesakes   map[namedPlace]int // how many symbols are there, where LTO renamed one of them
 	candidates  []*definition
 	descriptors bool // function symbols point at descriptors, not at code
 }
@@ -39,6 +40,14 @@ type aliasKey struct {
 	address, size uint64
 	function      bool
 }
+
+type namedPlace struct {
+	address uint64
+	name    dedup.Name
+}
+
+// ltoRenamed is in the name that gcc gives to a static at link time, to keep it apart from its namesakes.
+const ltoRenamed = ".lto_priv."
 
 func newMatcher(c *conversion, symbols *ctfelf.Symbols) *matcher {
 	m := &matcher{conversion: c, symbols: symbols}
@@ -69,6 +78,7 @@ const vectorClonePrefix = "_ZGV"
 func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 	m.merged = merged
 	m.indexDefinitions()
+	m.countNamesakes()
 	objects, functions := m.symbols.Objects, m.symbols.Functions
 	found := make([]*definition, len(m.names))
 	eachUnmatched := func(find func(*ctfelf.Symbol, dedup.Name) (*definition, bool), settled []bool) {
@@ -135,6 +145,26 @@ func (m *matcher) indexDefinitions() {
 	}
 }
 
+// countNamesakes finds the statics of one name that LTO folded. Nothing says whose entry has the address.
+func (m *matcher) countNamesakes() {
+	m.namesakes = map[namedPlace]int{}
+	for _, renamed := range []bool{true, false} {
+		names := m.names
+		for _, list := range [][]ctfelf.Symbol{m.symbols.Objects, m.symbols.Functions} {
+			for i := range list {
+				if (!renamed && len(m.namesakes) == 0) || strings.Contains(list[i].Name, ltoRenamed) != renamed {
+					continue
+				}
+				address, _ := m.file.Address(&list[i].Symbol)
+				if place := (namedPlace{address, names[i]}); renamed || m.namesakes[place] > 0 {
+					m.namesakes[place]++
+				}
+			}
+			names = names[len(list):]
+		}
+	}
+}
+
 func (def *definition) compare(address uint64, name dedup.Name) int {
 	if def.address != address {
 		return cmp.Compare(def.address, address)
@@ -176,6 +206,12 @@ func (m *matcher) findByNameAndAddress(s *ctfelf.Symbol, name dedup.Name) (*defi
 	m.gatherNamed(s, m.located, address, name, func(*definition) bool { return placed })
 	if len(m.candidates) == 0 {
 		return nil, false
+	}
+	if m.namesakes[namedPlace{address, name}] > 1 {
+		located := slices.Clone(m.candidates)
+		m.gatherNamed(s, m.unlocated, 0, name, func(*definition) bool { return true })
+		m.candidates = append(m.candidates, located...)
+		return m.agreed(s), true
 	}
 	file := m.symbols.Files[s.File]
 	own := slices.IndexFunc(m.candidates, func(def *definition) bool { return m.isFrom(def, file) })
@@ -220,7 +256,7 @@ func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bo
 		// Code that was discarded, or only inlined, is this symbol's only if it was folded into other code.
 		case def.size != 0 && def.size != s.Size, (def.size != 0 || def.flags&isAbstract != 0) && !folded:
 			return false
-		case folded && ((s.Local() && file == ltoFile) || strings.Contains(s.Name, ".lto_priv.")): // any file's, so all its namesakes must agree
+		case folded && ((s.Local() && file == ltoFile) || strings.Contains(s.Name, ltoRenamed)): // any file's, so all its namesakes must agree
 			return true
 		case !s.Local() || (s.File != 0 && file == "" && !tied): // where GNU ld puts hidden symbols
 			return def.flags&isExternal != 0

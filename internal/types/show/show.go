@@ -74,7 +74,7 @@ func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Optio
 	case !o.Header:
 		return writeText(w, info.Types, chosen, newUsers(info.Types, all), otherOrder(info))
 	}
-	contents := header.Contents{Assert: o.Assert, OtherOrder: otherOrder(info), InUse: inUse(info.Types, all)}
+	contents := header.Contents{Assert: o.Assert, FromCTF: info.UsesCTF, OtherOrder: otherOrder(info), InUse: inUse(info.Types, all)}
 	for _, e := range chosen {
 		if e.symbol == "" {
 			contents.Types = append(contents.Types, e.Type)
