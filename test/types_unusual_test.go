@@ -351,3 +351,13 @@ func TestHeadersLeaveOutClassesThatArePassedByAddress(t *testing.T) {
 		}
 	})
 }
+
+func TestEnumeratorsWhoseSignCTFLost(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", "enum flag { TOP = 0x80000000u } flag; enum code { FAILED = -1 } code;")
+	s.Do("gcc -g -c a.c")
+	wantContains(t, s.innards("types a.o"), "TOP = 2147483648,\n")
+	s.innards("ctf convert a.o")
+	wantContains(t, s.innards("types a.o"), "/* or 0x80000000 */", "FAILED = -1,\n")
+	wantContains(t, s.innards("types --json a.o"), `"or_unsigned"`)
+}

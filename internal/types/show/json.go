@@ -53,11 +53,12 @@ type jsonMember struct {
 }
 
 type jsonEnumerator struct {
-	Name  string      `json:"name"`
-	Value json.Number `json:"value"`
+	Name       string      `json:"name"`
+	Value      json.Number `json:"value"`
+	OrUnsigned uint32      `json:"or_unsigned,omitempty"`
 }
 
-func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users, otherOrder string) error {
+func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users, notes notes) error {
 	classes := newClasses(g)
 	report := jsonReport{1, []jsonEntry{}, []jsonEntry{}, []jsonEntry{}}
 	spell := func(id ctype.ID) string { return cdecl.Declaration(g, g.Type(id), "") }
@@ -66,7 +67,7 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users, otherO
 		if err != nil {
 			return err
 		}
-		j := jsonEntry{Name: e.symbol, Static: e.static, Local: e.local, File: e.file, usage: users.of(e), jsonInside: insideOf(g, &d, otherOrder)}
+		j := jsonEntry{Name: e.symbol, Static: e.static, Local: e.local, File: e.file, usage: users.of(e), jsonInside: insideOf(g, &d, notes)}
 		if size, ok := e.size(g); ok {
 			j.Size = &size
 		}
@@ -97,13 +98,13 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users, otherO
 	return jsonout.Write(w, report)
 }
 
-func insideOf(g *ctype.Graph, d *declared, otherOrder string) (j jsonInside) {
+func insideOf(g *ctype.Graph, d *declared, notes notes) (j jsonInside) {
 	switch {
 	case d.defines == nil:
 	case d.defines.Kind == ctype.Enum:
 		j.Enumerators = []jsonEnumerator{}
 		for _, e := range d.defines.Enumerators {
-			j.Enumerators = append(j.Enumerators, jsonEnumerator{e.Name, json.Number(d.defines.Constant(e))})
+			j.Enumerators = append(j.Enumerators, jsonEnumerator{e.Name, json.Number(d.defines.Constant(e)), notes.unsigned(d.defines, e)})
 		}
 	default:
 		j.Members, j.VirtualBases = make([]jsonMember, len(d.members)), d.virtualBases(g)
@@ -114,10 +115,10 @@ func insideOf(g *ctype.Graph, d *declared, otherOrder string) (j jsonInside) {
 			m := &d.members[i]
 			j.Members[i] = jsonMember{
 				Name: m.name, Type: cdecl.Declaration(g, m.typ, ""), BitOffset: m.Offset, BitField: m.BitField, HoleBits: m.hole,
-				jsonInside: insideOf(g, &m.declared, otherOrder),
+				jsonInside: insideOf(g, &m.declared, notes),
 			}
 			if m.reversed {
-				j.Members[i].ByteOrder = otherOrder
+				j.Members[i].ByteOrder = notes.otherOrder
 			}
 			if m.Sized {
 				j.Members[i].Bits = &m.Bits

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/header"
 )
@@ -52,16 +51,8 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 	return nil
 }
 
-// otherOrder names the byte order of the types that are reversed.
-func otherOrder(info *typeinfo.Info) string {
-	if info.Target.Order == binio.Big {
-		return "little-endian"
-	}
-	return "big-endian"
-}
-
 func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Options) error {
-	all := entries(info, from)
+	all, notes := entries(info, from), notesOf(info)
 	chosen, err := choose(info, all, names)
 	if len(names) == 0 && !o.Header {
 		chosen = withoutRepeats(info.Types, chosen)
@@ -70,11 +61,11 @@ func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Optio
 	case err != nil:
 		return err
 	case o.JSON:
-		return writeJSON(w, info.Types, chosen, newUsers(info.Types, all), otherOrder(info))
+		return writeJSON(w, info.Types, chosen, newUsers(info.Types, all), notes)
 	case !o.Header:
-		return writeText(w, info.Types, chosen, newUsers(info.Types, all), otherOrder(info))
+		return writeText(w, info.Types, chosen, newUsers(info.Types, all), notes)
 	}
-	contents := header.Contents{Assert: o.Assert, FromCTF: info.UsesCTF, OtherOrder: otherOrder(info), InUse: inUse(info.Types, all)}
+	contents := header.Contents{Assert: o.Assert, FromCTF: info.UsesCTF, OtherOrder: notes.otherOrder, InUse: inUse(info.Types, all)}
 	for _, e := range chosen {
 		if e.symbol == "" {
 			contents.Types = append(contents.Types, e.Type)

@@ -22,18 +22,18 @@ const (
 type line struct{ code, comment string }
 
 type page struct {
-	g          *ctype.Graph
-	otherOrder string
-	lines      []line
+	g *ctype.Graph
+	notes
+	lines []line
 }
 
 func (p *page) add(depth int, code, comment string) {
 	p.lines = append(p.lines, line{strings.Repeat(" ", indentWidth*depth) + status.Printable(code), status.Printable(comment)})
 }
 
-func writeText(w io.Writer, g *ctype.Graph, chosen []entry, users *users, otherOrder string) error {
+func writeText(w io.Writer, g *ctype.Graph, chosen []entry, users *users, notes notes) error {
 	out := bufio.NewWriter(w)
-	p, classes := page{g: g, otherOrder: otherOrder}, newClasses(g)
+	p, classes := page{g: g, notes: notes}, newClasses(g)
 	wasLong := false
 	for i, e := range chosen {
 		d, err := expand(classes, e)
@@ -99,7 +99,11 @@ func (p *page) declaration(d *declared, depth int, prefix, comment string) {
 	}
 	p.add(depth, prefix+d.Qualifiers+d.Specifier+" {", heading)
 	for _, e := range d.defines.Enumerators {
-		p.add(depth+1, e.Name+" = "+d.defines.Constant(e)+",", "")
+		doubt := ""
+		if other := p.unsigned(d.defines, e); other != 0 {
+			doubt = fmt.Sprintf("or %#x", other)
+		}
+		p.add(depth+1, e.Name+" = "+d.defines.Constant(e)+",", doubt)
 	}
 	for i := range d.members {
 		m := &d.members[i]
