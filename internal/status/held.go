@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -28,4 +29,27 @@ func (h *Held) Release(to Log) {
 		to.Say(line)
 	}
 	h.lines = nil
+}
+
+// ReleaseAll passes on the messages about several files. What was said alike of several is said once, of the first few.
+func ReleaseAll(to Log, count int, file func(i int) (name string, messages *Held)) {
+	type wording struct{ before, after string }
+	var order []wording
+	names := map[wording][]string{}
+	for i := range count {
+		name, messages := file(i)
+		for _, line := range messages.lines {
+			before, after, isNamed := strings.Cut(line, Printable(name))
+			w := wording{before, after}
+			if _, isRepeat := names[w]; !isRepeat {
+				order, names[w] = append(order, w), nil
+			}
+			if isNamed {
+				names[w] = append(names[w], Printable(name))
+			}
+		}
+	}
+	for _, w := range order {
+		to.Say(w.before + Examples(names[w]) + w.after)
+	}
 }

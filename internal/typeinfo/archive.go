@@ -107,10 +107,10 @@ func (m *member) read(name string, data []byte, o Options) {
 
 // checkMembers passes on the members' messages in order, and returns the first that has types and the names of those that lack them.
 func checkMembers(path string, members []member, log status.Log) (first *member, lacking []string, err error) {
+	status.ReleaseAll(log, len(members), func(i int) (string, *status.Held) { return members[i].name, &members[i].messages })
 	var cause error
 	for i := range members {
 		m := &members[i]
-		m.messages.Release(log)
 		isAbsence := errors.Is(m.lack, dwarf.ErrNoDebugInfo) || errors.Is(m.lack, ctf.ErrNoCTF) || errors.Is(m.lack, elffile.ErrNotELF)
 		cause = cmp.Or(cause, m.lack)
 		switch {

@@ -21,6 +21,7 @@ import (
 // conversion is what became of one member of an archive.
 type conversion struct {
 	contents []byte
+	isObject bool
 	changed  bool
 	lack     error // why it has no types, if it should
 	messages status.Held
@@ -75,7 +76,8 @@ func (c *conversion) convert(name string, data []byte, o *Options) error {
 			c.contents = bytes.Clone(data)
 		}
 	}()
-	if !elffile.IsELF(data) && !bitcode.Is(data) {
+	c.isObject = elffile.IsELF(data) || bitcode.Is(data)
+	if !c.isObject {
 		return nil
 	}
 	f, err := elffile.Parse(name, data)
@@ -116,16 +118,18 @@ func (c *conversion) convert(name string, data []byte, o *Options) error {
 func (o *Options) checkMembers(a *archive.File, members []conversion) error {
 	var lacking []string
 	var first error
-	anyChanged := false
+	anyChanged, anyObject := false, false
+	status.ReleaseAll(o.Log, len(members), func(i int) (string, *status.Held) { return a.NameOf(&a.Members[i]), &members[i].messages })
 	for i := range members {
 		m := &members[i]
-		m.messages.Release(o.Log)
-		anyChanged = anyChanged || m.changed
+		anyChanged, anyObject = anyChanged || m.changed, anyObject || m.isObject
 		if m.lack != nil {
 			lacking, first = append(lacking, a.Members[i].Name), cmp.Or(first, m.lack)
 		}
 	}
 	switch {
+	case !anyObject && len(members) > 0:
+		return mapfile.Errorf(a.Path, "this archive holds no ELF object")
 	case first != nil && (!anyChanged || o.Missing.Require):
 		return first
 	case first != nil:

@@ -51,6 +51,7 @@ func FuzzMembers(f *testing.F) {
 	f.Add(build(f, "ar", "rcT"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		members, _ := Members(data)
+		_, _ = Rewrite(data, make([][]byte, len(members)), true)
 		total := 0
 		for _, m := range members {
 			total += len(m.Data)
@@ -59,4 +60,28 @@ func FuzzMembers(f *testing.F) {
 			t.Errorf("%d bytes of members in %d", total, len(data))
 		}
 	})
+}
+
+// A linker's own tools must find each symbol in the member that it moved with.
+func TestRewriteMovesTheIndex(t *testing.T) {
+	for _, command := range []string{"ar rcs", "ar rcsT", "llvm-ar --format=bsd rcs", "env SYM64_THRESHOLD=1 " + testkit.Tool(t, "llvm-ar") + " rcs"} {
+		d := testkit.NewDir(t)
+		d.Write("first.s", ".globl one; one:")
+		d.Write("second.s", ".globl two; two:")
+		d.Do("as -o first.o first.s")
+		d.Do("as -o second_with_a_long_name.o second.s")
+		d.Do(command + " old.a first.o second_with_a_long_name.o")
+		grown := append(d.Read("first.o"), "odd"...)
+		data, err := Rewrite(d.Read("old.a"), [][]byte{grown, d.Read("second_with_a_long_name.o")}, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		d.Write("new.a", string(data))
+		if got := d.Do("llvm-nm --print-armap new.a"); !strings.Contains(got, "one in first.o\ntwo in second_with_a_long_name.o\n") {
+			t.Errorf("after %s:\n%s", command, got)
+		}
+		if got := d.Do("llvm-ar p new.a first.o"); got != string(grown) {
+			t.Errorf("after %s, the first member has %d bytes, want %d", command, len(got), len(grown))
+		}
+	}
 }

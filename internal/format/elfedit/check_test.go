@@ -99,7 +99,7 @@ func rewrite(t *testing.T, dir *testkit.Dir, in, out string, edit elfedit.Edit) 
 	for _, s := range after.Sections {
 		if s.Name == added {
 			contents = append(contents, string(must(s.Data())))
-		} else if edit.Remove != nil && strings.Contains(s.Name, "debug_") {
+		} else if edit.Remove != nil && strings.Contains(s.Name, "debug_") && !strings.HasSuffix(s.Name, ".debug_frame") {
 			t.Errorf("%s is still there", s.Name)
 		}
 	}

@@ -116,7 +116,8 @@ func loadBoth(paths [2]string, options [2]typeinfo.Options) (inputs [2]*input, e
 		return inputs, err
 	}
 	err = load(second, inputs[first].UsesCTF)
-	if err == nil && inputs[second].UsesCTF && !inputs[first].UsesCTF {
+	isAllCTF := inputs[first].hasCTF && inputs[first].UsesCTF
+	if err == nil && usesCTF(inputs) && !isAllCTF {
 		err = load(first, true)
 	}
 	if err != nil {
