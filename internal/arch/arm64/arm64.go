@@ -22,12 +22,13 @@ const (
 func Machine() *insn.Machine {
 	const x19ToFP = insn.RegSet(1<<(fp+1) - 1<<(x0+19))
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "A64", Decode: decode, Alignment: 4, CallLengths: []int{4}},
+		Set:           &insn.Set{Name: "A64", Decode: decode, Moves: insn.CoarseMoves, Alignment: 4, CallLengths: []int{4}},
 		WordSize:      8,
 		Registers:     32,
 		SP:            sp,
 		Link:          lr,
 		Result:        x0,
+		Arguments:     []insn.Reg{x0, x0 + 1, x0 + 2, x0 + 3, x0 + 4, x0 + 5, x0 + 6, x0 + 7},
 		FramePointers: insn.Regs(fp),
 		Preserved:     x19ToFP | insn.Regs(sp),
 	}

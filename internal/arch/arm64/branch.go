@@ -73,7 +73,9 @@ func (d decoder) exception() bool {
 		const clangTrap, gccTrap = 1, 1000
 		d.Flow, d.Abort = insn.Stop, d.bits(20, 5) == clangTrap || d.bits(20, 5) == gccTrap
 		return true
-	case svc, hlt: // hlt makes semihosting calls
+	case svc:
+	case hlt: // which makes semihosting calls
+		d.Debugger = true
 	case hvc, smc:
 		last = x0 + 17
 	default:

@@ -79,6 +79,7 @@ type Inst struct {
 	MayStop  bool // goes on only if a debugger or an interrupt lets it, so compilers may put nothing after it
 	Abort    bool // a Stop in the encoding that compilers give __builtin_trap, after which no handler is meant to resume
 	Trap     bool // runs a handler, which may change any register or memory before the next instruction
+	Debugger bool // a Trap that a debugger answers, as in semihosting, and not the program's own handler or kernel
 	Secure   bool // Thumb alone: only secure code has it. As a Jump or Call it goes to the non-secure side.
 	Mainline bool // Thumb alone: ARMv6-M and ARMv8-M Baseline lack it. Only the common ones are marked.
 	FPU      bool // Thumb alone: uses floating-point or vector registers, which makes exception frames larger

@@ -9,6 +9,11 @@ type Set struct {
 	// instruction that it knows. Mode is 0, or the NextMode of the instruction that runs before.
 	// It is nil for a set that has no decoder.
 	Decode func(in *Inst, code []byte, address uint64, mode Mode) bool
+	// Moves appends operations that say where every word goes, for the instruction that Decode has just put in
+	// in from the same arguments. They stand in for in.Ops, Uses and Unmodelled, and may name lanes and temporaries.
+	// In them a Clobber, or a Store with Dst None, gives a number that carries no address.
+	// What the handler of a Trap does is left out.
+	Moves func(out []Op, in *Inst, code []byte, address uint64, mode Mode) []Op
 
 	Alignment int    // of instructions
 	CodeBit   uint64 // set in pointers to its code: 1 for Thumb
@@ -58,6 +63,7 @@ type Machine struct {
 	SP            Reg
 	Link          Reg // where a call leaves the return address; None if it pushes it
 	Result        Reg
+	Arguments     []Reg  // those that pass integers and pointers, in order
 	FramePointers RegSet // those that compilers use as one
 	Preserved     RegSet // across calls, SP included
 }

@@ -56,4 +56,17 @@ const (
 	SwitchStack
 	// SwitchThreadStack is SwitchStack, but for code that runs as a Cortex-M's handler: msr psp or control.
 	SwitchThreadStack
+
+	// The rest come only from Set.Moves.
+
+	// Mix is Dst = some other function of A, B and Imm.
+	Mix
+	// Fetch gives Dst the value of a special register that may hold an address.
+	// Imm tells such registers apart, or is 0 if it may be any of them.
+	Fetch
+	// Deposit writes A to such a register.
+	Deposit
+	// Copy copies Imm bytes from the address in B to that in A. If Imm is 0, it copies as many
+	// elements of Size bytes as Dst holds, or an unknown number if Dst is None. It changes no register.
+	Copy
 )

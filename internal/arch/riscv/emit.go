@@ -107,6 +107,6 @@ func jumpOrCall(link insn.Reg) insn.Flow {
 
 // breakpoint is ebreak, through which a semihosting debugger answers in a0.
 func (d *decoder) breakpoint() {
-	d.in.MayStop, d.in.Trap = true, true
+	d.in.MayStop, d.in.Trap, d.in.Debugger = true, true, true
 	d.clobber(a0)
 }

@@ -44,12 +44,13 @@ func Machine(wordSize int, arch string) *insn.Machine {
 		preserved |= insn.Regs(saved(n))
 	}
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "RISC-V", Decode: parseISA(wordSize, arch).decode, Alignment: 2, CallLengths: []int{4, 2}},
+		Set:           &insn.Set{Name: "RISC-V", Decode: parseISA(wordSize, arch).decode, Moves: insn.CoarseMoves, Alignment: 2, CallLengths: []int{4, 2}},
 		WordSize:      wordSize,
 		Registers:     32,
 		SP:            sp,
 		Link:          ra,
 		Result:        a0,
+		Arguments:     []insn.Reg{a0, a1, a0 + 2, a0 + 3, a0 + 4, a0 + 5, a0 + 6, a0 + 7},
 		FramePointers: insn.Regs(s0),
 		Preserved:     preserved,
 	}

@@ -172,7 +172,7 @@ func (d *decoder) narrowMiscellaneous() {
 		d.require(d.bits(7, 6) != 0b10)
 		d.clobber(d.lowRegAt(0))
 	case d.is(0xff00, 0xbe00): // bkpt, which even an IT block cannot skip; semihosting answers in r0
-		d.in.Guard, d.in.MayStop, d.in.Trap = insn.Always, true, true
+		d.in.Guard, d.in.MayStop, d.in.Trap, d.in.Debugger = insn.Always, true, true, true
 		d.clobber(r0)
 	case d.is(0xff0f, 0xbf00): // nop and other hints
 		d.in.Padding = d.word == 0xbf00

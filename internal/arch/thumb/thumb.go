@@ -28,12 +28,13 @@ const (
 // Machine returns Thumb with the AAPCS calling convention.
 func Machine() *insn.Machine {
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "Thumb", Decode: decode, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
+		Set:           &insn.Set{Name: "Thumb", Decode: decode, Moves: insn.CoarseMoves, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
 		WordSize:      4,
 		Registers:     15,
 		SP:            sp,
 		Link:          lr,
 		Result:        r0,
+		Arguments:     []insn.Reg{r0, r0 + 1, r0 + 2, r0 + 3},
 		FramePointers: insn.Regs(r0+7, r0+11),
 		Preserved:     insn.Regs(r0+4, r0+5, r0+6, r0+7, r0+8, r0+9, r0+10, r0+11, sp),
 	}
