@@ -22,6 +22,15 @@ int use(struct s *p) { return twice(p->bits); }`)
 		d.Do("gcc -o seed.o -r seed.c " + flags)
 		f.Add(d.Read("seed.o"))
 	}
+	d.Write("seed.cc", `
+template <class T, int N> struct Box { Box(const Box &); alignas(16) T all[N]; };
+struct Root { virtual void f(int, ...); }; struct Leaf : virtual Root { void f(int, ...) {} } leaf;
+Box<int (Root::*)() const, 2> first(Box<char &(*)(), 1> *p); enum : __int128 { far = (__int128)1 << 90 } wide;
+int size(Box<long, 3> b) { return sizeof b; }`)
+	for _, cc := range []string{"g++", "clang -gsimple-template-names -fstandalone-debug"} {
+		d.Do(cc + " -g -c -o seed.o seed.cc")
+		f.Add(d.Read("seed.o"))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := elffile.Parse("input", data)
 		if err != nil {

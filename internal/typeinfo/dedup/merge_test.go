@@ -187,3 +187,12 @@ func TestNamesFromManyGoroutines(t *testing.T) {
 		}
 	}
 }
+
+func TestTraitsAreJoinedAndSplitNoType(t *testing.T) {
+	aligned, nonTrivial := record("s"), record("s")
+	aligned.Align, nonTrivial.NonTrivial = 8, true
+	g := merge(types{record("s")}, types{aligned}, types{nonTrivial}).Types
+	if s := g.Type(1); g.Len() != 1 || s.Align != 8 || !s.NonTrivial {
+		t.Errorf("got %d types, the first %+v", g.Len(), s)
+	}
+}
