@@ -115,7 +115,7 @@ func TestTypesClaimsStaticOnlyInObjects(t *testing.T) {
 	if got := s.innards("types lib") + s.innards("types --json lib"); strings.Contains(got, "static") {
 		t.Errorf("got\n%s", got)
 	}
-	s.says(1, "types lib own", "thread-local")
+	wantContains(t, s.innards("types lib own"), "__thread int own;")
 	testkit.Tool(t, "ld.gold")
 	s.Do("gcc -fuse-ld=gold -shared -o lib a.o")
 	wantContains(t, s.innards("types lib h"), "int h; /* 4 bytes; local */")

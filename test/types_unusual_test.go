@@ -361,3 +361,16 @@ func TestEnumeratorsWhoseSignCTFLost(t *testing.T) {
 	wantContains(t, s.innards("types a.o"), "/* or 0x80000000 */", "FAILED = -1,\n")
 	wantContains(t, s.innards("types --json a.o"), `"or_unsigned"`)
 }
+
+func TestThreadLocalsAndIFUNCs(t *testing.T) {
+	withEach(t, []string{"gcc", "clang"}, func(s shell, cc string) {
+		s.callThroughHeader(cc, `__thread long depth = 7; static __thread char mark[3]; char *marks(void) { return mark; }
+			static float half(float x) { return x / 2; } static float (*choose(void))(float) { return half; }
+			float scale(float) __attribute__((ifunc("choose")));`,
+			"return depth != 7 || scale(4) != 2;")
+		wantContains(s.t, s.innards("types lib.o mark"), "static __thread char mark[3];")
+		wantContains(s.t, s.innards("types --json lib.o depth"), `"thread_local"`)
+		s.innards("ctf convert lib.o")
+		s.says(1, "types lib.o depth", "thread-local", "--from dwarf")
+	})
+}

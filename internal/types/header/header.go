@@ -20,9 +20,10 @@ import (
 
 // Symbol is a variable, or a function if its Type is one.
 type Symbol struct {
-	Name  string
-	Type  *ctype.Type
-	Local bool // it cannot be declared extern, so only its types are written
+	Name        string
+	Type        *ctype.Type
+	Local       bool // it cannot be declared extern, so only its types are written
+	ThreadLocal bool
 }
 
 // Contents is what a header must have. What these need comes with them.

@@ -253,7 +253,11 @@ func (w *writer) printExterns(out *strings.Builder, externs []Symbol, omitted in
 		if t.Kind == ctype.Array && t.Count == 0 {
 			t, name = w.g.Type(t.Ref), name+"[]"
 		}
-		out.WriteString("extern " + w.declare(t, name, newSite(s.Type, "")) + ";\n")
+		storage := "extern "
+		if s.ThreadLocal {
+			storage += "__thread "
+		}
+		out.WriteString(storage + w.declare(t, name, newSite(s.Type, "")) + ";\n")
 	}
 	if omitted > 0 {
 		fmt.Fprintf(out, "/* Left out: %s that C cannot declare. */\n", status.Count(omitted, "symbol"))

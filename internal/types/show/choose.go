@@ -1,6 +1,7 @@
 package show
 
 import (
+	"debug/elf"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type entry struct {
 	local       bool
 	static      bool // known only in an object file, since linkers make globals local too
 	function    bool
+	threadLocal bool
+	unlisted    bool   // its type was looked for in CTF, which has no entry for it
 	stored      uint64 // the symbol's size, for an array whose type has no bound
 }
 
@@ -59,7 +62,7 @@ func entries(info *typeinfo.Info, from origin) (all []entry) {
 			t = nil
 		}
 		e := entry{Type: t, symbol: s.Name, local: s.Local(), static: s.Local() && from.object, function: function}
-		e.file = from.fileOf(info.Symbols, s)
+		e.file, e.threadLocal = from.fileOf(info.Symbols, s), s.Type() == elf.STT_TLS
 		e.bound(info.Types, s.Size)
 		all = append(all, e)
 	}
@@ -68,6 +71,10 @@ func entries(info *typeinfo.Info, from origin) (all []entry) {
 	}
 	for i := range info.Functions {
 		add(&info.Symbols.Functions[i], &info.Functions[i], true)
+	}
+	for i := range info.Symbols.Unlisted {
+		add(&info.Symbols.Unlisted[i], nil, false)
+		all[len(all)-1].unlisted = info.UsesCTF
 	}
 	return all
 }
@@ -89,8 +96,11 @@ func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 		if len(found) == 0 {
 			return nil, notFound(name, all)
 		}
+		unlisted := found[0].unlisted
 		found = slices.DeleteFunc(found, func(e entry) bool { return e.Type == nil })
-		if len(found) == 0 {
+		if len(found) == 0 && unlisted {
+			return nil, fmt.Errorf("the symbol %q is thread-local or an IFUNC, which CTF gives no type (try --from dwarf)", name)
+		} else if len(found) == 0 {
 			return nil, fmt.Errorf("the symbol %q has no type (was its source compiled with -g?)", name)
 		}
 		defined := slices.ContainsFunc(found, func(e entry) bool { return e.symbol == "" && e.Kind.IsTagged() && e.Name != "" })

@@ -23,6 +23,7 @@ type jsonEntry struct {
 	Tag        string   `json:"tag,omitempty"`
 	Static     bool     `json:"static,omitempty"`
 	Local      bool     `json:"local,omitempty"`
+	Thread     bool     `json:"thread_local,omitempty"`
 	File       string   `json:"file,omitempty"`
 	Type       string   `json:"type,omitempty"`
 	Size       *uint64  `json:"size,omitzero"`
@@ -68,6 +69,7 @@ func writeJSON(w io.Writer, g *ctype.Graph, chosen []entry, users *users, notes 
 			return err
 		}
 		j := jsonEntry{Name: e.symbol, Static: e.static, Local: e.local, File: e.file, usage: users.of(e), jsonInside: insideOf(g, &d, notes)}
+		j.Thread = e.threadLocal
 		if size, ok := e.size(g); ok {
 			j.Size = &size
 		}

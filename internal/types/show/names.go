@@ -54,6 +54,6 @@ func notFound(name string, all []entry) error {
 	suggester := symname.NewSuggester(name)
 	suggester.Offer(known...)
 	suggester.OfferLonger(known...)
-	return fmt.Errorf("no type, variable or function is called %q (thread-local variables are not covered)%s",
+	return fmt.Errorf("no type, variable or function is called %q%s",
 		name, suggester.Question(mostSuggestions))
 }

@@ -20,6 +20,7 @@ type Options struct {
 
 // Show prints what the names stand for in the file at path, or with no names, everything.
 func Show(w io.Writer, path string, names []string, o Options) error {
+	o.AllSymbols = true
 	info, err := typeinfo.Open(path, o.Options)
 	if err != nil {
 		return err
@@ -70,7 +71,7 @@ func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Optio
 		if e.symbol == "" {
 			contents.Types = append(contents.Types, e.Type)
 		} else if e.Type != nil {
-			contents.Symbols = append(contents.Symbols, header.Symbol{Name: e.symbol, Type: e.Type, Local: e.local})
+			contents.Symbols = append(contents.Symbols, header.Symbol{Name: e.symbol, Type: e.Type, Local: e.local, ThreadLocal: e.threadLocal})
 		}
 	}
 	return header.Write(w, info.Types, info.Machine, contents)

@@ -57,6 +57,10 @@ func writeText(w io.Writer, g *ctype.Graph, chosen []entry, users *users, notes 
 
 func storage(e entry) string {
 	switch {
+	case e.static && e.threadLocal:
+		return "static __thread "
+	case e.threadLocal:
+		return "__thread "
 	case e.static:
 		return "static "
 	case e.symbol == "" && e.Kind == ctype.Typedef:
