@@ -101,16 +101,21 @@ type Site struct {
 	Depth   int64
 	At      Place
 	Detail  string // the table, the class and slot, or the type
+	Member  string // that the pointer is loaded from, as "netif.output", if types tell
 }
 
 // Rule is how the targets of a Site were found.
 type Rule uint8
 
-// The rules. ByTable and ByResolver are proofs, and the later ones assumptions.
+// The rules. ByTable, ByResolver and ByProvenFlow are proofs, and the later ones assumptions.
 const (
 	Unresolved     Rule = iota
 	ByTable             // a constant table, or a choice among constants
 	ByResolver          // what an IFUNC's resolver can return
+	ByProvenFlow        // the addresses that reach it, through no memory that a pointer can change
+	ByFlow              // the addresses that reach it
+	ByVTable            // the overrides of a virtual function, in the classes that are constructed
+	ByType              // what is stored in the member that the pointer is loaded from
 	ByClass             // Ada's class hierarchy
 	ByUser              // an annotation file or the configuration
 	ByPrototype         // LLVM's type ids
@@ -118,15 +123,21 @@ const (
 )
 
 func (r Rule) String() string {
-	return [...]string{"unresolved", "table", "ifunc", "class", "user", "prototype", "address-taken"}[r]
+	return [...]string{"unresolved", "table", "ifunc", "flow", "flow", "vtable", "type", "class", "user", "prototype", "address-taken"}[r]
 }
 
-// IsOpen reports whether the targets are unknown or only guessed, so that the user's take their place.
-func (r Rule) IsOpen() bool { return r == Unresolved || r == ByPrototype || r == ByAddressTaken }
+// IsOpen reports whether the targets are unknown, or may be too many, so that the user's take their place.
+func (r Rule) IsOpen() bool { return r.IsGuess() || (r >= ByProvenFlow && r <= ByType) }
+
+// IsGuess reports whether nothing is known of where the pointer comes from.
+func (r Rule) IsGuess() bool { return r == Unresolved || r == ByPrototype || r == ByAddressTaken }
 
 // Kind returns the gap or the assumption that a rule is, or "" for a proof.
 func (r Rule) Kind() Kind {
-	return [...]Kind{Unresolved: IndirectCall, ByClass: ClassHierarchy, ByUser: UserCalls, ByPrototype: Prototype, ByAddressTaken: AddressTaken}[r]
+	return [...]Kind{
+		Unresolved: IndirectCall, ByFlow: PointerFlow, ByVTable: TypedMemory, ByType: TypedMemory,
+		ByClass: ClassHierarchy, ByUser: UserCalls, ByPrototype: Prototype, ByAddressTaken: AddressTaken,
+	}[r]
 }
 
 // Place is a position in the source, in the code, or both.

@@ -39,6 +39,8 @@ const (
 	PlainAlias       Kind = "plain-alias" // an alias in a .ci is no IFUNC
 	Prototype        Kind = "prototype"
 	AddressTaken     Kind = "address-taken"
+	PointerFlow      Kind = "pointer-flow"       // an address stays in the object that it was made from, and no device supplies one
+	TypedMemory      Kind = "typed-memory"       // a pointer is read as the member that it was written as
 	FixedVectors     Kind = "fixed-vectors"      // the handlers stay those of the file, though the program moves its vector table
 	GuessedExtent    Kind = "guessed-extent"     // functions with no symbols start and end where they seem to
 	FoldedIndex      Kind = "folded-index"       // an index with no limit stays in the tables at the address that it is added to
