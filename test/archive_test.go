@@ -18,8 +18,8 @@ func TestStaticLibraries(t *testing.T) {
 		s.wantCarried(s.info("lib.a"), "archive members dwarf ctf=absent")
 		before := s.innards("types lib.a")
 		wantContains(s.t, before, "int used(struct ring *);", "struct ring queue;")
-		s.unchanged("ring.o", func() { s.innards("ctf diff lib.a lib.a") })
 		s.innards("ctf convert -o copy.a lib.a")
+		s.wantCarried(s.info("ring.o"), "object ctf=absent")
 		s.innards("ctf convert --raw -o lib.ctf lib.a")
 		wantContains(s.t, s.innards("ctf dump -t lib.ctf"), "STRUCT ring")
 
@@ -30,7 +30,7 @@ func TestStaticLibraries(t *testing.T) {
 		}
 		wantContains(s.t, s.innards("ctf dump lib.a"), "ring.o", "queue.o", "STRUCT ring")
 		s.wantDiff("copy.a lib.a")
-		s.sh("gcc -o prog main.c lib.a && ./prog")
+		s.sh("clang -fuse-ld=lld -o prog main.c lib.a && ./prog")
 		s.Do("ar rc less.a ring.o")
 		s.wantDiff("lib.a less.a", "variable queue: removed: struct ring queue")
 	})

@@ -27,7 +27,9 @@ func TestDiffSeesWhatAbidiffSees(t *testing.T) {
 		"nothing": {"gcc", `__thread int t; static int real(int a) { return a; }
 			static int (*choose(void))(int) { return real; } int f(int) __attribute__((ifunc("choose")));`, nil},
 		"ifunc gone": {"gcc", unlessNew + `static long real(long a) { return a; } static long (*choose(void))(long) { return real; }
-			long f(long) __attribute__((ifunc("choose")));` + end, []string{"function f: removed: long f(long)"}},
+			long f(long) __attribute__((ifunc("choose")));` + end, []string{
+			"function f: removed: long f(long)", "function lib.c:choose: removed: long (*choose(void))(long)", "function lib.c:real: removed: long real(long)",
+		}},
 		"assembly gone":     {"gcc", unlessNew + `__asm__(".globl stub; .type stub, %function; stub: nop");` + end, []string{"function stub: removed"}},
 		"thread-local gone": {"gcc", unlessNew + "__thread char depth;" + end, []string{"variable depth: removed: char depth"}},
 		"thread-local grew": {"clang", "__thread char name[8 + NEW];", []string{"variable name: changed type from char [8] to char [9]"}},
@@ -97,6 +99,10 @@ func TestDiffDoesNotPassWhatItCannotSee(t *testing.T) {
 	fails("--json lines.so lines.so", "could not compare peek: it has no type", `"equal":false,"compared":0`, `"skipped":[{"symbol":"peek","reason":`)
 	fails("--ignore pe* lines.so lines.so", "nothing was compared")
 
+	s.Write("main.c", "int main(void) { return 0; }")
+	s.sh("gcc -c main.c && gcc -g -DNEW=0 -o half main.o lib.c")
+	fails("half half", "could not compare main")
+
 	s.libraries("gcc", "int scale(\n#if NEW\nlong by,\n#endif\nint n) { return n; }")
 	s.sh("for f in old.so new.so; do " + innards + " ctf convert -S $f; strip $f; done")
 	fails("old.so new.so", "could not compare scale: the symbol table")
@@ -128,5 +134,14 @@ func TestCTFThatALinkCarriedAlongYieldsToDWARF(t *testing.T) {
 	s.innards("ctf convert util.o")
 	s.libraries("gcc util.o", "char table[4 << NEW];")
 	s.wantDiff("old.so new.so", "variable table: changed type from char [4] to char [8]")
+	wantContains(t, s.innards("info new.so"), "types, ctf diff          yes       from DWARF")
 	wantContains(t, s.innards("types new.so table"), "char table[8];")
+}
+
+func TestDiffSeesTheLabelsOfAnObject(t *testing.T) {
+	s := newShell(t)
+	s.compileVersions(`int v; __asm__(".globl reset; reset:");`, "int v;")
+	s.wantDiff("old/a.o new/a.o", "symbol reset: removed")
+	s.Do("objcopy -N a.c new/a.o nameless.o")
+	s.wantDiff("new/a.o nameless.o")
 }

@@ -28,7 +28,7 @@ func TestBadInputsGiveOneLine(t *testing.T) {
 	s.writeAll(program)
 	s.Do("gcc -g -c a.c")
 	s.Do("gcc -c b.c")
-	s.Do("ar rc lib.a a.o")
+	s.Do("ar rc lib.a a.c")
 	object := string(s.Read("a.o"))
 	s.writeAll(map[string]string{"empty": "", "cut.o": object[:len(object)/2], "signed.ko": object + "~Module signature appended~\n"})
 	for file, cause := range map[string]string{

@@ -41,7 +41,7 @@ func (s *survey) bestTypes() typeSource {
 		return typeSource{Claim: s.refusal(err)}
 	case info.Types.Len() == 0 && !c.isChild:
 		return typeSource{Claim: s.noDWARF("its CTF holds no types")}
-	case usesSun:
+	case usesSun && info.UsesCTF:
 		return typeSource{Claim{Works: Yes, Detail: "from CTF"}, info}
 	}
 	return typeSource{s.compilerTypesClaim(), info}

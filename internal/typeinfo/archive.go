@@ -63,7 +63,7 @@ func fromArchive(path string, o Options) (*Info, error) {
 	if err := merged.Types.Check(); err != nil {
 		return nil, mapfile.Errorf(path, "its members' types contradict one another: %w", err)
 	}
-	whole := &Info{Machine: first.info.Machine, Target: first.info.Target, Typeless: lacking, Types: merged.Types, Symbols: &ctfelf.Symbols{Files: []string{""}}}
+	whole := &Info{Machine: first.info.Machine, Target: first.info.Target, Typeless: lacking, Types: merged.Types, Symbols: &ctfelf.Symbols{IsFull: true, Files: []string{""}}}
 	for i := range members {
 		m := &members[i]
 		if m.onlyLTO {

@@ -42,7 +42,7 @@ func (info *Info) restoreUnlisted(listed *ctfelf.Symbols) {
 			continue
 		}
 		info.Symbols.Functions[function] = s
-		if t := resolved[placeOf(&s)]; t != nil && info.Functions[function].Kind != ctype.Function {
+		if t := resolved[placeOf(&s)]; t != nil && s.Type() == elf.STT_GNU_IFUNC && info.Functions[function].Kind != ctype.Function {
 			info.Functions[function] = t.Clone()
 		}
 		function++

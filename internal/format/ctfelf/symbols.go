@@ -19,8 +19,9 @@ func (s *Symbol) Local() bool { return s.Bind() == elf.STB_LOCAL }
 // Symbols is the symbols that take entries, in the order of those entries.
 type Symbols struct {
 	Table              *elffile.Section // nil if the file has none
+	IsFull             bool             // the table is .symtab, which has the locals too
 	Objects, Functions []Symbol
-	// Unlisted is the thread-local variables and the IFUNCs, which take no entries.
+	// Unlisted is the thread-local variables, the IFUNCs and the global labels of assembly, which take no entries.
 	Unlisted []Symbol
 	// Files has a name for each STT_FILE symbol, after an empty one for the
 	// locals that come before any. The names need not differ.
@@ -41,6 +42,7 @@ func ReadSymbols(f *elffile.File, section *elffile.Section) (*Symbols, error) {
 	if section == nil {
 		return symbols, nil
 	}
+	symbols.IsFull = section.Type == elf.SHT_SYMTAB
 	table, err := f.SymbolTable(section)
 	if err != nil {
 		return nil, err
@@ -59,7 +61,7 @@ func ReadSymbols(f *elffile.File, section *elffile.Section) (*Symbols, error) {
 		case s.Type() == elf.STT_FILE:
 			symbols.Files = append(symbols.Files, s.Name)
 		case s.Section == elffile.SectionUndefined, s.Name == "", s.Name == "_START_", s.Name == "_END_":
-		case s.Type() == elf.STT_TLS, s.Type() == elf.STT_GNU_IFUNC:
+		case s.Type() == elf.STT_TLS, s.Type() == elf.STT_GNU_IFUNC, s.Type() == elf.STT_NOTYPE && !s.Local():
 			symbols.Unlisted = append(symbols.Unlisted, s)
 		case s.Type() == elf.STT_FUNC:
 			symbols.Functions = append(symbols.Functions, s)

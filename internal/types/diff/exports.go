@@ -127,7 +127,7 @@ func (s *side) linkage(sym symbol) string {
 }
 
 func (c *comparer) compareLinkage(a, b symbol) {
-	if !c.haveOneForm() || !(a.isExport || b.isExport) {
+	if !c.haveOneForm() || (!a.isExport && !b.isExport) {
 		return
 	}
 	if before, after := c.sides[0].linkage(a), c.sides[1].linkage(b); before != after {
@@ -137,7 +137,7 @@ func (c *comparer) compareLinkage(a, b symbol) {
 
 func (c *comparer) haveOneForm() bool { return c.sides[0].form == c.sides[1].form }
 
-// compareUntyped takes a pair of which at least one is an export and at least one has no type.
+// compareUntyped takes a pair that has to be compared, of which at least one has no type.
 func (c *comparer) compareUntyped(a, b symbol) {
 	if a.noun() == "variable" && a.elf.Size != 0 && b.elf.Size != 0 {
 		c.resized(subjectOf(a, b), a.elf.Size, b.elf.Size)

@@ -140,7 +140,4 @@ func loadBoth(paths [2]string, options [2]typeinfo.Options) (inputs [2]*input, e
 func usesCTF(inputs [2]*input) bool { return inputs[0].UsesCTF || inputs[1].UsesCTF }
 
 // hasAllSymbols reports whether the file still lists what it does not export, and its types follow that list.
-func (in *input) hasAllSymbols() bool {
-	table := in.Symbols.Table
-	return !in.Unbound && ((table == nil && len(in.Symbols.Files) > 1) || (table != nil && table.Type == elf.SHT_SYMTAB))
-}
+func (in *input) hasAllSymbols() bool { return in.Symbols.IsFull && !in.Unbound }

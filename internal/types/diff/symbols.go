@@ -186,7 +186,8 @@ func (c *comparer) comparePair(a, b symbol) {
 		c.reportSymbol(b, "gained a type", "symbol-typed")
 		return
 	default:
-		if a.isExport && b.isExport && storageOf(a) == storageOf(b) {
+		isNeeded := (a.isExport && b.isExport) || a.name == "main" // a program has no exports, but that much is its own
+		if isNeeded && storageOf(a) == storageOf(b) {
 			c.compareUntyped(a, b)
 		}
 		return
@@ -212,7 +213,7 @@ func storageOf(s symbol) string {
 // couldType reports whether a symbol's lack of a type says something of its source, and not only of how the file keeps types.
 func (s *side) couldType(sym symbol, asCTF bool) bool {
 	kind := sym.elf.Type()
-	return !s.Unbound && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && !(asCTF && kind == elf.STT_TLS)
+	return !s.Unbound && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS)
 }
 
 // reportOneSidedSymbol passes over one that may be the toolchain's, or that the other file may have lost to strip.
