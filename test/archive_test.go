@@ -30,7 +30,8 @@ func TestStaticLibraries(t *testing.T) {
 		}
 		wantContains(s.t, s.innards("ctf dump lib.a"), "ring.o", "queue.o", "STRUCT ring")
 		s.wantDiff("copy.a lib.a")
-		s.sh("clang -fuse-ld=lld -o prog main.c lib.a && ./prog")
+		s.Do("clang -fuse-ld=lld -o prog main.c lib.a")
+		s.Do("./prog")
 		s.Do("ar rc less.a ring.o")
 		s.wantDiff("lib.a less.a", "variable queue: removed: struct ring queue")
 	})

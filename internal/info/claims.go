@@ -8,6 +8,7 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/embed"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/dump"
 	"github.com/innards-dev/innards/internal/types/merge"
@@ -20,13 +21,24 @@ type typeSource struct {
 }
 
 func (s *survey) claimTypes() {
-	s.claim(s.types.Claim, "types", "ctf diff")
+	s.claim(s.types.Claim, "types")
+	s.claim(s.diffClaim(), "ctf diff")
 	s.claim(s.dumpClaim(), "ctf dump")
 	s.claim(s.convertClaim(), "ctf convert")
 	if s.Kind == Object {
 		s.claim(s.mergeClaim(), "ctf merge")
 	}
 	s.claim(s.embedClaim(), "embed")
+}
+
+func (s *survey) diffClaim() Claim {
+	if info := s.types.info; info != nil && s.types.Works == Yes {
+		i := slices.IndexFunc(info.Symbols.Functions, func(f ctfelf.Symbol) bool { return f.Name == "main" })
+		if i >= 0 && info.Functions[i].Kind != ctype.Function {
+			return Claim{Works: Partly, Detail: "it finds changes, but cannot call files equal while main has no type", Remedy: "compile every file with -g"}
+		}
+	}
+	return s.types.Claim
 }
 
 func (s *survey) bestTypes() typeSource {
