@@ -65,7 +65,7 @@ type infoTrial struct{ script, some, all string }
 
 var infoTrials = map[string]infoTrial{
 	"types":        {script: `"$0" types app 'struct point'`, all: "int y;"},
-	"ctf diff":     {script: `"$0" ctf diff app app 2>&1 && echo same`, some: "could not compare main: it has no type", all: "^same"},
+	"ctf diff":     {script: `"$0" ctf diff app app 2>&1 && echo same`, some: "^innards: app: no difference .* main: it has no type", all: "^same"},
 	"ctf dump":     {script: `"$0" ctf dump app`, all: `(?i)struct point`},
 	"ctf convert":  {script: `"$0" ctf convert -o out app && "$0" ctf dump out`, all: `(?i)struct point`},
 	"ctf merge":    {script: `cp app out; "$0" ctf merge -t -o out app && echo plain; "$0" ctf merge -t -a -o out app && echo some`, some: "some", all: "plain"},
