@@ -9,6 +9,7 @@ const (
 	TagClassType           Tag = 0x02
 	TagEnumerationType     Tag = 0x04
 	TagFormalParameter     Tag = 0x05
+	TagLexicalBlock        Tag = 0x0b
 	TagMember              Tag = 0x0d
 	TagPointerType         Tag = 0x0f
 	TagReferenceType       Tag = 0x10
@@ -25,10 +26,12 @@ const (
 	TagSetType             Tag = 0x20
 	TagSubrangeType        Tag = 0x21
 	TagBaseType            Tag = 0x24
+	TagCatchBlock          Tag = 0x25
 	TagConstType           Tag = 0x26
 	TagEnumerator          Tag = 0x28
 	TagPackedType          Tag = 0x2d
 	TagSubprogram          Tag = 0x2e
+	TagTryBlock            Tag = 0x32
 	TagVariable            Tag = 0x34
 	TagVolatileType        Tag = 0x35
 	TagRestrictType        Tag = 0x37
@@ -97,6 +100,7 @@ const (
 	attrStrOffsetsBase Attr = 0x72
 	attrAddrBase       Attr = 0x73
 	attrRngListsBase   Attr = 0x74
+	attrLocListsBase   Attr = 0x8c
 	attrGNUDwoID       Attr = 0x2131
 	attrGNURangesBase  Attr = 0x2132
 )

@@ -37,13 +37,13 @@ type value struct {
 
 // bases is what the unit's own entry says about reading the others.
 type bases struct {
-	strOffsetsBase, addrBase, rngListsBase, rangesBase, baseAddress uint64
+	strOffsetsBase, addrBase, rngListsBase, locListsBase, rangesBase, baseAddress uint64
 }
 
 // ownFields is the attributes that every cursor reads for itself.
 type ownFields struct {
 	strOffsetsField, addrField, rngListsField, lowField, highField, rangesField Field
-	dwoNameField, dwoIDField, compDirField, rangesBaseField                     Field
+	dwoNameField, dwoIDField, compDirField, rangesBaseField, locListsField      Field
 }
 
 // NewCursor returns a cursor that can read the given attributes, at most 50.
@@ -58,6 +58,7 @@ func NewCursor(attrs ...Attr) *Cursor {
 	c.lowField, c.highField = c.fields.add(AttrLowPC), c.fields.add(AttrHighPC)
 	c.dwoNameField, c.dwoIDField = c.fields.add(AttrDwoName), c.fields.add(attrGNUDwoID)
 	c.compDirField, c.rangesBaseField = c.fields.add(AttrCompDir), c.fields.add(attrGNURangesBase)
+	c.locListsField = c.fields.add(attrLocListsBase)
 	return c
 }
 
@@ -82,6 +83,7 @@ func (c *Cursor) Start(u *Unit) {
 		c.strOffsetsBase, _ = c.SectionOffset(c.strOffsetsField)
 		c.addrBase, _ = c.SectionOffset(c.addrField)
 		c.rngListsBase, _ = c.SectionOffset(c.rngListsField)
+		c.locListsBase, _ = c.SectionOffset(c.locListsField)
 		c.baseAddress, _ = c.Address(c.lowField)
 	}
 	if c.Err() == nil {

@@ -11,6 +11,7 @@ const (
 	partInfo       = 1
 	partTypes      = 2 // in version 2 only
 	partAbbrev     = 3
+	partLocations  = 5
 	partStrOffsets = 6
 	partRngLists   = 8 // in version 5 only
 )
@@ -115,6 +116,7 @@ func (d *Data) narrow(e *indexEntry) *Unit {
 	cut(&own.Abbrev, e.parts[partAbbrev])
 	cut(&own.StrOffsets, e.parts[partStrOffsets])
 	cut(&own.RngLists, e.parts[partRngLists])
+	own.loc, own.locLists = own.loc.narrowed(e.parts[partLocations]), own.locLists.narrowed(e.parts[partLocations])
 	start := Offset(e.parts[partInfo].offset)
 	if types := e.parts[partTypes]; types.size > 0 {
 		start = Offset(len(d.sections.Info)) + Offset(types.offset)

@@ -66,6 +66,7 @@ func splitBases(u *Unit) (b bases) {
 	if u.Version >= 5 {
 		initialLength := 2*uint64(u.OffsetSize) - 4
 		b.strOffsetsBase, b.rngListsBase = initialLength+4, initialLength+8
+		b.locListsBase = b.rngListsBase
 	}
 	return b
 }
