@@ -47,6 +47,8 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 	convert := fromdwarf.ConvertDetailed
 	if o.AsCTF {
 		convert = fromdwarf.Convert
+	} else if o.withRoutines {
+		convert = fromdwarf.ConvertWithRoutines
 	}
 	asked := symbols
 	if o.AllSymbols {
@@ -58,7 +60,7 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 	}
 	info := &Info{
 		Types: result.Types, Symbols: asked, Objects: result.Objects, Functions: result.Functions, Reshaped: result.Reshaped,
-		LostValues: result.WideValues, LostUnits: result.LostUnits, PassedOver: result.PassedOver,
+		LostValues: result.WideValues, LostUnits: result.LostUnits, PassedOver: result.PassedOver, routines: result.Routines,
 	}
 	if o.AllSymbols {
 		info.restoreUnlisted(symbols)

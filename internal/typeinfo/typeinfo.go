@@ -46,6 +46,8 @@ type Info struct {
 	// Typeless names the members of an archive that define something, and have no types.
 	// Unread names those that hold only code for LTO, whose symbols are not here either.
 	Typeless, Unread []string
+
+	routines []Routine // for ReadProgram
 }
 
 // Source is a format that types can be read from.
@@ -70,6 +72,8 @@ type Options struct {
 	AsCTF bool
 	// AllSymbols has DWARF give the types of thread-local variables and IFUNCs too.
 	AllSymbols bool
+
+	withRoutines bool
 }
 
 // Untyped returns an Info in which no symbol has a type.

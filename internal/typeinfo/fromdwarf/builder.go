@@ -121,6 +121,7 @@ type builder struct {
 	ranges      []dwarf.Range
 	definitions []definition
 	params      []dedup.Ref
+	locals      *localReader    // nil until it is needed
 	skeleton    *dwarf.Skeleton // see errSkeleton
 	slot        uint32
 	out         *outcome
@@ -195,6 +196,7 @@ func (b *builder) reset(slot int, together bool) {
 	}
 	b.types.Reset()
 	b.index.reset()
+	b.locals.reset()
 	b.void, b.long, b.scoped, b.anyReversed = 0, 0, true, false
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
 	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
@@ -276,6 +278,9 @@ func (b *builder) readUnit() error {
 	b.byClang, b.byGCC = strings.Contains(producer, "clang"), strings.HasPrefix(producer, "GNU ")
 	nodes := len(b.types.Nodes)
 	b.readEntries()
+	if b.withRoutines && !b.entangled && c.Err() == nil {
+		b.readLocals()
+	}
 	if b.entangled {
 		return errEntangled
 	}

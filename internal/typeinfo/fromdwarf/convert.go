@@ -27,6 +27,7 @@ type Result struct {
 	Objects   []ctype.ID
 	Functions []ctype.Type
 	Reshaped  []Reshaped // from ConvertDetailed
+	Routines  []Routine  // from ConvertWithRoutines
 
 	WideValues []string // enumerators left out for needing more than 64 bits
 	LostUnits  int      // how many could not be read
@@ -41,8 +42,9 @@ type conversion struct {
 	data  *dwarf.Data
 	set   *dedup.Set
 	// detailed asks for what CTF cannot hold; see detail.go.
-	detailed    bool
-	pointerSize int
+	detailed     bool
+	withRoutines bool // see locals.go
+	pointerSize  int
 	// Symbols' names are the first that the set sees, so a name up to this one is a symbol's.
 	lastSymbolName dedup.Name
 	outcomes       []outcome // by unit, then one for the units that were read together
@@ -53,6 +55,8 @@ type outcome struct {
 	definitions          []definition
 	params               []dedup.Ref
 	reshaped             []reshaped
+	claims               []claim
+	lostLocals           faults
 	wideValues           []string
 	readUnits            int // in C or C++
 	lostUnits, lostTypes faults
@@ -66,18 +70,23 @@ type outcome struct {
 
 // Convert reads the types of f from its DWARF, as far as CTF can tell them apart.
 func Convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
-	return convert(f, debug, symbols, log, false)
+	return convert(f, debug, symbols, log, false, false)
 }
 
 // ConvertDetailed is Convert with virtual bases and methods, calling conventions, 16-bit pointers and wide enumerators.
 func ConvertDetailed(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
-	return convert(f, debug, symbols, log, true)
+	return convert(f, debug, symbols, log, true, false)
 }
 
-func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log, detailed bool) (*Result, error) {
+// ConvertWithRoutines is ConvertDetailed with the places where each function keeps its variables.
+func ConvertWithRoutines(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	return convert(f, debug, symbols, log, true, true)
+}
+
+func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log, detailed, withRoutines bool) (*Result, error) {
 	slots := len(debug.Data.Units) + 1
 	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots), detailed: detailed}
-	c.pointerSize = c.findPointerSize()
+	c.withRoutines, c.pointerSize = withRoutines, c.findPointerSize()
 	matcher := newMatcher(c, symbols)
 	if err := c.readUnits(log); err != nil {
 		return nil, f.Errorf("%w", err)
@@ -92,6 +101,9 @@ func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, l
 	}
 	result := &Result{Types: merged.Types, Reshaped: c.allReshaped(merged), LostUnits: lostUnits}
 	result.Objects, result.Functions = matcher.match(merged)
+	if withRoutines {
+		result.Routines = c.liveRoutines(merged, symbols, log)
+	}
 	var typeless, foreign int
 	for _, o := range c.outcomes {
 		typeless, foreign = typeless+o.typelessUnits, foreign+o.foreignUnits

@@ -47,6 +47,7 @@ func (b *builder) finish() error {
 		return first.Errorf(first.Offset, "%w", err)
 	}
 	b.collectDefinitions()
+	b.collectRoutines()
 	return nil
 }
 

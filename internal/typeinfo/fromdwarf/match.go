@@ -95,7 +95,7 @@ func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 	}
 	settled := make([]bool, len(m.names))
 	for i := range functions { // under LTO the DWARF names a clone, and still gives it the source's parameters
-		settled[len(objects)+i] = symname.IsClone(functions[i].Name) || strings.HasPrefix(functions[i].Name, vectorClonePrefix)
+		settled[len(objects)+i] = isClone(&functions[i])
 	}
 	eachUnmatched(m.findByNameAndAddress, settled)
 	eachUnmatched(m.findByName, settled)
