@@ -116,3 +116,17 @@ func TestSymbolizeCompressedLog(t *testing.T) {
 		t.Errorf("a log that was cut short gave %+v", r)
 	}
 }
+
+func TestSymbolizeMarksFoldedFunctions(t *testing.T) {
+	withEach(t, []string{"gcc -O2", "gcc -O1 -fuse-ld=gold -Wl,--icf=all", "clang -O1 -fuse-ld=lld -Wl,--icf=all"}, func(s shell, cc string) {
+		s.Write("app.c", `#include <execinfo.h>
+volatile int v;
+__attribute__((noinline)) void show(void) { void *f[3]; backtrace_symbols_fd(f, backtrace(f, 3), 1); v = 0; }
+__attribute__((noinline)) static void first(void) { show(); v = 1; v = 2; v = 3; }
+__attribute__((noinline)) static void second(void) { show(); v = 1; v = 2; v = 3; }
+int main(void) { if (v) first(); else second(); return 0; }
+`+map[bool]string{true: `extern __typeof(show) display __attribute__((alias("show")));`}[cc == "gcc -O2"])
+		s.Do(cc + " -g -ffunction-sections -o app app.c")
+		s.wantAdded("", s.Do("./app"), "show at app.c:3; first at app.c:4 (uncertain: this is also the code of second); main at app.c:6")
+	})
+}

@@ -24,6 +24,9 @@ const (
 	fieldStmtList
 	fieldCompDir
 	fieldLanguage
+	fieldDeclLine
+	fieldDeclaration
+	fieldInline
 )
 
 func newCursor() *dwarf.Cursor {
@@ -31,6 +34,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrName, dwarf.AttrLinkageName, dwarf.AttrAbstractOrigin, dwarf.AttrSpecification,
 		dwarf.AttrCallFile, dwarf.AttrCallLine, dwarf.AttrCallColumn, dwarf.AttrGNUDiscriminator,
 		dwarf.AttrLowPC, dwarf.AttrRanges, dwarf.AttrSibling, dwarf.AttrStmtList, dwarf.AttrCompDir, dwarf.AttrLanguage,
+		dwarf.AttrDeclLine, dwarf.AttrDeclaration, dwarf.AttrInline,
 	)
 }
 
@@ -77,6 +81,7 @@ func (d *decoder) decode(u *dwarf.Unit, wanted detail) *unitTable {
 	if hasLines {
 		t.err = cmp.Or(t.err, d.readLines(t, u, lineOffset, compDir))
 	}
+	t.dropTwins()
 	if t.assembly {
 		d.addLabels(t)
 	}
@@ -122,7 +127,11 @@ func (d *decoder) readScopes(t *unitTable) {
 		}
 		switch c.Tag {
 		case dwarf.TagSubprogram:
-			if !d.readScope(t) && deadBelow < 0 {
+			if d.readScope(t) {
+				break
+			}
+			d.noteBodiless(t)
+			if deadBelow < 0 {
 				deadBelow = c.Depth
 			}
 		case dwarf.TagInlinedSubroutine:
@@ -223,6 +232,14 @@ func (d *decoder) readScope(t *unitTable) bool {
 	d.scopes = append(d.scopes, s)
 	d.open = append(d.open, openScope{index, c.Depth})
 	return true
+}
+
+// noteBodiless takes a function without code. Only C's are needed, as other names show by themselves that they are twins.
+func (d *decoder) noteBodiless(t *unitTable) {
+	if c := d.cursor; d.language.IsC() && !c.Has(fieldDeclaration) && !c.Has(fieldInline) && c.Has(fieldName) {
+		c.Decode()
+		t.bodiless = append(t.bodiless, strings.Clone(c.String(fieldName)))
+	}
 }
 
 func (d *decoder) number(field dwarf.Field) uint32 {

@@ -12,6 +12,9 @@ import (
 // readName improves a scope's name from the current entry, and returns the entry that may have a better.
 func (d *decoder) readName(s *scope) (origin dwarf.Offset, more bool) {
 	c := d.cursor
+	if s.isFunction && s.call.line == 0 {
+		s.call.line = d.number(fieldDeclLine)
+	}
 	if c.Has(fieldLinkageName) {
 		s.name, s.isMangled = c.String(fieldLinkageName), true
 		return 0, false
@@ -74,10 +77,15 @@ func (d *decoder) nameFromSymbols() {
 		case !found, s.name != "" && !strings.HasPrefix(name, "_Z"):
 		case strings.Contains(symbol.Name, "@"): // exported under this name by .symver
 			s.name = symbol.Name
-		case !s.isMangled, isRespelling(name, s.name):
+		case !s.isMangled, isRespelling(name, s.name) && !hasAmbiguousPack(name, s.name):
 			s.name = name
 		}
 	}
+}
+
+// hasAmbiguousPack reports whether an alias spells a pack of a name in the old way, and cannot be demangled for that.
+func hasAmbiguousPack(alias, name string) bool {
+	return strings.Count(alias, "J") < strings.Count(name, "J") && symname.Demangle(alias) == alias
 }
 
 // isRespelling reports whether two mangled names differ only as a constructor's

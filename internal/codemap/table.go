@@ -11,8 +11,10 @@ type unitTable struct {
 	functions spans   // items are indexes in scopes
 	scopes    []scope // each before its children
 	ranges    []dwarf.Range
-	rows      []dwarf.Row // in order of address
-	paths     []string    // by the File of a row or a call; only those in use
+	rows      []dwarf.Row         // in order of address
+	paths     []string            // by the File of a row or a call; only those in use
+	twins     map[uint64][]string // the functions that dropTwins left out at an address
+	bodiless  []string            // functions that were discarded, or folded into others
 	assembly  bool
 	err       error // why the rest is incomplete
 }
@@ -22,7 +24,7 @@ type scope struct {
 	name         string
 	first, count uint32 // its run of ranges
 	end          uint32 // index of the scope after its last descendant
-	call         source // where it was inlined
+	call         source // where it was inlined; of a function, just the line that declares it
 	isFunction   bool
 	isMangled    bool // name is a linkage name
 }

@@ -17,6 +17,12 @@ func (p *Program) IsAllGNU() bool {
 	return true
 }
 
+// HasFoldingLinker reports whether the program is known to come from a linker that can fold identical functions.
+func (p *Program) HasFoldingLinker() bool {
+	comment, _ := p.comment()
+	return strings.Contains(comment, "LLD") || strings.Contains(comment, "mold ") || p.File.Section(".note.gnu.gold-version") != nil
+}
+
 // IsCompiledByGCC reports whether GCC is known to have compiled the program, and clang none of it. Any linker may have linked it.
 func (p *Program) IsCompiledByGCC() bool {
 	comment, _ := p.comment()

@@ -92,6 +92,9 @@ func (p *placer) answer(f frame) answer {
 			s.module.learnBias(f.pc - s.address)
 		}
 		a.file, a.address, a.doubt, a.problem = s.module.path, s.lookup, s.doubt, s.damage
+		if a.doubt == "" {
+			a.doubt = s.module.doubtOfTwins(s.lookup, s.found[len(s.found)-1])
+		}
 		if !s.isVouchedFor {
 			a.witness = p.witnessOf(s.module)
 		}
@@ -207,6 +210,17 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 		return location{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
 	}
 	return s, nil
+}
+
+// doubtOfTwins names another function that was folded into the one found.
+func (m *module) doubtOfTwins(address uint64, found codemap.Frame) string {
+	own := symname.Source(symname.Origin(found.Name), found.Ada)
+	for _, link := range m.Twins(address) {
+		if name := symname.Source(symname.Origin(link), found.Ada); name != own {
+			return "this is also the code of " + name
+		}
+	}
+	return ""
 }
 
 // isOneLine reports whether two addresses have the same functions and lines.

@@ -79,6 +79,7 @@ const (
 	AttrCallingConvention  Attr = 0x36
 	AttrCount              Attr = 0x37
 	AttrDataMemberLocation Attr = 0x38
+	AttrDeclLine           Attr = 0x3b
 	AttrDeclaration        Attr = 0x3c
 	AttrEncoding           Attr = 0x3e
 	AttrExternal           Attr = 0x3f

@@ -1,0 +1,99 @@
+package codemap
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+// Twins returns link names of the functions of the source that were folded into the code at an address, or
+// nil if there is just one. It reads only that address's unit, unlike [program.Program.Build].
+func (m *Map) Twins(address uint64) (links []string) {
+	symbol, found := m.SymbolAt(address)
+	if !found {
+		return nil
+	}
+	t := &unitTable{}
+	if m.dwarf != nil {
+		for t = range m.dwarf.tablesAt(symbol.Address, withScopes) {
+			break
+		}
+	}
+	if dropped := t.twins[symbol.Address]; dropped != nil { // gold keeps no symbol for a folded static
+		return dropped
+	}
+	symbols := m.symbols().Functions().At(symbol.Address)
+	if len(symbols) < 2 || t.assembly {
+		return nil
+	}
+	var code program.SharedCode
+	build := program.Build{LinkerMayFold: m.Program.HasFoldingLinker(), Definitions: map[string]program.Definition{}}
+	for i := range symbols {
+		link := symbols[i].Name
+		if symname.Unversioned(link) != link { // .symver needs an alias to work on
+			return nil
+		}
+		if slices.ContainsFunc(code.Names, func(n program.Name) bool { return strings.HasPrefix(link, "_Z") && isRespelling(n.Link, link) }) {
+			continue
+		}
+		code.Names = append(code.Names, symbols[i].AsName())
+		if stem := symname.Stem(link); t.defines(stem, symbol.Address) {
+			build.Definitions[stem] = program.Definition{}
+		}
+	}
+	if len(code.Names) < 2 {
+		return nil
+	}
+	owners, isFolded := build.Classify(code)
+	for _, o := range owners {
+		if isFolded && !o.IsAlias {
+			links = append(links, o.Names[0].Link)
+		}
+	}
+	return links
+}
+
+// defines reports whether the unit has a function of that name, either at the address or with no code of its own.
+func (t *unitTable) defines(name string, address uint64) bool {
+	function := t.functions.first(address)
+	return slices.Contains(t.bodiless, name) || (function != nil && t.scopes[function.item].name == name)
+}
+
+// dropTwins keeps, of the functions that gold left at one address, the one whose lines the unit has there:
+//
+//	3  void first(void) {     the rows start at line 3, so this is kept
+//	7  void second(void) {
+func (t *unitTable) dropTwins() {
+	all := t.functions.all
+	kept := all[:0]
+	for _, s := range all {
+		n := len(kept) - 1
+		if n < 0 || kept[n].low != s.low || kept[n].high != s.high || t.assembly {
+			kept = append(kept, s)
+			continue
+		}
+		line := t.firstLineAt(s.low)
+		distance := func(s span) uint32 { return line - t.scopes[s.item].call.line } // huge for one that starts later
+		if distance(s) <= distance(kept[n]) {
+			kept[n], s = s, kept[n]
+		}
+		if t.twins == nil {
+			t.twins = map[uint64][]string{}
+		}
+		t.twins[s.low] = append(t.twins[s.low], t.scopes[s.item].name)
+	}
+	t.functions.all = kept
+}
+
+// firstLineAt returns the line of the first row at an address.
+func (t *unitTable) firstLineAt(address uint64) (line uint32) {
+	for i := t.rowIndex(address); i >= 0 && t.rows[i].Address == address && t.rows[i].Line != 0; i-- {
+		if t.rows[i].File != dwarf.EndOfSequence {
+			line = t.rows[i].Line
+		}
+	}
+	return line
+}
