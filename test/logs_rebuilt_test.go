@@ -15,7 +15,8 @@ func TestSymbolizeDoubtsTheTopFrameOfARebuiltFile(t *testing.T) {
 	s.Env = append(s.Env, "DEBUGINFOD_URLS=")
 	stack := s.Run("gdb", "-nx", "-batch", "-ex", "run", "-ex", `printf "\n#0 %#lx (./app+%#lx)\n", $pc, $pc`, "-ex", "up-silently",
 		"-ex", `printf "#1 %#lx (./app+%#lx)\n", $pc-1, $pc-1`, "app")
-	log := stack[strings.Index(stack, "#0 0x"):]
+	_, frames, _ := strings.Cut(stack, "#0 0x")
+	log := "#0 0x" + frames
 	s.wantAdded("", log, "bad at app.c:2; main at app.c:3")
 
 	build("x * x * x * x + x / 7")

@@ -72,7 +72,7 @@ func (p *placer) tryVersions(m *module, f *frame, how match) (location, error) {
 	case oldErr != nil:
 		return s, err
 	case err != nil:
-		return old, nil
+		return old, oldErr
 	case slices.Equal(s.found, old.found):
 		return s, nil
 	case m.earlier.movable() && m.earlier.hasBias && f.pc-old.address == m.earlier.bias && (!m.hasBias || m.bias != m.earlier.bias):
