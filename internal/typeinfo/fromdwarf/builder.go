@@ -285,7 +285,8 @@ func (b *builder) readUnit() error {
 		return errEntangled
 	}
 	s = &b.sources[b.current]
-	s.typed = s.typed || len(b.types.Nodes) > nodes
+	// Even at -g1, gcc describes the base type of a variable that is declared and then defined. Nothing refers to it.
+	s.typed = s.typed || (len(b.types.Nodes) > nodes && (!b.byGCC || s.partial))
 	b.out.readUnits++
 	if !s.typed {
 		b.out.typelessUnits++

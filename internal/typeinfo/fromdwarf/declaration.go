@@ -62,9 +62,7 @@ func (b *builder) addDeclaration(d declaration) uint32 {
 func (b *builder) declaration() declaration {
 	c := b.cursor
 	d := declaration{typ: b.reference(fieldType), source: uint32(b.current)}
-	if d.typ != 0 { // the type itself may be in another unit
-		b.sources[b.current].typed = true
-	}
+	b.noteTyped()
 	if c.Has(fieldName) {
 		d.name = b.name(fieldName)
 	}
@@ -85,6 +83,13 @@ func (b *builder) declaration() declaration {
 	return d
 }
 
+// noteTyped takes an entry that has a type, which may be in another unit, to show that this one is not the work of -g1.
+func (b *builder) noteTyped() {
+	if b.cursor.Has(fieldType) {
+		b.sources[b.current].typed = true
+	}
+}
+
 // locate takes an address unless it is one that linkers give to discarded code and data.
 func (b *builder) locate(d *declaration, address uint64) {
 	highest := uint64(1)<<(8*b.sources[b.current].unit.AddressSize) - 1
@@ -97,6 +102,7 @@ func (b *builder) locate(d *declaration, address uint64) {
 func (b *builder) readVariable(top *scope) {
 	c := b.cursor
 	c.Decode()
+	b.noteTyped()
 	address, static := c.StaticAddress(fieldLocation)
 	if !static {
 		b.noteReshaped()
@@ -172,6 +178,7 @@ func (b *builder) readDeclaredParameter(function *scope, isEllipsis bool) {
 		return
 	}
 	b.cursor.Decode()
+	b.sources[b.current].typed = true // -g1 gives no parameters; under LTO, only their origins have types
 	param := declaration{typ: b.reference(fieldType)}
 	if param.typ == 0 {
 		param.origin = b.reference(fieldAbstractOrigin)
