@@ -60,7 +60,8 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 	}
 	info := &Info{
 		Types: result.Types, Symbols: asked, Objects: result.Objects, Functions: result.Functions, Reshaped: result.Reshaped,
-		LostValues: result.WideValues, LostUnits: result.LostUnits, PassedOver: result.PassedOver, routines: result.Routines,
+		LostValues: result.WideValues, LostUnits: result.LostUnits, PassedOver: result.PassedOver,
+		routines: result.Routines, labelled: result.Labelled,
 	}
 	if o.AllSymbols {
 		info.restoreUnlisted(symbols)

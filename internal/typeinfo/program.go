@@ -21,6 +21,8 @@ type (
 	Local = fromdwarf.Local
 	// LocalKind says how a Local is found.
 	LocalKind = fromdwarf.LocalKind
+	// Variable is a global or static.
+	Variable = fromdwarf.Variable
 )
 
 // The kinds of Local.
@@ -29,13 +31,6 @@ const (
 	InFrame    = fromdwarf.InFrame
 	AtRegister = fromdwarf.AtRegister
 )
-
-// Variable is a global or static, in a function or not, that has a symbol.
-type Variable struct {
-	Address uint64
-	Size    uint64 // the symbol's, which covers a flexible array
-	Type    ctype.ID
-}
 
 // Program is the types of a linked file, with the places that have them. It shares no memory with the file.
 type Program struct {
@@ -52,7 +47,7 @@ type Program struct {
 func ReadProgram(f *elffile.File, o Options) (*Program, error) {
 	o = Options{Source: DWARFSource, Parent: o.Parent, DebugDirs: o.DebugDirs, Log: o.Log, withRoutines: true}
 	info, err := fromELF(f, o)
-	if FallsBackFromDWARF(err == nil && info.Types.Len() > 0, err) {
+	if FallsBackFromDWARF(err == nil && info.hasPlaces(), err) {
 		o.Source = CTFSource
 		if other, otherErr := fromELF(f, o); !errors.Is(otherErr, ctf.ErrNoCTF) {
 			info, err = other, otherErr
@@ -64,15 +59,22 @@ func ReadProgram(f *elffile.File, o Options) (*Program, error) {
 		return nil, err
 	}
 	p := &Program{Types: info.Types, Routines: info.routines, Variables: info.variables(f), UsesCTF: info.UsesCTF}
-	p.addPrototypes(f, info)
+	if p.UsesCTF {
+		p.Routines = info.prototypes(f)
+	}
 	return p, nil
 }
 
-func (info *Info) variables(f *elffile.File) (variables []Variable) {
+func (info *Info) hasPlaces() bool {
+	return len(info.routines) > 0 || slices.ContainsFunc(info.Objects, func(id ctype.ID) bool { return id != ctype.None })
+}
+
+func (info *Info) variables(f *elffile.File) []Variable {
+	variables := info.labelled
 	for i, id := range info.Objects {
 		s := &info.Symbols.Objects[i]
 		if address, ok := f.Address(&s.Symbol); ok && id != ctype.None {
-			variables = append(variables, Variable{address, s.Size, id})
+			variables = append(variables, Variable{Address: address, Size: s.Size, Type: id})
 		}
 	}
 	slices.SortFunc(variables, func(a, b Variable) int {
@@ -81,30 +83,20 @@ func (info *Info) variables(f *elffile.File) (variables []Variable) {
 	return slices.Compact(variables)
 }
 
-// addPrototypes adds a routine for each symbol whose prototype no routine at its address has.
-// With DWARF, that is a function that was folded into another and lost its own entry's address.
-func (p *Program) addPrototypes(f *elffile.File, info *Info) {
-	var more []Routine
+// prototypes returns all that CTF says of routines.
+func (info *Info) prototypes(f *elffile.File) (routines []Routine) {
 	for i := range info.Functions {
 		t, s := &info.Functions[i], &info.Symbols.Functions[i]
 		entry, ok := f.Address(&s.Symbol)
-		if !ok || t.Kind != ctype.Function {
-			continue
-		}
-		r := Routine{Entry: entry, Result: t.Ref}
-		if !symname.IsClone(s.Name) {
-			r.Parameters, r.HasPrototype, r.Variadic = t.Params, true, t.Variadic
-		}
-		isAlike := func(other Routine) bool {
-			return other.Result == r.Result && slices.Equal(other.Parameters, r.Parameters)
-		}
-		if !slices.ContainsFunc(p.RoutinesAt(entry), isAlike) {
-			more = append(more, r)
+		switch {
+		case !ok || t.Kind != ctype.Function:
+		case symname.IsClone(s.Name):
+			routines = append(routines, Routine{Entry: entry, Result: t.Ref})
+		default:
+			routines = append(routines, fromdwarf.RoutineOf(entry, t))
 		}
 	}
-	if more != nil {
-		p.Routines = fromdwarf.SortRoutines(append(p.Routines, more...))
-	}
+	return fromdwarf.SortRoutines(routines)
 }
 
 // RoutinesAt returns the routines whose code starts at an address, which has no Thumb bit.

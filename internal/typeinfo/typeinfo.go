@@ -47,7 +47,9 @@ type Info struct {
 	// Unread names those that hold only code for LTO, whose symbols are not here either.
 	Typeless, Unread []string
 
-	routines []Routine // for ReadProgram
+	// These are for ReadProgram.
+	routines []Routine
+	labelled []Variable
 }
 
 // Source is a format that types can be read from.

@@ -24,7 +24,7 @@ import (
 // codeSymbols is the symbols of functions, by address.
 type codeSymbols map[uint64][]*ctfelf.Symbol
 
-// liveRoutines returns the routines of the code that is in the file, in order of address.
+// liveRoutines returns the routines of the code that is in the file.
 func (c *conversion) liveRoutines(merged *dedup.Result, symbols *ctfelf.Symbols, log status.Log) []Routine {
 	at := make(codeSymbols, len(symbols.Functions))
 	for i := range symbols.Functions {
@@ -57,7 +57,55 @@ func (c *conversion) liveRoutines(merged *dedup.Result, symbols *ctfelf.Symbols,
 	if lost.count > 0 {
 		log.Warnf(c.file.Name, "passed over the local variables of %s: %v", status.Count(lost.count, "unit"), lost.first)
 	}
-	return SortRoutines(routines)
+	return routines
+}
+
+// addPrototypes adds a routine without locals for each function whose entry does not have its address. That
+// is what gcc and lld leave of one that they fold into a twin, whose variables may be of other types.
+func (m *matcher) addPrototypes(routines []Routine, prototypes []ctype.Type) []Routine {
+	claimed := make(map[uint64]bool, len(routines))
+	for i := range routines {
+		claimed[routines[i].Entry] = true
+	}
+	for i, def := range m.found[len(m.symbols.Objects):] {
+		entry, placed := m.file.Address(&m.symbols.Functions[i].Symbol)
+		if def == nil || !placed {
+			continue
+		}
+		isOwn := def.flags&isLocated != 0 || (entry == 0 && def.size != 0) // no entry at 0 counts as located
+		if !claimed[entry] || (!isOwn && !m.isVariantAt(entry, def)) {
+			routines = append(routines, RoutineOf(entry, &prototypes[i]))
+		}
+	}
+	return routines
+}
+
+// isVariantAt reports whether def is only another name for a constructor or destructor at an
+// address. In a class without virtual bases, the variants "C1" and "C2" are one function.
+func (m *matcher) isVariantAt(entry uint64, def *definition) bool {
+	name := m.set.Text(def.name)
+	for _, other := range from(m.located, entry, 0) {
+		if other.address != entry {
+			break
+		}
+		otherName, i := m.set.Text(other.name), 0
+		for i < min(len(name), len(otherName)) && name[i] == otherName[i] {
+			i++
+		}
+		differsOnce := i > 0 && i < len(name) && len(name) == len(otherName) && name[i+1:] == otherName[i+1:]
+		if differsOnce && (name[i-1] == 'C' || name[i-1] == 'D') && m.sameType(def, other) && symname.Demangle(name) == symname.Demangle(otherName) {
+			return true
+		}
+	}
+	return false
+}
+
+// RoutineOf returns a routine without locals. Its prototype may be the zero Type.
+func RoutineOf(entry uint64, prototype *ctype.Type) Routine {
+	return Routine{
+		Entry: entry, Result: prototype.Ref, Parameters: prototype.Params,
+		HasPrototype: prototype.Kind == ctype.Function, Variadic: prototype.Variadic,
+	}
 }
 
 func isClone(s *ctfelf.Symbol) bool {

@@ -27,6 +27,7 @@ type Result struct {
 	Objects   []ctype.ID
 	Functions []ctype.Type
 	Reshaped  []Reshaped // from ConvertDetailed
+	Labelled  []Variable // likewise: those whose symbols are bare labels
 	Routines  []Routine  // from ConvertWithRoutines
 
 	WideValues []string // enumerators left out for needing more than 64 bits
@@ -102,7 +103,8 @@ func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, l
 	result := &Result{Types: merged.Types, Reshaped: c.allReshaped(merged), LostUnits: lostUnits}
 	result.Objects, result.Functions = matcher.match(merged)
 	if withRoutines {
-		result.Routines = c.liveRoutines(merged, symbols, log)
+		result.Routines = SortRoutines(matcher.addPrototypes(c.liveRoutines(merged, symbols, log), result.Functions))
+		result.Labelled = matcher.labelled()
 	}
 	var typeless, foreign int
 	for _, o := range c.outcomes {

@@ -121,14 +121,10 @@ func (b *builder) readCodeRanges() span {
 		l.cursor.Decode()
 		l.ranges = l.cursor.AppendRanges(l.ranges)
 	}
-	for i := first; i < len(l.ranges); i++ {
-		l.ranges[i] = b.codeRange(l.ranges[i])
+	for i, r := range l.ranges[first:] {
+		l.ranges[first+i] = dwarf.Range{Low: b.file.CodeAddress(r.Low), High: b.file.CodeAddress(r.High)}
 	}
 	return span{uint32(first), uint32(len(l.ranges))}
-}
-
-func (b *builder) codeRange(r dwarf.Range) dwarf.Range {
-	return dwarf.Range{Low: b.file.CodeAddress(r.Low), High: b.file.CodeAddress(r.High)}
 }
 
 func (b *builder) openBody() {
@@ -145,7 +141,6 @@ func (b *builder) openBody() {
 		for _, location := range l.locations {
 			l.places = c.AppendPlaces(l.places[:0], location.Expr)
 			if len(l.places) == 1 && l.places[0].Size == 0 && l.places[0].Kind != dwarf.AtFrameBase {
-				location.Range = b.codeRange(location.Range)
 				l.frameBases = append(l.frameBases, frameBase{location, l.places[0]})
 			}
 		}
@@ -174,7 +169,7 @@ func (b *builder) readLocal(in *block) {
 		switch {
 		case len(l.places) == 0:
 		case !location.IsDefault:
-			l.addPlaces(in, b.codeRange(location.Range))
+			l.addPlaces(in, location.Range)
 		case len(l.locations) == 1:
 			for _, r := range l.ranges[in.scope.first:in.scope.end] {
 				l.addPlaces(in, r)

@@ -33,7 +33,8 @@ type matcher struct {
 	filesNamed  map[string]int
 	namesakes   map[namedPlace]int // how many symbols are there, where LTO renamed one of them
 	candidates  []*definition
-	descriptors bool // function symbols point at descriptors, not at code
+	found       []*definition // for each of names, once they are matched
+	descriptors bool          // function symbols point at descriptors, not at code
 }
 
 type aliasKey struct {
@@ -81,6 +82,7 @@ func (m *matcher) match(merged *dedup.Result) ([]ctype.ID, []ctype.Type) {
 	m.countNamesakes()
 	objects, functions := m.symbols.Objects, m.symbols.Functions
 	found := make([]*definition, len(m.names))
+	m.found = found
 	eachUnmatched := func(find func(*ctfelf.Symbol, dedup.Name) (*definition, bool), settled []bool) {
 		for i, name := range m.names {
 			if settled[i] {

@@ -21,6 +21,7 @@ const (
 // Local is a place where a function keeps a parameter or variable, its own or an inlined callee's, during a range of code.
 type Local struct {
 	// Start and End have no Thumb bit. If they are equal, the place holds just before the instruction there.
+	// Where a call clobbers a place, gcc ends its range at the call's last byte, so either may be odd in Thumb code too.
 	Start, End  uint64
 	Piece, Size int64 // the bytes of the variable that are here; Size is 0 for all of it
 	Offset      int64
@@ -114,7 +115,8 @@ func (b *builder) claimOf(body body) (claim, bool) {
 		return claim{}, false
 	}
 	def, signature := b.inherit(chain)
-	if !b.sources[signature.source].typed {
+	root, hasSignature := chain[len(chain)-1], b.sources[signature.source].typed
+	if !hasSignature && !b.sources[root.source].typed {
 		return claim{}, false
 	}
 	c := claim{Routine: Routine{Entry: body.start}, size: body.size, name: def.name, unit: def.unit}
@@ -123,8 +125,8 @@ func (b *builder) claimOf(body body) (claim, bool) {
 	} else if def.flags&isMisleading == 0 {
 		c.Result = ctype.ID(b.voidType())
 	}
-	params, ok := b.appendParams(b.params[:0], signature, chain[len(chain)-1].flags&isOldStyle != 0)
-	if ok && def.flags&isMisleading == 0 {
+	params, ok := b.appendParams(b.params[:0], signature, root.flags&isOldStyle != 0)
+	if ok && hasSignature && def.flags&isMisleading == 0 {
 		c.HasPrototype, c.Variadic, c.Parameters = true, def.flags&isVariadic != 0, make([]ctype.ID, len(params))
 		for i, ref := range params {
 			c.Parameters[i] = ctype.ID(ref)
