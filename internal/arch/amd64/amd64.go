@@ -33,7 +33,7 @@ var registers = [16]insn.Reg{rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10
 // Machine returns x86-64 with the System V calling convention.
 func Machine() *insn.Machine {
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "x86-64", Decode: decode, Moves: insn.CoarseMoves, Alignment: 1, CallLengths: []int{5, 2, 3, 6, 4, 7}},
+		Set:           &insn.Set{Name: "x86-64", Decode: decode, Moves: moves, Alignment: 1, CallLengths: []int{5, 2, 3, 6, 4, 7}},
 		WordSize:      8,
 		Registers:     16,
 		RedZone:       128,

@@ -15,19 +15,26 @@ var isSafeToRun = insntest.Words(`add adc sub sbb and or xor cmp test inc dec ne
 
 // execute holds the operations of ordinary instructions against qemu.
 func execute(t *testing.T, lines []insntest.Line) {
+	arch.Execute(t, emulator(), insntest.Sample(runnable(lines, isSafeToRun), 100))
+}
+
+func runnable(lines []insntest.Line, isSafe func(string) bool) []insntest.Line {
 	isSystemRegister := insntest.Words(`[c-gs]s [cd]r\d+ \?`)
-	lines = slices.DeleteFunc(slices.Clone(lines), func(line insntest.Line) bool {
+	return slices.DeleteFunc(slices.Clone(lines), func(line insntest.Line) bool {
 		_, operands := split(line)
 		at := slices.IndexFunc(line.Code, func(b byte) bool { return b&0xfe == 0xf6 })
 		isAlias := line.Mnemonic() == "test" && at >= 0 && at+1 < len(line.Code) && line.Code[at+1]&0x38 == 8 // that qemu lacks
-		return isAlias || !isSafeToRun(line.Mnemonic()) || slices.ContainsFunc(operands, isSystemRegister)
+		return isAlias || !isSafe(line.Mnemonic()) || slices.ContainsFunc(operands, isSystemRegister)
 	})
+}
+
+func emulator() insntest.Emulator {
 	var load, save strings.Builder
 	for i, name := range names {
 		fmt.Fprintf(&load, "mov %s, [{record}+%d]\n", name, 8*i)
 		fmt.Fprintf(&save, "mov [{record}+%d], %s\n", 8*i, name)
 	}
-	arch.Execute(t, insntest.Emulator{
+	return insntest.Emulator{
 		Command: "qemu-x86_64 -cpu max",
 		Frame: "mov rsp, {record}+128; popfq\n" + load.String() + "{code}\n" + save.String() +
 			"mov rsp, {record}+136; pushfq; and qword ptr [rsp], 0x8c1\n",
@@ -37,5 +44,5 @@ func execute(t *testing.T, lines []insntest.Line) {
 			_, zero := bits.Sub64(difference, 1, 0)
 			return carry | zero<<6 | difference>>63<<7 | (a^b)&(a^difference)>>63<<11
 		},
-	}, insntest.Sample(lines, 100))
+	}
 }

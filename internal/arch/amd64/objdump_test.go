@@ -95,6 +95,7 @@ func TestEveryOpcode(t *testing.T) {
 		lenient.CompareLines(t, lines)
 	})
 	t.Run("execution", func(t *testing.T) { execute(t, lines) })
+	t.Run("moves", func(t *testing.T) { follow(t, lines) })
 }
 
 var (

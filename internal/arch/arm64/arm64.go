@@ -22,7 +22,7 @@ const (
 func Machine() *insn.Machine {
 	const x19ToFP = insn.RegSet(1<<(fp+1) - 1<<(x0+19))
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "A64", Decode: decode, Moves: insn.CoarseMoves, Alignment: 4, CallLengths: []int{4}},
+		Set:           &insn.Set{Name: "A64", Decode: decode, Moves: moves, Alignment: 4, CallLengths: []int{4}},
 		WordSize:      8,
 		Registers:     32,
 		SP:            sp,

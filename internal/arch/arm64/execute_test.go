@@ -16,12 +16,20 @@ var isSafeToRun = insntest.Words(`(add|sub|and|bic|neg|adc|sbc)s? orr orn eor eo
 
 // execute holds the operations of ordinary instructions against qemu.
 func execute(t *testing.T, lines []insntest.Line) {
-	lines = slices.DeleteFunc(slices.Clone(lines), func(line insntest.Line) bool {
+	withFlags, e := emulator()
+	withFlags.Execute(t, e, insntest.Sample(runnable(lines, isSafeToRun), 40))
+}
+
+func runnable(lines []insntest.Line, isSafe func(string) bool) []insntest.Line {
+	return slices.DeleteFunc(slices.Clone(lines), func(line insntest.Line) bool {
 		operands := strings.Split(line.Operands(), ", ")
 		isScalable := strings.ContainsAny(operands[0][:min(1, len(operands[0]))], "zp")
 		loadsOneTwice := strings.HasPrefix(line.Text, "ld") && operands[0] == operands[1]
-		return !isSafeToRun(line.Mnemonic()) || isScalable || loadsOneTwice
+		return !isSafe(line.Mnemonic()) || isScalable || loadsOneTwice
 	})
+}
+
+func emulator() (insntest.Arch, insntest.Emulator) {
 	var load, save strings.Builder
 	for i := 0; i < 30; i += 2 {
 		fmt.Fprintf(&load, "ldp x%d, x%d, [x30, %d]\n", i, i+1, 8*i)
@@ -30,7 +38,7 @@ func execute(t *testing.T, lines []insntest.Line) {
 	const point = "movz x30, {record}>>16, lsl 16; movk x30, {record}&0xffff\n"
 	withFlags := arch
 	withFlags.Registers = append(slices.Clone(arch.Registers), "t0", "t1") // whose words the flags must come after
-	withFlags.Execute(t, insntest.Emulator{
+	return withFlags, insntest.Emulator{
 		Command: "qemu-aarch64 -cpu max",
 		Frame: point + "ldr x0, [x30, 272]; msr nzcv, x0; ldr x0, [x30, 248]; mov sp, x0\n" + load.String() + "ldr x30, [x30, 240]\n" +
 			"{code}\nmsr tpidr_el0, x30\n" + point + save.String() +
@@ -41,5 +49,5 @@ func execute(t *testing.T, lines []insntest.Line) {
 			_, zero := bits.Sub64(difference, 1, 0)
 			return difference>>63<<31 | zero<<30 | (1-borrow)<<29 | (a^b)&(a^difference)>>63<<28
 		},
-	}, insntest.Sample(lines, 40))
+	}
 }

@@ -36,6 +36,7 @@ func TestRandomWords(t *testing.T) {
 	lines := arch.Assemble(t, source.String())
 	lenient.CompareLines(t, lines)
 	execute(t, lines)
+	follow(t, lines)
 }
 
 // writesBackToOperand recognises the loads and stores whose result the architecture leaves open.

@@ -80,6 +80,9 @@ func (a Arch) compare(line Line, in *insn.Inst) error {
 	if err := a.checkUses(line, in); err != nil {
 		return err
 	}
+	if err := wellFormedMoves(in, a.Machine.Moves(nil, in, line.Code, line.Address, 0)); err != nil {
+		return err
+	}
 	if a.Check != nil {
 		return a.Check(line, in)
 	}

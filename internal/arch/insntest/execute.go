@@ -50,14 +50,14 @@ func (a Arch) Execute(t *testing.T, e Emulator, lines []Line) {
 		if !a.decode(line, &in) || in.Flow != insn.Next || in.NextMode != 0 {
 			continue
 		}
-		if before, after := a.prepare(e, &in, recordAddress(len(trials)), random); after != nil {
+		if before, after := a.prepare(e, &in, recordsAddress+uint64(len(trials)*recordSize), recordSize, random); after != nil {
 			trials = append(trials, trial{line, a.Format(&in), before, after})
 		}
 	}
 	if len(trials) < len(lines)/2 {
 		t.Fatalf("only %d of %d instructions can be run", len(trials), len(lines))
 	}
-	records := a.run(t, e, trials)
+	records := a.run(t, e, trials, nil)
 	reported := map[string]bool{}
 	for i, trial := range trials {
 		at := trial.after.difference(records[i*recordSize:][:recordSize])
@@ -69,17 +69,15 @@ func (a Arch) Execute(t *testing.T, e Emulator, lines []Line) {
 	t.Logf("ran %d of %d instructions", len(trials), len(lines))
 }
 
-func recordAddress(i int) uint64 { return recordsAddress + uint64(i)*recordSize }
-
 // prepare finds a record on which the instruction stays within its memory, or returns nil.
-func (a Arch) prepare(e Emulator, in *insn.Inst, address uint64, random *rand.Rand) (before []byte, after *model) {
-	start := a.newModel(address, make([]byte, recordSize))
+func (a Arch) prepare(e Emulator, in *insn.Inst, address uint64, size int, random *rand.Rand) (before []byte, after *model) {
+	start := a.newModel(address, make([]byte, size))
 	for i := range start.record {
 		start.record[i] = byte(random.Uint32())
 	}
 	start.set(a.Machine.SP, start.get(a.Machine.SP)&^15, true)
 	if e.Flags != nil {
-		start.set(start.flags, e.Flags(random.Uint64(), random.Uint64()), true)
+		start.set(flagsReg, e.Flags(random.Uint64(), random.Uint64()), true)
 	}
 	for range 2 {
 		after = a.newModel(address, slices.Clone(start.record))
@@ -87,20 +85,20 @@ func (a Arch) prepare(e Emulator, in *insn.Inst, address uint64, random *rand.Ra
 		if stray == nil {
 			return start.record, after
 		}
-		middle := address + (memoryOffset+recordSize)/2
+		middle := address + (memoryOffset+recordSize)/2&^63
 		start.set(stray.A, start.get(stray.A)+middle-at, true)
 	}
 	return nil, nil
 }
 
-// run returns the records as the emulator leaves them.
-func (a Arch) run(t *testing.T, e Emulator, trials []trial) []byte {
+// run returns the records as the emulator leaves them. If there are other records, it runs again on those and appends them.
+func (a Arch) run(t *testing.T, e Emulator, trials []trial, others []byte) []byte {
 	var source, records strings.Builder
 	fmt.Fprintf(&source, "%s\n.data\n.incbin \"records\"\n.text\n.global _start\n_start:\n", a.Preamble)
-	for i, trial := range trials {
-		records.Write(trial.before)
+	for _, trial := range trials {
 		code := ".byte " + strings.ReplaceAll(fmt.Sprintf("% #x", trial.line.Code), " ", ",")
-		source.WriteString(strings.NewReplacer("{record}", fmt.Sprint(recordAddress(i)), "{code}", code).Replace(e.Frame))
+		source.WriteString(strings.NewReplacer("{record}", fmt.Sprint(recordsAddress+records.Len()), "{code}", code).Replace(e.Frame))
+		records.Write(trial.before)
 	}
 	source.WriteString(strings.NewReplacer("{record}", fmt.Sprint(recordsAddress), "{size}", fmt.Sprint(records.Len())).Replace(e.Finish))
 
@@ -112,6 +110,10 @@ func (a Arch) run(t *testing.T, e Emulator, trials []trial) []byte {
 	output := dir.Do(e.Command + " ./run")
 	if len(output) != records.Len() {
 		t.Fatalf("the emulator wrote %d bytes of %d", len(output), records.Len())
+	}
+	if others != nil {
+		dir.Write("run", strings.Replace(string(dir.Read("run")), records.String(), string(others), 1))
+		output += dir.Do(e.Command + " ./run")
 	}
 	return []byte(output)
 }

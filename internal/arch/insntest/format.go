@@ -80,6 +80,14 @@ func (a Arch) formatOp(op insn.Op) string {
 			verb = "local compare"
 		}
 		return fmt.Sprintf("%s %s, %s%s", verb, a.name(op.A), a.sum(insn.None, op), size)
+	case insn.Mix:
+		return fmt.Sprintf("%s = mix(%s, %s)", dst, a.name(op.A), a.sum(insn.None, op))
+	case insn.Fetch:
+		return fmt.Sprintf("%s = special %#x", dst, op.Imm)
+	case insn.Deposit:
+		return fmt.Sprintf("special %#x = %s", op.Imm, a.name(op.A))
+	case insn.Copy:
+		return fmt.Sprintf("copy %s to %s, %s%s", a.name(op.B), a.name(op.A), a.sum(op.Dst, insn.Op{Imm: op.Imm}), size)
 	case insn.ClobberFlags:
 		return "flags"
 	case insn.SwitchThreadStack:
@@ -109,13 +117,15 @@ func (a Arch) sum(base insn.Reg, op insn.Op) string {
 func (a Arch) name(r insn.Reg) string { return a.nameOr(r, "0") }
 
 func (a Arch) nameOr(r insn.Reg, none string) string {
-	switch r {
-	case insn.None:
+	switch {
+	case r == insn.None:
 		return none
-	case insn.T0:
-		return "t0"
-	case insn.T1:
-		return "t1"
+	case r == insn.Bulk:
+		return "bulk"
+	case r >= insn.FirstLane:
+		return fmt.Sprintf("v%d.%d", (r-insn.FirstLane)/insn.LaneCount, (r-insn.FirstLane)%insn.LaneCount)
+	case r >= insn.T0:
+		return fmt.Sprint("t", r-insn.T0)
 	}
 	return a.Registers[r-1]
 }

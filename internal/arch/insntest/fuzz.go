@@ -22,7 +22,7 @@ func (a Arch) Fuzz(f *testing.F, seeds ...[]byte) {
 		if in.Len == 0 || int(in.Len) > len(code) {
 			t.Fatalf("% x: length %d", code, in.Len)
 		}
-		if err := WellFormed(&in); err != nil {
+		if err := errors.Join(WellFormed(&in), wellFormedMoves(&in, a.Machine.Moves(nil, &in, code, address, insn.Mode(mode)))); err != nil {
 			t.Fatalf("% x: %s: %v", code, a.Format(&in), err)
 		}
 		if !a.Machine.Decode(&again, code[:in.Len], address, insn.Mode(mode)) || !reflect.DeepEqual(in, again) {

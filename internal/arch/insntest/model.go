@@ -5,23 +5,41 @@ import (
 	"github.com/innards-dev/innards/internal/binio"
 )
 
+// flagsReg names the flags, with a number that no Op has.
+const flagsReg insn.Reg = 255
+
 // model carries out operations on a record, and notes which of its bytes they leave open.
 type model struct {
 	record   []byte
-	vague    [recordSize]bool
+	vague    [wideRecordSize]bool
 	address  uint64
 	wordSize int
-	flags    insn.Reg // the word after the last register
+	flagsAt  int // the word after the last register
 }
 
 func (a Arch) newModel(address uint64, record []byte) *model {
-	m := &model{record: record, address: address, wordSize: a.Machine.WordSize, flags: insn.Reg(len(a.Registers) + 1)}
+	m := &model{record: record, address: address, wordSize: a.Machine.WordSize, flagsAt: len(a.Registers)}
 	m.set(insn.T0, 0, false)
 	m.set(insn.T1, 0, false)
 	return m
 }
 
-func (m *model) offset(r insn.Reg) int { return int(r-1) * m.wordSize }
+func (m *model) offset(r insn.Reg) int {
+	switch {
+	case r == flagsReg:
+		return m.flagsAt * m.wordSize
+	case r >= insn.FirstLane:
+		return LanesOffset + int(r-insn.FirstLane)*m.wordSize
+	case r >= insn.FirstTemporary:
+		return temporariesOffset + int(r-insn.FirstTemporary)*m.wordSize
+	}
+	return int(r-1) * m.wordSize
+}
+
+func (m *model) isTemporary(offset int) bool {
+	return offset >= temporariesOffset || offset == m.offset(insn.T0) || offset == m.offset(insn.T1)
+}
+
 func (m *model) known(r insn.Reg) bool { return r == insn.None || !m.vague[m.offset(r)] }
 
 func (m *model) get(r insn.Reg) uint64 {
@@ -57,28 +75,33 @@ func extend(v uint64, size int, signed bool) uint64 {
 // the record's memory, and returns it with the address that it used.
 func (m *model) run(ops []insn.Op, flags func(a, b uint64) uint64) (stray *insn.Op, address uint64) {
 	for _, op := range ops {
-		a, x := m.get(op.A), m.get(op.B)<<op.Shift+uint64(op.Imm)
-		known := m.known(op.A) && m.known(op.B)
-		switch {
-		case op.Address:
-			return &op, 0
-		case op.Kind == insn.Load || op.Kind == insn.Store:
-			if !known || !m.access(op, extend(a+x, m.wordSize, false)-m.address) {
-				return &op, a + x
-			}
-		case op.Kind == insn.Compare:
-			spare := 8 * (m.wordSize - m.sizeOf(op)) // narrow values set the same flags at the top of a word
-			m.set(m.flags, flags(a<<spare, x<<spare), known)
-		case op.Kind == insn.ClobberFlags:
-			m.set(m.flags, 0, false)
-		default:
-			v, exact := m.compute(op, a, x)
-			m.set(op.Dst, extend(v, m.sizeOf(op), op.Signed), known && exact)
+		if at, ok := m.step(op, flags); !ok {
+			return &op, at
 		}
 	}
 	m.set(insn.T0, 0, false)
 	m.set(insn.T1, 0, false)
 	return nil, 0
+}
+
+func (m *model) step(op insn.Op, flags func(a, b uint64) uint64) (address uint64, ok bool) {
+	a, x := m.get(op.A), m.get(op.B)<<op.Shift+uint64(op.Imm)
+	known := m.known(op.A) && m.known(op.B)
+	switch {
+	case op.Address:
+		return 0, false
+	case op.Kind == insn.Load || op.Kind == insn.Store:
+		return a + x, known && m.access(op, extend(a+x, m.wordSize, false)-m.address)
+	case op.Kind == insn.Compare:
+		spare := 8 * (m.wordSize - m.sizeOf(op)) // narrow values set the same flags at the top of a word
+		m.set(flagsReg, flags(a<<spare, x<<spare), known)
+	case op.Kind == insn.ClobberFlags:
+		m.set(flagsReg, 0, false)
+	default:
+		v, exact := m.compute(op, a, x)
+		m.set(op.Dst, extend(v, m.sizeOf(op), op.Signed), known && exact)
+	}
+	return 0, true
 }
 
 func (m *model) sizeOf(op insn.Op) int {
@@ -126,7 +149,7 @@ func (m *model) access(op insn.Op, at uint64) (inside bool) {
 
 // difference returns the offset of the first byte that is known and yet is not as in record, or -1.
 func (m *model) difference(record []byte) int {
-	for i, b := range record {
+	for i, b := range record[:min(len(record), temporariesOffset)] {
 		if !m.vague[i] && m.record[i] != b {
 			return i
 		}

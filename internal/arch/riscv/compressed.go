@@ -79,24 +79,35 @@ func (d *decoder) transfer(r, base insn.Reg, offset uint32, size uint8, float bo
 	}
 }
 
+func (w word) compressedOffset(size uint8) uint32 {
+	if size == 4 {
+		return w.bits(5, 5)<<6 | w.bits(12, 10)<<3 | w.bits(6, 6)<<2
+	}
+	return w.bits(6, 5)<<6 | w.bits(12, 10)<<3
+}
+
 func (d *decoder) compressedTransfer() {
 	size, float := d.transferForm()
-	offset := d.bits(6, 5)<<6 | d.bits(12, 10)<<3
-	if size == 4 {
-		offset = d.bits(5, 5)<<6 | d.bits(12, 10)<<3 | d.bits(6, 6)<<2
+	d.transfer(d.shortRegAt(2), d.shortRegAt(7), d.compressedOffset(size), size, float)
+}
+
+func (w word) stackOffset(size uint8) uint32 {
+	field := w.uimm6()
+	if w.bit(15) {
+		field = w.bits(12, 7)
 	}
-	d.transfer(d.shortRegAt(2), d.shortRegAt(7), offset, size, float)
+	// The bits that alignment leaves free hold the top of the offset.
+	low := field % uint32(size)
+	return low<<6 | (field - low)
 }
 
 func (d *decoder) stackTransfer() {
 	size, float := d.transferForm()
-	r, field := d.rd(), d.uimm6()
+	r := d.rd()
 	if d.bit(15) {
-		r, field = d.regAt(2), d.bits(12, 7)
+		r = d.regAt(2)
 	}
-	// The bits that alignment leaves free hold the top of the offset.
-	low := field % uint32(size)
-	d.transfer(r, sp, low<<6|(field-low), size, float)
+	d.transfer(r, sp, d.stackOffset(size), size, float)
 }
 
 // byteOrHalfword decodes Zcb's loads and stores.

@@ -39,12 +39,12 @@ func saved(n uint32) insn.Reg {
 // different meanings, and arch, the result of ArchAttribute, chooses among them.
 // If it is empty, the encodings that are either c.fsdsp or one of Zcmp are refused.
 func Machine(wordSize int, arch string) *insn.Machine {
-	preserved := insn.Regs(sp, gp, tp)
+	set, preserved := parseISA(wordSize, arch), insn.Regs(sp, gp, tp)
 	for n := range uint32(savedCount) {
 		preserved |= insn.Regs(saved(n))
 	}
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "RISC-V", Decode: parseISA(wordSize, arch).decode, Moves: insn.CoarseMoves, Alignment: 2, CallLengths: []int{4, 2}},
+		Set:           &insn.Set{Name: "RISC-V", Decode: set.decode, Moves: set.moves, Alignment: 2, CallLengths: []int{4, 2}},
 		WordSize:      wordSize,
 		Registers:     32,
 		SP:            sp,

@@ -20,13 +20,12 @@ func (d *decoder) imm5() uint32  { return d.bits(14, 12)<<2 | d.bits(7, 6) }
 
 var bytePatterns = [4]uint32{0x0000_0001, 0x0001_0001, 0x0100_0100, 0x0101_0101}
 
-func (d *decoder) modifiedImmediate() {
+func (d *decoder) expandedImmediate() uint32 {
 	v := d.imm12()
 	if v>>10 == 0 {
-		d.wideALU(constant(v & 0xff * bytePatterns[v>>8]))
-		return
+		return v & 0xff * bytePatterns[v>>8]
 	}
-	d.wideALU(constant(bits.RotateLeft32(0x80|v&0x7f, -int(v>>7))))
+	return bits.RotateLeft32(0x80|v&0x7f, -int(v>>7))
 }
 
 func (d *decoder) shiftedRegister() {

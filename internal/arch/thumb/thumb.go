@@ -28,7 +28,7 @@ const (
 // Machine returns Thumb with the AAPCS calling convention.
 func Machine() *insn.Machine {
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "Thumb", Decode: decode, Moves: insn.CoarseMoves, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
+		Set:           &insn.Set{Name: "Thumb", Decode: decode, Moves: moves, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
 		WordSize:      4,
 		Registers:     15,
 		SP:            sp,
@@ -114,7 +114,7 @@ func (d *decoder) wide() {
 		d.control()
 	case d.is(0xfa00_0000, 0xf000_0000):
 		d.in.Mainline = true
-		d.modifiedImmediate()
+		d.wideALU(constant(d.expandedImmediate()))
 	case d.is(0xfa00_0000, 0xf200_0000):
 		d.plainImmediate()
 	case d.is(0xff10_0000, 0xf900_0000):

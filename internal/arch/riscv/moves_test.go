@@ -1,0 +1,35 @@
+package riscv
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/arch/insntest"
+)
+
+var unsafeToFollow = regexp.MustCompile(`^(csr|ecall|(c\.)?ebreak|wfi|sfence|l\S+ zero,)`)
+
+func TestMovesAgreeWithEmulator(t *testing.T) {
+	for _, bits := range []int{32, 64} {
+		t.Run(fmt.Sprint(bits), func(t *testing.T) {
+			t.Parallel()
+			arch, e := target(bits, common+"_d_c"), emulator(bits)
+			// The frame parks x31 in f0, which is therefore left out.
+			lines := slices.DeleteFunc(sweep(t, arch, 31, 4000), func(line insntest.Line) bool {
+				isBoxed := line.Mnemonic() == "fsgnj.s" || (bits == 64 && (line.Mnemonic() == "flw" || line.Mnemonic() == "fmv.w.x")) // with ones above
+				return unsafeToFollow.MatchString(line.Text) || strings.Contains(line.Text, "ft0") || isBoxed
+			})
+			each := func(mnemonic string) (text string) {
+				for n := 1; n < 32; n++ {
+					text += fmt.Sprintf("%s f%d, %d(x31)\n", mnemonic, n, n*4*bits/8)
+				}
+				return fmt.Sprintf("li x31, {record}+%d\n", insntest.LanesOffset) + text
+			}
+			e.Frame = each("fld") + e.Frame + each("fsd")
+			arch.Follow(t, e, insntest.Sample(lines, 20), insntest.Words(`f(n?m?(add|sub)|min|max|sgnj.?)\..`))
+		})
+	}
+}
