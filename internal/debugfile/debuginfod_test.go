@@ -270,6 +270,19 @@ func TestPasswordIsSentButNotShown(t *testing.T) {
 	r.wantFailure(server.URL+"/buildid/", "403")
 }
 
+func TestTokenThatAServerRepeatsIsNotShown(t *testing.T) {
+	const token = "t0ken-0123456789"
+	r := newRemote(t)
+	server := r.serve(func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Location", request.URL.Path+"%zz") // the client quotes what it cannot parse
+		w.WriteHeader(http.StatusFound)
+	})
+	r.env["DEBUGINFOD_URLS"] = server.URL + "/" + token
+	if _, err := r.fetch(); !errors.Is(err, ErrRefused) || strings.Contains(err.Error(), token) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestDownloadsAtOnce(t *testing.T) {
 	r := newRemote(t)
 	r.serve(r.files)

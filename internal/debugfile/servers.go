@@ -49,13 +49,27 @@ func (s server) address(id string, kind artifact) (address *url.URL, shown strin
 }
 
 // withoutSecrets guards against an error that quotes the server, as for a bad redirection.
-func (s server) withoutSecrets(err error) error {
-	password, _ := s.prefix.User.Password()
-	for _, secret := range []string{s.prefix.User.Username(), password, s.prefix.EscapedPath(), s.prefix.RawQuery} {
+func (s server) withoutSecrets(err error) error { return redacted{err, s} }
+
+// redacted is an error whose message has the secrets of a server's URL blanked out.
+type redacted struct {
+	cause error
+	from  server
+}
+
+func (r redacted) Unwrap() error { return r.cause }
+
+func (r redacted) Error() string {
+	text, prefix := r.cause.Error(), r.from.prefix
+	if prefix.Scheme == "file" {
+		return text
+	}
+	password, _ := prefix.User.Password()
+	for _, secret := range []string{prefix.User.Username(), password, prefix.EscapedPath(), prefix.RawQuery} {
 		const shortest = 8 // a shorter part may be in any text by chance
-		if secret = strings.Trim(secret, "/"); len(secret) >= shortest && strings.Contains(err.Error(), secret) {
-			return errors.New("the request failed")
+		if secret = strings.Trim(secret, "/"); len(secret) >= shortest {
+			text = strings.ReplaceAll(text, secret, "...")
 		}
 	}
-	return err
+	return text
 }
