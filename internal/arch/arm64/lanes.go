@@ -246,9 +246,9 @@ func (m *mover) scalableTransfer() {
 	d, kind, count := m.d, insn.Load, 1
 	form := d.bits(15, 13)
 	isContiguous := d.bits(30, 29) == 0b01 || d.matches(0xffc08000, 0x85800000) || d.matches(0xfe408000, 0x84408000)
-	hasList := d.bits(30, 29) == 0b01 && form >= 0b100 && form != 0b101
+	hasList := d.bits(30, 29) == 0b01 && (form == 0b100 || form >= 0b110)
 	if d.bits(30, 29) == 0b11 {
-		kind, isContiguous, hasList = insn.Store, form&0b010 != 0 || form == 0, form&0b011 == 0b011 || form == 0
+		kind, isContiguous, hasList = insn.Store, form&0b010 != 0 || form == 0, form == 0b011 || form == 0 || (form == 0b111 && d.bit(20))
 	}
 	if hasList {
 		count = 4

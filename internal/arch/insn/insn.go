@@ -5,6 +5,7 @@
 // A decoder may be vague, but never wrong: a general register whose new value it
 // does not model is Clobbered, one whose value goes somewhere that it does not model is in
 // Uses, a write to memory is always a Store, and an encoding that it does not know is refused.
+// Set.Moves gives a second description, which is slower and leaves out no word that moves.
 package insn
 
 import (

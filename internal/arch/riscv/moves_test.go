@@ -33,3 +33,19 @@ func TestMovesAgreeWithEmulator(t *testing.T) {
 		})
 	}
 }
+
+func TestMoves(t *testing.T) {
+	target(64, large).WithMoves().Table(t, `
+		xor a0, a1, a2               => a0 = mix(a1, a2)
+		sltu a0, a1, a2              => a0 = ?; a0 = a0 & 1
+		fld fa0, 8(a1)               => v10.0 = [a1+8]:8
+		fmv.x.d a0, fa0              => a0 = v10.0:8
+		amoswap.d a0, a1, (a2)       => t2 = [a2]:8; [a2]:8 = a1; a0 = t2
+		csrrw sp, mscratch, sp       => t2 = special 0x340; special 0x340 = sp; sp = t2
+		csrw mtvec, a0               => special 0x305 = a0
+		csrr a0, mstatus             => a0 = ?
+		csrr a0, cycle               => a0 = ?
+		vle64.v v8, (a1)             => t2 = ?; t3 = [a1+t2]:8; bulk = bulk or t3
+		vse64.v v8, (a0)             => t2 = ?; [a0+t2]:8 = bulk
+		vmv.v.x v8, a0               => bulk = mix(bulk, a0)`)
+}

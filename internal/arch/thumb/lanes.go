@@ -52,7 +52,8 @@ func (m *mover) oneRegisterMoves() {
 		m.writeVector(lane, 2<<m.bits(21, 21), [4]insn.Reg{general, general, general, general})
 		return
 	}
-	switch lane += insn.Reg(m.bits(21, 21)); {
+	lane += insn.Reg(m.bits(21, 21))
+	switch {
 	case isWord:
 		m.exchangeWith(lane, general)
 	case m.bit(20):
