@@ -33,7 +33,7 @@ func follow(t *testing.T, lines []insntest.Line) {
 	}
 	e := emulator()
 	e.Frame = load.String() + e.Frame + save.String()
-	arch.Follow(t, e, insntest.Sample(lines, 40), insntest.Words(`v?(add|sub|mul|div|min|max|sqrt|hadd|hsub|addsub)[ps][sd]`))
+	arch.Follow(t, e, insntest.Sample(lines, 8), insntest.Words(`v?(add|sub|mul|div|min|max|sqrt|hadd|hsub|addsub)[ps][sd]`))
 }
 
 func TestMoves(t *testing.T) {

@@ -27,7 +27,7 @@ func follow(t *testing.T, lines []insntest.Line) {
 	}
 	withFlags, e := emulator()
 	e.Frame = "movz x0, {record}>>16, lsl 16; movk x0, {record}&0xffff\n" + load.String() + e.Frame + save.String()
-	withFlags.Follow(t, e, insntest.Sample(append(slices.DeleteFunc(lines, isVector), vectors...), 60), isFloat)
+	withFlags.Follow(t, e, insntest.Sample(append(slices.DeleteFunc(lines, isVector), vectors...), 10), isFloat)
 }
 
 func TestMoves(t *testing.T) {

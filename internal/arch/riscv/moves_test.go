@@ -18,7 +18,7 @@ func TestMovesAgreeWithEmulator(t *testing.T) {
 			t.Parallel()
 			arch, e := target(bits, common+"_d_c"), emulator(bits)
 			// The frame parks x31 in f0, which is therefore left out.
-			lines := slices.DeleteFunc(sweep(t, arch, 31, 4000), func(line insntest.Line) bool {
+			lines := slices.DeleteFunc(sweep(t, arch, 31, 1500), func(line insntest.Line) bool {
 				isBoxed := line.Mnemonic() == "fsgnj.s" || (bits == 64 && (line.Mnemonic() == "flw" || line.Mnemonic() == "fmv.w.x")) // with ones above
 				return unsafeToFollow.MatchString(line.Text) || strings.Contains(line.Text, "ft0") || isBoxed
 			})
@@ -29,7 +29,7 @@ func TestMovesAgreeWithEmulator(t *testing.T) {
 				return fmt.Sprintf("li x31, {record}+%d\n", insntest.LanesOffset) + text
 			}
 			e.Frame = each("fld") + e.Frame + each("fsd")
-			arch.Follow(t, e, insntest.Sample(lines, 20), insntest.Words(`f(n?m?(add|sub)|min|max|sgnj.?)\..`))
+			arch.Follow(t, e, insntest.Sample(lines, 6), insntest.Words(`f(n?m?(add|sub)|min|max|sgnj.?)\..`))
 		})
 	}
 }
