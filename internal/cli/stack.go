@@ -101,6 +101,7 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.update, "write", false, "with --suggest, add it to the configuration file and keep what is there")
 	flags.StringVar(&f.inputs.Source, "source", "", "take frames and calls from `WHAT`: code (the default for a linked file) or compiler")
 	flags.BoolVar(&f.inputs.MatchTypes, "match-types", false, "assume that an indirect call reaches only functions of its type")
+	flags.BoolVar(&f.analysis.NoLibraryFacts, "no-library-facts", false, "take nothing on trust about newlib, picolibc, libgcc and libstdc++")
 	option.DebugDirs(flags, &f.inputs.DebugDirs)
 	flags.StringVar(&f.inputs.Section, "section", "", "find .ci text in the section `NAME` (default .GNU.callgraph)")
 	flags.StringVarP(&f.inputs.Project, "project", "P", "", "read the .ci files of the GNAT project `FILE`")
@@ -181,7 +182,7 @@ func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.checkPage(loaded.Files); err != nil {
+	if err := f.checkPage(slices.Concat(loaded.Files, f.analysis.Config.Paths())); err != nil {
 		return nil, err
 	}
 	if err := f.analysis.ApplySwitches(loaded.Switches); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/config"
+	"github.com/innards-dev/innards/internal/stack/facts"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
 	"github.com/innards-dev/innards/internal/stack/owners"
@@ -25,7 +26,8 @@ type Options struct {
 	Patterns  []*regexp.Regexp // roots that have a name which one matches
 	All       bool             // the default roots, and every other defined function
 
-	Config *config.Config // may be nil
+	Config         *config.Config // may be nil
+	NoLibraryFacts bool
 
 	// These are as in bound.Options.
 	DynamicFrame, External *int64
@@ -33,13 +35,16 @@ type Options struct {
 	AllCycles, FreeHooks   bool
 }
 
-// Analyze applies the configuration to a graph, which changes it, and solves it.
+// Analyze applies the configuration and the facts about libraries to a graph, which changes it, and solves it.
 func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	if o.Config == nil {
 		o.Config = &config.Config{}
 	}
 	table := sync.OnceValue(func() *owners.Table { return owners.New(g) })
 	solving, err := o.Config.Apply(g, table)
+	if err == nil && !o.NoLibraryFacts {
+		err = facts.Apply(g, &solving, table)
+	}
 	if err != nil {
 		return nil, err
 	}

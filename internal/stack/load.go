@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/program"
@@ -73,6 +74,7 @@ func Load(in Inputs) (*Loaded, error) {
 		g.Symbol = func(name string) (graph.Symbol, error) { return findSymbol(linked, name) }
 		g.Inlining = newInlining(linked)
 		g.Build = linked.Build
+		g.PointerSize, g.ClassDepth = linked.Processor.PointerSize, sync.OnceValue(func() int { return classDepth(linked) })
 	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ type Options struct {
 	// ended in a tail call still counts, as it does in the source.
 	Recursion   map[graph.ID]int64
 	NeverCalled map[graph.ID]bool
+	Exclusions  []Exclusion
 	// DynamicFrame and External are the sizes to assume for such functions, if not nil.
 	// No frame is taken to be smaller than its known part.
 	DynamicFrame, External *int64
@@ -33,6 +34,8 @@ type Options struct {
 	// MainStack asks for the total of a Cortex-M main stack. Its handlers must be among the Roots.
 	MainStack       bool
 	MainStackBudget *int64
+
+	listsNothing, dropsGuesses bool // in the variants of a result
 }
 
 // Root is a function at the bottom of a stack.
@@ -80,6 +83,8 @@ type Result struct {
 	Cycles     []Cycle
 	MoreCycles bool
 	MainStack  *MainStack
+	// Unapplied has a function of each exclusion that was left out, since it needs too many copies.
+	Unapplied []graph.ID
 
 	options    Options
 	net        *network
@@ -90,6 +95,7 @@ type Result struct {
 	verdicts   []Verdict // by node
 	entry      []int64   // by node: a depth at which a root reaches it, or unreached
 	limited    map[graph.ID]bool
+	relied     map[graph.ID][]graph.Reason // the exclusions that changed something
 	index      findingIndex
 }
 
@@ -97,12 +103,15 @@ const unreached = -1
 
 // Solve analyses a graph, which it does not change.
 func Solve(g *graph.Graph, o Options) (*Result, error) {
-	r := &Result{Graph: g, Roots: o.Roots, options: o, limited: map[graph.ID]bool{}}
+	r := &Result{Graph: g, Roots: o.Roots, options: o, limited: map[graph.ID]bool{}, relied: map[graph.ID][]graph.Reason{}}
 	r.buildNetwork()
+	r.applyExclusions()
 	r.components = r.net.components(r.rootNodes())
 	r.findEntryDepths()
 	r.solveComponents()
-	r.collectFindings()
+	if !o.listsNothing {
+		r.collectFindings()
+	}
 	if o.MainStack && g.Vectors != nil {
 		r.MainStack = r.nestHandlers()
 	}
@@ -164,7 +173,30 @@ func (r *Result) IsNeverCalled(f graph.ID) bool { return r.options.NeverCalled[f
 func (r *Result) RecursionLimit(f graph.ID) int64 { return r.options.Recursion[f] }
 
 // Reachable reports whether a function is a root, or may be called from one.
-func (r *Result) Reachable(f graph.ID) bool { return r.entry[f] != unreached }
+func (r *Result) Reachable(f graph.ID) bool { return r.entry[r.reachedAs(node(f))] != unreached }
+
+// reachedAs returns the one of a node and its copies that has the deepest path from a root through it.
+func (r *Result) reachedAs(v node) node {
+	best := v
+	for _, other := range r.net.copies[v] {
+		if r.entry[other] != unreached && (r.entry[best] == unreached || r.costAt(other) > r.costAt(best)) {
+			best = other
+		}
+	}
+	return best
+}
+
+func (r *Result) costAt(v node) int64 { return r.entry[v] + r.paths.bytes(r.worst[v]) }
+
+// Excludes reports whether an exclusion says that one function never calls another, and why.
+func (r *Result) Excludes(caller, callee graph.ID) (_ graph.Kind, found bool) {
+	for i := range r.options.Exclusions {
+		if e := &r.options.Exclusions[i]; e.Times == 0 && e.Callees[callee] && slices.Contains(e.From, caller) {
+			return e.Reason.Kind, true
+		}
+	}
+	return "", false
+}
 
 // Usage returns a root's Total and its Extra.
 func (r *Result) Usage(root Root) Usage {

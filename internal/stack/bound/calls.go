@@ -20,7 +20,7 @@ func (r *Result) Calls(f graph.ID) iter.Seq[Call] {
 	return func(yield func(Call) bool) {
 		for _, a := range r.net.out(node(f)) {
 			step := r.step(f, a.exit)
-			if a.to < r.net.firstSink() && !yield(Call{graph.ID(a.to), step.Site, step.Tail, a.depth}) {
+			if r.net.origin(a.to) < r.net.firstSink() && !yield(Call{r.function(a.to), step.Site, step.Tail, a.depth}) {
 				return
 			}
 		}
@@ -36,7 +36,7 @@ func (r *Result) Targets(set graph.SetID) []graph.ID {
 func (r *Result) Recursive() (functions []graph.ID) {
 	heads := map[node]bool{}
 	for _, cycle := range r.Cycles {
-		heads[node(cycle.Functions[0])] = true
+		heads[cycle.node] = true
 	}
 	for _, members := range r.components {
 		if !slices.ContainsFunc(members, func(v node) bool { return heads[v] }) {
@@ -44,7 +44,7 @@ func (r *Result) Recursive() (functions []graph.ID) {
 		}
 		for _, v := range members {
 			if r.isFunction(v) {
-				functions = append(functions, graph.ID(v))
+				functions = append(functions, r.function(v))
 			}
 		}
 	}

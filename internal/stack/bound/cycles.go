@@ -16,6 +16,10 @@ type Cycle struct {
 	// Breakers is set otherwise: a recursion limit on each would bound all cycles of the component.
 	// The further cycles that Options.AllCycles lists have neither.
 	Breakers []graph.ID
+	// RoundBytes is what each further activation costs, if there is only one of the Breakers.
+	RoundBytes int64
+
+	node node // in its component
 }
 
 // The caps of Options.AllCycles. A dense component has more cycles than could ever be listed.
@@ -27,7 +31,8 @@ const (
 // cycleLister fills Result.Cycles.
 type cycleLister struct {
 	*Result
-	steps int // left for the search for all cycles
+	steps        int // left for the search for all cycles
+	breakerSteps int // and for that for few breakers
 }
 
 // list describes a strongly connected component that grows.
@@ -39,16 +44,19 @@ func (l *cycleLister) list(component *network) {
 	certain := component.filter(func(a arc) bool { return !l.isGuess(component, a) })
 	broken := map[graph.ID]bool{}
 	for _, part := range certain.growingComponents() {
-		cycle := Cycle{Functions: l.growingCycle(part), Breakers: l.breakers(part)}
+		cycle := l.growingCycle(part)
+		cycle.Breakers, cycle.RoundBytes = l.breakers(part)
 		l.Cycles = append(l.Cycles, cycle)
 		for _, id := range cycle.Breakers {
 			broken[id] = true
 		}
 	}
 	// What would go round in spite of limits on those can do so only by a guess.
-	rest := component.filter(func(a arc) bool { return !broken[graph.ID(component.whole(a.to))] })
+	rest := component.filter(func(a arc) bool { return !broken[l.function(component.whole(a.to))] })
 	for _, part := range rest.growingComponents() {
-		l.Cycles = append(l.Cycles, Cycle{Functions: l.growingCycle(part), Guessers: l.guessers(part)})
+		cycle := l.growingCycle(part)
+		cycle.Guessers = l.guessers(part)
+		l.Cycles = append(l.Cycles, cycle)
 	}
 	if weight := l.options.CycleWeight; weight > 0 {
 		for _, cycle := range l.Cycles[first:] {
@@ -60,21 +68,22 @@ func (l *cycleLister) list(component *network) {
 	}
 }
 
-func (l *cycleLister) isGuess(n *network, a arc) bool {
-	return a.exit < 0 && l.Graph.Functions[n.whole(a.from)].Sites[^a.exit].Rule == graph.ByAddressTaken
+func (r *Result) isGuess(n *network, a arc) bool {
+	return a.exit < 0 && r.Graph.Functions[r.function(n.whole(a.from))].Sites[^a.exit].Rule == graph.ByAddressTaken
 }
 
 func (l *cycleLister) guessers(component *network) (functions []graph.ID) {
+	listed := map[graph.ID]bool{}
 	for _, a := range component.arcs {
-		if l.isGuess(component, a) {
-			functions = append(functions, graph.ID(component.whole(a.from)))
+		if id := l.function(component.whole(a.from)); l.isGuess(component, a) && !listed[id] {
+			functions, listed[id] = append(functions, id), true
 		}
 	}
-	return slices.Compact(functions)
+	return functions
 }
 
 // growingCycle returns a shortest cycle through the first arc of a component that takes stack.
-func (l *cycleLister) growingCycle(n *network) []graph.ID {
+func (l *cycleLister) growingCycle(n *network) Cycle {
 	start := n.arcs[slices.IndexFunc(n.arcs, func(a arc) bool { return a.depth > 0 })]
 	next := make([]node, n.size())
 	for _, a := range n.routesTo(start.from) {
@@ -84,35 +93,17 @@ func (l *cycleLister) growingCycle(n *network) []graph.ID {
 	for v := start.to; v != start.from; v = next[v] {
 		nodes = append(nodes, v)
 	}
-	return l.functionsOf(n, nodes)
+	return Cycle{Functions: l.functionsOf(n, nodes), node: n.whole(start.from)}
 }
 
 // functionsOf leaves out the hubs.
 func (l *cycleLister) functionsOf(n *network, nodes []node) (functions []graph.ID) {
 	for _, v := range nodes {
 		if v := n.whole(v); l.isFunction(v) {
-			functions = append(functions, graph.ID(v))
+			functions = append(functions, l.function(v))
 		}
 	}
 	return functions
-}
-
-// breakers returns a function on each arc that leads back in a search. Every cycle has such an arc.
-func (l *cycleLister) breakers(component *network) []graph.ID {
-	left := make([]bool, component.size())
-	var nodes []node
-	component.newSearch().from(0, func(v node) {
-		for _, a := range component.out(v) {
-			if !left[a.to] && l.isFunction(component.whole(a.to)) {
-				nodes = append(nodes, a.to)
-			} else if !left[a.to] {
-				nodes = append(nodes, v)
-			}
-		}
-		left[v] = true
-	})
-	slices.Sort(nodes)
-	return l.functionsOf(component, slices.Compact(nodes))
 }
 
 // listOthers adds the growing cycles that pass no node twice, each found from its
@@ -157,5 +148,5 @@ func (l *cycleLister) addIfNew(functions []graph.ID, first int) {
 			return
 		}
 	}
-	l.Cycles = append(l.Cycles, Cycle{Functions: functions})
+	l.Cycles = append(l.Cycles, Cycle{Functions: functions, node: l.Cycles[first].node})
 }

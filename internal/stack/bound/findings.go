@@ -17,7 +17,7 @@ type Finding struct {
 }
 
 // Cost returns the known bytes on a deep path from a root through the finding's function.
-func (r *Result) Cost(f *Finding) int64 { return r.entry[f.node] + r.paths.bytes(r.worst[f.node]) }
+func (r *Result) Cost(f *Finding) int64 { return r.costAt(f.node) }
 
 // OwnFindings returns a function's gaps and assumptions, without its callees' and without cycles.
 func (r *Result) OwnFindings(f graph.ID) (findings []Finding) {
@@ -26,13 +26,14 @@ func (r *Result) OwnFindings(f graph.ID) (findings []Finding) {
 }
 
 func (r *Result) eachFinding(v node, found func(Finding)) {
-	if i := v - r.net.firstSink(); i >= 0 {
+	if i := v - r.net.firstSink(); i >= 0 && v < r.net.nowhere {
 		found(Finding{Reason: graph.Reason{Kind: graph.NeverCalled}, Function: r.net.sinks[i], node: v})
 	}
 	if !r.isFunction(v) {
 		return
 	}
-	id, f := graph.ID(v), &r.Graph.Functions[v]
+	id := r.function(v)
+	f := &r.Graph.Functions[id]
 	add := func(reason graph.Reason) { found(Finding{Reason: reason, Function: id, node: v}) }
 	bytes, assumed := r.assumedFrame(f)
 	switch {
@@ -52,7 +53,11 @@ func (r *Result) eachFinding(v node, found func(Finding)) {
 			add(reason)
 		}
 	}
-	var rules uint // each is assumed once, but every unresolved site is a gap of its own
+	for _, reason := range r.relied[id] {
+		add(reason)
+	}
+	// Each rule is assumed once, but every unresolved site is a gap of its own. A library's fact is among the Reasons.
+	rules := uint(1) << graph.ByLibrary
 	for _, site := range f.Sites {
 		if kind := site.Rule.Kind(); kind == graph.IndirectCall || (kind != "" && rules&(1<<site.Rule) == 0) {
 			add(graph.Reason{Kind: kind, At: site.At, Detail: site.Detail})
@@ -71,11 +76,11 @@ func kindOfSource(s graph.Source) graph.Kind {
 func (r *Result) collectFindings() {
 	for i := range r.Cycles {
 		if c := &r.Cycles[i]; c.Guessers != nil || c.Breakers != nil {
-			head := c.Functions[0]
-			r.Unknowns = append(r.Unknowns, Finding{Reason: graph.Reason{Kind: graph.Cycle}, Function: head, Cycle: c, node: node(head)})
+			r.Unknowns = append(r.Unknowns, Finding{Reason: graph.Reason{Kind: graph.Cycle}, Function: c.Functions[0], Cycle: c, node: c.node})
 		}
 	}
-	for v := range node(r.net.size()) {
+	for origin := range r.net.nowhere {
+		v := r.reachedAs(origin)
 		if r.entry[v] == unreached {
 			continue
 		}

@@ -9,8 +9,9 @@ import (
 
 // node is a vertex of a network. In the whole network the functions come first,
 // under their IDs. Then each set of targets has a hub, so that m sites with n
-// targets need m+n arcs. Last, each function that is never called has a sink,
-// which takes the calls to it and carries that assumption.
+// targets need m+n arcs. Each function that is never called has a sink, which
+// takes the calls to it and carries that assumption. Last are the node that
+// takes excluded calls, and the copies of functions and hubs that exclusions make.
 type node int32
 
 // exit is how a path leaves a function: an index into its Calls, or the complement of one into its Sites.
@@ -30,14 +31,27 @@ type network struct {
 	arcs  []arc
 	outer []node // in a part: each node's number in the whole network
 
-	sinks   []graph.ID // in the whole network: the function that each stands for
-	scratch []node     // for part; all zero between calls
+	scratch []node // for part; all zero between calls
+
+	// In the whole network:
+	sinks   []graph.ID // the function that each stands for
+	nowhere node
+	origins []node          // by copy
+	copies  map[node][]node // by origin
 }
 
 func (n *network) size() int        { return len(n.first) - 1 }
 func (n *network) out(v node) []arc { return n.arcs[n.first[v]:n.first[v+1]] }
 func (n *network) endNode()         { n.first = append(n.first, int32(len(n.arcs))) }
-func (n *network) firstSink() node  { return node(n.size() - len(n.sinks)) }
+func (n *network) firstSink() node  { return n.nowhere - node(len(n.sinks)) }
+
+// origin returns what a node of the whole network is a copy of, or else the node.
+func (n *network) origin(v node) node {
+	if v > n.nowhere {
+		return n.origins[v-n.nowhere-1]
+	}
+	return v
+}
 
 func (n *network) whole(v node) node {
 	if n.outer == nil {
@@ -46,7 +60,10 @@ func (n *network) whole(v node) node {
 	return n.outer[v]
 }
 
-func (r *Result) isFunction(v node) bool { return int(v) < len(r.Graph.Functions) }
+func (r *Result) isFunction(v node) bool { return int(r.net.origin(v)) < len(r.Graph.Functions) }
+
+// function returns that of a node of the whole network. For any other node it is no ID of the graph.
+func (r *Result) function(v node) graph.ID { return graph.ID(r.net.origin(v)) }
 
 func (r *Result) buildNetwork() {
 	g := r.Graph
@@ -74,7 +91,7 @@ func (r *Result) buildNetwork() {
 		}
 		for i, site := range f.Sites {
 			frame = max(frame, site.Depth)
-			if site.Targets != 0 {
+			if site.Targets != 0 && !(r.options.dropsGuesses && site.Rule.IsGuess()) {
 				n.arcs = append(n.arcs, arc{node(id), node(hubs + int(site.Targets) - 1), ^exit(i), r.paths.checked(site.Depth)})
 			}
 		}
@@ -93,6 +110,8 @@ func (r *Result) buildNetwork() {
 	for range n.sinks {
 		n.endNode()
 	}
+	n.nowhere, n.copies = node(n.size()), map[node][]node{}
+	n.endNode()
 }
 
 func (r *Result) assumedFrame(f *graph.Function) (bytes int64, assumed bool) {
@@ -110,10 +129,12 @@ func (r *Result) assumedFrame(f *graph.Function) (bytes int64, assumed bool) {
 // raiseFrame makes a frame at least that large, with all but its tail calls made at its full depth.
 func (r *Result) raiseFrame(f graph.ID, bytes int64) {
 	r.frames[f] = max(r.frames[f], r.paths.checked(bytes))
-	arcs := r.net.out(node(f))
-	for i := range arcs {
-		if !r.step(f, arcs[i].exit).Tail {
-			arcs[i].depth = r.frames[f]
+	for _, v := range append([]node{node(f)}, r.net.copies[node(f)]...) {
+		arcs := r.net.out(v)
+		for i := range arcs {
+			if !r.step(f, arcs[i].exit).Tail {
+				arcs[i].depth = r.frames[f]
+			}
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (r *Result) Path(f graph.ID, limit int) (steps []Step, truncated bool) {
 		if len(steps) == limit && limit > 0 {
 			return steps, true
 		}
-		step := r.step(graph.ID(l.node), l.exit)
+		step := r.step(r.function(l.node), l.exit)
 		step.Times, step.Bytes = times, times*(l.bytes-links[l.next].bytes)
 		steps = appendFolded(steps, step)
 	}

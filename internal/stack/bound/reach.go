@@ -23,31 +23,48 @@ type findingIndex struct {
 
 // findingLists holds indexes into one list of findings, by node.
 type findingLists struct {
-	first   []int32
-	own     []int32
-	samples [][]int32 // the least few of all that a node reaches; one more than SampleSize, to show that there are more
+	findings []Finding
+	first    []int32
+	own      []int32
+	samples  [][]int32 // the least few of all that a node reaches; one more than SampleSize, to show that there are more
 }
 
-func (l *findingLists) of(v node) []int32 { return l.own[l.first[v]:l.first[v+1]] }
+// of returns the findings of a node, which it may share with its copies.
+func (l *findingLists) of(n *network, v node) []int32 {
+	own := l.own[l.first[v]:l.first[v+1]]
+	if origin := n.origin(v); origin != v {
+		shared := slices.DeleteFunc(slices.Clone(l.own[l.first[origin]:l.first[origin+1]]), func(i int32) bool { return l.findings[i].Cycle != nil })
+		return slices.Sorted(slices.Values(append(shared, own...)))
+	}
+	return own
+}
 
-func listByNode(findings []Finding, nodes int) findingLists {
-	l := findingLists{first: make([]int32, nodes+1), own: make([]int32, len(findings))}
+func listByNode(findings []Finding, n *network) findingLists {
+	nodes := n.size()
+	holder := func(f *Finding) node {
+		if f.Cycle != nil {
+			return f.node
+		}
+		return n.origin(f.node)
+	}
+	l := findingLists{findings: findings, first: make([]int32, nodes+1), own: make([]int32, len(findings))}
 	for i := range findings {
-		l.first[findings[i].node]++
+		l.first[holder(&findings[i])]++
 	}
 	for v := range nodes {
 		l.first[v+1] += l.first[v]
 	}
 	for i := len(findings) - 1; i >= 0; i-- {
-		l.first[findings[i].node]--
-		l.own[l.first[findings[i].node]] = int32(i)
+		v := holder(&findings[i])
+		l.first[v]--
+		l.own[l.first[v]] = int32(i)
 	}
 	return l
 }
 
 func (r *Result) indexed() *findingIndex {
 	if r.index.search == nil {
-		r.index = findingIndex{listByNode(r.Unknowns, r.net.size()), listByNode(r.Assumptions, r.net.size()), r.net.newSearch()}
+		r.index = findingIndex{listByNode(r.Unknowns, r.net), listByNode(r.Assumptions, r.net), r.net.newSearch()}
 	}
 	return &r.index
 }
@@ -60,14 +77,14 @@ func (r *Result) Findings(functions ...graph.ID) (reached Reached) {
 		index.search.from(node(f), func(v node) { visited = append(visited, v) })
 	}
 	for _, v := range visited {
-		reached.Unknowns = append(reached.Unknowns, index.unknowns.of(v)...)
-		reached.Assumptions = append(reached.Assumptions, index.assumptions.of(v)...)
+		reached.Unknowns = append(reached.Unknowns, index.unknowns.of(r.net, v)...)
+		reached.Assumptions = append(reached.Assumptions, index.assumptions.of(r.net, v)...)
 		index.search.rank[v] = 0
 	}
 	index.search.found = 0
 	slices.Sort(reached.Unknowns)
 	slices.Sort(reached.Assumptions)
-	return reached
+	return Reached{Unknowns: slices.Compact(reached.Unknowns), Assumptions: slices.Compact(reached.Assumptions)}
 }
 
 // Sample returns the first few of a reachable function's Findings. After the first call it takes constant time.
@@ -90,7 +107,7 @@ func (r *Result) takeSamples(l *findingLists) {
 	for _, members := range r.components {
 		least = least[:0]
 		for _, v := range members {
-			least = keepLeast(least, l.of(v))
+			least = keepLeast(least, l.of(r.net, v))
 			for _, a := range r.net.out(v) {
 				least = keepLeast(least, l.samples[a.to])
 			}

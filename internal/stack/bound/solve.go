@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/parallel"
-	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 func (r *Result) solveComponents() {
 	size := r.net.size()
 	r.paths.links = make([]link, 1, 2*size+1) // the first is the emptyPath
 	r.worst, r.verdicts = slices.Repeat([]path{noPath}, size), make([]Verdict, size)
-	lister := cycleLister{Result: r, steps: cycleSearchSteps}
+	lister := cycleLister{Result: r, steps: cycleSearchSteps, breakerSteps: breakerSteps}
 	for _, members := range r.components {
 		verdict := Bound
 		if !r.net.isCyclic(members) {
@@ -27,7 +26,7 @@ func (r *Result) solveComponents() {
 func (r *Result) exitPath(v node) path {
 	own := emptyPath
 	if r.isFunction(v) {
-		own = r.paths.add(link{bytes: r.frames[v], node: v, exit: noExit})
+		own = r.paths.add(link{bytes: r.frames[r.function(v)], node: v, exit: noExit})
 	}
 	return r.paths.extend(r.net, v, own, r.worst)
 }
@@ -98,6 +97,8 @@ func (r *Result) solveUnbounded(component *network, unbounded []*network, lister
 		list()
 		component = r.net.part(component.outer)
 		search()
+	case r.options.listsNothing:
+		search()
 	case len(component.arcs) < manyArcs:
 		list()
 		search()
@@ -120,7 +121,7 @@ func (n *network) growingComponents() (growing []*network) {
 }
 
 // limit returns the recursion limit of a node of n, or 0.
-func (r *Result) limit(n *network, v node) int64 { return r.options.Recursion[graph.ID(n.whole(v))] }
+func (r *Result) limit(n *network, v node) int64 { return r.options.Recursion[r.function(n.whole(v))] }
 
 // deepest returns each node's deepest path through n that finishes with one of
 // the ends. No cycle of n may grow, so all its members get the same depth.
@@ -165,7 +166,7 @@ func (r *Result) limitRecursion(component, open *network, exitPaths []path) []pa
 	var limited []node
 	for v := range node(component.size()) {
 		if r.limit(component, v) > 0 {
-			limited, r.limited[graph.ID(component.whole(v))] = append(limited, v), true
+			limited, r.limited[r.function(component.whole(v))] = append(limited, v), true
 		}
 	}
 	gain := func(v node) int64 { return r.paths.bytes(exits[v]) - r.paths.bytes(rounds[v]) }

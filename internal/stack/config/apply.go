@@ -14,8 +14,12 @@ import (
 func (c *Config) Apply(g *graph.Graph, table func() *owners.Table) (bound.Options, error) {
 	a := applier{Config: c, graph: g, settings: map[slot]setting{}, lists: map[*value][]graph.SetID{}, wideSets: map[string]graph.SetID{}}
 	a.options.Recursion, a.options.NeverCalled = map[graph.ID]int64{}, map[graph.ID]bool{}
-	if len(c.functions)+len(c.roots) > 0 {
+	a.wholes = map[*value]map[graph.ID]bool{}
+	if len(c.functions)+len(c.roots)+len(c.fields) > 0 {
 		a.owners = table()
+	}
+	if err := a.applyFields(); err != nil {
+		return a.options, err
 	}
 	a.findInlined()
 	if err := a.each(c.functions, a.functionSubjects, a.applyFunction); err != nil {
@@ -45,8 +49,9 @@ type applier struct {
 	options  bound.Options
 	settings map[slot]setting // by the section that is being applied
 
-	lists    map[*value][]graph.SetID // what each list of calls names
-	wideSets map[string]graph.SetID   // by pattern
+	lists    map[*value][]graph.SetID     // what each list of calls names
+	wideSets map[string]graph.SetID       // by pattern
+	wholes   map[*value]map[graph.ID]bool // what each list under never_calls or through names
 	inlined  inlined
 }
 

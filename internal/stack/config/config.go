@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,9 +27,10 @@ const Placeholder = "FILL IN"
 
 // Config is some files whose keys and types are right. Apply checks their names.
 type Config struct {
-	files            []file
-	roots, functions []*value // tables, in the order of the files
-	mainBudget       *value
+	files                    []file        // each after those that it includes
+	seen                     []os.FileInfo // those, and the ones that are being read
+	roots, functions, fields []*value      // tables, in the order of the files
+	mainBudget               *value
 }
 
 type file struct {
@@ -46,18 +48,61 @@ func Read(paths ...string) (*Config, error) {
 	}
 	c := &Config{}
 	for _, path := range paths {
-		text, err := textfile.Read(path)
-		if target, _ := os.Readlink(path); errors.Is(err, fs.ErrNotExist) && target != "" {
-			return nil, fmt.Errorf("%s: a link to %s, which does not exist", path, target)
-		}
-		if err == nil {
-			err = c.add(path, text)
-		}
-		if err != nil {
+		if err := c.read(path, nil); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
+}
+
+// read passes over a file that it has met before, so that two may include a third, or each other.
+func (c *Config) read(path string, include *value) error {
+	if info, err := os.Stat(path); err == nil {
+		if slices.ContainsFunc(c.seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+			return nil
+		}
+		c.seen = append(c.seen, info)
+	}
+	text, err := textfile.Read(path)
+	if target, _ := os.Readlink(path); errors.Is(err, fs.ErrNotExist) && target != "" {
+		err = fmt.Errorf("%s: a link to %s, which does not exist", path, target)
+	}
+	switch {
+	case err == nil:
+		return c.add(path, text)
+	case include != nil:
+		return include.errorf("include: %w", err)
+	}
+	return err
+}
+
+// include reads the files that a list names, which are relative to the folder of its own file.
+func (c *Config) include(list *value) error {
+	if list == nil {
+		return nil
+	}
+	if wanted, ok := list.fits(); !ok {
+		return list.errorf("include must be %s", wanted)
+	}
+	for _, item := range list.data.([]any) {
+		path := strings.TrimSpace(item.(string))
+		if !filepath.IsAbs(path) {
+			folder, _ := filepath.Split(list.path)
+			path = cmp.Or(folder, "."+string(filepath.Separator)) + path // as it is, since ".." may follow a link; and "-" is a name
+		}
+		if err := c.read(path, list); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Paths returns those of the files that were read.
+func (c *Config) Paths() (paths []string) {
+	for _, f := range c.files {
+		paths = append(paths, f.path)
+	}
+	return paths
 }
 
 // Parse reads the text of a file.
@@ -71,14 +116,21 @@ func (c *Config) add(path, text string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkKeys(top, "at the top", "roots", "functions", "main_stack"); err != nil {
+	if err := checkKeys(top, "at the top", "roots", "functions", "fields", "main_stack", "include"); err != nil {
+		return err
+	}
+	if err := c.include(top.get("include")); err != nil {
 		return err
 	}
 	roots, err := entries(top.get("roots"), "budget", "extra", "priority")
 	if err != nil {
 		return err
 	}
-	functions, err := entries(top.get("functions"), "calls", "recursion", "frame", "never_called")
+	functions, err := entries(top.get("functions"), "calls", "recursion", "frame", "never_called", "never_calls", "through", "unwinds")
+	if err != nil {
+		return err
+	}
+	fields, err := entries(top.get("fields"), "calls")
 	if err != nil {
 		return err
 	}
@@ -95,12 +147,13 @@ func (c *Config) add(path, text string) error {
 	}
 	c.files = append(c.files, file{path, text, top})
 	c.roots, c.functions = append(c.roots, roots...), append(c.functions, functions...)
+	c.fields = append(c.fields, fields...)
 	return nil
 }
 
 // checkAgreement refuses to choose between two files that give one key different values.
 func checkAgreement(earlier, later *value) error {
-	if earlier == nil {
+	if earlier == nil || (later.key == "include" && !later.isTable()) {
 		return nil
 	}
 	if !reflect.DeepEqual(earlier.data, later.data) {
@@ -114,7 +167,7 @@ func checkAgreement(earlier, later *value) error {
 	return nil
 }
 
-// entries checks the tables under [roots] or [functions].
+// entries checks the tables under [roots], [functions] or [fields].
 func entries(section *value, keys ...string) ([]*value, error) {
 	if section == nil {
 		return nil, nil
@@ -123,6 +176,9 @@ func entries(section *value, keys ...string) ([]*value, error) {
 		return nil, section.errorf("%[1]s must be tables, as in [%[1]s.NAME]", section.key)
 	}
 	for _, entry := range section.members {
+		if !entry.isTable() && section.key == "fields" {
+			return nil, entry.errorf(`%s must be in a table that names a member, as in [fields."TYPE.MEMBER"]`, entry.key)
+		}
 		if !entry.isTable() {
 			return nil, entry.errorf("%s must be in a table that names a function, as in [%s.NAME]", entry.key, section.key)
 		}
@@ -153,6 +209,9 @@ func checkEntry(entry *value, title string, keys ...string) error {
 		if !ok {
 			return v.errorf("%s in [%s] must be %s", v.key, title, wanted)
 		}
+	}
+	if through := entry.get("through"); through != nil && entry.get("never_calls") == nil {
+		return through.errorf("through in [%s] goes with never_calls", title)
 	}
 	return nil
 }
@@ -187,15 +246,21 @@ func (v *value) fits() (wanted string, ok bool) {
 		return "a whole number", isNumber
 	case "recursion":
 		return "the most activations at once, from 1 up", isNumber && number >= 1 && number <= math.MaxInt32
-	case "never_called":
+	case "never_called", "unwinds":
 		_, ok = v.data.(bool)
 		return "true or false", ok
-	case "calls":
-		list, isList := v.data.([]any)
-		return `a list of names, such as ["cmd_*"]`, isList && !slices.ContainsFunc(list, func(item any) bool {
-			_, isText := item.(string)
-			return !isText
-		})
+	case "calls", "never_calls", "through":
+		return `a list of names, such as ["cmd_*"]`, v.isListOfText()
+	case "include":
+		return `a list of files, such as ["lwip.toml"]`, v.isListOfText()
 	}
 	return "a number of bytes", isSize
+}
+
+func (v *value) isListOfText() bool {
+	list, isList := v.data.([]any)
+	return isList && !slices.ContainsFunc(list, func(item any) bool {
+		_, isText := item.(string)
+		return !isText
+	})
 }

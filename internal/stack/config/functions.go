@@ -11,6 +11,7 @@ import (
 
 // applyFunction gives the frame before the calls, since a frame may leave a function's calls open.
 func (a *applier) applyFunction(id graph.ID) error {
+	a.applyUnwinds(id)
 	if err := a.applyFrame(id); err != nil {
 		return err
 	}
@@ -19,7 +20,7 @@ func (a *applier) applyFunction(id graph.ID) error {
 	}
 	a.applyRecursion(id)
 	a.applyNeverCalled(id)
-	return nil
+	return a.applyNeverCalls(id)
 }
 
 func (a *applier) applyFrame(id graph.ID) error {

@@ -72,6 +72,15 @@ func (f *Function) AddTargets(sets ...SetID) {
 	}
 }
 
+// TakeAsUnwinding puts an assumption in the place of the function's switches of stack, and reports whether it has any.
+func (f *Function) TakeAsUnwinding(assumption Reason) bool {
+	if !f.Has(StackSwitch) {
+		return false
+	}
+	f.Reasons = append(slices.DeleteFunc(f.Reasons, func(r Reason) bool { return r.Kind == StackSwitch }), assumption)
+	return true
+}
+
 // IsTracingHook reports whether the function is one of the two that -finstrument-functions calls.
 func (f *Function) IsTracingHook() bool {
 	return f.Name == "__cyg_profile_func_enter" || f.Name == "__cyg_profile_func_exit"

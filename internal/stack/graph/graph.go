@@ -46,6 +46,9 @@ type Graph struct {
 	// Symbol looks up a linker symbol, and Build reads how the program was made. Both are nil without a linked file.
 	Symbol func(name string) (Symbol, error)
 	Build  func() *program.Build
+	// ClassDepth returns the longest chain of C++ base classes, or of pointers to pointers, that has type information.
+	ClassDepth  func() int
+	PointerSize int // 0 without a linked file, when ClassDepth is nil
 	// Inlining is nil without a linked file too.
 	Inlining Inlining
 }
@@ -102,6 +105,8 @@ type Site struct {
 	At      Place
 	Detail  string // the table, the class and slot, or the type
 	Member  string // that the pointer is loaded from, as "netif.output", if types tell
+	// Likely holds, for a guess, the targets that were seen to reach the call before the pointer was lost.
+	Likely SetID
 }
 
 // Rule is how the targets of a Site were found.
@@ -116,6 +121,7 @@ const (
 	ByFlow              // the addresses that reach it
 	ByVTable            // the overrides of a virtual function, in the classes that are constructed
 	ByType              // what is stored in the member that the pointer is loaded from
+	ByLibrary           // what a library is known to store there
 	ByClass             // Ada's class hierarchy
 	ByUser              // an annotation file or the configuration
 	ByPrototype         // LLVM's type ids
@@ -123,11 +129,11 @@ const (
 )
 
 func (r Rule) String() string {
-	return [...]string{"unresolved", "table", "ifunc", "flow", "flow", "vtable", "type", "class", "user", "prototype", "address-taken"}[r]
+	return [...]string{"unresolved", "table", "ifunc", "flow", "flow", "vtable", "type", "library", "class", "user", "prototype", "address-taken"}[r]
 }
 
 // IsOpen reports whether the targets are unknown, or may be too many, so that the user's take their place.
-func (r Rule) IsOpen() bool { return r.IsGuess() || (r >= ByProvenFlow && r <= ByType) }
+func (r Rule) IsOpen() bool { return r.IsGuess() || (r >= ByProvenFlow && r <= ByLibrary) }
 
 // IsGuess reports whether nothing is known of where the pointer comes from.
 func (r Rule) IsGuess() bool { return r == Unresolved || r == ByPrototype || r == ByAddressTaken }
@@ -135,7 +141,7 @@ func (r Rule) IsGuess() bool { return r == Unresolved || r == ByPrototype || r =
 // Kind returns the gap or the assumption that a rule is, or "" for a proof.
 func (r Rule) Kind() Kind {
 	return [...]Kind{
-		Unresolved: IndirectCall, ByFlow: PointerFlow, ByVTable: TypedMemory, ByType: TypedMemory,
+		Unresolved: IndirectCall, ByFlow: PointerFlow, ByVTable: TypedMemory, ByType: TypedMemory, ByLibrary: Library,
 		ByClass: ClassHierarchy, ByUser: UserCalls, ByPrototype: Prototype, ByAddressTaken: AddressTaken,
 	}[r]
 }

@@ -49,6 +49,9 @@ func Check(result *bound.Result, run *Run) *Verdict {
 	c := callChecker{v, newRouter(result.Graph, run), map[pair]bool{}, map[pair]bool{}}
 	for _, call := range slices.SortedFunc(maps.Keys(run.Calls), compareCalls) {
 		c.check(call)
+		if kind, isExcluded := result.Excludes(call.From, call.To); isExcluded && !call.ViaLibrary {
+			c.contradict(Contradiction{Kind: kind, Function: call.From, Callee: &call.To})
+		}
 	}
 	return v
 }
@@ -125,8 +128,12 @@ func (v callChecker) check(call Call) {
 	} else if v.router.graph.Functions[call.From].Source == graph.FromCompiler {
 		c.Kind = graph.CompilerFrame
 	}
-	if !v.contradicted[pair{c.Function, call.To}] {
-		v.contradicted[pair{c.Function, call.To}] = true
+	v.contradict(c)
+}
+
+func (v callChecker) contradict(c Contradiction) {
+	if p := (pair{c.Function, *c.Callee}); !v.contradicted[p] {
+		v.contradicted[p] = true
 		v.Contradictions = append(v.Contradictions, c)
 	}
 }

@@ -250,6 +250,12 @@ func (b *pageBuilder) addUnknowns() {
 func (b *pageBuilder) addAssumptions() {
 	kinds, functions := b.assumedByKind()
 	for _, kind := range kinds {
-		b.data.Assumptions = append(b.data.Assumptions, pageAssumption{kind, Meaning(kind), b.numbersOf(functions[kind])})
+		if kind != graph.Library {
+			b.data.Assumptions = append(b.data.Assumptions, pageAssumption{kind, Meaning(kind), b.numbersOf(functions[kind])})
+		}
+	}
+	reasons, subjects := b.facts()
+	for _, reason := range reasons {
+		b.data.Assumptions = append(b.data.Assumptions, pageAssumption{graph.Library, reason, b.numbersOf(subjects[reason])})
 	}
 }

@@ -63,6 +63,10 @@ func (r *Report) correction(c observed.Contradiction) string {
 	switch c.Kind {
 	case graph.NeverCalled:
 		return "remove never_called from " + r.table(c.Function)
+	case graph.NeverCalls:
+		return "remove it from never_calls under " + r.table(c.Function)
+	case graph.Library:
+		return "add --no-library-facts, and please report this, with the program"
 	case graph.RecursionLimit:
 		return "raise recursion under " + r.table(c.Function)
 	case graph.UserFrame, graph.CompilerFrame:
@@ -127,6 +131,9 @@ func (r *Report) Unchecked() (phrases []string) {
 // notes returns the graph's, and what a reader must know about the runs.
 func (r *Report) notes() []string {
 	notes, v := append([]string{}, r.graph.Notes...), r.options.Observed
+	if unapplied := r.result.Unapplied; unapplied != nil {
+		notes = append(notes, "the calls that are excluded for "+r.someTitles(unapplied)+" still count, since too many functions lie on the way to them")
+	}
 	if v == nil {
 		return notes
 	}

@@ -81,8 +81,34 @@ func (r *Report) writeAssumptions(w *bufio.Writer) {
 	}
 	for _, kind := range kinds {
 		line(w, "  %s: %s", kind, Meaning(kind))
-		line(w, "      %s", r.someTitles(functions[kind]))
+		if kind == graph.Library {
+			r.writeFacts(w)
+		} else {
+			line(w, "      %s", r.someTitles(functions[kind]))
+		}
 	}
+}
+
+func (r *Report) writeFacts(w *bufio.Writer) {
+	reasons, functions := r.facts()
+	for _, reason := range reasons {
+		line(w, "      %s: %s", r.someTitles(functions[reason]), reason)
+	}
+}
+
+// facts returns the reasons of the library facts that were relied on, and the functions that each is about.
+func (r *Report) facts() (reasons []string, functions map[string][]graph.ID) {
+	functions = map[string][]graph.ID{}
+	for _, f := range r.result.Assumptions {
+		if f.Kind != graph.Library {
+			continue
+		}
+		if functions[f.Detail] == nil {
+			reasons = append(reasons, f.Detail)
+		}
+		functions[f.Detail] = append(functions[f.Detail], f.Function)
+	}
+	return reasons, functions
 }
 
 // someTitles names a few functions, or all in a verbose report.

@@ -1,0 +1,137 @@
+package facts
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/owners"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+// shape is the conditions of a fact. They tell the library's function from a namesake, from
+// another version, and from one into which the program's code was inlined. All that are given must hold.
+type shape struct {
+	IfCallsItself  int      `toml:"if_calls_itself"`  // in just so many places, and no clone of itself
+	IfPointerCalls int      `toml:"if_pointer_calls"` // it has at least so many
+	IfFrameWords   int      `toml:"if_frame_words"`   // its frame has room for so many pointers
+	IfCalls        []string `toml:"if_calls"`         // one of these
+	IfCallsOnly    []string `toml:"if_calls_only"`    // and through no pointer
+	UnlessCalls    []string `toml:"unless_calls"`
+	IfSource       string   `toml:"if_source"` // is part of the path of its file, if that is known
+
+	// These are about the whole program.
+	UnlessLinked []string `toml:"unless_linked"`
+	UnlessUsed   []string `toml:"unless_used"` // some other function calls one, or may
+}
+
+// library finds functions by the names that facts use.
+type library struct {
+	graph  *graph.Graph
+	owners func() *owners.Table
+	names  []string // in no order
+	byName map[string][]graph.ID
+}
+
+func newLibrary(g *graph.Graph, table func() *owners.Table) *library {
+	l := &library{graph: g, owners: table, byName: make(map[string][]graph.ID, len(g.Functions))}
+	add := func(link string, id graph.ID) {
+		name := symname.Origin(link)
+		if l.byName[name] == nil {
+			l.names = append(l.names, name)
+		}
+		l.byName[name] = append(l.byName[name], id)
+	}
+	for id := range graph.ID(len(g.Functions)) {
+		add(g.Functions[id].Name, id)
+		for _, alias := range g.Functions[id].Aliases {
+			add(alias, id)
+		}
+	}
+	return l
+}
+
+// find returns the functions that have one of some names, with their clones, in order.
+func (l *library) find(patterns []string) (ids []graph.ID) {
+	for _, pattern := range patterns {
+		if !symname.HasWildcards(pattern) {
+			ids = append(ids, l.byName[pattern]...)
+			continue
+		}
+		literal := slices.MaxFunc(strings.FieldsFunc(pattern, isWildcard), func(a, b string) int { return len(a) - len(b) })
+		for _, name := range l.names {
+			if strings.Contains(name, literal) && fits(pattern, name) {
+				ids = append(ids, l.byName[name]...)
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func isWildcard(c rune) bool { return c == '*' || c == '?' }
+
+func fits(pattern, name string) bool {
+	matches, _ := path.Match(pattern, name)
+	return matches
+}
+
+func (l *library) isClone(id graph.ID) bool { return symname.IsClone(l.graph.Functions[id].Name) }
+
+func (l *library) hasShape(id graph.ID, s *shape) bool {
+	f := &l.graph.Functions[id]
+	count := func(callees ...graph.ID) (calls int) {
+		for _, call := range f.Calls {
+			if slices.Contains(callees, call.To) {
+				calls++
+			}
+		}
+		return calls
+	}
+	switch {
+	case s.IfCallsItself > 0 && (count(id) != s.IfCallsItself || count(l.byName[symname.Origin(f.Name)]...) != count(id)),
+		len(f.Sites) < s.IfPointerCalls,
+		f.Frame < int64(s.IfFrameWords*l.graph.PointerSize),
+		s.IfCalls != nil && count(l.find(s.IfCalls)...) == 0,
+		s.IfCallsOnly != nil && count(l.find(s.IfCallsOnly)...) < len(f.Calls)+len(f.Sites),
+		count(l.find(s.UnlessCalls)...) > 0:
+		return false
+	case s.IfSource == "":
+		return true
+	}
+	file := strings.ReplaceAll(l.graph.Resolve(f.Place).File, `\`, "/")
+	return file == "" || strings.Contains(file, s.IfSource)
+}
+
+// hasOtherTwin reports whether a function's code is also that of one which the patterns are not about.
+func (l *library) hasOtherTwin(id graph.ID, patterns []string) bool {
+	isMeant := func(link string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, symname.Origin(link)) })
+	}
+	isOther := func(link string) bool { return !isMeant(link) }
+	if f := &l.graph.Functions[id]; isMeant(f.Name) && !slices.ContainsFunc(f.Aliases, isOther) {
+		return false
+	}
+	table := l.owners()
+	twins := table.Twins(id)
+	return len(twins) > 1 && slices.ContainsFunc(twins, func(owner graph.ID) bool {
+		twin := &table.Unfolded.Functions[owner]
+		return isOther(twin.Name) && !slices.ContainsFunc(twin.Aliases, isMeant)
+	})
+}
+
+// isUsed reports whether one of some functions is called by any other, or is among the targets of a pointer.
+func (l *library) isUsed(patterns []string) bool {
+	ids := l.find(patterns)
+	if ids == nil {
+		return false
+	}
+	isOne := func(id graph.ID) bool { return slices.Contains(ids, id) }
+	for id := range graph.ID(len(l.graph.Functions)) {
+		if !isOne(id) && slices.ContainsFunc(l.graph.Functions[id].Calls, func(call graph.Call) bool { return isOne(call.To) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(l.graph.Sets, func(set []graph.ID) bool { return slices.ContainsFunc(set, isOne) })
+}
