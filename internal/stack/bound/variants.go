@@ -36,10 +36,10 @@ type Guess struct {
 	IsUnbounded bool
 }
 
-// Guesses returns the most costly first. It leaves out the functions that only a guess leads to.
-func (r *Result) Guesses() (guesses []Guess) {
+// Guesses returns the most costly first. It leaves out the functions that only a guess leads to, for which isSure is false.
+func (r *Result) Guesses() (guesses []Guess, isSure func(graph.ID) bool) {
 	if !slices.ContainsFunc(r.net.arcs, func(a arc) bool { return r.entry[a.from] != unreached && r.isLoose(a) }) {
-		return nil
+		return nil, r.Reachable
 	}
 	o := r.variantOptions()
 	o.dropsGuesses = true
@@ -54,10 +54,12 @@ func (r *Result) Guesses() (guesses []Guess) {
 			m = m.tighter(margins[v])
 		}
 		guess := Guess{Function: id, Root: m.root}
-		for _, a := range r.net.out(r.reachedAs(node(id))) {
-			if r.isLoose(a) {
-				guess.Bytes = max(guess.Bytes, a.depth+r.paths.bytes(r.worst[a.to])-m.bytes)
-				guess.IsUnbounded = guess.IsUnbounded || r.verdicts[a.to] == Unknown
+		for _, v := range append([]node{node(id)}, r.net.copies[node(id)]...) {
+			for _, a := range r.net.out(v) {
+				if r.entry[v] != unreached && r.isLoose(a) {
+					guess.Bytes = max(guess.Bytes, a.depth+r.paths.bytes(r.worst[a.to])-m.bytes)
+					guess.IsUnbounded = guess.IsUnbounded || r.verdicts[a.to] == Unknown
+				}
 			}
 		}
 		if guess.Bytes > 0 || guess.IsUnbounded {
@@ -65,7 +67,7 @@ func (r *Result) Guesses() (guesses []Guess) {
 		}
 	}
 	slices.SortStableFunc(guesses, func(a, b Guess) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	return guesses
+	return guesses, floor.Reachable
 }
 
 // isLoose reports whether an arc of the whole network is a call with guessed targets.

@@ -14,10 +14,16 @@ import (
 	"github.com/innards-dev/innards/internal/status"
 )
 
-// Table is what is suggested for one function.
+// The sections in which tables are suggested.
+const (
+	Functions = "functions"
+	Fields    = "fields"
+)
+
+// Table is what is suggested for one function or member.
 type Table struct {
-	Function string
-	Entries  []Entry
+	Section, Name string
+	Entries       []Entry
 }
 
 // Entry is a suggested key.
@@ -25,6 +31,7 @@ type Entry struct {
 	Key   string
 	Value string // as TOML, and maybe a comment
 	Why   string
+	More  string // a second line of comment, or ""
 }
 
 // Quote returns a TOML string in double quotes, as the manual writes them, that is safe on a terminal.
@@ -42,20 +49,24 @@ func Quote(text string) string {
 	return quoted.String()
 }
 
-// Heading returns the first line of a function's table.
-func Heading(function string) string {
-	if line, _ := toml.Marshal(map[string]int{function: 0}); line[0] == '"' || line[0] == '\'' {
-		function = Quote(function)
+// Heading returns the first line of a table.
+func Heading(section, name string) string {
+	if line, _ := toml.Marshal(map[string]int{name: 0}); line[0] == '"' || line[0] == '\'' {
+		name = Quote(name)
 	}
-	return "[functions." + function + "]"
+	return "[" + section + "." + name + "]"
 }
 
 // String returns the table as TOML, after a blank line.
-func (t Table) String() string { return "\n" + Heading(t.Function) + "\n" + t.body() }
+func (t Table) String() string { return "\n" + Heading(t.Section, t.Name) + "\n" + t.body() }
 
 func (t Table) body() (text string) {
 	for _, e := range t.Entries {
-		text += fmt.Sprintf("# %s\n%s = %s\n", status.Printable(e.Why), e.Key, e.Value)
+		text += "# " + status.Printable(e.Why) + "\n"
+		if e.More != "" {
+			text += "# " + status.Printable(e.More) + "\n"
+		}
+		text += e.Key + " = " + e.Value + "\n"
 	}
 	return text
 }
@@ -79,16 +90,19 @@ func (c *Config) Add(tables []Table, log status.Log) (added int, err error) {
 		lines[n-1] = strings.TrimSuffix(lines[n-1], "\n") + "\n"
 	}
 	for _, t := range tables {
-		t.Entries = slices.DeleteFunc(slices.Clone(t.Entries), func(e Entry) bool { return c.has(t.Function, e.Key) })
+		t.Entries = slices.DeleteFunc(slices.Clone(t.Entries), func(e Entry) bool { return c.has(t, e.Key) })
 		added += len(t.Entries)
-		switch existing := target.top.get("functions").get(t.Function); {
+		section := target.top.get(t.Section)
+		switch existing := section.get(t.Name); {
 		case len(t.Entries) == 0:
+		case existing == nil && section != nil && section.isDefined && section.heading == 0:
+			return 0, section.errorf("nothing was added, since that needs these to be written as tables, as in [%s.NAME]", t.Section)
 		case existing == nil:
 			lines = append(lines, t.String())
 		case existing.heading > 0:
 			lines[existing.heading-1] += t.body()
 		default:
-			return 0, existing.errorf("nothing was added, since that needs this to be written as a table, %s", Heading(t.Function))
+			return 0, existing.errorf("nothing was added, since that needs this to be written as a table, %s", Heading(t.Section, t.Name))
 		}
 	}
 	if added == 0 {
@@ -97,8 +111,6 @@ func (c *Config) Add(tables []Table, log status.Log) (added int, err error) {
 	text := strings.Join(lines, "")
 	if target.text == "" {
 		text = strings.TrimPrefix(text, "\n")
-	} else if functions := target.top.get("functions"); functions != nil && functions.isDefined && functions.heading == 0 {
-		return 0, functions.errorf("nothing was added, since that needs these to be written as tables, as in [functions.NAME]")
 	}
 	if old, _ := os.ReadFile(target.path); bytes.Contains(old, []byte("\r\n")) {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
@@ -106,6 +118,6 @@ func (c *Config) Add(tables []Table, log status.Log) (added int, err error) {
 	return added, safefile.WriteBytes(target.path, []byte(text), log)
 }
 
-func (c *Config) has(function, key string) bool {
-	return slices.ContainsFunc(c.files, func(f file) bool { return f.top.get("functions").get(function).get(key) != nil })
+func (c *Config) has(t Table, key string) bool {
+	return slices.ContainsFunc(c.files, func(f file) bool { return f.top.get(t.Section).get(t.Name).get(key) != nil })
 }

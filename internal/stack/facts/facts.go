@@ -83,7 +83,7 @@ type applier struct {
 
 func (a *applier) apply(f *fact) {
 	subjects := slices.DeleteFunc(a.find(f.Also), func(id graph.ID) bool { return !a.isSubject(f, id) })
-	if len(subjects) == 0 || a.find(f.UnlessLinked) != nil || a.isUsed(f.UnlessUsed) {
+	if len(subjects) == 0 || a.find(f.UnlessLinked) != nil || a.isUsed(a.find(f.UnlessUsed), nil) {
 		return
 	}
 	reason := graph.Reason{Kind: graph.Library, Detail: f.Why}

@@ -19,6 +19,7 @@ type shape struct {
 	IfCalls        []string `toml:"if_calls"`         // one of these
 	IfCallsOnly    []string `toml:"if_calls_only"`    // and through no pointer
 	UnlessCalls    []string `toml:"unless_calls"`
+	IfCalledOnlyBy []string `toml:"if_called_only_by"`
 	IfSource       string   `toml:"if_source"` // is part of the path of its file, if that is known
 
 	// These are about the whole program.
@@ -95,7 +96,8 @@ func (l *library) hasShape(id graph.ID, s *shape) bool {
 		f.Frame < int64(s.IfFrameWords*l.graph.PointerSize),
 		s.IfCalls != nil && count(l.find(s.IfCalls)...) == 0,
 		s.IfCallsOnly != nil && count(l.find(s.IfCallsOnly)...) < len(f.Calls)+len(f.Sites),
-		count(l.find(s.UnlessCalls)...) > 0:
+		count(l.find(s.UnlessCalls)...) > 0,
+		s.IfCalledOnlyBy != nil && l.isUsed([]graph.ID{id}, l.find(s.IfCalledOnlyBy)):
 		return false
 	case s.IfSource == "":
 		return true
@@ -121,15 +123,15 @@ func (l *library) hasOtherTwin(id graph.ID, patterns []string) bool {
 	})
 }
 
-// isUsed reports whether one of some functions is called by any other, or is among the targets of a pointer.
-func (l *library) isUsed(patterns []string) bool {
-	ids := l.find(patterns)
+// isUsed reports whether one of some functions is among the targets of a pointer, or has a caller that is neither one of them nor allowed.
+func (l *library) isUsed(ids, allowed []graph.ID) bool {
 	if ids == nil {
 		return false
 	}
 	isOne := func(id graph.ID) bool { return slices.Contains(ids, id) }
 	for id := range graph.ID(len(l.graph.Functions)) {
-		if !isOne(id) && slices.ContainsFunc(l.graph.Functions[id].Calls, func(call graph.Call) bool { return isOne(call.To) }) {
+		callsOne := slices.ContainsFunc(l.graph.Functions[id].Calls, func(call graph.Call) bool { return isOne(call.To) })
+		if callsOne && !isOne(id) && !slices.Contains(allowed, id) {
 			return true
 		}
 	}

@@ -20,10 +20,15 @@ const (
 )
 
 type jsonRoot struct {
-	Name        string        `json:"name"`
-	Symbol      string        `json:"symbol,omitempty"`
-	Bytes       int64         `json:"bytes"`
-	Verdict     string        `json:"verdict"`
+	Name    string `json:"name"`
+	Symbol  string `json:"symbol,omitempty"`
+	Bytes   int64  `json:"bytes"`
+	Verdict string `json:"verdict"`
+
+	// These two are given if the first is smaller than Bytes.
+	BytesWithoutAborts   *int64 `json:"bytes_without_aborts,omitempty"`
+	VerdictWithoutAborts string `json:"verdict_without_aborts,omitempty"`
+
 	Budget      *int64        `json:"budget,omitempty"`
 	Fails       bool          `json:"fails,omitempty"`
 	Observed    *int64        `json:"observed,omitempty"`
@@ -109,8 +114,15 @@ func usageJSON(name string, u bound.Usage) jsonRoot {
 	return jsonRoot{Name: name, Bytes: u.Bytes, Verdict: u.Verdict.String(), Budget: u.Budget, Fails: u.Fails(), Path: []jsonStep{}}
 }
 
+func (j *jsonRoot) setWithoutAborts(u *bound.Usage) {
+	if u != nil {
+		j.BytesWithoutAborts, j.VerdictWithoutAborts = &u.Bytes, u.Verdict.String()
+	}
+}
+
 func (r *Report) jsonRoot(root bound.Root) jsonRoot {
 	j := r.jsonPath(root)
+	j.setWithoutAborts(r.withoutAborts(root))
 	j.Observed, j.Exceeded = r.observedBytes(root), r.isExceeded(root)
 	if r.Abridges(root) {
 		r.addFindings(&j, r.result.Sample(root.Function), false)
@@ -205,6 +217,7 @@ func (r *Report) jsonRest() jsonRest {
 	rest := jsonRest{Changes: r.changes(), Contradictions: r.jsonContradictions(), Notes: r.notes()}
 	if m := r.result.MainStack; m != nil {
 		rest.MainStack = new(r.jsonMainStack(m))
+		rest.MainStack.setWithoutAborts(r.mainStackWithoutAborts())
 		r.addFindings(rest.MainStack, r.result.Findings(m.Handlers...), true)
 		for _, f := range r.handlerAssumptions() {
 			rest.MainStack.Assumptions = append(rest.MainStack.Assumptions, r.jsonFinding(&f))

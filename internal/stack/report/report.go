@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -33,6 +34,10 @@ type Report struct {
 	index   *names.Index
 	sources []string // a cache of Name, by function
 	bulk    bool     // there are too many roots to list everything for each
+
+	calm         func() *bound.Result // the result without aborts, or nil
+	sitesThrough func() map[string][]graph.Site
+	sortedSets   map[graph.SetID][]graph.ID
 }
 
 // Whole lists for every root would be quadratic. They are given for a few roots, and for a small graph.
@@ -45,10 +50,12 @@ const (
 // New returns a report of a result.
 func New(result *bound.Result, o Options) *Report {
 	g, roots := result.Graph, len(result.Roots)
-	return &Report{
+	r := &Report{
 		result: result, graph: g, options: o, index: names.New(g), sources: make([]string, len(g.Functions)),
-		bulk: roots > fewRoots && roots > smallProduct/len(g.Functions),
+		bulk: roots > fewRoots && roots > smallProduct/len(g.Functions), sortedSets: map[graph.SetID][]graph.ID{},
 	}
+	r.calm, r.sitesThrough = sync.OnceValue(r.solveWithoutAborts), sync.OnceValue(r.findSitesThrough)
+	return r
 }
 
 // Abridges reports whether a root's lists are to be cut short.

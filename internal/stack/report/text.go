@@ -54,25 +54,28 @@ func (r *Report) WriteText(out io.Writer) error {
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 func (r *Report) writeRoots(w *bufio.Writer, roots []bound.Root) {
-	rows := slices.Grow([][]string{{"Root", "Bytes", "Verdict", "", "", ""}}, len(roots)+1)
-	add := func(title string, u bound.Usage, observed string) {
-		row := []string{title, Figure(u.Bytes, u.Verdict), u.Verdict.String(), observed}
+	rows := slices.Grow([][]string{{"Root", "Bytes", "Verdict", "", "", "", ""}}, len(roots)+1)
+	add := func(title string, u bound.Usage, calm *bound.Usage, observed string) {
+		row := []string{title, Figure(u.Bytes, u.Verdict), u.Verdict.String(), "", observed}
+		if calm != nil {
+			rows[0][3], row[3] = "Without aborts", Figure(calm.Bytes, calm.Verdict)
+		}
 		if observed != "" {
-			rows[0][3] = "Observed"
+			rows[0][4] = "Observed"
 		}
 		if u.Budget != nil {
-			rows[0][4] = "Budget"
+			rows[0][5] = "Budget"
 			row = append(row, decimal(*u.Budget), standing(u))
 		}
 		rows = append(rows, row)
 	}
 	if m := r.result.MainStack; m != nil {
-		add(mainStackTitle, m.Usage, "")
+		add(mainStackTitle, m.Usage, r.mainStackWithoutAborts(), "")
 	}
 	for _, root := range roots {
-		add(r.rootTitle(root), r.result.Usage(root), r.observedCell(root))
+		add(r.rootTitle(root), r.result.Usage(root), r.withoutAborts(root), r.observedCell(root))
 	}
-	columns(w, "", "lrlrrl", rows)
+	columns(w, "", "lrlrrrl", rows)
 }
 
 func standing(u bound.Usage) string {
