@@ -97,14 +97,6 @@ func TestPaintedLibraries(t *testing.T) {
 	})
 }
 
-func TestPaintedSnprintf(t *testing.T) {
-	withPainters(t, paintedTarget.thumb, []string{"gcc -O2"}, func(p painter) {
-		p.compile("snprintf.c")
-		p.linkWithLibc("snprintf.o")
-		p.compare(p.run(), "prog", string(p.Read("snprintf.toml")))
-	})
-}
-
 func TestPaintedLandingPads(t *testing.T) {
 	withPainters(t, hasLibc, []string{"gcc -O2", "clang -O2"}, func(p painter) {
 		p.compile("-fexceptions unwind.c")

@@ -152,6 +152,8 @@ func (p painter) linkWithLibc(args string) {
 //	tight         a bound, within 10% or 32 bytes of the run
 //	bound         a bound; the worst path may not have run
 //	assumed       that verdict
+//	close         that verdict, with at most 1.5 times the run, and room for recursion that it did not need
+//	close:calm    the same for the bytes without aborts
 //	known         the verdict bound or assumed
 //	covered       any verdict, and a figure that covers the run
 //	honest        a figure that covers the run, or the verdict unknown
@@ -188,11 +190,12 @@ func (p painter) runWith(mode string) (runs []paintedRun) {
 
 // stackFigure is a root, or the main stack, in a JSON report.
 type stackFigure struct {
-	Name, Verdict string
-	Bytes         int64
-	Path          []struct {
-		Function string
-		Bytes    int64
+	Name, Verdict      string
+	Bytes              int64
+	BytesWithoutAborts int64 `json:"bytes_without_aborts"`
+	Path               []struct {
+		Function     string
+		Bytes, Count int64
 	}
 	Assumptions, Unknowns []stackReason
 }
@@ -295,6 +298,12 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 	switch want {
 	case "tight":
 		verdict = "bound"
+	case "close":
+		verdict = "assumed"
+		if kind == "calm" && root.BytesWithoutAborts > 0 {
+			root.Bytes = root.BytesWithoutAborts
+		}
+		kind = ""
 	case "known":
 		verdict = root.Verdict
 		if verdict == "unknown" {
@@ -310,10 +319,21 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 		return "want the verdict " + verdict
 	case kind != "" && !slices.ContainsFunc(root.Unknowns, func(u stackReason) bool { return u.Kind == kind }):
 		return "want the reason " + kind
-	case want == "tight" && root.Bytes-root.arithmeticBytes()-unseen-r.bytes > max(32, r.bytes/10):
+	case want == "tight" && root.Bytes-root.arithmeticBytes()-unseen-r.bytes > max(32, r.bytes/10),
+		want == "close" && root.Bytes > r.bytes*3/2+root.repeatedBytes():
 		return "too high"
 	}
 	return ""
+}
+
+// repeatedBytes is the share of recursion in the worst path.
+func (f stackFigure) repeatedBytes() (sum int64) {
+	for _, step := range f.Path {
+		if step.Count > 1 {
+			sum += step.Bytes
+		}
+	}
+	return sum
 }
 
 // arithmeticBytes is the share of libgcc's division and soft float in the worst path.

@@ -124,9 +124,9 @@ func TestStackSuggestionsJoinTheFile(t *testing.T) {
 	s := newShell(t)
 	s.compileEveryGap()
 	typed := []string{"# mine\r\n", "[functions.copy] # has a table\r\n", "calls = []\r\n", "[roots.main]\r\n", "budget = 100000"}
-	for _, command := range []string{"--suggest --write", "--suggest >> innards.toml"} {
+	for _, command := range []string{"--suggest --write 2>&1", "--suggest 2>&1 >> innards.toml"} {
 		s.Write("innards.toml", strings.Join(typed, ""))
-		wantContains(t, s.sh(innards+" stack -a a.ci "+command+" 2>&1"), "innards.toml: added 5 keys")
+		wantContains(t, s.sh(innards+" stack -a a.ci "+command), "innards.toml: added 5 keys")
 		text := string(s.Read("innards.toml"))
 		wantContains(t, text, typed...)
 		if strings.Count(text, "\n") != strings.Count(text, "\r\n") {

@@ -117,7 +117,7 @@ func (a *applier) apply(f *fact) {
 // isSubject leaves the shape of a function unread if the fact would say nothing about it, since that may need its debug information.
 func (a *applier) isSubject(f *fact, id graph.ID) bool {
 	function := &a.graph.Functions[id]
-	isAboutCallsAlone := f.Calls != nil && !f.RecursionByClasses
+	isAboutCallsAlone := f.Calls != nil && !f.RecursionByClasses && !f.Unwinds
 	if isAboutCallsAlone && !slices.ContainsFunc(function.Sites, isGuess) {
 		return false
 	}

@@ -13,14 +13,15 @@ import (
 // shape is the conditions of a fact. They tell the library's function from a namesake, from
 // another version, and from one into which the program's code was inlined. All that are given must hold.
 type shape struct {
-	IfCallsItself  int      `toml:"if_calls_itself"`  // in just so many places, and no clone of itself
-	IfPointerCalls int      `toml:"if_pointer_calls"` // it has at least so many
-	IfFrameWords   int      `toml:"if_frame_words"`   // its frame has room for so many pointers
-	IfCalls        []string `toml:"if_calls"`         // one of these
-	IfCallsOnly    []string `toml:"if_calls_only"`    // and through no pointer
-	UnlessCalls    []string `toml:"unless_calls"`
-	IfCalledOnlyBy []string `toml:"if_called_only_by"`
-	IfSource       string   `toml:"if_source"` // is part of the path of its file, if that is known
+	IfCallsItself        int      `toml:"if_calls_itself"`  // in just so many places, and no clone of itself
+	IfPointerCalls       int      `toml:"if_pointer_calls"` // it has at least so many
+	IfPointerCallsAtMost int      `toml:"if_pointer_calls_at_most"`
+	IfFrameWords         int      `toml:"if_frame_words"` // its frame has room for so many pointers
+	IfCalls              []string `toml:"if_calls"`       // one of these
+	IfCallsOnly          []string `toml:"if_calls_only"`  // and through no pointer, though it may jump through one
+	UnlessCalls          []string `toml:"unless_calls"`
+	IfCalledOnlyBy       []string `toml:"if_called_only_by"`
+	IfSource             string   `toml:"if_source"` // is part of the path of its file, if that is known
 
 	// These are about the whole program.
 	UnlessLinked []string `toml:"unless_linked"`
@@ -80,6 +81,8 @@ func fits(pattern, name string) bool {
 
 func (l *library) isClone(id graph.ID) bool { return symname.IsClone(l.graph.Functions[id].Name) }
 
+func isNoJump(site graph.Site) bool { return !site.Tail }
+
 func (l *library) hasShape(id graph.ID, s *shape) bool {
 	f := &l.graph.Functions[id]
 	count := func(callees ...graph.ID) (calls int) {
@@ -93,9 +96,10 @@ func (l *library) hasShape(id graph.ID, s *shape) bool {
 	switch {
 	case s.IfCallsItself > 0 && (count(id) != s.IfCallsItself || count(l.byName[symname.Origin(f.Name)]...) != count(id)),
 		len(f.Sites) < s.IfPointerCalls,
+		s.IfPointerCallsAtMost > 0 && len(f.Sites) > s.IfPointerCallsAtMost,
 		f.Frame < int64(s.IfFrameWords*l.graph.PointerSize),
 		s.IfCalls != nil && count(l.find(s.IfCalls)...) == 0,
-		s.IfCallsOnly != nil && count(l.find(s.IfCallsOnly)...) < len(f.Calls)+len(f.Sites),
+		s.IfCallsOnly != nil && (count(l.find(s.IfCallsOnly)...) < len(f.Calls) || slices.ContainsFunc(f.Sites, isNoJump)),
 		count(l.find(s.UnlessCalls)...) > 0,
 		s.IfCalledOnlyBy != nil && l.isUsed([]graph.ID{id}, l.find(s.IfCalledOnlyBy)):
 		return false
