@@ -7,8 +7,12 @@ import (
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// breakerSteps caps the arcs that the search for few breakers visits in one Solve.
-const breakerSteps = 1 << 21
+// The caps of the search for few breakers: the arcs of a component, and those that it visits in one Solve.
+// Without the first, it would take a fifth of the time on CPython, to shorten a list of hundreds.
+const (
+	breakerArcs  = 2000
+	breakerSteps = 1 << 17
+)
 
 // breakers returns functions whose limits would bound every cycle of a component. Each limited
 // function is charged its worst round in full, so the fewer there are, the lower the figure.
@@ -17,10 +21,10 @@ func (l *cycleLister) breakers(component *network) (functions []graph.ID, roundB
 	for parts := []*network{component}; len(parts) > 0; {
 		part := parts[0]
 		parts = parts[1:]
-		if id, found := l.soleBreaker(part); found {
-			functions = append(functions, id)
-		} else if l.breakerSteps <= 0 {
+		if l.breakerSteps <= 0 || len(part.arcs) > breakerArcs {
 			functions = append(functions, l.backArcBreakers(part)...)
+		} else if id, found := l.soleBreaker(part); found {
+			functions = append(functions, id)
 		} else {
 			id := l.busiest(part)
 			functions, parts = append(functions, id), append(parts, l.without(part, id).growingComponents()...)

@@ -91,7 +91,7 @@ func (r *Result) buildNetwork() {
 		}
 		for i, site := range f.Sites {
 			frame = max(frame, site.Depth)
-			if site.Targets != 0 && !(r.options.dropsGuesses && site.Rule.IsGuess()) {
+			if site.Targets != 0 && (!r.options.dropsGuesses || !site.Rule.IsGuess()) {
 				n.arcs = append(n.arcs, arc{node(id), node(hubs + int(site.Targets) - 1), ^exit(i), r.paths.checked(site.Depth)})
 			}
 		}

@@ -113,7 +113,9 @@ func (l *library) hasShape(id graph.ID, s *shape) bool {
 // hasOtherTwin reports whether a function's code is also that of one which the patterns are not about.
 func (l *library) hasOtherTwin(id graph.ID, patterns []string) bool {
 	isMeant := func(link string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, symname.Origin(link)) })
+		link, _ = symname.CutLocalAlias(link)
+		name := strings.TrimLeft(symname.Origin(link), "_") // a library spells a name with and without
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return fits(strings.TrimLeft(pattern, "_"), name) })
 	}
 	isOther := func(link string) bool { return !isMeant(link) }
 	if f := &l.graph.Functions[id]; isMeant(f.Name) && !slices.ContainsFunc(f.Aliases, isOther) {
