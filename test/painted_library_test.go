@@ -60,7 +60,10 @@ func TestLibraryFactsYieldToTheProgram(t *testing.T) {
 			}
 			p.compare(runs, "prog", "")
 		}
-		for _, macro := range strings.Fields("WRITE_PRINTS WRITE_ASSERTS OWN_STREAMS OWN_SIGNAL LOCK_ALLOCATES LOCK_ASSERTS COMPARISON_SORTS OWN_QSORT OWN_ASSERT") {
+		for _, macro := range []string{
+			"WRITE_PRINTS", "WRITE_ASSERTS", "LOCK_ALLOCATES", "LOCK_ASSERTS", "COMPARISON_SORTS",
+			"OWN_STREAMS", "OWN_STDERR", "OWN_SIGNAL", "OWN_QSORT", "OWN_ASSERT",
+		} {
 			check("newlib.c", "-D"+macro)
 			check("newlib.c", "-D"+macro+" --specs=nano.specs")
 		}

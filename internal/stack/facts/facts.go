@@ -73,6 +73,8 @@ func Apply(g *graph.Graph, o *bound.Options, table func() *owners.Table) error {
 	for i := range all {
 		a.apply(&all[i])
 	}
+	// A limit on recursion is not relied on if a call that never happens has broken its cycle already.
+	slices.SortStableFunc(o.Exclusions, func(a, b bound.Exclusion) int { return min(a.Times, 1) - min(b.Times, 1) })
 	return err
 }
 

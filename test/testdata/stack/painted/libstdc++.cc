@@ -85,6 +85,7 @@ CASE_WANTING(sorts_numbers, "assumed")
 {
 	for (int i = 0; i < 2000; i++)
 		numbers[i] = i * 40503 % 2003;
+	std::stable_sort(numbers, numbers + 1000);
 	std::sort(numbers, numbers + 2000);
 }
 

@@ -97,6 +97,26 @@ void __malloc_unlock(struct _reent *state) {}
 
 CASE_WANTING(asserts_in_the_lock, "assumed") { UNTIL_ABORT(sink = malloc(8) != NULL); }
 
+#elif defined OWN_STDERR
+
+static int send(void *cookie, const char *data, int length) { return length; }
+
+APART void __malloc_lock(struct _reent *state) { HOLD(9000); }
+void __malloc_unlock(struct _reent *state) {}
+
+APART static void fail(void)
+{
+	volatile char held[4000];
+	held[zero] = 0;
+	assert(held[zero]);
+}
+
+CASE_WANTING(asserts_to_a_buffered_stream, "covered")
+{
+	stderr = fwopen(NULL, send);
+	UNTIL_ABORT(fail());
+}
+
 #elif defined COMPARISON_SORTS
 
 static int by_sorting(const void *a, const void *b)
