@@ -2,6 +2,7 @@ package test
 
 import (
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -74,4 +75,31 @@ func TestRuntimeSourceSparesTheUsersFiles(t *testing.T) {
 	for _, command := range []string{"source", "build"} {
 		s.unchanged("include/execinfo.h", func() { s.says(1, "runtime "+command+" -o .", "include/execinfo.h", "did not write") })
 	}
+}
+
+// Some inputs are not named, but found as the command works.
+func TestOutputsReplaceNothingThatIsRead(t *testing.T) {
+	s := newShell(t).withLinks()
+	s.Write("a.c", "struct point { int x; long y; char *name[3]; struct point *next; } origin; int main(void) { return origin.x; }")
+	s.sh(`gcc -g -o whole a.c; objcopy --only-keep-debug whole bare.debug; objcopy -g --add-gnu-debuglink=bare.debug whole bare
+		cp whole full; objcopy -g --add-gnu-debuglink=full whole slim
+		gcc -g -gsplit-dwarf -c a.c; gcc -o split a.o; ar rcs lib.a a.o
+		cp whole x; cp whole y; dwz -m common x y
+		gcc -g -c -o b.o a.c; ar rcsT thin.a b.o; cp whole kernel; cp whole module`)
+	s.innards("ctf convert -l 1 kernel")
+	s.innards("ctf convert -d kernel module")
+	for _, command := range []string{"embed -o", "ctf convert -S -o"} {
+		for _, files := range []string{"bare.debug bare", "full slim", "a.dwo split", "common x", "lib.a whole", "bare.debug whole", "a.dwo whole"} {
+			victim, _, _ := strings.Cut(files, " ")
+			s.unchanged(victim, func() { s.says(1, command+" "+files, victim, "would overwrite") })
+		}
+	}
+	s.unchanged("kernel", func() { s.says(1, "embed -o kernel module", "kernel") })
+	s.unchanged("b.o", func() { s.says(1, "ctf convert -o b.o thin.a", "would overwrite") })
+	s.unchanged("full", func() {
+		s.wantLine(s.Try("tools/ctfconvert", "-o", "full", "slim"), 1, "ctfconvert: ", "would overwrite")
+	})
+	s.innards("ctf convert -o whole ./whole")
+	s.innards("ctf convert -o y whole")
+	s.innards("ctf convert -o lib.a thin.a")
 }

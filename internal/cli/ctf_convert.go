@@ -29,7 +29,7 @@ func (a *app) convertCommand() *cobra.Command {
 			if mapfile.IsStream(files[0]) && !w.set.Changed("output") {
 				w.Output = files[0]
 			}
-			if err := w.settle(false); err != nil {
+			if err := w.settle(files[0], false); err != nil {
 				return err
 			}
 			w.Output = cmp.Or(w.Output, files[0])

@@ -24,7 +24,7 @@ func (a *app) dumpCommand() *cobra.Command {
 			if mapfile.IsStream(o.Uncompressed) && (o.Parts != dump.Parts{} || o.JSON) {
 				return usageError("-u - leaves no room on standard output for anything else")
 			}
-			if err := output.Check("-u", o.Uncompressed, output.CTF, o.Parent); err != nil {
+			if err := output.CheckUnpacked("-u", o.Uncompressed, files[0], o.Parent); err != nil {
 				return err
 			}
 			return dump.Dump(a.stdout, files[0], o)

@@ -34,8 +34,8 @@ func (w *writeFlags) declare(a *app, flags *pflag.FlagSet) {
 	w.reading = a.typeOptions(flags)
 }
 
-// settle checks the flags against one another, and completes the options.
-func (w *writeFlags) settle(compressByDefault bool) error {
+// settle checks the flags against one another, and completes the options. The original is the file that gets the CTF.
+func (w *writeFlags) settle(original string, compressByDefault bool) error {
 	switch {
 	case w.set.Changed("label") && w.set.Changed("label-env"):
 		return usageError("-l and -L exclude each other")
@@ -48,11 +48,7 @@ func (w *writeFlags) settle(compressByDefault bool) error {
 	case w.set.Changed("output") && w.Output == "":
 		return usageError("-o needs a file name")
 	}
-	kind := output.Program
-	if w.Raw {
-		kind = output.CTF
-	}
-	if err := output.Check("-o", w.Output, kind); err != nil {
+	if err := w.checkOutput(original); err != nil {
 		return err
 	}
 	if w.labelVariable != "" {
@@ -60,6 +56,13 @@ func (w *writeFlags) settle(compressByDefault bool) error {
 	}
 	w.Compress, w.Log, w.DebugDirs = w.compress || (compressByDefault && !w.noCompress), w.reading.Log, w.reading.DebugDirs
 	return nil
+}
+
+func (w *writeFlags) checkOutput(original string) error {
+	if w.Raw {
+		return output.Check("-o", w.Output, output.CTF)
+	}
+	return output.CheckCopy("-o", w.Output, original)
 }
 
 // typeOptions declares the flags of every command that reads debug information.

@@ -22,7 +22,7 @@ func (a *app) mergeCommand() *cobra.Command {
 			if w.Output == "" {
 				return usageError("missing -o LINKED")
 			}
-			if err := w.settle(true); err != nil {
+			if err := w.settle(w.Output, true); err != nil {
 				return err
 			}
 			inputs, err := merge.Inputs(objects)

@@ -43,10 +43,8 @@ func (a *app) embedCommand() *cobra.Command {
 		if err := output.Check("--gsym-out", o.GSYMOutput, output.GSYM); err != nil {
 			return err
 		}
-		if streamed || o.Output != files[0] {
-			if err := output.Check("-o", o.Output, output.Program); err != nil {
-				return err
-			}
+		if err := output.CheckCopy("-o", o.Output, files[0]); err != nil {
+			return err
 		}
 		sizes, err := embed.Embed(files[0], o)
 		if err != nil || streamed {

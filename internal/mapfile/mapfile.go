@@ -73,6 +73,7 @@ func open(path string) (*File, error) {
 		return nil, err
 	}
 	defer file.Close()
+	noteOpened(info)
 	return load(file)
 }
 

@@ -27,6 +27,7 @@ func WriteBytes(path string, data []byte, log status.Log) error {
 // Write gives path the contents that fill writes. It follows symbolic links. An
 // existing file keeps its mode, owner and extended attributes; a new one gets
 // mode, less the umask. A device or a pipe is written to, never replaced.
+// A file that mapfile watches is not replaced once it has been read.
 func Write(path string, mode fs.FileMode, log status.Log, fill func(io.Writer) error) error {
 	warn := func(format string, args ...any) { log.Warnf(path, format, args...) }
 	if err := write(path, mode, warn, fill); err != nil {
@@ -63,6 +64,9 @@ func write(path string, mode fs.FileMode, warn func(string, ...any), fill func(i
 		return writeThrough(target, fill)
 	}
 	if old != nil {
+		if mapfile.WasRead(old) {
+			return errors.New("the output would overwrite a file that the command reads (give it another name)")
+		}
 		mode = 0o600
 	}
 	draft, err := newDraft(target, mode)

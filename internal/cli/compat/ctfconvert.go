@@ -24,7 +24,7 @@ func ctfconvert(call Call) int {
 		case *w.s && c.dialect == solaris:
 			return usageError("-s means one thing on illumos and another on FreeBSD: set CTF_DIALECT")
 		}
-		if err := w.settle(); err != nil {
+		if err := w.settle(files[0]); err != nil {
 			return err
 		}
 		if excusedList != "" {

@@ -29,7 +29,7 @@ func ctfdump(call Call) int {
 				Options: typeinfo.Options{Source: typeinfo.CTFSource, Parent: o.Parent, Log: call.Log},
 			})
 		}
-		if err := output.Check("-u", o.Uncompressed, output.CTF, o.Parent); err != nil {
+		if err := output.CheckUnpacked("-u", o.Uncompressed, files[0], o.Parent); err != nil {
 			return err
 		}
 		return dump.Dump(call.Stdout, files[0], o)

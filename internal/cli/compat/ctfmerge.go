@@ -15,7 +15,7 @@ func ctfmerge(call Call) int {
 	c.value(&w.Family.Previous, "w")
 	convert, require := c.letter("a"), c.letter("t")
 	return c.run(func(operands []string) error {
-		if err := w.settle(); err != nil {
+		if err := w.settle(w.Output); err != nil {
 			return err
 		}
 		w.Compress, w.ConvertInputs, w.DynamicSymbols = true, *convert, *w.s

@@ -33,8 +33,8 @@ func (c *command) writingFlags() *writing {
 	return w
 }
 
-// settle applies the dialect's defaults.
-func (w *writing) settle() error {
+// settle applies the dialect's defaults. The original is the file that gets the CTF.
+func (w *writing) settle(original string) error {
 	c := w.c
 	switch {
 	case c.Changed("l") && c.Changed("L"):
@@ -46,7 +46,7 @@ func (w *writing) settle() error {
 	case c.Changed("o") && w.Output == "":
 		return usageError("-o needs a file name")
 	}
-	if err := output.Check("-o", w.Output, output.Program); err != nil {
+	if err := output.CheckCopy("-o", w.Output, original); err != nil {
 		return err
 	}
 	if c.Changed("L") {

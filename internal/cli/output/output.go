@@ -6,10 +6,12 @@
 package output
 
 import (
+	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -30,6 +32,8 @@ type Kind string
 const (
 	Report  Kind = ""
 	Program Kind = "a program, object or library"
+	Archive Kind = "a static library"
+	Debug   Kind = "a debug file"
 	Trace   Kind = "a trace"
 	CTF     Kind = "a CTF file"
 	GSYM    Kind = "a GSYM file"
@@ -37,7 +41,38 @@ const (
 
 // Check returns an error if writing a file of that kind to path, which flag gave, would destroy one of the inputs or
 // a file of another kind. It also keeps binary data off a terminal. An empty path is no output.
+// Should the file turn out to be an input that is not listed, writing it fails.
 func Check(flag, path string, kind Kind, inputs ...string) error {
+	if err := check(flag, path, kind, inputs); err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil {
+		mapfile.Watch(info)
+	}
+	return nil
+}
+
+// CheckCopy is Check for a changed copy of a file, which is of the original's kind and may replace it.
+func CheckCopy(flag, path, original string) error {
+	if path == "" || safefile.Same(path, original) {
+		return nil
+	}
+	kind := kindOf(original)
+	if kind != Archive && kind != Debug {
+		kind = Program
+	}
+	return Check(flag, path, kind)
+}
+
+// CheckUnpacked is Check for the CTF of a file, uncompressed. It may replace that file if that is raw CTF.
+func CheckUnpacked(flag, path, original, parent string) error {
+	if safefile.Same(path, original) {
+		return check(flag, path, CTF, []string{parent})
+	}
+	return Check(flag, path, CTF, parent)
+}
+
+func check(flag, path string, kind Kind, inputs []string) error {
 	if mapfile.IsStream(path) {
 		if kind != Report && term.IsTerminal(int(os.Stdout.Fd())) {
 			return fmt.Errorf("%s -: %s is not for a terminal (redirect it, or name a file)", flag, kind)
@@ -64,7 +99,11 @@ func kindOf(path string) Kind {
 		return Report
 	case elffile.IsCore(start):
 		return "a core file"
-	case elffile.IsELF(start) || archive.Is(start) || (inflate.Format(start) != "" && isPackedProgram(path)):
+	case archive.Is(start):
+		return Archive
+	case elffile.IsELF(start) && isDebugFile(path):
+		return Debug
+	case elffile.IsELF(start) || (inflate.Format(start) != "" && isPackedProgram(path)):
 		return Program
 	case file.Is(start):
 		return Trace
@@ -93,4 +132,21 @@ func isPackedProgram(path string) bool {
 	}
 	defer mapping.Close()
 	return elffile.IsPacked(mapping.Data)
+}
+
+// isDebugFile recognises a .dwo, a .dwp, the file of dwz -m, and what objcopy --only-keep-debug leaves.
+func isDebugFile(path string) bool {
+	f, err := elffile.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	hasDWARF, isLinkable := false, f.Type == elf.ET_REL && f.SectionOfType(elf.SHT_SYMTAB) != nil
+	for _, s := range f.Sections {
+		if (s.Name == ".text" && s.Type == elf.SHT_NOBITS) || (strings.HasSuffix(s.Name, ".dwo") && f.Section(".debug_info") == nil) {
+			return true
+		}
+		hasDWARF, isLinkable = hasDWARF || strings.HasPrefix(s.Name, ".debug_"), isLinkable || s.Flags&elf.SHF_ALLOC != 0
+	}
+	return hasDWARF && !isLinkable
 }
