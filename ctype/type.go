@@ -90,7 +90,7 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Convention, NonTrivial, Align, Virtuals or Wide.
+// CTF does not hold Convention, NonTrivial, FromCXX, Vector, Align, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -102,8 +102,12 @@ type Type struct {
 	// Convention is how a Function is called.
 	Convention Convention
 	// NonTrivial marks a Struct or Union that C++ may pass by address, as it then does whatever
-	// holds one. Such a class has its own destructor, or copy or move constructor.
+	// holds one. Such a class has its own destructor, or copy or move constructor, or has only deleted ones.
 	NonTrivial bool
+	// FromCXX marks a Forward from C++, whose compilers often leave out the definition of a class that they use.
+	FromCXX bool
+	// Vector marks an Array that is a vector, which other registers pass.
+	Vector bool
 	// Align is the alignment in bytes that the source asks for a Struct, a Union or one of
 	// their members, or 0. The types of the members may need more.
 	Align uint32

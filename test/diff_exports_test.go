@@ -35,6 +35,7 @@ func TestDiffSeesWhatAbidiffSees(t *testing.T) {
 		"thread-local grew": {"clang", "__thread char name[8 + NEW];", []string{"variable name: changed type from char [8] to char [9]"}},
 		"wide enumerator": {"gcc", "enum mask { TOP = 1ull << (62 + NEW) } mask;",
 			[]string{"enum mask: enumerator TOP changed from 4611686018427387904 to 9223372036854775808"}},
+		"enumerator's sign": {"gcc", "enum e { LAST = NEW ? 0xffffffffll : -1 } e;", []string{"enum e: enumerator LAST changed from -1 to 4294967295"}},
 		"slots": {"gcc -xc++", "struct Pipe {\n#if NEW\nvirtual void put(long), put(int);\n#else\nvirtual void put(int), put(long);\n#endif\n};" +
 			"void Pipe::put(int) {} void Pipe::put(long) {}", []string{
 			"struct Pipe: virtual method void put(struct Pipe *, long) moved from slot 1 to 0",

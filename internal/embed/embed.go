@@ -63,6 +63,10 @@ func Embed(path string, o Options) (Sizes, error) {
 			return Sizes{}, f.Errorf("%w", err)
 		}
 	}
+	info, err = info.WithCarried(f, o.Log)
+	if err != nil {
+		return Sizes{}, err
+	}
 	lines, err := gsymOf(f, o)
 	if err != nil {
 		return Sizes{}, err

@@ -40,6 +40,10 @@ func (info *Info) Renumbered(types *ctype.Graph, newID func(ctype.ID) ctype.ID) 
 	for i, t := range moved.Functions {
 		moved.Functions[i] = Relinked(t, newID)
 	}
+	moved.Reshaped = slices.Clone(info.Reshaped)
+	for i, r := range moved.Reshaped {
+		moved.Reshaped[i].Type = newID(r.Type)
+	}
 	return &moved
 }
 

@@ -139,7 +139,13 @@ func fromELF(f *elffile.File, o Options) (*Info, error) {
 	var ofCTF, ofCompiler status.Held
 	info, file, err := FromCTF(f, ofCTF.Log())
 	switch {
-	case o.Source == AnySource && FallsBackFromCTF(f, err), o.Source == CTFSource && errors.Is(err, ctf.ErrNoCTF) && gnuctf.Present(f):
+	case o.Source == AnySource && FallsBackFromCTF(f, err):
+		whole, err := fromCompilerOutput(f, o)
+		if err != nil {
+			return nil, err
+		}
+		return whole.WithCarried(f, o.Log)
+	case o.Source == CTFSource && errors.Is(err, ctf.ErrNoCTF) && gnuctf.Present(f):
 		return fromCompilerOutput(f, o)
 	case err != nil:
 		return nil, err
@@ -148,7 +154,7 @@ func fromELF(f *elffile.File, o Options) (*Info, error) {
 		quiet.Log = ofCompiler.Log()
 		if whole, err := fromCompilerOutput(f, quiet); err == nil && whole.Types.Len() > 0 {
 			ofCompiler.Release(o.Log)
-			return whole, nil
+			return whole.WithCarried(f, o.Log)
 		}
 	}
 	ofCTF.Release(o.Log)

@@ -59,6 +59,9 @@ var errForeign = errors.New("none of its types can be converted, so stripping wo
 // convert returns nil for a file that has no types, and need not have any.
 func (o *Options) convert(f *elffile.File, w *emit.Writer) (*typeinfo.Info, error) {
 	info, err := typeinfo.FromCompiler(f, w.Symbols, o.reading())
+	if err == nil {
+		info, err = info.WithCarried(f, o.Log)
+	}
 	if err == nil && o.StripDebug && info.Types.Len() == 0 && w.WouldLose(info) {
 		err = f.Errorf("%w", errForeign)
 	}

@@ -66,9 +66,18 @@ func OrderOf(data []byte, magic uint16) (binio.Order, bool) {
 
 // Unpack checks the header and inflates the body, which may share data's memory.
 func Unpack(data []byte) (*Container, error) {
+	c, rest, err := UnpackFirst(data)
+	if rest != nil {
+		return nil, ErrConcatenated
+	}
+	return c, err
+}
+
+// UnpackFirst is Unpack for what a linker may have joined. It also returns the next CTF and all after it, or nil.
+func UnpackFirst(data []byte) (*Container, []byte, error) {
 	order, ok := OrderOf(data, Magic)
 	if !ok {
-		return nil, ErrNotCTF
+		return nil, nil, ErrNotCTF
 	}
 	r := binio.Reader{Data: data, Pos: 2, Order: order}
 	c := &Container{Header: Header{Order: order, Version: r.Uint8(), Flags: r.Uint8()}}
@@ -77,24 +86,24 @@ func Unpack(data []byte) (*Container, error) {
 	}
 	switch {
 	case r.Err != nil:
-		return nil, errors.New("the CTF header is truncated")
+		return nil, nil, errors.New("the CTF header is truncated")
 	case c.Version != 2 && c.Version != 3:
-		return nil, fmt.Errorf("CTF version %d is not 2 or 3", c.Version)
+		return nil, nil, fmt.Errorf("CTF version %d is not 2 or 3", c.Version)
 	case c.Flags&^FlagCompressed != 0:
-		return nil, fmt.Errorf("the CTF header has unknown flags %#02x", c.Flags)
+		return nil, nil, fmt.Errorf("the CTF header has unknown flags %#02x", c.Flags)
 	case c.LabelOffset > c.ObjectOffset || c.ObjectOffset > c.FunctionOffset ||
 		c.FunctionOffset > c.TypeOffset || c.TypeOffset > c.StringOffset:
-		return nil, errors.New("the CTF header is damaged: its parts are out of order")
+		return nil, nil, errors.New("the CTF header is damaged: its parts are out of order")
 	}
 	body, rest, err := ReadBody(data[HeaderSize:], uint64(c.StringOffset)+uint64(c.StringLength), c.Flags&FlagCompressed != 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if _, another := OrderOf(bytes.TrimLeft(rest, "\x00"), Magic); another {
-		return nil, ErrConcatenated
+	c.Body, rest = body, bytes.TrimLeft(rest, "\x00")
+	if _, another := OrderOf(rest, Magic); !another {
+		rest = nil
 	}
-	c.Body = body
-	return c, nil
+	return c, rest, nil
 }
 
 // ReadBody returns the size bytes that follow a header, and what follows those.

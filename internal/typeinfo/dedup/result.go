@@ -52,6 +52,7 @@ func (m *merger) result(classOf []uint32, pointerSize int) *Result {
 		for _, trait := range u.traits {
 			if t := r.Types.Type(r.ID(index, trait.Node)); t != nil {
 				t.Align, t.NonTrivial = max(t.Align, trait.Align), t.NonTrivial || trait.NonTrivial
+				t.FromCXX = t.FromCXX || (trait.FromCXX && t.Kind == ctype.Forward)
 			}
 		}
 	}
@@ -110,7 +111,7 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 	case ctype.Forward:
 		t.Tag = ctype.Kind(n.Detail)
 	case ctype.Array:
-		t.Size, t.Count = 0, n.Size
+		t.Size, t.Count, t.Vector = 0, n.Size, n.Detail == Vector
 	case ctype.Function:
 		t.Variadic, t.Params = n.Detail == Variadic, carve(&pool.params, len(fields))
 		for i, f := range fields {

@@ -21,8 +21,8 @@ type Node struct {
 	Bits      uint16
 	BitOffset uint8
 	Kind      ctype.Kind
-	// Detail is an Integer's flags, a Float's format, a Forward's tag, or
-	// Variadic for a Function.
+	// Detail is an Integer's flags, a Float's format, a Forward's tag,
+	// Variadic for a Function, or Vector for an Array.
 	Detail     uint8
 	Reversed   bool
 	Convention ctype.Convention
@@ -30,6 +30,9 @@ type Node struct {
 
 // Variadic is the Detail of a function with an ellipsis.
 const Variadic = 1
+
+// Vector is the Detail of an array that is a vector.
+const Vector = 1
 
 // Omitted is the kind of a node that is left out of the result. Nothing may refer to it.
 const Omitted ctype.Kind = 0xff
@@ -54,6 +57,7 @@ type Trait struct {
 	Node       Ref
 	Align      uint32
 	NonTrivial bool
+	FromCXX    bool
 }
 
 // Reset empties the unit and keeps its memory. A new unit needs it too.
@@ -89,6 +93,9 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 		n.Detail = uint8(t.Tag)
 	case ctype.Array:
 		n.Size = t.Count
+		if t.Vector {
+			n.Detail = Vector
+		}
 	case ctype.Function:
 		if t.Variadic {
 			n.Detail = Variadic
@@ -108,8 +115,8 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	u.addExtras(names, t, ref)
 	n.Len, n.Extras = uint32(len(u.Fields))-n.First, uint32(len(u.Fields)-own)
 	added := u.Add(n)
-	if t.Align > 0 || t.NonTrivial {
-		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial})
+	if t.Align > 0 || t.NonTrivial || t.FromCXX {
+		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial, t.FromCXX})
 	}
 	return added
 }

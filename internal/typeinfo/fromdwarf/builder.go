@@ -48,6 +48,8 @@ const (
 	fieldLvalueMethod
 	fieldRvalueMethod
 	fieldTemplateName
+	fieldDeleted
+	fieldVector
 )
 
 // The attributes that no other reader needs.
@@ -59,7 +61,9 @@ const (
 	attrReference          dwarf.Attr = 0x77
 	attrRvalueReference    dwarf.Attr = 0x78
 	attrAlignment          dwarf.Attr = 0x88
+	attrDeleted            dwarf.Attr = 0x8a
 	attrDefaulted          dwarf.Attr = 0x8b
+	attrGNUVector          dwarf.Attr = 0x2107
 	attrGNUTemplateName    dwarf.Attr = 0x2110
 )
 
@@ -72,7 +76,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
 		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
 		attrAlignment, attrDefaulted, attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
-		attrGNUTemplateName,
+		attrGNUTemplateName, attrDeleted, attrGNUVector,
 	)
 }
 
@@ -99,6 +103,7 @@ type builder struct {
 	byGCC       bool
 	entangled   bool
 	anyReversed bool
+	anyByClang  bool
 
 	types       dedup.Unit
 	index       entryIndex
@@ -110,7 +115,8 @@ type builder struct {
 	oldFields   []oldBitField
 	extras      []extra
 	methods     []virtualMethod
-	copiers     []constructor // those that may be copy or move constructors
+	copiers     []copier
+	references  []reference // of a unit that does not say how classes are passed
 	wides       []wideConstant
 	arguments   map[dedup.Ref][]argument // of the templates whose names lack them
 	strays      map[dedup.Ref]bool       // see strayType
@@ -197,11 +203,11 @@ func (b *builder) reset(slot int, together bool) {
 	b.types.Reset()
 	b.index.reset()
 	b.locals.reset()
-	b.void, b.long, b.scoped, b.anyReversed = 0, 0, true, false
+	b.void, b.long, b.scoped, b.anyReversed, b.anyByClang = 0, 0, true, false, false
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
 	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
 	b.extras, b.methods, b.copiers, b.wides = b.extras[:0], b.methods[:0], b.copiers[:0], b.wides[:0]
-	b.cxxTypes, b.methodTypes = b.cxxTypes[:0], b.methodTypes[:0]
+	b.cxxTypes, b.methodTypes, b.references = b.cxxTypes[:0], b.methodTypes[:0], b.references[:0]
 	clear(b.arguments)
 	clear(b.strays)
 	b.decls, b.reshaped = append(b.decls[:0], declaration{}), b.reshaped[:0]
@@ -276,6 +282,7 @@ func (b *builder) readUnit() error {
 	}
 	producer := c.String(fieldProducer)
 	b.byClang, b.byGCC = strings.Contains(producer, "clang"), strings.HasPrefix(producer, "GNU ")
+	b.anyByClang = b.anyByClang || b.byClang
 	nodes := len(b.types.Nodes)
 	b.readEntries()
 	if b.withRoutines && !b.entangled && c.Err() == nil {

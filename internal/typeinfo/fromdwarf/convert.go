@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -43,9 +44,10 @@ type conversion struct {
 	data  *dwarf.Data
 	set   *dedup.Set
 	// detailed asks for what CTF cannot hold; see detail.go.
-	detailed     bool
-	withRoutines bool // see locals.go
-	pointerSize  int
+	detailed         bool
+	withRoutines     bool // see locals.go
+	pointerSize      int  // of the graph
+	usualPointerSize int  // of the processor
 	// Symbols' names are the first that the set sees, so a name up to this one is a symbol's.
 	lastSymbolName dedup.Name
 	outcomes       []outcome // by unit, then one for the units that were read together
@@ -87,7 +89,8 @@ func ConvertWithRoutines(f *elffile.File, debug *debugfile.Debug, symbols *ctfel
 func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log, detailed, withRoutines bool) (*Result, error) {
 	slots := len(debug.Data.Units) + 1
 	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots), detailed: detailed}
-	c.withRoutines, c.pointerSize = withRoutines, c.findPointerSize()
+	c.withRoutines, c.usualPointerSize = withRoutines, arch.Of(f).PointerSize
+	c.pointerSize = c.findPointerSize()
 	matcher := newMatcher(c, symbols)
 	if err := c.readUnits(log); err != nil {
 		return nil, f.Errorf("%w", err)

@@ -42,7 +42,8 @@ func (b *builder) finish() error {
 		m.Value += 8 * b.rewriter.Underlying(b.types.Nodes[m.Type].Ref).Size
 	}
 	b.addWideConstants()
-	b.findCopyConstructors()
+	b.judgeCopiers()
+	b.narrowPointerMembers()
 	if err := b.rewriter.Rewrite(); err != nil {
 		return first.Errorf(first.Offset, "%w", err)
 	}

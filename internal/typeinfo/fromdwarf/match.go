@@ -253,6 +253,12 @@ func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bo
 	address, _ := m.file.Address(&s.Symbol)
 	there := from(m.located, address, 0)
 	folded := address <= 1 || (len(there) > 0 && there[0].address == address)
+	// GNU ld keeps the size of a definition that --defsym or a script overrides. Twins have one size.
+	m.gather(s, there, func(def *definition) bool { return def.address == address }, func(def *definition) bool { return m.sizeOf(def) > 0 })
+	isTwin := func(def *definition) bool { return m.sizeOf(def) == s.Size }
+	if !s.Local() && len(m.candidates) > 0 && !slices.ContainsFunc(m.candidates, isTwin) {
+		return nil, false
+	}
 	m.gatherNamed(s, m.unlocated, 0, name, func(def *definition) bool {
 		switch {
 		// Code that was discarded, or only inlined, is this symbol's only if it was folded into other code.

@@ -62,7 +62,8 @@ func (b *builder) collectRoutines() {
 	pointers := pointerFinder{&b.types, make([]answer, len(b.types.Nodes))}
 	count, kept := 0, l.variables[:0]
 	for _, v := range l.variables {
-		if v.typ = b.typeOfLocal(v); v.typ != 0 && pointers.in(v.typ, 0) {
+		v.typ = b.typeOfLocal(v)
+		if v.typ != 0 && pointers.in(v.typ, 0) {
 			count, kept = count+int(v.locals.end-v.locals.first), append(kept, v)
 		}
 	}

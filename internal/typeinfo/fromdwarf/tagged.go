@@ -40,6 +40,8 @@ func (b *builder) readTagged(kind ctype.Kind, children scopeKind) {
 	ref := b.addType(n)
 	if children == inStruct {
 		b.noteTraits(ref)
+	} else if n.Kind == ctype.Forward && b.scoped && b.detailed {
+		b.types.Traits = append(b.types.Traits, dedup.Trait{Node: ref, FromCXX: true})
 	}
 	b.nest(ref, namesake)
 	b.openScope(scope{kind: children, node: ref})

@@ -2,9 +2,7 @@ package fromdwarf
 
 import (
 	"math/bits"
-	"strings"
 
-	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
@@ -33,43 +31,5 @@ func (b *builder) noteAlignment(owner dedup.Ref, offset uint64) {
 	align, _ := b.cursor.Const(fieldAlignment)
 	if bits.OnesCount64(align) == 1 && align <= largest && (offset|b.types.Nodes[owner].Size)%align == 0 {
 		b.types.Traits = append(b.types.Traits, dedup.Trait{Node: owner, Align: uint32(align)})
-	}
-}
-
-// constructor is one whose parameters are still to be read, as those of a declaration.
-type constructor struct {
-	owner dedup.Ref
-	decl  uint32
-}
-
-// noteSpecialMethod looks for the destructors and constructors that the source provides.
-// Only clang says outright how a class is passed.
-func (b *builder) noteSpecialMethod(owner dedup.Ref, decl uint32) {
-	const defaultedInClass = 1 // DW_DEFAULTED_
-	c := b.cursor
-	defaulted, _ := c.Const(fieldDefaulted)
-	if b.byClang || b.decls[decl].typ != 0 || defaulted == defaultedInClass || c.Flag(fieldArtificial) {
-		return
-	}
-	class, _, _ := strings.Cut(b.set.Text(b.settled(b.types.Nodes[owner].Name)), "<")
-	if name := c.String(fieldName); strings.HasPrefix(name, "~") {
-		b.noteNonTrivial(owner)
-	} else if name == class {
-		b.copiers = append(b.copiers, constructor{owner, decl})
-	}
-}
-
-// findCopyConstructors needs the types to be linked and named.
-func (b *builder) findCopyConstructors() {
-	for _, c := range b.copiers {
-		this := b.decls[c.decl].next
-		first := b.decls[b.decls[this].next].typ
-		if first == 0 {
-			continue
-		}
-		reference := b.rewriter.Underlying(b.nodeAt(first))
-		if reference.Kind == ctype.Pointer && b.rewriter.Underlying(reference.Ref).Name == b.types.Nodes[c.owner].Name {
-			b.noteNonTrivial(c.owner)
-		}
 	}
 }

@@ -21,7 +21,7 @@ func (b *builder) readTypedef() {
 }
 
 func (b *builder) readPointer() {
-	if size := pointerSizeAt(b.cursor); size != uint64(b.pointerSize) { // a graph's pointers are all of one width
+	if size := b.pointerSizeAt(b.cursor); size != uint64(b.pointerSize) { // a graph's pointers are all of one width
 		b.addType(b.integer(canon.IntegerName(size, false), size, 0))
 		return
 	}
@@ -29,23 +29,54 @@ func (b *builder) readPointer() {
 	switch b.cursor.Tag {
 	case dwarf.TagReferenceType:
 		b.noteCxxType(ref, "&")
+		b.noteReference(ref)
 	case dwarf.TagRvalueReferenceType:
 		b.noteCxxType(ref, "&&")
+		b.noteReference(ref)
 	}
 }
 
-func pointerSizeAt(c *dwarf.Cursor) uint64 {
-	c.Decode()
-	if size, ok := c.Const(fieldByteSize); ok {
+// pointerSizeAt allows for clang, which gives a pointer no size, and on MSP430 writes addresses that are wider than one.
+func (c *conversion) pointerSizeAt(cursor *dwarf.Cursor) uint64 {
+	cursor.Decode()
+	if size, ok := cursor.Const(fieldByteSize); ok {
 		return size
 	}
-	return uint64(c.Unit().AddressSize)
+	if c.usualPointerSize < c.file.WordSize {
+		return uint64(c.usualPointerSize)
+	}
+	return uint64(cursor.Unit().AddressSize)
+}
+
+// narrowPointerMembers finds the pointers that have room for only 32 bits. Clang does not
+// record that width, be it from __ptr32 or from an address space of a GPU.
+func (b *builder) narrowPointerMembers() {
+	const narrow = 4
+	if !b.anyByClang || b.pointerSize <= narrow {
+		return
+	}
+	for ref := range len(b.types.Nodes) {
+		n := b.types.Nodes[ref]
+		if n.Kind != ctype.Struct && n.Kind != ctype.Union {
+			continue
+		}
+		members := b.types.FieldsOf(&n)[:n.Len-n.Extras]
+		for i, m := range members {
+			end := 8 * n.Size
+			if n.Kind == ctype.Struct && i+1 < len(members) {
+				end = members[i+1].Value
+			}
+			if end-m.Value == 8*narrow && b.rewriter.Underlying(m.Type).Kind == ctype.Pointer {
+				members[i].Type = b.types.Add(b.integer(canon.IntegerName(narrow, false), narrow, 0))
+			}
+		}
+	}
 }
 
 // findPointerSize gives the ELF class for CTF, which goes by that. On a 16-bit processor
 // the memory model decides, and the first pointer shows it.
 func (c *conversion) findPointerSize() int {
-	usual := arch.Of(c.file).PointerSize
+	usual := c.usualPointerSize
 	if !c.detailed || usual == c.file.WordSize {
 		return c.file.WordSize
 	}
@@ -55,7 +86,7 @@ func (c *conversion) findPointerSize() int {
 			if cursor.Tag != dwarf.TagPointerType {
 				continue
 			}
-			if pointerSizeAt(cursor) == uint64(c.file.WordSize) {
+			if c.pointerSizeAt(cursor) == uint64(c.file.WordSize) {
 				return c.file.WordSize
 			}
 			return usual
@@ -183,6 +214,9 @@ type sizedArray struct {
 func (b *builder) readArray() {
 	b.cursor.Decode()
 	ref := b.addType(dedup.Node{Kind: ctype.Array, Ref: b.typeOrVoid(), Index: b.indexType()})
+	if b.detailed && b.cursor.Flag(fieldVector) {
+		b.types.Nodes[ref].Detail = dedup.Vector
+	}
 	if size, ok := b.cursor.Const(fieldByteSize); ok {
 		b.sizedArrays = append(b.sizedArrays, sizedArray{ref, size})
 	}

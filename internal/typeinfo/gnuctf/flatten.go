@@ -15,13 +15,15 @@ type Flat struct {
 	Vague []string
 	// Doubtful names the enums that may be smaller than the linker says.
 	Doubtful []string
+	// MaybePacked names the structs whose size is right only if they are not packed.
+	MaybePacked []string
 
 	objects   map[string][]ctype.ID
 	functions map[string][]ctype.Type
 }
 
-// Flatten joins dictionaries, and mends what gcc and ld get wrong in them.
-func Flatten(dicts []*Dict, variables []ctfelf.Symbol) *Flat {
+// Flatten joins dictionaries, and mends what gcc and ld get wrong in them. No scalar is aligned beyond maxAlign, unless that is 0.
+func Flatten(dicts []*Dict, variables []ctfelf.Symbol, maxAlign uint64) *Flat {
 	f := &Flat{Types: ctype.New(dicts[0].Types.PointerSize()), objects: map[string][]ctype.ID{}, functions: map[string][]ctype.Type{}}
 	used := usedFunctions(dicts)
 	ids := map[*ctype.Type]ctype.ID{}
@@ -58,7 +60,7 @@ func Flatten(dicts []*Dict, variables []ctfelf.Symbol) *Flat {
 			}
 		}
 	}
-	f.mendSizes(variables)
+	f.mendSizes(variables, maxAlign)
 	f.dropOverflowedStructs()
 	f.fillUnknownMembers()
 	return f

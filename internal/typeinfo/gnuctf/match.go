@@ -38,6 +38,20 @@ func matchEach[T any](file *elffile.File, symbols []ctfelf.Symbol, types []T, by
 			untyped = append(untyped, i)
 		}
 	}
+	// GNU ld folds nothing. So if sizes differ at one address, it was told to point a symbol at another's definition.
+	sizes := map[uint64]int{}
+	for at := range owners {
+		if at.size > 0 {
+			sizes[at.address]++
+		}
+	}
+	for at, owner := range owners {
+		for _, i := range owner {
+			if isLinked && at.size > 0 && sizes[at.address] > 1 {
+				types[i] = *new(T)
+			}
+		}
+	}
 	for _, i := range untyped {
 		address, _ := file.Address(&symbols[i].Symbol)
 		if owner := owners[place{address, symbols[i].Size}]; len(owner) == 1 {

@@ -3,6 +3,7 @@ package gnuctf
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
@@ -18,6 +19,12 @@ import (
 //
 // So room is passed down, from variables and offsets to what they hold: m has 1 byte.
 // Then sizes are passed up. An enum that has room for 4 bytes stays at 4.
+//
+// To ld a bit-field takes a power of two of bytes, from the byte that it starts in:
+//
+//	struct pair { unsigned a:12, b:20; };              ld says 1 + 4 bytes
+//
+// A struct that ends just there gets the size of its members, rounded up to its alignment.
 
 const linkedEnumSize = 4
 
@@ -37,7 +44,7 @@ type sizer struct {
 }
 
 // mendSizes names in Doubtful the enums that may be short, if others prove to be.
-func (f *Flat) mendSizes(variables []ctfelf.Symbol) {
+func (f *Flat) mendSizes(variables []ctfelf.Symbol, maxAlign uint64) {
 	s := sizer{g: f.Types, of: map[*ctype.Type]*sizing{}}
 	for id := range f.Types.All() {
 		s.element(id)
@@ -64,7 +71,9 @@ func (f *Flat) mendSizes(variables []ctfelf.Symbol) {
 		case e.Kind == ctype.Float && e.Bits > 0 && e.Bits%8 == 0:
 			e.Size = uint64(e.Bits / 8)
 		case cdecl.IsAggregate(e.Type):
-			s.shrink(e)
+			if s.shrink(e) {
+				f.MaybePacked = append(f.MaybePacked, cmp.Or(e.Name, "(anonymous)"))
+			}
 		case e.Kind != ctype.Enum || e.Size != linkedEnumSize:
 		case e.exact == 1, e.exact == 2, e.exact == 4, e.exact == 8:
 			e.Size = e.exact
@@ -73,8 +82,14 @@ func (f *Flat) mendSizes(variables []ctfelf.Symbol) {
 		case bytesForValues(e.Type) < linkedEnumSize:
 			unproven = append(unproven, cmp.Or(e.Name, "(anonymous)"))
 		}
-		if !cdecl.IsAggregate(e.Type) {
-			e.align = max(e.Size&-e.Size, 1)
+		if e.Kind == ctype.Pointer {
+			e.align = max(uint64(s.g.PointerSize()), 1)
+		} else if !cdecl.IsAggregate(e.Type) {
+			size := e.Size
+			if e.Format == ctype.Complex || e.Format == ctype.DoubleComplex || e.Format == ctype.LongDoubleComplex {
+				size /= 2
+			}
+			e.align = max(min(size&-size, cmp.Or(maxAlign, size)), 1)
 		}
 		anyShort = anyShort || (e.Kind == ctype.Enum && e.Size < e.stored)
 	}
@@ -114,27 +129,46 @@ func (s *sizer) shareRoom(outer *sizing) {
 	}
 }
 
-// shrink takes back what a struct or union grew by for a member that has now shrunk.
-func (s *sizer) shrink(outer *sizing) {
+// shrink takes back what a struct or union grew by, for a bit-field or for a member that has now shrunk.
+// It reports whether it had to assume that the bit-fields are not packed.
+func (s *sizer) shrink(outer *sizing) (assumed bool) {
 	var end uint64
-	grown := false
+	var forBits, forShrunk bool
+	packing := uint64(math.MaxUint64) // the most that the offsets let it be aligned
 	for _, m := range outer.Members {
 		place := cdecl.PlaceOf(s.g, m)
 		end = max(end, (place.Offset+place.Bits+7)/8)
 		e, count := s.element(m.Type)
-		switch {
-		case count == 0:
-		case e.Kind == ctype.Pointer:
-			outer.align = max(outer.align, uint64(s.g.PointerSize()))
-		default:
-			outer.align = max(outer.align, e.align)
-			grown = grown || (e.Size < e.stored && m.Offset/8+count*e.stored == outer.Size)
+		if e == nil {
+			continue
 		}
+		align, start := e.align, place.Offset/8
+		switch {
+		case place.BitField:
+			forBits = forBits || m.Offset/8+1<<bits.Len64((place.Bits+7)/8-1) == outer.Size
+			if place.Offset%(8*align)+place.Bits > 8*e.Size {
+				packing = 1
+			}
+		case start%align == 0:
+		case cdecl.IsAggregate(e.Type): // it may be the one that is packed
+			align = start & -start
+		default:
+			packing = min(packing, start&-start)
+		}
+		outer.align = max(outer.align, align)
+		forShrunk = forShrunk || (e.Size < e.stored && m.Offset/8+count*e.stored == outer.Size)
 	}
-	if grown {
-		natural := (end + outer.align - 1) / outer.align * outer.align
-		outer.Size = max(end, min(cmp.Or(outer.exact, natural), outer.room, outer.Size))
+	outer.align = min(outer.align, packing)
+	if !forBits && !forShrunk {
+		return false
 	}
+	natural := func() uint64 { return (end + outer.align - 1) / outer.align * outer.align }
+	most := min(outer.room, outer.Size)
+	if natural() > most {
+		outer.align = 1
+	}
+	outer.Size = max(end, min(cmp.Or(outer.exact, natural()), most))
+	return forBits && outer.exact == 0 && end < outer.Size && outer.Size < outer.stored
 }
 
 func bytesForValues(enum *ctype.Type) uint64 {

@@ -21,7 +21,7 @@ func TestRoomIsPassedDownAndSizesUp(t *testing.T) {
 	pair := g.Add(ctype.Type{Kind: ctype.Struct, Size: 8, Members: []ctype.Member{{Type: roomy}, {Type: large, Offset: 32}}})
 
 	f := Flat{Types: g, objects: map[string][]ctype.ID{"lamps": {lamps}}}
-	f.mendSizes([]ctfelf.Symbol{{Symbol: elffile.Symbol{Name: "lamps", Size: 6}}})
+	f.mendSizes([]ctfelf.Symbol{{Symbol: elffile.Symbol{Name: "lamps", Size: 6}}}, 16)
 	for id, want := range map[ctype.ID]uint64{mode: 1, lamp: 2, roomy: 4, large: 4, pair: 8} {
 		if got := g.Type(id).Size; got != want {
 			t.Errorf("type %d has %d bytes, want %d", id, got, want)

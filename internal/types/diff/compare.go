@@ -35,6 +35,8 @@ type comparer struct {
 	alike  map[pair]bool // function types that were found the same
 	prints *fingerprints // made when first needed
 
+	exports [2][]symbol // those that were compared
+
 	followsExports bool // what is being compared was reached from the symbols of a library or an object
 }
 
@@ -87,6 +89,9 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 	for _, p := range definitions {
 		c.enqueue(p, owner, subject)
 	}
+	for _, p := range functions {
+		c.comparePassing(p)
+	}
 	return true
 }
 
@@ -107,7 +112,7 @@ func spelledAlike(a, b *ctype.Type) bool {
 	case a.Kind == ctype.Float:
 		return a.Name == b.Name && a.Size == b.Size
 	case a.Kind == ctype.Array:
-		return a.Count == b.Count
+		return a.Count == b.Count && a.Vector == b.Vector
 	case a.Kind == ctype.Function:
 		return len(a.Params) == len(b.Params) && a.Variadic == b.Variadic && a.Convention == b.Convention
 	}
@@ -192,18 +197,29 @@ func (c *comparer) spellBoth(p pair) (before, after string) {
 	for i, s := range c.sides {
 		texts[i] = cdecl.Declaration(s.Types, p[i], "")
 	}
-	if texts[0] != texts[1] {
-		return texts[0], texts[1]
-	}
-	for i, s := range c.sides {
-		if parts, err := (cdecl.Printer{Types: s.Types, Spell: spellScalar}).Split(p[i], ""); err == nil {
-			texts[i] = parts.String()
+	for _, spell := range []func(*side, *ctype.Type) string{(*side).spellVector, (*side).spellScalar} {
+		if texts[0] != texts[1] {
+			break
+		}
+		for i, s := range c.sides {
+			printer := cdecl.Printer{Types: s.Types, Spell: func(t *ctype.Type, _ bool) string { return spell(s, t) }}
+			if parts, err := printer.Split(p[i], ""); err == nil {
+				texts[i] = parts.String()
+			}
 		}
 	}
 	return texts[0], texts[1]
 }
 
-func spellScalar(t *ctype.Type, _ bool) string {
+func (s *side) spellVector(t *ctype.Type) string {
+	if t == nil || !t.Vector {
+		return ""
+	}
+	size, _ := s.Types.Size(t.Ref)
+	return fmt.Sprintf("%s __attribute__((vector_size(%d)))", cdecl.Declaration(s.Types, s.Types.Type(t.Ref), ""), size*t.Count)
+}
+
+func (*side) spellScalar(t *ctype.Type) string {
 	switch {
 	case t != nil && t.Reversed:
 		return t.Name + " /* in reverse byte order */"

@@ -85,7 +85,7 @@ func compare(inputs [2]*input, o *Options) *comparer {
 	if !a.isRaw && !b.isRaw {
 		c.compareSymbols()
 		c.skipUnread()
-		all = all || c.symbols == 0 && (!a.hasAllSymbols() || !b.hasAllSymbols())
+		all = all || (c.symbols == 0 && (!a.hasAllSymbols() || !b.hasAllSymbols()))
 	}
 	c.compareNamesakes()
 	c.compareConstants(all)
@@ -123,6 +123,8 @@ type side struct {
 	// loose holds the types of what was added, removed or changed: the only
 	// ways from a symbol to a type that the other side lacks.
 	loose []*ctype.Type
+
+	byAddress, withForward map[*ctype.Type]bool // made when first needed; see passingOf
 }
 
 // name is that of a typedef, struct, union or enum.

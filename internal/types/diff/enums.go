@@ -30,8 +30,10 @@ func (c *comparer) compareEnumerators(j job) {
 			c.enumeratorRemoved(j.subject, e.Name, a.Constant(e))
 		}
 	}
-	// Writers differ on whether they extend the sign of a small enum.
-	unusedBits := 64 - 8*min(max(a.Size, b.Size, 1), 8)
+	var unusedBits uint64
+	if c.usesCTF() { // it has no signs, and its writers differ on whether they extend that of a small enum
+		unusedBits = 64 - 8*min(max(a.Size, b.Size, 1), 8)
+	}
 	for _, e := range b.Enumerators {
 		if old, existed := before[e.Name]; !existed {
 			c.enumeratorAdded(j.subject, e.Name, b.Constant(e))

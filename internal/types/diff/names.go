@@ -116,11 +116,16 @@ func (c *comparer) reportOneSided(all bool) {
 
 // reachedFrom returns the types that the given ones lead to, short of those that are paired.
 func (s *side) reachedFrom(types []*ctype.Type) map[*ctype.Type]bool {
+	return s.reached(types, func(t *ctype.Type) bool { return !s.paired[t] || t.Name == "" })
+}
+
+// reached returns the types that the given ones lead to, through those that pass a test.
+func (s *side) reached(types []*ctype.Type, passes func(*ctype.Type) bool) map[*ctype.Type]bool {
 	reached := map[*ctype.Type]bool{}
 	for stack := slices.Clone(types); len(stack) > 0; {
 		t := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		if t != nil && !reached[t] && (!s.paired[t] || t.Name == "") {
+		if t != nil && !reached[t] && passes(t) {
 			reached[t] = true
 			t.Refs(func(id *ctype.ID) { stack = append(stack, s.Types.Type(*id)) })
 		}

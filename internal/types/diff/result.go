@@ -55,6 +55,12 @@ func (r *result) addDetails(dwarf *comparer) {
 		stillSkipped[s.Symbol] = true
 	}
 	r.skipped = slices.DeleteFunc(r.skipped, func(s Skip) bool { return !stillSkipped[s.Symbol] })
+	for _, s := range dwarf.skipped {
+		if s.Reason == onlyDeclared {
+			r.skipped = append(r.skipped, s)
+		}
+	}
+	r.skipped = withoutRepeats(r.skipped)
 	r.symbols, r.types, r.changes = max(r.symbols, dwarf.symbols), max(r.types, dwarf.types), tidy(r.changes)
 }
 

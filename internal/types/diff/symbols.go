@@ -115,6 +115,7 @@ func (c *comparer) compareSymbols() {
 	c.followsExports = c.sides[0].form != otherForm && c.sides[1].form != otherForm
 	c.drain()
 	c.followsExports = false
+	c.skipUnseenClasses()
 	for i, s := range c.sides {
 		s.forget(ignored[i])
 	}
@@ -179,6 +180,9 @@ func (c *comparer) comparePair(a, b symbol) {
 	switch {
 	case a.typ != nil && b.typ != nil:
 		c.symbols++
+		if a.isExport && b.isExport {
+			c.exports[0], c.exports[1] = append(c.exports[0], a), append(c.exports[1], b)
+		}
 	case a.typ != nil && c.sides[1].couldType(b, c.usesCTF()):
 		c.reportSymbol(a, "lost its type", "symbol-untyped")
 		return

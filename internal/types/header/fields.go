@@ -41,7 +41,6 @@ func (w *writer) fieldsOf(n *node) []field {
 	fields, parts := make([]field, 0, len(t.Members)), []part{{Type: t}}
 	for i := 0; i < len(parts); i++ {
 		p := parts[i]
-		n.hasStandIns = n.hasStandIns || isPassedByAddress(p.Type)
 		for _, m := range p.Members {
 			f := field{Place: cdecl.PlaceOf(w.g, m), name: m.Name, typ: w.g.Type(m.Type), inherited: p.inherited}
 			f.Offset += p.offset

@@ -34,17 +34,19 @@ type Contents struct {
 	InUse map[*ctype.Type]bool
 	// OtherOrder is the byte order that the target does not use: "big-endian" or "little-endian".
 	OtherOrder string
-	FromCTF    bool // the graph does not say which classes are NonTrivial
-	Assert     bool // end with a _Static_assert for each size and offset
+	// PassedOtherwise holds the structs and unions that may not be passed as a C struct of their members is.
+	PassedOtherwise map[*ctype.Type]bool
+	Assert          bool // end with a _Static_assert for each size and offset
 }
 
 type writer struct {
 	g          *ctype.Graph
 	target     target
 	assert     bool
-	fromCTF    bool
 	otherOrder string
 	err        error
+
+	passedOtherwise map[*ctype.Type]bool
 
 	nodes   map[*ctype.Type]*node
 	reached []*node // in order of discovery
@@ -84,7 +86,7 @@ type node struct {
 // its pointers. A machine of 0 means that the target is not known.
 func Write(out io.Writer, g *ctype.Graph, machine elf.Machine, c Contents) error {
 	w := &writer{
-		g: g, target: targetOf(machine, g.PointerSize()), assert: c.Assert, fromCTF: c.FromCTF, otherOrder: c.OtherOrder,
+		g: g, target: targetOf(machine, g.PointerSize()), assert: c.Assert, passedOtherwise: c.PassedOtherwise, otherOrder: c.OtherOrder,
 		nodes: map[*ctype.Type]*node{}, voided: map[*ctype.Type]bool{}, blobs: map[uint64]string{},
 		attributes: map[string]bool{}, tags: newScope(), ordinary: newScope(),
 	}

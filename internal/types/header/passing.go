@@ -2,7 +2,6 @@ package header
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
@@ -15,23 +14,11 @@ import (
 func (w *writer) isPassedAlike(function *ctype.Type) bool {
 	alike := true
 	function.Refs(func(id *ctype.ID) {
-		n := w.nodes[w.resolved(*id)]
-		alike = alike && (n == nil || !n.hasStandIns)
+		t := w.resolved(*id)
+		n := w.nodes[t]
+		alike = alike && !w.passedOtherwise[t] && (n == nil || !n.hasStandIns)
 	})
 	return alike
-}
-
-// isPassedByAddress reports whether C++ may pass a class, and those derived from it, as C passes no struct.
-func isPassedByAddress(class *ctype.Type) bool {
-	hasVtable := slices.ContainsFunc(class.Members, func(m ctype.Member) bool { return cdecl.IsVtablePointer(m.Name) })
-	return class.NonTrivial || class.Virtuals != nil || hasVtable
-}
-
-// mayPassByAddress reports whether a C++ function takes or returns a class of which too little is known.
-func (w *writer) mayPassByAddress(function Symbol) bool {
-	byValue := false
-	function.Type.Refs(func(id *ctype.ID) { byValue = byValue || cdecl.IsAggregate(w.resolved(*id)) })
-	return byValue && w.fromCTF && strings.HasPrefix(function.Name, "_Z")
 }
 
 // findStandIns needs n and its members to have been laid out.

@@ -246,7 +246,7 @@ func (w *writer) printExterns(out *strings.Builder, externs []Symbol, omitted in
 `)
 	for _, s := range externs {
 		t, name := s.Type, s.Name
-		if t.Kind == ctype.Function && (!w.isPassedAlike(t) || w.mayPassByAddress(s)) {
+		if t.Kind == ctype.Function && !w.isPassedAlike(t) {
 			omitted++
 			continue
 		}

@@ -65,6 +65,8 @@ type inputSymbol struct {
 	section uint32 // 0 if that does not hold
 	offset  uint64
 	family  family
+	// contents is a hash of the bytes of a global that is not writable, and so may be folded into its twin, or 0.
+	contents uint64
 
 	// Types have their IDs in the object, which are also their Refs in its unit.
 	typ      ctype.ID // of a variable, or a function's result
@@ -120,6 +122,9 @@ func (in *input) keepSymbols(set *dedup.Set, index int, f *elffile.File, info *t
 				kept.section = s.Section
 			}
 			kept.offset, _ = f.Address(&s.Symbol)
+			if kept.strength != local {
+				kept.contents = hashContents(f, s)
+			}
 		}
 		in.symbols = append(in.symbols, kept)
 		return &in.symbols[len(in.symbols)-1]

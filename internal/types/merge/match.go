@@ -36,9 +36,12 @@ type matcher struct {
 	outputs  []outputSymbol // the objects, then the functions
 	byKey    map[symbolKey][]*outputSymbol
 	globals  map[symbolKey][]*inputSymbol
-	shift    map[inputSection]uint64 // from offsets in the object to addresses
-	place    [][families]uint64      // by input: an address in each family, or 0
-	position []int                   // by input: the index of its file in the output, or 0
+	shift    map[inputSection]uint64    // from offsets in the object to addresses
+	isPlaced map[inputSection]bool      // by an anchor that has its address to itself
+	isSplit  map[inputSection]bool      // its anchors are tied on where it went
+	crowds   map[uint64][]*outputSymbol // by address, where there are several
+	place    [][families]uint64         // by input: an address in each family, or 0
+	position []int                      // by input: the index of its file in the output, or 0
 }
 
 type inputSection struct {
@@ -84,6 +87,7 @@ func (x *matcher) match(info *typeinfo.Info) (unsure []string) {
 	x.findAnchors()
 	x.matchStatics()
 	x.matchGlobals()
+	x.doubtRedirected()
 	x.matchWeakAliases()
 	for i, out := range x.outputs {
 		function := i - len(info.Objects) // negative for an object
@@ -125,37 +129,19 @@ func (x *matcher) typeOf(s *inputSymbol) ctype.Type {
 	return t
 }
 
-func (x *matcher) findAnchors() {
-	for i := range x.outputs {
-		out := &x.outputs[i]
-		definitions := x.globals[out.symbolKey]
-		if len(definitions) != 1 || (out.Local() && len(x.byKey[out.symbolKey]) > 1) {
-			continue
-		}
-		s := definitions[0]
-		if s.strength != strong || !x.sizeFits(s, out) {
-			continue
-		}
-		x.place[s.input][s.family] = out.address
-		if s.section != 0 {
-			x.shift[inputSection{s.input, s.section}] = out.address - s.offset
-		}
-	}
-}
-
 func (x *matcher) expectedAddress(s *inputSymbol) (uint64, bool) {
 	shift, known := x.shift[inputSection{s.input, s.section}]
 	return s.offset + shift, known
 }
 
 func (x *matcher) sizeFits(s *inputSymbol, out *outputSymbol) bool {
-	return s.size == out.Size || (s.function && s.size > out.Size && !x.keepsCodeSize)
+	return s.size == out.Size || (s.function && s.size > out.Size && out.Size > 0 && !x.keepsCodeSize)
 }
 
 // couldBe reports whether nothing speaks against s having become out.
 func (x *matcher) couldBe(s *inputSymbol, out *outputSymbol) bool {
 	address, known := x.expectedAddress(s)
-	return x.sizeFits(s, out) && (!known || address == out.address)
+	return x.sizeFits(s, out) && (!known || address == out.address) && !x.isSplit[inputSection{s.input, s.section}]
 }
 
 // matchGlobals also finds the globals that the linker made local.

@@ -140,7 +140,7 @@ func (o *Options) typesOf(f *elffile.File, options typeinfo.Options) (*typeinfo.
 		converted, err := typeinfo.FromCompiler(f, symbols, options)
 		if err == nil {
 			converted.Narrow()
-			return converted, nil
+			return converted.WithCarried(f, options.Log)
 		} else if !errors.Is(err, dwarf.ErrNoDebugInfo) {
 			return nil, err
 		}

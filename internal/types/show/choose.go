@@ -34,12 +34,17 @@ func (e entry) size(g *ctype.Graph) (uint64, bool) {
 }
 
 // bound fills in, from the symbol's size, an array bound that the compiler left out.
-func (e *entry) bound(g *ctype.Graph, size uint64) {
+// An array that has no elements may have a symbol of some bytes all the same.
+func (e *entry) bound(g *ctype.Graph, size uint64, isSanitized bool) {
 	array := e.Type
 	if array != nil && (array.Kind == ctype.Typedef || array.Kind.IsQualifier()) {
 		array = g.Type(g.Resolve(array.Ref))
 	}
 	if array == nil || array.Kind != ctype.Array || array.Count > 0 {
+		return
+	}
+	const tagGranule, redZone = 16, 32
+	if (size == 1 && e.local) || (isSanitized && (size == tagGranule || size == redZone)) { // what clang makes of no bytes
 		return
 	}
 	e.stored = size
@@ -50,6 +55,11 @@ func (e *entry) bound(g *ctype.Graph, size uint64) {
 	}
 }
 
+// isOfSanitizer recognises what clang defines where it pads the symbols of variables. Those of gcc keep their sizes.
+func isOfSanitizer(s ctfelf.Symbol) bool {
+	return strings.HasPrefix(strings.TrimPrefix(s.Name, "hw"), "asan.module_ctor") || strings.HasPrefix(s.Name, "__odr_asan_gen_")
+}
+
 // entries lists the types that can be defined and then the symbols.
 func entries(info *typeinfo.Info, from origin) (all []entry) {
 	for _, t := range info.Types.All() {
@@ -57,13 +67,14 @@ func entries(info *typeinfo.Info, from origin) (all []entry) {
 			all = append(all, entry{Type: t})
 		}
 	}
+	isSanitized := slices.ContainsFunc(info.Symbols.Functions, isOfSanitizer) || slices.ContainsFunc(info.Symbols.Objects, isOfSanitizer)
 	add := func(s *ctfelf.Symbol, t *ctype.Type, function bool) {
 		if t != nil && t.Kind == ctype.Unknown {
 			t = nil
 		}
 		e := entry{Type: t, symbol: s.Name, local: s.Local(), static: s.Local() && from.object, function: function}
 		e.file, e.threadLocal = from.fileOf(info.Symbols, s), s.Type() == elf.STT_TLS
-		e.bound(info.Types, s.Size)
+		e.bound(info.Types, s.Size, isSanitized)
 		all = append(all, e)
 	}
 	for i, id := range info.Objects {

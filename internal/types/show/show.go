@@ -44,7 +44,7 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 	}
 	info, err = info.Canonical()
 	if err == nil {
-		err = show(w, info, from, names, o)
+		err = show(w, path, info, from, names, o)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -52,7 +52,7 @@ func Show(w io.Writer, path string, names []string, o Options) error {
 	return nil
 }
 
-func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Options) error {
+func show(w io.Writer, path string, info *typeinfo.Info, from origin, names []string, o Options) error {
 	all, notes := entries(info, from), notesOf(info)
 	chosen, err := choose(info, all, names)
 	if len(names) == 0 && !o.Header {
@@ -66,7 +66,8 @@ func show(w io.Writer, info *typeinfo.Info, from origin, names []string, o Optio
 	case !o.Header:
 		return writeText(w, info.Types, chosen, newUsers(info.Types, all), notes)
 	}
-	contents := header.Contents{Assert: o.Assert, FromCTF: info.UsesCTF, OtherOrder: notes.otherOrder, InUse: inUse(info.Types, all)}
+	contents := header.Contents{Assert: o.Assert, OtherOrder: notes.otherOrder, InUse: inUse(info.Types, all)}
+	contents.PassedOtherwise = passedOtherwise(path, info, o.Options)
 	for _, e := range chosen {
 		if e.symbol == "" {
 			contents.Types = append(contents.Types, e.Type)

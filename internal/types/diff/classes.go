@@ -1,0 +1,94 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
+)
+
+// comparePassing takes two function types that are spelt alike, and compares how each class that they take or return is passed.
+func (c *comparer) comparePassing(function pair) {
+	if c.usesCTF() {
+		return
+	}
+	a, b := function[0], function[1]
+	others := append([]ctype.ID{b.Ref}, b.Params...)
+	for i, id := range append([]ctype.ID{a.Ref}, a.Params...) {
+		before, after := c.sides[0].passingOf(id), c.sides[1].passingOf(others[i])
+		if before != after && before != "" && after != "" {
+			c.report(c.sides[0].subjectOf(id), "passing-changed", "", before, after, "is now passed by %s, not by %s", after, before)
+		}
+	}
+}
+
+// passingOf returns "value" or "address" for a struct or union, or "" if that is not known.
+func (s *side) passingOf(id ctype.ID) string {
+	t := s.Types.Type(s.Types.Resolve(id))
+	if !cdecl.IsAggregate(t) {
+		return ""
+	}
+	if s.byAddress == nil {
+		s.byAddress = cdecl.Holders(s.Types, cdecl.IsPassedByAddress)
+		s.withForward = cdecl.Holders(s.Types, func(t *ctype.Type) bool { return t.Kind == ctype.Forward })
+	}
+	switch {
+	case s.byAddress[t]:
+		return "address"
+	case s.withForward[t]:
+		return ""
+	}
+	return "value"
+}
+
+// subjectOf names a struct or union by its tag, or else by the last typedef on the way to it.
+func (s *side) subjectOf(id ctype.ID) (subject string) {
+	for t := s.Types.Type(id); t != nil; t = s.Types.Type(t.Ref) {
+		if n, named := nameOf(t); named {
+			subject = n.String()
+		}
+	}
+	return cmp.Or(subject, "struct {...}")
+}
+
+const onlyDeclared = "the class is only declared (define it with -fstandalone-debug or -femit-class-debug-always)"
+
+// skipUnseenClasses notes what the files do not tell of the C++ classes that their exports reach. A struct that
+// C only declares is opaque to the code too. But a C++ compiler describes a class only where it emits its vtable
+// or, for clang, a constructor, so the code may depend on a layout that the file does not have.
+func (c *comparer) skipUnseenClasses() {
+	unseen := map[string]bool{}
+	for i, s := range c.sides {
+		var roots []*ctype.Type
+		for _, e := range c.exports[i] {
+			if c.usesCTF() && !strings.HasPrefix(e.name, "_Z") { // nothing else tells its language
+				continue
+			}
+			roots = append(roots, e.typ)
+			if c.usesCTF() && s.passesAggregate(e.typ) {
+				c.skip(e.name, "CTF does not say how a C++ class is passed")
+			}
+		}
+		for t := range s.reached(roots, func(t *ctype.Type) bool { return !isImplementations(t.Name) || t.Kind != ctype.Forward }) {
+			if t.Kind == ctype.Forward && (t.FromCXX || c.usesCTF()) {
+				unseen[t.Name] = true
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unseen)) {
+		c.skip(name, onlyDeclared)
+	}
+}
+
+func (s *side) passesAggregate(t *ctype.Type) (passes bool) {
+	if t.Kind == ctype.Function {
+		t.Refs(func(id *ctype.ID) { passes = passes || cdecl.IsAggregate(s.Types.Type(s.Types.Resolve(*id))) })
+	}
+	return passes
+}
+
+// isImplementations recognises the names that the language keeps for its own libraries, which define those classes.
+func isImplementations(name string) bool { return hasPrefix(name, "std::", "__", "_IO_", "_Unwind_") }
