@@ -15,9 +15,12 @@ INPUTS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/innards-inputs
 FUZZTIME ?= 30s
 
 HOST = $(shell $(GO) env GOHOSTOS)-$(shell $(GO) env GOHOSTARCH)
+TARGET = $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 # The version comes from a repository only if it is this project's own, and git can read it.
 HAS_GIT = $(shell test -e .git && git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false)
-BUILD = $(GO) build -buildvcs=$(HAS_GIT) -ldflags='-s -w'
+# On Linux the binary starts in internal/launch, which notes the signals that it inherits before Go changes them.
+ENTRY = $(if $(filter linux-amd64 linux-arm64,$(or $*,$(TARGET))),-E innards_entry)
+BUILD = $(GO) build -buildvcs=$(HAS_GIT) -ldflags='-s -w $(ENTRY)'
 SOURCES := $(shell find cmd ctf ctype docs internal packaging scripts symbolize tools/manpages go.mod README.md -type f ! -path "*/testdata/*")
 
 # No built-in rule may take a stored file for a target.

@@ -115,7 +115,7 @@ func TestTraceRecordSaysWhyCallsAreMissing(t *testing.T) {
 	// With a ring, the trace fills up only after the command has ended.
 	s.says(1, "trace record --ring 1M -o /dev/full ./subject top", "nothing was recorded: the disk was full")
 	s.says(0, "trace record --ring 8M --max-size 10K ./subject loop 100000", "events were lost: the size limit was reached")
-	s.says(0, "trace record --only absent ./subject top", "left out every call")
+	s.says(1, "trace record --only absent ./subject top", "left out every call")
 }
 
 func TestTraceRecordNamesStrippedCallers(t *testing.T) {
@@ -137,7 +137,7 @@ func TestTraceRecordPauseNeedsNoLibrary(t *testing.T) {
 
 // tracerOrder lists the tracer's files from the top down, as its runtime.h does.
 var tracerOrder = []string{
-	"hooks", "start", "fork", "sites", "modules", "binding", "site_table", "process", "stream", "chunks", "folder", "clock", "settings", "state",
+	"hooks", "confine", "start", "fork", "sites", "modules", "binding", "site_table", "process", "stream", "chunks", "folder", "clock", "settings", "state",
 }
 
 func TestTracerCallsPointDown(t *testing.T) {

@@ -19,6 +19,7 @@ answered as it arrives. @FILE reads more arguments from FILE.`,
 		DisableFlagParsing: true, // @FILE may hold flags
 	}
 	line := compat.NewAddr2line(command.Flags())
+	line.MarkTwins()
 	run := a.run(func([]string) error { return line.Run(a.stdout, a.log) })
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if err := line.Parse(args); err != nil {

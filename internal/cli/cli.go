@@ -16,6 +16,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/cli/compat"
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/launch"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
@@ -60,6 +61,10 @@ func Main(args []string, stdout, stderr io.Writer) (exit int) {
 	}
 	a := &app{stdout: stdout, console: newConsole(name, stderr)}
 	a.log = status.Log{OnMessage: a.console.message, OnProgress: a.console.progress}
+	if failure := launch.ServeAsProxy(args); failure != nil {
+		a.log.Say(failure.Error())
+		return failure.Status
+	}
 	defer a.console.clearProgress()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -42,11 +42,13 @@ type Map struct {
 	Program *program.Program
 	File    *elffile.File // the Program's
 
-	log      status.Log
-	release  func()
-	dwarf    *dwarfSource // nil if there is none
-	symbols  func() *program.Symbols
-	sizeless func() program.List
+	log        status.Log
+	release    func()
+	dwarf      *dwarfSource // nil if there is none
+	symbols    func() *program.Symbols
+	sizeless   func() program.List
+	callSites  func() *program.CallSites
+	incomplete error // why dwarf lacks names, or nil
 }
 
 // Open reads an ELF file, or a plain GSYM file.
@@ -77,12 +79,19 @@ func New(f *elffile.File, o Options) *Map {
 func Of(p *program.Program, log status.Log) *Map {
 	m := &Map{Program: p, File: p.File, log: log, release: func() {}}
 	m.symbols, m.sizeless = sync.OnceValue(m.readSymbols), sync.OnceValue(m.findSizeless)
+	m.callSites = sync.OnceValue(p.ReadCallSites)
 	debug, err := p.DWARF()
 	switch {
 	case err == nil:
 		m.dwarf = newDWARFSource(m, debug)
 	case !errors.Is(err, dwarf.ErrNoDebugInfo) || errors.Is(err, debugfile.ErrRefused):
 		log.Warn(err)
+	}
+	if errors.As(err, new(*debugfile.SupplementError)) && p.GSYM() == nil {
+		m.incomplete = err
+		if debug, err := p.DWARFWithoutSupplement(); err == nil {
+			m.dwarf = newDWARFSource(m, debug)
+		}
 	}
 	return m
 }

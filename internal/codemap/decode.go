@@ -238,7 +238,7 @@ func (d *decoder) readScope(t *unitTable) bool {
 func (d *decoder) noteBodiless(t *unitTable) {
 	if c := d.cursor; d.language.IsC() && !c.Has(fieldDeclaration) && !c.Has(fieldInline) && c.Has(fieldName) {
 		c.Decode()
-		t.bodiless = append(t.bodiless, strings.Clone(c.String(fieldName)))
+		t.bodiless = append(t.bodiless, scope{name: strings.Clone(c.String(fieldName)), call: source{line: d.number(fieldDeclLine)}})
 	}
 }
 

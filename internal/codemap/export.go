@@ -23,6 +23,9 @@ type piece struct {
 // GSYM returns a GSYM file that gives the frames that the DWARF and the symbols
 // give, less their columns. It fails if any unit cannot be read whole.
 func (m *Map) GSYM() ([]byte, error) {
+	if m.incomplete != nil {
+		return nil, m.incomplete
+	}
 	d := m.dwarf
 	if d == nil {
 		return nil, m.File.Errorf("%w", dwarf.ErrNoDebugInfo)

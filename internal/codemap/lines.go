@@ -29,6 +29,8 @@ func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir 
 		// Of overlapping sequences, which folding identical code leaves, the first stands.
 		if n := len(t.rows); n == 0 || t.rows[n-1].Address <= sequence[0].Address {
 			t.rows = append(t.rows, sequence...)
+		} else {
+			t.overlaps = append(t.overlaps, slices.Clone(sequence))
 		}
 	}
 	t.paths = make([]string, d.program.Files())
@@ -37,8 +39,10 @@ func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir 
 			t.paths[file] = d.program.Path(file, compDir)
 		}
 	}
-	for i := range t.rows {
-		use(t.rows[i].File)
+	for _, sequence := range sequences {
+		for i := range sequence {
+			use(sequence[i].File)
+		}
 	}
 	for i := range t.scopes {
 		if !t.scopes[i].isFunction {

@@ -12,9 +12,10 @@ type unitTable struct {
 	scopes    []scope // each before its children
 	ranges    []dwarf.Range
 	rows      []dwarf.Row         // in order of address
+	overlaps  [][]dwarf.Row       // the sequences that rows has no room for, which are those of twins
 	paths     []string            // by the File of a row or a call; only those in use
 	twins     map[uint64][]string // the functions that dropTwins left out at an address
-	bodiless  []string            // functions that were discarded, or folded into others
+	bodiless  []scope             // functions that were discarded, or folded into others
 	assembly  bool
 	err       error // why the rest is incomplete
 }

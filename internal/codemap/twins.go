@@ -59,7 +59,7 @@ func (m *Map) Twins(address uint64) (links []string) {
 // defines reports whether the unit has a function of that name, either at the address or with no code of its own.
 func (t *unitTable) defines(name string, address uint64) bool {
 	function := t.functions.first(address)
-	return slices.Contains(t.bodiless, name) || (function != nil && t.scopes[function.item].name == name)
+	return slices.ContainsFunc(t.bodiless, func(s scope) bool { return s.name == name }) || (function != nil && t.scopes[function.item].name == name)
 }
 
 // dropTwins keeps, of the functions that gold left at one address, the one whose lines the unit has there:

@@ -86,13 +86,30 @@ func (d *Debug) ReadWithLines() error {
 	})
 }
 
-func (d *Debug) readUnits() error {
+// WithoutSupplement returns what can be read after a SupplementError: the lines and the ranges of
+// code, but only some names. The result lives as long as d, and needs no closing.
+func (d *Debug) WithoutSupplement() (*Debug, error) {
+	sections, err := d.readSections()
+	if err != nil {
+		return nil, err
+	}
+	sections.LacksSupplement = true
+	data, err := dwarf.New(sections)
+	return &Debug{File: d.File, Data: data, Lines: d.Lines, program: d.program, places: d.places}, err
+}
+
+func (d *Debug) readSections() (*dwarf.Sections, error) {
 	sections, err := dwarf.ReadSections(d.File)
+	if err == nil && d.File != d.program {
+		sections.File = d.File.Name
+	}
+	return sections, err
+}
+
+func (d *Debug) readUnits() error {
+	sections, err := d.readSections()
 	if err != nil {
 		return err
-	}
-	if d.File != d.program {
-		sections.File = d.File.Name
 	}
 	supplement, err := findSupplement(d.File, d.places)
 	if err != nil {

@@ -67,7 +67,8 @@ func (r redacted) Error() string {
 	password, _ := prefix.User.Password()
 	for _, secret := range []string{prefix.User.Username(), password, prefix.EscapedPath(), prefix.RawQuery} {
 		const shortest = 8 // a shorter part may be in any text by chance
-		if secret = strings.Trim(secret, "/"); len(secret) >= shortest {
+		secret = strings.Trim(secret, "/")
+		if len(secret) >= shortest {
 			text = strings.ReplaceAll(text, secret, "...")
 		}
 	}

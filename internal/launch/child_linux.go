@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,14 +21,6 @@ const (
 )
 
 const shell = "/bin/sh"
-
-// NotStarted is the error of a command that cannot be run.
-type NotStarted struct {
-	message string
-	Status  int
-}
-
-func (e *NotStarted) Error() string { return e.message }
 
 func notStarted(name string, err error) *NotStarted {
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
@@ -49,7 +42,8 @@ type Child struct {
 	Signal  syscall.Signal // that ended it, or 0
 	EndTime time.Time
 
-	signals chan os.Signal
+	signals  chan os.Signal
+	relaying sync.WaitGroup
 }
 
 // Start finds a command, asks for its environment, and starts it. Until Release, our signals are passed on to it.
@@ -62,26 +56,51 @@ func Start(args []string, environment func(path string) ([]string, error)) (*Chi
 	if err != nil {
 		return nil, err
 	}
+	signals := inherited()
 	c := &Child{Path: path, Ended: make(chan struct{}), signals: listenForSignals()}
-	command, err := start(path, args, env)
+	group := &witness{}
+	group.start()
+	command, err := start(path, args, env, signals)
 	if err != nil {
+		dismiss(group.process)
 		c.Release()
 		return nil, notStarted(args[0], err)
 	}
 	c.PID = command.Process.Pid
-	go relay(c.signals, command.Process)
+	c.relaying.Go(func() { relay(c.signals, command.Process, group) })
 	go c.wait(command)
 	return c, nil
 }
 
-// start gives a script that has no #! line to the shell, as execvp does.
-func start(path string, args, env []string) (*exec.Cmd, error) {
-	command := &exec.Cmd{Path: path, Args: args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	err := command.Start()
-	if errors.Is(err, unix.ENOEXEC) && path != shell && isText(path) {
-		return start(shell, append([]string{shell, path}, args[1:]...), env)
-	}
+// start gives the command the ignored and blocked signals that we were given.
+func start(path string, args, env []string, signals inheritance) (command *exec.Cmd, err error) {
+	err = withMask(signals.blocked, func() (err error) {
+		if signals.ignored != 0 {
+			command, err = startByProxy(path, args, env, signals)
+			if err == nil {
+				return nil
+			}
+		}
+		return orByShell(path, args, func(path string, args []string) (err error) {
+			command, err = spawn(path, args, env)
+			return err
+		})
+	})
 	return command, err
+}
+
+func spawn(path string, args, env []string) (*exec.Cmd, error) {
+	command := &exec.Cmd{Path: path, Args: args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	return command, command.Start()
+}
+
+// orByShell gives a script that has no #! line to the shell, as execvp does.
+func orByShell(path string, args []string, run func(path string, args []string) error) error {
+	err := run(path, args)
+	if errors.Is(err, unix.ENOEXEC) && isText(path) {
+		return run(shell, append([]string{shell, path}, args[1:]...))
+	}
+	return err
 }
 
 func isText(path string) bool {

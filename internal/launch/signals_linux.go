@@ -20,25 +20,36 @@ func (c *Child) Crashed() bool { return slices.Contains(crashSignals(), c.Signal
 func (c *Child) Release() {
 	signal.Stop(c.signals)
 	close(c.signals)
+	c.relaying.Wait()
 }
 
-// listenForSignals leaves out those that are ignored, as under nohup, so that the command inherits that.
+// listenForSignals takes those that we were told to ignore as well, since the command may give them a handler.
 func listenForSignals() chan os.Signal {
-	signals := make(chan os.Signal, 16)
-	for _, s := range append(crashSignals(), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGPIPE) {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
+	const firstRealTime = 35 // that no C library keeps for itself
+	wanted := []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGPIPE, unix.SIGWINCH, unix.SIGPWR}
+	for _, s := range crashSignals() {
+		wanted = append(wanted, s)
 	}
+	for s := unix.Signal(firstRealTime); s <= lastSignal; s++ {
+		wanted = append(wanted, s)
+	}
+	signals := make(chan os.Signal, 64)
+	signal.Notify(signals, wanted...)
 	return signals
 }
 
-func relay(signals <-chan os.Signal, to *os.Process) {
+// relay passes on the signals that the command has not had itself.
+func relay(signals <-chan os.Signal, to *os.Process, group *witness) {
 	for s := range signals {
-		if !cameFromTerminal(s) {
+		wentToGroup, isKnown := group.saw(s.(syscall.Signal))
+		if !isKnown {
+			wentToGroup = cameFromTerminal(s)
+		}
+		if own, _ := unix.Getpgid(to.Pid); !wentToGroup || own != unix.Getpgrp() {
 			_ = to.Signal(s) // it may have ended
 		}
 	}
+	dismiss(group.process)
 }
 
 // cameFromTerminal reports whether a signal is most likely a key press, which the command has had too.

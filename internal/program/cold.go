@@ -1,6 +1,10 @@
 package program
 
-import "github.com/innards-dev/innards/internal/symname"
+import (
+	"debug/elf"
+
+	"github.com/innards-dev/innards/internal/symname"
+)
 
 // coldParts joins each "f.cold" to its f, by their addresses.
 type coldParts struct {
@@ -20,10 +24,13 @@ func (s *Symbols) findColdParts() coldParts {
 	type key struct{ name, file string }
 	namesakes := map[key][]uint64{}
 	var cold []*Symbol
-	for aliases := range s.Functions().ByAddress() {
-		if owner, isCold := symname.ColdParent(aliases[0].Name); isCold {
-			cold = append(cold, &aliases[0])
-			namesakes[key{owner, aliases[0].File}], namesakes[key{owner, ""}] = nil, nil
+	for _, list := range []List{s.Functions(), s.CodeLabels()} { // clang gives its parts a size, but no type
+		for aliases := range list.ByAddress() {
+			part := &aliases[0]
+			if owner, isCold := symname.ColdParent(part.Name); isCold && (part.Size > 0 || part.Type() == elf.STT_FUNC) {
+				cold = append(cold, part)
+				namesakes[key{owner, part.File}], namesakes[key{owner, ""}] = nil, nil
+			}
 		}
 	}
 	found := coldParts{map[uint64][]uint64{}, map[uint64][]uint64{}}

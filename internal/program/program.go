@@ -91,6 +91,11 @@ func (p *Program) CallFrames() (*cfi.Table, error) { return p.callFrames() }
 // If there is none, it fails with dwarf.ErrNoDebugInfo.
 func (p *Program) DWARF() (*debugfile.Debug, error) { return p.dwarf() }
 
+// DWARFWithoutSupplement is for when DWARF has failed with a [debugfile.SupplementError].
+func (p *Program) DWARFWithoutSupplement() (*debugfile.Debug, error) {
+	return p.opened.WithoutSupplement()
+}
+
 // GSYM returns the compact table of functions and lines that is in the file, or nil.
 func (p *Program) GSYM() *gsym.File { return p.gsym() }
 

@@ -46,7 +46,8 @@ func dependentNames(symbol string) (offsets []int) {
 			continue
 		}
 		// Inside an identifier, as in "3isr4init", other letters do as well.
-		if tried++; tried > mostDependentNames || !parses(symbol[:i]+"??"+symbol[i+2:]) {
+		tried++
+		if tried > mostDependentNames || !parses(symbol[:i]+"??"+symbol[i+2:]) {
 			offsets = append(offsets, i)
 		}
 	}

@@ -105,12 +105,16 @@ func mayHaveDottedIdentifier(link string) bool {
 
 // ColdParent returns "f" for "f.cold", the rarely run blocks that gcc or clang moved out of f.
 // They run in f's frame. Clang's "f.cold.1" has no parent: it is a function of its own, which f calls.
+// With -fbasic-block-sections, "f.__part.3" and the landing pads in "f.eh" are such parts too.
 func ColdParent(name string) (parent string, ok bool) {
-	parent, ok = strings.CutSuffix(name, ".cold")
-	if !ok || parent == "" {
-		return "", false
+	parent, last := cutWord(name)
+	if last == "cold" || last == "eh" {
+		return parent, true
 	}
-	return parent, true
+	if parent, word := cutWord(parent); word == "__part" && last != "" && strings.Trim(last, "0123456789") == "" {
+		return parent, true
+	}
+	return "", false
 }
 
 // CutLocalAlias returns "f" for "f.localalias", the name by which gcc calls a global

@@ -72,11 +72,35 @@ func (t *Target) readFromFile(b []byte, address uint64) (int, error) {
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("%w, and %s is not available", ErrNotDumped, m.Name)
-	case len(constant) == 0:
+	case len(constant) == 0 || t.mayHaveChanged(m, address):
 		return 0, t.source.absence(address)
 	}
 	// The source may hold the next page, which then comes first.
 	return copy(b, constant[:min(uint64(len(constant)), pageSize-address%pageSize)]), nil
+}
+
+// mayHaveChanged reports whether the process shows signs of having written to constants that the core lacks.
+//
+// A page that was written is dumped unless it is marked MADV_DONTDUMP, and that mark makes a mapping of its own:
+//
+//	one mapping      rrrrrrrr     untouched
+//	three            rrr D rr     the middle one is in the core, which explains the cuts
+//	three            rrr r rr     nothing explains them, and any of the three may be the marked one
+func (t *Target) mayHaveChanged(m *Module, address uint64) bool {
+	c, isCore := t.source.(*core)
+	if !isCore || m.holdsCodeAt(address) {
+		return false
+	}
+	if load := c.loadAt(address); load != nil && load.Flags&elf.PF_W != 0 {
+		return true
+	}
+	own, isMapped := t.mappingAt(address)
+	segment := m.headers.SegmentAt(address - m.Bias)
+	isUnexplained := func(beside uint64) bool {
+		load := c.loadAt(beside)
+		return segment.Holds(beside-m.Bias) && (load == nil || beside-load.Address >= load.Size)
+	}
+	return isMapped && (isUnexplained(own.start-1) || isUnexplained(own.end))
 }
 
 // wordAt reads one of an array of words, or gives 0 if it cannot.

@@ -156,6 +156,19 @@ func (m *Module) constant(address uint64) ([]byte, error) {
 	return f.ReadOnlyFrom(address - m.Bias), nil
 }
 
+// holdsCodeAt is for a module that has a File.
+func (m *Module) holdsCodeAt(address uint64) bool {
+	if len(m.file.Sections) == 0 {
+		return m.target.IsCode(address)
+	}
+	for i := range m.file.Sections {
+		if s := &m.file.Sections[i]; s.Flags&elf.SHF_EXECINSTR != 0 && address-m.Bias-m.file.Base(i) < s.Size {
+			return true
+		}
+	}
+	return false
+}
+
 func (m *Module) close() {
 	if m.program != nil {
 		m.program.Close()

@@ -25,6 +25,7 @@ type module struct {
 	symbols      func() (*symbolTable, error)
 	types        func() (*typeinfo.Info, error)
 	hasCPlusPlus func() bool
+	declarations func() map[uint64]declaration
 	graph        *ctype.Graph // once types has read it
 	warned       bool         // of a debug file that was refused
 }
@@ -41,7 +42,7 @@ type symbolTable struct {
 func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
 	m := &module{Module: loaded, isProgram: isProgram, log: log}
 	m.symbols, m.types = sync.OnceValues(m.readSymbols), sync.OnceValues(m.readTypes)
-	m.hasCPlusPlus = sync.OnceValue(m.findCPlusPlus)
+	m.hasCPlusPlus, m.declarations = sync.OnceValue(m.findCPlusPlus), sync.OnceValue(m.readDeclarations)
 	return m
 }
 

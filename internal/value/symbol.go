@@ -41,8 +41,19 @@ func (s *symbol) localName() (name, function string) {
 }
 
 func (s *symbol) isInFunction() bool {
-	name, _ := s.localName()
-	return name != ""
+	if name, _ := s.localName(); name == "" {
+		return false
+	}
+	d, isDeclared := s.declaration()
+	return d.isInFunction || !isDeclared
+}
+
+// file returns the source of a local symbol, or "".
+func (s *symbol) file() string {
+	if d, isDeclared := s.declaration(); isDeclared {
+		return d.file
+	}
+	return s.File
 }
 
 func (s *symbol) isColdPart() bool {
@@ -61,7 +72,7 @@ func (s *symbol) names() symname.Entry {
 // isIn reports whether a scope is the symbol's module, function or source file.
 func (s *symbol) isIn(scope string) bool {
 	_, function := s.localName()
-	if scope == s.module.Name || scope == function || symname.IsFile(s.File, scope) {
+	if scope == s.module.Name || scope == function || symname.IsFile(s.File, scope) || symname.IsFile(s.file(), scope) {
 		return true
 	}
 	// The symbol table has no folders, and no file for a global. The lines of a function have both.
@@ -75,8 +86,8 @@ func (s *symbol) isInAll(scopes []string) bool {
 // fullName is as exact a way to ask for the symbol as there is.
 func (s *symbol) fullName() string {
 	r := reference{scopes: []string{s.module.Name}, name: symname.Unversioned(s.Name)}
-	if s.File != "" {
-		r.scopes = append(r.scopes, path.Base(s.File))
+	if file := s.file(); file != "" {
+		r.scopes = append(r.scopes, path.Base(file))
 	}
 	if name, function := s.localName(); r.name == function+"."+name {
 		r.scopes, r.name = append(r.scopes, function), name

@@ -59,6 +59,9 @@ func NewAddr2line(flags *pflag.FlagSet) *Addr2line {
 	return c
 }
 
+// MarkTwins asks for a warning of folded functions, which a program that takes us for GNU's does not expect.
+func (c *Addr2line) MarkTwins() { c.options.MarksTwins = true }
+
 // Parse reads the arguments. Its errors are mistakes of usage.
 func (c *Addr2line) Parse(args []string) error {
 	args, _, err := textfile.ExpandResponseFiles(args)

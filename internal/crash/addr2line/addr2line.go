@@ -98,8 +98,9 @@ func (s *session) answer() error {
 
 // warnings keeps one damaged unit from being reported for each of its addresses.
 type warnings struct {
-	log  status.Log
-	seen map[string]bool
+	log            status.Log
+	seen           map[string]bool
+	hasToldOfTwins bool
 }
 
 func (w *warnings) once(problem string) {

@@ -127,7 +127,7 @@ func TestFormats(t *testing.T) {
 			"_Z1fv\na.h:2 (discriminator 3)\nshop.pay\nshop.adb:4 (discriminator 3)\na.b\nb.c:?\n??\n??:?\n", "??\n??:0\n"},
 	} {
 		p := newPrinter(c.format, 4)
-		if got := string(p.appendAnswer(p.appendAnswer(nil, 0xab, sampleFrames()), 0xab, nil)); got != c.known+c.unknown {
+		if got := string(p.appendAnswer(p.appendAnswer(nil, 0xab, sampleFrames(), ""), 0xab, nil, "")); got != c.known+c.unknown {
 			t.Errorf("%+v gave\n%s", c.format, got)
 		}
 	}
@@ -136,12 +136,12 @@ func TestFormats(t *testing.T) {
 func TestOddNamesKeepToTheirLine(t *testing.T) {
 	frames := []codemap.Frame{{Name: "a\n\"é\\\xff", File: "\x1b[2J", Line: 1}}
 	p := newPrinter(Format{Functions: true, Pretty: true}, 8)
-	if got := string(p.appendAnswer(nil, 1, frames)); got != `a\x0a"é\\xff at \x1b[2J:1`+"\n" {
+	if got := string(p.appendAnswer(nil, 1, frames, "")); got != `a\x0a"é\\xff at \x1b[2J:1`+"\n" {
 		t.Errorf("got %q", got)
 	}
 	p.JSON = true
 	var answer struct{ Frames []struct{ Function string } }
-	if err := json.Unmarshal(p.appendAnswer(nil, 1, frames), &answer); err != nil || answer.Frames[0].Function != `a\x0a"é\\xff` {
+	if err := json.Unmarshal(p.appendAnswer(nil, 1, frames, ""), &answer); err != nil || answer.Frames[0].Function != `a\x0a"é\\xff` {
 		t.Errorf("got %+v, %v", answer, err)
 	}
 }
@@ -150,7 +150,7 @@ func TestAnAddressCostsNoAllocation(t *testing.T) {
 	for _, asJSON := range []bool{false, true} {
 		p := newPrinter(Format{Addresses: true, Functions: true, Inlines: true, Demangle: DemangleAuto, JSON: asJSON}, 8)
 		frames, line, b := sampleFrames(), []byte("0xffffffff81000000"), []byte(nil)
-		if n := testing.AllocsPerRun(10, func() { b = p.appendAnswer(b[:0], parseRequest(line).number, frames) }); n != 0 {
+		if n := testing.AllocsPerRun(10, func() { b = p.appendAnswer(b[:0], parseRequest(line).number, frames, "") }); n != 0 {
 			t.Errorf("%v allocations", n)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // appendJSON writes one line. What is not known is "", 0 or an empty list.
-func (p *printer) appendJSON(b []byte, address uint64, frames []codemap.Frame) []byte {
+func (p *printer) appendJSON(b []byte, address uint64, frames []codemap.Frame, doubt string) []byte {
 	b = strconv.AppendUint(append(b, `{"schema":1,"address":"0x`...), address, 16)
 	b = append(b, `","frames":[`...)
 	for i := range frames {
@@ -21,7 +21,11 @@ func (p *printer) appendJSON(b []byte, address uint64, frames []codemap.Frame) [
 		b = strconv.AppendUint(append(b, `,"column":`...), uint64(f.Column), 10)
 		b = append(strconv.AppendBool(append(b, `,"inlined":`...), i < len(frames)-1), '}')
 	}
-	return append(b, "]}\n"...)
+	b = append(b, ']')
+	if doubt != "" {
+		b = appendString(append(b, `,"uncertain":`...), doubt)
+	}
+	return append(b, "}\n"...)
 }
 
 // appendString quotes a name, which once printable is UTF-8 with no control characters.

@@ -12,13 +12,14 @@ import (
 
 // Format chooses what an answer holds.
 type Format struct {
-	Addresses bool // repeat the address
-	Functions bool
-	Inlines   bool // add the callers that the code was inlined into
-	Pretty    bool // one line for each frame
-	BaseNames bool // of files, without their folders
-	JSON      bool // always with the address, the functions and the callers
-	Demangle  Demangling
+	Addresses  bool // repeat the address
+	Functions  bool
+	Inlines    bool // add the callers that the code was inlined into
+	Pretty     bool // one line for each frame
+	BaseNames  bool // of files, without their folders
+	JSON       bool // always with the address, the functions and the callers
+	MarksTwins bool // warn once of folded functions, for which GNU's text has no place
+	Demangle   Demangling
 }
 
 // Demangling says which names are decoded.
@@ -48,9 +49,9 @@ func newPrinter(f Format, wordSize int) printer {
 	return printer{Format: f, digits: 2 * wordSize, demangled: map[mangledName]string{}}
 }
 
-func (p *printer) appendAnswer(b []byte, address uint64, frames []codemap.Frame) []byte {
+func (p *printer) appendAnswer(b []byte, address uint64, frames []codemap.Frame, doubt string) []byte {
 	if p.JSON {
-		return p.appendJSON(b, address, frames)
+		return p.appendJSON(b, address, frames, doubt)
 	}
 	if p.Addresses {
 		b = append(b, "0x"...)

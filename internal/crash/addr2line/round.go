@@ -1,6 +1,7 @@
 package addr2line
 
 import (
+	"fmt"
 	"io"
 	"math/bits"
 	"slices"
@@ -31,12 +32,16 @@ type round struct {
 type worker struct {
 	printer
 	frames []codemap.Frame
+	// The last function that was looked at for twins, and what was found.
+	start, size uint64
+	doubt       string
 }
 
 // chunk holds the answers to a stretch of the order.
 type chunk struct {
 	text     []byte
 	problems []string
+	folded   string // a warning of the first answer that may be of a twin
 }
 
 func (r *round) format(s *session, queries []query, addresses []uint64) {
@@ -86,6 +91,7 @@ func (r *round) sort(addresses []uint64) {
 
 func (w *worker) answer(c *chunk, p *resolver, q query) {
 	w.frames = w.frames[:0]
+	var doubt string
 	for address := range p.places(q) {
 		var err error
 		w.frames, err = p.AppendFrames(w.frames, address)
@@ -93,16 +99,37 @@ func (w *worker) answer(c *chunk, p *resolver, q query) {
 			c.problems = append(c.problems, err.Error())
 		}
 		if len(w.frames) > 0 {
+			doubt = w.doubtAt(p, address)
+			if doubt != "" && !w.JSON && c.folded == "" {
+				c.folded = fmt.Sprintf("%s: %#x: %s (--json marks each address in folded functions)", p.File.Name, q.shown, doubt)
+			}
 			break
 		}
 	}
-	c.text = w.appendAnswer(c.text, q.shown, w.frames)
+	c.text = w.appendAnswer(c.text, q.shown, w.frames, doubt)
+}
+
+// doubtAt says if the address that was just looked up is in folded functions. Neighbours share the answer.
+func (w *worker) doubtAt(p *resolver, address uint64) string {
+	if !w.MarksTwins && !w.JSON {
+		return ""
+	}
+	if address-w.start >= w.size {
+		s, _ := p.SymbolAt(address)
+		w.start, w.size = s.Address, s.Size
+		w.doubt = p.FoldingAt(address, w.frames[len(w.frames)-1], codemap.Caller{}).Remark()
+	}
+	return w.doubt
 }
 
 func (r *round) write(out io.Writer, warnings *warnings) error {
 	for _, c := range r.chunks {
 		for _, problem := range c.problems {
 			warnings.once(problem)
+		}
+		if c.folded != "" && !warnings.hasToldOfTwins {
+			warnings.hasToldOfTwins = true
+			warnings.once(c.folded)
 		}
 	}
 	for i, answer := range r.answers {

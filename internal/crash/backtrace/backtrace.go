@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -47,6 +48,7 @@ func Write(out io.Writer, o Options) error {
 		r.stacks[i].frames = unwinder.AddTailCalls(r.stacks[i].frames)
 	}
 	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
+	r.findFoldings()
 	r.doubts = findDoubts(t, r.stacks, unwinder)
 
 	w := bufio.NewWriterSize(out, 64<<10)
@@ -60,7 +62,8 @@ func Write(out io.Writer, o Options) error {
 
 // stack is the frames of a thread, innermost first.
 type stack struct {
-	frames []unwind.Position
+	frames   []unwind.Position
+	foldings []codemap.Folding // by frame; nil if all are empty
 	// stopped says why the last frame may not be the outermost. It is empty if it is.
 	stopped string
 }

@@ -2,8 +2,10 @@ package backtrace
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 
+	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/jsonout"
 )
@@ -23,18 +25,19 @@ type jsonThread struct {
 }
 
 type jsonFrame struct {
-	PC        string `json:"pc"`
-	Module    string `json:"module"`
-	Function  string `json:"function"`
-	File      string `json:"file"`
-	Line      uint32 `json:"line"`
-	Inlined   bool   `json:"inlined"`
-	Inferred  bool   `json:"inferred"`
-	FoundBy   string `json:"found_by"`
-	HidesMore bool   `json:"hides_tail_calls,omitempty"`
-	Assumed   bool   `json:"file_assumed,omitempty"`
-	Doubt     string `json:"uncertain,omitempty"`
-	Prototype string `json:"prototype,omitempty"`
+	PC         string `json:"pc"`
+	Module     string `json:"module"`
+	Function   string `json:"function"`
+	File       string `json:"file"`
+	Line       uint32 `json:"line"`
+	Inlined    bool   `json:"inlined"`
+	Inferred   bool   `json:"inferred"`
+	FoundBy    string `json:"found_by"`
+	HidesMore  bool   `json:"hides_tail_calls,omitempty"`
+	Assumed    bool   `json:"file_assumed,omitempty"`
+	Doubt      string `json:"uncertain,omitempty"`
+	FoldedInto string `json:"folded_into,omitempty"`
+	Prototype  string `json:"prototype,omitempty"`
 }
 
 func (r *report) writeJSON(w *bufio.Writer) {
@@ -42,7 +45,7 @@ func (r *report) writeJSON(w *bufio.Writer) {
 	for i, stack := range r.stacks {
 		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.stopped}
 		for depth, f := range stack.frames {
-			thread.Frames = r.appendJSONFrames(thread.Frames, f, depth == 0 || stack.frames[depth-1].Trampoline)
+			thread.Frames = r.appendJSONFrames(thread.Frames, f, stack.foldingAt(depth), depth == 0 || stack.frames[depth-1].Trampoline)
 		}
 		all.Threads = append(all.Threads, thread)
 	}
@@ -63,18 +66,22 @@ func foundBy(f unwind.Position, isFromRegisters bool) string {
 	return "cfi"
 }
 
-func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position, isFromRegisters bool) []jsonFrame {
-	p := r.placeOf(f)
+func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position, folding codemap.Folding, isFromRegisters bool) []jsonFrame {
+	p := r.placeOf(f, folding)
 	shared := jsonFrame{PC: fmt.Sprintf("%#x", f.PC), Inferred: f.Evidence != unwind.Recorded}
 	shared.FoundBy, shared.HidesMore = foundBy(f, isFromRegisters), f.HidesMore
 	if p.module != nil {
 		shared.Module = p.module.Name
 		shared.Doubt, shared.Assumed = r.doubts[p.module]
 	}
+	shared.Doubt = cmp.Or(shared.Doubt, folding.Remark())
 	for i, c := range p.calls {
 		frame := shared
 		frame.Function, frame.Prototype, frame.File, frame.Line = c.function, c.prototype, c.file, c.line
 		frame.Inlined = i < len(p.calls)-1
+		if c.foldedInto != nil {
+			frame.FoldedInto = c.foldedInto.function
+		}
 		frames = append(frames, frame)
 	}
 	return frames

@@ -15,8 +15,9 @@ import (
 
 // place is what is known of an address in code.
 type place struct {
-	module *target.Module // nil if it is in none
-	calls  []call         // at least one; all but the last are inlined
+	module *target.Module  // nil if it is in none
+	calls  []call          // at least one; all but the last are inlined
+	frames []codemap.Frame // that the calls were made from
 }
 
 // call is a line in a function. What is not known is empty.
@@ -24,17 +25,25 @@ type call struct {
 	function, prototype string
 	file                string
 	line                uint32
+	foldedInto          *call // whose code it shares, and whose lines are the only ones known
 }
 
-// placeOf gives a vague frame its function and file alone.
-func (r *report) placeOf(f unwind.Position) *place {
+// placeOf gives a twin its own lines, and a vague frame its function and file alone.
+func (r *report) placeOf(f unwind.Position, folding codemap.Folding) *place {
 	p := r.places[f.Address()]
+	if folding.Called != "" {
+		calls := newCalls(p.module.Code().FramesOfTwin(f.Address()-p.module.Bias, folding, p.frames))
+		if len(calls) == 0 {
+			calls = []call{{function: folding.Called, foldedInto: &p.calls[len(p.calls)-1]}}
+		}
+		p = &place{module: p.module, calls: calls}
+	}
 	if !f.IsVague {
 		return p
 	}
 	outer := p.calls[len(p.calls)-1]
 	outer.line = 0
-	return &place{p.module, []call{outer}}
+	return &place{module: p.module, calls: []call{outer}}
 }
 
 // locate looks up every address of the stacks once.
@@ -86,10 +95,7 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 			continue
 		}
 		p := places[address+m.Bias]
-		p.calls = make([]call, len(frames))
-		for i, f := range frames {
-			p.calls[i] = newCall(f)
-		}
+		p.frames, p.calls = frames, newCalls(frames)
 		if outer := len(frames) - 1; types != nil {
 			p.calls[outer].prototype = value.Prototype(code.Program, types, address, frames[outer].Name)
 		}
@@ -97,10 +103,13 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 	return problem
 }
 
-func newCall(f codemap.Frame) call {
-	c := call{function: symname.Source(f.Name, f.Ada)}
-	if !f.NoLines {
-		c.file, c.line = f.File, f.Line
+func newCalls(frames []codemap.Frame) []call {
+	calls := make([]call, len(frames))
+	for i, f := range frames {
+		calls[i].function = symname.Source(f.Name, f.Ada)
+		if !f.NoLines {
+			calls[i].file, calls[i].line = f.File, f.Line
+		}
 	}
-	return c
+	return calls
 }

@@ -18,7 +18,7 @@ func (r *report) writeText(w *bufio.Writer, full bool) {
 	for _, group := range r.groupThreads(full) {
 		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
 		stack := r.stacks[group[0]]
-		r.writeFrames(w, stack.frames, full)
+		r.writeFrames(w, &stack, full)
 		if stack.stopped != "" {
 			_, _ = fmt.Fprintf(w, "  stopped: %s\n", status.Printable(stack.stopped))
 		}
@@ -58,18 +58,21 @@ func (r *report) listThreads(group []int) string {
 }
 
 // writeFrames numbers the frames as if none were folded.
-func (r *report) writeFrames(w *bufio.Writer, frames []unwind.Position, full bool) {
+func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
+	frames := s.frames
 	for number := 0; len(frames) > 0; {
 		length, turns := 1, 1
 		if !full {
 			length, turns = findCycle(frames)
 		}
-		first := number
-		for _, f := range frames[:length] {
-			p := r.placeOf(f)
+		first, depth := number, len(s.frames)-len(frames)
+		turns = s.turnsAlike(depth, length, turns)
+		for j, f := range frames[:length] {
+			folding := s.foldingAt(depth + j)
+			p := r.placeOf(f, folding)
 			for i := range p.calls {
 				text := describe(f, p, i)
-				if doubt := r.doubts[p.module]; doubt != "" {
+				if doubt := cmp.Or(r.doubts[p.module], folding.Remark()); doubt != "" {
 					text += " (uncertain: " + doubt + ")"
 				}
 				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(text))
@@ -98,6 +101,11 @@ func describe(f unwind.Position, p *place, index int) string {
 		text += fmt.Sprintf(" at %s:%d", c.file, c.line)
 	case p.module != nil:
 		text += fmt.Sprintf(" in %s+%#x", p.module.Name, f.PC-p.module.Bias)
+	}
+	if twin := c.foldedInto; twin != nil && twin.line != 0 && !f.IsVague {
+		text += fmt.Sprintf(" (folded into %s at %s:%d)", twin.function, twin.file, twin.line)
+	} else if twin != nil {
+		text += " (folded into " + twin.function + ")"
 	}
 	if index < len(p.calls)-1 {
 		text += " (inlined)"

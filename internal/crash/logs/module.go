@@ -130,7 +130,8 @@ func mayBeSignalReturn(f *frame) bool {
 	case startsAny("linux-vdso", "linux-gate", "[vdso"):
 		return true
 	}
-	return f.pc%16 == 0 && startsAny("libc.", "libc-", "libpthread")
+	isBare := name == "" && f.format == formatElfutils // as from eu-stack -q
+	return f.pc%16 == 0 && (isBare || startsAny("libc.", "libc-", "libpthread"))
 }
 
 // mayEndCall is mayFollowCall for an address that a sanitizer has stepped back.

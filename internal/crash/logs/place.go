@@ -80,6 +80,12 @@ func (p *placer) answer(f frame) answer {
 	f.exact = f.exact || p.interrupted
 	f.afterSignal, f.isFirst = p.mayBeInterrupted, p.last.frame.format == "" || p.afterBlank
 	p.afterBlank = false
+	last := &p.last.frame
+	// eu-stack -i has a line for each function at an address. In a recursion the name is the same too.
+	isInliner := f.format == formatElfutils && last.format == f.format && f.pc == last.pc && !f.exact && (f.symbol != last.symbol || f.symbol == "")
+	if isInliner {
+		f.exact, f.afterSignal = last.exact, last.afterSignal
+	}
 	s, err := p.choose(&f)
 	secondLine := f.format == formatElfutils && f.buildID != "" // of a frame, from eu-stack -b
 	if !secondLine {
@@ -93,7 +99,7 @@ func (p *placer) answer(f frame) answer {
 		}
 		a.file, a.address, a.doubt, a.problem = s.module.path, s.lookup, s.doubt, s.damage
 		if a.doubt == "" {
-			a.doubt = s.module.doubtOfTwins(s.lookup, s.found[len(s.found)-1])
+			a.doubt = s.module.FoldingAt(s.lookup, s.found[len(s.found)-1], codemap.Caller{}).Remark()
 		}
 		if !s.isVouchedFor {
 			a.witness = p.witnessOf(s.module)
@@ -108,7 +114,7 @@ func (p *placer) answer(f frame) answer {
 		}
 		// Tools that list inlined calls repeat the address.
 		a.repeated = a.file == p.last.file && a.address == p.last.address &&
-			((f.resolved && f.symbol != p.last.frame.symbol) || secondLine)
+			(((f.resolved || isInliner) && f.symbol != last.symbol) || secondLine)
 	}
 	p.last = a
 	return a
@@ -210,17 +216,6 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 		return location{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
 	}
 	return s, nil
-}
-
-// doubtOfTwins names another function that was folded into the one found.
-func (m *module) doubtOfTwins(address uint64, found codemap.Frame) string {
-	own := symname.Source(symname.Origin(found.Name), found.Ada)
-	for _, link := range m.Twins(address) {
-		if name := symname.Source(symname.Origin(link), found.Ada); name != own {
-			return "this is also the code of " + name
-		}
-	}
-	return ""
 }
 
 // isOneLine reports whether two addresses have the same functions and lines.

@@ -36,6 +36,8 @@ type Sections struct {
 
 	// Supplement is the file into which dwz moved what this one shares with others.
 	Supplement *Sections
+	// LacksSupplement makes what is in a missing one read as absent, where it would be an error.
+	LacksSupplement bool
 	// File is named in errors. It is empty where the caller will name the file itself.
 	File string
 

@@ -71,7 +71,8 @@ func (c *Cursor) AppendLocations(locations []Location, f Field) []Location {
 	} else {
 		locations = c.appendOldLocations(locations, &r)
 	}
-	if c.fail(r.Err); c.Err() != nil {
+	c.fail(r.Err)
+	if c.Err() != nil {
 		return locations[:before]
 	}
 	return locations

@@ -83,6 +83,9 @@ func (c *Cursor) farRef(v value) (Offset, bool) {
 		}
 		c.Failf("the type unit with signature %#016x is missing", v.raw)
 	case classSupRef:
+		if c.unit.sections.LacksSupplement {
+			break
+		}
 		if v.raw < uint64(len(c.supplement().Info)) {
 			return c.unit.data.supplement + Offset(v.raw), true
 		}
@@ -134,6 +137,9 @@ func (c *Cursor) String(f Field) string {
 	case classLineStrOffset:
 		return c.stringIn(".debug_line_str", sections.LineStr, v.raw)
 	case classSupStrOffset:
+		if sections.LacksSupplement {
+			break
+		}
 		return c.stringIn("the supplementary file's .debug_str", c.supplement().Str, v.raw)
 	}
 	return ""

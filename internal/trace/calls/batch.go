@@ -60,11 +60,12 @@ func (t *Thread) takeKnown(events []Event) (taken int) {
 			break
 		}
 		top++
+		calls[top].skipped = call.skipped
 		call = &calls[top]
 		call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = site, e.SP, e.SP, e.SP+memo.offset, memo.key, memo.isInlined
 		call.isWritten = site.id != 0 && room > 0
 		if call.isWritten {
-			steps[count] = file.Step{Time: e.Time, Site: site.id, Used: uint32(min(max(on.origin, e.SP)-e.SP, math.MaxUint32))}
+			steps[count] = file.Step{Time: e.Time, Site: site.id, Used: uint32(min(on.usedAt(call), math.MaxUint32))}
 			count, room = count+1, room-1
 		}
 	}

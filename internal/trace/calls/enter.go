@@ -15,7 +15,8 @@ type verdict struct {
 }
 
 // nest finds the parent of an entry, and ends the calls that stand in the way.
-func (t *Thread) nest(s *Site, time, sp uint64) *entryMemo {
+// If the call is on a new segment of its stack, it also returns the distance to that.
+func (t *Thread) nest(s *Site, time, sp uint64) (_ *entryMemo, skipped uint64) {
 	if !s.isDescribed {
 		t.b.describe(s)
 	}
@@ -30,13 +31,17 @@ func (t *Thread) nest(s *Site, time, sp uint64) *entryMemo {
 		}
 	}
 	t.decided = on.memoFor(s, sp, v)
-	on.measure(s, sp, v, t.decided.flags)
 	parent := on.top()
+	if gap := parent.sp - (sp + s.hook.offset); parent.site != nil && !v.isInlined && s.caller.leadsToNewSegment(gap) {
+		t.decided.key |= unplaced
+		return &t.decided, gap
+	}
+	on.measure(s, sp, v, t.decided.flags)
 	// An inlined call takes its parent's CFA and call site, of which the key says too little in these cases.
 	if on == before && len(on.calls) == depth && (!v.isInlined || (parent.site.hook.exact && parent.key&interrupted == 0)) {
 		s.entry = t.decided
 	}
-	return &t.decided
+	return &t.decided, 0
 }
 
 func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
@@ -76,6 +81,9 @@ func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
 	case afterContext:
 		t.startCoroutine(cfa, time).isContext = s.isOutermost
 		return verdict{}
+	}
+	if s.caller.growsStack && !t.current.isEmpty() { // to a segment that may be anywhere
+		return verdict{isIndirect: true}
 	}
 	q := query{at: s.caller, sp: cfa, exact: s.hook.exact && s.caller.exact}
 	if sub := q.at.subprogram; sub != nil && (sub.isEntered || (sub.isFragment && q.at.module.code != nil)) {

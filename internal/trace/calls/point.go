@@ -15,6 +15,7 @@ type point struct {
 	subprogram *subprogram // nil if the code cannot be read
 	offset     uint64      // from the stack pointer up to the CFA; the least that it can be, unless exact
 	exact      bool
+	growsStack bool // it is in __morestack, which -fsplit-stack calls to go on in a new segment
 
 	source     []codemap.Frame // outermost first
 	isLookedUp bool
@@ -59,9 +60,18 @@ func (p *point) findFrame() {
 	if p.subprogram == nil {
 		return
 	}
+	if s, isNamed := p.module.symbolAt(p.address - 1); isNamed {
+		p.growsStack = s.Name == "__morestack"
+	}
 	if offset, exact := p.subprogram.offsetAt(p.address); offset > 0 {
 		p.offset, p.exact = uint64(offset), exact
 	}
+}
+
+// leadsToNewSegment reports whether what lies between a call from the point and its parent is no part of the stack.
+func (p *point) leadsToNewSegment(gap uint64) bool {
+	const largestFrame = 1 << 30
+	return p.growsStack || (p.kind == afterCall && min(gap, -gap) > largestFrame)
 }
 
 // catches reports whether control may come back to the point's function, past frames that never return.

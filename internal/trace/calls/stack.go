@@ -26,6 +26,7 @@ type open struct {
 	sp        uint64 // at its entry hook
 	cfa       uint64 // the least that it can be, unless its hook is exact
 	lowest    uint64 // the sp of its deepest callee so far, or its own
+	skipped   uint64 // the distance, modulo 2^64, over which it and its callers moved to other segments of the stack
 	key       key
 	isInlined bool // it shares the frame of the call before it
 	isWritten bool
@@ -97,7 +98,12 @@ func (s *stack) flagsOfCallee() key {
 }
 
 func (s *stack) write(call *open, id file.SiteID, time uint64, flags file.Flags) {
-	s.out.Enter(id, time, max(s.origin, call.sp)-call.sp, flags)
+	s.out.Enter(id, time, s.usedAt(call), flags)
+}
+
+func (s *stack) usedAt(call *open) uint64 {
+	sp := call.sp + call.skipped
+	return max(s.origin, sp) - sp
 }
 
 // pop ends the innermost call.

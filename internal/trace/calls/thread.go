@@ -46,8 +46,9 @@ func (b *Builder) Thread(process file.ProcessID, tid int) *Thread {
 // Enter takes a call of the entry hook.
 func (t *Thread) Enter(s *Site, time, sp uint64) {
 	on, memo := t.current, &s.entry
+	var skipped uint64
 	if top := on.top(); top.key != memo.parent || top.sp-sp != memo.distance {
-		memo = t.nest(s, time, sp)
+		memo, skipped = t.nest(s, time, sp)
 		on = t.current
 	}
 	id := s.id
@@ -55,8 +56,10 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 		id = t.land(s)
 	}
 	// Filled in place: copying a composite literal stalls on its narrow fields (BenchmarkEvents).
+	skipped += on.top().skipped
 	on.calls = append(on.calls, open{})
 	call := on.top()
+	call.skipped = skipped
 	call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = s, sp, sp, sp+memo.offset, memo.key, memo.isInlined
 	if id != 0 && on.out.Depth() < t.depth {
 		call.isWritten = true

@@ -135,12 +135,13 @@ type Stop uint64
 
 // The reasons that have names.
 const (
-	NotStopped  Stop = 0
-	DiskFull    Stop = 28
-	AtLimit     Stop = 1000
-	ByRecorder  Stop = 1001
-	byClone     Stop = 1002
-	ShortOfRoom Stop = 1003
+	NotStopped    Stop = 0
+	DiskFull      Stop = 28
+	AtLimit       Stop = 1000
+	ByRecorder    Stop = 1001
+	byClone       Stop = 1002
+	ShortOfRoom   Stop = 1003
+	byConfinement Stop = 1004
 )
 
 // Stopped returns why the recording stopped, if it has.
@@ -154,6 +155,8 @@ func (s Stop) String() string {
 		return "the recording had taken half of the room on its disk (--max-size or INNARDS_TRACE_MAX_SIZE sets another limit)"
 	case ByRecorder:
 		return "the command had ended"
+	case byConfinement:
+		return "the program entered strict seccomp or gave up the cycle counter, so the hooks could not go on"
 	case byClone:
 		return "a child of clone shared its parent's thread-local storage, so their calls were mixed"
 	case DiskFull, 122:

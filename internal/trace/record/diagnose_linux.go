@@ -38,9 +38,12 @@ func (p *traceability) readSymbols(f *elffile.File) {
 	p.hasSanitizer = slices.ContainsFunc(sanitizers, func(name string) bool { return symbols.Defines(name) || symbols.Imports(name) })
 }
 
-// diagnose says why a command gave no events.
+// diagnose says why a command gave no calls.
 func (s *session) diagnose(path string) string {
 	const linkIn = "(link it with libinnards-trace.a, which innards runtime build makes)"
+	if s.events > 0 {
+		return "--only or --exclude left out every call (* in a pattern stands for any text)"
+	}
 	if stop := s.whyStopped(); stop != raw.ByRecorder {
 		return stop.String()
 	}

@@ -82,12 +82,10 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	s := newSession(folder, spill, o)
 	s.follow(c)
 	s.conclude(c)
-	result := Result{Status: c.Status, Recorded: s.events > 0, Losses: s.noted}
+	result := Result{Status: c.Status, Recorded: s.events > 0 && (o.Calls.Keep == nil || s.builder.HasKeptAny()), Losses: s.noted}
 	if !result.Recorded {
 		o.Log.Say(args[0] + ": nothing was recorded: " + s.diagnose(c.Path))
 		result.Status = max(result.Status, 1)
-	} else if o.Calls.Keep != nil && !s.builder.HasKeptAny() {
-		o.Log.Warnf(args[0], "--only or --exclude left out every call (* in a pattern stands for any text)")
 	}
 	return result, s.out.Close()
 }

@@ -1,9 +1,13 @@
 /* A thread's alternate signal stack, on which the handler can run after the thread's own has overflowed. */
 #include "crash.h"
 
+#include "system.h"
+
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 /* There is room for the largest signal frames, and for an earlier handler that we call. The guard
  * is a whole number of pages on any system. Untouched memory costs nothing. */
@@ -12,33 +16,74 @@ enum { GUARD_SIZE = 64 << 10, STACK_SIZE = 256 << 10 };
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static int key_error;
+static _Atomic bool has_key;
+
+/* The size of the stacks that are given from now on, once they have been widened. */
+static _Atomic size_t wide_size;
+
+/* A key's value is the address of a mapping, plus this if the stack in it is a wide one. */
+enum { WIDE = 1 };
+
+static stack_t stack_of(void *value)
+{
+    uintptr_t is_wide = (uintptr_t)value & WIDE;
+    return (stack_t){.ss_sp = (char *)value - is_wide + GUARD_SIZE, .ss_size = is_wide ? wide_size : STACK_SIZE};
+}
+
+static void unmap(stack_t stack)
+{
+    munmap((char *)stack.ss_sp - GUARD_SIZE, GUARD_SIZE + stack.ss_size);
+}
 
 /* Runs as a thread ends. A stack that cannot be switched off is still in use, and must stay. */
-static void release(void *mapping)
+static void release(void *value)
 {
     stack_t current, none = {.ss_flags = SS_DISABLE};
-    bool is_set = sigaltstack(NULL, &current) == 0 && current.ss_sp == (char *)mapping + GUARD_SIZE;
+    bool is_set = sigaltstack(NULL, &current) == 0 && current.ss_sp == stack_of(value).ss_sp;
     if (!is_set || sigaltstack(&none, NULL) == 0)
-        munmap(mapping, GUARD_SIZE + STACK_SIZE);
+        unmap(stack_of(value));
 }
 
 static void create_key(void)
 {
     key_error = pthread_key_create(&key, release);
+    has_key = !key_error;
 }
 
-static char *map_stack(void)
+/* Returns the key's new value, or NULL. */
+static void *map_stack(bool is_wide)
 {
-    char *mapping = mmap(NULL, GUARD_SIZE + STACK_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    size_t size = GUARD_SIZE + (is_wide ? wide_size : STACK_SIZE);
+    char *mapping = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
         return NULL;
-    if (mprotect(mapping + GUARD_SIZE, STACK_SIZE, PROT_READ | PROT_WRITE) != 0 ||
-        pthread_setspecific(key, mapping) != 0) {
-        munmap(mapping, GUARD_SIZE + STACK_SIZE);
+    void *value = mapping + (is_wide ? WIDE : 0);
+    if (mprotect(mapping + GUARD_SIZE, size - GUARD_SIZE, PROT_READ | PROT_WRITE) != 0 ||
+        pthread_setspecific(key, value) != 0) {
+        munmap(mapping, size);
         errno = ENOMEM;
         return NULL;
     }
-    return mapping;
+    return value;
+}
+
+static uint64_t limit_of(int resource)
+{
+    uint64_t limits[2] = {0}; /* soft and hard */
+    SYSTEM_CALL(SYS_getrlimit, resource, limits);
+    return limits[0];
+}
+
+/* Reports whether memory that is never touched takes nothing from the program: no limit counts it, and mlockall does not bring it in. */
+static bool is_room_free(void)
+{
+    if (limit_of(RLIMIT_AS) != RLIM_INFINITY || limit_of(RLIMIT_DATA) != RLIM_INFINITY)
+        return false;
+    long page = SYSTEM_CALL(SYS_mmap, NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool is_unlocked = page > 0 && SYSTEM_CALL(SYS_madvise, page, 1, MADV_DONTNEED) == 0;
+    if (page > 0)
+        SYSTEM_CALL(SYS_munmap, page, 1);
+    return is_unlocked;
 }
 
 int altstack_provide(void)
@@ -51,11 +96,35 @@ int altstack_provide(void)
         errno = key_error;
         return -1;
     }
-    char *mapping = pthread_getspecific(key);
-    if (!mapping)
-        mapping = map_stack();
-    if (!mapping)
+    void *value = pthread_getspecific(key);
+    if (!value && wide_size && is_room_free())
+        value = map_stack(true);
+    if (!value)
+        value = map_stack(false);
+    if (!value)
         return -1;
-    stack = (stack_t){.ss_sp = mapping + GUARD_SIZE, .ss_size = STACK_SIZE};
+    stack = stack_of(value);
     return sigaltstack(&stack, NULL);
+}
+
+/* A handler of the program's that has SA_ONSTACK runs on our stack, where without us it would have had the thread's
+ * own. So libinnards-threads calls this when there may come to be one. The calling thread, and those that start
+ * later, then get as much as a thread's own stack has. The narrow stack stays mapped, as the program may have noted it. */
+void altstack_widen(void)
+{
+    enum { MOST = 256 << 20 };
+    void *value = has_key ? pthread_getspecific(key) : NULL;
+    if ((uintptr_t)value & WIDE)
+        return;
+    uint64_t own = limit_of(RLIMIT_STACK);
+    atomic_compare_exchange_strong(&wide_size, &(size_t){0}, STACK_SIZE + (own < MOST ? own & -GUARD_SIZE : MOST));
+    int saved = errno;
+    stack_t stack;
+    bool is_ours = value && sigaltstack(NULL, &stack) == 0 && stack.ss_flags == 0 && stack.ss_sp == stack_of(value).ss_sp;
+    value = is_ours && is_room_free() ? map_stack(true) : NULL;
+    if (value) {
+        stack = stack_of(value);
+        sigaltstack(&stack, NULL);
+    }
+    errno = saved;
 }

@@ -47,7 +47,7 @@ static void report(const struct fatal_signal *fatal, const siginfo_t *info, ucon
         return;
     if (context)
         context->uc_link = context;
-    deliver(&(struct crash){fatal->name, info, context});
+    deliver(&(struct crash){fatal->name, info, context, fatal->earlier.sa_handler == SIG_DFL});
 }
 
 /* It goes straight to the kernel, since libinnards-threads takes SIG_DFL for a request for our handler. */
@@ -131,6 +131,7 @@ static void handle(int number, siginfo_t *info, void *context)
 
 /* In libinnards-threads, if that is preloaded. */
 extern void innards_stand_for_default(int, const struct sigaction *) __attribute__((weak));
+extern void innards_offer_widening(void (*)(void)) __attribute__((weak));
 
 /* Set where the environment asks for the handler. The program does not know of it then, and must not notice it. */
 static bool is_unknown_to_program;
@@ -151,6 +152,8 @@ static void catch_signals(void)
 {
     deliver_prepare();
     path_prepare();
+    if (innards_offer_widening)
+        innards_offer_widening(altstack_widen);
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         catch_signal(&fatal_signals[i]);
 }

@@ -10,11 +10,15 @@
  * Returns 0, or -1 with errno set. */
 int altstack_provide(void) INTERNAL(altstack_provide);
 
+/* Makes those stacks as large as a thread's own. */
+void altstack_widen(void) INTERNAL(altstack_widen);
+
 /* A fatal signal. With no `context`, its frames start in the handler. */
 struct crash {
     const char *signal_name;
     const siginfo_t *info;
     const void *context;
+    bool is_final; /* no handler of the program's comes after ours */
 };
 
 /* These note what may be out of reach by the time of a crash. */

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -27,8 +28,11 @@ static void copy_variable(char *to, size_t size, const char *name)
         strcpy(to, value);
 }
 
+static struct stat first_stderr;
+
 void deliver_prepare(void)
 {
+    SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &first_stderr);
     copy_variable(folder, sizeof folder, "INNARDS_CRASH_DIR");
     copy_variable(ticket, sizeof ticket, "INNARDS_CRASH_SOCKET");
 }
@@ -79,6 +83,40 @@ static bool to_socket(const struct crash *crash)
     return sent;
 }
 
+/* A program that has closed its standard error may have a data file in that place. Under innards catch, which it
+ * knows nothing of, nothing is written there. */
+static bool to_stderr(const struct crash *crash)
+{
+    struct stat now = {0};
+    SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &now);
+    bool is_same = now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino;
+    return (is_same || ticket[0] == '\0') && report_write(STDERR_FILENO, crash);
+}
+
+/* A process that has run out of descriptors, and is about to die, can spare its standard input and output: one for
+ * the report, and one to read /proc. The thread first takes a table of its own, since others may still use them. */
+static bool free_descriptors(void)
+{
+    enum { CLOSE_RANGE = 436, RANGE_UNSHARE = 2, UNSHARE_FILES = 0x400 }; /* older headers lack some */
+    long spare = SYSTEM_CALL(SYS_openat, AT_FDCWD, "/", O_RDONLY | O_CLOEXEC);
+    if (spare >= 0)
+        SYSTEM_CALL(SYS_close, spare);
+    if (spare != -EMFILE)
+        return false;
+    if (SYSTEM_CALL(CLOSE_RANGE, STDIN_FILENO, STDOUT_FILENO, RANGE_UNSHARE) == 0)
+        return true;
+    if (SYSTEM_CALL(SYS_unshare, UNSHARE_FILES) != 0)
+        return false;
+    SYSTEM_CALL(SYS_close, STDIN_FILENO);
+    SYSTEM_CALL(SYS_close, STDOUT_FILENO);
+    return true;
+}
+
+static bool to_reader(const struct crash *crash)
+{
+    return to_file(crash) || to_socket(crash);
+}
+
 /* A write that fails can raise a signal, which would end the process before the fatal one does.
  * `pending` has those that were there before we wrote, in the kernel's form. */
 static void drop_write_signals(uint64_t pending)
@@ -93,7 +131,8 @@ void deliver(const struct crash *crash)
 {
     uint64_t pending = 0;
     SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
-    if (!to_file(crash) && !to_socket(crash))
-        report_write(STDERR_FILENO, crash);
+    bool may_retry = crash->is_final && (folder[0] != '\0' || ticket[0] != '\0');
+    if (!to_reader(crash) && !(may_retry && free_descriptors() && to_reader(crash)))
+        to_stderr(crash);
     drop_write_signals(pending);
 }

@@ -2,13 +2,18 @@
  *
  * Run-time systems look at the handler that came before theirs. Rust installs its own only over SIG_DFL, and the JVM
  * passes a fault on to any that it finds. So where ours is installed, these functions answer SIG_DFL. And where the
- * program asks for SIG_DFL, as a handler does before it lets the signal end the process, they install ours. */
+ * program asks for SIG_DFL, as a handler does before it lets the signal end the process, they install ours.
+ *
+ * With SA_RESETHAND it is the kernel that goes back to SIG_DFL. Such a handler is entered through run_once. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
 
+#include "widen.h"
+
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #define EXPORTED(name) __asm__(#name) __attribute__((visibility("default")))
@@ -43,25 +48,60 @@ static const struct sigaction *stand_in_for(int number)
     return number > 0 && number < NSIG && stand_ins[number].sa_handler != SIG_DFL ? &stand_ins[number] : NULL;
 }
 
+/* The program's handlers that have SA_RESETHAND. One that takes only the number does not mind the other two. */
+typedef void full_handler(int, siginfo_t *, void *);
+static full_handler *_Atomic one_shots[NSIG];
+
+static void run_once(int number, siginfo_t *info, void *context)
+{
+    full_handler *own = one_shots[number];
+    ((action_function *)real(SIGACTION))(number, &stand_ins[number], NULL);
+    own(number, info, context); /* a tail call, which leaves no frame of ours */
+}
+
+/* Turns what the kernel had into what the program believes that it had. */
+static void disguise(struct sigaction *old, const struct sigaction *stand_in, full_handler *one_shot)
+{
+    if (old->sa_handler == stand_in->sa_handler)
+        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    else if (old->sa_sigaction == run_once)
+        old->sa_sigaction = one_shot;
+}
+
 int set_action(int, const struct sigaction *, struct sigaction *) EXPORTED(sigaction);
 int set_action(int number, const struct sigaction *action, struct sigaction *old)
 {
     const struct sigaction *stand_in = stand_in_for(number);
-    if (stand_in && action && action->sa_handler == SIG_DFL)
+    full_handler *one_shot = stand_in ? one_shots[number] : NULL;
+    bool is_handler = action && action != stand_in && action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+    if (is_handler && action->sa_flags & SA_ONSTACK)
+        innards_widen_stacks();
+    struct sigaction wrapped;
+    if (stand_in && action && action->sa_handler == SIG_DFL) {
         action = stand_in;
+    } else if (stand_in && is_handler && action->sa_flags & SA_RESETHAND && action->sa_sigaction != run_once) {
+        one_shots[number] = action->sa_sigaction;
+        wrapped = *action;
+        wrapped.sa_sigaction = run_once;
+        action = &wrapped;
+    }
     int result = ((action_function *)real(SIGACTION))(number, action, old);
-    if (result == 0 && stand_in && old && old->sa_handler == stand_in->sa_handler)
-        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    if (result == 0 && stand_in && old)
+        disguise(old, stand_in, one_shot);
     return result;
 }
 
 static handler *set_handler(int function, int number, handler *new)
 {
     const struct sigaction *stand_in = stand_in_for(number);
-    handler *old = ((signal_function *)real(function))(number, new);
-    if (stand_in && new == SIG_DFL)
-        set_action(number, stand_in, NULL);
-    return stand_in && old == stand_in->sa_handler ? SIG_DFL : old;
+    struct sigaction old = {.sa_handler = ((signal_function *)real(function))(number, new)};
+    if (!stand_in)
+        return old.sa_handler;
+    disguise(&old, stand_in, one_shots[number]);
+    struct sigaction now;
+    if (set_action(number, NULL, &now) == 0 && (new == SIG_DFL || now.sa_flags & SA_RESETHAND))
+        set_action(number, &now, NULL);
+    return old.sa_handler;
 }
 
 #define REPLACE(name, function)                     \
@@ -82,5 +122,5 @@ void stand_for_default(int number, const struct sigaction *action)
     int is_default = set_action(number, NULL, &now) == 0 && now.sa_handler == SIG_DFL;
     stand_ins[number] = *action;
     if (is_default)
-        set_action(number, action, NULL);
+        set_action(number, &stand_ins[number], NULL);
 }

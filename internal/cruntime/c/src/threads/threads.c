@@ -5,6 +5,7 @@
 #endif
 
 #include "../../include/innards.h"
+#include "widen.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,6 +14,20 @@
 
 /* A program may drop libexecinfo from the list that its children preload. */
 #pragma weak innards_install_crash_handler
+
+static void (*_Atomic widen)(void);
+
+__attribute__((visibility("default"))) void innards_offer_widening(void (*)(void));
+void innards_offer_widening(void (*function)(void))
+{
+    widen = function;
+}
+
+void innards_widen_stacks(void)
+{
+    if (widen)
+        widen();
+}
 
 struct start {
     void *(*function)(void *);
@@ -47,6 +62,7 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *thread, con
     if (!start)
         return EAGAIN;
     *start = (struct start){function, argument};
+    innards_widen_stacks(); /* now, since one thread cannot do it for another */
     int error = create(thread, attributes, start_with_alternate_stack, start);
     if (error)
         free(start);

@@ -3,6 +3,8 @@
 
 #include <innards.h>
 
+__attribute__((used)) static const char *const linked_with_hooks = &innards_confinement;
+
 UNTRACED static void set_paused(bool paused)
 {
 	uint64_t mask = enter_guard();
@@ -59,6 +61,10 @@ UNTRACED static bool is_running(void)
 
 __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
 {
+	if (LOAD(tracer.mode) == CONFINED) {
+		count_lost();
+		return;
+	}
 	/* Under the guard, a hook comes from the program's own version of a function that we called. */
 	if (self.guarded || !is_running())
 		return;

@@ -19,7 +19,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum mode { UNDECIDED, OFF, ARMED /* switched on, but no hook has run */, RUNNING };
+enum mode { UNDECIDED, OFF, ARMED /* switched on, but no hook has run */, RUNNING, CONFINED /* see confine.c */ };
 
 struct site_entry {
 	uint64_t address[SITE_ADDRESSES]; /* the function is written last, and is 0 in a free entry */
@@ -88,6 +88,9 @@ struct thread {
 };
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* confine.c */
+extern const char innards_confinement;
 
 /* start.c */
 void innards_start(void); /* guarded */

@@ -20,6 +20,8 @@ UNTRACED static void watch_thread_exit(void)
 UNTRACED static void end_thread(void *unused)
 {
 	(void)unused;
+	if (LOAD(tracer.mode) == CONFINED)
+		return;
 	uint64_t mask = enter_guard();
 	self.exit_rounds++;
 	if (self.exit_rounds < DESTRUCTOR_ROUNDS)

@@ -1,0 +1,120 @@
+package codemap
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+// Folding is what is known of which function was called, where several were folded into one.
+// Both names are as in the source. If both are empty, it was the one that the frames name.
+type Folding struct {
+	Called string // the twin that was called in its place
+	Rival  string // a twin that may have been
+}
+
+// Remark words a Rival, or returns "".
+func (f Folding) Remark() string {
+	if f.Rival == "" {
+		return ""
+	}
+	return "this is also the code of " + f.Rival
+}
+
+// Caller is a call instruction. The zero Caller is an unknown one.
+type Caller struct {
+	Map     *Map
+	Address uint64 // the last of the instruction
+	// IsSettled says that its function is known to be the one that its frames name.
+	IsSettled bool
+}
+
+// FoldingAt says whether an address, whose outermost frame is given, may be in a twin of that function.
+// The debug information of an optimized caller names the function that its source calls.
+func (m *Map) FoldingAt(address uint64, found Frame, from Caller) Folding {
+	links := m.Twins(address)
+	if links == nil {
+		return Folding{}
+	}
+	source := func(link string) string { return symname.Source(symname.Origin(link), found.Ada) }
+	own, rivals := source(found.Name), make([]string, len(links))
+	for i, link := range links {
+		rivals[i] = source(link)
+	}
+	rivals = slices.DeleteFunc(rivals, func(name string) bool { return name == own })
+	if len(rivals) == 0 {
+		return Folding{}
+	}
+	if from.Map != nil && from.IsSettled {
+		switch called := source(from.Map.callSites().CalleeBefore(from.Address + 1)); {
+		case called == "":
+		case called == own:
+			return Folding{}
+		case slices.Contains(rivals, called):
+			return Folding{Called: called}
+		}
+	}
+	return Folding{Rival: rivals[0]}
+}
+
+// FramesOfTwin returns the frames that an address has in the twin that was Called, or nil if its lines are lost.
+func (m *Map) FramesOfTwin(address uint64, f Folding, found []Frame) []Frame {
+	symbol, isNamed := m.SymbolAt(address)
+	if m.dwarf == nil || !isNamed || f.Called == "" {
+		return nil
+	}
+	for t := range m.dwarf.tablesAt(address, withScopes) {
+		functions := t.functionsFrom(symbol.Address)
+		i := slices.IndexFunc(functions, func(s twinScope) bool { return symname.Source(symname.Origin(s.name), found[0].Ada) == f.Called })
+		if i < 0 || (functions[i].index < 0 && len(found) > 1) { // nothing says what was inlined into it
+			continue
+		}
+		own := unitTable{scopes: t.scopes, ranges: t.ranges, paths: t.paths, rows: t.rowsOf(functions, i, symbol.Address)}
+		at := own.sourceAt(address)
+		switch {
+		case at.file == dwarf.EndOfSequence:
+		case functions[i].index < 0:
+			return []Frame{t.frame(functions[i].name, at)}
+		default:
+			own.functions.add(address, address+1, functions[i].index)
+			own.functions.sort()
+			return own.appendFrames(nil, address, m)
+		}
+	}
+	return nil
+}
+
+// twinScope is a function that may start at some address.
+type twinScope struct {
+	scope
+	index int // in scopes, or -1 if the linker has wiped its address, as lld does
+}
+
+func (t *unitTable) functionsFrom(start uint64) (found []twinScope) {
+	for i, s := range t.scopes {
+		if s.isFunction && s.count > 0 && t.ranges[s.first].Low == start {
+			found = append(found, twinScope{s, i})
+		}
+	}
+	for _, s := range t.bodiless {
+		found = append(found, twinScope{s, -1})
+	}
+	return found
+}
+
+// rowsOf returns the only sequence at an address whose first line follows one function's declaration more closely than any other's.
+func (t *unitTable) rowsOf(functions []twinScope, wanted int, start uint64) (found []dwarf.Row) {
+	for _, rows := range append([][]dwarf.Row{t.rows}, t.overlaps...) {
+		line, declared := (&unitTable{rows: rows}).firstLineAt(start), functions[wanted].call.line
+		isNearer := func(s twinScope) bool { return s.call.line > declared && s.call.line <= line }
+		if declared == 0 || line < declared || slices.ContainsFunc(functions, isNearer) {
+			continue
+		}
+		if found != nil {
+			return nil
+		}
+		found = rows
+	}
+	return found
+}
