@@ -43,6 +43,16 @@ func TestCrashesInFoldedFunctionsNameTheRightTwin(t *testing.T) {
 	}
 }
 
+func TestALocalAliasIsNoTwin(t *testing.T) {
+	s := newShell(t)
+	s.Write("lib.c", "__attribute__((noinline)) int inner(int *p) { return *p; } int outer(int *p) { return inner(p) + 1; }")
+	s.Do("gcc -g -O2 -fPIC -fno-semantic-interposition -shared -o lib.so lib.c")
+	wantContains(t, s.Do("nm lib.so"), "inner.localalias")
+	if text := s.innards("addr2line --json -e lib.so inner"); strings.Contains(text, "uncertain") {
+		t.Error(text)
+	}
+}
+
 func TestBacktraceTakesNoBlockForAFunction(t *testing.T) {
 	s := newCrashShell(t)
 	s.crashWith("clang-22 -O2 -fbasic-block-sections=all -fuse-ld=lld", `int *volatile bad; volatile int v;

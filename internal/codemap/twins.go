@@ -36,6 +36,9 @@ func (m *Map) Twins(address uint64) (links []string) {
 		if symname.Unversioned(link) != link { // .symver needs an alias to work on
 			return nil
 		}
+		if original, isAlias := symname.CutLocalAlias(link); isAlias && slices.ContainsFunc(symbols, func(s program.Symbol) bool { return s.Name == original }) {
+			continue
+		}
 		if slices.ContainsFunc(code.Names, func(n program.Name) bool { return strings.HasPrefix(link, "_Z") && isRespelling(n.Link, link) }) {
 			continue
 		}
