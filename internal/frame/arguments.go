@@ -20,8 +20,9 @@ type argumentObserver struct {
 
 func (o *argumentObserver) start(*state) { o.passed = nil }
 
-func (o *argumentObserver) call(s *state, target uint64) {
-	if target != o.callee || o.passed != nil || s.isGuessed {
+func (o *argumentObserver) step(s *state, step Step) {
+	isCall := (step.Kind == Calls || step.Kind == TailCall) && !step.IsIndirect
+	if !isCall || step.Target != o.callee || o.passed != nil || s.isGuessed {
 		return
 	}
 	o.passed = new(Arguments)

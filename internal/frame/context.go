@@ -38,18 +38,18 @@ type observer interface {
 	visit(s *state)
 	// reach is told that control goes from the current instruction to a block.
 	reach(b *block)
-	// call is given the state at a call to a known place.
-	call(s *state, target uint64)
+	// step is given the state before a step of the Graph, which has only its kind and its target.
+	step(s *state, step Step)
 }
 
 // ignoring is the methods that an observer has no use for.
 type ignoring struct{}
 
-func (ignoring) start(*state)        {}
-func (ignoring) enter(*block)        {}
-func (ignoring) visit(*state)        {}
-func (ignoring) reach(*block)        {}
-func (ignoring) call(*state, uint64) {}
+func (ignoring) start(*state)      {}
+func (ignoring) enter(*block)      {}
+func (ignoring) visit(*state)      {}
+func (ignoring) reach(*block)      {}
+func (ignoring) step(*state, Step) {}
 
 // mayBeAddress reports whether the least member of a value may be the address of something.
 func (c *context) mayBeAddress(v value) bool { return c.program.MayBeAddress(v.lo, !v.has(isAddress)) }

@@ -104,6 +104,7 @@ func (c *control) step(s *state, next uint64) (goesOn bool) {
 	if in.Guard != insn.Always {
 		return c.stepGuarded(s, next)
 	}
+	c.tell(s, Execute)
 	c.transfer.execute(s, in)
 	if in.Flow != insn.Next {
 		return c.follow(s, next)
@@ -133,6 +134,7 @@ func (c *control) stepGuarded(s *state, next uint64) (goesOn bool) {
 	if holds != in.Guard {
 		return true
 	}
+	c.tell(s, Execute)
 	c.transfer.execute(s, in)
 	return in.Flow == insn.Next || c.follow(s, next)
 }
@@ -261,6 +263,7 @@ func (c *control) skipPadding(p *part, at uint64) uint64 {
 
 // cannotDecode ends a path. The code after it is still read for calls and addresses.
 func (c *control) cannotDecode(s *state, detail string) {
+	c.tell(s, Unread)
 	c.loose.mayResumeFrom(s)
 	c.out.addProblem(s, Undecodable, detail)
 }

@@ -127,6 +127,7 @@ func (c *control) reachLandingPad(s *state) {
 	sp, mode, isTaken := s.regs[c.SP], s.mode, c.isTaken
 	s.regs[c.SP].lo += uint64(c.program.PushedArguments(c.at))
 	s.mode, c.isTaken = 0, !isTaken // it is an edge of its own
+	c.tell(s, Throw)
 	c.solver.reach(s, p, pad.Landing)
 	s.regs[c.SP], s.mode, c.isTaken = sp, mode, isTaken
 }

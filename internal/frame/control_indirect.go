@@ -71,7 +71,7 @@ func (c *control) jumpUnresolved(s *state) {
 // jumpAnywhere is jumpUnresolved for a jump that may also land between two instructions which other paths run in a row.
 func (c *control) jumpAnywhere(s *state) {
 	c.jumpUnresolved(s)
-	c.loose.landsAnywhere = true
+	c.loose.landsAnywhere, c.loose.landsMidway = true, true
 }
 
 // joinDispatch hands the state to the block of a table that another jump has followed, if there is one.

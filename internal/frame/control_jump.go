@@ -59,6 +59,7 @@ func (c *control) returnElsewhere(s *state, to value) {
 
 func (c *control) returnToCaller(s *state) {
 	out := c.out
+	c.tell(s, Returns)
 	if sp := s.regs[c.SP]; !sp.has(isInexact) && sp != stackAt(0, 0) {
 		out.addProblem(s, Unbalanced, "it returns with the stack pointer moved")
 	}

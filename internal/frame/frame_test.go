@@ -39,27 +39,28 @@ func listed(t *testing.T, set, name string) (*Walker, *listing) {
 	return nil, nil
 }
 
-// describeGraph gives each block as the offset and depth of its instructions, and the offsets of its successors.
+func instructionsOf(b Block) []Step {
+	return slices.DeleteFunc(slices.Clone(b.Steps), func(step Step) bool { return step.Kind != Execute })
+}
+
+// describeGraph gives each block as the offset and depth of its instructions, and the offsets that it branches to.
 func describeGraph(g *Graph) (blocks []string) {
-	startOf := func(b Block) string {
-		if len(b.Steps) == 0 {
-			return "table"
-		}
-		return fmt.Sprint(b.Steps[0].At - origin)
-	}
 	for _, b := range g.Blocks {
-		var words, successors []string
+		var words []string
 		for _, step := range b.Steps {
-			words = append(words, fmt.Sprintf("%d:%d%s", step.At-origin, step.Depth, map[bool]string{false: "+"}[step.IsExact]))
+			switch {
+			case step.Kind == Execute:
+				words = append(words, fmt.Sprintf("%d:%d%s", step.At-origin, -step.SP, map[bool]string{false: "+"}[step.IsExact]))
+			case step.Kind == Branch && len(instructionsOf(g.Blocks[step.To])) > 0:
+				words = append(words, fmt.Sprint("->", instructionsOf(g.Blocks[step.To])[0].At-origin))
+			case step.Kind == Calls, step.Kind == Returns:
+				words = append(words, map[StepKind]string{Calls: "call", Returns: "return"}[step.Kind])
+			}
 		}
-		for _, next := range b.Successors {
-			successors = append(successors, startOf(g.Blocks[next]))
-		}
-		slices.Sort(successors)
 		if b.IsGuessed {
 			words = append(words, "guessed")
 		}
-		blocks = append(blocks, fmt.Sprint(strings.Join(words, " "), " -> ", successors))
+		blocks = append(blocks, strings.Join(words, " "))
 	}
 	slices.Sort(blocks[1:])
 	return blocks
@@ -70,11 +71,11 @@ func TestGraphs(t *testing.T) {
 		set, name string
 		want      []string
 	}{
-		{"amd64", "a table with a checked index", []string{"0:8 4:32 8:32 -> [10 17]", "10:32 -> [17]", "17:32 21:8 -> []"}},
-		{"arm64", "a loop", []string{"0:0 -> [4]", "16:16 20:0 -> []", "4:16 8:16 12:16 -> [16 4]"}},
-		{"arm64", "alloca", []string{"0:0 4:16 8:16 12:16+ 16:16+ 20:16 24:0 -> []"}},
-		{"amd64", "a shared prologue", []string{"0:8 16:16 18:8 19:16 22:16 5:16 10:16 14:8 -> []"}},
-		{"amd64", "code that only a handler resumes at", []string{"0:8 1:16 -> []", "3:16 8:16 9:8 guessed -> []"}},
+		{"amd64", "a table with a checked index", []string{"0:8 4:32 8:32 ->17 10:32 call ->17", "17:32 21:8 return"}},
+		{"arm64", "a loop", []string{"0:0 ->4", "4:16 call 8:16 12:16 ->4 16:16 20:0 return"}},
+		{"arm64", "alloca", []string{"0:0 4:16 8:16 12:16+ call 16:16+ 20:16 24:0 return"}},
+		{"amd64", "a shared prologue", []string{"0:8 ->16", "16:16 18:8 19:16 22:16 ->5", "5:16 call 10:16 14:8 return"}},
+		{"amd64", "code that only a handler resumes at", []string{"0:8 1:16", "3:16 call 8:16 9:8 return guessed"}},
 	} {
 		w, l := listed(t, c.set, c.name)
 		g, _ := w.GraphOf(l.function())
@@ -87,9 +88,9 @@ func TestGraphs(t *testing.T) {
 func TestGraphOfThreadedCodeIsLinear(t *testing.T) {
 	w, l := listed(t, "amd64", "threaded code")
 	g, _ := w.GraphOf(l.function())
-	hubs := slices.DeleteFunc(slices.Clone(g.Blocks), func(b Block) bool { return len(b.Steps) > 0 })
-	if len(hubs) != 1 || len(hubs[0].Successors) != 3 {
-		t.Errorf("got %q; want one block with no steps that leads to the three labels", describeGraph(g))
+	hubs := slices.DeleteFunc(slices.Clone(g.Blocks), func(b Block) bool { return len(instructionsOf(b)) > 0 })
+	if len(hubs) != 1 || !slices.Contains(describeGraph(g), "->12 ->28 ->44") {
+		t.Errorf("got %q; want one block with no instructions that leads to the three labels", describeGraph(g))
 	}
 }
 
@@ -101,14 +102,16 @@ func TestGraphsAgreeWithResults(t *testing.T) {
 			depths := map[uint64][]int64{}
 			for _, b := range g.Blocks {
 				for _, step := range b.Steps {
-					depths[step.At] = append(depths[step.At], step.Depth)
-					if step.Depth > result.Frame {
+					if step.Kind == Calls {
+						depths[step.At] = append(depths[step.At], -step.SP)
+					}
+					if -step.SP > result.Frame {
 						t.Errorf("%s: %+v is below a frame of %d", l.name, step, result.Frame)
 					}
 				}
 			}
 			for _, call := range result.Calls {
-				if !call.Tail && !slices.Contains(depths[call.At], call.Depth) {
+				if !call.Tail && !slices.Contains(depths[call.At], call.Depth) && !slices.Contains(depths[call.At], call.Depth+convention.Pushed()) {
 					t.Errorf("%s: the graph has %+v at the depths %v", l.name, call, depths[call.At])
 				}
 			}

@@ -1,153 +1,147 @@
 package frame
 
-import (
-	"slices"
+import "github.com/innards-dev/innards/internal/arch/insn"
 
-	"github.com/innards-dev/innards/internal/arch/insn"
-)
+// Graph is a function's control-flow graph, with the stack pointer at each step. Code that is reached at several depths has
+// a block for each, and so has an inlined routine for each of its calls. The first block is the entry.
+type Graph struct {
+	Blocks []Block
+	// LandsAnywhere says that an unresolved jump may also lead to the middle of a block.
+	LandsAnywhere bool
+}
 
-// Graph is a function's control-flow graph, with the depth of the stack at each instruction. Code that is reached
-// at several depths has a block for each, and so has an inlined routine for each of its calls. The first block is the entry.
-type Graph struct{ Blocks []Block }
-
-// Block is a basic block. Calls do not end one, unless they have a landing pad.
+// Block is an extended basic block: it is entered at the top, and left by any of its Branch steps.
 type Block struct {
-	// Steps is empty in a block where many jumps through one table meet.
-	Steps      []Step
-	Successors []int
-	// IsGuessed says that control may also come here by no edge: from an unresolved jump, an exception or a trap.
+	Steps []Step
+	// IsGuessed says that control may also come here from any Loose step.
 	IsGuessed bool
 }
 
-// Step is an instruction, and the stack just before it.
+// StepKind is what happens at a Step.
+type StepKind uint8
+
+// The kinds. Those after Execute belong to the instruction before them.
+const (
+	Execute  StepKind = iota // the operations of Inst run
+	Branch                   // control may go to the block To
+	Throw                    // an exception may lead to the block To
+	Loose                    // control may go on in a way that is not known
+	Calls                    // a function is called, and control comes back unless the block ends
+	TailCall                 // a function is jumped to
+	Returns
+	Unread // the bytes at At are no known instruction
+)
+
+// Step is an instruction, or one of its effects on control.
 type Step struct {
-	At    uint64
-	Mode  insn.Mode // to decode it in
-	Depth int64
-	// IsExact is false if the stack may be deeper, or was realigned and may be less deep.
+	Kind StepKind
+	// Via holds the target of an indirect call.
+	Via insn.Reg
+	// IsIndirect says that a call has no Target.
+	IsIndirect bool
+	// IsExact is false if the stack may be deeper than SP says. A realigned stack pointer is exact, and as low as it can be.
 	IsExact bool
+	mode    insn.Mode
+	To      int32
+	// SP is the stack pointer before the step, counted from that before the call to the function.
+	SP int64
+	// At is the instruction. For a call it is the address that Result has.
+	At, Target uint64
+	Inst       *insn.Inst
+	part       *part
 }
 
-// GraphOf is Walk, with the function's Graph.
+// Moves appends the operations of an Execute step, as insn.Set.Moves gives them.
+func (s *Step) Moves(out []insn.Op) []insn.Op {
+	return s.part.Set.Moves(out, s.Inst, s.part.codeFrom(s.At), s.At, s.mode)
+}
+
+// GraphOf is Walk, with the function's Graph, which is valid until the next walk.
 func (w *Walker) GraphOf(f *Function) (*Graph, Result) {
-	o := &graphObserver{context: &w.context}
+	o := &w.graph
+	o.context, o.undecoded = &w.context, &w.control.undecoded
 	result := w.observe(f, o)
-	return o.graph(), result
+	o.LandsAnywhere = w.loose.landsMidway
+	return &o.Graph, result
 }
 
-// graphObserver makes a node of each instruction at each depth, and then joins runs of them into blocks.
+// graphObserver keeps the steps of the last visit to each of the solver's blocks.
 type graphObserver struct {
 	ignoring
 	*context
-	nodes   []node
-	index   map[nodeKey]int
-	current int  // the node that control comes from
-	isFirst bool // the next instruction is that node itself
+	Graph
+	undecoded *insn.Inst // which the walk reuses
+	mode      insn.Mode  // of the current instruction
+	isThrow   bool       // the next edge is an exception's
 }
 
-type nodeKey struct {
-	at       uint64
-	sp       value
-	inlining int32
-	mode     insn.Mode
-	dispatch *block
+func (o *graphObserver) start(*state) { o.Blocks = o.Blocks[:0] }
+
+func (o *graphObserver) enter(b *block) {
+	steps := &o.Blocks[b.index-1].Steps
+	*steps = (*steps)[:0]
 }
 
-type node struct {
-	step                  Step
-	isDispatch, isGuessed bool
-	successors            []int
-	predecessors          int
-}
-
-func (o *graphObserver) start(*state) { o.nodes, o.index = nil, map[nodeKey]int{} }
-
-func (o *graphObserver) enter(b *block) { o.current, o.isFirst = o.nodeOf(b), true }
-
-func (o *graphObserver) visit(s *state) {
-	if !o.isFirst {
-		next := o.nodeAt(s, o.at, nil)
-		o.link(next)
-		o.current = next
-	}
-	o.isFirst = false
-}
+func (o *graphObserver) visit(s *state) { o.mode, o.isThrow = s.mode, false }
 
 func (o *graphObserver) reach(b *block) {
-	isEntry := len(o.nodes) == 0
-	to := o.nodeOf(b)
-	if o.block != nil {
-		o.link(to)
-	} else if !isEntry {
-		o.nodes[to].isGuessed = true
+	to := int(b.index) - 1
+	if to == len(o.Blocks) {
+		var room []Step
+		if to < cap(o.Blocks) {
+			room = o.Blocks[:to+1][to].Steps[:0]
+		}
+		o.Blocks = append(o.Blocks, Block{Steps: room})
+		if to == 0 {
+			return
+		}
+	}
+	step := Step{Kind: Branch, To: int32(to)}
+	if o.isThrow {
+		step.Kind, o.isThrow = Throw, false
+	}
+	if o.block == nil {
+		o.Blocks[to].IsGuessed = true
+	} else {
+		o.add(step)
 	}
 }
 
-func (o *graphObserver) nodeOf(b *block) int {
-	if b.dispatches.kind() == choice {
-		return o.nodeAt(&b.state, b.start, b)
-	}
-	return o.nodeAt(&b.state, b.start, nil)
-}
-
-func (o *graphObserver) nodeAt(s *state, at uint64, dispatch *block) int {
+func (o *graphObserver) step(s *state, step Step) {
 	sp := s.regs[o.SP]
-	key := nodeKey{at, sp, s.inlining, s.mode, dispatch}
-	if sp.has(isInexact) { // all such depths meet
-		key.sp = stackAt(0, isInexact)
+	step.SP, step.IsExact = sp.offset(), !sp.has(isInexact)
+	switch step.Kind {
+	case Throw:
+		o.isThrow = true
+		return
+	case Execute:
+		step.At, step.Inst, step.part, step.mode = o.at, o.inst, o.part, o.mode
+		if o.inst == o.undecoded {
+			step.Inst = new(*o.inst)
+			step.Inst.Ops = append([]insn.Op(nil), o.inst.Ops...)
+		}
+	default:
+		step.At, step.Via = o.position(s), o.inst.Via
 	}
-	i, isKnown := o.index[key]
-	if !isKnown {
-		i = len(o.nodes)
-		o.index[key] = i
-		o.nodes = append(o.nodes, node{step: Step{at, s.mode, -sp.offset(), sp.flags() == 0}, isDispatch: dispatch != nil})
-	}
-	return i
+	o.add(step)
 }
 
-func (o *graphObserver) link(to int) {
-	if from := &o.nodes[o.current]; !slices.Contains(from.successors, to) {
-		from.successors = append(from.successors, to)
-		o.nodes[to].predecessors++
+func (o *graphObserver) add(step Step) {
+	steps := &o.Blocks[o.block.index-1].Steps
+	*steps = append(*steps, step)
+}
+
+// tell passes a step to the observer, if there is one.
+func (c *context) tell(s *state, kind StepKind) {
+	if c.observer != nil {
+		c.observer.step(s, Step{Kind: kind})
 	}
 }
 
-func (o *graphObserver) graph() *Graph {
-	// A node continues the block of the one before it, if each is the other's only neighbour.
-	continues := make([]bool, len(o.nodes))
-	for _, n := range o.nodes {
-		if len(n.successors) == 1 && !n.isDispatch {
-			i := n.successors[0]
-			continues[i] = i != 0 && o.nodes[i].predecessors == 1 && !o.nodes[i].isGuessed && !o.nodes[i].isDispatch
-		}
+func (c *context) tellOfCall(s *state, step Step, isTail bool) {
+	step.Kind = Calls
+	if isTail {
+		step.Kind = TailCall
 	}
-	blockOf, count := make([]int, len(o.nodes)), 0
-	for i := range o.nodes {
-		if !continues[i] {
-			blockOf[i] = count
-			count++
-		}
-	}
-	g := &Graph{Blocks: make([]Block, 0, count)}
-	for i := range o.nodes {
-		if !continues[i] {
-			g.Blocks = append(g.Blocks, o.blockFrom(&o.nodes[i], continues, blockOf))
-		}
-	}
-	return g
-}
-
-func (o *graphObserver) blockFrom(n *node, continues []bool, blockOf []int) Block {
-	b := Block{IsGuessed: n.isGuessed}
-	for !n.isDispatch {
-		b.Steps = append(b.Steps, n.step)
-		if len(n.successors) != 1 || !continues[n.successors[0]] {
-			break
-		}
-		n = &o.nodes[n.successors[0]]
-	}
-	for _, next := range n.successors {
-		b.Successors = append(b.Successors, blockOf[next])
-	}
-	return b
+	c.observer.step(s, step)
 }

@@ -42,7 +42,7 @@ func (r *recorder) addCall(s *state, call Call, byValue bool) {
 	r.calls = append(r.calls, sighting[Call]{call, r.block, r.block.visits, byValue})
 	r.returnsUnknown = r.returnsUnknown || call.Tail
 	if r.observer != nil {
-		r.observer.call(s, call.Target)
+		r.tellOfCall(s, Step{Target: call.Target}, call.Tail)
 	}
 }
 
@@ -53,6 +53,9 @@ func (r *recorder) addSite(s *state, site Site) {
 		r.dependOn(NoReturn)
 	}
 	r.sites = append(r.sites, sighting[Site]{site, r.block, r.block.visits, true})
+	if r.observer != nil {
+		r.tellOfCall(s, Step{IsIndirect: true}, site.Tail)
+	}
 }
 
 func (r *recorder) addStore(found Store) {

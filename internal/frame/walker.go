@@ -20,6 +20,7 @@ type Walker struct {
 	tables   jumpTables
 	control  control
 	sweeper  sweeper
+	graph    graphObserver
 }
 
 // earlierPass is what one pass over a function tells the next.

@@ -39,6 +39,7 @@ func Machine() *insn.Machine {
 		RedZone:       128,
 		SP:            rsp,
 		Result:        rax,
+		SecondResult:  rdx,
 		Arguments:     []insn.Reg{rdi, rsi, rdx, rcx, r8, r9},
 		FramePointers: insn.Regs(rbp),
 		Preserved:     insn.Regs(rbx, rbp, rsp, r12, r13, r14, r15),

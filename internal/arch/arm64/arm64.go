@@ -28,6 +28,7 @@ func Machine() *insn.Machine {
 		SP:            sp,
 		Link:          lr,
 		Result:        x0,
+		SecondResult:  x0 + 1,
 		Arguments:     []insn.Reg{x0, x0 + 1, x0 + 2, x0 + 3, x0 + 4, x0 + 5, x0 + 6, x0 + 7},
 		FramePointers: insn.Regs(fp),
 		Preserved:     x19ToFP | insn.Regs(sp),

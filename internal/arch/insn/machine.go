@@ -63,6 +63,7 @@ type Machine struct {
 	SP            Reg
 	Link          Reg // where a call leaves the return address; None if it pushes it
 	Result        Reg
+	SecondResult  Reg    // for the other half of a pair
 	Arguments     []Reg  // those that pass integers and pointers, in order
 	FramePointers RegSet // those that compilers use as one
 	Preserved     RegSet // across calls, SP included

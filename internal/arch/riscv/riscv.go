@@ -50,6 +50,7 @@ func Machine(wordSize int, arch string) *insn.Machine {
 		SP:            sp,
 		Link:          ra,
 		Result:        a0,
+		SecondResult:  a0 + 1,
 		Arguments:     []insn.Reg{a0, a1, a0 + 2, a0 + 3, a0 + 4, a0 + 5, a0 + 6, a0 + 7},
 		FramePointers: insn.Regs(s0),
 		Preserved:     preserved,

@@ -34,6 +34,7 @@ func Machine() *insn.Machine {
 		SP:            sp,
 		Link:          lr,
 		Result:        r0,
+		SecondResult:  r0 + 1,
 		Arguments:     []insn.Reg{r0, r0 + 1, r0 + 2, r0 + 3},
 		FramePointers: insn.Regs(r0+7, r0+11),
 		Preserved:     insn.Regs(r0+4, r0+5, r0+6, r0+7, r0+8, r0+9, r0+10, r0+11, sp),

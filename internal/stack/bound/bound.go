@@ -105,6 +105,7 @@ const unreached = -1
 func Solve(g *graph.Graph, o Options) (*Result, error) {
 	r := &Result{Graph: g, Roots: o.Roots, options: o, limited: map[graph.ID]bool{}, relied: map[graph.ID][]graph.Reason{}}
 	r.buildNetwork()
+	r.addContexts()
 	r.applyExclusions()
 	r.components = r.net.components(r.rootNodes())
 	r.findEntryDepths()

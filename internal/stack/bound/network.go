@@ -11,7 +11,7 @@ import (
 // under their IDs. Then each set of targets has a hub, so that m sites with n
 // targets need m+n arcs. Each function that is never called has a sink, which
 // takes the calls to it and carries that assumption. Last are the node that
-// takes excluded calls, and the copies of functions and hubs that exclusions make.
+// takes excluded calls, and the copies of functions and hubs that contexts and exclusions make.
 type node int32
 
 // exit is how a path leaves a function: an index into its Calls, or the complement of one into its Sites.

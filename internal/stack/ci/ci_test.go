@@ -152,6 +152,9 @@ func randomGraph(r *rand.Rand) *graph.Graph {
 			}
 			for i := range r.Int64N(3) {
 				site := graph.Site{Rule: graph.Rule(r.IntN(int(graph.ByAddressTaken))), Depth: f.Frame - i, At: place(), Detail: maybe()}
+				if site.Rule == graph.ByProvenFlow { // a file does not say that flow was proven
+					site.Rule = graph.ByFlow
+				}
 				if site.Rule != graph.Unresolved {
 					var targets []graph.ID
 					for _, to := range r.Perm(all)[:r.IntN(all)] {

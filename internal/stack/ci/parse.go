@@ -250,7 +250,7 @@ func (p *parser) edge(offset int) (e edge, err error) {
 
 func parseRule(name string) (graph.Rule, error) {
 	for rule := graph.Unresolved; rule <= graph.ByAddressTaken; rule++ {
-		if rule.String() == name {
+		if rule.String() == name && rule != graph.ByProvenFlow {
 			return rule, nil
 		}
 	}

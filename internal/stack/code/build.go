@@ -46,6 +46,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addVectors()
 	b.addThreadGaps(functions)
 	b.crossCheck(functions)
+	b.followPointers(functions)
 	b.resolveRemainingSites()
 	b.addArraysBeside()
 	b.assumeLazyImports()

@@ -36,8 +36,9 @@ type Options struct {
 	// CorrectCompiler asks for Compiler to be given what the code has beyond it.
 	CorrectCompiler bool
 	// Types narrows indirect calls by prototype. It may be nil.
-	Types *llvm.Records
-	Log   status.Log
+	Types     *llvm.Records
+	DebugDirs []string
+	Log       status.Log
 }
 
 // Obstacle says why a program's code cannot be read, or returns "".

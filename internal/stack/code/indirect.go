@@ -67,20 +67,25 @@ func (b *builder) resolveRemainingSites() {
 		for i := range f.Sites {
 			site := &f.Sites[i]
 			leadsElsewhere := site.Detail != "" && f.Source == graph.FromCode // see sitesOf
-			if site.Rule != graph.Unresolved || leadsElsewhere {
+			isFollowed := site.Rule >= graph.ByFlow && site.Rule <= graph.ByType
+			if (site.Rule != graph.Unresolved && site.Rule != graph.ByAddressTaken && !isFollowed) || leadsElsewhere {
 				continue
 			}
 			if b.unread.proof != "" {
 				site.Detail = "the first values of variables cannot be read"
 				continue
 			}
-			site.Rule, site.Targets = graph.ByAddressTaken, b.graph.AddressTaken
+			if site.Rule == graph.Unresolved {
+				site.Rule, site.Targets = graph.ByAddressTaken, b.graph.AddressTaken
+			}
 			if record := b.recordOf(f); record != nil && len(record.Indirect) > 0 {
-				site.Rule, site.Detail = graph.ByPrototype, strings.Trim(fmt.Sprint(record.Indirect), "[]")
-				if byTypes[site.Detail] == 0 {
-					byTypes[site.Detail] = b.graph.AddSet(b.takenOfTypes(record.Indirect))
+				key := fmt.Sprint(site.Targets, record.Indirect)
+				if byTypes[key] == 0 {
+					byTypes[key] = b.graph.AddSet(b.ofTypes(site.Targets, record.Indirect))
 				}
-				site.Targets = byTypes[site.Detail]
+				if !isFollowed || len(b.graph.Set(byTypes[key])) < len(b.graph.Set(site.Targets)) {
+					site.Rule, site.Targets, site.Detail = graph.ByPrototype, byTypes[key], strings.Trim(fmt.Sprint(record.Indirect), "[]")
+				}
 			}
 			if len(b.unread.names) > 0 {
 				b.assume(id, graph.Reason{Kind: graph.UnreadData, Detail: strings.Join(b.unread.names, ", ")})
@@ -99,9 +104,9 @@ func (b *builder) recordOf(f *graph.Function) *llvm.Record {
 	return b.Types.Functions[f.Place.Address]
 }
 
-// takenOfTypes keeps the functions whose type is not known, such as those of a library.
-func (b *builder) takenOfTypes(types []llvm.TypeID) []graph.ID {
-	return slices.DeleteFunc(slices.Clone(b.graph.Set(b.graph.AddressTaken)), func(id graph.ID) bool {
+// ofTypes keeps the functions whose type is not known, such as those of a library.
+func (b *builder) ofTypes(set graph.SetID, types []llvm.TypeID) []graph.ID {
+	return slices.DeleteFunc(slices.Clone(b.graph.Set(set)), func(id graph.ID) bool {
 		record := b.recordOf(&b.graph.Functions[id])
 		return record != nil && record.Type != 0 && !slices.Contains(types, record.Type)
 	})

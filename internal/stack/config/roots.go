@@ -118,7 +118,7 @@ func (a *applier) budget(v *value) (*int64, error) {
 }
 
 // excludeRootsFromAddressTaken holds that a root's address is taken to start it on a stack
-// of its own. That of a twin which is no root may have been taken to call it.
+// of its own, unless it is seen to reach the call. That of a twin which is no root may have been taken to call it.
 func (a *applier) excludeRootsFromAddressTaken() {
 	if a.graph.AddressTaken == 0 {
 		return
@@ -130,6 +130,19 @@ func (a *applier) excludeRootsFromAddressTaken() {
 			roots[root.Function] = others == nil && !a.settings[slot{root.Function, ""}].isInherited
 		}
 	}
-	set := &a.graph.Sets[a.graph.AddressTaken-1]
-	*set = slices.DeleteFunc(slices.Clone(*set), func(id graph.ID) bool { return roots[id] })
+	narrowed := map[[2]graph.SetID]graph.SetID{}
+	for i := 0; i < len(a.graph.Functions) && len(roots) > 0; i++ {
+		for j, site := range a.graph.Functions[i].Sites {
+			if site.Rule != graph.ByAddressTaken {
+				continue
+			}
+			key := [2]graph.SetID{site.Targets, site.Likely}
+			if narrowed[key] == 0 {
+				narrowed[key] = a.graph.AddSet(slices.DeleteFunc(slices.Clone(a.graph.Set(site.Targets)), func(id graph.ID) bool {
+					return roots[id] && !slices.Contains(a.graph.Set(site.Likely), id)
+				}))
+			}
+			a.graph.Functions[i].Sites[j].Targets = narrowed[key]
+		}
+	}
 }

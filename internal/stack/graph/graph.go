@@ -31,8 +31,9 @@ type Graph struct {
 	Functions []Function
 	// Sets holds the targets of indirect calls. Many sites share one, which keeps the graph linear in size.
 	Sets [][]ID
-	// AddressTaken is the set of every site whose rule is ByAddressTaken.
+	// AddressTaken is the set of the sites whose rule is ByAddressTaken, where nothing shows that some cannot be meant.
 	AddressTaken SetID
+	Contexts     []Context
 
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
 	Differences []Difference // between the machine code and other sources
@@ -69,6 +70,8 @@ type Function struct {
 	IsUnread bool // only the user has said how large it is, so it may make calls that are not here
 	Calls    []Call
 	Sites    []Site
+	// InContexts are the calls that lead to a context, whoever called this function.
+	InContexts []ContextCall
 	// Reasons are the function's own gaps and assumptions, less those that Source and Sites imply.
 	Reasons []Reason
 }

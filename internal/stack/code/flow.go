@@ -1,0 +1,280 @@
+package code
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/symname"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// flowView is the file as packages pointers and lift see it.
+type flowView struct {
+	*builder
+	isNumber map[*routine]bool // see findNumbers
+}
+
+// followPointers gives targets to the sites that no table explains.
+func (b *builder) followPointers(functions []*routine) {
+	isPending := func(f graph.Function) bool {
+		return slices.ContainsFunc(f.Sites, func(site graph.Site) bool { return pointers.IsPending(&site) })
+	}
+	if b.CorrectCompiler || b.unread.proof != "" || len(b.taken) == 0 || !slices.ContainsFunc(b.graph.Functions, isPending) {
+		return
+	}
+	if slices.ContainsFunc(functions, b.mayCallUnseen) {
+		b.note("pointers are not followed, since A32 code makes calls and is not decoded")
+		return
+	}
+	view := flowView{b, b.findNumbers()}
+	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols}
+	in.Types = b.readTypes()
+	code, declared := b.liftAll(functions, in.Types)
+	b.describeSharing(in)
+	b.describeFunctions(in, functions, code)
+	for i, r := range functions {
+		in.Functions[r.id].Declared = declared[i]
+		if view.isNumber[r] {
+			in.Functions[r.id] = pointers.Function{Names: in.Functions[r.id].Names}
+		}
+	}
+	switch pointers.Follow(in) {
+	case pointers.NotAtAll:
+		b.note("following pointers took more than its budget of work, so indirect calls may reach any function whose address is taken")
+		return
+	case pointers.Coarsely:
+		if in.Types == nil {
+			b.note("there are too many pointers to follow those to data, and no debug information to tell members of structs apart (compile with -g)")
+		}
+	case pointers.Finely:
+	}
+	b.taken = slices.DeleteFunc(b.taken, func(id graph.ID) bool { return !in.Functions[id].IsTaken })
+}
+
+// findNumbers returns the routines that only a table of numbers suggests: they have no name in a file that names its
+// functions, and the table has other words that are no addresses, and none that is a named function's.
+func (b *builder) findNumbers() map[*routine]bool {
+	isNumber := map[*routine]bool{}
+	if !b.symbols.Table.IsFull() || b.symbols.LacksStatics {
+		return isNumber
+	}
+	addresses, hasNamed := map[*program.Symbol]uint64{}, map[*program.Symbol]bool{}
+	for _, found := range b.pointers {
+		if object, r := b.objects.Around(found.at), b.byEntry[found.to&^b.codeBit]; object != nil && r != nil {
+			addresses[object]++
+			hasNamed[object] = hasNamed[object] || (r.isSized && found.to&b.codeBit == b.codeBit)
+		}
+	}
+	for _, found := range b.pointers {
+		if r := b.byEntry[found.to&^b.codeBit]; r != nil && r.isSpeculative && !r.called && len(r.names) == 0 {
+			object := b.objects.Around(found.at)
+			earlier, isSeen := isNumber[r]
+			isNumber[r] = (earlier || !isSeen) && object != nil && !hasNamed[object] && 2*addresses[object]*uint64(b.word) < object.Size
+		}
+	}
+	for address := range referencesOf(b.routines) {
+		delete(isNumber, b.byEntry[address&^b.codeBit])
+	}
+	return isNumber
+}
+
+// readTypes returns nil if the file has none.
+func (b *builder) readTypes() *typeinfo.Program {
+	types, err := typeinfo.ReadProgram(b.program.File, typeinfo.Options{DebugDirs: b.DebugDirs})
+	if err != nil && !errors.Is(err, dwarf.ErrNoDebugInfo) {
+		b.log.Warn(fmt.Errorf("%w; types are not used to follow pointers", err))
+	}
+	return types
+}
+
+// mayCallUnseen reports whether a routine is A32 code with a word that reads as a call.
+func (b *builder) mayCallUnseen(r *routine) bool {
+	const blx = 0xf << 28
+	for code := b.partOf(r).Code; r.isA32 && len(code) >= 4; code = code[4:] {
+		word := b.order.Uint32(code)
+		if word>>24&0xf == 0xb || word&0xfe00_0000 == blx|0xa<<24 || word&0x0fff_fff0 == 0x012f_ff30 {
+			return true
+		}
+	}
+	return false
+}
+
+// liftAll returns nil for a function that cannot be read.
+func (b *builder) liftAll(functions []*routine, types *typeinfo.Program) ([]*lift.Function, []*pointers.Declared) {
+	type worker struct {
+		walker
+		*lift.Lifter
+	}
+	const batch = 16
+	code, declared := make([]*lift.Function, len(functions)), make([]*pointers.Declared, len(functions))
+	newWorker := func() *worker {
+		return &worker{walker{Walker: frame.NewWalker(b.convention, b.analysis)}, lift.New(b.convention, liftView{b.analysis})}
+	}
+	_ = parallel.EachWith((len(functions)+batch-1)/batch, newWorker, func(w *worker, job int) error {
+		for i := job * batch; i < min((job+1)*batch, len(functions)); i++ {
+			if r := functions[i]; !r.isA32 {
+				b.describe(&w.function, r)
+				g, _ := w.GraphOf(&w.function)
+				var probes []lift.Probe
+				if types != nil {
+					declared[i] = pointers.Declare(types, r.entry, b.convention.Registers)
+					probes = declared[i].Probes
+				}
+				code[i] = w.Lift(g, probes)
+			}
+		}
+		return nil
+	})
+	return code, declared
+}
+
+// describeFunctions first adds to the graph any function outside the file that only the lifted code calls.
+func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, code []*lift.Function) {
+	for _, f := range code {
+		for i := 0; f != nil && i < len(f.Calls); i++ {
+			if f.Calls[i].Kind == lift.Direct {
+				b.idOf(f.Calls[i].Target)
+			}
+		}
+	}
+	in.Functions, in.IsWhole = make([]pointers.Function, len(b.graph.Functions)), true
+	for id := range in.Functions {
+		f := &b.graph.Functions[id]
+		in.Functions[id].Names = append([]string{f.Name}, f.Aliases...)
+	}
+	for i, r := range functions {
+		f := &in.Functions[r.id]
+		f.Code, f.IsCalled, f.NeverReturns = code[i], r.called, !r.returns
+		f.SwitchesStack = r.result.Has(frame.StackSwitch) || r.result.Has(frame.ThreadStackSwitch)
+		if !r.called && r.callee.MustInline { // it is lifted with each function that uses it
+			f.Code = nil
+		}
+		if code[i] == nil || code[i].IsPartial || r.result.Has(frame.Undecodable) {
+			in.IsWhole = false
+		}
+		if code[i] == nil {
+			b.shareAll(in, r)
+		}
+	}
+	for _, id := range b.taken {
+		in.Functions[id].IsTaken = true
+	}
+	if table := b.graph.Vectors; table != nil {
+		for _, vector := range table.Vectors {
+			in.Functions[vector.Handler].IsHandler = true
+		}
+	}
+}
+
+// shareAll lets all escape that a routine which cannot be read may come by.
+func (b *builder) shareAll(in *pointers.Input, r *routine) {
+	in.Shared = append(in.Shared, r.result.References...)
+	for _, call := range r.result.Calls {
+		in.Shared = append(in.Shared, call.Target|b.codeBit)
+	}
+	for code := b.partOf(r).Code; len(code) >= b.word; code = code[b.word:] {
+		if n := b.order.Uint(code[:b.word]); b.Allocated.Holds(n) {
+			in.Shared = append(in.Shared, n)
+		}
+	}
+}
+
+// describeSharing lists what is reached in other ways than by the code's own loads.
+func (b *builder) describeSharing(in *pointers.Input) {
+	for _, pointer := range slices.Concat(b.relativeTargets, b.offsetTargets()) {
+		if id, isFunction := b.functionAt(pointer); isFunction && !slices.Contains(in.Hidden, id) {
+			in.Hidden = append(in.Hidden, id)
+		}
+	}
+	for _, entry := range b.unwind.Personalities {
+		in.Shared = append(in.Shared, entry|b.codeBit)
+	}
+	in.Shared = slices.Concat(in.Shared, b.ownResolvers(), b.unreadSlots(), b.Unmodelled, b.exported())
+	for _, found := range b.pointers {
+		switch s := b.SectionAt(found.at); {
+		case s == nil || s.Name == ".tdata":
+			in.Shared = append(in.Shared, found.to)
+		case found.at%uint64(b.word) != 0:
+			in.Unaligned = append(in.Unaligned, found.at)
+		}
+	}
+}
+
+// exported returns the addresses that the dynamic linker can give to other files.
+func (b *builder) exported() (addresses []uint64) {
+	s := b.program.File.SectionOfType(elf.SHT_DYNSYM)
+	if s == nil {
+		return nil
+	}
+	table, err := b.program.File.SymbolTable(s)
+	for i := 1; err == nil && i < table.Len(); i++ {
+		if symbol, err := table.At(i); err == nil && symbol.InSection() && symbol.Type() != elf.STT_TLS {
+			addresses = append(addresses, symbol.Value)
+		}
+	}
+	return addresses
+}
+
+// FunctionAt adds no function to the graph.
+func (v flowView) FunctionAt(pointer uint64) (graph.ID, bool) {
+	address := v.throughStub(pointer &^ v.codeBit)
+	if id, isKnown := v.outside[address]; isKnown {
+		return id, v.ExternalAt(address) != nil || v.rom[pointer]
+	}
+	if r := v.byEntry[address]; r == nil || v.isNumber[r] {
+		return 0, false
+	}
+	return v.functionAt(pointer)
+}
+
+func (v flowView) Callee(address uint64) graph.ID { return v.idOf(address) }
+
+func (v flowView) MayHoldPointers(s *program.Section) bool { return mayHoldPointers(s) || s.IsGOT() }
+
+func (v flowView) IsStoredTo(r program.Range) bool {
+	return len(v.stored.Overlapping(r.Start, r.End)) > 0
+}
+
+func (v flowView) IsUnread(r program.Range) bool {
+	return len(v.unread.sections.Overlapping(r.Start, r.End)) > 0
+}
+
+func (v flowView) IsVector(address uint64) bool { return v.vectors.holds(address) }
+
+type liftView struct{ *analysis }
+
+// Callee takes only setjmp and its like to return twice, and not all that cannot be seen.
+func (v liftView) Callee(address uint64) frame.Callee {
+	callee := v.analysis.Callee(address)
+	if !callee.ReturnsTwice {
+		return callee
+	}
+	if l := v.ExternalAt(v.throughStub(address)); l != nil {
+		callee.ReturnsTwice = returnsTwice(l.Name)
+	} else if r := v.routineCalledAt(address); r != nil {
+		callee.ReturnsTwice = r.result.ReturnEscapes || returnsTwice(r.name())
+	}
+	return callee
+}
+
+func returnsTwice(name string) bool {
+	return slices.Contains([]string{"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext", "swapcontext"}, symname.Unversioned(name))
+}
+
+// IsBase allows for an upper half, which is up to a page away from the address.
+func (v liftView) IsBase(n uint64, isAddress bool) bool {
+	const smallest, page = 1 << 16, 4096
+	if (v.IsMovable && !isAddress) || (!v.IsMovable && n < smallest) {
+		return false
+	}
+	return len(v.Allocated.Overlapping(n-min(n, page), n+page)) > 0 && (!v.IsMovable || n >= page)
+}

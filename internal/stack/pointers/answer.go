@@ -1,0 +1,133 @@
+package pointers
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// answer is where an indirect call may go.
+type answer struct {
+	// rule is Unresolved if it may go to any function whose address is taken.
+	rule graph.Rule
+	// targets are sorted, and so are the likely ones, which were seen to reach the call.
+	targets, likely []graph.ID
+	member          string
+}
+
+func sortedSet(ids []graph.ID) []graph.ID {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func sortedKeys(ids map[graph.ID]bool) []graph.ID { return slices.Sorted(maps.Keys(ids)) }
+
+func (s *solver) answerOf(c *call) answer {
+	a := answer{rule: graph.ByProvenFlow, targets: sortedKeys(c.targets)}
+	a.likely = a.targets
+	tokens := c.pointer.has.tokens()
+	switch {
+	case s.reachesAnyTaken(c) || c.caller.Code.IsPartial:
+		a.rule = graph.Unresolved
+	case tokens&both(outside) != 0:
+		a.rule, a.targets = graph.ByAddressTaken, sortedSet(s.functionsIn(slices.Clone(a.targets), s.escaped.has))
+		a.targets = slices.DeleteFunc(a.targets, func(id graph.ID) bool { return !s.functions[id].IsTaken })
+		if len(a.targets) == 0 {
+			a.rule = graph.Unresolved
+		}
+	case tokens != 0 || !s.IsWhole || s.hasMangledTarget(c):
+		a.rule = graph.ByFlow
+	}
+	return a
+}
+
+func (s *solver) hasMangledTarget(c *call) bool {
+	return slices.ContainsFunc(c.pointer.has, func(c chunk) bool { return c.bits&mangledBits != 0 })
+}
+
+// join returns an answer that holds for two calls.
+func (a answer) join(b answer) answer {
+	if a.rule != graph.Unresolved && (b.rule > a.rule || b.rule == graph.Unresolved) {
+		a.rule = b.rule
+	}
+	if a.member != b.member {
+		a.member = ""
+	}
+	a.targets, a.likely = sortedSet(slices.Concat(a.targets, b.targets)), sortedSet(slices.Concat(a.likely, b.likely))
+	return a
+}
+
+// answers has those of a function or an instance, by address.
+type answers map[uint64]answer
+
+func (all answers) add(at uint64, a answer) {
+	if earlier, isKnown := all[at]; isKnown {
+		a = a.join(earlier)
+	}
+	all[at] = a
+}
+
+// setTable gives equal sets one ID.
+type setTable struct {
+	graph *graph.Graph
+	ids   map[string]graph.SetID
+}
+
+func (t *setTable) of(ids []graph.ID) graph.SetID {
+	var key []byte
+	for _, id := range ids {
+		key = binary.AppendUvarint(key, uint64(id))
+	}
+	set, isKnown := t.ids[string(key)]
+	if !isKnown {
+		set = t.graph.AddSet(ids)
+		t.ids[string(key)] = set
+	}
+	return set
+}
+
+func (s *solver) answer() {
+	m := contextMaker{
+		solver: s, sets: setTable{s.Graph, map[string]graph.SetID{}},
+		ofInstance: map[*instance]answers{}, ofFunction: map[*function]answers{},
+	}
+	var typed *typedSolver
+	if s.Types != nil {
+		typed = s.followTypes()
+	}
+	for _, c := range s.sites {
+		in, a := c.caller, s.answerOf(c)
+		if typed != nil {
+			a = typed.narrow(c, a)
+		}
+		if m.ofInstance[in] == nil {
+			m.ofInstance[in] = answers{}
+		}
+		if m.ofFunction[in.function] == nil {
+			m.ofFunction[in.function] = answers{}
+		}
+		m.ofInstance[in].add(c.At, a)
+		m.ofFunction[in.function].add(c.At, a)
+	}
+	for id := range s.functions {
+		all, sites := m.ofFunction[&s.functions[id]], s.Graph.Functions[id].Sites
+		for i := range sites {
+			if a, isKnown := all[sites[i].At.Address]; isKnown && IsPending(&sites[i]) {
+				m.settle(&sites[i], a)
+			}
+		}
+	}
+	m.addContexts()
+}
+
+func (m *contextMaker) settle(site *graph.Site, a answer) {
+	site.Rule, site.Member = a.rule, a.member
+	if a.rule != graph.Unresolved {
+		site.Targets = m.sets.of(a.targets)
+	}
+	if a.rule.IsGuess() {
+		site.Likely = m.sets.of(a.likely)
+	}
+}

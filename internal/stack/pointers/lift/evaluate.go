@@ -1,0 +1,362 @@
+package lift
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// The most terms that one value is written with. More are put together in a Union, or for numbers in their hull.
+const (
+	mostAtoms     = 6
+	mostConstants = 16
+	mostNumbers   = 3
+)
+
+// The part of the stack that alloca takes is given a place of its own, far below the frame.
+const (
+	dynamicOffset = -1 << 30
+	dynamicSize   = 1 << 20
+)
+
+// evaluator writes SSA names as terms.
+//
+// While the inputs of a phi are being evaluated, the phi itself stands as a Var of its own, whose number is its name
+// negated. An input that comes back as that Var, moved, is the step of a loop. For p = phi(timers, p+8), the inputs
+// are {timers} and {p, 8}, so p is {timers, in steps of 8}. Terms that were made meanwhile are expanded when next used.
+type evaluator struct {
+	*Lifter
+	out      *Function
+	memo     [][]Term
+	progress []progress
+	vars     []Var  // by name: its Load, Slot, Parameter or Result, or 0
+	pending  []name // the loads whose Address is still to be evaluated
+	operands map[value]Term
+	room     []Term
+}
+
+type progress uint8
+
+const (
+	unseen progress = iota
+	started
+	finished
+)
+
+// termsOf returns terms that the caller must not change.
+func (e *evaluator) termsOf(v value) []Term {
+	if v.id <= address {
+		t := Term{Offset: v.offset}
+		if v.id == address {
+			t.Flags = IsAddress
+		}
+		return e.list(t)
+	}
+	terms := e.termsOfName(v.id)
+	switch {
+	case v.offset == 0:
+		return terms
+	case e.isBase(Term{Offset: v.offset}):
+		return e.sum(terms, e.list(Term{Offset: v.offset}))
+	}
+	terms = e.list(terms...)
+	for i := range terms {
+		terms[i].Offset = e.wrap(terms[i].Offset + v.offset)
+	}
+	return terms
+}
+
+// list returns a copy of some terms that lasts until the next function.
+func (e *evaluator) list(terms ...Term) []Term {
+	if cap(e.room)-len(e.room) < len(terms) {
+		e.room = make([]Term, 0, 2*cap(e.room)+len(terms)+256)
+	}
+	first := len(e.room)
+	e.room = append(e.room, terms...)
+	return slices.Clip(e.room[first:])
+}
+
+func (e *evaluator) termsOfName(id name) []Term {
+	switch e.progress[id] {
+	case started:
+		if e.nodes[id].kind == phi {
+			return e.list(Term{From: -Var(id)})
+		}
+		return e.evaluate(id) // every cycle has a phi, which ends this
+	case unseen:
+		e.progress[id] = started
+		e.memo[id] = e.evaluate(id)
+		e.progress[id] = finished
+	}
+	if slices.ContainsFunc(e.memo[id], e.isExpandable) {
+		e.memo[id] = e.shorten(e.expand(nil, e.memo[id]))
+	}
+	return e.memo[id]
+}
+
+func (e *evaluator) isExpandable(t Term) bool { return t.From < 0 && e.progress[-t.From] == finished }
+
+// expand appends terms, with those of each finished phi in its place.
+func (e *evaluator) expand(out, terms []Term) []Term {
+	for _, t := range terms {
+		if !e.isExpandable(t) {
+			out = addTerm(out, t)
+			continue
+		}
+		for _, inner := range e.termsOfName(name(-t.From)) {
+			if inner.From == Constant && !e.mayBeAddress(inner) && t.Flags&(shadow|Summand) != 0 {
+				inner = anyTerm
+			} else {
+				inner = inner.moved(t)
+				inner.Flags |= t.Flags &^ motion
+			}
+			out = addTerm(out, inner)
+		}
+	}
+	return out
+}
+
+func (e *evaluator) evaluate(id name) []Term {
+	switch id {
+	case frameBase:
+		return e.list(Term{From: Frame})
+	case anyNumber, saved:
+		return e.list(anyTerm)
+	case dynamic:
+		return e.list(Term{From: Frame, Offset: dynamicOffset, Stride: 1, Span: dynamicSize, Flags: Up})
+	case hardware:
+		return e.list(Term{From: Hardware})
+	}
+	switch n := &e.nodes[id]; n.kind {
+	case phi:
+		return e.evaluatePhi(id)
+	case slot:
+		if !e.isExposed && !e.returnsTwice {
+			return e.termsOf(n.a)
+		}
+		return e.shorten(append(slices.Clip(e.termsOf(n.a)), Term{From: e.varOf(id)}))
+	case sum:
+		return e.evaluateSum(n)
+	case mix:
+		return e.shorten(append(e.shadows(e.shadows(nil, e.termsOf(n.a), 0), e.termsOf(n.b), 0), masked(n.n)))
+	case narrow:
+		return e.evaluateNarrow(n)
+	case aligned:
+		return e.evaluateAligned(n)
+	}
+	return e.list(Term{From: e.varOf(id)})
+}
+
+// masked returns any number that has only some bits.
+func masked(mask int64) Term {
+	t := anyTerm
+	if mask > 0 && mask <= largestStride {
+		t.Stride, t.Span, t.Flags = 1<<bits.TrailingZeros64(uint64(mask)), uint32(mask), Up
+	}
+	return t
+}
+
+func (e *evaluator) evaluatePhi(id name) []Term {
+	var inputs, terms []Term
+	for _, input := range e.nodes[id].inputs {
+		inputs = append(inputs, e.termsOf(input)...)
+	}
+	var step Term
+	for _, t := range e.expand(nil, inputs) {
+		switch {
+		case t.From != -Var(id):
+			terms = append(terms, t)
+		case t.Flags&shadow == 0:
+			step.Stride, step.Flags = GCD(GCD(step.Stride, t.Stride), magnitude(t.Offset)), step.Flags|t.Flags&motion
+			if t.Offset > 0 {
+				step.Flags |= Up
+			} else if t.Offset < 0 {
+				step.Flags |= Down
+			}
+		}
+	}
+	var stepped []Term
+	for _, t := range terms {
+		stepped = addTerm(stepped, t.moved(step))
+	}
+	return e.shorten(stepped)
+}
+
+func (e *evaluator) evaluateNarrow(n *node) []Term {
+	terms := e.list(e.termsOf(n.a)...)
+	for i := range terms {
+		if terms[i].From != Constant {
+			terms[i].Flags |= Mangled
+		}
+		if n.isSigned {
+			terms[i].Flags |= Signed
+		}
+	}
+	return terms
+}
+
+func (e *evaluator) evaluateAligned(n *node) []Term {
+	size := int64(1) << n.n
+	var terms []Term
+	for _, t := range e.termsOf(n.a) {
+		switch {
+		case t.Flags&shadow != 0:
+		case t.From == Constant || t.From == Frame:
+			t.Offset &^= size - 1
+			if t.Stride%magnitude(size) != 0 {
+				t.Stride, t.Span = magnitude(size), 0
+			}
+		default:
+			t = e.union([]Term{{From: e.union([]Term{t}).From, Align: uint8(n.n)}})
+		}
+		terms = addTerm(terms, t)
+	}
+	return e.list(terms...)
+}
+
+func (e *evaluator) isBase(t Term) bool {
+	return t.From == Frame || (t.From == Constant && e.program.IsBase(e.unsigned(t.Offset), t.Flags&IsAddress != 0))
+}
+
+func (e *evaluator) mayBeAddress(t Term) bool {
+	return t.From != Constant || t.Flags&IsAddress != 0 || e.isBase(t)
+}
+
+// shadows appends what is left of some terms once their bits are mixed up.
+func (e *evaluator) shadows(out, terms []Term, flags Flags) []Term {
+	for _, t := range terms {
+		if e.mayBeAddress(t) {
+			t.Flags |= Mangled | shadow | flags
+			out = addTerm(out, t)
+		}
+	}
+	return out
+}
+
+func (e *evaluator) evaluateSum(n *node) []Term {
+	a, b := e.termsOf(n.a), e.termsOf(n.b)
+	switch {
+	case n.n == 1:
+		if terms, isCancelled := e.cancel(a, n.b); isCancelled {
+			return terms
+		}
+		if terms, isCancelled := e.cancel(b, n.a); isCancelled {
+			return terms
+		}
+		return e.sum(a, b)
+	case n.n == -1 && slices.ContainsFunc(b, func(t Term) bool { return t.Flags&Mangled == 0 && e.mayBeAddress(t) }):
+		return e.difference(a, b)
+	}
+	return e.sum(a, append(e.shadows(nil, b, scaled), asNumber(b).times(n.n)))
+}
+
+// difference is a-b where b may be an address. The result is then a length, and otherwise an address below a.
+func (e *evaluator) difference(a, b []Term) []Term {
+	terms := e.shadows(nil, a, 0)
+	for i := range terms {
+		terms[i] = terms[i].moved(Term{Stride: 1, Flags: Down})
+	}
+	if len(b) == 1 && e.isBase(b[0]) && b[0].From == Constant && len(a) == 1 && e.isBase(a[0]) {
+		return e.list(Term{Offset: -b[0].Offset}.moved(a[0]).moved(Term{Stride: b[0].Stride, Flags: Down}))
+	}
+	return e.shorten(append(terms, anyTerm))
+}
+
+// cancel knows how compilers go through two arrays with one pointer: they add the distance between the arrays to it.
+func (e *evaluator) cancel(cursor []Term, distance value) (terms []Term, isCancelled bool) {
+	n := &e.nodes[distance.id]
+	for n.kind == slot && n.a.offset == 0 {
+		n = &e.nodes[n.a.id]
+	}
+	if n.kind != sum || n.n != -1 {
+		return nil, false
+	}
+	to, from := e.termsOf(n.a), e.termsOf(n.b)
+	var others []Term
+	for _, t := range cursor {
+		i := slices.IndexFunc(from, func(start Term) bool { return start.From == t.From && e.mayBeAddress(start) })
+		if i < 0 || t.Flags&shadow != 0 || !e.mayBeAddress(t) {
+			others = append(others, t)
+			continue
+		}
+		isCancelled = true
+		t.Offset += distance.offset - from[i].Offset
+		for _, end := range to {
+			terms = addTerm(terms, end.moved(t))
+		}
+	}
+	if isCancelled && others != nil {
+		terms = append(terms, e.sum(others, e.termsOf(distance))...)
+	}
+	return e.shorten(terms), isCancelled
+}
+
+// sum takes each side in turn for the address, and the other for an index.
+func (e *evaluator) sum(a, b []Term) []Term {
+	terms := e.indexed(e.indexed(nil, a, b), b, a)
+	if !slices.ContainsFunc(terms, func(t Term) bool { return t.Flags&shadow == 0 }) {
+		terms = append(terms, asNumber(a).moved(asNumber(b)))
+	}
+	return e.shorten(terms)
+}
+
+func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
+	index := asNumber(indexes)
+	areBases, hasRival := true, false // that the indexes are surely the address, or may be
+	for _, t := range indexes {
+		if t.Flags&shadow == 0 {
+			areBases = areBases && (e.isBase(t) || t == Term{})
+			hasRival = hasRival || e.isBase(t) || (t.From != Constant && t.Flags&Mangled == 0)
+		}
+	}
+	if areBases && hasRival {
+		return out
+	}
+	for _, t := range bases {
+		isNumber := !e.mayBeAddress(t)
+		if (isNumber && hasRival) || (t.Flags&scaled != 0 && hasRival) {
+			continue
+		}
+		if hasRival && !isNumber {
+			t.Flags |= Summand
+		}
+		t = t.moved(index)
+		t.Offset = e.wrap(t.Offset)
+		out = addTerm(out, t)
+	}
+	return out
+}
+
+// shorten keeps a list of terms within the limits.
+func (e *evaluator) shorten(terms []Term) []Term {
+	if len(terms) <= mostNumbers {
+		return e.list(terms...)
+	}
+	var numbers, constants, atoms, shadows []Term
+	for _, t := range terms {
+		switch {
+		case t.Flags&shadow != 0:
+			shadows = addTerm(shadows, t)
+		case !e.mayBeAddress(t):
+			numbers = addTerm(numbers, t)
+		case t.From == Constant || t.From == Frame || t.From < 0:
+			constants = addTerm(constants, t)
+		default:
+			atoms = addTerm(atoms, t)
+		}
+	}
+	if len(numbers) > mostNumbers {
+		numbers = []Term{asNumber(numbers)}
+	}
+	if len(constants) > mostConstants {
+		atoms, constants = append(atoms, constants...), nil
+	}
+	if len(atoms) > mostAtoms {
+		atoms = []Term{e.union(atoms)}
+	}
+	if len(shadows) > mostNumbers {
+		all := e.union(shadows)
+		all.Flags = Mangled | shadow
+		shadows = []Term{all}
+	}
+	return e.list(slices.Concat(numbers, constants, atoms, shadows)...)
+}

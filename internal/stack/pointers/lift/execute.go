@@ -1,0 +1,260 @@
+package lift
+
+import (
+	"math/bits"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
+)
+
+func (l *Lifter) run(b *block, steps []frame.Step) {
+	for i := range steps {
+		switch step := &steps[i]; step.Kind {
+		case frame.Execute:
+			l.execute(step)
+		case frame.Calls, frame.TailCall, frame.Unread:
+			l.call(step)
+		case frame.Returns:
+			l.returnWith(used(l.regs[l.results[0]]), l.regs[l.results[1]])
+			l.depositUnrestored()
+		case frame.Throw:
+			first, second := l.regs[l.results[0]], l.regs[l.results[1]]
+			l.regs[l.results[0]], l.regs[l.results[1]] = value{id: hardware}, value{id: anyNumber}
+			l.leave(b, step.To)
+			l.regs[l.results[0]], l.regs[l.results[1]] = first, second
+		default:
+			if to, isEdge := l.edgeOf(step); isEdge {
+				l.leave(b, to)
+			}
+		}
+	}
+}
+
+func (l *Lifter) execute(step *frame.Step) {
+	l.at, l.inst = step.At, step.Inst
+	l.regs[l.SP] = value{id: dynamic}
+	if step.IsExact {
+		l.regs[l.SP] = value{frameBase, step.SP}
+		l.noteDepth(step.SP)
+	}
+	l.probeStarts()
+	l.ops = step.Moves(l.ops[:0])
+	for i := range l.ops {
+		switch op := &l.ops[i]; op.Kind {
+		case insn.Compare, insn.ClobberFlags:
+		case insn.Store:
+			l.probeBase(op.A)
+			l.store(l.operand(op, 1), l.stored(op), op.Size)
+		case insn.Load:
+			l.probeBase(op.A)
+			l.write(op.Dst, l.load(l.operand(op, 1), op))
+		case insn.Copy:
+			l.copyBlock(op)
+		case insn.Deposit, insn.SwitchStack, insn.SwitchThreadStack:
+			l.store(value{id: hardware}, l.read(op.A), uint8(l.word))
+		default:
+			l.write(op.Dst, l.extend(l.compute(op), op))
+		}
+	}
+	if step.Inst.Trap && !step.Inst.Debugger {
+		l.addCall(Call{Kind: Trap, At: step.At}, value{}, step)
+		l.takeResults(0)
+	}
+}
+
+func (l *Lifter) read(r insn.Reg) value {
+	if r < insn.FirstLane {
+		return l.temporaries[r]
+	}
+	if c := l.cellAt(laneOffset(r)); c != nil {
+		return c.value
+	}
+	return value{id: anyNumber}
+}
+
+// used is for a value that the function does more with than to keep it. If that is what the caller had in a
+// preserved register, it is a global register variable, of which as little is known as of a special register.
+func used(v value) value {
+	if v.id == saved {
+		v.id = hardware
+	}
+	return v
+}
+
+func (l *Lifter) write(r insn.Reg, v value) {
+	switch {
+	case r == insn.None:
+	case r < insn.FirstLane:
+		l.temporaries[r], l.stale = v, l.stale&^(1<<r)
+	case l.cellAt(laneOffset(r)) != nil || (v.id != saved && v.id != anyNumber):
+		l.put(cell{offset: laneOffset(r), value: v, size: uint8(l.word)})
+	}
+}
+
+func (l *Lifter) stored(op *insn.Op) value {
+	if op.Dst == insn.None {
+		return value{id: anyNumber}
+	}
+	return l.read(op.Dst)
+}
+
+// wrap makes a number a signed word.
+func (l *Lifter) wrap(n int64) int64 { return n << (64 - 8*l.word) >> (64 - 8*l.word) }
+
+func (l *Lifter) unsigned(n int64) uint64 { return uint64(n) << (64 - 8*l.word) >> (64 - 8*l.word) }
+
+func immediate(op *insn.Op) value {
+	if op.Address {
+		return value{address, op.Imm}
+	}
+	return value{number, op.Imm}
+}
+
+// operand returns A plus or minus X.
+func (l *Lifter) operand(op *insn.Op, sign int64) value {
+	v := l.read(op.A)
+	if op.B != insn.None {
+		v = l.add(v, l.read(op.B), sign<<op.Shift)
+	}
+	return l.add(v, immediate(op), sign)
+}
+
+// second returns X.
+func (l *Lifter) second(op *insn.Op) value {
+	return l.add(immediate(op), l.read(op.B), 1<<op.Shift)
+}
+
+// add returns a + scale*b.
+func (l *Lifter) add(a, b value, scale int64) value {
+	offset := l.wrap(a.offset + scale*b.offset)
+	switch {
+	case a.id == b.id && scale == -1:
+		return value{number, offset}
+	case a.isConstant() && b.isConstant():
+		return value{max(a.id, b.id), offset}
+	case b.id == number, b.id == address && a.id == frameBase:
+		return value{a.id, offset}
+	case scale == 1 && (a.id == number || (a.id == address && b.id == frameBase)):
+		return value{b.id, offset}
+	case a.id == b.id: // as in lea (%rax,%rax,2)
+		return l.add(value{number, offset}, value{id: a.id}, scale+1)
+	}
+	l.expose(a)
+	l.expose(b)
+	return l.define(node{kind: sum, a: used(a), b: used(b), n: scale})
+}
+
+func (l *Lifter) compute(op *insn.Op) value {
+	a := l.read(op.A)
+	switch op.Kind {
+	case insn.Add:
+		return l.operand(op, 1)
+	case insn.Sub:
+		return l.operand(op, -1)
+	case insn.And:
+		return l.and(a, l.second(op))
+	case insn.Or:
+		return l.or(a, l.second(op))
+	case insn.Mul:
+		return l.multiply(a, l.second(op))
+	case insn.Select:
+		return l.either(a, l.read(op.B))
+	case insn.Insert:
+		old := l.read(op.Dst)
+		if old.isConstant() {
+			return value{address, l.wrap(old.offset&^(0xffff<<op.Shift) | op.Imm&0xffff<<op.Shift)}
+		}
+		return l.mix(old, value{}, 0)
+	case insn.ShiftRight:
+		return l.mix(a, value{}, 0)
+	case insn.Mix:
+		return l.mix(l.mix(a, immediate(op), 0), l.read(op.B), 0)
+	case insn.Fetch:
+		return value{id: hardware}
+	}
+	return value{id: anyNumber}
+}
+
+func (l *Lifter) and(a, b value) value {
+	if a.isConstant() {
+		a, b = b, a
+	}
+	low := bits.TrailingZeros64(uint64(b.offset))
+	isAlignment := b.offset < 0 && b.offset == -1<<low
+	switch {
+	case !b.isConstant():
+		return l.mix(a, b, 0)
+	case a.isConstant():
+		return value{max(a.id, b.id), a.offset & b.offset}
+	case isAlignment && (a.id == frameBase || low == 0):
+		return value{a.id, a.offset & b.offset}
+	case isAlignment:
+		return l.define(node{kind: aligned, a: a, n: int64(low)})
+	}
+	return l.mix(a, value{}, b.offset)
+}
+
+// or takes a few low bits for a tag, or for an offset from an aligned address.
+func (l *Lifter) or(a, b value) value {
+	const largestTag = 63
+	if a.isConstant() {
+		a, b = b, a
+	}
+	switch {
+	case a.isConstant() && b.isConstant():
+		return value{max(a.id, b.id), a.offset | b.offset}
+	case b.id != number || uint64(b.offset) > largestTag:
+		return l.mix(a, b, 0)
+	case a.id == frameBase:
+		return l.add(a, b, 1)
+	}
+	return l.either(a, l.add(a, b, 1))
+}
+
+func (l *Lifter) multiply(a, b value) value {
+	switch {
+	case b.isConstant():
+		return l.add(value{}, a, b.offset)
+	case a.isConstant():
+		return l.add(value{}, b, a.offset)
+	}
+	return l.mix(a, b, 0)
+}
+
+func (l *Lifter) mix(a, b value, mask int64) value {
+	isBare := func(v value) bool {
+		return v.id == anyNumber || v.id == saved || (v.id == number && !l.program.IsBase(l.unsigned(v.offset), false))
+	}
+	if isBare(a) && isBare(b) && mask == 0 {
+		return value{id: anyNumber}
+	}
+	l.expose(a)
+	l.expose(b)
+	return l.define(node{kind: mix, a: a, b: b, n: mask})
+}
+
+func (l *Lifter) extend(v value, op *insn.Op) value {
+	if op.Kind == insn.ShiftRight || op.Kind == insn.Clobber {
+		return v
+	}
+	return l.truncate(v, op.Size, op.Signed)
+}
+
+// truncate keeps the low bytes of a value.
+func (l *Lifter) truncate(v value, size uint8, isSigned bool) value {
+	drop := 64 - 8*int(size)
+	switch {
+	case size == 0 || int64(size) >= l.word:
+		return v
+	case v.isConstant() && isSigned:
+		return value{v.id, v.offset << drop >> drop}
+	case v.isConstant():
+		return value{v.id, int64(uint64(v.offset) << drop >> drop)}
+	case size == 4:
+		l.expose(v)
+		return l.define(node{kind: narrow, a: v, isSigned: isSigned})
+	case isSigned:
+		return l.mix(v, value{}, 0)
+	}
+	return l.mix(v, value{}, 1<<(8*size)-1)
+}

@@ -1,0 +1,303 @@
+package pointers
+
+import (
+	"math"
+
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+)
+
+// position is where in an object a pointer may point: at offset, plus some multiple of stride that is no more than span.
+// The offsets of a global are its addresses.
+type position struct {
+	object *object
+	offset int64
+	stride uint32 // 0 if there is no multiple
+	span   uint32 // 0 if it has no limit but the object's
+	// isIndexed says that the multiple comes from an index, which might be negative.
+	isIndexed bool
+}
+
+// location is a position that is an element.
+type location struct {
+	position
+	// It was first made from the location parent, by a term. These show when a loop keeps moving a pointer.
+	parent element
+	by     lift.Term
+	moves  uint8
+}
+
+const (
+	// mostMoves is the longest chain of locations, each made from the last, before the next is taken to be anywhere.
+	mostMoves = 8
+	// mostPositions is how many are told apart in one object.
+	mostPositions = 64
+	// headerSize is how far before the start of a block from an allocator a pointer to it may point.
+	headerSize = 64
+	// savedArguments is how far below a pointer AArch64's va_arg may read.
+	savedArguments = 64
+	// largestBlock is past the last offset that is told from others in a block of unknown size.
+	largestBlock = 1 << 20
+)
+
+func (s *solver) locationOf(e element) *location { return &s.locations[(e-s.firstLocation)/2] }
+
+func (s *solver) intern(p position) element { return s.internFrom(location{position: p}) }
+
+func (s *solver) internFrom(l location) element {
+	l.position = s.rounded(l.position)
+	e, isKnown := s.elements[l.position]
+	if isKnown {
+		return e
+	}
+	o := l.object
+	if anywhere := s.rounded(position{object: o, offset: o.floor(), stride: 1}); len(o.locations) >= mostPositions && l.position != anywhere && (o.direct == nil || l.stride != 0) {
+		return s.intern(anywhere)
+	}
+	e = s.firstLocation + 2*element(len(s.locations))
+	s.elements[l.position], s.locations, o.locations = e, append(s.locations, l), append(o.locations, e)
+	if s.work += 8; l.isLost() {
+		s.lost.add(e)
+	} else if o.isReadOnly {
+		s.readOnly.add(e)
+	}
+	return e
+}
+
+// rounded makes one position of the cursors that start in one word.
+func (s *solver) rounded(p position) position {
+	if p.stride == 0 || int64(p.stride)%s.word == 0 {
+		return p
+	}
+	if p.span != 0 {
+		p.span = uint32((int64(p.span) + p.offset&(s.word-1)) | (s.word - 1))
+	}
+	p.offset, p.stride, p.isIndexed = max(p.offset&^(s.word-1), p.object.start), 1, false
+	return p
+}
+
+func (p position) isLost() bool {
+	return p.object.isLost && !p.object.isReadOnly && p.offset >= p.object.lostFrom
+}
+
+// floor returns the offset at which an object's contents start.
+func (o *object) floor() int64 {
+	if o.area != nil {
+		return o.start
+	}
+	return -o.depth
+}
+
+// moved returns where a term takes a position. It fails if that is outside the object.
+func (s *solver) moved(p position, t lift.Term) (position, bool) {
+	if t.Align != 0 {
+		return s.aligned(p, 1<<t.Align), true
+	}
+	o, wasLoose := p.object, p.stride != 0 && p.span == 0
+	if o.area != nil && p.offset == o.start && p.stride == 0 && (t.Offset < 0 || t.Flags&(lift.Up|lift.Down) == lift.Down) {
+		// It may be just past the end of the object before.
+		if before := s.areaAt(uint64(o.start) - 1); before != nil && !before.isGap {
+			o = s.global(before)
+			p.object = o
+		}
+	}
+	// A cursor stays in its array, so a step tells nothing new.
+	if !wasLoose || p.stride != 1 {
+		p.offset += t.Offset
+	}
+	if t.Stride != 0 {
+		p = s.spread(p, t, wasLoose)
+	}
+	return p.clipped()
+}
+
+// spread adds a term's multiple to a position.
+func (s *solver) spread(p position, t lift.Term, wasLoose bool) position {
+	if wasLoose || t.Span == 0 {
+		p.span = 0
+	} else {
+		p.span += t.Span
+	}
+	p.stride, p.isIndexed = lift.GCD(p.stride, t.Stride), p.isIndexed || t.Flags&lift.Indexed != 0
+	var below int64
+	switch {
+	case t.Flags&lift.Down != 0 && !wasLoose:
+		below = p.offset - p.object.floor()
+	case t.Flags&lift.Signed != 0 && p.object.direct != nil && !wasLoose:
+		below = savedArguments
+	}
+	if below -= below % int64(p.stride); below > 0 {
+		p.offset -= below
+		if t.Flags&lift.Up == 0 && below < math.MaxInt32 {
+			p.span = uint32(below)
+		}
+	}
+	return p
+}
+
+func (p position) clipped() (position, bool) {
+	o := p.object
+	if short := o.start - p.offset; short > 0 && p.stride != 0 {
+		short += (int64(p.stride) - short%int64(p.stride)) % int64(p.stride)
+		if p.span != 0 && short > int64(p.span) {
+			return p, false
+		}
+		if p.offset += short; p.span != 0 {
+			if p.span -= uint32(short); p.span == 0 {
+				p.stride = 0
+			}
+		}
+	}
+	if p.span != 0 && int64(p.span) >= o.end-p.offset {
+		p.span = 0
+	}
+	p.isIndexed = p.isIndexed && p.span == 0 && p.stride > 1
+	return p, p.offset >= o.start && p.offset <= o.end
+}
+
+// aligned clears the low bits of a position. The start of a block is taken to be aligned for any type, and no more.
+func (s *solver) aligned(p position, size int64) position {
+	if p.object.area == nil && size > 2*s.word {
+		p.offset, p.stride, p.span = max(p.offset-size, min(p.offset, p.object.floor()))&^(s.word-1), uint32(s.word), 0
+		return p
+	}
+	p.offset = max(p.offset&^(size-1), p.object.start)
+	if p.stride != 0 && int64(p.stride)%size != 0 {
+		p.stride, p.span = uint32(min(size, s.word)), 0
+	}
+	return p
+}
+
+// movedElement is moved for a location. It widens one that the same term has had a part in making.
+func (s *solver) movedElement(e element, t lift.Term) (element, bool) {
+	from := *s.locationOf(e)
+	p, isInside := s.moved(from.position, t)
+	if !isInside {
+		return 0, false
+	}
+	if known, isKnown := s.elements[s.rounded(p)]; isKnown {
+		return known, true
+	}
+	for earlier := &from; earlier.parent != 0 && p.object == from.object; earlier = s.locationOf(earlier.parent) {
+		if earlier.by == t || from.moves >= mostMoves {
+			p = s.widened(s.locationOf(earlier.parent).position, p)
+			break
+		}
+	}
+	return s.internFrom(location{p, e.plain(), t, min(from.moves+1, mostMoves)}), true
+}
+
+// widened returns a position that takes in a first one, a later one, and those that would follow.
+func (s *solver) widened(first, later position) position {
+	if first.object != later.object {
+		return later
+	}
+	step := later.offset - first.offset
+	t := lift.Term{Stride: lift.GCD(first.stride, later.stride), Flags: lift.Up}
+	t.Stride = max(uint32(lift.GCD(int64(t.Stride), max(step, -step)&math.MaxInt32)), 1)
+	if step < 0 {
+		t.Flags |= lift.Down
+	}
+	first.isIndexed = first.isIndexed || later.isIndexed
+	p, _ := s.spread(first, t, false).clipped()
+	return p
+}
+
+// constant calls visit for each position that a constant term may stand for, and returns its other elements.
+func (s *solver) constant(t lift.Term, visit func(position)) (function element, tokens uint64) {
+	n, isAddress := s.unsigned(t.Offset), t.Flags&lift.IsAddress != 0
+	tokens = s.number(t)
+	if !s.mayBeAddress(n, isAddress) || s.copies.Holds(n) {
+		if s.copies.Holds(n) {
+			tokens = 0
+		}
+		return 0, tokens
+	}
+	if id, isFunction := s.FunctionAt(n); isFunction {
+		if t.Stride != 0 {
+			tokens |= 1 << computed
+		}
+		return s.functionElement(id), tokens &^ s.largeNumber(n)
+	}
+	isFound := false
+	s.eachArea(n, t, func(a *area) {
+		isFound = true
+		if a.isCode || (t.Stride != 0 && !a.isWritable) {
+			tokens |= 1 << computed
+		}
+		if s.isInert(a, min(max(n, a.Start), a.End-1)) {
+			tokens |= 1 << inert
+			return
+		}
+		p := position{object: s.global(a), offset: int64(n)}
+		if t.Stride != 0 {
+			p = s.spread(p, t, false)
+		}
+		if p, isInside := p.clipped(); isInside {
+			visit(p)
+		}
+	})
+	const smallest = 1 << 16
+	switch {
+	case isFound:
+		tokens &^= s.largeNumber(n)
+	case n >= smallest && s.unsigned(-t.Offset) >= smallest:
+		tokens |= 1 << device
+	}
+	return 0, tokens
+}
+
+// largeNumber returns the bits of the numbers that an address in the image is surely not meant as.
+func (s *solver) largeNumber(n uint64) uint64 {
+	if n > 0xffff {
+		return numberBits
+	}
+	return 0
+}
+
+// number returns the token for a constant as the size of a copy.
+func (s *solver) number(t lift.Term) uint64 {
+	words := (t.Offset + int64(t.Span) + s.word - 1) / s.word
+	switch {
+	case t.Offset == 0 && t.Stride == 0:
+		return 0
+	case t.Offset < 0 || (t.Stride != 0 && t.Span == 0) || words > int64(firstFunction-oneWord)/2 || words <= 0:
+		return 1 << anyNumber
+	}
+	return 1 << (oneWord + 2*element(words-1))
+}
+
+// eachArea visits the areas that a constant, and any multiple that is added to it, may be meant for.
+// Compilers fold a part of an index into the address, which may so lie before the array.
+func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
+	const farthestFold = 256 // elements
+	i, stride := s.search(n), uint64(t.Stride)
+	isInside := i < len(s.areas) && s.areas[i].Start <= n
+	isAtStart := isInside && s.areas[i].Start == n
+	isPastEnd := i > 0 && s.areas[i-1].End == n && !s.areas[i-1].isGap
+	if isPastEnd && (t.Flags&lift.Down != 0 || !isInside || (stride == 0 && !s.areas[i-1].isCode && s.isInert(&s.areas[i], n))) {
+		visit(&s.areas[i-1])
+	}
+	if isInside && (!isAtStart || !isPastEnd || t.Flags&(lift.Up|lift.Down) != lift.Down) {
+		visit(&s.areas[i])
+	}
+	if t.Flags&lift.Up == 0 || stride == 0 {
+		return
+	}
+	// An address that no array can start at must be meant for a later one.
+	isBefore := !isInside || s.areas[i].isCode || (s.areas[i].isGap && s.Symbols.Table.IsFull()) || n+2*stride > s.areas[i].End
+	reach := farthestFold * stride
+	if t.Span != 0 {
+		reach = uint64(t.Span)
+	}
+	if isInside {
+		i++
+	}
+	for ; i < len(s.areas) && s.areas[i].Start-n <= reach; i++ {
+		a := &s.areas[i]
+		isNext := a.Start-n <= stride && (t.Flags&lift.Indexed == 0 || isBefore)
+		isArray := !a.isCode && !a.isGap && int64(stride) >= s.word && (a.End-a.Start)%stride == 0 && a.End-a.Start > stride
+		if isNext || (isArray && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
+			visit(a)
+		}
+	}
+}

@@ -1,0 +1,373 @@
+// Package members finds the member of a struct that an address is of, and how C++ classes are related.
+package members
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+)
+
+// Place is a position in something of a known type: Offset bytes from its start, plus some multiple of Stride.
+type Place struct {
+	Type   ctype.ID
+	Offset int64
+	Stride uint32
+}
+
+// Kind is what a word is declared to hold.
+type Kind uint8
+
+// The kinds.
+const (
+	// Storage is a word that may be declared as something else too: an element of an array of numbers or of void pointers.
+	Storage Kind = iota
+	// Data is a pointer to an object, or a number too narrow for an address.
+	Data
+	// Code is what may hold the address of a function: a pointer to one, a void pointer or a word.
+	Code
+	// VTable is the pointer to the table of a C++ object's virtual functions.
+	VTable
+)
+
+// Member is a member of a struct, wherever that struct may be.
+type Member struct {
+	Name   string // as "netif.output"
+	Owner  ctype.ID
+	Offset int64
+	// IsInTable says that most of the struct is pointers to functions.
+	IsInTable bool
+}
+
+// Word is what a Place is declared as.
+type Word struct {
+	*Member // nil for a variable, or an element of one, that is in no struct
+	Kind    Kind
+	// Target is the type that it points to, if that is not void or a function.
+	Target ctype.ID
+	// Prototype is the type of the function that it points to, or nil.
+	Prototype *ctype.Type
+	IsNumber  bool
+	// Class is the outermost struct that has the word as its own, or as one of a base. It is ClassOffset bytes into that.
+	Class       ctype.ID
+	ClassOffset int64
+	// IsFirst says that the word starts a struct, so that its address may be meant as that of the struct.
+	IsFirst bool
+}
+
+// Index answers questions about one program's types. It is not safe for concurrent use.
+type Index struct {
+	*ctype.Graph
+	word    int64
+	words   map[Place][]Word
+	members map[string]*Member
+	// definitions has the structs by their names without spaces, and typedefs the name for each struct that has none.
+	definitions map[string][]ctype.ID
+	typedefs    map[ctype.ID]string
+}
+
+// New indexes a graph.
+func New(g *ctype.Graph) *Index {
+	x := &Index{
+		Graph: g, word: int64(g.PointerSize()), words: map[Place][]Word{}, members: map[string]*Member{},
+		definitions: map[string][]ctype.ID{}, typedefs: map[ctype.ID]string{},
+	}
+	for id, t := range g.All() {
+		switch {
+		case (t.Kind == ctype.Struct || t.Kind == ctype.Union) && t.Name != "":
+			x.definitions[unspaced(t.Name)] = append(x.definitions[unspaced(t.Name)], id)
+		case t.Kind == ctype.Typedef && x.typedefs[t.Ref] == "":
+			x.typedefs[t.Ref] = t.Name
+		}
+	}
+	return x
+}
+
+func unspaced(name string) string { return strings.ReplaceAll(name, " ", "") }
+
+// Bare returns a type without its typedefs and qualifiers, and the one definition in place of a declaration. It may return nil.
+func (x *Index) Bare(id ctype.ID) (ctype.ID, *ctype.Type) {
+	id = x.Resolve(id)
+	t := x.Type(id)
+	if t != nil && t.Kind == ctype.Forward {
+		if all := x.definitions[unspaced(t.Name)]; len(all) > 0 && x.Type(all[0]).Size == x.Type(all[len(all)-1]).Size {
+			return all[0], x.Type(all[0])
+		}
+	}
+	return id, t
+}
+
+// SizeOf returns 0 for a type that has no size.
+func (x *Index) SizeOf(id ctype.ID) int64 {
+	id, _ = x.Bare(id)
+	size, _ := x.Size(id)
+	return int64(size)
+}
+
+// Pointee returns what a pointer type points to, if that is a struct, a pointer, a word or an array. Otherwise it returns ctype.None.
+func (x *Index) Pointee(id ctype.ID) ctype.ID {
+	if _, t := x.Bare(id); t != nil && t.Kind == ctype.Pointer {
+		switch to, target := x.Bare(t.Ref); {
+		case target == nil:
+		case target.Kind == ctype.Struct, target.Kind == ctype.Union, target.Kind == ctype.Pointer, target.Kind == ctype.Array:
+			return to
+		case target.Kind == ctype.Integer && int64(target.Size) == x.word:
+			return to
+		}
+	}
+	return ctype.None
+}
+
+// IsStruct reports whether a type is a struct or a union, or an array of them.
+func (x *Index) IsStruct(id ctype.ID) bool {
+	_, t := x.Bare(id)
+	for t != nil && t.Kind == ctype.Array {
+		_, t = x.Bare(t.Ref)
+	}
+	return t != nil && (t.Kind == ctype.Struct || t.Kind == ctype.Union)
+}
+
+// Words returns what the word at a place is declared as: several things in a union, and nothing if the place does not fit the type.
+func (x *Index) Words(p Place) []Word {
+	words, isKnown := x.words[p]
+	if !isKnown {
+		at := p
+		// A pointer may be to an element of an array.
+		if size := x.SizeOf(p.Type); size > 0 && p.Stride != 0 && int64(p.Stride)%size == 0 {
+			at.Offset, at.Stride = (p.Offset%size+size)%size, 0
+		}
+		words = x.descend(nil, at, Word{}, 0)
+		x.words[p] = words
+	}
+	return words
+}
+
+// deepest is how far structs are followed into one another.
+const deepest = 64
+
+func (x *Index) descend(words []Word, p Place, w Word, depth int) []Word {
+	id, t := x.Bare(p.Type)
+	if t == nil || depth > deepest {
+		return words
+	}
+	switch t.Kind {
+	case ctype.Struct, ctype.Union:
+		if w.Class == ctype.None {
+			w.Class, w.ClassOffset = id, p.Offset
+		}
+		return x.descendMembers(words, id, p, w, depth)
+	case ctype.Array:
+		size := x.SizeOf(t.Ref)
+		isIndexed := size > 0 && p.Stride != 0 && int64(p.Stride)%size == 0
+		if size == 0 || p.Offset < 0 || (t.Count > 1 && p.Offset >= size*int64(t.Count)) {
+			return words
+		}
+		if isIndexed {
+			p.Stride = 0
+		}
+		first := len(words)
+		w.Class = ctype.None
+		words = x.descend(words, Place{t.Ref, p.Offset % size, p.Stride}, w, depth+1)
+		if _, element := x.Bare(t.Ref); !x.IsStruct(t.Ref) && element.Kind != ctype.Array && !x.isFunctionPointer(element) && x.Pointee(t.Ref) == ctype.None {
+			words = append(words[:first], Word{Member: w.Member})
+		}
+		return words
+	}
+	if p.Offset != 0 || p.Stride != 0 {
+		return words
+	}
+	if w.Target = x.Pointee(id); w.Kind != VTable {
+		w.Kind = x.kindOf(t)
+	}
+	if w.IsNumber = t.Kind != ctype.Pointer; x.isFunctionPointer(t) {
+		_, w.Prototype = x.Bare(t.Ref)
+	}
+	return append(words, w)
+}
+
+func (x *Index) descendMembers(words []Word, id ctype.ID, p Place, w Word, depth int) []Word {
+	t := x.Type(id)
+	for i := range t.Members {
+		m := &t.Members[i]
+		offset := p.Offset - int64(m.Offset/8)
+		if offset < 0 || (offset >= x.SizeOf(m.Type) && i < len(t.Members)-1) {
+			continue
+		}
+		inner := w
+		inner.IsFirst = p.Offset == 0 || (w.IsFirst && m.Offset == 0)
+		if m.Name != "" {
+			inner.Member = x.member(id, m)
+			if strings.HasPrefix(m.Name, "_vptr") {
+				inner.Kind = VTable
+			} else {
+				inner.Class = ctype.None
+			}
+		}
+		words = x.descend(words, Place{m.Type, offset, p.Stride}, inner, depth+1)
+	}
+	return words
+}
+
+func (x *Index) isFunctionPointer(t *ctype.Type) bool {
+	if t.Kind != ctype.Pointer {
+		return false
+	}
+	_, target := x.Bare(t.Ref)
+	return target != nil && target.Kind == ctype.Function
+}
+
+func (x *Index) kindOf(t *ctype.Type) Kind {
+	if t.Kind == ctype.Pointer {
+		if _, target := x.Bare(t.Ref); target == nil || target.Kind == ctype.Function || (target.Kind == ctype.Integer && target.Bits == 0) {
+			return Code
+		}
+		return Data
+	}
+	if t.Kind == ctype.Integer && int64(t.Size) == x.word {
+		return Code
+	}
+	return Data
+}
+
+// member is the same for structs of one name, which units may know in more or less detail.
+func (x *Index) member(owner ctype.ID, m *ctype.Member) *Member {
+	t := x.Type(owner)
+	key := t.Name
+	if key == "" {
+		for _, other := range t.Members {
+			key += " " + other.Name
+		}
+	}
+	key += "@" + strconv.FormatUint(m.Offset, 10) // a macro may give it another name in some units
+	if t.Kind == ctype.Union {
+		key += m.Name
+	}
+	if x.members[key] == nil {
+		name := t.Name
+		if name == "" {
+			name = x.typedefs[owner]
+		}
+		x.members[key] = &Member{Owner: owner, Offset: int64(m.Offset / 8), IsInTable: x.isTable(t)}
+		if name != "" {
+			x.members[key].Name = name + "." + m.Name
+		}
+	}
+	return x.members[key]
+}
+
+func (x *Index) isTable(t *ctype.Type) bool {
+	functions := 0
+	for _, m := range t.Members {
+		if _, member := x.Bare(m.Type); member != nil && x.isFunctionPointer(member) {
+			functions++
+		}
+	}
+	return 2*functions >= len(t.Members)
+}
+
+// Starts reports whether there is something of a type at a place: the whole, a member or an element.
+func (x *Index) Starts(p Place, wanted ctype.ID) bool { return x.starts(p, wanted, 0) }
+
+func (x *Index) starts(p Place, wanted ctype.ID, depth int) bool {
+	id, t := x.Bare(p.Type)
+	switch {
+	case t == nil || depth > deepest || p.Offset < 0:
+		return false
+	case p.Offset == 0 && x.isSame(id, wanted):
+		return true
+	case t.Kind == ctype.Array && x.SizeOf(t.Ref) > 0:
+		return x.starts(Place{Type: t.Ref, Offset: p.Offset % x.SizeOf(t.Ref)}, wanted, depth+1)
+	}
+	return slices.ContainsFunc(t.Members, func(m ctype.Member) bool {
+		offset := p.Offset - int64(m.Offset/8)
+		return offset < x.SizeOf(m.Type) && x.starts(Place{Type: m.Type, Offset: offset}, wanted, depth+1)
+	})
+}
+
+// AppendStructs appends the named structs that start at a place and are not yet listed, other than as the base of another.
+func (x *Index) AppendStructs(structs []ctype.ID, p Place) []ctype.ID {
+	id, t := x.Bare(p.Type)
+	if t == nil || p.Offset < 0 {
+		return structs
+	}
+	if t.Kind == ctype.Array && x.SizeOf(t.Ref) > 0 {
+		return x.AppendStructs(structs, Place{Type: t.Ref, Offset: p.Offset % x.SizeOf(t.Ref)})
+	}
+	if t.Kind == ctype.Struct && p.Offset == 0 && t.Name != "" && !slices.Contains(structs, id) {
+		structs = append(structs, id)
+	}
+	for _, m := range t.Members {
+		if offset := p.Offset - int64(m.Offset/8); offset < x.SizeOf(m.Type) && (m.Name != "" || p.Offset != 0) {
+			structs = x.AppendStructs(structs, Place{Type: m.Type, Offset: offset})
+		}
+	}
+	return structs
+}
+
+func (x *Index) isSame(a, b ctype.ID) bool {
+	a, first := x.Bare(a)
+	b, second := x.Bare(b)
+	return a == b || (first != nil && second != nil && first.Name != "" && first.Name == second.Name)
+}
+
+// Fits reports whether a function could be called through a pointer without a cast, or with one that only changes what void stands for.
+func (x *Index) Fits(parameters []ctype.ID, prototype *ctype.Type) bool {
+	return slices.EqualFunc(parameters, prototype.Params, func(a, b ctype.ID) bool {
+		_, first := x.Bare(a)
+		_, second := x.Bare(b)
+		if first == nil || second == nil {
+			return true
+		}
+		if (first.Kind == ctype.Pointer) != (second.Kind == ctype.Pointer) {
+			return false
+		}
+		return first.Kind != ctype.Pointer || !x.IsStruct(first.Ref) || !x.IsStruct(second.Ref) ||
+			x.Starts(Place{Type: first.Ref}, second.Ref) || x.Starts(Place{Type: second.Ref}, first.Ref)
+	})
+}
+
+// Named returns the structs of a name, as a demangler spells it.
+func (x *Index) Named(name string) []ctype.ID { return x.definitions[unspaced(name)] }
+
+// Relation is how one class stands to another.
+type Relation struct {
+	// Offsets are where the other is a base of it, or the class itself.
+	Offsets []int64
+	// IsUnclear says that the other may also be a base at some other offset.
+	IsUnclear bool
+}
+
+// MayDerive reports whether the one may be the other, or derive from it.
+func (r Relation) MayDerive() bool { return r.IsUnclear || len(r.Offsets) > 0 }
+
+// Relate finds a base among the bases of a class.
+func (x *Index) Relate(class, base ctype.ID) (r Relation) {
+	_, wanted := x.Bare(base)
+	x.relate(&r, class, wanted.Name, 0, 0)
+	return r
+}
+
+func (x *Index) relate(r *Relation, class ctype.ID, base string, offset int64, depth int) {
+	_, t := x.Bare(class)
+	switch {
+	case t == nil || depth > deepest:
+		r.IsUnclear = true
+		return
+	case t.Name == base:
+		r.Offsets = append(r.Offsets, offset)
+		return
+	case t.Kind == ctype.Forward:
+		r.IsUnclear = true
+	}
+	for _, m := range t.Members {
+		if m.Name == "" {
+			x.relate(r, m.Type, base, offset+int64(m.Offset/8), depth+1)
+		}
+	}
+	for i := 0; t.Virtuals != nil && i < len(t.Virtuals.Bases); i++ {
+		var virtual Relation
+		x.relate(&virtual, t.Virtuals.Bases[i].Type, base, 0, depth+1)
+		r.IsUnclear = r.IsUnclear || virtual.MayDerive()
+	}
+}

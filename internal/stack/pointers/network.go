@@ -1,0 +1,193 @@
+package pointers
+
+import "math/bits"
+
+// node is a variable or a cell of memory, and all that it may hold.
+type node struct {
+	has   set
+	fresh set // the part of has that is still to be passed on
+	edges []edge
+	// watchers are told of each element once. They must not keep the set.
+	watchers  []func(set)
+	locations int32 // how many it has
+	isQueued  bool
+}
+
+// edge says that one node holds all that another does.
+type edge struct {
+	to     *node
+	filter filter
+}
+
+// filter is what an edge does to the elements on their way.
+type filter uint8
+
+const (
+	unchanged filter = iota
+	mangle
+	unmangle
+	functionsOnly
+	plainFunctions
+)
+
+// network solves inclusion constraints by passing on only what is new at each node.
+type network struct {
+	firstLocation element
+	// mostLocations is how many one node takes. The rest go to overflow, and the node gets outside in their place.
+	mostLocations int32
+	overflow      *node
+	// lost has, by chunk, the locations that outside stands for, so that no node needs them.
+	lost     marks
+	readOnly marks
+
+	queue []*node
+	tasks []func() // which add constraints, and are put off so that nothing recurses
+	room  []node
+	// work counts steps. The network stops once it passes the budget.
+	work, budget int64
+}
+
+func (w *network) newNode() *node {
+	if len(w.room) == 0 {
+		w.room = make([]node, 256)
+	}
+	n := &w.room[0]
+	w.room = w.room[1:]
+	w.work += 8
+	return n
+}
+
+func (w *network) later(task func()) { w.tasks = append(w.tasks, task) }
+
+func (w *network) put(n *node, e element) { w.add(n, chunk{uint32(e / 64), 1 << (e % 64)}) }
+
+func (w *network) add(n *node, c chunk) {
+	w.work++
+	if c.bits == 0 {
+		return
+	}
+	if w.overflow != nil && n != w.overflow && element(c.index*64) >= w.firstLocation {
+		if int(c.index) < len(w.lost) && c.bits&w.lost[c.index] != 0 {
+			w.putOutside(n, c.bits&w.lost[c.index])
+			c.bits &^= w.lost[c.index]
+		}
+		if c.bits &^= n.has.bitsAt(c.index); c.bits == 0 {
+			return
+		}
+		if w.mostLocations == 0 && int(c.index) < len(w.readOnly) && c.bits&w.readOnly[c.index] != 0 && n.locations < mostReadOnly {
+			kept := c.bits & w.readOnly[c.index]
+			if n.locations += int32(bits.OnesCount64(kept)); kept != c.bits {
+				w.spill(n, chunk{c.index, c.bits &^ kept})
+			}
+			c.bits = kept
+		} else if count := int32(bits.OnesCount64(c.bits)); n.locations+count > w.mostLocations {
+			w.spill(n, c)
+			return
+		} else {
+			n.locations += count
+		}
+	}
+	if c.bits = n.has.insert(c); c.bits != 0 {
+		n.fresh.insert(c)
+		if !n.isQueued {
+			n.isQueued, w.queue = true, append(w.queue, n)
+		}
+	}
+}
+
+// spill lets the locations escape that a node has no room for.
+func (w *network) spill(n *node, c chunk) {
+	w.add(w.overflow, c)
+	w.putOutside(n, c.bits)
+}
+
+func (w *network) putOutside(n *node, inPlaceOf uint64) {
+	if inPlaceOf&plainBits != 0 {
+		w.put(n, outside)
+	} else {
+		w.put(n, outside+1)
+	}
+}
+
+// marks is a dense set of elements, each with its twin.
+type marks []uint64
+
+func (m *marks) add(e element) {
+	if more := int(e/64) + 1 - len(*m); more > 0 {
+		*m = append(*m, make([]uint64, more)...)
+	}
+	(*m)[e/64] |= both(e % 64)
+}
+
+const mostReadOnly = 16
+
+func (w *network) pass(s set, e edge) {
+	for _, c := range s {
+		switch e.filter {
+		case unchanged:
+		case mangle:
+			c.bits = (c.bits | c.bits<<1) & mangledBits
+		case unmangle:
+			c.bits = (c.bits | c.bits>>1) & plainBits
+		default:
+			if c.index == 0 || element(c.index*64) >= w.firstLocation {
+				continue
+			}
+			if e.filter == plainFunctions {
+				c.bits &= plainBits
+			}
+		}
+		w.add(e.to, c)
+	}
+}
+
+func (w *network) link(from, to *node) { w.filterInto(from, to, unchanged) }
+
+func (w *network) filterInto(from, to *node, f filter) {
+	e := edge{to, f}
+	if last := len(from.edges) - 1; from == to || (last >= 0 && from.edges[last] == e) {
+		return
+	}
+	w.work += 2
+	from.edges = append(from.edges, e)
+	w.pass(from.has, e)
+}
+
+func (w *network) watch(n *node, watcher func(set)) {
+	w.work += 4
+	n.watchers = append(n.watchers, watcher)
+	if old := n.has.without(n.fresh); old != nil {
+		w.later(func() { watcher(old) })
+	}
+}
+
+// solve reports false if the budget ran out.
+func (w *network) solve() bool {
+	var wave []*node
+	for w.runTasks(); len(w.queue) > 0; {
+		wave, w.queue = w.queue, wave[:0]
+		for _, n := range wave {
+			if w.work > w.budget {
+				return false
+			}
+			fresh, watchers := n.fresh, n.watchers
+			n.fresh, n.isQueued = nil, false
+			for _, e := range n.edges {
+				w.pass(fresh, e)
+			}
+			for _, watcher := range watchers {
+				watcher(fresh)
+			}
+			w.runTasks()
+		}
+	}
+	return w.work <= w.budget
+}
+
+func (w *network) runTasks() {
+	for len(w.tasks) > 0 && w.work <= w.budget {
+		task := w.tasks[len(w.tasks)-1]
+		w.tasks = w.tasks[:len(w.tasks)-1]
+		task()
+	}
+}

@@ -1,0 +1,206 @@
+package pointers
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+)
+
+// mostLocations is how many places one value may point to before the rest are given up.
+const mostLocations = 32
+
+// largestFine is the size of the largest program in which that is tried.
+const largestFine = 1 << 15
+
+// solver is the points-to analysis.
+type solver struct {
+	network
+	*layout
+	registers []lift.Place // that pass arguments
+	functions []function   // by ID
+
+	// The elements beyond the tokens.
+	functionIDs []graph.ID
+	locations   []location
+	elements    map[position]element
+
+	cells   map[cellKey]*node
+	moves   []*move
+	sites   []*call
+	clones  map[cloneKey]*instance
+	started map[taskKey]bool
+	// cloned is the size of all clones so far.
+	cloned, mostCloned int
+	size               int // of all functions, in variables, stores and calls
+
+	// See escape.go for these.
+	escaped, written, storedByPointer *node
+
+	// While isExact, an access whose index may reach any word is kept apart from the others. smears will join them.
+	isExact bool
+	smears  []func()
+
+	origins map[element][]origin
+}
+
+// function is a function of the graph.
+type function struct {
+	*Function
+	id      graph.ID
+	element element     // or 0
+	model   *model      // or nil
+	callees []*function // by call; nil if it is not direct
+	habits
+
+	shared    *instance
+	instances []*instance
+	isReached bool // by an indirect call
+	isStarted bool // see enterTasks
+}
+
+// origin is a place where the address of a function is taken: in an instance's code, or else in a word of data.
+type origin struct {
+	in   *instance
+	data uint64
+	node *node
+}
+
+func newSolver(l *layout, mostLocations int32) *solver {
+	in := l.Input
+	for i := range l.areas {
+		l.areas[i].object = nil
+	}
+	s := &solver{
+		layout: l, functions: make([]function, len(in.Functions)), isExact: true,
+		elements: map[position]element{}, cells: map[cellKey]*node{}, clones: map[cloneKey]*instance{},
+		started: map[taskKey]bool{}, origins: map[element][]origin{},
+	}
+	s.firstLocation = (firstFunction + 2*element(len(in.Functions)) + 63) &^ 63
+	s.escaped, s.written, s.storedByPointer = s.newNode(), s.newNode(), s.newNode()
+	s.mostLocations, s.overflow = mostLocations, s.escaped
+	for _, r := range in.Program.Processor.Machine.Arguments {
+		s.registers = append(s.registers, lift.Place(r))
+	}
+	s.size = s.describeFunctions()
+	s.budget, s.mostCloned = 1000*int64(s.size)+1<<22, 16*s.size+1<<16
+	if mostLocations > 0 {
+		s.budget = 1 << 22
+	}
+	return s
+}
+
+// describeFunctions returns the size of all their code.
+func (s *solver) describeFunctions() (size int) {
+	for id := range s.functions {
+		f := &s.functions[id]
+		f.Function, f.id = &s.Functions[id], graph.ID(id)
+		if m := modelOf(f.Names); m != nil && (m.starts == 0 || f.Code == nil) {
+			f.model = m
+			f.habits = s.habitsOf(f.model)
+		}
+		if f.Code == nil {
+			continue
+		}
+		size += len(f.Code.Vars) + len(f.Code.Stores) + len(f.Code.Calls)
+		f.callees = make([]*function, len(f.Code.Calls))
+		for i, c := range f.Code.Calls {
+			if c.Kind == lift.Direct {
+				f.callees[i] = &s.functions[s.Callee(c.Target)]
+			}
+		}
+	}
+	return size
+}
+
+func (s *solver) functionElement(id graph.ID) element {
+	f := &s.functions[id]
+	if f.element == 0 {
+		f.element, s.functionIDs = firstFunction+2*element(len(s.functionIDs)), append(s.functionIDs, id)
+	}
+	return f.element
+}
+
+func (s *solver) functionOf(e element) graph.ID { return s.functionIDs[(e-firstFunction)/2] }
+
+// functionsIn appends those of a set.
+func (s *solver) functionsIn(ids []graph.ID, elements set) []graph.ID {
+	for e := range elements.between(firstFunction, s.firstLocation).all() {
+		ids = append(ids, s.functionOf(e))
+	}
+	return ids
+}
+
+// run reports false if the budget ran out.
+func (s *solver) run() bool {
+	s.chooseClones(8*s.size + 1<<15)
+	s.watchEscapes()
+	s.enterProgram()
+	if !s.solve() {
+		return false
+	}
+	for _, c := range s.sites {
+		c.exact = slices.Clone(c.pointer.has)
+	}
+	s.isExact = false
+	for _, smear := range s.smears {
+		smear()
+	}
+	// Each of these steps guesses from what is missing so far, so it waits until those before it have nothing to add.
+	steps := []func(){s.releaseSummands, s.reachHidden, s.enterTasks, s.enterUncalled}
+	for next := 0; next < len(steps); {
+		if !s.solve() {
+			return false
+		}
+		steps[next]()
+		if next++; len(s.queue)+len(s.tasks) > 0 {
+			next = 0
+		}
+	}
+	return true
+}
+
+// enterProgram starts from all that can run with no call from the program's own code.
+func (s *solver) enterProgram() {
+	for i := range s.functions {
+		switch f := &s.functions[i]; {
+		case f.IsExported:
+			s.put(s.escaped, s.functionElement(f.id))
+		case f.Code == nil:
+		case f.IsHandler:
+			s.put(s.enterUnseen(f), device)
+		case !f.IsCalled && !f.IsTaken:
+			s.enterFromOutside(f, false)
+		case f.IsTaken:
+			s.shared(f)
+		}
+	}
+	for _, address := range s.Shared {
+		s.putConstant(lift.Term{Offset: int64(address), Flags: lift.IsAddress}, s.escaped, origin{})
+	}
+}
+
+// reachHidden adds the functions of relative tables to the calls whose target is computed.
+func (s *solver) reachHidden() {
+	for _, c := range s.sites {
+		if c.pointer.has.tokens()&both(computed) != 0 {
+			for _, id := range s.Hidden {
+				s.reach(c, id)
+			}
+		}
+		if c.pointer.has.tokens()&both(device) != 0 {
+			for _, id := range s.functionsIn(nil, s.storedByPointer.has) {
+				s.reach(c, id)
+			}
+		}
+	}
+}
+
+// reachesAnyTaken reports whether a call's target comes from somewhere that the analysis knows nothing of.
+func (s *solver) reachesAnyTaken(c *call) bool {
+	tokens, exact := c.pointer.has.tokens(), c.exact.tokens()
+	if exact&(both(device)|both(computed)) != 0 {
+		return true
+	}
+	return len(c.targets) == 0 && (tokens&(both(device)|both(computed)) != 0 || exact&both(anyNumber) != 0)
+}

@@ -1,0 +1,299 @@
+package pointers
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/stack/pointers/members"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// Declared is what debug information says of one function.
+type Declared struct {
+	Routines []typeinfo.Routine // several if they were folded
+	// Probes are for lift.Lifter.Lift. Each is of one of the Locals.
+	Probes []lift.Probe
+	locals []*typeinfo.Local
+	// inMemory are the other Locals.
+	inMemory []*typeinfo.Local
+}
+
+// Declare looks a function up. Where the variables of a folded twin are not known, those of the others do not count.
+func Declare(types *typeinfo.Program, entry uint64, registers int) *Declared {
+	d := &Declared{Routines: types.RoutinesAt(entry), Probes: []lift.Probe{}}
+	if len(d.Routines) > 1 && slices.ContainsFunc(d.Routines, func(r typeinfo.Routine) bool { return r.Locals == nil }) {
+		return d
+	}
+	for _, r := range d.Routines {
+		for i := range r.Locals {
+			switch local := &r.Locals[i]; {
+			case local.Kind != typeinfo.InRegister:
+				d.inMemory = append(d.inMemory, local)
+			case int(local.Register) < registers:
+				d.Probes = append(d.Probes, lift.Probe{Start: local.Start, End: local.End, Register: insn.Reg(local.Register + 1)})
+				d.locals = append(d.locals, local)
+			}
+		}
+	}
+	return d
+}
+
+// view says that there is something of a type where a Var points, plus an offset.
+type view struct {
+	of     ctype.ID
+	offset int64
+	// isDeclared says that it holds wherever the Var is used, and not only after a cast.
+	isDeclared bool
+	// scope is the code in which a variable in the frame has its slot.
+	scope program.Range
+}
+
+// typing finds the types of one function's pointers. They come from its variables, from where each
+// pointer was loaded or returned from, and from where it is passed or stored to.
+type typing struct {
+	*typedSolver
+	*function
+	views [][]view // by Var
+	// isTraced says, by Var, that the views from its definition have been added.
+	isTraced []bool
+}
+
+func (s *typedSolver) newTyping(f *function) *typing {
+	y := &typing{typedSolver: s, function: f, views: make([][]view, len(f.Code.Vars)), isTraced: make([]bool, len(f.Code.Vars))}
+	if f.Declared == nil {
+		return y
+	}
+	for _, local := range f.Declared.inMemory {
+		if offset, isInFrame := y.frameOffset(local); isInFrame {
+			y.views[lift.Frame] = append(y.views[lift.Frame], view{local.Type, offset - local.Piece, true, program.Range{Start: local.Start, End: local.End}})
+		}
+	}
+	for _, seen := range f.Code.Sightings {
+		if seen.Probe != lift.InSlot {
+			local := f.Declared.locals[seen.Probe]
+			seen.Offset += local.Offset
+			y.addPointer(seen.Term, members.Place{Type: local.Type, Offset: local.Piece})
+			continue
+		}
+		for _, local := range f.Declared.inMemory {
+			if offset, isInFrame := y.frameOffset(local); isInFrame && seen.At >= local.Start && seen.At < local.End && seen.Slot >= offset {
+				y.addPointer(seen.Term, members.Place{Type: local.Type, Offset: seen.Slot - offset + local.Piece})
+			}
+		}
+	}
+	return y
+}
+
+func (y *typing) frameOffset(local *typeinfo.Local) (int64, bool) {
+	if local.Kind == typeinfo.InFrame {
+		return local.Offset, true
+	}
+	base, isKnown := y.Code.Bases[insn.Reg(local.Register+1)]
+	return base + local.Offset, isKnown && (local.IsFrameBase || insn.Reg(local.Register+1) == y.Program.Processor.Machine.SP)
+}
+
+// addPointer notes that a term is the value of what is declared at a place.
+func (y *typing) addPointer(t lift.Term, declared members.Place) {
+	for _, w := range y.index.Words(declared) {
+		y.addView(t, w.Target, false)
+	}
+}
+
+func (y *typing) addView(t lift.Term, of ctype.ID, isDeclared bool) {
+	if of == ctype.None || t.Flags&lift.Mangled != 0 || t.From == lift.Hardware {
+		return
+	}
+	if y.isNumber(t) {
+		return
+	}
+	if v := (view{of: of, offset: t.Offset, isDeclared: isDeclared}); !slices.Contains(y.views[t.From], v) {
+		y.views[t.From] = append(y.views[t.From], v)
+	}
+}
+
+// isNumber reports whether a term is a constant that is no address in the image, such as a null pointer plus an offset.
+func (y *typing) isNumber(t lift.Term) bool {
+	n := y.unsigned(t.Offset)
+	return t.From == lift.Constant && (!y.mayBeAddress(n, t.Flags&lift.IsAddress != 0) || !y.Image.Allocated.Holds(n))
+}
+
+// eachLeaf visits the terms of a union, and of the unions in it, as another term moves them.
+func (y *typing) eachLeaf(t lift.Term, visit func(lift.Term)) {
+	var seen []lift.Var
+	var walk func(t lift.Term)
+	walk = func(t lift.Term) {
+		if t.From < lift.FirstVar || y.Code.Vars[t.From].Kind != lift.Union || len(y.views[t.From]) > 0 {
+			visit(t)
+			return
+		}
+		if slices.Contains(seen, t.From) {
+			return
+		}
+		seen = append(seen, t.From)
+		for _, inner := range y.Code.Vars[t.From].Terms {
+			inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, lift.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
+			walk(inner)
+		}
+	}
+	walk(t)
+}
+
+// parameterTypes returns what a function takes a parameter to point to.
+func (s *typedSolver) parameterTypes(f *function, place lift.Place) (types []ctype.ID) {
+	if f.Declared == nil {
+		return nil
+	}
+	for i := range f.Declared.Routines {
+		if id := s.index.Pointee(s.prototypeAt(&f.Declared.Routines[i], place)); id != ctype.None {
+			types = append(types, id)
+		}
+	}
+	return types
+}
+
+// prototypeAt returns the type of the parameter in a register, as long as each before it takes one register.
+func (s *typedSolver) prototypeAt(r *typeinfo.Routine, place lift.Place) ctype.ID {
+	index := slices.Index(s.registers, place)
+	if index < 0 || index >= len(r.Parameters) || !s.isOnePerRegister(r, index+1) {
+		return ctype.None
+	}
+	return r.Parameters[index]
+}
+
+// isOnePerRegister reports whether the first few parameters of a function surely take the first few registers.
+func (s *typedSolver) isOnePerRegister(r *typeinfo.Routine, count int) bool {
+	if !r.HasPrototype || s.index.IsStruct(r.Result) || s.index.SizeOf(r.Result) > 2*s.word {
+		return false
+	}
+	return !slices.ContainsFunc(r.Parameters[:count], func(id ctype.ID) bool {
+		_, t := s.index.Bare(id)
+		return t == nil || (t.Kind != ctype.Pointer && t.Kind != ctype.Integer && t.Kind != ctype.Enum) || s.index.SizeOf(id) > s.word
+	})
+}
+
+func (s *typedSolver) resultTypes(f *function) (types []ctype.ID) {
+	for i := 0; f != nil && f.Declared != nil && i < len(f.Declared.Routines); i++ {
+		if id := s.index.Pointee(f.Declared.Routines[i].Result); id != ctype.None {
+			types = append(types, id)
+		}
+	}
+	return types
+}
+
+// eachUse visits the pointers that are passed, returned or stored as something of a known type.
+func (y *typing) eachUse(visit func(t lift.Term, as ctype.ID, at uint64)) {
+	for i := range y.Code.Calls {
+		for _, a := range y.Code.Calls[i].Arguments {
+			if callee := y.callees[i]; callee != nil && !a.IsDoubtful {
+				for _, id := range y.parameterTypes(callee, a.Place) {
+					visit(a.Term, id, y.Code.Calls[i].At)
+				}
+			}
+		}
+	}
+	for _, id := range y.resultTypes(y.function) {
+		visit(y.Code.Results[0], id, 0)
+	}
+	for _, store := range y.Code.Stores {
+		if store.IsDirect || int64(store.Size) != y.word {
+			continue
+		}
+		if words, isWhole := y.wordsAt(store.Address); isWhole && len(words) == 1 && words[0].Target != ctype.None {
+			visit(store.Value, words[0].Target, store.At)
+		}
+	}
+}
+
+// viewsOf returns those of a Var, with any that its definition gives.
+func (y *typing) viewsOf(v lift.Var) []view {
+	if v < lift.FirstVar || y.isTraced[v] {
+		return y.views[v]
+	}
+	y.isTraced[v] = true
+	var types []ctype.ID
+	switch d := &y.Code.Vars[v]; {
+	case d.Kind == lift.Parameter:
+		types = y.parameterTypes(y.function, d.Place)
+	case d.Kind == lift.Result && d.Place == 0:
+		types = y.resultTypes(y.callees[d.Index])
+	case (d.Kind == lift.Load || d.Kind == lift.Slot) && int64(d.Size) == y.word:
+		words, _ := y.wordsAt(d.Address)
+		for _, w := range words {
+			types = append(types, w.Target)
+		}
+	}
+	for _, id := range types {
+		y.addView(lift.Term{From: v}, id, true)
+	}
+	return y.views[v]
+}
+
+// placesOf visits what a term that is no union is declared to point into.
+func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bool)) {
+	if y.isNumber(t) {
+		return
+	}
+	isShared := t.From == lift.Constant || t.From == lift.Frame // by all the variables there
+	for _, v := range y.viewsOf(t.From) {
+		p := members.Place{Type: v.of, Offset: t.Offset - v.offset, Stride: t.Stride}
+		if size := y.index.SizeOf(v.of); !isShared || (p.Offset < size && (p.Offset >= 0 || y.isJustBefore(p))) {
+			visit(unbiased(p), v.isDeclared)
+		}
+	}
+	if t.From != lift.Constant {
+		return
+	}
+	variables, address := y.Types.Variables, y.unsigned(t.Offset)
+	next := sort.Search(len(variables), func(i int) bool { return variables[i].Address > address+uint64(t.Stride) })
+	for i := next - 1; i >= 0 && i >= next-4; i-- {
+		v := variables[i]
+		if p := (members.Place{Type: v.Type, Offset: int64(address - v.Address), Stride: t.Stride}); uint64(p.Offset) < v.Size || (p.Offset < 0 && y.isJustBefore(p)) {
+			visit(unbiased(p), true)
+		}
+	}
+}
+
+// isJustBefore reports whether a place is a few elements before an array that it steps through.
+func (y *typing) isJustBefore(p members.Place) bool {
+	const most = 3
+	_, t := y.index.Bare(p.Type)
+	return t != nil && t.Kind == ctype.Array && y.index.SizeOf(t.Ref) == int64(p.Stride) && p.Offset >= -most*int64(p.Stride)
+}
+
+// unbiased moves a place that lies before an array into it.
+func unbiased(p members.Place) members.Place {
+	if step := int64(p.Stride); p.Offset < 0 && step != 0 {
+		p.Offset = (p.Offset%step + step) % step
+	}
+	return p
+}
+
+// wordsAt returns what the word at an address is declared as, and whether that covers all that the address may be.
+func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool) {
+	hasUntyped := false
+	y.eachLeaf(address, func(t lift.Term) {
+		isTyped := false
+		y.placesOf(t, func(p members.Place, _ bool) {
+			for _, w := range y.index.Words(p) {
+				if w.Kind != members.Storage || w.Member == nil {
+					isTyped = isTyped || w.Kind != members.Storage
+					if !slices.Contains(words, w) {
+						words = append(words, w)
+					}
+				}
+			}
+		})
+		isIndex := t.Flags&(lift.Summand|lift.Mangled) != 0 || (y.isNumber(t) && t.Offset < 1<<16)
+		hasUntyped = hasUntyped || (!isTyped && !isIndex)
+	})
+	words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Kind == members.Storage })
+	// A pointer to a member alone says less than one to its struct.
+	if address.From >= lift.FirstVar && y.Code.Vars[address.From].Kind != lift.Union && slices.ContainsFunc(words, func(w members.Word) bool { return w.Member != nil }) {
+		words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Member == nil })
+	}
+	return words, len(words) > 0 && !hasUntyped
+}

@@ -1,0 +1,366 @@
+package pointers
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/stack/pointers/members"
+	"github.com/innards-dev/innards/internal/symname"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// A virtual call loads the object's vtable pointer, and then a slot of the table. The class that the pointer is declared
+// with limits the tables to those of the classes that derive from it, and only a table that is referred to can be in use:
+//
+//	int run(Filter &f) { return f.apply(); }     ldr r3, [r0]; ldr r3, [r3, #4]; bx r3
+//
+// reaches word 1 from the address points of the vtables of Filter, Average and Median, but not of Screen.
+
+// vtables are the address points that code or data refers to.
+type vtables struct {
+	points  []addressPoint
+	areas   map[*area]bool
+	byClass map[base][]*addressPoint
+	// passed are the classes that elements stand for, from the first location on.
+	passed []base
+	// methods are the functions whose address is taken other than for a vtable.
+	methods []graph.ID
+}
+
+// addressPoint is where an object's vtable pointer points. A class has one for each base that is not at its start.
+type addressPoint struct {
+	*area
+	address, end uint64
+	classes      []ctype.ID // that have the name in its symbol
+	offset       int64      // of the vtable pointer in the object
+}
+
+// base is a class, and the offset of one of its vtable pointers.
+type base struct {
+	class  ctype.ID
+	offset int64
+}
+
+func (v *vtables) holds(a *area) bool { return v.areas[a] }
+
+func isVTable(a *area) bool {
+	return a != nil && a.section != nil && (strings.HasPrefix(a.name, "_ZTV") || strings.HasPrefix(a.name, "_ZTC"))
+}
+
+func (t *typedSolver) findVTables() {
+	t.vtables = vtables{areas: map[*area]bool{}, byClass: map[base][]*addressPoint{}}
+	for i := range t.areas {
+		a := &t.areas[i]
+		if !isVTable(a) {
+			continue
+		}
+		t.vtables.areas[a] = true
+		if a.isReferenced || (a.object != nil && a.object.isLost) {
+			t.addPoints(a)
+		}
+	}
+	if slices.ContainsFunc(t.Functions, func(f Function) bool { return strings.HasPrefix(f.Names[0], "_ZN") }) {
+		t.findMethods()
+	}
+}
+
+// addPoints finds each address point by the two words before it: the distance to the top of the object, and its type information.
+func (t *typedSolver) addPoints(a *area) {
+	name, _, _ := strings.Cut(symname.Demangle(a.name), "-in-")
+	_, name, _ = strings.Cut(name, "vtable for ")
+	word, first := uint64(t.word), len(t.vtables.points)
+	for at := a.Start + 2*word; at < a.End; at += word {
+		top, _, isKnown := t.wordAt(a.section, at-2*word)
+		offset := -int64(top) << (64 - 8*word) >> (64 - 8*word)
+		info, _, _ := t.wordAt(a.section, at-word)
+		_, followsFunction := t.FunctionAt(info)
+		isFirst := len(t.vtables.points) == first
+		if !isKnown || followsFunction || (info != 0 && !t.Image.Allocated.Holds(info)) || offset < 0 || offset > largestBlock || (offset == 0) != isFirst {
+			continue
+		}
+		if isFirst && t.hasOffsetsBefore(a, at) {
+			continue
+		}
+		if !isFirst {
+			t.vtables.points[len(t.vtables.points)-1].end = at - 2*word
+		}
+		t.vtables.points = append(t.vtables.points, addressPoint{a, at, a.End, t.index.Named(name), offset})
+	}
+}
+
+// hasOffsetsBefore reports whether the real address point comes later, after offsets to virtual bases that happen to be 0.
+func (t *typedSolver) hasOffsetsBefore(a *area, at uint64) bool {
+	n, _, _ := t.wordAt(a.section, at)
+	target := t.areaAt(n)
+	return target != nil && strings.HasPrefix(target.name, "_ZTI")
+}
+
+// overrides returns the functions that a load from a vtable may give, if the address is in one.
+func (b *body) overrides(address lift.Term) (targets []graph.ID, isVirtual bool) {
+	isVirtual, leaves := len(b.vtables.points) > 0 && address.From >= lift.FirstVar, 0
+	if !isVirtual {
+		return nil, false
+	}
+	b.eachLeaf(address, func(t lift.Term) {
+		bases := b.basesOf(t.From)
+		if bases == nil && t.Flags&(lift.Summand|lift.Mangled) != 0 {
+			return
+		}
+		isVirtual, leaves = isVirtual && bases != nil, leaves+1
+		for _, declared := range bases {
+			for _, point := range b.pointsOf(declared) {
+				targets = b.appendSlots(targets, point, t)
+			}
+		}
+	})
+	return targets, isVirtual && leaves > 0
+}
+
+// basesOf returns the classes whose vtable pointer a Var is loaded from, or nil if it may be anything else.
+func (b *body) basesOf(v lift.Var) (bases []base) {
+	if v < lift.FirstVar || b.Code.Vars[v].Kind != lift.Load {
+		return nil
+	}
+	isWhole := true
+	b.eachLeaf(b.Code.Vars[v].Address, func(t lift.Term) {
+		var declared, cast []base
+		b.placesOf(t, func(p members.Place, isDeclared bool) {
+			for _, w := range b.index.Words(p) {
+				found := base{w.Class, w.ClassOffset}
+				if w.Kind == members.VTable && isDeclared {
+					declared = append(declared, found)
+				} else if w.Kind == members.VTable {
+					cast = append(cast, found)
+				}
+			}
+		})
+		if declared == nil {
+			declared = cast
+		}
+		bases, isWhole = append(bases, declared...), isWhole && (declared != nil || t.Flags&(lift.Summand|lift.Mangled) != 0)
+	})
+	if !isWhole {
+		return nil
+	}
+	return bases
+}
+
+// anyBase is the offset of a base that may be any of a class's.
+const anyBase = -1
+
+func (t *typedSolver) pointsOf(declared base) []*addressPoint {
+	points, isKnown := t.vtables.byClass[declared]
+	if isKnown {
+		return points
+	}
+	for i := range t.vtables.points {
+		if point := &t.vtables.points[i]; t.mayServe(point, declared) {
+			points = append(points, point)
+		}
+	}
+	t.vtables.byClass[declared] = points
+	return points
+}
+
+func (t *typedSolver) mayServe(point *addressPoint, declared base) bool {
+	for _, class := range point.classes {
+		r := t.index.Relate(class, declared.class)
+		if r.IsUnclear || (declared.offset == anyBase && r.MayDerive()) || slices.Contains(r.Offsets, point.offset-declared.offset) {
+			return true
+		}
+	}
+	if len(point.classes) > 0 {
+		return false
+	}
+	// Debug information spells the class in another way, so the classes of its functions must tell.
+	hasStranger := false
+	for _, id := range t.appendSlots(nil, point, lift.Term{Stride: 1}) {
+		for _, class := range t.parameterTypes(&t.flow.functions[id], t.registers[0]) {
+			if t.index.Relate(class, declared.class).MayDerive() {
+				return true
+			}
+			hasStranger = hasStranger || !t.index.Relate(declared.class, class).MayDerive()
+		}
+	}
+	return !hasStranger
+}
+
+func (t *typedSolver) appendSlots(targets []graph.ID, point *addressPoint, slot lift.Term) []graph.ID {
+	first, end := point.address+uint64(slot.Offset), point.address+uint64(slot.Offset)+1
+	if slot.Stride != 0 {
+		first, end = point.address, point.end
+	}
+	for at := first; at < min(end, point.end) && at >= point.address; at += uint64(t.word) {
+		n, _, _ := t.wordAt(point.section, at)
+		if id, isFunction := t.FunctionAt(n); isFunction {
+			targets = append(targets, id)
+		}
+	}
+	return targets
+}
+
+// passClasses notes the class of an object whose address is kept as a void pointer or a number.
+func (b *body) passClasses(t lift.Term, to *node) {
+	if len(b.vtables.points) == 0 {
+		return
+	}
+	b.eachLeaf(t, func(leaf lift.Term) {
+		b.placesOf(leaf, func(p members.Place, _ bool) {
+			for _, w := range b.index.Words(p) {
+				if w.Kind != members.VTable {
+					continue
+				}
+				i := slices.Index(b.vtables.passed, base{w.Class, w.ClassOffset})
+				if i < 0 {
+					i, b.vtables.passed = len(b.vtables.passed), append(b.vtables.passed, base{w.Class, w.ClassOffset})
+				}
+				b.put(to, b.firstLocation+2*element(i))
+			}
+		})
+	})
+}
+
+// loadByClasses is for static_cast<Thread *>(argument)->run(), where no variable has the class. It takes those that are passed as the argument.
+func (b *body) loadByClasses(v lift.Var, to *node) bool {
+	slot := b.Code.Vars[v].Address
+	if len(b.vtables.points) == 0 || slot.From < lift.FirstVar || b.Code.Vars[slot.From].Kind != lift.Load {
+		return false
+	}
+	object := b.Code.Vars[slot.From].Address
+	if words, _ := b.wordsAt(object); len(words) > 0 || object.From < lift.FirstVar || object.Stride != 0 {
+		return false
+	}
+	hasClass := false
+	b.watch(b.variable(object.From), func(elements set) {
+		for e := range elements.from(b.firstLocation).all() {
+			if hasClass = object.IsPlain(); !hasClass {
+				return
+			}
+			for _, point := range b.pointsOf(b.vtables.passed[(e-b.firstLocation)/2]) {
+				for _, id := range b.appendSlots(nil, point, slot) {
+					b.put(to, b.flow.functionElement(id))
+				}
+			}
+		}
+	})
+	b.ifNoClass = append(b.ifNoClass, func() {
+		switch {
+		case hasClass:
+		case b.isVirtualCall(v, object):
+			b.loadAnySlot(slot, to)
+		default:
+			b.loadAsFlow(v, to, false)
+		}
+	})
+	return true
+}
+
+// isVirtualCall reports whether C++ code calls a Var, and passes the object whose first word led to it.
+func (b *body) isVirtualCall(v lift.Var, object lift.Term) bool {
+	return strings.HasPrefix(b.Names[0], "_Z") && slices.ContainsFunc(b.Code.Calls, func(c lift.Call) bool {
+		passesObject := slices.ContainsFunc(c.Arguments, func(a lift.Argument) bool { return a.Term == object })
+		return c.Kind == lift.Indirect && c.Pointer == lift.Term{From: v} && passesObject
+	})
+}
+
+// loadAnySlot gives a node that slot of every vtable, and of every struct that may serve as one.
+func (t *typedSolver) loadAnySlot(slot lift.Term, to *node) {
+	for i := range t.vtables.points {
+		for _, id := range t.appendSlots(nil, &t.vtables.points[i], slot) {
+			t.put(to, t.flow.functionElement(id))
+		}
+	}
+	for m, cell := range t.cells {
+		if m.Offset == slot.Offset && m.IsInTable {
+			t.filterInto(cell, to, functionsOnly)
+		}
+	}
+}
+
+// methodsOf knows a call through a pointer to a member function. That is an address or the offset of a slot, so the
+// code chooses between the word itself and a load from the vtable, at that offset, of the object that it passes.
+func (b *body) methodsOf(c *lift.Call) (targets []graph.ID, isMethod bool) {
+	if b.vtables.methods == nil {
+		return nil, false
+	}
+	var classes []ctype.ID
+	b.eachLeaf(c.Pointer, func(t lift.Term) {
+		if t.From < lift.FirstVar || b.Code.Vars[t.From].Kind != lift.Load {
+			return
+		}
+		b.eachLeaf(b.Code.Vars[t.From].Address, func(slot lift.Term) {
+			if slot.Flags&lift.Summand == 0 || slot.From < lift.FirstVar || b.Code.Vars[slot.From].Kind != lift.Load {
+				return
+			}
+			b.eachLeaf(b.Code.Vars[slot.From].Address, func(object lift.Term) {
+				if object.Flags&lift.Mangled == 0 {
+					classes = b.appendClasses(classes, object)
+				}
+			})
+		})
+	})
+	for _, class := range classes {
+		for _, point := range b.pointsOf(base{class, anyBase}) {
+			targets = b.appendSlots(targets, point, lift.Term{Stride: 1})
+		}
+		for _, id := range b.vtables.methods {
+			f := &b.flow.functions[id]
+			isRelated := func(own ctype.ID) bool {
+				return b.index.Relate(own, class).MayDerive() || b.index.Relate(class, own).MayDerive()
+			}
+			if b.mayTakeClass(f, isRelated) {
+				targets = append(targets, id)
+			}
+		}
+	}
+	return targets, classes != nil
+}
+
+// appendClasses appends the structs that start where a term would point, if nothing were added to it.
+func (b *body) appendClasses(classes []ctype.ID, object lift.Term) []ctype.ID {
+	object.Stride = 0
+	b.placesOf(object, func(p members.Place, _ bool) { classes = b.index.AppendStructs(classes, p) })
+	return classes
+}
+
+// mayTakeClass reports whether a function may be a member of a class, by what it takes first, or after the place for its result.
+func (t *typedSolver) mayTakeClass(f *function, isRelated func(ctype.ID) bool) bool {
+	if f.Declared == nil || len(f.Declared.Routines) == 0 {
+		return slices.ContainsFunc(f.Names, func(name string) bool { return strings.HasPrefix(name, "_ZN") })
+	}
+	return slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool {
+		if len(r.Parameters) == 0 {
+			return !r.HasPrototype
+		}
+		class := t.index.Pointee(r.Parameters[0])
+		return t.index.IsStruct(class) && isRelated(class)
+	})
+}
+
+// findMethods lists the functions that code, or data other than a vtable, has the address of.
+func (t *typedSolver) findMethods() {
+	note := func(n uint64) {
+		if id, isFunction := t.FunctionAt(n); isFunction {
+			t.vtables.methods = append(t.vtables.methods, id)
+		}
+	}
+	for _, at := range t.pointers {
+		if a := t.areaAt(at); a != nil && a.section != nil && !isVTable(a) {
+			n, _, _ := t.wordAt(a.section, at)
+			note(n)
+		}
+	}
+	for _, b := range t.bodies {
+		if b != nil {
+			b.Code.EachTerm(func(term *lift.Term) {
+				if term.From == lift.Constant && term.Offset != 0 {
+					note(t.unsigned(term.Offset))
+				}
+			})
+		}
+	}
+	t.vtables.methods = sortedSet(t.vtables.methods)
+}
