@@ -21,6 +21,7 @@ var floors = [][]string{
 	{"internal/types", "internal/stack", "internal/trace", "internal/crash"},
 	{"internal/value"},
 	{"internal/target"},
+	{"internal/rtos"},
 	{"internal/typeinfo", "symbolize"},
 	{"internal/frame", "internal/codemap", "internal/cruntime"},
 	{"internal/program"},

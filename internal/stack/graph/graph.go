@@ -34,6 +34,7 @@ type Graph struct {
 	// AddressTaken is the set of the sites whose rule is ByAddressTaken, where nothing shows that some cannot be meant.
 	AddressTaken SetID
 	Contexts     []Context
+	Tasks        []Task
 
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
 	Differences []Difference // between the machine code and other sources

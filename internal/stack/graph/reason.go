@@ -35,6 +35,7 @@ const (
 	NeverCalls       Kind = "never-calls"
 	Unwinds          Kind = "unwinds" // the function sets the stack pointer only to that of a frame further out
 	Library          Kind = "library" // a fact about a known library, which the Detail states
+	RTOS             Kind = "rtos"    // a fact about a known kernel, which the Detail states
 	UserPriority     Kind = "user-priority"
 	ClassHierarchy   Kind = "class-hierarchy"
 	StaticName       Kind = "static-name" // namesakes that may be weak are taken for statics
