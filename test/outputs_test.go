@@ -103,3 +103,36 @@ func TestOutputsReplaceNothingThatIsRead(t *testing.T) {
 	s.innards("ctf convert -o y whole")
 	s.innards("ctf convert -o lib.a thin.a")
 }
+
+func TestOutputsReplaceThoseOfAnEarlierRun(t *testing.T) {
+	s := newShell(t)
+	s.buildEveryKind()
+	s.sh("objcopy --only-keep-debug two two.debug; ar rcs lib.a prog.o")
+	for _, command := range []string{
+		"ctf convert -o out two", "ctf convert -S -o out two.debug", "embed -o out two", "ctf convert -S -o out prog.o",
+		"ctf convert -o out.a lib.a", "ctf convert --raw -o raw two", "ctf dump -u plain raw", "embed -o out --gsym-out out.gsym two",
+		"trace record -o calls ./one", "trace export --format pprof -o profile calls", "stack --html page prog.ci",
+	} {
+		first, second := s.try(command), s.try(command)
+		if first.Status != 0 || second.Status != 0 {
+			t.Errorf("%s: %s%s", command, first.Stderr, second.Stderr)
+		}
+	}
+}
+
+func TestTraceReplacesNoDataOfItsCommand(t *testing.T) {
+	s := newShell(t)
+	s.buildEveryKind()
+	s.Write("script", "./one; cat data")
+	for _, c := range []struct{ victim, command string }{
+		{"data", "./one --input=data"}, {"data", "sh script"}, {"in.trace", "./one < in.trace"}, {"in.trace", "sh -c './one in.trace'"},
+	} {
+		s.Write(c.victim, "numbers\n")
+		s.unchanged(c.victim, func() {
+			s.wantLine(s.Try("sh", "-c", innards+" trace record -o "+c.victim+" -- "+c.command), 1, "innards: ", "not a trace")
+		})
+	}
+	s.Write("empty", "")
+	s.innards("trace record -o empty ./one")
+	s.innards("trace record -o in.trace ./one")
+}

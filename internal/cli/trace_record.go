@@ -60,15 +60,11 @@ func (f *recordFlags) declare(command *cobra.Command) {
 	option.DebugDirs(flags, &f.Calls.Debug.DebugDirs)
 }
 
-// checkOutput takes each word of the command for an input, since a script or its data may be what -o names.
 func (f *recordFlags) checkOutput(command []string) error {
 	if mapfile.IsStream(f.output) {
 		return usageError("-o -: standard output is the command's own (name a file)")
 	}
-	if file.Is(mapfile.Peek(f.output, 32)) {
-		return nil
-	}
-	return output.Check("-o", f.output, output.Trace, command...)
+	return output.CheckTrace("-o", f.output, command)
 }
 
 func (a *app) recordCommand() *cobra.Command {

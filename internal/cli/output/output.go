@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/innards-dev/innards/internal/format/archive"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/format/gsym"
@@ -61,7 +62,41 @@ func CheckCopy(flag, path, original string) error {
 	if kind != Archive && kind != Debug {
 		kind = Program
 	}
+	if kind != Archive && isEarlierCopy(path) {
+		kind = kindOf(path)
+	}
 	return Check(flag, path, kind)
+}
+
+// isEarlierCopy recognises an ELF file with CTF. Stripping can change a file's kind, and a script may use one name for
+// its copies of programs and of debug files.
+func isEarlierCopy(path string) bool {
+	if !elffile.IsELF(mapfile.Peek(path, 32)) {
+		return false
+	}
+	f, err := elffile.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return f.Section(ctfelf.SectionName) != nil
+}
+
+// CheckTrace is Check for the trace of a command, which may read any file. So beyond an earlier trace, it replaces
+// only a file that is empty, or is named as a trace and not by the command.
+func CheckTrace(flag, path string, command []string) error {
+	start := mapfile.Peek(path, 32)
+	if file.Is(start) {
+		return nil
+	}
+	if err := Check(flag, path, Trace, command...); err != nil || len(start) == 0 {
+		return err
+	}
+	isMentioned := slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, filepath.Base(path)) })
+	if filepath.Ext(path) != ".trace" || isMentioned || safefile.Same(path, os.Stdin.Name()) {
+		return fmt.Errorf("%s: %s would overwrite a file that is not a trace (give it another name, or remove the file first)", path, flag)
+	}
+	return nil
 }
 
 // CheckUnpacked is Check for the CTF of a file, uncompressed. It may replace that file if that is raw CTF.
