@@ -91,7 +91,7 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.Int64VarP(&f.dynamic, "dynamic", "d", 0, "assume `BYTES` for each frame that is sized at run time")
 	flags.Int64VarP(&f.external, "external", "u", 0, "assume `BYTES` for each function that is not in the input")
 	flags.IntVarP(&f.report.LargestFrames, "largest", "l", 0, "list the `N` largest frames")
-	flags.BoolVarP(&f.report.Verbose, "verbose", "v", false, "list every indirect call, and the frames on which sources differ")
+	flags.BoolVarP(&f.report.Verbose, "verbose", "v", false, "list every indirect call, how each target gets there, and the frames on which sources differ")
 	flags.StringVar(&f.baseline, "baseline", "", "show what changed since `FILE`, an earlier --json report")
 	flags.StringArrayVar(&f.traces, "trace", nil, "check the bounds and annotations against the trace `FILE` (repeatable)")
 	option.JSON(flags, &f.json)
@@ -178,6 +178,7 @@ func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
 			return nil, err
 		}
 	}
+	f.inputs.FindsRoutes = f.report.Verbose || f.html != ""
 	loaded, err := stack.Load(f.inputs)
 	if err != nil {
 		return nil, err

@@ -31,6 +31,7 @@ type Inputs struct {
 	Source          string // "code", "compiler", or "" for the best that the inputs allow
 	MatchTypes      bool   // narrow indirect calls by prototype
 	MatchTypesIfAny bool   // the same, for a caller that does not know whether the file has type ids
+	FindsRoutes     bool   // say how each target gets to its indirect call
 	DebugDirs       []string
 	Log             status.Log
 }

@@ -42,7 +42,10 @@ func (l *linker) addCalls(s *scope) {
 		}
 		site := graph.Site{At: e.at, Depth: s.unit.bodies[e.body].frame}
 		if e.edgeExtras != nil {
-			site.Rule, site.Tail, site.Detail = e.rule, e.tail, e.detail
+			site.Rule, site.Tail, site.Detail, site.Member = e.rule, e.tail, e.detail, e.field
+			if e.likely != "" {
+				site.Likely = l.targetsOf(s, []edge{{target: placeholder, edgeExtras: &edgeExtras{set: e.likely}}})
+			}
 			if e.depth >= 0 {
 				site.Depth = e.depth
 			}

@@ -115,6 +115,8 @@ type edgeExtras struct {
 	rule   graph.Rule
 	detail string
 	set    string // the title of the set of targets, if the edge stands for them all
+	likely string // and of the set of those that were seen to reach the call
+	field  string // the member that the pointer is loaded from
 	depth  int64  // negative for the caller's frame
 	tail   bool
 }

@@ -232,13 +232,16 @@ func (p *parser) edge(offset int) (e edge, err error) {
 		return e, errors.New("the edge needs a sourcename and a targetname")
 	}
 	rule, detail, set, depth, tail := p.get("rule"), p.get("detail"), p.get("set"), p.get("depth"), p.get("tail")
-	if rule == "" && detail == "" && set == "" && depth == "" && tail == "" {
+	likely, field := p.get("likely"), p.get("field")
+	if rule == "" && detail == "" && likely == "" && field == "" && set == "" && depth == "" && tail == "" {
 		return e, nil
 	}
-	if set != "" && p.unit.sets[set] == nil {
-		return e, fmt.Errorf("no set above has the title %q", set)
+	for _, title := range [...]string{set, likely} {
+		if title != "" && p.unit.sets[title] == nil {
+			return e, fmt.Errorf("no set above has the title %q", title)
+		}
 	}
-	e.edgeExtras = &edgeExtras{detail: p.plain(detail), set: set, depth: -1, tail: tail != ""}
+	e.edgeExtras = &edgeExtras{detail: p.plain(detail), set: set, likely: likely, field: p.plain(field), depth: -1, tail: tail != ""}
 	if depth != "" {
 		e.depth, err = parseBytes(depth)
 	}

@@ -36,7 +36,7 @@ type writer struct {
 	shared []bool // by SetID
 }
 
-// sharedSets chooses the sets that are written once, and not as an edge for each site and target.
+// sharedSets chooses the sets that are written once, and not as an edge for each site and target. A set of likely targets has no other form.
 func sharedSets(g *graph.Graph) []bool {
 	const fewTargets = 2
 	used, shared := make([]bool, len(g.Sets)+1), make([]bool, len(g.Sets)+1)
@@ -44,6 +44,11 @@ func sharedSets(g *graph.Graph) []bool {
 		for _, site := range g.Functions[i].Sites {
 			shared[site.Targets] = used[site.Targets] && len(g.Set(site.Targets)) > fewTargets
 			used[site.Targets] = true
+		}
+	}
+	for i := range g.Functions {
+		for _, site := range g.Functions[i].Sites {
+			shared[site.Likely] = shared[site.Likely] || len(g.Set(site.Likely)) > 0
 		}
 	}
 	return shared
@@ -152,6 +157,10 @@ func (w writer) edge(from graph.ID, target string, s graph.Site) {
 	if w.shared[s.Targets] {
 		w.attribute("set", strconv.Itoa(int(s.Targets)))
 	}
+	if w.shared[s.Likely] {
+		w.attribute("likely", strconv.Itoa(int(s.Likely)))
+	}
+	w.attribute("field", escape(s.Member, ""))
 	w.attribute("detail", escape(s.Detail, ""))
 	if s.Depth != w.graph.Functions[from].Frame {
 		w.attribute("depth", strconv.FormatInt(s.Depth, 10))

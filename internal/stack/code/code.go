@@ -36,9 +36,11 @@ type Options struct {
 	// CorrectCompiler asks for Compiler to be given what the code has beyond it.
 	CorrectCompiler bool
 	// Types narrows indirect calls by prototype. It may be nil.
-	Types     *llvm.Records
-	DebugDirs []string
-	Log       status.Log
+	Types *llvm.Records
+	// FindsRoutes asks for the graph's Routes.
+	FindsRoutes bool
+	DebugDirs   []string
+	Log         status.Log
 }
 
 // Obstacle says why a program's code cannot be read, or returns "".

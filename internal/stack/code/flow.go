@@ -35,8 +35,12 @@ func (b *builder) followPointers(functions []*routine) {
 		b.note("pointers are not followed, since A32 code makes calls and is not decoded")
 		return
 	}
+	if most := b.mostFollowed(); Size(b.program) > most {
+		b.note(fmt.Sprintf("pointers are not followed in more than %d MiB of code, so indirect calls may reach any function whose address is taken", most>>20))
+		return
+	}
 	view := flowView{b, b.findNumbers()}
-	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols}
+	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, FindsRoutes: b.FindsRoutes}
 	in.Types = b.readTypes()
 	code, declared := b.liftAll(functions, in.Types)
 	b.describeSharing(in)
@@ -58,6 +62,15 @@ func (b *builder) followPointers(functions []*routine) {
 	case pointers.Finely:
 	}
 	b.taken = slices.DeleteFunc(b.taken, func(id graph.ID) bool { return !in.Functions[id].IsTaken })
+}
+
+// mostFollowed returns the most bytes of code in which pointers are followed. Merely lifting the code takes twice as
+// long as all the rest, and a large hosted program shares so much with its libraries that little would come of it.
+func (b *builder) mostFollowed() int64 {
+	if b.IsHosted {
+		return 2 << 20
+	}
+	return 8 << 20
 }
 
 // findNumbers returns the routines that only a table of numbers suggests: they have no name in a file that names its

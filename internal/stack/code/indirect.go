@@ -67,7 +67,7 @@ func (b *builder) resolveRemainingSites() {
 		for i := range f.Sites {
 			site := &f.Sites[i]
 			leadsElsewhere := site.Detail != "" && f.Source == graph.FromCode // see sitesOf
-			isFollowed := site.Rule >= graph.ByFlow && site.Rule <= graph.ByType
+			isFollowed := site.Rule.IsFollowed() && site.Rule != graph.ByProvenFlow
 			if (site.Rule != graph.Unresolved && site.Rule != graph.ByAddressTaken && !isFollowed) || leadsElsewhere {
 				continue
 			}

@@ -100,10 +100,10 @@ func (r *Report) note(log status.Log) {
 	for _, note := range r.graph.Notes {
 		log.Say("note: " + note)
 	}
+	beyondGNATstack := []graph.Kind{graph.AddressTaken, graph.Prototype, graph.PointerFlow, graph.TypedMemory, graph.UnpatchedCode, graph.GuessedExtent}
 	var said []graph.Kind
 	for _, f := range r.result.Assumptions {
-		beyondGNATstack := f.Kind == graph.AddressTaken || f.Kind == graph.Prototype || f.Kind == graph.UnpatchedCode || f.Kind == graph.GuessedExtent
-		if beyondGNATstack && !slices.Contains(said, f.Kind) {
+		if slices.Contains(beyondGNATstack, f.Kind) && !slices.Contains(said, f.Kind) {
 			said = append(said, f.Kind)
 			log.Say("note: the totals assume that " + report.Meaning(f.Kind))
 		}
@@ -186,7 +186,7 @@ func (r *Report) callees(id graph.ID) (callees []graph.ID) {
 		callees = append(callees, call.To)
 	}
 	for _, site := range f.Sites {
-		if isUnresolved(site) || site.Rule == graph.ByPrototype || site.Rule == graph.ByAddressTaken {
+		if site.Rule.IsGuess() {
 			callees = append(callees, indirectCall)
 		} else {
 			callees = append(callees, r.graph.Set(site.Targets)...)

@@ -46,7 +46,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	if chosen(r.options.Targets, 'i') {
 		p.targets("List of dereference calls resolved by manual information", "dereference", graph.ByUser)
 		p.targets("List of dereference calls resolved by analysis", "dereference",
-			graph.ByTable, graph.ByResolver, graph.ByPrototype, graph.ByAddressTaken)
+			graph.ByTable, graph.ByResolver, graph.ByProvenFlow, graph.ByFlow, graph.ByVTable, graph.ByType, graph.ByPrototype, graph.ByAddressTaken)
 	}
 	p.line("GNATstack: analysis successfully finished")
 	return p.Flush()

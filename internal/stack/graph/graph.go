@@ -34,6 +34,7 @@ type Graph struct {
 	// AddressTaken is the set of the sites whose rule is ByAddressTaken, where nothing shows that some cannot be meant.
 	AddressTaken SetID
 	Contexts     []Context
+	Routes       *Routes // nil unless they were asked for
 	Tasks        []Task
 
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
@@ -138,6 +139,9 @@ func (r Rule) String() string {
 
 // IsOpen reports whether the targets are unknown, or may be too many, so that the user's take their place.
 func (r Rule) IsOpen() bool { return r.IsGuess() || (r >= ByProvenFlow && r <= ByLibrary) }
+
+// IsFollowed reports whether the targets were found by following pointers.
+func (r Rule) IsFollowed() bool { return r >= ByProvenFlow && r <= ByType }
 
 // IsGuess reports whether nothing is known of where the pointer comes from.
 func (r Rule) IsGuess() bool { return r == Unresolved || r == ByPrototype || r == ByAddressTaken }

@@ -152,12 +152,22 @@ func (v *Verdict) Propose(g *graph.Graph) {
 		if slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.Rule == graph.ByUser }) {
 			continue
 		}
+		var followed []graph.ID
+		isGuessed := false
 		for _, site := range f.Sites {
-			if site.Rule.IsOpen() && site.At.InCode && !site.Tail && !ran[site.At.Address] {
+			if site.Rule.IsFollowed() {
+				followed = append(followed, g.Set(site.Targets)...)
+			}
+			isGuessed = isGuessed || site.Rule.IsGuess()
+			if site.Rule.IsGuess() && site.At.InCode && !site.Tail && !ran[site.At.Address] {
 				idle++
 			}
 		}
-		v.Targets[id] = jumpers.widen(f, v.Targets[id])
+		if !isGuessed && !slices.ContainsFunc(v.Targets[id], func(to graph.ID) bool { return !slices.Contains(followed, to) }) {
+			continue
+		}
+		// The list takes the place of what was followed too, and a run need not have reached all of that.
+		v.Targets[id] = slices.Compact(slices.Sorted(slices.Values(append(followed, jumpers.widen(f, v.Targets[id])...))))
 		if f.SetTargets(g.AddSet(v.Targets[id])) {
 			v.Proposed[id] = idle
 		}

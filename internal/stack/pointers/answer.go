@@ -120,6 +120,9 @@ func (s *solver) answer() {
 		}
 	}
 	m.addContexts()
+	if s.FindsRoutes {
+		s.findRoutes(typed)
+	}
 }
 
 func (m *contextMaker) settle(site *graph.Site, a answer) {

@@ -136,7 +136,10 @@ func (s *solver) passArgument(c *call, p parameter) {
 		return
 	}
 	offset := c.SP + int64(p.place-lift.OnStack)
-	if a == nil && offset >= 0 { // a tail call leaves it where it was
+	const farthest = 64 // words, since a cycle of jumps that each pop something would ask for ever further ones
+	if a == nil && c.SP > 0 && offset > farthest*s.word {
+		s.put(p.node, outside)
+	} else if a == nil && offset >= 0 { // a tail call leaves it where it was
 		s.link(s.parameter(c.caller, lift.OnStack+lift.Place(offset)), p.node)
 	}
 	if a == nil || c.HasBlock {

@@ -21,6 +21,7 @@
 //	typed, casts       functions in the members of structs, where the file has types
 //	typing, vtables    the types of a function's pointers; virtual calls
 //	answer, contexts   what it means for the graph
+//	routes, hops       how each target gets to its call, for a report that asks
 package pointers
 
 import (
@@ -76,6 +77,8 @@ type Input struct {
 	Unaligned []uint64
 	// IsWhole says that all of the program's code was read, without which nothing is proven.
 	IsWhole bool
+	// FindsRoutes asks for the graph's Routes.
+	FindsRoutes bool
 }
 
 // IsPending reports whether a site's targets are still to be found. A Detail would say why they are not in the file.

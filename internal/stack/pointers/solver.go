@@ -60,10 +60,13 @@ type function struct {
 }
 
 // origin is a place where the address of a function is taken: in an instance's code, or else in a word of data.
+// The typed solver has a function in place of an instance, or only a kind.
 type origin struct {
-	in   *instance
-	data uint64
-	node *node
+	in       *instance
+	function *function
+	data     uint64
+	kind     graph.HopKind
+	node     *node
 }
 
 func newSolver(l *layout, mostLocations int32) *solver {

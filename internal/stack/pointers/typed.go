@@ -46,6 +46,10 @@ type typedSolver struct {
 	// taken has every function whose address is taken, and summed only that token.
 	taken, summed *node
 	fitting       map[fit]*node
+
+	// These are for routes.go. The unlisted edges are those that watchers stand for.
+	origins  map[element][]origin
+	unlisted [][2]*node
 }
 
 const (
@@ -80,16 +84,16 @@ func (s *solver) followTypes() *typedSolver {
 		network: network{firstLocation: s.firstLocation, budget: math.MaxInt64}, layout: s.layout, flow: s, registers: s.registers,
 		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
-		isHandedOn: map[*area]bool{}, fitting: map[fit]*node{},
+		isHandedOn: map[*area]bool{}, fitting: map[fit]*node{}, origins: map[element][]origin{},
 	}
 	t.loose, t.foreign, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.put(t.summed, summed)
 	for _, id := range t.Hidden {
-		t.put(t.loose, s.functionElement(id))
+		t.take(id, origin{kind: graph.Relative, node: t.loose})
 	}
 	for i := range s.functions {
 		if f := &s.functions[i]; f.IsTaken && !f.IsHandler {
-			t.put(t.taken, s.functionElement(f.id))
+			t.take(f.id, origin{kind: graph.Fits, node: t.taken})
 		}
 	}
 	for i := range s.functions {
@@ -188,11 +192,12 @@ func (t *typedSolver) addData() {
 		if !isFunction && isKnown {
 			continue
 		}
-		value, e := t.newNode(), outside
+		value := t.newNode()
 		if isFunction {
-			e = t.flow.functionElement(id)
+			t.take(id, origin{data: at, node: value})
+		} else {
+			t.put(value, outside)
 		}
-		t.put(value, e)
 		address := lift.Term{Offset: int64(at), Flags: lift.IsAddress}
 		switch {
 		case a.isGap:
@@ -366,7 +371,6 @@ func (b *body) nodeOf(t lift.Term) *node {
 	case t.From == lift.Frame:
 		return nil
 	}
-	e := outside
 	switch {
 	case t.From == lift.Constant:
 		n := b.unsigned(t.Offset)
@@ -374,14 +378,16 @@ func (b *body) nodeOf(t lift.Term) *node {
 		if !isFunction || !b.mayBeAddress(n, t.Flags&lift.IsAddress != 0) {
 			return nil
 		}
-		e = b.flow.functionElement(id)
+		value := b.newNode()
+		b.take(id, origin{function: b.function, node: value})
+		return value
 	case t.From >= lift.FirstVar && t.Flags&(lift.Mangled|lift.Summand) == lift.Mangled:
 		return b.decoded(t.From)
 	case t.From != lift.Hardware:
 		return b.summed
 	}
 	n := b.newNode()
-	b.put(n, e)
+	b.put(n, outside)
 	return n
 }
 
@@ -455,7 +461,7 @@ func (b *body) load(v lift.Var, to *node) {
 	}
 	if targets, isVirtual := b.overrides(d.Address); isVirtual {
 		for _, id := range targets {
-			b.put(to, b.flow.functionElement(id))
+			b.take(id, origin{kind: graph.Overrides, node: to})
 		}
 		return
 	}
@@ -527,6 +533,7 @@ func (t *typedSolver) thoseThatFit(all *node, prototype *ctype.Type) *node {
 	}
 	n := t.newNode()
 	t.fitting[key] = n
+	t.noteEdge(all, n)
 	t.watch(all, func(elements set) {
 		for e := range elements.from(firstFunction).all() {
 			if t.fits(t.flow.functionOf(e), prototype) {
@@ -571,6 +578,7 @@ func (b *body) loadAsFlow(v lift.Var, to *node, hasType bool) {
 	for _, in := range b.instances {
 		if n := in.vars[v]; n != nil {
 			b.pass(n.has.between(firstFunction, b.firstLocation), e)
+			b.noteEdge(n, to)
 		}
 	}
 }
@@ -603,7 +611,7 @@ func (b *body) addIndirectCall(index int) {
 	b.callPointers[index] = pointer
 	if methods, isMethod := b.methodsOf(&b.Code.Calls[index]); isMethod {
 		for _, id := range methods {
-			b.put(pointer, b.flow.functionElement(id))
+			b.take(id, origin{kind: graph.Method, node: pointer})
 		}
 	} else {
 		b.flowInto(b.Code.Calls[index].Pointer, pointer)

@@ -123,17 +123,17 @@ func (y *typing) isNumber(t lift.Term) bool {
 
 // eachLeaf visits the terms of a union, and of the unions in it, as another term moves them.
 func (y *typing) eachLeaf(t lift.Term, visit func(lift.Term)) {
-	var seen []lift.Var
+	seen := map[lift.Var]bool{}
 	var walk func(t lift.Term)
 	walk = func(t lift.Term) {
 		if t.From < lift.FirstVar || y.Code.Vars[t.From].Kind != lift.Union || len(y.views[t.From]) > 0 {
 			visit(t)
 			return
 		}
-		if slices.Contains(seen, t.From) {
+		if seen[t.From] {
 			return
 		}
-		seen = append(seen, t.From)
+		seen[t.From] = true
 		for _, inner := range y.Code.Vars[t.From].Terms {
 			inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, lift.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
 			walk(inner)

@@ -241,7 +241,7 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 			}
 			for _, point := range b.pointsOf(b.vtables.passed[(e-b.firstLocation)/2]) {
 				for _, id := range b.appendSlots(nil, point, slot) {
-					b.put(to, b.flow.functionElement(id))
+					b.take(id, origin{kind: graph.Overrides, node: to})
 				}
 			}
 		}
@@ -270,7 +270,7 @@ func (b *body) isVirtualCall(v lift.Var, object lift.Term) bool {
 func (t *typedSolver) loadAnySlot(slot lift.Term, to *node) {
 	for i := range t.vtables.points {
 		for _, id := range t.appendSlots(nil, &t.vtables.points[i], slot) {
-			t.put(to, t.flow.functionElement(id))
+			t.take(id, origin{kind: graph.Overrides, node: to})
 		}
 	}
 	for m, cell := range t.cells {

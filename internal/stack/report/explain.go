@@ -40,7 +40,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.WeakKept, "no code outside the input overrides these weak functions (the linked program would tell)"},
 		{graph.PlainAlias, "the aliases of these functions are not IFUNCs (objects beside the .ci files would tell)"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
-		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less those under [roots]"},
+		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less those under [roots] that are not seen to reach them"},
 		{graph.PointerFlow, "a pointer stays in the object, and an index in the array, that it was made from, and no device or input supplies an address"},
 		{graph.TypedMemory, "a pointer that is stored in a member of a struct is read as that member, unless the code shows a cast"},
 		{graph.FixedVectors, "the handlers stay those in the file's vector table"},

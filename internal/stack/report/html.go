@@ -33,6 +33,8 @@ type pageData struct {
 	Manners     []string         `json:"manners"` // of calling; the first is a plain call
 	Unknowns    []pageUnknown    `json:"unknowns,omitempty"`
 	Assumptions []pageAssumption `json:"assumptions,omitempty"`
+	Sites       []pageSite       `json:"sites,omitempty"` // those whose pointers were followed
+	Hops        []pageHop        `json:"hops,omitempty"`
 	Notes       []string         `json:"notes,omitempty"`
 }
 
@@ -93,6 +95,7 @@ func (r *Report) WriteHTML(w io.Writer, subject string) error {
 	b.addRoots()
 	b.addUnknowns()
 	b.addAssumptions()
+	b.addRoutes()
 	for i := 0; i < len(b.listed); i++ { // each function lists its callees
 		b.data.Functions = append(b.data.Functions, b.function(b.listed[i]))
 	}

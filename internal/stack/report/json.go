@@ -69,6 +69,7 @@ type jsonRest struct {
 	MainStack      *jsonRoot           `json:"main_stack,omitempty"`
 	LargestFrames  []jsonFrame         `json:"largest_frames,omitempty"`
 	Differences    []jsonDifference    `json:"differences,omitempty"`
+	FollowedCalls  []jsonSite          `json:"followed_calls,omitempty"`
 	Changes        []change            `json:"changes,omitempty"`
 	Contradictions []jsonContradiction `json:"contradictions,omitzero"`
 	Notes          []string            `json:"notes"`
@@ -227,6 +228,7 @@ func (r *Report) jsonRest() jsonRest {
 		rest.LargestFrames = append(rest.LargestFrames, jsonFrame{r.Title(id), r.result.Frame(id), r.frameVerdict(id).String(), r.result.Reachable(id)})
 	}
 	if r.options.Verbose {
+		rest.FollowedCalls = r.jsonFollowedCalls()
 		for _, d := range r.graph.Differences {
 			rest.Differences = append(rest.Differences, jsonDifference{r.Title(d.Function), d.Source, d.Ours, d.Theirs, d.Outcome})
 		}

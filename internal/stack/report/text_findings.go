@@ -32,6 +32,9 @@ func (r *Report) writeSites(w *bufio.Writer) {
 				numbers[site.Targets] = len(numbers) + 1
 				line(w, "      set %d: %s", len(numbers), cmp.Or(strings.Join(r.titles(r.graph.Set(site.Targets)), ", "), "no target"))
 			}
+			if r.graph.Routes != nil && site.Rule.IsFollowed() {
+				r.writeRoutes(w, &site)
+			}
 		}
 	}
 }

@@ -91,6 +91,23 @@ function assumptionRow({kind, meaning, functions}) {
     fill(make('div', 'names'), functions, 8, functionLink));
 }
 
+function routeRow([target, end]) {
+  const hops = [];
+  for (let hop = end; hop; hop = data.hops[hop - 1].previous) hops.unshift(data.hops[hop - 1].text);
+  return make('div', 'route', functionLink(target), make('span', '', hops.join(' \u2192 ')));
+}
+
+// A site's routes are drawn when it is first opened.
+function siteRow({function: id, place, rule, targets}) {
+  const routes = make('div', 'routes');
+  const row = make('details', 'finding',
+    make('summary', '', make('span', 'name', data.functions[id].name), ' ', tag(rule, 'info'), ' ',
+      make('span', 'muted', [place, count(targets.length, 'target')].filter(Boolean).join(', '))),
+    routes);
+  row.addEventListener('toggle', () => fill(routes, targets, 20, routeRow), {once: true});
+  return row;
+}
+
 function showList(section, list, items, render) {
   byID(section).hidden = !items;
   fill(byID(list), items ?? [], 20, render);
@@ -125,4 +142,5 @@ byID('search').addEventListener('keydown', event => {
 showRoots();
 showList('unknown', 'unknowns', data.unknowns, unknownRow);
 showList('assumed', 'assumptions', data.assumptions, assumptionRow);
+showList('followed', 'sites', data.sites, siteRow);
 showList('noted', 'notes', data.notes, note => make('div', 'finding', note));
