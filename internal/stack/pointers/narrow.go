@@ -1,0 +1,45 @@
+package pointers
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+)
+
+// narrow takes out of an answer the targets that types rule out. It keeps those that were seen to reach
+// the call exactly and have its prototype, since a struct may have been cast by way of a void pointer.
+func (t *typedSolver) narrow(c *call, a answer) answer {
+	b := t.bodies[c.caller.id]
+	pointer := b.callPointers[c.index]
+	isVirtual := false
+	var prototype *ctype.Type
+	if c.Pointer.From >= lift.FirstVar && b.Code.Vars[c.Pointer.From].Kind == lift.Load {
+		address := b.Code.Vars[c.Pointer.From].Address
+		_, isVirtual = b.overrides(address)
+		if words, isWhole := b.wordsAt(address); isWhole && len(words) == 1 && words[0].Member != nil {
+			a.member, prototype = words[0].Name, words[0].Prototype
+		}
+	}
+	if t.isLost(pointer.has) || b.Code.IsPartial {
+		return a
+	}
+	exact := slices.DeleteFunc(t.flow.functionsIn(nil, c.exact), func(id graph.ID) bool { return isVirtual || !t.fits(id, prototype) })
+	targets := sortedSet(t.flow.functionsIn(exact, pointer.has))
+	if a.rule != graph.Unresolved {
+		targets = slices.DeleteFunc(targets, func(id graph.ID) bool {
+			_, isFound := slices.BinarySearch(a.targets, id)
+			return !isFound
+		})
+	}
+	isForeign := c.exact.tokens()&both(device) != 0 && len(targets) == 0
+	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign {
+		return a
+	}
+	a.rule, a.targets, a.likely = graph.ByType, targets, targets
+	if isVirtual {
+		a.rule = graph.ByVTable
+	}
+	return a
+}

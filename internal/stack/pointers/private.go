@@ -1,0 +1,63 @@
+package pointers
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// isPrivate reports whether a variable is accessed only by its name.
+func (t *typedSolver) isPrivate(a *area) bool { return a.isOrdinary && !a.isInData && !t.isHandedOn[a] }
+
+// findHandedOn notes the variables whose address the function stores, returns or passes. An address that is left in a register does not count.
+func (b *body) findHandedOn() {
+	note := func(t lift.Term) {
+		b.eachLeaf(t, func(leaf lift.Term) {
+			if a := b.variableAt(leaf); a != nil {
+				b.isHandedOn[a] = true
+			}
+		})
+	}
+	for _, store := range b.Code.Stores {
+		note(store.Value)
+	}
+	for _, c := range b.Code.Copies {
+		note(c.To)
+		note(c.From)
+	}
+	note(b.Code.Results[0])
+	for i, c := range b.Code.Calls {
+		for _, a := range c.Arguments {
+			if callee := b.callees[i]; !a.IsDoubtful && (callee == nil || !b.isBeyondParameters(callee, a.Place)) {
+				note(a.Term)
+			}
+		}
+	}
+	// An address that is chosen among several is not seen where it is used.
+	for _, d := range b.Code.Vars {
+		if d.Kind == lift.Load && d.Address.From != lift.Constant {
+			note(d.Address)
+		}
+	}
+	for _, store := range b.Code.Stores {
+		if store.Address.From != lift.Constant {
+			note(store.Address)
+		}
+	}
+}
+
+func (t *typedSolver) isBeyondParameters(f *function, place lift.Place) bool {
+	index := slices.Index(t.registers, place)
+	return f.Declared != nil && len(f.Declared.Routines) > 0 && !slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool {
+		return r.Variadic || index < len(r.Parameters) || !t.isOnePerRegister(&r, len(r.Parameters))
+	})
+}
+
+// variableAt returns the global at a constant address, or nil.
+func (t *typedSolver) variableAt(address lift.Term) *area {
+	if a := t.areaAt(t.unsigned(address.Offset)); address.From == lift.Constant && a != nil && !a.isGap {
+		return a
+	}
+	return nil
+}
