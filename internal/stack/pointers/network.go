@@ -5,12 +5,11 @@ import "math/bits"
 // node is a variable or a cell of memory, and all that it may hold.
 type node struct {
 	has   set
-	fresh set // the part of has that is still to be passed on
+	fresh set // the part of has that is still to be passed on; nil unless the node is in the queue
 	edges []edge
 	// watchers are told of each element once. They must not keep the set.
 	watchers  []func(set)
 	locations int32 // how many it has
-	isQueued  bool
 }
 
 // edge says that one node holds all that another does.
@@ -43,6 +42,9 @@ type network struct {
 	queue []*node
 	tasks []func() // which add constraints, and are put off so that nothing recurses
 	room  []node
+	// chunks is room for new sets, and spare are sets that are done with.
+	chunks set
+	spare  []set
 	// work counts steps. The network stops once it passes the budget.
 	work, budget int64
 }
@@ -67,16 +69,18 @@ func (w *network) add(n *node, c chunk) {
 		return
 	}
 	if w.overflow != nil && n != w.overflow && element(c.index*64) >= w.firstLocation {
-		if int(c.index) < len(w.lost) && c.bits&w.lost[c.index] != 0 {
+		if w.isLost(c) {
 			w.putOutside(n, c.bits&w.lost[c.index])
 			c.bits &^= w.lost[c.index]
 		}
-		if c.bits &^= n.has.bitsAt(c.index); c.bits == 0 {
+		c.bits &^= n.has.bitsAt(c.index)
+		if c.bits == 0 {
 			return
 		}
 		if w.mostLocations == 0 && int(c.index) < len(w.readOnly) && c.bits&w.readOnly[c.index] != 0 && n.locations < mostReadOnly {
 			kept := c.bits & w.readOnly[c.index]
-			if n.locations += int32(bits.OnesCount64(kept)); kept != c.bits {
+			n.locations += int32(bits.OnesCount64(kept))
+			if kept != c.bits {
 				w.spill(n, chunk{c.index, c.bits &^ kept})
 			}
 			c.bits = kept
@@ -87,12 +91,37 @@ func (w *network) add(n *node, c chunk) {
 			n.locations += count
 		}
 	}
-	if c.bits = n.has.insert(c); c.bits != 0 {
-		n.fresh.insert(c)
-		if !n.isQueued {
-			n.isQueued, w.queue = true, append(w.queue, n)
-		}
+	if n.has == nil {
+		n.has = w.newSet()
 	}
+	c.bits = n.has.insert(c)
+	if c.bits == 0 {
+		return
+	}
+	if n.fresh == nil {
+		n.fresh, w.queue = w.newSet(), append(w.queue, n)
+	}
+	n.fresh.insert(c)
+}
+
+// newSet returns an empty set that has room for as much as most ever hold.
+func (w *network) newSet() set {
+	const room = 2
+	if last := len(w.spare) - 1; last >= 0 {
+		s := w.spare[last]
+		w.spare = w.spare[:last]
+		return s
+	}
+	if len(w.chunks) == 0 {
+		w.chunks = make(set, 256*room)
+	}
+	s := w.chunks[:0:room]
+	w.chunks = w.chunks[room:]
+	return s
+}
+
+func (w *network) isLost(c chunk) bool {
+	return int(c.index) < len(w.lost) && c.bits&w.lost[c.index] != 0
 }
 
 // spill lets the locations escape that a node has no room for.
@@ -122,6 +151,7 @@ func (m *marks) add(e element) {
 const mostReadOnly = 16
 
 func (w *network) pass(s set, e edge) {
+	held := e.to.has // from where the last chunk was looked for
 	for _, c := range s {
 		switch e.filter {
 		case unchanged:
@@ -136,6 +166,13 @@ func (w *network) pass(s set, e edge) {
 			if e.filter == plainFunctions {
 				c.bits &= plainBits
 			}
+		}
+		for len(held) > 0 && held[0].index < c.index {
+			held = held[1:]
+		}
+		if len(held) > 0 && held[0].index == c.index && c.bits&^held[0].bits == 0 && !w.isLost(c) {
+			w.work++
+			continue
 		}
 		w.add(e.to, c)
 	}
@@ -171,13 +208,14 @@ func (w *network) solve() bool {
 				return false
 			}
 			fresh, watchers := n.fresh, n.watchers
-			n.fresh, n.isQueued = nil, false
+			n.fresh = nil
 			for _, e := range n.edges {
 				w.pass(fresh, e)
 			}
 			for _, watcher := range watchers {
 				watcher(fresh)
 			}
+			w.spare = append(w.spare, fresh[:0])
 			w.runTasks()
 		}
 	}

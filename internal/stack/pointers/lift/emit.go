@@ -41,6 +41,9 @@ func (e *evaluator) reset() {
 		e.operands = map[value]Term{}
 	}
 	clear(e.operands)
+	if e.unions == nil || len(e.unions) > 0 {
+		e.unions = map[[mostShared]Term]Term{}
+	}
 }
 
 func zeroed[T any](room []T, count int) []T {

@@ -31,6 +31,7 @@ type evaluator struct {
 	vars     []Var  // by name: its Load, Slot, Parameter or Result, or 0
 	pending  []name // the loads whose Address is still to be evaluated
 	operands map[value]Term
+	unions   map[[mostShared]Term]Term // see unionOfShadows
 	room     []Term
 }
 
@@ -354,9 +355,26 @@ func (e *evaluator) shorten(terms []Term) []Term {
 		atoms = []Term{e.union(atoms)}
 	}
 	if len(shadows) > mostNumbers {
-		all := e.union(shadows)
+		all := e.unionOfShadows(shadows)
 		all.Flags = Mangled | shadow
 		shadows = []Term{all}
 	}
 	return e.list(slices.Concat(numbers, constants, atoms, shadows)...)
+}
+
+// mostShared is the most terms of a union that is looked up before it is made.
+const mostShared = 8
+
+// unionOfShadows makes each union once. The rounds of a hash function ask for the same few thousands of times.
+func (e *evaluator) unionOfShadows(terms []Term) Term {
+	var key [mostShared]Term
+	if copy(key[:], terms) < len(terms) {
+		return e.union(terms)
+	}
+	t, isKnown := e.unions[key]
+	if !isKnown {
+		t = e.union(terms)
+		e.unions[key] = t
+	}
+	return t
 }
