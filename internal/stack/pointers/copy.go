@@ -101,7 +101,8 @@ func (c *copier) distances(source position, r region) (region, bool) {
 	if step := int64(p.stride); step != 0 {
 		lowest := max(first, 1-min(step, c.word))
 		p.offset = lowest + ((p.offset-lowest)%step+step)%step
-		if p.span = uint32(min(max(last-p.offset, 0), largestBlock)); p.span < p.stride {
+		p.span = uint32(min(max(last-p.offset, 0), largestBlock))
+		if p.span < p.stride {
 			p.stride, p.span = 0, 0
 		}
 	}

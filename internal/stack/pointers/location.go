@@ -55,7 +55,8 @@ func (s *solver) internFrom(l location) element {
 	}
 	e = s.firstLocation + 2*element(len(s.locations))
 	s.elements[l.position], s.locations, o.locations = e, append(s.locations, l), append(o.locations, e)
-	if s.work += 8; l.isLost() {
+	s.work += 8
+	if l.isLost() {
 		s.lost.add(e)
 	} else if o.isReadOnly {
 		s.readOnly.add(e)
@@ -125,7 +126,8 @@ func (s *solver) spread(p position, t lift.Term, wasLoose bool) position {
 	case t.Flags&lift.Signed != 0 && p.object.direct != nil && !wasLoose:
 		below = savedArguments
 	}
-	if below -= below % int64(p.stride); below > 0 {
+	below -= below % int64(p.stride)
+	if below > 0 {
 		p.offset -= below
 		if t.Flags&lift.Up == 0 && below < math.MaxInt32 {
 			p.span = uint32(below)
@@ -141,8 +143,10 @@ func (p position) clipped() (position, bool) {
 		if p.span != 0 && short > int64(p.span) {
 			return p, false
 		}
-		if p.offset += short; p.span != 0 {
-			if p.span -= uint32(short); p.span == 0 {
+		p.offset += short
+		if p.span != 0 {
+			p.span -= uint32(short)
+			if p.span == 0 {
 				p.stride = 0
 			}
 		}

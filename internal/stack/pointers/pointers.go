@@ -102,7 +102,8 @@ func Follow(in *Input) Depth {
 	l.findReferences()
 	s, depth := newSolver(l, mostLocations), Finely
 	if s.size > largestFine || !s.run() {
-		if s, depth = newSolver(l, 0), Coarsely; !s.run() {
+		s, depth = newSolver(l, 0), Coarsely
+		if !s.run() {
 			return NotAtAll
 		}
 	}

@@ -52,7 +52,8 @@ type wanted struct {
 // take puts a function in the node of an origin.
 func (t *typedSolver) take(id graph.ID, o origin) {
 	e := t.flow.functionElement(id)
-	if t.put(o.node, e); t.FindsRoutes {
+	t.put(o.node, e)
+	if t.FindsRoutes {
 		t.origins[e] = append(t.origins[e], o)
 	}
 }
@@ -180,7 +181,8 @@ func (r *routeFinder) describe(end *visit) graph.HopID {
 		path = append(path, v)
 	}
 	for _, v := range slices.Backward(path) {
-		if v.isDescribed = true; v.from == nil {
+		v.isDescribed = true
+		if v.from == nil {
 			var hop graph.Hop
 			hop, v.holder = r.firstHop(v.origin)
 			v.last = r.routes.Add(hop)

@@ -118,7 +118,8 @@ func (s set) all() iter.Seq[element] {
 // without returns a new set.
 func (s set) without(other set) (rest set) {
 	for _, c := range s {
-		if c.bits &^= other.bitsAt(c.index); c.bits != 0 {
+		c.bits &^= other.bitsAt(c.index)
+		if c.bits != 0 {
 			rest = append(rest, c)
 		}
 	}

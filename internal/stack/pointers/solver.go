@@ -156,7 +156,8 @@ func (s *solver) run() bool {
 			return false
 		}
 		steps[next]()
-		if next++; len(s.queue)+len(s.tasks) > 0 {
+		next++
+		if len(s.queue)+len(s.tasks) > 0 {
 			next = 0
 		}
 	}

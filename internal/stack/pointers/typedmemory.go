@@ -89,7 +89,8 @@ func (b *body) store(address lift.Term, value, untyped *node) {
 	if a := b.variableAt(address); a != nil && !slices.ContainsFunc(words, func(w members.Word) bool { return w.Member != nil }) {
 		b.link(value, b.global(a))
 		// One function that is kept alone may be copied anywhere, but a table is read where it is.
-		if fits, isWhole = b.isPrivate(a) || (len(words) > 0 && a.End-a.Start > uint64(b.word)), true; fits {
+		fits, isWhole = b.isPrivate(a) || (len(words) > 0 && a.End-a.Start > uint64(b.word)), true
+		if fits {
 			return
 		}
 	}

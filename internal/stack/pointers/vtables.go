@@ -236,7 +236,8 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 	hasClass := false
 	b.watch(b.variable(object.From), func(elements set) {
 		for e := range elements.from(b.firstLocation).all() {
-			if hasClass = object.IsPlain(); !hasClass {
+			hasClass = object.IsPlain()
+			if !hasClass {
 				return
 			}
 			for _, point := range b.pointsOf(b.vtables.passed[(e-b.firstLocation)/2]) {

@@ -240,7 +240,8 @@ func (l *Lifter) addStackArguments(sp int64) {
 			break
 		}
 		isDoubtful = isDoubtful || !c.isUnread || c.id == saved || c.offset > next+l.word // an argument may be aligned
-		if next = c.offset + l.word; c.isUnread || c.offset >= 0 {
+		next = c.offset + l.word
+		if c.isUnread || c.offset >= 0 {
 			l.addArgument(argument{c.value, OnStack + Place((c.offset-sp)&^(l.word-1)), isDoubtful})
 		}
 	}

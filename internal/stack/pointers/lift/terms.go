@@ -21,7 +21,8 @@ func GCD[N uint32 | uint64 | int64](a, b N) N {
 }
 
 func magnitude(n int64) uint32 {
-	if n = max(n, -n); n > largestStride || n < 0 {
+	n = max(n, -n)
+	if n > largestStride || n < 0 {
 		return uint32(min(uint64(n&-n), largestStride))
 	}
 	return uint32(n)

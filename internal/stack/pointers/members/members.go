@@ -177,10 +177,12 @@ func (x *Index) descend(words []Word, p Place, w Word, depth int) []Word {
 	if p.Offset != 0 || p.Stride != 0 {
 		return words
 	}
-	if w.Target = x.Pointee(id); w.Kind != VTable {
+	w.Target = x.Pointee(id)
+	if w.Kind != VTable {
 		w.Kind = x.kindOf(t)
 	}
-	if w.IsNumber = t.Kind != ctype.Pointer; x.isFunctionPointer(t) {
+	w.IsNumber = t.Kind != ctype.Pointer
+	if x.isFunctionPointer(t) {
 		_, w.Prototype = x.Bare(t.Ref)
 	}
 	return append(words, w)
