@@ -165,3 +165,40 @@ func TestCatchBuildsIntoAPrivateCache(t *testing.T) {
 	}
 	s.says(1, "catch ./prog store", "only you can write to")
 }
+
+func TestCatchInC11ThreadsAndConstructors(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	s.writeAll(map[string]string{
+		"c11.c": `#include <threads.h>
+			int dive(int n) { volatile char room[99]; room[0] = n; return dive(n + 1) + room[0]; }
+			int run(void *deep) { return deep ? dive(0) : 42; }
+			int main(int count, char **v) { thrd_t t; thrd_create(&t, run, v[1]); thrd_join(t, &count); return count; }`,
+		"early.c": "int *nowhere;\n__attribute__((constructor)) static void early(void) { *nowhere = 1; }",
+	})
+	s.sh(`gcc -g -pthread -o c11 c11.c; gcc -g -shared -fPIC -o early.so early.c; gcc -pthread -o late c11.c -Wl,--no-as-needed ./early.so
+		gcc -pthread -fsanitize=address -o sanitized c11.c; gcc -pthread -fsanitize=undefined -static-libubsan -o checked c11.c`)
+	s.catches(139, "./c11 deep", "probably a stack overflow", " run at ")
+	s.catches(0, "sh -c './late; true'", "#0   early at "+s.Path("early.c")+":2")
+	for _, program := range []string{"./c11", "./sanitized", "./checked"} {
+		if said := s.catches(42, program); said != "" {
+			t.Errorf("%s: %s", program, said)
+		}
+	}
+}
+
+func TestCatchDoubtsAFunctionThatLLVMMerged(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	s.Write("twins.c", `#define OWN __attribute__((noinline))
+		OWN int left(int *p) { return *p * 5; }
+		OWN int right(int *p) { return *p * 5; }
+		OWN int wrapper(int *p) { return right(p); }
+		int *volatile nowhere; int main(void) { return left(nowhere) + 1; }`)
+	s.Do("clang -g -O2 -Xclang -fmerge-functions -o merged twins.c")
+	s.Do("clang -g -O2 -o plain twins.c")
+	if first := strings.Split(s.catches(139, "./merged"), "\n")[1]; !strings.Contains(first, "left") || !strings.Contains(first, "uncertain") {
+		t.Errorf("left was called, but the frame is %s", first)
+	}
+	if said := s.Try(innards, "addr2line", "-e", "plain", "right"); said.Stderr != "" || said.Status != 0 {
+		t.Errorf("a wrapper is no twin: %s", said.Stderr)
+	}
+}

@@ -34,10 +34,13 @@ type Caller struct {
 // The debug information of an optimized caller names the function that its source calls.
 func (m *Map) FoldingAt(address uint64, found Frame, from Caller) Folding {
 	links := m.Twins(address)
+	source := func(link string) string { return symname.Source(symname.Origin(link), found.Ada) }
+	if thunk := m.thunkInto(address, found); thunk != "" && source(thunk) != source(found.Name) {
+		return Folding{Rival: source(thunk)}
+	}
 	if links == nil {
 		return Folding{}
 	}
-	source := func(link string) string { return symname.Source(symname.Origin(link), found.Ada) }
 	own, rivals := source(found.Name), make([]string, len(links))
 	for i, link := range links {
 		rivals[i] = source(link)

@@ -48,6 +48,7 @@ type Map struct {
 	symbols    func() *program.Symbols
 	sizeless   func() program.List
 	callSites  func() *program.CallSites
+	jumps      func() map[uint64]program.List
 	incomplete error // why dwarf lacks names, or nil
 }
 
@@ -79,7 +80,7 @@ func New(f *elffile.File, o Options) *Map {
 func Of(p *program.Program, log status.Log) *Map {
 	m := &Map{Program: p, File: p.File, log: log, release: func() {}}
 	m.symbols, m.sizeless = sync.OnceValue(m.readSymbols), sync.OnceValue(m.findSizeless)
-	m.callSites = sync.OnceValue(p.ReadCallSites)
+	m.callSites, m.jumps = sync.OnceValue(p.ReadCallSites), sync.OnceValue(m.findJumps)
 	debug, err := p.DWARF()
 	switch {
 	case err == nil:

@@ -37,7 +37,7 @@ var recipes = [...]recipe{
 		// The crash handler must outlive a dlclose of the library that brought it.
 		link: "-Wl,-z,nodelete -pthread",
 	},
-	{name: Threads, folder: "threads", description: "An alternate signal stack for each new thread", link: "-ldl"},
+	{name: Threads, folder: "threads", description: "An alternate signal stack for each new thread", link: "-Wl,-z,initfirst -ldl"},
 	{name: Trace, folder: "trace", description: "The hooks of -finstrument-functions, for innards trace", link: "-Wl,-z,nodelete -pthread -ldl"},
 }
 

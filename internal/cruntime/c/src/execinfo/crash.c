@@ -133,14 +133,18 @@ static void handle(int number, siginfo_t *info, void *context)
 extern void innards_stand_for_default(int, const struct sigaction *) __attribute__((weak));
 extern void innards_offer_widening(void (*)(void)) __attribute__((weak));
 
-/* Set where the environment asks for the handler. The program does not know of it then, and must not notice it. */
-static bool is_unknown_to_program;
+/* Where the environment asks for the handler, the program does not know of it, and must not notice it. */
+static bool is_asked_for(void)
+{
+    const char *setting = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH");
+    return setting && strcmp(setting, "1") == 0;
+}
 
 static void catch_signal(struct fatal_signal *fatal)
 {
     struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigfillset(&action.sa_mask);
-    if (is_unknown_to_program && innards_stand_for_default) {
+    if (innards_stand_for_default && is_asked_for()) {
         innards_stand_for_default(fatal->number, &action);
     } else if (sigaction(fatal->number, NULL, &fatal->earlier) == 0 && fatal->earlier.sa_handler != SIG_IGN) {
         action.sa_flags |= fatal->earlier.sa_flags & SA_RESTART;
@@ -167,8 +171,6 @@ int innards_install_crash_handler(void)
 
 __attribute__((constructor)) static void install_if_asked(void)
 {
-    const char *setting = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH");
-    is_unknown_to_program = setting && strcmp(setting, "1") == 0;
-    if (is_unknown_to_program)
+    if (is_asked_for())
         innards_install_crash_handler();
 }

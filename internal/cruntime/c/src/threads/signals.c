@@ -9,12 +9,18 @@
 #define _GNU_SOURCE
 #endif
 
+#include "../../include/innards.h"
 #include "widen.h"
 
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#pragma weak innards_install_crash_handler
 
 #define EXPORTED(name) __asm__(#name) __attribute__((visibility("default")))
 
@@ -36,9 +42,10 @@ static void *real(int function)
 
 __attribute__((constructor)) static void look_up_all(void)
 {
-    for (int function = 0; function < FUNCTIONS; function++)
-        real(function);
-    dlerror(); /* musl lacks some, and the program must not find that error waiting */
+    for (int function = 0; function < FUNCTIONS; function++) {
+        if (!real(function))
+            dlerror(); /* musl lacks some, and the program must not find that error waiting */
+    }
 }
 
 static struct sigaction stand_ins[NSIG];
@@ -123,4 +130,27 @@ void stand_for_default(int number, const struct sigaction *action)
     stand_ins[number] = *action;
     if (is_default)
         set_action(number, &stand_ins[number], NULL);
+}
+
+static action_function own_set_action __attribute__((alias("sigaction")));
+
+/* A sanitizer replaces these functions, and must start up before they are called. */
+static bool is_c_library_replaced(void)
+{
+    return dlsym(RTLD_DEFAULT, "sigaction") != (void *)own_set_action || real(SIGACTION) != dlsym(RTLD_NEXT, "__sigaction") ||
+           dlsym(RTLD_DEFAULT, "mmap") != dlsym(RTLD_NEXT, "__mmap");
+}
+
+/* glibc runs the constructors of preloaded libraries after those of all others, too late for a crash in one. This
+ * library is linked with -z initfirst, so it comes even before the C library has set environ. musl has set it, passes
+ * no arguments, and starts preloaded libraries first anyway. */
+__attribute__((constructor)) static void install_first(int count, char **arguments, char **environment)
+{
+    (void)count, (void)arguments;
+    if (environ || !innards_install_crash_handler || is_c_library_replaced())
+        return;
+    environ = environment;
+    const char *setting = secure_getenv("INNARDS_CRASH");
+    if (setting && strcmp(setting, "1") == 0)
+        innards_install_crash_handler();
 }
