@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -123,4 +124,31 @@ func TestTraceRawFolderSparesOtherFiles(t *testing.T) {
 	}
 	s.Run("sh", "-c", "for i in 1 2 3 4 5 6; do INNARDS_TRACE=together ./prog & done; wait")
 	recorder{s.shell}.wantCalls("together", map[string]int{"work": 6000})
+}
+
+func TestTraceTellsBuildsOfOneSizeAndDateApart(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", "void NAME(void) {} int main(void) { NAME(); }")
+	s.sh(`for n in first other; do gcc -finstrument-functions -Wl,--build-id=none -DNAME=$n -o $n a.c; done; touch -d @9 first other`)
+	s.innards("runtime build -o rt")
+	s.sh("cp -p first prog; INNARDS_TRACE=raw LD_PRELOAD=rt/lib/libinnards-trace.so ./prog")
+	wantContains(t, s.innards("trace replay raw"), "first")
+	s.Do("cp -p other prog")
+	if r := s.try("trace replay raw"); strings.Contains(r.Stdout, "other") || !strings.Contains(r.Stderr, "has changed since it ran") {
+		t.Errorf("got\n%s%s", r.Stdout, r.Stderr)
+	}
+}
+
+func TestTraceGivesAVariableArrayToItsOwner(t *testing.T) {
+	withEach(t, []string{"gcc", "gcc -O2", "clang -O1"}, func(s shell, cc string) {
+		s.Write("a.c", `__attribute__((noinline)) void leaf(volatile char *p) { *p = 0; }
+			__attribute__((noinline)) void owner(int n) { char room[n]; leaf(room); }
+			int main(int n, char **v) { owner(50000 * n); }`)
+		s.Do(cc + " -g -finstrument-functions -o prog a.c")
+		s.innards("trace record ./prog")
+		report := s.innards("trace report --stack")
+		if !regexp.MustCompile(`\n +50\d\d\d +\d+  owner .*\n +\d\d +50\d\d\d  leaf `).MatchString(report) {
+			s.t.Errorf("owner has 50,000 bytes, but the report is\n%s", report)
+		}
+	})
 }

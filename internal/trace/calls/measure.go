@@ -95,6 +95,9 @@ func (b *Builder) writeLinks(s *Site) {
 	}
 	if s.caller.kind != afterSignal {
 		link := file.Link{Kind: file.Called, Site: s.id, From: b.codeOf(s.caller.subprogram), To: to}
+		if s.hook.exact {
+			link.Frame = s.hook.offset
+		}
 		if call, found := s.caller.call(); found && link.From.Module != 0 {
 			link.At = call.at
 		}

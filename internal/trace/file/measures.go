@@ -40,6 +40,7 @@ type Link struct {
 	Site     SiteID // 0 if its calls were left out
 	From, To Code
 	At       uint64 // at link time; 0 if unknown
+	Frame    uint64 // Called: that of To at its entry hook; 0 if unknown
 }
 
 // Measures is what a trace knows about machine code, to which a stack analysis can be held.
@@ -64,7 +65,7 @@ func (w *Writer) AddUse(u Use) {
 
 // AddLink adds a link.
 func (w *Writer) AddLink(l Link) {
-	w.record(linkRecord, nil, uint64(l.Kind), uint64(l.Site), uint64(l.From.Module), l.From.Entry, uint64(l.To.Module), l.To.Entry, l.At)
+	w.record(linkRecord, nil, uint64(l.Kind), uint64(l.Site), uint64(l.From.Module), l.From.Entry, uint64(l.To.Module), l.To.Entry, l.At, l.Frame)
 }
 
 func (c *record) code(i int) Code { return Code{ModuleID(c.number(i)), c.number(i + 1)} }
@@ -77,7 +78,7 @@ func (m *Measures) take(c *record) {
 		m.Uses = append(m.Uses, Use{c.code(0), c.number(2), c.number(3), c.number(4) != 0})
 	case linkRecord:
 		if c.number(0) <= uint64(Interrupted) {
-			m.Links = append(m.Links, Link{LinkKind(c.number(0)), SiteID(c.number(1)), c.code(2), c.code(4), c.number(6)})
+			m.Links = append(m.Links, Link{LinkKind(c.number(0)), SiteID(c.number(1)), c.code(2), c.code(4), c.number(6), c.number(7)})
 		}
 	}
 }

@@ -2,7 +2,9 @@ package raw
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strings"
 	"sync/atomic"
 )
@@ -94,6 +96,25 @@ func (m *Module) Path() string {
 
 // BuildID is empty if the file had none.
 func (m *Module) BuildID() []byte { return m.buildID[:min(m.idBytes, uint32(len(m.buildID)))] }
+
+// Contents returns the HashContents of a file that had no build ID, or 0.
+func (m *Module) Contents() uint64 {
+	if m.idBytes > 0 {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(m.buildID[:])
+}
+
+// HashContents is the runtime's hash of a file.
+func HashContents(data []byte) (hash uint64) {
+	for part := range slices.Chunk(data, 8) {
+		var word [8]byte
+		copy(word[:], part)
+		hash = (hash ^ binary.LittleEndian.Uint64(word[:])) * 0x9e3779b97f4a7c15
+		hash ^= hash >> 32
+	}
+	return hash
+}
 
 // Site holds the function, the call site and the hook's own return address, in that order.
 type Site struct {

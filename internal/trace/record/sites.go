@@ -27,6 +27,7 @@ type moduleKey struct {
 	path, buildID string
 	size          int64
 	modified      time.Time
+	contents      uint64
 }
 
 func (t *siteTable) known(n uint32) *calls.Site {
@@ -61,7 +62,7 @@ func (t *siteTable) place(site *raw.Site, i int) calls.Place {
 	if m == nil {
 		return calls.Place{Address: site.Addresses[i]}
 	}
-	key := moduleKey{m.Path(), string(m.BuildID()), int64(m.Size), time.Unix(int64(m.ModifiedSeconds), int64(m.ModifiedNanos))}
+	key := moduleKey{m.Path(), string(m.BuildID()), int64(m.Size), time.Unix(int64(m.ModifiedSeconds), int64(m.ModifiedNanos)), m.Contents()}
 	if t.modules[key] == nil {
 		f, err := key.open()
 		if err != nil {
@@ -79,7 +80,9 @@ func (k moduleKey) open() (*elffile.File, error) {
 		return nil, err
 	}
 	same := bytes.Equal(debugfile.BuildID(f), []byte(k.buildID))
-	if k.buildID == "" {
+	if k.contents != 0 {
+		same = int64(len(f.Data)) == k.size && raw.HashContents(f.Data) == k.contents
+	} else if k.buildID == "" {
 		info, err := os.Stat(k.path)
 		same = err == nil && info.Size() == k.size && info.ModTime().Equal(k.modified)
 	}

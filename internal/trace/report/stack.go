@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/jsonout"
+	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
 
@@ -36,20 +37,36 @@ type frameRow struct {
 // NewStackUse gives the most bytes that each stack was seen to use, and the path there.
 func NewStackUse(v *view.View) Report {
 	r := &stackUse{preambleOf(v), []stackRow{}}
+	frames := framesBySite(v.Trace.Links)
 	for _, s := range v.Stacks {
 		row := stackRow{v.Trace.Processes[s.Process].PID, s.TID, s.Number, nil, []frameRow{}, heading(&v.Trace.Names, s.Stack)}
 		var used uint32
 		for _, frame := range s.Deepest {
 			f, site := &v.Functions[v.FunctionAt[frame.Site]], &v.Trace.Sites[frame.Site]
 			added := max(frame.Used, used) - used
-			row.Path = append(row.Path, frameRow{f.Name, added, f.Label + position(site.File, site.Line)})
 			used += added
+			if own, isKnown := frames[frame.Site]; isKnown && own < uint64(added) && len(row.Path) > 0 {
+				row.Path[len(row.Path)-1].Bytes += added - uint32(own) // what the caller took after its hook, as with alloca
+				added = uint32(own)
+			}
+			row.Path = append(row.Path, frameRow{f.Name, added, f.Label + position(site.File, site.Line)})
 			row.Bytes = &used
 		}
 		r.Stacks = append(r.Stacks, row)
 	}
 	slices.SortStableFunc(r.Stacks, func(a, b stackRow) int { return cmp.Compare(b.bytes(), a.bytes()) })
 	return r
+}
+
+// framesBySite returns how much stack the calls at each site had of their own at their entry hooks, where that is known.
+func framesBySite(links []file.Link) map[file.SiteID]uint64 {
+	frames := map[file.SiteID]uint64{}
+	for _, l := range links {
+		if l.Frame > 0 || l.Kind == file.Inlined {
+			frames[l.Site] = max(frames[l.Site], l.Frame)
+		}
+	}
+	return frames
 }
 
 func (s *stackRow) bytes() uint32 {

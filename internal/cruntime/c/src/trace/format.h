@@ -57,7 +57,10 @@ struct module {
 	uint64_t bias;
 	uint64_t size, modified_s; /* of the file: these identify one that has no build ID */
 	uint32_t modified_ns, build_id_size;
-	uint8_t build_id[64];
+	union {
+		uint8_t build_id[64];
+		uint64_t contents; /* without a build ID: a hash of the file, or 0 */
+	};
 	char path[4000];
 };
 

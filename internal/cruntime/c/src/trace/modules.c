@@ -121,6 +121,27 @@ UNTRACED static void find_mapped_path(uint64_t address, char *path, const char *
 	SYSTEM(close, fd);
 }
 
+/* Builds that are meant to be reproducible all have one date. The hash takes the file in words, with zeros after its
+ * end, at some gigabytes a second. It is 0 if the file cannot be read. */
+UNTRACED static uint64_t hash_file(const char *path)
+{
+	static uint64_t words[4096];
+	uint64_t hash = 0;
+	long fd = open_to_read(path), size;
+	if (fd < 0)
+		return 0;
+	do {
+		size = SYSTEM(read, fd, words, sizeof words);
+		for (long i = 0; 8 * i < size; i++) {
+			long missing = 8 * (i + 1) - size;
+			hash = (hash ^ (missing > 0 ? words[i] & UINT64_MAX >> 8 * missing : words[i])) * 0x9e3779b97f4a7c15;
+			hash ^= hash >> 32;
+		}
+	} while (size == sizeof words);
+	SYSTEM(close, fd);
+	return size < 0 ? 0 : hash;
+}
+
 UNTRACED static uint32_t record_module(const struct loaded *m)
 {
 	uint32_t id = innards_add_record(MODULES);
@@ -142,6 +163,8 @@ UNTRACED static uint32_t record_module(const struct loaded *m)
 	record->size = status.st_size;
 	record->modified_s = status.st_mtim.tv_sec;
 	record->modified_ns = status.st_mtim.tv_nsec;
+	if (!record->build_id_size)
+		record->contents = hash_file(record->path);
 	return id;
 }
 
