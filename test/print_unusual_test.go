@@ -116,3 +116,30 @@ func TestPrintFollowsTaggedPointers(t *testing.T) {
 	p := printed{shell: s, target: []string{"core", "-e", "app"}}
 	wantContains(t, p.print("owner", "*owner"), "owner = 0xb4", " <root>\n", "uid = 1000", ` "ada"`)
 }
+
+func TestPrintLetsStaticMembersHideThoseOfABase(t *testing.T) {
+	withEach(t, []string{"g++ -g", "g++ -gdwarf-4", "clang++ -g -fstandalone-debug"}, func(s shell, cc string) {
+		p := s.dumpUnusual(cc, "hiding.cc")
+		wantContains(s.t, s.gdb("-ex", "p last.limit", "-ex", "p last.plain", "app", "core"), "$1 = 10\n$2 = 5")
+		p.wantLines("last.limit = 10\nlast.plain = 5\n((shop::Base *)&last)->limit = 1\n")
+		for _, name := range []string{"rate", "mode", "size"} {
+			s.says(1, "print core last."+name, "shop::Derived::"+name+" is not stored")
+		}
+		s.innards("embed --strip app")
+		p.wantLines("last.limit = 10\n")
+	})
+}
+
+func TestPrintCountsASplitStaticAmongNamesakes(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(map[string]string{
+		"split.c": `static struct { int used, idle; } tally = {1, 2}; void lend(void); void abort(void); volatile int seen;
+			int main(int n, char **v) { tally.used += n; lend(); seen = tally.used; abort(); }`,
+		"whole.c": "static long tally[2] = {3, 4}; void *volatile lent; void lend(void) { lent = tally; }",
+	})
+	s.dumpUnusual("clang -g -O2", "split.c whole.c")
+	wantContains(t, s.Do("nm app"), " tally.0\n")
+	s.says(1, "print core tally", "ambiguous", "split.c", "whole.c")
+	s.innards("embed --strip app")
+	s.says(1, "print core tally", "ambiguous")
+}

@@ -117,7 +117,7 @@ func (s *scope) member(x operand, name string) (operand, error) {
 		return operand{}, fmt.Errorf("%s is not a struct or union", x)
 	}
 	m, err := x.graph.Member(x.id, name)
-	if errors.Is(err, ctype.ErrNotFound) || (!declares(x.cType, name) && hasVirtualBase(x.cType)) {
+	if errors.Is(err, ctype.ErrNotFound) || (!declares(x.cType, name) && (hasVirtualBase(x.cType) || s.moduleOf(x.graph).hasCPlusPlus())) {
 		return s.inheritedMember(x, name)
 	} else if err != nil {
 		return operand{}, err

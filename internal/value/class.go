@@ -172,7 +172,7 @@ func (s *scope) basesOfType(class, base cType) ([]subobject, error) {
 	return slices.DeleteFunc(all, func(o subobject) bool { return !isSameClass(o.cType, base) }), err
 }
 
-// inheritedMember finds a member of a virtual base, or of a base that another module defines.
+// inheritedMember finds a member that a class does not itself store, as C++ does.
 func (s *scope) inheritedMember(x operand, name string) (operand, error) {
 	all, err := subobjectsOf(x.cType, s.defined)
 	if err != nil {
@@ -180,7 +180,7 @@ func (s *scope) inheritedMember(x operand, name string) (operand, error) {
 	}
 	var owners []subobject
 	for _, o := range all {
-		if declares(o.cType, name) {
+		if declares(o.cType, name) || s.declaresStatic(o.cType, name) {
 			owners = append(owners, o)
 		}
 	}
@@ -194,6 +194,8 @@ func (s *scope) inheritedMember(x operand, name string) (operand, error) {
 	switch {
 	case len(owners) > 1:
 		return operand{}, fmt.Errorf("member %q of %s is ambiguous", name, x)
+	case len(owners) == 1 && !declares(owners[0].cType, name):
+		return s.staticMember(owners[0].cType, name)
 	case len(owners) == 1:
 		return s.member(operand{object{cType: owners[0].cType}, true, x.number.then(owners[0].address), x.within}, name)
 	}

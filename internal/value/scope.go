@@ -124,7 +124,9 @@ func search(modules []*module, r reference, least symname.Fit) (found []*symbol)
 			}
 		}
 	}
-	found = prefer(found, func(s *symbol) bool { return !s.isInFunction() })
+	if len(found) > 1 {
+		found = prefer(found, func(s *symbol) bool { return !s.isSurelyInFunction() })
+	}
 	found = prefer(found, func(s *symbol) bool { return !s.isColdPart() }) // which in C++ has its function's short name
 	if r.scopes != nil {
 		found = prefer(found, (*symbol).isGlobal)

@@ -48,6 +48,15 @@ func (s *symbol) isInFunction() bool {
 	return d.isInFunction || !isDeclared
 }
 
+// isSurelyInFunction allows for clang, whose "name.0" is a piece of a static that it has split up.
+func (s *symbol) isSurelyInFunction() bool {
+	name, function := s.localName()
+	if table, _ := s.module.symbols(); name == "" || function != "" || table.program.IsCompiledByGCC() {
+		return s.isInFunction()
+	}
+	return s.module.declarations()[s.Address].isInFunction
+}
+
 // file returns the source of a local symbol, or "".
 func (s *symbol) file() string {
 	if d, isDeclared := s.declaration(); isDeclared {
