@@ -90,7 +90,7 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Convention, NonTrivial, FromCXX, Vector, Align, Virtuals or Wide.
+// CTF does not hold Convention, NonTrivial, FromCXX, Vector, Align, Source, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -113,6 +113,9 @@ type Type struct {
 	Align uint32
 	// Name is empty for an anonymous type. A tag has no keyword before it.
 	Name string
+	// Source is what C++ says and C cannot. For an Integer or Array that stands for a pointer to a member it is
+	// that type, as in "int X::*". For the Function of a Method it is the parameters, as in "(Node &&) const".
+	Source string
 
 	// Size is in bytes: Integer, Float, Struct, Union and Enum. For any kind, ask [Graph.Size].
 	Size uint64

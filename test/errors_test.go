@@ -88,8 +88,8 @@ func TestDamagedDebugSections(t *testing.T) {
 			continue
 		}
 		refused++
-		if _, last, _ := strings.Cut(r.Stderr, "\n"); strings.Contains(last, "would lose") { // after the warning that names the unit
-			r.Stderr = last
+		if lines := slices.Collect(strings.Lines(r.Stderr)); len(lines) > 1 && strings.Contains(lines[len(lines)-1], "would lose") {
+			r.Stderr = lines[len(lines)-1] // after the warnings that say what was lost
 		}
 		s.wantLine(r, 1, "innards: bad.o: ")
 		if !slices.Equal(data, s.Read("bad.o")) {

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -82,4 +83,24 @@ func TestDiffDoesNotPassClassesThatAreLeftOut(t *testing.T) {
 	s.wantDiff("old.so new.so")
 	s.libraries("gcc -xc++", "#include <iosfwd>\n#include <cstdio>\nint use(std::ostream &, FILE *f) { return !f; }")
 	s.wantDiff("old.so new.so")
+}
+
+// LLVM's own form of each function tells what it really takes.
+func TestPromotedPointersGiveNoPrototype(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `struct two { long a, b; }; int g;
+		#define LOCAL static __attribute__((noinline))
+		LOCAL int one(int *p) { return *p * g; }
+		LOCAL long both(struct two *p) { return p->a * p->b; }
+		LOCAL int kept(int *p, int i) { return p[i]; }
+		LOCAL int idle(int *p) { return 0; } int (*hook)(int *) = idle;
+		long f(int c, struct two *t, int *v) { return one(&c) + both(t) + kept(v, c); }`)
+	s.Do("clang -g -O3 -c a.c")
+	code := s.Do("clang -O3 -S -emit-llvm -o - a.c")
+	for _, name := range []string{"one", "both", "kept", "idle"} {
+		takesPointer := regexp.MustCompile(`define .*@` + name + `\((ptr|\S+\*) `).MatchString(code)
+		if isTyped := s.try("types a.o "+name).Status == 0; isTyped != takesPointer {
+			t.Errorf("%s has a type: %v; it takes a pointer: %v", name, isTyped, takesPointer)
+		}
+	}
 }

@@ -9,7 +9,7 @@ type looseEnds struct {
 	jumpsChanged   bool
 	hasUnknownJump bool // nothing at all is known of where one of them goes
 	landsAnywhere  bool // so no value is sure to last from one instruction to the next
-	landsMidway bool // one of them may lead to an instruction that is no label
+	landsMidway    bool // one of them may lead to an instruction that is no label
 	jumpsByValue   bool // to a place inside, so that the addresses of labels may serve only for that
 
 	// deepestExit is the deepest state in which control left the function, and may come back elsewhere in it.

@@ -25,12 +25,7 @@ func (info *Info) WithCarried(f *elffile.File, log status.Log) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := map[string]bool{}
-	for id := range info.Types.All() {
-		for _, key := range keysOf(info.Types, id) {
-			known[key] = true
-		}
-	}
+	known := info.keys()
 	var kept []string
 	unread := 0
 	for rest := section.Data; rest != nil; {
@@ -56,6 +51,44 @@ func (info *Info) WithCarried(f *elffile.File, log status.Log) (*Info, error) {
 		return nil, f.Errorf("%w", err)
 	}
 	return whole, nil
+}
+
+// Joined adds the types that only another source for the same symbols has, and its types for the symbols that have none.
+func (info *Info) Joined(other *Info) (*Info, error) {
+	info.PassedOver, info.LostUnits = other.PassedOver, other.LostUnits
+	info, err := info.CompletedBy(other)
+	if err != nil || info.adopt(other.Types, info.keys()) == nil {
+		return info, err
+	}
+	return info.Canonical()
+}
+
+// Contradictions returns a function that names a struct, union or enum of a graph which info defines too, but never in that way.
+// It returns "" if there is none.
+func (info *Info) Contradictions() func(*ctype.Graph) string {
+	known := info.keys()
+	isDefinition := func(id ctype.ID) bool { return info.Types.Type(id).Kind != ctype.Forward }
+	return func(g *ctype.Graph) string {
+		for id, t := range g.All() {
+			if t.Name == "" || !t.Kind.IsTagged() || !slices.ContainsFunc(keysOf(g, id), func(key string) bool { return !known[key] }) {
+				continue
+			}
+			if name := t.Kind.String() + " " + t.Name; slices.ContainsFunc(info.Types.LookupAll(name), isDefinition) {
+				return name
+			}
+		}
+		return ""
+	}
+}
+
+func (info *Info) keys() map[string]bool {
+	known := map[string]bool{}
+	for id := range info.Types.All() {
+		for _, key := range keysOf(info.Types, id) {
+			known[key] = true
+		}
+	}
+	return known
 }
 
 // adopt copies the definitions of g that are not known, with all that they refer to. It returns their names.

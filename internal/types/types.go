@@ -92,7 +92,7 @@ func Merge(inputs []merge.Input, o *Options) error {
 	if err != nil {
 		return err
 	}
-	info, err := merge.Merge(f, w.Symbols, inputs, merge.Options{Options: o.reading(), Policy: o.Missing, Convert: o.ConvertInputs})
+	info, err := merge.Merge(f, w.Symbols, inputs, merge.Options{Options: o.reading(), Policy: o.Missing, Convert: o.ConvertInputs, Strips: o.StripDebug})
 	if err != nil || info == nil {
 		return err
 	}

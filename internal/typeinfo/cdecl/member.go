@@ -89,3 +89,20 @@ func IsReversed(g *ctype.Graph, t *ctype.Type) bool {
 func IsVtablePointer(member string) bool {
 	return strings.HasPrefix(member, "_vptr.") || strings.HasPrefix(member, "_vptr$")
 }
+
+// IsOpenEnded reports whether a type is or ends in an array with no bound, so that an initializer decides a variable's size.
+func IsOpenEnded(g *ctype.Graph, t *ctype.Type) bool {
+	for range MaxDepth {
+		switch {
+		case t == nil:
+			return false
+		case t.Kind == ctype.Typedef, t.Kind.IsQualifier():
+			t = g.Type(g.Resolve(t.Ref))
+		case IsAggregate(t) && len(t.Members) > 0:
+			t = g.Type(t.Members[len(t.Members)-1].Type)
+		default:
+			return t.Kind == ctype.Array && t.Count == 0
+		}
+	}
+	return false
+}

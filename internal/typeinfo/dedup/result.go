@@ -101,6 +101,10 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 		Ref: ctype.ID(shape[0].Type), Index: ctype.ID(shape[1].Type),
 		Reversed: n.Reversed, Hidden: n.Reversed, Convention: n.Convention,
 	}
+	if len(extras) > 0 && !n.Kind.IsTagged() {
+		t.Source = m.Text(extras[0].Name)
+		t.Hidden = n.Kind == ctype.Integer
+	}
 	switch n.Kind {
 	case ctype.Integer:
 		t.Flags = ctype.IntFlags(n.Detail)

@@ -17,6 +17,7 @@ type Node struct {
 	// Extras counts the last fields of the run, which hold what CTF cannot. In a
 	// Struct each is a virtual method (Value is its slot) or, without a name, a virtual
 	// base. In an Enum each is named by a wide constant, and Value says whose that is.
+	// In an Integer, Array or Function the one extra is named by its Source.
 	Extras    uint32
 	Bits      uint16
 	BitOffset uint8
@@ -126,6 +127,9 @@ func (u *Unit) addExtras(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) {
 		if wide, ok := t.Wide[e.Name]; ok {
 			u.Fields = append(u.Fields, Field{Name: names.Name(wide), Value: uint64(i)})
 		}
+	}
+	if t.Source != "" {
+		u.Fields = append(u.Fields, Field{Name: names.Name(t.Source)})
 	}
 	if t.Virtuals == nil {
 		return

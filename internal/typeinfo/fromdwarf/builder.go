@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/typeinfo/canon"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
@@ -50,6 +51,7 @@ const (
 	fieldTemplateName
 	fieldDeleted
 	fieldVector
+	fieldCallOrigin
 )
 
 // The attributes that no other reader needs.
@@ -76,7 +78,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
 		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
 		attrAlignment, attrDefaulted, attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
-		attrGNUTemplateName, attrDeleted, attrGNUVector,
+		attrGNUTemplateName, attrDeleted, attrGNUVector, dwarf.AttrCallOrigin,
 	)
 }
 
@@ -101,6 +103,7 @@ type builder struct {
 	keyed       bool // its strings are those that nameCache knows
 	byClang     bool
 	byGCC       bool
+	hasQuad     bool // its long double is IEEE's binary128, where the ABI has x87's
 	entangled   bool
 	anyReversed bool
 	anyByClang  bool
@@ -124,6 +127,7 @@ type builder struct {
 	methodTypes []dedup.Ref // the function types that take "this"
 	decls       []declaration
 	reshaped    []reshaped
+	callees     []dedup.Ref // pending; of clang's call sites
 	ranges      []dwarf.Range
 	definitions []definition
 	params      []dedup.Ref
@@ -207,6 +211,7 @@ func (b *builder) reset(slot int, together bool) {
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
 	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
 	b.extras, b.methods, b.copiers, b.wides = b.extras[:0], b.methods[:0], b.copiers[:0], b.wides[:0]
+	b.callees = b.callees[:0]
 	b.cxxTypes, b.methodTypes, b.references = b.cxxTypes[:0], b.methodTypes[:0], b.references[:0]
 	clear(b.arguments)
 	clear(b.strays)
@@ -282,6 +287,7 @@ func (b *builder) readUnit() error {
 	}
 	producer := c.String(fieldProducer)
 	b.byClang, b.byGCC = strings.Contains(producer, "clang"), strings.HasPrefix(producer, "GNU ")
+	b.hasQuad = strings.LastIndex(producer, " -mlong-double-128") > strings.LastIndex(producer, " -mlong-double-80") && arch.Of(b.file).C.HasX87
 	b.anyByClang = b.anyByClang || b.byClang
 	nodes := len(b.types.Nodes)
 	b.readEntries()

@@ -36,6 +36,9 @@ const (
 	isAbstract      // it describes inlined copies, and has no code of its own
 	hasHiddenParams // beyond "this": those that only some variants of a constructor take
 	isMisleading    // its code is not called as it declares, or it is not what its symbol holds
+	isPlaced        // a parameter that has a location
+	isCalled        // a call site names it
+	hasClangsCode
 )
 
 // definition is a variable or function with all that its origins say.
@@ -160,6 +163,9 @@ func (b *builder) readFunction(inClass bool) {
 		entry := b.ranges[0]
 		b.locate(&d, b.file.CodeAddress(entry.Low))
 		d.size = entry.High - entry.Low
+		if b.byClang {
+			d.flags |= hasClangsCode
+		}
 	}
 	decl := b.addDeclaration(d)
 	if inClass && b.detailed {
@@ -182,6 +188,9 @@ func (b *builder) readDeclaredParameter(function *scope, isEllipsis bool) {
 	param := declaration{typ: b.reference(fieldType)}
 	if param.typ == 0 {
 		param.origin = b.reference(fieldAbstractOrigin)
+	}
+	if b.cursor.Has(fieldLocation) {
+		param.flags = isPlaced
 	}
 	if function.lastParam != function.decl && b.cursor.Flag(fieldArtificial) {
 		b.decls[function.decl].flags |= hasHiddenParams
@@ -211,6 +220,7 @@ func (b *builder) origins(d *declaration, chain *[maxOrigins]*declaration) ([]*d
 }
 
 func (b *builder) collectDefinitions() {
+	b.markCallees()
 	definitions, params := b.definitions[:0], b.params[:0]
 	var buffer [maxOrigins]*declaration
 	for i := range b.decls {
@@ -234,6 +244,9 @@ func (b *builder) collectDefinitions() {
 			def.typ = b.voidType()
 		default:
 			continue
+		}
+		if def.flags&(isExternal|isVariadic) == 0 && b.mayTakeValuesForPointers(d, signature) {
+			def.flags |= isMisleading
 		}
 		def.params.first = uint32(len(params))
 		if def.flags&isFunction != 0 {

@@ -26,6 +26,8 @@ type virtualMethod struct {
 	owner dedup.Ref
 	decl  uint32
 	slot  int
+	sigil string    // "&" or "&&" after its parameters
+	node  dedup.Ref // its type, once that is made
 }
 
 // wideConstant is an enumerator whose value depends on the sign of its enum.
@@ -91,12 +93,12 @@ func (b *builder) noteMethod(owner dedup.Ref, decl uint32) {
 	if !known || strings.HasPrefix(c.String(fieldName), "~") { // clang gives each destructor the slot 0
 		slot = ctype.NoSlot
 	}
-	b.methods = append(b.methods, virtualMethod{owner, decl, slot})
+	b.methods = append(b.methods, virtualMethod{owner: owner, decl: decl, slot: slot, sigil: b.methodSigil()})
 }
 
 // addVirtuals gives each class its virtual bases and methods, with references that are still pending.
 func (b *builder) addVirtuals() {
-	for _, m := range b.methods {
+	for i, m := range b.methods {
 		d := &b.decls[m.decl]
 		n := dedup.Node{Kind: ctype.Function, Ref: d.typ, Convention: d.convention, First: uint32(len(b.types.Fields))}
 		if n.Ref == 0 {
@@ -109,9 +111,44 @@ func (b *builder) addVirtuals() {
 			b.types.Fields = append(b.types.Fields, dedup.Field{Type: b.decls[p].typ})
 			n.Len++
 		}
-		b.extras = append(b.extras, extra{m.owner, dedup.Field{Name: d.name, Type: b.types.Add(n), Value: uint64(m.slot)}})
+		node := b.types.Add(n)
+		b.methods[i].node, b.methodTypes, b.cxxTypes = node, append(b.methodTypes, node), append(b.cxxTypes, cxxType{node: node, sigil: m.sigil})
+		b.extras = append(b.extras, extra{m.owner, dedup.Field{Name: d.name, Type: node, Value: uint64(m.slot)}})
 	}
 	b.attachExtras()
+}
+
+// methodSigil returns the ref-qualifier of the current method, or type of one.
+func (b *builder) methodSigil() string {
+	switch {
+	case b.cursor.Flag(fieldLvalueMethod):
+		return "&"
+	case b.cursor.Flag(fieldRvalueMethod):
+		return "&&"
+	}
+	return ""
+}
+
+// spellSources gives the virtual methods, and the pointers to members among some nodes, their ctype.Type.Source.
+// It needs the types to be linked and named, and those pointers not to be lowered yet.
+func (b *builder) spellSources(nodes []dedup.Ref) {
+	if !b.detailed || b.withRoutines { // calls are matched by what the machine sees
+		return
+	}
+	spell := func(node dedup.Ref, text func(*speller) string) {
+		s := speller{builder: b, room: maxNameLength}
+		if source := text(&s); s.err == nil {
+			b.extras = append(b.extras, extra{node, dedup.Field{Name: b.set.Name(source)}})
+		}
+	}
+	for _, m := range b.methods {
+		spell(m.node, func(s *speller) string { return s.parameters(m.node, 0) })
+	}
+	for _, node := range nodes {
+		if b.types.Nodes[node].Kind == memberPointer {
+			spell(node, func(s *speller) string { return s.declare(node, "", 0) })
+		}
+	}
 }
 
 // noteWide keeps the current enumerator's value, as the bytes of a block or else as 64 bits.

@@ -22,6 +22,7 @@ func (b *builder) finish() error {
 			return first.Errorf(first.Offset, "%w", err)
 		}
 	}
+	b.spellSources(late)
 	b.mendByteOrders()
 	b.rewriter.Start(&b.types)
 	for _, ref := range late {

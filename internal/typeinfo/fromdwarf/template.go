@@ -45,7 +45,7 @@ type cxxType struct {
 }
 
 func (b *builder) noteCxxType(node dedup.Ref, sigil string) {
-	if !b.byGCC {
+	if !b.byGCC || b.detailed {
 		b.cxxTypes = append(b.cxxTypes, cxxType{node, b.reference(fieldContainingType), sigil})
 	}
 }
@@ -184,7 +184,9 @@ func (s *speller) declare(ref dedup.Ref, declarator string, depth int) string {
 	return s.declare(n.Ref, declarator, depth+1)
 }
 
-func (s *speller) hasNamesake(ref dedup.Ref) bool { return s.nestings[ref].namesake != 0 }
+func (s *speller) hasNamesake(ref dedup.Ref) bool {
+	return int(ref) < len(s.nestings) && s.nestings[ref].namesake != 0
+}
 
 func (s *speller) qualifiesPointer(ref dedup.Ref) bool {
 	n := s.types.Nodes[s.types.Nodes[ref].Ref]

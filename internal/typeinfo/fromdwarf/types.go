@@ -2,6 +2,7 @@ package fromdwarf
 
 import (
 	"math"
+	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
@@ -124,6 +125,9 @@ func (b *builder) baseType() dedup.Node {
 		size = (bits + 7) / 8
 	}
 	encoding, _ := c.Const(fieldEncoding)
+	if b.hasQuad && size >= 16 {
+		name = strings.Replace(name, "long double", "_Float128", 1)
+	}
 	switch {
 	case name == "__ARRAY_SIZE_TYPE__" || name == "sizetype": // the compilers' own index types
 		return dedup.Node{Kind: canon.Alias, Ref: b.indexType()}
@@ -197,10 +201,8 @@ func (b *builder) readFunctionType() {
 		return
 	}
 	ref := b.addType(dedup.Node{Kind: ctype.Function, Ref: b.typeOrVoid(), Convention: convention})
-	if b.cursor.Flag(fieldLvalueMethod) {
-		b.noteCxxType(ref, "&")
-	} else if b.cursor.Flag(fieldRvalueMethod) {
-		b.noteCxxType(ref, "&&")
+	if sigil := b.methodSigil(); sigil != "" {
+		b.noteCxxType(ref, sigil)
 	}
 	b.openScope(scope{kind: inFunctionType, node: ref, prototyped: b.scoped || b.cursor.Flag(fieldPrototyped)})
 }

@@ -121,6 +121,8 @@ func (b *builder) readOther(top *scope, parent scopeKind) {
 		if !b.byGCC && (parent == inStruct || parent == inNamespace || parent == inArgumentPack) {
 			b.readArgument(top.node)
 		}
+	case dwarf.TagCallSite, dwarf.TagGNUCallSite:
+		b.readCallSite()
 	case dwarf.TagImportedUnit:
 		b.readImport()
 	}

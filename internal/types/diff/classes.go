@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
@@ -54,32 +55,68 @@ func (s *side) subjectOf(id ctype.ID) (subject string) {
 	return cmp.Or(subject, "struct {...}")
 }
 
-const onlyDeclared = "the class is only declared (define it with -fstandalone-debug or -femit-class-debug-always)"
+// Why a class cannot be compared.
+const (
+	onlyDeclared   = "the class is only declared (define it with -fstandalone-debug or -femit-class-debug-always)"
+	passingUnknown = "CTF does not say how a C++ class is passed"
+	slotsUnknown   = "CTF does not hold virtual methods"
+)
 
 // skipUnseenClasses notes what the files do not tell of the C++ classes that their exports reach. A struct that
 // C only declares is opaque to the code too. But a C++ compiler describes a class only where it emits its vtable
 // or, for clang, a constructor, so the code may depend on a layout that the file does not have.
 func (c *comparer) skipUnseenClasses() {
-	unseen := map[string]bool{}
+	unseen := map[string]string{} // the reason, by name
 	for i, s := range c.sides {
-		var roots []*ctype.Type
+		var all, roots []*ctype.Type
 		for _, e := range c.exports[i] {
+			all = append(all, e.typ)
 			if c.usesCTF() && !strings.HasPrefix(e.name, "_Z") { // nothing else tells its language
 				continue
 			}
 			roots = append(roots, e.typ)
 			if c.usesCTF() && s.passesAggregate(e.typ) {
-				c.skip(e.name, "CTF does not say how a C++ class is passed")
+				c.skip(e.name, passingUnknown)
 			}
 		}
 		for t := range s.reached(roots, func(t *ctype.Type) bool { return !isImplementations(t.Name) || t.Kind != ctype.Forward }) {
 			if t.Kind == ctype.Forward && (t.FromCXX || c.usesCTF()) {
-				unseen[t.Name] = true
+				unseen[t.Name] = onlyDeclared
 			}
+		}
+		if c.usesCTF() {
+			s.noteBeyondCTF(all, roots, unseen)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unseen)) {
-		c.skip(name, onlyDeclared)
+		c.skip(name, unseen[name])
+	}
+}
+
+// noteBeyondCTF finds the classes with a vtable that any export reaches, and those that go by value to the callbacks of C++ exports.
+func (s *side) noteBeyondCTF(all, ofCXX []*ctype.Type, unseen map[string]string) {
+	isOwn := func(t *ctype.Type) bool { return !isImplementations(t.Name) || t.Kind != ctype.Forward }
+	for t := range s.reached(ofCXX, isOwn) {
+		if callback := s.Types.Type(s.Types.Resolve(t.Ref)); t.Kind == ctype.Pointer && callback != nil && callback.Kind == ctype.Function {
+			callback.Refs(func(id *ctype.ID) {
+				if class := s.Types.Type(s.Types.Resolve(*id)); cdecl.IsAggregate(class) {
+					unseen[cmp.Or(class.Name, s.Types.Type(*id).Name, "(anonymous)")] = passingUnknown
+				}
+			})
+		}
+	}
+	for t := range s.reached(all, isOwn) {
+		if !isImplementations(t.Name) && slices.ContainsFunc(t.Members, func(m ctype.Member) bool { return hasPrefix(m.Name, "_vptr.", "_vptr$") }) {
+			unseen[cmp.Or(t.Name, "(anonymous)")] = slotsUnknown
+		}
+	}
+	for _, sym := range s.symbols() { // an exported vtable is skipped under its own name
+		if sym.isExport && strings.HasPrefix(sym.name, "_ZTV") {
+			class := strings.TrimPrefix(symname.Source(sym.name, false), "vtable for ")
+			if unseen[class] == slotsUnknown {
+				delete(unseen, class)
+			}
+		}
 	}
 }
 

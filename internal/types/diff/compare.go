@@ -107,6 +107,8 @@ func spelledAlike(a, b *ctype.Type) bool {
 		return x == y
 	case a.Kind != b.Kind, a.Reversed != b.Reversed:
 		return false
+	case a.Kind != ctype.Function && a.Source != b.Source:
+		return false
 	case a.Kind == ctype.Integer:
 		return sameInteger(a, b)
 	case a.Kind == ctype.Float:
@@ -194,21 +196,26 @@ func (c *comparer) resized(subject string, before, after uint64) {
 // spellBoth writes two types that differ, with more detail if C would not show it.
 func (c *comparer) spellBoth(p pair) (before, after string) {
 	var texts [2]string
-	for i, s := range c.sides {
-		texts[i] = cdecl.Declaration(s.Types, p[i], "")
-	}
-	for _, spell := range []func(*side, *ctype.Type) string{(*side).spellVector, (*side).spellScalar} {
+	for _, spell := range []func(*side, *ctype.Type) string{(*side).spellMemberPointer, (*side).spellVector, (*side).spellScalar} {
 		if texts[0] != texts[1] {
 			break
 		}
 		for i, s := range c.sides {
 			printer := cdecl.Printer{Types: s.Types, Spell: func(t *ctype.Type, _ bool) string { return spell(s, t) }}
+			texts[i] = cdecl.Declaration(s.Types, p[i], "")
 			if parts, err := printer.Split(p[i], ""); err == nil {
 				texts[i] = parts.String()
 			}
 		}
 	}
 	return texts[0], texts[1]
+}
+
+func (*side) spellMemberPointer(t *ctype.Type) string {
+	if t == nil || t.Kind == ctype.Function {
+		return ""
+	}
+	return t.Source
 }
 
 func (s *side) spellVector(t *ctype.Type) string {

@@ -145,7 +145,7 @@ func (c *comparer) compareUntyped(a, b symbol) {
 	hasCTF := c.usesCTF()
 	switch kind := a.elf.Type(); {
 	case hasCTF && strings.HasPrefix(a.name, "_ZTV"):
-		c.skip(a.name, "CTF does not hold virtual methods")
+		c.skip(a.name, slotsUnknown)
 	case isDerived(a.name):
 	case c.sides[0].Unbound || c.sides[1].Unbound:
 		c.skip(a.name, "the symbol table that the CTF follows was stripped or changed")

@@ -1,9 +1,11 @@
 package diff
 
 import (
+	"cmp"
 	"debug/elf"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -24,6 +26,7 @@ type tables struct {
 	isRaw   bool
 	hasCTF  bool
 	dynamic []export // of a library
+	floats  arch.FloatABI
 }
 
 // form says what a file offers to other code.
@@ -49,7 +52,7 @@ func readTables(path string) (tables, error) {
 	defer mapping.Close()
 	switch {
 	case archive.Is(mapping.Data):
-		return tables{form: object}, nil
+		return tables{form: object, floats: floatsOfArchive(path)}, nil
 	case !elffile.IsELF(mapping.Data):
 		return tables{isRaw: true, hasCTF: true}, nil
 	}
@@ -57,7 +60,7 @@ func readTables(path string) (tables, error) {
 	if err != nil {
 		return tables{}, err
 	}
-	t := tables{hasCTF: f.Section(ctfelf.SectionName) != nil}
+	t := tables{hasCTF: f.Section(ctfelf.SectionName) != nil, floats: arch.FloatABIOf(f)}
 	switch dynamic := f.SectionOfType(elf.SHT_DYNSYM); {
 	case f.Type == elf.ET_REL:
 		t.form = object
@@ -66,6 +69,26 @@ func readTables(path string) (tables, error) {
 		t.dynamic, err = readExports(f, dynamic)
 	}
 	return t, err
+}
+
+// floatsOfArchive takes the first member that tells, since a linker mixes no others in. Reading the types reports any fault.
+func floatsOfArchive(path string) (floats arch.FloatABI) {
+	a, err := archive.Open(path)
+	if err != nil {
+		return floats
+	}
+	defer a.Close()
+	for i := range a.Members {
+		_ = a.Read(i, func(name string, data []byte) error {
+			f, err := elffile.Parse(name, data)
+			if err == nil {
+				own := arch.FloatABIOf(f)
+				floats = arch.FloatABI{Passing: cmp.Or(floats.Passing, own.Passing), LongDouble: cmp.Or(floats.LongDouble, own.LongDouble)}
+			}
+			return err
+		})
+	}
+	return floats
 }
 
 func readExports(f *elffile.File, dynamic *elffile.Section) (exports []export, err error) {

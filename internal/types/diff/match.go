@@ -129,14 +129,14 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 		}
 		switch {
 		case t.Kind == ctype.Integer:
-			put(cdecl.IntegerName(t), uint64(t.Bits))
+			put(cdecl.IntegerName(t)+t.Source, uint64(t.Bits))
 			continue
 		case opened[t]:
 			put("^")
 			continue
 		}
 		opened[t] = t.Kind == ctype.Function || t.Kind.IsTagged()
-		put(t.Name, uint64(t.Kind), t.Size, t.Count, uint64(len(t.Params)), uint64(t.Convention))
+		put(t.Name+t.Source, uint64(t.Kind), t.Size, t.Count, uint64(len(t.Params)), uint64(t.Convention))
 		if t.Variadic || t.Vector {
 			put("...")
 		}

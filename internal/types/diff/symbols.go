@@ -198,6 +198,9 @@ func (c *comparer) comparePair(a, b symbol) {
 	}
 	switch {
 	case c.same(p, subject, subject):
+		if cdecl.IsOpenEnded(c.sides[0].Types, a.typ) && c.sides[0].extraBytes(a) != c.sides[1].extraBytes(b) {
+			c.resized(subject, a.elf.Size, b.elf.Size)
+		}
 	case a.noun() == "function":
 		before, after := c.spellBoth(p)
 		c.report(subject, "prototype-changed", "", before, after, "prototype changed from %s to %s", before, after)
@@ -205,6 +208,18 @@ func (c *comparer) comparePair(a, b symbol) {
 		before, after := c.spellBoth(p)
 		c.report(subject, "type-changed", "", before, after, "changed type from %s to %s", before, after)
 	}
+}
+
+// extraBytes returns how much larger a variable is than its type.
+func (s *side) extraBytes(variable symbol) uint64 {
+	t := variable.typ
+	if t.Kind == ctype.Typedef || t.Kind.IsQualifier() {
+		t = s.Types.Type(s.Types.Resolve(t.Ref))
+	}
+	if t == nil {
+		return 0
+	}
+	return max(variable.elf.Size, t.Size) - t.Size
 }
 
 func storageOf(s symbol) string {

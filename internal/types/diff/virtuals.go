@@ -17,16 +17,17 @@ func (c *comparer) compareVirtuals(j job) {
 	for i, t := range j.pair {
 		bases[i], methods[i] = virtualsOf(c.sides[i].Types, cmp.Or(t.Virtuals, &ctype.Virtuals{}))
 	}
-	nameOverloads(c.sides, methods)
+	renameOverloads(methods, func(side int, m virtual) string { return cdecl.Declaration(c.sides[side].Types, m.typ, m.name) })
+	renameOverloads(methods, func(_ int, m virtual) string { return m.plainName + m.typ.Source }) // C has no references
 	c.compareVirtualLists(j, "base", "vtable offset", bases)
 	c.compareVirtualLists(j, "method", "slot", methods)
 }
 
 // virtual is a virtual base or method.
 type virtual struct {
-	name  string
-	typ   *ctype.Type
-	place string // in the vtable; empty if it is not known
+	name, plainName string
+	typ             *ctype.Type
+	place           string // in the vtable; empty if it is not known
 }
 
 func virtualsOf(g *ctype.Graph, v *ctype.Virtuals) (bases, methods []virtual) {
@@ -38,7 +39,7 @@ func virtualsOf(g *ctype.Graph, v *ctype.Virtuals) (bases, methods []virtual) {
 		bases = append(bases, base)
 	}
 	for _, m := range v.Methods {
-		method := virtual{name: m.Name, typ: g.Type(m.Type)}
+		method := virtual{name: m.Name, plainName: m.Name, typ: g.Type(m.Type)}
 		if m.Slot != ctype.NoSlot {
 			method.place = strconv.Itoa(m.Slot)
 		}
@@ -47,8 +48,8 @@ func virtualsOf(g *ctype.Graph, v *ctype.Virtuals) (bases, methods []virtual) {
 	return bases, methods
 }
 
-// nameOverloads adds its prototype to each name that several methods have on either side.
-func nameOverloads(sides [2]*side, methods [2][]virtual) {
+// renameOverloads replaces each name that several methods have on either side.
+func renameOverloads(methods [2][]virtual, longer func(side int, m virtual) string) {
 	isOverloaded := map[string]bool{}
 	for _, list := range methods {
 		seen := map[string]bool{}
@@ -59,7 +60,7 @@ func nameOverloads(sides [2]*side, methods [2][]virtual) {
 	for i, list := range methods {
 		for k, m := range list {
 			if isOverloaded[m.name] {
-				list[k].name = cdecl.Declaration(sides[i].Types, m.typ, m.name)
+				list[k].name = longer(i, m)
 			}
 		}
 	}

@@ -22,10 +22,12 @@ type input struct {
 	unconverted bool // it has DWARF instead
 	excused     bool // from having types
 	lto         bool
-	hollow      bool   // it has debug information, but not the types of all its sources
-	ltoSource   string // of an object of gcc, whose types the output must have
-	claimed     bool   // a user says that it went into the link
-	member      bool   // of an archive, so perhaps not in the link
+	hollow      bool         // it has debug information, but not the types of all its sources
+	ltoSource   string       // of an object of gcc, whose types the output must have
+	claimed     bool         // a user says that it went into the link
+	member      bool         // of an archive, so perhaps not in the link
+	dwarfSize   uint64       // of its .debug_info, if it has types
+	later       *ctype.Graph // its types, if it was written after the link
 	messages    []string
 	lostValues  []string
 

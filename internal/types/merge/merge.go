@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
@@ -23,6 +24,8 @@ type Options struct {
 	typeinfo.Options
 	Policy
 	Convert bool // read the DWARF of an input that has no CTF
+	// Strips says that the linked file is about to lose its DWARF, so the types that only that has are added.
+	Strips bool
 }
 
 type merger struct {
@@ -32,6 +35,8 @@ type merger struct {
 	inputs []input
 
 	linkedNames func() map[string]bool
+	linkedAt    time.Time                      // zero if the file has no DWARF
+	ownTypes    func() (*typeinfo.Info, error) // of that DWARF
 }
 
 // Merge returns the types of the given symbols of a linked file. It returns nil
@@ -55,6 +60,7 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 		}
 		return names
 	})
+	m.prepareOwnTypes(symbols)
 	err = parallel.EachWith(len(sources), m.newReader, func(r *reader, i int) error {
 		o.Log.Progress("merging", i, len(sources))
 		return r.read(i, &sources[i])
@@ -82,6 +88,10 @@ func Merge(linked *elffile.File, symbols *ctfelf.Symbols, inputs []Input, o Opti
 	unsure := matcher.match(info)
 	if own == nil {
 		if err := matcher.checkRelated(); err != nil {
+			return nil, err
+		}
+		info, err = m.addOwnTypes(info)
+		if err != nil {
 			return nil, err
 		}
 	}

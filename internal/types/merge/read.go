@@ -96,6 +96,10 @@ func (r *reader) readObject(index int, f *elffile.File, system bool) error {
 	in.lto, in.typed = IsLTO(f), info.Types != nil
 	if in.typed {
 		r.add(index, info.Types)
+		in.dwarfSize = dwarfSize(f)
+		if in.claimed && r.isLater(f) && !gnuctf.Present(f) {
+			in.later = info.Types
+		}
 	} else {
 		nothingToDescribe := len(info.Objects)+len(info.Functions) == 0 && !in.lto && hasCSource(info.Symbols)
 		in.excused, in.unconverted = system || nothingToDescribe || r.Excuses(info.Symbols), dwarf.Present(f)

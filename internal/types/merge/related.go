@@ -19,6 +19,9 @@ func (x *matcher) checkRelated() error {
 			supplies[s.input] = true
 		}
 	}
+	if err := x.checkFresh(supplies); err != nil {
+		return err
+	}
 	var strangers, loose []string
 	anyLinked := false
 	for i := range x.inputs {

@@ -23,7 +23,7 @@ type entry struct {
 	function    bool
 	threadLocal bool
 	unlisted    bool   // its type was looked for in CTF, which has no entry for it
-	stored      uint64 // the symbol's size, for an array whose type has no bound
+	stored      uint64 // the symbol's size, for a type that is or ends in an array with no bound
 }
 
 func (e entry) size(g *ctype.Graph) (uint64, bool) {
@@ -39,6 +39,9 @@ func (e *entry) bound(g *ctype.Graph, size uint64, isSanitized bool) {
 	array := e.Type
 	if array != nil && (array.Kind == ctype.Typedef || array.Kind.IsQualifier()) {
 		array = g.Type(g.Resolve(array.Ref))
+	}
+	if cdecl.IsAggregate(array) && cdecl.IsOpenEnded(g, array) && size > array.Size && !isSanitized {
+		e.stored = size
 	}
 	if array == nil || array.Kind != ctype.Array || array.Count > 0 {
 		return
