@@ -42,21 +42,30 @@ func (b *body) addCasts() {
 			b.addView(u.Term, u.as, false)
 		}
 	}
-	for i := range b.Code.Calls {
-		callee := b.callees[i]
-		if callee == nil || callee.model != nil || (callee.Declared != nil && len(callee.Declared.Routines) > 0) {
-			continue
+	for i, callee := range b.callees {
+		switch {
+		case callee == nil || callee.model != nil:
+		case callee.hasTypes():
+			for _, a := range b.Code.Calls[i].Arguments {
+				if !a.IsDoubtful {
+					b.releasePassed(callee, a)
+				}
+			}
+		default:
+			b.shareArguments(i)
+			b.shareResult(i)
 		}
-		for _, a := range b.Code.Calls[i].Arguments {
+	}
+}
+
+// shareArguments is for the pointers that code with no types is given.
+func (b *body) shareArguments(call int) {
+	for _, a := range b.Code.Calls[call].Arguments {
+		if !a.IsDoubtful {
 			b.eachLeaf(a.Term, func(t lift.Term) {
-				b.placesOf(t, func(p members.Place, _ bool) {
-					if !a.IsDoubtful {
-						b.share(p.Type, 0)
-					}
-				})
+				b.placesOf(t, func(p members.Place, _ bool) { b.share(p.Type, 0) })
 			})
 		}
-		b.shareResult(i)
 	}
 }
 
@@ -131,14 +140,49 @@ func (t *typedSolver) join(a, b members.Word) {
 	switch {
 	case a.Kind != members.Code || b.Kind != members.Code || a.Member == b.Member:
 	case a.IsNumber && b.IsNumber:
+		t.joinNumbers(a, b)
 	case a.Member != nil && b.Member != nil:
 		t.link(t.cell(a.Member), t.cell(b.Member))
 		t.link(t.cell(b.Member), t.cell(a.Member))
 	case a.Member != nil: // the address of the member alone is handed on
-		t.filterInto(t.cell(a.Member), t.loose, plainFunctions)
-		t.put(t.cell(a.Member), outside)
+		t.release(a, b.IsNumber)
 	default: // a variable is taken for a struct
-		t.put(t.cell(b.Member), outside)
+		t.release(b, a.IsNumber)
+	}
+}
+
+// joinNumbers passes on only twins, since integers are joined by many a cast that carries no function.
+func (t *typedSolver) joinNumbers(a, b members.Word) {
+	first, second := t.numbers, t.numbers
+	if a.Member != nil {
+		first = t.cell(a.Member)
+	}
+	if b.Member != nil {
+		second = t.cell(b.Member)
+	}
+	t.link(t.guessesFrom(first, nil), second)
+	t.link(t.guessesFrom(second, nil), first)
+}
+
+// release is for a member that is also read and written as something that is in no struct.
+func (t *typedSolver) release(w members.Word, asNumber bool) {
+	cell := t.cell(w.Member)
+	t.filterInto(cell, t.loose, plainFunctions)
+	if asNumber {
+		t.link(t.guessesFrom(t.numbers, nil), cell)
+	} else {
+		t.put(cell, outside)
+	}
+}
+
+// releasePassed is for the address of a pointer to a function that is passed as a void pointer. That of a first member may be meant as the struct's.
+func (b *body) releasePassed(callee *function, a lift.Argument) {
+	declared, isKnown := b.parameterWords(callee, a.Place)
+	if !isKnown || len(declared) != 1 || declared[0].IsNumber || declared[0].Target != ctype.None || a.Flags&(lift.Mangled|lift.Summand) != 0 {
+		return
+	}
+	if words, _ := b.wordsAt(a.Term); len(words) == 1 && isMember(words[0]) && words[0].Prototype != nil && !words[0].IsFirst {
+		b.release(words[0], false)
 	}
 }
 

@@ -8,6 +8,13 @@ import (
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
+// isLost reports whether a call through a pointer with some elements may go to other functions than those.
+func (t *typedSolver) isLost(elements set) bool {
+	functions := elements.between(firstFunction, t.firstLocation)
+	isFollowed := slices.ContainsFunc(functions, func(c chunk) bool { return c.bits&plainBits != 0 })
+	return elements.tokens()&^both(notCode) != 0 || (elements.tokens() != 0 && !isFollowed)
+}
+
 // narrow takes out of an answer the targets that types rule out. It keeps those that were seen to reach
 // the call exactly and have its prototype, since a struct may have been cast by way of a void pointer.
 func (t *typedSolver) narrow(c *call, a answer) answer {
@@ -15,7 +22,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 	pointer := b.callPointers[c.index]
 	isVirtual := false
 	var prototype *ctype.Type
-	if c.Pointer.From >= lift.FirstVar && b.Code.Vars[c.Pointer.From].Kind == lift.Load {
+	if b.isOfKind(c.Pointer, lift.Load) {
 		address := b.Code.Vars[c.Pointer.From].Address
 		_, isVirtual = b.overrides(address)
 		if words, isWhole := b.wordsAt(address); isWhole && len(words) == 1 && words[0].Member != nil {

@@ -16,12 +16,15 @@ import (
 //	pcb->recv = f;       {f} -> tcp_pcb.recv
 //	other->recv(arg);    tcp_pcb.recv -> the call
 //
-// Variables and parameters are nodes as in the points-to analysis, but hold only functions, and the token outside
-// for a value of which nothing is known. What does not keep to its type is allowed for in three ways:
+// Variables and parameters are nodes as in the points-to analysis, but hold only functions and a few tokens.
+// What does not keep to its type is allowed for in three ways:
 //
-//   - A load that has no type gives what the points-to analysis found for it.
+//   - A load that has no type gives what the points-to analysis found for it, or else the token outside.
 //   - A function that is stored with no type is loose, and may be in any member.
 //   - A pointer that is passed as another type than it has joins the members of the two (casts.go).
+//
+// A function's own element says that it was followed to a node step by step. Its twin says only that it may be there,
+// as a loose one may. A twin stops at a pointer that is declared with another prototype (prototypes.go).
 type typedSolver struct {
 	network
 	*layout
@@ -34,16 +37,20 @@ type typedSolver struct {
 	globals map[*area]*node
 	// loose may be in any member. foreign were stored by code that has no types, so they may be in those of the structs that it is given.
 	loose, foreign *node
-	isShared       map[ctype.ID]bool
-	isHandedOn     map[*area]bool
-	casts          map[cast]bool
-	vtables        vtables
-	ifNoClass      []func() // see loadByClasses
-	// anyCall has, by place, what is passed by the calls that may go to any function that has escaped.
-	anyCall map[lift.Place]*node
+	// numbers were stored as integers that are in no struct, and may be in any such.
+	numbers *node
 	// taken has every function whose address is taken, and summed only that token.
 	taken, summed *node
-	fitting       map[fit]*node
+	// anyCall has, by place, what is passed by the calls that may go to any function whose address is taken.
+	anyCall map[lift.Place]*node
+
+	isShared   map[ctype.ID]bool
+	isHandedOn map[*area]bool
+	casts      map[cast]bool
+	isCast     map[graph.ID]bool // see noteCast
+	fitting    map[fit]*node
+	vtables    vtables
+	ifNoClass  []func() // see loadByClasses
 
 	// These are for routes.go. The unlisted edges are those that watchers stand for.
 	origins  map[element][]origin
@@ -59,12 +66,6 @@ const (
 	encoded = computed
 )
 
-// isLost reports whether a call through a pointer with some elements may go to other functions than those.
-func (t *typedSolver) isLost(elements set) bool {
-	hasFunctions := len(elements.between(firstFunction, t.firstLocation)) > 0
-	return elements.tokens()&^both(notCode) != 0 || (elements.tokens() != 0 && !hasFunctions)
-}
-
 // body is the nodes of one function.
 type body struct {
 	*typing
@@ -74,34 +75,14 @@ type body struct {
 	// callResults are by call, and callPointers too.
 	callResults  [][lift.ResultCount]*node
 	callPointers []*node
+	methodLoads  map[lift.Var][]ctype.ID // see findMethodLoads
+	statusWords  []lift.Term             // see isInFirstFrame
 	isEntered    bool
 }
 
 func (s *solver) followTypes() *typedSolver {
-	t := &typedSolver{
-		network: network{firstLocation: s.firstLocation, budget: math.MaxInt64}, layout: s.layout, flow: s, registers: s.registers,
-		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
-		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
-		isHandedOn: map[*area]bool{}, fitting: map[fit]*node{}, origins: map[element][]origin{},
-	}
-	t.loose, t.foreign, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode()
-	t.put(t.summed, summed)
-	for _, id := range t.Hidden {
-		t.take(id, origin{kind: graph.Relative, node: t.loose})
-	}
-	for i := range s.functions {
-		if f := &s.functions[i]; f.IsTaken && !f.IsHandler {
-			t.take(f.id, origin{kind: graph.Fits, node: t.taken})
-		}
-	}
-	for i := range s.functions {
-		if f := &s.functions[i]; f.Code != nil {
-			t.bodies[i] = t.newBody(f)
-		}
-	}
-	for _, address := range t.Shared {
-		t.isHandedOn[t.areaAt(address)] = true
-	}
+	t := newTypedSolver(s)
+	t.addBodies()
 	t.findVTables()
 	t.addData()
 	for _, b := range t.bodies {
@@ -112,11 +93,7 @@ func (s *solver) followTypes() *typedSolver {
 	t.solve()
 	for _, b := range t.bodies {
 		if b != nil && b.hasUnseenCaller() {
-			for _, p := range b.parameters {
-				if b.mayTakeCode(b.function, p.place) {
-					t.put(p.node, outside)
-				}
-			}
+			b.enterUnseen()
 		}
 	}
 	for t.solve(); len(t.ifNoClass) > 0; t.solve() {
@@ -129,6 +106,48 @@ func (s *solver) followTypes() *typedSolver {
 	return t
 }
 
+func newTypedSolver(s *solver) *typedSolver {
+	t := &typedSolver{
+		network: network{firstLocation: s.firstLocation, budget: math.MaxInt64}, layout: s.layout, flow: s, registers: s.registers,
+		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
+		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
+		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, origins: map[element][]origin{},
+	}
+	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
+	t.put(t.summed, summed)
+	for _, id := range t.Hidden {
+		t.take(id, origin{kind: graph.Relative, node: t.loose})
+	}
+	for i := range s.functions {
+		if f := &s.functions[i]; f.IsTaken && !f.IsHandler {
+			t.take(f.id, origin{kind: graph.Fits, node: t.taken})
+		}
+	}
+	for _, address := range t.Shared {
+		t.isHandedOn[t.areaAt(address)] = true
+	}
+	return t
+}
+
+// addBodies takes callers first, since they may be all that tells the types of a function's parameters.
+func (t *typedSolver) addBodies() {
+	order, callers := t.flow.calleesFirst(), make([][]directCall, len(t.bodies))
+	for _, f := range order {
+		for i, callee := range f.callees {
+			if callee != nil {
+				callers[callee.id] = append(callers[callee.id], directCall{f.id, &f.Code.Calls[i]})
+			}
+		}
+	}
+	for _, f := range slices.Backward(order) {
+		b := t.newBody(f)
+		b.inheritViews(callers[f.id])
+		b.findHandedOn()
+		b.addCasts()
+		t.bodies[f.id] = b
+	}
+}
+
 func (t *typedSolver) newBody(f *function) *body {
 	code := f.Code
 	b := &body{
@@ -137,8 +156,7 @@ func (t *typedSolver) newBody(f *function) *body {
 	}
 	for v, d := range code.Vars {
 		if d.Kind == lift.Parameter {
-			b.vars[v] = t.newNode()
-			b.parameters = append(b.parameters, parameter{d.Place, b.vars[v]})
+			b.parameters = append(b.parameters, parameter{d.Place, b.newVariable(lift.Var(v))})
 		}
 	}
 	const mostPassedOn = 8 // words
@@ -150,8 +168,6 @@ func (t *typedSolver) newBody(f *function) *body {
 	for i := range b.results {
 		b.results[i] = t.newNode()
 	}
-	b.findHandedOn()
-	b.addCasts()
 	return b
 }
 
@@ -165,43 +181,37 @@ func (b *body) parameterAt(place lift.Place) *node {
 // hasUnseenCaller reports false for a function whose address is only kept, which is never called at all.
 func (b *body) hasUnseenCaller() bool {
 	isEntry := b.IsExported || b.IsHandler || (!b.IsCalled && !b.IsTaken)
-	return isEntry || (b.Image.IsHosted && b.hasEscaped()) || (b.isStarted && (!b.isEntered || b.NeverReturns))
+	hasEscaped := b.element != 0 && b.flow.escaped.has.holds(b.element)
+	return isEntry || (b.Image.IsHosted && hasEscaped) || (b.isStarted && (!b.isEntered || b.NeverReturns))
 }
 
-func (b *body) hasEscaped() bool { return b.element != 0 && b.flow.escaped.has.holds(b.element) }
+func (b *body) enterUnseen() {
+	for _, p := range b.parameters {
+		if b.mayTakeCode(b.function, p.place) {
+			b.put(p.node, outside)
+		}
+	}
+}
 
-func (b *body) hasTypes() bool { return b.Declared != nil && len(b.Declared.Routines) > 0 }
+func (f *function) hasTypes() bool { return f.Declared != nil && len(f.Declared.Routines) > 0 }
 
 func (b *body) addEffects() {
+	b.findMethodLoads()
 	for i := range b.Code.Calls {
 		b.addCall(i)
 	}
 	for i, result := range b.Code.Results {
-		b.flowInto(result, b.results[i])
+		if b.mayReturnCode(b.function, i) {
+			b.flowInto(result, b.results[i])
+		} else {
+			b.put(b.results[i], notCode)
+		}
 	}
 	if b.model != nil && !b.model.isText {
 		return
 	}
-	untyped := b.loose
-	if !b.hasTypes() {
-		untyped = b.foreign
-	}
-	for _, store := range b.Code.Stores {
-		value := b.nodeOf(store.Value)
-		if words, _ := b.wordsAt(store.Address); len(b.vtables.points) > 0 && len(words) == 1 && words[0].Member != nil && words[0].Kind == members.Code {
-			b.passClasses(store.Value, b.cell(words[0].Member))
-		}
-		switch {
-		case value == nil:
-		case store.IsPush && store.Value.From >= lift.FirstVar && b.Code.Vars[store.Value.From].Kind == lift.Parameter:
-		case store.IsDirect && !b.mayBeVariable(store.Address.Offset, store.IsPush):
-		case int64(store.Size) < b.word:
-			if store.Value.Flags&lift.Mangled != 0 && !store.IsDirect {
-				b.storePiece(store.Address)
-			}
-		default:
-			b.store(store.Address, value, untyped)
-		}
+	for i := range b.Code.Stores {
+		b.addStore(&b.Code.Stores[i])
 	}
 	for _, c := range b.Code.Copies {
 		b.addCopy(c.To, c.From, c.Size)

@@ -1,12 +1,11 @@
 package pointers
 
 import (
+	"maps"
 	"slices"
 
-	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
-	"github.com/innards-dev/innards/internal/stack/pointers/members"
 )
 
 func (b *body) resultOfCall(call, index int) *node {
@@ -32,45 +31,44 @@ func (b *body) addCall(index int) {
 	}
 }
 
+// addIndirectCall binds the functions that both analyses allow. Where either has lost the pointer, the other decides.
 func (b *body) addIndirectCall(index int) {
-	pointer, bound := b.newNode(), map[graph.ID]bool{}
+	pointer, isBound := b.newNode(), map[graph.ID]bool{}
 	b.callPointers[index] = pointer
-	if methods, isMethod := b.methodsOf(&b.Code.Calls[index]); isMethod {
-		for _, id := range methods {
-			b.take(id, origin{kind: graph.Method, node: pointer})
-		}
-	} else {
+	if !b.callMethods(b.Code.Calls[index].Pointer, pointer) {
 		b.flowInto(b.Code.Calls[index].Pointer, pointer)
 	}
-	found, isGuess := map[graph.ID]bool{}, false // by the points-to analysis
-	for _, in := range b.instances {
-		if c := &in.calls[index]; c.pointer != nil {
-			isGuess = isGuess || c.goesOutside || b.flow.reachesAnyTaken(c)
-			for id := range c.targets {
-				found[id] = true
-			}
-		}
-	}
+	byFlow, isGuess := b.targetsByFlow(index)
 	bind := func(id graph.ID) {
-		if !bound[id] && (isGuess || found[id]) {
-			bound[id] = true
+		if !isBound[id] && (isGuess || byFlow[id]) {
+			isBound[id] = true
 			b.bind(index, id)
 		}
 	}
+	b.eachFunction(pointer, func(id graph.ID, _ element) { bind(id) })
 	b.watch(pointer, func(elements set) {
-		for _, id := range b.flow.functionsIn(nil, elements) {
-			bind(id)
-		}
 		if elements.tokens()&^both(notCode) == 0 {
 			return
 		}
-		for _, id := range sortedKeys(found) {
+		for _, id := range sortedKeys(byFlow) {
 			bind(id)
 		}
 		if isGuess {
 			b.callAny(index)
 		}
 	})
+}
+
+// targetsByFlow returns what the points-to analysis found for a call, and whether there may be more.
+func (b *body) targetsByFlow(index int) (targets map[graph.ID]bool, isGuess bool) {
+	targets = map[graph.ID]bool{}
+	for _, in := range b.instances {
+		if c := &in.calls[index]; c.pointer != nil {
+			isGuess = isGuess || c.goesOutside || b.flow.reachesAnyTaken(c)
+			maps.Copy(targets, c.targets)
+		}
+	}
+	return targets, isGuess
 }
 
 func (b *body) bind(index int, id graph.ID) {
@@ -87,24 +85,33 @@ func (b *body) bind(index int, id graph.ID) {
 	}
 	callee.isEntered = true
 	for _, p := range callee.parameters {
-		switch a := c.Argument(p.place); {
-		case !b.mayTakeCode(callee.function, p.place):
-			b.put(p.node, notCode)
-			if a != nil && !a.IsDoubtful && a.From == lift.Constant && b.isDeclaredIn(callee.function, p.place) && b.nodeOf(a.Term) != nil {
-				b.link(b.nodeOf(a.Term), b.loose)
-			}
-		case a != nil && (!a.IsDoubtful || (c.Kind == lift.Direct && !callee.Code.ExposesArguments) || p.place >= lift.OnStack):
-			b.flowInto(a.Term, p.node)
-			b.passClasses(a.Term, p.node)
-		case p.place < lift.OnStack:
-		case c.IsTail && b.parameterAt(p.place+lift.Place(c.SP)) != nil:
-			b.link(b.parameterAt(p.place+lift.Place(c.SP)), p.node)
-		case c.IsTail || c.HasBlock:
-			b.put(p.node, outside)
-		}
+		b.passArgument(c, callee, p)
 	}
 	for i, result := range callee.results {
 		b.link(result, b.resultOfCall(index, i))
+	}
+}
+
+func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
+	a := c.Argument(p.place)
+	if words, _ := b.parameterWords(callee.function, p.place); a != nil && !a.IsDoubtful && len(words) > 0 {
+		if id, isFunction := b.functionIn(a.Term); isFunction && !slices.ContainsFunc(words, isCode) {
+			b.flowInto(a.Term, b.loose) // it is passed as a pointer to data
+		} else if isFunction && c.Kind == lift.Direct {
+			b.noteCast(id, words)
+		}
+	}
+	switch {
+	case !b.mayTakeCode(callee.function, p.place):
+		b.put(p.node, notCode)
+	case a != nil && (!a.IsDoubtful || (c.Kind == lift.Direct && !callee.Code.ExposesArguments) || p.place >= lift.OnStack):
+		b.flowInto(a.Term, p.node)
+		b.passClasses(a.Term, p.node)
+	case p.place < lift.OnStack:
+	case c.IsTail && b.parameterAt(p.place+lift.Place(c.SP)) != nil:
+		b.link(b.parameterAt(p.place+lift.Place(c.SP)), p.node)
+	case c.IsTail || c.HasBlock:
+		b.put(p.node, outside)
 	}
 }
 
@@ -122,44 +129,30 @@ func (b *body) callOutside(index int) {
 // callAny passes a call's arguments to every function whose address is taken.
 func (b *body) callAny(index int) {
 	for _, a := range b.Code.Calls[index].Arguments {
-		if a.IsDoubtful {
-			continue
+		if !a.IsDoubtful {
+			b.flowInto(a.Term, b.anyArgument(a.Place))
 		}
-		if b.anyCall[a.Place] == nil {
-			b.anyCall[a.Place] = b.newNode()
-			for _, callee := range b.bodies {
-				for i := 0; callee != nil && callee.IsTaken && i < len(callee.parameters); i++ {
-					if p := callee.parameters[i]; p.place == a.Place && b.mayTakeCode(callee.function, p.place) {
-						b.filterInto(b.anyCall[a.Place], p.node, functionsOnly)
-					}
-				}
-			}
-		}
-		b.flowInto(a.Term, b.anyCall[a.Place])
 	}
 	for i := range lift.ResultCount {
 		b.put(b.resultOfCall(index, i), outside)
 	}
 }
 
-// mayTakeCode reports false for a register that a function's prototype has no parameter in, or none that can hold a function.
-func (t *typedSolver) mayTakeCode(f *function, place lift.Place) bool {
-	index := slices.Index(t.registers, place)
-	if f.Declared == nil || len(f.Declared.Routines) == 0 || index < 0 {
-		return true
+func (t *typedSolver) anyArgument(place lift.Place) *node {
+	if t.anyCall[place] != nil {
+		return t.anyCall[place]
 	}
-	for i := range f.Declared.Routines {
-		r := &f.Declared.Routines[i]
-		if !t.isOnePerRegister(r, min(index+1, len(r.Parameters))) || (index >= len(r.Parameters) && r.Variadic) {
-			return true
+	n := t.newNode()
+	t.anyCall[place] = n
+	for _, callee := range t.bodies {
+		if callee == nil || !callee.IsTaken || callee.parameterAt(place) == nil || !t.mayTakeCode(callee.function, place) {
+			continue
 		}
-		if index < len(r.Parameters) && slices.ContainsFunc(t.index.Words(members.Place{Type: r.Parameters[index]}), isCode) {
-			return true
+		t.link(t.guessesFrom(n, nil), callee.parameterAt(place))
+		words, _ := t.parameterWords(callee.function, place)
+		for _, prototype := range prototypesOf(words) {
+			t.link(t.guessesFrom(t.readAs(n, prototype), nil), callee.parameterAt(place))
 		}
 	}
-	return false
-}
-
-func (t *typedSolver) isDeclaredIn(f *function, place lift.Place) bool {
-	return t.prototypeAt(&f.Declared.Routines[0], place) != ctype.None
+	return n
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 	"github.com/innards-dev/innards/internal/stack/pointers/members"
@@ -37,17 +38,19 @@ func (t *typedSolver) addData() {
 		if !isFunction && isKnown {
 			continue
 		}
-		value := t.newNode()
+		value, address := t.newNode(), lift.Term{Offset: int64(at), Flags: lift.IsAddress}
 		if isFunction {
 			t.take(id, origin{data: at, node: value})
 		} else {
 			t.put(value, outside)
 		}
-		address := lift.Term{Offset: int64(at), Flags: lift.IsAddress}
 		switch {
 		case a.isGap:
 			t.filterInto(value, t.loose, plainFunctions)
 		case t.isDeclared(a):
+			if words, _ := everywhere.wordsAt(address); isFunction {
+				t.noteCast(id, words)
+			}
 			everywhere.store(address, value, t.newNode())
 		default:
 			t.link(value, t.global(a))
@@ -61,11 +64,81 @@ func (t *typedSolver) isDeclared(a *area) bool {
 	return isFound
 }
 
+func (b *body) addStore(s *lift.Store) {
+	words, isWhole := b.wordsAt(s.Address)
+	if len(words) == 1 && isMember(words[0]) && isCode(words[0]) {
+		b.passClasses(s.Value, b.cell(words[0].Member))
+	}
+	value := b.nodeOf(s.Value)
+	switch {
+	case value == nil:
+	case s.IsPush && b.isOfKind(s.Value, lift.Parameter):
+	case s.IsDirect && !b.mayBeVariable(s.Address.Offset, s.IsPush):
+	case int64(s.Size) < b.word:
+		if s.Value.Flags&lift.Mangled != 0 && !s.IsDirect {
+			b.storePiece(words)
+		}
+	default:
+		if id, isFunction := b.functionIn(s.Value); isFunction && isWhole && !s.IsDirect {
+			b.noteCast(id, words)
+		}
+		b.store(s.Address, value, b.strayOf(s, words, isWhole))
+	}
+}
+
+// strayOf returns where the functions go that a store puts in no member and no variable.
+func (b *body) strayOf(s *lift.Store, words []members.Word, isWhole bool) *node {
+	switch {
+	case b.isInFirstFrame(s):
+		return b.newNode()
+	case isWhole && s.Value.From != lift.Constant && !s.IsDirect && !slices.ContainsFunc(words, mayBeFunction):
+		return b.newNode() // it is a pointer to a struct, whatever else its register may have held
+	case s.IsDirect && len(words) == 0 && b.isNumberParameter(s.Value):
+		return b.numbers
+	case b.hasTypes():
+		return b.loose
+	}
+	return b.foreign
+}
+
+// isInFirstFrame knows the code that puts a task's entry on its new stack, in the frame that a Cortex-M takes from
+// there on its return from an exception. The next word is the status register, with only the Thumb bit set.
+func (b *body) isInFirstFrame(s *lift.Store) bool {
+	const thumbState, pc, lr = 1 << 24, 4, 8 // the offsets are below the status register
+	if b.Program.Processor.CodeBit() == 0 || s.IsDirect || s.Address.From < lift.FirstVar {
+		return false
+	}
+	if b.statusWords == nil {
+		b.statusWords = []lift.Term{}
+		for _, other := range b.Code.Stores {
+			if other.Value.From == lift.Constant && other.Value.Offset == thumbState && other.Value.Stride == 0 {
+				b.statusWords = append(b.statusWords, other.Address)
+			}
+		}
+	}
+	words, _ := b.wordsAt(s.Address)
+	return prototypesOf(words) == nil && slices.ContainsFunc(b.statusWords, func(status lift.Term) bool {
+		return status.From == s.Address.From && (status.Offset-s.Address.Offset == pc || status.Offset-s.Address.Offset == lr)
+	})
+}
+
+func (b *body) isNumberParameter(t lift.Term) bool {
+	if !b.isOfKind(t, lift.Parameter) {
+		return false
+	}
+	words, isKnown := b.parameterWords(b.function, b.Code.Vars[t.From].Place)
+	return isKnown && len(words) > 0 && areNumbers(words)
+}
+
+func areNumbers(words []members.Word) bool {
+	return !slices.ContainsFunc(words, func(w members.Word) bool { return !w.IsNumber })
+}
+
 // mayBeVariable tells a slot that a pointer may reach from one that only holds a register for a while.
 func (b *body) mayBeVariable(offset int64, isPushed bool) bool {
 	const largest = 256 // of a struct that has no name
 	if words, _ := b.wordsAt(lift.Term{From: lift.Frame, Offset: offset}); len(words) > 0 {
-		return slices.ContainsFunc(words, func(w members.Word) bool { return w.Member != nil }) || slices.Contains(b.Code.Exposed, offset)
+		return slices.ContainsFunc(words, isMember) || slices.Contains(b.Code.Exposed, offset)
 	}
 	i, isExposed := slices.BinarySearch(b.Code.Exposed, offset)
 	if isExposed || isPushed || i == 0 {
@@ -76,34 +149,50 @@ func (b *body) mayBeVariable(offset int64, isPushed bool) bool {
 	return !isTyped && offset-start < largest
 }
 
-// store puts a value in the members at an address. If the address has no type, its functions go to the node untyped.
-func (b *body) store(address lift.Term, value, untyped *node) {
+// store puts a value in the members or the variable at an address. If it may be neither, its functions go to the node stray.
+func (b *body) store(address lift.Term, value, stray *node) {
 	words, isWhole := b.wordsAt(address)
-	fits := false
+	prototypes, isKept := prototypesOf(words), false
 	for _, w := range words {
-		if w.Member != nil && w.Kind != members.Data {
+		switch {
+		case !isMember(w) && w.IsNumber:
+			b.filterInto(value, b.numbers, plainFunctions)
+		case !isMember(w) || w.Kind == members.Data:
+			continue
+		case len(prototypes) > 1 && w.Prototype != nil:
+			b.storeAmong(value, w, prototypes)
+		default:
 			b.link(value, b.cell(w.Member))
 		}
-		fits = fits || (w.Member != nil && w.Kind != members.Data) || w.IsNumber
+		isKept = true
 	}
-	if a := b.variableAt(address); a != nil && !slices.ContainsFunc(words, func(w members.Word) bool { return w.Member != nil }) {
+	if a := b.variableAt(address); a != nil && !slices.ContainsFunc(words, isMember) {
 		b.link(value, b.global(a))
 		// One function that is kept alone may be copied anywhere, but a table is read where it is.
-		fits, isWhole = b.isPrivate(a) || (len(words) > 0 && a.End-a.Start > uint64(b.word)), true
-		if fits {
-			return
-		}
+		isKept, isWhole = isKept || b.isPrivate(a) || (len(words) > 0 && a.End-a.Start > uint64(b.word)), true
 	}
-	if !fits || !isWhole {
-		b.filterInto(value, untyped, plainFunctions)
+	if !isKept || !isWhole {
+		b.filterInto(value, stray, plainFunctions)
 	}
 }
 
+// storeAmong is for a word that is declared with several prototypes, in a union or in a slot that variables
+// take turns at. A function goes to the members that have its own, or to all if none has.
+func (b *body) storeAmong(value *node, w members.Word, prototypes []*ctype.Type) {
+	cell := b.cell(w.Member)
+	b.noteEdge(value, cell)
+	b.watch(value, func(elements set) { b.add(cell, chunk{0, elements.tokens()}) })
+	b.eachFunction(value, func(id graph.ID, e element) {
+		if b.fits(id, w.Prototype) || !slices.ContainsFunc(prototypes, func(p *ctype.Type) bool { return b.fits(id, p) }) {
+			b.put(cell, e)
+		}
+	})
+}
+
 // storePiece is for a part of a pointer that may be stored in a member.
-func (b *body) storePiece(address lift.Term) {
-	words, _ := b.wordsAt(address)
+func (b *body) storePiece(words []members.Word) {
 	for _, w := range words {
-		if w.Member != nil && w.Kind == members.Code {
+		if isMember(w) && isCode(w) {
 			b.put(b.cell(w.Member), outside)
 		}
 	}
@@ -122,37 +211,62 @@ func (b *body) load(v lift.Var, to *node) {
 		return
 	}
 	words, isWhole := b.wordsAt(d.Address)
-	if len(words) == 0 && b.loadByClasses(v, to) {
-		return
-	}
-	if a := b.variableAt(d.Address); a != nil && b.isPrivate(a) && (len(words) > 0 || a.End-a.Start == uint64(b.word)) {
+	a := b.variableAt(d.Address)
+	switch {
+	case len(words) == 0 && b.loadByClasses(v, to):
+	case a != nil && b.isPrivate(a) && (len(words) > 0 || a.End-a.Start == uint64(b.word)):
 		b.link(b.global(a), to)
-		isWhole = !slices.ContainsFunc(words, func(w members.Word) bool { return w.Member != nil })
-		if isWhole {
-			return
+		b.loadMembers(words, to)
+	case isWhole && !slices.ContainsFunc(words, func(w members.Word) bool { return !isMember(w) && !w.IsNumber && isCode(w) }):
+		if b.loadMembers(words, to); a != nil && !slices.ContainsFunc(words, isMember) {
+			b.link(b.guessesFrom(b.global(a), nil), to)
 		}
-	}
-	for _, w := range words {
-		isWhole = isWhole && w.Member != nil
-	}
-	if !isWhole || !slices.ContainsFunc(words, isCode) {
-		if isWhole { // it is declared as a pointer to data
+		if slices.ContainsFunc(words, func(w members.Word) bool { return !isMember(w) && isCode(w) }) {
+			b.loadNumber(words, to)
+		}
+		if prototypesOf(words) == nil {
 			b.put(to, notCode)
-		} else {
-			b.loadAsFlow(v, to, len(words) > 0)
 		}
-		return
+	default:
+		b.loadAsFlow(v, to, len(words) > 0)
 	}
+}
+
+// loadMembers gives a node what the members among some words hold.
+func (b *body) loadMembers(words []members.Word, to *node) {
+	prototypes := prototypesOf(words)
 	for _, w := range words {
-		if w.Kind != members.Code {
+		if !isMember(w) || !isCode(w) {
 			continue
 		}
-		b.link(b.contents(w), to)
-		b.link(b.thoseThatFit(b.loose, w.Prototype), to)
-		if b.isShared[w.Owner] {
-			b.link(b.thoseThatFit(b.foreign, w.Prototype), to)
+		if prototypes == nil {
+			b.link(b.cell(w.Member), to)
+			b.loadStrays(w, nil, to)
+		}
+		for _, p := range prototypes {
+			if w.Prototype == nil || w.Prototype == p {
+				b.link(b.readAs(b.cell(w.Member), p), to)
+				b.loadStrays(w, p, to)
+			}
 		}
 	}
 }
 
-func isCode(w members.Word) bool { return w.Kind == members.Code }
+func (t *typedSolver) loadStrays(w members.Word, prototype *ctype.Type, to *node) {
+	t.link(t.guessesFrom(t.loose, prototype), to)
+	if t.isShared[w.Owner] {
+		t.link(t.guessesFrom(t.foreign, prototype), to)
+	}
+}
+
+// loadNumber is for an integer that is in no struct.
+func (t *typedSolver) loadNumber(words []members.Word, to *node) {
+	prototypes := prototypesOf(words)
+	if prototypes == nil {
+		prototypes = []*ctype.Type{nil}
+	}
+	for _, p := range prototypes {
+		t.link(t.guessesFrom(t.numbers, p), to)
+		t.link(t.guessesFrom(t.loose, p), to)
+	}
+}

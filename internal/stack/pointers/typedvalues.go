@@ -3,45 +3,58 @@ package pointers
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
 // nodeOf returns nil for a term that is no function.
 func (b *body) nodeOf(t lift.Term) *node {
 	switch {
-	case t.From >= lift.FirstVar && t.Offset >= -1 && t.Offset <= 1 && t.Stride == 0 && t.Flags&lift.Mangled == 0:
-		return b.variable(t.From)
 	case t.From == lift.Frame:
 		return nil
-	}
-	switch {
+	case t.From == lift.Hardware:
+		n := b.newNode()
+		b.put(n, outside)
+		return n
 	case t.From == lift.Constant:
-		n := b.unsigned(t.Offset)
-		id, isFunction := b.FunctionAt(n)
-		if !isFunction || !b.mayBeAddress(n, t.Flags&lift.IsAddress != 0) {
+		id, isFunction := b.functionIn(t)
+		if !isFunction {
 			return nil
 		}
-		value := b.newNode()
-		b.take(id, origin{function: b.function, node: value})
-		return value
-	case t.From >= lift.FirstVar && t.Flags&(lift.Mangled|lift.Summand) == lift.Mangled:
+		n := b.newNode()
+		b.take(id, origin{function: b.function, node: n})
+		return n
+	case t.Offset >= -1 && t.Offset <= 1 && t.Stride == 0 && t.Flags&lift.Mangled == 0: // the Thumb bit may be set or cleared
+		return b.variable(t.From)
+	case t.Flags&(lift.Mangled|lift.Summand) == lift.Mangled:
 		return b.decoded(t.From)
-	case t.From != lift.Hardware:
-		return b.summed
 	}
-	n := b.newNode()
-	b.put(n, outside)
-	return n
+	return b.summed
 }
 
-// decoded returns a node for arithmetic on a Var. If that may be a function, the result may be any.
+// functionIn returns the function whose address a term is, if it is a constant.
+func (t *typedSolver) functionIn(term lift.Term) (graph.ID, bool) {
+	n := t.unsigned(term.Offset)
+	if term.From != lift.Constant || !t.mayBeAddress(n, term.Flags&lift.IsAddress != 0) {
+		return 0, false
+	}
+	return t.FunctionAt(n)
+}
+
+// decoded returns a node for arithmetic on a Var. If a function was followed to that, the result may be any.
 func (b *body) decoded(v lift.Var) *node {
 	if b.mangled[v] == nil {
 		n := b.newNode()
 		b.mangled[v] = n
 		b.put(n, notCode)
 		b.watch(b.variable(v), func(elements set) {
-			if len(elements.between(firstFunction, b.firstLocation)) > 0 || elements.holds(encoded) {
+			if elements.holds(encoded) {
+				b.put(n, encoded)
+			}
+		})
+		b.noteEdge(b.variable(v), n)
+		b.eachFunction(b.variable(v), func(_ graph.ID, e element) {
+			if b.put(n, e|1); e == e.plain() {
 				b.put(n, encoded)
 			}
 		})
@@ -57,14 +70,28 @@ func (b *body) flowInto(t lift.Term, to *node) {
 
 func (b *body) variable(v lift.Var) *node {
 	if b.vars[v] == nil {
-		b.vars[v] = b.newNode()
-		b.later(func() { b.define(v) })
+		n := b.newVariable(v)
+		b.later(func() { b.define(v, n) })
 	}
 	return b.vars[v]
 }
 
-func (b *body) define(v lift.Var) {
-	n := b.vars[v]
+// newVariable makes the node of a Var, and returns where its values go in. They are sifted if it is declared with a prototype.
+func (b *body) newVariable(v lift.Var) *node {
+	n := b.newNode()
+	b.vars[v] = n
+	if b.prototypes[v] == nil {
+		return n
+	}
+	in := b.newNode()
+	b.sift(in, n, b.prototypes[v]...)
+	b.watch(in, func(elements set) {
+		b.add(n, chunk{0, elements.tokens()})
+	})
+	return in
+}
+
+func (b *body) define(v lift.Var, n *node) {
 	switch d := &b.Code.Vars[v]; d.Kind {
 	case lift.Union:
 		for _, t := range d.Terms {
@@ -85,46 +112,52 @@ func (b *body) define(v lift.Var) {
 
 // isPadding knows a parameter that was pushed only to make room for a struct, one of whose members is among some terms.
 func (b *body) isPadding(t lift.Term, terms []lift.Term) bool {
-	return slices.ContainsFunc(terms, func(slot lift.Term) bool {
-		if t.From < lift.FirstVar || slot.From < lift.FirstVar || b.Code.Vars[t.From].Kind != lift.Parameter || b.Code.Vars[slot.From].Kind != lift.Slot {
+	return b.isOfKind(t, lift.Parameter) && slices.ContainsFunc(terms, func(slot lift.Term) bool {
+		if !b.isOfKind(slot, lift.Slot) {
 			return false
 		}
 		address := b.Code.Vars[slot.From].Address
 		words, _ := b.wordsAt(address)
-		return len(words) > 0 && words[0].Member != nil &&
+		return slices.ContainsFunc(words, isMember) &&
 			slices.ContainsFunc(b.Code.Stores, func(s lift.Store) bool { return s.IsPush && s.Address == address && s.Value == t })
 	})
 }
 
-// loadAsFlow gives a node what the points-to analysis found for a Var. What has no type is only a part of a copy,
-// so it gives twins, which are not made loose by being stored again.
+func (f *function) isOfKind(t lift.Term, kind lift.Kind) bool {
+	return t.From >= lift.FirstVar && f.Code.Vars[t.From].Kind == kind
+}
+
+// loadAsFlow gives a node what the points-to analysis found for a Var.
 func (b *body) loadAsFlow(v lift.Var, to *node, hasType bool) {
-	if len(b.viewsOf(v)) > 0 { // it is used as a pointer to data
+	if len(b.viewsOf(v)) > 0 && b.prototypes[v] == nil { // it is used as a pointer to data
 		b.put(to, notCode)
 		return
 	}
-	isFollowed := false
+	var found []*node
 	for _, in := range b.instances {
 		if n := in.vars[v]; n != nil {
-			isFollowed = true
-			if n.has.tokens()&(both(outside)|both(device)|both(computed)) != 0 {
-				isFollowed = false
-				break
-			}
+			found = append(found, n)
 		}
 	}
-	if !isFollowed {
+	isLost := func(n *node) bool { return n.has.tokens()&(both(outside)|both(device)|both(computed)) != 0 }
+	if found == nil || slices.ContainsFunc(found, isLost) {
 		b.put(to, outside)
 		return
 	}
-	e := edge{to, mangle}
-	if hasType {
-		e.filter = unmangle
+	e := edge{to, unmangle}
+	if !hasType && b.isCopied(v) {
+		e.filter = mangle
 	}
-	for _, in := range b.instances {
-		if n := in.vars[v]; n != nil {
-			b.pass(n.has.between(firstFunction, b.firstLocation), e)
-			b.noteEdge(n, to)
-		}
+	for _, n := range found {
+		b.pass(n.has.between(firstFunction, b.firstLocation), e)
+		b.noteEdge(n, to)
 	}
+}
+
+// isCopied reports whether a load seems to be part of the copy of a struct, which leaves each function in the member that it was in.
+func (b *body) isCopied(v lift.Var) bool {
+	from := b.Code.Vars[v].Address
+	return from.From != lift.Constant && slices.ContainsFunc(b.Code.Stores, func(s lift.Store) bool {
+		return s.Value.From == v && !s.IsDirect && (s.Address.Offset == from.Offset || (s.Address.Stride != 0 && from.Stride != 0))
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 	"github.com/innards-dev/innards/internal/stack/pointers/members"
 	"github.com/innards-dev/innards/internal/typeinfo"
@@ -60,12 +61,20 @@ type typing struct {
 	views [][]view // by Var
 	// isTraced says, by Var, that the views from its definition have been added.
 	isTraced []bool
+	// prototypes has those that Vars are declared with.
+	prototypes map[lift.Var][]*ctype.Type
 }
 
 func (s *typedSolver) newTyping(f *function) *typing {
 	y := &typing{typedSolver: s, function: f, views: make([][]view, len(f.Code.Vars)), isTraced: make([]bool, len(f.Code.Vars))}
 	if f.Declared == nil {
 		return y
+	}
+	y.prototypes = map[lift.Var][]*ctype.Type{}
+	for v, d := range f.Code.Vars {
+		if d.Kind == lift.Parameter {
+			y.declareParameter(lift.Var(v), d.Place)
+		}
 	}
 	for _, local := range f.Declared.inMemory {
 		if offset, isInFrame := y.frameOffset(local); isInFrame {
@@ -86,6 +95,20 @@ func (s *typedSolver) newTyping(f *function) *typing {
 		}
 	}
 	return y
+}
+
+// declareParameter notes the prototypes of a parameter. One on the stack is known as a variable that lies there.
+func (y *typing) declareParameter(v lift.Var, place lift.Place) {
+	words, _ := y.parameterWords(y.function, place)
+	for _, local := range y.Declared.inMemory {
+		if offset, isInFrame := y.frameOffset(local); isInFrame && place >= lift.OnStack && offset == int64(place-lift.OnStack) {
+			y.addPointer(lift.Term{From: v}, members.Place{Type: local.Type, Offset: local.Piece})
+			words = append(words, y.index.Words(members.Place{Type: local.Type, Offset: local.Piece})...)
+		}
+	}
+	if !slices.ContainsFunc(words, func(w members.Word) bool { return w.Prototype == nil }) {
+		y.prototypes[v] = prototypesOf(words)
+	}
 }
 
 func (y *typing) frameOffset(local *typeinfo.Local) (int64, bool) {
@@ -121,19 +144,22 @@ func (y *typing) isNumber(t lift.Term) bool {
 	return t.From == lift.Constant && (!y.mayBeAddress(n, t.Flags&lift.IsAddress != 0) || !y.Image.Allocated.Holds(n))
 }
 
-// eachLeaf visits the terms of a union, and of the unions in it, as another term moves them.
+// eachLeaf visits the terms of a union, and of the unions in it, as another term moves them. Past a limit, a union is a leaf itself.
 func (y *typing) eachLeaf(t lift.Term, visit func(lift.Term)) {
-	seen := map[lift.Var]bool{}
+	const mostUnions = 256
+	var seen map[lift.Term]bool
 	var walk func(t lift.Term)
 	walk = func(t lift.Term) {
-		if t.From < lift.FirstVar || y.Code.Vars[t.From].Kind != lift.Union || len(y.views[t.From]) > 0 {
+		switch {
+		case t.From < lift.FirstVar || y.Code.Vars[t.From].Kind != lift.Union || len(y.views[t.From]) > 0 || len(seen) > mostUnions:
 			visit(t)
 			return
-		}
-		if seen[t.From] {
+		case seen[t]:
 			return
+		case seen == nil:
+			seen = map[lift.Term]bool{}
 		}
-		seen[t.From] = true
+		seen[t] = true
 		for _, inner := range y.Code.Vars[t.From].Terms {
 			inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, lift.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
 			walk(inner)
@@ -143,36 +169,63 @@ func (y *typing) eachLeaf(t lift.Term, visit func(lift.Term)) {
 }
 
 // parameterTypes returns what a function takes a parameter to point to.
-func (s *typedSolver) parameterTypes(f *function, place lift.Place) (types []ctype.ID) {
-	if f.Declared == nil {
-		return nil
-	}
-	for i := range f.Declared.Routines {
-		if id := s.index.Pointee(s.prototypeAt(&f.Declared.Routines[i], place)); id != ctype.None {
-			types = append(types, id)
+func (t *typedSolver) parameterTypes(f *function, place lift.Place) (types []ctype.ID) {
+	words, _ := t.parameterWords(f, place)
+	for _, w := range words {
+		if w.Target != ctype.None {
+			types = append(types, w.Target)
 		}
 	}
 	return types
 }
 
-// prototypeAt returns the type of the parameter in a register, as long as each before it takes one register.
-func (s *typedSolver) prototypeAt(r *typeinfo.Routine, place lift.Place) ctype.ID {
-	index := slices.Index(s.registers, place)
-	if index < 0 || index >= len(r.Parameters) || !s.isOnePerRegister(r, index+1) {
-		return ctype.None
-	}
-	return r.Parameters[index]
+// directCall is a call of a function by its address.
+type directCall struct {
+	caller graph.ID
+	*lift.Call
 }
 
-// isOnePerRegister reports whether the first few parameters of a function surely take the first few registers.
-func (s *typedSolver) isOnePerRegister(r *typeinfo.Routine, count int) bool {
-	if !r.HasPrototype || s.index.IsStruct(r.Result) || s.index.SizeOf(r.Result) > 2*s.word {
-		return false
+// inheritViews gives a parameter that is declared as a void pointer, or not at all, the struct that every caller passes.
+func (y *typing) inheritViews(calls []directCall) {
+	if y.IsTaken || y.IsExported || y.IsHandler || y.model != nil || !y.hasTypes() {
+		return
 	}
-	return !slices.ContainsFunc(r.Parameters[:count], func(id ctype.ID) bool {
-		_, t := s.index.Bare(id)
-		return t == nil || (t.Kind != ctype.Pointer && t.Kind != ctype.Integer && t.Kind != ctype.Enum) || s.index.SizeOf(id) > s.word
-	})
+	for v, d := range y.Code.Vars {
+		if d.Kind != lift.Parameter || len(y.viewsOf(lift.Var(v))) > 0 {
+			continue
+		}
+		for _, p := range y.placesPassed(calls, d.Place) {
+			y.addView(lift.Term{From: lift.Var(v), Offset: -p.Offset}, p.Type, true)
+		}
+	}
+}
+
+// placesPassed returns nothing unless the callers agree.
+func (t *typedSolver) placesPassed(calls []directCall, place lift.Place) (agreed []members.Place) {
+	for _, c := range calls {
+		caller, a := t.bodies[c.caller], c.Argument(place)
+		if caller == nil || a == nil {
+			return nil
+		}
+		agrees := true
+		caller.eachLeaf(a.Term, func(leaf lift.Term) {
+			var own []members.Place
+			caller.placesOf(leaf, func(p members.Place, _ bool) {
+				if p.Stride == 0 && t.index.IsStruct(p.Type) && !slices.Contains(own, p) {
+					own = append(own, p)
+				}
+			})
+			if agreed == nil {
+				agreed = own
+			}
+			isAgreed := func(p members.Place) bool { return slices.Contains(agreed, p) }
+			agrees = agrees && (leaf == lift.Term{} || slices.ContainsFunc(own, isAgreed))
+		})
+		if !agrees {
+			return nil
+		}
+	}
+	return agreed
 }
 
 func (s *typedSolver) resultTypes(f *function) (types []ctype.ID) {
@@ -240,6 +293,9 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 	isShared := t.From == lift.Constant || t.From == lift.Frame // by all the variables there
 	for _, v := range y.viewsOf(t.From) {
 		p := members.Place{Type: v.of, Offset: t.Offset - v.offset, Stride: t.Stride}
+		if v.isDeclared && !isShared && !y.index.IsStruct(v.of) && y.index.SizeOf(v.of) == y.word {
+			p.Offset %= y.word // a pointer to a word may be to one of many
+		}
 		if size := y.index.SizeOf(v.of); !isShared || (p.Offset < size && (p.Offset >= 0 || y.isJustBefore(p))) {
 			visit(unbiased(p), v.isDeclared)
 		}
@@ -288,7 +344,7 @@ func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool)
 			}
 		})
 		isIndex := t.Flags&(lift.Summand|lift.Mangled) != 0 || (y.isNumber(t) && t.Offset < 1<<16)
-		hasUntyped = hasUntyped || (!isTyped && !isIndex)
+		hasUntyped = hasUntyped || (!isTyped && !isIndex && t.From != lift.Hardware)
 	})
 	words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Kind == members.Storage })
 	// A pointer to a member alone says less than one to its struct.

@@ -9,7 +9,6 @@ import (
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 	"github.com/innards-dev/innards/internal/stack/pointers/members"
 	"github.com/innards-dev/innards/internal/symname"
-	"github.com/innards-dev/innards/internal/typeinfo"
 )
 
 // A virtual call loads the object's vtable pointer, and then a slot of the table. The class that the pointer is declared
@@ -279,89 +278,4 @@ func (t *typedSolver) loadAnySlot(slot lift.Term, to *node) {
 			t.filterInto(cell, to, functionsOnly)
 		}
 	}
-}
-
-// methodsOf knows a call through a pointer to a member function. That is an address or the offset of a slot, so the
-// code chooses between the word itself and a load from the vtable, at that offset, of the object that it passes.
-func (b *body) methodsOf(c *lift.Call) (targets []graph.ID, isMethod bool) {
-	if b.vtables.methods == nil {
-		return nil, false
-	}
-	var classes []ctype.ID
-	b.eachLeaf(c.Pointer, func(t lift.Term) {
-		if t.From < lift.FirstVar || b.Code.Vars[t.From].Kind != lift.Load {
-			return
-		}
-		b.eachLeaf(b.Code.Vars[t.From].Address, func(slot lift.Term) {
-			if slot.Flags&lift.Summand == 0 || slot.From < lift.FirstVar || b.Code.Vars[slot.From].Kind != lift.Load {
-				return
-			}
-			b.eachLeaf(b.Code.Vars[slot.From].Address, func(object lift.Term) {
-				if object.Flags&lift.Mangled == 0 {
-					classes = b.appendClasses(classes, object)
-				}
-			})
-		})
-	})
-	for _, class := range classes {
-		for _, point := range b.pointsOf(base{class, anyBase}) {
-			targets = b.appendSlots(targets, point, lift.Term{Stride: 1})
-		}
-		for _, id := range b.vtables.methods {
-			f := &b.flow.functions[id]
-			isRelated := func(own ctype.ID) bool {
-				return b.index.Relate(own, class).MayDerive() || b.index.Relate(class, own).MayDerive()
-			}
-			if b.mayTakeClass(f, isRelated) {
-				targets = append(targets, id)
-			}
-		}
-	}
-	return targets, classes != nil
-}
-
-// appendClasses appends the structs that start where a term would point, if nothing were added to it.
-func (b *body) appendClasses(classes []ctype.ID, object lift.Term) []ctype.ID {
-	object.Stride = 0
-	b.placesOf(object, func(p members.Place, _ bool) { classes = b.index.AppendStructs(classes, p) })
-	return classes
-}
-
-// mayTakeClass reports whether a function may be a member of a class, by what it takes first, or after the place for its result.
-func (t *typedSolver) mayTakeClass(f *function, isRelated func(ctype.ID) bool) bool {
-	if f.Declared == nil || len(f.Declared.Routines) == 0 {
-		return slices.ContainsFunc(f.Names, func(name string) bool { return strings.HasPrefix(name, "_ZN") })
-	}
-	return slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool {
-		if len(r.Parameters) == 0 {
-			return !r.HasPrototype
-		}
-		class := t.index.Pointee(r.Parameters[0])
-		return t.index.IsStruct(class) && isRelated(class)
-	})
-}
-
-// findMethods lists the functions that code, or data other than a vtable, has the address of.
-func (t *typedSolver) findMethods() {
-	note := func(n uint64) {
-		if id, isFunction := t.FunctionAt(n); isFunction {
-			t.vtables.methods = append(t.vtables.methods, id)
-		}
-	}
-	for _, at := range t.pointers {
-		if a := t.areaAt(at); a != nil && a.section != nil && !isVTable(a) {
-			n, _, _ := t.wordAt(a.section, at)
-			note(n)
-		}
-	}
-	for _, b := range t.bodies {
-		if b != nil {
-			b.Code.EachTerm(func(term *lift.Term) {
-				if term.From == lift.Constant && term.Offset != 0 {
-					note(t.unsigned(term.Offset))
-				}
-			})
-		}
-	}
-	t.vtables.methods = sortedSet(t.vtables.methods)
 }

@@ -137,10 +137,45 @@ func (x *Index) Words(p Place) []Word {
 		if size := x.SizeOf(p.Type); size > 0 && p.Stride != 0 && int64(p.Stride)%size == 0 {
 			at.Offset, at.Stride = (p.Offset%size+size)%size, 0
 		}
-		words = x.descend(nil, at, Word{}, 0)
+		if words = x.descend(nil, at, Word{}, 0); at.Stride != 0 {
+			words = x.addIndexed(words, at)
+		}
 		x.words[p] = words
 	}
 	return words
+}
+
+// addIndexed allows for a compiler that adds the offset of an array to the index, as in "*(p + 4*(i+2))". That place may
+// seem to be in no array, or in the one before. So it counts as being in each array of pointers to functions that follows.
+func (x *Index) addIndexed(words []Word, p Place) []Word {
+	if slices.ContainsFunc(words, func(w Word) bool { return w.Prototype == nil }) {
+		return words
+	}
+	x.eachArray(p.Type, 0, 0, func(start int64, array *ctype.Type) {
+		size := x.SizeOf(array.Ref)
+		if start <= p.Offset || size != int64(p.Stride) {
+			return
+		}
+		for _, w := range x.descend(nil, Place{p.Type, start + ((p.Offset-start)%size+size)%size, p.Stride}, Word{}, 0) {
+			if w.Prototype != nil && !slices.Contains(words, w) {
+				words = append(words, w)
+			}
+		}
+	})
+	return words
+}
+
+// eachArray visits the arrays among the members of a struct, and among theirs.
+func (x *Index) eachArray(id ctype.ID, offset int64, depth int, visit func(int64, *ctype.Type)) {
+	switch _, t := x.Bare(id); {
+	case t == nil || depth > deepest:
+	case t.Kind == ctype.Array:
+		visit(offset, t)
+	default:
+		for _, m := range t.Members {
+			x.eachArray(m.Type, offset+int64(m.Offset/8), depth+1, visit)
+		}
+	}
 }
 
 // deepest is how far structs are followed into one another.
@@ -169,6 +204,10 @@ func (x *Index) descend(words []Word, p Place, w Word, depth int) []Word {
 		first := len(words)
 		w.Class = ctype.None
 		words = x.descend(words, Place{t.Ref, p.Offset % size, p.Stride}, w, depth+1)
+		// A multiplication may be made of shifts and sums, as 36*i is of 4*(i + 8*i). That leaves a smaller stride.
+		if len(words) == first && int64(p.Stride) >= x.word && size%int64(p.Stride) == 0 {
+			words = x.descend(words, Place{Type: t.Ref, Offset: p.Offset % size}, w, depth+1)
+		}
 		if _, element := x.Bare(t.Ref); !x.IsStruct(t.Ref) && element.Kind != ctype.Array && !x.isFunctionPointer(element) && x.Pointee(t.Ref) == ctype.None {
 			words = append(words[:first], Word{Member: w.Member})
 		}
