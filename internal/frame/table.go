@@ -50,6 +50,12 @@ func (t *Table) IsPlain(wordSize int) bool {
 	return int(t.size) == wordSize && !t.isIndirect && !t.isRelative && t.shift == 0 && t.add == 0
 }
 
+// Structure returns the address of the structure that entry i points at. It fails if the entries are of another kind.
+func (t *Table) Structure(p Program, i uint64) (uint64, bool) {
+	entry, ok := p.Constant(t.placeOf(i), int(t.size), true)
+	return entry, ok && t.isIndirect
+}
+
 func (t *Table) placeOf(i uint64) uint64 { return t.Start + i*t.Stride }
 
 func (t *Table) addressFrom(i, entry uint64, wordSize uint8) uint64 {

@@ -208,6 +208,7 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 		switch {
 		case isInArray || (hasNoSymbol && t.IsChecked && at < nextObject):
 			b.addTarget(&found, pointer)
+		case isArray && !t.IsChecked && !b.mayLeadToStructure(t, i, array):
 		// A range may be wider than the values that the index takes. What it finds in other objects need not be a function.
 		case !b.addIfFunction(&found, pointer) && at < nextObject:
 			return tableTargets{resolution: anyTaken}
@@ -217,6 +218,25 @@ func (b *builder) readTable(t frame.Table) (found tableTargets) {
 		b.addOtherArrays(&found, t, array)
 	}
 	return found
+}
+
+// mayLeadToStructure reports false for an entry beyond a table of pointers to structures, if that is no such pointer. The
+// index has more bits than the table needs, and the next object may have any words, behind which any others lie.
+func (b *builder) mayLeadToStructure(t frame.Table, i uint64, own program.Symbol) bool {
+	address, isIndirect := t.Structure(b.analysis, i)
+	holder := b.objects.Around(t.Start + i*t.Stride)
+	if !isIndirect || holder == nil || own.Size == 0 {
+		return true
+	}
+	whole := wholeOf(t, holder)
+	for j := range min(whole.Count, byteValues) {
+		other, _ := whole.Structure(b.analysis, j)
+		pointer, isConstant := whole.Entry(b.analysis, j, b.word)
+		if other != 0 && (b.objects.Around(other) == nil || b.vectors.holds(other) || (isConstant && pointer != 0 && !b.isFunctionPointer(pointer))) {
+			return false
+		}
+	}
+	return address != 0
 }
 
 // readMergedTables is for code that chooses among tables, as in (c ? defaults : custom)[i & 1](). Only the lowest and the highest

@@ -60,8 +60,8 @@ func (b *body) methodLoad(v lift.Var, called []lift.Var) (word lift.Var, classes
 	b.eachLeaf(b.Code.Vars[v].Address, func(slot lift.Term) {
 		switch {
 		case slot.Flags&lift.Summand == 0 || slot.From < lift.FirstVar:
-		case slices.Contains(called, slot.From):
-			word = slot.From
+		case b.calledAs(slot.From, called) != 0:
+			word = b.calledAs(slot.From, called)
 		case b.isOfKind(slot, lift.Load):
 			b.eachLeaf(b.Code.Vars[slot.From].Address, func(object lift.Term) {
 				if object.Flags&lift.Mangled == 0 {
@@ -71,6 +71,17 @@ func (b *body) methodLoad(v lift.Var, called []lift.Var) (word lift.Var, classes
 		}
 	})
 	return word, classes
+}
+
+// calledAs returns the one of some Vars that is a Var, or is loaded from where that is. It returns 0 if there is none.
+func (b *body) calledAs(v lift.Var, called []lift.Var) lift.Var {
+	d := &b.Code.Vars[v]
+	for _, other := range called {
+		if other == v || (d.Kind == lift.Load && b.isOfKind(lift.Term{From: other}, lift.Load) && b.Code.Vars[other].Address == d.Address) {
+			return other
+		}
+	}
+	return 0
 }
 
 // classesInName returns those that come before "::*" in the function's name, or nil if one of them has no type.

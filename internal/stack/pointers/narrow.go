@@ -10,9 +10,17 @@ import (
 
 // isLost reports whether a call through a pointer with some elements may go to other functions than those.
 func (t *typedSolver) isLost(elements set) bool {
-	functions := elements.between(firstFunction, t.firstLocation)
-	isFollowed := slices.ContainsFunc(functions, func(c chunk) bool { return c.bits&plainBits != 0 })
-	return elements.tokens()&^both(notCode) != 0 || (elements.tokens() != 0 && !isFollowed)
+	return elements.tokens()&^both(notCode) != 0 || (elements.tokens() != 0 && t.followedIn(elements) == nil)
+}
+
+// followedIn returns the functions of a set that are there as more than twins.
+func (t *typedSolver) followedIn(elements set) (ids []graph.ID) {
+	for e := range elements.between(firstFunction, t.firstLocation).all() {
+		if e == e.plain() {
+			ids = append(ids, t.flow.functionOf(e))
+		}
+	}
+	return sortedSet(ids)
 }
 
 // narrow takes out of an answer the targets that types rule out. It keeps those that were seen to reach
@@ -30,6 +38,9 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		}
 	}
 	if t.isLost(pointer.has) || b.Code.IsPartial {
+		if a.rule.IsGuess() && b.hasTypes() {
+			a.likely = t.followedIn(pointer.has)
+		}
 		return a
 	}
 	exact := slices.DeleteFunc(t.flow.functionsIn(nil, c.exact), func(id graph.ID) bool { return isVirtual || !t.fits(id, prototype) })
@@ -40,7 +51,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 			return !isFound
 		})
 	}
-	isForeign := c.exact.tokens()&both(device) != 0 && len(targets) == 0
+	isForeign := c.exact.tokens()&both(device) != 0 && t.followedIn(pointer.has) == nil && (len(targets) == 0 || prototype == nil)
 	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign {
 		return a
 	}

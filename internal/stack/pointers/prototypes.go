@@ -96,7 +96,7 @@ func (t *typedSolver) readAs(from *node, prototype *ctype.Type) *node {
 		t.fitting[key] = n
 		t.sift(from, n, prototype)
 		t.watch(from, func(elements set) {
-			if elements.tokens()&(both(outside)|both(encoded)) != 0 {
+			if elements.tokens()&(both(outside)|both(someNumber)|both(encoded)) != 0 {
 				t.link(t.guessesFrom(t.taken, prototype), n)
 			}
 		})
@@ -146,6 +146,44 @@ func (t *typedSolver) mayReturnCode(f *function, index int) bool {
 			return true
 		}
 		return index == 0 && t.index.SizeOf(r.Result) == t.word && slices.ContainsFunc(t.index.Words(members.Place{Type: r.Result}), mayBeFunction)
+	})
+}
+
+func (t *typedSolver) returnsNumber(f *function) bool {
+	return f.hasTypes() && !slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool {
+		_, result := t.index.Bare(r.Result)
+		return result == nil || result.Kind != ctype.Integer || result.Bits == 0
+	})
+}
+
+// asNumber returns what a node holds for an integer.
+func (t *typedSolver) asNumber(from *node) *node {
+	if t.integers[from] == nil {
+		n := t.newNode()
+		t.integers[from] = n
+		t.noteEdge(from, n)
+		t.watch(from, func(elements set) {
+			for _, c := range elements {
+				if c.index == 0 && c.bits&both(outside) != 0 {
+					c.bits = c.bits&^both(outside) | 1<<someNumber
+				}
+				t.add(n, c)
+			}
+		})
+	}
+	return t.integers[from]
+}
+
+// admit fills the node of a parameter that is declared as a pointer to a function. An integer that is passed there is
+// most likely one that the compiler knows to be 0, and uses for a null pointer. If not, it is a function that fits.
+func (t *typedSolver) admit(from, to *node, prototypes []*ctype.Type) {
+	integers := both(someNumber) | both(summed)
+	t.sift(from, to, prototypes...)
+	t.watch(from, func(elements set) {
+		t.add(to, chunk{0, elements.tokens() &^ integers})
+		for i := 0; i < len(prototypes) && elements.tokens()&integers != 0; i++ {
+			t.link(t.guessesFrom(t.taken, prototypes[i]), to)
+		}
 	})
 }
 

@@ -49,6 +49,7 @@ type typedSolver struct {
 	casts      map[cast]bool
 	isCast     map[graph.ID]bool // see noteCast
 	fitting    map[fit]*node
+	integers   map[*node]*node // see asNumber
 	vtables    vtables
 	ifNoClass  []func() // see loadByClasses
 
@@ -62,6 +63,8 @@ const (
 	notCode = anyNumber
 	// summed is the token for a sum, which is a function if it is of an entry of a relative table.
 	summed = inert
+	// someNumber is the token outside, once it has been declared as an integer.
+	someNumber = doubt
 	// encoded is the token for arithmetic on the address of a function.
 	encoded = computed
 )
@@ -111,7 +114,8 @@ func newTypedSolver(s *solver) *typedSolver {
 		network: network{firstLocation: s.firstLocation, budget: math.MaxInt64}, layout: s.layout, flow: s, registers: s.registers,
 		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
-		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, origins: map[element][]origin{},
+		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
+		origins: map[element][]origin{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.put(t.summed, summed)
@@ -201,10 +205,17 @@ func (b *body) addEffects() {
 		b.addCall(i)
 	}
 	for i, result := range b.Code.Results {
-		if b.mayReturnCode(b.function, i) {
-			b.flowInto(result, b.results[i])
-		} else {
+		if i == 0 && b.mayReturnCode(b.function, i) && b.resultTypes(b.function) == nil {
+			b.passClasses(result, b.results[i])
+		}
+		switch value := b.nodeOf(result); {
+		case !b.mayReturnCode(b.function, i):
 			b.put(b.results[i], notCode)
+		case value == nil:
+		case b.returnsNumber(b.function):
+			b.link(b.asNumber(value), b.results[i])
+		default:
+			b.link(value, b.results[i])
 		}
 	}
 	if b.model != nil && !b.model.isText {

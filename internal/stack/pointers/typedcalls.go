@@ -88,8 +88,18 @@ func (b *body) bind(index int, id graph.ID) {
 		b.passArgument(c, callee, p)
 	}
 	for i, result := range callee.results {
-		b.link(result, b.resultOfCall(index, i))
+		if c.Kind == lift.Indirect && !callee.hasTypes() && callee.returnsArgument(i) {
+			b.filterInto(result, b.resultOfCall(index, i), mangle)
+		} else {
+			b.link(result, b.resultOfCall(index, i))
+		}
 	}
+}
+
+// returnsArgument reports whether a function may leave a parameter in a result register, as one does that returns nothing.
+func (b *body) returnsArgument(index int) (isLeft bool) {
+	b.eachLeaf(b.Code.Results[index], func(t lift.Term) { isLeft = isLeft || b.isOfKind(t, lift.Parameter) })
+	return isLeft
 }
 
 func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {

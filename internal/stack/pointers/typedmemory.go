@@ -35,10 +35,15 @@ func (t *typedSolver) addData() {
 		}
 		n, _, isKnown := t.wordAt(a.section, at)
 		id, isFunction := t.FunctionAt(n)
-		if !isFunction && isKnown {
+		address := lift.Term{Offset: int64(at), Flags: lift.IsAddress}
+		if isKnown && !isFunction && len(t.vtables.points) > 0 && t.isDeclared(a) {
+			words, _ := everywhere.wordsAt(address)
+			everywhere.storeClasses(address, lift.Term{Offset: int64(n), Flags: lift.IsAddress}, words)
+		}
+		if isKnown && (!isFunction || t.isLabel(n)) {
 			continue
 		}
-		value, address := t.newNode(), lift.Term{Offset: int64(at), Flags: lift.IsAddress}
+		value := t.newNode()
 		if isFunction {
 			t.take(id, origin{data: at, node: value})
 		} else {
@@ -59,6 +64,12 @@ func (t *typedSolver) addData() {
 	}
 }
 
+// isLabel reports whether a word only looks like the address of code. A linker sets the Thumb bit only in that of a function's symbol.
+func (t *typedSolver) isLabel(n uint64) bool {
+	bit, a := t.Program.Processor.CodeBit(), t.areaAt(n)
+	return bit != 0 && a != nil && t.Symbols.Table.IsFull() && !t.Symbols.LacksStatics && len(t.Symbols.Functions().At(n&^bit)) == 0
+}
+
 func (t *typedSolver) isDeclared(a *area) bool {
 	_, isFound := slices.BinarySearchFunc(t.Types.Variables, a.Start, func(v typeinfo.Variable, start uint64) int { return cmp.Compare(v.Address, start) })
 	return isFound
@@ -66,8 +77,8 @@ func (t *typedSolver) isDeclared(a *area) bool {
 
 func (b *body) addStore(s *lift.Store) {
 	words, isWhole := b.wordsAt(s.Address)
-	if len(words) == 1 && isMember(words[0]) && isCode(words[0]) {
-		b.passClasses(s.Value, b.cell(words[0].Member))
+	if int64(s.Size) == b.word && (!s.IsDirect || len(words) > 0) {
+		b.storeClasses(s.Address, s.Value, words)
 	}
 	value := b.nodeOf(s.Value)
 	switch {
@@ -240,7 +251,11 @@ func (b *body) loadMembers(words []members.Word, to *node) {
 			continue
 		}
 		if prototypes == nil {
-			b.link(b.cell(w.Member), to)
+			cell := b.cell(w.Member)
+			if w.IsNumber {
+				cell = b.asNumber(cell)
+			}
+			b.link(cell, to)
 			b.loadStrays(w, nil, to)
 		}
 		for _, p := range prototypes {

@@ -84,10 +84,7 @@ func (b *body) newVariable(v lift.Var) *node {
 		return n
 	}
 	in := b.newNode()
-	b.sift(in, n, b.prototypes[v]...)
-	b.watch(in, func(elements set) {
-		b.add(n, chunk{0, elements.tokens()})
-	})
+	b.admit(in, n, b.prototypes[v])
 	return in
 }
 

@@ -328,6 +328,13 @@ func unbiased(p members.Place) members.Place {
 	return p
 }
 
+// isAside reports whether a leaf of an address needs no type of its own: an index, or another way to what the rest describe.
+func (y *typing) isAside(t lift.Term) bool {
+	isIndex := t.Flags&(lift.Summand|lift.Mangled) != 0 || (y.isNumber(t) && t.Offset < 1<<16)
+	isSpilled := y.isOfKind(t, lift.Slot) && !slices.Contains(y.Code.Exposed, y.Code.Vars[t.From].Address.Offset)
+	return isIndex || t.From == lift.Hardware || (isSpilled && y.hasTypes())
+}
+
 // wordsAt returns what the word at an address is declared as, and whether that covers all that the address may be.
 func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool) {
 	hasUntyped := false
@@ -343,8 +350,7 @@ func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool)
 				}
 			}
 		})
-		isIndex := t.Flags&(lift.Summand|lift.Mangled) != 0 || (y.isNumber(t) && t.Offset < 1<<16)
-		hasUntyped = hasUntyped || (!isTyped && !isIndex && t.From != lift.Hardware)
+		hasUntyped = hasUntyped || (!isTyped && !y.isAside(t))
 	})
 	words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Kind == members.Storage })
 	// A pointer to a member alone says less than one to its struct.

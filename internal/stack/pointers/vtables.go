@@ -23,8 +23,9 @@ type vtables struct {
 	points  []addressPoint
 	areas   map[*area]bool
 	byClass map[base][]*addressPoint
-	// passed are the classes that elements stand for, from the first location on.
+	// passed are the classes that elements stand for, from the first location on. stray has those that were stored with no type.
 	passed []base
+	stray  *node
 	// methods are the functions whose address is taken other than for a vtable.
 	methods []graph.ID
 }
@@ -50,7 +51,7 @@ func isVTable(a *area) bool {
 }
 
 func (t *typedSolver) findVTables() {
-	t.vtables = vtables{areas: map[*area]bool{}, byClass: map[base][]*addressPoint{}}
+	t.vtables = vtables{areas: map[*area]bool{}, byClass: map[base][]*addressPoint{}, stray: t.newNode()}
 	for i := range t.areas {
 		a := &t.areas[i]
 		if !isVTable(a) {
@@ -105,7 +106,7 @@ func (b *body) overrides(address lift.Term) (targets []graph.ID, isVirtual bool)
 	}
 	b.eachLeaf(address, func(t lift.Term) {
 		bases := b.basesOf(t.From)
-		if bases == nil && t.Flags&(lift.Summand|lift.Mangled) != 0 {
+		if bases == nil && b.isAside(t) {
 			return
 		}
 		isVirtual, leaves = isVirtual && bases != nil, leaves+1
@@ -139,7 +140,7 @@ func (b *body) basesOf(v lift.Var) (bases []base) {
 		if declared == nil {
 			declared = cast
 		}
-		bases, isWhole = append(bases, declared...), isWhole && (declared != nil || t.Flags&(lift.Summand|lift.Mangled) != 0)
+		bases, isWhole = append(bases, declared...), isWhole && (declared != nil || b.isAside(t))
 	})
 	if !isWhole {
 		return nil
@@ -199,83 +200,4 @@ func (t *typedSolver) appendSlots(targets []graph.ID, point *addressPoint, slot 
 		}
 	}
 	return targets
-}
-
-// passClasses notes the class of an object whose address is kept as a void pointer or a number.
-func (b *body) passClasses(t lift.Term, to *node) {
-	if len(b.vtables.points) == 0 {
-		return
-	}
-	b.eachLeaf(t, func(leaf lift.Term) {
-		b.placesOf(leaf, func(p members.Place, _ bool) {
-			for _, w := range b.index.Words(p) {
-				if w.Kind != members.VTable {
-					continue
-				}
-				i := slices.Index(b.vtables.passed, base{w.Class, w.ClassOffset})
-				if i < 0 {
-					i, b.vtables.passed = len(b.vtables.passed), append(b.vtables.passed, base{w.Class, w.ClassOffset})
-				}
-				b.put(to, b.firstLocation+2*element(i))
-			}
-		})
-	})
-}
-
-// loadByClasses is for static_cast<Thread *>(argument)->run(), where no variable has the class. It takes those that are passed as the argument.
-func (b *body) loadByClasses(v lift.Var, to *node) bool {
-	slot := b.Code.Vars[v].Address
-	if len(b.vtables.points) == 0 || slot.From < lift.FirstVar || b.Code.Vars[slot.From].Kind != lift.Load {
-		return false
-	}
-	object := b.Code.Vars[slot.From].Address
-	if words, _ := b.wordsAt(object); len(words) > 0 || object.From < lift.FirstVar || object.Stride != 0 {
-		return false
-	}
-	hasClass := false
-	b.watch(b.variable(object.From), func(elements set) {
-		for e := range elements.from(b.firstLocation).all() {
-			hasClass = object.IsPlain()
-			if !hasClass {
-				return
-			}
-			for _, point := range b.pointsOf(b.vtables.passed[(e-b.firstLocation)/2]) {
-				for _, id := range b.appendSlots(nil, point, slot) {
-					b.take(id, origin{kind: graph.Overrides, node: to})
-				}
-			}
-		}
-	})
-	b.ifNoClass = append(b.ifNoClass, func() {
-		switch {
-		case hasClass:
-		case b.isVirtualCall(v, object):
-			b.loadAnySlot(slot, to)
-		default:
-			b.loadAsFlow(v, to, false)
-		}
-	})
-	return true
-}
-
-// isVirtualCall reports whether C++ code calls a Var, and passes the object whose first word led to it.
-func (b *body) isVirtualCall(v lift.Var, object lift.Term) bool {
-	return strings.HasPrefix(b.Names[0], "_Z") && slices.ContainsFunc(b.Code.Calls, func(c lift.Call) bool {
-		passesObject := slices.ContainsFunc(c.Arguments, func(a lift.Argument) bool { return a.Term == object })
-		return c.Kind == lift.Indirect && c.Pointer == lift.Term{From: v} && passesObject
-	})
-}
-
-// loadAnySlot gives a node that slot of every vtable, and of every struct that may serve as one.
-func (t *typedSolver) loadAnySlot(slot lift.Term, to *node) {
-	for i := range t.vtables.points {
-		for _, id := range t.appendSlots(nil, &t.vtables.points[i], slot) {
-			t.take(id, origin{kind: graph.Overrides, node: to})
-		}
-	}
-	for m, cell := range t.cells {
-		if m.Offset == slot.Offset && m.IsInTable {
-			t.filterInto(cell, to, functionsOnly)
-		}
-	}
 }

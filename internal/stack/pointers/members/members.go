@@ -146,18 +146,20 @@ func (x *Index) Words(p Place) []Word {
 }
 
 // addIndexed allows for a compiler that adds the offset of an array to the index, as in "*(p + 4*(i+2))". That place may
-// seem to be in no array, or in the one before. So it counts as being in each array of pointers to functions that follows.
+// seem to be in no array, or in the one before. So it counts as being in each array of pointers to functions that follows,
+// and if it is in none, then in each that has pointers to structs too.
 func (x *Index) addIndexed(words []Word, p Place) []Word {
 	if slices.ContainsFunc(words, func(w Word) bool { return w.Prototype == nil }) {
 		return words
 	}
+	isInNone := words == nil
 	x.eachArray(p.Type, 0, 0, func(start int64, array *ctype.Type) {
 		size := x.SizeOf(array.Ref)
 		if start <= p.Offset || size != int64(p.Stride) {
 			return
 		}
 		for _, w := range x.descend(nil, Place{p.Type, start + ((p.Offset-start)%size+size)%size, p.Stride}, Word{}, 0) {
-			if w.Prototype != nil && !slices.Contains(words, w) {
+			if (w.Prototype != nil || (isInNone && w.Target != ctype.None)) && !slices.Contains(words, w) {
 				words = append(words, w)
 			}
 		}

@@ -1,0 +1,134 @@
+package pointers
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/stack/pointers/members"
+)
+
+// An object may be handed on as a void pointer or an integer, and be called with no variable to tell its class:
+//
+//	spawn(entry, this);      void entry(void *self) { static_cast<Thread *>(self)->run(); }
+//
+// So the class that it had goes from node to node as an element. If none arrives, the call reaches that slot of every vtable.
+
+// classElement returns the element of a class. The zero base stands for any.
+func (t *typedSolver) classElement(b base) element {
+	i := slices.Index(t.vtables.passed, b)
+	if i < 0 {
+		i, t.vtables.passed = len(t.vtables.passed), append(t.vtables.passed, b)
+	}
+	return t.firstLocation + 2*element(i)
+}
+
+// passClasses gives a node the classes that a term points to.
+func (b *body) passClasses(t lift.Term, to *node) {
+	if len(b.vtables.points) == 0 {
+		return
+	}
+	b.eachLeaf(t, func(leaf lift.Term) {
+		isTyped := false
+		b.placesOf(leaf, func(p members.Place, _ bool) {
+			isTyped = true
+			for _, w := range b.index.Words(p) {
+				if w.Kind == members.VTable {
+					b.put(to, b.classElement(base{w.Class, w.ClassOffset}))
+				}
+			}
+		})
+		if !isTyped && b.getsVTable(leaf) {
+			b.put(to, b.classElement(base{}))
+		}
+	})
+}
+
+// getsVTable reports whether the function itself stores the address of a vtable where a term points.
+func (b *body) getsVTable(object lift.Term) bool {
+	return object.From != lift.Constant && slices.ContainsFunc(b.Code.Stores, func(s lift.Store) bool {
+		return s.Address == object && s.Value.From == lift.Constant && b.vtables.holds(b.areaAt(b.unsigned(s.Value.Offset)))
+	})
+}
+
+// storeClasses is passClasses for a value that is stored in some words.
+func (b *body) storeClasses(address, value lift.Term, words []members.Word) {
+	if len(words) == 0 || slices.ContainsFunc(words, func(w members.Word) bool { return isCode(w) && !isMember(w) }) {
+		b.passClasses(value, b.vtables.stray)
+		if a := b.variableAt(address); a != nil {
+			b.passClasses(value, b.global(a))
+		}
+	}
+	for _, w := range words {
+		if isCode(w) && isMember(w) && w.Prototype == nil {
+			b.passClasses(value, b.cell(w.Member))
+		}
+	}
+}
+
+// loadByClasses reports false for a load that is not by way of the first word of something with no type.
+func (b *body) loadByClasses(v lift.Var, to *node) bool {
+	slot := b.Code.Vars[v].Address
+	if len(b.vtables.points) == 0 || !b.isOfKind(slot, lift.Load) {
+		return false
+	}
+	object := b.Code.Vars[slot.From].Address
+	if words, _ := b.wordsAt(object); len(words) > 0 || object.From < lift.FirstVar || object.Stride != 0 {
+		return false
+	}
+	pointer, hasClass := b.variable(object.From), false
+	loadSlots := func(elements set) {
+		for e := range elements.from(b.firstLocation).all() {
+			b.loadSlot(b.vtables.passed[(e-b.firstLocation)/2], slot, to)
+		}
+	}
+	if object.IsPlain() {
+		b.watch(pointer, func(elements set) {
+			hasClass = hasClass || len(elements.from(b.firstLocation)) > 0
+			loadSlots(elements)
+		})
+	}
+	b.ifNoClass = append(b.ifNoClass, func() {
+		switch {
+		case !b.isVirtualCall(v, object):
+			b.loadAsFlow(v, to, false)
+		case !hasClass:
+			b.loadSlot(base{}, slot, to)
+		case pointer.has.tokens()&(both(outside)|both(someNumber)) != 0:
+			b.watch(b.vtables.stray, loadSlots)
+		}
+	})
+	return true
+}
+
+// isVirtualCall reports whether code calls a Var, and passes the object whose first word led to it.
+func (b *body) isVirtualCall(v lift.Var, object lift.Term) bool {
+	return slices.ContainsFunc(b.Code.Calls, func(c lift.Call) bool {
+		passesObject := slices.ContainsFunc(c.Arguments, func(a lift.Argument) bool { return a.Term == object })
+		return c.Kind == lift.Indirect && c.Pointer == lift.Term{From: v} && passesObject
+	}) && strings.HasPrefix(b.Names[0], "_Z")
+}
+
+// loadSlot gives a node a slot of the vtables that serve a class. For any class, that includes the structs that C uses for one.
+func (t *typedSolver) loadSlot(class base, slot lift.Term, to *node) {
+	var targets []graph.ID
+	if class.class != ctype.None {
+		for _, point := range t.pointsOf(class) {
+			targets = t.appendSlots(targets, point, slot)
+		}
+	} else {
+		for i := range t.vtables.points {
+			targets = t.appendSlots(targets, &t.vtables.points[i], slot)
+		}
+		for m, cell := range t.cells {
+			if m.Offset == slot.Offset && m.IsInTable {
+				t.filterInto(cell, to, functionsOnly)
+			}
+		}
+	}
+	for _, id := range targets {
+		t.take(id, origin{kind: graph.Overrides, node: to})
+	}
+}
