@@ -50,11 +50,12 @@ func (b *body) addIndirectCall(index int) {
 		if elements.tokens()&^both(notCode) == 0 {
 			return
 		}
-		for _, id := range sortedKeys(byFlow) {
-			bind(id)
-		}
 		if isGuess {
 			b.callAny(index)
+			return
+		}
+		for _, id := range sortedKeys(byFlow) {
+			bind(id)
 		}
 	})
 }
@@ -154,6 +155,7 @@ func (t *typedSolver) anyArgument(place lift.Place) *node {
 	}
 	n := t.newNode()
 	t.anyCall[place] = n
+	t.filterInto(n, t.loose, plainFunctions)
 	for _, callee := range t.bodies {
 		if callee == nil || !callee.IsTaken || callee.parameterAt(place) == nil || !t.mayTakeCode(callee.function, place) {
 			continue

@@ -229,7 +229,8 @@ func (b *body) load(v lift.Var, to *node) {
 		b.link(b.global(a), to)
 		b.loadMembers(words, to)
 	case isWhole && !slices.ContainsFunc(words, func(w members.Word) bool { return !isMember(w) && !w.IsNumber && isCode(w) }):
-		if b.loadMembers(words, to); a != nil && !slices.ContainsFunc(words, isMember) {
+		b.loadMembers(words, to)
+		if a != nil && !slices.ContainsFunc(words, isMember) {
 			b.link(b.guessesFrom(b.global(a), nil), to)
 		}
 		if slices.ContainsFunc(words, func(w members.Word) bool { return !isMember(w) && isCode(w) }) {

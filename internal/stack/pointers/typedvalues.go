@@ -54,7 +54,8 @@ func (b *body) decoded(v lift.Var) *node {
 		})
 		b.noteEdge(b.variable(v), n)
 		b.eachFunction(b.variable(v), func(_ graph.ID, e element) {
-			if b.put(n, e|1); e == e.plain() {
+			b.put(n, e|1)
+			if e == e.plain() {
 				b.put(n, encoded)
 			}
 		})

@@ -137,7 +137,8 @@ func (x *Index) Words(p Place) []Word {
 		if size := x.SizeOf(p.Type); size > 0 && p.Stride != 0 && int64(p.Stride)%size == 0 {
 			at.Offset, at.Stride = (p.Offset%size+size)%size, 0
 		}
-		if words = x.descend(nil, at, Word{}, 0); at.Stride != 0 {
+		words = x.descend(nil, at, Word{}, 0)
+		if at.Stride != 0 {
 			words = x.addIndexed(words, at)
 		}
 		x.words[p] = words
