@@ -36,7 +36,8 @@ func (a *app) stackCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "stack [flags] INPUT...",
 		Short: "Find the most stack that a program can use, or say why that is unknown",
-		Example: `  innards stack firmware.elf                   bound main and each handler from the machine code
+		Example: `  innards stack firmware.elf                   bound each task and handler from the machine code
+  innards stack --check firmware.elf           fail unless each fits the stack that it is given
   innards stack -e sensor_task,log.c:run app   choose the roots
   innards stack build/                         read the .ci files of gcc -fcallgraph-info=su,da
   innards stack -P app.gpr -X mode=release     read those of a GNAT project
@@ -84,6 +85,7 @@ func (a *app) stackCommand() *cobra.Command {
 
 func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.SortFlags = false
+	flags.BoolVar(&f.analysis.Check, "check", false, "exit with 3 unless each task, and the main stack, is shown to fit its stack")
 	flags.StringArrayVarP(&f.entries, "entry", "e", nil, "start from the functions `NAME,...`; write file.c:name for a static; * and ? are wildcards")
 	flags.StringArrayVarP(&f.patterns, "regexp", "r", nil, "start from the functions that match `REGEXP`")
 	flags.BoolVarP(&f.analysis.All, "all", "a", false, "start from every defined function")
@@ -179,6 +181,7 @@ func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
 		}
 	}
 	f.inputs.FindsRoutes = f.report.Verbose || f.html != ""
+	f.inputs.Creators = f.analysis.Config.Creators()
 	loaded, err := stack.Load(f.inputs)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 )
 
 // Options chooses the roots, and says what to assume. Without Entries, Functions
-// or Patterns the roots are main, Ada's tasks, the configuration's and the exception handlers.
+// or Patterns the roots are main, the tasks, the configuration's and the exception handlers.
 type Options struct {
 	Entries   []string         // roots by name
 	Functions []graph.ID       // roots that the caller has chosen itself
@@ -28,6 +28,8 @@ type Options struct {
 
 	Config         *config.Config // may be nil
 	NoLibraryFacts bool
+	// Check holds each task to the size of its stack, and the main stack too. NoTasks takes their functions for any others.
+	Check, NoTasks bool
 
 	// These are as in bound.Options.
 	DynamicFrame, External *int64
@@ -39,6 +41,11 @@ type Options struct {
 func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	if o.Config == nil {
 		o.Config = &config.Config{}
+	}
+	if o.NoTasks {
+		g.Tasks = nil
+	} else if o.Check && !g.HasAllTasks {
+		addUnsearchedTasks(g, o.Config.Creators())
 	}
 	table := sync.OnceValue(func() *owners.Table { return owners.New(g) })
 	solving, err := o.Config.Apply(g, table)
@@ -66,11 +73,20 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 		chooser.roots = slices.Grow(chooser.roots, len(g.Functions))
 		chooser.addWhere(false, isDefined)
 	}
+	chooser.noteUncheckedBudgets(solving)
+	chooser.startTasks(solving.MainStack)
 	if len(chooser.roots) == 0 {
 		return nil, errors.New("there is no main, task or vector table to start from: name the roots with -e, or use -a")
 	}
-	chooser.noteUncheckedBudgets(solving)
 	solving.Roots = chooser.roots
+	if len(g.Tasks) > 0 || o.Check {
+		solving.MainStackSize = mainStackSize(g)
+	}
+	if o.Check {
+		if err := chooser.holdToSizes(&solving); err != nil {
+			return nil, err
+		}
+	}
 	solving.DynamicFrame, solving.External = o.DynamicFrame, o.External
 	solving.CycleWeight, solving.AllCycles, solving.FreeHooks = o.CycleWeight, o.AllCycles, o.FreeHooks
 	return bound.Solve(g, solving)
@@ -87,6 +103,7 @@ type rootChooser struct {
 	roots      []bound.Root
 	position   []int32             // by function: the index in roots of its first owner, plus one
 	twins      map[graph.ID]*int32 // the same for the other owners
+	otherTasks []string            // those that are not among the roots
 }
 
 func (c *rootChooser) positionOf(root bound.Root) *int32 {
@@ -232,6 +249,7 @@ func (c *rootChooser) addDefaults(configured bound.Options) {
 			c.add(id, true)
 		}
 	}
+	c.addTaskEntries()
 }
 
 func (c *rootChooser) noteUncheckedBudgets(configured bound.Options) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
@@ -28,10 +29,11 @@ type Inputs struct {
 	Scenario        map[string]string // its external variables
 	Target, Runtime string            // locate the .ci files of GNAT's run-time library
 
-	Source          string // "code", "compiler", or "" for the best that the inputs allow
-	MatchTypes      bool   // narrow indirect calls by prototype
-	MatchTypesIfAny bool   // the same, for a caller that does not know whether the file has type ids
-	FindsRoutes     bool   // say how each target gets to its indirect call
+	Source          string         // "code", "compiler", or "" for the best that the inputs allow
+	MatchTypes      bool           // narrow indirect calls by prototype
+	MatchTypesIfAny bool           // the same, for a caller that does not know whether the file has type ids
+	FindsRoutes     bool           // say how each target gets to its indirect call
+	Creators        []rtos.Creator // the functions that create tasks, besides those of the known kernels
 	DebugDirs       []string
 	Log             status.Log
 }

@@ -34,6 +34,7 @@ type Options struct {
 	// MainStack asks for the total of a Cortex-M main stack. Its handlers must be among the Roots.
 	MainStack       bool
 	MainStackBudget *int64
+	MainStackSize   int64 // 0 if it is not known
 
 	listsNothing, dropsGuesses bool // in the variants of a result
 }
@@ -47,6 +48,20 @@ type Root struct {
 	Extra    int64
 	Budget   *int64
 	Priority *int64 // of an exception handler
+
+	HasExtra    bool // the user gave it
+	NeedsBudget bool // it fails without one
+	// Task, if not nil, is the one that runs Function. Its stack then starts with the function Start, which leads there.
+	Task  *graph.Task
+	Start graph.ID
+}
+
+// First returns the function whose paths, total and findings are the root's.
+func (root Root) First() graph.ID {
+	if root.Task != nil {
+		return root.Start
+	}
+	return root.Function
 }
 
 // Verdict is how far a figure can be trusted. Greater is worse.
@@ -66,11 +81,17 @@ type Usage struct {
 	Bytes   int64
 	Verdict Verdict
 	Budget  *int64
+	// Size is what the program gives the stack, or 0 if that is not known.
+	Size        int64
+	NeedsBudget bool
 }
 
-// Fails reports whether there is a budget that is not shown to be enough.
+// Fails reports whether there is a budget that is not shown to be enough, or none where one is needed.
 func (u Usage) Fails() bool {
-	return u.Budget != nil && (u.Verdict == Unknown || u.Bytes > *u.Budget)
+	if u.Budget == nil {
+		return u.NeedsBudget
+	}
+	return u.Verdict == Unknown || u.Bytes > *u.Budget
 }
 
 // Result is a solved graph. Its methods are not safe for concurrent use.
@@ -128,7 +149,7 @@ func (r *Result) Again() (*Result, error) { return Solve(r.Graph, r.options) }
 func (r *Result) rootNodes() []node {
 	nodes := make([]node, len(r.Roots))
 	for i, root := range r.Roots {
-		nodes[i] = node(root.Function)
+		nodes[i] = node(root.First())
 	}
 	return nodes
 }
@@ -137,7 +158,7 @@ func (r *Result) rootNodes() []node {
 func (r *Result) findEntryDepths() {
 	r.entry = slices.Repeat([]int64{unreached}, r.net.size())
 	for _, root := range r.Roots {
-		r.entry[root.Function] = 0
+		r.entry[root.First()] = 0
 	}
 	for _, members := range slices.Backward(r.components) {
 		depth := int64(unreached)
@@ -201,7 +222,11 @@ func (r *Result) Excludes(caller, callee graph.ID) (_ graph.Kind, found bool) {
 
 // Usage returns a root's Total and its Extra.
 func (r *Result) Usage(root Root) Usage {
-	return Usage{r.Total(root.Function) + root.Extra, r.Verdict(root.Function), root.Budget}
+	u := Usage{Bytes: r.Total(root.First()) + root.Extra, Verdict: r.Verdict(root.First()), Budget: root.Budget, NeedsBudget: root.NeedsBudget}
+	if root.Task != nil {
+		u.Size = root.Task.Stack
+	}
+	return u
 }
 
 // LargestFrames returns up to n defined functions, reachable or not, largest Frame first.
@@ -211,7 +236,7 @@ func (r *Result) LargestFrames(n int) []graph.ID {
 	}
 	var defined []graph.ID
 	for id := range r.Graph.Functions {
-		if r.Graph.Functions[id].Source != graph.External {
+		if f := &r.Graph.Functions[id]; f.Source != graph.External && !f.StartsTask {
 			defined = append(defined, graph.ID(id))
 		}
 	}

@@ -34,7 +34,11 @@ func (r *Result) narrow(v node, context *graph.Context) {
 		if a.exit < 0 {
 			site := &f.Sites[^a.exit]
 			j := slices.IndexFunc(context.Sites, func(s graph.ContextSite) bool { return s.At == site.At.Address })
-			if j >= 0 && site.Rule.IsOpen() && len(r.Graph.Set(context.Sites[j].Targets)) < len(r.Graph.Set(site.Targets)) {
+			switch {
+			case j < 0 || !site.Rule.IsOpen():
+			case context.Sites[j].Into != 0:
+				a.to = r.net.contextNode(context.Sites[j].Into)
+			case context.Sites[j].IsExact || len(r.Graph.Set(context.Sites[j].Targets)) < len(r.Graph.Set(site.Targets)):
 				a.to = node(len(r.Graph.Functions) + int(context.Sites[j].Targets) - 1)
 			}
 			continue

@@ -54,10 +54,13 @@ func ConfigurableVectors(g *graph.Graph, handler graph.ID) (count int) {
 func (r *Result) nestHandlers() *MainStack {
 	roots := map[graph.ID]Root{}
 	for _, root := range r.Roots {
+		if root.Task != nil {
+			continue
+		}
 		root.Extra = max(root.Extra, roots[root.Function].Extra) // folded functions are roots of one code
 		roots[root.Function] = root
 	}
-	m := &MainStack{Usage: Usage{Budget: r.options.MainStackBudget}}
+	m := &MainStack{Usage: Usage{Budget: r.options.MainStackBudget, Size: r.options.MainStackSize}}
 	levelOf, listed := map[int64]int{}, map[graph.ID]bool{}
 	for _, vector := range r.Graph.Vectors.Vectors {
 		handler, first := vector.Handler, !listed[vector.Handler]

@@ -32,7 +32,7 @@ func (r *Result) Path(f graph.ID, limit int) (steps []Step, truncated bool) {
 			continue
 		}
 		p = l.next
-		if !r.isFunction(l.node) {
+		if !r.isFunction(l.node) || (r.Graph.Functions[r.function(l.node)].StartsTask && l.bytes == links[l.next].bytes) {
 			continue
 		}
 		if len(steps) == limit && limit > 0 {

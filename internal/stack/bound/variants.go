@@ -92,7 +92,7 @@ func (m margin) tighter(other margin) margin {
 func (r *Result) findMargins() []margin {
 	margins := slices.Repeat([]margin{{tooDeep, graph.NoFunction}}, r.net.size())
 	for _, root := range r.Roots {
-		margins[root.Function] = margin{r.Total(root.Function), root.Function}
+		margins[root.First()] = margin{r.Total(root.First()), root.Function}
 	}
 	for _, members := range slices.Backward(r.components) {
 		least := margins[members[0]]

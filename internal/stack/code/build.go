@@ -19,6 +19,7 @@ type builder struct {
 	referenced      []uint64            // the addresses that data holds or code forms, sorted
 	relativeTargets []uint64            // the functions that data names by something other than a pointer
 	taken           []graph.ID          // the functions whose address is taken, sorted
+	everTaken       []graph.ID          // the same, with those whose address is seen to go nowhere
 	gateways        graph.SetID         // see gatewaySet
 	tables          tableReader
 	limitSearch     limitSearch
@@ -38,6 +39,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 		b.relativeTargets = b.findRelativeTargets(b.referenced)
 	})
 	b.findAddressTaken()
+	b.everTaken = slices.Clone(b.taken)
 	eachRoutine(functions, b.addCalls)
 	for _, r := range functions {
 		b.finishCalls(r)
@@ -50,6 +52,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.resolveRemainingSites()
 	b.addArraysBeside()
 	b.assumeLazyImports()
+	b.findTasks(functions)
 	b.addNotes(functions)
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}

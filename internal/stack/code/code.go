@@ -22,6 +22,7 @@ import (
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/status"
@@ -39,8 +40,10 @@ type Options struct {
 	Types *llvm.Records
 	// FindsRoutes asks for the graph's Routes.
 	FindsRoutes bool
-	DebugDirs   []string
-	Log         status.Log
+	// Creators are the functions that create tasks, besides those of the known kernels.
+	Creators  []rtos.Creator
+	DebugDirs []string
+	Log       status.Log
 }
 
 // Obstacle says why a program's code cannot be read, or returns "".

@@ -126,7 +126,7 @@ func (c *Config) add(path, text string) error {
 	if err != nil {
 		return err
 	}
-	functions, err := entries(top.get("functions"), "calls", "recursion", "frame", "never_called", "never_calls", "through", "unwinds")
+	functions, err := entries(top.get("functions"), "calls", "recursion", "frame", "never_called", "never_calls", "through", "unwinds", createsTask)
 	if err != nil {
 		return err
 	}
@@ -202,6 +202,12 @@ func checkEntry(entry *value, title string, keys ...string) error {
 		return err
 	}
 	for _, v := range entry.members {
+		if v.key == createsTask {
+			if _, err := creatorOf(v); err != nil {
+				return err
+			}
+			continue
+		}
 		wanted, ok := v.fits()
 		if list, _ := v.data.([]any); v.data == Placeholder || slices.Contains(list, any(Placeholder)) {
 			return v.errorf("%s in [%s] is still to be filled in: replace %q with %s", v.key, title, Placeholder, wanted)

@@ -59,7 +59,7 @@ func (a *applier) root(owner graph.ID, table setting) (root bound.Root, err erro
 		root.Alias = table.name
 	}
 	if extra := a.settings[slot{owner, "extra"}]; extra.value != nil {
-		root.Extra = extra.data.(int64)
+		root.Extra, root.HasExtra = extra.data.(int64), true
 	}
 	root.Budget, err = a.budget(a.settings[slot{owner, "budget"}].value)
 	return root, err
@@ -117,7 +117,7 @@ func (a *applier) budget(v *value) (*int64, error) {
 	return &bytes, nil
 }
 
-// excludeRootsFromAddressTaken holds that a root's address is taken to start it on a stack
+// excludeRootsFromAddressTaken holds that the address of a root or a task is taken to start it on a stack
 // of its own, unless it is seen to reach the call. That of a twin which is no root may have been taken to call it.
 func (a *applier) excludeRootsFromAddressTaken() {
 	if a.graph.AddressTaken == 0 {
@@ -128,6 +128,11 @@ func (a *applier) excludeRootsFromAddressTaken() {
 		if _, isDecided := roots[root.Function]; !isDecided {
 			_, others := a.lookUp("", a.owners.Twins(root.Function))
 			roots[root.Function] = others == nil && !a.settings[slot{root.Function, ""}].isInherited
+		}
+	}
+	for _, task := range a.graph.Tasks {
+		if _, isDecided := roots[task.Entry]; !isDecided && task.Entry != graph.NoFunction {
+			roots[task.Entry] = len(a.graph.Functions[task.Entry].Aliases) == 0 // else it may have a twin
 		}
 	}
 	narrowed := map[[2]graph.SetID]graph.SetID{}

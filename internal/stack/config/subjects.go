@@ -51,6 +51,8 @@ func (a *applier) functionSubjects(entry *value) (subjects, error) {
 	switch {
 	case found.own != nil:
 		return found, a.checkUnambiguous(name, found)
+	case entry.get(createsTask) != nil && len(entry.members) == 1 && a.mayCreateTasks(name):
+		return found, nil
 	case a.inlined.isUsed[entry.get("calls")] && len(entry.members) == 1:
 		return found, nil
 	case a.inlined.isUsed[entry.get("calls")]:
@@ -59,6 +61,12 @@ func (a *applier) functionSubjects(entry *value) (subjects, error) {
 		return found, a.owners.Index.Missing(name)
 	}
 	return found, fmt.Errorf("no function matches %q", name)
+}
+
+// mayCreateTasks is for a function with no code of its own: it has clones, or was inlined where tasks were found.
+func (a *applier) mayCreateTasks(name string) bool {
+	_, err := a.matches(name)
+	return err == nil || slices.ContainsFunc(a.graph.Tasks, func(t graph.Task) bool { return t.Creator == name })
 }
 
 func (a *applier) withoutClones(name string) subjects {

@@ -73,6 +73,7 @@ func Analyze(g *graph.Graph, o Options, log status.Log) (*Report, error) {
 			return nil, errors.New("-e: no entry point was found")
 		}
 	}
+	analysis.NoTasks = true
 	result, err := stack.Analyze(g, analysis)
 	if err != nil {
 		return nil, err

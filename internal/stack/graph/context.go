@@ -18,6 +18,10 @@ const SameContext ContextID = -1
 type ContextSite struct {
 	At      uint64
 	Targets SetID
+	// IsExact says that Targets hold even if the site has fewer of its own.
+	IsExact bool
+	// Into, if not 0, is the context in which the one target runs.
+	Into ContextID
 }
 
 // ContextCall says which context the direct calls to a function from an address lead to.

@@ -36,6 +36,7 @@ type Graph struct {
 	Contexts     []Context
 	Routes       *Routes // nil unless they were asked for
 	Tasks        []Task
+	HasAllTasks  bool // the machine code was searched for them
 
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
 	Differences []Difference // between the machine code and other sources
@@ -65,7 +66,9 @@ type Function struct {
 	Names   []program.Name // where the code has several symbols, those whose binding is known
 	Place   Place          // of the definition; in a linked file, Address is the entry
 	Ada     bool
-	Task    bool // the body of an Ada task, and so a default root
+	// StartsTask says that it is none of the program's, and only leads into a task.
+	StartsTask bool
+	Task       bool // the body of an Ada task, and so a default root
 
 	Frame    int64 // the most that the function uses itself; with a gap, the known part
 	Source   Source

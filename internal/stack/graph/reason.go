@@ -12,17 +12,19 @@ type Kind string
 
 // The gaps, which make a verdict unknown.
 const (
-	Cycle         Kind = "cycle"
-	DynamicFrame  Kind = "dynamic-frame"
-	ExternalCall  Kind = "external"
-	IndirectCall  Kind = "indirect-call"
-	StackSwitch   Kind = "stack-switch"
-	Undecodable   Kind = "undecodable"
-	Unbalanced    Kind = "unbalanced-stack"
-	MissingCalls  Kind = "missing-calls" // the input is known to leave calls out
-	MissingFrame  Kind = "missing-frame" // the function is defined, but its size was not recorded
-	AmbiguousName Kind = "ambiguous-name"
-	StaleRecord   Kind = "stale-record" // the compiler's record is of another build
+	Cycle          Kind = "cycle"
+	DynamicFrame   Kind = "dynamic-frame"
+	ExternalCall   Kind = "external"
+	IndirectCall   Kind = "indirect-call"
+	StackSwitch    Kind = "stack-switch"
+	Undecodable    Kind = "undecodable"
+	Unbalanced     Kind = "unbalanced-stack"
+	MissingCalls   Kind = "missing-calls" // the input is known to leave calls out
+	MissingFrame   Kind = "missing-frame" // the function is defined, but its size was not recorded
+	AmbiguousName  Kind = "ambiguous-name"
+	MissingContext Kind = "missing-context" // what the kernel puts on a task's stack is not known
+	MissingTask    Kind = "missing-task"    // a task is created, and its function is not known
+	StaleRecord    Kind = "stale-record"    // the compiler's record is of another build
 )
 
 // The assumptions.
@@ -33,9 +35,11 @@ const (
 	RecursionLimit   Kind = "recursion-limit"
 	NeverCalled      Kind = "never-called"
 	NeverCalls       Kind = "never-calls"
-	Unwinds          Kind = "unwinds" // the function sets the stack pointer only to that of a frame further out
-	Library          Kind = "library" // a fact about a known library, which the Detail states
-	RTOS             Kind = "rtos"    // a fact about a known kernel, which the Detail states
+	Unwinds          Kind = "unwinds"        // the function sets the stack pointer only to that of a frame further out
+	Library          Kind = "library"        // a fact about a known library, which the Detail states
+	RTOS             Kind = "rtos"           // a fact about a known kernel, which the Detail states
+	TaskVariables    Kind = "task-variables" // the variables that describe a task are written only where that is seen
+	UserContext      Kind = "user-context"   // what a kernel of the configuration saves on a task's stack
 	UserPriority     Kind = "user-priority"
 	ClassHierarchy   Kind = "class-hierarchy"
 	StaticName       Kind = "static-name" // namesakes that may be weak are taken for statics
@@ -61,7 +65,7 @@ const (
 func (k Kind) IsGap() bool {
 	switch k {
 	case Cycle, DynamicFrame, ExternalCall, IndirectCall, StackSwitch, Undecodable, Unbalanced, MissingCalls, MissingFrame,
-		AmbiguousName, StaleRecord:
+		AmbiguousName, MissingContext, MissingTask, StaleRecord:
 		return true
 	}
 	return false

@@ -4,16 +4,19 @@ import "github.com/innards-dev/innards/internal/rtos"
 
 // Task is a thread that the program creates, which has a stack of its own.
 type Task struct {
-	RTOS  rtos.Name
-	Name  string // "" if it has none, or that is no constant
-	Stack int64  // in bytes; 0 if that is no constant
-	At    Place  // where it is created
+	RTOS    rtos.Name
+	Name    string // "" if it has none, or that is no constant
+	Stack   int64  // in bytes; 0 if that is no constant
+	Creator string // the function that creates it
+	At      Place  // where it is created
 
 	// Entry is the program's function, or NoFunction if it cannot be found. It runs in Context.
 	Entry   ID
 	Context ContextID
 	// Trampoline is the kernel's function that calls Entry, or NoFunction if the task starts in Entry.
 	Trampoline ID
+	// EntryCalls are the addresses of its calls to Entry, or nil if they were not told from its other indirect calls.
+	EntryCalls []uint64
 
 	// Overhead is what the stack holds besides the frames of those functions: the exception frame, the saved context
 	// and the alignment.

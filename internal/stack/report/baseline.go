@@ -89,7 +89,7 @@ func (r *Report) changes() (changes []change) {
 		return nil
 	}
 	stored := r.options.Baseline.roots
-	unmatched := map[string][]*jsonRoot{} // folded twins have one key
+	unmatched := map[string][]*jsonRoot{} // folded twins have one key, and so have the tasks of one function
 	for i := range stored {
 		unmatched[stored[i].key()] = append(unmatched[stored[i].key()], &stored[i])
 	}
@@ -97,7 +97,7 @@ func (r *Report) changes() (changes []change) {
 		c := change{Name: title, After: &outcome{now.Bytes, now.Verdict}}
 		if twins := unmatched[now.key()]; len(twins) > 0 {
 			// The twin of the same name, or else the first.
-			i := max(slices.IndexFunc(twins, func(old *jsonRoot) bool { return old.Name == now.Name }), 0)
+			i := max(slices.IndexFunc(twins, func(old *jsonRoot) bool { return old.Name == now.Name && old.taskName() == now.taskName() }), 0)
 			old := twins[i]
 			unmatched[now.key()] = slices.Delete(twins, i, i+1)
 			c.Before = &outcome{old.Bytes, old.Verdict}
@@ -121,6 +121,13 @@ func (r *Report) changes() (changes []change) {
 	}
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(b.growth(), a.growth()) })
 	return changes
+}
+
+func (j *jsonRoot) taskName() string {
+	if j.Task == nil {
+		return ""
+	}
+	return j.Task.Name
 }
 
 func (j *jsonRoot) key() string { return cmp.Or(j.Symbol, j.Name) }

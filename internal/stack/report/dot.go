@@ -46,7 +46,7 @@ func (d *dotWriter) markRoots() {
 		if d.Abridges(root) {
 			limit = 2 // every function is a root then, or nearly
 		}
-		steps, _ := d.result.Path(root.Function, limit)
+		steps, _ := d.result.Path(root.First(), limit)
 		for i := 1; i < len(steps); i++ {
 			from := steps[i-1].Function
 			if site := steps[i-1].Site; site != nil {

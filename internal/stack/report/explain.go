@@ -25,6 +25,10 @@ func Meaning(kind graph.Kind) string {
 		{graph.MissingCalls, "the input leaves out some of its calls"},
 		{graph.MissingFrame, "no frame size was recorded"},
 		{graph.AmbiguousName, "several functions have this name"},
+		{graph.MissingTask, "a task whose function is not known"},
+		{graph.MissingContext, "what the kernel saves on the task's stack is not known"},
+		{graph.TaskVariables, "the variables that describe these tasks are written only where the code is seen to"},
+		{graph.UserContext, "the kernel puts no more on a task's stack than the context that you gave"},
 		{graph.StaleRecord, "the compiler's record is of another build"},
 		{graph.CompilerFrame, "the compiler's frame sizes and calls are right"},
 		{graph.UserFrame, "the frame sizes that you gave are enough"},
@@ -40,7 +44,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.WeakKept, "no code outside the input overrides these weak functions (the linked program would tell)"},
 		{graph.PlainAlias, "the aliases of these functions are not IFUNCs (objects beside the .ci files would tell)"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
-		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less those under [roots] that are not seen to reach them"},
+		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less the tasks and those under [roots] that are not seen to reach them"},
 		{graph.PointerFlow, "a pointer stays in the object, and an index in the array, that it was made from, and no device or input supplies an address"},
 		{graph.TypedMemory, "a pointer that is stored in a member of a struct is read as that member, unless the code shows a cast"},
 		{graph.FixedVectors, "the handlers stay those in the file's vector table"},
@@ -99,6 +103,8 @@ func FixFor(f *bound.Finding) Fix {
 		return Fix{"recursion", f.Cycle.Breakers}
 	case f.Kind == graph.IndirectCall:
 		return Fix{"calls", []graph.ID{f.Function}}
+	case f.Kind == graph.MissingTask || f.Kind == graph.MissingContext:
+		return Fix{}
 	case f.Kind == graph.MissingCalls || f.Kind == graph.AmbiguousName || f.Kind == graph.StaleRecord || f.Kind == graph.Cycle:
 		return Fix{}
 	}
@@ -108,7 +114,12 @@ func FixFor(f *bound.Finding) Fix {
 // Remedy says what to do about a gap.
 func (r *Report) Remedy(f *bound.Finding) string {
 	fix := FixFor(f)
-	if fix.Key == "" {
+	switch {
+	case f.Kind == graph.MissingTask:
+		return "create it with a constant function, or choose the roots with -e and give them budgets"
+	case f.Kind == graph.MissingContext:
+		return "give extra = BYTES under [roots.FUNCTION]"
+	case fix.Key == "":
 		return "analyse the linked program's machine code instead"
 	}
 	tables := make([]string, len(fix.Functions))

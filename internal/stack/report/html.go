@@ -35,6 +35,7 @@ type pageData struct {
 	Assumptions []pageAssumption `json:"assumptions,omitempty"`
 	Sites       []pageSite       `json:"sites,omitempty"` // those whose pointers were followed
 	Hops        []pageHop        `json:"hops,omitempty"`
+	Savings     string           `json:"savings,omitempty"`
 	Notes       []string         `json:"notes,omitempty"`
 }
 
@@ -44,6 +45,7 @@ type pageRoot struct {
 	Verdict  string     `json:"verdict"`
 	Budget   *int64     `json:"budget,omitempty"`
 	Fails    bool       `json:"fails,omitempty"`
+	IsTask   bool       `json:"task,omitempty"` // or the main stack beside tasks; Budget is then what it has
 	Observed *int64     `json:"observed,omitempty"`
 	Exceeded bool       `json:"exceeded,omitempty"`
 	Contents []pagePart `json:"contents"`
@@ -161,20 +163,36 @@ func (b *pageBuilder) addRoots() {
 		return &b.data.Roots[len(b.data.Roots)-1]
 	}
 	if m := b.result.MainStack; m != nil {
-		add(mainStackTitle, m.Usage, b.levels(m)...)
+		if added := add(mainStackTitle, m.Usage, b.levels(m)...); b.hasTasks() && has(m.Usage) != nil {
+			added.setTask(m.Usage)
+		}
 	}
 	for i, root := range b.deepestFirst() {
-		part := pagePart{Function: b.number(root.Function), Overhead: root.Extra}
+		part := pagePart{Function: b.number(b.firstShown(root)), Overhead: root.Extra}
 		if root.Extra > 0 {
-			part.Remarks = []string{fmt.Sprintf("+%d extra", root.Extra)}
+			part.Remarks = []string{fmt.Sprintf("+%d %s", root.Extra, strings.Trim(extraTitle(root), "()"))}
 		}
 		added := add(b.rootTitle(root), b.result.Usage(root), part)
+		if isTask(root) {
+			added.setTask(b.result.Usage(root))
+		}
 		added.Observed, added.Exceeded = b.observedBytes(root), b.isExceeded(root)
 		if i < fewRoots || !b.Abridges(root) {
-			b.withPath = append(b.withPath, root.Function)
+			b.withPath = append(b.withPath, b.firstShown(root))
 		}
 	}
 	slices.Sort(b.withPath)
+	b.data.Savings = status.Printable(b.savings())
+}
+
+func (p *pageRoot) setTask(u bound.Usage) { p.IsTask, p.Budget, p.Fails = true, has(u), isShort(u) }
+
+// firstShown leaves out the start of a task if the page can do without it.
+func (b *pageBuilder) firstShown(root bound.Root) graph.ID {
+	if start := &b.graph.Functions[root.First()]; start.StartsTask && len(start.Calls) == 1 && start.InContexts == nil {
+		return start.Calls[0].To
+	}
+	return root.First()
 }
 
 func (b *pageBuilder) levels(m *bound.MainStack) []pagePart {
@@ -253,12 +271,14 @@ func (b *pageBuilder) addUnknowns() {
 func (b *pageBuilder) addAssumptions() {
 	kinds, functions := b.assumedByKind()
 	for _, kind := range kinds {
-		if kind != graph.Library {
+		if kind != graph.Library && kind != graph.RTOS {
 			b.data.Assumptions = append(b.data.Assumptions, pageAssumption{kind, Meaning(kind), b.numbersOf(functions[kind])})
 		}
 	}
-	reasons, subjects := b.facts()
-	for _, reason := range reasons {
-		b.data.Assumptions = append(b.data.Assumptions, pageAssumption{graph.Library, reason, b.numbersOf(subjects[reason])})
+	for _, kind := range []graph.Kind{graph.Library, graph.RTOS} {
+		reasons, subjects := b.facts(kind)
+		for _, reason := range reasons {
+			b.data.Assumptions = append(b.data.Assumptions, pageAssumption{kind, reason, b.numbersOf(subjects[reason])})
+		}
 	}
 }

@@ -15,8 +15,9 @@ import (
 
 // The steps of a path that are not functions.
 const (
-	extraStep  = "(extra)"
-	restOfPath = "(rest of the path)"
+	extraStep   = "(extra)"
+	contextStep = "(saved context)"
+	restOfPath  = "(rest of the path)"
 )
 
 type jsonRoot struct {
@@ -29,6 +30,7 @@ type jsonRoot struct {
 	BytesWithoutAborts   *int64 `json:"bytes_without_aborts,omitempty"`
 	VerdictWithoutAborts string `json:"verdict_without_aborts,omitempty"`
 
+	Task        *jsonTask     `json:"task,omitempty"`
 	Budget      *int64        `json:"budget,omitempty"`
 	Fails       bool          `json:"fails,omitempty"`
 	Observed    *int64        `json:"observed,omitempty"`
@@ -67,6 +69,7 @@ type jsonPlace struct {
 // jsonRest is what follows the roots.
 type jsonRest struct {
 	MainStack      *jsonRoot           `json:"main_stack,omitempty"`
+	SpareBytes     int64               `json:"spare_bytes,omitempty"` // what shrinking the stacks would free
 	LargestFrames  []jsonFrame         `json:"largest_frames,omitempty"`
 	Differences    []jsonDifference    `json:"differences,omitempty"`
 	FollowedCalls  []jsonSite          `json:"followed_calls,omitempty"`
@@ -126,9 +129,9 @@ func (r *Report) jsonRoot(root bound.Root) jsonRoot {
 	j.setWithoutAborts(r.withoutAborts(root))
 	j.Observed, j.Exceeded = r.observedBytes(root), r.isExceeded(root)
 	if r.Abridges(root) {
-		r.addFindings(&j, r.result.Sample(root.Function), false)
+		r.addFindings(&j, r.result.Sample(root.First()), false)
 	} else {
-		r.addFindings(&j, r.result.Findings(root.Function), true)
+		r.addFindings(&j, r.result.Findings(root.First()), true)
 	}
 	return j
 }
@@ -136,13 +139,13 @@ func (r *Report) jsonRoot(root bound.Root) jsonRoot {
 // jsonPath returns a root without its findings.
 func (r *Report) jsonPath(root bound.Root) jsonRoot {
 	j := usageJSON(cmp.Or(root.Alias, r.Name(root.Function)), r.result.Usage(root))
-	j.Symbol = r.symbolBeside(root.Function, j.Name)
+	j.Symbol, j.Task = r.symbolBeside(root.Function, j.Name), taskJSON(root.Task)
 	limit, abridged := 0, r.Abridges(root)
 	if abridged {
 		limit = bulkStepsListed
 	}
-	steps, truncated := r.result.Path(root.Function, limit)
-	rest := r.result.Total(root.Function)
+	steps, truncated := r.result.Path(root.First(), limit)
+	rest := r.result.Total(root.First())
 	for _, step := range steps {
 		s := r.jsonStep(step.Function, step.Bytes)
 		if step.Times > 1 {
@@ -161,7 +164,7 @@ func (r *Report) jsonPath(root bound.Root) jsonRoot {
 		j.Path = append(j.Path, jsonStep{Function: restOfPath, Bytes: rest})
 	}
 	if root.Extra > 0 {
-		j.Path = append(j.Path, jsonStep{Function: extraStep, Bytes: root.Extra})
+		j.Path = append(j.Path, jsonStep{Function: extraTitle(root), Bytes: root.Extra})
 	}
 	return j
 }
@@ -216,6 +219,7 @@ func (r *Report) jsonMainStack(m *bound.MainStack) jsonRoot {
 
 func (r *Report) jsonRest() jsonRest {
 	rest := jsonRest{Changes: r.changes(), Contradictions: r.jsonContradictions(), Notes: r.notes()}
+	_, rest.SpareBytes = r.findSavings()
 	if m := r.result.MainStack; m != nil {
 		rest.MainStack = new(r.jsonMainStack(m))
 		rest.MainStack.setWithoutAborts(r.mainStackWithoutAborts())

@@ -89,7 +89,20 @@ func (r *Report) Title(id graph.ID) string {
 	return r.Name(id) + " (" + symbol + ")"
 }
 
-func (r *Report) rootTitle(root bound.Root) string { return cmp.Or(root.Alias, r.Title(root.Function)) }
+func (r *Report) functionTitle(root bound.Root) string {
+	return cmp.Or(root.Alias, r.Title(root.Function))
+}
+
+// rootTitle returns "logger (logger_main)" for a task with a name.
+func (r *Report) rootTitle(root bound.Root) string {
+	switch {
+	case root.Task == nil || root.Task.Name == "":
+		return r.functionTitle(root)
+	case root.Task.Entry == graph.NoFunction:
+		return root.Task.Name + " " + r.functionTitle(root)
+	}
+	return root.Task.Name + " (" + r.functionTitle(root) + ")"
+}
 
 // Where returns "file:line" if that is known, else the address, else "".
 func (r *Report) Where(p graph.Place) string {
@@ -129,7 +142,7 @@ func (r *Report) deepestFirst() []bound.Root {
 		if a.bytes != b.bytes {
 			return cmp.Compare(b.bytes, a.bytes)
 		}
-		return cmp.Compare(a.id, b.id)
+		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.root, b.root))
 	})
 	roots := make([]bound.Root, len(keys))
 	for i, k := range keys {
@@ -144,6 +157,10 @@ const mainStackTitle = "(main stack)"
 func (r *Report) Failures() string {
 	var failures []string
 	add := func(title string, u bound.Usage) {
+		if u.Budget == nil {
+			failures = append(failures, fmt.Sprintf("%s needs %s bytes of a stack whose size is not known", title, Figure(u.Bytes, u.Verdict)))
+			return
+		}
 		failures = append(failures, fmt.Sprintf("%s needs %s of %d bytes", title, Figure(u.Bytes, u.Verdict), *u.Budget))
 	}
 	if m := r.result.MainStack; m != nil && m.Fails() {

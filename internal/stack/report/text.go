@@ -54,6 +54,14 @@ func (r *Report) WriteText(out io.Writer) error {
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 func (r *Report) writeRoots(w *bufio.Writer, roots []bound.Root) {
+	hasTasks := r.hasTasks()
+	if hasTasks {
+		r.writeTasks(w, roots)
+		if roots = slices.DeleteFunc(slices.Clone(roots), isTask); len(roots) == 0 {
+			return
+		}
+		blank(w)
+	}
 	rows := slices.Grow([][]string{{"Root", "Bytes", "Verdict", "", "", "", ""}}, len(roots)+1)
 	add := func(title string, u bound.Usage, calm *bound.Usage, observed string) {
 		row := []string{title, Figure(u.Bytes, u.Verdict), u.Verdict.String(), "", observed}
@@ -69,7 +77,7 @@ func (r *Report) writeRoots(w *bufio.Writer, roots []bound.Root) {
 		}
 		rows = append(rows, row)
 	}
-	if m := r.result.MainStack; m != nil {
+	if m := r.result.MainStack; m != nil && !hasTasks {
 		add(mainStackTitle, m.Usage, r.mainStackWithoutAborts(), "")
 	}
 	for _, root := range roots {
@@ -151,7 +159,7 @@ func (r *Report) writePaths(w *bufio.Writer, roots []bound.Root) {
 // addressesShown returns those of the paths and of the unknowns, so that their source lines can be read together.
 func (r *Report) addressesShown(roots []bound.Root) (addresses []uint64) {
 	for _, root := range roots {
-		steps, _ := r.result.Path(root.Function, stepsListed)
+		steps, _ := r.result.Path(root.First(), stepsListed)
 		for _, step := range steps {
 			addresses = append(addresses, r.placeOf(step.Function, step.At).Address)
 		}
@@ -168,9 +176,9 @@ func (r *Report) writePath(w *bufio.Writer, root bound.Root) {
 		limit = 0
 	}
 	heading(w, "Worst path of %s: %s bytes, %s", r.rootTitle(root), Figure(u.Bytes, u.Verdict), u.Verdict)
-	steps, truncated := r.result.Path(root.Function, limit)
+	steps, truncated := r.result.Path(root.First(), limit)
 	var rows [][]string
-	rest := r.result.Total(root.Function)
+	rest := r.result.Total(root.First())
 	for _, step := range steps {
 		rest -= step.Bytes
 		rows = append(rows, []string{decimal(step.Bytes), r.Name(step.Function), r.Where(r.placeOf(step.Function, step.At)), r.remarks(step)})
@@ -179,7 +187,7 @@ func (r *Report) writePath(w *bufio.Writer, root bound.Root) {
 		rows = append(rows, []string{decimal(rest), restOfPath, "", "truncated: -v shows every step"})
 	}
 	if root.Extra > 0 {
-		rows = append(rows, []string{decimal(root.Extra), extraStep})
+		rows = append(rows, []string{decimal(root.Extra), extraTitle(root)})
 	}
 	columns(w, "  ", "rlll", rows)
 }

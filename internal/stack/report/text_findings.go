@@ -84,26 +84,26 @@ func (r *Report) writeAssumptions(w *bufio.Writer) {
 	}
 	for _, kind := range kinds {
 		line(w, "  %s: %s", kind, Meaning(kind))
-		if kind == graph.Library {
-			r.writeFacts(w)
+		if kind == graph.Library || kind == graph.RTOS {
+			r.writeFacts(w, kind)
 		} else {
 			line(w, "      %s", r.someTitles(functions[kind]))
 		}
 	}
 }
 
-func (r *Report) writeFacts(w *bufio.Writer) {
-	reasons, functions := r.facts()
+func (r *Report) writeFacts(w *bufio.Writer, kind graph.Kind) {
+	reasons, functions := r.facts(kind)
 	for _, reason := range reasons {
 		line(w, "      %s: %s", r.someTitles(functions[reason]), reason)
 	}
 }
 
-// facts returns the reasons of the library facts that were relied on, and the functions that each is about.
-func (r *Report) facts() (reasons []string, functions map[string][]graph.ID) {
+// facts returns the reasons of the facts of one kind that were relied on, and the functions that each is about.
+func (r *Report) facts(kind graph.Kind) (reasons []string, functions map[string][]graph.ID) {
 	functions = map[string][]graph.ID{}
 	for _, f := range r.result.Assumptions {
-		if f.Kind != graph.Library {
+		if f.Kind != kind {
 			continue
 		}
 		if functions[f.Detail] == nil {

@@ -10,7 +10,7 @@ function showTree(title, contents, summary, callers = []) {
   byID('scale').textContent = count(tree.show(contents), 'byte');
   byID('callers').hidden = callers.length === 0;
   fill(byID('caller-list'), callers, 8, functionLink);
-  for (const row of byID('roots').querySelectorAll('.root')) row.setAttribute('aria-current', row.root === chosenRoot);
+  for (const row of document.querySelectorAll('button.root')) row.setAttribute('aria-current', row.root === chosenRoot);
 }
 
 function showRoot(root) {
@@ -34,8 +34,8 @@ function standing(root) {
   return root.observed ? `${againstBudget(root)}; ${number(root.observed)} observed` : againstBudget(root);
 }
 
-function againstBudget({bytes, budget, verdict, fails}) {
-  if (budget === undefined) return 'no budget';
+function againstBudget({bytes, budget, verdict, fails, task}) {
+  if (budget === undefined) return task ? 'size not known' : 'no budget';
   if (bytes > budget) return `${figure(bytes - budget, verdict === 'unknown')} over`;
   return fails ? 'no bound' : `${number(budget - bytes)} to spare`;
 }
@@ -56,16 +56,30 @@ function rootRow(root, deepest) {
   return row;
 }
 
+// showTasks returns the first that it lists.
+function showTasks(deepest) {
+  const failing = data.roots.filter(root => root.task && root.fails);
+  const tasks = [...failing, ...data.roots.filter(root => root.task && !root.fails)];
+  byID('tasks-section').hidden = tasks.length === 0;
+  byID('tasks-summary').replaceChildren(
+    failing.length ? tag(`${number(failing.length)} of ${count(tasks.length, 'stack')} not shown to be enough`, 'bad') :
+      tag('every stack is enough', 'good'), ' ', data.savings ?? '');
+  fill(byID('tasks'), tasks, 40, root => rootRow(root, deepest));
+  return tasks[0];
+}
+
 function showRoots() {
-  const failing = data.roots.filter(root => root.fails), passing = data.roots.filter(root => root.budget !== undefined && !root.fails);
+  const others = data.roots.filter(root => !root.task);
+  const failing = others.filter(root => root.fails), passing = others.filter(root => root.budget !== undefined && !root.fails);
   const deepest = data.roots.reduce((most, root) => Math.max(most, root.bytes, root.budget ?? 0), 0);
-  const roots = [...failing, ...passing, ...data.roots.filter(root => root.budget === undefined)];
+  const roots = [...failing, ...passing, ...others.filter(root => root.budget === undefined)];
+  byID('roots-section').hidden = roots.length === 0;
   const budgets = failing.length + passing.length;
   byID('roots-summary').replaceChildren(
     failing.length ? tag(`${number(failing.length)} of ${count(budgets, 'budget')} not met`, 'bad') :
       budgets ? tag('every budget is met', 'good') : 'No budgets are set.');
   fill(byID('roots'), roots, 12, root => rootRow(root, deepest));
-  showRoot(roots[0]);
+  showRoot(showTasks(deepest) ?? roots[0]);
 }
 
 function entryBox(entry) {

@@ -1,0 +1,142 @@
+package rtos
+
+// Kernel is how one kernel makes and starts its tasks.
+type Kernel struct {
+	Name     Name
+	Creators []Creator
+	// Marks are the symbols of which a program with this kernel has at least one, whatever was inlined.
+	Marks []string
+	// Planted are functions whose address the kernel puts into a new task, and takes nowhere else.
+	Planted []string
+	// Trampoline, if not "", is the function in which every task starts, and which calls its entry.
+	Trampoline string
+	// Current, if not "", is the variable through which Trampoline finds the task's control block. The entry and its
+	// argument are neighbours there. Otherwise Trampoline is passed the entry.
+	Current string
+	// CountsBytesIf is a symbol of the port that counts in bytes what the others count in words.
+	CountsBytesIf string
+}
+
+// Creator is a function that creates a task. One that another of them calls creates no second task.
+type Creator struct {
+	Function string
+	// Entry is the task's function, which is passed Argument. Size is in bytes, unless InWords.
+	Entry, Argument, Size, Name Argument
+	InWords                     bool
+	// NameBounds leads to the first and last index of a Name that is an Ada string.
+	NameBounds Argument
+	// Top is an address near the end of the stack, for a function that is not told the size.
+	Top Argument
+	// Block is the control block, by which a function that OnlyNames finds the task.
+	Block     Argument
+	OnlyNames bool
+	// Output is where it stores one word. It writes to no other local variable of its caller that matters.
+	Output Argument
+	// IsInternal says that it only carries out what another Creator began, though not within that call.
+	IsInternal bool
+	// Context is what the kernel puts on the stack besides the task's frames, for one that the configuration describes.
+	Context *int64
+}
+
+// Argument is where a Creator finds a value. The zero Argument is none.
+type Argument struct {
+	Number int // from 1
+	// Member is a member of what the argument points to.
+	Member string
+	// Words are the indexes of the pointers that lead from the argument to the value.
+	Words []int
+}
+
+// Kernels returns all that are known. On top of another kernel, POSIX threads are that kernel's.
+func Kernels() []Kernel { return []Kernel{freeRTOS(), threadX(), zephyr(), ada(), posix()} }
+
+func at(number int) Argument { return Argument{Number: number} }
+
+// each returns a Creator for each of some functions that take their arguments alike.
+func each(c Creator, functions ...string) (creators []Creator) {
+	for _, c.Function = range functions {
+		creators = append(creators, c)
+	}
+	return creators
+}
+
+// freeRTOS also serves CMSIS-RTOS, whose osThreadNew and osThreadCreate are followed like any other wrapper.
+func freeRTOS() Kernel {
+	usual := Creator{Entry: at(1), Name: at(2), Size: at(3), InWords: true, Argument: at(4)}
+	dynamic := usual
+	dynamic.Output = at(6)
+	return Kernel{
+		Name: FreeRTOS,
+		Creators: append(append(
+			each(dynamic, "xTaskCreate", "xTaskCreatePinnedToCore", "xTaskGenericCreate", "prvCreateTask", "prvInitialiseNewTask"),
+			each(usual, "xTaskCreateStatic", "xTaskCreateStaticPinnedToCore", "xTaskCreateStaticAffinitySet", "prvCreateStaticTask")...),
+			Creator{Function: "xTaskCreateAffinitySet", Entry: at(1), Name: at(2), Size: at(3), InWords: true, Argument: at(4), Output: at(7)},
+			// ARMv8-M's ports may pass the other end of the stack before the entry, which is then not found.
+			Creator{Function: "pxPortInitialiseStack", Top: at(1), Entry: at(2), Argument: at(3)}),
+		Marks:         []string{"pxCurrentTCB", "pxCurrentTCBs"},
+		Planted:       []string{"prvTaskExitError"},
+		CountsBytesIf: "xTaskCreatePinnedToCore",
+	}
+}
+
+func threadX() Kernel {
+	return Kernel{
+		Name:     ThreadX,
+		Creators: each(Creator{Name: at(2), Entry: at(3), Argument: at(4), Size: at(6)}, "_txe_thread_create", "_tx_thread_create"),
+		Marks:    []string{"_tx_thread_current_ptr"}, Planted: []string{"_tx_thread_shell_entry"},
+		Trampoline: "_tx_thread_shell_entry", Current: "_tx_thread_current_ptr",
+	}
+}
+
+// zephyr has no entry for K_THREAD_DEFINE or work queues: the kernel's own code passes them to z_setup_new_thread.
+func zephyr() Kernel {
+	return Kernel{
+		Name: Zephyr,
+		Creators: []Creator{
+			{Function: "z_impl_k_thread_create", Block: at(1), Size: at(3), Entry: at(4), Argument: at(5)},
+			{Function: "z_setup_new_thread", Block: at(1), Size: at(3), Entry: at(4), Argument: at(5), Name: at(10)},
+			{Function: "arch_new_thread", Block: at(1), Entry: at(4), Argument: at(5)},
+			{Function: "z_impl_k_thread_name_set", Block: at(1), Name: at(2), OnlyNames: true},
+		},
+		Marks: []string{"z_thread_entry"}, Planted: []string{"z_thread_entry"}, Trampoline: "z_thread_entry",
+	}
+}
+
+// ada has the calls that GNAT compiles a task object into, with its Storage_Size.
+func ada() Kernel {
+	const restricted = "system__tasking__restricted__stages__create_restricted_task"
+	return Kernel{Name: Ada, Creators: []Creator{
+		{Function: "system__tasking__stages__create_task", Size: at(2), Entry: at(10), Name: at(14), NameBounds: at(15)},
+		{Function: restricted, Size: at(3), Entry: at(8), Name: at(12), NameBounds: at(13)},
+		{Function: restricted + "_sequential", Size: at(3), Entry: at(8), Name: at(11), NameBounds: at(12)},
+		{Function: "system__task_primitives__operations__create_task", IsInternal: true},
+	}}
+}
+
+// posix finds the size in the first word of the attributes, where the models of SizeSetters put it.
+func posix() Kernel {
+	const start = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
+	return Kernel{Name: POSIX, Creators: []Creator{
+		{Function: "pthread_create", Output: at(1), Size: Argument{Number: 2, Words: []int{0}}, Entry: at(3), Argument: at(4)},
+		{Function: "thrd_create", Output: at(1), Entry: at(2), Argument: at(3)},
+		// libstdc++'s std::thread calls the third virtual function of an object that a unique_ptr owns.
+		{Function: start, Output: at(1), Entry: Argument{Number: 2, Words: []int{0, 0, 2}}, Argument: Argument{Number: 2, Words: []int{0}}},
+	}}
+}
+
+// SizeSetter reports whether a function sets up the attributes of a POSIX thread, which are its first argument. It returns
+// the argument that is the size of the stack, 0 if that is reset to the default, or -1 if it is left alone.
+func SizeSetter(function string) (size int, isSetter bool) {
+	switch function {
+	case "pthread_attr_init", "pthread_attr_destroy":
+		return 0, true
+	case "pthread_attr_setstacksize":
+		return 2, true
+	case "pthread_attr_setstack":
+		return 3, true
+	case "pthread_attr_setdetachstate", "pthread_attr_setguardsize", "pthread_attr_setinheritsched", "pthread_attr_setschedparam",
+		"pthread_attr_setschedpolicy", "pthread_attr_setscope", "pthread_attr_setaffinity_np", "pthread_attr_setsigmask_np":
+		return -1, true
+	}
+	return 0, false
+}

@@ -1,0 +1,189 @@
+package code
+
+import (
+	"debug/elf"
+	"slices"
+	"sync"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// taskView is the file as package tasks sees it.
+type taskView struct {
+	*builder
+	functions []*routine // by ID
+	walker    walker
+	code      map[graph.ID]*exact.Code
+	reads     map[graph.ID]insn.RegSet
+	writable  program.Ranges
+	types     func() *typeinfo.Program
+}
+
+func (b *builder) findTasks(functions []*routine) {
+	if b.CorrectCompiler {
+		return
+	}
+	view := &taskView{
+		builder: b, functions: functions, walker: walker{Walker: frame.NewWalker(b.convention, b.analysis)},
+		code: map[graph.ID]*exact.Code{}, reads: map[graph.ID]insn.RegSet{}, types: sync.OnceValue(b.readTypes),
+	}
+	for _, s := range b.program.File.Sections {
+		if s.Flags&(elf.SHF_ALLOC|elf.SHF_WRITE|elf.SHF_TLS) == elf.SHF_ALLOC|elf.SHF_WRITE {
+			view.writable = append(view.writable, program.Range{Start: s.Address, End: s.Address + s.Size})
+		}
+	}
+	view.writable, b.graph.HasAllTasks = program.Merge(view.writable), true
+	tasks.Find(&tasks.Input{
+		File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, Convention: b.convention,
+		Creators: b.Creators, Log: b.Log,
+	})
+}
+
+func (v *taskView) routineOf(id graph.ID) *routine {
+	if id < 0 || int(id) >= len(v.functions) {
+		return nil
+	}
+	return v.functions[id]
+}
+
+// argumentDepth is how many calls deep it is worked out which arguments a function uses.
+const argumentDepth = 2
+
+func (v *taskView) Code(id graph.ID) *exact.Code {
+	code, isMade := v.code[id]
+	if !isMade {
+		code = v.makeCode(id, argumentDepth)
+		v.code[id] = code
+	}
+	return code
+}
+
+func (v *taskView) makeCode(id graph.ID, depth int) *exact.Code {
+	r := v.routineOf(id)
+	if r == nil || r.isA32 {
+		return nil
+	}
+	v.describe(&v.walker.function, r)
+	g, _ := v.walker.GraphOf(&v.walker.function)
+	return exact.NewCode(g, v.convention.Machine, func(address uint64) (reads, keeps insn.RegSet) {
+		callee, summary := v.Callee(address)
+		return v.readsOf(callee, depth), summary.Preserves
+	})
+}
+
+func (v *taskView) readsOf(id graph.ID, depth int) insn.RegSet {
+	if reads, isKnown := v.reads[id]; isKnown {
+		return reads
+	}
+	reads := insn.Regs(v.convention.Arguments...)
+	if depth > 0 {
+		if code := v.makeCode(id, depth-1); code != nil {
+			reads &= code.Reads()
+		}
+	}
+	if depth == argumentDepth {
+		v.reads[id] = reads
+	}
+	return reads
+}
+
+func (v *taskView) ReadsAll(id graph.ID) { v.reads[id] = insn.Regs(v.convention.Arguments...) }
+
+func (v *taskView) Types() *typeinfo.Program { return v.types() }
+
+func (v *taskView) Size(id graph.ID) int {
+	if r := v.routineOf(id); r != nil {
+		return int(r.end - r.entry)
+	}
+	return 0
+}
+
+func (v *taskView) Constant(address uint64, size int) (uint64, bool) {
+	return v.analysis.Constant(address, size, true)
+}
+
+func (v *taskView) IsVariable(address uint64) bool {
+	return v.writable.Holds(address) && !v.isConstant(address)
+}
+
+func (v *taskView) VariableAt(address uint64) frame.Range {
+	if object := v.objects.Around(address); object != nil && v.IsVariable(address) {
+		return frame.Range{Start: object.Address, End: object.End()}
+	}
+	return frame.Range{}
+}
+
+func (v *taskView) Callee(address uint64) (graph.ID, frame.Callee) {
+	id, _ := v.functionIn(v.throughStub(address))
+	return id, liftView{v.analysis}.Callee(address)
+}
+
+// functionIn adds no function to the graph.
+func (v *taskView) functionIn(address uint64) (graph.ID, bool) {
+	if r := v.byEntry[address]; r != nil && r.id >= 0 {
+		return r.id, true
+	}
+	if id, isKnown := v.outside[address]; isKnown {
+		return id, true
+	}
+	return graph.NoFunction, false
+}
+
+func (v *taskView) FunctionAt(pointer uint64) (graph.ID, bool) {
+	if pointer&v.codeBit != v.codeBit && v.ExternalAt(pointer) == nil {
+		return graph.NoFunction, false
+	}
+	return v.functionIn(v.throughStub(pointer &^ v.codeBit))
+}
+
+func (v *taskView) Takers(id graph.ID) (takers []graph.ID, isShared bool) {
+	leadsThere := func(pointer uint64) bool {
+		to, _ := v.functionIn(v.throughStub(pointer &^ v.codeBit))
+		return to == id
+	}
+	if _, isTaken := slices.BinarySearch(v.everTaken, id); !isTaken {
+		return nil, v.routineOf(id) != nil && slices.ContainsFunc(v.exported(), leadsThere)
+	}
+	for _, r := range v.functions {
+		if slices.ContainsFunc(r.result.References, leadsThere) && !v.onlyCalls(r, id) {
+			takers = append(takers, r.id)
+		}
+	}
+	isShared = slices.ContainsFunc(v.pointers, func(p pointer) bool {
+		s := v.SectionAt(p.at)
+		return leadsThere(p.to) && (s == nil || !s.IsGOT())
+	})
+	return takers, isShared || slices.ContainsFunc(slices.Concat(v.exported(), v.relativeTargets), leadsThere)
+}
+
+// onlyCalls reports whether a routine calls a function, and does nothing else with its address, as with -mlong-calls.
+func (v *taskView) onlyCalls(r *routine, id graph.ID) bool {
+	if !slices.ContainsFunc(v.graph.Functions[r.id].Calls, func(c graph.Call) bool { return c.To == id }) {
+		return false
+	}
+	isPassedOn := false
+	m := &exact.Machine{Convention: v.convention, Order: v.order, Program: v, Fuel: 1 << 18}
+	notice := func(value exact.Value) {
+		if pointer, isKnown := m.Uint(value); isKnown {
+			to, _ := v.FunctionAt(pointer)
+			isPassedOn = isPassedOn || to == id
+		}
+	}
+	m.Call, m.Lend = (*exact.Call).Skip, func(value exact.Value, callee graph.ID) {
+		if callee != id {
+			notice(value)
+		}
+	}
+	m.Store = func(_ *exact.Path, address, value exact.Value, _ int) {
+		if !address.IsLocal() {
+			notice(value)
+		}
+	}
+	return m.Run(r.id) && !isPassedOn
+}

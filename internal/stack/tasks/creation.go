@@ -1,0 +1,195 @@
+package tasks
+
+import (
+	"unicode/utf8"
+
+	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+)
+
+// creation is what one call of a creator is known to be given.
+type creation struct {
+	identity
+	// turn is how many like it the path had made before.
+	turn    int
+	creator *creator
+	at      uint64 // the goal of the function that was run
+	origin  uint64 // the call of the creator
+	size    int64
+	// These say that there is nothing more to learn of a value, be it that there is none.
+	hasName, hasSize bool
+	usesVariables    bool
+	// classes are the virtual tables of an argument that is a local object.
+	classes []uint64
+	doubt   string // why the entry is not known
+}
+
+// identity tells the tasks of one call apart. Those that differ only in size are one task.
+type identity struct {
+	entry           graph.ID
+	name            string
+	argument, block exact.Value
+	onlyNames       bool
+}
+
+func unknownCreation(c *creator, at uint64, doubt string) creation {
+	return creation{identity: identity{entry: graph.NoFunction, onlyNames: c.OnlyNames}, creator: c, at: at, doubt: doubt}
+}
+
+// isDescribed reports whether all that is reported of the task is known.
+func (c *creation) isDescribed() bool {
+	if c.onlyNames {
+		return c.hasName && c.block.IsKnown()
+	}
+	return c.entry != graph.NoFunction && c.hasName && c.hasSize
+}
+
+// reader reads the arguments of one call.
+type reader struct {
+	*finder
+	*creator
+	machine  *exact.Machine
+	path     *exact.Path
+	numbered func(number int) exact.Value
+}
+
+func (r *reader) value(a rtos.Argument) exact.Value {
+	if a.Number == 0 {
+		return exact.Value{}
+	}
+	v, word := r.numbered(a.Number), r.Convention.WordSize
+	for _, index := range a.Words {
+		v = r.load(v, int64(index*word), word)
+	}
+	if a.Member == "" {
+		return v
+	}
+	switch m, exists := r.members[memberKey(a)]; {
+	case !exists:
+		return exact.Value{}
+	case m.size == 0:
+		return v.Plus(m.offset)
+	default:
+		return r.load(v, m.offset, m.size)
+	}
+}
+
+// load gives zero for a null pointer, though firmware has memory there.
+func (r *reader) load(pointer exact.Value, offset int64, size int) exact.Value {
+	if pointer == r.machine.Number(0) {
+		return pointer
+	}
+	return r.path.Load(pointer.Plus(offset), size)
+}
+
+func (r *reader) read() creation {
+	c := unknownCreation(r.creator, 0, "")
+	c.entry, c.argument, c.block = r.entry(), r.value(r.Argument), r.value(r.Block)
+	c.name, c.hasName = r.name()
+	c.size, c.hasSize = r.size()
+	return c
+}
+
+func (r *reader) entry() graph.ID {
+	pointer := r.value(r.Entry)
+	if r.kernel.Name == rtos.Ada && pointer.IsLocal() { // a nested body has a descriptor, whose address is marked by a low bit
+		word := r.Convention.WordSize
+		for _, mark := range []int64{1, 2} {
+			if code := r.path.Load(pointer.Plus(int64(word)-mark), word); code.IsKnown() {
+				pointer = code
+				break
+			}
+		}
+	}
+	if address, isKnown := r.machine.Uint(pointer); isKnown && address != 0 {
+		if id, isFunction := r.FunctionAt(address); isFunction {
+			return id
+		}
+	}
+	return graph.NoFunction
+}
+
+// largestStack is above any real one, and below the numbers that stand for a default.
+const largestStack = 1<<31 - 1
+
+func (r *reader) size() (bytes int64, isSettled bool) {
+	if r.Top.Number != 0 {
+		return r.sizeBelow(r.value(r.Top))
+	}
+	n, isKnown := r.machine.Uint(r.value(r.Size))
+	if !isKnown || n > largestStack {
+		return 0, isKnown || r.Size.Number == 0
+	}
+	if r.InWords && !r.Symbols.Defines(r.kernel.CountsBytesIf) {
+		n *= uint64(r.Convention.WordSize)
+	}
+	return int64(n), true
+}
+
+// sizeBelow returns that of the allocated block which ends at about an address.
+func (r *reader) sizeBelow(top exact.Value) (bytes int64, isKnown bool) {
+	const largestAlignment = 16
+	start, size := r.machine.BlockOf(top)
+	offset, isInside := top.From(start)
+	n, isKnown := r.machine.Uint(size)
+	if !isInside || !isKnown || n > largestStack || offset > int64(n) || int64(n)-offset > largestAlignment {
+		return 0, false
+	}
+	return int64(n), true
+}
+
+func (r *reader) name() (name string, isSettled bool) {
+	const longest = 256
+	text, length := r.value(r.Name), int64(longest)
+	if r.Name.Number == 0 || text == r.machine.Number(0) {
+		return "", true
+	}
+	if r.NameBounds.Number != 0 {
+		bounds := r.value(r.NameBounds)
+		first, hasFirst := r.machine.Uint(r.path.Load(bounds, 4))
+		last, hasLast := r.machine.Uint(r.path.Load(bounds.Plus(4), 4))
+		if length = int64(last+1) - int64(first); !hasFirst || !hasLast || length >= longest {
+			return "", false
+		}
+	}
+	var bytes []byte
+	for i := range length {
+		b, isKnown := r.machine.Uint(r.path.Load(text.Plus(i), 1))
+		if !isKnown {
+			return "", false
+		}
+		if b == 0 {
+			break
+		}
+		bytes = append(bytes, byte(b))
+	}
+	if len(bytes) == longest || !utf8.Valid(bytes) {
+		return "", true
+	}
+	return string(bytes), true
+}
+
+func (f *finder) readerOf(m *exact.Machine, c *exact.Call, callee *creator) *reader {
+	r := &reader{f, callee, m, c.Path, c.Argument}
+	if callee.instance != nil {
+		r.numbered = func(number int) exact.Value { return callee.instance.argument(m, c.Path, c.Stack(), number) }
+	}
+	return r
+}
+
+// finish lets a path go on after the call of a creator.
+func (r *reader) finish(c *exact.Call) {
+	if r.kernel.Name == rtos.Ada {
+		c.Skip()
+		return
+	}
+	if output := r.value(r.Output); output.IsKnown() {
+		c.Store(output, exact.Value{}, r.Convention.WordSize)
+	}
+	if r.Block.Number != 0 && !r.OnlyNames {
+		c.Return(r.value(r.Block))
+	} else {
+		c.Return(exact.Value{})
+	}
+}

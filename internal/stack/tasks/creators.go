@@ -1,0 +1,213 @@
+package tasks
+
+import (
+	"debug/elf"
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/names"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+// creator is one copy of the code of an rtos.Creator.
+type creator struct {
+	rtos.Creator
+	kernel *rtos.Kernel
+	// instance is nil if the arguments are where the calling convention puts them.
+	instance *instance
+	members  map[string]member // by the Member of its arguments; none for one that the types lack
+}
+
+type member struct {
+	offset int64
+	size   int
+}
+
+// linkNames returns those of a function, without versions.
+func linkNames(f *graph.Function) []string {
+	all := append([]string{f.Name}, f.Aliases...)
+	for i, name := range all {
+		all[i] = symname.Unversioned(name)
+	}
+	return all
+}
+
+func (f *finder) functionNamed(name string) graph.ID {
+	if name == "" {
+		return graph.NoFunction
+	}
+	return graph.ID(slices.IndexFunc(f.Graph.Functions, func(function graph.Function) bool {
+		return slices.ContainsFunc(linkNames(&function), func(link string) bool { return symname.Unrenamed(link) == name })
+	}))
+}
+
+// findCreators reports whether the program has any kernel.
+func (f *finder) findCreators() bool {
+	byName, copies := map[string]*creator{}, map[graph.ID]*creator{}
+	for _, kernel := range append(rtos.Kernels(), rtos.Kernel{Name: rtos.User, Creators: f.Creators}) {
+		for _, c := range kernel.Creators {
+			byName[c.Function] = &creator{Creator: c, kernel: &kernel}
+		}
+		if kernel.Name == rtos.User && f.Creators != nil || slices.ContainsFunc(kernel.Marks, f.Symbols.Defines) {
+			f.kernels = append(f.kernels, &kernel)
+		}
+	}
+	hasKernel := len(f.kernels) > 0 && f.kernels[0].Name != rtos.User
+	for id := range f.Graph.Functions {
+		function := &f.Graph.Functions[id]
+		for i := -1; i < len(function.Aliases); i++ {
+			link := function.Name
+			if i >= 0 {
+				link = function.Aliases[i]
+			}
+			if c := byName[symname.Stem(symname.Unversioned(link))]; c != nil && (c.kernel.Name != rtos.POSIX || !hasKernel) {
+				copies[graph.ID(id)] = c
+			}
+		}
+	}
+	f.findUsersCreators(byName, copies)
+	if len(copies) == 0 && f.kernels == nil {
+		return false
+	}
+	f.creators, f.inlined = map[graph.ID]*creator{}, map[site]*creator{}
+	f.placeArguments(byName, copies)
+	for id := range f.creators {
+		f.ReadsAll(id)
+	}
+	return true
+}
+
+// findUsersCreators looks their names up as the rest of the configuration does.
+func (f *finder) findUsersCreators(byName map[string]*creator, copies map[graph.ID]*creator) {
+	if f.Creators == nil {
+		return
+	}
+	index := names.New(f.Graph)
+	for _, described := range f.Creators {
+		own, clones := index.WithClones(described.Function)
+		if own == nil && clones == nil && symname.HasWildcards(described.Function) {
+			own, clones = index.GlobWithClones(described.Function)
+		}
+		c := byName[described.Function]
+		for _, id := range slices.Concat(own, clones) {
+			copies[id], byName[symname.Origin(f.Graph.Functions[id].Name)] = c, c
+		}
+		f.findMembers(c, own)
+	}
+}
+
+func (f *finder) findMembers(c *creator, copies []graph.ID) {
+	c.members = map[string]member{}
+	for _, a := range []rtos.Argument{c.Entry, c.Argument, c.Size, c.Name} {
+		if a.Member == "" {
+			continue
+		}
+		if m, err := f.memberOf(a, copies); err != nil {
+			f.Graph.Notes = append(f.Graph.Notes, fmt.Sprintf("creates_task of %s: %d.%s is not read: %v", c.Function, a.Number, a.Member, err))
+		} else {
+			c.members[memberKey(a)] = m
+		}
+	}
+}
+
+func memberKey(a rtos.Argument) string { return fmt.Sprint(a.Number, ".", a.Member) }
+
+func (f *finder) memberOf(a rtos.Argument, copies []graph.ID) (member, error) {
+	program := f.Types()
+	for i := 0; program != nil && i < len(copies); i++ {
+		for _, routine := range program.RoutinesAt(f.Graph.Functions[copies[i]].Place.Address) {
+			if a.Number > len(routine.Parameters) {
+				continue
+			}
+			types := program.Types
+			pointer := types.Type(types.Resolve(routine.Parameters[a.Number-1]))
+			if pointer == nil || pointer.Kind != ctype.Pointer {
+				return member{}, fmt.Errorf("argument %d is no pointer", a.Number)
+			}
+			m, err := types.Member(types.Resolve(pointer.Ref), a.Member)
+			if err != nil {
+				return member{}, err
+			}
+			size, err := types.Size(m.Type)
+			if t := types.Type(types.Resolve(m.Type)); err != nil || t.IsBitField() || m.Offset%8 != 0 || size == 0 {
+				return member{}, fmt.Errorf("%s is not a whole number of bytes", a.Member)
+			} else if t.Kind == ctype.Array {
+				size = 0 // it stands for its address
+			}
+			return member{int64(m.Offset / 8), int(min(size, uint64(f.Convention.WordSize)))}, nil
+		}
+	}
+	return member{}, fmt.Errorf("the file has no type for argument %d (compile with -g)", a.Number)
+}
+
+// keepsConvention is false for a clone, and for a static that LLVM may have changed, since it keeps the name.
+func (f *finder) keepsConvention(id graph.ID) bool {
+	function := &f.Graph.Functions[id]
+	if function.Source == graph.External {
+		return true
+	}
+	if name := symname.Unversioned(function.Name); symname.Unrenamed(name) != symname.Stem(name) {
+		return false
+	}
+	for _, s := range f.Symbols.Functions().At(function.Place.Address) {
+		if s.Bind() != elf.STB_LOCAL {
+			return true
+		}
+	}
+	return f.Program.IsAllGNU()
+}
+
+// placeArguments decides how each copy is read. One whose arguments cannot be found is left to be run like a wrapper,
+// if it leads to another, and otherwise creates a task of which nothing is known.
+func (f *finder) placeArguments(byName map[string]*creator, copies map[graph.ID]*creator) {
+	var instances []*instance
+	if f.kernels != nil {
+		instances = f.readInstances(byName)
+	}
+	for id, c := range copies {
+		if c.IsInternal || (f.kernels == nil && !symname.IsClone(f.Graph.Functions[id].Name)) || f.keepsConvention(id) {
+			f.creators[id] = c
+			continue
+		}
+		own := *c
+		if i := slices.IndexFunc(instances, func(in *instance) bool { return in.function == id && !in.isInlined }); i >= 0 {
+			own.instance = instances[i]
+		} else {
+			own.instance = &instance{}
+		}
+		if own.instance.has(c.Entry) && own.instance.has(c.Size) || !f.leadsTo(id, copies, nil) {
+			f.creators[id] = &own
+		}
+	}
+	for _, in := range instances {
+		if in.isInlined && f.creators[in.function] == nil && !f.hidesInside(in) {
+			own := *in.of
+			own.instance = in
+			f.inlined[site{in.function, in.start}] = &own
+		}
+	}
+}
+
+// leadsTo reports whether a function calls one of some creators, within a part of its code if that is given.
+func (f *finder) leadsTo(id graph.ID, creators map[graph.ID]*creator, within *instance) bool {
+	return slices.ContainsFunc(f.Graph.Functions[id].Calls, func(call graph.Call) bool {
+		c := creators[call.To]
+		return c != nil && !c.OnlyNames && call.To != id && (within == nil || (within.holds(call.At.Address) && c.Size.Number != 0))
+	})
+}
+
+// hidesInside reports whether an inlined creator leaves the work to a function that tells as much.
+func (f *finder) hidesInside(in *instance) bool { return f.leadsTo(in.function, f.creators, in) }
+
+// isPartOfInlined reports whether a call is made by a creator that was inlined.
+func (f *finder) isPartOfInlined(s site) bool {
+	for at, c := range f.inlined {
+		if at.function == s.function && c.instance.holds(s.at) && !c.OnlyNames {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,149 @@
+package exact
+
+import (
+	"iter"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// Call is a path that has come to a call or a tail call.
+type Call struct {
+	*Path
+	At         uint64
+	Callee     graph.ID // graph.NoFunction if the pointer is not known
+	IsIndirect bool
+
+	sp      Value // where the arguments on the stack start
+	summary frame.Callee
+	after   []*Path
+}
+
+// deepest is the most calls that are run inside one another.
+const deepest = 24
+
+func (r *runner) call(p *Path, n *node) []*Path {
+	c := &Call{Path: p, At: n.At, Callee: graph.NoFunction, IsIndirect: n.IsIndirect, sp: r.stackPointer(&n.Step)}
+	if n.Kind == frame.TailCall {
+		c.sp.n += r.Pushed()
+	}
+	if !n.IsIndirect {
+		c.Callee, c.summary = r.Program.Callee(n.Target)
+	} else if pointer, isKnown := r.Uint(p.read(n.Via)); isKnown && n.Via != insn.None {
+		if id, isFunction := r.Program.FunctionAt(pointer); isFunction {
+			c.Callee = id
+		}
+	}
+	c.regs[0] = p.read(n.Via) // where Pointer finds it
+	r.Watcher.Call(c)
+	return c.after
+}
+
+// Pointer returns what an indirect call goes through.
+func (c *Call) Pointer() Value { return c.regs[0] }
+
+// Argument returns the one of a number, counted from 1, if all those before it take one word.
+func (c *Call) Argument(number int) Value {
+	m := c.machine
+	if number <= len(m.Arguments) {
+		return c.regs[m.Arguments[number-1]]
+	}
+	return c.Load(c.sp.Plus(int64((number-1-len(m.Arguments))*m.WordSize)), m.WordSize)
+}
+
+// Stack returns where the arguments on the stack start.
+func (c *Call) Stack() Value { return c.sp }
+
+// Passed yields the known values that the callee may take for arguments.
+func (c *Call) Passed() iter.Seq[Value] {
+	const mostOnStack = 8
+	return func(yield func(Value) bool) {
+		m := c.machine
+		reads := insn.Regs(m.Arguments...)
+		if c.Callee != graph.NoFunction && m.Program.Code(c.Callee) != nil {
+			reads &= m.Program.Code(c.Callee).Reads()
+		}
+		for r := range reads.All() {
+			if c.regs[r].kind != unknown && !yield(c.regs[r]) {
+				return
+			}
+		}
+		// A function takes arguments on the stack only once the registers are full, unless it is passed a struct.
+		if !reads.Has(m.Arguments[len(m.Arguments)-1]) && !reads.Has(m.Arguments[len(m.Arguments)-2]) {
+			return
+		}
+		first, end := c.cellsIn(spanAt(c.sp, int64(mostOnStack*m.WordSize)))
+		for _, cell := range c.cells[first:end] {
+			if !yield(cell.Value) {
+				return
+			}
+		}
+	}
+}
+
+// Return lets the path go on after the call with a result. The callee has done nothing else.
+func (c *Call) Return(result Value) { c.resume(c.fork(), result) }
+
+func (c *Call) resume(p *Path, result Value) {
+	m := c.machine
+	p.active, p.regs, p.flags, p.course = c.active, c.regs, comparison{}, course{}
+	kept := m.Preserved | c.summary.Preserves
+	p.keepOnly(kept)
+	p.put(span{inLanes, 0, 1 << 16}, Value{})
+	if !kept.Has(m.Result) {
+		p.regs[m.Result] = result
+	}
+	if c.summary.ReturnsTwice {
+		p.forget(p.frameOf(c.sp))
+	}
+	c.after = append(c.after, p)
+}
+
+// Skip takes the callee to do anything with the pointers that it is given, and with those that have escaped.
+func (c *Call) Skip() {
+	own := *c
+	own.Path = c.fork()
+	own.clobber()
+	c.resume(own.Path, Value{})
+}
+
+func (c *Call) clobber() {
+	for v := range c.Passed() {
+		if c.escape(v); c.machine.Lend != nil {
+			c.machine.Lend(v, c.Callee)
+		}
+	}
+	c.forgetEscaped()
+	c.forgetVariables()
+}
+
+// Enter runs a function as the callee. If some of its paths cannot be followed, it does nothing and returns false.
+func (c *Call) Enter(id graph.ID) bool {
+	m, code := c.machine, c.machine.Program.Code(id)
+	if code == nil || c.active.depth == deepest {
+		return false
+	}
+	p := c.fork()
+	p.active = &activation{id: id, code: code, caller: c.active, calledAt: c.At, depth: c.active.depth + 1, base: c.sp.n}
+	p.flags, p.course = comparison{}, course{}
+	p.keepOnly(^m.Preserved)
+	exits, isWhole := m.run(p)
+	for i := 0; isWhole && i < len(exits); i++ {
+		c.resume(exits[i], exits[i].regs[m.Result])
+	}
+	// A function that jumps away, as longjmp and a context switch do, may still come back.
+	if isWhole && len(exits) == 0 {
+		c.Skip()
+	}
+	return isWhole
+}
+
+// Try is Enter with a limit on the steps.
+func (c *Call) Try(id graph.ID, steps int) bool {
+	m := c.machine
+	reserve := max(m.Fuel-steps, m.Fuel/2)
+	m.Fuel -= reserve
+	defer func() { m.Fuel += reserve }()
+	return c.Enter(id)
+}

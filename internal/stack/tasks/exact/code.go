@@ -1,0 +1,192 @@
+package exact
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
+)
+
+// Code is the steps of one function. It does not change once it is made.
+type Code struct {
+	nodes []node // the first is the entry
+	// guards are the instructions that run only on a condition, and starts the addresses of all.
+	guards map[uint64]guard
+	starts map[uint64]bool
+	// isPartial says that control may go where the steps do not show.
+	isPartial bool
+}
+
+type guard struct {
+	when insn.Cond
+	next uint64
+}
+
+// node is a step with its own copy of the instruction, or a step that does nothing, at the top of a block.
+type node struct {
+	frame.Step
+	ops []insn.Op
+	// next is the following step of the block, or 0, and others are the other places that control may go to.
+	next   int32
+	others []int32
+
+	isTop, isLoopHead bool
+	// Edges lead to a later loop, or stay in theirs. Within one they lead to a higher rank, or to a loop's head.
+	// A node that is on no cycle is a loop by itself. The rank of one that cannot be reached is 0.
+	loop, rank int32
+	live       insn.RegSet
+}
+
+// Usage returns the registers in which the function at an address takes arguments, and those that it leaves alone.
+type Usage func(address uint64) (reads, keeps insn.RegSet)
+
+// NewCode copies a graph before it calls usage, which may therefore walk other functions.
+func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
+	if len(g.Blocks) == 0 {
+		return nil
+	}
+	c := &Code{guards: map[uint64]guard{}, starts: map[uint64]bool{}, isPartial: g.LandsAnywhere}
+	tops := make([]int32, len(g.Blocks))
+	var guessed []int32
+	for i, count := 0, int32(0); i < len(g.Blocks); i++ {
+		tops[i], count = count, count+1+int32(len(g.Blocks[i].Steps))
+		if g.Blocks[i].IsGuessed {
+			guessed = append(guessed, tops[i])
+		}
+	}
+	for i := range g.Blocks {
+		c.nodes = append(c.nodes, node{Step: frame.Step{Kind: frame.Branch}, isTop: true})
+		for _, step := range g.Blocks[i].Steps {
+			c.nodes[len(c.nodes)-1].next = int32(len(c.nodes))
+			n := node{Step: step}
+			switch step.Kind {
+			case frame.Execute:
+				c.copyInstruction(&n)
+			case frame.Branch, frame.Throw:
+				n.others = tops[step.To : step.To+1]
+			case frame.Loose:
+				n.others = guessed
+			default:
+			}
+			c.nodes = append(c.nodes, n)
+		}
+	}
+	c.findLive(c.findLoops(), machine, usage)
+	return c
+}
+
+func (c *Code) copyInstruction(n *node) {
+	n.ops = n.Moves(nil)
+	n.Inst = new(*n.Inst)
+	n.Inst.Ops, c.starts[n.At] = nil, true
+	if n.Inst.Guard != insn.Always {
+		c.guards[n.At] = guard{n.Inst.Guard, n.At + uint64(n.Inst.Len)}
+	}
+}
+
+// Reads returns the registers whose values at the entry the function may use.
+func (c *Code) Reads() insn.RegSet { return c.nodes[0].live }
+
+// Size returns about how many instructions there are.
+func (c *Code) Size() int { return len(c.nodes) }
+
+// Reaches reports whether some path leads to a call at an address.
+func (c *Code) Reaches(at uint64) bool {
+	return slices.ContainsFunc(c.nodes, func(n node) bool { return n.At == at && n.rank != 0 })
+}
+
+func (n *node) successor(i int) (to int32, exists bool) {
+	if i < len(n.others) {
+		return n.others[i], true
+	}
+	return n.next, i == len(n.others) && n.next != 0
+}
+
+func (n *node) eachSuccessor(visit func(to int32)) {
+	for i := 0; ; i++ {
+		to, exists := n.successor(i)
+		if !exists {
+			return
+		}
+		visit(to)
+	}
+}
+
+// findLoops numbers the strongly connected components by Kosaraju's method. It returns the nodes in postorder.
+func (c *Code) findLoops() (order []int32) {
+	type visit struct{ node, edge int32 }
+	before := make([][]int32, len(c.nodes))
+	c.nodes[0].rank = 1
+	for path := []visit{{}}; len(path) > 0; {
+		top := &path[len(path)-1]
+		to, exists := c.nodes[top.node].successor(int(top.edge))
+		if !exists {
+			order, path = append(order, top.node), path[:len(path)-1]
+			continue
+		}
+		top.edge++
+		before[to] = append(before[to], top.node)
+		if c.nodes[to].rank == 0 {
+			c.nodes[to].rank = 1
+			path = append(path, visit{node: to})
+		}
+	}
+	for i, v := range order {
+		c.nodes[v].rank = int32(len(order) - i)
+	}
+	for _, first := range slices.Backward(order) {
+		n := &c.nodes[first]
+		n.isLoopHead = slices.ContainsFunc(before[first], func(from int32) bool { return c.nodes[from].rank >= n.rank })
+		for pending := []int32{first}; len(pending) > 0; {
+			v := pending[len(pending)-1]
+			if pending = pending[:len(pending)-1]; c.nodes[v].loop == 0 {
+				c.nodes[v].loop, pending = n.rank, append(pending, before[v]...)
+			}
+		}
+	}
+	return order
+}
+
+func (c *Code) findLive(postorder []int32, machine *insn.Machine, usage Usage) {
+	passed, kept := make([]insn.RegSet, len(c.nodes)), make([]insn.RegSet, len(c.nodes))
+	for _, v := range postorder {
+		switch n := &c.nodes[v]; {
+		case n.Kind == frame.Returns:
+			passed[v] = insn.Regs(machine.Result)
+		case n.Kind != frame.Calls && n.Kind != frame.TailCall:
+		case n.IsIndirect:
+			passed[v] = insn.Regs(machine.Arguments...) | insn.Regs(n.Via)
+		default:
+			passed[v], kept[v] = usage(n.Target)
+		}
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, v := range postorder {
+			n := &c.nodes[v]
+			live := passed[v]
+			n.eachSuccessor(func(to int32) { live |= c.nodes[to].live })
+			if n.Kind == frame.Calls {
+				live = live&(machine.Preserved|kept[v]) | passed[v]
+			}
+			if live = n.liveBefore(live); live != n.live {
+				n.live, changed = live, true
+			}
+		}
+	}
+}
+
+func (n *node) liveBefore(live insn.RegSet) insn.RegSet {
+	if n.Kind == frame.Execute {
+		live |= insn.Regs(n.Inst.Via)
+	}
+	for i := len(n.ops) - 1; i >= 0; i-- {
+		switch op := &n.ops[i]; op.Kind {
+		case insn.Store, insn.Insert, insn.Copy:
+			live |= insn.Regs(op.A, op.B, op.Dst)
+		default:
+			live = live&^insn.Regs(op.Dst) | insn.Regs(op.A, op.B)
+		}
+	}
+	return live
+}

@@ -1,0 +1,183 @@
+package exact
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// Path is what is known at one point, on some of the ways that lead there.
+type Path struct {
+	machine *Machine
+	active  *activation
+
+	regs     [insn.FirstLane]Value
+	flags    comparison
+	cells    []cell // sorted
+	isShared bool   // another path has the same cells
+	escaped  []span
+	events   *event
+	course   course
+}
+
+// activation is one call of a function that is being run.
+type activation struct {
+	id       graph.ID
+	code     *Code
+	caller   *activation
+	calledAt uint64
+	depth    int
+	base     int64 // the stack pointer before the call
+}
+
+// event is a list that paths share, the latest first.
+type event struct {
+	what    any
+	earlier *event
+	count   int // of the list
+}
+
+func (e *event) length() int {
+	if e == nil {
+		return 0
+	}
+	return e.count
+}
+
+// Note adds an event to the path, and returns how many like it the path already had.
+func (p *Path) Note(what any) (earlier int) {
+	for e := p.events; e != nil; e = e.earlier {
+		if e.what == what {
+			earlier++
+		}
+	}
+	p.events = &event{what, p.events, p.events.length() + 1}
+	return earlier
+}
+
+// Function returns the one that is running.
+func (p *Path) Function() graph.ID { return p.active.id }
+
+// Depth returns how many calls led to it.
+func (p *Path) Depth() int { return p.active.depth }
+
+// Callers yields those calls, the innermost first.
+func (p *Path) Callers() iter.Seq2[graph.ID, uint64] {
+	return func(yield func(graph.ID, uint64) bool) {
+		for a := p.active; a.caller != nil && yield(a.caller.id, a.calledAt); {
+			a = a.caller
+		}
+	}
+}
+
+// Register returns the value of a general register.
+func (p *Path) Register(r insn.Reg) Value { return p.read(r) }
+
+// Base returns the stack pointer before the call to the running function.
+func (p *Path) Base() Value { return Value{n: p.active.base, space: onStack, kind: known} }
+
+func (p *Path) fork() *Path {
+	p.isShared = true
+	return new(*p)
+}
+
+// keepOnly forgets the other registers.
+func (p *Path) keepOnly(live insn.RegSet) {
+	for r := range p.regs {
+		if !live.Has(insn.Reg(r)) {
+			p.regs[r] = Value{}
+		}
+	}
+}
+
+// valueIn returns what the path has in just the bytes of a span.
+func (p *Path) valueIn(s span) Value {
+	if first, end := p.cellsIn(s); first < end && p.cells[first].span == s {
+		return p.cells[first].Value
+	}
+	return Value{}
+}
+
+// conflictsWith reports whether two paths have different constants in one place, other than a variable.
+func (p *Path) conflictsWith(other *Path) bool {
+	if p.course != other.course {
+		return true
+	}
+	for r, v := range p.regs {
+		if v.conflictsWith(other.regs[r]) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.cells, func(c cell) bool { return c.space != inFile && c.Value.conflictsWith(other.valueIn(c.span)) })
+}
+
+// covers reports whether all that can follow from another path also follows from p.
+func (p *Path) covers(other *Path) bool {
+	isCovered := func(s span) bool { return slices.ContainsFunc(p.escaped, func(own span) bool { return own.holds(s) }) }
+	covers := func(own, theirs Value) bool {
+		return own.covers(theirs) && (own.kind != unknown || !theirs.IsLocal() || isCovered(p.reachOf(theirs)))
+	}
+	for r, v := range p.regs {
+		if !covers(v, other.regs[r]) {
+			return false
+		}
+	}
+	return (p.flags == other.flags || p.flags == comparison{}) && (p.course == other.course || p.course == course{}) &&
+		!slices.ContainsFunc(p.cells, func(c cell) bool { return !c.Value.covers(other.valueIn(c.span)) }) &&
+		!slices.ContainsFunc(other.escaped, func(s span) bool { return s.space == onStack && !isCovered(s) })
+}
+
+// absorb makes p cover another path.
+func (p *Path) absorb(other *Path) {
+	for r, v := range p.regs {
+		if v != other.regs[r] {
+			p.regs[r] = p.join(v, other.regs[r])
+		}
+	}
+	if p.flags != other.flags {
+		p.flags = comparison{}
+	}
+	if p.course != other.course {
+		p.course = course{}
+	}
+	var cells []cell
+	for _, c := range p.cells {
+		if c.Value = p.join(c.Value, other.valueIn(c.span)); c.Value.kind != unknown {
+			cells = append(cells, c)
+		}
+	}
+	p.cells, p.isShared = cells, false
+	for _, c := range other.cells {
+		if p.valueIn(c.span).kind == unknown {
+			p.escape(c.Value)
+		}
+	}
+	for _, s := range other.escaped {
+		if !slices.Contains(p.escaped, s) {
+			p.escaped = append(slices.Clip(p.escaped), s)
+		}
+	}
+	if other.events.length() > p.events.length() {
+		p.events = other.events
+	}
+}
+
+// mostPaths is how many are kept apart at one point.
+const mostPaths = 12
+
+// gather adds a path to those at a point.
+func gather(paths []*Path, p *Path) []*Path {
+	if i := slices.IndexFunc(paths, func(other *Path) bool { return !other.conflictsWith(p) }); i >= 0 {
+		paths[i].absorb(p)
+		return paths
+	}
+	if len(paths) < mostPaths {
+		return append(paths, p)
+	}
+	for _, other := range paths {
+		p.absorb(other)
+	}
+	return append(paths[:0], p)
+}

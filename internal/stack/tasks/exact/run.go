@@ -1,0 +1,214 @@
+package exact
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// How many paths pass the head of a loop before it is widened: in one that the Watcher wants, and in any other.
+const (
+	mostWantedTurns = 260
+	mostTurns       = 40
+)
+
+// runner follows the paths through one activation. It finishes each loop before what follows it, and each turn before the
+// next, so that paths which will meet do so before they go on.
+type runner struct {
+	*Machine
+	*activation
+	waiting []waiting // the next is last
+	heads   map[int32]*loopHead
+	exits   []*Path
+	isLost  bool
+}
+
+type waiting struct {
+	loop, turn, rank int32
+	node             int32
+	paths            []*Path
+}
+
+type loopHead struct {
+	most    int
+	passed  []*Path
+	widened *Path
+}
+
+// run returns the paths that return.
+func (m *Machine) run(start *Path) (exits []*Path, isWhole bool) {
+	r := runner{Machine: m, activation: start.active, isLost: start.active.code.isPartial}
+	if m.GlobalPointer != 0 {
+		start.regs[m.GlobalPointer] = m.Number(m.GlobalBase)
+	}
+	r.wait(start, 0, 0)
+	for len(r.waiting) > 0 && m.Fuel > 0 {
+		next := r.waiting[len(r.waiting)-1]
+		r.waiting = r.waiting[:len(r.waiting)-1]
+		for _, p := range next.paths {
+			if r.code.nodes[next.node].isLoopHead {
+				p = r.passHead(p, next.node)
+			}
+			if p != nil {
+				r.follow(p, next.node, next.turn)
+			}
+		}
+	}
+	return r.exits, !r.isLost && m.Fuel > 0
+}
+
+// goTo hands a path along an edge.
+func (r *runner) goTo(p *Path, from *node, to, turn int32) {
+	switch target := &r.code.nodes[to]; {
+	case target.loop != from.loop:
+		turn = 0
+	case target.rank <= from.rank:
+		turn++
+	}
+	r.wait(p, to, turn)
+}
+
+func (r *runner) wait(p *Path, at, turn int32) {
+	n := &r.code.nodes[at]
+	if !r.arrive(p, at) {
+		return
+	}
+	p.keepOnly(n.live)
+	key := waiting{loop: n.loop, turn: turn, rank: n.rank, node: at}
+	i, isWaiting := slices.BinarySearchFunc(r.waiting, key, func(a, b waiting) int {
+		return cmp.Or(cmp.Compare(b.loop, a.loop), cmp.Compare(b.turn, a.turn), cmp.Compare(b.rank, a.rank))
+	})
+	if !isWaiting {
+		r.waiting = slices.Insert(r.waiting, i, key)
+	}
+	r.Fuel -= len(r.waiting[i].paths) * (1 + len(p.cells)/8)
+	r.waiting[i].paths = gather(r.waiting[i].paths, p)
+}
+
+// arrive drops a path at once if it cannot come to the instruction that a node starts with, so that it is joined with no other.
+func (r *runner) arrive(p *Path, at int32) bool {
+	n := &r.code.nodes[at]
+	for n.next != 0 && (n.Kind == frame.Throw || n.isTop) {
+		n = &r.code.nodes[n.next]
+	}
+	if n.Kind != frame.Execute {
+		return true
+	}
+	isPossible := p.mayRun(&n.Step)
+	p.course = course{}
+	return isPossible
+}
+
+// passHead returns the path to go on with, or nil if an earlier one has done all that it could.
+func (r *runner) passHead(p *Path, at int32) *Path {
+	h := r.heads[at]
+	if h == nil {
+		if h = (&loopHead{most: r.turnsOf(r.code.nodes[at].loop)}); r.heads == nil {
+			r.heads = map[int32]*loopHead{}
+		}
+		r.heads[at] = h
+	}
+	r.Fuel -= len(h.passed) / 4
+	if i := slices.IndexFunc(h.passed, func(earlier *Path) bool { return earlier.covers(p) }); i >= 0 {
+		r.repeat(h.passed[i], p)
+		return nil
+	}
+	if len(h.passed) >= h.most {
+		r.repeat(h.passed[0], p)
+		wider := cmp.Or(h.widened, h.passed[len(h.passed)-1]).fork()
+		wider.absorb(p)
+		p, h.widened = wider.fork(), wider
+	}
+	h.passed = append(h.passed, p.fork())
+	return p
+}
+
+func (r *runner) turnsOf(loop int32) int {
+	for i := 0; i < len(r.code.nodes) && r.Wants != nil; i++ {
+		if n := &r.code.nodes[i]; n.loop == loop && !n.isTop && r.Wants(r.id, n.At) {
+			return mostWantedTurns
+		}
+	}
+	return mostTurns
+}
+
+// repeat reports the events since an earlier turn.
+func (r *runner) repeat(earlier, p *Path) {
+	for e := p.events; r.Repeats != nil && e.length() > earlier.events.length(); e = e.earlier {
+		r.Repeats(e.what)
+	}
+}
+
+// follow runs a path to the end of its block.
+func (r *runner) follow(p *Path, at, turn int32) {
+	for {
+		n := &r.code.nodes[at]
+		r.Fuel--
+		switch n.Kind {
+		case frame.Execute:
+			if !r.execute(p, n) {
+				return
+			}
+		case frame.Calls, frame.TailCall:
+			if p.course.isNotTaken {
+				break
+			}
+			r.followCall(p, n, turn)
+			return
+		case frame.Returns:
+			if !p.course.isNotTaken {
+				r.leave(p.fork())
+			}
+		case frame.Unread:
+			r.isLost = true
+		default:
+			r.branch(p, n, turn)
+		}
+		if n.next == 0 {
+			return
+		}
+		if at = n.next; r.code.nodes[at].loop != n.loop && turn != 0 {
+			r.wait(p, at, 0)
+			return
+		}
+	}
+}
+
+func (r *runner) branch(p *Path, n *node, turn int32) {
+	for _, to := range n.others {
+		taken := p.fork()
+		if n.Kind != frame.Branch {
+			taken.course = course{}
+		}
+		if n.Kind == frame.Throw {
+			(&Call{Path: taken, Callee: graph.NoFunction, sp: p.regs[r.SP]}).clobber()
+			taken.keepOnly(r.Preserved)
+		}
+		r.goTo(taken, n, to, turn)
+	}
+}
+
+func (r *runner) followCall(p *Path, n *node, turn int32) {
+	if n.Kind == frame.TailCall && n.next != 0 { // it is made on a condition, or is one of several
+		r.goTo(p.fork(), n, n.next, turn)
+	}
+	for _, after := range r.call(p, n) {
+		if n.Kind == frame.TailCall {
+			r.leave(after)
+		} else if n.next != 0 {
+			r.goTo(after, n, n.next, turn)
+		}
+	}
+}
+
+func (r *runner) leave(p *Path) {
+	result := p.regs[r.Result]
+	p.regs, p.flags, p.course = [len(p.regs)]Value{}, comparison{}, course{}
+	p.regs[r.Result] = result
+	own := span{onStack, -1 << 62, r.base}
+	p.put(own, Value{})
+	p.escaped = slices.DeleteFunc(slices.Clone(p.escaped), own.holds)
+	r.exits = gather(r.exits, p)
+}

@@ -1,0 +1,150 @@
+package tasks
+
+import (
+	"strings"
+
+	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+// model does to a path what a well-known function does, and returns its result.
+type model func(m *exact.Machine, c *exact.Call) exact.Value
+
+func (f *finder) findModels() {
+	f.models = map[graph.ID]model{}
+	for id := range graph.ID(len(f.Graph.Functions)) {
+		for _, link := range linkNames(&f.Graph.Functions[id]) {
+			if found := modelOf(symname.Unrenamed(link)); found != nil {
+				f.models[id] = found
+				f.ReadsAll(id)
+			}
+		}
+	}
+}
+
+func modelOf(name string) model {
+	switch strings.TrimRight(name, "48") {
+	case "memcpy", "memmove", "__memcpy_chk", "__aeabi_memcpy", "__aeabi_memmove":
+		return func(_ *exact.Machine, c *exact.Call) exact.Value {
+			c.Copy(c.Argument(1), c.Argument(2), c.Argument(3))
+			return c.Argument(1)
+		}
+	case "memset", "__memset_chk":
+		return func(_ *exact.Machine, c *exact.Call) exact.Value {
+			c.Fill(c.Argument(1), c.Argument(2), c.Argument(3))
+			return c.Argument(1)
+		}
+	case "__aeabi_memclr":
+		return func(m *exact.Machine, c *exact.Call) exact.Value {
+			c.Fill(c.Argument(1), m.Number(0), c.Argument(2))
+			return exact.Value{}
+		}
+	case "snprintf", "sniprintf", "__snprintf_chk":
+		return func(_ *exact.Machine, c *exact.Call) exact.Value {
+			c.Spoil(c.Argument(1), c.Argument(2))
+			return exact.Value{}
+		}
+	case "printf", "iprintf", "__printf_chk", "puts", "strlen", "strcmp", "strncmp", "memcmp", "free", "vPortFree",
+		"__cxa_atexit", "__aeabi_atexit", "__cxa_guard_acquire", "__cxa_guard_release":
+		return func(*exact.Machine, *exact.Call) exact.Value { return exact.Value{} }
+	case "malloc", "pvPortMalloc", "pvPortMallocStack", "k_malloc", "_Znwj", "_Znwm", "_Znaj", "_Znam", "_ZnwjRKSt9nothrow_t", "_ZnwmRKSt9nothrow_t":
+		return func(_ *exact.Machine, c *exact.Call) exact.Value { return c.Allocate(c.Argument(1)) }
+	case "calloc", "pvPortCalloc", "k_calloc":
+		return func(_ *exact.Machine, c *exact.Call) exact.Value { return c.Allocate(exact.Value{}) }
+	}
+	return modelOfSetter(name)
+}
+
+func modelOfSetter(name string) model {
+	size, isSetter := rtos.SizeSetter(name)
+	if !isSetter {
+		return nil
+	}
+	return func(m *exact.Machine, c *exact.Call) exact.Value {
+		if size == 0 {
+			c.Store(c.Argument(1), m.Number(0), m.WordSize)
+		} else if size > 0 {
+			c.Store(c.Argument(1), c.Argument(size), m.WordSize)
+		}
+		return exact.Value{}
+	}
+}
+
+// The most steps that a call is given, if it does not itself lead to a creator, and the most bytes of its function.
+const (
+	constructorSteps = 200_000
+	helperSteps      = 6000
+	helperBytes      = 4096
+	getterSteps      = 200
+	getterBytes      = 160
+	deepestHelper    = 10
+)
+
+// pass does any call but those that lead to a creator. A callee is run if it is handed a pointer that matters.
+func (f *finder) pass(m *exact.Machine, c *exact.Call, matters func(exact.Value) bool, runsGetters bool) {
+	if found := f.models[c.Callee]; found != nil {
+		c.Return(found(m, c))
+		return
+	}
+	if creator := f.creators[c.Callee]; creator != nil {
+		f.readerOf(m, c, creator).finish(c)
+		return
+	}
+	steps := 0
+	switch {
+	case c.Callee == graph.NoFunction || c.Depth() >= deepestHelper || isActive(c.Path, c.Callee):
+	case f.isConstructor(c.Callee) && isHanded(c, matters):
+		steps = constructorSteps
+	case f.Size(c.Callee) <= helperBytes && isHanded(c, matters):
+		steps = helperSteps
+	case f.Size(c.Callee) <= getterBytes && runsGetters:
+		steps = getterSteps
+	}
+	if steps == 0 || !c.Try(c.Callee, steps) {
+		c.Skip()
+	}
+}
+
+func isHanded(c *exact.Call, matters func(exact.Value) bool) bool {
+	for v := range c.Passed() {
+		if matters(v) {
+			return true
+		}
+	}
+	return false
+}
+
+func isActive(p *exact.Path, id graph.ID) bool {
+	for caller := range p.Callers() {
+		if caller == id {
+			return true
+		}
+	}
+	return p.Function() == id
+}
+
+// isConstructor may be true of other C++ functions too.
+func (f *finder) isConstructor(id graph.ID) bool {
+	if id == graph.NoFunction {
+		return false
+	}
+	name := f.Graph.Functions[id].Name
+	for _, mark := range []string{"C1E", "C2E", "C1I", "C2I", "C1B", "C2B", "CI1", "CI2"} {
+		if strings.HasPrefix(name, "_Z") && strings.Contains(name, mark) {
+			return true
+		}
+	}
+	return false
+}
+
+// isVirtualTable reports whether a value is a pointer that a constructor puts into its object.
+func (f *finder) isVirtualTable(m *exact.Machine, v exact.Value) bool {
+	address, isKnown := m.Uint(v)
+	if !isKnown {
+		return false
+	}
+	object := f.Symbols.Objects().Around(address)
+	return object != nil && strings.HasPrefix(object.Name, "_ZTV")
+}

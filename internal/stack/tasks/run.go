@@ -1,0 +1,213 @@
+package tasks
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+)
+
+// run watches one function and the open goals below it.
+type run struct {
+	*finder
+	machine *exact.Machine
+	found   map[uint64][]creation // by the goal of that function
+	// repeated are the goals in a loop whose turns are not counted.
+	repeated map[uint64]bool
+	// classes has the virtual tables that are stored at each local address, and unsure the pointers whose constructor was not run.
+	classes map[exact.Value][]uint64
+	unsure  []exact.Value
+}
+
+// made is the event of a creation.
+type made struct {
+	identity
+	at uint64
+}
+
+// run returns what each goal of a function creates, if its arguments are not known.
+func (f *finder) run(id graph.ID, withVariables bool) map[uint64][]creation {
+	r := &run{finder: f, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, classes: map[exact.Value][]uint64{}}
+	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend}
+	if withVariables {
+		w.Load, w.Keeps = r.load, r.keeps
+	}
+	fuel := min(runFuel, f.fuel)
+	r.machine = f.machine(w, fuel)
+	isWhole := r.machine.Run(id)
+	f.fuel -= fuel - r.machine.Fuel
+	for at := range f.goals[id] {
+		if !isWhole || !f.Code(id).Reaches(at) {
+			r.found[at] = f.withoutRun(site{id, at})
+		}
+		if r.repeated[at] {
+			r.found[at] = collapse(r.found[at])
+		}
+		for i := range r.found[at] {
+			c := &r.found[at][i]
+			if c.usesVariables = withVariables; c.argument.IsLocal() && c.classes == nil && isWhole {
+				c.classes = r.classesOf(c.argument)
+			}
+		}
+	}
+	return r.found
+}
+
+// withoutRun returns what a goal creates, as far as that is known from the functions below it.
+func (f *finder) withoutRun(s site) (all []creation) {
+	const doubt = "the code that creates it cannot be followed"
+	if c := f.inlined[s]; c != nil {
+		return []creation{unknownCreation(c, s.at, doubt)}
+	}
+	for _, callee := range f.targetsAt(s) {
+		if c := f.creators[callee]; c != nil && !c.IsInternal {
+			all = append(all, unknownCreation(c, s.at, doubt))
+		}
+		for _, at := range sortedKeys(f.goals[callee]) {
+			if g := f.goals[callee][at]; g.isOpen {
+				all = append(all, g.creations...)
+			}
+		}
+	}
+	return all
+}
+
+// collapse keeps one creation of those that differ only in their argument or their turn.
+func collapse(all []creation) (kept []creation) {
+	for _, c := range all {
+		i := slices.IndexFunc(kept, func(other creation) bool {
+			return other.entry == c.entry && other.onlyNames == c.onlyNames && (c.entry == graph.NoFunction || other.name == c.name)
+		})
+		if i < 0 {
+			kept = append(kept, c)
+			continue
+		}
+		kept[i].absorb(&c)
+	}
+	return kept
+}
+
+// absorb forgets all that differs in another creation.
+func (c *creation) absorb(other *creation) {
+	if c.size != other.size || !other.hasSize {
+		c.size, c.hasSize = 0, false
+	}
+	if c.name != other.name || !other.hasName {
+		c.name, c.hasName = "", false
+	}
+	if c.argument != other.argument {
+		c.argument = exact.Value{}
+	}
+	if c.block != other.block {
+		c.block = exact.Value{}
+	}
+}
+
+func (r *run) wants(id graph.ID, at uint64) bool { return r.goalAt(site{id, at}) != nil }
+
+func (r *run) repeats(event any) {
+	if m, isMade := event.(made); isMade {
+		r.repeated[m.at] = true
+	}
+}
+
+// outermost returns the goal of the function that is run, if a path has come to a site by way of goals alone.
+func (r *run) outermost(p *exact.Path, at uint64) (_ uint64, isGoal bool) {
+	g := r.goalAt(site{p.Function(), at})
+	for caller, calledAt := range p.Callers() {
+		if g == nil || !g.isOpen {
+			return 0, false
+		}
+		g, at = r.goalAt(site{caller, calledAt}), calledAt
+	}
+	return at, g != nil
+}
+
+func (r *run) call(c *exact.Call) {
+	here := site{c.Function(), c.At}
+	top, isGoal := r.outermost(c.Path, c.At)
+	if !isGoal || r.inlined[here] != nil && !slices.ContainsFunc(r.targetsAt(here), r.hasGoals) {
+		r.pass(r.machine, c, exact.Value.IsLocal, true)
+		return
+	}
+	targets := []graph.ID{c.Callee}
+	if c.Callee == graph.NoFunction {
+		targets = r.targetsAt(here)
+		c.Skip()
+	}
+	for _, callee := range targets {
+		switch creator := r.creators[callee]; {
+		case creator != nil && !creator.IsInternal:
+			arguments := r.readerOf(r.machine, c, creator)
+			r.add(c.Path, arguments.read(), top, c.At)
+			arguments.finish(c)
+		case !r.hasGoals(callee):
+			c.Skip()
+		case isActive(c.Path, callee) || !c.Enter(callee):
+			r.found[top] = append(r.found[top], r.withoutRun(here)...)
+			r.repeated[top] = true
+			c.Skip()
+		}
+	}
+}
+
+func (r *run) hasGoals(id graph.ID) bool { return r.goals[id] != nil }
+
+func (r *run) reach(p *exact.Path, at uint64) {
+	c := r.inlined[site{p.Function(), at}]
+	if top, isGoal := r.outermost(p, at); c != nil && isGoal {
+		arguments := reader{r.finder, c, r.machine, p, func(number int) exact.Value { return c.instance.argument(r.machine, p, p.Base(), number) }}
+		r.add(p, arguments.read(), top, at)
+	}
+}
+
+// add joins a creation with the one that other paths make in its place.
+func (r *run) add(p *exact.Path, c creation, top, origin uint64) {
+	c.at, c.origin, c.turn = top, origin, p.Note(made{c.identity, top})
+	all := r.found[top]
+	if i := slices.IndexFunc(all, func(other creation) bool { return other.identity == c.identity && other.turn == c.turn }); i >= 0 {
+		all[i].absorb(&c)
+	} else {
+		r.found[top] = append(all, c)
+	}
+}
+
+func (r *run) store(_ *exact.Path, address, value exact.Value, _ int) {
+	if address.IsLocal() && r.isVirtualTable(r.machine, value) {
+		if table, _ := r.machine.Uint(value); !slices.Contains(r.classes[address], table) {
+			r.classes[address] = append(r.classes[address], table)
+		}
+	}
+}
+
+func (r *run) lend(pointer exact.Value, callee graph.ID) {
+	if pointer.IsLocal() && r.isConstructor(callee) {
+		r.unsure = append(r.unsure, pointer)
+	}
+}
+
+// classesOf returns nil if a constructor that was not run may have made the object, as one of a derived class.
+func (r *run) classesOf(object exact.Value) []uint64 {
+	const largestBase = 4096 // what comes before a second base class
+	if slices.ContainsFunc(r.unsure, func(pointer exact.Value) bool {
+		offset, isInside := object.From(pointer)
+		return isInside && offset >= 0 && offset < largestBase
+	}) {
+		return nil
+	}
+	return r.classes[object]
+}
+
+func (r *run) load(_ *exact.Path, address exact.Value, size int) exact.Value {
+	at, isKnown := r.machine.Uint(address)
+	if !isKnown {
+		return exact.Value{}
+	}
+	return r.variables.only(r.machine, at, size)
+}
+
+// keeps reports whether only functions that are running write to a variable.
+func (r *run) keeps(p *exact.Path, address uint64) bool {
+	writers, isLent := r.variables.writersOf(address)
+	return !isLent && !slices.ContainsFunc(writers, func(id graph.ID) bool { return !isActive(p, id) })
+}

@@ -1,0 +1,219 @@
+package tasks
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+)
+
+// The limits of the search. What they cut short stays as unknown as it was.
+const (
+	totalFuel    = 20_000_000
+	runFuel      = 2_000_000
+	mostWrappers = 8
+	mostGoals    = 2000
+)
+
+// goal is a site that calls a creator, or a function with an open goal.
+type goal struct {
+	level     int // how many wrappers lie below it
+	creations []creation
+	// isOpen says that the function's callers are asked for the rest.
+	isOpen bool
+}
+
+func (f *finder) goalAt(s site) *goal { return f.goals[s.function][s.at] }
+
+// addGoal reports whether the site is one. Those inside a creator belong to the call of that.
+func (f *finder) addGoal(s site, level int) bool {
+	if f.creators[s.function] != nil || (f.inlined[s] == nil && f.isPartOfInlined(s)) {
+		return false
+	}
+	if f.goals[s.function] == nil {
+		f.goals[s.function] = map[uint64]*goal{}
+	}
+	if f.goalAt(s) == nil {
+		f.goals[s.function][s.at] = &goal{level: level}
+	}
+	return true
+}
+
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
+
+// search returns a creation for each task.
+func (f *finder) search() (all []creation) {
+	f.goals = map[graph.ID]map[uint64]*goal{}
+	for _, id := range sortedKeys(f.creators) {
+		c := f.creators[id]
+		if c.IsInternal {
+			continue
+		}
+		for _, s := range f.callers[id] {
+			f.addGoal(s, 0)
+		}
+		if !c.OnlyNames && f.isEnteredUnseen(id) {
+			all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, "the address of "+c.Function+" is taken"))
+		}
+	}
+	for s := range f.inlined {
+		f.addGoal(s, 0)
+	}
+	for pending := sortedKeys(f.goals); len(pending) > 0; pending = pending[1:] {
+		for _, caller := range f.settle(pending[0]) {
+			if !slices.Contains(pending[1:], caller) {
+				pending = append(pending, caller)
+			}
+		}
+	}
+	for _, id := range sortedKeys(f.goals) {
+		all = append(all, f.harvest(id)...)
+	}
+	return f.addUnexplained(applyNames(f.dropRepeats(all)))
+}
+
+// settle runs a function, and returns the callers that must be run for what is newly open.
+func (f *finder) settle(id graph.ID) (callers []graph.ID) {
+	found, code := f.run(id, false), f.Code(id)
+	takesArguments := code != nil && slices.ContainsFunc(f.Convention.Arguments, code.Reads().Has)
+	for _, at := range sortedKeys(f.goals[id]) {
+		g := f.goals[id][at]
+		g.creations = found[at]
+		if g.isOpen || !takesArguments || g.level == mostWrappers || len(f.goals) > mostGoals || !slices.ContainsFunc(g.creations, f.lacksSomething) {
+			continue
+		}
+		g.isOpen = true
+		for _, s := range f.callers[id] {
+			if f.addGoal(s, g.level+1) {
+				callers = append(callers, s.function)
+			}
+		}
+	}
+	return callers
+}
+
+func (f *finder) lacksSomething(c creation) bool {
+	return !c.isDescribed() || (!c.onlyNames && c.creator.Argument.Number != 0 && !c.argument.IsKnown() && f.hasOpenSite(c.entry, contextDepth))
+}
+
+// harvest returns the creations of a function that are not left to its callers.
+func (f *finder) harvest(id graph.ID) (all []creation) {
+	var withVariables map[uint64][]creation
+	for _, at := range sortedKeys(f.goals[id]) {
+		g := f.goals[id][at]
+		creations := g.creations
+		if isUnused := f.isUnused(id, map[graph.ID]bool{}); isUnused {
+			creations = slices.DeleteFunc(slices.Clone(creations), func(c creation) bool { return c.entry == graph.NoFunction })
+		} else if g.isOpen && !f.isEnteredUnseen(id) {
+			continue
+		}
+		if slices.ContainsFunc(creations, func(c creation) bool { return !c.isDescribed() && !c.onlyNames }) && f.readVariables() {
+			if withVariables == nil {
+				withVariables = f.run(id, true)
+			}
+			if tellsMore(withVariables[at], creations) {
+				creations = withVariables[at]
+			}
+		}
+		all = append(all, creations...)
+	}
+	return all
+}
+
+// isUnused reports whether nothing leads to a function, as to those of a library that was linked whole.
+func (f *finder) isUnused(id graph.ID, seen map[graph.ID]bool) bool {
+	if seen[id] {
+		return true
+	}
+	seen[id] = true
+	return !f.isEnteredUnseen(id) && !slices.ContainsFunc(f.callers[id], func(s site) bool { return !f.isUnused(s.function, seen) })
+}
+
+// tellsMore reports whether some creations lack less than others, and have a task for each entry of those.
+func tellsMore(these, others []creation) bool {
+	lacks := func(all []creation) (worst int) {
+		for _, c := range all {
+			count := 0
+			for i, isKnown := range []bool{c.hasName, c.hasSize, c.entry != graph.NoFunction} {
+				if !isKnown {
+					count += 1 << i
+				}
+			}
+			worst = max(worst, count)
+		}
+		return worst
+	}
+	isLost := func(c creation) bool {
+		return c.entry != graph.NoFunction && !slices.ContainsFunc(these, func(own creation) bool { return own.entry == c.entry })
+	}
+	return len(these) > 0 && lacks(these) < lacks(others) && !slices.ContainsFunc(others, isLost)
+}
+
+// dropRepeats keeps one of the like creations that are not fully described, since they may be one task that several chains lead to.
+func (f *finder) dropRepeats(all []creation) (kept []creation) {
+	for _, c := range all {
+		if !f.lacksSomething(c) || !slices.ContainsFunc(kept, func(other creation) bool {
+			return other.identity == c.identity && other.size == c.size && other.creator.kernel == c.creator.kernel && other.origin == c.origin
+		}) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// applyNames gives each task the one name that is set for its control block, and returns the tasks.
+func applyNames(all []creation) []creation {
+	names := map[exact.Value][]string{}
+	for _, c := range all {
+		if c.onlyNames && c.block.IsKnown() && !c.block.IsLocal() && !slices.Contains(names[c.block], c.name) {
+			names[c.block] = append(names[c.block], c.name)
+		}
+	}
+	all = slices.DeleteFunc(all, func(c creation) bool { return c.onlyNames })
+	for i := range all {
+		if set := names[all[i].block]; len(set) == 1 {
+			all[i].name = cmp.Or(set[0], all[i].name)
+		}
+	}
+	return all
+}
+
+// addUnexplained adds a task with no entry wherever a kernel shows that it sets one up, though no creator is seen there.
+func (f *finder) addUnexplained(all []creation) []creation {
+	const doubt = "the function that creates it was inlined, and no debug information says where (compile with -g)"
+	for _, kernel := range f.kernels {
+		c := &creator{kernel: kernel}
+		for _, name := range kernel.Planted {
+			if planted := f.functionNamed(name); planted != graph.NoFunction {
+				takers, _ := f.Takers(planted)
+				for _, id := range takers {
+					if f.isUnexplained(id, kernel) {
+						all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, doubt))
+					}
+				}
+			}
+		}
+		hasTask := slices.ContainsFunc(all, func(other creation) bool { return other.creator.kernel == kernel })
+		if !hasTask && kernel.Name != rtos.User && !f.hasCreator(kernel) {
+			all = append(all, unknownCreation(c, f.Program.Entry()&^f.Convention.CodeBit, doubt))
+		}
+	}
+	return all
+}
+
+func (f *finder) hasCreator(kernel *rtos.Kernel) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(f.creators)), func(c *creator) bool { return c.kernel == kernel && !c.OnlyNames })
+}
+
+// isUnexplained is for a function that takes the address of one that the kernel plants. The kernel's start may also call that.
+func (f *finder) isUnexplained(id graph.ID, kernel *rtos.Kernel) bool {
+	isInlined := false
+	for s, c := range f.inlined {
+		isInlined = isInlined || (s.function == id && c.kernel == kernel)
+	}
+	isWithin := len(f.callers[id]) > 0 && !slices.ContainsFunc(f.callers[id], func(s site) bool { return f.creators[s.function] == nil })
+	return f.creators[id] == nil && !isInlined && !isWithin && f.goals[id] == nil && !f.isUnused(id, map[graph.ID]bool{})
+}

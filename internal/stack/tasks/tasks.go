@@ -1,0 +1,212 @@
+// Package tasks finds the tasks that a linked program creates: the function, argument, name and size of each.
+//
+// It starts at the calls to the functions that package rtos describes, and has package exact run the function that
+// makes each call. Where that leaves something unknown, the call is "open", and each caller is run in turn, down into it:
+//
+//	void spawn(const char *name, void (*f)(void *), int bytes) { xTaskCreate(f, name, bytes / 4, ...); }      open
+//	void net_init(void) { spawn("rx", rx_main, 1024); spawn("tx", tx_main, 512); }                             two tasks
+//
+// So every chain of calls is followed by itself, and only as far up as it needs. What stays open in a function whose
+// callers are not all known is a task too, with less said of it, and a creation that cannot be followed at all is a task
+// with no entry. None is left out.
+//
+//	creators     which functions create tasks, and where their arguments are
+//	instances    the same for copies that the compiler has changed or inlined, from DWARF
+//	search       the runs up the chains of calls
+//	run          one of those runs
+//	creation     what one call creates
+//	library      the calls that need not be run
+//	variables    what the whole program stores in its variables
+//	contexts     where a task's own argument leads its indirect calls
+//	trampoline   the kernel's call to a task's function
+package tasks
+
+import (
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// File is what has been learnt of a linked file by walking its code.
+type File interface {
+	exact.Program
+	// Size returns the bytes of a function's code.
+	Size(id graph.ID) int
+	// Takers returns the functions that form the address of one, other than to call it, and whether data or another file has it.
+	Takers(id graph.ID) (takers []graph.ID, isShared bool)
+	// ReadsAll says that a function may use any argument, whatever its code does. It must come before any call of Code.
+	ReadsAll(id graph.ID)
+	// Types returns nil if the file has none.
+	Types() *typeinfo.Program
+}
+
+// Input is a linked program whose Graph has all its calls.
+type Input struct {
+	File
+	Graph      *graph.Graph
+	Program    *program.Program
+	Image      *program.Image
+	Symbols    *program.Symbols
+	Convention frame.Convention
+	// Creators are the user's.
+	Creators []rtos.Creator
+	Log      status.Log
+}
+
+// site is a call, or the start of an inlined one.
+type site struct {
+	function graph.ID
+	at       uint64
+}
+
+type finder struct {
+	*Input
+	kernels  []*rtos.Kernel // those that the program has
+	creators map[graph.ID]*creator
+	inlined  map[site]*creator
+	models   map[graph.ID]model
+
+	callers   map[graph.ID][]site
+	isGuessed map[graph.ID]bool // a guessed call may reach it
+	goals     map[graph.ID]map[uint64]*goal
+	fuel      int // the steps that all further runs may take
+
+	variables *variables // nil until they are needed
+}
+
+// Find fills in the graph's Tasks.
+func Find(in *Input) {
+	f := &finder{Input: in, fuel: totalFuel}
+	if !f.findCreators() {
+		return
+	}
+	f.findModels()
+	f.findCallers()
+	creations := f.search()
+	for i := range creations {
+		f.Graph.Tasks = append(f.Graph.Tasks, f.taskOf(&creations[i]))
+	}
+	f.findEntryCalls()
+}
+
+func (f *finder) machine(w exact.Watcher, fuel int) *exact.Machine {
+	return &exact.Machine{Convention: f.Convention, Order: f.Program.Processor.Order, Program: f.File, Watcher: w, Fuel: fuel}
+}
+
+func (f *finder) taskOf(c *creation) graph.Task {
+	t := graph.Task{
+		RTOS: c.creator.kernel.Name, Name: c.name, Stack: c.size, Creator: c.creator.Function, At: graph.At(c.at), Entry: c.entry,
+		Trampoline: f.functionNamed(c.creator.kernel.Trampoline),
+	}
+	if c.entry == graph.NoFunction {
+		t.Trampoline = graph.NoFunction
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.MissingTask, At: t.At, Detail: cmp.Or(c.doubt, "its function is no constant")})
+		return t
+	}
+	var assumed graph.Kind
+	if t.Context, assumed = f.contextOf(c); assumed == graph.TypedMemory {
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: assumed, At: t.At, Detail: "its argument stays of the class that it was constructed as"})
+	}
+	if c.usesVariables || assumed == graph.TaskVariables {
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.TaskVariables, At: t.At})
+	}
+	f.addOverhead(&t, c.creator)
+	return t
+}
+
+// threadOverhead allows for what glibc keeps in a thread's stack: its descriptor, the thread-local variables of the
+// usual libraries with room for more, and the frames that lead to the entry. Those of musl take less.
+const threadOverhead = 5120
+
+// addOverhead is for the kernels that have no ports.
+func (f *finder) addOverhead(t *graph.Task, c *creator) {
+	switch {
+	case c.Context != nil:
+		t.Overhead = *c.Context
+		t.OverheadReasons = []graph.Reason{{Kind: graph.UserContext, At: t.At, Detail: fmt.Sprint(t.Overhead, " bytes")}}
+	case t.RTOS == rtos.User:
+		t.OverheadReasons = []graph.Reason{{Kind: graph.MissingContext, At: t.At, Detail: "creates_task gives no context"}}
+	case t.RTOS != rtos.Ada && t.RTOS != rtos.POSIX:
+	case !f.Image.IsHosted:
+		t.OverheadReasons = []graph.Reason{{Kind: graph.MissingContext, At: t.At, Detail: "the run-time library is not one that is known"}}
+	default:
+		t.Overhead = threadOverhead + f.threadLocalBytes()
+		t.OverheadReasons = []graph.Reason{{Kind: graph.RTOS, At: t.At, Detail: fmt.Sprintf(
+			"the libraries take at most %d bytes of a thread's stack, besides the program's thread-local variables", threadOverhead)}}
+	}
+}
+
+func (f *finder) threadLocalBytes() (bytes int64) {
+	const most = 1 << 40
+	for _, s := range f.Program.File.Sections {
+		if s.Flags&elf.SHF_TLS != 0 {
+			bytes += int64(min(s.Size, most) + min(s.Align, most))
+		}
+	}
+	return bytes
+}
+
+// findCallers takes in the indirect calls whose targets are no guess.
+func (f *finder) findCallers() {
+	f.callers, f.isGuessed = map[graph.ID][]site{}, map[graph.ID]bool{}
+	isSeen := map[graph.SetID]bool{}
+	for id := range graph.ID(len(f.Graph.Functions)) {
+		for _, call := range f.Graph.Functions[id].Calls {
+			f.callers[call.To] = append(f.callers[call.To], site{id, call.At.Address})
+		}
+		for _, s := range f.Graph.Functions[id].Sites {
+			if s.Rule.IsGuess() && isSeen[s.Targets] {
+				continue
+			}
+			for _, to := range f.Graph.Set(s.Targets) {
+				if s.Rule.IsGuess() {
+					f.isGuessed[to], isSeen[s.Targets] = true, true
+				} else {
+					f.callers[to] = append(f.callers[to], site{id, s.At.Address})
+				}
+			}
+		}
+	}
+}
+
+// targetsAt returns what the call at a site may reach, unless that is a guess.
+func (f *finder) targetsAt(s site) (targets []graph.ID) {
+	function := &f.Graph.Functions[s.function]
+	for _, call := range function.Calls {
+		if call.At.Address == s.at {
+			targets = append(targets, call.To)
+		}
+	}
+	for _, other := range function.Sites {
+		if other.At.Address == s.at && !other.Rule.IsGuess() {
+			targets = append(targets, f.Graph.Set(other.Targets)...)
+		}
+	}
+	slices.Sort(targets)
+	return slices.Compact(targets)
+}
+
+// isEnteredUnseen reports whether a function may be called in some way that is not among its callers.
+func (f *finder) isEnteredUnseen(id graph.ID) bool {
+	function := &f.Graph.Functions[id]
+	isHandler := f.Graph.Vectors != nil && slices.ContainsFunc(f.Graph.Vectors.Vectors, func(v graph.Vector) bool { return v.Handler == id })
+	if isHandler || function.Name == "main" || (function.Place.InCode && function.Place.Address == f.Program.Entry()&^f.Convention.CodeBit) {
+		return true
+	}
+	if takers, isShared := f.Takers(id); takers == nil && !isShared {
+		return false
+	}
+	isFollowed := slices.ContainsFunc(f.callers[id], func(s site) bool {
+		return slices.ContainsFunc(f.Graph.Functions[s.function].Sites, func(other graph.Site) bool { return other.At.Address == s.at })
+	})
+	return !isFollowed || f.isGuessed[id]
+}

@@ -1,0 +1,213 @@
+package tasks
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+)
+
+// The limits of the survey: the bytes of code of a program that has one, and the steps of each function.
+const (
+	largestSurveyed = 4 << 20
+	surveySteps     = 300_000
+)
+
+// variables is what a run of every function has shown of the program's variables. A pointer to one is followed into the
+// functions that it is passed to, but not through memory, so whatever rests on this is assumed.
+type variables struct {
+	*finder
+	byStart map[uint64]*variable
+}
+
+type variable struct {
+	writes []write
+	// hasEscaped says that a pointer to it is in memory, or was lost.
+	hasEscaped bool
+}
+
+// write is a store, or what a function that was not run may do with a pointer.
+type write struct {
+	frame.Range
+	value exact.Value
+	by    graph.ID // the function that was run
+	// isLent says that it is the latter, and isExact that it is a store to just the Range.
+	isLent, isExact bool
+	byConstructor   bool
+}
+
+// readVariables makes the survey if that is still to do, and reports whether there is one.
+func (f *finder) readVariables() bool {
+	if f.variables != nil {
+		return f.variables.byStart != nil
+	}
+	f.variables = &variables{finder: f}
+	bytes := 0
+	for id := range graph.ID(len(f.Graph.Functions)) {
+		bytes += f.Size(id)
+	}
+	if bytes > largestSurveyed {
+		return false
+	}
+	f.variables.byStart = map[uint64]*variable{}
+	for id := range graph.ID(len(f.Graph.Functions)) {
+		if f.creators[id] == nil && f.models[id] == nil && f.Code(id) != nil && !f.variables.survey(id) {
+			f.variables.byStart = nil
+			return false
+		}
+	}
+	f.variables.findPointersInData()
+	return true
+}
+
+// at returns nil for an address that is in no variable with a symbol.
+func (v *variables) at(address uint64) (*variable, frame.Range) {
+	extent := v.VariableAt(address)
+	if extent.Start == extent.End {
+		return nil, extent
+	}
+	if v.byStart[extent.Start] == nil {
+		v.byStart[extent.Start] = &variable{}
+	}
+	return v.byStart[extent.Start], extent
+}
+
+// survey reports false if the budget of work is used up.
+func (v *variables) survey(id graph.ID) bool {
+	m := v.machine(exact.Watcher{Lose: v.lose}, surveySteps)
+	isVariable := func(pointer exact.Value) bool {
+		_, isNear := m.Near(pointer)
+		return isNear
+	}
+	m.Call = func(c *exact.Call) { v.pass(m, c, isVariable, false) }
+	m.Store = func(_ *exact.Path, pointer, value exact.Value, size int) {
+		if address, isNear := m.Near(pointer); isNear {
+			v.add(write{Range: frame.Range{Start: address, End: address + uint64(size)}, value: value.OrZero(false), by: id, isExact: pointer.IsKnown()})
+		}
+	}
+	m.Lend = func(pointer exact.Value, callee graph.ID) {
+		if address, isNear := m.Near(pointer); isNear {
+			v.add(write{Range: frame.Range{Start: address}, by: id, isLent: true, byConstructor: v.isConstructor(callee)})
+		}
+	}
+	m.Run(id)
+	v.fuel -= (surveySteps - m.Fuel) / 2
+	return v.fuel > 0
+}
+
+// add takes a write that is not exact to reach all of its variable, or, if that is lent, the rest of it.
+func (v *variables) add(w write) {
+	for address := w.Start; ; {
+		found, extent := v.at(address)
+		if found == nil {
+			return
+		}
+		if !w.isExact {
+			if w.End, w.value = extent.End, (exact.Value{}); !w.isLent {
+				w.Start = extent.Start
+			}
+		}
+		if !slices.Contains(found.writes[max(len(found.writes)-64, 0):], w) {
+			found.writes = append(found.writes, w)
+		}
+		if address = extent.End; address >= w.End {
+			return
+		}
+	}
+}
+
+func (v *variables) lose(address uint64) {
+	if found, _ := v.at(address); found != nil {
+		found.hasEscaped = true
+	}
+}
+
+func (v *variables) findPointersInData() {
+	word := v.Convention.WordSize
+	for i := range v.Image.Sections {
+		s := &v.Image.Sections[i]
+		for at := s.Start; at+uint64(word) <= s.End && !s.IsGOT(); at += uint64(word) {
+			if n, isKnown := v.Image.Initial(s, at, word); isKnown && v.IsVariable(n) && (!s.IsCode || v.Symbols.Objects().Around(at) != nil) {
+				v.lose(n)
+			}
+		}
+	}
+}
+
+func (v *variables) writesTo(address uint64, size int) (writes []write) {
+	if found, _ := v.at(address); found != nil {
+		for _, w := range found.writes {
+			if w.Start < address+uint64(size) && address < w.End {
+				writes = append(writes, w)
+			}
+		}
+	}
+	return writes
+}
+
+func (v *variables) writersOf(address uint64) (writers []graph.ID, isLent bool) {
+	for _, w := range v.writesTo(address, v.Convention.WordSize) {
+		writers, isLent = append(writers, w.by), isLent || w.isLent
+	}
+	return writers, isLent
+}
+
+// initial returns the first value of some bytes.
+func (v *variables) initial(address uint64, size int) (n uint64, isKnown bool) {
+	if s := v.Image.SectionAt(address); s != nil {
+		return v.Image.Initial(s, address, size)
+	}
+	return 0, true
+}
+
+// only returns the one value, other than zero, that some bytes of a variable ever have.
+func (v *variables) only(m *exact.Machine, address uint64, size int) exact.Value {
+	found, _ := v.at(address)
+	first, isKnown := v.initial(address, size)
+	if found == nil || !isKnown {
+		return exact.Value{}
+	}
+	only, zero, writes := m.Number(first), m.Number(0), v.writesTo(address, size)
+	mayBeZero := first == 0
+	for _, w := range writes {
+		isWhole := w.Range == frame.Range{Start: address, End: address + uint64(size)}
+		switch {
+		case w.value == zero && w.Start <= address && address+uint64(size) <= w.End:
+			mayBeZero = true
+		case !isWhole || !w.value.IsKnown() || w.value.IsLocal() || (only != zero && only != w.value):
+			return exact.Value{}
+		default:
+			only = w.value
+		}
+	}
+	// A variable that is never seen to be set is there to be set in some other way, unless it is part of a table or struct.
+	if only == zero && v.Image.SectionAt(address) == nil && len(found.writes) == 0 {
+		return exact.Value{}
+	}
+	return only.OrZero(mayBeZero && only != zero)
+}
+
+// classesAt returns the virtual tables that an object is given, or nil if it may be given another.
+func (v *variables) classesAt(m *exact.Machine, address uint64) (tables []uint64) {
+	first, _ := v.initial(address, m.WordSize)
+	values := []exact.Value{m.Number(first)}
+	for _, w := range v.writesTo(address, m.WordSize) {
+		if w.byConstructor {
+			return nil
+		}
+		if w.isExact {
+			values = append(values, w.value)
+		}
+	}
+	for _, value := range values {
+		table, _ := m.Uint(value)
+		if value != m.Number(0) && !v.isVirtualTable(m, value) {
+			return nil
+		}
+		if table != 0 && !slices.Contains(tables, table) {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}
