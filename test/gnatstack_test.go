@@ -208,7 +208,7 @@ func TestGNATstackTemplateClosesTheGaps(t *testing.T) {
 
 func TestGNATstackPrefersTheCompilersData(t *testing.T) {
 	s := newGNATstack(t)
-	s.compileWithCI("x86_64-linux-gnu-gcc", "a.c", "void leaf(void) { USE(100); }\nvoid (*hook)(void) = leaf;\nint main(void) { hook(); }")
+	s.compileWithCI("x86_64-linux-gnu-gcc", "a.c", "void leaf(void) { USE(100); }\nvoid (*hook)(void) = leaf;\nint main(int n, void (**given)(void)) { (n ? *given : hook)(); }")
 	s.Do("x86_64-linux-gnu-objcopy --add-section .graphs=a.ci a.o")
 	s.Do("x86_64-linux-gnu-gcc -nostdlib -static -e main -o prog a.o")
 	s.wantTotals("-s=.graphs prog", fmt.Sprintf("main : total %d+? bytes", s.usage("a :main$")))

@@ -157,6 +157,7 @@ func (p painter) linkWithLibc(args string) {
 //	known         the verdict bound or assumed
 //	covered       any verdict, and a figure that covers the run
 //	honest        a figure that covers the run, or the verdict unknown
+//	via:NAME      the same, with that function on the worst path
 //	unknown       that verdict
 //	unknown:KIND  that verdict, with a reason of that kind
 type paintedRun struct {
@@ -311,6 +312,11 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 		}
 	case "covered", "honest":
 		verdict = root.Verdict
+	case "via":
+		if !strings.Contains(fmt.Sprint(root.Path), "{"+kind+" ") {
+			return "want a path through " + kind
+		}
+		verdict, kind = root.Verdict, ""
 	}
 	switch {
 	case root.Bytes < r.bytes && (root.Verdict != "unknown" || want == "covered"):

@@ -162,7 +162,7 @@ func TestStackSeesHiddenCalls(t *testing.T) {
 			void root(void) { for (const fn *p = __start_backends; p < __stop_backends; p++) (*p)(); }`},
 		"retpoline": {"a.c", "gcc -O2 -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none -static -nostdlib -e root", `
 			void (*hook)(void) = deep;
-			void root(void) { while (sink) hook(); sink = 0; }`},
+			void root(void (*other)(void)) { while (sink) hook(), hook = other; sink = 0; }`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShell(t)

@@ -149,7 +149,7 @@ func TestGNATstackKeepsWhatWasTyped(t *testing.T) {
 
 func TestCallgraphWritesSharedTargetsOnce(t *testing.T) {
 	s := newShell(t)
-	source := "void (*hook)(void);\nint main(void) { hook(); }\n"
+	source := "void (*hook)(void);\nint main(int n, void (**given)(void)) { hook = *given; hook(); }\n"
 	for i := range 300 {
 		source += fmt.Sprintf("void f%d(void) { hook(); }\nvoid (*p%[1]d)(void) = f%[1]d;\n", i)
 	}

@@ -76,7 +76,7 @@ KEPT void merged(void) {
 	if (input) { near(); input = 1; }
 	else inner();
 }
-int main(void) { both(); only(); merged(); return 0; }
+int main(void) { if (input) near = far = unused; both(); only(); merged(); return 0; }
 `
 
 func TestCallsFollowInlinedCode(t *testing.T) {

@@ -122,7 +122,7 @@ func TestFoldedRoots(t *testing.T) {
 		int count(int n) { volatile char b[400]; b[0] = n; return n ? count(n - 1) + b[1] : 0; }
 		int tally(int n) { volatile char b[400]; b[0] = n; return n ? tally(n - 1) + b[1] : 0; }
 		void (*volatile started)(void) = task, (*volatile hook)(void) = callback;
-		int main(void) { hook(); return 0; }`)
+		int main(int n, void (**given)(void)) { given[n](); return 0; }`)
 	s.Do("gcc -O1 -static -nostdlib -e main -ffunction-sections -Wl,--icf=all -fuse-ld=gold -o prog a.c")
 	s.wantFigure(s.configured("[roots.task]", "-e main prog"), "assumed", 2000, 2100)
 	s.wantFigure(s.configured("[roots.task]\n[roots.callback]", "-e main prog"), "assumed", 0, 100)

@@ -219,3 +219,17 @@ func TestFirmware(t *testing.T) {
 	want(page, fitsWidth, true)
 	page.photograph("dark-narrow")
 }
+
+func TestRoutesOfTargets(t *testing.T) {
+	dir := testkit.NewDir(t)
+	dir.Write("a.c", `void parse(void) {}
+		void (*on_byte)(void);
+		void listen(void (*f)(void)) { on_byte = f; }
+		int main(void) { listen(parse); on_byte(); }`)
+	dir.Do("gcc -static -nostdlib -e main -o prog a.c")
+	page, _ := openStack(t, dir, 0, "prog")
+	page.wantTexts("#sites summary .name", "main")
+	page.click("#sites summary")
+	page.wantTexts(".route .name", "parse")
+	page.photograph("routes")
+}

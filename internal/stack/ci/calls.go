@@ -44,7 +44,10 @@ func (l *linker) addCalls(s *scope) {
 		if e.edgeExtras != nil {
 			site.Rule, site.Tail, site.Detail, site.Member = e.rule, e.tail, e.detail, e.field
 			if e.likely != "" {
-				site.Likely = l.targetsOf(s, []edge{{target: placeholder, edgeExtras: &edgeExtras{set: e.likely}}})
+				site.Likely = l.setTitled(s, e.likely)
+			}
+			if e.address != 0 {
+				site.At.Address = e.address
 			}
 			if e.depth >= 0 {
 				site.Depth = e.depth

@@ -72,6 +72,8 @@ type unit struct {
 	aliases    []alias
 	edges      []edge
 	sets       map[string][]string // by title: those of the members. Only a written graph has them.
+	contexts   []context
+	numbered   int // how many of those have a title
 	classes    []class
 	dispatches []dispatch
 }
@@ -112,13 +114,14 @@ type edge struct {
 
 // edgeExtras is what only a written graph has.
 type edgeExtras struct {
-	rule   graph.Rule
-	detail string
-	set    string // the title of the set of targets, if the edge stands for them all
-	likely string // and of the set of those that were seen to reach the call
-	field  string // the member that the pointer is loaded from
-	depth  int64  // negative for the caller's frame
-	tail   bool
+	rule    graph.Rule
+	detail  string
+	set     string // the title of the set of targets, if the edge stands for them all
+	likely  string // and of the set of those that were seen to reach the call
+	field   string // the member that the pointer is loaded from
+	depth   int64  // negative for the caller's frame
+	tail    bool
+	address uint64 // by which a context names the edge
 }
 
 // class is an Ada tagged type or interface.

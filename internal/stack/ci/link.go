@@ -34,6 +34,7 @@ func Link(files []*File, linked *Symbols, log status.Log) (*graph.Graph, error) 
 	l.nameAliases()
 	for _, s := range l.scopes {
 		l.addCalls(s)
+		l.addContexts(s)
 	}
 	l.resolveDispatching()
 	for _, s := range l.scopes {

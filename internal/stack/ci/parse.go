@@ -1,6 +1,7 @@
 package ci
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -81,7 +82,7 @@ func (p *parser) graph(start int) error {
 		offset := p.at
 		var err error
 		switch key, colon := p.word(), p.take(':'); {
-		case key == "node" || key == "edge" || key == "class" || key == "set":
+		case key == "node" || key == "edge" || key == "class" || key == "set" || key == "context":
 			err = p.record(key, offset, p.member)
 		case key == "title" && colon:
 			u.title, err = p.value(key)
@@ -135,6 +136,8 @@ func (p *parser) member(kind string, offset int) error {
 		return err
 	case kind == "set":
 		return p.set()
+	case kind == "context":
+		return p.context()
 	case kind == "edge" && len(u.aliases) > 0 && u.aliases[len(u.aliases)-1] == alias{title: p.get("sourcename")}:
 		u.aliases[len(u.aliases)-1].target = p.get("targetname")
 		return nil
@@ -232,8 +235,8 @@ func (p *parser) edge(offset int) (e edge, err error) {
 		return e, errors.New("the edge needs a sourcename and a targetname")
 	}
 	rule, detail, set, depth, tail := p.get("rule"), p.get("detail"), p.get("set"), p.get("depth"), p.get("tail")
-	likely, field := p.get("likely"), p.get("field")
-	if rule == "" && detail == "" && likely == "" && field == "" && set == "" && depth == "" && tail == "" {
+	likely, field, address := p.get("likely"), p.get("field"), p.get("address")
+	if cmp.Or(rule, detail, set, depth, tail, likely, field, address) == "" {
 		return e, nil
 	}
 	for _, title := range [...]string{set, likely} {
@@ -244,6 +247,9 @@ func (p *parser) edge(offset int) (e edge, err error) {
 	e.edgeExtras = &edgeExtras{detail: p.plain(detail), set: set, likely: likely, field: p.plain(field), depth: -1, tail: tail != ""}
 	if depth != "" {
 		e.depth, err = parseBytes(depth)
+	}
+	if address != "" && err == nil {
+		e.address, err = strconv.ParseUint(address, 0, 64)
 	}
 	if rule != "" && err == nil {
 		e.rule, err = parseRule(rule)

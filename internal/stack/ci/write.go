@@ -17,7 +17,7 @@ const writtenTitle = "innards call graph"
 // Write prints a graph as one .ci, from which Link gives the same functions, frames, calls and reasons.
 // Every size then counts as the compiler's.
 func Write(w io.Writer, g *graph.Graph) error {
-	out := writer{bufio.NewWriter(w), g, uniqueTitles(g), sharedSets(g)}
+	out := writer{bufio.NewWriter(w), g, uniqueTitles(g), sharedSets(g), withContexts(g)}
 	out.printf("graph: { title: \"%s\"\n", writtenTitle)
 	out.printf("node: { title: \"%s\" label: \"Indirect Call Placeholder\" shape : ellipse }\n", placeholder)
 	out.sets()
@@ -25,18 +25,20 @@ func Write(w io.Writer, g *graph.Graph) error {
 		out.node(graph.ID(id))
 		out.edges(graph.ID(id))
 	}
+	out.contexts()
 	out.printf("}\n")
 	return out.buffer.Flush()
 }
 
 type writer struct {
-	buffer *bufio.Writer
-	graph  *graph.Graph
-	titles []string
-	shared []bool // by SetID
+	buffer      *bufio.Writer
+	graph       *graph.Graph
+	titles      []string
+	shared      []bool // by SetID
+	hasContexts []bool // by function
 }
 
-// sharedSets chooses the sets that are written once, and not as an edge for each site and target. A set of likely targets has no other form.
+// sharedSets chooses the sets that are written once, and not as an edge for each site and target. Likely targets, and a context's, have no other form.
 func sharedSets(g *graph.Graph) []bool {
 	const fewTargets = 2
 	used, shared := make([]bool, len(g.Sets)+1), make([]bool, len(g.Sets)+1)
@@ -49,6 +51,11 @@ func sharedSets(g *graph.Graph) []bool {
 	for i := range g.Functions {
 		for _, site := range g.Functions[i].Sites {
 			shared[site.Likely] = shared[site.Likely] || len(g.Set(site.Likely)) > 0
+		}
+	}
+	for _, c := range g.Contexts {
+		for _, site := range c.Sites {
+			shared[site.Targets] = true
 		}
 	}
 	return shared
@@ -164,6 +171,9 @@ func (w writer) edge(from graph.ID, target string, s graph.Site) {
 	w.attribute("detail", escape(s.Detail, ""))
 	if s.Depth != w.graph.Functions[from].Frame {
 		w.attribute("depth", strconv.FormatInt(s.Depth, 10))
+	}
+	if w.hasContexts[from] {
+		w.attribute("address", fmt.Sprintf("%#x", s.At.Address))
 	}
 	if s.Tail {
 		w.attribute("tail", "yes")

@@ -3,7 +3,8 @@
 // in data, whose tables are those of the configuration with a reason and conditions.
 //
 // A fact about recursion covers only the cycle that it names, so one through the program's
-// own code stays. A fact about pointers takes the place of a guess, and of nothing better.
+// own code stays. A fact about pointers takes the place of a guess, and removes from a set that types gave
+// the targets that are there only since their own type is not known.
 package facts
 
 import (
@@ -120,13 +121,18 @@ func (a *applier) apply(f *fact) {
 func (a *applier) isSubject(f *fact, id graph.ID) bool {
 	function := &a.graph.Functions[id]
 	isAboutCallsAlone := f.Calls != nil && !f.RecursionByClasses && !f.Unwinds
-	if isAboutCallsAlone && !slices.ContainsFunc(function.Sites, isGuess) {
+	if isAboutCallsAlone && !slices.ContainsFunc(function.Sites, a.mayBeBlurred) {
 		return false
 	}
 	return function.Source == graph.FromCode && a.hasShape(id, &f.shape) && !a.hasOtherTwin(id, f.Also)
 }
 
-func isGuess(site graph.Site) bool { return site.Rule.IsGuess() }
+// mayBeBlurred reports whether a site has targets that are not sure.
+func (a *applier) mayBeBlurred(site graph.Site) bool {
+	isUnsure := func(id graph.ID) bool { return !slices.Contains(a.graph.Set(site.Sure), id) }
+	isTyped := site.Rule == graph.ByType || site.Rule == graph.ByVTable
+	return site.Rule.IsGuess() || (isTyped && slices.ContainsFunc(a.graph.Set(site.Targets), isUnsure))
+}
 
 // limit yields to the user's own limit on any of the functions.
 func (a *applier) limit(e bound.Exclusion, functions []graph.ID, activations int) {
@@ -140,7 +146,7 @@ func (a *applier) limit(e bound.Exclusion, functions []graph.ID, activations int
 	a.options.Exclusions = append(a.options.Exclusions, e)
 }
 
-// replaceGuesses keeps any target that was seen to reach a call. If none of the names is linked, this is not the library that was meant.
+// replaceGuesses keeps any target that surely reaches a call. If none of the names is linked, this is not the library that was meant.
 func (a *applier) replaceGuesses(f *graph.Function, names []string, reason graph.Reason) {
 	targets := a.find(names)
 	if targets == nil && len(names) > 0 {
@@ -148,11 +154,17 @@ func (a *applier) replaceGuesses(f *graph.Function, names []string, reason graph
 	}
 	for i := range f.Sites {
 		site := &f.Sites[i]
-		if !site.Rule.IsGuess() {
+		if !a.mayBeBlurred(*site) {
 			continue
 		}
-		all := slices.Sorted(slices.Values(slices.Concat(targets, a.graph.Set(site.Likely))))
-		site.Rule, site.Targets, site.Detail = graph.ByLibrary, a.graph.AddSet(slices.Compact(all)), ""
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(targets, a.graph.Set(site.Sure)))))
+		if followed := a.graph.Set(site.Targets); site.Rule.IsFollowed() {
+			all = slices.DeleteFunc(all, func(id graph.ID) bool { return !slices.Contains(followed, id) })
+			if len(all) == len(followed) {
+				continue
+			}
+		}
+		site.Rule, site.Targets, site.Detail = graph.ByLibrary, a.graph.AddSet(all), ""
 		if !slices.Contains(f.Reasons, reason) {
 			f.Reasons = append(f.Reasons, reason)
 		}

@@ -63,11 +63,12 @@ func TestTargetsThatWereFollowedStay(t *testing.T) {
 	followed := g.AddSet([]graph.ID{own})
 	id := g.Add(graph.Function{Name: "__sfvwrite_r", Source: graph.FromCode, Sites: []graph.Site{
 		{Rule: graph.ByFlow, Targets: followed},
-		{Rule: graph.ByAddressTaken, Targets: g.AddSet([]graph.ID{library, own, other}), Likely: followed},
+		{Rule: graph.ByAddressTaken, Targets: g.AddSet([]graph.ID{library, own, other}), Sure: followed},
+		{Rule: graph.ByType, Targets: g.AddSet([]graph.ID{own, other}), Sure: followed},
 	}})
 	apply(t, g)
 	sites := g.Functions[id].Sites
-	if sites[0].Targets != followed || !slices.Equal(g.Set(sites[1].Targets), []graph.ID{library, own}) {
+	if sites[0].Targets != followed || !slices.Equal(g.Set(sites[1].Targets), []graph.ID{library, own}) || !slices.Equal(g.Set(sites[2].Targets), []graph.ID{own}) {
 		t.Errorf("got %+v with %v", sites, g.Sets)
 	}
 }

@@ -115,6 +115,8 @@ type Site struct {
 	Member  string // that the pointer is loaded from, as "netif.output", if types tell
 	// Likely holds, for a guess, the targets that were seen to reach the call before the pointer was lost.
 	Likely SetID
+	// Sure holds those that reach it through no index, and no memory of unknown type. A fact about a library never removes one.
+	Sure SetID
 }
 
 // Rule is how the targets of a Site were found.

@@ -12,9 +12,9 @@ import (
 type answer struct {
 	// rule is Unresolved if it may go to any function whose address is taken.
 	rule graph.Rule
-	// targets are sorted, and so are the likely ones, which were seen to reach the call.
-	targets, likely []graph.ID
-	member          string
+	// These are sorted. See graph.Site for the last two.
+	targets, likely, sure []graph.ID
+	member                string
 }
 
 func sortedSet(ids []graph.ID) []graph.ID {
@@ -26,7 +26,7 @@ func sortedKeys(ids map[graph.ID]bool) []graph.ID { return slices.Sorted(maps.Ke
 
 func (s *solver) answerOf(c *call) answer {
 	a := answer{rule: graph.ByProvenFlow, targets: sortedKeys(c.targets)}
-	a.likely = a.targets
+	a.likely = sortedSet(s.plainFunctionsIn(nil, c.pointer.has))
 	tokens := c.pointer.has.tokens()
 	switch {
 	case s.reachesAnyTaken(c) || c.caller.Code.IsPartial:
@@ -43,6 +43,25 @@ func (s *solver) answerOf(c *call) answer {
 	return a
 }
 
+// plainFunctionsIn appends the functions of a set, less those that are there only as twins.
+func (s *solver) plainFunctionsIn(ids []graph.ID, elements set) []graph.ID {
+	for e := range elements.between(firstFunction, s.firstLocation).all() {
+		if e == e.plain() {
+			ids = append(ids, s.functionOf(e))
+		}
+	}
+	return ids
+}
+
+// sureOf returns the functions that reach a call with no guess on the way. The typed solver may be nil.
+func (s *solver) sureOf(c *call, typed *typedSolver) []graph.ID {
+	sure := s.plainFunctionsIn(nil, c.exact)
+	if typed != nil {
+		sure = s.plainFunctionsIn(sure, typed.bodies[c.caller.id].callPointers[c.index].has)
+	}
+	return sortedSet(sure)
+}
+
 func (s *solver) hasMangledTarget(c *call) bool {
 	return slices.ContainsFunc(c.pointer.has, func(c chunk) bool { return c.bits&mangledBits != 0 })
 }
@@ -56,6 +75,7 @@ func (a answer) join(b answer) answer {
 		a.member = ""
 	}
 	a.targets, a.likely = sortedSet(slices.Concat(a.targets, b.targets)), sortedSet(slices.Concat(a.likely, b.likely))
+	a.sure = sortedSet(slices.Concat(a.sure, b.sure))
 	return a
 }
 
@@ -102,6 +122,7 @@ func (s *solver) answer() {
 		if typed != nil {
 			a = typed.narrow(c, a)
 		}
+		a.sure = s.sureOf(c, typed)
 		if m.ofInstance[in] == nil {
 			m.ofInstance[in] = answers{}
 		}
@@ -131,6 +152,7 @@ func (m *contextMaker) settle(site *graph.Site, a answer) {
 		site.Targets = m.sets.of(a.targets)
 	}
 	if a.rule.IsGuess() {
-		site.Likely = m.sets.of(a.likely)
+		site.Likely = m.sets.of(sortedSet(slices.Concat(a.likely, a.sure)))
 	}
+	site.Sure = m.sets.of(a.sure)
 }

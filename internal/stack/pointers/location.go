@@ -233,8 +233,11 @@ func (s *solver) constant(t lift.Term, visit func(position)) (function element, 
 			return
 		}
 		p := position{object: s.global(a), offset: int64(n)}
-		if t.Stride != 0 {
-			p = s.spread(p, t, false)
+		if by := t; t.Stride != 0 {
+			if n >= a.End {
+				by.Flags |= lift.Down
+			}
+			p = s.spread(p, by, false)
 		}
 		if p, isInside := p.clipped(); isInside {
 			visit(p)
@@ -278,7 +281,12 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	isInside := i < len(s.areas) && s.areas[i].Start <= n
 	isAtStart := isInside && s.areas[i].Start == n
 	isPastEnd := i > 0 && s.areas[i-1].End == n && !s.areas[i-1].isGap
-	if isPastEnd && (t.Flags&lift.Down != 0 || !isInside || (stride == 0 && !s.areas[i-1].isCode && s.isInert(&s.areas[i], n))) {
+	// An index with no limit may lead from one constant table to the next, as it may by the rule for tables.
+	isNeighbour := func(a *area) bool {
+		isOpen := stride != 0 && t.Span == 0 && t.Flags&lift.Indexed != 0
+		return isOpen && isInside && !s.areas[s.search(n)].isWritable && !a.isWritable && s.isArray(a, stride)
+	}
+	if isPastEnd && (t.Flags&lift.Down != 0 || isNeighbour(&s.areas[i-1]) || !isInside || (stride == 0 && !s.areas[i-1].isCode && s.isInert(&s.areas[i], n))) {
 		visit(&s.areas[i-1])
 	}
 	if isInside && (!isAtStart || !isPastEnd || t.Flags&(lift.Up|lift.Down) != lift.Down) {
@@ -296,12 +304,16 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	if isInside {
 		i++
 	}
-	for ; i < len(s.areas) && s.areas[i].Start-n <= reach; i++ {
+	for first := i; i < len(s.areas) && s.areas[i].Start-n <= reach; i++ {
 		a := &s.areas[i]
 		isNext := a.Start-n <= stride && (t.Flags&lift.Indexed == 0 || isBefore)
-		isArray := !a.isCode && !a.isGap && int64(stride) >= s.word && (a.End-a.Start)%stride == 0 && a.End-a.Start > stride
-		if isNext || (isArray && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
+		if isNext || (i == first && isNeighbour(a)) || (s.isArray(a, stride) && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
 			visit(a)
 		}
 	}
+}
+
+// isArray reports whether an area may be several elements of a size that has room for a pointer.
+func (l *layout) isArray(a *area, stride uint64) bool {
+	return !a.isCode && !a.isGap && int64(stride) >= l.word && (a.End-a.Start)%stride == 0 && a.End-a.Start > stride
 }

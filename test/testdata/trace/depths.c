@@ -83,6 +83,8 @@ CALLED void *worker(void *unused) {
 int main(int argc, char **argv) {
 	if (argc > 1)
 		levels = atoi(argv[1]);
+	if (argc > 9) // so that the library might change the table
+		fread((void *)commands, 1, sizeof commands, stdin);
 	signal(SIGUSR1, on_signal);
 	MEASURE(plain), MEASURE(recursive), MEASURE(indirect), MEASURE(dynamic), MEASURE(sorting), MEASURE(signalled);
 

@@ -171,6 +171,11 @@ func (l *Lifter) call(step *frame.Step) {
 	}
 	l.returnsTwice = l.returnsTwice || callee.ReturnsTwice
 	l.takeResults(callee.Preserves)
+	if callee.Preserves != 0 { // its code is known, and may set a global register variable
+		for r := range (l.Preserved &^ callee.Preserves &^ insn.Regs(l.SP, l.Link, l.GlobalPointer)).All() {
+			l.write(r, value{id: hardware})
+		}
+	}
 	if step.IsExact {
 		l.dropBelow(step.SP)
 	}

@@ -55,7 +55,7 @@ CASE_WANTING(writes_through_funopen, "covered")
 	fclose(stream);
 }
 
-CASE_WANTING(writes_through_cookie, "covered")
+CASE_WANTING(writes_through_cookie, "via:store")
 {
 	FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = store});
 	fputs("text", stream);

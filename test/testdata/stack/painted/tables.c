@@ -116,7 +116,7 @@ CASE_WANTING(table_chosen_and_walked, "covered")
 
 /* What these hold when the program starts is not what they hold at the call. */
 handler *changing = handle_small;
-handler *changing_table[] = {handle_small, handle_small};
+handler *changing_table[] = {handle_small, handle_small, handle_small};
 
 APART void change(handler **pointer) { *pointer = zero ? handle_small : handle_large; }
 
