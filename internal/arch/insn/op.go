@@ -17,7 +17,18 @@ type Op struct {
 	Local bool
 	// When, unless it is Always, is the condition of the flags on which a Select takes A.
 	When Cond
+	// Formula, if not 0, says which function a Mix is.
+	Formula Formula
 }
+
+// Formula is a function of A and B with which compilers make one constant from another.
+type Formula uint8
+
+// The formulas, all on whole words.
+const (
+	ShiftLeft Formula = 1 + iota // by the low byte of B
+	Quotient                     // unsigned
+)
 
 // Kind is what an Op does.
 type Kind uint8

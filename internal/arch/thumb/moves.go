@@ -39,8 +39,21 @@ func moves(out []insn.Op, in *insn.Inst, code []byte, address uint64, _ insn.Mod
 
 func (m *mover) derive(a, b insn.Reg) { m.Derive(m.plain, a, b, 0) }
 
+// deriveBy is derive for an instruction with one result.
+func (m *mover) deriveBy(formula insn.Formula, a, b insn.Reg) {
+	first := len(m.Ops)
+	m.derive(a, b)
+	for i := first; i < len(m.Ops); i++ {
+		if op := &m.Ops[i]; op.Kind == insn.Mix && op.A == a && op.B == b && op.Dst < insn.T0 {
+			op.Formula = formula
+		}
+	}
+}
+
 func (m *mover) narrowMoves() {
 	switch {
+	case m.is(0xffc0, 0x4080): // lsl by a register
+		m.deriveBy(insn.ShiftLeft, m.lowRegAt(0), m.lowRegAt(3))
 	case m.is(0xfc00, 0x4000): // eor, adc, sbc, and shifts by a register
 		m.derive(m.lowRegAt(0), m.lowRegAt(3))
 	case m.is(0xff00, 0xba00): // rev
@@ -67,6 +80,10 @@ func (m *mover) wideMoves() {
 		m.Clobber(rm)
 	case m.is(0xfff0_010d, 0xea50_010d): // MVE's long shifts
 		m.derive(m.Blend(rn, rd, m.reg(m.bits(19, 16)&^1)), ra)
+	case m.is(0xffe0_f0f0, 0xfa00_f000): // lsl by a register
+		m.deriveBy(insn.ShiftLeft, rn, rm)
+	case m.is(0xfff0_f0f0, 0xfbb0_f0f0): // udiv
+		m.deriveBy(insn.Quotient, rn, rm)
 	case m.is(0xfff0_f0f0, 0xfab0_f080): // clz
 		m.Keep(m.plain)
 	case m.is(0xfe00_0000, 0xea00_0000), m.is(0xff00_0000, 0xfa00_0000), m.is(0xff80_0000, 0xfb80_0000) && !m.bit(22):

@@ -71,9 +71,11 @@ func (v *taskView) makeCode(id graph.ID, depth int) *exact.Code {
 	}
 	v.describe(&v.walker.function, r)
 	g, _ := v.walker.GraphOf(&v.walker.function)
-	return exact.NewCode(g, v.convention.Machine, func(address uint64) (reads, keeps insn.RegSet) {
+	return exact.NewCode(g, v.convention.Machine, func(address uint64) (insn.RegSet, frame.Callee) {
 		callee, summary := v.Callee(address)
-		return v.readsOf(callee, depth), summary.Preserves
+		// A function that throws seems to return, since the unwinder leaves by a return to another frame.
+		summary.NoReturn = callee != graph.NoFunction && neverReturns(v.graph.Functions[callee].Name)
+		return v.readsOf(callee, depth), summary
 	})
 }
 

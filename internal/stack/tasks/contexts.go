@@ -18,6 +18,38 @@ func (f *finder) hasOpenSite(id graph.ID, depth int) bool {
 		depth > 0 && slices.ContainsFunc(function.Calls, func(c graph.Call) bool { return f.hasOpenSite(c.To, depth-1) })
 }
 
+// dependsOnArgument reports whether a task's function makes an indirect call through its argument, or through what that points to.
+func (f *finder) dependsOnArgument(entry graph.ID) bool {
+	depends, isKnown := f.usesArgument[entry]
+	if isKnown || entry == graph.NoFunction || !f.hasOpenSite(entry, contextDepth) {
+		return depends
+	}
+	const steps, largestObject = 20_000, 1 << 16
+	m := f.machine(exact.Watcher{}, steps)
+	mark := m.Number(nowhere).OrZero(true)
+	isMarked := func(v exact.Value) bool {
+		offset, isKnown := v.From(mark)
+		return isKnown && offset >= -largestObject && offset < largestObject
+	}
+	m.Load = func(_ *exact.Path, pointer exact.Value, size int) exact.Value {
+		if isMarked(pointer) && size == m.WordSize {
+			return mark
+		}
+		return exact.Value{}
+	}
+	m.Call = func(c *exact.Call) {
+		depends = depends || (c.IsIndirect && isMarked(c.Pointer()))
+		isWorthIt := !depends && c.Callee != graph.NoFunction && c.Depth() < contextDepth && f.hasOpenSite(c.Callee, contextDepth-c.Depth()-1)
+		if !isWorthIt || !isHanded(c, isMarked) || !c.Try(c.Callee, helperSteps) {
+			c.Skip()
+		}
+	}
+	m.SkipsCleanups = true
+	m.Run(entry, mark)
+	f.usesArgument[entry] = depends
+	return depends
+}
+
 // branch is a function as one chain of direct calls from a task's function reaches it.
 type branch struct {
 	function graph.ID
@@ -59,7 +91,7 @@ const nowhere = 0x7ac0_0000
 
 // contextOf returns the context in which a task's function runs, and what that assumes.
 func (f *finder) contextOf(c *creation) (_ graph.ContextID, assumed graph.Kind) {
-	if !c.argument.IsKnown() || !f.hasOpenSite(c.entry, contextDepth) {
+	if !c.argument.IsKnown() || !f.dependsOnArgument(c.entry) {
 		return 0, ""
 	}
 	m := f.machine(exact.Watcher{}, 0)

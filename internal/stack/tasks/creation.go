@@ -11,6 +11,7 @@ import (
 // creation is what one call of a creator is known to be given.
 type creation struct {
 	identity
+	argument, block exact.Value
 	// turn is how many like it the path had made before.
 	turn    int
 	creator *creator
@@ -20,17 +21,18 @@ type creation struct {
 	// These say that there is nothing more to learn of a value, be it that there is none.
 	hasName, hasSize bool
 	usesVariables    bool
+	// mayRepeat says that what tells it from a like one, which another chain of calls leads to, is not known.
+	mayRepeat bool
 	// classes are the virtual tables of an argument that is a local object.
 	classes []uint64
 	doubt   string // why the entry is not known
 }
 
-// identity tells the tasks of one call apart. Those that differ only in size are one task.
+// identity tells the tasks of one call apart, with their turn. Paths that differ in the rest make one task.
 type identity struct {
-	entry           graph.ID
-	name            string
-	argument, block exact.Value
-	onlyNames       bool
+	entry     graph.ID
+	name      string
+	onlyNames bool
 }
 
 func unknownCreation(c *creator, at uint64, doubt string) creation {

@@ -13,7 +13,7 @@ import (
 type model func(m *exact.Machine, c *exact.Call) exact.Value
 
 func (f *finder) findModels() {
-	f.models = map[graph.ID]model{}
+	f.models, f.tooFewSteps = map[graph.ID]model{}, map[graph.ID]int{}
 	for id := range graph.ID(len(f.Graph.Functions)) {
 		for _, link := range linkNames(&f.Graph.Functions[id]) {
 			if found := modelOf(symname.Unrenamed(link)); found != nil {
@@ -82,8 +82,19 @@ const (
 	deepestHelper    = 10
 )
 
-// pass does any call but those that lead to a creator. A callee is run if it is handed a pointer that matters.
-func (f *finder) pass(m *exact.Machine, c *exact.Call, matters func(exact.Value) bool, runsGetters bool) {
+// effort is how much a run does besides following the calls that lead to a creator. Each includes those before it.
+type effort uint8
+
+const (
+	skipsHelpers    effort = iota
+	runsHelpers            // which are handed a pointer that matters
+	runsGetters            // which are small
+	remembersStores        // to variables, until a call is skipped
+	readsVariables         // as the survey found them
+)
+
+// pass does any call but those that lead to a creator.
+func (f *finder) pass(m *exact.Machine, c *exact.Call, matters func(exact.Value) bool, depth effort) {
 	if found := f.models[c.Callee]; found != nil {
 		c.Return(found(m, c))
 		return
@@ -94,17 +105,25 @@ func (f *finder) pass(m *exact.Machine, c *exact.Call, matters func(exact.Value)
 	}
 	steps := 0
 	switch {
-	case c.Callee == graph.NoFunction || c.Depth() >= deepestHelper || isActive(c.Path, c.Callee):
+	case depth == skipsHelpers || c.Callee == graph.NoFunction || c.Depth() >= deepestHelper || isActive(c.Path, c.Callee):
 	case f.isConstructor(c.Callee) && isHanded(c, matters):
 		steps = constructorSteps
 	case f.Size(c.Callee) <= helperBytes && isHanded(c, matters):
 		steps = helperSteps
-	case f.Size(c.Callee) <= getterBytes && runsGetters:
+	case f.Size(c.Callee) <= getterBytes && depth != runsHelpers:
 		steps = getterSteps
 	}
-	if steps == 0 || !c.Try(c.Callee, steps) {
-		c.Skip()
+	if steps > min(f.tooFewSteps[c.Callee], helperSteps) {
+		// A run that is short of steps itself says nothing of the callee.
+		hasEnough := m.Fuel >= 2*steps
+		if c.Try(c.Callee, steps) {
+			return
+		}
+		if hasEnough {
+			f.tooFewSteps[c.Callee] = steps
+		}
 	}
+	c.Skip()
 }
 
 func isHanded(c *exact.Call, matters func(exact.Value) bool) bool {

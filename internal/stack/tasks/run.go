@@ -11,6 +11,7 @@ import (
 type run struct {
 	*finder
 	machine *exact.Machine
+	effort  effort
 	found   map[uint64][]creation // by the goal of that function
 	// repeated are the goals in a loop whose turns are not counted.
 	repeated map[uint64]bool
@@ -26,14 +27,17 @@ type made struct {
 }
 
 // run returns what each goal of a function creates, if its arguments are not known.
-func (f *finder) run(id graph.ID, withVariables bool) map[uint64][]creation {
-	r := &run{finder: f, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, classes: map[exact.Value][]uint64{}}
+func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
+	r := &run{finder: f, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, classes: map[exact.Value][]uint64{}}
 	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend}
-	if withVariables {
+	if effort == readsVariables {
 		w.Load, w.Keeps = r.load, r.keeps
+	} else if effort == remembersStores {
+		w.Keeps = func(*exact.Path, uint64) bool { return false }
 	}
 	fuel := min(runFuel, f.fuel)
 	r.machine = f.machine(w, fuel)
+	r.machine.SkipsCleanups = true
 	isWhole := r.machine.Run(id)
 	f.fuel -= fuel - r.machine.Fuel
 	for at := range f.goals[id] {
@@ -45,7 +49,7 @@ func (f *finder) run(id graph.ID, withVariables bool) map[uint64][]creation {
 		}
 		for i := range r.found[at] {
 			c := &r.found[at][i]
-			if c.usesVariables = withVariables; c.argument.IsLocal() && c.classes == nil && isWhole {
+			if c.usesVariables = effort >= remembersStores; c.argument.IsLocal() && c.classes == nil && isWhole {
 				c.classes = r.classesOf(c.argument)
 			}
 		}
@@ -95,8 +99,9 @@ func (c *creation) absorb(other *creation) {
 	if c.name != other.name || !other.hasName {
 		c.name, c.hasName = "", false
 	}
-	if c.argument != other.argument {
-		c.argument = exact.Value{}
+	c.usesVariables = c.usesVariables || other.usesVariables
+	if c.argument != other.argument || !slices.Equal(c.classes, other.classes) {
+		c.argument, c.classes = exact.Value{}, nil
 	}
 	if c.block != other.block {
 		c.block = exact.Value{}
@@ -127,7 +132,7 @@ func (r *run) call(c *exact.Call) {
 	here := site{c.Function(), c.At}
 	top, isGoal := r.outermost(c.Path, c.At)
 	if !isGoal || r.inlined[here] != nil && !slices.ContainsFunc(r.targetsAt(here), r.hasGoals) {
-		r.pass(r.machine, c, exact.Value.IsLocal, true)
+		r.pass(r.machine, c, exact.Value.IsLocal, r.effort)
 		return
 	}
 	targets := []graph.ID{c.Callee}

@@ -72,17 +72,24 @@ func (f *finder) search() (all []creation) {
 	for _, id := range sortedKeys(f.goals) {
 		all = append(all, f.harvest(id)...)
 	}
-	return f.addUnexplained(applyNames(f.dropRepeats(all)))
+	return f.addUnexplained(applyNames(dropRepeats(all)))
 }
 
 // settle runs a function, and returns the callers that must be run for what is newly open.
 func (f *finder) settle(id graph.ID) (callers []graph.ID) {
-	found, code := f.run(id, false), f.Code(id)
-	takesArguments := code != nil && slices.ContainsFunc(f.Convention.Arguments, code.Reads().Has)
+	found, code := f.run(id, skipsHelpers), f.Code(id)
+	if slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(found))...), f.mayBeHelped) {
+		found = f.run(id, runsGetters)
+	}
+	takesArguments := code != nil && f.Graph.Functions[id].Name != "main" && slices.ContainsFunc(f.Convention.Arguments, code.Reads().Has)
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		g.creations = found[at]
 		if g.isOpen || !takesArguments || g.level == mostWrappers || len(f.goals) > mostGoals || !slices.ContainsFunc(g.creations, f.lacksSomething) {
+			continue
+		}
+		// An argument alone is not worth the search among all that may call through a pointer.
+		if slices.ContainsFunc(f.callers[id], f.isIndirect) && !slices.ContainsFunc(g.creations, func(c creation) bool { return !c.isDescribed() }) {
 			continue
 		}
 		g.isOpen = true
@@ -96,12 +103,17 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 }
 
 func (f *finder) lacksSomething(c creation) bool {
-	return !c.isDescribed() || (!c.onlyNames && c.creator.Argument.Number != 0 && !c.argument.IsKnown() && f.hasOpenSite(c.entry, contextDepth))
+	return !c.isDescribed() || (!c.onlyNames && c.creator.Argument.Number != 0 && !c.argument.IsKnown() && f.dependsOnArgument(c.entry))
+}
+
+// mayBeHelped reports whether running the other calls may tell more.
+func (f *finder) mayBeHelped(c creation) bool {
+	return f.lacksSomething(c) || (c.argument.IsLocal() && f.dependsOnArgument(c.entry))
 }
 
 // harvest returns the creations of a function that are not left to its callers.
 func (f *finder) harvest(id graph.ID) (all []creation) {
-	var withVariables map[uint64][]creation
+	runs := map[effort]map[uint64][]creation{}
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		creations := g.creations
@@ -110,15 +122,19 @@ func (f *finder) harvest(id graph.ID) (all []creation) {
 		} else if g.isOpen && !f.isEnteredUnseen(id) {
 			continue
 		}
-		if slices.ContainsFunc(creations, func(c creation) bool { return !c.isDescribed() && !c.onlyNames }) && f.readVariables() {
-			if withVariables == nil {
-				withVariables = f.run(id, true)
+		for _, more := range []effort{remembersStores, readsVariables} {
+			isLacking := slices.ContainsFunc(creations, func(c creation) bool { return !c.isDescribed() && !c.onlyNames })
+			if isLacking && runs[more] == nil && (more != readsVariables || f.readVariables()) {
+				runs[more] = f.run(id, more)
 			}
-			if tellsMore(withVariables[at], creations) {
-				creations = withVariables[at]
+			if isLacking && tellsMore(runs[more][at], creations) {
+				creations = runs[more][at]
 			}
 		}
-		all = append(all, creations...)
+		for _, c := range creations {
+			c.mayRepeat = g.isOpen || f.lacksSomething(c)
+			all = append(all, c)
+		}
 	}
 	return all
 }
@@ -152,13 +168,17 @@ func tellsMore(these, others []creation) bool {
 	return len(these) > 0 && lacks(these) < lacks(others) && !slices.ContainsFunc(others, isLost)
 }
 
-// dropRepeats keeps one of the like creations that are not fully described, since they may be one task that several chains lead to.
-func (f *finder) dropRepeats(all []creation) (kept []creation) {
+// dropRepeats joins the creations that may be one task, to which several chains of calls lead.
+func dropRepeats(all []creation) (kept []creation) {
 	for _, c := range all {
-		if !f.lacksSomething(c) || !slices.ContainsFunc(kept, func(other creation) bool {
-			return other.identity == c.identity && other.size == c.size && other.creator.kernel == c.creator.kernel && other.origin == c.origin
-		}) {
+		i := slices.IndexFunc(kept, func(other creation) bool {
+			isAlike := other.origin == c.origin && other.entry == c.entry && other.name == c.name && other.size == c.size
+			return isAlike && (c.mayRepeat || other.mayRepeat) && other.at != c.at && !c.onlyNames && !other.onlyNames
+		})
+		if i < 0 {
 			kept = append(kept, c)
+		} else {
+			kept[i].absorb(&c)
 		}
 	}
 	return kept

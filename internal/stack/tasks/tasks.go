@@ -80,12 +80,14 @@ type finder struct {
 	goals     map[graph.ID]map[uint64]*goal
 	fuel      int // the steps that all further runs may take
 
-	variables *variables // nil until they are needed
+	tooFewSteps  map[graph.ID]int  // the most that a function was tried with in vain
+	usesArgument map[graph.ID]bool // a cache of dependsOnArgument
+	variables    *variables        // nil until they are needed
 }
 
 // Find fills in the graph's Tasks.
 func Find(in *Input) {
-	f := &finder{Input: in, fuel: totalFuel}
+	f := &finder{Input: in, fuel: totalFuel, usesArgument: map[graph.ID]bool{}}
 	if !f.findCreators() {
 		return
 	}
@@ -205,8 +207,9 @@ func (f *finder) isEnteredUnseen(id graph.ID) bool {
 	if takers, isShared := f.Takers(id); takers == nil && !isShared {
 		return false
 	}
-	isFollowed := slices.ContainsFunc(f.callers[id], func(s site) bool {
-		return slices.ContainsFunc(f.Graph.Functions[s.function].Sites, func(other graph.Site) bool { return other.At.Address == s.at })
-	})
-	return !isFollowed || f.isGuessed[id]
+	return f.isGuessed[id] || !slices.ContainsFunc(f.callers[id], f.isIndirect)
+}
+
+func (f *finder) isIndirect(s site) bool {
+	return slices.ContainsFunc(f.Graph.Functions[s.function].Sites, func(other graph.Site) bool { return other.At.Address == s.at })
 }

@@ -76,11 +76,12 @@ func (v *variables) at(address uint64) (*variable, frame.Range) {
 // survey reports false if the budget of work is used up.
 func (v *variables) survey(id graph.ID) bool {
 	m := v.machine(exact.Watcher{Lose: v.lose}, surveySteps)
+	m.SkipsCleanups = true
 	isVariable := func(pointer exact.Value) bool {
 		_, isNear := m.Near(pointer)
 		return isNear
 	}
-	m.Call = func(c *exact.Call) { v.pass(m, c, isVariable, false) }
+	m.Call = func(c *exact.Call) { v.pass(m, c, isVariable, runsHelpers) }
 	m.Store = func(_ *exact.Path, pointer, value exact.Value, size int) {
 		if address, isNear := m.Near(pointer); isNear {
 			v.add(write{Range: frame.Range{Start: address, End: address + uint64(size)}, value: value.OrZero(false), by: id, isExact: pointer.IsKnown()})

@@ -31,25 +31,33 @@ type node struct {
 	others []int32
 
 	isTop, isLoopHead bool
+	// isCleanup says that only an exception leads to it, and that it leads neither back to the other code nor to a return.
+	isCleanup bool
 	// Edges lead to a later loop, or stay in theirs. Within one they lead to a higher rank, or to a loop's head.
 	// A node that is on no cycle is a loop by itself. The rank of one that cannot be reached is 0.
 	loop, rank int32
 	live       insn.RegSet
+	// passes are the registers that a call or a return uses, and keeps those that a call leaves alone.
+	passes, keeps insn.RegSet
 }
 
-// Usage returns the registers in which the function at an address takes arguments, and those that it leaves alone.
-type Usage func(address uint64) (reads, keeps insn.RegSet)
+// Usage returns the registers in which the function at an address takes arguments, and what else is known of it.
+type Usage func(address uint64) (reads insn.RegSet, callee frame.Callee)
 
 // NewCode copies a graph before it calls usage, which may therefore walk other functions.
 func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
 	if len(g.Blocks) == 0 {
 		return nil
 	}
-	c := &Code{guards: map[uint64]guard{}, starts: map[uint64]bool{}, isPartial: g.LandsAnywhere}
+	count := len(g.Blocks)
+	for i := range g.Blocks {
+		count += len(g.Blocks[i].Steps)
+	}
+	c := &Code{nodes: make([]node, 0, count), guards: map[uint64]guard{}, starts: map[uint64]bool{}, isPartial: g.LandsAnywhere}
 	tops := make([]int32, len(g.Blocks))
 	var guessed []int32
-	for i, count := 0, int32(0); i < len(g.Blocks); i++ {
-		tops[i], count = count, count+1+int32(len(g.Blocks[i].Steps))
+	for i, top := 0, int32(0); i < len(g.Blocks); i++ {
+		tops[i], top = top, top+1+int32(len(g.Blocks[i].Steps))
 		if g.Blocks[i].IsGuessed {
 			guessed = append(guessed, tops[i])
 		}
@@ -71,7 +79,12 @@ func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
 			c.nodes = append(c.nodes, n)
 		}
 	}
-	c.findLive(c.findLoops(), machine, usage)
+	for i := range c.nodes {
+		c.nodes[i].findUsage(machine, usage)
+	}
+	postorder := c.findLoops()
+	c.findLive(postorder, machine)
+	c.findCleanups(postorder)
 	return c
 }
 
@@ -93,6 +106,15 @@ func (c *Code) Size() int { return len(c.nodes) }
 // Reaches reports whether some path leads to a call at an address.
 func (c *Code) Reaches(at uint64) bool {
 	return slices.ContainsFunc(c.nodes, func(n node) bool { return n.At == at && n.rank != 0 })
+}
+
+// firstStep returns what is done first from a node on.
+func (c *Code) firstStep(at int32) *frame.Step {
+	n := &c.nodes[at]
+	for n.next != 0 && (n.Kind == frame.Throw || n.isTop) {
+		n = &c.nodes[n.next]
+	}
+	return &n.Step
 }
 
 func (n *node) successor(i int) (to int32, exists bool) {
@@ -147,27 +169,55 @@ func (c *Code) findLoops() (order []int32) {
 	return order
 }
 
-func (c *Code) findLive(postorder []int32, machine *insn.Machine, usage Usage) {
-	passed, kept := make([]insn.RegSet, len(c.nodes)), make([]insn.RegSet, len(c.nodes))
-	for _, v := range postorder {
-		switch n := &c.nodes[v]; {
-		case n.Kind == frame.Returns:
-			passed[v] = insn.Regs(machine.Result)
-		case n.Kind != frame.Calls && n.Kind != frame.TailCall:
-		case n.IsIndirect:
-			passed[v] = insn.Regs(machine.Arguments...) | insn.Regs(n.Via)
-		default:
-			passed[v], kept[v] = usage(n.Target)
+func (c *Code) findCleanups(postorder []int32) {
+	if !slices.ContainsFunc(c.nodes, func(n node) bool { return n.Kind == frame.Throw }) {
+		return
+	}
+	matters := make([]bool, len(c.nodes))
+	for pending := []int32{0}; len(pending) > 0; {
+		v := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; !matters[v] {
+			if matters[v], pending = true, append(pending, c.nodes[v].next); c.nodes[v].Kind != frame.Throw {
+				pending = append(pending, c.nodes[v].others...)
+			}
 		}
 	}
 	for changed := true; changed; {
 		changed = false
 		for _, v := range postorder {
 			n := &c.nodes[v]
-			live := passed[v]
+			leadsOn := matters[v] || n.Kind == frame.Returns || n.Kind == frame.TailCall
+			n.eachSuccessor(func(to int32) { leadsOn = leadsOn || matters[to] })
+			changed, matters[v], n.isCleanup = changed || leadsOn != matters[v], leadsOn, !leadsOn
+		}
+	}
+}
+
+func (n *node) findUsage(machine *insn.Machine, usage Usage) {
+	switch {
+	case n.Kind == frame.Returns:
+		n.passes = insn.Regs(machine.Result)
+	case n.Kind != frame.Calls && n.Kind != frame.TailCall:
+	case n.IsIndirect:
+		n.passes = insn.Regs(machine.Arguments...) | insn.Regs(n.Via)
+	default:
+		var callee frame.Callee
+		n.passes, callee = usage(n.Target)
+		if n.keeps = callee.Preserves; callee.NoReturn && n.Kind == frame.Calls {
+			n.next = 0
+		}
+	}
+}
+
+func (c *Code) findLive(postorder []int32, machine *insn.Machine) {
+	for changed := true; changed; {
+		changed = false
+		for _, v := range postorder {
+			n := &c.nodes[v]
+			live := n.passes
 			n.eachSuccessor(func(to int32) { live |= c.nodes[to].live })
 			if n.Kind == frame.Calls {
-				live = live&(machine.Preserved|kept[v]) | passed[v]
+				live = live&(machine.Preserved|n.keeps) | n.passes
 			}
 			if live = n.liveBefore(live); live != n.live {
 				n.live, changed = live, true

@@ -74,6 +74,8 @@ type Machine struct {
 	Order   binio.Order
 	Program Program
 	Watcher
+	// SkipsCleanups leaves out what runs only while an exception passes through, unless the Watcher wants some of it.
+	SkipsCleanups bool
 	// Fuel is how many steps are left.
 	Fuel int
 

@@ -89,7 +89,9 @@ func (r *runner) courseOf(p *Path, n *node, compared *comparison) course {
 	}
 	isDirect := in.Via == insn.None
 	switch holds, isDecided := compared.decide(in.When); {
-	case !isDecided || in.Flow == insn.Call || (isDirect && in.Target == next):
+	case !isDecided:
+		r.isGuessed[n.loop] = true
+	case in.Flow == insn.Call || (isDirect && in.Target == next):
 	case !holds && isDirect:
 		return course{avoids: in.Target, isNotTaken: !r.code.starts[in.Target]}
 	case !holds:
@@ -220,7 +222,7 @@ func (p *Path) compute(op *insn.Op, a Value) Value {
 		}
 		return p.read(op.B)
 	case insn.Mix:
-		return p.lose(a, p.read(op.B))
+		return p.mix(op.Formula, a, p.read(op.B))
 	default:
 	}
 	return Value{}

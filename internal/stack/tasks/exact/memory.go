@@ -1,9 +1,9 @@
 package exact
 
 import (
-	"cmp"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/innards-dev/innards/internal/binio"
 )
@@ -24,6 +24,10 @@ func (s span) overlaps(other span) bool {
 	return s.space == other.space && s.start < other.end && other.start < s.end
 }
 
+func (s span) isBelow(other span) bool {
+	return s.space < other.space || (s.space == other.space && s.end <= other.start)
+}
+
 func (s span) holds(other span) bool {
 	return s.space == other.space && s.start <= other.start && other.end <= s.end
 }
@@ -35,9 +39,7 @@ const mostCells = 1024
 
 // cellsIn returns the range of the cells that overlap a span.
 func (p *Path) cellsIn(s span) (first, end int) {
-	first, _ = slices.BinarySearchFunc(p.cells, s, func(c cell, s span) int {
-		return cmp.Or(cmp.Compare(c.space, s.space), cmp.Compare(c.end-1, s.start))
-	})
+	first = sort.Search(len(p.cells), func(i int) bool { return !p.cells[i].isBelow(s) })
 	for end = first; end < len(p.cells) && p.cells[end].overlaps(s); {
 		end++
 	}

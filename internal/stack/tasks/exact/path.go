@@ -78,6 +78,8 @@ func (p *Path) Register(r insn.Reg) Value { return p.read(r) }
 // Base returns the stack pointer before the call to the running function.
 func (p *Path) Base() Value { return Value{n: p.active.base, space: onStack, kind: known} }
 
+func (p *Path) general() []Value { return p.regs[:p.machine.Registers+1] }
+
 func (p *Path) fork() *Path {
 	p.isShared = true
 	return new(*p)
@@ -85,7 +87,7 @@ func (p *Path) fork() *Path {
 
 // keepOnly forgets the other registers.
 func (p *Path) keepOnly(live insn.RegSet) {
-	for r := range p.regs {
+	for r := range p.general() {
 		if !live.Has(insn.Reg(r)) {
 			p.regs[r] = Value{}
 		}
@@ -100,17 +102,44 @@ func (p *Path) valueIn(s span) Value {
 	return Value{}
 }
 
+// differences yields each cell of p that another path does not have, with what that has in just its bytes.
+func (p *Path) differences(other *Path) iter.Seq2[cell, Value] {
+	return func(yield func(cell, Value) bool) {
+		own, theirs := p.cells, other.cells
+		if len(own) == 0 || (len(own) == len(theirs) && &own[0] == &theirs[0]) {
+			return
+		}
+		for i := range own {
+			for len(theirs) > 0 && theirs[0].isBelow(own[i].span) {
+				theirs = theirs[1:]
+			}
+			var v Value
+			if len(theirs) > 0 && theirs[0].span == own[i].span {
+				v = theirs[0].Value
+			}
+			if v != own[i].Value && !yield(own[i], v) {
+				return
+			}
+		}
+	}
+}
+
 // conflictsWith reports whether two paths have different constants in one place, other than a variable.
 func (p *Path) conflictsWith(other *Path) bool {
 	if p.course != other.course {
 		return true
 	}
-	for r, v := range p.regs {
+	for r, v := range p.general() {
 		if v.conflictsWith(other.regs[r]) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(p.cells, func(c cell) bool { return c.space != inFile && c.Value.conflictsWith(other.valueIn(c.span)) })
+	for c, theirs := range p.differences(other) {
+		if c.space != inFile && c.Value.conflictsWith(theirs) {
+			return true
+		}
+	}
+	return false
 }
 
 // covers reports whether all that can follow from another path also follows from p.
@@ -119,19 +148,23 @@ func (p *Path) covers(other *Path) bool {
 	covers := func(own, theirs Value) bool {
 		return own.covers(theirs) && (own.kind != unknown || !theirs.IsLocal() || isCovered(p.reachOf(theirs)))
 	}
-	for r, v := range p.regs {
+	for r, v := range p.general() {
 		if !covers(v, other.regs[r]) {
 			return false
 		}
 	}
+	for c, theirs := range p.differences(other) {
+		if !c.Value.covers(theirs) {
+			return false
+		}
+	}
 	return (p.flags == other.flags || p.flags == comparison{}) && (p.course == other.course || p.course == course{}) &&
-		!slices.ContainsFunc(p.cells, func(c cell) bool { return !c.Value.covers(other.valueIn(c.span)) }) &&
 		!slices.ContainsFunc(other.escaped, func(s span) bool { return s.space == onStack && !isCovered(s) })
 }
 
 // absorb makes p cover another path.
 func (p *Path) absorb(other *Path) {
-	for r, v := range p.regs {
+	for r, v := range p.general() {
 		if v != other.regs[r] {
 			p.regs[r] = p.join(v, other.regs[r])
 		}
@@ -142,17 +175,17 @@ func (p *Path) absorb(other *Path) {
 	if p.course != other.course {
 		p.course = course{}
 	}
-	var cells []cell
-	for _, c := range p.cells {
-		if c.Value = p.join(c.Value, other.valueIn(c.span)); c.Value.kind != unknown {
-			cells = append(cells, c)
-		}
+	var changed []cell
+	for c, theirs := range p.differences(other) {
+		changed = append(changed, cell{c.span, p.join(c.Value, theirs)})
 	}
-	p.cells, p.isShared = cells, false
-	for _, c := range other.cells {
-		if p.valueIn(c.span).kind == unknown {
+	for c, own := range other.differences(p) {
+		if own.kind == unknown {
 			p.escape(c.Value)
 		}
+	}
+	for _, c := range slices.Backward(changed) {
+		p.put(c.span, c.Value)
 	}
 	for _, s := range other.escaped {
 		if !slices.Contains(p.escaped, s) {

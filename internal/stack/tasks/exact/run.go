@@ -8,10 +8,12 @@ import (
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// How many paths pass the head of a loop before it is widened: in one that the Watcher wants, and in any other.
+// How many paths pass the head of a loop before it is widened: in one that the Watcher wants, in another whose
+// branches have all been decided, and in the rest.
 const (
-	mostWantedTurns = 260
-	mostTurns       = 40
+	mostWantedTurns  = 260
+	mostTurns        = 80
+	mostGuessedTurns = 1
 )
 
 // runner follows the paths through one activation. It finishes each loop before what follows it, and each turn before the
@@ -23,6 +25,9 @@ type runner struct {
 	heads   map[int32]*loopHead
 	exits   []*Path
 	isLost  bool
+
+	skipsCleanups bool
+	isGuessed     map[int32]bool // by loop: a branch in it was not decided
 }
 
 type waiting struct {
@@ -39,7 +44,8 @@ type loopHead struct {
 
 // run returns the paths that return.
 func (m *Machine) run(start *Path) (exits []*Path, isWhole bool) {
-	r := runner{Machine: m, activation: start.active, isLost: start.active.code.isPartial}
+	r := runner{Machine: m, isGuessed: map[int32]bool{}, activation: start.active, isLost: start.active.code.isPartial}
+	r.skipsCleanups = m.SkipsCleanups && !r.wantsAny(func(n *node) bool { return n.isCleanup })
 	if m.GlobalPointer != 0 {
 		start.regs[m.GlobalPointer] = m.Number(m.GlobalBase)
 	}
@@ -72,8 +78,11 @@ func (r *runner) goTo(p *Path, from *node, to, turn int32) {
 
 func (r *runner) wait(p *Path, at, turn int32) {
 	n := &r.code.nodes[at]
-	if !r.arrive(p, at) {
+	if !r.mayArrive(p, at) {
 		return
+	}
+	if r.code.firstStep(at).Kind == frame.Execute {
+		p.course = course{}
 	}
 	p.keepOnly(n.live)
 	key := waiting{loop: n.loop, turn: turn, rank: n.rank, node: at}
@@ -87,18 +96,10 @@ func (r *runner) wait(p *Path, at, turn int32) {
 	r.waiting[i].paths = gather(r.waiting[i].paths, p)
 }
 
-// arrive drops a path at once if it cannot come to the instruction that a node starts with, so that it is joined with no other.
-func (r *runner) arrive(p *Path, at int32) bool {
-	n := &r.code.nodes[at]
-	for n.next != 0 && (n.Kind == frame.Throw || n.isTop) {
-		n = &r.code.nodes[n.next]
-	}
-	if n.Kind != frame.Execute {
-		return true
-	}
-	isPossible := p.mayRun(&n.Step)
-	p.course = course{}
-	return isPossible
+// mayArrive is asked before a path waits, so that one which is about to end is joined with no other.
+func (r *runner) mayArrive(p *Path, at int32) bool {
+	first := r.code.firstStep(at)
+	return first.Kind != frame.Execute || p.mayRun(first)
 }
 
 // passHead returns the path to go on with, or nil if an earlier one has done all that it could.
@@ -115,7 +116,7 @@ func (r *runner) passHead(p *Path, at int32) *Path {
 		r.repeat(h.passed[i], p)
 		return nil
 	}
-	if len(h.passed) >= h.most {
+	if len(h.passed) >= h.most || (h.most == mostTurns && len(h.passed) >= mostGuessedTurns && r.isGuessed[r.code.nodes[at].loop]) {
 		r.repeat(h.passed[0], p)
 		wider := cmp.Or(h.widened, h.passed[len(h.passed)-1]).fork()
 		wider.absorb(p)
@@ -126,12 +127,19 @@ func (r *runner) passHead(p *Path, at int32) *Path {
 }
 
 func (r *runner) turnsOf(loop int32) int {
-	for i := 0; i < len(r.code.nodes) && r.Wants != nil; i++ {
-		if n := &r.code.nodes[i]; n.loop == loop && !n.isTop && r.Wants(r.id, n.At) {
-			return mostWantedTurns
-		}
+	if r.wantsAny(func(n *node) bool { return n.loop == loop }) {
+		return mostWantedTurns
 	}
 	return mostTurns
+}
+
+func (r *runner) wantsAny(among func(*node) bool) bool {
+	for i := 0; i < len(r.code.nodes) && r.Wants != nil; i++ {
+		if n := &r.code.nodes[i]; among(n) && !n.isTop && r.Wants(r.id, n.At) {
+			return true
+		}
+	}
+	return false
 }
 
 // repeat reports the events since an earlier turn.
@@ -178,6 +186,9 @@ func (r *runner) follow(p *Path, at, turn int32) {
 
 func (r *runner) branch(p *Path, n *node, turn int32) {
 	for _, to := range n.others {
+		if (n.Kind == frame.Branch && !r.mayArrive(p, to)) || (n.Kind == frame.Throw && r.code.nodes[to].isCleanup && r.skipsCleanups) {
+			continue
+		}
 		taken := p.fork()
 		if n.Kind != frame.Branch {
 			taken.course = course{}

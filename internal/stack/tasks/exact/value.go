@@ -185,6 +185,17 @@ func (p *Path) combine(operation insn.Kind, a, b Value) Value {
 	return a.OrZero(a.orZero || b.orZero)
 }
 
+func (p *Path) mix(formula insn.Formula, a, b Value) Value {
+	switch m := p.machine; {
+	case !a.isNumber() || !b.isNumber() || b.orZero:
+	case formula == insn.ShiftLeft:
+		return m.Number(uint64(a.n) << uint8(b.n)).OrZero(a.orZero)
+	case formula == insn.Quotient && b.n != 0:
+		return m.Number(m.unsigned(a.n) / m.unsigned(b.n)).OrZero(a.orZero)
+	}
+	return p.lose(a, b)
+}
+
 // narrow keeps the low bytes of a value.
 func (p *Path) narrow(v Value, size int, isSigned bool) Value {
 	switch {
