@@ -3,11 +3,13 @@ package code
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/typeinfo"
 )
 
 // builder turns the results of the walks into a graph.
@@ -15,12 +17,13 @@ type builder struct {
 	*analysis
 	Options
 	graph           *graph.Graph
-	outside         map[uint64]graph.ID // functions that are not routines, by address
-	referenced      []uint64            // the addresses that data holds or code forms, sorted
-	relativeTargets []uint64            // the functions that data names by something other than a pointer
-	taken           []graph.ID          // the functions whose address is taken, sorted
-	everTaken       []graph.ID          // the same, with those whose address is seen to go nowhere
-	gateways        graph.SetID         // see gatewaySet
+	outside         map[uint64]graph.ID      // functions that are not routines, by address
+	referenced      []uint64                 // the addresses that data holds or code forms, sorted
+	relativeTargets []uint64                 // the functions that data names by something other than a pointer
+	taken           []graph.ID               // the functions whose address is taken, sorted
+	everTaken       []graph.ID               // the same, with those whose address is seen to go nowhere
+	gateways        graph.SetID              // see gatewaySet
+	types           func() *typeinfo.Program // reads them once
 	tables          tableReader
 	limitSearch     limitSearch
 	withNeighbours  []siteWithNeighbours // for addArraysBeside, which needs the rest of the graph
@@ -28,6 +31,7 @@ type builder struct {
 
 func (a *analysis) build(o Options) *graph.Graph {
 	b := &builder{analysis: a, Options: o, outside: map[uint64]graph.ID{}}
+	b.types = sync.OnceValue(b.readTypes)
 	b.tables = tableReader{
 		byTable: map[frame.Table]tableTargets{}, bySite: map[string]tableTargets{},
 		arrays: map[shape][]*program.Symbol{}, variables: map[uint64][]*program.Symbol{},

@@ -41,7 +41,7 @@ func (b *builder) followPointers(functions []*routine) {
 	}
 	view := flowView{b, b.findNumbers()}
 	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, FindsRoutes: b.FindsRoutes}
-	in.Types = b.readTypes()
+	in.Types = b.types()
 	code, declared := b.liftAll(functions, in.Types)
 	b.describeSharing(in)
 	b.describeFunctions(in, functions, code)

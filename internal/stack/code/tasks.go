@@ -3,7 +3,6 @@ package code
 import (
 	"debug/elf"
 	"slices"
-	"sync"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
@@ -31,7 +30,7 @@ func (b *builder) findTasks(functions []*routine) {
 	}
 	view := &taskView{
 		builder: b, functions: functions, walker: walker{Walker: frame.NewWalker(b.convention, b.analysis)},
-		code: map[graph.ID]*exact.Code{}, reads: map[graph.ID]insn.RegSet{}, types: sync.OnceValue(b.readTypes),
+		code: map[graph.ID]*exact.Code{}, reads: map[graph.ID]insn.RegSet{}, types: b.types,
 	}
 	for _, s := range b.program.File.Sections {
 		if s.Flags&(elf.SHF_ALLOC|elf.SHF_WRITE|elf.SHF_TLS) == elf.SHF_ALLOC|elf.SHF_WRITE {

@@ -237,7 +237,16 @@ func (t *typedSolver) copyMember(sources, destinations []members.Place) {
 	}
 }
 
+type wordCopy struct {
+	from, to members.Place
+	size     int64
+}
+
 func (t *typedSolver) copyWords(from, to members.Place, size int64) {
+	if t.copied[wordCopy{from, to, size}] {
+		return
+	}
+	t.copied[wordCopy{from, to, size}] = true
 	for offset := int64(0); offset < size && from != to; offset += t.word {
 		sources, destinations := t.index.Words(from), t.index.Words(to)
 		if len(sources) == 0 || sources[0].Kind == members.Storage {

@@ -30,27 +30,47 @@ func (b *body) passClasses(t lift.Term, to *node) {
 	if len(b.vtables.points) == 0 {
 		return
 	}
+	classes, isKnown := b.classes[t]
+	if !isKnown {
+		classes = b.classesOf(t)
+		b.classes[t] = classes
+	}
+	b.pass(classes, edge{to: to})
+}
+
+func (b *body) classesOf(t lift.Term) (classes set) {
+	add := func(class base) { classes.insert(setOf(b.classElement(class))[0]) }
 	b.eachLeaf(t, func(leaf lift.Term) {
 		isTyped := false
 		b.placesOf(leaf, func(p members.Place, _ bool) {
 			isTyped = true
 			for _, w := range b.index.Words(p) {
 				if w.Kind == members.VTable {
-					b.put(to, b.classElement(base{w.Class, w.ClassOffset}))
+					add(base{w.Class, w.ClassOffset})
 				}
 			}
 		})
 		if !isTyped && b.getsVTable(leaf) {
-			b.put(to, b.classElement(base{}))
+			add(base{})
 		}
 	})
+	return classes
 }
 
 // getsVTable reports whether the function itself stores the address of a vtable where a term points.
 func (b *body) getsVTable(object lift.Term) bool {
-	return object.From != lift.Constant && slices.ContainsFunc(b.Code.Stores, func(s lift.Store) bool {
-		return s.Address == object && s.Value.From == lift.Constant && b.vtables.holds(b.areaAt(b.unsigned(s.Value.Offset)))
-	})
+	if object.From == lift.Constant {
+		return false
+	}
+	if b.constructed == nil {
+		b.constructed = []lift.Term{}
+		for _, s := range b.Code.Stores {
+			if s.Value.From == lift.Constant && b.vtables.holds(b.areaAt(b.unsigned(s.Value.Offset))) {
+				b.constructed = append(b.constructed, s.Address)
+			}
+		}
+	}
+	return slices.Contains(b.constructed, object)
 }
 
 // storeClasses is passClasses for a value that is stored in some words.

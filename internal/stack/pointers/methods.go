@@ -118,7 +118,8 @@ func (b *body) callMethods(pointer lift.Term, to *node) bool {
 	var classes []ctype.ID
 	var others []lift.Term
 	b.eachLeaf(pointer, func(t lift.Term) {
-		if classes = append(classes, b.methodLoads[t.From]...); b.methodLoads[t.From] == nil {
+		classes = append(classes, b.methodLoads[t.From]...)
+		if b.methodLoads[t.From] == nil {
 			others = append(others, t)
 		}
 	})

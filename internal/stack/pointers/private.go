@@ -12,7 +12,14 @@ func (t *typedSolver) isPrivate(a *area) bool { return a.isOrdinary && !a.isInDa
 
 // findHandedOn notes the variables whose address the function stores, returns or passes. An address that is left in a register does not count.
 func (b *body) findHandedOn() {
+	isNoted := map[lift.Term]bool{}
 	note := func(t lift.Term) {
+		if b.isOfKind(t, lift.Union) {
+			if isNoted[t] {
+				return
+			}
+			isNoted[t] = true
+		}
 		b.eachLeaf(t, func(leaf lift.Term) {
 			if a := b.variableAt(leaf); a != nil {
 				b.isHandedOn[a] = true
@@ -56,7 +63,10 @@ func (t *typedSolver) isBeyondParameters(f *function, place lift.Place) bool {
 
 // variableAt returns the global at a constant address, or nil.
 func (t *typedSolver) variableAt(address lift.Term) *area {
-	if a := t.areaAt(t.unsigned(address.Offset)); address.From == lift.Constant && a != nil && !a.isGap {
+	if address.From != lift.Constant {
+		return nil
+	}
+	if a := t.areaAt(t.unsigned(address.Offset)); a != nil && !a.isGap {
 		return a
 	}
 	return nil

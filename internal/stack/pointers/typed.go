@@ -47,6 +47,7 @@ type typedSolver struct {
 	isShared   map[ctype.ID]bool
 	isHandedOn map[*area]bool
 	casts      map[cast]bool
+	copied     map[wordCopy]bool
 	isCast     map[graph.ID]bool // see noteCast
 	fitting    map[fit]*node
 	integers   map[*node]*node // see asNumber
@@ -80,6 +81,8 @@ type body struct {
 	callPointers []*node
 	methodLoads  map[lift.Var][]ctype.ID // see findMethodLoads
 	statusWords  []lift.Term             // see isInFirstFrame
+	constructed  []lift.Term             // see getsVTable
+	classes      map[lift.Term]set       // see passClasses
 	isEntered    bool
 }
 
@@ -115,7 +118,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
-		origins: map[element][]origin{},
+		origins: map[element][]origin{}, copied: map[wordCopy]bool{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.put(t.summed, summed)
@@ -157,6 +160,7 @@ func (t *typedSolver) newBody(f *function) *body {
 	b := &body{
 		typing: t.newTyping(f), vars: make([]*node, len(code.Vars)), mangled: make([]*node, len(code.Vars)),
 		callResults: make([][lift.ResultCount]*node, len(code.Calls)), callPointers: make([]*node, len(code.Calls)),
+		classes: map[lift.Term]set{},
 	}
 	for v, d := range code.Vars {
 		if d.Kind == lift.Parameter {

@@ -27,7 +27,7 @@ func (t *typedSolver) global(a *area) *node {
 
 // addData stores the functions that the file's variables start with.
 func (t *typedSolver) addData() {
-	everywhere := &body{typing: &typing{typedSolver: t, views: make([][]view, lift.FirstVar)}}
+	everywhere := &body{typing: &typing{typedSolver: t, views: make([][]view, lift.FirstVar)}, classes: map[lift.Term]set{}}
 	for _, at := range t.pointers {
 		a := t.areaAt(at)
 		if a == nil || a.section == nil || a.isCode || a.section.IsGOT() || a.section.IsFunctionArray() || t.vtables.holds(a) || t.IsVector(at) {

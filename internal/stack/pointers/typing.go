@@ -63,6 +63,7 @@ type typing struct {
 	isTraced []bool
 	// prototypes has those that Vars are declared with.
 	prototypes map[lift.Var][]*ctype.Type
+	leaves     map[lift.Term][]lift.Term // see leavesOf
 }
 
 func (s *typedSolver) newTyping(f *function) *typing {
@@ -134,6 +135,9 @@ func (y *typing) addView(t lift.Term, of ctype.ID, isDeclared bool) {
 		return
 	}
 	if v := (view{of: of, offset: t.Offset, isDeclared: isDeclared}); !slices.Contains(y.views[t.From], v) {
+		if y.isOpenUnion(t) {
+			y.leaves = nil
+		}
 		y.views[t.From] = append(y.views[t.From], v)
 	}
 }
@@ -146,26 +150,49 @@ func (y *typing) isNumber(t lift.Term) bool {
 
 // eachLeaf visits the terms of a union, and of the unions in it, as another term moves them. Past a limit, a union is a leaf itself.
 func (y *typing) eachLeaf(t lift.Term, visit func(lift.Term)) {
+	if !y.isOpenUnion(t) {
+		visit(t)
+		return
+	}
+	for _, leaf := range y.leavesOf(t) {
+		visit(leaf)
+	}
+}
+
+func (y *typing) isOpenUnion(t lift.Term) bool {
+	return y.isOfKind(t, lift.Union) && len(y.views[t.From]) == 0
+}
+
+// leavesOf keeps its answers until a union gets a type.
+func (y *typing) leavesOf(union lift.Term) []lift.Term {
 	const mostUnions = 256
-	var seen map[lift.Term]bool
+	leaves, isKnown := y.leaves[union]
+	if isKnown {
+		return leaves
+	}
+	seen, unions := map[lift.Term]bool{}, 0
 	var walk func(t lift.Term)
 	walk = func(t lift.Term) {
-		switch {
-		case t.From < lift.FirstVar || y.Code.Vars[t.From].Kind != lift.Union || len(y.views[t.From]) > 0 || len(seen) > mostUnions:
-			visit(t)
+		if seen[t] {
 			return
-		case seen[t]:
-			return
-		case seen == nil:
-			seen = map[lift.Term]bool{}
 		}
 		seen[t] = true
+		if !y.isOpenUnion(t) || unions > mostUnions {
+			leaves = append(leaves, t)
+			return
+		}
+		unions++
 		for _, inner := range y.Code.Vars[t.From].Terms {
 			inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, lift.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
 			walk(inner)
 		}
 	}
-	walk(t)
+	walk(union)
+	if y.leaves == nil {
+		y.leaves = map[lift.Term][]lift.Term{}
+	}
+	y.leaves[union] = leaves
+	return leaves
 }
 
 // parameterTypes returns what a function takes a parameter to point to.
