@@ -16,12 +16,14 @@ import (
 // taskView is the file as package tasks sees it.
 type taskView struct {
 	*builder
-	functions []*routine // by ID
-	walker    walker
-	code      map[graph.ID]*exact.Code
-	reads     map[graph.ID]insn.RegSet
-	writable  program.Ranges
-	types     func() *typeinfo.Program
+	functions          []*routine // by ID
+	walker             walker
+	code               map[graph.ID]*exact.Code
+	reads              map[graph.ID]insn.RegSet
+	formedBy           map[graph.ID][]graph.ID // the functions that form the address of each
+	isShared, isSifted map[graph.ID]bool
+	writable           program.Ranges
+	types              func() *typeinfo.Program
 }
 
 func (b *builder) findTasks(functions []*routine) {
@@ -144,23 +146,39 @@ func (v *taskView) FunctionAt(pointer uint64) (graph.ID, bool) {
 }
 
 func (v *taskView) Takers(id graph.ID) (takers []graph.ID, isShared bool) {
-	leadsThere := func(pointer uint64) bool {
-		to, _ := v.functionIn(v.throughStub(pointer &^ v.codeBit))
-		return to == id
+	if v.formedBy == nil {
+		v.findTakers()
 	}
-	if _, isTaken := slices.BinarySearch(v.everTaken, id); !isTaken {
-		return nil, v.routineOf(id) != nil && slices.ContainsFunc(v.exported(), leadsThere)
+	if _, isTaken := slices.BinarySearch(v.everTaken, id); isTaken && !v.isSifted[id] {
+		v.formedBy[id] = slices.DeleteFunc(v.formedBy[id], func(by graph.ID) bool { return v.onlyCalls(v.functions[by], id) })
+	} else if !isTaken {
+		v.formedBy[id] = nil
 	}
+	v.isSifted[id] = true
+	return v.formedBy[id], v.isShared[id]
+}
+
+func (v *taskView) findTakers() {
+	v.formedBy, v.isShared, v.isSifted = map[graph.ID][]graph.ID{}, map[graph.ID]bool{}, map[graph.ID]bool{}
 	for _, r := range v.functions {
-		if slices.ContainsFunc(r.result.References, leadsThere) && !v.onlyCalls(r, id) {
-			takers = append(takers, r.id)
+		for _, pointer := range r.result.References {
+			if id, isFunction := v.functionIn(v.throughStub(pointer &^ v.codeBit)); isFunction {
+				v.formedBy[id] = append(v.formedBy[id], r.id)
+			}
 		}
 	}
-	isShared = slices.ContainsFunc(v.pointers, func(p pointer) bool {
-		s := v.SectionAt(p.at)
-		return leadsThere(p.to) && (s == nil || !s.IsGOT())
-	})
-	return takers, isShared || slices.ContainsFunc(slices.Concat(v.exported(), v.relativeTargets), leadsThere)
+	for _, p := range v.pointers {
+		if id, isFunction := v.FunctionAt(p.to); isFunction {
+			_, isTaken := slices.BinarySearch(v.everTaken, id)
+			s := v.SectionAt(p.at)
+			v.isShared[id] = v.isShared[id] || (isTaken && (s == nil || !s.IsGOT()))
+		}
+	}
+	for _, pointer := range slices.Concat(v.exported(), v.relativeTargets) {
+		if id, isFunction := v.FunctionAt(pointer); isFunction {
+			v.isShared[id] = true
+		}
+	}
 }
 
 // onlyCalls reports whether a routine calls a function, and does nothing else with its address, as with -mlong-calls.

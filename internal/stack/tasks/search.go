@@ -10,13 +10,33 @@ import (
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
 
-// The limits of the search. What they cut short stays as unknown as it was.
+// limits are those of the search. What they cut short stays as unknown as it was.
+type limits struct {
+	fuel       int // the steps that all further runs may take
+	mostGoals  int // functions that have any
+	mostEffort effort
+}
+
 const (
-	totalFuel    = 20_000_000
-	runFuel      = 2_000_000
+	runFuel      = 1_000_000
 	mostWrappers = 8
-	mostGoals    = 2000
 )
+
+// limitsOf spends little on a large program that runs under an operating system, since its threads seldom have set sizes.
+func limitsOf(in *Input) limits {
+	const largestHosted, largestFirmware = 256 << 10, 4 << 20
+	bytes := 0
+	for id := range graph.ID(len(in.Graph.Functions)) {
+		bytes += in.Size(id)
+	}
+	switch {
+	case in.Image.IsHosted && bytes > largestHosted:
+		return limits{fuel: 200_000, mostGoals: 64, mostEffort: skipsHelpers}
+	case bytes > largestFirmware:
+		return limits{fuel: 10_000_000, mostGoals: 2000, mostEffort: remembersStores}
+	}
+	return limits{fuel: 20_000_000, mostGoals: 2000, mostEffort: readsVariables}
+}
 
 // goal is a site that calls a creator, or a function with an open goal.
 type goal struct {
@@ -52,7 +72,7 @@ func (f *finder) search() (all []creation) {
 		if c.IsInternal {
 			continue
 		}
-		for _, s := range f.callers[id] {
+		for _, s := range f.callersOf(id) {
 			f.addGoal(s, 0)
 		}
 		if !c.OnlyNames && f.isEnteredUnseen(id) {
@@ -78,22 +98,22 @@ func (f *finder) search() (all []creation) {
 // settle runs a function, and returns the callers that must be run for what is newly open.
 func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 	found, code := f.run(id, skipsHelpers), f.Code(id)
-	if slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(found))...), f.mayBeHelped) {
+	if f.mostEffort >= runsGetters && slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(found))...), f.mayBeHelped) {
 		found = f.run(id, runsGetters)
 	}
 	takesArguments := code != nil && f.Graph.Functions[id].Name != "main" && slices.ContainsFunc(f.Convention.Arguments, code.Reads().Has)
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		g.creations = found[at]
-		if g.isOpen || !takesArguments || g.level == mostWrappers || len(f.goals) > mostGoals || !slices.ContainsFunc(g.creations, f.lacksSomething) {
+		if g.isOpen || !takesArguments || g.level == mostWrappers || len(f.goals) > f.mostGoals || !slices.ContainsFunc(g.creations, f.lacksSomething) {
 			continue
 		}
 		// An argument alone is not worth the search among all that may call through a pointer.
-		if slices.ContainsFunc(f.callers[id], f.isIndirect) && !slices.ContainsFunc(g.creations, func(c creation) bool { return !c.isDescribed() }) {
+		if f.isCalledIndirectly(id) && !slices.ContainsFunc(g.creations, func(c creation) bool { return !c.isDescribed() }) {
 			continue
 		}
 		g.isOpen = true
-		for _, s := range f.callers[id] {
+		for _, s := range f.callersOf(id) {
 			if f.addGoal(s, g.level+1) {
 				callers = append(callers, s.function)
 			}
@@ -124,7 +144,7 @@ func (f *finder) harvest(id graph.ID) (all []creation) {
 		}
 		for _, more := range []effort{remembersStores, readsVariables} {
 			isLacking := slices.ContainsFunc(creations, func(c creation) bool { return !c.isDescribed() && !c.onlyNames })
-			if isLacking && runs[more] == nil && (more != readsVariables || f.readVariables()) {
+			if isLacking && runs[more] == nil && more <= f.mostEffort && (more != readsVariables || f.readVariables()) {
 				runs[more] = f.run(id, more)
 			}
 			if isLacking && tellsMore(runs[more][at], creations) {
@@ -145,7 +165,7 @@ func (f *finder) isUnused(id graph.ID, seen map[graph.ID]bool) bool {
 		return true
 	}
 	seen[id] = true
-	return !f.isEnteredUnseen(id) && !slices.ContainsFunc(f.callers[id], func(s site) bool { return !f.isUnused(s.function, seen) })
+	return !f.isEnteredUnseen(id) && !slices.ContainsFunc(f.callersOf(id), func(s site) bool { return !f.isUnused(s.function, seen) })
 }
 
 // tellsMore reports whether some creations lack less than others, and have a task for each entry of those.
@@ -234,6 +254,6 @@ func (f *finder) isUnexplained(id graph.ID, kernel *rtos.Kernel) bool {
 	for s, c := range f.inlined {
 		isInlined = isInlined || (s.function == id && c.kernel == kernel)
 	}
-	isWithin := len(f.callers[id]) > 0 && !slices.ContainsFunc(f.callers[id], func(s site) bool { return f.creators[s.function] == nil })
+	isWithin := len(f.callersOf(id)) > 0 && !slices.ContainsFunc(f.callersOf(id), func(s site) bool { return f.creators[s.function] == nil })
 	return f.creators[id] == nil && !isInlined && !isWithin && f.goals[id] == nil && !f.isUnused(id, map[graph.ID]bool{})
 }

@@ -12,6 +12,7 @@
 //
 //	creators     which functions create tasks, and where their arguments are
 //	instances    the same for copies that the compiler has changed or inlined, from DWARF
+//	callers      who may call a function
 //	search       the runs up the chains of calls
 //	run          one of those runs
 //	creation     what one call creates
@@ -25,7 +26,6 @@ import (
 	"cmp"
 	"debug/elf"
 	"fmt"
-	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
@@ -75,10 +75,9 @@ type finder struct {
 	inlined  map[site]*creator
 	models   map[graph.ID]model
 
-	callers   map[graph.ID][]site
-	isGuessed map[graph.ID]bool // a guessed call may reach it
-	goals     map[graph.ID]map[uint64]*goal
-	fuel      int // the steps that all further runs may take
+	callers
+	goals map[graph.ID]map[uint64]*goal
+	limits
 
 	tooFewSteps  map[graph.ID]int  // the most that a function was tried with in vain
 	usesArgument map[graph.ID]bool // a cache of dependsOnArgument
@@ -87,10 +86,11 @@ type finder struct {
 
 // Find fills in the graph's Tasks.
 func Find(in *Input) {
-	f := &finder{Input: in, fuel: totalFuel, usesArgument: map[graph.ID]bool{}}
+	f := &finder{Input: in, usesArgument: map[graph.ID]bool{}}
 	if !f.findCreators() {
 		return
 	}
+	f.limits = limitsOf(in)
 	f.findModels()
 	f.findCallers()
 	creations := f.search()
@@ -155,61 +155,4 @@ func (f *finder) threadLocalBytes() (bytes int64) {
 		}
 	}
 	return bytes
-}
-
-// findCallers takes in the indirect calls whose targets are no guess.
-func (f *finder) findCallers() {
-	f.callers, f.isGuessed = map[graph.ID][]site{}, map[graph.ID]bool{}
-	isSeen := map[graph.SetID]bool{}
-	for id := range graph.ID(len(f.Graph.Functions)) {
-		for _, call := range f.Graph.Functions[id].Calls {
-			f.callers[call.To] = append(f.callers[call.To], site{id, call.At.Address})
-		}
-		for _, s := range f.Graph.Functions[id].Sites {
-			if s.Rule.IsGuess() && isSeen[s.Targets] {
-				continue
-			}
-			for _, to := range f.Graph.Set(s.Targets) {
-				if s.Rule.IsGuess() {
-					f.isGuessed[to], isSeen[s.Targets] = true, true
-				} else {
-					f.callers[to] = append(f.callers[to], site{id, s.At.Address})
-				}
-			}
-		}
-	}
-}
-
-// targetsAt returns what the call at a site may reach, unless that is a guess.
-func (f *finder) targetsAt(s site) (targets []graph.ID) {
-	function := &f.Graph.Functions[s.function]
-	for _, call := range function.Calls {
-		if call.At.Address == s.at {
-			targets = append(targets, call.To)
-		}
-	}
-	for _, other := range function.Sites {
-		if other.At.Address == s.at && !other.Rule.IsGuess() {
-			targets = append(targets, f.Graph.Set(other.Targets)...)
-		}
-	}
-	slices.Sort(targets)
-	return slices.Compact(targets)
-}
-
-// isEnteredUnseen reports whether a function may be called in some way that is not among its callers.
-func (f *finder) isEnteredUnseen(id graph.ID) bool {
-	function := &f.Graph.Functions[id]
-	isHandler := f.Graph.Vectors != nil && slices.ContainsFunc(f.Graph.Vectors.Vectors, func(v graph.Vector) bool { return v.Handler == id })
-	if isHandler || function.Name == "main" || (function.Place.InCode && function.Place.Address == f.Program.Entry()&^f.Convention.CodeBit) {
-		return true
-	}
-	if takers, isShared := f.Takers(id); takers == nil && !isShared {
-		return false
-	}
-	return f.isGuessed[id] || !slices.ContainsFunc(f.callers[id], f.isIndirect)
-}
-
-func (f *finder) isIndirect(s site) bool {
-	return slices.ContainsFunc(f.Graph.Functions[s.function].Sites, func(other graph.Site) bool { return other.At.Address == s.at })
 }

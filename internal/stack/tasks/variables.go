@@ -8,11 +8,8 @@ import (
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
 
-// The limits of the survey: the bytes of code of a program that has one, and the steps of each function.
-const (
-	largestSurveyed = 4 << 20
-	surveySteps     = 300_000
-)
+// surveySteps is the most for one function.
+const surveySteps = 100_000
 
 // variables is what a run of every function has shown of the program's variables. A pointer to one is followed into the
 // functions that it is passed to, but not through memory, so whatever rests on this is assumed.
@@ -43,11 +40,7 @@ func (f *finder) readVariables() bool {
 		return f.variables.byStart != nil
 	}
 	f.variables = &variables{finder: f}
-	bytes := 0
-	for id := range graph.ID(len(f.Graph.Functions)) {
-		bytes += f.Size(id)
-	}
-	if bytes > largestSurveyed {
+	if f.mostEffort < readsVariables {
 		return false
 	}
 	f.variables.byStart = map[uint64]*variable{}

@@ -187,7 +187,11 @@ func (p *Path) absorb(other *Path) {
 	for _, c := range slices.Backward(changed) {
 		p.put(c.span, c.Value)
 	}
-	for _, s := range other.escaped {
+	same := 0
+	for same < min(len(p.escaped), len(other.escaped)) && p.escaped[same] == other.escaped[same] {
+		same++
+	}
+	for _, s := range other.escaped[same:] {
 		if !slices.Contains(p.escaped, s) {
 			p.escaped = append(slices.Clip(p.escaped), s)
 		}
