@@ -45,6 +45,8 @@ type Processor struct {
 
 	// MayBeCortexM says that a file with no operating system may have a Cortex-M's vector table.
 	MayBeCortexM bool
+	// HasTrapVector says that traps push nothing, and go to the code that insn.TrapVector points at.
+	HasTrapVector bool
 	// IsBaselineCortexM says that the build attributes name ARMv6-M or ARMv8-M Baseline.
 	IsBaselineCortexM bool
 	// LogsCallAddresses says that ESP-IDF's backtraces give an address in each call, and not its return address.

@@ -11,6 +11,8 @@ type context struct {
 	pushed    int64  // by a call instruction
 	registers int    // that outlast an instruction, None included
 
+	startsTask bool // see Function
+
 	earlier  earlierPass
 	inlined  inlinedCalls
 	observer observer // nil in an ordinary walk

@@ -104,6 +104,9 @@ func (c *control) step(s *state, next uint64) (goesOn bool) {
 	if in.Guard != insn.Always {
 		return c.stepGuarded(s, next)
 	}
+	if c.HasKernel && c.handsOver(next) {
+		return false
+	}
 	c.tell(s, Execute)
 	c.transfer.execute(s, in)
 	if in.Flow != insn.Next {

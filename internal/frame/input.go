@@ -77,6 +77,8 @@ type Function struct {
 	Labels []uint64 // places inside that data points at
 	// Arguments, if not nil, is what one caller passes.
 	Arguments *Arguments
+	// StartsTask says that it is a kernel's, and that its supervisor call never returns.
+	StartsTask bool
 	// IsOptimistic keeps to the runs in which no pointer changes a slot of the frame. It shows what can happen, not all that can.
 	IsOptimistic bool
 }
@@ -116,6 +118,8 @@ type Convention struct {
 	InitialSP uint64
 	// ExceptionReturn, if not 0, is the least of the addresses by which a handler returns: a Cortex-M's EXC_RETURN.
 	ExceptionReturn uint64
+	// HasKernel says that a Cortex-M image has an RTOS, whose start never returns: see Result.HandsOver.
+	HasKernel bool
 	// GOT, if not 0, is the address from which position-independent code may count those of functions.
 	GOT uint64
 	// Watched are the addresses that go into Result.PassedOn.

@@ -33,6 +33,9 @@ type Result struct {
 	// ReturnEscapes says that it stores its return address outside the stack, and so may return by it a second time.
 	ReturnEscapes bool
 
+	// HandsOver says that a path was taken to end where a supervisor call starts the first task.
+	HandsOver bool
+
 	Writes   insn.RegSet
 	Saves    insn.RegSet // the registers that it saves and restores
 	Clobbers insn.RegSet // those of Writes that it should have saved, and did not

@@ -136,6 +136,7 @@ func (w *Walker) pass(f *Function) Result {
 
 func (w *Walker) reset(f *Function) {
 	w.context.edge, w.context.inst = edge{}, &w.control.undecoded
+	w.context.startsTask = f.StartsTask
 	w.context.inlined.reset()
 	w.body.reset(f)
 	w.domain.reset()

@@ -74,6 +74,10 @@ func (c *rootChooser) rootOfTask(t *graph.Task, root bound.Root) bound.Root {
 	start := graph.Function{Name: "(task " + c.nameOfTask(t) + ")", Source: graph.FromCode, StartsTask: true, Reasons: slices.Clone(t.Reasons)}
 	if !root.HasExtra {
 		root.Extra, start.Reasons = t.Overhead, append(start.Reasons, t.OverheadReasons...)
+		root.Traps = g.Set(t.Trap)
+		if t.FloatingOverhead > 0 && !mayUseFPU(g, t) {
+			root.Extra -= t.FloatingOverhead
+		}
 	}
 	call := func(to graph.ID, context graph.ContextID, depth int64) {
 		start.Calls = append(start.Calls, graph.Call{To: to, Depth: depth, At: t.At})
@@ -149,6 +153,9 @@ func (c *rootChooser) holdToSizes(o *bound.Options) error {
 		if root.Task != nil && root.Task.Stack > 0 && root.Budget == nil {
 			root.Budget = &root.Task.Stack
 		}
+		if size := ownStackOf(g, root.Function); size > 0 && root.Budget == nil {
+			root.Budget = &size
+		}
 		root.NeedsBudget = root.Task != nil
 		isChecked = isChecked || root.NeedsBudget || root.Budget != nil
 	}
@@ -179,6 +186,9 @@ func mainStackSize(g *graph.Graph) int64 {
 	const largest = 1 << 30
 	if g.Vectors == nil || g.Symbol == nil {
 		return 0
+	}
+	if g.Vectors.Size > 0 {
+		return g.Vectors.Size
 	}
 	for _, ends := range [][2]string{
 		{"__StackTop", "__StackLimit"}, {"_estack", "_sstack"}, {"__stack_end__", "__stack_start__"}, {"_stack_start", "_stack_end"},

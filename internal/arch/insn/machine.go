@@ -14,6 +14,8 @@ type Set struct {
 	// In them a Clobber, or a Store with Dst None, gives a number that carries no address.
 	// What the handler of a Trap does is left out.
 	Moves func(out []Op, in *Inst, code []byte, address uint64, mode Mode) []Op
+	// Control describes the instruction at the start of code, if it uses a control register. It is nil in most sets.
+	Control func(code []byte) (Control, bool)
 
 	Alignment int    // of instructions
 	CodeBit   uint64 // set in pointers to its code: 1 for Thumb

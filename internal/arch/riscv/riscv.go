@@ -44,7 +44,7 @@ func Machine(wordSize int, arch string) *insn.Machine {
 		preserved |= insn.Regs(saved(n))
 	}
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "RISC-V", Decode: set.decode, Moves: set.moves, Alignment: 2, CallLengths: []int{4, 2}},
+		Set:           &insn.Set{Name: "RISC-V", Decode: set.decode, Moves: set.moves, Control: controlAccess, Alignment: 2, CallLengths: []int{4, 2}},
 		WordSize:      wordSize,
 		Registers:     32,
 		SP:            sp,

@@ -54,7 +54,12 @@ type Root struct {
 	// Task, if not nil, is the one that runs Function. Its stack then starts with the function Start, which leads there.
 	Task  *graph.Task
 	Start graph.ID
+	// Traps are the functions of which one may run on top of any point of the task.
+	Traps []graph.ID
 }
+
+// Starts returns the First function and the Traps.
+func (root Root) Starts() []graph.ID { return append([]graph.ID{root.First()}, root.Traps...) }
 
 // First returns the function whose paths, total and findings are the root's.
 func (root Root) First() graph.ID {
@@ -150,6 +155,9 @@ func (r *Result) rootNodes() []node {
 	nodes := make([]node, len(r.Roots))
 	for i, root := range r.Roots {
 		nodes[i] = node(root.First())
+		for _, trap := range root.Traps {
+			nodes = append(nodes, node(trap))
+		}
 	}
 	return nodes
 }
@@ -157,8 +165,8 @@ func (r *Result) rootNodes() []node {
 // findEntryDepths goes through the components callers first. Depth gained inside one is not counted.
 func (r *Result) findEntryDepths() {
 	r.entry = slices.Repeat([]int64{unreached}, r.net.size())
-	for _, root := range r.Roots {
-		r.entry[root.First()] = 0
+	for _, v := range r.rootNodes() {
+		r.entry[v] = 0
 	}
 	for _, members := range slices.Backward(r.components) {
 		depth := int64(unreached)
@@ -222,11 +230,23 @@ func (r *Result) Excludes(caller, callee graph.ID) (_ graph.Kind, found bool) {
 
 // Usage returns a root's Total and its Extra.
 func (r *Result) Usage(root Root) Usage {
-	u := Usage{Bytes: r.Total(root.First()) + root.Extra, Verdict: r.Verdict(root.First()), Budget: root.Budget, NeedsBudget: root.NeedsBudget}
+	u := Usage{Bytes: r.Total(root.First()) + r.Extra(root), Verdict: r.Verdict(root.First()), Budget: root.Budget, NeedsBudget: root.NeedsBudget}
 	if root.Task != nil {
 		u.Size = root.Task.Stack
 	}
+	for _, trap := range root.Traps {
+		u.Verdict = max(u.Verdict, r.Verdict(trap))
+	}
 	return u
+}
+
+// Extra returns what a root needs besides the worst path of its own code.
+func (r *Result) Extra(root Root) int64 {
+	var worst int64
+	for _, trap := range root.Traps {
+		worst = max(worst, r.Total(trap))
+	}
+	return root.Extra + worst
 }
 
 // LargestFrames returns up to n defined functions, reachable or not, largest Frame first.

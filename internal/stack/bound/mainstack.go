@@ -7,7 +7,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// MainStack is the worst case of a Cortex-M main stack: the code that runs from
+// MainStack is the worst case of the main stack of a Cortex-M, or of an RTOS on RISC-V: the code that runs from
 // reset, with one handler of each priority level on top of it.
 type MainStack struct {
 	Usage
@@ -16,8 +16,8 @@ type MainStack struct {
 	Handlers []graph.ID
 	// Skipped are the handlers that are left out on the user's word that they are never called.
 	Skipped []graph.ID
-	// Prioritised are the handlers that share a level on the user's word.
-	Prioritised []graph.ID
+	// Prioritised are the handlers that share a level on the user's word, and PrioritisedByCode those that do by the program's.
+	Prioritised, PrioritisedByCode []graph.ID
 	// Spinning are the default handlers that count once, since they never return.
 	Spinning []graph.ID
 	// Omitted counts the levels that are left out because the processor has no more.
@@ -28,6 +28,7 @@ type MainStack struct {
 type Level struct {
 	Vector   graph.Vector
 	Priority *int64 // nil if it is fixed or not given, so the vector is a level of its own
+	FromCode bool   // the Priority is the register's value, as the code sets it
 	Bytes    int64  // with the exception frame and the root's Extra
 	Shared   int    // for one of MainStack.Spinning, how many vectors it stands for
 }
@@ -51,7 +52,29 @@ func ConfigurableVectors(g *graph.Graph, handler graph.ID) (count int) {
 	return count
 }
 
+// nestHandlers takes the worse of two times, if the kernel gives up the frames of the start-up: before it does, and after.
 func (r *Result) nestHandlers() *MainStack {
+	vectors := r.Graph.Vectors.Vectors
+	m := r.nest(func(v graph.Vector) bool { return v.OwnStack == 0 })
+	if !slices.ContainsFunc(vectors, func(v graph.Vector) bool { return v.IsLate }) {
+		return m
+	}
+	worst := r.nest(func(v graph.Vector) bool { return v.OwnStack == 0 && !v.IsLate })
+	if late := r.nest(func(v graph.Vector) bool { return v.OwnStack == 0 && v.Number != resetVector }); late.Bytes > worst.Bytes {
+		worst = late
+	}
+	m.Bytes, m.Levels, m.Omitted, m.Verdict = worst.Bytes, worst.Levels, worst.Omitted, max(m.Verdict, Assumed)
+	return m
+}
+
+// priority tells apart those that the user gives from those that the code sets, as their scales may differ.
+type priority struct {
+	value    int64
+	fromCode bool
+}
+
+// nest puts some of the vectors on top of one another.
+func (r *Result) nest(counts func(graph.Vector) bool) *MainStack {
 	roots := map[graph.ID]Root{}
 	for _, root := range r.Roots {
 		if root.Task != nil {
@@ -61,8 +84,11 @@ func (r *Result) nestHandlers() *MainStack {
 		roots[root.Function] = root
 	}
 	m := &MainStack{Usage: Usage{Budget: r.options.MainStackBudget, Size: r.options.MainStackSize}}
-	levelOf, listed := map[int64]int{}, map[graph.ID]bool{}
+	levelOf, listed := map[priority]int{}, map[graph.ID]bool{}
 	for _, vector := range r.Graph.Vectors.Vectors {
+		if !counts(vector) {
+			continue
+		}
 		handler, first := vector.Handler, !listed[vector.Handler]
 		listed[handler] = true
 		if r.options.NeverCalled[handler] {
@@ -81,10 +107,15 @@ func (r *Result) nestHandlers() *MainStack {
 			m.addSpinning(level)
 		} else if level.Priority == nil {
 			m.Levels = append(m.Levels, level)
-		} else if i, shared := levelOf[*level.Priority]; !shared {
-			levelOf[*level.Priority], m.Levels = len(m.Levels), append(m.Levels, level)
+		} else if i, shared := levelOf[level.priority()]; !shared {
+			levelOf[level.priority()], m.Levels = len(m.Levels), append(m.Levels, level)
 		} else {
 			m.share(i, level)
+		}
+	}
+	for i, level := range m.Levels {
+		if level.FromCode && !slices.Contains(m.PrioritisedByCode, level.Vector.Handler) { // nothing rests on it
+			m.Levels[i].Priority, m.Levels[i].FromCode = nil, false
 		}
 	}
 	m.keepWorst(r.Graph.Vectors.PriorityLevels)
@@ -105,8 +136,13 @@ func (r *Result) levelOf(vector graph.Vector, root Root) Level {
 	if vector.Number >= firstConfigurableVector {
 		level.Priority = root.Priority
 	}
+	if level.Priority == nil && vector.HasPriority {
+		level.Priority, level.FromCode = &vector.Priority, true
+	}
 	return level
 }
+
+func (l *Level) priority() priority { return priority{*l.Priority, l.FromCode} }
 
 // addSpinning gives one level to all the vectors of a handler that never returns.
 func (m *MainStack) addSpinning(level Level) {
@@ -116,7 +152,7 @@ func (m *MainStack) addSpinning(level Level) {
 		m.Levels[i].Shared++
 		return
 	}
-	level.Shared, level.Priority = 1, nil
+	level.Shared, level.Priority, level.FromCode = 1, nil, false
 	m.Levels, m.Spinning, m.Verdict = append(m.Levels, level), append(m.Spinning, handler), max(m.Verdict, Assumed)
 }
 
@@ -143,9 +179,13 @@ func (m *MainStack) keepWorst(most int) {
 // share keeps the worse of two handlers of one priority.
 func (m *MainStack) share(i int, other Level) {
 	m.Verdict = max(m.Verdict, Assumed)
+	sharing := &m.Prioritised
+	if other.FromCode {
+		sharing = &m.PrioritisedByCode
+	}
 	for _, handler := range [...]graph.ID{m.Levels[i].Vector.Handler, other.Vector.Handler} {
-		if !slices.Contains(m.Prioritised, handler) {
-			m.Prioritised = append(m.Prioritised, handler)
+		if !slices.Contains(*sharing, handler) {
+			*sharing = append(*sharing, handler)
 		}
 	}
 	if other.Bytes > m.Levels[i].Bytes {

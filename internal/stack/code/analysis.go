@@ -10,6 +10,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/status"
 )
 
@@ -35,6 +36,7 @@ type analysis struct {
 	unaligned []pointer         // those that count only if they lead to a known function
 	labels    []uint64          // the pointers that lead into the middle of a routine, sorted
 	vectors   *vectorTable
+	kernel    *rtos.Port // nil without an RTOS
 
 	stored           program.Ranges  // what should be constant but is seen to change
 	rom              map[uint64]bool // the addresses outside the file that its symbols name
@@ -132,6 +134,7 @@ func (a *analysis) describe(f *frame.Function, r *routine) {
 		f.Labels = append(f.Labels, a.labels[first:first+count]...)
 	}
 	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0]}
+	f.StartsTask = a.kernel != nil && r.isNamed(a.kernel.Starters...)
 	add(r)
 	for _, piece := range r.cold {
 		add(piece)

@@ -26,6 +26,10 @@ type builder struct {
 	types           func() *typeinfo.Program // reads them once
 	tables          tableReader
 	limitSearch     limitSearch
+	ports           *portView            // nil unless it is for a Cortex-M or has an RTOS
+	mayRun          []bool               // by function; set with ports
+	uncallable      []graph.ID           // see dropUncallable
+	traps           *traps               // nil unless it has an RTOS on RISC-V
 	withNeighbours  []siteWithNeighbours // for addArraysBeside, which needs the rest of the graph
 }
 
@@ -52,11 +56,14 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addVectors()
 	b.addThreadGaps(functions)
 	b.crossCheck(functions)
+	b.readPort(functions)
 	b.followPointers(functions)
 	b.resolveRemainingSites()
 	b.addArraysBeside()
+	b.dropUncallable()
 	b.assumeLazyImports()
 	b.findTasks(functions)
+	b.addOverheads()
 	b.addNotes(functions)
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}

@@ -128,5 +128,6 @@ func (a *analysis) findRoutines() (err error) {
 	a.findGlobalPointer()
 	a.findGOT()
 	a.findVectorTable()
+	a.findKernel()
 	return nil
 }

@@ -3,6 +3,7 @@ package code
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -30,7 +31,7 @@ func (b *builder) addVectors() {
 	}
 	isSecure := b.isSecure()
 	table := &graph.VectorTable{InitialSP: b.convention.InitialSP, PriorityLevels: mainlineLevels, IsBaseline: b.isBaseline()}
-	table.ExceptionFrame = b.exceptionFrame(isSecure, table.IsBaseline)
+	table.ExceptionFrame = exceptionFrame(isSecure, b.usesFPU(table.IsBaseline))
 	if table.IsBaseline {
 		table.PriorityLevels = baselineLevels
 	}
@@ -57,7 +58,6 @@ func (a *analysis) isBaseline() bool {
 
 // addRedirects adds each function that a handler sends the interrupted code to. It runs on top of that code, as a handler does.
 func (b *builder) addRedirects() {
-	const supervisorCall = 11
 	var handlers []graph.ID
 	for _, vector := range b.graph.Vectors.Vectors[1:] { // all but reset
 		handlers = append(handlers, vector.Handler)
@@ -103,11 +103,27 @@ func (b *builder) findSpinning() {
 	}
 }
 
-func (b *builder) exceptionFrame(isSecure, isBaseline bool) int64 {
-	// What only a pointer leads to may be a string that happens to decode.
-	usesFPU := slices.ContainsFunc(b.routines, func(r *routine) bool {
-		return r.result.FPU && (!r.isSpeculative || (!isBaseline && !r.isFalsePointer()))
-	})
+// usesFPU reports whether any floating-point instruction may run, and marks the functions that have one.
+func (b *builder) usesFPU(isBaseline bool) (uses bool) {
+	for _, r := range b.routines {
+		// What only a pointer leads to may be a string that happens to decode.
+		isReal := !r.isSpeculative || (!isBaseline && !r.isFalsePointer())
+		if r.result.FPU && r.id >= 0 {
+			b.graph.Functions[r.id].UsesFPU = !r.unwindsFPU()
+		}
+		uses = uses || (r.result.FPU && isReal && !r.unwindsFPU())
+	}
+	return uses
+}
+
+// unwindsFPU knows the routines by which libgcc's unwinder moves floating-point registers. They are in its builds
+// for processors with no FPU too, and run only to unwind a frame that has saved such registers.
+func (r *routine) unwindsFPU() bool {
+	name := r.name()
+	return strings.HasPrefix(name, "__gnu_Unwind_Save_VFP") || strings.HasPrefix(name, "__gnu_Unwind_Restore_VFP")
+}
+
+func exceptionFrame(isSecure, usesFPU bool) int64 {
 	size := int64(basicFrame + alignmentWord)
 	if usesFPU {
 		size += floatingFrame

@@ -27,10 +27,13 @@ func neverReturns(name string) bool {
 // Their behaviour mostly gives them away as well, but only after a first walk.
 func isHelper(name string) bool {
 	return slices.ContainsFunc([]string{
-		"__riscv_save_", "__riscv_restore_", "__gnu_thumb1_case_", "_call_via_", "OUTLINED_FUNCTION_",
+		"__riscv_save_", "__riscv_restore_", thumbCaseHelper, "_call_via_", "OUTLINED_FUNCTION_",
 		"__x86_indirect_thunk", "__x86_return_thunk", "__llvm_retpoline_", "__sse_savms64", "__sse_resms64", "__avx_savms64", "__avx_resms64",
 	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
+
+// thumbCaseHelper starts the names of the routines that jump by a table which follows the call to them.
+const thumbCaseHelper = "__gnu_thumb1_case_"
 
 // looksUpSymbols knows the functions that return the address of something in another file.
 func looksUpSymbols(name string) bool {

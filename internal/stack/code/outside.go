@@ -59,7 +59,8 @@ func (a *analysis) mayBeOutsideCode(pointer uint64) bool {
 func (a *analysis) findROM() {
 	rom := map[uint64]bool{}
 	for _, s := range a.symbols.Absolute() {
-		if a.mayBeOutsideCode(s.Address) {
+		isAssemblersConstant := s.File != "" && s.Type() == elf.STT_NOTYPE
+		if a.mayBeOutsideCode(s.Address) && !isAssemblersConstant {
 			rom[s.Address] = true
 		}
 	}

@@ -55,7 +55,7 @@ func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	if r.returns {
 		facts.Preserves &^= r.result.Clobbers
 	}
-	facts.MustInline = facts.MustInline || (trustBehaviour && r.breaksConvention())
+	facts.MustInline = facts.MustInline || (trustBehaviour && r.breaksConvention() && !a.isSwitcher(r))
 	return facts
 }
 

@@ -40,7 +40,7 @@ type Graph struct {
 
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
 	Differences []Difference // between the machine code and other sources
-	Vectors     *VectorTable // of a Cortex-M image
+	Vectors     *VectorTable // of a Cortex-M image, or of an RTOS on RISC-V
 	Entries     []ID         // the entry points of linked programs: the roots if there are no others
 
 	// Locate gives the source position of a code address. It may be nil.
@@ -69,6 +69,8 @@ type Function struct {
 	// StartsTask says that it is none of the program's, and only leads into a task.
 	StartsTask bool
 	Task       bool // the body of an Ada task, and so a default root
+
+	UsesFPU bool // on a Cortex-M, where that makes exception frames larger
 
 	Frame    int64 // the most that the function uses itself; with a gap, the known part
 	Source   Source
@@ -191,10 +193,12 @@ type Difference struct {
 	Outcome      string // why they differ, or that theirs was taken
 }
 
-// VectorTable is the exception table of a Cortex-M image.
+// VectorTable is the exception table of a Cortex-M image, or the entry point and the traps of an RTOS on RISC-V.
 type VectorTable struct {
 	InitialSP uint64
-	Vectors   []Vector // the filled ones, by number
+	// Size is that of the main stack, if the kernel has an array of its own for it, or else 0.
+	Size    int64
+	Vectors []Vector // the filled ones, by number
 	// ExceptionFrame is the most that the processor pushes on entry to a handler, alignment word included.
 	ExceptionFrame int64
 	// PriorityLevels is the most handlers that can be active at once, of those whose priority software sets.
@@ -210,10 +214,20 @@ type VectorTable struct {
 // NonSecureVector is the Number of a Vector that stands for all handlers on the non-secure side.
 const NonSecureVector = 0
 
+// TrapVector is the Number of a Vector that stands for all traps of RISC-V.
+const TrapVector = -1
+
 // Vector is an entry of a VectorTable.
 type Vector struct {
 	Number  int // 1 is reset, 2 NMI, 3 HardFault, 16 the first interrupt
 	Handler ID
+	// Priority is what the code stores in its priority register, less the subpriority, if it HasPriority.
+	Priority    int64
+	HasPriority bool
+	// IsLate says that it is taken only once the start-up code has given up its frames.
+	IsLate bool
+	// OwnStack, if not 0, is the size of the stack that it runs on, which is not the main one.
+	OwnStack int64
 }
 
 // Add appends a function.

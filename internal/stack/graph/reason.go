@@ -41,6 +41,7 @@ const (
 	TaskVariables    Kind = "task-variables" // the variables that describe a task are written only where that is seen
 	UserContext      Kind = "user-context"   // what a kernel of the configuration saves on a task's stack
 	UserPriority     Kind = "user-priority"
+	CodePriority     Kind = "code-priority" // the priorities that the code sets by constants hold whenever their handlers run
 	ClassHierarchy   Kind = "class-hierarchy"
 	StaticName       Kind = "static-name" // namesakes that may be weak are taken for statics
 	WeakKept         Kind = "weak-kept"   // no code outside the input overrides a weak function

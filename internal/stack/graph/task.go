@@ -21,6 +21,10 @@ type Task struct {
 	// Overhead is what the stack holds besides the frames of those functions: the exception frame, the saved context
 	// and the alignment.
 	Overhead int64
+	// FloatingOverhead is the part of that which only a task that uses the FPU needs.
+	FloatingOverhead int64
+	// Trap, if not zero, holds a function that may run on top of the task's code at any point, besides the Overhead.
+	Trap SetID
 	// OverheadReasons are what Overhead rests on, or a gap if it is not known. An extra in the configuration replaces both.
 	OverheadReasons []Reason
 	// Reasons are the task's other gaps and assumptions.

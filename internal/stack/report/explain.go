@@ -39,6 +39,8 @@ func Meaning(kind graph.Kind) string {
 		{graph.Unwinds, "the functions that you marked set the stack pointer only to that of a frame further out"},
 		{graph.Library, "these are the functions of the C and C++ libraries, and act as those are known to"},
 		{graph.UserPriority, "handlers that you gave one priority do not interrupt one another"},
+		{graph.CodePriority, "the priorities that the code sets by constants are set before these handlers run, and nothing else changes them"},
+		{graph.RTOS, "the kernel acts as it is known to"},
 		{graph.ClassHierarchy, "dispatching calls reach only the types in the input"},
 		{graph.StaticName, "functions of one name in several files are static, not weak (objects beside the .ci files would tell)"},
 		{graph.WeakKept, "no code outside the input overrides these weak functions (the linked program would tell)"},

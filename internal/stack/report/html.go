@@ -168,9 +168,9 @@ func (b *pageBuilder) addRoots() {
 		}
 	}
 	for i, root := range b.deepestFirst() {
-		part := pagePart{Function: b.number(b.firstShown(root)), Overhead: root.Extra}
-		if root.Extra > 0 {
-			part.Remarks = []string{fmt.Sprintf("+%d %s", root.Extra, strings.Trim(extraTitle(root), "()"))}
+		part := pagePart{Function: b.number(b.firstShown(root)), Overhead: b.result.Extra(root)}
+		if b.result.Extra(root) > 0 {
+			part.Remarks = []string{fmt.Sprintf("+%d %s", b.result.Extra(root), strings.Trim(extraTitle(root), "()"))}
 		}
 		added := add(b.rootTitle(root), b.result.Usage(root), part)
 		if isTask(root) {

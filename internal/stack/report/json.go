@@ -131,7 +131,7 @@ func (r *Report) jsonRoot(root bound.Root) jsonRoot {
 	if r.Abridges(root) {
 		r.addFindings(&j, r.result.Sample(root.First()), false)
 	} else {
-		r.addFindings(&j, r.result.Findings(root.First()), true)
+		r.addFindings(&j, r.result.Findings(root.Starts()...), true)
 	}
 	return j
 }
@@ -163,8 +163,8 @@ func (r *Report) jsonPath(root bound.Root) jsonRoot {
 	if truncated {
 		j.Path = append(j.Path, jsonStep{Function: restOfPath, Bytes: rest})
 	}
-	if root.Extra > 0 {
-		j.Path = append(j.Path, jsonStep{Function: extraTitle(root), Bytes: root.Extra})
+	if r.result.Extra(root) > 0 {
+		j.Path = append(j.Path, jsonStep{Function: extraTitle(root), Bytes: r.result.Extra(root)})
 	}
 	return j
 }

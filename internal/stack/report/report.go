@@ -193,6 +193,9 @@ func (r *Report) handlerAssumptions() (findings []bound.Finding) {
 		for _, id := range m.Prioritised {
 			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.UserPriority}, Function: id})
 		}
+		for _, id := range m.PrioritisedByCode {
+			findings = append(findings, bound.Finding{Reason: graph.Reason{Kind: graph.CodePriority}, Function: id})
+		}
 	}
 	return findings
 }

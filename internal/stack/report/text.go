@@ -101,8 +101,11 @@ func (r *Report) writeMainStack(w *bufio.Writer) {
 	if m == nil {
 		return
 	}
-	heading(w, "Main stack: %s bytes, %s, with an exception frame of %d for each nested handler",
-		Figure(m.Bytes, m.Verdict), m.Verdict, r.graph.Vectors.ExceptionFrame)
+	table, frames := r.graph.Vectors, ""
+	if table.ExceptionFrame > 0 {
+		frames = fmt.Sprintf(", with an exception frame of %d for each nested handler", table.ExceptionFrame)
+	}
+	heading(w, "Main stack: %s bytes, %s%s", Figure(m.Bytes, m.Verdict), m.Verdict, frames)
 	var rows [][]string
 	for _, group := range groupLevels(m.Levels) {
 		level, handler := group[0], group[0].Vector.Handler
@@ -110,7 +113,10 @@ func (r *Report) writeMainStack(w *bufio.Writer) {
 	}
 	columns(w, "  ", "rll", rows)
 	if m.Omitted > 0 {
-		line(w, "  The processor has %d priority levels, so the %d smallest handlers cannot nest with these.", r.graph.Vectors.PriorityLevels, m.Omitted)
+		line(w, "  The processor has %d priority levels, so the %d smallest handlers cannot nest with these.", table.PriorityLevels, m.Omitted)
+	}
+	if slices.ContainsFunc(table.Vectors, func(v graph.Vector) bool { return v.IsLate }) {
+		line(w, "  The kernel drops the frames of the start-up code, so this is the worse of before and after that.")
 	}
 }
 
@@ -118,6 +124,10 @@ func describeLevel(group []bound.Level) string {
 	switch {
 	case group[0].Vector.Number == graph.NonSecureVector:
 		return "with any secure entry function that it calls"
+	case group[0].Vector.Number == graph.TrapVector:
+		return "any trap"
+	case group[0].FromCode:
+		return fmt.Sprintf("the worst of those that the code sets to %#02x", *group[0].Priority)
 	case group[0].Shared > 1:
 		return fmt.Sprintf("%d vectors, counted once", group[0].Shared)
 	case group[0].Priority != nil:
@@ -186,8 +196,8 @@ func (r *Report) writePath(w *bufio.Writer, root bound.Root) {
 	if truncated {
 		rows = append(rows, []string{decimal(rest), restOfPath, "", "truncated: -v shows every step"})
 	}
-	if root.Extra > 0 {
-		rows = append(rows, []string{decimal(root.Extra), extraTitle(root)})
+	if r.result.Extra(root) > 0 {
+		rows = append(rows, []string{decimal(r.result.Extra(root)), extraTitle(root)})
 	}
 	columns(w, "  ", "rlll", rows)
 }

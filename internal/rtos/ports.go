@@ -1,0 +1,88 @@
+package rtos
+
+// Port is what the ports of a kernel have in common. What differs between them is read from their code.
+type Port struct {
+	RTOS Name
+	// Markers are variables, any of which shows that an image has the kernel.
+	Markers []string
+	// Switchers are the functions that move the stack pointer to start the kernel or to change tasks.
+	Switchers []string
+	// Starters are those whose supervisor call starts the first task, and so never returns.
+	Starters []string
+	// Trampoline, if not "", is called by a switcher only once that is on a task's stack.
+	Trampoline string
+
+	// SkipsTop says that a task starts at the aligned address below the last word of its stack, and not at its end.
+	SkipsTop bool
+	// Reserves are parts of a task's stack that some configurations keep for the kernel.
+	Reserves []Reserve
+	// KeepsTLSOnStack says that a task's thread-local variables are taken from its stack.
+	KeepsTLSOnStack bool
+	// SavesInControlBlock says that a Cortex-M's switch keeps the registers there, and not on the stack.
+	SavesInControlBlock bool
+	// CountsNesting says that a RISC-V trap moves to the interrupt stack unless it is on that already.
+	CountsNesting bool
+
+	// Dispatchers call the handlers that the array HandlerTable lists, the first of them straight from a vector.
+	// Nothing changes the table, unless the image has one of the TableWriters.
+	Dispatchers, TableWriters []string
+	HandlerTable              string
+
+	// InterruptStack, if the image has it, is the array that handlers run on, and InterruptStackSize a symbol whose value is
+	// its usable size. With StartsOnInterruptStack the start-up runs there too, and lets no handler run until it has left.
+	InterruptStack, InterruptStackSize string
+	StartsOnInterruptStack             bool
+}
+
+// Reserve applies if the image has all the Symbols.
+type Reserve struct {
+	Symbols []string
+	Bytes   int64 // or, if 0, the value of the first symbol
+	Purpose string
+}
+
+// Ports returns the kernels that switch tasks on bare hardware.
+func Ports() []Port {
+	return []Port{{
+		RTOS: FreeRTOS, Markers: []string{"pxCurrentTCB", "pxCurrentTCBs"},
+		Switchers: []string{
+			"prvPortStartFirstTask", "vPortStartFirstTask", "vStartFirstTask", "xPortStartFirstTask",
+			"prvRestoreContextOfFirstTask", "vRestoreContextOfFirstTask",
+		},
+		Starters: []string{"prvPortStartFirstTask", "vStartFirstTask"},
+		SkipsTop: true, KeepsTLSOnStack: true,
+		Reserves:       []Reserve{{Symbols: []string{"vApplicationStackOverflowHook"}, Bytes: 20, Purpose: "the overflow check"}},
+		InterruptStack: "xISRStack",
+	}, {
+		RTOS: ThreadX, Markers: []string{"_tx_thread_current_ptr"},
+		Switchers: []string{"_tx_thread_schedule", "_tx_thread_system_return", "_tx_thread_context_save", "_tx_thread_context_restore"},
+		SkipsTop:  true, CountsNesting: true,
+		Reserves: []Reserve{{Symbols: []string{"_tx_thread_stack_error_handler"}, Bytes: 16, Purpose: "stack checking"}},
+	}, {
+		RTOS: Zephyr, Markers: []string{"z_main_thread", "z_main_stack"},
+		Switchers: []string{
+			"z_arm_reset", "__start", "__initialize", "z_arm_prep_c", "z_prep_c", "z_arm_floating_point_init", "z_cstart", "arch_kernel_init",
+			"z_arm_interrupt_stack_setup", "switch_to_main_thread", "arch_switch_to_main_thread", "z_riscv_switch",
+		},
+		Trampoline: "z_thread_entry", KeepsTLSOnStack: true, SavesInControlBlock: true, CountsNesting: true,
+		Reserves: []Reserve{
+			{Symbols: []string{"CONFIG_STACK_SENTINEL"}, Bytes: 4, Purpose: "the sentinel"},
+			{Symbols: []string{"CONFIG_STACK_POINTER_RANDOM"}, Purpose: "the random offset"},
+			{Symbols: []string{"CONFIG_THREAD_USERSPACE_LOCAL_DATA"}, Bytes: 16, Purpose: "user mode's data"},
+			{Symbols: []string{"CONFIG_MPU_STACK_GUARD_MIN_SIZE_FLOAT", "CONFIG_FPU_SHARING"}, Purpose: "the larger guard of a thread that uses the FPU"},
+		},
+		Dispatchers: []string{"_isr_wrapper", "plic_irq_handler"}, HandlerTable: "_sw_isr_table",
+		TableWriters:   []string{"CONFIG_DYNAMIC_INTERRUPTS", "z_isr_install", "arch_irq_connect_dynamic"},
+		InterruptStack: "z_interrupt_stacks", InterruptStackSize: "CONFIG_ISR_STACK_SIZE", StartsOnInterruptStack: true,
+	}}
+}
+
+// PortOf returns nil for a kernel that is not among the Ports.
+func PortOf(name Name) *Port {
+	for _, p := range Ports() {
+		if p.RTOS == name {
+			return &p
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package stack
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// mayUseFPU reports whether a task reaches a floating-point instruction, or code that cannot be seen.
+func mayUseFPU(g *graph.Graph, t *graph.Task) bool {
+	if t.Entry == graph.NoFunction {
+		return true
+	}
+	isSeen, isSetSeen := map[graph.ID]bool{graph.NoFunction: true}, map[graph.SetID]bool{}
+	for work := []graph.ID{t.Entry, t.Trampoline}; len(work) > 0; work = work[1:] {
+		id := work[0]
+		if isSeen[id] {
+			continue
+		}
+		isSeen[id] = true
+		f := &g.Functions[id]
+		if f.UsesFPU || f.Source == graph.External || f.IsUnread || f.Has(graph.Undecodable) {
+			return true
+		}
+		for _, call := range f.Calls {
+			work = append(work, call.To)
+		}
+		for _, site := range f.Sites {
+			startsTask := id == t.Trampoline && slices.Contains(t.EntryCalls, site.At.Address)
+			if site.Rule == graph.Unresolved && !startsTask {
+				return true
+			}
+			if !startsTask && !isSetSeen[site.Targets] {
+				isSetSeen[site.Targets], work = true, append(work, g.Set(site.Targets)...)
+			}
+		}
+	}
+	return false
+}
+
+// ownStackOf returns the size of the stack that a kernel has for a handler alone, or 0.
+func ownStackOf(g *graph.Graph, id graph.ID) (size int64) {
+	for i := 0; g.Vectors != nil && i < len(g.Vectors.Vectors); i++ {
+		if vector := &g.Vectors.Vectors[i]; vector.Handler == id {
+			size = max(size, vector.OwnStack)
+		}
+	}
+	return size
+}

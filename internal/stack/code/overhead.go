@@ -1,0 +1,150 @@
+package code
+
+import (
+	"debug/elf"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// overhead is what a task's stack holds besides the frames of its own code.
+type overhead struct {
+	bytes    int64
+	floating int64 // of those, which a task that never uses the FPU is spared
+	parts    []string
+	reasons  []graph.Reason
+	trap     graph.SetID
+}
+
+func (o *overhead) add(bytes int64, purpose string) {
+	if bytes > 0 {
+		o.bytes, o.parts = o.bytes+bytes, append(o.parts, fmt.Sprintf("%d for %s", bytes, purpose))
+	}
+}
+
+func (o *overhead) doubt(detail string) {
+	o.reasons = append(o.reasons, graph.Reason{Kind: graph.MissingContext, Detail: detail})
+}
+
+// addOverheads gives the tasks of each kernel what its port takes from their stacks.
+func (b *builder) addOverheads() {
+	var onTask *graph.Function
+	if b.traps != nil {
+		onTask = new(b.addTraps())
+	}
+	byKernel := map[rtos.Name]*overhead{}
+	for i := range b.graph.Tasks {
+		task := &b.graph.Tasks[i]
+		facts := rtos.PortOf(task.RTOS)
+		if facts == nil {
+			continue
+		}
+		if byKernel[task.RTOS] == nil {
+			byKernel[task.RTOS] = b.overheadOf(facts, onTask)
+		}
+		o := byKernel[task.RTOS]
+		task.Overhead, task.FloatingOverhead, task.OverheadReasons, task.Trap = o.bytes, o.floating, slices.Clone(o.reasons), o.trap
+	}
+}
+
+func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function) *overhead {
+	o := &overhead{}
+	alignment := int64(8)
+	switch {
+	case b.vectors != nil:
+		b.addCortexMContext(o, facts)
+	case onTask != nil && len(onTask.Calls)+len(onTask.Sites) == 0:
+		alignment, o.reasons = 16, onTask.Reasons
+		o.add(onTask.Frame, "the saved context")
+	case onTask != nil:
+		alignment, o.trap = 16, b.graph.AddSet([]graph.ID{b.graph.Add(*onTask)})
+		o.parts = append(o.parts, "what "+onTask.Name+" needs")
+	default:
+		o.doubt("only ports for Cortex-M, with a vector table in the file, and for RISC-V are understood")
+	}
+	if facts.SkipsTop {
+		o.add(alignment, "alignment")
+	}
+	b.addReserves(o, facts, alignment)
+	if len(o.parts) > 0 {
+		detail := "a task's stack also holds " + strings.Join(o.parts, ", ")
+		if o.floating > 0 {
+			detail += fmt.Sprintf("; %d less if it never uses the FPU", o.floating)
+		}
+		o.reasons = append(slices.Clone(o.reasons), b.kernelAssumption(detail))
+	}
+	return o
+}
+
+// addCortexMContext measures each handler that may change tasks. At least one must be seen to save a whole context.
+func (b *builder) addCortexMContext(o *overhead, facts *rtos.Port) {
+	usesPSP := map[*routine]bool{}
+	reader := b.ports.reader(func(r *routine) bool {
+		usesPSP[r] = r.id >= 0 && b.usesControl(r, insn.ProcessStack)
+		return usesPSP[r]
+	})
+	table := b.graph.Vectors
+	var most, plain int64
+	isFound, skipsFPU, isRead := false, true, map[graph.ID]bool{}
+	for _, vector := range table.Vectors[1:] {
+		handler := &b.graph.Functions[vector.Handler]
+		if isRead[vector.Handler] || handler.Source != graph.FromCode || !reader.Program.Callee(handler.Place.Address).IsIrregular {
+			continue
+		}
+		isRead[vector.Handler] = true
+		found := reader.Switch(handler.Place.Address)
+		if !found.SetsPSP && found.Bytes == 0 {
+			continue
+		}
+		if found.Doubt != "" {
+			o.doubt(handler.Name + " is not understood: " + found.Doubt)
+		}
+		if found.SavesElsewhere && !facts.SavesInControlBlock && !found.SetsMPU {
+			o.doubt(handler.Name + " saves registers through a pointer that may lead to the task's stack")
+		}
+		most = max(most, found.Bytes)
+		if found.SkipsFPU {
+			plain = max(plain, found.PlainBytes)
+		} else {
+			plain, skipsFPU = max(plain, found.Bytes), skipsFPU && !found.Saves
+		}
+		isFound = isFound || (found.Saves && found.SetsPSP)
+	}
+	if !isFound {
+		o.doubt("no handler is seen to save a task's registers and set PSP")
+	}
+	o.add(table.ExceptionFrame, "the exception frame")
+	o.add(most, "the saved registers")
+	if isFound && skipsFPU {
+		o.floating = most - plain + table.ExceptionFrame - exceptionFrame(b.isSecure(), false)
+	}
+}
+
+func (b *builder) addReserves(o *overhead, facts *rtos.Port, alignment int64) {
+	for _, reserve := range facts.Reserves {
+		symbols := make([]*program.Symbol, len(reserve.Symbols))
+		for i, name := range reserve.Symbols {
+			symbols[i] = b.symbolOfSource(name)
+		}
+		switch {
+		case slices.Contains(symbols, nil):
+		case reserve.Bytes != 0:
+			o.add(reserve.Bytes, reserve.Purpose)
+		default:
+			o.add(roundUp(int64(uint32(symbols[0].Address)), alignment), reserve.Purpose)
+		}
+	}
+	for _, s := range b.program.File.Segments {
+		if s.Type == elf.PT_TLS && s.MemorySize > 0 && facts.KeepsTLSOnStack {
+			// Two words may come before the variables, and the block is aligned by itself.
+			o.add(roundUp(int64(uint32(s.MemorySize))+2*int64(b.word), alignment)+int64(uint32(s.Align)), "thread-local variables")
+		}
+	}
+}
+
+func roundUp(n, to int64) int64 { return (n + to - 1) / to * to }

@@ -1,0 +1,289 @@
+package port
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+)
+
+// The limits of a walk.
+const (
+	mostSteps   = 400_000
+	mostCallers = 8
+	mostTurns   = 512 // of a loop whose branch is decided: a Cortex-M has no more vectors
+	mostJoins   = 8   // before values are widened
+)
+
+// watcher is told what a walk meets.
+type watcher interface {
+	// enters reports whether to go into a function.
+	enters(s *state, target uint64) bool
+	// call is told of the others. A tail call counts, and the target of an indirect one is 0.
+	call(s *state, target uint64)
+	store(s *state, at value, size int, v value)
+	// control is told of a change to a control register, or returns the value that is read from one.
+	control(s *state, access insn.Control, operand value) value
+	// end is told of a path that returns from the code where the walk began.
+	end(s *state)
+}
+
+// ignoring is the methods that a watcher has no use for.
+type ignoring struct{}
+
+func (ignoring) enters(*state, uint64) bool                { return false }
+func (ignoring) call(*state, uint64)                       {}
+func (ignoring) store(*state, value, int, value)           {}
+func (ignoring) control(*state, insn.Control, value) value { return value{} }
+func (ignoring) end(*state)                                {}
+
+// walk follows every path from one place.
+type walk struct {
+	*Reader
+	watcher watcher
+	work    []*state
+	seen    map[place]*meeting
+	turns   map[place]int
+	callers map[caller]*caller
+	inst    insn.Inst
+	local   comparison // of the current instruction alone
+	steps   int
+
+	deepest [laterStack + 1]int64 // by origin: the least offset of the stack pointer
+	// isPartial says that some code could not be read, isUnfinished that a limit was met, and lostSP that
+	// the stack pointer moved by an unknown amount.
+	isPartial, isUnfinished, lostSP bool
+	movedStack                      bool // to another stack
+}
+
+type meeting struct {
+	*state
+	joins int
+}
+
+// run walks from an address, with the stack pointer at an origin.
+func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
+	w := &walk{Reader: r, watcher: observer, seen: map[place]*meeting{}, turns: map[place]int{}, callers: map[caller]*caller{}}
+	s := &state{place: place{at: entry}, slots: map[slot]value{}}
+	for reg := range r.Machine.Preserved.All() {
+		s.regs[reg] = value{origin: entryValue, offset: int64(reg)}
+	}
+	s.regs[r.Machine.SP] = value{origin: stack}
+	for w.work = []*state{s}; len(w.work) > 0; {
+		s, w.work = w.work[len(w.work)-1], w.work[:len(w.work)-1]
+		for w.step(s) {
+		}
+	}
+	return w
+}
+
+// step runs one instruction, and reports whether the path goes on.
+func (w *walk) step(s *state) bool {
+	if w.steps++; w.steps > mostSteps {
+		w.isUnfinished = true
+		return false
+	}
+	in, code := &w.inst, w.Program.Code(s.at)
+	if code == nil || !w.Machine.Decode(in, code, s.at, s.mode) {
+		w.isPartial = true
+		return false
+	}
+	next := s.at + uint64(in.Len)
+	runs, goesOn := w.decide(s, in.Guard)
+	if !goesOn {
+		return false
+	}
+	if !runs {
+		s.at, s.mode = next, in.NextMode
+		return true
+	}
+	w.local = comparison{}
+	w.execute(s, in, code)
+	if in.When != insn.Always {
+		return w.branch(s, next)
+	}
+	return w.follow(s, next)
+}
+
+// decide tells whether a condition of the flags holds. If that is not known it does on this path, and does not on a new one.
+func (w *walk) decide(s *state, when insn.Cond) (holds, goesOn bool) {
+	if when == insn.Always {
+		return true, true
+	}
+	if holds, isKnown := s.flags.holds(when); isKnown {
+		return holds, true
+	}
+	if s.assumed&^1 == when&^1 {
+		return s.assumed == when, true
+	}
+	if !w.meet(s) {
+		return false, false
+	}
+	other := s.clone()
+	s.assumed, other.assumed = when, when.Not()
+	other.at, other.mode = s.at+uint64(w.inst.Len), w.inst.NextMode
+	w.work = append(w.work, other)
+	return true, true
+}
+
+func (w *walk) branch(s *state, next uint64) bool {
+	flags := s.flags
+	if slices.ContainsFunc(w.inst.Ops, func(op insn.Op) bool { return op.Local }) {
+		flags = w.local
+	}
+	isTaken, isKnown := flags.holds(w.inst.When)
+	if !isKnown {
+		if !w.meet(s) {
+			return false
+		}
+		other := s.clone()
+		other.at, other.mode = next, w.inst.NextMode
+		w.work = append(w.work, other)
+	}
+	if isKnown && !isTaken {
+		s.at, s.mode = next, w.inst.NextMode
+		return true
+	}
+	return w.follow(s, next)
+}
+
+// meet joins a state with those that came to its place before, and reports whether it has anything new.
+func (w *walk) meet(s *state) bool {
+	sp := s.regs[w.Machine.SP]
+	s.sp = slot{origin: sp.origin, offset: sp.offset}
+	earlier := w.seen[s.place]
+	if earlier == nil {
+		w.seen[s.place] = &meeting{state: s.clone()}
+		return true
+	}
+	merge := join
+	if earlier.joins++; earlier.joins > mostJoins {
+		merge = widen
+	}
+	if !earlier.absorb(s, merge) {
+		return false
+	}
+	*s = *earlier.clone()
+	return true
+}
+
+func (w *walk) follow(s *state, next uint64) bool {
+	in := &w.inst
+	target, isDirect := in.Target, in.Via == insn.None
+	if via := s.regs[in.Via]; via.isConstant() && !isDirect {
+		target, isDirect = w.address(via)&^w.Machine.CodeBit, true
+	}
+	switch {
+	case in.Flow == insn.Next:
+		s.at, s.mode = next, in.NextMode
+		return true
+	case in.Flow == insn.Call && isDirect:
+		return w.call(s, target, next)
+	case in.Flow == insn.Call:
+		return w.passOver(s, 0, Callee{Preserves: w.Machine.Preserved}) && w.resume(s, next)
+	case in.Flow == insn.Jump && isDirect:
+		return w.jump(s, target)
+	case in.Flow == insn.Jump:
+		w.dispatch(s)
+		return w.passOver(s, 0, Callee{Preserves: w.Machine.Preserved}) && w.leave(s)
+	case in.Flow == insn.Return:
+		return w.leave(s)
+	case in.Flow == insn.Leave:
+		w.watcher.end(s)
+	}
+	return false
+}
+
+func (w *walk) call(s *state, target, next uint64) bool {
+	callee := w.Program.Callee(target)
+	if callee.Dispatches {
+		w.dispatch(s)
+		return false
+	}
+	if !callee.IsIrregular && !w.watcher.enters(s, target) {
+		return w.passOver(s, target, callee) && w.resume(s, next)
+	}
+	inner := caller{resume: next, outer: s.callers, depth: 1}
+	if s.callers != nil {
+		inner.depth += s.callers.depth
+	}
+	if inner.depth > mostCallers {
+		w.isUnfinished = true
+		return false
+	}
+	if w.callers[inner] == nil {
+		w.callers[inner] = &inner
+	}
+	s.regs[w.inst.Link] = value{}
+	s.at, s.mode, s.callers = target, 0, w.callers[inner]
+	return true
+}
+
+func (w *walk) jump(s *state, target uint64) bool {
+	if callee := w.Program.Callee(target); callee.IsEntry && !callee.IsIrregular && !w.watcher.enters(s, target) {
+		return w.passOver(s, target, callee) && w.leave(s)
+	}
+	if target <= s.at {
+		loop := place{at: s.at, callers: s.callers}
+		if w.turns[loop]++; w.turns[loop] > mostTurns && w.inst.Guard == insn.Always {
+			s.mode = endOfLoop
+			if !w.meet(s) {
+				return false
+			}
+		}
+	}
+	s.at, s.mode = target, 0
+	return true
+}
+
+// endOfLoop is no mode of a decoder. It keeps the meeting after a branch apart from that before it.
+const endOfLoop insn.Mode = 0xf0
+
+// dispatch starts a path at each place that a jump through a table may lead to.
+func (w *walk) dispatch(s *state) {
+	from := s.clone()
+	if !w.meet(from) {
+		return
+	}
+	for _, target := range w.Program.Cases(s.at) {
+		other := from.clone()
+		other.at, other.mode = target, 0
+		w.work = append(w.work, other)
+	}
+}
+
+// passOver takes a call as the calling convention has it, and reports whether it may return.
+func (w *walk) passOver(s *state, target uint64, callee Callee) bool {
+	w.watcher.call(s, target)
+	s.isExposed = s.isExposed || slices.ContainsFunc(w.Machine.Arguments, func(r insn.Reg) bool { return s.regs[r].isOnStack() })
+	w.clobber(s, callee.Preserves)
+	return !callee.NoReturn
+}
+
+// clobber is for other code that runs in between.
+func (w *walk) clobber(s *state, preserved insn.RegSet) {
+	for r := range insn.RegCount {
+		if !preserved.Has(r) && r != w.Machine.SP {
+			s.regs[r] = value{}
+		}
+	}
+	s.flags, s.assumed = comparison{}, insn.Always
+	if s.isExposed {
+		s.forgetNumbers()
+	}
+}
+
+// resume goes on after a call, unless the compiler knew that it does not return.
+func (w *walk) resume(s *state, at uint64) bool {
+	s.at, s.mode = at, 0
+	return w.Program.Code(at) != nil
+}
+
+func (w *walk) leave(s *state) bool {
+	inner := s.callers
+	if inner == nil {
+		w.watcher.end(s)
+		return false
+	}
+	s.callers = inner.outer
+	return w.resume(s, inner.resume)
+}
