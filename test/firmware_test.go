@@ -52,9 +52,8 @@ func TestFirmwareStaysWithinItsBound(t *testing.T) {
 	}
 
 	s.Write("no-priorities.toml", "")
-	sum += nested("TIMER1_IRQHandler")
-	if total := s.stackFigures("--config no-priorities.toml firmware.elf").MainStack; total.Verdict != "bound" || total.Bytes != sum {
-		t.Errorf("with every handler nested, the main stack is %d, %s; want %d, bound", total.Bytes, total.Verdict, sum)
+	if total := s.stackFigures("--config no-priorities.toml firmware.elf").MainStack; total.Verdict != "assumed" || total.Bytes != sum {
+		t.Errorf("with the priorities that the code sets, the main stack is %d, %s; want %d, assumed", total.Bytes, total.Verdict, sum)
 	}
 }
 

@@ -9,6 +9,8 @@ type Port struct {
 	Switchers []string
 	// Starters are those whose supervisor call starts the first task, and so never returns.
 	Starters []string
+	// Threads are the kernel's own functions that only ever run at the bottom of a task's stack.
+	Threads []string
 	// Trampoline, if not "", is called by a switcher only once that is on a task's stack.
 	Trampoline string
 
@@ -50,12 +52,14 @@ func Ports() []Port {
 			"prvRestoreContextOfFirstTask", "vRestoreContextOfFirstTask",
 		},
 		Starters: []string{"prvPortStartFirstTask", "vStartFirstTask"},
+		Threads:  []string{"prvIdleTask", "prvPassiveIdleTask", "prvTimerTask", "prvTaskExitError"},
 		SkipsTop: true, KeepsTLSOnStack: true,
 		Reserves:       []Reserve{{Symbols: []string{"vApplicationStackOverflowHook"}, Bytes: 20, Purpose: "the overflow check"}},
 		InterruptStack: "xISRStack",
 	}, {
 		RTOS: ThreadX, Markers: []string{"_tx_thread_current_ptr"},
 		Switchers: []string{"_tx_thread_schedule", "_tx_thread_system_return", "_tx_thread_context_save", "_tx_thread_context_restore"},
+		Threads:   []string{"_tx_thread_shell_entry", "_tx_timer_thread_entry"},
 		SkipsTop:  true, CountsNesting: true,
 		Reserves: []Reserve{{Symbols: []string{"_tx_thread_stack_error_handler"}, Bytes: 16, Purpose: "stack checking"}},
 	}, {
@@ -64,6 +68,7 @@ func Ports() []Port {
 			"z_arm_reset", "__start", "__initialize", "z_arm_prep_c", "z_prep_c", "z_arm_floating_point_init", "z_cstart", "arch_kernel_init",
 			"z_arm_interrupt_stack_setup", "switch_to_main_thread", "arch_switch_to_main_thread", "z_riscv_switch",
 		},
+		Threads:    []string{"z_thread_entry", "bg_thread_main", "work_queue_main"},
 		Trampoline: "z_thread_entry", KeepsTLSOnStack: true, SavesInControlBlock: true, CountsNesting: true,
 		Reserves: []Reserve{
 			{Symbols: []string{"CONFIG_STACK_SENTINEL"}, Bytes: 4, Purpose: "the sentinel"},

@@ -28,7 +28,7 @@ type MainStack struct {
 type Level struct {
 	Vector   graph.Vector
 	Priority *int64 // nil if it is fixed or not given, so the vector is a level of its own
-	FromCode bool   // the Priority is the register's value, as the code sets it
+	FromCode bool   // the Priority is the first of the Vector's
 	Bytes    int64  // with the exception frame and the root's Extra
 	Shared   int    // for one of MainStack.Spinning, how many vectors it stands for
 }
@@ -67,10 +67,10 @@ func (r *Result) nestHandlers() *MainStack {
 	return m
 }
 
-// priority tells apart those that the user gives from those that the code sets, as their scales may differ.
+// priority is what the handlers of a level share: one that the user gives, or those that the code sets. Their scales may differ.
 type priority struct {
-	value    int64
-	fromCode bool
+	given int64
+	set   string
 }
 
 // nest puts some of the vectors on top of one another.
@@ -84,7 +84,7 @@ func (r *Result) nest(counts func(graph.Vector) bool) *MainStack {
 		roots[root.Function] = root
 	}
 	m := &MainStack{Usage: Usage{Budget: r.options.MainStackBudget, Size: r.options.MainStackSize}}
-	levelOf, listed := map[priority]int{}, map[graph.ID]bool{}
+	levelOf, listed := map[priority][]int{}, map[graph.ID]bool{}
 	for _, vector := range r.Graph.Vectors.Vectors {
 		if !counts(vector) {
 			continue
@@ -107,10 +107,10 @@ func (r *Result) nest(counts func(graph.Vector) bool) *MainStack {
 			m.addSpinning(level)
 		} else if level.Priority == nil {
 			m.Levels = append(m.Levels, level)
-		} else if i, shared := levelOf[level.priority()]; !shared {
-			levelOf[level.priority()], m.Levels = len(m.Levels), append(m.Levels, level)
+		} else if key := level.priority(); len(levelOf[key]) < max(len(key.set), 1) { // as many can nest as they have priorities
+			levelOf[key], m.Levels = append(levelOf[key], len(m.Levels)), append(m.Levels, level)
 		} else {
-			m.share(i, level)
+			m.share(slices.MinFunc(levelOf[key], func(a, b int) int { return cmp.Compare(m.Levels[a].Bytes, m.Levels[b].Bytes) }), level)
 		}
 	}
 	for i, level := range m.Levels {
@@ -136,13 +136,18 @@ func (r *Result) levelOf(vector graph.Vector, root Root) Level {
 	if vector.Number >= firstConfigurableVector {
 		level.Priority = root.Priority
 	}
-	if level.Priority == nil && vector.HasPriority {
-		level.Priority, level.FromCode = &vector.Priority, true
+	if level.Priority == nil && vector.Priorities != "" {
+		level.Priority, level.FromCode = new(int64(vector.Priorities[0])), true
 	}
 	return level
 }
 
-func (l *Level) priority() priority { return priority{*l.Priority, l.FromCode} }
+func (l *Level) priority() priority {
+	if l.FromCode {
+		return priority{set: l.Vector.Priorities}
+	}
+	return priority{given: *l.Priority}
+}
 
 // addSpinning gives one level to all the vectors of a handler that never returns.
 func (m *MainStack) addSpinning(level Level) {

@@ -60,9 +60,9 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.followPointers(functions)
 	b.resolveRemainingSites()
 	b.addArraysBeside()
-	b.dropUncallable()
 	b.assumeLazyImports()
 	b.findTasks(functions)
+	b.dropUncallable(functions)
 	b.addOverheads()
 	b.addNotes(functions)
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {

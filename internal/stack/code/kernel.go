@@ -116,7 +116,8 @@ func (b *builder) resolveDispatchers(functions []*routine) {
 		if r == nil || r.id < 0 || pointer == 0 || slices.Contains(all, r.id) || r.isNamed(b.kernel.Dispatchers[0]) {
 			continue
 		}
-		if all = append(all, r.id); !r.isNamed(b.kernel.Dispatchers...) {
+		all = append(all, r.id)
+		if !r.isNamed(b.kernel.Dispatchers...) {
 			leaves = append(leaves, r.id)
 		}
 	}
@@ -144,7 +145,7 @@ func (b *builder) acceptThreadSwitches(functions []*routine) {
 		handlers = append(handlers, vector.Handler)
 	}
 	inHandler, inStart := b.reachedFrom(handlers), b.reachedFrom([]graph.ID{b.graph.Vectors.Vectors[0].Handler})
-	reader := b.ports.reader(nil)
+	reader := b.ports.reader(nil, nil)
 	for _, r := range functions {
 		f := &b.graph.Functions[r.id]
 		if r.result.HandsOver {
@@ -211,7 +212,7 @@ func (b *builder) resetsMSP(functions []*routine) (resets bool) {
 	view.known = map[uint64]uint64{vtor: b.vectors.start, b.vectors.start: b.convention.InitialSP}
 	for _, r := range functions {
 		if r.result.HandsOver && b.usesControl(r, insn.MainStack) {
-			if view.reader(nil).StackWrites(r.entry).MSP != b.convention.InitialSP {
+			if view.reader(nil, nil).StackWrites(r.entry).MSP != b.convention.InitialSP {
 				return false
 			}
 			resets = true
@@ -220,12 +221,20 @@ func (b *builder) resetsMSP(functions []*routine) (resets bool) {
 	return resets
 }
 
-// dropUncallable takes the entry point and the trap handlers from the targets that a pointer is guessed or seen to have.
-// Their addresses are taken to install them, or are plain numbers such as 0x80000000, and a call to one could not return.
-func (b *builder) dropUncallable() {
+// dropUncallable takes the entry point, the trap handlers and the kernel's own threads from the targets that a pointer is
+// guessed or seen to have. Their addresses are taken to install them, or are plain numbers such as 0x80000000.
+func (b *builder) dropUncallable(functions []*routine) {
+	if b.kernel == nil {
+		return
+	}
+	for _, r := range functions {
+		if r.isNamed(b.kernel.Threads...) {
+			b.uncallable = append(b.uncallable, r.id)
+		}
+	}
 	isUncallable := func(id graph.ID) bool { return slices.Contains(b.uncallable, id) }
 	for i, set := range b.graph.Sets {
-		if len(set) > 1 && slices.ContainsFunc(set, isUncallable) && !b.isTable(graph.SetID(i+1)) {
+		if slices.ContainsFunc(set, isUncallable) && !b.isTable(graph.SetID(i+1)) {
 			b.graph.Sets[i] = slices.DeleteFunc(slices.Clone(set), isUncallable)
 		}
 	}

@@ -83,11 +83,7 @@ func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function) *overhead
 
 // addCortexMContext measures each handler that may change tasks. At least one must be seen to save a whole context.
 func (b *builder) addCortexMContext(o *overhead, facts *rtos.Port) {
-	usesPSP := map[*routine]bool{}
-	reader := b.ports.reader(func(r *routine) bool {
-		usesPSP[r] = r.id >= 0 && b.usesControl(r, insn.ProcessStack)
-		return usesPSP[r]
-	})
+	reader := b.ports.reader(func(r *routine) bool { return r.id >= 0 && b.usesControl(r, insn.ProcessStack) }, nil)
 	table := b.graph.Vectors
 	var most, plain int64
 	isFound, skipsFPU, isRead := false, true, map[graph.ID]bool{}

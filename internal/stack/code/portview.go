@@ -23,8 +23,9 @@ func (a *analysis) newPortView() *portView {
 	return &portView{analysis: a, calling: a.callers(), cases: map[*routine][]uint64{}}
 }
 
-// reader returns one that goes into the routines for which a test holds, and into all that lead to them. The test may be nil.
-func (v *portView) reader(isIrregular func(*routine) bool) *port.Reader {
+// reader returns one that goes into the routines for which a test holds, and into those that lead to them by
+// the calls that another accepts. Both may be nil.
+func (v *portView) reader(isIrregular func(*routine) bool, counts func(frame.Call) bool) *port.Reader {
 	own := *v
 	own.irregular = map[*routine]bool{}
 	var work []*routine
@@ -36,8 +37,16 @@ func (v *portView) reader(isIrregular func(*routine) bool) *port.Reader {
 	for len(work) > 0 {
 		r := work[len(work)-1]
 		work = work[:len(work)-1]
-		if !own.irregular[r] {
-			own.irregular[r], work = true, append(work, v.calling[r]...)
+		if own.irregular[r] {
+			continue
+		}
+		own.irregular[r] = true
+		for _, caller := range v.calling[r] {
+			for i, call := range caller.result.Calls {
+				if caller.callees[i] == r && (counts == nil || counts(call)) {
+					work = append(work, caller)
+				}
+			}
 		}
 	}
 	return &port.Reader{Machine: v.convention.Machine, Program: &own}

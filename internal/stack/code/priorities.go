@@ -13,7 +13,7 @@ func (b *builder) addPriorities(functions []*routine) {
 		return
 	}
 	setters := slices.DeleteFunc(slices.Clone(functions), func(r *routine) bool { return !b.mayRun[r.id] || !b.mayReachControlSpace(r) })
-	reader := b.ports.reader(nil)
+	reader := b.ports.reader(nil, nil)
 	var all port.Priorities
 	for _, found := range readWithCallers(b, setters, func(entry uint64, enters func(uint64) bool) (*port.Priorities, bool) {
 		found := reader.Priorities(entry, enters)
@@ -23,7 +23,7 @@ func (b *builder) addPriorities(functions []*routine) {
 	}
 	for i := range b.graph.Vectors.Vectors {
 		vector := &b.graph.Vectors.Vectors[i]
-		vector.Priority, vector.HasPriority = all.Of(vector.Number)
+		vector.Priorities = string(all.Of(vector.Number))
 	}
 }
 

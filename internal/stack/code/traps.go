@@ -36,7 +36,7 @@ func (b *builder) findTraps(functions []*routine) {
 	}
 	reader := b.ports.reader(func(r *routine) bool {
 		return r.movesStack() || r.result.Has(frame.Unbalanced) || b.isSwitcher(r)
-	})
+	}, func(call frame.Call) bool { return call.Tail && call.Depth == 0 })
 	for _, address := range b.trapHandlers(functions) {
 		h := trapHandler{reader.Trap(address, b.kernel.CountsNesting), b.byEntry[address]}
 		if h.routine != nil && h.routine.id < 0 {
@@ -88,7 +88,8 @@ func (b *builder) firstStackSetter(start *routine) *routine {
 		if r == nil || r.id < 0 || seen[r] {
 			continue
 		}
-		if seen[r] = true; r.movesStack() {
+		seen[r] = true
+		if r.movesStack() {
 			return r
 		}
 		for i, call := range r.result.Calls {
@@ -106,7 +107,7 @@ func (b *builder) trapHandlers(functions []*routine) (handlers []uint64) {
 		vectors  []uint64
 		areKnown bool
 	}
-	reader := b.ports.reader(nil)
+	reader := b.ports.reader(nil, nil)
 	setters := slices.DeleteFunc(slices.Clone(functions), func(r *routine) bool { return !b.mayRun[r.id] || !b.usesControl(r, insn.TrapVector) })
 	for _, found := range readWithCallers(b, setters, func(entry uint64, enters func(uint64) bool) (answer, bool) {
 		vectors, areKnown := reader.TrapVectors(entry, enters)

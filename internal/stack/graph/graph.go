@@ -221,9 +221,8 @@ const TrapVector = -1
 type Vector struct {
 	Number  int // 1 is reset, 2 NMI, 3 HardFault, 16 the first interrupt
 	Handler ID
-	// Priority is what the code stores in its priority register, less the subpriority, if it HasPriority.
-	Priority    int64
-	HasPriority bool
+	// Priorities are the bytes that the code stores in its priority register, sorted and less the subpriority, or "" if they are not known.
+	Priorities string
 	// IsLate says that it is taken only once the start-up code has given up its frames.
 	IsLate bool
 	// OwnStack, if not 0, is the size of the stack that it runs on, which is not the main one.

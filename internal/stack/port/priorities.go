@@ -17,17 +17,25 @@ const (
 	resetControl = 0xe000_ed0c // AIRCR, which has the grouping
 )
 
-// setting is what the stores to one field agree on.
+// setting is the values that are stored in one field. Two are common: a kernel's default, and a driver's own.
 type setting struct {
-	value        uint8
-	isSet        bool
-	isConflicted bool // one of them is not constant, or two differ
+	values    []uint8
+	isUnknown bool // one is no constant
+}
+
+func settingOf(value uint64, isKnown bool) setting {
+	if !isKnown {
+		return setting{isUnknown: true}
+	}
+	return setting{values: []uint8{uint8(value)}}
 }
 
 func (s *setting) merge(other setting) {
-	s.isConflicted = s.isConflicted || other.isConflicted || (s.isSet && other.isSet && s.value != other.value)
-	if other.isSet {
-		s.value, s.isSet = other.value, true
+	s.isUnknown = s.isUnknown || other.isUnknown
+	for _, value := range other.values {
+		if !slices.Contains(s.values, value) {
+			s.values = append(s.values, value)
+		}
 	}
 }
 
@@ -47,17 +55,21 @@ func (p *Priorities) Merge(other *Priorities) {
 	p.grouping.merge(other.grouping)
 }
 
-// Of returns an exception's priority register without the bits of the subpriority, if all stores to it agree.
-func (p *Priorities) Of(number int) (priority int64, isKnown bool) {
-	if number >= len(p.byNumber) {
-		return 0, false
+// Of returns the values that an exception's priority register is given, sorted and without the bits
+// of the subpriority. It returns nil if it is given none, or one that is not constant.
+func (p *Priorities) Of(number int) (priorities []uint8) {
+	if number >= len(p.byNumber) || p.byNumber[number].isUnknown {
+		return nil
 	}
-	subpriorityBits := uint8(1)
-	if !p.grouping.isConflicted {
-		subpriorityBits += p.grouping.value
+	subpriorityBits := uint8(1) // the grouping that tells the most priorities apart
+	if !p.grouping.isUnknown && p.grouping.values != nil {
+		subpriorityBits += slices.Min(p.grouping.values)
 	}
-	s := p.byNumber[number]
-	return int64(s.value >> subpriorityBits << subpriorityBits), s.isSet && !s.isConflicted
+	for _, value := range p.byNumber[number].values {
+		priorities = append(priorities, value>>subpriorityBits<<subpriorityBits)
+	}
+	slices.Sort(priorities)
+	return slices.Compact(priorities)
 }
 
 // MayFormControlAddress reports whether an operation has a number from which code may reach those registers.
@@ -74,7 +86,7 @@ func (r *Reader) Priorities(entry uint64, enters func(target uint64) bool) *Prio
 	o := &priorityWatcher{Reader: r, filter: enters}
 	if r.run(entry, ownStack, o).isUnfinished {
 		o.spoil(0, len(o.found.byNumber))
-		o.found.grouping.isConflicted = true
+		o.found.grouping.isUnknown = true
 	}
 	return &o.found
 }
@@ -111,7 +123,7 @@ func (o *priorityWatcher) store(_ *state, at value, size int, v value) {
 		number, isPriority := exceptionAt(start + i)
 		if isKept := v.source == start && uint8(v.kept>>(8*i)) == 0xff; isPriority && !isKept {
 			isKnown := uint8(v.known>>(8*i)) == 0xff
-			o.found.byNumber[number].merge(setting{value: uint8(v.bits >> (8 * i)), isSet: isKnown, isConflicted: !isKnown})
+			o.found.byNumber[number].merge(settingOf(v.bits>>(8*i), isKnown))
 			o.found.IsVague = o.found.IsVague || !isKnown
 		}
 	}
@@ -140,7 +152,7 @@ func (o *priorityWatcher) storeIndexed(low, high uint64) {
 func (o *priorityWatcher) spoil(first, end int) {
 	o.found.IsVague = true
 	for i := first; i < end; i++ {
-		o.found.byNumber[i].isConflicted = true
+		o.found.byNumber[i].isUnknown = true
 	}
 }
 
@@ -150,6 +162,6 @@ func (o *priorityWatcher) storeGrouping(v value) {
 		return
 	}
 	isKnown := v.known&field == field
-	o.found.grouping.merge(setting{value: uint8(v.bits & field >> shift), isSet: isKnown, isConflicted: !isKnown})
+	o.found.grouping.merge(settingOf(v.bits&field>>shift, isKnown))
 	o.found.IsVague = o.found.IsVague || !isKnown
 }

@@ -33,7 +33,7 @@ type Call struct {
 // After its first move a handler may come back to a task's stack or go to another. Which it is cannot be seen,
 // so what it does from then on counts for both.
 func (r *Reader) Trap(handler uint64, countsNesting bool) Trap {
-	o := &trapWatcher{Reader: r}
+	o := &trapWatcher{Reader: r, countsNesting: countsNesting}
 	w := r.run(handler, taskStack, o)
 	saved := -min(w.deepest[taskStack], o.lowest)
 	t := Trap{Doubt: o.doubt, Moves: w.movedStack}
@@ -69,6 +69,8 @@ type trapWatcher struct {
 	calls  [laterStack + 1][]Call // by the origin of the stack pointer
 	lowest int64
 	doubt  string
+
+	countsNesting bool
 }
 
 func (o *trapWatcher) call(s *state, target uint64) {
@@ -89,7 +91,7 @@ func (o *trapWatcher) control(s *state, access insn.Control, operand value) valu
 		return value{}
 	}
 	s.enabledInterrupts = access.Change != insn.ClearsBits
-	if sp := s.regs[o.Machine.SP]; s.enabledInterrupts && sp.origin == taskStack && sp.offset < 0 {
+	if sp := s.regs[o.Machine.SP]; s.enabledInterrupts && sp.origin == taskStack && sp.offset < 0 && !o.countsNesting {
 		o.doubt = "it lets other interrupts nest"
 	}
 	return value{}

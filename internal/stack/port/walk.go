@@ -78,7 +78,8 @@ func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 
 // step runs one instruction, and reports whether the path goes on.
 func (w *walk) step(s *state) bool {
-	if w.steps++; w.steps > mostSteps {
+	w.steps++
+	if w.steps > mostSteps {
 		w.isUnfinished = true
 		return false
 	}
@@ -156,7 +157,8 @@ func (w *walk) meet(s *state) bool {
 		return true
 	}
 	merge := join
-	if earlier.joins++; earlier.joins > mostJoins {
+	earlier.joins++
+	if earlier.joins > mostJoins {
 		merge = widen
 	}
 	if !earlier.absorb(s, merge) {
@@ -224,7 +226,8 @@ func (w *walk) jump(s *state, target uint64) bool {
 	}
 	if target <= s.at {
 		loop := place{at: s.at, callers: s.callers}
-		if w.turns[loop]++; w.turns[loop] > mostTurns && w.inst.Guard == insn.Always {
+		w.turns[loop]++
+		if w.turns[loop] > mostTurns && w.inst.Guard == insn.Always {
 			s.mode = endOfLoop
 			if !w.meet(s) {
 				return false

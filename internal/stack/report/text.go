@@ -127,7 +127,8 @@ func describeLevel(group []bound.Level) string {
 	case group[0].Vector.Number == graph.TrapVector:
 		return "any trap"
 	case group[0].FromCode:
-		return fmt.Sprintf("the worst of those that the code sets to %#02x", *group[0].Priority)
+		values := fmt.Sprintf("% #x", group[0].Vector.Priorities)
+		return "the worst of those that the code sets to " + strings.ReplaceAll(values, " ", " or ")
 	case group[0].Shared > 1:
 		return fmt.Sprintf("%d vectors, counted once", group[0].Shared)
 	case group[0].Priority != nil:
