@@ -61,7 +61,7 @@ func (b *body) addCasts() {
 // shareArguments is for the pointers that code with no types is given.
 func (b *body) shareArguments(call int) {
 	for _, a := range b.Code.Calls[call].Arguments {
-		if !a.IsDoubtful {
+		if !a.IsDoubtful && !a.IsNull {
 			b.eachLeaf(a.Term, func(t lift.Term) {
 				b.placesOf(t, func(p members.Place, _ bool) { b.share(p.Type, 0) })
 			})

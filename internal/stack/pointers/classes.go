@@ -98,6 +98,7 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 	if words, _ := b.wordsAt(object); len(words) > 0 || object.From < lift.FirstVar || object.Stride != 0 {
 		return false
 	}
+	b.isByClasses[v] = b.isVirtualCall(v, object)
 	pointer, hasClass := b.variable(object.From), false
 	loadSlots := func(elements set) {
 		for e := range elements.from(b.firstLocation).all() {
@@ -112,7 +113,7 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 	}
 	b.ifNoClass = append(b.ifNoClass, func() {
 		switch {
-		case !b.isVirtualCall(v, object):
+		case !b.isByClasses[v]:
 			b.loadAsFlow(v, to, false)
 		case !hasClass:
 			b.loadSlot(base{}, slot, to)

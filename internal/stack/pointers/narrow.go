@@ -14,13 +14,8 @@ func (t *typedSolver) isLost(elements set) bool {
 }
 
 // followedIn returns the functions of a set that are there as more than twins.
-func (t *typedSolver) followedIn(elements set) (ids []graph.ID) {
-	for e := range elements.between(firstFunction, t.firstLocation).all() {
-		if e == e.plain() {
-			ids = append(ids, t.flow.functionOf(e))
-		}
-	}
-	return sortedSet(ids)
+func (t *typedSolver) followedIn(elements set) []graph.ID {
+	return sortedSet(t.flow.plainFunctionsIn(nil, elements))
 }
 
 // narrow takes out of an answer the targets that types rule out. It keeps those that were seen to reach
@@ -33,6 +28,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 	if b.isOfKind(c.Pointer, lift.Load) {
 		address := b.Code.Vars[c.Pointer.From].Address
 		_, isVirtual = b.overrides(address)
+		isVirtual = isVirtual || b.isByClasses[c.Pointer.From]
 		if words, isWhole := b.wordsAt(address); isWhole && len(words) == 1 && words[0].Member != nil {
 			a.member, prototype = words[0].Name, words[0].Prototype
 		}

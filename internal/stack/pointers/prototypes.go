@@ -33,7 +33,9 @@ func (t *typedSolver) fits(id graph.ID, prototype *ctype.Type) bool {
 func (t *typedSolver) hasPrototype(id graph.ID, prototype *ctype.Type) bool {
 	f := &t.flow.functions[id]
 	return prototype == nil || prototype.Variadic || !f.hasTypes() ||
-		slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool { return !r.HasPrototype || t.index.Fits(r.Parameters, prototype) })
+		slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool {
+			return !r.HasPrototype || t.index.Fits(r.Result, r.Parameters, prototype)
+		})
 }
 
 // noteCast lets a function fit every prototype, if its address is put in a word that is declared only with others than its own.

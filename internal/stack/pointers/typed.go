@@ -80,6 +80,7 @@ type body struct {
 	callResults  [][lift.ResultCount]*node
 	callPointers []*node
 	methodLoads  map[lift.Var][]ctype.ID // see findMethodLoads
+	isByClasses  map[lift.Var]bool       // see loadByClasses
 	statusWords  []lift.Term             // see isInFirstFrame
 	constructed  []lift.Term             // see getsVTable
 	classes      map[lift.Term]set       // see passClasses
@@ -126,7 +127,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		t.take(id, origin{kind: graph.Relative, node: t.loose})
 	}
 	for i := range s.functions {
-		if f := &s.functions[i]; f.IsTaken && !f.IsHandler {
+		if f := &s.functions[i]; f.IsTaken && !f.IsHandler && (f.Code == nil || !t.isLabel(t.Graph.Functions[i].Place.Address)) {
 			t.take(f.id, origin{kind: graph.Fits, node: t.taken})
 		}
 	}
@@ -161,6 +162,7 @@ func (t *typedSolver) newBody(f *function) *body {
 		typing: t.newTyping(f), vars: make([]*node, len(code.Vars)), mangled: make([]*node, len(code.Vars)),
 		callResults: make([][lift.ResultCount]*node, len(code.Calls)), callPointers: make([]*node, len(code.Calls)),
 		classes: map[lift.Term]set{},
+		isByClasses: map[lift.Var]bool{},
 	}
 	for v, d := range code.Vars {
 		if d.Kind == lift.Parameter {

@@ -105,6 +105,9 @@ func (b *body) returnsArgument(index int) (isLeft bool) {
 
 func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
 	a := c.Argument(p.place)
+	if a != nil && a.IsNull {
+		return
+	}
 	if words, _ := b.parameterWords(callee.function, p.place); a != nil && !a.IsDoubtful && len(words) > 0 {
 		if id, isFunction := b.functionIn(a.Term); isFunction && !slices.ContainsFunc(words, isCode) {
 			b.flowInto(a.Term, b.loose) // it is passed as a pointer to data

@@ -76,6 +76,9 @@ func (t *typedSolver) isDeclared(a *area) bool {
 }
 
 func (b *body) addStore(s *lift.Store) {
+	if s.IsNull {
+		return
+	}
 	words, isWhole := b.wordsAt(s.Address)
 	if int64(s.Size) == b.word && (!s.IsDirect || len(words) > 0) {
 		b.storeClasses(s.Address, s.Value, words)
@@ -84,7 +87,7 @@ func (b *body) addStore(s *lift.Store) {
 	switch {
 	case value == nil:
 	case s.IsPush && b.isOfKind(s.Value, lift.Parameter):
-	case s.IsDirect && !b.mayBeVariable(s.Address.Offset, s.IsPush):
+	case s.IsDirect && !b.mayBeVariable(s.Address.Offset, s.IsPush) && !b.mayBeInTemporary(s):
 	case int64(s.Size) < b.word:
 		if s.Value.Flags&lift.Mangled != 0 && !s.IsDirect {
 			b.storePiece(words)
@@ -102,7 +105,7 @@ func (b *body) strayOf(s *lift.Store, words []members.Word, isWhole bool) *node 
 	switch {
 	case b.isInFirstFrame(s):
 		return b.newNode()
-	case isWhole && s.Value.From != lift.Constant && !s.IsDirect && !slices.ContainsFunc(words, mayBeFunction):
+	case isWhole && b.isOfKind(s.Value, lift.Union) && !slices.ContainsFunc(words, func(w members.Word) bool { return w.Target == ctype.None }):
 		return b.newNode() // it is a pointer to a struct, whatever else its register may have held
 	case s.IsDirect && len(words) == 0 && b.isNumberParameter(s.Value):
 		return b.numbers
@@ -156,8 +159,14 @@ func (b *body) mayBeVariable(offset int64, isPushed bool) bool {
 		return isExposed && !isPushed
 	}
 	start, isTyped := b.Code.Exposed[i-1], false
-	b.placesOf(lift.Term{From: lift.Frame, Offset: start}, func(members.Place, bool) { isTyped = true })
+	b.placesOf(lift.Term{From: lift.Frame, Offset: start}, func(_ members.Place, isDeclared bool) { isTyped = isTyped || isDeclared })
 	return !isTyped && offset-start < largest
+}
+
+// mayBeInTemporary reports whether a store puts a function in the frame where a struct may lie that no variable describes.
+func (b *body) mayBeInTemporary(s *lift.Store) bool {
+	_, isFunction := b.functionIn(s.Value)
+	return isFunction && !s.IsPush && len(b.Code.Exposed) > 0 && s.Address.Offset > b.Code.Exposed[0]
 }
 
 // store puts a value in the members or the variable at an address. If it may be neither, its functions go to the node stray.
@@ -184,7 +193,24 @@ func (b *body) store(address lift.Term, value, stray *node) {
 	}
 	if !isKept || !isWhole {
 		b.filterInto(value, stray, plainFunctions)
+	} else if slices.ContainsFunc(words, isMember) {
+		b.storeMisfits(value, words, stray)
 	}
+}
+
+// storeMisfits allows for a struct that is cast to another where no variable shows it. A function that
+// goes to a member which is not declared for it may really go to a member of that other struct.
+func (b *body) storeMisfits(value *node, words []members.Word, stray *node) {
+	b.noteEdge(value, stray)
+	b.eachFunction(value, func(id graph.ID, e element) {
+		isMeant := func(w members.Word) bool {
+			isVoidPointer := isCode(w) && !w.IsNumber && w.Prototype == nil
+			return (w.Prototype != nil && b.hasPrototype(id, w.Prototype)) || (isVoidPointer && !b.Types.UsesCTF)
+		}
+		if e == e.plain() && !slices.ContainsFunc(words, isMeant) {
+			b.put(stray, e)
+		}
+	})
 }
 
 // storeAmong is for a word that is declared with several prototypes, in a union or in a slot that variables

@@ -234,6 +234,9 @@ func (t *typedSolver) placesPassed(calls []directCall, place lift.Place) (agreed
 		if caller == nil || a == nil {
 			return nil
 		}
+		if a.IsNull {
+			continue
+		}
 		agrees := true
 		caller.eachLeaf(a.Term, func(leaf lift.Term) {
 			var own []members.Place
@@ -268,7 +271,7 @@ func (s *typedSolver) resultTypes(f *function) (types []ctype.ID) {
 func (y *typing) eachUse(visit func(t lift.Term, as ctype.ID, at uint64)) {
 	for i := range y.Code.Calls {
 		for _, a := range y.Code.Calls[i].Arguments {
-			if callee := y.callees[i]; callee != nil && !a.IsDoubtful {
+			if callee := y.callees[i]; callee != nil && !a.IsDoubtful && !a.IsNull {
 				for _, id := range y.parameterTypes(callee, a.Place) {
 					visit(a.Term, id, y.Code.Calls[i].At)
 				}
@@ -279,10 +282,11 @@ func (y *typing) eachUse(visit func(t lift.Term, as ctype.ID, at uint64)) {
 		visit(y.Code.Results[0], id, 0)
 	}
 	for _, store := range y.Code.Stores {
-		if store.IsDirect || int64(store.Size) != y.word {
+		if store.IsDirect || store.IsNull || int64(store.Size) != y.word {
 			continue
 		}
-		if words, isWhole := y.wordsAt(store.Address); isWhole && len(words) == 1 && words[0].Target != ctype.None {
+		words, isWhole := y.wordsAt(store.Address)
+		if isWhole && words[0].Target != ctype.None && !slices.ContainsFunc(words, func(w members.Word) bool { return w.Target != words[0].Target }) {
 			visit(store.Value, words[0].Target, store.At)
 		}
 	}

@@ -29,7 +29,7 @@ type store struct {
 	at             uint64
 	address, value value
 	size           uint8
-	isPush         bool
+	isPush, isNull bool
 }
 
 type blockCopy struct {
@@ -45,8 +45,8 @@ type call struct {
 
 type argument struct {
 	value
-	place      Place
-	isDoubtful bool
+	place              Place
+	isDoubtful, isNull bool
 }
 
 func (e *effects) reset() {
@@ -87,7 +87,7 @@ func (l *Lifter) store(to, v value, size uint8) {
 		to, v = used(to), used(v)
 	}
 	if v.id != saved && v != (value{}) {
-		l.stores = append(l.stores, store{l.at, to, v, size, to.id == frameBase && l.inst.Writes(l.SP)})
+		l.stores = append(l.stores, store{l.at, to, v, size, to.id == frameBase && l.inst.Writes(l.SP), l.isNull(v)})
 	}
 }
 
@@ -221,7 +221,7 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 		isScratch := !l.Preserved.Has(r) && r != l.Link && r != l.GlobalPointer
 		if isScratch || (c.Kind == Unread && r != l.SP) {
 			isDoubtful := c.Kind != Unread && (l.stale.Has(r) || !usual.Has(r) || r == step.Via)
-			l.addArgument(argument{l.regs[r], Place(r), isDoubtful})
+			l.addArgument(argument{l.regs[r], Place(r), isDoubtful, l.isNull(l.regs[r])})
 		}
 	}
 	c.SP = step.SP
@@ -247,7 +247,7 @@ func (l *Lifter) addStackArguments(sp int64) {
 		isDoubtful = isDoubtful || !c.isUnread || c.id == saved || c.offset > next+l.word // an argument may be aligned
 		next = c.offset + l.word
 		if c.isUnread || c.offset >= 0 {
-			l.addArgument(argument{c.value, OnStack + Place((c.offset-sp)&^(l.word-1)), isDoubtful})
+			l.addArgument(argument{c.value, OnStack + Place((c.offset-sp)&^(l.word-1)), isDoubtful, l.isNull(c.value)})
 		}
 	}
 }

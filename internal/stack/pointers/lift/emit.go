@@ -66,7 +66,9 @@ func (e *evaluator) emitStore(s store) {
 	if step, isCursor := e.stepOfCursor(s, terms); isCursor {
 		v = e.single(step)
 	}
-	e.out.Stores = append(e.out.Stores, Store{At: s.at, Address: e.operand(s.address), Value: v, Size: s.size, IsDirect: isDirect, IsPush: s.isPush})
+	e.out.Stores = append(e.out.Stores, Store{
+		At: s.at, Address: e.operand(s.address), Value: v, Size: s.size, IsDirect: isDirect, IsPush: s.isPush, IsNull: s.isNull,
+	})
 }
 
 // stepOfCursor knows "s->next += 4", which can be done any number of times.
@@ -85,7 +87,7 @@ func (e *evaluator) stepOfCursor(s store, terms []Term) (stepped []Term, isCurso
 func (e *evaluator) emitCalls() {
 	arguments := make([]Argument, len(e.arguments))
 	for i, a := range e.arguments {
-		arguments[i] = Argument{e.operand(a.value), a.place, a.isDoubtful}
+		arguments[i] = Argument{e.operand(a.value), a.place, a.isDoubtful, a.isNull}
 	}
 	e.out.Calls = make([]Call, len(e.calls))
 	for i, c := range e.calls {

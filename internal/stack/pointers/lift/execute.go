@@ -24,14 +24,14 @@ func (l *Lifter) run(b *block, steps []frame.Step) {
 			l.regs[l.results[0]], l.regs[l.results[1]] = first, second
 		default:
 			if to, isEdge := l.edgeOf(step); isEdge {
-				l.leave(b, to)
+				l.branch(b, step, to)
 			}
 		}
 	}
 }
 
 func (l *Lifter) execute(step *frame.Step) {
-	l.at, l.inst = step.At, step.Inst
+	l.at, l.inst, l.null = step.At, step.Inst, l.nullAt(step.At)
 	l.regs[l.SP] = value{id: dynamic}
 	if step.IsExact {
 		l.regs[l.SP] = value{frameBase, step.SP}
@@ -39,9 +39,11 @@ func (l *Lifter) execute(step *frame.Step) {
 	}
 	l.probeStarts()
 	l.ops = step.Moves(l.ops[:0])
+	tested := l.zeroTest.inFlags
 	for i := range l.ops {
 		switch op := &l.ops[i]; op.Kind {
 		case insn.Compare, insn.ClobberFlags:
+			tested = l.noteFlags(op)
 		case insn.Store:
 			l.probeBase(op.A)
 			l.store(l.operand(op, 1), l.stored(op), op.Size)
@@ -56,6 +58,7 @@ func (l *Lifter) execute(step *frame.Step) {
 			l.write(op.Dst, l.extend(l.compute(op), op))
 		}
 	}
+	l.noteBranch(tested)
 	if step.Inst.Trap && !step.Inst.Debugger {
 		l.addCall(Call{Kind: Trap, At: step.At}, value{}, step)
 		l.takeResults(0)

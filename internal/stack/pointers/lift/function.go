@@ -100,6 +100,7 @@ type Store struct {
 	// IsDirect says that it is to a slot of the frame. The function's own loads from there already have the value.
 	IsDirect bool
 	IsPush   bool
+	IsNull   bool // as in Argument
 }
 
 // Copy is an instruction that copies a block of memory.
@@ -114,6 +115,8 @@ type Argument struct {
 	Place Place
 	// IsDoubtful says that it is there, but is probably not meant as an argument. It counts if the callee asks for just that Place.
 	IsDoubtful bool
+	// IsNull says that a test has found the value to be 0 on the way here.
+	IsNull bool
 }
 
 // CallKind is how a Call finds its callee.

@@ -15,6 +15,7 @@ func (l *Lifter) join(b *block) {
 		l.joinRegisters(b.forward)
 		l.joinCells(b.forward)
 	}
+	l.joinNulls(b.forward)
 	for r := range b.changedRegs.All() {
 		l.regs[r] = l.loopPhi(l.regs[r])
 	}

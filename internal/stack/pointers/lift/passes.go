@@ -42,6 +42,7 @@ type Lifter struct {
 	values []value // room for the registers of states, and the inputs of phis
 
 	state
+	zeroTest    zeroTest
 	temporaries [insn.FirstLane]value
 	ops         []insn.Op
 	evaluator   evaluator
@@ -163,7 +164,7 @@ func (l *Lifter) pass() {
 }
 
 func (l *Lifter) enterFunction() {
-	l.stale, l.cells, l.isShared = 0, nil, false
+	l.stale, l.cells, l.null, l.isShared = 0, nil, value{}, false
 	for r := insn.Reg(1); int(r) < len(l.regs); r++ {
 		switch {
 		case r == l.GlobalPointer:
@@ -202,7 +203,7 @@ func (l *Lifter) keep(values ...value) []value {
 
 func (l *Lifter) snapshot() state {
 	l.isShared = true
-	return state{regs: l.keep(l.regs...), stale: l.stale, cells: l.cells, isShared: true}
+	return state{regs: l.keep(l.regs...), stale: l.stale, cells: l.cells, null: l.null, isShared: true}
 }
 
 // leave hands the current state along an edge.

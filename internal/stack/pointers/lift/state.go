@@ -52,6 +52,7 @@ type state struct {
 	// stale are the scratch registers that were set before the last call. Code reads one only if it knows that the callee leaves it alone.
 	stale insn.RegSet
 	cells []cell // by offset
+	null  value  // see nulls.go
 	// isShared says that another state has the same cells, so that they must be copied before a change.
 	isShared bool
 }

@@ -356,7 +356,11 @@ func (x *Index) isSame(a, b ctype.ID) bool {
 }
 
 // Fits reports whether a function could be called through a pointer without a cast, or with one that only changes what void stands for.
-func (x *Index) Fits(parameters []ctype.ID, prototype *ctype.Type) bool {
+// The caller may drop a result, but not read one that is not there.
+func (x *Index) Fits(result ctype.ID, parameters []ctype.ID, prototype *ctype.Type) bool {
+	if x.isVoid(result) && x.SizeOf(prototype.Ref) > 0 && !x.isVoid(prototype.Ref) {
+		return false
+	}
 	return slices.EqualFunc(parameters, prototype.Params, func(a, b ctype.ID) bool {
 		_, first := x.Bare(a)
 		_, second := x.Bare(b)
@@ -369,6 +373,11 @@ func (x *Index) Fits(parameters []ctype.ID, prototype *ctype.Type) bool {
 		return first.Kind != ctype.Pointer || !x.IsStruct(first.Ref) || !x.IsStruct(second.Ref) ||
 			x.Starts(Place{Type: first.Ref}, second.Ref) || x.Starts(Place{Type: second.Ref}, first.Ref)
 	})
+}
+
+func (x *Index) isVoid(id ctype.ID) bool {
+	_, t := x.Bare(id)
+	return t != nil && t.Kind == ctype.Integer && t.Bits == 0
 }
 
 // Named returns the structs of a name, as a demangler spells it.
