@@ -122,6 +122,7 @@ func (s *solver) answer() {
 		if typed != nil {
 			a = typed.narrow(c, a)
 		}
+		a = s.withoutOtherSlots(c, a)
 		a.sure = s.sureOf(c, typed)
 		if m.ofInstance[in] == nil {
 			m.ofInstance[in] = answers{}

@@ -175,28 +175,3 @@ func (t *typedSolver) mayTakeClass(f *function, isRelated func(ctype.ID) bool) b
 		return t.index.IsStruct(class) && isRelated(class)
 	})
 }
-
-// findMethods lists the functions that code, or data other than a vtable, has the address of.
-func (t *typedSolver) findMethods() {
-	note := func(n uint64) {
-		if id, isFunction := t.FunctionAt(n); isFunction {
-			t.vtables.methods = append(t.vtables.methods, id)
-		}
-	}
-	for _, at := range t.pointers {
-		if a := t.areaAt(at); a != nil && a.section != nil && !isVTable(a) {
-			n, _, _ := t.wordAt(a.section, at)
-			note(n)
-		}
-	}
-	for _, b := range t.bodies {
-		if b != nil {
-			b.Code.EachTerm(func(term *lift.Term) {
-				if term.From == lift.Constant && term.Offset != 0 {
-					note(t.unsigned(term.Offset))
-				}
-			})
-		}
-	}
-	t.vtables.methods = sortedSet(t.vtables.methods)
-}

@@ -41,7 +41,8 @@ type solver struct {
 	isExact bool
 	smears  []func()
 
-	origins map[element][]origin
+	origins   map[element][]origin
+	slotIndex *slotIndex // made when it is first needed
 }
 
 // function is a function of the graph.

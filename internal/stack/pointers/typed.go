@@ -161,7 +161,7 @@ func (t *typedSolver) newBody(f *function) *body {
 	b := &body{
 		typing: t.newTyping(f), vars: make([]*node, len(code.Vars)), mangled: make([]*node, len(code.Vars)),
 		callResults: make([][lift.ResultCount]*node, len(code.Calls)), callPointers: make([]*node, len(code.Calls)),
-		classes: map[lift.Term]set{},
+		classes:     map[lift.Term]set{},
 		isByClasses: map[lift.Var]bool{},
 	}
 	for v, d := range code.Vars {

@@ -98,9 +98,8 @@ func (b *body) bind(index int, id graph.ID) {
 }
 
 // returnsArgument reports whether a function may leave a parameter in a result register, as one does that returns nothing.
-func (b *body) returnsArgument(index int) (isLeft bool) {
-	b.eachLeaf(b.Code.Results[index], func(t lift.Term) { isLeft = isLeft || b.isOfKind(t, lift.Parameter) })
-	return isLeft
+func (b *body) returnsArgument(index int) bool {
+	return b.anyLeaf(b.Code.Results[index], func(t lift.Term) bool { return b.isOfKind(t, lift.Parameter) })
 }
 
 func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {

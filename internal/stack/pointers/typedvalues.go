@@ -12,7 +12,7 @@ func (b *body) nodeOf(t lift.Term) *node {
 	switch {
 	case t.From == lift.Frame:
 		return nil
-	case t.From == lift.Hardware:
+	case t.From == lift.Hardware && t.Offset >= -1 && t.Offset <= 1:
 		n := b.newNode()
 		b.put(n, outside)
 		return n
@@ -24,6 +24,8 @@ func (b *body) nodeOf(t lift.Term) *node {
 		n := b.newNode()
 		b.take(id, origin{function: b.function, node: n})
 		return n
+	case t.From == lift.Hardware:
+		return b.summed
 	case t.Offset >= -1 && t.Offset <= 1 && t.Stride == 0 && t.Flags&lift.Mangled == 0: // the Thumb bit may be set or cleared
 		return b.variable(t.From)
 	case t.Flags&(lift.Mangled|lift.Summand) == lift.Mangled:

@@ -61,6 +61,8 @@ type typing struct {
 	views [][]view // by Var
 	// isTraced says, by Var, that the views from its definition have been added.
 	isTraced []bool
+	// isRustTable has the Vars that are declared as the second half of a trait object.
+	isRustTable map[lift.Var]bool
 	// prototypes has those that Vars are declared with.
 	prototypes map[lift.Var][]*ctype.Type
 	leaves     map[lift.Term][]lift.Term // see leavesOf
@@ -71,7 +73,7 @@ func (s *typedSolver) newTyping(f *function) *typing {
 	if f.Declared == nil {
 		return y
 	}
-	y.prototypes = map[lift.Var][]*ctype.Type{}
+	y.prototypes, y.isRustTable = map[lift.Var][]*ctype.Type{}, map[lift.Var]bool{}
 	for v, d := range f.Code.Vars {
 		if d.Kind == lift.Parameter {
 			y.declareParameter(lift.Var(v), d.Place)
@@ -124,6 +126,13 @@ func (y *typing) frameOffset(local *typeinfo.Local) (int64, bool) {
 func (y *typing) addPointer(t lift.Term, declared members.Place) {
 	for _, w := range y.index.Words(declared) {
 		y.addView(t, w.Target, false)
+		y.noteRustTable(t, w)
+	}
+}
+
+func (y *typing) noteRustTable(t lift.Term, w members.Word) {
+	if w.Member != nil && w.IsRustTable && t.IsPlain() && y.isRustTable != nil {
+		y.isRustTable[t.From] = true
 	}
 }
 
@@ -308,6 +317,7 @@ func (y *typing) viewsOf(v lift.Var) []view {
 		words, _ := y.wordsAt(d.Address)
 		for _, w := range words {
 			types = append(types, w.Target)
+			y.noteRustTable(lift.Term{From: v}, w)
 		}
 	}
 	for _, id := range types {

@@ -24,8 +24,9 @@ type vtables struct {
 	areas   map[*area]bool
 	byClass map[base][]*addressPoint
 	// passed are the classes that elements stand for, from the first location on. stray has those that were stored with no type.
-	passed []base
-	stray  *node
+	passed    []base
+	stray     *node
+	rustSlots map[int64][]graph.ID // by offset
 	// methods are the functions whose address is taken other than for a vtable.
 	methods []graph.ID
 }
@@ -51,7 +52,7 @@ func isVTable(a *area) bool {
 }
 
 func (t *typedSolver) findVTables() {
-	t.vtables = vtables{areas: map[*area]bool{}, byClass: map[base][]*addressPoint{}, stray: t.newNode()}
+	t.vtables = vtables{areas: map[*area]bool{}, byClass: map[base][]*addressPoint{}, stray: t.newNode(), rustSlots: map[int64][]graph.ID{}}
 	for i := range t.areas {
 		a := &t.areas[i]
 		if !isVTable(a) {
@@ -63,7 +64,7 @@ func (t *typedSolver) findVTables() {
 		}
 	}
 	if slices.ContainsFunc(t.Functions, func(f Function) bool { return strings.HasPrefix(f.Names[0], "_ZN") }) {
-		t.findMethods()
+		t.vtables.methods = sortedKeys(t.flow.slots().isElsewhere)
 	}
 }
 
@@ -100,6 +101,9 @@ func (t *typedSolver) hasOffsetsBefore(a *area, at uint64) bool {
 
 // overrides returns the functions that a load from a vtable may give, if the address is in one.
 func (b *body) overrides(address lift.Term) (targets []graph.ID, isVirtual bool) {
+	if b.isDynamic(address) {
+		return b.rustSlot(address.Offset), true
+	}
 	isVirtual, leaves := len(b.vtables.points) > 0 && address.From >= lift.FirstVar, 0
 	if !isVirtual {
 		return nil, false
@@ -117,6 +121,34 @@ func (b *body) overrides(address lift.Term) (targets []graph.ID, isVirtual bool)
 		}
 	})
 	return targets, isVirtual && leaves > 0
+}
+
+// isDynamic reports whether an address is in the vtable of one of Rust's trait objects.
+func (b *body) isDynamic(address lift.Term) bool {
+	if address.From < lift.FirstVar || address != (lift.Term{From: address.From, Offset: address.Offset}) || !isRustName(b.Names[0]) {
+		return false
+	}
+	isTable := func(t lift.Term) bool {
+		b.viewsOf(t.From)
+		return b.isRustTable[t.From] && t.Offset == address.Offset
+	}
+	all := true
+	b.eachLeaf(address, func(t lift.Term) { all = all && (isTable(t) || (b.isOfKind(t, lift.Slot) && b.isAside(t))) })
+	return all && b.anyLeaf(address, isTable)
+}
+
+func (y *typing) anyLeaf(t lift.Term, is func(lift.Term) bool) (found bool) {
+	y.eachLeaf(t, func(leaf lift.Term) { found = found || is(leaf) })
+	return found
+}
+
+func (t *typedSolver) rustSlot(offset int64) []graph.ID {
+	targets, isKnown := t.vtables.rustSlots[offset]
+	if !isKnown {
+		targets = t.flow.slots().inRustSlot(offset)
+		t.vtables.rustSlots[offset] = targets
+	}
+	return targets
 }
 
 // basesOf returns the classes whose vtable pointer a Var is loaded from, or nil if it may be anything else.

@@ -38,6 +38,8 @@ type Member struct {
 	Offset int64
 	// IsInTable says that most of the struct is pointers to functions.
 	IsInTable bool
+	// IsRustTable says that it is the pointer to the vtable in one of Rust's pointers to a trait object.
+	IsRustTable bool
 }
 
 // Word is what a Place is declared as.
@@ -293,6 +295,7 @@ func (x *Index) member(owner ctype.ID, m *ctype.Member) *Member {
 			name = x.typedefs[owner]
 		}
 		x.members[key] = &Member{Owner: owner, Offset: int64(m.Offset / 8), IsInTable: x.isTable(t)}
+		x.members[key].IsRustTable = m.Name == "vtable" && len(t.Members) == 2 && t.Members[0].Name == "pointer"
 		if name != "" {
 			x.members[key].Name = name + "." + m.Name
 		}
