@@ -67,6 +67,9 @@ func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 		case "switch", "computed", "trap":
 			r.want = "known"
 		}
+		if r.name == "switch_without_default" { // its jump may be a call through any table, and some tables hold the cases
+			r.want = "honest"
+		}
 		r.name = fmt.Sprintf("sub_%x", r.address&^1)
 		r.label += "(" + r.name + ")"
 		stripped = append(stripped, r)

@@ -45,8 +45,8 @@ func Declare(types *typeinfo.Program, entry uint64, registers int) *Declared {
 
 // view says that there is something of a type where a Var points, plus an offset.
 type view struct {
-	of     ctype.ID
-	offset int64
+	of           ctype.ID
+	offset, size int64
 	// isDeclared says that it holds wherever the Var is used, and not only after a cast.
 	isDeclared bool
 	// scope is the code in which a variable in the frame has its slot.
@@ -81,7 +81,8 @@ func (s *typedSolver) newTyping(f *function) *typing {
 	}
 	for _, local := range f.Declared.inMemory {
 		if offset, isInFrame := y.frameOffset(local); isInFrame {
-			y.views[lift.Frame] = append(y.views[lift.Frame], view{local.Type, offset - local.Piece, true, program.Range{Start: local.Start, End: local.End}})
+			scope := program.Range{Start: local.Start, End: local.End}
+			y.views[lift.Frame] = append(y.views[lift.Frame], view{local.Type, offset - local.Piece, y.index.SizeOf(local.Type), true, scope})
 		}
 	}
 	for _, seen := range f.Code.Sightings {
@@ -143,7 +144,7 @@ func (y *typing) addView(t lift.Term, of ctype.ID, isDeclared bool) {
 	if y.isNumber(t) {
 		return
 	}
-	if v := (view{of: of, offset: t.Offset, isDeclared: isDeclared}); !slices.Contains(y.views[t.From], v) {
+	if v := (view{of: of, offset: t.Offset, size: y.index.SizeOf(of), isDeclared: isDeclared}); !slices.Contains(y.views[t.From], v) {
 		if y.isOpenUnion(t) {
 			y.leaves = nil
 		}
@@ -334,10 +335,10 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 	isShared := t.From == lift.Constant || t.From == lift.Frame // by all the variables there
 	for _, v := range y.viewsOf(t.From) {
 		p := members.Place{Type: v.of, Offset: t.Offset - v.offset, Stride: t.Stride}
-		if v.isDeclared && !isShared && !y.index.IsStruct(v.of) && y.index.SizeOf(v.of) == y.word {
+		if v.isDeclared && !isShared && v.size == y.word && !y.index.IsStruct(v.of) {
 			p.Offset %= y.word // a pointer to a word may be to one of many
 		}
-		if size := y.index.SizeOf(v.of); !isShared || (p.Offset < size && (p.Offset >= 0 || y.isJustBefore(p))) {
+		if !isShared || (p.Offset < v.size && (p.Offset >= 0 || y.isJustBefore(p))) {
 			visit(unbiased(p), v.isDeclared)
 		}
 	}
@@ -357,8 +358,11 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 // isJustBefore reports whether a place is a few elements before an array that it steps through.
 func (y *typing) isJustBefore(p members.Place) bool {
 	const most = 3
+	if p.Offset < -most*int64(p.Stride) {
+		return false
+	}
 	_, t := y.index.Bare(p.Type)
-	return t != nil && t.Kind == ctype.Array && y.index.SizeOf(t.Ref) == int64(p.Stride) && p.Offset >= -most*int64(p.Stride)
+	return t != nil && t.Kind == ctype.Array && y.index.SizeOf(t.Ref) == int64(p.Stride)
 }
 
 // unbiased moves a place that lies before an array into it.
