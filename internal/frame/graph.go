@@ -67,7 +67,6 @@ func (w *Walker) GraphOf(f *Function) (*Graph, Result) {
 
 // graphObserver keeps the steps of the last visit to each of the solver's blocks.
 type graphObserver struct {
-	ignoring
 	*context
 	Graph
 	undecoded *insn.Inst // which the walk reuses

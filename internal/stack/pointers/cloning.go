@@ -204,7 +204,7 @@ func (s *solver) studyCall(d *dependence, index int) (size int) {
 		return 0
 	}
 	for _, a := range c.Arguments {
-		if placeOf(a.Place)&callee.habits.calls != 0 && callee.isCloned {
+		if placeOf(a.Place)&callee.calls != 0 && callee.isCloned {
 			h.calls |= d.unchanged(a.Term, depth)
 		}
 	}
@@ -252,7 +252,7 @@ func (s *solver) instanceFor(c *call, f *function) *instance {
 			return in
 		}
 	}
-	isWorthIt := c.Kind == lift.Direct || f.habits.calls != 0 || f.returns&ownMemory != 0
+	isWorthIt := c.Kind == lift.Direct || f.calls != 0 || f.returns&ownMemory != 0
 	if !f.isCloned || !isWorthIt || s.cloned > s.mostCloned {
 		return s.shared(f)
 	}

@@ -117,7 +117,7 @@ func (r *routeFinder) trace(target graph.ID, calls []wanted) {
 	if !slices.ContainsFunc(calls, func(w wanted) bool { return !r.hasArrived(w.call) }) {
 		return
 	}
-	r.search(r.solver.origins[e])
+	r.search(r.origins[e])
 	for _, w := range calls {
 		if w.isTyped { // by way of a load that has no type
 			r.arrive(w.call, r.typed.bodies[w.caller.id].callPointers[w.index])

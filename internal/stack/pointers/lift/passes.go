@@ -142,7 +142,7 @@ func (l *Lifter) edgeOf(step *frame.Step) (to int32, isEdge bool) {
 func (l *Lifter) pass() {
 	l.nodes, l.values = slices.Grow(l.nodes[:0], int(firstName))[:firstName], l.values[:0]
 	clear(l.parameters)
-	l.effects.reset()
+	l.reset()
 	for _, i := range l.order {
 		b := &l.blocks[i]
 		b.forward, b.backward = b.forward[:0], b.backward[:0]

@@ -44,8 +44,6 @@ const laneBase = -1 << 50
 
 func laneOffset(r insn.Reg) int64 { return laneBase + 16*int64(r) }
 
-func (c *cell) isLane() bool { return c.offset < laneBase/2 }
-
 // state is the registers and cells at one point.
 type state struct {
 	regs []value
