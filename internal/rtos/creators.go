@@ -102,11 +102,12 @@ func zephyr() Kernel {
 	}
 }
 
-// ada has the calls that GNAT compiles a task object into, with its Storage_Size.
+// ada has the calls that GNAT compiles a task object into, with its Storage_Size. They are numbered by words,
+// of which a pointer to an array takes two.
 func ada() Kernel {
 	const restricted = "system__tasking__restricted__stages__create_restricted_task"
 	return Kernel{Name: Ada, Creators: []Creator{
-		{Function: "system__tasking__stages__create_task", Size: at(2), Entry: at(10), Name: at(14), NameBounds: at(15)},
+		{Function: "system__tasking__stages__create_task", Size: at(2), Entry: at(11), Name: at(15), NameBounds: at(16)},
 		{Function: restricted, Size: at(3), Entry: at(8), Name: at(12), NameBounds: at(13)},
 		{Function: restricted + "_sequential", Size: at(3), Entry: at(8), Name: at(11), NameBounds: at(12)},
 		{Function: "system__task_primitives__operations__create_task", IsInternal: true},

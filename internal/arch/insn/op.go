@@ -17,6 +17,8 @@ type Op struct {
 	Local bool
 	// When, unless it is Always, is the condition of the flags on which a Select takes A.
 	When Cond
+	// IsZero marks a Store with Dst None whose bytes are those of the zero register.
+	IsZero bool
 	// Formula, if not 0, says which function a Mix is.
 	Formula Formula
 }

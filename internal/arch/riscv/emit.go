@@ -66,7 +66,7 @@ func (d *decoder) load(dst, base insn.Reg, offset int64, size uint8, signed bool
 
 func (d *decoder) store(src, base insn.Reg, offset int64, size uint8) {
 	d.require(size <= d.wordSize)
-	d.in.Emit(insn.Op{Kind: insn.Store, Dst: src, A: base, Imm: offset, Size: size})
+	d.in.Emit(insn.Op{Kind: insn.Store, Dst: src, A: base, Imm: offset, Size: size, IsZero: src == insn.None})
 }
 
 // overwrite stores bytes that are not modelled.

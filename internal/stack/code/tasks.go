@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -107,7 +108,11 @@ func (v *taskView) Size(id graph.ID) int {
 	return 0
 }
 
+// Constant allows for code that loads a whole word to copy a short string at the end of its section.
 func (v *taskView) Constant(address uint64, size int) (uint64, bool) {
+	if s := v.SectionAt(address); s != nil && s.End-address < uint64(size) && v.order != binio.Big {
+		size = int(s.End - address)
+	}
 	return v.analysis.Constant(address, size, true)
 }
 
@@ -115,11 +120,22 @@ func (v *taskView) IsVariable(address uint64) bool {
 	return v.writable.Holds(address) && !v.isConstant(address)
 }
 
+// VariableAt takes all the bytes between two symbols for one variable.
 func (v *taskView) VariableAt(address uint64) frame.Range {
-	if object := v.objects.Around(address); object != nil && v.IsVariable(address) {
+	if !v.IsVariable(address) {
+		return frame.Range{}
+	}
+	if object := v.objects.Around(address); object != nil {
 		return frame.Range{Start: object.Address, End: object.End()}
 	}
-	return frame.Range{}
+	gap, after := v.writable.Overlapping(address, address+1)[0], v.objects.From(address+1)
+	if len(after) > 0 {
+		gap.End = min(gap.End, after[0].Address)
+	}
+	if before := len(v.objects) - len(after); before > 0 {
+		gap.Start = max(gap.Start, v.objects[before-1].End())
+	}
+	return gap
 }
 
 func (v *taskView) Callee(address uint64) (graph.ID, frame.Callee) {

@@ -14,7 +14,7 @@ const contextDepth = 3
 // hasOpenSite reports whether knowing an argument might narrow a call in a function, or in those some calls below it.
 func (f *finder) hasOpenSite(id graph.ID, depth int) bool {
 	function := &f.Graph.Functions[id]
-	return slices.ContainsFunc(function.Sites, func(s graph.Site) bool { return len(f.Graph.Set(s.Targets)) > 1 }) ||
+	return slices.ContainsFunc(function.Sites, func(s graph.Site) bool { return s.Rule.IsOpen() || len(f.Graph.Set(s.Targets)) > 1 }) ||
 		depth > 0 && slices.ContainsFunc(function.Calls, func(c graph.Call) bool { return f.hasOpenSite(c.To, depth-1) })
 }
 
@@ -170,15 +170,16 @@ func (r *contextRun) call(c *exact.Call) {
 	b := r.root.below(c.Path)
 	if c.IsIndirect {
 		// The table of an abstract class is in its object only while that is made or destroyed.
-		if c.Callee == graph.NoFunction || r.Graph.Functions[c.Callee].Name != "__cxa_pure_virtual" || r.class == 0 {
+		isPure := c.Pointer() == r.machine.Number(0) || (c.Callee != graph.NoFunction && r.Graph.Functions[c.Callee].Name == "__cxa_pure_virtual")
+		if !isPure || r.class == 0 {
 			b.targets[c.At] = append(b.targets[c.At], c.Callee)
 		}
-		c.Skip()
-		return
 	}
 	if b.calls[c.At] == nil {
 		b.calls[c.At] = newBranch(c.Callee)
 	}
+	// Only a direct call can lead to a context. Others are run to see what they write.
+	b.calls[c.At].isLoose = b.calls[c.At].isLoose || c.IsIndirect
 	isOwn := func(v exact.Value) bool {
 		address, isVariable := r.machine.Near(v)
 		return v.OrZero(false) == r.argument || (isVariable && r.isOwn(address)) || r.isFunctionPointer(v)

@@ -164,11 +164,12 @@ func (f *finder) keepsConvention(id graph.ID) bool {
 // if it leads to another, and otherwise creates a task of which nothing is known.
 func (f *finder) placeArguments(byName map[string]*creator, copies map[graph.ID]*creator) {
 	var instances []*instance
-	if f.kernels != nil {
+	isChanged := func(id graph.ID) bool { return !f.keepsConvention(id) && copies[id].kernel.Name != rtos.POSIX }
+	if f.kernels != nil || slices.ContainsFunc(sortedKeys(copies), isChanged) {
 		instances = f.readInstances(byName)
 	}
 	for id, c := range copies {
-		if c.IsInternal || (f.kernels == nil && !symname.IsClone(f.Graph.Functions[id].Name)) || f.keepsConvention(id) {
+		if c.IsInternal || (c.kernel.Name == rtos.POSIX && !symname.IsClone(f.Graph.Functions[id].Name)) || f.keepsConvention(id) {
 			f.creators[id] = c
 			continue
 		}

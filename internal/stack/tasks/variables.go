@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"debug/elf"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
@@ -54,7 +55,7 @@ func (f *finder) readVariables() bool {
 	return true
 }
 
-// at returns nil for an address that is in no variable with a symbol.
+// at returns nil for an address that is in no variable.
 func (v *variables) at(address uint64) (*variable, frame.Range) {
 	extent := v.VariableAt(address)
 	if extent.Start == extent.End {
@@ -121,7 +122,7 @@ func (v *variables) findPointersInData() {
 	word := v.Convention.WordSize
 	for i := range v.Image.Sections {
 		s := &v.Image.Sections[i]
-		for at := s.Start; at+uint64(word) <= s.End && !s.IsGOT(); at += uint64(word) {
+		for at := s.Start; at+uint64(word) <= s.End && s.Type == elf.SHT_PROGBITS && !s.IsGOT(); at += uint64(word) {
 			if n, isKnown := v.Image.Initial(s, at, word); isKnown && v.IsVariable(n) && (!s.IsCode || v.Symbols.Objects().Around(at) != nil) {
 				v.lose(n)
 			}

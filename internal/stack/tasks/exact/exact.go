@@ -37,7 +37,7 @@ type Program interface {
 	Constant(address uint64, size int) (uint64, bool)
 	// IsVariable reports whether an address is in the program's writable memory.
 	IsVariable(address uint64) bool
-	// VariableAt returns the extent of the variable around an address, which is empty if it has no symbol.
+	// VariableAt returns the extent of the variable around an address, or an empty one.
 	VariableAt(address uint64) frame.Range
 	// Callee returns the function that a direct call reaches, or graph.NoFunction, and what is known of it.
 	Callee(address uint64) (graph.ID, frame.Callee)

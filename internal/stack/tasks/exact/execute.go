@@ -169,7 +169,7 @@ func (p *Path) apply(op *insn.Op) {
 }
 
 func (p *Path) stored(op *insn.Op) Value {
-	if op.Dst == insn.None {
+	if op.Dst == insn.None && !op.IsZero {
 		return Value{}
 	}
 	return p.read(op.Dst)

@@ -1,0 +1,248 @@
+package test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/testkit"
+)
+
+type taskFigure struct {
+	stackFigure
+	Task *struct {
+		RTOS, Name string
+		Stack      int64
+	}
+}
+
+// tasks returns the roots that are tasks.
+func (s shell) tasks(args string) []taskFigure {
+	s.t.Helper()
+	var report struct{ Roots []taskFigure }
+	if err := json.Unmarshal([]byte(s.innards("stack --json "+args)), &report); err != nil {
+		s.t.Fatal(err)
+	}
+	return slices.DeleteFunc(report.Roots, func(root taskFigure) bool { return root.Task == nil })
+}
+
+// wantTasks takes lines of "FUNCTION NAME SIZE", in any order, whose sizes count units of some bytes.
+func (s shell) wantTasks(args string, unit int64, want ...string) {
+	s.t.Helper()
+	var got []string
+	for _, root := range s.tasks(args) {
+		function, _, _ := strings.Cut(root.Name, ".")
+		got = append(got, fmt.Sprint(function, " ", cmp.Or(root.Task.Name, "-"), " ", root.Task.Stack/unit))
+	}
+	slices.Sort(got)
+	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+		s.t.Errorf("innards stack %s has the tasks\n%q, want\n%q", args, got, want)
+	}
+}
+
+func (s shell) copyFolder(folder string) {
+	s.t.Helper()
+	if err := os.CopyFS(s.Root, os.DirFS(folder)); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+const (
+	taskSources = "testdata/stack/tasks"
+	bareCortexM = "arm-none-eabi-gcc -mthumb -ffreestanding -nostdlib -mcpu=cortex-"
+	bareRISCV   = "riscv64-unknown-elf-gcc -march=rv32imac -mabi=ilp32 -ffreestanding -nostdlib -Wl,--no-warn-rwx-segments"
+)
+
+// The tasks are those that the same program creates when it runs here.
+func TestTasksAreFoundHoweverTheyAreCreated(t *testing.T) {
+	builds := []string{
+		bareCortexM + "m3 -O0", bareCortexM + "m3 -Os", bareCortexM + "m3 -O2 -g -flto", bareCortexM + "m0 -Os -mlong-calls",
+		bareCortexM + "m4 -O3", bareRISCV + " -Os", bareRISCV + " -O2 -g -flto", "cc -O2",
+	}
+	withEach(t, builds, func(s shell, cc string) {
+		s.copyFolder(taskSources)
+		s.Do("cc -DLIST -o list shapes.c kernel.c")
+		s.Do(cc + " -o prog shapes.c kernel.c -lgcc")
+		word := int64(4)
+		if strings.HasPrefix(cc, "cc") {
+			word = 8
+		}
+		s.wantTasks("prog", word, strings.Split(strings.TrimSpace(s.Do("./list")), "\n")...)
+	})
+}
+
+func TestWhatIsNotConstantIsLeftOutOfATask(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("innards.toml", "[roots.sure]\nextra = 0\n")
+	for i, want := range []string{
+		"", "other other 0", "other other 0", "other other 0", "other other 0",
+		"(unknown task) plugin 100", "(unknown task) - 0", "(unknown task) spawned 100", "(unknown task) row 0", "other other 100",
+	} {
+		s.Do(fmt.Sprint(bareCortexM, "m3 -O2 -o prog doubts.c kernel.c -DCASE=", i))
+		switch {
+		case want == "":
+			s.innards("stack --check prog")
+		case strings.HasPrefix(want, "(unknown"):
+			s.says(3, "stack --check prog", "(unknown task) needs 0+?")
+			fallthrough
+		default:
+			s.wantTasks("prog", 4, "sure sure 64", want)
+		}
+	}
+}
+
+func TestEachTaskRunsWithItsOwnArgument(t *testing.T) {
+	const cortexM = "arm-none-eabi-g++ -mthumb -mcpu=cortex-m3 -fno-exceptions --specs=nano.specs --specs=nosys.specs"
+	withEach(t, []string{cortexM + " -Os", cortexM + " -O0 -g", cortexM + " -O2 -g -flto", "c++ -O2"}, func(s shell, cxx string) {
+		s.copyFolder(taskSources)
+		s.Do(cxx + " -w -o prog classes.cpp kernel.c")
+		tasks := s.tasks("prog")
+		for _, root := range tasks {
+			own, _ := strconv.ParseInt(root.Task.Name, 10, 64)
+			var code int64
+			for _, step := range root.Path {
+				if !strings.HasPrefix(step.Function, "(") {
+					code += step.Bytes
+				}
+			}
+			if code < own || code > own+128 || root.Task.Stack%1000 != 0 || root.Task.Stack == 0 {
+				s.t.Errorf("the task %q needs %d of %d bytes for %v", root.Task.Name, code, root.Task.Stack, root.Path)
+			}
+		}
+		if len(tasks) != 10 {
+			s.t.Errorf("there are %d tasks, want 10", len(tasks))
+		}
+	})
+}
+
+// With one size for all, LTO takes that argument away, and the next moves into its register.
+func TestACloneOfACreatorIsNeverMisread(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("app.c", `#include "kernel.h"
+		TASK(first) TASK(second)
+		int main(void) { xTaskCreate(first, "a", 200, (void *)40, 1, 0); xTaskCreate(second, "b", 200, (void *)50, 1, 0); }`)
+	s.Do(bareCortexM + "m3 -O2 -g -flto -fipa-cp-clone -o prog app.c kernel.c")
+	wantContains(t, s.Do("arm-none-eabi-nm prog"), "xTaskCreate.constprop")
+	s.wantTasks("prog", 4, "first a 200", "second b 200")
+	s.Do("arm-none-eabi-objcopy -g prog")
+	s.wantTasks("prog", 4, "(unknown task) - 0", "(unknown task) - 0")
+}
+
+func TestAnInlinedCreatorIsReadFromDWARF(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `volatile long kept[3];
+		static void os_spawn(int bytes, void (*entry)(void)) { kept[0] = bytes, kept[1] = (long)entry; }
+		void pump(void) { kept[2] = 1; }
+		__attribute__((noipa)) void start(void (*entry)(void)) { os_spawn(512, entry); }
+		void _start(void) { start(pump); }`)
+	s.Write("innards.toml", "[functions.os_spawn]\ncreates_task = { entry = 2, bytes = 1, context = 64 }\n")
+	s.Do(bareCortexM + "m3 -O2 -g -o prog app.c")
+	s.wantTasks("prog", 1, "pump - 512")
+}
+
+func TestCreatesTaskDescribesAnyKernel(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `struct options { char flags; short stack_size; const char *label; };
+		volatile long kept;
+		__attribute__((noipa)) void os_spawn(void (*entry)(void), const struct options *options) { kept = (long)entry; }
+		void pump(void) { volatile char room[100]; room[0] = 0; }
+		void _start(void) { struct options o = {1, 48, "pump"}; os_spawn(pump, &o); }`)
+	s.Do(bareCortexM + "m3 -O2 -g -o prog app.c")
+	configure := func(keys, more string) {
+		s.Write("innards.toml", "[functions.os_spawn]\ncreates_task = { "+keys+" }\n"+more)
+	}
+	const arguments = `entry = 1, words = "2.stack_size", name = "2.label"`
+
+	configure(arguments+", context = 68", "")
+	s.wantTasks("prog", 1, "pump pump 192")
+	if pump := s.tasks("--check prog")[0]; pump.Bytes != 104+68 || pump.Verdict != "assumed" || pump.Task.RTOS != "user" {
+		t.Errorf("pump is %+v of %s, want 172 bytes, assumed, of the user's kernel", pump.stackFigure, pump.Task.RTOS)
+	}
+	configure(arguments+", context = 92", "")
+	s.says(3, "stack --check prog", "pump (pump) needs 196 of 192 bytes")
+	s.innards("stack prog")
+	configure(arguments+", context = 92", "[roots.pump]\nextra = 8\n")
+	s.innards("stack --check prog")
+	configure(arguments+", context = 92", "[roots.pump]\nbudget = 200\n")
+	s.innards("stack --check prog")
+	configure(arguments, "")
+	wantContains(t, s.says(3, "stack --check prog", "104+?"), "missing-context", "give extra")
+	configure(`entry = 1, bytes = "2.size", context = 0`, "")
+	wantContains(t, s.says(3, "stack --check prog", "whose size is not known"), "2.size is not read")
+
+	for keys, want := range map[string]string{
+		"bytes = 2": "needs entry", "entry = 0": "counted from 1", `entry = "1."`: "counted from 1", "entry = 1, byte = 2": `did you mean`,
+		"entry = 1, bytes = 2, words = 2": "not both", `entry = 1, context = "68"`: "a number of bytes",
+	} {
+		configure(keys, "")
+		s.says(1, "stack prog", "innards.toml:2", want)
+	}
+}
+
+func TestCheckFailsWhenItCannotCheck(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("bare.c", "void _start(void) { for (;;); }")
+	s.Do(bareCortexM + "m3 -o bare bare.c")
+	s.says(1, "stack --check bare", "nothing to check")
+
+	s.Write("innards.toml", "[roots.main]\nbudget = 4096\n")
+	s.Do(bareCortexM + "m3 -O1 -c -fcallgraph-info=su -DCASE=0 doubts.c kernel.c")
+	s.innards("stack doubts.ci kernel.ci")
+	s.says(3, "stack --check doubts.ci kernel.ci", "(unknown task)")
+}
+
+func TestThreadsAreTasks(t *testing.T) {
+	s := newShell(t)
+	s.Write("threads.cpp", `#include <pthread.h>
+		#include <thread>
+		volatile int count;
+		extern "C" void *sized(void *) { count = 1; return 0; }
+		extern "C" void *usual(void *) { count = 2; return 0; }
+		int main() {
+			pthread_t thread;
+			pthread_attr_t attributes;
+			pthread_attr_init(&attributes);
+			pthread_attr_setstacksize(&attributes, 65536);
+			pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+			pthread_create(&thread, &attributes, sized, 0);
+			for (long i = 0; i < count; i++)
+				pthread_create(&thread, 0, usual, (void *)i);
+			std::thread([] { count = 3; }).join();
+		}`)
+	s.Do("c++ -O2 -pthread -o prog threads.cpp")
+	s.wantTasks("prog", 1, "sized - 65536", "usual - 0", "std::thread::_State_impl<std::thread::_Invoker<std::tuple<main::{lambda()#1}> > >::_M_run() - 0")
+	s.innards("stack --check -e sized prog")
+	s.says(3, "stack --check -e usual prog", "usual needs", "whose size is not known")
+}
+
+func TestAdaTasksHaveTheirStorageSize(t *testing.T) {
+	s := newShell(t)
+	testkit.Tool(t, "gnatmake")
+	s.Write("pumps.ads", `package Pumps is
+		task type Pump with Storage_Size => 40_000;
+		Left, Right : Pump;
+	end Pumps;`)
+	s.Write("pumps.adb", "package body Pumps is task body Pump is begin null; end Pump; end Pumps;")
+	s.Write("plant.adb", `with Pumps;
+	procedure Plant is
+		Level : Integer := 0 with Volatile;
+		task Valve is pragma Storage_Size (50_000); end Valve;
+		task body Valve is begin Level := 1; end Valve;
+	begin null; end Plant;`)
+	s.Do("gnatmake -q -O1 plant")
+	var got []string
+	for _, root := range s.tasks("plant") {
+		got = append(got, fmt.Sprint(root.Task.RTOS, " ", root.Name, " ", root.Task.Name, " ", root.Task.Stack))
+	}
+	if slices.Sort(got); !slices.Equal(got, []string{"ada left 40000", "ada right 40000", "ada valve 50000"}) {
+		t.Errorf("the tasks are %q", got)
+	}
+}
