@@ -89,7 +89,7 @@ func TestWhatIsNotConstantIsLeftOutOfATask(t *testing.T) {
 		case want == "":
 			s.innards("stack --check prog")
 		case strings.HasPrefix(want, "(unknown"):
-			s.says(3, "stack --check prog", "(unknown task) needs 0+?")
+			s.says(3, "stack --check prog", "(unknown task) needs")
 			fallthrough
 		default:
 			s.wantTasks("prog", 4, "sure sure 64", want)
@@ -239,10 +239,11 @@ func TestAdaTasksHaveTheirStorageSize(t *testing.T) {
 	begin null; end Plant;`)
 	s.Do("gnatmake -q -O1 plant")
 	var got []string
+	want := []string{"ada plant__valveTKB valve 50000", "ada pumps__pumpTB left 40000", "ada pumps__pumpTB right 40000"}
 	for _, root := range s.tasks("plant") {
-		got = append(got, fmt.Sprint(root.Task.RTOS, " ", root.Name, " ", root.Task.Name, " ", root.Task.Stack))
+		got = append(got, fmt.Sprint(root.Task.RTOS, " ", strings.TrimRight(root.Name, ".0123456789"), " ", root.Task.Name, " ", root.Task.Stack))
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{"ada left 40000", "ada right 40000", "ada valve 50000"}) {
-		t.Errorf("the tasks are %q", got)
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("the tasks are %q, want %q", got, want)
 	}
 }

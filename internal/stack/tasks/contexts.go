@@ -182,21 +182,12 @@ func (r *contextRun) call(c *exact.Call) {
 	b.calls[c.At].isLoose = b.calls[c.At].isLoose || c.IsIndirect
 	isOwn := func(v exact.Value) bool {
 		address, isVariable := r.machine.Near(v)
-		return v.OrZero(false) == r.argument || (isVariable && r.isOwn(address)) || r.isFunctionPointer(v)
+		return v.OrZero(false) == r.argument || (isVariable && r.isOwn(address)) || r.isFunction(r.machine, v)
 	}
 	if c.Callee == graph.NoFunction || c.Depth() >= contextDepth || !isHanded(c, isOwn) || !c.Try(c.Callee, helperSteps) {
 		b.calls[c.At].isLoose = true
 		c.Skip()
 	}
-}
-
-func (r *contextRun) isFunctionPointer(v exact.Value) bool {
-	address, isKnown := r.machine.Uint(v)
-	if isKnown && address != 0 {
-		_, isKnown = r.FunctionAt(address)
-		return isKnown
-	}
-	return false
 }
 
 // contextFor returns 0 if a branch narrows nothing. A call that no path reached keeps all its targets.

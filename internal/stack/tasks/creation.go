@@ -23,6 +23,7 @@ type creation struct {
 	usesVariables    bool
 	// mayRepeat says that what tells it from a like one, which another chain of calls leads to, is not known.
 	mayRepeat bool
+	isUnused  bool // nothing is seen to lead to it
 	// classes are the virtual tables of an argument that is a local object.
 	classes []uint64
 	doubt   string // why the entry is not known
@@ -54,6 +55,7 @@ type reader struct {
 	machine  *exact.Machine
 	path     *exact.Path
 	numbered func(number int) exact.Value
+	planted  map[exact.Value][]uint64 // as in run; it may be nil
 }
 
 func (r *reader) value(a rtos.Argument) exact.Value {
@@ -95,13 +97,10 @@ func (r *reader) read() creation {
 
 func (r *reader) entry() graph.ID {
 	pointer := r.value(r.Entry)
-	if r.kernel.Name == rtos.Ada && pointer.IsLocal() { // a nested body has a descriptor, whose address is marked by a low bit
-		word := r.Convention.WordSize
-		for _, mark := range []int64{1, 2} {
-			if code := r.path.Load(pointer.Plus(int64(word)-mark), word); code.IsKnown() {
-				pointer = code
-				break
-			}
+	// GNAT passes a nested body as the address of its frame and its code, marked by a low bit.
+	for mark := int64(1); mark <= 2 && r.kernel.Name == rtos.Ada && pointer.IsLocal(); mark++ {
+		if code := r.planted[pointer.Plus(int64(r.Convention.WordSize)-mark)]; len(code) == 1 {
+			pointer = r.machine.Number(code[0])
 		}
 	}
 	if address, isKnown := r.machine.Uint(pointer); isKnown && address != 0 {
@@ -173,7 +172,7 @@ func (r *reader) name() (name string, isSettled bool) {
 }
 
 func (f *finder) readerOf(m *exact.Machine, c *exact.Call, callee *creator) *reader {
-	r := &reader{f, callee, m, c.Path, c.Argument}
+	r := &reader{finder: f, creator: callee, machine: m, path: c.Path, numbered: c.Argument}
 	if callee.instance != nil {
 		r.numbered = func(number int) exact.Value { return callee.instance.argument(m, c.Path, c.Stack(), number) }
 	}

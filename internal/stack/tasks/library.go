@@ -158,6 +158,15 @@ func (f *finder) isConstructor(id graph.ID) bool {
 	return false
 }
 
+func (f *finder) isFunction(m *exact.Machine, v exact.Value) bool {
+	address, isKnown := m.Uint(v)
+	if !isKnown || address == 0 {
+		return false
+	}
+	_, isFunction := f.FunctionAt(address)
+	return isFunction
+}
+
 // isVirtualTable reports whether a value is a pointer that a constructor puts into its object.
 func (f *finder) isVirtualTable(m *exact.Machine, v exact.Value) bool {
 	address, isKnown := m.Uint(v)

@@ -15,8 +15,9 @@ type run struct {
 	found   map[uint64][]creation // by the goal of that function
 	// repeated are the goals in a loop whose turns are not counted.
 	repeated map[uint64]bool
-	// classes has the virtual tables that are stored at each local address, and unsure the pointers whose constructor was not run.
-	classes map[exact.Value][]uint64
+	// planted has the virtual tables and functions that are ever stored at each local address, and unsure the pointers whose
+	// constructor was not run.
+	planted map[exact.Value][]uint64
 	unsure  []exact.Value
 }
 
@@ -28,7 +29,7 @@ type made struct {
 
 // run returns what each goal of a function creates, if its arguments are not known.
 func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
-	r := &run{finder: f, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, classes: map[exact.Value][]uint64{}}
+	r := &run{finder: f, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, planted: map[exact.Value][]uint64{}}
 	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend}
 	if effort == readsVariables {
 		w.Load, w.Keeps = r.load, r.keeps
@@ -144,6 +145,7 @@ func (r *run) call(c *exact.Call) {
 		switch creator := r.creators[callee]; {
 		case creator != nil && !creator.IsInternal:
 			arguments := r.readerOf(r.machine, c, creator)
+			arguments.planted = r.planted
 			r.add(c.Path, arguments.read(), top, c.At)
 			arguments.finish(c)
 		case !r.hasGoals(callee):
@@ -161,7 +163,8 @@ func (r *run) hasGoals(id graph.ID) bool { return r.goals[id] != nil }
 func (r *run) reach(p *exact.Path, at uint64) {
 	c := r.inlined[site{p.Function(), at}]
 	if top, isGoal := r.outermost(p, at); c != nil && isGoal {
-		arguments := reader{r.finder, c, r.machine, p, func(number int) exact.Value { return c.instance.argument(r.machine, p, p.Base(), number) }}
+		arguments := reader{finder: r.finder, creator: c, machine: r.machine, path: p}
+		arguments.numbered = func(number int) exact.Value { return c.instance.argument(r.machine, p, p.Base(), number) }
 		r.add(p, arguments.read(), top, at)
 	}
 }
@@ -178,9 +181,9 @@ func (r *run) add(p *exact.Path, c creation, top, origin uint64) {
 }
 
 func (r *run) store(_ *exact.Path, address, value exact.Value, _ int) {
-	if address.IsLocal() && r.isVirtualTable(r.machine, value) {
-		if table, _ := r.machine.Uint(value); !slices.Contains(r.classes[address], table) {
-			r.classes[address] = append(r.classes[address], table)
+	if n, _ := r.machine.Uint(value); address.IsLocal() && (r.isVirtualTable(r.machine, value) || r.isFunction(r.machine, value)) {
+		if !slices.Contains(r.planted[address], n) {
+			r.planted[address] = append(r.planted[address], n)
 		}
 	}
 }
@@ -200,7 +203,10 @@ func (r *run) classesOf(object exact.Value) []uint64 {
 	}) {
 		return nil
 	}
-	return r.classes[object]
+	if slices.ContainsFunc(r.planted[object], func(n uint64) bool { return !r.isVirtualTable(r.machine, r.machine.Number(n)) }) {
+		return nil
+	}
+	return r.planted[object]
 }
 
 func (r *run) load(_ *exact.Path, address exact.Value, size int) exact.Value {

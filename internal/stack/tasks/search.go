@@ -92,7 +92,7 @@ func (f *finder) search() (all []creation) {
 	for _, id := range sortedKeys(f.goals) {
 		all = append(all, f.harvest(id)...)
 	}
-	return f.addUnexplained(applyNames(dropRepeats(all)))
+	return f.addUnexplained(applyNames(dropRepeats(dropUnused(all))))
 }
 
 // settle runs a function, and returns the callers that must be run for what is newly open.
@@ -133,11 +133,11 @@ func (f *finder) mayBeHelped(c creation) bool {
 
 // harvest returns the creations of a function that are not left to its callers.
 func (f *finder) harvest(id graph.ID) (all []creation) {
-	runs := map[effort]map[uint64][]creation{}
+	runs, isUnused := map[effort]map[uint64][]creation{}, f.isUnused(id, map[graph.ID]bool{})
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		creations := g.creations
-		if isUnused := f.isUnused(id, map[graph.ID]bool{}); isUnused {
+		if isUnused {
 			creations = slices.DeleteFunc(slices.Clone(creations), func(c creation) bool { return c.entry == graph.NoFunction })
 		} else if g.isOpen && !f.isEnteredUnseen(id) {
 			continue
@@ -152,7 +152,7 @@ func (f *finder) harvest(id graph.ID) (all []creation) {
 			}
 		}
 		for _, c := range creations {
-			c.mayRepeat = g.isOpen || f.lacksSomething(c)
+			c.mayRepeat, c.isUnused = g.isOpen || f.lacksSomething(c), isUnused
 			all = append(all, c)
 		}
 	}
@@ -186,6 +186,16 @@ func tellsMore(these, others []creation) bool {
 		return c.entry != graph.NoFunction && !slices.ContainsFunc(these, func(own creation) bool { return own.entry == c.entry })
 	}
 	return len(these) > 0 && lacks(these) < lacks(others) && !slices.ContainsFunc(others, isLost)
+}
+
+// dropUnused is for the copy of a function that was inlined into all its callers. Any other code that seems unused is
+// taken to run after all.
+func dropUnused(all []creation) []creation {
+	isLive := map[graph.ID]bool{}
+	for _, c := range all {
+		isLive[c.entry] = isLive[c.entry] || !c.isUnused
+	}
+	return slices.DeleteFunc(all, func(c creation) bool { return c.isUnused && isLive[c.entry] })
 }
 
 // dropRepeats joins the creations that may be one task, to which several chains of calls lead.

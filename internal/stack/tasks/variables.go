@@ -86,6 +86,11 @@ func (v *variables) survey(id graph.ID) bool {
 			v.add(write{Range: frame.Range{Start: address}, by: id, isLent: true, byConstructor: v.isConstructor(callee)})
 		}
 	}
+	m.Returns = func(result exact.Value) {
+		if address, isNear := m.Near(result); isNear {
+			v.lose(address)
+		}
+	}
 	m.Run(id)
 	v.fuel -= (surveySteps - m.Fuel) / 2
 	return v.fuel > 0

@@ -63,6 +63,8 @@ type Watcher struct {
 	Lend func(pointer Value, callee graph.ID)
 	// Lose sees every pointer to a variable that is stored outside the stack, or is no longer followed.
 	Lose func(address uint64)
+	// Returns sees what the function that is run may leave for its caller.
+	Returns func(result Value)
 	// Keeps reports whether a variable that the path has set keeps its value while a function runs that is skipped.
 	// Unless it is set, a path does not remember what it stores in variables.
 	Keeps func(p *Path, address uint64) bool
@@ -95,7 +97,9 @@ func (m *Machine) Run(id graph.ID, arguments ...Value) bool {
 	}
 	exits, isWhole := m.run(p)
 	for _, exit := range exits {
-		exit.escape(exit.regs[m.Result])
+		if m.Returns != nil {
+			m.Returns(exit.regs[m.Result])
+		}
 	}
 	return isWhole
 }
