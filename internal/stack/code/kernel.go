@@ -159,10 +159,18 @@ func (b *builder) acceptThreadSwitches(functions []*routine) {
 			if f.Has(graph.StackSwitch) || slices.ContainsFunc(f.Sites, isJumpToTask) {
 				b.acceptSwitch(r, "runs only as a handler, and returns into a task")
 			}
+		case !inStart[r.id] && !r.called && slices.ContainsFunc(functions, func(h *routine) bool { return inHandler[h.id] && h.sharesSwitchWith(r) }):
+			b.uncallable = append(b.uncallable, r.id) // a label inside a handler, which some number happens to point at
 		case writes.KeepsChoice && !writes.Chooses && !writes.SetsPSP:
 			f.TakeAsUnwinding(b.kernelAssumption("writes CONTROL, but keeps the stack that is in use"))
 		}
 	}
+}
+
+func (r *routine) sharesSwitchWith(other *routine) bool {
+	return r != other && slices.ContainsFunc(r.result.Problems, func(p frame.Problem) bool {
+		return p.Kind == frame.ThreadStackSwitch && slices.Contains(other.result.Problems, p)
+	})
 }
 
 func isJumpToTask(site graph.Site) bool { return site.Tail && site.Rule == graph.Unresolved }
