@@ -139,7 +139,8 @@ func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) 
 				try(at + uint64(distance))
 				try(base + uint64(distance))
 			}
-			if a.word == 8 && !a.IsMovable {
+			isWhole := at%8 == 0 && at+8 <= end && a.order.Uint64(s.Data[at-s.Start:]) == uint64(word)
+			if a.word == 8 && !a.IsMovable && !isWhole {
 				try(uint64(word))
 			}
 		}

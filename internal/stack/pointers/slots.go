@@ -22,10 +22,13 @@ import (
 type slotIndex struct {
 	*layout
 	isRust bool
+	taken  []graph.ID
 	// places are the words of data that have each function.
 	places map[graph.ID][]uint64
 	// isElsewhere says that code, or data that is no vtable, has it too.
 	isElsewhere map[graph.ID]bool
+	// isPointedTo has the addresses in the vtables of C++ that code or data has.
+	isPointedTo map[uint64]bool
 	byOffset    map[int64]map[graph.ID]bool
 }
 
@@ -42,11 +45,16 @@ func (s *solver) slots() *slotIndex {
 	if s.slotIndex != nil {
 		return s.slotIndex
 	}
-	x := &slotIndex{layout: s.layout, places: map[graph.ID][]uint64{}, isElsewhere: map[graph.ID]bool{}, byOffset: map[int64]map[graph.ID]bool{}}
+	x := &slotIndex{
+		layout: s.layout, places: map[graph.ID][]uint64{}, isElsewhere: map[graph.ID]bool{}, isPointedTo: map[uint64]bool{},
+		byOffset: map[int64]map[graph.ID]bool{},
+	}
 	s.slotIndex, x.isRust = x, slices.ContainsFunc(s.Functions, func(f Function) bool { return isRustName(f.Names[0]) })
 	note := func(n uint64) {
 		if id, isFunction := s.FunctionAt(n); isFunction {
 			x.isElsewhere[id] = true
+		} else if isVTable(s.areaAt(n)) {
+			x.isPointedTo[n] = true
 		}
 	}
 	for _, at := range s.pointers {
@@ -57,7 +65,10 @@ func (s *solver) slots() *slotIndex {
 			note(n)
 		}
 	}
-	for _, f := range s.Functions {
+	for id, f := range s.Functions {
+		if f.IsTaken {
+			x.taken = append(x.taken, graph.ID(id))
+		}
 		if f.Code != nil {
 			f.Code.EachTerm(func(t *lift.Term) {
 				if t.From == lift.Constant && t.Offset != 0 {
@@ -161,7 +172,7 @@ func (x *slotIndex) inRustSlot(offset int64) (targets []graph.ID) {
 // withoutOtherSlots takes out of a guess the functions that vtables have only at other offsets than the call loads from.
 func (s *solver) withoutOtherSlots(c *call, a answer) answer {
 	f := c.caller.function
-	if a.rule != graph.ByAddressTaken || !f.isOfKind(c.Pointer, lift.Load) || !c.Pointer.IsPlain() {
+	if !a.rule.IsGuess() || f.Code.IsPartial || !f.isOfKind(c.Pointer, lift.Load) || !c.Pointer.IsPlain() {
 		return a
 	}
 	slot := f.Code.Vars[c.Pointer.From].Address
@@ -175,8 +186,12 @@ func (s *solver) withoutOtherSlots(c *call, a answer) answer {
 	}
 	inSlot := x.inSlot(slot.Offset)
 	isInOther := func(id graph.ID) bool { return x.places[id] != nil && !x.isElsewhere[id] && !inSlot[id] }
-	if kept := slices.DeleteFunc(slices.Clone(a.targets), isInOther); len(kept) > 0 {
-		a.targets, a.likely = kept, slices.DeleteFunc(slices.Clone(a.likely), isInOther)
+	all := a.targets
+	if a.rule == graph.Unresolved {
+		all = x.taken
+	}
+	if kept := slices.DeleteFunc(slices.Clone(all), isInOther); len(kept) > 0 && len(kept) < len(all) {
+		a.rule, a.targets, a.likely = graph.ByAddressTaken, kept, slices.DeleteFunc(slices.Clone(a.likely), isInOther)
 	}
 	return a
 }

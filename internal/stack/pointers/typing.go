@@ -231,6 +231,9 @@ func (y *typing) inheritViews(calls []directCall) {
 		if d.Kind != lift.Parameter || len(y.viewsOf(lift.Var(v))) > 0 {
 			continue
 		}
+		if isRustName(y.Names[0]) && y.passRustTables(calls, d.Place) {
+			y.isRustTable[lift.Var(v)] = true
+		}
 		for _, p := range y.placesPassed(calls, d.Place) {
 			y.addView(lift.Term{From: lift.Var(v), Offset: -p.Offset}, p.Type, true)
 		}

@@ -34,9 +34,10 @@ type vtables struct {
 // addressPoint is where an object's vtable pointer points. A class has one for each base that is not at its start.
 type addressPoint struct {
 	*area
-	address, end uint64
-	classes      []ctype.ID // that have the name in its symbol
-	offset       int64      // of the vtable pointer in the object
+	address, end    uint64
+	classes         []ctype.ID // that have the name in its symbol
+	offset          int64      // of the vtable pointer in the object
+	hasVirtualBases bool
 }
 
 // base is a class, and the offset of one of its vtable pointers.
@@ -69,27 +70,40 @@ func (t *typedSolver) findVTables() {
 }
 
 // addPoints finds each address point by the two words before it: the distance to the top of the object, and its type information.
+// With no type information, the offsets of virtual bases may look the same. Then each place counts that something refers to.
 func (t *typedSolver) addPoints(a *area) {
 	name, _, _ := strings.Cut(symname.Demangle(a.name), "-in-")
 	_, name, _ = strings.Cut(name, "vtable for ")
 	word, first := uint64(t.word), len(t.vtables.points)
 	for at := a.Start + 2*word; at < a.End; at += word {
-		top, _, isKnown := t.wordAt(a.section, at-2*word)
-		offset := -int64(top) << (64 - 8*word) >> (64 - 8*word)
-		info, _, _ := t.wordAt(a.section, at-word)
-		_, followsFunction := t.FunctionAt(info)
+		offset, isPoint := t.offsetOfPoint(a, at)
 		isFirst := len(t.vtables.points) == first
-		if !isKnown || followsFunction || (info != 0 && !t.Image.Allocated.Holds(info)) || offset < 0 || offset > largestBlock || (offset == 0) != isFirst {
+		switch {
+		case !isPoint, isFirst && (offset != 0 || t.hasOffsetsBefore(a, at)):
+			continue
+		case !isFirst && offset == 0 && !t.flow.slots().isPointedTo[at]:
 			continue
 		}
-		if isFirst && t.hasOffsetsBefore(a, at) {
-			continue
+		for i := first; offset != 0 && i < len(t.vtables.points); i++ {
+			t.vtables.points[i].end = min(t.vtables.points[i].end, at-2*word)
 		}
-		if !isFirst {
-			t.vtables.points[len(t.vtables.points)-1].end = at - 2*word
-		}
-		t.vtables.points = append(t.vtables.points, addressPoint{a, at, a.End, t.index.Named(name), offset})
+		t.vtables.points = append(t.vtables.points, addressPoint{area: a, address: at, end: a.End, classes: t.index.Named(name), offset: offset})
 	}
+	own := t.vtables.points[first:]
+	hasVirtualBases := slices.ContainsFunc(own, func(p addressPoint) bool { return p.offset == 0 && p.address > a.Start+2*word })
+	for i := range own {
+		own[i].hasVirtualBases = hasVirtualBases
+	}
+}
+
+// offsetOfPoint returns where objects have their pointer to a place in a vtable, if the words before it allow for one.
+func (t *typedSolver) offsetOfPoint(a *area, at uint64) (offset int64, isPoint bool) {
+	word := uint64(t.word)
+	top, _, isKnown := t.wordAt(a.section, at-2*word)
+	offset = -int64(top) << (64 - 8*word) >> (64 - 8*word)
+	information, _, _ := t.wordAt(a.section, at-word)
+	_, followsFunction := t.FunctionAt(information)
+	return offset, isKnown && !followsFunction && (information == 0 || t.Image.Allocated.Holds(information)) && offset >= 0 && offset <= largestBlock
 }
 
 // hasOffsetsBefore reports whether the real address point comes later, after offsets to virtual bases that happen to be 0.
@@ -125,7 +139,7 @@ func (b *body) overrides(address lift.Term) (targets []graph.ID, isVirtual bool)
 
 // isDynamic reports whether an address is in the vtable of one of Rust's trait objects.
 func (b *body) isDynamic(address lift.Term) bool {
-	if address.From < lift.FirstVar || address != (lift.Term{From: address.From, Offset: address.Offset}) || !isRustName(b.Names[0]) {
+	if address.From < lift.FirstVar || address != (lift.Term{From: address.From, Offset: address.Offset}) || !b.flow.slots().isRust {
 		return false
 	}
 	isTable := func(t lift.Term) bool {
@@ -135,6 +149,20 @@ func (b *body) isDynamic(address lift.Term) bool {
 	all := true
 	b.eachLeaf(address, func(t lift.Term) { all = all && (isTable(t) || (b.isOfKind(t, lift.Slot) && b.isAside(t))) })
 	return all && b.anyLeaf(address, isTable)
+}
+
+// passRustTables reports whether each of some calls passes the vtable of a trait object in a place.
+func (t *typedSolver) passRustTables(calls []directCall, place lift.Place) bool {
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c directCall) bool {
+		caller, a := t.bodies[c.caller], c.Argument(place)
+		if caller == nil || a == nil {
+			return true
+		}
+		if a.From == lift.Constant {
+			return a.Stride != 0 || !t.flow.slots().startsRustVTable(t.unsigned(a.Offset))
+		}
+		return a.Offset != 0 || !caller.isDynamic(a.Term)
+	})
 }
 
 func (y *typing) anyLeaf(t lift.Term, is func(lift.Term) bool) (found bool) {
@@ -198,6 +226,10 @@ func (t *typedSolver) pointsOf(declared base) []*addressPoint {
 }
 
 func (t *typedSolver) mayServe(point *addressPoint, declared base) bool {
+	// CTF does not say which virtual bases a class has, so they may be any.
+	if t.Types.UsesCTF && point.hasVirtualBases {
+		return true
+	}
 	for _, class := range point.classes {
 		r := t.index.Relate(class, declared.class)
 		if r.IsUnclear || (declared.offset == anyBase && r.MayDerive()) || slices.Contains(r.Offsets, point.offset-declared.offset) {
