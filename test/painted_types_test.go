@@ -1,6 +1,7 @@
 package test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,8 +42,12 @@ func (p painter) compareWithCTF(runs []paintedRun) {
 // targetsOf returns the line of a report that lists those of the one indirect call in a function.
 func (p painter) targetsOf(function, file string) string {
 	p.t.Helper()
-	_, calls, _ := strings.Cut(p.innards("stack -v -a "+file), "\n  "+function+" at ")
-	return strings.SplitN(calls+"\n\n", "\n", 3)[1]
+	report := p.innards("stack -v -a " + file)
+	call := regexp.MustCompile(`\n  ` + regexp.QuoteMeta(function) + ` at .*\n +(set \d+)`).FindStringSubmatch(report)
+	if call == nil {
+		p.t.Fatalf("%s has no indirect call:\n%s", function, report)
+	}
+	return regexp.MustCompile(call[1] + `: .*`).FindString(report)
 }
 
 func TestPaintedMembers(t *testing.T) {

@@ -38,7 +38,7 @@ const rustHeader = 3
 func isRustName(name string) bool {
 	const hash = len("17h0123456789abcdefE")
 	name, _, _ = strings.Cut(name, ".llvm.")
-	return strings.HasPrefix(name, "_R") || (strings.HasPrefix(name, "_ZN") && len(name) > hash && strings.HasPrefix(name[len(name)-hash:], "17h"))
+	return strings.HasPrefix(name, "_RN") || strings.HasPrefix(name, "_RI") || (strings.HasPrefix(name, "_ZN") && len(name) > hash && strings.HasPrefix(name[len(name)-hash:], "17h"))
 }
 
 func (s *solver) slots() *slotIndex {
