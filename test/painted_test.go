@@ -157,7 +157,7 @@ func (p painter) linkWithLibc(args string) {
 //	known         the verdict bound or assumed
 //	covered       any verdict, and a figure that covers the run
 //	honest        a figure that covers the run, or the verdict unknown
-//	via:NAME      the same, with that function on the worst path
+//	via:NAME      the same, and that function is among those that it reaches
 //	unknown       that verdict
 //	unknown:KIND  that verdict, with a reason of that kind
 type paintedRun struct {
@@ -239,6 +239,10 @@ func (p painter) compare(runs []paintedRun, file, config string) {
 			p.t.Errorf("%s is not among the roots", r.name)
 			continue
 		}
+		if callee, isWanted := strings.CutPrefix(r.want, "via:"); isWanted {
+			wantContains(p.t, p.innards("stack --dot --config "+file+".toml -e "+r.name+" "+file), `"`+callee+`\n`)
+			r.want = "honest"
+		}
 		if p.fallsBack(r.name) {
 			r.want = "covered"
 		}
@@ -312,11 +316,6 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 		}
 	case "covered", "honest":
 		verdict = root.Verdict
-	case "via":
-		if !strings.Contains(fmt.Sprint(root.Path), "{"+kind+" ") {
-			return "want a path through " + kind
-		}
-		verdict, kind = root.Verdict, ""
 	}
 	switch {
 	case root.Bytes < r.bytes && (root.Verdict != "unknown" || want == "covered"):
