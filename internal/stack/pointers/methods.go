@@ -105,7 +105,8 @@ func afterOpenParenthesis(text string) string {
 		case ')':
 			depth++
 		case '(':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return text[i+1:]
 			}
 		}
