@@ -31,17 +31,18 @@ func (s shell) tasks(args string) []taskFigure {
 	return slices.DeleteFunc(report.Roots, func(root taskFigure) bool { return root.Task == nil })
 }
 
-// wantTasks takes lines of "FUNCTION NAME SIZE", in any order, whose sizes count units of some bytes.
-func (s shell) wantTasks(args string, unit int64, want ...string) {
+// wantTasks holds those of prog against lines of "FUNCTION NAME SIZE", in any order, whose sizes count units of some bytes.
+func (s shell) wantTasks(unit int64, want ...string) {
 	s.t.Helper()
 	var got []string
-	for _, root := range s.tasks(args) {
+	for _, root := range s.tasks("prog") {
 		function, _, _ := strings.Cut(root.Name, ".")
 		got = append(got, fmt.Sprint(function, " ", cmp.Or(root.Task.Name, "-"), " ", root.Task.Stack/unit))
 	}
 	slices.Sort(got)
-	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
-		s.t.Errorf("innards stack %s has the tasks\n%q, want\n%q", args, got, want)
+	want = slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
+		s.t.Errorf("the tasks are\n%q, want\n%q", got, want)
 	}
 }
 
@@ -72,7 +73,7 @@ func TestTasksAreFoundHoweverTheyAreCreated(t *testing.T) {
 		if strings.HasPrefix(cc, "cc") {
 			word = 8
 		}
-		s.wantTasks("prog", word, strings.Split(strings.TrimSpace(s.Do("./list")), "\n")...)
+		s.wantTasks(word, strings.Split(strings.TrimSpace(s.Do("./list")), "\n")...)
 	})
 }
 
@@ -92,7 +93,7 @@ func TestWhatIsNotConstantIsLeftOutOfATask(t *testing.T) {
 			s.says(3, "stack --check prog", "(unknown task) needs")
 			fallthrough
 		default:
-			s.wantTasks("prog", 4, "sure sure 64", want)
+			s.wantTasks(4, "sure sure 64", want)
 		}
 	}
 }
@@ -130,9 +131,9 @@ func TestACloneOfACreatorIsNeverMisread(t *testing.T) {
 		int main(void) { xTaskCreate(first, "a", 200, (void *)40, 1, 0); xTaskCreate(second, "b", 200, (void *)50, 1, 0); }`)
 	s.Do(bareCortexM + "m3 -O2 -g -flto -fipa-cp-clone -o prog app.c kernel.c")
 	wantContains(t, s.Do("arm-none-eabi-nm prog"), "xTaskCreate.constprop")
-	s.wantTasks("prog", 4, "first a 200", "second b 200")
+	s.wantTasks(4, "first a 200", "second b 200")
 	s.Do("arm-none-eabi-objcopy -g prog")
-	s.wantTasks("prog", 4, "(unknown task) - 0", "(unknown task) - 0")
+	s.wantTasks(4, "(unknown task) - 0", "(unknown task) - 0")
 }
 
 func TestAnInlinedCreatorIsReadFromDWARF(t *testing.T) {
@@ -144,7 +145,7 @@ func TestAnInlinedCreatorIsReadFromDWARF(t *testing.T) {
 		void _start(void) { start(pump); }`)
 	s.Write("innards.toml", "[functions.os_spawn]\ncreates_task = { entry = 2, bytes = 1, context = 64 }\n")
 	s.Do(bareCortexM + "m3 -O2 -g -o prog app.c")
-	s.wantTasks("prog", 1, "pump - 512")
+	s.wantTasks(1, "pump - 512")
 }
 
 func TestCreatesTaskDescribesAnyKernel(t *testing.T) {
@@ -161,7 +162,7 @@ func TestCreatesTaskDescribesAnyKernel(t *testing.T) {
 	const arguments = `entry = 1, words = "2.stack_size", name = "2.label"`
 
 	configure(arguments+", context = 68", "")
-	s.wantTasks("prog", 1, "pump pump 192")
+	s.wantTasks(1, "pump pump 192")
 	if pump := s.tasks("--check prog")[0]; pump.Bytes != 104+68 || pump.Verdict != "assumed" || pump.Task.RTOS != "user" {
 		t.Errorf("pump is %+v of %s, want 172 bytes, assumed, of the user's kernel", pump.stackFigure, pump.Task.RTOS)
 	}
@@ -218,7 +219,7 @@ func TestThreadsAreTasks(t *testing.T) {
 			std::thread([] { count = 3; }).join();
 		}`)
 	s.Do("c++ -O2 -pthread -o prog threads.cpp")
-	s.wantTasks("prog", 1, "sized - 65536", "usual - 0", "std::thread::_State_impl<std::thread::_Invoker<std::tuple<main::{lambda()#1}> > >::_M_run() - 0")
+	s.wantTasks(1, "sized - 65536", "usual - 0", "std::thread::_State_impl<std::thread::_Invoker<std::tuple<main::{lambda()#1}> > >::_M_run() - 0")
 	s.innards("stack --check -e sized prog")
 	s.says(3, "stack --check -e usual prog", "usual needs", "whose size is not known")
 }
@@ -243,7 +244,71 @@ func TestAdaTasksHaveTheirStorageSize(t *testing.T) {
 	for _, root := range s.tasks("plant") {
 		got = append(got, fmt.Sprint(root.Task.RTOS, " ", strings.TrimRight(root.Name, ".0123456789"), " ", root.Task.Name, " ", root.Task.Stack))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("the tasks are %q, want %q", got, want)
 	}
+}
+
+// A kernel's entry function counts, and so does the hook that it calls, but only a task's own function.
+func TestThreadXAndZephyrStartTheirTasksInATrampoline(t *testing.T) {
+	withEach(t, []string{"threadx", "zephyr"}, func(s shell, kernel string) {
+		s.copyFolder(taskSources)
+		s.Do(bareCortexM + "m3 -Os -o prog " + kernel + ".c")
+		s.wantTasks(1, "large large 2048", "small small 512")
+		for _, root := range s.tasks("prog") {
+			below := root.Name
+			if kernel == "threadx" && below == "small" {
+				below = "hook"
+			}
+			if !strings.HasSuffix(root.Path[0].Function, "_entry") || root.Path[1].Function != below || root.Task.RTOS != kernel {
+				s.t.Errorf("the path of %s, a task of %s, is %v", root.Name, root.Task.RTOS, root.Path)
+			}
+		}
+	})
+}
+
+func TestExampleTasksStayWithinTheirFigures(t *testing.T) {
+	s := newShell(t)
+	testkit.Tool(t, "arm-none-eabi-gcc")
+	testkit.Tool(t, "qemu-system-arm")
+	s.copyFolder("../examples/tasks")
+	output, figures := s.Do("timeout 60 make -s -B run"), map[string]taskFigure{}
+	for _, root := range s.tasks("--check firmware.elf") {
+		figures[root.Task.Name] = root
+	}
+	used := map[string]int64{}
+	for line := range strings.Lines(strings.ReplaceAll(output, ":", "")) {
+		var name string
+		var bytes, size int64
+		if _, err := fmt.Sscanf(line, "%s used %d of %d", &name, &bytes, &size); err != nil {
+			continue
+		}
+		used[name] = bytes
+		if figures[name].Task == nil || figures[name].Task.Stack != size || figures[name].Bytes < bytes {
+			t.Fatalf("%s used %d of %d bytes, and the report has %+v", name, bytes, size, figures[name])
+		}
+	}
+	// Only alignment is left over for a task that is switched out at its deepest point.
+	if len(used) != 3 || len(figures) != 3 || figures["rain"].Bytes > used["rain"]+8 {
+		t.Errorf("the run used %v, and the report has %+v", used, figures)
+	}
+	wantContains(t, s.innards("stack firmware.elf"), "To spare", "could shrink, to free", "rain to 96")
+
+	// This stack holds the task's code, but not what is saved on top of it.
+	s.Write("main.c", strings.Replace(string(s.Read("main.c")), "&rain, 1024", fmt.Sprint("&rain, ", used["rain"]-8), 1))
+	s.Do("make -B")
+	wantContains(t, s.says(3, "stack --check firmware.elf", "rain (sensor_task) needs"), "FAILS")
+	s.innards("stack firmware.elf")
+
+	s.Write("main.c", strings.Replace(string(s.Read("main.c")), fmt.Sprint("&rain, ", used["rain"]-8), "&rain, 128", 1))
+	s.Write("mps2.ld", strings.Replace(string(s.Read("mps2.ld")), ". += 512;", ". += 128;", 1))
+	s.Do("make -B")
+	s.says(3, "stack --check firmware.elf", "the main stack needs")
+
+	s.Write("mps2.ld", strings.Replace(string(s.Read("mps2.ld")), ". += 128;", ". += 512;", 1))
+	s.Do("make -B")
+	s.innards("stack --check firmware.elf")
+	s.Do("arm-none-eabi-objcopy --redefine-sym=xTaskCreate=spawn --redefine-sym=pxCurrentTCB=current -g firmware.elf renamed.elf")
+	s.says(3, "stack --check renamed.elf", "(unknown task)")
 }

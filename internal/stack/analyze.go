@@ -44,8 +44,8 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	}
 	if o.NoTasks {
 		g.Tasks = nil
-	} else if o.Check && !g.HasAllTasks {
-		addUnsearchedTasks(g, o.Config.Creators())
+	} else if o.Check && len(g.Tasks) == 0 {
+		addUnseenTasks(g, o.Config.Creators())
 	}
 	table := sync.OnceValue(func() *owners.Table { return owners.New(g) })
 	solving, err := o.Config.Apply(g, table)

@@ -35,7 +35,8 @@ func (c *rootChooser) startTasks(isDefault bool) {
 	var roots []bound.Root
 	for _, root := range c.roots {
 		tasks := tasksOf[root.Function]
-		if delete(tasksOf, root.Function); tasks == nil || isHandler(g, root.Function) {
+		delete(tasksOf, root.Function)
+		if tasks == nil || isHandler(g, root.Function) {
 			roots = append(roots, root)
 		}
 		for _, t := range tasks {
@@ -129,19 +130,24 @@ func (c *rootChooser) settleTrampolines() {
 	}
 }
 
-// addUnsearchedTasks stands for those of a graph that was not read from machine code, if it has a function that creates any.
-func addUnsearchedTasks(g *graph.Graph, own []rtos.Creator) {
+// addUnseenTasks stands for the tasks of a program that shows signs of some, though none was found.
+func addUnseenTasks(g *graph.Graph, own []rtos.Creator) {
+	add := func(kernel rtos.Name, detail string) {
+		g.Tasks = append(g.Tasks, graph.Task{
+			RTOS: kernel, Entry: graph.NoFunction, Trampoline: graph.NoFunction, Reasons: []graph.Reason{{Kind: graph.MissingTask, Detail: detail}},
+		})
+	}
+	if g.SwitchesTasks {
+		add(rtos.User, "a handler switches tasks, and no known function creates any")
+	}
 	kernels := map[string]rtos.Name{}
 	for _, kernel := range append(rtos.Kernels(), rtos.Kernel{Name: rtos.User, Creators: own}) {
 		for _, creator := range kernel.Creators {
 			kernels[creator.Function] = kernel.Name
 		}
 	}
-	if i := slices.IndexFunc(g.Functions, func(f graph.Function) bool { return kernels[f.Name] != "" }); i >= 0 {
-		g.Tasks = append(g.Tasks, graph.Task{
-			RTOS: kernels[g.Functions[i].Name], Entry: graph.NoFunction, Trampoline: graph.NoFunction,
-			Reasons: []graph.Reason{{Kind: graph.MissingTask, Detail: "tasks are found only in the machine code of a linked program"}},
-		})
+	if i := slices.IndexFunc(g.Functions, func(f graph.Function) bool { return kernels[f.Name] != "" }); i >= 0 && !g.HasAllTasks {
+		add(kernels[g.Functions[i].Name], "tasks are found only in the machine code of a linked program")
 	}
 }
 

@@ -233,3 +233,19 @@ func TestRoutesOfTargets(t *testing.T) {
 	page.wantTexts(".route .name", "parse")
 	page.photograph("routes")
 }
+
+func TestTasksLeadThePage(t *testing.T) {
+	dir := testkit.NewDir(t)
+	dir.Write("a.c", `void spawn(void (*entry)(void), int bytes, const char *name) {}
+		void pump(void) {}
+		int main(void) { spawn(pump, 256, "roomy"); spawn(pump, 64, "tight"); }`)
+	dir.Write("innards.toml", "[functions.spawn]\ncreates_task = { entry = 1, bytes = 2, name = 3, context = 80 }\n")
+	dir.Do("x86_64-linux-gnu-gcc -nostdlib -static -e main -o prog a.c")
+	page, _ := openStack(t, dir, 0, "prog")
+	page.photograph("tasks")
+	page.wantTexts("#tasks .name", "tight (pump)", "roomy (pump)")
+	page.wantTexts("#tasks .gauge", "32 over", "160 to spare")
+	page.wantTexts("#tasks-summary", "1 of 2 stacks not shown to be enough 1 stack could shrink, to free 160 bytes of RAM: roomy to 96.")
+	page.wantTexts("#roots .name", "main")
+	page.wantTexts("#tree .name", "pump")
+}

@@ -41,10 +41,25 @@ func (b *builder) findTasks(functions []*routine) {
 		}
 	}
 	view.writable, b.graph.HasAllTasks = program.Merge(view.writable), true
+	b.graph.SwitchesTasks = b.switchesTasks(functions)
 	tasks.Find(&tasks.Input{
 		File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, Convention: b.convention,
 		Creators: b.Creators, Log: b.Log,
 	})
+}
+
+func (b *builder) switchesTasks(functions []*routine) bool {
+	if b.graph.Vectors == nil {
+		return false
+	}
+	var handlers []graph.ID
+	for _, vector := range b.graph.Vectors.Vectors {
+		if vector.Number == supervisorCall || vector.Number == pendedCall {
+			handlers = append(handlers, vector.Handler)
+		}
+	}
+	inHandler := b.reachedFrom(handlers)
+	return slices.ContainsFunc(functions, func(r *routine) bool { return inHandler[r.id] && r.result.Has(frame.ThreadStackSwitch) })
 }
 
 func (v *taskView) routineOf(id graph.ID) *routine {

@@ -28,7 +28,8 @@ func creatorOf(table *value) (c rtos.Creator, err error) {
 	if err := checkKeys(table, "in "+createsTask, "entry", "argument", "bytes", "words", "name", "context"); err != nil {
 		return c, err
 	}
-	switch c.InWords = table.get("words") != nil; {
+	c.InWords = table.get("words") != nil
+	switch {
 	case table.get("entry") == nil:
 		return c, table.errorf("%s needs entry: the argument that is the task's function, counted from 1", createsTask)
 	case c.InWords && table.get("bytes") != nil:
@@ -42,7 +43,10 @@ func creatorOf(table *value) (c rtos.Creator, err error) {
 				return c, v.errorf("context in %s must be %s", createsTask, wanted)
 			}
 			c.Context = new(v.data.(int64))
-		} else if *arguments[v.key], err = argumentOf(v); err != nil {
+			continue
+		}
+		*arguments[v.key], err = argumentOf(v)
+		if err != nil {
 			return c, err
 		}
 	}
@@ -55,7 +59,8 @@ func argumentOf(v *value) (rtos.Argument, error) {
 	var member string
 	if text, isText := v.data.(string); isText {
 		digits, rest, hasMember := strings.Cut(text, ".")
-		if member = rest; !hasMember || member != "" {
+		member = rest
+		if !hasMember || member != "" {
 			number, _ = strconv.ParseInt(digits, 10, 64)
 		}
 	}

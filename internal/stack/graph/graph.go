@@ -32,11 +32,12 @@ type Graph struct {
 	// Sets holds the targets of indirect calls. Many sites share one, which keeps the graph linear in size.
 	Sets [][]ID
 	// AddressTaken is the set of the sites whose rule is ByAddressTaken, where nothing shows that some cannot be meant.
-	AddressTaken SetID
-	Contexts     []Context
-	Routes       *Routes // nil unless they were asked for
-	Tasks        []Task
-	HasAllTasks  bool // the machine code was searched for them
+	AddressTaken  SetID
+	Contexts      []Context
+	Routes        *Routes // nil unless they were asked for
+	Tasks         []Task
+	SwitchesTasks bool // a handler sets the stack pointer of the code that it returns to
+	HasAllTasks   bool // the machine code was searched for them
 
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
 	Differences []Difference // between the machine code and other sources

@@ -118,7 +118,7 @@ func (r *Report) Remedy(f *bound.Finding) string {
 	fix := FixFor(f)
 	switch {
 	case f.Kind == graph.MissingTask:
-		return "create it with a constant function, or choose the roots with -e and give them budgets"
+		return "create it with a constant function, give creates_task for a kernel that is not known, or choose the roots with -e"
 	case f.Kind == graph.MissingContext:
 		return "give extra = BYTES under [roots.FUNCTION]"
 	case fix.Key == "":

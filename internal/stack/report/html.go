@@ -229,6 +229,9 @@ func (b *pageBuilder) function(id graph.ID) pageFunction {
 	}
 	if _, found := slices.BinarySearch(b.withPath, id); found {
 		steps, _ := b.result.Path(id, stepsListed)
+		if len(steps) == 0 || steps[0].Function != id { // the start of a task
+			steps = slices.Insert(steps, 0, bound.Step{Function: id, Times: 1})
+		}
 		for _, step := range steps {
 			f.Path = append(f.Path, [3]int64{int64(b.number(step.Function)), step.Bytes, step.Times})
 		}

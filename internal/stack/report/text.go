@@ -57,7 +57,8 @@ func (r *Report) writeRoots(w *bufio.Writer, roots []bound.Root) {
 	hasTasks := r.hasTasks()
 	if hasTasks {
 		r.writeTasks(w, roots)
-		if roots = slices.DeleteFunc(slices.Clone(roots), isTask); len(roots) == 0 {
+		roots = slices.DeleteFunc(slices.Clone(roots), isTask)
+		if len(roots) == 0 {
 			return
 		}
 		blank(w)

@@ -48,6 +48,10 @@ func (f *finder) isCalledIndirectly(id graph.ID) bool {
 	return slices.ContainsFunc(f.inSets[id], func(set graph.SetID) bool { return f.sitesOf[set] != nil })
 }
 
+func (f *finder) isTailCall(s site) bool {
+	return slices.ContainsFunc(f.Graph.Functions[s.function].Calls, func(c graph.Call) bool { return c.At.Address == s.at && c.Tail })
+}
+
 // targetsAt returns what the call at a site may reach, unless that is a guess.
 func (f *finder) targetsAt(s site) (targets []graph.ID) {
 	function := &f.Graph.Functions[s.function]

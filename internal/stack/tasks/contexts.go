@@ -15,7 +15,7 @@ const contextDepth = 3
 func (f *finder) hasOpenSite(id graph.ID, depth int) bool {
 	function := &f.Graph.Functions[id]
 	return slices.ContainsFunc(function.Sites, func(s graph.Site) bool { return s.Rule.IsOpen() || len(f.Graph.Set(s.Targets)) > 1 }) ||
-		depth > 0 && slices.ContainsFunc(function.Calls, func(c graph.Call) bool { return f.hasOpenSite(c.To, depth-1) })
+		(depth > 0 && slices.ContainsFunc(function.Calls, func(c graph.Call) bool { return f.hasOpenSite(c.To, depth-1) }))
 }
 
 // dependsOnArgument reports whether a task's function makes an indirect call through its argument, or through what that points to.

@@ -150,7 +150,8 @@ func (r *reader) name() (name string, isSettled bool) {
 		bounds := r.value(r.NameBounds)
 		first, hasFirst := r.machine.Uint(r.path.Load(bounds, 4))
 		last, hasLast := r.machine.Uint(r.path.Load(bounds.Plus(4), 4))
-		if length = int64(last+1) - int64(first); !hasFirst || !hasLast || length >= longest {
+		length = int64(last+1) - int64(first)
+		if !hasFirst || !hasLast || length >= longest {
 			return "", false
 		}
 	}

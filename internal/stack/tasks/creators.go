@@ -51,7 +51,7 @@ func (f *finder) findCreators() bool {
 		for _, c := range kernel.Creators {
 			byName[c.Function] = &creator{Creator: c, kernel: &kernel}
 		}
-		if kernel.Name == rtos.User && f.Creators != nil || slices.ContainsFunc(kernel.Marks, f.Symbols.Defines) {
+		if (kernel.Name == rtos.User && f.Creators != nil) || slices.ContainsFunc(kernel.Marks, f.Symbols.Defines) {
 			f.kernels = append(f.kernels, &kernel)
 		}
 	}
@@ -179,7 +179,7 @@ func (f *finder) placeArguments(byName map[string]*creator, copies map[graph.ID]
 		} else {
 			own.instance = &instance{}
 		}
-		if own.instance.has(c.Entry) && own.instance.has(c.Size) || !f.leadsTo(id, copies, nil) {
+		if (own.instance.has(c.Entry) && own.instance.has(c.Size)) || !f.leadsTo(id, copies, nil) {
 			f.creators[id] = &own
 		}
 	}

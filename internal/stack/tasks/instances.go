@@ -219,7 +219,8 @@ func (r *instanceReader) placeOf(in *instance, usesCFA bool) (at place, isPlaced
 		}
 		switch p := places[0]; {
 		case p.Kind == dwarf.InRegister && int(p.Register) < r.Convention.Registers:
-			if at = (place{register: insn.Reg(p.Register + 1), n: p.Offset}); in.isInlined || slices.Contains(r.Convention.Arguments, at.register) {
+			at = (place{register: insn.Reg(p.Register + 1), n: p.Offset})
+			if in.isInlined || slices.Contains(r.Convention.Arguments, at.register) {
 				return at, true
 			}
 		case p.Kind == dwarf.AtFrameBase && usesCFA && (in.isInlined || p.Offset >= 0):

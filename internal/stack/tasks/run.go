@@ -31,10 +31,11 @@ type made struct {
 func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
 	r := &run{finder: f, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, planted: map[exact.Value][]uint64{}}
 	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend}
+	if effort >= remembersStores {
+		w.Keeps = r.keeps
+	}
 	if effort == readsVariables {
-		w.Load, w.Keeps = r.load, r.keeps
-	} else if effort == remembersStores {
-		w.Keeps = func(*exact.Path, uint64) bool { return false }
+		w.Load = r.load
 	}
 	fuel := min(runFuel, f.fuel)
 	r.machine = f.machine(w, fuel)
@@ -50,7 +51,8 @@ func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
 		}
 		for i := range r.found[at] {
 			c := &r.found[at][i]
-			if c.usesVariables = effort >= remembersStores; c.argument.IsLocal() && c.classes == nil && isWhole {
+			c.usesVariables = effort >= remembersStores
+			if c.argument.IsLocal() && c.classes == nil && isWhole {
 				c.classes = r.classesOf(c.argument)
 			}
 		}
@@ -132,7 +134,7 @@ func (r *run) outermost(p *exact.Path, at uint64) (_ uint64, isGoal bool) {
 func (r *run) call(c *exact.Call) {
 	here := site{c.Function(), c.At}
 	top, isGoal := r.outermost(c.Path, c.At)
-	if !isGoal || r.inlined[here] != nil && !slices.ContainsFunc(r.targetsAt(here), r.hasGoals) {
+	if !isGoal || (r.inlined[here] != nil && !slices.ContainsFunc(r.targetsAt(here), r.hasGoals)) {
 		r.pass(r.machine, c, exact.Value.IsLocal, r.effort)
 		return
 	}
@@ -219,6 +221,9 @@ func (r *run) load(_ *exact.Path, address exact.Value, size int) exact.Value {
 
 // keeps reports whether only functions that are running write to a variable.
 func (r *run) keeps(p *exact.Path, address uint64) bool {
+	if r.effort < readsVariables {
+		return false
+	}
 	writers, isLent := r.variables.writersOf(address)
 	return !isLent && !slices.ContainsFunc(writers, func(id graph.ID) bool { return !isActive(p, id) })
 }

@@ -73,7 +73,10 @@ func (f *finder) search() (all []creation) {
 			continue
 		}
 		for _, s := range f.callersOf(id) {
-			f.addGoal(s, 0)
+			// The kernel needs the result of one that is given a Top. Assembly that ends in a trap may seem to run on into it.
+			if c.Top.Number == 0 || !f.isTailCall(s) {
+				f.addGoal(s, 0)
+			}
 		}
 		if !c.OnlyNames && f.isEnteredUnseen(id) {
 			all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, "the address of "+c.Function+" is taken"))

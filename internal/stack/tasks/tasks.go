@@ -115,7 +115,8 @@ func (f *finder) taskOf(c *creation) graph.Task {
 		return t
 	}
 	var assumed graph.Kind
-	if t.Context, assumed = f.contextOf(c); assumed == graph.TypedMemory {
+	t.Context, assumed = f.contextOf(c)
+	if assumed == graph.TypedMemory {
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: assumed, At: t.At, Detail: "its argument stays of the class that it was constructed as"})
 	}
 	if c.usesVariables || assumed == graph.TaskVariables {

@@ -104,14 +104,16 @@ func (v *variables) add(w write) {
 			return
 		}
 		if !w.isExact {
-			if w.End, w.value = extent.End, (exact.Value{}); !w.isLent {
+			w.End, w.value = extent.End, (exact.Value{})
+			if !w.isLent {
 				w.Start = extent.Start
 			}
 		}
 		if !slices.Contains(found.writes[max(len(found.writes)-64, 0):], w) {
 			found.writes = append(found.writes, w)
 		}
-		if address = extent.End; address >= w.End {
+		address = extent.End
+		if address >= w.End {
 			return
 		}
 	}

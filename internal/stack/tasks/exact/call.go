@@ -36,7 +36,7 @@ func (r *runner) call(p *Path, n *node) []*Path {
 		}
 	}
 	c.regs[0] = p.read(n.Via) // where Pointer finds it
-	r.Watcher.Call(c)
+	r.Call(c)
 	return c.after
 }
 
@@ -110,7 +110,8 @@ func (c *Call) Skip() {
 
 func (c *Call) clobber() {
 	for v := range c.Passed() {
-		if c.escape(v); c.machine.Lend != nil {
+		c.escape(v)
+		if c.machine.Lend != nil {
 			c.machine.Lend(v, c.Callee)
 		}
 	}

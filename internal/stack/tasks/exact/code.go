@@ -161,7 +161,8 @@ func (c *Code) findLoops() (order []int32) {
 		n.isLoopHead = slices.ContainsFunc(before[first], func(from int32) bool { return c.nodes[from].rank >= n.rank })
 		for pending := []int32{first}; len(pending) > 0; {
 			v := pending[len(pending)-1]
-			if pending = pending[:len(pending)-1]; c.nodes[v].loop == 0 {
+			pending = pending[:len(pending)-1]
+			if c.nodes[v].loop == 0 {
 				c.nodes[v].loop, pending = n.rank, append(pending, before[v]...)
 			}
 		}
@@ -176,8 +177,10 @@ func (c *Code) findCleanups(postorder []int32) {
 	matters := make([]bool, len(c.nodes))
 	for pending := []int32{0}; len(pending) > 0; {
 		v := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; !matters[v] {
-			if matters[v], pending = true, append(pending, c.nodes[v].next); c.nodes[v].Kind != frame.Throw {
+		pending = pending[:len(pending)-1]
+		if !matters[v] {
+			matters[v], pending = true, append(pending, c.nodes[v].next)
+			if c.nodes[v].Kind != frame.Throw {
 				pending = append(pending, c.nodes[v].others...)
 			}
 		}
@@ -203,7 +206,8 @@ func (n *node) findUsage(machine *insn.Machine, usage Usage) {
 	default:
 		var callee frame.Callee
 		n.passes, callee = usage(n.Target)
-		if n.keeps = callee.Preserves; callee.NoReturn && n.Kind == frame.Calls {
+		n.keeps = callee.Preserves
+		if callee.NoReturn && n.Kind == frame.Calls {
 			n.next = 0
 		}
 	}
@@ -219,7 +223,8 @@ func (c *Code) findLive(postorder []int32, machine *insn.Machine) {
 			if n.Kind == frame.Calls {
 				live = live&(machine.Preserved|n.keeps) | n.passes
 			}
-			if live = n.liveBefore(live); live != n.live {
+			live = n.liveBefore(live)
+			if live != n.live {
 				n.live, changed = live, true
 			}
 		}

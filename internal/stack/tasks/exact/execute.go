@@ -199,7 +199,8 @@ func (p *Path) compute(op *insn.Op, a Value) Value {
 		if !a.isNumber() {
 			return p.lose(a)
 		}
-		if a.n = extend(a.n, m.sizeOf(op), op.Signed); op.Signed {
+		a.n = extend(a.n, m.sizeOf(op), op.Signed)
+		if op.Signed {
 			a.n >>= op.Imm
 		} else {
 			a.n = m.wrap(int64(uint64(a.n) >> op.Imm))

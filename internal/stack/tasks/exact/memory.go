@@ -97,7 +97,8 @@ func (p *Path) frameOf(v Value) span {
 func (p *Path) reachOf(v Value) span {
 	s := span{v.space, math.MinInt64, math.MaxInt64}
 	if v.space == onStack {
-		if s = p.frameOf(v); v.kind != around {
+		s = p.frameOf(v)
+		if v.kind != around {
 			s.start = v.n
 		}
 	}

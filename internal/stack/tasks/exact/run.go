@@ -106,7 +106,8 @@ func (r *runner) mayArrive(p *Path, at int32) bool {
 func (r *runner) passHead(p *Path, at int32) *Path {
 	h := r.heads[at]
 	if h == nil {
-		if h = (&loopHead{most: r.turnsOf(r.code.nodes[at].loop)}); r.heads == nil {
+		h = (&loopHead{most: r.turnsOf(r.code.nodes[at].loop)})
+		if r.heads == nil {
 			r.heads = map[int32]*loopHead{}
 		}
 		r.heads[at] = h
@@ -177,7 +178,8 @@ func (r *runner) follow(p *Path, at, turn int32) {
 		if n.next == 0 {
 			return
 		}
-		if at = n.next; r.code.nodes[at].loop != n.loop && turn != 0 {
+		at = n.next
+		if r.code.nodes[at].loop != n.loop && turn != 0 {
 			r.wait(p, at, 0)
 			return
 		}
