@@ -48,6 +48,11 @@ func (b *builder) findTraps(functions []*routine) {
 		}
 		b.traps.handlers = append(b.traps.handlers, h)
 	}
+	const leastContext = 10 // words: the registers that a call may change, on RV32E
+	savesContext := func(h trapHandler) bool { return h.Interrupted.Frame >= leastContext*int64(b.word) }
+	if b.traps.doubt == "" && !slices.ContainsFunc(b.traps.handlers, savesContext) {
+		b.traps.doubt = "no trap handler is seen to save a task's registers on its stack"
+	}
 }
 
 // startingPoints returns the functions at which firmware may start, the likeliest first. A linker

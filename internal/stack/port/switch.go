@@ -37,7 +37,6 @@ func (r *Reader) Switch(handler uint64) Switch {
 }
 
 type switchWatcher struct {
-	ignoring
 	*Reader
 	Switch
 	usesFPU bool

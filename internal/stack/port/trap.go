@@ -141,6 +141,9 @@ func (r *Reader) Handlers(vector uint64) (handlers []uint64) {
 	for at := base; vector&3 == vectored && at < base+4*mostCauses; at += 4 {
 		code := r.Program.Code(at)
 		if code == nil || !r.Machine.Decode(&in, code, at, 0) {
+			if at == base { // a table of addresses, as some chips have
+				return nil
+			}
 			continue // a cause that is not used
 		}
 		if isJump := in.Flow == insn.Jump && in.Via == insn.None && in.When == insn.Always; isJump {
