@@ -115,3 +115,20 @@ func TestPaintedTraitObjects(t *testing.T) {
 		}
 	})
 }
+
+func TestFactsOfLwIPNeedItsSource(t *testing.T) {
+	const source = `#include "painted.h"
+void lwip_sendto(int);
+APART void lwip_send(int isTCP) { HOLD(200); if (!isTCP) lwip_sendto(isTCP + zero); sink = 0; }
+APART void lwip_sendto(int isTCP) { HOLD(300); if (isTCP) lwip_send(isTCP + zero); sink = 0; }
+CASE_WANTING(datagram, VERDICT) { lwip_send(zero); }
+CASE_WANTING(stream, VERDICT) { lwip_sendto(zero + 1); }`
+	withPainters(t, isCortexM3, []string{"gcc -O1 -g"}, func(p painter) {
+		for file, want := range map[string]string{"sockets": "close", "mine": "unknown:cycle"} {
+			p.Write(file+".c", strings.ReplaceAll(source, "VERDICT", `"`+want+`"`))
+			p.compile(file + ".c")
+			p.linkBare(file + ".o")
+			p.check()
+		}
+	})
+}

@@ -103,7 +103,7 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.update, "write", false, "with --suggest, add it to the configuration file and keep what is there")
 	flags.StringVar(&f.inputs.Source, "source", "", "take frames and calls from `WHAT`: code (the default for a linked file) or compiler")
 	flags.BoolVar(&f.inputs.MatchTypes, "match-types", false, "assume that an indirect call reaches only functions of its type")
-	flags.BoolVar(&f.analysis.NoLibraryFacts, "no-library-facts", false, "take nothing on trust about newlib, picolibc, libgcc and libstdc++")
+	flags.BoolVar(&f.analysis.NoLibraryFacts, "no-library-facts", false, "take nothing on trust about libraries such as newlib, libstdc++ and lwIP")
 	option.DebugDirs(flags, &f.inputs.DebugDirs)
 	flags.StringVar(&f.inputs.Section, "section", "", "find .ci text in the section `NAME` (default .GNU.callgraph)")
 	flags.StringVarP(&f.inputs.Project, "project", "P", "", "read the .ci files of the GNAT project `FILE`")

@@ -18,8 +18,15 @@
 //	cloning, models    which functions are analysed for each caller, and which are known by name
 //	escape             code and memory that are not in the file
 //	solver             the order of all that
-//	typed, casts       functions in the members of structs, where the file has types
-//	typing, vtables    the types of a function's pointers; virtual calls
+//	typed              functions in the members of structs, where the file has types
+//	typedvalues, typedmemory, typedcalls
+//	                   its constraints for values, for loads and stores, and for calls
+//	typing, casts      the types of a function's pointers, and what does not keep to them
+//	prototypes         which functions a pointer may hold, of those that were not followed to it
+//	private            the variables that are accessed only by name
+//	vtables, classes   virtual calls, of an object with a type and with none
+//	methods, slots     pointers to member functions; what vtables tell with no types at all
+//	narrow             what types take out of an answer
 //	answer, contexts   what it means for the graph
 //	routes, hops       how each target gets to its call, for a report that asks
 package pointers

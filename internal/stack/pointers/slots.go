@@ -104,7 +104,8 @@ func (x *slotIndex) isInVTable(at uint64) bool {
 		if x.startsRustVTable(start) {
 			return i == 0 || i >= rustHeader
 		}
-		if n, isKnown := x.wordOf(start); i >= rustHeader && !(isKnown && (x.isFunctionOrNull(n) || x.isInRustHeader(start))) {
+		n, isKnown := x.wordOf(start)
+		if !isKnown || (i >= rustHeader && !x.isFunctionOrNull(n) && !x.isInRustHeader(start)) {
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 func (b *body) resultOfCall(call, index int) *node {
@@ -128,9 +129,16 @@ func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
 	}
 }
 
+// onlyCallsBack reports whether a function is one of the C library's that store the functions they are given in no struct of the caller's.
+func onlyCallsBack(f *function) bool {
+	names := []string{"__libc_start_main", "pthread_create", "thrd_create", "pthread_once", "pthread_key_create", "qsort", "qsort_r", "bsearch", "signal"}
+	return f != nil && slices.Contains(names, symname.Unversioned(f.Names[0]))
+}
+
 func (b *body) callOutside(index int) {
+	mayStore := !onlyCallsBack(b.callees[index])
 	for _, a := range b.Code.Calls[index].Arguments {
-		if n := b.nodeOf(a.Term); n != nil && !a.IsDoubtful {
+		if n := b.nodeOf(a.Term); n != nil && !a.IsDoubtful && mayStore {
 			b.filterInto(n, b.foreign, plainFunctions)
 		}
 	}
