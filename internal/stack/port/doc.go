@@ -54,4 +54,5 @@ type Callee struct {
 type Reader struct {
 	Machine *insn.Machine
 	Program Program
+	spent   int // see mostWork
 }

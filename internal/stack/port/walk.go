@@ -8,7 +8,8 @@ import (
 
 // The limits of a walk.
 const (
-	mostSteps   = 400_000
+	// mostWork is for all the walks of a Reader. An instruction costs one, and one for each slot that is known before it.
+	mostWork    = 1_500_000
 	mostCallers = 8
 	mostTurns   = 512 // of a loop whose branch is decided: a Cortex-M has no more vectors
 	mostJoins   = 8   // before values are widened
@@ -46,7 +47,6 @@ type walk struct {
 	callers map[caller]*caller
 	inst    insn.Inst
 	local   comparison // of the current instruction alone
-	steps   int
 
 	deepest [laterStack + 1]int64 // by origin: the least offset of the stack pointer
 	// isPartial says that some code could not be read, isUnfinished that a limit was met, and lostSP that
@@ -78,8 +78,8 @@ func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 
 // step runs one instruction, and reports whether the path goes on.
 func (w *walk) step(s *state) bool {
-	w.steps++
-	if w.steps > mostSteps {
+	w.spent += 1 + len(s.slots)
+	if w.spent > mostWork {
 		w.isUnfinished = true
 		return false
 	}
@@ -149,6 +149,7 @@ func (w *walk) branch(s *state, next uint64) bool {
 
 // meet joins a state with those that came to its place before, and reports whether it has anything new.
 func (w *walk) meet(s *state) bool {
+	w.spent += len(s.regs)
 	sp := s.regs[w.Machine.SP]
 	s.sp = slot{origin: sp.origin, offset: sp.offset}
 	earlier := w.seen[s.place]
