@@ -182,6 +182,9 @@ func (b *pageBuilder) addRoots() {
 		}
 	}
 	slices.Sort(b.withPath)
+	if b.result.MainStack != nil && b.data.Roots[0].IsTask { // it comes after the tasks, as in the text
+		b.data.Roots = append(b.data.Roots[1:], b.data.Roots[0])
+	}
 	b.data.Savings = status.Printable(b.savings())
 }
 
