@@ -75,7 +75,7 @@ func (g *Graph) named(key nameKey) []ID {
 	if g.names == nil {
 		g.names = map[nameKey][]ID{}
 		for id, t := range g.All() {
-			isBitField := t.Hidden && t.IsBitField()
+			isBitField := t.Hidden && (t.IsBitField() || (t.Kind == Integer && t.Ref != None))
 			if t.Name != "" && t.Kind != Function && t.Kind != Unknown && !isBitField {
 				g.names[keyOf(t)] = append(g.names[keyOf(t)], id)
 			}

@@ -120,7 +120,8 @@ type Type struct {
 	// Size is in bytes: Integer, Float, Struct, Union and Enum. For any kind, ask [Graph.Size].
 	Size uint64
 	// Ref is the target of a Pointer, Typedef or qualifier, the element of an
-	// Array, or the result of a Function.
+	// Array, or the result of a Function. In an Integer that holds the bits of an enum's
+	// bit-field it is the type that the field was declared with, which CTF does not hold.
 	Ref ID
 
 	Index ID     // Array: the type of its index
@@ -183,6 +184,10 @@ func (t *Type) Refs(visit func(*ID)) {
 	switch t.Kind {
 	case Pointer, Typedef, Volatile, Const, Restrict:
 		visit(&t.Ref)
+	case Integer:
+		if t.Ref != None {
+			visit(&t.Ref)
+		}
 	case Array:
 		visit(&t.Ref)
 		visit(&t.Index)

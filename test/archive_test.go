@@ -69,3 +69,18 @@ func TestCompressedModules(t *testing.T) {
 		wantContains(s.t, s.innards("ctf dump -f "+module), "probe")
 	})
 }
+
+func TestRawCTFOfStrippedMembers(t *testing.T) {
+	s := newShell(t)
+	s.writeAll(map[string]string{"a.c": "struct left { char c; long n; } left;", "b.c": "struct right { short s[3]; } right;"})
+	s.sh("gcc -g -c a.c b.c && ar rc dwarf.a a.o b.o")
+	wantContains(t, s.Do("pahole --sizes a.o")+s.Do("pahole --sizes b.o"), "left\t16", "right\t6")
+	s.innards("ctf convert -S a.o")
+	s.Do("ar rc mixed.a a.o b.o")
+	s.innards("ctf convert -S -o ctf.a dwarf.a")
+	for _, name := range []string{"dwarf", "mixed", "ctf"} {
+		s.innards("ctf convert --raw -o " + name + ".ctf " + name + ".a")
+		wantContains(t, s.innards("types "+name+".ctf left right"), "/* 16 bytes", "/* 6 bytes")
+		s.wantDiff("dwarf.ctf " + name + ".ctf")
+	}
+}

@@ -75,3 +75,39 @@ func TestDiffSeesFloatingPointConventions(t *testing.T) {
 		s.innards("ctf diff new.o new.o")
 	}
 }
+
+func TestBitFieldsKeepTheirEnums(t *testing.T) {
+	withEach(t, []string{"gcc", "clang -gdwarf-4"}, func(s shell, cc string) {
+		const source = `enum tide { EBB, FLOW } t; typedef enum { DIM, LIT } lamp; lamp l;
+			struct buoy {
+			#if NEW
+			%s;
+			#else
+			%s;
+			#endif
+			}; int read(struct buoy *b) { return b->f; }`
+		for _, c := range []struct{ before, after, want string }{
+			{"enum tide f:2", "lamp f:2", "member f changed type from enum tide:2 to lamp:2"},
+			{"lamp f:32", "enum tide f:32", "member f changed type from lamp:32 to enum tide:32"},
+			{"enum tide f:2", "unsigned f:2", "member f changed type from enum tide:2 to unsigned int:2"},
+			{"enum { A, B } f:2", "enum { B, A } f:2", "struct buoy.f: enumerator A changed from 0 to 1"},
+		} {
+			s.libraries(cc, fmt.Sprintf(source, c.after, c.before))
+			if s.Try("abidiff", "--harmless", "old.so", "new.so").Status&4 == 0 {
+				s.t.Errorf("abidiff sees no change from %s to %s", c.before, c.after)
+			}
+			if !strings.Contains(c.before, "{") {
+				said := s.Run("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "ptype struct buoy", "old.so")
+				wantContains(s.t, strings.ReplaceAll(said, " : ", ":"), c.before+";")
+				wantContains(s.t, s.innards("types old.so buoy"), c.before+";")
+			}
+			wantContains(s.t, s.try("ctf diff old.so new.so").Stdout, c.want)
+			s.Write("old.h", s.innards("types --header old.so buoy"))
+			s.Do(cc + " -fsyntax-only -xc old.h")
+			s.innards("ctf convert new.so")
+			s.innards("ctf convert -S -o bare.so old.so")
+			wantContains(s.t, s.try("ctf diff old.so new.so").Stdout, c.want)
+			s.wantDiff("old.so bare.so")
+		}
+	})
+}

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -145,4 +146,43 @@ func TestDiffSeesTheLabelsOfAnObject(t *testing.T) {
 	s.wantDiff("old/a.o new/a.o", "symbol reset: removed")
 	s.Do("objcopy -N a.c new/a.o nameless.o")
 	s.wantDiff("new/a.o nameless.o")
+}
+
+func TestDiffOfDebugFilesSeesExports(t *testing.T) {
+	withEach(t, []string{"gcc -fuse-ld=bfd", "gcc -fuse-ld=gold", "gcc -fuse-ld=lld"}, func(s shell, cc string) {
+		split := func() {
+			s.Do("objcopy --only-keep-debug old.so old.debug")
+			s.Do("eu-strip -f new.debug -o stripped new.so")
+		}
+		const source = "int stays(void) { return 1; } int leaves(void) { return 2; }"
+		const change = "function leaves: changed from exported to local"
+		s.libraries(cc, source, "{ global: stays; leaves; local: *; };", "{ global: stays; local: *; };")
+		if !strings.Contains(s.Do("nm -D old.so"), "leaves") || strings.Contains(s.Do("nm -D new.so"), "leaves") {
+			s.t.Fatal("the linker did not hide the function")
+		}
+		split()
+		s.wantDiff("old.debug new.debug", change)
+		s.wantDiff("old.so new.debug", change)
+		s.wantDiff("new.so new.debug")
+
+		s.libraries(cc, source, "A { global: stays; local: *; };", "B { global: stays; local: *; };")
+		split()
+		s.says(1, "ctf diff old.debug new.debug", "(versions)")
+		s.says(1, "ctf diff old.so new.debug", "(versions)")
+		s.wantDiff("--ignore (versions) old.debug new.debug")
+
+		s.libraries(cc, source+`__asm__(".symver stays,f@A; .symver leaves,f@@B");`, "A {}; B {};", "A {}; B {};")
+		split()
+		s.wantDiff("--ignore (versions),f old.so new.debug")
+		if r := s.try("ctf diff old.so new.debug"); r.Status != 1 || r.Stdout != "" {
+			s.t.Errorf("a library differs from its debug file: %+v", r)
+		}
+
+		// A program has no exports.
+		s.Write("main.c", "LINKAGE int n; int main(void) { return n; }")
+		s.Do(cc + " -g -fPIE -pie -DLINKAGE= -o old.so main.c")
+		s.Do(cc + " -g -fPIE -pie -DLINKAGE=static -o new.so main.c")
+		split()
+		s.wantDiff("old.debug new.debug")
+	})
 }

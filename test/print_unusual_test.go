@@ -143,3 +143,13 @@ func TestPrintCountsASplitStaticAmongNamesakes(t *testing.T) {
 	s.innards("embed --strip app")
 	s.says(1, "print core tally", "ambiguous")
 }
+
+func TestPrintNamesTheEnumeratorOfABitField(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `struct { enum { DOWN = -2, UP = 1 } way:2; enum { OFF, DIM, LIT } lamp:2; } lift = {DOWN, LIT};
+		int main(void) { __builtin_abort(); }`)
+	s.Do("gcc -g -Wl,--build-id -o app a.c")
+	s.kernelCore("", 256)
+	wantContains(t, s.gdb("-ex", "output lift", "app", "core"), "{way = DOWN, lamp = LIT}")
+	printed{s, []string{"core"}, ""}.wantLines("lift = {way = -2 DOWN, lamp = 2 LIT}\n")
+}

@@ -152,3 +152,25 @@ func TestTraceGivesAVariableArrayToItsOwner(t *testing.T) {
 		}
 	})
 }
+
+func TestTraceKeepsTheNamesOfAnOverwrittenLibrary(t *testing.T) {
+	s := recorder{newShell(t)}
+	s.Write("lib.c", "char bulk[1 << 18] = {1}; void EARLY(void) {} void LATE(void) {} void run(int late) { late ? LATE() : EARLY(); }")
+	s.Write("main.c", `#include <dlfcn.h>
+		#include <stdlib.h>
+		int main(int argc, char **argv) {
+			void *library = dlopen("./lib.so", RTLD_NOW);
+			void (*run)(int) = dlsym(library, "run");
+			for (int i = 0; i < 1000000; i++) run(0); // more than the recorder may fall behind, so it has opened the file
+			run(1);
+			return dlclose(library) || system(argv[1]);
+		}`)
+	s.Do("gcc -g -shared -fPIC -finstrument-functions -DEARLY=dawn -DLATE=dusk -o first.so lib.c")
+	s.Do("gcc -g -shared -fPIC -finstrument-functions -DEARLY=rise -DLATE=fall -o other.so lib.c")
+	s.Do("gcc -o prog main.c -ldl")
+	for _, overwrite := range []string{"cp other.so lib.so", ": > lib.so"} {
+		s.Do("cp first.so lib.so")
+		s.Run(innards, "trace", "record", "./prog", overwrite)
+		s.wantCalls("", map[string]int{"dawn": 1000000, "dusk": 1})
+	}
+}

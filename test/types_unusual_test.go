@@ -53,7 +53,8 @@ func TestBitFieldsAsDTraceReadsThem(t *testing.T) {
 		for _, file := range []string{"whole.o", "child.o", "merged.o", "added.o"} {
 			s.open(file).wantLibctfReading()
 			for _, flag := range []string{"", "--header "} {
-				if got, want := s.innards("types "+flag+file+" packet totals"), s.innards("types "+flag+"a.o packet totals"); got != want {
+				want := strings.Replace(s.innards("types "+flag+"a.o packet totals"), "enum tiny t:2;    ", "unsigned char t:2;", 1) // CTF has only the integer
+				if got := s.innards("types " + flag + file + " packet totals"); got != want {
 					s.t.Errorf("%s: got\n%s\nwant\n%s", file, got, want)
 				}
 			}

@@ -26,7 +26,8 @@ func Preload(scratch string, libraries ...Library) ([]string, error) {
 	}
 	return []string{
 		"LD_PRELOAD=" + strings.Join(paths, ":"),
-		// AddressSanitizer otherwise refuses to start behind a preloaded library.
+		// AddressSanitizer otherwise refuses to start behind a preloaded library. The libraries tell it the same
+		// (threads/asan.c), but a program with default options of its own hears only this.
 		"ASAN_OPTIONS=verify_asan_link_order=0:" + os.Getenv("ASAN_OPTIONS"),
 	}, nil
 }

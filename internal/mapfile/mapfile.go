@@ -23,6 +23,7 @@ const smallestMapped = 128 << 10
 type File struct {
 	Data   []byte
 	mapped bool
+	copied bool // the mapping is of no file
 }
 
 // Open maps the file at path. Its errors name the file.
@@ -86,11 +87,12 @@ func load(file *os.File) (*File, error) {
 		return nil, errors.New("too large for this machine's address space")
 	}
 	if info.Size() >= smallestMapped {
-		switch data, err := mmap(file, int(info.Size())); {
+		f, err := mapOrCopy(file, info)
+		switch {
 		case errors.Is(err, syscall.ENOMEM):
 			return nil, fmt.Errorf("its %d bytes %w", info.Size(), ErrNoRoom)
 		case !errors.Is(err, errors.ErrUnsupported):
-			return &File{Data: data, mapped: true}, err
+			return f, err
 		}
 	}
 	data := make([]byte, info.Size())
@@ -112,7 +114,7 @@ func (f *File) Close() {
 // Release hints that part will not be needed soon, so that it stops counting as
 // resident. It stays readable. Memory outside the mapping is left alone.
 func (f *File) Release(part []byte) {
-	if f == nil || !f.mapped || len(part) == 0 {
+	if f == nil || !f.mapped || f.copied || len(part) == 0 {
 		return
 	}
 	start := uintptr(unsafe.Pointer(&part[0])) - uintptr(unsafe.Pointer(&f.Data[0]))

@@ -17,6 +17,9 @@ func (info *Info) Narrow() {
 			size, _ := info.Types.Size(id)
 			*t = ctype.Type{Kind: ctype.Struct, Size: size}
 		}
+		if t.Kind == ctype.Integer {
+			t.Ref = ctype.None
+		}
 		kept := t.Enumerators[:0]
 		for _, e := range t.Enumerators {
 			if value, fits := ctfwire.EnumeratorValue(e.Value, t.Size); fits && (t.Wide[e.Name] == "" || t.Size <= 8) {

@@ -61,6 +61,7 @@ const (
 	CTFSource        // Sun's, else GNU's
 	DWARFSource
 	CompilerSource // DWARF, else GNU CTF
+	FirstSource    // what the compiler wrote, else the Sun CTF that took its place
 )
 
 // Options says where types are looked for.
@@ -134,7 +135,10 @@ func fromRaw(path string, data []byte, o Options) (*Info, error) {
 
 func fromELF(f *elffile.File, o Options) (*Info, error) {
 	if o.Source != AnySource && o.Source != CTFSource {
-		return fromCompilerOutput(f, o)
+		info, err := fromCompilerOutput(f, o)
+		if o.Source != FirstSource || !errors.Is(err, dwarf.ErrNoDebugInfo) || f.Section(ctfelf.SectionName) == nil {
+			return info, err
+		}
 	}
 	var ofCTF, ofCompiler status.Held
 	info, file, err := FromCTF(f, ofCTF.Log())

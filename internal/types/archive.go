@@ -141,7 +141,7 @@ func (o *Options) checkMembers(a *archive.File, members []conversion) error {
 // convertArchiveToRaw writes the types of all the members. There is no one symbol table for entries to follow.
 func convertArchiveToRaw(a *archive.File, o *Options) error {
 	reading := o.reading()
-	reading.Source = typeinfo.CompilerSource
+	reading.Source = typeinfo.FirstSource
 	info, err := typeinfo.Open(a.Path, reading)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/target"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
 // maxScalar is the size of the widest integer that CTF can describe.
@@ -100,9 +101,12 @@ func (r *reader) describeScalar(v *Value, o object, data []byte) {
 	default:
 		n := r.memory.integerOf(o, data)
 		v.Number = n.String()
-		if v.Kind == Bool && n.BitLen() <= 1 {
+		switch {
+		case v.Kind == Bool && n.BitLen() <= 1:
 			v.Label = strconv.FormatBool(n.Sign() != 0)
-		} else if o.bits == 0 && o.isText() {
+		case cdecl.IsEnumBitField(t):
+			v.Label = enumeratorOf(o.inner().resolved(), n)
+		case o.bits == 0 && o.isText():
 			v.Label = "'" + escape(data, '\'') + "'"
 		}
 	}
@@ -130,6 +134,14 @@ func describeEnum(t *ctype.Type, n *big.Int, width uint) (number, label string) 
 		return number, ""
 	}
 	return number, flagNames(t, values, n.Uint64())
+}
+
+// enumeratorOf names the value of a bit-field, whose sign is known. An enum that is only declared gives "".
+func enumeratorOf(t *ctype.Type, n *big.Int) (label string) {
+	if t.Kind == ctype.Enum && t.Size > 0 && t.Size <= maxScalar {
+		_, label = describeEnum(t, bitsOf(n, 0, uint(8*t.Size)), uint(8*t.Size))
+	}
+	return label
 }
 
 // wideEnumerator returns the name of a value of more than 64 bits, or "".

@@ -79,6 +79,7 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		return Result{}, err
 	}
 	defer c.Release()
+	defer mapfile.KeepCopies()() // the command may overwrite a program, a library or a debug file whose calls are still being named
 	s := newSession(folder, spill, o)
 	s.follow(c)
 	s.conclude(c)

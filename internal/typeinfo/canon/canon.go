@@ -26,6 +26,9 @@ var ErrCycle = errors.New("a type is made of itself")
 // It takes an enum's sign from the integer that its Ref leads to, or else from
 // a Detail of ctype.Signed, and then clears both.
 type Rewriter struct {
+	// KeepsEnums leaves the integer of an enum's bit-field with a Ref to its declared type.
+	KeepsEnums bool
+
 	names *dedup.Set
 	unit  *dedup.Unit
 	err   error
@@ -149,6 +152,9 @@ func (r *Rewriter) sizeBitField(ref dedup.Ref) {
 	default: // plain bits, of an enum that is only declared, say
 		integer.Size, integer.Detail = (uint64(field.Bits)+63)/64*8, 0
 		integer.Name = r.names.Name(IntegerName(integer.Size, false))
+	}
+	if r.KeepsEnums && (base.Kind == ctype.Enum || (base.Kind == ctype.Forward && ctype.Kind(base.Detail) == ctype.Enum)) {
+		integer.Ref = field.Ref
 	}
 	*field = integer
 }

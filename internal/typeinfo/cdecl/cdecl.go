@@ -105,6 +105,9 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 			pending |= 1 << t.Kind
 			continue
 		}
+		if IsEnumBitField(t) {
+			continue
+		}
 		attribute := conventionOf(t)
 		if attribute != "" && afterPointer { // inside the brackets it belongs to the function that is pointed to
 			before, attribute = append(before, attribute), ""
@@ -180,6 +183,8 @@ func (p Printer) specifier(t *ctype.Type, isParameter bool) string {
 	case t == nil:
 		return "?"
 	case t.Kind == ctype.Pointer, t.Kind == ctype.Array, t.Kind == ctype.Function, t.Kind.IsQualifier():
+		return ""
+	case IsEnumBitField(t) && !p.Compilable: // to a compiler the enum might have another size or sign
 		return ""
 	case t.Kind == ctype.Forward, t.Kind.IsTagged():
 		return Keyword(t) + " " + cmp.Or(t.Name, "{...}")

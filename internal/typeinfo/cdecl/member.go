@@ -21,10 +21,15 @@ func BitField(g *ctype.Graph, t *ctype.Type) int {
 	if t != nil && (t.Kind == ctype.Typedef || t.Kind.IsQualifier()) {
 		t = g.Type(g.Resolve(t.Ref))
 	}
-	if t != nil && t.Kind == ctype.Integer && (uint64(t.Bits)/8 < t.Size || IntegerName(t) != t.Name) {
+	if t != nil && t.Kind == ctype.Integer && (uint64(t.Bits)/8 < t.Size || IntegerName(t) != t.Name || IsEnumBitField(t)) {
 		return int(t.Bits)
 	}
 	return 0
+}
+
+// IsEnumBitField reports whether t is the integer of a bit-field whose enum is known. Its Ref leads there.
+func IsEnumBitField(t *ctype.Type) bool {
+	return t != nil && t.Kind == ctype.Integer && t.Ref != ctype.None
 }
 
 // Place is where a member lies in its struct, in bits.

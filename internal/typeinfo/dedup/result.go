@@ -109,7 +109,7 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 	case ctype.Integer:
 		t.Flags = ctype.IntFlags(n.Detail)
 		// illumos fits the size to the width, and names a bit-field "int:8".
-		t.Hidden = t.Hidden || uint64(t.Bits) != 8*t.Size || strings.Contains(t.Name, ":")
+		t.Hidden = t.Hidden || t.Ref != ctype.None || uint64(t.Bits) != 8*t.Size || strings.Contains(t.Name, ":")
 	case ctype.Float:
 		t.Format = ctype.FloatFormat(n.Detail)
 	case ctype.Forward:

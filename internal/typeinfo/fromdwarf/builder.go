@@ -157,8 +157,10 @@ type unitKey struct {
 func keyOf(u *dwarf.Unit) unitKey { return unitKey{u.Data(), u.Index} }
 
 func newBuilder(c *conversion) *builder {
+	rewriter := canon.NewRewriter(c.set)
+	rewriter.KeepsEnums = c.detailed && !c.withRoutines // calls are matched by what the machine sees
 	return &builder{
-		conversion: c, cursor: newCursor(), shaper: c.set.NewShaper(), rewriter: canon.NewRewriter(c.set),
+		conversion: c, cursor: newCursor(), shaper: c.set.NewShaper(), rewriter: rewriter,
 		nameCache: newNameCache(c.data), arguments: map[dedup.Ref][]argument{}, strays: map[dedup.Ref]bool{}, damaged: map[unitKey]bool{},
 	}
 }

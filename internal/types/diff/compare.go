@@ -82,7 +82,7 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 				stack = append(stack, c.follow(a.Params[i], b.Params[i]))
 			}
 			fallthrough
-		case a.Kind == ctype.Pointer, a.Kind == ctype.Array, a.Kind.IsQualifier():
+		case a.Kind == ctype.Pointer, a.Kind == ctype.Array, a.Kind.IsQualifier(), cdecl.IsEnumBitField(a):
 			stack = append(stack, c.follow(a.Ref, b.Ref))
 		}
 	}
@@ -110,7 +110,7 @@ func spelledAlike(a, b *ctype.Type) bool {
 	case a.Kind != ctype.Function && a.Source != b.Source:
 		return false
 	case a.Kind == ctype.Integer:
-		return sameInteger(a, b)
+		return sameInteger(a, b) && cdecl.IsEnumBitField(a) == cdecl.IsEnumBitField(b)
 	case a.Kind == ctype.Float:
 		return a.Name == b.Name && a.Size == b.Size
 	case a.Kind == ctype.Array:

@@ -117,6 +117,9 @@ func (c *comparer) skipUnread() {
 		if s.form == otherForm && s.PassedOver > 0 {
 			c.skip("(units)", "some are in languages other than C and C++")
 		}
+		if s.lostVersions && c.haveOneForm() {
+			c.skip("(versions)", "a debug file does not hold the versions of exports, so compare the libraries")
+		}
 		if s.form != library && !s.hasAllSymbols() {
 			c.skip("(symbols)", "the symbol table was stripped or changed")
 		}

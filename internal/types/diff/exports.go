@@ -74,6 +74,10 @@ func (c *comparer) pairVersions(namesakes []symbol) (rest []symbol) {
 		}
 	}
 	if len(exports[0]) > 1 || len(exports[1]) > 1 {
+		if len(exports[0]) > 0 && len(exports[1]) > 0 && slices.ContainsFunc(slices.Concat(exports[:]...), c.hidesVersion) {
+			c.skip(exports[0][0].name, "a debug file does not tell its versions apart")
+			return rest
+		}
 		for _, list := range exports {
 			for i := range list {
 				list[i].name += list[i].version.String()
@@ -91,7 +95,9 @@ func (c *comparer) pairVersions(namesakes []symbol) (rest []symbol) {
 		})
 	}
 	pairIf(func(a, b symbol) bool { return a.version.Name == b.version.Name })
-	pairIf(func(a, b symbol) bool { return !a.version.Hidden && !b.version.Hidden })
+	pairIf(func(a, b symbol) bool {
+		return (!a.version.Hidden && !b.version.Hidden) || c.hidesVersion(a) || c.hidesVersion(b)
+	})
 	for _, s := range slices.Concat(exports[0], exports[1]) {
 		if s.version.Hidden {
 			c.reportOneSidedSymbol(s)
@@ -103,7 +109,7 @@ func (c *comparer) pairVersions(namesakes []symbol) (rest []symbol) {
 }
 
 func (c *comparer) compareVersions(a, b symbol) {
-	if before, after := a.version.String(), b.version.String(); before != after {
+	if before, after := a.version.String(), b.version.String(); before != after && !c.hidesVersion(a) && !c.hidesVersion(b) {
 		c.report(a.String(), "version-changed", "", before, after, "version changed from %s to %s", cmp.Or(before, "none"), cmp.Or(after, "none"))
 	}
 	c.comparePair(a, b)

@@ -27,6 +27,8 @@ type tables struct {
 	hasCTF  bool
 	dynamic []export // of a library
 	floats  arch.FloatABI
+	// lostVersions marks the debug file of a library that has versions. Only those from .symver show in it.
+	lostVersions bool
 }
 
 // form says what a file offers to other code.
@@ -67,6 +69,8 @@ func readTables(path string) (tables, error) {
 	case f.Type == elf.ET_DYN && dynamic != nil && !f.IsPIE():
 		t.form = library
 		t.dynamic, err = readExports(f, dynamic)
+	case f.Type == elf.ET_DYN && dynamic == nil && hasHeader(f, ".dynsym"):
+		err = t.readDebugFile(f)
 	}
 	return t, err
 }

@@ -130,6 +130,7 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 		switch {
 		case t.Kind == ctype.Integer:
 			put(cdecl.IntegerName(t)+t.Source, uint64(t.Bits))
+			t.Refs(func(id *ctype.ID) { queue = append(queue, g.Type(*id)) })
 			continue
 		case opened[t]:
 			put("^")

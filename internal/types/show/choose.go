@@ -146,7 +146,7 @@ func baseTypes(g *ctype.Graph) map[string][]entry {
 func withoutRepeats(g *ctype.Graph, all []entry) []entry {
 	spelt := map[*ctype.Type]bool{}
 	for _, t := range g.All() {
-		if t.Kind == ctype.Typedef || cdecl.IsAggregate(t) {
+		if t.Kind == ctype.Typedef || cdecl.IsAggregate(t) || cdecl.IsEnumBitField(t) {
 			t.Refs(func(id *ctype.ID) {
 				if used := g.Type(*id); used != nil && used.Kind == ctype.Enum && used.Name == "" {
 					spelt[used] = true

@@ -10,6 +10,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 /* A program may drop libexecinfo from the list that its children preload. */
@@ -35,36 +37,72 @@ struct start {
     void *argument;
 };
 
-/* Runs in the thread that creates another. */
-static struct start *prepare(struct start start)
+/* A slot takes a start to its thread. Slots are reused and never freed, since the first free in a
+ * thread makes glibc reserve an arena of 64 MiB for it. */
+struct slot {
+    struct start start;
+    atomic_bool is_taken;
+};
+
+enum { SLOTS = 256 };
+
+struct block {
+    struct slot slots[SLOTS];
+    struct block *_Atomic next;
+};
+
+static struct block *block_after(struct block *block)
 {
-    struct start *allocated = malloc(sizeof start);
-    if (allocated)
-        *allocated = start;
+    if (!block->next) {
+        struct block *added = calloc(1, sizeof *added);
+        if (!atomic_compare_exchange_strong(&block->next, &(struct block *){NULL}, added))
+            free(added);
+    }
+    return block->next;
+}
+
+/* Runs in the thread that creates another. */
+static struct slot *prepare(struct start start)
+{
+    static struct block first;
     innards_widen_stacks(); /* now, since one thread cannot do it for another */
-    return allocated;
+    for (struct block *block = &first; block; block = block_after(block)) {
+        for (struct slot *slot = block->slots; slot < block->slots + SLOTS; slot++) {
+            if (!slot->is_taken && !atomic_exchange(&slot->is_taken, true)) {
+                slot->start = start;
+                return slot;
+            }
+        }
+    }
+    return NULL;
+}
+
+static void vacate(struct slot *slot)
+{
+    slot->start.argument = NULL; /* or a leak checker would take it to be in use */
+    slot->is_taken = false;
 }
 
 /* Runs in the new thread. */
-__attribute__((always_inline)) static inline struct start begin(void *allocated)
+__attribute__((always_inline)) static inline struct start begin(struct slot *slot)
 {
-    struct start start = *(struct start *)allocated;
-    free(allocated);
+    struct start start = slot->start;
+    vacate(slot);
     if (innards_install_crash_handler)
         innards_install_crash_handler();
     return start;
 }
 
 /* These end in tail calls, which leave no frame of ours. */
-static void *start_with_alternate_stack(void *allocated)
+static void *start_with_alternate_stack(void *slot)
 {
-    struct start start = begin(allocated);
+    struct start start = begin(slot);
     return start.function(start.argument);
 }
 
-static int start_c11_with_alternate_stack(void *allocated)
+static int start_c11_with_alternate_stack(void *slot)
 {
-    struct start start = begin(allocated);
+    struct start start = begin(slot);
     return start.c11_function(start.argument);
 }
 
@@ -83,12 +121,12 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *thread, con
                                                           void *(*function)(void *), void *argument)
 {
     create_function *create = real_create();
-    struct start *start = create ? prepare((struct start){.function = function, .argument = argument}) : NULL;
-    if (!start)
+    struct slot *slot = create ? prepare((struct start){.function = function, .argument = argument}) : NULL;
+    if (!slot)
         return EAGAIN;
-    int error = create(thread, attributes, start_with_alternate_stack, start);
+    int error = create(thread, attributes, start_with_alternate_stack, slot);
     if (error)
-        free(start);
+        vacate(slot);
     return error;
 }
 
@@ -102,11 +140,11 @@ int thrd_create(pthread_t *thread, int (*function)(void *), void *argument)
     static c11_create_function *_Atomic create;
     if (!create)
         create = (c11_create_function *)dlsym(RTLD_NEXT, "thrd_create");
-    struct start *start = create ? prepare((struct start){.c11_function = function, .argument = argument}) : NULL;
-    if (!start)
+    struct slot *slot = create ? prepare((struct start){.c11_function = function, .argument = argument}) : NULL;
+    if (!slot)
         return NO_MEMORY;
-    int error = create(thread, start_c11_with_alternate_stack, start);
+    int error = create(thread, start_c11_with_alternate_stack, slot);
     if (error)
-        free(start);
+        vacate(slot);
     return error;
 }

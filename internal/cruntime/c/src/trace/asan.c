@@ -1,0 +1,2 @@
+/* This library is preloaded too. */
+#include "../threads/asan.c"
