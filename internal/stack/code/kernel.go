@@ -242,14 +242,18 @@ func (b *builder) dropUncallable(functions []*routine) {
 	}
 	isUncallable := func(id graph.ID) bool { return slices.Contains(b.uncallable, id) }
 	for i, set := range b.graph.Sets {
-		if slices.ContainsFunc(set, isUncallable) && !b.isTable(graph.SetID(i+1)) {
+		if slices.ContainsFunc(set, isUncallable) && !b.mayHoldThreads(graph.SetID(i+1)) {
 			b.graph.Sets[i] = slices.DeleteFunc(slices.Clone(set), isUncallable)
 		}
 	}
 }
 
-func (b *builder) isTable(set graph.SetID) bool {
+// mayHoldThreads reports whether a set is proven, or is that of the kernel's entry function, which does call its threads.
+func (b *builder) mayHoldThreads(set graph.SetID) bool {
 	return slices.ContainsFunc(b.graph.Functions, func(f graph.Function) bool {
-		return slices.ContainsFunc(f.Sites, func(s graph.Site) bool { return s.Targets == set && s.Rule == graph.ByTable })
+		return slices.ContainsFunc(f.Sites, func(s graph.Site) bool {
+			startsThreads := !s.Rule.IsGuess() && symname.Stem(f.Name) == b.kernel.Trampoline
+			return s.Targets == set && (s.Rule == graph.ByTable || s.Rule == graph.ByProvenFlow || startsThreads)
+		})
 	})
 }
