@@ -155,6 +155,7 @@ func (p painter) linkWithLibc(args string) {
 //	close         that verdict, with at most 1.5 times the run, and room for recursion that it did not need
 //	close:calm    the same for the bytes without aborts
 //	known         the verdict bound or assumed
+//	near          the same, with at most 1.5 times the run, and room for recursion
 //	covered       any verdict, and a figure that covers the run
 //	honest        a figure that covers the run, or the verdict unknown
 //	via:NAME      the same, and that function is among those that it reaches
@@ -309,7 +310,7 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 			root.Bytes = root.BytesWithoutAborts
 		}
 		kind = ""
-	case "known":
+	case "known", "near":
 		verdict = root.Verdict
 		if verdict == "unknown" {
 			verdict = "bound or assumed"
@@ -325,7 +326,7 @@ func (r paintedRun) fault(root stackFigure, unseen int64) string {
 	case kind != "" && !slices.ContainsFunc(root.Unknowns, func(u stackReason) bool { return u.Kind == kind }):
 		return "want the reason " + kind
 	case want == "tight" && root.Bytes-root.arithmeticBytes()-unseen-r.bytes > max(32, r.bytes/10),
-		want == "close" && root.Bytes > r.bytes*3/2+root.repeatedBytes():
+		(want == "close" || want == "near") && root.Bytes > r.bytes*3/2+root.repeatedBytes():
 		return "too high"
 	}
 	return ""

@@ -67,7 +67,7 @@ func (b randomBuilder) buildAndRun() randomBuild {
 		if b.IsStripped {
 			b.Do(b.gnuTool("strip") + " -o stripped prog")
 		}
-		return randomBuild{b.recipe, b.caseAddress(), b.runWith(mode)[0].bytes, steps}
+		return randomBuild{b.recipe, b.addressOf("random_case"), b.runWith(mode)[0].bytes, steps}
 	}
 	b.t.Fatalf("none of %d programs ran for %d to %d instructions", attempts, minSteps, maxSteps)
 	return randomBuild{}
@@ -179,17 +179,17 @@ func (b randomBuilder) installed(library, what string) string {
 	return path
 }
 
-// caseAddress is not the one that the harness prints, which has the load address in it.
-func (b randomBuilder) caseAddress() uint64 {
+// addressOf is not the one that the harness prints, which has the load address in it.
+func (b randomBuilder) addressOf(name string) uint64 {
 	f, err := elf.Open(b.Path("prog"))
 	if err != nil {
 		b.t.Fatal(err)
 	}
 	defer f.Close()
 	symbols, _ := f.Symbols()
-	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "random_case" })
+	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
 	if i < 0 {
-		b.t.Fatal("prog has no symbol random_case")
+		b.t.Fatal("prog has no symbol " + name)
 	}
 	if f.Machine == elf.EM_ARM {
 		return symbols[i].Value &^ 1

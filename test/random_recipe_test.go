@@ -50,7 +50,7 @@ func (r recipe) target() paintedTarget {
 func (r recipe) needsLibc() bool { return r.Kind == withSetjmp || r.Kind == withExceptions }
 
 // newRecipe goes through the targets in turn, so that a few seeds cover them all, and draws the rest.
-func newRecipe(seed uint64) recipe {
+func newRecipe(seed uint64, drawKind func(*rand.Rand, paintedTarget) string) recipe {
 	random := rand.New(rand.NewPCG(seed, 0))
 	oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }

@@ -29,21 +29,21 @@ func TestRandomBuilds(t *testing.T) {
 	t.Cleanup(func() { t.Log(counts) })
 	for _, seed := range chosenSeeds(t) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			r := newRecipe(seed)
+			r := newRecipe(seed, drawKind)
 			p := painter{shell: newShell(t), target: r.target(), build: r.Compiler + " " + r.Flags}
 			defer func() {
 				if t.Failed() {
 					t.Logf("%v\nto keep its files: INNARDS_SEEDS=%d INNARDS_CORPUS=/a/folder go test ./test -run RandomBuilds", r, seed)
 				}
 			}()
-			build, isKept := p.openCorpus(seed)
-			if !isKept {
+			var build randomBuild
+			if !p.openCorpus(seed, &build) {
 				build = randomBuilder{p, r, objects.objectsFor(p)}.buildAndRun()
 				p.keep(build)
 			}
 			r = build.Recipe
 			verdict, steps := p.compareRandom(build)
-			counts.add(r.Kind, verdict, steps)
+			counts.add(r.Kind, steps, verdict)
 		})
 	}
 }
@@ -67,11 +67,11 @@ func chosenSeeds(t *testing.T) (all []uint64) {
 
 const keptBuild = "build.json"
 
-// openCorpus moves the test to the seed's folder in the corpus, if there is one, and returns any build that is there.
-func (p painter) openCorpus(seed uint64) (build randomBuild, isKept bool) {
+// openCorpus moves the test to the seed's folder in the corpus, if there is one, and reads any build that is there.
+func (p painter) openCorpus(seed uint64, build any) (isKept bool) {
 	corpus := os.Getenv("INNARDS_CORPUS")
 	if corpus == "" {
-		return build, false
+		return false
 	}
 	if !filepath.IsAbs(corpus) {
 		p.t.Fatalf("INNARDS_CORPUS is %q, and not an absolute path", corpus)
@@ -82,11 +82,10 @@ func (p painter) openCorpus(seed uint64) (build randomBuild, isKept bool) {
 	}
 	text, err := os.ReadFile(p.Path(keptBuild))
 	// A test that was interrupted may have left half a file.
-	isKept = err == nil && json.Unmarshal(text, &build) == nil
-	return build, isKept
+	return err == nil && json.Unmarshal(text, build) == nil
 }
 
-func (p painter) keep(build randomBuild) {
+func (p painter) keep(build any) {
 	text, err := json.Marshal(build)
 	if err != nil {
 		p.t.Fatal(err)
@@ -121,13 +120,17 @@ type randomCounts struct {
 	calls, excusedCalls int
 }
 
-func (t *randomCounts) add(kind, verdict string, steps stepcheck.Result) {
+func (t *randomCounts) add(kind string, steps stepcheck.Result, verdicts ...string) {
 	t.lock.Lock()
 	defer t.lock.Unlock()
 	if t.verdicts[kind] == nil {
 		t.verdicts[kind] = map[string]int{}
 	}
-	t.verdicts[kind][verdict]++
+	for _, verdict := range verdicts {
+		t.verdicts[kind][verdict]++
+	}
+	t.verdicts[kind]["indirect"] += steps.IndirectCalls
+	t.verdicts[kind]["guessed"] += len(steps.Guessed)
 	t.calls += steps.Calls
 	t.excusedCalls += steps.ExcusedCalls
 }
@@ -136,7 +139,8 @@ func (t *randomCounts) String() string {
 	text := fmt.Sprintf("%d calls were checked, and %d excused by gaps", t.calls, t.excusedCalls)
 	for _, kind := range slices.Sorted(maps.Keys(t.verdicts)) {
 		v := t.verdicts[kind]
-		text += fmt.Sprintf("\n%-10s %5d bound %5d assumed %5d unknown", kind, v["bound"], v["assumed"], v["unknown"])
+		text += fmt.Sprintf("\n%-18s %5d bound %5d assumed %5d unknown %6d indirect calls, %d guessed",
+			kind, v["bound"], v["assumed"], v["unknown"], v["indirect"], v["guessed"])
 	}
 	return text
 }

@@ -34,6 +34,7 @@ type Inputs struct {
 	MatchTypesIfAny bool           // the same, for a caller that does not know whether the file has type ids
 	FindsRoutes     bool           // say how each target gets to its indirect call
 	Creators        []rtos.Creator // the functions that create tasks, besides those of the known kernels
+	IsCoarse        bool           // follow pointers as in a large program, for tests
 	DebugDirs       []string
 	Log             status.Log
 }

@@ -42,6 +42,7 @@ type Options struct {
 	FindsRoutes bool
 	// Creators are the functions that create tasks, besides those of the known kernels.
 	Creators  []rtos.Creator
+	IsCoarse  bool // see pointers.Input
 	DebugDirs []string
 	Log       status.Log
 }

@@ -40,7 +40,7 @@ func (b *builder) followPointers(functions []*routine) {
 		return
 	}
 	view := flowView{b, b.findNumbers()}
-	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, FindsRoutes: b.FindsRoutes}
+	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, FindsRoutes: b.FindsRoutes, IsCoarse: b.IsCoarse}
 	in.Types = b.types()
 	code, declared := b.liftAll(functions, in.Types)
 	b.describeSharing(in)

@@ -37,7 +37,10 @@ func (s *solver) answerOf(c *call) answer {
 		if len(a.targets) == 0 {
 			a.rule = graph.Unresolved
 		}
-	case tokens != 0 || !s.IsWhole || s.hasMangledTarget(c):
+	case tokens&both(device) != 0:
+		a.rule, a.targets = graph.ByFlow, sortedSet(s.functionsIn(slices.Clone(a.targets), s.escaped.has))
+		a.targets = slices.DeleteFunc(a.targets, func(id graph.ID) bool { return !s.functions[id].IsTaken })
+	case tokens != 0 || !s.IsWhole || s.hasMangledTarget(c) || len(c.pointer.has.from(s.firstLocation)) > 0:
 		a.rule = graph.ByFlow
 	}
 	return a

@@ -22,6 +22,7 @@ type call struct {
 	// given is what the results have besides the callees' own.
 	given       *node
 	goesOutside bool
+	isLost      bool // it may reach any function whose address is taken
 }
 
 func (s *solver) addCall(c *call) {
@@ -37,6 +38,7 @@ func (s *solver) addCall(c *call) {
 		}
 		s.callOutside(c)
 	case lift.Unread:
+		s.hasOutsideCode = true
 		s.callOutside(c)
 	}
 }
@@ -52,11 +54,11 @@ func (s *solver) addIndirectCall(c *call) {
 	c.pointer, c.targets = s.nodeOf(c.caller, c.Pointer), map[graph.ID]bool{}
 	s.sites = append(s.sites, c)
 	s.watch(c.pointer, func(elements set) {
-		for e := range elements.between(firstFunction, s.firstLocation).all() {
-			s.reach(c, s.functionOf(e))
-		}
 		if elements.tokens()&both(outside) != 0 {
 			s.callOutside(c)
+		}
+		for e := range elements.between(firstFunction, s.firstLocation).all() {
+			s.reach(c, s.functionOf(e))
 		}
 		if elements.tokens()&both(device) != 0 {
 			s.callDevice(c)
@@ -68,7 +70,10 @@ func (s *solver) addIndirectCall(c *call) {
 func (s *solver) reach(c *call, id graph.ID) {
 	if !c.targets[id] {
 		c.targets[id], s.functions[id].isReached = true, true
-		s.bind(c, &s.functions[id])
+		// A call that goes outside already passes all that it has to the functions that have escaped.
+		if !c.goesOutside || !s.escaped.has.holds(s.functionElement(id)) {
+			s.bind(c, &s.functions[id])
+		}
 	}
 }
 
@@ -86,6 +91,7 @@ func (s *solver) bind(c *call, f *function) {
 		s.applyModel(c, f.model)
 		return
 	case f.Code == nil:
+		s.hasOutsideCode = true
 		s.callOutside(c)
 		return
 	case f.SwitchesStack:
@@ -104,12 +110,16 @@ func (s *solver) bind(c *call, f *function) {
 	if f.Code.ExposesArguments {
 		s.passBlock(c, callee)
 	}
+	for _, heir := range callee.heirs {
+		s.passBlock(c, heir)
+	}
 }
 
 func (s *solver) parameter(in *instance, place lift.Place) *node {
 	if i := slices.IndexFunc(in.parameters, func(p parameter) bool { return p.place == place }); i >= 0 {
 		return in.parameters[i].node
 	}
+	s.work += int64(len(in.parameters))
 	p, callers := parameter{place, s.newNode()}, in.callers
 	in.parameters = append(in.parameters, p)
 	if in.IsTaken {
@@ -137,12 +147,15 @@ func (s *solver) passArgument(c *call, p parameter) {
 	}
 	offset := c.SP + int64(p.place-lift.OnStack)
 	const farthest = 64 // words, since a cycle of jumps that each pop something would ask for ever further ones
-	if a == nil && c.SP > 0 && offset > farthest*s.word {
+	if a == nil && c.IsTail && c.SP > 0 && offset > farthest*s.word {
 		s.put(p.node, outside)
-	} else if a == nil && offset >= 0 { // a tail call leaves it where it was
+	} else if a == nil && c.IsTail && offset >= 0 { // a tail call leaves it where it was
 		s.link(s.parameter(c.caller, lift.OnStack+lift.Place(offset)), p.node)
 	}
-	if a == nil || c.HasBlock {
+	if a == nil && len(c.caller.Code.Exposed) > 0 {
+		s.read(position{object: s.frameOf(c.caller), offset: offset}, s.word, p.node)
+	}
+	if a == nil || a.IsDoubtful || c.HasBlock {
 		s.readSlot(c.caller, offset, s.word, p.node)
 	}
 }
@@ -150,28 +163,44 @@ func (s *solver) passArgument(c *call, p parameter) {
 // isStaticChain reports whether a register is none of the usual ones for arguments, so that a callee which reads it has a convention of its own.
 func (s *solver) isStaticChain(place lift.Place) bool { return !slices.Contains(s.registers, place) }
 
+type blockKey struct {
+	*call
+	callee *instance
+}
+
 // passBlock puts the arguments on the stack where a callee's pointers to them will find them.
 func (s *solver) passBlock(c *call, callee *instance) {
+	if s.blocksPassed[blockKey{c, callee}] {
+		return
+	}
+	s.blocksPassed[blockKey{c, callee}] = true
 	to := s.frameOf(callee).direct
 	for _, a := range c.Arguments {
-		if a.Place >= lift.OnStack && !a.IsDoubtful {
+		if a.Place >= lift.OnStack {
 			s.write(position{object: to, offset: int64(a.Place - lift.OnStack)}, s.word, s.nodeOf(c.caller, a.Term))
 		}
 	}
-	const mostPassedOn = 8 // words
-	for i := int64(0); c.IsTail && i < mostPassedOn; i++ {
-		s.write(position{object: to, offset: i * s.word}, s.word, s.parameter(c.caller, lift.OnStack+lift.Place(max(c.SP, 0)+i*s.word)))
+	if in := c.caller; c.IsTail && !slices.Contains(in.heirs, callee) {
+		in.heirs = append(in.heirs, callee)
+		for _, earlier := range in.callers {
+			s.later(func() { s.passBlock(earlier, callee) })
+		}
+		if in.unseen != nil {
+			s.write(position{object: to, stride: 1}, s.word, in.unseen)
+		}
 	}
 	if c.HasBlock {
-		// Only what was copied there can be an argument, so the caller's own stores are left out.
-		copier := &copier{solver: s, destinations: []position{{object: to}}}
-		copier.grow(to.end)
-		s.eachWrittenByPointer(s.frameOf(c.caller), func(written cell) {
-			if r, isCopied := copier.distances(position{offset: c.SP}, written.region); isCopied {
-				s.link(written.node, s.cell(copier.buffer, r, false))
-			}
-		})
+		s.write(position{object: to, stride: 1}, s.word, s.blockOf(c))
 	}
+}
+
+// blockOf returns what pointers have written to where a call's arguments on the stack are, and above.
+func (s *solver) blockOf(c *call) *node {
+	frame := s.frameOf(c.caller)
+	if r, isInside := s.regionOf(position{object: frame, offset: c.SP, stride: 1}, 1); isInside {
+		return s.cell(frame, r, true)
+	}
+	return s.newNode()
 }
 
 func (s *solver) result(in *instance, index int) *node {
@@ -213,11 +242,32 @@ func (s *solver) givenTo(c *call) *node {
 
 func (s *solver) give(c *call, e element) { s.put(s.givenTo(c), e) }
 
+// isLeftOver reports whether an argument is only what an earlier call left in the second result register.
+func (s *solver) isLeftOver(c *call, a lift.Argument) bool {
+	if a.From < lift.FirstVar || !a.IsPlain() || a.Place != lift.Place(s.Program.Processor.Machine.SecondResult) {
+		return false
+	}
+	d := &c.caller.Code.Vars[a.From]
+	return d.Kind == lift.Result && d.Place == 1
+}
+
+// mostPassedOn is how many words on the stack a jump is taken to leave for a function that is not known.
+const mostPassedOn = 8
+
 // passAll has a node take every argument of a call.
 func (s *solver) passAll(c *call, to *node) {
 	for _, a := range c.Arguments {
-		if !a.IsDoubtful {
+		if s.isLeftOver(c, a) {
+			continue
+		}
+		if !a.IsDoubtful || (c.HasBlock && a.Place >= lift.OnStack) {
 			s.flow(c.caller, a.Term, to)
 		}
+	}
+	if c.HasBlock {
+		s.link(s.blockOf(c), to)
+	}
+	for i := int64(0); c.IsTail && c.Kind == lift.Indirect && i < mostPassedOn; i++ {
+		s.link(s.parameter(c.caller, lift.OnStack+lift.Place(i*s.word)), to)
 	}
 }

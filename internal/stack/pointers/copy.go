@@ -25,6 +25,7 @@ type copier struct {
 func (s *solver) addCopy(in *instance, to, from, size lift.Term) {
 	c := &copier{solver: s}
 	s.access(in, from, func(p position) {
+		p = s.withBelow(p, int64(p.stride))
 		c.sources = append(c.sources, p)
 		c.addSource(p)
 	}, func(tokens uint64) {
@@ -32,6 +33,7 @@ func (s *solver) addCopy(in *instance, to, from, size lift.Term) {
 		c.addSourceTokens(tokens)
 	})
 	s.access(in, to, func(p position) {
+		p = s.withBelow(p, int64(p.stride))
 		c.destinations = append(c.destinations, p)
 		c.addDestination(p)
 	}, func(tokens uint64) {

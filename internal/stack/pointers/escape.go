@@ -1,19 +1,19 @@
 package pointers
 
 import (
+	"slices"
+
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
-// Two kinds of things are beyond the analysis, and each has a token and a node.
-//
 // Code that is not in the file may do anything with the pointers that it is given. They have escaped: the functions are
 // called, the objects are read and written, and the token outside stands for any of them. A node that has too many
 // locations lets the rest escape too.
 //
-// Memory that is not in the file, such as a peripheral or a heap that the linker script leaves open, only keeps what
-// is written to it. A pointer to it, or from it, is the token device. The functions that are written through such a
-// pointer may be the target of any call through one, and may be in any object whose address is written there.
+// So does a pointer that is written to memory which is not in the file, such as a peripheral or a heap that the linker
+// script leaves open. A pointer to that, or a word from it, is the token device. It is mostly a number, so it makes a
+// guess of a call only if it gets there exactly, and not as the neighbour of a word that was read with an index.
 
 func (s *solver) watchEscapes() {
 	s.watch(s.escaped, func(elements set) {
@@ -21,40 +21,49 @@ func (s *solver) watchEscapes() {
 			s.enterFromOutside(&s.functions[s.functionOf(e)], true)
 		}
 		for e := range elements.from(s.firstLocation).all() {
-			s.lose(s.locationOf(e).position)
-		}
-	})
-	stored := s.newNode()
-	s.filterInto(s.storedByPointer, stored, functionsOnly)
-	s.link(stored, s.written)
-	s.watch(s.written, func(elements set) {
-		for e := range elements.from(s.firstLocation).all() {
-			if p := s.locationOf(e).position; p.object.direct == nil && !p.object.isReadOnly {
-				s.link(stored, s.cell(p.object, s.whole(p.object), false))
-			}
+			s.lose(s.locationOf(e).object)
 		}
 	})
 }
 
-// lose lets an object escape. The part of a frame below the position holds other variables, which stay as they are.
-func (s *solver) lose(p position) {
-	o := p.object
-	if o.direct == nil {
-		p.offset = o.start
-	}
-	if !o.isLost {
-		s.read(position{object: o, offset: o.start, stride: 1}, 1, s.escaped)
-	} else if p.offset >= o.lostFrom {
+func (s *solver) noteDescent(tokens uint64, by lift.Term) {
+	isDown := (by.Offset < 0 && by.Offset%s.word == 0) || (by.Flags&lift.Down != 0 && int64(by.Stride)%s.word == 0)
+	s.descends = s.descends || (isDown && tokens&(1<<outside) != 0)
+}
+
+// loseArraysByTheirEnds allows for an address that has escaped being meant as the end of the array before it.
+func (s *solver) loseArraysByTheirEnds() {
+	if !s.descends {
 		return
 	}
-	o.isLost, o.lostFrom = true, p.offset
-	if r, isInside := s.regionOf(position{object: o, offset: p.offset, stride: 1}, 1); isInside && !o.isReadOnly {
-		s.put(s.cell(o, r, false), outside)
-	}
-	for _, e := range o.locations {
-		if s.locationOf(e).isLost() {
-			s.lost.add(e)
+	for e := range slices.Clone(s.escaped.has.from(s.firstLocation)).all() {
+		if before := s.endingAt(s.locationOf(e).position); before != nil {
+			s.lose(before)
 		}
+	}
+}
+
+// lose lets an object escape. That is the whole of a frame, since a pointer to a member may be moved to those before it.
+func (s *solver) lose(o *object) {
+	if o.isLost {
+		return
+	}
+	s.read(position{object: o, offset: o.start, stride: 1}, 1, s.escaped)
+	o.isLost = true
+	if o.isReadOnly {
+		return
+	}
+	s.put(s.cell(o, s.whole(o), false), outside)
+	for _, e := range o.locations {
+		s.lost.add(e)
+	}
+}
+
+// enterHandler allows for what a handler leaves in the registers that the processor saved above its frame.
+func (s *solver) enterHandler(f *function) {
+	s.put(s.enterUnseen(f), device)
+	if f.Code.ExposesArguments {
+		s.read(position{object: s.frameOf(f.shared), stride: 1}, 1, s.escaped)
 	}
 }
 
@@ -70,6 +79,9 @@ func (s *solver) enterUnseen(f *function) *node {
 		if f.Code.ExposesArguments {
 			s.write(position{object: s.frameOf(in).direct, stride: 1}, s.word, in.unseen)
 		}
+		for _, heir := range in.heirs {
+			s.write(position{object: s.frameOf(heir).direct, stride: 1}, s.word, in.unseen)
+		}
 	}
 	return in.unseen
 }
@@ -80,8 +92,49 @@ func (s *solver) enterFromOutside(f *function, usesResults bool) {
 	}
 	s.put(s.enterUnseen(f), outside)
 	if usesResults {
-		s.link(s.result(f.shared, 0), s.escaped)
+		f.isCalledUnseen = true
 	}
+}
+
+// loseResults lets escape what the functions return that are called in ways which are not seen. Most leave only
+// stray pointers in the result registers, so each register waits until such a call is found that may read it.
+func (s *solver) loseResults() {
+	isRead := [lift.ResultCount]bool{s.hasOutsideCode}
+	for _, c := range s.sites {
+		if c.goesOutside || c.isLost || c.pointer.has.holds(device) {
+			isRead[0] = isRead[0] || c.results[0] != nil
+			isRead[1] = isRead[1] || (c.results[1] != nil && s.usesSecondResult(c))
+		}
+	}
+	for id := range s.functions {
+		f := &s.functions[id]
+		for i := range isRead {
+			if isRead[i] && f.isCalledUnseen && !f.hasLostResult[i] {
+				f.hasLostResult[i] = true
+				s.link(s.result(f.shared, i), s.escaped)
+			}
+		}
+	}
+}
+
+// usesSecondResult reports whether the caller does more with that register than to leave it as it is for others.
+func (s *solver) usesSecondResult(c *call) bool {
+	code, second := c.caller.Code, lift.Place(s.Program.Processor.Machine.SecondResult)
+	isSeen := make([]bool, len(code.Vars))
+	var isResult func(t lift.Term) bool
+	isResult = func(t lift.Term) bool {
+		if t.From < lift.FirstVar || isSeen[t.From] {
+			return false
+		}
+		isSeen[t.From] = true
+		d := &code.Vars[t.From]
+		return (d.Kind == lift.Result && int(d.Index) == c.index && d.Place == 1) || slices.ContainsFunc(d.Terms, isResult)
+	}
+	isMoved := func(a lift.Argument) bool { return !a.IsDoubtful && a.Place != second && isResult(a.Term) }
+	return isResult(code.Results[0]) ||
+		slices.ContainsFunc(code.Vars, func(d lift.Definition) bool { return d.Kind == lift.Load && isResult(d.Address) }) ||
+		slices.ContainsFunc(code.Stores, func(s lift.Store) bool { return isResult(s.Address) || isResult(s.Value) }) ||
+		slices.ContainsFunc(code.Calls, func(other lift.Call) bool { return isResult(other.Pointer) || slices.ContainsFunc(other.Arguments, isMoved) })
 }
 
 // start has code outside the file call some functions with an argument, and do nothing else with that.
@@ -110,17 +163,13 @@ func (s *solver) callOutside(c *call) {
 }
 
 func (s *solver) callDevice(c *call) {
-	s.passAll(c, s.written)
+	s.passAll(c, s.escaped)
 	s.give(c, device)
 }
 
 func (s *solver) storeThrough(tokens uint64, value *node) {
-	if tokens&both(outside) != 0 {
+	if tokens&(both(outside)|both(device)) != 0 {
 		s.link(value, s.escaped)
-	}
-	if tokens&both(device) != 0 {
-		s.link(value, s.storedByPointer)
-		s.link(value, s.written)
 	}
 }
 
@@ -183,7 +232,11 @@ func (s *solver) storedFunctions(in *instance, t lift.Term) (ids []graph.ID) {
 func (s *solver) enterUncalled() {
 	isLost := false // whether a call may go to any function whose address is taken
 	for _, c := range s.sites {
-		isLost = isLost || s.reachesAnyTaken(c)
+		if s.reachesAnyTaken(c) && !c.isLost {
+			c.isLost = true
+			s.callDevice(c)
+		}
+		isLost = isLost || c.isLost
 	}
 	for i := range s.functions {
 		f := &s.functions[i]
@@ -192,6 +245,7 @@ func (s *solver) enterUncalled() {
 		}
 		if f.instances == nil || (f.IsTaken && (isLost || !f.isReached) && f.model == nil) {
 			s.put(s.enterUnseen(f), device)
+			f.isCalledUnseen = f.isCalledUnseen || isLost
 		}
 	}
 }

@@ -35,7 +35,6 @@ func (r *routeFinder) labelFlow() {
 	for key, n := range r.cells {
 		r.labels[n] = label{kind: graph.Stored, object: key.object, region: key.region, area: key.object.area}
 	}
-	r.labels[r.storedByPointer] = label{kind: graph.Stored}
 	for _, m := range r.moves {
 		r.unlisted[m.from] = append(r.unlisted[m.from], edge{to: m.to})
 	}

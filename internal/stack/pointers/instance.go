@@ -17,6 +17,8 @@ type instance struct {
 	frame      *object
 	calls      []call
 	callers    []*call
+	// heirs are what it jumps to that take the address of their arguments on the stack, which are its own.
+	heirs []*instance
 	// unseen, if not nil, is what every parameter gets from callers that are not seen.
 	unseen *node
 }
@@ -50,17 +52,24 @@ func (s *solver) addEffects(in *instance) {
 		s.addCall(&in.calls[i])
 	}
 	if in.model != nil && !in.model.isText {
+		s.addOwnHooks(in)
 		return
 	}
 	for i := range in.Code.Stores {
 		if store := &in.Code.Stores[i]; !store.IsDirect {
 			s.addStore(in, store.Address, s.nodeOf(in, store.Value), int64(store.Size))
-		} else if store.Address.Offset >= 0 && !in.Code.ExposesArguments && in.SwitchesStack {
-			s.flow(in, store.Value, s.written) // into the frame that an exception left
+		} else if store.Address.Offset >= 0 && (in.SwitchesStack || in.IsHandler) {
+			s.flow(in, store.Value, s.escaped) // into the frame that an exception left
 		}
 	}
 	for _, c := range in.Code.Copies {
 		s.addCopy(in, c.To, c.From, c.Size)
+	}
+	for _, d := range in.Code.Distances {
+		isFixed := d.To.From == lift.Constant && d.From.From == lift.Constant && d.From.Stride == 0
+		if _, isFunction := s.FunctionAt(s.unsigned(d.To.Offset)); d.To.From != lift.Constant || isFunction || !s.isMarked(s.unsigned(d.To.Offset)) {
+			s.distances = append(s.distances, distance{s.nodeOf(in, d.To), s.nodeOf(in, d.From), isFixed})
+		}
 	}
 }
 
@@ -68,6 +77,7 @@ func (s *solver) addStore(in *instance, address lift.Term, value *node, size int
 	var seen uint64
 	s.access(in, address, func(p position) { s.write(p, size, value) }, func(tokens uint64) {
 		s.storeThrough(tokens&^seen, value)
+		s.noteDescent(tokens, address)
 		seen |= tokens
 	})
 }
@@ -94,6 +104,9 @@ func (s *solver) access(in *instance, address lift.Term, visit func(position), v
 				if p, isInside := s.moved(s.locationOf(e).position, address); isInside {
 					visit(p)
 				}
+				if p, isInside := s.movedBack(s.locationOf(e).position, address); isInside {
+					visit(p)
+				}
 			}
 		})
 	}
@@ -112,11 +125,14 @@ func loadedThrough(tokens uint64) (loaded uint64) {
 	return loaded
 }
 
+// mostArguments is how many bytes of arguments on the stack a pointer is followed to.
+const mostArguments = 1 << 16
+
 func (s *solver) frameOf(in *instance) *object {
 	if in.frame != nil {
 		return in.frame
 	}
-	const lowest, mostArguments = -1 << 31, 1 << 12
+	const lowest = -1 << 31
 	end := int64(0)
 	if in.Code.ExposesArguments {
 		end = mostArguments
@@ -217,9 +233,8 @@ func (s *solver) flow(in *instance, t lift.Term, to *node) {
 	case t.From == lift.Constant:
 		s.putConstant(t, to, origin{in: in})
 	case t.From == lift.Frame:
-		if p, isInside := s.moved(position{object: s.frameOf(in)}, t); isInside {
-			s.put(to, s.intern(p)+isMangled)
-		}
+		p, _ := s.moved(position{object: s.frameOf(in)}, t)
+		s.put(to, s.intern(p)+isMangled)
 	case t.From == lift.Hardware:
 		s.put(to, device+isMangled)
 	case t.IsPlain():

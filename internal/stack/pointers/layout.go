@@ -142,6 +142,14 @@ func endOfList(start program.Symbol, marks program.List, sectionEnd uint64) uint
 	return sectionEnd
 }
 
+// isMarked reports whether the linker has a symbol at an address, as it has at the end of the variables.
+func (l *layout) isMarked(address uint64) bool {
+	isMark := func(s program.Symbol) bool {
+		return !strings.HasPrefix(s.Name, "$") && !strings.HasPrefix(s.Name, ".L")
+	}
+	return slices.ContainsFunc(l.Symbols.Labels().At(address), isMark) || slices.ContainsFunc(l.Symbols.Markers().At(address), isMark)
+}
+
 // search returns the index of the first area that ends after an address.
 func (l *layout) search(address uint64) int {
 	return sort.Search(len(l.areas), func(i int) bool { return l.areas[i].End > address })
@@ -238,6 +246,9 @@ func (l *layout) findPointers(a *area, waiting map[*area][]uint64) {
 func (l *layout) refer(address uint64, isAddressed bool) {
 	if a := l.areaAt(address); a != nil {
 		a.isReferenced, a.isAddressed = true, a.isAddressed || isAddressed
+	}
+	if before := l.areaAt(address - 1); before != nil && isAddressed { // it may be meant as the end of that
+		before.isAddressed = true
 	}
 }
 

@@ -72,13 +72,11 @@ func (s *solver) rounded(p position) position {
 	if p.span != 0 {
 		p.span = uint32((int64(p.span) + p.offset&(s.word-1)) | (s.word - 1))
 	}
-	p.offset, p.stride, p.isIndexed = max(p.offset&^(s.word-1), p.object.start), 1, false
+	p.offset, p.stride = max(p.offset&^(s.word-1), p.object.start), 1
 	return p
 }
 
-func (p position) isLost() bool {
-	return p.object.isLost && !p.object.isReadOnly && p.offset >= p.object.lostFrom
-}
+func (p position) isLost() bool { return p.object.isLost && !p.object.isReadOnly }
 
 // floor returns the offset at which an object's contents start.
 func (o *object) floor() int64 {
@@ -88,22 +86,39 @@ func (o *object) floor() int64 {
 	return -o.depth
 }
 
-// moved returns where a term takes a position. It fails if that is outside the object.
+// endingAt returns the global that a position is just past the end of, or nil.
+func (s *solver) endingAt(p position) *object {
+	if p.object.area == nil || p.offset != p.object.start || p.stride != 0 {
+		return nil
+	}
+	if before := s.areaAt(uint64(p.offset) - 1); before != nil && !before.isCode && (!before.isGap || !s.Symbols.Table.IsFull()) {
+		return s.global(before)
+	}
+	return nil
+}
+
+// movedBack is moved for a position that is meant as the end of the global before it.
+func (s *solver) movedBack(p position, t lift.Term) (position, bool) {
+	if t.Offset >= 0 && t.Flags&lift.Down == 0 {
+		return p, false
+	}
+	if p.object = s.endingAt(p); p.object == nil {
+		return p, false
+	}
+	return s.moved(p, t)
+}
+
+// moved returns where a term takes a position, and whether that is inside the object.
 func (s *solver) moved(p position, t lift.Term) (position, bool) {
 	if t.Align != 0 {
 		return s.aligned(p, 1<<t.Align), true
 	}
-	o, wasLoose := p.object, p.stride != 0 && p.span == 0
-	if o.area != nil && p.offset == o.start && p.stride == 0 && (t.Offset < 0 || t.Flags&(lift.Up|lift.Down) == lift.Down) {
-		// It may be just past the end of the object before.
-		if before := s.areaAt(uint64(o.start) - 1); before != nil && !before.isGap {
-			o = s.global(before)
-			p.object = o
-		}
-	}
+	wasLoose := p.stride != 0 && p.span == 0
 	// A cursor stays in its array, so a step tells nothing new.
 	if !wasLoose || p.stride != 1 {
 		p.offset += t.Offset
+	} else if t.Offset <= -s.word { // unless it is to the struct around the array
+		p.isIndexed = true
 	}
 	if t.Stride != 0 {
 		p = s.spread(p, t, wasLoose)
@@ -118,7 +133,7 @@ func (s *solver) spread(p position, t lift.Term, wasLoose bool) position {
 	} else {
 		p.span += t.Span
 	}
-	p.stride, p.isIndexed = lift.GCD(p.stride, t.Stride), p.isIndexed || t.Flags&lift.Indexed != 0
+	p.stride, p.isIndexed = lift.GCD(p.stride, t.Stride), p.isIndexed || t.Flags&lift.Indexed != 0 || (wasLoose && t.Flags&lift.Down != 0)
 	var below int64
 	switch {
 	case t.Flags&lift.Down != 0 && !wasLoose:
@@ -154,8 +169,8 @@ func (p position) clipped() (position, bool) {
 	if p.span != 0 && int64(p.span) >= o.end-p.offset {
 		p.span = 0
 	}
-	p.isIndexed = p.isIndexed && p.span == 0 && p.stride > 1
-	return p, p.offset >= o.start && p.offset <= o.end
+	p.isIndexed = p.isIndexed && p.span == 0 && p.stride != 0
+	return p, p.offset >= o.start && (p.offset <= o.end || p.isIndexed)
 }
 
 // aligned clears the low bits of a position. The start of a block is taken to be aligned for any type, and no more.
@@ -172,29 +187,24 @@ func (s *solver) aligned(p position, size int64) position {
 }
 
 // movedElement is moved for a location. It widens one that the same term has had a part in making.
-func (s *solver) movedElement(e element, t lift.Term) (element, bool) {
+// One that leaves its object is kept, since it may be moved back.
+func (s *solver) movedElement(e element, t lift.Term) element {
 	from := *s.locationOf(e)
-	p, isInside := s.moved(from.position, t)
-	if !isInside {
-		return 0, false
-	}
+	p, _ := s.moved(from.position, t)
 	if known, isKnown := s.elements[s.rounded(p)]; isKnown {
-		return known, true
+		return known
 	}
-	for earlier := &from; earlier.parent != 0 && p.object == from.object; earlier = s.locationOf(earlier.parent) {
+	for earlier := &from; earlier.parent != 0; earlier = s.locationOf(earlier.parent) {
 		if earlier.by == t || from.moves >= mostMoves {
 			p = s.widened(s.locationOf(earlier.parent).position, p)
 			break
 		}
 	}
-	return s.internFrom(location{p, e.plain(), t, min(from.moves+1, mostMoves)}), true
+	return s.internFrom(location{p, e.plain(), t, min(from.moves+1, mostMoves)})
 }
 
 // widened returns a position that takes in a first one, a later one, and those that would follow.
 func (s *solver) widened(first, later position) position {
-	if first.object != later.object {
-		return later
-	}
 	step := later.offset - first.offset
 	t := lift.Term{Stride: lift.GCD(first.stride, later.stride), Flags: lift.Up}
 	t.Stride = max(uint32(lift.GCD(int64(t.Stride), max(step, -step)&math.MaxInt32)), 1)
@@ -202,8 +212,10 @@ func (s *solver) widened(first, later position) position {
 		t.Flags |= lift.Down
 	}
 	first.isIndexed = first.isIndexed || later.isIndexed
-	p, _ := s.spread(first, t, false).clipped()
-	return p
+	if p, isInside := s.spread(first, t, false).clipped(); isInside {
+		return p
+	}
+	return position{object: first.object, offset: first.object.floor(), stride: t.Stride, isIndexed: true}
 }
 
 // constant calls visit for each position that a constant term may stand for, and returns its other elements.
@@ -218,7 +230,7 @@ func (s *solver) constant(t lift.Term, visit func(position)) (function element, 
 	}
 	if id, isFunction := s.FunctionAt(n); isFunction {
 		if t.Stride != 0 {
-			tokens |= 1 << computed
+			tokens |= 1<<computed | 1<<computedCode
 		}
 		return s.functionElement(id), tokens &^ s.largeNumber(n)
 	}
@@ -227,6 +239,9 @@ func (s *solver) constant(t lift.Term, visit func(position)) (function element, 
 		isFound = true
 		if a.isCode || (t.Stride != 0 && !a.isWritable) {
 			tokens |= 1 << computed
+		}
+		if a.isCode && t.Stride == 1 && t.Span == 0 && isAddress && a.Start <= n {
+			tokens |= 1 << computedCode
 		}
 		if s.isInert(a, min(max(n, a.Start), a.End-1)) {
 			tokens |= 1 << inert
@@ -298,14 +313,29 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	// An address that no array can start at must be meant for a later one.
 	isBefore := !isInside || s.areas[i].isCode || (s.areas[i].isGap && s.Symbols.Table.IsFull()) || n+2*stride > s.areas[i].End
 	reach := farthestFold * stride
+	if t.Flags&lift.Indexed != 0 && t.Span == 0 && (!isInside || s.areas[i].isGap) { // or for an earlier one, with a negative index
+		for j := i - 1; j >= 0 && n-s.areas[j].End <= reach; j-- {
+			if a := &s.areas[j]; a.isWritable && s.isArray(a, stride) {
+				visit(a)
+			}
+		}
+	}
 	if t.Span != 0 {
 		reach = uint64(t.Span)
 	}
+	// One that is near the start of an array of the right shape is not taken to be meant for another section.
+	var own *area
 	if isInside {
+		if !s.areas[i].isGap && s.isArray(&s.areas[i], stride) {
+			own = &s.areas[i]
+		}
 		i++
 	}
 	for first := i; i < len(s.areas) && s.areas[i].Start-n <= reach; i++ {
 		a := &s.areas[i]
+		if own != nil && a.section != own.section && (n-own.Start)/stride <= 1 {
+			break
+		}
 		isNext := a.Start-n <= stride && (t.Flags&lift.Indexed == 0 || isBefore)
 		if isNext || (i == first && isNeighbour(a)) || (s.isArray(a, stride) && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
 			visit(a)
@@ -315,5 +345,11 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 
 // isArray reports whether an area may be several elements of a size that has room for a pointer.
 func (l *layout) isArray(a *area, stride uint64) bool {
-	return !a.isCode && !a.isGap && int64(stride) >= l.word && (a.End-a.Start)%stride == 0 && a.End-a.Start > stride
+	if a.isCode || int64(stride) < l.word {
+		return false
+	}
+	if a.isGap {
+		return !l.Symbols.Table.IsFull()
+	}
+	return (a.End-a.Start)%stride == 0 && a.End-a.Start > stride
 }

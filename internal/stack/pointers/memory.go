@@ -1,8 +1,6 @@
 package pointers
 
 import (
-	"math"
-
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
@@ -21,9 +19,7 @@ type object struct {
 	at     uint64    // the call that makes a block
 
 	isReadOnly, isLost bool
-	// lostFrom is the first offset that code outside may write, if the object is lost.
-	lostFrom  int64
-	locations []element
+	locations          []element
 	// fill gives it its first values, when it is first read.
 	fill func()
 
@@ -69,7 +65,7 @@ func (s *solver) regionOf(p position, size int64) (region, bool) {
 	if r.end-r.start <= int64(r.stride) {
 		r.end, r.stride = min(r.end, r.start+s.word), 0
 	}
-	return r, p.offset < p.object.end
+	return r, p.offset < p.object.end && end > p.object.start
 }
 
 func (s *solver) whole(o *object) region {
@@ -201,13 +197,9 @@ func (s *solver) onceFilled(c cell, do func(cell)) {
 
 // eachWritten visits the cells of an object as they get their first element.
 func (s *solver) eachWritten(o *object, visit func(cell)) {
-	for ; o != nil; o = o.direct {
-		s.eachWrittenByPointer(o, visit)
+	if o.direct != nil {
+		s.eachWritten(o.direct, visit)
 	}
-}
-
-// eachWrittenByPointer is eachWritten without a function's own stores to its frame.
-func (s *solver) eachWrittenByPointer(o *object, visit func(cell)) {
 	o.prepare()
 	o.copiers = append(o.copiers, visit)
 	for _, cells := range [][]cell{o.words, o.writes} {
@@ -217,45 +209,31 @@ func (s *solver) eachWrittenByPointer(o *object, visit func(cell)) {
 	}
 }
 
-// below returns the words before an indexed position that a negative index would reach.
-// Only functions are followed through them, since they are far more often other members of a struct.
-func (s *solver) below(p position, size int64) (region, bool) {
-	if !p.isIndexed || size != s.word || int64(p.stride)%s.word != 0 || p.object.direct != nil {
-		return region{}, false
+// withBelow adds to an indexed position the words before it, which a negative index would reach.
+// An access to less than a word is taken to be to text or numbers, and to stay above.
+func (s *solver) withBelow(p position, size int64) position {
+	if p.isIndexed && size >= s.word && p.offset > p.object.floor() {
+		p.offset -= (p.offset - p.object.floor()) / int64(p.stride) * int64(p.stride)
 	}
-	distance := (p.offset - p.object.floor()) / int64(p.stride) * int64(p.stride)
-	if distance <= 0 || distance > math.MaxInt32 {
-		return region{}, false
-	}
-	p.offset, p.span = p.offset-distance, uint32(distance)-p.stride
-	if p.span == 0 {
-		p.stride = 0
-	}
-	return s.regionOf(p, size)
+	return p
 }
 
 // read has a node take what is at a position.
 func (s *solver) read(p position, size int64, to *node) {
-	r, isInside := s.regionOf(p, size)
-	if !isInside {
-		return
-	}
 	f := unchanged
 	if p.isLost() && to != s.escaped {
 		f = functionsOnly // which are kept as the likely targets
 		s.put(to, outside)
 	}
-	for o := p.object; o != nil; o = o.direct {
+	r, isInside := s.regionOf(s.withBelow(p, size), size)
+	for o := p.object; o != nil && isInside; o = o.direct {
 		s.filterInto(s.cell(o, r, true), to, f)
-	}
-	if r, hasMore := s.below(p, size); hasMore {
-		s.filterInto(s.cell(p.object, r, true), to, functionsOnly)
 	}
 }
 
 // write puts what a node has at a position. Pieces of a pointer that are stored one by one make it whole again.
 func (s *solver) write(p position, size int64, from *node) {
-	r, isInside := s.regionOf(p, size)
+	r, isInside := s.regionOf(s.withBelow(p, size), size)
 	if !isInside || p.object.isReadOnly {
 		return
 	}
@@ -271,7 +249,4 @@ func (s *solver) write(p position, size int64, from *node) {
 		return
 	}
 	s.link(from, s.cell(p.object, r, false))
-	if r, hasMore := s.below(p, size); hasMore {
-		s.filterInto(from, s.cell(p.object, r, false), functionsOnly)
-	}
 }

@@ -1,6 +1,7 @@
 package pointers
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -73,6 +74,25 @@ func modelOf(names []string) *model {
 	return nil
 }
 
+// defies reports whether a function cannot be the one that a model is of, since it calls something that it is given.
+func (f *function) defies(m *model) bool {
+	if f.Code == nil || m.stream != 0 {
+		return false
+	}
+	d := dependence{function: f, of: make([]places, len(f.Code.Vars)), isSeen: make([]bool, len(f.Code.Vars))}
+	f.callees = make([]*function, len(f.Code.Calls))
+	return slices.ContainsFunc(f.Code.Calls, func(c lift.Call) bool { return c.Kind == lift.Indirect && d.ofTerm(c.Pointer)&^ownMemory != 0 })
+}
+
+// addOwnHooks adds those stores of a function with a model that set a global to a constant, as on its first call.
+func (s *solver) addOwnHooks(in *instance) {
+	for _, store := range in.Code.Stores {
+		if store.Address.From == lift.Constant && store.Value.From == lift.Constant {
+			s.addStore(in, store.Address, s.nodeOf(in, store.Value), int64(store.Size))
+		}
+	}
+}
+
 func (s *solver) argument(c *call, number int) lift.Term {
 	return argumentOf(c.Call, s.registers[number-1])
 }
@@ -94,7 +114,7 @@ func (s *solver) applyModel(c *call, m *model) {
 	case m.returns != 0:
 		s.flow(c.caller, argument(m.returns), s.givenTo(c))
 	case m.returnsInside != 0:
-		s.addMove(s.nodeOf(c.caller, argument(m.returnsInside)), lift.Term{Stride: 1, Flags: lift.Up}, s.givenTo(c))
+		s.addMove(s.nodeOf(c.caller, argument(m.returnsInside)), lift.Term{Stride: 1, Flags: lift.Up | lift.Indexed}, s.givenTo(c))
 	case !m.allocates:
 		s.give(c, anyNumber)
 	}

@@ -39,7 +39,11 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		}
 		return a
 	}
-	exact := slices.DeleteFunc(t.flow.functionsIn(nil, c.exact), func(id graph.ID) bool { return isVirtual || !t.fits(id, prototype) })
+	seen := c.exact
+	if !a.rule.IsGuess() {
+		seen = c.pointer.has
+	}
+	exact := slices.DeleteFunc(t.flow.functionsIn(nil, seen), func(id graph.ID) bool { return isVirtual || !t.fits(id, prototype) })
 	targets := sortedSet(t.flow.functionsIn(exact, pointer.has))
 	if a.rule != graph.Unresolved {
 		targets = slices.DeleteFunc(targets, func(id graph.ID) bool {

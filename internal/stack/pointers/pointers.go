@@ -84,6 +84,8 @@ type Input struct {
 	Unaligned []uint64
 	// IsWhole says that all of the program's code was read, without which nothing is proven.
 	IsWhole bool
+	// IsCoarse has a small program followed as a large one is.
+	IsCoarse bool
 	// FindsRoutes asks for the graph's Routes.
 	FindsRoutes bool
 }
@@ -108,7 +110,7 @@ func Follow(in *Input) Depth {
 	l := newLayout(in)
 	l.findReferences()
 	s, depth := newSolver(l, mostLocations), Finely
-	if s.size > largestFine || !s.run() {
+	if in.IsCoarse || s.size > largestFine || !s.run() {
 		s, depth = newSolver(l, 0), Coarsely
 		if !s.run() {
 			return NotAtAll

@@ -24,6 +24,9 @@ func (b *body) findHandedOn() {
 			if a := b.variableAt(leaf); a != nil {
 				b.isHandedOn[a] = true
 			}
+			if before := b.areaAt(b.unsigned(leaf.Offset) - 1); leaf.From == lift.Constant && before != nil && before.End-before.Start > uint64(b.word) {
+				b.isHandedOn[before] = true // it may be the end of an array
+			}
 		})
 	}
 	for _, store := range b.Code.Stores {

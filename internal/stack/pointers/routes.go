@@ -126,7 +126,7 @@ func (r *routeFinder) trace(target graph.ID, calls []wanted) {
 	}
 	for _, w := range calls { // see reachHidden
 		if w.pointer.has.holds(device) {
-			r.arrive(w.call, r.storedByPointer)
+			r.arrive(w.call, r.escaped)
 		}
 		if !r.hasArrived(w.call) && slices.Contains(r.Hidden, target) {
 			r.routes.Ends[r.arrival(w.call)] = r.routes.Add(graph.Hop{Kind: graph.Relative, Function: graph.NoFunction})

@@ -20,6 +20,8 @@ const (
 	doubt
 	// computed is the address of code or of a constant, plus something. A relative table gives one.
 	computed
+	// computedCode comes with computed, if the address is of code.
+	computedCode
 	// inert is the address of constants that hold no pointer, such as a string.
 	inert
 	anyNumber

@@ -34,8 +34,14 @@ type solver struct {
 	cloned, mostCloned int
 	size               int // of all functions, in variables, stores and calls
 
-	// See escape.go for these.
-	escaped, written, storedByPointer *node
+	// descends says that a pointer which has escaped is moved down by whole words.
+	descends       bool
+	hasOutsideCode bool
+	escaped        *node // see escape.go
+	// distant has the functions whose distance from something else is worked out.
+	distant      *node
+	distances    []distance
+	blocksPassed map[blockKey]bool
 
 	// While isExact, an access whose index may reach any word is kept apart from the others. smears will join them.
 	isExact bool
@@ -57,7 +63,10 @@ type function struct {
 	shared    *instance
 	instances []*instance
 	isReached bool // by an indirect call
-	isStarted bool // see enterTasks
+	// See loseResults for these.
+	isCalledUnseen bool
+	hasLostResult  [lift.ResultCount]bool
+	isStarted      bool // see enterTasks
 }
 
 // origin is a place where the address of a function is taken: in an instance's code, or else in a word of data.
@@ -81,7 +90,7 @@ func newSolver(l *layout, mostLocations int32) *solver {
 		started: map[taskKey]bool{}, origins: map[element][]origin{},
 	}
 	s.firstLocation = (firstFunction + 2*element(len(in.Functions)) + 63) &^ 63
-	s.escaped, s.written, s.storedByPointer = s.newNode(), s.newNode(), s.newNode()
+	s.escaped, s.distant, s.blocksPassed = s.newNode(), s.newNode(), map[blockKey]bool{}
 	s.mostLocations, s.overflow = mostLocations, s.escaped
 	for _, r := range in.Program.Processor.Machine.Arguments {
 		s.registers = append(s.registers, lift.Place(r))
@@ -99,10 +108,11 @@ func (s *solver) describeFunctions() (size int) {
 	for id := range s.functions {
 		f := &s.functions[id]
 		f.Function, f.id = &s.Functions[id], graph.ID(id)
-		if m := modelOf(f.Names); m != nil && (m.starts == 0 || f.Code == nil) {
+		if m := modelOf(f.Names); m != nil && (m.starts == 0 || f.Code == nil) && !f.defies(m) {
 			f.model = m
 			f.habits = s.habitsOf(f.model)
 		}
+		s.hasOutsideCode = s.hasOutsideCode || f.IsExported || len(s.Shared) > 0
 		if f.Code == nil {
 			continue
 		}
@@ -151,7 +161,7 @@ func (s *solver) run() bool {
 		smear()
 	}
 	// Each of these steps guesses from what is missing so far, so it waits until those before it have nothing to add.
-	steps := []func(){s.releaseSummands, s.reachHidden, s.enterTasks, s.enterUncalled}
+	steps := []func(){s.releaseSummands, s.measureDistances, s.reachHidden, s.enterTasks, s.enterUncalled, s.loseResults, s.loseArraysByTheirEnds}
 	for next := 0; next < len(steps); {
 		if !s.solve() {
 			return false
@@ -173,7 +183,7 @@ func (s *solver) enterProgram() {
 			s.put(s.escaped, s.functionElement(f.id))
 		case f.Code == nil:
 		case f.IsHandler:
-			s.put(s.enterUnseen(f), device)
+			s.enterHandler(f)
 		case !f.IsCalled && !f.IsTaken:
 			s.enterFromOutside(f, false)
 		case f.IsTaken:
@@ -185,7 +195,7 @@ func (s *solver) enterProgram() {
 	}
 }
 
-// reachHidden adds the functions of relative tables to the calls whose target is computed.
+// reachHidden adds the functions of relative tables and pointers to the calls whose target is computed.
 func (s *solver) reachHidden() {
 	for _, c := range s.sites {
 		if c.pointer.has.tokens()&both(computed) != 0 {
@@ -193,8 +203,8 @@ func (s *solver) reachHidden() {
 				s.reach(c, id)
 			}
 		}
-		if c.pointer.has.tokens()&both(device) != 0 {
-			for _, id := range s.functionsIn(nil, s.storedByPointer.has) {
+		if s.distant.has != nil && (c.pointer.has.tokens()&both(computed) != 0 || s.hasMangledTarget(c) || len(c.pointer.has.from(s.firstLocation)) > 0) {
+			for _, id := range s.functionsIn(nil, s.distant.has) {
 				s.reach(c, id)
 			}
 		}
@@ -204,8 +214,9 @@ func (s *solver) reachHidden() {
 // reachesAnyTaken reports whether a call's target comes from somewhere that the analysis knows nothing of.
 func (s *solver) reachesAnyTaken(c *call) bool {
 	tokens, exact := c.pointer.has.tokens(), c.exact.tokens()
-	if exact&(both(device)|both(computed)) != 0 {
+	if exact&(both(device)|both(computed)) != 0 || (tokens&both(outside) != 0 && s.escaped.has.tokens()&(1<<computedCode) != 0) {
 		return true
 	}
-	return len(c.targets) == 0 && (tokens&(both(device)|both(computed)) != 0 || exact&both(anyNumber) != 0)
+	isData := exact&(both(anyNumber)|both(inert)) != 0 || len(c.exact.from(s.firstLocation)) > 0 // which may be code in RAM
+	return len(c.targets) == 0 && (tokens&(both(device)|both(computed)) != 0 || isData)
 }

@@ -44,6 +44,8 @@ type typedSolver struct {
 	// anyCall has, by place, what is passed by the calls that may go to any function whose address is taken.
 	anyCall map[lift.Place]*node
 
+	// pieces are the functions whose address is seen to be cut up. Any arithmetic may put one together again.
+	pieces     *node
 	isShared   map[ctype.ID]bool
 	isHandedOn map[*area]bool
 	casts      map[cast]bool
@@ -110,6 +112,7 @@ func (s *solver) followTypes() *typedSolver {
 			do()
 		}
 	}
+	t.addUnreached()
 	return t
 }
 
@@ -122,6 +125,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		origins: map[element][]origin{}, copied: map[wordCopy]bool{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
+	t.pieces = t.newNode()
 	t.put(t.summed, summed)
 	for _, id := range t.Hidden {
 		t.take(id, origin{kind: graph.Relative, node: t.loose})

@@ -152,7 +152,7 @@ func areNumbers(words []members.Word) bool {
 func (b *body) mayBeVariable(offset int64, isPushed bool) bool {
 	const largest = 256 // of a struct that has no name
 	if words, _ := b.wordsAt(lift.Term{From: lift.Frame, Offset: offset}); len(words) > 0 {
-		return slices.ContainsFunc(words, isMember) || slices.Contains(b.Code.Exposed, offset)
+		return slices.ContainsFunc(words, isMember) || b.isInExposedArray(offset)
 	}
 	i, isExposed := slices.BinarySearch(b.Code.Exposed, offset)
 	if isExposed || isPushed || i == 0 {
@@ -167,6 +167,23 @@ func (b *body) mayBeVariable(offset int64, isPushed bool) bool {
 func (b *body) mayBeInTemporary(s *lift.Store) bool {
 	_, isFunction := b.functionIn(s.Value)
 	return isFunction && !s.IsPush && len(b.Code.Exposed) > 0 && s.Address.Offset > b.Code.Exposed[0]
+}
+
+// isInExposedArray reports whether the address of a slot is taken, or that of one in the same run of pointers.
+func (b *body) isInExposedArray(offset int64) bool {
+	const longest = 64 // words
+	for _, step := range []int64{-b.word, b.word} {
+		for i := range int64(longest) {
+			if _, isExposed := slices.BinarySearch(b.Code.Exposed, offset+i*step); isExposed {
+				return true
+			}
+			words, _ := b.wordsAt(lift.Term{From: lift.Frame, Offset: offset + i*step})
+			if !slices.ContainsFunc(words, func(w members.Word) bool { return isCode(w) && !isMember(w) && !w.IsNumber }) {
+				break
+			}
+		}
+	}
+	return false
 }
 
 // store puts a value in the members or the variable at an address. If it may be neither, its functions go to the node stray.

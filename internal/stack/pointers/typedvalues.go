@@ -23,6 +23,12 @@ func (b *body) nodeOf(t lift.Term) *node {
 		}
 		n := b.newNode()
 		b.take(id, origin{function: b.function, node: n})
+		if t.Stride != 0 {
+			b.put(n, encoded)
+		}
+		if t.Flags&lift.Mangled != 0 {
+			b.put(b.pieces, b.flow.functionElement(id)|1)
+		}
 		return n
 	case t.From == lift.Hardware:
 		return b.summed
@@ -49,6 +55,7 @@ func (b *body) decoded(v lift.Var) *node {
 		n := b.newNode()
 		b.mangled[v] = n
 		b.put(n, notCode)
+		b.link(b.pieces, n)
 		b.watch(b.variable(v), func(elements set) {
 			if elements.holds(encoded) {
 				b.put(n, encoded)
@@ -59,6 +66,7 @@ func (b *body) decoded(v lift.Var) *node {
 			b.put(n, e|1)
 			if e == e.plain() {
 				b.put(n, encoded)
+				b.put(b.pieces, e|1)
 			}
 		})
 	}
@@ -102,7 +110,9 @@ func (b *body) define(v lift.Var, n *node) {
 	case lift.Result:
 		b.link(b.resultOfCall(int(d.Index), int(d.Place)), n)
 	case lift.Slot:
-		if b.mayBeVariable(d.Address.Offset, false) {
+		// A slot that the function does not write itself cannot be where it keeps a register.
+		isOwn := func(s lift.Store) bool { return s.IsDirect && s.Address.Offset == d.Address.Offset }
+		if b.mayBeVariable(d.Address.Offset, false) || (d.Address.Offset < 0 && !slices.ContainsFunc(b.Code.Stores, isOwn)) {
 			b.load(v, n)
 		}
 	default:

@@ -11,14 +11,29 @@ import (
 type edge struct {
 	exists     bool
 	depth      int64
-	isGap      bool   // the site is unresolved, or may lead out of the file
-	isIndirect bool   // the graph has a Site there
-	others     string // what the graph has at the site, for a message; "" if nothing
+	isGap      bool // the site is unresolved, or may lead out of the file
+	isIndirect bool // the graph has a Site there
+	isGuess    bool
+	context    graph.ContextID // that the callee runs in
+	others     string          // what the graph has at the site, for a message; "" if nothing
 }
 
 // findEdge looks for a callee among the calls that a function makes at some places.
-func (c *checker) findEdge(f *graph.Function, callee graph.ID, isHere func(graph.Place) bool) edge {
+func (c *checker) findEdge(caller owner, callee graph.ID, isHere func(graph.Place) bool) edge {
 	var e edge
+	f := &c.graph.Functions[caller.id]
+	context := graph.Context{Calls: f.InContexts}
+	if caller.context != 0 {
+		context = c.graph.Contexts[caller.context-1]
+	}
+	for _, call := range context.Calls {
+		if call.To != callee || !isHere(graph.At(call.At)) {
+			continue
+		}
+		if e.context = call.Context; call.Context == graph.SameContext {
+			e.context = caller.context
+		}
+	}
 	for _, call := range f.Calls {
 		if isHere(call.At) {
 			e.others = "a call to " + c.graph.Functions[call.To].Name
@@ -27,7 +42,10 @@ func (c *checker) findEdge(f *graph.Function, callee graph.ID, isHere func(graph
 	}
 	for _, site := range f.Sites {
 		if isHere(site.At) {
-			e.isIndirect = true
+			if i := slices.IndexFunc(context.Sites, func(s graph.ContextSite) bool { return s.At == site.At.Address }); i >= 0 && site.Rule.IsOpen() {
+				site.Rule, site.Targets = graph.ByFlow, context.Sites[i].Targets
+			}
+			e.isIndirect, e.isGuess = true, site.Rule.IsGuess()
 			e.others = fmt.Sprintf("%d targets by the rule %s", len(c.graph.Set(site.Targets)), site.Rule)
 			c.addSite(&e, site, callee)
 		}

@@ -1,7 +1,7 @@
 // Package stepcheck holds a call graph against a run that package steplog observed. Only tests and tools use it.
 //
-// Each call that ran must be an edge of the graph, made no deeper than the graph says, and
-// the stack pointer must stay within each function's frame. What the graph reports as a gap is excused.
+// Each call that ran must be an edge of the graph in the context that it ran in, made no deeper than the graph says,
+// and the stack pointer must stay within each function's frame. What the graph reports as a gap is excused.
 //
 // The graph has no edge to code that it counts as a part of the caller: a veneer, a shared
 // prologue, a cold part. The stack and the calls of such code are held against the caller. If f calls
@@ -26,6 +26,9 @@ type Result struct {
 	Faults                      []string // each begins with its kind and a colon
 	Calls, ExcusedCalls         int
 	Functions, ExcusedFunctions int
+	// IndirectCalls are among Calls, and Guessed are the addresses of those that may reach any function whose address is taken.
+	IndirectCalls int
+	Guessed       []uint64
 }
 
 // CheckFile analyzes a linked file with no configuration, and checks its graph.
@@ -42,7 +45,7 @@ func CheckFile(path string, o *steplog.Observation) (Result, error) {
 func Check(g *graph.Graph, o *steplog.Observation) Result {
 	c := checker{
 		graph: g, run: o, byEntry: map[uint64]graph.ID{},
-		calls: map[[2]uint64]bool{}, functions: map[graph.ID]bool{},
+		calls: map[[2]uint64]bool{}, functions: map[graph.ID]bool{}, indirect: map[[2]uint64]bool{},
 	}
 	// An IFUNC has the address of its resolver, and comes after it.
 	for id, f := range slices.Backward(g.Functions) {
@@ -67,6 +70,12 @@ func Check(g *graph.Graph, o *steplog.Observation) Result {
 	slices.Sort(c.faults)
 	r := Result{Faults: slices.Compact(c.faults)}
 	r.Calls, r.ExcusedCalls = count(c.calls)
+	r.IndirectCalls = len(c.indirect)
+	for call, isGuess := range c.indirect {
+		if isGuess {
+			r.Guessed = append(r.Guessed, call[0])
+		}
+	}
 	r.Functions, r.ExcusedFunctions = count(c.functions)
 	return r
 }
@@ -89,11 +98,14 @@ type checker struct {
 	// These say whether each was checked or excused.
 	calls     map[[2]uint64]bool // by site and target
 	functions map[graph.ID]bool
+	// indirect says whether the targets of each are a guess.
+	indirect map[[2]uint64]bool
 }
 
 // owner is the function of the graph that answers for an activation.
 type owner struct {
-	id graph.ID // may be NoFunction
+	id      graph.ID // may be NoFunction
+	context graph.ContextID
 	// For a part of the function: how deep it starts, and the calls and jumps that led to it.
 	depth int64
 	sites []uint64
@@ -122,14 +134,17 @@ func (c *checker) checkCall(a steplog.Activation) owner {
 	}
 	f := &c.graph.Functions[caller.id]
 	depth, sites := caller.depth+a.Depth, append(slices.Clone(caller.sites), a.Site)
-	edge := c.findEdge(f, callee.id, func(at graph.Place) bool {
+	edge := c.findEdge(caller, callee.id, func(at graph.Place) bool {
 		return a.Way == steplog.FellInto || slices.Contains(sites, at.Address)
 	})
 	if !edge.exists && !edge.isGap && c.mayBePart(a, edge) {
-		return owner{caller.id, depth, sites}
+		return owner{caller.id, caller.context, depth, sites}
 	}
 	isExcused := hasGap(f) || (edge.isGap && !edge.exists)
-	c.calls[call] = !isExcused
+	c.calls[call], callee.context = !isExcused, edge.context
+	if edge.isIndirect && !isExcused {
+		c.indirect[call] = c.indirect[call] || edge.isGuess
+	}
 	switch {
 	case isExcused:
 	case !edge.exists:

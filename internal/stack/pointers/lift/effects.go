@@ -16,6 +16,7 @@ type effects struct {
 	arguments []argument
 	returned  [ResultCount][]value
 	sightings []sighting
+	distances [][2]value // from constants
 
 	// isExposed says that the address of a slot is used for more than an access to it.
 	isExposed bool
@@ -238,13 +239,13 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 
 // addStackArguments lists the slots above the stack pointer. Those past the first that cannot be an argument are doubtful.
 func (l *Lifter) addStackArguments(sp int64) {
-	const most = 32
+	const most, mostDoubtful = 512, 32
 	next, isDoubtful := sp, false
-	for _, c := range l.cells[l.firstCellFrom(sp):] {
-		if c.offset >= sp+most*l.word {
+	for i, c := range l.cells[l.firstCellFrom(sp):] {
+		isDoubtful = isDoubtful || !c.isUnread || c.id == saved || c.offset > next+l.word // an argument may be aligned
+		if i >= most || (isDoubtful && i >= mostDoubtful) || c.offset-sp > mostArguments {
 			break
 		}
-		isDoubtful = isDoubtful || !c.isUnread || c.id == saved || c.offset > next+l.word // an argument may be aligned
 		next = c.offset + l.word
 		if c.isUnread || c.offset >= 0 {
 			l.addArgument(argument{c.value, OnStack + Place((c.offset-sp)&^(l.word-1)), isDoubtful, l.isNull(c.value)})

@@ -25,7 +25,8 @@ func (e *evaluator) emit() *Function {
 		}
 		f.Results[i] = e.single(e.shorten(terms))
 	}
-	e.finishVars()
+	e.finishVars(FirstVar)
+	e.emitDistances()
 	e.findExposed()
 	e.emitSightings()
 	return f
@@ -82,6 +83,22 @@ func (e *evaluator) stepOfCursor(s store, terms []Term) (stepped []Term, isCurso
 		step.Flags = Down
 	}
 	return e.list(Term{From: terms[0].From}.moved(step)), true
+}
+
+// emitDistances lists those whose result is put to any use.
+func (e *evaluator) emitDistances() {
+	isAddress := func(t Term) bool { return t.Flags&Mangled == 0 && e.mayBeAddress(t) }
+	first := Var(len(e.out.Vars))
+	for _, d := range e.distances {
+		e.out.Distances = append(e.out.Distances, Distance{e.operand(d[0]), e.operand(d[1])})
+	}
+	for id := range e.nodes {
+		n := &e.nodes[id]
+		if n.kind == sum && n.n == -1 && e.progress[id] == finished && slices.ContainsFunc(e.termsOf(n.a), isAddress) && slices.ContainsFunc(e.termsOf(n.b), isAddress) {
+			e.out.Distances = append(e.out.Distances, Distance{e.operand(n.a), e.operand(n.b)})
+		}
+	}
+	e.finishVars(first)
 }
 
 func (e *evaluator) emitCalls() {
@@ -172,8 +189,8 @@ func (e *evaluator) varOf(id name) Var {
 }
 
 // finishVars does what must wait until no phi is being evaluated. Each step may add more to do.
-func (e *evaluator) finishVars() {
-	for v := FirstVar; int(v) < len(e.out.Vars) || len(e.pending) > 0; {
+func (e *evaluator) finishVars(first Var) {
+	for v := first; int(v) < len(e.out.Vars) || len(e.pending) > 0; {
 		if last := len(e.pending) - 1; last >= 0 {
 			id := e.pending[last]
 			e.pending = e.pending[:last]

@@ -61,7 +61,9 @@ func (e *evaluator) termsOf(v value) []Term {
 	}
 	terms = e.list(terms...)
 	for i := range terms {
-		terms[i].Offset = e.wrap(terms[i].Offset + v.offset)
+		if terms[i].Flags&scaled == 0 {
+			terms[i].Offset = e.wrap(terms[i].Offset + v.offset)
+		}
 	}
 	return terms
 }
@@ -201,7 +203,7 @@ func (e *evaluator) evaluateAligned(n *node) []Term {
 	for _, t := range e.termsOf(n.a) {
 		switch {
 		case t.Flags&shadow != 0:
-		case t.From == Constant || t.From == Frame:
+		case t.From == Constant || (t.From == Frame && size <= 2*e.word):
 			t.Offset &^= size - 1
 			if t.Stride%magnitude(size) != 0 {
 				t.Stride, t.Span = magnitude(size), 0
@@ -244,10 +246,14 @@ func (e *evaluator) evaluateSum(n *node) []Term {
 			return terms
 		}
 		return e.sum(a, b)
-	case n.n == -1 && slices.ContainsFunc(b, func(t Term) bool { return t.Flags&Mangled == 0 && e.mayBeAddress(t) }):
+	case n.n == -1 && slices.ContainsFunc(a, e.mayBeAddress) && slices.ContainsFunc(b, func(t Term) bool { return t.Flags&Mangled == 0 && e.mayBeAddress(t) }):
 		return e.difference(a, b)
 	}
-	return e.sum(a, append(e.shadows(nil, b, scaled), asNumber(b).times(n.n)))
+	products := e.shadows(nil, b, scaled)
+	for _, index := range readingsOf(b) {
+		products = append(products, index.times(n.n))
+	}
+	return e.sum(a, products)
 }
 
 // difference is a-b where b may be an address. The result is then a length, and otherwise an address below a.
@@ -301,7 +307,7 @@ func (e *evaluator) sum(a, b []Term) []Term {
 }
 
 func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
-	index := asNumber(indexes)
+	readings, whole := readingsOf(indexes), []Term{asNumber(indexes)}
 	areBases, hasRival := true, false // that the indexes are surely the address, or may be
 	for _, t := range indexes {
 		if t.Flags&shadow == 0 {
@@ -312,17 +318,28 @@ func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
 	if areBases && hasRival {
 		return out
 	}
+	hasAddress := slices.ContainsFunc(indexes, func(t Term) bool { return t.Flags&(IsAddress|shadow) == IsAddress })
 	for _, t := range bases {
 		isNumber := !e.mayBeAddress(t)
-		if (isNumber && hasRival) || (t.Flags&scaled != 0 && hasRival) {
+		if (isNumber && hasRival) || (t.Flags&scaled != 0 && (hasRival || hasAddress)) {
 			continue
 		}
 		if hasRival && !isNumber {
 			t.Flags |= Summand
 		}
-		t = t.moved(index)
-		t.Offset = e.wrap(t.Offset)
-		out = addTerm(out, t)
+		if t.Flags&scaled != 0 {
+			out = addTerm(out, t)
+			continue
+		}
+		each := readings
+		if t.From != Constant { // it stays in one object, whichever is right
+			each = whole
+		}
+		for _, index := range each {
+			moved := t.moved(index)
+			moved.Offset = e.wrap(moved.Offset)
+			out = addTerm(out, moved)
+		}
 	}
 	return out
 }
@@ -357,6 +374,9 @@ func (e *evaluator) shorten(terms []Term) []Term {
 	if len(shadows) > mostNumbers {
 		all := e.unionOfShadows(shadows)
 		all.Flags = Mangled | shadow
+		if !slices.ContainsFunc(shadows, func(t Term) bool { return t.Flags&scaled == 0 }) {
+			all.Flags |= scaled
+		}
 		shadows = []Term{all}
 	}
 	return e.list(slices.Concat(numbers, constants, atoms, shadows)...)

@@ -130,7 +130,13 @@ func (l *Lifter) second(op *insn.Op) value {
 // add returns a + scale*b.
 func (l *Lifter) add(a, b value, scale int64) value {
 	offset := l.wrap(a.offset + scale*b.offset)
+	if scale == -1 && l.isBaseValue(b) && (l.isBaseValue(a) || !a.isConstant()) {
+		l.distances = append(l.distances, [2]value{a, b})
+	}
+	isTag := func(v value) bool { return v.isConstant() && v.offset>>48 != 0 && v.offset>>48 != -1 }
 	switch {
+	case (isTag(a) && l.isBaseValue(b)) || (isTag(b) && l.isBaseValue(a)):
+		return l.mix(a, b, 0)
 	case a.id == b.id && scale == -1:
 		return value{number, offset}
 	case a.isConstant() && b.isConstant():
@@ -145,6 +151,11 @@ func (l *Lifter) add(a, b value, scale int64) value {
 	l.expose(a)
 	l.expose(b)
 	return l.define(node{kind: sum, a: used(a), b: used(b), n: scale})
+}
+
+func (l *Lifter) isBaseValue(v value) bool {
+	const small = 1 << 16 // where flash starts at 0, only the way that it was formed tells an address
+	return (v.id == address && l.unsigned(v.offset) < small) || (v.isConstant() && l.program.IsBase(l.unsigned(v.offset), v.id == address))
 }
 
 func (l *Lifter) compute(op *insn.Op) value {
@@ -185,13 +196,14 @@ func (l *Lifter) and(a, b value) value {
 	low := bits.TrailingZeros64(uint64(b.offset))
 	isAlignment := b.offset < 0 && b.offset == -1<<low
 	switch {
-	case !b.isConstant():
-		return l.mix(a, b, 0)
 	case a.isConstant():
 		return value{max(a.id, b.id), a.offset & b.offset}
-	case isAlignment && (a.id == frameBase || low == 0):
+	case !b.isConstant() || (!isAlignment && l.isBaseValue(b)):
+		return l.mix(a, b, 0)
+	case isAlignment && ((a.id == frameBase && 1<<low <= 2*l.word) || low == 0):
 		return value{a.id, a.offset & b.offset}
 	case isAlignment:
+		l.expose(a)
 		return l.define(node{kind: aligned, a: a, n: int64(low)})
 	}
 	return l.mix(a, value{}, b.offset)

@@ -109,6 +109,9 @@ type Copy struct {
 	To, From, Size Term
 }
 
+// Distance is a subtraction of what may be two addresses.
+type Distance struct{ To, From Term }
+
 // Argument is what a call may pass.
 type Argument struct {
 	Term
@@ -157,11 +160,12 @@ const ResultCount = 2
 
 // Function is what one function does with addresses.
 type Function struct {
-	Vars    []Definition // the first FirstVar mean nothing
-	Stores  []Store
-	Copies  []Copy
-	Calls   []Call
-	Results [ResultCount]Term
+	Vars      []Definition // the first FirstVar mean nothing
+	Stores    []Store
+	Copies    []Copy
+	Calls     []Call
+	Distances []Distance
+	Results   [ResultCount]Term
 	// FrameSize is how far below the stack pointer before the call the frame reaches.
 	FrameSize int64
 	// ExposesArguments says that it takes the address of its arguments on the stack, as a variadic function does.

@@ -95,9 +95,11 @@ func (l *Lifter) joinCells(edges []state) {
 	l.cells, l.isShared = joined, false
 }
 
+// mostArguments is how many bytes of arguments on the stack are followed.
+const mostArguments = 1 << 16
+
 // unwritten returns what a slot holds before the function writes it, if that is anything: an argument.
 func (l *Lifter) unwritten(offset int64) (value, bool) {
-	const mostArguments = 1 << 16
 	if offset < 0 || offset > mostArguments {
 		return value{}, false
 	}

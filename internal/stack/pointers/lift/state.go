@@ -73,12 +73,12 @@ func (s *state) ownCells() {
 	}
 }
 
-// put replaces the cells that start within a new one.
+// put replaces the cells that a new one covers.
 func (s *state) put(c cell) {
 	s.ownCells()
 	first := s.firstCellFrom(c.offset)
 	end := first
-	for end < len(s.cells) && s.cells[end].offset < c.offset+int64(c.size) {
+	for end < len(s.cells) && (s.cells[end].offset == c.offset || s.cells[end].offset+int64(s.cells[end].size) <= c.offset+int64(c.size)) {
 		end++
 	}
 	s.cells = slices.Replace(s.cells, first, end, c)

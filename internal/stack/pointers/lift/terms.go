@@ -113,6 +113,34 @@ func asNumber(terms []Term) (n Term) {
 	return n
 }
 
+// readingsOf is asNumber for an index into a global. With i+10 the 10 may be a part of the index, or the
+// distance to the array from an address that serves several variables, so both readings are kept.
+func readingsOf(terms []Term) (readings []Term) {
+	isOpen := func(t Term) bool { return t.Flags&shadow == 0 && (t.From != Constant || t.Flags&Indexed != 0) }
+	if !slices.ContainsFunc(terms, isOpen) {
+		return []Term{asNumber(terms)}
+	}
+	for _, t := range terms {
+		switch {
+		case t.Flags&shadow != 0:
+		case t.From == Constant:
+			t.Flags &^= IsAddress | Summand | Mangled
+			readings = addTerm(readings, t)
+		default:
+			index := Term{Stride: 1, Flags: Up | Indexed | t.Flags&Signed}
+			readings = addTerm(addTerm(readings, index), index.moved(Term{Offset: t.Offset}))
+		}
+	}
+	// A plain number beside an index is one of its values.
+	readings = slices.DeleteFunc(readings, func(t Term) bool {
+		return t.Stride == 0 && slices.ContainsFunc(terms, func(other Term) bool { return other.From != Constant && other.Flags&shadow == 0 })
+	})
+	if len(readings) > mostNumbers {
+		return []Term{asNumber(terms)}
+	}
+	return readings
+}
+
 // addTerm keeps a list free of repeats.
 func addTerm(terms []Term, t Term) []Term {
 	if slices.Contains(terms[max(len(terms)-2*mostConstants, 0):], t) {

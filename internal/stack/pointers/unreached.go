@@ -1,0 +1,68 @@
+package pointers
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+)
+
+// addUnreached is the last defence against what types do not show. Code takes the address of a function in order to have
+// it called. If that was followed to no call at all, it was lost on its way, and may be at any call that it fits.
+// One that is only in data is left out, since tables of operations have many that no program uses.
+func (t *typedSolver) addUnreached() {
+	unreached, isReached := t.newNode(), t.reached()
+	isInTypedCode := func(o origin) bool { return o.function != nil && t.bodies[o.function.id].hasTypes() }
+	for i := range t.flow.functions {
+		if f := &t.flow.functions[i]; f.IsTaken && !f.IsHandler && !f.isStarted && !isReached[f.id] && slices.ContainsFunc(t.origins[f.element], isInTypedCode) {
+			t.take(f.id, origin{kind: graph.Fits, node: unreached})
+		}
+	}
+	for _, b := range t.bodies {
+		for i := 0; b != nil && i < len(b.callPointers); i++ {
+			if prototype, isOpen := b.prototypeOfCall(&b.Code.Calls[i]); b.callPointers[i] != nil && isOpen {
+				t.link(t.guessesFrom(unreached, prototype), b.callPointers[i])
+			}
+		}
+	}
+	t.solve()
+}
+
+// reached returns the functions that were followed to a call, or are in a table whose calls are known.
+func (t *typedSolver) reached() map[graph.ID]bool {
+	isReached := map[graph.ID]bool{}
+	note := func(ids []graph.ID) {
+		for _, id := range ids {
+			isReached[id] = true
+		}
+	}
+	for _, b := range t.bodies {
+		for i := 0; b != nil && i < len(b.callPointers); i++ {
+			if pointer := b.callPointers[i]; pointer != nil {
+				note(t.followedIn(pointer.has))
+			} else if c := &b.Code.Calls[i]; c.Kind == lift.Indirect {
+				known, _ := t.knownTargets(b.id, c.At)
+				note(known)
+			}
+		}
+	}
+	return isReached
+}
+
+// prototypeOfCall returns nil if it is not known, and false for a virtual call.
+func (b *body) prototypeOfCall(c *lift.Call) (prototype *ctype.Type, isOpen bool) {
+	if c.Pointer.From < lift.FirstVar {
+		return nil, true
+	}
+	if b.isOfKind(c.Pointer, lift.Load) {
+		address := b.Code.Vars[c.Pointer.From].Address
+		if _, isVirtual := b.overrides(address); isVirtual {
+			return nil, false
+		}
+		if words, isWhole := b.wordsAt(address); isWhole && len(words) == 1 {
+			return words[0].Prototype, true
+		}
+	}
+	return nil, true
+}

@@ -1,0 +1,45 @@
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+func isM3OrHost(t paintedTarget) bool { return isCortexM3(t) || t.name == "x86-64" }
+
+func TestPaintedCallsGetOnlyTheirOwnTargets(t *testing.T) {
+	withPainters(t, isM3OrHost, []string{"gcc -O2 -g", "gcc -Os", "gcc -O2 -fPIC -g", "gcc -O1"}, func(p painter) {
+		p.compile("followed.c")
+		p.linkBare("followed.o")
+		p.check()
+	})
+}
+
+func TestPaintedMethodsGetOnlyTheirOwnTargets(t *testing.T) {
+	withPainters(t, isM3OrHost, []string{"gcc -O2 -g"}, func(p painter) {
+		p.compile("-fno-exceptions -fno-rtti followed.cc")
+		p.linkBare("followed.o")
+		p.check()
+	})
+}
+
+func TestPaintedCallbacksBesideNewlib(t *testing.T) {
+	withPainters(t, isCortexM3, []string{"gcc -O2 -g"}, func(p painter) {
+		for _, flags := range []string{"", "--specs=nano.specs"} {
+			p.buildWithLibraries("followed-newlib.c", flags)
+			p.check()
+		}
+	})
+}
+
+func TestPointerThatAHandlerSets(t *testing.T) {
+	source := []string{
+		`struct mode { int level; handler *step; } now = {1, shallow}, next = {2, deep};`,
+		`NEEDING(unused, 5000) handler *volatile spare = unused;`,
+		`APART void change(struct mode *to, struct mode *from) { *to = *from; }`,
+		`void on_edge(void) { change(&now, &next); }`,
+		`IN(".table") handler *const table[17] = {FIRST_VECTORS, [16] = on_edge};`,
+		`void run(void) { now.step = shallow; interrupt(0); now.step(); }`,
+	}
+	boardCase{source: strings.Join(source, "\n"), verdict: "assumed", reason: "pointer-flow", most: 1400}.check(newShell(t))
+}
