@@ -59,7 +59,8 @@ func carriedProgram(t *testing.T, random *rand.Rand, required, others []pattern)
 	cases, longest := 1+random.IntN(5), 3
 	if only := os.Getenv("INNARDS_PATTERN"); only != "" {
 		required = slices.DeleteFunc(slices.Concat(required, others), func(p pattern) bool { return !regexp.MustCompile(only).MatchString(p.name) })
-		if cases, longest = 1, 1; len(required) == 0 {
+		cases, longest = 1, 1
+		if len(required) == 0 {
 			t.Skip("no such pattern in this kind of program")
 		}
 	}

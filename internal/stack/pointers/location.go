@@ -102,7 +102,8 @@ func (s *solver) movedBack(p position, t lift.Term) (position, bool) {
 	if t.Offset >= 0 && t.Flags&lift.Down == 0 {
 		return p, false
 	}
-	if p.object = s.endingAt(p); p.object == nil {
+	p.object = s.endingAt(p)
+	if p.object == nil {
 		return p, false
 	}
 	return s.moved(p, t)

@@ -30,7 +30,8 @@ func (c *checker) findEdge(caller owner, callee graph.ID, isHere func(graph.Plac
 		if call.To != callee || !isHere(graph.At(call.At)) {
 			continue
 		}
-		if e.context = call.Context; call.Context == graph.SameContext {
+		e.context = call.Context
+		if call.Context == graph.SameContext {
 			e.context = caller.context
 		}
 	}

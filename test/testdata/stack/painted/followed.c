@@ -42,7 +42,7 @@ static APART void takes_nothing(void) { HOLD(1100); }
 struct command { char key; fn run; } commands[] = {{'a', tiny}, {'b', (fn)takes_nothing}};
 FOLLOWED(cast_to_the_table) { commands[zero + 1].run(zero); sink = 1; }
 
-struct alarm { void (*ring)(void *); void *context; } alarm;
+struct alarm { void (*ring)(void *); void *context; } alarm = {0, &alarm};
 static void adapter(void *context) { sink = ((fn)context)(zero); }
 HIDDEN void arm(struct alarm *a, void (*ring)(void *), void *context) { a->ring = ring; a->context = context; }
 FOLLOWED(kept_as_data) { arm(&alarm, adapter, wanted); alarm.ring(alarm.context); sink = 1; }
