@@ -164,7 +164,7 @@ func (b randomBuilder) libraries() string {
 		return "-static"
 	}
 	variant := strings.TrimSpace(b.Do(target.gcc + " -print-multi-directory"))
-	return bare + " " + b.installed("/usr/lib/picolibc/riscv64-unknown-elf/lib/"+variant+"/libc.a", "picolibc")
+	return bare + " " + b.installed("/usr/lib/picolibc/riscv64-unknown-elf/lib/"+variant+"/libc.a", "picolibc") + " -lgcc"
 }
 
 // installed returns the path of a library.

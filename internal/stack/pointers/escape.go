@@ -134,7 +134,9 @@ func (s *solver) usesSecondResult(c *call) bool {
 	return isResult(code.Results[0]) ||
 		slices.ContainsFunc(code.Vars, func(d lift.Definition) bool { return d.Kind == lift.Load && isResult(d.Address) }) ||
 		slices.ContainsFunc(code.Stores, func(s lift.Store) bool { return isResult(s.Address) || isResult(s.Value) }) ||
-		slices.ContainsFunc(code.Calls, func(other lift.Call) bool { return isResult(other.Pointer) || slices.ContainsFunc(other.Arguments, isMoved) })
+		slices.ContainsFunc(code.Calls, func(other lift.Call) bool {
+			return isResult(other.Pointer) || slices.ContainsFunc(other.Arguments, isMoved)
+		})
 }
 
 // start has code outside the file call some functions with an argument, and do nothing else with that.

@@ -1,6 +1,7 @@
 package pointers
 
 import (
+	"debug/elf"
 	"math"
 
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -311,6 +312,9 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	if t.Flags&lift.Up == 0 || stride == 0 {
 		return
 	}
+	if t.Flags&lift.Indexed != 0 && t.Span == 0 {
+		s.eachFoldedArray(n, t, visit)
+	}
 	// An address that no array can start at must be meant for a later one.
 	isBefore := !isInside || s.areas[i].isCode || (s.areas[i].isGap && s.Symbols.Table.IsFull()) || n+2*stride > s.areas[i].End
 	reach := farthestFold * stride
@@ -334,11 +338,33 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	}
 	for first := i; i < len(s.areas) && s.areas[i].Start-n <= reach; i++ {
 		a := &s.areas[i]
-		if own != nil && a.section != own.section && (n-own.Start)/stride <= 1 {
+		if own != nil && a.section != own.section && (n-own.Start)/stride <= 1 && a.Start-n > stride {
 			break
 		}
 		isNext := a.Start-n <= stride && (t.Flags&lift.Indexed == 0 || isBefore)
 		if isNext || (i == first && isNeighbour(a)) || (s.isArray(a, stride) && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
+			visit(a)
+		}
+	}
+}
+
+// eachFoldedArray visits the arrays that an indexed address may be meant for, although it lies in another variable.
+// Most processors show the address before the constant part of the index was added. x86-64 has only the sum.
+func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
+	const farthest = 64 // elements
+	stride, own := uint64(t.Stride), s.areaAt(n)
+	start := n - uint64(t.Folded)
+	if a := s.areaAt(start); a != nil && a != own && (a.Start == start || a.isGap) && s.isArray(a, stride) {
+		visit(a)
+	}
+	if s.Program.File.Machine != elf.EM_X86_64 || s.Image.IsMovable || int64(stride) < s.word {
+		return
+	}
+	at := s.search(n)
+	isLikely := own != nil && !own.isGap && n-own.Start < stride && s.isArray(own, stride)
+	for i := s.search(n - min(n, farthest*stride)); i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
+		a := &s.areas[i]
+		if a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) == 1)) {
 			visit(a)
 		}
 	}

@@ -129,6 +129,11 @@ func (s *solver) measureDistances() {
 			for _, c := range d.from.has.from(s.firstLocation) {
 				s.add(s.escaped, chunk{c.index, c.bits & plainBits})
 			}
+			for e := range d.from.has.from(s.firstLocation).all() {
+				if o := s.locationOf(e).object; isRelative && o.isReadOnly && e == e.plain() {
+					s.put(s.cell(o, s.whole(o), false), outside)
+				}
+			}
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		})
 	}
 	isForeign := c.exact.tokens()&both(device) != 0 && t.followedIn(pointer.has) == nil && (len(targets) == 0 || prototype == nil)
-	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign {
+	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign || (isVirtual && len(targets) == 0) {
 		return a
 	}
 	a.rule, a.targets, a.likely = graph.ByType, targets, targets

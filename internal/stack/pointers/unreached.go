@@ -1,8 +1,6 @@
 package pointers
 
 import (
-	"slices"
-
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -13,11 +11,17 @@ import (
 // One that is only in data is left out, since tables of operations have many that no program uses.
 func (t *typedSolver) addUnreached() {
 	unreached, isReached := t.newNode(), t.reached()
-	isInTypedCode := func(o origin) bool { return o.function != nil && t.bodies[o.function.id].hasTypes() }
-	for i := range t.flow.functions {
-		if f := &t.flow.functions[i]; f.IsTaken && !f.IsHandler && !f.isStarted && !isReached[f.id] && slices.ContainsFunc(t.origins[f.element], isInTypedCode) {
-			t.take(f.id, origin{kind: graph.Fits, node: unreached})
+	for _, b := range t.bodies {
+		if b == nil || !b.hasTypes() {
+			continue
 		}
+		b.Code.EachTerm(func(term *lift.Term) {
+			id, isFunction := t.functionIn(*term)
+			if f := &t.flow.functions[id]; isFunction && f.IsTaken && !f.IsHandler && !isReached[id] && !(f.isStarted && f.NeverReturns) {
+				isReached[id] = true
+				t.take(id, origin{kind: graph.Fits, node: unreached})
+			}
+		})
 	}
 	for _, b := range t.bodies {
 		for i := 0; b != nil && i < len(b.callPointers); i++ {
@@ -40,7 +44,9 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 	for _, b := range t.bodies {
 		for i := 0; b != nil && i < len(b.callPointers); i++ {
 			if pointer := b.callPointers[i]; pointer != nil {
-				note(t.followedIn(pointer.has))
+				if !t.isLost(pointer.has) || b.hasTypes() {
+					note(t.followedIn(pointer.has))
+				}
 			} else if c := &b.Code.Calls[i]; c.Kind == lift.Indirect {
 				known, _ := t.knownTargets(b.id, c.At)
 				note(known)

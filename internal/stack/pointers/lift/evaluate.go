@@ -64,6 +64,9 @@ func (e *evaluator) termsOf(v value) []Term {
 		if terms[i].Flags&scaled == 0 {
 			terms[i].Offset = e.wrap(terms[i].Offset + v.offset)
 		}
+		if t := &terms[i]; t.From == Constant && t.Flags&Indexed != 0 && t.Stride >= uint32(e.word) && e.mayBeAddress(*t) {
+			t.Folded += int16(max(min(v.offset, 1<<12), -1<<12))
+		}
 	}
 	return terms
 }
@@ -189,6 +192,8 @@ func (e *evaluator) evaluateNarrow(n *node) []Term {
 	for i := range terms {
 		if terms[i].From != Constant {
 			terms[i].Flags |= Mangled
+		} else if n.isSigned && terms[i].Offset>>31 == 1 {
+			terms[i].Offset -= 1 << 32
 		}
 		if n.isSigned {
 			terms[i].Flags |= Signed

@@ -36,6 +36,8 @@ type Term struct {
 	Stride uint32 // 0 if there is no multiple
 	Span   uint32 // the most that the multiple adds, or 0 if there is no limit
 	Flags  Flags
+	// Folded is the part of the Offset of a Constant that was added after an index, and so may belong to that.
+	Folded int16
 	// Align, if not 0, is how many low bits are cleared. Such a term is not otherwise moved.
 	Align uint8
 }

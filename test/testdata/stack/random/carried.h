@@ -30,6 +30,11 @@ void qsort(void *, size_t, size_t, int (*)(const void *, const void *));
 void *bsearch(const void *, const void *, size_t, size_t, int (*)(const void *, const void *));
 int snprintf(char *, size_t, const char *, ...), sscanf(const char *, const char *, ...);
 
+#if defined __aarch64__ && !defined WITH_LIBC && !defined __cpp_exceptions
+/* libgcc's atomic operations ask this whether the processor has instructions for them. */
+__attribute__((used)) unsigned long __getauxval(unsigned long type) { return 0; }
+#endif
+
 #if defined WITH_LIBC && !defined __linux__ && !defined __cpp_exceptions
 #ifdef __arm__
 #define sbrk _sbrk
