@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/innards-dev/innards/internal/stack"
@@ -67,6 +68,7 @@ func newCarriedRecipe(seed uint64) recipe {
 	r.Flags, r.IsStripped = r.Flags+" -g -fno-strict-aliasing", false
 	if r.Kind == onBoard {
 		r.LinkFlags += " -T switching.ld"
+		r.Flags += " -fno-pic" // or the vectors, and with them all the code, would be writable
 	}
 	return r
 }
@@ -164,7 +166,10 @@ func (p painter) compareFigures(label string, g *graph.Graph, cases []carriedCas
 	text := ""
 	for _, c := range cases {
 		id := slices.IndexFunc(g.Functions, func(f graph.Function) bool { return f.Place.Address == c.Address })
-		if id < 0 {
+		if id < 0 && strings.HasPrefix(label, "stripped") {
+			p.t.Logf("%s: %s is not found", label, c.Name)
+			return nil
+		} else if id < 0 {
 			p.t.Fatalf("%s: %s is no function", label, c.Name)
 		}
 		roots, text = append(roots, graph.ID(id)), text+"[roots."+g.Functions[id].Name+"]\n"

@@ -268,13 +268,10 @@ type liftView struct{ *analysis }
 // Callee takes only setjmp and its like to return twice, and not all that cannot be seen.
 func (v liftView) Callee(address uint64) frame.Callee {
 	callee := v.analysis.Callee(address)
-	if !callee.ReturnsTwice {
-		return callee
-	}
 	if l := v.ExternalAt(v.throughStub(address)); l != nil {
 		callee.ReturnsTwice = returnsTwice(l.Name)
 	} else if r := v.routineCalledAt(address); r != nil {
-		callee.ReturnsTwice = r.result.ReturnEscapes || returnsTwice(r.name())
+		callee.ReturnsTwice = (callee.ReturnsTwice && r.result.ReturnEscapes) || returnsTwice(r.name())
 	}
 	return callee
 }

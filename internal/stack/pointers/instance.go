@@ -66,10 +66,7 @@ func (s *solver) addEffects(in *instance) {
 		s.addCopy(in, c.To, c.From, c.Size)
 	}
 	for _, d := range in.Code.Distances {
-		isFixed := d.To.From == lift.Constant && d.From.From == lift.Constant && d.From.Stride == 0
-		if _, isFunction := s.FunctionAt(s.unsigned(d.To.Offset)); d.To.From != lift.Constant || isFunction || !s.isMarked(s.unsigned(d.To.Offset)) {
-			s.distances = append(s.distances, distance{s.nodeOf(in, d.To), s.nodeOf(in, d.From), isFixed})
-		}
+		s.addDistance(in, d)
 	}
 }
 
@@ -104,7 +101,7 @@ func (s *solver) access(in *instance, address lift.Term, visit func(position), v
 				if p, isInside := s.moved(s.locationOf(e).position, address); isInside {
 					visit(p)
 				}
-				if p, isInside := s.movedBack(s.locationOf(e).position, address); isInside {
+				if p, isInside := s.movedAcross(s.locationOf(e).position, address); isInside {
 					visit(p)
 				}
 			}

@@ -98,8 +98,16 @@ func (s *solver) endingAt(p position) *object {
 	return nil
 }
 
-// movedBack is moved for a position that is meant as the end of the global before it.
-func (s *solver) movedBack(p position, t lift.Term) (position, bool) {
+// movedAcross is moved for a position that is meant as the end of the global before it,
+// or as the place before an array whose indexes start at 1.
+func (s *solver) movedAcross(p position, t lift.Term) (position, bool) {
+	o, stride := p.object, int64(t.Stride)
+	if o.area != nil && p.stride == 0 && t.Flags&lift.Up != 0 && p.offset > o.start && p.offset+stride >= o.end {
+		if next := s.areaAt(uint64(p.offset + stride)); next != nil && next.Start == uint64(p.offset+stride) && s.isArray(next, uint64(stride)) {
+			p.object = s.global(next)
+			return s.moved(p, t)
+		}
+	}
 	if t.Offset >= 0 && t.Flags&lift.Down == 0 {
 		return p, false
 	}
@@ -116,6 +124,9 @@ func (s *solver) moved(p position, t lift.Term) (position, bool) {
 		return s.aligned(p, 1<<t.Align), true
 	}
 	wasLoose := p.stride != 0 && p.span == 0
+	if rest := t.Offset << (65 - 8*s.word) >> (65 - 8*s.word); max(rest, -rest) < largestBlock { // the top bit may be a tag
+		t.Offset = rest
+	}
 	// A cursor stays in its array, so a step tells nothing new.
 	if !wasLoose || p.stride != 1 {
 		p.offset += t.Offset
@@ -296,7 +307,6 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	const farthestFold = 256 // elements
 	i, stride := s.search(n), uint64(t.Stride)
 	isInside := i < len(s.areas) && s.areas[i].Start <= n
-	isAtStart := isInside && s.areas[i].Start == n
 	isPastEnd := i > 0 && s.areas[i-1].End == n && !s.areas[i-1].isGap
 	// An index with no limit may lead from one constant table to the next, as it may by the rule for tables.
 	isNeighbour := func(a *area) bool {
@@ -306,7 +316,7 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	if isPastEnd && (t.Flags&lift.Down != 0 || isNeighbour(&s.areas[i-1]) || !isInside || (stride == 0 && !s.areas[i-1].isCode && s.isInert(&s.areas[i], n))) {
 		visit(&s.areas[i-1])
 	}
-	if isInside && (!isAtStart || !isPastEnd || t.Flags&(lift.Up|lift.Down) != lift.Down) {
+	if isInside {
 		visit(&s.areas[i])
 	}
 	if t.Flags&lift.Up == 0 || stride == 0 {
@@ -349,7 +359,8 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 }
 
 // eachFoldedArray visits the arrays that an indexed address may be meant for, although it lies in another variable.
-// Most processors show the address before the constant part of the index was added. x86-64 has only the sum.
+// Most processors show the address before the constant part of the index was added. x86-64 has only the sum,
+// and an address that serves several variables says as little.
 func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	const farthest = 64 // elements
 	stride, own := uint64(t.Stride), s.areaAt(n)
@@ -357,14 +368,15 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	if a := s.areaAt(start); a != nil && a != own && (a.Start == start || a.isGap) && s.isArray(a, stride) {
 		visit(a)
 	}
-	if s.Program.File.Machine != elf.EM_X86_64 || s.Image.IsMovable || int64(stride) < s.word {
+	isOnlySum := (s.Program.File.Machine == elf.EM_X86_64 && !s.Image.IsMovable) || s.areaAt(start) != own
+	if !isOnlySum || int64(stride) < s.word {
 		return
 	}
 	at := s.search(n)
 	isLikely := own != nil && !own.isGap && n-own.Start < stride && s.isArray(own, stride)
 	for i := s.search(n - min(n, farthest*stride)); i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
 		a := &s.areas[i]
-		if a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) == 1)) {
+		if a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) <= 2)) {
 			visit(a)
 		}
 	}

@@ -53,7 +53,7 @@ func (s *solver) moveChunk(m *move, c chunk) {
 		for e := range (set{c}).all() {
 			s.work += 4
 			s.put(m.to, s.movedElement(e, by)+e&1)
-			if p, isInside := s.movedBack(s.locationOf(e).position, by); isInside {
+			if p, isInside := s.movedAcross(s.locationOf(e).position, by); isInside {
 				s.put(m.to, s.intern(p)+e&1)
 			}
 		}
@@ -90,50 +90,4 @@ func (s *solver) holdsPlainAddress(elements set) bool {
 		}
 	}
 	return elements.tokens()&(1<<outside|1<<inert) != 0
-}
-
-// distance is a subtraction of one pointer from another.
-type distance struct {
-	to, from *node
-	isFixed  bool // both are constants, so a compiler would have known the length of one object
-}
-
-// measureDistances finds the relative pointers, which lead from one object to another. Both escape, so that
-// whatever is done through a pointer to the first may be done to the second.
-func (s *solver) measureDistances() {
-	for _, d := range s.distances {
-		from := map[*object]bool{}
-		for e := range d.from.has.from(s.firstLocation).all() {
-			if e == e.plain() {
-				from[s.locationOf(e).object] = true
-			}
-		}
-		isFromCode := len(d.from.has.between(firstFunction, s.firstLocation)) > 0
-		if len(from) == 0 && !isFromCode && !d.from.has.holds(outside) {
-			continue
-		}
-		isRelative := false
-		for e := range d.to.has.from(firstFunction).all() {
-			if e < s.firstLocation && e == e.plain() {
-				s.put(s.distant, e)
-				s.put(s.escaped, e)
-			} else if e >= s.firstLocation && e == e.plain() {
-				p := s.locationOf(e).position
-				if before := s.endingAt(p); !from[p.object] && (d.isFixed || !from[before]) {
-					isRelative = true
-					s.put(s.escaped, e)
-				}
-			}
-		}
-		if isRelative || (d.to.has.holds(outside) && len(from) > 0) {
-			for _, c := range d.from.has.from(s.firstLocation) {
-				s.add(s.escaped, chunk{c.index, c.bits & plainBits})
-			}
-			for e := range d.from.has.from(s.firstLocation).all() {
-				if o := s.locationOf(e).object; isRelative && o.isReadOnly && e == e.plain() {
-					s.put(s.cell(o, s.whole(o), false), outside)
-				}
-			}
-		}
-	}
 }

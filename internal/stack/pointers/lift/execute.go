@@ -141,6 +141,8 @@ func (l *Lifter) add(a, b value, scale int64) value {
 		return value{number, offset}
 	case a.isConstant() && b.isConstant():
 		return value{max(a.id, b.id), offset}
+	case scale == 1 && a.id >= firstName && b.id == number && l.isBaseValue(b), scale == 1 && b.id >= firstName && a.id == number && l.isBaseValue(a):
+		// The address is kept apart from any offset that follows.
 	case b.id == number, b.id == address && a.id == frameBase:
 		return value{a.id, offset}
 	case scale == 1 && (a.id == number || (a.id == address && b.id == frameBase)):

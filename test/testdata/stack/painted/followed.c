@@ -56,7 +56,7 @@ HIDDEN void collect(struct mailbox *m, void *letter)
 }
 struct job { long id; fn run; };
 struct query { long (*run)(char *, long); };
-static char job_room[sizeof(struct job)], query_room[sizeof(struct query)];
+static char job_room[sizeof(struct job)] = {1}, query_room[sizeof(struct query)] = {1};
 struct mailbox jobs = {job_room, sizeof job_room}, queries = {query_room, sizeof query_room};
 
 FOLLOWED(sent_in_a_letter)

@@ -102,6 +102,9 @@ static APART void link_after(struct link *head, struct link *added)
 
 static APART void *same(void *pointer) { __asm__ volatile("" : "+r"(pointer) :: "memory"); return pointer; }
 
+/* Arithmetic on an address that is a constant would be done by the linker, which leaves no trace of the address. */
+static APART word number_of(void *pointer) { void *volatile kept = pointer; return (word)*(void *volatile *)same((void *)&kept); }
+
 #ifdef ON_BOARD
 #include "switching.h"
 #endif
