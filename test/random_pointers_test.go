@@ -68,7 +68,8 @@ func newCarriedRecipe(seed uint64) recipe {
 	r.Flags, r.IsStripped = r.Flags+" -g -fno-strict-aliasing", false
 	if r.Kind == onBoard {
 		r.LinkFlags += " -T switching.ld"
-		r.Flags += " -fno-pic" // or the vectors, and with them all the code, would be writable
+		// Position-independent vectors would be writable, and with them all the code.
+		r.Flags = strings.NewReplacer(" -fPIC", "", " -fPIE", "").Replace(r.Flags)
 	}
 	return r
 }

@@ -74,7 +74,6 @@ func (s *solver) addStore(in *instance, address lift.Term, value *node, size int
 	var seen uint64
 	s.access(in, address, func(p position) { s.write(p, size, value) }, func(tokens uint64) {
 		s.storeThrough(tokens&^seen, value)
-		s.noteDescent(tokens, address)
 		seen |= tokens
 	})
 }
@@ -95,6 +94,7 @@ func (s *solver) access(in *instance, address lift.Term, visit func(position), v
 		s.watch(s.variable(in, address.From), func(elements set) {
 			if tokens := elements.tokens(); tokens != 0 {
 				visitTokens(tokens)
+				s.noteDescent(tokens, address)
 			}
 			for e := range elements.from(s.firstLocation).all() {
 				s.work += 2

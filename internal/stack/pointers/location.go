@@ -307,7 +307,7 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 	const farthestFold = 256 // elements
 	i, stride := s.search(n), uint64(t.Stride)
 	isInside := i < len(s.areas) && s.areas[i].Start <= n
-	isPastEnd := i > 0 && s.areas[i-1].End == n && !s.areas[i-1].isGap
+	isPastEnd := i > 0 && s.areas[i-1].End == n && (!s.areas[i-1].isGap || !s.Symbols.Table.IsFull())
 	// An index with no limit may lead from one constant table to the next, as it may by the rule for tables.
 	isNeighbour := func(a *area) bool {
 		isOpen := stride != 0 && t.Span == 0 && t.Flags&lift.Indexed != 0

@@ -2,6 +2,7 @@ package pointers
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -33,7 +34,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 			a.member, prototype = words[0].Name, words[0].Prototype
 		}
 	}
-	if t.isLost(pointer.has) || b.Code.IsPartial {
+	if t.isLost(pointer.has) || b.Code.IsPartial || (isVirtual && b.hasFoldedTwin()) {
 		if a.rule.IsGuess() && b.hasTypes() {
 			a.likely = t.followedIn(pointer.has)
 		}
@@ -60,4 +61,14 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		a.rule = graph.ByVTable
 	}
 	return a
+}
+
+// hasFoldedTwin reports whether the code is that of several C++ functions, whose classes may have nothing in common.
+func (b *body) hasFoldedTwin() bool {
+	variants := strings.NewReplacer("C2E", "C1E", "C2I", "C1I", "D2E", "D1E") // of one constructor or destructor
+	plain := func(name string) string {
+		name, _, _ = strings.Cut(name, ".")
+		return variants.Replace(name)
+	}
+	return slices.ContainsFunc(b.Names, func(name string) bool { return plain(name) != plain(b.Names[0]) })
 }

@@ -174,7 +174,7 @@ func (l *Lifter) call(step *frame.Step) {
 	l.takeResults(callee.Preserves)
 	if callee.Preserves != 0 { // its code is known, and may set a global register variable
 		for r := range (l.Preserved &^ callee.Preserves &^ insn.Regs(l.SP, l.Link, l.GlobalPointer)).All() {
-			l.write(r, value{id: hardware})
+			l.write(r, l.either(used(l.regs[r]), value{id: hardware}))
 		}
 	}
 	if step.IsExact {
