@@ -46,7 +46,7 @@ func openFlames(t *testing.T, text string, root timedCall) tab {
 	}
 	dir := testkit.NewDir(t)
 	dir.Write("innards.trace", trace.String())
-	dir.Run(innards, "trace", "export", "-o", "flame.html")
+	dir.Run(innards, "trace", "export", "--command-line", "-o", "flame.html")
 	return open(t, dir.Path("flame.html"))
 }
 
