@@ -9,13 +9,17 @@ import "github.com/innards-dev/innards/internal/stack/pointers/lift"
 // The sum seems to stay in link. So both objects escape, and whatever is done through a pointer to one may be done to the other.
 
 // distance is a subtraction of one pointer from another.
-type distance struct{ to, from *node }
+type distance struct {
+	to, from *node
+	// isFromConstant says that even a mangled address is meant as one, since nothing else is measured from a constant address.
+	isFromConstant bool
+}
 
 // addDistance leaves out one from the end of a whole kind of memory, which start-up code takes.
 func (s *solver) addDistance(in *instance, d lift.Distance) {
 	n := s.unsigned(d.To.Offset)
 	if _, isFunction := s.FunctionAt(n); d.To.From != lift.Constant || isFunction || !s.isMarked(n) {
-		s.distances = append(s.distances, distance{s.nodeOf(in, d.To), s.nodeOf(in, d.From)})
+		s.distances = append(s.distances, distance{s.nodeOf(in, d.To), s.nodeOf(in, d.From), d.From.From == lift.Constant && d.From.Stride == 0})
 	}
 }
 
@@ -26,7 +30,7 @@ func (s *solver) measureDistances() {
 }
 
 func (s *solver) measure(d distance) {
-	from := s.plainLocations(d.from)
+	from := s.locationsIn(d.from, false)
 	if from == nil && len(d.from.has.between(firstFunction, s.firstLocation)) == 0 && !d.from.has.holds(outside) {
 		return
 	}
@@ -42,7 +46,7 @@ func (s *solver) measure(d distance) {
 		isFrom[p.object], hasCursor[p.object] = true, hasCursor[p.object] || p.stride != 0
 	}
 	isRelative := d.to.has.tokens()&(1<<outside) != 0
-	for _, e := range s.plainLocations(d.to) {
+	for _, e := range s.locationsIn(d.to, d.isFromConstant) {
 		if p := s.locationOf(e).position; !isFrom[p.object] && !hasCursor[s.endingAt(p)] {
 			isRelative = true
 			s.put(s.escaped, e)
@@ -59,9 +63,9 @@ func (s *solver) measure(d distance) {
 	}
 }
 
-func (s *solver) plainLocations(n *node) (locations []element) {
+func (s *solver) locationsIn(n *node, mayBeMangled bool) (locations []element) {
 	for e := range n.has.from(s.firstLocation).all() {
-		if e == e.plain() {
+		if e == e.plain() || mayBeMangled {
 			locations = append(locations, e)
 		}
 	}

@@ -373,9 +373,13 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 		return
 	}
 	at := s.search(n)
-	isLikely := own != nil && !own.isGap && n-own.Start < stride && s.isArray(own, stride)
+	isInArray := own != nil && !own.isGap && s.isArray(own, stride)
+	isLikely := isInArray && n-own.Start < stride
 	for i := s.search(n - min(n, farthest*stride)); i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
 		a := &s.areas[i]
+		if isInArray && a.section != own.section {
+			continue
+		}
 		if a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) <= 2)) {
 			visit(a)
 		}

@@ -41,12 +41,15 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 			isReached[id] = true
 		}
 	}
+	for _, c := range t.flow.sites {
+		if !c.goesOutside && !c.isLost {
+			note(t.flow.functionsIn(nil, c.exact))
+		}
+	}
 	for _, b := range t.bodies {
 		for i := 0; b != nil && i < len(b.callPointers); i++ {
 			if pointer := b.callPointers[i]; pointer != nil {
-				if !t.isLost(pointer.has) || b.hasTypes() {
-					note(t.followedIn(pointer.has))
-				}
+				note(t.followedIn(pointer.has))
 			} else if c := &b.Code.Calls[i]; c.Kind == lift.Indirect {
 				known, _ := t.knownTargets(b.id, c.At)
 				note(known)

@@ -35,7 +35,7 @@ extern "C" __attribute__((used)) OPAQUE int use_decoy()
 	decoy_method = &Decoy::method;
 	decoy_function = make<std::function<int(int, int)>>();
 	*decoy_function = [](int, int) TAKES(20030);
-	return make<Decoy>()->first();
+	return make<Decoy>()->first() + (make<Decoy>()->*decoy_method)() + std::function<int(int, int)>(*decoy_function)(1, 2);
 }
 
 struct Shape {

@@ -8,6 +8,8 @@ HOLDER(decoy, 20000)
 HOLDER(small, 16)
 struct spare { int number; handler run; } spare;
 __attribute__((used)) OPAQUE void set_spare(struct spare *s) { s->run = decoy; }
+/* A function that is followed to no call at all is taken to have been lost, and counts wherever it fits. */
+__attribute__((used)) OPAQUE int use_spare(struct spare *s) { return s->run(1); }
 
 /* Defines a struct, an object of it, a function to keep there, and one that calls what is kept. */
 #define WITH_MEMBER(name, bytes, ...) \
