@@ -17,7 +17,7 @@ func (t *typedSolver) addUnreached() {
 		}
 		b.Code.EachTerm(func(term *lift.Term) {
 			id, isFunction := t.functionIn(*term)
-			if f := &t.flow.functions[id]; isFunction && f.IsTaken && !f.IsHandler && !isReached[id] && !(f.isStarted && f.NeverReturns) {
+			if f := &t.flow.functions[id]; isFunction && f.IsTaken && !f.IsHandler && !isReached[id] && (!f.isStarted || !f.NeverReturns) {
 				isReached[id] = true
 				t.take(id, origin{kind: graph.Fits, node: unreached})
 			}
@@ -41,6 +41,7 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 			isReached[id] = true
 		}
 	}
+	note(t.vtables.methods) // whose classes tell where they are called
 	for _, c := range t.flow.sites {
 		if !c.goesOutside && !c.isLost {
 			note(t.flow.functionsIn(nil, c.exact))
