@@ -102,6 +102,9 @@ func (f *finder) contextOf(c *creation) (_ graph.ContextID, assumed graph.Kind) 
 		found, _ := f.variables.at(address)
 		classes, r.readsVariable = f.variables.classesAt(m, address), found != nil && !found.hasEscaped
 	}
+	if classes != nil {
+		f.readVariables() // for replacingTargets, which is called in the middle of a run
+	}
 	// What a run writes is unknown to the next, which may then take other paths.
 	for r.runAll(c.entry, classes); r.hasRead && (r.hasChanged || r.hasWritten); r.runAll(c.entry, classes) {
 		r.readsVariable, r.hasRead, r.hasWritten = !r.hasChanged && f.fuel > 0, false, false
@@ -174,6 +177,9 @@ func (r *contextRun) call(c *exact.Call) {
 		if !isPure || r.class == 0 {
 			b.targets[c.At] = append(b.targets[c.At], c.Callee)
 		}
+		if r.class != 0 || r.hasRead {
+			b.targets[c.At] = append(b.targets[c.At], r.replacingTargets(r.machine, site{c.Function(), c.At})...)
+		}
 	}
 	if b.calls[c.At] == nil {
 		b.calls[c.At] = newBranch(c.Callee)
@@ -197,7 +203,7 @@ func (f *finder) contextFor(b *branch) graph.ContextID {
 	}
 	context := graph.Context{Function: b.function}
 	for _, at := range sortedKeys(b.targets) {
-		if targets := slices.Compact(slices.Sorted(slices.Values(b.targets[at]))); targets[0] != graph.NoFunction {
+		if targets := slices.Compact(slices.Sorted(slices.Values(b.targets[at]))); len(targets) > 0 && targets[0] != graph.NoFunction {
 			context.Sites = append(context.Sites, graph.ContextSite{At: at, Targets: f.Graph.AddSet(targets), IsExact: true})
 		}
 	}

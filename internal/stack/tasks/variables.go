@@ -16,7 +16,8 @@ const surveySteps = 100_000
 // functions that it is passed to, but not through memory, so whatever rests on this is assumed.
 type variables struct {
 	*finder
-	byStart map[uint64]*variable
+	byStart      map[uint64]*variable
+	replacements replacements
 }
 
 type variable struct {
@@ -45,6 +46,7 @@ func (f *finder) readVariables() bool {
 		return false
 	}
 	f.variables.byStart = map[uint64]*variable{}
+	f.variables.replacements = replacements{tables: map[graph.ID][]uint64{}, constructors: map[graph.ID][]graph.ID{}}
 	for id := range graph.ID(len(f.Graph.Functions)) {
 		if f.creators[id] == nil && f.models[id] == nil && f.Code(id) != nil && !f.variables.survey(id) {
 			f.variables.byStart = nil
@@ -75,8 +77,12 @@ func (v *variables) survey(id graph.ID) bool {
 		_, isNear := m.Near(pointer)
 		return isNear
 	}
-	m.Call = func(c *exact.Call) { v.pass(m, c, isVariable, runsHelpers) }
+	m.Call = func(c *exact.Call) {
+		v.noteConstructor(m, id, c)
+		v.pass(m, c, isVariable, runsHelpers)
+	}
 	m.Store = func(_ *exact.Path, pointer, value exact.Value, size int) {
+		v.noteTable(m, id, pointer, value)
 		if address, isNear := m.Near(pointer); isNear {
 			v.add(write{Range: frame.Range{Start: address, End: address + uint64(size)}, value: value.OrZero(false), by: id, isExact: pointer.IsKnown()})
 		}
