@@ -104,6 +104,13 @@ func (c *rootChooser) rootOfTask(t *graph.Task, root bound.Root) bound.Root {
 		start.Reasons = append(start.Reasons, graph.Reason{Kind: graph.RTOS, At: t.At,
 			Detail: "a task starts in " + g.Functions[t.Trampoline].Name + ", which calls the function that it was created with"})
 	}
+	for _, id := range t.Destructors {
+		if id == graph.NoFunction {
+			start.Sites = append(start.Sites, graph.Site{At: t.At, Detail: "a destructor that runs when the thread ends is no constant"})
+		} else {
+			call(id, 0, 0)
+		}
+	}
 	root.Task, root.Start, root.Named = t, g.Add(start), true
 	return root
 }

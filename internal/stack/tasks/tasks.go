@@ -19,6 +19,8 @@
 //	library      the calls that need not be run
 //	variables    what the whole program stores in its variables
 //	contexts     where a task's own argument leads its indirect calls
+//	replacements the classes that may be constructed in the place of that argument
+//	destructors  what runs on a thread's stack after its function
 //	trampoline   the kernel's call to a task's function
 package tasks
 
@@ -98,6 +100,7 @@ func Find(in *Input) {
 		f.Graph.Tasks = append(f.Graph.Tasks, f.taskOf(&creations[i]))
 	}
 	f.findEntryCalls()
+	f.findDestructors()
 }
 
 func (f *finder) machine(w exact.Watcher, fuel int) *exact.Machine {
@@ -117,7 +120,7 @@ func (f *finder) taskOf(c *creation) graph.Task {
 	var assumed graph.Kind
 	t.Context, assumed = f.contextOf(c)
 	if assumed == graph.TypedMemory {
-		t.Reasons = append(t.Reasons, graph.Reason{Kind: assumed, At: t.At, Detail: "its argument stays of the class that it was constructed as"})
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: assumed, At: t.At, Detail: "its argument stays of the class that it was constructed as, or one that the code is seen to put in its place"})
 	}
 	if c.usesVariables || assumed == graph.TaskVariables {
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.TaskVariables, At: t.At})
