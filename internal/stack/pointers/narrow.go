@@ -53,6 +53,9 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		})
 	}
 	isForeign := c.exact.tokens()&both(device) != 0 && t.followedIn(pointer.has) == nil && (len(targets) == 0 || prototype == nil)
+	if isForeign && a.rule.IsGuess() && prototype != nil {
+		a.likely = nil // nothing is stored in the member, whatever the blurred memory around it holds
+	}
 	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign || (isVirtual && len(targets) == 0) {
 		return a
 	}
