@@ -98,6 +98,22 @@ func TestWhatIsNotConstantIsLeftOutOfATask(t *testing.T) {
 	}
 }
 
+func TestWhatOtherCodeMayChangeHidesNoTask(t *testing.T) {
+	withEach(t, []string{"-O0", "-O2"}, func(s shell, level string) {
+		s.copyFolder(taskSources)
+		for name, want := range map[string]string{
+			"WAITS": "late late 100", "SPINS": "late late 0", "UNSEEN": "late late 100", "JUMPS": "late late 0", "INDEX": "(unknown task) - 0",
+			"SUM": "late late 0", "UNSET": "late late 0", "RACE": "late late 0", "BUFFER": "late late 50", "WRAPPED_BUFFER": "late late 50",
+		} {
+			s.Do(fmt.Sprint("arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nosys.specs -o prog changes.c kernel.c ", level, " -D", name))
+			s.wantTasks(4, "other other 64", want)
+			if strings.HasSuffix(name, "BUFFER") {
+				wantContains(t, s.says(3, "stack --check -e late prog", "late"), "short-buffer", "told of 800 bytes")
+			}
+		}
+	})
+}
+
 func TestEachTaskRunsWithItsOwnArgument(t *testing.T) {
 	const cortexM = "arm-none-eabi-g++ -mthumb -mcpu=cortex-m3 -fno-exceptions --specs=nano.specs --specs=nosys.specs"
 	withEach(t, []string{cortexM + " -Os", cortexM + " -O0 -g", cortexM + " -O2 -g -flto", "c++ -O2"}, func(s shell, cxx string) {

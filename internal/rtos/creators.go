@@ -25,6 +25,8 @@ type Creator struct {
 	InWords                     bool
 	// NameBounds leads to the first and last index of a Name that is an Ada string.
 	NameBounds Argument
+	// Buffer is the lowest address of a stack that the caller supplies.
+	Buffer Argument
 	// Top is an address near the end of the stack, for a function that is not told the size.
 	Top Argument
 	// Block is the control block, by which a function that OnlyNames finds the task.
@@ -63,13 +65,13 @@ func each(c Creator, functions ...string) (creators []Creator) {
 // freeRTOS also serves CMSIS-RTOS, whose osThreadNew and osThreadCreate are followed like any other wrapper.
 func freeRTOS() Kernel {
 	usual := Creator{Entry: at(1), Name: at(2), Size: at(3), InWords: true, Argument: at(4)}
-	dynamic := usual
-	dynamic.Output = at(6)
+	dynamic, static := usual, usual
+	dynamic.Output, static.Buffer = at(6), at(6)
 	return Kernel{
 		Name: FreeRTOS,
 		Creators: append(append(
 			each(dynamic, "xTaskCreate", "xTaskCreatePinnedToCore", "xTaskGenericCreate", "prvCreateTask", "prvInitialiseNewTask"),
-			each(usual, "xTaskCreateStatic", "xTaskCreateStaticPinnedToCore", "xTaskCreateStaticAffinitySet", "prvCreateStaticTask")...),
+			each(static, "xTaskCreateStatic", "xTaskCreateStaticPinnedToCore", "xTaskCreateStaticAffinitySet", "prvCreateStaticTask")...),
 			Creator{Function: "xTaskCreateAffinitySet", Entry: at(1), Name: at(2), Size: at(3), InWords: true, Argument: at(4), Output: at(7)},
 			// ARMv8-M's ports may pass the other end of the stack before the entry, which is then not found.
 			Creator{Function: "pxPortInitialiseStack", Top: at(1), Entry: at(2), Argument: at(3)}),
@@ -82,7 +84,7 @@ func freeRTOS() Kernel {
 func threadX() Kernel {
 	return Kernel{
 		Name:     ThreadX,
-		Creators: each(Creator{Name: at(2), Entry: at(3), Argument: at(4), Size: at(6)}, "_txe_thread_create", "_tx_thread_create"),
+		Creators: each(Creator{Name: at(2), Entry: at(3), Argument: at(4), Buffer: at(5), Size: at(6)}, "_txe_thread_create", "_tx_thread_create"),
 		Marks:    []string{"_tx_thread_current_ptr"}, Planted: []string{"_tx_thread_shell_entry"},
 		Trampoline: "_tx_thread_shell_entry", Current: "_tx_thread_current_ptr",
 	}
@@ -93,8 +95,8 @@ func zephyr() Kernel {
 	return Kernel{
 		Name: Zephyr,
 		Creators: []Creator{
-			{Function: "z_impl_k_thread_create", Block: at(1), Size: at(3), Entry: at(4), Argument: at(5)},
-			{Function: "z_setup_new_thread", Block: at(1), Size: at(3), Entry: at(4), Argument: at(5), Name: at(10)},
+			{Function: "z_impl_k_thread_create", Block: at(1), Buffer: at(2), Size: at(3), Entry: at(4), Argument: at(5)},
+			{Function: "z_setup_new_thread", Block: at(1), Buffer: at(2), Size: at(3), Entry: at(4), Argument: at(5), Name: at(10)},
 			{Function: "arch_new_thread", Block: at(1), Entry: at(4), Argument: at(5)},
 			{Function: "z_impl_k_thread_name_set", Block: at(1), Name: at(2), OnlyNames: true},
 		},

@@ -24,6 +24,7 @@ const (
 	AmbiguousName  Kind = "ambiguous-name"
 	MissingContext Kind = "missing-context" // what the kernel puts on a task's stack is not known
 	MissingTask    Kind = "missing-task"    // a task is created, and its function is not known
+	ShortBuffer    Kind = "short-buffer"    // a task's stack reaches beyond the buffer that it is given
 	StaleRecord    Kind = "stale-record"    // the compiler's record is of another build
 )
 
@@ -66,7 +67,7 @@ const (
 func (k Kind) IsGap() bool {
 	switch k {
 	case Cycle, DynamicFrame, ExternalCall, IndirectCall, StackSwitch, Undecodable, Unbalanced, MissingCalls, MissingFrame,
-		AmbiguousName, MissingContext, MissingTask, StaleRecord:
+		AmbiguousName, MissingContext, MissingTask, ShortBuffer, StaleRecord:
 		return true
 	}
 	return false

@@ -26,6 +26,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.MissingFrame, "no frame size was recorded"},
 		{graph.AmbiguousName, "several functions have this name"},
 		{graph.MissingTask, "a task whose function is not known"},
+		{graph.ShortBuffer, "a stack that is larger than its buffer"},
 		{graph.MissingContext, "what the kernel saves on the task's stack is not known"},
 		{graph.TaskVariables, "the variables that describe these tasks are written only where the code is seen to"},
 		{graph.UserContext, "the kernel puts no more on a task's stack than the context that you gave"},
@@ -105,7 +106,7 @@ func FixFor(f *bound.Finding) Fix {
 		return Fix{"recursion", f.Cycle.Breakers}
 	case f.Kind == graph.IndirectCall:
 		return Fix{"calls", []graph.ID{f.Function}}
-	case f.Kind == graph.MissingTask || f.Kind == graph.MissingContext:
+	case f.Kind == graph.MissingTask || f.Kind == graph.MissingContext || f.Kind == graph.ShortBuffer:
 		return Fix{}
 	case f.Kind == graph.MissingCalls || f.Kind == graph.AmbiguousName || f.Kind == graph.StaleRecord || f.Kind == graph.Cycle:
 		return Fix{}
@@ -117,6 +118,8 @@ func FixFor(f *bound.Finding) Fix {
 func (r *Report) Remedy(f *bound.Finding) string {
 	fix := FixFor(f)
 	switch {
+	case f.Kind == graph.ShortBuffer:
+		return "give the size of the buffer, in the units that the kernel counts"
 	case f.Kind == graph.MissingTask:
 		return "create it with a constant function, give creates_task for a kernel that is not known, or choose the roots with -e"
 	case f.Kind == graph.MissingContext:

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"unicode/utf8"
 
 	"github.com/innards-dev/innards/internal/rtos"
@@ -18,12 +19,17 @@ type creation struct {
 	at      uint64 // the goal of the function that was run
 	origin  uint64 // the call of the creator
 	size    int64
+	claimed int64 // what the kernel is told, if that is more than the buffer has
 	// These say that there is nothing more to learn of a value, be it that there is none.
 	hasName, hasSize bool
 	usesVariables    bool
 	// mayRepeat says that what tells it from a like one, which another chain of calls leads to, is not known.
 	mayRepeat bool
 	isUnused  bool // nothing is seen to lead to it
+	// wasCutOff says that only a run which doubts memory comes to it.
+	wasCutOff bool
+	// lacksBuffer says that the caller supplies the stack, and that its address is not known.
+	lacksBuffer bool
 	// classes are the virtual tables of an argument that is a local object.
 	classes []uint64
 	doubt   string // why the entry is not known
@@ -92,7 +98,29 @@ func (r *reader) read() creation {
 	c.entry, c.argument, c.block = r.entry(), r.value(r.Argument), r.value(r.Block)
 	c.name, c.hasName = r.name()
 	c.size, c.hasSize = r.size()
+	buffer := r.value(r.Buffer)
+	c.lacksBuffer = r.Buffer.Number != 0 && !buffer.IsKnown()
+	if room := r.roomAt(buffer); room < c.size {
+		c.size, c.claimed = room, c.size
+	}
 	return c
+}
+
+// roomAt returns the bytes from a pointer to the end of its variable or allocated block, or else largestStack.
+func (r *reader) roomAt(pointer exact.Value) int64 {
+	if address, isVariable := r.machine.Near(pointer); isVariable {
+		// GCC gives some static variables a size but no type.
+		object := cmp.Or(r.Symbols.Objects().Around(address), r.Symbols.Labels().Around(address))
+		if object != nil && pointer.IsKnown() {
+			return int64(min(object.End()-address, largestStack))
+		}
+	}
+	start, size := r.machine.BlockOf(pointer)
+	offset, isInside := pointer.From(start)
+	if n, isKnown := r.machine.Uint(size); isKnown && isInside && n <= largestStack {
+		return max(int64(n)-offset, 0)
+	}
+	return largestStack
 }
 
 func (r *reader) entry() graph.ID {
@@ -118,7 +146,11 @@ func (r *reader) size() (bytes int64, isSettled bool) {
 	if r.Top.Number != 0 {
 		return r.sizeBelow(r.value(r.Top))
 	}
-	n, isKnown := r.machine.Uint(r.value(r.Size))
+	size := r.value(r.Size)
+	if size.MayBeZero() {
+		return 0, false
+	}
+	n, isKnown := r.machine.Uint(size)
 	if !isKnown || n > largestStack {
 		return 0, isKnown || r.Size.Number == 0
 	}
@@ -186,6 +218,7 @@ func (r *reader) finish(c *exact.Call) {
 		c.Skip()
 		return
 	}
+	c.Share(r.value(r.Argument))
 	if output := r.value(r.Output); output.IsKnown() {
 		c.Store(output, exact.Value{}, r.Convention.WordSize)
 	}

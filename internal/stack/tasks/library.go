@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/rtos"
@@ -86,11 +87,12 @@ const (
 type effort uint8
 
 const (
-	skipsHelpers    effort = iota
-	runsHelpers            // which are handed a pointer that matters
-	runsGetters            // which are small
-	remembersStores        // to variables, until a call is skipped
-	readsVariables         // as the survey found them
+	doubtsMemory effort = iota // and so reads only constants
+	skipsHelpers
+	runsHelpers     // which are handed a pointer that matters
+	runsGetters     // which are small
+	remembersStores // to variables, until a call is skipped
+	readsVariables  // as the survey found them
 )
 
 // pass does any call but those that lead to a creator.
@@ -105,7 +107,7 @@ func (f *finder) pass(m *exact.Machine, c *exact.Call, matters func(exact.Value)
 	}
 	steps := 0
 	switch {
-	case depth == skipsHelpers || c.Callee == graph.NoFunction || c.Depth() >= deepestHelper || isActive(c.Path, c.Callee):
+	case depth <= skipsHelpers || c.Callee == graph.NoFunction || c.Depth() >= deepestHelper || isActive(c.Path, c.Callee):
 	case f.isConstructor(c.Callee) && isHanded(c, matters):
 		steps = constructorSteps
 	case f.Size(c.Callee) <= helperBytes && isHanded(c, matters):
@@ -156,6 +158,18 @@ func (f *finder) isConstructor(id graph.ID) bool {
 		}
 	}
 	return false
+}
+
+// constructsGlobal is also true of a constructor that an initializer calls, since a clone may have its object built in.
+func (f *finder) constructsGlobal(id graph.ID) bool {
+	return f.isInitializer(id) || (f.isConstructor(id) && slices.ContainsFunc(f.callersOf(id), func(s site) bool { return f.isInitializer(s.function) }))
+}
+
+// isInitializer reports whether a function constructs the global objects of a C++ file.
+func (f *finder) isInitializer(id graph.ID) bool {
+	name := f.Graph.Functions[id].Name
+	return strings.Contains(name, "_sub_I_") || strings.Contains(name, "__static_initialization_and_destruction_") ||
+		strings.HasPrefix(name, "__cxx_global_var_init")
 }
 
 func (f *finder) isFunction(m *exact.Machine, v exact.Value) bool {

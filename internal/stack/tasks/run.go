@@ -11,6 +11,7 @@ import (
 type run struct {
 	*finder
 	machine *exact.Machine
+	start   graph.ID
 	effort  effort
 	found   map[uint64][]creation // by the goal of that function
 	// repeated are the goals in a loop whose turns are not counted.
@@ -28,18 +29,36 @@ type made struct {
 }
 
 // run returns what each goal of a function creates, if its arguments are not known.
+//
+// A goal that creates nothing may have been cut off by a value in memory that something unseen changes. It is run again
+// with no trust in memory, so that only constants can rule it out, as they do the loop over an empty table.
 func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
-	r := &run{finder: f, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, planted: map[exact.Value][]uint64{}}
+	found := f.runOnce(id, effort)
+	var doubted map[uint64][]creation
+	for at := range f.goals[id] {
+		if len(found[at]) > 0 {
+			continue
+		}
+		if doubted == nil {
+			doubted = f.runOnce(id, doubtsMemory)
+		}
+		found[at] = doubted[at]
+	}
+	return found
+}
+
+func (f *finder) runOnce(id graph.ID, effort effort) map[uint64][]creation {
+	r := &run{finder: f, start: id, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, planted: map[exact.Value][]uint64{}}
 	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend}
 	if effort >= remembersStores {
-		w.Keeps = r.keeps
+		w.Keeps, w.Races = r.keeps, r.races
 	}
 	if effort == readsVariables {
 		w.Load = r.load
 	}
 	fuel := min(runFuel, f.fuel)
 	r.machine = f.machine(w, fuel)
-	r.machine.SkipsCleanups = true
+	r.machine.SkipsCleanups, r.machine.DoubtsMemory = true, effort == doubtsMemory
 	isWhole := r.machine.Run(id)
 	f.fuel -= fuel - r.machine.Fuel
 	for at := range f.goals[id] {
@@ -51,7 +70,7 @@ func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
 		}
 		for i := range r.found[at] {
 			c := &r.found[at][i]
-			c.usesVariables = effort >= remembersStores
+			c.usesVariables, c.wasCutOff = effort >= remembersStores, effort == doubtsMemory
 			if c.argument.IsLocal() && c.classes == nil && isWhole {
 				c.classes = r.classesOf(c.argument)
 			}
@@ -99,10 +118,11 @@ func (c *creation) absorb(other *creation) {
 	if c.size != other.size || !other.hasSize {
 		c.size, c.hasSize = 0, false
 	}
+	c.claimed = max(c.claimed, other.claimed)
 	if c.name != other.name || !other.hasName {
 		c.name, c.hasName = "", false
 	}
-	c.usesVariables = c.usesVariables || other.usesVariables
+	c.usesVariables, c.lacksBuffer = c.usesVariables || other.usesVariables, c.lacksBuffer || other.lacksBuffer
 	if c.argument != other.argument || !slices.Equal(c.classes, other.classes) {
 		c.argument, c.classes = exact.Value{}, nil
 	}
@@ -217,6 +237,13 @@ func (r *run) load(_ *exact.Path, address exact.Value, size int) exact.Value {
 		return exact.Value{}
 	}
 	return r.variables.only(r.machine, at, size)
+}
+
+// races reports whether another task or a handler may store something else in a variable.
+func (r *run) races(p *exact.Path, address uint64, value exact.Value, size int) bool {
+	return slices.ContainsFunc(r.variables.writesTo(address, size), func(w write) bool {
+		return w.value != value && !isActive(p, w.by) && r.mayInterrupt(w.by, r.start)
+	})
 }
 
 // keeps reports whether only functions that are running write to a variable.

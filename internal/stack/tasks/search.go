@@ -33,7 +33,7 @@ func limitsOf(in *Input) limits {
 	case in.Image.IsHosted && bytes > largestHosted:
 		return limits{fuel: 200_000, mostGoals: 64, mostEffort: skipsHelpers}
 	case bytes > largestFirmware:
-		return limits{fuel: 10_000_000, mostGoals: 2000, mostEffort: remembersStores}
+		return limits{fuel: 10_000_000, mostGoals: 2000, mostEffort: runsGetters}
 	}
 	return limits{fuel: 20_000_000, mostGoals: 2000, mostEffort: readsVariables}
 }
@@ -108,7 +108,7 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		g.creations = found[at]
-		if g.isOpen || !takesArguments || g.level == mostWrappers || len(f.goals) > f.mostGoals || !slices.ContainsFunc(g.creations, f.lacksSomething) {
+		if g.isOpen || !takesArguments || g.level == mostWrappers || len(f.goals) > f.mostGoals || !slices.ContainsFunc(g.creations, f.needsCallers) {
 			continue
 		}
 		// An argument alone is not worth the search among all that may call through a pointer.
@@ -123,6 +123,11 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 		}
 	}
 	return callers
+}
+
+// needsCallers is false for a creation that was cut off, since the runs of the callers would miss it too.
+func (f *finder) needsCallers(c creation) bool {
+	return !c.wasCutOff && (f.lacksSomething(c) || c.lacksBuffer)
 }
 
 func (f *finder) lacksSomething(c creation) bool {
@@ -147,7 +152,7 @@ func (f *finder) harvest(id graph.ID) (all []creation) {
 		}
 		for _, more := range []effort{remembersStores, readsVariables} {
 			isLacking := slices.ContainsFunc(creations, func(c creation) bool { return !c.isDescribed() && !c.onlyNames })
-			if isLacking && runs[more] == nil && more <= f.mostEffort && (more != readsVariables || f.readVariables()) {
+			if isLacking && runs[more] == nil && more <= f.mostEffort && f.readVariables() {
 				runs[more] = f.run(id, more)
 			}
 			if isLacking && tellsMore(runs[more][at], creations) {

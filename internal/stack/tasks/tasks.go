@@ -125,6 +125,10 @@ func (f *finder) taskOf(c *creation) graph.Task {
 	if c.usesVariables || assumed == graph.TaskVariables {
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.TaskVariables, At: t.At})
 	}
+	if c.claimed != 0 {
+		detail := fmt.Sprintf("the kernel is told of %d bytes, which is more than the buffer has", c.claimed)
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.ShortBuffer, At: t.At, Detail: detail})
+	}
 	f.addOverhead(&t, c.creator)
 	return t
 }

@@ -169,7 +169,8 @@ func (v *variables) initial(address uint64, size int) (n uint64, isKnown bool) {
 	return 0, true
 }
 
-// only returns the one value, other than zero, that some bytes of a variable ever have.
+// only returns the one value, other than zero, that some bytes of a variable ever have. Their first value does not count
+// if they are set before main.
 func (v *variables) only(m *exact.Machine, address uint64, size int) exact.Value {
 	found, _ := v.at(address)
 	first, isKnown := v.initial(address, size)
@@ -177,12 +178,14 @@ func (v *variables) only(m *exact.Machine, address uint64, size int) exact.Value
 		return exact.Value{}
 	}
 	only, zero, writes := m.Number(first), m.Number(0), v.writesTo(address, size)
-	mayBeZero := first == 0
+	isConstructed := slices.ContainsFunc(writes, func(w write) bool { return v.constructsGlobal(w.by) })
+	mayBeZero := first == 0 && !isConstructed
 	for _, w := range writes {
 		isWhole := w.Range == frame.Range{Start: address, End: address + uint64(size)}
 		switch {
 		case w.value == zero && w.Start <= address && address+uint64(size) <= w.End:
-			mayBeZero = true
+			// The program's entry clears variables before they are constructed.
+			mayBeZero = mayBeZero || !isConstructed || !v.isEntry(w.by)
 		case !isWhole || !w.value.IsKnown() || w.value.IsLocal() || (only != zero && only != w.value):
 			return exact.Value{}
 		default:

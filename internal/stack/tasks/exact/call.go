@@ -140,8 +140,11 @@ func (c *Call) Enter(id graph.ID) bool {
 	return isWhole
 }
 
-// Try is Enter with a limit on the steps.
+// Try is Enter with a limit on the steps. It fails for a function such as setjmp, whose code shows only its first return.
 func (c *Call) Try(id graph.ID, steps int) bool {
+	if c.summary.ReturnsTwice {
+		return false
+	}
 	m := c.machine
 	reserve := max(m.Fuel-steps, m.Fuel/2)
 	m.Fuel -= reserve

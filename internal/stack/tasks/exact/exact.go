@@ -68,6 +68,8 @@ type Watcher struct {
 	// Keeps reports whether a variable that the path has set keeps its value while a function runs that is skipped.
 	// Unless it is set, a path does not remember what it stores in variables.
 	Keeps func(p *Path, address uint64) bool
+	// Races reports whether other code may replace, at any moment, what is stored in a variable. It must be set with Keeps.
+	Races func(p *Path, address uint64, value Value, size int) bool
 }
 
 // Machine runs the functions of one program.
@@ -78,6 +80,8 @@ type Machine struct {
 	Watcher
 	// SkipsCleanups leaves out what runs only while an exception passes through, unless the Watcher wants some of it.
 	SkipsCleanups bool
+	// DoubtsMemory makes every instruction that loads from writable memory give an unknown value.
+	DoubtsMemory bool
 	// Fuel is how many steps are left.
 	Fuel int
 

@@ -153,7 +153,11 @@ func (p *Path) apply(op *insn.Op) {
 		return
 	case insn.Load:
 		if m.sizeOf(op) <= m.WordSize && op.Dst != insn.None {
-			v = p.Load(p.add(a, p.second(op)), m.sizeOf(op))
+			address := p.add(a, p.second(op))
+			v = p.Load(address, m.sizeOf(op))
+			if _, isVariable := m.Near(address); m.DoubtsMemory && (isVariable || address.IsLocal()) {
+				v = p.lose(v)
+			}
 		}
 	default:
 		v = p.compute(op, a)
@@ -210,7 +214,7 @@ func (p *Path) compute(op *insn.Op, a Value) Value {
 		}
 		return a
 	case insn.Insert:
-		if old := p.read(op.Dst); old.isNumber() {
+		if old := p.read(op.Dst); old.isNumber() && !old.orZero {
 			return m.Number(uint64(old.n&^(0xffff<<op.Shift) | op.Imm&0xffff<<op.Shift))
 		}
 	case insn.Select:

@@ -120,6 +120,14 @@ func (p *Path) escape(v Value) {
 	}
 }
 
+// Share is for a pointer that is handed to another task, which may write through it at once or later.
+func (p *Path) Share(pointer Value) {
+	if pointer.IsLocal() {
+		p.escape(pointer)
+		p.forget(spanAt(pointer, int64(p.machine.WordSize)))
+	}
+}
+
 // forgetEscaped is for a write that is not followed. What is forgotten may let more escape.
 func (p *Path) forgetEscaped() {
 	for i := 0; i < len(p.escaped); i++ {
@@ -203,6 +211,9 @@ func (p *Path) Store(address, v Value, size int) {
 	case address.kind != known:
 		p.forget(p.reachOf(address))
 	case address.space != inFile || (isVariable && m.Keeps != nil):
+		if isVariable && m.Races(p, m.unsigned(address.n), v, size) {
+			v = Value{}
+		}
 		p.split(spanAt(address, int64(size)))
 		p.put(spanAt(address, int64(size)), v)
 	}

@@ -113,9 +113,14 @@ func (r *runner) passHead(p *Path, at int32) *Path {
 		r.heads[at] = h
 	}
 	r.Fuel -= len(h.passed) / 4
-	if i := slices.IndexFunc(h.passed, func(earlier *Path) bool { return earlier.covers(p) }); i >= 0 {
+	coversIt := func(earlier *Path) bool { return earlier.covers(p) }
+	if i := slices.IndexFunc(h.passed, coversIt); i >= 0 {
 		r.repeat(h.passed[i], p)
-		return nil
+		// A loop that gets no further may be waiting for another task or a handler to write something.
+		p.forgetEscaped()
+		if slices.ContainsFunc(h.passed, coversIt) {
+			return nil
+		}
 	}
 	if len(h.passed) >= h.most || (h.most == mostTurns && len(h.passed) >= mostGuessedTurns && r.isGuessed[r.code.nodes[at].loop]) {
 		r.repeat(h.passed[0], p)

@@ -68,6 +68,19 @@ func (v Value) OrZero(may bool) Value {
 	return v
 }
 
+// MayBeZero reports whether the value is that of a variable which may not have been set yet.
+func (v Value) MayBeZero() bool { return v.orZero }
+
+// survivesAdding reports whether a sum is still one value. With a number that may be zero it is either of two. That does
+// not matter for a pointer and the offset of a member, since nothing is read through a null pointer.
+func (m *Machine) survivesAdding(v, other Value) bool {
+	const lowestPointer = 256
+	if !v.orZero || other == m.Number(0) {
+		return true
+	}
+	return other.isNumber() && !other.orZero && m.unsigned(v.n) > uint64(max(other.n, -other.n, lowestPointer))
+}
+
 func (m *Machine) wrap(n int64) int64 { return n << (64 - 8*m.WordSize) >> (64 - 8*m.WordSize) }
 
 func (m *Machine) unsigned(n int64) uint64 { return uint64(extend(n, m.WordSize, false)) }
@@ -138,6 +151,9 @@ func (p *Path) add(a, b Value) Value {
 		a, b = b, a
 	}
 	switch {
+	case !m.survivesAdding(b, a):
+	case !m.survivesAdding(a, b) && !b.IsLocal():
+		return m.blur(b, above)
 	case a.kind != unknown && b.isNumber():
 		if a.kind != around {
 			a.n = m.wrap(a.n + b.n)
@@ -151,6 +167,8 @@ func (p *Path) add(a, b Value) Value {
 
 func (p *Path) subtract(a, b Value) Value {
 	switch m := p.machine; {
+	case b.orZero && !b.IsLocal():
+		return m.blur(a, around)
 	case b.isNumber():
 		b.n = -b.n
 		return p.add(a, b)
@@ -167,6 +185,8 @@ func (p *Path) subtract(a, b Value) Value {
 func (p *Path) combine(operation insn.Kind, a, b Value) Value {
 	const largestAlignment = 16
 	switch {
+	case operation == insn.Or && (a.orZero || b.orZero) && a.n != 0 && b.n != 0:
+		return p.lose(a, b)
 	case a.isNumber() && b.isNumber():
 	case operation == insn.And && a.kind == known && b.isNumber() && b.n < 0 && b.n >= -largestAlignment:
 	case operation == insn.And && b.isNumber() && b.n >= 0 && b.n < 1<<16:
