@@ -8,7 +8,7 @@ import (
 func isM3OrHost(t paintedTarget) bool { return isCortexM3(t) || t.name == "x86-64" }
 
 func TestPaintedCallsGetOnlyTheirOwnTargets(t *testing.T) {
-	withPainters(t, isM3OrHost, []string{"gcc -O2 -g", "gcc -Os", "gcc -Os -g", "gcc -O1"}, func(p painter) {
+	withPainters(t, isM3OrHost, []string{"gcc -O2 -g", "gcc -O2", "gcc -Os -g", "gcc -O1"}, func(p painter) {
 		if p.target.linux { // where an index would otherwise be folded into an address, and so reach the neighbours of its array
 			p.build += " -fPIC"
 		}

@@ -1,6 +1,8 @@
 package pointers
 
 import (
+	"strings"
+
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -41,7 +43,9 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 			isReached[id] = true
 		}
 	}
-	note(t.vtables.methods) // whose classes tell where they are called
+	for _, id := range t.vtables.methods { // the class of a member tells where it is called
+		isReached[id] = strings.HasPrefix(t.Functions[id].Names[0], "_ZN")
+	}
 	for _, c := range t.flow.sites {
 		if !c.goesOutside && !c.isLost {
 			note(t.flow.functionsIn(nil, c.exact))

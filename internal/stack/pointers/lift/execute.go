@@ -263,6 +263,8 @@ func (l *Lifter) truncate(v value, size uint8, isSigned bool) value {
 	switch {
 	case size == 0 || int64(size) >= l.word:
 		return v
+	case size < 4 && l.isBaseValue(v) && v.offset>>16 != 0:
+		return l.mix(v, value{}, 0)
 	case v.isConstant() && isSigned:
 		return value{v.id, v.offset << drop >> drop}
 	case v.isConstant():
