@@ -43,7 +43,8 @@ func FuzzFollow(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, instructions []byte) {
 		data := slices.Clone(files[int(which)%len(files)])
-		copy(data[bytes.Index(data, []byte(mark)):][:room], instructions)
+		before, _, _ := bytes.Cut(data, []byte(mark))
+		copy(data[len(before):][:room], instructions)
 		file, err := elffile.Parse("prog", data)
 		if err != nil {
 			t.Fatal(err)

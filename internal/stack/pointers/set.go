@@ -94,7 +94,7 @@ func (s *set) insert(c chunk) uint64 {
 }
 
 // between returns the chunks from one element up to another. Both must start a chunk.
-func (s set) between(first, end element) set { //nolint:unparam // a range reads best with both its ends
+func (s set) between(first, end element) set {
 	i, _ := s.search(uint32(first / 64))
 	j, _ := s.search(uint32(end / 64))
 	return s[i:j]

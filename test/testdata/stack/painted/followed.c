@@ -32,7 +32,7 @@ FOLLOWED(other_callback) { subscribe(&sensor.on_edge, calls_back); sink = sensor
 struct methods { fn get, erase; };
 struct disk { int unit; const struct methods *methods; };
 static const struct methods ram = {tiny, huge}, flash = {wanted, huge};
-static struct disk disks[6];
+static struct disk disks[6] = {{1}};
 HIDDEN void mount(struct disk *d, const struct methods *m) { d->methods = m; }
 HIDDEN int get(struct disk *d) { return d->methods->get(d->unit) + 1; }
 FOLLOWED(one_operation) { mount(disks, &ram); mount(disks + 1, &flash); sink = get(disks + 1 + zero); }
