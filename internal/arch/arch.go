@@ -43,6 +43,8 @@ type Processor struct {
 	GlobalPointer       insn.Reg
 	GlobalPointerSymbol string
 
+	// HasWideDisplacements says that one instruction can add an index to any fixed address.
+	HasWideDisplacements bool
 	// MayBeCortexM says that a file with no operating system may have a Cortex-M's vector table.
 	MayBeCortexM bool
 	// HasTrapVector says that traps push nothing, and go to the code that insn.TrapVector points at.

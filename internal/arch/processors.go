@@ -64,7 +64,7 @@ func machineOfHost(goarch string) (elf.Machine, bool) {
 }
 
 func describeAMD64(p *Processor) {
-	p.Machine, p.ReturnAddressSize = amd64.Machine(), 8
+	p.Machine, p.ReturnAddressSize, p.HasWideDisplacements = amd64.Machine(), 8, true
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnAMD64(), "qemu-x86_64"
 	p.C = DataModel{MaxAlign: 16, IsCharSigned: true, HasX87: true, WidestAtomic: 16, LongDoubleSize: 16}
 	p.Linking = Linking{

@@ -1,7 +1,6 @@
 package pointers
 
 import (
-	"debug/elf"
 	"math"
 
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -368,7 +367,7 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	if a := s.areaAt(start); a != nil && a != own && (a.Start == start || a.isGap) && s.isArray(a, stride) {
 		visit(a)
 	}
-	isOnlySum := (s.Program.File.Machine == elf.EM_X86_64 && !s.Image.IsMovable) || s.areaAt(start) != own
+	isOnlySum := (s.Program.Processor.HasWideDisplacements && !s.Image.IsMovable) || s.areaAt(start) != own
 	if !isOnlySum || int64(stride) < s.word {
 		return
 	}
