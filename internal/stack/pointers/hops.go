@@ -92,6 +92,8 @@ func (r *routeFinder) firstHop(o origin) (graph.Hop, label) {
 		return graph.Hop{Kind: graph.Taken, Function: o.in.id}, label{function: o.in.function, in: o.in}
 	case o.function != nil:
 		return graph.Hop{Kind: graph.Taken, Function: o.function.id}, label{function: o.function}
+	case o.kind == graph.Initial:
+		return graph.Hop{Kind: o.kind, Function: graph.NoFunction, Name: "a thread-local variable"}, label{}
 	case o.data != 0:
 		a := r.areaAt(o.data)
 		return graph.Hop{Kind: graph.Initial, Function: graph.NoFunction, Name: r.nameInArea(a, o.data, true)}, label{area: a}

@@ -22,6 +22,7 @@
 //	typedvalues, typedmemory, typedcalls
 //	                   its constraints for values, for loads and stores, and for calls
 //	typing, casts      the types of a function's pointers, and what does not keep to them
+//	untyped            what code and data with no types store
 //	prototypes         which functions a pointer may hold, of those that were not followed to it
 //	private            the variables that are accessed only by name
 //	vtables, classes   virtual calls, of an object with a type and with none

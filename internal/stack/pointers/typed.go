@@ -35,7 +35,7 @@ type typedSolver struct {
 
 	cells   map[*members.Member]*node
 	globals map[*area]*node
-	// loose may be in any member. foreign were stored by code that has no types, so they may be in those of the structs that it is given.
+	// loose may be in any member. foreign were stored by a library that has no types, so they may be in those of the structs that it is given.
 	loose, foreign *node
 	// numbers were stored as integers that are in no struct, and may be in any such.
 	numbers *node
@@ -94,6 +94,7 @@ func (s *solver) followTypes() *typedSolver {
 	t.addBodies()
 	t.findVTables()
 	t.addData()
+	t.addThreadLocals()
 	for _, b := range t.bodies {
 		if b != nil {
 			b.addEffects()

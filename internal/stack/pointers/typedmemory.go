@@ -53,13 +53,18 @@ func (t *typedSolver) addData() {
 		case a.isGap:
 			t.filterInto(value, t.loose, plainFunctions)
 		case t.isDeclared(a):
-			if words, _ := everywhere.wordsAt(address); isFunction {
+			words, _ := everywhere.wordsAt(address)
+			if isFunction {
 				t.noteCast(id, words)
 			}
-			everywhere.store(address, value, t.newNode())
+			stray := t.newNode()
+			if len(words) == 0 {
+				stray = t.strayFrom(a.name)
+			}
+			everywhere.store(address, value, stray)
 		default:
 			t.link(value, t.global(a))
-			t.filterInto(value, t.foreign, plainFunctions)
+			t.filterInto(value, t.strayFrom(a.name), plainFunctions)
 		}
 	}
 }
@@ -112,7 +117,7 @@ func (b *body) strayOf(s *lift.Store, words []members.Word, isWhole bool) *node 
 	case b.hasTypes():
 		return b.loose
 	}
-	return b.foreign
+	return b.strayFrom(b.Names[0])
 }
 
 // isInFirstFrame knows the code that puts a task's entry on its new stack, in the frame that a Cortex-M takes from

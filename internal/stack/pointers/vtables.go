@@ -90,10 +90,26 @@ func (t *typedSolver) addPoints(a *area) {
 		t.vtables.points = append(t.vtables.points, addressPoint{area: a, address: at, end: a.End, classes: t.index.Named(name), offset: offset})
 	}
 	own := t.vtables.points[first:]
+	if isLocalClass(name) && !slices.ContainsFunc(own, t.hasMethodOfClass) {
+		for i := range own {
+			own[i].classes = nil
+		}
+	}
 	hasVirtualBases := slices.ContainsFunc(own, func(p addressPoint) bool { return p.offset == 0 && p.address > a.Start+2*word })
 	for i := range own {
 		own[i].hasVirtualBases = hasVirtualBases
 	}
+}
+
+// isLocalClass reports whether each unit may have a class of its own by some name.
+func isLocalClass(name string) bool { return strings.ContainsAny(name, "({$") }
+
+// hasMethodOfClass reports whether debug information describes the class of a vtable itself, and not only another of its name.
+func (t *typedSolver) hasMethodOfClass(point addressPoint) bool {
+	return slices.ContainsFunc(t.appendSlots(nil, &point, lift.Term{Stride: 1}), func(id graph.ID) bool {
+		f := &t.flow.functions[id]
+		return len(f.Names) == 1 && slices.ContainsFunc(t.parameterTypes(f, t.registers[0]), func(class ctype.ID) bool { return slices.Contains(point.classes, class) })
+	})
 }
 
 // offsetOfPoint returns where objects have their pointer to a place in a vtable, if the words before it allow for one.
@@ -242,7 +258,11 @@ func (t *typedSolver) mayServe(point *addressPoint, declared base) bool {
 	// Debug information spells the class in another way, so the classes of its functions must tell.
 	hasStranger := false
 	for _, id := range t.appendSlots(nil, point, lift.Term{Stride: 1}) {
-		for _, class := range t.parameterTypes(&t.flow.functions[id], t.registers[0]) {
+		f := &t.flow.functions[id]
+		if len(t.parameterTypes(f, t.registers[0])) == 0 && !runtimeName.MatchString(f.Names[0]) {
+			return true // it may be of a class with any bases
+		}
+		for _, class := range t.parameterTypes(f, t.registers[0]) {
 			if t.index.Relate(class, declared.class).MayDerive() {
 				return true
 			}

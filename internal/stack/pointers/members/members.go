@@ -279,7 +279,7 @@ func (x *Index) kindOf(t *ctype.Type) Kind {
 // member is the same for structs of one name, which units may know in more or less detail.
 func (x *Index) member(owner ctype.ID, m *ctype.Member) *Member {
 	t := x.Type(owner)
-	key := t.Name
+	key := commonSpelling(t.Name)
 	if key == "" {
 		for _, other := range t.Members {
 			key += " " + other.Name
@@ -355,7 +355,7 @@ func (x *Index) AppendStructs(structs []ctype.ID, p Place) []ctype.ID {
 func (x *Index) isSame(a, b ctype.ID) bool {
 	a, first := x.Bare(a)
 	b, second := x.Bare(b)
-	return a == b || (first != nil && second != nil && first.Name != "" && first.Name == second.Name)
+	return a == b || (first != nil && second != nil && first.Name != "" && (first.Name == second.Name || mayBeOneClass(first.Name, second.Name)))
 }
 
 // Fits reports whether a function could be called through a pointer without a cast, or with one that only changes what void stands for.
@@ -415,6 +415,8 @@ func (x *Index) relate(r *Relation, class ctype.ID, base string, offset int64, d
 		return
 	case t.Kind == ctype.Forward:
 		r.IsUnclear = true
+	case mayBeOneClass(t.Name, base):
+		r.Offsets = append(r.Offsets, offset)
 	}
 	for _, m := range t.Members {
 		if m.Name == "" {

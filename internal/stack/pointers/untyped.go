@@ -1,0 +1,46 @@
+package pointers
+
+import (
+	"debug/elf"
+	"regexp"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+)
+
+// What code or data with no types stores may be in any member that it fits, as with a vendor's driver:
+//
+//	struct dev radio = {1, radio_poll};      built without -g, and called as  d->poll()  by code that has types
+//
+// The C library and a kernel's port have no types either, but they fill only their own structs. Their functions
+// would fit every member, so they count only for the structs that such code is seen to be given.
+
+// runtimeName matches the names that C libraries and the ports of kernels keep for themselves. Newlib's std fills a FILE.
+var runtimeName = regexp.MustCompile(`^(__[a-z]|_(IO|Unwind|dl|nl|tx)_|(_[a-z_]+_r|std|global_stdio_init|pxPortInitialiseStack)($|\.))`)
+
+// strayFrom returns where the functions go that code or data of some name stores with no type.
+func (t *typedSolver) strayFrom(name string) *node {
+	if runtimeName.MatchString(name) {
+		return t.foreign
+	}
+	return t.loose
+}
+
+// addThreadLocals makes loose the functions that thread-local variables start with. Those have no address to find a type by.
+func (t *typedSolver) addThreadLocals() {
+	file, word := t.Program.File, uint64(t.word)
+	for i := range file.Sections {
+		if s := &file.Sections[i]; s.Flags&elf.SHF_TLS == 0 || s.Type == elf.SHT_NOBITS {
+			continue
+		}
+		image := t.Image.SectionAt(file.Base(i))
+		if image == nil {
+			continue
+		}
+		for at := image.Start; at+word <= image.End; at++ {
+			n, isAddress, isKnown := t.wordAt(image, at)
+			if id, isFunction := t.FunctionAt(n); isKnown && isAddress && isFunction && t.flow.functions[id].IsTaken {
+				t.take(id, origin{kind: graph.Initial, node: t.loose})
+			}
+		}
+	}
+}

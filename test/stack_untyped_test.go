@@ -1,0 +1,55 @@
+package test
+
+import "testing"
+
+// In these programs a pointer comes from outside, so that only types limit a call, and one unit describes its types poorly.
+
+const untypedHeader = `#define DEEP { volatile char room[5000]; room[0] = 0; room[room[0]] = 1; }
+	struct driver { long unit; void (*poll)(void); };
+`
+
+func TestMembersHoldWhatIsStoredWithNoType(t *testing.T) {
+	const caller = untypedHeader + `static void idle(void) {}
+		struct driver null = {0, idle};
+		int root(struct driver *d) { d->poll(); return 1; }`
+	for name, c := range map[string]struct{ flags, source string }{
+		"first value":  {"-g0", "struct driver radio = {1, deep};"},
+		"line tables":  {"-g1", "struct driver radio = {1, deep};"},
+		"store":        {"-g0", "void attach(struct driver *d) { d->poll = deep; }"},
+		"thread-local": {"-g", "__thread struct driver radio = {1, deep};"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("a.c", caller)
+			s.Write("b.c", untypedHeader+"static void deep(void) DEEP\n"+c.source)
+			s.Do("gcc -O1 -fPIC -c b.c " + c.flags)
+			s.Do("gcc -O1 -g -fPIC -shared -nostdlib -o prog a.c b.o")
+			wantContains(t, s.innards("stack -v -e root prog"), "(type)", "deep: ")
+		})
+	}
+}
+
+func TestNamesOfClassesHideNoOverride(t *testing.T) {
+	const header = untypedHeader + `enum Mode { Slow, Fast };
+		template <class T, unsigned N, Mode M> struct Ring { virtual void drain() {} };
+		using Base = Ring<unsigned long, 3, Fast>;
+	`
+	const caller = header + `namespace { struct Own : Base { void drain() override {} }; }
+		Base *first() { return new Own; }
+		extern "C" int root(Base *b) { b->drain(); return 1; }`
+	for name, c := range map[string]struct{ compiler, source string }{
+		"namesake": {"g++", `namespace { struct Tag { virtual void tag() {} }; struct Own : Tag, virtual Base { void drain() override DEEP }; }
+			Base *second() { return new Own; }`},
+		"spelling": {"clang -g", "struct Other : Base { void drain() override DEEP }; Base *second() { return new Other; }"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("a.cc", caller)
+			s.Write("b.cc", header+c.source)
+			s.Do(c.compiler + " -O1 -fPIC -c b.cc")
+			s.Do("g++ -O1 -g -fno-devirtualize -fPIC -shared -nostdlib -Wl,-Bsymbolic -o prog a.cc b.o")
+			wantContains(t, s.innards("stack -v -e root prog"), "(vtable)")
+			s.wantFigure(s.configured("", "-e root prog"), "assumed", 4800, 5300)
+		})
+	}
+}
