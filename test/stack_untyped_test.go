@@ -53,3 +53,17 @@ func TestNamesOfClassesHideNoOverride(t *testing.T) {
 		})
 	}
 }
+
+func TestProgramWithNoTypesSetsTheWriterOfAStream(t *testing.T) {
+	const cc = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nano.specs --specs=nosys.specs "
+	withEach(t, []string{cc + "-O0", cc + "-O2"}, func(s shell, cc string) {
+		s.Write("a.c", "#include <stdio.h>\n"+untypedHeader+`
+			int quiet(struct _reent *r, void *cookie, const char *text, int size) { return size; }
+			int serial(struct _reent *r, void *cookie, const char *text, int size) { DEEP return size; }
+			__typeof__(quiet) *writers[] = {quiet, serial};
+			volatile int chosen;
+			int main(void) { stdout->_write = writers[chosen]; return puts("up"); }`)
+		s.Do(cc + " -Wl,--no-warnings -o prog a.c")
+		s.wantFigure(s.configured("", "-e main prog"), "assumed", 5000, 5600)
+	})
+}

@@ -102,6 +102,7 @@ func (b *body) addStore(s *lift.Store) {
 			b.noteCast(id, words)
 		}
 		b.store(s.Address, value, b.strayOf(s, words, isWhole))
+		b.storeHooks(value, words)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/members"
 )
 
 // What code or data with no types stores may be in any member that it fits, as with a vendor's driver:
@@ -23,6 +24,26 @@ func (t *typedSolver) strayFrom(name string) *node {
 		return t.foreign
 	}
 	return t.loose
+}
+
+// storeHooks is for a program with no types that sets a member of a library's struct, such as stdout->_write.
+// What it may store there counts as followed, so that no fact about the library takes it out.
+func (b *body) storeHooks(value *node, words []members.Word) {
+	if b.hasTypes() {
+		return
+	}
+	for _, w := range words {
+		if !isMember(w) || w.Prototype == nil || b.strayFrom(b.Names[0]) != b.loose {
+			continue
+		}
+		cell, stored := b.cell(w.Member), b.readAs(value, w.Prototype)
+		b.noteEdge(stored, cell)
+		b.eachFunction(stored, func(id graph.ID, e element) {
+			if !b.flow.functions[id].hasTypes() {
+				b.put(cell, e.plain())
+			}
+		})
+	}
 }
 
 // addThreadLocals makes loose the functions that thread-local variables start with. Those have no address to find a type by.
