@@ -49,7 +49,11 @@ type base struct {
 func (v *vtables) holds(a *area) bool { return v.areas[a] }
 
 func isVTable(a *area) bool {
-	return a != nil && a.section != nil && (strings.HasPrefix(a.name, "_ZTV") || strings.HasPrefix(a.name, "_ZTC"))
+	return a != nil && a.section != nil && isVTableName(a.name)
+}
+
+func isVTableName(name string) bool {
+	return strings.HasPrefix(name, "_ZTV") || strings.HasPrefix(name, "_ZTC")
 }
 
 func (t *typedSolver) findVTables() {
@@ -61,7 +65,9 @@ func (t *typedSolver) findVTables() {
 		}
 		t.vtables.areas[a] = true
 		if a.isReferenced || (a.object != nil && a.object.isLost) {
-			t.addPoints(a)
+			for _, name := range t.namesOfVTable(a) {
+				t.addPoints(a, name)
+			}
 		}
 	}
 	if slices.ContainsFunc(t.Functions, func(f Function) bool { return strings.HasPrefix(f.Names[0], "_ZN") }) {
@@ -69,10 +75,21 @@ func (t *typedSolver) findVTables() {
 	}
 }
 
+// namesOfVTable returns several symbols where the linker has folded the equal tables of several classes into one.
+func (t *typedSolver) namesOfVTable(a *area) []string {
+	names := []string{a.name}
+	for _, s := range t.Symbols.Objects().At(a.Start) {
+		if isVTableName(s.Name) && !slices.Contains(names, s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
 // addPoints finds each address point by the two words before it: the distance to the top of the object, and its type information.
 // With no type information, the offsets of virtual bases may look the same. Then each place counts that something refers to.
-func (t *typedSolver) addPoints(a *area) {
-	name, _, _ := strings.Cut(symname.Demangle(a.name), "-in-")
+func (t *typedSolver) addPoints(a *area, symbol string) {
+	name, _, _ := strings.Cut(symname.Demangle(symbol), "-in-")
 	_, name, _ = strings.Cut(name, "vtable for ")
 	word, first := uint64(t.word), len(t.vtables.points)
 	for at := a.Start + 2*word; at < a.End; at += word {
