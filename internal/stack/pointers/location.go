@@ -364,7 +364,7 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	const farthest = 64 // elements
 	stride, own := uint64(t.Stride), s.areaAt(n)
 	start := n - uint64(t.Folded)
-	if a := s.areaAt(start); a != nil && a != own && (a.Start == start || a.isGap) && s.isArray(a, stride) {
+	if a := s.areaAt(start); a != nil && a != own && (a.Start == start || a.isGap) && s.isArray(a, max(stride, uint64(s.word))) {
 		visit(a)
 	}
 	isOnlySum := (s.Program.Processor.HasWideDisplacements && !s.Image.IsMovable) || s.areaAt(start) != own
@@ -376,7 +376,7 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	isLikely := isInArray && n-own.Start < stride
 	for i := s.search(n - min(n, farthest*stride)); i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
 		a := &s.areas[i]
-		if isInArray && a.section != own.section {
+		if isInArray && a.section != own.section && (isLikely || !a.isWritable || !own.isWritable) {
 			continue
 		}
 		if a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) <= 2)) {

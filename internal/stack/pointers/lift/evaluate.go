@@ -64,7 +64,7 @@ func (e *evaluator) termsOf(v value) []Term {
 		if terms[i].Flags&scaled == 0 {
 			terms[i].Offset = e.wrap(terms[i].Offset + v.offset)
 		}
-		if t := &terms[i]; t.From == Constant && t.Flags&Indexed != 0 && t.Stride >= uint32(e.word) && e.mayBeAddress(*t) {
+		if t := &terms[i]; t.From == Constant && t.Flags&Indexed != 0 && (t.Stride >= uint32(e.word) || v.offset <= -e.word) && e.mayBeAddress(*t) {
 			t.Folded += int16(max(min(v.offset, 1<<12), -1<<12))
 		}
 	}

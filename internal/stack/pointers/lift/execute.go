@@ -137,6 +137,8 @@ func (l *Lifter) add(a, b value, scale int64) value {
 	switch {
 	case (isTag(a) && l.isBaseValue(b)) || (isTag(b) && l.isBaseValue(a)):
 		return l.mix(a, b, 0)
+	case a == (value{}) && l.undoesShift(b, scale):
+		return l.and(l.nodes[b.id].a, value{number, -scale})
 	case a.id == b.id && scale == -1:
 		return value{number, offset}
 	case a.isConstant() && b.isConstant():
@@ -153,6 +155,12 @@ func (l *Lifter) add(a, b value, scale int64) value {
 	l.expose(a)
 	l.expose(b)
 	return l.define(node{kind: sum, a: used(a), b: used(b), n: scale})
+}
+
+// undoesShift reports whether scaling a value ends x>>n<<n, by which GCC aligns a variable more strictly than the stack.
+func (l *Lifter) undoesShift(v value, scale int64) bool {
+	const largestAlignment = 1 << 16
+	return v.id >= firstName && v.offset == 0 && scale > 2*l.word && scale <= largestAlignment && scale == 1<<l.nodes[v.id].shift
 }
 
 func (l *Lifter) isBaseValue(v value) bool {
@@ -182,7 +190,11 @@ func (l *Lifter) compute(op *insn.Op) value {
 		}
 		return l.mix(old, value{}, 0)
 	case insn.ShiftRight:
-		return l.mix(a, value{}, 0)
+		v := l.mix(a, value{}, 0)
+		if v.id >= firstName && (op.Size == 0 || int64(op.Size) >= l.word) {
+			l.nodes[v.id].shift = uint8(op.Imm)
+		}
+		return v
 	case insn.Mix:
 		return l.mix(l.mix(a, immediate(op), 0), l.read(op.B), 0)
 	case insn.Fetch:

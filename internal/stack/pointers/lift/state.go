@@ -112,6 +112,7 @@ const (
 type node struct {
 	kind     nodeKind
 	size     uint8
+	shift    uint8 // of a mix that is a whole word shifted right
 	isSigned bool
 	n        int64
 	a, b     value
