@@ -90,7 +90,7 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Convention, NonTrivial, FromCXX, Vector, Align, Source, Virtuals or Wide.
+// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Vector, Align, Source, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -104,6 +104,8 @@ type Type struct {
 	// NonTrivial marks a Struct or Union that C++ may pass by address, as it then does whatever
 	// holds one. Such a class has its own destructor, or copy or move constructor, or has only deleted ones.
 	NonTrivial bool
+	// InDoubt marks a Struct or Union whose methods, as DWARF gives them, do not tell whether it is NonTrivial.
+	InDoubt bool
 	// FromCXX marks a Forward from C++, whose compilers often leave out the definition of a class that they use.
 	FromCXX bool
 	// Vector marks an Array that is a vector, which other registers pass.

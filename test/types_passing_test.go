@@ -47,6 +47,45 @@ func TestClassesArePassedAsTheCompilerDoes(t *testing.T) {
 	})
 }
 
+// The machine code passes only the first of each pair by value, which gcc's DWARF does not show.
+func TestPassingThatDWARFCannotTellIsNotGuessed(t *testing.T) {
+	const template = "template<class T> struct In { %s }; In<int> in;"
+	cases := map[string][2]string{
+		"-std=c++17":               {"S(const S &, int);", "S(const S &, int = 0);"},
+		"-gdwarf-4 -gstrict-dwarf": {"~S() = default;", "~S() {}"},
+		"-gdwarf-3 -gstrict-dwarf": {"S &operator=(const S &);", "S &operator=(S &&);"},
+		"-std=c++20":               {fmt.Sprintf(template, "~In() requires (sizeof(T) > 8) {} ~In() = default;"), fmt.Sprintf(template, "~In() {}")},
+	}
+	withEach(t, []string{"gcc"}, func(s shell, cc string) {
+		s.Write("caller.c", "#include <stdio.h>\nint mark = 1, f(int *); int main(void) { putchar('0' + (f(&mark) == mark)); }")
+		s.Do("gcc -c caller.c")
+		for flags, bodies := range cases {
+			for i, name := range []string{"old", "new"} {
+				s.Write(name+".cc", "struct S { int x; "+bodies[i]+" }; extern \"C\" int f(S s) { return s.x; }")
+				s.Do(cc + " -g -O1 -c " + flags + " " + name + ".cc")
+				s.Do("gcc -o caller caller.o " + name + ".o")
+				wantContains(s.t, s.Do("./caller"), fmt.Sprint(i))
+			}
+			got := s.try("ctf diff --json old.o new.o").Stdout
+			wantContains(s.t, got, `"equal":false`)
+			wantContains(s.t, got, "does not tell whether the class is passed")
+			if strings.Contains(got, "passing-changed") || strings.Contains(s.innards("types --header new.o"), " f(") {
+				s.t.Errorf("the passing of %q was guessed:\n%s", bodies, got)
+			}
+		}
+	})
+}
+
+func TestLTOObjectsAreNotSaidToLackDebugFlags(t *testing.T) {
+	withEach(t, []string{"gcc"}, func(s shell, cc string) {
+		s.Write("a.c", "int f(int x) { return x; }")
+		s.Do(cc + " -g -flto -c a.c")
+		for _, command := range []string{"embed", "types", "ctf convert"} {
+			wantContains(s.t, s.try(command+" a.o").Stderr, "an LTO object")
+		}
+	})
+}
+
 func TestVectorsAreNotArrays(t *testing.T) {
 	withEach(t, []string{"gcc", "clang"}, func(s shell, cc string) {
 		s.libraries(cc+" -O1", "struct quad {\n#if NEW\nfloat v __attribute__((vector_size(16)));\n#else\nfloat v[4];\n#endif\n};"+

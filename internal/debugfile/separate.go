@@ -20,6 +20,8 @@ func findSeparate(f *elffile.File, p *places) (*elffile.File, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case id == nil && link == nil && IsLTO(f):
+		return nil, f.Errorf("an LTO object has %w that can be used (convert the linked file, or link with -z ctf)", dwarf.ErrNoDebugInfo)
 	case id == nil && link == nil && dwarf.HasSplitUnits(f):
 		return nil, f.Errorf("%w but split DWARF (name the program or object file that it belongs to)", dwarf.ErrNoDebugInfo)
 	case id == nil && link == nil && f.Section(".stab") != nil:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/bitcode"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
@@ -12,7 +13,6 @@ import (
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/dump"
-	"github.com/innards-dev/innards/internal/types/merge"
 )
 
 // holdings counts the members of an archive that have each thing.
@@ -113,7 +113,7 @@ func (r *Report) countMember(h *holdings, name string, data []byte) error {
 		r.Machine, r.about = machineName(f.Machine), []string{f.String()}
 	}
 	h.objects++
-	if merge.IsLTO(f) {
+	if debugfile.IsLTO(f) {
 		h.lto++
 	}
 	if dwarf.Present(f) {

@@ -10,7 +10,6 @@ import (
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/program"
-	"github.com/innards-dev/innards/internal/types/merge"
 )
 
 // survey is what has been learnt of an ELF file. Each look adds its items to the
@@ -140,7 +139,7 @@ func (s *survey) unlessDebugFile(remedy string) string {
 
 // compileWith words a remedy. In an object for LTO, a flag alone would show only after the link.
 func (s *survey) compileWith(flags string) string {
-	if merge.IsLTO(s.file) {
+	if debugfile.IsLTO(s.file) {
 		flags += " -fno-lto"
 	}
 	return "compile with " + flags

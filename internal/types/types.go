@@ -73,8 +73,6 @@ func (o *Options) convert(f *elffile.File, w *emit.Writer) (*typeinfo.Info, erro
 	case o.Missing.Excuses(w.Symbols):
 	case o.Missing.AllowNone:
 		o.Log.Warn(err)
-	case merge.IsLTO(f):
-		return nil, f.Errorf("an LTO object has %w that can be used (convert the linked file, or link with -z ctf)", dwarf.ErrNoDebugInfo)
 	default:
 		return nil, err
 	}

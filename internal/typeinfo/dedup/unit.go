@@ -58,6 +58,7 @@ type Trait struct {
 	Node       Ref
 	Align      uint32
 	NonTrivial bool
+	InDoubt    bool
 	FromCXX    bool
 }
 
@@ -116,8 +117,8 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	u.addExtras(names, t, ref)
 	n.Len, n.Extras = uint32(len(u.Fields))-n.First, uint32(len(u.Fields)-own)
 	added := u.Add(n)
-	if t.Align > 0 || t.NonTrivial || t.FromCXX {
-		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial, t.FromCXX})
+	if t.Align > 0 || t.NonTrivial || t.InDoubt || t.FromCXX {
+		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial, t.InDoubt, t.FromCXX})
 	}
 	return added
 }

@@ -103,6 +103,7 @@ type builder struct {
 	keyed       bool // its strings are those that nameCache knows
 	byClang     bool
 	byGCC       bool
+	dialect     dialect
 	hasQuad     bool // its long double is IEEE's binary128, where the ABI has x87's
 	entangled   bool
 	anyReversed bool
@@ -290,6 +291,7 @@ func (b *builder) readUnit() error {
 	producer := c.String(fieldProducer)
 	b.byClang, b.byGCC = strings.Contains(producer, "clang"), strings.HasPrefix(producer, "GNU ")
 	b.hasQuad = strings.LastIndex(producer, " -mlong-double-128") > strings.LastIndex(producer, " -mlong-double-80") && arch.Of(b.file).C.HasX87
+	b.dialect = dialectOf(producer, s.unit.Version)
 	b.anyByClang = b.anyByClang || b.byClang
 	nodes := len(b.types.Nodes)
 	b.readEntries()

@@ -19,14 +19,55 @@ import (
 //	struct c { c(const c &) = delete; c(c &&) = default; };  by value
 //	struct d { d &operator=(d &&); };                        by address, since that deletes the copy constructor
 //
-// DWARF has no default arguments, so e(const e &, int) counts as a copy constructor.
+// Some classes are left in doubt, since DWARF has no default arguments or constraints, and has "= default" and
+// "= delete" before version 5 only as an extension:
+//
+//	struct e { e(const e &, int); };                         a copy constructor only if the int has a default
+//	struct f { ~f() requires big<T> {} ~f() = default; };    both are listed, and one is chosen
+//	struct g { ~g() = default; };                            the same as a, in strict DWARF 4
 
-// copier is a constructor or an assignment whose parameters are still to be read, as those of a declaration.
+// dialect is what a unit's account of methods may leave out.
+type dialect struct {
+	lacksMarks     bool // "= default" and "= delete"
+	lacksRvalues   bool // && is given as &
+	hasConstraints bool
+}
+
+// dialectOf takes a unit for strict if it records no switches.
+func dialectOf(producer string, version uint8) dialect {
+	isStrict := !strings.Contains(producer, " -") ||
+		strings.LastIndex(producer, " -gstrict-dwarf") > strings.LastIndex(producer, " -gno-strict-dwarf")
+	return dialect{
+		lacksMarks: isStrict && version < 5, lacksRvalues: isStrict && version < 4,
+		hasConstraints: strings.HasPrefix(producer, "GNU C++2") || strings.Contains(producer, " -fconcepts"),
+	}
+}
+
+type methodKind uint8
+
+const (
+	constructor methodKind = iota
+	assignment
+	destructor
+)
+
+// methodBodies is a set of the ways in which methods are, or may be, defined.
+type methodBodies uint8
+
+const (
+	provided methodBodies = 1 << iota
+	defaulted
+	deleted
+	absent // it may be no special method at all
+)
+
+// copier is a constructor, an assignment or a destructor whose parameters are still to be read, as those of a declaration.
 type copier struct {
-	owner                  dedup.Ref
-	decl                   uint32
-	isAssignment           bool
-	isDefaulted, isDeleted bool
+	owner dedup.Ref
+	decl  uint32
+	kind  methodKind
+	body  methodBodies
+	dialect
 }
 
 // reference is a pointer that the source has as a reference.
@@ -47,42 +88,99 @@ func (b *builder) noteSpecialMethod(owner dedup.Ref, decl uint32) {
 	if b.byClang || c.Flag(fieldArtificial) {
 		return
 	}
-	defaulted, _ := c.Const(fieldDefaulted)
-	name := c.String(fieldName)
-	method := copier{owner, decl, name == "operator=", defaulted == defaultedInClass, c.Flag(fieldDeleted)}
-	class, _, _ := strings.Cut(b.set.Text(b.settled(b.types.Nodes[owner].Name)), "<")
-	if name == class || method.isAssignment {
-		b.copiers = append(b.copiers, method)
-	} else if strings.HasPrefix(name, "~") && !method.isDefaulted && !method.isDeleted {
-		b.noteNonTrivial(owner)
+	method := copier{owner: owner, decl: decl, body: provided, dialect: b.dialect}
+	if where, _ := c.Const(fieldDefaulted); c.Flag(fieldDeleted) {
+		method.body = deleted
+	} else if where == defaultedInClass {
+		method.body = defaulted
 	}
+	class, _, isTemplate := strings.Cut(b.set.Text(b.settled(b.types.Nodes[owner].Name)), "<")
+	method.hasConstraints = method.hasConstraints && isTemplate
+	switch name := c.String(fieldName); {
+	case name == class:
+		method.kind = constructor
+	case name == "operator=":
+		method.kind = assignment
+	case strings.HasPrefix(name, "~"):
+		method.kind = destructor
+	default:
+		return
+	}
+	b.copiers = append(b.copiers, method)
 }
 
 // judgeCopiers needs the types to be linked and named.
 func (b *builder) judgeCopiers() {
 	slices.SortStableFunc(b.copiers, func(x, y copier) int { return cmp.Compare(x.owner, y.owner) })
-	var provided, deleted, defaulted bool
+	hasMarks := slices.ContainsFunc(b.copiers, func(c copier) bool { return c.lacksMarks && c.body != provided })
+	first := 0
 	for i, c := range b.copiers {
-		source, takesOwn := b.sourceOfCopy(c)
-		switch {
-		case !takesOwn:
-		case c.isAssignment:
-			deleted = deleted || source.isRvalue
-		case c.isDeleted:
-			deleted = true
-		case c.isDefaulted:
-			defaulted = true
-		default:
-			provided = true
-		}
 		if i+1 < len(b.copiers) && b.copiers[i+1].owner == c.owner {
 			continue
 		}
-		if provided || (deleted && !defaulted) {
-			b.noteNonTrivial(c.owner)
+		if must, may := goesByAddress(b.specialsOf(b.copiers[first:i+1], hasMarks)); may {
+			b.types.Traits = append(b.types.Traits, dedup.Trait{Node: c.owner, NonTrivial: must, InDoubt: !must})
 		}
-		provided, deleted, defaulted = false, false, false
+		first = i + 1
 	}
+}
+
+// special is a method that bears on passing. Those of one signature differ in their constraints, and count as one.
+type special struct {
+	signature
+	bodies methodBodies
+}
+
+type signature struct {
+	kind     methodKind
+	source   dedup.Ref // what its first parameter refers to
+	isRvalue bool
+	hasMore  bool // parameters
+}
+
+// specialsOf takes the methods of one class.
+func (b *builder) specialsOf(methods []copier, hasMarks bool) (specials []special) {
+	hasDefaulted := slices.ContainsFunc(methods, func(c copier) bool { return c.kind == constructor && c.body == defaulted })
+	for _, c := range methods {
+		s := special{signature{kind: c.kind}, c.body}
+		if c.lacksMarks && !hasMarks {
+			s.bodies = provided | defaulted | deleted
+		}
+		if c.kind != destructor {
+			source, takesOwn := b.sourceOfCopy(c)
+			if !takesOwn || (c.kind == assignment && !source.isRvalue && !c.lacksRvalues) {
+				continue
+			}
+			first := b.decls[b.decls[c.decl].next].next
+			s.source, s.isRvalue, s.hasMore = b.types.Nodes[source.node].Ref, source.isRvalue, b.decls[first].next != 0
+			if s.hasMore || (c.kind == assignment && !source.isRvalue) || (c.hasConstraints && hasDefaulted && c.body == provided) {
+				s.bodies |= absent
+			}
+		}
+		if i := slices.IndexFunc(specials, func(other special) bool { return other.signature == s.signature }); i >= 0 {
+			specials[i].bodies |= s.bodies
+		} else {
+			specials = append(specials, s)
+		}
+	}
+	return specials
+}
+
+// goesByAddress tells whether a class does so however its methods are defined, and whether it does for some choice.
+func goesByAddress(specials []special) (must, may bool) {
+	var mustLose, mayLose, mustKeep, mayKeep bool // the implicit copy constructor, and a trivial one
+	for _, s := range specials {
+		if s.kind != assignment {
+			must, may = must || s.bodies == provided, may || s.bodies&provided != 0
+		}
+		if s.kind != destructor {
+			mustLose, mayLose = mustLose || s.bodies&absent == 0, true
+		}
+		if s.kind == constructor {
+			mustKeep, mayKeep = mustKeep || s.bodies == defaulted, mayKeep || s.bodies&defaulted != 0
+		}
+	}
+	return must || (mustLose && !mayKeep), may || (mayLose && !mustKeep)
 }
 
 // sourceOfCopy returns a method's first parameter, if that is a reference to its own class.

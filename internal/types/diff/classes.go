@@ -20,13 +20,18 @@ func (c *comparer) comparePassing(function pair) {
 	others := append([]ctype.ID{b.Ref}, b.Params...)
 	for i, id := range append([]ctype.ID{a.Ref}, a.Params...) {
 		before, after := c.sides[0].passingOf(id), c.sides[1].passingOf(others[i])
-		if before != after && before != "" && after != "" {
+		if before == inDoubt || after == inDoubt {
+			_, name, _ := strings.Cut(c.sides[0].subjectOf(id), " ")
+			c.skip(name, passingInDoubt)
+		} else if before != after && before != "" && after != "" {
 			c.report(c.sides[0].subjectOf(id), "passing-changed", "", before, after, "is now passed by %s, not by %s", after, before)
 		}
 	}
 }
 
-// passingOf returns "value" or "address" for a struct or union, or "" if that is not known.
+const inDoubt = "either"
+
+// passingOf returns "value", "address" or inDoubt for a struct or union, or "" if a part of it is only declared.
 func (s *side) passingOf(id ctype.ID) string {
 	t := s.Types.Type(s.Types.Resolve(id))
 	if !cdecl.IsAggregate(t) {
@@ -34,11 +39,14 @@ func (s *side) passingOf(id ctype.ID) string {
 	}
 	if s.byAddress == nil {
 		s.byAddress = cdecl.Holders(s.Types, cdecl.IsPassedByAddress)
+		s.inDoubt = cdecl.Holders(s.Types, func(t *ctype.Type) bool { return t.InDoubt })
 		s.withForward = cdecl.Holders(s.Types, func(t *ctype.Type) bool { return t.Kind == ctype.Forward })
 	}
 	switch {
 	case s.byAddress[t]:
 		return "address"
+	case s.inDoubt[t]:
+		return inDoubt
 	case s.withForward[t]:
 		return ""
 	}
@@ -59,6 +67,7 @@ func (s *side) subjectOf(id ctype.ID) (subject string) {
 const (
 	onlyDeclared   = "the class is only declared (define it with -fstandalone-debug or -femit-class-debug-always)"
 	passingUnknown = "CTF does not say how a C++ class is passed"
+	passingInDoubt = "the DWARF does not tell whether the class is passed by value or by address"
 	slotsUnknown   = "CTF does not hold virtual methods"
 )
 

@@ -137,7 +137,7 @@ type side struct {
 	// ways from a symbol to a type that the other side lacks.
 	loose []*ctype.Type
 
-	byAddress, withForward map[*ctype.Type]bool // made when first needed; see passingOf
+	byAddress, inDoubt, withForward map[*ctype.Type]bool // made when first needed; see passingOf
 }
 
 // name is that of a typedef, struct, union or enum.

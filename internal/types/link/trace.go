@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/bitcode"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -86,7 +87,7 @@ func (t *trace) addClaimedByLTO(c *commandLine) {
 			continue
 		}
 		if f, err := elffile.Open(arg); err == nil {
-			if merge.IsLTO(f) {
+			if debugfile.IsLTO(f) {
 				t.input(arg)
 			}
 			f.Close()

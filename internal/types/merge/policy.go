@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/ctfelf"
-	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
 // Policy says what becomes of files that have no types.
@@ -32,10 +31,3 @@ func (p *Policy) Excuses(symbols *ctfelf.Symbols) bool {
 func hasCSource(symbols *ctfelf.Symbols) bool { return slices.ContainsFunc(symbols.Files, isCSource) }
 
 func isCSource(file string) bool { return strings.HasSuffix(file, ".c") }
-
-// IsLTO reports whether an object holds a compiler's own form of the code, to be compiled at the link.
-func IsLTO(f *elffile.File) bool {
-	return slices.ContainsFunc(f.Sections, func(s elffile.Section) bool {
-		return strings.HasPrefix(s.Name, ".gnu.lto_") || s.Name == ".llvm.lto"
-	})
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/innards-dev/innards/ctf"
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/bitcode"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -93,7 +94,7 @@ func (r *reader) readObject(index int, f *elffile.File, system bool) error {
 	if err != nil {
 		return err
 	}
-	in.lto, in.typed = IsLTO(f), info.Types != nil
+	in.lto, in.typed = debugfile.IsLTO(f), info.Types != nil
 	if in.typed {
 		r.add(index, info.Types)
 		in.dwarfSize = dwarfSize(f)

@@ -31,7 +31,7 @@ func passedOtherwise(file string, info *typeinfo.Info, o typeinfo.Options) map[*
 	return found
 }
 
-func hasOwnPassing(t *ctype.Type) bool { return t.Vector || cdecl.IsPassedByAddress(t) }
+func hasOwnPassing(t *ctype.Type) bool { return t.Vector || t.InDoubt || cdecl.IsPassedByAddress(t) }
 
 // typeName is a tag, or the typedef of an anonymous struct or union.
 type typeName struct {
