@@ -178,6 +178,14 @@ func (b *body) mayBeInTemporary(s *lift.Store) bool {
 // isInExposedArray reports whether the address of a slot is taken, or that of one in the same run of pointers.
 func (b *body) isInExposedArray(offset int64) bool {
 	const longest = 64 // words
+	// A variable of one word is no element, whatever lies beside it.
+	isElement := func(v view) bool {
+		size := b.index.SizeOf(v.of)
+		return (size != b.word || !v.isDeclared) && offset >= v.offset && (size == 0 || offset < v.offset+size)
+	}
+	if !slices.ContainsFunc(b.views[lift.Frame], isElement) {
+		return slices.Contains(b.Code.Exposed, offset)
+	}
 	for _, step := range []int64{-b.word, b.word} {
 		for i := range int64(longest) {
 			if _, isExposed := slices.BinarySearch(b.Code.Exposed, offset+i*step); isExposed {
