@@ -74,7 +74,9 @@ func (f *finder) targetsAt(s site) (targets []graph.ID) {
 }
 
 // isStart reports whether a function is main or the program's entry.
-func (f *finder) isStart(id graph.ID) bool { return f.Graph.Functions[id].Name == "main" || f.isEntry(id) }
+func (f *finder) isStart(id graph.ID) bool {
+	return f.Graph.Functions[id].Name == "main" || f.isEntry(id)
+}
 
 func (f *finder) isEntry(id graph.ID) bool {
 	place := &f.Graph.Functions[id].Place
