@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,7 +26,12 @@ func TestRandomPointers(t *testing.T) {
 	objects := &harnesses{folder: t.TempDir(), isMade: map[string]bool{}}
 	counts := &randomCounts{verdicts: map[string]map[string]int{}}
 	t.Cleanup(func() { t.Log(counts) })
-	for _, seed := range chosenSeeds(t) {
+	seeds := chosenSeeds(t)
+	if os.Getenv("INNARDS_SEEDS") == "" {
+		// These are rare: folded vtables and functions, alignment by shifts, folded indexes, the end of an array, a relative pointer.
+		seeds = append(seeds, 3020, 3116, 4765, 3124, 3646, 3878, 3930, 3336, 3543, 4527)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			r := newCarriedRecipe(seed)
 			p := painter{shell: newShell(t), target: r.target(), build: r.Compiler + " " + r.Flags}

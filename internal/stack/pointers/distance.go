@@ -35,8 +35,11 @@ func (s *solver) measure(d distance) {
 		return
 	}
 	for e := range d.to.has.between(firstFunction, s.firstLocation).all() {
+		// A mangled one may have been made whole. In a coarse run, nearly every number has some.
+		if e == e.plain() || s.mostLocations > 0 {
+			s.put(s.distant, e.plain())
+		}
 		if e == e.plain() {
-			s.put(s.distant, e)
 			s.put(s.escaped, e)
 		}
 	}

@@ -36,7 +36,14 @@ func (s *solver) loseArraysByTheirEnds() {
 	if !s.descends {
 		return
 	}
-	for e := range slices.Clone(s.escaped.has.from(s.firstLocation)).all() {
+	// Once an object is lost, its other locations become outside without passing through escaped.
+	ends := slices.Clone(s.escaped.has.from(s.firstLocation))
+	for i := range s.locations {
+		if p := s.locations[i].position; p.isLost() && p.offset == p.object.start {
+			ends.insert(setOf(s.elements[p])[0])
+		}
+	}
+	for e := range ends.all() {
 		if before := s.endingAt(s.locationOf(e).position); before != nil {
 			s.lose(before)
 		}

@@ -75,9 +75,13 @@ func modelOf(names []string) *model {
 }
 
 // defies reports whether a function cannot be the one that a model is of, since it calls something that it is given.
+// Nor is a model of use for a function that does nothing, which a linker may fold with one that returns its argument.
 func (f *function) defies(m *model) bool {
 	if f.Code == nil || m.stream != 0 {
 		return false
+	}
+	if *m == (model{}) && len(f.Code.Calls)+len(f.Code.Stores) == 0 && !slices.ContainsFunc(f.Code.Vars, func(d lift.Definition) bool { return d.Kind == lift.Load }) {
+		return true
 	}
 	d := dependence{function: f, of: make([]places, len(f.Code.Vars)), isSeen: make([]bool, len(f.Code.Vars))}
 	f.callees = make([]*function, len(f.Code.Calls))

@@ -66,12 +66,19 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 	return a
 }
 
+// variants gives one name to those of a constructor or destructor.
+var variants = strings.NewReplacer("C2E", "C1E", "C2I", "C1I", "D2E", "D1E")
+
 // hasFoldedTwin reports whether the code is that of several C++ functions, whose classes may have nothing in common.
 func (b *body) hasFoldedTwin() bool {
-	variants := strings.NewReplacer("C2E", "C1E", "C2I", "C1I", "D2E", "D1E") // of one constructor or destructor
 	plain := func(name string) string {
 		name, _, _ = strings.Cut(name, ".")
 		return variants.Replace(name)
 	}
 	return slices.ContainsFunc(b.Names, func(name string) bool { return plain(name) != plain(b.Names[0]) })
+}
+
+// isFoldedMethod is hasFoldedTwin less the aliases that C gives to one function.
+func (b *body) isFoldedMethod() bool {
+	return len(b.Names) > 1 && slices.ContainsFunc(b.Names, func(name string) bool { return strings.HasPrefix(name, "_Z") }) && b.hasFoldedTwin()
 }

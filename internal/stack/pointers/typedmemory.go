@@ -278,10 +278,15 @@ func (b *body) load(v lift.Var, to *node) {
 		}
 		return
 	}
+	if b.isFoldedMethod() {
+		b.put(to, outside) // its types are those of only one of the functions
+	}
 	words, isWhole := b.wordsAt(d.Address)
 	a := b.variableAt(d.Address)
 	switch {
 	case len(words) == 0 && b.loadByClasses(v, to):
+	case a != nil && d.Address.Stride == 1 && d.Address.Span == 0 && a.End-a.Start == uint64(b.word):
+		b.loadAsFlow(v, to, true) // what is added to a lone word is the distance to another
 	case a != nil && b.isPrivate(a) && (len(words) > 0 || a.End-a.Start == uint64(b.word)):
 		b.link(b.global(a), to)
 		b.loadMembers(words, to)

@@ -343,6 +343,9 @@ func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
 		for _, index := range each {
 			moved := t.moved(index)
 			moved.Offset = e.wrap(moved.Offset)
+			if t.From == Constant && !isNumber && index.Stride != 0 && index.Offset < 0 {
+				moved.Folded += int16(max(index.Offset, -1<<12))
+			}
 			out = addTerm(out, moved)
 		}
 	}
