@@ -271,9 +271,20 @@ func (v liftView) Callee(address uint64) frame.Callee {
 	if l := v.ExternalAt(v.throughStub(address)); l != nil {
 		callee.ReturnsTwice = returnsTwice(l.Name)
 	} else if r := v.routineCalledAt(address); r != nil {
-		callee.ReturnsTwice = (callee.ReturnsTwice && r.result.ReturnEscapes) || returnsTwice(r.name())
+		callee.ReturnsTwice = (callee.ReturnsTwice && r.keepsReturnAddress(0)) || returnsTwice(r.name())
 	}
 	return callee
+}
+
+// keepsReturnAddress follows a few tail calls, as from setjmp to sigsetjmp.
+func (r *routine) keepsReturnAddress(depth int) bool {
+	const maxDepth = 3
+	for i, call := range r.result.Calls {
+		if callee := r.callees[i]; call.Tail && callee != nil && depth < maxDepth && callee.keepsReturnAddress(depth+1) {
+			return true
+		}
+	}
+	return r.result.ReturnEscapes
 }
 
 func returnsTwice(name string) bool {

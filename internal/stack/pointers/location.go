@@ -365,7 +365,10 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	stride, own := uint64(t.Stride), s.areaAt(n)
 	start := n - uint64(t.Folded)
 	if a := s.areaAt(start); a != nil && a != own && (a.Start == start || a.isGap) && s.isArray(a, max(stride, uint64(s.word))) {
-		visit(a)
+		// Bytes that lie after an array are mostly another variable's, unless they count back from its end.
+		if int64(stride) >= s.word || t.Folded < 0 || a.End == n {
+			visit(a)
+		}
 	}
 	isOnlySum := (s.Program.Processor.HasWideDisplacements && !s.Image.IsMovable) || s.areaAt(start) != own
 	if !isOnlySum || int64(stride) < s.word {

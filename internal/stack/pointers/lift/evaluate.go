@@ -64,7 +64,7 @@ func (e *evaluator) termsOf(v value) []Term {
 		if terms[i].Flags&scaled == 0 {
 			terms[i].Offset = e.wrap(terms[i].Offset + v.offset)
 		}
-		if t := &terms[i]; t.From == Constant && t.Flags&Indexed != 0 && (t.Stride >= uint32(e.word) || v.offset <= -e.word) && e.mayBeAddress(*t) {
+		if t := &terms[i]; t.From == Constant && t.Flags&Indexed != 0 && (t.Stride >= uint32(e.word) || max(v.offset, -v.offset) >= e.word) && e.mayBeAddress(*t) {
 			t.Folded += int16(max(min(v.offset, 1<<12), -1<<12))
 		}
 	}
@@ -343,8 +343,8 @@ func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
 		for _, index := range each {
 			moved := t.moved(index)
 			moved.Offset = e.wrap(moved.Offset)
-			if t.From == Constant && !isNumber && index.Stride != 0 && index.Offset < 0 {
-				moved.Folded += int16(max(index.Offset, -1<<12))
+			if t.From == Constant && !isNumber && index.Stride != 0 && (index.Offset < 0 || int64(index.Stride) >= e.word) {
+				moved.Folded += int16(max(min(index.Offset, 1<<12), -1<<12))
 			}
 			out = addTerm(out, moved)
 		}
