@@ -30,6 +30,8 @@ type area struct {
 	object  *object          // made when it is first needed
 
 	isWritable, isCode, isGap bool
+	// isList says that it is several variables, which the linker has put in a row.
+	isList bool
 	// isOrdinary says that it is a variable which starts as the file says.
 	isOrdinary bool
 	// isReferenced says that code or data has an address in it, and isAddressed that not only for a load or store right there.
@@ -98,6 +100,7 @@ func (l *layout) divide(whole program.Range, name string) {
 	for _, part := range append(parts, area{Range: program.Range{Start: whole.End, End: whole.End}}) {
 		if part.Start < at {
 			last := &l.areas[len(l.areas)-1]
+			last.isList = last.isList || part.End > last.End
 			last.End = max(last.End, part.End)
 			at = last.End
 			continue

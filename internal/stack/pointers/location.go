@@ -382,6 +382,9 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 		if isInArray && a.section != own.section && (isLikely || !a.isWritable || !own.isWritable) {
 			continue
 		}
+		if isInArray && a.isList { // which code goes through from the symbol at its start
+			continue
+		}
 		if a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) <= 2)) {
 			visit(a)
 		}
