@@ -230,6 +230,7 @@ func TestRoutesOfTargets(t *testing.T) {
 	page, _ := openStack(t, dir, 0, "prog")
 	page.wantTexts("#sites summary .name", "main")
 	page.click("#sites summary")
+	page.do(chromedp.WaitVisible(chromedp.CSS(".route .name"))) // the browser tells of the toggle later
 	page.wantTexts(".route .name", "parse")
 	page.photograph("routes")
 }
