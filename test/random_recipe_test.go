@@ -49,15 +49,25 @@ func (r recipe) target() paintedTarget {
 
 func (r recipe) needsLibc() bool { return r.Kind == withSetjmp || r.Kind == withExceptions }
 
+const seedsInRange = 100_000
+
+// targetsOfSeeds gives the targets that the seeds of each range take in turn, by the range's first seed.
+// A new processor gets a new range, so that every other seed keeps its program.
+func targetsOfSeeds() map[uint64][]string {
+	return map[uint64][]string{
+		0: {
+			"x86-64", "thumb-v7m", "aarch64", "rv32", "thumb-v6m", "rv64-linux", "x86-64",
+			"thumb-v7em-fpu", "rv32-save-restore", "aarch64", "rv64", "x86-64", "thumb-v6m", "rv64-save-restore",
+		},
+	}
+}
+
 // newRecipe goes through the targets in turn, so that a few seeds cover them all, and draws the rest.
 func newRecipe(seed uint64, drawKind func(*rand.Rand, paintedTarget) string) recipe {
 	random := rand.New(rand.NewPCG(seed, 0))
 	oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
-	targets := []string{
-		"x86-64", "thumb-v7m", "aarch64", "rv32", "thumb-v6m", "rv64-linux", "x86-64",
-		"thumb-v7em-fpu", "rv32-save-restore", "aarch64", "rv64", "x86-64", "thumb-v6m", "rv64-save-restore",
-	}
+	targets := targetsOfSeeds()[seed/seedsInRange*seedsInRange]
 	r := recipe{
 		Seed: seed, Target: targets[seed%uint64(len(targets))], Compiler: oneOf("gcc", "clang"),
 		Flags: oneOf("-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Os"), IsStripped: oneIn(4),

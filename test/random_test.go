@@ -48,8 +48,17 @@ func TestRandomBuilds(t *testing.T) {
 	}
 }
 
+// chosenSeeds are those of INNARDS_SEEDS, or else six for each turn of each range.
 func chosenSeeds(t *testing.T) (all []uint64) {
-	seeds := cmp.Or(os.Getenv("INNARDS_SEEDS"), "0-83")
+	seeds, ranges := os.Getenv("INNARDS_SEEDS"), targetsOfSeeds()
+	if seeds == "" {
+		for _, first := range slices.Sorted(maps.Keys(ranges)) {
+			for i := range uint64(6 * len(ranges[first])) {
+				all = append(all, first+i)
+			}
+		}
+		return testkit.Sweep(all, 0)
+	}
 	from, to, _ := strings.Cut(seeds, "-")
 	first, badFirst := strconv.ParseUint(from, 10, 32)
 	last, badLast := strconv.ParseUint(cmp.Or(to, from), 10, 32)
@@ -57,10 +66,10 @@ func chosenSeeds(t *testing.T) (all []uint64) {
 		t.Fatalf("INNARDS_SEEDS is %q, and not a number or a range such as 0-4999", seeds)
 	}
 	for seed := first; seed <= last; seed++ {
+		if ranges[seed/seedsInRange*seedsInRange] == nil {
+			t.Fatalf("seed %d of INNARDS_SEEDS is in no processor's range", seed)
+		}
 		all = append(all, seed)
-	}
-	if os.Getenv("INNARDS_SEEDS") == "" {
-		return testkit.Sweep(all, 0)
 	}
 	return all
 }
