@@ -42,7 +42,7 @@ func (b *body) add(code Part) *part {
 	if p.Set.Decode == nil { // its words may still be addresses
 		p.Data = []Range{{Start: p.Start, End: p.endAddress()}}
 	}
-	p.marks, p.heads, p.decoded = zeroed(p.marks, len(p.Code)), zeroed(p.heads, len(p.Code)), resized(p.decoded, len(p.Code))
+	p.marks, p.heads, p.decoded = Zeroed(p.marks, len(p.Code)), Zeroed(p.heads, len(p.Code)), resized(p.decoded, len(p.Code))
 	for _, r := range p.Data {
 		p.markRange(r.Start, r.End, data)
 	}

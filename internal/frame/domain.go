@@ -83,7 +83,7 @@ func (d *domain) addSequences(a, b value) value {
 	if b.kind() == progression {
 		a, b = b, a
 	}
-	stride, addressFlag := gcd(a.stride, b.stride), (a.flags()|b.flags())&isAddress
+	stride, addressFlag := GCD(a.stride, b.stride), (a.flags()|b.flags())&isAddress
 	// An interval that only takes in the addresses of several tables would give a false start.
 	isIndex := b.kind() == interval && ((b.lo == 0 && !b.has(isAddress)) || (b.has(isChecked) && !b.has(isMerged)))
 	switch {

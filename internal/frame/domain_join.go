@@ -121,7 +121,7 @@ func (d *domain) widen(a, b value, visits int) value {
 // hull returns the least interval that holds two intervals.
 func hull(a, b value) value {
 	lo, hi := min(a.lo, b.lo), max(a.hi, b.hi)
-	stride := gcd(gcd(a.stride, b.stride), max(a.lo, b.lo)-lo)
+	stride := GCD(GCD(a.stride, b.stride), max(a.lo, b.lo)-lo)
 	f := (a.flags()|b.flags())&(isAddress|isMerged) | a.flags()&b.flags()&isChecked
 	isIndexRange := (a.lo == 0 && a.hi == hi) || (b.lo == 0 && b.hi == hi) // which the other adds nothing to
 	if a.lo != b.lo && !isIndexRange {

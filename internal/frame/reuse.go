@@ -17,7 +17,8 @@ func grow[T any](list *[]*T) *T {
 // resized returns n elements with any values.
 func resized[T any](room []T, n int) []T { return slices.Grow(room[:0], n)[:n] }
 
-func zeroed[T any](room []T, n int) []T {
+// Zeroed returns n zero elements, in room if that is large enough.
+func Zeroed[T any](room []T, n int) []T {
 	room = resized(room, n)
 	clear(room)
 	return room

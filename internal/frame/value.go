@@ -165,7 +165,8 @@ func isPowerOfTwo(n uint64) bool { return n&(n-1) == 0 }
 
 func lowestBit(n uint64) uint64 { return n & -n }
 
-func gcd(a, b uint64) uint64 {
+// GCD returns the greatest common divisor. That of 0 and n is n.
+func GCD[N uint32 | uint64 | int64](a, b N) N {
 	for b != 0 {
 		a, b = b, a%b
 	}

@@ -78,3 +78,11 @@ func (m *Machine) Pushed() int64 {
 	}
 	return 0
 }
+
+// Unsigned cuts a number down to a word with no sign.
+func (m *Machine) Unsigned(n int64) uint64 {
+	return uint64(n) << (64 - 8*m.WordSize) >> (64 - 8*m.WordSize)
+}
+
+// Signed cuts a number down to a word with a sign.
+func (m *Machine) Signed(n int64) int64 { return n << (64 - 8*m.WordSize) >> (64 - 8*m.WordSize) }

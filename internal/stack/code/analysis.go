@@ -28,6 +28,7 @@ type analysis struct {
 	listEdges  []uint64 // see findListEdges
 	unwind     *cfi.Table
 	sources    *codemap.Map
+	walkers    walkerPool
 
 	routines  []*routine // by entry
 	byEntry   map[uint64]*routine

@@ -20,6 +20,8 @@ type builder struct {
 	outside         map[uint64]graph.ID      // functions that are not routines, by address
 	referenced      []uint64                 // the addresses that data holds or code forms, sorted
 	relativeTargets []uint64                 // the functions that data names by something other than a pointer
+	fromOffsets     []uint64                 // see offsetTargets
+	inUnreadSlots   []uint64                 // see unreadSlots
 	taken           []graph.ID               // the functions whose address is taken, sorted
 	everTaken       []graph.ID               // the same, with those whose address is seen to go nowhere
 	gateways        graph.SetID              // see gatewaySet

@@ -8,7 +8,6 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/frame"
-	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers"
@@ -43,10 +42,11 @@ func (b *builder) followPointers(functions []*routine) {
 	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, FindsRoutes: b.FindsRoutes, IsCoarse: b.IsCoarse}
 	in.Types = b.types()
 	code, declared := b.liftAll(functions, in.Types)
+	b.walkers = nil // which frees their memory
 	b.describeSharing(in)
 	b.describeFunctions(in, functions, code)
-	for i, r := range functions {
-		in.Functions[r.id].Declared = declared[i]
+	for _, r := range functions {
+		in.Functions[r.id].Declared = declared[r.id]
 		if view.isNumber[r] {
 			in.Functions[r.id] = pointers.Function{Names: in.Functions[r.id].Names}
 		}
@@ -121,31 +121,24 @@ func (b *builder) mayCallUnseen(r *routine) bool {
 	return false
 }
 
-// liftAll returns nil for a function that cannot be read.
+// liftAll returns slices by ID, with nil for a function that cannot be read.
 func (b *builder) liftAll(functions []*routine, types *typeinfo.Program) ([]*lift.Function, []*pointers.Declared) {
-	type worker struct {
-		walker
-		*lift.Lifter
-	}
-	const batch = 16
-	code, declared := make([]*lift.Function, len(functions)), make([]*pointers.Declared, len(functions))
-	newWorker := func() *worker {
-		return &worker{walker{Walker: frame.NewWalker(b.convention, b.analysis)}, lift.New(b.convention, liftView{b.analysis})}
-	}
-	_ = parallel.EachWith((len(functions)+batch-1)/batch, newWorker, func(w *worker, job int) error {
-		for i := job * batch; i < min((job+1)*batch, len(functions)); i++ {
-			if r := functions[i]; !r.isA32 {
-				b.describe(&w.function, r)
-				g, _ := w.GraphOf(&w.function)
-				var probes []lift.Probe
-				if types != nil {
-					declared[i] = pointers.Declare(types, r.entry, b.convention.Registers)
-					probes = declared[i].Probes
-				}
-				code[i] = w.Lift(g, probes)
-			}
+	code, declared := make([]*lift.Function, len(b.graph.Functions)), make([]*pointers.Declared, len(b.graph.Functions))
+	b.walkers.each(functions, func(w *walker, r *routine) {
+		if r.isA32 {
+			return
 		}
-		return nil
+		if w.lifter == nil {
+			w.lifter = lift.New(b.convention, liftView{b.analysis})
+		}
+		b.describe(&w.function, r)
+		g, _ := w.GraphOf(&w.function)
+		var probes []lift.Probe
+		if types != nil {
+			declared[r.id] = pointers.Declare(types, r.entry, b.convention.Registers)
+			probes = declared[r.id].Probes
+		}
+		code[r.id] = w.lifter.Lift(g, probes)
 	})
 	return code, declared
 }
@@ -164,17 +157,17 @@ func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, co
 		f := &b.graph.Functions[id]
 		in.Functions[id].Names = append([]string{f.Name}, f.Aliases...)
 	}
-	for i, r := range functions {
+	for _, r := range functions {
 		f := &in.Functions[r.id]
-		f.Code, f.IsCalled, f.NeverReturns = code[i], r.called, !r.returns
+		f.Code, f.IsCalled, f.NeverReturns = code[r.id], r.called, !r.returns
 		f.SwitchesStack = r.result.Has(frame.StackSwitch) || r.result.Has(frame.ThreadStackSwitch)
 		if !r.called && r.callee.MustInline { // it is lifted with each function that uses it
 			f.Code = nil
 		}
-		if code[i] == nil || code[i].IsPartial || r.result.Has(frame.Undecodable) {
+		if code[r.id] == nil || code[r.id].IsPartial || r.result.Has(frame.Undecodable) {
 			in.IsWhole = false
 		}
-		if code[i] == nil {
+		if code[r.id] == nil {
 			b.shareAll(in, r)
 		}
 	}
@@ -203,7 +196,7 @@ func (b *builder) shareAll(in *pointers.Input, r *routine) {
 
 // describeSharing lists what is reached in other ways than by the code's own loads.
 func (b *builder) describeSharing(in *pointers.Input) {
-	for _, pointer := range slices.Concat(b.relativeTargets, b.offsetTargets()) {
+	for _, pointer := range slices.Concat(b.relativeTargets, b.fromOffsets) {
 		if id, isFunction := b.functionAt(pointer); isFunction && !slices.Contains(in.Hidden, id) {
 			in.Hidden = append(in.Hidden, id)
 		}
@@ -211,7 +204,7 @@ func (b *builder) describeSharing(in *pointers.Input) {
 	for _, entry := range b.unwind.Personalities {
 		in.Shared = append(in.Shared, entry|b.codeBit)
 	}
-	in.Shared = slices.Concat(in.Shared, b.ownResolvers(), b.unreadSlots(), b.Unmodelled, b.exported())
+	in.Shared = slices.Concat(in.Shared, b.ownResolvers(), b.inUnreadSlots, b.Unmodelled, b.exported())
 	for _, found := range b.pointers {
 		switch s := b.SectionAt(found.at); {
 		case s == nil || s.Name == ".tdata":
@@ -271,20 +264,9 @@ func (v liftView) Callee(address uint64) frame.Callee {
 	if l := v.ExternalAt(v.throughStub(address)); l != nil {
 		callee.ReturnsTwice = returnsTwice(l.Name)
 	} else if r := v.routineCalledAt(address); r != nil {
-		callee.ReturnsTwice = (callee.ReturnsTwice && r.keepsReturnAddress(0)) || returnsTwice(r.name())
+		callee.ReturnsTwice = (callee.ReturnsTwice && r.mayReturnTwice(0, false)) || returnsTwice(r.name())
 	}
 	return callee
-}
-
-// keepsReturnAddress follows a few tail calls, as from setjmp to sigsetjmp.
-func (r *routine) keepsReturnAddress(depth int) bool {
-	const maxDepth = 3
-	for i, call := range r.result.Calls {
-		if callee := r.callees[i]; call.Tail && callee != nil && depth < maxDepth && callee.keepsReturnAddress(depth+1) {
-			return true
-		}
-	}
-	return r.result.ReturnEscapes
 }
 
 func returnsTwice(name string) bool {

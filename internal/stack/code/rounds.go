@@ -6,6 +6,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/parallel"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
 // The walk of a routine depends on the summaries of its callees (frame.Callee): whether they return, which
@@ -39,12 +40,12 @@ func (a *analysis) walkAll() {
 		isColdPart := hasOwnFDE && !r.callee.StartsWithoutFrame && len(r.names) == 0
 		r.callee.MustInline = isColdPart || isHelper(r.name())
 	})
-	pool := newWalkerPool(a)
+	a.walkers = newWalkerPool(a)
 	// Until it is known which calls return, an ordinary function may seem to break the calling convention.
 	// So nothing is concluded from that before the summaries have converged once.
 	trustBehaviour := false
 	for round := 0; ; round++ {
-		a.walkUntilNonePending(pool)
+		a.walkUntilNonePending()
 		if round == maxRounds {
 			a.flagUnconverged()
 			return
@@ -61,9 +62,9 @@ func (a *analysis) walkAll() {
 }
 
 // walkUntilNonePending is one round. Walks find new routines, and stores to what other walks took for constant, which call for further walks.
-func (a *analysis) walkUntilNonePending(pool walkerPool) {
+func (a *analysis) walkUntilNonePending() {
 	for {
-		walked := a.walkPending(pool)
+		walked := a.walkPending()
 		invalidated := a.recordStores(walked)
 		discovered := a.discover(walked)
 		if invalidated || discovered {
@@ -98,6 +99,7 @@ type walker struct {
 	*frame.Walker
 	function frame.Function
 	rows     cfi.Rows
+	lifter   *lift.Lifter // nil until pointers are followed
 }
 
 // walkerPool keeps the walkers' memory from one round to the next.
@@ -111,23 +113,30 @@ func newWalkerPool(a *analysis) walkerPool {
 	return pool
 }
 
-// walkPending returns the routines that it walked.
-func (a *analysis) walkPending(pool walkerPool) []*routine {
-	pending := slices.DeleteFunc(slices.Clone(a.routines), func(r *routine) bool { return r.walked || r.parent != nil })
-	inBatches(pending, 16, func(batch []*routine) {
+// each spreads routines over the walkers.
+func (pool walkerPool) each(routines []*routine, do func(*walker, *routine)) {
+	inBatches(routines, 16, func(batch []*routine) {
 		w := <-pool
 		defer func() { pool <- w }()
 		for _, r := range batch {
-			a.describe(&w.function, r)
-			r.result = w.Walk(&w.function)
-			r.cfiFrame = a.cfiFrame(r, &w.rows)
-			r.walked = true
-			r.callees = make([]*routine, len(r.result.Calls))
-			for i, call := range r.result.Calls {
-				r.callees[i] = a.routineCalledAt(call.Target)
-			}
-			r.callsFromFrame, r.callsWithoutFrame = a.judgeFirstCall(r)
+			do(w, r)
 		}
+	})
+}
+
+// walkPending returns the routines that it walked.
+func (a *analysis) walkPending() []*routine {
+	pending := slices.DeleteFunc(slices.Clone(a.routines), func(r *routine) bool { return r.walked || r.parent != nil })
+	a.walkers.each(pending, func(w *walker, r *routine) {
+		a.describe(&w.function, r)
+		r.result = w.Walk(&w.function)
+		r.cfiFrame = a.cfiFrame(r, &w.rows)
+		r.walked = true
+		r.callees = make([]*routine, len(r.result.Calls))
+		for i, call := range r.result.Calls {
+			r.callees[i] = a.routineCalledAt(call.Target)
+		}
+		r.callsFromFrame, r.callsWithoutFrame = a.judgeFirstCall(r)
 	})
 	return pending
 }

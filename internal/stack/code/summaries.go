@@ -49,7 +49,7 @@ func (a *analysis) updateSummaries(trustBehaviour bool) (again bool) {
 // summaryOf returns what the walks so far tell a routine's callers.
 func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	facts := r.callee
-	facts.NoReturn, facts.ReturnsTwice = !r.returns, r.mayReturnTwice(0)
+	facts.NoReturn, facts.ReturnsTwice = !r.returns, r.mayReturnTwice(0, true)
 	scratchWritten := r.writes(0) &^ a.convention.Preserved
 	facts.Preserves = ^(scratchWritten | r.clobbers)
 	if r.returns {
@@ -91,17 +91,20 @@ func (r *routine) isLeaf() bool {
 }
 
 // mayReturnTwice recognises setjmp and its like by what they do, since they may have any name or none.
-// It follows a few tail calls, and past its limits gives the safe answer.
-func (r *routine) mayReturnTwice(depth int) bool {
+// It follows a few tail calls, as from setjmp to sigsetjmp. What it cannot see counts only if it isWary.
+func (r *routine) mayReturnTwice(depth int, isWary bool) bool {
 	const maxDepth, maxTailCalls = 3, 4
-	if r == nil || depth > maxDepth || r.result.ReturnEscapes || r.result.Has(frame.Undecodable) {
+	switch {
+	case r == nil || depth > maxDepth:
+		return isWary
+	case r.result.ReturnEscapes || (isWary && r.result.Has(frame.Undecodable)):
 		return true
 	}
 	tailCalls := 0
 	for i, call := range r.result.Calls {
 		if call.Tail {
 			tailCalls++
-			if tailCalls > maxTailCalls || r.callees[i].mayReturnTwice(depth+1) {
+			if (isWary && tailCalls > maxTailCalls) || r.callees[i].mayReturnTwice(depth+1, isWary) {
 				return true
 			}
 		}

@@ -18,7 +18,8 @@ func (b *builder) findAddressTaken() {
 	for _, entry := range b.unwind.Personalities {
 		personalities = append(personalities, entry|b.codeBit)
 	}
-	sources := [][]uint64{b.referenced, personalities, b.ownResolvers(), b.unreadSlots(), b.relativeTargets, b.offsetTargets(), b.sharedVectors()}
+	b.fromOffsets, b.inUnreadSlots = b.offsetTargets(), b.unreadSlots()
+	sources := [][]uint64{b.referenced, personalities, b.ownResolvers(), b.inUnreadSlots, b.relativeTargets, b.fromOffsets, b.sharedVectors()}
 	for _, pointers := range sources {
 		for _, pointer := range pointers {
 			if b.isTLSResolver(pointer) {

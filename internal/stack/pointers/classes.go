@@ -65,7 +65,7 @@ func (b *body) getsVTable(object lift.Term) bool {
 	if b.constructed == nil {
 		b.constructed = []lift.Term{}
 		for _, s := range b.Code.Stores {
-			if s.Value.From == lift.Constant && b.vtables.holds(b.areaAt(b.unsigned(s.Value.Offset))) {
+			if s.Value.From == lift.Constant && b.vtables.holds(b.areaAt(b.Unsigned(s.Value.Offset))) {
 				b.constructed = append(b.constructed, s.Address)
 			}
 		}

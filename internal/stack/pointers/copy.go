@@ -3,6 +3,7 @@ package pointers
 import (
 	"math/bits"
 
+	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
@@ -41,7 +42,7 @@ func (s *solver) addCopy(in *instance, to, from, size lift.Term) {
 		c.destinationTokens |= tokens
 	})
 	if size.From == lift.Constant && size.Stride == 0 {
-		c.grow(min(int64(s.unsigned(size.Offset)), largestBlock))
+		c.grow(min(int64(s.Unsigned(size.Offset)), largestBlock))
 		return
 	}
 	s.watch(s.nodeOf(in, size), func(sizes set) { c.grow(c.largest(sizes)) })
@@ -99,7 +100,7 @@ func (c *copier) distances(source position, r region) (region, bool) {
 	if source.stride != 0 && source.span == 0 {
 		first = min(first, 0)
 	}
-	p := position{object: c.buffer, offset: r.start - source.offset, stride: lift.GCD(source.stride, r.stride)}
+	p := position{object: c.buffer, offset: r.start - source.offset, stride: frame.GCD(source.stride, r.stride)}
 	if step := int64(p.stride); step != 0 {
 		lowest := max(first, 1-min(step, c.word))
 		p.offset = lowest + ((p.offset-lowest)%step+step)%step

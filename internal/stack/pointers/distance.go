@@ -17,7 +17,7 @@ type distance struct {
 
 // addDistance leaves out one from the end of a whole kind of memory, which start-up code takes.
 func (s *solver) addDistance(in *instance, d lift.Distance) {
-	n := s.unsigned(d.To.Offset)
+	n := s.Unsigned(d.To.Offset)
 	if _, isFunction := s.FunctionAt(n); d.To.From != lift.Constant || isFunction || !s.isMarked(n) {
 		s.distances = append(s.distances, distance{s.nodeOf(in, d.To), s.nodeOf(in, d.From), d.From.From == lift.Constant && d.From.Stride == 0})
 	}

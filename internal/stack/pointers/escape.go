@@ -223,8 +223,8 @@ type taskKey struct {
 
 func (s *solver) storedFunctions(in *instance, t lift.Term) (ids []graph.ID) {
 	switch {
-	case t.From == lift.Constant && s.mayBeAddress(s.unsigned(t.Offset), t.Flags&lift.IsAddress != 0):
-		if id, isFunction := s.FunctionAt(s.unsigned(t.Offset) | s.Program.Processor.CodeBit()); isFunction {
+	case t.From == lift.Constant && s.mayBeAddress(s.Unsigned(t.Offset), t.Flags&lift.IsAddress != 0):
+		if id, isFunction := s.FunctionAt(s.Unsigned(t.Offset) | s.Program.Processor.CodeBit()); isFunction {
 			ids = append(ids, id)
 		}
 	case t.From >= lift.FirstVar && in.vars[t.From] != nil && t.IsPlain():

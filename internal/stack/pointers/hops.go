@@ -143,7 +143,7 @@ func (r *routeFinder) carries(holder label, t lift.Term) bool {
 	if t.From != lift.Constant || holder.v != lift.Constant {
 		return t.From == holder.v
 	}
-	id, isFunction := r.FunctionAt(r.unsigned(t.Offset))
+	id, isFunction := r.FunctionAt(r.Unsigned(t.Offset))
 	return isFunction && id == r.target
 }
 

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
@@ -15,6 +16,7 @@ import (
 // several, functions, and the gaps between all those.
 type layout struct {
 	*Input
+	*insn.Machine
 	word  int64
 	areas []area // by address
 	// pointers are the places of the words in the file that may hold an address, sorted.
@@ -40,7 +42,7 @@ type area struct {
 }
 
 func newLayout(in *Input) *layout {
-	l := &layout{Input: in, word: int64(in.Program.Processor.WordSize)}
+	l := &layout{Input: in, Machine: in.Program.Processor.Machine, word: int64(in.Program.Processor.WordSize)}
 	f := in.Program.File
 	sections := make([]*program.Range, 0, len(f.Sections))
 	names := map[*program.Range]string{}
@@ -165,8 +167,6 @@ func (l *layout) areaAt(address uint64) *area {
 	return nil
 }
 
-func (l *layout) unsigned(n int64) uint64 { return uint64(n) << (64 - 8*l.word) >> (64 - 8*l.word) }
-
 // mayBeAddress reports whether a constant may be meant as an address at all.
 func (l *layout) mayBeAddress(n uint64, isAddress bool) bool {
 	isSmallInThumb := l.Program.Processor.CodeBit() != 0 && n <= 0xffff
@@ -198,7 +198,7 @@ func (l *layout) findReferences() {
 			}
 		}
 		f.Code.EachTerm(func(t *lift.Term) {
-			if n := l.unsigned(t.Offset); t.From == lift.Constant && l.mayBeAddress(n, t.Flags&lift.IsAddress != 0) {
+			if n := l.Unsigned(t.Offset); t.From == lift.Constant && l.mayBeAddress(n, t.Flags&lift.IsAddress != 0) {
 				l.refer(n, t.Stride != 0 || !direct[t])
 			}
 		})

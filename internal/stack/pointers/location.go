@@ -3,6 +3,7 @@ package pointers
 import (
 	"math"
 
+	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
@@ -145,7 +146,7 @@ func (s *solver) spread(p position, t lift.Term, wasLoose bool) position {
 	} else {
 		p.span += t.Span
 	}
-	p.stride, p.isIndexed = lift.GCD(p.stride, t.Stride), p.isIndexed || t.Flags&lift.Indexed != 0 || (wasLoose && t.Flags&lift.Down != 0)
+	p.stride, p.isIndexed = frame.GCD(p.stride, t.Stride), p.isIndexed || t.Flags&lift.Indexed != 0 || (wasLoose && t.Flags&lift.Down != 0)
 	var below int64
 	switch {
 	case t.Flags&lift.Down != 0 && !wasLoose:
@@ -218,8 +219,8 @@ func (s *solver) movedElement(e element, t lift.Term) element {
 // widened returns a position that takes in a first one, a later one, and those that would follow.
 func (s *solver) widened(first, later position) position {
 	step := later.offset - first.offset
-	t := lift.Term{Stride: lift.GCD(first.stride, later.stride), Flags: lift.Up}
-	t.Stride = max(uint32(lift.GCD(int64(t.Stride), max(step, -step)&math.MaxInt32)), 1)
+	t := lift.Term{Stride: frame.GCD(first.stride, later.stride), Flags: lift.Up}
+	t.Stride = max(uint32(frame.GCD(int64(t.Stride), max(step, -step)&math.MaxInt32)), 1)
 	if step < 0 {
 		t.Flags |= lift.Down
 	}
@@ -232,7 +233,7 @@ func (s *solver) widened(first, later position) position {
 
 // constant calls visit for each position that a constant term may stand for, and returns its other elements.
 func (s *solver) constant(t lift.Term, visit func(position)) (function element, tokens uint64) {
-	n, isAddress := s.unsigned(t.Offset), t.Flags&lift.IsAddress != 0
+	n, isAddress := s.Unsigned(t.Offset), t.Flags&lift.IsAddress != 0
 	tokens = s.number(t)
 	if !s.mayBeAddress(n, isAddress) || s.copies.Holds(n) {
 		if s.copies.Holds(n) {
@@ -274,7 +275,7 @@ func (s *solver) constant(t lift.Term, visit func(position)) (function element, 
 	switch {
 	case isFound:
 		tokens &^= s.largeNumber(n)
-	case n >= smallest && s.unsigned(-t.Offset) >= smallest:
+	case n >= smallest && s.Unsigned(-t.Offset) >= smallest:
 		tokens |= 1 << device
 	}
 	return 0, tokens

@@ -1,6 +1,7 @@
 package pointers
 
 import (
+	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
@@ -48,7 +49,7 @@ func (r region) overlaps(other region) bool {
 	if r.start >= other.end || other.start >= r.end {
 		return false
 	}
-	step := int64(lift.GCD(r.stride, other.stride))
+	step := int64(frame.GCD(r.stride, other.stride))
 	return step == 0 || (r.start-other.start)%step == 0
 }
 

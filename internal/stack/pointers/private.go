@@ -24,7 +24,7 @@ func (b *body) findHandedOn() {
 			if a := b.variableAt(leaf); a != nil {
 				b.isHandedOn[a] = true
 			}
-			if before := b.areaAt(b.unsigned(leaf.Offset) - 1); leaf.From == lift.Constant && before != nil && before.End-before.Start > uint64(b.word) {
+			if before := b.areaAt(b.Unsigned(leaf.Offset) - 1); leaf.From == lift.Constant && before != nil && before.End-before.Start > uint64(b.word) {
 				b.isHandedOn[before] = true // it may be the end of an array
 			}
 		})
@@ -69,7 +69,7 @@ func (t *typedSolver) variableAt(address lift.Term) *area {
 	if address.From != lift.Constant {
 		return nil
 	}
-	if a := t.areaAt(t.unsigned(address.Offset)); a != nil && !a.isGap {
+	if a := t.areaAt(t.Unsigned(address.Offset)); a != nil && !a.isGap {
 		return a
 	}
 	return nil

@@ -72,7 +72,7 @@ func (s *solver) slots() *slotIndex {
 		if f.Code != nil {
 			f.Code.EachTerm(func(t *lift.Term) {
 				if t.From == lift.Constant && t.Offset != 0 {
-					note(s.unsigned(t.Offset))
+					note(s.Unsigned(t.Offset))
 				}
 			})
 		}

@@ -42,7 +42,7 @@ func (b *body) nodeOf(t lift.Term) *node {
 
 // functionIn returns the function whose address a term is, if it is a constant.
 func (t *typedSolver) functionIn(term lift.Term) (graph.ID, bool) {
-	n := t.unsigned(term.Offset)
+	n := t.Unsigned(term.Offset)
 	if term.From != lift.Constant || !t.mayBeAddress(n, term.Flags&lift.IsAddress != 0) {
 		return 0, false
 	}

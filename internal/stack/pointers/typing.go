@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -154,7 +155,7 @@ func (y *typing) addView(t lift.Term, of ctype.ID, isDeclared bool) {
 
 // isNumber reports whether a term is a constant that is no address in the image, such as a null pointer plus an offset.
 func (y *typing) isNumber(t lift.Term) bool {
-	n := y.unsigned(t.Offset)
+	n := y.Unsigned(t.Offset)
 	return t.From == lift.Constant && (!y.mayBeAddress(n, t.Flags&lift.IsAddress != 0) || !y.Image.Allocated.Holds(n))
 }
 
@@ -193,7 +194,7 @@ func (y *typing) leavesOf(union lift.Term) []lift.Term {
 		}
 		unions++
 		for _, inner := range y.Code.Vars[t.From].Terms {
-			inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, lift.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
+			inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, frame.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
 			walk(inner)
 		}
 	}
@@ -348,7 +349,7 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 	if t.From != lift.Constant {
 		return
 	}
-	variables, address := y.Types.Variables, y.unsigned(t.Offset)
+	variables, address := y.Types.Variables, y.Unsigned(t.Offset)
 	next := sort.Search(len(variables), func(i int) bool { return variables[i].Address > address+uint64(t.Stride) })
 	for i := next - 1; i >= 0 && i >= next-4; i-- {
 		v := variables[i]

@@ -192,7 +192,7 @@ func (t *typedSolver) passRustTables(calls []directCall, place lift.Place) bool 
 			return true
 		}
 		if a.From == lift.Constant {
-			return a.Stride != 0 || !t.flow.slots().startsRustVTable(t.unsigned(a.Offset))
+			return a.Stride != 0 || !t.flow.slots().startsRustVTable(t.Unsigned(a.Offset))
 		}
 		return a.Offset != 0 || !caller.isDynamic(a.Term)
 	})

@@ -103,8 +103,8 @@ func (l *Lifter) load(from value, op *insn.Op) value {
 		return l.truncate(v, size, op.Signed)
 	}
 	if from.isConstant() {
-		if n, isKnown := l.program.Constant(l.unsigned(from.offset), int(size), false); isKnown && int64(size) == l.word {
-			return value{address, l.wrap(int64(n))}
+		if n, isKnown := l.program.Constant(l.Unsigned(from.offset), int(size), false); isKnown && int64(size) == l.word {
+			return value{address, l.Signed(int64(n))}
 		} else if isKnown {
 			return l.truncate(value{number, int64(n)}, size, op.Signed)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
 )
 
 // emit writes the effects of the last pass in terms.
@@ -35,7 +36,7 @@ func (e *evaluator) emit() *Function {
 func (e *evaluator) reset() {
 	count := len(e.nodes)
 	e.out = &Function{Vars: make([]Definition, FirstVar, int(FirstVar)+count/8)}
-	e.memo, e.progress, e.vars = zeroed(e.memo, count), zeroed(e.progress, count), zeroed(e.vars, count)
+	e.memo, e.progress, e.vars = frame.Zeroed(e.memo, count), frame.Zeroed(e.progress, count), frame.Zeroed(e.vars, count)
 	e.room, e.pending = e.room[:0], e.pending[:0]
 	const cheapToClear = 256
 	if e.operands == nil || len(e.operands) > cheapToClear {
@@ -45,12 +46,6 @@ func (e *evaluator) reset() {
 	if e.unions == nil || len(e.unions) > 0 {
 		e.unions = map[[mostShared]Term]Term{}
 	}
-}
-
-func zeroed[T any](room []T, count int) []T {
-	room = slices.Grow(room[:0], count)[:count]
-	clear(room)
-	return room
 }
 
 func (e *evaluator) emitStore(s store) {

@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"github.com/innards-dev/innards/internal/frame"
 	"math/bits"
 	"slices"
 )
@@ -62,7 +63,7 @@ func (e *evaluator) termsOf(v value) []Term {
 	terms = e.list(terms...)
 	for i := range terms {
 		if terms[i].Flags&scaled == 0 {
-			terms[i].Offset = e.wrap(terms[i].Offset + v.offset)
+			terms[i].Offset = e.Signed(terms[i].Offset + v.offset)
 		}
 		if t := &terms[i]; t.From == Constant && t.Flags&Indexed != 0 && (t.Stride >= uint32(e.word) || max(v.offset, -v.offset) >= e.word) && e.mayBeAddress(*t) {
 			t.Folded += int16(max(min(v.offset, 1<<12), -1<<12))
@@ -172,7 +173,7 @@ func (e *evaluator) evaluatePhi(id name) []Term {
 		case t.From != -Var(id):
 			terms = append(terms, t)
 		case t.Flags&shadow == 0:
-			step.Stride, step.Flags = GCD(GCD(step.Stride, t.Stride), magnitude(t.Offset)), step.Flags|t.Flags&motion
+			step.Stride, step.Flags = frame.GCD(frame.GCD(step.Stride, t.Stride), magnitude(t.Offset)), step.Flags|t.Flags&motion
 			if t.Offset > 0 {
 				step.Flags |= Up
 			} else if t.Offset < 0 {
@@ -222,7 +223,7 @@ func (e *evaluator) evaluateAligned(n *node) []Term {
 }
 
 func (e *evaluator) isBase(t Term) bool {
-	return t.From == Frame || (t.From == Constant && e.program.IsBase(e.unsigned(t.Offset), t.Flags&IsAddress != 0))
+	return t.From == Frame || (t.From == Constant && e.program.IsBase(e.Unsigned(t.Offset), t.Flags&IsAddress != 0))
 }
 
 func (e *evaluator) mayBeAddress(t Term) bool {
@@ -342,7 +343,7 @@ func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
 		}
 		for _, index := range each {
 			moved := t.moved(index)
-			moved.Offset = e.wrap(moved.Offset)
+			moved.Offset = e.Signed(moved.Offset)
 			if t.From == Constant && !isNumber && index.Stride != 0 && (index.Offset < 0 || int64(index.Stride) >= e.word) {
 				moved.Folded += int16(max(min(index.Offset, 1<<12), -1<<12))
 			}

@@ -101,11 +101,6 @@ func (l *Lifter) stored(op *insn.Op) value {
 	return l.read(op.Dst)
 }
 
-// wrap makes a number a signed word.
-func (l *Lifter) wrap(n int64) int64 { return n << (64 - 8*l.word) >> (64 - 8*l.word) }
-
-func (l *Lifter) unsigned(n int64) uint64 { return uint64(n) << (64 - 8*l.word) >> (64 - 8*l.word) }
-
 func immediate(op *insn.Op) value {
 	if op.Address {
 		return value{address, op.Imm}
@@ -129,7 +124,7 @@ func (l *Lifter) second(op *insn.Op) value {
 
 // add returns a + scale*b.
 func (l *Lifter) add(a, b value, scale int64) value {
-	offset := l.wrap(a.offset + scale*b.offset)
+	offset := l.Signed(a.offset + scale*b.offset)
 	if scale == -1 && l.isBaseValue(b) && (l.isBaseValue(a) || !a.isConstant()) {
 		l.distances = append(l.distances, [2]value{a, b})
 	}
@@ -165,7 +160,7 @@ func (l *Lifter) undoesShift(v value, scale int64) bool {
 
 func (l *Lifter) isBaseValue(v value) bool {
 	const small = 1 << 16 // where flash starts at 0, only the way that it was formed tells an address
-	return (v.id == address && l.unsigned(v.offset) < small) || (v.isConstant() && l.program.IsBase(l.unsigned(v.offset), v.id == address))
+	return (v.id == address && l.Unsigned(v.offset) < small) || (v.isConstant() && l.program.IsBase(l.Unsigned(v.offset), v.id == address))
 }
 
 func (l *Lifter) compute(op *insn.Op) value {
@@ -186,7 +181,7 @@ func (l *Lifter) compute(op *insn.Op) value {
 	case insn.Insert:
 		old := l.read(op.Dst)
 		if old.isConstant() {
-			return value{address, l.wrap(old.offset&^(0xffff<<op.Shift) | op.Imm&0xffff<<op.Shift)}
+			return value{address, l.Signed(old.offset&^(0xffff<<op.Shift) | op.Imm&0xffff<<op.Shift)}
 		}
 		return l.mix(old, value{}, 0)
 	case insn.ShiftRight:
@@ -252,7 +247,7 @@ func (l *Lifter) multiply(a, b value) value {
 
 func (l *Lifter) mix(a, b value, mask int64) value {
 	isBare := func(v value) bool {
-		return v.id == anyNumber || v.id == saved || (v.id == number && !l.program.IsBase(l.unsigned(v.offset), false))
+		return v.id == anyNumber || v.id == saved || (v.id == number && !l.program.IsBase(l.Unsigned(v.offset), false))
 	}
 	if isBare(a) && isBare(b) && mask == 0 {
 		return value{id: anyNumber}

@@ -1,6 +1,10 @@
 package lift
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/frame"
+)
 
 const (
 	// motion is the flags that describe the multiple of a term's stride.
@@ -11,14 +15,6 @@ const (
 
 // anyTerm is a number of which nothing is known.
 var anyTerm = Term{Stride: 1, Flags: Up | Indexed}
-
-// GCD returns the greatest common divisor. That of 0 and n is n.
-func GCD[N uint32 | uint64 | int64](a, b N) N {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}
 
 func magnitude(n int64) uint32 {
 	n = max(n, -n)
@@ -45,7 +41,7 @@ func (t Term) moved(by Term) Term {
 	default:
 		t.Span += by.Span
 	}
-	t.Stride, t.Flags = GCD(t.Stride, by.Stride), t.Flags|by.Flags&motion
+	t.Stride, t.Flags = frame.GCD(t.Stride, by.Stride), t.Flags|by.Flags&motion
 	return t
 }
 
@@ -80,7 +76,7 @@ func hull(a, b Term) Term {
 		a, b = b, a
 	}
 	gap := b.Offset - a.Offset
-	both := Term{Offset: a.Offset, Stride: GCD(GCD(a.Stride, b.Stride), magnitude(gap)), Flags: (a.Flags | b.Flags) & motion}
+	both := Term{Offset: a.Offset, Stride: frame.GCD(frame.GCD(a.Stride, b.Stride), magnitude(gap)), Flags: (a.Flags | b.Flags) & motion}
 	if both.Stride == 0 {
 		return both
 	}

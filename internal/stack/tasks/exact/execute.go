@@ -207,7 +207,7 @@ func (p *Path) compute(op *insn.Op, a Value) Value {
 		if op.Signed {
 			a.n >>= op.Imm
 		} else {
-			a.n = m.wrap(int64(uint64(a.n) >> op.Imm))
+			a.n = m.Signed(int64(uint64(a.n) >> op.Imm))
 		}
 		if op.Signed && m.sizeOf(op) < m.WordSize && a.n < 0 { // processors differ in how they extend it
 			return Value{}

@@ -149,7 +149,7 @@ func (p *Path) Load(address Value, size int) Value {
 		return p.assemble(s, p.cells[first:end])
 	}
 	if address.space == inFile {
-		if n, isConstant := m.Program.Constant(m.unsigned(address.n), size); isConstant {
+		if n, isConstant := m.Program.Constant(m.Unsigned(address.n), size); isConstant {
 			return m.Number(n).OrZero(address.orZero)
 		}
 	}
@@ -211,7 +211,7 @@ func (p *Path) Store(address, v Value, size int) {
 	case address.kind != known:
 		p.forget(p.reachOf(address))
 	case address.space != inFile || (isVariable && m.Keeps != nil):
-		if isVariable && m.Races(p, m.unsigned(address.n), v, size) {
+		if isVariable && m.Races(p, m.Unsigned(address.n), v, size) {
 			v = Value{}
 		}
 		p.split(spanAt(address, int64(size)))
@@ -239,7 +239,7 @@ func (p *Path) forgetVariables() {
 	}
 	p.ownCells()
 	p.cells = slices.DeleteFunc(p.cells, func(c cell) bool {
-		return c.space == inFile && !m.Keeps(p, m.unsigned(c.start))
+		return c.space == inFile && !m.Keeps(p, m.Unsigned(c.start))
 	})
 }
 

@@ -31,16 +31,16 @@ const (
 )
 
 // Number returns a constant.
-func (m *Machine) Number(n uint64) Value { return Value{n: m.wrap(int64(n)), kind: known} }
+func (m *Machine) Number(n uint64) Value { return Value{n: m.Signed(int64(n)), kind: known} }
 
 // Uint returns the number that a value is, or its address in the file.
 func (m *Machine) Uint(v Value) (uint64, bool) {
-	return m.unsigned(v.n), v.kind == known && v.space == inFile
+	return m.Unsigned(v.n), v.kind == known && v.space == inFile
 }
 
 // Near returns an address in the same variable as a pointer.
 func (m *Machine) Near(v Value) (uint64, bool) {
-	return m.unsigned(v.n), v.kind != unknown && v.space == inFile && m.Program.IsVariable(m.unsigned(v.n))
+	return m.Unsigned(v.n), v.kind != unknown && v.space == inFile && m.Program.IsVariable(m.Unsigned(v.n))
 }
 
 // IsKnown reports whether it is one number or address.
@@ -78,12 +78,8 @@ func (m *Machine) survivesAdding(v, other Value) bool {
 	if !v.orZero || other == m.Number(0) {
 		return true
 	}
-	return other.isNumber() && !other.orZero && m.unsigned(v.n) > uint64(max(other.n, -other.n, lowestPointer))
+	return other.isNumber() && !other.orZero && m.Unsigned(v.n) > uint64(max(other.n, -other.n, lowestPointer))
 }
-
-func (m *Machine) wrap(n int64) int64 { return n << (64 - 8*m.WordSize) >> (64 - 8*m.WordSize) }
-
-func (m *Machine) unsigned(n int64) uint64 { return uint64(extend(n, m.WordSize, false)) }
 
 func extend(n int64, size int, isSigned bool) int64 {
 	drop := 64 - 8*size
@@ -131,7 +127,7 @@ func (p *Path) isOneObject(a, b Value) bool {
 	case a.kind == unknown || b.kind == unknown || a.space != b.space:
 		return false
 	case a.space == inFile:
-		variable, other := m.Program.VariableAt(m.unsigned(a.n)), m.unsigned(b.n)
+		variable, other := m.Program.VariableAt(m.Unsigned(a.n)), m.Unsigned(b.n)
 		return variable.Start <= other && other <= variable.End
 	}
 	return a.space != onStack || p.frameOf(a) == p.frameOf(b)
@@ -156,7 +152,7 @@ func (p *Path) add(a, b Value) Value {
 		return m.blur(b, above)
 	case a.kind != unknown && b.isNumber():
 		if a.kind != around {
-			a.n = m.wrap(a.n + b.n)
+			a.n = m.Signed(a.n + b.n)
 		}
 		return a.OrZero(a.orZero || b.orZero)
 	case b.IsLocal():
@@ -200,7 +196,7 @@ func (p *Path) combine(operation insn.Kind, a, b Value) Value {
 	case insn.Or:
 		a.n |= b.n
 	default:
-		a.n = p.machine.wrap(a.n * b.n)
+		a.n = p.machine.Signed(a.n * b.n)
 	}
 	return a.OrZero(a.orZero || b.orZero)
 }
@@ -211,7 +207,7 @@ func (p *Path) mix(formula insn.Formula, a, b Value) Value {
 	case formula == insn.ShiftLeft:
 		return m.Number(uint64(a.n) << uint8(b.n)).OrZero(a.orZero)
 	case formula == insn.Quotient && b.n != 0:
-		return m.Number(m.unsigned(a.n) / m.unsigned(b.n)).OrZero(a.orZero)
+		return m.Number(m.Unsigned(a.n) / m.Unsigned(b.n)).OrZero(a.orZero)
 	}
 	return p.lose(a, b)
 }
