@@ -19,7 +19,7 @@ type choiceStep struct {
 
 func (c *choiceLists) reset() {
 	c.lists = append(c.lists[:0], nil)
-	c.index = emptied(c.index)
+	c.index = Emptied(c.index)
 }
 
 // tablesOf returns the members of a choice. The caller must not change them.

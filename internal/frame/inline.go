@@ -18,7 +18,7 @@ type inlinedCalls struct {
 
 func (c *inlinedCalls) reset() {
 	c.list = append(c.list[:0], inlinedCall{})
-	c.index = emptied(c.index)
+	c.index = Emptied(c.index)
 }
 
 // of returns the innermost call that a state is inside of.

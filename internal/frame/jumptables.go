@@ -16,7 +16,7 @@ type jumpTables struct {
 	unchecked []Range         // as far as they were read
 }
 
-func (j *jumpTables) reset() { j.starts, j.unchecked = emptied(j.starts), j.unchecked[:0] }
+func (j *jumpTables) reset() { j.starts, j.unchecked = Emptied(j.starts), j.unchecked[:0] }
 
 // eachCase visits the targets of a table, if they are in the code being walked. It reports whether they are, and whether
 // it saw them all. It clears the table's IsChecked if that turns out not to hold.

@@ -24,8 +24,10 @@ func Zeroed[T any](room []T, n int) []T {
 	return room
 }
 
-func emptied[K comparable, V any](m map[K]V) map[K]V {
-	if m == nil {
+// Emptied returns an empty map: the same one, unless that is large, so that each later clearing would be slow.
+func Emptied[K comparable, V any](m map[K]V) map[K]V {
+	const cheapToClear = 256
+	if m == nil || len(m) > cheapToClear {
 		return map[K]V{}
 	}
 	clear(m)

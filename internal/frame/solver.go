@@ -48,7 +48,7 @@ type inlinedPlace struct {
 }
 
 func (v *solver) reset() {
-	v.blocks, v.inlinedHeads, v.effort = v.blocks[:0], emptied(v.inlinedHeads), 0
+	v.blocks, v.inlinedHeads, v.effort = v.blocks[:0], Emptied(v.inlinedHeads), 0
 	grow(&v.blocks)
 }
 

@@ -147,7 +147,7 @@ func (w *Walker) reset(f *Function) {
 	w.solver.reset()
 	w.loose.reset()
 	w.tables.reset()
-	w.control.dispatches = emptied(w.control.dispatches)
+	w.control.dispatches = Emptied(w.control.dispatches)
 }
 
 func (w *Walker) entryState(f *Function) *state {

@@ -32,18 +32,32 @@ func (s *solver) answerOf(c *call) answer {
 	case s.reachesAnyTaken(c) || c.caller.Code.IsPartial:
 		a.rule = graph.Unresolved
 	case tokens&both(outside) != 0:
-		a.rule, a.targets = graph.ByAddressTaken, sortedSet(s.functionsIn(slices.Clone(a.targets), s.escaped.has))
-		a.targets = slices.DeleteFunc(a.targets, func(id graph.ID) bool { return !s.functions[id].IsTaken })
+		a.rule, a.targets = graph.ByAddressTaken, s.withEscaped(a.targets)
 		if len(a.targets) == 0 {
 			a.rule = graph.Unresolved
 		}
 	case tokens&both(device) != 0:
-		a.rule, a.targets = graph.ByFlow, sortedSet(s.functionsIn(slices.Clone(a.targets), s.escaped.has))
-		a.targets = slices.DeleteFunc(a.targets, func(id graph.ID) bool { return !s.functions[id].IsTaken })
+		a.rule, a.targets = graph.ByFlow, s.withEscaped(a.targets)
 	case tokens != 0 || !s.IsWhole || s.hasMangledTarget(c) || len(c.pointer.has.from(s.firstLocation)) > 0:
 		a.rule = graph.ByFlow
 	}
 	return a
+}
+
+// withEscaped returns those whose address is taken, of some functions and those that have escaped. Many calls share one result.
+func (s *solver) withEscaped(ids []graph.ID) []graph.ID {
+	isNotTaken := func(id graph.ID) bool { return !s.functions[id].IsTaken }
+	if s.escapedTargets == nil {
+		s.escapedTargets = slices.Clip(slices.DeleteFunc(sortedSet(s.functionsIn([]graph.ID{}, s.escaped.has)), isNotTaken))
+	}
+	ids = slices.DeleteFunc(ids, func(id graph.ID) bool {
+		_, hasEscaped := slices.BinarySearch(s.escapedTargets, id)
+		return hasEscaped || isNotTaken(id)
+	})
+	if len(ids) == 0 {
+		return s.escapedTargets
+	}
+	return sortedSet(slices.Concat(s.escapedTargets, ids))
 }
 
 // plainFunctionsIn appends the functions of a set, less those that are there only as twins.
@@ -111,14 +125,11 @@ func (t *setTable) of(ids []graph.ID) graph.SetID {
 	return set
 }
 
-func (s *solver) answer() {
+// answer settles the sites. The typed solver may be nil.
+func (s *solver) answer(typed *typedSolver) {
 	m := contextMaker{
 		solver: s, sets: setTable{s.Graph, map[string]graph.SetID{}},
 		ofInstance: map[*instance]answers{}, ofFunction: map[*function]answers{},
-	}
-	var typed *typedSolver
-	if s.Types != nil {
-		typed = s.followTypes()
 	}
 	for _, c := range s.sites {
 		in, a := c.caller, s.answerOf(c)

@@ -22,7 +22,9 @@ type call struct {
 	// given is what the results have besides the callees' own.
 	given       *node
 	goesOutside bool
-	isLost      bool // it may reach any function whose address is taken
+	// leavesSecondResult says that usesSecondResult has been found false.
+	leavesSecondResult bool
+	isLost             bool // it may reach any function whose address is taken
 }
 
 func (s *solver) addCall(c *call) {

@@ -48,14 +48,21 @@ func (m *contextMaker) callsOf(in *instance) (calls []graph.ContextCall) {
 			calls = append(calls, graph.ContextCall{At: in.calls[i].At, To: in.callees[i].id, Context: context})
 		}
 	}
-	return slices.DeleteFunc(calls, func(call graph.ContextCall) bool {
-		for i := range in.calls {
-			if other := &in.calls[i]; other.At == call.At && in.callees[i] != nil && in.callees[i].id == call.To && m.contextOfCall(other) != call.Context {
-				return true
-			}
+	if calls == nil {
+		return nil
+	}
+	agreed := map[graph.ContextCall]graph.ContextID{} // 0 where the copies of a call differ
+	for i, callee := range in.callees {
+		if callee == nil {
+			continue
 		}
-		return false
-	})
+		key, context := graph.ContextCall{At: in.calls[i].At, To: callee.id}, m.contextOfCall(&in.calls[i])
+		if earlier, isSeen := agreed[key]; isSeen && earlier != context {
+			context = 0
+		}
+		agreed[key] = context
+	}
+	return slices.DeleteFunc(calls, func(call graph.ContextCall) bool { return agreed[graph.ContextCall{At: call.At, To: call.To}] == 0 })
 }
 
 func (m *contextMaker) contextOfCall(c *call) graph.ContextID {

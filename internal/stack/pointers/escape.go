@@ -110,7 +110,8 @@ func (s *solver) loseResults() {
 	for _, c := range s.sites {
 		if c.goesOutside || c.isLost || c.pointer.has.holds(device) {
 			isRead[0] = isRead[0] || c.results[0] != nil
-			isRead[1] = isRead[1] || (c.results[1] != nil && s.usesSecondResult(c))
+			isRead[1] = isRead[1] || (c.results[1] != nil && !c.leavesSecondResult && s.usesSecondResult(c))
+			c.leavesSecondResult = c.results[1] != nil && !isRead[1]
 		}
 	}
 	for id := range s.functions {

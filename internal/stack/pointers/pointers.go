@@ -33,6 +33,7 @@
 package pointers
 
 import (
+	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -113,11 +114,22 @@ func Follow(in *Input) Depth {
 	s, depth := newSolver(l, mostLocations), Finely
 	if in.IsCoarse || s.size > largestFine || !s.run() {
 		s, depth = newSolver(l, 0), Coarsely
-		if !s.run() {
-			return NotAtAll
-		}
 	}
-	s.answer()
+	var typed *typedSolver
+	isSolved := depth == Finely
+	parallel.Do(func() { isSolved = isSolved || s.run() }, func() {
+		if in.Types != nil {
+			typed = newTypedSolver(s)
+			typed.addBodies()
+		}
+	})
+	if !isSolved {
+		return NotAtAll
+	}
+	if typed != nil {
+		typed.run()
+	}
+	s.answer(typed)
 	return depth
 }
 

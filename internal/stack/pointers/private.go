@@ -20,14 +20,17 @@ func (b *body) findHandedOn() {
 			}
 			isNoted[t] = true
 		}
-		b.eachLeaf(t, func(leaf lift.Term) {
+		for _, leaf := range b.leafFinder.find(b.typing, t) {
+			if leaf.From != lift.Constant {
+				continue
+			}
 			if a := b.variableAt(leaf); a != nil {
 				b.isHandedOn[a] = true
 			}
-			if before := b.areaAt(b.Unsigned(leaf.Offset) - 1); leaf.From == lift.Constant && before != nil && before.End-before.Start > uint64(b.word) {
+			if before := b.areaAt(b.Unsigned(leaf.Offset) - 1); before != nil && before.End-before.Start > uint64(b.word) {
 				b.isHandedOn[before] = true // it may be the end of an array
 			}
-		})
+		}
 	}
 	for _, store := range b.Code.Stores {
 		note(store.Value)

@@ -106,22 +106,43 @@ func (t *typedSolver) readAs(from *node, prototype *ctype.Type) *node {
 	return t.fitting[key]
 }
 
+type parameterKey struct {
+	function graph.ID
+	place    lift.Place
+}
+
+type declaredParameter struct {
+	words   []members.Word
+	isKnown bool
+}
+
 // parameterWords returns what the parameter in a register is declared as. It fails if that is not known.
 func (t *typedSolver) parameterWords(f *function, place lift.Place) (words []members.Word, isKnown bool) {
 	index := slices.Index(t.registers, place)
 	if !f.hasTypes() || index < 0 {
 		return nil, false
 	}
+	key := parameterKey{f.id, place}
+	p, isKept := t.declaredParameters[key]
+	if !isKept {
+		p = t.declaredIn(f, index)
+		t.declaredParameters[key] = p
+	}
+	return p.words, p.isKnown
+}
+
+func (t *typedSolver) declaredIn(f *function, register int) declaredParameter {
+	var words []members.Word
 	for i := range f.Declared.Routines {
 		r := &f.Declared.Routines[i]
-		if !t.isOnePerRegister(r, min(index+1, len(r.Parameters))) || (index >= len(r.Parameters) && r.Variadic) {
-			return nil, false
+		if !t.isOnePerRegister(r, min(register+1, len(r.Parameters))) || (register >= len(r.Parameters) && r.Variadic) {
+			return declaredParameter{}
 		}
-		if index < len(r.Parameters) {
-			words = append(words, t.index.Words(members.Place{Type: r.Parameters[index]})...)
+		if register < len(r.Parameters) {
+			words = append(words, t.index.Words(members.Place{Type: r.Parameters[register]})...)
 		}
 	}
-	return words, true
+	return declaredParameter{slices.Clip(words), true}
 }
 
 // isOnePerRegister reports whether the first few parameters of a function surely take the first few registers.

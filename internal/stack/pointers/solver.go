@@ -37,7 +37,8 @@ type solver struct {
 	// descends says that a pointer which has escaped is moved down by whole words.
 	descends       bool
 	hasOutsideCode bool
-	escaped        *node // see escape.go
+	escaped        *node      // see escape.go
+	escapedTargets []graph.ID // see withEscaped
 	// distant has the functions whose distance from something else is worked out.
 	distant      *node
 	distances    []distance

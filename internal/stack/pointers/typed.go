@@ -45,16 +45,18 @@ type typedSolver struct {
 	anyCall map[lift.Place]*node
 
 	// pieces are the functions whose address is seen to be cut up. Any arithmetic may put one together again.
-	pieces     *node
-	isShared   map[ctype.ID]bool
-	isHandedOn map[*area]bool
-	casts      map[cast]bool
-	copied     map[wordCopy]bool
-	isCast     map[graph.ID]bool // see noteCast
-	fitting    map[fit]*node
-	integers   map[*node]*node // see asNumber
-	vtables    vtables
-	ifNoClass  []func() // see loadByClasses
+	pieces             *node
+	isShared           map[ctype.ID]bool
+	isHandedOn         map[*area]bool
+	casts              map[cast]bool
+	copied             map[wordCopy]bool
+	isCast             map[graph.ID]bool // see noteCast
+	fitting            map[fit]*node
+	integers           map[*node]*node // see asNumber
+	vtables            vtables
+	leafFinder         leafFinder
+	declaredParameters map[parameterKey]declaredParameter // see parameterWords
+	ifNoClass          []func()                           // see loadByClasses
 
 	// These are for routes.go. The unlisted edges are those that watchers stand for.
 	origins  map[element][]origin
@@ -89,9 +91,9 @@ type body struct {
 	isEntered    bool
 }
 
-func (s *solver) followTypes() *typedSolver {
-	t := newTypedSolver(s)
-	t.addBodies()
+// run needs the results of the points-to analysis, and addBodies to have run.
+func (t *typedSolver) run() {
+	t.takeFunctions()
 	t.findVTables()
 	t.addData()
 	t.addThreadLocals()
@@ -114,7 +116,6 @@ func (s *solver) followTypes() *typedSolver {
 		}
 	}
 	t.addUnreached()
-	return t
 }
 
 func newTypedSolver(s *solver) *typedSolver {
@@ -123,26 +124,31 @@ func newTypedSolver(s *solver) *typedSolver {
 		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
-		origins: map[element][]origin{}, copied: map[wordCopy]bool{},
+		declaredParameters: map[parameterKey]declaredParameter{},
+		origins:            map[element][]origin{}, copied: map[wordCopy]bool{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.pieces = t.newNode()
 	t.put(t.summed, summed)
-	for _, id := range t.Hidden {
-		t.take(id, origin{kind: graph.Relative, node: t.loose})
-	}
-	for i := range s.functions {
-		if f := &s.functions[i]; f.IsTaken && !f.IsHandler && (f.Code == nil || !t.isLabel(t.Graph.Functions[i].Place.Address)) {
-			t.take(f.id, origin{kind: graph.Fits, node: t.taken})
-		}
-	}
 	for _, address := range t.Shared {
 		t.isHandedOn[t.areaAt(address)] = true
 	}
 	return t
 }
 
+func (t *typedSolver) takeFunctions() {
+	for _, id := range t.Hidden {
+		t.take(id, origin{kind: graph.Relative, node: t.loose})
+	}
+	for i := range t.flow.functions {
+		if f := &t.flow.functions[i]; f.IsTaken && !f.IsHandler && (f.Code == nil || !t.isLabel(t.Graph.Functions[i].Place.Address)) {
+			t.take(f.id, origin{kind: graph.Fits, node: t.taken})
+		}
+	}
+}
+
 // addBodies takes callers first, since they may be all that tells the types of a function's parameters.
+// It runs beside the points-to analysis, so it must neither read what that finds nor ask for an element.
 func (t *typedSolver) addBodies() {
 	order, callers := t.flow.calleesFirst(), make([][]directCall, len(t.bodies))
 	for _, f := range order {

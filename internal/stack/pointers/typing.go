@@ -31,6 +31,7 @@ func Declare(types *typeinfo.Program, entry uint64, registers int) *Declared {
 		return d
 	}
 	for _, r := range d.Routines {
+		d.Probes, d.locals = slices.Grow(d.Probes, len(r.Locals)), slices.Grow(d.locals, len(r.Locals))
 		for i := range r.Locals {
 			switch local := &r.Locals[i]; {
 			case local.Kind != typeinfo.InRegister:
@@ -176,34 +177,56 @@ func (y *typing) isOpenUnion(t lift.Term) bool {
 
 // leavesOf keeps its answers until a union gets a type.
 func (y *typing) leavesOf(union lift.Term) []lift.Term {
-	const mostUnions = 256
 	leaves, isKnown := y.leaves[union]
 	if isKnown {
 		return leaves
 	}
-	seen, unions := map[lift.Term]bool{}, 0
-	var walk func(t lift.Term)
-	walk = func(t lift.Term) {
-		if seen[t] {
-			return
-		}
-		seen[t] = true
-		if !y.isOpenUnion(t) || unions > mostUnions {
-			leaves = append(leaves, t)
-			return
-		}
-		unions++
-		for _, inner := range y.Code.Vars[t.From].Terms {
-			inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, frame.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
-			walk(inner)
-		}
-	}
-	walk(union)
+	leaves = slices.Clone(y.leafFinder.find(y, union))
 	if y.leaves == nil {
 		y.leaves = map[lift.Term][]lift.Term{}
 	}
 	y.leaves[union] = leaves
 	return leaves
+}
+
+// leafFinder keeps its memory from one union to the next.
+type leafFinder struct {
+	seen    [][]lift.Term // by Var
+	touched []lift.Var    // those that have any
+	leaves  []lift.Term
+	unions  int
+}
+
+// find returns leaves that last until the next call.
+func (f *leafFinder) find(y *typing, union lift.Term) []lift.Term {
+	for _, v := range f.touched {
+		f.seen[v] = f.seen[v][:0]
+	}
+	f.seen = append(f.seen, make([][]lift.Term, max(len(y.views)-len(f.seen), 0))...)
+	f.touched, f.leaves, f.unions = f.touched[:0], f.leaves[:0], 0
+	f.walk(y, union)
+	return f.leaves
+}
+
+func (f *leafFinder) walk(y *typing, t lift.Term) {
+	const mostUnions = 256
+	seen := f.seen[t.From]
+	if slices.Contains(seen, t) {
+		return
+	}
+	if len(seen) == 0 {
+		f.touched = append(f.touched, t.From)
+	}
+	f.seen[t.From] = append(seen, t)
+	if !y.isOpenUnion(t) || f.unions > mostUnions {
+		f.leaves = append(f.leaves, t)
+		return
+	}
+	f.unions++
+	for _, inner := range y.Code.Vars[t.From].Terms {
+		inner.Offset, inner.Stride, inner.Flags = inner.Offset+t.Offset, frame.GCD(inner.Stride, t.Stride), inner.Flags|t.Flags
+		f.walk(y, inner)
+	}
 }
 
 // parameterTypes returns what a function takes a parameter to point to.

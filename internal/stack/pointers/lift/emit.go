@@ -30,22 +30,16 @@ func (e *evaluator) emit() *Function {
 	e.emitDistances()
 	e.findExposed()
 	e.emitSightings()
+	e.definitions, f.Vars = f.Vars, slices.Clone(f.Vars)
 	return f
 }
 
 func (e *evaluator) reset() {
 	count := len(e.nodes)
-	e.out = &Function{Vars: make([]Definition, FirstVar, int(FirstVar)+count/8)}
+	e.out = &Function{Vars: frame.Zeroed(e.definitions, int(FirstVar))}
 	e.memo, e.progress, e.vars = frame.Zeroed(e.memo, count), frame.Zeroed(e.progress, count), frame.Zeroed(e.vars, count)
 	e.room, e.pending = e.room[:0], e.pending[:0]
-	const cheapToClear = 256
-	if e.operands == nil || len(e.operands) > cheapToClear {
-		e.operands = map[value]Term{}
-	}
-	clear(e.operands)
-	if e.unions == nil || len(e.unions) > 0 {
-		e.unions = map[[mostShared]Term]Term{}
-	}
+	e.operands, e.unions, e.isSeen = frame.Emptied(e.operands), frame.Emptied(e.unions), frame.Emptied(e.isSeen)
 }
 
 func (e *evaluator) emitStore(s store) {
@@ -136,7 +130,7 @@ func (e *evaluator) single(terms []Term) Term {
 	case 1:
 		return public(terms[0])
 	}
-	return e.union(slices.Clone(terms))
+	return e.union(terms)
 }
 
 func public(t Term) Term {
@@ -147,12 +141,12 @@ func public(t Term) Term {
 	return t
 }
 
-// union returns a term for any of some others, which it keeps.
+// union returns a term for any of some others.
 func (e *evaluator) union(terms []Term) Term {
 	if len(terms) == 1 && terms[0].IsPlain() && terms[0].From >= FirstVar {
 		return terms[0]
 	}
-	return Term{From: e.addVar(Definition{Kind: Union, Terms: terms})}
+	return Term{From: e.addVar(Definition{Kind: Union, Terms: slices.Clone(terms)})}
 }
 
 func (e *evaluator) addVar(d Definition) Var {
@@ -272,23 +266,24 @@ func (e *evaluator) emitSightings() {
 	if e.probes.all == nil {
 		return
 	}
-	f, count, seen := e.out, Var(len(e.out.Vars)), map[sighting]bool{}
+	f, count := e.out, Var(len(e.out.Vars))
+	e.seen = e.seen[:0]
 	for _, s := range e.sightings {
 		key := s
 		if s.probe != InSlot {
 			key.at = 0
 		}
-		if seen[key] {
+		if e.isSeen[key] {
 			continue
 		}
-		seen[key] = true
+		e.isSeen[key] = true
 		for _, t := range e.termsOf(s.value) {
 			if t.From >= 0 && t.From < count && t.Flags&Mangled == 0 && e.mayBeAddress(t) {
-				f.Sightings = append(f.Sightings, Sighting{public(t), s.probe, s.slot, s.at})
+				e.seen = append(e.seen, Sighting{public(t), s.probe, s.slot, s.at})
 			}
 		}
 	}
-	f.Vars = f.Vars[:count]
+	f.Vars, f.Sightings = f.Vars[:count], slices.Clone(e.seen)
 	for r, v := range e.bases {
 		if v.id == frameBase {
 			if f.Bases == nil {

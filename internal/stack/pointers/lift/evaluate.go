@@ -34,6 +34,11 @@ type evaluator struct {
 	operands map[value]Term
 	unions   map[[mostShared]Term]Term // see unionOfShadows
 	room     []Term
+	spare    [][]Term // see borrow
+	// These are room for the Function's slices, which are copied once their lengths are known.
+	definitions []Definition
+	seen        []Sighting
+	isSeen      map[sighting]bool
 }
 
 type progress uint8
@@ -82,6 +87,27 @@ func (e *evaluator) list(terms ...Term) []Term {
 	return slices.Clip(e.room[first:])
 }
 
+// borrow returns an empty list to append to. Handing it back once it is done with saves most of what lifting would allocate.
+func (e *evaluator) borrow() (terms []Term) {
+	if last := len(e.spare) - 1; last >= 0 {
+		terms, e.spare = e.spare[last], e.spare[:last]
+	}
+	return terms
+}
+
+func (e *evaluator) handBack(lists ...[]Term) {
+	for _, terms := range lists {
+		e.spare = append(e.spare, terms[:0])
+	}
+}
+
+// finish is shorten for a borrowed list, which it hands back.
+func (e *evaluator) finish(terms []Term) []Term {
+	short := e.shorten(terms)
+	e.handBack(terms)
+	return short
+}
+
 func (e *evaluator) termsOfName(id name) []Term {
 	switch e.progress[id] {
 	case started:
@@ -95,7 +121,7 @@ func (e *evaluator) termsOfName(id name) []Term {
 		e.progress[id] = finished
 	}
 	if slices.ContainsFunc(e.memo[id], e.isExpandable) {
-		e.memo[id] = e.shorten(e.expand(nil, e.memo[id]))
+		e.memo[id] = e.finish(e.expand(e.borrow(), e.memo[id]))
 	}
 	return e.memo[id]
 }
@@ -140,11 +166,11 @@ func (e *evaluator) evaluate(id name) []Term {
 		if !e.isExposed && !e.returnsTwice {
 			return e.termsOf(n.a)
 		}
-		return e.shorten(append(slices.Clip(e.termsOf(n.a)), Term{From: e.varOf(id)}))
+		return e.finish(append(append(e.borrow(), e.termsOf(n.a)...), Term{From: e.varOf(id)}))
 	case sum:
 		return e.evaluateSum(n)
 	case mix:
-		return e.shorten(append(e.shadows(e.shadows(nil, e.termsOf(n.a), 0), e.termsOf(n.b), 0), masked(n.n)))
+		return e.finish(append(e.shadows(e.shadows(e.borrow(), e.termsOf(n.a), 0), e.termsOf(n.b), 0), masked(n.n)))
 	case narrow:
 		return e.evaluateNarrow(n)
 	case aligned:
@@ -163,12 +189,13 @@ func masked(mask int64) Term {
 }
 
 func (e *evaluator) evaluatePhi(id name) []Term {
-	var inputs, terms []Term
+	inputs, terms, stepped := e.borrow(), e.borrow(), e.borrow()
 	for _, input := range e.nodes[id].inputs {
 		inputs = append(inputs, e.termsOf(input)...)
 	}
 	var step Term
-	for _, t := range e.expand(nil, inputs) {
+	expanded := e.expand(e.borrow(), inputs)
+	for _, t := range expanded {
 		switch {
 		case t.From != -Var(id):
 			terms = append(terms, t)
@@ -181,11 +208,11 @@ func (e *evaluator) evaluatePhi(id name) []Term {
 			}
 		}
 	}
-	var stepped []Term
 	for _, t := range terms {
 		stepped = addTerm(stepped, t.moved(step))
 	}
-	return e.shorten(stepped)
+	e.handBack(inputs, expanded, terms)
+	return e.finish(stepped)
 }
 
 func (e *evaluator) evaluateNarrow(n *node) []Term {
@@ -305,11 +332,11 @@ func (e *evaluator) cancel(cursor []Term, distance value) (terms []Term, isCance
 
 // sum takes each side in turn for the address, and the other for an index.
 func (e *evaluator) sum(a, b []Term) []Term {
-	terms := e.indexed(e.indexed(nil, a, b), b, a)
+	terms := e.indexed(e.indexed(e.borrow(), a, b), b, a)
 	if !slices.ContainsFunc(terms, func(t Term) bool { return t.Flags&shadow == 0 }) {
 		terms = append(terms, asNumber(a).moved(asNumber(b)))
 	}
-	return e.shorten(terms)
+	return e.finish(terms)
 }
 
 func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
@@ -358,7 +385,7 @@ func (e *evaluator) shorten(terms []Term) []Term {
 	if len(terms) <= mostNumbers {
 		return e.list(terms...)
 	}
-	var numbers, constants, atoms, shadows []Term
+	numbers, constants, atoms, shadows := e.borrow(), e.borrow(), e.borrow(), e.borrow()
 	for _, t := range terms {
 		switch {
 		case t.Flags&shadow != 0:
@@ -372,13 +399,13 @@ func (e *evaluator) shorten(terms []Term) []Term {
 		}
 	}
 	if len(numbers) > mostNumbers {
-		numbers = []Term{asNumber(numbers)}
+		numbers = append(numbers[:0], asNumber(numbers))
 	}
 	if len(constants) > mostConstants {
-		atoms, constants = append(atoms, constants...), nil
+		atoms, constants = append(atoms, constants...), constants[:0]
 	}
 	if len(atoms) > mostAtoms {
-		atoms = []Term{e.union(atoms)}
+		atoms = append(atoms[:0], e.union(atoms))
 	}
 	if len(shadows) > mostNumbers {
 		all := e.unionOfShadows(shadows)
@@ -386,9 +413,11 @@ func (e *evaluator) shorten(terms []Term) []Term {
 		if !slices.ContainsFunc(shadows, func(t Term) bool { return t.Flags&scaled == 0 }) {
 			all.Flags |= scaled
 		}
-		shadows = []Term{all}
+		shadows = append(shadows[:0], all)
 	}
-	return e.list(slices.Concat(numbers, constants, atoms, shadows)...)
+	numbers = append(append(append(numbers, constants...), atoms...), shadows...)
+	e.handBack(numbers, constants, atoms, shadows)
+	return e.list(numbers...)
 }
 
 // mostShared is the most terms of a union that is looked up before it is made.

@@ -64,6 +64,9 @@ type Index struct {
 	word    int64
 	words   map[Place][]Word
 	members map[string]*Member
+	// byDeclaration and spellings keep what member and commonSpelling have worked out.
+	byDeclaration map[*ctype.Member]*Member
+	spellings     map[string]string
 	// definitions has the structs by their names without spaces, and typedefs the name for each struct that has none.
 	definitions map[string][]ctype.ID
 	typedefs    map[ctype.ID]string
@@ -73,6 +76,7 @@ type Index struct {
 func New(g *ctype.Graph) *Index {
 	x := &Index{
 		Graph: g, word: int64(g.PointerSize()), words: map[Place][]Word{}, members: map[string]*Member{},
+		byDeclaration: map[*ctype.Member]*Member{}, spellings: map[string]string{},
 		definitions: map[string][]ctype.ID{}, typedefs: map[ctype.ID]string{},
 	}
 	for id, t := range g.All() {
@@ -278,8 +282,11 @@ func (x *Index) kindOf(t *ctype.Type) Kind {
 
 // member is the same for structs of one name, which units may know in more or less detail.
 func (x *Index) member(owner ctype.ID, m *ctype.Member) *Member {
+	if known := x.byDeclaration[m]; known != nil {
+		return known
+	}
 	t := x.Type(owner)
-	key := commonSpelling(t.Name)
+	key := x.spelling(t.Name)
 	if key == "" {
 		for _, other := range t.Members {
 			key += " " + other.Name
@@ -300,6 +307,7 @@ func (x *Index) member(owner ctype.ID, m *ctype.Member) *Member {
 			x.members[key].Name = name + "." + m.Name
 		}
 	}
+	x.byDeclaration[m] = x.members[key]
 	return x.members[key]
 }
 
@@ -355,7 +363,7 @@ func (x *Index) AppendStructs(structs []ctype.ID, p Place) []ctype.ID {
 func (x *Index) isSame(a, b ctype.ID) bool {
 	a, first := x.Bare(a)
 	b, second := x.Bare(b)
-	return a == b || (first != nil && second != nil && first.Name != "" && (first.Name == second.Name || mayBeOneClass(first.Name, second.Name)))
+	return a == b || (first != nil && second != nil && first.Name != "" && (first.Name == second.Name || x.mayBeOneClass(first.Name, second.Name)))
 }
 
 // Fits reports whether a function could be called through a pointer without a cast, or with one that only changes what void stands for.
@@ -415,7 +423,7 @@ func (x *Index) relate(r *Relation, class ctype.ID, base string, offset int64, d
 		return
 	case t.Kind == ctype.Forward:
 		r.IsUnclear = true
-	case mayBeOneClass(t.Name, base):
+	case x.mayBeOneClass(t.Name, base):
 		r.Offsets = append(r.Offsets, offset)
 	}
 	for _, m := range t.Members {

@@ -33,6 +33,15 @@ func commonSpelling(name string) string {
 	}))
 }
 
+func (x *Index) spelling(name string) string {
+	common, isKnown := x.spellings[name]
+	if !isKnown {
+		common = commonSpelling(name)
+		x.spellings[name] = common
+	}
+	return common
+}
+
 // withoutArguments returns "Ring::Node" for "Ring<int>::Node".
 func withoutArguments(name string) string {
 	depth := 0
@@ -56,11 +65,11 @@ func hasCommonSpelling(name string) bool {
 }
 
 // mayBeOneClass reports whether two names may be spellings of one class. A compiler may leave default arguments out.
-func mayBeOneClass(a, b string) bool {
+func (x *Index) mayBeOneClass(a, b string) bool {
 	first, _, _ := strings.Cut(a, "<")
 	second, _, _ := strings.Cut(b, "<")
 	if first != second || withoutArguments(a) != withoutArguments(b) {
 		return false
 	}
-	return !hasCommonSpelling(a) || !hasCommonSpelling(b) || strings.Count(a, ",") != strings.Count(b, ",") || commonSpelling(a) == commonSpelling(b)
+	return !hasCommonSpelling(a) || !hasCommonSpelling(b) || strings.Count(a, ",") != strings.Count(b, ",") || x.spelling(a) == x.spelling(b)
 }

@@ -4,6 +4,7 @@ import "testing"
 
 func TestSpellingsOfOneClass(t *testing.T) {
 	t.Parallel()
+	x := &Index{spellings: map[string]string{}}
 	for names, want := range map[[2]string]bool{
 		{"R<long unsigned int, 3>", "R<unsigned long, 3U>"}: true,
 		{"R<char const*>::N", "R<const char *>::N"}:         true,
@@ -15,7 +16,7 @@ func TestSpellingsOfOneClass(t *testing.T) {
 		{"R<int>::N", "R<int>::M"}:                          false,
 		{"R<(Mode)1>", "S<(Mode)1>"}:                        false,
 	} {
-		if got := mayBeOneClass(names[0], names[1]); got != want {
+		if got := x.mayBeOneClass(names[0], names[1]); got != want {
 			t.Errorf("%q: got %v", names, got)
 		}
 	}
