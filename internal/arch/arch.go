@@ -39,9 +39,8 @@ type Processor struct {
 	PlainPointerCalls func(code []byte, address uint64, order binio.Order) []uint64
 	// CallSet is a set whose calls are encoded as this processor's are, if their lengths alone tell a return address.
 	CallSet *insn.Set
-	// GlobalPointer, if not None, always holds the value of the symbol GlobalPointerSymbol.
-	GlobalPointer       insn.Reg
-	GlobalPointerSymbol string
+	// GlobalPointers are the registers that always hold the value of a symbol, in a file that has it.
+	GlobalPointers map[insn.Reg]string
 
 	// HasWideDisplacements says that one instruction can add an index to any fixed address.
 	HasWideDisplacements bool
@@ -123,7 +122,7 @@ func Of(f *elffile.File) *Processor {
 	if p.Machine != nil {
 		p.Set, p.SP = p.Machine.Set, p.Machine.SP
 	}
-	if p.Machine == nil || p.Machine.WordSize != f.WordSize || f.Order != binio.Little {
+	if p.Machine == nil || p.Machine.WordSize != f.WordSize || p.Machine.Order != f.Order {
 		p.Machine, p.Linux = nil, nil
 	}
 	return p

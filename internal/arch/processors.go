@@ -106,7 +106,7 @@ func describeARM(p *Processor, f *elffile.File) {
 func describeRISCV(p *Processor, f *elffile.File) {
 	p.Machine = riscv.Machine(f.WordSize, riscv.ArchAttribute(contentsOf(f, ".riscv.attributes")))
 	p.HasTrapVector = true
-	p.GlobalPointer, p.GlobalPointerSymbol = riscv.GlobalPointer, "__global_pointer$"
+	p.GlobalPointers = map[insn.Reg]string{riscv.GlobalPointer: "__global_pointer$"}
 	p.LogsCallAddresses = true
 	p.LLVM, p.Emulator = OmitsFewCalls, "qemu-riscv64"
 	word := uint32(elf.R_RISCV_64)

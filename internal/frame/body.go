@@ -162,11 +162,7 @@ func (b *body) constant(at uint64, size uint8, isIndexed bool) (uint64, bool) {
 	if b.Link == insn.None || !p.holds(at) || !p.holds(at+uint64(size)-1) || b.program.IsStoredTo(at) {
 		return 0, false
 	}
-	var n uint64
-	for i, octet := range p.Code[at-p.Start:][:size] {
-		n |= uint64(octet) << (8 * i)
-	}
-	return n, true
+	return b.Order.Uint(p.Code[at-p.Start:][:size]), true
 }
 
 // markLiteral notes that the current part reads some of its own bytes.

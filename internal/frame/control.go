@@ -149,8 +149,10 @@ func (c *control) follow(s *state, next uint64) (goesOn bool) {
 		return c.take(s, next)
 	}
 	compared := c.transfer.comparisonOf(s)
-	if holds, isDecided := compared.decide(in.When, &s.regs[c.SP]); isDecided {
-		s.isProbing = compared.left.kind() == stackAddress
+	when := compared.field.Relation(in)
+	if holds, isDecided := compared.decide(when, &s.regs[c.SP]); isDecided {
+		// A loop that probes may also count its turns in a register of its own.
+		s.isProbing = compared.left.kind() == stackAddress || in.Writes(insn.Special1)
 		c.loose.dead = append(c.loose.dead, next, in.Target) // whichever is not walked
 		if !holds || (s.isProbing && c.finishProbing(s, compared)) {
 			return true
@@ -158,9 +160,9 @@ func (c *control) follow(s *state, next uint64) (goesOn bool) {
 		return c.take(s, next)
 	}
 	s.isProbing, s.probed = false, 0
-	if c.isForwardBranch(s) && !compared.narrows(in.When) {
+	if c.isForwardBranch(s) && !compared.narrows(when) {
 		// Both sides go on with one state, which is most often so and spares a copy.
-		c.domain.assume(s, compared, in.When)
+		c.domain.assume(s, compared, when)
 		c.isTaken = true
 		c.solver.reach(s, c.part, in.Target)
 		c.isTaken = false
@@ -169,13 +171,13 @@ func (c *control) follow(s *state, next uint64) (goesOn bool) {
 	taken := &c.forked
 	taken.copyFrom(s)
 	taken.regs[in.Via] = s.regs[in.Via] // in case it is a temporary
-	c.domain.assume(taken, compared, in.When)
+	c.domain.assume(taken, compared, when)
 	c.isTaken = true
 	if c.take(taken, next) {
 		c.goTo(taken, next)
 	}
 	c.isTaken, c.followsCall = false, false
-	c.domain.assume(s, compared, in.When.Not())
+	c.domain.assume(s, compared, when.Not())
 	return true
 }
 
@@ -220,6 +222,9 @@ func (c *control) take(s *state, next uint64) (goesOn bool) {
 	to := s.regs[in.Via]
 	if in.Via == insn.None {
 		to = constant(in.Target, isAddress)
+	}
+	if len(c.BasedStubs) > 0 {
+		to = c.throughStub(s, to)
 	}
 	if to.has(wasClobbered) {
 		c.out.dependOn(Preserves)

@@ -10,10 +10,18 @@ import (
 func (c *control) call(s *state, to value, next uint64) (goesOn bool) {
 	callee := Callee{Preserves: c.Preserved}
 	switch target := to.lo &^ c.CodeBit; {
+	case to.kind() == returnAddress && c.inst.Via == c.Link:
+		c.out.addProblem(s, Unbalanced, "it returns by a call")
+		return false
 	case !to.isConstant():
 		c.out.addSite(s, c.siteFor(to, c.depth(s), false))
 	case c.isUndefinedWeak(to):
 		return true
+	case c.inst.Via == c.Link && c.Link != insn.None && c.inlined.resumesAt(s, target):
+		// The one instruction before PowerPC's old GOT returns so, to tell its caller where that is.
+		s.regs[c.Link] = constant(next, isAddress)
+		c.goTo(s, target)
+		return false
 	default:
 		callee = c.program.Callee(target)
 		isOrdinary := callee.IsEntry && !callee.MustInline && c.inst.Link == c.Link && !c.replacesReturn(target)

@@ -118,6 +118,9 @@ func asHint(v value) value {
 // indexStack adds an index to a stack address. A compiler folds the 12 of a[12 + i] into the address,
 // so an index that is not known to be positive may lead below it.
 func (d *domain) indexStack(base, index value) value {
+	if index.kind() == stackPadding {
+		return d.pad(base, index)
+	}
 	index = d.asInterval(index)
 	hasLeast := (index.kind() == interval && d.signed(index.lo) <= d.signed(index.hi)) || (index.kind() == progression && index.has(isInduction))
 	if !hasLeast {
@@ -134,6 +137,10 @@ func (d *domain) subtract(a, b value) value {
 		return d.offsetBy(a, -b.lo, b.flags()&isImmediate)
 	case a.isSlot() && b.isSlot() && !a.has(isRealigned) && !b.has(isRealigned):
 		return constant((a.lo-b.lo)&d.mask, 0)
+	case a.isConstant() && b.kind() == stackRemainder:
+		return paddingOf(a.lo, b)
+	case a.kind() == stackAddress && b.kind() == stackRemainder:
+		return d.pad(a, paddingOf(0, b))
 	case a.kind() == stackAddress && b.kind() != stackAddress:
 		return stackAt(a.offset(), a.flags()|isInexact|mayBeLower)
 	case areMultiples(a, b) && a.multiple() > b.multiple():

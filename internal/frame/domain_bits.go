@@ -14,6 +14,8 @@ func (d *domain) and(a, b value) value {
 		return constant(a.lo&mask, (a.flags()|b.flags())&isAddress)
 	case a.kind() == stackAddress && isPowerOfTwo(unit) && d.signed(mask) < 0:
 		return d.align(a, unit)
+	case a.kind() == stackAddress && d.Header != 0 && mask > 0 && isPowerOfTwo(mask+1):
+		return remainderOf(a, mask+1)
 	case d.staysExceptionReturn(a, ^mask):
 		return ofKind(exceptionReturn)
 	case a.isFromReturn() && d.signed(mask) < 0:

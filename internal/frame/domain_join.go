@@ -156,6 +156,7 @@ func (d *domain) joinStates(into, from *state, visits int) (changed bool) {
 		}
 	}
 	changed = d.joinSlots(into, from, visits) || changed
+	changed = (len(into.parked) > 0 && into.joinParked(from)) || changed
 	return into.joinFacts(&from.pathFacts) || changed
 }
 

@@ -6,6 +6,7 @@ import "github.com/innards-dev/innards/internal/arch/insn"
 type comparison struct {
 	left, right value
 	size        uint8
+	field       insn.Field
 }
 
 // decide evaluates a comparison of two immediates, of an address with itself, or of two stack addresses.

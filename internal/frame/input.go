@@ -111,9 +111,11 @@ type Pad struct {
 // Convention is what holds on entry to every function.
 type Convention struct {
 	*insn.Machine
-	// GlobalPointer, if not None, always holds GlobalBase.
-	GlobalPointer insn.Reg
-	GlobalBase    uint64
+	// GlobalPointers always hold their GlobalBases.
+	GlobalPointers insn.RegSet
+	GlobalBases    map[insn.Reg]uint64
+	// BasedStubs gives, for each stub of a PLT that counts from the PICBase, the distance to its slot.
+	BasedStubs map[uint64]int64
 	// InitialSP, if not 0, is the top of the stack, which start-up code may load again.
 	InitialSP uint64
 	// ExceptionReturn, if not 0, is the least of the addresses by which a handler returns: a Cortex-M's EXC_RETURN.

@@ -47,7 +47,7 @@ type layoutObserver struct {
 // address, which are followed through moves and slots and survive no arithmetic.
 func (o *layoutObserver) start(s *state) {
 	o.layout = nil
-	for r := range (o.Preserved &^ insn.Regs(o.SP, o.GlobalPointer)).All() {
+	for r := range (o.Preserved &^ insn.Regs(o.SP) &^ o.GlobalPointers).All() {
 		s.regs[r] = value{tag: tagOf(derivedReturn, 0), lo: uint64(r)}
 	}
 }

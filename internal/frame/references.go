@@ -40,7 +40,8 @@ func (r *references) addIfCode(v value) {
 
 // noteWrite looks at a value that an operation puts in a general register.
 func (r *references) noteWrite(op *insn.Op, v value) {
-	if v.isConstant() && r.noteUpperHalf(op, v) {
+	isOwnPlace := op.Dst == r.Link && op.Dst > insn.MostGeneral && op.Address // from which position-independent code counts
+	if isOwnPlace || (v.isConstant() && r.noteUpperHalf(op, v)) {
 		return
 	}
 	switch v.kind() {

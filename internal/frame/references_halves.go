@@ -43,6 +43,7 @@ func (r *references) isWatched(address uint64) bool { return slices.Contains(r.W
 func (r *references) noteUpperHalf(op *insn.Op, v value) bool {
 	// That is lui, auipc or adrp. x86-64 has whole addresses, and Thumb starts with the lower half.
 	isUpper := r.Link != insn.None && r.CodeBit == 0 && op.Kind == insn.Add && op.A == insn.None && v.lo != 0 && (op.Address || v.lo%pageSize == 0)
+	isUpper = isUpper || (r.LowHalf != 0 && op.Kind == insn.Add && op.B == insn.None && op.Imm != 0 && op.Imm%r.LowHalf == 0) // addis
 	if !isUpper && !r.isWatched(v.lo) {
 		return false
 	}

@@ -15,9 +15,10 @@ const (
 
 // state is what is known at one point of one or more paths.
 type state struct {
-	regs  [insn.RegCount]value
-	count int    // of the registers that outlast an instruction, None included
-	slots []slot // oldest first
+	regs   [insn.RegCount]value
+	count  int          // of the registers that outlast an instruction, None included
+	slots  []slot       // oldest first
+	parked []comparison // see fields.go
 	pathFacts
 }
 
@@ -39,6 +40,8 @@ type slot struct {
 	value  value
 	offset int64
 	size   uint8
+	// isBackChain says that it links the frame to the one before, and so is no variable.
+	isBackChain bool
 }
 
 // lastLoad is the last load from memory that may change. Code often compares an index there, branches, and then loads it again.
@@ -96,6 +99,9 @@ func (s *state) copyFrom(from *state) {
 	s.count, s.pathFacts = from.count, from.pathFacts
 	copy(s.regs[:s.count], from.regs[:s.count])
 	s.slots = append(s.slots[:0], from.slots...)
+	if len(s.parked)+len(from.parked) > 0 {
+		s.parked = append(s.parked[:0], from.parked...)
+	}
 }
 
 // read gives 0 for None.
@@ -148,6 +154,7 @@ func (s *state) remember(added slot) {
 	weak, oldestWeak, oldestPointer := 0, -1, -1
 	for i := len(s.slots) - 1; i >= 0; i-- {
 		switch old := &s.slots[i]; {
+		case old.isBackChain:
 		case !old.isStrong():
 			weak, oldestWeak = weak+1, i
 		case old.value.kind() == stackAddress || old.value.kind() == hint:

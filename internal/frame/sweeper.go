@@ -177,7 +177,7 @@ func (w *sweeper) guess(from *state, p *part, at uint64) {
 		return
 	}
 	w.guessed.copyFrom(from)
-	w.guessed.pathFacts = pathFacts{isGuessed: true}
+	w.guessed.pathFacts, w.guessed.parked = pathFacts{isGuessed: true}, w.guessed.parked[:0]
 	w.edge = edge{at: at}
 	w.control.solver.reach(&w.guessed, p, at)
 	w.control.run()

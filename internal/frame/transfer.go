@@ -60,6 +60,7 @@ func (t *transfer) execute(s *state, in *insn.Inst) {
 		case insn.Compare:
 			t.compare(s, op)
 		case insn.ClobberFlags:
+			s.turnTo(op.Field.Number)
 			s.clobberFlags()
 		case insn.SwitchStack:
 			if !t.isInitialSP(s.read(op.A)) {
@@ -106,7 +107,7 @@ func (t *transfer) derive(s *state, op *insn.Op) value {
 	}
 	t.refs.noteOperands(op, a, b)
 	switch {
-	case v.kind() == stackAddress || v.kind() == shiftedStack:
+	case v.kind() >= stackAddress && v.kind() <= shiftedStack:
 	case a.kind() == stackAddress || b.kind() == stackAddress:
 		isDistance := op.Kind == insn.Sub && a.kind() == b.kind() // which leads to neither address
 		t.use.hasEscaped = t.use.hasEscaped || !isDistance
@@ -251,6 +252,7 @@ func (t *transfer) compare(s *state, op *insn.Op) {
 	if op.Local {
 		c = &t.local
 	} else {
+		s.turnTo(op.Field.Number)
 		s.holds = insn.Always
 	}
 	for _, r := range [...]insn.Reg{op.A, op.B} {
@@ -259,7 +261,7 @@ func (t *transfer) compare(s *state, op *insn.Op) {
 			*v = v.anonymous() // it is this multiple that is limited
 		}
 	}
-	*c = comparison{left: t.numbered(s, op.A), right: t.secondOperand(s, op, 0), size: t.sizeOf(op)}
+	*c = comparison{left: t.numbered(s, op.A), right: t.secondOperand(s, op, 0), size: t.sizeOf(op), field: op.Field}
 	switch {
 	case c.left.kind() != interval || c.right.kind() != interval || c.left.isConstant() == c.right.isConstant():
 	case c.left.isConstant():
@@ -276,6 +278,7 @@ func (t *transfer) comparisonOf(s *state) *comparison {
 			return &t.local
 		}
 	}
+	s.turnTo(t.inst.Field)
 	return &s.compared
 }
 

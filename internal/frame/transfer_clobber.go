@@ -9,7 +9,7 @@ import (
 // afterCall forgets what a callee may have changed.
 func (t *transfer) afterCall(s *state, callee Callee) {
 	t.use.noteCall()
-	preserved := (callee.Preserves | 1<<t.SP | 1<<t.GlobalPointer) &^ (1 << t.Link)
+	preserved := (callee.Preserves | 1<<t.SP | t.GlobalPointers) &^ (1 << t.Link)
 	for r := range insn.Reg(t.registers) {
 		v := &s.regs[r]
 		if v.isSlot() && !t.Preserved.Has(r) {
@@ -29,7 +29,7 @@ func (t *transfer) afterCall(s *state, callee Callee) {
 	if callee.GivesForeign {
 		s.regs[t.Result] = s.regs[t.Result].with(isForeign)
 	}
-	s.clobberFlags()
+	s.clobberAllFlags()
 	t.clobberMemory(s)
 	if callee.ReturnsTwice && t.earlier.isFramePrivate {
 		t.clobberSlots(s) // the second time, they hold what later code put there
@@ -48,7 +48,7 @@ func (t *transfer) afterTrap(s *state) {
 		v := &s.regs[r]
 		isWayBack := v.isFromReturn() || v.has(isInlinedReturn) || v.entryRegister() != insn.None || (v.kind() == stackAddress && t.Preserved.Has(r))
 		switch {
-		case isWayBack, r == t.GlobalPointer, v.kind() == hint:
+		case isWayBack, t.GlobalPointers.Has(r), t.isPICBase(r, *v), v.kind() == hint:
 		case t.isKnownPointer(*v):
 			*v = v.anonymous().withKind(hint)
 		default:
@@ -56,7 +56,7 @@ func (t *transfer) afterTrap(s *state) {
 		}
 	}
 	t.out.result.Writes |= (1<<t.registers - 1) &^ t.Preserved &^ (1 << t.Link)
-	s.clobberFlags()
+	s.clobberAllFlags()
 	t.use.isExposed = true
 	t.clobberMemory(s)
 }
@@ -74,6 +74,7 @@ func (t *transfer) clobberSlots(s *state) {
 	kept := s.slots[:0]
 	for _, old := range s.slots {
 		switch v := &old.value; {
+		case old.isBackChain:
 		case v.kind() == stackAddress:
 			*v = v.with(isStale)
 		case t.isKnownPointer(*v):
@@ -95,7 +96,7 @@ func (t *transfer) isKnownPointer(v value) bool {
 // keepFrameOnly leaves of a state only what holds at every call of its depth: where the frame is, and the way back.
 func (t *transfer) keepFrameOnly(s *state) {
 	for r := range insn.Reg(t.registers) {
-		if s.regs[r].isData() && r != t.GlobalPointer {
+		if s.regs[r].isData() && !t.GlobalPointers.Has(r) && !t.isPICBase(r, s.regs[r]) {
 			s.regs[r] = value{}
 		}
 	}

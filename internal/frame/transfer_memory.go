@@ -28,6 +28,8 @@ func (t *transfer) load(s *state, op *insn.Op) value {
 		t.body.markLiteral(at, size)
 		t.refs.noteWideLoad(at, size)
 		return value{}
+	case t.IsBackChain(op) && at.has(isInexact): // code that grows its frame moves the chain along
+		return stackAt(0, 0)
 	case at.isSlot():
 		return t.domain.extend(t.loadSlot(s, at.offset(), size), size, op.Signed)
 	case at.isFromReturn() && t.Link != insn.None && size < t.word:
@@ -103,7 +105,7 @@ func (t *transfer) loadSlot(s *state, offset int64, size uint8) value {
 	case old == nil:
 		t.giveNumber(&v)
 		s.remember(slot{value: v, offset: offset, size: size})
-	case old.size >= size:
+	case t.HoldsLowBytes(old.size, size):
 		t.giveNumber(&old.value)
 		if old.value.kind() == interval {
 			old.value = old.value.without(isImmediate)
@@ -197,7 +199,7 @@ func (t *transfer) store(s *state, op *insn.Op) {
 		return
 	}
 	// A slot may be forgotten, and what it held then comes back as an unknown value.
-	t.use.hasEscaped = t.use.hasEscaped || v.kind() == stackAddress
+	t.use.hasEscaped = t.use.hasEscaped || (v.kind() == stackAddress && !t.IsBackChain(op))
 	t.accessStack(s, at, true)
 	if at.isSlot() && op.Size != 0 {
 		t.storeSlot(s, op, at.offset())
@@ -215,7 +217,7 @@ func (t *transfer) storeSlot(s *state, op *insn.Op, offset int64) {
 		return
 	}
 	if v := t.numbered(s, op.Dst); v.isData() || op.Size == t.word {
-		s.remember(slot{value: v, offset: offset, size: op.Size})
+		s.remember(slot{value: v, offset: offset, size: op.Size, isBackChain: t.IsBackChain(op) && v.kind() == stackAddress})
 	}
 }
 

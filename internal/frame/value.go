@@ -20,8 +20,10 @@ const (
 	choice           // an entry of one of the tables in domain.choices.lists[lo]
 	hint             // an interval, unless a pointer changed the slot that it was kept in: good enough to find a jump table
 
-	stackAddress // lo bytes from the stack pointer before the call
-	shiftedStack // a stack address shifted right by stride bits, on its way to being aligned
+	stackAddress   // lo bytes from the stack pointer before the call
+	stackRemainder // such an address modulo stride: see domain_realign.go
+	stackPadding   // hi less such a remainder
+	shiftedStack   // a stack address shifted right by stride bits, on its way to being aligned
 
 	returnAddress   // as the caller gave it
 	derivedReturn   // computed from the return address

@@ -152,7 +152,7 @@ func (w *Walker) reset(f *Function) {
 
 func (w *Walker) entryState(f *Function) *state {
 	c, s := &w.context, &w.control.current
-	*s = state{count: c.registers, slots: s.slots[:0]}
+	*s = state{count: c.registers, slots: s.slots[:0], parked: s.parked[:0]}
 	if f.Arguments != nil {
 		s.regs = *f.Arguments
 	}
@@ -162,8 +162,8 @@ func (w *Walker) entryState(f *Function) *state {
 	} else {
 		s.regs[c.Link] = ofKind(returnAddress)
 	}
-	if c.GlobalPointer != insn.None {
-		s.regs[c.GlobalPointer] = constant(c.GlobalBase, isAddress)
+	for r := range c.GlobalPointers.All() {
+		s.regs[r] = constant(c.GlobalBases[r], isAddress)
 	}
 	if c.observer != nil {
 		c.observer.start(s)

@@ -13,10 +13,19 @@ import (
 	"math/bits"
 )
 
-// Reg is a general register: its DWARF number plus one.
+// Reg is a general register: its DWARF number plus one. Special0 and Special1 follow those.
 type Reg uint8
 
-// DWARF returns the register's number in call frame information.
+// MostGeneral is how many general registers a processor may have.
+const MostGeneral = 32
+
+// These are for registers that are not general, but that code branches through: PowerPC's LR and CTR.
+const (
+	Special0 Reg = MostGeneral + 1 + iota
+	Special1
+)
+
+// DWARF returns a general register's number in call frame information.
 func (r Reg) DWARF() uint32 { return uint32(r) - 1 }
 
 // None reads as zero, and a write to it is dropped. It also stands for a zero register.
@@ -25,7 +34,7 @@ const None Reg = 0
 
 // T0 and T1 hold values between the operations of one instruction, and mean nothing after it.
 const (
-	T0 Reg = 33 + iota
+	T0 = Special1 + 1 + iota
 	T1
 	RegCount
 )
@@ -73,6 +82,8 @@ type Inst struct {
 	Link Reg
 	// When is the condition of the Flow alone, tested after the Ops: a conditional branch.
 	When Cond
+	// Field is the Number of the flags that When tests.
+	Field uint8
 	// Guard is the condition of the whole instruction, tested before the Ops: the inside of an IT block.
 	Guard    Cond
 	NextMode Mode

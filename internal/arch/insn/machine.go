@@ -1,6 +1,10 @@
 package insn
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/innards-dev/innards/internal/binio"
+)
 
 // Set is an instruction set. A processor may have several, and each function is written in one of them.
 type Set struct {
@@ -59,8 +63,16 @@ type Machine struct {
 	*Set // the usual one
 
 	WordSize  int
-	Registers int   // general ones, which are Reg 1 to Registers
+	Registers int   // those that Ops name, which are Reg 1 to Registers
 	RedZone   int64 // bytes below the stack pointer that a leaf may use
+	Order     binio.Order
+	// Header, if not 0, is how many bytes at the stack pointer come before the arguments of a call. The first word is the
+	// back chain, which points at the caller's header. The callee may keep its return address in the rest.
+	Header int64
+	// LowHalf, if not 0, is how many values the second of the two halves of an address can take, where that is more than a page.
+	LowHalf int64
+	// PICBase, if not None, is where position-independent code keeps the address of its table of addresses.
+	PICBase Reg
 
 	SP            Reg
 	Link          Reg // where a call leaves the return address; None if it pushes it
@@ -86,3 +98,16 @@ func (m *Machine) Unsigned(n int64) uint64 {
 
 // Signed cuts a number down to a word with a sign.
 func (m *Machine) Signed(n int64) int64 { return n << (64 - 8*m.WordSize) >> (64 - 8*m.WordSize) }
+
+// IsBackChain reports whether a Load or Store is of the first word of the Header.
+func (m *Machine) IsBackChain(op *Op) bool {
+	return m.Header != 0 && op.A == m.SP && op.B == None && op.Imm == 0 && int(op.Size) == m.WordSize
+}
+
+// HoldsLowBytes reports whether a load gives the low bytes of what a store at the same address wrote.
+func (m *Machine) HoldsLowBytes(stored, loaded uint8) bool {
+	return stored == loaded || (stored > loaded && m.Order == binio.Little)
+}
+
+// General returns how many of the Registers have DWARF's numbers.
+func (m *Machine) General() int { return min(m.Registers, MostGeneral) }

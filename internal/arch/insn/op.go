@@ -21,6 +21,8 @@ type Op struct {
 	IsZero bool
 	// Formula, if not 0, says which function a Mix is.
 	Formula Formula
+	// Field is the flags that a Compare or a ClobberFlags sets.
+	Field Field
 }
 
 // Formula is a function of A and B with which compilers make one constant from another.

@@ -44,7 +44,7 @@ func (a Arch) formatFlow(in *insn.Inst) string {
 		text += " link " + a.name(in.Link)
 	}
 	if in.When != insn.Always {
-		text += " if " + condNames[in.When]
+		text += " if " + condNames[in.When] + fieldName(insn.Field{Number: in.Field})
 	}
 	return text
 }
@@ -79,7 +79,7 @@ func (a Arch) formatOp(op insn.Op) string {
 		if op.Local {
 			verb = "local compare"
 		}
-		return fmt.Sprintf("%s %s, %s%s", verb, a.name(op.A), a.sum(insn.None, op), size)
+		return fmt.Sprintf("%s %s, %s%s", verb, a.name(op.A), a.sum(insn.None, op), size) + fieldName(op.Field)
 	case insn.Mix:
 		return fmt.Sprintf("%s = mix(%s, %s)", dst, a.name(op.A), a.sum(insn.None, op))
 	case insn.Fetch:
@@ -89,12 +89,22 @@ func (a Arch) formatOp(op insn.Op) string {
 	case insn.Copy:
 		return fmt.Sprintf("copy %s to %s, %s%s", a.name(op.B), a.name(op.A), a.sum(op.Dst, insn.Op{Imm: op.Imm}), size)
 	case insn.ClobberFlags:
-		return "flags"
+		return "flags" + fieldName(op.Field)
 	case insn.SwitchThreadStack:
 		return "switch thread stack " + a.name(op.A)
 	default:
 		return "switch stack " + a.name(op.A)
 	}
+}
+
+func fieldName(f insn.Field) (text string) {
+	if f.IsUnsigned {
+		text = " unsigned"
+	}
+	if f.Number != 0 {
+		text += fmt.Sprint(" in ", f.Number)
+	}
+	return text
 }
 
 // sum prints base + (B << Shift) + Imm, without the terms that are zero.

@@ -57,7 +57,7 @@ func Words(patterns string) func(string) bool {
 	}
 }
 
-// Disassemble lists the little-endian code of an ELF file or archive, without its data.
+// Disassemble lists the code of an ELF file or archive, without its data.
 // The command is a GNU or LLVM objdump with any flags; -d, -r and -z are added.
 func Disassemble(t testing.TB, command, path string) []Line {
 	t.Helper()
@@ -108,7 +108,7 @@ func parseListing(listing string) (lines []Line) {
 	return lines
 }
 
-// parseCode reads bytes, halfwords or words, each of which is printed as a number.
+// parseCode reads bytes, halfwords or words, each of which is printed as a little-endian number.
 func parseCode(raw string) (code []byte) {
 	for word := range strings.FieldsSeq(raw) {
 		unit, err := hex.DecodeString(word)

@@ -14,11 +14,12 @@ type model struct {
 	vague    [wideRecordSize]bool
 	address  uint64
 	wordSize int
+	order    binio.Order
 	flagsAt  int // the word after the last register
 }
 
 func (a Arch) newModel(address uint64, record []byte) *model {
-	m := &model{record: record, address: address, wordSize: a.Machine.WordSize, flagsAt: len(a.Registers)}
+	m := &model{record: record, address: address, wordSize: a.Machine.WordSize, order: a.Machine.Order, flagsAt: len(a.Registers)}
 	m.set(insn.T0, 0, false)
 	m.set(insn.T1, 0, false)
 	return m
@@ -32,6 +33,8 @@ func (m *model) offset(r insn.Reg) int {
 		return LanesOffset + int(r-insn.FirstLane)*m.wordSize
 	case r >= insn.FirstTemporary:
 		return temporariesOffset + int(r-insn.FirstTemporary)*m.wordSize
+	case r >= insn.T0: // between the flags and the memory
+		return memoryOffset - int(insn.RegCount-r)*m.wordSize
 	}
 	return int(r-1) * m.wordSize
 }
@@ -55,11 +58,15 @@ func (m *model) set(r insn.Reg, v uint64, known bool) {
 	}
 }
 
-func (m *model) read(at, size int) uint64 { return binio.Little.Uint(m.record[at:][:size]) }
+func (m *model) read(at, size int) uint64 { return m.order.Uint(m.record[at:][:size]) }
 
 func (m *model) write(at, size int, v uint64, known bool) {
 	for i := range size {
-		m.record[at+i], m.vague[at+i] = byte(v>>(8*i)), !known
+		place := at + i
+		if m.order == binio.Big {
+			place = at + size - 1 - i
+		}
+		m.record[place], m.vague[place] = byte(v>>(8*i)), !known
 	}
 }
 

@@ -152,14 +152,14 @@ func (a *analysis) PushedArguments(call uint64) int64 {
 	return 0
 }
 
-// findGlobalPointer lets walks follow the addresses that RISC-V linkers shorten to offsets from gp.
-func (a *analysis) findGlobalPointer() {
-	processor := a.program.Processor
-	if processor.GlobalPointer == insn.None {
-		return
-	}
-	if base := a.symbols.Find(processor.GlobalPointerSymbol); base != nil {
-		a.convention.GlobalPointer, a.convention.GlobalBase = processor.GlobalPointer, base.Address
+// findGlobalPointers lets walks follow the addresses that linkers shorten to offsets from a register.
+func (a *analysis) findGlobalPointers() {
+	a.convention.GlobalBases = map[insn.Reg]uint64{}
+	for r, name := range a.program.Processor.GlobalPointers {
+		if base := a.symbols.Find(name); base != nil {
+			a.convention.GlobalPointers |= insn.Regs(r)
+			a.convention.GlobalBases[r] = base.Address
+		}
 	}
 }
 

@@ -126,7 +126,7 @@ func (a *analysis) findRoutines() (err error) {
 		a.log.Warn(fmt.Errorf("%w; the rest of the call frame information is not used", err))
 	}
 	a.listRoutines()
-	a.findGlobalPointer()
+	a.findGlobalPointers()
 	a.findGOT()
 	a.findVectorTable()
 	a.findKernel()

@@ -135,7 +135,7 @@ func (b *builder) liftAll(functions []*routine, types *typeinfo.Program) ([]*lif
 		g, _ := w.GraphOf(&w.function)
 		var probes []lift.Probe
 		if types != nil {
-			declared[r.id] = pointers.Declare(types, r.entry, b.convention.Registers)
+			declared[r.id] = pointers.Declare(types, r.entry, b.convention.General())
 			probes = declared[r.id].Probes
 		}
 		code[r.id] = w.lifter.Lift(g, probes)
@@ -273,11 +273,12 @@ func returnsTwice(name string) bool {
 	return slices.Contains([]string{"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext", "swapcontext"}, symname.Unversioned(name))
 }
 
-// IsBase allows for an upper half, which is up to a page away from the address.
+// IsBase allows for an upper half, which may be a page or more away from the address.
 func (v liftView) IsBase(n uint64, isAddress bool) bool {
 	const smallest, page = 1 << 16, 4096
 	if (v.IsMovable && !isAddress) || (!v.IsMovable && n < smallest) {
 		return false
 	}
-	return len(v.Allocated.Overlapping(n-min(n, page), n+page)) > 0 && (!v.IsMovable || n >= page)
+	reach := max(page, uint64(v.convention.LowHalf/2))
+	return len(v.Allocated.Overlapping(n-min(n, reach), n+reach)) > 0 && (!v.IsMovable || n >= page)
 }

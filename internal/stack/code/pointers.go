@@ -3,9 +3,11 @@ package code
 import (
 	"debug/elf"
 	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
 )
@@ -95,17 +97,21 @@ func (a *analysis) eachGap(s *program.Section, visit func(s *program.Section, st
 	}
 }
 
-// scan finds the words that hold an address within the image. It tries every byte offset, by sliding a little-endian window.
+// scan finds the words that hold an address within the image. It tries every byte offset, by sliding a window.
 func (a *analysis) scan(s *program.Section, start, end uint64) {
 	// A packed structure may hold a pointer anywhere, but unaligned bytes often look like a small number.
 	const smallest = 1 << 16
 	low, span := a.Extent.Start, a.Extent.End-a.Extent.Start
 	lastByte := uint64(a.word - 1) // of a word; also the mask for its alignment
-	drop := uint(64 - 8*a.word)
-	var window uint64 // the last eight bytes
+	drop, isBig := uint(64-8*a.word), a.order == binio.Big
+	var window uint64 // the last eight bytes, read as little-endian
 	for i, b := range s.Data[start-s.Start : end-s.Start] {
 		window = window>>8 | uint64(b)<<56
-		if n := window >> drop; n-low < span && n != 0 && uint64(i) >= lastByte {
+		n := window >> drop
+		if isBig {
+			n = bits.ReverseBytes64(window) << drop >> drop
+		}
+		if n-low < span && n != 0 && uint64(i) >= lastByte {
 			at := start + uint64(i) - lastByte
 			switch {
 			case a.RelocationAt(at, a.word) != nil: // the relocation gives the value, and not these bytes

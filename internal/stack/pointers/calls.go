@@ -270,6 +270,6 @@ func (s *solver) passAll(c *call, to *node) {
 		s.link(s.blockOf(c), to)
 	}
 	for i := int64(0); c.IsTail && c.Kind == lift.Indirect && i < mostPassedOn; i++ {
-		s.link(s.parameter(c.caller, lift.OnStack+lift.Place(i*s.word)), to)
+		s.link(s.parameter(c.caller, lift.OnStack+lift.Place(s.Program.Processor.Machine.Header+i*s.word)), to)
 	}
 }

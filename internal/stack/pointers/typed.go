@@ -182,7 +182,7 @@ func (t *typedSolver) newBody(f *function) *body {
 	}
 	const mostPassedOn = 8 // words
 	for i := int64(0); i < mostPassedOn && slices.ContainsFunc(code.Calls, func(c lift.Call) bool { return c.IsTail }); i++ {
-		if place := lift.OnStack + lift.Place(i*t.word); b.parameterAt(place) == nil {
+		if place := lift.OnStack + lift.Place(t.Program.Processor.Machine.Header+i*t.word); b.parameterAt(place) == nil {
 			b.parameters = append(b.parameters, parameter{place, t.newNode()})
 		}
 	}

@@ -218,7 +218,7 @@ func (r *instanceReader) placeOf(in *instance, usesCFA bool) (at place, isPlaced
 			continue
 		}
 		switch p := places[0]; {
-		case p.Kind == dwarf.InRegister && int(p.Register) < r.Convention.Registers:
+		case p.Kind == dwarf.InRegister && int(p.Register) < r.Convention.General():
 			at = (place{register: insn.Reg(p.Register + 1), n: p.Offset})
 			if in.isInlined || slices.Contains(r.Convention.Arguments, at.register) {
 				return at, true

@@ -119,7 +119,7 @@ func (l *Lifter) loadSlot(offset int64, size uint8) value {
 	for i := l.firstCellFrom(offset - l.word + 1); i < len(l.cells) && l.cells[i].offset < offset+int64(size); i++ {
 		c := l.cells[i]
 		switch {
-		case c.offset == offset && c.size >= size:
+		case c.offset == offset && l.HoldsLowBytes(c.size, size):
 			inputs, isCovered = append(inputs, c.value), true
 		case c.offset+int64(c.size) > offset:
 			inputs = append(inputs, l.mix(c.value, value{}, 0))
@@ -173,7 +173,7 @@ func (l *Lifter) call(step *frame.Step) {
 	l.returnsTwice = l.returnsTwice || callee.ReturnsTwice
 	l.takeResults(callee.Preserves)
 	if callee.Preserves != 0 { // its code is known, and may set a global register variable
-		for r := range (l.Preserved &^ callee.Preserves &^ insn.Regs(l.SP, l.Link, l.GlobalPointer)).All() {
+		for r := range (l.Preserved &^ callee.Preserves &^ insn.Regs(l.SP, l.Link) &^ l.GlobalPointers).All() {
 			l.write(r, l.either(used(l.regs[r]), value{id: hardware}))
 		}
 	}
@@ -202,7 +202,7 @@ func (l *Lifter) takeResults(preserves insn.RegSet) {
 
 // depositUnrestored is for a function that sets a global register variable.
 func (l *Lifter) depositUnrestored() {
-	for r := range (l.Preserved &^ insn.Regs(l.SP, l.Link, l.GlobalPointer)).All() {
+	for r := range (l.Preserved &^ insn.Regs(l.SP, l.Link) &^ l.GlobalPointers).All() {
 		if int(r) < len(l.regs) && l.regs[r].id != saved {
 			l.store(value{id: hardware}, l.regs[r], uint8(l.word))
 		}
@@ -219,7 +219,7 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	first := len(l.arguments)
 	usual := insn.Regs(l.Arguments...)
 	for r := insn.Reg(1); int(r) < len(l.regs); r++ {
-		isScratch := !l.Preserved.Has(r) && r != l.Link && r != l.GlobalPointer
+		isScratch := !l.Preserved.Has(r) && r != l.Link && !l.GlobalPointers.Has(r)
 		if isScratch || (c.Kind == Unread && r != l.SP) {
 			isDoubtful := c.Kind != Unread && (l.stale.Has(r) || !usual.Has(r) || r == step.Via)
 			l.addArgument(argument{l.regs[r], Place(r), isDoubtful, l.isNull(l.regs[r])})
@@ -240,8 +240,8 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 // addStackArguments lists the slots above the stack pointer. Those past the first that cannot be an argument are doubtful.
 func (l *Lifter) addStackArguments(sp int64) {
 	const most, mostDoubtful = 512, 32
-	next, isDoubtful := sp, false
-	for i, c := range l.cells[l.firstCellFrom(sp):] {
+	next, isDoubtful := sp+l.Header, false
+	for i, c := range l.cells[l.firstCellFrom(next):] {
 		isDoubtful = isDoubtful || !c.isUnread || c.id == saved || c.offset > next+l.word // an argument may be aligned
 		if i >= most || (isDoubtful && i >= mostDoubtful) || c.offset-sp > mostArguments {
 			break
@@ -257,7 +257,8 @@ func (l *Lifter) addArgument(a argument) {
 	if a.place < OnStack && !a.isDoubtful {
 		a.value = used(a.value)
 	}
-	if a.id != saved {
+	isHeader := a.id == frameBase && a.offset >= 0 && a.offset < l.Header // left over from making the frame
+	if a.id != saved && !isHeader {
 		l.expose(a.value)
 		l.arguments = append(l.arguments, a)
 	}

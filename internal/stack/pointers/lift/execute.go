@@ -46,10 +46,10 @@ func (l *Lifter) execute(step *frame.Step) {
 			tested = l.noteFlags(op)
 		case insn.Store:
 			l.probeBase(op.A)
-			l.store(l.operand(op, 1), l.stored(op), op.Size)
+			l.executeStore(op)
 		case insn.Load:
 			l.probeBase(op.A)
-			l.write(op.Dst, l.load(l.operand(op, 1), op))
+			l.write(op.Dst, l.executeLoad(op))
 		case insn.Copy:
 			l.copyBlock(op)
 		case insn.Deposit, insn.SwitchStack, insn.SwitchThreadStack:
@@ -63,6 +63,31 @@ func (l *Lifter) execute(step *frame.Step) {
 		l.addCall(Call{Kind: Trap, At: step.At}, value{}, step)
 		l.takeResults(0)
 	}
+}
+
+// executeStore keeps the back chain apart from what the program can reach, so that it exposes nothing.
+func (l *Lifter) executeStore(op *insn.Op) {
+	to, v := l.operand(op, 1), l.stored(op)
+	switch {
+	case !l.IsBackChain(op) || v.id != frameBase:
+		l.store(to, v, op.Size)
+	case to.id == frameBase:
+		l.put(cell{offset: to.offset, value: v, size: op.Size})
+	}
+}
+
+func (l *Lifter) executeLoad(op *insn.Op) value {
+	from := l.operand(op, 1)
+	if !l.IsBackChain(op) {
+		return l.load(from, op)
+	}
+	if from.id != frameBase { // code that grows its frame moves the chain along
+		return value{id: frameBase}
+	}
+	if c := l.cellAt(from.offset); c != nil && c.id == frameBase {
+		return c.value
+	}
+	return l.load(from, op)
 }
 
 func (l *Lifter) read(r insn.Reg) value {

@@ -16,6 +16,7 @@ import (
 // zeroTest is what a block has seen of a comparison with 0. A value with no name stands for none.
 type zeroTest struct {
 	inFlags value
+	field   uint8
 	// The last instruction jumps to target if ifTaken is 0, and goes on if ifNotTaken is.
 	ifTaken, ifNotTaken value
 	target              uint64
@@ -31,18 +32,19 @@ func (l *Lifter) noteFlags(op *insn.Op) (tested value) {
 		tested = l.read(op.A)
 	}
 	if !op.Local {
-		l.zeroTest.inFlags = tested
+		l.zeroTest.inFlags, l.zeroTest.field = tested, op.Field.Number
 	}
 	return tested
 }
 
 // noteBranch is for the end of an instruction, which is conditional on a value if it is a branch.
 func (l *Lifter) noteBranch(tested value) {
-	test := zeroTest{inFlags: l.zeroTest.inFlags, target: l.inst.Target}
+	test := zeroTest{inFlags: l.zeroTest.inFlags, field: l.zeroTest.field, target: l.inst.Target}
 	switch {
 	case l.inst.Flow == insn.Call || l.inst.Trap:
 		test.inFlags = value{}
 	case l.inst.Flow != insn.Jump || l.inst.Via != insn.None || l.inst.Guard != insn.Always || test.target == l.at+uint64(l.inst.Len):
+	case l.inst.Field != test.field:
 	case l.inst.When == insn.Equal:
 		test.ifTaken = tested
 	case l.inst.When == insn.NotEqual:

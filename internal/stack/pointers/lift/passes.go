@@ -167,8 +167,8 @@ func (l *Lifter) enterFunction() {
 	l.stale, l.cells, l.null, l.isShared = 0, nil, value{}, false
 	for r := insn.Reg(1); int(r) < len(l.regs); r++ {
 		switch {
-		case r == l.GlobalPointer:
-			l.regs[r] = value{address, int64(l.GlobalBase)}
+		case l.GlobalPointers.Has(r):
+			l.regs[r] = value{address, int64(l.GlobalBases[r])}
 		case l.Preserved.Has(r) || r == l.Link:
 			l.regs[r] = value{id: saved}
 		default:

@@ -49,10 +49,10 @@ func (c *Call) Argument(number int) Value {
 	if number <= len(m.Arguments) {
 		return c.regs[m.Arguments[number-1]]
 	}
-	return c.Load(c.sp.Plus(int64((number-1-len(m.Arguments))*m.WordSize)), m.WordSize)
+	return c.Load(c.sp.Plus(m.Header+int64((number-1-len(m.Arguments))*m.WordSize)), m.WordSize)
 }
 
-// Stack returns where the arguments on the stack start.
+// Stack returns the stack pointer before the call.
 func (c *Call) Stack() Value { return c.sp }
 
 // Passed yields the known values that the callee may take for arguments.
@@ -73,7 +73,7 @@ func (c *Call) Passed() iter.Seq[Value] {
 		if !reads.Has(m.Arguments[len(m.Arguments)-1]) && !reads.Has(m.Arguments[len(m.Arguments)-2]) {
 			return
 		}
-		first, end := c.cellsIn(spanAt(c.sp, int64(mostOnStack*m.WordSize)))
+		first, end := c.cellsIn(spanAt(c.sp.Plus(m.Header), int64(mostOnStack*m.WordSize)))
 		for _, cell := range c.cells[first:end] {
 			if !yield(cell.Value) {
 				return

@@ -26,7 +26,7 @@ func TestConditionsAgreeWithGo(t *testing.T) {
 	numbers := []uint32{0, 1, 2, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff}
 	for _, a := range numbers {
 		for _, b := range numbers {
-			c := comparison{m.Number(uint64(a)), m.Number(uint64(b)), 4}
+			c := comparison{left: m.Number(uint64(a)), right: m.Number(uint64(b)), size: 4}
 			for when, want := range map[insn.Cond]bool{
 				insn.Equal: a == b, insn.Below: a < b, insn.Above: a > b,
 				insn.Less: int32(a) < int32(b), insn.Greater: int32(a) > int32(b), insn.Negative: int32(a-b) < 0,
@@ -36,7 +36,7 @@ func TestConditionsAgreeWithGo(t *testing.T) {
 					t.Errorf("condition %d of %#x and %#x is %v, and its opposite %v", when, a, b, holds, fails)
 				}
 			}
-			if _, isDecided := (comparison{c.left.OrZero(true), c.right, 4}).decide(insn.Equal); isDecided {
+			if _, isDecided := (comparison{left: c.left.OrZero(true), right: c.right, size: 4}).decide(insn.Equal); isDecided {
 				t.Errorf("a variable that may not be set yet decides a branch")
 			}
 		}

@@ -53,7 +53,7 @@ func (r *runner) execute(p *Path, n *node) bool {
 	for i := range n.ops {
 		switch op := &n.ops[i]; op.Kind {
 		case insn.Compare:
-			c := comparison{p.read(op.A), p.second(op), r.sizeOf(op)}
+			c := comparison{p.read(op.A), p.second(op), r.sizeOf(op), op.Field}
 			if !c.left.IsKnown() || !c.right.IsKnown() {
 				c = comparison{}
 			}
@@ -63,7 +63,9 @@ func (r *runner) execute(p *Path, n *node) bool {
 				p.flags = c
 			}
 		case insn.ClobberFlags:
-			p.flags = comparison{}
+			if p.flags.field.Number == op.Field.Number {
+				p.flags = comparison{}
+			}
 		default:
 			p.apply(op)
 		}
@@ -88,7 +90,7 @@ func (r *runner) courseOf(p *Path, n *node, compared *comparison) course {
 		return course{follows: next}
 	}
 	isDirect := in.Via == insn.None
-	switch holds, isDecided := compared.decide(in.When); {
+	switch holds, isDecided := compared.decide(compared.field.Relation(in)); {
 	case !isDecided:
 		r.isGuessed[n.loop] = true
 	case in.Flow == insn.Call || (isDirect && in.Target == next):
@@ -182,6 +184,8 @@ func (p *Path) stored(op *insn.Op) Value {
 func (p *Path) applyStore(op *insn.Op) {
 	address := p.add(p.read(op.A), p.second(op))
 	switch {
+	case p.machine.IsBackChain(op): // which lets no callee reach the frame before
+		p.Store(address, Value{}, int(op.Size))
 	case op.Size == 0 && op.Dst == insn.None:
 		p.Spoil(address, Value{})
 	case int(op.Size) > p.machine.WordSize:

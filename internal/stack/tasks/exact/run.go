@@ -46,8 +46,8 @@ type loopHead struct {
 func (m *Machine) run(start *Path) (exits []*Path, isWhole bool) {
 	r := runner{Machine: m, isGuessed: map[int32]bool{}, activation: start.active, isLost: start.active.code.isPartial}
 	r.skipsCleanups = m.SkipsCleanups && !r.wantsAny(func(n *node) bool { return n.isCleanup })
-	if m.GlobalPointer != 0 {
-		start.regs[m.GlobalPointer] = m.Number(m.GlobalBase)
+	for global := range m.GlobalPointers.All() {
+		start.regs[global] = m.Number(m.GlobalBases[global])
 	}
 	r.wait(start, 0, 0)
 	for len(r.waiting) > 0 && m.Fuel > 0 {

@@ -230,6 +230,7 @@ func (p *Path) narrow(v Value, size int, isSigned bool) Value {
 type comparison struct {
 	left, right Value
 	size        int
+	field       insn.Field
 }
 
 // decide tells whether a condition holds.
