@@ -39,6 +39,7 @@ func (a *app) stackCommand() *cobra.Command {
 		Example: `  innards stack firmware.elf                   bound each task and handler from the machine code
   innards stack --check firmware.elf           fail unless each fits the stack that it is given
   innards stack -e sensor_task,log.c:run app   choose the roots
+  innards stack app libc.so.6                  follow the calls into a library, a ROM or vmlinux
   innards stack build/                         read the .ci files of gcc -fcallgraph-info=su,da
   innards stack -P app.gpr -X mode=release     read those of a GNAT project
   innards stack --suggest --write app          add entries for the unknowns to innards.toml

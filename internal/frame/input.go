@@ -77,6 +77,8 @@ type Function struct {
 	Labels []uint64 // places inside that data points at
 	// Arguments, if not nil, is what one caller passes.
 	Arguments *Arguments
+	// OwnGOT, if not 0, takes the place of the Convention's GOT, in a program of several files.
+	OwnGOT uint64
 	// StartsTask says that it is a kernel's, and that its supervisor call never returns.
 	StartsTask bool
 	// IsOptimistic keeps to the runs in which no pointer changes a slot of the frame. It shows what can happen, not all that can.

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -63,8 +64,9 @@ func (r *references) noteConstant(in insn.Reg, v value) {
 		r.pending, r.pendingIn = v.lo, in
 	}
 	// Code lies before the GOT, so a function's distance from that is negative.
-	fromGOT := (r.GOT + v.lo) & r.mask
-	if r.GOT != 0 && fromGOT < r.GOT && r.program.MayBeAddress(fromGOT, false) && r.calleeOf(fromGOT).IsKnown && r.hasCodeBit(fromGOT) {
+	got := cmp.Or(r.body.function.OwnGOT, r.GOT)
+	fromGOT := (got + v.lo) & r.mask
+	if got != 0 && fromGOT < got && r.program.MayBeAddress(fromGOT, false) && r.calleeOf(fromGOT).IsKnown && r.hasCodeBit(fromGOT) {
 		r.add(fromGOT)
 	}
 }

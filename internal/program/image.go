@@ -70,7 +70,7 @@ func (s *Section) From(address uint64) []byte { return s.Data[address-s.Start:] 
 func (p *Program) readImage() (*Image, error) {
 	f := p.File
 	m := &Image{processor: p.Processor, IsMovable: f.Type == elf.ET_DYN}
-	m.IsHosted = f.SectionOfType(elf.SHT_DYNAMIC) != nil || f.Section(".note.ABI-tag") != nil
+	m.IsHosted = isHosted(f)
 	m.stubs = sync.OnceValue(m.findStubs)
 	var allocated []Range
 	for i := range f.Sections {
@@ -87,14 +87,25 @@ func (p *Program) readImage() (*Image, error) {
 			return nil, f.Errorf("section %s runs past the end of memory", s.Name)
 		}
 		m.Sections = append(m.Sections, newSection(f, s, place))
-		m.Extent.End = max(m.Extent.End, place.End)
 	}
-	slices.SortStableFunc(m.Sections, func(a, b Section) int { return cmp.Compare(a.Start, b.Start) })
-	if len(m.Sections) > 0 {
-		m.Extent.Start = m.Sections[0].Start
-	}
+	m.sortSections()
 	m.Allocated = Merge(allocated)
+	if p.Members != nil { // Link relocates each
+		return m, nil
+	}
 	return m, m.relocate(f)
+}
+
+func isHosted(f *elffile.File) bool {
+	return f.SectionOfType(elf.SHT_DYNAMIC) != nil || f.Section(".note.ABI-tag") != nil
+}
+
+// sortSections also sets the Extent.
+func (m *Image) sortSections() {
+	slices.SortStableFunc(m.Sections, func(a, b Section) int { return cmp.Compare(a.Start, b.Start) })
+	for i := range m.Sections {
+		m.Extent = Range{m.Sections[0].Start, max(m.Extent.End, m.Sections[i].End)}
+	}
 }
 
 func newSection(f *elffile.File, from *elffile.Section, place Range) Section {

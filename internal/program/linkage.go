@@ -21,6 +21,11 @@ type Linkage struct {
 	// Unmodelled are the addresses that relocations of other kinds name, such as those for FDPIC's descriptors.
 	Unmodelled []uint64
 
+	// Only Link fills these. Exported are the addresses that code outside all its files can come by.
+	Exported []uint64
+	// AddressedByStub are the slots of the functions to which a pointer leads by way of the PLT.
+	AddressedByStub []Relocation
+
 	// Externals are the functions that have no address in the file. Each is given one that nothing else has.
 	Externals     []External
 	firstExternal uint64
@@ -66,11 +71,23 @@ const (
 // IsRELR reports whether the section holds the relocations that Linkage.HasRELR speaks of.
 func (s *Section) IsRELR() bool { return s.Type == sectionRELR || s.Type == sectionAndroidRELR }
 
-func (m *Image) relocate(f *elffile.File) error {
+// firstExternal32 is the address of the first External in a 32-bit file.
+const firstExternal32 = 0xff00_0000
+
+// prepare makes the Linkage ready for Externals.
+func (m *Image) prepare() {
 	m.externalIndex, m.codeBit, m.firstExternal = map[External]int{}, m.processor.CodeBit(), 1<<62
-	if f.WordSize == 4 {
-		m.firstExternal = 0xff00_0000
+	if m.processor.WordSize == 4 {
+		m.firstExternal = firstExternal32
 	}
+}
+
+func (l *Linkage) sortRelocations() {
+	slices.SortFunc(l.Relocations, func(a, b Relocation) int { return cmp.Compare(a.Address, b.Address) })
+}
+
+func (m *Image) relocate(f *elffile.File) error {
+	m.prepare()
 	for i := range f.Sections {
 		s := &f.Sections[i]
 		if !s.Loaded() || !s.InFile() {
@@ -90,7 +107,7 @@ func (m *Image) relocate(f *elffile.File) error {
 			m.UnreadRelocations = s.Name
 		}
 	}
-	slices.SortFunc(m.Relocations, func(a, b Relocation) int { return cmp.Compare(a.Address, b.Address) })
+	m.sortRelocations()
 	return nil
 }
 

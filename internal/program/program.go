@@ -35,6 +35,8 @@ type Options struct {
 type Program struct {
 	File      *elffile.File
 	Processor *arch.Processor
+	// Members are the files that Link made it from, or nil.
+	Members []*Member
 
 	options Options
 	opened  *debugfile.Debug
@@ -75,6 +77,9 @@ func OfGSYM(name string, g *gsym.File, log status.Log) *Program {
 func (p *Program) Close() {
 	if p.opened != nil {
 		p.opened.Close()
+	}
+	for _, m := range p.Members {
+		m.Close()
 	}
 }
 

@@ -26,6 +26,7 @@ type Symbols struct {
 	code      func() []span
 	byName    [kindCount]nameIndex
 	coldParts func() coldParts
+	first     *Symbols // those of the first file, if Link joined several
 }
 
 // Table is the symbol table that was read.
@@ -101,6 +102,9 @@ func (s *Symbols) Absolute() List { return s.of(absoluteKind) }
 
 // Find returns a symbol that the linker defines, such as _GLOBAL_OFFSET_TABLE_, or nil.
 func (s *Symbols) Find(name string) *Symbol {
+	if s.first != nil && s.first.Find(name) != nil {
+		return s.first.Find(name)
+	}
 	for _, k := range []kind{absoluteKind, dataLabelKind, codeLabelKind, objectKind, functionKind} {
 		list := s.of(k)
 		if i := slices.IndexFunc(list, func(symbol Symbol) bool { return symbol.Name == name }); i >= 0 {

@@ -71,7 +71,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	}
 	if o.All {
 		chooser.roots = slices.Grow(chooser.roots, len(g.Functions))
-		chooser.addWhere(false, isDefined)
+		chooser.addWhere(false, isOwn)
 	}
 	chooser.noteUncheckedBudgets(solving)
 	chooser.startTasks(solving.MainStack)
@@ -93,6 +93,8 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 }
 
 func isDefined(f *graph.Function) bool { return f.Source != graph.External }
+
+func isOwn(f *graph.Function) bool { return isDefined(f) && !f.IsFurther }
 
 // rootChooser lists each root once, with what the configuration says about it.
 type rootChooser struct {
@@ -163,7 +165,7 @@ func (c *rootChooser) addWhere(named bool, wanted func(*graph.Function) bool) {
 
 // addEntry adds the function of a name, and its clones, which run in its place.
 func (c *rootChooser) addEntry(name string) error {
-	own, clones := c.index.WithClones(name)
+	own, clones := c.index.PreferFirst(c.index.WithClones(name))
 	if own == nil && clones == nil && symname.HasWildcards(name) {
 		return c.addPattern(name)
 	}
@@ -185,7 +187,7 @@ func (c *rootChooser) addEntry(name string) error {
 
 // addPattern adds the defined functions that a pattern fits, and their clones.
 func (c *rootChooser) addPattern(pattern string) error {
-	own, clones := c.index.GlobWithClones(pattern)
+	own, clones := c.index.PreferFirst(c.index.GlobWithClones(pattern))
 	matches := c.defined(slices.Concat(own, clones))
 	if len(matches) == 0 {
 		return fmt.Errorf("no defined function matches %q", pattern)
@@ -211,7 +213,7 @@ func (c *rootChooser) addRequested(o Options) error {
 		c.add(id, false)
 	}
 	for _, pattern := range o.Patterns {
-		matches := c.defined(c.index.MatchWithClones(pattern))
+		matches, _ := c.index.PreferFirst(c.defined(c.index.MatchWithClones(pattern)), nil)
 		if len(matches) == 0 {
 			return fmt.Errorf("-r: no defined function matches %q", pattern)
 		}
@@ -224,7 +226,7 @@ func (c *rootChooser) addRequested(o Options) error {
 
 func (c *rootChooser) addDefaults(configured bound.Options) {
 	for i := range c.graph.Functions {
-		if f := &c.graph.Functions[i]; isDefined(f) && (f.Name == "main" || slices.Contains(f.Aliases, "main")) {
+		if f := &c.graph.Functions[i]; isOwn(f) && (f.Name == "main" || slices.Contains(f.Aliases, "main")) {
 			c.addNamed(graph.ID(i), "main")
 		}
 	}

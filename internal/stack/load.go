@@ -42,17 +42,21 @@ type Inputs struct {
 // Loaded is what the inputs hold.
 type Loaded struct {
 	Graph   *graph.Graph
-	Program *program.Program // the linked one among the inputs, or nil
+	Program *program.Program // the first linked one among the inputs, or nil
 	// Switches are those of the project's package Stack, not yet applied. The .ci files among them are read, and left out.
 	Switches []string
 	Files    []string // all that were read, lists too
+
+	further []*program.Program
 }
 
 // Close releases the linked program, after which the graph must not be used.
 func (l *Loaded) Close() {
-	if l.Program != nil {
-		l.Program.Close()
-		l.Program.File.Close()
+	for _, p := range append(l.further, l.Program) {
+		if p != nil {
+			p.Close()
+			p.File.Close()
+		}
 	}
 }
 
@@ -74,16 +78,16 @@ func Load(in Inputs) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	if linked != nil {
-		g.Symbol = func(name string) (graph.Symbol, error) { return findSymbol(linked, name) }
-		g.Inlining = newInlining(linked)
-		g.Build = linked.Build
-		g.PointerSize, g.ClassDepth = linked.Processor.PointerSize, sync.OnceValue(func() int { return classDepth(linked) })
+	if whole := cmp.Or(found.whole, linked); whole != nil {
+		g.Symbol = func(name string) (graph.Symbol, error) { return findSymbol(whole.First(), name) }
+		g.Inlining = newInlining(whole)
+		g.Build = whole.Build
+		g.PointerSize, g.ClassDepth = whole.Processor.PointerSize, sync.OnceValue(func() int { return classDepth(whole) })
 	}
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
 	}
-	return &Loaded{Graph: g, Program: linked, Switches: switches, Files: slices.Concat(list.paths, list.lists)}, nil
+	return &Loaded{Graph: g, Program: linked, Switches: switches, Files: slices.Concat(list.paths, list.lists), further: found.further}, nil
 }
 
 func (in *Inputs) decideOnTypes(linked *program.Program) {
@@ -99,10 +103,12 @@ func (in *Inputs) decideOnTypes(linked *program.Program) {
 
 // contents is what some input files hold.
 type contents struct {
-	program *program.Program // the linked program, if one is among them
-	texts   []*ci.File       // graphs and annotations
-	decoded []decoded        // from LLVM's sections
-	bare    []string         // the ELF files that have neither
+	program *program.Program   // the first linked file, if one is among them
+	further []*program.Program // the others
+	whole   *program.Program   // all those as one, once their code is read
+	texts   []*ci.File         // graphs and annotations
+	decoded []decoded          // from LLVM's sections
+	bare    []string           // the ELF files that have neither
 }
 
 // needsLink reports whether there are records that are not one ELF file's own LLVM sections, with no other code beside them.

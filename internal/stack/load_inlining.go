@@ -10,15 +10,16 @@ import (
 )
 
 // inlining is a graph's Inlining, which opens the debug information when it is first asked.
-type inlining struct{ sources func() *codemap.Map }
+type inlining struct{ sources func() *codemap.Maps }
 
 func newInlining(p *program.Program) inlining {
-	return inlining{sync.OnceValue(func() *codemap.Map { return codemap.Of(p, status.Log{}) })}
+	return inlining{sync.OnceValue(func() *codemap.Maps { return codemap.OfAll(p, status.Log{}) })}
 }
 
 // At counts code whose description cannot be read as having none.
 func (in inlining) At(address uint64) (chain []graph.Written) {
-	frames, err := in.sources().AppendFrames(nil, address)
+	sources, bias := in.sources().At(address)
+	frames, err := sources.AppendFrames(nil, address-bias)
 	if err != nil || len(frames) == 0 || frames[0].NoLines {
 		return nil
 	}
@@ -29,8 +30,9 @@ func (in inlining) At(address uint64) (chain []graph.Written) {
 }
 
 func (in inlining) Within(address uint64) (all []graph.Written) {
-	for _, start := range in.sources().InlinedStarts(address) {
-		if chain := in.At(start); chain != nil {
+	sources, bias := in.sources().At(address)
+	for _, start := range sources.InlinedStarts(address - bias) {
+		if chain := in.At(start + bias); chain != nil {
 			all = append(all, chain[:len(chain)-1]...)
 		}
 	}

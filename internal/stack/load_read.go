@@ -39,10 +39,11 @@ func (in *Inputs) readFiles(paths []string) (*contents, error) {
 	}
 	all := new(contents)
 	for _, r := range readers {
-		if r.program != nil {
-			if all.program != nil {
-				return nil, r.program.File.Errorf("%s is a linked file too (analyse one at a time)", all.program.File.Name)
-			}
+		switch {
+		case r.program != nil && all.program != nil: // only its code is read
+			all.further = append(all.further, r.program)
+			continue
+		case r.program != nil:
 			all.program = r.program
 		}
 		all.texts, all.decoded, all.bare = append(all.texts, r.texts...), append(all.decoded, r.decoded...), append(all.bare, r.bare...)

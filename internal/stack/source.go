@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/ci"
 	"github.com/innards-dev/innards/internal/stack/code"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -29,6 +30,8 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	}
 	wantsRecorded := in.Source == SourceCompiler || (in.Source == SourceRecorded && recorded != nil)
 	switch {
+	case found.further != nil && wantsRecorded:
+		return nil, found.further[0].File.Errorf("%s is a linked file too, and the compiler's records are read from only one", found.program.File.Name)
 	case found.program == nil && in.Source == SourceCode:
 		return nil, errors.New("machine code is read only from a linked program or library, and no input is one")
 	case (found.program == nil || wantsRecorded) && recorded == nil:
@@ -42,7 +45,7 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	switch {
 	case obstacle == "":
 		return in.codeGraph(found, recorded)
-	case in.Source == SourceCode:
+	case in.Source == SourceCode || found.further != nil:
 		return nil, found.program.File.Errorf("%s", obstacle)
 	case recorded == nil:
 		return nil, found.program.File.Errorf("%s, and there is no call graph (%s)", obstacle, howToRecord)
@@ -72,5 +75,12 @@ func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Gr
 			return nil, err
 		}
 	}
-	return code.Read(found.program, options)
+	found.whole = found.program
+	if found.further != nil {
+		found.whole, err = program.Link(append([]*program.Program{found.program}, found.further...))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return code.Read(found.whole, options)
 }

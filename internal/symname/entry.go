@@ -8,6 +8,7 @@ type Entry struct {
 	Aliases []string // other link names
 	Label   string   // the name in the source, where demangling would not give it
 	Unit    string   // the source file of a static
+	Object  string   // the linked file that has it, where there are several
 	// Ada says that the names follow GNAT's rules, and that case does not matter in them.
 	Ada bool
 	// IsDemangled says that Name is already the name in the source, and the link name is lost.
@@ -92,5 +93,5 @@ func (e *Entry) origins() (Entry, bool) {
 	if from == nil {
 		return Entry{}, false
 	}
-	return Entry{Name: from[0], Aliases: from[1:], Unit: e.Unit, Ada: e.Ada, IsDemangled: e.IsDemangled}, true
+	return Entry{Name: from[0], Aliases: from[1:], Unit: e.Unit, Object: e.Object, Ada: e.Ada, IsDemangled: e.IsDemangled}, true
 }

@@ -118,7 +118,11 @@ func hashOf(name string) uint32 { return uint32(maphash.String(seed, name)) }
 func (x *Index[I]) qualified(id I) string {
 	link := x.list.Entry(id).Name
 	namesakes := x.linked(link)
-	if file := x.home(id); file != "" && len(namesakes) <= manyNamesakes {
+	object := x.list.Entry(id).Object
+	for _, file := range [...]string{object, x.home(id)} {
+		if file == "" || len(namesakes) > manyNamesakes {
+			continue
+		}
 		for _, name := range [...]string{path.Base(file) + ":" + link, file + ":" + link} {
 			if x.linked(name) == nil && slices.Equal(x.inNamedFile(name), []I{id}) {
 				return name
@@ -185,7 +189,7 @@ func (x *Index[I]) inFile(ids []I, file string) []I {
 		namesakes := ids
 		ids = filter(x.inFilesLike(file), func(id I) bool { return contains(namesakes, id) })
 	}
-	if exact := filter(ids, func(id I) bool { return x.home(id) == file }); exact != nil {
+	if exact := filter(ids, func(id I) bool { return x.home(id) == file || x.list.Entry(id).Object == file }); exact != nil {
 		return exact
 	}
 	return filter(ids, func(id I) bool { return x.isIn(id, file) })
@@ -195,7 +199,7 @@ func (x *Index[I]) inFile(ids []I, file string) []I {
 func (x *Index[I]) inFilesLike(file string) []I {
 	if x.byFile == nil {
 		x.byFile = x.table(func(keys []string, id I) []string {
-			return append(keys, path.Base(x.list.Entry(id).Unit), path.Base(x.list.File(id)))
+			return append(keys, path.Base(x.list.Entry(id).Unit), path.Base(x.list.Entry(id).Object), path.Base(x.list.File(id)))
 		})
 	}
 	return x.byFile[path.Base(file)]
@@ -210,7 +214,7 @@ func (x *Index[I]) home(id I) string {
 }
 
 func (x *Index[I]) isIn(id I, file string) bool {
-	return IsFile(x.list.Entry(id).Unit, file) || IsFile(x.list.File(id), file)
+	return IsFile(x.list.Entry(id).Unit, file) || IsFile(x.list.Entry(id).Object, file) || IsFile(x.list.File(id), file)
 }
 
 func (x *Index[I]) ignoresCase(id I) bool { return x.IgnoreCase || x.list.Entry(id).Ada }

@@ -121,7 +121,7 @@ func (f *File) PlaceLike(object *File) {
 
 func (f *File) placeSections() {
 	f.bases = make([]uint64, len(f.Sections))
-	next := uint64(firstBase)
+	next := f.start + firstBase
 	joined := map[string]uint64{}
 	for i := range f.Sections {
 		s := &f.Sections[i]

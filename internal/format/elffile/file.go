@@ -55,6 +55,7 @@ type File struct {
 	inflated atomic.Uint64 // bytes so far, held against one limit for the file
 	placed   sync.Once
 	bases    []uint64 // by section index; see Base
+	start    uint64   // see PlacedAt
 }
 
 // Range is a run of bytes in the file.

@@ -23,6 +23,8 @@ type Section struct {
 	Link, Info uint32
 	Align      uint64
 	EntrySize  uint64
+
+	contents []byte // see SetContents
 }
 
 // InFile reports whether the section's contents take up room in the file.
@@ -134,6 +136,9 @@ func (f *File) nameSections() error {
 func (f *File) Raw(s *Section) []byte {
 	if !s.InFile() {
 		return nil
+	}
+	if s.contents != nil {
+		return s.contents
 	}
 	return f.Data[s.Offset:s.End():s.End()]
 }

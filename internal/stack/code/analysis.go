@@ -27,7 +27,8 @@ type analysis struct {
 	objects    program.List
 	listEdges  []uint64 // see findListEdges
 	unwind     *cfi.Table
-	sources    *codemap.Map
+	sources    *codemap.Maps
+	gots       map[*program.Member]uint64 // those of further files
 	walkers    walkerPool
 
 	routines  []*routine // by entry
@@ -59,6 +60,7 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 		callee.IsKnown = !r.isKnownFalse
 		callee.IsNameless = len(r.names) == 0
 		callee.TakesOtherSet = r.isA32
+		callee.GivesForeign = r.looksUpSymbols
 		return callee
 	}
 	target := a.throughStub(address)
@@ -70,12 +72,13 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 	case target != address:
 		own := a.Callee(target)
 		callee.NoReturn, callee.ReturnsTwice, callee.TakesOtherSet = own.NoReturn, own.ReturnsTwice, true
+		callee.GivesForeign = own.GivesForeign
 	case a.SectionAt(address) == nil:
 		callee.IsEntry = address != 0 // in ROM, say
 		callee.ReturnsTwice, callee.TakesOtherSet = true, true
 	default:
 		callee.IsEntry = a.mayBeEntry(address) && !a.isPadding(address)
-		callee.IsUnclaimed = callee.IsEntry && a.symbols.Table.IsFull()
+		callee.IsUnclaimed = callee.IsEntry && a.symbolsAt(address).Table.IsFull()
 		callee.TakesOtherSet = a.symbols.Plain.Holds(address)
 	}
 	return callee
@@ -116,7 +119,7 @@ func (a *analysis) partOf(r *routine) frame.Part {
 	case !r.inData:
 		part.Data = a.symbols.NotUsual.Overlapping(r.entry, r.end)
 		// Thumb code has data among it, which only mapping symbols tell from code that no path reaches.
-		part.IsAllCode = r.isSized && (a.codeBit == 0 || a.symbols.HasMappings)
+		part.IsAllCode = r.isSized && (a.codeBit == 0 || a.symbolsAt(r.entry).HasMappings)
 	}
 	pads, err := a.unwind.LandingPads(r.entry)
 	part.IsAllCode = part.IsAllCode || err != nil
@@ -134,7 +137,7 @@ func (a *analysis) describe(f *frame.Function, r *routine) {
 		f.Parts = append(f.Parts, a.partOf(piece))
 		f.Labels = append(f.Labels, a.labels[first:first+count]...)
 	}
-	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0]}
+	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0], OwnGOT: a.gotAt(r.entry)}
 	f.StartsTask = a.kernel != nil && r.isNamed(a.kernel.Starters...)
 	add(r)
 	for _, piece := range r.cold {
@@ -165,10 +168,21 @@ func (a *analysis) findGlobalPointers() {
 
 // findGOT lets walks see the addresses that are counted from the GOT, whose own address may be in any register.
 func (a *analysis) findGOT() {
-	f := a.program.File
-	if base := a.symbols.Find("_GLOBAL_OFFSET_TABLE_"); base != nil {
-		a.convention.GOT = base.Address
-	} else if s := cmp.Or(f.Section(".got.plt"), f.Section(".got")); s != nil {
-		a.convention.GOT = s.Address
+	a.convention.GOT, a.gots = gotOf(a.program.First()), map[*program.Member]uint64{}
+	for _, m := range a.program.Members {
+		if got := gotOf(m.Program); got != 0 {
+			a.gots[m] = got + m.Bias
+		}
 	}
+}
+
+func gotOf(p *program.Program) uint64 {
+	symbols, _ := p.Symbols()
+	if base := symbols.Find("_GLOBAL_OFFSET_TABLE_"); base != nil {
+		return base.Address
+	}
+	if s := cmp.Or(p.File.Section(".got.plt"), p.File.Section(".got")); s != nil {
+		return s.Address
+	}
+	return 0
 }

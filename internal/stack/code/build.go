@@ -62,11 +62,14 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.followPointers(functions)
 	b.resolveRemainingSites()
 	b.addArraysBeside()
+	b.addLazyBindingOfPointers()
 	b.assumeLazyImports()
 	b.findTasks(functions)
+	b.dropOthersTasks(functions)
 	b.dropUncallable(functions)
 	b.addOverheads()
 	b.addNotes(functions)
+	b.nameFiles()
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}
 	}
@@ -74,7 +77,11 @@ func (a *analysis) build(o Options) *graph.Graph {
 }
 
 func (a *analysis) locate(address uint64) graph.Place {
-	at := a.sources.Line(address)
+	sources, bias := a.sources.At(address)
+	at := sources.Line(address - bias)
+	if m := a.program.MemberAt(address); at.File == "" && m != nil && a.program.IsFurther(address) {
+		at.File = m.Name()
+	}
 	return graph.Place{File: at.File, Line: at.Line, Column: at.Column}
 }
 
@@ -92,7 +99,13 @@ func (b *builder) addFunctions() (functions []*routine) {
 			}
 		}
 	}
-	hasNameless := b.symbols.LacksStatics && slices.ContainsFunc(b.routines, func(r *routine) bool { return len(r.names) == 0 && r.isSized })
+	hasNameless := map[*program.Symbols]bool{} // by file
+	for _, r := range b.routines {
+		if len(r.names) == 0 && r.isSized {
+			table := b.symbolsAt(r.entry)
+			hasNameless[table] = table.LacksStatics
+		}
+	}
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.Externals))
 	for _, r := range b.routines {
 		r.id = graph.NoFunction
@@ -105,14 +118,14 @@ func (b *builder) addFunctions() (functions []*routine) {
 		} else if ifuncs := b.symbols.IFUNCs().At(r.entry); len(ifuncs) > 0 {
 			f.Name = ifuncs[0].Name + ".resolver"
 		} else {
-			f.Name = addressName(r.entry)
+			f.Name = b.nameAt(r.entry)
 		}
 		for _, t := range r.result.Problems {
 			if t.Kind != frame.ThreadStackSwitch {
 				f.Reasons = append(f.Reasons, graph.Reason{Kind: gapKinds[t.Kind], At: graph.At(t.At), Detail: t.Detail})
 			}
 		}
-		if r.hasGuessedExtent(hasNameless) {
+		if r.hasGuessedExtent(hasNameless[b.symbolsAt(r.entry)]) {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.GuessedExtent, At: f.Place})
 		}
 		if r.isA32 {
@@ -199,7 +212,7 @@ func (b *builder) idOf(address uint64) graph.ID {
 	if known {
 		return id
 	}
-	f := graph.Function{Name: addressName(address)}
+	f := graph.Function{Name: b.nameAt(address)}
 	switch l := b.ExternalAt(address); {
 	case l == nil:
 		setNames(&f, slices.Concat(b.symbols.Absolute().At(address|b.codeBit), b.symbols.Functions().At(address)))
@@ -228,8 +241,14 @@ func (b *builder) functionAt(pointer uint64) (graph.ID, bool) {
 }
 
 func (b *builder) addNotes(functions []*routine) {
-	if !b.symbols.Table.IsFull() {
-		b.note("the file has no symbol table, so functions are found by following calls and pointers, and may be named by address")
+	const noTable = " has no symbol table, so functions are found by following calls and pointers, and may be named by address"
+	if !b.symbols.Table.IsFull() && b.program.Members == nil {
+		b.note("the file" + noTable)
+	}
+	for _, m := range b.program.Members {
+		if symbols, _ := m.Symbols(); !symbols.Table.IsFull() {
+			b.note(m.Name() + noTable)
+		}
 	}
 	if b.unread.proof != "" {
 		b.note("the first values of variables cannot be read, since " + b.unread.proof + ": give calls for indirect calls, or link without compressing data")

@@ -74,7 +74,7 @@ func Size(p *program.Program) (bytes int64) {
 func Read(p *program.Program, o Options) (*graph.Graph, error) {
 	machine := p.Processor.Machine
 	a := &analysis{
-		program: p, log: o.Log, sources: codemap.Of(p, o.Log), convention: frame.Convention{Machine: machine},
+		program: p, log: o.Log, sources: codemap.OfAll(p, o.Log), convention: frame.Convention{Machine: machine},
 		order: p.Processor.Order, word: machine.WordSize, codeBit: machine.CodeBit, foreignVariables: map[uint64]bool{},
 	}
 	err := a.loadImage()

@@ -67,7 +67,7 @@ func (b *builder) followPointers(functions []*routine) {
 // mostFollowed returns the most bytes of code in which pointers are followed. Merely lifting the code takes twice as
 // long as all the rest, and a large hosted program shares so much with its libraries that little would come of it.
 func (b *builder) mostFollowed() int64 {
-	if b.IsHosted {
+	if b.IsHosted && b.program.Members == nil {
 		return 2 << 20
 	}
 	return 8 << 20
@@ -102,7 +102,7 @@ func (b *builder) findNumbers() map[*routine]bool {
 
 // readTypes returns nil if the file has none.
 func (b *builder) readTypes() *typeinfo.Program {
-	types, err := typeinfo.ReadProgram(b.program.File, typeinfo.Options{DebugDirs: b.DebugDirs})
+	types, err := typeinfo.ReadProgram(b.program.First().File, typeinfo.Options{DebugDirs: b.DebugDirs})
 	if err != nil && !errors.Is(err, dwarf.ErrNoDebugInfo) {
 		b.log.Warn(fmt.Errorf("%w; types are not used to follow pointers", err))
 	}
@@ -164,6 +164,9 @@ func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, co
 		if !r.called && r.callee.MustInline { // it is lifted with each function that uses it
 			f.Code = nil
 		}
+		if r.looksUpSymbols && r.called { // its result may be any file's
+			f.Code, code[r.id] = nil, nil
+		}
 		if code[r.id] == nil || code[r.id].IsPartial || r.result.Has(frame.Undecodable) {
 			in.IsWhole = false
 		}
@@ -217,6 +220,9 @@ func (b *builder) describeSharing(in *pointers.Input) {
 
 // exported returns the addresses that the dynamic linker can give to other files.
 func (b *builder) exported() (addresses []uint64) {
+	if b.program.Members != nil {
+		return b.Exported
+	}
 	s := b.program.File.SectionOfType(elf.SHT_DYNSYM)
 	if s == nil {
 		return nil

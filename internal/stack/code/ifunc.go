@@ -8,7 +8,7 @@ import (
 
 // indirectFunction is the function that stands for whichever one a resolver chooses. It gets its site later.
 func (b *builder) indirectFunction(resolver uint64) graph.Function {
-	f := graph.Function{Name: addressName(resolver) + ".ifunc", Place: graph.At(resolver), Source: graph.FromCode}
+	f := graph.Function{Name: b.nameAt(resolver) + ".ifunc", Place: graph.At(resolver), Source: graph.FromCode}
 	setNames(&f, b.symbols.IFUNCs().At(resolver))
 	return f
 }

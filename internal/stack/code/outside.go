@@ -139,17 +139,21 @@ func (b *builder) addLazyBinding(r *routine) {
 
 // lazySlotAt returns the relocation of a slot that the dynamic linker may fill at the first call, or nil.
 func (a *analysis) lazySlotAt(address uint64) *program.Relocation {
-	if r := a.RelocationAt(address, a.word); r != nil && r.IsForCalls {
-		return r
+	r := a.RelocationAt(address, a.word)
+	if r == nil || !r.IsForCalls {
+		return nil
 	}
-	return nil
+	if m := a.program.MemberAt(address); m != nil && !m.BindsLazily {
+		return nil
+	}
+	return r
 }
 
 // assumeLazyImports marks the functions of other files that are reached through the dynamic linker.
 func (b *builder) assumeLazyImports() {
 	for _, r := range b.Relocations {
 		l := b.ExternalAt(r.Value)
-		if !b.BindsLazily || !r.IsForCalls || l == nil || l.Name == "" || l.Name == program.TLSResolver {
+		if !b.BindsLazily || !r.IsForCalls || l == nil || l.Name == "" || l.Name == program.TLSResolver || b.lazySlotAt(r.Address) == nil {
 			continue
 		}
 		if id, isUsed := b.outside[r.Value&^b.codeBit]; isUsed {

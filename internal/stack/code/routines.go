@@ -31,7 +31,9 @@ type routine struct {
 	maxEnd     uint64 // the highest end of the sized routines up to this one, at which sizedAround stops searching
 	isSized    bool   // the file states its end; otherwise sortRoutines guesses it
 	isA32      bool   // it is in Arm's 32-bit instruction set, which is not decoded
-	isInner    bool   // it starts inside another, which has no path to it
+	// looksUpSymbols says that it is the dlsym of a further file.
+	looksUpSymbols bool
+	isInner        bool // it starts inside another, which has no path to it
 	// A function sets up a frame before its first call, as data and the middle of a function do not.
 	callsFromFrame, callsWithoutFrame bool
 	isKnownFalse                      bool       // isFalsePointer held once the summaries had converged; never cleared
@@ -74,6 +76,7 @@ func (a *analysis) listRoutines() {
 	for names := range a.symbols.Functions().ByAddress() {
 		if r := a.addRoutine(names[0].Address, names.Largest().Size); r != nil {
 			r.names, r.isA32 = names, names[0].IsPlain
+			r.looksUpSymbols = a.program.IsFurther(r.entry) && slices.ContainsFunc(names, func(s program.Symbol) bool { return looksUpSymbols(s.Name) })
 		}
 	}
 	for _, s := range a.symbols.IFUNCs() {
@@ -207,7 +210,7 @@ func (a *analysis) mayBeEntry(address uint64) bool {
 
 // isPastCode reports whether an address follows the last function of its section, where firmware keeps its strings.
 func (a *analysis) isPastCode(address uint64) bool {
-	if !a.symbols.Table.IsFull() || len(a.symbols.Labels().At(address)) > 0 {
+	if !a.symbolsAt(address).Table.IsFull() || len(a.symbols.Labels().At(address)) > 0 {
 		return false
 	}
 	functions := a.symbols.Functions()

@@ -38,15 +38,20 @@ func (a *analysis) findVectorTable() {
 		return
 	}
 	a.convention.ExceptionReturn = leastExceptionReturn
+	isLowest := true
 	for i := range a.Sections {
 		s := &a.Sections[i]
-		if a.tryVectorTable(s.Start, i == 0 || namesVectors(s.Name)) {
+		if a.program.IsFurther(s.Start) {
+			continue
+		}
+		if a.tryVectorTable(s.Start, isLowest || namesVectors(s.Name)) {
 			return
 		}
+		isLowest = false
 	}
 	for _, list := range []program.List{a.objects, a.symbols.Labels()} {
 		for _, s := range list {
-			if namesVectors(s.Name) && a.tryVectorTable(s.Address, true) {
+			if namesVectors(s.Name) && !a.program.IsFurther(s.Address) && a.tryVectorTable(s.Address, true) {
 				return
 			}
 		}

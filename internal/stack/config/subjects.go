@@ -41,6 +41,7 @@ func (a *applier) rootSubjects(entry *value) (subjects, error) {
 	if err != nil {
 		return found, err
 	}
+	found.own, found.clones = a.owners.Index.PreferFirst(found.own, found.clones)
 	return found, a.checkUnambiguous(entry.name(), found)
 }
 

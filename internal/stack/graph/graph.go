@@ -67,6 +67,9 @@ type Function struct {
 	Names   []program.Name // where the code has several symbols, those whose binding is known
 	Place   Place          // of the definition; in a linked file, Address is the entry
 	Ada     bool
+	// Object is the path of its file, if several were linked, and IsFurther says that this is not the first.
+	Object    string
+	IsFurther bool
 	// StartsTask says that it is none of the program's, and only leads into a task.
 	StartsTask bool
 	Task       bool // the body of an Ada task, and so a default root

@@ -4,6 +4,7 @@ package names
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
@@ -27,17 +28,39 @@ func (l List) Len() int { return len(l.Graph.Functions) }
 // Entry returns what a function is called.
 func (l List) Entry(id graph.ID) symname.Entry {
 	f := &l.Graph.Functions[id]
-	return symname.Entry{Name: f.Name, Aliases: f.Aliases, Label: f.Label, Unit: f.Unit, Ada: f.Ada}
+	return symname.Entry{Name: f.Name, Aliases: f.Aliases, Label: f.Label, Unit: f.Unit, Object: f.Object, Ada: f.Ada}
 }
 
 // File returns the file of a function's definition.
 func (l List) File(id graph.ID) string { return l.Graph.Resolve(l.Graph.Functions[id].Place).File }
 
 // Index looks names up in a graph.
-type Index struct{ *symname.Index[graph.ID] }
+type Index struct {
+	*symname.Index[graph.ID]
+	graph *graph.Graph
+}
 
 // New returns an index of g, whose names must not change while it is in use.
-func New(g *graph.Graph) *Index { return &Index{symname.NewIndex[graph.ID](List{g})} }
+func New(g *graph.Graph) *Index { return &Index{symname.NewIndex[graph.ID](List{g}), g} }
+
+// PreferFirst drops the functions of further files from some lists, if they have any of the first file's.
+func (x *Index) PreferFirst(own, clones []graph.ID) (_, _ []graph.ID) {
+	isFurther := func(id graph.ID) bool { return x.graph.Functions[id].IsFurther }
+	isFirst := func(id graph.ID) bool { return !isFurther(id) && x.graph.Functions[id].Object != "" }
+	if !slices.ContainsFunc(own, isFirst) && !slices.ContainsFunc(clones, isFirst) {
+		return own, clones
+	}
+	keep := func(ids []graph.ID) []graph.ID {
+		return append([]graph.ID(nil), slices.DeleteFunc(slices.Clone(ids), isFurther)...)
+	}
+	return keep(own), keep(clones)
+}
+
+// IsInOtherFile reports whether another of the linked files has a function of the same name.
+func (x *Index) IsInOtherFile(id graph.ID) bool {
+	f := &x.graph.Functions[id]
+	return slices.ContainsFunc(x.All(f.Name), func(other graph.ID) bool { return x.graph.Functions[other].Object != f.Object })
+}
 
 // One returns the only function that a name fits.
 func (x *Index) One(name string) (graph.ID, error) {

@@ -63,6 +63,9 @@ func New(g *graph.Graph) *Table {
 
 func (t *Table) add(function graph.ID, owner graph.Function) graph.ID {
 	t.function = append(t.function, function)
+	if function != graph.NoFunction {
+		owner.Object, owner.IsFurther = t.graph.Functions[function].Object, t.graph.Functions[function].IsFurther
+	}
 	return t.Unfolded.Add(owner)
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,9 @@ func (r *Report) Abridges(root bound.Root) bool { return r.bulk && !root.Named }
 func (r *Report) Name(id graph.ID) string {
 	if r.sources[id] == "" {
 		r.sources[id] = names.Source(&r.graph.Functions[id])
+		if f := &r.graph.Functions[id]; f.IsFurther && r.index.IsInOtherFile(id) {
+			r.sources[id] = filepath.Base(f.Object) + ":" + r.sources[id]
+		}
 	}
 	return r.sources[id]
 }
