@@ -50,6 +50,15 @@ func TestPaintedLibstdcxx(t *testing.T) {
 	})
 }
 
+func TestPaintedNumbersInStreams(t *testing.T) {
+	withPainters(t, isCortexM3, []string{"gcc -O2 -g"}, func(p painter) {
+		p.buildWithLibraries("libstdc++.cc", "-DNUMBERS")
+		p.check()
+		wantContains(p.t, p.innards("stack -e writes_double prog"), "a field width over 256 or a precision over 64")
+		wantContains(p.t, p.innards("stack -d 4000 -e writes_double prog"), "user-frame")
+	})
+}
+
 func TestLibraryFactsYieldToTheProgram(t *testing.T) {
 	withPainters(t, isCortexM3, []string{"gcc -O2"}, func(p painter) {
 		check := func(source, flags string) {

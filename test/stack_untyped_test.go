@@ -67,3 +67,38 @@ func TestProgramWithNoTypesSetsTheWriterOfAStream(t *testing.T) {
 		s.wantFigure(s.configured("", "-e main prog"), "assumed", 5000, 5600)
 	})
 }
+
+// buildAtZero links for a Cortex-M whose flash starts at 0, where small numbers look like the addresses of functions.
+func (s shell) buildAtZero(source string) {
+	s.Write("a.c", untypedHeader+"static void idle(void) {}\n"+source)
+	s.Do("arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -O1 -g -nostdlib -Wl,-Ttext=0x100,-e,root -o prog a.c")
+}
+
+func TestTableOfNumbersFillsNoMember(t *testing.T) {
+	const source = `static void deep(void) DEEP
+		struct driver null = {0, idle};
+		const int codes[] = {(int)deep, NUMBERS}, *volatile shared = codes;
+		int root(struct driver *d) { d->poll(); return 1; }
+		int by_index(int i) { ((void (*)(void))shared[i])(); return 1; }`
+	t.Run("many numbers", func(t *testing.T) {
+		s := newShell(t)
+		s.buildAtZero("#define NUMBERS [1 ... 30] = 2\n" + source)
+		s.wantFigure(s.configured("", "-e root prog"), "assumed", 0, 100)
+		s.wantFigure(s.configured("", "-e by_index prog"), "assumed", 5000, 5100)
+	})
+	t.Run("one that may be cast to a struct", func(t *testing.T) {
+		s := newShell(t)
+		s.buildAtZero("#define NUMBERS 2, 4\n" + source)
+		s.wantFigure(s.configured("", "-e root prog"), "assumed", 5000, 5100)
+	})
+}
+
+func TestPointerInUnionKeepsItsPrototype(t *testing.T) {
+	s := newShell(t)
+	s.buildAtZero(`static void deep(int a, int b) DEEP
+		struct port { union { void (*poll)(void); struct driver *driver; }; } null = {{idle}};
+		void (*never_called)(int, int);
+		void keep(void) { never_called = deep; }
+		int root(struct port *p) { p->poll(); return 1; }`)
+	s.wantFigure(s.configured("", "-e root prog"), "assumed", 0, 100)
+}

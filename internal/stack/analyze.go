@@ -49,6 +49,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	}
 	table := sync.OnceValue(func() *owners.Table { return owners.New(g) })
 	solving, err := o.Config.Apply(g, table)
+	solving.DynamicFrame, solving.External = o.DynamicFrame, o.External
 	if err == nil && !o.NoLibraryFacts {
 		err = facts.Apply(g, &solving, table)
 	}
@@ -87,7 +88,6 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 			return nil, err
 		}
 	}
-	solving.DynamicFrame, solving.External = o.DynamicFrame, o.External
 	solving.CycleWeight, solving.AllCycles, solving.FreeHooks = o.CycleWeight, o.AllCycles, o.FreeHooks
 	return bound.Solve(g, solving)
 }

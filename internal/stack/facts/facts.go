@@ -1,5 +1,5 @@
 // Package facts applies what is known of the C and C++ libraries to a graph: which of
-// their cycles are bounded, and where their own pointers lead. The facts are the files
+// their cycles and frames are bounded, and where their own pointers lead. The facts are the files
 // in data, whose tables are those of the configuration with a reason and conditions.
 //
 // A fact about recursion covers only the cycle that it names, so one through the program's
@@ -34,6 +34,8 @@ type fact struct {
 	NeverCalls []string  `toml:"never_calls"`
 	Through    []string  `toml:"through"`
 	Unwinds    bool      `toml:"unwinds"`
+	// Grows is the most bytes that alloca adds to the frame.
+	Grows int64 `toml:"grows"`
 	// Recursion counts the activations with only Through, Hooks and all that Hooks call between them.
 	Recursion   int      `toml:"recursion"`
 	Recursion64 int      `toml:"recursion_64"` // if it is another with 64-bit pointers
@@ -93,6 +95,9 @@ func (a *applier) apply(f *fact) {
 	for _, id := range subjects {
 		if f.Calls != nil {
 			a.replaceGuesses(&a.graph.Functions[id], *f.Calls, reason)
+		}
+		if f.Grows > 0 && a.options.DynamicFrame == nil {
+			a.graph.Functions[id].TakeAsGrowing(f.Grows, reason)
 		}
 		if f.Unwinds {
 			a.graph.Functions[id].TakeAsUnwinding(reason)

@@ -16,7 +16,7 @@ func TestEveryFactHasAReasonAndSaysSomething(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, f := range all {
-		if f.Why == "" || (f.Calls == nil && f.NeverCalls == nil && f.Recursion == 0 && !f.RecursionByClasses && !f.Unwinds) {
+		if f.Why == "" || (f.Calls == nil && f.NeverCalls == nil && f.Recursion == 0 && f.Grows == 0 && !f.RecursionByClasses && !f.Unwinds) {
 			t.Errorf("%v: %+v", f.Also, f)
 		}
 		for _, pattern := range slices.Concat(f.Also, f.Through, f.NeverCalls) {

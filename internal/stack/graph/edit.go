@@ -25,6 +25,14 @@ func (f *Function) RaiseFrame(bytes int64) {
 	}
 }
 
+// TakeAsGrowing lets an assumption close the gap DynamicFrame, with the most bytes that are added to the known part.
+func (f *Function) TakeAsGrowing(bytes int64, assumption Reason) {
+	if f.Has(DynamicFrame) {
+		f.Reasons = append(slices.DeleteFunc(f.Reasons, func(r Reason) bool { return r.Kind == DynamicFrame }), assumption)
+		f.RaiseFrame(f.Frame + bytes)
+	}
+}
+
 func (f *Function) moveCalls(to func(depth int64) int64) {
 	for i := range f.Calls {
 		if call := &f.Calls[i]; !call.Tail {

@@ -7,6 +7,7 @@ import (
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/stack/pointers/members"
 )
 
 // isLost reports whether a call through a pointer with some elements may go to other functions than those.
@@ -30,8 +31,8 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		address := b.Code.Vars[c.Pointer.From].Address
 		_, isVirtual = b.overrides(address)
 		isVirtual = isVirtual || b.isByClasses[c.Pointer.From]
-		if words, isWhole := b.wordsAt(address); isWhole && len(words) == 1 && words[0].Member != nil {
-			a.member, prototype = words[0].Name, words[0].Prototype
+		if w, isOnly := b.onlyCodeAt(address); isOnly && w.Member != nil {
+			a.member, prototype = w.Name, w.Prototype
 		}
 	}
 	if t.isLost(pointer.has) || b.Code.IsPartial || (isVirtual && b.hasFoldedTwin()) {
@@ -64,6 +65,19 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		a.rule = graph.ByVTable
 	}
 	return a
+}
+
+// onlyCodeAt returns what a word that is called is declared as, if that is one thing. Beside a pointer to a function,
+// members that cannot hold one do not count: they are the rest of a union, or of a type that the register has elsewhere.
+func (b *body) onlyCodeAt(address lift.Term) (w members.Word, isOnly bool) {
+	words, isWhole := b.wordsAt(address)
+	if prototypesOf(words) != nil {
+		words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Kind == members.Data })
+	}
+	if !isWhole || len(words) != 1 {
+		return w, false
+	}
+	return words[0], true
 }
 
 // variants gives one name to those of a constructor or destructor.

@@ -48,6 +48,7 @@ type typedSolver struct {
 	pieces             *node
 	isShared           map[ctype.ID]bool
 	isHandedOn         map[*area]bool
+	isMostlyNumbers    map[*area]bool // see isAmongNumbers
 	casts              map[cast]bool
 	copied             map[wordCopy]bool
 	isCast             map[graph.ID]bool // see noteCast
@@ -124,8 +125,8 @@ func newTypedSolver(s *solver) *typedSolver {
 		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
-		declaredParameters: map[parameterKey]declaredParameter{},
-		origins:            map[element][]origin{}, copied: map[wordCopy]bool{},
+		declaredParameters: map[parameterKey]declaredParameter{}, isMostlyNumbers: map[*area]bool{},
+		origins: map[element][]origin{}, copied: map[wordCopy]bool{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.pieces = t.newNode()

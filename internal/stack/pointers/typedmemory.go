@@ -58,7 +58,11 @@ func (t *typedSolver) addData() {
 				t.noteCast(id, words)
 			}
 			stray := t.newNode()
-			if len(words) == 0 {
+			switch {
+			case len(words) > 0:
+			case isFunction && t.isAmongNumbers(a, n):
+				stray = t.numbers
+			default:
 				stray = t.strayFrom(a.name)
 			}
 			everywhere.store(address, value, stray)
@@ -69,15 +73,54 @@ func (t *typedSolver) addData() {
 	}
 }
 
+// isAmongNumbers reports whether a word most likely equals the address of a function by chance, as small numbers do where flash
+// starts at 0. It is then still read from its array, and as an integer, but is not taken to be in the members of structs.
+func (t *typedSolver) isAmongNumbers(a *area, n uint64) bool {
+	const smallest, fewestNumbers = 1 << 16, 16
+	if n >= smallest || t.Image.IsMovable || a.isList || !t.isArrayOfIntegers(a) {
+		return false
+	}
+	isMostlyNumbers, isKnown := t.isMostlyNumbers[a]
+	if !isKnown {
+		numbers := 0
+		for at := a.Start; at < a.End; at += uint64(t.word) {
+			if other, _, _ := t.wordAt(a.section, at); other != 0 {
+				numbers++
+			}
+		}
+		functions := slices.DeleteFunc(slices.Clone(t.pointersIn(a.Start, a.End)), func(at uint64) bool {
+			other, _ := t.wordOf(at)
+			_, isFunction := t.FunctionAt(other)
+			return !isFunction
+		})
+		isMostlyNumbers = numbers >= fewestNumbers*len(functions)
+		t.isMostlyNumbers[a] = isMostlyNumbers
+	}
+	return isMostlyNumbers
+}
+
 // isLabel reports whether a word only looks like the address of code. A linker sets the Thumb bit only in that of a function's symbol.
 func (t *typedSolver) isLabel(n uint64) bool {
 	bit, a := t.Program.Processor.CodeBit(), t.areaAt(n)
 	return bit != 0 && a != nil && t.Symbols.Table.IsFull() && !t.Symbols.LacksStatics && len(t.Symbols.Functions().At(n&^bit)) == 0
 }
 
-func (t *typedSolver) isDeclared(a *area) bool {
-	_, isFound := slices.BinarySearchFunc(t.Types.Variables, a.Start, func(v typeinfo.Variable, start uint64) int { return cmp.Compare(v.Address, start) })
-	return isFound
+func (t *typedSolver) isDeclared(a *area) bool { return t.declarationOf(a) != nil }
+
+func (t *typedSolver) declarationOf(a *area) *typeinfo.Variable {
+	i, isFound := slices.BinarySearchFunc(t.Types.Variables, a.Start, func(v typeinfo.Variable, start uint64) int { return cmp.Compare(v.Address, start) })
+	if !isFound {
+		return nil
+	}
+	return &t.Types.Variables[i]
+}
+
+func (t *typedSolver) isArrayOfIntegers(declared *area) bool {
+	_, element := t.index.Bare(t.declarationOf(declared).Type)
+	for element != nil && element.Kind == ctype.Array {
+		_, element = t.index.Bare(element.Ref)
+	}
+	return element != nil && element.Kind == ctype.Integer
 }
 
 func (b *body) addStore(s *lift.Store) {

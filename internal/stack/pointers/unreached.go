@@ -74,8 +74,8 @@ func (b *body) prototypeOfCall(c *lift.Call) (prototype *ctype.Type, isOpen bool
 		if _, isVirtual := b.overrides(address); isVirtual {
 			return nil, false
 		}
-		if words, isWhole := b.wordsAt(address); isWhole && len(words) == 1 {
-			return words[0].Prototype, true
+		if w, isOnly := b.onlyCodeAt(address); isOnly {
+			return w.Prototype, true
 		}
 	}
 	return nil, true

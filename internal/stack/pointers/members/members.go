@@ -392,7 +392,13 @@ func (x *Index) isVoid(id ctype.ID) bool {
 }
 
 // Named returns the structs of a name, as a demangler spells it.
-func (x *Index) Named(name string) []ctype.ID { return x.definitions[unspaced(name)] }
+func (x *Index) Named(name string) []ctype.ID {
+	switch name {
+	case "std::istream", "std::ostream", "std::iostream": // which have mangled names of their own
+		name = "std::basic_" + strings.TrimPrefix(name, "std::") + "<char, std::char_traits<char> >"
+	}
+	return x.definitions[unspaced(name)]
+}
 
 // Relation is how one class stands to another.
 type Relation struct {

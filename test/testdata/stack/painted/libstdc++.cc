@@ -1,8 +1,14 @@
-// The recursions and pointers of libstdc++ and the unwinder. With a macro defined, the program does what no fact covers.
+// The recursions and pointers of libstdc++ and the unwinder. With NESTED_MAPS or OWN_TERMINATE, the program does what no fact covers.
 #include <algorithm>
 #include <exception>
 #include <map>
 #include <stdexcept>
+#ifdef NUMBERS
+#include <cfloat>
+#include <climits>
+#include <iomanip>
+#include <ostream>
+#endif
 
 extern "C" {
 #include "syscalls.h"
@@ -30,6 +36,36 @@ CASE_WANTING(frees_nested_maps, "unknown:cycle")
 	for (int i = 0; i < 200 + zero; i++)
 		folder = &folder->children[i];
 }
+
+#elif defined NUMBERS
+
+extern "C++" {
+template <class Char> struct Grouped : std::numpunct<Char> {
+	std::string do_grouping() const override { return "\1"; }
+};
+
+// The characters are written once all the buffers are on the stack.
+template <class Char> struct Deep : std::basic_streambuf<Char> {
+	typename Deep::int_type overflow(typename Deep::int_type c) override
+	{
+		HOLD(9000);
+		return c;
+	}
+};
+
+template <class Char, class Number> static void write(Number n)
+{
+	Deep<Char> buffer;
+	std::basic_ostream<Char> out(&buffer);
+	out.imbue(std::locale(std::locale::classic(), new Grouped<Char>));
+	out << std::fixed << std::setprecision(64) << std::setw(256) << n;
+}
+}
+
+CASE_WANTING(writes_integer, "assumed") { write<char>(LLONG_MIN); }
+CASE_WANTING(writes_double, "assumed") { write<char>(-DBL_MAX); }
+CASE_WANTING(writes_wide_integer, "assumed") { write<wchar_t>(LLONG_MIN); }
+CASE_WANTING(writes_wide_double, "assumed") { write<wchar_t>(-DBL_MAX); }
 
 #elif defined OWN_TERMINATE
 
