@@ -68,6 +68,7 @@ func (o options) check(program string, arguments []string) (passed bool, err err
 	fmt.Printf("%d instructions, %d exceptions, track lost %d times\n", run.Steps, run.Exceptions, run.Lost)
 	fmt.Printf("%d calls and %d functions checked, %d and %d excused by gaps, %d faults\n",
 		result.Calls, result.Functions, result.ExcusedCalls, result.ExcusedFunctions, len(result.Faults))
+	fmt.Printf("%d of the calls are indirect, and %d of those may reach any function whose address is taken\n", result.IndirectCalls, len(result.Guessed))
 	if result.Functions == 0 {
 		return false, fmt.Errorf("%s: no function that ran could be checked", program)
 	}
@@ -91,7 +92,7 @@ func (o options) observation(program string, arguments []string) (run *steplog.O
 	defer cancel()
 	run, err = steplog.Observe(ctx, steplog.Run{
 		Emulator: append(emulator, strings.Fields(o.qemu)...),
-		Program:  program, Arguments: arguments, MaxSteps: o.steps, Output: os.Stderr,
+		Program:  program, Arguments: arguments, MaxSteps: o.steps, Input: os.Stdin, Output: os.Stderr,
 	})
 	if err != nil || o.save == "" {
 		return run, err

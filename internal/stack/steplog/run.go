@@ -25,6 +25,7 @@ type Run struct {
 	Program   string // with its symbols
 	Arguments []string
 	MaxSteps  int64     // 0 for no limit
+	Input     io.Reader // for the program, or a board's serial port; may be nil
 	Output    io.Writer // for what the program and QEMU print; may be nil
 }
 
@@ -122,7 +123,7 @@ func codeRange(f *elf.File) (start, end uint64) {
 
 // findCode asks QEMU where it loads the code of a position-independent program, which is the same each time.
 func (r Run) findCode(ctx context.Context) (address uint64, err error) {
-	r.Output = nil
+	r.Input, r.Output = nil, nil
 	found := false
 	err = r.withLog(ctx, []string{"-d", "page"}, func(log io.Reader) error {
 		lines := bufio.NewScanner(log)
@@ -149,7 +150,7 @@ func (r Run) withLog(ctx context.Context, options []string, read func(log io.Rea
 		args = append(args, "-kernel")
 	}
 	command := exec.CommandContext(ctx, r.Emulator[0], slices.Concat(args, []string{r.Program}, r.Arguments)...)
-	command.Stdout, command.Stderr, command.ExtraFiles = r.Output, r.Output, []*os.File{sink}
+	command.Stdin, command.Stdout, command.Stderr, command.ExtraFiles = r.Input, r.Output, r.Output, []*os.File{sink}
 	err = command.Start()
 	_ = sink.Close()
 	if err != nil {
