@@ -30,6 +30,8 @@ func TestRandomPointers(t *testing.T) {
 	if os.Getenv("INNARDS_SEEDS") == "" {
 		// These are rare: folded vtables and functions, alignment by shifts, folded indexes, the end of an array, a relative pointer.
 		seeds = append(seeds, 3020, 3116, 4765, 3124, 3646, 3878, 3930, 3336, 3543, 4527)
+		// So are a copy with no type at either end, a tag on a lost pointer, and a patch for an erratum in a stripped file.
+		seeds = append(seeds, 4184, 4589, 4335)
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

@@ -27,7 +27,12 @@ func TestRandomBuilds(t *testing.T) {
 	objects := &harnesses{folder: t.TempDir(), isMade: map[string]bool{}}
 	counts := &randomCounts{verdicts: map[string]map[string]int{}}
 	t.Cleanup(func() { t.Log(counts) })
-	for _, seed := range chosenSeeds(t) {
+	seeds := chosenSeeds(t)
+	if os.Getenv("INNARDS_SEEDS") == "" {
+		// These are rare: a personality routine that only a pointer names, and a negative index that seems to count bytes.
+		seeds = append(seeds, 174, 291)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			r := newRecipe(seed, drawKind)
 			p := painter{shell: newShell(t), target: r.target(), build: r.Compiler + " " + r.Flags}

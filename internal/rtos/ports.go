@@ -58,9 +58,9 @@ func Ports() []Port {
 		InterruptStack: "xISRStack",
 	}, {
 		RTOS: ThreadX, Markers: []string{"_tx_thread_current_ptr"},
-		Switchers: []string{"_tx_thread_schedule", "_tx_thread_system_return", "_tx_thread_context_save", "_tx_thread_context_restore"},
-		Threads:   []string{"_tx_thread_shell_entry", "_tx_timer_thread_entry"},
-		SkipsTop:  true, CountsNesting: true,
+		Switchers:  []string{"_tx_thread_schedule", "_tx_thread_system_return", "_tx_thread_context_save", "_tx_thread_context_restore"},
+		Threads:    []string{"_tx_thread_shell_entry", "_tx_timer_thread_entry"},
+		Trampoline: "_tx_thread_shell_entry", SkipsTop: true, CountsNesting: true,
 		Reserves: []Reserve{{Symbols: []string{"_tx_thread_stack_error_handler"}, Bytes: 16, Purpose: "stack checking"}},
 	}, {
 		RTOS: Zephyr, Markers: []string{"z_main_thread", "z_main_stack"},

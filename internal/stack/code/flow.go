@@ -177,6 +177,11 @@ func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, co
 	for _, id := range b.taken {
 		in.Functions[id].IsTaken = true
 	}
+	for _, address := range b.exported() {
+		if r := b.byEntry[address&^b.codeBit]; r != nil && r.id >= 0 {
+			in.Functions[r.id].IsExported = true
+		}
+	}
 	if table := b.graph.Vectors; table != nil {
 		for _, vector := range table.Vectors {
 			in.Functions[vector.Handler].IsHandler = true

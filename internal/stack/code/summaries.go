@@ -55,7 +55,7 @@ func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	if r.returns {
 		facts.Preserves &^= r.result.Clobbers
 	}
-	facts.MustInline = facts.MustInline || (trustBehaviour && r.breaksConvention() && !a.isSwitcher(r))
+	facts.MustInline = facts.MustInline || a.isPatch(r) || (trustBehaviour && r.breaksConvention() && !a.isSwitcher(r))
 	return facts
 }
 
@@ -82,6 +82,19 @@ func (r *routine) breaksConvention() bool {
 	returnsClobbered := r.result.Clobbers != 0 && r.result.Returns && len(r.result.Problems) == 0
 	leavesChanges := r.result.Has(frame.Unbalanced) || returnsClobbered
 	return isSmall && leavesChanges && !r.result.ReturnEscapes && r.isLeaf()
+}
+
+// isPatch recognises a linker's patch for an erratum that has no symbol: one instruction, and a jump back into a function.
+func (a *analysis) isPatch(r *routine) bool {
+	if r.isSized || len(r.names) > 0 || r.isSpeculative {
+		return false
+	}
+	var moved, back insn.Inst
+	code := a.SectionAt(r.entry).From(r.entry)
+	if !a.convention.Decode(&moved, code, r.entry, 0) || moved.Flow != insn.Next || !a.convention.Decode(&back, code[moved.Len:], r.entry+uint64(moved.Len), 0) {
+		return false
+	}
+	return back.Flow == insn.Jump && back.Via == insn.None && back.When == insn.Always && a.byEntry[back.Target] == nil && a.sizedAround(back.Target) != nil
 }
 
 // isLeaf allows tail calls.

@@ -123,6 +123,8 @@ type Site struct {
 	Likely SetID
 	// Sure holds those that reach it through no index, and no memory of unknown type. A fact about a library never removes one.
 	Sure SetID
+	// MayLeave says that types gave the Targets, and that code outside the file may have stored one of its own functions.
+	MayLeave bool
 }
 
 // Rule is how the targets of a Site were found.

@@ -12,9 +12,10 @@ import (
 type answer struct {
 	// rule is Unresolved if it may go to any function whose address is taken.
 	rule graph.Rule
-	// These are sorted. See graph.Site for the last two.
+	// The lists are sorted. See graph.Site for what they mean.
 	targets, likely, sure []graph.ID
 	member                string
+	mayLeave              bool
 }
 
 func sortedSet(ids []graph.ID) []graph.ID {
@@ -92,7 +93,7 @@ func (a answer) join(b answer) answer {
 		a.member = ""
 	}
 	a.targets, a.likely = sortedSet(slices.Concat(a.targets, b.targets)), sortedSet(slices.Concat(a.likely, b.likely))
-	a.sure = sortedSet(slices.Concat(a.sure, b.sure))
+	a.sure, a.mayLeave = sortedSet(slices.Concat(a.sure, b.sure)), a.mayLeave || b.mayLeave
 	return a
 }
 
@@ -162,7 +163,7 @@ func (s *solver) answer(typed *typedSolver) {
 }
 
 func (m *contextMaker) settle(site *graph.Site, a answer) {
-	site.Rule, site.Member = a.rule, a.member
+	site.Rule, site.Member, site.MayLeave = a.rule, a.member, a.mayLeave
 	if a.rule != graph.Unresolved {
 		site.Targets = m.sets.of(a.targets)
 	}

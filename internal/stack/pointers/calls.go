@@ -102,7 +102,7 @@ func (s *solver) bind(c *call, f *function) {
 	callee := s.instanceFor(c, f)
 	c.callees, callee.callers = append(c.callees, callee), append(callee.callers, c)
 	for _, p := range callee.parameters {
-		s.passArgument(c, p)
+		s.passArgument(c, callee, p)
 	}
 	for i, n := range c.results {
 		if n != nil {
@@ -124,7 +124,7 @@ func (s *solver) parameter(in *instance, place lift.Place) *node {
 	s.work += int64(len(in.parameters))
 	p, callers := parameter{place, s.newNode()}, in.callers
 	in.parameters = append(in.parameters, p)
-	if in.IsTaken {
+	if in.IsTaken || in.model != nil {
 		s.put(p.node, doubt)
 	}
 	if in.unseen != nil {
@@ -132,17 +132,25 @@ func (s *solver) parameter(in *instance, place lift.Place) *node {
 	}
 	s.later(func() {
 		for _, c := range callers {
-			s.passArgument(c, p)
+			s.passArgument(c, in, p)
 		}
 	})
 	return p.node
 }
 
-func (s *solver) passArgument(c *call, p parameter) {
+// passesItself reports whether an argument is the pointer that is called. It is doubtful, since it has to be in some register.
+// Each callee then gets only its own address, which does no harm if that was not meant.
+func passesItself(c *lift.Call, a *lift.Argument) bool {
+	return a != nil && c.Kind == lift.Indirect && a.Term == c.Pointer
+}
+
+func (s *solver) passArgument(c *call, callee *instance, p parameter) {
 	a := c.Argument(p.place)
 	knowsCallee := c.Kind == lift.Direct && !c.caller.callees[c.index].Code.ExposesArguments
 	if a != nil && (!a.IsDoubtful || knowsCallee || p.place >= lift.OnStack || s.isStaticChain(p.place)) {
 		s.flow(c.caller, a.Term, p.node)
+	} else if passesItself(c.Call, a) {
+		s.put(p.node, s.functionElement(callee.id))
 	}
 	if p.place < lift.OnStack {
 		return
@@ -244,24 +252,12 @@ func (s *solver) givenTo(c *call) *node {
 
 func (s *solver) give(c *call, e element) { s.put(s.givenTo(c), e) }
 
-// isLeftOver reports whether an argument is only what an earlier call left in the second result register.
-func (s *solver) isLeftOver(c *call, a lift.Argument) bool {
-	if a.From < lift.FirstVar || !a.IsPlain() || a.Place != lift.Place(s.Program.Processor.Machine.SecondResult) {
-		return false
-	}
-	d := &c.caller.Code.Vars[a.From]
-	return d.Kind == lift.Result && d.Place == 1
-}
-
 // mostPassedOn is how many words on the stack a jump is taken to leave for a function that is not known.
 const mostPassedOn = 8
 
 // passAll has a node take every argument of a call.
 func (s *solver) passAll(c *call, to *node) {
 	for _, a := range c.Arguments {
-		if s.isLeftOver(c, a) {
-			continue
-		}
 		if !a.IsDoubtful || (c.HasBlock && a.Place >= lift.OnStack) {
 			s.flow(c.caller, a.Term, to)
 		}

@@ -145,7 +145,7 @@ func (t *typedSolver) loadSlot(class base, slot lift.Term, to *node) {
 		}
 		for m, cell := range t.cells {
 			if m.Offset == slot.Offset && m.IsInTable {
-				t.filterInto(cell, to, functionsOnly)
+				t.link(t.guessesFrom(cell, nil), to)
 			}
 		}
 	}

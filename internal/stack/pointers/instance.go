@@ -72,10 +72,19 @@ func (s *solver) addEffects(in *instance) {
 
 func (s *solver) addStore(in *instance, address lift.Term, value *node, size int64) {
 	var seen uint64
-	s.access(in, address, func(p position) { s.write(p, size, value) }, func(tokens uint64) {
+	s.accessBytes(in, address, size, func(p position) { s.write(p, size, value) }, func(tokens uint64) {
 		s.storeThrough(tokens&^seen, value)
 		seen |= tokens
 	})
+}
+
+// accessBytes is access for a load or store. If that is of a word, an index that seems to count bytes may count words.
+func (s *solver) accessBytes(in *instance, address lift.Term, size int64, visit func(position), visitTokens func(uint64)) {
+	s.access(in, address, visit, visitTokens)
+	if address.From == lift.Constant && address.Flags&lift.Indexed != 0 && address.Span == 0 && int64(address.Stride) < size && size == s.word {
+		address.Stride = uint32(size)
+		s.access(in, address, visit, visitTokens)
+	}
 }
 
 // access visits the positions that an address may stand for, and its tokens. A mangled address that is used has been made whole.
@@ -172,7 +181,7 @@ func (s *solver) define(in *instance, d *lift.Definition, n *node) {
 	case lift.Slot:
 		s.readSlot(in, d.Address.Offset, int64(d.Size), n)
 	default:
-		s.access(in, d.Address, func(p position) {
+		s.accessBytes(in, d.Address, int64(d.Size), func(p position) {
 			s.read(p, int64(d.Size), n)
 			if !s.isOnlyNamed(p, d.Address) {
 				s.put(n, doubt)

@@ -89,10 +89,17 @@ func (f *function) defies(m *model) bool {
 }
 
 // addOwnHooks adds those stores of a function with a model that set a global to a constant, as on its first call.
+// Of any other global that it sets, nothing is proven.
 func (s *solver) addOwnHooks(in *instance) {
+	doubtful := s.newNode()
+	s.put(doubtful, doubt)
 	for _, store := range in.Code.Stores {
-		if store.Address.From == lift.Constant && store.Value.From == lift.Constant {
+		switch {
+		case store.Address.From != lift.Constant:
+		case store.Value.From == lift.Constant:
 			s.addStore(in, store.Address, s.nodeOf(in, store.Value), int64(store.Size))
+		default:
+			s.addStore(in, store.Address, doubtful, int64(store.Size))
 		}
 	}
 }

@@ -10,11 +10,6 @@ import (
 	"github.com/innards-dev/innards/internal/stack/pointers/members"
 )
 
-// isLost reports whether a call through a pointer with some elements may go to other functions than those.
-func (t *typedSolver) isLost(elements set) bool {
-	return elements.tokens()&^both(notCode) != 0 || (elements.tokens() != 0 && t.followedIn(elements) == nil)
-}
-
 // followedIn returns the functions of a set that are there as more than twins.
 func (t *typedSolver) followedIn(elements set) []graph.ID {
 	return sortedSet(t.flow.plainFunctionsIn(nil, elements))
@@ -35,7 +30,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 			a.member, prototype = w.Name, w.Prototype
 		}
 	}
-	if t.isLost(pointer.has) || b.Code.IsPartial || (isVirtual && b.hasFoldedTwin()) {
+	if pointer.has.tokens() != 0 || b.Code.IsPartial || (isVirtual && b.hasFoldedTwin()) {
 		if a.rule.IsGuess() && b.hasTypes() {
 			a.likely = t.followedIn(pointer.has)
 		}
@@ -57,10 +52,12 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 	if isForeign && a.rule.IsGuess() && prototype != nil {
 		a.likely = nil // nothing is stored in the member, whatever the blurred memory around it holds
 	}
-	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign || (isVirtual && len(targets) == 0) {
+	// Types tell nothing of the functions and classes of other files.
+	mayLeave := t.isOpen && a.rule.IsGuess()
+	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign || ((isVirtual || mayLeave) && len(targets) == 0) {
 		return a
 	}
-	a.rule, a.targets, a.likely = graph.ByType, targets, targets
+	a.rule, a.targets, a.likely, a.mayLeave = graph.ByType, targets, targets, mayLeave
 	if isVirtual {
 		a.rule = graph.ByVTable
 	}

@@ -98,7 +98,7 @@ func (t *typedSolver) readAs(from *node, prototype *ctype.Type) *node {
 		t.fitting[key] = n
 		t.sift(from, n, prototype)
 		t.watch(from, func(elements set) {
-			if elements.tokens()&(both(outside)|both(someNumber)|both(encoded)) != 0 {
+			if elements.tokens()&(both(outside)|both(someNumber)|both(encoded)|both(summed)) != 0 {
 				t.link(t.guessesFrom(t.taken, prototype), n)
 			}
 		})

@@ -2,6 +2,7 @@ package pointers
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
@@ -191,9 +192,21 @@ func (s *solver) enterProgram() {
 			s.shared(f)
 		}
 	}
+	for i := range s.areas {
+		if a := &s.areas[i]; s.isForUnwinder(a) {
+			s.lose(s.global(a))
+		}
+	}
 	for _, address := range s.Shared {
 		s.putConstant(lift.Term{Offset: int64(address), Flags: lift.IsAddress}, s.escaped, origin{})
 	}
+}
+
+// isForUnwinder reports whether the tables for exceptions, which are not read, may lead to some data: to the pointer to a
+// personality routine, or to the description of a type that is caught. The symbol of the first may have been stripped.
+func (l *layout) isForUnwinder(a *area) bool {
+	mayBeNameless := a.isGap && a.isWritable && (!l.Symbols.Table.IsFull() || l.Symbols.LacksStatics)
+	return !a.isReferenced && (strings.HasPrefix(a.name, "DW.ref.") || strings.HasPrefix(a.name, "_ZTI") || mayBeNameless)
 }
 
 // reachHidden adds the functions of relative tables and pointers to the calls whose target is computed.

@@ -46,6 +46,7 @@ type typedSolver struct {
 
 	// pieces are the functions whose address is seen to be cut up. Any arithmetic may put one together again.
 	pieces             *node
+	isOpen             bool // the file calls, or is called by, code that is not in it
 	isShared           map[ctype.ID]bool
 	isHandedOn         map[*area]bool
 	isMostlyNumbers    map[*area]bool // see isAmongNumbers
@@ -65,7 +66,7 @@ type typedSolver struct {
 }
 
 const (
-	// notCode is the token for a value that is declared as no function. It counts only at a call that nothing else reaches.
+	// notCode is the token for a value that is declared as no function. It counts only if it is called all the same.
 	notCode = anyNumber
 	// summed is the token for a sum, which is a function if it is of an entry of a relative table.
 	summed = inert
@@ -131,6 +132,9 @@ func newTypedSolver(s *solver) *typedSolver {
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.pieces = t.newNode()
 	t.put(t.summed, summed)
+	for i := range t.Functions {
+		t.isOpen = t.isOpen || t.Functions[i].IsExported || t.Graph.Functions[i].Source == graph.External
+	}
 	for _, address := range t.Shared {
 		t.isHandedOn[t.areaAt(address)] = true
 	}
@@ -235,6 +239,9 @@ func (b *body) addEffects() {
 		default:
 			b.link(value, b.results[i])
 		}
+	}
+	for i := 0; b.IsExported && i < len(b.results); i++ { // its caller may store those anywhere
+		b.filterInto(b.results[i], b.loose, plainFunctions)
 	}
 	if b.model != nil && !b.model.isText {
 		return

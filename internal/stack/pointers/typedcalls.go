@@ -48,7 +48,7 @@ func (b *body) addIndirectCall(index int) {
 	}
 	b.eachFunction(pointer, func(id graph.ID, _ element) { bind(id) })
 	b.watch(pointer, func(elements set) {
-		if elements.tokens()&^both(notCode) == 0 {
+		if elements.tokens() == 0 {
 			return
 		}
 		if isGuess {
@@ -121,6 +121,8 @@ func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
 	case a != nil && (!a.IsDoubtful || (c.Kind == lift.Direct && !callee.Code.ExposesArguments) || p.place >= lift.OnStack):
 		b.flowInto(a.Term, p.node)
 		b.passClasses(a.Term, p.node)
+	case passesItself(c, a) && callee.hasTypes() && slices.Contains(b.registers, p.place):
+		b.take(callee.id, origin{function: b.function, node: p.node})
 	case p.place < lift.OnStack:
 	case c.IsTail && b.parameterAt(p.place+lift.Place(c.SP)) != nil:
 		b.link(b.parameterAt(p.place+lift.Place(c.SP)), p.node)

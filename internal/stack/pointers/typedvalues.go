@@ -49,7 +49,7 @@ func (t *typedSolver) functionIn(term lift.Term) (graph.ID, bool) {
 	return t.FunctionAt(n)
 }
 
-// decoded returns a node for arithmetic on a Var. If a function was followed to that, the result may be any.
+// decoded returns a node for arithmetic on a Var. If a function was followed to that, or it was lost, the result may be any.
 func (b *body) decoded(v lift.Var) *node {
 	if b.mangled[v] == nil {
 		n := b.newNode()
@@ -59,6 +59,9 @@ func (b *body) decoded(v lift.Var) *node {
 		b.watch(b.variable(v), func(elements set) {
 			if elements.holds(encoded) {
 				b.put(n, encoded)
+			}
+			if elements.tokens()&(both(outside)|both(someNumber)) != 0 {
+				b.put(n, someNumber)
 			}
 		})
 		b.noteEdge(b.variable(v), n)
