@@ -29,8 +29,9 @@ func TestRandomBuilds(t *testing.T) {
 	t.Cleanup(func() { t.Log(counts) })
 	seeds := chosenSeeds(t)
 	if os.Getenv("INNARDS_SEEDS") == "" {
-		// These are rare: a personality routine that only a pointer names, and a negative index that seems to count bytes.
-		seeds = append(seeds, 174, 291)
+		// These are rare: a personality routine that only a pointer names, a negative index that seems to count bytes, and a
+		// virtual base that lies before the base under construction.
+		seeds = append(seeds, 174, 986, 875)
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

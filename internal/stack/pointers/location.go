@@ -380,7 +380,7 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	isLikely := isInArray && n-own.Start < stride
 	for i := s.search(n - min(n, farthest*stride)); i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
 		a := &s.areas[i]
-		if isInArray && a.section != own.section && (isLikely || !a.isWritable || !own.isWritable) {
+		if isInArray && a.section != own.section && ((isLikely && i > at) || !a.isWritable || !own.isWritable) {
 			continue
 		}
 		if isInArray && a.isList { // which code goes through from the symbol at its start

@@ -136,7 +136,9 @@ func (t *typedSolver) offsetOfPoint(a *area, at uint64) (offset int64, isPoint b
 	offset = -int64(top) << (64 - 8*word) >> (64 - 8*word)
 	information, _, _ := t.wordAt(a.section, at-word)
 	_, followsFunction := t.FunctionAt(information)
-	return offset, isKnown && !followsFunction && (information == 0 || t.Image.Allocated.Holds(information)) && offset >= 0 && offset <= largestBlock
+	// While a base is being constructed it counts as the top, and its own virtual bases may lie before it.
+	isNear := offset <= largestBlock && (offset >= 0 || (offset >= -largestBlock && strings.HasPrefix(a.name, "_ZTC")))
+	return offset, isKnown && !followsFunction && (information == 0 || t.Image.Allocated.Holds(information)) && isNear
 }
 
 // hasOffsetsBefore reports whether the real address point comes later, after offsets to virtual bases that happen to be 0.
