@@ -80,6 +80,7 @@ static void raise_again(int number, siginfo_t *info)
 /* Calls a handler as the kernel would have. */
 static void call_earlier(const struct sigaction *earlier, int number, siginfo_t *info, ucontext_t *context)
 {
+    int error = errno;
     sigset_t mask = earlier->sa_mask;
     if (!(earlier->sa_flags & SA_NODEFER))
         sigaddset(&mask, number);
@@ -90,6 +91,7 @@ static void call_earlier(const struct sigaction *earlier, int number, siginfo_t 
             sigaddset(&mask, other);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    errno = error;
     if (earlier->sa_flags & SA_SIGINFO)
         earlier->sa_sigaction(number, info, context);
     else
@@ -106,27 +108,46 @@ static bool has_details(int number, const siginfo_t *info, const void *context)
            memory_copy(&told, (uintptr_t)info, sizeof told) && told == number && memory_probe((uintptr_t)context);
 }
 
+struct caught {
+    const struct fatal_signal *fatal;
+    siginfo_t *info, bare;
+    void *context;
+    bool has_turn;
+};
+
+/* The part of the handler that needs much stack. */
+static void examine(void *argument)
+{
+    struct caught *c = argument;
+    if (!has_details(c->fatal->number, c->info, c->context)) {
+        c->bare = (siginfo_t){.si_signo = c->fatal->number, .si_code = SI_USER};
+        c->bare.si_pid = (pid_t)SYSTEM_CALL(SYS_getpid, 0);
+        c->info = &c->bare;
+        c->context = NULL;
+    }
+    if (c->has_turn)
+        report(c->fatal, c->info, c->context);
+}
+
 static void handle(int number, siginfo_t *info, void *context)
 {
-    siginfo_t bare = {.si_signo = number, .si_code = SI_USER};
-    if (!has_details(number, info, context)) {
-        bare.si_pid = (pid_t)SYSTEM_CALL(SYS_getpid, 0);
-        info = &bare;
-        context = NULL;
-    }
+    int error = errno; /* for an earlier handler, the code that it returns to, and a core file */
     const struct fatal_signal *fatal = fatal_signals;
     while (fatal->number != number)
         fatal++;
-    bool has_turn = wait_for_turn();
-    if (has_turn)
-        report(fatal, info, context);
+    struct caught c = {.fatal = fatal, .info = info, .context = context, .has_turn = wait_for_turn()};
+    if (c.has_turn)
+        call_with_room(examine, &c);
+    else
+        examine(&c);
+    errno = error;
     if (fatal->earlier.sa_handler == SIG_DFL) {
-        raise_again(number, info); /* keeping the turn, so that no second report is cut short */
+        raise_again(number, c.info); /* keeping the turn, so that no second report is cut short */
         return;
     }
-    if (has_turn)
+    if (c.has_turn)
         atomic_store(&reporting_process, 0);
-    call_earlier(&fatal->earlier, number, info, context);
+    call_earlier(&fatal->earlier, number, c.info, c.context);
 }
 
 /* In libinnards-threads, if that is preloaded. */
@@ -171,6 +192,8 @@ int innards_install_crash_handler(void)
 
 __attribute__((constructor)) static void install_if_asked(void)
 {
+    int error = errno;
     if (is_asked_for())
         innards_install_crash_handler();
+    errno = error;
 }

@@ -27,6 +27,9 @@ void path_prepare(void) INTERNAL(path_prepare);
 
 /* The rest are async-signal-safe, but only for one thread at a time. */
 
+/* Calls a function on a stack that has room for a report. */
+void call_with_room(void (*)(void *), void *argument) INTERNAL(call_with_room);
+
 /* Writes the report to the first place that takes it. */
 void deliver(const struct crash *) INTERNAL(deliver);
 

@@ -88,8 +88,10 @@ __attribute__((always_inline)) static inline struct start begin(struct slot *slo
 {
     struct start start = slot->start;
     vacate(slot);
+    int error = errno;
     if (innards_install_crash_handler)
         innards_install_crash_handler();
+    errno = error;
     return start;
 }
 
@@ -132,14 +134,27 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *thread, con
 
 typedef int c11_create_function(pthread_t *, int (*)(void *), void *);
 
+static c11_create_function *real_c11_create(void)
+{
+    static c11_create_function *_Atomic found;
+    if (!found)
+        found = (c11_create_function *)dlsym(RTLD_NEXT, "thrd_create");
+    return found;
+}
+
+/* Later on, dlsym would clear a message that the program has yet to fetch with dlerror. */
+__attribute__((constructor)) static void look_up_creators(void)
+{
+    if (!real_create() || !real_c11_create())
+        dlerror();
+}
+
 /* The C library's own does not go through pthread_create. Not every system has <threads.h>, but glibc and musl agree on it. */
 __attribute__((visibility("default"))) c11_create_function thrd_create;
 int thrd_create(pthread_t *thread, int (*function)(void *), void *argument)
 {
     enum { NO_MEMORY = 3 };
-    static c11_create_function *_Atomic create;
-    if (!create)
-        create = (c11_create_function *)dlsym(RTLD_NEXT, "thrd_create");
+    c11_create_function *create = real_c11_create();
     struct slot *slot = create ? prepare((struct start){.c11_function = function, .argument = argument}) : NULL;
     if (!slot)
         return NO_MEMORY;

@@ -56,6 +56,28 @@ UNTRACED void innards_start_clock(void)
 		origin = read_moment();
 }
 
+/* Returns the bits of the double a / b, rounded down, or 0 if a clock stood still or ran back.
+ * Dividing doubles would set the program's exception flags, or trap.
+ * For 3 / 8, a is doubled twice to 12 / 8 = 1.1 in binary, and the exponent is -2. */
+UNTRACED static uint64_t quotient_bits(uint64_t a, uint64_t b)
+{
+	enum { BIAS = 1023, FRACTION_BITS = 52 };
+	if ((int64_t)a <= 0 || (int64_t)b <= 0)
+		return 0;
+	uint64_t bits = BIAS;
+	for (; a / 2 >= b; b *= 2)
+		bits++;
+	for (; a < b; a *= 2)
+		bits--;
+	a -= b; /* the leading 1 is not stored */
+	for (int i = 0; i < FRACTION_BITS; i++) {
+		a *= 2;
+		bits = bits << 1 | (a >= b);
+		a -= a >= b ? b : 0;
+	}
+	return bits;
+}
+
 UNTRACED void innards_date_chunk(struct chunk *chunk)
 {
 	struct moment now;
@@ -64,10 +86,10 @@ UNTRACED void innards_date_chunk(struct chunk *chunk)
 		do
 			now = read_moment();
 		while (now.ns - origin.ns < CALIBRATION_NS && now.ticks - origin.ticks < 16 * CALIBRATION_NS);
-		chunk->ns_per_tick = (double)(now.ns - origin.ns) / (double)(now.ticks - origin.ticks);
+		chunk->ns_per_tick = quotient_bits(now.ns - origin.ns, now.ticks - origin.ticks);
 	} else {
 		now.ticks = now.ns = innards_nanoseconds();
-		chunk->ns_per_tick = 1;
+		chunk->ns_per_tick = quotient_bits(1, 1);
 	}
 	chunk->ticks = now.ticks;
 	chunk->ns = now.ns;

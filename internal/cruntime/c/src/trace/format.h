@@ -98,7 +98,7 @@ struct chunk {
 	uint32_t next; /* in its stream, once all its slots are taken; or among the free */
 	uint32_t unused;
 	uint64_t ticks, ns; /* one moment on both clocks */
-	double ns_per_tick;
+	uint64_t ns_per_tick; /* the bits of a double */
 	struct event events[];
 };
 

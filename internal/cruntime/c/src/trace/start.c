@@ -23,15 +23,15 @@ UNTRACED static void decide(void)
 	/* A hook may run before the C library has set up the environment. */
 	if (tracer.mode != UNDECIDED || !environ)
 		return;
+	int error = errno;
 	bool wanted = innards_read_settings();
 	if (wanted) {
-		int error = errno;
 		tracer.vdso = getauxval(AT_SYSINFO_EHDR);
 		tracer.image = image_number();
 		innards_follow_thread_exits();
 		innards_follow_forks();
-		errno = error;
 	}
+	errno = error;
 	STORE(tracer.mode, wanted ? ARMED : OFF);
 }
 

@@ -1,6 +1,7 @@
 /* A thread's stream of events: its beginning, appending to it, and its end. */
 #include "runtime.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 enum { DESTRUCTOR_ROUNDS = 4 /* PTHREAD_DESTRUCTOR_ITERATIONS */ };
@@ -11,8 +12,10 @@ static bool has_exit_key;
 /* A key's destructor runs only in the threads that gave it a value. */
 UNTRACED static void watch_thread_exit(void)
 {
+	int error = errno; /* a late key needs memory */
 	if (has_exit_key)
 		pthread_setspecific(exit_key, &self);
+	errno = error;
 }
 
 /* The program's own destructors may still make calls, so this waits for the last round. Even in that
