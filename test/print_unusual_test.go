@@ -153,3 +153,18 @@ func TestPrintNamesTheEnumeratorOfABitField(t *testing.T) {
 	wantContains(t, s.gdb("-ex", "output lift", "app", "core"), "{way = DOWN, lamp = LIT}")
 	printed{s, []string{"core"}, ""}.wantLines("lift = {way = -2 DOWN, lamp = 2 LIT}\n")
 }
+
+func TestPrintLooksMembersUpAsCXXDoes(t *testing.T) {
+	withEach(t, []string{"g++ -g", "g++ -gdwarf-4 -fdebug-types-section", "g++ -g -flto", "clang++ -g -fstandalone-debug"}, func(s shell, cc string) {
+		p := s.dumpUnusual(cc, "lookup.cc")
+		p.wantLines(string(s.Read("said")))
+		p.refuses("torn.side", "ambiguous")
+		p.refuses("pets.legs", "ambiguous")
+		p.refuses("fish.feed", "not stored")
+		if strings.HasPrefix(cc, "g++") {
+			s.innards("embed --strip app")
+		}
+		wantContains(s.t, p.print("penguin.legs"), "uncertain: taken from Bird", "using-declaration")
+		p.wantLines("((zoo::Animal *)&penguin)->legs = 1\n")
+	})
+}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/symname"
-	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
 // operand is a part of an expression. Its type is known before any memory is read.
@@ -108,22 +107,6 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 		return operand{}, fmt.Errorf("%w%s", err, adviceOnBytes(s, r))
 	}
 	return stored(b.defined(t), constant(s.address())), nil
-}
-
-func (s *scope) member(x operand, name string) (operand, error) {
-	if t := x.resolved(); t.Kind == ctype.Pointer {
-		return operand{}, fmt.Errorf("%s is a pointer (use ->%s)", x, name)
-	} else if !cdecl.IsAggregate(t) {
-		return operand{}, fmt.Errorf("%s is not a struct or union", x)
-	}
-	m, err := x.graph.Member(x.id, name)
-	if errors.Is(err, ctype.ErrNotFound) || (!declares(x.cType, name) && (hasVirtualBase(x.cType) || s.moduleOf(x.graph).hasCPlusPlus())) {
-		return s.inheritedMember(x, name)
-	} else if err != nil {
-		return operand{}, err
-	}
-	part, offset := memberOf(x.cType, m)
-	return operand{part, true, x.number.then(func(_ source, base uint64) (uint64, error) { return base + offset, nil }), x.within}, nil
 }
 
 func (b *binder) dereference(x operand) (operand, error) {

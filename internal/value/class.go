@@ -172,50 +172,6 @@ func (s *scope) basesOfType(class, base cType) ([]subobject, error) {
 	return slices.DeleteFunc(all, func(o subobject) bool { return !isSameClass(o.cType, base) }), err
 }
 
-// inheritedMember finds a member that a class does not itself store, as C++ does.
-func (s *scope) inheritedMember(x operand, name string) (operand, error) {
-	all, err := subobjectsOf(x.cType, s.defined)
-	if err != nil {
-		return operand{}, err
-	}
-	var owners []subobject
-	for _, o := range all {
-		if declares(o.cType, name) || s.declaresStatic(o.cType, name) {
-			owners = append(owners, o)
-		}
-	}
-	// A member hides those of its own class's bases.
-	owners = slices.DeleteFunc(slices.Clone(owners), func(o subobject) bool {
-		return slices.ContainsFunc(owners, func(other subobject) bool {
-			bases, _ := s.basesOfType(other.cType, o.cType)
-			return !isSameClass(other.cType, o.cType) && slices.ContainsFunc(bases, func(base subobject) bool { return o.is(base.within(other)) })
-		})
-	})
-	switch {
-	case len(owners) > 1:
-		return operand{}, fmt.Errorf("member %q of %s is ambiguous", name, x)
-	case len(owners) == 1 && !declares(owners[0].cType, name):
-		return s.staticMember(owners[0].cType, name)
-	case len(owners) == 1:
-		return s.member(operand{object{cType: owners[0].cType}, true, x.number.then(owners[0].address), x.within}, name)
-	}
-	if err := s.checkBasesKnown(all); err != nil {
-		return operand{}, fmt.Errorf("%s has no member %s that is known: %w", x, name, err)
-	}
-	return operand{}, fmt.Errorf("%s has no member %s", x, name)
-}
-
-// declares reports whether a class has a member that it does not inherit.
-func declares(class cType, name string) bool {
-	return slices.ContainsFunc(class.resolved().Members, func(m ctype.Member) bool {
-		if m.Name != "" || isBase(class, m) {
-			return m.Name == name
-		}
-		_, err := class.graph.Member(m.Type, name)
-		return err == nil
-	})
-}
-
 // checkBasesKnown fails if a class may have more subobjects than those listed.
 func (s *scope) checkBasesKnown(all []subobject) error {
 	for _, o := range all[1:] {

@@ -26,9 +26,9 @@ type module struct {
 	types        func() (*typeinfo.Info, error)
 	hasCPlusPlus func() bool
 	declarations func() map[uint64]declaration
-	unstored     map[string]map[string]bool // see classesDeclaring
-	graph        *ctype.Graph               // once types has read it
-	warned       bool                       // of a debug file that was refused
+	unstored     map[string]*unstored // see lookUp
+	graph        *ctype.Graph         // once types has read it
+	warned       bool                 // of a debug file that was refused
 }
 
 // symbolTable is the symbols of a module, with those that an expression can name listed apart.
@@ -41,7 +41,7 @@ type symbolTable struct {
 }
 
 func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
-	m := &module{Module: loaded, isProgram: isProgram, log: log, unstored: map[string]map[string]bool{}}
+	m := &module{Module: loaded, isProgram: isProgram, log: log, unstored: map[string]*unstored{}}
 	m.symbols, m.types = sync.OnceValues(m.readSymbols), sync.OnceValues(m.readTypes)
 	m.hasCPlusPlus, m.declarations = sync.OnceValue(m.findCPlusPlus), sync.OnceValue(m.readDeclarations)
 	return m

@@ -9,6 +9,7 @@ const (
 	TagClassType           Tag = 0x02
 	TagEnumerationType     Tag = 0x04
 	TagFormalParameter     Tag = 0x05
+	TagImportedDeclaration Tag = 0x08
 	TagLexicalBlock        Tag = 0x0b
 	TagMember              Tag = 0x0d
 	TagPointerType         Tag = 0x0f
