@@ -89,8 +89,18 @@ const (
 	LongDoubleImaginary
 )
 
+// Sign says how an enum is extended to a wider integer, as it is when it is passed in a register.
+type Sign uint8
+
+// The signs. An enum whose definitions differ only in this has EitherSign.
+const (
+	SignedEnum Sign = 1 << iota
+	UnsignedEnum
+	EitherSign = SignedEnum | UnsignedEnum
+)
+
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Vector, Align, Source, Virtuals or Wide.
+// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Vector, Align, Sign, Source, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -113,6 +123,8 @@ type Type struct {
 	// Align is the alignment in bytes that the source asks for a Struct, a Union or one of
 	// their members, or 0. The types of the members may need more.
 	Align uint32
+	// Sign is that of the integer which stores an Enum, or 0 if that is not known.
+	Sign Sign
 	// Name is empty for an anonymous type. A tag has no keyword before it.
 	Name string
 	// Source is what C++ says and C cannot. For an Integer or Array that stands for a pointer to a member it is

@@ -111,3 +111,18 @@ func TestBitFieldsKeepTheirEnums(t *testing.T) {
 		}
 	})
 }
+
+func TestDiffSeesTheSignOfAnEnum(t *testing.T) {
+	withEach(t, []string{"g++ -xc++", "clang++ -xc++"}, func(s shell, cc string) {
+		for _, body := range []string{"{}", "{ low, high }"} {
+			s.libraries(cc, "#if NEW\n#define SIGN unsigned\n#else\n#define SIGN\n#endif\n"+
+				"enum class Level : SIGN short "+body+"; int widen(Level l) { return (int)l; }")
+			r := s.try("ctf diff old.so new.so")
+			wantContains(s.t, r.Stdout, "enum Level: underlying type changed from signed to unsigned")
+			if r.Status != 3 {
+				s.t.Errorf("exit status %d, want 3", r.Status)
+			}
+			s.innards("ctf diff new.so new.so")
+		}
+	})
+}

@@ -60,6 +60,7 @@ type Trait struct {
 	NonTrivial bool
 	InDoubt    bool
 	FromCXX    bool
+	Sign       ctype.Sign
 }
 
 // Reset empties the unit and keeps its memory. A new unit needs it too.
@@ -117,8 +118,8 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	u.addExtras(names, t, ref)
 	n.Len, n.Extras = uint32(len(u.Fields))-n.First, uint32(len(u.Fields)-own)
 	added := u.Add(n)
-	if t.Align > 0 || t.NonTrivial || t.InDoubt || t.FromCXX {
-		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial, t.InDoubt, t.FromCXX})
+	if t.Align > 0 || t.NonTrivial || t.InDoubt || t.FromCXX || t.Sign != 0 {
+		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial, t.InDoubt, t.FromCXX, t.Sign})
 	}
 	return added
 }

@@ -179,6 +179,22 @@ func (b *builder) addWideConstants() {
 	b.attachExtras()
 }
 
+// noteEnumSigns needs each enum to be linked to the integer that stores it.
+func (b *builder) noteEnumSigns() {
+	for i := 0; b.detailed && i < len(b.types.Nodes); i++ {
+		if b.types.Nodes[i].Kind != ctype.Enum {
+			continue
+		}
+		if stored := b.rewriter.Underlying(b.types.Nodes[i].Ref); stored.Kind == ctype.Integer {
+			sign := ctype.UnsignedEnum
+			if ctype.IntFlags(stored.Detail)&ctype.Signed != 0 {
+				sign = ctype.SignedEnum
+			}
+			b.types.Traits = append(b.types.Traits, dedup.Trait{Node: dedup.Ref(i), Sign: sign})
+		}
+	}
+}
+
 // attachExtras moves each owner's fields to the end of the unit's, where there is room for more.
 func (b *builder) attachExtras() {
 	slices.SortStableFunc(b.extras, func(x, y extra) int { return cmp.Compare(x.owner, y.owner) })

@@ -43,6 +43,7 @@ func (b *builder) finish() error {
 		m.Value += 8 * b.rewriter.Underlying(b.types.Nodes[m.Type].Ref).Size
 	}
 	b.addWideConstants()
+	b.noteEnumSigns()
 	b.judgeCopiers()
 	b.narrowPointerMembers()
 	if err := b.rewriter.Rewrite(); err != nil {

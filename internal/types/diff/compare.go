@@ -171,6 +171,7 @@ func (c *comparer) drain() {
 			}
 		case ctype.Enum:
 			c.resized(j.subject, a.Size, b.Size)
+			c.compareSigns(j)
 			c.compareEnumerators(j)
 		default:
 			c.resized(j.subject, a.Size, b.Size)

@@ -4,9 +4,25 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 )
+
+// compareSigns reports a change of sign that neither the size nor a negative enumerator gives away.
+func (c *comparer) compareSigns(j job) {
+	a, b := j.pair[0], j.pair[1]
+	words := map[ctype.Sign]string{ctype.SignedEnum: "signed", ctype.UnsignedEnum: "unsigned"}
+	before, after := words[a.Sign], words[b.Sign]
+	if before == "" || after == "" || before == after || a.Size != b.Size || hasNegative(a) || hasNegative(b) {
+		return
+	}
+	c.report(j.subject, "sign-changed", "", before, after, "underlying type changed from %s to %s", before, after)
+}
+
+func hasNegative(enum *ctype.Type) bool {
+	return slices.ContainsFunc(enum.Enumerators, func(e ctype.Enumerator) bool { return strings.HasPrefix(enum.Constant(e), "-") })
+}
 
 func (c *comparer) compareEnumerators(j job) {
 	a, b := j.pair[0], j.pair[1]
