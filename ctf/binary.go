@@ -128,7 +128,7 @@ func (b *Binary) bind(symbols *ctfelf.Symbols) {
 	}
 	b.symbols = make([]Symbol, 0, len(symbols.Objects)+len(symbols.Functions))
 	add := func(s *ctfelf.Symbol) *Symbol {
-		b.symbols = append(b.symbols, Symbol{Name: strings.Clone(s.Name), File: symbols.Files[s.File], Local: s.Local(), Index: int(s.Index)})
+		b.symbols = append(b.symbols, Symbol{Name: strings.Clone(s.Name), File: symbols.SourceOf(s), Local: s.Local(), Index: int(s.Index)})
 		return &b.symbols[len(b.symbols)-1]
 	}
 	for i := range symbols.Objects {

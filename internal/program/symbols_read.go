@@ -99,20 +99,26 @@ func (r *symbolReader) read(f *elffile.File, sectionType elf.SectionType) error 
 	for k, symbolType := range map[kind]elf.SymType{functionKind: elf.STT_FUNC, objectKind: elf.STT_OBJECT, dataLabelKind: elf.STT_NOTYPE} {
 		r.kinds[k].list = slices.Grow(r.kinds[k].list, table.Count(symbolType))
 	}
-	source := ""
+	source, runs := "", f.SourceRuns(table)
+	// Unlike GNU ld, these linkers start no run for an object that names no source, as those of assembly seldom do.
+	mixesLabels := r.program.HasFoldingLinker()
 	for i := 1; i < table.Len(); i++ {
 		entry, err := table.At(i)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
+		}
+		isOfSource := runs.Next(&entry) && (!mixesLabels || entry.Type() != elf.STT_NOTYPE)
+		switch {
 		case entry.Type() == elf.STT_FILE:
 			source = entry.Name
 			r.Sources = append(r.Sources, source)
 		case entry.Name == "":
 		case entry.Section == elffile.SectionUndefined:
 			r.Undefined = append(r.Undefined, entry.Name)
-		default:
+		case isOfSource, entry.Section == elffile.SectionAbsolute: // any source tells an assembler's constant from a script's
 			r.add(f, &entry, source)
+		default:
+			r.add(f, &entry, "")
 		}
 	}
 	return nil

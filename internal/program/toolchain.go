@@ -6,7 +6,7 @@ import "strings"
 // That linker leaves no mark, but lld and mold sign .comment, and gold has a note.
 func (p *Program) IsAllGNU() bool {
 	comment, found := p.comment()
-	if !found || p.File.Section(".note.gnu.gold-version") != nil {
+	if !found || p.File.IsLinkedByGold() {
 		return false
 	}
 	for tool := range strings.SplitSeq(comment, "\x00") {
@@ -20,7 +20,7 @@ func (p *Program) IsAllGNU() bool {
 // HasFoldingLinker reports whether the program is known to come from a linker that can fold identical functions.
 func (p *Program) HasFoldingLinker() bool {
 	comment, _ := p.comment()
-	return strings.Contains(comment, "LLD") || strings.Contains(comment, "mold ") || p.File.Section(".note.gnu.gold-version") != nil
+	return strings.Contains(comment, "LLD") || strings.Contains(comment, "mold ") || p.File.IsLinkedByGold()
 }
 
 // IsCompiledByGCC reports whether GCC is known to have compiled the program, and clang none of it. Any linker may have linked it.

@@ -11,6 +11,8 @@ import (
 type Symbol struct {
 	elffile.Symbol
 	File int // index in Symbols.Files; 0 for a symbol that is not local
+	// IsOfFile says that File is known to be its source, and not just the last one before it.
+	IsOfFile bool
 }
 
 // Local reports whether the symbol is private to one source file, or was made so by a linker.
@@ -26,6 +28,14 @@ type Symbols struct {
 	// Files has a name for each STT_FILE symbol, after an empty one for the
 	// locals that come before any. The names need not differ.
 	Files []string
+}
+
+// SourceOf returns the source file of a static, or "" if the table does not tell.
+func (s *Symbols) SourceOf(symbol *Symbol) string {
+	if !symbol.IsOfFile {
+		return ""
+	}
+	return s.Files[symbol.File]
 }
 
 // DefaultTable returns .symtab, or failing that .dynsym, or nil.
@@ -48,12 +58,14 @@ func ReadSymbols(f *elffile.File, section *elffile.Section) (*Symbols, error) {
 		return nil, err
 	}
 	symbols.Objects, symbols.Functions = make([]Symbol, 0, table.Len()/2), make([]Symbol, 0, table.Len()/2)
+	runs := f.SourceRuns(table)
 	for i := range table.Len() {
 		var s Symbol
 		s.Symbol, err = table.At(i)
 		if err != nil {
 			return nil, err
 		}
+		s.IsOfFile = runs.Next(&s.Symbol)
 		if s.Local() {
 			s.File = len(symbols.Files) - 1
 		}

@@ -62,7 +62,7 @@ func (s *side) symbols() (symbols []symbol) {
 		if t != nil && t.Kind == ctype.Unknown {
 			t = nil
 		}
-		file := s.Symbols.Files[e.File]
+		file := s.Symbols.SourceOf(e)
 		if file != "" {
 			file = path.Base(file)
 		}

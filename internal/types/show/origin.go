@@ -20,12 +20,12 @@ func originOf(path string) (origin, error) {
 		return origin{}, err
 	}
 	defer f.Close()
-	return origin{f.Type == elf.ET_REL, f.Section(".note.gnu.gold-version") != nil}, nil
+	return origin{f.Type == elf.ET_REL, f.IsLinkedByGold()}, nil
 }
 
 // fileOf returns the source file of a local symbol, or "" if the table does not tell.
 func (o origin) fileOf(symbols *ctfelf.Symbols, s *ctfelf.Symbol) string {
-	file := symbols.Files[s.File]
+	file := symbols.SourceOf(s)
 	// LTO names no source, and gold lists every global that it made local under the last file.
 	if file == "<artificial>" || (o.gold && !o.object && s.File == len(symbols.Files)-1) {
 		return ""
