@@ -48,7 +48,7 @@ func describe(p *Processor, f *elffile.File) {
 	case elf.EM_LOONGARCH:
 		p.C.MaxAlign, p.C.IsCharSigned = 16, true
 	case elf.EM_XTENSA:
-		p.LogsCallAddresses = true
+		describeXtensa(p, f)
 	case elf.EM_68K:
 		p.ReturnAddressSize, p.C.IsCharSigned = 4, true
 	case elf.EM_MSP430:

@@ -35,7 +35,7 @@ func (b *body) reset(f *Function) {
 // add makes a stretch of code ready to be walked.
 func (b *body) add(code Part) *part {
 	p := grow(&b.parts)
-	p.Part = code
+	p.Part, p.loops = code, p.loops[:0]
 	if p.Set == nil {
 		p.Set = b.Set
 	}
@@ -50,6 +50,9 @@ func (b *body) add(code Part) *part {
 		p.markRange(pad.Start, pad.Start+1, throws)
 		p.markRange(pad.Landing, pad.Landing+1, leader)
 	}
+	for _, label := range b.earlier.labels {
+		p.markRange(label, label+1, leader)
+	}
 	p.first = len(b.instructions)
 	b.findLeaders(p)
 	p.end = len(b.instructions)
@@ -60,7 +63,9 @@ func (b *body) add(code Part) *part {
 // A false leader, from data read as code, does no harm.
 func (b *body) findLeaders(p *part) {
 	var mode insn.Mode
+	mayBeData := false // no label has come since a jump, in a set that FillsWithZeros
 	for at := p.Start; p.holds(at); {
+		mayBeData = mayBeData && !p.has(at, leader)
 		in := b.decodeAndKeep(p, at, mode)
 		if in == nil {
 			at, mode = at+uint64(p.Set.Alignment), 0
@@ -75,7 +80,17 @@ func (b *body) findLeaders(p *part) {
 				p.marks[pad.Start-p.Start] &^= throws
 			}
 		}
-		at, mode = at+uint64(in.Len), in.NextMode
+		next := at + uint64(in.Len)
+		if in.StartsLoop {
+			p.addLoop(Range{Start: next, End: in.Target})
+		}
+		if mayBeData {
+			next = p.leaderInside(at, next)
+		}
+		if p.Set.FillsWithZeros && !goesStraightOn(in) {
+			next, mayBeData = p.skipFiller(next), true
+		}
+		at, mode = next, in.NextMode
 	}
 }
 
@@ -144,7 +159,7 @@ func (b *body) borrowedCount() int { return len(b.parts) - len(b.function.Parts)
 func (b *body) isLabel(pointer uint64) bool {
 	address := pointer &^ b.CodeBit
 	p := b.partAt(address)
-	return p != nil && address != b.function.Entry && p.has(address, boundary) && !p.has(address, literal)
+	return p != nil && address != b.function.Entry && p.has(address, boundary|filler) && !p.has(address, literal)
 }
 
 // isJustPastEnd reports whether an address is where clang sends the cases that cannot happen.

@@ -59,6 +59,10 @@ func (c *control) walkFrom(s *state, at uint64) {
 			return
 		}
 		c.begin(s, in)
+		if in.StartsLoop && !c.knowsLoop() {
+			c.cannotDecode(s, "it starts a loop whose end is not seen")
+			return
+		}
 		at += uint64(in.Len)
 		s.mode = in.NextMode
 		if !c.step(s, at) {
@@ -76,6 +80,9 @@ func (c *control) walkFrom(s *state, at uint64) {
 			c.fallOut(s, at)
 			return
 		case p.has(at, leader) || endsITBlock:
+			if p.has(at, endsLoop) {
+				c.repeatLoops(s, at)
+			}
 			c.solver.reach(s, p, at)
 			return
 		}

@@ -25,7 +25,8 @@ func (c *control) call(s *state, to value, next uint64) (goesOn bool) {
 	default:
 		callee = c.program.Callee(target)
 		isOrdinary := callee.IsEntry && !callee.MustInline && c.inst.Link == c.Link && !c.replacesReturn(target)
-		if !isOrdinary && c.inline(s, target, next) {
+		turnsWindow := c.Windowed != 0 && c.inst.Link == c.Link // which a walk as one function would not turn back
+		if !isOrdinary && !turnsWindow && c.inline(s, target, next) {
 			return false
 		}
 		c.out.addCall(s, Call{Target: target, Depth: c.depth(s)}, c.goesByValue())
@@ -102,6 +103,7 @@ func (c *control) inline(s *state, target, next uint64) bool {
 		return false
 	}
 	back := constant(next|c.CodeBit, isAddress|isInlinedReturn)
+	s.mode = 0
 	if link := c.inst.Link; link != insn.None {
 		s.regs[link] = back
 		c.out.result.Writes |= 1 << link

@@ -10,6 +10,7 @@ type part struct {
 	decoded []int32 // for each boundary, its index in body.instructions
 	// first and end are the run of body.instructions that is its own, less end.
 	first, end int
+	loops      []Range // that the processor repeats by itself
 }
 
 type mark uint16
@@ -22,6 +23,8 @@ const (
 	literal // read as data by the code
 	throws  // starts a range that has a landing pad but no call
 	dead    // reached only by a way that is known not to be taken
+	filler  // a zero that is taken to align the next label
+	endsLoop
 
 	upperHalf    // forms a constant that may be a part of an address
 	finishedHalf // and that constant was seen to be added to, or accessed through

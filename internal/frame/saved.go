@@ -63,7 +63,7 @@ func (v *savedRegisters) clobbered(s *state, written insn.RegSet) (clobbered ins
 	if s.isGuessed || s.regs[v.SP].has(isInexact) {
 		return 0
 	}
-	for r := range (v.Preserved & written &^ insn.Regs(v.SP) &^ v.GlobalPointers).All() {
+	for r := range (v.Preserved & written &^ v.Windowed &^ insn.Regs(v.SP) &^ v.GlobalPointers).All() {
 		if s.regs[r].entryRegister() != r {
 			clobbered |= 1 << r
 		}

@@ -160,7 +160,7 @@ func (w *sweeper) markDead() {
 		if in.Flow == insn.Jump && in.Via == insn.None {
 			work = append(work, in.Target)
 		}
-		if in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always || in.Guard != insn.Always {
+		if goesStraightOn(&in.Inst) {
 			work = append(work, at+uint64(in.Len))
 		}
 	}
@@ -168,7 +168,7 @@ func (w *sweeper) markDead() {
 }
 
 func (w *sweeper) isUnreached(p *part, at uint64) bool {
-	return !p.has(at, walked|data|literal) && !w.body.atBoundary(p, at).Padding
+	return !p.has(at, walked|data|literal) && (p.has(at, filler) || !w.body.atBoundary(p, at).Padding)
 }
 
 // guess walks on from an instruction, unless some path has reached it.

@@ -29,6 +29,7 @@ type earlierPass struct {
 	// isFramePrivate says that no pointer into the frame is ever made, so only the function itself changes its slots.
 	isFramePrivate bool
 	ends           []uint64 // instructions that are taken never to go on
+	labels         []uint64 // places that were taken for fill, and are reached
 }
 
 func (e *earlierPass) neverGoesOn(at uint64) bool { return slices.Contains(e.ends, at) }
@@ -61,6 +62,9 @@ func (w *Walker) Walk(f *Function) Result {
 	earlier := &w.context.earlier
 	*earlier = earlierPass{isFramePrivate: f.IsOptimistic}
 	result := w.pass(f)
+	for w.body.learnLabels() {
+		result = w.pass(f)
+	}
 
 	// A second pass knows where tables end, and whether slots can be trusted.
 	earlier.references = result.References

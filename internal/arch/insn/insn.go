@@ -62,7 +62,7 @@ func (s RegSet) All() iter.Seq[Reg] {
 // Has reports whether r is in the set.
 func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
 
-// Mode is decoder state that one instruction hands to the next: Thumb's IT block.
+// Mode is decoder state that one instruction hands to the next: Thumb's IT block, or the size of an Xtensa call's window.
 type Mode uint8
 
 // Inst is a decoded instruction. Its Ops run in order, and then its Flow.
@@ -87,6 +87,9 @@ type Inst struct {
 	// Guard is the condition of the whole instruction, tested before the Ops: the inside of an IT block.
 	Guard    Cond
 	NextMode Mode
+	// StartsLoop says that control which runs straight on to the Target may go back to the instruction after this one.
+	StartsLoop bool
+
 	Padding  bool // a no-op or trap of the kinds that fill the room between functions and before labels
 	MayStop  bool // goes on only if a debugger or an interrupt lets it, so compilers may put nothing after it
 	Abort    bool // a Stop in the encoding that compilers give __builtin_trap, after which no handler is meant to resume

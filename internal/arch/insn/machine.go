@@ -26,6 +26,8 @@ type Set struct {
 	// CallLengths are the lengths of its call instructions, the likeliest first. Prefixes are left out,
 	// since they do not change where a call ends.
 	CallLengths []int
+	// FillsWithZeros says that assemblers align a label that nothing falls into with zero bytes, which need not be whole instructions.
+	FillsWithZeros bool
 }
 
 // CallsBefore yields each way to read the end of some code as a call, since x86 cannot be decoded backwards.
@@ -81,6 +83,8 @@ type Machine struct {
 	Arguments     []Reg  // those that pass integers and pointers, in order
 	FramePointers RegSet // those that compilers use as one
 	Preserved     RegSet // across calls, SP included
+	// Windowed are those of Preserved that the processor gives back by itself, whatever a callee does to them.
+	Windowed RegSet
 }
 
 // Pushed returns how many bytes a call instruction puts on the stack.

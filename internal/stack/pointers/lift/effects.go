@@ -202,7 +202,7 @@ func (l *Lifter) takeResults(preserves insn.RegSet) {
 
 // depositUnrestored is for a function that sets a global register variable.
 func (l *Lifter) depositUnrestored() {
-	for r := range (l.Preserved &^ insn.Regs(l.SP, l.Link) &^ l.GlobalPointers).All() {
+	for r := range (l.Preserved &^ l.Windowed &^ insn.Regs(l.SP, l.Link) &^ l.GlobalPointers).All() {
 		if int(r) < len(l.regs) && l.regs[r].id != saved {
 			l.store(value{id: hardware}, l.regs[r], uint8(l.word))
 		}
