@@ -76,15 +76,23 @@ type Machine struct {
 	// PICBase, if not None, is where position-independent code keeps the address of its table of addresses.
 	PICBase Reg
 
-	SP            Reg
-	Link          Reg // where a call leaves the return address; None if it pushes it
-	Result        Reg
-	SecondResult  Reg    // for the other half of a pair
+	SP             Reg
+	Link           Reg // where a call leaves the return address; None if it pushes it
+	Result         Reg
+	SecondResult   Reg   // for the other half of a pair
+	FurtherResults []Reg // for the rest of a struct, where more than two words are returned in registers
+	// Caught are where a landing pad finds the exception and its selector, if not in Result and SecondResult.
+	Caught        []Reg
 	Arguments     []Reg  // those that pass integers and pointers, in order
 	FramePointers RegSet // those that compilers use as one
 	Preserved     RegSet // across calls, SP included
 	// Windowed are those of Preserved that the processor gives back by itself, whatever a callee does to them.
 	Windowed RegSet
+}
+
+// Results returns all the registers that a function may return a value in.
+func (m *Machine) Results() []Reg {
+	return append([]Reg{m.Result, m.SecondResult}, m.FurtherResults...)
 }
 
 // Pushed returns how many bytes a call instruction puts on the stack.

@@ -36,18 +36,20 @@ const (
 func Windowed() *insn.Machine {
 	kept := insn.Regs(a0, a2, a3, a4, a5, a6, a7, callerSP, keptA8, keptA8+1, keptA8+2, lastKept)
 	return &insn.Machine{
-		Set:           newSet(true),
-		WordSize:      4,
-		Registers:     int(lastKept),
-		RedZone:       spillBytes,
-		SP:            sp,
-		Link:          a8,
-		Result:        a10,
-		SecondResult:  a11,
-		Arguments:     []insn.Reg{a10, a11, a12, a13, a14, a15},
-		FramePointers: insn.Regs(a7, callerSP),
-		Preserved:     kept | insn.Regs(sp),
-		Windowed:      kept,
+		Set:            newSet(true),
+		WordSize:       4,
+		Registers:      int(lastKept),
+		RedZone:        spillBytes,
+		SP:             sp,
+		Link:           a8,
+		Result:         a10,
+		SecondResult:   a11,
+		FurtherResults: []insn.Reg{a12, a13},
+		Caught:         []insn.Reg{a2, a3},
+		Arguments:      []insn.Reg{a10, a11, a12, a13, a14, a15},
+		FramePointers:  insn.Regs(a7, callerSP),
+		Preserved:      kept | insn.Regs(sp),
+		Windowed:       kept,
 	}
 }
 

@@ -30,16 +30,17 @@ const (
 // Call0 returns Xtensa with the calling convention that has no windows. It refuses the instructions that turn one.
 func Call0() *insn.Machine {
 	return &insn.Machine{
-		Set:           newSet(false),
-		WordSize:      4,
-		Registers:     16,
-		SP:            sp,
-		Link:          a0,
-		Result:        a2,
-		SecondResult:  a3,
-		Arguments:     []insn.Reg{a2, a3, a4, a5, a6, a7},
-		FramePointers: insn.Regs(a15),
-		Preserved:     insn.Regs(sp, a12, a13, a14, a15),
+		Set:            newSet(false),
+		WordSize:       4,
+		Registers:      16,
+		SP:             sp,
+		Link:           a0,
+		Result:         a2,
+		SecondResult:   a3,
+		FurtherResults: []insn.Reg{a4, a5},
+		Arguments:      []insn.Reg{a2, a3, a4, a5, a6, a7},
+		FramePointers:  insn.Regs(a15),
+		Preserved:      insn.Regs(sp, a12, a13, a14, a15),
 	}
 }
 

@@ -22,9 +22,9 @@ type call struct {
 	// given is what the results have besides the callees' own.
 	given       *node
 	goesOutside bool
-	// leavesSecondResult says that usesSecondResult has been found false.
-	leavesSecondResult bool
-	isLost             bool // it may reach any function whose address is taken
+	// leavesResult says that usesLaterResult has been found false.
+	leavesResult [lift.ResultCount]bool
+	isLost       bool // it may reach any function whose address is taken
 }
 
 func (s *solver) addCall(c *call) {

@@ -110,8 +110,10 @@ func (s *solver) loseResults() {
 	for _, c := range s.sites {
 		if c.goesOutside || c.isLost || c.pointer.has.holds(device) {
 			isRead[0] = isRead[0] || c.results[0] != nil
-			isRead[1] = isRead[1] || (c.results[1] != nil && !c.leavesSecondResult && s.usesSecondResult(c))
-			c.leavesSecondResult = c.results[1] != nil && !isRead[1]
+			for i := 1; i < len(isRead); i++ {
+				isRead[i] = isRead[i] || (c.results[i] != nil && !c.leavesResult[i] && s.usesLaterResult(c, i))
+				c.leavesResult[i] = c.results[i] != nil && !isRead[i]
+			}
 		}
 	}
 	for id := range s.functions {
@@ -125,9 +127,9 @@ func (s *solver) loseResults() {
 	}
 }
 
-// usesSecondResult reports whether the caller does more with that register than to leave it as it is for others.
-func (s *solver) usesSecondResult(c *call) bool {
-	code, second := c.caller.Code, lift.Place(s.Program.Processor.Machine.SecondResult)
+// usesLaterResult reports whether the caller does more with a result register after the first than to leave it as it is for others.
+func (s *solver) usesLaterResult(c *call, index int) bool {
+	code, register := c.caller.Code, lift.Place(s.resultRegisters[index])
 	isSeen := make([]bool, len(code.Vars))
 	var isResult func(t lift.Term) bool
 	isResult = func(t lift.Term) bool {
@@ -136,9 +138,9 @@ func (s *solver) usesSecondResult(c *call) bool {
 		}
 		isSeen[t.From] = true
 		d := &code.Vars[t.From]
-		return (d.Kind == lift.Result && int(d.Index) == c.index && d.Place == 1) || slices.ContainsFunc(d.Terms, isResult)
+		return (d.Kind == lift.Result && int(d.Index) == c.index && int(d.Place) == index) || slices.ContainsFunc(d.Terms, isResult)
 	}
-	isMoved := func(a lift.Argument) bool { return !a.IsDoubtful && a.Place != second && isResult(a.Term) }
+	isMoved := func(a lift.Argument) bool { return !a.IsDoubtful && a.Place != register && isResult(a.Term) }
 	return isResult(code.Results[0]) ||
 		slices.ContainsFunc(code.Vars, func(d lift.Definition) bool { return d.Kind == lift.Load && isResult(d.Address) }) ||
 		slices.ContainsFunc(code.Stores, func(s lift.Store) bool { return isResult(s.Address) || isResult(s.Value) }) ||

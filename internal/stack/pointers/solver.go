@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
@@ -16,6 +17,7 @@ const largestFine = 1 << 15
 
 // solver is the points-to analysis.
 type solver struct {
+	resultRegisters []insn.Reg
 	network
 	*layout
 	registers []lift.Place // that pass arguments
@@ -94,6 +96,7 @@ func newSolver(l *layout, mostLocations int32) *solver {
 	s.firstLocation = (firstFunction + 2*element(len(in.Functions)) + 63) &^ 63
 	s.escaped, s.distant, s.blocksPassed = s.newNode(), s.newNode(), map[blockKey]bool{}
 	s.mostLocations, s.overflow = mostLocations, s.escaped
+	s.resultRegisters = in.Program.Processor.Machine.Results()
 	for _, r := range in.Program.Processor.Machine.Arguments {
 		s.registers = append(s.registers, lift.Place(r))
 	}

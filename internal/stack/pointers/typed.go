@@ -191,7 +191,7 @@ func (t *typedSolver) newBody(f *function) *body {
 			b.parameters = append(b.parameters, parameter{place, t.newNode()})
 		}
 	}
-	for i := range b.results {
+	for i := range code.Results {
 		b.results[i] = t.newNode()
 	}
 	return b

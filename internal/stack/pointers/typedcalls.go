@@ -89,7 +89,7 @@ func (b *body) bind(index int, id graph.ID) {
 	for _, p := range callee.parameters {
 		b.passArgument(c, callee, p)
 	}
-	for i, result := range callee.results {
+	for i, result := range callee.results[:len(callee.Code.Results)] {
 		if c.Kind == lift.Indirect && !callee.hasTypes() && callee.returnsArgument(i) {
 			b.filterInto(result, b.resultOfCall(index, i), mangle)
 		} else {
@@ -144,7 +144,7 @@ func (b *body) callOutside(index int) {
 			b.filterInto(n, b.foreign, plainFunctions)
 		}
 	}
-	for i := range lift.ResultCount {
+	for i := range b.Code.Results {
 		b.put(b.resultOfCall(index, i), outside)
 	}
 }
@@ -156,7 +156,7 @@ func (b *body) callAny(index int) {
 			b.flowInto(a.Term, b.anyArgument(a.Place))
 		}
 	}
-	for i := range lift.ResultCount {
+	for i := range b.Code.Results {
 		b.put(b.resultOfCall(index, i), outside)
 	}
 }

@@ -19,7 +19,10 @@ func (t *typedSolver) addUnreached() {
 		}
 		b.Code.EachTerm(func(term *lift.Term) {
 			id, isFunction := t.functionIn(*term)
-			if f := &t.flow.functions[id]; isFunction && f.IsTaken && !f.IsHandler && !isReached[id] && (!f.isStarted || !f.NeverReturns) {
+			if !isFunction {
+				return
+			}
+			if f := &t.flow.functions[id]; f.IsTaken && !f.IsHandler && !isReached[id] && (!f.isStarted || !f.NeverReturns) {
 				isReached[id] = true
 				t.take(id, origin{kind: graph.Fits, node: unreached})
 			}

@@ -53,7 +53,10 @@ type argument struct {
 func (e *effects) reset() {
 	*e = effects{
 		stores: e.stores[:0], copies: e.copies[:0], calls: e.calls[:0], arguments: e.arguments[:0], sightings: e.sightings[:0],
-		returned: [ResultCount][]value{e.returned[0][:0], e.returned[1][:0]},
+		returned: e.returned,
+	}
+	for i := range e.returned {
+		e.returned[i] = e.returned[i][:0]
 	}
 }
 
@@ -167,7 +170,9 @@ func (l *Lifter) call(step *frame.Step) {
 	}
 	l.addCall(c, pointer, step)
 	if c.IsTail {
-		l.returnWith(l.resultOfCall(0), l.resultOfCall(1))
+		for i := range l.results {
+			l.returnWith(i, l.resultOfCall(i))
+		}
 		return
 	}
 	l.returnsTwice = l.returnsTwice || callee.ReturnsTwice
@@ -209,11 +214,7 @@ func (l *Lifter) depositUnrestored() {
 	}
 }
 
-func (l *Lifter) returnWith(values ...value) {
-	for i, v := range values {
-		l.returned[i] = appendNew(l.returned[i], v)
-	}
-}
+func (l *Lifter) returnWith(index int, v value) { l.returned[index] = appendNew(l.returned[index], v) }
 
 func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	first := len(l.arguments)

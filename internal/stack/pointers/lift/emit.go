@@ -19,7 +19,8 @@ func (e *evaluator) emit() *Function {
 		f.Copies = append(f.Copies, Copy{c.at, e.operand(c.to), e.operand(c.from), e.operand(c.size)})
 	}
 	e.emitCalls()
-	for i, values := range e.returned {
+	f.Results = make([]Term, len(e.results))
+	for i, values := range e.returned[:len(e.results)] {
 		var terms []Term
 		for _, v := range values {
 			terms = append(terms, e.termsOf(v)...)

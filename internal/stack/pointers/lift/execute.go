@@ -15,13 +15,16 @@ func (l *Lifter) run(b *block, steps []frame.Step) {
 		case frame.Calls, frame.TailCall, frame.Unread:
 			l.call(step)
 		case frame.Returns:
-			l.returnWith(used(l.regs[l.results[0]]), l.regs[l.results[1]])
+			l.returnWith(0, used(l.regs[l.Result]))
+			for i, r := range l.results[1:] {
+				l.returnWith(1+i, l.regs[r])
+			}
 			l.depositUnrestored()
 		case frame.Throw:
-			first, second := l.regs[l.results[0]], l.regs[l.results[1]]
-			l.regs[l.results[0]], l.regs[l.results[1]] = value{id: hardware}, value{id: anyNumber}
+			first, second := l.regs[l.caught[0]], l.regs[l.caught[1]]
+			l.regs[l.caught[0]], l.regs[l.caught[1]] = value{id: hardware}, value{id: anyNumber}
 			l.leave(b, step.To)
-			l.regs[l.results[0]], l.regs[l.results[1]] = first, second
+			l.regs[l.caught[0]], l.regs[l.caught[1]] = first, second
 		default:
 			if to, isEdge := l.edgeOf(step); isEdge {
 				l.branch(b, step, to)

@@ -157,8 +157,8 @@ func (c *Call) Argument(place Place) *Argument {
 	return nil
 }
 
-// ResultCount is how many registers a function returns values in.
-const ResultCount = 2
+// ResultCount is the most registers that a function returns values in, on any processor.
+const ResultCount = 4
 
 // Function is what one function does with addresses.
 type Function struct {
@@ -167,7 +167,7 @@ type Function struct {
 	Copies    []Copy
 	Calls     []Call
 	Distances []Distance
-	Results   [ResultCount]Term
+	Results   []Term // one for each of the processor's result registers
 	// FrameSize is how far below the stack pointer before the call the frame reaches.
 	FrameSize int64
 	// ExposesArguments says that it takes the address of its arguments on the stack, as a variadic function does.

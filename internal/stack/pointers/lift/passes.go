@@ -26,9 +26,9 @@ const (
 // Lifter lifts functions, one at a time, and keeps its memory between them.
 type Lifter struct {
 	frame.Convention
-	program Program
-	word    int64
-	results [ResultCount]insn.Reg
+	program         Program
+	word            int64
+	results, caught []insn.Reg
 
 	graph  *frame.Graph
 	blocks []block // the graph's, and then the hub through which Loose steps lead to guessed blocks
@@ -63,7 +63,10 @@ type block struct {
 // New returns a Lifter for the functions of one program.
 func New(convention frame.Convention, p Program) *Lifter {
 	l := &Lifter{Convention: convention, program: p, word: int64(convention.WordSize), parameters: map[Place]name{}}
-	l.results = [ResultCount]insn.Reg{l.Result, l.SecondResult}
+	l.results, l.caught = l.Results(), l.Caught
+	if l.caught == nil {
+		l.caught = l.results[:2]
+	}
 	l.regs = l.temporaries[:l.Registers+1]
 	l.evaluator.Lifter = l
 	return l
@@ -215,9 +218,9 @@ func (l *Lifter) leave(from *block, to int32) {
 	}
 }
 
-// catch allows for an unwinder, which may have put an exception in the result registers.
+// catch allows for an unwinder, which may have put an exception in some registers.
 func (l *Lifter) catch() {
-	for _, r := range l.results {
+	for _, r := range l.caught {
 		l.regs[r] = l.either(l.regs[r], value{id: hardware})
 	}
 }
