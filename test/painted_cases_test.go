@@ -51,7 +51,7 @@ func TestPaintedCases(t *testing.T) {
 		p.compareSteps(steps, "prog")
 		if strings.HasSuffix(p.build, "-O2") {
 			p.Do("llvm-strip -o stripped prog")
-			p.compare(withoutSymbols(runs), "stripped", "")
+			p.compare(p.withoutSymbols(runs), "stripped", "")
 			p.compareSteps(steps, "stripped")
 		}
 	})
@@ -59,7 +59,7 @@ func TestPaintedCases(t *testing.T) {
 
 // withoutSymbols says what is wanted of a stripped file. Nothing in it tells
 // where a table ends, nor the function that a table of jumps serves, nor whose code follows a trap.
-func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
+func (p painter) withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 	for _, r := range runs {
 		switch topic, _, _ := strings.Cut(r.name, "_"); topic {
 		case "table", "writable":
@@ -68,6 +68,9 @@ func withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 			r.want = "known"
 		}
 		if r.name == "switch_without_default" { // its jump may be a call through any table, and some tables hold the cases
+			r.want = "honest"
+		}
+		if strings.HasPrefix(p.target.name, "xtensa") && r.want == "known" { // a jump with no limit may lead to literals and fill
 			r.want = "honest"
 		}
 		r.name = fmt.Sprintf("sub_%x", r.address&^1)

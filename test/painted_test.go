@@ -18,7 +18,7 @@ import (
 // paintedTarget is a processor, with the flags that choose it.
 type paintedTarget struct {
 	name       string
-	gcc, clang string
+	gcc, clang string // clang is "" if it cannot build for the target
 	emulator   string // "env" for the host
 	linux      bool   // it has glibc
 }
@@ -33,6 +33,9 @@ func paintedTargets() []paintedTarget {
 		return paintedTarget{name, "riscv64-unknown-elf-gcc -msmall-data-limit=0 " + flags,
 			"clang --target=riscv" + bits + "-unknown-elf " + flags, "qemu-riscv" + bits, false}
 	}
+	// The assembler that reads windows.s knows no windows by itself. Only GNU ld links for Xtensa.
+	windows, _ := filepath.Abs("testdata/stack/painted/windows.s")
+	const xtensa = "xtensa-lx106-elf-gcc -mlongcalls -mtext-section-literals"
 	return []paintedTarget{
 		{"x86-64", "x86_64-linux-gnu-gcc", "clang --target=x86_64-linux-gnu", "env", true},
 		{"aarch64", "aarch64-linux-gnu-gcc", "clang --target=aarch64-linux-gnu", "qemu-aarch64 -L /usr/aarch64-linux-gnu", true},
@@ -43,6 +46,8 @@ func paintedTargets() []paintedTarget {
 		riscv("rv32-save-restore", "32", "-march=rv32imac -mabi=ilp32 -msave-restore"),
 		riscv("rv64", "64", "-march=rv64imafdc -mabi=lp64d"),
 		riscv("rv64-save-restore", "64", "-march=rv64imac -mabi=lp64 -msave-restore"),
+		{"xtensa-call0", xtensa, "", "qemu-xtensa -cpu lx106", false},
+		{"xtensa-windowed", xtensa + " -mabi=windowed -Wa," + windows, "", "qemu-xtensa -cpu dc233c", false},
 	}
 }
 
@@ -56,8 +61,17 @@ func (t paintedTarget) unseenBytes() int64 {
 		return 32
 	case "rv64-save-restore":
 		return 64
+	case "xtensa-windowed": // a leaf's room for a window, and its caller's, which are written only if they are spilled
+		return 48
 	}
 	return 0
+}
+
+// ableTo leaves out the builds that the target's tools cannot make.
+func (t paintedTarget) ableTo(builds []string) []string {
+	return slices.DeleteFunc(slices.Clone(builds), func(build string) bool {
+		return (t.clang == "" && strings.HasPrefix(build, "clang")) || (t.name == "xtensa-windowed" && strings.Contains(build, "-fPIC"))
+	})
 }
 
 func anyTarget(paintedTarget) bool { return true }
@@ -85,7 +99,7 @@ func withPainters(t *testing.T, wanted func(paintedTarget) bool, builds []string
 			s := newShell(t)
 			s.copyPainted()
 			s.Do(target.gcc + " -O1 -c harness.c memory.c system.S routines.S")
-			for _, build := range testkit.Sweep(builds, turn) {
+			for _, build := range testkit.Sweep(target.ableTo(builds), turn) {
 				t.Run(build, func(t *testing.T) {
 					p := painter{newShell(t), target, build, s}
 					p.copyPainted()
@@ -265,8 +279,10 @@ func (p painter) fallsBack(name string) bool {
 		return strings.HasPrefix(p.target.name, "rv64") && p.build == "clang -O0"
 	case "table_of_structs_searched":
 		return strings.HasPrefix(p.build, "clang") && (p.target.linux || p.target.name == "thumb-v6m")
+	case "seed1", "seed4":
+		return p.target.name == "xtensa-call0" && p.build == "gcc -Os"
 	case "seed2":
-		return p.target.name == "rv64-save-restore" && p.build == "gcc -O2"
+		return p.fallsBack("seed1") || p.target.name == "rv64-save-restore" && p.build == "gcc -O2"
 	}
 	return false
 }

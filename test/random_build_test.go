@@ -163,6 +163,9 @@ func (b randomBuilder) libraries() string {
 	case target.linux:
 		return "-static"
 	}
+	if strings.HasPrefix(target.name, "xtensa") {
+		return bare + " " + b.installed("/usr/lib/xtensa-lx106-elf/lib/libc.a", "picolibc") + " -lgcc"
+	}
 	variant := strings.TrimSpace(b.Do(target.gcc + " -print-multi-directory"))
 	return bare + " " + b.installed("/usr/lib/picolibc/riscv64-unknown-elf/lib/"+variant+"/libc.a", "picolibc") + " -lgcc"
 }

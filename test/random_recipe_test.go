@@ -59,6 +59,7 @@ func targetsOfSeeds() map[uint64][]string {
 			"x86-64", "thumb-v7m", "aarch64", "rv32", "thumb-v6m", "rv64-linux", "x86-64",
 			"thumb-v7em-fpu", "rv32-save-restore", "aarch64", "rv64", "x86-64", "thumb-v6m", "rv64-save-restore",
 		},
+		400_000: {"xtensa-call0", "xtensa-windowed"},
 	}
 }
 
@@ -75,6 +76,12 @@ func newRecipe(seed uint64, drawKind func(*rand.Rand, paintedTarget) string) rec
 	target := r.target()
 	r.Kind = drawKind(random, target)
 	isWholeProgram, folds := oneIn(5), oneIn(4)
+	if target.clang == "" { // nor is there lld
+		r.Compiler, folds = "gcc", false
+	}
+	if r.Kind == withSetjmp && r.Target == "xtensa-windowed" { // no C library is built for it
+		r.Kind = withPointers
+	}
 	switch {
 	case r.Compiler == "clang":
 		r.Linker = "lld"
@@ -98,7 +105,7 @@ func newRecipe(seed uint64, drawKind func(*rand.Rand, paintedTarget) string) rec
 	if collects {
 		r.LinkFlags += " -Wl,--gc-sections"
 	}
-	if oneIn(3) {
+	if oneIn(3) && r.Target != "xtensa-windowed" {
 		r.Flags += oneOf(" -fPIC", " -fPIE")
 		if r.Target == "thumb-v6m" && r.Compiler == "gcc" && r.Linker == "lld" {
 			// lld makes an even address of the one in gcc's C++ thunks, and the program crashes.

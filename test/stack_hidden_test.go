@@ -29,7 +29,8 @@ func TestPaintedIndexes(t *testing.T) {
 }
 
 func TestPaintedGlobalRegister(t *testing.T) {
-	withPainters(t, anyTarget, []string{"gcc -O0", "gcc -O2"}, func(p painter) {
+	hasNoWindows := func(t paintedTarget) bool { return t.name != "xtensa-windowed" }
+	withPainters(t, hasNoWindows, []string{"gcc -O0", "gcc -O2"}, func(p painter) {
 		p.compile("registers.c")
 		p.linkBare("registers.o")
 		p.check()

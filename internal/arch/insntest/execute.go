@@ -1,6 +1,7 @@
 package insntest
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -26,6 +27,8 @@ type Emulator struct {
 	Frame string
 	// Finish is assembly that writes {size} bytes at {record} to the standard output, and exits.
 	Finish string
+	// Linker is "" for lld.
+	Linker string
 	// Flags returns the flags word after comparing a with b. It is nil if there are no flags.
 	Flags func(a, b uint64) uint64
 }
@@ -106,7 +109,7 @@ func (a Arch) run(t *testing.T, e Emulator, trials []trial, others []byte) []byt
 	dir.Write("records", records.String())
 	dir.Write("run.s", source.String())
 	dir.Do(a.Assembler + " -o run.o run.s")
-	dir.Do(fmt.Sprintf("ld.lld -Tdata=%#x -o run run.o", recordsAddress))
+	dir.Do(fmt.Sprintf("%s -Tdata=%#x -o run run.o", cmp.Or(e.Linker, "ld.lld"), recordsAddress))
 	output := dir.Do(e.Command + " ./run")
 	if len(output) != records.Len() {
 		t.Fatalf("the emulator wrote %d bytes of %d", len(output), records.Len())

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/program"
 )
 
@@ -16,13 +17,23 @@ func (a *analysis) addPointedAt(pointers iter.Seq[uint64]) {
 		if pointer&a.codeBit != a.codeBit || !a.isInCodeSection(to) || a.byEntry[to] != nil {
 			continue
 		}
-		if (a.mayBeEntry(to) && !a.isPastCode(to)) || a.isSecondEntry(to) {
+		if (a.mayBeEntry(to) && !a.isPastCode(to) && a.startsLikeFunction(to)) || a.isSecondEntry(to) {
 			entries = append(entries, to)
 		}
 	}
 	for _, entry := range entries {
 		a.addRoutine(entry, 0).isSpeculative = true
 	}
+}
+
+// startsLikeFunction tells a function from a label or a literal, on a processor where each starts by opening a window.
+func (a *analysis) startsLikeFunction(address uint64) bool {
+	if a.convention.Windowed == 0 {
+		return true
+	}
+	var in insn.Inst
+	s := a.SectionAt(address)
+	return a.convention.Decode(&in, s.Data[address-s.Start:], address, 0) && in.Writes(a.convention.SP) && in.Flow == insn.Next
 }
 
 func (a *analysis) isInCodeSection(address uint64) bool {

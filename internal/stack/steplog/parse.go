@@ -16,6 +16,8 @@ type dialect struct {
 	call     string // a pattern for the disassembly of a call
 	pushed   uint64 // the bytes that a call puts on the stack
 	thumbBit uint64 // that the symbols of functions may have
+	// lengthOf, if not nil, tells the length of an instruction whose bytes are not in the log.
+	lengthOf func(text string) uint64
 }
 
 // dialectOf asks innards only which QEMU runs the file. All else that the oracle knows of a processor is its own.
@@ -27,10 +29,19 @@ func dialectOf(f *elf.File) (dialect, error) {
 		return dialect{pc: " PC=", sp: " SP=", call: `^(bl|blr|blra[ab]z?)\s`}, nil
 	case "qemu-arm":
 		return dialect{pc: "R15=", sp: "R13=", call: `^blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|ns)?\s`, thumbBit: 1}, nil
+	case "qemu-xtensa":
+		return dialect{pc: "PC=", sp: "A01=", call: `^callx?\d`, lengthOf: lengthOnXtensa}, nil
 	case "qemu-riscv32", "qemu-riscv64":
 		return dialect{pc: " pc ", sp: "x2/sp ", call: `^jalr?\s+(ra|t0),`}, nil
 	}
 	return dialect{}, fmt.Errorf("runs of %s code cannot be logged", f.Machine)
+}
+
+func lengthOnXtensa(text string) uint64 {
+	if mnemonic, _, _ := strings.Cut(text, "\t"); strings.HasSuffix(mnemonic, ".n") {
+		return 2
+	}
+	return 3
 }
 
 // step is the state just before an instruction.
@@ -57,6 +68,7 @@ type parser struct {
 	lines          *bufio.Scanner
 	pcName, spName []byte
 	call           *regexp.Regexp
+	lengthOf       func(text string) uint64
 	instructions   map[uint64]instruction
 	disassembled   uint64 // the address of the last of them
 }
@@ -66,7 +78,7 @@ func newParser(log io.Reader, d dialect) *parser {
 	lines.Buffer(make([]byte, pipeBytes), pipeBytes)
 	return &parser{
 		lines: lines, pcName: []byte(d.pc), spName: []byte(d.sp),
-		call: regexp.MustCompile(d.call), instructions: map[uint64]instruction{},
+		call: regexp.MustCompile(d.call), lengthOf: d.lengthOf, instructions: map[uint64]instruction{},
 	}
 }
 
@@ -109,6 +121,10 @@ func (p *parser) addInstruction(line string) {
 	_, rest, _ := strings.Cut(line, ":")
 	encoding, text, _ := strings.Cut(strings.TrimSpace(rest), "  ")
 	length := uint64(len(strings.ReplaceAll(encoding, " ", "")) / 2)
+	if p.lengthOf != nil {
+		text = strings.TrimSpace(rest)
+		length = p.lengthOf(text)
+	}
 	if text == "" { // the rest of a long x86 instruction
 		long := p.instructions[p.disassembled]
 		long.length += length

@@ -7,7 +7,11 @@
 #endif
 	.text
 
+#ifdef __XTENSA__
+#define BEGIN(name) .literal_position; .align 4; .globl name; .hidden name; .type name, %function; name:
+#else
 #define BEGIN(name) .globl name; .hidden name; .type name, %function; name:
+#endif
 #define END(name) .size name, . - name
 
 #if __riscv_xlen == 32

@@ -18,6 +18,11 @@ void call_on_stack(void (*function)(void), void *top);
 void write_out(const char *text, size_t length);
 extern struct painted_case __start_painted_cases[], __stop_painted_cases[];
 
+#ifdef __XTENSA__ /* whose linker takes the two ends of a section for one literal */
+static struct painted_case *volatile end_of_cases = __stop_painted_cases;
+#define __stop_painted_cases end_of_cases
+#endif
+
 volatile int zero, sink;
 static _Alignas(LARGEST_ALIGNMENT) unsigned char stack[STACK_SIZE];
 

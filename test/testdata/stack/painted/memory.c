@@ -23,3 +23,7 @@ __attribute__((weak)) void *memmove(void *to, const void *from, size_t n)
 	}
 	return to;
 }
+
+#ifdef __XTENSA__
+#include "arithmetic.c"
+#endif

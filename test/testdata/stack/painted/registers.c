@@ -7,6 +7,8 @@ typedef int state(int);
 register state *current __asm__("r12");
 #elif defined __aarch64__
 register state *current __asm__("x22");
+#elif defined __XTENSA__
+register state *current __asm__("a13");
 #elif defined __riscv
 register state *current __asm__("s5");
 #else

@@ -192,6 +192,10 @@ BEGIN(pushes_in_it_block)
 END(pushes_in_it_block)
 #endif
 
+#elif defined __XTENSA__
+
+#include "routines-xtensa.S"
+
 #elif defined __riscv
 
 BEGIN(falls_through)

@@ -23,6 +23,30 @@ CASE(return_in_it_block)
 CASE_WANTING(push_in_it_block, "honest") { pushes_in_it_block(zero + 1); }
 #endif
 
+#ifdef __XTENSA__
+typedef int callee(int);
+int starts_with_zero(int way);
+callee *passed_by_call4(callee *), *passed_by_call12(callee *), *shifts_in_loop(callee *, callee *, int turns);
+
+HOLDER(routine_deep, 600)
+
+CASE(label_that_starts_with_zero) { sink = starts_with_zero(zero); }
+
+/* Xtensa returns four words in registers. */
+struct quad {
+	int a, b, c;
+	callee *last;
+};
+APART struct quad make_quad(int n) { return (struct quad){n, n, n, routine_deep}; }
+CASE_WANTING(pointer_in_fourth_result, "known") { sink = make_quad(zero).last(1); }
+#endif
+
+#ifdef __XTENSA_WINDOWED_ABI__
+CASE_WANTING(pointer_through_call4, "known") { sink = passed_by_call4(routine_deep)(1); }
+CASE_WANTING(pointer_through_call12, "known") { sink = passed_by_call12(routine_deep)(1); }
+CASE_WANTING(pointer_round_a_loop, "known") { sink = shifts_in_loop(routine_callee, routine_deep, zero + 2)(1); }
+#endif
+
 static void on_other_stack(void) { HOLD(64); }
 
 CASE_WANTING(stack_switch, "unknown:stack-switch")

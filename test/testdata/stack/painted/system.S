@@ -95,6 +95,76 @@ BEGIN(call_on_stack)
 	pop {r5, pc}
 END(call_on_stack)
 
+#elif defined __XTENSA_WINDOWED_ABI__
+
+	.literal_position
+	.align 4
+_start:
+	l32i a6, sp, 0
+	addi a7, sp, 4
+	addi sp, sp, -64
+	call_by 4, main
+	movi a2, 118
+	syscall
+	ill
+END(_start)
+
+BEGIN(write_out)
+	entry sp, 32
+	mov a4, a3
+	mov a3, a2
+	movi a6, 1
+	movi a2, 13
+	syscall
+	retw
+END(write_out)
+
+BEGIN(call_on_stack)
+	entry sp, 32
+	mov a4, sp
+	movsp sp, a3
+	callx8 a2
+	movsp sp, a4
+	retw
+END(call_on_stack)
+
+#elif defined __XTENSA__
+
+	.literal_position
+	.align 4
+_start:
+	l32i a2, sp, 0
+	addi a3, sp, 4
+	call0 main
+	mov a6, a2
+	movi a2, 118
+	syscall
+	ill
+END(_start)
+
+BEGIN(write_out)
+	mov a4, a3
+	mov a3, a2
+	movi a6, 1
+	movi a2, 13
+	syscall
+	ret
+END(write_out)
+
+BEGIN(call_on_stack)
+	addi sp, sp, -16
+	s32i a0, sp, 0
+	s32i a12, sp, 4
+	mov a12, sp
+	mov sp, a3
+	callx0 a2
+	mov sp, a12
+	l32i a12, sp, 4
+	l32i a0, sp, 0
+	addi sp, sp, 16
+	ret
+END(call_on_stack)
+
 #elif defined __riscv
 
 	.weak __global_pointer$
