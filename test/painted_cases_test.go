@@ -30,7 +30,7 @@ func (p painter) wantIdioms() {
 	for symbol, expected := range map[string]bool{
 		"has_cold_part.cold": p.target.name == "x86-64" && p.build == "gcc -O2",
 		"__gnu_thumb1_case_": p.target.name == "thumb-v6m" && p.build == "gcc -Os",
-		"__riscv_save_":      p.target.unseenBytes() > 0 && strings.HasSuffix(p.build, "-Os"),
+		"__riscv_save_":      strings.HasSuffix(p.target.name, "-save-restore") && strings.HasSuffix(p.build, "-Os"),
 		"OUTLINED_FUNCTION_": p.target.name != "x86-64" && p.target.name != "thumb-v6m" && strings.Contains(p.build, "outliner"),
 		"far_away_veneer":    arm && gcc,
 		"Thunk_far_away":     arm && !gcc,

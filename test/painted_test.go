@@ -61,8 +61,8 @@ func (t paintedTarget) unseenBytes() int64 {
 		return 32
 	case "rv64-save-restore":
 		return 64
-	case "xtensa-windowed": // a leaf's room for a window, and its caller's, which are written only if they are spilled
-		return 48
+	case "xtensa-windowed": // the innermost frames may hold only windows, which are written when the registers run out
+		return 128
 	}
 	return 0
 }
@@ -281,6 +281,9 @@ func (p painter) fallsBack(name string) bool {
 		return strings.HasPrefix(p.build, "clang") && (p.target.linux || p.target.name == "thumb-v6m")
 	case "seed1", "seed4":
 		return p.target.name == "xtensa-call0" && p.build == "gcc -Os"
+	case "switch_on_64_bits", "switch_without_default", "computed_goto", "computed_goto_by_offset":
+		// After a jump with no limit no register is trusted, and these builds make each call through one.
+		return p.target.name == "xtensa-windowed" || (p.target.name == "xtensa-call0" && strings.Contains(p.build, "-fPIC"))
 	case "seed2":
 		return p.fallsBack("seed1") || p.target.name == "rv64-save-restore" && p.build == "gcc -O2"
 	}

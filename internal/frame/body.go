@@ -51,7 +51,7 @@ func (b *body) add(code Part) *part {
 		p.markRange(pad.Landing, pad.Landing+1, leader)
 	}
 	for _, label := range b.earlier.labels {
-		p.markRange(label, label+1, leader)
+		p.markRange(label, label+1, leader|learnt)
 	}
 	p.first = len(b.instructions)
 	b.findLeaders(p)
@@ -85,7 +85,9 @@ func (b *body) findLeaders(p *part) {
 			p.addLoop(Range{Start: next, End: in.Target})
 		}
 		if mayBeData {
-			next = p.leaderInside(at, next)
+			next = p.markInside(at, next, leader)
+		} else if len(b.earlier.labels) > 0 {
+			next = p.markInside(at, next, learnt)
 		}
 		if p.Set.FillsWithZeros && !goesStraightOn(in) {
 			next, mayBeData = p.skipFiller(next), true
@@ -159,7 +161,7 @@ func (b *body) borrowedCount() int { return len(b.parts) - len(b.function.Parts)
 func (b *body) isLabel(pointer uint64) bool {
 	address := pointer &^ b.CodeBit
 	p := b.partAt(address)
-	return p != nil && address != b.function.Entry && p.has(address, boundary|filler) && !p.has(address, literal)
+	return p != nil && address != b.function.Entry && (p.has(address, boundary) || p.Set.FillsWithZeros) && !p.has(address, literal)
 }
 
 // isJustPastEnd reports whether an address is where clang sends the cases that cannot happen.

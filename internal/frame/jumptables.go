@@ -107,7 +107,7 @@ func (j *jumpTables) firstCase(t *Table, count uint64) (index uint64, isJumpTabl
 // runsPastItsEnd reports whether the limit that was seen of an index is wider than its table,
 // so that some entry leads into the middle of an instruction.
 func (j *jumpTables) runsPastItsEnd(t *Table) bool {
-	if j.part.Set.Alignment != 1 || j.body.partAt(t.Start) != nil {
+	if j.part.Set.Alignment != 1 || j.part.Set.FillsWithZeros || j.body.partAt(t.Start) != nil {
 		return false // data among the code hides where the instructions start
 	}
 	for i := range t.Count {

@@ -23,7 +23,7 @@ const (
 	literal // read as data by the code
 	throws  // starts a range that has a landing pad but no call
 	dead    // reached only by a way that is known not to be taken
-	filler  // a zero that is taken to align the next label
+	learnt  // a label that an earlier pass did not read as an instruction
 	endsLoop
 
 	upperHalf    // forms a constant that may be a part of an address

@@ -29,7 +29,7 @@ type earlierPass struct {
 	// isFramePrivate says that no pointer into the frame is ever made, so only the function itself changes its slots.
 	isFramePrivate bool
 	ends           []uint64 // instructions that are taken never to go on
-	labels         []uint64 // places that were taken for fill, and are reached
+	labels         []uint64 // places that are reached, and were not read as instructions
 }
 
 func (e *earlierPass) neverGoesOn(at uint64) bool { return slices.Contains(e.ends, at) }

@@ -15,9 +15,13 @@ func (d *decoder) branch(when insn.Cond, b insn.Reg, n, offset int64) {
 	d.jump(when, offset)
 }
 
+func signedCondition(field uint32) insn.Cond {
+	return [...]insn.Cond{insn.Equal, insn.NotEqual, insn.Less, insn.GreaterOrEqual}[field]
+}
+
 // branchOnConstant decodes the instructions whose op0 is 6.
 func (d *decoder) branchOnConstant() {
-	signed := [...]insn.Cond{insn.Equal, insn.NotEqual, insn.Less, insn.GreaterOrEqual}[d.m()]
+	signed := signedCondition(d.m())
 	n := [...]int64{-1, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256}[d.r()]
 	switch {
 	case d.n() == 0:

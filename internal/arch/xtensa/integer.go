@@ -161,8 +161,8 @@ func (d *decoder) selection() {
 		d.set(insn.Compare, insn.None, as, at).Size = 4
 		d.set(insn.Select, ar, as, at).When = [...]insn.Cond{insn.Less, insn.Greater, insn.Below, insn.Above}[d.op2()&3]
 	case 8, 9, 10, 11:
-		d.use(at)
-		d.set(insn.Select, ar, as, ar)
+		d.set(insn.Compare, insn.None, at, insn.None).Size = 4
+		d.set(insn.Select, ar, as, ar).When = signedCondition(d.op2() & 3)
 	case 12, 13: // on a boolean
 		d.set(insn.Select, ar, as, ar)
 	case 14:

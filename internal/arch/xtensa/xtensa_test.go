@@ -19,6 +19,7 @@ var (
 	isReturn = insntest.Words(`retw?(\.n)?`)
 	isLeave  = insntest.Words(`rf[ei] rf[du]e rfw[ou]`)
 	isStop   = insntest.Words(`ill(\.n)?`)
+	isShift  = insntest.Words(`sll sr[acl]`)
 	isFloat  = insntest.Words(`.*\.s`)
 )
 
@@ -86,7 +87,7 @@ func TestLibraries(t *testing.T) {
 	}
 	libgcc := strings.TrimSpace(testkit.NewDir(t).Do("xtensa-lx106-elf-gcc -print-libgcc-file-name"))
 	a := esp8266()
-	a.Frame = nil                                                                     // a1 is also an address
+	a.Frame = nil                                                                    // a1 is also an address
 	a.MayRefuse = func(line insntest.Line) bool { return line.Mnemonic() == "excw" } // as objdump calls data that it cannot read
 	for _, library := range []string{picolibc, libgcc} {
 		a.Compare(t, library)
@@ -162,6 +163,8 @@ func TestOperationsAgreeWithEmulator(t *testing.T) {
 	})
 	a := esp8266()
 	a.Execute(t, emulator(), insntest.Sample(lines, 12))
+	// A record has no place for the amount of a shift.
+	lines = slices.DeleteFunc(lines, func(line insntest.Line) bool { return isShift(line.Mnemonic()) })
 	a.Follow(t, emulator(), insntest.Sample(lines, 6), isFloat)
 }
 

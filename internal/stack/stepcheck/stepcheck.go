@@ -175,6 +175,11 @@ func (c *checker) mayBePart(a steplog.Activation, e edge) bool {
 	if len(names) == 0 || a.Way == steplog.FellInto || slices.ContainsFunc(names, isHelper) {
 		return true
 	}
+	// Among Xtensa's code with windows, so is a routine that has none. The tests call each through a wrapper.
+	isWrapper := func(name string) bool { return strings.HasPrefix(name, "windowed__") }
+	if slices.ContainsFunc(c.run.Names[c.run.Activations[a.Parent].Entry], isWrapper) {
+		return true
+	}
 	// A stripped file may not show that there is a function at all, that a jump leaves one, or that one is too large for a helper.
 	id := c.functionAt(a.Entry)
 	switch {
