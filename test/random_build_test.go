@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"debug/elf"
 	"fmt"
 	"math/rand/v2"
@@ -139,6 +140,9 @@ func (b randomBuilder) linkProgram() {
 	}
 	if b.Linker == "lld" && target.thumb() {
 		args += " -Wl,--target2=rel" // as GNU ld has it for bare metal
+	}
+	if source, _ := filepath.Glob(b.Path("random.c*")); strings.HasPrefix(target.name, "xtensa") && bytes.Contains(b.Read(source[0]), []byte("__stop_")) {
+		args += " -Wl,--no-relax" // or it takes the two ends of a section for one literal
 	}
 	args += fmt.Sprintf(" %[1]s/harness.o %[1]s/system.o random.o ", b.harness)
 	b.Do(args + b.libraries())

@@ -25,6 +25,10 @@ const (
 // spillBytes is the room below the stack pointer to which the processor may at any time spill the caller's a0 to a3.
 const spillBytes = 16
 
+// chainOffset is where gcc puts the frame of a nested function's parent, from the stack pointer before the call.
+// Moves passes it on in a9, which is otherwise of no use there.
+const chainOffset = -20
+
 // The modes: what the instruction before has called, if that was not by call8.
 const (
 	afterCall0 insn.Mode = 1 + iota
@@ -94,7 +98,7 @@ func (d *decoder) call(via insn.Reg) {
 	in, window := d.in, 4*d.n()
 	in.Flow, in.Via, in.Link = insn.Call, via, a8
 	d.require(window == 0 || d.hasWindows)
-	if via != insn.None && window%8 != 0 {
+	if via != insn.None && (window%8 != 0 || via == a9) {
 		in.Via = insn.T0
 		d.move(in.Via, via)
 	}
@@ -111,6 +115,8 @@ func (d *decoder) call(via insn.Reg) {
 		d.moveRow(keptA8, a8, 4)
 		d.moveRow(a10, a14, 2)
 		in.NextMode = afterCall12
+	case d.isForMoves:
+		d.in.Do(insn.Load, a9, sp, insn.None, chainOffset, 4)
 	}
 }
 
@@ -130,6 +136,9 @@ func (d *decoder) finishCall(mode insn.Mode) {
 // enter is entry.
 func (d *decoder) enter() {
 	d.require(d.hasWindows && d.as() == sp)
+	if d.isForMoves {
+		d.in.Do(insn.Store, a9, sp, insn.None, chainOffset, 4)
+	}
 	d.move(a0, a8)
 	d.moveRow(a2, a10, 6)
 	d.clobberRow(a8, a15)
