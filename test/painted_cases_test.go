@@ -70,7 +70,7 @@ func (p painter) withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 		if r.name == "switch_without_default" { // its jump may be a call through any table, and some tables hold the cases
 			r.want = "honest"
 		}
-		if strings.HasPrefix(p.target.name, "xtensa") && r.want == "known" { // a jump with no limit may lead to literals and fill
+		if strings.HasPrefix(p.target.name, "xtensa") && (r.want == "known" || r.want == "covered") { // an unknown jump may lead to its fill
 			r.want = "honest"
 		}
 		r.name = fmt.Sprintf("sub_%x", r.address&^1)

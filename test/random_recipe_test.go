@@ -79,8 +79,8 @@ func newRecipe(seed uint64, drawKind func(*rand.Rand, paintedTarget) string) rec
 	if target.clang == "" { // nor is there lld
 		r.Compiler, folds = "gcc", false
 	}
-	if r.Kind == withSetjmp && r.Target == "xtensa-windowed" { // no C library is built for it
-		r.Kind = withPointers
+	if r.Target == "xtensa-windowed" { // no C library is built for it, and with LTO its macros would be read twice
+		r.Kind, isWholeProgram = strings.Replace(r.Kind, withSetjmp, withPointers, 1), false
 	}
 	switch {
 	case r.Compiler == "clang":

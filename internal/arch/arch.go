@@ -85,6 +85,8 @@ type Linking struct {
 	MixesMachines bool
 	// HasMappingSymbols says that $d, $x and their like tell code from data.
 	HasMappingSymbols bool
+	// LiteralTable, if not "", is a section that lists the literals among the code.
+	LiteralTable string
 	// HasDescriptors says that a pointer to a function may lead to an entry of .opd, as in PowerPC's ELFv1.
 	HasDescriptors bool
 	// ReadStub, if not nil, returns the slot that a PLT entry in PlainSet jumps through.

@@ -17,6 +17,7 @@ func describeXtensa(p *Processor, f *elffile.File) {
 	if xtensa.HasWindows(samplesOfCode(f)) {
 		p.Machine = xtensa.Windowed()
 	}
+	p.Linking.LiteralTable = ".xt.lit"
 	p.Linking.Relocations = RelocationTypes{Absolute: 1, Global: 3, Slot: 4, Relative: 5}
 }
 

@@ -40,6 +40,7 @@ func (p *Program) readSymbols() (*Symbols, error) {
 		r.addGSYM()
 	}
 	r.readMappings()
+	r.readLiteralTable()
 	return r.Symbols, err
 }
 
@@ -227,6 +228,25 @@ func (r *symbolReader) readMappings() {
 		}
 		if m.kind == 'a' {
 			r.Plain = append(r.Plain, run)
+		}
+	}
+}
+
+// readLiteralTable does for Xtensa what mapping symbols do elsewhere. Each row has an address and a size.
+func (r *symbolReader) readLiteralTable() {
+	f, name := r.program.File, r.program.Processor.Linking.LiteralTable
+	if name == "" || f.Type == elf.ET_REL || f.Section(name) == nil {
+		return
+	}
+	var pools Ranges
+	for rows := f.Raw(f.Section(name)); len(rows) >= 8; rows = rows[8:] {
+		start := uint64(f.Order.Uint32(rows))
+		pools = append(pools, Range{start, start + uint64(f.Order.Uint32(rows[4:]))})
+	}
+	slices.SortFunc(pools, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
+	for _, pool := range pools { // those of discarded code are left at 0
+		if last := len(r.NotUsual) - 1; pool.Start != 0 && pool.Start < pool.End && (last < 0 || r.NotUsual[last].End <= pool.Start) {
+			r.NotUsual = append(r.NotUsual, pool)
 		}
 	}
 }

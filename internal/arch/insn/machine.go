@@ -82,8 +82,10 @@ type Machine struct {
 	SecondResult   Reg   // for the other half of a pair
 	FurtherResults []Reg // for the rest of a struct, where more than two words are returned in registers
 	// Caught are where a landing pad finds the exception and its selector, if not in Result and SecondResult.
-	Caught        []Reg
-	Arguments     []Reg  // those that pass integers and pointers, in order
+	Caught    []Reg
+	Arguments []Reg // those that pass integers and pointers, in order
+	// VarargsOffset, if not 0, is the place in its frame from which a variadic function indexes its arguments on the stack.
+	VarargsOffset int64
 	FramePointers RegSet // those that compilers use as one
 	Preserved     RegSet // across calls, SP included
 	// Windowed are those of Preserved that the processor gives back by itself, whatever a callee does to them.

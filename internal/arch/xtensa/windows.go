@@ -51,6 +51,7 @@ func Windowed() *insn.Machine {
 		FurtherResults: []insn.Reg{a12, a13},
 		Caught:         []insn.Reg{a2, a3},
 		Arguments:      []insn.Reg{a10, a11, a12, a13, a14, a15},
+		VarargsOffset:  varargsOffset,
 		FramePointers:  insn.Regs(a7, callerSP),
 		Preserved:      kept | insn.Regs(sp),
 		Windowed:       kept,

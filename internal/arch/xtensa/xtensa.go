@@ -27,6 +27,9 @@ const (
 	a15
 )
 
+// varargsOffset leaves room for the arguments in registers, so that a va_list has one index for all.
+const varargsOffset = -32
+
 // Call0 returns Xtensa with the calling convention that has no windows. It refuses the instructions that turn one.
 func Call0() *insn.Machine {
 	return &insn.Machine{
@@ -39,6 +42,7 @@ func Call0() *insn.Machine {
 		SecondResult:   a3,
 		FurtherResults: []insn.Reg{a4, a5},
 		Arguments:      []insn.Reg{a2, a3, a4, a5, a6, a7},
+		VarargsOffset:  varargsOffset,
 		FramePointers:  insn.Regs(a15),
 		Preserved:      insn.Regs(sp, a12, a13, a14, a15),
 	}

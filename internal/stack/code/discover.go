@@ -78,7 +78,9 @@ func (a *analysis) discover(walked []*routine) bool {
 			if r.callees[i] == nil {
 				target := a.throughStub(call.Target)
 				isNew = a.byEntry[target] == nil
-				r.callees[i] = a.addRoutine(target, 0)
+				if !isNew || !a.isInCodeSection(target) || a.startsLikeFunction(target) {
+					r.callees[i] = a.addRoutine(target, 0)
+				}
 			}
 			// A jump from what may be the arm of a switch shows no more than the pointer to the arm did.
 			if callee := r.callees[i]; callee != nil {

@@ -248,7 +248,7 @@ func (e *evaluator) findExposed() {
 	pushesArguments := slices.ContainsFunc(e.stores, func(s store) bool {
 		return s.address == value{frameBase, -e.word} && e.nodes[s.value.id].kind == parameter
 	})
-	f.ExposesArguments = pushesArguments || f.Exposed[len(f.Exposed)-1] >= 0
+	f.ExposesArguments = pushesArguments || f.Exposed[len(f.Exposed)-1] >= 0 || slices.Contains(f.Exposed, e.VarargsOffset)
 	for i := range f.Calls {
 		c := &f.Calls[i]
 		end := c.SP

@@ -1,8 +1,6 @@
 /* Teaches the ESP8266's assembler, which is the only one for Xtensa in Debian that takes all of gcc's
    output, the instructions for windows and loops. It is read before each source. */
 
-	.ifndef .Lnumber_sp /* with LTO it is read twice */
-
 	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 	.set .Lnumber_a\n, \n
 	.endr
@@ -84,5 +82,3 @@ windowed\routine:
 	.popsection
 	.endif
 	.endm
-
-	.endif
