@@ -73,3 +73,25 @@ func TestModelProvesNothing(t *testing.T) {
 	s.Do("gcc -O1" + freestanding + "a.c")
 	wantContains(t, s.innards("stack --json -e root prog"), `"verdict":"assumed"`, `"pointer-flow"`)
 }
+
+func TestFoldedIndexTakesNoTypeFromTheNextArray(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", unseenHeader+`hook first[4] = {idle, idle, deep, idle}, second[4] = {idle, idle, idle, idle};
+		volatile long input;
+		APART int root(long i) { first[i + 4](); return 1; }
+		APART int other(long i) { second[i](); return 1; }
+		int main(void) { *(hook *volatile *)0x40000000 = first; return root(input) + other(input); }`)
+	s.Do("gcc -O2 -g -fno-pie -fno-toplevel-reorder" + freestanding + "a.c")
+	s.wantFigure(s.configured("", "-e root prog"), "assumed", 4800, 5300)
+}
+
+func TestBytesAreCopiedByANegativeIndex(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", unseenHeader+`struct port { hook poll; long unit; } from = {deep}, to = {idle};
+		volatile long input;
+		APART void copy(volatile char *end, char *other, long i) { end[i] = other[i]; }
+		APART int root(void) { to.poll(); return 1; }
+		int main(void) { while (input < 0) copy((char *)&to.unit, (char *)&from.unit, input++); return root(); }`)
+	s.Do("gcc -O1" + freestanding + "a.c")
+	s.wantFigure(s.configured("", "-e root prog"), "assumed", 4800, 5300)
+}

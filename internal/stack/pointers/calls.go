@@ -104,6 +104,7 @@ func (s *solver) bind(c *call, f *function) {
 	for _, p := range callee.parameters {
 		s.passArgument(c, callee, p)
 	}
+	s.loseFarArguments(c, f)
 	for i, n := range c.results {
 		if n != nil {
 			s.link(s.result(callee, i), n)
@@ -254,6 +255,16 @@ func (s *solver) give(c *call, e element) { s.put(s.givenTo(c), e) }
 
 // mostPassedOn is how many words on the stack a jump is taken to leave for a function that is not known.
 const mostPassedOn = 8
+
+// loseFarArguments lets escape those beyond mostPassedOn, if a callee may leave them for a function that is not known.
+func (s *solver) loseFarArguments(c *call, f *function) {
+	jumpsOn := func(c lift.Call) bool { return c.IsTail && c.Kind == lift.Indirect }
+	for _, a := range c.Arguments {
+		if int64(a.Place-lift.OnStack) >= mostPassedOn*s.word && !a.IsDoubtful && slices.ContainsFunc(f.Code.Calls, jumpsOn) {
+			s.flow(c.caller, a.Term, s.escaped)
+		}
+	}
+}
 
 // passAll has a node take every argument of a call.
 func (s *solver) passAll(c *call, to *node) {

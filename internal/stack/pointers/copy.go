@@ -26,7 +26,7 @@ type copier struct {
 func (s *solver) addCopy(in *instance, to, from, size lift.Term) {
 	c := &copier{solver: s}
 	s.access(in, from, func(p position) {
-		p = s.withBelow(p, int64(p.stride))
+		p = p.withBelow()
 		c.sources = append(c.sources, p)
 		c.addSource(p)
 	}, func(tokens uint64) {
@@ -34,7 +34,7 @@ func (s *solver) addCopy(in *instance, to, from, size lift.Term) {
 		c.addSourceTokens(tokens)
 	})
 	s.access(in, to, func(p position) {
-		p = s.withBelow(p, int64(p.stride))
+		p = p.withBelow()
 		c.destinations = append(c.destinations, p)
 		c.addDestination(p)
 	}, func(tokens uint64) {

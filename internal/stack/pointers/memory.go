@@ -211,9 +211,8 @@ func (s *solver) eachWritten(o *object, visit func(cell)) {
 }
 
 // withBelow adds to an indexed position the words before it, which a negative index would reach.
-// An access to less than a word is taken to be to text or numbers, and to stay above.
-func (s *solver) withBelow(p position, size int64) position {
-	if p.isIndexed && size >= s.word && p.offset > p.object.floor() {
+func (p position) withBelow() position {
+	if p.isIndexed && p.offset > p.object.floor() {
 		p.offset -= (p.offset - p.object.floor()) / int64(p.stride) * int64(p.stride)
 	}
 	return p
@@ -226,7 +225,7 @@ func (s *solver) read(p position, size int64, to *node) {
 		f = functionsOnly // which are kept as the likely targets
 		s.put(to, outside)
 	}
-	r, isInside := s.regionOf(s.withBelow(p, size), size)
+	r, isInside := s.regionOf(p.withBelow(), size)
 	for o := p.object; o != nil && isInside; o = o.direct {
 		s.filterInto(s.cell(o, r, true), to, f)
 	}
@@ -234,7 +233,7 @@ func (s *solver) read(p position, size int64, to *node) {
 
 // write puts what a node has at a position. Pieces of a pointer that are stored one by one make it whole again.
 func (s *solver) write(p position, size int64, from *node) {
-	r, isInside := s.regionOf(s.withBelow(p, size), size)
+	r, isInside := s.regionOf(p.withBelow(), size)
 	if !isInside || p.object.isReadOnly {
 		return
 	}

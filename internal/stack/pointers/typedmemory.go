@@ -265,11 +265,19 @@ func (b *body) store(address lift.Term, value, stray *node) {
 		// One function that is kept alone may be copied anywhere, but a table is read where it is.
 		isKept, isWhole = isKept || b.isPrivate(a) || (len(words) > 0 && a.End-a.Start > uint64(b.word)), true
 	}
-	if !isKept || !isWhole {
+	if !isKept || !isWhole || b.mayBeFolded(address) {
 		b.filterInto(value, stray, plainFunctions)
 	} else if slices.ContainsFunc(words, isMember) {
 		b.storeMisfits(value, words, stray)
 	}
+}
+
+// mayBeFolded reports whether an indexed address may be meant for another array than the one that gives it its type.
+func (t *typedSolver) mayBeFolded(address lift.Term) (isFound bool) {
+	if address.From == lift.Constant && address.Flags&lift.Indexed != 0 && address.Span == 0 && address.Stride != 0 {
+		t.flow.eachFoldedArray(t.Unsigned(address.Offset), address, func(*area) { isFound = true })
+	}
+	return isFound
 }
 
 // storeMisfits allows for a struct that is cast to another where no variable shows it. A function that
@@ -323,6 +331,9 @@ func (b *body) load(v lift.Var, to *node) {
 	}
 	if b.isFoldedMethod() {
 		b.put(to, outside) // its types are those of only one of the functions
+	}
+	if b.mayBeFolded(d.Address) {
+		b.loadAsFlow(v, to, true)
 	}
 	words, isWhole := b.wordsAt(d.Address)
 	a := b.variableAt(d.Address)
