@@ -198,7 +198,7 @@ func TestInfoSeesPartialCover(t *testing.T) {
 		t.Errorf("with no lines for main, addr2line works %q", got)
 	}
 	s.Do("arm-none-eabi-gcc -marm -nostdlib -e main -o app app.c")
-	if got := s.info("app").commands["stack"]; got != "no" {
+	if got := s.info("app").commands["stack"]; got != "yes" {
 		t.Errorf("on A32 alone, stack works %q", got)
 	}
 }

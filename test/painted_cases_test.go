@@ -67,6 +67,9 @@ func (p painter) withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 		case "switch", "computed", "trap":
 			r.want = "known"
 		}
+		if r.name == "mixed_instruction_sets" { // no mapping symbol says where the other set ends
+			r.want = "honest"
+		}
 		if r.name == "switch_without_default" { // its jump may be a call through any table, and some tables hold the cases
 			r.want = "honest"
 		}

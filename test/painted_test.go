@@ -28,6 +28,9 @@ func paintedTargets() []paintedTarget {
 		return paintedTarget{name, "arm-none-eabi-gcc -mthumb " + flags,
 			"clang --target=arm-none-eabi -fshort-enums " + flags, "qemu-arm", false}
 	}
+	a32 := func(name, flags string) paintedTarget {
+		return paintedTarget{name, "arm-none-eabi-gcc -marm " + flags, "clang --target=arm-none-eabi -marm -fshort-enums " + flags, "qemu-arm", false}
+	}
 	riscv := func(name, bits, flags string) paintedTarget {
 		// Small constants would go among the variables, where nothing shows that they are constant.
 		return paintedTarget{name, "riscv64-unknown-elf-gcc -msmall-data-limit=0 " + flags,
@@ -48,6 +51,8 @@ func paintedTargets() []paintedTarget {
 		riscv("rv64-save-restore", "64", "-march=rv64imac -mabi=lp64 -msave-restore"),
 		{"xtensa-call0", xtensa, "", "qemu-xtensa -cpu lx106", false},
 		{"xtensa-windowed", xtensa + " -mabi=windowed -Wa," + windows, "", "qemu-xtensa -cpu dc233c", false},
+		a32("a32-v4t", "-mcpu=arm7tdmi"),
+		a32("a32-v7-neon", "-mcpu=cortex-a9 -mfpu=neon -mfloat-abi=hard"), // its libraries are Thumb
 	}
 }
 

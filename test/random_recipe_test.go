@@ -35,10 +35,12 @@ func (r recipe) String() string {
 	return text
 }
 
-// randomTargets adds RISC-V with glibc, for its C++ library and dynamic linker.
+// randomTargets adds RISC-V with glibc, for its C++ library and dynamic linker, and the Thumb of ARMv4T, whose libraries have A32.
 func randomTargets() []paintedTarget {
 	return append(paintedTargets(), paintedTarget{
 		"rv64-linux", "riscv64-linux-gnu-gcc", "clang --target=riscv64-linux-gnu", "qemu-riscv64 -L /usr/riscv64-linux-gnu", true,
+	}, paintedTarget{
+		"thumb-v4t", "arm-none-eabi-gcc -mthumb -mcpu=arm7tdmi", "clang --target=arm-none-eabi -mthumb -fshort-enums -mcpu=arm7tdmi", "qemu-arm", false,
 	})
 }
 
@@ -46,6 +48,8 @@ func (r recipe) target() paintedTarget {
 	targets := randomTargets()
 	return targets[slices.IndexFunc(targets, func(t paintedTarget) bool { return t.name == r.Target })]
 }
+
+func (r recipe) isThumb1() bool { return r.Target == "thumb-v6m" || r.Target == "thumb-v4t" }
 
 func (r recipe) needsLibc() bool { return r.Kind == withSetjmp || r.Kind == withExceptions }
 
@@ -59,6 +63,7 @@ func targetsOfSeeds() map[uint64][]string {
 			"x86-64", "thumb-v7m", "aarch64", "rv32", "thumb-v6m", "rv64-linux", "x86-64",
 			"thumb-v7em-fpu", "rv32-save-restore", "aarch64", "rv64", "x86-64", "thumb-v6m", "rv64-save-restore",
 		},
+		100_000: {"a32-v7-neon", "a32-v4t", "a32-v7-neon", "a32-v4t", "thumb-v4t"},
 		400_000: {"xtensa-call0", "xtensa-windowed"},
 	}
 }
@@ -107,7 +112,7 @@ func newRecipe(seed uint64, drawKind func(*rand.Rand, paintedTarget) string) rec
 	}
 	if oneIn(3) && r.Target != "xtensa-windowed" {
 		r.Flags += oneOf(" -fPIC", " -fPIE")
-		if r.Target == "thumb-v6m" && r.Compiler == "gcc" && r.Linker == "lld" {
+		if r.isThumb1() && r.Compiler == "gcc" && r.Linker == "lld" {
 			// lld makes an even address of the one in gcc's C++ thunks, and the program crashes.
 			r.Linker, r.LinkFlags = "bfd", strings.Replace(r.LinkFlags, " -Wl,--icf=all", "", 1)
 		}
@@ -145,7 +150,7 @@ func drawKind(random *rand.Rand, target paintedTarget) string {
 // probeFlag is -fstack-check, or what the compiler has in its place.
 func (r recipe) probeFlag() string {
 	switch {
-	case r.Compiler == "gcc" && r.Target != "thumb-v6m":
+	case r.Compiler == "gcc" && !r.isThumb1():
 		return " -fstack-check"
 	case r.Compiler == "clang" && r.target().linux:
 		return " -fstack-clash-protection"

@@ -175,18 +175,6 @@ func TestStackSeesHiddenCalls(t *testing.T) {
 	}
 }
 
-func TestStackFallsBackForA32(t *testing.T) {
-	s := newShell(t)
-	s.Write("a.c", deepCallee+`__attribute__((target("arm"), noinline)) void old(void) { deep(); sink = 0; }
-		void root(void) { old(); sink = 0; }`)
-	s.Do("arm-none-eabi-gcc -mthumb -mcpu=cortex-a7 -O2 -fcallgraph-info=su -c a.c")
-	s.Do("arm-none-eabi-gcc -nostdlib -e root a.o -o prog")
-	wantContains(t, s.innards("stack -e root prog"), "unknown", "A32 code is not decoded")
-	if root := s.stackFigures("-e root prog a.ci").Roots[0]; root.Bytes < 4000 || root.Verdict != "assumed" {
-		t.Errorf("with the .ci, root is %d, %s; want at least 4000, assumed", root.Bytes, root.Verdict)
-	}
-}
-
 func TestStackTakesAHigherFigure(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.c", deepCallee+"void root(void) { deep(); sink = 0; }\n")

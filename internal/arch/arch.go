@@ -33,10 +33,8 @@ type Processor struct {
 	SP insn.Reg
 	// PlainSet is the set of a function whose pointer lacks the CodeBit of Set: A32 beside Thumb.
 	PlainSet *insn.Set
-	// PlainOrder is the byte order of the instructions of PlainSet.
-	PlainOrder binio.Order
-	// PlainPointerCalls, if not nil, returns the instructions in some code of PlainSet that call or jump through a register.
-	PlainPointerCalls func(code []byte, address uint64, order binio.Order) []uint64
+	// MayHavePlain is false if the build attributes name a processor that lacks PlainSet.
+	MayHavePlain bool
 	// CallSet is a set whose calls are encoded as this processor's are, if their lengths alone tell a return address.
 	CallSet *insn.Set
 	// GlobalPointers are the registers that always hold the value of a symbol, in a file that has it.
@@ -46,6 +44,8 @@ type Processor struct {
 	HasWideDisplacements bool
 	// MayBeCortexM says that a file with no operating system may have a Cortex-M's vector table.
 	MayBeCortexM bool
+	// MayHaveModes says that such a file may have the vector table of Arm's other processors, whose modes each have a stack.
+	MayHaveModes bool
 	// HasTrapVector says that traps push nothing, and go to the code that insn.TrapVector points at.
 	HasTrapVector bool
 	// IsBaselineCortexM says that the build attributes name ARMv6-M or ARMv8-M Baseline.
@@ -89,8 +89,6 @@ type Linking struct {
 	LiteralTable string
 	// HasDescriptors says that a pointer to a function may lead to an entry of .opd, as in PowerPC's ELFv1.
 	HasDescriptors bool
-	// ReadStub, if not nil, returns the slot that a PLT entry in PlainSet jumps through.
-	ReadStub func(code []byte, address uint64) (slot uint64, ok bool)
 }
 
 // RelocationTypes are the numbers of the dynamic relocations that leave an address. Zero is none.

@@ -85,20 +85,22 @@ func describeARM64(p *Processor) {
 
 func describeARM(p *Processor, f *elffile.File) {
 	const littleEndianCode = 0x0080_0000 // BE8
-	p.Machine, p.PlainSet, p.PlainOrder = thumb.Machine(), &insn.Set{Name: "A32", Alignment: 4}, f.Order
-	if f.Flags&littleEndianCode != 0 {
-		p.PlainOrder = binio.Little
+	p.Machine, p.PlainSet = thumb.Machine(), thumb.A32()
+	p.Machine.Order = f.Order
+	if f.Order == binio.Big && f.Flags&littleEndianCode == 0 {
+		p.Machine.Set, p.PlainSet = thumb.BigEndian(p.Machine.Set), thumb.BigEndian(p.PlainSet)
 	}
-	p.PlainPointerCalls = thumb.PointerCallsInA32
 	p.LLVM, p.Emulator = OmitsThumbCalls, "qemu-arm"
 	p.C.MaxAlign, p.C.ShortEnums, p.C.LongDoubleSize = 8, true, 8
 	attributes := contentsOf(f, ".ARM.attributes")
 	p.MayBeCortexM, p.IsBaselineCortexM = true, thumb.ArchitectureOf(attributes).IsBaseline()
-	if thumb.NamesProfileM(attributes) {
+	p.MayHavePlain = !thumb.NamesProfileM(attributes)
+	p.MayHaveModes = p.MayHavePlain
+	if !p.MayHavePlain {
 		p.C.WidestAtomic = 4
 	}
 	p.Linking = Linking{
-		KeepsCodeSize: true, HasMappingSymbols: true, ReadStub: thumb.SlotOfA32Stub,
+		KeepsCodeSize: true, HasMappingSymbols: true,
 		Relocations: RelocationTypes{Absolute: 2, Global: 21, Slot: 22, Relative: 23, Indirect: 160, Copy: 20, TLSDescriptor: 13, ResolverWord: 1},
 	}
 }

@@ -36,15 +36,12 @@ func (b *body) reset(f *Function) {
 func (b *body) add(code Part) *part {
 	p := grow(&b.parts)
 	p.Part, p.loops = code, p.loops[:0]
-	if p.Set == nil {
-		p.Set = b.Set
-	}
-	if p.Set.Decode == nil { // its words may still be addresses
-		p.Data = []Range{{Start: p.Start, End: p.endAddress()}}
-	}
 	p.marks, p.heads, p.decoded = Zeroed(p.marks, len(p.Code)), Zeroed(p.heads, len(p.Code)), resized(p.decoded, len(p.Code))
 	for _, r := range p.Data {
 		p.markRange(r.Start, r.End, data)
+	}
+	for _, r := range p.Plain {
+		p.markRange(r.Start, r.End, plain)
 	}
 	for _, pad := range p.Pads {
 		p.markRange(pad.Start, pad.Start+1, throws)
@@ -56,6 +53,9 @@ func (b *body) add(code Part) *part {
 	p.first = len(b.instructions)
 	b.findLeaders(p)
 	p.end = len(b.instructions)
+	if len(p.Plain) > 0 {
+		b.findCorrelated(p)
+	}
 	return p
 }
 
@@ -68,7 +68,7 @@ func (b *body) findLeaders(p *part) {
 		mayBeData = mayBeData && !p.has(at, leader)
 		in := b.decodeAndKeep(p, at, mode)
 		if in == nil {
-			at, mode = at+uint64(p.Set.Alignment), 0
+			at, mode = at+uint64(b.setAt(p, at).Alignment), 0
 			continue
 		}
 		switch {
@@ -89,7 +89,7 @@ func (b *body) findLeaders(p *part) {
 		} else if len(b.earlier.labels) > 0 {
 			next = p.markInside(at, next, learnt)
 		}
-		if p.Set.FillsWithZeros && !goesStraightOn(in) {
+		if b.FillsWithZeros && !goesStraightOn(in) {
 			next, mayBeData = p.skipFiller(next), true
 		}
 		at, mode = next, in.NextMode
@@ -108,7 +108,7 @@ func (b *body) decodeAndKeep(p *part, at uint64, mode insn.Mode) *insn.Inst {
 	}
 	kept := &b.instructions[:n+1][n]
 	kept.Ops, kept.mode, kept.at = b.ops[len(b.ops):], mode, at
-	if p.has(at, data) || !p.Set.Decode(&kept.Inst, p.codeFrom(at), at, mode) {
+	if p.has(at, data) || !b.setAt(p, at).Decode(&kept.Inst, p.codeFrom(at), at, mode) {
 		return nil
 	}
 	b.instructions = b.instructions[:n+1]
@@ -130,7 +130,7 @@ func (b *body) decode(p *part, at uint64, mode insn.Mode, room *insn.Inst) *insn
 			return &kept.Inst
 		}
 	}
-	if p.has(at, data) || !p.Set.Decode(room, p.codeFrom(at), at, mode) {
+	if p.has(at, data) || !b.setAt(p, at).Decode(room, p.codeFrom(at), at, mode) {
 		return nil
 	}
 	return room
@@ -150,6 +150,9 @@ func (b *body) borrowPartAt(address uint64) *part {
 		return p
 	}
 	if code, ok := b.program.Part(address); ok && b.borrowedCount() < maxBorrowed {
+		if code.TakesAnySet && b.entersPlain() {
+			code.Plain = []Range{{Start: code.Start, End: code.Start + uint64(len(code.Code))}}
+		}
 		return b.add(code)
 	}
 	return nil
@@ -161,7 +164,8 @@ func (b *body) borrowedCount() int { return len(b.parts) - len(b.function.Parts)
 func (b *body) isLabel(pointer uint64) bool {
 	address := pointer &^ b.CodeBit
 	p := b.partAt(address)
-	return p != nil && address != b.function.Entry && (p.has(address, boundary) || p.Set.FillsWithZeros) && !p.has(address, literal)
+	isMisread := p != nil && address != pointer && p.has(address, plain)
+	return p != nil && !isMisread && address != b.function.Entry && (p.has(address, boundary) || b.FillsWithZeros) && !p.has(address, literal)
 }
 
 // isJustPastEnd reports whether an address is where clang sends the cases that cannot happen.

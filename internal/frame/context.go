@@ -19,6 +19,8 @@ type context struct {
 
 	part *part      // that holds the current instruction
 	inst *insn.Inst // the current instruction
+	// crosses says that its jump or call is being taken, and leads into the other instruction set.
+	crosses bool
 	edge
 }
 

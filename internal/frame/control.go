@@ -79,6 +79,9 @@ func (c *control) walkFrom(s *state, at uint64) {
 		case !p.holds(at):
 			c.fallOut(s, at)
 			return
+		case p.has(at, plain) != p.has(c.at, plain):
+			c.cannotDecode(s, runsIntoData)
+			return
 		case p.has(at, leader) || endsITBlock:
 			if p.has(at, endsLoop) {
 				c.repeatLoops(s, at)
@@ -154,6 +157,10 @@ func (c *control) follow(s *state, next uint64) (goesOn bool) {
 	in := c.inst
 	if in.When == insn.Always {
 		return c.take(s, next)
+	}
+	if (s.holds == in.When || s.holds == in.When.Not()) && c.part.has(c.at, correlated) {
+		c.loose.dead = append(c.loose.dead, next, in.Target)
+		return s.holds != in.When || c.take(s, next)
 	}
 	compared := c.transfer.comparisonOf(s)
 	when := compared.field.Relation(in)
@@ -236,12 +243,15 @@ func (c *control) take(s *state, next uint64) (goesOn bool) {
 	if to.has(wasClobbered) {
 		c.out.dependOn(Preserves)
 	}
+	if c.PlainSet != nil && to.isConstant() && c.changesSet(to.lo) {
+		return c.cross(s, to, next)
+	}
 	switch {
 	case in.Secure && in.Flow == insn.Call:
 		return c.call(s, value{}, next)
 	case in.Secure && in.Flow == insn.Jump && to.kind() != returnAddress:
 		c.tailCallIndirectly(s, value{})
-	case c.entersOtherSet(to):
+	case c.PlainSet == nil && c.entersOtherSet(to):
 		c.cannotDecode(s, "it goes on in A32 code")
 	case in.Flow == insn.Call:
 		return c.call(s, to, next)
@@ -283,9 +293,11 @@ func (c *control) cannotDecode(s *state, detail string) {
 	c.out.addProblem(s, Undecodable, detail)
 }
 
+const runsIntoData = "it runs into data, or into another instruction set"
+
 func describeBytes(p *part, at uint64) string {
 	if p.has(at, data) {
-		return "it runs into data, or into another instruction set"
+		return runsIntoData
 	}
 	code := p.Code[at-p.Start:]
 	return fmt.Sprintf("bytes % x", code[:min(len(code), 4)])

@@ -26,7 +26,7 @@ func (c *control) call(s *state, to value, next uint64) (goesOn bool) {
 		callee = c.program.Callee(target)
 		isOrdinary := callee.IsEntry && !callee.MustInline && c.inst.Link == c.Link && !c.replacesReturn(target)
 		turnsWindow := c.Windowed != 0 && c.inst.Link == c.Link // which a walk as one function would not turn back
-		if !isOrdinary && !turnsWindow && c.inline(s, target, next) {
+		if (!isOrdinary || c.isOwnThunk(target)) && !turnsWindow && c.inline(s, target, next) {
 			return false
 		}
 		c.out.addCall(s, Call{Target: target, Depth: c.depth(s)}, c.goesByValue())
@@ -99,10 +99,10 @@ func (c *control) isUndefinedWeak(to value) bool {
 // inline runs a call as the processor does, and reports whether it could.
 func (c *control) inline(s *state, target, next uint64) bool {
 	p := c.body.borrowPartAt(target)
-	if p == nil || c.inlined.of(s).nesting == maxInlining {
+	if p == nil || c.inlined.of(s).nesting == maxInlining || c.misreads(p, target) {
 		return false
 	}
-	back := constant(next|c.CodeBit, isAddress|isInlinedReturn)
+	back := constant(next|c.setAt(c.part, c.at).CodeBit, isAddress|isInlinedReturn)
 	s.mode = 0
 	if link := c.inst.Link; link != insn.None {
 		s.regs[link] = back
@@ -114,7 +114,7 @@ func (c *control) inline(s *state, target, next uint64) bool {
 		s.remember(slot{value: back, offset: top, size: c.word})
 	}
 	// Within one part a call may be only a long jump, which never comes back.
-	if p != c.part {
+	if p != c.part || c.isOwnThunk(target) {
 		c.inlined.enter(s, c.at, next)
 	}
 	c.solver.reach(s, p, target)
@@ -152,7 +152,7 @@ func (c *control) mayResume(s *state, at uint64) bool {
 			c.loose.mayEndInCall = c.loose.mayEndInCall || !isTrap
 			result.Neighbours = append(result.Neighbours, at)
 		}
-		return !p.has(at, data|literal)
+		return !p.has(at, data|literal) && p.has(at, plain) == c.isPlain()
 	}
 	next := c.program.Callee(at)
 	if isTrap && p.IsSized && !next.IsUnclaimed {
@@ -160,7 +160,8 @@ func (c *control) mayResume(s *state, at uint64) bool {
 	}
 	c.out.dependOn(NoReturn)
 	isSizeTooShort := p.IsAllCode && next.IsUnclaimed
-	if next.IsEntry && (c.isBalanced(s) || !p.IsSized || next.MustInline || isSizeTooShort) {
+	isOtherSet := c.PlainSet != nil && !next.takes(c.isPlain())
+	if next.IsEntry && !isOtherSet && (c.isBalanced(s) || !p.IsSized || next.MustInline || isSizeTooShort) {
 		return true
 	}
 	result.Neighbours = append(result.Neighbours, at)

@@ -32,6 +32,10 @@ func (c *control) jumpIndirectly(s *state, to value) {
 		if !c.joinDispatch(s, to) {
 			c.jumpAmong(s, to)
 		}
+	case c.isBranchTable(to):
+		for at := to.lo; at <= to.hi; at += to.stride {
+			c.goToCase(s, at, false)
+		}
 	case to.kind() == interval && to.count() <= maxComputedJump && c.body.isLabel(to.lo):
 		for at := to.lo; at <= to.hi; at += to.stride {
 			if c.body.isLabel(at) {
@@ -54,6 +58,12 @@ func (c *control) jumpIndirectly(s *state, to value) {
 			c.tailCallIndirectly(s, to)
 		}
 	}
+}
+
+// isBranchTable knows A32's "addls pc, pc, r3, lsl #2", by which a switch jumps into a run of branches.
+func (c *control) isBranchTable(to value) bool {
+	isLimited := to.kind() == interval && to.has(isChecked) && !to.has(isMerged) && to.count() <= maxComputedJump
+	return isLimited && c.setAt(c.part, c.at).IsPredicated && to.stride == uint64(c.inst.Len) && c.body.isLabel(to.lo) && c.part.holds(to.hi)
 }
 
 // isInThunk reports whether a jump is the last step of an inlined routine that makes an indirect call for the function.

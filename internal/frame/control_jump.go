@@ -17,7 +17,7 @@ func (c *control) jump(s *state, to value) {
 	case !c.isReturn(s, to):
 		c.jumpIndirectly(s, to)
 	case s.inlining != 0:
-		c.goTo(s, c.inlined.of(s).resume)
+		c.resumeInlined(s)
 	case c.out.result.ReturnEscapes || s.isGuessed:
 		c.returnToCaller(s) // the return address went somewhere that is not followed, such as a shadow stack
 	default:
@@ -85,7 +85,7 @@ func (c *control) goTo(s *state, to uint64) {
 		p = c.part
 	}
 	if p != nil {
-		c.solver.reach(s, p, to)
+		c.arrive(s, p, to)
 	} else {
 		c.goOutside(s, to)
 	}
@@ -100,7 +100,7 @@ func (c *control) goOutside(s *state, to uint64) {
 	}
 	switch p := c.body.borrowPartAt(to); {
 	case p != nil:
-		c.solver.reach(s, p, to)
+		c.arrive(s, p, to)
 	case callee.IsEntry, c.inst.Flow == insn.Jump && c.program.MayBeAddress(to, false): // the file may have it among its constants
 		c.tailCallDirectly(s, to, callee)
 	default:

@@ -20,6 +20,8 @@ func (d *domain) and(a, b value) value {
 		return ofKind(exceptionReturn)
 	case a.isFromReturn() && d.signed(mask) < 0:
 		return ofKind(derivedReturn)
+	case a.kind() == status && mask&modeBits == modeBits:
+		return ofKind(status)
 	case a.kind() == choice && unit == 2 && d.CodeBit != 0: // it clears the CodeBit
 		return a
 	case mask == 0xff:
@@ -53,6 +55,11 @@ func (d *domain) align(v value, unit uint64) value {
 	return stackAt(v.offset()&-word-(int64(unit)-word), v.flags()|isRealigned)
 }
 
+// modeBits are those of a status that choose the stack pointer.
+const modeBits = 0x1f
+
+func sparesMode(v value) bool { return v.kind() == interval && (v.lo|v.stride)&modeBits == 0 }
+
 func (d *domain) or(a, b value) value {
 	switch {
 	case a.isConstant() && b.isConstant():
@@ -65,6 +72,8 @@ func (d *domain) or(a, b value) value {
 		return b
 	case b.isConstant() && d.staysExceptionReturn(a, b.lo):
 		return ofKind(exceptionReturn)
+	case a.kind() == status && sparesMode(b), b.kind() == status && sparesMode(a):
+		return ofKind(status)
 	case a.kind() == lowBytes && a.hi == 0 && b.kind() == interval && b.hi <= ones(uint8(a.stride)):
 		return lowBytesBetween(b.lo, b.hi, uint8(a.stride), 0)
 	case a.kind() == stackAddress:

@@ -74,7 +74,7 @@ func (d *domain) isCodeAddress(v value) bool {
 	if !v.isConstant() {
 		return false
 	}
-	return v.has(isInlinedReturn) || (d.hasCodeBit(v.lo) && d.mayBeAddress(v) && d.calleeOf(v.lo).IsEntry)
+	return v.has(isInlinedReturn) || (d.fitsCode(v.lo) && d.mayBeAddress(v) && d.calleeOf(v.lo).IsEntry)
 }
 
 func joinStackAddresses(a, b value, visits int) value {

@@ -39,7 +39,7 @@ func (p *part) markInside(at, end uint64, m mark) uint64 {
 func (b *body) learnLabels() bool {
 	known := len(b.earlier.labels)
 	for _, p := range b.parts {
-		for at := p.Start; p.Set.FillsWithZeros && p.holds(at); at++ {
+		for at := p.Start; b.FillsWithZeros && p.holds(at); at++ {
 			if p.has(at, leader) && p.has(at, walked) && !p.has(at, boundary|learnt) {
 				b.earlier.labels = append(b.earlier.labels, at)
 			}

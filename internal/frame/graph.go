@@ -49,11 +49,12 @@ type Step struct {
 	At, Target uint64
 	Inst       *insn.Inst
 	part       *part
+	set        *insn.Set
 }
 
 // Moves appends the operations of an Execute step, as insn.Set.Moves gives them.
 func (s *Step) Moves(out []insn.Op) []insn.Op {
-	return s.part.Set.Moves(out, s.Inst, s.part.codeFrom(s.At), s.At, s.mode)
+	return s.set.Moves(out, s.Inst, s.part.codeFrom(s.At), s.At, s.mode)
 }
 
 // GraphOf is Walk, with the function's Graph, which is valid until the next walk.
@@ -115,6 +116,7 @@ func (o *graphObserver) step(s *state, step Step) {
 		return
 	case Execute:
 		step.At, step.Inst, step.part, step.mode = o.at, o.inst, o.part, o.mode
+		step.set = o.setAt(o.part, o.at)
 		if o.inst == o.undecoded {
 			step.Inst = new(*o.inst)
 			step.Inst.Ops = append([]insn.Op(nil), o.inst.Ops...)

@@ -24,7 +24,7 @@ func (c *control) handsOver(next uint64) bool {
 	usesStack := func(op insn.Op) bool { return op.Dst == c.SP || op.A == c.SP || op.B == c.SP }
 	var in insn.Inst
 	for at, count := next, 0; count < longest && c.part.holds(at); at, count = at+uint64(in.Len), count+1 {
-		if !c.part.Set.Decode(&in, c.part.codeFrom(at), at, 0) || in.Flow != insn.Next || in.NextMode != 0 || slices.ContainsFunc(in.Ops, usesStack) {
+		if !c.setAt(c.part, at).Decode(&in, c.part.codeFrom(at), at, 0) || in.Flow != insn.Next || in.NextMode != 0 || slices.ContainsFunc(in.Ops, usesStack) {
 			return false
 		}
 		if in.Trap && !in.Debugger {

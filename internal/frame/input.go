@@ -60,8 +60,8 @@ type Callee struct {
 	IsUnclaimed bool
 	// StartsWithoutFrame is what its call frame information says, so nothing with a frame falls into it.
 	StartsWithoutFrame bool
-	// TakesOtherSet says that it may be entered in the processor's other instruction set: A32.
-	TakesOtherSet bool
+	// TakesOtherSet says that it may be entered in the processor's other instruction set, A32, and NeedsOtherSet that it must be.
+	TakesOtherSet, NeedsOtherSet bool
 
 	MustInline   bool // it does not keep to the calling convention
 	NoReturn     bool
@@ -89,8 +89,11 @@ type Function struct {
 type Part struct {
 	Start uint64
 	Code  []byte
-	// Set is the instruction set that it is written in. Nil means the machine's usual one.
-	Set *insn.Set
+	// Plain are the runs that are written in the Convention's PlainSet.
+	Plain []Range
+	// IsSetGuessed says that no mapping symbol gives Plain, so that code of the other set may start anywhere.
+	// With TakesAnySet nothing at all is known, and the part is in the set in which control comes to it.
+	IsSetGuessed, TakesAnySet bool
 	// IsSized says that its end is stated, and is not merely the start of something else.
 	IsSized bool
 	// Overhang is how many bytes follow Code within its capacity. A stated size may end inside an instruction.
@@ -113,6 +116,8 @@ type Pad struct {
 // Convention is what holds on entry to every function.
 type Convention struct {
 	*insn.Machine
+	// PlainSet, if not nil, is a second instruction set that the file has: that of the pointers which lack the CodeBit.
+	PlainSet *insn.Set
 	// GlobalPointers always hold their GlobalBases.
 	GlobalPointers insn.RegSet
 	GlobalBases    map[insn.Reg]uint64

@@ -74,10 +74,11 @@ func (j *jumpTables) noteEntry(s *state, t *Table, at, to uint64) {
 func (j *jumpTables) target(t *Table, i uint64) (uint64, bool) {
 	if t.isIndirect {
 		pointer, ok := t.Entry(j.program, i, j.WordSize)
-		return pointer &^ j.CodeBit, ok
+		return pointer &^ j.CodeBit, ok && !j.body.leadsIntoOtherSet(pointer)
 	}
 	entry, ok := j.body.constant(t.placeOf(i), t.size, true)
-	return t.addressFrom(i, entry, j.word) &^ j.CodeBit, ok
+	pointer := t.addressFrom(i, entry, j.word)
+	return pointer &^ j.CodeBit, ok && !j.body.leadsIntoOtherSet(pointer)
 }
 
 // firstCase tells a jump table from a table of functions. It may start with entries that are never used.
@@ -107,7 +108,7 @@ func (j *jumpTables) firstCase(t *Table, count uint64) (index uint64, isJumpTabl
 // runsPastItsEnd reports whether the limit that was seen of an index is wider than its table,
 // so that some entry leads into the middle of an instruction.
 func (j *jumpTables) runsPastItsEnd(t *Table) bool {
-	if j.part.Set.Alignment != 1 || j.part.Set.FillsWithZeros || j.body.partAt(t.Start) != nil {
+	if j.Alignment != 1 || j.FillsWithZeros || j.body.partAt(t.Start) != nil {
 		return false // data among the code hides where the instructions start
 	}
 	for i := range t.Count {

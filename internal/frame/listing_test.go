@@ -109,9 +109,6 @@ func (l *listing) Part(address uint64) (Part, bool) {
 	}
 	isSized := !s.is("unsized")
 	p := Part{Start: s.start, Code: l.bytes[s.start-origin : end-origin], IsSized: isSized, IsAllCode: isSized && !s.is("unmapped")}
-	if s.is("a32") {
-		p.Set = &insn.Set{Alignment: 4}
-	}
 	if pad, hasPad := l.labels[".pad"]; hasPad && s.name == "f" {
 		p.Pads = []Pad{{Range{Start: l.labels[".try"], End: l.labels[".catch"]}, pad}}
 	}

@@ -25,6 +25,8 @@ const (
 	dead    // reached only by a way that is known not to be taken
 	learnt  // a label that an earlier pass did not read as an instruction
 	endsLoop
+	plain      // written in the PlainSet
+	correlated // a condition that an earlier instruction tested may be tested again
 
 	upperHalf    // forms a constant that may be a part of an address
 	finishedHalf // and that constant was seen to be added to, or accessed through

@@ -38,7 +38,7 @@ func (r *recorder) dependOn(f Facts) { r.result.DependsOn |= f }
 
 // addCall is given a call with no At.
 func (r *recorder) addCall(s *state, call Call, byValue bool) {
-	call.At = r.position(s)
+	call.At, call.IsPlain = r.position(s), r.entersPlain()
 	r.calls = append(r.calls, sighting[Call]{call, r.block, r.block.visits, byValue})
 	r.returnsUnknown = r.returnsUnknown || call.Tail
 	if r.observer != nil {
@@ -128,6 +128,7 @@ func (r *recorder) callsByExit(entry uint64, references []uint64) (calls []Call)
 		for _, pointer := range references {
 			call.Target = pointer &^ r.CodeBit
 			if callee := r.program.Callee(call.Target); callee.IsKnown && callee.IsEntry && call.Target != entry {
+				call.IsPlain = callee.NeedsOtherSet
 				calls = append(calls, call)
 			}
 		}

@@ -66,7 +66,7 @@ func (r *references) noteConstant(in insn.Reg, v value) {
 	// Code lies before the GOT, so a function's distance from that is negative.
 	got := cmp.Or(r.body.function.OwnGOT, r.GOT)
 	fromGOT := (got + v.lo) & r.mask
-	if got != 0 && fromGOT < got && r.program.MayBeAddress(fromGOT, false) && r.calleeOf(fromGOT).IsKnown && r.hasCodeBit(fromGOT) {
+	if got != 0 && fromGOT < got && r.program.MayBeAddress(fromGOT, false) && r.calleeOf(fromGOT).IsKnown && r.fitsCode(fromGOT) {
 		r.add(fromGOT)
 	}
 }
@@ -74,6 +74,9 @@ func (r *references) noteConstant(in insn.Reg, v value) {
 // settle drops the pending address if the next instruction finishes it in its own register, or jumps by it.
 func (r *references) settle(next *insn.Inst) {
 	in := r.pendingIn
+	if next.Flow == insn.Call && next.Link == in && r.pending == r.at+uint64(next.Len) { // it is the return address
+		r.pendingIn = insn.None
+	}
 	for i := range next.Ops {
 		op := &next.Ops[i]
 		isOffset := op.Kind == insn.Add && op.Imm != 0

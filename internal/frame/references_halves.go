@@ -141,7 +141,7 @@ func (r *references) addSums(left, right []uint64) {
 	for _, a := range left {
 		for _, b := range right {
 			sum := (a + b) & r.mask
-			if r.hasCodeBit(sum) && r.program.MayBeAddress(sum, false) && r.calleeOf(sum).IsEntry {
+			if r.fitsCode(sum) && r.program.MayBeAddress(sum, false) && r.calleeOf(sum).IsEntry {
 				r.add(sum)
 			}
 		}

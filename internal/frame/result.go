@@ -36,6 +36,9 @@ type Result struct {
 	// HandsOver says that a path was taken to end where a supervisor call starts the first task.
 	HandsOver bool
 
+	// ChangesMode says that a StackSwitch may be a change to another of Arm's modes, and so to its stack.
+	ChangesMode bool
+
 	Writes   insn.RegSet
 	Saves    insn.RegSet // the registers that it saves and restores
 	Clobbers insn.RegSet // those of Writes that it should have saved, and did not
@@ -89,6 +92,7 @@ type Call struct {
 	At, Target uint64
 	Depth      int64
 	Tail       bool
+	IsPlain    bool // the Target is entered in the PlainSet
 }
 
 // Site is an indirect call or tail call. It goes to Targets and to the entries of Tables, or anywhere if it has neither.

@@ -71,7 +71,7 @@ func (v *solver) reach(s *state, p *part, at uint64) {
 	for i := head; i != 0; i = v.blocks[i].sibling {
 		b := v.blocks[i]
 		v.effort++
-		if b.mode != s.mode || (s.mode != 0 && b.holds != s.holds) {
+		if b.mode != s.mode || (b.holds != s.holds && (s.mode != 0 || p.has(at, correlated))) {
 			continue
 		}
 		// Each turn of a loop that probes below the stack pointer is a depth of its own.

@@ -44,7 +44,7 @@ func (w *sweeper) otherEntries() []uint64 {
 		if !w.body.partAt(at).has(at, walked) {
 			return false
 		}
-		return w.loose.jumpsByValue || !slices.Contains(w.refs.found, at|w.CodeBit)
+		return w.loose.jumpsByValue || !slices.Contains(w.refs.found, at|w.setAt(w.body.partAt(at), at).CodeBit)
 	})
 }
 

@@ -63,8 +63,8 @@ func (t *transfer) execute(s *state, in *insn.Inst) {
 			s.turnTo(op.Field.Number)
 			s.clobberFlags()
 		case insn.SwitchStack:
-			if !t.isInitialSP(s.read(op.A)) {
-				t.out.addProblem(s, StackSwitch, "")
+			if v := s.read(op.A); !t.isInitialSP(v) && (!op.IsStatus || v.kind() != status) {
+				t.switchStack(s, op)
 			}
 		case insn.SwitchThreadStack:
 			t.out.listProblem(s, ThreadStackSwitch, "")
@@ -75,6 +75,14 @@ func (t *transfer) execute(s *state, in *insn.Inst) {
 	if in.Trap {
 		t.afterTrap(s)
 	}
+}
+
+func (t *transfer) switchStack(s *state, op *insn.Op) {
+	detail := ""
+	if op.IsStatus {
+		t.out.result.ChangesMode, detail = true, "it may change the processor's mode"
+	}
+	t.out.addProblem(s, StackSwitch, detail)
 }
 
 // escape notes a value that goes where it is not followed, and from where it may come back as any other.
@@ -149,6 +157,12 @@ func (t *transfer) compute(s *state, op *insn.Op) value {
 	case insn.Insert:
 		if old := &s.regs[op.Dst]; old.isConstant() {
 			v = constant(old.lo&^(0xffff<<op.Shift)|uint64(op.Imm)&0xffff<<op.Shift, isAddress)
+		}
+	case insn.Clobber:
+		if op.IsStatus {
+			v = ofKind(status)
+		} else if by := s.regs[op.B]; op.Formula == insn.ShiftLeft && by.isConstant() && by.lo < halfWord {
+			v = d.multiply(t.numbered(s, op.A), 1<<by.lo)
 		}
 	case insn.Select:
 		v = d.join(t.selected(s, op, op.A, op.When), t.selected(s, op, op.B, op.When.Not()), 0)

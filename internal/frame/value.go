@@ -18,6 +18,7 @@ const (
 	lowBytes         // its low stride bytes are between lo and hi, and the rest is unknown
 	progression      // lo plus some multiple of stride
 	choice           // an entry of one of the tables in domain.choices.lists[lo]
+	status           // what Arm's CPSR holds, with any changes to the bits above the mode
 	hint             // an interval, unless a pointer changed the slot that it was kept in: good enough to find a jump table
 
 	stackAddress   // lo bytes from the stack pointer before the call

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"debug/elf"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/cfi"
@@ -146,12 +145,7 @@ func (s *survey) stackClaim() Claim {
 }
 
 func (s *survey) machineCodeClaim() Claim {
-	switch a32 := cmp.Or(s.symbols.full.a32, s.dwarf.symbols.a32, s.symbols.dynamic.a32); {
-	case a32 > 0 && a32 == cmp.Or(s.symbols.full.functions, s.dwarf.symbols.functions, s.symbols.dynamic.functions) && !s.code.hasCalls:
-		return Claim{Works: No, Detail: "A32 code is not decoded", Remedy: s.compileWith("-mthumb")}
-	case a32 > 0:
-		return Claim{Works: Partly, Detail: fmt.Sprintf("from its Thumb code, but not %s in A32", status.Count(a32, "function"))}
-	case !s.namesForStack():
+	if !s.namesForStack() {
 		return Claim{Works: Partly, Detail: "from its machine code, with addresses for names", Remedy: keepSymbols}
 	}
 	return Claim{Works: Yes, Detail: "from its machine code"}

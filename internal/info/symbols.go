@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/status"
@@ -23,10 +22,10 @@ type symbolFacts struct {
 
 // table is what matters of one symbol table.
 type table struct {
-	exists                   bool
-	err                      error
-	functions, variables     int // that it defines
-	a32                      int // functions of 32-bit ARM that are not Thumb
+	exists               bool
+	err                  error
+	functions, variables int // that it defines
+
 	importsHook, definesHook bool
 	definesMain              bool
 }
@@ -76,12 +75,11 @@ func readTable(f *elffile.File, kind elf.SectionType) (t table) {
 	if section == nil {
 		return t
 	}
-	processor := arch.Of(f)
 	entries, err := f.SymbolTable(section)
 	for i := 0; err == nil && i < entries.Len(); i++ {
 		var symbol elffile.Symbol
 		symbol, err = entries.At(i)
-		t.count(processor, &symbol)
+		t.count(&symbol)
 	}
 	if err != nil {
 		return table{exists: true, err: err}
@@ -90,7 +88,7 @@ func readTable(f *elffile.File, kind elf.SectionType) (t table) {
 	return t
 }
 
-func (t *table) count(processor *arch.Processor, symbol *elffile.Symbol) {
+func (t *table) count(symbol *elffile.Symbol) {
 	isDefined := symbol.Section != elffile.SectionUndefined
 	if name, _, _ := strings.Cut(symbol.Name, "@"); name == entryHook {
 		t.definesHook, t.importsHook = t.definesHook || isDefined, t.importsHook || !isDefined
@@ -100,9 +98,6 @@ func (t *table) count(processor *arch.Processor, symbol *elffile.Symbol) {
 	case !isDefined:
 	case kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC:
 		t.functions++
-		if processor.IsPlainPointer(symbol.Value) {
-			t.a32++
-		}
 	case kind == elf.STT_OBJECT && symbol.Section != elffile.SectionAbsolute: // those are the names of versions
 		t.variables++
 	}

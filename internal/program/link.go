@@ -236,7 +236,7 @@ func (l *linker) joinSymbols() {
 		all.Table, all.LacksStatics = min(all.Table, own.Table), all.LacksStatics || own.LacksStatics
 		all.HasMappings = all.HasMappings && own.HasMappings
 		all.Sources, all.Undefined = append(all.Sources, own.Sources...), append(all.Undefined, own.Undefined...)
-		all.NotUsual, all.Plain = m.appendMoved(all.NotUsual, own.NotUsual), m.appendMoved(all.Plain, own.Plain)
+		all.Data, all.Plain = m.appendMoved(all.Data, own.Data), m.appendMoved(all.Plain, own.Plain)
 		for k := range kindCount {
 			list := &all.kinds[k].list
 			*list = slices.Grow(*list, len(own.kinds[k].list))
@@ -250,7 +250,7 @@ func (l *linker) joinSymbols() {
 			}
 		}
 	}
-	for _, ranges := range []Ranges{all.NotUsual, all.Plain} {
+	for _, ranges := range []Ranges{all.Data, all.Plain} {
 		slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
 	}
 	l.symbols = func() (*Symbols, error) { return all, nil }

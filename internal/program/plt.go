@@ -50,22 +50,30 @@ func (m *Image) findStubs() map[uint64]uint64 {
 }
 
 func (m *Image) readStub(code []byte, at uint64) (slot uint64, ok bool) {
-	if read := m.processor.Linking.ReadStub; read != nil {
-		if slot, ok := read(code, at); ok {
+	for _, set := range [...]*insn.Set{m.processor.PlainSet, m.processor.Set} {
+		if slot, ok := m.readStubIn(set, code, at); ok {
 			return slot, true
 		}
 	}
-	set := m.processor.Set
-	if set == nil {
-		return 0, false
-	}
+	return 0, false
+}
+
+func (m *Image) readStubIn(set *insn.Set, code []byte, at uint64) (slot uint64, ok bool) {
 	var in insn.Inst
-	known := insn.Origins{Mask: ^uint64(0) >> (64 - 8*m.processor.WordSize)}
-	for set.Decode(&in, code, at, 0) && !in.Writes(m.processor.SP) {
+	word := uint64(m.processor.WordSize)
+	known := insn.Origins{Mask: ^uint64(0) >> (64 - 8*word)}
+	for set != nil && set.Decode(&in, code, at, 0) && !in.Writes(m.processor.SP) && in.Guard == insn.Always {
 		known.Follow(&in)
-		if in.Flow != insn.Next {
+		switch skipped := in.Target - at; {
+		case in.Flow == insn.Jump && in.Foreign && skipped < uint64(len(code)): // an A32 stub's entry for Thumb
+			return m.readStubIn(m.processor.PlainSet, code[skipped:], in.Target)
+		case in.Flow != insn.Next:
 			slot, ok = known.Slot(in.Via)
 			return slot, ok && m.isTailJump(&in)
+		case set == m.processor.PlainSet && len(in.Ops) == 1: // the distance to a far slot is a literal
+			if literal, isLoaded := known.Slot(in.Ops[0].Dst); isLoaded && literal > at && literal-at+word <= uint64(len(code)) {
+				known.Hold(in.Ops[0].Dst, m.processor.Order.Uint(code[literal-at:][:word]))
+			}
 		}
 		code, at = code[in.Len:], at+uint64(in.Len)
 	}

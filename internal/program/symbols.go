@@ -18,8 +18,8 @@ type Symbols struct {
 
 	// HasMappings says that symbols such as $d tell code from data.
 	HasMappings bool
-	// NotUsual are the runs that those mark as data or as code of the processor's PlainSet, and Plain is the latter alone.
-	NotUsual, Plain Ranges
+	// Data are the runs that those mark as data, and Plain those that they mark as code of the processor's PlainSet.
+	Data, Plain Ranges
 
 	kinds     [kindCount]unsorted
 	labels    func() List

@@ -223,8 +223,8 @@ func (r *symbolReader) readMappings() {
 		if run.Start >= run.End {
 			continue
 		}
-		if m.kind == 'd' || m.kind == 'a' {
-			r.NotUsual = append(r.NotUsual, run)
+		if m.kind == 'd' {
+			r.Data = append(r.Data, run)
 		}
 		if m.kind == 'a' {
 			r.Plain = append(r.Plain, run)
@@ -245,8 +245,8 @@ func (r *symbolReader) readLiteralTable() {
 	}
 	slices.SortFunc(pools, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
 	for _, pool := range pools { // those of discarded code are left at 0
-		if last := len(r.NotUsual) - 1; pool.Start != 0 && pool.Start < pool.End && (last < 0 || r.NotUsual[last].End <= pool.Start) {
-			r.NotUsual = append(r.NotUsual, pool)
+		if last := len(r.Data) - 1; pool.Start != 0 && pool.Start < pool.End && (last < 0 || r.Data[last].End <= pool.Start) {
+			r.Data = append(r.Data, pool)
 		}
 	}
 }

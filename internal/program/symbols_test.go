@@ -99,8 +99,8 @@ func TestThumbBitAndMappingSymbols(t *testing.T) {
 	if narrow.Address != 0x1000 || narrow.IsPlain || wide.Address != 0x1008 || !wide.IsPlain {
 		t.Errorf("got %+v and %+v", narrow, wide)
 	}
-	if symbols.NotUsual.Holds(0x1002) || !symbols.NotUsual.Holds(0x1004) || symbols.Plain.Holds(0x1004) || !symbols.Plain.Holds(0x1008) {
-		t.Errorf("not Thumb: %#x, A32: %#x", symbols.NotUsual, symbols.Plain)
+	if symbols.Data.Holds(0x1002) || !symbols.Data.Holds(0x1004) || symbols.Plain.Holds(0x1004) || !symbols.Plain.Holds(0x1008) {
+		t.Errorf("data: %#x, A32: %#x", symbols.Data, symbols.Plain)
 	}
 }
 

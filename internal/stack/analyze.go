@@ -79,6 +79,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	if len(chooser.roots) == 0 {
 		return nil, errors.New("there is no main, task or vector table to start from: name the roots with -e, or use -a")
 	}
+	chooser.nestExceptions()
 	solving.Roots = chooser.roots
 	if len(g.Tasks) > 0 || o.Check {
 		solving.MainStackSize = mainStackSize(g)
@@ -244,6 +245,14 @@ func (c *rootChooser) addDefaults(configured bound.Options) {
 			if !configured.NeverCalled[id] {
 				c.add(id, true)
 			}
+		}
+	}
+	for _, bank := range c.graph.Banks {
+		c.add(bank.Parts[0], true)
+	}
+	for _, id := range c.graph.Handlers {
+		if !configured.NeverCalled[id] {
+			c.add(id, true)
 		}
 	}
 	if len(c.roots) == 0 {

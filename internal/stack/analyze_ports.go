@@ -38,8 +38,28 @@ func mayUseFPU(g *graph.Graph, t *graph.Task) bool {
 	return false
 }
 
-// ownStackOf returns the size of the stack that a kernel has for a handler alone, or 0.
+// bankOf returns the stack of one of Arm's modes that a function stands for, or nil.
+func bankOf(g *graph.Graph, id graph.ID) *graph.Bank {
+	if i := slices.IndexFunc(g.Banks, func(bank graph.Bank) bool { return bank.Parts[0] == id }); i >= 0 {
+		return &g.Banks[i]
+	}
+	return nil
+}
+
+// nestExceptions gives the root of each such stack the other exceptions that use it.
+func (c *rootChooser) nestExceptions() {
+	for i := range c.roots {
+		if bank := bankOf(c.graph, c.roots[i].Function); bank != nil {
+			c.roots[i].Nested = bank.Parts[1:]
+		}
+	}
+}
+
+// ownStackOf returns the size of a mode's stack, or of one that a kernel has for a handler alone, or 0.
 func ownStackOf(g *graph.Graph, id graph.ID) (size int64) {
+	if bank := bankOf(g, id); bank != nil {
+		return bank.Size
+	}
 	for i := 0; g.Vectors != nil && i < len(g.Vectors.Vectors); i++ {
 		if vector := &g.Vectors.Vectors[i]; vector.Handler == id {
 			size = max(size, vector.OwnStack)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/bound"
@@ -161,6 +162,7 @@ func addUnseenTasks(g *graph.Graph, own []rtos.Creator) {
 // holdToSizes gives each task the size of its stack for a budget, and likewise the main stack.
 func (c *rootChooser) holdToSizes(o *bound.Options) error {
 	g, isChecked := c.graph, false
+	var unsized []string // of the stacks of modes
 	for i := range o.Roots {
 		root := &o.Roots[i]
 		if root.Task != nil && root.Task.Stack > 0 && root.Budget == nil {
@@ -168,6 +170,9 @@ func (c *rootChooser) holdToSizes(o *bound.Options) error {
 		}
 		if size := ownStackOf(g, root.Function); size > 0 && root.Budget == nil {
 			root.Budget = &size
+		}
+		if root.Budget == nil && bankOf(g, root.Function) != nil {
+			unsized = append(unsized, g.Functions[root.Function].Name)
 		}
 		root.NeedsBudget = root.Task != nil
 		isChecked = isChecked || root.NeedsBudget || root.Budget != nil
@@ -179,10 +184,14 @@ func (c *rootChooser) holdToSizes(o *bound.Options) error {
 		o.MainStackBudget, isChecked = new(o.MainStackSize), true
 	case !o.MainStack:
 		g.Notes = append(g.Notes, "the main stack is not checked, since the roots were chosen")
+	case len(g.Banks) > 0:
 	case g.Vectors == nil:
 		g.Notes = append(g.Notes, "the main stack is not checked: give main a budget under [roots.main]")
 	default:
 		g.Notes = append(g.Notes, "the main stack is not checked, since no linker symbol gives its size: give it a budget under [main_stack]")
+	}
+	if unsized != nil {
+		g.Notes = append(g.Notes, "not checked, since no linker symbol gives their size: "+strings.Join(unsized, ", ")+"; give them budgets under [roots]")
 	}
 	if c.otherTasks != nil {
 		g.Notes = append(g.Notes, "not among the chosen roots, so not checked: "+status.Count(len(c.otherTasks), "task")+", "+status.Examples(c.otherTasks))

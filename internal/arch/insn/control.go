@@ -33,3 +33,22 @@ const (
 	SetsBits
 	ClearsBits
 )
+
+// BankAccess is what an instruction does with the low byte of Arm's CPSR, which has the mode and the masks
+// of the interrupts, or with the stack pointer of another mode.
+type BankAccess struct {
+	Kind       BankKind
+	Register   Reg
+	Bits, Mask uint8
+}
+
+// BankKind is a class of such instructions.
+type BankKind uint8
+
+// The kinds.
+const (
+	ReadsStatus   BankKind = iota // into Register
+	WritesStatus                  // the bits in Mask, from Register or, if that is None, from Bits
+	PushesToMode                  // two words, on the stack of the mode in Bits: srs
+	UsesOtherMode                 // may read or write a stack pointer that is not the current one
+)

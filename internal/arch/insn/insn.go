@@ -11,6 +11,7 @@ package insn
 import (
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // Reg is a general register: its DWARF number plus one. Special0 and Special1 follow those.
@@ -62,7 +63,8 @@ func (s RegSet) All() iter.Seq[Reg] {
 // Has reports whether r is in the set.
 func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
 
-// Mode is decoder state that one instruction hands to the next: Thumb's IT block, or the size of an Xtensa call's window.
+// Mode is decoder state that one instruction hands to the next: Thumb's IT block, that A32 has set lr
+// for a call, or the size of an Xtensa call's window.
 type Mode uint8
 
 // Inst is a decoded instruction. Its Ops run in order, and then its Flow.
@@ -84,7 +86,7 @@ type Inst struct {
 	When Cond
 	// Field is the Number of the flags that When tests.
 	Field uint8
-	// Guard is the condition of the whole instruction, tested before the Ops: the inside of an IT block.
+	// Guard is the condition of the whole instruction, tested before the Ops: as in A32, or inside an IT block.
 	Guard    Cond
 	NextMode Mode
 	// StartsLoop says that control which runs straight on to the Target may go back to the instruction after this one.
@@ -98,7 +100,9 @@ type Inst struct {
 	Secure   bool // Thumb alone: only secure code has it. As a Jump or Call it goes to the non-secure side.
 	Mainline bool // Thumb alone: ARMv6-M and ARMv8-M Baseline lack it. Only the common ones are marked.
 	FPU      bool // Thumb alone: uses floating-point or vector registers, which makes exception frames larger
-	Foreign  bool // a direct Jump or Call whose Target is in another instruction set: Thumb to A32
+	Foreign  bool // a direct Jump or Call whose Target is in the other instruction set: Thumb to A32, or back
+	// Exchanges says that the CodeBit of Via chooses the instruction set.
+	Exchanges bool
 }
 
 // Reset empties in for an instruction of the given length.
@@ -122,6 +126,16 @@ func (in *Inst) Writes(r Reg) bool {
 		}
 	}
 	return false
+}
+
+// SetsFlags reports whether any operation changes the flags.
+func (in *Inst) SetsFlags() bool {
+	return slices.ContainsFunc(in.Ops, func(op Op) bool { return (op.Kind == Compare && !op.Local) || op.Kind == ClobberFlags })
+}
+
+// IsThunk reports whether the instruction does nothing but jump to a register.
+func (in *Inst) IsThunk() bool {
+	return in.Flow == Jump && in.Exchanges && len(in.Ops) == 0 && in.Guard == Always && !in.Secure
 }
 
 // Emit appends an operation.

@@ -20,6 +20,8 @@ type Set struct {
 	Moves func(out []Op, in *Inst, code []byte, address uint64, mode Mode) []Op
 	// Control describes the instruction at the start of code, if it uses a control register. It is nil in most sets.
 	Control func(code []byte) (Control, bool)
+	// Bank does the same for one that has to do with the modes of Arm's A and R profiles. It is nil in other sets.
+	Bank func(code []byte) (BankAccess, bool)
 
 	Alignment int    // of instructions
 	CodeBit   uint64 // set in pointers to its code: 1 for Thumb
@@ -28,6 +30,8 @@ type Set struct {
 	CallLengths []int
 	// FillsWithZeros says that assemblers align a label that nothing falls into with zero bytes, which need not be whole instructions.
 	FillsWithZeros bool
+	// IsPredicated says that any instruction may have a Guard, and that a switch may jump into a run of branches.
+	IsPredicated bool
 }
 
 // CallsBefore yields each way to read the end of some code as a call, since x86 cannot be decoded backwards.

@@ -19,7 +19,9 @@ type Op struct {
 	When Cond
 	// IsZero marks a Store with Dst None whose bytes are those of the zero register.
 	IsZero bool
-	// Formula, if not 0, says which function a Mix is.
+	// IsStatus marks a Clobber that reads Arm's CPSR, whose low bits choose the mode and so the stack pointer, or a SwitchStack that writes it.
+	IsStatus bool
+	// Formula, if not 0, says which function a Mix is. A Clobber may have one too.
 	Formula Formula
 	// Field is the flags that a Compare or a ClobberFlags sets.
 	Field Field

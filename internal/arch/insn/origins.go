@@ -35,6 +35,11 @@ func (o *Origins) Follow(in *Inst) {
 	}
 }
 
+// Hold says what a register holds.
+func (o *Origins) Hold(r Reg, address uint64) {
+	o.registers[r] = origin{address: address, isHeld: true}
+}
+
 // Held returns the address in a register.
 func (o *Origins) Held(r Reg) (uint64, bool) { return o.registers[r].address, o.registers[r].isHeld }
 

@@ -116,3 +116,38 @@ func (d *decoder) shifted(r insn.Reg, kind, amount uint32) operand {
 	d.shiftRight(insn.T0, r, amount, kind == asr)
 	return register(insn.T0)
 }
+
+func (d *decoder) moveTop(dst insn.Reg, half uint32) {
+	d.in.Emit(insn.Op{Kind: insn.Insert, Dst: dst, Shift: 16, Imm: int64(half)})
+}
+
+func (d *decoder) clearField(dst insn.Reg, lowest, highest uint32) {
+	d.require(lowest <= highest)
+	d.emit(insn.And, dst, dst, constant(^((2<<highest - 1) >> lowest << lowest)))
+}
+
+// extractField takes the bits from lowest to lowest+more.
+func (d *decoder) extractField(dst, src insn.Reg, lowest, more uint32) {
+	d.require(lowest+more < 32)
+	d.shiftRight(insn.T0, src, lowest, false)
+	d.emit(insn.And, dst, insn.T0, constant(2<<more-1))
+}
+
+// extendAndAdd only extends if the addend is None.
+func (d *decoder) extendAndAdd(dst, addend, src insn.Reg, size uint8, signed bool) {
+	if addend == insn.None {
+		d.extend(dst, src, size, signed)
+		return
+	}
+	d.extend(insn.T0, src, size, signed)
+	d.emit(insn.Add, dst, addend, register(insn.T0))
+}
+
+func (d *decoder) multiplyAndAdd(dst, addend, a, b insn.Reg, subtracts bool) {
+	kind := insn.Add
+	if subtracts {
+		kind = insn.Sub
+	}
+	d.emit(insn.Mul, insn.T0, a, register(b))
+	d.emit(kind, dst, addend, register(insn.T0))
+}

@@ -70,25 +70,59 @@ func (d *decoder) system() {
 		d.writeSpecial()
 	case d.is(0xffe0_f000, 0xf3e0_8000): // mrs
 		d.in.Secure = d.bits(7, 0) >= nonSecureAliases
-		d.clobber(d.regAt(8))
+		if isCPSR := d.is(0x0010_00ff, 0); isCPSR {
+			d.readStatus(d.regAt(8))
+		} else {
+			d.clobber(d.regAt(8))
+		}
 	case d.is(0xffff_ffef, 0xf3af_800d): // pacbti, pac
 		d.clobber(r0 + ipNumber)
 	case d.is(0xffff_ff00, 0xf3af_8000): // nop and other hints
 		d.in.Padding = d.bits(7, 0) == 0
 	case d.is(0xffff_fd1f, 0xf3af_8400): // cpsie and cpsid, with no change of mode
+	case d.is(0xffff_f900, 0xf3af_8100):
+		d.changeMode(insn.None)
 	case d.is(0xffff_ff80, 0xf3bf_8f00): // clrex and the barriers
 		d.require(d.bits(6, 4) == 2 || d.bit(6))
 	case d.is(0xffff_ff00, 0xf3de_8f00): // subs pc, lr
 		d.in.Flow = insn.Leave
-	case d.is(0xffe0_f000, 0xf7e0_8000): // hvc and smc, which answer in r0 to r3
-		d.in.Trap = true
-		for r := r0; r <= r0+3; r++ {
-			d.clobber(r)
-		}
+	case d.is(0xffe0_f000, 0xf7e0_8000): // hvc, smc
+		d.callMonitor()
 	case d.is(0xfff0_f000, 0xf7f0_a000): // udf
 		d.in.Flow = insn.Stop
 	default:
 		d.refuse()
+	}
+}
+
+// breakpoint is bkpt, which even an IT block cannot skip. Semihosting answers in r0.
+func (d *decoder) breakpoint() {
+	d.in.Guard, d.in.MayStop, d.in.Trap, d.in.Debugger = insn.Always, true, true, true
+	d.clobber(r0)
+}
+
+// callMonitor is hvc or smc, which answer in r0 to r3.
+func (d *decoder) callMonitor() {
+	d.in.Trap = true
+	for r := r0; r <= r0+3; r++ {
+		d.clobber(r)
+	}
+}
+
+func (d *decoder) readStatus(dst insn.Reg) {
+	d.in.Emit(insn.Op{Kind: insn.Clobber, Dst: dst, IsStatus: true})
+}
+
+// changeMode is for all that may use the stack pointer of another mode. The new mode comes from a register, or from None.
+func (d *decoder) changeMode(src insn.Reg) {
+	d.in.Emit(insn.Op{Kind: insn.SwitchStack, A: src, IsStatus: true})
+}
+
+// returnFromException is rfe.
+func (d *decoder) returnFromException(up bool) {
+	d.in.Flow = insn.Leave
+	if base := d.regAt(16); d.bit(21) {
+		d.emit(insn.Add, base, base, signedOffset(8, up))
 	}
 }
 
@@ -109,7 +143,9 @@ func (d *decoder) writeSpecial() {
 	}
 	setsMode := special == 0 && d.bit(8)
 	switch {
-	case setsMode || special == msp:
+	case setsMode:
+		d.changeMode(src)
+	case special == msp:
 		d.in.Emit(insn.Op{Kind: insn.SwitchStack, A: src})
 	case special == psp || special == controlRegister:
 		d.in.Emit(insn.Op{Kind: insn.SwitchThreadStack, A: src})

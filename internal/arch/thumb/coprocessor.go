@@ -12,7 +12,7 @@ func (d *decoder) coprocessor() {
 	switch {
 	case d.bits(25, 24) == 0b11: // vector arithmetic
 		d.in.FPU = true
-	case number < 8:
+	case number < 8, number >= 14 && d.isA32:
 		d.vendorCoprocessor()
 	case number >= 14:
 		d.systemOrMVE()
@@ -60,12 +60,13 @@ func (d *decoder) systemOrMVE() {
 }
 
 // vendorCoprocessor allows for both meanings that a chip may give these encodings:
-// a classic coprocessor, or the custom datapath extension.
+// a classic coprocessor, or Thumb's custom datapath extension.
 func (d *decoder) vendorCoprocessor() {
 	if d.movesOne() || d.movesTwo() {
 		d.moveRegisters()
 	}
 	switch {
+	case d.bit(25) && d.isA32:
 	case d.bit(25):
 		d.customDatapath()
 	case !d.movesTwo(): // ldc, stc
@@ -105,8 +106,9 @@ func (d *decoder) floatingPoint() {
 		d.moveRegisters()
 	case d.bit(25): // arithmetic
 	case load && !writeBack: // vldr, vldm, vscclrm
-		d.require(before || up)
+		d.require(before || (up && (!d.isA32 || !d.isPC(16))))
 	case d.is(0x01e0_ff00, 0x0020_0a00): // vlstm, vlldm
+		d.require(!d.isA32)
 		d.in.Secure = true
 		d.transfer(access{size: floatingContextSize, load: load}, d.regAt(16), operand{})
 	case before && !writeBack: // vstr

@@ -85,7 +85,7 @@ func (d *decoder) plainImmediate() {
 	case op == 0b00100: // movw
 		d.move(dst, constant(imm16))
 	case op == 0b01100: // movt
-		d.in.Emit(insn.Op{Kind: insn.Insert, Dst: dst, Shift: 16, Imm: int64(imm16)})
+		d.moveTop(dst, imm16)
 	case d.is(0x0510_0020, 0x0100_0000):
 		d.bitField(dst)
 	default:
@@ -95,15 +95,11 @@ func (d *decoder) plainImmediate() {
 
 func (d *decoder) bitField(dst insn.Reg) {
 	lowest, last := d.imm5(), d.bits(4, 0)
-	mask := uint32(2)<<last - 1
 	switch op := d.bits(23, 21); {
 	case op == 0b011 && d.isPC(16): // bfc
-		d.require(lowest <= last)
-		d.emit(insn.And, dst, dst, constant(^(mask >> lowest << lowest)))
+		d.clearField(dst, lowest, last)
 	case op == 0b110: // ubfx
-		d.require(lowest+last < 32)
-		d.shiftRight(insn.T0, d.regAt(16), lowest, false)
-		d.emit(insn.And, dst, insn.T0, constant(mask))
+		d.extractField(dst, d.regAt(16), lowest, last)
 	default: // bfi, sbfx, ssat, usat
 		d.require(op != 0b111)
 		d.clobber(dst)
@@ -119,13 +115,7 @@ func (d *decoder) registers() {
 		d.clobber(dst)
 		d.clobberFlagsIf(d.bit(20))
 	case d.is(0x00a0_00f0, 0x0000_0080): // extension of an unrotated byte or halfword
-		size, signed := uint8(2-d.bits(22, 22)), !d.bit(20)
-		if d.isPC(16) {
-			d.extend(dst, d.regAt(0), size, signed)
-			return
-		}
-		d.extend(insn.T0, d.regAt(0), size, signed)
-		d.emit(insn.Add, dst, d.regAt(16), register(insn.T0))
+		d.extendAndAdd(dst, d.regOrNoneAt(16), d.regAt(0), uint8(2-d.bits(22, 22)), !d.bit(20))
 	case d.is(0x0080_00c0, 0x0000_0080): // other extensions
 		d.require(d.bits(22, 21) != 0b11)
 		d.clobber(dst)
@@ -158,12 +148,7 @@ func (d *decoder) multiply() {
 	case variant == 0 && d.isPC(12):
 		d.emit(insn.Mul, d.regAt(8), d.regAt(16), register(d.regAt(0)))
 	default: // mla, mls
-		kind := insn.Add
-		if variant == 1 {
-			kind = insn.Sub
-		}
-		d.emit(insn.Mul, insn.T0, d.regAt(16), register(d.regAt(0)))
-		d.emit(kind, d.regAt(8), d.regAt(12), register(insn.T0))
+		d.multiplyAndAdd(d.regAt(8), d.regAt(12), d.regAt(16), d.regAt(0), variant == 1)
 	}
 }
 

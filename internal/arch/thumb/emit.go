@@ -82,6 +82,7 @@ type indexing struct {
 	offset    operand
 	before    bool // the offset is part of the address
 	writeBack bool
+	skew      int64 // added to the address, and not to the base
 }
 
 // indexed transfers the parts to or from consecutive addresses. The base moves before a push
@@ -94,6 +95,7 @@ func (d *decoder) indexed(base insn.Reg, how indexing, parts ...access) {
 	case how.before:
 		at = how.offset
 	}
+	at.imm += how.skew
 	var intoBase access // goes last, as the others still need the base
 	var intoBaseAt operand
 	for _, part := range parts {
@@ -129,9 +131,19 @@ func (d *decoder) jumpVia(r insn.Reg) {
 	}
 }
 
+// exchangeVia is jumpVia where the register's lowest bit chooses the instruction set.
+func (d *decoder) exchangeVia(r insn.Reg) {
+	d.jumpVia(r)
+	d.in.Exchanges = true
+}
+
+func (d *decoder) callVia(r insn.Reg) {
+	d.in.Flow, d.in.Via, d.in.Link, d.in.Exchanges = insn.Call, r, lr, true
+}
+
 // jumpLoaded ends an instruction that has loaded the program counter's new value into T0.
 func (d *decoder) jumpLoaded(popped bool) {
-	d.jumpVia(insn.T0)
+	d.exchangeVia(insn.T0)
 	if popped {
 		d.in.Flow = insn.Return
 	}

@@ -28,10 +28,10 @@ func (d *decoder) transferList(base insn.Reg, list uint32, form listForm) {
 		}
 		parts = append(parts, part)
 	}
-	d.indexed(base, indexing{signedOffset(listSize(list), !form.down), form.down, form.writeBack}, parts...)
+	d.indexed(base, indexing{offset: signedOffset(listSize(list), !form.down), before: form.down, writeBack: form.writeBack}, parts...)
 }
 
-// multiple decodes the wide ldm and stm, and clrm.
+// multiple decodes the wide ldm and stm, and what lies among them.
 func (d *decoder) multiple() {
 	if d.is(0xffff_2000, 0xe89f_0000) {
 		for rest := d.bits(14, 0); rest != 0; rest &= rest - 1 {
@@ -40,8 +40,16 @@ func (d *decoder) multiple() {
 		d.clobberFlagsIf(d.bit(15))
 		return
 	}
-	d.require(d.bit(24) != d.bit(23)) // the rest are srs and rfe
-	d.transferList(d.regAt(16), d.bits(15, 0), listForm{load: d.bit(20), down: d.bit(24), writeBack: d.bit(21)})
+	switch {
+	case d.bit(24) != d.bit(23):
+		d.transferList(d.regAt(16), d.bits(15, 0), listForm{load: d.bit(20), down: d.bit(24), writeBack: d.bit(21)})
+	case d.is(0x001f_ffe0, 0x000d_c000): // srs
+		d.changeMode(insn.None)
+	case d.is(0x0010_ffff, 0x0010_c000):
+		d.returnFromException(d.bit(23))
+	default:
+		d.refuse()
+	}
 }
 
 // indexingOf reads the P, U and W bits that ldrd, vldm and their like keep in the same places.

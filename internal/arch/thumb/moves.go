@@ -18,7 +18,7 @@ func moves(out []insn.Op, in *insn.Inst, code []byte, address uint64, _ insn.Mod
 	if in.Len == 4 {
 		w = w<<16 | word(binary.LittleEndian.Uint16(code[2:]))
 	}
-	isCoprocessor, isElements := w.is(0xec00_0000, 0xec00_0000), w.is(0xff10_0000, 0xf900_0000)
+	isCoprocessor, isElements := w.is(0xec00_0000, 0xec00_0000), w.isElements()
 	if in.Trap || (!isCoprocessor && !isElements && in.IsExact()) {
 		return append(out, in.Ops...)
 	}
@@ -123,6 +123,8 @@ func (m *mover) coprocessorMoves() {
 	switch number, isMove := m.bits(11, 8), m.movesOne() || m.movesTwo(); {
 	case m.bits(25, 24) == 0b11:
 		m.vectorMoves()
+	case m.isA32 && (number < 8 || number >= 14):
+		m.foreignMoves(!isMove)
 	case number >= 14 && !isMove && m.bit(25):
 		m.mveMoves()
 	case number >= 14 && !isMove:

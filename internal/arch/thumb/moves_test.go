@@ -21,16 +21,22 @@ const (
 var unsafeToFollow = regexp.MustCompile(`^(svc|bkpt|cps|v?m(rs|sr)|mr?[rc][rc]|cdp|ldc|stc|wf[ie]|hvc|smc|vcvt\S*16)|\bpc\b|(\.w|db) .*\{\w+\}|` +
 	`fpinst|(d\d+, ){16}`)
 
+func isUnsafeToFollow(line insntest.Line) bool {
+	status, others, _ := strings.Cut(line.Operands(), ", ")
+	isExclusiveStore := strings.HasPrefix(line.Text, "strex") || strings.HasPrefix(line.Text, "stlex")
+	return unsafeToFollow.MatchString(line.Text) || (isExclusiveStore && strings.Contains(others, status))
+}
+
+func followingEmulator() insntest.Emulator {
+	return insntest.Emulator{Command: "qemu-arm -cpu max", Frame: loadLanes + strings.Replace(frame, "{code}", saveLanes, 1), Finish: finish, Flags: nzcv}
+}
+
+var computesFloats = insntest.Words(`v(abs|neg|add|sub|n?mul|div|fn?m[as]|n?ml[as]|m(in|ax)nm|rint.|cvt.?)\.[fsu](16|32|64).*`)
+
 func TestMovesAgreeWithEmulator(t *testing.T) {
 	t.Parallel()
 	arch := target("thumbv8a-none-eabi", "+neon,+fp-armv8,+crc,+crypto,+fullfp16")
-	lines := slices.DeleteFunc(sweep(t, arch, 101, 3000), func(line insntest.Line) bool {
-		status, others, _ := strings.Cut(line.Operands(), ", ")
-		isExclusiveStore := strings.HasPrefix(line.Text, "strex") || strings.HasPrefix(line.Text, "stlex")
-		return unsafeToFollow.MatchString(line.Text) || (isExclusiveStore && strings.Contains(others, status))
-	})
-	emulator := insntest.Emulator{Command: "qemu-arm -cpu max", Frame: loadLanes + strings.Replace(frame, "{code}", saveLanes, 1), Finish: finish, Flags: nzcv}
-	arch.Follow(t, emulator, insntest.Sample(lines, 6), insntest.Words(`v(abs|neg|add|sub|n?mul|div|fn?m[as]|n?ml[as]|m(in|ax)nm|rint.|cvt.?)\.[fsu](16|32|64).*`))
+	arch.Follow(t, followingEmulator(), insntest.Sample(slices.DeleteFunc(sweep(t, arch, 101, 3000), isUnsafeToFollow), 6), computesFloats)
 }
 
 func TestMoves(t *testing.T) {

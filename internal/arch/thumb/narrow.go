@@ -144,11 +144,11 @@ func (d *decoder) exchange() {
 			d.indexed(sp, indexing{offset: signedOffset(8, false), before: true, writeBack: true}, access{size: 8})
 			d.emit(insn.Add, sp, sp, constant(8))
 		}
-		d.in.Flow, d.in.Via, d.in.Link = insn.Call, d.regAt(3), lr
+		d.callVia(d.regAt(3))
 	case d.isPC(3) && !nonSecure: // how a veneer changes to A32
 		d.in.Flow, d.in.Target, d.in.Foreign = insn.Jump, uint64(d.pc&^3), true
 	default:
-		d.jumpVia(d.regAt(3))
+		d.exchangeVia(d.regAt(3))
 	}
 }
 
@@ -171,9 +171,8 @@ func (d *decoder) narrowMiscellaneous() {
 	case d.is(0xff00, 0xba00): // rev, rev16, revsh
 		d.require(d.bits(7, 6) != 0b10)
 		d.clobber(d.lowRegAt(0))
-	case d.is(0xff00, 0xbe00): // bkpt, which even an IT block cannot skip; semihosting answers in r0
-		d.in.Guard, d.in.MayStop, d.in.Trap, d.in.Debugger = insn.Always, true, true, true
-		d.clobber(r0)
+	case d.is(0xff00, 0xbe00):
+		d.breakpoint()
 	case d.is(0xff0f, 0xbf00): // nop and other hints
 		d.in.Padding = d.word == 0xbf00
 	case d.is(0xff00, 0xbf00): // it

@@ -32,3 +32,83 @@ func controlAccess(code []byte) (access insn.Control, ok bool) {
 	}
 	return access, true
 }
+
+// The bits of the A and R profiles' CPSR that an instruction may write.
+const (
+	modeBits    = 0x1f
+	controlByte = 0xff
+)
+
+// bankAccessA32 is insn.Set.Bank.
+func bankAccessA32(code []byte) (access insn.BankAccess, ok bool) {
+	if len(code) < 4 {
+		return access, false
+	}
+	w := word(binary.LittleEndian.Uint32(code))
+	switch isConditional := w.bits(31, 28) != unconditional; {
+	case w.is(0xfff1_fe20, 0xf100_0000):
+		return changeState(w.bits(19, 18), w.bits(7, 6), w.bit(17), w.bits(4, 0)), true
+	case w.is(0xfe5f_ffe0, 0xf84d_0500):
+		return saveReturn(w.bits(24, 23) == 0b10, w.bit(21), w.bits(4, 0)), true
+	case !isConditional:
+		return access, false
+	case w.is(0x0fff_0fff, 0x010f_0000):
+		return insn.BankAccess{Kind: insn.ReadsStatus, Register: r0 + insn.Reg(w.bits(15, 12))}, true
+	case w.is(0x0ff1_fff0, 0x0121_f000):
+		return insn.BankAccess{Kind: insn.WritesStatus, Register: r0 + insn.Reg(w.bits(3, 0)), Mask: controlByte}, true
+	case w.is(0x0ff1_f000, 0x0321_f000):
+		return insn.BankAccess{Kind: insn.WritesStatus, Bits: uint8(w.rotatedImmediate()), Mask: controlByte}, true
+	}
+	isBanked := w.is(0x0ff0_0eff, 0x0100_0200) || w.is(0x0ff0_fef0, 0x0120_f200) // mrs, msr
+	listsUserSP := w.is(0x0e40_2000, 0x0840_2000) && (!w.bit(20) || !w.bit(pcNumber))
+	return insn.BankAccess{Kind: insn.UsesOtherMode}, isBanked || listsUserSP
+}
+
+// bankAccess is the same for Thumb.
+func bankAccess(code []byte) (access insn.BankAccess, ok bool) {
+	if len(code) < 2 {
+		return access, false
+	}
+	w := word(binary.LittleEndian.Uint16(code))
+	if w.is(0xffe8, 0xb660) {
+		return changeState(0b10|w.bits(4, 4), w.bits(1, 0), false, 0), true
+	}
+	if len(code) < 4 {
+		return access, false
+	}
+	switch w = w<<16 | word(binary.LittleEndian.Uint16(code[2:])); {
+	case w.is(0xffff_f800, 0xf3af_8000) && w.bits(10, 8) != 0:
+		return changeState(w.bits(10, 9), w.bits(6, 5), w.bit(8), w.bits(4, 0)), true
+	case w.is(0xfe5f_ffe0, 0xe80d_c000) && w.bit(24) == w.bit(23):
+		return saveReturn(!w.bit(24), w.bit(21), w.bits(4, 0)), true
+	case w.is(0xffff_f0ff, 0xf3ef_8000):
+		return insn.BankAccess{Kind: insn.ReadsStatus, Register: r0 + insn.Reg(w.bits(11, 8))}, true
+	case w.is(0xfff0_f1ff, 0xf380_8100):
+		return insn.BankAccess{Kind: insn.WritesStatus, Register: r0 + insn.Reg(w.bits(19, 16)), Mask: controlByte}, true
+	}
+	return insn.BankAccess{Kind: insn.UsesOtherMode}, w.is(0xfff0_f020, 0xf3e0_8020) || w.is(0xfff0_f020, 0xf380_8020)
+}
+
+// changeState describes cps. The masks are those of IRQ and FIQ.
+func changeState(effect, masks uint32, setsMode bool, mode uint32) insn.BankAccess {
+	const enable, disable = 0b10, 0b11
+	access := insn.BankAccess{Kind: insn.WritesStatus}
+	if effect >= enable {
+		access.Mask = uint8(masks << 6)
+	}
+	if effect == disable {
+		access.Bits = access.Mask
+	}
+	if setsMode {
+		access.Mask, access.Bits = access.Mask|modeBits, access.Bits|uint8(mode)
+	}
+	return access
+}
+
+// saveReturn describes srs.
+func saveReturn(decrementsBefore, writeBack bool, mode uint32) insn.BankAccess {
+	if !decrementsBefore || !writeBack {
+		return insn.BankAccess{Kind: insn.UsesOtherMode}
+	}
+	return insn.BankAccess{Kind: insn.PushesToMode, Bits: uint8(mode)}
+}

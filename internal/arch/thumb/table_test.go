@@ -132,7 +132,7 @@ func TestAProfile(t *testing.T) {
 		msr cpsr_c, r0                => switch stack r0; flags
 		subs pc, lr, #4               => leave
 		dmb ish                       =>
-		cps #19                       => refused
+		cps #19                       => switch stack 0
 	`)
 }
 

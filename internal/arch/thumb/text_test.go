@@ -17,6 +17,8 @@ var registerNames = strings.Fields("r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp
 
 const anyCondition = `(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?`
 
+const withFlags = `(ad[cd]|and|asr|bic|eor|ls[lr]|mov|mul|mla|[us]m(ull|lal)|mvn|or[nr]|ror|rrx|rs[bc]|sbc|sub)s` + anyCondition
+
 func mnemonics(alternatives string) *regexp.Regexp {
 	return regexp.MustCompile(`^(` + alternatives + `)` + anyCondition + `(\.\S+)?( |$)`)
 }
@@ -24,24 +26,23 @@ func mnemonics(alternatives string) *regexp.Regexp {
 var (
 	calls   = mnemonics(`bl|blx|blxns`)
 	jumps   = mnemonics(`b|bx|bxns|bxaut|cbn?z|tb[bh]|wls|wlstp|le|letp`)
-	leaves  = regexp.MustCompile(`^(eret|subs\w* pc, lr)`)
+	leaves  = regexp.MustCompile(`^(eret|rfe|` + withFlags + ` pc,|ldm.*pc\} ?\^)`)
 	stops   = mnemonics(`udf|trap|__brkdiv0`)
-	returns = regexp.MustCompile(`^(bx\S* lr$|bxaut\w* \w+, lr|mov\w* pc, lr|(pop\S*|ldm\S* sp!,) \{.*pc\}|ldr\S* pc, \[sp\], )`)
-	setsPC  = regexp.MustCompile(`^((add|mov|ldr)\S* pc,|ldm.*pc\})`)
+	returns = regexp.MustCompile(`^(bx\S* lr$|bxaut\w* \w+, lr|mov\w* pc, lr|(pop\S*|ldm\S* sp!,) \{.*pc\}|ldr\S* pc, \[sp\], |ldm.*\{.*sp.*pc\})`)
+	setsPC  = regexp.MustCompile(`^((ad[cd]|and|asr|bic|eor|ls[lr]|mov|mvn|orr|ror|rrx|rs[bc]|sbc|sub|ldr)\S* pc,|ldm.*pc\})`)
 
-	writesNone = mnemonics(`cmp|cmn|tst|teq|push|bx|bxns|blx|blxns|bxaut|autg?|cbn?z|str[bhd]?t?|stl[bh]?|stm(db)?|ldm(db)?|` +
+	writesNone = mnemonics(`cmp|cmn|tst|teq|push|bx|bxns|blx|blxns|bxaut|autg?|cbn?z|str[bhd]?t?|stl[bh]?|(st|ld)m(d[ab]|ib)?|srs..|rfe..|` +
 		`v(ld|st)m(ia|db)|f(ld|st)m(ia|db)x|vl(ld|st)m|vctp[te]?`)
-	writesTwo = mnemonics(`ldrd|ld[ra]exd|[us]mull|[us]mlal([bt][bt])?|umaal|sml[as]ldx?|asrl|lsll|lsrl|[us]q?r?sh[lr]l|` +
+	writesTwo = mnemonics(`ldrd|ld[ra]exd|[us]mulls?|[us]mlal([bt][bt]|s)?|umaal|sml[as]ldx?|asrl|lsll|lsrl|[us]q?r?sh[lr]l|` +
 		`(vaddlv|vr?ml[as]ldavh?|vrmlalvh|vmlalv)a?x?[te]?|vmov`)
 	writesSecond = mnemonics(`v[id]w?dup[te]?|vshlc[te]?`)
-	writesList   = mnemonics(`pop|ldm(db)?|clrm`)
+	writesList   = mnemonics(`pop|ldm(d[ab]|ib)?|clrm`)
 	movesStack   = mnemonics(`v?push|v?pop|blxns`)
 	fromCoproc   = mnemonics(`mrr?c2?`)
-	answersInR0  = mnemonics(`svc|bkpt`)
+	answersInR0  = mnemonics(`svc|bkpt|hlt`)
 	writeBack    = regexp.MustCompile(`(\w+)!| \[(\w+)[^]]*\](!|, [^{])`)
-	stores       = regexp.MustCompile(`^(v?st|v?push|fstm|vlstm|blxns)`)
-	setsFlags    = regexp.MustCompile(`^((cmp|cmn|tst|teq)|(ad[cd]|and|asr|bic|eor|ls[lr]|mov|mul|mvn|or[nr]|ror|rrx|rsb|sbc|sub)s` +
-		anyCondition + `[. ]|msr\w* (?i:[ie]?apsr|[xc]psr)|(vmrs|mrc|clrm).*(?i:apsr))`)
+	stores       = regexp.MustCompile(`^(v?st|v?push|fstm|vlstm|blxns|swp)`)
+	setsFlags    = regexp.MustCompile(`^((cmp|cmn|tst|teq)|` + withFlags + `[. ]|msr\w* (?i:[ie]?apsr|[xc]psr)|(vmrs|mrc|clrm).*(?i:apsr))`)
 	vendorCoproc = regexp.MustCompile(` p[0-7],`)
 	separators   = regexp.MustCompile(`[ ,{}]+`)
 )
@@ -114,7 +115,7 @@ func checkAgainstText(line insntest.Line, in *insn.Inst) error {
 	mnemonic, _, _ := strings.Cut(line.Mnemonic(), ".")
 	vague := vendorCoproc.MatchString(text)
 	want, got := writtenBy(text), insntest.Written(in)
-	wantFlags, gotFlags := setsFlags.MatchString(text) && in.Flow == insn.Next, setsTheFlags(in)
+	wantFlags, gotFlags := setsFlags.MatchString(text) && in.Flow == insn.Next, in.SetsFlags()
 	switch {
 	case want&^got != 0, got != want && !vague:
 		return fmt.Errorf("writes registers %#b, not %#b", got>>1, want>>1)
@@ -131,10 +132,4 @@ func checkAgainstText(line insntest.Line, in *insn.Inst) error {
 		return errors.New("not marked as using the FPU")
 	}
 	return insntest.WellFormed(in)
-}
-
-func setsTheFlags(in *insn.Inst) bool {
-	return slices.ContainsFunc(in.Ops, func(op insn.Op) bool {
-		return op.Kind == insn.ClobberFlags || (op.Kind == insn.Compare && !op.Local)
-	})
 }

@@ -1,5 +1,5 @@
-// Package thumb decodes Thumb code: ARMv6-M to ARMv8.1-M with their extensions, and
-// the Thumb-2 of ARMv7-A. Floating-point and vector arithmetic that touches neither
+// Package thumb decodes the code of 32-bit Arm. That is Thumb, from ARMv4T to ARMv8.1-M with its extensions, and
+// A32 (the files a32*.go), which shares all but its integer encodings. Floating-point and vector arithmetic that touches neither
 // a general register nor memory is recognised by its group, not one by one.
 //
 // Constants have their sign extended from 32 bits; addresses do not.
@@ -28,7 +28,7 @@ const (
 // Machine returns Thumb with the AAPCS calling convention.
 func Machine() *insn.Machine {
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "Thumb", Decode: decode, Moves: moves, Control: controlAccess, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
+		Set:           &insn.Set{Name: "Thumb", Decode: decode, Moves: moves, Control: controlAccess, Bank: bankAccess, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
 		WordSize:      4,
 		Registers:     15,
 		SP:            sp,
@@ -48,12 +48,15 @@ func (w word) bits(high, low uint) uint32 { return uint32(w) >> low & (1<<(high-
 func (w word) bit(n uint) bool            { return w>>n&1 != 0 }
 func (w word) is(mask, value word) bool   { return w&mask == value }
 
+func (w word) isElements() bool { return w.is(0xff10_0000, 0xf900_0000) }
+
 // decoder holds one instruction while it is taken apart.
 type decoder struct {
 	word
 	in      *insn.Inst
-	pc      uint32 // what reading the program counter gives: the address plus 4
+	pc      uint32 // what reading the program counter gives: the address plus 4, or 8 in A32
 	inBlock bool   // of an IT instruction
+	isA32   bool
 	refused bool
 }
 
@@ -118,7 +121,7 @@ func (d *decoder) wide() {
 		d.wideALU(constant(d.expandedImmediate()))
 	case d.is(0xfa00_0000, 0xf200_0000):
 		d.plainImmediate()
-	case d.is(0xff10_0000, 0xf900_0000):
+	case d.isElements():
 		d.neonElements()
 	case d.is(0xfe00_0000, 0xf800_0000):
 		d.in.Mainline = true

@@ -56,10 +56,14 @@ type Root struct {
 	Start graph.ID
 	// Traps are the functions of which one may run on top of any point of the task.
 	Traps []graph.ID
+	// Nested are the functions that may all run on top of any point of it, and of one another.
+	Nested []graph.ID
 }
 
-// Starts returns the First function and the Traps.
-func (root Root) Starts() []graph.ID { return append([]graph.ID{root.First()}, root.Traps...) }
+// Starts returns the First function, the Traps and the Nested.
+func (root Root) Starts() []graph.ID {
+	return slices.Concat([]graph.ID{root.First()}, root.Traps, root.Nested)
+}
 
 // First returns the function whose paths, total and findings are the root's.
 func (root Root) First() graph.ID {
@@ -155,7 +159,7 @@ func (r *Result) rootNodes() []node {
 	nodes := make([]node, len(r.Roots))
 	for i, root := range r.Roots {
 		nodes[i] = node(root.First())
-		for _, trap := range root.Traps {
+		for _, trap := range slices.Concat(root.Traps, root.Nested) {
 			nodes = append(nodes, node(trap))
 		}
 	}
@@ -234,7 +238,7 @@ func (r *Result) Usage(root Root) Usage {
 	if root.Task != nil {
 		u.Size = root.Task.Stack
 	}
-	for _, trap := range root.Traps {
+	for _, trap := range slices.Concat(root.Traps, root.Nested) {
 		u.Verdict = max(u.Verdict, r.Verdict(trap))
 	}
 	return u
@@ -245,6 +249,9 @@ func (r *Result) Extra(root Root) int64 {
 	var worst int64
 	for _, trap := range root.Traps {
 		worst = max(worst, r.Total(trap))
+	}
+	for _, nested := range root.Nested {
+		worst += r.Total(nested)
 	}
 	return root.Extra + worst
 }

@@ -38,7 +38,8 @@ type analysis struct {
 	unaligned []pointer         // those that count only if they lead to a known function
 	labels    []uint64          // the pointers that lead into the middle of a routine, sorted
 	vectors   *vectorTable
-	kernel    *rtos.Port // nil without an RTOS
+	banks     *bankedVectors // nil unless it has the vector table of an Arm processor with modes
+	kernel    *rtos.Port     // nil without an RTOS
 
 	stored           program.Ranges  // what should be constant but is seen to change
 	rom              map[uint64]bool // the addresses outside the file that its symbols name
@@ -59,7 +60,7 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 		callee.IsEntry = r.parent == nil
 		callee.IsKnown = !r.isKnownFalse
 		callee.IsNameless = len(r.names) == 0
-		callee.TakesOtherSet = r.isA32
+		callee.TakesOtherSet, callee.NeedsOtherSet = r.isPlain || r.isSetGuessed, r.isPlain
 		callee.GivesForeign = r.looksUpSymbols
 		return callee
 	}
@@ -79,7 +80,8 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 	default:
 		callee.IsEntry = a.mayBeEntry(address) && !a.isPadding(address)
 		callee.IsUnclaimed = callee.IsEntry && a.symbolsAt(address).Table.IsFull()
-		callee.TakesOtherSet = a.symbols.Plain.Holds(address)
+		isPlain, isKnown := a.isPlainAt(address)
+		callee.TakesOtherSet, callee.NeedsOtherSet = isPlain || !isKnown, isPlain
 	}
 	return callee
 }
@@ -87,7 +89,8 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 func (a *analysis) isPadding(address uint64) bool {
 	var in insn.Inst
 	s := a.SectionAt(address)
-	return a.convention.Decode(&in, s.Data[address-s.Start:], address, 0) && in.Padding
+	isPlain, _ := a.isPlainAt(address)
+	return a.setOf(isPlain).Decode(&in, s.Data[address-s.Start:], address, 0) && in.Padding
 }
 
 // Part returns the stretch of code that holds an address.
@@ -101,7 +104,10 @@ func (a *analysis) Part(address uint64) (frame.Part, bool) {
 	if in := a.SectionAt(address); in == nil || !in.IsCode || a.objects.Around(address) != nil {
 		return frame.Part{}, false
 	}
-	return a.partOf(&routine{entry: address, end: a.endOfUnsized(address, a.routines[a.firstAfter(address):])}), true
+	isPlain, isKnown := a.isPlainAt(address)
+	part := a.partOf(&routine{entry: address, end: a.endOfUnsized(address, a.routines[a.firstAfter(address):]), isPlain: isPlain})
+	part.TakesAnySet = !isKnown
+	return part, true
 }
 
 // longestInstruction is that of x86-64.
@@ -112,15 +118,14 @@ func (a *analysis) partOf(r *routine) frame.Part {
 	part := frame.Part{Start: r.entry, Code: in.Data[r.entry-in.Start : min(r.end, in.End)-in.Start], IsSized: r.isSized}
 	part.Overhang = int(min(longestInstruction, in.End-min(r.end, in.End)))
 	switch {
-	case r.isA32:
-		part.Set = a.program.Processor.PlainSet
 	case r.inData && in.Mutability == program.Writable:
 		part.Data = []frame.Range{{Start: r.entry, End: r.end}}
 	case !r.inData:
-		part.Data = a.symbols.NotUsual.Overlapping(r.entry, r.end)
-		// Thumb code has data among it, which only mapping symbols tell from code that no path reaches.
+		part.Data = a.symbols.Data.Overlapping(r.entry, r.end)
+		// Arm's code has data among it, which only mapping symbols tell from code that no path reaches.
 		part.IsAllCode = r.isSized && (a.codeBit == 0 || a.symbolsAt(r.entry).HasMappings)
 	}
+	a.describeSets(&part, r)
 	pads, err := a.unwind.LandingPads(r.entry)
 	part.IsAllCode = part.IsAllCode || err != nil
 	for _, pad := range pads {

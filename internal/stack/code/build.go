@@ -68,6 +68,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.dropOthersTasks(functions)
 	b.dropUncallable(functions)
 	b.addOverheads()
+	b.addBanks(functions)
 	b.addNotes(functions)
 	b.nameFiles()
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
@@ -128,8 +129,8 @@ func (b *builder) addFunctions() (functions []*routine) {
 		if r.hasGuessedExtent(hasNameless[b.symbolsAt(r.entry)]) {
 			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.GuessedExtent, At: f.Place})
 		}
-		if r.isA32 {
-			f.Reasons = []graph.Reason{{Kind: graph.Undecodable, At: f.Place, Detail: "A32 code"}}
+		if r.isSetGuessed && !r.isSpeculative && !f.Has(graph.GuessedExtent) {
+			f.Reasons = append(f.Reasons, graph.Reason{Kind: graph.GuessedExtent, At: f.Place, Detail: "it reads as " + b.setOf(r.isPlain).Name + " code"})
 		}
 		r.id = b.graph.Add(f)
 		functions = append(functions, r)
@@ -215,7 +216,7 @@ func (b *builder) idOf(address uint64) graph.ID {
 	f := graph.Function{Name: b.nameAt(address)}
 	switch l := b.ExternalAt(address); {
 	case l == nil:
-		setNames(&f, slices.Concat(b.symbols.Absolute().At(address|b.codeBit), b.symbols.Functions().At(address)))
+		setNames(&f, slices.Concat(b.absoluteAt(address), b.symbols.Functions().At(address)))
 	case l.Name == "": // an IFUNC
 		f = b.indirectFunction(l.Resolver)
 	default:
@@ -229,10 +230,9 @@ func (b *builder) idOf(address uint64) graph.ID {
 func (b *builder) functionAt(pointer uint64) (graph.ID, bool) {
 	address := b.throughStub(pointer &^ b.codeBit)
 	if r := b.byEntry[address]; r != nil {
-		isA32 := pointer&b.codeBit != b.codeBit
 		// The Thumb bit must fit the function. That of a pointer to a stub says nothing of the stub's target.
 		isViaStub := address != pointer&^b.codeBit
-		return r.id, r.id >= 0 && (isA32 == r.isA32 || isViaStub)
+		return r.id, r.id >= 0 && (b.fitsCode(pointer) || isViaStub)
 	}
 	if b.ExternalAt(address) == nil {
 		return 0, false

@@ -30,8 +30,7 @@ import (
 
 // Options is what else is known of the file.
 type Options struct {
-	// Compiler is the graph from the compiler's records, or nil. It is a cross-check,
-	// it has Ada's classes, and it stands in for code of another instruction set.
+	// Compiler is the graph from the compiler's records, or nil. It is a cross-check, and it has Ada's classes.
 	Compiler     *graph.Graph
 	CompilerName string // such as ".ci"
 	// CorrectCompiler asks for Compiler to be given what the code has beyond it.
@@ -125,10 +124,12 @@ func (a *analysis) findRoutines() (err error) {
 	if err != nil {
 		a.log.Warn(fmt.Errorf("%w; the rest of the call frame information is not used", err))
 	}
+	a.findPlainSet()
 	a.listRoutines()
 	a.findGlobalPointers()
 	a.findGOT()
 	a.findVectorTable()
+	a.findBankedVectors()
 	a.findKernel()
 	return nil
 }

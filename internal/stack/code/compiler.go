@@ -86,23 +86,6 @@ func (m *compilerMatch) counterpart(theirs graph.ID) graph.ID {
 	return id
 }
 
-// substitute uses the compiler's record of a function whose code is not decoded.
-func (m *compilerMatch) substitute(r *routine, theirs *graph.Function) {
-	calls, sites := slices.Clone(theirs.Calls), slices.Clone(theirs.Sites)
-	for i := range calls {
-		calls[i].To = m.counterpart(calls[i].To)
-	}
-	for i := range sites {
-		if site := &sites[i]; site.Rule != graph.Unresolved {
-			site.Targets = m.targetsOf(*site)
-		}
-	}
-	f := &m.graph.Functions[r.id]
-	f.Frame, f.Source = theirs.Frame, theirs.Source
-	f.Reasons = slices.Clone(theirs.Reasons)
-	f.Calls, f.Sites = calls, sites
-}
-
 func (m *compilerMatch) targetsOf(sites ...graph.Site) graph.SetID {
 	var targets []graph.ID
 	for _, site := range sites {

@@ -3,7 +3,6 @@ package code
 import (
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/stack/graph"
-	"github.com/innards-dev/innards/internal/status"
 )
 
 // cfiFrame returns the deepest that the call frame information puts the stack pointer in a routine, or 0.
@@ -40,16 +39,8 @@ func (b *builder) crossCheck(functions []*routine) {
 	if b.CorrectCompiler {
 		compiled.correctCompiler()
 	}
-	var borrowed, unread int
 	for _, r := range functions {
-		theirs := compiled.of(r)
-		switch {
-		case r.isA32 && theirs != nil:
-			compiled.substitute(r, theirs)
-			borrowed++
-		case r.isA32:
-			unread++
-		case theirs != nil:
+		if theirs := compiled.of(r); theirs != nil {
 			compiled.takeClasses(r, theirs)
 			// The figure for a dynamic frame is a lower bound, so it says something only if it is the higher.
 			isInformative := !theirs.Has(graph.DynamicFrame) || theirs.Frame > r.result.Frame
@@ -58,16 +49,9 @@ func (b *builder) crossCheck(functions []*routine) {
 			}
 		}
 		// Call frame information stops counting at a frame pointer, so a lower figure says nothing.
-		hasFigure := !r.isA32 || theirs != nil
-		if hasFigure && r.cfiFrame > b.graph.Functions[r.id].Frame && !b.startsInsideFrame(r) {
+		if r.cfiFrame > b.graph.Functions[r.id].Frame && !b.startsInsideFrame(r) {
 			b.compare(r, "CFI", r.cfiFrame)
 		}
-	}
-	if borrowed > 0 {
-		b.note("A32 code is not decoded: the compiler's figures stand in for " + status.Count(borrowed, "function"))
-	}
-	if unread > 0 {
-		b.note("A32 code is not decoded, and there are no compiler figures for " + status.Count(unread, "function") + " of it")
 	}
 }
 

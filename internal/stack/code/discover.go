@@ -11,18 +11,28 @@ import (
 
 // addPointedAt adds a speculative routine wherever a pointer leads to code that no symbol describes.
 func (a *analysis) addPointedAt(pointers iter.Seq[uint64]) {
-	var entries []uint64 // kept apart, since the searches need the routines sorted
+	var entries []uint64 // pointers to them; kept apart, since the searches need the routines sorted
 	for pointer := range pointers {
 		to := pointer &^ a.codeBit
-		if pointer&a.codeBit != a.codeBit || !a.isInCodeSection(to) || a.byEntry[to] != nil {
+		if !a.isInCodeSection(to) || !a.fitsCode(pointer) {
+			continue
+		}
+		if r := a.byEntry[to]; r != nil {
+			a.notePointer(r, pointer)
 			continue
 		}
 		if (a.mayBeEntry(to) && !a.isPastCode(to) && a.startsLikeFunction(to)) || a.isSecondEntry(to) {
-			entries = append(entries, to)
+			entries = append(entries, pointer)
 		}
 	}
-	for _, entry := range entries {
-		a.addRoutine(entry, 0).isSpeculative = true
+	for _, pointer := range entries {
+		isNew := a.byEntry[pointer&^a.codeBit] == nil
+		r := a.addRoutine(pointer&^a.codeBit, 0)
+		r.isSpeculative = true
+		if isNew && r.isSetGuessed {
+			r.isPlain = false
+		}
+		a.notePointer(r, pointer)
 	}
 }
 
@@ -85,11 +95,12 @@ func (a *analysis) discover(walked []*routine) bool {
 			// A jump from what may be the arm of a switch shows no more than the pointer to the arm did.
 			if callee := r.callees[i]; callee != nil {
 				callee.isSpeculative = r.isSpeculative && call.Tail && (isNew || callee.isSpeculative)
+				a.noteEntry(r, call, callee)
 			}
 		}
 	}
 	if len(a.routines) == before {
-		return false
+		return a.convention.PlainSet != nil && slices.ContainsFunc(a.routines, (*routine).isPending)
 	}
 	a.sortRoutines()
 	return true

@@ -30,10 +30,6 @@ func (b *builder) followPointers(functions []*routine) {
 	if b.CorrectCompiler || b.unread.proof != "" || len(b.taken) == 0 || !slices.ContainsFunc(b.graph.Functions, isPending) {
 		return
 	}
-	if slices.ContainsFunc(functions, b.mayCallUnseen) {
-		b.note("pointers are not followed, since A32 code makes calls and is not decoded")
-		return
-	}
 	if most := b.mostFollowed(); Size(b.program) > most {
 		b.note(fmt.Sprintf("pointers are not followed in more than %d MiB of code, so indirect calls may reach any function whose address is taken", most>>20))
 		return
@@ -84,7 +80,7 @@ func (b *builder) findNumbers() map[*routine]bool {
 	for _, found := range b.pointers {
 		if object, r := b.objects.Around(found.at), b.byEntry[found.to&^b.codeBit]; object != nil && r != nil {
 			addresses[object]++
-			hasNamed[object] = hasNamed[object] || (r.isSized && found.to&b.codeBit == b.codeBit)
+			hasNamed[object] = hasNamed[object] || (r.isSized && b.fitsCode(found.to))
 		}
 	}
 	for _, found := range b.pointers {
@@ -109,25 +105,10 @@ func (b *builder) readTypes() *typeinfo.Program {
 	return types
 }
 
-// mayCallUnseen reports whether a routine is A32 code with a word that reads as a call.
-func (b *builder) mayCallUnseen(r *routine) bool {
-	const blx = 0xf << 28
-	for code := b.partOf(r).Code; r.isA32 && len(code) >= 4; code = code[4:] {
-		word := b.order.Uint32(code)
-		if word>>24&0xf == 0xb || word&0xfe00_0000 == blx|0xa<<24 || word&0x0fff_fff0 == 0x012f_ff30 {
-			return true
-		}
-	}
-	return false
-}
-
-// liftAll returns slices by ID, with nil for a function that cannot be read.
+// liftAll returns slices by ID, with nil for a function of another file.
 func (b *builder) liftAll(functions []*routine, types *typeinfo.Program) ([]*lift.Function, []*pointers.Declared) {
 	code, declared := make([]*lift.Function, len(b.graph.Functions)), make([]*pointers.Declared, len(b.graph.Functions))
 	b.walkers.each(functions, func(w *walker, r *routine) {
-		if r.isA32 {
-			return
-		}
 		if w.lifter == nil {
 			w.lifter = lift.New(b.convention, liftView{b.analysis})
 		}
@@ -193,7 +174,7 @@ func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, co
 func (b *builder) shareAll(in *pointers.Input, r *routine) {
 	in.Shared = append(in.Shared, r.result.References...)
 	for _, call := range r.result.Calls {
-		in.Shared = append(in.Shared, call.Target|b.codeBit)
+		in.Shared = append(in.Shared, b.pointerTo(call.Target))
 	}
 	for code := b.partOf(r).Code; len(code) >= b.word; code = code[b.word:] {
 		if n := b.order.Uint(code[:b.word]); b.Allocated.Holds(n) {
@@ -210,7 +191,7 @@ func (b *builder) describeSharing(in *pointers.Input) {
 		}
 	}
 	for _, entry := range b.unwind.Personalities {
-		in.Shared = append(in.Shared, entry|b.codeBit)
+		in.Shared = append(in.Shared, b.pointerTo(entry))
 	}
 	in.Shared = slices.Concat(in.Shared, b.ownResolvers(), b.inUnreadSlots, b.Unmodelled, b.exported())
 	for _, found := range b.pointers {

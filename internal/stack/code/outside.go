@@ -49,7 +49,8 @@ func (a *analysis) mayPointOutside(n uint64) bool {
 // mayBeOutsideCode is mayPointOutside for a pointer to a function.
 func (a *analysis) mayBeOutsideCode(pointer uint64) bool {
 	const systemRegion = 0xe000_0000 // from which a Cortex-M never runs code
-	if a.codeBit != 0 && (pointer&a.codeBit == 0 || (a.vectors != nil && pointer >= systemRegion)) {
+	mayBePlain := a.convention.PlainSet != nil && a.vectors == nil && pointer%4 == 0
+	if a.codeBit != 0 && !mayBePlain && (pointer&a.codeBit == 0 || (a.vectors != nil && pointer >= systemRegion)) {
 		return false
 	}
 	return a.mayPointOutside(pointer)
@@ -100,7 +101,7 @@ func (b *builder) takenInROM() (taken []graph.ID) {
 		}
 		next, _ := slices.BinarySearch(called, address-min(address, near))
 		isFunction := slices.ContainsFunc(b.symbols.Absolute().At(address), func(s program.Symbol) bool { return s.Type() == elf.STT_FUNC })
-		if isFunction || b.codeBit != 0 || (next < len(called) && called[next] <= address+near) {
+		if isFunction || address&b.codeBit != 0 || (next < len(called) && called[next] <= address+near) {
 			taken = append(taken, b.idOf(address&^b.codeBit))
 		}
 	}

@@ -48,9 +48,8 @@ func (a *analysis) findPointersInCode() {
 		}
 	}
 	a.addUnalignedPointers()
-	a.addA32Addresses()
 	for _, found := range a.pointers {
-		if to := found.to &^ a.codeBit; found.to&a.codeBit == a.codeBit && a.sizedAround(to) != nil && a.byEntry[to] == nil {
+		if to := found.to &^ a.codeBit; a.sizedAround(to) != nil && a.byEntry[to] == nil && a.fitsCode(found.to) {
 			a.labels = append(a.labels, to)
 		}
 	}
@@ -127,32 +126,12 @@ func (a *analysis) scan(s *program.Section, start, end uint64) {
 // addUnalignedPointers keeps those of the doubtful pointers that may be in an object, and lead to the start of a routine.
 func (a *analysis) addUnalignedPointers() {
 	for _, found := range a.unaligned {
-		isEntry := found.to&a.codeBit == a.codeBit && a.byEntry[found.to&^a.codeBit] != nil
+		isEntry := a.byEntry[found.to&^a.codeBit] != nil && a.fitsCode(found.to)
 		if isEntry && (!a.symbols.Table.IsFull() || a.objects.Around(found.at) != nil) {
 			a.addPointer(found.at, found.to)
 		}
 	}
 	a.unaligned = nil
-}
-
-// addA32Addresses reads the pairs of movw and movt in A32 code, which is not otherwise decoded.
-func (a *analysis) addA32Addresses() {
-	const mask, movw, movt = 0x0ff0_0000, 0x0300_0000, 0x0340_0000
-	for _, r := range a.symbols.Plain {
-		in := a.SectionAt(r.Start)
-		var low [16]uint32 // by register
-		for at := r.Start; in != nil && at+4 <= min(r.End, in.End); at += 4 {
-			word := a.order.Uint32(in.Data[at-in.Start:])
-			half := word>>4&0xf000 | word&0xfff // imm4:imm12
-			register := word >> 12 & 15
-			switch word & mask {
-			case movw:
-				low[register] = half
-			case movt:
-				a.addPointer(noPlace, uint64(half<<16|low[register]))
-			}
-		}
-	}
 }
 
 func (a *analysis) addPointer(at, to uint64) {
@@ -188,11 +167,17 @@ func referencesOf(routines []*routine) iter.Seq[uint64] {
 func (a *analysis) references() []uint64 {
 	all := make([]uint64, 0, 2*len(a.pointers))
 	for _, found := range a.pointers {
-		if !a.vectors.holds(found.at) {
+		if !a.vectors.holds(found.at) && !a.banks.holds(found.at) {
 			all = append(all, found.to)
 		}
 	}
-	all = slices.AppendSeq(all, referencesOf(a.routines))
+	for _, r := range a.routines {
+		for _, address := range r.result.References {
+			if !a.banks.isOwnReference(r, address) {
+				all = append(all, address)
+			}
+		}
+	}
 	slices.Sort(all)
 	return slices.Compact(all)
 }

@@ -67,7 +67,7 @@ func (a *analysis) routineAround(address uint64) *routine {
 // Code returns the bytes from an address on, or nil if they are data.
 func (v *portView) Code(address uint64) []byte {
 	s := v.SectionAt(address)
-	if s == nil || v.symbols.NotUsual.Holds(address) || (!s.IsCode && v.sizedAround(address) == nil) || address-s.Start >= uint64(len(s.Data)) {
+	if s == nil || v.symbols.Data.Holds(address) || (v.banks == nil && v.symbols.Plain.Holds(address)) || (!s.IsCode && v.sizedAround(address) == nil) || address-s.Start >= uint64(len(s.Data)) {
 		return nil
 	}
 	return s.Data[address-s.Start:]
@@ -81,7 +81,11 @@ func (v *portView) Constant(address uint64, size int) (uint64, bool) {
 	if size > v.word {
 		return 0, false
 	}
-	if s := v.SectionAt(address); s != nil && v.sizedAround(address) != nil {
+	isLiteral := v.sizedAround(address) != nil
+	if v.banks != nil { // whose vectors may be written, and whose start-up code may have no size
+		isLiteral = v.isInCodeSection(address) && v.objects.Around(address) == nil && !v.stored.Holds(address)
+	}
+	if s := v.SectionAt(address); s != nil && isLiteral {
 		return v.Initial(s, address, size)
 	}
 	return v.analysis.Constant(address, size, false)
@@ -135,7 +139,7 @@ func (v *portView) Cases(address uint64) []uint64 {
 func (a *analysis) hasCode(r *routine, test func(code []byte, address uint64) bool) bool {
 	for _, piece := range append([]*routine{r}, r.cold...) {
 		in := a.SectionAt(piece.entry)
-		for at := piece.entry; at < min(piece.end, in.End) && at-in.Start < uint64(len(in.Data)); at += uint64(a.convention.Alignment) {
+		for at := piece.entry; at < min(piece.end, in.End) && at-in.Start < uint64(len(in.Data)); at += uint64(a.setOf(piece.isPlain).Alignment) {
 			if test(in.Data[at-in.Start:], at) {
 				return true
 			}
@@ -186,7 +190,7 @@ func readWithCallers[T any](b *builder, routines []*routine, read func(entry uin
 
 // isOnlyCalled reports whether a routine runs only by direct calls from others.
 func (b *builder) isOnlyCalled(r *routine) bool {
-	_, isTaken := slices.BinarySearch(b.referenced, r.entry|b.codeBit)
+	_, isTaken := slices.BinarySearch(b.referenced, b.pointerTo(r.entry))
 	callers := b.ports.calling[r]
 	return !isTaken && len(callers) > 0 && !slices.Contains(callers, r) && r.entry != b.entryPoint()
 }

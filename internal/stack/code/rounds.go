@@ -124,9 +124,11 @@ func (pool walkerPool) each(routines []*routine, do func(*walker, *routine)) {
 	})
 }
 
+func (r *routine) isPending() bool { return !r.walked && r.parent == nil }
+
 // walkPending returns the routines that it walked.
 func (a *analysis) walkPending() []*routine {
-	pending := slices.DeleteFunc(slices.Clone(a.routines), func(r *routine) bool { return r.walked || r.parent != nil })
+	pending := slices.DeleteFunc(slices.Clone(a.routines), func(r *routine) bool { return !r.isPending() })
 	a.walkers.each(pending, func(w *walker, r *routine) {
 		a.describe(&w.function, r)
 		r.result = w.Walk(&w.function)
@@ -165,7 +167,7 @@ func (a *analysis) flagUnconverged() {
 	a.findReturning()
 	a.updateSummaries(true)
 	for _, r := range a.routines {
-		if !r.walked && r.parent == nil {
+		if r.isPending() {
 			r.result.Problems = append(r.result.Problems, frame.Problem{Kind: frame.Unbalanced, At: r.entry, Detail: "it is not clear how its callees return"})
 		}
 	}

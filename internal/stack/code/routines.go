@@ -27,10 +27,11 @@ type routine struct {
 	called        bool     // directly; set by addFunctions
 	isSpeculative bool     // nothing but a possible pointer says that a function starts here
 
-	entry, end uint64
-	maxEnd     uint64 // the highest end of the sized routines up to this one, at which sizedAround stops searching
-	isSized    bool   // the file states its end; otherwise sortRoutines guesses it
-	isA32      bool   // it is in Arm's 32-bit instruction set, which is not decoded
+	entry, end   uint64
+	maxEnd       uint64 // the highest end of the sized routines up to this one, at which sizedAround stops searching
+	isSized      bool   // the file states its end; otherwise sortRoutines guesses it
+	isPlain      bool   // it starts in the processor's PlainSet: A32
+	isSetGuessed bool   // no symbol or call says whether it does
 	// looksUpSymbols says that it is the dlsym of a further file.
 	looksUpSymbols bool
 	isInner        bool // it starts inside another, which has no path to it
@@ -75,12 +76,15 @@ func (a *analysis) listRoutines() {
 	a.byEntry, a.routines = make(map[uint64]*routine, expected), make([]*routine, 0, expected)
 	for names := range a.symbols.Functions().ByAddress() {
 		if r := a.addRoutine(names[0].Address, names.Largest().Size); r != nil {
-			r.names, r.isA32 = names, names[0].IsPlain
+			r.names = names
+			a.noteSymbol(r, &names[0])
 			r.looksUpSymbols = a.program.IsFurther(r.entry) && slices.ContainsFunc(names, func(s program.Symbol) bool { return looksUpSymbols(s.Name) })
 		}
 	}
 	for _, s := range a.symbols.IFUNCs() {
-		a.addRoutine(s.Address, s.Size)
+		if r := a.addRoutine(s.Address, s.Size); r != nil {
+			a.noteSymbol(r, &s)
+		}
 	}
 	a.sortRoutines()
 	a.addFromCFI()
@@ -99,8 +103,8 @@ func (a *analysis) listRoutines() {
 		a.addRoutine(r.Start, r.End-r.Start)
 	}
 	// With no symbol to say so, only the entry point's lowest bit tells A32 from Thumb.
-	if r := a.byEntry[a.entryPoint()]; r != nil && !a.symbols.HasMappings && len(r.names) == 0 {
-		r.isA32 = a.program.Processor.IsPlainPointer(a.program.Entry())
+	if r := a.byEntry[a.entryPoint()]; r != nil && r.isSetGuessed {
+		r.settleSet(a.program.Processor.IsPlainPointer(a.program.Entry()))
 	}
 	a.sortRoutines()
 	a.attachColdParts()
@@ -116,7 +120,7 @@ func (a *analysis) addRoutine(entry, size uint64) *routine {
 	}
 	if r == nil {
 		r = &routine{entry: entry, end: entry, names: a.symbols.Labels().At(entry), callee: a.ordinaryCallee()}
-		r.isA32 = a.symbols.Plain.Holds(entry)
+		a.guessSet(r)
 		a.byEntry[entry] = r
 		a.routines = append(a.routines, r)
 		if object := a.objects.Around(entry); size == 0 && object != nil && len(a.symbols.Functions().At(entry)) == 0 {
@@ -200,7 +204,7 @@ func (a *analysis) isCode(address uint64) bool {
 	if in == nil || !in.IsCode || in.IsPLT() || address%uint64(a.convention.Alignment) != 0 || a.objects.Around(address) != nil {
 		return false
 	}
-	return !a.symbols.NotUsual.Holds(address) || a.symbols.Plain.Holds(address)
+	return !a.symbols.Data.Holds(address)
 }
 
 // mayBeEntry reports whether a function that no symbol describes may start at an address.

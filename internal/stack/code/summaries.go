@@ -55,7 +55,7 @@ func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	if r.returns {
 		facts.Preserves &^= r.result.Clobbers
 	}
-	facts.MustInline = facts.MustInline || a.isPatch(r) || (trustBehaviour && r.breaksConvention() && !a.isSwitcher(r))
+	facts.MustInline = facts.MustInline || a.isPatch(r) || a.isBareThunk(r) || (trustBehaviour && r.breaksConvention() && !a.isSwitcher(r))
 	return facts
 }
 

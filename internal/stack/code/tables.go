@@ -123,7 +123,7 @@ func (b *builder) addTarget(found *tableTargets, pointer uint64) {
 	case pointer == 0:
 	case b.mayBeOutsideCode(pointer):
 		found.functions = append(found.functions, b.idOf(address))
-	case pointer&b.codeBit == b.codeBit && b.isCode(address) && b.sizedAround(address) != nil:
+	case b.fitsCode(pointer) && b.isCode(address) && b.sizedAround(address) != nil:
 		found.resolution = max(found.resolution, intoRoutine)
 	default:
 		found.resolution = max(found.resolution, anyTaken)

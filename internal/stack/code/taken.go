@@ -16,7 +16,7 @@ func (b *builder) isReferenced(object *program.Symbol) bool {
 func (b *builder) findAddressTaken() {
 	var personalities []uint64
 	for _, entry := range b.unwind.Personalities {
-		personalities = append(personalities, entry|b.codeBit)
+		personalities = append(personalities, b.pointerTo(entry))
 	}
 	b.fromOffsets, b.inUnreadSlots = b.offsetTargets(), b.unreadSlots()
 	sources := [][]uint64{b.referenced, personalities, b.ownResolvers(), b.inUnreadSlots, b.relativeTargets, b.fromOffsets, b.sharedVectors()}
@@ -42,7 +42,7 @@ func (b *builder) ownResolvers() (pointers []uint64) {
 	}
 	for _, external := range b.Externals {
 		if external.Name == "" {
-			pointers = append(pointers, external.Resolver|b.codeBit)
+			pointers = append(pointers, b.pointerTo(external.Resolver))
 		}
 	}
 	return pointers
@@ -105,10 +105,10 @@ func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) 
 		if a.word == 4 {
 			to = uint64(uint32(to))
 		}
-		if to-low >= high-low || to&a.codeBit != a.codeBit {
+		if to-low >= high-low {
 			return
 		}
-		if entry := to &^ a.codeBit; a.byEntry[entry] != nil || a.throughStub(entry) != entry {
+		if entry := to &^ a.codeBit; (a.byEntry[entry] != nil || a.throughStub(entry) != entry) && a.fitsCode(to) {
 			pointers = append(pointers, to)
 		}
 	}

@@ -83,7 +83,7 @@ func (v *taskView) Code(id graph.ID) *exact.Code {
 
 func (v *taskView) makeCode(id graph.ID, depth int) *exact.Code {
 	r := v.routineOf(id)
-	if r == nil || r.isA32 {
+	if r == nil {
 		return nil
 	}
 	v.describe(&v.walker.function, r)
@@ -170,7 +170,7 @@ func (v *taskView) functionIn(address uint64) (graph.ID, bool) {
 }
 
 func (v *taskView) FunctionAt(pointer uint64) (graph.ID, bool) {
-	if pointer&v.codeBit != v.codeBit && v.ExternalAt(pointer) == nil {
+	if !v.fitsCode(pointer) && v.ExternalAt(pointer) == nil {
 		return graph.NoFunction, false
 	}
 	return v.functionIn(v.throughStub(pointer &^ v.codeBit))

@@ -77,9 +77,7 @@ func (a *analysis) tryVectorTable(start uint64, expected bool) bool {
 	a.convention.InitialSP = sp
 	// The numbers from which code may form the address of VTOR, as a base or as an offset from one.
 	a.convention.Watched = []uint64{controlSpace, controlBlock, vtor, controlBlock - privateBus, vtor - privateBus, vtor - controlSpace}
-	if r := a.byEntry[a.entryPoint()]; r != nil && !a.symbols.HasMappings {
-		r.isA32 = false // whatever the entry point says, a Cortex-M has only Thumb
-	}
+	a.dropPlainSet()
 	table := a.tableAt(start)
 	a.vectors = &table
 	entries := a.findGateways() // kept apart, since the searches need the routines sorted

@@ -42,6 +42,8 @@ type Graph struct {
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data
 	Differences []Difference // between the machine code and other sources
 	Vectors     *VectorTable // of a Cortex-M image, or of an RTOS on RISC-V
+	Banks       []Bank       // of an Arm processor that has a stack for each mode
+	Handlers    []ID         // those of its exceptions that stay on one stack
 	Entries     []ID         // the entry points of linked programs: the roots if there are no others
 
 	// Locate gives the source position of a code address. It may be nil.
@@ -215,6 +217,13 @@ type VectorTable struct {
 	Spinning []ID
 	// Gateways are the functions that the non-secure side of TrustZone can call.
 	Gateways []ID
+}
+
+// Bank is the stack of one mode.
+type Bank struct {
+	// Parts stand for what each exception does on it, all of which it must hold at once. The first has the stack's name.
+	Parts []ID
+	Size  int64 // 0 if it is not known
 }
 
 // NonSecureVector is the Number of a Vector that stands for all handlers on the non-secure side.

@@ -25,6 +25,7 @@ const (
 	MissingContext Kind = "missing-context" // what the kernel puts on a task's stack is not known
 	MissingTask    Kind = "missing-task"    // a task is created, and its function is not known
 	ShortBuffer    Kind = "short-buffer"    // a task's stack reaches beyond the buffer that it is given
+	Nesting        Kind = "nesting"         // a handler lets its own exception be taken again
 	StaleRecord    Kind = "stale-record"    // the compiler's record is of another build
 )
 
@@ -59,6 +60,7 @@ const (
 	SpinningHandler  Kind = "spinning-handler"   // a default handler that never returns is entered once
 	BaselineCore     Kind = "baseline-core"      // code for the smallest Cortex-Ms runs on one, which has four priority levels
 	NonSecureNesting Kind = "non-secure-nesting" // one non-secure handler at a time calls the secure side
+	NoNesting        Kind = "no-nesting"         // an exception is not taken again while its handler runs
 	TracingHook      Kind = "tracing-hook"
 	UnpatchedCode    Kind = "unpatched-code" // the file rewrites its own code when it runs
 )
@@ -67,7 +69,7 @@ const (
 func (k Kind) IsGap() bool {
 	switch k {
 	case Cycle, DynamicFrame, ExternalCall, IndirectCall, StackSwitch, Undecodable, Unbalanced, MissingCalls, MissingFrame,
-		AmbiguousName, MissingContext, MissingTask, ShortBuffer, StaleRecord:
+		AmbiguousName, MissingContext, MissingTask, ShortBuffer, Nesting, StaleRecord:
 		return true
 	}
 	return false

@@ -12,12 +12,30 @@ type scanner func(entry uint64, code []byte) []uint64
 // newScanner returns nil for a processor whose code we do not search.
 func newScanner(p *arch.Processor) scanner {
 	switch {
-	case p.PlainPointerCalls != nil: // Thumb code is never searched, since its records lack direct calls too
-		return func(entry uint64, code []byte) []uint64 { return p.PlainPointerCalls(code, entry, p.PlainOrder) }
+	case p.PlainSet != nil: // Thumb code is never searched, since its records lack direct calls too
+		return exchangeScanner(p.PlainSet)
 	case p.Set != nil:
 		return decodingScanner(p.Set)
 	}
 	return nil
+}
+
+// exchangeScanner is for A32, which has literals among its code, and in which no switch jumps by bx.
+func exchangeScanner(set *insn.Set) scanner {
+	var in insn.Inst
+	return func(entry uint64, code []byte) (calls []uint64) {
+		var mode insn.Mode
+		for at := 0; at < len(code); at += set.Alignment {
+			if !set.Decode(&in, code[at:], entry+uint64(at), mode) {
+				in.Reset(0)
+			}
+			if in.Via != insn.None && (in.Flow == insn.Call || (in.Flow == insn.Jump && in.Exchanges && len(in.Ops) == 0)) {
+				calls = append(calls, entry+uint64(at))
+			}
+			mode = in.NextMode
+		}
+		return calls
+	}
 }
 
 // origin is how a register got its value.

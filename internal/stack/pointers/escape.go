@@ -229,6 +229,8 @@ func (s *solver) storedFunctions(in *instance, t lift.Term) (ids []graph.ID) {
 	case t.From == lift.Constant && s.mayBeAddress(s.Unsigned(t.Offset), t.Flags&lift.IsAddress != 0):
 		if id, isFunction := s.FunctionAt(s.Unsigned(t.Offset) | s.Program.Processor.CodeBit()); isFunction {
 			ids = append(ids, id)
+		} else if id, isFunction := s.FunctionAt(s.Unsigned(t.Offset)); isFunction {
+			ids = append(ids, id)
 		}
 	case t.From >= lift.FirstVar && in.vars[t.From] != nil && t.IsPlain():
 		for e := range in.vars[t.From].has.between(firstFunction, s.firstLocation).all() {

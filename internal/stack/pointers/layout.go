@@ -225,7 +225,7 @@ func (l *layout) findPointers(a *area, waiting map[*area][]uint64) {
 		return
 	}
 	for at := (a.Start + word - 1) &^ (word - 1); at+word <= a.End; at += word {
-		if a.isCode && !l.Symbols.NotUsual.Holds(at) {
+		if a.isCode && !l.Symbols.Data.Holds(at) {
 			continue
 		}
 		n, isAddress, isKnown := l.wordAt(a.section, at)

@@ -102,7 +102,8 @@ func (t *typedSolver) isAmongNumbers(a *area, n uint64) bool {
 // isLabel reports whether a word only looks like the address of code. A linker sets the Thumb bit only in that of a function's symbol.
 func (t *typedSolver) isLabel(n uint64) bool {
 	bit, a := t.Program.Processor.CodeBit(), t.areaAt(n)
-	return bit != 0 && a != nil && t.Symbols.Table.IsFull() && !t.Symbols.LacksStatics && len(t.Symbols.Functions().At(n&^bit)) == 0
+	isPlainEntry := t.Symbols.Plain.Holds(n) && len(t.Symbols.Labels().At(n)) > 0
+	return bit != 0 && a != nil && !isPlainEntry && t.Symbols.Table.IsFull() && !t.Symbols.LacksStatics && len(t.Symbols.Functions().At(n&^bit)) == 0
 }
 
 func (t *typedSolver) isDeclared(a *area) bool { return t.declarationOf(a) != nil }

@@ -1,5 +1,5 @@
 // Package port reads from machine code what a kernel's port and a program's start-up do with the processor: how much a
-// context switch saves, on which stack a trap runs, and which priorities interrupts are given.
+// context switch saves, on which stacks a trap or an exception runs, and which priorities interrupts are given.
 //
 // Package frame follows one function that keeps to the calling convention. Such code does not: it works on another
 // stack than its own, and changes stacks in one routine for the next. So a walk here goes into the callees that take part,
@@ -54,5 +54,7 @@ type Callee struct {
 type Reader struct {
 	Machine *insn.Machine
 	Program Program
-	spent   int // see mostWork
+	// SetAt, if not nil, gives the instruction set at an address, where the file has several.
+	SetAt func(address uint64) *insn.Set
+	spent int // see mostWork
 }

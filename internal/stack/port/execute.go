@@ -15,6 +15,10 @@ func (w *walk) execute(s *state, in *insn.Inst, code []byte) {
 		s.flags = comparison{}
 		return
 	}
+	w.executeOps(s, in)
+}
+
+func (w *walk) executeOps(s *state, in *insn.Inst) {
 	var unmodelled value
 	for r := range in.Uses.All() {
 		unmodelled = lost(unmodelled, s.regs[r])
@@ -133,6 +137,8 @@ func (w *walk) moveStack(s *state, v value) value {
 		s.upperHalfEnds = s.at + uint64(w.inst.Len)
 	}
 	switch old := s.regs[w.Machine.SP]; {
+	case w.banks != nil:
+		v = w.moveInBank(s, v)
 	case isSecondHalf:
 		v = old
 	case v.isOnStack():

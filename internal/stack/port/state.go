@@ -35,6 +35,8 @@ type facts struct {
 	saved             insn.RegSet // whose values on entry were stored, other than on the walk's own stack
 	usedFPU           bool
 	enabledInterrupts bool
+	// banked has the offset of the stack pointer of each of Arm's modes but the current one.
+	banked [BankCount]int64
 }
 
 // caller is a call that the walk has gone into. Equal ones are shared.

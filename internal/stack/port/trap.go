@@ -1,6 +1,7 @@
 package port
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -52,15 +53,21 @@ func (r *Reader) Trap(handler uint64, countsNesting bool) Trap {
 		call.Depth += saved
 		t.Interrupted.Calls = append(t.Interrupted.Calls, call)
 	}
+	t.Doubt = cmp.Or(w.doubt(), t.Doubt)
+	return t
+}
+
+// doubt says why the walk may have missed something, or returns "".
+func (w *walk) doubt() string {
 	switch {
 	case w.isUnfinished:
-		t.Doubt = "it is too long to follow"
+		return "it is too long to follow"
 	case w.isPartial:
-		t.Doubt = "some of its code cannot be read"
+		return "some of its code cannot be read"
 	case w.lostSP:
-		t.Doubt = "it moves the stack pointer by an amount that is not constant"
+		return "it moves the stack pointer by an amount that is not constant"
 	}
-	return t
+	return ""
 }
 
 type trapWatcher struct {

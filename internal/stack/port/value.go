@@ -13,6 +13,9 @@ const (
 	// handlerStack is where the stack pointer was first moved to from there, and laterStack where it was moved after that.
 	handlerStack
 	laterStack
+	// firstBank, plus a Bank, is the stack pointer of one of Arm's modes where the walk began.
+	firstBank
+	originCount = firstBank + origin(BankCount)
 )
 
 // value is what is known of a word. The zero value is any number.

@@ -41,6 +41,7 @@ func (ignoring) end(*state)                                {}
 type walk struct {
 	*Reader
 	watcher watcher
+	banks   *bankWatcher // the same, if the walk is for Arm's modes
 	work    []*state
 	seen    map[place]*meeting
 	turns   map[place]int
@@ -48,7 +49,7 @@ type walk struct {
 	inst    insn.Inst
 	local   comparison // of the current instruction alone
 
-	deepest [laterStack + 1]int64 // by origin: the least offset of the stack pointer
+	deepest [originCount]int64 // by origin: the least offset of the stack pointer
 	// isPartial says that some code could not be read, isUnfinished that a limit was met, and lostSP that
 	// the stack pointer moved by an unknown amount.
 	isPartial, isUnfinished, lostSP bool
@@ -63,6 +64,7 @@ type meeting struct {
 // run walks from an address, with the stack pointer at an origin.
 func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 	w := &walk{Reader: r, watcher: observer, seen: map[place]*meeting{}, turns: map[place]int{}, callers: map[caller]*caller{}}
+	w.banks, _ = observer.(*bankWatcher)
 	s := &state{place: place{at: entry}, slots: map[slot]value{}}
 	for reg := range r.Machine.Preserved.All() {
 		s.regs[reg] = value{origin: entryValue, offset: int64(reg)}
@@ -76,6 +78,13 @@ func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 	return w
 }
 
+func (r *Reader) setAt(address uint64) *insn.Set {
+	if r.SetAt != nil {
+		return r.SetAt(address)
+	}
+	return r.Machine.Set
+}
+
 // step runs one instruction, and reports whether the path goes on.
 func (w *walk) step(s *state) bool {
 	w.spent += 1 + len(s.slots)
@@ -84,7 +93,7 @@ func (w *walk) step(s *state) bool {
 		return false
 	}
 	in, code := &w.inst, w.Program.Code(s.at)
-	if code == nil || !w.Machine.Decode(in, code, s.at, s.mode) {
+	if code == nil || !w.setAt(s.at).Decode(in, code, s.at, s.mode) {
 		w.isPartial = true
 		return false
 	}
@@ -98,7 +107,11 @@ func (w *walk) step(s *state) bool {
 		return true
 	}
 	w.local = comparison{}
-	w.execute(s, in, code)
+	if w.banks == nil {
+		w.execute(s, in, code)
+	} else {
+		w.executeInBank(s, in, code)
+	}
 	if in.When != insn.Always {
 		return w.branch(s, next)
 	}
@@ -183,13 +196,15 @@ func (w *walk) follow(s *state, next uint64) bool {
 		return w.call(s, target, next)
 	case in.Flow == insn.Call:
 		return w.passOver(s, 0, Callee{Preserves: w.Machine.Preserved}) && w.resume(s, next)
-	case in.Flow == insn.Jump && isDirect:
+	case (in.Flow == insn.Jump || (in.Flow == insn.Return && w.banks != nil)) && isDirect:
 		return w.jump(s, target)
 	case in.Flow == insn.Jump:
 		w.dispatch(s)
-		return w.passOver(s, 0, Callee{Preserves: w.Machine.Preserved}) && w.leave(s)
+		return w.tailCall(s, 0, Callee{Preserves: w.Machine.Preserved})
 	case in.Flow == insn.Return:
 		return w.leave(s)
+	case in.Flow == insn.Leave && w.banks != nil:
+		w.banks.leave(s)
 	case in.Flow == insn.Leave:
 		w.watcher.end(s)
 	}
@@ -223,7 +238,7 @@ func (w *walk) call(s *state, target, next uint64) bool {
 
 func (w *walk) jump(s *state, target uint64) bool {
 	if callee := w.Program.Callee(target); callee.IsEntry && !callee.IsIrregular && !w.watcher.enters(s, target) {
-		return w.passOver(s, target, callee) && w.leave(s)
+		return w.tailCall(s, target, callee)
 	}
 	if target <= s.at {
 		loop := place{at: s.at, callers: s.callers}
@@ -239,7 +254,19 @@ func (w *walk) jump(s *state, target uint64) bool {
 	return true
 }
 
-// endOfLoop is no mode of a decoder. It keeps the meeting after a branch apart from that before it.
+// tailCall passes over a jump to a function. A32 code may have put an address of its own in the link register.
+func (w *walk) tailCall(s *state, target uint64, callee Callee) bool {
+	link := s.regs[w.Machine.Link]
+	switch {
+	case !w.passOver(s, target, callee):
+		return false
+	case w.banks != nil && link.isConstant():
+		return w.resume(s, w.address(link)&^w.Machine.CodeBit)
+	}
+	return w.leave(s)
+}
+
+// endOfLoop is no mode in which a branch is decoded. It keeps the meeting after one apart from that before it.
 const endOfLoop insn.Mode = 0xf0
 
 // dispatch starts a path at each place that a jump through a table may lead to.

@@ -27,6 +27,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.AmbiguousName, "several functions have this name"},
 		{graph.MissingTask, "a task whose function is not known"},
 		{graph.ShortBuffer, "a stack that is larger than its buffer"},
+		{graph.Nesting, "a handler that can interrupt itself"},
 		{graph.MissingContext, "what the kernel saves on the task's stack is not known"},
 		{graph.TaskVariables, "the variables that describe these tasks are written only where the code is seen to"},
 		{graph.UserContext, "the kernel puts no more on a task's stack than the context that you gave"},
@@ -58,6 +59,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.SpinningHandler, "once a default handler that never returns is running, no other unused vector is taken"},
 		{graph.BaselineCore, "the code runs on the ARMv6-M or Baseline processor that it was built for, which has four priority levels"},
 		{graph.NonSecureNesting, "one non-secure handler at a time calls the secure side"},
+		{graph.NoNesting, "an exception is not taken again while its handler runs"},
 		{graph.TracingHook, "the tracing hooks take no stack, as a trace does not see theirs"},
 		{graph.UnpatchedCode, "the code runs as it is in the file"},
 	} {

@@ -35,6 +35,9 @@ func extraTitle(root bound.Root) string {
 	if isTask(root) && !root.HasExtra {
 		return contextStep
 	}
+	if len(root.Nested) > 0 && root.Extra == 0 {
+		return "(other exceptions)"
+	}
 	return extraStep
 }
 

@@ -3,6 +3,7 @@ package steplog
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ type dialect struct {
 	pc, sp   string // what comes before the register's value
 	call     string // a pattern for the disassembly of a call
 	pushed   uint64 // the bytes that a call puts on the stack
+	setsLink string // the disassembly of an instruction that makes a call of the next
 	thumbBit uint64 // that the symbols of functions may have
 	// lengthOf, if not nil, tells the length of an instruction whose bytes are not in the log.
 	lengthOf func(text string) uint64
@@ -28,7 +30,7 @@ func dialectOf(f *elf.File) (dialect, error) {
 	case "qemu-aarch64":
 		return dialect{pc: " PC=", sp: " SP=", call: `^(bl|blr|blra[ab]z?)\s`}, nil
 	case "qemu-arm":
-		return dialect{pc: "R15=", sp: "R13=", call: `^blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|ns)?\s`, thumbBit: 1}, nil
+		return dialect{pc: "R15=", sp: "R13=", call: `^blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|ns)?\s`, setsLink: `^mov(\w\w)?\s+lr, pc$`, thumbBit: 1}, nil
 	case "qemu-xtensa":
 		return dialect{pc: "PC=", sp: "A01=", call: `^callx?\d`, lengthOf: lengthOnXtensa}, nil
 	case "qemu-riscv32", "qemu-riscv64":
@@ -67,7 +69,8 @@ type instruction struct {
 type parser struct {
 	lines          *bufio.Scanner
 	pcName, spName []byte
-	call           *regexp.Regexp
+	call, setsLink *regexp.Regexp
+	linked         uint64 // the address after the last instruction that setsLink
 	lengthOf       func(text string) uint64
 	instructions   map[uint64]instruction
 	disassembled   uint64 // the address of the last of them
@@ -78,7 +81,8 @@ func newParser(log io.Reader, d dialect) *parser {
 	lines.Buffer(make([]byte, pipeBytes), pipeBytes)
 	return &parser{
 		lines: lines, pcName: []byte(d.pc), spName: []byte(d.sp),
-		call: regexp.MustCompile(d.call), lengthOf: d.lengthOf, instructions: map[uint64]instruction{},
+		call: regexp.MustCompile(d.call), setsLink: regexp.MustCompile(cmp.Or(d.setsLink, "^$")),
+		lengthOf: d.lengthOf, instructions: map[uint64]instruction{},
 	}
 }
 
@@ -131,7 +135,11 @@ func (p *parser) addInstruction(line string) {
 		p.instructions[p.disassembled] = long
 		return
 	}
-	p.instructions[address] = instruction{length, p.call.MatchString(strings.TrimSpace(text))}
+	text = strings.TrimSpace(text)
+	p.instructions[address] = instruction{length, p.call.MatchString(text) || address == p.linked}
+	if p.setsLink.MatchString(text) {
+		p.linked = address + length
+	}
 	p.disassembled = address
 }
 

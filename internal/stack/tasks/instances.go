@@ -175,7 +175,11 @@ func (r *instanceReader) readCopies(unit *dwarf.Unit) {
 // functionOfEntry passes over the entries of discarded code, which a linker leaves at address 0.
 func (r *instanceReader) functionOfEntry() graph.ID {
 	if ranges := r.cursor.AppendRanges(nil); len(ranges) > 0 && ranges[0].Low > 1 {
-		if id, isFunction := r.FunctionAt(ranges[0].Low | r.Convention.CodeBit); isFunction {
+		id, isFunction := r.FunctionAt(ranges[0].Low | r.Convention.CodeBit)
+		if !isFunction {
+			id, isFunction = r.FunctionAt(ranges[0].Low)
+		}
+		if isFunction {
 			return id
 		}
 	}

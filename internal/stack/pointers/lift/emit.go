@@ -39,7 +39,7 @@ func (e *evaluator) reset() {
 	count := len(e.nodes)
 	e.out = &Function{Vars: frame.Zeroed(e.definitions, int(FirstVar))}
 	e.memo, e.progress, e.vars = frame.Zeroed(e.memo, count), frame.Zeroed(e.progress, count), frame.Zeroed(e.vars, count)
-	e.room, e.pending = e.room[:0], e.pending[:0]
+	e.room, e.pending, e.again = e.room[:0], e.pending[:0], nil
 	e.operands, e.unions, e.isSeen = frame.Emptied(e.operands), frame.Emptied(e.unions), frame.Emptied(e.isSeen)
 }
 

@@ -33,6 +33,7 @@ type evaluator struct {
 	pending  []name // the loads whose Address is still to be evaluated
 	operands map[value]Term
 	unions   map[[mostShared]Term]Term // see unionOfShadows
+	again    map[name][]Term           // see evaluateAgain
 	room     []Term
 	spare    [][]Term // see borrow
 	// These are room for the Function's slices, which are copied once their lengths are known.
@@ -114,16 +115,33 @@ func (e *evaluator) termsOfName(id name) []Term {
 		if e.nodes[id].kind == phi {
 			return e.list(Term{From: -Var(id)})
 		}
-		return e.evaluate(id) // every cycle has a phi, which ends this
+		return e.evaluateAgain(id)
 	case unseen:
 		e.progress[id] = started
 		e.memo[id] = e.evaluate(id)
 		e.progress[id] = finished
+		if len(e.again) > 0 && e.nodes[id].kind == phi {
+			e.again = nil
+		}
 	}
 	if slices.ContainsFunc(e.memo[id], e.isExpandable) {
 		e.memo[id] = e.finish(e.expand(e.borrow(), e.memo[id]))
 	}
 	return e.memo[id]
+}
+
+// evaluateAgain is for a name that a cycle leads back to. Every cycle has a phi, which ends this. The terms are
+// kept until a phi is finished, or an unrolled division, which doubles a value 32 times, would take 2^32 steps.
+func (e *evaluator) evaluateAgain(id name) []Term {
+	terms, isKnown := e.again[id]
+	if !isKnown {
+		terms = e.evaluate(id)
+		if e.again == nil {
+			e.again = map[name][]Term{}
+		}
+		e.again[id] = terms
+	}
+	return terms
 }
 
 func (e *evaluator) isExpandable(t Term) bool { return t.From < 0 && e.progress[-t.From] == finished }

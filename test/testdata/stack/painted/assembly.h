@@ -1,7 +1,9 @@
 /* What the assembly files share. */
 #ifdef __arm__
 	.syntax unified
+#ifdef __thumb__
 	.thumb
+#endif
 #elif defined __linux__
 	.section .note.GNU-stack, "", %progbits
 #endif

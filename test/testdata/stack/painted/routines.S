@@ -192,6 +192,60 @@ BEGIN(pushes_in_it_block)
 END(pushes_in_it_block)
 #endif
 
+#ifndef __thumb__
+/* Takes 0 to 4. Each way out has a condition, and other instructions come between those that share one. */
+BEGIN(leaves_on_conditions)
+	cmp r0, 0
+	moveq pc, lr
+	push {r4-r6, lr}
+	mov r4, r0
+	cmp r4, 1
+	popeq {r4-r6, lr}
+	mov r1, 0
+	beq routine_callee
+	cmp r4, 2
+	subhi sp, sp, 400
+	mov r5, r4
+	strhi r5, [sp]
+	addhi sp, sp, 400
+	popls {r4-r6, pc}
+	cmp r4, 4
+	bleq routine_callee
+	pop {r4-r6}
+	ldr pc, [sp], 4
+END(leaves_on_conditions)
+
+/* Takes 0 or 1. The call is that of ARMv4, and the frame that of the old procedure call standard. */
+BEGIN(calls_on_condition)
+	mov ip, sp
+	push {fp, ip, lr, pc}
+	sub fp, ip, 4
+	cmp r0, 0
+	ldrne r3, =routine_callee
+	mov r0, 0
+	movne lr, pc
+	bxne r3
+	ldmdb fp, {fp, sp, pc}
+	.ltorg
+END(calls_on_condition)
+
+/* Goes to Thumb and back, with a frame set up. */
+BEGIN(changes_set_midway)
+	push {r4, lr}
+	adr r3, 1f + 1
+	bx r3
+	.thumb
+1:	sub sp, 200
+	str r3, [sp]
+	add sp, 200
+	.balign 4
+	bx pc
+	nop
+	.arm
+	pop {r4, pc}
+END(changes_set_midway)
+#endif
+
 #elif defined __XTENSA__
 
 #include "routines-xtensa.S"

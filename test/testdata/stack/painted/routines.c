@@ -47,6 +47,19 @@ CASE_WANTING(pointer_through_call12, "known") { sink = passed_by_call12(routine_
 CASE_WANTING(pointer_round_a_loop, "known") { sink = shifts_in_loop(routine_callee, routine_deep, zero + 2)(1); }
 #endif
 
+#if defined __arm__ && !defined __thumb__
+void leaves_on_conditions(int way), calls_on_condition(int way), changes_set_midway(void);
+
+CASE(conditional_returns)
+{
+	for (int way = zero; way < 5; way++)
+		leaves_on_conditions(way);
+}
+
+CASE(conditional_call) { calls_on_condition(zero + 1); }
+CASE(mixed_instruction_sets) { changes_set_midway(); }
+#endif
+
 static void on_other_stack(void) { HOLD(64); }
 
 CASE_WANTING(stack_switch, "unknown:stack-switch")

@@ -90,9 +90,16 @@ BEGIN(call_on_stack)
 	push {r5, lr}
 	mov r5, sp
 	mov sp, r1
+#if __ARM_ARCH >= 5
 	blx r0
+#else
+	bl 1f
+#endif
 	mov sp, r5
 	pop {r5, pc}
+#if __ARM_ARCH < 5
+1:	bx r0
+#endif
 END(call_on_stack)
 
 #elif defined __XTENSA_WINDOWED_ABI__

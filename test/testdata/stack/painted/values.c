@@ -55,7 +55,7 @@ CASE_WANTING(frame_in_exclusive_or, "covered")
 	sink = r.done(1);
 }
 
-#if !defined __ARM_ARCH_6M__
+#if !defined __ARM_ARCH_6M__ && !defined __ARM_ARCH_4T__
 CASE_WANTING(frame_exchanged_atomically, "covered")
 {
 	struct request r = {shallow_step}, *expected = pending.head;

@@ -1,0 +1,286 @@
+package code
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/port"
+)
+
+// Arm's processors other than the Cortex-M have a table of eight instructions, one for each exception, and a stack for each mode.
+// For each pair of an exception and a stack that it uses, the graph gets a function that no symbol has.
+// A stack must hold the sum of those, since one exception may interrupt the handler of another.
+
+// exception is a slot of that table.
+type exception struct {
+	name string
+	bank port.Bank
+}
+
+const reservedSlot = 5
+
+var exceptions = [...]exception{
+	{"reset", port.SVC}, {"undefined instruction", port.UND}, {"supervisor call", port.SVC}, {"prefetch abort", port.ABT},
+	{"data abort", port.ABT}, reservedSlot: {}, {"IRQ", port.IRQ}, {"FIQ", port.FIQ},
+}
+
+// bankedVectors is all such tables of a file.
+type bankedVectors struct {
+	starts   []uint64
+	handlers [len(exceptions)][]uint64 // pointers to where each slot leads, or to the slot if that is not constant
+	literals []uint64                  // the words that slots load
+}
+
+// holds reports false if there is no table.
+func (t *bankedVectors) holds(address uint64) bool {
+	return t != nil && slices.Contains(t.literals, address)
+}
+
+// isOwnReference reports whether a routine has the address of a handler only because it is a part of a table.
+func (t *bankedVectors) isOwnReference(r *routine, pointer uint64) bool {
+	return t != nil && slices.ContainsFunc(t.starts, func(start uint64) bool { return r.entry-start < 4*uint64(len(exceptions)) }) &&
+		slices.ContainsFunc(t.handlers[:], func(pointers []uint64) bool { return slices.Contains(pointers, pointer) })
+}
+
+// findBankedVectors tries the entry point, the starts of sections and all symbols in code, since VBAR may be set to any table.
+func (a *analysis) findBankedVectors() {
+	const alignment = 32
+	if !a.program.Processor.MayHaveModes || a.vectors != nil || a.IsHosted {
+		return
+	}
+	starts := []uint64{a.entryPoint()}
+	for i := range a.Sections {
+		starts = append(starts, a.Sections[i].Start)
+	}
+	for _, s := range slices.Concat(a.symbols.Functions(), a.symbols.CodeLabels()) {
+		if namesVectors(s.Name) || (a.byEntry[s.Address+4] == nil && s.Size == 0) {
+			starts = append(starts, s.Address)
+		}
+	}
+	slices.Sort(starts)
+	t := &bankedVectors{}
+	for _, start := range slices.Compact(starts) {
+		if start%alignment == 0 && a.isCode(start) {
+			a.tryBankedVectors(t, start)
+		}
+	}
+	if t.starts == nil {
+		return
+	}
+	a.banks = t
+	for _, pointer := range slices.Concat(t.handlers[:]...) {
+		if r := a.addRoutine(pointer&^a.codeBit, 0); r != nil && r.isSetGuessed {
+			r.settleSet(pointer&a.codeBit == 0)
+		}
+	}
+	a.sortRoutines()
+}
+
+// tryBankedVectors adopts the table at an address, if it looks like one. The FIQ's handler may start in its slot, which is the last.
+func (a *analysis) tryBankedVectors(t *bankedVectors, start uint64) {
+	const leastJumps = 5
+	in, set := a.SectionAt(start), a.setAt(start)
+	var slots [len(exceptions)]insn.Inst
+	jumps := 0
+	for i := range slots {
+		at, slot := start+4*uint64(i), &slots[i]
+		isKnown := at < in.End && set.Decode(slot, in.From(at), at, 0) && slot.Guard == insn.Always && slot.When == insn.Always
+		switch {
+		case i == reservedSlot || (i == len(slots)-1 && at < in.End):
+		case !isKnown || slot.Len != 4:
+			return
+		case slot.Flow == insn.Jump && (slot.Via == insn.None || isLiteralJump(slot)):
+			jumps++
+		case slot.Flow == insn.Leave || slot.Flow == insn.Stop || slot.MayStop:
+			jumps += min(jumps, 1)
+		case !slot.Padding:
+			return
+		}
+	}
+	if jumps < leastJumps {
+		return
+	}
+	t.starts = append(t.starts, start)
+	for i := range slots {
+		slot, handler := &slots[i], (start+4*uint64(i))|set.CodeBit
+		switch {
+		case i == reservedSlot || (slot.Padding && i == 0):
+			continue
+		case slot.Flow == insn.Jump && slot.Via == insn.None && slot.When == insn.Always:
+			handler = slot.Target | set.CodeBit
+		case isLiteralJump(slot):
+			literal := uint64(slot.Ops[0].Imm)
+			if pointer, ok := a.vectorAt(literal); ok && a.isInCodeSection(pointer) {
+				a.addRoutine(handler&^a.codeBit, 0) // in case the literal is written
+				handler, t.literals = pointer, append(t.literals, literal)
+			}
+		}
+		t.handlers[i] = append(t.handlers[i], handler)
+	}
+	a.sortRoutines()
+}
+
+func isLiteralJump(in *insn.Inst) bool {
+	return in.Flow == insn.Jump && in.Guard == insn.Always && len(in.Ops) == 1 && in.Ops[0].Kind == insn.Load && in.Ops[0].A == insn.None && in.Ops[0].B == insn.None
+}
+
+// exceptionUse is what one exception does with the stacks, by any table.
+type exceptionUse struct {
+	parts [port.BankCount]graph.Function
+	// own are the reasons for the stacks that it uses, and doubts those for every stack, as it may use any.
+	own, doubts []graph.Reason
+}
+
+// addBanks comes once the targets of indirect calls are known.
+func (b *builder) addBanks(functions []*routine) {
+	if b.banks == nil || b.CorrectCompiler {
+		return
+	}
+	view := b.newPortView()
+	uses := make([]exceptionUse, len(exceptions))
+	var doubts []graph.Reason
+	for i := range exceptions {
+		for _, start := range b.banks.starts {
+			if len(b.banks.handlers[i]) > 0 {
+				b.readException(view, &uses[i], i, start+4*uint64(i))
+			}
+		}
+		b.checkCallees(&uses[i], i, functions)
+		doubts = append(doubts, uses[i].doubts...)
+		for _, pointer := range b.banks.handlers[i] {
+			if r := b.byEntry[pointer&^b.codeBit]; i > 0 && r != nil && r.id >= 0 && len(r.names) > 0 && !r.movesStack() {
+				b.graph.Handlers = append(b.graph.Handlers, r.id)
+			}
+		}
+	}
+	if slices.ContainsFunc(b.banks.literals, func(at uint64) bool { return !b.isConstant(at) }) {
+		doubts = append(doubts, graph.Reason{Kind: graph.FixedVectors, Detail: "the vector table can be written to"})
+	}
+	for bank := range port.BankCount {
+		b.addBank(bank, uses, doubts)
+	}
+}
+
+// readException adds what the code at a slot does. The walk goes into the routines that move the stack pointer, and what jumps to those.
+func (b *builder) readException(view *portView, use *exceptionUse, number int, slot uint64) {
+	reader := view.reader(func(r *routine) bool { return r.movesStack() || r.result.Has(frame.Unbalanced) },
+		func(call frame.Call) bool { return call.Depth == 0 })
+	reader.SetAt = b.setAt
+	e := exceptions[number]
+	found := reader.Exception(slot, e.bank, number == 0)
+	for bank := range found.Uses {
+		b.addBankUse(&use.parts[bank], found.Uses[bank])
+	}
+	if found.Doubt != "" {
+		use.doubts = append(use.doubts, graph.Reason{Kind: graph.StackSwitch, Detail: "the code for " + e.name + " is not understood: " + found.Doubt})
+	}
+	if found.Nests {
+		use.own = append(use.own, graph.Reason{Kind: graph.Nesting, Detail: "the code for " + e.name + " unmasks it"})
+	}
+}
+
+// addBankUse is addStackUse for code that may have no symbol, so that no routine may be known to hold a call.
+func (b *builder) addBankUse(f *graph.Function, use port.StackUse) {
+	for _, call := range use.Calls {
+		before := len(f.Calls) + len(f.Sites)
+		b.addStackUse(f, port.StackUse{Calls: []port.Call{call}})
+		if len(f.Calls)+len(f.Sites) == before && !b.staysOrReturns(call.At) {
+			f.Sites = append(f.Sites, graph.Site{Depth: call.Depth, At: graph.At(call.At)})
+		}
+	}
+	f.Frame = max(f.Frame, use.Frame)
+}
+
+// staysOrReturns reports whether the walk of a routine has seen an indirect jump, given that it found no call there.
+func (b *builder) staysOrReturns(at uint64) bool {
+	r := b.routineAround(at)
+	if r == nil || r.id < 0 {
+		return false
+	}
+	var f frame.Function
+	b.describe(&f, r)
+	layout, _ := frame.NewWalker(b.convention, b.analysis).LayoutAt(&f, at)
+	return layout != nil
+}
+
+// checkCallees looks in the ordinary functions that an exception reaches for a change of mode, and for what may raise it again.
+func (b *builder) checkCallees(use *exceptionUse, number int, functions []*routine) {
+	var callees []graph.ID
+	for i := range use.parts {
+		callees = append(callees, calleesOf(b.graph, &use.parts[i], false)...)
+		for _, site := range use.parts[i].Sites {
+			callees = append(callees, b.graph.Set(site.Targets)...)
+		}
+	}
+	e, reached := exceptions[number], b.reachedFrom(callees)
+	for _, r := range functions {
+		if !reached[r.id] {
+			continue
+		}
+		name := b.graph.Functions[r.id].Name
+		if r.result.ChangesMode && use.doubts == nil {
+			use.doubts = []graph.Reason{{Kind: graph.StackSwitch, Detail: fmt.Sprintf("the code for %s reaches %s, which may change the mode", e.name, name)}}
+		}
+		if number > 0 && use.own == nil && b.mayRaise(r, e.bank) {
+			use.own = []graph.Reason{{Kind: graph.NoNesting, Detail: fmt.Sprintf("the code for %s reaches %s, which could let it", e.name, name)}}
+		}
+	}
+}
+
+// mayRaise reports whether a routine may unmask the interrupt of a bank, or make a supervisor call.
+func (a *analysis) mayRaise(r *routine, bank port.Bank) bool {
+	var in insn.Inst
+	return a.hasCode(r, func(code []byte, at uint64) bool {
+		if a.symbols.Data.Holds(at) {
+			return false
+		}
+		set := a.setAt(at)
+		if bank == port.SVC {
+			return set.Decode(&in, code, at, 0) && in.Trap && !in.Debugger
+		}
+		access, ok := set.Bank(code)
+		return ok && access.Kind == insn.WritesStatus && access.Mask&bank.Mask()&^access.Bits != 0
+	})
+}
+
+// addBank adds a stack, unless nothing uses it and no exception starts on it.
+func (b *builder) addBank(bank port.Bank, uses []exceptionUse, doubts []graph.Reason) {
+	var users []int
+	for i := range uses {
+		if f := &uses[i].parts[bank]; f.Frame > 0 || len(f.Calls)+len(f.Sites) > 0 {
+			users = append(users, i)
+		}
+	}
+	if own := slices.IndexFunc(exceptions[:], func(e exception) bool { return e.bank == bank }); users == nil && own >= 0 {
+		users = []int{own}
+	}
+	stack := graph.Bank{Size: b.sizeOfBank(bank)}
+	for _, i := range users {
+		f := uses[i].parts[bank]
+		f.Name, f.Source, f.Reasons = fmt.Sprintf("(%s on the %s stack)", exceptions[i].name, bank), graph.FromCode, slices.Clone(uses[i].own)
+		if stack.Parts == nil {
+			f.Name, f.Reasons = fmt.Sprintf("(%s stack)", bank), append(f.Reasons, doubts...)
+		}
+		stack.Parts = append(stack.Parts, b.graph.Add(f))
+	}
+	if stack.Parts != nil {
+		b.graph.Banks = append(b.graph.Banks, stack)
+	}
+}
+
+// sizeOfBank returns what a symbol such as IRQ_STACK_SIZE says, or 0.
+func (b *builder) sizeOfBank(bank port.Bank) int64 {
+	words := [port.BankCount]string{port.SVC: "svc|supervisor", port.SYS: "sys|usr", port.IRQ: "irq", port.FIQ: "fiq", port.ABT: "abt|abort", port.UND: "und|undef"}
+	pattern := regexp.MustCompile("^_*(" + words[bank] + ")_stack_size_*$")
+	sizes := b.symbols.Absolute()
+	if i := slices.IndexFunc(sizes, func(s program.Symbol) bool { return pattern.MatchString(strings.ToLower(s.Name)) }); i >= 0 {
+		return int64(uint32(sizes[i].Address))
+	}
+	return 0
+}
