@@ -1,11 +1,15 @@
 package pointers
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // node is a variable or a cell of memory, and all that it may hold.
 type node struct {
 	has   set
-	fresh set // the part of has that is still to be passed on; nil unless the node is in the queue
+	first [1]chunk // is where has starts. Most never need more, and so are read with one miss of the cache.
+	fresh set      // the part of has that is still to be passed on; nil unless the node is in the queue
 	edges []edge
 	// watchers are told of each element once. They must not keep the set.
 	watchers  []func(set)
@@ -42,7 +46,7 @@ type network struct {
 	queue []*node
 	tasks []func() // which add constraints, and are put off so that nothing recurses
 	room  []node
-	// chunks is room for new sets, and spare are sets that are done with.
+	// chunks is room for the fresh parts of sets, and spare are those that are done with.
 	chunks set
 	spare  []set
 	// work counts steps. The network stops once it passes the budget.
@@ -92,7 +96,7 @@ func (w *network) add(n *node, c chunk) {
 		}
 	}
 	if n.has == nil {
-		n.has = w.newSet()
+		n.has = n.first[:0]
 	}
 	c.bits = n.has.insert(c)
 	if c.bits == 0 {
@@ -151,6 +155,10 @@ func (m *marks) add(e element) {
 const mostReadOnly = 16
 
 func (w *network) pass(s set, e edge) {
+	const many = 4
+	if len(s) > max(cap(e.to.has), many) && e.filter == unchanged && w.overflow == nil {
+		e.to.has = slices.Grow(e.to.has, len(s)-len(e.to.has))
+	}
 	held := e.to.has // from where the last chunk was looked for
 	for _, c := range s {
 		switch e.filter {

@@ -117,12 +117,12 @@ func Follow(in *Input) Depth {
 	}
 	var typed *typedSolver
 	isSolved := depth == Finely
-	parallel.Do(func() { isSolved = isSolved || s.run() }, func() {
+	parallel.Do(func() {
 		if in.Types != nil {
 			typed = newTypedSolver(s)
-			typed.addBodies()
+			typed.addConstraints()
 		}
-	})
+	}, func() { isSolved = isSolved || s.run() })
 	if !isSolved {
 		return NotAtAll
 	}

@@ -61,6 +61,9 @@ func (s set) tokens() uint64 {
 // search returns where a chunk is, or would be.
 func (s set) search(index uint32) (int, bool) {
 	low, high := 0, len(s)
+	if high > 0 && s[high-1].index < index { // as when a set is filled in order
+		return high, false
+	}
 	for low < high {
 		if middle := (low + high) / 2; s[middle].index < index {
 			low = middle + 1

@@ -59,7 +59,7 @@ type solver struct {
 type function struct {
 	*Function
 	id      graph.ID
-	element element     // or 0
+	element element
 	model   *model      // or nil
 	callees []*function // by call; nil if it is not direct
 	habits
@@ -101,6 +101,7 @@ func newSolver(l *layout, mostLocations int32) *solver {
 		s.registers = append(s.registers, lift.Place(r))
 	}
 	s.size = s.describeFunctions()
+	s.numberFunctions()
 	s.budget, s.mostCloned = 1000*int64(s.size)+1<<22, 16*s.size+1<<16
 	if mostLocations > 0 {
 		s.budget = 1 << 22
@@ -132,13 +133,18 @@ func (s *solver) describeFunctions() (size int) {
 	return size
 }
 
-func (s *solver) functionElement(id graph.ID) element {
-	f := &s.functions[id]
-	if f.element == 0 {
-		f.element, s.functionIDs = firstFunction+2*element(len(s.functionIDs)), append(s.functionIDs, id)
+// numberFunctions puts first those whose address is taken, so that their sets are dense.
+func (s *solver) numberFunctions() {
+	for _, isTaken := range []bool{true, false} {
+		for i := range s.functions {
+			if f := &s.functions[i]; f.IsTaken == isTaken {
+				f.element, s.functionIDs = firstFunction+2*element(len(s.functionIDs)), append(s.functionIDs, f.id)
+			}
+		}
 	}
-	return f.element
 }
+
+func (s *solver) functionElement(id graph.ID) element { return s.functions[id].element }
 
 func (s *solver) functionOf(e element) graph.ID { return s.functionIDs[(e-firstFunction)/2] }
 

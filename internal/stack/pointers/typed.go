@@ -58,6 +58,7 @@ type typedSolver struct {
 	vtables            vtables
 	leafFinder         leafFinder
 	declaredParameters map[parameterKey]declaredParameter // see parameterWords
+	afterFlow          []func()                           // what addConstraints has left for run
 	ifNoClass          []func()                           // see loadByClasses
 
 	// These are for routes.go. The unlisted edges are those that watchers stand for.
@@ -82,7 +83,7 @@ type body struct {
 	vars, mangled []*node
 	parameters    []parameter
 	results       [lift.ResultCount]*node
-	// callResults are by call, and callPointers too.
+	// callResults are by call, and nil if no Var has them. callPointers are by call too.
 	callResults  [][lift.ResultCount]*node
 	callPointers []*node
 	methodLoads  map[lift.Var][]ctype.ID // see findMethodLoads
@@ -93,8 +94,9 @@ type body struct {
 	isEntered    bool
 }
 
-// run needs the results of the points-to analysis, and addBodies to have run.
-func (t *typedSolver) run() {
+// addConstraints runs beside the points-to analysis, so it must not read what that finds. Tasks and watchers may.
+func (t *typedSolver) addConstraints() {
+	t.addBodies()
 	t.takeFunctions()
 	t.findVTables()
 	t.addData()
@@ -103,6 +105,13 @@ func (t *typedSolver) run() {
 		if b != nil {
 			b.addEffects()
 		}
+	}
+}
+
+// run needs the results of the points-to analysis.
+func (t *typedSolver) run() {
+	for _, do := range t.afterFlow {
+		do()
 	}
 	t.solve()
 	for _, b := range t.bodies {
@@ -153,7 +162,6 @@ func (t *typedSolver) takeFunctions() {
 }
 
 // addBodies takes callers first, since they may be all that tells the types of a function's parameters.
-// It runs beside the points-to analysis, so it must neither read what that finds nor ask for an element.
 func (t *typedSolver) addBodies() {
 	order, callers := t.flow.calleesFirst(), make([][]directCall, len(t.bodies))
 	for _, f := range order {
@@ -183,6 +191,8 @@ func (t *typedSolver) newBody(f *function) *body {
 	for v, d := range code.Vars {
 		if d.Kind == lift.Parameter {
 			b.parameters = append(b.parameters, parameter{d.Place, b.newVariable(lift.Var(v))})
+		} else if d.Kind == lift.Result && b.callResults[d.Index][d.Place] == nil {
+			b.callResults[d.Index][d.Place] = t.newNode()
 		}
 	}
 	const mostPassedOn = 8 // words
@@ -207,7 +217,7 @@ func (b *body) parameterAt(place lift.Place) *node {
 // hasUnseenCaller reports false for a function whose address is only kept, which is never called at all.
 func (b *body) hasUnseenCaller() bool {
 	isEntry := b.IsExported || b.IsHandler || (!b.IsCalled && !b.IsTaken)
-	hasEscaped := b.element != 0 && b.flow.escaped.has.holds(b.element)
+	hasEscaped := b.flow.escaped.has.holds(b.element)
 	return isEntry || (b.Image.IsHosted && hasEscaped) || (b.isStarted && (!b.isEntered || b.NeverReturns))
 }
 

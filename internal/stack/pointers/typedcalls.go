@@ -9,11 +9,13 @@ import (
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-func (b *body) resultOfCall(call, index int) *node {
-	if b.callResults[call][index] == nil {
-		b.callResults[call][index] = b.newNode()
+// loseResults is for a call of code that is not seen.
+func (b *body) loseResults(call int) {
+	for _, n := range b.callResults[call] {
+		if n != nil {
+			b.put(n, outside)
+		}
 	}
-	return b.callResults[call][index]
 }
 
 func (b *body) addCall(index int) {
@@ -32,13 +34,18 @@ func (b *body) addCall(index int) {
 	}
 }
 
-// addIndirectCall binds the functions that both analyses allow. Where either has lost the pointer, the other decides.
 func (b *body) addIndirectCall(index int) {
-	pointer, isBound := b.newNode(), map[graph.ID]bool{}
+	pointer := b.newNode()
 	b.callPointers[index] = pointer
 	if !b.callMethods(b.Code.Calls[index].Pointer, pointer) {
 		b.flowInto(b.Code.Calls[index].Pointer, pointer)
 	}
+	b.afterFlow = append(b.afterFlow, func() { b.bindTargets(index) })
+}
+
+// bindTargets binds the functions that both analyses allow. Where either has lost the pointer, the other decides.
+func (b *body) bindTargets(index int) {
+	pointer, isBound := b.callPointers[index], map[graph.ID]bool{}
 	byFlow, isGuess := b.targetsByFlow(index)
 	bind := func(id graph.ID) {
 		if !isBound[id] && (isGuess || byFlow[id]) {
@@ -89,11 +96,13 @@ func (b *body) bind(index int, id graph.ID) {
 	for _, p := range callee.parameters {
 		b.passArgument(c, callee, p)
 	}
-	for i, result := range callee.results[:len(callee.Code.Results)] {
-		if c.Kind == lift.Indirect && !callee.hasTypes() && callee.returnsArgument(i) {
-			b.filterInto(result, b.resultOfCall(index, i), mangle)
-		} else {
-			b.link(result, b.resultOfCall(index, i))
+	for i, to := range b.callResults[index][:len(callee.Code.Results)] {
+		switch {
+		case to == nil:
+		case c.Kind == lift.Indirect && !callee.hasTypes() && callee.returnsArgument(i):
+			b.filterInto(callee.results[i], to, mangle)
+		default:
+			b.link(callee.results[i], to)
 		}
 	}
 }
@@ -144,9 +153,7 @@ func (b *body) callOutside(index int) {
 			b.filterInto(n, b.foreign, plainFunctions)
 		}
 	}
-	for i := range b.Code.Results {
-		b.put(b.resultOfCall(index, i), outside)
-	}
+	b.loseResults(index)
 }
 
 // callAny passes a call's arguments to every function whose address is taken.
@@ -156,9 +163,7 @@ func (b *body) callAny(index int) {
 			b.flowInto(a.Term, b.anyArgument(a.Place))
 		}
 	}
-	for i := range b.Code.Results {
-		b.put(b.resultOfCall(index, i), outside)
-	}
+	b.loseResults(index)
 }
 
 func (t *typedSolver) anyArgument(place lift.Place) *node {

@@ -111,7 +111,7 @@ func (b *body) define(v lift.Var, n *node) {
 			}
 		}
 	case lift.Result:
-		b.link(b.resultOfCall(int(d.Index), int(d.Place)), n)
+		b.link(b.callResults[d.Index][d.Place], n)
 	case lift.Slot:
 		// A slot that the function does not write itself cannot be where it keeps a register.
 		isOwn := func(s lift.Store) bool { return s.IsDirect && s.Address.Offset == d.Address.Offset }

@@ -95,7 +95,10 @@ func (s *typedSolver) newTyping(f *function) *typing {
 			continue
 		}
 		for _, local := range f.Declared.inMemory {
-			if offset, isInFrame := y.frameOffset(local); isInFrame && seen.At >= local.Start && seen.At < local.End && seen.Slot >= offset {
+			if seen.At < local.Start || seen.At >= local.End {
+				continue
+			}
+			if offset, isInFrame := y.frameOffset(local); isInFrame && seen.Slot >= offset {
 				y.addPointer(seen.Term, members.Place{Type: local.Type, Offset: seen.Slot - offset + local.Piece})
 			}
 		}
@@ -191,18 +194,18 @@ func (y *typing) leavesOf(union lift.Term) []lift.Term {
 
 // leafFinder keeps its memory from one union to the next.
 type leafFinder struct {
-	seen    [][]lift.Term // by Var
-	touched []lift.Var    // those that have any
+	// seen is a hash table, which is several times as quick to empty and to search as a map.
+	seen    [1 << 12][]lift.Term
+	touched []uint64 // its buckets that have any
 	leaves  []lift.Term
 	unions  int
 }
 
 // find returns leaves that last until the next call.
 func (f *leafFinder) find(y *typing, union lift.Term) []lift.Term {
-	for _, v := range f.touched {
-		f.seen[v] = f.seen[v][:0]
+	for _, bucket := range f.touched {
+		f.seen[bucket] = f.seen[bucket][:0]
 	}
-	f.seen = append(f.seen, make([][]lift.Term, max(len(y.views)-len(f.seen), 0))...)
 	f.touched, f.leaves, f.unions = f.touched[:0], f.leaves[:0], 0
 	f.walk(y, union)
 	return f.leaves
@@ -210,14 +213,15 @@ func (f *leafFinder) find(y *typing, union lift.Term) []lift.Term {
 
 func (f *leafFinder) walk(y *typing, t lift.Term) {
 	const mostUnions = 256
-	seen := f.seen[t.From]
+	bucket := (uint64(t.From)*67 + uint64(t.Offset)) % uint64(len(f.seen))
+	seen := f.seen[bucket]
 	if slices.Contains(seen, t) {
 		return
 	}
 	if len(seen) == 0 {
-		f.touched = append(f.touched, t.From)
+		f.touched = append(f.touched, bucket)
 	}
-	f.seen[t.From] = append(seen, t)
+	f.seen[bucket] = append(seen, t)
 	if !y.isOpenUnion(t) || f.unions > mostUnions {
 		f.leaves = append(f.leaves, t)
 		return

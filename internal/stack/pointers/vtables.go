@@ -58,13 +58,17 @@ func isVTableName(name string) bool {
 
 func (t *typedSolver) findVTables() {
 	t.vtables = vtables{areas: map[*area]bool{}, byClass: map[base][]*addressPoint{}, stray: t.newNode(), rustSlots: map[int64][]graph.ID{}}
+	isShared := map[*area]bool{}
+	for _, address := range t.Shared {
+		isShared[t.areaAt(address)] = true
+	}
 	for i := range t.areas {
 		a := &t.areas[i]
 		if !isVTable(a) {
 			continue
 		}
 		t.vtables.areas[a] = true
-		if a.isReferenced || (a.object != nil && a.object.isLost) {
+		if a.isReferenced || isShared[a] {
 			for _, name := range t.namesOfVTable(a) {
 				t.addPoints(a, name)
 			}

@@ -12,6 +12,7 @@ func (e *evaluator) emit() *Function {
 	e.reset()
 	f := e.out
 	f.FrameSize, f.IsPartial = e.RedZone-e.deepest, e.graph.LandsAnywhere
+	f.Stores = make([]Store, 0, len(e.stores))
 	for _, s := range e.stores {
 		e.emitStore(s)
 	}

@@ -2,6 +2,7 @@ package lift
 
 import (
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
 )
 
 // probes indexes the Probes of a function.
@@ -19,12 +20,9 @@ type sighting struct {
 }
 
 func (p *probes) reset(all []Probe) {
-	p.all, p.byStart = all, nil
+	p.all, p.byStart = all, frame.Emptied(p.byStart)
 	for r := range p.byRegister {
 		p.byRegister[r] = p.byRegister[r][:0]
-	}
-	if len(all) > 0 {
-		p.byStart = make(map[uint64][]int32, len(all))
 	}
 	for i, probe := range all {
 		p.byStart[probe.Start] = append(p.byStart[probe.Start], int32(i))

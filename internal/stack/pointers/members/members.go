@@ -11,8 +11,8 @@ import (
 
 // Place is a position in something of a known type: Offset bytes from its start, plus some multiple of Stride.
 type Place struct {
-	Type   ctype.ID
 	Offset int64
+	Type   ctype.ID
 	Stride uint32
 }
 
@@ -165,7 +165,7 @@ func (x *Index) addIndexed(words []Word, p Place) []Word {
 		if start <= p.Offset || size != int64(p.Stride) {
 			return
 		}
-		for _, w := range x.descend(nil, Place{p.Type, start + ((p.Offset-start)%size+size)%size, p.Stride}, Word{}, 0) {
+		for _, w := range x.descend(nil, Place{Type: p.Type, Offset: start + ((p.Offset-start)%size+size)%size, Stride: p.Stride}, Word{}, 0) {
 			if (w.Prototype != nil || (isInNone && w.Target != ctype.None)) && !slices.Contains(words, w) {
 				words = append(words, w)
 			}
@@ -212,7 +212,7 @@ func (x *Index) descend(words []Word, p Place, w Word, depth int) []Word {
 		}
 		first := len(words)
 		w.Class = ctype.None
-		words = x.descend(words, Place{t.Ref, p.Offset % size, p.Stride}, w, depth+1)
+		words = x.descend(words, Place{Type: t.Ref, Offset: p.Offset % size, Stride: p.Stride}, w, depth+1)
 		// A multiplication may be made of shifts and sums, as 36*i is of 4*(i + 8*i). That leaves a smaller stride.
 		if len(words) == first && int64(p.Stride) >= x.word && size%int64(p.Stride) == 0 {
 			words = x.descend(words, Place{Type: t.Ref, Offset: p.Offset % size}, w, depth+1)
@@ -254,7 +254,7 @@ func (x *Index) descendMembers(words []Word, id ctype.ID, p Place, w Word, depth
 				inner.Class = ctype.None
 			}
 		}
-		words = x.descend(words, Place{m.Type, offset, p.Stride}, inner, depth+1)
+		words = x.descend(words, Place{Type: m.Type, Offset: offset, Stride: p.Stride}, inner, depth+1)
 	}
 	return words
 }
