@@ -1,9 +1,6 @@
 package pointers
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // node is a variable or a cell of memory, and all that it may hold.
 type node struct {
@@ -47,8 +44,9 @@ type network struct {
 	tasks []func() // which add constraints, and are put off so that nothing recurses
 	room  []node
 	// chunks is room for the fresh parts of sets, and spare are those that are done with.
-	chunks set
-	spare  []set
+	chunks  set
+	spare   []set
+	missing set // room for pass
 	// work counts steps. The network stops once it passes the budget.
 	work, budget int64
 }
@@ -102,10 +100,14 @@ func (w *network) add(n *node, c chunk) {
 	if c.bits == 0 {
 		return
 	}
+	w.enqueue(n)
+	n.fresh.insert(c)
+}
+
+func (w *network) enqueue(n *node) {
 	if n.fresh == nil {
 		n.fresh, w.queue = w.newSet(), append(w.queue, n)
 	}
-	n.fresh.insert(c)
 }
 
 // newSet returns an empty set that has room for as much as most ever hold.
@@ -155,10 +157,9 @@ func (m *marks) add(e element) {
 const mostReadOnly = 16
 
 func (w *network) pass(s set, e edge) {
-	const many = 4
-	if len(s) > max(cap(e.to.has), many) && e.filter == unchanged && w.overflow == nil {
-		e.to.has = slices.Grow(e.to.has, len(s)-len(e.to.has))
-	}
+	// Where no location has to be counted, a large set is merged in one sweep, and not chunk by chunk.
+	const few = 2
+	isMerged, missing := len(s) > few && w.overflow == nil, w.missing[:0]
 	held := e.to.has // from where the last chunk was looked for
 	for _, c := range s {
 		switch e.filter {
@@ -178,11 +179,25 @@ func (w *network) pass(s set, e edge) {
 		for len(held) > 0 && held[0].index < c.index {
 			held = held[1:]
 		}
-		if len(held) > 0 && held[0].index == c.index && c.bits&^held[0].bits == 0 && !w.isLost(c) {
-			w.work++
-			continue
+		lacking := c.bits
+		if len(held) > 0 && held[0].index == c.index {
+			lacking &^= held[0].bits
 		}
-		w.add(e.to, c)
+		switch {
+		case lacking == 0 && !w.isLost(c):
+			w.work++
+		case isMerged:
+			missing = append(missing, chunk{c.index, lacking})
+		default:
+			w.add(e.to, c)
+		}
+	}
+	if len(missing) > 0 {
+		w.work += int64(len(missing))
+		e.to.has.merge(missing)
+		w.enqueue(e.to)
+		e.to.fresh.merge(missing)
+		w.missing = missing
 	}
 }
 

@@ -96,6 +96,33 @@ func (s *set) insert(c chunk) uint64 {
 	return added
 }
 
+// merge adds another set. It works from the end, so that each chunk moves once.
+func (s *set) merge(other set) {
+	old, count, i := *s, len(*s), 0
+	for _, c := range other {
+		for i < len(old) && old[i].index < c.index {
+			i++
+		}
+		if i == len(old) || old[i].index != c.index {
+			count++
+		}
+	}
+	merged, last := slices.Grow(old, count-len(old))[:count], len(old)-1
+	for _, c := range slices.Backward(other) {
+		for ; last >= 0 && old[last].index > c.index; last-- {
+			count--
+			merged[count] = old[last]
+		}
+		if last >= 0 && old[last].index == c.index {
+			c.bits |= old[last].bits
+			last--
+		}
+		count--
+		merged[count] = c
+	}
+	*s = merged
+}
+
 // between returns the chunks from one element up to another. Both must start a chunk.
 func (s set) between(first, end element) set {
 	i, _ := s.search(uint32(first / 64))

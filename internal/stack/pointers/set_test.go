@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestSetsAgreeWithMaps(t *testing.T) {
@@ -56,4 +58,23 @@ func TestNetworkFiltersAndSpills(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
+}
+
+func TestMergeEqualsInsertingEachChunk(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var sets [2]set
+		for i := range sets {
+			for _, e := range rapid.SliceOf(rapid.Uint32Max(1000)).Draw(t, "elements") {
+				sets[i].insert(setOf(element(e))[0])
+			}
+		}
+		want := slices.Clone(sets[0])
+		for _, c := range sets[1] {
+			want.insert(c)
+		}
+		sets[0].merge(sets[1])
+		if !slices.Equal(sets[0], want) {
+			t.Fatalf("got %v, want %v", sets[0], want)
+		}
+	})
 }
