@@ -79,6 +79,10 @@ type DataModel struct {
 // Linking is how linkers and loaders treat the processor's files.
 type Linking struct {
 	Relocations RelocationTypes
+	// Fixups describes each type of relocation in an object. It is nil if the processor's objects are not linked.
+	Fixups func(kind uint32) Fixup
+	// StandIn, if not nil, returns code for an undefined name that compilers use in place of an instruction, or nil.
+	StandIn func(name string, inKernel bool) []byte
 	// KeepsCodeSize says that linkers never shorten instructions.
 	KeepsCodeSize bool
 	// MixesMachines says that its objects link into a file with another machine number.
@@ -116,6 +120,7 @@ func Of(f *elffile.File) *Processor {
 	p := &Processor{Name: strings.TrimPrefix(f.Machine.String(), "EM_"), Target: f.Target, PointerSize: f.WordSize}
 	p.C.WidestAtomic = 8
 	describe(p, f)
+	p.Linking.Fixups, p.Linking.StandIn = fixupsOf(f.Machine), standInsOf(f.Machine)
 	if f.WordSize == 8 {
 		p.C.WidestAtomic = 16
 	}

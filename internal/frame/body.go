@@ -50,6 +50,10 @@ func (b *body) add(code Part) *part {
 	for _, label := range b.earlier.labels {
 		p.markRange(label, label+1, leader|learnt)
 	}
+	for _, detour := range p.Detours {
+		p.markRange(detour.At, detour.At+1, forks)
+		p.markRange(detour.To, detour.To+1, leader)
+	}
 	p.first = len(b.instructions)
 	b.findLeaders(p)
 	p.end = len(b.instructions)

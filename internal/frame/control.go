@@ -106,6 +106,9 @@ func (c *control) begin(s *state, in *insn.Inst) {
 	if c.part.has(c.at, throws) {
 		c.reachLandingPad(s)
 	}
+	if c.part.has(c.at, forks) {
+		c.takeDetours(s)
+	}
 }
 
 // step runs the current instruction, and reports whether control may go on to the next.

@@ -102,6 +102,7 @@ func (c *control) inline(s *state, target, next uint64) bool {
 	if p == nil || c.inlined.of(s).nesting == maxInlining || c.misreads(p, target) {
 		return false
 	}
+	next = c.part.onward(next)
 	back := constant(next|c.setAt(c.part, c.at).CodeBit, isAddress|isInlinedReturn)
 	s.mode = 0
 	if link := c.inst.Link; link != insn.None {
@@ -153,6 +154,9 @@ func (c *control) mayResume(s *state, at uint64) bool {
 			result.Neighbours = append(result.Neighbours, at)
 		}
 		return !p.has(at, data|literal) && p.has(at, plain) == c.isPlain()
+	}
+	if p.Resume != 0 {
+		return true
 	}
 	next := c.program.Callee(at)
 	if isTrap && p.IsSized && !next.IsUnclaimed {

@@ -75,6 +75,7 @@ func (c *control) returnToCaller(s *state) {
 
 // goTo passes control to an address, in this function or beyond it, with no new return address.
 func (c *control) goTo(s *state, to uint64) {
+	to = c.part.onward(to)
 	p := c.body.ownPartAt(to)
 	// A helper for a switch returns to one of its caller's cases.
 	returnsToCase := s.inlining != 0 && c.inst.Flow == insn.Return && !c.part.holds(to) && p != nil
@@ -111,6 +112,10 @@ func (c *control) goOutside(s *state, to uint64) {
 // fallOut runs on past the end of a part. Compiled code does that only on a path that cannot be taken,
 // such as one that ends in the no-op that a linker left for a call to an undefined weak function.
 func (c *control) fallOut(s *state, at uint64) {
+	if c.part.Resume != 0 {
+		c.goTo(s, at)
+		return
+	}
 	c.out.dependOn(NoReturn)
 	if s.isGuessed {
 		return

@@ -98,8 +98,11 @@ type Part struct {
 	IsSized bool
 	// Overhang is how many bytes follow Code within its capacity. A stated size may end inside an instruction.
 	Overhang int
-	Data     []Range // literal pools and the like, as far as they are marked
-	Pads     []Pad   // sorted
+	Data     []Range  // literal pools and the like, as far as they are marked
+	Pads     []Pad    // sorted
+	Detours  []Detour // sorted
+	// Resume, if not 0, is where control goes from its end. It is a kernel's alternative for the code before that address.
+	Resume uint64
 	// IsAllCode says that all but the Data is the function's code, which counts even if no way to it is seen.
 	IsAllCode bool
 }

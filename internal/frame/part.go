@@ -22,6 +22,7 @@ const (
 	data    // marked so in the file
 	literal // read as data by the code
 	throws  // starts a range that has a landing pad but no call
+	forks   // has a Detour
 	dead    // reached only by a way that is known not to be taken
 	learnt  // a label that an earlier pass did not read as an instruction
 	endsLoop
@@ -36,6 +37,14 @@ const (
 func (p *part) holds(address uint64) bool { return address-p.Start < uint64(len(p.Code)) }
 
 func (p *part) endAddress() uint64 { return p.Start + uint64(len(p.Code)) }
+
+// onward returns where control really goes for an address, which differs only at the end of an alternative.
+func (p *part) onward(address uint64) uint64 {
+	if p.Resume != 0 && address == p.endAddress() {
+		return p.Resume
+	}
+	return address
+}
 
 func (p *part) codeFrom(address uint64) []byte {
 	return p.Code[address-p.Start : len(p.Code)+p.Overhang]

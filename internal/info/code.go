@@ -38,6 +38,9 @@ func (s *survey) lookAtCode() {
 	s.lookAtUnwindTables()
 	c.err = s.lookAtRecords()
 	c.obstacle = stack.CodeObstacle(s.program)
+	if c.obstacle == "" && s.Kind == Object && (c.hasCalls || c.hasSizes) {
+		c.obstacle = "its machine code is read only with --source code"
+	}
 	if c.obstacle == "" {
 		c.err = cmp.Or(c.err, s.symbols.fault(), c.unwindErr)
 	}

@@ -32,10 +32,12 @@ type Image struct {
 // Section is a part of the Image.
 type Section struct {
 	Range
-	Name       string
-	Type       elf.SectionType
-	Data       []byte
-	IsCode     bool
+	Name   string
+	Type   elf.SectionType
+	Data   []byte
+	IsCode bool
+	// IsOpaque says that it is of a kernel that is a further file, and is not to be searched for pointers.
+	IsOpaque   bool
 	Mutability Mutability
 }
 

@@ -28,14 +28,16 @@ type Member struct {
 	Bias uint64
 	// Memory is where it is loaded.
 	Memory Ranges
-	// IsKernel says that it is a vmlinux.
-	IsKernel bool
+	// IsKernel says that it is a vmlinux, and IsModule that it is one of its modules.
+	IsKernel, IsModule bool
 	// BindsLazily is as in Linkage.
 	BindsLazily bool
 
-	loaded  *elffile.File
-	table   *Symbols
-	exports map[string][]export
+	loaded        *elffile.File
+	table         *Symbols
+	exports       map[string][]export
+	bindings      []elffile.Binding // of each dynamic symbol
+	kernelExports map[string]bool   // see lends
 	// borrowed is where it has a copy of a later file's bytes, which that file's symbols describe.
 	borrowed Ranges
 }
@@ -92,6 +94,7 @@ type linker struct {
 	image    *Image
 	taken    []Range
 	next     uint64 // where to look for room
+	standIns []Symbol
 }
 
 // Link returns the program that some files make together. Names are looked up in their order.
@@ -99,9 +102,9 @@ type linker struct {
 func Link(files []*Program) (*Program, error) {
 	l := &linker{Program: New(files[0].File, files[0].options), next: firstFree}
 	for _, p := range files {
-		l.Members = append(l.Members, &Member{Program: p, IsKernel: p.File.Type != elf.ET_REL && p.File.Section("__ksymtab") != nil})
+		l.Members = append(l.Members, &Member{Program: p, IsModule: IsModule(p.File), IsKernel: p.File.Type != elf.ET_REL && p.File.Section("__ksymtab") != nil})
 	}
-	for _, step := range []func() error{l.checkKinds, l.placeFixed, l.placeMovable, l.checkFixed, l.joinFiles, l.relocateDynamic} {
+	for _, step := range []func() error{l.checkKinds, l.placeFixed, l.placeMovable, l.checkFixed, l.joinFiles, l.relocateObjects, l.relocateDynamic} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -119,7 +122,7 @@ func (l *linker) checkKinds() error {
 		case m.Processor.Name != first.Processor.Name || f.Target != first.File.Target:
 			return f.Errorf("it is for %s %s, but %s is for %s %s", f.Target, m.Processor.Name, first.File.Name, first.File.Target, first.Processor.Name)
 		case m.IsKernel && first.isObject():
-		case f.IsPIE() || (f.Type == elf.ET_EXEC && isHosted(f)):
+		case m.IsProgram():
 			return f.Errorf("it is a program, and so cannot supply code to %s (analyse one program at a time, and give it first)", first.File.Name)
 		case first.isShared() && !m.isShared():
 			return f.Errorf("it has a fixed address, but %s may be loaded anywhere, and so can call it only through a pointer", first.File.Name)
@@ -128,13 +131,24 @@ func (l *linker) checkKinds() error {
 	return nil
 }
 
+// IsProgram reports whether the file is one that an operating system starts.
+func (p *Program) IsProgram() bool {
+	return p.File.IsPIE() || (p.File.Type == elf.ET_EXEC && isHosted(p.File))
+}
+
 // load fixes a member's addresses.
 func (l *linker) load(m *Member, bias uint64) (err error) {
 	m.Bias, m.loaded = bias, m.File.AsLoaded(bias)
 	m.Memory = memoryOf(m.loaded)
 	l.taken = append(l.taken, m.Memory...)
 	m.table, err = m.Symbols()
-	return err
+	switch {
+	case err != nil:
+		return err
+	case m.isObject():
+		return m.copyRelocated()
+	}
+	return m.readExports()
 }
 
 func memoryOf(f *elffile.File) Ranges {
@@ -183,6 +197,9 @@ func (l *linker) placeMovable() error {
 		if err != nil {
 			return m.File.Errorf("%w", err)
 		}
+		if m.isObject() { // its debug information is relocated to the same addresses
+			m.Program, start = New(m.File.PlacedAt(start), m.options), 0
+		}
 		if err := l.load(m, start); err != nil {
 			return err
 		}
@@ -223,7 +240,11 @@ func (l *linker) joinFiles() (err error) {
 	if err != nil {
 		return err
 	}
-	l.image.IsHosted = isHosted(first.File)
+	l.image.IsHosted = isHosted(first.File) || first.isObject()
+	for i := range l.image.Sections {
+		s := &l.image.Sections[i]
+		s.IsOpaque = slices.ContainsFunc(l.Members[1:], func(m *Member) bool { return m.IsKernel && m.Memory.Holds(s.Start) })
+	}
 	l.image.prepare()
 	return nil
 }
@@ -233,6 +254,7 @@ func (l *linker) joinSymbols() {
 	all.Table, all.HasMappings, all.first = Separate, true, l.Members[0].table
 	for _, m := range l.Members {
 		own := m.table
+		own.LacksStatics = own.LacksStatics && (!m.isObject() || own.Sources == nil) // a small one may have none
 		all.Table, all.LacksStatics = min(all.Table, own.Table), all.LacksStatics || own.LacksStatics
 		all.HasMappings = all.HasMappings && own.HasMappings
 		all.Sources, all.Undefined = append(all.Sources, own.Sources...), append(all.Undefined, own.Undefined...)
@@ -250,6 +272,7 @@ func (l *linker) joinSymbols() {
 			}
 		}
 	}
+	all.kinds[functionKind].list = append(all.kinds[functionKind].list, l.standIns...)
 	for _, ranges := range []Ranges{all.Data, all.Plain} {
 		slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
 	}

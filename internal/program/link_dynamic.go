@@ -21,21 +21,15 @@ type copied struct{ from, to, size uint64 }
 // dynamicLinker does the work of ld.so.
 type dynamicLinker struct {
 	*linker
-	bindings map[*Member][]elffile.Binding
-	copies   []copied
+	copies []copied
 	// isBound has the addresses of the definitions that a reference from another file was bound to.
 	isBound map[uint64]bool
 }
 
 func (l *linker) relocateDynamic() error {
-	d := &dynamicLinker{linker: l, bindings: map[*Member][]elffile.Binding{}, isBound: map[uint64]bool{}}
+	d := &dynamicLinker{linker: l, isBound: map[uint64]bool{}}
 	stubs := map[uint64]uint64{}
 	linked := slices.DeleteFunc(slices.Clone(l.Members), (*Member).isObject)
-	for _, m := range linked {
-		if err := d.readExports(m); err != nil {
-			return err
-		}
-	}
 	for _, m := range linked {
 		own, err := m.Image()
 		if err == nil {
@@ -58,7 +52,7 @@ func (l *linker) relocateDynamic() error {
 	return nil
 }
 
-func (d *dynamicLinker) readExports(m *Member) error {
+func (m *Member) readExports() error {
 	s := m.File.SectionOfType(elf.SHT_DYNSYM)
 	if s == nil {
 		return nil
@@ -67,13 +61,13 @@ func (d *dynamicLinker) readExports(m *Member) error {
 	if err != nil {
 		return err
 	}
-	d.bindings[m], err = m.File.Bindings(table.Len())
+	m.bindings, err = m.File.Bindings(table.Len())
 	m.exports = make(map[string][]export, table.Len())
 	for i := 1; i < table.Len() && err == nil; i++ {
 		var symbol elffile.Symbol
 		symbol, err = table.At(i)
 		if symbol.IsExported() {
-			m.exports[symbol.Name] = append(m.exports[symbol.Name], export{m.moved(symbol), d.bindings[m][i]})
+			m.exports[symbol.Name] = append(m.exports[symbol.Name], export{m.moved(symbol), m.bindings[i]})
 		}
 	}
 	return err
@@ -105,11 +99,11 @@ func (m *Member) find(name, version string) (elffile.Symbol, bool) {
 // bind returns the first definition of a symbol that a member refers to, or else the symbol itself.
 func (d *dynamicLinker) bind(m *Member, s elffile.Symbol, isCopy bool) (_ elffile.Symbol, isFound bool) {
 	isOwn := s.Section != elffile.SectionUndefined && (s.Bind() == elf.STB_LOCAL || elf.ST_VISIBILITY(s.Other) != elf.STV_DEFAULT)
-	if isOwn || int(s.Index) >= len(d.bindings[m]) {
+	if isOwn || int(s.Index) >= len(m.bindings) {
 		return m.moved(s), false
 	}
 	for _, other := range d.Members {
-		if found, ok := other.find(s.Name, d.bindings[m][s.Index].Name); ok && (other != m || !isCopy) {
+		if found, ok := other.find(s.Name, m.bindings[s.Index].Name); ok && (other != m || !isCopy) {
 			d.isBound[found.Value] = d.isBound[found.Value] || other != m
 			return found, true
 		}

@@ -25,6 +25,12 @@ type Linkage struct {
 	Exported []uint64
 	// AddressedByStub are the slots of the functions to which a pointer leads by way of the PLT.
 	AddressedByStub []Relocation
+	// Veneers has the target of each address that an object branches to in place of one that is out of reach.
+	Veneers map[uint64]uint64
+	// Unapplied are sorted by address.
+	Unapplied []Unapplied
+	// ObjectsGOT is the address of the GOT that was made for the objects, or 0.
+	ObjectsGOT uint64
 
 	// Externals are the functions that have no address in the file. Each is given one that nothing else has.
 	Externals     []External

@@ -14,8 +14,8 @@ import (
 
 // CodeObstacle says why the machine code of a file cannot be analysed, or returns "".
 func CodeObstacle(p *program.Program) string {
-	if !isLinked(p.File) {
-		return "machine code is read only once it is linked"
+	if !isLinked(p.File) && p.File.Type != elf.ET_REL {
+		return "it is no program, library or object"
 	}
 	return code.Obstacle(p)
 }

@@ -47,16 +47,14 @@ type Loaded struct {
 	Switches []string
 	Files    []string // all that were read, lists too
 
-	further []*program.Program
+	files []*program.Program
 }
 
 // Close releases the linked program, after which the graph must not be used.
 func (l *Loaded) Close() {
-	for _, p := range append(l.further, l.Program) {
-		if p != nil {
-			p.Close()
-			p.File.Close()
-		}
+	for _, p := range l.files {
+		p.Close()
+		p.File.Close()
 	}
 }
 
@@ -87,7 +85,7 @@ func Load(in Inputs) (*Loaded, error) {
 	if err := ci.Annotate(g, found.texts, in.Log); err != nil {
 		return nil, err
 	}
-	return &Loaded{Graph: g, Program: linked, Switches: switches, Files: slices.Concat(list.paths, list.lists), further: found.further}, nil
+	return &Loaded{Graph: g, Program: found.program, Switches: switches, Files: slices.Concat(list.paths, list.lists), files: found.files}, nil
 }
 
 func (in *Inputs) decideOnTypes(linked *program.Program) {
@@ -103,12 +101,14 @@ func (in *Inputs) decideOnTypes(linked *program.Program) {
 
 // contents is what some input files hold.
 type contents struct {
-	program *program.Program   // the first linked file, if one is among them
-	further []*program.Program // the others
-	whole   *program.Program   // all those as one, once their code is read
-	texts   []*ci.File         // graphs and annotations
-	decoded []decoded          // from LLVM's sections
-	bare    []string           // the ELF files that have neither
+	program    *program.Program   // the first linked file, if one is among them
+	further    []*program.Program // the others
+	files      []*program.Program // those, and the objects whose code may be read, in their order
+	hasArchive bool
+	whole      *program.Program // the files as one, once their code is read
+	texts      []*ci.File       // graphs and annotations
+	decoded    []decoded        // from LLVM's sections
+	bare       []string         // the ELF files that have neither
 }
 
 // needsLink reports whether there are records that are not one ELF file's own LLVM sections, with no other code beside them.

@@ -1,12 +1,14 @@
 package stack
 
 import (
+	"debug/elf"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/inflate"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/program"
@@ -18,9 +20,10 @@ import (
 // reader reads one input file.
 type reader struct {
 	contents
-	section  string
-	options  program.Options // for a linked file
-	messages []string        // held back, so that their order does not depend on the workers
+	section   string
+	wantsCode bool
+	options   program.Options // for a linked file
+	messages  []string        // held back, so that their order does not depend on the workers
 }
 
 func (r *reader) log() status.Log {
@@ -30,7 +33,7 @@ func (r *reader) log() status.Log {
 func (in *Inputs) readFiles(paths []string) (*contents, error) {
 	readers := make([]reader, len(paths))
 	err := parallel.Each(len(paths), func(i int) error {
-		readers[i].section = in.Section
+		readers[i].section, readers[i].wantsCode = in.Section, in.Source == SourceCode
 		readers[i].options = program.Options{DebugDirs: in.DebugDirs, Log: in.Log}
 		return readers[i].read(paths[i])
 	})
@@ -39,6 +42,7 @@ func (in *Inputs) readFiles(paths []string) (*contents, error) {
 	}
 	all := new(contents)
 	for _, r := range readers {
+		all.files, all.hasArchive = append(all.files, r.files...), all.hasArchive || r.hasArchive
 		switch {
 		case r.program != nil && all.program != nil: // only its code is read
 			all.further = append(all.further, r.program)
@@ -57,8 +61,9 @@ func (in *Inputs) readFiles(paths []string) (*contents, error) {
 func (r *reader) read(path string) error {
 	switch magic := mapfile.Peek(path, archive.MagicSize); {
 	case archive.Is(magic):
+		r.hasArchive = true
 		return r.readArchive(path)
-	case elffile.IsELF(magic):
+	case elffile.IsELF(magic) || inflate.Format(magic) != "":
 		return r.readELF(path, false)
 	}
 	text, err := parseFile(path)
@@ -112,10 +117,16 @@ func (r *reader) readELF(path string, inArchive bool) error {
 	}
 	if isLinked(f) {
 		r.program = program.New(f, r.options)
+		r.files = append(r.files, r.program)
 		return r.readSections(r.program, inArchive)
 	}
-	defer f.Close()
-	return r.readSections(asObject(f), inArchive)
+	err = r.readSections(asObject(f), inArchive)
+	if mayReadCode := r.wantsCode || r.bare != nil; mayReadCode && !inArchive && f.Type == elf.ET_REL {
+		r.files = append(r.files, program.New(f, r.options))
+	} else {
+		f.Close()
+	}
+	return err
 }
 
 // asObject returns a program that opens no other file, and so needs no Close.

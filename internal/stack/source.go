@@ -30,10 +30,14 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	}
 	wantsRecorded := in.Source == SourceCompiler || (in.Source == SourceRecorded && recorded != nil)
 	switch {
+	case in.readsObjects(found, recorded):
+		return in.objectGraph(found)
+	case found.program == nil && in.Source == SourceCode && found.files != nil && !found.hasArchive:
+		return nil, found.files[0].File.Errorf("%s", CodeObstacle(found.files[0]))
 	case found.further != nil && wantsRecorded:
 		return nil, found.further[0].File.Errorf("%s is a linked file too, and the compiler's records are read from only one", found.program.File.Name)
 	case found.program == nil && in.Source == SourceCode:
-		return nil, errors.New("machine code is read only from a linked program or library, and no input is one")
+		return nil, errors.New("machine code is read only from a program, a library or objects, and not from archives or .ci files")
 	case (found.program == nil || wantsRecorded) && recorded == nil:
 		return nil, in.noGraph(found)
 	case found.program == nil:

@@ -115,6 +115,16 @@ func (r *relocator) apply(relocations *Section, target []byte) error {
 	return nil
 }
 
+// Patch applies one relocation of a type that debug sections have, and reports whether it could.
+func (f *File) Patch(kind uint32, target []byte, offset, value, place uint64) bool {
+	action := actionOf(f.Machine, kind)
+	field, ok := action.field(target, offset)
+	if ok {
+		action.patch(f.Order, field, value, place)
+	}
+	return ok && action.op != unknown
+}
+
 // addend is signed, which shows when a 32-bit file patches a wider field.
 func (f *File) addend(entry []byte) uint64 {
 	if f.WordSize == 4 {

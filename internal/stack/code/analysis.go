@@ -2,6 +2,7 @@ package code
 
 import (
 	"cmp"
+	"debug/elf"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -40,6 +41,9 @@ type analysis struct {
 	vectors   *vectorTable
 	banks     *bankedVectors // nil unless it has the vector table of an Arm processor with modes
 	kernel    *rtos.Port     // nil without an RTOS
+	patches   patches
+	// isPartlyRead says that some routines are dormant.
+	isPartlyRead bool
 
 	stored           program.Ranges  // what should be constant but is seen to change
 	rom              map[uint64]bool // the addresses outside the file that its symbols name
@@ -95,6 +99,19 @@ func (a *analysis) isPadding(address uint64) bool {
 
 // Part returns the stretch of code that holds an address.
 func (a *analysis) Part(address uint64) (frame.Part, bool) {
+	part, isCode := a.partAround(address)
+	if end := part.Start + uint64(len(part.Code)); a.unappliedIn(part.Start, end) != nil {
+		part.Data = []frame.Range{{Start: part.Start, End: end}}
+	}
+	return part, isCode
+}
+
+func (a *analysis) partAround(address uint64) (frame.Part, bool) {
+	if r, isAlternative := a.patches.replacements[address]; isAlternative {
+		part := a.partOf(&routine{entry: address, end: r.end, isSized: true})
+		part.Resume = r.resume
+		return part, true
+	}
 	if r := a.byEntry[address]; r != nil {
 		return a.partOf(r), true
 	}
@@ -126,6 +143,7 @@ func (a *analysis) partOf(r *routine) frame.Part {
 		part.IsAllCode = r.isSized && (a.codeBit == 0 || a.symbolsAt(r.entry).HasMappings)
 	}
 	a.describeSets(&part, r)
+	part.Detours = a.patches.detoursWithin(r.entry, r.end)
 	pads, err := a.unwind.LandingPads(r.entry)
 	part.IsAllCode = part.IsAllCode || err != nil
 	for _, pad := range pads {
@@ -175,7 +193,9 @@ func (a *analysis) findGlobalPointers() {
 func (a *analysis) findGOT() {
 	a.convention.GOT, a.gots = gotOf(a.program.First()), map[*program.Member]uint64{}
 	for _, m := range a.program.Members {
-		if got := gotOf(m.Program); got != 0 {
+		if m.File.Type == elf.ET_REL {
+			a.gots[m] = a.ObjectsGOT
+		} else if got := gotOf(m.Program); got != 0 {
 			a.gots[m] = got + m.Bias
 		}
 	}

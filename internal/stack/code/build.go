@@ -59,8 +59,11 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addThreadGaps(functions)
 	b.crossCheck(functions)
 	b.readPort(functions)
-	b.followPointers(functions)
-	b.resolveRemainingSites()
+	b.addStaticCalls(functions)
+	if !b.isPartlyRead {
+		b.followPointers(functions)
+		b.resolveRemainingSites()
+	}
 	b.addArraysBeside()
 	b.addLazyBindingOfPointers()
 	b.assumeLazyImports()
@@ -70,6 +73,8 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addOverheads()
 	b.addBanks(functions)
 	b.addNotes(functions)
+	b.assumeWeakKept(functions)
+	b.addModuleEntries()
 	b.nameFiles()
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}
@@ -80,8 +85,8 @@ func (a *analysis) build(o Options) *graph.Graph {
 func (a *analysis) locate(address uint64) graph.Place {
 	sources, bias := a.sources.At(address)
 	at := sources.Line(address - bias)
-	if m := a.program.MemberAt(address); at.File == "" && m != nil && a.program.IsFurther(address) {
-		at.File = m.Name()
+	if at.File == "" {
+		at.File = a.fileAt(address)
 	}
 	return graph.Place{File: at.File, Line: at.Line, Column: at.Column}
 }
@@ -110,7 +115,7 @@ func (b *builder) addFunctions() (functions []*routine) {
 	b.graph.Functions = make([]graph.Function, 0, len(b.routines)+len(b.Externals))
 	for _, r := range b.routines {
 		r.id = graph.NoFunction
-		if r.parent != nil || (!r.called && b.isNoFunction(r)) {
+		if r.parent != nil || r.isDormant || (!r.called && b.isNoFunction(r)) {
 			continue
 		}
 		f := graph.Function{Place: graph.At(r.entry), Frame: r.result.Frame, Source: graph.FromCode}
@@ -253,7 +258,10 @@ func (b *builder) addNotes(functions []*routine) {
 	if b.unread.proof != "" {
 		b.note("the first values of variables cannot be read, since " + b.unread.proof + ": give calls for indirect calls, or link without compressing data")
 	}
-	if b.program.File.Section(".altinstructions") == nil {
+	if b.isPartlyRead {
+		b.note("the kernel is read only as far as calls lead, so no pointer is followed")
+	}
+	if !b.isLinux() {
 		return
 	}
 	b.note("the code is read as it is in the file, but the kernel patches it as it runs")

@@ -53,6 +53,8 @@ func Obstacle(p *program.Program) string {
 		return "big-endian " + processor.Name + " code is not decoded"
 	case processor.Machine == nil:
 		return processor.Name + " code is not decoded"
+	case p.File.Type == elf.ET_REL && processor.Linking.Fixups == nil:
+		return processor.Name + " code is read only once it is linked"
 	case Size(p) == 0:
 		return "the file has no section of code"
 	}
@@ -131,5 +133,7 @@ func (a *analysis) findRoutines() (err error) {
 	a.findVectorTable()
 	a.findBankedVectors()
 	a.findKernel()
+	a.readPatches()
+	a.lullKernel()
 	return nil
 }

@@ -1,6 +1,10 @@
 package code
 
-import "github.com/innards-dev/innards/internal/program"
+import (
+	"maps"
+
+	"github.com/innards-dev/innards/internal/program"
+)
 
 // Constant reads memory that does not change once the program has started. Start-up code also keeps
 // variables in RELRO memory, so a lone word there is taken to be the one in the file only if it is an address.
@@ -49,6 +53,7 @@ func (a *analysis) isOutside(address uint64) bool {
 func (a *analysis) resolveStubs() {
 	slots := a.Stubs()
 	a.stubs = make(map[uint64]uint64, len(slots))
+	maps.Copy(a.stubs, a.Veneers)
 	for stub, slot := range slots {
 		pointer, ok := a.Constant(slot, a.word, false)
 		// A slot that no relocation fills may lead back into the PLT.

@@ -64,8 +64,7 @@ func mayHoldPointers(s *program.Section) bool {
 		return false
 	}
 	isUnwinding := strings.HasPrefix(s.Name, ".eh_frame") || s.Name == ".gcc_except_table" || s.Name == ".ARM.extab" || s.Name == ".sframe"
-	isPatchList := s.Name == "__patchable_function_entries" || s.Name == "__mcount_loc"
-	return !s.IsRELR() && !s.IsGOT() && !s.IsPLT() && !isUnwinding && !isPatchList
+	return !s.IsRELR() && !s.IsGOT() && !s.IsPLT() && !isUnwinding && !program.IsKernelTable(s.Name) && !s.IsOpaque
 }
 
 // sectionUnwind is the type of .ARM.exidx, and on x86-64 that of .eh_frame.

@@ -66,8 +66,8 @@ func (a *analysis) walkUntilNonePending() {
 	for {
 		walked := a.walkPending()
 		invalidated := a.recordStores(walked)
-		discovered := a.discover(walked)
-		if invalidated || discovered {
+		discovered := a.discover(slices.Clone(walked))
+		if woken := a.wakeUsed(walked); invalidated || discovered || woken {
 			continue
 		}
 		// A table ends at the next address that is referred to, so this waits until no new routine turns up.
@@ -124,7 +124,7 @@ func (pool walkerPool) each(routines []*routine, do func(*walker, *routine)) {
 	})
 }
 
-func (r *routine) isPending() bool { return !r.walked && r.parent == nil }
+func (r *routine) isPending() bool { return !r.walked && r.parent == nil && !r.isDormant }
 
 // walkPending returns the routines that it walked.
 func (a *analysis) walkPending() []*routine {
@@ -132,6 +132,7 @@ func (a *analysis) walkPending() []*routine {
 	a.walkers.each(pending, func(w *walker, r *routine) {
 		a.describe(&w.function, r)
 		r.result = w.Walk(&w.function)
+		a.flagUnapplied(r, w.function.Parts)
 		r.cfiFrame = a.cfiFrame(r, &w.rows)
 		r.walked = true
 		r.callees = make([]*routine, len(r.result.Calls))

@@ -34,6 +34,7 @@ type routine struct {
 	isSetGuessed bool   // no symbol or call says whether it does
 	// looksUpSymbols says that it is the dlsym of a further file.
 	looksUpSymbols bool
+	isDormant      bool // it is not walked: see lullKernel
 	isInner        bool // it starts inside another, which has no path to it
 	// A function sets up a frame before its first call, as data and the middle of a function do not.
 	callsFromFrame, callsWithoutFrame bool

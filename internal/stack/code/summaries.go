@@ -23,7 +23,7 @@ func (a *analysis) updateSummaries(trustBehaviour bool) (again bool) {
 	a.findClobbered()
 	eachRoutine(a.routines, func(r *routine) {
 		r.change = change{}
-		if r.parent == nil {
+		if r.parent == nil && !r.isDormant {
 			facts := a.summaryOf(r, trustBehaviour)
 			r.callee, r.change = facts, compareSummaries(r.callee, facts)
 		}

@@ -28,7 +28,7 @@ type taskView struct {
 }
 
 func (b *builder) findTasks(functions []*routine) {
-	if b.CorrectCompiler {
+	if b.CorrectCompiler || b.isPartlyRead {
 		return
 	}
 	view := &taskView{

@@ -34,7 +34,7 @@ func (t *vectorTable) holds(address uint64) bool {
 
 // findVectorTable looks for a stack address followed by the reset handler, at the start of a section or of a fitting symbol.
 func (a *analysis) findVectorTable() {
-	if !a.program.Processor.MayBeCortexM || a.IsMovable || a.program.File.Section(".interp") != nil {
+	if !a.program.Processor.MayBeCortexM || a.IsMovable || a.ObjectsGOT != 0 || a.program.File.Section(".interp") != nil {
 		return
 	}
 	a.convention.ExceptionReturn = leastExceptionReturn

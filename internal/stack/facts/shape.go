@@ -106,8 +106,8 @@ func (l *library) hasShape(id graph.ID, s *shape) bool {
 	case s.IfSource == "":
 		return true
 	}
-	file := strings.ReplaceAll(l.graph.Resolve(f.Place).File, `\`, "/")
-	return file == "" || strings.Contains(file, s.IfSource)
+	at := l.graph.Resolve(f.Place)
+	return at.Line == 0 || strings.Contains(strings.ReplaceAll(at.File, `\`, "/"), s.IfSource)
 }
 
 // hasOtherTwin reports whether a function's code is also that of one which the patterns are not about.

@@ -1,0 +1,60 @@
+package code
+
+import (
+	"debug/elf"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+// unappliedIn returns the first relocation that was not applied to a run of an object's code, or nil.
+func (a *analysis) unappliedIn(start, end uint64) *program.Unapplied {
+	i := sort.Search(len(a.Unapplied), func(i int) bool { return a.Unapplied[i].Address >= start })
+	if i == len(a.Unapplied) || a.Unapplied[i].Address >= end {
+		return nil
+	}
+	return &a.Unapplied[i]
+}
+
+// flagUnapplied gives a problem to a routine whose bytes are not those that will run.
+func (a *analysis) flagUnapplied(r *routine, walked []frame.Part) {
+	for i := range walked {
+		if found := a.unappliedIn(walked[i].Start, walked[i].Start+uint64(len(walked[i].Code))); found != nil {
+			detail := fmt.Sprintf("a relocation of type %d cannot be applied", found.Type)
+			r.result.Problems = append(slices.DeleteFunc(r.result.Problems, func(p frame.Problem) bool { return p.Kind == frame.Undecodable }),
+				frame.Problem{Kind: frame.Undecodable, At: found.Address, Detail: detail})
+			r.result.Returns = true
+			return
+		}
+	}
+}
+
+// assumeWeakKept marks the weak functions of objects that a link may replace. Those of C++ have only equal copies.
+func (b *builder) assumeWeakKept(functions []*routine) {
+	isReplaceable := func(s program.Symbol) bool { return s.Bind() == elf.STB_WEAK && symname.Demangle(s.Name) == s.Name }
+	for i := 0; b.program.Members != nil && i < len(functions); i++ {
+		r := functions[i]
+		if m := b.program.MemberAt(r.entry); m != nil && m.File.Type == elf.ET_REL && !m.IsModule && slices.ContainsFunc(r.names, isReplaceable) {
+			b.assume(r.id, graph.Reason{Kind: graph.WeakKept})
+		}
+	}
+}
+
+// fileAt names the place of some code that has no lines, if its address is not one of the first file.
+func (a *analysis) fileAt(address uint64) string {
+	switch m := a.program.MemberAt(address); {
+	case m == nil:
+	case m.File.Type == elf.ET_REL:
+		if s := m.CodeSectionAt(address); s != nil {
+			return fmt.Sprintf("%s(%s+%#x)", m.Name(), s.Name, address-m.File.Base(s.Index))
+		}
+	case a.program.IsFurther(address):
+		return m.Name()
+	}
+	return ""
+}
