@@ -74,7 +74,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addBanks(functions)
 	b.addNotes(functions)
 	b.assumeWeakKept(functions)
-	b.addModuleEntries()
+	b.addObjectEntries()
 	b.nameFiles()
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}

@@ -1,6 +1,8 @@
 package code
 
 import (
+	"debug/elf"
+	"path/filepath"
 	"testing"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -24,7 +26,12 @@ func FuzzRead(f *testing.F) {
 	} {
 		d.Do(compiler + " -O2 -nostdlib a.c -lgcc -o prog")
 		f.Add(d.Read("prog"))
+		d.Do(compiler + " -O2 -c a.c")
+		f.Add(d.Read("a.o"))
 	}
+	module, _ := filepath.Abs("../../../test/testdata/stack/module.S")
+	d.Do("x86_64-linux-gnu-gcc -c -DFEATURE_BYTES=2 -o a.ko " + module)
+	f.Add(d.Read("a.ko"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := elffile.Parse("prog", data)
 		if err != nil {
@@ -32,6 +39,16 @@ func FuzzRead(f *testing.F) {
 		}
 		p := program.New(file, program.Options{IsAlone: true})
 		if Obstacle(p) != "" {
+			return
+		}
+		// One library in two is linked with itself, so that its names are bound.
+		switch {
+		case file.Type == elf.ET_REL:
+			p, err = program.Link([]*program.Program{p})
+		case file.Type == elf.ET_DYN && len(data)%16 < 8:
+			p, err = program.Link([]*program.Program{p, program.New(file, program.Options{IsAlone: true})})
+		}
+		if err != nil {
 			return
 		}
 		g, err := Read(p, Options{})

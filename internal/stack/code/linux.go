@@ -208,17 +208,3 @@ func (a *analysis) isInKernel(address uint64) bool {
 	return m != nil && m.IsKernel && m != a.program.Members[0]
 }
 
-// addModuleEntries lists the functions by which the kernel starts and ends a module.
-func (b *builder) addModuleEntries() {
-	if b.program.Members == nil || !b.program.Members[0].IsModule {
-		return
-	}
-	symbols, _ := b.program.First().Symbols()
-	for _, name := range []string{"init_module", "cleanup_module"} {
-		for _, s := range symbols.CodeNamed(name) {
-			if r := b.byEntry[s.Address]; r != nil && r.id >= 0 {
-				b.graph.Entries = append(b.graph.Entries, r.id)
-			}
-		}
-	}
-}

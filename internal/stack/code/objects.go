@@ -45,6 +45,27 @@ func (b *builder) assumeWeakKept(functions []*routine) {
 	}
 }
 
+// addObjectEntries lists the functions by which the kernel starts and ends a module, or else the main of any object.
+func (b *builder) addObjectEntries() {
+	for i, m := range b.program.Members {
+		var names []string
+		switch {
+		case m.IsModule && i == 0:
+			names = []string{"init_module", "cleanup_module"}
+		case !m.IsModule && m.File.Type == elf.ET_REL:
+			names = []string{"main"}
+		}
+		symbols, _ := m.Symbols()
+		for _, name := range names {
+			for _, s := range symbols.CodeNamed(name) {
+				if r := b.byEntry[s.Address]; r != nil && r.id >= 0 {
+					b.graph.Entries = append(b.graph.Entries, r.id)
+				}
+			}
+		}
+	}
+}
+
 // fileAt names the place of some code that has no lines, if its address is not one of the first file.
 func (a *analysis) fileAt(address uint64) string {
 	switch m := a.program.MemberAt(address); {
