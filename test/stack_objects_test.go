@@ -58,6 +58,22 @@ func TestObjectsKeepTheirRecords(t *testing.T) {
 	s.says(1, "stack --source compiler a.o", "no call graph")
 }
 
+func TestPointersMayComeFromOtherObjects(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", holding+`static HOLD(own, 100) struct port { int (*hook)(int); } port = {own};
+		int fire(struct port *p) { return p->hook(0) + 1; }
+		static int (*volatile kept)(int) = own;
+		int private(void) { return kept(0) + 1; }`)
+	for _, flags := range []string{"", "-g"} {
+		s.Do("x86_64-linux-gnu-gcc -O2 -c a.c " + flags)
+		for _, root := range s.stackFigures("-e fire,private a.o").Roots {
+			if root.isUnknownFor("indirect-call", "fire") != (root.Name == "fire") || (root.Name == "private" && root.Verdict == "unknown") {
+				t.Errorf("%q: %+v", flags, root)
+			}
+		}
+	}
+}
+
 func TestRelocationThatIsNotModelled(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.s", `.globl odd, plain; .type odd, @function; .type plain, @function
@@ -105,6 +121,9 @@ func TestKernelModule(t *testing.T) {
 	if got := s.stackFigures("-e static_call example.ko").Roots[0]; !got.isUnknownFor("indirect-call", "__SCT__hook") {
 		t.Errorf("%+v", got)
 	}
+	s.Write("data.c", `__attribute__((section(".modinfo"))) const char name[] = "name=data";`)
+	s.Do("x86_64-linux-gnu-gcc -c -o data.ko data.c")
+	wantContains(t, s.innards("stack -a --html data.html data.ko"), "no functions")
 	s.Do("xz -k example.ko")
 	if got := s.stackFigures("example.ko.xz").Roots; len(got) != 1 || !got[0].isUnknownFor("external", "kernel_service") {
 		t.Errorf("%+v", got)
@@ -119,6 +138,16 @@ func TestKernelModule(t *testing.T) {
 		t.Errorf("%+v", roots)
 	}
 	s.says(1, "stack -e never_reached example.ko vmlinux", "no function is called")
+}
+
+// Each round uses the results of the two before it, and the loop leads back to the first.
+func TestRoundsOfAHashAreLiftedQuickly(t *testing.T) {
+	s := newShell(t)
+	const round = "lea (%rdx,%rax), %rcx; mov %rdx, %rax; mov %rcx, %rdx\n"
+	s.Write("a.s", ".globl main; .type main, @function; main: mov $main, %r8d; 1: "+strings.Repeat(round, 64)+
+		"dec %r9; jnz 1b; jmp *(%rdx); .size main, . - main")
+	s.Do("x86_64-linux-gnu-gcc -c a.s")
+	wantContains(t, s.innards("stack a.o"), "main")
 }
 
 // orcFrames returns, for each function of a module for x86-64, the deepest that objtool saw the stack pointer in it.

@@ -13,6 +13,10 @@ type Fixup struct {
 	CodeBit  uint64
 	// DropsAddend says that the addend does not move the target.
 	DropsAddend bool
+	// AddsField says that what is in the field counts too, even in SHT_RELA.
+	AddsField bool
+	// ByOpcode, if not nil, gives the real Fixup for the code at the place.
+	ByOpcode func(code []byte) Fixup
 }
 
 // FixupTarget is what a relocation is about.
@@ -36,9 +40,11 @@ type FixupBase uint8
 
 // The bases.
 const (
-	FromZero  FixupBase = iota
-	FromPlace           // the address of the field
-	FromPage            // both addresses are rounded down to 4 KiB
+	FromZero     FixupBase = iota
+	FromPlace              // the address of the field
+	FromWord               // that, rounded down to 4 bytes
+	FromNextWord           // or up
+	FromPage               // both addresses are rounded down to 4 KiB
 	FromGOT
 )
 

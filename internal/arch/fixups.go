@@ -17,6 +17,8 @@ func fixupsOf(machine elf.Machine) func(kind uint32) Fixup {
 		return func(kind uint32) Fixup { return riscvFixup(elf.R_RISCV(kind)) }
 	case elf.EM_PPC:
 		return func(kind uint32) Fixup { return ppcFixup(elf.R_PPC(kind)) }
+	case elf.EM_XTENSA:
+		return xtensaFixup
 	}
 	return nil
 }
@@ -289,6 +291,49 @@ func ppcFixup(kind elf.R_PPC) Fixup {
 		return Fixup{Target: ThreadOffset, Field: low}
 	case elf.R_PPC_TPREL16_HA:
 		return Fixup{Target: ThreadOffset, Field: adjusted}
+	}
+	return Fixup{}
+}
+
+func xtensaFixup(kind uint32) Fixup {
+	const word, throughPLT, mayExpand, relativeWord, firstDifference, lastDifference, operand = 1, 6, 11, 14, 17, 19, 20
+	const firstSignedDifference, lastSignedDifference = 57, 62
+	switch {
+	case kind == word || kind == throughPLT:
+		return Fixup{Target: TheSymbol, Field: whole(4), AddsField: true}
+	case kind == relativeWord:
+		return relative(whole(4))
+	case kind == operand:
+		return Fixup{Target: TheSymbol, ByOpcode: xtensaOperand}
+	case kind == mayExpand, kind >= firstDifference && kind <= lastDifference, kind >= firstSignedDifference && kind <= lastSignedDifference:
+		return Fixup{Target: Nothing}
+	}
+	return Fixup{}
+}
+
+// xtensaOperand finds the one operand of an instruction that is a distance. Most count from 4 bytes past its start.
+func xtensaOperand(code []byte) Fixup {
+	const l32r, call, jumpOrBranch, compare, narrow = 1, 5, 6, 7, 12
+	const jump, branchOnZero, loops = 0x06, 0x16, 0x76
+	if len(code) < 2 {
+		return Fixup{}
+	}
+	distance := func(bits, at uint8) Field { return Field{Size: 3, Bits: bits, Round: -4, Runs: []Run{{0, bits, at}}} }
+	switch group := code[0] & 15; {
+	case group == l32r: // it reaches only backwards
+		return Fixup{Target: TheSymbol, Base: FromNextWord, Field: Field{Size: 3, Bits: 18, IsUnsigned: true, Round: 1 << 18, Runs: []Run{{2, 16, 8}}}}
+	case group == call:
+		return Fixup{Target: TheSymbol, Base: FromWord, IsBranch: true, Field: Field{Size: 3, Bits: 20, Round: -4, Runs: []Run{{2, 18, 6}}}}
+	case code[0]&0x3f == jump:
+		return branch(distance(18, 6))
+	case code[0]&0x3f == branchOnZero:
+		return relative(distance(12, 12))
+	case group == jumpOrBranch || group == compare:
+		f := distance(8, 16)
+		f.IsUnsigned = code[0] == loops && code[1] >= 0x80
+		return relative(f)
+	case group == narrow && code[0] >= 0x80:
+		return relative(Field{Size: 2, Bits: 6, IsUnsigned: true, Round: -4, Runs: []Run{{0, 4, 12}, {4, 2, 4}}})
 	}
 	return Fixup{}
 }

@@ -235,6 +235,7 @@ func (o *objectLinker) lookUp(s elffile.Symbol, inKernel bool) elffile.Symbol {
 			return elffile.Symbol{Name: s.Name, Value: made.Address, Info: made.info, Section: elffile.SectionAbsolute}
 		}
 	}
+	o.image.HasUndefined = true
 	return elffile.Symbol{Name: s.Name}
 }
 
@@ -278,6 +279,9 @@ func (o *objectLinker) relocate(m *Member, s *elffile.Section) error {
 	err := m.File.EachRelocation(s, func(r *elffile.Relocation) {
 		if r.Type != last {
 			last, o.fixup = r.Type, fixups(r.Type)
+		}
+		if o.fixup.ByOpcode != nil {
+			last, o.fixup = 0, o.fixup.ByOpcode(m.loaded.Raw(target)[min(r.Offset, target.Size):])
 		}
 		switch {
 		case r.Type == 0 || o.fixup.Target == arch.Nothing:
@@ -328,6 +332,8 @@ func (o *objectLinker) apply(m *Member, target *elffile.Section, r *elffile.Relo
 		addend = 0
 	case !hasAddend:
 		addend = fixup.Addend(order, field)
+	case fixup.AddsField:
+		addend = int64(int32(addend + fixup.Addend(order, field)))
 	case o.File.WordSize == 4:
 		addend = int64(int32(addend))
 	}
@@ -372,6 +378,10 @@ func (o *objectLinker) count(address, place uint64) int64 {
 	switch o.fixup.Base {
 	case arch.FromPlace:
 		address -= place
+	case arch.FromWord:
+		address -= place &^ 3
+	case arch.FromNextWord:
+		address -= binio.AlignUp(place, 4)
 	case arch.FromPage:
 		address = address&^(page-1) - place&^(page-1)
 	case arch.FromGOT:

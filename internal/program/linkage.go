@@ -29,6 +29,8 @@ type Linkage struct {
 	Veneers map[uint64]uint64
 	// Unapplied are sorted by address.
 	Unapplied []Unapplied
+	// HasUndefined says that an object uses a name which no file defines.
+	HasUndefined bool
 	// ObjectsGOT is the address of the GOT that was made for the objects, or 0.
 	ObjectsGOT uint64
 

@@ -76,7 +76,9 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	}
 	chooser.noteUncheckedBudgets(solving)
 	chooser.startTasks(solving.MainStack)
-	if len(chooser.roots) == 0 {
+	if len(chooser.roots) == 0 && o.All && g.HasAllTasks && len(g.Functions) == 0 {
+		g.Notes = append(g.Notes, "the file has no functions")
+	} else if len(chooser.roots) == 0 {
 		return nil, errors.New("there is no main, task or vector table to start from: name the roots with -e, or use -a")
 	}
 	chooser.nestExceptions()

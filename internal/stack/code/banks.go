@@ -66,7 +66,7 @@ func (a *analysis) findBankedVectors() {
 	slices.Sort(starts)
 	t := &bankedVectors{}
 	for _, start := range slices.Compact(starts) {
-		if start%alignment == 0 && a.isCode(start) {
+		if start%alignment == 0 && a.isCode(start) && !a.program.IsFurther(start) {
 			a.tryBankedVectors(t, start)
 		}
 	}

@@ -73,6 +73,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addOverheads()
 	b.addBanks(functions)
 	b.addNotes(functions)
+	b.addTargetsInOtherObjects()
 	b.assumeWeakKept(functions)
 	b.addObjectEntries()
 	b.nameFiles()

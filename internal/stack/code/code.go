@@ -55,7 +55,7 @@ func Obstacle(p *program.Program) string {
 		return processor.Name + " code is not decoded"
 	case p.File.Type == elf.ET_REL && processor.Linking.Fixups == nil:
 		return processor.Name + " code is read only once it is linked"
-	case Size(p) == 0:
+	case Size(p) == 0 && !program.IsModule(p.File): // a module may have only tables for others
 		return "the file has no section of code"
 	}
 	return ""

@@ -45,6 +45,38 @@ func (b *builder) assumeWeakKept(functions []*routine) {
 	}
 }
 
+// isPartOfProgram reports whether the first file is an object, and the files are not seen to be all that will be linked.
+func (b *builder) isPartOfProgram() bool {
+	if b.ObjectsGOT == 0 {
+		return false
+	}
+	return b.program.Members[0].IsModule || b.symbols.CodeNamed("main") == nil || b.HasUndefined
+}
+
+// addTargetsInOtherObjects is for the rules that count on having seen every function that the program may store.
+// The targets that they found stay, as the known part.
+func (b *builder) addTargetsInOtherObjects() {
+	if !b.isPartOfProgram() {
+		return
+	}
+	hasContexts := map[graph.ID]bool{}
+	for i := range b.graph.Contexts {
+		hasContexts[b.graph.Contexts[i].Function] = true
+	}
+	for id := range graph.ID(len(b.graph.Functions)) {
+		f := &b.graph.Functions[id]
+		for _, site := range f.Sites {
+			if site.Rule != graph.ByAddressTaken && site.Rule != graph.ByType && site.Rule != graph.ByVTable {
+				continue
+			}
+			if hasContexts[id] { // which would replace all the sites at its address
+				site.At = graph.Place{}
+			}
+			f.Sites = append(f.Sites, graph.Site{Tail: site.Tail, Depth: site.Depth, At: site.At, Member: site.Member, Detail: "other objects may hold targets"})
+		}
+	}
+}
+
 // addObjectEntries lists the functions by which the kernel starts and ends a module, or else the main of any object.
 func (b *builder) addObjectEntries() {
 	for i, m := range b.program.Members {

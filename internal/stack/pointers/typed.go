@@ -250,7 +250,7 @@ func (b *body) addEffects() {
 			b.link(value, b.results[i])
 		}
 	}
-	for i := 0; b.IsExported && i < len(b.results); i++ { // its caller may store those anywhere
+	for i := 0; b.IsExported && i < len(b.results) && b.results[i] != nil; i++ { // its caller may store those anywhere
 		b.filterInto(b.results[i], b.loose, plainFunctions)
 	}
 	if b.model != nil && !b.model.isText {
