@@ -57,7 +57,7 @@ func TestPaintedInterworking(t *testing.T) {
 			for i := range runs {
 				runs[i].want = "covered"
 			}
-			p.compare(withoutSymbols(runs), "stripped", "")
+			p.compare(p.withoutSymbols(runs), "stripped", "")
 		})
 	}
 }
