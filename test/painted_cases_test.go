@@ -31,7 +31,7 @@ func (p painter) wantIdioms() {
 		"has_cold_part.cold": p.target.name == "x86-64" && p.build == "gcc -O2",
 		"__gnu_thumb1_case_": p.target.name == "thumb-v6m" && p.build == "gcc -Os",
 		"__riscv_save_":      strings.HasSuffix(p.target.name, "-save-restore") && strings.HasSuffix(p.build, "-Os"),
-		"OUTLINED_FUNCTION_": p.target.name != "x86-64" && p.target.name != "thumb-v6m" && strings.Contains(p.build, "outliner"),
+		"OUTLINED_FUNCTION_": p.target.name != "x86-64" && !isI386(p.target) && p.target.name != "thumb-v6m" && strings.Contains(p.build, "outliner"),
 		"far_away_veneer":    arm && gcc,
 		"Thunk_far_away":     arm && !gcc,
 	} {

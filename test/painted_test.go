@@ -53,6 +53,7 @@ func paintedTargets() []paintedTarget {
 		{"xtensa-windowed", xtensa + " -mabi=windowed -Wa," + windows, "", "qemu-xtensa -cpu dc233c", false},
 		a32("a32-v4t", "-mcpu=arm7tdmi"),
 		a32("a32-v7-neon", "-mcpu=cortex-a9 -mfpu=neon -mfloat-abi=hard"), // its libraries are Thumb
+		{"i386", "i686-linux-gnu-gcc", "clang --target=i686-linux-gnu", "qemu-i386 -L /usr/i686-linux-gnu", true},
 	}
 }
 
@@ -68,6 +69,8 @@ func (t paintedTarget) unseenBytes() int64 {
 		return 64
 	case "xtensa-windowed": // the innermost frames may hold only windows, which are written when the registers run out
 		return 128
+	case "i386": // a frame that is realigned is taken to start aligned to only four bytes
+		return 12
 	}
 	return 0
 }

@@ -42,6 +42,8 @@ type Processor struct {
 
 	// HasWideDisplacements says that one instruction can add an index to any fixed address.
 	HasWideDisplacements bool
+	// IsPCThunk, if not nil, reports whether the routine at an address only tells its caller where that is.
+	IsPCThunk func(address uint64, memory insn.Memory) bool
 	// MayBeCortexM says that a file with no operating system may have a Cortex-M's vector table.
 	MayBeCortexM bool
 	// MayHaveModes says that such a file may have the vector table of Arm's other processors, whose modes each have a stack.
@@ -85,6 +87,12 @@ type Linking struct {
 	StandIn func(name string, inKernel bool) []byte
 	// KeepsCodeSize says that linkers never shorten instructions.
 	KeepsCodeSize bool
+	// RelocatesCode says that linkers put position-dependent code into shared libraries, for the loader to patch.
+	RelocatesCode bool
+	// StubBase, if not None, holds the address of the GOT when a position-independent PLT is entered.
+	StubBase insn.Reg
+	// FormsAddress is set with StubBase. It reports whether some code at an address makes a target from its own place.
+	FormsAddress func(code []byte, address, target uint64) bool
 	// MixesMachines says that its objects link into a file with another machine number.
 	MixesMachines bool
 	// HasMappingSymbols says that $d, $x and their like tell code from data.

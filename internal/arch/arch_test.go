@@ -29,7 +29,7 @@ func TestWhatCanBeAnalysed(t *testing.T) {
 		{little(elf.EM_ARM, 4), true, true, false},
 		{little(elf.EM_RISCV, 4), true, true, false},
 		{little(elf.EM_RISCV, 8), true, true, false},
-		{little(elf.EM_386, 4), false, false, false},
+		{little(elf.EM_386, 4), true, true, false},
 		{little(elf.EM_NONE, 8), false, false, false},
 	} {
 		p := c.processor

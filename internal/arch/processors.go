@@ -25,9 +25,7 @@ func describe(p *Processor, f *elffile.File) {
 	case elf.EM_RISCV:
 		describeRISCV(p, f)
 	case elf.EM_386:
-		p.ReturnAddressSize, p.CallSet, p.LLVM = 4, amd64.Machine().Set, OmitsFewCalls
-		p.C = DataModel{MaxAlign: 4, IsCharSigned: true, HasX87: true, WidestAtomic: 8, LongDoubleSize: 12}
-		p.Linking.KeepsCodeSize = true
+		describeI386(p)
 	case elf.EM_PPC:
 		p.C.MaxAlign, p.C.WidestAtomic, p.LLVM = 16, 4, OmitsIndirectCalls
 		p.Linking.KeepsCodeSize = true

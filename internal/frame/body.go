@@ -115,6 +115,7 @@ func (b *body) decodeAndKeep(p *part, at uint64, mode insn.Mode) *insn.Inst {
 	if p.has(at, data) || !b.setAt(p, at).Decode(&kept.Inst, p.codeFrom(at), at, mode) {
 		return nil
 	}
+	b.abridge(p, at, &kept.Inst)
 	b.instructions = b.instructions[:n+1]
 	b.ops = b.ops[:min(len(b.ops)+len(kept.Ops), cap(b.ops))]
 	p.mark(at, boundary)
@@ -137,7 +138,14 @@ func (b *body) decode(p *part, at uint64, mode insn.Mode, room *insn.Inst) *insn
 	if p.has(at, data) || !b.setAt(p, at).Decode(room, p.codeFrom(at), at, mode) {
 		return nil
 	}
+	b.abridge(p, at, room)
 	return room
+}
+
+func (b *body) abridge(p *part, at uint64, in *insn.Inst) {
+	if in.Flow == insn.Call && b.Abridge != nil {
+		b.Abridge(in, p.codeFrom(at), at, b.program)
+	}
 }
 
 func (b *body) ownParts() []*part { return b.parts[:len(b.function.Parts)] }

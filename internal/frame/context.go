@@ -61,6 +61,8 @@ func (c *context) mayBeAddress(v value) bool { return c.program.MayBeAddress(v.l
 // calleeOf is Program.Callee for a pointer, which may have the CodeBit.
 func (c *context) calleeOf(pointer uint64) Callee { return c.program.Callee(pointer &^ c.CodeBit) }
 
+func (c *context) holdsGOT(v value) bool { return c.CountsFromGOT && v.isConstant() && c.IsGOT(v.lo) }
+
 func (c *context) hasCodeBit(pointer uint64) bool { return pointer&c.CodeBit == c.CodeBit }
 
 // signed reads a word as a number with a sign.

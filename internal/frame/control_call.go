@@ -33,6 +33,7 @@ func (c *control) call(s *state, to value, next uint64) (goesOn bool) {
 	}
 	c.afterCall(s, callee, next)
 	c.reachLandingPad(s)
+	c.popArguments(s, callee)
 	c.followsCall = true
 	return !callee.NoReturn && !c.earlier.neverGoesOn(c.at)
 }
@@ -83,6 +84,9 @@ func (c *control) goesByValue() bool {
 		return false
 	case len(in.Ops) != 1:
 		return true
+	}
+	if c.holdsGOT(c.current.regs[in.Ops[0].A]) {
+		return false
 	}
 	return in.Ops[0].A != insn.None && !c.refs.followsUpperHalf(in.Ops[0].A)
 }
@@ -224,6 +228,7 @@ func (c *control) tailCall(s *state, callee Callee, record func(depth int64, isT
 	resume := back.lo &^ c.CodeBit
 	sp.lo += uint64(c.pushed)
 	c.afterCall(s, callee, resume)
+	c.popArguments(s, callee)
 	if callee.NoReturn {
 		return
 	}

@@ -50,7 +50,7 @@ func (c *control) jumpToConstant(s *state, to value) {
 // returnElsewhere follows a return to an address that the caller did not give, which makes it an indirect tail call.
 func (c *control) returnElsewhere(s *state, to value) {
 	c.returnToCaller(s)
-	if s.regs[c.SP] == stackAt(0, 0) && len(c.out.result.Problems) == 0 {
+	if s.regs[c.SP] == stackAt(c.out.result.Pops, 0) && len(c.out.result.Problems) == 0 {
 		site := c.siteFor(to, 0, true)
 		site.IsReturn = true
 		c.out.addSite(s, site)
@@ -60,7 +60,7 @@ func (c *control) returnElsewhere(s *state, to value) {
 func (c *control) returnToCaller(s *state) {
 	out := c.out
 	c.tell(s, Returns)
-	if sp := s.regs[c.SP]; !sp.has(isInexact) && sp != stackAt(0, 0) {
+	if !c.notePops(s) {
 		out.addProblem(s, Unbalanced, "it returns with the stack pointer moved")
 	}
 	out.result.Returns = true

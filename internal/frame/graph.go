@@ -8,6 +8,8 @@ type Graph struct {
 	Blocks []Block
 	// LandsAnywhere says that an unresolved jump may also lead to the middle of a block.
 	LandsAnywhere bool
+	// GOT is that of the function's own file.
+	GOT uint64
 }
 
 // Block is an extended basic block: it is entered at the top, and left by any of its Branch steps.
@@ -62,7 +64,7 @@ func (w *Walker) GraphOf(f *Function) (*Graph, Result) {
 	o := &w.graph
 	o.context, o.undecoded = &w.context, &w.control.undecoded
 	result := w.observe(f, o)
-	o.LandsAnywhere = w.loose.landsMidway
+	o.LandsAnywhere, o.Graph.GOT = w.loose.landsMidway, w.context.GOT
 	return &o.Graph, result
 }
 

@@ -20,6 +20,9 @@ type Program interface {
 	Callee(address uint64) Callee
 	// PushedArguments is what the unwinder pops before it resumes the call at an address.
 	PushedArguments(call uint64) int64
+	// StatedDepths returns how deep the compiler says that the stack is before some instructions, which are
+	// mostly in order. It has 0 for each that it says nothing of.
+	StatedDepths(instructions []uint64) []int64
 	// IsStoredTo reports whether the program is seen to store at an address that should be constant.
 	IsStoredTo(address uint64) bool
 	// GivesForeign reports whether a word read at an address, or an entry of a table there, may point at code that is not the file's.
@@ -38,6 +41,11 @@ func (u Unanalysed) Callee(uint64) Callee {
 
 // PushedArguments knows of none.
 func (Unanalysed) PushedArguments(uint64) int64 { return 0 }
+
+// StatedDepths knows of none.
+func (Unanalysed) StatedDepths(instructions []uint64) []int64 {
+	return make([]int64, len(instructions))
+}
 
 // IsStoredTo knows of no store.
 func (Unanalysed) IsStoredTo(uint64) bool { return false }
@@ -68,6 +76,10 @@ type Callee struct {
 	ReturnsTwice bool        // or may, as setjmp does
 	GivesForeign bool        // its result is the address of code in another file, as dlsym's is
 	Preserves    insn.RegSet // the registers that a call leaves alone
+
+	// Pops is the bytes of arguments that it takes off the stack, if KnowsPops. Only a machine whose CalleesPop has either.
+	Pops      int64
+	KnowsPops bool
 }
 
 // Function is the code to walk.
@@ -137,3 +149,6 @@ type Convention struct {
 	// Watched are the addresses that go into Result.PassedOn.
 	Watched []uint64
 }
+
+// IsGOT reports whether a number is the address from which the machine's position-independent code counts all others.
+func (c *Convention) IsGOT(n uint64) bool { return n == c.GOT && n != 0 && c.CountsFromGOT }

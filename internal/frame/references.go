@@ -1,7 +1,6 @@
 package frame
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -14,6 +13,7 @@ type references struct {
 
 	found     []uint64
 	hasLabels bool // the address of some place inside is taken
+	hasGOT    bool // that of the GOT has been formed
 
 	// pending is an address that the last instruction put in a register. The next may show it to be only the upper half of one.
 	pending   uint64
@@ -23,7 +23,7 @@ type references struct {
 }
 
 func (r *references) reset() {
-	r.found, r.pendingIn = r.found[:0], insn.None
+	r.found, r.pendingIn, r.hasGOT = r.found[:0], insn.None, false
 	r.hasLabels = slices.ContainsFunc(r.body.function.Labels, r.body.isLabel)
 	r.halves = halves{upper: r.halves.upper[:0]}
 }
@@ -59,12 +59,13 @@ func (r *references) noteWrite(op *insn.Op, v value) {
 }
 
 func (r *references) noteConstant(in insn.Reg, v value) {
+	r.hasGOT = r.hasGOT || r.IsGOT(v.lo)
 	if r.mayBeAddress(v) {
 		r.flush()
 		r.pending, r.pendingIn = v.lo, in
 	}
 	// Code lies before the GOT, so a function's distance from that is negative.
-	got := cmp.Or(r.body.function.OwnGOT, r.GOT)
+	got := r.GOT
 	fromGOT := (got + v.lo) & r.mask
 	if got != 0 && fromGOT < got && r.program.MayBeAddress(fromGOT, false) && r.calleeOf(fromGOT).IsKnown && r.fitsCode(fromGOT) {
 		r.add(fromGOT)
@@ -107,6 +108,20 @@ func (r *references) noteOperands(op *insn.Op, a, b value) {
 	}
 	if op.Imm >= pageSize && !op.Address {
 		r.addIfCode(constant(uint64(op.Imm), 0))
+	}
+	// The walk may have lost sight of the GOT's address.
+	if r.CountsFromGOT && r.GOT != 0 && op.Kind == insn.Add && op.Imm < 0 && a.isData() {
+		r.addIfCode(constant((r.GOT+uint64(op.Imm))&r.mask, isAddress))
+	}
+}
+
+// noteSlotOfGOT is for a load through an unknown register, which may hold the address of the GOT.
+func (r *references) noteSlotOfGOT(op *insn.Op) {
+	if !r.hasGOT || op.A == insn.None || op.B != insn.None || op.Dst == r.inst.Via {
+		return
+	}
+	if n, ok := r.program.Constant((r.GOT+uint64(op.Imm))&r.mask, r.WordSize, false); ok && r.calleeOf(n).IsKnown {
+		r.addIfCode(constant(n, isAddress))
 	}
 }
 

@@ -28,6 +28,9 @@ type Result struct {
 	Redirects []uint64
 
 	Returns bool // by itself, or may; a tail call in Calls returns if its target does
+	// Pops is the bytes of arguments that its own returns take off the stack, if HasReturn. Both are as in Callee.
+	Pops      int64
+	HasReturn bool
 	// Returned are the values that it returns, if they are all known addresses.
 	Returned []uint64
 	// ReturnEscapes says that it stores its return address outside the stack, and so may return by it a second time.

@@ -42,6 +42,8 @@ type slot struct {
 	size   uint8
 	// isBackChain says that it links the frame to the one before, and so is no variable.
 	isBackChain bool
+	// isGOT says that it holds the address of the GOT, which is none either.
+	isGOT bool
 }
 
 // lastLoad is the last load from memory that may change. Code often compares an index there, branches, and then loads it again.
@@ -140,7 +142,9 @@ func (s *state) slotAt(offset int64) *slot {
 
 // isStrong reports whether the slot outlasts a store through a pointer. It holds what compilers
 // keep out of the program's reach, or a value that says for itself that it may have changed.
-func (s *slot) isStrong() bool { return s.value.kind() >= hint || s.value.has(isInlinedReturn) }
+func (s *slot) isStrong() bool {
+	return s.value.kind() >= hint || s.value.has(isInlinedReturn) || s.isGOT
+}
 
 // overwrite forgets the slots that overlap a run of bytes.
 func (s *state) overwrite(offset, size int64) {
@@ -157,6 +161,7 @@ func (s *state) remember(added slot) {
 		case old.isBackChain:
 		case !old.isStrong():
 			weak, oldestWeak = weak+1, i
+		case old.value.anonymous().without(isStale) == stackAt(0, 0): // the way back from a frame that is realigned
 		case old.value.kind() == stackAddress || old.value.kind() == hint:
 			oldestPointer = i
 		}

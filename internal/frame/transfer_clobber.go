@@ -48,7 +48,7 @@ func (t *transfer) afterTrap(s *state) {
 		v := &s.regs[r]
 		isWayBack := v.isFromReturn() || v.has(isInlinedReturn) || v.entryRegister() != insn.None || (v.kind() == stackAddress && t.Preserved.Has(r))
 		switch {
-		case isWayBack, t.GlobalPointers.Has(r), t.isPICBase(r, *v), v.kind() == hint:
+		case isWayBack, t.GlobalPointers.Has(r), t.isPICBase(r, *v), v.kind() == hint, t.holdsGOT(*v) && r != t.Result:
 		case t.isKnownPointer(*v):
 			*v = v.anonymous().withKind(hint)
 		default:
@@ -74,7 +74,7 @@ func (t *transfer) clobberSlots(s *state) {
 	kept := s.slots[:0]
 	for _, old := range s.slots {
 		switch v := &old.value; {
-		case old.isBackChain:
+		case old.isBackChain, old.isGOT:
 		case v.kind() == stackAddress:
 			*v = v.with(isStale)
 		case t.isKnownPointer(*v):

@@ -22,6 +22,8 @@ func (t *transfer) load(s *state, op *insn.Op) value {
 	at, size := t.addressOf(s, op), t.sizeOf(op)
 	if at.kind() == stackAddress {
 		t.accessStack(s, at, false)
+	} else if t.CountsFromGOT && !at.isConstant() {
+		t.refs.noteSlotOfGOT(op)
 	}
 	switch {
 	case op.Dst == insn.None || size > t.word:
@@ -39,7 +41,7 @@ func (t *transfer) load(s *state, op *insn.Op) value {
 	}
 	var v value
 	if at.isSequence() || at.kind() == choice || (at.kind() == hint && at.lo != at.hi) {
-		known, ok := t.loadConstant(at, size, op.Signed, uint64(max(-op.Imm, 0)))
+		known, ok := t.loadConstant(at, size, op.Signed, t.backOf(s, op, at))
 		// A short entry of a table may be an index, which the code compares and then loads again.
 		if ok && (known.kind() != choice || size == t.word) {
 			return known
@@ -53,6 +55,15 @@ func (t *transfer) load(s *state, op *insn.Op) value {
 		return v.with(isForeign)
 	}
 	return v
+}
+
+// backOf returns how far a load's own offset goes back from the address that the code formed.
+func (t *transfer) backOf(s *state, op *insn.Op, at value) uint64 {
+	back := uint64(max(-op.Imm, 0))
+	if t.CountsFromGOT && (t.holdsGOT(s.regs[op.A]) || t.holdsGOT(s.regs[op.B]) || t.IsGOT(at.lo+back)) {
+		return 0
+	}
+	return back
 }
 
 // loadVariable makes a load the state's lastLoad. It returns v with a number, or what a branch showed of the load before.
@@ -217,7 +228,9 @@ func (t *transfer) storeSlot(s *state, op *insn.Op, offset int64) {
 		return
 	}
 	if v := t.numbered(s, op.Dst); v.isData() || op.Size == t.word {
-		s.remember(slot{value: v, offset: offset, size: op.Size, isBackChain: t.IsBackChain(op) && v.kind() == stackAddress})
+		added := slot{value: v, offset: offset, size: op.Size, isBackChain: t.IsBackChain(op) && v.kind() == stackAddress}
+		added.isGOT = t.holdsGOT(v)
+		s.remember(added)
 	}
 }
 

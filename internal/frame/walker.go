@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -8,6 +9,7 @@ import (
 
 // Walker walks functions, one at a time, and keeps its memory between them.
 type Walker struct {
+	firstGOT uint64 // the Convention's
 	context  context
 	body     body
 	domain   domain
@@ -21,6 +23,7 @@ type Walker struct {
 	control  control
 	sweeper  sweeper
 	graph    graphObserver
+	pops     popSolver
 }
 
 // earlierPass is what one pass over a function tells the next.
@@ -30,13 +33,14 @@ type earlierPass struct {
 	isFramePrivate bool
 	ends           []uint64 // instructions that are taken never to go on
 	labels         []uint64 // places that are reached, and were not read as instructions
+	pops           inferredPops
 }
 
 func (e *earlierPass) neverGoesOn(at uint64) bool { return slices.Contains(e.ends, at) }
 
 // NewWalker returns a Walker for the functions of one program.
 func NewWalker(convention Convention, p Program) *Walker {
-	w := new(Walker)
+	w := &Walker{firstGOT: convention.GOT}
 	word := uint8(convention.WordSize)
 	w.context = context{Convention: convention, program: p, word: word, mask: ones(word), pushed: convention.Pushed(), registers: convention.Registers + 1}
 	c := &w.context
@@ -54,6 +58,7 @@ func NewWalker(convention Convention, p Program) *Walker {
 		out: &w.out, refs: &w.refs, loose: &w.loose, tables: &w.tables,
 	}
 	w.sweeper = sweeper{context: c, control: &w.control, body: &w.body, refs: &w.refs, loose: &w.loose, out: &w.out}
+	w.pops = popSolver{context: c, body: &w.body}
 	return w
 }
 
@@ -64,6 +69,12 @@ func (w *Walker) Walk(f *Function) Result {
 	result := w.pass(f)
 	for w.body.learnLabels() {
 		result = w.pass(f)
+	}
+	if w.context.CalleesPop {
+		earlier.pops = w.pops.solve(w.out.suggestsNoReturn || result.Has(DynamicSize))
+		if len(earlier.pops.amounts) > 0 || earlier.pops.isDoubtful {
+			result = w.pass(f)
+		}
 	}
 
 	// A second pass knows where tables end, and whether slots can be trusted.
@@ -93,7 +104,8 @@ func (w *Walker) wouldGainFromPrivacy(first *Result) bool {
 // sometimes does, seems to fall into unrelated code. If the stack balances once such calls end their paths, that is the answer.
 func (w *Walker) endAtSuspectCalls(f *Function, unbalanced Result) Result {
 	earlier, endsInCall := &w.context.earlier, w.loose.mayEndInCall
-	earlier.ends = append(w.solver.callsIntoOtherDepths(), w.loose.mayNotGoOn...)
+	suspects := slices.DeleteFunc(w.solver.callsIntoOtherDepths(), func(at uint64) bool { return slices.Contains(earlier.pops.resumes, at) })
+	earlier.ends = slices.Concat(suspects, earlier.pops.ends, w.loose.mayNotGoOn)
 	if len(earlier.ends) == 0 {
 		return unbalanced
 	}
@@ -125,8 +137,14 @@ func (w *Walker) pass(f *Function) Result {
 	w.control.run()
 	w.sweeper.sweep()
 
+	if c.earlier.pops.isDoubtful {
+		w.loose.landsAnywhere, w.loose.landsMidway = true, true
+	}
 	result := w.out.finish(f.Entry, w.refs.finish(), w.loose.landsAnywhere)
 	result.Frame = w.use.frame(w.domain.hasJoinedStackAddress)
+	if unproven := c.earlier.pops.unproven; unproven != 0 {
+		result.addUnprovenPops(unproven)
+	}
 	result.PassedOn = w.refs.halves.passedOn
 	result.Offsets = w.tables.offsetTables(w.domain.choices.lists)
 	for start := range w.tables.starts {
@@ -140,7 +158,7 @@ func (w *Walker) pass(f *Function) Result {
 
 func (w *Walker) reset(f *Function) {
 	w.context.edge, w.context.inst = edge{}, &w.control.undecoded
-	w.context.startsTask = f.StartsTask
+	w.context.startsTask, w.context.GOT = f.StartsTask, cmp.Or(f.OwnGOT, w.firstGOT)
 	w.context.inlined.reset()
 	w.body.reset(f)
 	w.domain.reset()
@@ -158,7 +176,7 @@ func (w *Walker) entryState(f *Function) *state {
 	c, s := &w.context, &w.control.current
 	*s = state{count: c.registers, slots: s.slots[:0], parked: s.parked[:0]}
 	if f.Arguments != nil {
-		s.regs = *f.Arguments
+		s.regs, s.slots = f.Arguments.regs, append(s.slots, f.Arguments.slots...)
 	}
 	s.regs[c.SP] = stackAt(-c.pushed, 0)
 	if c.Link == insn.None {

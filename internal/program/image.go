@@ -27,6 +27,7 @@ type Image struct {
 
 	processor *arch.Processor
 	stubs     func() map[uint64]uint64
+	gotAt     func(address uint64) uint64
 }
 
 // Section is a part of the Image.
@@ -74,6 +75,7 @@ func (p *Program) readImage() (*Image, error) {
 	m := &Image{processor: p.Processor, IsMovable: f.Type == elf.ET_DYN}
 	m.IsHosted = isHosted(f)
 	m.stubs = sync.OnceValue(m.findStubs)
+	m.gotAt = p.GOTAt
 	var allocated []Range
 	for i := range f.Sections {
 		s := &f.Sections[i]

@@ -62,6 +62,9 @@ func (m *Image) readStubIn(set *insn.Set, code []byte, at uint64) (slot uint64, 
 	var in insn.Inst
 	word := uint64(m.processor.WordSize)
 	known := insn.Origins{Mask: ^uint64(0) >> (64 - 8*word)}
+	if base := m.processor.Linking.StubBase; base != insn.None && m.gotAt != nil {
+		known.Hold(base, m.gotAt(at))
+	}
 	for set != nil && set.Decode(&in, code, at, 0) && !in.Writes(m.processor.SP) && in.Guard == insn.Always {
 		known.Follow(&in)
 		switch skipped := in.Target - at; {

@@ -51,6 +51,7 @@ type Program struct {
 
 	codeSections func() []*elffile.Section
 	build        func() *Build
+	got          func() uint64
 }
 
 // New reads nothing yet. The caller keeps the file open until after Close.
@@ -61,6 +62,7 @@ func New(f *elffile.File, o Options) *Program {
 	p.callFrames = sync.OnceValues(func() (*cfi.Table, error) { return cfi.Read(f) })
 	p.separateCallFrames = sync.OnceValues(p.readSeparateCallFrames)
 	p.codeSections, p.build = sync.OnceValue(p.findCodeSections), sync.OnceValue(p.readBuild)
+	p.got = sync.OnceValue(p.findGOT)
 	return p
 }
 

@@ -1,4 +1,4 @@
-// Package amd64 decodes x86-64 instructions.
+// Package amd64 decodes x86-64 and i386 instructions.
 //
 // An opcode is looked up as a form, which says what bytes follow it and what it does. Most forms
 // only list what they overwrite; those that compilers use on addresses name an action that models them.

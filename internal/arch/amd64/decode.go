@@ -31,6 +31,7 @@ type decoder struct {
 	at   int    // may pass the end of code, where zeros are read
 	next uint64 // the address of the following instruction
 
+	word     uint8 // 8, or 4 for i386
 	form     form
 	encoding form // legacy, vex or evex
 	imm      int64
@@ -60,8 +61,9 @@ type decoder struct {
 
 func decode(in *insn.Inst, code []byte, address uint64, _ insn.Mode) bool {
 	var d decoder
-	d.in, d.code = in, code
-	d.readOpcode()
+	d.in, d.code, d.word = in, code, 8
+	d.opcode = d.readPrefixes()
+	d.readForm()
 	if !d.readOperands() || d.at > min(len(code), maxLength) {
 		return false
 	}
@@ -109,7 +111,7 @@ func (d *decoder) readPrefixes() uint8 {
 	b := d.byte()
 	for ; oneByte[b] == 0 && d.at < maxLength && d.takePrefix(b); b = d.byte() {
 	}
-	if b&0xf0 == 0x40 {
+	if b&0xf0 == 0x40 && d.word == 8 {
 		d.rex, b = b, d.byte()
 	}
 	return b
@@ -141,8 +143,8 @@ func (d *decoder) mandatoryPrefix() uint8 {
 	return d.repeat
 }
 
-func (d *decoder) readOpcode() {
-	d.opcode = d.readPrefixes()
+// readForm reads the rest of the opcode.
+func (d *decoder) readForm() {
 	d.form = oneByte[d.opcode]
 	switch {
 	case d.form&actionMask == group:

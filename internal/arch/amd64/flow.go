@@ -23,8 +23,8 @@ func (d *decoder) flow() bool {
 		d.clobber(insn.T0)
 		in.Flow, in.Via = insn.Jump, insn.T0
 	case ret:
-		in.Do(insn.Load, insn.T0, rsp, insn.None, 0, 8)
-		d.add(rsp, rsp, 8+d.imm&0xffff, 8)
+		in.Do(insn.Load, insn.T0, rsp, insn.None, 0, d.word)
+		d.add(rsp, rsp, int64(d.word)+d.imm&0xffff, 8)
 		in.Flow, in.Via = insn.Return, insn.T0
 	case call:
 		d.transfer(insn.Call, insn.Always)
@@ -45,7 +45,7 @@ func (d *decoder) transfer(flow insn.Flow, when insn.Cond) {
 	if d.form.has(immediateMask) {
 		d.in.Target = d.next + uint64(d.imm)
 	} else {
-		d.in.Via = d.readRM(8)
+		d.in.Via = d.readRM(d.word)
 	}
 }
 

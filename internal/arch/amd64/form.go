@@ -30,6 +30,8 @@ const (
 	exchange
 	push
 	pop
+	pushAll
+	popAll
 	enter
 	leave
 	stringOp

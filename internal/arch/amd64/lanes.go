@@ -24,11 +24,17 @@ func (m *mover) isVector() bool {
 
 // count returns how many words the instruction's vectors have.
 func (m *mover) count() int {
+	if m.isNarrow() {
+		return insn.LaneCount
+	}
 	if m.broadcast && !m.inMemory { // a rounding mode takes the place of the length
 		return len(words{})
 	}
 	return min(2<<m.vectorLength, len(words{}))
 }
+
+// shortCount returns how many words 128 bits have.
+func (m *mover) shortCount() int { return 16 / int(m.word) }
 
 // isBulk reports whether the vector operands are MMX, mask or tile registers.
 func (m *mover) isBulk() bool {
@@ -68,14 +74,19 @@ func (m *mover) second() (w words) {
 	switch {
 	case m.inMemory:
 		at := m.operand(m.memorySize())
-		for i := range m.Words(at) {
-			w[i] = m.Load(m.Word(at, i))
+		count := m.Words(at)
+		for i := range count {
+			if v := m.Load(m.Word(at, i)); m.isNarrow() && i >= insn.LaneCount {
+				m.Set(insn.Select, w[i%insn.LaneCount], w[i%insn.LaneCount], v)
+			} else {
+				w[i] = v
+			}
 		}
-		if m.broadcast && m.wide() == 0 {
+		if m.broadcast && at.Size < m.word {
 			w[0] = m.Blend(w[0])
 		}
 		if m.broadcast {
-			return repeated(w, 1)
+			return repeated(w, max(count, 1))
 		}
 	case m.form.has(vectorRM):
 		return m.lanes(m.rm | m.highRM)
@@ -97,7 +108,7 @@ func repeated(w words, period int) words {
 func (m *mover) write(number uint8, w words, count int) {
 	dst := m.lanes(number)
 	if dst[0] == insn.Bulk {
-		m.Absorb(insn.Bulk, w[0])
+		m.Absorb(insn.Bulk, w[:m.shortCount()/2]...)
 		return
 	}
 	for i := range min(count, insn.LaneCount) {
@@ -123,10 +134,14 @@ func (m *mover) writeRM(w words, count int) {
 	case m.inMemory:
 		at := m.operand(m.memorySize())
 		for i := range m.Words(at) {
-			if m.masked {
-				w[i] = m.Absorb(m.Load(m.Word(at, i)), w[i])
+			v := w[i%len(w)]
+			if m.isNarrow() {
+				v = w[i%insn.LaneCount]
 			}
-			m.Access(insn.Store, w[i], m.Word(at, i))
+			if m.masked {
+				v = m.Absorb(m.Load(m.Word(at, i)), v)
+			}
+			m.Access(insn.Store, v, m.Word(at, i))
 		}
 	case m.form.has(vectorRM):
 		m.write(m.rm|m.highRM, w, count)
@@ -144,7 +159,10 @@ func (m *mover) each(pick func(i int) insn.Reg) (w words) {
 }
 
 func (m *mover) vectorMoves() {
-	if !m.transfers() && !m.shuffles() && !m.computes() {
+	switch {
+	case m.isNarrow() && (m.narrowTransfers() || m.narrowShuffles()):
+	case m.transfers(), !m.isNarrow() && m.shuffles(), m.computes():
+	default:
 		m.coarse()
 	}
 	if m.form.has(flags) {
@@ -183,6 +201,9 @@ func (m *mover) transfers() bool {
 		m.writeRM(reg, m.count())
 	case key == 0x22e, key == 0x22f, key == 0x28e: // vmaskmov
 		mask := m.first()
+		if m.isNarrow() { // one word of the mask may govern two
+			mask = repeated(words{m.Blend(mask[:insn.LaneCount]...)}, 1)
+		}
 		m.masked = true
 		m.writeRM(m.each(func(i int) insn.Reg { return m.Blend(reg[i], mask[i]) }), m.count())
 	case key == 0x113, key == 0x17e, key == 0x1d6:
@@ -268,10 +289,14 @@ func (m *mover) shuffles() bool {
 // computes covers arithmetic word by word and that which gives numbers, and reports whether the instruction is either.
 func (m *mover) computes() bool {
 	key, kind := m.key(), insn.Mix
+	add, subtract := uint16(0x1d4), uint16(0x1fb)
+	if m.isNarrow() {
+		add, subtract = 0x1fe, 0x1fa
+	}
 	switch key {
-	case 0x1d4:
+	case add:
 		kind = insn.Add
-	case 0x1fb:
+	case subtract:
 		kind = insn.Sub
 	case 0x154, 0x155, 0x156, 0x157, 0x1db, 0x1df, 0x1eb, 0x1ef: // logic
 	case 0x12e, 0x12f, 0x20e, 0x20f, 0x217, 0x198, 0x199: // only the flags
@@ -282,7 +307,7 @@ func (m *mover) computes() bool {
 		return true
 	case 0x360, 0x362: // pcmpistrm
 		m.touch()
-		m.write(0, repeated(words{m.Number()}, 1), 2)
+		m.write(0, repeated(words{m.Number()}, 1), m.shortCount())
 		return true
 	case 0x164, 0x165, 0x166, 0x174, 0x175, 0x176, 0x1c2, 0x226, 0x227, 0x229, 0x237, 0x31e, 0x31f, 0x33e, 0x33f: // comparisons, which with EVEX write a mask
 		if m.encoding == evex {
@@ -301,7 +326,7 @@ func (m *mover) computes() bool {
 		return false
 	}
 	a, b := m.first(), m.second()
-	if a == b && a[0] != insn.Bulk && (key == 0x157 || key == 0x1ef || key == 0x1fb) {
+	if a == b && a[0] != insn.Bulk && (key == 0x157 || key == 0x1ef || key == subtract) {
 		m.result(words{})
 	} else {
 		m.result(m.each(func(i int) insn.Reg { return m.Value(kind, a[i], b[i]) }))
@@ -319,11 +344,16 @@ func (m *mover) touch() {
 // numbers gives the destination words that carry no address, or only the first if the instruction is scalar.
 func (m *mover) numbers(isScalar bool) {
 	m.touch()
-	if isScalar {
-		m.write(m.regNumber(), words{m.Number(), m.first()[1]}, 2)
-	} else {
+	if !isScalar {
 		m.result(repeated(words{m.Number()}, 1))
+		return
 	}
+	w := m.first()
+	w[0] = m.Number()
+	if m.isNarrow() { // the result may have either one word or two
+		w[1] = m.Value(insn.Select, w[0], w[1])
+	}
+	m.write(m.regNumber(), w, m.shortCount())
 }
 
 // coarse makes each word that may be written a Mix of all that may be read.
@@ -357,12 +387,13 @@ func (m *mover) coarse() {
 		m.write(dst, repeated(words{all}, 1), m.count())
 		return
 	case m.encoding == legacy && (key == 0x210 || key == 0x214 || key == 0x215 || key == 0x2cb): // xmm0 is implied
-		m.Absorb(all, insn.Lane(0, 0), insn.Lane(0, 1))
+		implied := m.lanes(0)
+		m.Absorb(all, implied[:m.shortCount()]...)
 	case m.encoding == vex && (m.opcodeMap == mapXOP8 || (key >= 0x348 && key <= 0x37f)): // the immediate names a fourth register
-		fourth := m.lanes(uint8(m.imm) >> 4)
+		fourth := m.lanes(uint8(m.imm) >> 4 & (2*m.word - 1))
 		m.Absorb(all, fourth[:count]...)
 	case key == 0x178 && m.prefix == prefix66 && m.encoding == legacy: // extrq
-		m.Stir(all, second[:2]...)
+		m.Stir(all, second[:m.shortCount()]...)
 	}
 	m.Absorb(all, first[:count]...)
 	if m.encoding == evex { // the destination may be a source, or a mask that has a vector's number
@@ -383,7 +414,7 @@ func (m *mover) gather() {
 		number = uint8(slices.Index(registers[:], m.index))
 	}
 	index, data := m.lanes(number|m.highExtra), m.lanes(m.regNumber())
-	at := insn.Op{A: m.base, B: m.Blend(index[:insn.LaneCount]...), Imm: m.disp, Size: 8}
+	at := insn.Op{A: m.base, B: m.Blend(index[:insn.LaneCount]...), Imm: m.disp, Size: m.word}
 	m.Scramble(m.direction(), at, data[:insn.LaneCount])
 	if mask := m.first(); m.encoding == vex {
 		m.Stir(insn.None, mask[:insn.LaneCount]...)

@@ -7,7 +7,7 @@ func (d *decoder) slotSize() uint8 {
 	if d.size == 2 {
 		return 2
 	}
-	return 8
+	return d.word
 }
 
 func (d *decoder) push() {
@@ -48,7 +48,7 @@ func (d *decoder) popTo(dst insn.Reg, size uint8) {
 
 // enter refuses nesting levels, which no compiler uses.
 func (d *decoder) enter() bool {
-	d.pushFrom(rbp, 8)
+	d.pushFrom(rbp, d.word)
 	d.add(rbp, rsp, 0, 8)
 	d.add(rsp, rsp, -(d.imm & 0xffff), 8)
 	return d.imm>>16 == 0 && d.size != 2

@@ -30,15 +30,29 @@ type mover struct {
 }
 
 func moves(out []insn.Op, in *insn.Inst, code []byte, address uint64, _ insn.Mode) []insn.Op {
-	const shortestVectorWithFlags = 6 // pcmpistrm, which also writes a vector
-	maySkipVectors := len(in.Ops) == 0 || (in.Ops[0].Kind == insn.ClobberFlags && len(in.Ops) == 1 && in.Len >= shortestVectorWithFlags)
-	if in.Trap || in.Padding || (in.IsExact() && (!maySkipVectors || in.Flow != insn.Next)) {
+	if needsNoMoves(in) {
 		return append(out, in.Ops...)
 	}
 	builder := insn.NewMover(out, 8)
-	m := mover{decoder: decoder{in: &builder.Inst, code: code, next: address + uint64(in.Len)}, Mover: &builder}
-	m.readOpcode()
+	m := mover{decoder: decoder{in: &builder.Inst, code: code, next: address + uint64(in.Len), word: 8}, Mover: &builder}
+	m.opcode = m.readPrefixes()
+	m.readForm()
 	m.readOperands()
+	m.emitMoves()
+	return builder.Ops
+}
+
+// needsNoMoves reports whether the Ops of an instruction leave out no word.
+func needsNoMoves(in *insn.Inst) bool {
+	const shortestVectorWithFlags = 6 // pcmpistrm, which also writes a vector
+	maySkipVectors := len(in.Ops) == 0 || (in.Ops[0].Kind == insn.ClobberFlags && len(in.Ops) == 1 && in.Len >= shortestVectorWithFlags)
+	return in.Trap || in.Padding || (in.IsExact() && (!maySkipVectors || in.Flow != insn.Next))
+}
+
+// isNarrow reports whether the code is for i386.
+func (m *mover) isNarrow() bool { return m.word == 4 }
+
+func (m *mover) emitMoves() {
 	m.resolveSegment(m.readMap())
 	m.resolved = len(m.Ops)
 	switch {
@@ -49,12 +63,11 @@ func moves(out []insn.Op, in *insn.Inst, code []byte, address uint64, _ insn.Mod
 	default:
 		m.generalMoves()
 	}
-	return builder.Ops
 }
 
 // readMap reads the fields of the prefixes that Decode has no use for, and returns the base that a segment prefix names.
 func (m *mover) readMap() (segment int64) {
-	probe := decoder{code: m.code}
+	probe := decoder{code: m.code, word: m.word}
 	lead := probe.readPrefixes()
 	for _, b := range m.code[:probe.at-1] {
 		if b == 0x64 || b == 0x65 {
@@ -76,6 +89,9 @@ func (m *mover) readMap() (segment int64) {
 	case m.encoding == evex:
 		m.opcodeMap, m.prefix, m.masked = first&15, second&3, third&7 != 0
 		m.highReg, m.highRM, m.highExtra = ^first&16, ^first>>2&16, ^third<<1&16
+		if m.isNarrow() {
+			m.highReg, m.highRM, m.highExtra = 0, 0, 0
+		}
 	}
 	return segment
 }
@@ -105,7 +121,7 @@ func (m *mover) operand(size uint8) insn.Op {
 // general returns the value of the r/m operand, or the whole register of which it is a part.
 func (m *mover) general() insn.Reg {
 	if m.inMemory {
-		return m.Load(m.operand(min(m.memorySize(), 8)))
+		return m.Load(m.operand(min(m.memorySize(), m.word)))
 	}
 	if m.form&widthMask == m1 && m.encoding == 0 && m.isHighByte(m.rm, 1) { // movzx, movsx
 		return registers[m.rm-4]
@@ -209,6 +225,9 @@ func (m *mover) generalMoves() {
 	case hiddenAccess:
 		m.hiddenMoves()
 	case x87:
+		if m.isNarrow() && m.pairMoves() {
+			return
+		}
 		if m.opcode == 0xdf && !m.inMemory { // fnstsw
 			m.size = 2
 		}
@@ -272,7 +291,7 @@ func (m *mover) unmodelledMoves() {
 	case 0x2f0, 0x2f1: // movbe, crc32
 		switch {
 		case m.prefix == prefixF2:
-			m.size = 8
+			m.size = m.word
 			m.translate()
 		case key == 0x2f0:
 			m.derive(m.general(), insn.None)
@@ -289,7 +308,7 @@ func (m *mover) unmodelledMoves() {
 			extra = insn.None
 		}
 		m.derive(m.general(), extra)
-	case 0x09f, 0x0e4, 0x0ec: // lahf, in
+	case 0x09f, 0x0e4, 0x0ec, 0x027, 0x02f, 0x037, 0x03f, 0x0d4, 0x0d5: // lahf, in, decimal arithmetic
 		m.size = 1
 		m.numberMoves()
 	case 0x1c7:
@@ -321,7 +340,7 @@ func (m *mover) mayWrite(number uint8, toMemory bool, value insn.Reg) {
 	switch {
 	case toMemory:
 		m.setGeneral(value)
-	case m.size == 8:
+	case m.size == m.word:
 		m.setNumbered(number, value)
 	default:
 		m.Stir(value, m.whole(number))
@@ -390,9 +409,9 @@ func (m *mover) systemMoves() {
 	case key == 0x101 && isUnsized: // sgdt, sidt, lgdt, lidt, whose address follows a limit
 		m.disp += 2
 		if m.form.has(writesRM) {
-			m.access(insn.Store, m.fetch(m.Temporary(), descriptorTable), 8)
+			m.access(insn.Store, m.fetch(m.Temporary(), descriptorTable), m.word)
 		} else {
-			m.deposit(m.Load(m.operand(8)), descriptorTable)
+			m.deposit(m.Load(m.operand(m.word)), descriptorTable)
 		}
 	case (key == 0x1ae || key == 0x1c7) && isUnsized: // xsave, xrstor and their like
 		var room [32*insn.LaneCount + 1]insn.Reg

@@ -75,20 +75,25 @@ func everyOpcode() (codes [][]byte) {
 	return codes
 }
 
-func TestEveryOpcode(t *testing.T) {
-	t.Parallel()
+// disassembleEach returns what objdump makes of those codes that it knows.
+func disassembleEach(t *testing.T, a insntest.Arch, codes [][]byte) []insntest.Line {
 	var source strings.Builder
 	starts, address := map[uint64]bool{}, uint64(0)
-	for _, code := range everyOpcode() {
+	for _, code := range codes {
 		code = append(code, 0x2e, 0x2e, 0x2e, 0x2e, 0x2e, 0x2e, 0x2e, 0x90) // room for an immediate
 		fmt.Fprintf(&source, "at%d: .byte %s\n", address, strings.ReplaceAll(fmt.Sprintf("% #x", code), " ", ","))
 		starts[address] = true
 		address += uint64(len(code))
 	}
-	lines := slices.DeleteFunc(arch.Assemble(t, source.String()), func(line insntest.Line) bool {
+	return slices.DeleteFunc(a.Assemble(t, source.String()), func(line insntest.Line) bool {
 		mnemonic, _ := split(line)
 		return !starts[line.Address] || mnemonic == "" || strings.Contains(line.Text, "bad}") || joinsWait(line)
 	})
+}
+
+func TestEveryOpcode(t *testing.T) {
+	t.Parallel()
+	lines := disassembleEach(t, arch, everyOpcode())
 	t.Run("text", func(t *testing.T) {
 		lenient := arch
 		lenient.MayRefuse = mayRefuse

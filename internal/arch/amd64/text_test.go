@@ -35,9 +35,9 @@ var arch = insntest.Arch{
 
 // What the manuals say of each mnemonic.
 var (
-	isPrefix = insntest.Words(`lock rep.* data16 addr32 rex.* [c-gs]s bnd notrack xacquire xrelease \{.*`)
+	isPrefix = insntest.Words(`lock rep.* data16 addr16 addr32 rex.* [c-gs]s bnd notrack xacquire xrelease \{.*`)
 	isJump   = insntest.Words(`j.* loop.* xbegin`)
-	isLeave  = insntest.Words(`iret. iret retf.? sysret. sysenter sysexit. rsm uiret`)
+	isLeave  = insntest.Words(`iret. iret retf.? sysret.? sysenter sysexit.? rsm uiret`)
 	noAccess = insntest.Words(`nop lea prefetch.* clflush.* clwb cldemote invlpg ud[01]`)
 
 	keepsFirstOperand = insntest.Words(`cmp test bt push call jmp nop ud[01] i?div mul out outs cmps scas xlat prefetch.* clflush.* clwb cldemote inv.*

@@ -53,11 +53,15 @@ func (d *decoder) translate() bool {
 		d.push()
 	case pop:
 		d.pop()
+	case pushAll:
+		known = d.pushAll()
+	case popAll:
+		known = d.popAll()
 	case enter:
 		known = d.enter()
 	case leave:
 		d.add(rsp, rbp, 0, 8)
-		d.popTo(rbp, 8)
+		d.popTo(rbp, d.word)
 		known = d.size != 2
 	case stringOp:
 		d.stringOp()

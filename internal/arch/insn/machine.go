@@ -18,6 +18,9 @@ type Set struct {
 	// In them a Clobber, or a Store with Dst None, gives a number that carries no address.
 	// What the handler of a Trap does is left out.
 	Moves func(out []Op, in *Inst, code []byte, address uint64, mode Mode) []Op
+	// Abridge is nil in most sets. Given a Call that Decode has just read, it replaces one that
+	// stands for a few plain operations, such as a call to learn the program counter, with those.
+	Abridge func(in *Inst, code []byte, address uint64, memory Memory)
 	// Control describes the instruction at the start of code, if it uses a control register. It is nil in most sets.
 	Control func(code []byte) (Control, bool)
 	// Bank does the same for one that has to do with the modes of Arm's A and R profiles. It is nil in other sets.
@@ -32,6 +35,11 @@ type Set struct {
 	FillsWithZeros bool
 	// IsPredicated says that any instruction may have a Guard, and that a switch may jump into a run of branches.
 	IsPredicated bool
+}
+
+// Memory is what does not change while a program runs.
+type Memory interface {
+	Constant(address uint64, size int, isIndexed bool) (uint64, bool)
 }
 
 // CallsBefore yields each way to read the end of some code as a call, since x86 cannot be decoded backwards.
@@ -94,11 +102,29 @@ type Machine struct {
 	Preserved     RegSet // across calls, SP included
 	// Windowed are those of Preserved that the processor gives back by itself, whatever a callee does to them.
 	Windowed RegSet
+
+	// OtherArguments are the lists of registers that a compiler may use in place of the first words on the stack.
+	OtherArguments [][]Reg
+	// TrapArguments are those that a system call reads, if they are not among Arguments.
+	TrapArguments RegSet
+	// CalleesPop says that a function may take its arguments off the stack as it returns.
+	CalleesPop bool
+	// CountsFromGOT says that position-independent code keeps the address of the GOT, and makes all others by adding to it.
+	CountsFromGOT bool
 }
 
 // Results returns all the registers that a function may return a value in.
 func (m *Machine) Results() []Reg {
 	return append([]Reg{m.Result, m.SecondResult}, m.FurtherResults...)
+}
+
+// ArgumentSet returns the registers that may pass an argument, by any convention.
+func (m *Machine) ArgumentSet() RegSet {
+	set := Regs(m.Arguments...)
+	for _, list := range m.OtherArguments {
+		set |= Regs(list...)
+	}
+	return set
 }
 
 // Pushed returns how many bytes a call instruction puts on the stack.

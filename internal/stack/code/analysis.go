@@ -1,8 +1,6 @@
 package code
 
 import (
-	"cmp"
-	"debug/elf"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -29,7 +27,6 @@ type analysis struct {
 	listEdges  []uint64 // see findListEdges
 	unwind     *cfi.Table
 	sources    *codemap.Maps
-	gots       map[*program.Member]uint64 // those of further files
 	walkers    walkerPool
 
 	routines  []*routine // by entry
@@ -78,6 +75,7 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 		own := a.Callee(target)
 		callee.NoReturn, callee.ReturnsTwice, callee.TakesOtherSet = own.NoReturn, own.ReturnsTwice, true
 		callee.GivesForeign = own.GivesForeign
+		callee.Pops, callee.KnowsPops = own.Pops, own.KnowsPops
 	case a.SectionAt(address) == nil:
 		callee.IsEntry = address != 0 // in ROM, say
 		callee.ReturnsTwice, callee.TakesOtherSet = true, true
@@ -160,7 +158,7 @@ func (a *analysis) describe(f *frame.Function, r *routine) {
 		f.Parts = append(f.Parts, a.partOf(piece))
 		f.Labels = append(f.Labels, a.labels[first:first+count]...)
 	}
-	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0], OwnGOT: a.gotAt(r.entry)}
+	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0], OwnGOT: a.program.GOTAt(r.entry)}
 	f.StartsTask = a.kernel != nil && r.isNamed(a.kernel.Starters...)
 	add(r)
 	for _, piece := range r.cold {
@@ -191,23 +189,5 @@ func (a *analysis) findGlobalPointers() {
 
 // findGOT lets walks see the addresses that are counted from the GOT, whose own address may be in any register.
 func (a *analysis) findGOT() {
-	a.convention.GOT, a.gots = gotOf(a.program.First()), map[*program.Member]uint64{}
-	for _, m := range a.program.Members {
-		if m.File.Type == elf.ET_REL {
-			a.gots[m] = a.ObjectsGOT
-		} else if got := gotOf(m.Program); got != 0 {
-			a.gots[m] = got + m.Bias
-		}
-	}
-}
-
-func gotOf(p *program.Program) uint64 {
-	symbols, _ := p.Symbols()
-	if base := symbols.Find("_GLOBAL_OFFSET_TABLE_"); base != nil {
-		return base.Address
-	}
-	if s := cmp.Or(p.File.Section(".got.plt"), p.File.Section(".got")); s != nil {
-		return s.Address
-	}
-	return 0
+	a.convention.GOT = a.program.First().GOT()
 }

@@ -157,9 +157,9 @@ var gapKinds = [...]graph.Kind{
 	frame.DynamicSize: graph.DynamicFrame, frame.StackSwitch: graph.StackSwitch, frame.Undecodable: graph.Undecodable, frame.Unbalanced: graph.Unbalanced,
 }
 
-// isNoFunction knows a false pointer, the arm of a switch, and a cold part that has lost its name.
+// isNoFunction knows a false pointer, the arm of a switch, a pc thunk, and a cold part that has lost its name.
 func (b *builder) isNoFunction(r *routine) bool {
-	return r.isFalsePointer() || (len(r.names) == 0 && (r.isCase || b.startsInsideFrame(r)))
+	return r.isFalsePointer() || b.isPCThunk(r) || (len(r.names) == 0 && (r.isCase || b.startsInsideFrame(r)))
 }
 
 func addressName(address uint64) string { return fmt.Sprintf("sub_%x", address) }

@@ -196,7 +196,7 @@ func (b *builder) describeSharing(in *pointers.Input) {
 	in.Shared = slices.Concat(in.Shared, b.ownResolvers(), b.inUnreadSlots, b.Unmodelled, b.exported())
 	for _, found := range b.pointers {
 		switch s := b.SectionAt(found.at); {
-		case s == nil || s.Name == ".tdata":
+		case s == nil || s.Name == ".tdata" || (s.IsCode && b.program.Processor.Linking.RelocatesCode && b.RelocationAt(found.at, 1) != nil):
 			in.Shared = append(in.Shared, found.to)
 		case found.at%uint64(b.word) != 0:
 			in.Unaligned = append(in.Unaligned, found.at)

@@ -17,9 +17,6 @@ func (a *analysis) symbolsAt(address uint64) *program.Symbols {
 	return a.program.SymbolsAt(address)
 }
 
-// gotAt returns the GOT from which the code at an address may count, if its file has another than the first.
-func (a *analysis) gotAt(address uint64) uint64 { return a.gots[a.program.MemberAt(address)] }
-
 // nameAt names code that has no symbol, by its address in its own file.
 func (a *analysis) nameAt(address uint64) string {
 	if m := a.program.MemberAt(address); m != nil {

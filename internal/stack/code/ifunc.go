@@ -1,6 +1,9 @@
 package code
 
 import (
+	"debug/elf"
+	"slices"
+
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -29,5 +32,23 @@ func (b *builder) addIndirectFunctions() {
 			}
 		}
 		b.graph.Functions[id].Sites = []graph.Site{site}
+	}
+}
+
+// addResolverCalls is for start-up code that goes through relocations with no addends. It finds each
+// resolver in the slot that it then overwrites, where the rest of the analysis sees only the later value.
+func (b *builder) addResolverCalls(r *routine, site graph.Site) {
+	isInRelocations := func(address uint64) bool {
+		s := b.SectionAt(address)
+		return s != nil && s.Type == elf.SHT_REL
+	}
+	if b.word != 4 || !slices.ContainsFunc(r.result.References, isInRelocations) {
+		return
+	}
+	for _, pointer := range b.ownResolvers() {
+		if id, isFunction := b.functionAt(pointer); isFunction {
+			f := &b.graph.Functions[r.id]
+			f.Calls = append(f.Calls, graph.Call{To: id, Tail: site.Tail, Depth: site.Depth, At: site.At})
+		}
 	}
 }

@@ -25,13 +25,23 @@ func (a *analysis) unappliedIn(start, end uint64) *program.Unapplied {
 func (a *analysis) flagUnapplied(r *routine, walked []frame.Part) {
 	for i := range walked {
 		if found := a.unappliedIn(walked[i].Start, walked[i].Start+uint64(len(walked[i].Code))); found != nil {
-			detail := fmt.Sprintf("a relocation of type %d cannot be applied", found.Type)
-			r.result.Problems = append(slices.DeleteFunc(r.result.Problems, func(p frame.Problem) bool { return p.Kind == frame.Undecodable }),
-				frame.Problem{Kind: frame.Undecodable, At: found.Address, Detail: detail})
-			r.result.Returns = true
+			r.flagMisread(found.Address, fmt.Sprintf("a relocation of type %d cannot be applied", found.Type))
+			return
+		}
+		if !a.program.Processor.Linking.RelocatesCode {
+			continue
+		}
+		if patch := a.RelocationAt(walked[i].Start, len(walked[i].Code)); patch != nil {
+			r.flagMisread(patch.Address, "the loader patches its code (compile with -fPIC)")
 			return
 		}
 	}
+}
+
+func (r *routine) flagMisread(at uint64, detail string) {
+	r.result.Problems = append(slices.DeleteFunc(r.result.Problems, func(p frame.Problem) bool { return p.Kind == frame.Undecodable }),
+		frame.Problem{Kind: frame.Undecodable, At: at, Detail: detail})
+	r.result.Returns = true
 }
 
 // assumeWeakKept marks the weak functions of objects that a link may replace. Those of C++ have only equal copies.

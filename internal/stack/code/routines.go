@@ -122,6 +122,7 @@ func (a *analysis) addRoutine(entry, size uint64) *routine {
 	if r == nil {
 		r = &routine{entry: entry, end: entry, names: a.symbols.Labels().At(entry), callee: a.ordinaryCallee()}
 		a.guessSet(r)
+		r.callee.KnowsPops = a.convention.CalleesPop // most pop nothing, and the callers of the others are walked again
 		a.byEntry[entry] = r
 		a.routines = append(a.routines, r)
 		if object := a.objects.Around(entry); size == 0 && object != nil && len(a.symbols.Functions().At(entry)) == 0 {

@@ -50,6 +50,9 @@ func (a *analysis) updateSummaries(trustBehaviour bool) (again bool) {
 func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	facts := r.callee
 	facts.NoReturn, facts.ReturnsTwice = !r.returns, r.mayReturnTwice(0, true)
+	if a.convention.CalleesPop && r.returns {
+		facts.Pops, facts.KnowsPops = r.pops(0)
+	}
 	scratchWritten := r.writes(0) &^ a.convention.Preserved
 	facts.Preserves = ^(scratchWritten | r.clobbers)
 	if r.returns {
@@ -62,7 +65,7 @@ func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 func compareSummaries(old, now frame.Callee) (c change) {
 	returnsAfterAll := old.NoReturn && !now.NoReturn
 	preservesLess := old.Preserves&^now.Preserves != 0
-	c.isCorrection = now.MustInline != old.MustInline || returnsAfterAll || preservesLess
+	c.isCorrection = now.MustInline != old.MustInline || returnsAfterAll || preservesLess || now.Pops != old.Pops || now.KnowsPops != old.KnowsPops
 	if now.NoReturn && !old.NoReturn {
 		c.adds |= frame.NoReturn
 	}

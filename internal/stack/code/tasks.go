@@ -100,7 +100,7 @@ func (v *taskView) readsOf(id graph.ID, depth int) insn.RegSet {
 	if reads, isKnown := v.reads[id]; isKnown {
 		return reads
 	}
-	reads := insn.Regs(v.convention.Arguments...)
+	reads := v.convention.ArgumentSet()
 	if depth > 0 {
 		if code := v.makeCode(id, depth-1); code != nil {
 			reads &= code.Reads()
@@ -112,7 +112,7 @@ func (v *taskView) readsOf(id graph.ID, depth int) insn.RegSet {
 	return reads
 }
 
-func (v *taskView) ReadsAll(id graph.ID) { v.reads[id] = insn.Regs(v.convention.Arguments...) }
+func (v *taskView) ReadsAll(id graph.ID) { v.reads[id] = v.convention.ArgumentSet() }
 
 func (v *taskView) Types() *typeinfo.Program { return v.types() }
 

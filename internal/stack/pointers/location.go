@@ -371,7 +371,8 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 			visit(a)
 		}
 	}
-	isOnlySum := (s.Program.Processor.HasWideDisplacements && !s.Image.IsMovable) || s.areaAt(start) != own
+	processor := s.Program.Processor
+	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || processor.Machine.CountsFromGOT)) || s.areaAt(start) != own
 	if !isOnlySum || int64(stride) < s.word {
 		return
 	}
@@ -386,10 +387,18 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 		if isInArray && a.isList { // which code goes through from the symbol at its start
 			continue
 		}
-		if a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) <= 2)) {
+		isOtherArray := a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) <= 2))
+		if isOtherArray || (a.Start > n && s.mayBeSwitchTable(a)) {
 			visit(a)
 		}
 	}
+}
+
+// mayBeSwitchTable reports whether an area may have the nameless table of pointers that a compiler makes of a switch.
+// Its first case is folded into the address only where an int is as wide as a pointer.
+func (l *layout) mayBeSwitchTable(a *area) bool {
+	return l.word == 4 && l.Program.Processor.HasWideDisplacements &&
+		a.isGap && !a.isCode && !a.isWritable && a.section != nil && !a.section.IsGOT() && len(l.pointersIn(a.Start, a.End)) > 0
 }
 
 // isArray reports whether an area may be several elements of a size that has room for a pointer.

@@ -63,7 +63,7 @@ func (b *body) findHandedOn() {
 func (t *typedSolver) isBeyondParameters(f *function, place lift.Place) bool {
 	index := slices.Index(t.registers, place)
 	return f.Declared != nil && len(f.Declared.Routines) > 0 && !slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool {
-		return r.Variadic || index < len(r.Parameters) || !t.isOnePerRegister(&r, len(r.Parameters))
+		return r.Variadic || index < len(r.Parameters) || !t.isOnePerRegister(&r, len(r.Parameters)) || !t.hasUsualPlaces(f, len(r.Parameters))
 	})
 }
 

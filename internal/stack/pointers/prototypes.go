@@ -135,7 +135,7 @@ func (t *typedSolver) declaredIn(f *function, register int) declaredParameter {
 	var words []members.Word
 	for i := range f.Declared.Routines {
 		r := &f.Declared.Routines[i]
-		if !t.isOnePerRegister(r, min(register+1, len(r.Parameters))) || (register >= len(r.Parameters) && r.Variadic) {
+		if !t.hasUsualPlaces(f, len(r.Parameters)) || !t.isOnePerRegister(r, min(register+1, len(r.Parameters))) || (register >= len(r.Parameters) && r.Variadic) {
 			return declaredParameter{}
 		}
 		if register < len(r.Parameters) {

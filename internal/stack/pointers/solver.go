@@ -20,7 +20,7 @@ type solver struct {
 	resultRegisters []insn.Reg
 	network
 	*layout
-	registers []lift.Place // that pass arguments
+	registers []lift.Place // that pass arguments; see usualPlaces
 	functions []function   // by ID
 
 	// The elements beyond the tokens.
@@ -96,10 +96,7 @@ func newSolver(l *layout, mostLocations int32) *solver {
 	s.firstLocation = (firstFunction + 2*element(len(in.Functions)) + 63) &^ 63
 	s.escaped, s.distant, s.blocksPassed = s.newNode(), s.newNode(), map[blockKey]bool{}
 	s.mostLocations, s.overflow = mostLocations, s.escaped
-	s.resultRegisters = in.Program.Processor.Machine.Results()
-	for _, r := range in.Program.Processor.Machine.Arguments {
-		s.registers = append(s.registers, lift.Place(r))
-	}
+	s.resultRegisters, s.registers = in.Program.Processor.Machine.Results(), usualPlaces(in.Program.Processor.Machine)
 	s.size = s.describeFunctions()
 	s.numberFunctions()
 	s.budget, s.mostCloned = 1000*int64(s.size)+1<<22, 16*s.size+1<<16
@@ -114,7 +111,7 @@ func (s *solver) describeFunctions() (size int) {
 	for id := range s.functions {
 		f := &s.functions[id]
 		f.Function, f.id = &s.Functions[id], graph.ID(id)
-		if m := modelOf(f.Names); m != nil && (m.starts == 0 || f.Code == nil) && !f.defies(m) {
+		if m := modelOf(f.Names); m != nil && (m.starts == 0 || f.Code == nil) && !f.defies(m) && !s.hasOwnConvention(f) {
 			f.model = m
 			f.habits = s.habitsOf(f.model)
 		}

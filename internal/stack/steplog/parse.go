@@ -27,6 +27,8 @@ func dialectOf(f *elf.File) (dialect, error) {
 	switch EmulatorOf(f) {
 	case "qemu-x86_64":
 		return dialect{pc: "RIP=", sp: "RSP=", call: `^(\w+ )?callq?\s`, pushed: 8}, nil
+	case "qemu-i386":
+		return dialect{pc: "EIP=", sp: "ESP=", call: `^(\w+ )?calll?\s`, pushed: 4}, nil
 	case "qemu-aarch64":
 		return dialect{pc: " PC=", sp: " SP=", call: `^(bl|blr|blra[ab]z?)\s`}, nil
 	case "qemu-arm":

@@ -224,7 +224,7 @@ func (r *instanceReader) placeOf(in *instance, usesCFA bool) (at place, isPlaced
 		switch p := places[0]; {
 		case p.Kind == dwarf.InRegister && int(p.Register) < r.Convention.General():
 			at = (place{register: insn.Reg(p.Register + 1), n: p.Offset})
-			if in.isInlined || slices.Contains(r.Convention.Arguments, at.register) {
+			if in.isInlined || r.Convention.ArgumentSet().Has(at.register) {
 				return at, true
 			}
 		case p.Kind == dwarf.AtFrameBase && usesCFA && (in.isInlined || p.Offset >= 0):

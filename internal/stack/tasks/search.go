@@ -104,7 +104,7 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 	if f.mostEffort >= runsGetters && slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(found))...), f.mayBeHelped) {
 		found = f.run(id, runsGetters)
 	}
-	takesArguments := code != nil && f.Graph.Functions[id].Name != "main" && slices.ContainsFunc(f.Convention.Arguments, code.Reads().Has)
+	takesArguments := code != nil && f.Graph.Functions[id].Name != "main" && code.TakesArguments()
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		g.creations = found[at]

@@ -135,7 +135,7 @@ func (l *Lifter) loadSlot(offset int64, size uint8) value {
 	if before, isKnown := l.unwritten(offset); isKnown && !isCovered {
 		inputs = append(inputs, before)
 	}
-	if len(inputs) == 1 && inputs[0].id == saved {
+	if len(inputs) == 1 && (inputs[0].id == saved || l.holdsGOT(inputs[0])) {
 		return inputs[0]
 	}
 	own := value{}
@@ -218,10 +218,13 @@ func (l *Lifter) returnWith(index int, v value) { l.returned[index] = appendNew(
 
 func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	first := len(l.arguments)
-	usual := insn.Regs(l.Arguments...)
+	usual := l.ArgumentSet()
+	if c.Kind == Trap {
+		usual |= l.TrapArguments
+	}
 	for r := insn.Reg(1); int(r) < len(l.regs); r++ {
 		isScratch := !l.Preserved.Has(r) && r != l.Link && !l.GlobalPointers.Has(r)
-		if isScratch || (c.Kind == Unread && r != l.SP) {
+		if isScratch || usual.Has(r) || (c.Kind == Unread && r != l.SP) {
 			isDoubtful := c.Kind != Unread && (l.stale.Has(r) || !usual.Has(r) || r == step.Via)
 			l.addArgument(argument{l.regs[r], Place(r), isDoubtful, l.isNull(l.regs[r])})
 		}
@@ -232,6 +235,9 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	}
 	if step.IsExact {
 		l.addStackArguments(c.SP)
+		if c.IsTail && c.SP == 0 && len(l.Convention.Arguments) == 0 {
+			l.addOwnArguments()
+		}
 	} else {
 		c.SP = dynamicOffset
 	}
@@ -248,8 +254,18 @@ func (l *Lifter) addStackArguments(sp int64) {
 			break
 		}
 		next = c.offset + l.word
-		if c.isUnread || c.offset >= 0 {
+		if c.isUnread || c.offset >= 0 || len(l.Convention.Arguments) == 0 {
 			l.addArgument(argument{c.value, OnStack + Place((c.offset-sp)&^(l.word-1)), isDoubtful, l.isNull(c.value)})
+		}
+	}
+}
+
+// addOwnArguments lists the first words that a tail call leaves where they are, as other machines do with registers.
+func (l *Lifter) addOwnArguments() {
+	const most = 8
+	for offset := int64(0); offset < most*l.word; offset += l.word {
+		if l.cellAt(offset) == nil {
+			l.addArgument(argument{value: l.parameter(OnStack + Place(offset)), place: OnStack + Place(offset)})
 		}
 	}
 }

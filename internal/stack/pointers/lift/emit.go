@@ -13,6 +13,7 @@ func (e *evaluator) emit() *Function {
 	f := e.out
 	f.FrameSize, f.IsPartial = e.RedZone-e.deepest, e.graph.LandsAnywhere
 	f.Stores = make([]Store, 0, len(e.stores))
+	f.Passing = e.graph.Passing(e.Machine)
 	for _, s := range e.stores {
 		e.emitStore(s)
 	}

@@ -68,10 +68,11 @@ func (e *evaluator) termsOf(v value) []Term {
 	}
 	terms = e.list(terms...)
 	for i := range terms {
+		countsFromGOT := terms[i].From == Constant && e.IsGOT(e.Unsigned(terms[i].Offset))
 		if terms[i].Flags&scaled == 0 {
 			terms[i].Offset = e.Signed(terms[i].Offset + v.offset)
 		}
-		if t := &terms[i]; t.From == Constant && t.Flags&Indexed != 0 && (t.Stride >= uint32(e.word) || max(v.offset, -v.offset) >= e.word) && e.mayBeAddress(*t) {
+		if t := &terms[i]; t.From == Constant && !countsFromGOT && t.Flags&Indexed != 0 && (t.Stride >= uint32(e.word) || max(v.offset, -v.offset) >= e.word) && e.mayBeAddress(*t) {
 			t.Folded += int16(max(min(v.offset, 1<<12), -1<<12))
 		}
 	}

@@ -139,11 +139,22 @@ func immediate(op *insn.Op) value {
 // operand returns A plus or minus X.
 func (l *Lifter) operand(op *insn.Op, sign int64) value {
 	v := l.read(op.A)
+	if op.B != insn.None && l.CountsFromGOT && sign == 1 {
+		// The offset from the GOT is a part of the address, and not of the index.
+		switch index := l.read(op.B); {
+		case l.holdsGOT(v):
+			return l.add(l.add(v, immediate(op), 1), index, 1<<op.Shift)
+		case l.holdsGOT(index) && op.Shift == 0:
+			return l.add(l.add(index, immediate(op), 1), v, 1)
+		}
+	}
 	if op.B != insn.None {
 		v = l.add(v, l.read(op.B), sign<<op.Shift)
 	}
 	return l.add(v, immediate(op), sign)
 }
+
+func (l *Lifter) holdsGOT(v value) bool { return v.id == address && l.IsGOT(l.Unsigned(v.offset)) }
 
 // second returns X.
 func (l *Lifter) second(op *insn.Op) value {

@@ -16,7 +16,10 @@
 //	      ...  b loop
 package lift
 
-import "github.com/innards-dev/innards/internal/arch/insn"
+import (
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/frame"
+)
 
 // Var is a source of values: one of the fixed ones below, or an index into Function.Vars.
 type Var int32
@@ -176,6 +179,7 @@ type Function struct {
 	Exposed []int64
 	// IsPartial says that a jump may lead where the rest does not allow for.
 	IsPartial bool
+	Passing   frame.Passing
 
 	Sightings []Sighting
 	// Bases has, for the registers that point into the frame once it is set up, their offsets.

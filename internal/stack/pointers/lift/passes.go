@@ -75,7 +75,7 @@ func New(convention frame.Convention, p Program) *Lifter {
 // Lift returns what a function does with addresses, or nil if it is too tangled to follow.
 // If probes is not nil, the result has Sightings.
 func (l *Lifter) Lift(g *frame.Graph, probes []Probe) *Function {
-	l.graph = g
+	l.graph, l.GOT = g, g.GOT
 	l.probes.reset(probes)
 	l.orderBlocks()
 	for range maxPasses {

@@ -46,10 +46,19 @@ func (c *Call) Pointer() Value { return c.regs[0] }
 // Argument returns the one of a number, counted from 1, if all those before it take one word.
 func (c *Call) Argument(number int) Value {
 	m := c.machine
-	if number <= len(m.Arguments) {
-		return c.regs[m.Arguments[number-1]]
+	registers := m.registersOf(c.Callee)
+	if number <= len(registers) {
+		return c.regs[registers[number-1]]
 	}
-	return c.Load(c.sp.Plus(m.Header+int64((number-1-len(m.Arguments))*m.WordSize)), m.WordSize)
+	return c.Load(c.sp.Plus(m.Header+int64((number-1-len(registers))*m.WordSize)), m.WordSize)
+}
+
+// registersOf returns those in which a function takes its first arguments.
+func (m *Machine) registersOf(id graph.ID) []insn.Reg {
+	if m.OtherArguments == nil || id == graph.NoFunction || m.Program.Code(id) == nil {
+		return m.Arguments
+	}
+	return m.Program.Code(id).passing.Registers
 }
 
 // Stack returns the stack pointer before the call.
@@ -57,10 +66,9 @@ func (c *Call) Stack() Value { return c.sp }
 
 // Passed yields the known values that the callee may take for arguments.
 func (c *Call) Passed() iter.Seq[Value] {
-	const mostOnStack = 8
 	return func(yield func(Value) bool) {
 		m := c.machine
-		reads := insn.Regs(m.Arguments...)
+		reads := m.ArgumentSet()
 		if c.Callee != graph.NoFunction && m.Program.Code(c.Callee) != nil {
 			reads &= m.Program.Code(c.Callee).Reads()
 		}
@@ -70,16 +78,29 @@ func (c *Call) Passed() iter.Seq[Value] {
 			}
 		}
 		// A function takes arguments on the stack only once the registers are full, unless it is passed a struct.
-		if !reads.Has(m.Arguments[len(m.Arguments)-1]) && !reads.Has(m.Arguments[len(m.Arguments)-2]) {
+		if count := len(m.Arguments); count > 0 && reads&insn.Regs(m.Arguments[count-2:]...) == 0 {
 			return
 		}
-		first, end := c.cellsIn(spanAt(c.sp.Plus(m.Header), int64(mostOnStack*m.WordSize)))
+		first, end := c.cellsIn(spanAt(c.sp.Plus(m.Header), int64(c.wordsOnStack()*m.WordSize)))
 		for _, cell := range c.cells[first:end] {
 			if !yield(cell.Value) {
 				return
 			}
 		}
 	}
+}
+
+// wordsOnStack returns how many the callee is taken to read there.
+func (c *Call) wordsOnStack() int {
+	const most = 8
+	m := c.machine
+	if len(m.Arguments) > 0 || c.Callee == graph.NoFunction || m.Program.Code(c.Callee) == nil {
+		return most
+	}
+	if passing := m.Program.Code(c.Callee).passing; !passing.PassesOn {
+		return passing.StackWords
+	}
+	return most
 }
 
 // Return lets the path go on after the call with a result. The callee has done nothing else.

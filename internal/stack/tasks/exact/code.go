@@ -15,6 +15,7 @@ type Code struct {
 	starts map[uint64]bool
 	// isPartial says that control may go where the steps do not show.
 	isPartial bool
+	passing   frame.Passing
 }
 
 type guard struct {
@@ -54,6 +55,7 @@ func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
 		count += len(g.Blocks[i].Steps)
 	}
 	c := &Code{nodes: make([]node, 0, count), guards: map[uint64]guard{}, starts: map[uint64]bool{}, isPartial: g.LandsAnywhere}
+	c.passing = g.Passing(machine)
 	tops := make([]int32, len(g.Blocks))
 	var guessed []int32
 	for i, top := 0, int32(0); i < len(g.Blocks); i++ {
@@ -99,6 +101,11 @@ func (c *Code) copyInstruction(n *node) {
 
 // Reads returns the registers whose values at the entry the function may use.
 func (c *Code) Reads() insn.RegSet { return c.nodes[0].live }
+
+// TakesArguments reports whether the function may use any.
+func (c *Code) TakesArguments() bool {
+	return c.Reads()&insn.Regs(c.passing.Registers...) != 0 || c.passing.StackWords > 0 || c.passing.PassesOn
+}
 
 // Size returns about how many instructions there are.
 func (c *Code) Size() int { return len(c.nodes) }
@@ -202,7 +209,7 @@ func (n *node) findUsage(machine *insn.Machine, usage Usage) {
 		n.passes = insn.Regs(machine.Result)
 	case n.Kind != frame.Calls && n.Kind != frame.TailCall:
 	case n.IsIndirect:
-		n.passes = insn.Regs(machine.Arguments...) | insn.Regs(n.Via)
+		n.passes = machine.ArgumentSet() | insn.Regs(n.Via)
 	default:
 		var callee frame.Callee
 		n.passes, callee = usage(n.Target)

@@ -96,8 +96,13 @@ func (m *Machine) Run(id graph.ID, arguments ...Value) bool {
 		return false
 	}
 	p := &Path{machine: m, active: &activation{id: id, code: code}}
-	for i, v := range arguments[:min(len(arguments), len(m.Arguments))] {
-		p.regs[m.Arguments[i]] = v
+	registers := m.registersOf(id)
+	for i, v := range arguments {
+		if i < len(registers) {
+			p.regs[registers[i]] = v
+		} else {
+			p.put(spanAt(p.Base().Plus(m.Header+int64((i-len(registers))*m.WordSize)), int64(m.WordSize)), v)
+		}
 	}
 	exits, isWhole := m.run(p)
 	for _, exit := range exits {

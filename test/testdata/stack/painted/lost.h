@@ -1,7 +1,7 @@
 /* For cases whose pointers to data are lost, so that only types can tell where their calls go. */
 #include "painted.h"
 
-#if defined __x86_64__ || defined __riscv
+#if defined __x86_64__ || defined __i386__ || defined __riscv
 #define CALL "call "
 #else
 #define CALL "bl "

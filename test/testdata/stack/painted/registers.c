@@ -5,6 +5,8 @@ typedef int state(int);
 
 #if defined __x86_64__
 register state *current __asm__("r12");
+#elif defined __i386__
+register state *current __asm__("esi");
 #elif defined __aarch64__
 register state *current __asm__("x22");
 #elif defined __XTENSA__

@@ -51,6 +51,10 @@ BEGIN(pushes_in_loop)
 	ret
 END(pushes_in_loop)
 
+#elif defined __i386__
+
+#include "routines-i386.h"
+
 #elif defined __aarch64__
 
 BEGIN(falls_through)

@@ -35,6 +35,10 @@ BEGIN(call_on_stack)
 	ret
 END(call_on_stack)
 
+#elif defined __i386__
+
+#include "system-i386.h"
+
 #elif defined __aarch64__
 
 _start:

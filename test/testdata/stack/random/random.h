@@ -32,6 +32,10 @@ void operator delete(void *, __SIZE_TYPE__) noexcept {}
    in millions of instructions. With these in the way the unwinder uses the linker's index. */
 extern "C" __attribute__((used)) void __wrap___register_frame_info(void) {}
 extern "C" __attribute__((used)) void __wrap___deregister_frame_info(void) {}
+#ifdef __i386__
+extern "C" __attribute__((used)) void __wrap___register_frame_info_bases(void) {}
+extern "C" __attribute__((used)) void __wrap___deregister_frame_info_bases(void) {}
+#endif
 #elif defined __cpp_exceptions
 /* The start-up files would define this. */
 __attribute__((used)) void *__dso_handle;
