@@ -130,7 +130,7 @@ func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
 	case a != nil && (!a.IsDoubtful || (c.Kind == lift.Direct && !callee.Code.ExposesArguments) || p.place >= lift.OnStack):
 		b.flowInto(a.Term, p.node)
 		b.passClasses(a.Term, p.node)
-	case passesItself(c, a) && callee.hasTypes() && slices.Contains(b.registers, p.place):
+	case passesItself(c, a) && callee.hasTypes() && slices.Contains(b.registers, p.place) && !b.isFromVTable(c.Pointer):
 		b.take(callee.id, origin{function: b.function, node: p.node})
 	case p.place < lift.OnStack:
 	case c.IsTail && b.parameterAt(p.place+lift.Place(c.SP)) != nil:
@@ -138,6 +138,11 @@ func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
 	case c.IsTail || c.HasBlock:
 		b.put(p.node, outside)
 	}
+}
+
+// isFromVTable reports whether a pointer is a virtual function, whose address C++ has no way to pass on.
+func (b *body) isFromVTable(pointer lift.Term) bool {
+	return b.isOfKind(pointer, lift.Load) && !b.anyLeaf(b.Code.Vars[pointer.From].Address, func(slot lift.Term) bool { return b.basesOf(slot.From) == nil })
 }
 
 // onlyCallsBack reports whether a function is one of the C library's that store the functions they are given in no struct of the caller's.
