@@ -18,6 +18,9 @@ func (p painter) buildOwnCases() {
 	layout := " -Wl,--section-start=.far=0x20000000"
 	if strings.HasPrefix(p.build, "clang") {
 		layout += ",--section-start=.text=0x800000" // or lld would put it next to .far
+		if p.target.name == "powerpc" {
+			layout += ",--image-base=0x400000,--section-start=.far=0x2c00000"
+		}
 	}
 	p.linkBare("cases.o " + p.common.Path("routines.o") + layout)
 }
@@ -31,7 +34,8 @@ func (p painter) wantIdioms() {
 		"has_cold_part.cold": p.target.name == "x86-64" && p.build == "gcc -O2",
 		"__gnu_thumb1_case_": p.target.name == "thumb-v6m" && p.build == "gcc -Os",
 		"__riscv_save_":      strings.HasSuffix(p.target.name, "-save-restore") && strings.HasSuffix(p.build, "-Os"),
-		"OUTLINED_FUNCTION_": p.target.name != "x86-64" && !isI386(p.target) && p.target.name != "thumb-v6m" && strings.Contains(p.build, "outliner"),
+		"OUTLINED_FUNCTION_": p.target.name != "x86-64" && !isI386(p.target) && !isPowerPC(p.target) && p.target.name != "thumb-v6m" && strings.Contains(p.build, "outliner"),
+		"_restgpr_":          isPowerPC(p.target) && p.build == "gcc -Os",
 		"far_away_veneer":    arm && gcc,
 		"Thunk_far_away":     arm && !gcc,
 	} {

@@ -54,6 +54,7 @@ func paintedTargets() []paintedTarget {
 		a32("a32-v4t", "-mcpu=arm7tdmi"),
 		a32("a32-v7-neon", "-mcpu=cortex-a9 -mfpu=neon -mfloat-abi=hard"), // its libraries are Thumb
 		{"i386", "i686-linux-gnu-gcc", "clang --target=i686-linux-gnu", "qemu-i386 -L /usr/i686-linux-gnu", true},
+		{"powerpc", "powerpc-linux-gnu-gcc", "clang --target=powerpc-linux-gnu -msecure-plt", "qemu-ppc -L /usr/powerpc-linux-gnu", true},
 	}
 }
 
@@ -302,7 +303,7 @@ func (p painter) fallsBack(name string) bool {
 func (p painter) showsNoLimit(name string) bool {
 	switch name {
 	case "table_with_unchecked_index":
-		return strings.HasPrefix(p.target.name, "rv") && strings.HasPrefix(p.build, "clang -Oz")
+		return (strings.HasPrefix(p.target.name, "rv") || p.target.name == "powerpc") && strings.HasPrefix(p.build, "clang -Oz")
 	case "table_of_structs_searched":
 		return strings.HasPrefix(p.target.name, "thumb-v7") && p.build == "clang -O2"
 	case "table_of_structs":

@@ -64,6 +64,7 @@ func targetsOfSeeds() map[uint64][]string {
 			"thumb-v7em-fpu", "rv32-save-restore", "aarch64", "rv64", "x86-64", "thumb-v6m", "rv64-save-restore",
 		},
 		100_000: {"a32-v7-neon", "a32-v4t", "a32-v7-neon", "a32-v4t", "thumb-v4t"},
+		200_000: {"powerpc"},
 		300_000: {"i386"},
 		400_000: {"xtensa-call0", "xtensa-windowed"},
 	}
@@ -93,7 +94,7 @@ func newRecipe(seed uint64, drawKind func(*rand.Rand, paintedTarget) string) rec
 		r.Linker = "lld"
 	case !folds:
 		r.Linker = "bfd"
-	case r.Target == "x86-64" || r.Target == "i386" || r.Target == "aarch64":
+	case r.Target == "x86-64" || r.Target == "i386" || r.Target == "aarch64" || r.Target == "powerpc":
 		r.Linker = "gold"
 	default:
 		r.Linker, isWholeProgram = "lld", false // it cannot read gcc's intermediate code

@@ -39,6 +39,11 @@ type Processor struct {
 	CallSet *insn.Set
 	// GlobalPointers are the registers that always hold the value of a symbol, in a file that has it.
 	GlobalPointers map[insn.Reg]string
+	// FindGlobalBase, if not nil, returns the value of one whose symbol the file lacks, or 0.
+	FindGlobalBase func(insn.Reg) uint64
+	// IsHelper, if not nil, reports whether code starts as a routine does that compilers call as a part of a function.
+	IsHelper   func(code []byte) bool
+	UnreadCode UnreadCode
 
 	// HasWideDisplacements says that one instruction can add an index to any fixed address.
 	HasWideDisplacements bool
@@ -62,6 +67,12 @@ type Processor struct {
 
 	// Emulator is the QEMU that runs its Linux programs.
 	Emulator string
+}
+
+// UnreadCode is an encoding that has no decoder, and that whole sections are written in.
+type UnreadCode struct {
+	Name string
+	Flag elf.SectionFlag // of those sections
 }
 
 // DataModel is what the ABI says of C's types.
@@ -101,6 +112,9 @@ type Linking struct {
 	LiteralTable string
 	// HasDescriptors says that a pointer to a function may lead to an entry of .opd, as in PowerPC's ELFv1.
 	HasDescriptors bool
+	// EachStub, if not nil, visits the stubs of a PLT that lie among some code. The slot of each is at an address,
+	// or if isBased at a distance from insn.Machine.PICBase.
+	EachStub func(code []byte, visit func(offset int, slot int64, isBased bool))
 }
 
 // RelocationTypes are the numbers of the dynamic relocations that leave an address. Zero is none.

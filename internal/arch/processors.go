@@ -27,8 +27,7 @@ func describe(p *Processor, f *elffile.File) {
 	case elf.EM_386:
 		describeI386(p)
 	case elf.EM_PPC:
-		p.C.MaxAlign, p.C.WidestAtomic, p.LLVM = 16, 4, OmitsIndirectCalls
-		p.Linking.KeepsCodeSize = true
+		describePowerPC(p, f)
 	case elf.EM_PPC64:
 		p.C.MaxAlign, p.LLVM = 16, OmitsIndirectCalls
 		p.Linking = Linking{KeepsCodeSize: true, HasDescriptors: true}

@@ -10,23 +10,20 @@ import (
 func (c *control) call(s *state, to value, next uint64) (goesOn bool) {
 	callee := Callee{Preserves: c.Preserved}
 	switch target := to.lo &^ c.CodeBit; {
-	case to.kind() == returnAddress && c.inst.Via == c.Link:
-		c.out.addProblem(s, Unbalanced, "it returns by a call")
-		return false
 	case !to.isConstant():
 		c.out.addSite(s, c.siteFor(to, c.depth(s), false))
 	case c.isUndefinedWeak(to):
 		return true
-	case c.inst.Via == c.Link && c.Link != insn.None && c.inlined.resumesAt(s, target):
+	case c.Link != insn.None && c.inst.Writes(c.Link) && c.inlined.resumesAt(s, target):
 		// The one instruction before PowerPC's old GOT returns so, to tell its caller where that is.
-		s.regs[c.Link] = constant(next, isAddress)
 		c.goTo(s, target)
 		return false
 	default:
 		callee = c.program.Callee(target)
 		isOrdinary := callee.IsEntry && !callee.MustInline && c.inst.Link == c.Link && !c.replacesReturn(target)
+		asksWhereItIs := c.Link != insn.None && target == next && c.part.holds(next) && !callee.IsKnown
 		turnsWindow := c.Windowed != 0 && c.inst.Link == c.Link // which a walk as one function would not turn back
-		if (!isOrdinary || c.isOwnThunk(target)) && !turnsWindow && c.inline(s, target, next) {
+		if (!isOrdinary || asksWhereItIs || c.isOwnThunk(target)) && !turnsWindow && c.inline(s, target, next) {
 			return false
 		}
 		c.out.addCall(s, Call{Target: target, Depth: c.depth(s)}, c.goesByValue())

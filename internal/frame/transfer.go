@@ -314,7 +314,8 @@ func (t *transfer) write(s *state, op *insn.Op, v value) {
 	case v.kind() == stackAddress:
 		t.use.noteAddress(s, v)
 		setsFramePointer := t.FramePointers.Has(op.Dst) && (op.A == t.SP || op.A == op.Dst)
-		t.use.isExposed = t.use.isExposed || (!isTemporary && !setsFramePointer)
+		isHeader := v.isSlot() && v.offset() >= 0 && v.offset() < t.Header // from which a frame is made or undone
+		t.use.isExposed = t.use.isExposed || (!isTemporary && !setsFramePointer && !isHeader)
 	case v.kind() != unknown && !isTemporary:
 		t.refs.noteWrite(op, v)
 	}

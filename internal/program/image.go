@@ -28,6 +28,7 @@ type Image struct {
 	processor *arch.Processor
 	stubs     func() map[uint64]uint64
 	gotAt     func(address uint64) uint64
+	emptyPLT  Ranges // see isEmptyPLT
 }
 
 // Section is a part of the Image.
@@ -37,6 +38,7 @@ type Section struct {
 	Type   elf.SectionType
 	Data   []byte
 	IsCode bool
+	Flags  elf.SectionFlag
 	// IsOpaque says that it is of a kernel that is a further file, and is not to be searched for pointers.
 	IsOpaque   bool
 	Mutability Mutability
@@ -59,7 +61,7 @@ func (s *Section) IsPLT() bool {
 
 // IsGOT reports whether the section holds the addresses that the loader fills in.
 func (s *Section) IsGOT() bool {
-	return strings.HasPrefix(s.Name, ".got") || strings.HasPrefix(s.Name, ".igot")
+	return strings.HasPrefix(s.Name, ".got") || strings.HasPrefix(s.Name, ".igot") || s.isTableOfPLT()
 }
 
 // IsFunctionArray reports whether the section is one table of constructors or destructors, which needs no symbol.
@@ -84,6 +86,9 @@ func (p *Program) readImage() (*Image, error) {
 		}
 		place := Range{f.Base(i), f.Base(i) + s.Size}
 		allocated = append(allocated, place)
+		if isEmptyPLT(s) {
+			m.emptyPLT = Merge(append(m.emptyPLT, place))
+		}
 		if !s.InFile() || s.Flags&elf.SHF_COMPRESSED != 0 {
 			continue
 		}
@@ -113,7 +118,7 @@ func (m *Image) sortSections() {
 }
 
 func newSection(f *elffile.File, from *elffile.Section, place Range) Section {
-	s := Section{Range: place, Name: from.Name, Type: from.Type, Data: f.Raw(from), IsCode: from.Flags&elf.SHF_EXECINSTR != 0}
+	s := Section{Range: place, Name: from.Name, Type: from.Type, Flags: from.Flags, Data: f.Raw(from), IsCode: from.Flags&elf.SHF_EXECINSTR != 0}
 	switch {
 	case from.Flags&elf.SHF_WRITE == 0:
 		s.Mutability = ReadOnly

@@ -46,6 +46,7 @@ func (m *Image) findStubs() map[uint64]uint64 {
 			}
 		}
 	}
+	m.addScatteredStubs(slots)
 	return slots
 }
 

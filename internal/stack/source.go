@@ -46,6 +46,9 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 		return recorded, in.holdToCode(found, recorded)
 	}
 	obstacle := CodeObstacle(found.program)
+	if obstacle == "" && recorded != nil && in.Source != SourceCode {
+		obstacle = code.UnreadCode(found.program)
+	}
 	switch {
 	case obstacle == "":
 		return in.codeGraph(found, recorded)
@@ -60,7 +63,7 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 
 // holdToCode corrects records that came apart from the program, and so may be of another build.
 func (in *Inputs) holdToCode(found *contents, recorded *graph.Graph) error {
-	if !found.needsLink() || CodeObstacle(found.program) != "" {
+	if !found.needsLink() || CodeObstacle(found.program) != "" || code.UnreadCode(found.program) != "" {
 		return nil
 	}
 	_, err := code.Read(found.program, code.Options{Compiler: recorded, CorrectCompiler: true})

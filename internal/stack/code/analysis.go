@@ -133,7 +133,7 @@ func (a *analysis) partOf(r *routine) frame.Part {
 	part := frame.Part{Start: r.entry, Code: in.Data[r.entry-in.Start : min(r.end, in.End)-in.Start], IsSized: r.isSized}
 	part.Overhang = int(min(longestInstruction, in.End-min(r.end, in.End)))
 	switch {
-	case r.inData && in.Mutability == program.Writable:
+	case r.inData && in.Mutability == program.Writable, in.Flags&a.program.Processor.UnreadCode.Flag != 0:
 		part.Data = []frame.Range{{Start: r.entry, End: r.end}}
 	case !r.inData:
 		part.Data = a.symbols.Data.Overlapping(r.entry, r.end)
@@ -179,10 +179,17 @@ func (a *analysis) PushedArguments(call uint64) int64 {
 // findGlobalPointers lets walks follow the addresses that linkers shorten to offsets from a register.
 func (a *analysis) findGlobalPointers() {
 	a.convention.GlobalBases = map[insn.Reg]uint64{}
-	for r, name := range a.program.Processor.GlobalPointers {
-		if base := a.symbols.Find(name); base != nil {
+	processor := a.program.Processor
+	for r, name := range processor.GlobalPointers {
+		var base uint64
+		if symbol := a.symbols.Find(name); symbol != nil {
+			base = symbol.Address
+		} else if processor.FindGlobalBase != nil {
+			base = processor.FindGlobalBase(r)
+		}
+		if base != 0 {
 			a.convention.GlobalPointers |= insn.Regs(r)
-			a.convention.GlobalBases[r] = base.Address
+			a.convention.GlobalBases[r] = base
 		}
 	}
 }

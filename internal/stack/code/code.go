@@ -127,6 +127,7 @@ func (a *analysis) findRoutines() (err error) {
 		a.log.Warn(fmt.Errorf("%w; the rest of the call frame information is not used", err))
 	}
 	a.findPlainSet()
+	a.convention.BasedStubs = a.BasedStubs()
 	a.listRoutines()
 	a.findGlobalPointers()
 	a.findGOT()

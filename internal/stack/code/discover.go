@@ -78,7 +78,7 @@ func (a *analysis) discover(walked []*routine) bool {
 	a.addPointedAt(referencesOf(walked))
 	for _, r := range walked {
 		for _, entry := range r.result.Entries {
-			if a.byEntry[entry] == nil && r.isSized && a.isInCodeSection(entry) && !a.SectionAt(entry).IsPLT() {
+			if a.byEntry[entry] == nil && r.isSized && a.isInCodeSection(entry) && !a.SectionAt(entry).IsPLT() && !a.isStub(entry) {
 				inner := a.addRoutine(entry, 0)
 				inner.isSpeculative, inner.isInner = true, true
 			}

@@ -30,6 +30,10 @@ func (b *builder) followPointers(functions []*routine) {
 	if b.CorrectCompiler || b.unread.proof != "" || len(b.taken) == 0 || !slices.ContainsFunc(b.graph.Functions, isPending) {
 		return
 	}
+	if why := UnreadCode(b.program); why != "" {
+		b.note("pointers are not followed, since " + why)
+		return
+	}
 	if most := b.mostFollowed(); Size(b.program) > most {
 		b.note(fmt.Sprintf("pointers are not followed in more than %d MiB of code, so indirect calls may reach any function whose address is taken", most>>20))
 		return

@@ -12,14 +12,26 @@ import (
 // indirectFunction is the function that stands for whichever one a resolver chooses. It gets its site later.
 func (b *builder) indirectFunction(resolver uint64) graph.Function {
 	f := graph.Function{Name: b.nameAt(resolver) + ".ifunc", Place: graph.At(resolver), Source: graph.FromCode}
-	setNames(&f, b.symbols.IFUNCs().At(resolver))
+	names := b.symbols.IFUNCs().At(resolver)
+	if len(names) == 0 {
+		names = slices.DeleteFunc(slices.Clone(b.symbols.IFUNCs()), func(s program.Symbol) bool { return b.resolverOf(&s) != resolver })
+	}
+	setNames(&f, names)
 	return f
+}
+
+// resolverOf allows for GNU ld, which on PowerPC moves the symbol of an IFUNC to its stub.
+func (b *builder) resolverOf(s *program.Symbol) uint64 {
+	if l := b.ExternalAt(b.throughStub(s.Address)); l != nil && l.Name == "" {
+		return l.Resolver
+	}
+	return s.Address
 }
 
 // addIndirectFunctions adds the IFUNCs that nothing calls, and gives each its candidates.
 func (b *builder) addIndirectFunctions() {
 	for _, s := range b.symbols.IFUNCs() {
-		b.AddExternal(program.External{Resolver: s.Address})
+		b.AddExternal(program.External{Resolver: b.resolverOf(&s)})
 	}
 	for _, l := range b.Externals {
 		if l.Name != "" {

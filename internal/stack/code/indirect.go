@@ -59,7 +59,7 @@ func (b *builder) isTLSResolver(pointer uint64) bool {
 // is taken, or, where LLVM recorded the types of the calls, those of them that have such a type.
 func (b *builder) resolveRemainingSites() {
 	// With no function whose address is taken, a pointer can only come from outside the file.
-	if len(b.taken) == 0 {
+	if len(b.taken) == 0 || UnreadCode(b.program) != "" {
 		return
 	}
 	b.graph.AddressTaken = b.graph.AddSet(b.taken)

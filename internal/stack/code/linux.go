@@ -207,4 +207,3 @@ func (a *analysis) isInKernel(address uint64) bool {
 	m := a.program.MemberAt(address)
 	return m != nil && m.IsKernel && m != a.program.Members[0]
 }
-

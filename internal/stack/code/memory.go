@@ -10,7 +10,10 @@ import (
 // variables in RELRO memory, so a lone word there is taken to be the one in the file only if it is an address.
 func (a *analysis) Constant(address uint64, size int, isIndexed bool) (uint64, bool) {
 	s := a.SectionAt(address)
-	if s == nil || s.Mutability == program.Writable || len(a.stored.Overlapping(address, address+uint64(size))) > 0 {
+	if s == nil {
+		return a.slotWithoutBytes(address, size)
+	}
+	if s.Mutability == program.Writable || len(a.stored.Overlapping(address, address+uint64(size))) > 0 {
 		return 0, false
 	}
 	n, ok := a.Initial(s, address, size)
@@ -19,6 +22,25 @@ func (a *analysis) Constant(address uint64, size int, isIndexed bool) (uint64, b
 	}
 	isAddress := size == a.word && n != 0 && (a.SectionAt(n) != nil || a.ExternalAt(n) != nil)
 	return n, isAddress
+}
+
+// slotWithoutBytes reads a slot of a PLT that the file has only the relocation of.
+func (a *analysis) slotWithoutBytes(address uint64, size int) (uint64, bool) {
+	r := a.RelocationAt(address, size)
+	if r == nil || !r.IsKnown || r.Address != address || size != a.word || (!r.IsForCalls && a.ExternalAt(r.Value) == nil) {
+		return 0, false
+	}
+	return r.Value, true
+}
+
+// isStub reports whether an address is that of a stub of a PLT.
+func (a *analysis) isStub(address uint64) bool {
+	if a.program.Processor.Linking.EachStub == nil { // they have sections of their own
+		return false
+	}
+	_, isPlain := a.Stubs()[address]
+	_, isBased := a.convention.BasedStubs[address]
+	return isPlain || isBased
 }
 
 func (a *analysis) isConstant(address uint64) bool {

@@ -38,7 +38,7 @@ func (a *analysis) walkAll() {
 		hasOwnFDE := d != nil && !d.Doubtful && d.Start == r.entry
 		r.callee.StartsWithoutFrame = hasOwnFDE && !a.startsInsideFrame(r)
 		isColdPart := hasOwnFDE && !r.callee.StartsWithoutFrame && len(r.names) == 0
-		r.callee.MustInline = isColdPart || isHelper(r.name())
+		r.callee.MustInline = isColdPart || isHelper(r.name()) || a.startsAsHelper(r)
 	})
 	a.walkers = newWalkerPool(a)
 	// Until it is known which calls return, an ordinary function may seem to break the calling convention.
@@ -59,6 +59,11 @@ func (a *analysis) walkAll() {
 			return
 		}
 	}
+}
+
+func (a *analysis) startsAsHelper(r *routine) bool {
+	knows := a.program.Processor.IsHelper
+	return knows != nil && knows(a.SectionAt(r.entry).From(r.entry))
 }
 
 // walkUntilNonePending is one round. Walks find new routines, and stores to what other walks took for constant, which call for further walks.

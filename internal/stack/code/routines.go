@@ -116,7 +116,7 @@ func (a *analysis) entryPoint() uint64 { return a.program.Entry() &^ a.codeBit }
 // addRoutine returns the routine at an address, or nil if the file has nothing there. The list must then be sorted again.
 func (a *analysis) addRoutine(entry, size uint64) *routine {
 	r, in := a.byEntry[entry], a.SectionAt(entry)
-	if in == nil || in.IsPLT() {
+	if in == nil || in.IsPLT() || a.isStub(entry) {
 		return nil
 	}
 	if r == nil {
@@ -203,7 +203,7 @@ func (a *analysis) sizedAround(address uint64) *routine {
 // isCode reports whether an address is in a section of code, and not known to be data there.
 func (a *analysis) isCode(address uint64) bool {
 	in := a.SectionAt(address)
-	if in == nil || !in.IsCode || in.IsPLT() || address%uint64(a.convention.Alignment) != 0 || a.objects.Around(address) != nil {
+	if in == nil || !in.IsCode || in.IsPLT() || in.IsGOT() || a.isStub(address) || address%uint64(a.convention.Alignment) != 0 || a.objects.Around(address) != nil {
 		return false
 	}
 	return !a.symbols.Data.Holds(address)

@@ -198,6 +198,7 @@ func isHelper(name string) bool {
 		"__riscv_save_", "__riscv_restore_", "__gnu_thumb1_case_", "__x86_indirect_thunk", "__x86_return_thunk",
 		"__llvm_retpoline_", "_call_via_", "OUTLINED_FUNCTION_", "_veneer", "Thunk_", "_from_thumb", "_from_arm",
 		"get_pc_thunk", "_dl_sysinfo_int80", "__kernel_vsyscall", // how i386 code finds itself, and enters Linux
+		"_savegpr_", "_restgpr_", "_savefpr_", "_restfpr_", ".plt_pic32.", ".plt_call32.",
 		"843419", "835769", // patches for errata of the Cortex-A53
 	}
 	_, isCold := symname.ColdParent(name)

@@ -15,11 +15,14 @@ import (
 type dialect struct {
 	pc, sp   string // what comes before the register's value
 	call     string // a pattern for the disassembly of a call
+	spSkips  int    // the numbers between sp and its value
 	pushed   uint64 // the bytes that a call puts on the stack
 	setsLink string // the disassembly of an instruction that makes a call of the next
 	thumbBit uint64 // that the symbols of functions may have
 	// lengthOf, if not nil, tells the length of an instruction whose bytes are not in the log.
 	lengthOf func(text string) uint64
+	// hasBareStubs says that linkers put stubs with no symbol after functions.
+	hasBareStubs bool
 }
 
 // dialectOf asks innards only which QEMU runs the file. All else that the oracle knows of a processor is its own.
@@ -35,6 +38,8 @@ func dialectOf(f *elf.File) (dialect, error) {
 		return dialect{pc: "R15=", sp: "R13=", call: `^blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|ns)?\s`, setsLink: `^mov(\w\w)?\s+lr, pc$`, thumbBit: 1}, nil
 	case "qemu-xtensa":
 		return dialect{pc: "PC=", sp: "A01=", call: `^callx?\d`, lengthOf: lengthOnXtensa}, nil
+	case "qemu-ppc":
+		return dialect{pc: "NIP ", sp: "GPR00 ", spSkips: 1, hasBareStubs: true, call: `^b(lt|le|eq|ge|gt|ne|so|ns)?(ctr|lr)?la?[-+]?(\s|$)`}, nil
 	case "qemu-riscv32", "qemu-riscv64":
 		return dialect{pc: " pc ", sp: "x2/sp ", call: `^jalr?\s+(ra|t0),`}, nil
 	}
@@ -73,6 +78,7 @@ type parser struct {
 	pcName, spName []byte
 	call, setsLink *regexp.Regexp
 	linked         uint64 // the address after the last instruction that setsLink
+	spSkips        int
 	lengthOf       func(text string) uint64
 	instructions   map[uint64]instruction
 	disassembled   uint64 // the address of the last of them
@@ -82,7 +88,7 @@ func newParser(log io.Reader, d dialect) *parser {
 	lines := bufio.NewScanner(log)
 	lines.Buffer(make([]byte, pipeBytes), pipeBytes)
 	return &parser{
-		lines: lines, pcName: []byte(d.pc), spName: []byte(d.sp),
+		lines: lines, pcName: []byte(d.pc), spName: []byte(d.sp), spSkips: d.spSkips,
 		call: regexp.MustCompile(d.call), setsLink: regexp.MustCompile(cmp.Or(d.setsLink, "^$")),
 		lengthOf: d.lengthOf, instructions: map[uint64]instruction{},
 	}
@@ -105,7 +111,7 @@ func (p *parser) next() (s step, err error) {
 				s.pc, hasPC = valueAfter(line, p.pcName)
 			}
 			if !hasSP {
-				s.sp, hasSP = valueAfter(line, p.spName)
+				s.sp, hasSP = p.stackPointer(line)
 			}
 		}
 		if hasPC && hasSP {
@@ -120,6 +126,17 @@ func (p *parser) next() (s step, err error) {
 		return s, err
 	}
 	return s, io.EOF
+}
+
+func (p *parser) stackPointer(line []byte) (value uint64, found bool) {
+	if p.spSkips == 0 || !bytes.HasPrefix(line, p.spName) {
+		return valueAfter(line, p.spName)
+	}
+	words := bytes.Fields(line)
+	if len(words) <= 1+p.spSkips {
+		return 0, false
+	}
+	return valueAfter(words[1+p.spSkips], nil)
 }
 
 func (p *parser) addInstruction(line string) {

@@ -39,6 +39,9 @@ func readRoutines(f *elf.File, d dialect) (routines, error) {
 		ends[s.Value] = max(ends[s.Value], s.Value+s.Size)
 	}
 	starts := append(slices.Collect(maps.Keys(names)), 0)
+	if d.hasBareStubs {
+		starts = slices.AppendSeq(starts, maps.Values(ends))
+	}
 	for _, s := range f.Sections {
 		if s.Flags&elf.SHF_EXECINSTR != 0 {
 			starts = append(starts, s.Addr, s.Addr+s.Size)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -34,6 +35,9 @@ func EmulatorOf(f *elf.File) string {
 	target := elffile.Target{WordSize: 8}
 	if f.Class == elf.ELFCLASS32 {
 		target.WordSize = 4
+	}
+	if f.Data == elf.ELFDATA2MSB {
+		target.Order = binio.Big
 	}
 	return arch.For(f.Machine, target).Emulator
 }

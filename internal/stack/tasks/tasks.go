@@ -137,12 +137,20 @@ func (f *finder) taskOf(c *creation) graph.Task {
 // usual libraries with room for more, and the frames that lead to the entry. Those of musl take less.
 const threadOverhead = 5120
 
+// firstHeader is the room for an insn.Machine.Header at the top of a stack, which must stay aligned.
+const firstHeader = 16
+
 // addOverhead is for the kernels that have no ports.
 func (f *finder) addOverhead(t *graph.Task, c *creator) {
 	switch {
 	case c.Context != nil:
 		t.Overhead = *c.Context
-		t.OverheadReasons = []graph.Reason{{Kind: graph.UserContext, At: t.At, Detail: fmt.Sprint(t.Overhead, " bytes")}}
+		detail := fmt.Sprint(t.Overhead, " bytes")
+		if f.Convention.Header != 0 {
+			t.Overhead += firstHeader
+			detail += fmt.Sprintf(", and %d for the header that the task's function keeps its return address in", firstHeader)
+		}
+		t.OverheadReasons = []graph.Reason{{Kind: graph.UserContext, At: t.At, Detail: detail}}
 	case t.RTOS == rtos.User:
 		t.OverheadReasons = []graph.Reason{{Kind: graph.MissingContext, At: t.At, Detail: "creates_task gives no context"}}
 	case t.RTOS != rtos.Ada && t.RTOS != rtos.POSIX:

@@ -12,7 +12,7 @@ enum { STACK_ALIGNMENT = 8 };
 #else
 enum { STACK_ALIGNMENT = 16 };
 #endif
-enum { STACK_SIZE = 160 * 1024, LARGEST_ALIGNMENT = 256, MARGIN = 1024 };
+enum { STACK_SIZE = 160 * 1024, LARGEST_ALIGNMENT = 256, MARGIN = 1024, HEADER = 16 };
 
 void call_on_stack(void (*function)(void), void *top);
 void write_out(const char *text, size_t length);
@@ -24,7 +24,7 @@ static struct painted_case *volatile end_of_cases = __stop_painted_cases;
 #endif
 
 volatile int zero, sink;
-static _Alignas(LARGEST_ALIGNMENT) unsigned char stack[STACK_SIZE];
+static _Alignas(LARGEST_ALIGNMENT) unsigned char stack[STACK_SIZE + HEADER];
 
 static size_t run_painted(void (*run)(void), unsigned char *top, size_t room, unsigned char paint)
 {

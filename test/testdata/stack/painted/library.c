@@ -32,7 +32,9 @@ CASE_WANTING(computes_with_floats, "bound")
 #endif
 
 /* A huge argument takes the longest way through the range reduction. */
+#ifndef __powerpc__ /* where glibc has an instruction that processors ignore a part of, and QEMU 7.2 refuses */
 CASE_WANTING(computes_sine, SINE_WANTS) { result = sin(real) + sin(huge); }
+#endif
 
 #ifdef __linux__
 HOLDER(variant_small, 40)

@@ -11,6 +11,8 @@ register state *current __asm__("esi");
 register state *current __asm__("x22");
 #elif defined __XTENSA__
 register state *current __asm__("a13");
+#elif defined __powerpc__
+register state *current __asm__("r20");
 #elif defined __riscv
 register state *current __asm__("s5");
 #else

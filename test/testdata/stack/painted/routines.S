@@ -254,6 +254,70 @@ END(changes_set_midway)
 
 #include "routines-xtensa.S"
 
+#elif defined __powerpc__
+
+BEGIN(falls_through)
+	stwu 1, -160(1)
+END(falls_through)
+BEGIN(fallen_into)
+	mflr 0
+	stwu 1, -16(1)
+	stw 0, 20(1)
+	bl routine_callee@local
+	lwz 0, 20(1)
+	mtlr 0
+	addi 1, 1, 176
+	blr
+END(fallen_into)
+
+BEGIN(has_two_entries)
+	li 3, 0
+.Lsecond_entry:
+	mflr 0
+	stwu 1, -208(1)
+	stw 0, 212(1)
+.Lshared_end:
+	bl routine_callee@local
+	lwz 1, 0(1)
+	lwz 0, 4(1)
+	mtlr 0
+	blr
+END(has_two_entries)
+
+BEGIN(calls_into_middle)
+	mflr 0
+	stw 0, 4(1)
+	stwu 1, -96(1)
+	bl .Lsecond_entry
+	lwz 0, 100(1)
+	mtlr 0
+	addi 1, 1, 96
+	blr
+END(calls_into_middle)
+
+BEGIN(jumps_into_middle)
+	mflr 0
+	stw 0, 4(1)
+	li 12, -208
+	stwux 1, 1, 12
+	b .Lshared_end
+END(jumps_into_middle)
+
+BEGIN(writes_below_pointer)
+	mr 9, 1
+	stw 9, -120(9)
+	blr
+END(writes_below_pointer)
+
+BEGIN(pushes_in_loop)
+	mr 9, 1
+	mtctr 3
+1:	stwu 9, -16(1)
+	bdnz 1b
+	mr 1, 9
+	blr
+END(pushes_in_loop)
+
 #elif defined __riscv
 
 BEGIN(falls_through)

@@ -65,5 +65,5 @@ static void on_other_stack(void) { HOLD(64); }
 CASE_WANTING(stack_switch, "unknown:stack-switch")
 {
 	static _Alignas(16) char other[512];
-	call_on_stack(on_other_stack, other + sizeof other);
+	call_on_stack(on_other_stack, other + sizeof other - 16);
 }

@@ -176,6 +176,49 @@ BEGIN(call_on_stack)
 	ret
 END(call_on_stack)
 
+#elif defined __powerpc__
+
+_start:
+	lwz 0, 0(1)
+	cmpwi 0, 0 /* the dynamic linker leaves a null there, and the arguments in registers */
+	beq 1f
+	mr 3, 0
+	addi 4, 1, 4
+1:	clrrwi 1, 1, 4
+	stwu 1, -16(1)
+	bl main@local
+	li 0, 1
+	sc
+	trap
+END(_start)
+
+BEGIN(write_out)
+	mr 5, 4
+	mr 4, 3
+	li 3, 1
+	li 0, 4
+	sc
+	blr
+END(write_out)
+
+/* The function keeps its return address above the stack pointer, so the harness has room there. */
+BEGIN(call_on_stack)
+	stwu 1, -16(1)
+	mflr 0
+	stw 0, 20(1)
+	stw 31, 12(1)
+	mr 31, 1
+	mr 1, 4
+	mtctr 3
+	bctrl
+	mr 1, 31
+	lwz 0, 20(1)
+	lwz 31, 12(1)
+	mtlr 0
+	addi 1, 1, 16
+	blr
+END(call_on_stack)
+
 #elif defined __riscv
 
 	.weak __global_pointer$
