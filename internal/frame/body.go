@@ -190,12 +190,16 @@ func (b *body) constant(at uint64, size uint8, isIndexed bool) (uint64, bool) {
 	if n, ok := b.program.Constant(at, int(size), isIndexed); ok {
 		return n, true
 	}
-	p := b.part
-	// Only the processors that have a link register keep literals among their code.
-	if b.Link == insn.None || !p.holds(at) || !p.holds(at+uint64(size)-1) || b.program.IsStoredTo(at) {
+	n, isLiteral := b.part.literal(&b.Convention, at, size)
+	return n, isLiteral && !b.program.IsStoredTo(at)
+}
+
+// literal reads the part's own bytes. Only the processors that have a link register keep literals among their code.
+func (p *part) literal(c *Convention, at uint64, size uint8) (uint64, bool) {
+	if c.Link == insn.None || !p.holds(at) || !p.holds(at+uint64(size)-1) {
 		return 0, false
 	}
-	return b.Order.Uint(p.Code[at-p.Start:][:size]), true
+	return c.Order.Uint(p.Code[at-p.Start:][:size]), true
 }
 
 // markLiteral notes that the current part reads some of its own bytes.

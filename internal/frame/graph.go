@@ -54,6 +54,11 @@ type Step struct {
 	set        *insn.Set
 }
 
+// Literal reads a number that lies among the code of an Execute step.
+func (s *Step) Literal(c *Convention, at uint64, size uint8) (uint64, bool) {
+	return s.part.literal(c, at, size)
+}
+
 // Moves appends the operations of an Execute step, as insn.Set.Moves gives them.
 func (s *Step) Moves(out []insn.Op) []insn.Op {
 	return s.set.Moves(out, s.Inst, s.part.codeFrom(s.At), s.At, s.mode)

@@ -95,7 +95,16 @@ func (l *Lifter) store(to, v value, size uint8) {
 	}
 }
 
-func (l *Lifter) load(from value, op *insn.Op) value {
+// constant reads memory that does not change, or a literal of code that runs from writable memory.
+func (l *Lifter) constant(step *frame.Step, at uint64, size uint8) (uint64, bool) {
+	if n, isKnown := l.program.Constant(at, int(size), false); isKnown {
+		return n, true
+	}
+	n, isLiteral := step.Literal(&l.Convention, at, size)
+	return n, isLiteral && !l.program.IsStoredTo(at)
+}
+
+func (l *Lifter) load(step *frame.Step, from value, op *insn.Op) value {
 	size := op.Size
 	if size == 0 {
 		size = uint8(l.word)
@@ -106,7 +115,7 @@ func (l *Lifter) load(from value, op *insn.Op) value {
 		return l.truncate(v, size, op.Signed)
 	}
 	if from.isConstant() {
-		if n, isKnown := l.program.Constant(l.Unsigned(from.offset), int(size), false); isKnown && int64(size) == l.word {
+		if n, isKnown := l.constant(step, l.Unsigned(from.offset), size); isKnown && int64(size) == l.word {
 			return value{address, l.Signed(int64(n))}
 		} else if isKnown {
 			return l.truncate(value{number, int64(n)}, size, op.Signed)

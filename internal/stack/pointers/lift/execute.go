@@ -52,7 +52,7 @@ func (l *Lifter) execute(step *frame.Step) {
 			l.executeStore(op)
 		case insn.Load:
 			l.probeBase(op.A)
-			l.write(op.Dst, l.executeLoad(op))
+			l.write(op.Dst, l.executeLoad(step, op))
 		case insn.Copy:
 			l.copyBlock(op)
 		case insn.Deposit, insn.SwitchStack, insn.SwitchThreadStack:
@@ -79,10 +79,10 @@ func (l *Lifter) executeStore(op *insn.Op) {
 	}
 }
 
-func (l *Lifter) executeLoad(op *insn.Op) value {
+func (l *Lifter) executeLoad(step *frame.Step, op *insn.Op) value {
 	from := l.operand(op, 1)
 	if !l.IsBackChain(op) {
-		return l.load(from, op)
+		return l.load(step, from, op)
 	}
 	if from.id != frameBase { // code that grows its frame moves the chain along
 		return value{id: frameBase}
@@ -90,7 +90,7 @@ func (l *Lifter) executeLoad(op *insn.Op) value {
 	if c := l.cellAt(from.offset); c != nil && c.id == frameBase {
 		return c.value
 	}
-	return l.load(from, op)
+	return l.load(step, from, op)
 }
 
 func (l *Lifter) read(r insn.Reg) value {

@@ -11,6 +11,8 @@ import (
 type Program interface {
 	// Constant reads memory that does not change while the program runs.
 	Constant(address uint64, size int, isIndexed bool) (uint64, bool)
+	// IsStoredTo reports whether the program is seen to write at an address that should be constant.
+	IsStoredTo(address uint64) bool
 	// Callee says what is known of a function that is called.
 	Callee(address uint64) frame.Callee
 	// IsBase reports whether a constant is so surely an address that what is added to it must be an index.
