@@ -30,8 +30,8 @@ func TestRandomPointers(t *testing.T) {
 	if os.Getenv("INNARDS_SEEDS") == "" {
 		// These are rare: folded vtables and functions, alignment by shifts, folded indexes, the end of an array, a relative pointer.
 		seeds = append(seeds, 3020, 3116, 4765, 3124, 3646, 3878, 3930, 3336, 3543, 4527)
-		// So are a copy with no type at either end, a tag on a lost pointer, and a patch for an erratum in a stripped file.
-		seeds = append(seeds, 4184, 4589, 4335)
+		// So are a copy with no type at either end, a tag on a lost pointer, an erratum's patch with no name, and half a literal.
+		seeds = append(seeds, 4184, 4589, 4335, 1194)
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
@@ -48,6 +48,23 @@ func TestRandomPointers(t *testing.T) {
 				p.keep(build)
 			}
 			p.compareCarried(build, counts)
+		})
+	}
+}
+
+// Code that runs from RAM has its literals in writable memory.
+func TestPointersOfWritableCode(t *testing.T) {
+	t.Parallel()
+	objects := &harnesses{folder: t.TempDir(), isMade: map[string]bool{}}
+	for _, seed := range []uint64{29, 242} {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			r := newCarriedRecipe(seed)
+			p := painter{shell: newShell(t), target: r.target(), build: r.Compiler + " " + r.Flags}
+			build := randomBuilder{p, r, objects.objectsFor(p)}.buildCarried()
+			for _, file := range []string{"prog", "plain", "stripped"} {
+				p.Do("arm-none-eabi-objcopy --set-section-flags .text=alloc,load,contents,code " + file)
+			}
+			p.compareCarried(build, &randomCounts{verdicts: map[string]map[string]int{}})
 		})
 	}
 }

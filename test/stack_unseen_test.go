@@ -95,12 +95,3 @@ func TestBytesAreCopiedByANegativeIndex(t *testing.T) {
 	s.Do("gcc -O1" + freestanding + "a.c")
 	s.wantFigure(s.configured("", "-e root prog"), "assumed", 4800, 5300)
 }
-
-func TestLiteralsOfWritableCodeAreRead(t *testing.T) {
-	s := newShell(t)
-	s.Write("a.c", unseenHeader+`static hook next = idle;
-		APART int root(void) { next(); return 1; }
-		int main(void) { next = deep; return root(); }`)
-	s.Do("arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -O2 -fPIC -Wl,-N,--no-warnings" + freestanding + "a.c")
-	s.wantFigure(s.configured("", "-e root prog"), "bound", 5000, 5100)
-}
