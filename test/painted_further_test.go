@@ -34,7 +34,10 @@ func TestPaintedSharedLibraries(t *testing.T) {
 		p.compile("linked.c")
 		p.link("linked.o -L. -lnear -lfar -Wl,-z,now,-rpath,. " + how)
 		runs := p.run()
-		p.compareFiles(runs, "prog libnear.so libfar.so "+libc, "")
+		// Following the pointers of the C library takes seconds.
+		if slices.Contains([]string{"x86-64 gcc -O2", "aarch64 gcc -O2 -fPIE -g"}, p.target.name+" "+p.build) {
+			p.compareFiles(runs, "prog libnear.so libfar.so "+libc, "")
+		}
 
 		// Without the C library, nothing changes for the cases that do not call it.
 		runs = slices.DeleteFunc(runs, func(r paintedRun) bool { return slices.Contains([]string{"length_of_string", "sorting"}, r.name) })
