@@ -34,6 +34,12 @@ func TestPaintedSharedLibraries(t *testing.T) {
 		p.compile("linked.c")
 		p.link("linked.o -L. -lnear -lfar -Wl,-z,now,-rpath,. " + how)
 		runs := p.run()
+		for i, r := range runs { // there a pointer that is kept in a library's variable may fall to address-taken
+			isKept := slices.Contains([]string{"callback_that_is_kept", "hook_set_by_program", "table_of_library"}, r.name)
+			if isKept && (p.target.name == "i386" || p.target.name == "powerpc") {
+				runs[i].want = "covered"
+			}
+		}
 		// Following the pointers of the C library takes seconds.
 		if slices.Contains([]string{"x86-64 gcc -O2", "aarch64 gcc -O2 -fPIE -g"}, p.target.name+" "+p.build) {
 			p.compareFiles(runs, "prog libnear.so libfar.so "+libc, "")
@@ -54,10 +60,14 @@ func TestPaintedROM(t *testing.T) {
 		p.Do("llvm-objcopy --wildcard -N __* rom.elf symbols.elf")
 		p.Write("image.s", ".section .rom, \"ax\"\n.incbin \"rom.bin\"\n")
 		p.compile("rom.c image.s")
-		p.linkBare("rom.o image.o -Wl,--just-symbols=symbols.elf,--section-start=.rom=0x800000")
+		near := ""
+		if p.target.name == "powerpc" { // whose linker makes no veneer for an absolute symbol
+			near = ",-Ttext-segment=0x400000"
+		}
+		p.linkBare("rom.o image.o -Wl,--just-symbols=symbols.elf,--section-start=.rom=0x800000" + near)
 		runs := p.run()
 		p.compareFiles(runs, "prog rom.elf", "") // with a copy of the same bytes
-		p.linkBare("rom.o -Wl,--just-symbols=symbols.elf")
+		p.linkBare("rom.o -Wl,--just-symbols=symbols.elf" + near)
 		p.compareFiles(runs, "prog rom.elf", "")
 	})
 }

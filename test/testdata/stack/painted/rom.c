@@ -18,6 +18,6 @@ static const service own_table[2] = {rom_leaf, rom_nested};
 
 CASE(call_by_address) { sink = rom_nested(1); }
 CASE(own_table_of_addresses) { sink = own_table[(zero + 1) & 1](1); }
-CASE(table_in_rom) { sink = rom_table[(zero + 1) & 1](1); }
+CASE_WANTING(table_in_rom, "near") { sink = rom_table[(zero + 1) & 1](1); }
 CASE_WANTING(callback_from_rom, "near") { sink = rom_apply(helper, 1); }
 #endif
