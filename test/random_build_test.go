@@ -163,8 +163,11 @@ func (b randomBuilder) libraries() string {
 		return "-static " + bare
 	case b.Kind == withExceptions:
 		// random.h says why these are wrapped.
-		const wraps = "--wrap=__register_frame_info,--wrap=__deregister_frame_info,--wrap=__register_frame_info_bases,--wrap=__deregister_frame_info_bases "
-		return "-static -Wl,--eh-frame-hdr," + wraps + cxx
+		wraps := "--wrap=__register_frame_info,--wrap=__deregister_frame_info"
+		if isI386(target) {
+			wraps += ",--wrap=__register_frame_info_bases,--wrap=__deregister_frame_info_bases"
+		}
+		return "-static -Wl,--eh-frame-hdr," + wraps + " " + cxx
 	case target.linux:
 		return "-static"
 	}

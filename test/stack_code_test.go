@@ -66,6 +66,7 @@ func TestStackOfStaticDuktape(t *testing.T) {
 	t.Parallel()
 	for _, compiler := range testkit.Sweep([]string{
 		"arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nosys.specs -g1", "gcc -static", "aarch64-linux-gnu-gcc -static",
+		"powerpc-linux-gnu-gcc -static",
 	}, 0) {
 		t.Run(strings.Fields(compiler)[0], func(t *testing.T) {
 			s := newShell(t)

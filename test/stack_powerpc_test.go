@@ -72,6 +72,16 @@ func TestEachPLTOfPowerPC(t *testing.T) {
 	}
 }
 
+func TestPowerPCCodeThatTheLoaderPatchesIsUndecodable(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `int puts(const char *); int greets(void) { return puts("a") + 1; }`)
+	s.Do("powerpc-linux-gnu-gcc -O2 -fno-pie -c a.c")
+	s.Do("powerpc-linux-gnu-ld -shared -o prog a.o")
+	if root := s.stackFigures("-e greets prog").Roots[0]; len(unknownsOf(root, "undecodable")) == 0 {
+		t.Errorf("got %+v", root)
+	}
+}
+
 func TestVLEAndSPEAreUndecodable(t *testing.T) {
 	s := newShell(t)
 	// As ordinary code, these bytes would be a function that returns at once.

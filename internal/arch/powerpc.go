@@ -28,7 +28,7 @@ func describePowerPC(p *Processor, f *elffile.File) {
 		p.GlobalPointers[powerpc.SmallConstants] = "_SDA2_BASE_"
 	}
 	p.FindGlobalBase = func(r insn.Reg) uint64 { return smallDataBase(f, r) }
-	p.Linking.EachStub = powerpc.EachStub
+	p.Linking.EachStub, p.Linking.RelocatesCode = powerpc.EachStub, true
 	p.Linking.Relocations = RelocationTypes{Absolute: 1, Global: 20, Slot: 21, Relative: 22, Indirect: 248, Copy: 19}
 }
 
