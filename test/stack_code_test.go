@@ -44,7 +44,7 @@ func (s shell) deepestByReadelf(file string, functions []walkedFunction) map[uin
 		entries = append(entries, f.entry())
 	}
 	slices.Sort(entries)
-	fde, row := regexp.MustCompile(`FDE .* pc=([0-9a-f]+)\.\.`), regexp.MustCompile(`^([0-9a-f]+) (?:rsp|sp|r13)\+(\d+)`)
+	fde, row := regexp.MustCompile(`FDE .* pc=([0-9a-f]+)\.\.`), regexp.MustCompile(`^([0-9a-f]+) (?:rsp|sp|r13|r1)\+(\d+)`)
 	deepest, start := map[uint64]int64{}, uint64(0)
 	for line := range strings.Lines(s.Do("readelf --debug-dump=frames-interp,no-follow-links " + file)) {
 		if m := fde.FindStringSubmatch(line); m != nil {
