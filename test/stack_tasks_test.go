@@ -104,9 +104,10 @@ func TestWhatOtherCodeMayChangeHidesNoTask(t *testing.T) {
 		for name, want := range map[string]string{
 			"WAITS": "late late 100", "SPINS": "late late 0", "UNSEEN": "late late 100", "JUMPS": "late late 0", "INDEX": "(unknown task) - 0",
 			"SUM": "late late 0", "UNSET": "late late 0", "RACE": "late late 0", "BUFFER": "late late 50", "WRAPPED_BUFFER": "late late 50",
+			"POINTER": "late late 0", "SET_THEN_POINTER": "late late 0", "HANDED": "edits edits 64,launches launches 64,late late 0",
 		} {
 			s.Do(fmt.Sprint("arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 --specs=nosys.specs -o prog changes.c kernel.c ", level, " -D", name))
-			s.wantTasks(4, "other other 64", want)
+			s.wantTasks(4, strings.Split("other other 64,"+want, ",")...)
 			if strings.HasSuffix(name, "BUFFER") {
 				wantContains(t, s.says(3, "stack --check -e late prog", "late"), "short-buffer", "told of 800 bytes")
 			}

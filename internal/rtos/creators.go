@@ -1,5 +1,7 @@
 package rtos
 
+import "slices"
+
 // Kernel is how one kernel makes and starts its tasks.
 type Kernel struct {
 	Name     Name
@@ -13,6 +15,8 @@ type Kernel struct {
 	// Current, if not "", is the variable through which Trampoline finds the task's control block. The entry and its
 	// argument are neighbours there. Otherwise Trampoline is passed the entry.
 	Current string
+	// Records, if not "", starts the names of the variables in which the kernel describes tasks. Nothing writes to them.
+	Records string
 	// CountsBytesIf is a symbol of the port that counts in bytes what the others count in words.
 	CountsBytesIf string
 }
@@ -34,8 +38,18 @@ type Creator struct {
 	OnlyNames bool
 	// Output is where it stores one word. It writes to no other local variable of its caller that matters.
 	Output Argument
-	// IsInternal says that it only carries out what another Creator began, though not within that call.
+	// IsInternal says that it only carries out what another Creator began, though not within that call, or starts that again.
 	IsInternal bool
+	// Event, if it is given, leads to a struct sigevent. That has the task's function, argument and attributes, if it asks for a thread.
+	// With InRequest the argument is a struct aiocb, which holds one.
+	Event     Argument
+	InRequest bool
+	// IsBare says that the task is only a stack, on which the C library keeps nothing.
+	IsBare bool
+	// IfImported says that it counts only in a shared library. Otherwise it is followed to pthread_create like any wrapper.
+	IfImported bool
+	// Companion, if not "", is a symbol that comes with the function, whose own name is too common to go by.
+	Companion string
 	// Context is what the kernel puts on the stack besides the task's frames, for one that the configuration describes.
 	Context *int64
 }
@@ -49,7 +63,7 @@ type Argument struct {
 	Words []int
 }
 
-// Kernels returns all that are known. On top of another kernel, POSIX threads are that kernel's.
+// Kernels returns all that are known. Where one's functions are a layer on another, the tasks are those of the other.
 func Kernels() []Kernel { return []Kernel{freeRTOS(), threadX(), zephyr(), ada(), posix()} }
 
 func at(number int) Argument { return Argument{Number: number} }
@@ -77,15 +91,18 @@ func freeRTOS() Kernel {
 			Creator{Function: "pxPortInitialiseStack", Top: at(1), Entry: at(2), Argument: at(3)}),
 		Marks:         []string{"pxCurrentTCB", "pxCurrentTCBs"},
 		Planted:       []string{"prvTaskExitError"},
+		Trampoline:    "vPortTaskWrapper", // which ESP-IDF may have
 		CountsBytesIf: "xTaskCreatePinnedToCore",
 	}
 }
 
 func threadX() Kernel {
 	return Kernel{
-		Name:     ThreadX,
-		Creators: each(Creator{Name: at(2), Entry: at(3), Argument: at(4), Buffer: at(5), Size: at(6)}, "_txe_thread_create", "_tx_thread_create"),
-		Marks:    []string{"_tx_thread_current_ptr"}, Planted: []string{"_tx_thread_shell_entry"},
+		Name: ThreadX,
+		Creators: append(
+			each(Creator{Name: at(2), Entry: at(3), Argument: at(4), Buffer: at(5), Size: at(6)}, "_txe_thread_create", "_tx_thread_create"),
+			Creator{Function: "_tx_thread_reset", IsInternal: true}),
+		Marks: []string{"_tx_thread_current_ptr"}, Planted: []string{"_tx_thread_shell_entry"},
 		Trampoline: "_tx_thread_shell_entry", Current: "_tx_thread_current_ptr",
 	}
 }
@@ -100,7 +117,7 @@ func zephyr() Kernel {
 			{Function: "arch_new_thread", Block: at(1), Entry: at(4), Argument: at(5)},
 			{Function: "z_impl_k_thread_name_set", Block: at(1), Name: at(2), OnlyNames: true},
 		},
-		Marks: []string{"z_thread_entry"}, Planted: []string{"z_thread_entry"}, Trampoline: "z_thread_entry",
+		Marks: []string{"z_thread_entry"}, Planted: []string{"z_thread_entry"}, Trampoline: "z_thread_entry", Records: "_k_thread_data_",
 	}
 }
 
@@ -119,12 +136,28 @@ func ada() Kernel {
 // posix finds the size in the first word of the attributes, where the models of SizeSetters put it.
 func posix() Kernel {
 	const start = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
-	return Kernel{Name: POSIX, Creators: []Creator{
+	return Kernel{Name: POSIX, Creators: slices.Concat([]Creator{
 		{Function: "pthread_create", Output: at(1), Size: Argument{Number: 2, Words: []int{0}}, Entry: at(3), Argument: at(4)},
 		{Function: "thrd_create", Output: at(1), Entry: at(2), Argument: at(3)},
 		// libstdc++'s std::thread calls the third virtual function of an object that a unique_ptr owns.
 		{Function: start, Output: at(1), Entry: Argument{Number: 2, Words: []int{0, 0, 2}}, Argument: Argument{Number: 2, Words: []int{0}}},
-	}}
+		{Function: "clone", Companion: "__clone", Entry: at(1), Top: at(2), Argument: at(4), IsBare: true},
+		{Function: "makecontext", Buffer: Argument{Number: 1, Words: []int{2}}, Size: Argument{Number: 1, Words: []int{4}}, Entry: at(2), IsBare: true},
+		// Each request of its list has an event of its own.
+		{Function: "lio_listio"}, {Function: "lio_listio64"},
+	},
+		each(Creator{Event: at(2)}, "timer_create", "mq_notify"),
+		each(Creator{Event: at(4)}, "getaddrinfo_a"),
+		each(Creator{Event: at(1), InRequest: true}, "aio_read", "aio_write", "aio_read64", "aio_write64"),
+		each(Creator{Event: at(2), InRequest: true}, "aio_fsync", "aio_fsync64"),
+		// OpenMP's threads have the default size, or that of the environment.
+		each(Creator{Entry: at(1), IfImported: true}, "GOMP_parallel", "GOMP_parallel_sections", "GOMP_parallel_reductions",
+			"GOMP_parallel_loop_dynamic", "GOMP_parallel_loop_guided", "GOMP_parallel_loop_runtime", "GOMP_parallel_loop_nonmonotonic_dynamic",
+			"GOMP_parallel_loop_nonmonotonic_guided", "GOMP_parallel_loop_nonmonotonic_runtime", "GOMP_parallel_loop_maybe_nonmonotonic_runtime"),
+		each(Creator{Entry: at(3), IfImported: true}, "__kmpc_fork_call"),
+		// By these glibc calls clone for pthread_create and posix_spawn.
+		each(Creator{IsInternal: true}, "__clone_internal", "__clone_internal_fallback", "__spawnix"),
+	)}
 }
 
 // SizeSetter reports whether a function sets up the attributes of a POSIX thread, which are its first argument. It returns

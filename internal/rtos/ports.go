@@ -51,10 +51,14 @@ func Ports() []Port {
 			"prvPortStartFirstTask", "vPortStartFirstTask", "vStartFirstTask", "xPortStartFirstTask",
 			"prvRestoreContextOfFirstTask", "vRestoreContextOfFirstTask",
 		},
-		Starters: []string{"prvPortStartFirstTask", "vStartFirstTask"},
-		Threads:  []string{"prvIdleTask", "prvPassiveIdleTask", "prvTimerTask", "prvTaskExitError"},
-		SkipsTop: true, KeepsTLSOnStack: true,
-		Reserves:       []Reserve{{Symbols: []string{"vApplicationStackOverflowHook"}, Bytes: 20, Purpose: "the overflow check"}},
+		Starters:   []string{"prvPortStartFirstTask", "vStartFirstTask"},
+		Threads:    []string{"prvIdleTask", "prvPassiveIdleTask", "prvTimerTask", "prvTaskExitError", "vPortTaskWrapper"},
+		Trampoline: "vPortTaskWrapper", SkipsTop: true, KeepsTLSOnStack: true,
+		Reserves: []Reserve{
+			{Symbols: []string{"vApplicationStackOverflowHook"}, Bytes: 20, Purpose: "the overflow check"},
+			// ESP-IDF watches the first 32 bytes that are aligned to 32, which overlap those above.
+			{Symbols: []string{"vPortSetStackWatchpoint"}, Bytes: 44, Purpose: "the watchpoint"},
+		},
 		InterruptStack: "xISRStack",
 	}, {
 		RTOS: ThreadX, Markers: []string{"_tx_thread_current_ptr"},
@@ -91,3 +95,15 @@ func PortOf(name Name) *Port {
 	}
 	return nil
 }
+
+// The ports of ESP-IDF, for Xtensa and RISC-V, take an interrupt's frame from the task's stack, and then move to their own.
+const (
+	// ESPFirstFrame takes the top of a new task's stack. It sets aside the coprocessors' save area and the thread-local
+	// variables, puts an interrupt's frame below them, and returns the address of that.
+	ESPFirstFrame = "pxPortInitialiseStack"
+	// ESPXtensaEntry and ESPRISCVEntry move to the interrupt stack. Each marks its port, together with ESPMarker.
+	ESPXtensaEntry, ESPRISCVEntry = "_frxt_int_enter", "rtos_int_enter"
+	ESPMarker                     = "xTaskCreatePinnedToCore"
+	// ESPLateSaveArea takes further save areas from the bottom of the stack, when a task first uses a RISC-V's coprocessor.
+	ESPLateSaveArea = "pxPortGetCoprocArea"
+)

@@ -44,7 +44,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	}
 	if o.NoTasks {
 		g.Tasks = nil
-	} else if o.Check && len(g.Tasks) == 0 {
+	} else if o.Check && !slices.ContainsFunc(g.Tasks, explainsSwitch) {
 		addUnseenTasks(g, o.Config.Creators())
 	}
 	table := sync.OnceValue(func() *owners.Table { return owners.New(g) })

@@ -138,6 +138,9 @@ func (c *rootChooser) settleTrampolines() {
 	}
 }
 
+// explainsSwitch is false for a POSIX thread, since a kernel that is not known may have those besides tasks of its own.
+func explainsSwitch(t graph.Task) bool { return t.RTOS != rtos.POSIX }
+
 // addUnseenTasks stands for the tasks of a program that shows signs of some, though none was found.
 func addUnseenTasks(g *graph.Graph, own []rtos.Creator) {
 	add := func(kernel rtos.Name, detail string) {
@@ -146,12 +149,14 @@ func addUnseenTasks(g *graph.Graph, own []rtos.Creator) {
 		})
 	}
 	if g.SwitchesTasks {
-		add(rtos.User, "a handler switches tasks, and no known function creates any")
+		add(rtos.User, "the code switches tasks, and no known kernel creates any")
 	}
 	kernels := map[string]rtos.Name{}
 	for _, kernel := range append(rtos.Kernels(), rtos.Kernel{Name: rtos.User, Creators: own}) {
 		for _, creator := range kernel.Creators {
-			kernels[creator.Function] = kernel.Name
+			if creator.Entry.Number != 0 && creator.Companion == "" {
+				kernels[creator.Function] = kernel.Name
+			}
 		}
 	}
 	if i := slices.IndexFunc(g.Functions, func(f graph.Function) bool { return kernels[f.Name] != "" }); i >= 0 && !g.HasAllTasks {

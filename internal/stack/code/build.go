@@ -70,7 +70,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.findTasks(functions)
 	b.dropOthersTasks(functions)
 	b.dropUncallable(functions)
-	b.addOverheads()
+	b.addOverheads(functions)
 	b.addBanks(functions)
 	b.addNotes(functions)
 	b.addTargetsInOtherObjects()

@@ -23,7 +23,7 @@ const (
 
 // findKernel recognizes an RTOS by its variables, on the processors whose ports are understood.
 func (a *analysis) findKernel() {
-	if a.IsHosted || (a.vectors == nil && !a.program.Processor.HasTrapVector) {
+	if a.IsHosted || (a.vectors == nil && !a.program.Processor.HasTrapVector && !a.isESPIDF()) {
 		return
 	}
 	for _, p := range rtos.Ports() {
@@ -80,7 +80,7 @@ func (b *builder) findRunning() {
 
 // readPort does what has to come before pointers are followed.
 func (b *builder) readPort(functions []*routine) {
-	if b.kernel == nil && b.vectors == nil {
+	if b.vectors == nil && (b.kernel == nil || !b.program.Processor.HasTrapVector) {
 		return
 	}
 	b.ports = b.newPortView()

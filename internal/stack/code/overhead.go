@@ -32,7 +32,7 @@ func (o *overhead) doubt(detail string) {
 }
 
 // addOverheads gives the tasks of each kernel what its port takes from their stacks.
-func (b *builder) addOverheads() {
+func (b *builder) addOverheads(functions []*routine) {
 	var onTask *graph.Function
 	if b.traps != nil {
 		onTask = new(b.addTraps())
@@ -45,19 +45,24 @@ func (b *builder) addOverheads() {
 			continue
 		}
 		if byKernel[task.RTOS] == nil {
-			byKernel[task.RTOS] = b.overheadOf(facts, onTask)
+			byKernel[task.RTOS] = b.overheadOf(facts, onTask, functions)
 		}
 		o := byKernel[task.RTOS]
 		task.Overhead, task.FloatingOverhead, task.OverheadReasons, task.Trap = o.bytes, o.floating, slices.Clone(o.reasons), o.trap
 	}
 }
 
-func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function) *overhead {
+func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function, functions []*routine) *overhead {
 	o := &overhead{}
 	alignment := int64(8)
 	switch {
+	case b.vectors != nil && !b.hasAny(facts.Markers):
+		o.doubt("the kernel's variables are not in the file, so its functions may be a layer on another")
 	case b.vectors != nil:
 		b.addCortexMContext(o, facts)
+	case facts.RTOS == rtos.FreeRTOS && b.isESPIDF():
+		alignment, facts.KeepsTLSOnStack = 16, false // the context has them
+		b.addESPContext(o, functions)
 	case onTask != nil && len(onTask.Calls)+len(onTask.Sites) == 0:
 		alignment, o.reasons = 16, onTask.Reasons
 		o.add(onTask.Frame, "the saved context")
@@ -65,7 +70,7 @@ func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function) *overhead
 		alignment, o.trap = 16, b.graph.AddSet([]graph.ID{b.graph.Add(*onTask)})
 		o.parts = append(o.parts, "what "+onTask.Name+" needs")
 	default:
-		o.doubt("only ports for Cortex-M, with a vector table in the file, and for RISC-V are understood")
+		o.doubt("only ports for Cortex-M, with a vector table in the file, for RISC-V and of ESP-IDF are understood")
 	}
 	if facts.SkipsTop {
 		o.add(alignment, "alignment")

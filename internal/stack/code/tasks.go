@@ -27,10 +27,7 @@ type taskView struct {
 	types              func() *typeinfo.Program
 }
 
-func (b *builder) findTasks(functions []*routine) {
-	if b.CorrectCompiler || b.isPartlyRead {
-		return
-	}
+func (b *builder) newTaskView(functions []*routine) *taskView {
 	view := &taskView{
 		builder: b, functions: functions, walker: walker{Walker: frame.NewWalker(b.convention, b.analysis)},
 		code: map[graph.ID]*exact.Code{}, reads: map[graph.ID]insn.RegSet{}, types: b.types,
@@ -40,26 +37,50 @@ func (b *builder) findTasks(functions []*routine) {
 			view.writable = append(view.writable, program.Range{Start: s.Address, End: s.Address + s.Size})
 		}
 	}
-	view.writable, b.graph.HasAllTasks = program.Merge(view.writable), true
-	b.graph.SwitchesTasks = b.switchesTasks(functions)
+	view.writable = program.Merge(view.writable)
+	return view
+}
+
+func (b *builder) findTasks(functions []*routine) {
+	if b.CorrectCompiler || b.isPartlyRead {
+		return
+	}
+	view := b.newTaskView(functions)
 	tasks.Find(&tasks.Input{
 		File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, Convention: b.convention,
 		Creators: b.Creators, Log: b.Log,
 	})
+	b.graph.HasAllTasks, b.graph.SwitchesTasks = true, view.switchesTasks()
 }
 
-func (b *builder) switchesTasks(functions []*routine) bool {
-	if b.graph.Vectors == nil {
+func (v *taskView) machine() *exact.Machine {
+	return &exact.Machine{Convention: v.convention, Order: v.order, Program: v, Fuel: 1 << 18}
+}
+
+// switchesTasks reports whether firmware has a context switch: a handler that sets the stack pointer of a Cortex-M's
+// threads, or a function that both puts its own stack pointer away and moves to another stack.
+func (v *taskView) switchesTasks() bool {
+	if v.IsHosted {
 		return false
 	}
 	var handlers []graph.ID
-	for _, vector := range b.graph.Vectors.Vectors {
-		if vector.Number == supervisorCall || vector.Number == pendedCall {
-			handlers = append(handlers, vector.Handler)
-		}
+	for i := 1; v.graph.Vectors != nil && i < len(v.graph.Vectors.Vectors); i++ {
+		handlers = append(handlers, v.graph.Vectors.Vectors[i].Handler)
 	}
-	inHandler := b.reachedFrom(handlers)
-	return slices.ContainsFunc(functions, func(r *routine) bool { return inHandler[r.id] && r.result.Has(frame.ThreadStackSwitch) })
+	inHandler := v.reachedFrom(handlers)
+	return slices.ContainsFunc(v.functions, func(r *routine) bool {
+		return (inHandler[r.id] && r.result.Has(frame.ThreadStackSwitch)) || (r.result.Has(frame.StackSwitch) && v.savesStackPointer(r.id))
+	})
+}
+
+func (v *taskView) savesStackPointer(id graph.ID) (saves bool) {
+	m := v.machine()
+	m.Call = (*exact.Call).Skip
+	m.Store = func(p *exact.Path, address, value exact.Value, _ int) {
+		saves = saves || (!address.IsLocal() && value.IsKnown() && value == p.Register(m.SP))
+	}
+	m.Run(id)
+	return saves
 }
 
 func (v *taskView) routineOf(id graph.ID) *routine {
@@ -88,7 +109,12 @@ func (v *taskView) makeCode(id graph.ID, depth int) *exact.Code {
 	}
 	v.describe(&v.walker.function, r)
 	g, _ := v.walker.GraphOf(&v.walker.function)
-	return exact.NewCode(g, v.convention.Machine, func(address uint64) (insn.RegSet, frame.Callee) {
+	machine := v.convention.Machine
+	if tasks.IsInitializer(v.graph.Functions[id].Name) { // it has no result, so no pointer is lost with what is left in that register
+		machine = new(*machine)
+		machine.Result = insn.None
+	}
+	return exact.NewCode(g, machine, func(address uint64) (insn.RegSet, frame.Callee) {
 		callee, summary := v.Callee(address)
 		// A function that throws seems to return, since the unwinder leaves by a return to another frame.
 		summary.NoReturn = callee != graph.NoFunction && neverReturns(v.graph.Functions[callee].Name)
@@ -218,7 +244,7 @@ func (v *taskView) onlyCalls(r *routine, id graph.ID) bool {
 		return false
 	}
 	isPassedOn := false
-	m := &exact.Machine{Convention: v.convention, Order: v.order, Program: v, Fuel: 1 << 18}
+	m := v.machine()
 	notice := func(value exact.Value) {
 		if pointer, isKnown := m.Uint(value); isKnown {
 			to, _ := v.FunctionAt(pointer)

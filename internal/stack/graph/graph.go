@@ -36,7 +36,7 @@ type Graph struct {
 	Contexts      []Context
 	Routes        *Routes // nil unless they were asked for
 	Tasks         []Task
-	SwitchesTasks bool // a handler sets the stack pointer of the code that it returns to
+	SwitchesTasks bool // the code has a context switch
 	HasAllTasks   bool // the machine code was searched for them
 
 	Notes       []string     // what a reader of any report must know, such as a fallback to compiler data

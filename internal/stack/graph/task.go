@@ -17,7 +17,8 @@ type Task struct {
 	Trampoline ID
 	// EntryCalls are the addresses of its calls to Entry, or nil if they were not told from its other indirect calls.
 	EntryCalls []uint64
-	// Destructors run on its stack after Entry. They are sorted, and NoFunction stands for any that are not known.
+	// Destructors run on its stack after Entry, as does exit if it may be the last thread.
+	// They are sorted, and NoFunction stands for any that are not known.
 	Destructors []ID
 
 	// Overhead is what the stack holds besides the frames of those functions: the exception frame, the saved context

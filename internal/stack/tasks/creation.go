@@ -13,13 +13,13 @@ import (
 type creation struct {
 	identity
 	argument, block exact.Value
-	// turn is how many like it the path had made before.
-	turn    int
-	creator *creator
-	at      uint64 // the goal of the function that was run
-	origin  uint64 // the call of the creator
-	size    int64
-	claimed int64 // what the kernel is told, if that is more than the buffer has
+	// turn is how many like it the path had made before, and ordinal how many with its entry.
+	turn, ordinal int
+	creator       *creator
+	at            uint64 // the goal of the function that was run
+	origin        uint64 // the call of the creator
+	size          int64
+	claimed       int64 // what the kernel is told, if that is more than the buffer has
 	// These say that there is nothing more to learn of a value, be it that there is none.
 	hasName, hasSize bool
 	usesVariables    bool
@@ -93,7 +93,27 @@ func (r *reader) load(pointer exact.Value, offset int64, size int) exact.Value {
 	return r.path.Load(pointer.Plus(offset), size)
 }
 
+// readEvent reads the thread that a struct sigevent asks for. For none, it returns what only names no task.
+func (r *reader) readEvent() creation {
+	const sigevThread = 2
+	c, event, word := unknownCreation(r.creator, 0, ""), r.value(r.Event), int64(r.Convention.WordSize)
+	if r.InRequest { // after three ints and two words
+		event = event.Plus((12+word-1)/word*word + 2*word)
+	}
+	how := r.load(event, word+4, 4)
+	if n, isKnown := r.machine.Uint(how); isKnown && n != sigevThread && !how.MayBeZero() {
+		c.onlyNames, c.hasName, c.block = true, true, r.machine.Number(0)
+		return c
+	}
+	c.entry, c.argument, c.hasName = r.functionOf(r.load(event, word+8, int(word))), r.load(event, 0, int(word)), true
+	c.size, c.hasSize = r.bytesOf(r.load(r.load(event, 2*word+8, int(word)), 0, int(word)))
+	return c
+}
+
 func (r *reader) read() creation {
+	if r.Event.Number != 0 {
+		return r.readEvent()
+	}
 	c := unknownCreation(r.creator, 0, "")
 	c.entry, c.argument, c.block = r.entry(), r.value(r.Argument), r.value(r.Block)
 	c.name, c.hasName = r.name()
@@ -131,6 +151,10 @@ func (r *reader) entry() graph.ID {
 			pointer = r.machine.Number(code[0])
 		}
 	}
+	return r.functionOf(pointer)
+}
+
+func (r *reader) functionOf(pointer exact.Value) graph.ID {
 	if address, isKnown := r.machine.Uint(pointer); isKnown && address != 0 {
 		if id, isFunction := r.FunctionAt(address); isFunction {
 			return id
@@ -146,13 +170,19 @@ func (r *reader) size() (bytes int64, isSettled bool) {
 	if r.Top.Number != 0 {
 		return r.sizeBelow(r.value(r.Top))
 	}
-	size := r.value(r.Size)
+	if r.Size.Number == 0 {
+		return 0, true
+	}
+	return r.bytesOf(r.value(r.Size))
+}
+
+func (r *reader) bytesOf(size exact.Value) (bytes int64, isSettled bool) {
 	if size.MayBeZero() {
 		return 0, false
 	}
 	n, isKnown := r.machine.Uint(size)
 	if !isKnown || n > largestStack {
-		return 0, isKnown || r.Size.Number == 0
+		return 0, isKnown
 	}
 	if r.InWords && !r.Symbols.Defines(r.kernel.CountsBytesIf) {
 		n *= uint64(r.Convention.WordSize)
@@ -214,7 +244,7 @@ func (f *finder) readerOf(m *exact.Machine, c *exact.Call, callee *creator) *rea
 
 // finish lets a path go on after the call of a creator.
 func (r *reader) finish(c *exact.Call) {
-	if r.kernel.Name == rtos.Ada {
+	if r.kernel.Name == rtos.Ada || r.IsInternal || r.IfImported || r.Event.Number != 0 {
 		c.Skip()
 		return
 	}

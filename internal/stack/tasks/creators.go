@@ -63,7 +63,7 @@ func (f *finder) findCreators() bool {
 			if i >= 0 {
 				link = function.Aliases[i]
 			}
-			if c := byName[symname.Stem(symname.Unversioned(link))]; c != nil && (c.kernel.Name != rtos.POSIX || !hasKernel) {
+			if c := byName[symname.Stem(symname.Unversioned(link))]; c != nil && f.isGenuine(c, function, hasKernel) {
 				copies[graph.ID(id)] = c
 			}
 		}
@@ -78,6 +78,16 @@ func (f *finder) findCreators() bool {
 		f.ReadsAll(id)
 	}
 	return true
+}
+
+// isGenuine is false for a namesake of a creator. One that is a layer on another kernel is run like any wrapper, down to
+// the creator of that, since the task starts in a function of the layer.
+func (f *finder) isGenuine(c *creator, function *graph.Function, hasKernel bool) bool {
+	if function.Source != graph.External && (c.IfImported || (c.Companion != "" && !f.Symbols.Defines(c.Companion))) {
+		return false
+	}
+	isLayer := hasKernel && !slices.Contains(f.kernels, c.kernel) && (c.kernel.Marks != nil || c.kernel.Name == rtos.POSIX)
+	return !isLayer || c.IsBare || c.kernel.Name == rtos.User
 }
 
 // findUsersCreators looks their names up as the rest of the configuration does.
@@ -196,7 +206,7 @@ func (f *finder) placeArguments(byName map[string]*creator, copies map[graph.ID]
 func (f *finder) leadsTo(id graph.ID, creators map[graph.ID]*creator, within *instance) bool {
 	return slices.ContainsFunc(f.Graph.Functions[id].Calls, func(call graph.Call) bool {
 		c := creators[call.To]
-		return c != nil && !c.OnlyNames && call.To != id && (within == nil || (within.holds(call.At.Address) && c.Size.Number != 0))
+		return c != nil && !c.OnlyNames && !c.IsInternal && call.To != id && (within == nil || (within.holds(call.At.Address) && c.Size.Number != 0))
 	})
 }
 

@@ -1,12 +1,12 @@
 package tasks
 
 import (
+	"debug/elf"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
-	"github.com/innards-dev/innards/internal/symname"
 )
 
 // registrar is a function that is given a destructor, for the C library to call on a thread's stack when that ends.
@@ -21,46 +21,115 @@ var registrars = map[string]registrar{
 	"__cxa_thread_atexit": {argument: 1}, "__cxa_thread_atexit_impl": {argument: 1},
 }
 
-// findDestructors fills in those of the threads.
-func (f *finder) findDestructors() {
-	g := f.Graph
-	isThread := func(t graph.Task) bool {
-		return t.Entry != graph.NoFunction && (t.RTOS == rtos.POSIX || t.RTOS == rtos.Ada)
+// exitRegistrars are given a function for exit to call.
+var exitRegistrars = map[string]registrar{"atexit": {argument: 1}, "on_exit": {argument: 1}, "__cxa_atexit": {argument: 1}, "__aeabi_atexit": {argument: 2}}
+
+// threads is what findDestructors works with.
+type threads struct {
+	*finder
+	byName map[string][]graph.ID
+	// hosts are the functions in which a stack starts whose thread is its own, as that of makecontext is not.
+	hosts map[graph.ID]bool
+}
+
+// findDestructors fills in those of the threads, which are in the order of their creations.
+func (f *finder) findDestructors(creations []creation) {
+	g, ts := f.Graph, threads{finder: f, byName: map[string][]graph.ID{}, hosts: map[graph.ID]bool{}}
+	var own, bare []*graph.Task
+	for i := range g.Tasks {
+		switch t := &g.Tasks[i]; {
+		case t.Entry == graph.NoFunction || (t.RTOS != rtos.POSIX && t.RTOS != rtos.Ada):
+		case !creations[i].creator.IsBare:
+			own, ts.hosts[t.Entry] = append(own, t), true
+		case creations[i].creator.Top.Number == 0: // a context with no successor ends in exit, and a clone in the system call
+			bare = append(bare, t)
+		}
 	}
-	if !slices.ContainsFunc(g.Tasks, isThread) {
+	if own == nil && bare == nil {
 		return
 	}
-	byName, found := map[string][]graph.ID{}, map[graph.ID]registrar{}
 	for id := range graph.ID(len(g.Functions)) {
-		for _, name := range append([]string{g.Functions[id].Name}, g.Functions[id].Aliases...) {
-			name = symname.Unversioned(name)
-			byName[name] = append(byName[name], id)
-			if r, isRegistrar := registrars[name]; isRegistrar {
-				found[id] = r
-			}
+		for _, name := range linkNames(&g.Functions[id]) {
+			ts.byName[name] = append(ts.byName[name], id)
+		}
+	}
+	ts.eachRegistered(registrars, func(destructors, setters []graph.ID) {
+		reaches, isAny := ts.leadingTo(setters)
+		addDestructors(slices.DeleteFunc(slices.Clone(own), func(t *graph.Task) bool { return !isAny && !reaches[t.Entry] }), destructors)
+	})
+	if last := append(bare, ts.mayBeLast(own)...); len(last) > 0 {
+		addDestructors(last, ts.exitFunctions())
+	}
+}
+
+func addDestructors(tasks []*graph.Task, destructors []graph.ID) {
+	for _, t := range tasks {
+		t.Destructors = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Destructors, destructors))))
+	}
+}
+
+// eachRegistered visits each call of some registrars.
+func (ts *threads) eachRegistered(among map[string]registrar, visit func(destructors, setters []graph.ID)) {
+	found := map[graph.ID]registrar{}
+	for name, r := range among {
+		for _, id := range ts.byName[name] {
+			found[id] = r
 		}
 	}
 	for _, id := range sortedKeys(found) {
-		for _, s := range f.callersOf(id) {
+		for _, s := range ts.callersOf(id) {
 			if _, passesOn := found[s.function]; passesOn {
 				continue
 			}
-			destructors, setters := f.functionsPassed([]site{s}, found[id].argument), []graph.ID{s.function}
+			setters := []graph.ID{s.function}
 			if found[id].setter != "" {
-				setters = byName[found[id].setter]
+				setters = ts.byName[found[id].setter]
 			}
-			reaches, isAny := f.leadingTo(setters)
-			for i := range g.Tasks {
-				if t := &g.Tasks[i]; isThread(*t) && (isAny || reaches[t.Entry]) {
-					t.Destructors = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Destructors, destructors))))
-				}
-			}
+			visit(ts.functionsPassed([]site{s}, found[id].argument), setters)
 		}
 	}
 }
 
+// mayBeLast returns the threads that may call exit when they end, since no other is left. That is any if main may end
+// as a thread does, and one that forks, since it is alone in the child.
+func (ts *threads) mayBeLast(all []*graph.Task) []*graph.Task {
+	leadingToAny := func(names ...string) (reaches map[graph.ID]bool, isAny bool) {
+		var ids []graph.ID
+		for _, name := range names {
+			ids = append(ids, ts.byName[name]...)
+		}
+		if ids == nil {
+			return nil, false
+		}
+		return ts.leadingTo(ids)
+	}
+	if ends, isAny := leadingToAny("pthread_exit", "thrd_exit"); isAny || slices.ContainsFunc(sortedKeys(ends), ts.isStart) {
+		return all
+	}
+	forks, isAny := leadingToAny("fork")
+	return slices.DeleteFunc(slices.Clone(all), func(t *graph.Task) bool { return !isAny && !forks[t.Entry] })
+}
+
+// exitFunctions returns exit and those that it calls back. It adds exit to the graph if only the C library names that.
+func (ts *threads) exitFunctions() (all []graph.ID) {
+	ts.eachRegistered(exitRegistrars, func(handlers, _ []graph.ID) { all = append(all, handlers...) })
+	word := ts.Convention.WordSize
+	for i := range ts.Image.Sections {
+		s := &ts.Image.Sections[i]
+		for at := s.Start; s.Type == elf.SHT_FINI_ARRAY && at < s.End; at += uint64(word) {
+			pointer, _ := ts.Image.Initial(s, at, word)
+			id, _ := ts.FunctionAt(pointer)
+			all = append(all, id)
+		}
+	}
+	if ts.byName["exit"] == nil {
+		return append(all, ts.Graph.Add(graph.Function{Name: "exit", Source: graph.External}))
+	}
+	return append(all, ts.byName["exit"]...)
+}
+
 // leadingTo returns the functions that may lead to some others, and whether any thread may, by a call that is not seen.
-func (f *finder) leadingTo(work []graph.ID) (reaches map[graph.ID]bool, isAny bool) {
+func (ts *threads) leadingTo(work []graph.ID) (reaches map[graph.ID]bool, isAny bool) {
 	reaches, work = map[graph.ID]bool{}, slices.Clone(work)
 	for isAny = len(work) == 0; len(work) > 0 && !isAny; work = work[1:] {
 		id := work[0]
@@ -68,11 +137,10 @@ func (f *finder) leadingTo(work []graph.ID) (reaches map[graph.ID]bool, isAny bo
 			continue
 		}
 		reaches[id] = true
-		for _, s := range f.callersOf(id) {
+		for _, s := range ts.callersOf(id) {
 			work = append(work, s.function)
 		}
-		startsStack := f.Graph.Functions[id].Name == "main" || slices.ContainsFunc(f.Graph.Tasks, func(t graph.Task) bool { return t.Entry == id })
-		isAny = !startsStack && f.isEnteredUnseen(id)
+		isAny = ts.Graph.Functions[id].Name != "main" && !ts.hosts[id] && ts.isEnteredUnseen(id)
 	}
 	return reaches, isAny
 }

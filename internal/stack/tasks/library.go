@@ -165,9 +165,10 @@ func (f *finder) constructsGlobal(id graph.ID) bool {
 	return f.isInitializer(id) || (f.isConstructor(id) && slices.ContainsFunc(f.callersOf(id), func(s site) bool { return f.isInitializer(s.function) }))
 }
 
-// isInitializer reports whether a function constructs the global objects of a C++ file.
-func (f *finder) isInitializer(id graph.ID) bool {
-	name := f.Graph.Functions[id].Name
+func (f *finder) isInitializer(id graph.ID) bool { return IsInitializer(f.Graph.Functions[id].Name) }
+
+// IsInitializer reports whether a function constructs the global objects of a C++ file.
+func IsInitializer(name string) bool {
 	return strings.Contains(name, "_sub_I_") || strings.Contains(name, "__static_initialization_and_destruction_") ||
 		strings.HasPrefix(name, "__cxx_global_var_init")
 }

@@ -3,6 +3,7 @@ package tasks
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
@@ -20,12 +21,21 @@ type run struct {
 	// constructor was not run.
 	planted map[exact.Value][]uint64
 	unsure  []exact.Value
+	// handed are the variables, read since the last creation, that a running task has for its argument and so may have changed.
+	// They count only for the task that gets them.
+	handed []frame.Range
 }
 
 // made is the event of a creation.
 type made struct {
 	identity
 	at uint64
+}
+
+// madeWith is that of any creation with some entry.
+type madeWith struct {
+	entry graph.ID
+	at    uint64
 }
 
 // run returns what each goal of a function creates, if its arguments are not known.
@@ -68,6 +78,7 @@ func (f *finder) runOnce(id graph.ID, effort effort) map[uint64][]creation {
 		if r.repeated[at] {
 			r.found[at] = collapse(r.found[at])
 		}
+		r.found[at] = joinAlternatives(r.found[at])
 		for i := range r.found[at] {
 			c := &r.found[at][i]
 			c.usesVariables, c.wasCutOff = effort >= remembersStores, effort == doubtsMemory
@@ -113,12 +124,38 @@ func collapse(all []creation) (kept []creation) {
 	return kept
 }
 
+// joinAlternatives is for a name that is put together from text which is not known. Each guess at that gives another name, so
+// an entry has more creations than any one path makes. It keeps only that many, with what they all have in common.
+func joinAlternatives(all []creation) (kept []creation) {
+	byEntry := map[graph.ID][]creation{}
+	for _, c := range all {
+		byEntry[c.entry] = append(byEntry[c.entry], c)
+	}
+	for _, c := range all {
+		like, count := byEntry[c.entry], 0
+		for _, other := range like {
+			count = max(count, other.ordinal+1)
+		}
+		if c.entry == graph.NoFunction || len(like) <= count || !slices.ContainsFunc(like, func(other creation) bool { return !other.hasName }) {
+			kept = append(kept, c)
+			continue
+		}
+		if !slices.ContainsFunc(kept, func(other creation) bool { return other.entry == c.entry }) {
+			for i := range like {
+				c.absorb(&like[i])
+			}
+			kept = append(kept, slices.Repeat([]creation{c}, count)...)
+		}
+	}
+	return kept
+}
+
 // absorb forgets all that differs in another creation.
 func (c *creation) absorb(other *creation) {
 	if c.size != other.size || !other.hasSize {
 		c.size, c.hasSize = 0, false
 	}
-	c.claimed = max(c.claimed, other.claimed)
+	c.claimed, c.ordinal = max(c.claimed, other.claimed), max(c.ordinal, other.ordinal)
 	if c.name != other.name || !other.hasName {
 		c.name, c.hasName = "", false
 	}
@@ -160,7 +197,8 @@ func (r *run) call(c *exact.Call) {
 	}
 	targets := []graph.ID{c.Callee}
 	if c.Callee == graph.NoFunction {
-		targets = r.targetsAt(here)
+		// Each turn of a loop may call any of them, which says nothing of how often one is called.
+		targets, r.repeated[top] = r.targetsAt(here), true
 		c.Skip()
 	}
 	for _, callee := range targets {
@@ -194,6 +232,11 @@ func (r *run) reach(p *exact.Path, at uint64) {
 // add joins a creation with the one that other paths make in its place.
 func (r *run) add(p *exact.Path, c creation, top, origin uint64) {
 	c.at, c.origin, c.turn = top, origin, p.Note(made{c.identity, top})
+	c.ordinal = p.Note(madeWith{c.entry, top})
+	if own, _ := r.machine.Near(c.argument); slices.ContainsFunc(r.handed, func(v frame.Range) bool { return own < v.Start || own >= v.End }) {
+		c.size, c.hasSize = 0, false
+	}
+	r.handed = nil
 	all := r.found[top]
 	if i := slices.IndexFunc(all, func(other creation) bool { return other.identity == c.identity && other.turn == c.turn }); i >= 0 {
 		all[i].absorb(&c)
@@ -236,11 +279,22 @@ func (r *run) load(_ *exact.Path, address exact.Value, size int) exact.Value {
 	if !isKnown {
 		return exact.Value{}
 	}
-	return r.variables.only(r.machine, at, size)
+	found, extent := r.variables.at(at)
+	if found == nil || found.hasEscaped {
+		return exact.Value{}
+	}
+	v := r.variables.only(r.machine, at, size)
+	if v.IsKnown() && found.isHanded && (r.Image.IsHosted || len(r.originsOf(r.start)) > 0) {
+		r.handed = append(r.handed, extent)
+	}
+	return v
 }
 
 // races reports whether another task or a handler may store something else in a variable.
 func (r *run) races(p *exact.Path, address uint64, value exact.Value, size int) bool {
+	if found, _ := r.variables.at(address); found != nil && found.hasEscaped && len(r.originsOf(r.start)) > 0 {
+		return true
+	}
 	return slices.ContainsFunc(r.variables.writesTo(address, size), func(w write) bool {
 		return w.value != value && !isActive(p, w.by) && r.mayInterrupt(w.by, r.start)
 	})
@@ -248,7 +302,7 @@ func (r *run) races(p *exact.Path, address uint64, value exact.Value, size int) 
 
 // keeps reports whether only functions that are running write to a variable.
 func (r *run) keeps(p *exact.Path, address uint64) bool {
-	if r.effort < readsVariables {
+	if found, _ := r.variables.at(address); r.effort < readsVariables || found == nil || found.hasEscaped || found.isHanded {
 		return false
 	}
 	writers, isLent := r.variables.writersOf(address)

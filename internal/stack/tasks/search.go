@@ -72,18 +72,22 @@ func (f *finder) search() (all []creation) {
 		if c.IsInternal {
 			continue
 		}
+		isService := f.isService(id)
 		for _, s := range f.callersOf(id) {
 			// The kernel needs the result of one that is given a Top. Assembly that ends in a trap may seem to run on into it.
-			if c.Top.Number == 0 || !f.isTailCall(s) {
+			isRunInto := c.Top.Number != 0 && !c.IsBare && f.isTailCall(s)
+			if !isRunInto && (!isService || slices.Contains(f.direct[id], s)) {
 				f.addGoal(s, 0)
 			}
 		}
-		if !c.OnlyNames && f.isEnteredUnseen(id) {
+		if !c.OnlyNames && !isService && f.isEnteredUnseen(id) {
 			all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, "the address of "+c.Function+" is taken"))
 		}
 	}
-	for s := range f.inlined {
-		f.addGoal(s, 0)
+	for s, c := range f.inlined {
+		if !c.IsInternal {
+			f.addGoal(s, 0)
+		}
 	}
 	for pending := sortedKeys(f.goals); len(pending) > 0; pending = pending[1:] {
 		for _, caller := range f.settle(pending[0]) {
@@ -95,7 +99,7 @@ func (f *finder) search() (all []creation) {
 	for _, id := range sortedKeys(f.goals) {
 		all = append(all, f.harvest(id)...)
 	}
-	return f.addUnexplained(applyNames(dropRepeats(dropUnused(all))))
+	return f.addBypasses(f.addUnexplained(applyNames(dropRepeats(dropUnused(all)))))
 }
 
 // settle runs a function, and returns the callers that must be run for what is newly open.
@@ -241,7 +245,7 @@ func applyNames(all []creation) []creation {
 
 // addUnexplained adds a task with no entry wherever a kernel shows that it sets one up, though no creator is seen there.
 func (f *finder) addUnexplained(all []creation) []creation {
-	const doubt = "the function that creates it was inlined, and no debug information says where (compile with -g)"
+	const remedy = " (if that was inlined, compile with -g)"
 	for _, kernel := range f.kernels {
 		c := &creator{kernel: kernel}
 		for _, name := range kernel.Planted {
@@ -249,6 +253,7 @@ func (f *finder) addUnexplained(all []creation) []creation {
 				takers, _ := f.Takers(planted)
 				for _, id := range takers {
 					if f.isUnexplained(id, kernel) {
+						doubt := f.Graph.Functions[id].Name + " sets up a task, and calls no function that is known to create one" + remedy
 						all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, doubt))
 					}
 				}
@@ -256,14 +261,14 @@ func (f *finder) addUnexplained(all []creation) []creation {
 		}
 		hasTask := slices.ContainsFunc(all, func(other creation) bool { return other.creator.kernel == kernel })
 		if !hasTask && kernel.Name != rtos.User && !f.hasCreator(kernel) {
-			all = append(all, unknownCreation(c, f.Program.Entry()&^f.Convention.CodeBit, doubt))
+			all = append(all, unknownCreation(c, f.Program.Entry()&^f.Convention.CodeBit, "the kernel has no function that is known to create a task"+remedy))
 		}
 	}
 	return all
 }
 
 func (f *finder) hasCreator(kernel *rtos.Kernel) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(f.creators)), func(c *creator) bool { return c.kernel == kernel && !c.OnlyNames })
+	return slices.ContainsFunc(slices.Collect(maps.Values(f.creators)), func(c *creator) bool { return c.kernel == kernel && !c.OnlyNames && !c.IsInternal })
 }
 
 // isUnexplained is for a function that takes the address of one that the kernel plants. The kernel's start may also call that.

@@ -14,6 +14,7 @@
 //	instances    the same for copies that the compiler has changed or inlined, from DWARF
 //	callers      who may call a function
 //	search       the runs up the chains of calls
+//	bypasses     the other ways to the work of a creator that the configuration describes
 //	run          one of those runs
 //	creation     what one call creates
 //	library      the calls that need not be run
@@ -28,6 +29,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"fmt"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
@@ -100,7 +102,7 @@ func Find(in *Input) {
 		f.Graph.Tasks = append(f.Graph.Tasks, f.taskOf(&creations[i]))
 	}
 	f.findEntryCalls()
-	f.findDestructors()
+	f.findDestructors(creations)
 }
 
 func (f *finder) machine(w exact.Watcher, fuel int) *exact.Machine {
@@ -140,6 +142,9 @@ const threadOverhead = 5120
 // firstHeader is the room for an insn.Machine.Header at the top of a stack, which must stay aligned.
 const firstHeader = 16
 
+// bareOverhead allows for what clone and makecontext put on a stack: the arguments, a return address and the alignment.
+const bareOverhead = 256
+
 // addOverhead is for the kernels that have no ports.
 func (f *finder) addOverhead(t *graph.Task, c *creator) {
 	switch {
@@ -156,19 +161,36 @@ func (f *finder) addOverhead(t *graph.Task, c *creator) {
 	case t.RTOS != rtos.Ada && t.RTOS != rtos.POSIX:
 	case !f.Image.IsHosted:
 		t.OverheadReasons = []graph.Reason{{Kind: graph.MissingContext, At: t.At, Detail: "the run-time library is not one that is known"}}
+	case c.IsBare:
+		t.Overhead = bareOverhead
+		t.OverheadReasons = []graph.Reason{{Kind: graph.RTOS, At: t.At, Detail: fmt.Sprintf("%s takes at most %d bytes of the stack", c.Function, bareOverhead)}}
 	default:
 		t.Overhead = threadOverhead + f.threadLocalBytes()
 		t.OverheadReasons = []graph.Reason{{Kind: graph.RTOS, At: t.At, Detail: fmt.Sprintf(
 			"the libraries take at most %d bytes of a thread's stack, besides the program's thread-local variables", threadOverhead)}}
+		if f.isUsed("pthread_cancel") {
+			t.OverheadReasons = append(t.OverheadReasons, graph.Reason{Kind: graph.MissingContext, At: t.At,
+				Detail: "pthread_cancel may run a signal handler and the unwinder on top of a thread's frames"})
+		}
 	}
 }
 
+// isUsed reports whether anything leads to a function.
+func (f *finder) isUsed(name string) bool {
+	id := f.functionNamed(name)
+	return id != graph.NoFunction && slices.ContainsFunc(f.callersOf(id), func(s site) bool { return !f.isUnused(s.function, map[graph.ID]bool{}) })
+}
+
+// threadLocalBytes allows for each time that glibc rounds to the largest alignment: the size of the stack, the place of the
+// descriptor, the variables with their spare room, and those with the descriptor.
 func (f *finder) threadLocalBytes() (bytes int64) {
-	const most = 1 << 40
+	const most, roundings = 1 << 40, 4
+	var alignment int64
 	for _, s := range f.Program.File.Sections {
 		if s.Flags&elf.SHF_TLS != 0 {
 			bytes += int64(min(s.Size, most) + min(s.Align, most))
+			alignment = max(alignment, int64(min(s.Align, most)))
 		}
 	}
-	return bytes
+	return bytes + roundings*alignment
 }

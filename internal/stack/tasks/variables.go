@@ -3,8 +3,10 @@ package tasks
 import (
 	"debug/elf"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
@@ -13,7 +15,7 @@ import (
 const surveySteps = 100_000
 
 // variables is what a run of every function has shown of the program's variables. A pointer to one is followed into the
-// functions that it is passed to, but not through memory, so whatever rests on this is assumed.
+// functions that it is passed to, but not through memory: a variable that has escaped so describes no task.
 type variables struct {
 	*finder
 	byStart      map[uint64]*variable
@@ -24,6 +26,8 @@ type variable struct {
 	writes []write
 	// hasEscaped says that a pointer to it is in memory, or was lost.
 	hasEscaped bool
+	// isHanded says that a task has a pointer to it for its argument.
+	isHanded bool
 }
 
 // write is a store, or what a function that was not run may do with a pointer.
@@ -79,6 +83,7 @@ func (v *variables) survey(id graph.ID) bool {
 	}
 	m.Call = func(c *exact.Call) {
 		v.noteConstructor(m, id, c)
+		v.noteArgument(m, c)
 		v.pass(m, c, isVariable, runsHelpers)
 	}
 	m.Store = func(_ *exact.Path, pointer, value exact.Value, size int) {
@@ -93,13 +98,24 @@ func (v *variables) survey(id graph.ID) bool {
 		}
 	}
 	m.Returns = func(result exact.Value) {
-		if address, isNear := m.Near(result); isNear {
+		// An Arm's constructor returns its object, which an initializer then seems to return too.
+		if address, isNear := m.Near(result); isNear && !v.isInitializer(id) {
 			v.lose(address)
 		}
 	}
 	m.Run(id)
 	v.fuel -= (surveySteps - m.Fuel) / 2
 	return v.fuel > 0
+}
+
+func (v *variables) noteArgument(m *exact.Machine, c *exact.Call) {
+	if creator := v.creators[c.Callee]; creator != nil {
+		if address, isVariable := m.Near(v.readerOf(m, c, creator).value(creator.Argument)); isVariable {
+			if found, _ := v.at(address); found != nil {
+				found.isHanded = true
+			}
+		}
+	}
 }
 
 // add takes a write that is not exact to reach all of its variable, or, if that is lent, the rest of it.
@@ -126,9 +142,15 @@ func (v *variables) add(w write) {
 }
 
 func (v *variables) lose(address uint64) {
-	if found, _ := v.at(address); found != nil {
-		found.hasEscaped = true
+	if found, _ := v.at(address); found != nil && !found.hasEscaped {
+		found.hasEscaped = !v.isRecord(address)
 	}
+}
+
+// isRecord reports whether an address is in a kernel's description of a task.
+func (v *variables) isRecord(address uint64) bool {
+	object := v.Symbols.Objects().Around(address)
+	return object != nil && slices.ContainsFunc(v.kernels, func(k *rtos.Kernel) bool { return k.Records != "" && strings.HasPrefix(object.Name, k.Records) })
 }
 
 func (v *variables) findPointersInData() {

@@ -19,6 +19,16 @@ static void other(void *flag)
 
 __attribute__((noipa)) void xTaskCreateStatic(entry_t *entry, const char *name, uint32_t words, void *argument, unsigned priority, void *stack) {}
 
+static struct { uint32_t words; } options = {200};
+
+#if defined POINTER || defined SET_THEN_POINTER
+static uint32_t *volatile chosen[2] = {&options.words, buffer};
+__attribute__((noipa)) void shrink(void) { *chosen[setting] = 100; }
+#elif defined HANDED
+static void edits(void *words) { *(uint32_t *)words = 100; }
+static void launches(void *unused) { xTaskCreate(late, "late", options.words, 0, 1, 0); }
+#endif
+
 #ifdef WRAPPED_BUFFER
 __attribute__((noipa)) void start_on(void *stack) { xTaskCreateStatic(late, "late", 200, 0, 1, stack); }
 #endif
@@ -59,6 +69,16 @@ int main(void)
 #elif defined RACE
 	setting = 200;
 	xTaskCreate(late, "late", setting, 0, 1, 0);
+#elif defined POINTER
+	shrink();
+	xTaskCreate(late, "late", options.words, 0, 1, 0);
+#elif defined SET_THEN_POINTER
+	options.words = 300;
+	*chosen[setting] = 100;
+	xTaskCreate(late, "late", options.words, 0, 1, 0);
+#elif defined HANDED
+	xTaskCreate(edits, "edits", 64, &options, 1, 0);
+	xTaskCreate(launches, "launches", 64, 0, 1, 0);
 #elif defined BUFFER
 	xTaskCreateStatic(late, "late", sizeof buffer, 0, 1, buffer);
 #elif defined WRAPPED_BUFFER
