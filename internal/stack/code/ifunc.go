@@ -49,18 +49,19 @@ func (b *builder) addIndirectFunctions() {
 
 // addResolverCalls is for start-up code that goes through relocations with no addends. It finds each
 // resolver in the slot that it then overwrites, where the rest of the analysis sees only the later value.
-func (b *builder) addResolverCalls(r *routine, site graph.Site) {
+func (b *builder) addResolverCalls(r *routine, sites []graph.Site) {
 	isInRelocations := func(address uint64) bool {
 		s := b.SectionAt(address)
 		return s != nil && s.Type == elf.SHT_REL
 	}
-	if b.word != 4 || !slices.ContainsFunc(r.result.References, isInRelocations) {
+	if len(sites) == 0 || b.word != 4 || !slices.ContainsFunc(r.result.References, isInRelocations) {
 		return
 	}
 	for _, pointer := range b.ownResolvers() {
-		if id, isFunction := b.functionAt(pointer); isFunction {
+		id, isFunction := b.functionAt(pointer)
+		for i := 0; isFunction && i < len(sites); i++ {
 			f := &b.graph.Functions[r.id]
-			f.Calls = append(f.Calls, graph.Call{To: id, Tail: site.Tail, Depth: site.Depth, At: site.At})
+			f.Calls = append(f.Calls, graph.Call{To: id, Tail: sites[i].Tail, Depth: sites[i].Depth, At: sites[i].At})
 		}
 	}
 }

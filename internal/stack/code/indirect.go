@@ -29,13 +29,11 @@ func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
 			f := &b.graph.Functions[r.id]
 			f.Calls = append(f.Calls, graph.Call{To: resolver, Depth: site.Depth, At: site.At})
 		}
-		if !found.HasTargets() {
-			b.addResolverCalls(r, site)
-		}
 		if len(sites) == 0 || sites[len(sites)-1] != site {
 			sites = append(sites, site)
 		}
 	}
+	b.addResolverCalls(r, sites)
 	return sites
 }
 
