@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func isM3OrHost(t paintedTarget) bool { return isCortexM3(t) || t.name == "x86-64" }
+func isM3OrHost(t paintedTarget) bool { return isCortexM3(t) || t.name == "x86-64" || isI386(t) }
 
 func TestPaintedCallsGetOnlyTheirOwnTargets(t *testing.T) {
 	withPainters(t, isM3OrHost, []string{"gcc -O2 -g", "gcc -O2", "gcc -Os -g", "gcc -O1"}, func(p painter) {

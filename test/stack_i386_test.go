@@ -33,6 +33,7 @@ func TestWhatAnUnseenCalleePops(t *testing.T) {
 		{"by_a_loop", "1: push %eax; push %eax; call *%edx; call leaf; jmp 1b", 4},
 		{"by_another_path", "push %ebp; mov %esp, %ebp; jz 1f; push %eax; call *%edx; 1: call leaf; leave; ret", 8},
 		{"by_the_compiler", ".cfi_startproc; push %eax; .cfi_adjust_cfa_offset 4; call *%edx; .cfi_adjust_cfa_offset -4; call leaf; hlt; .cfi_endproc", 4},
+		{"undone_at_once", ".cfi_startproc; push %eax; .cfi_adjust_cfa_offset 4; call *%edx; sub $4, %esp; call leaf; call *%edx; pop %eax; ret; .cfi_endproc", 8},
 		{"not_shown", "push %ebp; mov %esp, %ebp; push %eax; call *%edx; call leaf; leave; ret", 12},
 		// In these either of two calls may be the one, so leaf is charged as though it were the second.
 		{"first_of_two", aligned + "call leaf; push %eax; call *%edx; add $12, %esp; ret", 16},

@@ -77,7 +77,7 @@ func (p *passingFinder) execute(step *Step, unset insn.RegSet) insn.RegSet {
 	p.bases[p.SP] = step.SP
 	for _, op := range in.Ops {
 		if offset := p.bases[op.A] + op.Imm; p.bases[op.A] != 0 && offset >= 0 && op.Dst != p.SP && (op.Kind == insn.Load || op.Kind == insn.Add) {
-			p.StackWords = max(p.StackWords, int(offset/word)+1)
+			p.StackWords = max(p.StackWords, int((offset+max(int64(op.Size)-1, 0))/word)+1)
 			p.PassesOn = p.PassesOn || op.Kind == insn.Add || op.B != insn.None
 		}
 		if op.Kind == insn.Add && op.A == p.SP && op.B == insn.None && p.FramePointers.Has(op.Dst) && op.Imm == 0 {

@@ -17,7 +17,7 @@ import (
 //	    ret                        so 8 - x is 4, and the callee pops 4
 //
 // Instructions whose depths differ by a known amount are put into one class, and a call with both sides in a class is
-// proven. So is one that call frame information describes. That leaves runs of calls of which only the sum is known:
+// proven. Call frame information may join further classes. That leaves runs of calls of which only the sum is known:
 //
 //   - If it is 0, as it nearly always is, so is each part.
 //   - Otherwise the ABI's rule that each call is made at a multiple of 16 may share it out.
@@ -85,6 +85,7 @@ type popSolver struct {
 	classes depthClasses
 	entry   int32
 
+	calls     []int32
 	open      []callSides // whose callees are not known
 	mayReturn []callSides // whose callees are, and which may end their paths
 	readsBySP bool        // after an open call, the stack pointer leads to variables
@@ -119,17 +120,37 @@ func (p *popSolver) solve(isUnbalanced bool) inferredPops {
 	return found
 }
 
+// tieAsStated uses the call frame information, which has to be right at each call. Just after one, it may have
+// nothing of a pop that the next instruction undoes, so there only a change counts.
 func (p *popSolver) tieAsStated() {
-	var sides []uint64
-	for _, call := range p.open {
-		sides = append(sides, p.body.instructions[call.before].at, p.body.instructions[call.after].at)
+	if len(p.open) == 0 {
+		return
 	}
-	depths := p.program.StatedDepths(sides)
-	for i, call := range p.open {
-		if before, after := depths[2*i], depths[2*i+1]; before != 0 && after != 0 {
-			p.classes.tie(call.before, call.after, before-after)
+	for i, depth := range p.statedDepths(p.calls) {
+		if depth != 0 {
+			p.classes.tie(p.entry, p.calls[i], p.pushed-depth)
 		}
 	}
+	var sides []int32
+	for _, call := range p.open {
+		if _, isKnown := p.classes.rise(call.before, call.after); !isKnown {
+			sides = append(sides, call.before, call.after)
+		}
+	}
+	depths := p.statedDepths(sides)
+	for i := 0; i < len(sides); i += 2 {
+		if before, after := depths[i], depths[i+1]; after != 0 && after < before {
+			p.classes.tie(sides[i], sides[i+1], before-after)
+		}
+	}
+}
+
+func (p *popSolver) statedDepths(indexes []int32) []int64 {
+	addresses := make([]uint64, len(indexes))
+	for i, index := range indexes {
+		addresses[i] = p.body.instructions[index].at
+	}
+	return p.program.StatedDepths(addresses)
 }
 
 // judgeReturns is for the calls that may end their paths. Compilers leave the arguments of such a call on the stack.
@@ -266,6 +287,7 @@ func (p *popSolver) indexAt(at uint64) (index int32, exists bool) {
 // tieInstructions makes the classes from all but the calls that are in doubt, and reports whether it could.
 func (p *popSolver) tieInstructions() bool {
 	p.classes, p.open, p.mayReturn, p.readsBySP = resized(p.classes, len(p.body.instructions)), p.open[:0], p.mayReturn[:0], false
+	p.calls = p.calls[:0]
 	for i := range p.classes {
 		p.classes[i] = depthLink{parent: int32(i)}
 	}
@@ -286,6 +308,9 @@ func (p *popSolver) tieInstructions() bool {
 func (p *popSolver) tieInstruction(own *part, i int32, in *instruction) {
 	rise, isKnown := p.riseOf(&in.Inst)
 	p.readsBySP = p.readsBySP || (len(p.open) > 0 && p.reachesVariable(&in.Inst))
+	if in.Flow == insn.Call {
+		p.calls = append(p.calls, i)
+	}
 	next, goesOn, isLabel := p.following(own, in)
 	switch {
 	case in.Flow == insn.Return:

@@ -96,18 +96,18 @@ func (m *mover) narrowShuffles() bool {
 	return true
 }
 
-// pairMoves covers x87's loads and stores of eight bytes, by which compilers copy two words at once, and reports whether
-// the instruction is one.
-func (m *mover) pairMoves() bool {
-	const fld, fst, fstp, fild, fistp = 0xdd0, 0xdd2, 0xdd3, 0xdf5, 0xdf7
+// floatMoves covers the loads and stores of x87 that keep the bits of one word or two, and reports whether the instruction is one.
+func (m *mover) floatMoves() bool {
+	const flds, fsts, fstps, fldl, fstl, fstpl, fildll, fistpll = 0xd90, 0xd92, 0xd93, 0xdd0, 0xdd2, 0xdd3, 0xdf5, 0xdf7
 	if !m.inMemory {
 		return false
 	}
+	size := x87Forms[m.opcode&7].sizes[m.selector()]
 	switch int(m.opcode)<<4 | int(m.selector()) {
-	case fld, fild:
-		m.Scramble(insn.Load, m.operand(8), []insn.Reg{insn.Bulk})
-	case fst, fstp, fistp:
-		m.Scramble(insn.Store, m.operand(8), []insn.Reg{insn.Bulk, m.Number()})
+	case flds, fldl, fildll:
+		m.Scramble(insn.Load, m.operand(size), []insn.Reg{insn.Bulk})
+	case fsts, fstps, fstl, fstpl, fistpll:
+		m.Scramble(insn.Store, m.operand(size), []insn.Reg{insn.Bulk, m.Number()})
 	default:
 		return false
 	}

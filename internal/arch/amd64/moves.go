@@ -225,7 +225,7 @@ func (m *mover) generalMoves() {
 	case hiddenAccess:
 		m.hiddenMoves()
 	case x87:
-		if m.isNarrow() && m.pairMoves() {
+		if m.isNarrow() && m.floatMoves() {
 			return
 		}
 		if m.opcode == 0xdf && !m.inMemory { // fnstsw

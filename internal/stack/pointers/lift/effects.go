@@ -90,7 +90,7 @@ func (l *Lifter) store(to, v value, size uint8) {
 	} else if to.id != dynamic {
 		to, v = used(to), used(v)
 	}
-	if v.id != saved && v != (value{}) {
+	if v.id != saved && !l.holdsGOT(v) && v != (value{}) {
 		l.stores = append(l.stores, store{l.at, to, v, size, to.id == frameBase && l.inst.Writes(l.SP), l.isNull(v)})
 	}
 }
@@ -226,7 +226,12 @@ func (l *Lifter) depositUnrestored() {
 	}
 }
 
-func (l *Lifter) returnWith(index int, v value) { l.returned[index] = appendNew(l.returned[index], v) }
+func (l *Lifter) returnWith(index int, v value) {
+	if l.holdsGOT(v) { // which is only left over
+		v = value{}
+	}
+	l.returned[index] = appendNew(l.returned[index], v)
+}
 
 func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	first := len(l.arguments)
@@ -236,7 +241,7 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	}
 	for r := insn.Reg(1); int(r) < len(l.regs); r++ {
 		isScratch := !l.Preserved.Has(r) && r != l.Link && !l.GlobalPointers.Has(r)
-		if isScratch || usual.Has(r) || (c.Kind == Unread && r != l.SP) {
+		if isScratch || (usual.Has(r) && l.regs[r].id != saved) || (c.Kind == Unread && r != l.SP) {
 			isDoubtful := c.Kind != Unread && (l.stale.Has(r) || !usual.Has(r) || r == step.Via)
 			l.addArgument(argument{l.regs[r], Place(r), isDoubtful, l.isNull(l.regs[r])})
 		}
@@ -287,7 +292,7 @@ func (l *Lifter) addArgument(a argument) {
 		a.value = used(a.value)
 	}
 	isHeader := a.id == frameBase && a.offset >= 0 && a.offset < l.Header // left over from making the frame
-	if a.id != saved && !isHeader {
+	if a.id != saved && !isHeader && !l.holdsGOT(a.value) {
 		l.expose(a.value)
 		l.arguments = append(l.arguments, a)
 	}

@@ -97,10 +97,11 @@ func (c *Call) wordsOnStack() int {
 	if len(m.Arguments) > 0 || c.Callee == graph.NoFunction || m.Program.Code(c.Callee) == nil {
 		return most
 	}
-	if passing := m.Program.Code(c.Callee).passing; !passing.PassesOn {
-		return passing.StackWords
+	passing := m.Program.Code(c.Callee).passing
+	if passing.PassesOn {
+		return max(passing.StackWords, most)
 	}
-	return most
+	return passing.StackWords
 }
 
 // Return lets the path go on after the call with a result. The callee has done nothing else.
