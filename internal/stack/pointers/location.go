@@ -372,7 +372,7 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 		}
 	}
 	processor := s.Program.Processor
-	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || processor.Machine.CountsFromGOT)) || s.areaAt(start) != own
+	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || t.Flags&lift.FromGOT != 0)) || s.areaAt(start) != own
 	if !isOnlySum || int64(stride) < s.word {
 		return
 	}

@@ -69,6 +69,9 @@ func (e *evaluator) termsOf(v value) []Term {
 	terms = e.list(terms...)
 	for i := range terms {
 		countsFromGOT := terms[i].From == Constant && e.IsGOT(e.Unsigned(terms[i].Offset))
+		if countsFromGOT {
+			terms[i].markFromGOT()
+		}
 		if terms[i].Flags&scaled == 0 {
 			terms[i].Offset = e.Signed(terms[i].Offset + v.offset)
 		}
@@ -77,6 +80,12 @@ func (e *evaluator) termsOf(v value) []Term {
 		}
 	}
 	return terms
+}
+
+func (t *Term) markFromGOT() {
+	if t.From == Constant && t.Stride != 0 {
+		t.Flags |= FromGOT
+	}
 }
 
 // list returns a copy of some terms that lasts until the next function.
@@ -187,7 +196,11 @@ func (e *evaluator) evaluate(id name) []Term {
 		}
 		return e.finish(append(append(e.borrow(), e.termsOf(n.a)...), Term{From: e.varOf(id)}))
 	case sum:
-		return e.evaluateSum(n)
+		terms := e.evaluateSum(n)
+		for i := 0; n.isFromGOT && i < len(terms); i++ {
+			terms[i].markFromGOT()
+		}
+		return terms
 	case mix:
 		return e.finish(append(e.shadows(e.shadows(e.borrow(), e.termsOf(n.a), 0), e.termsOf(n.b), 0), masked(n.n)))
 	case narrow:

@@ -143,15 +143,24 @@ func (l *Lifter) operand(op *insn.Op, sign int64) value {
 		// The offset from the GOT is a part of the address, and not of the index.
 		switch index := l.read(op.B); {
 		case l.holdsGOT(v):
-			return l.add(l.add(v, immediate(op), 1), index, 1<<op.Shift)
+			return l.indexFromGOT(l.add(v, immediate(op), 1), index, 1<<op.Shift)
 		case l.holdsGOT(index) && op.Shift == 0:
-			return l.add(l.add(index, immediate(op), 1), v, 1)
+			return l.indexFromGOT(l.add(index, immediate(op), 1), v, 1)
 		}
 	}
 	if op.B != insn.None {
 		v = l.add(v, l.read(op.B), sign<<op.Shift)
 	}
 	return l.add(v, immediate(op), sign)
+}
+
+func (l *Lifter) indexFromGOT(base, index value, scale int64) value {
+	first := name(len(l.nodes))
+	v := l.add(base, index, scale)
+	if v.id >= first {
+		l.nodes[v.id].isFromGOT = true
+	}
+	return v
 }
 
 func (l *Lifter) holdsGOT(v value) bool { return v.id == address && l.IsGOT(l.Unsigned(v.offset)) }

@@ -60,6 +60,8 @@ const (
 	Summand
 	// IsAddress marks a Constant that was formed the way addresses are.
 	IsAddress
+	// FromGOT marks a Constant that was made from the GOT along with its index, or after it, and so may hold a part of that.
+	FromGOT
 
 	shadow // it says only where the bits came from, and a Constant beside it describes the number
 	scaled // it is a shadow that was multiplied

@@ -114,8 +114,10 @@ type node struct {
 	size     uint8
 	shift    uint8 // of a mix that is a whole word shifted right
 	isSigned bool
-	n        int64
-	a, b     value
-	at       uint64
-	inputs   []value
+	// isFromGOT marks a sum whose a is the GOT plus the displacement of the instruction that adds b.
+	isFromGOT bool
+	n         int64
+	a, b      value
+	at        uint64
+	inputs    []value
 }
