@@ -117,11 +117,15 @@ const csmithHeaders = "/usr/include/csmith"
 func (b randomBuilder) csmithProgram(random *rand.Rand, odds string) string {
 	const options = "--nomain --concise --no-checksum --max-funcs 6 --max-block-depth 2 --max-block-size 4 " +
 		"--max-expr-complexity 6 --max-array-dim 2 --max-array-len-per-dim 12 --max-struct-fields 8"
+	aligned := ""
+	if strings.HasPrefix(b.Target, "xtensa") { // which traps at a pointer into a packed struct
+		aligned = " --no-packed-struct"
+	}
 	if _, err := os.Stat(csmithHeaders + "/safe_math.h"); err != nil {
 		testkit.Missing(b.t, "libcsmith-dev")
 	}
 	for {
-		source := b.Do(fmt.Sprintf("csmith --seed %d --probability-configuration %s %s", random.Uint32(), odds, options))
+		source := b.Do(fmt.Sprintf("csmith --seed %d --probability-configuration %s %s%s", random.Uint32(), odds, options, aligned))
 		if len(source) > 8_000 && len(source) < 40_000 {
 			return "#include \"painted.h\"\nvoid random_case(void);\nPAINT(random_case, \"honest\");\n" + source + "void random_case(void) { func_1(); }\n"
 		}

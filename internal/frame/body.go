@@ -88,13 +88,8 @@ func (b *body) findLeaders(p *part) {
 		if in.StartsLoop {
 			p.addLoop(Range{Start: next, End: in.Target})
 		}
-		if mayBeData {
-			next = p.markInside(at, next, leader)
-		} else if len(b.earlier.labels) > 0 {
-			next = p.markInside(at, next, learnt)
-		}
-		if b.FillsWithZeros && !goesStraightOn(in) {
-			next, mayBeData = p.skipFiller(next), true
+		if b.FillsWithZeros {
+			next, mayBeData = p.readOn(in, at, mayBeData)
 		}
 		at, mode = next, in.NextMode
 	}
@@ -177,7 +172,7 @@ func (b *body) isLabel(pointer uint64) bool {
 	address := pointer &^ b.CodeBit
 	p := b.partAt(address)
 	isMisread := p != nil && address != pointer && p.has(address, plain)
-	return p != nil && !isMisread && address != b.function.Entry && (p.has(address, boundary) || b.FillsWithZeros) && !p.has(address, literal)
+	return p != nil && !isMisread && address != b.function.Entry && b.mayStartInstruction(p, address) && !p.has(address, literal)
 }
 
 // isJustPastEnd reports whether an address is where clang sends the cases that cannot happen.

@@ -10,19 +10,34 @@ import "github.com/innards-dev/innards/internal/arch/insn"
 //	22 11 00     .L1: l16ui a2, a1, 0
 //
 // The zeros after a jump are taken for fill, up to the next label that is known. Literals and tables may lie there too,
-// so any byte may start an instruction. If the walk reaches one that was not read as such, by a jump backwards
+// so any byte up to that label may start an instruction. If the walk reaches one that was not read as such, by a jump backwards
 // or through a table, the function is read again with that label known.
 
 func goesStraightOn(in *insn.Inst) bool {
 	return in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always || in.Guard != insn.Always
 }
 
-// skipFiller is for code that nothing falls into. It returns the place from which to read on.
-func (p *part) skipFiller(at uint64) uint64 {
-	for p.holds(at) && p.Code[at-p.Start] == 0 && !p.has(at, leader) {
-		at++
+// readOn returns where to read after an instruction, and whether no label will have come since the last jump.
+// A label inside the instruction shows that it was data.
+func (p *part) readOn(in *insn.Inst, at uint64, mayBeData bool) (next uint64, staysDoubtful bool) {
+	next = at + uint64(in.Len)
+	if mayBeData {
+		next = p.markInside(at, next, leader)
+	} else {
+		next = p.markInside(at, next, learnt)
+		p.markRange(at+1, next, interior)
 	}
-	return at
+	if goesStraightOn(in) {
+		return next, mayBeData
+	}
+	for p.holds(next) && p.Code[next-p.Start] == 0 && !p.has(next, leader) {
+		next++
+	}
+	return next, true
+}
+
+func (b *body) mayStartInstruction(p *part, at uint64) bool {
+	return p.has(at, boundary) || (b.FillsWithZeros && !p.has(at, interior))
 }
 
 // markInside returns the first byte after an instruction's start that has a mark, or else its end.

@@ -19,12 +19,13 @@ const (
 	boundary mark = 1 << iota // an instruction starts here, if the part is read straight through
 	leader                    // paths may meet here
 	walked
-	data    // marked so in the file
-	literal // read as data by the code
-	throws  // starts a range that has a landing pad but no call
-	forks   // has a Detour
-	dead    // reached only by a way that is known not to be taken
-	learnt  // a label that an earlier pass did not read as an instruction
+	data     // marked so in the file
+	literal  // read as data by the code
+	throws   // starts a range that has a landing pad but no call
+	forks    // has a Detour
+	dead     // reached only by a way that is known not to be taken
+	learnt   // a label that an earlier pass did not read as an instruction
+	interior // of an instruction that follows a label, in a set that FillsWithZeros
 	endsLoop
 	plain      // written in the PlainSet
 	correlated // a condition that an earlier instruction tested may be tested again
