@@ -42,6 +42,15 @@ func (u *stackUse) noteAddress(s *state, at value) {
 	}
 }
 
+// noteStored counts a stack address that goes to memory, if it is so far below the stack pointer that only a probe has a use for it.
+// A compiler that runs short of registers reloads it for each probe, and the walk may by then have forgotten it.
+func (u *stackUse) noteStored(s *state, v value) {
+	const page = 4096
+	if v.isSlot() && v.offset() <= s.regs[u.SP].offset()-page {
+		u.deepest = min(u.deepest, v.offset())
+	}
+}
+
 // noteAccess counts a load or store that may be below the stack pointer: in the red zone, or a probe beyond it.
 // It reports whether this is a probe that a loop moves down without a known end.
 func (u *stackUse) noteAccess(s *state, at value, isStore bool) (isEndless bool) {

@@ -211,6 +211,7 @@ func (t *transfer) store(s *state, op *insn.Op) {
 	}
 	// A slot may be forgotten, and what it held then comes back as an unknown value.
 	t.use.hasEscaped = t.use.hasEscaped || (v.kind() == stackAddress && !t.IsBackChain(op))
+	t.use.noteStored(s, v)
 	t.accessStack(s, at, true)
 	if at.isSlot() && op.Size != 0 {
 		t.storeSlot(s, op, at.offset())

@@ -61,6 +61,17 @@ BEGIN(pushes_in_loop)
 	LEAVE(32)
 END(pushes_in_loop)
 
+/* gcc's -fstack-check does this when it is short of registers. */
+BEGIN(probes_by_spilled_address)
+	ENTER(48)
+	addmi a3, sp, -4608
+	s32i a3, sp, 4
+	CALL(routine_callee)
+	l32i a3, sp, 4
+	s32i a3, a3, 0
+	LEAVE(48)
+END(probes_by_spilled_address)
+
 /* Only a jump backwards leads to the slli, whose first byte is 0, like the fill before it. */
 BEGIN(starts_with_zero)
 	ENTER(32)

@@ -25,12 +25,13 @@ CASE_WANTING(push_in_it_block, "honest") { pushes_in_it_block(zero + 1); }
 
 #ifdef __XTENSA__
 typedef int callee(int);
-int starts_with_zero(int way);
+int starts_with_zero(int way), probes_by_spilled_address(int way);
 callee *passed_by_call4(callee *), *passed_by_call12(callee *), *shifts_in_loop(callee *, callee *, int turns);
 
 HOLDER(routine_deep, 600)
 
 CASE(label_that_starts_with_zero) { sink = starts_with_zero(zero); }
+CASE(probe_by_spilled_address) { sink = probes_by_spilled_address(zero); }
 
 /* Xtensa returns four words in registers. */
 struct quad {
