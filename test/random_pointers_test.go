@@ -32,6 +32,7 @@ func TestRandomPointers(t *testing.T) {
 		seeds = append(seeds, 3020, 3116, 4765, 3124, 3646, 3878, 3930, 3336, 3543, 4527)
 		// So are a copy with no type at either end, a tag on a lost pointer, an erratum's patch with no name, and half a literal.
 		seeds = append(seeds, 4184, 4589, 4335, 1194)
+		seeds = append(seeds, 1032) // the end of an array escapes, and an index that seems to count bytes is subtracted
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
