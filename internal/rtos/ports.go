@@ -102,8 +102,9 @@ const (
 	// variables, puts an interrupt's frame below them, and returns the address of that.
 	ESPFirstFrame = "pxPortInitialiseStack"
 	// ESPXtensaEntry and ESPRISCVEntry move to the interrupt stack. Each marks its port, together with ESPMarker.
-	ESPXtensaEntry, ESPRISCVEntry = "_frxt_int_enter", "rtos_int_enter"
-	ESPMarker                     = "xTaskCreatePinnedToCore"
+	ESPXtensaEntry = "_frxt_int_enter"
+	ESPRISCVEntry  = "rtos_int_enter"
+	ESPMarker      = "xTaskCreatePinnedToCore"
 	// ESPLateSaveArea takes further save areas from the bottom of the stack, when a task first uses a RISC-V's coprocessor.
 	ESPLateSaveArea = "pxPortGetCoprocArea"
 )

@@ -57,7 +57,7 @@ func (f *finder) findDestructors(creations []creation) {
 		reaches, isAny := ts.leadingTo(setters)
 		addDestructors(slices.DeleteFunc(slices.Clone(own), func(t *graph.Task) bool { return !isAny && !reaches[t.Entry] }), destructors)
 	})
-	if last := append(bare, ts.mayBeLast(own)...); len(last) > 0 {
+	if last := slices.Concat(bare, ts.mayBeLast(own)); len(last) > 0 {
 		addDestructors(last, ts.exitFunctions())
 	}
 }
