@@ -27,8 +27,8 @@ func (s *solver) watchEscapes() {
 }
 
 func (s *solver) noteDescent(tokens uint64, by lift.Term) {
-	isDown := (by.Offset < 0 && by.Offset%s.word == 0) || by.Flags&lift.Down != 0
-	s.descends = s.descends || (isDown && tokens&both(outside) != 0)
+	isDown := (by.Offset < 0 && by.Offset%s.word == 0) || (by.Flags&lift.Down != 0 && int64(by.Stride)%s.word == 0)
+	s.descends = s.descends || (isDown && tokens&(1<<outside) != 0)
 }
 
 // loseArraysByTheirEnds allows for an address that has escaped being meant as the end of the array before it.

@@ -81,7 +81,8 @@ func (s *solver) addStore(in *instance, address lift.Term, value *node, size int
 // accessBytes is access for a load or store. If that is of a word, an index that seems to count bytes may count words.
 func (s *solver) accessBytes(in *instance, address lift.Term, size int64, visit func(position), visitTokens func(uint64)) {
 	s.access(in, address, visit, visitTokens)
-	if address.From == lift.Constant && address.Flags&lift.Indexed != 0 && address.Span == 0 && int64(address.Stride) < size && size == s.word {
+	isOpen := (address.From == lift.Constant && address.Flags&lift.Indexed != 0) || address.Flags&lift.Down != 0
+	if isOpen && address.Span == 0 && int64(address.Stride) < size && size == s.word {
 		address.Stride = uint32(size)
 		s.access(in, address, visit, visitTokens)
 	}

@@ -313,7 +313,8 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 		isOpen := stride != 0 && t.Span == 0 && t.Flags&lift.Indexed != 0
 		return isOpen && isInside && !s.areas[s.search(n)].isWritable && !a.isWritable && s.isArray(a, stride)
 	}
-	if isPastEnd && (t.Flags&lift.Down != 0 || isNeighbour(&s.areas[i-1]) || !isInside || (stride == 0 && !s.areas[i-1].isCode && s.isInert(&s.areas[i], n))) {
+	mayDescend := isPastEnd && t.Flags&lift.Indexed != 0 && t.Span == 0 && stride != 0 && s.isArray(&s.areas[i-1], stride)
+	if isPastEnd && (t.Flags&lift.Down != 0 || mayDescend || isNeighbour(&s.areas[i-1]) || !isInside || (stride == 0 && !s.areas[i-1].isCode && s.isInert(&s.areas[i], n))) {
 		visit(&s.areas[i-1])
 	}
 	if isInside {

@@ -37,7 +37,7 @@ type solver struct {
 	cloned, mostCloned int
 	size               int // of all functions, in variables, stores and calls
 
-	// descends says that a pointer which has escaped is moved down, by whole words or by an unknown amount.
+	// descends says that a pointer which has escaped is moved down by whole words.
 	descends       bool
 	hasOutsideCode bool
 	escaped        *node      // see escape.go
