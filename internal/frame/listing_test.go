@@ -10,7 +10,6 @@ import (
 
 	"github.com/innards-dev/innards/internal/arch/amd64"
 	"github.com/innards-dev/innards/internal/arch/arm64"
-	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/arch/riscv"
 	"github.com/innards-dev/innards/internal/arch/thumb"
 	"github.com/innards-dev/innards/internal/binio"

@@ -99,8 +99,8 @@ func (p *popSolver) solve(isUnbalanced bool) inferredPops {
 	var proven, rest []callSides
 	p.tieAsStated()
 	for _, call := range p.open {
-		var isKnown bool
-		if call.pops, isKnown = p.classes.rise(call.before, call.after); isKnown {
+		if pops, isKnown := p.classes.rise(call.before, call.after); isKnown {
+			call.pops = pops
 			proven = append(proven, call)
 		} else {
 			rest = append(rest, call)
@@ -185,7 +185,7 @@ func (p *popSolver) guess(found *inferredPops, calls []callSides) bool {
 	}
 	shares, isFeasible := p.shareByAlignment(calls)
 	if !isFeasible {
-		shares = p.share(slices.Clone(p.classes), calls, func(depthClasses, callSides) int64 { return 0 })
+		shares = p.share(slices.Clone(p.classes), calls, popsNothing)
 		if slices.ContainsFunc(shares, func(c callSides) bool { return c.pops < 0 && !c.mayEnd }) {
 			return false
 		}
@@ -205,26 +205,29 @@ func (p *popSolver) record(found *inferredPops, calls []callSides) (sum int64) {
 }
 
 // share gives each call in turn what the classes say that it pops, or else what choose does. Those that may not return come last.
-func (p *popSolver) share(classes depthClasses, calls []callSides, choose func(depthClasses, callSides) int64) (shares []callSides) {
+func (p *popSolver) share(classes depthClasses, calls []callSides, choose func(callSides) int64) (shares []callSides) {
 	for _, mayEnd := range []bool{false, true} {
 		for _, call := range calls {
 			if call.mayEnd != mayEnd {
 				continue
 			}
-			var isKnown bool
-			if call.pops, isKnown = classes.rise(call.before, call.after); !isKnown {
-				call.pops = choose(classes, call)
-				classes.tie(call.before, call.after, call.pops)
+			pops, isKnown := classes.rise(call.before, call.after)
+			if !isKnown {
+				pops = choose(call)
+				classes.tie(call.before, call.after, pops)
 			}
+			call.pops = pops
 			shares = append(shares, call)
 		}
 	}
 	return shares
 }
 
+func popsNothing(callSides) int64 { return 0 }
+
 // nonePops reports whether the code allows that none of some calls pops anything.
 func (p *popSolver) nonePops(classes depthClasses, calls []callSides) bool {
-	shares := p.share(classes, calls, func(depthClasses, callSides) int64 { return 0 })
+	shares := p.share(classes, calls, popsNothing)
 	return !slices.ContainsFunc(shares, func(c callSides) bool { return c.pops > 0 || (c.pops < 0 && !c.mayEnd) })
 }
 
@@ -244,7 +247,7 @@ func (p *popSolver) shareByAlignment(calls []callSides) (shares []callSides, isF
 		aligned[root] = call.before
 	}
 	highest := p.highestOfEach()
-	shares = p.share(classes, calls, func(_ depthClasses, call callSides) int64 {
+	shares = p.share(classes, calls, func(call callSides) int64 {
 		root, _ := p.classes.find(call.after)
 		next, hasCall := aligned[root]
 		if !hasCall {
@@ -291,10 +294,11 @@ func (p *popSolver) tieInstructions() bool {
 	for i := range p.classes {
 		p.classes[i] = depthLink{parent: int32(i)}
 	}
-	var hasEntry bool
-	if p.entry, hasEntry = p.indexAt(p.body.function.Entry); !hasEntry {
+	entry, hasEntry := p.indexAt(p.body.function.Entry)
+	if !hasEntry {
 		return false
 	}
+	p.entry = entry
 	for _, own := range p.body.ownParts() {
 		for i := own.first; i < own.end; i++ {
 			if in := &p.body.instructions[i]; own.has(in.at, walked) && !in.Padding {
@@ -350,7 +354,8 @@ func (p *popSolver) tieCall(call callSides, in *instruction) {
 	if in.Via == insn.None {
 		callee = p.program.Callee(in.Target)
 	}
-	switch call.pops = callee.Pops; {
+	call.pops = callee.Pops
+	switch {
 	case callee.NoReturn:
 	case !callee.KnowsPops || callee.MustInline:
 		p.open = append(p.open, call)

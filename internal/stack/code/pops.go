@@ -16,12 +16,12 @@ func (r *routine) pops(depth int) (bytes int64, isKnown bool) {
 	for i, call := range r.result.Calls {
 		if call.Tail && call.Depth == 0 && tailCalls < maxTailCalls {
 			tailCalls++
-			if bytes, isKnown = r.callees[i].pops(depth + 1); isKnown {
-				break
+			if bytes, isKnown := r.callees[i].pops(depth + 1); isKnown {
+				return bytes, true
 			}
 		}
 	}
-	return bytes, isKnown
+	return 0, false
 }
 
 // StatedDepths returns the offset of the CFA from the stack pointer before each of some instructions, or 0.
