@@ -7,10 +7,10 @@ import (
 )
 
 // compareFiles is compare for a program with further files.
-func (p painter) compareFiles(runs []paintedRun, files, config string) {
+func (p painter) compareFiles(runs []paintedRun, files string) {
 	p.t.Helper()
 	p.Write("files", strings.ReplaceAll(files, " ", "\n"))
-	p.compare(runs, "@files", config)
+	p.compare(runs, "@files", "")
 }
 
 func (p painter) linkLibraries(flags string) (libc string) {
@@ -36,18 +36,18 @@ func TestPaintedSharedLibraries(t *testing.T) {
 		runs := p.run()
 		for i, r := range runs { // there a pointer that is kept in a library's variable may fall to address-taken
 			isKept := slices.Contains([]string{"callback_that_is_kept", "hook_set_by_program", "table_of_library"}, r.name)
-			if isKept && (p.target.name == "i386" || p.target.name == "powerpc") {
+			if isKept && (p.target.name == "i386" || p.target.name == "powerpc" || strings.Contains(p.build, "-fno-plt")) {
 				runs[i].want = "covered"
 			}
 		}
 		// Following the pointers of the C library takes seconds.
 		if slices.Contains([]string{"x86-64 gcc -O2", "aarch64 gcc -O2 -fPIE -g"}, p.target.name+" "+p.build) {
-			p.compareFiles(runs, "prog libnear.so libfar.so "+libc, "")
+			p.compareFiles(runs, "prog libnear.so libfar.so "+libc)
 		}
 
 		// Without the C library, nothing changes for the cases that do not call it.
 		runs = slices.DeleteFunc(runs, func(r paintedRun) bool { return slices.Contains([]string{"length_of_string", "sorting"}, r.name) })
-		p.compareFiles(runs, "prog libnear.so libfar.so", "")
+		p.compareFiles(runs, "prog libnear.so libfar.so")
 	})
 }
 
@@ -66,8 +66,8 @@ func TestPaintedROM(t *testing.T) {
 		}
 		p.linkBare("rom.o image.o -Wl,--just-symbols=symbols.elf,--section-start=.rom=0x800000" + near)
 		runs := p.run()
-		p.compareFiles(runs, "prog rom.elf", "") // with a copy of the same bytes
+		p.compareFiles(runs, "prog rom.elf") // with a copy of the same bytes
 		p.linkBare("rom.o -Wl,--just-symbols=symbols.elf" + near)
-		p.compareFiles(runs, "prog rom.elf", "")
+		p.compareFiles(runs, "prog rom.elf")
 	})
 }

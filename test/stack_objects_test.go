@@ -216,7 +216,7 @@ func TestRealModulesAgainstORC(t *testing.T) {
 			} `json:"largest_frames"`
 		}
 		r := s.try("stack -a --json -l 100000 " + path)
-		if err := json.Unmarshal([]byte(r.Stdout), &report); err != nil || r.Status != 0 || r.Stderr != "" {
+		if isRead := json.Unmarshal([]byte(r.Stdout), &report) == nil; !isRead || r.Status != 0 || r.Stderr != "" {
 			t.Errorf("%s: status %d: %s", path, r.Status, r.Stderr)
 			return nil
 		}

@@ -130,7 +130,7 @@ func newSection(f *elffile.File, from *elffile.Section, place Range) Section {
 
 // IsRELRO reports whether a section is of a kind that only the loader writes to.
 func (s *Section) IsRELRO() bool {
-	return s.IsGOT() || s.IsFunctionArray() || strings.HasPrefix(s.Name, ".data.rel.ro")
+	return s.IsGOT() || s.IsFunctionArray() || strings.HasPrefix(s.Name, ".data.rel.ro") || s.Name == ".bss.rel.ro"
 }
 
 // Overlay returns two sections that share addresses and of which one is code, or nils.

@@ -143,6 +143,7 @@ func (d *dynamicLinker) add(m *Member, entry *elffile.Relocation) {
 	definition, isFound := d.bind(m, asked, entry.Type == types.Copy)
 	if entry.Type == types.Copy {
 		if isFound && d.makeRoom(copied{definition.Value, entry.Offset, min(asked.Size, definition.Size)}) {
+			d.isBound[entry.Offset] = true
 			return
 		}
 		definition = asked
