@@ -294,7 +294,7 @@ func (p painter) fallsBack(name string) bool {
 		// After a jump with no limit no register is trusted, and these builds make each call through one.
 		return p.target.name == "xtensa-windowed" || (p.target.name == "xtensa-call0" && strings.Contains(p.build, "-fPIC"))
 	case "seed2":
-		return p.fallsBack("seed1") || p.target.name == "rv64-save-restore" && p.build == "gcc -O2"
+		return p.fallsBack("seed1") || (p.target.name == "rv64-save-restore" && p.build == "gcc -O2")
 	}
 	return false
 }
