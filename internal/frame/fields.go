@@ -12,7 +12,7 @@ import (
 //	cmpwi  cr0, r4, 0        compared: r4 against 0      parked: r3 against 5
 //	bgt    cr7, default      compared: r3 against 5      parked: r4 against 0
 //
-// A state works on one at a time, and parks the others.
+// A state works on one at a time, and parks the others. No field is both the current one and parked.
 
 // turnTo makes the comparison of a field the current one.
 func (s *state) turnTo(field uint8) {

@@ -72,7 +72,7 @@ func (l *lastLoad) passBranch() {
 // joinFacts makes p hold for other paths too, and reports whether it changed.
 func (p *pathFacts) joinFacts(other *pathFacts) (changed bool) {
 	if p.compared.size != 0 && p.compared != other.compared {
-		p.compared, changed = comparison{}, true
+		p.compared, changed = comparison{field: p.compared.field}, true
 	}
 	if p.lastLoad.size != 0 {
 		p.lastLoad, changed = lastLoad{}, true

@@ -34,7 +34,8 @@ func (t *transfer) load(s *state, op *insn.Op) value {
 		return stackAt(0, 0)
 	case at.isSlot():
 		return t.domain.extend(t.loadSlot(s, at.offset(), size), size, op.Signed)
-	case at.isFromReturn() && t.Link != insn.None && size < t.word:
+	case at.isFromReturn() && t.Link != insn.None && t.Link <= insn.MostGeneral && size < t.word:
+		// PowerPC has no such helpers, and there a register that the return address passed through may stand for an unset variable.
 		t.out.addProblem(s, Unbalanced, "it reads a table that follows the call to it")
 	case at.isConstant():
 		t.out.reads = append(t.out.reads, at.lo)

@@ -22,7 +22,8 @@ func (d *decoder) control() {
 			d.branch()
 		}
 	case systemCall:
-		d.systemCall()
+		d.require(d.bits(1, 0) == 0b10)
+		d.in.Trap = true
 	case unconditional:
 		d.aimAt(int64(int32(d.word<<6) >> 6))
 		d.in.Flow = insn.Jump
@@ -118,17 +119,6 @@ func (d *decoder) conditionGroup() {
 	default:
 		d.refuse()
 	}
-}
-
-// systemCall changes what a call may change, but for the link register.
-func (d *decoder) systemCall() {
-	d.require(d.bits(1, 0) == 0b10)
-	d.in.Trap = true
-	d.clobber(r0)
-	for r := r3; r <= r12; r++ {
-		d.clobber(r)
-	}
-	d.clobber(ctr)
 }
 
 // trap decodes tw and twi. One with a condition goes on if that does not hold.

@@ -20,7 +20,6 @@ const (
 	r2  insn.Reg = 1 + 2
 	r3  insn.Reg = 1 + 3
 	r11 insn.Reg = 1 + 11
-	r12 insn.Reg = 1 + 12
 	r13 insn.Reg = 1 + 13
 	r30 insn.Reg = 1 + 30
 	r31 insn.Reg = 1 + 31

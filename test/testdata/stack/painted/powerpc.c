@@ -90,6 +90,20 @@ outside:
 
 CASE(limit_in_another_field) { sink = compares_twice(zero + 1); }
 
+/* After paths meet, an earlier limit must not pass for the outcome of a later comparison in its field. */
+OPAQUE int compares_again(unsigned index, int other)
+{
+	static int (*const three[3])(int) = {shallow, shallow, deep};
+	__asm__ goto("cmplwi 0, %0, 1; cmpwi 7, %1, 0; beq 7, 1f; cmpwi 7, %1, 5\n"
+		     "1: cmplwi 0, %0, 2; cmpwi 6, %1, 1; bgt 0, %l2"
+		     : : "r"(index), "r"(other) : "cr0", "cr6", "cr7" : outside);
+	return three[index](zero) + 1;
+outside:
+	return 0;
+}
+
+CASE(limit_replaced_in_its_field) { sink = compares_again(zero + 2, zero); }
+
 int (*hook)(int);
 
 OPAQUE void sets_hook(void) { hook = deep; }
