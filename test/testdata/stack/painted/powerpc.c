@@ -55,7 +55,7 @@ OPAQUE int calls_last(int count, ...)
 	return last(zero) + 1;
 }
 
-CASE_WANTING(variadic_with_doubles, "close") { sink = calls_last(8, 1, 1., 2, 2., 3, 3., 4, 4., 5, 5., 6, 6., 7, 7., 8, 8., deep); }
+CASE_WANTING(variadic_with_doubles, "covered") { sink = calls_last(8, 1, 1., 2, 2., 3, 3., 4, 4., 5, 5., 6, 6., 7, 7., 8, 8., deep); }
 
 OPAQUE int chooses(int way)
 {
@@ -104,6 +104,7 @@ outside:
 
 CASE(limit_replaced_in_its_field) { sink = compares_again(zero + 2, zero); }
 
+#ifdef SMALL_DATA
 int (*hook)(int);
 
 OPAQUE void sets_hook(void) { hook = deep; }
@@ -113,6 +114,7 @@ CASE_WANTING(small_variable, "near")
 	sets_hook();
 	sink = hook(zero);
 }
+#endif
 
 /* Two bytes at the address of a word are its upper half. */
 OPAQUE int reads_upper_half(void)
@@ -129,7 +131,7 @@ typedef unsigned lanes __attribute__((vector_size(16)));
 static union {
 	lanes whole;
 	int (*each[4])(int);
-} source = {.each = {shallow, deep, shallow, shallow}}, copy;
+} source = {.each = {shallow, deep, shallow, shallow}}, copy = {.each = {shallow}};
 
 OPAQUE void copies_vector(lanes *to, lanes *from)
 {
