@@ -11,7 +11,7 @@ func isPowerPC(t paintedTarget) bool { return t.name == "powerpc" }
 func TestPaintedIdiomsOfPowerPC(t *testing.T) {
 	builds := []string{
 		"gcc -Os -mno-multiple", "gcc -Os -fPIC", "gcc -O2 -fpic -mbss-plt", "gcc -O2 -maltivec -mabi=altivec",
-		"gcc -O2 -meabi -msdata=eabi -DSMALL_DATA",
+		"gcc -O2 -meabi -msdata=eabi -DSMALL_DATA", "clang -O2",
 	}
 	withPainters(t, isPowerPC, builds, func(p painter) {
 		p.target.emulator += " -cpu 7450" // which has AltiVec

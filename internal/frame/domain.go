@@ -139,6 +139,8 @@ func (d *domain) subtract(a, b value) value {
 		return constant((a.lo-b.lo)&d.mask, 0)
 	case a.isConstant() && b.kind() == stackRemainder:
 		return paddingOf(a.lo, b)
+	case a.kind() == stackAddress && b.kind() == stackPadding:
+		return d.unpad(a, b)
 	case a.kind() == stackAddress && b.kind() == stackRemainder:
 		return d.pad(a, paddingOf(0, b))
 	case a.kind() == stackAddress && b.kind() != stackAddress:

@@ -219,6 +219,10 @@ func (l *Lifter) compute(op *insn.Op) value {
 	case insn.Sub:
 		return l.operand(op, -1)
 	case insn.And:
+		// A frame is being realigned by the stack pointer's low bits, and the steps take those to be as high as they can be.
+		if l.Header != 0 && op.A == l.SP && a.id == frameBase && op.B == insn.None && op.Imm > l.word && op.Imm&(op.Imm+1) == 0 {
+			return value{number, op.Imm + 1 - l.word}
+		}
 		return l.and(a, l.second(op))
 	case insn.Or:
 		return l.or(a, l.second(op))

@@ -10,7 +10,11 @@ __asm__(".globl sets_bases\nsets_bases:\n"
 	"b _start");
 #endif
 
+#ifdef __clang__
+#define OPAQUE __attribute__((noinline, used))
+#else
 #define OPAQUE __attribute__((noipa))
+#endif
 
 OPAQUE HOLDER(shallow, 48)
 OPAQUE HOLDER(deep, 900)
@@ -56,6 +60,20 @@ OPAQUE int calls_last(int count, ...)
 }
 
 CASE_WANTING(variadic_with_doubles, "covered") { sink = calls_last(8, 1, 1., 2, 2., 3, 3., 4, 4., 5, 5., 6, 6., 7, 7., 8, 8., deep); }
+
+/* clang finds the arguments of a realigned frame by undoing the realignment. */
+OPAQUE int realigns(int a, int b, int c, int d, int e, int f, int g, int h, int (*last)(int))
+{
+	_Alignas(64) volatile char held[100];
+	held[0] = a + b + c + d + e + f + g + h;
+	return last(zero) + held[0];
+}
+
+CASE_WANTING(argument_past_realignment, "near")
+{
+	int (*volatile chosen)(int) = deep;
+	sink = realigns(zero, zero, zero, zero, zero, zero, zero, zero, chosen);
+}
 
 OPAQUE int chooses(int way)
 {
@@ -128,12 +146,12 @@ CASE_WANTING(upper_half_of_slot, "covered") { sink = reads_upper_half(); }
 
 #ifdef __ALTIVEC__
 typedef unsigned lanes __attribute__((vector_size(16)));
-static union {
+static const union pointers {
 	lanes whole;
 	int (*each[4])(int);
-} source = {.each = {shallow, deep, shallow, shallow}}, copy = {.each = {shallow}};
+} source = {.each = {shallow, deep, shallow, shallow}};
 
-OPAQUE void copies_vector(lanes *to, lanes *from)
+OPAQUE void copies_vector(lanes *to, const lanes *from)
 {
 	lanes kept = *from;
 	shallow(zero);
@@ -142,6 +160,7 @@ OPAQUE void copies_vector(lanes *to, lanes *from)
 
 CASE_WANTING(pointer_in_vector, "near")
 {
+	union pointers copy;
 	copies_vector(&copy.whole, &source.whole);
 	sink = copy.each[1](zero);
 }
