@@ -158,7 +158,7 @@ OPAQUE void copies_vector(lanes *to, const lanes *from)
 	*to = kept;
 }
 
-CASE_WANTING(pointer_in_vector, "near")
+CASE_WANTING(pointer_in_vector, "covered")
 {
 	union pointers copy;
 	copies_vector(&copy.whole, &source.whole);
