@@ -16,22 +16,34 @@ type Event struct {
 // BatchSize is how many events are best taken at once: few enough to stay in the nearest cache.
 const BatchSize = 256
 
-// Take is Enter or Exit for each event, and much faster.
-func (t *Thread) Take(events []Event) {
-	for len(events) > 0 {
+// Take is Enter or Exit for each event, and much faster. Due is the time up to which the other threads of the
+// process have had their events. It stops at a later event that may depend on those, and returns how many it took.
+func (t *Thread) Take(events []Event, due uint64) (taken int) {
+	if len(events) > 0 {
+		t.endGap(events[0].Time)
+	}
+	for ; taken < len(events); taken++ {
 		if t.leap.exit == nil {
-			events = events[t.takeKnown(events[:min(len(events), BatchSize)]):]
+			run := events[taken:min(len(events), taken+BatchSize)]
+			if known := t.takeKnown(run[:t.unbroken(run, due)]); known > 0 {
+				taken, t.last = taken+known, run[known-1].Time
+			}
+			if taken == len(events) {
+				break
+			}
 		}
-		if len(events) == 0 {
-			return
+		e := &events[taken]
+		if e.Time > due && !t.isOnOwnStack(e.SP) {
+			break
 		}
-		if e := &events[0]; e.IsExit {
+		if e.IsExit {
 			t.Exit(e.Site, e.Time, e.SP)
 		} else {
 			t.Enter(e.Site, e.Time, e.SP)
 		}
-		events = events[1:]
+		t.last = e.Time
 	}
+	return taken
 }
 
 // takeKnown takes events for as long as their sites' memos fit, and returns how many it took.

@@ -35,6 +35,7 @@ type Options struct {
 type Builder struct {
 	options     Options
 	out         *file.Writer
+	processes   map[file.ProcessID]*process
 	modules     []*Module
 	nowhere     *Module // stands for code that is in no file
 	functions   map[Place]*function
@@ -63,7 +64,7 @@ func NewBuilder(out *file.Writer, o Options) *Builder {
 		o.Depth = math.MaxInt
 	}
 	b := &Builder{
-		options: o, out: out,
+		options: o, out: out, processes: map[file.ProcessID]*process{},
 		functions: map[Place]*function{}, functionIDs: map[file.Function]file.FunctionID{}, calls: map[call]file.SiteID{},
 	}
 	b.nowhere = b.Module("", nil)
@@ -73,7 +74,7 @@ func NewBuilder(out *file.Writer, o Options) *Builder {
 // HasKeptAny reports whether any call so far was of a function that Options.Keep accepts.
 func (b *Builder) HasKeptAny() bool { return len(b.calls) > 0 }
 
-// Close writes what was measured, and releases the modules. Close the threads before it, and the writer after.
+// Close writes what was measured, and releases the modules. Close the threads and processes before it, and the writer after.
 func (b *Builder) Close() {
 	b.writeMeasures()
 	for _, m := range b.modules {

@@ -208,7 +208,7 @@ func TestNonsenseStillNests(t *testing.T) {
 				p.thread = b.Thread(1, 1)
 			case n < 3:
 				p.thread.Gap()
-				p.thread.Fork(1, 2, i).Close(i, file.Unwound)
+				p.thread.Fork(2, 2, i).Close(i, file.Unwound)
 			case n%2 == 0:
 				p.thread.Enter(site, i, sp)
 			default:

@@ -161,7 +161,7 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 		index-- // the caller's frame has overwritten it
 	}
 	t.resume(on, index, time)
-	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced // as when a coroutine moves to another thread
+	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced
 	return verdict{isIndirect: true, isInferred: !isSure || isCallerMissed}
 }
 
@@ -181,7 +181,7 @@ func (t *Thread) interrupt(cfa, time uint64) verdict {
 		t.resume(on, index, time)
 	default:
 		t.startHandler(cfa)
-		return verdict{isIndirect: true, isInferred: len(t.coroutines) > 0}
+		return verdict{isIndirect: true, isInferred: t.held > 0}
 	}
 	return verdict{isIndirect: true}
 }

@@ -15,6 +15,9 @@ import (
 // counts say nothing where coroutines take turns. But only an entry at its own stack pointer can
 // replace a call, so the calls above the highest skipped entry are always what they seem.
 
+// anyEntry is the highest entry of a gap of which nothing is known.
+const anyEntry = math.MaxUint64
+
 // Skipped sums up the events of one thread in a pause.
 type Skipped struct {
 	HighestEntry uint64 // stack pointer
@@ -24,13 +27,31 @@ type Skipped struct {
 
 // Gap says that events are missing here, of which nothing is known. A slot that a
 // signal's handler kept from being filled is no gap, and is just skipped.
-func (t *Thread) Gap() { t.noteGap(math.MaxUint64, false) }
+func (t *Thread) Gap() {
+	t.Pause()
+	t.noteGap(anyEntry, false)
+}
+
+// Pause says that events are skipped from here on. Until the next one, the thread may run any coroutine unseen.
+func (t *Thread) Pause() {
+	if !t.isBlind {
+		t.isBlind = true
+		t.process.blind++
+	}
+}
+
+func (t *Thread) endGap(time uint64) {
+	if p := t.process; t.isBlind {
+		t.isBlind = false
+		p.blind, p.blindUntil = p.blind-1, max(p.blindUntil, time)
+	}
+}
 
 // Resume says which events were skipped in a pause. The time is that of the first.
 func (t *Thread) Resume(time uint64, skipped Skipped) {
 	t.leaveFinishedHandler(time)
 	t.leap.exit = nil
-	isCounted := len(t.coroutines) == 0 && t.own.handler == nil && t.own.endInnermost(skipped.LoneExits, time)
+	isCounted := t.held == 0 && t.own.handler == nil && t.own.endInnermost(skipped.LoneExits, time)
 	if !isCounted || skipped.HasLoneEntry {
 		t.noteGap(skipped.HighestEntry, isCounted)
 	}
@@ -39,7 +60,7 @@ func (t *Thread) Resume(time uint64, skipped Skipped) {
 // EndInPause is for a thread that never resumed. Its calls may have ended at any time since the first
 // event that it skipped, so they end there. The outermost is trusted to have lasted, and is left for Close.
 func (t *Thread) EndInPause(time uint64, end file.Kind) {
-	for _, s := range append(t.coroutines, t.own) {
+	for _, s := range append(t.coroutines(), t.own) {
 		s.cut(1, time, end)
 	}
 }
@@ -58,7 +79,7 @@ func (s *stack) endInnermost(count, time uint64) (isDone bool) {
 func (t *Thread) noteGap(highestEntry uint64, isCounted bool) {
 	t.leap.exit = nil
 	t.own.noteGap(highestEntry, isCounted)
-	for _, s := range t.coroutines {
+	for _, s := range t.coroutines() {
 		s.noteGap(highestEntry, isCounted)
 	}
 }

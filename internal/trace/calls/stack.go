@@ -40,9 +40,14 @@ type stack struct {
 	origin uint64 // what use is measured from; 0 on an alternate stack, whose use is not counted
 	out    *file.StackWriter
 
-	number    int
-	home      uint64 // the CFA of its first call, by which its thread finds it
-	isContext bool   // the function that it started with is instrumented
+	// These are for a coroutine.
+	id        file.Stack // with the thread that started it
+	home      uint64     // the CFA of its first call, by which its process finds it
+	isContext bool       // the function that it started with is instrumented
+	runner    *Thread    // the last to run it, or nil once that has ended
+	host      *Thread    // if not nil, the thread in whose frames it lies
+	leftAt    uint64     // the time of its last event, while it is suspended
+	diedAt    uint64     // if not 0, when a thread ended that seems to have taken it along
 
 	// A handler on an alternate stack is written as a callee of what it interrupted, but has a stack of its own here.
 	handler, outer *stack
@@ -53,6 +58,14 @@ func newStack(out *file.StackWriter, home uint64, flags key) *stack {
 }
 
 func (s *stack) top() *open { return &s.calls[len(s.calls)-1] }
+
+// root returns the stack itself, or for a handler's, the thread's or coroutine's that was interrupted.
+func (s *stack) root() *stack {
+	for s.outer != nil {
+		s = s.outer
+	}
+	return s
+}
 
 func (s *stack) isEmpty() bool { return len(s.calls) == 1 }
 
@@ -135,6 +148,7 @@ func (s *stack) cut(index int, time uint64, end file.Kind) {
 // inherit returns a copy for the child of a fork, and writes its open calls.
 func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 	heir := *s
+	heir.runner, heir.host = nil, nil
 	heir.out, heir.calls = out, append([]open(nil), s.calls...)
 	for i := range heir.calls {
 		if call := &heir.calls[i]; call.isWritten {

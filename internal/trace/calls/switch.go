@@ -3,7 +3,6 @@ package calls
 import (
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/innards-dev/innards/internal/trace/file"
 )
@@ -14,11 +13,6 @@ const (
 	signalReach = 16 << 10 // above a handler; beyond it, its stack may be an alternate one that lies near
 	longReach   = 1 << 20
 )
-
-// position returns the index of the first coroutine whose home is not above an address.
-func (t *Thread) position(address uint64) int {
-	return sort.Search(len(t.coroutines), func(i int) bool { return t.coroutines[i].home <= address })
-}
 
 // stacksNear returns the stacks that an address may be on, the current one first.
 func (t *Thread) stacksNear(address uint64) []*stack {
@@ -33,8 +27,8 @@ func (t *Thread) stacksNear(address uint64) []*stack {
 	add(t.current.outer)
 	add(t.own)
 	// Two from above, since one coroutine's stack may be an array in a frame of another.
-	i := t.position(address)
-	for _, s := range t.coroutines[max(i-2, 0):min(i+1, len(t.coroutines))] {
+	i, coroutines := t.process.position(address), t.process.coroutines
+	for _, s := range coroutines[max(i-2, 0):min(i+1, len(coroutines))] {
 		add(s)
 	}
 	return t.nearby
@@ -44,20 +38,20 @@ func (t *Thread) stacksNear(address uint64) []*stack {
 func (t *Thread) likeliestStack(address uint64) (best *stack, isSure bool) {
 	// What was taken for an alternate stack may overlap frames that a jump had left.
 	if s := t.current; s.outer != nil && (s.holds(address) || s.top().sp-address <= shortReach) {
-		return s, len(t.coroutines) == 0
+		return s, t.held == 0
 	}
 	least := uint64(math.MaxUint64)
 	for _, s := range t.stacksNear(address) {
 		top := s.top().sp
 		distance := max(top, address) - min(top, address)
-		if distance < least && t.mayBeOn(s, address) {
+		if distance < least && s.diedAt == 0 && t.mayBeOn(s, address) {
 			best, least = s, distance
 		}
 	}
 	if best == nil && t.own.base() == 0 {
 		return t.own, true
 	}
-	return best, best != nil && (len(t.coroutines) == 0 || best == t.own || (best == t.current && least <= shortReach))
+	return best, best != nil && ((t.held == 0 && best.root() == t.own) || best == t.own || (best == t.current && least <= shortReach))
 }
 
 func (t *Thread) mayBeOn(s *stack, address uint64) bool {
@@ -74,10 +68,15 @@ func (t *Thread) mayBeOn(s *stack, address uint64) bool {
 
 // resume makes a stack the current one, and ends its calls after the one at an index.
 func (t *Thread) resume(s *stack, index int, time uint64) {
-	if left := t.current; left != s && left.isContext && left.isEmpty() && left.handler == nil {
-		t.discard(left, time)
+	if left := t.current; left != s {
+		if left.root() != s.root() {
+			t.switchTo(s.root())
+		}
+		t.current = s
+		if left.isContext && left.isEmpty() && left.handler == nil {
+			t.process.discard(left, time)
+		}
 	}
-	t.current = s
 	s.cut(index, time, file.Unwound)
 }
 
@@ -88,24 +87,17 @@ func (t *Thread) leaveFinishedHandler(time uint64) {
 	}
 }
 
-// startCoroutine moves to a new stack. One that began at the same place was abandoned.
+// startCoroutine moves to a new stack.
 func (t *Thread) startCoroutine(home, time uint64) *stack {
 	t.id.Number++
 	s := newStack(t.b.out.AddStack(t.id), home, 0)
-	s.number = t.id.Number
-	t.resume(s, 0, time)
-	if i := t.position(home); i < len(t.coroutines) && t.coroutines[i].home == home {
-		t.discard(t.coroutines[i], time)
+	s.id = t.id
+	if t.own.holds(home) {
+		s.host = t
 	}
-	t.coroutines = slices.Insert(t.coroutines, t.position(home), s)
+	t.resume(s, 0, time)
+	t.process.add(s, time)
 	return s
-}
-
-func (t *Thread) discard(s *stack, time uint64) {
-	s.cut(0, time, file.Unwound)
-	s.out.Close(time)
-	i := t.position(s.home)
-	t.coroutines = slices.Delete(t.coroutines, i, i+1)
 }
 
 // startHandler moves to an alternate signal stack.

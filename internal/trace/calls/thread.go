@@ -8,11 +8,14 @@ type Thread struct {
 	current *stack
 	depth   int // the levels that are written
 
-	b          *Builder
-	id         file.Stack // with the last Number given out
-	own        *stack
-	coroutines []*stack // in order of falling home
-	leap       leap
+	b       *Builder
+	process *process
+	id      file.Stack // with the last Number given out
+	own     *stack
+	held    int    // how many coroutines it was the last to run
+	last    uint64 // the time of its last event
+	isBlind bool   // events have been missed since then
+	leap    leap
 
 	nearby  []*stack  // room for stacksNear
 	decided entryMemo // room for nest
@@ -37,9 +40,15 @@ type exitMemo struct {
 
 // Thread adds a thread. If its first events are missing, as from a ring, call Gap first.
 func (b *Builder) Thread(process file.ProcessID, tid int) *Thread {
-	t := &Thread{b: b, depth: b.options.Depth, id: file.Stack{Process: process, TID: tid}}
+	t := b.newThread(file.Stack{Process: process, TID: tid})
 	t.own = newStack(b.out.AddStack(t.id), 0, 0)
 	t.current = t.own
+	return t
+}
+
+func (b *Builder) newThread(id file.Stack) *Thread {
+	t := &Thread{b: b, process: b.processOf(id.Process), depth: b.options.Depth, id: id}
+	t.process.threads++
 	return t
 }
 
@@ -79,9 +88,15 @@ func (t *Thread) Exit(s *Site, time, sp uint64) {
 // Fork returns the thread of a child of fork or vfork, which inherits the open calls. Call it when t has
 // had its events up to the fork, and none after. Where that cannot be done, use a new Thread and Gap.
 func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
-	child := &Thread{b: t.b, depth: t.depth, id: file.Stack{Process: process, TID: tid, Number: t.id.Number}}
+	child := t.b.newThread(file.Stack{Process: process, TID: tid, Number: t.id.Number})
 	inherit := func(s *stack) *stack {
-		heir := s.inherit(t.b.out.AddStack(file.Stack{Process: process, TID: tid, Number: s.number}), time)
+		id := file.Stack{Process: process, TID: tid, Number: s.id.Number}
+		if s != t.own && s.id.TID != t.id.TID { // another thread gave that number out
+			child.id.Number++
+			id = child.id
+		}
+		heir := s.inherit(t.b.out.AddStack(id), time)
+		heir.id = id
 		for old, copied := s, heir; old != nil; old, copied = old.handler, copied.handler {
 			if old == t.current {
 				child.current = copied
@@ -90,8 +105,10 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 		return heir
 	}
 	child.own = inherit(t.own)
-	for _, s := range t.coroutines {
-		child.coroutines = append(child.coroutines, inherit(s))
+	for _, s := range t.coroutines() {
+		heir := inherit(s)
+		heir.passTo(child)
+		child.process.add(heir, time)
 	}
 	return child
 }
@@ -99,8 +116,10 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 // Close ends the calls that remain: as file.Unwound if the thread ended before
 // its process (pthread_exit) or by an exec, and otherwise as file.Open.
 func (t *Thread) Close(time uint64, end file.Kind) {
-	for _, s := range append(t.coroutines, t.own) {
-		s.cut(0, time, end)
-		s.out.Close(time)
+	t.endGap(time)
+	if t.held > 0 {
+		t.process.closeCoroutinesOf(t, time, end)
 	}
+	t.own.cut(0, time, end)
+	t.own.out.Close(time)
 }

@@ -62,7 +62,7 @@ const (
 // Stack is one line of nested calls: a thread's own, or a coroutine's.
 type Stack struct {
 	Process ProcessID
-	TID     int
+	TID     int // for a coroutine, of the thread that started it
 	Number  int // within the thread, whose own stack is 0
 }
 

@@ -147,6 +147,9 @@ func (s *Slot) Event() (Event, bool) {
 	return Event{s.when, where}, where != 0
 }
 
+// IsBefore reports whether the event has an earlier tick than another of its process.
+func (e Event) IsBefore(other Event) bool { return int64(e.when-other.when) < 0 }
+
 // Site returns the number of the event's site, or 0 for a mark.
 func (e Event) Site() uint32 {
 	return uint32(e.when&0xff<<codeLowBits|e.where&(1<<codeLowBits-1)) >> 1

@@ -5,6 +5,7 @@ package record
 import (
 	"cmp"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/trace/calls"
@@ -41,6 +42,7 @@ type packer struct {
 	final      bool              // nothing more will be written, so nothing is waited for
 	isBehind   bool              // the last poll left events that were ready
 	isRunning  func(*track) bool // if set, says whether a thread that has begun to exit may still make calls
+	now        func() uint64     // if set, gives the time of a recording that is under way
 	overflowed func() bool       // if set, says whether the trace can take no more
 	overflow   raw.Stop          // why it cannot
 	events     uint64            // that were read
@@ -71,6 +73,14 @@ type process struct {
 	replaced bool   // by an exec
 	hasLock  bool   // as its streams say
 	gone     bool
+}
+
+// end returns how the calls end that the process leaves open.
+func (p *process) end() file.Kind {
+	if p.replaced {
+		return file.Unwound
+	}
+	return file.Open
 }
 
 func newPacker(f *raw.Folder, out *file.Writer, o calls.Options) *packer {
@@ -127,19 +137,10 @@ func (p *packer) discover() {
 func (p *packer) poll() uint64 {
 	before := p.events
 	p.isBehind = false
+	limit := p.settledTime()
 	p.discover()
-	for _, t := range p.tracks {
-		if t.process == nil || !p.begin(t) {
-			continue
-		}
-		// Whether it has ended is asked first, so that all that it wrote is then seen.
-		end, endsProcess := t.stream.End()
-		t.process.last = max(t.process.last, p.folder.Since(end))
-		ended := end != 0 && !endsProcess && (p.isRunning == nil || !p.isRunning(t))
-		t.done = p.drain(t, p.final || ended || t.process.gone)
-		if t.done && ended {
-			p.end(t)
-		}
+	for _, tracks := range p.tracksByProcess() {
+		p.pollProcess(tracks, limit)
 	}
 	// The calls that a process leaves open last until the last event of any of its threads.
 	p.tracks = slices.DeleteFunc(p.tracks, func(t *track) bool {
@@ -155,6 +156,10 @@ func (p *packer) poll() uint64 {
 func (p *packer) finish() {
 	p.final = true
 	p.poll()
+	for _, n := range slices.Sorted(maps.Keys(p.processes)) {
+		process := p.processes[n]
+		p.builder.CloseProcess(process.id, process.last, process.end())
+	}
 	p.builder.Close()
 	if p.filter != (file.Filter{}) {
 		p.out.AddFilter(p.filter)

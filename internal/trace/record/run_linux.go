@@ -94,7 +94,7 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
 	w := file.NewWriter(spill)
 	s := &session{packer: newPacker(folder, w, o.Calls), Options: o, spill: spill}
-	s.overflowed, s.isRunning = s.isFull, s.isThreadRunning
+	s.overflowed, s.isRunning, s.now = s.isFull, s.isThreadRunning, s.folder.Now
 	if o.Live != nil {
 		s.printer = report.NewEventPrinter(o.Live, &w.Names)
 		w.Watch = s.printer.Print

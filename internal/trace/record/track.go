@@ -16,6 +16,9 @@ const (
 
 	// slotsPerTurn keeps one busy thread from starving the others.
 	slotsPerTurn = 1 << 19
+
+	// firstBatch is how many events a track that has a rival decodes at first, since its turn may be short.
+	firstBatch = 8
 )
 
 // track is a stream that is being packed.
@@ -26,9 +29,11 @@ type track struct {
 	cursor  *raw.Cursor
 	thread  *calls.Thread
 
-	last         uint64 // the time of the last event
-	pausedAt     uint64 // the time of the first event that the latest pause skipped
+	last         uint64    // the time of the last event
+	pausedAt     uint64    // the time of the first event that the latest pause skipped
+	next         raw.Event // the one that waits for its turn
 	isPaused     bool
+	hasEnded     bool      // the thread is gone, though not its process
 	stalledSince time.Time // zero unless it waits
 	cut          bool      // its last events did not fit in the trace
 	done         bool
@@ -58,44 +63,74 @@ func (p *packer) begin(t *track) bool {
 	return true
 }
 
-// drain packs a stream as far as it can, and reports whether that was to its very end.
-func (p *packer) drain(t *track, ended bool) bool {
+// progress is why the packing of a track has stopped.
+type progress int
+
+const (
+	drained  progress = iota // to its very end
+	caughtUp                 // with its thread
+	behind                   // there are more events, which are left for the next poll
+	waiting                  // for the turn of its next event
+)
+
+// drain packs a stream as far as it can.
+func (p *packer) drain(t *track, turn turn, ended bool) progress {
 	for passed := 0; ended || passed < slotsPerTurn; passed++ {
 		slots := t.cursor.Pending()
-		if len(slots) == 0 {
-			return ended
+		switch {
+		case len(slots) == 0 && ended:
+			return drained
+		case len(slots) == 0:
+			return caughtUp
 		}
-		if taken := p.feed(t, slots); taken > 0 {
+		taken, mustWait := p.feed(t, turn, slots)
+		if taken > 0 {
 			t.cursor.Take(taken)
 			t.stalledSince, passed = time.Time{}, passed+taken
-		} else if !p.handleOtherSlot(t, &slots[0], ended) {
-			return false
+		}
+		switch {
+		case mustWait:
+			t.next, _ = slots[taken].Event()
+			return waiting
+		case taken > 0 || p.handleOtherSlot(t, &slots[0], ended):
+		case t.stalledSince.IsZero():
+			return caughtUp
+		default:
+			return behind
 		}
 	}
 	p.isBehind = true
-	return false
+	return behind
 }
 
-// feed packs the calls of hooks at the start of the slots, and returns how many there were.
-func (p *packer) feed(t *track, slots []raw.Slot) (taken int) {
+// feed packs the calls of hooks at the start of the slots, and returns how many
+// those were, and whether it stopped at one whose turn has not come.
+func (p *packer) feed(t *track, turn turn, slots []raw.Slot) (taken int, mustWait bool) {
 	if _, filled := slots[0].Event(); !filled {
-		return 0
+		return 0, false
 	}
 	t.cut = t.cut || (p.overflowed != nil && p.overflowed())
 	if t.cut {
-		return p.discard(slots)
+		return p.discard(slots), false
 	}
-	for {
-		events := p.decode(slots[taken:], t.cursor.Clock)
+	due, size := turn.due(&t.cursor.Clock), calls.BatchSize
+	if turn.rival != nil {
+		size = firstBatch
+	}
+	for ; !mustWait; size = min(2*size, calls.BatchSize) {
+		events := p.decode(slots[taken:min(taken+size, len(slots))], t.cursor.Clock)
 		if len(events) == 0 {
 			break
 		}
-		t.thread.Take(events)
-		taken, t.last = taken+len(events), events[len(events)-1].Time
+		n := t.thread.Take(events, due)
+		if n > 0 {
+			t.last = events[n-1].Time
+		}
+		taken, mustWait = taken+n, n < len(events)
 	}
 	t.process.last = max(t.process.last, t.last)
 	p.events += uint64(taken)
-	return taken
+	return taken, mustWait
 }
 
 // decode returns a batch of the events of known sites, from the start of the slots.
@@ -157,6 +192,7 @@ func (t *track) takeGap(mark raw.Event) {
 		t.thread.Resume(t.pausedAt, calls.Skipped(skipped))
 	} else if t.isPaused {
 		t.pausedAt = t.cursor.Clock.Time(mark)
+		t.thread.Pause()
 	} else {
 		t.thread.Gap()
 	}
@@ -195,11 +231,14 @@ func (p *packer) end(t *track) {
 		at = t.last
 	case isFirstToEnd:
 		at, kind = p.folder.Since(threadEnd), file.Unwound
-	case t.process.replaced:
-		kind = file.Unwound
+	default:
+		kind = t.process.end()
 	}
 	if t.isPaused {
 		t.thread.EndInPause(t.pausedAt, kind)
+	}
+	if isFirstToEnd && kind == file.Unwound {
+		t.thread.LeaveCoroutines(at)
 	}
 	t.thread.Close(at, kind)
 	if isFirstToEnd || t.process.gone {

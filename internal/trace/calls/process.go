@@ -1,0 +1,162 @@
+package calls
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/innards-dev/innards/internal/trace/file"
+)
+
+// A coroutine belongs to its process, since any thread may resume it:
+//
+//	thread 1    enter yield                                 exit yield
+//	thread 2                   exit yield    enter yield
+//
+// Thread 1 alone shows one long call, where there were two. So the events on coroutines must be taken
+// in order of time over all threads, and Take stops at one whose turn has not come. The events on a
+// thread's own stack concern no other thread, and never wait.
+
+// leastAbsence is how many nanoseconds a coroutine needs at least to go to another thread, call a hook and come back.
+const leastAbsence = 100
+
+// process is what the threads of one program image share.
+type process struct {
+	coroutines []*stack // in order of falling home
+	threads    int      // how many there have been
+
+	blind      int    // how many threads are in a gap, in which they may run any coroutine unseen
+	blindUntil uint64 // when the latest gap ended
+}
+
+func (b *Builder) processOf(id file.ProcessID) *process {
+	if b.processes[id] == nil {
+		b.processes[id] = &process{}
+	}
+	return b.processes[id]
+}
+
+// CloseProcess ends the coroutines that have outlived the threads that ran them. Close the threads before it.
+func (b *Builder) CloseProcess(id file.ProcessID, time uint64, end file.Kind) {
+	b.processOf(id).closeCoroutinesOf(nil, time, end)
+}
+
+// position returns the index of the first coroutine whose home is not above an address.
+func (p *process) position(address uint64) int {
+	return sort.Search(len(p.coroutines), func(i int) bool { return p.coroutines[i].home <= address })
+}
+
+// add takes a new coroutine. One that began at the same place was abandoned.
+func (p *process) add(s *stack, time uint64) {
+	if i := p.position(s.home); i < len(p.coroutines) && p.coroutines[i].home == s.home {
+		p.discard(p.coroutines[i], time)
+	}
+	p.coroutines = slices.Insert(p.coroutines, p.position(s.home), s)
+}
+
+func (p *process) discard(s *stack, time uint64) {
+	s.closeCoroutine(time, file.Unwound)
+	i := p.position(s.home)
+	p.coroutines = slices.Delete(p.coroutines, i, i+1)
+}
+
+func (p *process) closeCoroutinesOf(runner *Thread, time uint64, end file.Kind) {
+	p.coroutines = slices.DeleteFunc(p.coroutines, func(s *stack) bool {
+		if s.runner != runner {
+			return false
+		}
+		s.closeCoroutine(time, end)
+		return true
+	})
+}
+
+func (s *stack) closeCoroutine(time uint64, end file.Kind) {
+	if s.diedAt != 0 {
+		end = file.Unwound
+	}
+	time = cmp.Or(s.diedAt, time)
+	s.passTo(nil)
+	s.cut(0, time, end)
+	s.out.Close(time)
+}
+
+// passTo makes a thread, or none, the last to have run a coroutine.
+func (s *stack) passTo(t *Thread) {
+	if last := s.runner; last != nil {
+		last.held--
+		if last.current.root() == s {
+			last.current, last.leap.exit = last.own, nil
+		}
+	}
+	s.runner = t
+	if t != nil {
+		t.held++
+	}
+}
+
+// coroutines returns those that the thread was the last to run.
+func (t *Thread) coroutines() (held []*stack) {
+	for i := 0; len(held) < t.held; i++ {
+		if s := t.process.coroutines[i]; s.runner == t {
+			held = append(held, s)
+		}
+	}
+	return held
+}
+
+// switchTo is for a thread that goes from one stack to another, neither of which is a handler's.
+func (t *Thread) switchTo(s *stack) {
+	t.current.root().leftAt = t.last
+	if s == t.own {
+		return
+	}
+	if s.runner != t {
+		s.passTo(t)
+		s.diedAt = 0
+	}
+	if p := t.process; p.threads > 1 && !s.isEmpty() && (p.blind > 0 || s.leftAt < p.blindUntil) {
+		s.noteGap(anyEntry, false)
+	}
+}
+
+// LeaveCoroutines is for a thread that ends before its process, and comes before Close.
+// Its coroutines stay open for the other threads. If none resumes them, those
+// whose stack was in its frames, and the one in which it ended, are unwound at this time.
+func (t *Thread) LeaveCoroutines(time uint64) {
+	for _, s := range t.coroutines() {
+		if s.host == t || (s == t.current.root() && !t.own.isEmpty()) {
+			s.diedAt = time
+		}
+		if s == t.current.root() {
+			s.leftAt = t.last
+		}
+		s.passTo(nil)
+	}
+}
+
+// isOnOwnStack reports whether an address is sure to be on the thread's own stack, whatever other threads have done.
+func (t *Thread) isOnOwnStack(address uint64) bool {
+	own, p := t.own, t.process
+	if i := p.position(address); i > 0 && p.coroutines[i-1].home <= own.base() {
+		return false
+	}
+	return own.top().sp-address <= shortReach || (own.holds(address) && !own.mayBeInArray(address))
+}
+
+// unbroken returns how many of the events cannot have those of another thread
+// between them on the current stack, given that no other thread has any before a time.
+func (t *Thread) unbroken(events []Event, due uint64) int {
+	if t.current == t.own || events[len(events)-1].Time <= due {
+		return len(events)
+	}
+	last, sp := t.last, t.current.top().sp
+	for i := range events {
+		e := &events[i]
+		// A switch of stacks ends the run too, so that its rest is not searched again and again.
+		if (e.Time > due && e.Time >= last+leastAbsence) || max(sp, e.SP)-min(sp, e.SP) > shortReach {
+			return i
+		}
+		last, sp = e.Time, e.SP
+	}
+	return len(events)
+}
