@@ -123,10 +123,11 @@ UNTRACED static void close_gap(void)
 UNTRACED void innards_skip_event(uint64_t sp, bool leaving)
 {
 	struct writer *w = &self.writer;
-	if (!w->stream || w->stopped) {
+	if (!w->stream || w->stopped)
 		w->midway = true;
+	if (w->stopped)
 		return;
-	}
+	/* This begins a stream if there is none, since even a thread that is never recorded may run another's coroutine. */
 	if (!w->gap.is_open) {
 		uint64_t mask = enter_guard();
 		if (!w->gap.is_open) /* a handler may have opened it since */
