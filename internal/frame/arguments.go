@@ -39,7 +39,7 @@ func (o *argumentObserver) step(s *state, step Step) {
 	}
 	for _, passed := range s.slots {
 		passed.value, passed.offset = asArgument(passed.value), passed.offset-first
-		if len(o.Machine.Arguments) == 0 && passed.offset >= 0 && passed.value.kind() == interval {
+		if len(o.Arguments) == 0 && passed.offset >= 0 && passed.value.kind() == interval {
 			o.passed.slots = append(o.passed.slots, passed)
 		}
 	}

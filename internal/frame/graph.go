@@ -69,7 +69,7 @@ func (w *Walker) GraphOf(f *Function) (*Graph, Result) {
 	o := &w.graph
 	o.context, o.undecoded = &w.context, &w.control.undecoded
 	result := w.observe(f, o)
-	o.LandsAnywhere, o.Graph.GOT = w.loose.landsMidway, w.context.GOT
+	o.LandsAnywhere, o.GOT = w.loose.landsMidway, w.context.GOT
 	return &o.Graph, result
 }
 

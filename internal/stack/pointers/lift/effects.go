@@ -252,7 +252,7 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	}
 	if step.IsExact {
 		l.addStackArguments(c.SP)
-		if c.IsTail && c.SP == 0 && len(l.Convention.Arguments) == 0 {
+		if c.IsTail && c.SP == 0 && len(l.Arguments) == 0 {
 			l.addOwnArguments()
 		}
 	} else {
@@ -271,7 +271,7 @@ func (l *Lifter) addStackArguments(sp int64) {
 			break
 		}
 		next = c.offset + l.word
-		if c.isUnread || c.offset >= 0 || len(l.Convention.Arguments) == 0 {
+		if c.isUnread || c.offset >= 0 || len(l.Arguments) == 0 {
 			l.addArgument(argument{c.value, OnStack + Place((c.offset-sp)&^(l.word-1)), isDoubtful, l.isNull(c.value)})
 		}
 	}
