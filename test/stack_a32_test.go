@@ -81,6 +81,18 @@ func TestStackOfA32SharedLibrary(t *testing.T) {
 	})
 }
 
+func TestStackKnowsTheHelpersOfLinuxOnArm(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `__attribute__((weak)) void hook(void);
+		void maybe(void) { if (hook) hook(); }
+		int thread(void) { maybe(); return ((int (*)(void))0xffff0fe0)() + 1; }
+		__attribute__((section(".note.ABI-tag"))) const int note = 0;`)
+	s.Do("arm-none-eabi-gcc -marm -O2 -fno-inline -nostdlib -e thread a.c -o prog")
+	if root := s.stackFigures("-e thread prog").Roots[0]; root.Verdict != "assumed" || root.Assumptions[0].Function != "__kuser_get_tls" {
+		t.Errorf("got %+v; want it to rest on the helper alone", root)
+	}
+}
+
 func TestStackRefusesToMisreadASet(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.S", `.syntax unified

@@ -65,8 +65,18 @@ type Processor struct {
 	LLVM    LLVMRecords
 	Linux   *Linux // nil unless its processes and cores can be read
 
+	// KernelHelpers is the code that Linux puts at fixed addresses in every process.
+	KernelHelpers map[uint64]KernelHelper
+
 	// Emulator is the QEMU that runs its Linux programs.
 	Emulator string
+}
+
+// KernelHelper is one such function.
+type KernelHelper struct {
+	Name   string
+	Frame  int64
+	Writes insn.RegSet
 }
 
 // UnreadCode is an encoding that has no decoder, and that whole sections are written in.

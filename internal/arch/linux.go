@@ -3,6 +3,8 @@ package arch
 import (
 	"bytes"
 	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // Linux is how the kernel and the C libraries use a processor. Registers have their DWARF numbers.
@@ -72,5 +74,16 @@ func linuxOnARM64() *Linux {
 		TagBits:            0xff << 56,
 		SignalReturns:      []string{"\x68\x11\x80\xd2\x01\x00\x00\xd4"}, // mov x8, #139; svc #0
 		ThreadStart:        "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6",           // ldp x1, x0, [sp], #16; blr x1
+	}
+}
+
+// helpersOnARM returns those by which programs for ARMv5 find their thread's variables, and make atomic changes.
+func helpersOnARM() map[uint64]KernelHelper {
+	const r0, r3, ip, lr insn.Reg = 1, 4, 13, 15
+	return map[uint64]KernelHelper{
+		0xffff_0f60: {"__kuser_cmpxchg64", 16, insn.Regs(r0, r0+1, r0+2, r3, ip, lr)},
+		0xffff_0fa0: {"__kuser_memory_barrier", 0, 0},
+		0xffff_0fc0: {"__kuser_cmpxchg", 0, insn.Regs(r0, r3, ip)},
+		0xffff_0fe0: {"__kuser_get_tls", 0, insn.Regs(r0)},
 	}
 }

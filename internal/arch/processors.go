@@ -92,6 +92,9 @@ func describeARM(p *Processor, f *elffile.File) {
 	attributes := contentsOf(f, ".ARM.attributes")
 	p.MayBeCortexM, p.IsBaselineCortexM = true, thumb.ArchitectureOf(attributes).IsBaseline()
 	p.MayHavePlain = !thumb.NamesProfileM(attributes)
+	if f.Section(".note.ABI-tag") != nil || f.Section(".dynamic") != nil {
+		p.KernelHelpers = helpersOnARM()
+	}
 	p.MayHaveModes = p.MayHavePlain
 	if !p.MayHavePlain {
 		p.C.WidestAtomic = 4

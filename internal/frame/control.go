@@ -117,7 +117,7 @@ func (c *control) step(s *state, next uint64) (goesOn bool) {
 	if in.Guard != insn.Always {
 		return c.stepGuarded(s, next)
 	}
-	if c.HasKernel && c.handsOver(next) {
+	if (c.HasKernel && c.handsOver(next)) || c.isDeadEnd(next) {
 		return false
 	}
 	c.tell(s, Execute)

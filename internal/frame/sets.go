@@ -98,6 +98,24 @@ func (c *control) isOwnThunk(target uint64) bool {
 	return c.CodeBit != 0 && c.part.holds(target) && c.part.has(target, boundary) && c.body.atBoundary(c.part, target).IsThunk()
 }
 
+// isDeadEnd knows two instructions of A32 that lead into literals, and never run: what a linker leaves of a jump to
+// an undefined weak function, and the branch to the default of a switch that has none, which follows the jump by its table.
+func (c *control) isDeadEnd(next uint64) bool {
+	if !c.isPlain() {
+		return false
+	}
+	in, p, before := c.inst, c.part, c.at-uint64(c.inst.Len)
+	isData := func(at uint64) bool { return p.holds(at) && p.has(at, data|literal) }
+	switch {
+	case in.Flow != insn.Jump || in.Via != insn.None || in.When != insn.Always:
+		return in.Padding && isData(next)
+	case in.Target == next || !isData(in.Target) || !p.holds(before) || !p.has(before, boundary):
+		return in.Target == next && isData(next)
+	}
+	previous := c.body.atBoundary(p, before)
+	return previous.Flow == insn.Jump && previous.Via == insn.T0
+}
+
 // findCorrelated marks the instructions at which paths stay apart if they took an earlier condition differently.
 // Those are all from which the same flags may be tested again:
 //

@@ -61,6 +61,7 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 		callee.IsEntry = r.parent == nil
 		callee.IsKnown = !r.isKnownFalse
 		callee.IsNameless = len(r.names) == 0
+		callee.StartsWithoutFrame = callee.StartsWithoutFrame || a.nextIndexed(address) == address
 		callee.TakesOtherSet, callee.NeedsOtherSet = r.isPlain || r.isSetGuessed, r.isPlain
 		callee.GivesForeign = r.looksUpSymbols
 		return callee
@@ -76,12 +77,15 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 		callee.NoReturn, callee.ReturnsTwice, callee.TakesOtherSet = own.NoReturn, own.ReturnsTwice, true
 		callee.GivesForeign = own.GivesForeign
 		callee.Pops, callee.KnowsPops = own.Pops, own.KnowsPops
+	case a.kernelHelperAt(address) != nil:
+		callee.Preserves, callee.TakesOtherSet = ^a.kernelHelperAt(address).Writes, true
 	case a.SectionAt(address) == nil:
 		callee.IsEntry = address != 0 // in ROM, say
 		callee.ReturnsTwice, callee.TakesOtherSet = true, true
 	default:
 		callee.IsEntry = a.mayBeEntry(address) && !a.isPadding(address)
 		callee.IsUnclaimed = callee.IsEntry && a.symbolsAt(address).Table.IsFull()
+		callee.StartsWithoutFrame = a.nextIndexed(address) == address
 		isPlain, isKnown := a.isPlainAt(address)
 		callee.TakesOtherSet, callee.NeedsOtherSet = isPlain || !isKnown, isPlain
 	}

@@ -221,6 +221,10 @@ func (b *builder) idOf(address uint64) graph.ID {
 	}
 	f := graph.Function{Name: b.nameAt(address)}
 	switch l := b.ExternalAt(address); {
+	case b.kernelHelperAt(address) != nil:
+		helper := b.kernelHelperAt(address)
+		f = graph.Function{Name: helper.Name, Frame: helper.Frame, Source: graph.FromCode}
+		f.Reasons = []graph.Reason{{Kind: graph.Library, Detail: "Linux has this helper at a fixed address"}}
 	case l == nil:
 		setNames(&f, slices.Concat(b.absoluteAt(address), b.symbols.Functions().At(address)))
 	case l.Name == "": // an IFUNC

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -54,6 +55,14 @@ func (a *analysis) mayBeOutsideCode(pointer uint64) bool {
 		return false
 	}
 	return a.mayPointOutside(pointer)
+}
+
+// kernelHelperAt returns what Linux has at an address of no file, or nil.
+func (a *analysis) kernelHelperAt(address uint64) *arch.KernelHelper {
+	if helper, isKnown := a.program.Processor.KernelHelpers[address]; isKnown && a.SectionAt(address) == nil {
+		return new(helper)
+	}
+	return nil
 }
 
 // findROM lists the symbols that a linker script gives to what lies outside the file, and finds the data that points at them.

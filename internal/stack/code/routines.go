@@ -169,7 +169,7 @@ func (a *analysis) sortRoutines() {
 
 // endOfUnsized returns the start of the next object or routine. A speculative routine does not count, since it may be a part of this one.
 func (a *analysis) endOfUnsized(start uint64, later []*routine) uint64 {
-	end := start + min(maxUnsized, a.SectionAt(start).End-start)
+	end := min(start+min(maxUnsized, a.SectionAt(start).End-start), a.nextIndexed(start+1))
 	for _, next := range later {
 		if next.entry >= end || !next.isSpeculative {
 			end = min(end, next.entry)

@@ -2,6 +2,7 @@ package code
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -200,6 +201,19 @@ func (a *analysis) takeInReturn(part *frame.Part) {
 		part.Plain[len(part.Plain)-1].End += uint64(in.Len)
 		part.Data[len(part.Data)-1].Start += uint64(in.Len)
 	}
+}
+
+// nextIndexed returns the first function from an address on that Arm's unwinding index lists, or noPlace.
+// That stands in for symbols. Linkers merge entries that are alike, so it does not list them all.
+func (a *analysis) nextIndexed(address uint64) uint64 {
+	if a.convention.PlainSet == nil || a.symbolsAt(address).Table.IsFull() {
+		return noPlace
+	}
+	index := a.unwind.ARMIndex
+	if i := sort.Search(len(index), func(i int) bool { return index[i].Start >= address }); i < len(index) {
+		return index[i].Start
+	}
+	return noPlace
 }
 
 // isBareThunk knows the lone "bx r3", with no name, by way of which the Thumb of ARMv4T calls through a pointer.

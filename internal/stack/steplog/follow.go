@@ -30,6 +30,8 @@ type frame struct {
 type thread struct {
 	frames []frame
 	last   step
+	// localCall is the last call that stayed inside its routine, if the step after it is the last.
+	localCall *step
 }
 
 func (t *thread) top() frame { return t.frames[len(t.frames)-1] }
@@ -83,6 +85,10 @@ func (f *follower) add(s step) {
 
 func (f *follower) move(s step) {
 	t := f.running
+	if t.localCall != nil && t.last.isThunk {
+		t.last = *t.localCall
+	}
+	t.localCall = nil
 	routine, called := f.routines.around(s.pc), t.lastCalled()
 	staysInside := routine == t.top().routine
 	isNext := s.pc == t.last.pc+t.last.length
@@ -92,6 +98,7 @@ func (f *follower) move(s step) {
 		f.enter(FellInto, s, s.sp+f.Pushed)
 	case t.last.isCall && staysInside && !f.routines.isEntry(s.pc):
 		// A local subroutine, or a far branch of Thumb-1.
+		t.localCall = new(t.last)
 	case t.last.isCall:
 		f.enter(Called, s, t.last.sp)
 	case called > 0 && s.pc == t.frames[called].returnTo && (!staysInside || s.sp >= t.frames[called].base):

@@ -62,8 +62,9 @@ type step struct {
 }
 
 type instruction struct {
-	length uint64
-	isCall bool
+	length  uint64
+	isCall  bool
+	isThunk bool // ARMv4T's Thumb calls through a pointer by a call to such a jump
 }
 
 // parser reads the log of -d cpu,in_asm,int. QEMU disassembles an instruction when it first
@@ -155,7 +156,7 @@ func (p *parser) addInstruction(line string) {
 		return
 	}
 	text = strings.TrimSpace(text)
-	p.instructions[address] = instruction{length, p.call.MatchString(text) || address == p.linked}
+	p.instructions[address] = instruction{length, p.call.MatchString(text) || address == p.linked, strings.HasPrefix(text, "bx ") && !strings.HasSuffix(text, "lr")}
 	if p.setsLink.MatchString(text) {
 		p.linked = address + length
 	}
