@@ -133,6 +133,8 @@ type Convention struct {
 	*insn.Machine
 	// PlainSet, if not nil, is a second instruction set that the file has: that of the pointers which lack the CodeBit.
 	PlainSet *insn.Set
+	// HasOnlyDistances says that no literal among the code is an address, as the file may be loaded anywhere.
+	HasOnlyDistances bool
 	// GlobalPointers always hold their GlobalBases.
 	GlobalPointers insn.RegSet
 	GlobalBases    map[insn.Reg]uint64

@@ -154,7 +154,7 @@ func (r *references) addUnreadData() {
 		for _, run := range p.Data {
 			for at := (max(run.Start, p.Start) + word - 1) &^ (word - 1); at+word <= min(run.End, p.endAddress()); at += word {
 				n, ok := r.body.constant(at, r.word, true)
-				if ok && !p.has(at, literal) && n != 0 && r.program.MayBeAddress(n, false) {
+				if ok && !p.has(at, literal) && n != 0 && r.program.MayBeAddress(n, r.HasOnlyDistances) {
 					r.add(n)
 				}
 			}

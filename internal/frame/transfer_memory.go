@@ -137,7 +137,11 @@ func (t *transfer) loadConstant(at value, size uint8, isSigned bool, back uint64
 	}
 	n, ok := t.body.constant(at.lo, size, false)
 	t.body.markLiteral(at, size)
-	return t.domain.extend(constant(n, isAddress), size, isSigned), ok
+	v := constant(n, isAddress)
+	if t.HasOnlyDistances && t.part.holds(at.lo) {
+		v = v.without(isAddress)
+	}
+	return t.domain.extend(v, size, isSigned), ok
 }
 
 func (t *transfer) loadFromTable(at value, size uint8, isSigned bool, back uint64) (value, bool) {

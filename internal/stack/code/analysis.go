@@ -95,7 +95,8 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 func (a *analysis) isPadding(address uint64) bool {
 	var in insn.Inst
 	s := a.SectionAt(address)
-	isPlain, _ := a.isPlainAt(address)
+	isPlain, isKnown := a.isPlainAt(address)
+	isPlain = isPlain || (!isKnown && a.startsLikePlain(address, false))
 	return a.setOf(isPlain).Decode(&in, s.Data[address-s.Start:], address, 0) && in.Padding
 }
 

@@ -19,6 +19,8 @@ func (a *analysis) findPlainSet() {
 	processor := a.program.Processor
 	if processor.PlainSet != nil && (a.namesPlainCode() || (!a.symbols.HasMappings && processor.MayHavePlain)) {
 		a.convention.PlainSet = processor.PlainSet
+		// Most such distances are multiples of four, and so would pass for pointers to plain code.
+		a.convention.HasOnlyDistances = a.IsMovable && !slices.ContainsFunc(a.Relocations, func(r program.Relocation) bool { return a.isInCodeSection(r.Address) })
 	}
 }
 
@@ -32,7 +34,7 @@ func (a *analysis) dropPlainSet() {
 	if a.namesPlainCode() {
 		return
 	}
-	a.convention.PlainSet = nil
+	a.convention.PlainSet, a.convention.HasOnlyDistances = nil, false
 	for _, r := range a.routines {
 		r.settleSet(false)
 	}
@@ -173,6 +175,7 @@ func (a *analysis) describeSets(part *frame.Part, r *routine) {
 	if a.convention.PlainSet == nil {
 		return
 	}
+	var first insn.Inst
 	part.IsSetGuessed = !a.symbolsAt(r.entry).HasMappings || a.symbols.Plain.Holds(r.entry) != r.isPlain
 	switch {
 	case !part.IsSetGuessed:
@@ -181,6 +184,8 @@ func (a *analysis) describeSets(part *frame.Part, r *routine) {
 		return
 	case r.isPlain:
 		part.Plain = []frame.Range{{Start: r.entry, End: r.end}}
+	case a.convention.Decode(&first, part.Code, r.entry, 0) && first.Flow == insn.Jump && first.Foreign: // a veneer's "bx pc"
+		part.Plain = []frame.Range{{Start: first.Target, End: r.end}}
 	}
 	part.IsAllCode = false
 }
