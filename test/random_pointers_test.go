@@ -80,7 +80,7 @@ func newCarriedRecipe(seed uint64) recipe {
 			n = 0
 		}
 		switch {
-		case n < 20 && target.thumb():
+		case n < 20 && strings.Contains(target.gcc, "cortex-m"):
 			return onBoard
 		case n < 70:
 			return withPointers

@@ -85,12 +85,12 @@ func (c *control) resumeInlined(s *state) {
 }
 
 // leadsIntoOtherSet reports whether an entry of a table is a pointer to a function in the other set, and so no case of a switch.
-// Thumb code may set the CodeBit of an entry after it has read it.
+// Thumb code may set the CodeBit of an entry after it has read it, or jump in a way that ignores it.
 func (b *body) leadsIntoOtherSet(pointer uint64) bool {
 	if b.isPlain() {
 		return b.hasCodeBit(pointer)
 	}
-	return b.PlainSet != nil && !b.hasCodeBit(pointer) && b.program.Callee(pointer).NeedsOtherSet
+	return b.PlainSet != nil && b.inst.Exchanges && !b.hasCodeBit(pointer) && b.program.Callee(pointer).NeedsOtherSet
 }
 
 // isOwnThunk reports whether a call leads to a lone "bx r3" in the current part, which is how the Thumb of ARMv4T calls through a pointer.

@@ -127,7 +127,8 @@ func (a *analysis) tryBankedVectors(t *bankedVectors, start uint64) {
 }
 
 func isLiteralJump(in *insn.Inst) bool {
-	return in.Flow == insn.Jump && in.Guard == insn.Always && len(in.Ops) == 1 && in.Ops[0].Kind == insn.Load && in.Ops[0].A == insn.None && in.Ops[0].B == insn.None
+	return in.Flow == insn.Jump && in.Guard == insn.Always && len(in.Ops) == 1 &&
+		in.Ops[0].Kind == insn.Load && in.Ops[0].A == insn.None && in.Ops[0].B == insn.None
 }
 
 // exceptionUse is what one exception does with the stacks, by any table.
@@ -276,7 +277,9 @@ func (b *builder) addBank(bank port.Bank, uses []exceptionUse, doubts []graph.Re
 
 // sizeOfBank returns what a symbol such as IRQ_STACK_SIZE says, or 0.
 func (b *builder) sizeOfBank(bank port.Bank) int64 {
-	words := [port.BankCount]string{port.SVC: "svc|supervisor", port.SYS: "sys|usr", port.IRQ: "irq", port.FIQ: "fiq", port.ABT: "abt|abort", port.UND: "und|undef"}
+	words := [port.BankCount]string{
+		port.SVC: "svc|supervisor", port.SYS: "sys|usr", port.IRQ: "irq", port.FIQ: "fiq", port.ABT: "abt|abort", port.UND: "und|undef",
+	}
 	pattern := regexp.MustCompile("^_*(" + words[bank] + ")_stack_size_*$")
 	sizes := b.symbols.Absolute()
 	if i := slices.IndexFunc(sizes, func(s program.Symbol) bool { return pattern.MatchString(strings.ToLower(s.Name)) }); i >= 0 {

@@ -20,7 +20,8 @@ func (a *analysis) findPlainSet() {
 	if processor.PlainSet != nil && (a.namesPlainCode() || (!a.symbols.HasMappings && processor.MayHavePlain)) {
 		a.convention.PlainSet = processor.PlainSet
 		// Most such distances are multiples of four, and so would pass for pointers to plain code.
-		a.convention.HasOnlyDistances = a.IsMovable && !slices.ContainsFunc(a.Relocations, func(r program.Relocation) bool { return a.isInCodeSection(r.Address) })
+		changesCode := func(r program.Relocation) bool { return a.isInCodeSection(r.Address) }
+		a.convention.HasOnlyDistances = a.IsMovable && !slices.ContainsFunc(a.Relocations, changesCode)
 	}
 }
 
@@ -123,7 +124,7 @@ func (a *analysis) startsLikePlain(address uint64, isStrict bool) bool {
 		case in.Guard != insn.Always || in.When != insn.Always:
 			return false
 		case !isKnown:
-			return !isStrict
+			return !isStrict && i > 0
 		case in.Flow == insn.Jump || in.Flow == insn.Call:
 			return !isStrict || in.Via != insn.None || a.isInCodeSection(in.Target)
 		case in.Flow != insn.Next, in.SetsFlags():
