@@ -71,6 +71,9 @@ func (p painter) withoutSymbols(runs []paintedRun) (stripped []paintedRun) {
 		case "switch", "computed", "trap":
 			r.want = "known"
 		}
+		if r.name == "large_struct_by_value" && p.target.name == "a32-v7-neon" { // its memcpy computes a jump
+			r.want = "known"
+		}
 		if r.name == "mixed_instruction_sets" { // no mapping symbol says where the other set ends
 			r.want = "honest"
 		}

@@ -305,7 +305,7 @@ func (p painter) showsNoLimit(name string) bool {
 	case "table_with_unchecked_index":
 		return (strings.HasPrefix(p.target.name, "rv") || p.target.name == "powerpc") && strings.HasPrefix(p.build, "clang -Oz")
 	case "table_of_structs_searched":
-		return strings.HasPrefix(p.target.name, "thumb-v7") && p.build == "clang -O2"
+		return (strings.HasPrefix(p.target.name, "thumb-v7") || strings.HasPrefix(p.target.name, "a32")) && p.build == "clang -O2"
 	case "table_of_structs":
 		return p.target.name == "thumb-v6m" && strings.HasPrefix(p.build, "gcc")
 	case "table_in_tail_call":
