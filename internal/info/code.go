@@ -54,7 +54,7 @@ func (s *survey) lookAtCode() {
 }
 
 func (s *survey) loadGraph() (*graph.Graph, error) {
-	loaded, err := stack.Load(stack.Inputs{Paths: []string{s.path}, DebugDirs: s.DebugDirs})
+	loaded, err := stack.Load(stack.Inputs{Paths: []string{s.path}, DebugDirs: s.DebugDirs, SkipsPointers: true})
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,7 @@ type Inputs struct {
 	FindsRoutes     bool           // say how each target gets to its indirect call
 	Creators        []rtos.Creator // the functions that create tasks, besides those of the known kernels
 	IsCoarse        bool           // follow pointers as in a large program, for tests
+	SkipsPointers   bool           // for a caller that wants only the direct calls
 	DebugDirs       []string
 	Log             status.Log
 }

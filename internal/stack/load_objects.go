@@ -37,5 +37,5 @@ func (in *Inputs) objectGraph(found *contents) (g *graph.Graph, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return code.Read(found.whole, code.Options{FindsRoutes: in.FindsRoutes, Creators: in.Creators, IsCoarse: in.IsCoarse, DebugDirs: in.DebugDirs, Log: in.Log})
+	return code.Read(found.whole, code.Options{FindsRoutes: in.FindsRoutes, Creators: in.Creators, IsCoarse: in.IsCoarse, SkipsPointers: in.SkipsPointers, DebugDirs: in.DebugDirs, Log: in.Log})
 }

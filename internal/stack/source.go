@@ -72,7 +72,7 @@ func (in *Inputs) holdToCode(found *contents, recorded *graph.Graph) error {
 
 func (in *Inputs) codeGraph(found *contents, recorded *graph.Graph) (g *graph.Graph, err error) {
 	options := code.Options{Compiler: recorded, CompilerName: ".stack_sizes", FindsRoutes: in.FindsRoutes, Creators: in.Creators, DebugDirs: in.DebugDirs, Log: in.Log}
-	options.IsCoarse = in.IsCoarse
+	options.IsCoarse, options.SkipsPointers = in.IsCoarse, in.SkipsPointers
 	if slices.ContainsFunc(found.texts, (*ci.File).HasGraph) {
 		options.CompilerName = ".ci"
 	}

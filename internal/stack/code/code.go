@@ -40,10 +40,12 @@ type Options struct {
 	// FindsRoutes asks for the graph's Routes.
 	FindsRoutes bool
 	// Creators are the functions that create tasks, besides those of the known kernels.
-	Creators  []rtos.Creator
-	IsCoarse  bool // see pointers.Input
-	DebugDirs []string
-	Log       status.Log
+	Creators []rtos.Creator
+	// SkipsPointers leaves each indirect call that no table explains to the rule address-taken.
+	SkipsPointers bool
+	IsCoarse      bool // see pointers.Input
+	DebugDirs     []string
+	Log           status.Log
 }
 
 // Obstacle says why a program's code cannot be read, or returns "".

@@ -27,7 +27,7 @@ func (b *builder) followPointers(functions []*routine) {
 	isPending := func(f graph.Function) bool {
 		return slices.ContainsFunc(f.Sites, func(site graph.Site) bool { return pointers.IsPending(&site) })
 	}
-	if b.CorrectCompiler || b.unread.proof != "" || len(b.taken) == 0 || !slices.ContainsFunc(b.graph.Functions, isPending) {
+	if b.CorrectCompiler || b.SkipsPointers || b.unread.proof != "" || len(b.taken) == 0 || !slices.ContainsFunc(b.graph.Functions, isPending) {
 		return
 	}
 	if why := UnreadCode(b.program); why != "" {
