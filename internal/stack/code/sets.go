@@ -224,7 +224,7 @@ func (a *analysis) nextIndexed(address uint64) uint64 {
 
 // isBareThunk knows the lone "bx r3", with no name, by way of which the Thumb of ARMv4T calls through a pointer.
 func (a *analysis) isBareThunk(r *routine) bool {
-	if a.convention.PlainSet == nil || r.isPlain || len(r.names) > 0 {
+	if !a.program.Processor.MayHavePlain || a.vectors != nil || r.isPlain || len(r.names) > 0 {
 		return false
 	}
 	var in insn.Inst
