@@ -29,6 +29,11 @@ func moves(out []insn.Op, in *insn.Inst, code []byte, address uint64, _ insn.Mod
 	case opcode > opExtended:
 		t, _ := transferOf(opcode)
 		m.transferMoves(t)
+	case opcode == 20 && m.bits(15, 11) == 0: // by which clang adds a small offset to an aligned address
+		inserted := m.Do(insn.And, m.Temporary(), m.rt(), insn.None, int64(int32(m.mask())), 0).Dst
+		kept := m.Do(insn.And, m.Temporary(), m.ra(), insn.None, int64(int32(^m.mask())), 0).Dst
+		m.Set(insn.Or, m.ra(), inserted, kept)
+		m.Keep(m.plain[1:])
 	case opcode == 20: // rlwimi
 		m.Derive(m.plain, m.ra(), m.rt(), 0)
 	case opcode == 21, opcode == 23: // rlwinm, rlwnm

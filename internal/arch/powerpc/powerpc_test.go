@@ -207,6 +207,7 @@ func TestMoves(t *testing.T) {
 		stwcx. r5,0,r3          => t2 = [r3]:4; t3 = t2 or r5; [r3]:4 = t3; flags
 		mtsrr0 r3               => special 0x0 = r3
 		sc                      =>
+		rlwimi r3,r30,0,30,28   => t2 = r30 & -5; t3 = r3 & 4; r3 = t2 | t3
 		mfxer r3                => r3 = ?
 		stvewx v2,r3,r4         => t2 = r3+r4; t2 = t2 & -4; [t2]:4 = bulk
 		vor v2,v3,v4            => bulk = mix(bulk, 0)`)

@@ -259,6 +259,12 @@ func (l *Lifter) and(a, b value) value {
 	switch {
 	case a.isConstant():
 		return value{max(a.id, b.id), a.offset & b.offset}
+	case l.Header != 0 && b.isConstant() && !isAlignment && b.offset < 0 && b.offset >= -64:
+		// PowerPC makes room so for an offset, in bits that are mostly known to be clear.
+		if a.id == frameBase && ^b.offset < 2*l.word {
+			return value{a.id, a.offset & b.offset}
+		}
+		return l.either(a, l.add(a, value{number, ^b.offset}, -1), l.mix(a, value{}, 0))
 	case !b.isConstant() || (!isAlignment && l.isBaseValue(b)):
 		return l.mix(a, b, 0)
 	case isAlignment && ((a.id == frameBase && 1<<low <= 2*l.word) || low == 0):
