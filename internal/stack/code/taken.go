@@ -67,7 +67,7 @@ func (b *builder) unreadSlots() (pointers []uint64) {
 				if at >= s.End {
 					break
 				}
-				read[at] = true
+				read[at] = read[at] || !b.stored.Holds(at) // a walk does not learn what is in one that may change
 			}
 		}
 		for at := s.Start; at+word <= s.End; at += word {
