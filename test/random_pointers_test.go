@@ -33,6 +33,8 @@ func TestRandomPointers(t *testing.T) {
 		// So are a copy with no type at either end, a tag on a lost pointer, an erratum's patch with no name, and half a literal.
 		seeds = append(seeds, 4184, 4589, 4335, 1194)
 		seeds = append(seeds, 1032) // the end of an array escapes, and an index that seems to count bytes is subtracted
+		// An index is folded onto the start of a distant array, and a struct with no type at its caller is passed on the stack.
+		seeds = append(seeds, 1420, 2716)
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

@@ -143,11 +143,7 @@ func (t *typedSolver) loadSlot(class base, slot lift.Term, to *node) {
 		for i := range t.vtables.points {
 			targets = t.appendSlots(targets, &t.vtables.points[i], slot)
 		}
-		for m, cell := range t.cells {
-			if m.Offset == slot.Offset && m.IsInTable {
-				t.link(t.guessesFrom(cell, nil), to)
-			}
-		}
+		t.link(t.guessesFrom(t.tableSlot(slot.Offset), nil), to)
 	}
 	for _, id := range targets {
 		t.take(id, origin{kind: graph.Overrides, node: to})

@@ -388,7 +388,7 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 		if isInArray && a.isList { // which code goes through from the symbol at its start
 			continue
 		}
-		isOtherArray := a != own && s.isArray(a, stride) && (!isLikely || (a.isWritable && max(i-at, at-i) <= 2))
+		isOtherArray := a != own && s.isArray(a, stride) && (!isLikely || a.isWritable)
 		if isOtherArray || (a.Start > n && s.mayBeSwitchTable(a)) {
 			visit(a)
 		}

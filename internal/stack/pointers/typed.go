@@ -33,8 +33,9 @@ type typedSolver struct {
 	index     *members.Index
 	bodies    []*body // by ID
 
-	cells   map[*members.Member]*node
-	globals map[*area]*node
+	cells      map[*members.Member]*node
+	globals    map[*area]*node
+	tableSlots map[int64]*node
 	// loose may be in any member. foreign were stored by a library that has no types, so they may be in those of the structs that it is given.
 	loose, foreign *node
 	// numbers were stored as integers that are in no struct, and may be in any such.
@@ -136,7 +137,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
 		declaredParameters: map[parameterKey]declaredParameter{}, isMostlyNumbers: map[*area]bool{},
-		origins: map[element][]origin{}, copied: map[wordCopy]bool{},
+		origins: map[element][]origin{}, copied: map[wordCopy]bool{}, tableSlots: map[int64]*node{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.pieces = t.newNode()
@@ -201,10 +202,33 @@ func (t *typedSolver) newBody(f *function) *body {
 			b.parameters = append(b.parameters, parameter{place, t.newNode()})
 		}
 	}
+	for _, offset := range b.passedMembers() {
+		if place := lift.OnStack + lift.Place(offset); b.parameterAt(place) == nil {
+			b.parameters = append(b.parameters, parameter{place, t.newNode()})
+		}
+	}
 	for i := range code.Results {
 		b.results[i] = t.newNode()
 	}
 	return b
+}
+
+// passedMembers returns the offsets in the frame of the members of structs that are passed on the stack, if the function
+// reads those through a pointer. Its callers store them with no type, so it stores them again as what they are.
+func (b *body) passedMembers() (offsets []int64) {
+	if !b.Code.ExposesArguments {
+		return nil
+	}
+	for _, v := range b.views[lift.Frame] {
+		for at := max(v.offset, 0); v.isDeclared && at < min(v.offset+v.size, largestCast*b.word); at += b.word {
+			words := b.index.Words(members.Place{Type: v.of, Offset: at - v.offset})
+			if slices.ContainsFunc(words, func(w members.Word) bool { return isMember(w) && isCode(w) }) {
+				offsets = append(offsets, at)
+			}
+		}
+	}
+	slices.Sort(offsets)
+	return slices.Compact(offsets)
 }
 
 func (b *body) parameterAt(place lift.Place) *node {
@@ -255,6 +279,9 @@ func (b *body) addEffects() {
 	}
 	if b.model != nil && !b.model.isText {
 		return
+	}
+	for _, offset := range b.passedMembers() {
+		b.store(lift.Term{From: lift.Frame, Offset: offset}, b.parameterAt(lift.OnStack+lift.Place(offset)), b.loose)
 	}
 	for i := range b.Code.Stores {
 		b.addStore(&b.Code.Stores[i])

@@ -14,8 +14,19 @@ import (
 func (t *typedSolver) cell(m *members.Member) *node {
 	if t.cells[m] == nil {
 		t.cells[m] = t.newNode()
+		if m.IsInTable {
+			t.link(t.cells[m], t.tableSlot(m.Offset))
+		}
 	}
 	return t.cells[m]
+}
+
+// tableSlot returns the node for the members at an offset of all the structs that C may use for a vtable.
+func (t *typedSolver) tableSlot(offset int64) *node {
+	if t.tableSlots[offset] == nil {
+		t.tableSlots[offset] = t.newNode()
+	}
+	return t.tableSlots[offset]
 }
 
 func (t *typedSolver) global(a *area) *node {
@@ -135,7 +146,9 @@ func (b *body) addStore(s *lift.Store) {
 	value := b.nodeOf(s.Value)
 	switch {
 	case value == nil:
-	case s.IsPush && b.isOfKind(s.Value, lift.Parameter):
+	case s.IsPush && b.isOfKind(s.Value, lift.Parameter) && !b.isInSplitArgument(s.Address.Offset):
+	case s.Address == lift.Term{From: lift.Hardware}:
+		b.deposit(value, b.strayOf(s, words, isWhole))
 	case s.IsDirect && !b.mayBeVariable(s.Address.Offset, s.IsPush) && !b.mayBeInTemporary(s):
 	case int64(s.Size) < b.word:
 		if s.Value.Flags&lift.Mangled != 0 && !s.IsDirect {
@@ -148,6 +161,21 @@ func (b *body) addStore(s *lift.Store) {
 		b.store(s.Address, value, b.strayOf(s, words, isWhole))
 		b.storeHooks(value, words)
 	}
+}
+
+// isInSplitArgument reports whether a slot is in a struct that starts in registers, which are pushed, and goes on on the stack.
+func (b *body) isInSplitArgument(offset int64) bool {
+	return slices.ContainsFunc(b.views[lift.Frame], func(v view) bool { return v.isDeclared && v.offset <= offset && v.offset+v.size > 0 })
+}
+
+// deposit is for a write to a special register. A handler is put there for the processor, and any other function may be fetched again.
+func (b *body) deposit(value, stray *node) {
+	b.noteEdge(value, stray)
+	b.eachFunction(value, func(id graph.ID, e element) {
+		if e == e.plain() && !b.Functions[id].IsHandler {
+			b.put(stray, e)
+		}
+	})
 }
 
 // strayOf returns where the functions go that a store puts in no member and no variable.
