@@ -1,6 +1,9 @@
 package test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // In these programs a pointer comes from outside, so that only types limit a call, and one unit describes its types poorly.
 
@@ -101,4 +104,23 @@ func TestPointerInUnionKeepsItsPrototype(t *testing.T) {
 		void keep(void) { never_called = deep; }
 		int root(struct port *p) { p->poll(); return 1; }`)
 	s.wantFigure(s.configured("", "-e root prog"), "assumed", 0, 100)
+}
+
+// A handler in assembly fits every prototype, and the calls of ThreadX's entry function keep all that is followed to them.
+func TestTrapVectorFillsNoMember(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("a.c", `#include "threadx.c"
+		__asm__(".text; .balign 4; .type trap, @function; trap: addi sp, sp, -2000; addi sp, sp, 2000; mret; .size trap, . - trap");
+		void trap(void);
+		__attribute__((noipa)) void _tx_thread_schedule(void) { device = 1; }
+		void reset(void) { __asm__ volatile("csrw mtvec, %0" : : "r"(trap)); _start(); _tx_thread_schedule(); }
+		void lose(void) { *(volatile void **)0x40000000 = &_tx_thread_current_ptr; }
+		void root(void) { _tx_thread_current_ptr->notify(0, 0); }`)
+	s.Do("riscv64-unknown-elf-gcc -march=rv32imac_zicsr -mabi=ilp32 -Os -g -ffreestanding -nostdlib -Wl,-e,reset -o prog a.c")
+	text := s.innards("stack -v -e root prog")
+	wantContains(t, text, "hook: ")
+	if strings.Contains(text, "trap: ") {
+		t.Errorf("the handler is a target:\n%s", text)
+	}
 }
