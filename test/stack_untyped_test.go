@@ -16,10 +16,16 @@ func TestMembersHoldWhatIsStoredWithNoType(t *testing.T) {
 		struct driver null = {0, idle};
 		int root(struct driver *d) { d->poll(); return 1; }`
 	for name, c := range map[string]struct{ flags, source string }{
-		"first value":  {"-g0", "struct driver radio = {1, deep};"},
-		"line tables":  {"-g1", "struct driver radio = {1, deep};"},
-		"store":        {"-g0", "void attach(struct driver *d) { d->poll = deep; }"},
-		"thread-local": {"-g", "__thread struct driver radio = {1, deep};"},
+		"first value":    {"-g0", "struct driver radio = {1, deep};"},
+		"line tables":    {"-g1", "struct driver radio = {1, deep};"},
+		"store":          {"-g0", "void attach(struct driver *d) { d->poll = deep; }"},
+		"thread-local":   {"-g", "__thread struct driver radio = {1, deep};"},
+		"literal":        {"-g", "void *radio = &(struct driver){1, deep};"},
+		"bare literal":   {"-g0", "void *radio = &(struct driver){1, deep};"},
+		"reserved name":  {"-g0", "struct driver __radio = {1, deep};"},
+		"flexible array": {"-g", "struct { long count; struct driver all[]; } __radios = {1, {{1, deep}}};"},
+		"assembly": {"-g", `static void deep(void) __attribute__((used));
+			__asm__(".data; .balign 8; .globl __radio; .type __radio, %object; __radio: .dc.a 1, deep; .size __radio, . - __radio; .text");`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShell(t)
@@ -29,6 +35,43 @@ func TestMembersHoldWhatIsStoredWithNoType(t *testing.T) {
 			s.Do("gcc -O1 -g -fPIC -shared -nostdlib -o prog a.c b.o")
 			wantContains(t, s.innards("stack -v -e root prog"), "(type)", "deep: ")
 		})
+	}
+}
+
+// musl has no types. It keeps a function and its argument for exit, and that argument may be a function too.
+func TestCallThatIsLostPassesAFunctionThatIsLost(t *testing.T) {
+	const user = untypedHeader + `int __cxa_atexit(void *, void *, void *); void trampoline();
+		static void deep(void) DEEP
+		int main(void) { return __cxa_atexit(trampoline, deep, 0); }`
+	for name, flags := range map[string]string{
+		"no types": "-g0 -DPARAMETER=void*", "void pointer": "-g -DPARAMETER=void*", "integer": "-g -DPARAMETER=long",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("a.c", user)
+			s.Write("b.c", "void trampoline(PARAMETER p) { ((void (*)(void))p)(); }")
+			s.Write("c.c", "void (*typed)(int);")
+			s.Do("musl-gcc -O1 -c b.c " + flags)
+			s.Do("musl-gcc -O1 -c c.c -g")
+			s.Do("musl-gcc -O1 -static -o prog a.c b.o c.o")
+			if got := s.configured("", "-e trampoline prog"); got.Bytes < 5000 {
+				t.Errorf("got %d bytes, %s, without the 5000 of deep", got.Bytes, got.Verdict)
+			}
+		})
+	}
+}
+
+// The register that a call goes through may be that of the first argument, so that the callee may be given its own address.
+func TestRouteOfAFunctionThatIsPassedItself(t *testing.T) {
+	s := newShell(t)
+	s.buildAtZero(`static void again(void *self) { ((void (*)(void))self)(); }
+		__attribute__((noipa)) static void jump(void (*f)(void *)) { f(f); }
+		struct hook { void (*run)(void *); } hook = {again};
+		int root(struct hook *h) { jump(h->run); return 1; }`)
+	report := s.try("stack -v -e root prog").Stdout
+	wantContains(t, report, "again: the initial value of hook.run of hook, loaded in root", "passed to again")
+	if strings.Contains(report, "taken in") {
+		t.Errorf("no code forms an address, but:\n%s", report)
 	}
 }
 

@@ -152,6 +152,9 @@ func (s *solver) passArgument(c *call, callee *instance, p parameter) {
 		s.flow(c.caller, a.Term, p.node)
 	} else if passesItself(c.Call, a) {
 		s.put(p.node, s.functionElement(callee.id))
+		if s.FindsRoutes {
+			s.selfPasses = append(s.selfPasses, selfPass{c.caller.function, c.index, callee.id, p.node})
+		}
 	}
 	if p.place < lift.OnStack {
 		return

@@ -24,11 +24,26 @@ type routeFinder struct {
 	labels map[*node]label
 	// unlisted are the edges that watchers stand for.
 	unlisted map[*node][]edge
-	looked   int
+	// own are the edges that only one function takes, from the pointer of a call to its own parameter.
+	own    map[ownEdges][]edge
+	looked int
 
 	// These are of one search.
 	target graph.ID
 	visits map[*node]*visit
+}
+
+// selfPass is a call that gives its callee the pointer that it calls. See passesItself.
+type selfPass struct {
+	caller    *function
+	index     int
+	callee    graph.ID
+	parameter *node
+}
+
+type ownEdges struct {
+	target graph.ID
+	from   *node
 }
 
 // visit is how a search came to a node.
@@ -69,12 +84,14 @@ func (t *typedSolver) noteEdge(from, to *node) {
 func (s *solver) findRoutes(typed *typedSolver) {
 	r := routeFinder{
 		solver: s, typed: typed, routes: &graph.Routes{Ends: map[graph.Arrival]graph.HopID{}},
-		labels: map[*node]label{}, unlisted: map[*node][]edge{},
+		labels: map[*node]label{}, unlisted: map[*node][]edge{}, own: map[ownEdges][]edge{},
 	}
 	s.Graph.Routes = r.routes
 	r.labelFlow()
+	r.addOwnEdges(s.selfPasses)
 	if typed != nil {
 		r.labelTyped()
+		r.addOwnEdges(typed.selfPasses)
 	}
 	for id, calls := range r.callsByTarget() {
 		if r.looked > routeBudget {
@@ -83,6 +100,21 @@ func (s *solver) findRoutes(typed *typedSolver) {
 		}
 		if calls != nil {
 			r.trace(graph.ID(id), calls)
+		}
+	}
+}
+
+func (r *routeFinder) addOwnEdges(passes []selfPass) {
+	for _, p := range passes {
+		add := func(pointer *node) {
+			key := ownEdges{p.callee, pointer}
+			r.own[key] = append(r.own[key], edge{to: p.parameter})
+		}
+		if r.typed != nil {
+			add(r.typed.bodies[p.caller.id].callPointers[p.index])
+		}
+		for _, in := range p.caller.instances {
+			add(in.calls[p.index].pointer)
 		}
 	}
 }
@@ -163,7 +195,7 @@ func (r *routeFinder) search(origins []origin) {
 	for i := 0; i < len(queue); i++ {
 		from := queue[i]
 		isPlain := from.has.bitsAt(uint32(e/64))>>(e%64)&1 != 0
-		for _, edges := range [...][]edge{from.edges, r.unlisted[from.node]} {
+		for _, edges := range [...][]edge{from.edges, r.unlisted[from.node], r.own[ownEdges{r.target, from.node}]} {
 			r.looked += len(edges)
 			for _, edge := range edges {
 				if isPlain || edge.filter != plainFunctions {

@@ -51,8 +51,9 @@ type solver struct {
 	isExact bool
 	smears  []func()
 
-	origins   map[element][]origin
-	slotIndex *slotIndex // made when it is first needed
+	origins    map[element][]origin
+	selfPasses []selfPass // for routes.go
+	slotIndex  *slotIndex // made when it is first needed
 }
 
 // function is a function of the graph.

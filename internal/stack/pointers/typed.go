@@ -63,8 +63,9 @@ type typedSolver struct {
 	ifNoClass          []func()                           // see loadByClasses
 
 	// These are for routes.go. The unlisted edges are those that watchers stand for.
-	origins  map[element][]origin
-	unlisted [][2]*node
+	origins    map[element][]origin
+	unlisted   [][2]*node
+	selfPasses []selfPass
 }
 
 const (
@@ -116,8 +117,12 @@ func (t *typedSolver) run() {
 	}
 	t.solve()
 	for _, b := range t.bodies {
-		if b != nil && b.hasUnseenCaller() {
-			b.enterUnseen()
+		switch {
+		case b == nil:
+		case b.hasUnseenCaller():
+			b.enterUnseen(outside)
+		case t.flow.hasOutsideCode && t.flow.escaped.has.holds(b.element): // what was not read may pass it any function
+			b.enterUnseen(summed)
 		}
 	}
 	for t.solve(); len(t.ifNoClass) > 0; t.solve() {
@@ -245,10 +250,10 @@ func (b *body) hasUnseenCaller() bool {
 	return isEntry || (b.Image.IsHosted && hasEscaped) || (b.isStarted && (!b.isEntered || b.NeverReturns))
 }
 
-func (b *body) enterUnseen() {
+func (b *body) enterUnseen(token element) {
 	for _, p := range b.parameters {
 		if b.mayTakeCode(b.function, p.place) {
-			b.put(p.node, outside)
+			b.put(p.node, token)
 		}
 	}
 }

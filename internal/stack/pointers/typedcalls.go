@@ -94,7 +94,7 @@ func (b *body) bind(index int, id graph.ID) {
 	}
 	callee.isEntered = true
 	for _, p := range callee.parameters {
-		b.passArgument(c, callee, p)
+		b.passArgument(index, callee, p)
 	}
 	for i, to := range b.callResults[index][:len(callee.Code.Results)] {
 		switch {
@@ -112,7 +112,8 @@ func (b *body) returnsArgument(index int) bool {
 	return b.anyLeaf(b.Code.Results[index], func(t lift.Term) bool { return b.isOfKind(t, lift.Parameter) })
 }
 
-func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
+func (b *body) passArgument(index int, callee *body, p parameter) {
+	c := &b.Code.Calls[index]
 	a := c.Argument(p.place)
 	if a != nil && a.IsNull {
 		return
@@ -131,7 +132,10 @@ func (b *body) passArgument(c *lift.Call, callee *body, p parameter) {
 		b.flowInto(a.Term, p.node)
 		b.passClasses(a.Term, p.node)
 	case passesItself(c, a) && callee.hasTypes() && slices.Contains(b.registers, p.place) && !b.isFromVTable(c.Pointer):
-		b.take(callee.id, origin{function: b.function, node: p.node})
+		b.put(p.node, callee.element)
+		if b.FindsRoutes {
+			b.selfPasses = append(b.selfPasses, selfPass{b.function, index, callee.id, p.node})
+		}
 	case p.place < lift.OnStack:
 	case c.IsTail && b.parameterAt(p.place+lift.Place(c.SP)) != nil:
 		b.link(b.parameterAt(p.place+lift.Place(c.SP)), p.node)
@@ -178,12 +182,28 @@ func (t *typedSolver) anyArgument(place lift.Place) *node {
 	n := t.newNode()
 	t.anyCall[place] = n
 	t.filterInto(n, t.loose, plainFunctions)
+	// A value that was not followed stays so, unless the parameter has a prototype to say which functions it may be.
+	// As an integer it may still be any function, but is not taken for an object of every class that was stored with no type.
+	unknown, unknownNumber := t.newNode(), t.newNode()
+	t.watch(n, func(elements set) {
+		if tokens := elements.tokens(); tokens != 0 {
+			t.add(unknown, chunk{0, tokens})
+			t.put(unknownNumber, summed)
+		}
+	})
 	for _, callee := range t.bodies {
 		if callee == nil || !callee.IsTaken || callee.parameterAt(place) == nil || !t.mayTakeCode(callee.function, place) {
 			continue
 		}
 		t.link(t.guessesFrom(n, nil), callee.parameterAt(place))
 		words, _ := t.parameterWords(callee.function, place)
+		switch {
+		case prototypesOf(words) != nil:
+		case len(words) > 0 && areNumbers(words):
+			t.link(unknownNumber, callee.parameterAt(place))
+		default:
+			t.link(unknown, callee.parameterAt(place))
+		}
 		for _, prototype := range prototypesOf(words) {
 			t.link(t.guessesFrom(t.readAs(n, prototype), nil), callee.parameterAt(place))
 		}

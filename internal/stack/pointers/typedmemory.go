@@ -60,26 +60,27 @@ func (t *typedSolver) addData() {
 		} else {
 			t.put(value, outside)
 		}
+		var words []members.Word
+		if !a.isGap && t.isDeclared(a) {
+			words, _ = everywhere.wordsAt(address)
+		}
 		switch {
-		case a.isGap:
-			t.filterInto(value, t.loose, plainFunctions)
-		case t.isDeclared(a):
-			words, _ := everywhere.wordsAt(address)
+		case len(words) > 0:
 			if isFunction {
 				t.noteCast(id, words)
 			}
-			stray := t.newNode()
-			switch {
-			case len(words) > 0:
-			case isFunction && t.isAmongNumbers(a, n):
-				stray = t.numbers
-			default:
-				stray = t.strayFrom(a.name)
-			}
-			everywhere.store(address, value, stray)
+			everywhere.store(address, value, t.newNode())
+			continue
+		case !isFunction:
+		case t.isDeclared(a) && t.isAmongNumbers(a, n):
+			t.link(value, t.numbers)
+		case t.isRuntimesOwn(a, id):
+			t.link(value, t.foreign)
 		default:
+			t.link(value, t.loose)
+		}
+		if !a.isGap {
 			t.link(value, t.global(a))
-			t.filterInto(value, t.strayFrom(a.name), plainFunctions)
 		}
 	}
 }

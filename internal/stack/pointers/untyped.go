@@ -3,6 +3,8 @@ package pointers
 import (
 	"debug/elf"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/members"
@@ -18,7 +20,16 @@ import (
 // runtimeName matches the names that C libraries and the ports of kernels keep for themselves. Newlib's std fills a FILE.
 var runtimeName = regexp.MustCompile(`^(__[a-z]|_(IO|Unwind|dl|nl|tx)_|(_[a-z_]+_r|std|global_stdio_init|pxPortInitialiseStack)($|\.))`)
 
-// strayFrom returns where the functions go that code or data of some name stores with no type.
+// isRuntimesOwn reports whether a variable with no type, and a function that it starts with, are both the runtime's.
+// The variable's name alone does not tell: linkers' lists have such names, as does what a compiler makes of a program's
+// own initializers. The last has a dot, as in __compound_literal.0 and __const.main.ops.
+func (t *typedSolver) isRuntimesOwn(a *area, id graph.ID) bool {
+	f := &t.flow.functions[id]
+	return !a.isGap && runtimeName.MatchString(a.name) && !strings.Contains(a.name, ".") &&
+		!f.hasTypes() && slices.ContainsFunc(f.Names, runtimeName.MatchString)
+}
+
+// strayFrom returns where the functions go that code of some name stores with no type.
 func (t *typedSolver) strayFrom(name string) *node {
 	if runtimeName.MatchString(name) {
 		return t.foreign
