@@ -206,7 +206,8 @@ func TestRealModulesAgainstORC(t *testing.T) {
 		if filepath.Ext(path) != ".ko" {
 			return nil
 		}
-		if seen++; seen%oneIn != 0 && os.Getenv("INNARDS_ALL_MODULES") == "" {
+		seen++
+		if seen%oneIn != 0 && os.Getenv("INNARDS_ALL_MODULES") == "" {
 			return nil
 		}
 		var report struct {

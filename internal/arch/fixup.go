@@ -129,7 +129,8 @@ func (f *Field) Put(order binio.Order, b []byte, value int64) bool {
 		}
 		word = word&^(mask<<r.To) | uint64(from)>>r.From&mask<<r.To
 	}
-	if word = f.mixSign(word); f.IsThumb {
+	word = f.mixSign(word)
+	if f.IsThumb {
 		word = word&0xffff<<16 | word>>16
 	}
 	order.Put(b[:f.Size], word)

@@ -76,7 +76,8 @@ func bankAccess(code []byte) (access insn.BankAccess, ok bool) {
 	if len(code) < 4 {
 		return access, false
 	}
-	switch w = w<<16 | word(binary.LittleEndian.Uint16(code[2:])); {
+	w = w<<16 | word(binary.LittleEndian.Uint16(code[2:]))
+	switch {
 	case w.is(0xffff_f800, 0xf3af_8000) && w.bits(10, 8) != 0:
 		return changeState(w.bits(10, 9), w.bits(6, 5), w.bit(8), w.bits(4, 0)), true
 	case w.is(0xfe5f_ffe0, 0xe80d_c000) && w.bit(24) == w.bit(23):
