@@ -72,6 +72,31 @@ func (p *Program) IsFurther(address uint64) bool {
 	return p.Members != nil && !p.Members[0].Memory.Holds(address)
 }
 
+// Files returns those that Link was given, or else the only one.
+func (p *Program) Files() []*elffile.File {
+	files := []*elffile.File{p.First().File}
+	for i := 1; i < len(p.Members); i++ {
+		files = append(files, p.Members[i].File)
+	}
+	return files
+}
+
+// MissingLibraries returns the shared libraries that the Files need, and that are not among them.
+func (p *Program) MissingLibraries() (missing []string) {
+	var given []string
+	for _, f := range p.Files() {
+		given = append(append(given, filepath.Base(f.Name)), f.DynamicNames(elf.DT_SONAME)...)
+	}
+	for _, f := range p.Files() {
+		for _, name := range f.DynamicNames(elf.DT_NEEDED) {
+			if !slices.Contains(given, filepath.Base(name)) && !slices.Contains(missing, name) {
+				missing = append(missing, name)
+			}
+		}
+	}
+	return missing
+}
+
 // SymbolsAt returns the symbols of the file that has an address, at the addresses of that file.
 func (p *Program) SymbolsAt(address uint64) *Symbols {
 	if m := p.MemberAt(address); m != nil {

@@ -214,17 +214,10 @@ func (d *dynamicLinker) copyVariables() {
 func (d *dynamicLinker) findExported() {
 	first := d.Members[0]
 	isOpen := first.isObject() || (first.isShared() && !first.File.IsPIE())
-	var given []string
+	isOpen = isOpen || slices.ContainsFunc(d.MissingLibraries(), func(name string) bool { return !isRunTime(name) })
 	for _, m := range d.Members {
-		given = append(append(given, m.Name()), m.File.DynamicNames(elf.DT_SONAME)...)
-	}
-	for _, m := range d.Members {
-		isMissing := func(name string) bool {
-			return !isRunTime(name) && !slices.Contains(given, name[strings.LastIndexByte(name, '/')+1:])
-		}
 		opens := slices.ContainsFunc([]string{"dlopen", "dlmopen", "dlsym", "dlvsym"}, m.table.Imports)
-		isOpen = isOpen || slices.ContainsFunc(m.File.DynamicNames(elf.DT_NEEDED), isMissing) ||
-			(opens && !m.IsRunTime())
+		isOpen = isOpen || (opens && !m.IsRunTime())
 	}
 	for _, m := range d.Members {
 		for _, versions := range m.exports {

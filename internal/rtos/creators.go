@@ -10,6 +10,12 @@ type Kernel struct {
 	Marks []string
 	// Planted are functions whose address the kernel puts into a new task, and takes nowhere else.
 	Planted []string
+	// FirstFrame, if not "", is the function of the port that gives a new task the address that its entry returns to.
+	// Delete, if it is passed zero, ends the task that calls it.
+	FirstFrame, Delete string
+	// Panic, if not "", ends the task whose assertion has failed, though its code seems to return.
+	// It does return in a program that has the symbol PanicReturnsIf.
+	Panic, PanicReturnsIf string
 	// Trampoline, if not "", is the function in which every task starts, and which calls its entry.
 	Trampoline string
 	// Current, if not "", is the variable through which Trampoline finds the task's control block. The entry and its
@@ -31,6 +37,8 @@ type Creator struct {
 	NameBounds Argument
 	// Buffer is the lowest address of a stack that the caller supplies.
 	Buffer Argument
+	// Attributes leads to those of a POSIX thread, which have its size and may have a buffer.
+	Attributes Argument
 	// Top is an address near the end of the stack, for a function that is not told the size.
 	Top Argument
 	// Block is the control block, by which a function that OnlyNames finds the task.
@@ -91,6 +99,8 @@ func freeRTOS() Kernel {
 			Creator{Function: "pxPortInitialiseStack", Top: at(1), Entry: at(2), Argument: at(3)}),
 		Marks:         []string{"pxCurrentTCB", "pxCurrentTCBs"},
 		Planted:       []string{"prvTaskExitError"},
+		FirstFrame:    "pxPortInitialiseStack",
+		Delete:        "vTaskDelete",
 		Trampoline:    "vPortTaskWrapper", // which ESP-IDF may have
 		CountsBytesIf: "xTaskCreatePinnedToCore",
 	}
@@ -118,6 +128,7 @@ func zephyr() Kernel {
 			{Function: "z_impl_k_thread_name_set", Block: at(1), Name: at(2), OnlyNames: true},
 		},
 		Marks: []string{"z_thread_entry"}, Planted: []string{"z_thread_entry"}, Trampoline: "z_thread_entry", Records: "_k_thread_data_",
+		Panic: "assert_post_action", PanicReturnsIf: "CONFIG_ASSERT_TEST",
 	}
 }
 
@@ -133,11 +144,10 @@ func ada() Kernel {
 	}}
 }
 
-// posix finds the size in the first word of the attributes, where the models of SizeSetters put it.
 func posix() Kernel {
 	const start = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
 	return Kernel{Name: POSIX, Creators: slices.Concat([]Creator{
-		{Function: "pthread_create", Output: at(1), Size: Argument{Number: 2, Words: []int{0}}, Entry: at(3), Argument: at(4)},
+		{Function: "pthread_create", Output: at(1), Attributes: at(2), Entry: at(3), Argument: at(4)},
 		{Function: "thrd_create", Output: at(1), Entry: at(2), Argument: at(3)},
 		// libstdc++'s std::thread calls the third virtual function of an object that a unique_ptr owns.
 		{Function: start, Output: at(1), Entry: Argument{Number: 2, Words: []int{0, 0, 2}}, Argument: Argument{Number: 2, Words: []int{0}}},
@@ -152,6 +162,8 @@ func posix() Kernel {
 		each(Creator{Event: at(2), InRequest: true}, "aio_fsync", "aio_fsync64"),
 		// OpenMP's threads have the default size, or that of the environment.
 		each(Creator{Entry: at(1), IfImported: true}, "GOMP_parallel", "GOMP_parallel_sections", "GOMP_parallel_reductions",
+			"GOMP_parallel_start", "GOMP_parallel_sections_start", "GOMP_parallel_loop_static", "GOMP_parallel_loop_static_start",
+			"GOMP_parallel_loop_dynamic_start", "GOMP_parallel_loop_guided_start", "GOMP_parallel_loop_runtime_start",
 			"GOMP_parallel_loop_dynamic", "GOMP_parallel_loop_guided", "GOMP_parallel_loop_runtime", "GOMP_parallel_loop_nonmonotonic_dynamic",
 			"GOMP_parallel_loop_nonmonotonic_guided", "GOMP_parallel_loop_nonmonotonic_runtime", "GOMP_parallel_loop_maybe_nonmonotonic_runtime"),
 		each(Creator{Entry: at(3), IfImported: true}, "__kmpc_fork_call"),
@@ -159,6 +171,13 @@ func posix() Kernel {
 		each(Creator{IsInternal: true}, "__clone_internal", "__clone_internal_fallback", "__spawnix"),
 	)}
 }
+
+// IsPanic reports whether a function is the Panic of a kernel, in a program that defines some symbols.
+func IsPanic(function string, defines func(symbol string) bool) bool {
+	return slices.ContainsFunc(panicking, func(k Kernel) bool { return k.Panic == function && !defines(k.PanicReturnsIf) })
+}
+
+var panicking = slices.DeleteFunc(Kernels(), func(k Kernel) bool { return k.Panic == "" })
 
 // SizeSetter reports whether a function sets up the attributes of a POSIX thread, which are its first argument. It returns
 // the argument that is the size of the stack, 0 if that is reset to the default, or -1 if it is left alone.

@@ -108,3 +108,6 @@ const (
 	// ESPLateSaveArea takes further save areas from the bottom of the stack, when a task first uses a RISC-V's coprocessor.
 	ESPLateSaveArea = "pxPortGetCoprocArea"
 )
+
+// XtensaExit restores a task's first frame. FreeRTOS's ports for Xtensa keep its address there, but no task returns to it.
+const XtensaExit = "_xt_user_exit"

@@ -89,7 +89,7 @@ func (c *rootChooser) rootOfTask(t *graph.Task, root bound.Root) bound.Root {
 	}
 	switch {
 	case t.Entry == graph.NoFunction:
-		start.Name, root.Function = unknownTask, graph.ID(len(g.Functions))
+		start.Name, root.Function = unknownTask, graph.ID(len(g.Functions)) // it has no Ending, so start is added next
 	case t.Trampoline == graph.NoFunction || root.HasExtra: // which takes the place of the trampoline too
 		call(t.Entry, t.Context, 0)
 	case t.EntryCalls == nil:
@@ -107,10 +107,13 @@ func (c *rootChooser) rootOfTask(t *graph.Task, root bound.Root) bound.Root {
 	}
 	for _, id := range t.Destructors {
 		if id == graph.NoFunction {
-			start.Sites = append(start.Sites, graph.Site{At: t.At, Detail: "a destructor that runs when the thread ends is no constant"})
-		} else {
+			start.Sites = append(start.Sites, graph.Site{At: t.At, Detail: "a function that runs after the task's own, such as a destructor, is no constant"})
+		} else if !slices.Contains(root.Traps, id) {
 			call(id, 0, 0)
 		}
+	}
+	if t.Ending > 0 && !root.HasExtra {
+		call(g.Add(graph.Function{Name: "(end of a detached thread)", Source: graph.FromCode, Frame: t.Ending}), 0, 0)
 	}
 	root.Task, root.Start, root.Named = t, g.Add(start), true
 	return root
@@ -226,6 +229,11 @@ func mainStackSize(g *graph.Graph) int64 {
 		bottom, otherErr := g.Symbol(ends[1])
 		if err == nil && otherErr == nil && top.Value == cmp.Or(g.Vectors.InitialSP, top.Value) && top.Value-bottom.Value-1 < largest {
 			return int64(top.Value - bottom.Value)
+		}
+	}
+	for _, name := range []string{"STACK", "Stack_Mem"} { // the area of Keil's start-up files, and the array in it
+		if area, err := g.Symbol(name); err == nil && area.Size-1 < largest && area.Value+area.Size == g.Vectors.InitialSP {
+			return int64(area.Size)
 		}
 	}
 	for _, name := range []string{"_Min_Stack_Size", "__stack_size", "__stack_size__", "__STACK_SIZE", "_stack_size", "STACK_SIZE", "Stack_Size"} {

@@ -8,6 +8,7 @@ import (
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
@@ -117,7 +118,8 @@ func (v *taskView) makeCode(id graph.ID, depth int) *exact.Code {
 	return exact.NewCode(g, machine, func(address uint64) (insn.RegSet, frame.Callee) {
 		callee, summary := v.Callee(address)
 		// A function that throws seems to return, since the unwinder leaves by a return to another frame.
-		summary.NoReturn = callee != graph.NoFunction && neverReturns(v.graph.Functions[callee].Name)
+		summary.NoReturn = callee != graph.NoFunction &&
+			(neverReturns(v.graph.Functions[callee].Name) || rtos.IsPanic(v.graph.Functions[callee].Name, v.symbols.Defines))
 		return v.readsOf(callee, depth), summary
 	})
 }

@@ -56,6 +56,7 @@ const (
 	GuessedExtent    Kind = "guessed-extent"     // functions with no symbols start and end where they seem to
 	FoldedIndex      Kind = "folded-index"       // an index with no limit stays in the tables at the address that it is added to
 	UnreadData       Kind = "unread-data"        // variables whose first values the file lacks point at no function that seems to be only called
+	LibraryTLS       Kind = "library-tls"        // shared libraries that were not given have next to no thread-local variables
 	LazyBinding      Kind = "lazy-binding"       // the size of a library's function allows for the dynamic linker, which runs at the first call
 	SpinningHandler  Kind = "spinning-handler"   // a default handler that never returns is entered once
 	BaselineCore     Kind = "baseline-core"      // code for the smallest Cortex-Ms runs on one, which has four priority levels

@@ -17,16 +17,18 @@ type Task struct {
 	Trampoline ID
 	// EntryCalls are the addresses of its calls to Entry, or nil if they were not told from its other indirect calls.
 	EntryCalls []uint64
-	// Destructors run on its stack after Entry, as does exit if it may be the last thread.
+	// Destructors run on its stack after Entry, as do exit if it may be the last thread, and what Entry returns to.
 	// They are sorted, and NoFunction stands for any that are not known.
 	Destructors []ID
 
 	// Overhead is what the stack holds besides the frames of those functions: the exception frame, the saved context
 	// and the alignment.
 	Overhead int64
+	// Ending is what the C library needs, besides that, in place of those frames when the thread ends.
+	Ending int64
 	// FloatingOverhead is the part of that which only a task that uses the FPU needs.
 	FloatingOverhead int64
-	// Trap, if not zero, holds a function that may run on top of the task's code at any point, besides the Overhead.
+	// Trap, if not zero, holds functions of which one may run on top of the task's code at any point, besides the Overhead.
 	Trap SetID
 	// OverheadReasons are what Overhead rests on, or a gap if it is not known. An extra in the configuration replaces both.
 	OverheadReasons []Reason

@@ -55,6 +55,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.GuessedExtent, "in code with no symbols, functions start and end where they seem to"},
 		{graph.FoldedIndex, "an index with no visible limit stays in the tables at the address that the code adds it to"},
 		{graph.UnreadData, "variables whose first values are not in the file point at no function that seems to be only called directly"},
+		{graph.LibraryTLS, "shared libraries that were not given have next to no thread-local variables, which each thread's stack would hold"},
 		{graph.LazyBinding, "the size of a library's function allows for the dynamic linker, which runs at the first call (or link with -z now)"},
 		{graph.SpinningHandler, "once a default handler that never returns is running, no other unused vector is taken"},
 		{graph.BaselineCore, "the code runs on the ARMv6-M or Baseline processor that it was built for, which has four priority levels"},

@@ -106,7 +106,7 @@ func (r *reader) readEvent() creation {
 		return c
 	}
 	c.entry, c.argument, c.hasName = r.functionOf(r.load(event, word+8, int(word))), r.load(event, 0, int(word)), true
-	c.size, c.hasSize = r.bytesOf(r.load(r.load(event, 2*word+8, int(word)), 0, int(word)))
+	r.readAttributes(&c, r.load(event, 2*word+8, int(word)))
 	return c
 }
 
@@ -117,6 +117,10 @@ func (r *reader) read() creation {
 	c := unknownCreation(r.creator, 0, "")
 	c.entry, c.argument, c.block = r.entry(), r.value(r.Argument), r.value(r.Block)
 	c.name, c.hasName = r.name()
+	if r.Attributes.Number != 0 {
+		r.readAttributes(&c, r.value(r.Attributes))
+		return c
+	}
 	c.size, c.hasSize = r.size()
 	buffer := r.value(r.Buffer)
 	c.lacksBuffer = r.Buffer.Number != 0 && !buffer.IsKnown()

@@ -57,6 +57,12 @@ func (f *finder) findDestructors(creations []creation) {
 		reaches, isAny := ts.leadingTo(setters)
 		addDestructors(slices.DeleteFunc(slices.Clone(own), func(t *graph.Task) bool { return !isAny && !reaches[t.Entry] }), destructors)
 	})
+	ts.addDeferred(own)
+	for _, id := range ts.byName["free"] { // which takes the place of the one that the C library calls when a thread ends
+		if function := &g.Functions[id]; function.Source != graph.External && !ts.Program.IsFurther(function.Place.Address) && ts.isDynamic() {
+			addDestructors(own, []graph.ID{id})
+		}
+	}
 	if last := slices.Concat(bare, ts.mayBeLast(own)); len(last) > 0 {
 		addDestructors(last, ts.exitFunctions())
 	}

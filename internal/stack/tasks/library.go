@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 	"github.com/innards-dev/innards/internal/symname"
@@ -56,21 +55,6 @@ func modelOf(name string) model {
 		return func(_ *exact.Machine, c *exact.Call) exact.Value { return c.Allocate(exact.Value{}) }
 	}
 	return modelOfSetter(name)
-}
-
-func modelOfSetter(name string) model {
-	size, isSetter := rtos.SizeSetter(name)
-	if !isSetter {
-		return nil
-	}
-	return func(m *exact.Machine, c *exact.Call) exact.Value {
-		if size == 0 {
-			c.Store(c.Argument(1), m.Number(0), m.WordSize)
-		} else if size > 0 {
-			c.Store(c.Argument(1), c.Argument(size), m.WordSize)
-		}
-		return exact.Value{}
-	}
 }
 
 // The most steps that a call is given, if it does not itself lead to a creator, and the most bytes of its function.

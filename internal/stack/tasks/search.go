@@ -8,6 +8,7 @@ import (
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // limits are those of the search. What they cut short stays as unknown as it was.
@@ -252,7 +253,7 @@ func (f *finder) addUnexplained(all []creation) []creation {
 			if planted := f.functionNamed(name); planted != graph.NoFunction {
 				takers, _ := f.Takers(planted)
 				for _, id := range takers {
-					if f.isUnexplained(id, kernel) {
+					if f.isUnexplained(id, kernel) && !f.onlyStarts(id, planted, kernel) {
 						doubt := f.Graph.Functions[id].Name + " sets up a task, and calls no function that is known to create one" + remedy
 						all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, doubt))
 					}
@@ -279,4 +280,23 @@ func (f *finder) isUnexplained(id graph.ID, kernel *rtos.Kernel) bool {
 	}
 	isWithin := len(f.callersOf(id)) > 0 && !slices.ContainsFunc(f.callersOf(id), func(s site) bool { return f.creators[s.function] == nil })
 	return f.creators[id] == nil && !isInlined && !isWithin && f.goals[id] == nil && !f.isUnused(id, map[graph.ID]bool{})
+}
+
+// onlyStarts reports whether a function of the kernel's start-up jumps to one that is planted, and puts its address nowhere.
+func (f *finder) onlyStarts(id, planted graph.ID, kernel *rtos.Kernel) bool {
+	port := rtos.PortOf(kernel.Name)
+	if port == nil || !slices.Contains(port.Switchers, symname.Stem(f.Graph.Functions[id].Name)) {
+		return false
+	}
+	jumps, keeps, m := false, false, f.machine(exact.Watcher{}, surveySteps)
+	isPlanted := func(v exact.Value) bool {
+		pointer, isKnown := m.Uint(v)
+		return isKnown && pointer&^f.Convention.CodeBit == f.Graph.Functions[planted].Place.Address
+	}
+	m.Call = func(c *exact.Call) {
+		jumps, keeps = jumps || c.Callee == planted, keeps || (c.Callee != planted && isHanded(c, isPlanted))
+		c.Skip()
+	}
+	m.Store = func(_ *exact.Path, _, value exact.Value, _ int) { keeps = keeps || isPlanted(value) }
+	return m.Run(id) && jumps && !keeps
 }

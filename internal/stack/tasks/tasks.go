@@ -17,17 +17,20 @@
 //	bypasses     the other ways to the work of a creator that the configuration describes
 //	run          one of those runs
 //	creation     what one call creates
+//	attributes   the stack that those of a POSIX thread describe
 //	library      the calls that need not be run
 //	variables    what the whole program stores in its variables
 //	contexts     where a task's own argument leads its indirect calls
 //	replacements the classes that may be constructed in the place of that argument
 //	destructors  what runs on a thread's stack after its function
+//	returns      where a kernel makes a task's function return to
+//	deferred     the bodies of OpenMP's tasks
+//	threads      what the C library takes of a thread's stack
 //	trampoline   the kernel's call to a task's function
 package tasks
 
 import (
 	"cmp"
-	"debug/elf"
 	"fmt"
 	"slices"
 
@@ -86,6 +89,8 @@ type finder struct {
 	tooFewSteps  map[graph.ID]int  // the most that a function was tried with in vain
 	usesArgument map[graph.ID]bool // a cache of dependsOnArgument
 	variables    *variables        // nil until they are needed
+	// suppliesStacks says that the attributes of a thread may have a buffer.
+	suppliesStacks bool
 }
 
 // Find fills in the graph's Tasks.
@@ -97,11 +102,13 @@ func Find(in *Input) {
 	f.limits = limitsOf(in)
 	f.findModels()
 	f.findCallers()
+	f.suppliesStacks = f.isUsed("pthread_attr_setstack") || f.isUsed("pthread_attr_setstackaddr")
 	creations := f.search()
 	for i := range creations {
 		f.Graph.Tasks = append(f.Graph.Tasks, f.taskOf(&creations[i]))
 	}
 	f.findEntryCalls()
+	f.findReturnAddresses()
 	f.findDestructors(creations)
 }
 
@@ -135,10 +142,6 @@ func (f *finder) taskOf(c *creation) graph.Task {
 	return t
 }
 
-// threadOverhead allows for what glibc keeps in a thread's stack: its descriptor, the thread-local variables of the
-// usual libraries with room for more, and the frames that lead to the entry. Those of musl take less.
-const threadOverhead = 5120
-
 // firstHeader is the room for an insn.Machine.Header at the top of a stack, which must stay aligned.
 const firstHeader = 16
 
@@ -165,13 +168,7 @@ func (f *finder) addOverhead(t *graph.Task, c *creator) {
 		t.Overhead = bareOverhead
 		t.OverheadReasons = []graph.Reason{{Kind: graph.RTOS, At: t.At, Detail: fmt.Sprintf("%s takes at most %d bytes of the stack", c.Function, bareOverhead)}}
 	default:
-		t.Overhead = threadOverhead + f.threadLocalBytes()
-		t.OverheadReasons = []graph.Reason{{Kind: graph.RTOS, At: t.At, Detail: fmt.Sprintf(
-			"the libraries take at most %d bytes of a thread's stack, besides the program's thread-local variables", threadOverhead)}}
-		if f.isUsed("pthread_cancel") {
-			t.OverheadReasons = append(t.OverheadReasons, graph.Reason{Kind: graph.MissingContext, At: t.At,
-				Detail: "pthread_cancel may run a signal handler and the unwinder on top of a thread's frames"})
-		}
+		f.addThreadOverhead(t, c)
 	}
 }
 
@@ -179,18 +176,4 @@ func (f *finder) addOverhead(t *graph.Task, c *creator) {
 func (f *finder) isUsed(name string) bool {
 	id := f.functionNamed(name)
 	return id != graph.NoFunction && slices.ContainsFunc(f.callersOf(id), func(s site) bool { return !f.isUnused(s.function, map[graph.ID]bool{}) })
-}
-
-// threadLocalBytes allows for each time that glibc rounds to the largest alignment: the size of the stack, the place of the
-// descriptor, the variables with their spare room, and those with the descriptor.
-func (f *finder) threadLocalBytes() (bytes int64) {
-	const most, roundings = 1 << 40, 4
-	var alignment int64
-	for _, s := range f.Program.File.Sections {
-		if s.Flags&elf.SHF_TLS != 0 {
-			bytes += int64(min(s.Size, most) + min(s.Align, most))
-			alignment = max(alignment, int64(min(s.Align, most)))
-		}
-	}
-	return bytes + roundings*alignment
 }
