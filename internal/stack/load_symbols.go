@@ -24,6 +24,9 @@ func findSymbol(p *program.Program, name string) (graph.Symbol, error) {
 	found := symbolsCalled(symbols, name)
 	switch {
 	case len(found) == 0:
+		if area, exists := findArea(p.File, name); exists {
+			return area, nil
+		}
 		return graph.Symbol{}, fmt.Errorf("the program has no symbol %s", name)
 	case len(found) > 1:
 		return graph.Symbol{}, fmt.Errorf("several statics are called %s (write the size as a number)", name)
@@ -34,6 +37,22 @@ func findSymbol(p *program.Program, name string) (graph.Symbol, error) {
 		symbol.Size = s.Size
 	}
 	return symbol, nil
+}
+
+// findArea returns the only input section of a name. Arm's linker leaves a symbol with a size for each.
+func findArea(f *elffile.File, name string) (area graph.Symbol, exists bool) {
+	section := f.SectionOfType(elf.SHT_SYMTAB)
+	if section == nil || f.Machine != elf.EM_ARM {
+		return area, false
+	}
+	table, err := f.SymbolTable(section)
+	count := 0
+	for i := 1; err == nil && i < table.Len(); i++ {
+		if s, err := table.At(i); err == nil && s.Type() == elf.STT_SECTION && s.Size > 0 && s.Name == name {
+			area, count = graph.Symbol{Value: s.Value, Size: s.Size, IsAddress: true}, count+1
+		}
+	}
+	return area, count == 1
 }
 
 // symbolsCalled returns the global of a name, or else its statics. One that was renamed,

@@ -117,7 +117,7 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 			continue
 		}
 		// An argument alone is not worth the search among all that may call through a pointer.
-		if f.isCalledIndirectly(id) && !slices.ContainsFunc(g.creations, func(c creation) bool { return !c.isDescribed() }) {
+		if f.isCalledIndirectly(id) && (areDescribed(g.creations) || f.variablesDescribe(site{id, at}, g.creations)) {
 			continue
 		}
 		g.isOpen = true
@@ -128,6 +128,19 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 		}
 	}
 	return callers
+}
+
+func areDescribed(all []creation) bool {
+	return !slices.ContainsFunc(all, func(c creation) bool { return !c.isDescribed() })
+}
+
+// variablesDescribe reports whether the program's variables tell all that some creations lack, so that no caller can add to it.
+func (f *finder) variablesDescribe(s site, lacking []creation) bool {
+	if f.mostEffort < readsVariables || !f.readVariables() {
+		return false
+	}
+	found := f.run(s.function, readsVariables)[s.at]
+	return areDescribed(found) && tellsMore(found, lacking) && !slices.ContainsFunc(found, func(c creation) bool { return c.lacksBuffer })
 }
 
 // needsCallers is false for a creation that was cut off, since the runs of the callers would miss it too.

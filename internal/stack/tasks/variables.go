@@ -92,6 +92,7 @@ func (v *variables) survey(id graph.ID) bool {
 			v.add(write{Range: frame.Range{Start: address, End: address + uint64(size)}, value: value.OrZero(false), by: id, isExact: pointer.IsKnown()})
 		}
 	}
+	m.Load = func(_ *exact.Path, pointer exact.Value, size int) exact.Value { return v.inLoadImage(m, pointer, size) }
 	m.Lend = func(pointer exact.Value, callee graph.ID) {
 		if address, isNear := m.Near(pointer); isNear {
 			v.add(write{Range: frame.Range{Start: address}, by: id, isLent: true, byConstructor: v.isConstructor(callee)})
@@ -106,6 +107,24 @@ func (v *variables) survey(id graph.ID) bool {
 	m.Run(id)
 	v.fuel -= (surveySteps - m.Fuel) / 2
 	return v.fuel > 0
+}
+
+// inLoadImage reads the first values of variables where they are kept in flash, so that their copy gives them no others.
+func (v *variables) inLoadImage(m *exact.Machine, pointer exact.Value, size int) exact.Value {
+	address, isKnown := m.Uint(pointer)
+	if !isKnown || v.Image.IsHosted || v.IsVariable(address) {
+		return exact.Value{}
+	}
+	for i := range v.Program.File.Segments {
+		s := &v.Program.File.Segments[i]
+		own := address - s.LoadAddress + s.Address
+		if s.Type == elf.PT_LOAD && own != address && address-s.LoadAddress < s.Size && v.Image.SectionAt(own) != nil {
+			if n, isKnown := v.initial(own, size); isKnown {
+				return m.Number(n)
+			}
+		}
+	}
+	return exact.Value{}
 }
 
 func (v *variables) noteArgument(m *exact.Machine, c *exact.Call) {
