@@ -37,7 +37,7 @@ func TestATaskThatReturnsGoesOnWhereItsPortSays(t *testing.T) {
 func TestZephyrsStartAndAssertionsHideAndAddNoThread(t *testing.T) {
 	s := newShell(t)
 	s.copyFolder(taskSources)
-	s.Write("flash.ld", `SECTIONS {
+	s.Write("flash.ld", `ENTRY(_start) SECTIONS {
 		.text 0x1000 : { *(.text* .rodata*) . = ALIGN(4); }
 		.data 0x20000000 : AT(ADDR(.text) + SIZEOF(.text)) { data_start = .; *(.data*) }
 		.bss : { *(.bss*) }

@@ -2,7 +2,6 @@
 #include "kernel.h"
 
 #define WHOLE __attribute__((noipa))
-#define ASSERT(holds) do { if (!(holds)) { assert_post_action(); __builtin_unreachable(); } } while (0)
 
 volatile unsigned device;
 static void *volatile kept[2];
@@ -27,7 +26,7 @@ WHOLE void z_setup_new_thread(void *thread, char *stack, size_t size, entry_t *e
 static void work_queue_main(void *unused) { device = 1; }
 static void sensor(void *unused) { device = 2; }
 
-/* The compiler knows that a failed assertion ends the thread, and so lets that path run into the other. */
+/* A compiler that knows that a failed assertion ends the thread lets that path run into the other, as this assembly does. */
 WHOLE void k_work_queue_start(char *stack, size_t size)
 {
 	register size_t r2 __asm__("r2") = size;
@@ -44,7 +43,8 @@ struct record {
 static void bg_thread_main(void *argument)
 {
 	struct record *r = &_k_thread_data_sensor;
-	ASSERT(!argument);
+	if (argument)
+		assert_post_action();
 	z_setup_new_thread(0, stacks[1], r->size, r->entry, 0, 0, 0, 1, 0, r->name);
 	k_work_queue_start(stacks[2], 768);
 }
