@@ -23,6 +23,8 @@ type Processor struct {
 	PointerSize int
 	// ReturnAddressSize is what a call instruction pushes.
 	ReturnAddressSize int64
+	// LargestSaveArea is the most that the dynamic linker may take to save registers whose size depends on the model.
+	LargestSaveArea int64
 
 	// Machine is the registers, the calling convention and the usual instruction set.
 	// It is nil unless the processor's code can be analysed, with this word size and byte order.

@@ -17,6 +17,7 @@ import (
 func describe(p *Processor, f *elffile.File) {
 	switch f.Machine {
 	case elf.EM_X86_64:
+		p.LargestSaveArea = largestXSAVE
 		describeAMD64(p)
 	case elf.EM_AARCH64:
 		describeARM64(p)
@@ -25,6 +26,7 @@ func describe(p *Processor, f *elffile.File) {
 	case elf.EM_RISCV:
 		describeRISCV(p, f)
 	case elf.EM_386:
+		p.LargestSaveArea = largestXSAVE
 		describeI386(p)
 	case elf.EM_PPC:
 		describePowerPC(p, f)
@@ -136,3 +138,6 @@ func contentsOf(f *elffile.File, section string) []byte {
 	}
 	return nil
 }
+
+// largestXSAVE is the area that XSAVE writes on a processor with the tiles of AMX.
+const largestXSAVE = 11008

@@ -42,7 +42,7 @@ func findSymbol(p *program.Program, name string) (graph.Symbol, error) {
 // findArea returns the only input section of a name. Arm's linker leaves a symbol with a size for each.
 func findArea(f *elffile.File, name string) (area graph.Symbol, exists bool) {
 	section := f.SectionOfType(elf.SHT_SYMTAB)
-	if section == nil || f.Machine != elf.EM_ARM {
+	if section == nil {
 		return area, false
 	}
 	table, err := f.SymbolTable(section)

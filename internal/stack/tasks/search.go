@@ -295,21 +295,21 @@ func (f *finder) isUnexplained(id graph.ID, kernel *rtos.Kernel) bool {
 	return f.creators[id] == nil && !isInlined && !isWithin && f.goals[id] == nil && !f.isUnused(id, map[graph.ID]bool{})
 }
 
-// onlyStarts reports whether a function of the kernel's start-up jumps to one that is planted, and puts its address nowhere.
+// onlyStarts reports whether a function of the kernel's start-up puts the address of a planted one nowhere, and so only jumps to it.
 func (f *finder) onlyStarts(id, planted graph.ID, kernel *rtos.Kernel) bool {
 	port := rtos.PortOf(kernel.Name)
 	if port == nil || !slices.Contains(port.Switchers, symname.Stem(f.Graph.Functions[id].Name)) {
 		return false
 	}
-	jumps, keeps, m := false, false, f.machine(exact.Watcher{}, surveySteps)
+	keeps, m := false, f.machine(exact.Watcher{}, surveySteps)
 	isPlanted := func(v exact.Value) bool {
 		pointer, isKnown := m.Uint(v)
 		return isKnown && pointer&^f.Convention.CodeBit == f.Graph.Functions[planted].Place.Address
 	}
 	m.Call = func(c *exact.Call) {
-		jumps, keeps = jumps || c.Callee == planted, keeps || (c.Callee != planted && isHanded(c, isPlanted))
+		keeps = keeps || (c.Callee != planted && isHanded(c, isPlanted))
 		c.Skip()
 	}
 	m.Store = func(_ *exact.Path, _, value exact.Value, _ int) { keeps = keeps || isPlanted(value) }
-	return m.Run(id) && jumps && !keeps
+	return m.Run(id) && !keeps
 }

@@ -14,12 +14,9 @@ import (
 // usual libraries with room for more, and the frames that lead to the entry. Those of musl take less.
 const threadOverhead = 5120
 
-// A detached thread frees its own stack, for which a shared glibc calls the dynamic linker through a lazy slot of its own,
-// however the program was linked. On x86-64 with glibc 2.36, a painted stack shows 696 bytes for that, and the XSAVE area.
-const (
-	resolverBytes = 2048  // with the argument registers of any processor
-	largestXSAVE  = 11008 // with the tiles of AMX
-)
+// resolverBytes is for a detached thread, which frees its own stack. For that a shared glibc calls the dynamic linker through a lazy
+// slot of its own, however the program was linked. On x86-64 with glibc 2.36, a painted stack shows 696 bytes and the XSAVE area.
+const resolverBytes = 2048
 
 func (f *finder) addThreadOverhead(t *graph.Task, c *creator) {
 	t.Overhead = threadOverhead + f.threadLocalBytes()
@@ -33,10 +30,7 @@ func (f *finder) addThreadOverhead(t *graph.Task, c *creator) {
 		t.OverheadReasons = append(t.OverheadReasons, graph.Reason{Kind: graph.LibraryTLS, At: t.At, Detail: strings.Join(missing, ", ")})
 	}
 	if f.isDynamic() && (c.Event.Number != 0 || c.IfImported || t.RTOS == rtos.Ada || f.mayDetach()) {
-		t.Ending = resolverBytes
-		if machine := f.Program.File.Machine; machine == elf.EM_X86_64 || machine == elf.EM_386 {
-			t.Ending += largestXSAVE
-		}
+		t.Ending = resolverBytes + f.Program.Processor.LargestSaveArea
 	}
 }
 
