@@ -117,7 +117,7 @@ func (c *control) inline(s *state, target, next uint64) bool {
 	}
 	// Within one part a call may be only a long jump, which never comes back.
 	if p != c.part || c.isOwnThunk(target) {
-		c.inlined.enter(s, c.at, next)
+		c.inlined.enter(s, c.at, target, next)
 	}
 	c.solver.reach(s, p, target)
 	return true

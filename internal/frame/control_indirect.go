@@ -143,7 +143,13 @@ func (c *control) jumpThrough(s *state, t *Table) bool {
 	if isJumpTable && (!isWhole || t.isGuessed) {
 		c.jumpAnywhere(s)
 	}
-	return isJumpTable
+	return isJumpTable && !c.mayHoldFunctions(s, t)
+}
+
+// mayHoldFunctions reports whether what was read as a jump table may be one of tail calls. A part with no stated size takes
+// in the functions that follow it, and an index with no limit may reach others, beyond the cases or before them.
+func (c *control) mayHoldFunctions(s *state, t *Table) bool {
+	return !c.part.IsSized && !t.IsChecked && t.IsPlain(c.WordSize) && c.body.partAt(t.Start) == nil && c.mayTailCall(s)
 }
 
 // goToCase is goTo for one of several targets.

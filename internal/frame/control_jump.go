@@ -12,6 +12,8 @@ func (c *control) jump(s *state, to value) {
 		c.out.addProblem(s, Unbalanced, "it does not return to where it was called from")
 	case to.kind() == exceptionReturn:
 		c.returnElsewhere(s, to)
+	case c.completesCall(s):
+		c.callByThunk(s, to)
 	case to.isConstant():
 		c.jumpToConstant(s, to)
 	case !c.isReturn(s, to):

@@ -163,7 +163,10 @@ func (d *domain) union(a, b value) (value, bool) {
 	case ok:
 		return d.chooseAmong(list...), true
 	case len(list) > 0 && list[0].isConstant() && d.body.isLabel(list[0].add):
-		return someLabel(list[0].add), true
+		// In a part with no stated size, what seems to be a label may be a later function.
+		if d.body.partAt(list[0].add&^d.CodeBit).IsSized || a.has(isInlinedReturn) {
+			return someLabel(list[0].add), true
+		}
 	}
 	return value{}, false
 }

@@ -5,9 +5,9 @@ const maxInlining = 4
 
 // inlinedCall is a call whose target is walked as a part of the function. Each is a calling context with blocks of its own.
 type inlinedCall struct {
-	outer      int32
-	nesting    int
-	at, resume uint64
+	outer              int32
+	nesting            int
+	at, target, resume uint64
 }
 
 // inlinedCalls interns those calls.
@@ -25,8 +25,8 @@ func (c *inlinedCalls) reset() {
 func (c *inlinedCalls) of(s *state) *inlinedCall { return &c.list[s.inlining] }
 
 // enter puts a state inside a further call.
-func (c *inlinedCalls) enter(s *state, at, resume uint64) {
-	call := inlinedCall{outer: s.inlining, nesting: c.of(s).nesting + 1, at: at, resume: resume}
+func (c *inlinedCalls) enter(s *state, at, target, resume uint64) {
+	call := inlinedCall{outer: s.inlining, nesting: c.of(s).nesting + 1, at: at, target: target, resume: resume}
 	if c.index[call] == 0 {
 		c.index[call] = int32(len(c.list))
 		c.list = append(c.list, call)

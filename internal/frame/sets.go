@@ -98,6 +98,28 @@ func (c *control) isOwnThunk(target uint64) bool {
 	return c.CodeBit != 0 && c.part.holds(target) && c.part.has(target, boundary) && c.body.atBoundary(c.part, target).IsThunk()
 }
 
+// completesCall reports whether the current instruction is such a thunk, or one in another part, and was called.
+func (c *control) completesCall(s *state) bool {
+	return s.inlining != 0 && c.inlined.of(s).target == c.at && c.inst.IsThunk() && c.returnsIntoWalk(s)
+}
+
+// callByThunk treats the pair as "blx r3". It leads to a function and never to a label, although a
+// function with no stated size takes in those that follow it, and a table of nameless ones looks like that of a switch.
+func (c *control) callByThunk(s *state, to value) {
+	switch target := to.lo &^ c.CodeBit; {
+	case !to.isConstant():
+		c.tailCallIndirectly(s, to)
+	case c.isUndefinedWeak(to):
+		c.resumeInlined(s)
+	default:
+		if callee := c.program.Callee(target); callee.IsEntry && !callee.MustInline {
+			c.tailCallDirectly(s, target, callee)
+		} else {
+			c.jumpToConstant(s, to)
+		}
+	}
+}
+
 // isDeadEnd knows two instructions of A32 that lead into literals, and never run: what a linker leaves of a jump to
 // an undefined weak function, and the branch to the default of a switch that has none, which follows the jump by its table.
 func (c *control) isDeadEnd(next uint64) bool {
