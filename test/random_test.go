@@ -32,6 +32,8 @@ func TestRandomBuilds(t *testing.T) {
 		// These are rare: a personality routine that only a pointer names, a negative index that seems to count bytes, and a
 		// virtual base that lies before the base under construction.
 		seeds = append(seeds, 174, 986, 875)
+		// So are a table that a thunk calls through in a stripped file, and an index that is folded onto a section anchor.
+		seeds = append(seeds, 100724, 100351)
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

@@ -275,6 +275,49 @@ func TestIndexFoldedAfterTheAddress(t *testing.T) {
 	}
 }
 
+// The index and its offset stay within the first variable, whose address also serves for the one that is meant.
+func TestIndexFoldedOntoASectionAnchor(t *testing.T) {
+	const source = `typedef int (*fn)(void); volatile int sink;
+		int small(void) { return 1; }
+		int deep(void) { volatile char room[4000]; room[sink] = 1; return room[0]; }
+		fn first[] = {small, small, small, small}, second[] = {deep, deep};
+		int earlier(void) { return first[0]() + 1; }
+		int indexed(long i) { return second[i - BACK]() + 1; }
+		void _start(void) { sink = OTHER_USE; sink = indexed(sink); for (;;); }`
+	builds := []string{
+		"arm-none-eabi-gcc -marm -DBACK=2 -DOTHER_USE=second[0]()",
+		"arm-none-eabi-gcc -marm -DBACK=4 -DOTHER_USE=second[sink]()",
+		"aarch64-linux-gnu-gcc -DBACK=2 -DOTHER_USE=second[sink]()",
+	}
+	withEach(t, builds, func(s shell, build string) {
+		s.Write("a.c", source)
+		s.Do(build + " -O2 -fno-inline -fsection-anchors -fPIE -nostdlib -static a.c -o prog")
+		if root := s.stackFigures("-e indexed prog").Roots[0]; root.Bytes < 4000 {
+			s.t.Errorf("indexed is %+v; want at least 4000", root)
+		}
+	})
+}
+
+// In a stripped file the function that follows a tail call seems to be a label of it, and is not all that the jump may reach.
+func TestStrippedTailCallBesideATarget(t *testing.T) {
+	jumps := []string{
+		"mov $small, %eax; test %edi, %edi; jne 1f; mov slot(%rip), %rax; 1: jmp *%rax",
+		"jmp *table + 8(, %rdi, 8)",
+	}
+	withEach(t, jumps, func(s shell, jump string) {
+		s.Write("a.s", `.globl _start; deep: sub $4000, %rsp; add $4000, %rsp; ret
+			_start: call dispatch; ud2
+			dispatch: `+jump+`
+			small: ret
+			.data; slot: .quad deep
+			.section .rodata; table: .quad deep, small, small`+"\n")
+		s.Do("x86_64-linux-gnu-gcc -nostdlib -static -s -Wl,-Ttext=0x401000 a.s -o prog")
+		if root := s.stackFigures("-e sub_401016 prog").Roots[0]; root.Bytes < 4000 {
+			s.t.Errorf("dispatch is %+v; want at least 4000", root)
+		}
+	})
+}
+
 // In a stripped file the functions that follow the jump seem to be its cases, and the table seems to start an entry early.
 func TestStrippedTableOfTailCallsAfterAFoldedIndex(t *testing.T) {
 	s := newShell(t)

@@ -23,6 +23,8 @@ type layout struct {
 	pointers []uint64
 	// copies are where flash keeps the first values of variables.
 	copies program.Ranges
+	// anchors are the addresses in one variable from which the code reaches another: GCC's section anchors.
+	anchors map[uint64]bool
 }
 
 type area struct {
@@ -42,7 +44,7 @@ type area struct {
 }
 
 func newLayout(in *Input) *layout {
-	l := &layout{Input: in, Machine: in.Program.Processor.Machine, word: int64(in.Program.Processor.WordSize)}
+	l := &layout{Input: in, Machine: in.Program.Processor.Machine, word: int64(in.Program.Processor.WordSize), anchors: map[uint64]bool{}}
 	f := in.Program.File
 	sections := make([]*program.Range, 0, len(f.Sections))
 	names := map[*program.Range]string{}
@@ -200,8 +202,14 @@ func (l *layout) findReferences() {
 		f.Code.EachTerm(func(t *lift.Term) {
 			if n := l.Unsigned(t.Offset); t.From == lift.Constant && l.mayBeAddress(n, t.Flags&lift.IsAddress != 0) {
 				l.refer(n, t.Stride != 0 || !direct[t])
+				if t.Folded > 0 {
+					l.noteAnchor(n-uint64(t.Folded), n)
+				}
 			}
 		})
+		for _, d := range f.Code.Displaced {
+			l.noteAnchor(d.Base, d.To)
+		}
 	}
 	// A pointer to constants counts only once they are known to hold a pointer themselves.
 	waiting := map[*area][]uint64{}
@@ -252,6 +260,12 @@ func (l *layout) refer(address uint64, isAddressed bool) {
 	}
 	if before := l.areaAt(address - 1); before != nil && isAddressed { // it may be meant as the end of that
 		before.isAddressed = true
+	}
+}
+
+func (l *layout) noteAnchor(base, to uint64) {
+	if a := l.areaAt(base); a != nil && !a.isCode && (to < a.Start || to >= a.End) {
+		l.anchors[base] = true
 	}
 }
 

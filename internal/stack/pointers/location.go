@@ -373,7 +373,8 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 		}
 	}
 	processor := s.Program.Processor
-	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || t.Flags&lift.FromGOT != 0)) || s.areaAt(start) != own
+	servesSeveral := s.areaAt(start) != own || s.anchors[start]
+	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || t.Flags&lift.FromGOT != 0)) || servesSeveral
 	if !isOnlySum || int64(stride) < s.word {
 		return
 	}

@@ -17,6 +17,7 @@ type effects struct {
 	returned  [ResultCount][]value
 	sightings []sighting
 	distances [][2]value // from constants
+	displaced []Displacement
 
 	// isExposed says that the address of a slot is used for more than an access to it.
 	isExposed bool
@@ -53,7 +54,7 @@ type argument struct {
 func (e *effects) reset() {
 	*e = effects{
 		stores: e.stores[:0], copies: e.copies[:0], calls: e.calls[:0], arguments: e.arguments[:0], sightings: e.sightings[:0],
-		returned: e.returned,
+		displaced: e.displaced[:0], returned: e.returned,
 	}
 	for i := range e.returned {
 		e.returned[i] = e.returned[i][:0]

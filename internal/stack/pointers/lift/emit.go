@@ -31,6 +31,7 @@ func (e *evaluator) emit() *Function {
 	}
 	e.finishVars(FirstVar)
 	e.emitDistances()
+	f.Displaced = slices.Clone(e.displaced)
 	e.findExposed()
 	e.emitSightings()
 	e.definitions, f.Vars = f.Vars, slices.Clone(f.Vars)

@@ -139,6 +139,9 @@ func immediate(op *insn.Op) value {
 // operand returns A plus or minus X.
 func (l *Lifter) operand(op *insn.Op, sign int64) value {
 	v := l.read(op.A)
+	if sign == 1 && op.B == insn.None && op.Imm != 0 && v.isConstant() && v.offset != 0 {
+		l.noteDisplacement(op, v)
+	}
 	if op.B != insn.None && l.CountsFromGOT && sign == 1 {
 		// The offset from the GOT is a part of the address, and not of the index.
 		switch index := l.read(op.B); {
@@ -152,6 +155,15 @@ func (l *Lifter) operand(op *insn.Op, sign int64) value {
 		v = l.add(v, l.read(op.B), sign<<op.Shift)
 	}
 	return l.add(v, immediate(op), sign)
+}
+
+// noteDisplacement allows for the addresses that only bound a loop: one before an array, and its end.
+func (l *Lifter) noteDisplacement(op *insn.Op, base value) {
+	to := base.offset + op.Imm
+	if op.Kind == insn.Add {
+		to = max(to-1, base.offset)
+	}
+	l.displaced = append(l.displaced, Displacement{l.Unsigned(base.offset), l.Unsigned(to)})
 }
 
 func (l *Lifter) indexFromGOT(base, index value, scale int64) value {

@@ -162,6 +162,9 @@ func (c *Call) Argument(place Place) *Argument {
 	return nil
 }
 
+// Displacement is a place that the code reaches by a fixed offset from a constant in a register.
+type Displacement struct{ Base, To uint64 }
+
 // ResultCount is the most registers that a function returns values in, on any processor.
 const ResultCount = 4
 
@@ -172,6 +175,7 @@ type Function struct {
 	Copies    []Copy
 	Calls     []Call
 	Distances []Distance
+	Displaced []Displacement
 	Results   []Term // one for each of the processor's result registers
 	// FrameSize is how far below the stack pointer before the call the frame reaches.
 	FrameSize int64
