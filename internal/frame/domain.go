@@ -10,13 +10,14 @@ type domain struct {
 
 	// threshold is the constant that an interval was last compared with. Widening stops there first.
 	threshold uint64
+	lastStep  counterStep
 	// hasJoinedStackAddress says that a stack address met something else, and so is no longer followed.
 	hasJoinedStackAddress bool
 }
 
 func (d *domain) reset() {
 	d.choices.reset()
-	d.threshold, d.hasJoinedStackAddress = 0, false
+	d.threshold, d.lastStep, d.hasJoinedStackAddress = 0, counterStep{}, false
 }
 
 // offsetBy adds a constant, whose flags say whether it is an address.

@@ -93,6 +93,9 @@ func (d *domain) assume(s *state, c *comparison, when insn.Cond) {
 // narrow applies the fact that the low size bytes of v stand in some relation to a limit.
 func (d *domain) narrow(s *state, v *value, when insn.Cond, limit uint64, size uint8) {
 	if v.isCounter() && v.hi <= ones(size) && (when == insn.NotEqual || limit >= manyMembers) {
+		if step := &d.lastStep; *v == step.to && when == insn.NotEqual && limit == v.hi {
+			trimCounter(s, step.from, when, step.from.hi)
+		}
 		trimCounter(s, *v, when, limit)
 		return
 	}
@@ -116,6 +119,19 @@ func (d *domain) narrow(s *state, v *value, when insn.Cond, limit uint64, size u
 		}
 	}
 }
+
+// counterStep is a checked index, and its sum with a constant. A loop that is unrolled
+// whole tests only the sums, and what one test rules out must hold for the next:
+//
+//	cmp  r5, #3
+//	bcs  done          r5: 0..2
+//	add  r0, r5, #1
+//	cmp  r0, #3
+//	beq  done          r0: 1..2, and so r5: 0..1
+//	add  r0, r5, #2
+//	cmp  r0, #3
+//	beq  done          r0: 2, and not 2..4
+type counterStep struct{ from, to value }
 
 // trimCounter takes the end off a loop's counter or pointer, where an unsigned comparison with a limit rules it out.
 func trimCounter(s *state, v value, when insn.Cond, limit uint64) {

@@ -114,6 +114,9 @@ func (t *transfer) derive(s *state, op *insn.Op) value {
 		return v
 	}
 	t.refs.noteOperands(op, a, b)
+	if op.Kind == insn.Add && !isCopy && op.B == insn.None && op.Dst != op.A {
+		t.noteStep(a, &v, uint64(op.Imm))
+	}
 	switch {
 	case v.kind() >= stackAddress && v.kind() <= shiftedStack:
 	case a.kind() == stackAddress || b.kind() == stackAddress:
@@ -126,6 +129,15 @@ func (t *transfer) derive(s *state, op *insn.Op) value {
 		}
 	}
 	return v
+}
+
+// noteStep numbers a sum that may be a counterStep.
+func (t *transfer) noteStep(from value, to *value, by uint64) {
+	isChecked := from.isCounter() && from.has(isChecked) && from.number() != 0
+	if isChecked && to.isCounter() && to.lo == from.lo+by && to.hi == from.hi+by && to.stride == from.stride {
+		t.giveNumber(to)
+		t.domain.lastStep = counterStep{from, *to}
+	}
 }
 
 func (t *transfer) compute(s *state, op *insn.Op) value {
