@@ -36,6 +36,7 @@ func TestRandomPointers(t *testing.T) {
 		// An index is folded onto the start of a distant array, and a struct with no type at its caller is passed on the stack.
 		seeds = append(seeds, 1420, 2716)
 		seeds = append(seeds, 100194) // a thunk calls a pointer that may be to the next function, which has no name
+		seeds = append(seeds, 2317) // half a slot of the GOT is read
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

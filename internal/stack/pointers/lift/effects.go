@@ -118,8 +118,8 @@ func (l *Lifter) load(step *frame.Step, from value, op *insn.Op) value {
 	if from.isConstant() {
 		if n, isKnown := l.constant(step, l.Unsigned(from.offset), size); isKnown && int64(size) == l.word {
 			return value{address, l.Signed(int64(n))}
-		} else if whole, isLiteral := step.Literal(&l.Convention, l.Unsigned(from.offset)&^uint64(l.word-1), uint8(l.word)); isKnown && isLiteral {
-			// A compiler reads a part of a literal to cut up an address.
+		} else if whole, isWord := l.constant(step, l.Unsigned(from.offset)&^uint64(l.word-1), uint8(l.word)); isKnown && isWord {
+			// A compiler reads a part of a literal, or of a slot of the GOT, to cut up an address.
 			return l.either(l.truncate(value{number, int64(n)}, size, op.Signed), l.mix(value{address, l.Signed(int64(whole))}, value{}, 0))
 		} else if isKnown {
 			return l.truncate(value{number, int64(n)}, size, op.Signed)
