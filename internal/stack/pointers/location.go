@@ -353,7 +353,8 @@ func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
 			break
 		}
 		isNext := a.Start-n <= stride && (t.Flags&lift.Indexed == 0 || isBefore)
-		if isNext || (i == first && isNeighbour(a)) || (s.isArray(a, stride) && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
+		isOrphan := t.Flags&lift.Indexed != 0 && int64(stride) >= s.word && !a.isReferenced && s.mayBeSwitchTable(a)
+		if isNext || isOrphan || (i == first && isNeighbour(a)) || (s.isArray(a, stride) && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
 			visit(a)
 		}
 	}
@@ -390,17 +391,16 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 			continue
 		}
 		isOtherArray := a != own && s.isArray(a, stride) && (!isLikely || a.isWritable)
-		if isOtherArray || (a.Start > n && s.mayBeSwitchTable(a)) {
+		// The first case of a switch is mostly folded into the address only where an int is as wide as a pointer.
+		if isOtherArray || (a.Start > n && s.word == 4 && s.mayBeSwitchTable(a)) {
 			visit(a)
 		}
 	}
 }
 
 // mayBeSwitchTable reports whether an area may have the nameless table of pointers that a compiler makes of a switch.
-// Its first case is folded into the address only where an int is as wide as a pointer.
 func (l *layout) mayBeSwitchTable(a *area) bool {
-	return l.word == 4 && l.Program.Processor.HasWideDisplacements &&
-		a.isGap && !a.isCode && !a.isWritable && a.section != nil && !a.section.IsGOT() && len(l.pointersIn(a.Start, a.End)) > 0
+	return a.isGap && !a.isCode && !a.isWritable && a.section != nil && !a.section.IsGOT() && len(l.pointersIn(a.Start, a.End)) > 0
 }
 
 // isArray reports whether an area may be several elements of a size that has room for a pointer.
