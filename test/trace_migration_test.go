@@ -53,3 +53,30 @@ func TestTraceFollowsCoroutinesAcrossThreads(t *testing.T) {
 		t.Errorf("%d pauses hid the end of a step, but %d steps are inferred:\n%s", steps/3, inferred, strings.Join(spellTrees(calls), "\n"))
 	}
 }
+
+func TestTraceMarksCoroutinesThatShareAStack(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O1"})
+	for _, flags := range []string{"", " -DBARE"} {
+		s.build("copystack.c" + flags)
+		for _, arguments := range []string{"", "unlike"} {
+			calls, _ := s.record(arguments)
+			naps := 0
+			for _, c := range calls {
+				if c.Function == "nap" {
+					naps++
+				}
+				// No call is ever unwound, and each that returns has lasted a round.
+				if c.Stack != 0 && !c.Inferred && (c.End == "unwound" || (c.End == "return" && c.Duration < 5_000_000)) {
+					t.Errorf("%s %s: %+v is not marked", flags, arguments, c)
+				}
+			}
+			if naps != 8 {
+				t.Errorf("%s %s: got %d naps, want 8", flags, arguments, naps)
+			}
+		}
+	}
+	wantContains(t, s.innards("trace report"), "The end of ")
+	for _, format := range []string{"folded", "pprof", "html"} {
+		s.says(0, "trace export -o out."+format+" --format "+format, "is inferred")
+	}
+}

@@ -243,7 +243,8 @@ func nestCoroutines(s nestingShell) {
 	}
 	s.build("swapcontext.c")
 	const whole = "body{ step{ yield } finish }"
-	s.wantTrees("", "main{ resume resume resume between resume resume resume resume }", "1: body!{ step!{ yield! } }", "2: "+whole, "3: "+whole, "4: "+whole)
+	s.wantTrees("", "main{ resume resume resume between resume resume resume resume }", "2: "+whole, "3: "+whole,
+		"1: body?!{ step?!{ yield?! } }", "4: body?{ step?{ yield? } finish? }") // the first may only have been copied out
 }
 
 func nestFibers(s nestingShell) {

@@ -24,6 +24,9 @@ func (t *Thread) nest(s *Site, time, sp uint64) (_ *entryMemo, skipped uint64) {
 	before, depth := t.current, len(t.current.calls)
 	v := t.findParent(s, time, sp)
 	on := t.current
+	if v.isIndirect {
+		on.noteMisfit()
+	}
 	if on.isEmpty() {
 		on.calls[0].sp = sp + s.hook.offset
 		if on.outer == nil {
@@ -38,7 +41,7 @@ func (t *Thread) nest(s *Site, time, sp uint64) (_ *entryMemo, skipped uint64) {
 	}
 	on.measure(s, sp, v, t.decided.flags)
 	// An inlined call takes its parent's CFA and call site, of which the key says too little in these cases.
-	if on == before && len(on.calls) == depth && (!v.isInlined || (parent.site.hook.exact && parent.key&interrupted == 0)) {
+	if on == before && on.rivals == nil && len(on.calls) == depth && (!v.isInlined || (parent.site.hook.exact && parent.key&interrupted == 0)) {
 		s.entry = t.decided
 	}
 	return &t.decided, 0
@@ -159,6 +162,10 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 	index := on.above(floor)
 	if call := &on.calls[index]; call.key&guarded != 0 && index > 0 && !call.isInlined && call.sp < floor {
 		index-- // the caller's frame has overwritten it
+	}
+	// With no jump to explain the end of those calls, another coroutine has started here, in code that has no hooks.
+	if on != t.own && on.outer == nil && index < len(on.calls)-1 && (index == 0 || !on.top().mayBeOver()) {
+		on.contest()
 	}
 	t.resume(on, index, time)
 	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced

@@ -41,6 +41,7 @@ func (t *Thread) matchLoosely(s *Site, time, sp uint64) bool {
 	if on == nil {
 		return false
 	}
+	on.noteMisfit()
 	t.resume(on, on.above(sp), time)
 	top := on.top()
 	return !on.isEmpty() && top.site.function == s.function && top.key&interrupted == 0

@@ -46,9 +46,10 @@ func (p *process) position(address uint64) int {
 	return sort.Search(len(p.coroutines), func(i int) bool { return p.coroutines[i].home <= address })
 }
 
-// add takes a new coroutine. One that began at the same place was abandoned.
+// add takes a new coroutine. One that began at the same place was abandoned, or copied out.
 func (p *process) add(s *stack, time uint64) {
 	if i := p.position(s.home); i < len(p.coroutines) && p.coroutines[i].home == s.home {
+		s.displace(p.coroutines[i])
 		p.discard(p.coroutines[i], time)
 	}
 	p.coroutines = slices.Insert(p.coroutines, p.position(s.home), s)

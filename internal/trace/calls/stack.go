@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"maps"
 	"math"
 	"sort"
 
@@ -15,6 +16,8 @@ const (
 	interrupted                 // events have been missed since it was entered, so it may have unseen callees
 	uncertain                   // it may not be the call that it seems, so its callees and its return are inferred
 	unplaced                    // it may not be on its parent's stack, so what it uses does not count there
+	contested                   // its stack has rivals, so no memo serves for its callees
+	confusable                  // it and its callers may be a rival's, so its end is inferred, of whatever kind
 	keyFlags    = iota
 
 	noKey = ^key(0)
@@ -48,6 +51,8 @@ type stack struct {
 	host      *Thread    // if not nil, the thread in whose frames it lies
 	leftAt    uint64     // the time of its last event, while it is suspended
 	diedAt    uint64     // if not 0, when a thread ended that seems to have taken it along
+
+	rivals map[stop]bool // where the coroutines stopped that had this memory before, and may come back
 
 	// A handler on an alternate stack is written as a callee of what it interrupted, but has a stack of its own here.
 	handler, outer *stack
@@ -102,12 +107,12 @@ func (s *stack) mayBeInArray(address uint64) bool {
 func (s *stack) flagsOfCallee() key {
 	top := s.top()
 	if top.site == nil && s.outer != nil {
-		return s.outer.flagsOfCallee()
+		return s.outer.flagsOfCallee() &^ contested
 	}
 	if top.site != nil && top.site.hook.catches() {
-		return guarded
+		return guarded | top.key&contested
 	}
-	return top.key & guarded
+	return top.key & (guarded | contested)
 }
 
 func (s *stack) write(call *open, id file.SiteID, time uint64, flags file.Flags) {
@@ -123,8 +128,8 @@ func (s *stack) usedAt(call *open) uint64 {
 func (s *stack) pop(time uint64, end file.Kind) {
 	switch call := s.top(); {
 	case !call.isWritten:
-	case call.key&uncertain != 0 && end == file.Return:
-		s.out.ExitInferred(time)
+	case call.key&confusable != 0, call.key&uncertain != 0 && end == file.Return:
+		s.out.ExitInferred(time, end)
 	default:
 		s.out.Exit(time, end)
 	}
@@ -148,7 +153,7 @@ func (s *stack) cut(index int, time uint64, end file.Kind) {
 // inherit returns a copy for the child of a fork, and writes its open calls.
 func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 	heir := *s
-	heir.runner, heir.host = nil, nil
+	heir.runner, heir.host, heir.rivals = nil, nil, maps.Clone(s.rivals)
 	heir.out, heir.calls = out, append([]open(nil), s.calls...)
 	for i := range heir.calls {
 		if call := &heir.calls[i]; call.isWritten {

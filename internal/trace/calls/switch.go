@@ -73,9 +73,12 @@ func (t *Thread) resume(s *stack, index int, time uint64) {
 			t.switchTo(s.root())
 		}
 		t.current = s
-		if left.isContext && left.isEmpty() && left.handler == nil {
+		if left.isContext && left.isEmpty() && left.handler == nil && left.rivals == nil {
 			t.process.discard(left, time)
 		}
+	}
+	if index < len(s.calls)-1 {
+		s.noteMisfit()
 	}
 	s.cut(index, time, file.Unwound)
 }

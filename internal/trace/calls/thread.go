@@ -74,6 +74,9 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 		call.isWritten = true
 		on.write(call, id, time, memo.flags)
 	}
+	if on.rivals != nil && on.rivals[stop{s.hook, sp}] {
+		on.contest()
+	}
 }
 
 // Exit takes a call of the exit hook.

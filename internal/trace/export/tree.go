@@ -38,6 +38,7 @@ type treeBuilder struct {
 	open       []int32 // nodes, from the root
 	now        uint64
 	flattened  bool
+	unsureEnds int // how many calls have an inferred end
 }
 
 type edge struct{ parent, function int32 }
@@ -49,6 +50,9 @@ func buildTree(v *view.View, log status.Log) (tree, error) {
 	if b.flattened {
 		log.Say(fmt.Sprintf("note: calls deeper than %d levels are shown side by side at that level", mostLevels))
 	}
+	if b.unsureEnds > 0 {
+		log.Say(fmt.Sprintf("note: the end of %s is inferred, so a time may be that of other calls; trace replay marks them", status.Count(b.unsureEnds, "call")))
+	}
 	return b.nodes, err
 }
 
@@ -59,6 +63,9 @@ func (b *treeBuilder) add(batch file.Batch) error {
 		b.now = e.Time
 		if e.Kind != file.Enter {
 			b.open = b.open[:depth]
+			if e.Flags&file.Inferred != 0 {
+				b.unsureEnds++
+			}
 			continue
 		}
 		b.flattened = b.flattened || depth >= mostLevels

@@ -136,7 +136,7 @@ type Flags uint8
 // The flags of an event.
 const (
 	// Inferred marks a call whose parent could not be decided.
-	// On a return, it says that this may be the end of a later call, whose entry was missed.
+	// On an end, it says that this may be that of another call: a later one whose entry was missed, or another coroutine's.
 	Inferred Flags = 1 << iota
 	// Inherited marks a call that was already running when the record of this
 	// stack began, as after a fork. It has time and callees, but is not counted.

@@ -64,8 +64,8 @@ func (s *StackWriter) Enter(site SiteID, time, used uint64, flags Flags) {
 // Exit ends the innermost open call, which must exist, as Return, Unwound or Open.
 func (s *StackWriter) Exit(time uint64, end Kind) { s.exit(time, end, 0) }
 
-// ExitInferred ends the innermost open call with a return that may be that of a later call.
-func (s *StackWriter) ExitInferred(time uint64) { s.exit(time, Return, Inferred) }
+// ExitInferred ends the innermost open call in a way that may be that of another call.
+func (s *StackWriter) ExitInferred(time uint64, end Kind) { s.exit(time, end, Inferred) }
 
 func (s *StackWriter) exit(time uint64, end Kind, flags Flags) {
 	delay, depth := s.advance(time), len(s.open)-1

@@ -38,7 +38,7 @@ func (s *sums) empty() bool { return s.Calls == 0 && s.Total == 0 && s.Self == 0
 type tally struct {
 	sites        []sums
 	inferred     uint64 // how many calls have a parent that is not certain
-	inferredEnds uint64 // how many have a return that may be that of another call
+	inferredEnds uint64 // how many have an end that may be that of another call
 	unfinished   uint64 // how many were open at the end
 
 	functionAt []int32
