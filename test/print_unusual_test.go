@@ -168,3 +168,14 @@ func TestPrintLooksMembersUpAsCXXDoes(t *testing.T) {
 		p.wantLines("((zoo::Animal *)&penguin)->legs = 1\n")
 	})
 }
+
+func TestPrintKnowsTheSignOfAnEnum(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `enum way { DOWN = -1, UP = 1 } way = DOWN, odd = -7; enum mask { TOP = 0x80000000 } mask = TOP;
+		int main(void) { __builtin_abort(); }`)
+	s.Do("gcc -g -Wl,--build-id -o app a.c")
+	s.kernelCore("", 256)
+	p := printed{s, []string{"core"}, ""}
+	p.wantLines("way = DOWN\nodd = -7\n(long)way = -1\n(long)(enum way)0xffffffff = -1\n(long)mask = 2147483648\n")
+	wantContains(t, p.print("--json", "way", "mask"), `"value":"-1","label":"DOWN"`, `"value":"0x80000000","label":"TOP"`)
+}

@@ -199,7 +199,7 @@ func (b *binder) cast(x operand, name typeName) (operand, error) {
 		switch {
 		case to.Flags&ctype.Bool != 0:
 			return min(n, 1), nil
-		case to.Flags&ctype.Signed != 0:
+		case isSigned(to):
 			return uint64(signExtend(n, int(size))), nil
 		}
 		unused := numberBits - 8*size
@@ -217,8 +217,8 @@ func (x operand) value() number {
 		if err != nil {
 			return 0, err
 		}
-		switch n := memory.integerOf(x.object, data); {
-		case x.resolved().Kind == ctype.Enum && n.BitLen() == 8*len(data):
+		switch t, n := x.resolved(), memory.integerOf(x.object, data); {
+		case t.Kind == ctype.Enum && !isSigned(t) && t.Sign != ctype.UnsignedEnum && n.BitLen() == 8*len(data):
 			return 0, fmt.Errorf("%s holds %#x, whose sign its type does not give", x, n)
 		case n.IsInt64():
 			return uint64(n.Int64()), nil

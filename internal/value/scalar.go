@@ -34,7 +34,7 @@ func load(memory source, o object, address uint64) ([]byte, error) {
 	return data, nil
 }
 
-// integerOf decodes an integer or pointer of any width. An enum comes out unsigned.
+// integerOf decodes an integer or pointer of any width. An enum whose sign is not known comes out unsigned.
 func (a abi) integerOf(o object, data []byte) *big.Int {
 	shift, width := uint(0), uint(8*len(data))
 	if o.bits > 0 {
@@ -44,7 +44,7 @@ func (a abi) integerOf(o object, data []byte) *big.Int {
 		}
 	}
 	n := bitsOf(unsigned(data, a.orderOf(o.cType)), shift, width)
-	if o.resolved().Flags&ctype.Signed != 0 && n.Bit(int(width)-1) == 1 {
+	if isSigned(o.resolved()) && n.Bit(int(width)-1) == 1 {
 		n.Sub(n, powerOfTwo(width))
 	}
 	return n
@@ -112,11 +112,15 @@ func (r *reader) describeScalar(v *Value, o object, data []byte) {
 	}
 }
 
-// describeEnum gives a value whose top bit is set in hexadecimal, since types do
-// not say whether an enum is signed.
+// isSigned reports whether an integer or enum is known to be signed.
+func isSigned(t *ctype.Type) bool { return t.Flags&ctype.Signed != 0 || t.Sign == ctype.SignedEnum }
+
+// describeEnum gives a positive value whose top bit is set in hexadecimal: it is a mask, or its sign is not known.
 func describeEnum(t *ctype.Type, n *big.Int, width uint) (number, label string) {
 	number = n.String()
-	if n.Bit(int(width)-1) == 1 {
+	if n.Sign() < 0 {
+		n = bitsOf(n, 0, width)
+	} else if n.Bit(int(width)-1) == 1 {
 		number = "0x" + n.Text(16)
 	}
 	if width > 64 {
