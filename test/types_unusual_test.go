@@ -375,3 +375,36 @@ func TestThreadLocalsAndIFUNCs(t *testing.T) {
 		s.says(1, "types lib.o depth", "thread-local", "--from dwarf")
 	})
 }
+
+func TestFoldedCXXStaticsKeepTheirOwnPrototypes(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.cc", `extern "C" int puts(const char *); struct cat { long n; }; struct car { long n; };
+		#define STATIC __attribute__((noinline)) static
+		namespace n { template <class T> STATIC long step(T **p) { puts("x"); return *(long *)*p * 3; } }
+		STATIC long count(cat *p) { puts("y"); return p->n * 5; }
+		STATIC long count(car *p) { puts("y"); return p->n * 5; }
+		void *all[] = {(void *)n::step<unsigned short>, (void *)n::step<const char>, (void *)(long (*)(cat *))count, (void *)(long (*)(car *))count};`)
+	s.Do("g++ -g -O2 -fno-ipa-icf -fPIC -ffunction-sections -c a.cc")
+	s.Do("g++ -shared a.o -o plain.so")
+	s.Do(withLLD(t, "g++ -fuse-ld=lld") + " -shared -Wl,--icf=all a.o -o folded.so")
+	got := s.innards("types folded.so")
+	wantContains(t, got, "stepItEElPPT_(unsigned short **)", "stepIKcEElPPT_(const char **)")
+	if strings.Contains(got, "P3cat(struct car") || strings.Contains(got, "P3car(struct cat") {
+		t.Errorf("got\n%s", got)
+	}
+	s.innards("ctf diff plain.so folded.so")
+}
+
+func TestDiffIgnoresTheOuterQualifiersOfParameters(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.cc", `struct S { virtual int m(Q int); virtual int m(Q long); int (*f)(Q int); int (S::*p)(Q int); } s;
+		int S::m(Q int n) { return n; } int S::m(Q long n) { return n; }
+		extern "C" Q int f(Q int n, INNER char *Q p) { return n; }`)
+	s.Do("g++ -g -c -DQ= -DINNER= a.cc -o plain.o")
+	s.Do("g++ -g -c -DQ=const -DINNER= a.cc -o outer.o")
+	s.Do("g++ -g -c -DQ= -DINNER=const a.cc -o inner.o")
+	s.innards("ctf diff plain.o outer.o")
+	if r := s.try("ctf diff plain.o inner.o"); r.Status != 3 {
+		t.Errorf("a pointer to const is another type, but got %+v", r)
+	}
+}

@@ -136,7 +136,7 @@ func (b *builder) spellSources(nodes []dedup.Ref) {
 		return
 	}
 	spell := func(node dedup.Ref, text func(*speller) string) {
-		s := speller{builder: b, room: maxNameLength}
+		s := speller{builder: b, room: maxNameLength, isForComparison: true}
 		if source := text(&s); s.err == nil {
 			b.extras = append(b.extras, extra{node, dedup.Field{Name: b.set.Name(source)}})
 		}

@@ -31,7 +31,8 @@ type matcher struct {
 	aliases     map[aliasKey]*definition // folding can put thousands of symbols in one place
 	unitOfFile  map[int]uint32           // by index in symbols.Files, where an address has shown it
 	filesNamed  map[string]int
-	namesakes   map[namedPlace]int // how many symbols are there, where LTO renamed one of them
+	namesakes   map[namedPlace]int            // how many symbols are there, where LTO renamed one of them
+	twins       map[*ctfelf.Symbol]dedup.Name // see nameTwins
 	candidates  []*definition
 	found       []*definition // for each of names, once they are matched
 	descriptors bool          // function symbols point at descriptors, not at code
@@ -62,6 +63,7 @@ func newMatcher(c *conversion, symbols *ctfelf.Symbols) *matcher {
 			m.names, c.lastSymbolName = append(m.names, name), max(c.lastSymbolName, name)
 		}
 	}
+	m.nameTwins()
 	return m
 }
 
@@ -230,7 +232,7 @@ func (m *matcher) findByNameAndAddress(s *ctfelf.Symbol, name dedup.Name) (*defi
 	}
 	// The entry of a weak variable that was overridden has the winner's address,
 	// and perhaps another type. Those of one C++ variable are copies.
-	if strings.HasPrefix(s.Name, "_Z") {
+	if isMangled(s.Name) {
 		m.candidates = m.candidates[:1]
 	}
 	return m.agreed(s), true
@@ -281,6 +283,9 @@ func (m *matcher) findByAddress(s *ctfelf.Symbol, name dedup.Name) (*definition,
 	if !placed || (s.Type() == elf.STT_FUNC && strings.Contains(m.set.Text(name), ".")) {
 		return nil, true
 	}
+	if own, isTwin := m.twins[s]; isTwin {
+		return m.findTwin(s, address, own), true
+	}
 	key := aliasKey{address, s.Size, s.Type() == elf.STT_FUNC}
 	def, known := m.aliases[key]
 	if !known {
@@ -297,6 +302,9 @@ func (m *matcher) findByAddress(s *ctfelf.Symbol, name dedup.Name) (*definition,
 
 // mayBeTwin reports whether a symbol could be something else that was folded into def, and not an alias of it.
 func (m *matcher) mayBeTwin(s *ctfelf.Symbol, name dedup.Name, def *definition) bool {
+	if takeOtherParameters(m.set.Text(name), m.set.Text(def.name)) {
+		return true
+	}
 	if !s.Local() {
 		return false
 	}

@@ -79,6 +79,8 @@ type speller struct {
 	*builder
 	room int // in bytes
 	err  error
+
+	isForComparison bool // and not for a name, which must be spelt as the compiler does
 }
 
 // addArguments completes the name of a node, if that lacks its template's arguments.
@@ -172,6 +174,7 @@ func (s *speller) declare(ref dedup.Ref, declarator string, depth int) string {
 		declarator += "[" + strconv.FormatUint(n.Size, 10) + "]"
 	case n.Kind == ctype.Function:
 		declarator += s.parameters(ref, depth)
+		n.Ref = s.unqualified(n.Ref)
 	case n.Kind == ctype.Typedef && s.set.Text(n.Name) == nullPointerName:
 		return spaced("std::nullptr_t", declarator)
 	case n.Kind == ctype.Typedef && target != ctype.Array: // that may stand in for a scalar
@@ -223,12 +226,20 @@ func (s *speller) parameters(function dedup.Ref, depth int) string {
 	}
 	var texts []string
 	for _, p := range params {
-		texts = append(texts, s.declare(p.Type, "", depth+1))
+		texts = append(texts, s.declare(s.unqualified(p.Type), "", depth+1))
 	}
 	if n.Detail == dedup.Variadic {
 		texts = append(texts, "...")
 	}
 	return "(" + strings.Join(texts, ", ") + ")" + after
+}
+
+// unqualified drops the outer qualifiers of a parameter or a result, which make no difference to a caller.
+func (s *speller) unqualified(ref dedup.Ref) dedup.Ref {
+	for i := 0; s.isForComparison && i < maxNesting && s.types.Nodes[ref].Kind.IsQualifier(); i++ {
+		ref = s.types.Nodes[ref].Ref
+	}
+	return ref
 }
 
 func spaced(word, declarator string) string {

@@ -138,6 +138,8 @@ type side struct {
 	loose []*ctype.Type
 
 	byAddress, inDoubt, withForward map[*ctype.Type]bool // made when first needed; see passingOf
+
+	occupants map[place]int // made when first needed; see isFolded
 }
 
 // name is that of a typedef, struct, union or enum.

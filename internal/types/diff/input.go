@@ -155,6 +155,7 @@ func loadBoth(paths [2]string, options [2]typeinfo.Options) (inputs [2]*input, e
 		if usesCTF(inputs) {
 			in.Narrow()
 		}
+		in.dropOuterQualifiers()
 		canonical, err := in.Canonical()
 		if err != nil {
 			return inputs, mapfile.Errorf(paths[i], "%w", err)

@@ -232,7 +232,23 @@ func storageOf(s symbol) string {
 // couldType reports whether a symbol's lack of a type says something of its source, and not only of how the file keeps types.
 func (s *side) couldType(sym symbol, asCTF bool) bool {
 	kind := sym.elf.Type()
-	return !s.Unbound && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS)
+	return !s.Unbound && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS) &&
+		(sym.isExport || !s.isFolded(sym.elf))
+}
+
+// place is where a symbol is, and its size.
+type place struct{ section, value, size uint64 }
+
+// isFolded reports whether a symbol shares its place with another, so that DWARF may not tell which is which.
+func (s *side) isFolded(sym *elffile.Symbol) bool {
+	placeOf := func(e *elffile.Symbol) place { return place{uint64(e.Section), e.Value, e.Size} }
+	if s.occupants == nil {
+		s.occupants = map[place]int{}
+		for _, e := range slices.Concat(s.Symbols.Objects, s.Symbols.Functions) {
+			s.occupants[placeOf(&e.Symbol)]++
+		}
+	}
+	return s.form != object && s.occupants[placeOf(sym)] > 1
 }
 
 // reportOneSidedSymbol passes over one that may be the toolchain's, or that the other file may have lost to strip.
