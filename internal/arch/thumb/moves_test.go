@@ -18,7 +18,7 @@ const (
 		mrc p15, 0, r0, c13, c0, 2`
 )
 
-var unsafeToFollow = regexp.MustCompile(`^(svc|bkpt|cps|v?m(rs|sr)|mr?[rc][rc]|cdp|ldc|stc|wf[ie]|hvc|smc|vcvt\S*16)|\bpc\b|(\.w|db) .*\{\w+\}|` +
+var unsafeToFollow = regexp.MustCompile(`^(svc|bkpt|hlt|cps|srs[di]|v?m(rs|sr)|mr?[rc][rc]|cdp|ldc|stc|wf[ie]|hvc|smc|vcvt\S*16)|\bpc\b|(\.w|db) .*\{\w+\}|` +
 	`fpinst|(d\d+, ){16}`)
 
 func isUnsafeToFollow(line insntest.Line) bool {

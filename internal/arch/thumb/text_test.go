@@ -31,7 +31,7 @@ var (
 	returns = regexp.MustCompile(`^(bx\S* lr$|bxaut\w* \w+, lr|mov\w* pc, lr|(pop\S*|ldm\S* sp!,) \{.*pc\}|ldr\S* pc, \[sp\], |ldm.*\{.*sp.*pc\})`)
 	setsPC  = regexp.MustCompile(`^((ad[cd]|and|asr|bic|eor|ls[lr]|mov|mvn|orr|ror|rrx|rs[bc]|sbc|sub|ldr)\S* pc,|ldm.*pc\})`)
 
-	writesNone = mnemonics(`cmp|cmn|tst|teq|push|bx|bxns|blx|blxns|bxaut|autg?|cbn?z|str[bhd]?t?|stl[bh]?|(st|ld)m(d[ab]|ib)?|srs..|rfe..|` +
+	writesNone = mnemonics(`cmp|cmn|tst|teq|push|bx|bxns|blx|blxns|bxaut|autg?|cbn?z|str[bhd]?t?|stl[bh]?|(st|ld)m(d[ab]|ib)?|(srs|rfe)(d[ab]|i[ab])|` +
 		`v(ld|st)m(ia|db)|f(ld|st)m(ia|db)x|vl(ld|st)m|vctp[te]?`)
 	writesTwo = mnemonics(`ldrd|ld[ra]exd|[us]mulls?|[us]mlal([bt][bt]|s)?|umaal|sml[as]ldx?|asrl|lsll|lsrl|[us]q?r?sh[lr]l|` +
 		`(vaddlv|vr?ml[as]ldavh?|vrmlalvh|vmlalv)a?x?[te]?|vmov`)

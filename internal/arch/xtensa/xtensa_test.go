@@ -14,13 +14,13 @@ import (
 )
 
 var (
-	isCall   = insntest.Words(`callx?\d+`)
-	isJump   = insntest.Words(`jx? b[^r].* loop.+`)
-	isReturn = insntest.Words(`retw?(\.n)?`)
-	isLeave  = insntest.Words(`rf[ei] rf[du]e rfw[ou]`)
-	isStop   = insntest.Words(`ill(\.n)?`)
-	isShift  = insntest.Words(`sll sr[acl]`)
-	isFloat  = insntest.Words(`.*\.s`)
+	isCall         = insntest.Words(`callx?\d+`)
+	isJump         = insntest.Words(`jx? b[^r].* loop.+`)
+	isReturn       = insntest.Words(`retw?(\.n)?`)
+	isLeave        = insntest.Words(`rf[ei] rf[du]e rfw[ou]`)
+	isStop         = insntest.Words(`ill(\.n)?`)
+	hasHiddenInput = insntest.Words(`sll sr[acl] mov..z`)
+	isFloat        = insntest.Words(`.*\.s`)
 )
 
 func flowOf(line insntest.Line) insn.Flow {
@@ -97,6 +97,7 @@ func TestLibraries(t *testing.T) {
 // sweep disassembles seeded encodings of each group, each under a label of its own so that objdump stays in step.
 func sweep(t *testing.T, each int) []insntest.Line {
 	var source strings.Builder
+	source.WriteString("nop\n") // LLVM 22 may crash if it does not know the very first
 	add := func(mask, value uint32, count int) {
 		for _, code := range insntest.RandomWords(count, mask, value) {
 			fmt.Fprintf(&source, "at%d: .byte %d, %d", source.Len(), byte(code), byte(code>>8))
@@ -163,8 +164,8 @@ func TestOperationsAgreeWithEmulator(t *testing.T) {
 	})
 	a := esp8266()
 	a.Execute(t, emulator(), insntest.Sample(lines, 12))
-	// A record has no place for the amount of a shift.
-	lines = slices.DeleteFunc(lines, func(line insntest.Line) bool { return isShift(line.Mnemonic()) })
+	// A record has no place for the amount of a shift, or for the condition of a move.
+	lines = slices.DeleteFunc(lines, func(line insntest.Line) bool { return hasHiddenInput(line.Mnemonic()) })
 	a.Follow(t, emulator(), insntest.Sample(lines, 6), isFloat)
 }
 

@@ -43,8 +43,8 @@ func TestQsortMustBeNewlibs(t *testing.T) {
 	}{
 		"as it is":            {func(*graph.Function) {}, true},
 		"a clone":             {func(f *graph.Function) { f.Name = "qsort.constprop.0.lto_priv.0" }, true},
-		"its own source":      {func(f *graph.Function) { f.Place.File = `C:\newlib\libc\search\qsort.c` }, true},
-		"another source":      {func(f *graph.Function) { f.Place.File = "src/qsort.c" }, false},
+		"its own source":      {func(f *graph.Function) { f.Place = graph.Place{File: `C:\newlib\libc\search\qsort.c`, Line: 1} }, true},
+		"another source":      {func(f *graph.Function) { f.Place = graph.Place{File: "src/qsort.c", Line: 1} }, false},
 		"the older version":   {func(f *graph.Function) { f.Frame = 112 }, false},
 		"two calls of itself": {func(f *graph.Function) { f.Calls = append(f.Calls, graph.Call{}) }, false},
 		"a twin":              {func(f *graph.Function) { f.Unit, f.Aliases = "a.c", []string{"sort_rows"} }, false},
