@@ -51,6 +51,8 @@ type Processor struct {
 	HasWideDisplacements bool
 	// IsPCThunk, if not nil, reports whether the routine at an address only tells its caller where that is.
 	IsPCThunk func(address uint64, memory insn.Memory) bool
+	// PoppingHook, if not "", is the routine that -pg calls after a push of the link register. It pops that word back, and keeps the arguments.
+	PoppingHook string
 	// MayBeCortexM says that a file with no operating system may have a Cortex-M's vector table.
 	MayBeCortexM bool
 	// MayHaveModes says that such a file may have the vector table of Arm's other processors, whose modes each have a stack.
@@ -154,7 +156,7 @@ func Of(f *elffile.File) *Processor {
 	p := &Processor{Name: strings.TrimPrefix(f.Machine.String(), "EM_"), Target: f.Target, PointerSize: f.WordSize}
 	p.C.WidestAtomic = 8
 	describe(p, f)
-	p.Linking.Fixups, p.Linking.StandIn = fixupsOf(f.Machine), standInsOf(f.Machine)
+	p.Linking.Fixups, p.Linking.StandIn = fixupsOf(f.Machine), standInsOf(f.Machine, f.Order)
 	if f.WordSize == 8 {
 		p.C.WidestAtomic = 16
 	}

@@ -11,6 +11,8 @@ type Fixup struct {
 	// IsBranch says that the linker may go by way of a veneer. It must if the target's pointer does not have the CodeBit.
 	IsBranch bool
 	CodeBit  uint64
+	// MayBeFar says that the place is the start of an instruction which insn.Set.Redirected can aim, if the value does not fit.
+	MayBeFar bool
 	// DropsAddend says that the addend does not move the target.
 	DropsAddend bool
 	// AddsField says that what is in the field counts too, even in SHT_RELA.

@@ -256,11 +256,16 @@ func riscvFixup(kind elf.R_RISCV) Fixup {
 
 func ppcFixup(kind elf.R_PPC) Fixup {
 	const rel16Low, rel16High, rel16Adjusted = 250, 251, 252 // missing from debug/elf
+	const generalCall, localCall, firstThreadSlot, lastThreadSlot = 95, 96, 79, 94
 	low, high := whole(2), Field{Size: 2, Runs: []Run{{16, 16, 0}}}
 	adjusted := Field{Size: 2, Round: 0x8000, Runs: high.Runs}
 	call := branch(inWord(26, Run{2, 24, 2}))
+	halves := [4]Field{signed(2), low, high, adjusted} // each kind of thread-local slot has these four types in a row
+	if kind >= firstThreadSlot && kind <= lastThreadSlot {
+		return Fixup{Target: ThreadSlot, Base: FromGOT, Field: halves[(kind-firstThreadSlot)%4]}
+	}
 	switch kind {
-	case elf.R_PPC_TLS:
+	case elf.R_PPC_TLS, generalCall, localCall:
 		return Fixup{Target: Nothing}
 	case elf.R_PPC_ADDR32, elf.R_PPC_UADDR32:
 		return absolute(whole(4))
@@ -287,9 +292,11 @@ func ppcFixup(kind elf.R_PPC) Fixup {
 		return relative(inWord(16, Run{2, 14, 2}))
 	case elf.R_PPC_GOT16:
 		return Fixup{Target: ItsSlot, Base: FromGOT, Field: signed(2)}
-	case elf.R_PPC_TPREL16_LO:
+	case elf.R_PPC_TPREL16, elf.R_PPC_TPREL16_LO, elf.R_PPC_DTPREL16, elf.R_PPC_DTPREL16_LO:
 		return Fixup{Target: ThreadOffset, Field: low}
-	case elf.R_PPC_TPREL16_HA:
+	case elf.R_PPC_TPREL16_HI, elf.R_PPC_DTPREL16_HI:
+		return Fixup{Target: ThreadOffset, Field: high}
+	case elf.R_PPC_TPREL16_HA, elf.R_PPC_DTPREL16_HA:
 		return Fixup{Target: ThreadOffset, Field: adjusted}
 	}
 	return Fixup{}
@@ -321,11 +328,11 @@ func xtensaOperand(code []byte) Fixup {
 	distance := func(bits, at uint8) Field { return Field{Size: 3, Bits: bits, Round: -4, Runs: []Run{{0, bits, at}}} }
 	switch group := code[0] & 15; {
 	case group == l32r: // it reaches only backwards
-		return Fixup{Target: TheSymbol, Base: FromNextWord, Field: Field{Size: 3, Bits: 18, IsUnsigned: true, Round: 1 << 18, Runs: []Run{{2, 16, 8}}}}
+		return Fixup{Target: TheSymbol, Base: FromNextWord, MayBeFar: true, Field: Field{Size: 3, Bits: 18, IsUnsigned: true, Round: 1 << 18, Runs: []Run{{2, 16, 8}}}}
 	case group == call:
-		return Fixup{Target: TheSymbol, Base: FromWord, IsBranch: true, Field: Field{Size: 3, Bits: 20, Round: -4, Runs: []Run{{2, 18, 6}}}}
+		return Fixup{Target: TheSymbol, Base: FromWord, MayBeFar: true, Field: Field{Size: 3, Bits: 20, Round: -4, Runs: []Run{{2, 18, 6}}}}
 	case code[0]&0x3f == jump:
-		return branch(distance(18, 6))
+		return Fixup{Target: TheSymbol, Base: FromPlace, MayBeFar: true, Field: distance(18, 6)}
 	case code[0]&0x3f == branchOnZero:
 		return relative(distance(12, 12))
 	case group == jumpOrBranch || group == compare:

@@ -89,7 +89,7 @@ func describeARM(p *Processor, f *elffile.File) {
 	if f.Order == binio.Big && f.Flags&littleEndianCode == 0 {
 		p.Machine.Set, p.PlainSet = thumb.BigEndian(p.Machine.Set), thumb.BigEndian(p.PlainSet)
 	}
-	p.LLVM, p.Emulator = OmitsThumbCalls, "qemu-arm"
+	p.LLVM, p.Emulator, p.PoppingHook = OmitsThumbCalls, "qemu-arm", armHook
 	p.C.MaxAlign, p.C.ShortEnums, p.C.LongDoubleSize = 8, true, 8
 	attributes := contentsOf(f, ".ARM.attributes")
 	p.MayBeCortexM, p.IsBaselineCortexM = true, thumb.ArchitectureOf(attributes).IsBaseline()

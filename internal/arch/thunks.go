@@ -4,10 +4,14 @@ import (
 	"debug/elf"
 	"slices"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/binio"
 )
 
+const armHook = "__gnu_mcount_nc"
+
 // standInsOf returns nil for most processors. See Linking.StandIn.
-func standInsOf(machine elf.Machine) func(name string, inKernel bool) []byte {
+func standInsOf(machine elf.Machine, order binio.Order) func(name string, inKernel bool) []byte {
 	switch machine {
 	case elf.EM_X86_64:
 		return func(name string, inKernel bool) []byte {
@@ -16,6 +20,13 @@ func standInsOf(machine elf.Machine) func(name string, inKernel bool) []byte {
 	case elf.EM_386:
 		return func(name string, inKernel bool) []byte {
 			return x86StandIn(name, inKernel, "eax ecx edx ebx esp ebp esi edi")
+		}
+	case elf.EM_ARM:
+		return func(name string, inKernel bool) []byte {
+			if name != armHook || !inKernel || order != binio.Little {
+				return nil
+			}
+			return []byte("\xf4\x46\x5d\xf8\x04\xeb\x60\x47") // in Thumb: mov ip, lr; pop {lr}; bx ip
 		}
 	}
 	return nil

@@ -125,6 +125,11 @@ func (c *control) step(s *state, next uint64) (goesOn bool) {
 	if in.Flow != insn.Next {
 		return c.follow(s, next)
 	}
+	if in.EntersGuest {
+		c.out.addProblem(s, StackSwitch, "it enters a virtual machine, whose exit may go on in any code and on any stack")
+		c.out.mayReturnAnything()
+		c.loose.mayResumeFrom(s)
+	}
 	if in.Padding {
 		c.loose.mayResumeFrom(s) // a kernel patches it into a jump
 	}
@@ -278,7 +283,7 @@ func (c *control) entersOtherSet(to value) bool {
 
 // skipPadding returns the first address that is not padding which only the instruction before leads to.
 func (c *control) skipPadding(p *part, at uint64) uint64 {
-	for p.holds(at) && !p.has(at, leader|literal) {
+	for p.holds(at) && !p.has(at, leader|literal|forks) {
 		in := c.body.decode(p, at, 0, &c.peeked)
 		if in == nil || !in.Padding || in.Flow != insn.Next {
 			break

@@ -48,7 +48,14 @@ func (c *control) replacesReturn(target uint64) bool {
 
 // afterCall makes a state what it is if the callee returns to an address.
 func (c *control) afterCall(s *state, callee Callee, resume uint64) {
+	var link value
+	if sp := s.regs[c.SP]; callee.PopsLink && sp.isSlot() {
+		link = c.transfer.loadSlot(s, sp.offset(), c.word)
+	}
 	c.transfer.afterCall(s, callee)
+	if callee.PopsLink {
+		s.regs[c.Link] = link
+	}
 	c.loose.mayResumeFrom(s)
 	// Of a function in another file only the name says that it never returns, and a namesake might.
 	if (callee.NoReturn && callee.IsKnown) || c.earlier.neverGoesOn(c.at) {

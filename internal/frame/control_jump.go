@@ -119,7 +119,7 @@ func (c *control) fallOut(s *state, at uint64) {
 		return
 	}
 	c.out.dependOn(NoReturn)
-	if s.isGuessed {
+	if s.isGuessed || c.cannotFallInto(at) {
 		return
 	}
 	if !c.isBalanced(s) {

@@ -62,3 +62,27 @@ func (b *body) learnLabels() bool {
 	}
 	return len(b.earlier.labels) > known
 }
+
+// cannotFallInto reports whether the end of a function is followed by what no code runs into: the fill before
+// another function, or the instruction with which one opens its register window.
+func (c *control) cannotFallInto(end uint64) bool {
+	const mostFill = 3
+	if !c.FillsWithZeros || !c.part.IsSized {
+		return false
+	}
+	for at := end; at <= end+mostFill; at++ {
+		if next := c.program.Callee(at); next.IsKnown && next.IsEntry {
+			return at > end || c.opensWindow(at)
+		}
+		if fill, isRead := c.program.Constant(at, 1, true); !isRead || fill != 0 {
+			break
+		}
+	}
+	return false
+}
+
+func (c *control) opensWindow(entry uint64) bool {
+	next, isCode := c.program.Part(entry)
+	in := &c.peeked
+	return c.Windowed != 0 && isCode && c.Decode(in, next.Code[entry-next.Start:], entry, 0) && in.Flow == insn.Next && in.Writes(c.SP) && in.Writes(c.Link)
+}

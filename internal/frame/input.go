@@ -77,9 +77,10 @@ type Callee struct {
 	GivesForeign bool        // its result is the address of code in another file, as dlsym's is
 	Preserves    insn.RegSet // the registers that a call leaves alone
 
-	// Pops is the bytes of arguments that it takes off the stack, if KnowsPops. Only a machine whose CalleesPop has either.
-	Pops      int64
-	KnowsPops bool
+	// Pops is the bytes of arguments that it takes off the stack, if KnowsPops. Only a machine whose CalleesPop has either,
+	// unless it PopsLink: it then takes one word, and leaves that in the link register.
+	Pops                int64
+	KnowsPops, PopsLink bool
 }
 
 // Function is the code to walk.
@@ -93,6 +94,8 @@ type Function struct {
 	OwnGOT uint64
 	// StartsTask says that it is a kernel's, and that its supervisor call never returns.
 	StartsTask bool
+	// PopsLink is as in Callee.
+	PopsLink bool
 	// IsOptimistic keeps to the runs in which no pointer changes a slot of the frame. It shows what can happen, not all that can.
 	IsOptimistic bool
 }

@@ -405,7 +405,7 @@ func (c *control) popArguments(s *state, callee Callee) {
 func (c *control) notePops(s *state) (isBalanced bool) {
 	sp, result := s.regs[c.SP], &c.out.result
 	if !c.CalleesPop {
-		return sp.has(isInexact) || sp == stackAt(0, 0)
+		return sp.has(isInexact) || sp == stackAt(c.ownPops, 0)
 	}
 	pops, _ := c.riseOf(c.inst)
 	pops = max(pops-c.pushed, 0)

@@ -63,7 +63,7 @@ func (v *solver) head(p *part, at uint64, inlining int32) int32 {
 // reach hands a state to the block at an address that has its depth, which may be a new one.
 func (v *solver) reach(s *state, p *part, at uint64) {
 	sp := &s.regs[v.SP]
-	if sp.offset() > 0 && !sp.has(isInexact) {
+	if sp.offset() > v.ownPops && !sp.has(isInexact) {
 		v.out.addProblem(s, Unbalanced, "it pops more than it pushed")
 		return
 	}

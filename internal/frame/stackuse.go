@@ -17,11 +17,17 @@ type stackUse struct {
 	lastAccess      int64
 	lastAccessBlock *block
 	lastCallBlock   *block
-	probes          []uint64 // the instructions that reached below the red zone
+	probes          []access // those that reached below the red zone
 
 	isExposed            bool // a stack address was put in an ordinary register, or indexed
 	hasEscaped           bool // one went to memory, or to an operation that is not followed
 	storesThroughUnknown bool // some store is through a pointer of which nothing is known
+}
+
+// access is one of an instruction's. A push from memory has two, and its store is below the stack pointer wherever its load is.
+type access struct {
+	at      uint64
+	isStore bool
 }
 
 func (u *stackUse) reset() {
@@ -61,14 +67,14 @@ func (u *stackUse) noteAccess(s *state, at value, isStore bool) (isEndless bool)
 		if isStore && at.has(mayBeLower|isStale) {
 			u.lowestFormed = min(u.lowestFormed, floor)
 		}
-		return at.has(mayBeLower) && slices.Contains(u.probes, u.at)
+		return at.has(mayBeLower) && slices.Contains(u.probes, access{u.at, isStore})
 	}
 	u.deepest = min(u.deepest, at.offset())
 	u.lastAccess, u.lastAccessBlock = at.offset(), u.block
 	if at.offset() < floor && !sp.has(isInexact) {
 		s.probed = at.offset()
-		if !slices.Contains(u.probes, u.at) {
-			u.probes = append(u.probes, u.at)
+		if !slices.Contains(u.probes, access{u.at, isStore}) {
+			u.probes = append(u.probes, access{u.at, isStore})
 		}
 	}
 	return false

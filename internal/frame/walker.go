@@ -159,6 +159,10 @@ func (w *Walker) pass(f *Function) Result {
 func (w *Walker) reset(f *Function) {
 	w.context.edge, w.context.inst = edge{}, &w.control.undecoded
 	w.context.startsTask, w.context.GOT = f.StartsTask, cmp.Or(f.OwnGOT, w.firstGOT)
+	w.context.ownPops = 0
+	if f.PopsLink {
+		w.context.ownPops = int64(w.context.word)
+	}
 	w.context.inlined.reset()
 	w.body.reset(f)
 	w.domain.reset()

@@ -17,6 +17,8 @@ import (
 //	.got        a slot for each symbol that needs one
 //	.thunks     code for the undefined names whose meaning is fixed, such as __x86_return_thunk
 //	externals   an address for each other undefined name, and for each veneer, within reach of a branch
+//
+// Xtensa's calls and literals reach too short a way for that, so the decoder is told where the far ones lead.
 
 // Unapplied is a relocation of an object that is not modelled, or whose value does not fit.
 type Unapplied struct {
@@ -36,7 +38,8 @@ type objectLinker struct {
 	got     madeSection
 	thunks  madeSection
 	slots   map[slotKey]uint64
-	fixup   arch.Fixup // of the current relocation
+	far     map[uint64]uint64 // the targets that did not fit, by instruction
+	fixup   arch.Fixup        // of the current relocation
 	// uppers are the values of the relocations of the current section, by place, and lowers those that wait for them.
 	uppers map[uint64]int64
 	lowers []elffile.Relocation
@@ -100,6 +103,7 @@ func (l *linker) relocateObjects() error {
 		return nil
 	}
 	o := &objectLinker{linker: l, defined: map[string]elffile.Symbol{}, slots: map[slotKey]uint64{}, uppers: map[uint64]int64{}}
+	o.far = map[uint64]uint64{}
 	if err := o.makeRoom(objects); err != nil {
 		return err
 	}
@@ -115,10 +119,22 @@ func (l *linker) relocateObjects() error {
 			}
 		}
 	}
+	o.redirectFar()
 	o.addSection(".got", &o.got, elf.SHF_WRITE)
 	o.addSection(".thunks", &o.thunks, elf.SHF_EXECINSTR)
 	slices.SortFunc(l.image.Unapplied, func(a, b Unapplied) int { return cmp.Compare(a.Address, b.Address) })
 	return nil
+}
+
+// redirectFar gives the program a processor of its own, if it needs one.
+func (o *objectLinker) redirectFar() {
+	if len(o.far) == 0 || o.Processor.Machine == nil {
+		return
+	}
+	processor, machine := *o.Processor, *o.Processor.Machine
+	machine.Set = machine.Redirected(o.far)
+	processor.Machine, processor.Set = &machine, machine.Set
+	o.Processor = &processor
 }
 
 func (o *objectLinker) makeRoom(objects []*Member) error {
@@ -232,7 +248,7 @@ func (o *objectLinker) lookUp(s elffile.Symbol, inKernel bool) elffile.Symbol {
 		if code := standIn(s.Name, inKernel); code != nil {
 			made := Symbol{Name: s.Name, Address: o.thunks.add(code), Size: uint64(len(code)), info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), InCode: true, InSection: true}
 			o.standIns = append(o.standIns, made)
-			return elffile.Symbol{Name: s.Name, Value: made.Address, Info: made.info, Section: elffile.SectionAbsolute}
+			return elffile.Symbol{Name: s.Name, Value: made.Address | o.image.codeBit, Info: made.info, Section: elffile.SectionAbsolute}
 		}
 	}
 	o.image.HasUndefined = true
@@ -342,6 +358,11 @@ func (o *objectLinker) apply(m *Member, target *elffile.Section, r *elffile.Relo
 	switch {
 	case !isKnown:
 		return false
+	case fixup.MayBeFar:
+		if !fixup.Put(order, field, value) {
+			o.far[place] = uint64(uint32(to + uint64(addend)))
+		}
+		return true
 	case fixup.IsBranch:
 		isInOtherSet := symbol.Type() == elf.STT_FUNC && to&o.image.codeBit != fixup.CodeBit
 		return (!isInOtherSet && fixup.Put(order, field, value)) || fixup.Put(order, field, o.count(o.veneerTo(&symbol, to)+uint64(addend), place))

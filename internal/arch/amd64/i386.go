@@ -113,8 +113,7 @@ func (d *decoder) read32() bool {
 	// Linkers pad a call with the prefix for 16-bit addresses.
 	isPlainCall := d.form == call|imm32
 	isWideOnGeneral := d.wide() != 0 && (!d.form.has(vectorRM) || d.form.has(writesReg))
-	isOfMachineState := d.encoding == legacy && d.opcode&0xfe == 0x78 && d.form.has(flags) // vmread, vmwrite
-	isKnown := (!d.address32 || isPlainCall) && !isWideOnGeneral && !isOfMachineState
+	isKnown := (!d.address32 || isPlainCall) && !isWideOnGeneral
 	d.relative, d.address32 = false, false
 	return isKnown
 }

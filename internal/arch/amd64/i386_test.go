@@ -87,7 +87,7 @@ func TestI386Libraries(t *testing.T) {
 	}
 }
 
-var lacksIn32 = insntest.Words(`arpl bound l[de]s vmread vmwrite (push|pop)aw`)
+var lacksIn32 = insntest.Words(`arpl bound l[de]s (push|pop)aw`)
 
 func mayRefuse32(line insntest.Line) bool {
 	mnemonic, operands := split(line)

@@ -394,7 +394,7 @@ func (m *mover) systemMoves() {
 	case key == 0x122, key == 0x123:
 		m.deposit(rm, controlRegister)
 	case key == 0x178: // vmread
-		m.size = 8
+		m.size = m.word
 		m.setGeneral(m.fetch(m.Temporary(), anySpecial))
 		m.clobberFlags()
 	case key == 0x179: // vmwrite

@@ -70,6 +70,7 @@ func (d *decoder) translate() bool {
 	case x87:
 		known = d.x87()
 	case idle:
+		d.in.EntersGuest = d.opcode == 0x01 && d.modRM&^1 == 0xc2 // vmlaunch, vmresume
 	case systemCall:
 		d.in.Trap = true
 	case halt:

@@ -142,11 +142,15 @@ func (d *decoder) forms0F() byPrefix {
 
 // formsUnsigned covers AVX-512's conversions of unsigned integers, and the older uses of their opcodes.
 func (d *decoder) formsUnsigned() byPrefix {
+	word := m8
+	if d.word == 4 {
+		word = m4
+	}
 	switch {
 	case d.encoding == legacy && d.opcode == 0x78: // vmread, extrq, insertq
-		return byPrefix{legacy | writes | m8 | flags, mmx | registerOnly | imm16, 0, mmx | registerOnly | imm16}
+		return byPrefix{legacy | writes | word | flags, mmx | registerOnly | imm16, 0, mmx | registerOnly | imm16}
 	case d.encoding == legacy && d.opcode == 0x79: // vmwrite
-		return byPrefix{legacy | reads | m8 | flags, mmx | registerOnly, 0, mmx | registerOnly}
+		return byPrefix{legacy | reads | word | flags, mmx | registerOnly, 0, mmx | registerOnly}
 	case d.opcode == 0x7a:
 		return byPrefix{0, evex | load | halfOrFull, evex | load | halfOrFull, evex | loadVector}
 	case d.opcode == 0x7b:

@@ -72,11 +72,17 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 		callee.NoReturn, callee.GivesForeign = neverReturns(l.Name), looksUpSymbols(l.Name)
 		callee.ReturnsTwice = l.Name != "" // an import's code is not seen, so it may be setjmp; an IFUNC has no name
 		callee.TakesOtherSet = true
+		if l.Name != "" && l.Name == a.program.Processor.PoppingHook {
+			callee = a.asPoppingHook(callee)
+		}
 	case target != address:
 		own := a.Callee(target)
 		callee.NoReturn, callee.ReturnsTwice, callee.TakesOtherSet = own.NoReturn, own.ReturnsTwice, true
 		callee.GivesForeign = own.GivesForeign
 		callee.Pops, callee.KnowsPops = own.Pops, own.KnowsPops
+		if own.PopsLink {
+			callee = a.asPoppingHook(callee)
+		}
 	case a.kernelHelperAt(address) != nil:
 		callee.Preserves, callee.TakesOtherSet = ^a.kernelHelperAt(address).Writes, true
 	case a.SectionAt(address) == nil:
@@ -146,6 +152,7 @@ func (a *analysis) partOf(r *routine) frame.Part {
 		part.IsAllCode = r.isSized && (a.codeBit == 0 || a.symbolsAt(r.entry).HasMappings)
 	}
 	a.describeSets(&part, r)
+	a.takeInTraps(&part, r)
 	part.Detours = a.patches.detoursWithin(r.entry, r.end)
 	pads, err := a.unwind.LandingPads(r.entry)
 	part.IsAllCode = part.IsAllCode || err != nil
@@ -165,6 +172,7 @@ func (a *analysis) describe(f *frame.Function, r *routine) {
 	}
 	*f = frame.Function{Entry: r.entry, Parts: f.Parts[:0], Labels: f.Labels[:0], OwnGOT: a.program.GOTAt(r.entry)}
 	f.StartsTask = a.kernel != nil && r.isNamed(a.kernel.Starters...)
+	f.PopsLink = a.isPoppingHook(r)
 	add(r)
 	for _, piece := range r.cold {
 		add(piece)

@@ -19,12 +19,13 @@ import (
 //	__ex_table         mov (%rdi), %rax       may fault, and go on at its fixup
 //	__bug_table        ud2                    goes on, if it is a WARN
 //
-// A row starts with two distances of 32 bits from themselves. The size of a row varies between versions, so each
-// is tried until all rows lead to code.
+// A row starts with two distances of 32 bits from themselves, or on some 32-bit processors with addresses.
+// The size of a row varies between versions, so each form is tried until all rows lead to code.
 
 // patches is what those tables say.
 type patches struct {
 	detours []frame.Detour // by At
+	traps   []uint64       // those of __bug_table, sorted
 	// replacements are the alternatives, by start. No symbol describes them.
 	replacements map[uint64]replacement
 }
@@ -33,8 +34,9 @@ type replacement struct{ end, resume uint64 }
 
 // row is the bytes of one, and their address.
 type row struct {
-	at   uint64
-	data []byte
+	at         uint64
+	data       []byte
+	isAbsolute bool
 }
 
 func (a *analysis) isLinux() bool {
@@ -44,6 +46,9 @@ func (a *analysis) isLinux() bool {
 
 // place returns where one of the distances in a row leads.
 func (a *analysis) place(r row, word int) uint64 {
+	if r.isAbsolute {
+		return uint64(a.order.Uint32(r.data[4*word:])) &^ a.codeBit
+	}
 	address := r.at + uint64(4*word) + uint64(int32(a.order.Uint32(r.data[4*word:])))
 	return address << (64 - 8*a.word) >> (64 - 8*a.word)
 }
@@ -67,6 +72,7 @@ func (a *analysis) readPatches() {
 	}
 	for _, r := range a.rowsOf("__bug_table", startsInCode, 12, 8) {
 		const isWarning = 1
+		a.patches.traps = append(a.patches.traps, a.place(r, 0))
 		flags := r.data[4:]
 		if len(r.data) == 12 {
 			flags = r.data[10:] // after a file and a line
@@ -75,6 +81,7 @@ func (a *analysis) readPatches() {
 			detour(a.place(r, 0), a.after(a.place(r, 0)), false)
 		}
 	}
+	slices.Sort(a.patches.traps)
 	isAlternative := func(r row) bool {
 		_, length := lengthsOf(r)
 		return startsInCode(r) && (length == 0 || joinsCode(r))
@@ -101,7 +108,7 @@ func lengthsOf(r row) (old, replacement uint64) {
 // after returns the address of the next instruction.
 func (a *analysis) after(address uint64) uint64 {
 	var in insn.Inst
-	if !a.convention.Decode(&in, a.SectionAt(address).From(address), address, 0) {
+	if !a.setAt(address).Decode(&in, a.SectionAt(address).From(address), address, 0) {
 		return address
 	}
 	return address + uint64(in.Len)
@@ -112,19 +119,23 @@ func (a *analysis) rowsOf(name string, isValid func(row) bool, sizes ...int) (al
 	var tables []row
 	for i := range a.Sections {
 		if s := &a.Sections[i]; s.Name == name {
-			tables = append(tables, row{s.Start, s.Data})
+			tables = append(tables, row{at: s.Start, data: s.Data})
 		}
 	}
 	if name == "__jump_table" {
 		start, end := a.symbols.Find("__start_"+name), a.symbols.Find("__stop_"+name)
 		if start != nil && end != nil && start.Address < end.Address {
 			if in := a.SectionAt(start.Address); in != nil && in.Name != name && end.Address <= in.End {
-				tables = append(tables, row{start.Address, in.From(start.Address)[:end.Address-start.Address]})
+				tables = append(tables, row{at: start.Address, data: in.From(start.Address)[:end.Address-start.Address]})
 			}
 		}
 	}
 	for _, table := range tables {
 		rows := splitRows(table, isValid, sizes)
+		if rows == nil && a.word == 4 {
+			table.isAbsolute = true
+			rows = splitRows(table, isValid, sizes)
+		}
 		if rows == nil {
 			a.log.Warnf(a.program.File.Name, "%s has a form that is not known, so the code that it leads to is only guessed", name)
 		}
@@ -137,7 +148,7 @@ func splitRows(table row, isValid func(row) bool, sizes []int) []row {
 	for _, size := range sizes {
 		var rows []row
 		for at := 0; len(table.data)%size == 0 && at < len(table.data); at += size {
-			rows = append(rows, row{table.at + uint64(at), table.data[at : at+size]})
+			rows = append(rows, row{table.at + uint64(at), table.data[at : at+size], table.isAbsolute})
 		}
 		if rows != nil && !slices.ContainsFunc(rows, func(r row) bool { return !isValid(r) }) {
 			return rows

@@ -1,6 +1,9 @@
 package code
 
-import "github.com/innards-dev/innards/internal/format/cfi"
+import (
+	"github.com/innards-dev/innards/internal/format/cfi"
+	"github.com/innards-dev/innards/internal/frame"
+)
 
 // pops returns how many bytes of arguments a routine takes off the stack: by its own returns, or else by
 // those of the functions that it jumps to. Where that is not known, each caller's code has to show it.
@@ -57,4 +60,17 @@ func (a *analysis) StatedDepths(instructions []uint64) []int64 {
 func (a *analysis) isPCThunk(r *routine) bool {
 	is := a.program.Processor.IsPCThunk
 	return is != nil && is(r.entry, a)
+}
+
+func (a *analysis) isPoppingHook(r *routine) bool {
+	name := a.program.Processor.PoppingHook
+	return name != "" && r.isNamed(name)
+}
+
+// asPoppingHook adds what the ABI promises of the processor's PoppingHook.
+func (a *analysis) asPoppingHook(callee frame.Callee) frame.Callee {
+	callee.Pops, callee.KnowsPops, callee.PopsLink = int64(a.word), true, true
+	callee.Preserves |= a.convention.ArgumentSet()
+	callee.ReturnsTwice, callee.MustInline = false, false
+	return callee
 }

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
@@ -206,6 +207,33 @@ func (a *analysis) takeInReturn(part *frame.Part) {
 		part.Plain, part.Data = slices.Clone(part.Plain), slices.Clone(part.Data)
 		part.Plain[len(part.Plain)-1].End += uint64(in.Len)
 		part.Data[len(part.Data)-1].Start += uint64(in.Len)
+	}
+}
+
+// takeInTraps allows for undefined instructions that are written as data, as Linux's BUG is. A literal is no worse for
+// being read as one of A32's. Thumb's are short enough to be two entries of a switch's table, so the kernel must list them.
+func (a *analysis) takeInTraps(part *frame.Part, r *routine) {
+	if a.codeBit == 0 || r.inData || len(part.Data) == 0 || (!r.isPlain && len(a.patches.traps) == 0) {
+		return
+	}
+	var in insn.Inst
+	var traps, data []frame.Range
+	set, end := a.setOf(r.isPlain), part.Start+uint64(len(part.Code))
+	step := uint64(set.Alignment)
+	for _, run := range part.Data {
+		for at := binio.AlignUp(max(run.Start, part.Start), step); at+step <= min(run.End, end); at += step {
+			_, isListed := slices.BinarySearch(a.patches.traps, at)
+			if (r.isPlain || isListed) && at >= run.Start && set.Decode(&in, part.Code[at-part.Start:], at, 0) && in.Flow == insn.Stop {
+				next := at + uint64(in.Len)
+				traps, data = append(traps, frame.Range{Start: at, End: next}), append(data, frame.Range{Start: run.Start, End: at})
+				run.Start = next
+			}
+		}
+		data = append(data, run)
+	}
+	part.Data = slices.DeleteFunc(data, func(run frame.Range) bool { return run.Start >= run.End })
+	if r.isPlain && len(traps) > 0 {
+		part.Plain = program.Merge(append(traps, part.Plain...))
 	}
 }
 

@@ -58,6 +58,9 @@ func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	if r.returns {
 		facts.Preserves &^= r.result.Clobbers
 	}
+	if a.isPoppingHook(r) {
+		return a.asPoppingHook(facts)
+	}
 	facts.MustInline = facts.MustInline || a.isPatch(r) || a.isBareThunk(r) || (trustBehaviour && r.breaksConvention() && !a.isSwitcher(r))
 	return facts
 }
