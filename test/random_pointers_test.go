@@ -35,8 +35,9 @@ func TestRandomPointers(t *testing.T) {
 		seeds = append(seeds, 1032) // the end of an array escapes, and an index that seems to count bytes is subtracted
 		// An index is folded onto the start of a distant array, and a struct with no type at its caller is passed on the stack.
 		seeds = append(seeds, 1420, 2716)
+		seeds = append(seeds, 1465)   // a computed goto is in a routine that counts as a part of its caller
 		seeds = append(seeds, 100194) // a thunk calls a pointer that may be to the next function, which has no name
-		seeds = append(seeds, 2317) // half a slot of the GOT is read
+		seeds = append(seeds, 2317)   // half a slot of the GOT is read
 	}
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

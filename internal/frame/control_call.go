@@ -65,7 +65,7 @@ func (c *control) afterCall(s *state, callee Callee, resume uint64) {
 
 // siteFor describes a call to a value that is not one constant.
 func (c *control) siteFor(to value, depth int64, isTail bool) Site {
-	site := Site{Depth: depth, Tail: isTail, IsForeign: to.has(isForeign)}
+	site := Site{Instruction: c.at, Depth: depth, Tail: isTail, IsForeign: to.has(isForeign)}
 	if to.kind() != choice || slices.ContainsFunc(c.domain.tablesOf(to), func(t Table) bool { return t.isGuessed }) {
 		return site
 	}

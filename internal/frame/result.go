@@ -105,6 +105,8 @@ type Site struct {
 	Tail    bool
 	Targets []uint64 // with any CodeBit
 	Tables  []Table
+	// Instruction is the indirect one itself, or 0. It differs from At in a routine that is walked as a part of its caller.
+	Instruction uint64
 	// IsForeign says that the target was read from memory that is not the file's.
 	IsForeign bool
 	// IsReturn says that it has the form of a return, but not the return address. So does a handler's built EXC_RETURN.

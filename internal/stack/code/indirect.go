@@ -15,6 +15,7 @@ import (
 func (b *builder) sitesOf(r *routine) (sites []graph.Site) {
 	for _, found := range r.result.Sites {
 		site := graph.Site{Tail: found.Tail, Depth: found.Depth, At: graph.At(found.At)}
+		site.IsInPart = found.Instruction != 0 && found.Instruction != found.At
 		switch {
 		case found.IsReturn:
 			continue // until it is known whether this is a handler

@@ -14,6 +14,7 @@ type edge struct {
 	isGap      bool // the site is unresolved, or may lead out of the file
 	isIndirect bool // the graph has a Site there
 	isGuess    bool
+	partCall   uint64          // the direct call of a part, if the Site is inside that
 	context    graph.ContextID // that the callee runs in
 	others     string          // what the graph has at the site, for a message; "" if nothing
 }
@@ -47,6 +48,9 @@ func (c *checker) findEdge(caller owner, callee graph.ID, isHere func(graph.Plac
 				site.Rule, site.Targets = graph.ByFlow, context.Sites[i].Targets
 			}
 			e.isIndirect, e.isGuess = true, site.Rule.IsGuess()
+			if site.IsInPart {
+				e.partCall = site.At.Address
+			}
 			e.others = fmt.Sprintf("%d targets by the rule %s", len(c.graph.Set(site.Targets)), site.Rule)
 			c.addSite(&e, site, callee)
 		}

@@ -183,7 +183,7 @@ func (c *checker) mayBePart(a steplog.Activation, e edge) bool {
 	// A stripped file may not show that there is a function at all, that a jump leaves one, or that one is too large for a helper.
 	id := c.functionAt(a.Entry)
 	switch {
-	case e.isIndirect:
+	case e.isIndirect && a.Site != e.partCall:
 		return false
 	case id == graph.NoFunction:
 		return true
