@@ -100,7 +100,8 @@ func newSolver(l *layout, mostLocations int32) *solver {
 	s.resultRegisters, s.registers = in.Program.Processor.Machine.Results(), usualPlaces(in.Program.Processor.Machine)
 	s.size = s.describeFunctions()
 	s.numberFunctions()
-	s.budget, s.mostCloned = 1000*int64(s.size)+1<<22, 16*s.size+1<<16
+	// Firmware takes under 30 steps for each unit of size, and glibc 60.
+	s.budget, s.mostCloned = 150*int64(s.size)+1<<22, 16*s.size+1<<16
 	if mostLocations > 0 {
 		s.budget = 1 << 22
 	}
