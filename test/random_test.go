@@ -66,7 +66,8 @@ func chosenSeeds(t *testing.T) (all []uint64) {
 				all = append(all, first+i)
 			}
 		}
-		return testkit.Sweep(all, 0)
+		// These are rare: an index folded onto the array after a nameless one, or onto a struct.
+		return append(testkit.Sweep(all, 0), 300_186, 300_777)
 	}
 	from, to, _ := strings.Cut(seeds, "-")
 	first, badFirst := strconv.ParseUint(from, 10, 32)

@@ -245,11 +245,16 @@ func (b *builder) arraysShapedLike(t frame.Table) []*program.Symbol {
 		}
 	}
 	if key.isPlain {
+		var nameless []uint64
 		for _, found := range b.pointers {
 			if found.at%t.Stride == key.phase && b.isFunctionPointer(found.to) {
 				add(found.at)
+				if b.mayBeInNamelessArray(found.at) {
+					nameless = append(nameless, found.at)
+				}
 			}
 		}
+		arrays = append(arrays, runsOf(nameless, t.Stride)...)
 	} else { // its entries are offsets or point at structures, and so could be any numbers
 		for _, object := range b.objects {
 			if b.isConstant(object.Address) {
@@ -260,6 +265,28 @@ func (b *builder) arraysShapedLike(t frame.Table) []*program.Symbol {
 	slices.SortFunc(arrays, func(a, b *program.Symbol) int { return cmp.Compare(a.Address, b.Address) })
 	b.tables.arrays[key] = slices.Compact(arrays)
 	return b.tables.arrays[key]
+}
+
+// mayBeInNamelessArray is for the constants that clang gives no symbol: a local array's first value, or the table of a switch.
+func (b *builder) mayBeInNamelessArray(at uint64) bool {
+	in := b.SectionAt(at)
+	isData := in != nil && !in.IsCode && !in.IsGOT() && !in.IsFunctionArray()
+	return isData && b.objects.Around(at) == nil && b.isConstant(at) && !b.vectors.holds(at)
+}
+
+// runsOf makes an array of each run of several places that are a stride apart.
+func runsOf(places []uint64, stride uint64) (arrays []*program.Symbol) {
+	slices.Sort(places)
+	for first, last := 0, 0; first < len(places); first = last + 1 {
+		last = first
+		for last+1 < len(places) && places[last+1]-places[last] <= stride {
+			last++
+		}
+		if last > first {
+			arrays = append(arrays, &program.Symbol{Address: places[first], Size: places[last] + stride - places[first]})
+		}
+	}
+	return arrays
 }
 
 func (b *builder) isFunctionPointer(pointer uint64) bool {

@@ -381,7 +381,9 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	}
 	at := s.search(n)
 	isInArray := own != nil && !own.isGap && s.isArray(own, stride)
-	isLikely := isInArray && n-own.Start < stride
+	// A constant with pointers, but none in its first element, is more likely a struct than the array that was meant.
+	isStruct := isInArray && !own.isWritable && len(s.pointersIn(own.Start, own.Start+stride)) == 0 && len(s.pointersIn(own.Start, own.End)) > 0
+	isLikely := isInArray && n-own.Start < stride && !isStruct
 	for i := s.search(n - min(n, farthest*stride)); i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
 		a := &s.areas[i]
 		if isInArray && a.section != own.section && ((isLikely && i > at) || !a.isWritable || !own.isWritable) {
