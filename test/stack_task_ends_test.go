@@ -177,3 +177,35 @@ func TestKeilsStackAreaIsTheMainStack(t *testing.T) {
 		}
 	}
 }
+
+// The thread prints how far below the top of its stack the C library calls it.
+func TestAThreadsAllowanceCoversEachCLibrary(t *testing.T) {
+	t.Parallel()
+	for _, target := range randomTargets() {
+		if !target.linux {
+			continue
+		}
+		t.Run(target.name, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("first.c", `#define _GNU_SOURCE
+				#include <pthread.h>
+				static char *called_at;
+				static void *first(void *p) { called_at = __builtin_dwarf_cfa(); return p; }
+				int main(void) {
+					static _Alignas(64) char stack[1 << 18];
+					pthread_attr_t attributes;
+					pthread_t thread;
+					pthread_attr_init(&attributes);
+					pthread_attr_setstack(&attributes, stack, sizeof stack);
+					pthread_create(&thread, &attributes, first, 0);
+					pthread_join(thread, 0);
+					__builtin_printf("%d", (int)(stack + sizeof stack - called_at));
+				}`)
+			s.Do(target.gcc + " -O1 -pthread -Wl,-z,now -o first first.c")
+			taken, err := strconv.ParseInt(s.Do(target.emulator+" ./first"), 10, 64)
+			if root := s.stackFigures("-e first first").Roots[0]; err != nil || taken < 1000 || root.Bytes < taken {
+				t.Errorf("the C library takes %d bytes (%v), and innards says %d", taken, err, root.Bytes)
+			}
+		})
+	}
+}

@@ -12,7 +12,8 @@ import (
 
 // threadOverhead allows for what glibc keeps in a thread's stack: its descriptor, the thread-local variables of the
 // usual libraries with room for more, and the frames that lead to the entry. Those of musl take less.
-const threadOverhead = 5120
+// A shared glibc 2.36 takes from 3,136 bytes on i386 to 5,904 on RV64.
+const threadOverhead = 6656
 
 // resolverBytes is for a detached thread, which frees its own stack. For that a shared glibc calls the dynamic linker through a lazy
 // slot of its own, however the program was linked. On x86-64 with glibc 2.36, a painted stack shows 696 bytes and the XSAVE area.
