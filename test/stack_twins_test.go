@@ -209,7 +209,7 @@ func TestBudgetIsNeverAnAddress(t *testing.T) {
 
 func TestFrameOfUnreadCodeLeavesItsCallsOpen(t *testing.T) {
 	s := newShell(t)
-	s.Write("a.c", deepCallee+`__attribute__((target("arm"), noinline)) void odd(void) { deep(); sink = 0; }
+	s.Write("a.c", deepCallee+`__attribute__((target("arm"), noinline)) void odd(void) { __asm__("setend le"); deep(); sink = 0; }
 		int main(void) { odd(); return 0; }`)
 	s.Do("arm-none-eabi-gcc -mthumb -mcpu=cortex-a7 -O1 -nostdlib -e main -o prog a.c")
 	const frame = "functions.odd.frame = 8\n"
