@@ -374,7 +374,9 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 		}
 	}
 	processor := s.Program.Processor
-	servesSeveral := s.areaAt(start) != own || s.anchors[start]
+	// An anchor that nothing else uses looks like the start of an array, of which the index skips some elements.
+	mayBeAnchor := !processor.HasWideDisplacements && int64(t.Folded) >= int64(stride)
+	servesSeveral := s.areaAt(start) != own || s.anchors[start] || mayBeAnchor
 	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || t.Flags&lift.FromGOT != 0)) || servesSeveral
 	if !isOnlySum || int64(stride) < s.word {
 		return
