@@ -14,7 +14,8 @@ import (
 //
 //	spawn(entry, this);      void entry(void *self) { static_cast<Thread *>(self)->run(); }
 //
-// So the class that it had goes from node to node as an element. If none arrives, the call reaches that slot of every vtable.
+// So the class that it had goes from node to node as an element. If none arrives, nothing shows that the table is a vtable,
+// since device->ops->read(device) gives the same instructions, and the load is one like any other with no type.
 
 // classElement returns the element of a class. The zero base stands for any.
 func (t *typedSolver) classElement(b base) element {
@@ -98,7 +99,6 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 	if words, _ := b.wordsAt(object); len(words) > 0 || object.From < lift.FirstVar || object.Stride != 0 {
 		return false
 	}
-	b.isByClasses[v] = b.isVirtualCall(v, object)
 	pointer, hasClass := b.variable(object.From), false
 	loadSlots := func(elements set) {
 		for e := range elements.from(b.firstLocation).all() {
@@ -112,12 +112,15 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 		})
 	}
 	b.ifNoClass = append(b.ifNoClass, func() {
-		switch {
-		case !b.isByClasses[v]:
+		b.isByClasses[v] = hasClass && slot.Stride == 0 && b.isVirtualCall(v, object)
+		if !b.isByClasses[v] {
 			b.loadAsFlow(v, to, false)
-		case !hasClass:
-			b.loadSlot(base{}, slot, to)
-		case pointer.has.tokens()&(both(outside)|both(someNumber)) != 0:
+			return
+		}
+		// The class may have come by way of a void pointer that other objects go through too.
+		b.link(b.guessesFrom(b.tableSlot(slot.Offset), nil), to)
+		b.link(b.guessesFrom(b.loose, nil), to)
+		if pointer.has.tokens()&(both(outside)|both(someNumber)) != 0 {
 			b.watch(b.vtables.stray, loadSlots)
 		}
 	})
@@ -132,7 +135,7 @@ func (b *body) isVirtualCall(v lift.Var, object lift.Term) bool {
 	}) && strings.HasPrefix(b.Names[0], "_Z")
 }
 
-// loadSlot gives a node a slot of the vtables that serve a class. For any class, that includes the structs that C uses for one.
+// loadSlot gives a node a slot of the vtables that serve a class.
 func (t *typedSolver) loadSlot(class base, slot lift.Term, to *node) {
 	var targets []graph.ID
 	if class.class != ctype.None {
@@ -143,7 +146,6 @@ func (t *typedSolver) loadSlot(class base, slot lift.Term, to *node) {
 		for i := range t.vtables.points {
 			targets = t.appendSlots(targets, &t.vtables.points[i], slot)
 		}
-		t.link(t.guessesFrom(t.tableSlot(slot.Offset), nil), to)
 	}
 	for _, id := range targets {
 		t.take(id, origin{kind: graph.Overrides, node: to})

@@ -1,0 +1,42 @@
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+// Each call here goes by way of an object's first word, as a virtual one does, in a file whose types describe another class.
+func TestTableThatIsNoVTable(t *testing.T) {
+	const typed = `struct Shape { virtual void draw() {} virtual void move() {} };
+		Shape shape; Shape *volatile anyShape = &shape;
+		void visit(void *object, bool isDevice);
+		void shapes() { anyShape->draw(); visit(&shape, false); }`
+	const untyped = `struct Device; struct Entry { void (*run)(Device *); long id; };
+		struct Device { Entry *first, *last; };
+		volatile int sink; void shapes();
+		void deep(Device *) { volatile char room[4000]; room[sink] = 1; }
+		Entry entries[] = {{deep, 1}, {deep, 2}};
+		Device device = {entries, entries + 2}; Device *volatile anyDevice = &device;
+		void one(Device *d) { d->first->run(d); sink = 0; }
+		void each(Device *d) { for (Entry *e = d->first; e != d->last; e++) e->run(d); }
+		void visit(void *object, bool isDevice) { if (isDevice) ((Device *)object)->first->run((Device *)object); sink = 0; }
+		Device *lost() { return (Device *)*(volatile long *)0x40000000; }
+		extern "C" void _start() { shapes(); one(anyDevice); one(lost()); each(anyDevice); each(lost()); visit(anyDevice, true); for (;;); }`
+	withEach(t, []string{"arm-none-eabi-g++ -mthumb -mcpu=cortex-m4", "x86_64-linux-gnu-g++"}, func(s shell, compiler string) {
+		s.Write("typed.cc", typed)
+		s.Write("untyped.cc", untyped)
+		compiler += " -O2 -fno-inline -fno-exceptions -fno-rtti "
+		s.Do(compiler + "-g -c typed.cc")
+		s.Do(compiler + "-nostdlib -static typed.o untyped.cc -o prog")
+		names := []string{"_Z3oneP6Device", "_Z4eachP6Device", "_Z5visitPvb"}
+		roots := s.stackFigures("-e " + strings.Join(names, ",") + " prog").Roots
+		if len(roots) != len(names) {
+			s.t.Fatalf("want a root for each of %v, got %+v", names, roots)
+		}
+		for _, root := range roots {
+			if root.Bytes < 3800 {
+				s.t.Errorf("got %+v; want the frame of deep in it", root)
+			}
+		}
+	})
+}
