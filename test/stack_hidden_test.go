@@ -289,6 +289,7 @@ func TestIndexFoldedOntoASectionAnchor(t *testing.T) {
 		"arm-none-eabi-gcc -marm -DBACK=4 -DOTHER_USE=second[sink]()",
 		"aarch64-linux-gnu-gcc -DBACK=2 -DOTHER_USE=second[sink]()",
 		"aarch64-linux-gnu-gcc -DBACK=2 -DOTHER_USE=second[0]()",
+		"aarch64-linux-gnu-gcc -DBACK=4 -DOTHER_USE=second[0]()",
 	}
 	withEach(t, builds, func(s shell, build string) {
 		s.Write("a.c", source)

@@ -378,10 +378,19 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	mayBeAnchor := !processor.HasWideDisplacements && int64(t.Folded) >= int64(stride)
 	servesSeveral := s.areaAt(start) != own || s.anchors[start] || mayBeAnchor
 	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || t.Flags&lift.FromGOT != 0)) || servesSeveral
-	if !isOnlySum || int64(stride) < s.word {
+	if int64(stride) < s.word {
 		return
 	}
 	at := s.search(n)
+	if !isOnlySum {
+		// The fold may cancel an array's distance from the anchor. A use of its address would have shown the anchor.
+		for i := at + 1; own != nil && own.isWritable && i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
+			if a := &s.areas[i]; a.section == own.section && !a.isGap && !a.isAddressed && s.isArray(a, stride) {
+				visit(a)
+			}
+		}
+		return
+	}
 	isInArray := own != nil && !own.isGap && s.isArray(own, stride)
 	// A constant with pointers, but none in its first element, is more likely a struct than the array that was meant.
 	isStruct := isInArray && !own.isWritable && len(s.pointersIn(own.Start, own.Start+stride)) == 0 && len(s.pointersIn(own.Start, own.End)) > 0
