@@ -17,6 +17,9 @@ import (
 // So the class that it had goes from node to node as an element. If none arrives, nothing shows that the table is a vtable,
 // since device->ops->read(device) gives the same instructions, and the load is one like any other with no type.
 
+// plainTable is the offset of a base that stands for an object whose first word points to a struct, and not to a vtable.
+const plainTable = -2
+
 // classElement returns the element of a class. The zero base stands for any.
 func (t *typedSolver) classElement(b base) element {
 	i := slices.Index(t.vtables.passed, b)
@@ -48,6 +51,8 @@ func (b *body) classesOf(t lift.Term) (classes set) {
 			for _, w := range b.index.Words(p) {
 				if w.Kind == members.VTable {
 					add(base{w.Class, w.ClassOffset})
+				} else if b.hasFunctionMember(w.Target) {
+					add(base{w.Target, plainTable})
 				}
 			}
 		})
@@ -56,6 +61,16 @@ func (b *body) classesOf(t lift.Term) (classes set) {
 		}
 	})
 	return classes
+}
+
+// hasFunctionMember reports whether a type is a struct with a pointer to a function in it.
+func (t *typedSolver) hasFunctionMember(id ctype.ID) bool {
+	has, isKnown := t.vtables.hasFunction[id]
+	if !isKnown {
+		has = id != ctype.None && t.index.IsStruct(id) && prototypesOf(t.index.Words(members.Place{Type: id, Stride: uint32(t.word)})) != nil
+		t.vtables.hasFunction[id] = has
+	}
+	return has
 }
 
 // getsVTable reports whether the function itself stores the address of a vtable where a term points.
@@ -102,14 +117,16 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 	pointer, hasClass := b.variable(object.From), false
 	loadSlots := func(elements set) {
 		for e := range elements.from(b.firstLocation).all() {
-			b.loadSlot(b.vtables.passed[(e-b.firstLocation)/2], slot, to)
+			if class := b.vtables.passed[(e-b.firstLocation)/2]; class.offset == plainTable {
+				b.loadMembers(b.index.Words(members.Place{Type: class.class, Offset: slot.Offset, Stride: slot.Stride}), to)
+			} else {
+				hasClass = true
+				b.loadSlot(class, slot, to)
+			}
 		}
 	}
 	if object.IsPlain() {
-		b.watch(pointer, func(elements set) {
-			hasClass = hasClass || len(elements.from(b.firstLocation)) > 0
-			loadSlots(elements)
-		})
+		b.watch(pointer, loadSlots)
 	}
 	b.ifNoClass = append(b.ifNoClass, func() {
 		b.isByClasses[v] = hasClass && slot.Stride == 0 && b.isVirtualCall(v, object)
@@ -117,7 +134,10 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 			b.loadAsFlow(v, to, false)
 			return
 		}
-		// The class may have come by way of a void pointer that other objects go through too.
+		// The class may have come by way of a void pointer that other objects go through too, and flow may know of those.
+		byFlow := b.newNode()
+		b.loadAsFlow(v, byFlow, true)
+		b.filterInto(byFlow, to, plainFunctions)
 		b.link(b.guessesFrom(b.tableSlot(slot.Offset), nil), to)
 		b.link(b.guessesFrom(b.loose, nil), to)
 		if pointer.has.tokens()&(both(outside)|both(someNumber)) != 0 {

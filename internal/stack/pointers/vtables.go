@@ -28,7 +28,8 @@ type vtables struct {
 	stray     *node
 	rustSlots map[int64][]graph.ID // by offset
 	// methods are the functions whose address is taken other than for a vtable.
-	methods []graph.ID
+	methods     []graph.ID
+	hasFunction map[ctype.ID]bool // see hasFunctionMember
 }
 
 // addressPoint is where an object's vtable pointer points. A class has one for each base that is not at its start.
@@ -58,6 +59,7 @@ func isVTableName(name string) bool {
 
 func (t *typedSolver) findVTables() {
 	t.vtables = vtables{areas: map[*area]bool{}, byClass: map[base][]*addressPoint{}, stray: t.newNode(), rustSlots: map[int64][]graph.ID{}}
+	t.vtables.hasFunction = map[ctype.ID]bool{}
 	isShared := map[*area]bool{}
 	for _, address := range t.Shared {
 		isShared[t.areaAt(address)] = true
