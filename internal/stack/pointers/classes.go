@@ -63,13 +63,19 @@ func (b *body) classesOf(t lift.Term) (classes set) {
 	return classes
 }
 
-// hasFunctionMember reports whether a type is a struct with a pointer to a function in it.
+// hasFunctionMember reports whether a type is a struct that may have a pointer to a function in it.
 func (t *typedSolver) hasFunctionMember(id ctype.ID) bool {
+	const mostSearched = 64 // words
 	has, isKnown := t.vtables.hasFunction[id]
-	if !isKnown {
-		has = id != ctype.None && t.index.IsStruct(id) && prototypesOf(t.index.Words(members.Place{Type: id, Stride: uint32(t.word)})) != nil
-		t.vtables.hasFunction[id] = has
+	if isKnown || id == ctype.None || !t.index.IsStruct(id) {
+		return has
 	}
+	size := t.index.SizeOf(id)
+	has = size > mostSearched*t.word
+	for at := int64(0); !has && at < size; at += t.word {
+		has = prototypesOf(t.index.Words(members.Place{Type: id, Offset: at})) != nil
+	}
+	t.vtables.hasFunction[id] = has
 	return has
 }
 

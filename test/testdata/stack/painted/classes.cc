@@ -112,6 +112,20 @@ struct Report : Job {
 OPAQUE void start(void *job) { sink = static_cast<Job *>(job)->run(); }
 OPAQUE void spawn(Job *job) { start(job), sink = 0; }
 
+// The first word of a Plug points to no vtable, but a Job goes through the same void pointer.
+struct Plug;
+struct Driver {
+	int (*open)(Plug *);
+	long vendor, product, version;
+};
+struct Plug {
+	const Driver *driver;
+};
+int open_modem(Plug *) TAKES(900)
+const Driver modem = {open_modem, 1, 2, 3};
+OPAQUE void attach(void *any, bool isPlug) { sink = isPlug ? static_cast<Plug *>(any)->driver->open(static_cast<Plug *>(any)) : 0; }
+OPAQUE void attach_both(Job *job, Plug *plug) { attach(job, false), attach(plug, true), sink = 0; }
+
 OPAQUE void subscribe(std::function<int(int)> *slot, std::function<int(int)> f) { *slot = std::move(f); }
 OPAQUE void publish(std::function<int(int)> *slot) { sink = (*slot)(1); }
 
@@ -124,6 +138,13 @@ COVERED(first_of_diamond) { go_left(make<Diamond>()); }
 COVERED(second_of_diamond) { go_right(make<Diamond>()); }
 COVERED(empty_virtual_base) { show(make<Clock>()); }
 COVERED(through_void_pointer) { spawn(make<Report>()); }
+
+COVERED(no_class_through_void_pointer)
+{
+	Plug *plug = make<Plug>();
+	plug->driver = &modem;
+	attach_both(make<Job>(), plug);
+}
 
 NARROWED(pointer_to_member)
 {
