@@ -17,7 +17,7 @@ func (p painter) buildOwnCases() {
 	p.compile("cases.c")
 	layout := " -Wl,--section-start=.far=0x20000000"
 	if strings.HasPrefix(p.build, "clang") {
-		layout += ",--section-start=.text=0x800000" // or lld would put it next to .far
+		layout += ",--section-start=.text=0x800000"                // or lld would put it next to .far
 		if p.target.name == "powerpc" || p.target.name == "i386" { // whose files would hold all that lies between
 			layout += ",--image-base=0x400000,--section-start=.far=0x2c00000"
 		}

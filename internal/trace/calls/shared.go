@@ -38,7 +38,8 @@ func (s *stack) displace(old *stack) {
 	if !old.isEmpty() && old.diedAt == 0 {
 		old.contest()
 	}
-	if s.rivals = old.rivals; s.rivals != nil {
+	s.rivals = old.rivals
+	if s.rivals != nil {
 		s.contest()
 	}
 }
