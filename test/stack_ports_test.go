@@ -102,6 +102,47 @@ func TestATaskHoldsWhatItsPortSaves(t *testing.T) {
 	}
 }
 
+// The sizes are those that setup_thread_stack and arch_new_thread take in Zephyr 3.4. Its settings are absolute symbols.
+func TestZephyrsSettingsTakeFromAThreadsStack(t *testing.T) {
+	const (
+		guard    = "MPU_STACK_GUARD=1 ARM_MPU_REGION_MIN_ALIGN_AND_SIZE=32 "
+		floating = "FPU_SHARING=1 MPU_STACK_GUARD_MIN_SIZE_FLOAT=128 "
+	)
+	s := newShell(t)
+	portCase{flags: "-mcpu=cortex-m3 -O2 -DZEPHYR", board: "mps2-an385", isUnknown: true}.paint(s)
+	threadWith := func(symbols string) stackFigure {
+		s.Do("arm-none-eabi-objcopy " + symbols + " image configured")
+		roots := s.stackFigures("configured").Roots
+		i := slices.IndexFunc(roots, func(root stackFigure) bool { return root.Name == "counts" })
+		if i < 0 {
+			t.Fatalf("with %s, counts is no root", symbols)
+		}
+		return roots[i]
+	}
+	plain := threadWith("").Bytes
+	for settings, want := range map[string]int64{
+		guard:                            0,
+		guard + "USERSPACE=1":            64,
+		guard + floating:                 64,
+		guard + floating + "USERSPACE=1": 128,
+		"MPU_STACK_GUARD=1 ARM_MPU_REGION_MIN_ALIGN_AND_SIZE=256 USERSPACE=1": 256,
+		"ARM_MPU_REGION_MIN_ALIGN_AND_SIZE=32 USERSPACE=1":                    0,
+		"ARM=1 THREAD_LOCAL_STORAGE=1":                                        8,
+		"STACK_SENTINEL=1 STACK_POINTER_RANDOM=100":                           4 + 104,
+	} {
+		symbols := "--add-symbol CONFIG_MAIN_STACK_SIZE=1024"
+		for setting := range strings.FieldsSeq(settings) {
+			symbols += " --add-symbol CONFIG_" + setting
+		}
+		if got := threadWith(symbols); got.Verdict != "assumed" || got.Bytes != plain+want {
+			t.Errorf("with %s the thread is %+v, want %d + %d", settings, got, plain, want)
+		}
+	}
+	if got := threadWith("--redefine-sym prepare=arch_user_mode_enter"); got.Verdict != "unknown" || !hasReason(got.Unknowns, "missing-context") {
+		t.Errorf("with user mode and no settings the thread is %+v, want missing-context", got)
+	}
+}
+
 // The switch cannot run on top of the start-up code once that has reset MSP, as it can if it has not.
 func TestTheMainStackIsSharedOnlyIfTheKernelKeepsIt(t *testing.T) {
 	const switchFrame = 36 + 64

@@ -18,6 +18,10 @@ type Port struct {
 	SkipsTop bool
 	// Reserves are parts of a task's stack that some configurations keep for the kernel.
 	Reserves []Reserve
+	// Setting is among the symbols that give every build's configuration. If those were removed,
+	// any of the ReserveSigns shows that there may be Reserves, and not how large they are.
+	Setting      string
+	ReserveSigns []string
 	// KeepsTLSOnStack says that a task's thread-local variables are taken from its stack.
 	KeepsTLSOnStack bool
 	// SavesInControlBlock says that a Cortex-M's switch keeps the registers there, and not on the stack.
@@ -41,7 +45,13 @@ type Reserve struct {
 	Symbols []string
 	Bytes   int64 // or, if 0, the value of the first symbol
 	Purpose string
+	// Least is what the kernel raises a smaller value to, and Outside how much of it lies outside the size that a task is given.
+	Least, Outside int64
 }
+
+// zephyrGuard is the size of Zephyr's smallest MPU guard. A stack has it on top of its size, unless it can hold a user thread.
+// RISC-V's PMP guard always comes on top.
+const zephyrGuard = 64
 
 // Ports returns the kernels that switch tasks on bare hardware.
 func Ports() []Port {
@@ -78,7 +88,21 @@ func Ports() []Port {
 			{Symbols: []string{"CONFIG_STACK_SENTINEL"}, Bytes: 4, Purpose: "the sentinel"},
 			{Symbols: []string{"CONFIG_STACK_POINTER_RANDOM"}, Purpose: "the random offset"},
 			{Symbols: []string{"CONFIG_THREAD_USERSPACE_LOCAL_DATA"}, Bytes: 16, Purpose: "user mode's data"},
-			{Symbols: []string{"CONFIG_MPU_STACK_GUARD_MIN_SIZE_FLOAT", "CONFIG_FPU_SHARING"}, Purpose: "the larger guard of a thread that uses the FPU"},
+			// Two words are taken even if there are no variables. If there are, this covers the rounding of the block.
+			{Symbols: []string{"CONFIG_THREAD_LOCAL_STORAGE", "CONFIG_ARM"}, Bytes: 8, Purpose: "thread-local storage"},
+			{
+				Symbols: []string{"CONFIG_ARM_MPU_REGION_MIN_ALIGN_AND_SIZE", "CONFIG_MPU_STACK_GUARD", "CONFIG_USERSPACE"},
+				Least:   zephyrGuard, Purpose: "the MPU's guard",
+			},
+			{
+				Symbols: []string{"CONFIG_MPU_STACK_GUARD_MIN_SIZE_FLOAT", "CONFIG_FPU_SHARING"},
+				Least:   zephyrGuard, Outside: zephyrGuard, Purpose: "the larger guard of a thread that uses the FPU",
+			},
+		},
+		Setting: "CONFIG_MAIN_STACK_SIZE",
+		ReserveSigns: []string{
+			"z_check_stack_sentinel", "z_stack_adjust_initialized", "arch_tls_stack_setup", "arch_user_mode_enter",
+			"z_arm_mpu_stack_guard_and_fpu_adjust",
 		},
 		Dispatchers: []string{"_isr_wrapper", "plic_irq_handler"}, HandlerTable: "_sw_isr_table",
 		TableWriters:   []string{"CONFIG_DYNAMIC_INTERRUPTS", "z_isr_install", "arch_irq_connect_dynamic"},

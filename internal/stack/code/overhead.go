@@ -127,6 +127,9 @@ func (b *builder) addCortexMContext(o *overhead, facts *rtos.Port) {
 }
 
 func (b *builder) addReserves(o *overhead, facts *rtos.Port, alignment int64) {
+	if b.hasAny(facts.ReserveSigns) && b.symbolOfSource(facts.Setting) == nil {
+		o.doubt("the kernel may keep a part of each stack, and the symbols that say how much, like " + facts.Setting + ", are not in the file")
+	}
 	for _, reserve := range facts.Reserves {
 		symbols := make([]*program.Symbol, len(reserve.Symbols))
 		for i, name := range reserve.Symbols {
@@ -137,7 +140,8 @@ func (b *builder) addReserves(o *overhead, facts *rtos.Port, alignment int64) {
 		case reserve.Bytes != 0:
 			o.add(reserve.Bytes, reserve.Purpose)
 		default:
-			o.add(roundUp(int64(uint32(symbols[0].Address)), alignment), reserve.Purpose)
+			value := max(int64(uint32(symbols[0].Address)), reserve.Least)
+			o.add(roundUp(value-reserve.Outside, alignment), reserve.Purpose)
 		}
 	}
 	for _, s := range b.program.File.Segments {
