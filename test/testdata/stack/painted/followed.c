@@ -29,18 +29,19 @@ FOLLOWED(own_callback) { subscribe(&button.on_edge, wanted); sink = button.on_ed
 static int calls_back(int x) { own_callback(); return huge(x) + 1; }
 FOLLOWED(other_callback) { subscribe(&sensor.on_edge, calls_back); sink = sensor.on_edge(zero); }
 
+/* No index has a constant added, since a folded one may be meant for a neighbouring array. */
 struct methods { fn get, erase; };
 struct disk { int unit; const struct methods *methods; };
 static const struct methods ram = {tiny, huge}, flash = {wanted, huge};
 static struct disk disks[6] = {{1}};
 HIDDEN void mount(struct disk *d, const struct methods *m) { d->methods = m; }
 HIDDEN int get(struct disk *d) { return d->methods->get(d->unit) + 1; }
-FOLLOWED(one_operation) { mount(disks, &ram); mount(disks + 1, &flash); sink = get(disks + 1 + zero); }
+FOLLOWED(one_operation) { mount(disks, &ram); mount(disks + 1, &flash); sink = get(disks + (zero ^ 1)); }
 FOLLOWED(other_operation) { mount(disks, &ram); sink = disks[zero].methods->erase(zero); }
 
 static APART void takes_nothing(void) { HOLD(1100); }
 struct command { char key; fn run; } commands[] = {{'a', tiny}, {'b', (fn)takes_nothing}};
-FOLLOWED(cast_to_the_table) { commands[zero + 1].run(zero); sink = 1; }
+FOLLOWED(cast_to_the_table) { commands[zero ^ 1].run(zero); sink = 1; }
 
 struct alarm { void (*ring)(void *); void *context; } alarm = {0, &alarm};
 static void adapter(void *context) { sink = ((fn)context)(zero); }
