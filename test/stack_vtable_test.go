@@ -40,3 +40,33 @@ func TestTableThatIsNoVTable(t *testing.T) {
 		}
 	})
 }
+
+// The vtables of the C++ library keep their symbols here, while those of the program lose them or are split.
+func TestVTablesWithNoSymbols(t *testing.T) {
+	const source = `volatile int sink;
+		struct Reader { virtual void read() { sink = 1; } };
+		struct Writer { virtual void write() { sink = 2; } };
+		struct Pipe : Reader { void read() override { sink = 3; } };
+		struct File : Reader, Writer {
+			void read() override { volatile char room[4000]; room[sink] = 1; }
+			void write() override { volatile char room[4000]; room[sink] = 2; }
+		};
+		Reader reader; Writer writer; Pipe pipe; File file;
+		Reader *volatile readers[] = {&reader, &pipe, &file}; Writer *volatile writers[] = {&writer, &file};
+		extern "C" __attribute__((noinline)) void first(Reader *r) { r->read(); sink = 0; }
+		extern "C" __attribute__((noinline)) void second(Writer *w) { w->write(); sink = 0; }
+		int main() { first(readers[sink]); second(writers[sink]); }`
+	const clang = "clang++ -O2 -g -static -flto -fvisibility=hidden -fwhole-program-vtables -fuse-ld=lld a.cc -o prog"
+	const gcc = "g++ -O2 -g -fno-devirtualize a.cc -o prog"
+	builds := []string{clang, gcc + " && objcopy -N _ZTV4File prog", gcc + " -fno-rtti && objcopy --redefine-sym _ZTV4File=table prog"}
+	withEach(t, builds, func(s shell, build string) {
+		s.Write("a.cc", source)
+		for _, command := range strings.Split(build, " && ") {
+			s.Do(command)
+		}
+		roots := s.stackFigures("-e first,second prog").Roots
+		if len(roots) != 2 || roots[0].Bytes < 3800 || roots[1].Bytes < 3800 {
+			s.t.Errorf("got %+v; want a frame of File in both", roots)
+		}
+	})
+}

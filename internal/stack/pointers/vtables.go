@@ -39,6 +39,7 @@ type addressPoint struct {
 	classes         []ctype.ID // that have the name in its symbol
 	offset          int64      // of the vtable pointer in the object
 	hasVirtualBases bool
+	isOfAnyClass    bool // see addUnnamedPoints
 }
 
 // base is a class, and the offset of one of its vtable pointers.
@@ -75,6 +76,9 @@ func (t *typedSolver) findVTables() {
 				t.addPoints(a, name)
 			}
 		}
+	}
+	if len(t.vtables.areas) > 0 { // otherwise no call is taken for a virtual one
+		t.addUnnamedPoints(isShared)
 	}
 	if slices.ContainsFunc(t.Functions, func(f Function) bool { return strings.HasPrefix(f.Names[0], "_ZN") }) {
 		t.vtables.methods = sortedKeys(t.flow.slots().isElsewhere)
@@ -122,6 +126,46 @@ func (t *typedSolver) addPoints(a *area, symbol string) {
 	for i := range own {
 		own[i].hasVirtualBases = hasVirtualBases
 	}
+}
+
+// addUnnamedPoints covers the functions in tables that may be vtables, though no symbol has led to an address point for them.
+// Link-time optimization leaves vtables with no symbol, or splits them into parts. From each such function it goes back over
+// all that may be slots, and every place that follows the two words of a header serves any class.
+func (t *typedSolver) addUnnamedPoints(isShared map[*area]bool) {
+	word, isCovered := uint64(t.word), map[uint64]bool{}
+	for _, point := range t.vtables.points {
+		for at := point.address; at < point.end; at += word {
+			isCovered[at] = true
+		}
+	}
+	for _, last := range slices.Backward(t.pointers) {
+		a := t.areaAt(last)
+		if isCovered[last] || !t.mayBeInVTable(a, last) || (!a.isGap && !a.isReferenced && !isShared[a]) {
+			continue
+		}
+		for at := last; at >= a.Start+2*word && !isCovered[at]; at -= word {
+			isCovered[at] = true
+			if offset, isPoint := t.offsetOfPoint(a, at); isPoint {
+				t.vtables.points = append(t.vtables.points, addressPoint{area: a, address: at, end: last + word, offset: offset, isOfAnyClass: true})
+			}
+			if n, _, isKnown := t.wordAt(a.section, at-word); isKnown && n != 0 && !t.Image.Allocated.Holds(n) {
+				break
+			}
+		}
+	}
+}
+
+// mayBeInVTable reports whether a word has a function, and nothing shows that it is part of something else than a vtable.
+func (t *typedSolver) mayBeInVTable(a *area, at uint64) bool {
+	if a == nil || a.section == nil || a.isCode || a.section.IsGOT() || a.section.IsFunctionArray() || t.IsVector(at) {
+		return false
+	}
+	n, _, _ := t.wordAt(a.section, at)
+	id, isFunction := t.FunctionAt(n)
+	if !isFunction || a.isGap || isVTable(a) {
+		return isFunction
+	}
+	return !t.isDeclared(a) && slices.ContainsFunc(t.Functions[id].Names, func(name string) bool { return strings.HasPrefix(name, "_Z") })
 }
 
 // isLocalClass reports whether each unit may have a class of its own by some name.
@@ -267,6 +311,9 @@ func (t *typedSolver) pointsOf(declared base) []*addressPoint {
 }
 
 func (t *typedSolver) mayServe(point *addressPoint, declared base) bool {
+	if point.isOfAnyClass {
+		return true
+	}
 	// CTF does not say which virtual bases a class has, so they may be any.
 	if t.Types.UsesCTF && point.hasVirtualBases {
 		return true
