@@ -35,6 +35,29 @@ func TestPaintedCallbacksBesideNewlib(t *testing.T) {
 	})
 }
 
+func TestPaintedAddressesBuiltFromBytes(t *testing.T) {
+	isM0 := func(t paintedTarget) bool { return t.name == "thumb-v6m" }
+	builds := []string{"gcc -O1 -g -mpure-code", "gcc -Os -mpure-code", "gcc -O0 -g -mpure-code", "clang -O2 -g -mexecute-only"}
+	withPainters(t, isM0, builds, func(p painter) {
+		p.Write("built.c", `#include "painted.h"
+			HOLDER(stored, 400) HOLDER(passed, 800) HOLDER(listed, 1200) HOLDER(spare, 4000)
+			int (*volatile hook)(int), (*volatile other)(int) = spare, (*volatile unset)(int);
+			struct port { int number, (*run)(int); } ports[2] = {{0, listed}, {1, listed}};
+			APART int use(int (*f)(int)) { return f(1) + 1; }
+			CASE_WANTING(in_variable, "near") { hook = stored; sink = hook(1); }
+			CASE_WANTING(in_argument, "near") { sink = use(passed); }
+			CASE_WANTING(in_array, "known") { sink = ports[zero].run(1); }
+			CASE_WANTING(with_no_target, "assumed") { if (unset) sink = unset(1); }`)
+		p.compile("built.c")
+		layout := " -Wl,-Ttext=0x8000" // where an address is as small as a number
+		if strings.HasPrefix(p.build, "clang") {
+			layout += ",--image-base=0x7000"
+		}
+		p.linkBare("built.o" + layout)
+		p.check()
+	})
+}
+
 func TestPointerThatAHandlerSets(t *testing.T) {
 	source := []string{
 		`struct mode { int level; handler *step; } now = {1, shallow}, next = {2, deep};`,

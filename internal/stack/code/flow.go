@@ -278,3 +278,19 @@ func (v liftView) IsBase(n uint64, isAddress bool) bool {
 	reach := max(page, uint64(v.convention.LowHalf/2))
 	return len(v.Allocated.Overlapping(n-min(n, reach), n+reach)) > 0 && (!v.IsMovable || n >= page)
 }
+
+// IsLowAddress leaves out what one short instruction could have given whole.
+func (v liftView) IsLowAddress(n uint64, lacksByte bool) bool {
+	const byteRange, largest = 1 << 8, 0xffff
+	switch {
+	case v.IsMovable || n > largest:
+		return false
+	case lacksByte:
+		return len(v.Allocated.Overlapping(n, n+byteRange)) > 0
+	case n < byteRange || !v.Allocated.Holds(n):
+		return false
+	case n&v.codeBit == v.codeBit && v.Callee(n&^v.codeBit).IsEntry:
+		return true
+	}
+	return slices.ContainsFunc(v.symbols.Objects(), func(s program.Symbol) bool { return s.Address == n })
+}

@@ -163,6 +163,9 @@ func (s *solver) answer(typed *typedSolver) {
 }
 
 func (m *contextMaker) settle(site *graph.Site, a answer) {
+	if a.rule == graph.ByProvenFlow && len(a.targets) == 0 { // a pointer that was lost looks the same as one that is never set
+		a.rule = graph.ByFlow
+	}
 	site.Rule, site.Member, site.MayLeave = a.rule, a.member, a.mayLeave
 	if a.rule != graph.Unresolved {
 		site.Targets = m.sets.of(a.targets)

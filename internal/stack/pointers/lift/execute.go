@@ -197,7 +197,7 @@ func (l *Lifter) add(a, b value, scale int64) value {
 	case a.id == b.id && scale == -1:
 		return value{number, offset}
 	case a.isConstant() && b.isConstant():
-		return value{max(a.id, b.id), offset}
+		return l.fold(a, b, scale, offset)
 	case scale == 1 && a.id >= firstName && b.id == number && l.isBaseValue(b), scale == 1 && b.id >= firstName && a.id == number && l.isBaseValue(a):
 		// The address is kept apart from any offset that follows.
 	case b.id == number, b.id == address && a.id == frameBase:
@@ -210,6 +210,16 @@ func (l *Lifter) add(a, b value, scale int64) value {
 	l.expose(a)
 	l.expose(b)
 	return l.define(node{kind: sum, a: used(a), b: used(b), n: scale})
+}
+
+// fold returns n, which was computed from the constants a and scale*b. Code that may not read its own bytes, and has
+// no wide immediates, builds an address so: movs r0, #0x80; lsls r0, #8; adds r0, #1.
+func (l *Lifter) fold(a, b value, scale, n int64) value {
+	id, isMove := max(a.id, b.id), scale == 1 && (a.offset == 0 || b.offset == 0)
+	if id == number && !isMove && l.program.IsLowAddress(l.Unsigned(n), scale == 1<<8) {
+		id = address
+	}
+	return value{id, n}
 }
 
 // undoesShift reports whether scaling a value ends x>>n<<n, by which GCC aligns a variable more strictly than the stack.
@@ -296,7 +306,7 @@ func (l *Lifter) or(a, b value) value {
 	}
 	switch {
 	case a.isConstant() && b.isConstant():
-		return value{max(a.id, b.id), a.offset | b.offset}
+		return l.fold(a, b, 1, a.offset|b.offset)
 	case b.id != number || uint64(b.offset) > largestTag:
 		return l.mix(a, b, 0)
 	case a.id == frameBase:

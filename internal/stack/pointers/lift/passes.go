@@ -17,6 +17,9 @@ type Program interface {
 	Callee(address uint64) frame.Callee
 	// IsBase reports whether a constant is so surely an address that what is added to it must be an index.
 	IsBase(n uint64, isAddress bool) bool
+	// IsLowAddress reports whether the result of arithmetic is an address that is small enough to pass for a number.
+	// One that lacks its last byte need only be near something.
+	IsLowAddress(n uint64, lacksByte bool) bool
 }
 
 // The limits of one function. Compiled code stays far below them.
