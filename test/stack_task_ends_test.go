@@ -209,3 +209,23 @@ func TestAThreadsAllowanceCoversEachCLibrary(t *testing.T) {
 		})
 	}
 }
+
+// The one entry of all threads is also among the targets of its own indirect call.
+func TestAThreadThatAnotherCreatesThroughTheSameEntry(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `#include <pthread.h>
+		static void *(*volatile next)(void *);
+		static void *entry(void *p) { next(0); return 0; }
+		static inline __attribute__((always_inline)) void spawn(size_t size) {
+			pthread_t t; pthread_attr_t a;
+			pthread_attr_init(&a), pthread_attr_setstacksize(&a, size), pthread_create(&t, &a, entry, 0);
+		}
+		static void *work(void *p) { return 0; }
+		static void *lead(void *p) { next = work; spawn(20000); return 0; }
+		int main(int count, char **words) {
+			next = count > 9 ? entry : lead;
+			spawn(90000);
+		}`)
+	s.Do("cc -O2 -g -pthread -o prog app.c")
+	s.wantTasks(1, "entry - 20000", "entry - 90000")
+}

@@ -165,7 +165,7 @@ func (f *finder) harvest(id graph.ID) (all []creation) {
 		creations := g.creations
 		if isUnused {
 			creations = slices.DeleteFunc(slices.Clone(creations), func(c creation) bool { return c.entry == graph.NoFunction })
-		} else if g.isOpen && !f.isEnteredUnseen(id) {
+		} else if g.isOpen && !f.isEnteredUnseen(id) && !f.isTaskEntry(id) {
 			continue
 		}
 		for _, more := range []effort{remembersStores, readsVariables} {
@@ -185,12 +185,27 @@ func (f *finder) harvest(id graph.ID) (all []creation) {
 	return all
 }
 
+// isTaskEntry reports whether a function is seen to be that of a task, so that a kernel calls it too.
+func (f *finder) isTaskEntry(id graph.ID) bool {
+	for _, goals := range f.goals {
+		for _, g := range goals {
+			if slices.ContainsFunc(g.creations, func(c creation) bool { return c.entry == id }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // isUnused reports whether nothing leads to a function, as to those of a library that was linked whole.
 func (f *finder) isUnused(id graph.ID, seen map[graph.ID]bool) bool {
 	if seen[id] {
 		return true
 	}
 	seen[id] = true
+	if takers, isShared := f.Takers(id); len(takers) > 0 || isShared { // it may be a task's entry, whatever else calls it
+		return false
+	}
 	return !f.isEnteredUnseen(id) && !slices.ContainsFunc(f.callersOf(id), func(s site) bool { return !f.isUnused(s.function, seen) })
 }
 
