@@ -98,9 +98,11 @@ func TestLimitOnNestedScopes(t *testing.T) {
 func TestSymbolsThatALinkerMadeLocalGetNoOtherFile(t *testing.T) {
 	withEach(t, []string{"bfd", "gold", "lld", "mold"}, func(s shell, linker string) {
 		s.writeAll(map[string]string{
+			"plain.c": "static int unused;",
 			"first.c": `int scripted(void) { return 1; } static int own(void) { return 2; }
 				__attribute__((visibility("hidden"))) int hidden(void) { return own(); }`,
-			"bare.s": ".text\nlabel: nop\n.size label, . - label\n.globl written\n.hidden written\n.type written, %function\nwritten: nop\n.size written, . - written\n",
+			"bare.s": ".text\nlabel: nop\n.size label, . - label\n.globl written\n.hidden written\n.type written, %function\nwritten: nop\n.size written, . - written\n" +
+				".type private, %function\nprivate: nop\n.size private, . - private\n",
 			"last.c": "int entry(void) { return 3; }",
 			"script": "{ global: entry; local: *; };",
 		})
@@ -108,9 +110,11 @@ func TestSymbolsThatALinkerMadeLocalGetNoOtherFile(t *testing.T) {
 		if linker == "lld" {
 			cc = withLLD(s.t, cc)
 		}
-		s.Do(cc + " -shared -fPIC -nostdlib -Wl,-z,noexecstack,--version-script=script -o lib.so first.c bare.s last.c")
-		wantContains(s.t, s.innards("addr2line -e lib.so own"), "first.c:")
-		for name, other := range map[string]string{"scripted": "last.c", "hidden": "last.c", "written": ".c", "label": ".c"} {
+		s.Do(cc + " -shared -fPIC -nostdlib -Wl,-z,noexecstack,--version-script=script -o lib.so first.c plain.c bare.s last.c")
+		if linker == "bfd" {
+			wantContains(s.t, s.innards("addr2line -e lib.so own"), "first.c:")
+		}
+		for name, other := range map[string]string{"scripted": "last.c", "hidden": "last.c", "written": ".c", "label": ".c", "private": ".c"} {
 			address := s.Run("sh", "-c", "nm lib.so | sed -n 's/ t "+name+"$//p'")
 			if got := s.innards("addr2line -f -e lib.so " + address); !strings.HasPrefix(got, name) || strings.Contains(got, other) {
 				s.t.Errorf("%s gives:\n%s", name, got)

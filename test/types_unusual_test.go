@@ -395,6 +395,18 @@ func TestFoldedCXXStaticsKeepTheirOwnPrototypes(t *testing.T) {
 	s.innards("ctf diff plain.so folded.so")
 }
 
+func TestCXXConstantsWithAValueAndNoAddress(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.cc", `namespace n {
+		static const unsigned short spaces[] = {160, 8232, 8233, 5760, 6158, 8192, 8193, 8194, 8195, 8196, 8197, 8198, 8199, 8200, 8201};
+		static bool isSpace(int c) { for (int i = 0; i < 15; i++) if (spaces[i] == c) return true; return false; }
+		int both(int a, int b) { return isSpace(a) + 2 * isSpace(b); } }`)
+	s.Do("g++ -g -Os -c a.cc -o small.o")
+	s.Do("g++ -g -O0 -c a.cc -o plain.o")
+	wantContains(t, s.innards("types small.o n::spaces"), "const unsigned short", "[15]")
+	s.innards("ctf diff --ignore n::isSpace small.o plain.o")
+}
+
 func TestDiffIgnoresTheOuterQualifiersOfParameters(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.cc", `struct S { virtual int m(Q int); virtual int m(Q long); int (*f)(Q int); int (S::*p)(Q int); } s;

@@ -129,7 +129,7 @@ func (m *Map) AppendFrames(frames []Frame, address uint64) (_ []Frame, err error
 	}
 	if len(frames) == start {
 		if s, ok := m.symbols().CodeAt(address); ok {
-			frames = append(frames, Frame{Name: s.Name, File: s.File, NoLines: true})
+			frames = append(frames, Frame{Name: s.Name, File: m.Program.SourceOf(s), NoLines: true})
 		}
 	}
 	for i := start; i < len(frames); i++ {

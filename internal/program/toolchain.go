@@ -23,6 +23,15 @@ func (p *Program) HasFoldingLinker() bool {
 	return strings.Contains(comment, "LLD") || strings.Contains(comment, "mold ") || p.File.IsLinkedByGold()
 }
 
+// SourceOf returns the source file of a symbol, if the symbol table shows it beyond doubt. gold, lld and mold
+// list the statics of an assembly file that does not name itself under the file before it. Only a compiler mangles names.
+func (p *Program) SourceOf(s Symbol) string {
+	if s.File != "" && p.HasFoldingLinker() && !strings.HasPrefix(s.Name, "_Z") && !strings.HasPrefix(s.Name, "_R") {
+		return ""
+	}
+	return s.File
+}
+
 // IsCompiledByGCC reports whether GCC is known to have compiled the program, and clang none of it. Any linker may have linked it.
 func (p *Program) IsCompiledByGCC() bool {
 	comment, _ := p.comment()

@@ -33,6 +33,7 @@ type matcher struct {
 	filesNamed  map[string]int
 	namesakes   map[namedPlace]int            // how many symbols are there, where LTO renamed one of them
 	twins       map[*ctfelf.Symbol]dedup.Name // see nameTwins
+	cxxStatics  map[*ctfelf.Symbol]dedup.Name // see nameCXXStatics
 	candidates  []*definition
 	found       []*definition // for each of names, once they are matched
 	descriptors bool          // function symbols point at descriptors, not at code
@@ -64,6 +65,7 @@ func newMatcher(c *conversion, symbols *ctfelf.Symbols) *matcher {
 		}
 	}
 	m.nameTwins()
+	m.nameCXXStatics()
 	return m
 }
 
@@ -254,7 +256,7 @@ func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bo
 	file := m.symbols.Files[s.File]
 	address, _ := m.file.Address(&s.Symbol)
 	there := from(m.located, address, 0)
-	folded := address <= 1 || (len(there) > 0 && there[0].address == address)
+	folded := address <= 1 || m.isDescribed(address)
 	// GNU ld keeps the size of a definition that --defsym or a script overrides. Twins have one size.
 	m.gather(s, there, func(def *definition) bool { return def.address == address }, func(def *definition) bool { return m.sizeOf(def) > 0 })
 	isTwin := func(def *definition) bool { return m.sizeOf(def) == s.Size }
@@ -286,6 +288,9 @@ func (m *matcher) findByAddress(s *ctfelf.Symbol, name dedup.Name) (*definition,
 	if own, isTwin := m.twins[s]; isTwin {
 		return m.findTwin(s, address, own), true
 	}
+	if own, isStatic := m.cxxStatics[s]; isStatic && !m.isDescribed(address) {
+		return m.findByName(s, own)
+	}
 	key := aliasKey{address, s.Size, s.Type() == elf.STT_FUNC}
 	def, known := m.aliases[key]
 	if !known {
@@ -298,6 +303,11 @@ func (m *matcher) findByAddress(s *ctfelf.Symbol, name dedup.Name) (*definition,
 		return nil, true
 	}
 	return def, true
+}
+
+func (m *matcher) isDescribed(address uint64) bool {
+	there := from(m.located, address, 0)
+	return len(there) > 0 && there[0].address == address
 }
 
 // mayBeTwin reports whether a symbol could be something else that was folded into def, and not an alias of it.

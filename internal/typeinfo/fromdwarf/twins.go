@@ -47,11 +47,27 @@ func (m *matcher) nameTwins() {
 				return other != s && !areVariants(sourceName(s.Name), sourceName(other.Name))
 			}
 			if slices.ContainsFunc(places[aliasKey{address: address, size: s.Size}], isOther) {
-				m.twins[s] = m.set.Name(symname.InDWARF(sourceName(s.Name)))
-				m.lastSymbolName = max(m.lastSymbolName, m.twins[s])
+				m.twins[s] = m.nameInDWARF(s)
 			}
 		}
 	}
+}
+
+// nameCXXStatics does the same for variables that are private to a C++ file.
+// gcc may give a constant's entry its value in place of its address.
+func (m *matcher) nameCXXStatics() {
+	m.cxxStatics = map[*ctfelf.Symbol]dedup.Name{}
+	for i := range m.symbols.Objects {
+		if s := &m.symbols.Objects[i]; s.Local() && (strings.HasPrefix(s.Name, "_ZL") || strings.HasPrefix(s.Name, "_ZN")) {
+			m.cxxStatics[s] = m.nameInDWARF(s)
+		}
+	}
+}
+
+func (m *matcher) nameInDWARF(s *ctfelf.Symbol) dedup.Name {
+	name := m.set.Name(symname.InDWARF(sourceName(s.Name)))
+	m.lastSymbolName = max(m.lastSymbolName, name)
+	return name
 }
 
 // areVariants reports whether two names are equal, or those of one constructor or destructor, as C1 and C2 are.
