@@ -37,6 +37,7 @@ func TestRandomPointers(t *testing.T) {
 		seeds = append(seeds, 1420, 2716)
 		seeds = append(seeds, 1465)   // a computed goto is in a routine that counts as a part of its caller
 		seeds = append(seeds, 100194) // a thunk calls a pointer that may be to the next function, which has no name
+		seeds = append(seeds, 2289)   // the end of an array of one element is handed on
 		seeds = append(seeds, 2317)   // half a slot of the GOT is read
 	}
 	for _, seed := range seeds {

@@ -3,6 +3,7 @@ package pointers
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 	"github.com/innards-dev/innards/internal/typeinfo"
 )
@@ -27,8 +28,8 @@ func (b *body) findHandedOn() {
 			if a := b.variableAt(leaf); a != nil {
 				b.isHandedOn[a] = true
 			}
-			if before := b.areaAt(b.Unsigned(leaf.Offset) - 1); before != nil && before.End-before.Start > uint64(b.word) {
-				b.isHandedOn[before] = true // it may be the end of an array
+			if before := b.areaAt(b.Unsigned(leaf.Offset) - 1); before != nil && b.mayBeMeantByItsEnd(before) {
+				b.isHandedOn[before] = true
 			}
 		}
 	}
@@ -58,6 +59,19 @@ func (b *body) findHandedOn() {
 			note(store.Address)
 		}
 	}
+}
+
+// mayBeMeantByItsEnd reports whether the address after a variable may be meant as its end, and not as the start of the next.
+func (t *typedSolver) mayBeMeantByItsEnd(a *area) bool {
+	if next := t.areaAt(a.End); a.End-a.Start > uint64(t.word) || next == nil || next.isGap {
+		return true
+	}
+	declared := t.declarationOf(a)
+	if declared == nil {
+		return false
+	}
+	_, bare := t.index.Bare(declared.Type)
+	return bare != nil && (bare.Kind == ctype.Array || bare.Kind == ctype.Struct)
 }
 
 func (t *typedSolver) isBeyondParameters(f *function, place lift.Place) bool {
