@@ -92,13 +92,11 @@ func (f *Field) mixSign(word uint64) uint64 {
 	return word
 }
 
-func signExtend(n uint64, bits uint8) int64 { return int64(n<<(64-bits)) >> (64 - bits) }
-
 // Addend returns the value that is in a field, as SHT_REL keeps it.
 func (f *Field) Addend(order binio.Order, b []byte) int64 {
 	word := f.mixSign(f.read(order, b))
 	if f.Runs == nil {
-		return signExtend(word, uint8(8*f.Size))
+		return binio.SignExtend(word, uint8(8*f.Size))
 	}
 	var n uint64
 	var width uint8
@@ -107,9 +105,9 @@ func (f *Field) Addend(order binio.Order, b []byte) int64 {
 		width = max(width, r.From+r.Count)
 	}
 	if f.HoldsLow {
-		return signExtend(n>>16, 16)
+		return binio.SignExtend(n>>16, 16)
 	}
-	return signExtend(n, width)
+	return binio.SignExtend(n, width)
 }
 
 // Put reports false, and changes nothing, if the value does not fit.
@@ -117,7 +115,7 @@ func (f *Field) Put(order binio.Order, b []byte, value int64) bool {
 	rounded := value + f.Round
 	switch {
 	case f.Bits == 0:
-	case f.IsUnsigned && uint64(rounded)>>f.Bits != 0, !f.IsUnsigned && signExtend(uint64(rounded), f.Bits) != rounded:
+	case f.IsUnsigned && uint64(rounded)>>f.Bits != 0, !f.IsUnsigned && binio.SignExtend(uint64(rounded), f.Bits) != rounded:
 		return false
 	}
 	word := uint64(value)

@@ -1,6 +1,9 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/arch/insn"
+import (
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+)
 
 // context is what all the parts of a Walker share: the machine, the program, and where the walk stands.
 type context struct {
@@ -67,7 +70,7 @@ func (c *context) holdsGOT(v value) bool { return c.CountsFromGOT && v.isConstan
 func (c *context) hasCodeBit(pointer uint64) bool { return pointer&c.CodeBit == c.CodeBit }
 
 // signed reads a word as a number with a sign.
-func (c *context) signed(n uint64) int64 { return signExtend(n, c.word) }
+func (c *context) signed(n uint64) int64 { return binio.SignExtend(n, 8*c.word) }
 
 func (c *context) sizeOf(op *insn.Op) uint8 {
 	if op.Size == 0 {

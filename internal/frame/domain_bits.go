@@ -1,5 +1,7 @@
 package frame
 
+import "github.com/innards-dev/innards/internal/binio"
+
 func (d *domain) and(a, b value) value {
 	if a.isConstant() {
 		a, b = b, a
@@ -128,7 +130,7 @@ func (d *domain) truncate(v value, size uint8, isSigned bool) value {
 	case v.kind() == progression && size == 4 && v.lo <= most: // an index stays inside its array
 		return v
 	case v.isConstant() && isSigned:
-		return constant(uint64(signExtend(v.lo, size))&d.mask, v.flags()&isAddress)
+		return constant(uint64(binio.SignExtend(v.lo, 8*size))&d.mask, v.flags()&isAddress)
 	case v.isConstant():
 		return constant(v.lo&most, v.flags()&isAddress)
 	case v.kind() == lowBytes && uint64(size) <= v.stride && v.hi <= most:

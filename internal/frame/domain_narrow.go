@@ -1,6 +1,9 @@
 package frame
 
-import "github.com/innards-dev/innards/internal/arch/insn"
+import (
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+)
 
 // comparison is what the flags were set from. A size of 0 means something unknown.
 type comparison struct {
@@ -39,11 +42,11 @@ func evaluate(when insn.Cond, a, b uint64, size uint8) bool {
 	case insn.Above:
 		holds = a > b
 	case insn.Less:
-		holds = signExtend(a, size) < signExtend(b, size)
+		holds = binio.SignExtend(a, 8*size) < binio.SignExtend(b, 8*size)
 	case insn.Greater:
-		holds = signExtend(a, size) > signExtend(b, size)
+		holds = binio.SignExtend(a, 8*size) > binio.SignExtend(b, 8*size)
 	case insn.Negative:
-		holds = signExtend(a-b, size) < 0
+		holds = binio.SignExtend(a-b, 8*size) < 0
 	}
 	return holds != (when&1 != 0)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // emptyProgram has no memory, so every number is only a number.
@@ -63,7 +64,7 @@ func TestArithmeticHoldsTheRealResult(t *testing.T) {
 				"shift right":       {a.real >> shift, d.shiftRight(a.value, shift, d.word, false)},
 				"shift with sign":   {uint64(d.signed(a.real) >> shift), d.shiftRight(a.value, shift, d.word, true)},
 				"extend with zeros": {a.real & ones(size), d.extend(a.value, size, false)},
-				"extend with sign":  {uint64(signExtend(a.real, size)), d.extend(a.value, size, true)},
+				"extend with sign":  {uint64(binio.SignExtend(a.real, 8*size)), d.extend(a.value, size, true)},
 				"join":              {b.real, d.join(a.value, b.value, r.IntN(2))},
 			} {
 				if !got.holds(got.real & d.mask) {

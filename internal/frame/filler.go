@@ -83,6 +83,5 @@ func (c *control) cannotFallInto(end uint64) bool {
 
 func (c *control) opensWindow(entry uint64) bool {
 	next, isCode := c.program.Part(entry)
-	in := &c.peeked
-	return c.Windowed != 0 && isCode && c.Decode(in, next.Code[entry-next.Start:], entry, 0) && in.Flow == insn.Next && in.Writes(c.SP) && in.Writes(c.Link)
+	return isCode && c.OpensWindow(&c.peeked, next.Code[entry-next.Start:], entry)
 }

@@ -1,5 +1,7 @@
 package frame
 
+import "github.com/innards-dev/innards/internal/binio"
+
 // Table is a run of constant entries, each of which gives an address. Entry i is at Start + i*Stride, and gives
 //
 //	(entry << shift) + add
@@ -60,7 +62,7 @@ func (t *Table) placeOf(i uint64) uint64 { return t.Start + i*t.Stride }
 
 func (t *Table) addressFrom(i, entry uint64, wordSize uint8) uint64 {
 	if t.isSigned {
-		entry = uint64(signExtend(entry, t.size))
+		entry = uint64(binio.SignExtend(entry, 8*t.size))
 	}
 	entry <<= t.shift
 	if t.isRelative {

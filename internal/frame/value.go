@@ -162,8 +162,6 @@ func (v value) sign() flags {
 // ones is the largest number of size bytes.
 func ones(size uint8) uint64 { return ^uint64(0) >> (64 - 8*size) }
 
-func signExtend(n uint64, size uint8) int64 { return int64(n<<(64-8*size)) >> (64 - 8*size) }
-
 func isPowerOfTwo(n uint64) bool { return n&(n-1) == 0 }
 
 func lowestBit(n uint64) uint64 { return n & -n }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // abi is how a processor's compilers lay out C's own types.
@@ -80,17 +81,11 @@ func (a abi) typeOfNumber(twosComplement uint64, isNegative bool) cType {
 	words := []string{"long"}
 	n := int64(twosComplement)
 	isUnsigned := n < 0 && !isNegative
-	if a.WordSize < 8 && (isUnsigned || n != signExtend(twosComplement, a.WordSize)) {
+	if a.WordSize < 8 && (isUnsigned || n != binio.SignExtend(twosComplement, 8*a.WordSize)) {
 		words = append(words, "long")
 	}
 	if isUnsigned {
 		words = append(words, "unsigned")
 	}
 	return a.keywords(words...)
-}
-
-// signExtend reads the low bytes of n as two's complement.
-func signExtend(n uint64, size int) int64 {
-	unused := 64 - 8*size
-	return int64(n<<unused) >> unused
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/symname"
 )
 
@@ -200,7 +201,7 @@ func (b *binder) cast(x operand, name typeName) (operand, error) {
 		case to.Flags&ctype.Bool != 0:
 			return min(n, 1), nil
 		case isSigned(to):
-			return uint64(signExtend(n, int(size))), nil
+			return uint64(binio.SignExtend(n, 8*int(size))), nil
 		}
 		unused := numberBits - 8*size
 		return n << unused >> unused, nil

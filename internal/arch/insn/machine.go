@@ -155,3 +155,8 @@ func (m *Machine) HoldsLowBytes(stored, loaded uint8) bool {
 
 // General returns how many of the Registers have DWARF's numbers.
 func (m *Machine) General() int { return min(m.Registers, MostGeneral) }
+
+// OpensWindow reports whether some code starts as a function does on a processor with register windows. It decodes into in.
+func (m *Machine) OpensWindow(in *Inst, code []byte, address uint64) bool {
+	return m.Windowed != 0 && m.Decode(in, code, address, 0) && in.Flow == Next && in.Writes(m.SP) && in.Writes(m.Link)
+}

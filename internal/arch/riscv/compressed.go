@@ -1,20 +1,23 @@
 package riscv
 
-import "github.com/innards-dev/innards/internal/arch/insn"
+import (
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+)
 
 // shortRegAt returns the one of x8 to x15 that is named by the three bits from low up.
 func (w word) shortRegAt(low uint) insn.Reg { return s0 + insn.Reg(w.bits(low+2, low)) }
 
 func (w word) uimm6() uint32 { return w.bits(12, 12)<<5 | w.bits(6, 2) }
-func (w word) imm6() int64   { return signExtend(w.uimm6(), 6) }
+func (w word) imm6() int64   { return binio.SignExtend(w.uimm6(), 6) }
 
 func (w word) immCB() int64 {
-	return signExtend(w.bits(12, 12)<<8|w.bits(6, 5)<<6|w.bits(2, 2)<<5|w.bits(11, 10)<<3|w.bits(4, 3)<<1, 9)
+	return binio.SignExtend(w.bits(12, 12)<<8|w.bits(6, 5)<<6|w.bits(2, 2)<<5|w.bits(11, 10)<<3|w.bits(4, 3)<<1, 9)
 }
 
 func (w word) immCJ() int64 {
 	high := w.bits(12, 12)<<11 | w.bits(8, 8)<<10 | w.bits(10, 9)<<8 | w.bits(6, 6)<<7 | w.bits(7, 7)<<6
-	return signExtend(high|w.bits(2, 2)<<5|w.bits(11, 11)<<4|w.bits(5, 3)<<1, 12)
+	return binio.SignExtend(high|w.bits(2, 2)<<5|w.bits(11, 11)<<4|w.bits(5, 3)<<1, 12)
 }
 
 // compressed decodes the 16-bit instructions.
@@ -144,7 +147,7 @@ func (d *decoder) compressedConstant(funct3 uint32) {
 	case funct3 == 3 && dst == sp:
 		d.require(d.imm6() != 0)
 		amount := d.bits(12, 12)<<9 | d.bits(4, 3)<<7 | d.bits(5, 5)<<6 | d.bits(2, 2)<<5 | d.bits(6, 6)<<4
-		d.withConstant(insn.Add, sp, sp, signExtend(amount, 10))
+		d.withConstant(insn.Add, sp, sp, binio.SignExtend(amount, 10))
 	case funct3 == 3:
 		d.require(d.imm6() != 0)
 		d.withConstant(insn.Add, dst, insn.None, d.imm6()<<12)

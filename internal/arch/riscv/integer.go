@@ -1,6 +1,9 @@
 package riscv
 
-import "github.com/innards-dev/innards/internal/arch/insn"
+import (
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+)
 
 const nop = 0x0000_0013
 
@@ -52,7 +55,7 @@ func (d *decoder) singleBit(n uint32) int64 {
 	if d.rv64() {
 		return 1 << n
 	}
-	return signExtend(1<<n, 32)
+	return binio.SignExtend(1<<n, 32)
 }
 
 func (d *decoder) shiftRightGroup() {

@@ -81,8 +81,6 @@ func (w word) rs2() insn.Reg  { return w.regAt(20) }
 func (w word) funct3() uint32 { return w.bits(14, 12) }
 func (w word) funct7() uint32 { return w.bits(31, 25) }
 
-func signExtend(v uint32, width uint) int64 { return int64(int32(v<<(32-width)) >> (32 - width)) }
-
 // decoder holds one instruction while it is taken apart.
 type decoder struct {
 	word

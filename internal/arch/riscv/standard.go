@@ -1,6 +1,9 @@
 package riscv
 
-import "github.com/innards-dev/innards/internal/arch/insn"
+import (
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+)
 
 // The major opcodes.
 const (
@@ -28,16 +31,16 @@ const (
 	opSystem      = 0x73
 )
 
-func (w word) immI() int64 { return signExtend(w.bits(31, 20), 12) }
-func (w word) immS() int64 { return signExtend(w.bits(31, 25)<<5|w.bits(11, 7), 12) }
-func (w word) immU() int64 { return signExtend(w.bits(31, 12)<<12, 32) }
+func (w word) immI() int64 { return binio.SignExtend(w.bits(31, 20), 12) }
+func (w word) immS() int64 { return binio.SignExtend(w.bits(31, 25)<<5|w.bits(11, 7), 12) }
+func (w word) immU() int64 { return binio.SignExtend(w.bits(31, 12)<<12, 32) }
 
 func (w word) immB() int64 {
-	return signExtend(w.bits(31, 31)<<12|w.bits(7, 7)<<11|w.bits(30, 25)<<5|w.bits(11, 8)<<1, 13)
+	return binio.SignExtend(w.bits(31, 31)<<12|w.bits(7, 7)<<11|w.bits(30, 25)<<5|w.bits(11, 8)<<1, 13)
 }
 
 func (w word) immJ() int64 {
-	return signExtend(w.bits(31, 31)<<20|w.bits(19, 12)<<12|w.bits(20, 20)<<11|w.bits(30, 21)<<1, 21)
+	return binio.SignExtend(w.bits(31, 31)<<20|w.bits(19, 12)<<12|w.bits(20, 20)<<11|w.bits(30, 21)<<1, 21)
 }
 
 var branchConditions = [8]insn.Cond{

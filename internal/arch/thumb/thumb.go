@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // Register numbers, as instructions encode them.
@@ -179,4 +180,4 @@ func (d *decoder) regOrNoneAt(low uint) insn.Reg {
 
 func (d *decoder) isPC(low uint) bool { return d.bits(low+3, low) == pcNumber }
 
-func signExtend(v uint32, width uint) int32 { return int32(v<<(32-width)) >> (32 - width) }
+func signExtend(v uint32, width uint) int32 { return int32(binio.SignExtend(v, width)) }

@@ -41,9 +41,8 @@ func (a *analysis) startsLikeFunction(address uint64) bool {
 	if a.convention.Windowed == 0 {
 		return true
 	}
-	var in insn.Inst
 	s := a.SectionAt(address)
-	return a.convention.Decode(&in, s.Data[address-s.Start:], address, 0) && in.Writes(a.convention.SP) && in.Flow == insn.Next
+	return a.convention.OpensWindow(&insn.Inst{}, s.Data[address-s.Start:], address)
 }
 
 func (a *analysis) isInCodeSection(address uint64) bool {

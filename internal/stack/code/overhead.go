@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -141,15 +142,13 @@ func (b *builder) addReserves(o *overhead, facts *rtos.Port, alignment int64) {
 			o.add(reserve.Bytes, reserve.Purpose)
 		default:
 			value := max(int64(uint32(symbols[0].Address)), reserve.Least)
-			o.add(roundUp(value-reserve.Outside, alignment), reserve.Purpose)
+			o.add(binio.RoundUp(value-reserve.Outside, alignment), reserve.Purpose)
 		}
 	}
 	for _, s := range b.program.File.Segments {
 		if s.Type == elf.PT_TLS && s.MemorySize > 0 && facts.KeepsTLSOnStack {
 			// Two words may come before the variables, and the block is aligned by itself.
-			o.add(roundUp(int64(uint32(s.MemorySize))+2*int64(b.word), alignment)+int64(uint32(s.Align)), "thread-local variables")
+			o.add(binio.RoundUp(int64(uint32(s.MemorySize))+2*int64(b.word), alignment)+int64(uint32(s.Align)), "thread-local variables")
 		}
 	}
 }
-
-func roundUp(n, to int64) int64 { return (n + to - 1) / to * to }

@@ -2,6 +2,7 @@ package header
 
 import (
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
@@ -36,8 +37,8 @@ func (w *writer) layOut(n *node) {
 		}
 		end = max(end, f.Offset+f.Bits)
 	}
-	if roundUp(end, 8*n.align.least) != 8*n.Size {
-		end = roundUp(end, 8)
+	if binio.RoundUp(end, 8*n.align.least) != 8*n.Size {
+		end = binio.RoundUp(end, 8)
 		if n.Kind == ctype.Union {
 			end = 0
 		}
@@ -52,10 +53,8 @@ func (f *field) next(from, align uint64) uint64 {
 	if f.BitField && from%(8*align)+f.Bits <= 8*f.typ.Size {
 		return from
 	}
-	return roundUp(from, 8*align)
+	return binio.RoundUp(from, 8*align)
 }
-
-func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }
 
 // alignOf also notes which structs are held by value.
 func (w *writer) alignOf(f field) alignment {

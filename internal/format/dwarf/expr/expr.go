@@ -66,7 +66,7 @@ func (e *evaluator) pushConstant(op uint8) {
 	size, isSigned := 1<<((op-opConst1u)/2), (op-opConst1u)%2 == 1
 	value := e.code.Uint(size)
 	if isSigned {
-		value = uint64(signExtend(value, size))
+		value = uint64(binio.SignExtend(value, 8*size))
 	}
 	e.push(value)
 }
@@ -179,12 +179,7 @@ func (e *evaluator) compare(op uint8, a, b int64) bool {
 }
 
 // signed reads a word as two's complement.
-func (e *evaluator) signed(word uint64) int64 { return signExtend(word, e.WordSize) }
-
-func signExtend(value uint64, size int) int64 {
-	unused := 64 - 8*size
-	return int64(value<<unused) >> unused
-}
+func (e *evaluator) signed(word uint64) int64 { return binio.SignExtend(word, 8*e.WordSize) }
 
 // push cuts values to the size of a word, so that arithmetic wraps as the processor's does.
 func (e *evaluator) push(values ...uint64) {
