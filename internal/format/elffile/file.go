@@ -112,12 +112,9 @@ func (f *File) parse() error {
 		if shapes.sectionSize != f.SectionHeaderSize() {
 			return fmt.Errorf("damaged ELF header: section headers of %d bytes", shapes.sectionSize)
 		}
-		if err := f.parseSections(shapes.sectionCount, shapes.sectionNames); err != nil {
+		if err := f.parseSections(&shapes); err != nil {
 			return err
 		}
-	}
-	if shapes.segmentCount == countIsInSectionZero && len(f.Sections) > 0 {
-		shapes.segmentCount = uint64(f.Sections[0].Info)
 	}
 	return f.parseSegments(f.Data, shapes)
 }

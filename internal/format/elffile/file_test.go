@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -232,4 +233,18 @@ func FuzzParse(f *testing.F) {
 			t.Error("reading changed the input")
 		}
 	})
+}
+
+// patchelf adds a program header in place, and in a Go program the section table comes next.
+func TestProgramHeaderOverSectionZero(t *testing.T) {
+	t.Parallel()
+	data := compile(t, "gcc").Read("out")
+	want := parse(t, slices.Clone(data))
+	for i := range want.Segments {
+		size := int(want.SegmentTable.Size) / len(want.Segments)
+		copy(data[want.SectionTable.Offset:], data[int(want.SegmentTable.Offset)+i*size:][:size])
+		if got := parse(t, data); !reflect.DeepEqual(got.Sections, want.Sections) {
+			t.Errorf("under %s, section 0 is %+v", want.Segments[i].Type, got.Sections[0])
+		}
+	}
 }

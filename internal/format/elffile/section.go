@@ -69,20 +69,34 @@ func (f *File) Linked(s *Section) *Section {
 	return &f.Sections[s.Link]
 }
 
-func (f *File) parseSections(count uint64, names uint32) error {
-	// Values too large for the ELF header are kept in section 0.
+// parseSectionZero completes shapes with the values that are too large for the ELF header, and
+// returns an entry with only those. The rest of it means nothing, and need not be zero:
+// patchelf writes a new program header over it where the two tables adjoin, as in Go's programs.
+func (f *File) parseSectionZero(shapes *tableShapes) (zero Section, err error) {
 	r, err := f.table(f.Data, "section table", &f.SectionTable, 1, f.SectionHeaderSize())
+	if err != nil {
+		return zero, err
+	}
+	found := f.parseSection(&r)
+	if shapes.sectionCount == 0 {
+		zero.Size, shapes.sectionCount = found.Size, found.Size
+	}
+	if shapes.sectionNames == uint32(elf.SHN_XINDEX) {
+		zero.Link, shapes.sectionNames = found.Link, found.Link
+	}
+	if shapes.segmentCount == countIsInSectionZero && shapes.sectionCount > 0 {
+		zero.Info, shapes.segmentCount = found.Info, uint64(found.Info)
+	}
+	return zero, nil
+}
+
+func (f *File) parseSections(shapes *tableShapes) error {
+	zero, err := f.parseSectionZero(shapes)
 	if err != nil {
 		return err
 	}
-	first := f.parseSection(&r)
-	if count == 0 {
-		count = first.Size
-	}
-	if names == uint32(elf.SHN_XINDEX) {
-		names = first.Link
-	}
-	r, err = f.table(f.Data, "section table", &f.SectionTable, count, f.SectionHeaderSize())
+	count, names := shapes.sectionCount, shapes.sectionNames
+	r, err := f.table(f.Data, "section table", &f.SectionTable, count, f.SectionHeaderSize())
 	if err != nil {
 		return err
 	}
@@ -91,6 +105,9 @@ func (f *File) parseSections(count uint64, names uint32) error {
 		f.Sections[i] = f.parseSection(&r)
 		s := &f.Sections[i]
 		s.Index = i
+		if i == 0 {
+			*s = zero
+		}
 		if _, ok := binio.Slice(f.Data, s.Offset, s.Size); !ok && s.InFile() {
 			return pastTheEnd(fmt.Sprintf("section %d", i), f.Data)
 		}
