@@ -115,6 +115,7 @@ type builder struct {
 	openFields  []dedup.Field // of the types whose children are still being read
 	void, long  dedup.Ref     // made when first needed
 	nestings    []nesting
+	unnamed     []unnamedType
 	sizedArrays []sizedArray
 	oldFields   []oldBitField
 	extras      []extra
@@ -214,7 +215,7 @@ func (b *builder) reset(slot int, together bool) {
 	b.sources, b.scopes, b.openFields, b.nestings = b.sources[:0], b.scopes[:0], b.openFields[:0], b.nestings[:0]
 	b.sizedArrays, b.oldFields, b.imports = b.sizedArrays[:0], b.oldFields[:0], b.imports[:0]
 	b.extras, b.methods, b.copiers, b.wides = b.extras[:0], b.methods[:0], b.copiers[:0], b.wides[:0]
-	b.callees = b.callees[:0]
+	b.callees, b.unnamed = b.callees[:0], b.unnamed[:0]
 	b.cxxTypes, b.methodTypes, b.references = b.cxxTypes[:0], b.methodTypes[:0], b.references[:0]
 	clear(b.arguments)
 	clear(b.strays)

@@ -13,6 +13,7 @@ func (b *builder) finish() error {
 	b.addVirtuals()
 	b.settleNames()
 	late := b.link()
+	b.restoreTypedefs()
 	first := b.sources[0].unit
 	if len(b.arguments) > 0 {
 		b.nestings = append(b.nestings, make([]nesting, len(b.types.Nodes)-len(b.nestings))...)

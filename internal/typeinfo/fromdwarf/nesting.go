@@ -43,9 +43,14 @@ func (b *builder) nest(ref, namesake dedup.Ref) {
 		}
 	}
 	if parent != 0 || namesake != 0 {
-		b.nestings = append(b.nestings, make([]nesting, int(ref)+1-len(b.nestings))...)
-		b.nestings[ref] = nesting{parent: parent, namesake: namesake}
+		b.place(ref, nesting{parent: parent, namesake: namesake})
 	}
+}
+
+// place gives the newest node its nesting.
+func (b *builder) place(ref dedup.Ref, n nesting) {
+	b.nestings = append(b.nestings, make([]nesting, int(ref)+1-len(b.nestings))...)
+	b.nestings[ref] = n
 }
 
 // fullName renames a node, and returns the prefix for the names inside it.

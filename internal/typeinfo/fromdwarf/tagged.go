@@ -43,6 +43,9 @@ func (b *builder) readTagged(kind ctype.Kind, children scopeKind) {
 	} else if n.Kind == ctype.Forward && b.scoped && b.detailed {
 		b.types.Traits = append(b.types.Traits, dedup.Trait{Node: ref, FromCXX: true})
 	}
+	if n.Name == 0 && namesake == 0 && n.Kind == kind && c.Has(fieldLinkageName) {
+		b.unnamed = append(b.unnamed, unnamedType{ref, b.name(fieldLinkageName)})
+	}
 	b.nest(ref, namesake)
 	b.openScope(scope{kind: children, node: ref})
 }
