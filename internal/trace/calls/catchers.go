@@ -20,6 +20,11 @@ func isCatcher(name string) bool {
 	return strings.Contains(name, "setjmp") || name == "getcontext" || name == "__cxa_begin_catch"
 }
 
+// isThrower reports whether a function is known to leave its caller's frame for good.
+func isThrower(name string) bool {
+	return strings.Contains(name, "longjmp") || strings.Contains(name, "throw") || name == "pthread_exit"
+}
+
 // isAnonymous reports whether the module is static and stripped, so that nothing tells which function is setjmp.
 func (m *Module) isAnonymous() bool {
 	return !m.hasImports && (m.code == nil || len(m.code.Symbols().Functions()) == 0)

@@ -32,6 +32,9 @@ func (t *Thread) nest(s *Site, time, sp uint64) (_ *entryMemo, skipped uint64) {
 		if on.outer == nil {
 			on.origin = on.base()
 		}
+		if on == t.own {
+			t.span.from, t.span.high = min(t.span.from, time), max(t.span.high, on.base())
+		}
 	}
 	t.decided = on.memoFor(s, sp, v)
 	parent := on.top()
@@ -155,8 +158,15 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 		floor = q.cfa()
 	}
 	on, isSure := t.likeliestStack(floor)
+	if on == nil && q.at.growsStack && t.own.base() == 0 { // a segment may be anywhere
+		on, isSure = t.own, true
+	}
+	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced
 	if on == nil {
-		t.startCoroutine(q.sp, time)
+		on = t.startCoroutine(q.sp, time)
+		if isCallerMissed {
+			t.noteStray(on, q.sp, time, false)
+		}
 		return verdict{isIndirect: true, isInferred: true}
 	}
 	index := on.above(floor)
@@ -167,9 +177,17 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 	if on != t.own && on.outer == nil && index < len(on.calls)-1 && (index == 0 || !on.top().mayBeOver()) {
 		on.contest()
 	}
+	// The stack of a coroutine may lie near the thread's own, or in one of its frames that has no hooks.
+	isApart := on == t.own && !on.isEmpty() && (floor > on.base()+shortReach || (index > 0 && on.calls[index].sp > floor+shortReach))
+	mayBeCoroutine := isApart && q.at.module.makesCoroutines()
 	t.resume(on, index, time)
-	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced
-	return verdict{isIndirect: true, isInferred: !isSure || isCallerMissed}
+	if mayBeCoroutine && index == 0 {
+		on.doubt()
+	}
+	if isCallerMissed {
+		t.noteStray(on, q.sp, time, q.at.subprogram.wasLeft)
+	}
+	return verdict{isIndirect: true, isInferred: !isSure || isCallerMissed || mayBeCoroutine}
 }
 
 // interrupt nests a signal's handler under the call that it interrupted, whichever stack it runs on.

@@ -12,10 +12,28 @@ func (t *Thread) match(s *Site, time, sp uint64) bool {
 	if !s.isDescribed && !s.isTailJump() && !on.top().isInlined && s.hook.subprogram != nil {
 		s.isDescribed, s.jump = true, s.hook.subprogram.jumpAfter(s.hook.address)
 	}
+	if !s.hook.exact && !s.isTailJump() && s.hook.subprogram != nil && s.hook.catches() {
+		on.confuseRecursion()
+		return true
+	}
 	if s.jump == nil { // or else each exit must come this way, to be noted
 		s.exit = exitMemo{on.top().site, on.top().sp - sp}
 	}
 	return true
+}
+
+// confuseRecursion is for an exit from a jump target whose frame's position is not known. It may be
+// that of a like call further out, which has grown its frame over the inner ones since a jump to it.
+func (s *stack) confuseRecursion() {
+	top, outermost := s.top().site, len(s.calls)
+	for i := len(s.calls) - 2; i > 0 && s.calls[i+1].key&(guarded|confusable) == guarded; i-- {
+		if like := s.calls[i].site; like.function == top.function && like.caller == top.caller {
+			outermost = i
+		}
+	}
+	for i := outermost; i < len(s.calls); i++ {
+		s.calls[i].key |= confusable | uncertain
+	}
 }
 
 func (t *Thread) findExiting(s *Site, sp uint64) (on *stack, index int) {
@@ -39,10 +57,18 @@ func (t *Thread) findExiting(s *Site, sp uint64) (on *stack, index int) {
 func (t *Thread) matchLoosely(s *Site, time, sp uint64) bool {
 	on, _ := t.likeliestStack(sp)
 	if on == nil {
+		t.noteStray(nil, sp, time, false)
 		return false
 	}
 	on.noteMisfit()
 	t.resume(on, on.above(sp), time)
 	top := on.top()
-	return !on.isEmpty() && top.site.function == s.function && top.key&interrupted == 0
+	if on.isEmpty() || top.site.function != s.function || top.key&interrupted != 0 {
+		t.noteStray(on, sp, time, s.function.wasLeft)
+		return false
+	}
+	if top.isWritten {
+		on.root().noteLeft(on.out.Depth() - 1)
+	}
+	return true
 }

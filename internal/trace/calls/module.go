@@ -30,13 +30,14 @@ type Module struct {
 	twins     map[uint64][]twin  // by entry
 	callSites *program.CallSites // nil until twins are to be told apart
 
-	machine    *insn.Machine // nil if its code cannot be read, and then so is the rest
-	image      *program.Image
-	frames     *cfi.Table
-	walker     *frame.Walker
-	hasImports bool
-	catches    answer // whether code with no hooks may hold a function that a jump or an exception comes back to
-	onlyGCC    bool   // so an exception runs every exit hook
+	machine          *insn.Machine // nil if its code cannot be read, and then so is the rest
+	image            *program.Image
+	frames           *cfi.Table
+	walker           *frame.Walker
+	hasImports       bool
+	catches          answer // whether code with no hooks may hold a function that a jump or an exception comes back to
+	callsMakecontext answer
+	onlyGCC          bool // so an exception runs every exit hook
 }
 
 // Module adds a program or a library, and takes over its file. That is nil if it is gone or has been

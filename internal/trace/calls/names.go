@@ -14,6 +14,8 @@ import (
 type function struct {
 	named file.Function // with no Name until it is first entered
 	twins []twin
+
+	wasLeft bool // a call of it has ended without its exit
 }
 
 // call is a place in the source from which a function is called.

@@ -27,18 +27,24 @@ type process struct {
 
 	blind      int    // how many threads are in a gap, in which they may run any coroutine unseen
 	blindUntil uint64 // when the latest gap ended
+
+	spans   []span // of the threads that have been closed
+	strays  []stray
+	strayed map[strayPlace]bool
 }
 
 func (b *Builder) processOf(id file.ProcessID) *process {
 	if b.processes[id] == nil {
-		b.processes[id] = &process{}
+		b.processes[id] = &process{strayed: map[strayPlace]bool{}}
 	}
 	return b.processes[id]
 }
 
 // CloseProcess ends the coroutines that have outlived the threads that ran them. Close the threads before it.
 func (b *Builder) CloseProcess(id file.ProcessID, time uint64, end file.Kind) {
-	b.processOf(id).closeCoroutinesOf(nil, time, end)
+	p := b.processOf(id)
+	p.closeCoroutinesOf(nil, time, end)
+	p.doubtBorrowedStacks()
 }
 
 // position returns the index of the first coroutine whose home is not above an address.

@@ -37,6 +37,11 @@ type open struct {
 
 func (c *open) mayBeOver() bool { return c.key&(guarded|interrupted) != 0 }
 
+// switches reports whether the call's function calls swapcontext.
+func (c *open) switches() bool {
+	return c.site != nil && c.site.hook.subprogram != nil && c.site.hook.subprogram.switches
+}
+
 // stack is the open calls in one stretch of memory, which has them in order of falling CFA.
 type stack struct {
 	calls  []open // the first stands for whatever called the outermost, whose CFA is its sp
@@ -53,13 +58,14 @@ type stack struct {
 	diedAt    uint64     // if not 0, when a thread ended that seems to have taken it along
 
 	rivals map[stop]bool // where the coroutines stopped that had this memory before, and may come back
+	doubts
 
 	// A handler on an alternate stack is written as a callee of what it interrupted, but has a stack of its own here.
 	handler, outer *stack
 }
 
 func newStack(out *file.StackWriter, home uint64, flags key) *stack {
-	return &stack{calls: []open{{sp: home, cfa: math.MaxUint64, key: flags}}, out: out, home: home}
+	return &stack{calls: []open{{sp: home, cfa: math.MaxUint64, lowest: math.MaxUint64, key: flags}}, out: out, home: home, doubts: doubts{leftLevel: math.MaxInt}}
 }
 
 func (s *stack) top() *open { return &s.calls[len(s.calls)-1] }
@@ -159,6 +165,9 @@ func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 		if call := &heir.calls[i]; call.isWritten {
 			heir.write(call, call.site.id, time, file.Inherited)
 		}
+	}
+	if s.isDoubted {
+		out.Doubt(s.leftLevel)
 	}
 	if s.handler != nil {
 		heir.handler = s.handler.inherit(out, time)

@@ -25,6 +25,8 @@ type subprogram struct {
 	isTraced   bool // and was its own, so each of its frames should have an open call
 	catches    bool // control may come back to it, past frames that never return
 	switches   bool // it calls swapcontext
+	throws     bool // it calls longjmp, or throws an exception
+	wasLeft    bool // a call in its frame has ended without its exit
 }
 
 // subprogramAt returns the function that holds an address, or nil.
@@ -119,6 +121,7 @@ func (sub *subprogram) survey(part *frame.Part) {
 			name := m.nameOf(b.target)
 			sub.catches = sub.catches || isCatcher(name)
 			sub.switches = sub.switches || strings.HasSuffix(name, "swapcontext")
+			sub.throws = sub.throws || isThrower(name)
 		}
 	}
 }

@@ -3,7 +3,9 @@ package calls
 import (
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
 
@@ -12,6 +14,7 @@ const (
 	shortReach  = 4 << 10  // where another stack is as likely
 	signalReach = 16 << 10 // above a handler; beyond it, its stack may be an alternate one that lies near
 	longReach   = 1 << 20
+	mainReach   = 8 << 20 // from the top of the main thread's stack, near which nothing else is mapped
 )
 
 // stacksNear returns the stacks that an address may be on, the current one first.
@@ -48,10 +51,15 @@ func (t *Thread) likeliestStack(address uint64) (best *stack, isSure bool) {
 			best, least = s, distance
 		}
 	}
-	if best == nil && t.own.base() == 0 {
+	if best == nil && t.own.base() == 0 && t.mayStartOwnStack(address) {
 		return t.own, true
 	}
 	return best, best != nil && ((t.held == 0 && best.root() == t.own) || best == t.own || (best == t.current && least <= shortReach))
+}
+
+// mayStartOwnStack reports whether the first call on the thread's own stack can be at an address.
+func (t *Thread) mayStartOwnStack(address uint64) bool {
+	return t.stackTop == 0 || t.stackTop-address <= t.stackReach
 }
 
 func (t *Thread) mayBeOn(s *stack, address uint64) bool {
@@ -60,10 +68,25 @@ func (t *Thread) mayBeOn(s *stack, address uint64) bool {
 		return !s.mayBeInArray(address) || top.mayBeOver()
 	}
 	reach := uint64(shortReach)
-	if (s == t.own || s == t.current) && (top.site == nil || top.site.hook.subprogram == nil || !top.site.hook.subprogram.switches) {
+	if (s == t.own || s == t.current) && !top.switches() {
 		reach = longReach
 	}
 	return top.sp-address <= reach || address-s.base() <= reach
+}
+
+// makesCoroutines reports whether the module calls makecontext.
+func (m *Module) makesCoroutines() bool {
+	const name = "makecontext"
+	if m.callsMakecontext == perhaps && m.image != nil {
+		isImported := slices.ContainsFunc(m.image.Externals, func(e program.External) bool { return e.Name == name })
+		isLinkedIn := !m.hasImports && m.code != nil &&
+			slices.ContainsFunc(m.code.Symbols().Functions(), func(f program.Symbol) bool { return strings.HasSuffix(f.Name, name) })
+		m.callsMakecontext = no
+		if isImported || isLinkedIn {
+			m.callsMakecontext = yes
+		}
+	}
+	return m.callsMakecontext == yes
 }
 
 // resume makes a stack the current one, and ends its calls after the one at an index.
@@ -79,8 +102,10 @@ func (t *Thread) resume(s *stack, index int, time uint64) {
 	}
 	if index < len(s.calls)-1 {
 		s.noteMisfit()
+		s.leave(index, time)
+	} else {
+		s.cut(index, time, file.Unwound)
 	}
-	s.cut(index, time, file.Unwound)
 }
 
 // leaveFinishedHandler goes back to what a handler on an alternate stack interrupted.

@@ -1,6 +1,10 @@
 package calls
 
-import "github.com/innards-dev/innards/internal/trace/file"
+import (
+	"math"
+
+	"github.com/innards-dev/innards/internal/trace/file"
+)
 
 // Thread takes the events of one thread of one program image, in the order in which their slots were taken.
 // Times are nanoseconds since the recording began, and may step back a little.
@@ -16,6 +20,9 @@ type Thread struct {
 	last    uint64 // the time of its last event
 	isBlind bool   // events have been missed since then
 	leap    leap
+	span    span
+
+	stackTop, stackReach uint64 // its own stack starts at most stackReach below stackTop, unless that is 0
 
 	nearby  []*stack  // room for stacksNear
 	decided entryMemo // room for nest
@@ -48,8 +55,18 @@ func (b *Builder) Thread(process file.ProcessID, tid int) *Thread {
 
 func (b *Builder) newThread(id file.Stack) *Thread {
 	t := &Thread{b: b, process: b.processOf(id.Process), depth: b.options.Depth, id: id}
+	t.span = span{thread: t, from: math.MaxUint64}
 	t.process.threads++
 	return t
+}
+
+// SetStackTop gives an address just above the thread's own stack, or 0.
+// Without one, the stack of the first call is taken for its own.
+func (t *Thread) SetStackTop(top uint64, isMain bool) {
+	t.stackTop, t.stackReach = top, longReach
+	if isMain {
+		t.stackReach = mainReach
+	}
 }
 
 // Enter takes a call of the entry hook.
@@ -108,6 +125,7 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 		return heir
 	}
 	child.own = inherit(t.own)
+	child.span.from, child.span.high = time, t.span.high
 	for _, s := range t.coroutines() {
 		heir := inherit(s)
 		heir.passTo(child)
@@ -125,4 +143,8 @@ func (t *Thread) Close(time uint64, end file.Kind) {
 	}
 	t.own.cut(0, time, end)
 	t.own.out.Close(time)
+	if t.span.high != 0 {
+		t.span.low, t.span.to = t.own.calls[0].lowest, time
+		t.process.spans = append(t.process.spans, t.span)
+	}
 }

@@ -15,6 +15,7 @@ type Batch struct {
 // their number.
 type Cursor struct {
 	t           *Trace
+	stack       *StackRecord
 	withEnds    bool
 	here, ahead decoder
 	open        []SiteID
@@ -30,7 +31,7 @@ func (t *Trace) NewCursor(withEnds bool) *Cursor { return &Cursor{t: t, withEnds
 // Every entry has its exit. Where blocks are missing, the calls before the gap
 // end as Open, and unknown Inherited calls stand for those that are open after it.
 func (c *Cursor) Walk(s *StackRecord, visit func(Batch) error) error {
-	c.open = c.open[:0]
+	c.stack, c.open = s, c.open[:0]
 	for blocks := s.blocks; len(blocks) > 0; {
 		n := 1
 		for n < len(blocks) && blocks[n].sequence == blocks[n-1].sequence+1 {
@@ -110,7 +111,26 @@ func (c *Cursor) load(d *decoder, block blockRef) (err error) {
 	if err != nil {
 		return block.fault(err)
 	}
+	if c.stack.isDoubted {
+		markInferred(d.events, block.depth, c.stack.sureLevels)
+	}
 	return nil
+}
+
+// markInferred marks the events of the calls below some levels. Depth is how many calls are open at first.
+func markInferred(events []Event, depth, sureLevels uint64) {
+	for i := range events {
+		e := &events[i]
+		if e.Kind == Enter {
+			depth++
+		}
+		if depth > sureLevels {
+			e.Flags |= Inferred
+		}
+		if e.Kind != Enter {
+			depth--
+		}
+	}
 }
 
 func (b blockRef) fault(err error) error { return &Error{b.Offset, err} }

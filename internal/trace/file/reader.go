@@ -42,6 +42,9 @@ type StackRecord struct {
 
 	id     uint64
 	blocks []blockRef
+
+	isDoubted  bool // all calls are inferred, but for the outermost sureLevels
+	sureLevels uint64
 }
 
 // blockRef locates the encoded events of a block.

@@ -66,6 +66,9 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 			for i := 1; i+1 < len(c.numbers); i += 2 {
 				s.Deepest = append(s.Deepest, Frame{SiteID(c.numbers[i]), uint32(c.numbers[i+1])})
 			}
+		case doubtRecord:
+			s := t.stack(id)
+			s.isDoubted, s.sureLevels = true, c.number(1)
 		case lossRecord:
 			t.Losses = append(t.Losses, Loss{c.number(0), c.string(0)})
 		case filterRecord:

@@ -17,6 +17,7 @@ const (
 	useRecord
 	linkRecord
 	filterRecord
+	doubtRecord
 )
 
 // recordsSize is the size at which a block of records is written. Blocks are

@@ -87,6 +87,9 @@ func (s *StackWriter) exit(time uint64, end Kind, flags Flags) {
 	}
 }
 
+// Doubt marks as inferred every call, past or future, that is inside at least depth others. It may follow Close.
+func (s *StackWriter) Doubt(depth int) { s.w.record(doubtRecord, nil, s.place.stack, uint64(depth)) }
+
 // Depth returns how many calls are open.
 func (s *StackWriter) Depth() int { return len(s.open) }
 

@@ -81,6 +81,14 @@ func (c *Cursor) Pending() []Slot {
 	return c.chunk.slots[c.at:]
 }
 
+// StackTop returns an address just above the thread's own stack, or 0 if that is not known. Call it after Pending.
+func (c *Cursor) StackTop() uint64 {
+	if c.chunk.head == nil {
+		return 0
+	}
+	return uint64(c.chunk.head.stackTop) << 16
+}
+
 func (c *Cursor) moveTo(id chunkID) {
 	f := c.folder
 	next, found := f.chunk(id)

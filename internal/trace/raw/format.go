@@ -195,7 +195,7 @@ func chunkSize(class int) int { return 4096 << (3 * class) }
 // chunkHead is followed by slots.
 type chunkHead struct {
 	next      atomic.Uint32
-	_         uint32
+	stackTop  uint32 // in units of 64 KiB
 	ticks, ns uint64
 	nsPerTick float64
 }

@@ -113,6 +113,7 @@ func (p *packer) feed(t *track, turn turn, slots []raw.Slot) (taken int, mustWai
 	if t.cut {
 		return p.discard(slots), false
 	}
+	t.thread.SetStackTop(t.cursor.StackTop(), t.stream.TID == t.process.PID)
 	due, size := turn.due(&t.cursor.Clock), calls.BatchSize
 	if turn.rival != nil {
 		size = firstBatch

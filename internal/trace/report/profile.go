@@ -107,7 +107,7 @@ func (p *Profile) WriteText(w io.Writer) error {
 		out.printf("\nThe parent of %s is inferred, so some times may belong elsewhere.\n", status.Count(int(p.Inferred), "call"))
 	}
 	if p.InferredEnds > 0 {
-		out.printf("\nThe end of %s is inferred across a pause or on a shared stack, so a time may be that of other calls.\n", status.Count(int(p.InferredEnds), "call"))
+		out.printf("\nThe end of %s is inferred across a pause, or on a stack that is shared or borrowed, so a time may be that of other calls.\n", status.Count(int(p.InferredEnds), "call"))
 	}
 	if p.Open > 0 {
 		out.printf("\nThe trace has no end for %s, whose time counts only as far as the trace can tell.\n", status.Count(int(p.Open), "call"))

@@ -128,6 +128,7 @@ UNTRACED bool innards_add_chunk(struct writer *w)
 		return false;
 	struct chunk *chunk = chunk_at(id);
 	STORE(chunk->next, 0);
+	chunk->stack_top = w->stack_top;
 	innards_date_chunk(chunk);
 	STORE(*(w->chunk ? &w->chunk->next : &w->stream->first), id);
 	w->chunk = chunk;

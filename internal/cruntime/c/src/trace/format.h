@@ -96,7 +96,7 @@ enum { GAP_UNKNOWN = 1, GAP_BEGINS, LEAST_SUMMARY };
 /* A chunk is known by its number << 2 | its class, and has 4, 32 or 256 KiB. */
 struct chunk {
 	uint32_t next; /* in its stream, once all its slots are taken; or among the free */
-	uint32_t unused;
+	uint32_t stack_top; /* an address just above the thread's own stack, in units of 64 KiB; or 0 */
 	uint64_t ticks, ns; /* one moment on both clocks */
 	uint64_t ns_per_tick; /* the bits of a double */
 	struct event events[];

@@ -71,6 +71,7 @@ struct writer {
 	struct stream *stream;
 	struct chunk *chunk;
 	uint32_t stream_id, chunk_id;
+	uint32_t stack_top; /* as in a chunk */
 	uint32_t chunks;  /* how many it has had */
 	uint32_t parked;  /* a chunk of the ring that an interrupted hook may yet write to */
 	uint64_t held;    /* bytes in its full chunks, in a ring */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 
 enum { DESTRUCTOR_ROUNDS = 4 /* PTHREAD_DESTRUCTOR_ITERATIONS */ };
 
@@ -70,12 +71,21 @@ UNTRACED void innards_begin_child_stream(uint32_t process)
 	self.child_stream = 0;
 }
 
+/* The first call may be on a coroutine's stack, so its stack pointer does not tell. The kernel puts its random
+ * bytes above the main thread's stack, and the C library puts thread-local variables above any other's. */
+UNTRACED static uint32_t find_stack_top(void)
+{
+	uint64_t above = SYSTEM(gettid) == SYSTEM(getpid) ? getauxval(AT_RANDOM) : (uint64_t)&self;
+	return above ? (above >> 16) + 1 : 0;
+}
+
 /* Guarded. Returns false if this thread can record no more. */
 UNTRACED static bool next_chunk(void)
 {
 	struct writer *w = &self.writer;
 	if (!w->stream) {
 		begin_stream(0, tracer.process);
+		w->stack_top = find_stack_top();
 		watch_thread_exit();
 	} else if (w->stream->tid != (uint32_t)SYSTEM(gettid)) {
 		/* Two tasks that share their thread-local variables overwrite each other's events. */
