@@ -57,9 +57,10 @@ func (s *stack) leave(index int, time uint64) {
 	hasNoTarget := index > 0 && !top.mayBeOver() // a thread's exit leaves all its calls, and needs none
 	hasSwitched := top.switches() && !top.site.hook.subprogram.throws && top.key&interrupted == 0
 	isUnexplained := (hasNoTarget || hasSwitched) && s.handler == nil && s.rivals == nil
-	for _, call := range s.calls[index+1:] {
-		call.site.function.wasLeft = true
-		if sub := call.site.hook.subprogram; sub != nil {
+	for i := index + 1; i < len(s.calls); i++ {
+		site := s.calls[i].site
+		site.function.wasLeft = true
+		if sub := site.hook.subprogram; sub != nil {
 			sub.wasLeft = true
 		}
 	}
