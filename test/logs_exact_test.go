@@ -54,6 +54,67 @@ func TestSymbolizeESPOnRISCV(t *testing.T) {
 	}
 }
 
+// Each of ESP-IDF's unwinders is known by a function that it leaves in the file.
+func TestSymbolizeESPUnwinders(t *testing.T) {
+	s := newShell(t)
+	s.Write("fw.c", faultingDriver+"void UNWINDER(void) {}\n")
+	s.Do(buildForESP + "-O1 -fno-schedule-insns2 -DUNWINDER=esp_fp_print_backtrace -o fw")
+	store, _ := s.instruction("riscv64-unknown-elf-objdump", "fw", `sw\s+zero`)
+	call, length := s.instruction("riscv64-unknown-elf-objdump", "fw", `jal.*<poke>`)
+	s.wantAdded("-e fw", fmt.Sprintf("abort() was called at PC 0x%08x on core 0\n\nBacktrace: 0x%08x:0x3fc8f4a0 0x%08x:0x3fc8f4b0\n",
+		call+length-3, store, call+length), fmt.Sprintf("start at fw.c:8; 0x%08x: poke at fw.c:4; 0x%08x: start at fw.c:8", store, call+length))
+
+	s.Do("xtensa-lx106-elf-gcc -g -O1 -fno-schedule-insns2 -nostdlib -e start -DUNWINDER=esp_backtrace_get_next_frame -o fw fw.c")
+	store, _ = s.instruction("xtensa-lx106-elf-objdump", "fw", `ret`)
+	call, _ = s.instruction("xtensa-lx106-elf-objdump", "fw", `call0`)
+	const trace = "Backtrace: 0x%08x:0x3ffb4ec0\n"
+	s.wantAdded("-e fw", fmt.Sprintf(trace, store-3), "poke at fw.c:5")
+	s.wantAdded("-e fw", fmt.Sprintf(trace, call), "start at fw.c:8 (uncertain: the fault may be just after this call)")
+	s.wantAdded("-e fw", fmt.Sprintf("PC      : 0x%08x  PS      : 0x00060830\n\n"+trace, call+3, call), "start at fw.c:9; start at fw.c:9")
+}
+
+func TestSymbolizeZephyrOops(t *testing.T) {
+	for _, target := range []struct{ tools, flags, call, heading, pc string }{
+		{"arm-none-eabi-", "-mcpu=cortex-m3", "svc 2", "***** BUS FAULT *****", "Faulting instruction address (r15/pc): 0x"},
+		{"riscv64-unknown-elf-", "-march=rv32imc -mabi=ilp32", "ecall", " mcause: 7, Store/AMO access fault", "   mepc: "},
+	} {
+		t.Run(target.call, func(t *testing.T) {
+			s := newShell(t)
+			s.Write("fw.c", "void start(volatile int *p) {\n__asm__ volatile(\""+target.call+"\");\n*p = 0;\n}\n")
+			s.Do(target.tools + "gcc -g -O1 -fno-schedule-insns2 -nostdlib -e start -o fw fw.c " + target.flags)
+			call, length := s.instruction(target.tools+"objdump", "fw", target.call[:3])
+			dump := fmt.Sprintf("E: %s%08x\r\n", target.pc, call+length)
+			s.wantAdded("-e fw", "E: "+target.heading+"\r\n"+dump+dump, "start at fw.c:3; start at fw.c:2")
+		})
+	}
+}
+
+// MySQL 8.4 gives no module, and no name where it has no DWARF.
+func TestSymbolizeMySQLWithoutNames(t *testing.T) {
+	s := newShell(t)
+	s.Write("db.cc", `#include <execinfo.h>
+#include <stdio.h>
+void print_fatal_signal(int) {
+	void *f[2];
+	backtrace(f, 2);
+	for (int i = 0; i < 2; i++) printf(" #%d %p <unknown>\n", i, (char *)f[i] - 1);
+}
+int main() { print_fatal_signal(11); }
+`)
+	s.Do("g++ -g -pie -fPIE -Wl,--build-id=0x9f2c41d7 -o mysqld db.cc")
+	log := s.Do("./mysqld")
+	s.wantAdded("-e mysqld", "BuildID[sha1]=9f2c41d7\n"+log, "print_fatal_signal(int) at db.cc:5; main at db.cc:8")
+	const doubt = " (uncertain: the file's build ID is not the log's)"
+	s.wantAdded("-e mysqld", "BuildID[sha1]=01234567\n"+log, "print_fatal_signal(int) at db.cc:5"+doubt+"; main at db.cc:8"+doubt)
+}
+
+func TestSymbolizeAliasWithPatchableEntry(t *testing.T) {
+	s := newShell(t)
+	s.Write("drv.c", "static int probe(void) { return 1; }\nint init_module(void) __attribute__((alias(\"probe\")));\n")
+	s.Do("aarch64-linux-gnu-gcc -g -O1 -fpatchable-function-entry=2 -c -o drv.ko drv.c")
+	s.wantAdded("-e drv.ko", "pc : probe+0x8/0x10 [drv]\n", "probe at drv.c:1")
+}
+
 func TestSymbolizeRepeatedKernelPC(t *testing.T) {
 	s := newShell(t)
 	s.Write("drv.c", faultingDriver)
@@ -67,6 +128,8 @@ func TestSymbolizeRepeatedKernelPC(t *testing.T) {
 	top := place("poke", store)
 	s.wantAdded("-e vmlinux", "pc : "+top+"sp : ffff80000800bd40\nCall trace:\n "+top+" "+place("start", call+length),
 		"poke at drv.c:4; poke at drv.c:4; start at drv.c:8")
+	top = place("start", call+length)
+	s.wantAdded("-e vmlinux", "pc : "+top+"lr : "+top+"Call trace:\n "+top, "start at drv.c:9; start at drv.c:8; start at drv.c:9")
 }
 
 func TestSymbolizeInterruptedFrameWithoutItsTrampoline(t *testing.T) {

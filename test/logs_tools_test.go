@@ -1,8 +1,6 @@
 package test
 
 import (
-	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -143,38 +141,4 @@ func TestRealSymbolizeClangsSanitizer(t *testing.T) {
 
 	s.Env = []string{"ASAN_OPTIONS=external_symbolizer_path=" + testkit.Tool(t, "llvm-symbolizer")}
 	s.wantAdded("-e renamed", s.Try("./renamed").Stderr, pluginFault+"; main at app.c:8")
-}
-
-func TestRealSymbolizeKernelPanic(t *testing.T) {
-	s := newShell(t)
-	kernel := testkit.RealInput(t, kernelPattern)[0]
-	// It has no root file system to mount.
-	s.Write("log", s.Run("timeout", "300", testkit.Tool(t, "qemu-system-x86_64"), "-nodefaults", "-display", "none", "-serial", "stdio",
-		"-no-reboot", "-m", "256", "-kernel", kernel, "-append", "console=ttyS0 panic=-1 quiet"))
-	certain := 0
-	for line := range strings.Lines(s.innards("symbolize --json log -e " + kernel)) {
-		var record struct {
-			Text     string
-			Inferred bool
-			Frames   []struct{ File, Line any }
-		}
-		if err := json.Unmarshal([]byte(line), &record); err != nil {
-			t.Fatal(err)
-		}
-		if record.Inferred || len(record.Frames) == 0 {
-			continue
-		}
-		place, _, _ := strings.Cut(record.Text, "/")
-		name, offsetText, _ := strings.Cut(place, "+")
-		var offset uint64
-		_, _ = fmt.Sscan(offsetText, &offset)
-		want := s.llvmFrames(kernel, []uint64{s.loggedSymbol(kernel, name).Value + offset - 1})[0]
-		if got := fmt.Sprintf(" %v:%v:", record.Frames[0].File, record.Frames[0].Line); len(want) > 0 && !strings.Contains(want[0], got) {
-			t.Errorf("%s is at%s want %s", record.Text, got, want[0])
-		}
-		certain++
-	}
-	if certain < 5 {
-		t.Errorf("too few frames in:\n%s", s.Read("log"))
-	}
 }

@@ -63,6 +63,8 @@ type Processor struct {
 	IsBaselineCortexM bool
 	// LogsCallAddresses says that ESP-IDF's backtraces give an address in each call, and not its return address.
 	LogsCallAddresses bool
+	// OopsCalls are the encodings of the system call by which Zephyr reports an error that is no fault.
+	OopsCalls []string
 
 	C       DataModel
 	Linking Linking

@@ -98,6 +98,7 @@ func describeARM(p *Processor, f *elffile.File) {
 		p.KernelHelpers = helpersOnARM()
 	}
 	p.MayHaveModes = p.MayHavePlain
+	p.OopsCalls = []string{"\x02\xdf", "\x02\x00\x00\xef"} // svc 2, in Thumb and in A32
 	if !p.MayHavePlain {
 		p.C.WidestAtomic = 4
 	}
@@ -111,7 +112,7 @@ func describeRISCV(p *Processor, f *elffile.File) {
 	p.Machine = riscv.Machine(f.WordSize, riscv.ArchAttribute(contentsOf(f, ".riscv.attributes")))
 	p.HasTrapVector = true
 	p.GlobalPointers = map[insn.Reg]string{riscv.GlobalPointer: "__global_pointer$"}
-	p.LogsCallAddresses = true
+	p.LogsCallAddresses, p.OopsCalls = true, []string{"\x73\x00\x00\x00"} // ecall
 	p.LLVM, p.Emulator = OmitsFewCalls, "qemu-riscv64"
 	word := uint32(elf.R_RISCV_64)
 	if f.WordSize == 4 {

@@ -16,12 +16,7 @@ func (m *Map) Twins(address uint64) (links []string) {
 	if !found {
 		return nil
 	}
-	t := &unitTable{}
-	if m.dwarf != nil {
-		for t = range m.dwarf.tablesAt(symbol.Address, withScopes) {
-			break
-		}
-	}
+	t, inside := m.tableOf(symbol)
 	if dropped := t.twins[symbol.Address]; dropped != nil { // gold keeps no symbol for a folded static
 		return dropped
 	}
@@ -43,7 +38,7 @@ func (m *Map) Twins(address uint64) (links []string) {
 			continue
 		}
 		code.Names = append(code.Names, symbols[i].AsName())
-		if stem := symname.Stem(link); t.defines(stem, symbol.Address) {
+		if stem := symname.Stem(link); t.defines(stem, inside) {
 			build.Definitions[stem] = program.Definition{}
 		}
 	}
@@ -57,6 +52,24 @@ func (m *Map) Twins(address uint64) (links []string) {
 		}
 	}
 	return links
+}
+
+// tableOf returns the unit of a function, and an address that it describes. With -fpatchable-function-entry,
+// as in Linux on AArch64, DWARF's function starts some instructions after the symbol.
+func (m *Map) tableOf(symbol program.Symbol) (t *unitTable, inside uint64) {
+	t = &unitTable{}
+	if m.dwarf == nil {
+		return t, symbol.Address
+	}
+	for _, inside = range [...]uint64{symbol.Address, symbol.Address + max(symbol.Size, 1) - 1} {
+		for t = range m.dwarf.tablesAt(inside, withScopes) {
+			break
+		}
+		if t.functions.first(inside) != nil {
+			return t, inside
+		}
+	}
+	return t, symbol.Address
 }
 
 // defines reports whether the unit has a function of that name, either at the address or with no code of its own.

@@ -72,12 +72,18 @@ func (m *module) addressOfPC(f *frame) (uint64, error) {
 		return 0, problemf(m.path, "it has no code at %s", f.label)
 	}
 	var fits []uint64
-	if f.symbol != "" {
+	names, isHandler := []string{f.symbol}, f.format == formatMySQL && f.isFirst && f.symbol == ""
+	if isHandler {
+		names = mysqlHandlers()
+	} else if f.symbol == "" {
+		names = nil
+	}
+	for _, name := range names {
 		back := uint64(1)
 		if f.exact {
 			back = 0
 		}
-		for _, s := range m.candidatesFor(f.symbol) {
+		for _, s := range m.candidatesFor(name) {
 			first := (f.pc - back - s.Address) % pageSize
 			for offset := first; offset < s.Size && offset <= first+pageSize; offset += pageSize {
 				fits = append(fits, s.Address+offset+back)
@@ -85,7 +91,7 @@ func (m *module) addressOfPC(f *frame) (uint64, error) {
 		}
 	}
 	// A name as common as "main" fits by chance, so a return address must also follow a call.
-	fits = distinct(fits)
+	fits = slices.DeleteFunc(distinct(fits), func(address uint64) bool { return isHandler && !m.mayEndCall(address) })
 	if len(fits) == 1 && (f.exact || m.mayFollowCall(fits[0])) {
 		return fits[0], nil
 	}

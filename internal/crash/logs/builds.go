@@ -16,8 +16,9 @@ import (
 
 // builds is what the log has said so far.
 type builds struct {
-	hash    string // "" if unknown
-	release string
+	hash     string // "" if unknown
+	release  string
+	serverID string // see noteServerID
 
 	searched int    // for the next so many frames, the text ahead need not be searched again
 	trusted  string // a file that was used since the last start, with no hash to check it by
@@ -126,6 +127,8 @@ func (ms *modules) doubtAbout(m *module, f *frame, how match) string {
 		return doubtHash
 	case f.format == formatKernel && ms.release != "" && m.kernelRelease() != "" && m.kernelRelease() != ms.release:
 		return doubtRelease
+	case ms.isOtherServer(m, f):
+		return doubtServerID
 	case !m.chosen && !ms.logTime.IsZero() && m.info != nil && m.info.ModTime().After(ms.logTime):
 		return doubtNewer
 	}

@@ -30,7 +30,7 @@ func (p *parser) pairs(text string) bool {
 			if isFirst && pc+xtensaCall == p.firmwarePC { // stepped back like the others, though it is no return address
 				pc = p.firmwarePC
 			}
-			p.add(frame{format: formatESP, label: label, pc: pc, exact: isFirst, isPair: true})
+			p.add(frame{format: formatESP, label: label, pc: pc, exact: isFirst, isPair: true, mayBeStepped: isFirst && pc != p.firmwarePC})
 		}
 	}
 	if fitsPair(text) && (continued || len(p.frames) > 0) {
@@ -66,12 +66,48 @@ func (p *parser) registers(text string) bool {
 	} {
 		_, after, _ := strings.Cut(text, register.name)
 		after = skipSpaces(after)
-		if pc, rest, ok := cutHex(after); ok && pc != 0 && pc < lowestExceptionReturn {
-			p.add(frame{format: register.format, label: after[:len(after)-len(rest)], pc: pc, exact: register.exact})
-			if register.exact {
-				p.firmwarePC = pc
-			}
+		if pc, rest, ok := cutHex(after); ok && pc < lowestExceptionReturn {
+			p.addRegister(frame{format: register.format, label: after[:len(after)-len(rest)], pc: pc, exact: register.exact})
 		}
 	}
 	return len(p.frames) > 0
+}
+
+func (p *parser) addRegister(f frame) {
+	if f.exact {
+		f.mayBeOops = f.format == formatZephyr && !p.afterFault
+		p.firmwarePC, p.afterFault = f.pc, false
+	}
+	if f.pc != 0 {
+		p.add(f)
+	}
+}
+
+// abortCaller reads "abort() was called at PC 0x400d66b9 on core 0". That is the return address less 3,
+// even on RISC-V, where a call may have only 2 bytes.
+func (p *parser) abortCaller(text string) bool {
+	_, after, _ := strings.Cut(text, "abort() was called at PC ")
+	pc, rest, ok := cutHex(after)
+	return ok && !p.inArgument && p.add(frame{format: formatESP, label: after[:len(after)-len(rest)], pc: pc + xtensaCall})
+}
+
+// pairsAreInCalls reports whether the file's unwinder moves return addresses back. The one for frame pointers does not.
+func (m *module) pairsAreInCalls() bool {
+	return m.Program.Processor.LogsCallAddresses && len(m.Symbols().CodeNamed("esp_fp_print_backtrace")) == 0
+}
+
+// firstOfPairs undoes the step back that the unwinder for Xtensa takes even from a faulting instruction.
+// After a call, the address may also be where a task that did not fault will go on.
+func (m *module) firstOfPairs(address uint64) (lookup uint64, doubt string) {
+	set, next := m.Program.Processor.Set, address+xtensaCall
+	switch {
+	case set == nil || len(m.Symbols().CodeNamed("esp_backtrace_get_next_frame")) == 0:
+		return address, ""
+	case !set.EndsInCall(m.Program.CodeBefore(next), next):
+		return next, ""
+	}
+	if s, _ := m.SymbolAt(address); strings.HasPrefix(s.Name, "esp_backtrace_print") || m.isOneLine(address, next) {
+		return address, ""
+	}
+	return address, doubtAfterCall
 }

@@ -6,6 +6,7 @@ import "strings"
 const (
 	formatGlibc     = "glibc"
 	formatMariaDB   = "mariadb"
+	formatMySQL     = "mysql"
 	formatSanitizer = "sanitizer"
 	formatGDB       = "gdb"
 	formatElfutils  = "eu-stack"
@@ -50,6 +51,9 @@ type frame struct {
 	resolved bool // the log has a source position, or there is none to find, so failure is not worth a warning
 	isPair   bool // of ESP-IDF's, which on its own processors are moved back into the call
 
+	mayBeOops    bool // a pc of Zephyr's for which no fault was announced
+	mayBeStepped bool // the first of ESP-IDF's pairs, with no dump of registers to check it by
+
 	// What the placer knows from the frames before:
 	isFirst     bool // of its trace
 	afterSignal bool // the one before may be a signal's return
@@ -63,7 +67,10 @@ type parser struct {
 	nextExact  bool   // the line before announced an interrupted frame
 	faultPC    uint64 // the address of the last such frame
 	kernelPC   string // the label of the last faulting instruction, until the call trace repeats it
+	isX86      bool   // that label followed RIP or EIP
+	inArgument bool   // the text before ended as gdb's does before the string that an argument points at
 	firmwarePC uint64 // the last program counter in a dump of registers
+	afterFault bool   // Zephyr has announced a fault, and not yet given its pc
 	inPairs    bool   // the line before held ESP-IDF's pairs
 	cutPair    string // the start of a pair at the end of that line
 }
@@ -71,8 +78,8 @@ type parser struct {
 // parse returns the frames of one unwrapped line, valid until the next call.
 func (p *parser) parse(text string) []frame {
 	p.frames = p.frames[:0]
-	if !p.pairs(text) && !p.note(text) && !p.numbered(text) && hasNumber(text) {
-		_ = p.kernel(text) || p.glibc(text) || p.registers(text) || p.elfutilsModule(text)
+	if !p.pairs(text) && !p.note(text) && !p.numbered(text) && !p.zephyr(text) && hasNumber(text) {
+		_ = p.kernel(text) || p.glibc(text) || p.registers(text) || p.abortCaller(text) || p.elfutilsModule(text)
 	}
 	for i := range p.frames {
 		f := &p.frames[i]
@@ -88,6 +95,7 @@ func (p *parser) parse(text string) []frame {
 	} else if strings.Contains(text, "#") || hasNumber(text) { // it went to a frame without an address
 		p.nextExact = false
 	}
+	p.inArgument = strings.HasSuffix(text[:len(text)-spanBack(text, isHex)], "=0x")
 	return p.frames
 }
 

@@ -23,10 +23,11 @@ func (p *parser) kernel(text string) bool {
 				// A return address at the end of a function is printed with the full size, never as 0.
 				exact: offset == 0,
 			}
-			// Most architectures print the faulting instruction again, as the first frame of the call trace.
-			if announcesKernelPC(text[:start]) {
-				f.exact, p.kernelPC = true, f.label
-			} else if f.label == p.kernelPC {
+			// Most architectures print the faulting instruction again, as the first frame of the call trace, and x86 only as a guess.
+			// If it follows a call, the link register has the same address.
+			if before := text[:start]; announcesKernelPC(before) {
+				f.exact, p.kernelPC, p.isX86 = true, f.label, strings.Contains(before, "RIP: ") || strings.Contains(before, "EIP: ")
+			} else if f.label == p.kernelPC && !announcesLinkRegister(before) && (f.guessed || !p.isX86) {
 				f.exact = true
 				if !f.guessed {
 					p.kernelPC = ""
@@ -67,6 +68,10 @@ func announcesKernelPC(before string) bool {
 		}
 	}
 	return false
+}
+
+func announcesLinkRegister(before string) bool {
+	return slices.ContainsFunc([]string{"lr : ", "LR is at ", "LR [", "ra : ", "ra: "}, func(mark string) bool { return strings.Contains(before, mark) })
 }
 
 // isExceptionEntry knows arm64's, after which a call trace has the interrupted instruction.

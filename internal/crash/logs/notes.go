@@ -8,7 +8,7 @@ func (p *parser) note(text string) bool {
 		p.files.forgetProcess()
 		return true
 	}
-	return p.noteBuild(text) || p.noteBuildID(text) || p.noteMapping(text)
+	return p.noteBuild(text) || p.noteBuildID(text) || p.noteServerID(text) || p.noteMapping(text)
 }
 
 // noteBuildID reads systemd-coredump's "Module shop with build-id 9f2c41d7".

@@ -48,6 +48,7 @@ func readNumbered(text string) (frame, bool) {
 		return f, false
 	case isCall:
 		f.readCall(call)
+	case f.readMySQL(rest):
 	case !padded:
 		return f, false
 	case !f.readSystemd(rest):

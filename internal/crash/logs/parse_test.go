@@ -14,7 +14,7 @@ func framesOf(t *testing.T, log string) (frames []frame) {
 	err := readLines(strings.NewReader(log), "log", newWriter(nil, true), func(l line) {
 		for text := range u.split(l) {
 			for _, f := range p.parse(text) {
-				f.label, f.isPair = "", false
+				f.label, f.isPair, f.mayBeStepped, f.mayBeOops = "", false, false, false
 				frames = append(frames, f)
 			}
 		}
@@ -69,7 +69,16 @@ var samples = map[string][]frame{
 		{format: formatESP, pc: 0x400d2b41, exact: true}, {format: formatESP, pc: 0x400d1c0a}, {format: formatESP, pc: 0x400d1c20}},
 	"E: r12/ip:  0x00000001 r14/lr:  0x00001c0b\nE: Faulting instruction address (r15/pc): 0x00002b40": {
 		{format: formatZephyr, pc: 0x1c0b}, {format: formatZephyr, pc: 0x2b40, exact: true}},
+	"E:      ra: 80000a3e\nE:    mepc: 80000a2a\nE: mstatus: 00001880": {
+		{format: formatZephyr, pc: 0x80000a3e}, {format: formatZephyr, pc: 0x80000a2a, exact: true}},
+	"abort() was called at PC 0x42009351 on core 0": {{format: formatESP, pc: 0x42009354}},
+	" #3 0x5581d2a02b41 _Z3runP3THD at sql/run.cc:88\n #4 0x10a02b41 <unknown>": {
+		{format: formatMySQL, pc: pc, symbol: "_Z3runP3THD", exact: true, resolved: true}, {format: formatMySQL, pc: 0x10a02b41, exact: true}},
+	"RIP: 0010:f+0x4/0x10\n f+0x4/0x10": {
+		{format: formatKernel, origin: fromSymbol, symbol: "f", offset: 4, size: 0x10, exact: true},
+		{format: formatKernel, origin: fromSymbol, symbol: "f", offset: 4, size: 0x10}},
 
+	`#0  panic_abort (details=0x3fc8ea9c "abort() was called at PC 0x42009351 on core 0") at panic.c:472`:                           nil,
 	"[(nil)]\n[0x0]\ntable[0x10]\ntable[0x2000] = 3\n#1 fan\n#2 0x10 bytes\nr14/lr: 0xfffffffd\n0x400d2b41:0x3ffb4e10\nf+0x20/0x10": nil,
 }
 

@@ -22,6 +22,8 @@ const (
 	doubtNewer    = "the file is newer than the log"
 	doubtReplaced = "the file was replaced while the log was read"
 
+	doubtServerID   = "the file's build ID is not the log's"
+	doubtAfterCall  = "the fault may be just after this call"
 	doubtOtherBuild = "another frame does not fit this file, which may be another build"
 )
 
@@ -181,7 +183,12 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	} else if how == byOnlyProgram {
 		s.doubt = doubtTitle
 	}
-	exact := f.exact || (f.isPair && m.Program.Processor.LogsCallAddresses)
+	if f.mayBeStepped {
+		s.lookup, s.doubt = m.firstOfPairs(s.lookup)
+	} else if f.mayBeOops && m.followsOops(s.lookup) {
+		s.lookup--
+	}
+	exact := f.exact || (f.isPair && m.pairsAreInCalls())
 	// The kernel patches its calls, and gdb adds frames for tail calls.
 	vouched := f.format == formatKernel || (f.format == formatGDB && f.symbol != "")
 	s.signalReturn = !exact && !vouched && m.isSignalReturn(s.lookup)
