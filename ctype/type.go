@@ -127,6 +127,8 @@ type Type struct {
 	Sign Sign
 	// Name is empty for an anonymous type. A tag has no keyword before it.
 	Name string
+	// Function names a function that a Typedef, Struct, Union or Enum is declared inside, where DWARF shows one.
+	Function string
 	// Source is what C++ says and C cannot. For an Integer or Array that stands for a pointer to a member it is
 	// that type, as in "int X::*". For the Function of a Method it is the parameters, as in "(Node &&) const".
 	Source string

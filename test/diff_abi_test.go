@@ -126,3 +126,25 @@ func TestDiffSeesTheSignOfAnEnum(t *testing.T) {
 		}
 	})
 }
+
+func TestDiffTellsNamesakesApart(t *testing.T) {
+	withEach(t, []string{"g++ -xc++", "clang++ -xc++"}, func(s shell, cc string) {
+		s.libraries(cc, `#if NEW
+			#define PICK(before, after) after
+			#else
+			#define PICK(before, after) before
+			#endif
+			struct In { enum { SIZE = PICK(20, 30) }; }; struct Out { enum { SIZE = 20 }; };
+			template <class T> using Ref = T *;
+			struct Pipe { Ref<In> in; Ref<Out> out; Ref<PICK(Out, In)> last; In first; Out second; };
+			int room(Pipe *p) { return p->in ? (int)In::SIZE : (int)Out::SIZE; }
+			int one() { PICK(, typedef char Cell; Cell c = 0; return c;) return 0; }
+			int two() { PICK(typedef long Cell; Cell c = 0; return c;, ) return 0; }`)
+		got := s.try("ctf diff old.so new.so").Stdout
+		wantContains(s.t, got, "enumerator In::SIZE changed from 20 to 30", "struct Pipe: member last changed type")
+		if strings.Count(got, "\n") != 2 {
+			s.t.Errorf("want two changes, got\n%s", got)
+		}
+		wantContains(s.t, s.innards("types new.so Out::SIZE"), "= 20")
+	})
+}

@@ -89,6 +89,14 @@ func TestSymbolizeZephyrOops(t *testing.T) {
 	}
 }
 
+func TestSymbolizeLinkRegisterThatHoldsData(t *testing.T) {
+	s := newShell(t)
+	s.Write("fw.c", "void start(volatile int *p) {\n*p = 1;\np[1] = 2;\n}\n")
+	s.Do("arm-none-eabi-gcc -mcpu=cortex-m3 -g -O1 -nostdlib -Wl,-Ttext=0 -e start -o fw fw.c")
+	s.Write("log", "E: r12/ip:  0x00000000 r14/lr:  0x00000005\n")
+	wantContains(t, s.innards("symbolize -e fw log"), "no call precedes")
+}
+
 // MySQL 8.4 gives no module, and no name where it has no DWARF.
 func TestSymbolizeMySQLWithoutNames(t *testing.T) {
 	s := newShell(t)
@@ -128,6 +136,7 @@ func TestSymbolizeRepeatedKernelPC(t *testing.T) {
 	top := place("poke", store)
 	s.wantAdded("-e vmlinux", "pc : "+top+"sp : ffff80000800bd40\nCall trace:\n "+top+" "+place("start", call+length),
 		"poke at drv.c:4; poke at drv.c:4; start at drv.c:8")
+	s.wantAdded("-e vmlinux", "sh-85 [000] 3.04: probe: ("+strings.TrimSpace(top)+")\nskipped: idling at "+top, "poke at drv.c:4; poke at drv.c:4")
 	top = place("start", call+length)
 	s.wantAdded("-e vmlinux", "pc : "+top+"lr : "+top+"Call trace:\n "+top, "start at drv.c:9; start at drv.c:8; start at drv.c:9")
 }

@@ -74,6 +74,7 @@ func (p *parser) registers(text string) bool {
 }
 
 func (p *parser) addRegister(f frame) {
+	f.isLink = !f.exact
 	if f.exact {
 		f.mayBeOops = f.format == formatZephyr && !p.afterFault
 		p.firmwarePC, p.afterFault = f.pc, false
@@ -110,4 +111,10 @@ func (m *module) firstOfPairs(address uint64) (lookup uint64, doubt string) {
 		return address, ""
 	}
 	return address, doubtAfterCall
+}
+
+// mayBeLink reports whether an ordinary call, in any of the processor's instruction sets, ends at an address.
+func (m *module) mayBeLink(address uint64) bool {
+	p, before := m.Program.Processor, m.Program.CodeBefore(address)
+	return p.Machine == nil || before == nil || p.Machine.EndsInCall(before, address) || (p.MayHavePlain && p.PlainSet.EndsInCall(before, address))
 }

@@ -52,6 +52,7 @@ type frame struct {
 	isPair   bool // of ESP-IDF's, which on its own processors are moved back into the call
 
 	mayBeOops    bool // a pc of Zephyr's for which no fault was announced
+	isLink       bool // it is from the link register, which may hold data
 	mayBeStepped bool // the first of ESP-IDF's pairs, with no dump of registers to check it by
 
 	// What the placer knows from the frames before:

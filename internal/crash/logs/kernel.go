@@ -20,8 +20,8 @@ func (p *parser) kernel(text string) bool {
 				format: formatKernel, label: text[start : len(text)-len(after)],
 				origin: fromSymbol, symbol: text[start:i], offset: offset, size: size,
 				guessed: strings.HasSuffix(text[:start], "? ") || strings.Contains(after[:min(len(after), 80)], "(unreliable)"),
-				// A return address at the end of a function is printed with the full size, never as 0.
-				exact: offset == 0,
+				// A return address at the end of a function is printed with the full size, never as 0. A kprobe's event is "name: (f+0x4/0x20)".
+				exact: offset == 0 || (strings.HasSuffix(text[:start], ": (") && !strings.Contains(after, " <- ")),
 			}
 			// Most architectures print the faulting instruction again, as the first frame of the call trace, and x86 only as a guess.
 			// If it follows a call, the link register has the same address.
@@ -61,6 +61,7 @@ func (f *frame) readKernelModule(text string) string {
 func announcesKernelPC(before string) bool {
 	for _, mark := range []string{
 		"IP: ", "IP  [<", "IP is at ", "pc : ", "PC is at ", "NIP ", "WARNING: ", "epc   : ", "Krnl PSW", "ERA: ", "TPC: <", "IAOQ[0]: ",
+		"idling at ", "]: RIP ",
 		"_svc from ", "_svc) from ", // the code that an exception interrupted, on 32-bit Arm
 	} {
 		if strings.Contains(before, mark) {

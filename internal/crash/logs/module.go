@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/program"
@@ -147,5 +146,5 @@ func (m *module) mayEndCall(address uint64) bool {
 // mayFollowCall is false only if address is certainly not a return address. A separate debug file has no code to tell by.
 func (m *module) mayFollowCall(address uint64) bool {
 	set, before := m.Program.Processor.CallSet, m.Program.CodeBefore(address)
-	return set == nil || len(before) < insn.LongestCall || set.EndsInCall(before, address)
+	return set == nil || before == nil || set.EndsInCall(before, address)
 }

@@ -68,9 +68,9 @@ var samples = map[string][]frame{
 	"Backtrace:0x400d2b41:0x3ffb4e100x400d1c0a:0x3ffb4e30 0x400d\n1c20:0x3ffb4e50 |<-CORRUPTED": {
 		{format: formatESP, pc: 0x400d2b41, exact: true}, {format: formatESP, pc: 0x400d1c0a}, {format: formatESP, pc: 0x400d1c20}},
 	"E: r12/ip:  0x00000001 r14/lr:  0x00001c0b\nE: Faulting instruction address (r15/pc): 0x00002b40": {
-		{format: formatZephyr, pc: 0x1c0b}, {format: formatZephyr, pc: 0x2b40, exact: true}},
+		{format: formatZephyr, pc: 0x1c0b, isLink: true}, {format: formatZephyr, pc: 0x2b40, exact: true}},
 	"E:      ra: 80000a3e\nE:    mepc: 80000a2a\nE: mstatus: 00001880": {
-		{format: formatZephyr, pc: 0x80000a3e}, {format: formatZephyr, pc: 0x80000a2a, exact: true}},
+		{format: formatZephyr, pc: 0x80000a3e, isLink: true}, {format: formatZephyr, pc: 0x80000a2a, exact: true}},
 	"abort() was called at PC 0x42009351 on core 0": {{format: formatESP, pc: 0x42009354}},
 	" #3 0x5581d2a02b41 _Z3runP3THD at sql/run.cc:88\n #4 0x10a02b41 <unknown>": {
 		{format: formatMySQL, pc: pc, symbol: "_Z3runP3THD", exact: true, resolved: true}, {format: formatMySQL, pc: 0x10a02b41, exact: true}},

@@ -198,7 +198,15 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 		if m.mayFollowCall(s.lookup) && !m.isOneLine(s.lookup-1, s.lookup) {
 			s.doubt = cmp.Or(s.doubt, doubtSignal)
 		}
-	case !exact && (vouched || m.mayFollowCall(s.lookup)):
+	case !exact && m.mayFollowCall(s.lookup):
+		if f.isLink && !m.mayBeLink(s.lookup) {
+			s.doubt = cmp.Or(s.doubt, doubtNoCall)
+		}
+		s.lookup--
+	case !exact && vouched:
+		if f.format == formatKernel && !m.isOneLine(s.lookup-1, s.lookup) { // it may be exact, in a message that is not known
+			s.doubt = cmp.Or(s.doubt, doubtNoCall)
+		}
 		s.lookup--
 	case how == byBuildID || f.symbol != "" || (m.chosen && how != byTitle && how != byOnlyProgram), f.isFirst && !exact && how == byName:
 		s.doubt = doubtNoCall // a handler may have put the faulting address in the list, or left itself out

@@ -52,7 +52,7 @@ func (m *merger) result(classOf []uint32, pointerSize int) *Result {
 		for _, trait := range u.traits {
 			if t := r.Types.Type(r.ID(index, trait.Node)); t != nil {
 				t.Align, t.NonTrivial = max(t.Align, trait.Align), t.NonTrivial || trait.NonTrivial
-				t.Sign |= trait.Sign
+				t.Sign, t.Function = t.Sign|trait.Sign, max(t.Function, m.Text(trait.Function))
 				t.InDoubt = t.InDoubt || trait.InDoubt
 				t.FromCXX = t.FromCXX || (trait.FromCXX && t.Kind == ctype.Forward)
 			}

@@ -61,6 +61,7 @@ type Trait struct {
 	InDoubt    bool
 	FromCXX    bool
 	Sign       ctype.Sign
+	Function   Name
 }
 
 // Reset empties the unit and keeps its memory. A new unit needs it too.
@@ -118,8 +119,8 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	u.addExtras(names, t, ref)
 	n.Len, n.Extras = uint32(len(u.Fields))-n.First, uint32(len(u.Fields)-own)
 	added := u.Add(n)
-	if t.Align > 0 || t.NonTrivial || t.InDoubt || t.FromCXX || t.Sign != 0 {
-		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial, t.InDoubt, t.FromCXX, t.Sign})
+	if t.Align > 0 || t.NonTrivial || t.InDoubt || t.FromCXX || t.Sign != 0 || t.Function != "" {
+		u.Traits = append(u.Traits, Trait{added, t.Align, t.NonTrivial, t.InDoubt, t.FromCXX, t.Sign, names.Name(t.Function)})
 	}
 	return added
 }

@@ -3,6 +3,7 @@ package fromdwarf
 import (
 	"errors"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
@@ -42,6 +43,9 @@ func (b *builder) nest(ref, namesake dedup.Ref) {
 			parent = top.node
 		}
 	}
+	if top := &b.scopes[len(b.scopes)-1]; b.detailed && top.kind == inFunction {
+		b.types.Traits = append(b.types.Traits, dedup.Trait{Node: ref, Function: b.settled(b.decls[top.decl].name)})
+	}
 	if parent != 0 || namesake != 0 {
 		b.place(ref, nesting{parent: parent, namesake: namesake})
 	}
@@ -80,6 +84,11 @@ func (b *builder) fullName(ref dedup.Ref, depth int) (dedup.Name, error) {
 		if n.Name != 0 {
 			n.Name = b.join(place.prefix, n.Name)
 			place.prefix = n.Name
+		} else if n.Kind == ctype.Enum { // its enumerators are all that can tell its scope
+			for i := range n.Len - n.Extras {
+				enumerator := &b.types.FieldsOf(n)[i]
+				enumerator.Name = b.join(place.prefix, enumerator.Name)
+			}
 		}
 	default:
 		place.prefix = n.Name

@@ -64,7 +64,7 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 		stack = stack[:len(stack)-1]
 		a, b := p[0], p[1]
 		switch {
-		case !spelledAlike(a, b):
+		case !spelledAlike(a, b), a != nil && b != nil && c.isOtherTypedef(p):
 			// They were marked before their parameters had been compared.
 			for _, f := range functions {
 				delete(c.alike, f)
@@ -197,7 +197,7 @@ func (c *comparer) resized(subject string, before, after uint64) {
 // spellBoth writes two types that differ, with more detail if C would not show it.
 func (c *comparer) spellBoth(p pair) (before, after string) {
 	var texts [2]string
-	for _, spell := range []func(*side, *ctype.Type) string{(*side).spellMemberPointer, (*side).spellVector, (*side).spellScalar} {
+	for _, spell := range []func(*side, *ctype.Type) string{(*side).spellMemberPointer, (*side).spellVector, (*side).spellScalar, (*side).spellTypedef} {
 		if texts[0] != texts[1] {
 			break
 		}
@@ -225,6 +225,13 @@ func (s *side) spellVector(t *ctype.Type) string {
 	}
 	size, _ := s.Types.Size(t.Ref)
 	return fmt.Sprintf("%s __attribute__((vector_size(%d)))", cdecl.Declaration(s.Types, s.Types.Type(t.Ref), ""), size*t.Count)
+}
+
+func (s *side) spellTypedef(t *ctype.Type) string {
+	if t == nil || t.Kind != ctype.Typedef {
+		return ""
+	}
+	return fmt.Sprintf("%s /* %s */", t.Name, cdecl.Declaration(s.Types, s.Types.Type(t.Ref), ""))
 }
 
 func (*side) spellScalar(t *ctype.Type) string {

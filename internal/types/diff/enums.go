@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // compareSigns reports a change of sign that neither the size nor a negative enumerator gives away.
@@ -36,13 +37,13 @@ func (c *comparer) compareEnumerators(j job) {
 	byName := func(t *ctype.Type) map[string]ctype.Enumerator {
 		enumerators := map[string]ctype.Enumerator{}
 		for _, e := range t.Enumerators {
-			enumerators[e.Name] = e
+			enumerators[symname.Unqualified(e.Name)] = e
 		}
 		return enumerators
 	}
 	before, after := byName(a), byName(b)
 	for _, e := range a.Enumerators {
-		if _, kept := after[e.Name]; !kept {
+		if _, kept := after[symname.Unqualified(e.Name)]; !kept {
 			c.enumeratorRemoved(j.subject, e.Name, a.Constant(e))
 		}
 	}
@@ -51,9 +52,9 @@ func (c *comparer) compareEnumerators(j job) {
 		unusedBits = 64 - 8*min(max(a.Size, b.Size, 1), 8)
 	}
 	for _, e := range b.Enumerators {
-		if old, existed := before[e.Name]; !existed {
+		if old, existed := before[symname.Unqualified(e.Name)]; !existed {
 			c.enumeratorAdded(j.subject, e.Name, b.Constant(e))
-		} else if old.Value<<unusedBits != after[e.Name].Value<<unusedBits || a.Wide[e.Name] != b.Wide[e.Name] {
+		} else if old.Value<<unusedBits != e.Value<<unusedBits || a.Wide[old.Name] != b.Wide[e.Name] {
 			c.enumeratorChanged(j.subject, e.Name, a.Constant(old), b.Constant(e))
 		}
 	}

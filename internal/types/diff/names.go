@@ -15,7 +15,7 @@ func (c *comparer) compareNamesakes() {
 	var several []name
 	for _, n := range slices.SortedFunc(maps.Keys(a.definitions), compareNames) {
 		if x, y := a.definitions[n], b.definitions[n]; len(x) == 1 && len(y) == 1 {
-			c.enqueue(pair{x[0], y[0]}, "", "")
+			c.enqueueNamesakes(pair{x[0], y[0]})
 		} else if len(y) > 0 {
 			several = append(several, n)
 		}
@@ -24,10 +24,31 @@ func (c *comparer) compareNamesakes() {
 	for _, n := range several {
 		pairs, _ := c.match([2][]*ctype.Type{a.unpaired(n), b.unpaired(n)})
 		for _, p := range pairs {
-			c.enqueue(p, "", "")
+			c.enqueueNamesakes(p)
 		}
 		c.drain()
 	}
+}
+
+// enqueueNamesakes leaves out the types of two different functions, which share only their name.
+func (c *comparer) enqueueNamesakes(p pair) {
+	if a, b := p[0].Function, p[1].Function; a == "" || b == "" || a == b {
+		c.enqueue(p, "", "")
+	}
+}
+
+// isOtherTypedef reports whether two typedefs of one name differ, and each is also on the other side. Then it is their
+// user that changed. gcc gives one name to all the instances of an alias template.
+func (c *comparer) isOtherTypedef(p pair) bool {
+	n, _ := nameOf(p[0])
+	if p[0].Kind != ctype.Typedef || len(c.sides[0].definitions[n]) < 2 || len(c.sides[1].definitions[n]) < 2 {
+		return false
+	}
+	f := c.fingerprints()
+	isKept := func(side int) bool {
+		return slices.ContainsFunc(c.sides[1-side].definitions[n], func(t *ctype.Type) bool { return f.lookAlike(p[side], t) })
+	}
+	return !f.lookAlike(p[0], p[1]) && isKept(0) && isKept(1)
 }
 
 func (s *side) unpaired(n name) []*ctype.Type {

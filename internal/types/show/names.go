@@ -31,7 +31,7 @@ func (e entry) names() symname.Entry {
 		named.Aliases = []string{cdecl.Keyword(e.Type) + " " + e.Name}
 	}
 	for _, enumerator := range e.Enumerators {
-		named.Aliases = append(named.Aliases, enumerator.Name)
+		named.Aliases = append(named.Aliases, enumerator.Name, symname.Unqualified(enumerator.Name))
 	}
 	return named
 }
