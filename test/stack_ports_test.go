@@ -31,10 +31,15 @@ func (c portCase) paint(s shell) map[string]int64 {
 		memory = "FLASH=0x10000000,--defsym=RAM=0x30000000"
 	}
 	s.Do(cc + " -w -nostdlib -ffreestanding " + c.flags + " -Wl,--no-warn-rwx-segments,--defsym=" + memory + " -T board.ld -o image")
-	painted := map[string]int64{}
 	if c.isUnknown {
-		return painted
+		return nil
 	}
+	return paintedStacks(s, qemu)
+}
+
+// paintedStacks runs the image of a kernel in testdata/stack/ports.
+func paintedStacks(s shell, qemu string) map[string]int64 {
+	painted := map[string]int64{}
 	for line := range strings.Lines(s.Do("timeout 20 " + qemu + " -nic none -display none -monitor none -kernel image")) {
 		var name string
 		var bytes int64

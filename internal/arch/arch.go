@@ -59,6 +59,8 @@ type Processor struct {
 	MayHaveModes bool
 	// HasTrapVector says that traps push nothing, and go to the code that insn.TrapVector points at.
 	HasTrapVector bool
+	// Interrupts is nil but for i386 and PowerPC.
+	Interrupts *Interrupts
 	// IsBaselineCortexM says that the build attributes name ARMv6-M or ARMv8-M Baseline.
 	IsBaselineCortexM bool
 	// LogsCallAddresses says that ESP-IDF's backtraces give an address in each call, and not its return address.

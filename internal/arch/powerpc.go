@@ -20,7 +20,7 @@ func describePowerPC(p *Processor, f *elffile.File) {
 		return
 	}
 	p.Machine, p.Emulator = powerpc.Machine(sync.OnceValue(func() bool { return usesAltiVec(f) })), "qemu-ppc"
-	p.IsHelper = powerpc.IsSaveRoutine
+	p.IsHelper, p.Interrupts = powerpc.IsSaveRoutine, interruptsOfPowerPC()
 	p.UnreadCode = UnreadCode{Name: "VLE", Flag: sectionOfVLE}
 	p.GlobalPointers = map[insn.Reg]string{powerpc.SmallData: "_SDA_BASE_"}
 	// Under Linux r2 points at the thread's variables.

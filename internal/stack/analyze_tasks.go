@@ -76,7 +76,7 @@ func (c *rootChooser) rootOfTask(t *graph.Task, root bound.Root) bound.Root {
 	start := graph.Function{Name: "(task " + c.nameOfTask(t) + ")", Source: graph.FromCode, StartsTask: true, Reasons: slices.Clone(t.Reasons)}
 	if !root.HasExtra {
 		root.Extra, start.Reasons = t.Overhead, append(start.Reasons, t.OverheadReasons...)
-		root.Traps = g.Set(t.Trap)
+		root.Traps, root.Nested = g.Set(t.Trap), slices.Concat(root.Nested, t.Nested)
 		if t.FloatingOverhead > 0 && !mayUseFPU(g, t) {
 			root.Extra -= t.FloatingOverhead
 		}

@@ -32,6 +32,7 @@ type builder struct {
 	mayRun          []bool               // by function; set with ports
 	uncallable      []graph.ID           // see dropUncallable
 	traps           *traps               // nil unless it has an RTOS on RISC-V
+	entries         *entries             // nil unless it has an RTOS on i386 or PowerPC
 	withNeighbours  []siteWithNeighbours // for addArraysBeside, which needs the rest of the graph
 }
 
@@ -59,6 +60,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addThreadGaps(functions)
 	b.crossCheck(functions)
 	b.readPort(functions)
+	b.readEntries(functions)
 	b.addStaticCalls(functions)
 	if !b.isPartlyRead {
 		b.followPointers(functions)

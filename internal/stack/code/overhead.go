@@ -20,6 +20,7 @@ type overhead struct {
 	parts    []string
 	reasons  []graph.Reason
 	trap     graph.SetID
+	nested   []graph.ID
 }
 
 func (o *overhead) add(bytes int64, purpose string) {
@@ -50,6 +51,7 @@ func (b *builder) addOverheads(functions []*routine) {
 		}
 		o := byKernel[task.RTOS]
 		task.Overhead, task.FloatingOverhead, task.OverheadReasons, task.Trap = o.bytes, o.floating, slices.Clone(o.reasons), o.trap
+		task.Nested = o.nested
 	}
 }
 
@@ -64,6 +66,9 @@ func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function, functions
 	case facts.RTOS == rtos.FreeRTOS && b.isESPIDF():
 		alignment, facts.KeepsTLSOnStack = 16, false // the context has them
 		b.addESPContext(o, functions)
+	case b.entries != nil && b.entries.RTOS == facts.RTOS:
+		facts.SkipsTop = false // the port says how much
+		b.addEntryContext(o, functions)
 	case onTask != nil && len(onTask.Calls)+len(onTask.Sites) == 0:
 		alignment, o.reasons = 16, onTask.Reasons
 		o.add(onTask.Frame, "the saved context")
@@ -71,7 +76,7 @@ func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function, functions
 		alignment, o.trap = 16, b.graph.AddSet([]graph.ID{b.graph.Add(*onTask)})
 		o.parts = append(o.parts, "what "+onTask.Name+" needs")
 	default:
-		o.doubt("only ports for Cortex-M, with a vector table in the file, for RISC-V and of ESP-IDF are understood")
+		o.doubt("the image has none of the ports that are understood")
 	}
 	if facts.SkipsTop {
 		o.add(alignment, "alignment")

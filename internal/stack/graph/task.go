@@ -30,6 +30,8 @@ type Task struct {
 	FloatingOverhead int64
 	// Trap, if not zero, holds functions of which one may run on top of the task's code at any point, besides the Overhead.
 	Trap SetID
+	// Nested may all run on top of that, and of one another.
+	Nested []ID
 	// OverheadReasons are what Overhead rests on, or a gap if it is not known. An extra in the configuration replaces both.
 	OverheadReasons []Reason
 	// Reasons are the task's other gaps and assumptions.

@@ -1,15 +1,13 @@
 package port
 
-import (
-	"maps"
-
-	"github.com/innards-dev/innards/internal/arch/insn"
-)
+import "github.com/innards-dev/innards/internal/arch/insn"
 
 // execute runs an instruction's operations. A constant is kept with its sign extended from the size of a word.
 func (w *walk) execute(s *state, in *insn.Inst, code []byte) {
 	s.usedFPU = s.usedFPU || in.FPU
-	if access, ok := w.Machine.Control(code); ok {
+	if w.entry != nil {
+		w.entry.step(s, code)
+	} else if access, ok := w.Machine.Control(code); ok {
 		old := w.watcher.control(s, access, add(s.read(access.Src), constant(uint64(access.Imm))))
 		w.write(s, access.Dst, old)
 		s.flags = comparison{}
@@ -143,11 +141,13 @@ func (w *walk) moveStack(s *state, v value) value {
 		v = old
 	case v.isOnStack():
 		w.lostSP = w.lostSP || v.isLost
+	case w.entry != nil:
+		v = w.moveInEntry(s, v)
 	case old.origin == taskStack:
 		v, w.movedStack = value{origin: handlerStack}, true
 	default:
 		v = value{origin: laterStack}
-		maps.DeleteFunc(s.slots, func(at slot, _ value) bool { return at.origin == laterStack })
+		s.forgetStack(laterStack)
 	}
 	w.deepest[v.origin] = min(w.deepest[v.origin], v.offset)
 	return v

@@ -35,6 +35,7 @@ type facts struct {
 	saved             insn.RegSet // whose values on entry were stored, other than on the walk's own stack
 	usedFPU           bool
 	enabledInterrupts bool
+	hasLeftTask       bool // see visit
 	// banked has the offset of the stack pointer of each of Arm's modes but the current one.
 	banked [BankCount]int64
 }
@@ -99,6 +100,10 @@ func (s *state) remember(at slot, v value) {
 	if v != (value{}) {
 		s.slots[at] = v
 	}
+}
+
+func (s *state) forgetStack(stack origin) {
+	maps.DeleteFunc(s.slots, func(at slot, _ value) bool { return at.origin == stack })
 }
 
 // forgetNumbers is for a store that may be to any variable on a stack. A saved stack pointer is no variable.

@@ -41,7 +41,8 @@ func (ignoring) end(*state)                                {}
 type walk struct {
 	*Reader
 	watcher watcher
-	banks   *bankWatcher // the same, if the walk is for Arm's modes
+	banks   *bankWatcher  // the same, if the walk is for Arm's modes
+	entry   *entryWatcher // the same, if it is for an interrupt of i386 or PowerPC
 	work    []*state
 	seen    map[place]*meeting
 	turns   map[place]int
@@ -65,6 +66,7 @@ type meeting struct {
 func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 	w := &walk{Reader: r, watcher: observer, seen: map[place]*meeting{}, turns: map[place]int{}, callers: map[caller]*caller{}}
 	w.banks, _ = observer.(*bankWatcher)
+	w.entry, _ = observer.(*entryWatcher)
 	s := &state{place: place{at: entry}, slots: map[slot]value{}}
 	for reg := range r.Machine.Preserved.All() {
 		s.regs[reg] = value{origin: entryValue, offset: int64(reg)}
@@ -232,6 +234,10 @@ func (w *walk) call(s *state, target, next uint64) bool {
 		w.callers[inner] = &inner
 	}
 	s.regs[w.inst.Link] = value{}
+	s.regs[w.Machine.SP].offset -= w.Machine.Pushed()
+	if sp := s.regs[w.Machine.SP]; w.Machine.Pushed() > 0 {
+		s.remember(slot{sp.origin, sp.offset, uint8(w.Machine.WordSize)}, value{})
+	}
 	s.at, s.mode, s.callers = target, 0, w.callers[inner]
 	return true
 }
