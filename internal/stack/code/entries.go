@@ -40,7 +40,8 @@ func (a *analysis) findEntryPort() *entries {
 
 // readEntries does what has to come before pointers are followed.
 func (b *builder) readEntries(functions []*routine) {
-	if b.entries = b.findEntryPort(); b.entries == nil {
+	b.entries = b.findEntryPort()
+	if b.entries == nil {
 		return
 	}
 	b.kernel, b.ports = rtos.PortOf(b.entries.RTOS), b.newPortView()
@@ -149,8 +150,11 @@ func (b *builder) jumpingTo(functions []*routine, isMarked map[*routine]bool) []
 	found := slices.DeleteFunc(slices.Clone(functions), func(r *routine) bool { return !isMarked[r] })
 	for i := 0; i < len(found); i++ {
 		for _, caller := range b.ports.calling[found[i]] {
-			isStartUp := b.isStarter(found[i]) && (len(b.ports.calling[caller]) > 0 || caller.entry == b.entryPoint())
-			if caller.id >= 0 && !isStartUp && caller.passesTo(found[i], true) && !slices.Contains(found, caller) {
+			leads := caller.passesTo(found[i], true)
+			if b.isStarter(found[i]) { // which a handler may end in, as the start-up does
+				leads = len(b.ports.calling[caller]) == 0 && caller.entry != b.entryPoint()
+			}
+			if caller.id >= 0 && leads && !slices.Contains(found, caller) {
 				found = append(found, caller)
 			}
 		}

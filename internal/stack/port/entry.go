@@ -59,7 +59,7 @@ func (r *Reader) Entry(handler uint64, interrupts *arch.Interrupts, isInterruptS
 		if v.isCall && !slices.Contains(e.Calls, v.Call) {
 			e.Calls = append(e.Calls, v.Call)
 		}
-		if v.isOpen {
+		if v.isOpen && len(e.Returns) > 0 { // one that never returns ends the task
 			e.Doubt = cmp.Or(e.Doubt, "it lets other interrupts nest")
 		}
 	}
