@@ -30,6 +30,10 @@ func (c portCase) paint(s shell) map[string]int64 {
 	case "mps2-an505":
 		memory = "FLASH=0x10000000,--defsym=RAM=0x30000000"
 	}
+	if strings.HasPrefix(c.board, versatile) {
+		cc, memory = "arm-none-eabi-gcc modes.c", "FLASH=0,--defsym=RAM=0x100000"
+		qemu = "qemu-system-arm -M " + c.board + " -no-reboot -audiodev none,id=n -global pl041.audiodev=n -serial stdio"
+	}
 	s.Do(cc + " -w -nostdlib -ffreestanding " + c.flags + " -Wl,--no-warn-rwx-segments,--defsym=" + memory + " -T board.ld -o image")
 	if c.isUnknown {
 		return nil
@@ -75,6 +79,9 @@ func (c portCase) check(s shell) {
 	want := 3
 	if !c.isUnknown {
 		want = 0
+		if strings.HasPrefix(c.board, versatile) {
+			figures.MainStack = s.rootOfPort("(SVC stack)")
+		}
 		if got, used := figures.MainStack, painted["main"]; got.Verdict == "unknown" || got.Bytes < used || got.Bytes > used+mainSlack {
 			s.t.Errorf("the main stack is %+v; it used %d", got, used)
 		}

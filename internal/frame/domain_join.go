@@ -171,7 +171,7 @@ func (d *domain) joinSlots(into, from *state, visits int) (changed bool) {
 		if mine.value != theirs.value {
 			joined := d.join(mine.value, theirs.value, visits)
 			changed = changed || joined != mine.value
-			mine.value, mine.isGOT = joined, mine.isGOT && theirs.isGOT
+			mine.value, mine.isGOT, mine.isStatus = joined, mine.isGOT && theirs.isGOT, mine.isStatus && theirs.isStatus
 		}
 		kept = append(kept, mine)
 	}

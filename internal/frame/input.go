@@ -149,6 +149,8 @@ type Convention struct {
 	ExceptionReturn uint64
 	// HasKernel says that a Cortex-M image has an RTOS, whose start never returns: see Result.HandsOver.
 	HasKernel bool
+	// KeepsStatus says that a variable which holds Arm's CPSR, as in an RTOS's critical section, is not changed through a pointer.
+	KeepsStatus bool
 	// GOT, if not 0, is the address from which position-independent code may count those of functions.
 	GOT uint64
 	// Watched are the addresses that go into Result.PassedOn.

@@ -43,7 +43,8 @@ type slot struct {
 	// isBackChain says that it links the frame to the one before, and so is no variable.
 	isBackChain bool
 	// isGOT says that it holds the address of the GOT, which is none either.
-	isGOT bool
+	isGOT    bool
+	isStatus bool // see Convention.KeepsStatus
 }
 
 // lastLoad is the last load from memory that may change. Code often compares an index there, branches, and then loads it again.
@@ -143,7 +144,7 @@ func (s *state) slotAt(offset int64) *slot {
 // isStrong reports whether the slot outlasts a store through a pointer. It holds what compilers
 // keep out of the program's reach, or a value that says for itself that it may have changed.
 func (s *slot) isStrong() bool {
-	return s.value.kind() >= hint || s.value.has(isInlinedReturn) || s.isGOT
+	return s.value.kind() >= hint || s.value.has(isInlinedReturn) || s.isGOT || s.isStatus
 }
 
 // overwrite forgets the slots that overlap a run of bytes.

@@ -235,7 +235,7 @@ func (t *transfer) storeSlot(s *state, op *insn.Op, offset int64) {
 	}
 	if v := t.numbered(s, op.Dst); v.isData() || op.Size == t.word {
 		added := slot{value: v, offset: offset, size: op.Size, isBackChain: t.IsBackChain(op) && v.kind() == stackAddress}
-		added.isGOT = t.holdsGOT(v)
+		added.isGOT, added.isStatus = t.holdsGOT(v), t.KeepsStatus && v.kind() == status
 		s.remember(added)
 	}
 }

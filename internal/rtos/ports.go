@@ -14,6 +14,11 @@ type Port struct {
 	// Trampoline, if not "", is called by a switcher only once that is on a task's stack.
 	Trampoline string
 
+	// TaskMode is the one of Arm's modes that tasks run in, or "" if those ports are not understood.
+	// ModeSwitchers are further Switchers there, and the functions that write the status and end in the mode that they began in.
+	TaskMode      string
+	ModeSwitchers []string
+
 	// SkipsTop says that a task starts at the aligned address below the last word of its stack, and not at its end.
 	SkipsTop bool
 	// Reserves are parts of a task's stack that some configurations keep for the kernel.
@@ -69,13 +74,14 @@ func Ports() []Port {
 			// ESP-IDF watches the first 32 bytes that are aligned to 32, which overlap those above.
 			{Symbols: []string{"vPortSetStackWatchpoint"}, Bytes: 44, Purpose: "the watchpoint"},
 		},
-		InterruptStack: "xISRStack",
+		InterruptStack: "xISRStack", TaskMode: "SYS", ModeSwitchers: []string{"vPortRestoreTaskContext", "vPortISRStartFirstTask"},
 	}, {
 		RTOS: ThreadX, Markers: []string{"_tx_thread_current_ptr"},
 		Switchers:  []string{"_tx_thread_schedule", "_tx_thread_system_return", "_tx_thread_context_save", "_tx_thread_context_restore"},
 		Threads:    []string{"_tx_thread_shell_entry", "_tx_timer_thread_entry"},
 		Trampoline: "_tx_thread_shell_entry", SkipsTop: true, CountsNesting: true,
 		Reserves: []Reserve{{Symbols: []string{"_tx_thread_stack_error_handler"}, Bytes: 16, Purpose: "stack checking"}},
+		TaskMode: "SVC", ModeSwitchers: []string{"_tx_initialize_low_level", "_tx_thread_interrupt_control", "_tx_thread_interrupt_restore"},
 	}, {
 		RTOS: Zephyr, Markers: []string{"z_main_thread", "z_main_stack"},
 		Switchers: []string{

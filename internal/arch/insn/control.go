@@ -51,4 +51,7 @@ const (
 	WritesStatus                  // the bits in Mask, from Register or, if that is None, from Bits
 	PushesToMode                  // two words, on the stack of the mode in Bits: srs
 	UsesOtherMode                 // may read or write a stack pointer that is not the current one
+	// StoresUserRegisters and LoadsUserRegisters are an stm and an ldm of User mode's registers, its stack pointer among them.
+	StoresUserRegisters
+	LoadsUserRegisters
 )

@@ -61,7 +61,13 @@ func bankAccessA32(code []byte) (access insn.BankAccess, ok bool) {
 	}
 	isBanked := w.is(0x0ff0_0eff, 0x0100_0200) || w.is(0x0ff0_fef0, 0x0120_f200) // mrs, msr
 	listsUserSP := w.is(0x0e40_2000, 0x0840_2000) && (!w.bit(20) || !w.bit(pcNumber))
-	return insn.BankAccess{Kind: insn.UsesOtherMode}, isBanked || listsUserSP
+	switch {
+	case listsUserSP && w.bit(20):
+		return insn.BankAccess{Kind: insn.LoadsUserRegisters}, true
+	case listsUserSP:
+		return insn.BankAccess{Kind: insn.StoresUserRegisters}, true
+	}
+	return insn.BankAccess{Kind: insn.UsesOtherMode}, isBanked
 }
 
 // bankAccess is the same for Thumb.

@@ -135,7 +135,8 @@ func isLiteralJump(in *insn.Inst) bool {
 type exceptionUse struct {
 	parts [port.BankCount]graph.Function
 	// own are the reasons for the stacks that it uses, and doubts those for every stack, as it may use any.
-	own, doubts []graph.Reason
+	own, doubts                       []graph.Reason
+	switches, nestsOnTask, isVectored bool // see port.Exception
 }
 
 // addBanks comes once the targets of indirect calls are known.
@@ -143,38 +144,62 @@ func (b *builder) addBanks(functions []*routine) {
 	if b.banks == nil || b.CorrectCompiler {
 		return
 	}
-	view := b.newPortView()
-	uses := make([]exceptionUse, len(exceptions))
+	uses := b.exceptionUses(functions)
 	var doubts []graph.Reason
 	for i := range exceptions {
-		for _, start := range b.banks.starts {
-			if len(b.banks.handlers[i]) > 0 {
-				b.readException(view, &uses[i], i, start+4*uint64(i))
-			}
-		}
-		b.checkCallees(&uses[i], i, functions)
 		doubts = append(doubts, uses[i].doubts...)
 		for _, pointer := range b.banks.handlers[i] {
-			if r := b.byEntry[pointer&^b.codeBit]; i > 0 && r != nil && r.id >= 0 && len(r.names) > 0 && !r.movesStack() {
+			r := b.byEntry[pointer&^b.codeBit]
+			if i > 0 && r != nil && r.id >= 0 && len(r.names) > 0 && !r.movesStack() && !uses[i].switches {
 				b.graph.Handlers = append(b.graph.Handlers, r.id)
 			}
 		}
 	}
-	if slices.ContainsFunc(b.banks.literals, func(at uint64) bool { return !b.isConstant(at) }) {
-		doubts = append(doubts, graph.Reason{Kind: graph.FixedVectors, Detail: "the vector table can be written to"})
-	}
+	doubts = append(doubts, b.writableVectors()...)
+	kernel := b.modeKernel()
 	for bank := range port.BankCount {
-		b.addBank(bank, uses, doubts)
+		if isOnlyTasks := kernel != nil && bank == kernel.Tasks && !usesStack(&uses[0].parts[bank]); !isOnlyTasks {
+			b.addBank(bank, uses, doubts)
+		}
 	}
 }
 
-// readException adds what the code at a slot does. The walk goes into the routines that move the stack pointer, and what jumps to those.
-func (b *builder) readException(view *portView, use *exceptionUse, number int, slot uint64) {
-	reader := view.reader(func(r *routine) bool { return r.movesStack() || r.result.Has(frame.Unbalanced) },
-		func(call frame.Call) bool { return call.Depth == 0 })
-	reader.SetAt = b.setAt
+func (b *builder) writableVectors() []graph.Reason {
+	if slices.ContainsFunc(b.banks.literals, func(at uint64) bool { return !b.isConstant(at) }) {
+		return []graph.Reason{{Kind: graph.FixedVectors, Detail: "the vector table can be written to"}}
+	}
+	return nil
+}
+
+// exceptionUses reads the code of all slots, once. The walk goes into the routines that move the stack pointer, and what jumps to those.
+func (b *builder) exceptionUses(functions []*routine) []exceptionUse {
+	if b.exceptions != nil {
+		return b.exceptions
+	}
+	b.exceptions = make([]exceptionUse, len(exceptions))
+	kernel := b.modeKernel()
+	shared := b.newPortView().reader(func(r *routine) bool {
+		return r.movesStack() || r.result.Has(frame.Unbalanced) || (kernel != nil && b.reachesOtherMode(r))
+	}, func(call frame.Call) bool { return call.Depth == 0 })
+	shared.SetAt, shared.Kernel = b.setAt, kernel
+	for i := range exceptions {
+		for _, start := range b.banks.starts {
+			if len(b.banks.handlers[i]) > 0 {
+				b.readException(*shared, &b.exceptions[i], i, start+4*uint64(i))
+			}
+		}
+		b.readVectored(shared, &b.exceptions[i], i, functions)
+		b.checkCallees(&b.exceptions[i], i, functions)
+	}
+	return b.exceptions
+}
+
+// readException adds what the code at an address does. The reader is a copy, and so has its own limit of work.
+func (b *builder) readException(reader port.Reader, use *exceptionUse, number int, slot uint64) {
 	e := exceptions[number]
 	found := reader.Exception(slot, e.bank, number == 0)
+	use.switches, use.nestsOnTask = use.switches || found.Switches, use.nestsOnTask || found.NestsOnTask
+	use.isVectored = use.isVectored || found.IsVectored
 	for bank := range found.Uses {
 		b.addBankUse(&use.parts[bank], found.Uses[bank])
 	}
@@ -225,7 +250,7 @@ func (b *builder) checkCallees(use *exceptionUse, number int, functions []*routi
 			continue
 		}
 		name := b.graph.Functions[r.id].Name
-		if r.result.ChangesMode && use.doubts == nil {
+		if r.result.ChangesMode && !b.isSwitcher(r) && use.doubts == nil {
 			use.doubts = []graph.Reason{{Kind: graph.StackSwitch, Detail: fmt.Sprintf("the code for %s reaches %s, which may change the mode", e.name, name)}}
 		}
 		if number > 0 && use.own == nil && b.mayRaise(r, e.bank) {
@@ -254,7 +279,7 @@ func (a *analysis) mayRaise(r *routine, bank port.Bank) bool {
 func (b *builder) addBank(bank port.Bank, uses []exceptionUse, doubts []graph.Reason) {
 	var users []int
 	for i := range uses {
-		if f := &uses[i].parts[bank]; f.Frame > 0 || len(f.Calls)+len(f.Sites) > 0 {
+		if usesStack(&uses[i].parts[bank]) {
 			users = append(users, i)
 		}
 	}
@@ -265,6 +290,9 @@ func (b *builder) addBank(bank port.Bank, uses []exceptionUse, doubts []graph.Re
 	for _, i := range users {
 		f := uses[i].parts[bank]
 		f.Name, f.Source, f.Reasons = fmt.Sprintf("(%s on the %s stack)", exceptions[i].name, bank), graph.FromCode, slices.Clone(uses[i].own)
+		if kernel := b.modeKernel(); kernel != nil && bank == kernel.Tasks && uses[i].switches && !uses[i].nestsOnTask {
+			f.Reasons = slices.DeleteFunc(f.Reasons, func(r graph.Reason) bool { return r.Kind == graph.Nesting })
+		}
 		if stack.Parts == nil {
 			f.Name, f.Reasons = fmt.Sprintf("(%s stack)", bank), append(f.Reasons, doubts...)
 		}

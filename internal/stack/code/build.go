@@ -33,6 +33,7 @@ type builder struct {
 	uncallable      []graph.ID           // see dropUncallable
 	traps           *traps               // nil unless it has an RTOS on RISC-V
 	entries         *entries             // nil unless it has an RTOS on i386 or PowerPC
+	exceptions      []exceptionUse       // see exceptionUses
 	withNeighbours  []siteWithNeighbours // for addArraysBeside, which needs the rest of the graph
 }
 
@@ -61,6 +62,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.crossCheck(functions)
 	b.readPort(functions)
 	b.readEntries(functions)
+	b.acceptModeSwitches(functions)
 	b.addStaticCalls(functions)
 	if !b.isPartlyRead {
 		b.followPointers(functions)

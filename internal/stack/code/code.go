@@ -136,6 +136,7 @@ func (a *analysis) findRoutines() (err error) {
 	a.findVectorTable()
 	a.findBankedVectors()
 	a.findKernel()
+	a.findModeKernel()
 	a.readPatches()
 	a.lullKernel()
 	return nil

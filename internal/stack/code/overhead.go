@@ -63,6 +63,8 @@ func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function, functions
 		o.doubt("the kernel's variables are not in the file, so its functions may be a layer on another")
 	case b.vectors != nil:
 		b.addCortexMContext(o, facts)
+	case b.modeKernel() != nil && b.kernel.RTOS == facts.RTOS:
+		b.addModeContext(o, functions)
 	case facts.RTOS == rtos.FreeRTOS && b.isESPIDF():
 		alignment, facts.KeepsTLSOnStack = 16, false // the context has them
 		b.addESPContext(o, functions)

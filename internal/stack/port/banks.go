@@ -2,6 +2,7 @@ package port
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -58,6 +59,10 @@ type Exception struct {
 	Uses [BankCount]StackUse
 	// Nests says that it may let its own exception be taken again before it has returned.
 	Nests bool
+	// Under a Kernel, Switches says that it may save a task's context, and NestsOnTask that it Nests while it uses the task's stack.
+	Switches, NestsOnTask bool
+	// IsVectored says that it may pass control through a pointer before it has used any stack.
+	IsVectored bool
 	// Doubt says why any of the figures may be too low, or is "".
 	Doubt string
 }
@@ -72,6 +77,11 @@ func (r *Reader) Exception(handler uint64, bank Bank, isReset bool) Exception {
 	for b := range BankCount {
 		o.Uses[b].Frame = max(o.Uses[b].Frame, -w.deepest[firstBank+origin(b)])
 	}
+	for _, call := range o.resumed {
+		use := &o.Uses[r.Kernel.Tasks]
+		call.Depth = use.Frame
+		use.Calls = append(use.Calls, call)
+	}
 	o.Doubt = cmp.Or(w.doubt(), o.Doubt)
 	return o.Exception
 }
@@ -81,19 +91,25 @@ type bankWatcher struct {
 	*Reader
 	Exception
 	isReset bool
-	mask    uint8 // of its own exception
+	mask    uint8  // of its own exception
+	resumed []Call // on the stack of a task that is being resumed
 }
 
 func (o *bankWatcher) bank(s *state) Bank { return Bank(s.regs[o.Machine.SP].origin - firstBank) }
 
 func (o *bankWatcher) call(s *state, target uint64) {
-	use := &o.Uses[o.bank(s)]
-	if call := (Call{At: s.at, Target: target, Depth: max(-s.regs[o.Machine.SP].offset, 0)}); !slices.Contains(use.Calls, call) {
-		use.Calls = append(use.Calls, call)
+	sp, calls := s.regs[o.Machine.SP], &o.Uses[o.bank(s)].Calls
+	if s.resumesTask && o.isTaskStack(sp) {
+		calls = &o.resumed
 	}
+	if call := (Call{At: s.at, Target: target, Depth: max(-sp.offset, 0)}); !slices.Contains(*calls, call) {
+		*calls = append(*calls, call)
+	}
+	o.IsVectored = o.IsVectored || (target == 0 && sp.offset == 0)
 }
 
-func (o *bankWatcher) store(_ *state, at value, _ int, _ value) {
+func (o *bankWatcher) store(_ *state, at value, _ int, v value) {
+	o.noteTaskStore(at, v)
 	if at.origin >= firstBank && !at.isLost {
 		use := &o.Uses[at.origin-firstBank]
 		use.Frame = max(use.Frame, -at.offset)
@@ -104,6 +120,7 @@ func (o *bankWatcher) store(_ *state, at value, _ int, _ value) {
 func (o *bankWatcher) leave(s *state) {
 	isLeftOnStack := func(offset int64) bool { return offset < 0 }
 	switch sp := s.regs[o.Machine.SP]; {
+	case s.resumesTask:
 	case o.isReset:
 		o.Doubt = "it goes on by a return from an exception"
 	case slices.ContainsFunc(s.banked[:], isLeftOnStack) || (sp.offset < 0 && !sp.isAbove):
@@ -113,6 +130,7 @@ func (o *bankWatcher) leave(s *state) {
 
 func (w *walk) executeInBank(s *state, in *insn.Inst, code []byte) {
 	o := w.banks
+	o.checkTaskStack(s, in)
 	access, ok := w.setAt(s.at).Bank(code)
 	if !ok {
 		w.executeAligning(s, in)
@@ -122,12 +140,22 @@ func (w *walk) executeInBank(s *state, in *insn.Inst, code []byte) {
 	if access.Kind == insn.WritesStatus && access.Register != insn.None {
 		operand = s.regs[access.Register]
 	}
+	var withUser func()
+	if access.Kind == insn.StoresUserRegisters || access.Kind == insn.LoadsUserRegisters {
+		withUser = w.useUserRegisters(s, in, access)
+	}
 	w.executeOps(s, in)
 	switch access.Kind {
 	case insn.ReadsStatus:
 		w.write(s, access.Register, value{known: uint64(modeBits | o.mask), bits: uint64(modesOfBanks[o.bank(s)] | o.mask)})
 	case insn.WritesStatus:
-		o.Nests = o.Nests || access.Mask&o.mask&^uint8(operand.bits) != 0
+		if s.resumesTask && operand.known&modeBits != modeBits {
+			break // the task's own status
+		}
+		if access.Mask&o.mask != 0 {
+			s.enabledInterrupts = o.mask&^uint8(operand.bits) != 0 && !o.isIdle(s)
+			o.Nests = o.Nests || s.enabledInterrupts
+		}
 		if access.Mask&modeBits != 0 {
 			w.changeMode(s, operand)
 		}
@@ -137,8 +165,10 @@ func (w *walk) executeInBank(s *state, in *insn.Inst, code []byte) {
 		w.write(s, w.Machine.SP, add(s.regs[w.Machine.SP], constant(^uint64(7))))
 		s.remember(slot{s.regs[w.Machine.SP].origin, s.regs[w.Machine.SP].offset, 8}, value{})
 		w.switchBank(s, back)
-	case insn.UsesOtherMode:
-		if !o.isReset {
+	case insn.UsesOtherMode, insn.StoresUserRegisters, insn.LoadsUserRegisters:
+		if withUser != nil {
+			withUser()
+		} else if !o.isReset {
 			o.Doubt = "it uses the stack pointer of another mode"
 		}
 	}
@@ -160,11 +190,25 @@ func (w *walk) executeAligning(s *state, in *insn.Inst) {
 	w.work = append(w.work, other)
 }
 
+// belowArguments returns what a handler has pushed below all the places that it tells a callee of, which so leaves it alone.
+func (w *walk) belowArguments(s *state) map[slot]value {
+	if s.isExposed {
+		return nil
+	}
+	kept := maps.Clone(s.slots)
+	for _, r := range w.Machine.Arguments {
+		maps.DeleteFunc(kept, func(at slot, _ value) bool {
+			return at.origin == s.regs[r].origin && (s.regs[r].isLost || at.offset+int64(at.size) > s.regs[r].offset)
+		})
+	}
+	return kept
+}
+
 // bankIn returns the bank of the mode in a status. If that is not known, the walk goes on in the current one.
 func (w *walk) bankIn(s *state, status value) Bank {
 	bank, isKnown := bankOf(uint8(status.bits) & modeBits)
 	if !isKnown || status.known&modeBits != modeBits {
-		w.banks.Doubt = "it changes to a mode that is not known"
+		w.banks.Doubt = fmt.Sprintf("it changes to a mode that is not known, at %#x", s.at)
 		return w.banks.bank(s)
 	}
 	return bank
@@ -196,6 +240,8 @@ func (w *walk) moveInBank(s *state, v value) value {
 	switch {
 	case slices.ContainsFunc(w.inst.Ops, func(op insn.Op) bool { return op.Kind == insn.Insert }): // the upper half of such a top
 		return old
+	case w.resumes(s, v):
+		return value{origin: old.origin}
 	case v.origin == old.origin:
 		w.lostSP = w.lostSP || v.isLost
 		return v

@@ -56,5 +56,7 @@ type Reader struct {
 	Program Program
 	// SetAt, if not nil, gives the instruction set at an address, where the file has several.
 	SetAt func(address uint64) *insn.Set
-	spent int // see mostWork
+	// Kernel, if not nil, is the RTOS on a processor with Arm's modes.
+	Kernel *Kernel
+	spent  int // see mostWork
 }

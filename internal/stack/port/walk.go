@@ -1,6 +1,7 @@
 package port
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -194,12 +195,16 @@ func (w *walk) follow(s *state, next uint64) bool {
 	case in.Flow == insn.Next:
 		s.at, s.mode = next, in.NextMode
 		return true
+	case s.resumesTask && in.Flow != insn.Call && !isDirect: // into the task
+		return false
 	case in.Flow == insn.Call && isDirect:
 		return w.call(s, target, next)
 	case in.Flow == insn.Call:
 		return w.passOver(s, 0, Callee{Preserves: w.Machine.Preserved}) && w.resume(s, next)
 	case (in.Flow == insn.Jump || (in.Flow == insn.Return && w.banks != nil)) && isDirect:
 		return w.jump(s, target)
+	case in.Flow == insn.Jump && s.regs[in.Via] == returnAddress:
+		return w.leave(s)
 	case in.Flow == insn.Jump:
 		w.dispatch(s)
 		return w.tailCall(s, 0, Callee{Preserves: w.Machine.Preserved})
@@ -238,6 +243,9 @@ func (w *walk) call(s *state, target, next uint64) bool {
 	if sp := s.regs[w.Machine.SP]; w.Machine.Pushed() > 0 {
 		s.remember(slot{sp.origin, sp.offset, uint8(w.Machine.WordSize)}, value{})
 	}
+	if w.banks != nil {
+		s.regs[w.inst.Link] = returnAddress
+	}
 	s.at, s.mode, s.callers = target, 0, w.callers[inner]
 	return true
 }
@@ -259,6 +267,9 @@ func (w *walk) jump(s *state, target uint64) bool {
 	s.at, s.mode = target, 0
 	return true
 }
+
+// returnAddress marks the link of a call that the walk has gone into. Code that changes the mode returns by a copy of it.
+var returnAddress = value{origin: entryValue, offset: -1}
 
 // tailCall passes over a jump to a function. A32 code may have put an address of its own in the link register.
 func (w *walk) tailCall(s *state, target uint64, callee Callee) bool {
@@ -291,6 +302,9 @@ func (w *walk) dispatch(s *state) {
 // passOver takes a call as the calling convention has it, and reports whether it may return.
 func (w *walk) passOver(s *state, target uint64, callee Callee) bool {
 	w.watcher.call(s, target)
+	if w.banks != nil {
+		defer maps.Copy(s.slots, w.belowArguments(s))
+	}
 	s.isExposed = s.isExposed || slices.ContainsFunc(w.Machine.Arguments, func(r insn.Reg) bool { return s.regs[r].isOnStack() })
 	w.clobber(s, callee.Preserves)
 	return !callee.NoReturn

@@ -2,7 +2,7 @@
  * A kernel whose two tasks take turns, and the application on top of it. The file that includes this is its port.
  * After some turns it prints "NAME PAINTED" for each task and for the main stack.
  *
- * It goes by the names of FreeRTOS, or with ZEPHYR by those of Zephyr.
+ * It goes by the names of FreeRTOS, or with ZEPHYR or THREADX by those of that kernel.
  */
 #include <stdint.h>
 
@@ -67,6 +67,12 @@ APART void z_setup_new_thread(void *thread, uint32_t *stack, unsigned bytes, bod
 	add(entry, name, stack, 0);
 }
 #define CREATE(entry, i) z_setup_new_thread(0, stacks[i], sizeof stacks[i], entry, 0, 0, 0, 0, 0, #entry)
+#elif defined THREADX
+APART void _tx_thread_create(void *thread, const char *name, body *entry, void *argument, uint32_t *stack, unsigned bytes)
+{
+	add(entry, name, stack, ALIGNMENT / 4);
+}
+#define CREATE(entry, i) _tx_thread_create(0, #entry, entry, 0, stacks[i], sizeof stacks[i])
 #else
 APART void xTaskCreateStatic(body *entry, const char *name, unsigned words, void *argument, int priority, uint32_t *stack, void *block)
 {
