@@ -81,7 +81,10 @@ func Ports() []Port {
 		Threads:    []string{"_tx_thread_shell_entry", "_tx_timer_thread_entry"},
 		Trampoline: "_tx_thread_shell_entry", SkipsTop: true, CountsNesting: true,
 		Reserves: []Reserve{{Symbols: []string{"_tx_thread_stack_error_handler"}, Bytes: 16, Purpose: "stack checking"}},
-		TaskMode: "SVC", ModeSwitchers: []string{"_tx_initialize_low_level", "_tx_thread_interrupt_control", "_tx_thread_interrupt_restore"},
+		TaskMode: "SVC", ModeSwitchers: []string{
+			"_tx_thread_vectored_context_save", "_tx_thread_fiq_context_save", "_tx_thread_fiq_context_restore",
+			"_tx_initialize_low_level", "_tx_thread_interrupt_control", "_tx_thread_interrupt_restore",
+		},
 	}, {
 		RTOS: Zephyr, Markers: []string{"z_main_thread", "z_main_stack"},
 		Switchers: []string{

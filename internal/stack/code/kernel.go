@@ -246,6 +246,7 @@ func (b *builder) dropUncallable(functions []*routine) {
 			b.graph.Sets[i] = slices.DeleteFunc(slices.Clone(set), isUncallable)
 		}
 	}
+	b.dropFromSharedGuesses(isUncallable)
 }
 
 // mayHoldThreads reports whether a set is proven, or is that of the kernel's entry function, which does call its threads.

@@ -8,6 +8,7 @@ import (
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/port"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // On a processor with Arm's modes, a kernel runs its tasks in one of them. What the exceptions put on that mode's stack
@@ -37,10 +38,39 @@ func (b *builder) modeKernel() *port.Kernel {
 	return nil
 }
 
+// acceptModeSwitches also finds the code that no pointer is guessed to lead to, though a vector or a first context has its address.
 func (b *builder) acceptModeSwitches(functions []*routine) {
+	if b.modeKernel() == nil {
+		return
+	}
 	for _, r := range functions {
-		if b.banks != nil && b.isSwitcher(r) {
-			b.acceptSwitch(r, "starts or changes tasks, or sets up the modes or masks for them")
+		if !b.isSwitcher(r) {
+			continue
+		}
+		b.acceptSwitch(r, "starts or changes tasks, or sets up the modes or masks for them")
+		if r.movesStack() && !r.isNamed(b.kernel.ModeSwitchers...) {
+			b.uncallable = append(b.uncallable, r.id)
+		}
+	}
+	isIrregular := func(r *routine) bool { return r != nil && (r.movesStack() || b.isSwitcher(r)) }
+	for number, pointers := range b.banks.handlers {
+		for _, pointer := range pointers {
+			r := b.byEntry[pointer&^b.codeBit]
+			if r != nil && r.id >= 0 && (number == 0 || isIrregular(r) || slices.ContainsFunc(r.callees, isIrregular)) {
+				b.uncallable = append(b.uncallable, r.id)
+			}
+		}
+	}
+}
+
+// dropFromSharedGuesses covers a call whose set of targets is also that of one which does reach them.
+func (b *builder) dropFromSharedGuesses(isUncallable func(graph.ID) bool) {
+	for i := 0; b.banks != nil && i < len(b.graph.Functions); i++ {
+		sites, isTrampoline := b.graph.Functions[i].Sites, symname.Stem(b.graph.Functions[i].Name) == b.kernel.Trampoline
+		for j, site := range sites {
+			if set := b.graph.Set(site.Targets); (site.Rule.IsGuess() || site.Rule == graph.ByType) && !isTrampoline && slices.ContainsFunc(set, isUncallable) {
+				sites[j].Targets = b.graph.AddSet(slices.DeleteFunc(slices.Clone(set), isUncallable))
+			}
 		}
 	}
 }

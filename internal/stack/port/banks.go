@@ -121,6 +121,7 @@ func (o *bankWatcher) leave(s *state) {
 	isLeftOnStack := func(offset int64) bool { return offset < 0 }
 	switch sp := s.regs[o.Machine.SP]; {
 	case s.resumesTask:
+	case !o.isReset && o.Kernel != nil && o.Kernel.IsSwitcher(s.at): // its count of interrupts pairs each return with an entry
 	case o.isReset:
 		o.Doubt = "it goes on by a return from an exception"
 	case slices.ContainsFunc(s.banked[:], isLeftOnStack) || (sp.offset < 0 && !sp.isAbove):
