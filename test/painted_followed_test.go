@@ -5,10 +5,12 @@ import (
 	"testing"
 )
 
-func isM3OrHost(t paintedTarget) bool { return isCortexM3(t) || t.name == "x86-64" || isI386(t) }
+func isFollowedClosely(t paintedTarget) bool {
+	return isCortexM3(t) || t.name == "x86-64" || t.name == "a32-v7-neon" || isI386(t) || isPowerPC(t)
+}
 
 func TestPaintedCallsGetOnlyTheirOwnTargets(t *testing.T) {
-	withPainters(t, isM3OrHost, []string{"gcc -O2 -g", "gcc -O2", "gcc -Os -g", "gcc -O1"}, func(p painter) {
+	withPainters(t, isFollowedClosely, []string{"gcc -O2 -g", "gcc -O2", "gcc -Os -g", "gcc -O1"}, func(p painter) {
 		if p.target.linux { // where an index would otherwise be folded into an address, and so reach the neighbours of its array
 			p.build += " -fPIC"
 		}
@@ -19,7 +21,7 @@ func TestPaintedCallsGetOnlyTheirOwnTargets(t *testing.T) {
 }
 
 func TestPaintedMethodsGetOnlyTheirOwnTargets(t *testing.T) {
-	withPainters(t, isM3OrHost, []string{"gcc -O2 -g"}, func(p painter) {
+	withPainters(t, isFollowedClosely, []string{"gcc -O2 -g"}, func(p painter) {
 		p.compile("-fno-exceptions -fno-rtti followed.cc")
 		p.linkBare("followed.o")
 		p.check()
@@ -27,7 +29,8 @@ func TestPaintedMethodsGetOnlyTheirOwnTargets(t *testing.T) {
 }
 
 func TestPaintedCallbacksBesideNewlib(t *testing.T) {
-	withPainters(t, isCortexM3, []string{"gcc -O2 -g"}, func(p painter) {
+	isM3OrA32 := func(t paintedTarget) bool { return isCortexM3(t) || t.name == "a32-v7-neon" }
+	withPainters(t, isM3OrA32, []string{"gcc -O2 -g"}, func(p painter) {
 		for _, flags := range []string{"", "--specs=nano.specs"} {
 			p.buildWithLibraries("followed-newlib.c", flags)
 			p.check()

@@ -22,6 +22,10 @@ func (p painter) linkLibraries(flags string) (libc string) {
 	return strings.TrimSpace(p.Do(p.target.gcc + " -print-file-name=libc.so.6"))
 }
 
+func isInVariable(r paintedRun) bool {
+	return slices.Contains([]string{"callback_that_is_kept", "hook_set_by_program", "table_of_library"}, r.name)
+}
+
 func TestPaintedSharedLibraries(t *testing.T) {
 	withPainters(t, onLinux, []string{"gcc -O2", "gcc -O2 -fPIE -g", "clang -O2 -fPIE", "clang -O1 -g", "gcc -O0 -fPIE -fno-plt"}, func(p painter) {
 		libc, how := p.linkLibraries("-Wl,-z,now"), "-no-pie"
@@ -34,21 +38,50 @@ func TestPaintedSharedLibraries(t *testing.T) {
 		p.compile("linked.c")
 		p.link("linked.o -L. -lnear -lfar -Wl,-z,now,-rpath,. " + how)
 		runs := p.run()
-		for i, r := range runs { // there a pointer that is kept in a library's variable may fall to address-taken
-			isKept := slices.Contains([]string{"callback_that_is_kept", "hook_set_by_program", "table_of_library"}, r.name)
-			if isKept && (p.target.name == "i386" || p.target.name == "powerpc" || strings.Contains(p.build, "-fno-plt")) {
+		for i, r := range runs { // unoptimized code leaves the variable's address in registers that other code may read
+			if isInVariable(r) && strings.Contains(p.build, "-O0") {
 				runs[i].want = "covered"
 			}
 		}
-		// Following the pointers of the C library takes seconds.
-		if slices.Contains([]string{"x86-64 gcc -O2", "aarch64 gcc -O2 -fPIE -g"}, p.target.name+" "+p.build) {
-			p.compareFiles(runs, "prog libnear.so libfar.so "+libc)
+		switch withLibc := "prog libnear.so libfar.so " + libc; p.target.name + " " + p.build {
+		case "x86-64 gcc -O2", "aarch64 gcc -O2 -fPIE -g":
+			p.compareFiles(runs, withLibc)
+		case "i386 gcc -O2", "powerpc gcc -O2": // where, with it, these variables escape
+			p.compareFiles(slices.DeleteFunc(slices.Clone(runs), isInVariable), withLibc)
 		}
 
 		// Without the C library, nothing changes for the cases that do not call it.
-		runs = slices.DeleteFunc(runs, func(r paintedRun) bool { return slices.Contains([]string{"length_of_string", "sorting"}, r.name) })
+		runs = slices.DeleteFunc(runs, func(r paintedRun) bool {
+			return slices.Contains([]string{"length_of_string", "sorting", "searching"}, r.name)
+		})
 		p.compareFiles(runs, "prog libnear.so libfar.so")
 	})
+}
+
+// No call leads from the program to start or to other, so their pointers are not followed.
+func TestCodeOfARunTimeThatNoCallReaches(t *testing.T) {
+	s := newShell(t)
+	const needing = "#define NEEDING(f, n) static void f(void) { volatile char room[n]; room[0] = 0; }\n"
+	s.Write("lib.c", needing+`NEEDING(first, 200) NEEDING(stored, 3000) NEEDING(passed, 2000)
+		static void (*volatile hook)(void) = first;
+		__attribute__((constructor)) static void start(void) { hook = stored; }
+		int fire(void) { hook(); return 1; }
+		int for_both(void (*f)(void)) { f(); return 2; }
+		int for_program(void (*f)(void)) { f(); return 3; }
+		int other(void) { return for_both(passed) + 1; }`)
+	s.Write("a.c", needing+`NEEDING(mine, 500)
+		int fire(void), for_both(void (*)(void)), for_program(void (*)(void));
+		int firing(void) { return fire() + 1; }
+		int alone(void) { return for_program(mine) + 1; }
+		int main(void) { return firing() + for_both(mine) + alone(); }`)
+	s.Do("gcc -O1 -fPIC -shared -nostdlib -Wl,-z,now,-soname,librt.so.9 -o librt.so.9 lib.c")
+	s.Do("gcc -O1 -fno-inline -nostdlib -Wl,-z,now,-e,main -o prog a.c librt.so.9")
+	for root, want := range map[string][2]int64{"firing": {3000, 3200}, "other": {2000, 3200}, "alone": {500, 700}} {
+		got := s.stackFigures("-e " + root + " prog librt.so.9").Roots[0]
+		if got.Bytes < want[0] || got.Bytes > want[1] || got.Verdict == "unknown" {
+			t.Errorf("%s: want %d to %d bytes, got %+v", root, want[0], want[1], got)
+		}
+	}
 }
 
 func TestPaintedROM(t *testing.T) {

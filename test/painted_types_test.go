@@ -12,7 +12,7 @@ import (
 // These programs are too large for their pointers to data to be followed, so their calls are left to types and vtables.
 
 func isOneOfEach(t paintedTarget) bool {
-	return slices.Contains([]string{"x86-64", "i386", "aarch64", "thumb-v7m", "rv32"}, t.name)
+	return slices.Contains([]string{"x86-64", "i386", "aarch64", "thumb-v7m", "rv32", "a32-v7-neon", "powerpc", "xtensa-call0", "xtensa-windowed"}, t.name)
 }
 
 func hasLibstdcxx(t paintedTarget) bool { return t.name == "x86-64" || isCortexM3(t) }

@@ -41,11 +41,15 @@ func (b *builder) followPointers(functions []*routine) {
 	view := flowView{b, b.findNumbers()}
 	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, FindsRoutes: b.FindsRoutes, IsCoarse: b.IsCoarse}
 	in.Types = b.types()
-	code, declared := b.liftAll(functions, in.Types)
+	runTimes := b.runTimes()
+	lifted, others := b.chooseLifted(functions, runTimes)
+	code, declared := b.liftAll(lifted, in.Types)
 	b.walkers = nil // which frees their memory
 	b.describeSharing(in)
-	b.describeFunctions(in, functions, code)
-	for _, r := range functions {
+	b.describeFunctions(in, lifted, code)
+	b.shareRunTimes(in, others, runTimes)
+	in.Literals = b.loadedLiterals(lifted, code)
+	for _, r := range lifted {
 		in.Functions[r.id].Declared = declared[r.id]
 		if view.isNumber[r] {
 			in.Functions[r.id] = pointers.Function{Names: in.Functions[r.id].Names}
@@ -139,8 +143,7 @@ func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, co
 	}
 	in.Functions, in.IsWhole = make([]pointers.Function, len(b.graph.Functions)), true
 	for id := range in.Functions {
-		f := &b.graph.Functions[id]
-		in.Functions[id].Names = append([]string{f.Name}, f.Aliases...)
+		in.Functions[id].Names = namesOf(&b.graph.Functions[id])
 	}
 	for _, r := range functions {
 		f := &in.Functions[r.id]
@@ -172,6 +175,23 @@ func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, co
 			in.Functions[vector.Handler].IsHandler = true
 		}
 	}
+}
+
+// loadedLiterals leaves out those that a function loads which was not lifted whole.
+func (b *builder) loadedLiterals(functions []*routine, code []*lift.Function) map[uint64]bool {
+	if b.program.Processor.Linking.LiteralTable == "" {
+		return nil
+	}
+	literals := map[uint64]bool{}
+	for _, r := range functions {
+		isWhole := code[r.id] != nil && !code[r.id].IsPartial && !r.result.Has(frame.Undecodable)
+		for _, at := range r.result.Reads {
+			if earlier, isSeen := literals[at]; b.symbols.Data.Holds(at) {
+				literals[at] = isWhole && (earlier || !isSeen)
+			}
+		}
+	}
+	return literals
 }
 
 // shareAll lets all escape that a routine which cannot be read may come by.

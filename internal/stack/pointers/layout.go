@@ -214,7 +214,11 @@ func (l *layout) findReferences() {
 	// A pointer to constants counts only once they are known to hold a pointer themselves.
 	waiting := map[*area][]uint64{}
 	for i := range l.areas {
-		if a := &l.areas[i]; a.section != nil && l.MayHoldPointers(a.section) {
+		a := &l.areas[i]
+		if l.isShared(a) {
+			a.isReferenced, a.isAddressed, a.isInData = true, true, true
+		}
+		if a.section != nil && l.MayHoldPointers(a.section) {
 			l.findPointers(a, waiting)
 		}
 	}
@@ -227,6 +231,8 @@ func (l *layout) findReferences() {
 	slices.Sort(l.pointers)
 }
 
+func (l *layout) isShared(a *area) bool { return !a.isCode && l.SharedData.Holds(a.Start) }
+
 func (l *layout) findPointers(a *area, waiting map[*area][]uint64) {
 	word := uint64(l.word)
 	if a.isCode && !l.Symbols.HasMappings {
@@ -234,6 +240,9 @@ func (l *layout) findPointers(a *area, waiting map[*area][]uint64) {
 	}
 	for at := (a.Start + word - 1) &^ (word - 1); at+word <= a.End; at += word {
 		if a.isCode && !l.Symbols.Data.Holds(at) {
+			continue
+		}
+		if a.isGap && !a.isReferenced && l.Literals[at] { // each load of it has become a constant
 			continue
 		}
 		n, isAddress, isKnown := l.wordAt(a.section, at)

@@ -74,6 +74,28 @@ func modelOf(names []string) *model {
 	return nil
 }
 
+// NeedsNoCode reports whether a function's name tells all that it does with the pointers that it is given.
+func NeedsNoCode(names []string) bool {
+	m := modelOf(names)
+	return m != nil && m.starts == 0
+}
+
+// isStartUpImport reports whether a function of another file is one that the compiler's start-up code calls, and that
+// does nothing with what it is given. That is __dso_handle, which is only compared, or the table of clones for
+// transactional memory. If that table is empty, its address is that of whichever variable comes next.
+func (l *layout) isStartUpImport(f *function) bool {
+	if f.Code != nil || len(f.Names) == 0 {
+		return false
+	}
+	switch symname.Unversioned(f.Names[0]) {
+	case "__cxa_finalize", "__gmon_start__":
+		return true
+	case "_ITM_registerTMCloneTable", "_ITM_deregisterTMCloneTable":
+		return !slices.ContainsFunc(l.areas, func(a area) bool { return a.section != nil && a.section.Name == ".tm_clone_table" })
+	}
+	return false
+}
+
 // defies reports whether a function cannot be the one that a model is of, since it calls something that it is given.
 // Nor is a model of use for a function that does nothing, which a linker may fold with one that returns its argument.
 func (f *function) defies(m *model) bool {

@@ -82,6 +82,10 @@ type Input struct {
 	Hidden []graph.ID
 	// Shared are addresses that code outside the file, or code that cannot be read, has.
 	Shared []uint64
+	// SharedData is memory of which such code may use every variable and constant.
+	SharedData program.Ranges
+	// Literals has the words of Xtensa's pools that lifted code loads. Those lie between the functions, but are no data.
+	Literals map[uint64]bool
 	// Unaligned are the places of the pointers in packed data.
 	Unaligned []uint64
 	// IsWhole says that all of the program's code was read, without which nothing is proven.

@@ -116,6 +116,8 @@ func (s *solver) describeFunctions() (size int) {
 		if m := modelOf(f.Names); m != nil && (m.starts == 0 || f.Code == nil) && !f.defies(m) && !s.hasOwnConvention(f) {
 			f.model = m
 			f.habits = s.habitsOf(f.model)
+		} else if s.isStartUpImport(f) {
+			f.model = &model{}
 		}
 		s.hasOutsideCode = s.hasOutsideCode || f.IsExported || len(s.Shared) > 0
 		if f.Code == nil {
@@ -201,7 +203,7 @@ func (s *solver) enterProgram() {
 		}
 	}
 	for i := range s.areas {
-		if a := &s.areas[i]; s.isForUnwinder(a) {
+		if a := &s.areas[i]; s.isForUnwinder(a) || s.isShared(a) {
 			s.lose(s.global(a))
 		}
 	}

@@ -1,6 +1,7 @@
 /* Calls into two shared libraries and the C library, which call back. */
 #include "linked.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,18 @@ static char text[64] = "text";
 
 CASE_WANTING(length_of_string, "known") { sink = strlen(text); }
 CASE_WANTING(printing, "honest") { sink = snprintf(text, sizeof text, "%d", zero); }
+static int differs(const void *a, const void *b)
+{
+	HOLD(1600);
+	return a != b;
+}
+
+CASE_WANTING(searching, "near")
+{
+	size_t count = 2;
+	sink = lfind(text + 1, text, &count, 1, differs) != 0;
+}
+
 CASE_WANTING(sorting, "covered")
 {
 	int numbers[2] = {zero, 1};

@@ -3,6 +3,10 @@
 
 #if defined __x86_64__ || defined __i386__ || defined __riscv
 #define CALL "call "
+#elif defined __XTENSA_WINDOWED_ABI__
+#define CALL "call8 "
+#elif defined __XTENSA__
+#define CALL "call0 "
 #else
 #define CALL "bl "
 #endif
