@@ -25,6 +25,8 @@ type Program interface {
 	StatedDepths(instructions []uint64) []int64
 	// IsStoredTo reports whether the program is seen to store at an address that should be constant.
 	IsStoredTo(address uint64) bool
+	// IsNamed reports whether a symbol is at an address, or a variable ends there.
+	IsNamed(address uint64) bool
 	// GivesForeign reports whether a word read at an address, or an entry of a table there, may point at code that is not the file's.
 	GivesForeign(address uint64, isTable bool) bool
 	// TableEnd returns the first address after start at which something else begins, once that is known.
@@ -49,6 +51,9 @@ func (Unanalysed) StatedDepths(instructions []uint64) []int64 {
 
 // IsStoredTo knows of no store.
 func (Unanalysed) IsStoredTo(uint64) bool { return false }
+
+// IsNamed knows of no symbol.
+func (Unanalysed) IsNamed(uint64) bool { return false }
 
 // GivesForeign knows of no foreign memory.
 func (Unanalysed) GivesForeign(uint64, bool) bool { return false }

@@ -26,6 +26,7 @@ type state struct {
 type pathFacts struct {
 	compared comparison
 	lastLoad lastLoad
+	newSP    newSP
 	inlining int32     // index into inlinedCalls.list
 	mode     insn.Mode // of the decoder
 	holds    insn.Cond // of the flags, as this path took it at an IT block
@@ -77,6 +78,9 @@ func (p *pathFacts) joinFacts(other *pathFacts) (changed bool) {
 	}
 	if p.lastLoad.size != 0 {
 		p.lastLoad, changed = lastLoad{}, true
+	}
+	if p.newSP.isSet && p.newSP != other.newSP {
+		p.newSP, changed = newSP{}, true
 	}
 	if p.holds != other.holds && p.holds != insn.Always {
 		p.holds, changed = insn.Always, true

@@ -313,7 +313,9 @@ func (t *transfer) write(s *state, op *insn.Op, v value) {
 	case insn.None:
 		return
 	case t.SP:
-		t.moveStack(s, v)
+		if !t.buildsSP(s, op, v) {
+			t.moveStack(s, v)
+		}
 		return
 	}
 	s.regs[op.Dst] = v

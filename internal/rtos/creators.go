@@ -25,7 +25,14 @@ type Kernel struct {
 	Records string
 	// CountsBytesIf is a symbol of the port that counts in bytes what the others count in words.
 	CountsBytesIf string
+	// Paint, if not 0, is the byte that the kernel may fill a new stack with.
+	Paint byte
+	// OwnStacks are the kernel's, with main's first. What each array has above its size, the kernel takes from any buffer.
+	OwnStacks []OwnStack
 }
+
+// OwnStack is the symbol of an array, and one whose value is the size that the kernel is told for it.
+type OwnStack struct{ Array, Size string }
 
 // Creator is a function that creates a task. One that another of them calls creates no second task.
 type Creator struct {
@@ -33,6 +40,10 @@ type Creator struct {
 	// Entry is the task's function, which is passed Argument. Size is in bytes, unless InWords.
 	Entry, Argument, Size, Name Argument
 	InWords                     bool
+	// MoreArguments is how many further arguments of the task follow Argument.
+	MoreArguments int
+	// StartsMain says that it only moves to the first of the kernel's OwnStacks, and calls the entry there.
+	StartsMain bool
 	// NameBounds leads to the first and last index of a Name that is an Ada string.
 	NameBounds Argument
 	// Buffer is the lowest address of a stack that the caller supplies.
@@ -103,6 +114,7 @@ func freeRTOS() Kernel {
 		Delete:        "vTaskDelete",
 		Trampoline:    "vPortTaskWrapper", // which ESP-IDF may have
 		CountsBytesIf: "xTaskCreatePinnedToCore",
+		Paint:         0xa5,
 	}
 }
 
@@ -117,15 +129,26 @@ func threadX() Kernel {
 	}
 }
 
+// These start main in a Zephyr with CONFIG_MULTITHREADING=n.
+const (
+	zephyrArmLauncher   = "z_arm_switch_to_main_no_multithreading"
+	zephyrRISCVLauncher = "z_riscv_switch_to_main_no_multithreading"
+)
+
 // zephyr has no entry for K_THREAD_DEFINE or work queues: the kernel's own code passes them to z_setup_new_thread.
 func zephyr() Kernel {
 	return Kernel{
 		Name: Zephyr,
 		Creators: []Creator{
-			{Function: "z_impl_k_thread_create", Block: at(1), Buffer: at(2), Size: at(3), Entry: at(4), Argument: at(5)},
-			{Function: "z_setup_new_thread", Block: at(1), Buffer: at(2), Size: at(3), Entry: at(4), Argument: at(5), Name: at(10)},
-			{Function: "arch_new_thread", Block: at(1), Entry: at(4), Argument: at(5)},
+			{Function: "z_impl_k_thread_create", Block: at(1), Buffer: at(2), Size: at(3), Entry: at(4), Argument: at(5), MoreArguments: 2},
+			{Function: "z_setup_new_thread", Block: at(1), Buffer: at(2), Size: at(3), Entry: at(4), Argument: at(5), MoreArguments: 2, Name: at(10)},
+			{Function: "arch_new_thread", Block: at(1), Entry: at(4), Argument: at(5), MoreArguments: 2},
 			{Function: "z_impl_k_thread_name_set", Block: at(1), Name: at(2), OnlyNames: true},
+			{Function: zephyrArmLauncher, Entry: at(1), StartsMain: true},
+			{Function: zephyrRISCVLauncher, Entry: at(1), StartsMain: true},
+		},
+		OwnStacks: []OwnStack{
+			{"z_main_stack", "CONFIG_MAIN_STACK_SIZE"}, {"z_interrupt_stacks", "CONFIG_ISR_STACK_SIZE"}, {"z_idle_stacks", "CONFIG_IDLE_STACK_SIZE"},
 		},
 		Marks: []string{"z_thread_entry"}, Planted: []string{"z_thread_entry"}, Trampoline: "z_thread_entry", Records: "_k_thread_data_",
 		Panic: "assert_post_action", PanicReturnsIf: "CONFIG_ASSERT_TEST",

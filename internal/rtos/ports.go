@@ -7,6 +7,8 @@ type Port struct {
 	Markers []string
 	// Switchers are the functions that move the stack pointer to start the kernel or to change tasks.
 	Switchers []string
+	// Launchers move to the stack of the only task, in a build that never changes tasks, and call its function there.
+	Launchers []string
 	// Starters are those whose supervisor call starts the first task, and so never returns.
 	Starters []string
 	// Threads are the kernel's own functions that only ever run at the bottom of a task's stack.
@@ -91,6 +93,7 @@ func Ports() []Port {
 			"z_arm_reset", "__start", "__initialize", "z_arm_prep_c", "z_prep_c", "z_arm_floating_point_init", "z_cstart", "arch_kernel_init",
 			"z_arm_interrupt_stack_setup", "switch_to_main_thread", "arch_switch_to_main_thread", "z_riscv_switch",
 		},
+		Launchers:  []string{zephyrArmLauncher, zephyrRISCVLauncher},
 		Threads:    []string{"z_thread_entry", "bg_thread_main", "work_queue_main"},
 		Trampoline: "z_thread_entry", KeepsTLSOnStack: true, SavesInControlBlock: true, CountsNesting: true,
 		Reserves: []Reserve{

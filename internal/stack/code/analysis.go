@@ -11,6 +11,7 @@ import (
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // analysis is what is known of a program's code, and the frame.Program of its walks. While they run, nothing but their results changes.
@@ -69,7 +70,7 @@ func (a *analysis) Callee(address uint64) frame.Callee {
 	target := a.throughStub(address)
 	switch l := a.ExternalAt(target); {
 	case l != nil:
-		callee.NoReturn, callee.GivesForeign = neverReturns(l.Name), looksUpSymbols(l.Name)
+		callee.NoReturn, callee.GivesForeign = neverReturns(l.Name), symname.LooksUpSymbols(l.Name)
 		callee.ReturnsTwice = l.Name != "" // an import's code is not seen, so it may be setjmp; an IFUNC has no name
 		callee.TakesOtherSet = true
 		if l.Name != "" && l.Name == a.program.Processor.PoppingHook {

@@ -98,6 +98,10 @@ func (b *builder) readPort(functions []*routine) {
 		if b.isSwitcher(r) && r.movesStack() {
 			b.acceptSwitch(r, "starts or changes tasks")
 		}
+		if r.isNamed(b.kernel.Launchers...) {
+			b.acceptSwitch(r, "calls the only task on that task's stack")
+			b.graph.Functions[r.id].Sites = nil
+		}
 	}
 	b.resolveDispatchers(functions)
 	b.describeMainStack(functions)

@@ -92,3 +92,11 @@ func (a *analysis) throughStub(address uint64) uint64 {
 	}
 	return address
 }
+
+func (a *analysis) IsNamed(address uint64) bool {
+	if object := a.objects.Around(address - 1); object != nil && object.End() == address {
+		return true
+	}
+	s := a.symbols
+	return len(a.objects.At(address))+len(s.Labels().At(address))+len(s.Markers().At(address))+len(s.Absolute().At(address)) > 0
+}

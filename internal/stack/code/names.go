@@ -35,9 +35,3 @@ func isHelper(name string) bool {
 
 // thumbCaseHelper starts the names of the routines that jump by a table which follows the call to them.
 const thumbCaseHelper = "__gnu_thumb1_case_"
-
-// looksUpSymbols knows the functions that return the address of something in another file.
-func looksUpSymbols(name string) bool {
-	name = symname.Unversioned(name)
-	return name == "dlsym" || name == "dlvsym" || name == "dlfunc"
-}

@@ -124,7 +124,7 @@ func (b *builder) addCortexMContext(o *overhead, facts *rtos.Port) {
 		}
 		isFound = isFound || (found.Saves && found.SetsPSP)
 	}
-	if !isFound {
+	if !isFound && !b.hasAny(facts.Launchers) {
 		o.doubt("no handler is seen to save a task's registers and set PSP")
 	}
 	o.add(table.ExceptionFrame, "the exception frame")

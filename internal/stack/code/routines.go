@@ -10,6 +10,7 @@ import (
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // maxUnsized is how far a routine with no stated size is first taken to reach. A walk may still run on past that.
@@ -79,7 +80,7 @@ func (a *analysis) listRoutines() {
 		if r := a.addRoutine(names[0].Address, names.Largest().Size); r != nil {
 			r.names = names
 			a.noteSymbol(r, &names[0])
-			r.looksUpSymbols = a.program.IsFurther(r.entry) && slices.ContainsFunc(names, func(s program.Symbol) bool { return looksUpSymbols(s.Name) })
+			r.looksUpSymbols = a.program.IsFurther(r.entry) && slices.ContainsFunc(names, func(s program.Symbol) bool { return symname.LooksUpSymbols(s.Name) })
 		}
 	}
 	for _, s := range a.symbols.IFUNCs() {

@@ -159,13 +159,17 @@ const mainStackTitle = "(main stack)"
 
 // Failures returns one line on the budgets that fail and on what runs refute, or "".
 func (r *Report) Failures() string {
-	var failures []string
+	var over, doubtful []string
 	add := func(title string, u bound.Usage) {
-		if u.Budget == nil {
-			failures = append(failures, fmt.Sprintf("%s needs %s bytes of a stack whose size is not known", title, Figure(u.Bytes, u.Verdict)))
-			return
+		needs := title + " needs " + Figure(u.Bytes, u.Verdict)
+		switch {
+		case u.Budget == nil:
+			doubtful = append(doubtful, needs+" bytes of a stack whose size is not known")
+		case u.Bytes > *u.Budget:
+			over = append(over, fmt.Sprintf("%s of %d bytes", needs, *u.Budget))
+		default:
+			doubtful = append(doubtful, fmt.Sprintf("%s of %d bytes", needs, *u.Budget))
 		}
-		failures = append(failures, fmt.Sprintf("%s needs %s of %d bytes", title, Figure(u.Bytes, u.Verdict), *u.Budget))
 	}
 	if m := r.result.MainStack; m != nil && m.Fails() {
 		add("the main stack", m.Usage)
@@ -176,7 +180,7 @@ func (r *Report) Failures() string {
 		}
 	}
 	phrases := r.refutations()
-	if failures != nil {
+	if failures := append(over, doubtful...); failures != nil {
 		phrases = append(phrases, "over budget, or not shown to be within it: "+status.Examples(failures))
 	}
 	return strings.Join(phrases, "; ")

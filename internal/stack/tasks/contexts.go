@@ -18,9 +18,29 @@ func (f *finder) hasOpenSite(id graph.ID, depth int) bool {
 		(depth > 0 && slices.ContainsFunc(function.Calls, func(c graph.Call) bool { return f.hasOpenSite(c.To, depth-1) }))
 }
 
-// dependsOnArgument reports whether a task's function makes an indirect call through its argument, or through what that points to.
-func (f *finder) dependsOnArgument(entry graph.ID) bool {
-	depends, isKnown := f.usesArgument[entry]
+// parameter is one of a task's function, counted from 0.
+type parameter struct {
+	entry graph.ID
+	index int
+}
+
+// decidingArgument returns the index of the first that a task's calls depend on, or else 0.
+func (f *finder) decidingArgument(c *creation) int {
+	for i := 0; i <= c.creator.MoreArguments && c.creator.MoreArguments > 0; i++ {
+		if f.dependsOnArgument(c.entry, i) {
+			return i
+		}
+	}
+	return 0
+}
+
+func (f *finder) dependsOnArguments(c *creation) bool {
+	return f.dependsOnArgument(c.entry, f.decidingArgument(c))
+}
+
+// dependsOnArgument reports whether a task's function makes an indirect call through an argument, or through what that points to.
+func (f *finder) dependsOnArgument(entry graph.ID, index int) bool {
+	depends, isKnown := f.usesArgument[parameter{entry, index}]
 	if isKnown || entry == graph.NoFunction || !f.hasOpenSite(entry, contextDepth) {
 		return depends
 	}
@@ -45,8 +65,8 @@ func (f *finder) dependsOnArgument(entry graph.ID) bool {
 		}
 	}
 	m.SkipsCleanups = true
-	m.Run(entry, mark)
-	f.usesArgument[entry] = depends
+	m.Run(entry, append(make([]exact.Value, index), mark)...)
+	f.usesArgument[parameter{entry, index}] = depends
 	return depends
 }
 
@@ -78,10 +98,12 @@ func (b *branch) below(p *exact.Path) *branch {
 // contextRun watches a task's function run with its argument.
 type contextRun struct {
 	*finder
-	machine  *exact.Machine
-	root     *branch
-	argument exact.Value
-	class    uint64 // the virtual table of the argument, or 0
+	machine *exact.Machine
+	root    *branch
+	// argument is the one of the arguments whose object is read. The others count only as constants.
+	argument  exact.Value
+	arguments []exact.Value
+	class     uint64 // the virtual table of the argument, or 0
 	// readsVariable lets it read the variable that the argument points to. That must then stay as it is.
 	readsVariable, hasRead, hasWritten, hasChanged bool
 }
@@ -91,17 +113,29 @@ const nowhere = 0x7ac0_0000
 
 // contextOf returns the context in which a task's function runs, and what that assumes.
 func (f *finder) contextOf(c *creation) (_ graph.ContextID, assumed graph.Kind) {
-	if !c.argument.IsKnown() || !f.dependsOnArgument(c.entry) {
+	index := f.decidingArgument(c)
+	argument := c.arguments[index]
+	if !argument.IsKnown() || !f.dependsOnArguments(c) {
 		return 0, ""
 	}
 	m := f.machine(exact.Watcher{}, 0)
-	r, classes := contextRun{finder: f, argument: c.argument.OrZero(false)}, c.classes
-	if address, isVariable := m.Near(c.argument); c.argument.IsLocal() {
+	r, classes := contextRun{finder: f, argument: argument.OrZero(false)}, c.classes
+	if index != 0 {
+		classes = nil
+	}
+	if address, isVariable := m.Near(argument); argument.IsLocal() {
 		r.argument = m.Number(nowhere)
 	} else if isVariable && f.readVariables() {
 		found, _ := f.variables.at(address)
 		classes, r.readsVariable = f.variables.classesAt(m, address), found != nil && !found.hasEscaped
 	}
+	r.arguments = make([]exact.Value, 1+c.creator.MoreArguments)
+	for i := range r.arguments {
+		if !c.arguments[i].IsLocal() {
+			r.arguments[i] = c.arguments[i]
+		}
+	}
+	r.arguments[index] = r.argument
 	if classes != nil {
 		f.readVariables() // for replacingTargets, which is called in the middle of a run
 	}
@@ -130,7 +164,7 @@ func (r *contextRun) runAll(entry graph.ID, classes []uint64) {
 	for _, r.class = range classes {
 		r.machine = r.finder.machine(exact.Watcher{Call: r.call, Load: r.load, Lose: r.change, Store: r.store}, min(r.fuel, surveySteps))
 		r.fuel -= r.machine.Fuel
-		r.root.isLoose = !r.machine.Run(entry, r.argument) || r.root.isLoose
+		r.root.isLoose = !r.machine.Run(entry, r.arguments...) || r.root.isLoose
 		r.fuel += r.machine.Fuel
 	}
 }
@@ -188,7 +222,7 @@ func (r *contextRun) call(c *exact.Call) {
 	b.calls[c.At].isLoose = b.calls[c.At].isLoose || c.IsIndirect
 	isOwn := func(v exact.Value) bool {
 		address, isVariable := r.machine.Near(v)
-		return v.OrZero(false) == r.argument || (isVariable && r.isOwn(address)) || r.isFunction(r.machine, v)
+		return v.OrZero(false) == r.argument || (v != r.machine.Number(0) && slices.Contains(r.arguments, v)) || (isVariable && r.isOwn(address)) || r.isFunction(r.machine, v)
 	}
 	if c.Callee == graph.NoFunction || c.Depth() >= contextDepth || !isHanded(c, isOwn) || !c.Try(c.Callee, helperSteps) {
 		b.calls[c.At].isLoose = true

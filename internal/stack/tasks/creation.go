@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"unicode/utf8"
 
 	"github.com/innards-dev/innards/internal/rtos"
@@ -9,10 +8,14 @@ import (
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
 
+// mostArguments is how many a kernel passes to a task.
+const mostArguments = 3
+
 // creation is what one call of a creator is known to be given.
 type creation struct {
 	identity
-	argument, block exact.Value
+	arguments [mostArguments]exact.Value
+	block     exact.Value
 	// turn is how many like it the path had made before, and ordinal how many with its entry.
 	turn, ordinal int
 	creator       *creator
@@ -62,6 +65,7 @@ type reader struct {
 	path     *exact.Path
 	numbered func(number int) exact.Value
 	planted  map[exact.Value][]uint64 // as in run; it may be nil
+	painted  []extent                 // likewise
 }
 
 func (r *reader) value(a rtos.Argument) exact.Value {
@@ -105,7 +109,7 @@ func (r *reader) readEvent() creation {
 		c.onlyNames, c.hasName, c.block = true, true, r.machine.Number(0)
 		return c
 	}
-	c.entry, c.argument, c.hasName = r.functionOf(r.load(event, word+8, int(word))), r.load(event, 0, int(word)), true
+	c.entry, c.arguments[0], c.hasName = r.functionOf(r.load(event, word+8, int(word))), r.load(event, 0, int(word)), true
 	r.readAttributes(&c, r.load(event, 2*word+8, int(word)))
 	return c
 }
@@ -115,7 +119,14 @@ func (r *reader) read() creation {
 		return r.readEvent()
 	}
 	c := unknownCreation(r.creator, 0, "")
-	c.entry, c.argument, c.block = r.entry(), r.value(r.Argument), r.value(r.Block)
+	c.entry, c.arguments, c.block = r.entry(), r.arguments(), r.value(r.Block)
+	if r.StartsMain {
+		c.name, c.hasName, c.hasSize = "main", true, true
+		if size := r.Symbols.Find(r.kernel.OwnStacks[0].Size); size != nil {
+			c.size = int64(min(size.Address, largestStack))
+		}
+		return c
+	}
 	c.name, c.hasName = r.name()
 	if r.Attributes.Number != 0 {
 		r.readAttributes(&c, r.value(r.Attributes))
@@ -123,28 +134,23 @@ func (r *reader) read() creation {
 	}
 	c.size, c.hasSize = r.size()
 	buffer := r.value(r.Buffer)
+	if r.Top.Number != 0 && !c.hasSize {
+		buffer, c.size, c.hasSize = r.paintedBelow(r.value(r.Top))
+	}
 	c.lacksBuffer = r.Buffer.Number != 0 && !buffer.IsKnown()
-	if room := r.roomAt(buffer); room < c.size {
+	reserved := r.reservedBytes()
+	if room := max(r.roomAt(buffer, c.size+reserved)-reserved, 0); room < c.size {
 		c.size, c.claimed = room, c.size
 	}
 	return c
 }
 
-// roomAt returns the bytes from a pointer to the end of its variable or allocated block, or else largestStack.
-func (r *reader) roomAt(pointer exact.Value) int64 {
-	if address, isVariable := r.machine.Near(pointer); isVariable {
-		// GCC gives some static variables a size but no type.
-		object := cmp.Or(r.Symbols.Objects().Around(address), r.Symbols.Labels().Around(address))
-		if object != nil && pointer.IsKnown() {
-			return int64(min(object.End()-address, largestStack))
-		}
+func (r *reader) arguments() (all [mostArguments]exact.Value) {
+	all[0] = r.value(r.Argument)
+	for i := 1; i <= r.MoreArguments; i++ {
+		all[i] = r.numbered(r.Argument.Number + i)
 	}
-	start, size := r.machine.BlockOf(pointer)
-	offset, isInside := pointer.From(start)
-	if n, isKnown := r.machine.Uint(size); isKnown && isInside && n <= largestStack {
-		return max(int64(n)-offset, 0)
-	}
-	return largestStack
+	return all
 }
 
 func (r *reader) entry() graph.ID {
@@ -194,9 +200,11 @@ func (r *reader) bytesOf(size exact.Value) (bytes int64, isSettled bool) {
 	return int64(n), true
 }
 
+// largestAlignment is the most that a port leaves between the end of a stack and its Top.
+const largestAlignment = 16
+
 // sizeBelow returns that of the allocated block which ends at about an address.
 func (r *reader) sizeBelow(top exact.Value) (bytes int64, isKnown bool) {
-	const largestAlignment = 16
 	start, size := r.machine.BlockOf(top)
 	offset, isInside := top.From(start)
 	n, isKnown := r.machine.Uint(size)
@@ -252,7 +260,9 @@ func (r *reader) finish(c *exact.Call) {
 		c.Skip()
 		return
 	}
-	c.Share(r.value(r.Argument))
+	for _, argument := range r.arguments() {
+		c.Share(argument)
+	}
 	if output := r.value(r.Output); output.IsKnown() {
 		c.Store(output, exact.Value{}, r.Convention.WordSize)
 	}

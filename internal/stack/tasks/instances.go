@@ -68,6 +68,9 @@ const (
 
 const attrEntryPC dwarf.Attr = 0x52
 
+// callFrameCFA is DW_OP_call_frame_cfa.
+const callFrameCFA = 0x9c
+
 func newCursor() *dwarf.Cursor {
 	return dwarf.NewCursor(dwarf.AttrName, dwarf.AttrLinkageName, dwarf.AttrAbstractOrigin, dwarf.AttrLowPC, attrEntryPC, dwarf.AttrRanges,
 		dwarf.AttrLocation, dwarf.AttrConstValue, dwarf.AttrFrameBase, dwarf.AttrHighPC)
@@ -154,7 +157,6 @@ func (r *instanceReader) readCopies(unit *dwarf.Unit) {
 		switch {
 		case c.Tag == dwarf.TagSubprogram && (c.Has(lowField) || c.Has(rangesField)):
 			c.Decode()
-			const callFrameCFA = 0x9c
 			base, _ := c.Block(frameBaseField)
 			function, usesCFA = r.functionOfEntry(), slices.Equal(base, []byte{callFrameCFA})
 			open, depth = r.openCopy(function, other), c.Depth

@@ -49,10 +49,9 @@ func modelOf(name string) model {
 	case "printf", "iprintf", "__printf_chk", "puts", "strlen", "strcmp", "strncmp", "memcmp", "free", "vPortFree",
 		"__cxa_atexit", "__aeabi_atexit", "__cxa_guard_acquire", "__cxa_guard_release":
 		return func(*exact.Machine, *exact.Call) exact.Value { return exact.Value{} }
-	case "malloc", "pvPortMalloc", "pvPortMallocStack", "k_malloc", "_Znwj", "_Znwm", "_Znaj", "_Znam", "_ZnwjRKSt9nothrow_t", "_ZnwmRKSt9nothrow_t":
-		return func(_ *exact.Machine, c *exact.Call) exact.Value { return c.Allocate(c.Argument(1)) }
-	case "calloc", "pvPortCalloc", "k_calloc":
-		return func(_ *exact.Machine, c *exact.Call) exact.Value { return c.Allocate(exact.Value{}) }
+	}
+	if found := modelOfAllocator(name); found != nil {
+		return found
 	}
 	return modelOfSetter(name)
 }
@@ -95,6 +94,8 @@ func (f *finder) pass(m *exact.Machine, c *exact.Call, matters func(exact.Value)
 	case f.isConstructor(c.Callee) && isHanded(c, matters):
 		steps = constructorSteps
 	case f.Size(c.Callee) <= helperBytes && isHanded(c, matters):
+		steps = helperSteps
+	case depth >= runsGetters && f.wrapsAllocator(c.Callee, deepestWrapper):
 		steps = helperSteps
 	case f.Size(c.Callee) <= getterBytes && depth != runsHelpers:
 		steps = getterSteps

@@ -21,6 +21,8 @@ type run struct {
 	// constructor was not run.
 	planted map[exact.Value][]uint64
 	unsure  []exact.Value
+	// painted is what has been filled as a kernel fills a new stack.
+	painted []extent
 	// handed are the variables, read since the last creation, that a running task has for its argument and so may have changed.
 	// They count only for the task that gets them.
 	handed []frame.Range
@@ -82,8 +84,8 @@ func (f *finder) runOnce(id graph.ID, effort effort) map[uint64][]creation {
 		for i := range r.found[at] {
 			c := &r.found[at][i]
 			c.usesVariables, c.wasCutOff = effort >= remembersStores, effort == doubtsMemory
-			if c.argument.IsLocal() && c.classes == nil && isWhole {
-				c.classes = r.classesOf(c.argument)
+			if c.arguments[0].IsLocal() && c.classes == nil && isWhole {
+				c.classes = r.classesOf(c.arguments[0])
 			}
 		}
 	}
@@ -152,16 +154,22 @@ func joinAlternatives(all []creation) (kept []creation) {
 
 // absorb forgets all that differs in another creation.
 func (c *creation) absorb(other *creation) {
-	if c.size != other.size || !other.hasSize {
+	if max(c.size, c.claimed) != max(other.size, other.claimed) || !other.hasSize {
 		c.size, c.hasSize = 0, false
 	}
+	c.size = min(c.size, other.size)
 	c.claimed, c.ordinal = max(c.claimed, other.claimed), max(c.ordinal, other.ordinal)
 	if c.name != other.name || !other.hasName {
 		c.name, c.hasName = "", false
 	}
 	c.usesVariables, c.lacksBuffer = c.usesVariables || other.usesVariables, c.lacksBuffer || other.lacksBuffer
-	if c.argument != other.argument || !slices.Equal(c.classes, other.classes) {
-		c.argument, c.classes = exact.Value{}, nil
+	if c.arguments[0] != other.arguments[0] || !slices.Equal(c.classes, other.classes) {
+		c.arguments[0], c.classes = exact.Value{}, nil
+	}
+	for i := range c.arguments {
+		if c.arguments[i] != other.arguments[i] {
+			c.arguments[i] = exact.Value{}
+		}
 	}
 	if c.block != other.block {
 		c.block = exact.Value{}
@@ -192,6 +200,7 @@ func (r *run) call(c *exact.Call) {
 	here := site{c.Function(), c.At}
 	top, isGoal := r.outermost(c.Path, c.At)
 	if !isGoal || (r.inlined[here] != nil && !slices.ContainsFunc(r.targetsAt(here), r.hasGoals)) {
+		r.notePaint(c)
 		r.pass(r.machine, c, exact.Value.IsLocal, r.effort)
 		return
 	}
@@ -205,7 +214,7 @@ func (r *run) call(c *exact.Call) {
 		switch creator := r.creators[callee]; {
 		case creator != nil && !creator.IsInternal:
 			arguments := r.readerOf(r.machine, c, creator)
-			arguments.planted = r.planted
+			arguments.planted, arguments.painted = r.planted, r.painted
 			r.add(c.Path, arguments.read(), top, c.At)
 			arguments.finish(c)
 		case !r.hasGoals(callee):
@@ -233,7 +242,7 @@ func (r *run) reach(p *exact.Path, at uint64) {
 func (r *run) add(p *exact.Path, c creation, top, origin uint64) {
 	c.at, c.origin, c.turn = top, origin, p.Note(made{c.identity, top})
 	c.ordinal = p.Note(madeWith{c.entry, top})
-	if own, _ := r.machine.Near(c.argument); slices.ContainsFunc(r.handed, func(v frame.Range) bool { return own < v.Start || own >= v.End }) {
+	if own, _ := r.machine.Near(c.arguments[0]); slices.ContainsFunc(r.handed, func(v frame.Range) bool { return own < v.Start || own >= v.End }) {
 		c.size, c.hasSize = 0, false
 	}
 	r.handed = nil

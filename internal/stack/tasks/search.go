@@ -97,8 +97,9 @@ func (f *finder) search() (all []creation) {
 			}
 		}
 	}
+	entries := f.taskEntries()
 	for _, id := range sortedKeys(f.goals) {
-		all = append(all, f.harvest(id)...)
+		all = append(all, f.harvest(id, entries[id])...)
 	}
 	return f.addBypasses(f.addUnexplained(applyNames(dropRepeats(dropUnused(all)))))
 }
@@ -149,32 +150,35 @@ func (f *finder) needsCallers(c creation) bool {
 }
 
 func (f *finder) lacksSomething(c creation) bool {
-	return !c.isDescribed() || (!c.onlyNames && c.creator.Argument.Number != 0 && !c.argument.IsKnown() && f.dependsOnArgument(c.entry))
+	return !c.isDescribed() || (!c.onlyNames && c.creator.Argument.Number != 0 && !c.arguments[f.decidingArgument(&c)].IsKnown() && f.dependsOnArguments(&c))
 }
 
 // mayBeHelped reports whether running the other calls may tell more.
 func (f *finder) mayBeHelped(c creation) bool {
-	return f.lacksSomething(c) || (c.argument.IsLocal() && f.dependsOnArgument(c.entry))
+	return f.lacksSomething(c) || c.lacksBuffer || (c.arguments[0].IsLocal() && f.dependsOnArgument(c.entry, 0))
 }
 
 // harvest returns the creations of a function that are not left to its callers.
-func (f *finder) harvest(id graph.ID) (all []creation) {
+func (f *finder) harvest(id graph.ID, isTaskEntry bool) (all []creation) {
 	runs, isUnused := map[effort]map[uint64][]creation{}, f.isUnused(id, map[graph.ID]bool{})
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		creations := g.creations
 		if isUnused {
 			creations = slices.DeleteFunc(slices.Clone(creations), func(c creation) bool { return c.entry == graph.NoFunction })
-		} else if g.isOpen && !f.isEnteredUnseen(id) && !f.isTaskEntry(id) {
+		} else if g.isOpen && !f.isEnteredUnseen(id) && !isTaskEntry {
 			continue
 		}
 		for _, more := range []effort{remembersStores, readsVariables} {
 			isLacking := slices.ContainsFunc(creations, func(c creation) bool { return !c.isDescribed() && !c.onlyNames })
-			if isLacking && runs[more] == nil && more <= f.mostEffort && f.readVariables() {
+			lacksBuffer := slices.ContainsFunc(creations, func(c creation) bool { return c.lacksBuffer && c.hasSize })
+			if (isLacking || lacksBuffer) && runs[more] == nil && more <= f.mostEffort && f.readVariables() {
 				runs[more] = f.run(id, more)
 			}
 			if isLacking && tellsMore(runs[more][at], creations) {
 				creations = runs[more][at]
+			} else if lacksBuffer {
+				creations = withShortBuffers(creations, runs[more][at])
 			}
 		}
 		for _, c := range creations {
@@ -185,16 +189,17 @@ func (f *finder) harvest(id graph.ID) (all []creation) {
 	return all
 }
 
-// isTaskEntry reports whether a function is seen to be that of a task, so that a kernel calls it too.
-func (f *finder) isTaskEntry(id graph.ID) bool {
+// taskEntries returns the functions that are seen to be those of tasks, so that a kernel calls them too.
+func (f *finder) taskEntries() map[graph.ID]bool {
+	entries := map[graph.ID]bool{}
 	for _, goals := range f.goals {
 		for _, g := range goals {
-			if slices.ContainsFunc(g.creations, func(c creation) bool { return c.entry == id }) {
-				return true
+			for i := range g.creations {
+				entries[g.creations[i].entry] = true
 			}
 		}
 	}
-	return false
+	return entries
 }
 
 // isUnused reports whether nothing leads to a function, as to those of a library that was linked whole.

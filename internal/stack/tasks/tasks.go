@@ -18,7 +18,11 @@
 //	run          one of those runs
 //	creation     what one call creates
 //	attributes   the stack that those of a POSIX thread describe
+//	buffers      how much room there is where the caller supplies a stack
+//	locals       the same for a local variable, from DWARF
 //	library      the calls that need not be run
+//	allocators   those of them that give a block
+//	lookups      the creators that are looked up by name
 //	variables    what the whole program stores in its variables
 //	contexts     where a task's own argument leads its indirect calls
 //	replacements the classes that may be constructed in the place of that argument
@@ -86,16 +90,18 @@ type finder struct {
 	goals map[graph.ID]map[uint64]*goal
 	limits
 
-	tooFewSteps  map[graph.ID]int  // the most that a function was tried with in vain
-	usesArgument map[graph.ID]bool // a cache of dependsOnArgument
-	variables    *variables        // nil until they are needed
+	tooFewSteps  map[graph.ID]int     // the most that a function was tried with in vain
+	usesArgument map[parameter]bool   // a cache of dependsOnArgument
+	localsOf     map[graph.ID][]local // a cache of locals
+	variables    *variables           // nil until they are needed
 	// suppliesStacks says that the attributes of a thread may have a buffer.
 	suppliesStacks bool
 }
 
 // Find fills in the graph's Tasks.
 func Find(in *Input) {
-	f := &finder{Input: in, usesArgument: map[graph.ID]bool{}}
+	f := &finder{Input: in, usesArgument: map[parameter]bool{}}
+	defer f.addLookups()
 	if !f.findCreators() {
 		return
 	}
@@ -125,6 +131,9 @@ func (f *finder) taskOf(c *creation) graph.Task {
 		t.Trampoline = graph.NoFunction
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.MissingTask, At: t.At, Detail: cmp.Or(c.doubt, "its function is no constant")})
 		return t
+	}
+	if c.creator.StartsMain {
+		t.Trampoline = graph.NoFunction
 	}
 	var assumed graph.Kind
 	t.Context, assumed = f.contextOf(c)

@@ -128,8 +128,12 @@ func (v *variables) inLoadImage(m *exact.Machine, pointer exact.Value, size int)
 }
 
 func (v *variables) noteArgument(m *exact.Machine, c *exact.Call) {
-	if creator := v.creators[c.Callee]; creator != nil {
-		if address, isVariable := m.Near(v.readerOf(m, c, creator).value(creator.Argument)); isVariable {
+	creator := v.creators[c.Callee]
+	if creator == nil {
+		return
+	}
+	for _, argument := range v.readerOf(m, c, creator).arguments() {
+		if address, isVariable := m.Near(argument); isVariable {
 			if found, _ := v.at(address); found != nil {
 				found.isHanded = true
 			}

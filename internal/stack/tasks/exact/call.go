@@ -132,13 +132,17 @@ func (c *Call) Skip() {
 
 func (c *Call) clobber() {
 	for v := range c.Passed() {
-		c.escape(v)
-		if c.machine.Lend != nil {
-			c.machine.Lend(v, c.Callee)
-		}
+		c.lend(v, c.Callee)
 	}
 	c.forgetEscaped()
 	c.forgetVariables()
+}
+
+func (p *Path) lend(v Value, callee graph.ID) {
+	p.escape(v)
+	if p.machine.Lend != nil {
+		p.machine.Lend(v, callee)
+	}
 }
 
 // Enter runs a function as the callee. If some of its paths cannot be followed, it does nothing and returns false.

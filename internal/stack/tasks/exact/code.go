@@ -38,7 +38,7 @@ type node struct {
 	// A node that is on no cycle is a loop by itself. The rank of one that cannot be reached is 0.
 	loop, rank int32
 	live       insn.RegSet
-	// passes are the registers that a call or a return uses, and keeps those that a call leaves alone.
+	// passes are the registers that a call, a trap or a return uses, and keeps those that a call leaves alone.
 	passes, keeps insn.RegSet
 }
 
@@ -207,6 +207,8 @@ func (n *node) findUsage(machine *insn.Machine, usage Usage) {
 	switch {
 	case n.Kind == frame.Returns:
 		n.passes = insn.Regs(machine.Result)
+	case n.Kind == frame.Execute && n.Inst.Trap:
+		n.passes = machine.ArgumentSet() | machine.TrapArguments
 	case n.Kind != frame.Calls && n.Kind != frame.TailCall:
 	case n.IsIndirect:
 		n.passes = machine.ArgumentSet() | insn.Regs(n.Via)
@@ -250,5 +252,5 @@ func (n *node) liveBefore(live insn.RegSet) insn.RegSet {
 			live = live&^insn.Regs(op.Dst) | insn.Regs(op.A, op.B)
 		}
 	}
-	return live
+	return live | n.passes
 }

@@ -49,6 +49,12 @@ func (r *runner) execute(p *Path, n *node) bool {
 	if r.Reach != nil && r.Wants(r.id, n.At) {
 		r.Reach(p, n.At)
 	}
+	if n.Inst.Trap {
+		for argument := range r.TrapArguments.All() {
+			p.lend(p.regs[argument], graph.NoFunction)
+		}
+		(&Call{Path: p, Callee: graph.NoFunction, sp: p.regs[r.SP]}).clobber()
+	}
 	var local *comparison
 	for i := range n.ops {
 		switch op := &n.ops[i]; op.Kind {
@@ -71,7 +77,6 @@ func (r *runner) execute(p *Path, n *node) bool {
 		}
 	}
 	if n.Inst.Trap {
-		(&Call{Path: p, Callee: graph.NoFunction, sp: p.regs[r.SP]}).clobber()
 		p.keepOnly(r.Preserved)
 	}
 	if local == nil {

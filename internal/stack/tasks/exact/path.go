@@ -78,6 +78,16 @@ func (p *Path) Register(r insn.Reg) Value { return p.read(r) }
 // Base returns the stack pointer before the call to the running function.
 func (p *Path) Base() Value { return Value{n: p.active.base, space: onStack, kind: known} }
 
+// OwnerOf returns the running function whose frame a pointer is in, and its offset from the stack pointer before the call to that.
+func (p *Path) OwnerOf(v Value) (owner graph.ID, offset int64, isInFrame bool) {
+	for a := p.active; a != nil && v.kind == known && v.space == onStack; a = a.caller {
+		if v.n < a.base {
+			return a.id, v.n - a.base, true
+		}
+	}
+	return graph.NoFunction, 0, false
+}
+
 func (p *Path) general() []Value { return p.regs[:p.machine.Registers+1] }
 
 func (p *Path) fork() *Path {
