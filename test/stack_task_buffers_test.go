@@ -30,7 +30,7 @@ func TestAThreadMustFitItsMappingOrAlignedBlock(t *testing.T) {
 		#include <stdlib.h>
 		#include <sys/mman.h>
 		#define THREAD(name, get) void *name(void *p) { return #name; } \
-			__attribute__((noipa)) void start_##name(void) { pthread_t t; pthread_attr_t a; void *p; get; \
+			__attribute__((noipa)) void start_##name(void) { pthread_t t; pthread_attr_t a; void *p = 0; get; \
 				pthread_attr_init(&a); pthread_attr_setstack(&a, p, 131072); pthread_create(&t, &a, name, 0); }
 		THREAD(mapped, p = mmap(0, 65536, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) THREAD(aligned, posix_memalign(&p, 4096, 32768))
 		THREAD(cleared, p = calloc(20, 1000)) THREAD(whole, p = aligned_alloc(4096, 131072))
@@ -63,6 +63,25 @@ func TestAZephyrThreadHasThreeArgumentsAndLosesItsGuard(t *testing.T) {
 			t.Errorf("%s is %+v", root.Task.Name, root.stackFigure)
 		}
 	}
+}
+
+// A driver's function is called through a pointer, and its thread's control block is not known.
+func TestANameIsNotSoughtAmongIndirectCallers(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("app.c", `#include "kernel.h"
+		volatile unsigned device;
+		__attribute__((noipa)) void z_impl_k_thread_create(void *t, char *stack, size_t size, entry_t *entry) {}
+		__attribute__((noipa)) void z_impl_k_thread_name_set(void *t, char *name) {}
+		static void work(void *p) {}
+		__attribute__((noipa)) void start(char *p) { z_impl_k_thread_create(p, p + 64, 512, work); z_impl_k_thread_name_set(p, "work"); }
+		static void init(char *p) { start(p); device = 0; }
+		static void other(char *p) { device = 1; }
+		void (*const api[])(char *) = {init, other};
+		__attribute__((noipa)) void dispatch(char *p) { api[device & 1](p); }
+		void _start(void) { dispatch((char *)device); dispatch((char *)device); dispatch((char *)device); }`)
+	s.Do(bareCortexM + "m3 -Os -o prog app.c")
+	s.wantTasks(1, "work - 512")
 }
 
 func TestZephyrsMainIsATaskWithoutThreadsToo(t *testing.T) {
@@ -102,7 +121,7 @@ func TestAnInlinedCreatorsPaintGivesTheSize(t *testing.T) {
 		__attribute__((noipa)) void *memset(void *p, int c, unsigned n) { return p; }
 		__attribute__((noipa)) void pxPortInitialiseStack(char *top, void (*entry)(void), void *argument) {}
 		static void idle(void) { for (;;); }
-		void _start(void) { memset(memory + 512, 0xa5, 512); pxPortInitialiseStack(memory + 1016, idle, 0); }`)
+		void _start(void) { memset(memory + 512, 0xa5, 512); pxPortInitialiseStack(memory + 1016, idle, 0); for (;;); }`)
 	s.Do(bareCortexM + "m3 -Os -o prog app.c")
 	s.wantTasks(1, "idle - 512")
 }

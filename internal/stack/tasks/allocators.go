@@ -51,7 +51,9 @@ func modelOfAllocator(name string) model {
 			return block
 		}
 		c.Store(c.Argument(a.output), block, m.WordSize)
-		return exact.Value{}
+		// Success is kept apart from any other result, since GCC chooses by it between the block and the pointer's old value.
+		c.Return(m.Number(0))
+		return m.Number(1).OrZero(true)
 	}
 }
 

@@ -117,7 +117,7 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 		if g.isOpen || !takesArguments || g.level == mostWrappers || len(f.goals) > f.mostGoals || !slices.ContainsFunc(g.creations, f.needsCallers) {
 			continue
 		}
-		// An argument alone is not worth the search among all that may call through a pointer.
+		// An argument, or a name that is set later, is not worth the search among all that may call through a pointer.
 		if f.isCalledIndirectly(id) && (areDescribed(g.creations) || f.variablesDescribe(site{id, at}, g.creations)) {
 			continue
 		}
@@ -131,8 +131,9 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 	return callers
 }
 
+// areDescribed passes over those that only name a task.
 func areDescribed(all []creation) bool {
-	return !slices.ContainsFunc(all, func(c creation) bool { return !c.isDescribed() })
+	return !slices.ContainsFunc(all, func(c creation) bool { return !c.isDescribed() && !c.onlyNames })
 }
 
 // variablesDescribe reports whether the program's variables tell all that some creations lack, so that no caller can add to it.
