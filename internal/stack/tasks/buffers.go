@@ -125,7 +125,7 @@ func (r *reader) paintedBelow(top exact.Value) (start exact.Value, bytes int64, 
 			found = append(found, e)
 		}
 	}
-	if found = slices.Compact(found); len(found) != 1 {
+	if len(slices.Compact(found)) != 1 {
 		return exact.Value{}, 0, false
 	}
 	return found[0].start, found[0].bytes, true

@@ -62,7 +62,8 @@ func sizeOfEntry(data *dwarf.Data, offset dwarf.Offset, depth int) int64 {
 	if unit == nil || depth == deepest {
 		return 0
 	}
-	if c.Start(unit); !c.Seek(offset) {
+	c.Start(unit)
+	if !c.Seek(offset) {
 		return 0
 	}
 	if size, hasSize := c.Const(sizeField); hasSize {

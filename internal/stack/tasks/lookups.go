@@ -52,7 +52,8 @@ func (f *finder) findLookups() (sites map[string]uint64, hasOthers bool) {
 			f.readLookups(id, isLookup, sites)
 		}
 	}
-	if _, hasOthers = sites[""]; !hasOthers {
+	_, hasOthers = sites[""]
+	if !hasOthers {
 		for _, id := range sortedKeys(isLookup) {
 			if takers, isShared := f.Takers(id); len(takers) > 0 || (isShared && f.Code(id) == nil) {
 				sites[""], hasOthers = f.Program.Entry()&^f.Convention.CodeBit, true
