@@ -180,7 +180,7 @@ func (r *Report) Failures() string {
 		}
 	}
 	phrases := r.refutations()
-	if failures := append(over, doubtful...); failures != nil {
+	if failures := slices.Concat(over, doubtful); len(failures) > 0 {
 		phrases = append(phrases, "over budget, or not shown to be within it: "+status.Examples(failures))
 	}
 	return strings.Join(phrases, "; ")
