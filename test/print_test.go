@@ -192,7 +192,6 @@ func TestPrintLimitsAndRefusals(t *testing.T) {
 		"count":             {"ambiguous", "values:values.c:count (at 0x", "values:other.c:count (at 0x"},
 		"library.c:count":   {"no variable or function is called library.c:count", "did you mean values:"},
 		"nowhere":           {"no variable or function is called nowhere"},
-		"per_thread":        {"thread-local"},
 		"(struct twin *)16": {"struct twin is ambiguous"},
 		"(struct nil *)16":  {"no module with types defines struct nil"},
 		"*null_node":        {"unreadable memory at 0x0"},

@@ -68,10 +68,11 @@ type Processor struct {
 	// OopsCalls are the encodings of the system call by which Zephyr reports an error that is no fault.
 	OopsCalls []string
 
-	C       DataModel
-	Linking Linking
-	LLVM    LLVMRecords
-	Linux   *Linux // nil unless its processes and cores can be read
+	Registers Registers
+	C         DataModel
+	Linking   Linking
+	LLVM      LLVMRecords
+	Linux     *Linux // nil unless its processes and cores can be read
 
 	// KernelHelpers is the code that Linux puts at fixed addresses in every process.
 	KernelHelpers map[uint64]KernelHelper

@@ -15,6 +15,9 @@ type Linux struct {
 	Thread RegisterLayout
 	// Signal is where the kernel saves the interrupted registers, from the stack pointer of the signal's trampoline.
 	Signal RegisterLayout
+	// Vectors is where the kernel saves the other registers, and ThreadLocals how a thread finds its variables.
+	Vectors      VectorLayout
+	ThreadLocals ThreadLocals
 	// AuthenticationBits are those of a return address that hold its signature, unless the process says otherwise.
 	AuthenticationBits uint64
 	// TagBits are those of a data address that loads and stores ignore, and allocators may keep a tag in.
@@ -46,6 +49,7 @@ func linuxOnAMD64() *Linux {
 	const rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, rip, other = 0, 1, 2, 3, 4, 5, 6, 7, 16, NoRegister
 	return &Linux{
 		SP: rsp, FP: rbp, PC: rip,
+		Vectors: vectorsOnAMD64(), ThreadLocals: ThreadLocals{PointerWord: 21, AreBelow: true, GlibcTable: 8, MuslTable: 8},
 		Thread: RegisterLayout{Words: []uint32{ // struct user_regs_struct
 			15, 14, 13, 12, rbp, rbx, 11, 10, 9, 8, rax, rcx, rdx, rsi, rdi, other, rip, other, other, rsp,
 			other, other, other, other, other, other, other,
@@ -68,6 +72,7 @@ func linuxOnARM64() *Linux {
 	}
 	return &Linux{
 		SP: sp, FP: fp, PC: pc,
+		Vectors: vectorsOnARM64(), ThreadLocals: ThreadLocals{PointerNote: 0x401, Gap: 16, MuslTable: -8},
 		Thread:             RegisterLayout{Words: slices.Concat(inOrder, []uint32{NoRegister})}, // struct user_pt_regs
 		Signal:             RegisterLayout{Offset: 312, Words: inOrder},
 		AuthenticationBits: 0xffff << 48, // Linux hands out 48-bit addresses unless asked for more

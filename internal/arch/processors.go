@@ -65,6 +65,7 @@ func machineOfHost(goarch string) (elf.Machine, bool) {
 func describeAMD64(p *Processor) {
 	p.Machine, p.ReturnAddressSize, p.HasWideDisplacements = amd64.Machine(), 8, true
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnAMD64(), "qemu-x86_64"
+	p.Registers = registersOfAMD64()
 	p.C = DataModel{MaxAlign: 16, IsCharSigned: true, HasX87: true, WidestAtomic: 16, LongDoubleSize: 16}
 	p.Linking = Linking{
 		KeepsCodeSize: true,
@@ -73,7 +74,7 @@ func describeAMD64(p *Processor) {
 }
 
 func describeARM64(p *Processor) {
-	p.Machine = arm64.Machine()
+	p.Machine, p.Registers = arm64.Machine(), registersOfARM64()
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnARM64(), "qemu-aarch64"
 	p.C.MaxAlign, p.C.LongDoubleSize, p.C.HasQuad = 16, 16, true
 	p.Linking = Linking{

@@ -17,6 +17,7 @@ func (a *app) backtraceCommand() *cobra.Command {
 CORE is from x86-64 or AArch64 Linux, and may be compressed with zstd, xz, lz4 or gzip.
 A live process is stopped only while it is read.`,
 		Example: `  innards backtrace core                             use the paths in the core
+  innards backtrace core --args --locals             with the values in each frame
   innards backtrace core.zst -e build/prog           use a copy that has debug information
   innards backtrace core --sysroot rootfs            a core from another machine
   innards backtrace -p 1234 --prototypes             what a running process is doing`,
@@ -24,7 +25,10 @@ A live process is stopped only while it is read.`,
 	flags := command.Flags()
 	addTargetFlags(flags, &o.Options)
 	flags.BoolVar(&o.Prototypes, "prototypes", false, "show each function's C prototype")
-	flags.BoolVar(&o.Args, "args", false, "show the command line, which may hold secrets")
+	flags.BoolVar(&o.Args, "args", false, "show each frame's arguments, and the command line; they may hold secrets")
+	flags.BoolVar(&o.Locals, "locals", false, "show each frame's local variables")
+	flags.BoolVar(&o.Registers, "registers", false, "show the general registers")
+	addLimitFlags(flags, &o.Limits)
 	flags.BoolVar(&o.Full, "full", false, "do not group identical threads or fold repeated frames")
 	flags.BoolVar(&o.JSON, "json", false, "print JSON, with every frame of every thread")
 	command.RunE = a.run(func(args []string) error {
@@ -34,6 +38,9 @@ A live process is stopped only while it is read.`,
 		}
 		if len(rest) > 0 {
 			return usageError(fmt.Sprintf("unexpected argument %q; give one core or -p, and a program after -e", rest[0]))
+		}
+		if err := checkLimits(o.Limits); err != nil {
+			return err
 		}
 		return backtrace.Write(a.stdout, o)
 	})

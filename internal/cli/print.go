@@ -6,8 +6,10 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/innards-dev/innards/internal/cli/option"
+	"github.com/innards-dev/innards/internal/crash/backtrace"
 	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
@@ -20,18 +22,21 @@ const maxPrintDepth = 200
 func (a *app) printCommand() *cobra.Command {
 	var o target.Options
 	var limits value.Limits
+	var from value.Viewpoint
 	command := &cobra.Command{
 		Use:   "print [flags] (CORE | -p PID) EXPR...",
 		Short: "Show the variables of a core or a live process by their C types",
 		Example: `  innards print core config 'queue->head->next[2]'  globals, and what they lead to
+  innards print core --frame 2 'request->path'      an argument or local
   innards print -p 1234 table.c:count               one of several statics of a name
   innards print core '*(struct node *)0x55d0c8a2b0' any address, as a type
   innards print core -e prog '*argv_copy@3'         three elements from a pointer`,
 	}
 	flags := command.Flags()
 	addTargetFlags(flags, &o)
-	flags.IntVar(&limits.Depth, "depth", 10, "show `N` levels of structs and arrays")
-	flags.Uint64Var(&limits.Length, "length", 200, "show `N` elements of an array, or bytes of a string")
+	flags.IntVar(&from.TID, "thread", 0, "read the frames and thread-local variables of `TID`, not of the thread that crashed")
+	frame := flags.Int("frame", 0, "look for names first in frame `N`, as backtrace numbers them")
+	addLimitFlags(flags, &limits)
 	var asJSON bool
 	option.JSON(flags, &asJSON)
 	command.RunE = a.run(func(operands []string) error {
@@ -39,14 +44,20 @@ func (a *app) printCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if limits.Depth < 1 || limits.Depth > maxPrintDepth || limits.Length < 1 {
-			return usageError(fmt.Sprintf("--depth must be from 1 to %d, and --length at least 1", maxPrintDepth))
+		if err := checkLimits(limits); err != nil {
+			return err
+		}
+		if *frame < 0 || (flags.Changed("thread") && from.TID <= 0) {
+			return usageError("--frame must be at least 0, and --thread at least 1")
+		}
+		if flags.Changed("frame") {
+			from.FindFrame = backtrace.FrameFinder(*frame, o.Log)
 		}
 		expressions, err := parseExpressions(texts)
 		if err != nil {
 			return err
 		}
-		results, err := value.Evaluate(o, expressions, limits)
+		results, err := value.Evaluate(o, from, expressions, limits)
 		if err != nil {
 			return err
 		}
@@ -54,6 +65,18 @@ func (a *app) printCommand() *cobra.Command {
 		return a.printResults(results, asJSON)
 	})
 	return command
+}
+
+func addLimitFlags(flags *pflag.FlagSet, limits *value.Limits) {
+	flags.IntVar(&limits.Depth, "depth", 10, "show `N` levels of structs and arrays")
+	flags.Uint64Var(&limits.Length, "length", 200, "show `N` elements of an array, or bytes of a string")
+}
+
+func checkLimits(limits value.Limits) error {
+	if limits.Depth < 1 || limits.Depth > maxPrintDepth || limits.Length < 1 {
+		return usageError(fmt.Sprintf("--depth must be from 1 to %d, and --length at least 1", maxPrintDepth))
+	}
+	return nil
 }
 
 func parseExpressions(texts []string) (expressions []*value.Expression, err error) {

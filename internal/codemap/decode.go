@@ -66,7 +66,7 @@ type unnamedScope struct {
 func newDecoder(d *dwarfSource) *decoder { return &decoder{dwarfSource: d, cursor: newCursor()} }
 
 func (d *decoder) decode(u *dwarf.Unit, wanted detail) *unitTable {
-	t, c := &unitTable{}, d.cursor
+	t, c := &unitTable{unit: u}, d.cursor
 	c.Start(u)
 	if !c.Next() {
 		t.err = c.Err()
@@ -206,7 +206,7 @@ func (d *decoder) readScope(t *unitTable) bool {
 		return false
 	}
 	c.Decode()
-	s := scope{first: uint32(len(d.ranges)), isFunction: c.Tag == dwarf.TagSubprogram}
+	s := scope{entry: c.Offset(), first: uint32(len(d.ranges)), isFunction: c.Tag == dwarf.TagSubprogram}
 	index := uint32(len(d.scopes))
 	d.ranges = c.AppendRanges(d.ranges)
 	kept := d.ranges[:s.first]

@@ -8,6 +8,7 @@ import (
 
 // unitTable is all that is kept of a unit.
 type unitTable struct {
+	unit      *dwarf.Unit
 	functions spans   // items are indexes in scopes
 	scopes    []scope // each before its children
 	ranges    []dwarf.Range
@@ -23,6 +24,7 @@ type unitTable struct {
 // scope is a function, or a call that was inlined.
 type scope struct {
 	name         string
+	entry        dwarf.Offset
 	first, count uint32 // its run of ranges
 	end          uint32 // index of the scope after its last descendant
 	call         source // where it was inlined; of a function, just the line that declares it

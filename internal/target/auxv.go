@@ -4,6 +4,7 @@ package target
 const (
 	auxProgramHeaders = 3
 	auxHeaderCount    = 5
+	auxLoader         = 7
 	auxEntry          = 9
 	auxProgramName    = 31
 	auxVDSO           = 33

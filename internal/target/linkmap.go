@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"debug/elf"
+	"iter"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
@@ -19,18 +20,25 @@ func (t *Target) addLinkedModules() {
 	if (t.Program == nil && !t.addProgram()) || t.Program.headers == nil {
 		return
 	}
-	// The words of a struct r_debug, and those of a struct link_map.
-	const firstLink = 1
-	const biasWord, nameWord, dynamicWord, nextWord = 0, 1, 2, 3
-	seen := map[uint64]bool{0: true}
-	link := t.wordAt(t.loaderState(t.Program), firstLink)
-	for !seen[link] && len(seen) < mostLinked {
-		seen[link] = true
+	for link := range t.links() {
 		bias, dynamic := t.wordAt(link, biasWord), t.wordAt(link, dynamicWord)
 		if dynamic != 0 && !t.IsInModule(dynamic) && bias != t.auxv[auxVDSO] {
 			t.addLibrary(t.readPath(t.wordAt(link, nameWord)), bias, dynamic)
 		}
-		link = t.wordAt(link, nextWord)
+	}
+}
+
+// The words of a struct link_map.
+const biasWord, nameWord, dynamicWord, nextWord = 0, 1, 2, 3
+
+// links yields the addresses of those in the loader's list. The program must have headers.
+func (t *Target) links() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		const firstLink = 1 // a word of struct r_debug
+		seen := map[uint64]bool{0: true}
+		for link := t.wordAt(t.loaderState(t.Program), firstLink); !seen[link] && len(seen) < mostLinked && yield(link); link = t.wordAt(link, nextWord) {
+			seen[link] = true
+		}
 	}
 }
 

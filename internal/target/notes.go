@@ -13,6 +13,7 @@ import (
 // The notes of a core. Each is a C struct of the kernel's, in which a long is a word.
 const (
 	noteStatus      = 1
+	noteVectors     = 2
 	noteProcess     = 3
 	noteAuxv        = 6
 	notePointerAuth = 0x406
@@ -23,6 +24,9 @@ const (
 func (t *Target) readNote(n elffile.Note) {
 	if n.Owner == "LINUX" && n.Type == notePointerAuth {
 		t.readPointerAuth(n.Data)
+	}
+	if last := len(t.Threads) - 1; last >= 0 && (n.Owner == "CORE" || n.Owner == "LINUX") {
+		t.Threads[last].addSet(t.Processor, n.Type, n.Data)
 	}
 	if n.Owner != "CORE" {
 		return

@@ -144,6 +144,11 @@ func (t *tracer) readThreads() ([]Thread, error) {
 			if !ok {
 				return nil, errors.New("it is a 32-bit process, and " + supported)
 			}
+			for _, note := range []uint32{noteVectors, t.processor.Linux.ThreadLocals.PointerNote} {
+				if set, err := readRegisterSet(e.tid, uintptr(note)); err == nil {
+					thread.addSet(t.processor, note, set)
+				}
+			}
 			if t.pointerAuth == nil && t.processor.Linux.AuthenticationBits != 0 {
 				t.pointerAuth, _ = readRegisterSet(e.tid, notePointerAuth) // it fails where nothing is signed
 			}
@@ -176,7 +181,7 @@ func ptrace(request, tid int, data uintptr) error {
 
 // readRegisterSet returns what a core would have in a note of some type.
 func readRegisterSet(tid int, note uintptr) ([]byte, error) {
-	set := make([]byte, 512)
+	set := make([]byte, 1024)
 	vector := unix.Iovec{Base: &set[0]}
 	vector.SetLen(len(set))
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET, uintptr(tid), note, uintptr(unsafe.Pointer(&vector)), 0, 0)

@@ -11,6 +11,7 @@ package target
 import (
 	"cmp"
 	"sort"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/binio"
@@ -51,6 +52,8 @@ type Target struct {
 	// authenticationBits are those of an AArch64 code address that hold its signature.
 	authenticationBits uint64
 	finder             *finder
+	glibc              *glibcLayout // see LoadThreadLayout
+	glibcRead          sync.Once
 }
 
 // source is what differs between a core and a live process.

@@ -10,6 +10,8 @@ type Thread struct {
 	TID       int
 	PC        uint64
 	Registers Registers
+	VectorSet string // as the kernel gives it; see DecodeVectors
+	Pointer   uint64 // the thread pointer, or 0 if it is not known
 	// Unread says that a live thread did not stop in time, so it has no PC or Registers.
 	Unread bool
 }
@@ -66,5 +68,19 @@ func DecodeRegisters(p *arch.Processor, layout arch.RegisterLayout, data []byte)
 // decodeThread reads the kernel's register set, which a core and ptrace share.
 func decodeThread(p *arch.Processor, tid int, set []byte) (Thread, bool) {
 	pc, registers, ok := DecodeRegisters(p, p.Linux.Thread, set)
-	return Thread{TID: tid, PC: pc, Registers: registers}, ok
+	thread := Thread{TID: tid, PC: pc, Registers: registers}
+	if layout := p.Linux.ThreadLocals; ok && layout.PointerNote == 0 {
+		thread.Pointer = p.Order.Uint(set[layout.PointerWord*p.WordSize:][:p.WordSize])
+	}
+	return thread, ok
+}
+
+// addSet takes what is of use from one of the kernel's other register sets.
+func (t *Thread) addSet(p *arch.Processor, note uint32, set []byte) {
+	switch {
+	case note == noteVectors:
+		t.VectorSet = string(set)
+	case note != 0 && note == p.Linux.ThreadLocals.PointerNote && len(set) >= p.WordSize:
+		t.Pointer = p.Order.Uint(set[:p.WordSize])
+	}
 }

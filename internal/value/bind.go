@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"debug/elf"
 	"errors"
 	"fmt"
 
@@ -39,7 +40,7 @@ func (first number) then(next func(source, uint64) (uint64, error)) number {
 func stored(t cType, address number) operand { return operand{object{cType: t}, true, address, nil} }
 func computed(t cType, value number) operand { return operand{object{cType: t}, false, value, nil} }
 
-// binder gives the parts of one expression their types. It reads files, and no memory.
+// binder gives the parts of one expression their types. It reads files, and memory only to find a frame's variables.
 type binder struct {
 	*scope
 	// See Result.
@@ -77,6 +78,11 @@ func (b *binder) bind(n *node) (operand, error) {
 
 // variable gives a symbol, or its address, for which it needs no type.
 func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
+	if x, isLocal, err := b.local(r); isLocal && wantAddress && err == nil {
+		return addressOf(x)
+	} else if isLocal {
+		return x, err
+	}
 	found, err := b.find(r)
 	if err != nil {
 		return operand{}, err
@@ -98,6 +104,9 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	if b.origin == "" && r.scopes == nil && s.isPrivate() {
 		b.origin = s.fullName()
 	}
+	if s.Type() == elf.STT_TLS {
+		return b.threadLocal(s, r, wantAddress)
+	}
 	t, err := b.typeOf(s)
 	switch {
 	case err == nil && wantAddress:
@@ -116,6 +125,9 @@ func (b *binder) dereference(x operand) (operand, error) {
 	}
 	if x.inner().isVoid() {
 		return operand{}, fmt.Errorf("%s does not say what it points to (cast it)", x)
+	}
+	if implied, isImplied := x.impliedTarget(b.memory()); isImplied {
+		return implied, nil
 	}
 	target, err := b.complete(x.inner())
 	element := stored(target, x.value())
@@ -154,7 +166,7 @@ func (b *binder) index(x operand, subscript *node) (operand, error) {
 
 func addressOf(x operand) (operand, error) {
 	if x.within != nil {
-		return operand{}, errors.New("the optimizer has reshaped the variable, so it has no address")
+		return operand{}, errors.New("the optimizer has reshaped the variable, or keeps it out of memory, so it has no address")
 	}
 	if !x.inMemory || x.bits > 0 {
 		return operand{}, errors.New("a bit-field, or a value that is not in memory, has no address")

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/status"
@@ -25,24 +24,38 @@ type Result struct {
 
 // Evaluate reads all the expressions at one moment. A live process is stopped
 // twice, to list its modules and to read the values, and runs while types load.
-func Evaluate(o target.Options, expressions []*Expression, limits Limits) ([]Result, error) {
+func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limits Limits) ([]Result, error) {
 	t, err := target.Open(o)
 	if err != nil {
 		return nil, err
 	}
-	defer t.Close()
-	t.Resume()
 	s := newScope(t, o.Log)
+	defer func() {
+		s.close()
+		if t != nil {
+			t.Close()
+		}
+	}()
+	t.Resume()
+	// The stack of a process that runs is not to be trusted. This only loads what will be needed if the thread stays where it was.
+	if err := s.look(from); err != nil && (o.Core != "" || from.FindFrame == nil) {
+		return nil, err
+	}
 	results := s.bindAll(expressions)
-	if o.Core == "" && slices.ContainsFunc(results, func(r Result) bool { return r.Error == "" }) {
-		o.Log = status.Log{} // it has all been said
-		t, err = target.Open(o)
+	if o.Core == "" && (from.FindFrame != nil || slices.ContainsFunc(results, func(r Result) bool { return r.Error == "" })) {
+		t, err = t.Reopen(o)
 		if err != nil {
 			return nil, err
 		}
-		defer t.Close()
-		if !sameModules(s.target, t) {
-			s = newScope(t, o.Log)
+		isChanged := t != s.target
+		if isChanged {
+			s.close()
+			s = newScope(t, status.Log{})
+		}
+		if err := s.look(from); err != nil {
+			return nil, err
+		}
+		if isChanged || from.FindFrame != nil {
 			results = s.bindAll(expressions)
 		}
 	}
@@ -80,11 +93,4 @@ func (r *Result) read(t *target.Target, limits Limits) {
 	if err != nil {
 		r.Error = err.Error()
 	}
-}
-
-// sameModules is false after an exec, a dlopen or a dlclose.
-func sameModules(before, after *target.Target) bool {
-	return slices.EqualFunc(before.Modules, after.Modules, func(a, b *target.Module) bool {
-		return a.Path == b.Path && a.Bias == b.Bias && bytes.Equal(a.BuildID, b.BuildID)
-	})
 }

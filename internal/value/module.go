@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/program"
@@ -28,7 +29,14 @@ type module struct {
 	declarations func() map[uint64]declaration
 	unstored     map[string]*unstored // see lookUp
 	graph        *ctype.Graph         // once types has read it
-	warned       bool                 // of a debug file that was refused
+	allTypes     func() (*typeinfo.Info, error)
+	warned       bool // of a debug file that was refused
+
+	// These are for the variables of frames.
+	bodies      *body.Reader // nil until it is needed
+	entryTypes  map[body.Entry]cType
+	uncompleted []body.Entry   // see completeTypes
+	otherGraphs []*ctype.Graph // all from DWARF
 }
 
 // symbolTable is the symbols of a module, with those that an expression can name listed apart.
@@ -44,6 +52,7 @@ func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
 	m := &module{Module: loaded, isProgram: isProgram, log: log, unstored: map[string]*unstored{}}
 	m.symbols, m.types = sync.OnceValues(m.readSymbols), sync.OnceValues(m.readTypes)
 	m.hasCPlusPlus, m.declarations = sync.OnceValue(m.findCPlusPlus), sync.OnceValue(m.readDeclarations)
+	m.allTypes, m.entryTypes = sync.OnceValues(m.readAllTypes), map[body.Entry]cType{}
 	return m
 }
 
@@ -132,6 +141,9 @@ func (m *module) findCPlusPlus() bool {
 
 // mayHideVirtualBases reports whether a class could have virtual bases that its subobjects do not show.
 func (m *module) mayHideVirtualBases(all []subobject) bool {
+	if all[0].graph != m.graph {
+		return false
+	}
 	info, _ := m.types() // which the class is from
 	return info.UsesCTF && (slices.ContainsFunc(all, subobject.hasVtable) || (slices.ContainsFunc(all, subobject.maySharePointer) && m.hasCPlusPlus()))
 }

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxValues = 1 << 18  // in one expression, whatever its Limits
+	maxValues = 1 << 18  // in one expression, unless its Limits say less
 	maxScan   = 64 << 20 // bytes that one expression may look through to fold runs
 	leastRun  = 5        // equal elements that are folded
 	pageSize  = 4096     // memory that cannot be read goes on to a multiple of this
@@ -97,7 +97,7 @@ func (r *reader) readMembers(v *Value, t cType, address uint64, depth int) {
 	members := t.resolved().Members
 	for i, m := range members {
 		if r.valuesLeft <= 0 {
-			v.Cut = beyondMaxValues(uint64(len(members) - i))
+			v.Cut = r.beyondMaxValues(uint64(len(members) - i))
 			return
 		}
 		member, offset := memberOf(t, m)
@@ -118,7 +118,7 @@ func (r *reader) readElements(v *Value, element cType, count, address uint64, de
 			v.Cut = beyondLength(count)
 			return
 		case r.valuesLeft <= 0:
-			v.Cut = beyondMaxValues(count)
+			v.Cut = r.beyondMaxValues(count)
 			return
 		case r.scanLeft == 0 && v.Elements != nil:
 			v.Cut = fmt.Sprintf("%d more beyond the limit of %d MiB", count, maxScan>>20)
@@ -135,8 +135,8 @@ func (r *reader) readElements(v *Value, element cType, count, address uint64, de
 
 func beyondLength(n uint64) string { return fmt.Sprintf("%d more beyond --length", n) }
 
-func beyondMaxValues(n uint64) string {
-	return fmt.Sprintf("%d more beyond the limit of %d values", n, maxValues)
+func (r *reader) beyondMaxValues(n uint64) string {
+	return fmt.Sprintf("%d more beyond the limit of %d values", n, r.limits.Values)
 }
 
 // runLength returns how many of the elements from address on have the bytes of

@@ -2,7 +2,6 @@ package value
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,13 +21,14 @@ import (
 //
 // So it is read as a small memory of its own, whose addresses are offsets in the variable.
 
-var errOptimizedOut = errors.New("optimized out")
+var errOptimizedOut = expr.ErrOptimizedOut
 
 // reshaped is such a variable.
 type reshaped struct {
-	pieces []dwarf.Piece
-	size   uint64
-	bias   uint64
+	pieces   []dwarf.Piece
+	size     uint64
+	bias     uint64
+	gathered *gathered // in place of the others, for a frame's variable
 }
 
 // reshapedOf returns the variable that all of some symbols are pieces of.
@@ -48,7 +48,7 @@ func reshapedOf(symbols []*symbol) (x operand, found bool) {
 		}
 		if size, err := info.Types.Size(r.Type); err == nil && !slices.ContainsFunc(symbols, isForeign) {
 			x = stored(cType{info.Types, r.Type}, constant(0))
-			x.within = &reshaped{r.Pieces, size, m.Bias}
+			x.within = &reshaped{pieces: r.Pieces, size: size, bias: m.Bias}
 			return x, true
 		}
 	}
@@ -57,10 +57,12 @@ func reshapedOf(symbols []*symbol) (x operand, found bool) {
 
 // in returns the memory that the variable is. A nil one is in the process's own.
 func (r *reshaped) in(process source) source {
-	if r == nil {
-		return process
+	if r != nil && r.gathered != nil {
+		process.Memory = r.gathered
+	} else if r != nil {
+		process.Memory = assembly{r, process}
 	}
-	return source{assembly{r, process}, process.abi}
+	return process
 }
 
 // assembly reads a reshaped variable from a process.

@@ -21,6 +21,8 @@ type scope struct {
 	program   []*module // one, or none if it cannot be told
 	libraries []*module
 	modules   map[*target.Module]*module
+	tid       int            // see Viewpoint
+	frame     *selectedFrame // nil if there is none
 }
 
 func newScope(t *target.Target, log status.Log) *scope {
@@ -40,7 +42,7 @@ func newScope(t *target.Target, log status.Log) *scope {
 // moduleOf returns the module whose types a graph is, or nil.
 func (s *scope) moduleOf(g *ctype.Graph) *module {
 	for _, m := range s.modules {
-		if m.graph == g {
+		if m.graph == g || slices.Contains(m.otherGraphs, g) {
 			return m
 		}
 	}
@@ -52,7 +54,10 @@ func (s *scope) find(r reference) ([]*symbol, error) {
 	if err := s.checkSearchable(r); err != nil {
 		return nil, err
 	}
-	found := s.closest(r)
+	found := s.nearFrame(r)
+	if found == nil {
+		found = s.closest(r)
+	}
 	if found == nil {
 		return nil, s.notFound(r)
 	}
@@ -64,9 +69,7 @@ func (s *scope) only(r reference, found []*symbol) (*symbol, error) {
 	switch {
 	case len(found) > 1:
 		return nil, fmt.Errorf("%s is ambiguous: it may be %s", r, list(found))
-	case found[0].Type() == elf.STT_TLS:
-		return nil, fmt.Errorf("%s is thread-local, and such variables cannot be read", r)
-	case found[0].module.isProgram:
+	case found[0].module.isProgram || found[0].Type() == elf.STT_TLS:
 		return found[0], nil
 	}
 	// The library's own bytes are out of use once the program has a copy.
@@ -173,7 +176,7 @@ func (s *scope) notFound(r reference) error {
 	if unread != nil {
 		return fmt.Errorf("%s, unless in %s, for which there is no usable file (see -e and --sysroot)", message, status.Examples(unread))
 	}
-	return fmt.Errorf("%s (locals, and what the compiler optimized away, cannot be read)%s", message, s.suggest(r.name))
+	return fmt.Errorf("%s (locals need --frame, and what the compiler optimized away cannot be read)%s", message, s.suggest(r.name))
 }
 
 // suggest returns the end of a message, with the name in the program that is nearest to a misspelt one.

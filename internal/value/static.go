@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"debug/elf"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,27 +53,32 @@ func (s *scope) staticSymbols(class cType, name string) (found []*symbol) {
 		if err != nil || found != nil {
 			continue
 		}
-		for i := range table.all {
-			if link := table.all[i].Name; strings.Contains(link, name) && squeeze(symname.Source(symname.Unversioned(link), false)) == whole {
-				found = append(found, &table.all[i])
+		for _, symbols := range [][]symbol{table.all, table.threadLocals} {
+			for i := range symbols {
+				if link := symbols[i].Name; strings.Contains(link, name) && squeeze(symname.Source(symname.Unversioned(link), false)) == whole {
+					found = append(found, &symbols[i])
+				}
 			}
 		}
 	}
 	return found
 }
 
-func (s *scope) staticMember(class cType, name string) (operand, error) {
-	r, found := reference{name: class.resolved().Name + "::" + name}, s.staticSymbols(class, name)
+func (b *binder) staticMember(class cType, name string) (operand, error) {
+	r, found := reference{name: class.resolved().Name + "::" + name}, b.staticSymbols(class, name)
 	if found == nil {
 		return operand{}, fmt.Errorf("%s is not stored in the object, and is no variable that can be read", r.name)
 	}
-	variable, err := s.only(r, found)
+	variable, err := b.only(r, found)
 	if err != nil {
 		return operand{}, err
 	}
-	t, err := s.typeOf(variable)
+	if variable.Type() == elf.STT_TLS {
+		return b.threadLocal(variable, r, false)
+	}
+	t, err := b.typeOf(variable)
 	if err != nil {
 		return operand{}, err
 	}
-	return stored(s.defined(t), constant(variable.address())), nil
+	return stored(b.defined(t), constant(variable.address())), nil
 }

@@ -61,6 +61,7 @@ const (
 type Limits struct {
 	Depth  int    // of structs and arrays within one another
 	Length uint64 // elements of an array, a folded run counting as one, and bytes of a string
+	Values int    // in all; 0 for maxValues
 }
 
 // source is all that reading a value takes: some memory, and how C's types are laid out in it.
@@ -75,7 +76,8 @@ func evaluate(x operand, memory source, limits Limits) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := reader{memory: x.within.in(memory), process: memory, isReshaped: x.within != nil, limits: limits, valuesLeft: maxValues, scanLeft: maxScan}
+	limits.Values = cmp.Or(limits.Values, maxValues)
+	r := reader{memory: x.within.in(memory), process: memory, isReshaped: x.within != nil, limits: limits, valuesLeft: limits.Values, scanLeft: maxScan}
 	var v Value
 	if x.inMemory {
 		v = r.read(x.object, n, 0)
@@ -93,7 +95,7 @@ func hex(n uint64) string { return fmt.Sprintf("%#x", n) }
 // unreadable describes the first byte that cannot be read.
 func unreadable(memory source, address uint64) error {
 	err := memory.ReadMemory(make([]byte, 1), address)
-	if errors.Is(err, errOptimizedOut) {
+	if errors.Is(err, errOptimizedOut) || errors.As(err, new(lostError)) {
 		return err
 	}
 	return fmt.Errorf("unreadable memory at %#x: %w", address, cmp.Or(errors.Unwrap(err), err))

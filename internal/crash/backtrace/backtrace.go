@@ -3,6 +3,7 @@ package backtrace
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 
@@ -14,9 +15,9 @@ import (
 // Options says what to read, and how to show it.
 type Options struct {
 	target.Options
+	Contents
 	JSON       bool
 	Prototypes bool
-	Args       bool // show the command line
 	Full       bool // neither group threads nor fold frames
 }
 
@@ -30,11 +31,16 @@ func Write(out io.Writer, o Options) error {
 	if err != nil {
 		return err
 	}
+	inspector, t, err := newInspector(t, o)
+	if err != nil {
+		return err
+	}
 	defer t.Close()
+	defer inspector.close()
 	if len(t.Threads) == 0 {
 		return fmt.Errorf("%s: the list of threads was in the part that is lost (innards print can still read variables, with -e)", t.Name)
 	}
-	r := report{target: t, stacks: make([]stack, len(t.Threads))}
+	r := report{target: t, stacks: make([]stack, len(t.Threads)), shown: o.Contents}
 	if o.Args {
 		r.command = t.Command
 	}
@@ -42,14 +48,14 @@ func Write(out io.Writer, o Options) error {
 	for i := range t.Threads {
 		r.stacks[i] = stackOf(&t.Threads[i], unwinder)
 	}
+	inspector.read(t, r.stacks, unwinder)
 	t.Resume()
 	held.release()
-	for i := range r.stacks {
-		r.stacks[i].frames = unwinder.AddTailCalls(r.stacks[i].frames)
-	}
+	addTailCalls(r.stacks, unwinder)
 	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
 	r.findFoldings()
 	r.doubts = findDoubts(t, r.stacks, unwinder)
+	lacking := inspector.finish(t)
 
 	w := bufio.NewWriterSize(out, 64<<10)
 	if o.JSON {
@@ -57,7 +63,7 @@ func Write(out io.Writer, o Options) error {
 	} else {
 		r.writeText(w, o.Full)
 	}
-	return w.Flush()
+	return cmp.Or(w.Flush(), lacking)
 }
 
 // stack is the frames of a thread, innermost first.
@@ -65,7 +71,9 @@ type stack struct {
 	frames   []unwind.Position
 	foldings []codemap.Folding // by frame; nil if all are empty
 	// stopped says why the last frame may not be the outermost. It is empty if it is.
-	stopped string
+	stopped      string
+	hasTailCalls bool
+	contents     map[int]*frameContents // by frame; nil unless they are shown
 }
 
 // stackOf keeps no registers, since the report shows none, and an overflowed stack may have a million frames.
@@ -84,6 +92,7 @@ func stackOf(thread *target.Thread, unwinder *unwind.Unwinder) (s stack) {
 type report struct {
 	target  *target.Target
 	stacks  []stack
+	shown   Contents
 	places  map[uint64]*place
 	doubts  map[*target.Module]string // has a key for each assumed file
 	command string                    // empty unless it was asked for, since it may hold a password

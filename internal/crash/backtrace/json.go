@@ -38,6 +38,7 @@ type jsonFrame struct {
 	Doubt      string `json:"uncertain,omitempty"`
 	FoldedInto string `json:"folded_into,omitempty"`
 	Prototype  string `json:"prototype,omitempty"`
+	jsonContents
 }
 
 func (r *report) writeJSON(w *bufio.Writer) {
@@ -45,7 +46,9 @@ func (r *report) writeJSON(w *bufio.Writer) {
 	for i, stack := range r.stacks {
 		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.stopped}
 		for depth, f := range stack.frames {
+			first := len(thread.Frames)
 			thread.Frames = r.appendJSONFrames(thread.Frames, f, stack.foldingAt(depth), depth == 0 || stack.frames[depth-1].Trampoline)
+			r.addContents(thread.Frames[first:], &stack, depth)
 		}
 		all.Threads = append(all.Threads, thread)
 	}

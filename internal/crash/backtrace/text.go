@@ -15,7 +15,7 @@ import (
 func (r *report) writeText(w *bufio.Writer, full bool) {
 	t := r.target
 	_, _ = fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(cmp.Or(r.command, t.ProgramName())))
-	for _, group := range r.groupThreads(full) {
+	for _, group := range r.groupThreads(full || r.shown.hasVariables() || r.shown.Registers) {
 		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
 		stack := r.stacks[group[0]]
 		r.writeFrames(w, &stack, full)
@@ -67,6 +67,9 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 		}
 		first, depth := number, len(s.frames)-len(frames)
 		turns = s.turnsAlike(depth, length, turns)
+		if r.shown.hasVariables() && length*(turns-1) < fewestFoldedWithValues {
+			length, turns = length*turns, 1
+		}
 		for j, f := range frames[:length] {
 			folding := s.foldingAt(depth + j)
 			p := r.placeOf(f, folding)
@@ -76,6 +79,7 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 					text += " (uncertain: " + doubt + ")"
 				}
 				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(text))
+				r.writeContents(w, s, depth+j, i, len(p.calls))
 				number++
 			}
 		}

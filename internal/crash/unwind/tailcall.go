@@ -29,8 +29,8 @@ const mostExplored = 64
 
 // exit is a jump by which a function passes control on.
 type exit struct {
-	after  uint64 // the address that follows the jump
-	target uint64 // or unknownTarget
+	at, after uint64 // the address of the jump, and that which follows it
+	target    uint64 // or unknownTarget
 }
 
 const unknownTarget = 0
@@ -38,24 +38,29 @@ const unknownTarget = 0
 // tailCalls finds the frames that tail calls removed, and remembers its answers.
 type tailCalls struct {
 	*Unwinder
-	exits  map[uint64][]exit // by entry
-	chains map[[2]Position][]Position
+	exits      map[uint64][]exit // by entry
+	exitsByEnd map[uint64]exit
+	chains     map[[2]Position][]Position
+}
+
+func (u *Unwinder) tails() *tailCalls {
+	if u.tailCalls == nil {
+		u.tailCalls = &tailCalls{u, map[uint64][]exit{}, map[uint64]exit{}, map[[2]Position][]Position{}}
+	}
+	return u.tailCalls
 }
 
 // AddTailCalls returns a stack with the functions put back that jumped to their callees.
 // It reads only code and the GOT, so the process may have been resumed.
 func (u *Unwinder) AddTailCalls(stack []Position) []Position {
-	if u.tailCalls == nil {
-		u.tailCalls = &tailCalls{u, map[uint64][]exit{}, map[[2]Position][]Position{}}
-	}
-	all := make([]Position, 0, len(stack))
+	t, all := u.tails(), make([]Position, 0, len(stack))
 	for i, f := range stack {
 		if i > 0 {
 			pair := [2]Position{stack[i-1], f}
-			chain, isKnown := u.tailCalls.chains[pair]
+			chain, isKnown := t.chains[pair]
 			if !isKnown {
-				chain = u.tailCalls.between(pair[0], pair[1])
-				u.tailCalls.chains[pair] = chain
+				chain = t.between(pair[0], pair[1])
+				t.chains[pair] = chain
 			}
 			all = append(all, chain...)
 		}
@@ -192,6 +197,9 @@ func (t *tailCalls) exitsOf(entry uint64) []exit {
 	if !isKnown {
 		exits = t.findExits(entry)
 		t.exits[entry] = exits
+		for _, e := range exits {
+			t.exitsByEnd[e.after] = e
+		}
 	}
 	return exits
 }
@@ -200,7 +208,7 @@ func (t *tailCalls) exitsOf(entry uint64) []exit {
 func (t *tailCalls) findExits(entry uint64) (exits []exit) {
 	parts := t.walker.partsOf(entry)
 	if parts == nil {
-		return []exit{{entry, unknownTarget}}
+		return []exit{{entry, entry, unknownTarget}}
 	}
 	result := t.walker.frames.Walk(&frame.Function{Entry: entry, Parts: parts})
 	for _, call := range result.Calls {
@@ -208,7 +216,7 @@ func (t *tailCalls) findExits(entry uint64) (exits []exit) {
 			continue
 		}
 		if target, isBound := t.pastStub(call.Target); isBound && target != entry {
-			exits = append(exits, exit{t.endOfInstruction(call.At), target})
+			exits = append(exits, exit{call.At, t.endOfInstruction(call.At), target})
 		}
 	}
 	for _, site := range result.Sites {
@@ -217,7 +225,7 @@ func (t *tailCalls) findExits(entry uint64) (exits []exit) {
 		}
 	}
 	if result.Has(frame.Undecodable) {
-		exits = append(exits, exit{entry, unknownTarget})
+		exits = append(exits, exit{entry, entry, unknownTarget})
 	}
 	return exits
 }
@@ -225,7 +233,7 @@ func (t *tailCalls) findExits(entry uint64) (exits []exit) {
 // indirectExit trusts no pointer but one in the GOT, since any other may have changed since the jump.
 func (t *tailCalls) indirectExit(at uint64) exit {
 	jump := t.instructionAt(at)
-	return exit{at + uint64(jump.Len), t.throughGOT(&jump)}
+	return exit{at, at + uint64(jump.Len), t.throughGOT(&jump)}
 }
 
 func (t *tailCalls) endOfInstruction(at uint64) uint64 { return at + uint64(t.instructionAt(at).Len) }

@@ -5,51 +5,53 @@ type Tag uint32
 
 // The tags that innards acts on.
 const (
-	TagArrayType           Tag = 0x01
-	TagClassType           Tag = 0x02
-	TagEnumerationType     Tag = 0x04
-	TagFormalParameter     Tag = 0x05
-	TagImportedDeclaration Tag = 0x08
-	TagLexicalBlock        Tag = 0x0b
-	TagMember              Tag = 0x0d
-	TagPointerType         Tag = 0x0f
-	TagReferenceType       Tag = 0x10
-	TagCompileUnit         Tag = 0x11
-	TagStringType          Tag = 0x12
-	TagStructureType       Tag = 0x13
-	TagSubroutineType      Tag = 0x15
-	TagTypedef             Tag = 0x16
-	TagUnionType           Tag = 0x17
-	TagUnspecifiedParams   Tag = 0x18
-	TagInheritance         Tag = 0x1c
-	TagInlinedSubroutine   Tag = 0x1d
-	TagPtrToMemberType     Tag = 0x1f
-	TagSetType             Tag = 0x20
-	TagSubrangeType        Tag = 0x21
-	TagBaseType            Tag = 0x24
-	TagCatchBlock          Tag = 0x25
-	TagConstType           Tag = 0x26
-	TagEnumerator          Tag = 0x28
-	TagPackedType          Tag = 0x2d
-	TagSubprogram          Tag = 0x2e
-	TagTryBlock            Tag = 0x32
-	TagVariable            Tag = 0x34
-	TagVolatileType        Tag = 0x35
-	TagRestrictType        Tag = 0x37
-	TagInterfaceType       Tag = 0x38
-	TagNamespace           Tag = 0x39
-	TagUnspecifiedType     Tag = 0x3b
-	TagPartialUnit         Tag = 0x3c
-	TagImportedUnit        Tag = 0x3d
-	TagSharedType          Tag = 0x40
-	TagRvalueReferenceType Tag = 0x42
-	TagTemplateAlias       Tag = 0x43
-	TagAtomicType          Tag = 0x47
-	TagCallSite            Tag = 0x48
-	TagImmutableType       Tag = 0x4b
-	TagGNUParameterPack    Tag = 0x4108
-	TagGNUCallSite         Tag = 0x4109
-	TagLLVMPtrAuthType     Tag = 0x4300
+	TagArrayType            Tag = 0x01
+	TagClassType            Tag = 0x02
+	TagEnumerationType      Tag = 0x04
+	TagFormalParameter      Tag = 0x05
+	TagImportedDeclaration  Tag = 0x08
+	TagLexicalBlock         Tag = 0x0b
+	TagMember               Tag = 0x0d
+	TagPointerType          Tag = 0x0f
+	TagReferenceType        Tag = 0x10
+	TagCompileUnit          Tag = 0x11
+	TagStringType           Tag = 0x12
+	TagStructureType        Tag = 0x13
+	TagSubroutineType       Tag = 0x15
+	TagTypedef              Tag = 0x16
+	TagUnionType            Tag = 0x17
+	TagUnspecifiedParams    Tag = 0x18
+	TagInheritance          Tag = 0x1c
+	TagInlinedSubroutine    Tag = 0x1d
+	TagPtrToMemberType      Tag = 0x1f
+	TagSetType              Tag = 0x20
+	TagSubrangeType         Tag = 0x21
+	TagBaseType             Tag = 0x24
+	TagCatchBlock           Tag = 0x25
+	TagConstType            Tag = 0x26
+	TagEnumerator           Tag = 0x28
+	TagPackedType           Tag = 0x2d
+	TagSubprogram           Tag = 0x2e
+	TagTryBlock             Tag = 0x32
+	TagVariable             Tag = 0x34
+	TagVolatileType         Tag = 0x35
+	TagRestrictType         Tag = 0x37
+	TagInterfaceType        Tag = 0x38
+	TagNamespace            Tag = 0x39
+	TagUnspecifiedType      Tag = 0x3b
+	TagPartialUnit          Tag = 0x3c
+	TagImportedUnit         Tag = 0x3d
+	TagSharedType           Tag = 0x40
+	TagRvalueReferenceType  Tag = 0x42
+	TagTemplateAlias        Tag = 0x43
+	TagAtomicType           Tag = 0x47
+	TagCallSite             Tag = 0x48
+	TagCallSiteParameter    Tag = 0x49
+	TagImmutableType        Tag = 0x4b
+	TagGNUParameterPack     Tag = 0x4108
+	TagGNUCallSite          Tag = 0x4109
+	TagGNUCallSiteParameter Tag = 0x410a
+	TagLLVMPtrAuthType      Tag = 0x4300
 )
 
 // Attr is a DW_AT_ code: the name of an attribute.
@@ -95,8 +97,16 @@ const (
 	AttrDataBitOffset      Attr = 0x6b
 	AttrLinkageName        Attr = 0x6e
 	AttrDwoName            Attr = 0x76
+	AttrCallAllCalls       Attr = 0x7a
+	AttrCallAllTailCalls   Attr = 0x7c
 	AttrCallReturnPC       Attr = 0x7d
+	AttrCallValue          Attr = 0x7e
 	AttrCallOrigin         Attr = 0x7f
+	AttrCallParameter      Attr = 0x80
+	AttrCallPC             Attr = 0x81
+	AttrCallTailCall       Attr = 0x82
+	AttrCallTarget         Attr = 0x83
+	AttrCallDataValue      Attr = 0x86
 	AttrGNUDiscriminator   Attr = 0x2136
 
 	attrStrOffsetsBase Attr = 0x72
@@ -112,6 +122,18 @@ func standardName(a Attr) Attr {
 	switch a {
 	case 0x2007: // DW_AT_MIPS_linkage_name
 		return AttrLinkageName
+	case 0x2111: // DW_AT_GNU_call_site_value
+		return AttrCallValue
+	case 0x2112: // DW_AT_GNU_call_site_data_value
+		return AttrCallDataValue
+	case 0x2113: // DW_AT_GNU_call_site_target
+		return AttrCallTarget
+	case 0x2115: // DW_AT_GNU_tail_call
+		return AttrCallTailCall
+	case 0x2116: // DW_AT_GNU_all_tail_call_sites
+		return AttrCallAllTailCalls
+	case 0x2117: // DW_AT_GNU_all_call_sites
+		return AttrCallAllCalls
 	case 0x2130: // DW_AT_GNU_dwo_name
 		return AttrDwoName
 	case 0x2133: // DW_AT_GNU_addr_base

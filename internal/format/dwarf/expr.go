@@ -73,3 +73,15 @@ func constantOffset(r *binio.Reader) (sum uint64, ok bool) {
 	}
 	return sum, r.Err == nil
 }
+
+// IndexedAddress returns the entry of .debug_addr that an operation in the cursor's unit names.
+func (c *Cursor) IndexedAddress(index uint64) uint64 { return c.addressAt(index) }
+
+// ReferenceSize returns the width of an operand that names an entry of any unit.
+func (u *Unit) ReferenceSize() int {
+	const refAddr = 0x10 // DW_FORM_
+	return int(layoutOf(refAddr, u.Encoding).width)
+}
+
+// Referenced returns the entry that such an operand names.
+func (u *Unit) Referenced(operand uint64) Offset { return u.infoStart + Offset(operand) }

@@ -18,16 +18,16 @@ type Location struct {
 	Expr      []byte // shares the section's memory; empty if the variable was optimized away
 }
 
-// LocationAt returns the expression that holds before the instruction at pc runs, or nil.
-func LocationAt(locations []Location, pc uint64) (expr []byte) {
+// LocationAt returns the location that holds before the instruction at pc runs. If there is none, its Expr is nil.
+func LocationAt(locations []Location, pc uint64) (found Location) {
 	for _, l := range locations {
 		if l.IsDefault {
-			expr = l.Expr
+			found = l
 		} else if l.Low <= pc && pc < l.High {
-			return l.Expr
+			return l
 		}
 	}
-	return expr
+	return found
 }
 
 // listSource gives a section of location lists. Those are large and few readers want them, so each is inflated when first used.

@@ -82,7 +82,7 @@ func TestLocationAt(t *testing.T) {
 	t.Parallel()
 	locations := onList(t, binio.Little, 5, false, encode(binio.Little, sampleLists()[0].items...)).AppendLocations(nil, 0)
 	for pc, want := range map[uint64]string{0x101: "a", 0x102: "d", 0x3001: "", 0x1fff: "e", 8: "hi"} {
-		if got := LocationAt(locations, pc); string(got) != want {
+		if got := LocationAt(locations, pc).Expr; string(got) != want {
 			t.Errorf("at %#x: got %q, want %q", pc, got, want)
 		}
 	}

@@ -131,8 +131,7 @@ func (c *Cursor) skipOperation(r *binio.Reader) bool {
 		r.ULEB()
 		r.Bytes(uint64(r.Uint8()))
 	case 0xa0, 0xf2: // implicit_pointer
-		const refAddr = 0x10 // DW_FORM_
-		r.Bytes(uint64(layoutOf(refAddr, c.unit.Encoding).width))
+		r.Bytes(uint64(c.unit.ReferenceSize()))
 		r.ULEB()
 	case 0x06, 0x96, 0x9b, 0xe0, 0xf0, opCallFrameCFA, opStackValue: // deref, nop, form_tls_address, GNU_uninit
 	default:

@@ -50,7 +50,8 @@ type conversion struct {
 	usualPointerSize int  // of the processor
 	// Symbols' names are the first that the set sees, so a name up to this one is a symbol's.
 	lastSymbolName dedup.Name
-	outcomes       []outcome // by unit, then one for the units that were read together
+	asked          map[unitKey][]askedType // see entries.go
+	outcomes       []outcome               // by unit, then one for the units that were read together
 }
 
 // outcome is what is kept of a unit beside its types.

@@ -52,6 +52,7 @@ func (b *builder) finish() error {
 	}
 	b.collectDefinitions()
 	b.collectRoutines()
+	b.collectAsked()
 	return nil
 }
 

@@ -44,3 +44,57 @@ const (
 	opDerefSize  = 0x94
 	opNop        = 0x96
 )
+
+// Those that only the locations of variables use.
+const (
+	opAddr             = 0x03
+	opReg0             = 0x50
+	opReg31            = 0x6f
+	opRegx             = 0x90
+	opFbreg            = 0x91
+	opPiece            = 0x93
+	opFormTLSAddress   = 0x9b
+	opCallFrameCFA     = 0x9c
+	opBitPiece         = 0x9d
+	opImplicitValue    = 0x9e
+	opStackValue       = 0x9f
+	opImplicitPointer  = 0xa0
+	opAddrx            = 0xa1
+	opConstx           = 0xa2
+	opEntryValue       = 0xa3
+	opConstType        = 0xa4
+	opRegvalType       = 0xa5
+	opDerefType        = 0xa6
+	opConvert          = 0xa8
+	opReinterpret      = 0xa9
+	opGNUUninit        = 0xf0
+	opGNUParameterRef  = 0xfa
+	opGNUVariableValue = 0xfd
+)
+
+// standardCode maps GNU's operations to those that DWARF 5 made of them.
+func standardCode(op uint8) uint8 {
+	switch op {
+	case 0xe0:
+		return opFormTLSAddress
+	case 0xf2:
+		return opImplicitPointer
+	case 0xf3:
+		return opEntryValue
+	case 0xf4:
+		return opConstType
+	case 0xf5:
+		return opRegvalType
+	case 0xf6:
+		return opDerefType
+	case 0xf7:
+		return opConvert
+	case 0xf9:
+		return opReinterpret
+	case 0xfb:
+		return opAddrx
+	case 0xfc:
+		return opConstx
+	}
+	return op
+}

@@ -4,10 +4,15 @@
 //	DW_OP_breg6 -8    push the register, less 8
 //	DW_OP_deref       replace that address with what is stored there
 //
-// It has the operations that call frame information may use. Any other is an error.
+// Call frame information needs only this file. The locations of variables add the
+// operations of location.go and typed.go. Any other is an error.
 package expr
 
-import "github.com/innards-dev/innards/internal/binio"
+import (
+	"cmp"
+
+	"github.com/innards-dev/innards/internal/binio"
+)
 
 // mostOperations ends an expression that loops.
 const mostOperations = 1000
@@ -22,28 +27,43 @@ type Context struct {
 	Register   func(number uint32) (uint64, error)
 	// What names the expression in errors.
 	What string
+	// Scope is nil for call frame information.
+	Scope Scope
 }
 
 // Evaluate runs code on a stack that starts with the initial values, and returns what
 // is then on top. An error of ReadMemory or Register is returned as it is.
 func (c Context) Evaluate(code []byte, initial ...uint64) (uint64, error) {
-	e := evaluator{Context: c, code: binio.Reader{Data: code, Order: c.Order, Section: c.What}}
+	e := c.start(code)
 	e.push(initial...)
+	e.run()
+	result := e.pop()
+	return result, cmp.Or(e.lost, e.code.Err)
+}
+
+func (c Context) start(code []byte) evaluator {
+	return evaluator{Context: c, code: binio.Reader{Data: code, Order: c.Order, Section: c.What}}
+}
+
+func (e *evaluator) run() {
 	for count := 0; e.code.Len() > 0 && e.code.Err == nil; count++ {
 		if count == mostOperations {
 			e.code.Failf("it does not end")
 		}
 		e.operate(e.code.Uint8())
 	}
-	result := e.pop()
-	return result, e.code.Err
 }
 
-// evaluator runs one expression. Its first error sticks in code.Err.
+// evaluator runs one expression. The first fault of the expression itself sticks in code.Err.
 type evaluator struct {
 	Context
 	code  binio.Reader
-	stack []uint64 // each cut to the size of a word
+	stack []item
+	// lost is why an operand could not be had. The run goes on, since later pieces may not need it.
+	lost error
+
+	place  *Piece // that the operations since the last piece have named, unless it is in memory
+	pieces []Piece
 }
 
 func (e *evaluator) operate(op uint8) {
@@ -56,6 +76,7 @@ func (e *evaluator) operate(op uint8) {
 		e.pushConstant(op)
 	case op >= opDup && op <= opRot:
 		e.shuffle(op)
+	case e.Scope != nil && (e.locate(op) || e.operateOnTypes(op)):
 	default:
 		e.compute(op)
 	}
@@ -82,11 +103,11 @@ func (e *evaluator) shuffle(op uint8) {
 	case opDrop:
 		e.pop()
 	case opSwap:
-		top, second := e.pop(), e.pop()
-		e.push(top, second)
+		top, second := e.popItem(), e.popItem()
+		e.stack = append(e.stack, top, second)
 	case opRot:
-		top, second, third := e.pop(), e.pop(), e.pop()
-		e.push(top, third, second)
+		top, second, third := e.popItem(), e.popItem(), e.popItem()
+		e.stack = append(e.stack, top, third, second)
 	}
 }
 
@@ -126,7 +147,7 @@ func (e *evaluator) compute(op uint8) {
 
 func (e *evaluator) combine(op uint8, a, b uint64) uint64 {
 	if b == 0 && (op == opDiv || op == opMod) {
-		e.code.Failf("it divides by zero")
+		e.failDivision()
 		return 0
 	}
 	switch op {
@@ -185,22 +206,24 @@ func (e *evaluator) signed(word uint64) int64 { return binio.SignExtend(word, 8*
 func (e *evaluator) push(values ...uint64) {
 	mask := ^uint64(0) >> (64 - 8*e.WordSize)
 	for _, value := range values {
-		e.stack = append(e.stack, value&mask)
+		e.stack = append(e.stack, item{word: value & mask})
 	}
 }
 
-func (e *evaluator) pop() uint64 {
+func (e *evaluator) pop() uint64 { return e.popItem().word }
+
+func (e *evaluator) popItem() item {
 	top := e.peek(0)
 	e.stack = e.stack[:max(len(e.stack)-1, 0)]
 	return top
 }
 
-func (e *evaluator) pick(depth int) { e.push(e.peek(depth)) }
+func (e *evaluator) pick(depth int) { e.stack = append(e.stack, e.peek(depth)) }
 
-func (e *evaluator) peek(depth int) uint64 {
+func (e *evaluator) peek(depth int) item {
 	if depth >= len(e.stack) {
 		e.code.Failf("an operand is missing")
-		return 0
+		return item{}
 	}
 	return e.stack[len(e.stack)-1-depth]
 }
@@ -218,7 +241,12 @@ func (e *evaluator) load(size int) {
 }
 
 func (e *evaluator) fail(err error) {
-	if e.code.Err == nil {
-		e.code.Err = err
+	if e.code.Err == nil && e.lost == nil {
+		e.lost = err
 	}
+}
+
+// failDivision is no fault of the expression, whose divisor may be the program's.
+func (e *evaluator) failDivision() {
+	e.fail(binio.Errorf(e.What, uint64(e.code.Pos), "it divides by zero"))
 }

@@ -1,0 +1,331 @@
+package value
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/codemap/body"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/format/dwarf/expr"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// An argument that a function has overwritten may still be known from its caller:
+//
+//	callee   n is entry_value(rdi)
+//	caller   the call that returns to 0x1105 passes rbx+1 in rdi, and rbx is preserved
+//
+// That holds only if the call led straight to this run of the callee. So it must have gone to the callee's entry,
+// and no tail calls may lead from there back to that entry, with other arguments.
+
+const (
+	mostNested = 64      // expressions that wait for one another, as a chain of entry values does
+	mostRuns   = 1 << 12 // expressions for one variable
+)
+
+var errNotStored = errors.New("not yet stored: the function is in its prologue")
+
+var errNoFrame = errors.New("its frame is not in place")
+
+// activation is a frame with the function that it runs.
+type activation struct {
+	*target.Frame
+	scope    *scope
+	module   *module
+	function *body.Function
+}
+
+func (s *scope) activate(f *target.Frame) (*activation, error) {
+	m := s.modules[s.target.ModuleAt(f.Address)]
+	if m == nil {
+		return nil, dwarf.ErrNoDebugInfo
+	}
+	function, err := m.functionAt(f.Address - m.Bias)
+	return &activation{f, s, m, function}, err
+}
+
+// address returns the frame's as it was linked.
+func (a *activation) address() uint64 { return a.Address - a.module.Bias }
+
+// operandOf finds a variable. One that is not wholly in memory is gathered at once, up to the given size.
+func (a *activation) operandOf(v *body.Variable, t cType, size uint64) operand {
+	pieces := a.locate(v, size, &effort{})
+	if p := pieces[0]; len(pieces) == 1 && p.Kind == expr.InMemory && p.Shift == 0 && (p.Bits == 0 || p.Bits >= 8*size) {
+		return stored(t, constant(p.Address))
+	}
+	g := gather(pieces, size, a.scope.memory())
+	g.in, g.unit = a, v.Unit
+	x := stored(t, constant(0))
+	x.within = &reshaped{gathered: g}
+	return x
+}
+
+// impliedSize returns that of a variable which has no type, and is only some bytes that a pointer would point to.
+func (a *activation) impliedSize(v *body.Variable) int { return len(a.locate(v, 0, &effort{})[0].Data) }
+
+func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr.Piece {
+	if v.Constant != nil {
+		return []expr.Piece{pieceOfConstant(v.Constant, size, a.scope.abi.Order)}
+	}
+	l := dwarf.LocationAt(v.Locations, a.address())
+	if len(l.Expr) == 0 && a.isAtEntry() { // gcc's range for what holds before the first instruction may be empty
+		if i := slices.IndexFunc(v.Locations, func(l dwarf.Location) bool { return l.Low == a.address() && l.High == l.Low }); i >= 0 {
+			l = v.Locations[i]
+		}
+	}
+	if len(l.Expr) == 0 {
+		return []expr.Piece{{Err: errOptimizedOut}}
+	}
+	e := &evaluation{activation: a, Unit: v.Unit, effort: spent}
+	// gcc ends a range inside a call that may change its register. It knows which ones a function of the same file leaves alone.
+	e.outlastsCall = !a.Interrupted && !l.IsDefault && l.High > a.address()+1 && v.Unit.IsByGCC()
+	pieces := e.context().Locate(l.Expr)
+	// A location for the whole function says nothing of when the prologue fills it. Only the caller's part of the stack is ready.
+	isInPrologue := a.Interrupted && a.function.Start <= a.address() && a.address() < a.function.Body
+	if l.IsDefault && isInPrologue && e.usesStack && (!a.HasCFA || pieces[0].Address < a.CFA || e.readsStack) {
+		return []expr.Piece{{Err: errNotStored}}
+	}
+	return pieces
+}
+
+func (a *activation) isAtEntry() bool { return a.Interrupted && a.address() == a.function.Start }
+
+// effort keeps the expressions for one variable from calling one another without end.
+type effort struct{ depth, runs int }
+
+// evaluation is an expr.Scope.
+type evaluation struct {
+	*activation
+	*body.Unit
+	*effort
+	outlastsCall          bool
+	usesStack, readsStack bool // the expression has done so
+}
+
+func (e *evaluation) context() expr.Context {
+	p := e.scope.abi
+	return expr.Context{WordSize: p.WordSize, Order: p.Order, ReadMemory: e.readMemory, Register: e.register, What: "its location", Scope: e}
+}
+
+// nested runs an expression that another needs, in some frame.
+func (e *evaluation) nested(in *activation, unit *body.Unit, code []byte) ([]byte, error) {
+	if len(code) == 0 || !e.enter() {
+		return nil, errOptimizedOut
+	}
+	defer e.leave()
+	return (&evaluation{activation: in, Unit: unit, effort: e.effort}).context().Value(code)
+}
+
+func (e *effort) enter() bool {
+	if e.depth >= mostNested || e.runs >= mostRuns {
+		return false
+	}
+	e.depth, e.runs = e.depth+1, e.runs+1
+	return true
+}
+
+func (e *effort) leave() { e.depth-- }
+
+func (e *evaluation) readMemory(b []byte, address uint64) error {
+	e.readsStack = e.usesStack
+	memory := e.scope.memory()
+	if n := target.ReadPrefix(memory, b, address); n < len(b) {
+		return unreadable(memory, address+uint64(n))
+	}
+	return nil
+}
+
+func (e *evaluation) register(number uint32) (uint64, error) {
+	e.usesStack = true // in a prologue, a register that is to hold an address may not yet do so
+	value, isKnown := e.Registers.Get(number)
+	if !isKnown && e.outlastsCall && e.Leftover != nil {
+		value, isKnown = e.Leftover.Registers.Get(number)
+	}
+	if !isKnown {
+		return 0, errOptimizedOut
+	}
+	return value, nil
+}
+
+func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
+	data := e.Vectors[number]
+	if len(data) == 0 && e.outlastsCall && e.Leftover != nil {
+		data = e.Leftover.Vectors[number]
+	}
+	if len(data) > 0 {
+		return data, nil
+	}
+	usedStack := e.usesStack
+	value, err := e.register(number)
+	e.usesStack = usedStack
+	data = make([]byte, e.scope.abi.WordSize)
+	e.scope.abi.Order.Put(data, value)
+	return data, err
+}
+
+func (e *evaluation) FrameBase() (uint64, error) {
+	e.usesStack = true
+	base := dwarf.LocationAt(e.function.FrameBase, e.address())
+	if number, isRegister := expr.RegisterOf(base.Expr); isRegister && base.IsDefault && e.Jump == 0 && !e.Code.IsFrameBase(number, e.Address) {
+		return 0, errNoFrame
+	}
+	data, err := e.nested(e.activation, e.function.Unit, base.Expr)
+	return e.word(data), err
+}
+
+// word returns the low bits of a stored number.
+func (e *evaluation) word(data []byte) uint64 {
+	return bitsOf(unsigned(data, e.scope.abi.Order), 0, numberBits).Uint64()
+}
+
+func (e *evaluation) CFA() (uint64, error) {
+	e.usesStack = true
+	if !e.HasCFA {
+		return 0, errOptimizedOut
+	}
+	return e.Frame.CFA, nil
+}
+
+// Relocate refuses the addresses that linkers give to what they discard.
+func (e *evaluation) Relocate(address uint64) (uint64, error) {
+	if highest := ^uint64(0) >> (numberBits - 8*e.scope.abi.WordSize); address == 0 || address >= highest-1 {
+		return 0, errOptimizedOut
+	}
+	return address + e.module.Bias, nil
+}
+
+func (e *evaluation) ThreadLocal(offset uint64) (uint64, error) {
+	return e.scope.target.ThreadLocal(e.Thread, e.module.Module, offset)
+}
+
+func (e *evaluation) BaseType(offset uint64) (expr.Type, error) {
+	return e.At(e.Offset + dwarf.Offset(offset)).BaseType()
+}
+
+func (e *evaluation) ValueOf(entry uint64) (uint64, error) {
+	return e.valueOf(e.At(e.Referenced(entry)))
+}
+
+func (e *evaluation) valueOf(entry body.Entry) (uint64, error) {
+	if !e.enter() {
+		return 0, errOptimizedOut
+	}
+	defer e.leave()
+	v, err := e.function.Instance(entry, e.address())
+	if err != nil {
+		return 0, err
+	}
+	t, err := v.Type.BaseType()
+	if err != nil || t.Size < 1 || 8*t.Size > numberBits {
+		return 0, cmp.Or(err, errOptimizedOut)
+	}
+	data := make([]byte, t.Size)
+	err = gather(e.locate(v, uint64(t.Size), e.effort), uint64(t.Size), e.scope.memory()).ReadMemory(data, 0)
+	return e.word(data), err
+}
+
+func (e *evaluation) Passed(wanted expr.Argument) ([]byte, error) {
+	if e.isAtEntry() && wanted.Parameter == 0 && !wanted.IsTarget {
+		return e.RegisterBytes(wanted.Register)
+	}
+	caller, call := e.entering()
+	if call == nil {
+		return nil, errOptimizedOut
+	}
+	i := slices.IndexFunc(call.Arguments, func(a body.Argument) bool {
+		if wanted.Parameter != 0 {
+			return a.Parameter.Unit != nil && body.IsSameParameter(a.Parameter, e.At(e.Offset+dwarf.Offset(wanted.Parameter)))
+		}
+		return a.Parameter.Unit == nil && a.Register == wanted.Register
+	})
+	switch {
+	case i < 0:
+		return nil, errOptimizedOut
+	case wanted.IsTarget:
+		return e.nested(caller, caller.function.Unit, call.Arguments[i].Target)
+	}
+	return e.nested(caller, caller.function.Unit, call.Arguments[i].Value)
+}
+
+// entering returns the call that surely passed the frame its arguments, or nil.
+func (e *evaluation) entering() (*activation, *body.Call) {
+	if e.Caller == nil {
+		return nil, nil
+	}
+	caller, err := e.scope.activate(e.Caller)
+	if err != nil {
+		return nil, nil
+	}
+	bias := caller.module.Bias
+	call := caller.function.CallBefore(caller.PC - bias)
+	if caller.Jump != 0 {
+		call = caller.function.Jump(caller.Jump-bias, caller.PC-bias)
+	}
+	if call == nil {
+		return nil, nil
+	}
+	callee, entry := caller.Callee, e.function.Start+e.module.Bias
+	if callee == 0 {
+		if data, err := e.nested(caller, caller.function.Unit, call.Target); err == nil {
+			callee = e.word(data) &^ e.scope.abi.CodeBit()
+		}
+	}
+	if callee != entry || e.mayReenter(entry) {
+		return nil, nil
+	}
+	return caller, call
+}
+
+func (a *activation) mayReenter(entry uint64) bool {
+	f := a.function
+	if f.ListsTailCalls && f.TailCalls == nil {
+		return false
+	}
+	return slices.ContainsFunc(f.TailCalls, func(t body.TailCall) bool { return t.IsToItself }) || a.Code.MayReenter(entry)
+}
+
+// sized gives the arrays of variable length in a variable's type the lengths that they have in the frame.
+func (a *activation) sized(v *body.Variable, t cType) cType {
+	var path []cType // the pointers and arrays that lead to the element
+	hasUnsized := false
+	for ; len(path) < maxOperators && (t.resolved().Kind == ctype.Array || t.resolved().Kind == ctype.Pointer); t = t.inner() {
+		path = append(path, t)
+		hasUnsized = hasUnsized || (t.resolved().Kind == ctype.Array && t.resolved().Count == 0)
+	}
+	if !hasUnsized {
+		return append(path, t)[0]
+	}
+	bounds, _ := v.Type.Bounds() // without them the lengths stay unknown
+	for _, outer := range slices.Backward(path) {
+		if outer.resolved().Kind == ctype.Pointer {
+			t = t.pointer()
+			continue
+		}
+		count := outer.resolved().Count
+		if last := len(bounds) - 1; last >= 0 {
+			count, bounds = cmp.Or(count, a.lengthOf(bounds[last])), bounds[:last]
+		}
+		t = t.array(count)
+	}
+	return t
+}
+
+// lengthOf returns 0 if the length is not known, or is more than a stack could hold.
+func (a *activation) lengthOf(b body.Bound) uint64 {
+	const longest = 1 << 32
+	e := &evaluation{activation: a, Unit: b.Unit, effort: &effort{}}
+	data, err := e.nested(a, b.Unit, b.Expr)
+	n := e.word(data)
+	if b.Variable.Unit != nil {
+		n, err = e.valueOf(b.Variable)
+	}
+	if b.IsLast {
+		n++
+	}
+	if err != nil || n > longest {
+		return 0
+	}
+	return n
+}

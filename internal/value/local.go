@@ -1,0 +1,184 @@
+package value
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/codemap/body"
+	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/symname"
+	"github.com/innards-dev/innards/internal/target"
+	"github.com/innards-dev/innards/internal/typeinfo"
+)
+
+// Viewpoint says whose variables the names in an expression mean.
+type Viewpoint struct {
+	TID int // 0 for the first thread, which is any that crashed
+	// FindFrame, if not nil, picks a frame of that thread, and one of the calls at its address, counting from the innermost.
+	FindFrame func(*target.Target, *target.Thread) (f *target.Frame, level int, err error)
+}
+
+// selectedFrame is the frame whose variables hide the globals.
+type selectedFrame struct {
+	*activation
+	variables []*body.Variable // innermost first
+}
+
+func (s *scope) thread() (*target.Thread, error) {
+	threads := s.target.Threads
+	if i := slices.IndexFunc(threads, func(t target.Thread) bool { return t.TID == s.tid || s.tid == 0 }); i >= 0 {
+		return &threads[i], nil
+	} else if s.tid == 0 {
+		return nil, fmt.Errorf("%s: the list of threads was in the part that is lost", s.target.Name)
+	}
+	return nil, fmt.Errorf("%s has no thread %d (innards backtrace lists them)", s.target.Name, s.tid)
+}
+
+// look takes a viewpoint.
+func (s *scope) look(from Viewpoint) error {
+	s.tid, s.frame = from.TID, nil
+	if from.TID == 0 && from.FindFrame == nil {
+		return nil
+	}
+	thread, err := s.thread()
+	if err != nil || from.FindFrame == nil {
+		return err
+	}
+	f, level, err := from.FindFrame(s.target, thread)
+	if err != nil {
+		return err
+	}
+	a, levels, err := s.variablesOf(f)
+	if err == nil && level >= len(levels) {
+		err = dwarf.ErrNoDebugInfo
+	}
+	if err != nil {
+		return fmt.Errorf("the variables of the frame need DWARF: %w", err)
+	}
+	// A local hides a parameter of its name.
+	locals := slices.DeleteFunc(slices.Clone(levels[level]), func(v *body.Variable) bool { return v.IsParameter })
+	s.frame = &selectedFrame{a, append(locals, levels[level]...)}
+	a.module.convertTypes(levels[level])
+	s.completeTypes(a.module)
+	return nil
+}
+
+func (f *selectedFrame) find(name string) *body.Variable {
+	if i := slices.IndexFunc(f.variables, func(v *body.Variable) bool { return v.Name == name }); i >= 0 {
+		return f.variables[i]
+	}
+	return nil
+}
+
+// local looks for a name among the frame's variables, and then among the members of a method's object.
+func (b *binder) local(r reference) (x operand, isLocal bool, err error) {
+	if b.frame == nil || r.scopes != nil {
+		return operand{}, false, nil
+	}
+	if v := b.frame.find(r.name); v != nil {
+		x, err = b.frame.variable(v)
+		isLocal = true
+	} else if this := b.frame.find("this"); this != nil && this.IsArtificial {
+		x, isLocal, err = b.memberOfThis(this, r.name)
+	}
+	if m := b.frame.module; isLocal {
+		b.assumed, b.doubt = b.assumed || m.IsAssumed(), cmp.Or(b.doubt, m.Doubt())
+	}
+	return x, isLocal, err
+}
+
+func (b *binder) memberOfThis(this *body.Variable, name string) (x operand, isMember bool, err error) {
+	m := b.frame.module
+	typed := *this
+	typed.Unit = b.frame.function.Unit // so that it gets its type even if it was optimized away
+	m.convertTypes([]*body.Variable{&typed})
+	pointer := m.entryTypes[this.Type]
+	if pointer.id == ctype.None {
+		return operand{}, false, nil
+	}
+	all, _ := subobjectsOf(b.defined(pointer.inner()), b.defined)
+	if !slices.ContainsFunc(all, func(o subobject) bool { return stores(o.cType, name) || b.staticSymbols(o.cType, name) != nil }) {
+		return operand{}, false, nil
+	}
+	x, err = b.frame.variable(this)
+	if err == nil {
+		x, err = b.dereference(x)
+	}
+	if err == nil {
+		x, err = b.member(x, name)
+	}
+	return x, true, err
+}
+
+// nearFrame returns what a bare name means in the frame's own source file, or else in its library.
+func (s *scope) nearFrame(r reference) []*symbol {
+	if s.frame == nil || r.scopes != nil {
+		return nil
+	}
+	m, file := s.frame.module, s.frame.function.Unit.Name
+	found := search([]*module{m}, r, symname.ByFullName)
+	own := slices.DeleteFunc(slices.Clone(found), func(c *symbol) bool {
+		return !c.isLocal() || c.isInFunction() || path.Base(c.file()) != path.Base(file)
+	})
+	if len(own) > 0 {
+		return own
+	}
+	// A static of another file is not what the frame's source means by the name.
+	return prefer(s.closest(r), (*symbol).isGlobal)
+}
+
+// threadLocal gives a thread-local variable, or its address. CTF has no types for those.
+func (b *binder) threadLocal(s *symbol, r reference, wantAddress bool) (operand, error) {
+	if !s.module.isProgram {
+		b.target.LoadThreadLayout()
+	}
+	address := func(source) (uint64, error) {
+		thread, err := b.thread()
+		if err != nil {
+			return 0, err
+		}
+		return b.target.ThreadLocal(thread, s.module.Module, s.Address)
+	}
+	t, err := s.threadLocalType()
+	switch {
+	case err == nil && wantAddress:
+		return computed(t.pointer(), address), nil
+	case wantAddress:
+		return computed(b.abi.keywords("void").pointer(), address), nil
+	case err != nil:
+		return operand{}, fmt.Errorf("it is thread-local, and only DWARF gives the type of such a variable: %w%s", err, adviceOnBytes(s, r))
+	}
+	return stored(b.defined(t), address), nil
+}
+
+func (s *symbol) threadLocalType() (cType, error) {
+	info, err := s.module.allTypes()
+	if err != nil {
+		return cType{}, err
+	}
+	i := slices.IndexFunc(info.Symbols.Objects, func(other ctfelf.Symbol) bool {
+		return other.Type() == s.Type() && other.Value == s.Address && symname.Unversioned(other.Name) == symname.Unversioned(s.Name)
+	})
+	if i < 0 || info.Objects[i] == ctype.None {
+		return cType{}, errors.New("that of " + s.module.Name + " does not")
+	}
+	return cType{info.Types, info.Objects[i]}, nil
+}
+
+// readAllTypes is readTypes from DWARF alone, with the types of thread-local variables.
+func (m *module) readAllTypes() (*typeinfo.Info, error) {
+	f, err := m.File()
+	if err != nil {
+		return nil, err
+	}
+	info, err := typeinfo.Open(f.Name, typeinfo.Options{Source: typeinfo.DWARFSource, DebugDirs: m.DebugDirs(), AllSymbols: true})
+	if err == nil {
+		m.otherGraphs = append(m.otherGraphs, info.Types)
+	}
+	return info, err
+}
