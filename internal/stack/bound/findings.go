@@ -63,6 +63,10 @@ func (r *Result) eachFinding(v node, found func(Finding)) {
 			add(graph.Reason{Kind: kind, At: site.At, Detail: site.Detail})
 		}
 		rules |= 1 << site.Rule
+		if site.IsNarrowed && site.Rule.IsGuess() && rules&(1<<graph.ByFlow) == 0 {
+			add(graph.Reason{Kind: graph.PointerFlow, At: site.At})
+			rules |= 1 << graph.ByFlow
+		}
 		if site.MayLeave && site.Rule.IsFollowed() && rules&(1<<graph.ByAddressTaken) == 0 {
 			add(graph.Reason{Kind: graph.AddressTaken, At: site.At})
 			rules |= 1 << graph.ByAddressTaken

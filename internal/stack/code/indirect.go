@@ -80,6 +80,7 @@ func (b *builder) resolveRemainingSites() {
 			if site.Rule == graph.Unresolved {
 				site.Rule, site.Targets = graph.ByAddressTaken, b.graph.AddressTaken
 			}
+			isNarrowed := len(b.graph.Set(site.Targets)) < len(b.taken)
 			if record := b.recordOf(f); record != nil && len(record.Indirect) > 0 {
 				key := fmt.Sprint(site.Targets, record.Indirect)
 				if byTypes[key] == 0 {
@@ -89,6 +90,7 @@ func (b *builder) resolveRemainingSites() {
 					site.Rule, site.Targets, site.Detail = graph.ByPrototype, byTypes[key], strings.Trim(fmt.Sprint(record.Indirect), "[]")
 				}
 			}
+			site.IsNarrowed = isNarrowed && site.Rule.IsGuess()
 			if len(b.unread.names) > 0 {
 				b.assume(id, graph.Reason{Kind: graph.UnreadData, Detail: strings.Join(b.unread.names, ", ")})
 			}

@@ -127,6 +127,8 @@ type Site struct {
 	Sure SetID
 	// MayLeave says that types gave the Targets, and that code outside the file may have stored one of its own functions.
 	MayLeave bool
+	// IsNarrowed says that the rule is a guess, from which following pointers has taken some functions.
+	IsNarrowed bool
 	// IsInPart says that it is in a routine which counts as a part of the function. At is then the direct call of that.
 	IsInPart bool
 }

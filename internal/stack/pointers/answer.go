@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 )
 
 // answer is where an indirect call may go.
@@ -132,8 +133,16 @@ func (s *solver) answer(typed *typedSolver) {
 		solver: s, sets: setTable{s.Graph, map[string]graph.SetID{}},
 		ofInstance: map[*instance]answers{}, ofFunction: map[*function]answers{},
 	}
+	isReached := map[*lift.Call]bool{}
+	for _, c := range s.sites {
+		isReached[c.Call] = isReached[c.Call] || len(c.targets) > 0
+	}
 	for _, c := range s.sites {
 		in, a := c.caller, s.answerOf(c)
+		// A pointer that was lost on its way looks the same as one that is never set.
+		if a.rule == graph.ByFlow && len(a.targets) == 0 && !isReached[c.Call] {
+			a.rule = graph.Unresolved
+		}
 		if typed != nil {
 			a = typed.narrow(c, a)
 		}

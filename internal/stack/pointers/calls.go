@@ -81,6 +81,9 @@ func (s *solver) reach(c *call, id graph.ID) {
 
 // bind passes a call's arguments to a function, and its results back.
 func (s *solver) bind(c *call, f *function) {
+	if f.divides {
+		s.passDividend(c)
+	}
 	switch {
 	case f.model != nil && (f.model.stream == 0 || f.Code == nil):
 		s.applyModel(c, f.model)
@@ -91,6 +94,10 @@ func (s *solver) bind(c *call, f *function) {
 	case f.model != nil:
 		s.flow(c.caller, s.argument(c, f.model.stream), s.parameter(s.shared(f), s.registers[f.model.stream-1]))
 		s.applyModel(c, f.model)
+		return
+	case f.Code == nil && slices.ContainsFunc(f.Names, startsMain):
+		s.hasOutsideCode = true
+		s.startMain(c)
 		return
 	case f.Code == nil:
 		s.hasOutsideCode = true

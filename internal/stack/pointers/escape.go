@@ -5,6 +5,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // Code that is not in the file may do anything with the pointers that it is given. They have escaped: the functions are
@@ -164,6 +165,25 @@ func (s *solver) start(functions, argument *node) {
 			s.link(argument, s.escaped)
 		}
 	})
+}
+
+func startsMain(name string) bool {
+	name = symname.Unversioned(name)
+	return name == "__libc_start_main" || name == "__uClibc_main"
+}
+
+// startMain is for the C library's call of main. It stores that address nowhere, so no call in the file can get it back.
+func (s *solver) startMain(c *call) {
+	unknown := s.newNode()
+	s.put(unknown, outside)
+	for _, a := range c.Arguments {
+		if a.Place == s.registers[0] {
+			s.start(s.nodeOf(c.caller, a.Term), unknown)
+		} else if !a.IsDoubtful && a.Term != s.argument(c, 1) {
+			s.flow(c.caller, a.Term, s.escaped)
+		}
+	}
+	s.give(c, outside)
 }
 
 func (s *solver) callOutside(c *call) {

@@ -235,20 +235,11 @@ func (s *solver) widened(first, later position) position {
 func (s *solver) constant(t lift.Term, visit func(position)) (function element, tokens uint64) {
 	n, isAddress := s.Unsigned(t.Offset), t.Flags&lift.IsAddress != 0
 	tokens = s.number(t)
-	if !s.mayBeAddress(n, isAddress) || s.copies.Holds(n) {
-		if s.copies.Holds(n) {
-			tokens = 0
-		}
+	if !s.mayBeAddress(n, isAddress) && (t.Folded == 0 || !s.mayBeAddress(s.Unsigned(t.Offset-int64(t.Folded)), isAddress)) {
 		return 0, tokens
 	}
-	if id, isFunction := s.FunctionAt(n); isFunction {
-		if t.Stride != 0 {
-			tokens |= 1<<computed | 1<<computedCode
-		}
-		return s.functionElement(id), tokens &^ s.largeNumber(n)
-	}
 	isFound := false
-	s.eachArea(n, t, func(a *area) {
+	visitArea := func(a *area) {
 		isFound = true
 		if a.isCode || (t.Stride != 0 && !a.isWritable) {
 			tokens |= 1 << computed
@@ -270,7 +261,25 @@ func (s *solver) constant(t lift.Term, visit func(position)) (function element, 
 		if p, isInside := p.clipped(); isInside {
 			visit(p)
 		}
-	})
+	}
+	id, isFunction := s.FunctionAt(n)
+	switch {
+	case s.copies.Holds(n):
+		tokens = 0
+		s.eachFoldedArray(n, t, visitArea)
+		return 0, tokens
+	case isFunction:
+		if t.Stride != 0 {
+			tokens |= 1<<computed | 1<<computedCode
+		}
+		s.eachFoldedArray(n, t, visitArea)
+		return s.functionElement(id), tokens &^ s.largeNumber(n)
+	}
+	s.eachArea(n, t, visitArea)
+	// An address that is far from any variable may as well be a device's.
+	if t.HasIndex() && t.Folded == 0 && len(s.Image.Allocated.Overlapping(n-min(n, farthestFold*uint64(t.Stride)), n+farthestFold*uint64(t.Stride))) == 0 {
+		isFound = false
+	}
 	const smallest = 1 << 16
 	switch {
 	case isFound:
@@ -299,130 +308,4 @@ func (s *solver) number(t lift.Term) uint64 {
 		return 1 << anyNumber
 	}
 	return 1 << (oneWord + 2*element(words-1))
-}
-
-// eachArea visits the areas that a constant, and any multiple that is added to it, may be meant for.
-// Compilers fold a part of an index into the address, which may so lie before the array.
-func (s *solver) eachArea(n uint64, t lift.Term, visit func(*area)) {
-	const farthestFold = 256 // elements
-	i, stride := s.search(n), uint64(t.Stride)
-	isInside := i < len(s.areas) && s.areas[i].Start <= n
-	isPastEnd := i > 0 && s.areas[i-1].End == n && (!s.areas[i-1].isGap || !s.Symbols.Table.IsFull())
-	// An index with no limit may lead from one constant table to the next, as it may by the rule for tables.
-	isNeighbour := func(a *area) bool {
-		isOpen := stride != 0 && t.Span == 0 && t.Flags&lift.Indexed != 0
-		return isOpen && isInside && !s.areas[s.search(n)].isWritable && !a.isWritable && s.isArray(a, stride)
-	}
-	mayDescend := isPastEnd && t.Flags&lift.Indexed != 0 && t.Span == 0 && stride != 0 && s.isArray(&s.areas[i-1], stride)
-	if isPastEnd && (t.Flags&lift.Down != 0 || mayDescend || isNeighbour(&s.areas[i-1]) || !isInside || (stride == 0 && !s.areas[i-1].isCode && s.isInert(&s.areas[i], n))) {
-		visit(&s.areas[i-1])
-	}
-	if isInside {
-		visit(&s.areas[i])
-	}
-	if t.Flags&lift.Up == 0 || stride == 0 {
-		return
-	}
-	if t.Flags&lift.Indexed != 0 && t.Span == 0 {
-		s.eachFoldedArray(n, t, visit)
-	}
-	// An address that no array can start at must be meant for a later one.
-	isBefore := !isInside || s.areas[i].isCode || (s.areas[i].isGap && s.Symbols.Table.IsFull()) || n+2*stride > s.areas[i].End
-	reach := farthestFold * stride
-	if t.Flags&lift.Indexed != 0 && t.Span == 0 && (!isInside || s.areas[i].isGap) { // or for an earlier one, with a negative index
-		for j := i - 1; j >= 0 && n-s.areas[j].End <= reach; j-- {
-			if a := &s.areas[j]; a.isWritable && s.isArray(a, stride) {
-				visit(a)
-			}
-		}
-	}
-	if t.Span != 0 {
-		reach = uint64(t.Span)
-	}
-	// One that is near the start of an array of the right shape is not taken to be meant for another section.
-	var own *area
-	if isInside {
-		if !s.areas[i].isGap && s.isArray(&s.areas[i], stride) {
-			own = &s.areas[i]
-		}
-		i++
-	}
-	for first := i; i < len(s.areas) && s.areas[i].Start-n <= reach; i++ {
-		a := &s.areas[i]
-		if own != nil && a.section != own.section && (n-own.Start)/stride <= 1 && a.Start-n > stride {
-			break
-		}
-		isNext := a.Start-n <= stride && (t.Flags&lift.Indexed == 0 || isBefore)
-		isOrphan := t.Flags&lift.Indexed != 0 && int64(stride) >= s.word && !a.isReferenced && s.mayBeSwitchTable(a)
-		if isNext || isOrphan || (i == first && isNeighbour(a)) || (s.isArray(a, stride) && (!a.isReferenced || (isBefore && t.Flags&lift.Indexed != 0))) {
-			visit(a)
-		}
-	}
-}
-
-// eachFoldedArray visits the arrays that an indexed address may be meant for, although it lies in another variable.
-// Most processors show the address before the constant part of the index was added. x86-64 has only the sum,
-// and an address that serves several variables says as little.
-func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
-	const farthest = 64 // elements
-	stride, own := uint64(t.Stride), s.areaAt(n)
-	start := n - uint64(t.Folded)
-	if a := s.areaAt(start); a != nil && a != own && (a.Start == start || a.isGap) && s.isArray(a, max(stride, uint64(s.word))) {
-		// Bytes that lie after an array are mostly another variable's, unless they count back from its end.
-		if int64(stride) >= s.word || t.Folded < 0 || a.End == n {
-			visit(a)
-		}
-	}
-	processor := s.Program.Processor
-	// An anchor that nothing else uses looks like the start of an array, of which the index skips some elements.
-	mayBeAnchor := !processor.HasWideDisplacements && int64(t.Folded) >= int64(stride)
-	servesSeveral := s.areaAt(start) != own || s.anchors[start] || mayBeAnchor
-	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || t.Flags&lift.FromGOT != 0)) || servesSeveral
-	if int64(stride) < s.word {
-		return
-	}
-	at := s.search(n)
-	if !isOnlySum {
-		// The fold may cancel an array's distance from the anchor. A use of its address would have shown the anchor.
-		for i := at + 1; own != nil && own.isWritable && i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
-			if a := &s.areas[i]; a.section == own.section && !a.isGap && !a.isAddressed && s.isArray(a, stride) {
-				visit(a)
-			}
-		}
-		return
-	}
-	isInArray := own != nil && !own.isGap && s.isArray(own, stride)
-	// A constant with pointers, but none in its first element, is more likely a struct than the array that was meant.
-	isStruct := isInArray && !own.isWritable && len(s.pointersIn(own.Start, own.Start+stride)) == 0 && len(s.pointersIn(own.Start, own.End)) > 0
-	isLikely := isInArray && n-own.Start < stride && !isStruct
-	for i := s.search(n - min(n, farthest*stride)); i < len(s.areas) && s.areas[i].Start <= n+farthest*stride; i++ {
-		a := &s.areas[i]
-		if isInArray && a.section != own.section && ((isLikely && i > at) || !a.isWritable || !own.isWritable) {
-			continue
-		}
-		if isInArray && a.isList { // which code goes through from the symbol at its start
-			continue
-		}
-		isOtherArray := a != own && s.isArray(a, stride) && (!isLikely || a.isWritable)
-		// The first case of a switch is mostly folded into the address only where an int is as wide as a pointer.
-		if isOtherArray || (a.Start > n && s.word == 4 && s.mayBeSwitchTable(a)) {
-			visit(a)
-		}
-	}
-}
-
-// mayBeSwitchTable reports whether an area may have the nameless table of pointers that a compiler makes of a switch.
-func (l *layout) mayBeSwitchTable(a *area) bool {
-	return a.isGap && !a.isCode && !a.isWritable && a.section != nil && !a.section.IsGOT() && len(l.pointersIn(a.Start, a.End)) > 0
-}
-
-// isArray reports whether an area may be several elements of a size that has room for a pointer.
-func (l *layout) isArray(a *area, stride uint64) bool {
-	if a.isCode || int64(stride) < l.word {
-		return false
-	}
-	if a.isGap {
-		return !l.Symbols.Table.IsFull()
-	}
-	return (a.End-a.Start)%stride == 0 && a.End-a.Start > stride
 }

@@ -64,6 +64,7 @@ type function struct {
 	model   *model      // or nil
 	callees []*function // by call; nil if it is not direct
 	habits
+	divides bool // see arithmetic.go
 
 	shared    *instance
 	instances []*instance
@@ -130,6 +131,9 @@ func (s *solver) describeFunctions() (size int) {
 				f.callees[i] = &s.functions[s.Callee(c.Target)]
 			}
 		}
+	}
+	for id := range s.functions {
+		s.functions[id].divides = s.functions[id].mayDivide()
 	}
 	return size
 }

@@ -304,7 +304,7 @@ func (b *body) store(address lift.Term, value, stray *node) {
 
 // mayBeFolded reports whether an indexed address may be meant for another array than the one that gives it its type.
 func (t *typedSolver) mayBeFolded(address lift.Term) (isFound bool) {
-	if address.From == lift.Constant && address.Flags&lift.Indexed != 0 && address.Span == 0 && address.Stride != 0 {
+	if address.From == lift.Constant && address.HasIndex() {
 		t.flow.eachFoldedArray(t.Unsigned(address.Offset), address, func(*area) { isFound = true })
 	}
 	return isFound

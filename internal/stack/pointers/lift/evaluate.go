@@ -72,14 +72,24 @@ func (e *evaluator) termsOf(v value) []Term {
 		if countsFromGOT {
 			terms[i].markFromGOT()
 		}
-		if terms[i].Flags&scaled == 0 {
-			terms[i].Offset = e.Signed(terms[i].Offset + v.offset)
+		t := &terms[i]
+		if t.From == Constant && !countsFromGOT && t.HasIndex() && (t.Stride >= uint32(e.word) || max(v.offset, -v.offset) >= e.word) && e.mayBeAddress(*t) {
+			t.fold(v.offset, true)
 		}
-		if t := &terms[i]; t.From == Constant && !countsFromGOT && t.Flags&Indexed != 0 && (t.Stride >= uint32(e.word) || max(v.offset, -v.offset) >= e.word) && e.mayBeAddress(*t) {
-			t.Folded += int16(max(min(v.offset, 1<<12), -1<<12))
-		}
+		t.Offset = e.Signed(t.Offset + v.offset)
 	}
 	return terms
+}
+
+// fold notes a constant that is added to an address with its index, or later. One too large for that is an address itself.
+func (t *Term) fold(n int64, isLate bool) {
+	if max(n, -n) > largestStride {
+		return
+	}
+	t.Folded += int32(n)
+	if isLate {
+		t.Late += int32(n)
+	}
 }
 
 func (t *Term) markFromGOT() {
@@ -202,13 +212,21 @@ func (e *evaluator) evaluate(id name) []Term {
 		}
 		return terms
 	case mix:
-		return e.finish(append(e.shadows(e.shadows(e.borrow(), e.termsOf(n.a), 0), e.termsOf(n.b), 0), masked(n.n)))
+		return e.evaluateMix(n)
 	case narrow:
 		return e.evaluateNarrow(n)
 	case aligned:
 		return e.evaluateAligned(n)
 	}
 	return e.list(Term{From: e.varOf(id)})
+}
+
+func (e *evaluator) evaluateMix(n *node) []Term {
+	terms := e.shadows(e.shadows(e.borrow(), e.termsOf(n.a), 0), e.termsOf(n.b), 0)
+	for i := 0; n.mayMove && i < len(terms); i++ {
+		terms[i] = terms[i].moved(anyTerm)
+	}
+	return e.finish(append(terms, masked(n.n)))
 }
 
 // masked returns any number that has only some bits.
@@ -282,7 +300,8 @@ func (e *evaluator) evaluateAligned(n *node) []Term {
 }
 
 func (e *evaluator) isBase(t Term) bool {
-	return t.From == Frame || (t.From == Constant && e.program.IsBase(e.Unsigned(t.Offset), t.Flags&IsAddress != 0))
+	isBase := func(n int64) bool { return e.program.IsBase(e.Unsigned(n), t.Flags&IsAddress != 0) }
+	return t.From == Frame || (t.From == Constant && (isBase(t.Offset) || (t.Folded != 0 && isBase(t.Offset-int64(t.Folded)))))
 }
 
 func (e *evaluator) mayBeAddress(t Term) bool {
@@ -314,7 +333,11 @@ func (e *evaluator) evaluateSum(n *node) []Term {
 	case n.n == -1 && slices.ContainsFunc(a, e.mayBeAddress) && slices.ContainsFunc(b, func(t Term) bool { return t.Flags&Mangled == 0 && e.mayBeAddress(t) }):
 		return e.difference(a, b)
 	}
-	products := e.shadows(nil, b, scaled)
+	flags := scaled
+	if shifted := &e.nodes[n.b.id]; n.a == (value{}) && n.n > 1 && n.n&(n.n-1) == 0 && shifted.kind == mix && shifted.n == 0 {
+		flags = 0 // it may be a pointer from a bit-field, which is put back in its place
+	}
+	products := e.shadows(nil, b, flags)
 	for _, index := range readingsOf(b) {
 		products = append(products, index.times(n.n))
 	}
@@ -392,10 +415,6 @@ func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
 		if hasRival && !isNumber {
 			t.Flags |= Summand
 		}
-		if t.Flags&scaled != 0 {
-			out = addTerm(out, t)
-			continue
-		}
 		each := readings
 		if t.From != Constant { // it stays in one object, whichever is right
 			each = whole
@@ -403,8 +422,12 @@ func (e *evaluator) indexed(out, bases, indexes []Term) []Term {
 		for _, index := range each {
 			moved := t.moved(index)
 			moved.Offset = e.Signed(moved.Offset)
-			if t.From == Constant && !isNumber && index.Stride != 0 && (index.Offset < 0 || int64(index.Stride) >= e.word) {
-				moved.Folded += int16(max(min(index.Offset, 1<<12), -1<<12))
+			switch {
+			case t.From != Constant || isNumber:
+			case index.Stride == 0 && t.HasIndex():
+				moved.fold(e.Signed(index.Offset), true)
+			case index.Stride != 0 && (index.Offset < 0 || int64(index.Stride) >= e.word):
+				moved.fold(e.Signed(index.Offset), false)
 			}
 			out = addTerm(out, moved)
 		}

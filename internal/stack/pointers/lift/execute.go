@@ -265,7 +265,7 @@ func (l *Lifter) compute(op *insn.Op) value {
 		}
 		return v
 	case insn.Mix:
-		return l.mix(l.mix(a, immediate(op), 0), l.read(op.B), 0)
+		return l.combine(l.mix(a, immediate(op), 0), l.read(op.B))
 	case insn.Fetch:
 		return value{id: hardware}
 	}
@@ -308,7 +308,7 @@ func (l *Lifter) or(a, b value) value {
 	case a.isConstant() && b.isConstant():
 		return l.fold(a, b, 1, a.offset|b.offset)
 	case b.id != number || uint64(b.offset) > largestTag:
-		return l.mix(a, b, 0)
+		return l.combine(a, b)
 	case a.id == frameBase:
 		return l.add(a, b, 1)
 	}
@@ -323,6 +323,16 @@ func (l *Lifter) multiply(a, b value) value {
 		return l.add(value{}, b, a.offset)
 	}
 	return l.mix(a, b, 0)
+}
+
+// combine is mix for an operation that is not modelled. That may add one operand to the other, as a multiply-add
+// of vectors does, so an address in either may end up anywhere in its object.
+func (l *Lifter) combine(a, b value) value {
+	v := l.mix(a, b, 0)
+	if v.id >= firstName && !a.isConstant() && !b.isConstant() {
+		l.nodes[v.id].mayMove = true
+	}
+	return v
 }
 
 func (l *Lifter) mix(a, b value, mask int64) value {

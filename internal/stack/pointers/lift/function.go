@@ -38,9 +38,10 @@ type Term struct {
 	From   Var
 	Stride uint32 // 0 if there is no multiple
 	Span   uint32 // the most that the multiple adds, or 0 if there is no limit
-	Flags  Flags
-	// Folded is the part of the Offset of a Constant that was added after an index, and so may belong to that.
-	Folded int16
+	// Folded is the part of the Offset of a Constant that was added with an index or after it, and so may belong to that.
+	// Late is the part of Folded that was added after it.
+	Folded, Late int32
+	Flags        Flags
 	// Align, if not 0, is how many low bits are cleared. Such a term is not otherwise moved.
 	Align uint8
 }
@@ -69,6 +70,9 @@ const (
 
 // IsPlain reports whether the term is its Var, unchanged.
 func (t Term) IsPlain() bool { return t == Term{From: t.From} }
+
+// HasIndex reports whether the multiple comes from an index, and not from the steps of a loop.
+func (t Term) HasIndex() bool { return t.Stride != 0 && (t.Flags&Indexed != 0 || t.Span != 0) }
 
 // Kind is how a Var is defined.
 type Kind uint8

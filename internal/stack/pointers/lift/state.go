@@ -116,6 +116,7 @@ type node struct {
 	isSigned bool
 	// isFromGOT marks a sum whose a is the GOT plus the displacement of the instruction that adds b.
 	isFromGOT bool
+	mayMove   bool // a mix may add to an address
 	n         int64
 	a, b      value
 	at        uint64

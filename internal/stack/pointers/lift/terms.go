@@ -48,7 +48,7 @@ func (t Term) moved(by Term) Term {
 // times returns a number multiplied by a constant.
 func (t Term) times(n int64) Term {
 	t.Offset *= n
-	t.Flags &^= IsAddress
+	t.Flags, t.Folded, t.Late = t.Flags&^IsAddress, 0, 0
 	if t.Stride == 0 || n == 0 {
 		return Term{Offset: t.Offset}
 	}
