@@ -66,6 +66,8 @@ func (r *references) noteSecondHalf(s *state, op *insn.Op) {
 	case base == insn.None:
 	case v.isConstant() && op.B != insn.None && !s.regs[op.B].isConstant() && r.isWatched(v.lo):
 		// With an unknown index it may lead to any other register of its block.
+	case v.isConstant() && op.B != insn.None && !s.regs[op.B].isConstant() && v.lo%pageSize != 0:
+		// An index does not finish an address that is whole already, as one from adr is.
 	case v.isConstant():
 		r.markHalf(s, base, finishedHalf)
 	case op.B == insn.None && r.isWatched(uint64(op.Imm)):

@@ -13,6 +13,8 @@
 //
 //	set, network       sets of elements, and their propagation
 //	layout, location   where objects start and end, and where in one a pointer may point
+//	folded             which arrays an indexed address may be meant for
+//	arithmetic         addresses that pass through a division
 //	memory, copy       the words of objects, and copies of blocks
 //	instance, calls    the constraints of one function, and of its calls
 //	cloning, models    which functions are analysed for each caller, and which are known by name
