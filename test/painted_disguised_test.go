@@ -23,7 +23,6 @@ func TestPaintedAddressesInScalableVectors(t *testing.T) {
 }
 
 func TestEscapedPointerDoesNotLeadToMain(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.Write("line.c", `#include <stdio.h>
 		struct line { void (*done)(void); char text[8]; } line;

@@ -16,7 +16,8 @@ import (
 // So an indexed address is meant for the variable at each of these, however far apart they are. If there is none that
 // has room for a second element, it is meant for every array of the right shape that the index can reach. The linker
 // may also have been left to add the constant, so that the code shows only the last sum. Nothing then tells it from
-// an address in the variable where it happens to lie, and the arrays nearby count too.
+// an address in the variable where it happens to lie, so the arrays nearby count too. In a small program all later
+// arrays do, unless the sum is in the first element of one.
 
 // farthestFold is how many elements from an array an address is taken to be no number, and not that of a device.
 const farthestFold = 256
@@ -103,6 +104,13 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 	case t.Span != 0:
 	case !isPlaced && t.Flags&lift.Mangled == 0:
 		s.eachArrayFrom(n, t, largestIndex*stride, visit)
+		s.eachArrayNear(n, t, visit)
+	case own != nil && t.Folded == 0 && s.showsOnlySum(t) && !s.startsArray(n, stride) && s.size <= largestFine:
+		s.eachArrayFrom(n, t, largestIndex*stride, func(a *area) {
+			if a.isWritable == own.isWritable {
+				visit(a)
+			}
+		})
 		fallthrough
 	default:
 		s.eachArrayNear(n, t, visit)
@@ -111,6 +119,11 @@ func (s *solver) eachFoldedArray(n uint64, t lift.Term, visit func(*area)) {
 
 // largestIndex tells an address that was folded out of the image from that of a device.
 const largestIndex = 1 << 16
+
+// showsOnlySum reports whether the linker may have added a constant to a term's address.
+func (l *layout) showsOnlySum(t lift.Term) bool {
+	return l.Program.Processor.HasWideDisplacements && (!l.Image.IsMovable || t.Flags&lift.FromGOT != 0)
+}
 
 // hasRoom reports whether an address may be in an element of an array that has a further one.
 func (l *layout) hasRoom(address, stride uint64) bool {
@@ -149,7 +162,7 @@ func (s *solver) eachArrayNear(n uint64, t lift.Term, visit func(*area)) {
 	// An anchor that nothing else uses looks like the start of an array, of which the index skips some elements.
 	mayBeAnchor := !processor.HasWideDisplacements && int64(t.Folded) >= int64(stride)
 	servesSeveral := s.areaAt(start) != own || s.anchors[start] || mayBeAnchor
-	isOnlySum := (processor.HasWideDisplacements && (!s.Image.IsMovable || t.Flags&lift.FromGOT != 0)) || servesSeveral
+	isOnlySum := s.showsOnlySum(t) || servesSeveral
 	if int64(stride) < s.word {
 		return
 	}
