@@ -1,6 +1,7 @@
 package codemap
 
 import (
+	"path"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
@@ -33,32 +34,41 @@ type Caller struct {
 // FoldingAt says whether an address, whose outermost frame is given, may be in a twin of that function.
 // The debug information of an optimized caller names the function that its source calls.
 func (m *Map) FoldingAt(address uint64, found Frame, from Caller) Folding {
-	links := m.Twins(address)
+	twins := m.Twins(address)
 	source := func(link string) string { return symname.Source(symname.Origin(link), found.Ada) }
 	if thunk := m.thunkInto(address, found); thunk != "" && source(thunk) != source(found.Name) {
 		return Folding{Rival: source(thunk)}
 	}
-	if links == nil {
-		return Folding{}
-	}
-	own, rivals := source(found.Name), make([]string, len(links))
-	for i, link := range links {
-		rivals[i] = source(link)
-	}
-	rivals = slices.DeleteFunc(rivals, func(name string) bool { return name == own })
-	if len(rivals) == 0 {
+	if twins == nil {
 		return Folding{}
 	}
 	if from.Map != nil && from.IsSettled {
-		switch called := source(from.Map.callSites().CalleeBefore(from.Address + 1)); {
-		case called == "":
-		case called == own:
-			return Folding{}
-		case slices.Contains(rivals, called):
-			return Folding{Called: called}
+		twins = meantBy(twins, from.Map.callSites().CalleeBefore(from.Address+1))
+	}
+	own := source(found.Name)
+	isOwn := func(t Twin) bool { return source(t.Link) == own || IsNameOf(found.Name, t.Link) }
+	rival := slices.IndexFunc(twins, func(t Twin) bool { return !isOwn(t) })
+	switch {
+	case rival >= 0 && len(twins) == 1:
+		return Folding{Called: source(twins[rival].Link)}
+	case rival >= 0:
+		return Folding{Rival: source(twins[rival].Link)}
+	}
+	for _, t := range twins { // statics of one name
+		if len(twins) > 1 && t.HasLines && path.Base(t.File) != path.Base(found.File) {
+			return Folding{Rival: path.Base(t.File) + ":" + source(t.Link)}
 		}
 	}
-	return Folding{Rival: rivals[0]}
+	return Folding{}
+}
+
+// meantBy returns the twins that a call of a name in DWARF may mean, which is all of them if none has that name.
+func meantBy(twins []Twin, callee string) []Twin {
+	meant := slices.DeleteFunc(slices.Clone(twins), func(t Twin) bool { return !IsNameOf(callee, t.Link) })
+	if len(meant) == 0 {
+		return twins
+	}
+	return meant
 }
 
 // FramesOfTwin returns the frames that an address has in the twin that was Called, or nil if its lines are lost.
@@ -83,6 +93,13 @@ func (m *Map) FramesOfTwin(address uint64, f Folding, found []Frame) []Frame {
 			own.functions.add(address, address+1, functions[i].index)
 			own.functions.sort()
 			return own.appendFrames(nil, address, m)
+		}
+	}
+	for _, b := range m.bodiesAt(symbol) {
+		at := (&unitTable{rows: b.rows}).sourceAt(address)
+		isInlined := len(found) > 1 || at.line < b.line || b.table.path(at.file) != b.file
+		if symname.Source(symname.Origin(b.name), found[0].Ada) == f.Called && at.file != dwarf.EndOfSequence && !isInlined {
+			return []Frame{b.table.frame(b.name, at)}
 		}
 	}
 	return nil

@@ -42,14 +42,16 @@ type Map struct {
 	Program *program.Program
 	File    *elffile.File // the Program's
 
-	log        status.Log
-	release    func()
-	dwarf      *dwarfSource // nil if there is none
-	symbols    func() *program.Symbols
-	sizeless   func() program.List
-	callSites  func() *program.CallSites
-	jumps      func() map[uint64]program.List
-	incomplete error // why dwarf lacks names, or nil
+	log          status.Log
+	release      func()
+	dwarf        *dwarfSource // nil if there is none
+	symbols      func() *program.Symbols
+	sizeless     func() program.List
+	callSites    func() *program.CallSites
+	jumps        func() map[uint64]program.List
+	dropsSymbols func() bool // of the functions that its linker folds
+	bodies       sync.Map    // what bodiesAt has found, by address
+	incomplete   error       // why dwarf lacks names, or nil
 }
 
 // Open reads an ELF file, or a plain GSYM file.
@@ -81,6 +83,7 @@ func Of(p *program.Program, log status.Log) *Map {
 	m := &Map{Program: p, File: p.File, log: log, release: func() {}}
 	m.symbols, m.sizeless = sync.OnceValue(m.readSymbols), sync.OnceValue(m.findSizeless)
 	m.callSites, m.jumps = sync.OnceValue(p.ReadCallSites), sync.OnceValue(m.findJumps)
+	m.dropsSymbols = sync.OnceValue(m.findDropsSymbols)
 	debug, err := p.DWARF()
 	switch {
 	case err == nil:

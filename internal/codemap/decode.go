@@ -44,6 +44,7 @@ type decoder struct {
 	cursor   *dwarf.Cursor
 	program  dwarf.LineProgram
 	language dwarf.Language
+	wanted   detail
 
 	scopes  []scope
 	ranges  []dwarf.Range
@@ -75,7 +76,7 @@ func (d *decoder) decode(u *dwarf.Unit, wanted detail) *unitTable {
 	c.Decode()
 	lineOffset, hasLines := c.SectionOffset(fieldStmtList)
 	compDir := c.String(fieldCompDir)
-	if wanted == withScopes {
+	if d.wanted = wanted; wanted != linesAlone {
 		d.findScopes(t)
 	}
 	if hasLines {
@@ -117,6 +118,10 @@ func (d *decoder) readScopes(t *unitTable) {
 	d.language = dwarf.Language(code)
 	version := c.Unit().Version
 	d.scopes, d.ranges, d.open, d.unnamed = d.scopes[:0], d.ranges[:0], d.open[:0], d.unnamed[:0]
+	if d.wanted == withDiscarded {
+		d.readDefinitions(t)
+		return
+	}
 	deadBelow := -1 // the depth of a discarded function, while inside it
 	for c.Next() {
 		for len(d.open) > 0 && c.Depth <= d.open[len(d.open)-1].depth {

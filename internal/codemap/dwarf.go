@@ -23,6 +23,10 @@ type dwarfSource struct {
 	listed, unlisted func() *spans
 	unreadable       error // the first such entry that could not be read; set by unlisted
 	decoders         sync.Pool
+
+	// These are read only in the search for twins.
+	starts     func() []dwarf.LineStart
+	lineOwners func() []lineOwner
 }
 
 type lazyUnit struct {
@@ -40,6 +44,7 @@ type detail uint8
 const (
 	withScopes detail = iota
 	linesAlone
+	withDiscarded // functions, even those that the linker discarded, and no inlined calls
 	details
 )
 
@@ -60,6 +65,7 @@ func newDWARFSource(m *Map, debug *debugfile.Debug) *dwarfSource {
 	}
 	d.code.sort()
 	d.listed, d.unlisted = sync.OnceValue(d.readListed), sync.OnceValue(d.readUnlisted)
+	d.starts, d.lineOwners = sync.OnceValue(d.findStarts), sync.OnceValue(d.findLineOwners)
 	d.decoders.New = func() any { return newDecoder(d) }
 	return d
 }

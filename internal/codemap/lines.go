@@ -49,6 +49,9 @@ func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir 
 			use(t.scopes[i].call.file)
 		}
 	}
+	if d.wanted == withDiscarded {
+		d.keepShared(t, compDir)
+	}
 	return nil
 }
 

@@ -3,9 +3,11 @@ package codemap
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/symname"
 )
 
@@ -72,6 +74,9 @@ func (d *decoder) nameFromSymbols() {
 			continue
 		}
 		symbol, found := d.owner.symbols().CodeAt(d.ranges[s.first].Low)
+		if found && !s.isMangled && strings.HasPrefix(symbol.Name, "_Z") && !mayBeMangledAs(s.name, symbol.Name) && d.owner.Program.HasFoldingLinker() {
+			symbol, found = d.owner.twinNamed(s.name, symbol.Address)
+		}
 		name := symname.Stem(symbol.Name)
 		switch {
 		case !found, s.name != "" && !strings.HasPrefix(name, "_Z"):
@@ -82,6 +87,39 @@ func (d *decoder) nameFromSymbols() {
 		}
 	}
 }
+
+// twinNamed returns the symbol at an address that a bare name may stand for.
+func (m *Map) twinNamed(bare string, address uint64) (program.Symbol, bool) {
+	for _, s := range m.symbols().Functions().At(address) {
+		if mayBeMangledAs(bare, s.Name) {
+			return s, true
+		}
+	}
+	return program.Symbol{}, false
+}
+
+// mayBeMangledAs is false only for an identifier, with or without a template's arguments, that a mangled name lacks.
+func mayBeMangledAs(bare, link string) bool {
+	identifier, _, _ := strings.Cut(bare, "<")
+	if identifier == "" || strings.HasPrefix(identifier, "operator") || strings.ContainsAny(identifier, "~.") {
+		return true
+	}
+	return strings.Contains(link, strconv.Itoa(len(identifier))+identifier)
+}
+
+// IsNameOf reports whether a name in DWARF may be that of a link name. gcc has only "debit" for a static "_ZL5debiti".
+func IsNameOf(name, link string) bool {
+	name, source := symname.Origin(name), symname.Demangle(symname.Origin(link))
+	if name == "" || strings.HasPrefix(name, "_Z") || !strings.HasPrefix(link, "_Z") {
+		return symname.Demangle(name) == source
+	}
+	// gcc spells a template's arguments in its own way.
+	name = gccTypes.Replace(name) + "("
+	return strings.HasPrefix(source, name) || strings.Contains(source, "::"+name) || strings.Contains(source, " "+name)
+}
+
+var gccTypes = strings.NewReplacer("long long unsigned int", "unsigned long long", "long unsigned int", "unsigned long",
+	"short unsigned int", "unsigned short", "long int", "long", "short int", "short")
 
 // hasAmbiguousPack reports whether an alias spells a pack of a name in the old way, and cannot be demangled for that.
 func hasAmbiguousPack(alias, name string) bool {

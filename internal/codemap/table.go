@@ -17,6 +17,7 @@ type unitTable struct {
 	paths     []string            // by the File of a row or a call; only those in use
 	twins     map[uint64][]string // the functions that dropTwins left out at an address
 	bodiless  []scope             // functions that were discarded, or folded into others
+	shared    []sequence          // only withDiscarded
 	assembly  bool
 	err       error // why the rest is incomplete
 }

@@ -9,16 +9,41 @@ import (
 	"github.com/innards-dev/innards/internal/symname"
 )
 
-// Twins returns link names of the functions of the source that were folded into the code at an address, or
-// nil if there is just one. It reads only that address's unit, unlike [program.Program.Build].
-func (m *Map) Twins(address uint64) (links []string) {
+// Twin is one of the functions of the source that some code stands for.
+type Twin struct {
+	Link string // or its bare name, if neither a symbol nor DWARF has more
+	File string // may be empty
+	// HasLines says that the line tables show it, and so that another of its name is no mere copy.
+	HasLines bool
+}
+
+// Twins returns the functions of the source that were folded into the code at an address, or nil if
+// there is just one. It reads only the units that have lines there, unlike [program.Program.Build].
+func (m *Map) Twins(address uint64) (twins []Twin) {
 	symbol, found := m.SymbolAt(address)
 	if !found {
 		return nil
 	}
+	for _, b := range m.bodiesAt(symbol) {
+		twins = append(twins, Twin{Link: b.name, File: b.file, HasLines: true})
+	}
+	withLines := twins
+	for _, twin := range m.namedTwins(symbol, withLines == nil) {
+		if !slices.ContainsFunc(withLines, func(t Twin) bool { return IsNameOf(t.Link, twin.Link) }) {
+			twins = append(twins, twin)
+		}
+	}
+	return twins
+}
+
+// namedTwins returns those that the symbols show, or, if asked, the entries of the symbol's own unit.
+func (m *Map) namedTwins(symbol program.Symbol, orEntries bool) (twins []Twin) {
 	t, inside := m.tableOf(symbol)
-	if dropped := t.twins[symbol.Address]; dropped != nil { // gold keeps no symbol for a folded static
-		return dropped
+	if dropped := t.twins[symbol.Address]; dropped != nil && orEntries {
+		for _, link := range append(slices.Clip(dropped), t.scopes[t.functions.first(symbol.Address).item].name) {
+			twins = append(twins, Twin{Link: link})
+		}
+		return twins
 	}
 	symbols := m.symbols().Functions().At(symbol.Address)
 	if len(symbols) < 2 || t.assembly {
@@ -34,7 +59,9 @@ func (m *Map) Twins(address uint64) (links []string) {
 		if original, isAlias := symname.CutLocalAlias(link); isAlias && slices.ContainsFunc(symbols, func(s program.Symbol) bool { return s.Name == original }) {
 			continue
 		}
-		if slices.ContainsFunc(code.Names, func(n program.Name) bool { return strings.HasPrefix(link, "_Z") && isRespelling(n.Link, link) }) {
+		if slices.ContainsFunc(code.Names, func(n program.Name) bool {
+			return strings.HasPrefix(link, "_Z") && n.Link != link && isRespelling(n.Link, link)
+		}) {
 			continue
 		}
 		code.Names = append(code.Names, symbols[i].AsName())
@@ -48,10 +75,10 @@ func (m *Map) Twins(address uint64) (links []string) {
 	owners, isFolded := build.Classify(code)
 	for _, o := range owners {
 		if isFolded && !o.IsAlias {
-			links = append(links, o.Names[0].Link)
+			twins = append(twins, Twin{Link: o.Names[0].Link, File: o.Names[0].Unit})
 		}
 	}
-	return links
+	return twins
 }
 
 // tableOf returns the unit of a function, and an address that it describes. With -fpatchable-function-entry,

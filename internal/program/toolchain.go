@@ -20,7 +20,13 @@ func (p *Program) IsAllGNU() bool {
 // HasFoldingLinker reports whether the program is known to come from a linker that can fold identical functions.
 func (p *Program) HasFoldingLinker() bool {
 	comment, _ := p.comment()
-	return strings.Contains(comment, "LLD") || strings.Contains(comment, "mold ") || p.File.IsLinkedByGold()
+	return p.IsLinkedByLLD() || strings.Contains(comment, "mold ") || p.File.IsLinkedByGold()
+}
+
+// IsLinkedByLLD reports whether lld has signed the program.
+func (p *Program) IsLinkedByLLD() bool {
+	comment, _ := p.comment()
+	return strings.Contains(comment, "LLD")
 }
 
 // SourceOf returns the source file of a symbol, if the symbol table shows it beyond doubt. gold, lld and mold

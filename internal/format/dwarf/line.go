@@ -18,6 +18,9 @@ const EndOfSequence = ^uint32(0)
 // LineProgram is one unit's table of lines. Its buffers serve the next unit too.
 type LineProgram struct {
 	Encoding
+	// Openings has the first row of each sequence that AppendRows last gave, even if another took its place.
+	Openings []Row
+
 	folders []string
 	files   []fileEntry
 
@@ -105,6 +108,7 @@ func (p *LineProgram) AppendRows(rows []Row) ([]Row, error) {
 	}
 	const usualRowBytes = 8
 	rows = slices.Grow(rows, r.Len()/usualRowBytes)
+	p.Openings = p.Openings[:0]
 	row := Row{File: 1, Line: 1}
 	first := len(rows) // of the current sequence, which is dropped if it never ends
 	for r.Pos < len(r.Data) {
@@ -125,7 +129,9 @@ func (p *LineProgram) AppendRows(rows []Row) ([]Row, error) {
 			p.runStandard(op, &r, &row, uint64(advance[255].address))
 			continue
 		}
-		if last := len(rows) - 1; last >= first && rows[last].Address == row.Address {
+		if last := len(rows) - 1; last < first {
+			rows, p.Openings = append(rows, row), append(p.Openings, row)
+		} else if rows[last].Address == row.Address {
 			rows[last] = row
 		} else {
 			rows = append(rows, row)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
@@ -16,7 +16,7 @@ import (
 // twin was meant is known only from the caller's debug information. Otherwise the calls go to "this or that".
 
 // twin is one of the functions of the source that some code stands for.
-type twin struct{ name, unit string }
+type twin struct{ name, unit, link string }
 
 const mostTwinsNamed = 3
 
@@ -28,30 +28,17 @@ func (m *Module) twinsAt(address uint64) []twin {
 	}
 	twins, isKnown := m.twins[symbol.Address]
 	if !isKnown {
-		twins = m.findTwins(m.code.Symbols().Functions().At(symbol.Address))
+		twins = m.findTwins(symbol.Address)
 		m.twins[symbol.Address] = twins
 	}
 	return twins
 }
 
-func (m *Module) findTwins(symbols program.List) (twins []twin) {
-	if len(symbols) < 2 {
-		return nil
-	}
-	var code program.SharedCode
-	for i := range symbols {
-		code.Names = append(code.Names, symbols[i].AsName())
-	}
-	// Most are spellings of one name, as a constructor's are, which shows with no debug information read.
-	if owners, _ := (&program.Build{}).Classify(code); len(owners) < 2 {
-		return nil
-	}
-	code.IsAda = m.frameAt(symbols[0].Address).Ada
-	owners, isFolded := m.program.Build().Classify(code)
-	for _, o := range owners {
-		name := o.Names[0]
-		t := twin{strings.Clone(symname.Source(symname.Origin(name.Link), code.IsAda)), strings.Clone(name.Unit)}
-		if isFolded && !o.IsAlias && !slices.Contains(twins, t) {
+func (m *Module) findTwins(address uint64) (twins []twin) {
+	for _, found := range m.code.Twins(address) {
+		name := symname.Source(symname.Origin(found.Link), m.frameAt(address).Ada)
+		t := twin{strings.Clone(name), strings.Clone(found.File), strings.Clone(found.Link)}
+		if !slices.ContainsFunc(twins, func(other twin) bool { return other.name == t.name && other.unit == t.unit }) {
 			twins = append(twins, t)
 		}
 	}
@@ -78,8 +65,7 @@ func (s *Site) narrow(twins []twin, from origin) []twin {
 			link = m.importOf(call)
 		}
 	}
-	name := symname.Source(link, false)
-	meant := slices.DeleteFunc(slices.Clone(twins), func(t twin) bool { return t.name != name })
+	meant := slices.DeleteFunc(slices.Clone(twins), func(t twin) bool { return !codemap.IsNameOf(link, t.link) })
 	if len(meant) == 0 {
 		return twins
 	}

@@ -1,0 +1,40 @@
+package dwarf
+
+import (
+	"bytes"
+	"iter"
+)
+
+// LineStart is what looks like a DW_LNE_set_address, with which each sequence of rows starts.
+type LineStart struct {
+	Address uint64
+	Offset  uint64 // in .debug_line
+	// Opening is the bytes that set the first line. Sequences that start at one line are likely to share them.
+	Opening [3]byte
+}
+
+// LineStarts searches .debug_line for addresses of the unit's size and byte order. It runs no
+// program, which makes it many times faster than decoding, and so may yield some that are none.
+func (u *Unit) LineStarts(section []byte) iter.Seq[LineStart] {
+	return func(yield func(LineStart) bool) {
+		size := int(u.AddressSize)
+		operation := []byte{lineExtended, byte(1 + size), lineSetAddress}
+		for at := 0; size <= 8; at += len(operation) {
+			skipped := bytes.Index(section[at:], operation)
+			at += skipped
+			if skipped < 0 || len(section)-at < len(operation)+size+len(LineStart{}.Opening) {
+				return
+			}
+			operand := section[at+len(operation):]
+			start := LineStart{Address: u.sections.Order.Uint(operand[:size]), Offset: uint64(at)}
+			next, length := operand[size:], 1
+			if next[0] == lineAdvanceLine {
+				length = 2 + int(next[1]>>7)
+			}
+			copy(start.Opening[:], next[:length])
+			if !yield(start) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,101 @@
+//go:build linux
+
+package test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/testkit"
+)
+
+// Each of these is C and C++. The program calls the function that its argument numbers, which crashes if there is a second.
+const (
+	droppedHeader = `#define APART __attribute__((noinline))
+		extern int *volatile p; extern volatile int v;
+		int remote(void); void elsewhere(int);
+		#ifdef __cplusplus
+		APART inline int common() { return *p * 77; }
+		template <class T> static APART T fetch() { return *p * 5; }
+		#endif`
+	droppedMain = `#include "twins.h"
+		int good, *volatile p = &good; volatile int v;
+		static APART int credit(void) { return *p + 1; }
+		int unused(void) { return *p + 2; }
+		static APART int debit(void) { return *p + 1; }
+		APART int refund(void) { return *p + 1; }
+		static APART int alone(void) { return *p * 99; }
+		int main(int count, char **words) {
+			int n = words[1][0] - '0';
+			if (count > 2) p = 0;
+			if (n == 0) v = credit();
+			if (n == 1) v = debit();
+			if (n == 2) v = refund();
+			if (n == 3) v = remote();
+			if (n == 5) v = alone();
+		#ifdef __cplusplus
+			if (n == 6) v = common();
+			if (n == 7) v = fetch<int>();
+			if (n == 8) v = fetch<unsigned>();
+		#endif
+			if (n == 4 || n == 9) elsewhere(n);
+			return 0;
+		}`
+	droppedOther = `#include "twins.h"
+		APART int remote(void) { return *p + 1; }
+		static APART int distant(void) { return *p + 1; }
+		APART void elsewhere(int n) { if (n == 4) v = distant();
+		#ifdef __cplusplus
+			if (n == 9) v = common();
+		#endif
+		}`
+)
+
+func TestTwinsWhoseSymbolsWereDropped(t *testing.T) {
+	builds := []string{"gcc gold", "g++ mold -Wl,--gc-sections", "clang-22 mold -Wl,--gc-sections", "g++ gold -flto"}
+	if os.Getenv("INNARDS_INPUTS") != "" {
+		builds = nil
+		for _, compiler := range []string{"gcc", "g++", "clang-22", "clang++-22"} {
+			for _, linker := range []string{"gold", "mold", "lld"} {
+				builds = append(builds, compiler+" "+linker, compiler+" "+linker+" -Wl,--gc-sections")
+				if (compiler[0] == 'g') != (linker == "lld") { // the other pairs need a plugin
+					builds = append(builds, compiler+" "+linker+" -flto", compiler+" "+linker+" -flto -Wl,--gc-sections")
+				}
+			}
+		}
+	}
+	functions := []struct{ name, place string }{
+		{"credit", "a.c:3"}, {"debit", "a.c:5"}, {"refund", "a.c:6"}, {"remote", "b.c:2"}, {"distant", "b.c:3"}, {"alone", "a.c:7"},
+		{"common", "twins.h:5"}, {"fetch<int>", "twins.h:6"}, {"fetch<unsigned int>", "twins.h:6"},
+	}
+	s := newCrashShell(t)
+	s.Write("twins.h", droppedHeader)
+	s.Write("a.c", droppedMain)
+	s.Write("b.c", droppedOther)
+	for _, build := range builds {
+		words := strings.Fields(build)
+		testkit.Tool(t, "ld."+words[1])
+		command := fmt.Sprint(words[0], " -w -g -O2 -ffunction-sections -Wl,--icf=all a.c b.c -fuse-ld=", strings.Join(words[1:], " "))
+		if build[0] == 'g' {
+			command += " -fno-ipa-icf"
+		}
+		s.Do(command + " -o prog")
+		s.Do(command + " -o traced -finstrument-functions")
+		for i, f := range functions {
+			if i > 5 && !strings.Contains(build, "++") {
+				break
+			}
+			want := regexp.MustCompile(`(?m)^#0 .*\b` + f.name + `(\(\))? at \S*` + f.place + ` \(prog\S+$`)
+			if text := s.catches(139, fmt.Sprint("./prog ", i, " crash")); !want.MatchString(text) {
+				t.Errorf("%s, a crash in %s:\n%s", build, f.name, text)
+			}
+			s.innards(fmt.Sprint("trace record ./traced ", i))
+			if text := s.innards("trace replay"); !strings.Contains(text, " "+f.name) || strings.Contains(text, " or ") {
+				t.Errorf("%s, a call of %s:\n%s", build, f.name, text)
+			}
+		}
+	}
+}
