@@ -5,6 +5,7 @@ package test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -77,10 +78,13 @@ func TestTwinsWhoseSymbolsWereDropped(t *testing.T) {
 	s.Write("b.c", droppedOther)
 	for _, build := range builds {
 		words := strings.Fields(build)
-		testkit.Tool(t, "ld."+words[1])
+		linker, err := filepath.EvalSymlinks(testkit.Tool(t, "ld."+words[1]))
+		if err != nil {
+			t.Fatal(err)
+		}
 		command := fmt.Sprint(words[0], " -w -g -O2 -ffunction-sections -Wl,--icf=all a.c b.c -fuse-ld=", strings.Join(words[1:], " "))
 		if build[0] == 'g' {
-			command += " -fno-ipa-icf"
+			command += " -fno-ipa-icf -B" + filepath.Dir(linker)
 		}
 		s.Do(command + " -o prog")
 		s.Do(command + " -o traced -finstrument-functions")
@@ -89,6 +93,13 @@ func TestTwinsWhoseSymbolsWereDropped(t *testing.T) {
 				break
 			}
 			want := regexp.MustCompile(`(?m)^#0 .*\b` + f.name + `(\(\))? at \S*` + f.place + ` \(prog\S+$`)
+			isLTO := strings.Contains(build, "-flto")
+			if isLTO && f.name == "remote" && strings.HasPrefix(build, "clang") { // the call site names no function
+				continue
+			}
+			if isLTO && f.name == "distant" && build[0] == 'g' { // one unit has two twins at line 3
+				want = regexp.MustCompile(`#0 +distant(\(\))? \(folded into`)
+			}
 			if text := s.catches(139, fmt.Sprint("./prog ", i, " crash")); !want.MatchString(text) {
 				t.Errorf("%s, a crash in %s:\n%s", build, f.name, text)
 			}
@@ -97,5 +108,41 @@ func TestTwinsWhoseSymbolsWereDropped(t *testing.T) {
 				t.Errorf("%s, a call of %s:\n%s", build, f.name, text)
 			}
 		}
+	}
+}
+
+func TestAnAddressInDroppedTwinsIsMarked(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `extern int *volatile p; int other(void);
+		static __attribute__((noinline)) int load(void) { return *p + 1; }
+		int main(void) { return load() + other(); }`)
+	s.Write("b.c", `int *volatile p;
+
+		static __attribute__((noinline)) int NAME(void) { return *p + 1; }
+		int other(void) { return NAME() * 3; }`)
+	for _, linker := range []string{"gold", "mold"} {
+		testkit.Tool(t, "ld."+linker)
+		for flags, rival := range map[string]string{"-DNAME=peek": "peek", "-DNAME=load": "b.c:load", "-DNAME=peek -gsplit-dwarf": "peek", "-DNAME=peek -gdwarf-3": "peek"} {
+			s.Do("gcc -g -O2 -ffunction-sections -Wl,--icf=all,--gc-sections -o prog a.c b.c " + flags + " -fuse-ld=" + linker)
+			s.says(0, "addr2line -e prog load", "this is also the code of "+rival)
+			if text := s.innards("addr2line --json -e prog other"); strings.Contains(text, "uncertain") {
+				t.Error(text)
+			}
+		}
+	}
+}
+
+func TestAnnotationsDoNotReachDroppedTwins(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `volatile int v;
+		static __attribute__((noinline)) void few(int n) { volatile char b[n]; b[v] = 1; }
+		static __attribute__((noinline)) void many(int n) { volatile char b[n]; b[v] = 1; }
+		int main(void) { few(v); many(v); return 0; }`)
+	for _, linker := range []string{"gold", "mold"} {
+		testkit.Tool(t, "ld."+linker)
+		s.Do("gcc -g -O1 -static -nostdlib -e main -ffunction-sections -Wl,--icf=all,--gc-sections -o prog a.c -fuse-ld=" + linker)
+		s.Write("innards.toml", "functions.few.frame = 200")
+		wantContains(t, s.try("stack -e main prog").Stdout, "many")
+		s.wantFigure(s.configured("functions.few.frame = 200\nfunctions.many.frame = 900", "-e main prog"), "assumed", 900, 1000)
 	}
 }

@@ -24,11 +24,24 @@ import (
 
 // body is a function of the source that has lines at some address.
 type body struct {
-	name  string // empty if the unit does not describe it
-	file  string
-	line  uint32
-	table *unitTable
-	rows  []dwarf.Row // nil if it is not known which sequence is its own
+	name      string // empty if the unit does not describe it
+	file      string
+	line      uint32
+	table     *unitTable
+	hasSymbol bool
+	rows      [][]dwarf.Row // the sequences that may be its own
+}
+
+// sourceAt returns the function's own line at an address, if all its sequences agree and it is not that of an inlined call.
+func (b body) sourceAt(address uint64) (at source, found bool) {
+	for i, rows := range b.rows {
+		next := (&unitTable{rows: rows}).sourceAt(address)
+		if i > 0 && (next.file != at.file || next.line != at.line) {
+			return source{}, false
+		}
+		at = next
+	}
+	return at, b.rows != nil && at.file != dwarf.EndOfSequence && at.line >= b.line && b.table.path(at.file) == b.file
 }
 
 // mayHideTwins spares the search where the symbols at an address tell all: lld keeps them, unless it is told to drop every static.
@@ -49,22 +62,30 @@ func (m *Map) findDropsSymbols() bool {
 	return m.Program.HasFoldingLinker() && (!m.Program.IsLinkedByLLD() || !slices.ContainsFunc(m.symbols().Functions(), hasFile))
 }
 
+// hiddenBodiesAt is bodiesAt where that may tell of more functions than the symbols do.
+func (m *Map) hiddenBodiesAt(symbol program.Symbol) []body {
+	if !m.mayHideTwins(m.symbols().Functions().At(symbol.Address)) {
+		return nil
+	}
+	return m.bodiesAt(symbol)
+}
+
 // bodiesAt returns the functions whose lines are at a symbol, or nil unless there are several.
 func (m *Map) bodiesAt(symbol program.Symbol) []body {
 	if known, isKnown := m.bodies.Load(symbol.Address); isKnown {
 		return known.([]body)
 	}
-	var bodies []body
-	if symbols := m.symbols().Functions().At(symbol.Address); m.mayHideTwins(symbols) {
-		bodies = m.findBodies(symbol)
-		nameBodies(bodies, symbols)
-	}
+	bodies := m.findBodies(symbol)
+	nameBodies(bodies, m.symbols().Functions().At(symbol.Address))
 	m.bodies.Store(symbol.Address, bodies)
 	return bodies
 }
 
 func (m *Map) findBodies(symbol program.Symbol) (bodies []body) {
 	code := dwarf.Range{Low: symbol.Address, High: symbol.Address + symbol.Size}
+	if m.dwarf.sharedStarts(code.Low) == nil && m.dwarf.sharedStarts(code.High-1) == nil {
+		return nil
+	}
 	t, inside := m.tableOf(symbol)
 	if function := t.functions.first(inside); function != nil {
 		code = dwarf.Range{Low: function.low, High: function.high}
@@ -103,7 +124,7 @@ func (t *unitTable) bodiesOf(code dwarf.Range) (bodies []body) {
 		if s.rows[0].Address > code.Low || s.rows[len(s.rows)-1].Address <= code.Low {
 			continue
 		}
-		b := body{file: t.path(s.opening.File), line: s.opening.Line, table: t, rows: s.rows}
+		b := body{file: t.path(s.opening.File), line: s.opening.Line, table: t, rows: [][]dwarf.Row{s.rows}}
 		if s.rows[0].Address < code.Low { // the section has several functions
 			at := (&unitTable{rows: s.rows}).sourceAt(code.Low)
 			b.file, b.line = t.path(at.file), at.line
@@ -121,11 +142,9 @@ func (t *unitTable) bodiesOf(code dwarf.Range) (bodies []body) {
 		if others := declaredLast(slices.Concat(live, wiped), b.line); len(functions) < len(alike) || others[0].call.line > functions[0].call.line {
 			functions = others
 		}
-		if !slices.ContainsFunc(alike, func(other body) bool { return !slices.Equal(other.rows, b.rows) }) {
-			alike = nil // as with the instances of a template, any will do
-		}
-		if alike != nil {
-			b.rows = nil
+		b.rows = nil
+		for _, other := range alike {
+			b.rows = append(b.rows, other.rows...)
 		}
 		if len(functions) == 0 {
 			bodies = append(bodies, b)
@@ -177,7 +196,7 @@ func declaredLast(functions []*scope, line uint32) (found []*scope) {
 
 // nameBodies gives each symbol to one body, the surest matches first. A body that is left with no name gets its place for one.
 func nameBodies(bodies []body, symbols program.List) {
-	symbols, isNamed := slices.Clone(symbols), make([]bool, len(bodies))
+	symbols = slices.Clone(symbols)
 	for _, matches := range [...]func(name, link string) bool{
 		func(name, link string) bool { return isRespelling(symname.Stem(name), symname.Stem(link)) },
 		IsNameOf,
@@ -187,9 +206,9 @@ func nameBodies(bodies []body, symbols program.List) {
 		func(name, _ string) bool { return name == "" },
 	} {
 		for i := range bodies {
-			j := slices.IndexFunc(symbols, func(s program.Symbol) bool { return !isNamed[i] && matches(bodies[i].name, s.Name) })
+			j := slices.IndexFunc(symbols, func(s program.Symbol) bool { return !bodies[i].hasSymbol && matches(bodies[i].name, s.Name) })
 			if j >= 0 {
-				bodies[i].name, isNamed[i] = symbols[j].Name, true
+				bodies[i].name, bodies[i].hasSymbol = symbols[j].Name, true
 				symbols = slices.Delete(symbols, j, j+1)
 			}
 		}

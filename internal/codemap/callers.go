@@ -96,9 +96,8 @@ func (m *Map) FramesOfTwin(address uint64, f Folding, found []Frame) []Frame {
 		}
 	}
 	for _, b := range m.bodiesAt(symbol) {
-		at := (&unitTable{rows: b.rows}).sourceAt(address)
-		isInlined := len(found) > 1 || at.line < b.line || b.table.path(at.file) != b.file
-		if symname.Source(symname.Origin(b.name), found[0].Ada) == f.Called && at.file != dwarf.EndOfSequence && !isInlined {
+		at, isKnown := b.sourceAt(address)
+		if isKnown && len(found) == 1 && symname.Source(symname.Origin(b.name), found[0].Ada) == f.Called {
 			return []Frame{b.table.frame(b.name, at)}
 		}
 	}

@@ -24,13 +24,27 @@ func (m *Map) Twins(address uint64) (twins []Twin) {
 	if !found {
 		return nil
 	}
-	for _, b := range m.bodiesAt(symbol) {
+	for _, b := range m.hiddenBodiesAt(symbol) {
 		twins = append(twins, Twin{Link: b.name, File: b.file, HasLines: true})
 	}
 	withLines := twins
 	for _, twin := range m.namedTwins(symbol, withLines == nil) {
 		if !slices.ContainsFunc(withLines, func(t Twin) bool { return IsNameOf(t.Link, twin.Link) }) {
 			twins = append(twins, twin)
+		}
+	}
+	return twins
+}
+
+// DroppedTwins returns those of the Twins whose symbols the linker dropped. It decodes nothing unless lines overlap there.
+func (m *Map) DroppedTwins(address uint64) (twins []Twin) {
+	symbol, found := m.SymbolAt(address)
+	if !found {
+		return nil
+	}
+	for _, b := range m.hiddenBodiesAt(symbol) {
+		if !b.hasSymbol {
+			twins = append(twins, Twin{Link: b.name, File: b.file, HasLines: true})
 		}
 	}
 	return twins

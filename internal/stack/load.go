@@ -79,7 +79,8 @@ func Load(in Inputs) (*Loaded, error) {
 	}
 	if whole := cmp.Or(found.whole, linked); whole != nil {
 		g.Symbol = func(name string) (graph.Symbol, error) { return findSymbol(whole.First(), name) }
-		g.Inlining = newInlining(whole)
+		sources := newInlining(whole)
+		g.Inlining, g.DroppedTwins = sources, sources.droppedTwins
 		g.Build = whole.Build
 		g.PointerSize, g.ClassDepth = whole.Processor.PointerSize, sync.OnceValue(func() int { return classDepth(whole) })
 	}

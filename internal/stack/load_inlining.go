@@ -38,3 +38,11 @@ func (in inlining) Within(address uint64) (all []graph.Written) {
 	}
 	return all
 }
+
+func (in inlining) droppedTwins(address uint64) (names []program.Name) {
+	sources, bias := in.sources().At(address)
+	for _, twin := range sources.DroppedTwins(address - bias) {
+		names = append(names, program.Name{Link: twin.Link, Unit: twin.File})
+	}
+	return names
+}

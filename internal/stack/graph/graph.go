@@ -53,6 +53,8 @@ type Graph struct {
 	// Symbol looks up a linker symbol, and Build reads how the program was made. Both are nil without a linked file.
 	Symbol func(name string) (Symbol, error)
 	Build  func() *program.Build
+	// DroppedTwins names the functions that the linker folded into some code, and kept no symbol for. It may be nil.
+	DroppedTwins func(address uint64) []program.Name
 	// ClassDepth returns the longest chain of C++ base classes, or of pointers to pointers, that has type information.
 	ClassDepth  func() int
 	PointerSize int // 0 without a linked file, when ClassDepth is nil

@@ -57,6 +57,7 @@ func New(g *graph.Graph) *Table {
 	t.addNamesakes()
 	t.addWrappers()
 	t.addDropped()
+	t.addFoldedAway()
 	t.Index = names.New(t.Unfolded)
 	return t
 }

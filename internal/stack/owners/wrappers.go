@@ -112,3 +112,17 @@ func (t *Table) addDropped() {
 		}
 	}
 }
+
+// addFoldedAway adds the twins that the linker folded, and whose symbols it dropped.
+func (t *Table) addFoldedAway() {
+	if t.graph.DroppedTwins == nil || !t.build.LinkerMayFold {
+		return
+	}
+	for id := range graph.ID(len(t.graph.Functions)) {
+		if f := &t.graph.Functions[id]; f.Place.InCode {
+			for _, name := range t.graph.DroppedTwins(f.Place.Address) {
+				t.redirect(t.add(graph.NoFunction, graph.Function{Name: name.Link, Unit: name.Unit}), id)
+			}
+		}
+	}
+}
