@@ -57,6 +57,7 @@ func FuzzFrames(f *testing.F) {
 		defer m.Close()
 		for _, s := range m.Symbols().Code() {
 			_, _ = m.AppendFrames(nil, s.Address+4)
+			m.bodiesAt(s)
 		}
 		exported, err := m.GSYM()
 		if err != nil {
