@@ -150,7 +150,8 @@ func (t *unitTable) bodiesOf(code dwarf.Range) (bodies []body) {
 			bodies = append(bodies, b)
 		}
 		for _, f := range functions {
-			if b.name = f.name; !taken[f] {
+			b.name = f.name
+			if !taken[f] {
 				taken[f], bodies = true, append(bodies, b)
 			}
 		}
@@ -229,7 +230,8 @@ func (d *decoder) readDefinition() {
 	c.Decode()
 	s := scope{first: uint32(len(d.ranges)), isFunction: true}
 	for _, r := range c.AppendRanges(nil) {
-		if r.Low = d.owner.File.CodeAddress(r.Low); d.inCode(r) {
+		r.Low = d.owner.File.CodeAddress(r.Low)
+		if d.inCode(r) {
 			d.ranges = append(d.ranges, r)
 		} else if r.Low < r.High {
 			d.ranges = append(d.ranges, dwarf.Range{High: r.High - r.Low})
@@ -247,7 +249,8 @@ func (d *decoder) readDefinitions(t *unitTable) {
 	for d.cursor.Next() {
 		d.readDefinition()
 	}
-	if t.err = cmp.Or(d.cursor.Err(), d.nameScopes()); t.err == nil {
+	t.err = cmp.Or(d.cursor.Err(), d.nameScopes())
+	if t.err == nil {
 		t.scopes, t.ranges = slices.Clone(d.scopes), slices.Clone(d.ranges)
 	}
 }

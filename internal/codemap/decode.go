@@ -76,7 +76,8 @@ func (d *decoder) decode(u *dwarf.Unit, wanted detail) *unitTable {
 	c.Decode()
 	lineOffset, hasLines := c.SectionOffset(fieldStmtList)
 	compDir := c.String(fieldCompDir)
-	if d.wanted = wanted; wanted != linesAlone {
+	d.wanted = wanted
+	if wanted != linesAlone {
 		d.findScopes(t)
 	}
 	if hasLines {

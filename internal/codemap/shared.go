@@ -50,7 +50,8 @@ func (d *dwarfSource) findLineOwners() (owners []lineOwner) {
 		if !d.mayHaveCode(u) {
 			continue
 		}
-		if c.Start(u); c.Next() && c.Tag != dwarf.TagPartialUnit {
+		c.Start(u)
+		if c.Next() && c.Tag != dwarf.TagPartialUnit {
 			c.Decode()
 			if offset, hasLines := c.SectionOffset(fieldStmtList); hasLines {
 				owners = append(owners, lineOwner{offset, u.Index})
@@ -71,7 +72,8 @@ func (d *dwarfSource) unitsOf(starts []dwarf.LineStart, mayBeCopies bool) (units
 		if i < 0 || (len(units) > 0 && units[len(units)-1] == owners[i].unit) {
 			continue
 		}
-		if alike[s.Opening]++; !mayBeCopies || alike[s.Opening] <= mostAlike {
+		alike[s.Opening]++
+		if !mayBeCopies || alike[s.Opening] <= mostAlike {
 			units = append(units, owners[i].unit)
 		}
 	}
