@@ -29,7 +29,7 @@ type VectorRun struct {
 
 // ThreadLocals is how thread-local storage lies around the thread pointer.
 type ThreadLocals struct {
-	// The thread pointer is the first word of the register set PointerNote, or if that is 0 this word of the general set.
+	// The thread pointer is the first word of the register set PointerNote, or a later word of the general set. The other is 0.
 	PointerNote uint32
 	PointerWord int
 	// AreBelow says that the static blocks end at the thread pointer. Otherwise they start Gap bytes above it.

@@ -69,7 +69,7 @@ func DecodeRegisters(p *arch.Processor, layout arch.RegisterLayout, data []byte)
 func decodeThread(p *arch.Processor, tid int, set []byte) (Thread, bool) {
 	pc, registers, ok := DecodeRegisters(p, p.Linux.Thread, set)
 	thread := Thread{TID: tid, PC: pc, Registers: registers}
-	if layout := p.Linux.ThreadLocals; ok && layout.PointerNote == 0 {
+	if layout := p.Linux.ThreadLocals; ok && layout.PointerWord > 0 {
 		thread.Pointer = p.Order.Uint(set[layout.PointerWord*p.WordSize:][:p.WordSize])
 	}
 	return thread, ok
