@@ -128,6 +128,9 @@ func TestAnAddressInDroppedTwinsIsMarked(t *testing.T) {
 			if text := s.innards("addr2line --json -e prog other"); strings.Contains(text, "uncertain") {
 				t.Error(text)
 			}
+			s.innards("embed --strip --gsym-out prog.gsym prog")
+			s.says(0, "addr2line -e prog load", "this is also the code of "+strings.Replace(rival, "b.c:", "another ", 1))
+			wantContains(t, s.Run(testkit.Tool(t, "llvm-gsymutil-22"), "prog.gsym"), "Merged FunctionInfos")
 		}
 	}
 }

@@ -56,6 +56,9 @@ func (m *Map) FoldingAt(address uint64, found Frame, from Caller) Folding {
 	}
 	for _, t := range twins { // statics of one name
 		if len(twins) > 1 && t.HasLines && path.Base(t.File) != path.Base(found.File) {
+			if t.File == "" {
+				return Folding{Rival: "another " + source(t.Link)}
+			}
 			return Folding{Rival: path.Base(t.File) + ":" + source(t.Link)}
 		}
 	}

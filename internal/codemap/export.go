@@ -57,6 +57,9 @@ func (m *Map) GSYM() ([]byte, error) {
 		if p.scope != nil {
 			f.Inlines = p.appendInlines(f.Inlines)
 		}
+		for _, twin := range m.DroppedTwins(p.Low) {
+			f.Merged = append(f.Merged, twin.Link)
+		}
 		w.Add(&f)
 	}
 	data, err := w.Bytes(debugfile.BuildID(m.File))

@@ -33,6 +33,21 @@ func (m *Map) Twins(address uint64) (twins []Twin) {
 			twins = append(twins, twin)
 		}
 	}
+	merged := m.mergedInGSYM(address)
+	if merged != nil && twins == nil {
+		twins = []Twin{{Link: symbol.Name, File: symbol.File}}
+	}
+	return append(twins, merged...)
+}
+
+// mergedInGSYM stands in for the line tables of a file that has lost its DWARF.
+func (m *Map) mergedInGSYM(address uint64) (twins []Twin) {
+	if m.dwarf != nil || m.Program.GSYM() == nil {
+		return nil
+	}
+	for _, name := range m.Program.GSYM().MergedAt(address) {
+		twins = append(twins, Twin{Link: name, HasLines: true})
+	}
 	return twins
 }
 
@@ -47,7 +62,7 @@ func (m *Map) DroppedTwins(address uint64) (twins []Twin) {
 			twins = append(twins, Twin{Link: b.name, File: b.file, HasLines: true})
 		}
 	}
-	return twins
+	return append(twins, m.mergedInGSYM(address)...)
 }
 
 // namedTwins returns those that the symbols show, or, if asked, the entries of the symbol's own unit.

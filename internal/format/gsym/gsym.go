@@ -30,6 +30,7 @@ const (
 	partEnd = iota
 	partLines
 	partInlines
+	partMerged
 )
 
 // The instructions of a line table. Those from opSpecial up advance the address and the line at once.

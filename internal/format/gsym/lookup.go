@@ -26,10 +26,7 @@ func (f *File) AppendLocations(locations []Location, address uint64) ([]Location
 	locations = append(locations, Location{Name: name})
 	var innermost Location
 	for kind := r.Uint32(); kind != partEnd; kind = r.Uint32() {
-		size := uint64(r.Uint32())
-		part := r
-		r.Bytes(size)
-		part.Data = part.Data[:r.Pos]
+		part := cutPart(&r)
 		switch {
 		case r.Err != nil:
 		case kind == partLines:
@@ -47,6 +44,38 @@ func (f *File) AppendLocations(locations []Location, address uint64) ([]Location
 	last := &locations[len(locations)-1]
 	last.Path, last.Line = innermost.Path, innermost.Line
 	return locations, nil
+}
+
+// cutPart reads a length, and returns a reader of that many bytes.
+func cutPart(r *binio.Reader) binio.Reader {
+	size := uint64(r.Uint32())
+	part := *r
+	r.Bytes(size)
+	part.Data = part.Data[:r.Pos]
+	return part
+}
+
+// MergedAt returns the names of the other functions that were folded into the one that holds an address.
+func (f *File) MergedAt(address uint64) (names []string) {
+	index := f.indexOf(address)
+	if index < 0 {
+		return nil
+	}
+	r, code, _ := f.holderOf(address, index)
+	for kind := r.Uint32(); kind != partEnd && address < code.High; kind = r.Uint32() {
+		part := cutPart(&r)
+		if kind != partMerged {
+			continue
+		}
+		for count := part.Uint32(); count > 0 && part.Err == nil; count-- {
+			function := cutPart(&part)
+			function.Uint32() // its size
+			if name := f.stringAt(&function, function.Uint32()); function.Err == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // holderOf returns the heading that may hold an address, given the last that starts at or below it.

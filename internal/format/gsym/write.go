@@ -14,6 +14,7 @@ type Function struct {
 	Name    string
 	Lines   []Line   // in order of address, the first at Low; or none
 	Inlines []Inline // each before its children
+	Merged  []string // the names of other functions that were folded into it
 }
 
 // Line says which source the code from Address up to the next Line came from.
@@ -98,7 +99,22 @@ func (w *Writer) Add(f *Function) {
 	if len(f.Inlines) > 0 {
 		part(partInlines, w.inlines)
 	}
+	if len(f.Merged) > 0 {
+		part(partMerged, w.merged)
+	}
 	part(partEnd, func(*Function) {})
+}
+
+// merged writes a function for each name, after its length. Each has only a size, that name and the part that ends it.
+func (w *Writer) merged(f *Function) {
+	const length = 16
+	r := &w.records
+	r.Uint32(uint32(len(f.Merged)))
+	for _, name := range f.Merged {
+		for _, word := range [...]uint32{length, uint32(min(f.High-f.Low, math.MaxUint32)), w.intern(name), partEnd, 0} {
+			r.Uint32(word)
+		}
+	}
 }
 
 // lines writes a line table. As in DWARF, a special opcode advances the address and the line
