@@ -26,15 +26,15 @@ type paintedTarget struct {
 func paintedTargets() []paintedTarget {
 	thumb := func(name, flags string) paintedTarget {
 		return paintedTarget{name, "arm-none-eabi-gcc -mthumb " + flags,
-			"clang --target=arm-none-eabi -fshort-enums " + flags, "qemu-arm", false}
+			bareClang + "arm-none-eabi -fshort-enums " + flags, "qemu-arm", false}
 	}
 	a32 := func(name, flags string) paintedTarget {
-		return paintedTarget{name, "arm-none-eabi-gcc -marm " + flags, "clang --target=arm-none-eabi -marm -fshort-enums " + flags, "qemu-arm", false}
+		return paintedTarget{name, "arm-none-eabi-gcc -marm " + flags, bareClang + "arm-none-eabi -marm -fshort-enums " + flags, "qemu-arm", false}
 	}
 	riscv := func(name, bits, flags string) paintedTarget {
 		// Small constants would go among the variables, where nothing shows that they are constant.
 		return paintedTarget{name, "riscv64-unknown-elf-gcc -msmall-data-limit=0 " + flags,
-			"clang --target=riscv" + bits + "-unknown-elf " + flags, "qemu-riscv" + bits, false}
+			bareClang + "riscv" + bits + "-unknown-elf " + flags, "qemu-riscv" + bits, false}
 	}
 	// The assembler that reads windows.s knows no windows by itself. Only GNU ld links for Xtensa.
 	windows, _ := filepath.Abs("testdata/stack/painted/windows.s")
@@ -380,3 +380,6 @@ func (f stackFigure) arithmeticBytes() (sum int64) {
 	}
 	return sum
 }
+
+// bareClang keeps out the host's libc++, whose headers do not compile for bare hardware.
+const bareClang = "clang -nostdinc++ -Qunused-arguments --target="

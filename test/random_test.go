@@ -34,6 +34,7 @@ func TestRandomBuilds(t *testing.T) {
 		seeds = append(seeds, 174, 986, 875)
 		// So are a table that a thunk calls through in a stripped file, and an index that is folded onto a section anchor.
 		seeds = append(seeds, 100724, 100351)
+		seeds = append(seeds, 3604)   // an index is folded onto the start of a later table, from one that nothing names
 		seeds = append(seeds, 200578) // an index is folded from the nameless table of a switch into a table with a name
 	}
 	for _, seed := range seeds {

@@ -188,7 +188,7 @@ func (s *solver) eachArrayNear(n uint64, t lift.Term, visit func(*area)) {
 		if isInArray && a.isList { // which code goes through from the symbol at its start
 			continue
 		}
-		isOtherArray := a != own && s.isArray(a, stride) && (!isLikely || a.isWritable)
+		isOtherArray := a != own && s.isArray(a, stride) && (!isLikely || a.isWritable || !a.isReferenced)
 		// The first case of a switch is mostly folded into the address only where an int is as wide as a pointer.
 		if isOtherArray || (a.Start > n && s.word == 4 && s.mayBeSwitchTable(a)) {
 			visit(a)
