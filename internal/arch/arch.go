@@ -39,6 +39,8 @@ type Processor struct {
 	MayHavePlain bool
 	// CallSet is a set whose calls are encoded as this processor's are, if their lengths alone tell a return address.
 	CallSet *insn.Set
+	// Spell, if not nil, words the instruction at the start of some code.
+	Spell func(code []byte, address uint64) Spelling
 	// GlobalPointers are the registers that always hold the value of a symbol, in a file that has it.
 	GlobalPointers map[insn.Reg]string
 	// FindGlobalBase, if not nil, returns the value of one whose symbol the file lacks, or 0.

@@ -18,6 +18,13 @@ type Linux struct {
 	// Vectors is where the kernel saves the other registers, and ThreadLocals how a thread finds its variables.
 	Vectors      VectorLayout
 	ThreadLocals ThreadLocals
+	// SignalInfo, SignalContext and SignalAddress count from there too. They are the siginfo_t, the ucontext_t, and
+	// the word of that with the address of the thread's last fault.
+	SignalInfo, SignalContext, SignalAddress uint64
+	// SignalOfStop returns the signal that an instruction which never goes on raises, or 0 if that is not known.
+	SignalOfStop func(code []byte) int
+	// Goroutine is the register in which Go's code keeps the goroutine that it runs.
+	Goroutine uint32
 	// AuthenticationBits are those of a return address that hold its signature, unless the process says otherwise.
 	AuthenticationBits uint64
 	// TagBits are those of a data address that loads and stores ignore, and allocators may keep a tag in.
@@ -50,6 +57,7 @@ func linuxOnAMD64() *Linux {
 	return &Linux{
 		SP: rsp, FP: rbp, PC: rip,
 		Vectors: vectorsOnAMD64(), ThreadLocals: ThreadLocals{PointerWord: 21, AreBelow: true, GlibcTable: 8, MuslTable: 8},
+		SignalInfo: 304, SignalAddress: 216, SignalOfStop: signalOfStopOnAMD64, Goroutine: 14,
 		Thread: RegisterLayout{Words: []uint32{ // struct user_regs_struct
 			15, 14, 13, 12, rbp, rbx, 11, 10, 9, 8, rax, rcx, rdx, rsi, rdi, other, rip, other, other, rsp,
 			other, other, other, other, other, other, other,
@@ -64,6 +72,22 @@ func linuxOnAMD64() *Linux {
 	}
 }
 
+const sigILL, sigTRAP = 4, 5
+
+func signalOfStopOnAMD64(code []byte) int {
+	if code[0] == 0x0f || code[0] == 0x67 { // ud0, ud1 and ud2; not hlt or int3
+		return sigILL
+	}
+	return 0
+}
+
+func signalOfStopOnARM64(code []byte) int {
+	if code[3] == 0xd4 && code[2]&0xe0 == 0x20 { // brk
+		return sigTRAP
+	}
+	return sigILL
+}
+
 func linuxOnARM64() *Linux {
 	const fp, sp, pc = 29, 31, 32
 	var inOrder []uint32
@@ -73,6 +97,7 @@ func linuxOnARM64() *Linux {
 	return &Linux{
 		SP: sp, FP: fp, PC: pc,
 		Vectors: vectorsOnARM64(), ThreadLocals: ThreadLocals{PointerNote: 0x401, Gap: 16, MuslTable: -8},
+		SignalContext: 128, SignalAddress: 304, SignalOfStop: signalOfStopOnARM64, Goroutine: 28,
 		Thread:             RegisterLayout{Words: slices.Concat(inOrder, []uint32{NoRegister})}, // struct user_pt_regs
 		Signal:             RegisterLayout{Offset: 312, Words: inOrder},
 		AuthenticationBits: 0xffff << 48, // Linux hands out 48-bit addresses unless asked for more

@@ -63,6 +63,7 @@ func machineOfHost(goarch string) (elf.Machine, bool) {
 }
 
 func describeAMD64(p *Processor) {
+	p.Spell = spellAMD64
 	p.Machine, p.ReturnAddressSize, p.HasWideDisplacements = amd64.Machine(), 8, true
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnAMD64(), "qemu-x86_64"
 	p.Registers = registersOfAMD64()
@@ -75,6 +76,7 @@ func describeAMD64(p *Processor) {
 
 func describeARM64(p *Processor) {
 	p.Machine, p.Registers = arm64.Machine(), registersOfARM64()
+	p.Spell = spellARM64
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnARM64(), "qemu-aarch64"
 	p.C.MaxAlign, p.C.LongDoubleSize, p.C.HasQuad = 16, 16, true
 	p.Linking = Linking{

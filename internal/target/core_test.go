@@ -46,7 +46,7 @@ func coreNote(kind uint32, data []byte) []byte {
 func smallCore(listsFiles bool) []byte {
 	const load = uint32(elf.PT_LOAD)
 	status := make([]byte, 336)
-	status[12], status[32], status[112+8*16] = sigSEGV, 77, 0x42
+	status[12], status[32], status[112+8*16] = SIGSEGV, 77, 0x42
 	notes := slices.Concat(coreNote(noteStatus, status), coreNote(noteAuxv, encode([]uint64{auxEntry, 0x10010, auxProgramHeaders, 0x10040, 0, 0})))
 	if listsFiles {
 		notes = append(notes, coreNote(noteFiles, encode([]uint64{1, pageSize, 0x10000, 0x11000, 0}, []byte("/no/such/app\x00")))...)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
@@ -76,21 +75,10 @@ func (t *Target) readStatus(status []byte) {
 	t.Threads = append(t.Threads, thread)
 }
 
-// readSignal takes the address of a fault from the siginfo_t that follows the first thread.
+// readSignal takes the details of the signal from the siginfo_t that follows the first thread.
 func (t *Target) readSignal(info []byte) {
-	const sentByKernel = 0x80 // with no address; codes from there down to 1 are faults
-	if len(t.Threads) != 1 {
-		return
-	}
-	r, word := t.reader(info), t.Processor.WordSize
-	number := int(r.Uint32())
-	r.Uint32() // errno
-	code := r.Uint32()
-	r.Seek(binio.AlignUp(uint64(r.Pos), uint64(word)))
-	address := r.Uint(word)
-	isFault := number == sigILL || number == sigBUS || number == sigFPE || number == sigSEGV
-	if r.Err == nil && number == t.Signal.Number && isFault && code > 0 && code < sentByKernel {
-		t.Signal.Address, t.Signal.HasAddress = address, true
+	if s := t.DecodeSignal(info); len(t.Threads) == 1 && s.Number != 0 && s.Number == t.Signal.Number {
+		t.Signal = s
 	}
 }
 

@@ -47,6 +47,7 @@ type Target struct {
 	liveRoot  string // a live process's root folder, in /proc
 	notesCut  bool   // so the lists of threads and files are incomplete
 	source    source
+	regions   []Region  // by address; nil until they are asked for
 	mappings  []mapping // of files, by address
 	auxv      map[uint64]uint64
 	// authenticationBits are those of an AArch64 code address that hold its signature.

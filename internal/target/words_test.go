@@ -45,9 +45,9 @@ func core32(listsFiles bool) []byte {
 	var command [80]byte
 	copy(command[:], "app -v ")
 	notes := slices.Concat(
-		note32(noteStatus, [12]byte{}, uint16(sigSEGV), [10]byte{}, uint32(77), [44]byte{}, []uint32{0xa0, 0x7ff0, 0xffff, 0x10042}),
+		note32(noteStatus, [12]byte{}, uint16(SIGSEGV), [10]byte{}, uint32(77), [44]byte{}, []uint32{0xa0, 0x7ff0, 0xffff, 0x10042}),
 		note32(noteProcess, [16]byte{}, uint32(76), [28]byte{}, command),
-		note32(noteSignal, []uint32{sigSEGV, 0, 1, 0xdead0010}),
+		note32(noteSignal, []uint32{SIGSEGV, 0, 1, 0xdead0010}),
 		note32(noteAuxv, []uint32{auxEntry, 0x10010, auxProgramHeaders, 0x10034, 0, 0}),
 	)
 	if listsFiles {

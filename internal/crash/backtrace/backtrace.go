@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/crash/cause"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -18,6 +19,7 @@ type Options struct {
 	Contents
 	JSON       bool
 	Prototypes bool
+	Source     bool // show each frame's line of source
 	Full       bool // neither group threads nor fold frames
 }
 
@@ -48,12 +50,14 @@ func Write(out io.Writer, o Options) error {
 	for i := range t.Threads {
 		r.stacks[i] = stackOf(&t.Threads[i], unwinder)
 	}
+	r.findCause(unwinder)
 	inspector.read(t, r.stacks, unwinder)
 	t.Resume()
 	held.release()
 	addTailCalls(r.stacks, unwinder)
 	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
 	r.findFoldings()
+	r.sources = newSources(o)
 	r.doubts = findDoubts(t, r.stacks, unwinder)
 	lacking := inspector.finish(t)
 
@@ -91,6 +95,8 @@ func stackOf(thread *target.Thread, unwinder *unwind.Unwinder) (s stack) {
 // report is a stack for each of the target's threads, and the source of each address in them.
 type report struct {
 	target  *target.Target
+	cause   *cause.Cause // nil if there is none
+	sources *sources
 	stacks  []stack
 	shown   Contents
 	places  map[uint64]*place

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/crash/cause"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/jsonout"
 )
@@ -13,6 +14,7 @@ import (
 type jsonReport struct {
 	Schema    int          `json:"schema"`
 	Command   string       `json:"command,omitempty"`
+	Cause     *cause.Cause `json:"cause,omitempty"`
 	Threads   []jsonThread `json:"threads"`
 	Truncated bool         `json:"truncated,omitempty"`
 }
@@ -25,24 +27,26 @@ type jsonThread struct {
 }
 
 type jsonFrame struct {
-	PC         string `json:"pc"`
-	Module     string `json:"module"`
-	Function   string `json:"function"`
-	File       string `json:"file"`
-	Line       uint32 `json:"line"`
-	Inlined    bool   `json:"inlined"`
-	Inferred   bool   `json:"inferred"`
-	FoundBy    string `json:"found_by"`
-	HidesMore  bool   `json:"hides_tail_calls,omitempty"`
-	Assumed    bool   `json:"file_assumed,omitempty"`
-	Doubt      string `json:"uncertain,omitempty"`
-	FoldedInto string `json:"folded_into,omitempty"`
-	Prototype  string `json:"prototype,omitempty"`
+	PC          string `json:"pc"`
+	Module      string `json:"module"`
+	Function    string `json:"function"`
+	File        string `json:"file"`
+	Line        uint32 `json:"line"`
+	Inlined     bool   `json:"inlined"`
+	Inferred    bool   `json:"inferred"`
+	FoundBy     string `json:"found_by"`
+	HidesMore   bool   `json:"hides_tail_calls,omitempty"`
+	Assumed     bool   `json:"file_assumed,omitempty"`
+	Doubt       string `json:"uncertain,omitempty"`
+	FoldedInto  string `json:"folded_into,omitempty"`
+	Prototype   string `json:"prototype,omitempty"`
+	Source      string `json:"source,omitempty"`
+	SourceDoubt string `json:"source_uncertain,omitempty"`
 	jsonContents
 }
 
 func (r *report) writeJSON(w *bufio.Writer) {
-	all := jsonReport{Schema: jsonout.Schema, Command: r.command, Truncated: r.target.Truncated}
+	all := jsonReport{Schema: jsonout.Schema, Command: r.command, Cause: r.cause, Truncated: r.target.Truncated}
 	for i, stack := range r.stacks {
 		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.stopped}
 		for depth, f := range stack.frames {
@@ -81,6 +85,7 @@ func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position, folding
 	for i, c := range p.calls {
 		frame := shared
 		frame.Function, frame.Prototype, frame.File, frame.Line = c.function, c.prototype, c.file, c.line
+		frame.Source, frame.SourceDoubt = r.sources.lineOf(p.module, c)
 		frame.Inlined = i < len(p.calls)-1
 		if c.foldedInto != nil {
 			frame.FoldedInto = c.foldedInto.function

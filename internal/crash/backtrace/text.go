@@ -15,6 +15,9 @@ import (
 func (r *report) writeText(w *bufio.Writer, full bool) {
 	t := r.target
 	_, _ = fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(cmp.Or(r.command, t.ProgramName())))
+	if r.cause != nil {
+		_, _ = w.WriteString(r.cause.Text())
+	}
 	for _, group := range r.groupThreads(full || r.shown.hasVariables() || r.shown.Registers) {
 		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
 		stack := r.stacks[group[0]]
@@ -79,6 +82,7 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 					text += " (uncertain: " + doubt + ")"
 				}
 				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(text))
+				r.sources.write(w, p.module, p.calls[i])
 				r.writeContents(w, s, depth+j, i, len(p.calls))
 				number++
 			}

@@ -34,8 +34,8 @@ func (b *inbox) close() {
 	_ = os.RemoveAll(b.folder)
 }
 
-func (b *inbox) print(report []byte, written time.Time) {
-	_, _ = io.WriteString(b.Out, symbolized(string(report), written, b.Options))
+func (b *inbox) print(report string, written time.Time) {
+	_, _ = io.WriteString(b.Out, symbolized(report, written, b.Options))
 	b.shown++
 }
 
@@ -51,12 +51,16 @@ func (b *inbox) show(unfinishedToo bool) {
 		if err != nil || len(report) == 0 || (!unfinishedToo && !bytes.HasSuffix(report, []byte(lastLine))) {
 			continue
 		}
-		if info, err := entry.Info(); err == nil {
-			b.print(report, info.ModTime())
+		info, err := entry.Info()
+		explained := withCause(string(report), b.Options)
+		_ = os.Remove(path) // which lets the process go on
+		if err == nil {
+			b.print(explained, info.ModTime())
 		}
-		_ = os.Remove(path)
 	}
-	for _, report := range b.socket.receive(unfinishedToo) {
+	var reports []string
+	b.socket.receive(unfinishedToo, func(report []byte) { reports = append(reports, withCause(string(report), b.Options)) })
+	for _, report := range reports {
 		b.print(report, time.Now())
 	}
 }

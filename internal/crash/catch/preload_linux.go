@@ -13,6 +13,7 @@ import (
 func environment(reports *inbox) ([]string, error) {
 	preload, err := cruntime.Preload(reports.folder, cruntime.Execinfo, cruntime.Threads)
 	settings := []string{"INNARDS_CRASH=1", "INNARDS_CRASH_DIR=" + reports.folder, "INNARDS_CRASH_SOCKET=" + reports.socket.ticket}
+	settings = append(settings, "INNARDS_CRASH_READER="+reports.folder)
 	return slices.Concat(os.Environ(), preload, settings), err
 }
 

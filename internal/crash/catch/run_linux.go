@@ -9,8 +9,8 @@ import (
 	"github.com/innards-dev/innards/internal/launch"
 )
 
-// pollInterval is how soon the crash of one of the command's children is shown.
-const pollInterval = 200 * time.Millisecond
+// pollInterval is how soon a crash is seen. The process waits for that, while its other threads run on.
+const pollInterval = 10 * time.Millisecond
 
 // Run runs a command to its end, and returns its exit status as a shell would give it.
 func Run(args []string, o Options) (int, error) {

@@ -41,8 +41,8 @@ func listen() *socket {
 	return &socket{ticket: name + ":" + rand.Text(), listener: fd}
 }
 
-// receive returns the reports that have come whole, or at the end all.
-func (s *socket) receive(unfinishedToo bool) (reports [][]byte) {
+// receive passes on the reports that have come whole, or at the end all. Each sender waits until take has returned.
+func (s *socket) receive(unfinishedToo bool, take func(report []byte)) {
 	for len(s.connections) < mostConnections {
 		fd, _, err := unix.Accept4(s.listener, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err != nil {
@@ -55,13 +55,12 @@ func (s *socket) receive(unfinishedToo bool) (reports [][]byte) {
 		if !ended && !unfinishedToo {
 			return false
 		}
-		_ = unix.Close(c.fd)
 		if report, isOurs := bytes.CutPrefix(c.received, []byte(s.ticket)); isOurs && len(report) > 0 {
-			reports = append(reports, report)
+			take(report)
 		}
+		_ = unix.Close(c.fd)
 		return true
 	})
-	return reports
 }
 
 // read takes what has arrived, and reports whether there will be no more.

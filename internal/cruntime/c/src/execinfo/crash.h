@@ -13,6 +13,11 @@ int altstack_provide(void) INTERNAL(altstack_provide);
 /* Makes those stacks as large as a thread's own. */
 void altstack_widen(void) INTERNAL(altstack_widen);
 
+/* Where innards catch finds the crashed thread, while that waits to be read. The IDs are zero at other times. */
+struct waiting {
+    uint64_t process, thread, info, context, thread_pointer;
+};
+
 /* A fatal signal. With no `context`, its frames start in the handler. */
 struct crash {
     const char *signal_name;
@@ -33,8 +38,8 @@ void call_with_room(void (*)(void *), void *argument) INTERNAL(call_with_room);
 /* Writes the report to the first place that takes it. */
 void deliver(const struct crash *) INTERNAL(deliver);
 
-/* Writes what is known of a signal, and returns whether all of it was written. */
-bool report_write(int fd, const struct crash *) INTERNAL(report_write);
+/* Writes what is known of a signal, and returns whether all of it was written. `waiting` may be NULL. */
+bool report_write(int fd, const struct crash *, const volatile struct waiting *) INTERNAL(report_write);
 
 /* Adds the path of a module's file. */
 void path_add(struct text *, const struct module *) INTERNAL(path_add);

@@ -29,12 +29,63 @@ static void copy_variable(char *to, size_t size, const char *name)
 }
 
 static struct stat first_stderr;
+static bool has_reader; /* innards catch is watching the folder */
 
 void deliver_prepare(void)
 {
     SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &first_stderr);
     copy_variable(folder, sizeof folder, "INNARDS_CRASH_DIR");
     copy_variable(ticket, sizeof ticket, "INNARDS_CRASH_SOCKET");
+    const char *watched = getenv("INNARDS_CRASH_READER");
+    has_reader = watched && folder[0] != '\0' && strcmp(watched, folder) == 0;
+}
+
+/* innards catch finds the cause of a crash in the memory of the process, which stays until its report is taken. */
+enum { PATIENCE_SECONDS = 5 };
+
+static volatile struct waiting waiting;
+
+static uintptr_t thread_pointer(void)
+{
+    uintptr_t pointer;
+#ifdef __x86_64__
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+#else
+    __asm__("mrs %0, tpidr_el0" : "=r"(pointer));
+#endif
+    return pointer;
+}
+
+/* Returns NULL if there is nothing to wait for. */
+static const volatile struct waiting *offer(const struct crash *crash)
+{
+    if (!has_reader || !crash->is_final || !crash->context)
+        return NULL;
+    waiting.process = (uint64_t)SYSTEM_CALL(SYS_getpid, 0);
+    waiting.thread = (uint64_t)SYSTEM_CALL(SYS_gettid, 0);
+    waiting.info = (uintptr_t)crash->info;
+    waiting.context = (uintptr_t)crash->context;
+    waiting.thread_pointer = thread_pointer();
+    return &waiting;
+}
+
+static void await_removal(int file)
+{
+    const struct timespec pause = {.tv_nsec = 1000 * 1000};
+    struct stat now = {0};
+    for (int pauses = 0; pauses < PATIENCE_SECONDS * 1000; pauses++) {
+        if (SYSTEM_CALL(SYS_fstat, file, &now) != 0 || now.st_nlink == 0)
+            return;
+        SYSTEM_CALL(SYS_nanosleep, &pause, NULL);
+    }
+}
+
+static void await_hangup(int connection, const struct timespec *patience)
+{
+    char nothing;
+    if (SYSTEM_CALL(SYS_shutdown, connection, SHUT_WR) == 0 &&
+        SYSTEM_CALL(SYS_setsockopt, connection, SOL_SOCKET, SO_RCVTIMEO, patience, sizeof *patience) == 0)
+        SYSTEM_CALL(SYS_read, connection, &nothing, 1);
 }
 
 static char path[sizeof folder + 64];
@@ -59,7 +110,10 @@ static bool to_file(const struct crash *crash)
         file = create_file(reports++);
     if (file < 0)
         return false;
-    bool written = report_write(file, crash);
+    const volatile struct waiting *offered = offer(crash);
+    bool written = report_write(file, crash, offered);
+    if (written && offered)
+        await_removal(file);
     SYSTEM_CALL(SYS_close, file);
     if (!written)
         SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, path, 0);
@@ -75,10 +129,13 @@ static bool to_socket(const struct crash *crash)
     int connection = length == 0 ? -ENOENT : (int)SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (connection < 0)
         return false;
-    const struct timespec patience = {.tv_sec = 5}; /* the same bytes as a timeval */
+    const struct timespec patience = {.tv_sec = PATIENCE_SECONDS}; /* the same bytes as a timeval */
     SYSTEM_CALL(SYS_setsockopt, connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    const volatile struct waiting *offered = offer(crash);
     bool sent = SYSTEM_CALL(SYS_connect, connection, &address, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
-                SYSTEM_CALL(SYS_write, connection, ticket, strlen(ticket)) > 0 && report_write(connection, crash);
+                SYSTEM_CALL(SYS_write, connection, ticket, strlen(ticket)) > 0 && report_write(connection, crash, offered);
+    if (sent && offered)
+        await_hangup(connection, &patience);
     SYSTEM_CALL(SYS_close, connection);
     return sent;
 }
@@ -90,7 +147,7 @@ static bool to_stderr(const struct crash *crash)
     struct stat now = {0};
     SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &now);
     bool is_same = now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino;
-    return (is_same || ticket[0] == '\0') && report_write(STDERR_FILENO, crash);
+    return (is_same || ticket[0] == '\0') && report_write(STDERR_FILENO, crash, NULL);
 }
 
 /* A process that has run out of descriptors, and is about to die, can spare its standard input and output: one for
@@ -134,5 +191,6 @@ void deliver(const struct crash *crash)
     bool may_retry = crash->is_final && (folder[0] != '\0' || ticket[0] != '\0');
     if (!to_reader(crash) && !(may_retry && free_descriptors() && to_reader(crash)))
         to_stderr(crash);
+    waiting.process = waiting.thread = 0;
     drop_write_signals(pending);
 }

@@ -159,7 +159,7 @@ static void add_frames(struct text *text, const struct registers *origin)
     text_string(text, endings[outcome]);
 }
 
-bool report_write(int fd, const struct crash *crash)
+bool report_write(int fd, const struct crash *crash, const volatile struct waiting *waiting)
 {
     static char buffer[PIPE_BUF];
     struct text text = {.buffer = buffer, .capacity = sizeof buffer, .to_file = true, .fd = fd};
@@ -168,6 +168,12 @@ bool report_write(int fd, const struct crash *crash)
     if (!registers_from_context(&registers, &window, (uintptr_t)crash->context))
         registers_capture(&registers);
     add_heading(&text, crash->signal_name, crash->info, registers.value[SP]);
+    if (waiting) {
+        add_labelled(&text, "waiting: ", waiting->process);
+        add_labelled(&text, " ", waiting->thread);
+        add_labelled(&text, " ", (uintptr_t)waiting);
+        text_char(&text, '\n');
+    }
     add_frames(&text, &registers);
     text_string(&text, "*** end of backtrace\n");
     text_flush(&text);

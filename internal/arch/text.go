@@ -1,0 +1,34 @@
+package arch
+
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/arch/arm64/arm64asm"
+	"golang.org/x/arch/x86/x86asm"
+)
+
+// Spelling is an instruction as people read it, with what the decoders of the analysis do not tell.
+type Spelling struct {
+	Text    string // in GNU's syntax; empty if it is not known
+	Divides bool   // it faults if its divisor is zero
+}
+
+func spellAMD64(code []byte, address uint64) Spelling {
+	in, err := x86asm.Decode(code, 64)
+	if err != nil || in.Op == 0 {
+		return Spelling{}
+	}
+	return Spelling{Text: x86asm.GNUSyntax(in, address, nil), Divides: in.Op == x86asm.DIV || in.Op == x86asm.IDIV}
+}
+
+func spellARM64(code []byte, _ uint64) Spelling {
+	if len(code) >= 4 && code[2] == 0 && code[3] == 0 { // which the library lacks
+		return Spelling{Text: fmt.Sprintf("udf #%d", int(code[1])<<8|int(code[0]))}
+	}
+	in, err := arm64asm.Decode(code)
+	if err != nil {
+		return Spelling{}
+	}
+	return Spelling{Text: strings.TrimSpace(arm64asm.GNUSyntax(in))}
+}

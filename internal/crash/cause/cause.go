@@ -1,0 +1,131 @@
+// Package cause tells why a program died, from its stopped target. It needs no DWARF.
+//
+// The work has three steps. The first finds the first fault, beneath any handlers that ran after it (signal.go).
+// The second asks whether a run-time system was ending the program there (runtime.go), and otherwise what the
+// instruction did (fault.go). The third names the place, for the signature (signature.go).
+package cause
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// Kind is a class of causes, as JSON spells it.
+type Kind string
+
+// The kinds. Fault is any that is none of the others, or cannot be told.
+const (
+	NullPointer        Kind = "null-pointer"
+	BadAddress         Kind = "bad-address"
+	StackOverflow      Kind = "stack-overflow"
+	Assertion          Kind = "assertion"
+	Abort              Kind = "abort"
+	Exception          Kind = "exception"
+	Panic              Kind = "panic"
+	SentSignal         Kind = "sent-signal"
+	Arithmetic         Kind = "arithmetic"
+	IllegalInstruction Kind = "illegal-instruction"
+	Fault              Kind = "fault"
+)
+
+// Cause is why a program died. What does not apply, or is not known, is empty.
+type Cause struct {
+	Kind    Kind   `json:"kind"`
+	TID     int    `json:"tid,omitempty"`
+	Signal  int    `json:"signal,omitempty"`
+	Address string `json:"address,omitempty"`
+	// Message is what the run-time system said, or an exception's type and text.
+	Message string `json:"message,omitempty"`
+	// Detail is what we have to add, such as "writing to 0x10".
+	Detail      string `json:"detail,omitempty"`
+	Sender      int    `json:"sender,omitempty"`
+	Instruction string `json:"instruction,omitempty"`
+	// InferredFrom names the evidence for whatever was not recorded as such.
+	InferredFrom string `json:"inferred_from,omitempty"`
+	Signature    string `json:"signature"`
+
+	subject string // what tells two faults in one place apart, and is the same in each run
+}
+
+// Text returns the cause in one line, followed by a line each for the instruction and the signature.
+func (c *Cause) Text() string {
+	line := strings.ReplaceAll(string(c.Kind), "-", " ")
+	switch c.Kind {
+	case Exception:
+		line = "uncaught exception"
+	case Assertion:
+		line = "failed assertion"
+	}
+	if c.Detail != "" {
+		line += ", " + c.Detail
+	}
+	if c.Message != "" {
+		line += ": " + c.Message
+	}
+	if c.InferredFrom != "" {
+		line += " (inferred from " + c.InferredFrom + ")"
+	}
+	text := "Cause: " + status.Printable(line) + "\n"
+	if c.Instruction != "" {
+		text += "Instruction: " + c.Instruction + "\n"
+	}
+	return text + "Signature: " + c.Signature + "\n"
+}
+
+func (c *Cause) inferFrom(evidence string) {
+	if c.InferredFrom != "" {
+		c.InferredFrom += ", and "
+	}
+	c.InferredFrom += evidence
+}
+
+// mostFrames is how far up a stack is read. That is many turns of any recursion.
+const mostFrames = 4096
+
+// crash is a thread at its first fault.
+type crash struct {
+	*target.Target
+	thread    *target.Thread
+	frames    []unwind.Frame       // from the one that was interrupted
+	signal    target.Signal        // its Number is 0 if only the instruction shows that there was a fault
+	functions map[uint64]*function // by the addresses of frames
+}
+
+// Find returns the cause of a target's death, or nil if it shows none. The target must not have been resumed.
+// inHandlers lists the threads that have a signal's trampoline among their frames.
+func Find(t *target.Target, unwinder *unwind.Unwinder, inHandlers []int) *Cause {
+	c := findFirstFault(t, unwinder, inHandlers)
+	if c == nil {
+		return nil
+	}
+	cause := c.askRuntimes()
+	if cause == nil {
+		cause = c.explainSignal()
+	}
+	cause.TID = c.thread.TID
+	if cause.Signal == 0 {
+		cause.Signal = c.signal.Number
+	}
+	if t.Signal.Number == 0 {
+		cause.inferFrom("a signal handler that is still running, and may recover")
+	}
+	cause.Signature = c.signature(cause)
+	return cause
+}
+
+func newCrash(t *target.Target, unwinder *unwind.Unwinder, thread int) *crash {
+	c := &crash{Target: t, thread: &t.Threads[thread], functions: map[uint64]*function{}}
+	for frame, err := range unwinder.Frames(c.thread) {
+		if err != nil || len(c.frames) == mostFrames {
+			break
+		}
+		c.frames = append(c.frames, frame)
+	}
+	return c
+}
+
+func hex(address uint64) string { return fmt.Sprintf("%#x", address) }

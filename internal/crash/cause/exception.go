@@ -1,0 +1,200 @@
+package cause
+
+// An exception of the Itanium C++ ABI is one block. With 64 bits, libstdc++ and libc++abi agree on most of it:
+//
+//	word -10  the type_info          -6  the exception caught before    -5  how many handlers it is in
+//	word   0  the unwinder's header, whose first word names the library   4  the object
+//
+// std::rethrow_exception throws a second block, which points at the first one's object.
+// Before it calls std::terminate, the library counts the exception as caught, which makes it
+// the head of a list in the thread's variables. Those have no symbol, and are searched for it.
+
+import (
+	"debug/elf"
+	"strconv"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/symname"
+)
+
+const (
+	classOfGNU, classOfLLVM = 0x474e5543_432b2b00, 0x434c4e47_432b2b00 // "GNUCC++" and "CLNGC++"; 1 more if rethrown
+	wordOfType, wordOfCount = -10, -5
+	wordOfObject            = 4
+	startOfGNU, startOfLLVM = -10, -12
+)
+
+// termination explains a call of std::terminate.
+func (c *crash) termination() *Cause {
+	depth := c.findNamed("std::terminate", "std::__terminate", "__cxxabiv1::__terminate", "__cxa_call_terminate", "__clang_call_terminate")
+	thrower := c.findNamed("__cxa_throw", "__cxa_rethrow", "std::rethrow_exception", "__gxx_personality_v0")
+	if aborts := c.findAbort(); depth < 0 && (aborts < 0 || thrower < aborts) {
+		return nil
+	}
+	if c.findNamed("__cxa_pure_virtual") >= 0 {
+		return &Cause{Kind: Abort, Detail: "a pure virtual function was called"}
+	}
+	cause := &Cause{Kind: Exception}
+	inLibrary := depth
+	if depth < 0 {
+		inLibrary = thrower
+	}
+	header, isSure := c.caughtException(inLibrary)
+	if !isSure {
+		header = c.exceptionOnStack(max(depth, thrower))
+		cause.inferFrom("a search of the stack for the exception")
+	}
+	switch {
+	case header != 0:
+		c.describeException(cause, header)
+		return cause
+	case thrower >= 0 && !isSure:
+		return &Cause{Kind: Exception}
+	}
+	return &Cause{Kind: Abort, Detail: "std::terminate was called"}
+}
+
+// caughtAt returns the header of the caught exception whose block starts at an address, or 0.
+func (c *crash) caughtAt(start uint64) uint64 {
+	for _, first := range []int{startOfGNU, startOfLLVM} {
+		if header := start - uint64(first)*c.wordSize(); c.startOf(header) == first {
+			return header
+		}
+	}
+	return 0
+}
+
+// startOf returns the word at which the block of a caught exception starts, or 0 if there is no such header.
+func (c *crash) startOf(header uint64) int {
+	if c.wordSize() != 8 || header%16 != 0 || !c.Permits(header, true) || int32(c.word(header, wordOfCount)) == 0 {
+		return 0
+	}
+	return map[uint64]int{classOfGNU: startOfGNU, classOfLLVM: startOfLLVM}[c.word(header, 0)&^1]
+}
+
+// caughtException returns the header of the thread's latest exception, or 0, from the thread-local
+// variables of the library that a frame is in. It is not sure if they cannot be read.
+func (c *crash) caughtException(depth int) (header uint64, isSure bool) {
+	const mostBytes = 1 << 20
+	library := c.functionOf(depth).module
+	segment := library.Code().File.SegmentOfType(elf.PT_TLS)
+	block, err := c.ThreadLocal(c.thread, library, 0)
+	if segment == nil || err != nil {
+		return 0, false
+	}
+	for at := binio.AlignUp(block, c.wordSize()); at-block < min(segment.MemorySize, mostBytes); at += c.wordSize() {
+		if header := c.caughtAt(c.word(at, 0)); header != 0 {
+			return header, true
+		}
+	}
+	// libc++abi may keep its list elsewhere, and a truncated core may have lost the block.
+	return 0, strings.HasPrefix(library.Name, "libstdc++") && !c.Truncated
+}
+
+// exceptionOnStack returns the header of an exception that the frames up to some depth point at, or 0.
+// Their registers are tried first, since the stack may still point at one that was freed.
+func (c *crash) exceptionOnStack(outermost int) uint64 {
+	var pointers []uint64
+	for depth := outermost; depth >= 0; depth-- {
+		for r := range uint32(insn.MostGeneral) {
+			value, _ := c.frames[depth].Registers.Get(r)
+			pointers = append(pointers, value)
+		}
+	}
+	for depth := range outermost + 1 {
+		for slot := range c.slots(depth) {
+			pointers = append(pointers, c.word(slot, 0))
+		}
+	}
+	for _, pointer := range pointers {
+		for _, header := range []uint64{pointer, pointer - wordOfObject*c.wordSize(), c.caughtAt(pointer)} {
+			if c.startOf(header) != 0 {
+				return header
+			}
+		}
+	}
+	return 0
+}
+
+func (c *crash) describeException(cause *Cause, header uint64) {
+	object := header + wordOfObject*c.wordSize()
+	if class := c.word(header, 0); class == classOfGNU+1 {
+		object = c.word(header, startOfGNU)
+	} else if class == classOfLLVM+1 {
+		object = c.word(header, startOfLLVM+1)
+	}
+	typeInfo := c.word(object, wordOfType-wordOfObject)
+	mangled := c.nameOfType(typeInfo)
+	if mangled == "" {
+		return
+	}
+	name, isDemangled := strings.CutPrefix(symname.Demangle("_ZTS"+mangled), "typeinfo name for ")
+	if !isDemangled {
+		name = mangled
+	}
+	cause.Message, cause.subject = name, mangled
+	if text := c.textOfException(cause, object, typeInfo); text != "" {
+		cause.Message += ": " + text
+	}
+}
+
+func (c *crash) nameOfType(typeInfo uint64) string {
+	return strings.TrimPrefix(c.cString(c.word(typeInfo, 1)), "*") // which marks a type of one file
+}
+
+func (c *crash) textOfException(cause *Cause, object, typeInfo uint64) string {
+	const wordOfWhat, nearestMembers = 2, 4
+	switch name := c.nameOfType(typeInfo); {
+	case name == "i":
+		return strconv.Itoa(int(int32(c.number(object, 4))))
+	case name == "PKc", name == "Pc", name == "Ss", strings.HasPrefix(name, "NSt7__cxx1112basic_stringIc"):
+		return c.cString(c.word(object, 0))
+	}
+	budget := 256
+	base, isStandard := c.findBase(object, typeInfo, "St9exception", &budget)
+	if !isStandard {
+		return ""
+	}
+	if text, isKnown := c.resultOfCall(c.word(c.word(base, 0), wordOfWhat), base); isKnown {
+		return c.cString(text)
+	}
+	for i := 1; i <= nearestMembers; i++ {
+		text := c.cString(c.word(base, i))
+		if inline := c.cString(base + uint64(i)*c.wordSize()); len(inline) > 1 && int(inline[0]) == 2*(len(inline)-1) {
+			text = inline[1:] // a short string of libc++
+		}
+		if len(text) > 1 && isText(text) {
+			cause.inferFrom("the first text in the object, as its what() cannot be followed")
+			return text
+		}
+	}
+	return ""
+}
+
+// findBase returns the address of the part of an object that has some class. It visits at most a budget of classes.
+func (c *crash) findBase(object, typeInfo uint64, mangled string, budget *int) (uint64, bool) {
+	const isVirtual, offsetShift = 1, 8
+	*budget--
+	if c.nameOfType(typeInfo) == mangled || *budget < 0 {
+		return object, *budget >= 0
+	}
+	switch c.nameOfType(c.word(c.word(typeInfo, 0), -1)) { // the type of the type_info
+	case "N10__cxxabiv120__si_class_type_infoE":
+		return c.findBase(object, c.word(typeInfo, 2), mangled, budget)
+	case "N10__cxxabiv121__vmi_class_type_infoE":
+		count := int(c.number(typeInfo+2*c.wordSize()+4, 4))
+		for i := 0; i < count && *budget > 0; i++ {
+			flags := c.word(typeInfo, 4+2*i)
+			offset := uint64(int64(flags) >> offsetShift)
+			if flags&isVirtual != 0 {
+				offset = c.word(c.word(object, 0)+offset, 0)
+			}
+			if base, isFound := c.findBase(object+offset, c.word(typeInfo, 3+2*i), mangled, budget); isFound {
+				return base, true
+			}
+		}
+	}
+	return 0, false
+}

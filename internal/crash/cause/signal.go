@@ -1,0 +1,120 @@
+package cause
+
+// The signal that ended a process is often not the one that matters:
+//
+//	raise              the core says: SIGSEGV, sent by the process to itself
+//	handler
+//	<trampoline>       the kernel's frame says: SIGSEGV at 0x10
+//	lookup             mov 0x10(%rdi),%rax
+//
+// The kernel fills in that siginfo_t only for a handler with SA_SIGINFO. For any other, the instruction
+// that was interrupted shows whether it faults. So it does where a handler has raised its signal and returned.
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// findFirstFault returns nil if the target got no signal, and is handling no fatal one.
+func findFirstFault(t *target.Target, unwinder *unwind.Unwinder, inHandlers []int) *crash {
+	var last *crash
+	if t.Signal.Number != 0 {
+		last = newCrash(t, unwinder, 0)
+		last.signal = t.Signal
+		// What a handler sends with kill may strike any thread.
+		if last.rewind() || !t.Signal.IsFromKill() || t.Signal.Sender != t.PID {
+			return last
+		}
+	}
+	for _, thread := range inHandlers {
+		if c := newCrash(t, unwinder, thread); c.rewind() {
+			return c
+		}
+	}
+	return last
+}
+
+// rewind goes back to the earliest fatal signal that is being handled, and reports whether there is one.
+func (c *crash) rewind() bool {
+	for depth := len(c.frames) - 2; depth >= 0; depth-- {
+		if !c.frames[depth].Trampoline {
+			continue
+		}
+		earlier := &crash{Target: c.Target, thread: c.thread, frames: c.frames[depth+1:], functions: map[uint64]*function{}}
+		earlier.signal = c.signalSavedAt(&c.frames[depth])
+		if earlier.signal.Number != 0 || earlier.recoverSignal() {
+			*c = *earlier
+			return true
+		}
+	}
+	return false
+}
+
+// signalSavedAt returns the fatal signal in a trampoline's frame, or the zero Signal if the bytes are not the kernel's.
+func (c *crash) signalSavedAt(trampoline *unwind.Frame) target.Signal {
+	const used, highestCode, highestPID = 48, 16, 1 << 22
+	info := make([]byte, target.SignalInfoSize)
+	sp, isKnown := c.sp(trampoline)
+	if !isKnown || c.ReadMemory(info, sp+c.Processor.Linux.SignalInfo) != nil || len(bytes.TrimRight(info, "\x00")) > used {
+		return target.Signal{}
+	}
+	s := c.DecodeSignal(info)
+	isSound := s.Code > 0 && s.Code < highestCode || s.Code == target.CodeOfKernel || s.IsSent() && s.Sender > 0 && s.Sender <= highestPID
+	if !isSound || !s.DumpsCore() {
+		return target.Signal{}
+	}
+	// An earlier signal may have left its details here. The context is always fresh.
+	if s.HasAddress && s.Number == target.SIGSEGV && c.StripTag(c.word(sp+c.Processor.Linux.SignalAddress, 0)) != c.StripTag(s.Address) {
+		return target.Signal{}
+	}
+	return s
+}
+
+// recoverSignal reports whether the interrupted code shows that it brought a fatal signal on itself.
+func (c *crash) recoverSignal() bool {
+	if c.faultOfInstruction().signal != 0 {
+		return true
+	}
+	// The arguments of tgkill are still in their registers. A process that lives on must not wait for symbols.
+	arguments, registers := c.Processor.Machine.Arguments, &c.frames[0].Registers
+	tid, _ := registers.Get(arguments[1].DWARF())
+	number, _ := registers.Get(arguments[2].DWARF())
+	if raised := (target.Signal{Number: int(number)}); tid == uint64(c.thread.TID) && raised.DumpsCore() {
+		c.signal = target.Signal{Number: raised.Number, HasCode: true, Code: target.CodeOfThreadKill, Sender: c.PID}
+	} else if c.Signal.Number != 0 && c.findAbort() >= 0 {
+		c.signal = target.Signal{Number: target.SIGABRT}
+	}
+	return c.signal.Number != 0
+}
+
+// isFromOutside reports whether another process sent the signal.
+func (c *crash) isFromOutside() bool { return c.signal.IsSent() && c.signal.Sender != c.PID }
+
+// explainSignal is for a death in which no run-time system had a part.
+func (c *crash) explainSignal() *Cause {
+	s := c.signal
+	name := target.Signal{Number: s.Number}.String()
+	switch {
+	case c.isFromOutside() && s.Sender == 0:
+		return &Cause{Kind: SentSignal, Detail: name + " from outside the process's PID namespace"}
+	case c.isFromOutside():
+		return &Cause{Kind: SentSignal, Sender: s.Sender, Detail: fmt.Sprintf("%s from process %d of user %d", name, s.Sender, s.User)}
+	case s.HasCode && !s.IsSent():
+		return c.explainFault()
+	}
+	if found := c.faultOfInstruction(); found.signal != 0 && (s.Number == 0 || s.Number == found.signal) {
+		return c.explainInstruction(found)
+	}
+	if !s.IsSent() {
+		return &Cause{Kind: Fault, Detail: name + ", of which no more was recorded"}
+	}
+	cause := &Cause{Kind: SentSignal, Sender: s.Sender, Detail: name + " from the process itself"}
+	if slices.ContainsFunc(c.frames, func(f unwind.Frame) bool { return f.Trampoline }) {
+		cause.Detail += ", in the handler of a signal that was not recorded"
+	}
+	return cause
+}

@@ -1,0 +1,159 @@
+package cause
+
+// A signature is a hash of the kind of fault and of its place. The place is the innermost frame of the program's own:
+//
+//	raise, abort    the system's: left out
+//	die+0x21        it never returns, so that many faults may end in it: taken, and so is its caller
+//	parse+0x4c      taken
+//	parse, main     left out, as they depend on the input
+//
+// Offsets count from the function, so they stay as they are when other code moves. A function with no symbol goes by
+// the shape of its code. A stack overflows at any step of a recursion, so its place is the set of functions that recur.
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/status"
+)
+
+func (c *crash) signature(cause *Cause) string {
+	parts := []string{string(cause.Kind), cause.subject}
+	if cause.Kind == SentSignal || cause.Kind == Fault {
+		parts = append(parts, fmt.Sprint(cause.Signal))
+	}
+	var recurring []*function
+	if cause.Kind == StackOverflow {
+		recurring = c.recursion()
+	}
+	for _, f := range recurring {
+		parts = append(parts, c.identify(f))
+	}
+	if len(recurring) == 0 {
+		parts = append(parts, c.place(cause.Kind)...)
+	}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+func (c *crash) place(kind Kind) (parts []string) {
+	const mostHelpers = 4
+	isDeliberate := kind == Abort || kind == Assertion || kind == Exception || kind == Panic
+	for depth := range min(len(c.frames), nearFrames) {
+		f := c.functionOf(depth)
+		if f.module == nil || f.isSystem() || c.frames[depth].Trampoline {
+			continue
+		}
+		part := c.identify(f)
+		if kind != StackOverflow && !c.isFromOutside() && f.code != nil {
+			part += "+" + hex(c.frames[depth].PC-f.start)
+		} else if f.code == nil {
+			part += "+" + hex(c.frames[depth].PC-f.module.Bias)
+		}
+		parts = append(parts, part)
+		if !isDeliberate || c.isOrdinary(f) || len(parts) > mostHelpers {
+			break
+		}
+	}
+	if parts == nil && len(c.frames) > 0 {
+		return []string{c.identify(c.functionOf(0))}
+	}
+	return parts
+}
+
+// identify returns what stands for a function in every build that has the same code for it.
+func (c *crash) identify(f *function) string {
+	if f.link != "" {
+		return f.name
+	}
+	shape := sha256.New()
+	for _, in := range c.instructions(f) {
+		if in.Padding {
+			continue
+		}
+		shape.Write([]byte{in.Len, byte(in.Flow)})
+		for _, op := range in.Ops {
+			shape.Write([]byte{byte(op.Kind), byte(op.Dst), byte(op.A), byte(op.B)})
+		}
+	}
+	return fmt.Sprintf("%x", shape.Sum(nil))
+}
+
+// isOrdinary reports whether a function may return, or calls itself. The others exist to end the program or to throw.
+func (c *crash) isOrdinary(f *function) bool {
+	if f.isCold || f.code == nil {
+		return true
+	}
+	if name := strings.ToLower(f.name); strings.HasSuffix(name, "assert") || strings.HasSuffix(name, "panic") {
+		return false // such functions often return if something is set
+	}
+	for _, in := range c.instructions(f) {
+		isDirect := in.Via == insn.None
+		if in.Flow == insn.Return || in.Flow == insn.Jump && isDirect && !f.holds(in.Target) || in.Flow == insn.Call && isDirect && in.Target == f.start {
+			return true
+		}
+	}
+	return false
+}
+
+// isSystem reports whether a function is of a language's own libraries, which may be linked in.
+func (f *function) isSystem() bool {
+	hasPrefix := func(s string, prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+	}
+	return hasPrefix(f.module.Name, "libc.so", "libc-2", "libm.so", "libpthread", "ld-", "libstdc++", "libc++", "libgcc_s", "libunwind", "libinnards", "[vdso]") ||
+		hasPrefix(strings.TrimPrefix(f.name, "<"), "__", "_int_", "_IO_", "_Unwind_", "std::", "core::", "alloc::", "panic_abort::", "runtime.") ||
+		hasPrefix(f.link, "_ZNSt", "_ZNKSt", "_ZSt", "_Zd", "_Zn") ||
+		slices.Contains([]string{
+			"abort", "raise", "gsignal", "pthread_kill", "malloc_printerr", "malloc", "calloc", "realloc", "free", "cfree", "munmap_chunk", "sysmalloc",
+			"unlink_chunk", "malloc_consolidate", "strlen", "memcpy", "memmove", "memset", "rust_panic", "rust_begin_unwind", "abort_message",
+		}, f.name)
+}
+
+// recursion returns the functions that fill the stack, in an order that does not depend on where it ended.
+func (c *crash) recursion() []*function {
+	const fewestTurns, rarestShare = 3, 8
+	counts, functions, most := map[string]int{}, map[string]*function{}, 0
+	names := map[*function]string{}
+	for depth := range c.frames {
+		f := c.functionOf(depth)
+		if names[f] == "" {
+			names[f] = c.identify(f)
+		}
+		functions[names[f]] = f
+		counts[names[f]]++
+		most = max(most, counts[names[f]])
+	}
+	var recurring []*function
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if counts[name] >= max(fewestTurns, most/rarestShare) {
+			recurring = append(recurring, functions[name])
+		}
+	}
+	return recurring
+}
+
+// describeRecursion returns "" if there is none.
+func (c *crash) describeRecursion() string {
+	const mostNames = 3
+	recurring := c.recursion()
+	var names []string
+	for _, f := range recurring {
+		if f.name != "" && len(names) < mostNames {
+			names = append(names, f.name)
+		}
+	}
+	switch others := len(recurring) - len(names); {
+	case len(recurring) == 0:
+		return ""
+	case len(names) == 0:
+		return "in a recursion of " + status.Count(others, "function")
+	case others > 0:
+		return fmt.Sprintf("in a recursion of %s and %d more", strings.Join(names, ", "), others)
+	}
+	return "in a recursion of " + strings.Join(names, ", ")
+}

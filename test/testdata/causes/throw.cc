@@ -1,0 +1,41 @@
+// Dies of the exception that its argument names.
+#include <cstdlib>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+struct Tag { virtual ~Tag() {} long id = 7; };
+struct Own : Tag, virtual std::exception {
+	const char *hint = "not this";
+	const char *text = "its own words";
+	const char *what() const noexcept override { return text; }
+};
+struct Plain { const char *secret = "not for show"; };
+
+__attribute__((noinline)) void fail(int n) { if (n) throw std::runtime_error("no route to " + std::to_string(n)); }
+
+int main(int argc, char **argv)
+{
+	std::string how = argv[1];
+	std::exception_ptr kept;
+	try { fail(1); } catch (...) {}
+	if (how == "standard") fail(40 + argc);
+	if (how == "own") throw Own();
+	if (how == "plain") throw Plain();
+	if (how == "int") throw -5;
+	if (how == "alloc") throw std::bad_alloc();
+	if (how == "again") try { fail(2); } catch (...) { throw; }
+	if (how == "nested") try { fail(3); } catch (...) { throw std::logic_error("the second"); }
+	if (how == "thread") std::thread(fail, 4).join();
+	if (how == "pointer") {
+		try { fail(5); } catch (...) { kept = std::current_exception(); }
+		std::rethrow_exception(kept);
+	}
+	if (how == "handler") {
+		std::set_terminate([] { abort(); });
+		fail(6);
+	}
+	if (how == "caught") try { fail(7); } catch (...) { abort(); }
+	std::terminate();
+}
