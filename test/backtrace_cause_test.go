@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
 )
 
 // deathCause is the cause of backtrace --json.
@@ -95,6 +94,7 @@ func TestCauseOfEachDeath(t *testing.T) {
 		s.buildDying(cc+" -pthread", "die.c")
 		s.wantDeaths(dump, "", deathsInC()...)
 		s.wantDeaths(dump, "",
+			death{"own", "assertion|6|||zero > 1"},
 			death{"vast", `stack-overflow|11|0x\w+|writing to .*|`},
 			death{"divide", "arithmetic|8||integer division.*|"},
 			death{"read +raise", nullRead},
@@ -105,6 +105,15 @@ func TestCauseOfEachDeath(t *testing.T) {
 			s.wantDeaths(dump, "", doubleFree)
 		}
 	})
+}
+
+func TestCauseInStrippedStaticProgram(t *testing.T) {
+	s := newShell(t)
+	dump := s.needKernelCores()
+	s.buildDying("gcc -O2 -s -static -pthread", "die.c")
+	s.wantDeaths(dump, "", doubleFree, death{"assert", "assertion|6|||.*n < limit.*"}, death{"abort", "abort|6|||"})
+	s.buildDying("g++ -O1 -s -static -pthread", "throw.cc")
+	s.wantDeaths(dump, "", death{"standard", "abort|6||with an exception .*|std::runtime_error: no route to 42"})
 }
 
 func TestCauseOnAArch64(t *testing.T) {
@@ -191,11 +200,11 @@ func TestCauseOfRustPanic(t *testing.T) {
 }
 
 func TestSignatureSortsDeaths(t *testing.T) {
-	withEach(t, []string{"gcc -O2 -g", "gcc -O1 -s"}, func(s shell, cc string) {
+	withEach(t, []string{"gcc -O2 -g", "gcc -O1 -s", "gcc -O1 -s -static"}, func(s shell, cc string) {
 		dump := s.needKernelCores()
 		bugs := [][]string{
 			{"read", "thread-read", "read +raise"}, {"write"}, {"shallow", "deep"}, {"overflow", "overflow-later", "thread-overflow"},
-			{"assert", "assert raise"}, {"assert-other"}, {"abort"}, {"heap"}, {"call"}, {"strlen"},
+			{"assert", "assert raise"}, {"assert-other"}, {"abort"}, {"abort-other"}, {"own"}, {"own-other"}, {"heap"}, {"call"}, {"strlen"},
 		}
 		bugOf, signatureOf := map[string]int{}, map[int]string{}
 		for _, source := range []string{"die.c", "moved.c"} {

@@ -201,7 +201,7 @@ func TestBacktraceAfterEmbedAndStrip(t *testing.T) {
 	line := strings.Count(before, "\n") + 1
 	wantContains(t, s.innards("backtrace core --prototypes"),
 		fmt.Sprintf(" store at %s:%d (inlined)\n", s.Path("crash.c"), line), " int victim(const char *) at ", " int main(int, char **) at ")
-	shape := fmt.Sprintf(`^\{"schema":1,"threads":\[\{"tid":\d+,"signal":11,"frames":\[\{"pc":"0x[0-9a-f]+","module":"app","function":"store",`+
+	shape := fmt.Sprintf(`^\{"schema":1,"cause":\{[^}]*\},"threads":\[\{"tid":\d+,"signal":11,"frames":\[\{"pc":"0x[0-9a-f]+","module":"app","function":"store",`+
 		`"file":"[^"]*crash.c","line":%d,"inlined":true,"inferred":false,"found_by":"registers"\},`, line)
 	if text := s.innards("backtrace core --json"); !regexp.MustCompile(shape).MatchString(text) {
 		t.Errorf("unexpected JSON: %s", text)
@@ -223,7 +223,7 @@ func TestBacktraceOfUnusualStacks(t *testing.T) {
 
 	s.kernelCore("overflow", 8192)
 	text := s.innards("backtrace core")
-	if deep := len(s.stacks("core")[0].Frames); deep < 100_000 || strings.Count(text, "\n") > 15 {
+	if deep := len(s.stacks("core")[0].Frames); deep < 100_000 || strings.Count(text, "\n") > 18 {
 		t.Errorf("%d frames are shown as:\n%.2000s", deep, text)
 	}
 	wantContains(t, text, " ping at ", " pong at ", "#1 to #2 repeat ", " main at ")

@@ -195,7 +195,8 @@ func TestCatchDoubtsAFunctionThatLLVMMerged(t *testing.T) {
 		int *volatile nowhere; int main(void) { return left(nowhere) + 1; }`)
 	s.Do("clang -g -O2 -Xclang -fmerge-functions -o merged twins.c")
 	s.Do("clang -g -O2 -o plain twins.c")
-	if first := strings.Split(s.catches(139, "./merged"), "\n")[1]; !strings.Contains(first, "left") || !strings.Contains(first, "uncertain") {
+	_, frames, _ := strings.Cut(s.catches(139, "./merged"), "\n#0 ")
+	if first, _, _ := strings.Cut(frames, "\n"); !strings.Contains(first, "left") || !strings.Contains(first, "uncertain") {
 		t.Errorf("left was called, but the frame is %s", first)
 	}
 	if said := s.Try(innards, "addr2line", "-e", "plain", "right"); said.Stderr != "" || said.Status != 0 {

@@ -27,7 +27,7 @@ func (t *Target) RegionFrom(address uint64) (Region, bool) {
 // Permits reports whether the process could have read an address, or written to it.
 func (t *Target) Permits(address uint64, toWrite bool) bool {
 	if r, ok := t.RegionFrom(address); ok && r.Start <= address {
-		return r.IsWritable || r.IsReadable && !toWrite
+		return r.IsWritable || (r.IsReadable && !toWrite)
 	}
 	_, isFile := t.mappingAt(address)
 	return !toWrite && (isFile || t.IsInModule(address))

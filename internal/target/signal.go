@@ -61,7 +61,7 @@ func (t *Target) DecodeSignal(info []byte) Signal {
 }
 
 // IsSent reports whether a process is known to have sent the signal.
-func (s Signal) IsSent() bool { return s.IsFromKill() || s.HasCode && s.Code == CodeOfThreadKill }
+func (s Signal) IsSent() bool { return s.IsFromKill() || (s.HasCode && s.Code == CodeOfThreadKill) }
 
 // IsFromKill reports whether it was sent to the whole process, and not to one thread.
 func (s Signal) IsFromKill() bool {

@@ -49,6 +49,7 @@ type Cause struct {
 	Signature    string `json:"signature"`
 
 	subject string // what tells two faults in one place apart, and is the same in each run
+	depth   int    // of the first frame that may be the place
 }
 
 // Text returns the cause in one line, followed by a line each for the instruction and the signature.

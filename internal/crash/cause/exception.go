@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/symname"
 )
@@ -94,21 +93,8 @@ func (c *crash) caughtException(depth int) (header uint64, isSure bool) {
 }
 
 // exceptionOnStack returns the header of an exception that the frames up to some depth point at, or 0.
-// Their registers are tried first, since the stack may still point at one that was freed.
 func (c *crash) exceptionOnStack(outermost int) uint64 {
-	var pointers []uint64
-	for depth := outermost; depth >= 0; depth-- {
-		for r := range uint32(insn.MostGeneral) {
-			value, _ := c.frames[depth].Registers.Get(r)
-			pointers = append(pointers, value)
-		}
-	}
-	for depth := range outermost + 1 {
-		for slot := range c.slots(depth) {
-			pointers = append(pointers, c.word(slot, 0))
-		}
-	}
-	for _, pointer := range pointers {
+	for _, pointer := range c.pointersIn(outermost) {
 		for _, header := range []uint64{pointer, pointer - wordOfObject*c.wordSize(), c.caughtAt(pointer)} {
 			if c.startOf(header) != 0 {
 				return header

@@ -17,16 +17,28 @@ const longestFunction = 256 << 10
 // function is the code that a frame is in. What is not known is empty.
 type function struct {
 	module *target.Module
-	link   string // the symbol, without the suffix of a clone or a version
-	name   string // as in the source, without parameters
-	isCold bool   // so it is only a part
+	link   string    // the symbol, without the suffix of a clone or a version
+	name   string    // as in the source, without parameters
+	whole  *function // of which this is the cold part, or nil
 	start  uint64
 	code   []byte
 }
 
-// functionOf returns the function of a frame. Without a symbol, its extent is that of its call frame information.
-func (c *crash) functionOf(depth int) *function {
-	address := c.frames[depth].Address()
+func (c *crash) functionOf(depth int) *function { return c.functionAt(c.frames[depth].Address()) }
+
+// calleeOf returns the function that a frame's call names, or else that of the frame above it. They
+// differ after a tail call, or a jump to a cold part that has no symbol.
+func (c *crash) calleeOf(depth int) *function {
+	for address, in := range c.instructions(c.functionOf(depth)) {
+		if in.Flow == insn.Call && in.Via == insn.None && address+uint64(in.Len) == c.frames[depth].PC && c.functionAt(in.Target).name != "" {
+			return c.functionAt(in.Target)
+		}
+	}
+	return c.functionOf(depth - 1)
+}
+
+// functionAt takes the extent of a function with no symbol from its call frame information.
+func (c *crash) functionAt(address uint64) *function {
 	if f := c.functions[address]; f != nil {
 		return f
 	}
@@ -38,7 +50,11 @@ func (c *crash) functionOf(depth int) *function {
 	p, linked := f.module.Code().Program, address-f.module.Bias
 	var extent program.Range
 	if s, isNamed := f.module.Code().SymbolAt(linked); isNamed {
-		_, f.isCold = symname.ColdParent(s.Name)
+		if _, isCold := symname.ColdParent(s.Name); isCold {
+			for _, owner := range f.module.Code().Symbols().OwnersOf(s.Address) {
+				f.whole = c.functionAt(owner + f.module.Bias)
+			}
+		}
 		f.link = strings.TrimSuffix(symname.Origin(symname.Unversioned(s.Name)), ".abi0")
 		f.name = symname.WithoutParameters(symname.Demangle(f.link))
 		extent = program.Range{Start: s.Address, End: s.End()}

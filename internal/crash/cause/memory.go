@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -79,4 +80,21 @@ func (c *crash) slots(depth int) iter.Seq[uint64] {
 			}
 		}
 	}
+}
+
+// pointersIn returns what may be pointers in the frames up to some depth. Registers come first, as the stack has more that is stale.
+func (c *crash) pointersIn(outermost int) []uint64 {
+	var pointers []uint64
+	for depth := outermost; depth >= 0; depth-- {
+		for r := range uint32(insn.MostGeneral) {
+			value, _ := c.frames[depth].Registers.Get(r)
+			pointers = append(pointers, value)
+		}
+	}
+	for depth := range outermost + 1 {
+		for slot := range c.slots(depth) {
+			pointers = append(pointers, c.word(slot, 0))
+		}
+	}
+	return pointers
 }

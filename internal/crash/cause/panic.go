@@ -46,7 +46,7 @@ func (c *crash) rustPanic() *Cause {
 	depth := c.find(func(f *function) bool {
 		return strings.HasPrefix(f.name, "std::panicking::") && strings.Contains(f.name, "panic_with_hook")
 	})
-	if depth < 0 || c.findAbort() < 0 && c.signal.HasAddress {
+	if depth < 0 {
 		return nil
 	}
 	return c.panicWithTextIn(depth+1, Cause{Kind: Panic})

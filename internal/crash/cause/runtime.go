@@ -27,12 +27,12 @@ func (c *crash) findAbort() int { return c.findNamed("abort", "__GI_abort") }
 // abort explains a call of abort, or its like.
 func (c *crash) abort() *Cause {
 	depth := c.findAbort()
-	isRaised := c.signal.Number == target.SIGABRT && c.signal.IsSent() && !c.signal.IsFromKill()
+	isRaised := c.signal.Number == target.SIGABRT && !c.signal.IsFromKill() && (c.signal.IsSent() || c.raisedSignal() == target.SIGABRT)
 	if isRaised && depth < 0 && c.findNamed("pthread_kill", "tgkill") >= 0 && c.findNamed("raise", "gsignal") < 0 {
 		return nil // another thread may have sent it
 	}
 	if depth < 0 && !isRaised {
-		return c.ownAssertion()
+		return nil
 	}
 	said := c.glibcMessage(depth)
 	if at := c.findNamed("__assert_fail", "__GI___assert_fail", "__assert_perror_fail", "__assert", "__libc_assert_fail"); at >= 0 {
@@ -48,19 +48,23 @@ func (c *crash) abort() *Cause {
 	if said != "" {
 		return &Cause{Kind: Abort, Message: said}
 	}
-	if cause := c.ownAssertion(); cause != nil {
+	if cause := c.ownReport(); cause != nil {
 		return cause
 	}
 	if c.findNamed("__stack_chk_fail") >= 0 {
 		return &Cause{Kind: Abort, Detail: "the stack protector found a frame overwritten"}
 	}
+	if depth < 0 {
+		return c.namelessAbort()
+	}
 	return &Cause{Kind: Abort}
 }
+
+const sizeOfSize = 4
 
 // glibcMessage returns what glibc said before it called abort, in the frame at some depth. It keeps that
 // after a 32-bit size. The text is an old one if the program has survived an abort, and now calls abort itself.
 func (c *crash) glibcMessage(depth int) string {
-	const sizeOfSize = 4
 	if depth < 0 || depth+1 == len(c.frames) {
 		return ""
 	}
@@ -95,27 +99,62 @@ func (c *crash) assertionFromCall(depth, condition, file, line int) *Cause {
 	return cause
 }
 
-// ownAssertion recognizes the function that a program's own assert macro calls, such as Redis's _serverAssert:
-// it has such a name, is passed constant text, and has ended the program on purpose.
-func (c *crash) ownAssertion() *Cause {
-	const nearest = 8
-	if c.signal.Number != target.SIGABRT {
-		return nil
-	}
-	for depth := range min(len(c.frames), nearest) {
-		name := c.functionOf(depth).name
-		if !strings.Contains(strings.ToLower(name), "assert") || c.isOrdinary(c.functionOf(depth)) {
+// ownReport recognizes a function by which a program reports a failure and aborts, such as Redis's
+// _serverAssert or CPython's _Py_FatalErrorFunc: it has such a name, and is passed constant text.
+func (c *crash) ownReport() *Cause {
+	const nearest = 10
+	for depth := min(len(c.frames), nearest) - 1; depth > 0; depth-- {
+		callee := c.calleeOf(depth)
+		name, kind := strings.ToLower(callee.name), Abort
+		if strings.Contains(name, "assert") {
+			kind = Assertion
+		} else if !strings.Contains(name, "fatal") && !strings.Contains(name, "panic") {
 			continue
 		}
 		var texts []string
-		for _, argument := range c.constantArguments(depth + 1) {
-			if text := c.cString(argument); c.IsInModule(argument) && isText(text) && !slices.Contains(texts, text) {
+		for _, argument := range c.constantArguments(depth) {
+			if text := c.cString(argument); c.isConstant(argument) && isText(text) && !slices.Contains(texts, text) {
 				texts = append(texts, text)
 			}
 		}
 		if len(texts) > 0 {
-			return &Cause{Kind: Assertion, Message: strings.Join(texts, ", "), InferredFrom: "the name and arguments of " + name}
+			return &Cause{Kind: kind, Message: strings.Join(texts, ", "), InferredFrom: "the name and arguments of " + callee.name, depth: depth}
 		}
 	}
 	return nil
+}
+
+func (c *crash) isConstant(address uint64) bool {
+	return c.IsInModule(address) && !c.Permits(address, true)
+}
+
+// namelessAbort is for a C library with no symbols, as in a static program that was stripped.
+// glibc's message is in pages of its own, which the frames that made it may still point at.
+func (c *crash) namelessAbort() *Cause {
+	const nearest, page = 6, 4 << 10
+	cause := &Cause{Kind: Abort}
+	if len(c.frames) == 0 {
+		return cause
+	}
+	// abort is the first function that never returns.
+	cause.depth = max(c.find(func(f *function) bool { return !c.isOrdinary(f) }), 0)
+	for _, pointer := range c.pointersIn(min(nearest, len(c.frames)-1)) {
+		if size := c.number(pointer, sizeOfSize); pointer%page != 0 || size == 0 || size%page != 0 || size > 16*page {
+			continue
+		}
+		if said := c.cString(pointer + sizeOfSize); isText(said) && strings.HasSuffix(said, "\n") {
+			cause.Message, cause.InferredFrom = strings.TrimSpace(said), "a search of the stack for the message"
+			if _, condition, isAssertion := strings.Cut(said, "Assertion `"); isAssertion {
+				cause.Kind, cause.subject = Assertion, condition
+			}
+			return cause
+		}
+	}
+	if library := c.functionOf(0).module; library != nil && library.Code() != nil {
+		if header, _ := c.caughtException(0); header != 0 {
+			c.describeException(cause, header)
+			cause.Detail = "with an exception that is uncaught or being handled"
+		}
+	}
+	return cause
 }

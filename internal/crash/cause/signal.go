@@ -63,7 +63,7 @@ func (c *crash) signalSavedAt(trampoline *unwind.Frame) target.Signal {
 		return target.Signal{}
 	}
 	s := c.DecodeSignal(info)
-	isSound := s.Code > 0 && s.Code < highestCode || s.Code == target.CodeOfKernel || s.IsSent() && s.Sender > 0 && s.Sender <= highestPID
+	isSound := (s.Code > 0 && s.Code < highestCode) || s.Code == target.CodeOfKernel || (s.IsSent() && s.Sender > 0 && s.Sender <= highestPID)
 	if !isSound || !s.DumpsCore() {
 		return target.Signal{}
 	}
@@ -79,16 +79,25 @@ func (c *crash) recoverSignal() bool {
 	if c.faultOfInstruction().signal != 0 {
 		return true
 	}
-	// The arguments of tgkill are still in their registers. A process that lives on must not wait for symbols.
-	arguments, registers := c.Processor.Machine.Arguments, &c.frames[0].Registers
-	tid, _ := registers.Get(arguments[1].DWARF())
-	number, _ := registers.Get(arguments[2].DWARF())
-	if raised := (target.Signal{Number: int(number)}); tid == uint64(c.thread.TID) && raised.DumpsCore() {
+	if raised := (target.Signal{Number: c.raisedSignal()}); raised.DumpsCore() {
 		c.signal = target.Signal{Number: raised.Number, HasCode: true, Code: target.CodeOfThreadKill, Sender: c.PID}
-	} else if c.Signal.Number != 0 && c.findAbort() >= 0 {
+	} else if c.Signal.Number != 0 && c.findAbort() >= 0 { // a process that lives on must not wait for symbols
 		c.signal = target.Signal{Number: target.SIGABRT}
 	}
 	return c.signal.Number != 0
+}
+
+// raisedSignal returns the signal that the thread has just sent to itself, or 0. The arguments of tgkill are still in their registers.
+func (c *crash) raisedSignal() int {
+	if len(c.frames) == 0 {
+		return 0
+	}
+	arguments, registers := c.Processor.Machine.Arguments, &c.frames[0].Registers
+	if tid, _ := registers.Get(arguments[1].DWARF()); tid != uint64(c.thread.TID) {
+		return 0
+	}
+	number, _ := registers.Get(arguments[2].DWARF())
+	return int(number)
 }
 
 // isFromOutside reports whether another process sent the signal.

@@ -18,7 +18,6 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
-	"github.com/innards-dev/innards/internal/status"
 )
 
 func (c *crash) signature(cause *Cause) string {
@@ -34,16 +33,16 @@ func (c *crash) signature(cause *Cause) string {
 		parts = append(parts, c.identify(f))
 	}
 	if len(recurring) == 0 {
-		parts = append(parts, c.place(cause.Kind)...)
+		parts = append(parts, c.place(cause.Kind, cause.depth)...)
 	}
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (c *crash) place(kind Kind) (parts []string) {
-	const mostHelpers = 4
+func (c *crash) place(kind Kind, first int) (parts []string) {
+	const mostHelpers = 16
 	isDeliberate := kind == Abort || kind == Assertion || kind == Exception || kind == Panic
-	for depth := range min(len(c.frames), nearFrames) {
+	for depth := first; depth < min(len(c.frames), nearFrames); depth++ {
 		f := c.functionOf(depth)
 		if f.module == nil || f.isSystem() || c.frames[depth].Trampoline {
 			continue
@@ -85,19 +84,18 @@ func (c *crash) identify(f *function) string {
 
 // isOrdinary reports whether a function may return, or calls itself. The others exist to end the program or to throw.
 func (c *crash) isOrdinary(f *function) bool {
-	if f.isCold || f.code == nil {
-		return true
-	}
-	if name := strings.ToLower(f.name); strings.HasSuffix(name, "assert") || strings.HasSuffix(name, "panic") {
-		return false // such functions often return if something is set
+	if f.whole != nil {
+		f = f.whole
 	}
 	for _, in := range c.instructions(f) {
-		isDirect := in.Via == insn.None
-		if in.Flow == insn.Return || in.Flow == insn.Jump && isDirect && !f.holds(in.Target) || in.Flow == insn.Call && isDirect && in.Target == f.start {
+		switch isDirect := in.Via == insn.None; {
+		case in.Flow == insn.Return, in.Flow == insn.Call && isDirect && in.Target == f.start:
 			return true
+		case in.Flow == insn.Jump && isDirect && !f.holds(in.Target) && c.functionAt(in.Target).whole == nil:
+			return true // a tail call
 		}
 	}
-	return false
+	return f.code == nil
 }
 
 // isSystem reports whether a function is of a language's own libraries, which may be linked in.
@@ -151,7 +149,7 @@ func (c *crash) describeRecursion() string {
 	case len(recurring) == 0:
 		return ""
 	case len(names) == 0:
-		return "in a recursion of " + status.Count(others, "function")
+		return "in a recursion"
 	case others > 0:
 		return fmt.Sprintf("in a recursion of %s and %d more", strings.Join(names, ", "), others)
 	}

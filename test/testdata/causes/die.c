@@ -24,6 +24,10 @@ APART int even(int n) { volatile char room[100]; room[0] = n; return odd(n + 1) 
 APART int odd(int n) { volatile char room[40]; room[0] = n; return even(n + 1) + room[0]; }
 APART void check(int n) { assert(n < limit); assert(n > 0); }
 APART void give_up(void) { abort(); }
+APART void my_assert_failed(const char *condition) { fputs(condition, stderr); abort(); }
+APART void demand(int n) { if (n <= 1) my_assert_failed("zero > 1"); sink++; }
+APART void insist(int n) { if (n <= 2) my_assert_failed("zero > 2"); sink++; }
+APART void retry(int n) { if (n == 0) give_up(); sink++; }
 APART void release(void *block) { free(block); sink++; }
 APART void vast(long size) { volatile char room[size]; room[0] = 1; sink = room[0]; }
 APART void nest(int depth) { if (depth) nest(depth - 1); else sink = object->first; sink++; }
@@ -89,6 +93,9 @@ int main(int argc, char **argv)
 	WHEN("assert") check(zero + 5);
 	WHEN("assert-other") check(zero);
 	WHEN("abort") give_up();
+	WHEN("abort-other") retry(zero);
+	WHEN("own") demand(zero);
+	WHEN("own-other") insist(zero);
 	WHEN("divide") sink = argc / zero;
 	WHEN("illegal") __asm__ volatile(
 #ifdef __x86_64__
