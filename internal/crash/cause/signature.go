@@ -77,6 +77,11 @@ func (c *crash) identify(f *function) string {
 		shape.Write([]byte{in.Len, byte(in.Flow)})
 		for _, op := range in.Ops {
 			shape.Write([]byte{byte(op.Kind), byte(op.Dst), byte(op.A), byte(op.B)})
+			// Other numbers may be lines, or parts of addresses.
+			isMember := (op.Kind == insn.Load || op.Kind == insn.Store) && c.Processor.HasWideDisplacements
+			if (op.Kind == insn.Compare || isMember) && !op.Address && max(op.Imm, -op.Imm) < nullPage {
+				_, _ = fmt.Fprint(shape, op.Imm)
+			}
 		}
 	}
 	return fmt.Sprintf("%x", shape.Sum(nil))
