@@ -20,6 +20,7 @@ func (a *app) embedCommand() *cobra.Command {
 		Use:   "embed [flags] FILE",
 		Short: "Add compact types and source lines to a binary, so that it needs no DWARF",
 		Example: `  innards embed --strip prog                   swap the DWARF for CTF and GSYM
+  innards embed -S --debug-out p.debug prog    and keep the DWARF in a debug file
   innards embed -o out --gsym-out p.gsym prog  also write the GSYM for LLVM's tools`,
 		Args: operands("FILE", 1, 1),
 	}
@@ -28,6 +29,7 @@ func (a *app) embedCommand() *cobra.Command {
 	flags.BoolVarP(&o.StripDebug, "strip", "S", false, "remove the debug sections")
 	flags.StringVarP(&o.Output, "output", "o", "", "write to `OUT`, and leave FILE as it is")
 	flags.StringVar(&o.GSYMOutput, "gsym-out", "", "also write the GSYM as the plain `FILE`")
+	flags.StringVar(&o.DebugOutput, "debug-out", "", "keep the DWARF in the debug file `FILE`, and link to it")
 	var asJSON bool
 	option.JSON(flags, &asJSON)
 	reading := a.typeOptions(flags)
@@ -35,12 +37,18 @@ func (a *app) embedCommand() *cobra.Command {
 		if flags.Changed("output") && o.Output == "" {
 			return usageError("-o needs a file name")
 		}
+		if flags.Changed("debug-out") && o.DebugOutput == "" {
+			return usageError("--debug-out needs a file name")
+		}
 		o.Output, o.DebugDirs, o.Log = cmp.Or(o.Output, files[0]), reading.DebugDirs, a.log
 		streamed := mapfile.IsStream(o.Output) || mapfile.IsStream(o.GSYMOutput)
 		if streamed && asJSON {
 			return usageError("- leaves no room on standard output for --json")
 		}
 		if err := output.Check("--gsym-out", o.GSYMOutput, output.GSYM); err != nil {
+			return err
+		}
+		if err := output.Check("--debug-out", o.DebugOutput, output.Debug, files[0]); err != nil {
 			return err
 		}
 		if err := output.CheckCopy("-o", o.Output, files[0]); err != nil {

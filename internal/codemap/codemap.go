@@ -1,7 +1,7 @@
 // Package codemap turns code addresses into source frames. It is the engine
 // behind package symbolize, with the further means that innards's own commands need.
 //
-// Its sources, best first, are DWARF, GSYM, and the symbol tables. Each is read
+// Its sources, best first, are DWARF, GSYM, Go's table and the symbol tables. Each is read
 // when it is first needed, and DWARF one unit at a time.
 package codemap
 
@@ -129,6 +129,11 @@ func (m *Map) AppendFrames(frames []Frame, address uint64) (_ []Frame, err error
 	}
 	if len(frames) == start || err != nil {
 		frames, err = m.preferGSYM(frames, start, address, err)
+	}
+	if len(frames) == start {
+		var goErr error
+		frames, goErr = m.appendGoFrames(frames, address)
+		err = cmp.Or(err, goErr)
 	}
 	if len(frames) == start {
 		if s, ok := m.symbols().CodeAt(address); ok {

@@ -82,3 +82,14 @@ func checkBuildID(candidate *elffile.File, want []byte) error {
 	}
 	return nil
 }
+
+// IsSeparateOf reports whether the file at path is the debug file of f.
+func IsSeparateOf(f *elffile.File, path string) bool {
+	candidate, err := elffile.Open(path)
+	if err != nil {
+		return false
+	}
+	defer candidate.Close()
+	link, _ := readLink(f, ".gnu_debuglink", parseDebugLink) // without it, the build IDs must match
+	return checkSeparate(candidate, BuildID(f), link) == nil
+}

@@ -19,11 +19,12 @@ import (
 
 // Options says what Embed writes.
 type Options struct {
-	Output     string
-	StripDebug bool
-	GSYMOutput string // also write the GSYM, uncompressed, to this file
-	DebugDirs  []string
-	Log        status.Log
+	Output      string
+	StripDebug  bool
+	GSYMOutput  string // also write the GSYM, uncompressed, to this file
+	DebugOutput string // keep the DWARF in this separate debug file
+	DebugDirs   []string
+	Log         status.Log
 }
 
 // Sizes is what Embed did, in bytes as they are stored.
@@ -45,7 +46,11 @@ func Embed(path string, o Options) (Sizes, error) {
 	if o.GSYMOutput != "" && (o.GSYMOutput == o.Output || safefile.Same(o.GSYMOutput, path) || safefile.Same(o.GSYMOutput, o.Output)) {
 		return Sizes{}, f.Errorf("the plain GSYM would overwrite the program (give --gsym-out another name)")
 	}
-	options := emit.Options{Output: o.Output, StripDebug: o.StripDebug, Compress: true, Log: o.Log}
+	keepsDebug, err := checkDebugOutput(f, o)
+	if err != nil {
+		return Sizes{}, err
+	}
+	options := emit.Options{Output: o.Output, StripDebug: o.StripDebug, DebugIsKept: keepsDebug, Compress: true, Log: o.Log}
 	earlier := buildOnEarlier(f, &options)
 	w, err := emit.NewWriter(f, &options)
 	if err != nil {
@@ -80,7 +85,15 @@ func Embed(path string, o Options) (Sizes, error) {
 	if f.Type == elf.ET_REL { // its addresses would be wrong in whatever this object is linked into
 		section.Flags |= elfedit.FlagExclude
 	}
-	written, err := w.Write(info, section)
+	added := []elfedit.Section{section}
+	if keepsDebug {
+		link, err := writeDebugFile(f, o)
+		if err != nil {
+			return Sizes{}, err
+		}
+		added = append(added, link)
+	}
+	written, err := w.Write(info, added...)
 	sizes := Sizes{Before: uint64(len(f.Data)), After: written.File, CTF: written.CTF, GSYM: uint64(len(section.Data))}
 	for i := range f.Sections {
 		if s := &f.Sections[i]; elfedit.IsDebug(s) && s.InFile() {

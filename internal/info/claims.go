@@ -155,6 +155,8 @@ func (s *survey) linesClaim() Claim {
 		return Claim{Works: Yes, Detail: "functions, lines and inlined calls, from DWARF"}
 	case g.withLines > 0 && g.err == nil:
 		return Claim{Works: Yes, Detail: "functions, lines and inlined calls, from GSYM"}
+	case s.hasGoTable():
+		return Claim{Works: Yes, Detail: "functions, lines and inlined calls of Go code, from Go's table"}
 	case d.linesErr != nil:
 		c = s.refusal(d.linesErr)
 	case g.err != nil:

@@ -50,6 +50,7 @@ func (r *Report) survey(f *elffile.File, o Options) *survey {
 	s.lookAtCTF()
 	s.lookAtGSYM()
 	if s.Kind != DebugFile {
+		s.lookAtGoTable()
 		s.lookAtCode()
 		s.lookAtRuntimes()
 	}

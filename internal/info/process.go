@@ -135,7 +135,7 @@ func (s *survey) framesClaim() Claim {
 	if c.Works == No {
 		c.Works, c.Detail = Partly, "addresses alone: "+c.Detail
 	}
-	if unwind := s.item("unwind-tables"); unwind.State != Present {
+	if unwind := s.item("unwind-tables"); unwind.State != Present && !s.hasGoTable() {
 		c.Works, c.Detail = Partly, c.Detail+"; callers may have to be inferred"
 		if c.Remedy == "" {
 			c.Remedy = unwind.Remedy

@@ -18,6 +18,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/format/gopcln"
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -44,6 +45,7 @@ type Program struct {
 	debugFile          func() (*debugfile.Debug, error)
 	dwarf              func() (*debugfile.Debug, error)
 	gsym               func() *gsym.File
+	goTable            func() (*gopcln.Table, error)
 	symbols            func() (*Symbols, error)
 	image              func() (*Image, error)
 	callFrames         func() (*cfi.Table, error)
@@ -62,7 +64,7 @@ func New(f *elffile.File, o Options) *Program {
 	p.callFrames = sync.OnceValues(func() (*cfi.Table, error) { return cfi.Read(f) })
 	p.separateCallFrames = sync.OnceValues(p.readSeparateCallFrames)
 	p.codeSections, p.build = sync.OnceValue(p.findCodeSections), sync.OnceValue(p.readBuild)
-	p.got = sync.OnceValue(p.findGOT)
+	p.got, p.goTable = sync.OnceValue(p.findGOT), sync.OnceValues(p.readGoTable)
 	return p
 }
 

@@ -39,6 +39,9 @@ func (p *Program) readSymbols() (*Symbols, error) {
 	if r.LacksStatics {
 		r.addGSYM()
 	}
+	if !r.Table.IsFull() {
+		r.addGo()
+	}
 	r.readMappings()
 	r.readLiteralTable()
 	return r.Symbols, err
@@ -187,18 +190,24 @@ func (r *symbolReader) asCode(s Symbol) Symbol {
 	return s
 }
 
-// addGSYM adds the functions that only GSYM still names. Nothing says that they are global.
-func (r *symbolReader) addGSYM() {
-	g := r.program.GSYM()
-	if g == nil {
-		return
-	}
+// namedCode returns the addresses at which a function has been read.
+func (r *symbolReader) namedCode() map[uint64]bool {
 	isNamed := map[uint64]bool{}
 	for _, k := range []kind{functionKind, resolverKind, codeLabelKind} {
 		for _, s := range r.kinds[k].list {
 			isNamed[s.Address] = isNamed[s.Address] || k != codeLabelKind || s.Size > 0
 		}
 	}
+	return isNamed
+}
+
+// addGSYM adds the functions that only GSYM still names. Nothing says that they are global.
+func (r *symbolReader) addGSYM() {
+	g := r.program.GSYM()
+	if g == nil {
+		return
+	}
+	isNamed := r.namedCode()
 	for i := range g.Len() {
 		code, name, err := g.Function(i)
 		if err != nil {

@@ -26,7 +26,7 @@ func (u *Unwinder) rulesAt(address uint64) *rules {
 		u.warnOnce(err)
 	}
 	if fde == nil {
-		return nil
+		return u.goRulesAt(p, address-bias)
 	}
 	row, err := fde.RowAt(address - bias)
 	if err != nil {

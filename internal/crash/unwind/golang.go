@@ -93,3 +93,29 @@ func (u *Unwinder) undoInjectedCall(f *Frame) {
 	f.spLimit += pushed
 	f.Registers.Set(u.linux.SP, f.spLimit)
 }
+
+// goRulesAt makes the rules that Go's linker would have written, from the frame sizes in the runtime's table. It returns nil for other code.
+func (u *Unwinder) goRulesAt(p *program.Program, address uint64) *rules {
+	table, _ := p.GoTable()
+	if table == nil {
+		return nil
+	}
+	function, isFound := table.FunctionAt(address)
+	if !isFound {
+		return nil
+	}
+	size, isKnown := function.FrameSize(address)
+	if !isKnown {
+		return nil
+	}
+	pushed := u.machine.Pushed()
+	returnRule := cfi.Rule{Register: u.linux.PC, Kind: cfi.AtOffset, Offset: -pushed}
+	if pushed == 0 { // the link register is saved at the bottom of the frame, if there is one
+		returnRule.Register, returnRule.Offset = u.machine.Link.DWARF(), -size
+		if size == 0 {
+			returnRule.Kind = cfi.SameValue
+		}
+	}
+	state := cfi.State{CFA: cfi.CFA{Register: u.linux.SP, Offset: size + pushed}, Rules: []cfi.Rule{returnRule}}
+	return &rules{cfi.Row{State: state}, &cfi.CIE{ReturnRegister: returnRule.Register}}
+}

@@ -53,6 +53,9 @@ func (m *Image) Write(to io.Writer) error {
 	return w.Flush()
 }
 
+// maxAlign is enough for a file offset, which need not be as aligned as an address.
+const maxAlign = 4096
+
 // layOut keeps the front of the file, up to the last byte that is loaded, and
 // packs the other sections and a new section table behind it.
 func (e *editor) layOut() (*Image, error) {
@@ -68,8 +71,6 @@ func (e *editor) layOut() (*Image, error) {
 
 	end := front
 	place := func(s *section) {
-		// A file offset need not be as aligned as an address.
-		const maxAlign = 4096
 		s.Offset = binio.AlignUp(end, min(s.Align, maxAlign))
 		if s.InFile() {
 			image.add(s.Offset, s.data)

@@ -23,14 +23,15 @@ import (
 
 // Options says how CTF is written.
 type Options struct {
-	Output     string // may be the path of the ELF file itself
-	InPlace    bool   // the file is a member of the archive that is the Output
-	Raw        bool   // write the CTF alone
-	StripDebug bool
-	Compress   bool
-	Version    int // 0 for the lower one that fits
-	Label      string
-	Family     family.Options
+	Output      string // may be the path of the ELF file itself
+	InPlace     bool   // the file is a member of the archive that is the Output
+	Raw         bool   // write the CTF alone
+	StripDebug  bool
+	DebugIsKept bool // in another file, so that stripping loses nothing
+	Compress    bool
+	Version     int // 0 for the lower one that fits
+	Label       string
+	Family      family.Options
 
 	SolarisSectionType bool
 	DynamicSymbols     bool // entries follow .dynsym
@@ -91,7 +92,7 @@ type Sizes struct{ CTF, File uint64 }
 // Write encodes the types and writes the output, with any further sections.
 func (w *Writer) Write(info *typeinfo.Info, more ...elfedit.Section) (Sizes, error) {
 	name := w.file.Name
-	if info.LostUnits > 0 && w.StripDebug && w.replacesInput() {
+	if info.LostUnits > 0 && w.StripDebug && w.replacesInput() && !w.DebugIsKept {
 		return Sizes{}, w.file.Errorf("removing its debug sections would lose the %s that cannot be read (write a copy with -o)",
 			status.Count(info.LostUnits, "unit"))
 	}
@@ -141,7 +142,7 @@ func (w *Writer) keepsDebug(info *typeinfo.Info) (bool, error) {
 
 // WouldLose reports whether stripping the output would destroy types that info lacks.
 func (w *Writer) WouldLose(info *typeinfo.Info) bool {
-	return info.PassedOver > 0 && dwarf.Present(w.file) && w.replacesInput()
+	return info.PassedOver > 0 && dwarf.Present(w.file) && w.replacesInput() && !w.DebugIsKept
 }
 
 func (w *Writer) replacesInput() bool { return w.InPlace || safefile.Same(w.file.Name, w.Output) }
