@@ -30,6 +30,8 @@ type Linux struct {
 	// TagBits are those of a data address that loads and stores ignore, and allocators may keep a tag in.
 	TagBits uint64
 
+	SystemCalls SystemCalls
+
 	// SignalReturns are the forms of the trampoline that a signal's handler returns to.
 	SignalReturns []string
 	// ThreadStart is the code with which musl calls a new thread's first function.
@@ -55,7 +57,7 @@ func (l *Linux) IsSignalReturn(code []byte) bool {
 func linuxOnAMD64() *Linux {
 	const rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, rip, other = 0, 1, 2, 3, 4, 5, 6, 7, 16, NoRegister
 	return &Linux{
-		SP: rsp, FP: rbp, PC: rip,
+		SP: rsp, FP: rbp, PC: rip, SystemCalls: systemCallsOnAMD64(),
 		Vectors: vectorsOnAMD64(), ThreadLocals: ThreadLocals{PointerWord: 21, AreBelow: true, GlibcTable: 8, MuslTable: 8},
 		SignalInfo: 304, SignalAddress: 216, SignalOfStop: signalOfStopOnAMD64, Goroutine: 14,
 		Thread: RegisterLayout{Words: []uint32{ // struct user_regs_struct
@@ -95,7 +97,7 @@ func linuxOnARM64() *Linux {
 		inOrder = append(inOrder, r)
 	}
 	return &Linux{
-		SP: sp, FP: fp, PC: pc,
+		SP: sp, FP: fp, PC: pc, SystemCalls: systemCallsOnARM64(),
 		Vectors: vectorsOnARM64(), ThreadLocals: ThreadLocals{PointerNote: 0x401, Gap: 16, MuslTable: -8},
 		SignalContext: 128, SignalAddress: 304, SignalOfStop: signalOfStopOnARM64, Goroutine: 28,
 		Thread:             RegisterLayout{Words: slices.Concat(inOrder, []uint32{NoRegister})}, // struct user_pt_regs

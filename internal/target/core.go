@@ -67,6 +67,7 @@ func (t *Target) readSegments(c *core, h *elffile.Headers) error {
 			t.readNote(note)
 		}
 	}
+	t.describeDumpedThreads(len(t.mappings) > 0 && h.SectionTable.Offset == 0)
 	if t.Truncated && t.auxv == nil {
 		t.auxv = t.recoverAuxv(c)
 	}
@@ -77,6 +78,20 @@ func (t *Target) readSegments(c *core, h *elffile.Headers) error {
 		return fmt.Errorf("%s: the core is truncated, at %d of %d bytes, and its list of threads is lost", t.Name, len(c.file.Data), h.SegmentsEnd())
 	}
 	return fmt.Errorf("%s: the core has no threads (it is damaged, or not from Linux)", t.Name)
+}
+
+// describeDumpedThreads gives the main thread its name, if the kernel wrote the core. gdb, whose cores have
+// sections, and QEMU, whose cores list no files, record the name of the program in its place.
+func (t *Target) describeDumpedThreads(isFromKernel bool) {
+	for i := range t.Threads {
+		thread := &t.Threads[i]
+		if isFromKernel && thread.TID == t.PID {
+			thread.Name = t.shortName
+		}
+		if thread.isInCall {
+			thread.State = Sleeping
+		}
+	}
 }
 
 func parseCoreHeaders(data []byte) (*elffile.Headers, error) {

@@ -33,8 +33,10 @@ func (t *Target) attach(pid int) error {
 	p := &process{tracer: newTracer(pid, host)}
 	t.source = p
 	var err error
+	tasks := readTasks(pid)
 	t.Threads, err = p.tracer.stop()
 	if err == nil {
+		t.describeThreads(tasks)
 		t.readPointerAuth(p.tracer.pointerAuth)
 		err = t.readProc(p)
 	}

@@ -1,6 +1,8 @@
 package target
 
 import (
+	"path"
+
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 )
@@ -14,6 +16,24 @@ type Thread struct {
 	Pointer   uint64 // the thread pointer, or 0 if it is not known
 	// Unread says that a live thread did not stop in time, so it has no PC or Registers.
 	Unread bool
+
+	// Name and State are "" if they are not known. State is "running", Sleeping, "uninterruptible" or "stopped".
+	Name, State string
+	// InnerTID is a live thread's ID in its own PID namespace, or 0.
+	InnerTID int
+
+	call     uint64 // the system call that the stop interrupted, if the registers keep that
+	isInCall bool
+}
+
+// Sleeping is the State of a thread that waits in a system call.
+const Sleeping = "sleeping"
+
+// IsNamedAfterProgram reports whether a thread has the name that Linux gives a new process.
+func (t *Target) IsNamedAfterProgram(thread *Thread) bool {
+	const longest = 15
+	name := path.Base(t.ProgramName())
+	return thread.Name == name[:min(len(name), longest)]
 }
 
 // Registers holds those of the general registers that are known, by their DWARF numbers.
@@ -71,6 +91,9 @@ func decodeThread(p *arch.Processor, tid int, set []byte) (Thread, bool) {
 	thread := Thread{TID: tid, PC: pc, Registers: registers}
 	if layout := p.Linux.ThreadLocals; ok && layout.PointerWord > 0 {
 		thread.Pointer = p.Order.Uint(set[layout.PointerWord*p.WordSize:][:p.WordSize])
+	}
+	if ok {
+		thread.noteInterruptedCall(p, set)
 	}
 	return thread, ok
 }

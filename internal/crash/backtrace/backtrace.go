@@ -9,6 +9,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/crash/cause"
+	"github.com/innards-dev/innards/internal/crash/locks"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -52,8 +53,10 @@ func Write(out io.Writer, o Options) error {
 	}
 	r.findCause(unwinder)
 	inspector.read(t, r.stacks, unwinder)
+	r.hangs = locks.Read(t, unwinder)
 	t.Resume()
 	held.release()
+	r.hangs.Finish()
 	addTailCalls(r.stacks, unwinder)
 	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
 	r.findFoldings()
@@ -98,6 +101,8 @@ type report struct {
 	cause   *cause.Cause // nil if there is none
 	sources *sources
 	stacks  []stack
+	hangs   *locks.Hangs
+	labels  map[int]string // see label
 	shown   Contents
 	places  map[uint64]*place
 	doubts  map[*target.Module]string // has a key for each assumed file

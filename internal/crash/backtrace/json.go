@@ -15,12 +15,14 @@ type jsonReport struct {
 	Schema    int          `json:"schema"`
 	Command   string       `json:"command,omitempty"`
 	Cause     *cause.Cause `json:"cause,omitempty"`
+	Deadlocks [][]int      `json:"deadlocks,omitempty"`
 	Threads   []jsonThread `json:"threads"`
 	Truncated bool         `json:"truncated,omitempty"`
 }
 
 type jsonThread struct {
-	TID     int         `json:"tid"`
+	TID int `json:"tid"`
+	jsonActivity
 	Signal  int         `json:"signal"`
 	Frames  []jsonFrame `json:"frames"`
 	Stopped string      `json:"stopped,omitempty"`
@@ -46,9 +48,10 @@ type jsonFrame struct {
 }
 
 func (r *report) writeJSON(w *bufio.Writer) {
-	all := jsonReport{Schema: jsonout.Schema, Command: r.command, Cause: r.cause, Truncated: r.target.Truncated}
+	all := jsonReport{Schema: jsonout.Schema, Command: r.command, Cause: r.cause, Deadlocks: r.hangs.Deadlocks, Truncated: r.target.Truncated}
 	for i, stack := range r.stacks {
 		thread := jsonThread{TID: r.target.Threads[i].TID, Signal: r.signalOf(i).Number, Frames: []jsonFrame{}, Stopped: stack.stopped}
+		thread.jsonActivity = r.activityOf(&r.target.Threads[i])
 		for depth, f := range stack.frames {
 			first := len(thread.Frames)
 			thread.Frames = r.appendJSONFrames(thread.Frames, f, stack.foldingAt(depth), depth == 0 || stack.frames[depth-1].Trampoline)

@@ -18,8 +18,10 @@ func (r *report) writeText(w *bufio.Writer, full bool) {
 	if r.cause != nil {
 		_, _ = w.WriteString(r.cause.Text())
 	}
+	r.writeDeadlocks(w)
 	for _, group := range r.groupThreads(full || r.shown.hasVariables() || r.shown.Registers) {
 		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
+		r.writeActivities(w, group)
 		stack := r.stacks[group[0]]
 		r.writeFrames(w, &stack, full)
 		if stack.stopped != "" {
@@ -33,9 +35,9 @@ func (r *report) heading(group []int) string {
 	case len(group) > 1:
 		return fmt.Sprintf("%d threads with the same stack: %s", len(group), r.listThreads(group))
 	case signal.Number != 0:
-		return fmt.Sprintf("Thread %d got %v", tid, signal)
+		return fmt.Sprintf("Thread %s got %v", r.label(tid), signal)
 	default:
-		return fmt.Sprintf("Thread %d", tid)
+		return "Thread " + r.label(tid)
 	}
 }
 
