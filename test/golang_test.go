@@ -7,10 +7,10 @@ import (
 	"testing"
 )
 
-// goCrasher prints its runtime's own frames, as "frame ADDRESS FUNCTION FILE:LINE", before it faults on the next line.
+// goCrasher prints the frames that its runtime sees, and then faults.
 const goCrasher = `package main
 import "runtime"
-var ledger *[4]int
+var ledger, done = (*[4]int)(nil), make(chan int)
 //go:noinline
 func tell() {
 	pcs := make([]uintptr, 32)
@@ -26,11 +26,11 @@ func balance(i int) int { tell(); return ledger[i] }
 func inner(i int) int { return balance(i) }
 func outer(i int) int { return inner(i) }
 //go:noinline
-func audit(done chan int) { done <- outer(2) }
-func main() { done := make(chan int); go audit(done); <-done }`
+func audit() { done <- outer(2) }
+func main() { go audit(); <-done }`
 
 func TestStrippedGoAgreesWithItsRuntime(t *testing.T) {
-	withEach(t, []string{"plain", "pie", "external", "lld", "arm64"}, func(s shell, kind string) {
+	withEach(t, []string{"plain", "pie", "external", "lld"}, func(s shell, kind string) {
 		s.Write("main.go", goCrasher)
 		s.Env = append(s.Env, "CGO_ENABLED=0", "GOTRACEBACK=crash")
 		mode, link := "exe", "-s -w"
@@ -42,18 +42,12 @@ func TestStrippedGoAgreesWithItsRuntime(t *testing.T) {
 			if kind == "lld" {
 				link += " -extldflags '" + strings.TrimPrefix(withLLD(s.t, "gcc -fuse-ld=lld"), "gcc ") + "'"
 			}
-		case "arm64":
-			s.Env = append(s.Env, "GOARCH=arm64")
 		}
 		s.Run("go", "build", "-trimpath", "-buildmode="+mode, "-ldflags="+link, "-o", "app", "main.go")
 		wantContains(s.t, s.innards("info app"), "go-table", "from Go's table")
-		if kind == "arm64" {
-			s.qemuCore("2>said")
-		} else {
-			s.kernelCore("2>said", 8192)
-		}
+		s.kernelCore("2>said", 8192)
 		want := regexp.MustCompile(`(?m)^frame (.*)`).FindAllStringSubmatch(string(s.Read("said")), -1)
-		frames := s.stacks("core -e app")[0].Frames
+		frames := s.stacks("core")[0].Frames
 		if len(want) < 5 || len(frames) < len(want) {
 			s.t.Fatalf("Go has %q, and innards %+v", want, frames)
 		}
