@@ -47,7 +47,8 @@ func supplementPaths(f *elffile.File, link *link, p *places) []string {
 	} else if filepath.IsAbs(link.name) {
 		named = append(p.rooted(link.name), within(p.dirs, link.name)...)
 	} else {
-		named = within(beside, link.name)
+		// The link may have moved into a debug file, away from the program that it was made for.
+		named = within(slices.Concat(beside, folders(p.names())), link.name)
 	}
 	return slices.Concat(named, p.byID(link.id, ".debug"), within(beside, base), within(p.dirs, filepath.Join(".dwz", base), base))
 }

@@ -58,9 +58,9 @@ func (u *Unwinder) mayBeReturnAddress(pc uint64) bool {
 	return followsCall || u.isTrampoline(pc) || !u.isReadable(pc)
 }
 
-// FitsCode reports whether a frame is at a place where the code could have left it.
+// FitsCode reports whether a frame is at a place where the code could have left it. Go plants the return address under a goroutine.
 func (u *Unwinder) FitsCode(f Position) bool {
-	return f.Interrupted || f.Evidence == TailCall || u.mayBeReturnAddress(f.PC)
+	return f.Interrupted || f.Evidence == TailCall || u.mayBeReturnAddress(f.PC) || u.goRoleAt(f.Address()) == goOutermost
 }
 
 // callBefore returns the call that ends at pc. Bytes that would call where there is no code are taken for something else.
