@@ -251,6 +251,22 @@ func TestCatchTellsTheCause(t *testing.T) {
 	runtime.catches(134, app+" read abort", "\nCause: null pointer, reading 0x8 (inferred")
 	runtime.catches(139, app+" thread-overflow", "\nCause: stack overflow, in a recursion of even, odd\n")
 	runtime.catches(134, app+" heap", "\nCause: abort: free(): double free")
+	// While catch is stopped, the main thread sees the report and returns.
+	s.Write("race.c", `#include <pthread.h>
+		#include <signal.h>
+		#include <stdlib.h>
+		#include <unistd.h>
+		void *fail(void *null) { return *(void **)null; }
+		int main(void) {
+			pthread_t thread;
+			unsetenv("LD_PRELOAD");
+			kill(getppid(), SIGSTOP);
+			pthread_create(&thread, 0, fail, 0);
+			system("until grep -qs 'end of' $INNARDS_CRASH_DIR/crash.*; do :; done");
+			return kill(getppid(), SIGCONT);
+		}`)
+	s.Do("gcc -pthread -o race race.c")
+	runtime.catches(139, "./race", "\nCause: null pointer")
 	s.buildDying("g++ -O1 -pthread", "throw.cc")
 	runtime.catches(134, app+" pointer", "\nCause: uncaught exception: std::runtime_error: no route to 5")
 }

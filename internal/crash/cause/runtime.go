@@ -36,11 +36,12 @@ func (c *crash) abort() *Cause {
 	}
 	said := c.glibcMessage(depth)
 	if at := c.findNamed("__assert_fail", "__GI___assert_fail", "__assert_perror_fail", "__assert", "__libc_assert_fail"); at >= 0 {
-		if said != "" {
-			_, condition, _ := strings.Cut(said, "`")
-			return &Cause{Kind: Assertion, Message: said, subject: condition}
+		// Another thread may have failed since, and replaced the message.
+		called := c.assertionFromCall(at, 0, 1, 2)
+		if said == "" || !strings.Contains(said, called.subject) {
+			return called
 		}
-		return c.assertionFromCall(at, 0, 1, 2)
+		return &Cause{Kind: Assertion, Message: said, subject: conditionIn(said)}
 	}
 	if at := c.findNamed("std::__glibcxx_assert_fail"); at >= 0 {
 		return c.assertionFromCall(at, 3, 0, 1)
@@ -58,6 +59,12 @@ func (c *crash) abort() *Cause {
 		return c.namelessAbort()
 	}
 	return &Cause{Kind: Abort}
+}
+
+// conditionIn returns the condition that one of glibc's messages quotes, or "".
+func conditionIn(message string) string {
+	_, quoted, _ := strings.Cut(message, "`")
+	return strings.TrimSuffix(quoted, "' failed.")
 }
 
 const sizeOfSize = 4
@@ -144,7 +151,7 @@ func (c *crash) namelessAbort() *Cause {
 		}
 		if said := c.cString(pointer + sizeOfSize); isText(said) && strings.HasSuffix(said, "\n") {
 			cause.Message, cause.InferredFrom = strings.TrimSpace(said), "a search of the stack for the message"
-			if _, condition, isAssertion := strings.Cut(said, "Assertion `"); isAssertion {
+			if condition := conditionIn(cause.Message); condition != "" {
 				cause.Kind, cause.subject = Assertion, condition
 			}
 			return cause

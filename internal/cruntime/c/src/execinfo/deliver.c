@@ -69,6 +69,16 @@ static const volatile struct waiting *offer(const struct crash *crash)
     return &waiting;
 }
 
+/* The other threads run on during the wait. One that calls exit must not turn the crash into a success. */
+__attribute__((destructor)) static void await_death(void)
+{
+    const struct timespec pause = {.tv_nsec = 10 * 1000 * 1000};
+    if (waiting.process == 0 || waiting.process != (uint64_t)SYSTEM_CALL(SYS_getpid, 0))
+        return;
+    for (int pauses = 0; pauses < 2 * PATIENCE_SECONDS * 100; pauses++)
+        SYSTEM_CALL(SYS_nanosleep, &pause, NULL);
+}
+
 static void await_removal(int file)
 {
     const struct timespec pause = {.tv_nsec = 1000 * 1000};
