@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,12 +21,13 @@ import (
 
 // gdbFrame is what testdata/variables/sample.py writes of a frame.
 type gdbFrame struct {
-	PC, Function  string
-	Inlined, Tail bool
-	Variables     []struct {
-		Name     string
-		Argument bool
-		Value    *gdbValue
+	PC, Function string
+	Inlined      bool
+	NearInlined  bool // it or one of its callers is inlined
+	Variables    []struct {
+		Name              string
+		Argument, Scratch bool
+		Value             *gdbValue
 	}
 }
 
@@ -38,8 +40,11 @@ type gdbValue struct {
 
 // agreement counts how our variables compare with gdb's.
 type agreement struct {
-	t                                         *testing.T
+	shell
+	gdbOptions                                []string // with the program
 	frames, ofGDB, same, different, oursAlone int
+	scratch                                   int // not the same, and taken by gdb from a register that a call may have changed
+	misread                                   int // see gdbMisreadsEntryValue
 }
 
 func isSameNumber(ours, theirs string) bool {
@@ -97,6 +102,26 @@ func differenceFromGDB(ours *value.Value, theirs *gdbValue) string {
 	return ""
 }
 
+// gdbMisreadsEntryValue knows a fault of gdb 13. It takes the function around an inlined frame for that frame's
+// caller, and works out what the true caller passed from the wrong registers.
+func (a *agreement) gdbMisreadsEntryValue(core string, frame gdbFrame, name string) bool {
+	pc, _ := strconv.ParseUint(frame.PC, 0, 64)
+	ranges := regexp.MustCompile(`Range (0x\w+)-(0x\w+): (.*(?:\n +\d+: .*)*)`)
+	for _, at := range []uint64{pc - 1, pc} {
+		scope := a.Run("gdb", slices.Concat(a.gdbOptions, []string{core, "-ex", fmt.Sprintf("info scope *%#x", at)})...)
+		for symbol := range strings.SplitSeq(scope, "\nSymbol ") {
+			for _, found := range ranges.FindAllStringSubmatch(symbol, -1) {
+				low, _ := strconv.ParseUint(found[1], 0, 64)
+				high, _ := strconv.ParseUint(found[2], 0, 64)
+				if strings.HasPrefix(symbol, name+" ") && low <= at && at < high && strings.Contains(found[3], "entry_value") {
+					return frame.NearInlined
+				}
+			}
+		}
+	}
+	return false
+}
+
 func (a *agreement) compareFrame(core string, ours frameWithValues, theirs gdbFrame) {
 	a.frames++
 	left := map[bool][]value.Variable{true: slices.Clone(ours.Arguments), false: slices.Clone(ours.Locals)}
@@ -110,8 +135,13 @@ func (a *agreement) compareFrame(core string, ours frameWithValues, theirs gdbFr
 		case v.Value == nil && own.Value != nil:
 			a.oursAlone++
 		case v.Value == nil:
+		case v.Scratch && (own.Value == nil || difference != ""):
+			a.scratch++
 		case own.Value == nil:
 			a.t.Logf("%s: %s at %s lacks %s: %s%s", core, theirs.Function, theirs.PC, v.Name, own.Error, ours.Error)
+		case difference != "" && a.gdbMisreadsEntryValue(core, theirs, v.Name):
+			a.misread++
+			a.t.Logf("%s: %s at %s has the entry value %s = %s", core, theirs.Function, theirs.PC, v.Name, difference)
 		case difference != "":
 			a.different++
 			a.t.Errorf("%s: %s at %s has %s = %s", core, theirs.Function, theirs.PC, v.Name, difference)
@@ -126,7 +156,8 @@ func (a *agreement) compareFrame(core string, ours frameWithValues, theirs gdbFr
 
 // compareStack pairs the frames from the outermost on. gdb hides an inlined call at its first instruction, and either side may know more tail calls.
 func (a *agreement) compareStack(core string, ours []frameWithValues, theirs []gdbFrame) {
-	for _, frame := range slices.Backward(theirs) {
+	for depth, frame := range slices.Backward(theirs) {
+		frame.NearInlined = slices.ContainsFunc(theirs[depth:], func(f gdbFrame) bool { return f.Inlined })
 		i := len(ours) - 1
 		for i >= 0 && (ours[i].PC != frame.PC || ours[i].Inlined != frame.Inlined) {
 			i--
@@ -146,11 +177,9 @@ func (s shell) agreesWithGDB(debugDir string, command ...string) {
 		stops = 50
 	}
 	script, _ := filepath.Abs("testdata/variables/sample.py")
-	s.Run("gdb", slices.Concat([]string{
-		"-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off", "-iex", "set debug-file-directory " + debugDir,
-		"-x", script, "-ex", fmt.Sprintf("python sample(%d)", stops), "--args",
-	}, command)...)
-	a := agreement{t: s.t}
+	options := []string{"-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off", "-iex", "set debug-file-directory " + debugDir}
+	s.Run("gdb", slices.Concat(options, []string{"-x", script, "-ex", fmt.Sprintf("python sample(%d)", stops), "--args"}, command)...)
+	a := agreement{shell: s, gdbOptions: append(options, command[0])}
 	for n := range stops {
 		var theirs []gdbFrame
 		data, _ := os.ReadFile(s.Path(fmt.Sprintf("%d.json", n)))
@@ -160,10 +189,10 @@ func (s shell) agreesWithGDB(debugDir string, command ...string) {
 		core := fmt.Sprintf("%d.core", n)
 		a.compareStack(core, s.framesWithValues("--debug-dir "+debugDir+" "+core), theirs)
 	}
-	s.t.Logf("%d frames: of gdb's %d values %d are the same and %d differ; %d are ours alone", a.frames, a.ofGDB, a.same, a.different, a.oursAlone)
-	// A few stops may all be in code where gdb takes a register for a value that has gone.
-	if least := map[bool]int{true: 80, false: 95}[stops < 50]; a.ofGDB == 0 || 100*a.same < least*a.ofGDB {
-		s.t.Errorf("we have less than %d%% of gdb's values", least)
+	s.t.Logf("%d frames: of gdb's %d values %d are the same, %d differ, %d are from scratch registers and %d misread; %d are ours alone",
+		a.frames, a.ofGDB, a.same, a.different, a.scratch, a.misread, a.oursAlone)
+	if a.same == 0 || 100*a.same < 95*(a.ofGDB-a.scratch) {
+		s.t.Error("we have less than 95% of gdb's values")
 	}
 }
 

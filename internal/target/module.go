@@ -2,6 +2,7 @@ package target
 
 import (
 	"debug/elf"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -10,7 +11,9 @@ import (
 	"sync"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/debugfile"
+	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/program"
 )
@@ -36,6 +39,7 @@ type Module struct {
 	err                         error
 	program                     *program.Program
 	code                        *codemap.Map
+	bodies                      *body.Reader
 }
 
 // deletedSuffix is what Linux adds to the path of a file that was removed or replaced.
@@ -127,9 +131,19 @@ func (m *Module) Code() *codemap.Map {
 	m.mapped.Do(func() {
 		if p, err := m.Program(); err == nil {
 			m.code = codemap.Of(p, m.target.finder.log)
+			m.bodies = body.NewReader(m.code)
 		}
 	})
 	return m.code
+}
+
+// FunctionAt returns what DWARF says of the function at a link-time address. Unlike the
+// module's other methods, it and its result are not safe for concurrent use.
+func (m *Module) FunctionAt(address uint64) (*body.Function, error) {
+	if m.Code() == nil {
+		return nil, fmt.Errorf("%w: %s is not available", dwarf.ErrNoDebugInfo, m.Name)
+	}
+	return m.bodies.FunctionAt(address)
 }
 
 // DebugDirs returns the folders that may hold the module's debug file, for readers that know only the name of its File.
@@ -170,6 +184,9 @@ func (m *Module) holdsCodeAt(address uint64) bool {
 }
 
 func (m *Module) close() {
+	if m.bodies != nil {
+		m.bodies.Close()
+	}
 	if m.program != nil {
 		m.program.Close()
 	}

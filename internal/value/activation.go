@@ -42,7 +42,7 @@ func (s *scope) activate(f *target.Frame) (*activation, error) {
 	if m == nil {
 		return nil, dwarf.ErrNoDebugInfo
 	}
-	function, err := m.functionAt(f.Address - m.Bias)
+	function, err := m.FunctionAt(f.Address - m.Bias)
 	return &activation{f, s, m, function}, err
 }
 
@@ -78,7 +78,7 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	if len(l.Expr) == 0 {
 		return []expr.Piece{{Err: errOptimizedOut}}
 	}
-	e := &evaluation{activation: a, Unit: v.Unit, effort: spent}
+	e := &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true}
 	// gcc ends a range inside a call that may change its register. It knows which ones a function of the same file leaves alone.
 	e.outlastsCall = !a.Interrupted && !l.IsDefault && l.High > a.address()+1 && v.Unit.IsByGCC()
 	pieces := e.context().Locate(l.Expr)
@@ -93,13 +93,17 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 func (a *activation) isAtEntry() bool { return a.Interrupted && a.address() == a.function.Start }
 
 // effort keeps the expressions for one variable from calling one another without end.
-type effort struct{ depth, runs int }
+type effort struct {
+	depth, runs int
+	shunsMemory bool // see calleeOf
+}
 
 // evaluation is an expr.Scope.
 type evaluation struct {
 	*activation
 	*body.Unit
 	*effort
+	isLocation            bool // of a variable, and not an expression that one needs
 	outlastsCall          bool
 	usesStack, readsStack bool // the expression has done so
 }
@@ -129,6 +133,9 @@ func (e *effort) enter() bool {
 func (e *effort) leave() { e.depth-- }
 
 func (e *evaluation) readMemory(b []byte, address uint64) error {
+	if e.shunsMemory {
+		return errOptimizedOut
+	}
 	e.readsStack = e.usesStack
 	memory := e.scope.memory()
 	if n := target.ReadPrefix(memory, b, address); n < len(b) {
@@ -143,10 +150,30 @@ func (e *evaluation) register(number uint32) (uint64, error) {
 	if !isKnown && e.outlastsCall && e.Leftover != nil {
 		value, isKnown = e.Leftover.Registers.Get(number)
 	}
-	if !isKnown {
-		return 0, errOptimizedOut
+	if isKnown {
+		return value, nil
 	}
-	return value, nil
+	data, err := e.passedOn(number)
+	return e.word(data), err
+}
+
+// passedOn returns what a register held at the frame's own call, if that passed it and says how to work it out again.
+func (e *evaluation) passedOn(number uint32) ([]byte, error) {
+	if e.isLocation && !e.Interrupted {
+		if call := e.call(); call != nil {
+			return e.nested(e.activation, e.function.Unit, call.InRegister(number).Value)
+		}
+	}
+	return nil, errOptimizedOut
+}
+
+// call returns the call or jump that the frame is at, or nil if it is not described.
+func (a *activation) call() *body.Call {
+	bias := a.module.Bias
+	if a.Jump != 0 {
+		return a.function.Jump(a.Jump-bias, a.PC-bias)
+	}
+	return a.function.CallBefore(a.PC - bias)
 }
 
 func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
@@ -197,6 +224,9 @@ func (e *evaluation) Relocate(address uint64) (uint64, error) {
 }
 
 func (e *evaluation) ThreadLocal(offset uint64) (uint64, error) {
+	if e.shunsMemory {
+		return 0, errOptimizedOut
+	}
 	return e.scope.target.ThreadLocal(e.Thread, e.module.Module, offset)
 }
 
@@ -234,19 +264,14 @@ func (e *evaluation) Passed(wanted expr.Argument) ([]byte, error) {
 	if call == nil {
 		return nil, errOptimizedOut
 	}
-	i := slices.IndexFunc(call.Arguments, func(a body.Argument) bool {
-		if wanted.Parameter != 0 {
-			return a.Parameter.Unit != nil && body.IsSameParameter(a.Parameter, e.At(e.Offset+dwarf.Offset(wanted.Parameter)))
-		}
-		return a.Parameter.Unit == nil && a.Register == wanted.Register
-	})
-	switch {
-	case i < 0:
-		return nil, errOptimizedOut
-	case wanted.IsTarget:
-		return e.nested(caller, caller.function.Unit, call.Arguments[i].Target)
+	a := call.InRegister(wanted.Register)
+	if wanted.Parameter != 0 {
+		a = call.InPlaceOf(e.At(e.Offset + dwarf.Offset(wanted.Parameter)))
 	}
-	return e.nested(caller, caller.function.Unit, call.Arguments[i].Value)
+	if wanted.IsTarget {
+		return e.nested(caller, caller.function.Unit, a.Target)
+	}
+	return e.nested(caller, caller.function.Unit, a.Value)
 }
 
 // entering returns the call that surely passed the frame its arguments, or nil.
@@ -258,24 +283,30 @@ func (e *evaluation) entering() (*activation, *body.Call) {
 	if err != nil {
 		return nil, nil
 	}
-	bias := caller.module.Bias
-	call := caller.function.CallBefore(caller.PC - bias)
-	if caller.Jump != 0 {
-		call = caller.function.Jump(caller.Jump-bias, caller.PC-bias)
-	}
+	call := caller.call()
 	if call == nil {
 		return nil, nil
 	}
 	callee, entry := caller.Callee, e.function.Start+e.module.Bias
 	if callee == 0 {
-		if data, err := e.nested(caller, caller.function.Unit, call.Target); err == nil {
-			callee = e.word(data) &^ e.scope.abi.CodeBit()
-		}
+		callee = e.calleeOf(caller, call)
 	}
 	if callee != entry || e.mayReenter(entry) {
 		return nil, nil
 	}
 	return caller, call
+}
+
+// calleeOf returns where an indirect call went, or 0. A pointer in memory may have changed since, so none is read.
+func (e *evaluation) calleeOf(caller *activation, call *body.Call) uint64 {
+	was := e.shunsMemory
+	e.shunsMemory = true
+	data, err := e.nested(caller, caller.function.Unit, call.Target)
+	e.shunsMemory = was
+	if err != nil {
+		return 0
+	}
+	return e.word(data) &^ e.scope.abi.CodeBit()
 }
 
 func (a *activation) mayReenter(entry uint64) bool {

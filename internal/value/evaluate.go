@@ -31,7 +31,6 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 	}
 	s := newScope(t, o.Log)
 	defer func() {
-		s.close()
 		if t != nil {
 			t.Close()
 		}
@@ -49,7 +48,6 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 		}
 		isChanged := t != s.target
 		if isChanged {
-			s.close()
 			s = newScope(t, status.Log{})
 		}
 		if err := s.look(from); err != nil {

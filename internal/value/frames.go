@@ -2,13 +2,11 @@ package value
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/codemap/body"
-	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/parallel"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
@@ -33,9 +31,9 @@ type Variables struct {
 
 // Frames reads the variables of a process's frames.
 type Frames struct {
-	scope                 *scope
-	withArguments, locals bool
-	limits                Limits
+	scope                     *scope
+	withArguments, withLocals bool
+	limits                    Limits
 	// inMemory has the values that have been read from there. Each turn of a recursion has the same statics.
 	inMemory map[placedType]Variable
 	all      []*Value
@@ -46,16 +44,13 @@ type placedType struct {
 	address uint64
 }
 
-// NewFrames returns a reader, which must be closed before the target is.
+// NewFrames reads nothing yet.
 func NewFrames(t *target.Target, log status.Log, arguments, locals bool, limits Limits) *Frames {
-	return &Frames{scope: newScope(t, log), withArguments: arguments, locals: locals, limits: limits, inMemory: map[placedType]Variable{}}
+	return &Frames{scope: newScope(t, log), withArguments: arguments, withLocals: locals, limits: limits, inMemory: map[placedType]Variable{}}
 }
 
-// Close releases the files of split DWARF.
-func (r *Frames) Close() { r.scope.close() }
-
 func (r *Frames) wants(v *body.Variable) bool {
-	return (v.IsParameter && r.withArguments) || (!v.IsParameter && r.locals)
+	return (v.IsParameter && r.withArguments) || (!v.IsParameter && r.withLocals)
 }
 
 // Prepare loads what Read will need for frames at some addresses, and reads no memory.
@@ -72,7 +67,7 @@ func (r *Frames) Prepare(addresses []uint64) {
 		slices.Sort(byModule[m])
 		var variables []*body.Variable
 		for _, address := range slices.Compact(byModule[m]) {
-			if f, err := m.functionAt(address); err == nil {
+			if f, err := m.FunctionAt(address); err == nil {
 				levels, _ := f.VariablesAt(address) // Read reports it
 				variables = append(variables, slices.Concat(levels...)...)
 			}
@@ -180,16 +175,6 @@ func (a *activation) variable(v *body.Variable) (operand, error) {
 	return x, nil
 }
 
-func (m *module) functionAt(address uint64) (*body.Function, error) {
-	if _, err := m.Program(); err != nil {
-		return nil, fmt.Errorf("%w: %s is not available", dwarf.ErrNoDebugInfo, m.Name)
-	}
-	if m.bodies == nil {
-		m.bodies = body.NewReader(m.Code())
-	}
-	return m.bodies.FunctionAt(address)
-}
-
 // convertTypes reads just the units that have the types of some variables, unless it has done so for all of those types.
 func (m *module) convertTypes(variables []*body.Variable) {
 	var wanted []body.Entry
@@ -225,11 +210,3 @@ func (s *scope) completeTypes(m *module) {
 }
 
 func (s *scope) memory() source { return source{s.target, s.abi} }
-
-func (s *scope) close() {
-	for _, m := range s.modules {
-		if m.bodies != nil {
-			m.bodies.Close()
-		}
-	}
-}

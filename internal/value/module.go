@@ -33,7 +33,6 @@ type module struct {
 	warned       bool // of a debug file that was refused
 
 	// These are for the variables of frames.
-	bodies      *body.Reader // nil until it is needed
 	entryTypes  map[body.Entry]cType
 	uncompleted []body.Entry   // see completeTypes
 	otherGraphs []*ctype.Graph // all from DWARF

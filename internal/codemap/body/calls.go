@@ -8,14 +8,14 @@ import (
 // Call is a call site. Its expressions hold in the caller's frame, while the call lasts.
 type Call struct {
 	Target    []byte // gives where an indirect call went, or is nil
-	Arguments []Argument
+	arguments []Argument
 }
 
 // Argument is something that a call passes.
 type Argument struct {
-	// It is in Register, unless it is a Parameter that the optimizer removed.
-	Register  uint32
-	Parameter Entry
+	// It is in a register, unless it is a parameter that the optimizer removed.
+	register  uint32
+	parameter Entry
 	// Value gives it, and Target what it pointed to. Either may be nil.
 	Value, Target []byte
 }
@@ -85,22 +85,39 @@ func (f *Function) readCall(offset dwarf.Offset) *Call {
 		var isKnown bool
 		switch {
 		case isPlaced:
-			a.Register, isKnown = expr.RegisterOf(location)
+			a.register, isKnown = expr.RegisterOf(location)
 		case c.Has(fieldCallParameter):
-			a.Parameter = f.Unit.ref(fieldCallParameter)
+			a.parameter = f.Unit.ref(fieldCallParameter)
 		default:
-			a.Parameter = f.Unit.ref(fieldOrigin)
+			a.parameter = f.Unit.ref(fieldOrigin)
 		}
-		if isKnown || a.Parameter.Unit != nil {
-			call.Arguments = append(call.Arguments, a)
+		if isKnown || a.parameter.Unit != nil {
+			call.arguments = append(call.arguments, a)
 		}
 	}
 	return call
 }
 
-// IsSameParameter reports whether two entries are instances of one.
-func IsSameParameter(a, b Entry) bool {
-	x, _ := a.Variable()
-	y, _ := b.Variable()
-	return x != nil && y != nil && x.root == y.root
+// InRegister returns what a call passes in a register, or the zero Argument.
+func (c *Call) InRegister(number uint32) Argument {
+	for _, a := range c.arguments {
+		if a.parameter.Unit == nil && a.register == number {
+			return a
+		}
+	}
+	return Argument{}
+}
+
+// InPlaceOf returns what a call would pass for a parameter that the optimizer removed, or the zero Argument.
+func (c *Call) InPlaceOf(parameter Entry) Argument {
+	wanted, _ := parameter.Variable()
+	for _, a := range c.arguments {
+		if a.parameter.Unit == nil || wanted == nil {
+			continue
+		}
+		if v, _ := a.parameter.Variable(); v != nil && v.root == wanted.root {
+			return a
+		}
+	}
+	return Argument{}
 }

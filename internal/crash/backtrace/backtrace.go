@@ -39,7 +39,6 @@ func Write(out io.Writer, o Options) error {
 		return err
 	}
 	defer t.Close()
-	defer inspector.close()
 	if len(t.Threads) == 0 {
 		return fmt.Errorf("%s: the list of threads was in the part that is lost (innards print can still read variables, with -e)", t.Name)
 	}
@@ -57,7 +56,7 @@ func Write(out io.Writer, o Options) error {
 	t.Resume()
 	held.release()
 	r.hangs.Finish()
-	addTailCalls(r.stacks, unwinder)
+	addTailCalls(t, r.stacks, unwinder)
 	r.places = locate(t, r.stacks, o.Prototypes, o.Log)
 	r.findFoldings()
 	r.sources = newSources(o)
@@ -78,20 +77,21 @@ type stack struct {
 	frames   []unwind.Position
 	foldings []codemap.Folding // by frame; nil if all are empty
 	// stopped says why the last frame may not be the outermost. It is empty if it is.
-	stopped      string
-	hasTailCalls bool
-	contents     map[int]*frameContents // by frame; nil unless they are shown
+	stopped  string
+	unwound  unwind.Stack           // until tail calls are added
+	contents map[int]*frameContents // by frame; nil unless they are shown
 }
 
-// stackOf keeps no registers, since the report shows none, and an overflowed stack may have a million frames.
+// stackOf keeps few registers, since an overflowed stack may have a million frames.
 func stackOf(thread *target.Thread, unwinder *unwind.Unwinder) (s stack) {
 	for frame, err := range unwinder.Frames(thread) {
 		if err != nil {
 			s.stopped = err.Error()
 			break
 		}
-		s.frames = append(s.frames, frame.Position)
+		unwinder.Push(&s.unwound, &frame)
 	}
+	s.frames = s.unwound.Frames
 	return s
 }
 

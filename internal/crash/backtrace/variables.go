@@ -67,30 +67,13 @@ func newInspector(t *target.Target, o Options) (*inspector, *target.Target, erro
 		stacks[i] = stackOf(&t.Threads[i], unwinder)
 	}
 	t.Resume()
-	addTailCalls(stacks, unwinder)
+	addTailCalls(t, stacks, unwinder)
 	in.prepare(stacks)
 	next, err := t.Reopen(o.Options)
-	if next != t {
-		in.close()
-	}
 	if next != t && err == nil {
 		in.variables = value.NewFrames(next, o.Log, o.Args, o.Locals, o.Limits)
 	}
 	return in, next, err
-}
-
-func (in *inspector) close() {
-	if in != nil {
-		in.variables.Close()
-	}
-}
-
-func addTailCalls(stacks []stack, unwinder *unwind.Unwinder) {
-	for i := range stacks {
-		if s := &stacks[i]; !s.hasTailCalls {
-			s.frames, s.hasTailCalls = unwinder.AddTailCalls(s.frames), true
-		}
-	}
 }
 
 func (s *stack) isRead(depth int) bool {
@@ -114,7 +97,7 @@ func (in *inspector) read(t *target.Target, stacks []stack, unwinder *unwind.Unw
 	if in == nil {
 		return
 	}
-	addTailCalls(stacks, unwinder)
+	addTailCalls(t, stacks, unwinder)
 	in.prepare(stacks)
 	for i := range stacks {
 		s := &stacks[i]
@@ -282,7 +265,7 @@ func FrameFinder(number int, log status.Log) func(*target.Target, *target.Thread
 		const mostCallers = 64 // that an argument is traced through
 		unwinder := unwind.New(t, t.Processor, log)
 		r := report{target: t, stacks: []stack{stackOf(thread, unwinder)}}
-		addTailCalls(r.stacks, unwinder)
+		addTailCalls(t, r.stacks, unwinder)
 		r.places = locate(t, r.stacks, false, log)
 		r.findFoldings()
 		s, first := &r.stacks[0], 0

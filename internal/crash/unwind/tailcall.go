@@ -21,8 +21,8 @@ import (
 // taken, and so on: the frames are report, fail, check and command. Where exits to different
 // functions could lead there, or one goes through a pointer, the chain ends and says so.
 //
-// gdb reasons alike from DWARF's call sites. The code needs no debug information, and the
-// GOT tells which library's function a call was bound to.
+// The code needs no debug information, and the GOT tells which library's function a call was
+// bound to. DWARF's call sites fill in some of what the code leaves open (callsites.go).
 
 // mostExplored limits the functions that are walked for one pair of frames.
 const mostExplored = 64
@@ -40,26 +40,34 @@ type tailCalls struct {
 	*Unwinder
 	exits      map[uint64][]exit // by entry
 	exitsByEnd map[uint64]exit
-	chains     map[[2]Position][]Position
+	unbound    map[uint64]bool // the ends of the jumps that have not left their function
+	chains     map[gap][]Position
+}
+
+// gap is two frames in a row, and where the outer one's indirect call went, or unknownTarget.
+type gap struct {
+	callee, caller Position
+	entry          uint64
 }
 
 func (u *Unwinder) tails() *tailCalls {
 	if u.tailCalls == nil {
-		u.tailCalls = &tailCalls{u, map[uint64][]exit{}, map[uint64]exit{}, map[[2]Position][]Position{}}
+		u.tailCalls = &tailCalls{u, map[uint64][]exit{}, map[uint64]exit{}, map[uint64]bool{}, map[gap][]Position{}}
 	}
 	return u.tailCalls
 }
 
 // AddTailCalls returns a stack with the functions put back that jumped to their callees.
 // It reads only code and the GOT, so the process may have been resumed.
-func (u *Unwinder) AddTailCalls(stack []Position) []Position {
+func (u *Unwinder) AddTailCalls(s Stack) []Position {
+	stack := s.Frames
 	t, all := u.tails(), make([]Position, 0, len(stack))
 	for i, f := range stack {
 		if i > 0 {
-			pair := [2]Position{stack[i-1], f}
+			pair := gap{stack[i-1], f, t.indirectCallee(s, i)}
 			chain, isKnown := t.chains[pair]
 			if !isKnown {
-				chain = t.between(pair[0], pair[1])
+				chain = t.between(pair.callee, pair.caller, pair.entry)
 				t.chains[pair] = chain
 			}
 			all = append(all, chain...)
@@ -70,13 +78,16 @@ func (u *Unwinder) AddTailCalls(stack []Position) []Position {
 }
 
 // between returns the frames that are missing between a callee and its caller, innermost first.
-func (t *tailCalls) between(callee, caller Position) (chain []Position) {
+func (t *tailCalls) between(callee, caller Position, indirect uint64) (chain []Position) {
 	// Go's own traceback leaves out the wrappers that are its only tail calls.
 	if caller.Interrupted || caller.Trampoline || callee.Trampoline || caller.Evidence >= Scanned || t.goRoleAt(callee.Address()) != notGo {
 		return nil
 	}
 	entry, isKnown := t.calledFrom(caller.PC)
-	if !isKnown || t.isStartOf(entry, callee.Address()) {
+	if !isKnown {
+		entry = indirect
+	}
+	if entry == unknownTarget || t.isStartOf(entry, callee.Address()) {
 		return nil
 	}
 	goals := entriesFor(t.process, callee.Address())
@@ -195,7 +206,7 @@ func (t *tailCalls) entriesThatMayReach(start uint64, goals []uint64) map[uint64
 func (t *tailCalls) exitsOf(entry uint64) []exit {
 	exits, isKnown := t.exits[entry]
 	if !isKnown {
-		exits = t.findExits(entry)
+		exits = t.settleExits(entry, t.findExits(entry))
 		t.exits[entry] = exits
 		for _, e := range exits {
 			t.exitsByEnd[e.after] = e
@@ -217,6 +228,8 @@ func (t *tailCalls) findExits(entry uint64) (exits []exit) {
 		}
 		if target, isBound := t.pastStub(call.Target); isBound && target != entry {
 			exits = append(exits, exit{call.At, t.endOfInstruction(call.At), target})
+		} else {
+			t.unbound[t.endOfInstruction(call.At)] = true
 		}
 	}
 	for _, site := range result.Sites {

@@ -60,16 +60,20 @@ type Process interface {
 
 // Unwinder remembers what it learns of a process's code from one thread to the next.
 type Unwinder struct {
+	// CallSites, if not nil, helps AddTailCalls.
+	CallSites CallSites
+
 	process   Process
 	processor *arch.Processor
 	machine   *insn.Machine // the processor's
 	linux     *arch.Linux   // the processor's
 	wordSize  uint64
 
-	walker    *walker
-	sites     map[Position]*site
-	tailCalls *tailCalls
-	goText    map[*program.Program]program.Range
+	walker     *walker
+	sites      map[Position]*site
+	tailCalls  *tailCalls
+	isIndirect map[uint64]bool // the call before a return address
+	goText     map[*program.Program]program.Range
 
 	log    status.Log
 	warned map[string]bool
@@ -89,7 +93,7 @@ func New(process Process, processor *arch.Processor, log status.Log) *Unwinder {
 		process: process, processor: processor,
 		machine: processor.Machine, linux: processor.Linux, wordSize: uint64(processor.WordSize),
 		walker: newWalker(process, processor), sites: map[Position]*site{}, goText: map[*program.Program]program.Range{},
-		log: log, warned: map[string]bool{},
+		isIndirect: map[uint64]bool{}, log: log, warned: map[string]bool{},
 	}
 }
 

@@ -10,7 +10,7 @@
 
 static double spread(std::vector<double> samples, std::function<double(double)> weigh)
 {
-	std::stable_sort(samples.begin(), samples.end());
+	std::sort(samples.begin(), samples.end());
 	double sum = 0;
 	for (double sample : samples)
 		sum += weigh(sample);

@@ -8,6 +8,11 @@ import threading
 import gdb
 
 NUMBERS = gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_PTR
+POINTERS = gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF
+SCRATCH = {
+    "i386:x86-64": "rax rcx rdx rsi rdi r8 r9 r10 r11".split() + [f"xmm{n}.v2_int64[0]" for n in range(16)],
+    "aarch64": [f"x{n}" for n in range(19)] + [f"v{n}.d.u[0]" for n in range(32) if not 8 <= n < 16],
+}
 
 
 def members(value, depth):
@@ -25,6 +30,8 @@ def describe(value, depth):
     """Returns None if no part of the value is known."""
     try:
         t = value.type.strip_typedefs()
+        if t.code in POINTERS and "<synthetic pointer>" in value.format_string(deref_refs=False, max_elements=1):
+            return None
         if t.code in NUMBERS:
             return {"number": str(int(value))}
         if t.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
@@ -69,8 +76,25 @@ def frames():
     frame = gdb.newest_frame()
     while frame:
         yield {"pc": hex(frame.pc()), "function": frame.name() or "", "inlined": frame.type() == gdb.INLINE_FRAME,
-               "tail": frame.type() == gdb.TAILCALL_FRAME, "variables": list(variables(frame))}
+               "variables": list(variables(frame))}
         frame = frame.older()
+
+
+def flip_scratch_registers():
+    for name in SCRATCH[gdb.newest_frame().architecture().name()]:
+        gdb.execute(f"set ${name} = ${name} ^ 0x5a5a5a5a5a5a5a5a")
+
+
+def marked_frames():
+    """Marks the values that gdb takes, in a caller, from a register that the callee was free to change."""
+    plain = list(frames())
+    flip_scratch_registers()
+    flipped = list(frames())
+    flip_scratch_registers()
+    for one, other in zip(reversed(plain), reversed(flipped)):
+        for a, b in zip(one["variables"], other["variables"]):
+            a["scratch"] = one["pc"] != plain[0]["pc"] and a != b
+    return plain
 
 
 def sample(stops):
@@ -87,7 +111,7 @@ def sample(stops):
         if process.pid:
             gdb.execute(f"gcore {taken}.core", to_string=True)
             with open(f"{taken}.json", "w") as out:
-                json.dump(list(frames()), out)
+                json.dump(marked_frames(), out)
             taken += 1
         if taken == stops:
             return
