@@ -27,7 +27,7 @@ const (
 
 var errNotStored = errors.New("not yet stored: the function is in its prologue")
 
-var errNoFrame = errors.New("its frame is not in place")
+var errNoFrame = errors.New("not known here: the frame is being built or taken down, or has grown for a call")
 
 // activation is a frame with the function that it runs.
 type activation struct {
@@ -146,6 +146,9 @@ func (e *evaluation) readMemory(b []byte, address uint64) error {
 
 func (e *evaluation) register(number uint32) (uint64, error) {
 	e.usesStack = true // in a prologue, a register that is to hold an address may not yet do so
+	if e.isLocation && !e.IsByGCC() && e.lacksFrameBase(number) { // clang's ranges run on into the epilogue
+		return 0, errNoFrame
+	}
 	value, isKnown := e.Registers.Get(number)
 	if !isKnown && e.outlastsCall && e.Leftover != nil {
 		value, isKnown = e.Leftover.Registers.Get(number)
@@ -195,11 +198,18 @@ func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
 func (e *evaluation) FrameBase() (uint64, error) {
 	e.usesStack = true
 	base := dwarf.LocationAt(e.function.FrameBase, e.address())
-	if number, isRegister := expr.RegisterOf(base.Expr); isRegister && base.IsDefault && e.Jump == 0 && !e.Code.IsFrameBase(number, e.Address) {
+	if number, isRegister := expr.RegisterOf(base.Expr); isRegister && e.lacksFrameBase(number) {
 		return 0, errNoFrame
 	}
 	data, err := e.nested(e.activation, e.function.Unit, base.Expr)
 	return e.word(data), err
+}
+
+// lacksFrameBase reports whether a register is given as the frame base for the whole function, and is not that here.
+func (a *activation) lacksFrameBase(register uint32) bool {
+	base := dwarf.LocationAt(a.function.FrameBase, a.address())
+	number, isRegister := expr.RegisterOf(base.Expr)
+	return isRegister && number == register && base.IsDefault && a.Jump == 0 && !a.Code.IsFrameBase(number, a.Address)
 }
 
 // word returns the low bits of a stored number.

@@ -145,6 +145,16 @@ func (u *Unwinder) MayReenter(entry uint64) bool {
 // IsFrameBase goes by call frame information. The frame pointer is the base while the CFA is counted from it, and the
 // stack pointer while it is as far from the CFA as it is in most of the code that has a frame.
 func (u *Unwinder) IsFrameBase(register uint32, address uint64) bool {
+	key := [2]uint64{uint64(register), address}
+	is, isKnown := u.frameBases[key]
+	if !isKnown {
+		is = u.isFrameBase(register, address)
+		u.frameBases[key] = is
+	}
+	return is
+}
+
+func (u *Unwinder) isFrameBase(register uint32, address uint64) bool {
 	p, bias, _ := u.process.ProgramAt(address)
 	if p == nil {
 		return true

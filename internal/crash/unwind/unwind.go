@@ -72,7 +72,8 @@ type Unwinder struct {
 	walker     *walker
 	sites      map[Position]*site
 	tailCalls  *tailCalls
-	isIndirect map[uint64]bool // the call before a return address
+	frameBases map[[2]uint64]bool // by register and address
+	isIndirect map[uint64]bool    // the call before a return address
 	goText     map[*program.Program]program.Range
 
 	log    status.Log
@@ -93,7 +94,7 @@ func New(process Process, processor *arch.Processor, log status.Log) *Unwinder {
 		process: process, processor: processor,
 		machine: processor.Machine, linux: processor.Linux, wordSize: uint64(processor.WordSize),
 		walker: newWalker(process, processor), sites: map[Position]*site{}, goText: map[*program.Program]program.Range{},
-		isIndirect: map[uint64]bool{}, log: log, warned: map[string]bool{},
+		frameBases: map[[2]uint64]bool{}, isIndirect: map[uint64]bool{}, log: log, warned: map[string]bool{},
 	}
 }
 
