@@ -102,7 +102,10 @@ func TestVariablesOfEachKind(t *testing.T) {
 		case strings.Contains(cc, "-O0"):
 			needed = append(needed, "pieces dead", "pieces half", "jumps on", "sized squares")
 		case strings.HasPrefix(cc, "gcc"):
-			needed = append(needed, "pieces half", "peek *gone", "jumps on", "sized squares")
+			needed = append(needed, "pieces half", "jumps on", "sized squares")
+		}
+		if cc == "gcc -g -O2" || strings.HasSuffix(cc, "DWZ") { // in split DWARF, gcc leaves out what such a pointer points to
+			needed = append(needed, "peek *gone")
 		}
 		for _, argument := range []string{"", "handler"} {
 			s.kernelCore(argument, 256)
@@ -237,6 +240,10 @@ func TestThreadLocals(t *testing.T) {
 			} else {
 				wantContains(s.t, r.Stdout, "loaded.n = -1")
 			}
+		}
+		if cc == "musl-gcc" { // which has no call frame information
+			wantContains(s.t, s.try("backtrace --locals "+live).Stdout, "local thread = <not known: the frame was found by a scan")
+			return
 		}
 		wantContains(s.t, s.try("backtrace --locals "+live).Stdout, "local n = 0", "local n = 1", "local n = 2")
 		frame := slices.IndexFunc(s.framesWithValues(live), func(f frameWithValues) bool { return f.Function == "main" })

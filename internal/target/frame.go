@@ -12,6 +12,7 @@ type Frame struct {
 	// Address is inside the instruction that the frame is at. PC is that, if it is Interrupted, and otherwise follows it.
 	Address, PC uint64
 	Interrupted bool
+	IsScanned   bool // it, or one of its callees, was found by a scan of the stack, so it has no registers
 
 	Registers Registers
 	Vectors   Vectors

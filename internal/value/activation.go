@@ -27,6 +27,8 @@ const (
 
 var errNotStored = errors.New("not yet stored: the function is in its prologue")
 
+var errScanned = errors.New("not known: the frame was found by a scan of the stack")
+
 var errNoFrame = errors.New("not known here: the frame is being built or taken down, or has grown for a call")
 
 // activation is a frame with the function that it runs.
@@ -82,6 +84,9 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	// gcc ends a range inside a call that may change its register. It knows which ones a function of the same file leaves alone.
 	e.outlastsCall = !a.Interrupted && !l.IsDefault && l.High > a.address()+1 && v.Unit.IsByGCC()
 	pieces := e.context().Locate(l.Expr)
+	if a.IsScanned && slices.ContainsFunc(pieces, func(p expr.Piece) bool { return p.Kind == expr.Lost }) {
+		return []expr.Piece{{Err: errScanned}}
+	}
 	// A location for the whole function says nothing of when the prologue fills it. Only the caller's part of the stack is ready.
 	isInPrologue := a.Interrupted && a.function.Start <= a.address() && a.address() < a.function.Body
 	if l.IsDefault && isInPrologue && e.usesStack && (!a.HasCFA || pieces[0].Address < a.CFA || e.readsStack) {
@@ -145,7 +150,7 @@ func (e *evaluation) readMemory(b []byte, address uint64) error {
 }
 
 func (e *evaluation) register(number uint32) (uint64, error) {
-	e.usesStack = true // in a prologue, a register that is to hold an address may not yet do so
+	e.usesStack = true                                            // in a prologue, a register that is to hold an address may not yet do so
 	if e.isLocation && !e.IsByGCC() && e.lacksFrameBase(number) { // clang's ranges run on into the epilogue
 		return 0, errNoFrame
 	}

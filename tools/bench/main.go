@@ -48,7 +48,7 @@ func (b *bench) run(chosen []string) (err error) {
 	for _, suite := range []struct {
 		name string
 		run  func() error
-	}{{"convert", b.convert}, {"start", b.startUp}, {"symbolize", b.symbolize}, {"modules", b.modules}, {"stack", b.stack}, {"stackscale", b.stackScale}, {"backtrace", b.backtrace}, {"core", b.core}, {"trace", b.trace}} {
+	}{{"convert", b.convert}, {"start", b.startUp}, {"symbolize", b.symbolize}, {"modules", b.modules}, {"stack", b.stack}, {"stackscale", b.stackScale}, {"backtrace", b.backtrace}, {"core", b.core}, {"variables", b.variables}, {"trace", b.trace}} {
 		if len(chosen) == 0 || slices.Contains(chosen, suite.name) {
 			if err := suite.run(); err != nil {
 				return err

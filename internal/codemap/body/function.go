@@ -2,6 +2,7 @@ package body
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/innards-dev/innards/internal/format/dwarf"
 )
@@ -154,10 +155,14 @@ func (f *Function) variablesOf(scopes []*scope) ([]*Variable, error) {
 			return nil, err
 		}
 		for _, v := range append(declared, own[i]...) {
-			if placed := byOrigin[v.root]; placed != nil && (!slices.Contains(own[i], v) || !listed[placed]) {
+			if placed := byOrigin[v.root]; placed != nil && !slices.Contains(own[i], v) {
 				v = placed
 			}
 			switch {
+			case !listed[v] && v.Name == "" && v.IsParameter && v.Unit != nil: // as are those of a pack, from gcc
+				numbered := *v
+				numbered.Name = "#" + strconv.Itoa(len(parameters)+1)
+				parameters = append(parameters, &numbered)
 			case listed[v] || v.Name == "" || v.isDeclaration:
 			case v.IsParameter:
 				parameters = append(parameters, v)

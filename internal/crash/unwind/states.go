@@ -20,7 +20,8 @@ func (u *Unwinder) States(thread *target.Thread, stack []Position, isWanted func
 		state := target.Frame{Thread: thread, Address: p.Address(), PC: p.PC, Interrupted: p.Interrupted, Code: u}
 		if p.Evidence != TailCall {
 			f, _, _ := next()
-			if f.Evidence < Scanned {
+			state.IsScanned = f.Evidence >= Scanned
+			if !state.IsScanned {
 				carried = u.fill(&state, &f, carried, depth == 0)
 			}
 			if sp, isKnown := state.Registers.Get(u.linux.SP); isKnown && inner != nil && !inner.HasCFA && !p.Interrupted {
