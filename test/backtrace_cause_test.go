@@ -57,7 +57,8 @@ func (s shell) wantDeaths(dump func(how string), flags string, deaths ...death) 
 
 // needKernelCores is for deaths that gdb would stop at too early.
 func (s shell) needKernelCores() func(how string) {
-	if pattern, _ := os.ReadFile("/proc/sys/kernel/core_pattern"); string(pattern) != "core\n" {
+	pattern, _ := os.ReadFile("/proc/sys/kernel/core_pattern")
+	if string(pattern) != "core\n" || s.Try("sh", "-c", "ulimit -c unlimited").Status != 0 {
 		s.t.Skip("the kernel does not write cores to the current folder")
 	}
 	return func(how string) { s.kernelCore(how, 256) }
@@ -178,7 +179,7 @@ func TestCauseOfExceptions(t *testing.T) {
 func TestCauseOfGoPanic(t *testing.T) {
 	s := newShell(t)
 	dump := s.needKernelCores()
-	s.buildDying("go build", "panic.go")
+	s.buildDying("go build -ldflags=-s", "panic.go")
 	s.Env = append(s.Env, "GOTRACEBACK=crash")
 	s.wantDeaths(dump, "",
 		death{"error", "panic|6|||out of cheese"},
