@@ -131,6 +131,7 @@ type Type struct {
 	Function string
 	// Source is what C++ says and C cannot. For an Integer or Array that stands for a pointer to a member it is
 	// that type, as in "int X::*". For the Function of a Method it is the parameters, as in "(Node &&) const".
+	// For a Pointer that is known to be a reference it is "&" or "&&".
 	Source string
 
 	// Size is in bytes: Integer, Float, Struct, Union and Enum. For any kind, ask [Graph.Size].

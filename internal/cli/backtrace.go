@@ -30,7 +30,7 @@ A live process is stopped only while it is read.`,
 	flags.BoolVar(&o.Registers, "registers", false, "show the general registers")
 	addLimitFlags(flags, &o.Limits)
 	flags.BoolVar(&o.Source, "source", false, "show each frame's line of source")
-	flags.BoolVar(&o.Full, "full", false, "do not group identical threads or fold repeated frames")
+	flags.BoolVar(&o.Full, "full", false, "do not group identical threads, fold repeated frames or shorten C++ names")
 	flags.BoolVar(&o.JSON, "json", false, "print JSON, with every frame of every thread")
 	command.RunE = a.run(func(args []string) error {
 		rest, err := a.chooseTarget(&o.Options, args)

@@ -21,6 +21,7 @@ or 128 plus the number of the signal that ended it.`,
 	}
 	command.Flags().SetInterspersed(false)
 	option.DebugDirs(command.Flags(), &o.DebugDirs)
+	command.Flags().BoolVar(&o.Full, "full", false, "do not shorten C++ names")
 	command.RunE = a.run(func(args []string) error {
 		o.Out, o.Log = a.console.out, a.log
 		exit, err := catch.Run(args, o)

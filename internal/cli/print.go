@@ -37,6 +37,8 @@ func (a *app) printCommand() *cobra.Command {
 	flags.IntVar(&from.TID, "thread", 0, "read the frames and thread-local variables of `TID`, not of the thread that crashed")
 	frame := flags.Int("frame", 0, "look for names first in frame `N`, as backtrace numbers them")
 	addLimitFlags(flags, &limits)
+	raw := flags.Bool("raw", false, "show C++'s strings, containers and references as the structs and pointers that they are")
+	full := flags.Bool("full", false, "do not shorten C++ names")
 	var asJSON bool
 	option.JSON(flags, &asJSON)
 	command.RunE = a.run(func(operands []string) error {
@@ -53,6 +55,11 @@ func (a *app) printCommand() *cobra.Command {
 		if flags.Changed("frame") {
 			from.FindFrame = backtrace.FrameFinder(*frame, o.Log)
 		}
+		if *raw {
+			limits.Style = value.Raw
+		} else if asJSON {
+			limits.Style = value.WithMembers
+		}
 		expressions, err := parseExpressions(texts)
 		if err != nil {
 			return err
@@ -62,7 +69,7 @@ func (a *app) printCommand() *cobra.Command {
 			return err
 		}
 		a.console.clearProgress()
-		return a.printResults(results, asJSON)
+		return a.printResults(results, asJSON, *full)
 	})
 	return command
 }
@@ -94,8 +101,8 @@ func parseExpressions(texts []string) (expressions []*value.Expression, err erro
 }
 
 // printResults reports each expression that failed, the last as its error.
-func (a *app) printResults(results []value.Result, asJSON bool) (failure error) {
-	write := printValues
+func (a *app) printResults(results []value.Result, asJSON, full bool) (failure error) {
+	write := func(w io.Writer, results []value.Result) error { return printValues(w, results, full) }
 	if asJSON {
 		write = printValuesAsJSON
 	}
@@ -114,7 +121,7 @@ func (a *app) printResults(results []value.Result, asJSON bool) (failure error) 
 	return failure
 }
 
-func printValues(w io.Writer, results []value.Result) error {
+func printValues(w io.Writer, results []value.Result, full bool) error {
 	for _, r := range results {
 		if r.Value == nil {
 			continue
@@ -126,7 +133,7 @@ func printValues(w io.Writer, results []value.Result) error {
 		if r.Doubt != "" {
 			comments += " /* uncertain: " + r.Doubt + " */"
 		}
-		if _, err := io.WriteString(w, start+r.Value.Text(len(start))+comments+"\n"); err != nil {
+		if _, err := io.WriteString(w, start+r.Value.Text(len(start), full)+comments+"\n"); err != nil {
 			return err
 		}
 	}

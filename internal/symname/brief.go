@@ -43,6 +43,14 @@ func Brief(name string) string {
 	return whole.text(0, false)
 }
 
+// Spelling returns Brief, or if names are to be full a function that leaves them so.
+func Spelling(full bool) func(string) string {
+	if full {
+		return func(name string) string { return name }
+	}
+	return Brief
+}
+
 // phrase is a name, or one item of a list in it.
 type phrase []segment
 

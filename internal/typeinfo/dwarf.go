@@ -49,6 +49,8 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 		convert = fromdwarf.Convert
 	} else if o.withRoutines {
 		convert = fromdwarf.ConvertWithRoutines
+	} else if o.References {
+		convert = fromdwarf.ConvertWithReferences
 	}
 	asked := symbols
 	if o.AllSymbols {

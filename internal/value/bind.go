@@ -63,11 +63,11 @@ func (b *binder) bind(n *node) (operand, error) {
 	}
 	switch n.op {
 	case opMember:
-		return b.member(x, n.member)
+		return b.member(b.referent(x), n.member)
 	case opIndex:
-		return b.index(x, n.index)
+		return b.element(x, n.index)
 	case opDereference:
-		return b.dereference(x)
+		return b.follow(x)
 	case opAddress:
 		return addressOf(x)
 	case opRepeat:
@@ -146,12 +146,9 @@ func (b *binder) index(x operand, subscript *node) (operand, error) {
 	if err != nil {
 		return operand{}, fmt.Errorf("%s has no size", first)
 	}
-	i, err := b.bind(subscript)
+	i, err := b.subscript(subscript)
 	if err != nil {
 		return operand{}, err
-	}
-	if !i.isInteger() {
-		return operand{}, fmt.Errorf("an index must be an integer, not %s", i)
 	}
 	count := x.resolved().Count // 0 for a pointer and a flexible array
 	first.number = first.number.then(func(memory source, base uint64) (uint64, error) {

@@ -30,6 +30,7 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 		return nil, err
 	}
 	s := newScope(t, o.Log)
+	s.isCore = o.Core != ""
 	defer func() {
 		if t != nil {
 			t.Close()
@@ -58,7 +59,7 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 		}
 	}
 	for i := range results {
-		results[i].read(t, limits)
+		results[i].read(s.memory(), limits)
 	}
 	t.Resume()
 	for _, r := range results {
@@ -82,12 +83,12 @@ func (s *scope) bindAll(expressions []*Expression) []Result {
 	return results
 }
 
-func (r *Result) read(t *target.Target, limits Limits) {
+func (r *Result) read(memory source, limits Limits) {
 	if r.Error != "" {
 		return
 	}
 	var err error
-	r.Value, err = evaluate(r.operand, source{t, abi{t.Processor}}, limits)
+	r.Value, err = evaluate(r.operand, memory, limits)
 	if err != nil {
 		r.Error = err.Error()
 	}

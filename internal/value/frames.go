@@ -194,6 +194,7 @@ func (m *module) convertTypes(variables []*body.Variable) {
 	if err != nil {
 		return
 	}
+	m.abi.defineStrings(graph)
 	m.otherGraphs = append(m.otherGraphs, graph)
 	for i, e := range wanted {
 		m.entryTypes[e] = cType{graph, ids[i]}
@@ -209,4 +210,4 @@ func (s *scope) completeTypes(m *module) {
 	m.uncompleted = nil
 }
 
-func (s *scope) memory() source { return source{s.target, s.abi} }
+func (s *scope) memory() source { return source{s.target, s.abi, s.library} }

@@ -176,8 +176,9 @@ func (m *module) readAllTypes() (*typeinfo.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := typeinfo.Open(f.Name, typeinfo.Options{Source: typeinfo.DWARFSource, DebugDirs: m.DebugDirs(), AllSymbols: true})
+	info, err := typeinfo.Open(f.Name, typeinfo.Options{Source: typeinfo.DWARFSource, DebugDirs: m.DebugDirs(), AllSymbols: true, References: true})
 	if err == nil {
+		m.abi.defineStrings(info.Types)
 		m.otherGraphs = append(m.otherGraphs, info.Types)
 	}
 	return info, err

@@ -30,6 +30,7 @@ type module struct {
 	unstored     map[string]*unstored // see lookUp
 	graph        *ctype.Graph         // once types has read it
 	allTypes     func() (*typeinfo.Info, error)
+	abi          abi
 	warned       bool // of a debug file that was refused
 
 	// These are for the variables of frames.
@@ -105,7 +106,7 @@ func (m *module) readTypes() (*typeinfo.Info, error) {
 		return nil, err
 	}
 	f := table.program.File
-	o := typeinfo.Options{DebugDirs: m.DebugDirs()}
+	o := typeinfo.Options{DebugDirs: m.DebugDirs(), References: true}
 	if table.Table == program.Separate && f.SectionOfType(elf.SHT_SYMTAB) == nil {
 		o.Source = typeinfo.DWARFSource // any CTF has lost its symbols, or never had the statics
 	}
@@ -115,6 +116,7 @@ func (m *module) readTypes() (*typeinfo.Info, error) {
 	info, err := typeinfo.Open(f.Name, o)
 	if err == nil {
 		m.graph = info.Types
+		m.abi.defineStrings(m.graph)
 	}
 	return info, err
 }

@@ -42,23 +42,34 @@ func (r *reader) read(o object, address uint64, depth int) Value {
 		v.Error = "the type " + v.Type + " is not described"
 	case v.Kind != Array && v.Kind != Struct && v.Kind != Union:
 		r.readScalar(&v, o, address)
+		if v.Kind == Pointer && v.Number != "" {
+			r.readPointee(&v, o.cType, depth)
+		}
 	case size > 0 && r.unreadableBytes(address, size) == size:
 		v.Error = unreadable(r.memory, address).Error()
 	case v.Kind == Array && t.Count == 0:
 		v.Cut = "length unknown"
 	case v.Kind == Array && o.inner().isText():
 		r.readChars(&v, address, t.Count)
+	case v.Kind != Array:
+		r.readClass(&v, o, address, depth)
 	case depth >= r.limits.Depth:
-		v.Cut = "deeper than --depth"
-	case v.Kind == Array:
-		r.readElements(&v, o.inner(), t.Count, address, depth+1)
+		v.Cut = beyondDepth
 	default:
-		r.readMembers(&v, o.cType, address, depth+1)
-		if !o.isBase && mayHaveVirtualBases(o.cType) {
-			r.readVirtualBases(&v, o.cType, address, depth+1)
-		}
+		r.readElements(&v, o.inner(), t.Count, address, depth+1)
 	}
 	return v
+}
+
+func (r *reader) readStruct(v *Value, o object, address uint64, depth int) {
+	if depth >= r.limits.Depth {
+		v.Cut = beyondDepth
+		return
+	}
+	r.readMembers(v, o.cType, address, depth+1)
+	if !o.isBase && mayHaveVirtualBases(o.cType) {
+		r.readVirtualBases(v, o.cType, address, depth+1)
+	}
 }
 
 func kindOf(t *ctype.Type) Kind {
@@ -90,6 +101,9 @@ func (r *reader) computed(t cType, n uint64) Value {
 	data := make([]byte, size)
 	r.memory.orderOf(t).Put(data, n)
 	r.describeScalar(&v, object{cType: t}, data)
+	if v.Kind == Pointer {
+		r.readPointee(&v, t, 0)
+	}
 	return v
 }
 
@@ -132,6 +146,8 @@ func (r *reader) readElements(v *Value, element cType, count, address uint64, de
 		count, address = count-run, address+run*size
 	}
 }
+
+const beyondDepth = "deeper than --depth"
 
 func beyondLength(n uint64) string { return fmt.Sprintf("%d more beyond --length", n) }
 

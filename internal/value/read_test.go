@@ -39,11 +39,11 @@ func TestHugeValuesAreCut(t *testing.T) {
 		{m.keywords("int").array(1000), generated{42, zero}, "{0 <repeats 10 times>, <unreadable memory at 0x2a: gone>, <unreadable memory at 0x2c: gone> <repeats 989 times>}"},
 		{m.keywords("char").array(1 << 40), generated{3, func(uint64) byte { return 'a' }}, `"aaa" <unreadable memory at 0x3: gone>`},
 	} {
-		v, err := evaluate(stored(c.t, constant(0)), source{c.memory, m}, Limits{Depth: 5, Length: 200})
+		v, err := evaluate(stored(c.t, constant(0)), source{c.memory, m, nil}, Limits{Depth: 5, Length: 200})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if text := strings.NewReplacer("{\n  ", "{", ",\n}", "}", "\n ", "").Replace(v.Text(0)); !strings.Contains(text, c.want) {
+		if text := strings.NewReplacer("{\n  ", "{", ",\n}", "}", "\n ", "").Replace(v.Text(0, false)); !strings.Contains(text, c.want) {
 			t.Errorf("%s: %q is not in %.300s", c.t, c.want, text)
 		}
 	}

@@ -93,7 +93,7 @@ func (r *reader) describeScalar(v *Value, o object, data []byte) {
 	case Pointer:
 		v.target = r.memory.Order.Uint(data)
 		v.Number = hex(v.target)
-		if v.target != 0 && o.inner().isText() {
+		if v.target != 0 && o.inner().isText() && !o.isReference() {
 			r.readString(v, v.target)
 		}
 	case Enum:

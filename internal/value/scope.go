@@ -21,14 +21,18 @@ type scope struct {
 	program   []*module // one, or none if it cannot be told
 	libraries []*module
 	modules   map[*target.Module]*module
+	library   *library
+	isCore    bool           // and not a process that would wait while files are read
 	tid       int            // see Viewpoint
 	frame     *selectedFrame // nil if there is none
 }
 
 func newScope(t *target.Target, log status.Log) *scope {
 	s := &scope{target: t, abi: abi{t.Processor}, modules: map[*target.Module]*module{}}
+	s.library = newLibrary(s)
 	for _, loaded := range t.Modules {
 		m := newModule(loaded, loaded == t.Program, log)
+		m.abi = s.abi
 		s.modules[loaded] = m
 		if m.isProgram {
 			s.program = append(s.program, m)

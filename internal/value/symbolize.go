@@ -11,10 +11,15 @@ import (
 
 // symbolize names what the pointers in v point at, and marks the objects that may be incomplete.
 func (s *scope) symbolize(v *Value) {
-	parts := v.parts()
-	for i := range parts {
-		s.symbolize(&parts[i])
+	for _, parts := range [][]Value{v.Members, v.Elements} {
+		for i := range parts {
+			s.symbolize(&parts[i])
+		}
 	}
+	if v.Target != nil {
+		s.symbolize(v.Target)
+	}
+	v.DynamicType = s.dynamicType(v.vtable)
 	if m := s.moduleOf(v.class.graph); v.class.graph != nil && v.Cut == "" && m != nil {
 		if all, err := subobjectsOf(v.class, asDeclared); err == nil && m.mayHideVirtualBases(all) && hasRoomAtEnd(all) {
 			v.Cut = "padding, or virtual bases, which CTF does not hold"

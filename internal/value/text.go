@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 const (
@@ -14,10 +15,11 @@ const (
 )
 
 // Text writes a value much as a C initializer: on one line if that fits after
-// the given column, and otherwise with a line for each member.
-func (v *Value) Text(column int) string {
+// the given column, and otherwise with a line for each member. Names are brief unless they are to be full.
+func (v *Value) Text(column int, full bool) string {
 	var b strings.Builder
-	v.write(&b, "", lineWidth-column)
+	shown := v.inTermsOfC(symname.Spelling(full))
+	shown.write(&b, "", lineWidth-column)
 	return b.String()
 }
 
@@ -96,9 +98,9 @@ func (v *Value) leaf() string {
 
 func (v *Value) designator() string {
 	if v.Name == "" {
-		return ""
+		return v.before
 	}
-	return status.Printable(v.Name) + " = "
+	return status.Printable(v.Name) + " = " + v.before
 }
 
 // opening marks a union, since at most one of its members means anything.
@@ -113,7 +115,7 @@ func (v *Value) cutNote() string { return "... <" + v.Cut + ">" }
 
 func (v *Value) repeatNote() string {
 	if v.Repeats == 0 {
-		return ""
+		return v.after
 	}
-	return fmt.Sprintf(" <repeats %d times>", v.Repeats)
+	return fmt.Sprintf("%s <repeats %d times>", v.after, v.Repeats)
 }

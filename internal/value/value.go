@@ -30,14 +30,26 @@ type Value struct {
 	String *string `json:"string,omitempty"` // with C's escapes, and no quotes
 
 	Members  []Value `json:"members,omitempty"`
-	Elements []Value `json:"elements,omitempty"`
+	Elements []Value `json:"elements,omitzero"`
 	Repeats  uint64  `json:"repeats,omitempty"` // how many elements in a row this one stands for
+
+	// These are for C++.
+	Size        string `json:"size,omitempty"`         // of a string or a container
+	Target      *Value `json:"target,omitempty"`       // of a reference, in an optional, or the complete object that this is part of
+	DynamicType string `json:"dynamic_type,omitempty"` // of the object, or of the one pointed to, if it is not the declared type
+	UseCount    string `json:"use_count,omitempty"`
+	WeakCount   string `json:"weak_count,omitempty"`
 
 	Cut   string `json:"cut,omitempty"`   // why there is more than is shown
 	Error string `json:"error,omitempty"` // why it, or the rest of its string, could not be read
 
 	target uint64 // of a pointer or function, for symbolize
 	class  cType  // of a complete C++ object, for the same
+	vtable vtablePointer
+
+	// These are for the text. A standard one is of the C++ library.
+	isStandard, isMap, isPair, isReference bool
+	before, after                          string
 }
 
 // Kind says which fields of a Value count.
@@ -62,12 +74,14 @@ type Limits struct {
 	Depth  int    // of structs and arrays within one another
 	Length uint64 // elements of an array, a folded run counting as one, and bytes of a string
 	Values int    // in all; 0 for maxValues
+	Style  Style
 }
 
 // source is all that reading a value takes: some memory, and how C's types are laid out in it.
 type source struct {
 	target.Memory
 	abi
+	library *library
 }
 
 // evaluate fails only if no part of the value can be read.
@@ -76,15 +90,18 @@ func evaluate(x operand, memory source, limits Limits) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if memory.library == nil {
+		memory.library = newLibrary(nil)
+	}
 	limits.Values = cmp.Or(limits.Values, maxValues)
 	r := reader{memory: x.within.in(memory), process: memory, isReshaped: x.within != nil, limits: limits, valuesLeft: limits.Values, scanLeft: maxScan}
 	var v Value
 	if x.inMemory {
-		v = r.read(x.object, n, 0)
+		v = r.readWhole(x.object, n, 0)
 	} else {
 		v = r.computed(x.cType, n)
 	}
-	if v.Error != "" && v.Number == "" && v.String == nil {
+	if v.Error != "" && v.Number == "" && v.String == nil && (!v.isStandard || r.isReshaped) {
 		return nil, errors.New(v.Error)
 	}
 	return &v, nil

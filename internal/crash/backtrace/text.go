@@ -10,6 +10,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 func (r *report) writeText(w *bufio.Writer, full bool) {
@@ -79,13 +80,13 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 			folding := s.foldingAt(depth + j)
 			p := r.placeOf(f, folding)
 			for i := range p.calls {
-				text := describe(f, p, i)
+				text := describe(f, p, i, symname.Spelling(full))
 				if doubt := cmp.Or(r.doubts[p.module], folding.Remark()); doubt != "" {
 					text += " (uncertain: " + doubt + ")"
 				}
 				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(text))
 				r.sources.write(w, p.module, p.calls[i])
-				r.writeContents(w, s, depth+j, i, len(p.calls))
+				r.writeContents(w, s, depth+j, i, len(p.calls), full)
 				number++
 			}
 		}
@@ -99,9 +100,9 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 }
 
 // describe words one of the calls at a frame's place.
-func describe(f unwind.Position, p *place, index int) string {
+func describe(f unwind.Position, p *place, index int, spell func(string) string) string {
 	c := p.calls[index]
-	text := cmp.Or(c.prototype, c.function, "??")
+	text := cmp.Or(c.prototype, spell(c.function), "??")
 	switch {
 	case f.Trampoline:
 		text = "<signal handler called>"
@@ -113,9 +114,9 @@ func describe(f unwind.Position, p *place, index int) string {
 		text += fmt.Sprintf(" in %s+%#x", p.module.Name, f.PC-p.module.Bias)
 	}
 	if twin := c.foldedInto; twin != nil && twin.line != 0 && !f.IsVague {
-		text += fmt.Sprintf(" (folded into %s at %s:%d)", twin.function, twin.file, twin.line)
+		text += fmt.Sprintf(" (folded into %s at %s:%d)", spell(twin.function), twin.file, twin.line)
 	} else if twin != nil {
-		text += " (folded into " + twin.function + ")"
+		text += " (folded into " + spell(twin.function) + ")"
 	}
 	if index < len(p.calls)-1 {
 		text += " (inlined)"

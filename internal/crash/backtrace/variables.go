@@ -217,7 +217,7 @@ func briefly(err error) string {
 }
 
 // writeContents follows the line of one of the calls at a frame's place. It shows the registers only of a frame that has them all.
-func (r *report) writeContents(w *bufio.Writer, s *stack, depth, index, calls int) {
+func (r *report) writeContents(w *bufio.Writer, s *stack, depth, index, calls int, full bool) {
 	if s.frames[depth].Interrupted {
 		for row := range slices.Chunk(r.registersAt(s, depth, index), 4) {
 			line := valueIndent
@@ -232,18 +232,20 @@ func (r *report) writeContents(w *bufio.Writer, s *stack, depth, index, calls in
 		_, _ = fmt.Fprintf(w, "%s<%s>\n", valueIndent, status.Printable(briefly(err)))
 	}
 	for _, v := range variables.Arguments {
-		writeVariable(w, "arg   ", v)
+		writeVariable(w, "arg   ", v, full)
 	}
 	for _, v := range variables.Locals {
 		if !v.IsArtificial {
-			writeVariable(w, "local ", v)
+			writeVariable(w, "local ", v, full)
 		}
 	}
 }
 
-func writeVariable(w *bufio.Writer, kind string, v value.Variable) {
+func writeVariable(w *bufio.Writer, kind string, v value.Variable, full bool) {
 	line := valueIndent + kind + status.Printable(v.Name) + " = "
-	text := func(v *value.Value) string { return strings.ReplaceAll(v.Text(len(line)), "\n", "\n"+valueIndent) }
+	text := func(v *value.Value) string {
+		return strings.ReplaceAll(v.Text(len(line), full), "\n", "\n"+valueIndent)
+	}
 	switch {
 	case v.Value != nil:
 		line += text(v.Value)

@@ -14,6 +14,7 @@ import (
 // Options says where debug data is looked for, and where backtraces go.
 type Options struct {
 	DebugDirs []string
+	Full      bool // do not shorten C++ names
 	Out       io.Writer
 	Log       status.Log
 }

@@ -49,7 +49,7 @@ func symbolized(report string, written time.Time, o Options) string {
 				positions, folding = own, codemap.Folding{}
 			}
 		}
-		lines[i] = describe(f, positions, folding)
+		lines[i] = describe(f, positions, folding, symname.Spelling(o.Full))
 	}
 	var b strings.Builder
 	b.WriteString(strings.Join(lines, "\n") + "\n")
@@ -59,7 +59,7 @@ func symbolized(report string, written time.Time, o Options) string {
 	return b.String()
 }
 
-func describe(f frame, positions []codemap.Frame, folding codemap.Folding) string {
+func describe(f frame, positions []codemap.Frame, folding codemap.Folding, shorten func(string) string) string {
 	place := f.address
 	if f.path != "" {
 		place = fmt.Sprintf("%s+%#x", filepath.Base(f.path), f.offset)
@@ -68,22 +68,22 @@ func describe(f frame, positions []codemap.Frame, folding codemap.Folding) strin
 		positions = []codemap.Frame{{}}
 	}
 	line := func(text string) string { return status.Printable(fmt.Sprintf("%-4s %s", f.number, text)) }
-	outer, ending, doubt := spell(positions[len(positions)-1]), " ("+place+")"+f.marks, ""
+	outer, ending, doubt := spell(positions[len(positions)-1], shorten), " ("+place+")"+f.marks, ""
 	if folding.Called != "" {
-		return line(folding.Called + " (folded into " + outer + ")" + ending)
+		return line(shorten(folding.Called) + " (folded into " + outer + ")" + ending)
 	}
 	if folding.Rival != "" {
 		doubt = " (uncertain: " + folding.Remark() + ")"
 	}
 	var inlined string
 	for _, p := range positions[:len(positions)-1] {
-		inlined += line(spell(p)+" (inlined)"+doubt) + "\n"
+		inlined += line(spell(p, shorten)+" (inlined)"+doubt) + "\n"
 	}
 	return inlined + line(outer+ending+doubt)
 }
 
-func spell(p codemap.Frame) string {
-	text := cmp.Or(symname.Source(p.Name, p.Ada), "??")
+func spell(p codemap.Frame, shorten func(string) string) string {
+	text := cmp.Or(shorten(symname.Source(p.Name, p.Ada)), "??")
 	switch {
 	case p.File == "" || p.NoLines:
 		return text

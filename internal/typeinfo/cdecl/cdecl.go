@@ -119,7 +119,7 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 		afterPointer, isParameter = t.Kind == ctype.Pointer, false
 		switch {
 		case t.Kind == ctype.Pointer:
-			before, pending = append(before, "*"+pending.String()), 0
+			before, pending = append(before, cmp.Or(t.Source, "*")+pending.String()), 0
 		case t.Kind == ctype.Function:
 			pending, leading = 0, leading+attribute
 			if err := p.parameters(&after, t, depth, budget); err != nil {

@@ -1,6 +1,7 @@
 package dedup
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -114,6 +115,8 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 		t.Hidden = t.Hidden || t.Ref != ctype.None || uint64(t.Bits) != 8*t.Size || strings.Contains(t.Name, ":")
 	case ctype.Float:
 		t.Format = ctype.FloatFormat(n.Detail)
+	case ctype.Pointer:
+		t.Source = cmp.Or(t.Source, strings.Repeat("&", int(n.Detail)))
 	case ctype.Forward:
 		t.Tag = ctype.Kind(n.Detail)
 	case ctype.Array:

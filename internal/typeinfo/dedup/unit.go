@@ -23,7 +23,7 @@ type Node struct {
 	BitOffset uint8
 	Kind      ctype.Kind
 	// Detail is an Integer's flags, a Float's format, a Forward's tag,
-	// Variadic for a Function, or Vector for an Array.
+	// Variadic for a Function, Vector for an Array, or the ampersands of a Pointer that is a reference.
 	Detail     uint8
 	Reversed   bool
 	Convention ctype.Convention

@@ -45,6 +45,7 @@ type conversion struct {
 	set   *dedup.Set
 	// detailed asks for what CTF cannot hold; see detail.go.
 	detailed         bool
+	withReferences   bool // and not pointers in their place
 	withRoutines     bool // see locals.go
 	pointerSize      int  // of the graph
 	usualPointerSize int  // of the processor
@@ -74,23 +75,28 @@ type outcome struct {
 
 // Convert reads the types of f from its DWARF, as far as CTF can tell them apart.
 func Convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
-	return convert(f, debug, symbols, log, false, false)
+	return convert(&conversion{file: f, debug: debug}, symbols, log)
 }
 
 // ConvertDetailed is Convert with virtual bases and methods, calling conventions, 16-bit pointers and wide enumerators.
 func ConvertDetailed(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
-	return convert(f, debug, symbols, log, true, false)
+	return convert(&conversion{file: f, debug: debug, detailed: true}, symbols, log)
+}
+
+// ConvertWithReferences is ConvertDetailed with C++'s references told from pointers.
+func ConvertWithReferences(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	return convert(&conversion{file: f, debug: debug, detailed: true, withReferences: true}, symbols, log)
 }
 
 // ConvertWithRoutines is ConvertDetailed with the places where each function keeps its variables.
 func ConvertWithRoutines(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
-	return convert(f, debug, symbols, log, true, true)
+	return convert(&conversion{file: f, debug: debug, detailed: true, withRoutines: true}, symbols, log)
 }
 
-func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log, detailed, withRoutines bool) (*Result, error) {
-	slots := len(debug.Data.Units) + 1
-	c := &conversion{file: f, debug: debug, data: debug.Data, set: dedup.NewSet(slots), outcomes: make([]outcome, slots), detailed: detailed}
-	c.withRoutines, c.usualPointerSize = withRoutines, arch.Of(f).PointerSize
+func convert(c *conversion, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	f, slots := c.file, len(c.debug.Data.Units)+1
+	c.data, c.set, c.outcomes = c.debug.Data, dedup.NewSet(slots), make([]outcome, slots)
+	c.usualPointerSize = arch.Of(f).PointerSize
 	c.pointerSize = c.findPointerSize()
 	matcher := newMatcher(c, symbols)
 	if err := c.readUnits(log); err != nil {
@@ -106,7 +112,7 @@ func convert(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, l
 	}
 	result := &Result{Types: merged.Types, Reshaped: c.allReshaped(merged), LostUnits: lostUnits}
 	result.Objects, result.Functions = matcher.match(merged)
-	if withRoutines {
+	if c.withRoutines {
 		result.Routines = SortRoutines(matcher.addPrototypes(c.liveRoutines(merged, symbols, log), result.Functions))
 		result.Labelled = matcher.labelled()
 	}

@@ -27,10 +27,10 @@ type askedType struct {
 	ref    dedup.Ref // 0 until its unit has been read
 }
 
-// ConvertEntries is ConvertDetailed for only the units that hold some types, and those that they refer to.
+// ConvertEntries is ConvertWithReferences for only the units that hold some types, and those that they refer to.
 // It returns an ID for each entry, which is None if its unit is damaged, or not in C or C++.
 func ConvertEntries(f *elffile.File, debug *debugfile.Debug, entries []Entry) (*ctype.Graph, []ctype.ID, error) {
-	c := &conversion{file: f, debug: debug, data: debug.Data, detailed: true, asked: map[unitKey][]askedType{}}
+	c := &conversion{file: f, debug: debug, data: debug.Data, detailed: true, withReferences: true, asked: map[unitKey][]askedType{}}
 	c.usualPointerSize = arch.Of(f).PointerSize
 	c.pointerSize = c.findPointerSize()
 	var units []*dwarf.Unit

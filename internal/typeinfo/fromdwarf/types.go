@@ -29,11 +29,17 @@ func (b *builder) readPointer() {
 	ref := b.addType(dedup.Node{Kind: ctype.Pointer, Ref: b.typeOrVoid()})
 	switch b.cursor.Tag {
 	case dwarf.TagReferenceType:
-		b.noteCxxType(ref, "&")
-		b.noteReference(ref)
+		b.markReference(ref, "&")
 	case dwarf.TagRvalueReferenceType:
-		b.noteCxxType(ref, "&&")
-		b.noteReference(ref)
+		b.markReference(ref, "&&")
+	}
+}
+
+func (b *builder) markReference(ref dedup.Ref, sigil string) {
+	b.noteCxxType(ref, sigil)
+	b.noteReference(ref)
+	if b.withReferences {
+		b.types.Nodes[ref].Detail = uint8(len(sigil))
 	}
 }
 
