@@ -20,11 +20,11 @@ func abiOf(machine elf.Machine, wordSize int, order binio.Order) abi {
 // show reads an operand from memory that starts at address 0, and returns its text on one line, or the error.
 func show(x operand, a abi, memory string) string {
 	bytes := generated{uint64(len(memory)), func(address uint64) byte { return memory[address] }}
-	v, err := evaluate(x, source{bytes, a}, Limits{Depth: 5, Length: 200})
+	v, err := evaluate(x, source{bytes, a, nil}, Limits{Depth: 5, Length: 200})
 	if err != nil {
 		return err.Error()
 	}
-	return strings.Join(strings.Fields(v.Text(0)), " ")
+	return strings.Join(strings.Fields(v.Text(0, false)), " ")
 }
 
 func TestExpressionsFollowTheProcessor(t *testing.T) {
