@@ -24,6 +24,7 @@ const standardMembers = `
 	struct All {
 		string a; u16string b; string_view c; vector<vector<string>> d; vector<bool> e; deque<All *> f; list<list<int>> g;
 		forward_list<forward_list<char>> h; map<string, long> i; unordered_map<int, string> j; weak_ptr<All> k; optional<wstring> l;
+		vector<string> m; list<int> n; forward_list<char> o;
 	} all;`
 
 // counted is memory that counts how often it is read.
