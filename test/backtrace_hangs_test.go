@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -107,6 +108,11 @@ func TestBacktraceOfHangs(t *testing.T) {
 		wantContains(s.t, text, `"semaphore"`, `"timed1" (with a time limit)`)
 		s.gdb("-p", fmt.Sprint(app.Process.Pid), "-ex", "gcore dumped")
 		s.wantHangs("dumped", isMusl, nil)
+		_ = app.Process.Signal(syscall.SIGSTOP)
+		app.awaitState(s.t, "T")
+		if state := s.hangs(app.flag).Threads[0].State; state != "stopped" {
+			s.t.Errorf("after SIGSTOP the main thread is %q", state)
+		}
 		s.kernelCore("abort", 256)
 		s.wantHangs("core", isMusl, nil)
 	})

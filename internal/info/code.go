@@ -79,6 +79,8 @@ func (s *survey) lookAtUnwindTables() {
 	case err != nil:
 		s.code.unwindErr = err
 		s.addFault(item, err)
+	case sections == nil && s.hasGoTable(): // which serves in their place
+		s.addAbsent(item.Name, "")
 	case sections == nil:
 		s.addAbsent(item.Name, s.compileWith("-fasynchronous-unwind-tables"))
 	case s.Kind != Object:

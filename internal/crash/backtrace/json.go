@@ -21,11 +21,11 @@ type jsonReport struct {
 }
 
 type jsonThread struct {
-	TID int `json:"tid"`
-	jsonActivity
+	TID     int         `json:"tid"`
 	Signal  int         `json:"signal"`
 	Frames  []jsonFrame `json:"frames"`
 	Stopped string      `json:"stopped,omitempty"`
+	jsonActivity
 }
 
 type jsonFrame struct {
