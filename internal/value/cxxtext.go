@@ -3,6 +3,7 @@ package value
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
 )
@@ -17,6 +18,9 @@ func (v *Value) inTermsOfC(spell func(string) string) Value {
 	c := *v
 	if v.Kind == Pointer || v.Kind == Function || v.isStandard {
 		c.Label = spell(v.Label)
+	}
+	if v.Kind == Unknown {
+		c.Error = strings.Replace(v.Error, v.Type, spell(v.Type), 1)
 	}
 	dynamicType := status.Printable(spell(v.DynamicType))
 	if v.Target != nil {
