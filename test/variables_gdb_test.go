@@ -83,7 +83,7 @@ func differenceFromGDB(ours *value.Value, theirs *gdbValue) string {
 		isSame = a == b || (math.IsNaN(b) && strings.Contains(strings.ToLower(ours.Number), "nan"))
 	}
 	if !isSame {
-		return fmt.Sprintf("%s at %q, but gdb has %+v", ours.Text(0), ours.Address, *theirs)
+		return fmt.Sprintf("%s at %q, but gdb has %+v", ours.Text(0, false), ours.Address, *theirs)
 	}
 	for name, member := range membersByName(ours, map[string]*value.Value{}) {
 		if difference := differenceFromGDB(member, theirs.Members[name]); difference != "" {

@@ -56,9 +56,9 @@ func valuesOf(frames []frameWithValues) map[string]string {
 		function, _, _ := strings.Cut(f.Function, ".")
 		for _, v := range slices.Concat(f.Arguments, f.Locals) {
 			if v.Value != nil {
-				values[function+" "+v.Name] = v.Value.Text(0)
+				values[function+" "+v.Name] = v.Value.Text(0, false)
 			} else if v.Target != nil {
-				values[function+" *"+v.Name] = v.Target.Text(0)
+				values[function+" *"+v.Name] = v.Target.Text(0, false)
 			}
 		}
 	}
