@@ -108,6 +108,10 @@ func (f *finder) withoutRun(s site) (all []creation) {
 			}
 		}
 	}
+	const mostKeptApart = 16 // each level of callers would multiply them
+	if len(all) > mostKeptApart {
+		return collapse(all)
+	}
 	return all
 }
 
