@@ -31,6 +31,8 @@ type creation struct {
 	isUnused  bool // nothing is seen to lead to it
 	// wasCutOff says that only a run which doubts memory comes to it.
 	wasCutOff bool
+	// wasNotRun says that it was copied from a callee, so nothing counts how many there are.
+	wasNotRun bool
 	// lacksBuffer says that the caller supplies the stack, and that its address is not known.
 	lacksBuffer bool
 	// classes are the virtual tables of an argument that is a local object.

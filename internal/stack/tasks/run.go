@@ -108,6 +108,9 @@ func (f *finder) withoutRun(s site) (all []creation) {
 			}
 		}
 	}
+	for i := range all {
+		all[i].wasNotRun = true
+	}
 	const mostKeptApart = 16 // each level of callers would multiply them
 	if len(all) > mostKeptApart {
 		return collapse(all)

@@ -21,6 +21,8 @@ type limits struct {
 const (
 	runFuel      = 1_000_000
 	mostWrappers = 8
+	// mostIndirect is how many calls through pointers are searched for one wrapper. More are the mark of a pointer that was lost.
+	mostIndirect = 12
 )
 
 // limitsOf spends little on a large program that runs under an operating system, since its threads seldom have set sizes.
@@ -119,6 +121,9 @@ func (f *finder) settle(id graph.ID) (callers []graph.ID) {
 		}
 		// An argument, or a name that is set later, is not worth the search among all that may call through a pointer.
 		if f.isCalledIndirectly(id) && (areDescribed(g.creations) || f.variablesDescribe(site{id, at}, g.creations)) {
+			continue
+		}
+		if len(f.callersOf(id))-len(f.direct[id]) > mostIndirect {
 			continue
 		}
 		g.isOpen = true
@@ -250,7 +255,7 @@ func dropRepeats(all []creation) (kept []creation) {
 	for _, c := range all {
 		i := slices.IndexFunc(kept, func(other creation) bool {
 			isAlike := other.origin == c.origin && other.entry == c.entry && other.name == c.name && other.size == c.size
-			return isAlike && (c.mayRepeat || other.mayRepeat) && other.at != c.at && !c.onlyNames && !other.onlyNames
+			return isAlike && (c.mayRepeat || other.mayRepeat) && (other.at != c.at || c.wasNotRun) && !c.onlyNames && !other.onlyNames
 		})
 		if i < 0 {
 			kept = append(kept, c)
