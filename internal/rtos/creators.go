@@ -13,6 +13,10 @@ type Kernel struct {
 	// FirstFrame, if not "", is the function of the port that gives a new task the address that its entry returns to.
 	// Delete, if it is passed zero, ends the task that calls it.
 	FirstFrame, Delete string
+	// Enders end a task or wait for its end, so that its stack may be used again.
+	Enders []string
+	// Callbacks are the members through which it calls the program.
+	Callbacks []Callback
 	// Panic, if not "", ends the task whose assertion has failed, though its code seems to return.
 	// It does return in a program that has the symbol PanicReturnsIf.
 	Panic, PanicReturnsIf string
@@ -29,6 +33,12 @@ type Kernel struct {
 	Paint byte
 	// OwnStacks are the kernel's, with main's first. What each array has above its size, the kernel takes from any buffer.
 	OwnStacks []OwnStack
+}
+
+// Callback is a member, as "STRUCT.NAME", and all the functions that put a pointer into it.
+type Callback struct {
+	Member  string
+	Setters []string
 }
 
 // OwnStack is the symbol of an array, and one whose value is the size that the kernel is told for it.
@@ -112,9 +122,14 @@ func freeRTOS() Kernel {
 		Planted:       []string{"prvTaskExitError"},
 		FirstFrame:    "pxPortInitialiseStack",
 		Delete:        "vTaskDelete",
+		Enders:        []string{"vTaskDelete"},
 		Trampoline:    "vPortTaskWrapper", // which ESP-IDF may have
 		CountsBytesIf: "xTaskCreatePinnedToCore",
-		Paint:         0xa5,
+		Callbacks: []Callback{
+			{"tmrTimerControl.pxCallbackFunction", []string{"xTimerCreate", "xTimerCreateStatic", "prvInitialiseNewTimer"}},
+			{"tmrCallbackParameters.pxCallbackFunction", []string{"xTimerPendFunctionCall", "xTimerPendFunctionCallFromISR"}},
+		},
+		Paint: 0xa5,
 	}
 }
 
@@ -126,6 +141,7 @@ func threadX() Kernel {
 			Creator{Function: "_tx_thread_reset", IsInternal: true}),
 		Marks: []string{"_tx_thread_current_ptr"}, Planted: []string{"_tx_thread_shell_entry"},
 		Trampoline: "_tx_thread_shell_entry", Current: "_tx_thread_current_ptr",
+		Enders: []string{"_tx_thread_terminate", "_tx_thread_delete", "_txe_thread_terminate", "_txe_thread_delete"},
 	}
 }
 
@@ -151,7 +167,8 @@ func zephyr() Kernel {
 			{"z_main_stack", "CONFIG_MAIN_STACK_SIZE"}, {"z_interrupt_stacks", "CONFIG_ISR_STACK_SIZE"}, {"z_idle_stacks", "CONFIG_IDLE_STACK_SIZE"},
 		},
 		Marks: []string{"z_thread_entry"}, Planted: []string{"z_thread_entry"}, Trampoline: "z_thread_entry", Records: "_k_thread_data_",
-		Panic: "assert_post_action", PanicReturnsIf: "CONFIG_ASSERT_TEST",
+		Enders: []string{"z_impl_k_thread_abort", "z_impl_k_thread_join"},
+		Panic:  "assert_post_action", PanicReturnsIf: "CONFIG_ASSERT_TEST",
 	}
 }
 
@@ -169,7 +186,10 @@ func ada() Kernel {
 
 func posix() Kernel {
 	const start = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
-	return Kernel{Name: POSIX, Creators: slices.Concat([]Creator{
+	enders := []string{
+		"pthread_join", "pthread_tryjoin_np", "pthread_timedjoin_np", "pthread_clockjoin_np", "swapcontext", "setcontext", "wait", "waitpid", "waitid", "wait4",
+	}
+	return Kernel{Name: POSIX, Enders: enders, Creators: slices.Concat([]Creator{
 		{Function: "pthread_create", Output: at(1), Attributes: at(2), Entry: at(3), Argument: at(4)},
 		{Function: "thrd_create", Output: at(1), Entry: at(2), Argument: at(3)},
 		// libstdc++'s std::thread calls the third virtual function of an object that a unique_ptr owns.

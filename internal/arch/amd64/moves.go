@@ -201,6 +201,10 @@ func (m *mover) generalMoves() {
 		}
 		if toReg := (m.opcode&2 != 0) == (action == move); toReg {
 			reg = m.general()
+			if action == move && m.size == 1 && m.inMemory && !m.isHighByte(m.reg, 1) {
+				m.Do(insn.Mix, m.whole(m.reg), m.whole(m.reg), reg, 0, 0).Formula = insn.LowByte
+				return
+			}
 		}
 		m.derive(reg, insn.None)
 	case zeroExtend, signExtend, extendAccumulator:
@@ -468,6 +472,9 @@ func (m *mover) stringMoves() {
 	case operation == movs:
 		m.Access(insn.Store, m.Load(source), target)
 	case operation == stos:
+		if repeats {
+			target.Count = rcx
+		}
 		m.Access(insn.Store, rax, target)
 	case operation == ins:
 		m.Access(insn.Store, insn.None, target)

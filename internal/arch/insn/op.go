@@ -19,6 +19,8 @@ type Op struct {
 	When Cond
 	// IsZero marks a Store with Dst None whose bytes are those of the zero register.
 	IsZero bool
+	// Count, unless it is None, holds how many times a Store is repeated, from the address in A upwards. B is then any of those offsets.
+	Count Reg
 	// IsStatus marks a Clobber that reads Arm's CPSR, whose low bits choose the mode and so the stack pointer, or a SwitchStack that writes it.
 	IsStatus bool
 	// Formula, if not 0, says which function a Mix is. A Clobber may have one too.
@@ -34,6 +36,7 @@ type Formula uint8
 const (
 	ShiftLeft Formula = 1 + iota // by the low byte of B
 	Quotient                     // unsigned
+	LowByte                      // A with the low byte of B
 )
 
 // Kind is what an Op does.

@@ -131,7 +131,7 @@ func (v *taskView) readsOf(id graph.ID, depth int) insn.RegSet {
 	reads := v.convention.ArgumentSet()
 	if depth > 0 {
 		if code := v.makeCode(id, depth-1); code != nil {
-			reads &= code.Reads()
+			reads = reads&code.Reads() | code.Chain()
 		}
 	}
 	if depth == argumentDepth {

@@ -24,6 +24,7 @@ const (
 	AmbiguousName  Kind = "ambiguous-name"
 	MissingContext Kind = "missing-context" // what the kernel puts on a task's stack is not known
 	MissingTask    Kind = "missing-task"    // a task is created, and its function is not known
+	SharedStack    Kind = "shared-stack"    // two tasks that live at the same time are given some of the same bytes
 	ShortBuffer    Kind = "short-buffer"    // a task's stack reaches beyond the buffer that it is given
 	Nesting        Kind = "nesting"         // a handler lets its own exception be taken again
 	StaleRecord    Kind = "stale-record"    // the compiler's record is of another build
@@ -41,6 +42,7 @@ const (
 	Library          Kind = "library"        // a fact about a known library, which the Detail states
 	RTOS             Kind = "rtos"           // a fact about a known kernel, which the Detail states
 	TaskVariables    Kind = "task-variables" // the variables that describe a task are written only where that is seen
+	OwnStack         Kind = "own-stack"      // all of the buffer that a task is given is its own while it lives
 	UserContext      Kind = "user-context"   // what a kernel of the configuration saves on a task's stack
 	UserPriority     Kind = "user-priority"
 	CodePriority     Kind = "code-priority" // the priorities that the code sets by constants hold whenever their handlers run
@@ -70,7 +72,7 @@ const (
 func (k Kind) IsGap() bool {
 	switch k {
 	case Cycle, DynamicFrame, ExternalCall, IndirectCall, StackSwitch, Undecodable, Unbalanced, MissingCalls, MissingFrame,
-		AmbiguousName, MissingContext, MissingTask, ShortBuffer, Nesting, StaleRecord:
+		AmbiguousName, MissingContext, MissingTask, ShortBuffer, SharedStack, Nesting, StaleRecord:
 		return true
 	}
 	return false

@@ -27,9 +27,11 @@ func Meaning(kind graph.Kind) string {
 		{graph.AmbiguousName, "several functions have this name"},
 		{graph.MissingTask, "a task whose function is not known"},
 		{graph.ShortBuffer, "a stack that is larger than its buffer"},
+		{graph.SharedStack, "a stack that overlaps another"},
 		{graph.Nesting, "a handler that can interrupt itself"},
 		{graph.MissingContext, "what the kernel saves on the task's stack is not known"},
 		{graph.TaskVariables, "the variables that describe these tasks are written only where the code is seen to"},
+		{graph.OwnStack, "all of the buffer that a task is given is its own while it lives"},
 		{graph.UserContext, "the kernel puts no more on a task's stack than the context that you gave"},
 		{graph.StaleRecord, "the compiler's record is of another build"},
 		{graph.CompilerFrame, "the compiler's frame sizes and calls are right"},
@@ -109,7 +111,7 @@ func FixFor(f *bound.Finding) Fix {
 		return Fix{"recursion", f.Cycle.Breakers}
 	case f.Kind == graph.IndirectCall:
 		return Fix{"calls", []graph.ID{f.Function}}
-	case f.Kind == graph.MissingTask || f.Kind == graph.MissingContext || f.Kind == graph.ShortBuffer:
+	case f.Kind == graph.MissingTask || f.Kind == graph.MissingContext || f.Kind == graph.ShortBuffer || f.Kind == graph.SharedStack:
 		return Fix{}
 	case f.Kind == graph.MissingCalls || f.Kind == graph.AmbiguousName || f.Kind == graph.StaleRecord || f.Kind == graph.Cycle:
 		return Fix{}
@@ -123,6 +125,8 @@ func (r *Report) Remedy(f *bound.Finding) string {
 	switch {
 	case f.Kind == graph.ShortBuffer:
 		return "give the size of the buffer, in the units that the kernel counts"
+	case f.Kind == graph.SharedStack:
+		return "give each task a buffer of its own"
 	case f.Kind == graph.MissingTask:
 		return "create it with a constant function, give creates_task for a kernel that is not known, or choose the roots with -e"
 	case f.Kind == graph.MissingContext:

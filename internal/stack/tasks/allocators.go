@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -43,6 +44,9 @@ func modelOfAllocator(name string) model {
 		return nil
 	}
 	return func(m *exact.Machine, c *exact.Call) exact.Value {
+		if strings.HasPrefix(name, "_Zn") {
+			c.Throw()
+		}
 		block := c.Allocate(a.bytes(m, c))
 		if a.isMapping {
 			c.Share(block)
@@ -58,7 +62,6 @@ func modelOfAllocator(name string) model {
 }
 
 func (a allocator) bytes(m *exact.Machine, c *exact.Call) exact.Value {
-	const smallestPage = 4096
 	size := c.Argument(a.size)
 	n, isKnown := m.Uint(size)
 	switch {

@@ -52,5 +52,6 @@ func (r *reader) readAttributes(c *creation, attributes exact.Value) {
 		if room, claimed := min(supplied, r.roomAt(buffer, supplied)), max(supplied, c.size); room < claimed {
 			c.size, c.claimed = min(c.size, room), claimed
 		}
+		c.buffers = []extent{{buffer.OrZero(false), supplied}}
 	}
 }

@@ -96,6 +96,10 @@ func withShortBuffers(creations, better []creation) []creation {
 			if other.identity == c.identity && other.turn == c.turn && other.claimed != 0 && other.claimed == c.size {
 				c.size, c.claimed, c.usesVariables, c.lacksBuffer = other.size, other.claimed, true, false
 			}
+			if other.identity == c.identity && other.turn == c.turn && !other.lacksBuffer && other.buffers != nil {
+				c.buffers, c.source = other.buffers, other.source
+				c.leaveOut(other.source.guards)
+			}
 		}
 	}
 	return creations

@@ -35,6 +35,12 @@ type creation struct {
 	wasNotRun bool
 	// lacksBuffer says that the caller supplies the stack, and that its address is not known.
 	lacksBuffer bool
+	// buffers are where the caller may put the stack, as the run that is its source sees them. One may have an unknown start.
+	buffers []extent
+	source  *run
+	// follows are the creations that a path has made before it.
+	follows []made
+	reasons []graph.Reason
 	// classes are the virtual tables of an argument that is a local object.
 	classes []uint64
 	doubt   string // why the entry is not known
@@ -143,6 +149,12 @@ func (r *reader) read() creation {
 	reserved := r.reservedBytes()
 	if room := max(r.roomAt(buffer, c.size+reserved)-reserved, 0); room < c.size {
 		c.size, c.claimed = room, c.size
+	}
+	if top := r.value(r.Top); r.IsBare && top.IsKnown() {
+		buffer, _ = r.machine.BlockOf(top)
+	}
+	if c.size > 0 && (buffer.IsKnown() || r.Buffer.Number != 0) {
+		c.buffers = []extent{{buffer.OrZero(false), c.size}}
 	}
 	return c
 }

@@ -23,6 +23,9 @@ type run struct {
 	unsure  []exact.Value
 	// painted is what has been filled as a kernel fills a new stack.
 	painted []extent
+	// guards are the pages that it has made unwritable, and protections the calls that it has seen do such things.
+	guards      []guard
+	protections []site
 	// handed are the variables, read since the last creation, that a running task has for its argument and so may have changed.
 	// They count only for the task that gets them.
 	handed []frame.Range
@@ -84,6 +87,9 @@ func (f *finder) runOnce(id graph.ID, effort effort) map[uint64][]creation {
 		for i := range r.found[at] {
 			c := &r.found[at][i]
 			c.usesVariables, c.wasCutOff = effort >= remembersStores, effort == doubtsMemory
+			if c.source == r {
+				c.leaveOut(r.guards)
+			}
 			if c.arguments[0].IsLocal() && c.classes == nil && isWhole {
 				c.classes = r.classesOf(c.arguments[0])
 			}
@@ -178,6 +184,11 @@ func (c *creation) absorb(other *creation) {
 			c.arguments[i] = exact.Value{}
 		}
 	}
+	for _, buffer := range other.buffers {
+		if !slices.Contains(c.buffers, buffer) && (c.source == other.source || !buffer.start.IsLocal()) {
+			c.buffers = append(slices.Clip(c.buffers), buffer)
+		}
+	}
 	if c.block != other.block {
 		c.block = exact.Value{}
 	}
@@ -208,7 +219,9 @@ func (r *run) call(c *exact.Call) {
 	top, isGoal := r.outermost(c.Path, c.At)
 	if !isGoal || (r.inlined[here] != nil && !slices.ContainsFunc(r.targetsAt(here), r.hasGoals)) {
 		r.notePaint(c)
-		r.pass(r.machine, c, exact.Value.IsLocal, r.effort)
+		if !r.protect(c) {
+			r.pass(r.machine, c, exact.Value.IsLocal, r.effort)
+		}
 		return
 	}
 	targets := []graph.ID{c.Callee}
@@ -247,6 +260,12 @@ func (r *run) reach(p *exact.Path, at uint64) {
 
 // add joins a creation with the one that other paths make in its place.
 func (r *run) add(p *exact.Path, c creation, top, origin uint64) {
+	for event := range p.Events() {
+		if earlier, isMade := event.(made); isMade && c.buffers != nil {
+			c.follows = append(c.follows, earlier)
+		}
+	}
+	c.source = r
 	c.at, c.origin, c.turn = top, origin, p.Note(made{c.identity, top})
 	c.ordinal = p.Note(madeWith{c.entry, top})
 	if own, _ := r.machine.Near(c.arguments[0]); slices.ContainsFunc(r.handed, func(v frame.Range) bool { return own < v.Start || own >= v.End }) {

@@ -8,7 +8,6 @@ import (
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
-	"github.com/innards-dev/innards/internal/symname"
 )
 
 // limits are those of the search. What they cut short stays as unknown as it was.
@@ -292,7 +291,7 @@ func (f *finder) addUnexplained(all []creation) []creation {
 			if planted := f.functionNamed(name); planted != graph.NoFunction {
 				takers, _ := f.Takers(planted)
 				for _, id := range takers {
-					if f.isUnexplained(id, kernel) && !f.onlyStarts(id, planted, kernel) {
+					if f.isUnexplained(id, kernel) && !f.onlyJumps(id, planted) {
 						doubt := f.Graph.Functions[id].Name + " sets up a task, and calls no function that is known to create one" + remedy
 						all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, doubt))
 					}
@@ -321,12 +320,9 @@ func (f *finder) isUnexplained(id graph.ID, kernel *rtos.Kernel) bool {
 	return f.creators[id] == nil && !isInlined && !isWithin && f.goals[id] == nil && !f.isUnused(id, map[graph.ID]bool{})
 }
 
-// onlyStarts reports whether a function of the kernel's start-up puts the address of a planted one nowhere, and so only jumps to it.
-func (f *finder) onlyStarts(id, planted graph.ID, kernel *rtos.Kernel) bool {
-	port := rtos.PortOf(kernel.Name)
-	if port == nil || !slices.Contains(port.Switchers, symname.Stem(f.Graph.Functions[id].Name)) {
-		return false
-	}
+// onlyJumps reports whether a function puts the address of a planted one nowhere. The kernel's start-up forms it to jump there,
+// and with -mlong-calls so does any caller.
+func (f *finder) onlyJumps(id, planted graph.ID) bool {
 	keeps, m := false, f.machine(exact.Watcher{}, surveySteps)
 	isPlanted := func(v exact.Value) bool {
 		pointer, isKnown := m.Uint(v)
@@ -337,5 +333,6 @@ func (f *finder) onlyStarts(id, planted graph.ID, kernel *rtos.Kernel) bool {
 		c.Skip()
 	}
 	m.Store = func(_ *exact.Path, _, value exact.Value, _ int) { keeps = keeps || isPlanted(value) }
+	m.Returns = func(result exact.Value) { keeps = keeps || isPlanted(result) }
 	return m.Run(id) && !keeps
 }

@@ -12,6 +12,7 @@
 //
 //	creators     which functions create tasks, and where their arguments are
 //	instances    the same for copies that the compiler has changed or inlined, from DWARF
+//	callbacks    the kernel's calls through a member that nothing sets
 //	callers      who may call a function
 //	search       the runs up the chains of calls
 //	bypasses     the other ways to the work of a creator that the configuration describes
@@ -20,6 +21,8 @@
 //	attributes   the stack that those of a POSIX thread describe
 //	buffers      how much room there is where the caller supplies a stack
 //	locals       the same for a local variable, from DWARF
+//	guards       the pages of such a stack that cannot be written
+//	overlaps     the tasks that are given the same bytes
 //	library      the calls that need not be run
 //	allocators   those of them that give a block
 //	lookups      the creators that are looked up by name
@@ -94,6 +97,8 @@ type finder struct {
 	usesArgument map[parameter]bool   // a cache of dependsOnArgument
 	localsOf     map[graph.ID][]local // a cache of locals
 	variables    *variables           // nil until they are needed
+	// protects has the functions that change the protection of pages, by how many calls lie between.
+	protects map[graph.ID]int
 	// suppliesStacks says that the attributes of a thread may have a buffer.
 	suppliesStacks bool
 }
@@ -107,9 +112,13 @@ func Find(in *Input) {
 	}
 	f.limits = limitsOf(in)
 	f.findModels()
+	f.dropUnsetCallbacks()
 	f.findCallers()
 	f.suppliesStacks = f.isUsed("pthread_attr_setstack") || f.isUsed("pthread_attr_setstackaddr")
+	f.findProtectors()
 	creations := f.search()
+	f.addOtherGuards(creations)
+	f.findOverlaps(creations)
 	for i := range creations {
 		f.Graph.Tasks = append(f.Graph.Tasks, f.taskOf(&creations[i]))
 	}
@@ -147,6 +156,7 @@ func (f *finder) taskOf(c *creation) graph.Task {
 		detail := fmt.Sprintf("the kernel is told of %d bytes, which is more than the buffer has", c.claimed)
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.ShortBuffer, At: t.At, Detail: detail})
 	}
+	t.Reasons = append(t.Reasons, c.reasons...)
 	f.addOverhead(&t, c.creator)
 	return t
 }

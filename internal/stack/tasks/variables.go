@@ -76,7 +76,8 @@ func (v *variables) at(address uint64) (*variable, frame.Range) {
 // survey reports false if the budget of work is used up.
 func (v *variables) survey(id graph.ID) bool {
 	m := v.machine(exact.Watcher{Lose: v.lose}, surveySteps)
-	m.SkipsCleanups = true
+	// What a constructor undoes is of an object that is never used. Any other function may store something as it throws.
+	m.SkipsCleanups = v.isInitializer(id) || v.isConstructor(id)
 	isVariable := func(pointer exact.Value) bool {
 		_, isNear := m.Near(pointer)
 		return isNear

@@ -18,13 +18,17 @@ type Call struct {
 	sp      Value // where the arguments on the stack start
 	summary frame.Callee
 	after   []*Path
+	// thrown are the paths on which an exception leaves the callee. They are kept only if isCaught.
+	thrown   []*Path
+	isCaught bool
 }
 
 // deepest is the most calls that are run inside one another.
 const deepest = 24
 
-func (r *runner) call(p *Path, n *node) []*Path {
+func (r *runner) call(p *Path, n *node) *Call {
 	c := &Call{Path: p, At: n.At, Callee: graph.NoFunction, IsIndirect: n.IsIndirect, sp: r.stackPointer(&n.Step)}
+	c.isCaught = r.isCaught || r.landsAt(n) != nil
 	if n.Kind == frame.TailCall {
 		c.sp.n += r.Pushed()
 	}
@@ -37,7 +41,7 @@ func (r *runner) call(p *Path, n *node) []*Path {
 	}
 	c.regs[0] = p.read(n.Via) // where Pointer finds it
 	r.Call(c)
-	return c.after
+	return c
 }
 
 // Pointer returns what an indirect call goes through.
@@ -72,6 +76,11 @@ func (c *Call) Passed() iter.Seq[Value] {
 		if c.Callee != graph.NoFunction && m.Program.Code(c.Callee) != nil {
 			reads &= m.Program.Code(c.Callee).Reads()
 		}
+		for r := range c.chain().All() {
+			if c.regs[r].IsLocal() && !yield(c.regs[r]) {
+				return
+			}
+		}
 		for r := range reads.All() {
 			if c.regs[r].kind != unknown && !yield(c.regs[r]) {
 				return
@@ -90,15 +99,22 @@ func (c *Call) Passed() iter.Seq[Value] {
 	}
 }
 
+func (c *Call) chain() insn.RegSet {
+	if c.Callee == graph.NoFunction || c.machine.Program.Code(c.Callee) == nil {
+		return 0
+	}
+	return c.machine.Program.Code(c.Callee).Chain()
+}
+
 // wordsOnStack returns how many the callee is taken to read there.
 func (c *Call) wordsOnStack() int {
 	const most = 8
 	m := c.machine
-	if len(m.Arguments) > 0 || c.Callee == graph.NoFunction || m.Program.Code(c.Callee) == nil {
+	if c.Callee == graph.NoFunction || m.Program.Code(c.Callee) == nil {
 		return most
 	}
 	passing := m.Program.Code(c.Callee).passing
-	if passing.PassesOn {
+	if passing.PassesOn || len(m.Arguments) > 0 {
 		return max(passing.StackWords, most)
 	}
 	return passing.StackWords
@@ -117,7 +133,7 @@ func (c *Call) resume(p *Path, result Value) {
 		p.regs[m.Result] = result
 	}
 	if c.summary.ReturnsTwice {
-		p.forget(p.frameOf(c.sp))
+		p.forgetAll()
 	}
 	c.after = append(c.after, p)
 }
@@ -127,7 +143,22 @@ func (c *Call) Skip() {
 	own := *c
 	own.Path = c.fork()
 	own.clobber()
+	c.throw(own.Path)
 	c.resume(own.Path, Value{})
+}
+
+// Throw lets an exception leave the callee, which has done nothing else.
+func (c *Call) Throw() { c.throw(c.Path) }
+
+func (c *Call) throw(p *Path) {
+	if !c.isCaught {
+		return
+	}
+	p = p.fork()
+	p.active, p.regs, p.flags, p.course = c.active, c.regs, comparison{}, course{}
+	p.keepOnly(c.machine.Preserved)
+	p.put(span{inLanes, 0, 1 << 16}, Value{})
+	c.thrown = append(c.thrown, p)
 }
 
 func (c *Call) clobber() {
@@ -152,10 +183,13 @@ func (c *Call) Enter(id graph.ID) bool {
 		return false
 	}
 	p := c.fork()
-	p.active = &activation{id: id, code: code, caller: c.active, calledAt: c.At, depth: c.active.depth + 1, base: c.sp.n}
+	p.active = &activation{id: id, code: code, caller: c.active, calledAt: c.At, depth: c.active.depth + 1, base: c.sp.n, isCaught: c.isCaught}
 	p.flags, p.course = comparison{}, course{}
 	p.keepOnly(^m.Preserved)
-	exits, isWhole := m.run(p)
+	exits, thrown, isWhole := m.run(p)
+	for i := 0; isWhole && i < len(thrown); i++ {
+		c.throw(thrown[i])
+	}
 	for i := 0; isWhole && i < len(exits); i++ {
 		c.resume(exits[i], exits[i].regs[m.Result])
 	}

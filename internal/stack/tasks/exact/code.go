@@ -16,6 +16,7 @@ type Code struct {
 	// isPartial says that control may go where the steps do not show.
 	isPartial bool
 	passing   frame.Passing
+	scratch   insn.RegSet
 }
 
 type guard struct {
@@ -28,6 +29,7 @@ type node struct {
 	frame.Step
 	ops []insn.Op
 	// next is the following step of the block, or 0, and others are the other places that control may go to.
+	// Those of a call are its landing pad, and where a goto out of the callee may lead.
 	next   int32
 	others []int32
 
@@ -56,6 +58,7 @@ func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
 	}
 	c := &Code{nodes: make([]node, 0, count), guards: map[uint64]guard{}, starts: map[uint64]bool{}, isPartial: g.LandsAnywhere}
 	c.passing = g.Passing(machine)
+	c.scratch = ^(machine.Preserved | machine.ArgumentSet() | insn.Regs(machine.SP, machine.Link, machine.Result))
 	tops := make([]int32, len(g.Blocks))
 	var guessed []int32
 	for i, top := 0, int32(0); i < len(g.Blocks); i++ {
@@ -66,17 +69,24 @@ func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
 	}
 	for i := range g.Blocks {
 		c.nodes = append(c.nodes, node{Step: frame.Step{Kind: frame.Branch}, isTop: true})
+		call := 0 // of the current instruction
 		for _, step := range g.Blocks[i].Steps {
 			c.nodes[len(c.nodes)-1].next = int32(len(c.nodes))
 			n := node{Step: step}
 			switch step.Kind {
 			case frame.Execute:
 				c.copyInstruction(&n)
+				call = 0
+			case frame.Calls:
+				call = len(c.nodes)
 			case frame.Branch, frame.Throw:
 				n.others = tops[step.To : step.To+1]
 			case frame.Loose:
 				n.others = guessed
 			default:
+			}
+			if call != 0 && (step.Kind == frame.Throw || step.Kind == frame.Loose) {
+				c.nodes[call].others = append(c.nodes[call].others, n.others...)
 			}
 			c.nodes = append(c.nodes, n)
 		}
@@ -102,6 +112,9 @@ func (c *Code) copyInstruction(n *node) {
 // Reads returns the registers whose values at the entry the function may use.
 func (c *Code) Reads() insn.RegSet { return c.nodes[0].live }
 
+// Chain returns those of them that are neither arguments nor saved, as that in which a nested function is passed its parent's frame.
+func (c *Code) Chain() insn.RegSet { return c.Reads() & c.scratch }
+
 // TakesArguments reports whether the function may use any.
 func (c *Code) TakesArguments() bool {
 	return c.Reads()&insn.Regs(c.passing.Registers...) != 0 || c.passing.StackWords > 0 || c.passing.PassesOn
@@ -115,6 +128,48 @@ func (c *Code) Reaches(at uint64) bool {
 	return slices.ContainsFunc(c.nodes, func(n node) bool { return n.At == at && n.rank != 0 })
 }
 
+// LeadsOn reports whether one instruction can follow another with no call between them that is a barrier, and one of the two never runs
+// without the other.
+func (c *Code) LeadsOn(first, second uint64, isBarrier func(at uint64) bool) bool {
+	is := func(at uint64) func(*node) bool {
+		return func(n *node) bool { return n.At == at && (n.Kind == frame.Execute || n.isCall()) }
+	}
+	var after []int32
+	for i := range c.nodes {
+		if is(first)(&c.nodes[i]) && c.nodes[i].next != 0 {
+			after = append(after, c.nodes[i].next)
+		}
+	}
+	if !c.finds(after, is(second), func(n *node) bool { return n.isCall() && isBarrier(n.At) }) {
+		return false
+	}
+	isEnd := func(n *node) bool {
+		return !is(second)(n) && (n.Kind == frame.Returns || (n.next == 0 && n.others == nil))
+	}
+	return !c.finds([]int32{0}, is(second), is(first)) || !c.finds(after, isEnd, is(second))
+}
+
+// finds reports whether a way from some nodes comes to a goal, with no exception and no stop before it.
+func (c *Code) finds(from []int32, isGoal, isStop func(*node) bool) bool {
+	seen := make([]bool, len(c.nodes))
+	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
+		n := &c.nodes[pending[0]]
+		switch {
+		case isGoal(n):
+			return true
+		case seen[pending[0]] || isStop(n):
+		case !n.throws():
+			n.eachSuccessor(func(to int32) { pending = append(pending, to) })
+		case n.next != 0:
+			pending = append(pending, n.next)
+		}
+		seen[pending[0]] = true
+	}
+	return false
+}
+
+func (n *node) isCall() bool { return n.Kind == frame.Calls || n.Kind == frame.TailCall }
+
 // firstStep returns what is done first from a node on.
 func (c *Code) firstStep(at int32) *frame.Step {
 	n := &c.nodes[at]
@@ -122,6 +177,11 @@ func (c *Code) firstStep(at int32) *frame.Step {
 		n = &c.nodes[n.next]
 	}
 	return &n.Step
+}
+
+// throws reports whether only an exception leads to its others.
+func (n *node) throws() bool {
+	return n.Kind == frame.Throw || (n.Kind == frame.Calls && n.others != nil)
 }
 
 func (n *node) successor(i int) (to int32, exists bool) {
@@ -178,7 +238,7 @@ func (c *Code) findLoops() (order []int32) {
 }
 
 func (c *Code) findCleanups(postorder []int32) {
-	if !slices.ContainsFunc(c.nodes, func(n node) bool { return n.Kind == frame.Throw }) {
+	if !slices.ContainsFunc(c.nodes, func(n node) bool { return n.throws() }) {
 		return
 	}
 	matters := make([]bool, len(c.nodes))
@@ -187,7 +247,7 @@ func (c *Code) findCleanups(postorder []int32) {
 		pending = pending[:len(pending)-1]
 		if !matters[v] {
 			matters[v], pending = true, append(pending, c.nodes[v].next)
-			if c.nodes[v].Kind != frame.Throw {
+			if !c.nodes[v].throws() {
 				pending = append(pending, c.nodes[v].others...)
 			}
 		}

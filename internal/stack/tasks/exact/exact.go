@@ -12,6 +12,9 @@
 //	next: cmp  r4, r5              known: the loop ends after its last row
 //	      bne  loop
 //
+// An exception may leave any call that is not run. The path then goes to that call's landing pad, and to those of the
+// calls around it, with what has been stored until then.
+//
 // A loop that runs too long is widened: what changes becomes unknown. Values only get vaguer from then on, so it ends.
 //
 //	code      one function's steps, their order, and its live registers
@@ -78,7 +81,8 @@ type Machine struct {
 	Order   binio.Order
 	Program Program
 	Watcher
-	// SkipsCleanups leaves out what runs only while an exception passes through, unless the Watcher wants some of it.
+	// SkipsCleanups leaves out what runs only while an exception passes through, unless the Watcher wants some of it
+	// or a caller goes on after it.
 	SkipsCleanups bool
 	// DoubtsMemory makes every instruction that loads from writable memory give an unknown value.
 	DoubtsMemory bool
@@ -104,7 +108,7 @@ func (m *Machine) Run(id graph.ID, arguments ...Value) bool {
 			p.put(spanAt(p.Base().Plus(m.Header+int64((i-len(registers))*m.WordSize)), int64(m.WordSize)), v)
 		}
 	}
-	exits, isWhole := m.run(p)
+	exits, _, isWhole := m.run(p)
 	for _, exit := range exits {
 		if m.Returns != nil {
 			m.Returns(exit.regs[m.Result])

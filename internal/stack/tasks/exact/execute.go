@@ -60,6 +60,9 @@ func (r *runner) execute(p *Path, n *node) bool {
 		switch op := &n.ops[i]; op.Kind {
 		case insn.Compare:
 			c := comparison{p.read(op.A), p.second(op), r.sizeOf(op), op.Field}
+			if c.size == 1 {
+				c.left = p.narrow(c.left, 1, false)
+			}
 			if !c.left.IsKnown() || !c.right.IsKnown() {
 				c = comparison{}
 			}
@@ -191,6 +194,9 @@ func (p *Path) applyStore(op *insn.Op) {
 	switch {
 	case p.machine.IsBackChain(op): // which lets no callee reach the frame before
 		p.Store(address, Value{}, int(op.Size))
+	case op.Count != insn.None:
+		p.Fill(p.read(op.A), p.narrow(p.stored(op), int(op.Size), false), p.combine(insn.Mul, p.read(op.Count), p.machine.Number(uint64(op.Size))))
+		p.escape(p.stored(op))
 	case op.Size == 0 && op.Dst == insn.None:
 		p.Spoil(address, Value{})
 	case int(op.Size) > p.machine.WordSize:

@@ -135,6 +135,16 @@ func (p *Path) forgetEscaped() {
 	}
 }
 
+// forgetAll is for a call that returns again, as setjmp does. Any later code may have run by then, and may have given
+// away the address of anything in the frame.
+func (p *Path) forgetAll() {
+	p.escape(Value{n: p.active.base - 1, space: onStack, kind: around})
+	p.put(span{inFile, math.MinInt64, math.MaxInt64}, Value{})
+	for len(p.cells) > 0 {
+		p.forget(p.cells[len(p.cells)-1].span)
+	}
+}
+
 // Load returns the bytes at an address, extended with zeros.
 func (p *Path) Load(address Value, size int) Value {
 	m := p.machine

@@ -30,6 +30,8 @@ type activation struct {
 	calledAt uint64
 	depth    int
 	base     int64 // the stack pointer before the call
+	// isCaught says that a caller goes on after an exception out of it.
+	isCaught bool
 }
 
 // event is a list that paths share, the latest first.
@@ -55,6 +57,15 @@ func (p *Path) Note(what any) (earlier int) {
 	}
 	p.events = &event{what, p.events, p.events.length() + 1}
 	return earlier
+}
+
+// Events yields those that were noted, the latest first.
+func (p *Path) Events() iter.Seq[any] {
+	return func(yield func(any) bool) {
+		for e := p.events; e != nil && yield(e.what); {
+			e = e.earlier
+		}
+	}
 }
 
 // Function returns the one that is running.

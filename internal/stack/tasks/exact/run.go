@@ -24,6 +24,7 @@ type runner struct {
 	waiting []waiting // the next is last
 	heads   map[int32]*loopHead
 	exits   []*Path
+	thrown  []*Path
 	isLost  bool
 
 	skipsCleanups bool
@@ -42,10 +43,10 @@ type loopHead struct {
 	widened *Path
 }
 
-// run returns the paths that return.
-func (m *Machine) run(start *Path) (exits []*Path, isWhole bool) {
+// run returns the paths that return, and those on which an exception leaves the function for a caller that goes on.
+func (m *Machine) run(start *Path) (exits, thrown []*Path, isWhole bool) {
 	r := runner{Machine: m, isGuessed: map[int32]bool{}, activation: start.active, isLost: start.active.code.isPartial}
-	r.skipsCleanups = m.SkipsCleanups && !r.wantsAny(func(n *node) bool { return n.isCleanup })
+	r.skipsCleanups = m.SkipsCleanups && !r.isCaught && !r.wantsAny(func(n *node) bool { return n.isCleanup })
 	for global := range m.GlobalPointers.All() {
 		start.regs[global] = m.Number(m.GlobalBases[global])
 	}
@@ -62,7 +63,7 @@ func (m *Machine) run(start *Path) (exits []*Path, isWhole bool) {
 			}
 		}
 	}
-	return r.exits, !r.isLost && m.Fuel > 0
+	return r.exits, r.thrown, !r.isLost && m.Fuel > 0
 }
 
 // goTo hands a path along an edge.
@@ -203,6 +204,7 @@ func (r *runner) branch(p *Path, n *node, turn int32) {
 		if n.Kind == frame.Throw {
 			(&Call{Path: taken, Callee: graph.NoFunction, sp: p.regs[r.SP]}).clobber()
 			taken.keepOnly(r.Preserved)
+			r.unwind(taken)
 		}
 		r.goTo(taken, n, to, turn)
 	}
@@ -212,7 +214,14 @@ func (r *runner) followCall(p *Path, n *node, turn int32) {
 	if n.Kind == frame.TailCall && n.next != 0 { // it is made on a condition, or is one of several
 		r.goTo(p.fork(), n, n.next, turn)
 	}
-	for _, after := range r.call(p, n) {
+	c := r.call(p, n)
+	for _, thrown := range c.thrown {
+		r.unwind(thrown)
+		for _, pad := range r.landsAt(n) {
+			r.goTo(thrown.fork(), n, pad, turn)
+		}
+	}
+	for _, after := range c.after {
 		if n.Kind == frame.TailCall {
 			r.leave(after)
 		} else if n.next != 0 {
@@ -221,12 +230,28 @@ func (r *runner) followCall(p *Path, n *node, turn int32) {
 	}
 }
 
-func (r *runner) leave(p *Path) {
-	result := p.regs[r.Result]
+// landsAt returns where an exception out of a call leads within the function, unless that is left out.
+func (r *runner) landsAt(call *node) []int32 {
+	if r.skipsCleanups && !slices.ContainsFunc(call.others, func(pad int32) bool { return !r.code.nodes[pad].isCleanup }) {
+		return nil
+	}
+	return call.others
+}
+
+// unwind hands a copy of a path to the callers, since a landing pad need not take every exception.
+func (r *runner) unwind(p *Path) {
+	if r.isCaught {
+		r.thrown = gather(r.thrown, r.popFrame(p.fork(), Value{}))
+	}
+}
+
+func (r *runner) leave(p *Path) { r.exits = gather(r.exits, r.popFrame(p, p.regs[r.Result])) }
+
+func (r *runner) popFrame(p *Path, result Value) *Path {
 	p.regs, p.flags, p.course = [len(p.regs)]Value{}, comparison{}, course{}
 	p.regs[r.Result] = result
 	own := span{onStack, -1 << 62, r.base}
 	p.put(own, Value{})
 	p.escaped = slices.DeleteFunc(slices.Clone(p.escaped), own.holds)
-	r.exits = gather(r.exits, p)
+	return p
 }

@@ -15,8 +15,9 @@ type Value struct {
 type space int32
 
 const (
-	inFile  space = iota // and so are all numbers
-	inLanes              // the vector registers
+	inFile    space = iota // and so are all numbers
+	inLanes                // the vector registers
+	inLowByte              // an unknown value whose low byte is n
 	onStack
 	firstBlock
 )
@@ -101,7 +102,7 @@ func (m *Machine) blur(v Value, to kind) Value {
 
 // covers reports whether v stands for all that another value does.
 func (v Value) covers(other Value) bool {
-	return v == other || v.kind == unknown || v == other.OrZero(true) || (v.kind == around && other.kind != unknown && v.space == other.space)
+	return v == other || v == Value{} || v == other.OrZero(true) || (v.kind == around && other.kind != unknown && v.space == other.space)
 }
 
 func (v Value) conflictsWith(other Value) bool {
@@ -203,6 +204,8 @@ func (p *Path) combine(operation insn.Kind, a, b Value) Value {
 
 func (p *Path) mix(formula insn.Formula, a, b Value) Value {
 	switch m := p.machine; {
+	case formula == insn.LowByte && b.isNumber() && !b.orZero:
+		return Value{n: b.n & 0xff, space: inLowByte}
 	case !a.isNumber() || !b.isNumber() || b.orZero:
 	case formula == insn.ShiftLeft:
 		return m.Number(uint64(a.n) << uint8(b.n)).OrZero(a.orZero)
@@ -217,6 +220,8 @@ func (p *Path) narrow(v Value, size int, isSigned bool) Value {
 	switch {
 	case size == 0 || size >= p.machine.WordSize:
 		return v
+	case size == 1 && v.space == inLowByte:
+		return Value{n: extend(v.n, size, isSigned), kind: known}
 	case v.isNumber():
 		v.n = extend(v.n, size, isSigned)
 		return v
