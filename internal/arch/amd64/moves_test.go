@@ -53,7 +53,7 @@ func TestMoves(t *testing.T) {
 		kmovq k1, rbx                => t2 = rbx:8; t3 = mix(t2, 0); t3 = mix(t3, bulk); t3 = mix(t3, bulk); bulk = mix(bulk, t3)
 		movq rax, mm0                => rax = bulk:8
 		xor rax, rbx                 => t2 = mix(rax, rbx); flags; rax = t2
-		mov al, [rsi]                => t2 = [rsi]:1; t3 = mix(t2, 0); rax = mix(rax, t3)
+		mov al, [rsi]                => t2 = [rsi]:1; rax = mix(rax, t2)
 		popcnt rax, rbx              => rax = ?; flags
 		mov rax, fs:0x28             => t2 = special 0x1; rax = [t2+40]:8
 		call gs:[rbx+8]              => t2 = special 0x2; t2 = t2+rbx; t0 = [t2+8]:8; call t0
