@@ -95,7 +95,8 @@ func (b *binder) subscript(n *node) (operand, error) {
 	if err != nil {
 		return operand{}, err
 	}
-	if i = b.referent(i); !i.isInteger() {
+	i = b.referent(i)
+	if !i.isInteger() {
 		return operand{}, fmt.Errorf("an index must be an integer, not %s", i)
 	}
 	return i, nil

@@ -178,7 +178,8 @@ func (s *sequence) read(r *reader, v *Value, p *place, depth int) {
 			continue
 		}
 		for i := range n {
-			if v.Cut = r.whyNoMore(uint64(len(v.Elements)), w); v.Cut != "" {
+			v.Cut = r.whyNoMore(uint64(len(v.Elements)), w)
+			if v.Cut != "" {
 				return
 			}
 			if !s.areBits {
