@@ -4,6 +4,8 @@ package test
 
 import (
 	"bufio"
+	"debug/elf"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -207,10 +209,7 @@ func TestEachTurnOfARecursionHasItsOwnValues(t *testing.T) {
 
 func TestThreadLocals(t *testing.T) {
 	withEach(t, []string{"gcc", "clang -ftls-model=initial-exec", "gcc -mtls-dialect=gnu2", "musl-gcc"}, func(s shell, cc string) {
-		for _, name := range []string{"linked", "loaded"} {
-			s.Write(name+".c", strings.ReplaceAll("__thread struct { char tag; long n; } NAME = {1, -1}; void set_NAME(long n) { NAME.n = n; }", "NAME", name))
-			s.Do(fmt.Sprintf("%s -g -O1 -shared -fPIC -o lib%s.so %s.c", cc, name, name))
-		}
+		s.buildThreadLibraries(cc)
 		s.buildWithVariables(cc+" -g -pthread", "threads.c -L. -llinked -Wl,-rpath,"+s.Root)
 		command := exec.Command(s.Path("app"))
 		command.Dir = s.Root
@@ -249,4 +248,49 @@ func TestThreadLocals(t *testing.T) {
 		frame := slices.IndexFunc(s.framesWithValues(live), func(f frameWithValues) bool { return f.Function == "main" })
 		wantContains(s.t, s.try(fmt.Sprintf("print %s --frame %d &thread", live, frame)).Stdout, "&thread = 0x")
 	})
+}
+
+// addThreadPointer gives the last thread of qemu's core the note that the kernel would have written.
+func (s shell) addThreadPointer(pointer []byte) {
+	core, _ := os.ReadFile(s.Path("core"))
+	order := binary.LittleEndian
+	header := core[order.Uint64(core[32:]):] // of the first segment
+	if elf.ProgType(order.Uint32(header)) != elf.PT_NOTE {
+		s.t.Fatal("the notes are not first")
+	}
+	notes := slices.Concat(core[order.Uint64(header[8:]):][:order.Uint64(header[32:])], []byte("\x06\x00\x00\x00\x08\x00\x00\x00\x01\x04\x00\x00LINUX\x00\x00\x00"), pointer)
+	order.PutUint64(header[8:], uint64(len(core)))
+	order.PutUint64(header[32:], uint64(len(notes)))
+	s.Write("core", string(core)+string(notes))
+}
+
+func TestThreadLocalsOnAArch64(t *testing.T) {
+	s := newShell(t)
+	s.Write("main.c", `#include <dlfcn.h>
+		#include <stdio.h>
+		__thread _Alignas(64) long own;
+		void set_linked(long);
+		int main(void) {
+			void *pointer = __builtin_thread_pointer();
+			FILE *f = fopen("pointer", "w");
+			fwrite(&pointer, 8, 1, f), fclose(f);
+			own = 1, set_linked(2), ((void (*)(long))dlsym(dlopen("./libloaded.so", RTLD_NOW), "set_loaded"))(3);
+			__builtin_trap();
+		}`)
+	s.buildThreadLibraries("aarch64-linux-gnu-gcc -mtls-dialect=trad")
+	s.Do("aarch64-linux-gnu-gcc -g -o app main.c -L. -llinked -Wl,-rpath," + s.Root)
+	s.qemuCore("")
+	ask := "print core -e app -e liblinked.so -e libloaded.so --sysroot " + arm64Root + " own linked.n loaded.n"
+	wantContains(t, s.try(ask).Stderr, "the thread pointer of thread")
+	pointer, _ := os.ReadFile(s.Path("pointer"))
+	s.addThreadPointer(pointer)
+	r := s.try(ask)
+	wantContains(t, r.Stdout+r.Stderr, "own = 1\nlinked.n = 2\nloaded.n = 3\n")
+}
+
+func (s shell) buildThreadLibraries(cc string) {
+	for _, name := range []string{"linked", "loaded"} {
+		s.Write(name+".c", strings.ReplaceAll("__thread struct { char tag; long n; } NAME = {1, -1}; void set_NAME(long n) { NAME.n = n; }", "NAME", name))
+		s.Do(fmt.Sprintf("%s -g -O1 -shared -fPIC -o lib%s.so %s.c", cc, name, name))
+	}
 }

@@ -89,10 +89,20 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	}
 	// A location for the whole function says nothing of when the prologue fills it. Only the caller's part of the stack is ready.
 	isInPrologue := a.Interrupted && a.function.Start <= a.address() && a.address() < a.function.Body
-	if l.IsDefault && isInPrologue && e.usesStack && (!a.HasCFA || pieces[0].Address < a.CFA || e.readsStack) {
+	isInOwnFrame := e.usesStack && (!a.HasCFA || pieces[0].Address < a.CFA || e.readsStack)
+	if l.IsDefault && isInPrologue && (isInOwnFrame || a.namesPreserved(l.Expr)) {
 		return []expr.Piece{{Err: errNotStored}}
 	}
 	return pieces
+}
+
+// namesPreserved reports whether a location is a register that at a function's entry is still its caller's.
+func (a *activation) namesPreserved(location []byte) bool {
+	number, isRegister := expr.RegisterOf(location)
+	registers := a.Registers
+	registers.Keep(a.scope.abi.Machine.Preserved)
+	_, isPreserved := registers.Get(number)
+	return isRegister && isPreserved
 }
 
 func (a *activation) isAtEntry() bool { return a.Interrupted && a.address() == a.function.Start }
@@ -100,7 +110,7 @@ func (a *activation) isAtEntry() bool { return a.Interrupted && a.address() == a
 // effort keeps the expressions for one variable from calling one another without end.
 type effort struct {
 	depth, runs int
-	shunsMemory bool // see calleeOf
+	shunsMemory bool // since the process may be running
 }
 
 // evaluation is an expr.Scope.
@@ -312,12 +322,9 @@ func (e *evaluation) entering() (*activation, *body.Call) {
 	return caller, call
 }
 
-// calleeOf returns where an indirect call went, or 0. A pointer in memory may have changed since, so none is read.
+// calleeOf returns where an indirect call went, or 0.
 func (e *evaluation) calleeOf(caller *activation, call *body.Call) uint64 {
-	was := e.shunsMemory
-	e.shunsMemory = true
 	data, err := e.nested(caller, caller.function.Unit, call.Target)
-	e.shunsMemory = was
 	if err != nil {
 		return 0
 	}

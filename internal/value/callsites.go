@@ -18,7 +18,7 @@ func (s CallSites) Callee(f *target.Frame) uint64 {
 		return 0
 	}
 	if call := a.call(); call != nil {
-		return (&evaluation{activation: a, effort: &effort{}}).calleeOf(a, call)
+		return (&evaluation{activation: a, effort: &effort{shunsMemory: true}}).calleeOf(a, call)
 	}
 	return 0
 }

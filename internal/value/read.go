@@ -22,7 +22,8 @@ type reader struct {
 	limits     Limits
 	valuesLeft int
 	scanLeft   uint64
-	buffers    [2][pageSize]byte
+	probe      [1]byte
+	buffers    *[2][pageSize]byte // nil until they are needed, which for most of a backtrace's thousands of values is never
 }
 
 func (r *reader) read(o object, address uint64, depth int) Value {
@@ -170,6 +171,9 @@ func (r *reader) runLength(address, size, count uint64) uint64 {
 // equalBytes returns the length of the common start of two stretches of memory.
 // Most differ at once, so its steps start small.
 func (r *reader) equalBytes(a, b, limit uint64) (equal uint64) {
+	if r.buffers == nil {
+		r.buffers = new([2][pageSize]byte)
+	}
 	left, right := r.buffers[0][:], r.buffers[1][:]
 	for step := uint64(16); equal < limit; step = min(2*step, pageSize) {
 		n := min(step, limit-equal, r.scanLeft, restOfPage(a+equal), restOfPage(b+equal))
@@ -190,7 +194,7 @@ func (r *reader) equalBytes(a, b, limit uint64) (equal uint64) {
 
 // unreadableBytes returns how many bytes from address on are known to be unreadable.
 func (r *reader) unreadableBytes(address, limit uint64) (lost uint64) {
-	for lost < limit && r.scanLeft > 0 && r.memory.ReadMemory(r.buffers[0][:1], address+lost) != nil {
+	for lost < limit && r.scanLeft > 0 && r.memory.ReadMemory(r.probe[:], address+lost) != nil {
 		step := restOfPage(address + lost)
 		if r.isReshaped {
 			step = 1

@@ -12,7 +12,7 @@ APART long many(long is_1, long is_2, long is_3, long is_4, long is_5, long is_6
 	return is_7 * is_8 + is_9;
 }
 
-APART void pushes(long is_11, long is_12, int is_13)
+APART void pushes(long is_11, register long is_12, int is_13)
 {
 	look(&is_11);
 	sink = many(zero + 1, zero + 2, 3, 4, 5, 6, zero + 7, 8, zero + 9);
