@@ -93,6 +93,9 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	if l.IsDefault && isInPrologue && (isInOwnFrame || a.namesPreserved(l.Expr)) {
 		return []expr.Piece{{Err: errNotStored}}
 	}
+	if l.IsDefault && a.mayBeRestored(l.Expr) {
+		return []expr.Piece{{Err: errNoFrame}}
+	}
 	return pieces
 }
 
@@ -103,6 +106,18 @@ func (a *activation) namesPreserved(location []byte) bool {
 	registers.Keep(a.scope.abi.Machine.Preserved)
 	_, isPreserved := registers.Get(number)
 	return isRegister && isPreserved
+}
+
+// mayBeRestored reports whether a location is a register that holds the caller's value, as it does after an epilogue
+// has restored it. Only where gcc does not optimize does it give such a register for the whole function.
+func (a *activation) mayBeRestored(location []byte) bool {
+	number, isRegister := expr.RegisterOf(location)
+	if !isRegister || !a.Interrupted || a.Caller == nil || !a.function.Unit.IsUnoptimized() {
+		return false
+	}
+	own, _ := a.Registers.Get(number)
+	callers, isKnown := a.Caller.Registers.Get(number)
+	return isKnown && own == callers
 }
 
 func (a *activation) isAtEntry() bool { return a.Interrupted && a.address() == a.function.Start }

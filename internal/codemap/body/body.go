@@ -189,6 +189,11 @@ func (r *Reader) pastSkeleton(raw *dwarf.Unit) (*Unit, error) {
 // IsByGCC reports whether GCC compiled the unit.
 func (u *Unit) IsByGCC() bool { return strings.HasPrefix(u.Producer, "GNU ") }
 
+// IsUnoptimized reports whether GCC compiled the unit, and recorded no switch that optimizes.
+func (u *Unit) IsUnoptimized() bool {
+	return u.IsByGCC() && strings.LastIndex(u.Producer, " -O") == strings.LastIndex(u.Producer, " -O0")
+}
+
 // hasOnlyLines goes by the last level among the switches that GCC records.
 func (u *Unit) hasOnlyLines() (only bool) {
 	for word := range strings.FieldsSeq(u.Producer) {
