@@ -64,9 +64,10 @@ func (v *Value) inTermsOfC(spell func(string) string) Value {
 	return c
 }
 
-func allInTermsOfC(values []Value, spell func(string) string) (all []Value) {
+func allInTermsOfC(values []Value, spell func(string) string) []Value {
+	all := slices.Clone(values)
 	for i := range values {
-		all = append(all, values[i].inTermsOfC(spell))
+		all[i] = values[i].inTermsOfC(spell)
 	}
 	return all
 }

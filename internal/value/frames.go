@@ -73,6 +73,9 @@ func (r *Frames) Prepare(addresses []uint64) {
 			}
 		}
 		m.convertTypes(slices.DeleteFunc(variables, func(v *body.Variable) bool { return !r.wants(v) }))
+		if table, err := m.addresses(); err == nil {
+			table.variableAt(0) // which loads what Symbolize needs
+		}
 		return nil
 	})
 	for _, m := range modules {

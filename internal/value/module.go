@@ -23,6 +23,7 @@ type module struct {
 	*target.Module
 	isProgram    bool
 	log          status.Log
+	addresses    func() (*symbolTable, error)
 	symbols      func() (*symbolTable, error)
 	types        func() (*typeinfo.Info, error)
 	hasCPlusPlus func() bool
@@ -50,13 +51,15 @@ type symbolTable struct {
 
 func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
 	m := &module{Module: loaded, isProgram: isProgram, log: log, unstored: map[string]*unstored{}}
+	m.addresses = sync.OnceValues(m.readAddresses)
 	m.symbols, m.types = sync.OnceValues(m.readSymbols), sync.OnceValues(m.readTypes)
 	m.hasCPlusPlus, m.declarations = sync.OnceValue(m.findCPlusPlus), sync.OnceValue(m.readDeclarations)
 	m.allTypes, m.entryTypes = sync.OnceValues(m.readAllTypes), map[body.Entry]cType{}
 	return m
 }
 
-func (m *module) readSymbols() (*symbolTable, error) {
+// readAddresses gives a table that can name an address, and lacks the lists by which a name is found.
+func (m *module) readAddresses() (*symbolTable, error) {
 	p, err := m.Program()
 	if err != nil {
 		return nil, err
@@ -72,6 +75,15 @@ func (m *module) readSymbols() (*symbolTable, error) {
 			m.log.Warn(err)
 		}
 	}
+	return table, nil
+}
+
+func (m *module) readSymbols() (*symbolTable, error) {
+	table, err := m.addresses()
+	if err != nil {
+		return nil, err
+	}
+	symbols := table.Symbols
 	table.threadLocals = m.own(symbols.ThreadLocals())
 	table.all = m.own(symbols.Functions(), symbols.Objects(), symbols.Markers())
 	slices.SortStableFunc(table.all, func(a, b symbol) int { return cmp.Compare(a.Address, b.Address) })

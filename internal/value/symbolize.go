@@ -38,7 +38,7 @@ func (s *scope) symbolize(v *Value) {
 
 // nameAt returns "name" or "name+8" for a link-time address, or "" if it is in no symbol.
 func (m *module) nameAt(address uint64) string {
-	table, err := m.symbols()
+	table, err := m.addresses()
 	if err != nil {
 		return ""
 	}

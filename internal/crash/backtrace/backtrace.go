@@ -50,6 +50,7 @@ func Write(out io.Writer, o Options) error {
 	for i := range t.Threads {
 		r.stacks[i] = stackOf(&t.Threads[i], unwinder)
 	}
+	inspector.prepare(r.stacks) // on all cores, before the search for the cause loads one module at a time
 	r.findCause(unwinder)
 	inspector.read(t, r.stacks, unwinder)
 	r.hangs = locks.Read(t, unwinder)

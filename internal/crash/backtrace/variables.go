@@ -81,6 +81,9 @@ func (s *stack) isRead(depth int) bool {
 }
 
 func (in *inspector) prepare(stacks []stack) {
+	if in == nil {
+		return
+	}
 	var addresses []uint64
 	for _, s := range stacks {
 		for depth, f := range s.frames {

@@ -163,7 +163,7 @@ func newBuilder(c *conversion) *builder {
 	rewriter.KeepsEnums = c.detailed && !c.withRoutines // calls are matched by what the machine sees
 	return &builder{
 		conversion: c, cursor: newCursor(), shaper: c.set.NewShaper(), rewriter: rewriter,
-		nameCache: newNameCache(c.data), arguments: map[dedup.Ref][]argument{}, strays: map[dedup.Ref]bool{}, damaged: map[unitKey]bool{},
+		nameCache: newNameCache(c.data, c.asked != nil), arguments: map[dedup.Ref][]argument{}, strays: map[dedup.Ref]bool{}, damaged: map[unitKey]bool{},
 	}
 }
 

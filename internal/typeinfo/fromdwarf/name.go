@@ -17,8 +17,12 @@ type cachedName struct{ pending, name dedup.Name }
 
 const stringBytesPerSlot = 4
 
-func newNameCache(data *dwarf.Data) []cachedName {
-	const maxSlots = 1 << 18
+// newNameCache makes a small one if only a few units will be read.
+func newNameCache(data *dwarf.Data, isForFew bool) []cachedName {
+	maxSlots := uint64(1 << 18)
+	if isForFew {
+		maxSlots = 1 << 13
+	}
 	return make([]cachedName, 1<<bits.Len64(min(data.StringKeys()/stringBytesPerSlot, maxSlots-1)))
 }
 
