@@ -100,6 +100,7 @@ func (a *app) traceRunCommand() *cobra.Command {
   innards trace run --min-time 1ms -- ./prog  print the slow calls`,
 	}
 	var f recordFlags
+	f.NeedsOutput = true
 	var shown replayFlags
 	flags := command.Flags()
 	live := flags.Bool("live", false, "print an ENTER and an EXIT line for each call while the command runs")

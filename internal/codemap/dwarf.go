@@ -3,6 +3,7 @@ package codemap
 import (
 	"debug/elf"
 	"iter"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,7 +23,10 @@ type dwarfSource struct {
 	// from clang is all of them, have their own entries read after the first miss.
 	listed, unlisted func() *spans
 	unreadable       error // the first such entry that could not be read; set by unlisted
-	decoders         sync.Pool
+
+	// decoders holds the idle ones. A sync.Pool would keep a closed file's data alive for two more collections,
+	// each of which would then be put off for longer than the last.
+	decoders chan *decoder
 
 	// These are read only in the search for twins.
 	starts     func() []dwarf.LineStart
@@ -66,7 +70,7 @@ func newDWARFSource(m *Map, debug *debugfile.Debug) *dwarfSource {
 	d.code.sort()
 	d.listed, d.unlisted = sync.OnceValue(d.readListed), sync.OnceValue(d.readUnlisted)
 	d.starts, d.lineOwners = sync.OnceValue(d.findStarts), sync.OnceValue(d.findLineOwners)
-	d.decoders.New = func() any { return newDecoder(d) }
+	d.decoders = make(chan *decoder, runtime.GOMAXPROCS(0))
 	return d
 }
 
@@ -101,9 +105,17 @@ func (d *dwarfSource) mayHaveCode(u *dwarf.Unit) bool { return !u.DefinesType() 
 func (d *dwarfSource) table(index int, wanted detail) *unitTable {
 	u := &d.units[index].tables[wanted]
 	u.decoded.Do(func() {
-		worker := d.decoders.Get().(*decoder)
+		var worker *decoder
+		select {
+		case worker = <-d.decoders:
+		default:
+			worker = newDecoder(d)
+		}
 		u.table = worker.decode(d.debug.Data.Units[index], wanted)
-		d.decoders.Put(worker)
+		select {
+		case d.decoders <- worker:
+		default:
+		}
 	})
 	return u.table
 }

@@ -47,6 +47,7 @@ type Child struct {
 }
 
 // Start finds a command, asks for its environment, and starts it. Until Release, our signals are passed on to it.
+// It takes over the descriptors that we were given, but for standard output and standard error.
 func Start(args []string, environment func(path string) ([]string, error)) (*Child, error) {
 	path, err := exec.LookPath(args[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
@@ -59,12 +60,19 @@ func Start(args []string, environment func(path string) ([]string, error)) (*Chi
 	signals := inherited()
 	c := &Child{Path: path, Ended: make(chan struct{}), signals: listenForSignals()}
 	group := &witness{}
+	given := givenDescriptors()
+	setDescriptorFlags(given, unix.FD_CLOEXEC)
 	group.start()
+	setDescriptorFlags(given, 0)
 	command, err := start(path, args, env, signals)
 	if err != nil {
 		dismiss(group.process)
 		c.Release()
 		return nil, notStarted(args[0], err)
+	}
+	setDescriptorFlags(given, unix.FD_CLOEXEC)
+	for _, fd := range append(given, unix.Stdin) {
+		letGo(fd)
 	}
 	c.PID = command.Process.Pid
 	c.relaying.Go(func() { relay(c.signals, command.Process, group) })

@@ -34,6 +34,7 @@ func Run(args []string, o Options) (int, error) {
 		return 0, err
 	}
 	defer child.Release()
+	child.LetGoOfOutput()
 	supervise(child, reports)
 	if reports.shown == 0 && obstacle == "" && child.Crashed() {
 		o.Log.Warnf(args[0], "%s gave no backtrace here (the program may have replaced the handler, blocked the signal, cleared LD_PRELOAD, crashed before the handler was installed, overflowed the stack of a thread that the C library started, or had no way left to send one)",

@@ -122,7 +122,10 @@ func (b *Builder) codeOf(sub *subprogram) file.Code {
 func (b *Builder) idOf(m *Module) file.ModuleID {
 	m = cmp.Or(m, b.nowhere)
 	if m.id == 0 && m.file != nil {
-		m.id = b.out.AddModule(file.Module{Path: m.path, Identity: Identity(m.file)})
+		m.identity = Identity(m.file)
+	}
+	if m.id == 0 && m.identity != "" {
+		m.id = b.out.AddModule(file.Module{Path: m.path, Identity: m.identity})
 	}
 	return m.id
 }

@@ -19,10 +19,17 @@ import (
 type Module struct {
 	path        string
 	id          file.ModuleID // 0 until it is written
-	file        *elffile.File
 	points      map[uint64]*point
 	subprograms map[uint64]*subprogram // by the start of each part
+	contents
 
+	identity  string // known once it is written or released
+	wasTraced bool   // when it was released
+}
+
+// contents is a module's file, and what has been read from it.
+type contents struct {
+	file *elffile.File
 	// program is nil until an address in the module is first asked about.
 	program *program.Program
 	// code is nil for a library that only calls back, such as libc, whose debug data is not worth reading.
@@ -43,7 +50,7 @@ type Module struct {
 // Module adds a program or a library, and takes over its file. That is nil if it is gone or has been
 // rebuilt: its functions are then named by address, and their calls are inferred.
 func (b *Builder) Module(path string, f *elffile.File) *Module {
-	m := &Module{path: path, file: f, points: map[uint64]*point{}, subprograms: map[uint64]*subprogram{}}
+	m := &Module{path: path, contents: contents{file: f}, points: map[uint64]*point{}, subprograms: map[uint64]*subprogram{}}
 	b.modules = append(b.modules, m)
 	return m
 }

@@ -10,6 +10,9 @@ import (
 
 // Options says how a command is recorded.
 type Options struct {
+	// NeedsOutput says that the caller prints to standard output, which is otherwise left to the command.
+	NeedsOutput bool
+
 	Calls   calls.Options
 	Ring    uint64 // if not 0, the bytes of raw events that each thread keeps
 	MaxSize uint64 // if not 0, the size of trace at which the recording stops; else half the room on its disk

@@ -88,7 +88,7 @@ func newPacker(f *raw.Folder, out *file.Writer, o calls.Options) *packer {
 		folder: f, out: out, builder: calls.NewBuilder(out, o), filter: file.Filter{Depth: max(o.Depth, 0)},
 		processes: map[uint32]*process{}, latest: map[processKey]*process{}, byStream: map[uint32]*track{}, orphans: map[uint32]bool{},
 	}
-	p.sites = siteTable{folder: f, builder: p.builder, warn: p.warn, modules: map[moduleKey]*calls.Module{}}
+	p.sites = siteTable{folder: f, builder: p.builder, warn: p.warn, modules: map[moduleKey]*module{}}
 	return p
 }
 

@@ -79,6 +79,9 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		return Result{}, err
 	}
 	defer c.Release()
+	if !o.NeedsOutput {
+		c.LetGoOfOutput()
+	}
 	defer mapfile.KeepCopies()() // the command may overwrite a program, a library or a debug file whose calls are still being named
 	s := newSession(folder, spill, o)
 	s.follow(c)
@@ -122,6 +125,7 @@ func (s *session) follow(c *launch.Child) {
 			if s.poll() > 0 {
 				pause = shortestPause
 			}
+			s.releaseIdle()
 		}
 		s.flushLive()
 		if s.isBehind {

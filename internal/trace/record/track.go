@@ -171,7 +171,7 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 		t.cursor.Skip()
 		return true
 	case e.Site() != 0:
-		if p.sites.learn(e.Site()) {
+		if p.sites.learn(e.Site(), t.process.Image) {
 			return true
 		}
 		p.losses.unreadable++

@@ -7,7 +7,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-enum { MOST_MODULES = 4096 };
+enum { MOST_MODULES = 4096, RECENT_RECORDS = 256, MODULE_WORDS = sizeof(struct module) / 8 };
 
 struct loaded {
 	uint64_t start, end, bias;
@@ -142,12 +142,8 @@ UNTRACED static uint64_t hash_file(const char *path)
 	return size < 0 ? 0 : hash;
 }
 
-UNTRACED static uint32_t record_module(const struct loaded *m)
+UNTRACED static void fill_record(struct module *record, const struct loaded *m)
 {
-	uint32_t id = innards_add_record(MODULES);
-	struct module *record = innards_record(MODULES, id);
-	if (!record)
-		return 0;
 	record->bias = m->bias;
 	if (m->build_id && m->build_id_size <= sizeof record->build_id) {
 		record->build_id_size = m->build_id_size;
@@ -165,6 +161,42 @@ UNTRACED static uint32_t record_module(const struct loaded *m)
 	record->modified_ns = status.st_mtim.tv_nsec;
 	if (!record->build_id_size)
 		record->contents = hash_file(record->path);
+}
+
+/* A record taken as words, which are cleared, compared and copied with no call of the C library. */
+union module_words {
+	struct module fields;
+	volatile uint64_t words[MODULE_WORDS];
+};
+
+UNTRACED static bool is_same_record(const union module_words *a, const union module_words *b)
+{
+	unsigned i = 0;
+	while (i < MODULE_WORDS && a->words[i] == b->words[i])
+		i++;
+	return i == MODULE_WORDS;
+}
+
+/* A library that comes back after dlclose gets its old record, if a new one would be the same in every byte. */
+UNTRACED static uint32_t record_module(const struct loaded *m)
+{
+	static union module_words wanted;
+	static uint32_t recent[RECENT_RECORDS], added;
+	for (unsigned i = 0; i < MODULE_WORDS; i++)
+		wanted.words[i] = 0;
+	fill_record(&wanted.fields, m);
+	for (unsigned i = 0; i < RECENT_RECORDS && recent[i]; i++) {
+		const union module_words *old = innards_record(MODULES, recent[i]);
+		if (old && is_same_record(old, &wanted))
+			return recent[i];
+	}
+	uint32_t id = innards_add_record(MODULES);
+	union module_words *record = innards_record(MODULES, id);
+	if (!record)
+		return 0;
+	for (unsigned i = 0; i < MODULE_WORDS; i++)
+		record->words[i] = wanted.words[i];
+	recent[added++ % RECENT_RECORDS] = id;
 	return id;
 }
 
