@@ -93,7 +93,7 @@ func TestBacktraceFetchesTheProgramFromDebuginfod(t *testing.T) {
 
 func TestBacktraceShowsArgumentsOnlyOnRequest(t *testing.T) {
 	s := newShell(t)
-	s.buildCrasher("gcc", "moved.c")
+	s.buildCrasher("gcc -g", "moved.c")
 	s.kernelCore("0 --token=hunter2", 256)
 	for _, flags := range []string{"", "--json", "--args", "--args --json"} {
 		if text := s.innards("backtrace core " + flags); strings.Contains(text, "hunter2") != strings.Contains(flags, "--args") {

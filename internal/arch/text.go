@@ -19,7 +19,21 @@ func spellAMD64(code []byte, address uint64) Spelling {
 	if err != nil || in.Op == 0 {
 		return Spelling{}
 	}
-	return Spelling{Text: x86asm.GNUSyntax(in, address, nil), Divides: in.Op == x86asm.DIV || in.Op == x86asm.IDIV}
+	// The library prints nothing for the address 0, and may take a byte of a VEX or EVEX prefix for that of a segment.
+	const marker = 0x7a5c3e1f
+	for i, arg := range in.Args {
+		if m, isMemory := arg.(x86asm.Mem); isMemory {
+			if m.Base == 0 && m.Index == 0 && m.Disp == 0 {
+				m.Disp = marker
+			}
+			if code[0] == 0x62 || code[0] == 0xc4 || code[0] == 0xc5 {
+				m.Segment, in.Prefix = 0, x86asm.Prefixes{}
+			}
+			in.Args[i] = m
+		}
+	}
+	text := strings.NewReplacer(fmt.Sprintf("%#x", marker), "0x0", ",%riz)", ")").Replace(x86asm.GNUSyntax(in, address, nil))
+	return Spelling{Text: text, Divides: in.Op == x86asm.DIV || in.Op == x86asm.IDIV}
 }
 
 func spellARM64(code []byte, _ uint64) Spelling {

@@ -3,6 +3,14 @@ package arch
 import "testing"
 
 func TestSpell(t *testing.T) {
+	for code, want := range map[string]string{ // as objdump has them
+		"\x0f\xb6\x04\x25\x00\x00\x00\x00": "movzbl 0x0,%eax", "\xc4\xe2\x65\x3b\x67\x61": "vpminud 0x61(%rdi),%ymm3,%ymm4",
+		"\x49\x8b\x3c\x24": "mov (%r12),%rdi", "\x64\x48\x03\x04\x25\x00\x00\x00\x00": "add %fs:0x0,%rax",
+	} {
+		if got := spellAMD64([]byte(code), 0).Text; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 	if got := spellAMD64([]byte("\xf7\xf9"), 0); got != (Spelling{"idiv %ecx", true}) {
 		t.Errorf("got %+v", got)
 	}
