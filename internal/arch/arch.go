@@ -164,6 +164,9 @@ func Of(f *elffile.File) *Processor {
 	p.C.WidestAtomic = 8
 	describe(p, f)
 	p.Linking.Fixups, p.Linking.StandIn = fixupsOf(f.Machine), standInsOf(f.Machine, f.Order)
+	if board := p.Board(); board != nil && p.Registers.Names == nil {
+		p.Registers.Names, p.Registers.PCName = board.Names, "pc"
+	}
 	if f.WordSize == 8 {
 		p.C.WidestAtomic = 16
 	}

@@ -65,7 +65,7 @@ func (t *Target) ReadMemory(b []byte, address uint64) error {
 
 func (t *Target) readFromFile(b []byte, address uint64) (int, error) {
 	m := t.ModuleAt(address)
-	if m == nil {
+	if m == nil || t.Board != nil {
 		return 0, t.source.absence(address)
 	}
 	constant, err := m.constant(address)
@@ -111,7 +111,7 @@ func (t *Target) wordAt(array, index uint64) uint64 {
 
 // IsCode reports whether the process could have run an instruction at an address.
 func (t *Target) IsCode(address uint64) bool {
-	if m := t.ModuleAt(address); m != nil && m.headers != nil {
+	if m := t.ModuleAt(address); m != nil && m.headers != nil && t.Board == nil {
 		s := m.headers.SegmentAt(address - m.Bias)
 		return s != nil && s.Flags&elf.PF_X != 0
 	}

@@ -82,7 +82,7 @@ func (m *Module) lookUp() (*elffile.File, error) {
 
 // IsAssumed reports whether the module has a File that nothing proves to be the one that ran.
 func (m *Module) IsAssumed() bool {
-	if m.BuildID != nil || m.hasGoBuildID() || m.Name == vdsoName {
+	if m.BuildID != nil || m.hasGoBuildID() || m.Name == vdsoName || m.target.Board != nil {
 		return false
 	}
 	file, err := m.lookUp()

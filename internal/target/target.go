@@ -27,6 +27,11 @@ type Options struct {
 	Sysroot   string   // the folder that recorded paths count from
 	DebugDirs []string
 	Log       status.Log
+
+	// These are for firmware, whose ELF file is the one of Files. They combine, with one another and with a Core.
+	Remote  string // HOST:PORT of a GDB server
+	Memory  []MemoryFile
+	Printed string // the path of a log
 }
 
 // Target is a process at one moment. It is not safe for concurrent use, except
@@ -40,6 +45,7 @@ type Target struct {
 	Modules   []*Module // by address
 	Program   *Module   // nil if it cannot be told
 	Signal    Signal
+	Board     *Board // nil unless it is a microcontroller, whose Processor has no Linux
 	// Truncated says that the core ends before all the memory that it lists.
 	Truncated bool
 
@@ -52,6 +58,7 @@ type Target struct {
 	auxv      map[uint64]uint64
 	// authenticationBits are those of an AArch64 code address that hold its signature.
 	authenticationBits uint64
+	tagBits            uint64
 	finder             *finder
 	glibc              *glibcLayout // see LoadThreadLayout
 	glibcRead          sync.Once
@@ -83,14 +90,20 @@ func Open(o Options) (*Target, error) {
 		return nil, err
 	}
 	t := &Target{finder: finder}
-	if o.Core != "" {
+	switch {
+	case o.isBoard():
+		err = t.openBoard(o)
+	case o.Core != "":
 		err = t.openCore(o.Core)
-	} else {
+	default:
 		err = t.attach(o.PID)
 	}
 	if err != nil {
 		t.Close()
 		return nil, err
+	}
+	if t.Board != nil {
+		return t, nil
 	}
 	if t.Truncated {
 		missing := "some memory is"
@@ -109,7 +122,7 @@ const supported = "only x86-64 and AArch64 are supported"
 // setProcessor takes one that has a Linux.
 func (t *Target) setProcessor(p *arch.Processor) {
 	t.Processor = p
-	t.authenticationBits = p.Linux.AuthenticationBits
+	t.authenticationBits, t.tagBits = p.Linux.AuthenticationBits, p.Linux.TagBits
 }
 
 // reader returns a reader of data in the target's byte order.
@@ -154,6 +167,9 @@ func (t *Target) ModuleAt(address uint64) *Module {
 	if i == 0 || address >= t.Modules[i-1].End {
 		return nil
 	}
+	if m, isBoard := t.source.(*boardMemory); isBoard && sectionAt(m.sections, address) == nil {
+		return nil // between flash and RAM, say
+	}
 	return t.Modules[i-1]
 }
 
@@ -172,10 +188,15 @@ func (t *Target) ProgramAt(address uint64) (p *program.Program, bias uint64, err
 }
 
 // Entry returns the address of the program's first instruction.
-func (t *Target) Entry() uint64 { return t.auxv[auxEntry] }
+func (t *Target) Entry() uint64 {
+	if t.Board != nil {
+		return t.Program.headers.Entry &^ t.Processor.CodeBit()
+	}
+	return t.auxv[auxEntry]
+}
 
 // StripTag removes the bits of a data address that the processor ignores.
-func (t *Target) StripTag(address uint64) uint64 { return address &^ t.Processor.Linux.TagBits }
+func (t *Target) StripTag(address uint64) uint64 { return address &^ t.tagBits }
 
 // StripSignature removes AArch64's pointer authentication code from a code address.
 func (t *Target) StripSignature(address uint64) uint64 { return address &^ t.authenticationBits }

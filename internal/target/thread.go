@@ -16,6 +16,8 @@ type Thread struct {
 	Pointer   uint64 // the thread pointer, or 0 if it is not known
 	// Unread says that a live thread did not stop in time, so it has no PC or Registers.
 	Unread bool
+	// IsStacked says that a board's registers are those of the code that an exception interrupted, and not its handler's.
+	IsStacked bool
 
 	// Name and State are "" if they are not known. State is "running", Sleeping, "uninterruptible" or "stopped".
 	Name, State string

@@ -1,0 +1,113 @@
+package arch
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Board is how debuggers and dumps present a microcontroller.
+type Board struct {
+	// Names are those of the general registers, by their DWARF numbers.
+	Names []string
+	// Aliases has their other spellings.
+	Aliases map[string]uint32
+	// Special are the other registers that tell of a fault or lead to a stack.
+	Special []string
+	// Mapped has the address of each of those that is also a word of memory.
+	Mapped map[string]uint64
+	// Core names the words of a core's NT_PRSTATUS, from its first register. One of no use is "".
+	Core []string
+	// Plain names the first words of the reply to g, from a GDB server that does not describe its registers.
+	Plain []string
+	// ZephyrTarget is the processor's number in Zephyr's dumps.
+	ZephyrTarget uint16
+}
+
+// Board returns nil for a processor whose firmware cannot be read.
+func (p *Processor) Board() *Board {
+	switch {
+	case p.Name == "ARM":
+		return boardOfARM()
+	case p.Name == "RISCV":
+		return boardOfRISCV()
+	case p.Name == "XTENSA":
+		return boardOfXtensa()
+	}
+	return nil
+}
+
+// Number returns the DWARF number of the general register that has a name in lower case.
+func (b *Board) Number(name string) (number uint32, isGeneral bool) {
+	if i := slices.Index(b.Names, name); i >= 0 {
+		return uint32(i), true
+	}
+	number, isGeneral = b.Aliases[name]
+	return number, isGeneral
+}
+
+// Canonical returns the usual name of a register, or "" if it is of no use.
+func (b *Board) Canonical(name string) string {
+	name = strings.ToLower(name)
+	if number, isGeneral := b.Number(name); isGeneral {
+		return b.Names[number]
+	}
+	switch name {
+	case "r15":
+		name = "pc"
+	case "psr", "cpsr":
+		name = "xpsr"
+	case "mbadaddr":
+		name = "mtval"
+	case "mmar":
+		name = "mmfar"
+	}
+	if name == "pc" || slices.Contains(b.Special, name) {
+		return name
+	}
+	return ""
+}
+
+func numbered(prefix string, count int) (names []string) {
+	for n := range count {
+		names = append(names, prefix+strconv.Itoa(n))
+	}
+	return names
+}
+
+func boardOfARM() *Board {
+	names := append(numbered("r", 13), "sp", "lr")
+	return &Board{
+		Names:   names,
+		Aliases: map[string]uint32{"sb": 9, "sl": 10, "fp": 11, "ip": 12, "r13": 13, "r14": 14},
+		Special: strings.Fields(`xpsr msp psp control msplim psplim msp_s psp_s msp_ns psp_ns exc_return cfsr hfsr mmfar bfar
+			sp_usr lr_usr sp_svc lr_svc spsr_svc sp_abt lr_abt spsr_abt sp_und lr_und spsr_und sp_irq lr_irq spsr_irq
+			sp_fiq lr_fiq spsr_fiq dfsr dfar ifsr ifar`),
+		Mapped: map[string]uint64{"cfsr": 0xe000_ed28, "hfsr": 0xe000_ed2c, "mmfar": 0xe000_ed34, "bfar": 0xe000_ed38},
+		Core:   slices.Concat(names, []string{"pc", "xpsr"}), Plain: slices.Concat(names, []string{"pc"}),
+		ZephyrTarget: 3,
+	}
+}
+
+func boardOfRISCV() *Board {
+	b := &Board{
+		Names:   strings.Fields("zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6"),
+		Aliases: map[string]uint32{"fp": 8},
+		Special: strings.Fields("mepc mcause mtval mtvec mstatus mscratch"), ZephyrTarget: 4,
+	}
+	for number, name := range numbered("x", len(b.Names)) {
+		b.Aliases[name] = uint32(number)
+	}
+	b.Core, b.Plain = slices.Concat([]string{"pc"}, b.Names[1:]), slices.Concat(b.Names, []string{"pc"})
+	return b
+}
+
+func boardOfXtensa() *Board {
+	const firstGeneral = 64
+	names := numbered("a", 16)
+	return &Board{
+		Names: names, Aliases: map[string]uint32{"sp": 1},
+		Special: strings.Fields("ps exccause excvaddr epc1"), ZephyrTarget: 5,
+		Core: slices.Concat([]string{"pc", "ps"}, make([]string, firstGeneral-2), names),
+	}
+}
