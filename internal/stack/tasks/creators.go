@@ -206,11 +206,15 @@ func (f *finder) placeArguments(byName map[string]*creator, copies map[graph.ID]
 func (f *finder) leadsTo(id graph.ID, creators map[graph.ID]*creator, within *instance) bool {
 	return slices.ContainsFunc(f.Graph.Functions[id].Calls, func(call graph.Call) bool {
 		c := creators[call.To]
-		return c != nil && !c.OnlyNames && !c.IsInternal && call.To != id && (within == nil || (within.holds(call.At.Address) && c.Size.Number != 0))
+		if c == nil || c.OnlyNames || c.IsInternal || call.To == id {
+			return false
+		}
+		return within == nil || (within.holds(call.At.Address) && (c.Size.Number != 0 || !within.has(within.of.Entry)))
 	})
 }
 
-// hidesInside reports whether an inlined creator leaves the work to a function that tells as much.
+// hidesInside reports whether an inlined creator leaves the work to a function that tells as much, or
+// to one that has the entry where DWARF has lost it.
 func (f *finder) hidesInside(in *instance) bool { return f.leadsTo(in.function, f.creators, in) }
 
 // isPartOfInlined reports whether a call is made by a creator that was inlined.
