@@ -132,8 +132,9 @@ func Follow(in *Input) Depth {
 	if !isSolved {
 		return NotAtAll
 	}
-	if typed != nil {
-		typed.run()
+	if typed != nil && !typed.run() {
+		in.Graph.Notes = append(in.Graph.Notes, "following pointers by their types took more than its budget of work, so types rule out no targets")
+		typed = nil
 	}
 	s.answer(typed)
 	return depth

@@ -1,7 +1,6 @@
 package pointers
 
 import (
-	"math"
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
@@ -110,12 +109,17 @@ func (t *typedSolver) addConstraints() {
 	}
 }
 
-// run needs the results of the points-to analysis.
-func (t *typedSolver) run() {
+// typedBudget is many times what real programs take, which is under 100 steps for each value, store and call.
+var typedBudget = func(size int) int64 { return 1000*int64(size) + 1<<22 }
+
+// run needs the results of the points-to analysis. It reports false if the budget ran out, which leaves the sets too small.
+func (t *typedSolver) run() bool {
 	for _, do := range t.afterFlow {
 		do()
 	}
-	t.solve()
+	if !t.solve() {
+		return false
+	}
 	for _, b := range t.bodies {
 		switch {
 		case b == nil:
@@ -125,7 +129,7 @@ func (t *typedSolver) run() {
 			b.enterUnseen(summed)
 		}
 	}
-	for t.solve(); len(t.ifNoClass) > 0; t.solve() {
+	for t.solve() && len(t.ifNoClass) > 0 {
 		last := t.ifNoClass
 		t.ifNoClass = nil
 		for _, do := range last {
@@ -133,11 +137,12 @@ func (t *typedSolver) run() {
 		}
 	}
 	t.addUnreached()
+	return t.solve()
 }
 
 func newTypedSolver(s *solver) *typedSolver {
 	t := &typedSolver{
-		network: network{firstLocation: s.firstLocation, budget: math.MaxInt64}, layout: s.layout, flow: s, registers: s.registers,
+		network: network{firstLocation: s.firstLocation, budget: typedBudget(s.size)}, layout: s.layout, flow: s, registers: s.registers,
 		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},

@@ -53,6 +53,8 @@ type view struct {
 	isDeclared bool
 	// scope is the code in which a variable in the frame has its slot.
 	scope program.Range
+	// stride is the step of the pointer that it was seen by. If that is more than size, it is part of each element of an array.
+	stride uint32
 }
 
 // typing finds the types of one function's pointers. They come from its variables, from where each
@@ -84,7 +86,7 @@ func (s *typedSolver) newTyping(f *function) *typing {
 	for _, local := range f.Declared.inMemory {
 		if offset, isInFrame := y.frameOffset(local); isInFrame {
 			scope := program.Range{Start: local.Start, End: local.End}
-			y.views[lift.Frame] = append(y.views[lift.Frame], view{local.Type, offset - local.Piece, y.index.SizeOf(local.Type), true, scope})
+			y.views[lift.Frame] = append(y.views[lift.Frame], view{local.Type, offset - local.Piece, y.index.SizeOf(local.Type), true, scope, 0})
 		}
 	}
 	for _, seen := range f.Code.Sightings {
@@ -149,7 +151,7 @@ func (y *typing) addView(t lift.Term, of ctype.ID, isDeclared bool) {
 	if y.isNumber(t) {
 		return
 	}
-	if v := (view{of: of, offset: t.Offset, size: y.index.SizeOf(of), isDeclared: isDeclared}); !slices.Contains(y.views[t.From], v) {
+	if v := (view{of: of, offset: t.Offset, size: y.index.SizeOf(of), isDeclared: isDeclared, stride: t.Stride}); !slices.Contains(y.views[t.From], v) {
 		if y.isOpenUnion(t) {
 			y.leaves = nil
 		}
@@ -369,6 +371,9 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 		if v.isDeclared && !isShared && v.size == y.word && !y.index.IsStruct(v.of) {
 			p.Offset %= y.word // a pointer to a word may be to one of many
 		}
+		if own, isInside := v.inElement(p); isInside {
+			visit(own, v.isDeclared)
+		}
 		if !isShared || (p.Offset < v.size && (p.Offset >= 0 || y.isJustBefore(p))) {
 			visit(unbiased(p), v.isDeclared)
 		}
@@ -384,6 +389,24 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 			visit(unbiased(p), true)
 		}
 	}
+}
+
+// inElement takes the stride off a place that steps from one element of an array to the next, if the view is of a part of each.
+// The element's own type may say nothing there, as when a container builds its values in arrays of bytes.
+func (v view) inElement(p members.Place) (own members.Place, isInside bool) {
+	step := int64(v.stride)
+	if v.size == 0 || step <= v.size || step%v.size == 0 || p.Stride == 0 || p.Stride%v.stride != 0 {
+		return own, false
+	}
+	own = members.Place{Type: p.Type, Offset: (p.Offset%step + step) % step}
+	return own, own.Offset < v.size
+}
+
+// mayBeBeside reports whether a place is in its type only if the whole of its stride is an array of that type.
+// With a stride of 48, offset 24 from a struct of 24 bytes may start another such struct, or be what follows it in a larger one.
+func (y *typing) mayBeBeside(p members.Place) bool {
+	size, step := y.index.SizeOf(p.Type), int64(p.Stride)
+	return size > 0 && step > size && step%size == 0 && p.Offset%step >= size
 }
 
 // isJustBefore reports whether a place is a few elements before an array that it steps through.
@@ -419,7 +442,7 @@ func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool)
 		y.placesOf(t, func(p members.Place, _ bool) {
 			for _, w := range y.index.Words(p) {
 				if w.Kind != members.Storage || w.Member == nil {
-					isTyped = isTyped || w.Kind != members.Storage
+					isTyped = isTyped || (w.Kind != members.Storage && !y.mayBeBeside(p))
 					if !slices.Contains(words, w) {
 						words = append(words, w)
 					}

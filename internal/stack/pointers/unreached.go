@@ -9,7 +9,7 @@ import (
 )
 
 // addUnreached is the last defence against what types do not show. Code takes the address of a function in order to have
-// it called. If that was followed to no call at all, it was lost on its way, and may be at any call that it fits.
+// it called. If that was followed to no call that it fits, it was lost on its way, and may be at any such call.
 // One that is only in data is left out, since tables of operations have many that no program uses.
 func (t *typedSolver) addUnreached() {
 	unreached, isReached := t.newNode(), t.reached()
@@ -35,15 +35,14 @@ func (t *typedSolver) addUnreached() {
 			}
 		}
 	}
-	t.solve()
 }
 
-// reached returns the functions that were followed to a call, or are in a table whose calls are known.
+// reached returns the functions that were followed to a call that they fit, or are in a table whose calls are known.
 func (t *typedSolver) reached() map[graph.ID]bool {
 	isReached := map[graph.ID]bool{}
-	note := func(ids []graph.ID) {
+	note := func(ids []graph.ID, prototype *ctype.Type) {
 		for _, id := range ids {
-			isReached[id] = true
+			isReached[id] = isReached[id] || t.fits(id, prototype)
 		}
 	}
 	for _, id := range t.vtables.methods { // the class of a member tells where it is called
@@ -51,16 +50,18 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 	}
 	for _, c := range t.flow.sites {
 		if !c.goesOutside && !c.isLost {
-			note(t.flow.functionsIn(nil, c.exact))
+			prototype, _ := t.bodies[c.caller.id].prototypeOfCall(c.Call)
+			note(t.flow.functionsIn(nil, c.exact), prototype)
 		}
 	}
 	for _, b := range t.bodies {
 		for i := 0; b != nil && i < len(b.callPointers); i++ {
 			if pointer := b.callPointers[i]; pointer != nil {
-				note(t.followedIn(pointer.has))
+				prototype, _ := b.prototypeOfCall(&b.Code.Calls[i])
+				note(t.followedIn(pointer.has), prototype)
 			} else if c := &b.Code.Calls[i]; c.Kind == lift.Indirect {
 				known, _ := t.knownTargets(b.id, c.At)
-				note(known)
+				note(known, nil)
 			}
 		}
 	}
