@@ -26,6 +26,8 @@ type Result struct {
 	PassedOn []uint64
 	// Redirects are the functions whose address it stores where a Cortex-M's exception frame has the return address.
 	Redirects []uint64
+	// Nested are the functions to which it writes a relative jump in its frame.
+	Nested []uint64
 
 	Returns bool // by itself, or may; a tail call in Calls returns if its target does
 	// Pops is the bytes of arguments that its own returns take off the stack, if HasReturn. Both are as in Callee.

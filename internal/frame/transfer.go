@@ -16,6 +16,7 @@ type transfer struct {
 	local      comparison // that serves only the current instruction's branch
 	shifted    shiftedLeft
 	scratch    state
+	subtracted []int64 // see noteSubtracted
 
 	hasReloadedIndex bool // what a comparison showed of memory was taken to hold for a second load
 	forgotPointer    bool // to constant memory, or the limit of an index, since it was kept in the frame
@@ -32,6 +33,7 @@ const halfWord = 32
 
 func (t *transfer) reset() {
 	t.lastNumber, t.shifted, t.hasReloadedIndex, t.forgotPointer = uint32(insn.T0), shiftedLeft{}, false, false
+	t.subtracted = t.subtracted[:0]
 }
 
 // execute applies an instruction's operations to s.
@@ -114,6 +116,7 @@ func (t *transfer) derive(s *state, op *insn.Op) value {
 		return v
 	}
 	t.refs.noteOperands(op, a, b)
+	t.noteSubtracted(op, b, v)
 	if op.Kind == insn.Add && !isCopy && op.B == insn.None && op.Dst != op.A {
 		t.noteStep(a, &v, uint64(op.Imm))
 	}

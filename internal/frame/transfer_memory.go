@@ -219,6 +219,7 @@ func (t *transfer) store(s *state, op *insn.Op) {
 	t.use.noteStored(s, v)
 	t.accessStack(s, at, true)
 	if at.isSlot() && op.Size != 0 {
+		t.noteTrampoline(at.offset()+int64(op.Size), v)
 		t.storeSlot(s, op, at.offset())
 	} else {
 		t.use.isExposed = true

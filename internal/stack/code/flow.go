@@ -149,6 +149,11 @@ func (b *builder) describeFunctions(in *pointers.Input, functions []*routine, co
 		f := &in.Functions[r.id]
 		f.Code, f.IsCalled, f.NeverReturns = code[r.id], r.called, !r.returns
 		f.SwitchesStack = r.result.Has(frame.StackSwitch) || r.result.Has(frame.ThreadStackSwitch)
+		for _, address := range r.result.Nested {
+			if id, isFunction := b.functionAt(address); isFunction {
+				f.Nested, in.Shared = append(f.Nested, id), append(in.Shared, address)
+			}
+		}
 		if !r.called && r.callee.MustInline { // it is lifted with each function that uses it
 			f.Code = nil
 		}

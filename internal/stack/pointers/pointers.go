@@ -19,6 +19,7 @@
 //	instance, calls    the constraints of one function, and of its calls
 //	cloning, models    which functions are analysed for each caller, and which are known by name
 //	escape             code and memory that are not in the file
+//	trampolines        calls of code in a frame
 //	solver             the order of all that
 //	typed              functions in the members of structs, where the file has types
 //	typedvalues, typedmemory, typedcalls
@@ -53,6 +54,8 @@ type Function struct {
 	NeverReturns          bool
 	SwitchesStack         bool
 	Declared              *Declared // nil if the file has no types
+	// Nested are the functions to which it writes a relative jump in its frame. Their addresses are not in its Code.
+	Nested []graph.ID
 }
 
 // File is what has been learnt of a linked file by walking its code.

@@ -177,7 +177,7 @@ func (s *solver) run() bool {
 		smear()
 	}
 	// Each of these steps guesses from what is missing so far, so it waits until those before it have nothing to add.
-	steps := []func(){s.releaseSummands, s.measureDistances, s.reachHidden, s.enterTasks, s.enterUncalled, s.loseResults, s.loseArraysByTheirEnds}
+	steps := []func(){s.releaseSummands, s.measureDistances, s.reachHidden, s.callTrampolines, s.enterTasks, s.enterUncalled, s.loseResults, s.loseArraysByTheirEnds}
 	for next := 0; next < len(steps); {
 		if !s.solve() {
 			return false

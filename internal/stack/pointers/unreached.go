@@ -13,6 +13,11 @@ import (
 // One that is only in data is left out, since tables of operations have many that no program uses.
 func (t *typedSolver) addUnreached() {
 	unreached, isReached := t.newNode(), t.reached()
+	for i := range t.Functions {
+		for _, id := range t.Functions[i].Nested { // a pointer to a trampoline is not followed at all
+			t.take(id, origin{kind: graph.Fits, node: unreached})
+		}
+	}
 	for _, b := range t.bodies {
 		if b == nil || !b.hasTypes() {
 			continue
