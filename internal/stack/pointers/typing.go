@@ -436,11 +436,12 @@ func (y *typing) isAside(t lift.Term) bool {
 
 // wordsAt returns what the word at an address is declared as, and whether that covers all that the address may be.
 func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool) {
-	hasUntyped := false
+	hasUntyped, isRaw := false, false
 	y.eachLeaf(address, func(t lift.Term) {
 		isTyped := false
 		y.placesOf(t, func(p members.Place, _ bool) {
 			for _, w := range y.index.Words(p) {
+				isRaw = isRaw || (w.Kind == members.Storage && w.Member != nil)
 				if w.Kind != members.Storage || w.Member == nil {
 					isTyped = isTyped || (w.Kind != members.Storage && !y.mayBeBeside(p))
 					if !slices.Contains(words, w) {
@@ -456,5 +457,7 @@ func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool)
 	if address.From >= lift.FirstVar && y.Code.Vars[address.From].Kind != lift.Union && slices.ContainsFunc(words, func(w members.Word) bool { return w.Member != nil }) {
 		words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Member == nil })
 	}
+	// Anything may be built in raw storage, and a void pointer that is seen there may be of another value that the register has.
+	hasUntyped = hasUntyped || (isRaw && prototypesOf(words) == nil && slices.ContainsFunc(words, func(w members.Word) bool { return isCode(w) && !w.IsNumber }))
 	return words, len(words) > 0 && !hasUntyped
 }
