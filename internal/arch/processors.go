@@ -48,6 +48,8 @@ func describe(p *Processor, f *elffile.File) {
 		p.C.MaxAlign, p.C.IsCharSigned = 16, true
 	case elf.EM_XTENSA:
 		describeXtensa(p, f)
+	case elf.EM_ARC_COMPACT2:
+		p.OopsCalls = []string{"\x7e\x78"} // trap_s 3
 	case elf.EM_68K:
 		p.ReturnAddressSize, p.C.IsCharSigned = 4, true
 	case elf.EM_MSP430:
@@ -62,8 +64,10 @@ func machineOfHost(goarch string) (elf.Machine, bool) {
 	return machine, isKnown
 }
 
+const oopsOnX86 = "\xcd\x20" // int 32
+
 func describeAMD64(p *Processor) {
-	p.Spell = spellAMD64
+	p.Spell, p.OopsCalls = spellAMD64, []string{oopsOnX86}
 	p.Machine, p.ReturnAddressSize, p.HasWideDisplacements = amd64.Machine(), 8, true
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnAMD64(), "qemu-x86_64"
 	p.Registers = registersOfAMD64()
@@ -76,7 +80,7 @@ func describeAMD64(p *Processor) {
 
 func describeARM64(p *Processor) {
 	p.Machine, p.Registers = arm64.Machine(), registersOfARM64()
-	p.Spell = spellARM64
+	p.Spell, p.OopsCalls = spellARM64, []string{"\x41\x00\x00\xd4"} // svc 2
 	p.CallSet, p.LLVM, p.Linux, p.Emulator = p.Machine.Set, OmitsFewCalls, linuxOnARM64(), "qemu-aarch64"
 	p.C.MaxAlign, p.C.LongDoubleSize, p.C.HasQuad = 16, 16, true
 	p.Linking = Linking{

@@ -20,7 +20,12 @@ func (m *module) contradicts(format string, args ...any) error {
 func (m *module) addressOf(f *frame) (uint64, error) {
 	address := f.offset
 	switch f.origin {
+	case fromSegment:
+		return m.addressInSegment(f)
 	case noOffset:
+		if f.needsBias {
+			return m.addressByBias(f)
+		}
 		return m.addressOfPC(f)
 	case fromSymbol:
 		if f.format == formatKernel {
@@ -69,7 +74,7 @@ func (m *module) addressOfPC(f *frame) (uint64, error) {
 		return address, nil
 	}
 	if !m.movable() {
-		return 0, problemf(m.path, "it has no code at %s", f.label)
+		return 0, m.cannotPlace(f)
 	}
 	var fits []uint64
 	names, isHandler := []string{f.symbol}, f.format == formatMySQL && f.isFirst && f.symbol == ""
@@ -95,10 +100,14 @@ func (m *module) addressOfPC(f *frame) (uint64, error) {
 	if len(fits) == 1 && (f.exact || m.mayFollowCall(fits[0])) {
 		return fits[0], nil
 	}
-	if m.hasBias {
-		return 0, problemf(m.path, "it has no code at %s", f.label)
+	return 0, m.cannotPlace(f)
+}
+
+func (m *module) cannotPlace(f *frame) error {
+	if m.hasBias || !m.movable() {
+		return problemf(m.path, "it has no code at %s", f.label)
 	}
-	return 0, problemf(m.path, "it is position-independent, and the log does not show where it was loaded, so %s cannot be placed", f.label)
+	return problemf(m.path, "it is position-independent, and the log does not show where it was loaded, so %s cannot be placed", f.label)
 }
 
 func distinct(addresses []uint64) []uint64 {

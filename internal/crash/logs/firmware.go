@@ -1,6 +1,9 @@
 package logs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // pairShape is a pc and a stack pointer, with # for a digit.
 const pairShape = "0x########:0x########"
@@ -77,7 +80,7 @@ func (p *parser) addRegister(f frame) {
 	f.isLink = !f.exact
 	if f.exact {
 		f.mayBeOops = f.format == formatZephyr && !p.afterFault
-		p.firmwarePC, p.afterFault = f.pc, false
+		p.firmwarePC, p.pcMayBeOops, p.afterFault = f.pc, f.mayBeOops, false
 	}
 	if f.pc != 0 {
 		p.add(f)
@@ -101,8 +104,9 @@ func (m *module) pairsAreInCalls() bool {
 // After a call, the address may also be where a task that did not fault will go on.
 func (m *module) firstOfPairs(address uint64) (lookup uint64, doubt string) {
 	set, next := m.Program.Processor.Set, address+xtensaCall
+	unwinders := []string{"esp_backtrace_get_next_frame", "xtensa_backtrace_get_next_frame", "z_xtensa_backtrace_get_next_frame"} // Zephyr has the same
 	switch {
-	case set == nil || len(m.Symbols().CodeNamed("esp_backtrace_get_next_frame")) == 0:
+	case set == nil || !slices.ContainsFunc(unwinders, func(name string) bool { return len(m.Symbols().CodeNamed(name)) > 0 }):
 		return address, ""
 	case !set.EndsInCall(m.Program.CodeBefore(next), next):
 		return next, ""

@@ -15,6 +15,15 @@ const (
 	formatKernel    = "kernel"
 	formatESP       = "esp-idf"
 	formatZephyr    = "zephyr"
+	formatGlog      = "glog"
+	formatAbseil    = "abseil"
+	formatBoost     = "boost"
+	formatRust      = "rust"
+	formatNode      = "node"
+	formatValgrind  = "valgrind"
+	formatHotSpot   = "hotspot"
+	formatSegfault  = "segfault"
+	formatInnards   = "innards"
 )
 
 // origin is what a frame's offset counts from.
@@ -25,7 +34,10 @@ const (
 	fromBias                  // the offset is a link-time address
 	fromMapping               // the first byte of the module in memory
 	fromSymbol
+	fromSegment // there is no offset, but the mapping that holds the pc
 )
+
+const signalFrame = "<signal handler called>"
 
 // frame is what a log claims about one stack frame.
 type frame struct {
@@ -37,9 +49,10 @@ type frame struct {
 	module  string
 	buildID string // in lower case
 
-	pc     uint64 // in the running process; 0 if not given
-	origin origin
-	offset uint64
+	pc      uint64 // in the running process; 0 if not given
+	origin  origin
+	offset  uint64
+	mapping mapping
 
 	symbol string // with fromSymbol the origin, else a name to check the answer by
 	within uint64 // the address less that of the symbol, plus 1; 0 if not given
@@ -55,9 +68,18 @@ type frame struct {
 	isLink       bool // it is from the link register, which may hold data
 	mayBeStepped bool // the first of ESP-IDF's pairs, with no dump of registers to check it by
 
+	needsBias  bool // it waits for the rest of its trace; see bias.go
+	isTop      bool // it starts a trace, whatever came before
+	isInlined  bool // the next frame has the same address, and the name of its symbol
+	isSettled  bool // a signal's return before it does not make it exact
+	mayBeExact bool // the log does not say
+	isPastEnd  bool // the address follows the instruction that is meant, which is no call
+
 	// What the placer knows from the frames before:
-	isFirst     bool // of its trace
-	afterSignal bool // the one before may be a signal's return
+	isFirst     bool   // of its trace
+	afterSignal bool   // the one before may be a signal's return
+	repeats     bool   // the one before was inlined into it
+	doubt       string // about the way in which its address was found
 }
 
 // parser reads frames, and remembers what a line says about the next ones.
@@ -74,13 +96,26 @@ type parser struct {
 	afterFault bool   // Zephyr has announced a fault, and not yet given its pc
 	inPairs    bool   // the line before held ESP-IDF's pairs
 	cutPair    string // the start of a pair at the end of that line
+
+	inTrace         bool   // this line is part of a trace, even if it has no frame
+	inRust          bool   // the line before held a frame of Rust's
+	inCallTrace     bool   // Zephyr's list of frames has begun
+	pcMayBeOops     bool   // no fault was announced for firmwarePC
+	glogPC          uint64 // from the line "PC: @"
+	knowsGlogPC     bool   // that line had one, or the trace is not from a signal
+	jvmFault        string // the label of HotSpot's problematic frame
+	startsJVMFrames bool   // the next of its frames is the first
+	inOwn           bool   // the last numbered frame was from a report of ours
+	ownExactPC      uint64 // it was exact and inlined, so the next has this address
 }
 
 // parse returns the frames of one unwrapped line, valid until the next call.
 func (p *parser) parse(text string) []frame {
-	p.frames = p.frames[:0]
-	if !p.pairs(text) && !p.note(text) && !p.numbered(text) && !p.zephyr(text) && hasNumber(text) {
-		_ = p.kernel(text) || p.glibc(text) || p.registers(text) || p.abortCaller(text) || p.elfutilsModule(text)
+	// Rust puts a frame's position on a line of its own.
+	p.frames, p.inTrace = p.frames[:0], p.inRust && strings.Contains(text, "at ") && isPosition(text)
+	hasHex := hasNumber(text)
+	if !p.pairs(text) && !p.note(text) && !p.numbered(text) && !p.zephyr(text, hasHex) && !p.segfault(text) && hasHex {
+		_ = p.absolute(text) || p.hotSpot(text) || p.kernel(text) || p.glibc(text) || p.registers(text) || p.abortCaller(text) || p.elfutilsModule(text)
 	}
 	for i := range p.frames {
 		f := &p.frames[i]
@@ -91,9 +126,10 @@ func (p *parser) parse(text string) []frame {
 		f.exact = f.exact || p.nextExact || (f.format == formatGlibc && f.pc == p.faultPC)
 		p.nextExact = false
 	}
-	if strings.HasSuffix(text, "EIP:") || strings.HasSuffix(text, "<signal handler called>") {
+	p.inRust = len(p.frames) > 0 && p.frames[0].format == formatRust
+	if strings.HasSuffix(text, "EIP:") || strings.HasSuffix(text, signalFrame) {
 		p.nextExact = true
-	} else if strings.Contains(text, "#") || hasNumber(text) { // it went to a frame without an address
+	} else if p.nextExact && (hasHex || strings.Contains(text, "#")) { // it went to a frame without an address
 		p.nextExact = false
 	}
 	p.inArgument = strings.HasSuffix(text[:len(text)-spanBack(text, isHex)], "=0x")

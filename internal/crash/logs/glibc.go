@@ -66,7 +66,7 @@ func tail(module string) string { return module[max(0, len(module)-longestModule
 func known(name string) string {
 	name = strings.TrimSpace(name)
 	switch name {
-	case "??", "???", "n/a", "<null>", "<unknown>":
+	case "??", "???", "n/a", "<null>", "<unknown>", "(unknown)", "(below main)", "UnknownInlinedFun", signalFrame:
 		return ""
 	}
 	return name

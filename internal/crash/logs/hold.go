@@ -68,11 +68,17 @@ type holder struct {
 	warnings warnings
 	text     []byte // the copy, from the end of the first held line
 	lines    []heldLine
+	settle   func() // completes what was found in them
 }
 
 type heldLine struct {
 	line
-	end      int // in holder.text
+	end int // in holder.text
+	*findings
+}
+
+// findings are what is added to one line.
+type findings struct {
 	answers  []answer
 	problems []error
 }
@@ -93,13 +99,14 @@ func (h *holder) Write(text []byte) (int, error) {
 func (h *holder) Flush() error { return h.out.Flush() }
 
 // add takes over what was found in the line just copied.
-func (h *holder) add(l line, answers []answer, problems []error) {
+func (h *holder) add(l line, found *findings) {
 	l.text = nil
-	h.lines = append(h.lines, heldLine{l, len(h.text), answers, problems})
+	h.lines = append(h.lines, heldLine{l, len(h.text), found})
 }
 
 // release leaves any error to the next Flush.
 func (h *holder) release() {
+	h.settle()
 	start := 0
 	for _, l := range h.lines {
 		_, _ = h.out.Write(h.text[start:l.end])

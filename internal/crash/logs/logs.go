@@ -36,7 +36,7 @@ func Filter(out io.Writer, in io.Reader, o Options) error {
 	defer files.close()
 	held := &holder{out: newWriter(out, o.JSON), warnings: warnings{log: o.Log}}
 	f := &filter{name: o.Name, out: held, placer: placer{files: files}}
-	f.parser.files = files
+	f.parser.files, held.settle = files, f.settle
 	files.logTime = lastWritten(in)
 	text, err := inflated(in)
 	if err != nil {
@@ -55,42 +55,99 @@ type filter struct {
 	parser     parser
 	placer     placer
 	mayBeStale bool // files may have changed since the last frame
+	afterBlank bool // an empty line came since then
+
+	// The frames that wait for the end of their trace, and where the answer to each goes.
+	waiting []frame
+	places  []waitingPlace
+}
+
+type waitingPlace struct {
+	found      *findings
+	afterBlank bool
 }
 
 func (f *filter) line(l line) {
-	var answers []answer
-	var problems []error
+	var found *findings
+	need := func() *findings {
+		if found == nil {
+			found = new(findings)
+		}
+		return found
+	}
 	if l.tooLong {
-		problems = append(problems, problemf(f.name, "lines over %d KiB are copied without a search for frames", longestLine>>10))
+		need().problems = []error{problemf(f.name, "lines over %d KiB are copied without a search for frames", longestLine>>10)}
 	}
 	f.mayBeStale = f.mayBeStale || l.isFresh
-	f.placer.afterBlank = f.placer.afterBlank || len(bytes.TrimSpace(l.text)) == 0
+	f.afterBlank = f.afterBlank || len(bytes.TrimSpace(l.text)) == 0
 	for text := range f.unwrapper.split(l) {
 		frames := f.parser.parse(text)
-		if len(frames) == 0 {
-			f.placer.endTrace()
+		if len(frames) > 0 {
+			f.take(frames, l.ahead, need())
+		} else if !f.parser.inTrace {
+			f.endTrace()
 			if path := f.placer.files.disowned(); path != "" {
-				problems = append(problems, problemf(path, otherBuild, "its SHA-256 differs, so the frames above may be wrong"))
+				need().problems = append(need().problems, problemf(path, otherBuild, "its SHA-256 differs, so the frames above may be wrong"))
 			}
-			continue
-		}
-		if f.mayBeStale {
-			f.placer.files.refresh()
-			f.mayBeStale = false
-		}
-		if frames[0].format == formatESP {
-			f.placer.files.noteHashAhead(l.ahead)
-		}
-		for _, frame := range frames {
-			a := f.placer.answer(frame)
-			if a.problem != nil && !a.frame.resolved {
-				problems = append(problems, a.problem)
-			}
-			answers = append(answers, a)
 		}
 	}
-	f.out.add(l, answers, problems)
-	if len(f.placer.witnesses) == 0 {
+	if found != nil {
+		f.out.add(l, found)
+	}
+	if len(f.placer.witnesses) == 0 && len(f.waiting) == 0 {
 		f.out.release()
 	}
+}
+
+// take answers the frames of a line, or has them wait.
+func (f *filter) take(frames []frame, ahead []byte, found *findings) {
+	files := f.placer.files
+	if f.mayBeStale {
+		files.refresh()
+		f.mayBeStale = false
+	}
+	if frames[0].format == formatESP {
+		files.noteHashAhead(ahead)
+	}
+	for _, frame := range frames {
+		if frame.isTop {
+			f.endTrace()
+		}
+		if frame.format == formatHotSpot {
+			frame.module = files.jvmLibrary(frame.module, ahead)
+		}
+		place := waitingPlace{found, f.afterBlank}
+		f.afterBlank = false
+		if frame.needsBias {
+			f.waiting, f.places = append(f.waiting, frame), append(f.places, place)
+			continue
+		}
+		f.settle()
+		f.answer(frame, place)
+	}
+}
+
+func (f *filter) endTrace() {
+	f.settle()
+	f.placer.endTrace()
+}
+
+// settle answers the frames that wait.
+func (f *filter) settle() {
+	if len(f.waiting) == 0 {
+		return
+	}
+	f.placer.survey(f.waiting)
+	for i, frame := range f.waiting {
+		f.answer(frame, f.places[i])
+	}
+	f.waiting, f.places = f.waiting[:0], f.places[:0]
+}
+
+func (f *filter) answer(frame frame, place waitingPlace) {
+	a := f.placer.answer(frame, place.afterBlank)
+	if a.problem != nil && !a.frame.resolved {
+		place.found.problems = append(place.found.problems, a.problem)
+	}
+	place.found.answers = append(place.found.answers, a)
 }

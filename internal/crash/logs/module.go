@@ -23,8 +23,9 @@ type module struct {
 	buildID string
 	chosen  bool // by the user, with -e or --sysroot
 
-	bias    uint64 // the last that the log proved
-	hasBias bool
+	bias          uint64 // the last that the log proved
+	hasBias       bool
+	isBiasGuessed bool // see biasesByCalls
 
 	info          fs.FileInfo // as it was opened; nil if unknown
 	earlier       *module     // the file that it replaced while the log was read
@@ -67,6 +68,7 @@ func (m *module) movable() bool {
 
 func (m *module) learnBias(bias uint64) {
 	if m.movable() && bias%pageSize == 0 {
+		m.isBiasGuessed = m.isBiasGuessed && bias == m.bias
 		m.bias, m.hasBias = bias, true
 	}
 }
@@ -129,7 +131,7 @@ func mayBeSignalReturn(f *frame) bool {
 	case startsAny("linux-vdso", "linux-gate", "[vdso"):
 		return true
 	}
-	isBare := name == "" && f.format == formatElfutils // as from eu-stack -q
+	isBare := name == "" && (f.format == formatElfutils || f.format == formatGlog || f.format == formatRust)
 	return f.pc%16 == 0 && (isBare || startsAny("libc.", "libc-", "libpthread"))
 }
 

@@ -20,12 +20,13 @@ const (
 
 // modules finds the file that a frame is in.
 type modules struct {
-	given   []*module
-	sysroot string
-	options codemap.Options
-	recent  []opened          // the last used first
-	listed  map[string]string // build IDs by base name
-	logTime time.Time         // when the log was last written, if it is a file
+	given    []*module
+	sysroot  string
+	options  codemap.Options
+	recent   []opened          // the last used first
+	listed   map[string]string // build IDs by base name
+	logTime  time.Time         // when the log was last written, if it is a file
+	jvmPaths map[string]string // see jvmLibrary
 	builds
 }
 
@@ -74,6 +75,10 @@ func (o opened) close() {
 	if o.module != nil {
 		o.module.close()
 	}
+}
+
+func (ms *modules) isOpen(m *module) bool {
+	return slices.Contains(ms.given, m) || slices.ContainsFunc(ms.recent, func(o opened) bool { return o.module == m })
 }
 
 func (ms *modules) noteBuildID(name, id string) {

@@ -21,9 +21,16 @@ func (p *parser) numbered(text string) bool {
 		if n == 0 || !strings.HasPrefix(text[n:], " ") || len(text) > longestFrame {
 			continue
 		}
-		if f, ok := readNumbered(skipSpaces(text[n:])); ok {
+		rest, marked := cutMarks(text[n:])
+		f, ok := p.readOwn(text[:n], rest)
+		if !ok {
+			f, ok = readNumbered(skipSpaces(rest))
 			top := strings.Trim(text[:n], "0") == ""
 			f.exact, f.stepped = f.exact || top, f.format == formatSanitizer && !top
+		}
+		if ok {
+			f.stepped, f.guessed = f.stepped && !marked.isSignal, f.guessed || marked.isGuess
+			p.inOwn = f.format == formatInnards
 			return p.add(f)
 		}
 	}
@@ -40,7 +47,6 @@ func readNumbered(text string) (frame, bool) {
 	}
 	f := frame{pc: pc, label: text[:len(text)-len(rest)]}
 	rest, f.buildID = cutBuildID(skipSpaces(rest))
-	padded := len(f.label) == len("0x")+8 || len(f.label) == len("0x")+16
 	call, isCall := strings.CutPrefix(rest, "in ")
 	switch {
 	case f.readSanitizer(call):
@@ -49,7 +55,7 @@ func readNumbered(text string) (frame, bool) {
 	case isCall:
 		f.readCall(call)
 	case f.readMySQL(rest):
-	case !padded:
+	case !isPadded(f.label):
 		return f, false
 	case !f.readSystemd(rest):
 		f.readElfutils(rest)

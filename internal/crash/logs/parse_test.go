@@ -78,8 +78,39 @@ var samples = map[string][]frame{
 		{format: formatKernel, origin: fromSymbol, symbol: "f", offset: 4, size: 0x10, exact: true},
 		{format: formatKernel, origin: fromSymbol, symbol: "f", offset: 4, size: 0x10}},
 
-	`#0  panic_abort (details=0x3fc8ea9c "abort() was called at PC 0x42009351 on core 0") at panic.c:472`:                           nil,
-	"[(nil)]\n[0x0]\ntable[0x10]\ntable[0x2000] = 3\n#1 fan\n#2 0x10 bytes\nr14/lr: 0xfffffffd\n0x400d2b41:0x3ffb4e10\nf+0x20/0x10": nil,
+	"PC: @     0x5581d2a02b41  (unknown)  pay()\n    @     0x5581d2a02b50         32  main\n    @     0x5581d2a02b41  (unknown)  (unknown)": {
+		{format: formatAbseil, pc: pc, symbol: "pay()", exact: true, isTop: true, isSettled: true, needsBias: true},
+		{format: formatAbseil, pc: pc + 15, symbol: "main", isSettled: true, needsBias: true},
+		{format: formatAbseil, pc: pc, exact: true, isSettled: true, needsBias: true}},
+	"host shop[1]:     @     0x5581d2a02b41 (/opt/shop+0x2b40)": {
+		{format: formatGlog, pc: pc, module: "/opt/shop", origin: fromBias, offset: 0x2b41, needsBias: true}},
+	" 3# 0x00005581D2A02B41 in ./shop":                        {{format: formatBoost, pc: pc, module: "./shop", needsBias: true}},
+	"   3:     0x5581d2a02b41 - shop::pay::h5e170978594e1535": {{format: formatRust, pc: pc, symbol: "shop::pay", needsBias: true}},
+	" 3: 0x5581d2a02b41 pay(int, char) [/opt/shop]\n 4: 0x5581d2a02b41  [node]": {
+		{format: formatNode, pc: pc, symbol: "pay(int, char)", module: "/opt/shop", needsBias: true}, {format: formatNode, pc: pc, module: "node", needsBias: true}},
+	"==41==    by 0x10AB40: ??? (in /opt/shop)": {{format: formatValgrind, pc: 0x10ab40, module: "/opt/shop", exact: true, stepped: true, needsBias: true}},
+	"# C  [libshop.so+0x2b41]  pay+0x1c\nV  [libjvm.so+0x171]  run(int)+0x1  (run.cpp:3)": {
+		{format: formatHotSpot, module: "libshop.so", origin: fromMapping, offset: 0x2b41, symbol: "pay", within: 0x1d, exact: true},
+		{format: formatHotSpot, module: "libjvm.so", origin: fromMapping, offset: 0x171, symbol: "run(int)", within: 2}},
+	"traps: shop[41] trap int3 ip:5581d2a02b41 sp:7ffc400f7170 error:0 in shop[2b41,5581d2a02000+1000]": {
+		{format: formatSegfault, module: "shop", pc: pc, origin: fromSegment, mapping: mapping{pc - 0xb41, 0x1000, 0x2b41, true}, exact: true, isTop: true, isPastEnd: true}},
+	"#2   0x5581d2a02b41 ?? in shop+0x2b41 (inferred by a scan of the stack)\n#3   pay at cart.c:88 (shop+0x2b40) [scanned]": {
+		{format: formatInnards, pc: pc, module: "shop", origin: fromBias, offset: 0x2b41, guessed: true, needsBias: true},
+		{format: formatInnards, module: "shop", origin: fromBias, offset: 0x2b40, symbol: "pay", exact: true, stepped: true, guessed: true, resolved: true}},
+	"E:    mepc: 80000a2a\nE: call trace:\nE:       0: sp: 80004f10 ra: 80000a2a [f+0x2]\nE:       1: sp: 80004f14 ra: 80000a3e": {
+		{format: formatZephyr, pc: 0x80000a2a, exact: true}, {format: formatZephyr, pc: 0x80000a2a, exact: true},
+		{format: formatZephyr, pc: 0x80000a3e, isLink: true, guessed: true}},
+	"E: EIP: 0x00100a2a\nE: call trace:\nE:      0: 0x00100a3e\nE:      0x00100a4e (0x1)\nE: >>> ZEPHYR FATAL ERROR 0\n1: 0x00100a3e": {
+		{format: formatZephyr, pc: 0x100a2a, exact: true}, {format: formatZephyr, pc: 0x100a3e, isLink: true}, {format: formatZephyr, pc: 0x100a4e, isLink: true}},
+	"E:  **  PC 0x400d2b41 VADDR (nil)\nE:  **  A0 0x800d1c0a  SP 0x3ffb4e10  A2 0x1  A3 0x2": {
+		{format: formatZephyr, pc: 0x400d2b41, exact: true}, {format: formatZephyr, pc: 0x400d1c0a, isLink: true}},
+	"E: r12: 0x0 r13: 0x0  pc: 0x80000a2a\nE:  blink: 0x80000a3e status32: 0x80082006": {
+		{format: formatZephyr, pc: 0x80000a2a, exact: true}, {format: formatZephyr, pc: 0x80000a3e, isLink: true}},
+
+	"new object @ 0x5581d2a02b41 of 3 bytes\nmapped at 0x401216: ok (twice)\n1: 0x401216 - first entry\n2: 0x401216 free [ok]\n3# 0x401216 in use": nil,
+	"shop[41]: segfault at 404010 ip 0000000000404010 sp 00007ffc400f7170 error 15 in shop[404000+1000]\nlast RIP: 0x401216\nC  [note]":            nil,
+	`#0  panic_abort (details=0x3fc8ea9c "abort() was called at PC 0x42009351 on core 0") at panic.c:472`:                                          nil,
+	"[(nil)]\n[0x0]\ntable[0x10]\ntable[0x2000] = 3\n#1 fan\n#2 0x10 bytes\nr14/lr: 0xfffffffd\n0x400d2b41:0x3ffb4e10\nf+0x20/0x10":                nil,
 }
 
 func TestFormats(t *testing.T) {

@@ -25,6 +25,10 @@ const (
 	doubtServerID   = "the file's build ID is not the log's"
 	doubtAfterCall  = "the fault may be just after this call"
 	doubtOtherBuild = "another frame does not fit this file, which may be another build"
+	doubtMapping    = "the log's mapping is not the size of this file's code"
+	doubtBias       = "the load address is inferred from where calls end"
+	doubtName       = "the log names another function"
+	doubtExact      = "this may be a return address"
 )
 
 // answer is what is known of a frame. It shares no memory with a module, which
@@ -56,7 +60,6 @@ type placer struct {
 	// About the current run of frames:
 	interrupted      bool      // the last was a signal's return, so the next is exact
 	mayBeInterrupted bool      // the last could not be placed, and looks like one
-	afterBlank       bool      // an empty line came since, which may part two traces or only space one out
 	refuted          []*module // files that one of them contradicted
 	last             answer
 	witnesses        []*witness
@@ -78,14 +81,17 @@ type location struct {
 	damage       error // why found is from a lesser source than the file has
 }
 
-func (p *placer) answer(f frame) answer {
-	f.exact = f.exact || p.interrupted
-	f.afterSignal, f.isFirst = p.mayBeInterrupted, p.last.frame.format == "" || p.afterBlank
-	p.afterBlank = false
+// answer places a frame. An empty line before it may part two traces, or only space one out.
+func (p *placer) answer(f frame, afterBlank bool) answer {
+	f.exact = f.exact || (p.interrupted && !f.isSettled)
+	f.afterSignal, f.isFirst = (p.mayBeInterrupted && !f.isSettled) || f.mayBeExact, p.last.frame.format == "" || afterBlank
 	last := &p.last.frame
 	// eu-stack -i has a line for each function at an address. In a recursion the name is the same too.
 	isInliner := f.format == formatElfutils && last.format == f.format && f.pc == last.pc && !f.exact && (f.symbol != last.symbol || f.symbol == "")
-	if isInliner {
+	if f.isInlined {
+		f.symbol = ""
+	}
+	if isInliner || f.repeats {
 		f.exact, f.afterSignal = last.exact, last.afterSignal
 	}
 	s, err := p.choose(&f)
@@ -116,7 +122,7 @@ func (p *placer) answer(f frame) answer {
 		}
 		// Tools that list inlined calls repeat the address.
 		a.repeated = a.file == p.last.file && a.address == p.last.address &&
-			(((f.resolved || isInliner) && f.symbol != last.symbol) || secondLine)
+			((((f.resolved && !f.needsBias) || isInliner) && f.symbol != last.symbol) || secondLine || f.repeats)
 	}
 	p.last = a
 	return a
@@ -161,6 +167,7 @@ func (p *placer) try(m *module, f *frame, how match) (location, error) {
 	if m.isOverwritten {
 		return location{}, problemf(m.path, "it is being overwritten")
 	}
+	f.doubt = ""
 	address, err := m.addressOf(f)
 	var s location
 	if err == nil {
@@ -170,7 +177,10 @@ func (p *placer) try(m *module, f *frame, how match) (location, error) {
 		p.refuted = append(p.refuted, m)
 	}
 	if err == nil {
-		s.doubt = cmp.Or(p.files.doubtAbout(m, f, how), s.doubt)
+		s.doubt = cmp.Or(p.files.doubtAbout(m, f, how), s.doubt, f.doubt)
+		if m.isBiasGuessed && f.origin == noOffset {
+			s.doubt = cmp.Or(s.doubt, doubtBias)
+		}
 	}
 	return s, err
 }
@@ -178,6 +188,10 @@ func (p *placer) try(m *module, f *frame, how match) (location, error) {
 // examine applies the rule for return addresses, and checks the result against the log.
 func (m *module) examine(f *frame, address uint64, how match) (location, error) {
 	s := location{module: m, address: address, lookup: m.File.CodeAddress(address), isVouchedFor: how == byBuildID}
+	if m.isVagueTailCall(f, address) {
+		f.resolved = true
+		return location{}, problemf(m.path, "%s is only the start of its function", f.label)
+	}
 	if f.guessed {
 		s.doubt = doubtGuessed
 	} else if how == byOnlyProgram {
@@ -185,7 +199,7 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	}
 	if f.mayBeStepped {
 		s.lookup, s.doubt = m.firstOfPairs(s.lookup)
-	} else if f.mayBeOops && m.followsOops(s.lookup) {
+	} else if f.isPastEnd || (f.mayBeOops && m.followsOops(s.lookup)) {
 		s.lookup--
 	}
 	exact := f.exact || (f.isPair && m.pairsAreInCalls())
@@ -197,6 +211,9 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	case !exact && !vouched && f.afterSignal:
 		if m.mayFollowCall(s.lookup) && !m.isOneLine(s.lookup-1, s.lookup) {
 			s.doubt = cmp.Or(s.doubt, doubtSignal)
+			if f.mayBeExact {
+				s.doubt = doubtExact
+			}
 		}
 	case !exact && m.mayFollowCall(s.lookup):
 		if f.isLink && !m.mayBeLink(s.lookup) {
@@ -218,7 +235,7 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 		return location{}, s.damage
 	}
 	if len(s.found) == 0 && s.signalReturn {
-		s.found = []codemap.Frame{{Name: "<signal handler called>"}}
+		s.found = []codemap.Frame{{Name: signalFrame}}
 	}
 	if len(s.found) == 0 && f.guessed { // such as a pointer to a function, which follows padding
 		f.resolved = true
@@ -227,7 +244,12 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	if len(s.found) == 0 {
 		return location{}, problemf(m.path, "no symbol or line at %#x (is it stripped? see -e and --debug-dir)", s.lookup)
 	}
-	if how != byBuildID && f.origin != fromSymbol && f.symbol != "" && !m.agrees(f, &s) {
+	switch {
+	case how == byBuildID || f.origin == fromSymbol || f.symbol == "" || m.agrees(f, &s):
+	case f.needsBias && m.isIn(f.symbol, s.address):
+	case (f.needsBias || f.format == formatHotSpot) && len(m.candidatesFor(f.symbol)) == 0: // it may only be spelled otherwise
+		s.doubt = cmp.Or(s.doubt, doubtName)
+	default:
 		return location{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
 	}
 	return s, nil

@@ -33,6 +33,9 @@ func spanBack(s string, belongs func(byte) bool) int {
 
 func hasNumber(s string) bool { return strings.Contains(s, "0x") }
 
+// isPadded reports whether an address is spelled with all the digits of a word.
+func isPadded(label string) bool { return len(label) == len("0x")+8 || len(label) == len("0x")+16 }
+
 func skipSpaces(s string) string { return strings.TrimLeft(s, " ") }
 
 func lastWord(s string) string { return s[strings.LastIndexByte(s, ' ')+1:] }

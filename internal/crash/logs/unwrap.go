@@ -31,8 +31,12 @@ func (u *unwrapper) split(l line) iter.Seq[string] {
 func (u *unwrapper) decode(text []byte, quotedPrintable bool) {
 	out := u.buffer[:0]
 	for len(text) > 0 {
-		if c := text[0]; c >= ' ' && c < utf8.RuneSelf && c != '\\' && c != '#' && c != '^' && c != '=' && c != '"' {
-			out, text = append(out, c), text[1:]
+		n := 0
+		for n < len(text) && isPlain(text[n]) {
+			n++
+		}
+		if n > 0 {
+			out, text = append(out, text[:n]...), text[n:]
 			continue
 		}
 		r, size := decodeRune(text, quotedPrintable)
@@ -51,6 +55,11 @@ func (u *unwrapper) decode(text []byte, quotedPrintable bool) {
 		text = text[size:]
 	}
 	u.buffer = out
+}
+
+// isPlain reports whether a byte always stands for itself.
+func isPlain(c byte) bool {
+	return c >= ' ' && c < utf8.RuneSelf && c != '\\' && c != '#' && c != '^' && c != '=' && c != '"'
 }
 
 // decodeRune reads one character in any of the spellings that logs give it.
