@@ -2,7 +2,6 @@ package test
 
 import (
 	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -90,34 +89,34 @@ func TestSymbolizeValgrind(t *testing.T) {
 	}
 }
 
-// These tools are too large for CI, so their output is judged wherever they are installed.
-func toolIfInstalled(t *testing.T, name string) string {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		testkit.RealInput(t, "usr/bin/"+name)
-	}
-	return path
+// largeTool returns one that CI does not install, so that only "make test-real" runs it.
+func largeTool(t *testing.T, name string) string {
+	testkit.RealInput(t, ".")
+	return testkit.Tool(t, name)
 }
 
 func TestRealSymbolizeRust(t *testing.T) {
 	s := newShell(t)
 	s.Write("app.rs", "#[inline(always)] fn inner() {\n\tpanic!()\n}\n#[inline(never)] fn leaf() {\n\tinner()\n}\nfn main() {\n\tleaf();\n}\n")
-	s.Run(toolIfInstalled(t, "rustc"), "-g", "app.rs")
-	s.wantAdded("-e app", s.dying("env RUST_BACKTRACE=full ./app"), "app::inner at app.rs:2 (inlined); app::leaf at app.rs:5; app::main at app.rs:8")
+	s.Run(largeTool(t, "rustc"), "-g", "app.rs")
+	s.Do("mkdir debug")
+	s.Do("cp app debug/app")
+	s.Do("objcopy -g app")
+	s.wantAdded("-e debug/app", s.dying("env RUST_BACKTRACE=full ./app"), "app::inner at app.rs:2 (inlined); app::leaf at app.rs:5; app::main at app.rs:8")
 }
 
 func TestRealSymbolizeHotSpot(t *testing.T) {
 	s := newShell(t)
 	s.Write("app.c", strings.Replace(faultingPlugin, "RedisModule_OnLoad", "Agent_OnAttach", 1)+"int JNI_OnLoad(void) {\n\treturn Agent_OnAttach() + 1;\n}\n")
-	s.Do("gcc -g -O1 -shared -fPIC -o app.so app.c")
+	s.Do("gcc -g -shared -fPIC -o app.so app.c")
 	s.Write("Load.java", "class Load { public static void main(String[] a) { System.load(a[0]); } }")
-	s.dying(toolIfInstalled(t, "java") + " -XX:TieredStopAtLevel=1 -XX:ErrorFile=hs_err Load.java $PWD/app.so")
+	s.dying(largeTool(t, "java") + " -XX:TieredStopAtLevel=1 -XX:ErrorFile=hs_err Load.java $PWD/app.so")
 	s.wantAdded("", string(s.Read("hs_err")), "store at app.c:2; store at app.c:2; Agent_OnAttach at app.c:5; JNI_OnLoad at app.c:9")
 }
 
 func TestRealSymbolizeNode(t *testing.T) {
 	s := newShell(t)
-	node := toolIfInstalled(t, "node")
+	node := largeTool(t, "node")
 	s.Write("app.c", `void napi_fatal_error(const char *, long, const char *, long);
 void fail(void) {
 	napi_fatal_error("", 0, "", 0);
@@ -190,12 +189,18 @@ func TestSymbolizeSegfaultLines(t *testing.T) {
 			s.wantAdded("-e debug/app", log, "store at app.c:4; store at app.c:4")
 		}
 		if flags == "-pie" {
+			log := fmt.Sprintf("app[41]: segfault at 0 ip %x sp 7ffc0 error 6 in app[%x+%x]\nCode: 90 ", pc, start, size)
+			s.wantAdded("-e debug/app", log+"<c7> 07 01 00", "store at app.c:4") // movl $1, (%rdi)
+			s.wantAdded("-e debug/app", log+"<8b> 07 01 00", doubted("store at app.c:4", "another frame does not fit this file, which may be another build"))
 			s.wantUnchanged("-e debug/app", fmt.Sprintf("app[41]: segfault at 0 ip %x sp 7ffc0 error 6 in app[%x+9000]", pc, start), "not the build")
 		}
 	})
 }
 
 func TestSymbolizeZephyrsOtherProcessors(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", steppingProgram)
+	s.Do("mkdir debug")
 	for tools, shape := range map[string]string{
 		"aarch64-linux-gnu-": "ELR_ELn: 0x%016x\nx18: 0x0000000000000000  lr:  0x%016x\ncall trace:\n" +
 			"     0: fp: 0x0000000040012f10 lr: 0x%016x\n     1: fp: 0x0000000040012f20 lr: 0x%016x [main+0xc]",
@@ -203,11 +208,18 @@ func TestSymbolizeZephyrsOtherProcessors(t *testing.T) {
 		"i686-linux-gnu-":    "call trace:\nEIP: 0x%08x\n     0x%08x (0x0)\n     0x%08x (0x0)\n     0x%08x (0x0)",
 		"riscv64-linux-gnu-": "call trace:\n      0: fp: 0000000080004f10 ra: %016x\n      1: fp: 0000000080004f10 ra: %016x [middle+0x8]\n      2: ra: %016x\n      3: ra: %016x",
 	} {
-		s := newShell(t)
-		s.Write("app.c", steppingProgram)
-		s.Do("mkdir debug")
 		s.Do(tools + "gcc -g -O1 -DSTART= -DFAIL=*p=1 -fno-pie -static -nostdlib -e main -o debug/app app.c")
 		a := s.steppingAddresses(tools + "objdump")
 		s.wantAdded("-e debug/app", "E: "+strings.ReplaceAll(fmt.Sprintf(shape, a[0], a[1], a[2], a[3]), "\n", "\nE: "), steppingChain)
+	}
+}
+
+// After the system call of k_oops, the pc is on the next line.
+func TestSymbolizeZephyrsOops(t *testing.T) {
+	s := newShell(t)
+	for _, c := range []struct{ tools, call, register string }{{"aarch64-linux-gnu-", "svc 2", "ELR_ELn"}, {"x86_64-linux-gnu-", "int $32", "RIP"}} {
+		s.Write("app.c", "void _start(void) {\n\t__asm__(\""+c.call+"\");\n\t__asm__(\"after: nop\");\n}\n")
+		s.Do(c.tools + "gcc -g -static -nostdlib -o app app.c")
+		s.wantAdded("-e app", fmt.Sprintf("E: %s: 0x%016x", c.register, s.loggedSymbol("app", "after").Value), "_start at app.c:2")
 	}
 }

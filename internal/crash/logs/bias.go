@@ -17,8 +17,9 @@ import (
 // The bias that most frames allow is taken, and places the first frame too.
 
 const (
-	mostSurveyed = 256 // frames of one trace that are asked
-	mostAnchors  = 8   // frames that are tried in every page of a file
+	mostSurveyed = 256     // frames of one trace that are asked
+	mostAnchors  = 8       // frames that are tried in every page of a file
+	mostTries    = 1 << 21 // such tries in one file, which keeps a log of many traces quick
 
 	valgrindBias = 0x108000 // where valgrind loads a position-independent program
 )
@@ -35,7 +36,7 @@ func (p *placer) survey(trace []frame) {
 		}
 		found, _, _ := p.files.find(f)
 		for _, m := range found {
-			if m.movable() && !slices.ContainsFunc(framesIn[m], func(old *frame) bool { return old.pc == f.pc }) {
+			if _, isOffset := m.boostOffset(f); m.movable() && !isOffset && !slices.ContainsFunc(framesIn[m], func(old *frame) bool { return old.pc == f.pc }) {
 				if framesIn[m] == nil {
 					files = append(files, m)
 				}
@@ -144,6 +145,9 @@ func (m *module) biasesByCalls(frames []*frame) map[uint64]int {
 		}
 		for _, anchor := range frames[:min(len(frames), mostAnchors)] {
 			for offset := (anchor.pc - s.Address) % pageSize; offset < s.MemorySize && len(frames) >= needed; offset += pageSize {
+				if m.tries++; m.tries > mostTries {
+					return nil
+				}
 				if bias := anchor.pc - s.Address - offset; m.suits(anchor, s.Address+offset) {
 					if n := m.countCalls(frames, bias); n >= needed {
 						votes[bias] = n
@@ -184,12 +188,18 @@ func (m *module) addressByBias(f *frame) (uint64, error) {
 	if address := f.pc - m.bias; m.hasBias && m.holds(address) {
 		return address, nil
 	}
-	if f.format == formatBoost && f.module != "" { // newer releases print the offset in the file
-		if address, ok := m.atFileOffset(f.pc); ok && m.mayFollowCall(address) {
-			return address, nil
-		}
+	if address, ok := m.boostOffset(f); ok {
+		return address, nil
 	}
 	return 0, m.cannotPlace(f)
+}
+
+// boostOffset places a frame of Boost's newer releases, which print an offset in the file as if it were an address.
+func (m *module) boostOffset(f *frame) (address uint64, ok bool) {
+	if f.format != formatBoost || f.module == "" {
+		return 0, false
+	}
+	return m.atFileOffset(f.pc)
 }
 
 func isCode(s elffile.Segment) bool { return s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 }

@@ -85,6 +85,7 @@ func (f *filter) line(l line) {
 		if len(frames) > 0 {
 			f.take(frames, l.ahead, need())
 		} else if !f.parser.inTrace {
+			f.placer.checkCode(text)
 			f.endTrace()
 			if path := f.placer.files.disowned(); path != "" {
 				need().problems = append(need().problems, problemf(path, otherBuild, "its SHA-256 differs, so the frames above may be wrong"))

@@ -26,6 +26,7 @@ type module struct {
 	bias          uint64 // the last that the log proved
 	hasBias       bool
 	isBiasGuessed bool // see biasesByCalls
+	tries         int  // that it has made
 
 	info          fs.FileInfo // as it was opened; nil if unknown
 	earlier       *module     // the file that it replaced while the log was read

@@ -1,6 +1,10 @@
 package logs
 
-import "strings"
+import (
+	"bytes"
+	"encoding/hex"
+	"strings"
+)
 
 // mapping is the range of memory that holds an address, as Linux reports it.
 type mapping struct {
@@ -84,4 +88,18 @@ func (m *module) addressInSegment(f *frame) (uint64, error) {
 	}
 	f.doubt = doubtMapping
 	return address, nil
+}
+
+// checkCode reads the "Code: 48 89 e5 <c7> 00 01" that follows a segfault line. Other bytes at the fault mean another build.
+func (p *placer) checkCode(text string) {
+	w := p.last.witness
+	if w == nil || p.last.frame.format != formatSegfault || p.last.frame.isPastEnd || !p.files.isOpen(w.module) || w.module.isOverwritten {
+		return
+	}
+	_, after, _ := strings.Cut(text, "Code: ")
+	_, after, _ = strings.Cut(after, "<")
+	logged, err := hex.DecodeString(strings.NewReplacer(" ", "", ">", "").Replace(after))
+	code := w.module.Program.CodeFrom(p.last.address)
+	n := min(len(logged), len(code))
+	w.hasMisfit = w.hasMisfit || (err == nil && !bytes.Equal(logged[:n], code[:n]))
 }
