@@ -49,7 +49,7 @@ func describe(p *Processor, f *elffile.File) {
 	case elf.EM_XTENSA:
 		describeXtensa(p, f)
 	case elf.EM_ARC_COMPACT2:
-		p.OopsCalls = []string{"\x7e\x78"} // trap_s 3
+		p.OopsCalls = []string{"\x5e\x78"} // trap_s 2
 	case elf.EM_68K:
 		p.ReturnAddressSize, p.C.IsCharSigned = 4, true
 	case elf.EM_MSP430:

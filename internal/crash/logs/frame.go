@@ -113,7 +113,7 @@ type parser struct {
 func (p *parser) parse(text string) []frame {
 	// Rust puts a frame's position on a line of its own.
 	p.frames, p.inTrace = p.frames[:0], p.inRust && strings.Contains(text, "at ") && isPosition(text)
-	hasHex := hasNumber(text)
+	hasHex := hasMarkedNumber(text)
 	if !p.pairs(text) && !p.note(text) && !p.numbered(text) && !p.zephyr(text, hasHex) && !p.segfault(text) && hasHex {
 		_ = p.absolute(text) || p.hotSpot(text) || p.kernel(text) || p.glibc(text) || p.registers(text) || p.abortCaller(text) || p.elfutilsModule(text)
 	}
@@ -129,7 +129,7 @@ func (p *parser) parse(text string) []frame {
 	p.inRust = len(p.frames) > 0 && p.frames[0].format == formatRust
 	if strings.HasSuffix(text, "EIP:") || strings.HasSuffix(text, signalFrame) {
 		p.nextExact = true
-	} else if p.nextExact && (hasHex || strings.Contains(text, "#")) { // it went to a frame without an address
+	} else if p.nextExact && (hasNumber(text) || strings.Contains(text, "#")) { // it went to a frame without an address
 		p.nextExact = false
 	}
 	p.inArgument = strings.HasSuffix(text[:len(text)-spanBack(text, isHex)], "=0x")

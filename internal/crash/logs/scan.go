@@ -33,6 +33,25 @@ func spanBack(s string, belongs func(byte) bool) int {
 
 func hasNumber(s string) bool { return strings.Contains(s, "0x") }
 
+// hasMarkedNumber reports whether a "0x" follows one of the signs or words that formats put before an address.
+// It spares most lines of a log the search for each format.
+func hasMarkedNumber(s string) bool {
+	for {
+		before, after, found := strings.Cut(s, "0x")
+		if !found {
+			return false
+		}
+		before, s = strings.TrimRight(before, " "), after
+		if before == "" || strings.IndexByte("+[@#:=", before[len(before)-1]) >= 0 {
+			return true
+		}
+		switch lastWord(before) {
+		case "at", "by", "PC", "A0":
+			return true
+		}
+	}
+}
+
 // isPadded reports whether an address is spelled with all the digits of a word.
 func isPadded(label string) bool { return len(label) == len("0x")+8 || len(label) == len("0x")+16 }
 
