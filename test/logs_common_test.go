@@ -142,6 +142,15 @@ func TestSymbolizeOwnReports(t *testing.T) {
 	}
 }
 
+func TestSymbolizeOwnReportsThroughSignal(t *testing.T) {
+	s := newShell(t)
+	s.buildStepping("gcc", "signal(SIGSEGV, (void *)abort)", "*p = 1", "-w -include signal.h -include stdlib.h")
+	s.Run("gdb", "-nx", "-batch", "-ex", "handle SIGSEGV nostop pass", "-ex", "run", "-ex", "gcore core", "app")
+	s.wantAdded("-e debug/app", s.innards("backtrace core"), steppingChain)
+	r := s.try("catch -- ./app")
+	s.wantAdded("-e debug/app", r.Stdout+r.Stderr, steppingChain)
+}
+
 // steppingAddresses returns the fault, and the return addresses in middle, outer and main, as objdump has them.
 func (s shell) steppingAddresses(objdump string) (addresses [4]uint64) {
 	listing := s.Run(objdump, "-d", "--no-show-raw-insn", "debug/app")
@@ -168,7 +177,9 @@ func TestSymbolizeShapes(t *testing.T) {
 		list("%4d: %#18x - <unknown>", bias):                 doubted(callers, biasByCalls),
 		list("%2d: %#x NAME [/opt/app]", bias):               callers,
 		list("%2d# 0x%016X in ./app", 0):                     callers,
-		hotSpot:                                              fault + "; " + steppingChain,
+		strings.Replace(list("%4d: %#18x - NAME", bias), "middle", "stranger", 1): doubted("middle at app.c:7", "the log names another function") + "; " +
+			doubted("outer at app.c:11; main at app.c:16", "another frame does not fit this file, which may be another build"),
+		hotSpot: fault + "; " + steppingChain,
 	} {
 		s.wantAdded("-e debug/app", log, want)
 	}

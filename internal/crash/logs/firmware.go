@@ -57,6 +57,9 @@ const lowestExceptionReturn = 0xff000000
 
 // registers reads the program counter and the return address in a dump of registers.
 func (p *parser) registers(text string) bool {
+	if !strings.Contains(text, "    :") && !strings.Contains(text, "r1") {
+		return false
+	}
 	for _, register := range [...]struct {
 		format, name string
 		exact        bool

@@ -106,6 +106,7 @@ type parser struct {
 	jvmFault        string // the label of HotSpot's problematic frame
 	startsJVMFrames bool   // the next of its frames is the first
 	inOwn           bool   // the last numbered frame was from a report of ours
+	afterOwnSignal  bool   // it was a signal's return, so the next is not moved back
 	ownExactPC      uint64 // it was exact and inlined, so the next has this address
 }
 

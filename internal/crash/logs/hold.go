@@ -50,7 +50,7 @@ func (p *placer) weigh(m *module, f *frame, s *location, refusal error) {
 	case s.doubt == doubtNoCall && f.isFirst && !f.exact:
 		w := p.witnessOf(m)
 		w.hasMisfit, w.hasOddTop = w.hasMisfit || w.hasOddTop, true
-	case contradicts || ((lacksCall || s.doubt == doubtNoCall) && !mayBeExact):
+	case contradicts || s.doubt == doubtName || ((lacksCall || s.doubt == doubtNoCall) && !mayBeExact):
 		p.witnessOf(m).hasMisfit = true
 	case refusal == nil && s.doubt == "" && !f.exact && !s.signalReturn:
 		p.witnessOf(m).afterCalls++

@@ -8,11 +8,12 @@ func (p *parser) note(text string) bool {
 		p.files.forgetProcess()
 		return true
 	}
-	if strings.HasSuffix(text, " ***") {
+	switch {
+	case strings.HasSuffix(text, " ***"):
 		p.noteGlog(text)
-	} else if strings.HasSuffix(text, "C=native code)") { // the heading of HotSpot's frames
+	case strings.HasSuffix(text, "C=native code)"): // the heading of HotSpot's frames
 		p.startsJVMFrames = true
-	} else if strings.HasSuffix(text, "by the Java Runtime Environment:") {
+	case strings.HasSuffix(text, "by the Java Runtime Environment:"):
 		p.jvmFault, p.files.jvmPaths = "", nil
 	}
 	return p.noteBuild(text) || p.noteBuildID(text) || p.noteServerID(text) || p.noteMapping(text)

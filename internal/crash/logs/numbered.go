@@ -29,8 +29,8 @@ func (p *parser) numbered(text string) bool {
 			f.exact, f.stepped = f.exact || top, f.format == formatSanitizer && !top
 		}
 		if ok {
-			f.stepped, f.guessed = f.stepped && !marked.isSignal, f.guessed || marked.isGuess
-			p.inOwn = f.format == formatInnards
+			f.stepped, f.guessed = f.stepped && !marked.isSignal && !p.afterOwnSignal, f.guessed || marked.isGuess
+			p.inOwn, p.afterOwnSignal = f.format == formatInnards, marked.isSignal
 			return p.add(f)
 		}
 	}

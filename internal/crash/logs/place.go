@@ -146,6 +146,9 @@ func (p *placer) choose(f *frame) (location, error) {
 			err = refusal
 		}
 	}
+	if isMisnamed := func(s location) bool { return s.doubt == doubtName }; slices.ContainsFunc(locations, func(s location) bool { return !isMisnamed(s) }) {
+		locations = slices.DeleteFunc(locations, isMisnamed)
+	}
 	switch {
 	case len(locations) == 0 && len(candidates) > 1 && how == byDefault:
 		return location{}, problemf(f.format+" frames", "%s cannot be placed in any of the files given", f.label)
@@ -247,8 +250,11 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	switch {
 	case how == byBuildID || f.origin == fromSymbol || f.symbol == "" || m.agrees(f, &s):
 	case f.needsBias && m.isIn(f.symbol, s.address):
-	case (f.needsBias || f.format == formatHotSpot) && len(m.candidatesFor(f.symbol)) == 0: // it may only be spelled otherwise
-		s.doubt = cmp.Or(s.doubt, doubtName)
+	case (f.needsBias || f.format == formatHotSpot) && len(m.candidatesFor(f.symbol)) == 0:
+		// Tools spell the scopes of a name in their own ways.
+		if own := func(name string) string { return symname.Unqualified(symname.Shortest(name)) }; own(f.symbol) != own(s.found[len(s.found)-1].Name) {
+			s.doubt = doubtName
+		}
 	default:
 		return location{}, m.contradicts("%#x is not in %s", s.lookup, f.symbol)
 	}

@@ -42,11 +42,11 @@ func hasMarkedNumber(s string) bool {
 			return false
 		}
 		before, s = strings.TrimRight(before, " "), after
-		if before == "" || strings.IndexByte("+[@#:=", before[len(before)-1]) >= 0 {
-			return true
-		}
-		switch lastWord(before) {
-		case "at", "by", "PC", "A0":
+		digits := span(after, isHex)
+		switch word := lastWord(before); {
+		case word == "", word == "PC", word == "A0", strings.IndexByte("+[@#", word[len(word)-1]) >= 0,
+			digits > 2 && (word[len(word)-1] == ':' || word == "="),
+			(word == "at" || word == "by") && strings.HasPrefix(after[digits:], ":"):
 			return true
 		}
 	}
