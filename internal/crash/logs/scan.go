@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -42,14 +43,19 @@ func hasMarkedNumber(s string) bool {
 			return false
 		}
 		before, s = strings.TrimRight(before, " "), after
-		digits := span(after, isHex)
 		switch word := lastWord(before); {
 		case word == "", word == "PC", word == "A0", strings.IndexByte("+[@#", word[len(word)-1]) >= 0,
-			digits > 2 && (word[len(word)-1] == ':' || word == "="),
-			(word == "at" || word == "by") && strings.HasPrefix(after[digits:], ":"):
+			word == ":", word == "=" && strings.HasSuffix(before, "address ="), isIndex(word), namesRegister(word),
+			(word == "at" || word == "by") && strings.HasPrefix(after[span(after, isHex):], ":"):
 			return true
 		}
 	}
+}
+
+// namesRegister knows the words with which firmware prints a program counter or a return address.
+func namesRegister(word string) bool {
+	endings := []string{"pc:", "pc):", "lr:", "IP:", "ELn:", "blink:"}
+	return strings.HasSuffix(word, ":") && slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(word, ending) })
 }
 
 // isPadded reports whether an address is spelled with all the digits of a word.
