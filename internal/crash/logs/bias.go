@@ -145,7 +145,8 @@ func (m *module) biasesByCalls(frames []*frame) map[uint64]int {
 		}
 		for _, anchor := range frames[:min(len(frames), mostAnchors)] {
 			for offset := (anchor.pc - s.Address) % pageSize; offset < s.MemorySize && len(frames) >= needed; offset += pageSize {
-				if m.tries++; m.tries > mostTries {
+				m.tries++
+				if m.tries > mostTries {
 					return nil
 				}
 				if bias := anchor.pc - s.Address - offset; m.suits(anchor, s.Address+offset) {
@@ -205,9 +206,9 @@ func (m *module) boostOffset(f *frame) (address uint64, ok bool) {
 func isCode(s elffile.Segment) bool { return s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 }
 
 // atFileOffset returns the address of the code that is at an offset in the file.
-func (m *module) atFileOffset(offset uint64) (address uint64, ok bool) {
+func (m *module) atFileOffset(offset uint64) (uint64, bool) {
 	for _, s := range m.File.Segments {
-		if address = s.Address + offset - s.Offset; isCode(s) && offset-s.Offset < s.Size && m.holds(address) {
+		if address := s.Address + offset - s.Offset; isCode(s) && offset-s.Offset < s.Size && m.holds(address) {
 			return address, true
 		}
 	}

@@ -63,7 +63,8 @@ func (f *frame) readCatch(text string) bool {
 	module, offset, ok := cutOffset(inside, "+")
 	f.label, f.module, f.origin, f.offset, f.exact = inside[len(module):], module, fromBias, offset, true
 	name, _, hasPosition := strings.Cut(before, " at ")
-	if f.resolved = hasPosition; !strings.Contains(before, " (folded into ") {
+	f.resolved = hasPosition
+	if !strings.Contains(before, " (folded into ") {
 		f.symbol = known(name)
 	}
 	return ok && module != "" && strings.HasSuffix(before, " ")

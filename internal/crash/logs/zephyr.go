@@ -56,7 +56,8 @@ func (p *parser) zephyrRegister(text string, inCallTrace bool) bool {
 			f.exact = true
 		case (ends("RIP:") || ends("EIP:")) && after == "":
 			prefix := before[:len(before)-len("RIP:")]
-			if f.exact = true; !inCallTrace && !strings.HasSuffix(prefix, "os: ") && !strings.HasSuffix(prefix, "E: ") {
+			f.exact = true
+			if !inCallTrace && !strings.HasSuffix(prefix, "os: ") && !strings.HasSuffix(prefix, "E: ") {
 				return false
 			}
 		case ends("  lr:") && strings.Contains(before, "x18: 0x"), ends("blink:") && strings.HasPrefix(after, " status32:"):
