@@ -21,6 +21,7 @@ const (
 	StackChoice                  // its CONTROL
 	TrapVector                   // RISC-V's mtvec or stvec
 	TrapStatus                   // its mstatus or sstatus
+	TrapPC // its mepc or sepc
 )
 
 // Change is what an instruction does to a control register.

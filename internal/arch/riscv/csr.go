@@ -10,6 +10,7 @@ import (
 func controlAccess(code []byte) (access insn.Control, ok bool) {
 	const system = 0x73
 	const sstatus, stvec, mstatus, mtvec = 0x100, 0x105, 0x300, 0x305
+	const sepc, mepc = 0x141, 0x341
 	if len(code) < 4 || code[0]&0x7f != system {
 		return access, false
 	}
@@ -31,6 +32,8 @@ func controlAccess(code []byte) (access insn.Control, ok bool) {
 		access.Register = insn.TrapVector
 	case mstatus, sstatus:
 		access.Register = insn.TrapStatus
+	case mepc, sepc:
+		access.Register = insn.TrapPC
 	}
 	return access, true
 }

@@ -33,7 +33,7 @@ func (c *crash) faultOfInstruction() (found instruction) {
 		if c.Truncated && c.IsInModule(f.PC) {
 			return found
 		}
-		return instruction{signal: target.SIGSEGV, refused: access{address: f.PC}, isJump: true}
+		return instruction{signal: target.SIGSEGV, refused: access{Address: f.PC}, isJump: true}
 	}
 	code := c.codeAt(f.PC)
 	if c.Processor.Spell != nil {
@@ -44,20 +44,20 @@ func (c *crash) faultOfInstruction() (found instruction) {
 		return found
 	}
 	e := c.newEvaluator(&f.Registers)
-	e.apply(&in)
-	found.accesses = e.accesses
+	e.Apply(&in)
+	found.accesses = e.Accesses
 	if sp, isKnown := c.sp(f); isKnown && in.Flow == insn.Call && m.Pushed() > 0 {
-		found.accesses = append(found.accesses, access{address: sp - uint64(m.Pushed()), size: uint64(m.Pushed()), isWrite: true})
+		found.accesses = append(found.accesses, access{Address: sp - uint64(m.Pushed()), Size: uint64(m.Pushed()), IsWrite: true})
 	}
 	for _, a := range found.accesses {
-		if !c.Permits(a.address, a.isWrite) {
+		if !c.Permits(a.Address, a.IsWrite) {
 			found.signal, found.refused = target.SIGSEGV, a
 			return found
 		}
 	}
-	switch to, isKnown := e.destination(&in); {
+	switch to, isKnown := e.Destination(&in); {
 	case in.Via != insn.None && isKnown && !c.IsCode(c.StripSignature(to)):
-		found.signal, found.refused, found.isJump = target.SIGSEGV, access{address: to}, true
+		found.signal, found.refused, found.isJump = target.SIGSEGV, access{Address: to}, true
 	case in.Flow == insn.Stop:
 		found.signal = c.Processor.Linux.SignalOfStop(code)
 	case found.Divides && (c.Signal.Number == target.SIGFPE || c.Signal.Number == target.SIGABRT):
@@ -89,13 +89,13 @@ func (c *crash) explainFault() *Cause {
 	cause := &Cause{Kind: Fault, Detail: name}
 	switch isAccess := s.Number == target.SIGSEGV || s.Number == target.SIGBUS; {
 	case isAccess && s.HasAddress:
-		refused, verb := access{address: c.StripTag(s.Address)}, "at"
-		if len(c.frames) > 0 && refused.address == c.frames[0].PC {
+		refused, verb := access{Address: c.StripTag(s.Address)}, "at"
+		if len(c.frames) > 0 && refused.Address == c.frames[0].PC {
 			verb = verbOf(refused, true)
 		}
 		for _, a := range in.accesses { // of a load and a store at one address, the one that is refused
-			if refused.address-a.address < a.size && (verb == "at" || c.Permits(refused.address, false)) {
-				refused.isWrite, refused.fromNull, verb = a.isWrite, a.fromNull, verbOf(a, false)
+			if refused.Address-a.Address < a.Size && (verb == "at" || c.Permits(refused.Address, false)) {
+				refused.IsWrite, refused.FromNull, verb = a.IsWrite, a.FromNull, verbOf(a, false)
 			}
 		}
 		cause = c.explainAccess(refused, verb)
@@ -143,19 +143,19 @@ func verbOf(a access, isJump bool) string {
 	switch {
 	case isJump:
 		return "jumping to"
-	case a.isWrite:
+	case a.IsWrite:
 		return "writing to"
 	}
 	return "reading"
 }
 
 func (c *crash) explainAccess(a access, verb string) *Cause {
-	cause := &Cause{Kind: BadAddress, Address: hex(a.address), Detail: verb + " " + hex(a.address)}
-	isNearNull := min(a.address, c.StripTag(-a.address)) < largestObject && !c.Permits(a.address, false)
+	cause := &Cause{Kind: BadAddress, Address: hex(a.Address), Detail: verb + " " + hex(a.Address)}
+	isNearNull := min(a.Address, c.StripTag(-a.Address)) < largestObject && !c.Permits(a.Address, false)
 	switch {
-	case a.address < nullPage, a.fromNull && isNearNull:
+	case a.Address < nullPage, a.FromNull && isNearNull:
 		cause.Kind = NullPointer
-	case verb != verbOf(a, true) && c.isBeyondStack(a.address):
+	case verb != verbOf(a, true) && c.isBeyondStack(a.Address):
 		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeRecursion(), cause.Detail)
 	}
 	return cause

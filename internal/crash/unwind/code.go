@@ -65,9 +65,11 @@ func (u *Unwinder) FitsCode(f Position) bool {
 
 // callBefore returns the call that ends at pc. Bytes that would call where there is no code are taken for something else.
 func (u *Unwinder) callBefore(pc uint64) (insn.Inst, bool) {
-	for call := range u.machine.CallsBefore(u.codeBefore(pc), pc) {
-		if call.Via != insn.None || u.process.IsCode(call.Target) {
-			return call, true
+	for _, set := range setsAt(u.process, u.processor, pc-1) {
+		for call := range set.CallsBefore(u.codeBefore(pc), pc) {
+			if call.Via != insn.None || u.process.IsCode(call.Target) {
+				return call, true
+			}
 		}
 	}
 	return insn.Inst{}, false

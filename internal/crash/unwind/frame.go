@@ -14,6 +14,10 @@ type Frame struct {
 
 	// spLimit is the least that the stack pointer can be, for when it is not among the Registers.
 	spLimit uint64
+	// isAstray says that a jump led to PC, and no instruction ran there: a Cortex-M had left Thumb state.
+	isAstray bool
+	// followsHelper says that its callee is a routine such as a shared prologue, which has been run to its end.
+	followsHelper bool
 }
 
 // Position is where in the code a frame is, and how that is known. The turns of a recursion have equal ones.
@@ -28,7 +32,17 @@ type Position struct {
 	HidesMore bool
 	// IsVague, in such a frame, says that any of several jumps may have been taken. PC is then the function's start.
 	IsVague bool
+	// Exception says that the processor left this frame to run the handler that is the next frame inwards.
+	Exception bool
+	// Vector is then a Cortex-M's exception number, or RISC-V's cause with InterruptBit, or else UnknownVector.
+	Vector uint16
 }
+
+// The special values of a Vector.
+const (
+	InterruptBit  = 1 << 14
+	UnknownVector = 1 << 15
+)
 
 // Address returns an address inside the instruction that the frame is at.
 func (p Position) Address() uint64 {

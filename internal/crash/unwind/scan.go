@@ -12,6 +12,7 @@ import (
 // How far a return address is looked for.
 const (
 	scanLimit   = 64 << 10 // above the stack pointer
+	boardLimit = 2 << 10 // the same in firmware, where one stack follows another
 	secondLimit = 4 << 10  // above one that cannot be proved
 )
 
@@ -75,15 +76,18 @@ func (u *Unwinder) candidates(here *Frame) iter.Seq2[candidate, error] {
 				return
 			}
 		}
-		sp := u.leastSP(here)
-		for slot := sp; slot-sp < scanLimit; slot += u.wordSize {
+		sp, limit := u.leastSP(here), uint64(scanLimit)
+		if u.isFirmware {
+			limit = boardLimit
+		}
+		for slot := sp; slot-sp < limit; slot += u.wordSize {
 			word, err := u.readWord(slot)
 			if err != nil {
 				yield(candidate{}, err)
 				return
 			}
 			pc := u.process.StripSignature(word)
-			if u.isReturnTarget(pc) && !yield(candidate{pc: pc, slot: slot}, nil) {
+			if u.isReturnTarget(pc) && u.fitsSet(word) && !yield(candidate{pc: pc, slot: slot}, nil) {
 				return
 			}
 		}

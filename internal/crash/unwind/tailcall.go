@@ -253,7 +253,6 @@ func (t *tailCalls) endOfInstruction(at uint64) uint64 { return at + uint64(t.in
 
 // instructionAt decodes an instruction that a walk has met.
 func (t *tailCalls) instructionAt(at uint64) (in insn.Inst) {
-	p, bias, _ := t.process.ProgramAt(at)
-	t.machine.Decode(&in, p.File.ReadOnlyFrom(at-bias), at, 0)
+	setsAt(t.process, t.processor, at)[0].Decode(&in, t.walker.code.from(at), at, 0)
 	return in
 }

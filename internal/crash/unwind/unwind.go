@@ -20,6 +20,8 @@
 //  4. If not even f's entry is known, a scan of the stack finds 0x1105, which follows
 //     a call. That call names an entry, from which a walk can check it (scan.go).
 //
+// Firmware has exceptions in place of signals, and holds those means against one another (firmware.go).
+//
 // Go's code needs more than its call frame information says (golang.go). Only that and the
 // last two means read symbols, and nothing reads source lines, so that a live process can be
 // resumed before the slow work begins. The functions that left no frame come later (tailcall.go).
@@ -66,12 +68,14 @@ type Unwinder struct {
 	process   Process
 	processor *arch.Processor
 	machine   *insn.Machine // the processor's
-	linux     *arch.Linux   // the processor's
+	linux     *arch.Linux   // the processor's; for firmware it has only SP
+	isFirmware bool
 	wordSize  uint64
 
 	walker     *walker
 	sites      map[Position]*site
 	tailCalls  *tailCalls
+	handlers map[uint64]handler // by entry
 	frameBases map[[2]uint64]bool // by register and address
 	isIndirect map[uint64]bool    // the call before a return address
 	goText     map[*program.Program]program.Range
@@ -88,13 +92,18 @@ type site struct {
 	goRole         goRole
 }
 
-// New returns an Unwinder for a process that has not been resumed. The processor must have a Machine and a Linux.
+// New returns an Unwinder for a process that has not been resumed. The processor must have a Machine. With no Linux it runs firmware.
 func New(process Process, processor *arch.Processor, log status.Log) *Unwinder {
+	linux, isFirmware := processor.Linux, processor.Linux == nil
+	if isFirmware {
+		linux = &arch.Linux{SP: processor.SP.DWARF(), FP: arch.NoRegister, PC: arch.NoRegister}
+		process = board{process, processor}
+	}
 	return &Unwinder{
 		process: process, processor: processor,
-		machine: processor.Machine, linux: processor.Linux, wordSize: uint64(processor.WordSize),
+		machine: processor.Machine, linux: linux, isFirmware: isFirmware, wordSize: uint64(processor.WordSize),
 		walker: newWalker(process, processor), sites: map[Position]*site{}, goText: map[*program.Program]program.Range{},
-		frameBases: map[[2]uint64]bool{}, isIndirect: map[uint64]bool{}, log: log, warned: map[string]bool{},
+		handlers: map[uint64]handler{}, frameBases: map[[2]uint64]bool{}, isIndirect: map[uint64]bool{}, log: log, warned: map[string]bool{},
 	}
 }
 
@@ -111,12 +120,16 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 		}
 		here := Frame{Position: Position{PC: thread.PC, Interrupted: true}, Registers: thread.Registers}
 		var counted progress
+		step := u.step
+		if u.isFirmware {
+			step = u.newTraps(thread, &here).step
+		}
 		for {
 			s := u.identify(&here)
 			if !yield(here, nil) {
 				return
 			}
-			caller, err := u.step(&here, s)
+			caller, err := step(&here, s)
 			if err == nil {
 				err = u.checkStep(&here, &caller, &counted)
 			}
@@ -129,7 +142,7 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 			if here.Evidence >= Scanned && caller.Evidence != Scanned {
 				caller.Evidence = BeyondScan
 			}
-			if !caller.Interrupted { // so its callee was free to change the others
+			if !caller.Interrupted && !caller.followsHelper { // so its callee was free to change the others
 				caller.Registers.Keep(u.machine.Preserved)
 			}
 			here = caller

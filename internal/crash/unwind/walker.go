@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"debug/elf"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
@@ -29,11 +30,17 @@ type path struct {
 	layout *frame.Layout // at the address; nil if no known path leads there
 	// mayExist says that some jump could not be followed, and so might lead there.
 	mayExist bool
+	// switchesStack says that the function with the address loads its stack pointer from elsewhere.
+	switchesStack bool
 }
 
 func newWalker(process Process, processor *arch.Processor) *walker {
 	code := processCode{frame.Unanalysed{Machine: processor.Machine}, process, processor}
-	return &walker{code, frame.NewWalker(frame.Convention{Machine: processor.Machine}, code), map[ends]path{}}
+	convention := frame.Convention{Machine: processor.Machine}
+	if processor.MayHavePlain {
+		convention.PlainSet = processor.PlainSet
+	}
+	return &walker{code, frame.NewWalker(convention, code), map[ends]path{}}
 }
 
 // pathTo walks from an entry, and on through its tail calls, which leave the CFA as it is.
@@ -50,7 +57,7 @@ func (w *walker) pathTo(address, entry uint64) path {
 			continue
 		}
 		layout, result := w.frames.LayoutAt(&frame.Function{Entry: entries[i], Parts: []frame.Part{part}}, address)
-		found.layout = layout
+		found.layout, found.switchesStack = layout, result.Has(frame.StackSwitch)
 		hasIndirectTailCall := slices.ContainsFunc(result.Sites, func(s frame.Site) bool { return s.Tail })
 		if hasIndirectTailCall || result.Has(frame.Undecodable) {
 			found.mayExist = true
@@ -93,23 +100,41 @@ func (c processCode) Part(address uint64) (frame.Part, bool) {
 	if !c.process.IsCode(address) {
 		return frame.Part{}, false
 	}
-	p, bias, _ := c.process.ProgramAt(address)
-	if p == nil {
-		return frame.Part{}, false
-	}
 	part, size := frame.Part{Start: address}, uint64(namelessSize)
 	if s, isNamed := functionAt(c.process, address); isNamed && s.Size > 0 {
 		part.Start, part.IsSized, size = s.Address, true, s.Size
 	}
-	code := p.File.ReadOnlyFrom(part.Start - bias)
+	code := c.from(part.Start)
 	part.Code = code[:min(size, uint64(len(code)))]
+	if c.processor.PlainSet != nil {
+		c.describeSets(&part)
+	}
 	return part, address-part.Start < uint64(len(part.Code))
+}
+
+// from returns the file's code from an address on. Firmware may have it in a segment that can be written.
+func (c processCode) from(address uint64) []byte {
+	p, bias, _ := c.process.ProgramAt(address)
+	if p == nil {
+		return nil
+	}
+	code := p.File.ReadOnlyFrom(address - bias)
+	if len(code) == 0 && c.processor.Linux == nil {
+		return p.CodeFrom(address - bias)
+	}
+	return code
 }
 
 func (c processCode) Callee(address uint64) frame.Callee {
 	s, isNamed := functionAt(c.process, address)
 	starts := isNamed && s.Address == address
-	return frame.Callee{IsEntry: c.process.IsCode(address), IsKnown: starts, StartsWithoutFrame: starts, Preserves: c.Machine.Preserved}
+	callee := frame.Callee{IsEntry: c.process.IsCode(address), IsKnown: starts, StartsWithoutFrame: starts, Preserves: c.Machine.Preserved}
+	if c.processor.Linux == nil {
+		sets := setsAt(c.process, c.processor, address)
+		callee.TakesOtherSet, callee.NeedsOtherSet = slices.Contains(sets, c.processor.PlainSet), sets[0] == c.processor.PlainSet
+		callee.MustInline = isNamed && frame.IsHelper(s.Name)
+	}
+	return callee
 }
 
 // Constant reads the GOT too, so that a jump through it is followed to where it was bound.
@@ -118,6 +143,9 @@ func (c processCode) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	var room [8]byte
 	p, bias, _ := c.process.ProgramAt(address)
 	isFixed := p != nil && (len(p.File.ReadOnlyFrom(address-bias)) > 0 || p.IsInSection(address-bias, (*program.Section).IsRELRO))
+	if p != nil && c.processor.Linux == nil {
+		isFixed = p.IsInSection(address-bias, func(s *program.Section) bool { return s.Flags&elf.SHF_WRITE == 0 })
+	}
 	if size > len(room) || !isFixed || c.process.ReadMemory(room[:size], address) != nil {
 		return 0, false
 	}

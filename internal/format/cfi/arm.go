@@ -24,6 +24,7 @@ func (t *Table) readARMIndex() error {
 	for r.Len() > 0 {
 		_, start := r.armOffset()
 		region := Region{Start: m.CodeAddress(start)}
+		t.armWords = append(t.armWords, armWord{region.Start, r.here()})
 		if word, table := r.armOffset(); word != armCannotUnwind && word&armCompact == 0 {
 			var personality uint64
 			personality, region.LSDA = r.armTableEntry(table)

@@ -23,6 +23,7 @@ type Table struct {
 	Personalities []uint64
 
 	image *image
+	armWords []armWord
 }
 
 // Region is a run of code with one description.

@@ -124,5 +124,5 @@ func calleesOf(g *graph.Graph, f *graph.Function, withSites bool) (callees []gra
 
 // isSupport knows the helpers and stubs that no record lists, and that its figures are known to leave out.
 func isSupport(name string) bool {
-	return (strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "_Z")) || strings.HasPrefix(name, "sub_") || name == "mcount" || isHelper(name)
+	return (strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "_Z")) || strings.HasPrefix(name, "sub_") || name == "mcount" || frame.IsHelper(name)
 }

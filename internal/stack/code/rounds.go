@@ -38,7 +38,7 @@ func (a *analysis) walkAll() {
 		hasOwnFDE := d != nil && !d.Doubtful && d.Start == r.entry
 		r.callee.StartsWithoutFrame = hasOwnFDE && !a.startsInsideFrame(r)
 		isColdPart := hasOwnFDE && !r.callee.StartsWithoutFrame && len(r.names) == 0
-		r.callee.MustInline = isColdPart || isHelper(r.name()) || a.startsAsHelper(r)
+		r.callee.MustInline = isColdPart || frame.IsHelper(r.name()) || a.startsAsHelper(r)
 	})
 	a.walkers = newWalkerPool(a)
 	// Until it is known which calls return, an ordinary function may seem to break the calling convention.

@@ -1,0 +1,268 @@
+package unwind
+
+// A Cortex-M that takes an exception pushes a frame on the stack in use, and enters the handler with EXC_RETURN in lr:
+//
+//	0xfffffffd    bit 2: the frame is on PSP, and not on the handler's own stack, MSP
+//	              bit 3: thread mode was interrupted, and not another handler
+//	              bit 4 clear: the frame has room for the FPU's registers
+//	              bit 6: it is on a secure stack; bit 0: the handler is secure; bit 5 clear: r4 to r11 are in it
+//
+//	[signature, 0, r4-r11]   r0-r3, r12, lr, pc, xPSR   [s0-s15, FPSCR, 0]   [s16-s31]   [a word that aligns it]
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+)
+
+const (
+	functionReturn       = 0xfeff_fffe // FNC_RETURN, by which non-secure code returns to secure code
+	leastExceptionReturn = 0xffff_ff80
+
+	// The bits of EXC_RETURN.
+	toSecureHandler = 1 << 0
+	onProcessStack  = 1 << 2
+	toThreadMode    = 1 << 3
+	withoutFPU      = 1 << 4
+	withoutCallee   = 1 << 5
+	onSecureStack   = 1 << 6
+
+	// The bits of xPSR.
+	vectorBits = 0x1ff
+	wasAligned = 1 << 9
+	thumbState = 1 << 24
+
+	basicFrame, calleeFrame, floatFrame, secureFloatFrame = 32, 40, 72, 64 // bytes
+)
+
+// FaultStatus is the address of a Cortex-M's CFSR.
+const FaultStatus = 0xe000_ed28
+
+// The bits of CFSR that say that an exception's frame was not pushed, or may not have been.
+const (
+	StackingFailed = 1<<4 | 1<<12
+	StackLimitHit  = 1 << 20
+)
+
+// IsFault reports whether a Cortex-M's exception number is that of a fault, from HardFault to SecureFault.
+func IsFault(vector uint16) bool { return vector >= 3 && vector <= 7 }
+
+func (u *Unwinder) isCortexM() bool { return u.processor.MayBeCortexM && !u.processor.MayHaveModes }
+
+func (u *Unwinder) isExceptionReturn(pc uint64) bool {
+	return u.processor.MayBeCortexM && (pc&^1 == functionReturn || (pc >= leastExceptionReturn && pc&2 == 0))
+}
+
+func (t *traps) isInHandlerMode() bool { return t.isCortexM() && t.hasStatus && t.status&vectorBits != 0 }
+
+// stepThroughException takes what a handler would return to, whose PC is EXC_RETURN.
+func (t *traps) stepThroughException(from *Frame) (Frame, error) {
+	switch {
+	case from.PC&^1 == functionReturn:
+		return Frame{}, errors.New("the caller is secure code, whose stack is not known")
+	case t.crossed > 0 && !t.isInHandlerMode():
+		return Frame{}, fmt.Errorf("EXC_RETURN %#x is a return address outside any handler", from.PC)
+	}
+	at, err := t.placeOfFrame(from)
+	if err != nil {
+		return Frame{}, err
+	}
+	vector, faults := uint16(UnknownVector), uint64(0)
+	if t.isInHandlerMode() {
+		vector = uint16(t.status & vectorBits)
+	}
+	if !t.isPastFault && (IsFault(vector) || vector == UnknownVector) {
+		t.isPastFault = true
+		faults, _ = t.readWord(FaultStatus)
+	}
+	f, status, err := t.unstack(from, at)
+	isBelowMemory := err != nil && !t.isReadable(at) && t.isReadable(at+boardLimit/4)
+	if faults&StackingFailed != 0 || isBelowMemory || (err != nil && faults&StackLimitHit != 0) {
+		var isFound bool
+		if f, isFound = t.recoverStack(at); !isFound {
+			return Frame{}, fmt.Errorf("the processor could not push the exception's frame at %#x", at)
+		}
+		f.Exception, f.Vector = true, vector
+		t.crossed, t.status, t.hasStatus = 0, 0, false
+		return f, nil
+	}
+	if err != nil {
+		return Frame{}, err
+	}
+	if limit, isKnown := t.limitOf(from.PC); faults&StackLimitHit != 0 && (!isKnown || at <= limit) {
+		f.Evidence = Scanned // what is there may be an older frame
+	}
+	f.Vector = vector
+	t.crossed, t.status, t.hasStatus = t.crossed+1, status, true
+	return f, nil
+}
+
+// limitOf returns ARMv8-M's limit of the stack that an EXC_RETURN names.
+func (t *traps) limitOf(excReturn uint64) (uint64, bool) {
+	if excReturn&onProcessStack != 0 {
+		return special(t.thread, "psplim")
+	}
+	return special(t.thread, "msplim")
+}
+
+// placeOfFrame returns the address of the exception's frame.
+func (t *traps) placeOfFrame(from *Frame) (uint64, error) {
+	excReturn := from.PC
+	if isSecure := excReturn&onSecureStack != 0; isSecure != (excReturn&toSecureHandler != 0) {
+		return t.placeOnOtherSide(excReturn, isSecure)
+	}
+	if excReturn&onProcessStack == 0 {
+		return from.register(t.linux.SP)
+	}
+	psp, isKnown := special(t.thread, "psp")
+	if !isKnown {
+		return 0, errors.New("the exception's frame is on the process stack, and PSP is not known (add a line \"psp 0x...\" with --log)")
+	}
+	return psp, nil
+}
+
+// placeOnOtherSide is for an exception that crossed TrustZone's border. The other side's own CONTROL chose its stack.
+func (t *traps) placeOnOtherSide(excReturn uint64, isSecure bool) (uint64, error) {
+	const usesProcessStack = 1 << 1
+	side, name := "_ns", "msp"
+	if isSecure {
+		side = "_s"
+	}
+	control, hasControl := special(t.thread, "control"+side)
+	isThread := excReturn&toThreadMode != 0
+	if isThread && control&usesProcessStack != 0 {
+		name = "psp"
+	}
+	sp, isKnown := special(t.thread, name+side)
+	if !isKnown || (isThread && !hasControl) || t.crossed > 0 {
+		return 0, fmt.Errorf("the exception's frame is on the other side of TrustZone, which takes msp%[1]s, psp%[1]s and control%[1]s", side)
+	}
+	return sp, nil
+}
+
+// unstack reads the frame at an address, and returns what was interrupted, with its xPSR.
+func (t *traps) unstack(from *Frame, at uint64) (f Frame, status uint64, err error) {
+	const signature, pcWord, statusWord = 0xfefa_125a, 6, 7
+	excReturn, start := from.PC, at
+	f = Frame{Position: Position{Interrupted: true, Exception: true}, Registers: from.Registers}
+	if from.Evidence == Scanned {
+		f.Evidence = Scanned
+	}
+	f.Registers.Keep(t.machine.Preserved)
+	isSound := true
+	if excReturn&onSecureStack != 0 && excReturn&(withoutCallee|toSecureHandler) != withoutCallee|toSecureHandler {
+		words, err := t.readStacked(at, calleeFrame)
+		if err != nil {
+			return Frame{}, 0, err
+		}
+		for i, value := range words[2:] {
+			f.Registers.Set(uint32(4+i), value)
+		}
+		isSound, at = words[0]&^1 == signature, at+calleeFrame
+	}
+	words, err := t.readStacked(at, basicFrame)
+	if err != nil {
+		return Frame{}, 0, err
+	}
+	for i, number := range []uint32{0, 1, 2, 3, 12, t.machine.Link.DWARF()} {
+		f.Registers.Set(number, words[i])
+	}
+	f.PC, status, at = words[pcWord]&^1, words[statusWord], at+basicFrame
+	f.isAstray = status&thumbState == 0
+	if !isSound || (status&vectorBits == 0) != (excReturn&toThreadMode != 0) {
+		return Frame{}, 0, fmt.Errorf("the words at %#x are no exception's frame (the stack may have been overwritten)", start)
+	}
+	if status&wasAligned != 0 {
+		at += 4
+	}
+	if excReturn&withoutFPU == 0 {
+		at += floatFrame
+		if excReturn&onSecureStack != 0 && t.savesAllFloats(&f, at) {
+			at += secureFloatFrame
+		}
+	}
+	f.Registers.Set(t.linux.SP, at)
+	return f, status, nil
+}
+
+// savesAllFloats reads FPCCR.TS. If that is not there, it asks which of the two stack pointers leads to a caller.
+func (t *traps) savesAllFloats(f *Frame, shorter uint64) bool {
+	const floatControl, treatsAsSecure = 0xe000_ef34, 1 << 26
+	if control, err := t.readWord(floatControl); err == nil {
+		return control&treatsAsSecure != 0
+	}
+	if p, _, _ := t.process.ProgramAt(f.PC); p == nil || p.File.Section(".gnu.sgstubs") == nil {
+		return false
+	}
+	f.Evidence = Scanned
+	f.Registers.Set(t.linux.SP, shorter)
+	return !t.isSound(*f)
+}
+
+func (t *traps) readStacked(at uint64, size int) (words []uint64, err error) {
+	stacked := make([]byte, size)
+	if err := t.process.ReadMemory(stacked, at); err != nil {
+		return nil, fmt.Errorf("the exception's frame is missing: %w", err)
+	}
+	for ; len(stacked) > 0; stacked = stacked[4:] {
+		words = append(words, t.processor.Order.Uint(stacked[:4]))
+	}
+	return words, nil
+}
+
+// guessException is for a handler that has made a call without saving EXC_RETURN. It tries each value that this could have had.
+func (t *traps) guessException(from *Frame) (Frame, error) {
+	from.Evidence = Scanned
+	for _, from.PC = range []uint64{0xffff_fff1, 0xffff_fff9, 0xffff_ffe1, 0xffff_ffe9, 0xffff_fffd, 0xffff_ffed} {
+		trial := *t
+		f, err := trial.stepThroughException(from)
+		if err == nil && !f.isAstray && t.process.IsCode(f.PC) && t.isSound(f) {
+			*t = trial
+			return f, nil
+		}
+	}
+	return Frame{}, errors.New("the handler has not kept EXC_RETURN, and neither MSP nor PSP is known to lead to the exception's frame")
+}
+
+// Arm's other processors keep the interrupted address in the lr of the exception's mode, and the interrupted sp and lr out of sight.
+const (
+	modeBits                                   = 0x1f
+	fiqMode, irqMode, abortMode, undefinedMode = 0x11, 0x12, 0x17, 0x1b
+)
+
+// isModeHandler reports whether a frame was entered by an exception of such a processor.
+func (t *traps) isModeHandler(here, caller *Frame, err error) bool {
+	if !t.processor.MayHaveModes {
+		return false
+	}
+	mode := t.status & modeBits
+	isInException := t.hasStatus && (mode == fiqMode || mode == irqMode || mode == abortMode || mode == undefinedMode)
+	return t.handlerAt(here.Address()).leaves || (isInException && err == nil && t.credit(here, caller.PC) < credible)
+}
+
+// stepThroughMode gives the instruction that faulted, where a handler has kept lr as it came.
+func (t *traps) stepThroughMode(from *Frame, err error) (Frame, error) {
+	mode := t.status & modeBits
+	if err != nil || !t.hasStatus || (mode != abortMode && mode != undefinedMode) {
+		return Frame{}, errors.New("an exception entered this function, and the registers of the mode that it interrupted are not known")
+	}
+	f := Frame{Position: Position{PC: from.PC - 4, Interrupted: true, Exception: true, Vector: UnknownVector, Evidence: Scanned}}
+	var in insn.Inst
+	if at := from.PC - 8; mode == abortMode && t.SetAt(at).Decode(&in, t.walker.code.from(at), at, 0) && accessesMemory(&in) {
+		f.PC = at
+	} else if mode == undefinedMode && t.SetAt(f.PC).CodeBit != 0 {
+		f.PC += 2
+	}
+	t.hasStatus = false
+	return f, nil
+}
+
+func accessesMemory(in *insn.Inst) bool {
+	for _, op := range in.Ops {
+		if op.Kind == insn.Load || op.Kind == insn.Store {
+			return true
+		}
+	}
+	return false
+}

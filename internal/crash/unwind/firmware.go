@@ -1,0 +1,336 @@
+package unwind
+
+// Firmware stops at any instruction, and its call frame information is not right at all of them. Compilers leave out
+// the epilogues, Arm's index describes only calls, and neither knows what inline assembly pushes:
+//
+//	                     the rules say      the code says
+//	push {r4, lr}        CFA = sp           CFA = sp
+//	sub  sp, #16         CFA = sp+8         CFA = sp+8
+//	bl   read            CFA = sp+24        CFA = sp+24
+//	add  sp, #16         CFA = sp+24        CFA = sp+24
+//	pop  {r4, pc}        CFA = sp+24        CFA = sp+8        the rules would read a stale word
+//
+// So each step asks both. A caller is Recorded if the two agree, or if the frame is at a call and the code
+// gives no other answer. In any case the return address must follow a call that can lead to the frame.
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/crash/emulate"
+	"github.com/innards-dev/innards/internal/format/cfi"
+	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// traps is one thread on its way out through the exceptions that it is inside of.
+type traps struct {
+	*Unwinder
+	thread *target.Thread
+	status    uint64 // the xPSR or CPSR of the frame that has been reached, if hasStatus
+	hasStatus bool
+	crossed   int  // how many exceptions lie behind
+	isPastFault bool // and one of them is a fault
+}
+
+func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
+	t := &traps{Unwinder: u, thread: thread}
+	if t.status, t.hasStatus = special(thread, "xpsr"); !t.hasStatus {
+		t.status, t.hasStatus = special(thread, "cpsr")
+	}
+	first.isAstray = t.isCortexM() && t.hasStatus && t.status != 0 && t.status&thumbState == 0
+	return t
+}
+
+var (
+	errNoReturnAddress = errors.New("the function has not kept its return address")
+	errSwitchedStack   = errors.New("the function has switched stacks")
+	errNoStackPointer  = errors.New("the stack pointer is not known")
+	errNoMeans         = errors.New("neither the call frame information nor the code shows the caller")
+)
+
+// step returns the caller of a frame, or the frame that its exception interrupted.
+func (t *traps) step(here *Frame, s *site) (Frame, error) {
+	if t.machine.Windowed != 0 {
+		return t.stepByWindow(here)
+	}
+	if t.leastSP(here) == 0 {
+		return t.stepWithoutStack(here, s)
+	}
+	caller, err := t.findCaller(here, s)
+	switch {
+	case t.processor.HasTrapVector && t.isTrapHandler(here, &caller, err):
+		return t.stepThroughTrap(here, &caller, err)
+	case t.isModeHandler(here, &caller, err):
+		return t.stepThroughMode(&caller, err)
+	case err == nil && t.isExceptionReturn(caller.PC):
+		return t.stepThroughException(&caller)
+	case err == nil && t.credit(here, caller.PC) == planted:
+		return Frame{}, errOutermost
+	case err == nil && t.credit(here, caller.PC) > planted:
+		return caller, nil
+	case t.startsStack(here.Address()):
+		return Frame{}, errOutermost
+	case errors.Is(err, errNoReturnAddress) && t.isInHandlerMode():
+		return t.guessException(&caller)
+	case errors.Is(err, errNoMeans):
+		return t.stepByScan(here)
+	case err == nil && t.isReturnTarget(caller.PC):
+		return Frame{}, fmt.Errorf("the return address %#x follows no call (the stack may have been overwritten)", caller.PC)
+	}
+	return caller, err
+}
+
+// stepWithoutStack finds the caller of a function that still has its return address in a register.
+func (t *traps) stepWithoutStack(here *Frame, s *site) (Frame, error) {
+	const nowhere = 1 << 63
+	placed := *here
+	placed.Registers.Set(t.linux.SP, nowhere)
+	caller, err := t.findCaller(&placed, s)
+	if err != nil || t.credit(here, caller.PC) <= doubtful || t.isExceptionReturn(caller.PC) {
+		return Frame{}, errNoStackPointer
+	}
+	caller.Registers, caller.spLimit = target.Registers{}, 0
+	return caller, nil
+}
+
+// findCaller returns what the function would return to. With errNoReturnAddress come the caller's other registers.
+func (u *Unwinder) findCaller(here *Frame, s *site) (Frame, error) {
+	if here.Interrupted && (here.isAstray || !u.process.IsCode(here.PC)) {
+		return u.callerOfBadJump(here)
+	}
+	walked, walkErr := u.callerByCode(here)
+	stated, statedErr := u.callerByRules(here, s)
+	walkedCredit, statedCredit := noCredit, noCredit
+	if walkErr == nil {
+		walkedCredit = u.credit(here, walked.PC)
+	}
+	if statedErr == nil {
+		statedCredit = u.credit(here, stated.PC)
+	}
+	caller := stated
+	switch isLost := errors.Is(walkErr, errSwitchedStack) || (errors.Is(walkErr, errNoReturnAddress) && here.Interrupted); {
+	case errors.Is(statedErr, errOutermost) && walkedCredit <= doubtful:
+		return Frame{}, errOutermost
+	case walkErr == nil && statedErr == nil && walked.PC == stated.PC && u.leastSP(&walked) == u.leastSP(&stated):
+		for r := range uint32(insn.MostGeneral) {
+			if value, isKnown := walked.Registers.Get(r); isKnown {
+				caller.Registers.Set(r, value)
+			}
+		}
+		caller.followsHelper = walked.followsHelper
+	case walkErr == nil && (statedErr != nil || walkedCredit >= statedCredit):
+		caller = walked
+	case statedErr != nil && errors.Is(walkErr, errNoMeans) && !errors.Is(statedErr, errUnknownRegister):
+		return Frame{}, statedErr
+	case statedErr != nil || isLost:
+		return walked, walkErr
+	case here.Interrupted || here.followsHelper || walkedCredit > doubtful:
+		caller.Evidence = Walked
+	}
+	if u.credit(here, caller.PC) == doubtful {
+		caller.Evidence = Scanned
+	}
+	return caller, nil
+}
+
+// callerByRules uses call frame information, or else Arm's index.
+func (u *Unwinder) callerByRules(here *Frame, s *site) (Frame, error) {
+	r := s.rules
+	if r == nil {
+		r = u.indexedRulesAt(here.Address())
+	}
+	if r == nil {
+		return Frame{}, errNoMeans
+	}
+	return u.stepByRules(here, r)
+}
+
+func (u *Unwinder) indexedRulesAt(address uint64) *rules {
+	p, bias, _ := u.process.ProgramAt(address)
+	if p == nil {
+		return nil
+	}
+	table, _ := p.CallFrames() // rulesAt has reported any damage
+	state, isListed := table.ARMStateAt(address - bias)
+	if !isListed {
+		return nil
+	}
+	return &rules{cfi.Row{State: state}, &cfi.CIE{ReturnRegister: cfi.ARMLink}}
+}
+
+// callerByCode walks from the function's entry to the frame, or else runs from the frame to a return.
+func (u *Unwinder) callerByCode(here *Frame) (Frame, error) {
+	s, _ := functionAt(u.process, here.Address())
+	isHelper := frame.IsHelper(s.Name)
+	if here.Interrupted && isHelper {
+		if caller, ok := u.runToReturn(here); ok {
+			caller.followsHelper = true
+			return caller, nil
+		}
+	}
+	address := here.Address()
+	if call, _ := u.callBefore(here.PC); here.followsHelper && call.Link != u.machine.Link {
+		address = here.PC // a shared prologue has made the frame
+	}
+	caller, err := Frame{}, errNoMeans
+	for _, entry := range u.startsFor(address) {
+		if path := u.walker.pathTo(address, entry); path.layout != nil {
+			caller, err = u.callerByLayout(here, path)
+			break
+		}
+	}
+	if err != nil && here.Interrupted {
+		if returned, ok := u.runToReturn(here); ok && u.credit(here, returned.PC) > doubtful {
+			return returned, nil
+		}
+	}
+	return caller, err
+}
+
+func (u *Unwinder) callerByLayout(here *Frame, p path) (Frame, error) {
+	caller, ok := u.applyLayout(here, p.layout)
+	cfa, hasCFA := caller.Registers.Get(u.linux.SP)
+	switch {
+	case ok:
+		return caller, nil
+	case len(p.layout.Bases) == 0 && p.switchesStack:
+		return Frame{}, errSwitchedStack
+	case !hasCFA:
+		return Frame{}, errNoMeans
+	}
+	for _, c := range p.layout.Copies {
+		if c.Of == insn.None && c.In == insn.None {
+			_, err := u.readCopy(here, c, cfa)
+			return caller, err
+		}
+	}
+	return caller, errNoReturnAddress
+}
+
+// runToReturn works out the rest of an epilogue: the code from a frame to a return, if there is no call or choice in it.
+func (u *Unwinder) runToReturn(here *Frame) (Frame, bool) {
+	const mostSteps = 40
+	e, pc := emulate.New(u.process, u.processor, &here.Registers), here.PC
+	var in insn.Inst
+	for range mostSteps {
+		if !u.SetAt(pc).Decode(&in, u.walker.code.from(pc), pc, in.NextMode) || in.When != insn.Always || in.Guard != insn.Always || in.Trap {
+			break
+		}
+		e.Apply(&in)
+		to, isKnown := e.Destination(&in)
+		_, hasSP := e.Get(u.machine.SP)
+		switch {
+		case in.Flow == insn.Next:
+			pc += uint64(in.Len)
+		case in.Flow == insn.Jump && in.Via == insn.None:
+			pc = to
+		case in.Flow == insn.Return && isKnown && hasSP:
+			return Frame{Position: Position{PC: u.process.StripSignature(to), Evidence: Walked}, Registers: e.Known()}, true
+		default:
+			return Frame{}, false
+		}
+	}
+	return Frame{}, false
+}
+
+// callerOfBadJump is stepFromBadJump for a processor whose link register may be left over from an earlier call.
+func (u *Unwinder) callerOfBadJump(here *Frame) (Frame, error) {
+	caller, ok := u.applyLayout(here, layoutOnEntry(u.machine))
+	call, followsCall := u.callBefore(caller.PC)
+	e := emulate.New(u.process, u.processor, &here.Registers)
+	e.Apply(&call)
+	to, isKnown := e.Destination(&call)
+	switch {
+	case ok && u.isExceptionReturn(caller.PC): // an empty vector, or a handler's tail call
+		return caller, nil
+	case !ok || !followsCall:
+	case isKnown && u.process.StripSignature(to) == here.PC:
+		return caller, nil
+	case call.Via != insn.None || u.walker.pathTo(here.PC, call.Target).mayExist:
+		caller.Evidence = Scanned
+		return caller, nil
+	}
+	return Frame{}, fmt.Errorf("bad return address or jump to %#x (the stack may have been overwritten)", here.PC)
+}
+
+// credit is how well a word does as the return address of a frame.
+type credit uint8
+
+const (
+	noCredit credit = iota
+	planted         // it is what a reset or a kernel leaves under the outermost function
+	doubtful        // it follows a call that is not seen to lead to the frame
+	credible        // it follows a call that may
+	proven          // or that does
+)
+
+func (u *Unwinder) credit(here *Frame, pc uint64) credit {
+	if u.isExceptionReturn(pc) {
+		return proven
+	}
+	if pc == 0 || pc|u.processor.CodeBit() == u.machine.Unsigned(-1) {
+		return planted
+	}
+	found := noCredit
+	if call, followsCall := u.callBefore(pc); followsCall {
+		found = u.creditOfCall(here, &call)
+	}
+	if s, isNamed := functionAt(u.process, pc); isNamed && s.Address == pc && (found <= doubtful || s.Name == "prvTaskExitError") {
+		return planted
+	}
+	return found
+}
+
+func (u *Unwinder) creditOfCall(here *Frame, call *insn.Inst) credit {
+	switch {
+	case call.Via != insn.None, here.isAstray, !u.process.IsCode(here.Address()):
+		return credible
+	case slices.Contains(u.startsFor(here.Address()), call.Target):
+		return proven
+	}
+	switch path := u.walker.pathTo(here.Address(), call.Target); {
+	case path.layout != nil:
+		return proven
+	case path.mayExist:
+		return credible
+	}
+	return doubtful
+}
+
+// isSound reports whether a frame that was guessed has a caller which bears it out.
+func (u *Unwinder) isSound(f Frame) bool {
+	caller, err := u.findCaller(&f, u.identify(&f))
+	return errors.Is(err, errOutermost) || (err == nil && !slices.Contains([]credit{noCredit, doubtful}, u.credit(&f, caller.PC)))
+}
+
+// recoverStack finds the innermost call that is left on a stack whose last frame is lost. After an overflow the first words may lie outside memory.
+func (u *Unwinder) recoverStack(sp uint64) (Frame, bool) {
+	const mostAbove = 5 // words that a function may have above its return address: the arguments of a variadic one
+	for slot := sp; slot-sp < 2*boardLimit; slot += u.wordSize {
+		word, err := u.readWord(slot)
+		f := Frame{Position: Position{PC: u.process.StripSignature(word), Evidence: Scanned}}
+		if err != nil || !u.isReturnTarget(f.PC) || !u.fitsSet(word) {
+			continue
+		}
+		_, followsCall := u.callBefore(f.PC)
+		for above := uint64(1); followsCall && above <= mostAbove; above++ {
+			f.Registers.Set(u.linux.SP, slot+above*u.wordSize)
+			if u.isSound(f) {
+				return f, true
+			}
+			if saved, err := u.readWord(slot - u.wordSize); err == nil { // code with a frame pointer saves it next
+				withPointer := f
+				for pointer := range u.machine.FramePointers.All() {
+					withPointer.Registers.Set(pointer.DWARF(), saved)
+				}
+				if u.isSound(withPointer) {
+					return withPointer, true
+				}
+			}
+		}
+	}
+	return Frame{}, false
+}

@@ -1,0 +1,176 @@
+package unwind
+
+// A trap of RISC-V pushes nothing. It leaves the interrupted address in mepc, and goes to the code that mtvec names:
+//
+//	halt
+//	on_trap      would return to ra, which is in flush
+//	put_byte     at mepc, with that ra, and the stack pointer that on_trap found
+//	flush
+//
+// There is one mepc, so a handler that allows further traps keeps a copy, which is then the one to believe.
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/crash/emulate"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// handler is what a function's instructions show of its part in exceptions.
+type handler struct {
+	leaves   bool // it returns from one
+	writesPC bool // it sets the address that they return to
+}
+
+func (u *Unwinder) handlerAt(address uint64) handler {
+	starts := u.startsFor(address)
+	if starts == nil {
+		return handler{}
+	}
+	entry := starts[len(starts)-1]
+	h, isKnown := u.handlers[entry]
+	if isKnown {
+		return h
+	}
+	part, _ := u.walker.code.Part(entry)
+	if symbols, _ := symbolsAt(u.process, entry); !part.IsSized {
+		if next, exists := symbols.NextCode(entry); exists {
+			part.Code = part.Code[:min(uint64(len(part.Code)), next-entry)]
+		}
+	}
+	var in insn.Inst
+	for offset := 0; offset < len(part.Code); {
+		at, code := part.Start+uint64(offset), part.Code[offset:]
+		set := u.SetAt(at)
+		isData := slices.ContainsFunc(part.Data, func(r program.Range) bool { return r.Start <= at && at < r.End })
+		if isData || !set.Decode(&in, code, at, 0) {
+			offset += set.Alignment
+			continue
+		}
+		access, isAccess := controlAccess(set, code)
+		h.leaves = h.leaves || in.Flow == insn.Leave
+		h.writesPC = h.writesPC || (isAccess && access.Register == insn.TrapPC && access.Change != insn.Leaves)
+		offset += int(in.Len)
+	}
+	u.handlers[entry] = h
+	return h
+}
+
+func controlAccess(set *insn.Set, code []byte) (insn.Control, bool) {
+	if set.Control == nil {
+		return insn.Control{}, false
+	}
+	return set.Control(code)
+}
+
+// trapVector returns the cause of the latest trap, as a Position has it.
+func (t *traps) trapVector() uint16 {
+	const codeBits = 0xfff
+	cause, isKnown := special(t.thread, "mcause")
+	switch {
+	case !isKnown || t.crossed > 0:
+		return UnknownVector
+	case t.machine.Signed(int64(cause)) < 0:
+		return InterruptBit | uint16(cause&codeBits)
+	}
+	return uint16(cause & codeBits)
+}
+
+// isTrapHandler reports whether a frame was entered by a trap. Its caller is as findCaller has it.
+func (t *traps) isTrapHandler(here, caller *Frame, err error) bool {
+	const modeBits, vectored = 3, 1
+	isCalled := err == nil && t.credit(here, caller.PC) == proven
+	if t.handlerAt(here.Address()).leaves && !isCalled && !t.startsStack(here.Address()) {
+		return true
+	}
+	mtvec, isKnown := special(t.thread, "mtvec")
+	entry := mtvec &^ modeBits
+	if vector := t.trapVector(); mtvec&modeBits == vectored && vector&InterruptBit != 0 {
+		entry += 4 * uint64(vector&^InterruptBit)
+	}
+	return isKnown && !isCalled && (here.PC == entry && here.Interrupted || t.walker.pathTo(here.Address(), entry).layout != nil)
+}
+
+// stepThroughTrap takes what the handler would return to if it were a function, or why that is not known.
+func (t *traps) stepThroughTrap(here, from *Frame, err error) (Frame, error) {
+	f := Frame{Position: Position{Interrupted: true, Exception: true, Vector: t.trapVector()}, Registers: from.Registers}
+	if err == nil {
+		f.Registers.Set(t.machine.Link.DWARF(), from.PC)
+	} else if errors.Is(err, errOutermost) {
+		f.Registers.Set(t.machine.Link.DWARF(), 0)
+	}
+	pc, isKnown := special(t.thread, "mepc")
+	isKnown = isKnown && t.crossed == 0
+	writesPC := t.handlerAt(here.Address()).writesPC
+	saved, isSaved, untouched := t.readPrologue(here, from)
+	for r := range uint32(insn.MostGeneral) {
+		if value, isKnown := untouched.Get(r); isKnown && r != t.linux.SP {
+			f.Registers.Set(r, value)
+		}
+	}
+	switch isFault := f.Vector&(InterruptBit|UnknownVector) == 0; {
+	case isSaved && (!isKnown || (writesPC && saved != pc)):
+		pc, f.Evidence, f.Vector = saved, Walked, UnknownVector
+	case !isKnown && t.crossed > 0:
+		return Frame{}, errors.New("a trap entered this function, and a later one has overwritten its mepc")
+	case !isKnown:
+		return Frame{}, errors.New("a trap entered this function, and mepc is not known (add a line \"mepc 0x...\" with --log)")
+	case writesPC && !isSaved && !isFault && t.leastSP(from) != t.leastSP(here):
+		f.Evidence = Scanned // a nested trap may have come and gone
+	}
+	f.PC = pc
+	t.crossed++
+	return f, nil
+}
+
+// readPrologue runs the straight start of a handler on marked registers, to see where it puts mepc and what was interrupted.
+func (t *traps) readPrologue(here, from *Frame) (pc uint64, isSaved bool, registers target.Registers) {
+	const mostSteps, mark = 128, 0x7fed_cb00
+	cfa, hasCFA := from.Registers.Get(t.linux.SP)
+	starts := t.startsFor(here.Address())
+	if !hasCFA || starts == nil {
+		return 0, false, registers
+	}
+	var marked target.Registers
+	for r := range uint32(insn.MostGeneral) {
+		marked.Set(r, mark+uint64(r))
+	}
+	marked.Set(t.linux.SP, cfa)
+	e, at := emulate.New(t.process, t.processor, &marked), starts[0]
+	var in insn.Inst
+	for i := 0; i < mostSteps && at != here.PC; i++ {
+		code := t.walker.code.from(at)
+		if !t.machine.Decode(&in, code, at, 0) || in.Flow != insn.Next {
+			break
+		}
+		e.Apply(&in)
+		if access, ok := controlAccess(t.machine.Set, code); ok && access.Register == insn.TrapPC && access.Dst != insn.None {
+			e.Registers[access.Dst] = mark // which is that of the zero register
+		}
+		at += uint64(in.Len)
+	}
+	// What an epilogue has popped may since have been overwritten.
+	find := func(marker uint64) (uint64, bool) {
+		if slot, isStored := e.SlotOf(marker); isStored && slot >= t.leastSP(here) && slot < cfa {
+			value, err := t.readWord(slot)
+			return value, err == nil
+		}
+		for r := insn.Reg(1); r <= insn.MostGeneral; r++ {
+			isStillThere := (at == here.PC && here.Interrupted) || (marker == mark && in.Flow == insn.Call && at+uint64(in.Len) == here.PC)
+			if e.Registers[r] == marker && isStillThere {
+				return here.Registers.Get(r.DWARF())
+			}
+		}
+		return 0, false
+	}
+	for r := uint32(1); r < insn.MostGeneral; r++ {
+		if value, isKnown := find(mark + uint64(r)); isKnown {
+			registers.Set(r, value)
+		}
+	}
+	pc, isSaved = find(mark)
+	return pc, isSaved, registers
+}
