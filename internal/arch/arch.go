@@ -41,6 +41,8 @@ type Processor struct {
 	CallSet *insn.Set
 	// Spell, if not nil, words the instruction at the start of some code.
 	Spell func(code []byte, address uint64) Spelling
+	// SpellPlain is Spell for PlainSet.
+	SpellPlain func(code []byte, address uint64) Spelling
 	// GlobalPointers are the registers that always hold the value of a symbol, in a file that has it.
 	GlobalPointers map[insn.Reg]string
 	// FindGlobalBase, if not nil, returns the value of one whose symbol the file lacks, or 0.

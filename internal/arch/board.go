@@ -80,7 +80,7 @@ func boardOfARM() *Board {
 	return &Board{
 		Names:   names,
 		Aliases: map[string]uint32{"sb": 9, "sl": 10, "fp": 11, "ip": 12, "r13": 13, "r14": 14},
-		Special: strings.Fields(`xpsr msp psp control msplim psplim msp_s psp_s msp_ns psp_ns exc_return cfsr hfsr mmfar bfar
+		Special: strings.Fields(`xpsr msp psp control msplim psplim msp_s psp_s msp_ns psp_ns control_s control_ns exc_return cfsr hfsr mmfar bfar
 			sp_usr lr_usr sp_svc lr_svc spsr_svc sp_abt lr_abt spsr_abt sp_und lr_und spsr_und sp_irq lr_irq spsr_irq
 			sp_fiq lr_fiq spsr_fiq dfsr dfar ifsr ifar`),
 		Mapped: map[string]uint64{"cfsr": 0xe000_ed28, "hfsr": 0xe000_ed2c, "mmfar": 0xe000_ed34, "bfar": 0xe000_ed38},

@@ -105,6 +105,9 @@ func describeARM(p *Processor, f *elffile.File) {
 		p.KernelHelpers = helpersOnARM()
 	}
 	p.MayHaveModes = p.MayHavePlain
+	if f.Order == binio.Little || f.Flags&littleEndianCode != 0 {
+		p.Spell, p.SpellPlain = spellThumb, spellA32
+	}
 	p.OopsCalls = []string{"\x02\xdf", "\x02\x00\x00\xef"} // svc 2, in Thumb and in A32
 	if !p.MayHavePlain {
 		p.C.WidestAtomic = 4
@@ -117,7 +120,7 @@ func describeARM(p *Processor, f *elffile.File) {
 
 func describeRISCV(p *Processor, f *elffile.File) {
 	p.Machine = riscv.Machine(f.WordSize, riscv.ArchAttribute(contentsOf(f, ".riscv.attributes")))
-	p.HasTrapVector = true
+	p.HasTrapVector, p.Spell = true, spellRISCV
 	p.GlobalPointers = map[insn.Reg]string{riscv.GlobalPointer: "__global_pointer$"}
 	p.LogsCallAddresses, p.OopsCalls = true, []string{"\x73\x00\x00\x00"} // ecall
 	p.LLVM, p.Emulator = OmitsFewCalls, "qemu-riscv64"

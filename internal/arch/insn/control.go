@@ -21,7 +21,8 @@ const (
 	StackChoice                  // its CONTROL
 	TrapVector                   // RISC-V's mtvec or stvec
 	TrapStatus                   // its mstatus or sstatus
-	TrapPC // its mepc or sepc
+	TrapPC                       // its mepc or sepc
+	TrapCause                    // its mcause or scause
 )
 
 // Change is what an instruction does to a control register.

@@ -10,7 +10,7 @@ import (
 func controlAccess(code []byte) (access insn.Control, ok bool) {
 	const system = 0x73
 	const sstatus, stvec, mstatus, mtvec = 0x100, 0x105, 0x300, 0x305
-	const sepc, mepc = 0x141, 0x341
+	const sepc, scause, mepc, mcause = 0x141, 0x142, 0x341, 0x342
 	if len(code) < 4 || code[0]&0x7f != system {
 		return access, false
 	}
@@ -34,6 +34,8 @@ func controlAccess(code []byte) (access insn.Control, ok bool) {
 		access.Register = insn.TrapStatus
 	case mepc, sepc:
 		access.Register = insn.TrapPC
+	case mcause, scause:
+		access.Register = insn.TrapCause
 	}
 	return access, true
 }

@@ -15,7 +15,7 @@ func findDoubts(t *target.Target, stacks []stack, unwinder *unwind.Unwinder) map
 	doubts, seen := map[*target.Module]string{}, map[unwind.Position]bool{}
 	for _, s := range stacks {
 		for i, f := range s.frames {
-			isDeadEnd := i == len(s.frames)-1 && s.stopped != "" && !t.Truncated
+			isDeadEnd := i == len(s.frames)-1 && s.stopped != "" && !t.Truncated && t.Board == nil
 			if seen[f] && !isDeadEnd {
 				continue
 			}

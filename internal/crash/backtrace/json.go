@@ -37,6 +37,8 @@ type jsonFrame struct {
 	Inlined     bool   `json:"inlined"`
 	Inferred    bool   `json:"inferred"`
 	FoundBy     string `json:"found_by"`
+	Vector      *int   `json:"vector,omitempty"`
+	IsInterrupt bool   `json:"interrupt,omitempty"`
 	HidesMore   bool   `json:"hides_tail_calls,omitempty"`
 	Assumed     bool   `json:"file_assumed,omitempty"`
 	Doubt       string `json:"uncertain,omitempty"`
@@ -66,12 +68,14 @@ func foundBy(f unwind.Position, isFromRegisters bool) string {
 	switch {
 	case f.Evidence == unwind.TailCall:
 		return "tail-call"
-	case f.Evidence == unwind.Walked:
+	case f.Exception && f.Interrupted:
+		return "exception"
+	case f.Evidence == unwind.Walked && !isFromRegisters:
 		return "code"
+	case isFromRegisters && (f.Evidence == unwind.Recorded || f.Interrupted) && f.Evidence != unwind.BeyondScan:
+		return "registers"
 	case f.Evidence != unwind.Recorded:
 		return "scan"
-	case isFromRegisters:
-		return "registers"
 	}
 	return "cfi"
 }
@@ -80,6 +84,9 @@ func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position, folding
 	p := r.placeOf(f, folding)
 	shared := jsonFrame{PC: fmt.Sprintf("%#x", f.PC), Inferred: f.Evidence != unwind.Recorded}
 	shared.FoundBy, shared.HidesMore = foundBy(f, isFromRegisters), f.HidesMore
+	if f.Exception && f.Vector != unwind.UnknownVector {
+		shared.Vector, shared.IsInterrupt = new(int(f.Vector&^unwind.InterruptBit)), f.Vector&unwind.InterruptBit != 0
+	}
 	if p.module != nil {
 		shared.Module = p.module.Name
 		shared.Doubt, shared.Assumed = r.doubts[p.module]

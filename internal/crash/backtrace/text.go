@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/crash/cause"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
@@ -79,6 +80,9 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 		for j, f := range frames[:length] {
 			folding := s.foldingAt(depth + j)
 			p := r.placeOf(f, folding)
+			if f.Exception {
+				_, _ = fmt.Fprintf(w, "       <%s>\n", cause.NameOfVector(r.target.Processor, f.Vector))
+			}
 			for i := range p.calls {
 				text := describe(f, p, i, symname.Spelling(full))
 				if doubt := cmp.Or(r.doubts[p.module], folding.Remark()); doubt != "" {

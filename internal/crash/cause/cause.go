@@ -3,6 +3,7 @@
 // The work has three steps. The first finds the first fault, beneath any handlers that ran after it (signal.go).
 // The second asks whether a run-time system was ending the program there (runtime.go), and otherwise what the
 // instruction did (fault.go). The third names the place, for the signature (signature.go).
+// Firmware has exceptions and fault registers in place of signals (board.go).
 package cause
 
 import (
@@ -99,6 +100,9 @@ type crash struct {
 // Find returns the cause of a target's death, or nil if it shows none. The target must not have been resumed.
 // inHandlers lists the threads that have a signal's trampoline among their frames.
 func Find(t *target.Target, unwinder *unwind.Unwinder, inHandlers []int) *Cause {
+	if t.Board != nil {
+		return findOnBoard(t, unwinder)
+	}
 	c := findFirstFault(t, unwinder, inHandlers)
 	if c == nil {
 		return nil

@@ -11,11 +11,11 @@ import (
 // State holds the registers that are known, and the words that were stored.
 type State struct {
 	Registers map[insn.Reg]uint64
-	Accesses []Access
+	Accesses  []Access
 
-	memory target.Memory
+	memory    target.Memory
 	processor *arch.Processor
-	stored map[uint64]maybe
+	stored    map[uint64]maybe
 }
 
 type maybe struct {
@@ -26,7 +26,7 @@ type maybe struct {
 // Access is a load or a store.
 type Access struct {
 	Address, Size uint64
-	IsWrite bool
+	IsWrite       bool
 	FromNull      bool // its base register holds 0
 }
 
@@ -125,7 +125,6 @@ func (e *State) Destination(in *insn.Inst) (uint64, bool) {
 	}
 	return e.Get(in.Via)
 }
-
 
 // Known returns the general registers that are known.
 func (e *State) Known() (known target.Registers) {

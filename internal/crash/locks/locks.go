@@ -60,6 +60,9 @@ type Hangs struct {
 // Read looks at a process that has not been resumed. Finish must follow.
 func Read(t *target.Target, unwinder *unwind.Unwinder) *Hangs {
 	h := &Hangs{Waits: map[int]*Wait{}, target: t}
+	if t.Board != nil {
+		return h
+	}
 	parked := map[*target.Thread]*Wait{}
 	for i := range t.Threads {
 		thread := &t.Threads[i]

@@ -13,7 +13,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 const (
@@ -39,10 +39,11 @@ const (
 // FaultStatus is the address of a Cortex-M's CFSR.
 const FaultStatus = 0xe000_ed28
 
-// The bits of CFSR that say that an exception's frame was not pushed, or may not have been.
+// The bits of CFSR that say that an exception's frame was not pushed, may not have been, or has a pc past the fault.
 const (
 	StackingFailed = 1<<4 | 1<<12
 	StackLimitHit  = 1 << 20
+	Imprecise      = 1 << 10
 )
 
 // IsFault reports whether a Cortex-M's exception number is that of a fault, from HardFault to SecureFault.
@@ -54,19 +55,17 @@ func (u *Unwinder) isExceptionReturn(pc uint64) bool {
 	return u.processor.MayBeCortexM && (pc&^1 == functionReturn || (pc >= leastExceptionReturn && pc&2 == 0))
 }
 
-func (t *traps) isInHandlerMode() bool { return t.isCortexM() && t.hasStatus && t.status&vectorBits != 0 }
+func (t *traps) isInHandlerMode() bool {
+	return t.isCortexM() && t.hasStatus && t.status&vectorBits != 0
+}
 
 // stepThroughException takes what a handler would return to, whose PC is EXC_RETURN.
 func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	switch {
 	case from.PC&^1 == functionReturn:
 		return Frame{}, errors.New("the caller is secure code, whose stack is not known")
-	case t.crossed > 0 && !t.isInHandlerMode():
+	case t.crossed > 0 && t.hasStatus && !t.isInHandlerMode():
 		return Frame{}, fmt.Errorf("EXC_RETURN %#x is a return address outside any handler", from.PC)
-	}
-	at, err := t.placeOfFrame(from)
-	if err != nil {
-		return Frame{}, err
 	}
 	vector, faults := uint16(UnknownVector), uint64(0)
 	if t.isInHandlerMode() {
@@ -75,6 +74,13 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	if !t.isPastFault && (IsFault(vector) || vector == UnknownVector) {
 		t.isPastFault = true
 		faults, _ = t.readWord(FaultStatus)
+	}
+	at, err := t.placeOfFrame(from)
+	if (err != nil || !t.isReadable(at)) && t.Stacked != nil && t.crossed == 0 && faults&StackingFailed == 0 {
+		return t.usePrinted(vector), nil
+	}
+	if err != nil {
+		return Frame{}, err
 	}
 	f, status, err := t.unstack(from, at)
 	isBelowMemory := err != nil && !t.isReadable(at) && t.isReadable(at+boardLimit/4)
@@ -93,17 +99,54 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	if limit, isKnown := t.limitOf(from.PC); faults&StackLimitHit != 0 && (!isKnown || at <= limit) {
 		f.Evidence = Scanned // what is there may be an older frame
 	}
+	if faults&Imprecise != 0 {
+		f.Evidence = max(f.Evidence, Walked)
+	}
 	f.Vector = vector
 	t.crossed, t.status, t.hasStatus = t.crossed+1, status, true
 	return f, nil
 }
 
+// usePrinted takes the registers that the firmware printed for a frame that cannot be read.
+func (t *traps) usePrinted(vector uint16) Frame {
+	f := Frame{Position: Position{PC: t.Stacked.PC, Interrupted: true, Exception: true, Vector: vector}, Registers: t.Stacked.Registers}
+	t.crossed, t.hasStatus = 1, false
+	t.completeStacked(&f)
+	return f
+}
+
+// completeStacked is for the registers that firmware prints of a fault. They may lack the stack pointer, or have that of the frame.
+func (t *traps) completeStacked(f *Frame) {
+	faults, _ := t.readWord(FaultStatus)
+	if faults&StackingFailed != 0 {
+		f.Evidence = Scanned
+	} else if faults&Imprecise != 0 {
+		f.Evidence = Walked
+	}
+	sp, _ := f.Registers.Get(t.linux.SP)
+	link, _ := f.Registers.Get(t.machine.Link.DWARF())
+	excReturns := []uint64{0xffff_fffd, 0xffff_fff1, 0xffff_ffed, 0xffff_ffe1}
+	if given, isKnown := t.special("exc_return"); isKnown {
+		excReturns = []uint64{given}
+	}
+	for _, at := range []uint64{sp, t.Special["psp"], t.Special["msp"]} {
+		for _, excReturn := range excReturns {
+			found, _, err := t.unstack(&Frame{Position: Position{PC: excReturn}, Registers: f.Registers}, at)
+			foundLink, _ := found.Registers.Get(t.machine.Link.DWARF())
+			if at != 0 && err == nil && found.PC == f.PC && foundLink == link && (len(excReturns) == 1 || t.isSound(found)) {
+				f.Registers = found.Registers
+				return
+			}
+		}
+	}
+}
+
 // limitOf returns ARMv8-M's limit of the stack that an EXC_RETURN names.
 func (t *traps) limitOf(excReturn uint64) (uint64, bool) {
 	if excReturn&onProcessStack != 0 {
-		return special(t.thread, "psplim")
+		return t.special("psplim")
 	}
-	return special(t.thread, "msplim")
+	return t.special("msplim")
 }
 
 // placeOfFrame returns the address of the exception's frame.
@@ -115,7 +158,7 @@ func (t *traps) placeOfFrame(from *Frame) (uint64, error) {
 	if excReturn&onProcessStack == 0 {
 		return from.register(t.linux.SP)
 	}
-	psp, isKnown := special(t.thread, "psp")
+	psp, isKnown := t.special("psp")
 	if !isKnown {
 		return 0, errors.New("the exception's frame is on the process stack, and PSP is not known (add a line \"psp 0x...\" with --log)")
 	}
@@ -129,12 +172,12 @@ func (t *traps) placeOnOtherSide(excReturn uint64, isSecure bool) (uint64, error
 	if isSecure {
 		side = "_s"
 	}
-	control, hasControl := special(t.thread, "control"+side)
+	control, hasControl := t.special("control" + side)
 	isThread := excReturn&toThreadMode != 0
 	if isThread && control&usesProcessStack != 0 {
 		name = "psp"
 	}
-	sp, isKnown := special(t.thread, name+side)
+	sp, isKnown := t.special(name + side)
 	if !isKnown || (isThread && !hasControl) || t.crossed > 0 {
 		return 0, fmt.Errorf("the exception's frame is on the other side of TrustZone, which takes msp%[1]s, psp%[1]s and control%[1]s", side)
 	}
@@ -225,44 +268,9 @@ func (t *traps) guessException(from *Frame) (Frame, error) {
 	return Frame{}, errors.New("the handler has not kept EXC_RETURN, and neither MSP nor PSP is known to lead to the exception's frame")
 }
 
-// Arm's other processors keep the interrupted address in the lr of the exception's mode, and the interrupted sp and lr out of sight.
-const (
-	modeBits                                   = 0x1f
-	fiqMode, irqMode, abortMode, undefinedMode = 0x11, 0x12, 0x17, 0x1b
-)
-
-// isModeHandler reports whether a frame was entered by an exception of such a processor.
-func (t *traps) isModeHandler(here, caller *Frame, err error) bool {
-	if !t.processor.MayHaveModes {
-		return false
-	}
-	mode := t.status & modeBits
-	isInException := t.hasStatus && (mode == fiqMode || mode == irqMode || mode == abortMode || mode == undefinedMode)
-	return t.handlerAt(here.Address()).leaves || (isInException && err == nil && t.credit(here, caller.PC) < credible)
-}
-
-// stepThroughMode gives the instruction that faulted, where a handler has kept lr as it came.
-func (t *traps) stepThroughMode(from *Frame, err error) (Frame, error) {
-	mode := t.status & modeBits
-	if err != nil || !t.hasStatus || (mode != abortMode && mode != undefinedMode) {
-		return Frame{}, errors.New("an exception entered this function, and the registers of the mode that it interrupted are not known")
-	}
-	f := Frame{Position: Position{PC: from.PC - 4, Interrupted: true, Exception: true, Vector: UnknownVector, Evidence: Scanned}}
-	var in insn.Inst
-	if at := from.PC - 8; mode == abortMode && t.SetAt(at).Decode(&in, t.walker.code.from(at), at, 0) && accessesMemory(&in) {
-		f.PC = at
-	} else if mode == undefinedMode && t.SetAt(f.PC).CodeBit != 0 {
-		f.PC += 2
-	}
-	t.hasStatus = false
-	return f, nil
-}
-
-func accessesMemory(in *insn.Inst) bool {
-	for _, op := range in.Ops {
-		if op.Kind == insn.Load || op.Kind == insn.Store {
-			return true
-		}
-	}
-	return false
+// PopException reads the frame that an EXC_RETURN would pop at an address. The registers are those that the handler would return with.
+func (u *Unwinder) PopException(excReturn, at uint64, registers target.Registers) (Frame, error) {
+	f, _, err := (&traps{Unwinder: u}).unstack(&Frame{Position: Position{PC: excReturn}, Registers: registers}, at)
+	f.Vector = UnknownVector
+	return f, err
 }

@@ -28,20 +28,33 @@ import (
 // traps is one thread on its way out through the exceptions that it is inside of.
 type traps struct {
 	*Unwinder
-	thread *target.Thread
-	status    uint64 // the xPSR or CPSR of the frame that has been reached, if hasStatus
-	hasStatus bool
-	crossed   int  // how many exceptions lie behind
-	isPastFault bool // and one of them is a fault
+	target.Board        // empty but for the thread that was running
+	status       uint64 // the xPSR or CPSR of the frame that has been reached, if hasStatus
+	hasStatus    bool
+	crossed      int  // how many exceptions lie behind
+	isPastFault  bool // and one of them is a fault
 }
 
 func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
-	t := &traps{Unwinder: u, thread: thread}
-	if t.status, t.hasStatus = special(thread, "xpsr"); !t.hasStatus {
-		t.status, t.hasStatus = special(thread, "cpsr")
+	t := &traps{Unwinder: u}
+	if whole, ok := u.process.(board).Process.(*target.Target); ok && whole.Board != nil && len(whole.Threads) > 0 && thread == &whole.Threads[0] {
+		t.Board = *whole.Board
 	}
-	first.isAstray = t.isCortexM() && t.hasStatus && t.status != 0 && t.status&thumbState == 0
+	t.status, t.hasStatus = t.special("xpsr")
+	t.hasStatus = t.hasStatus && t.status != 0 // which some servers give for a register that they lack
+	first.isAstray = t.isCortexM() && t.hasStatus && t.status&thumbState == 0
+	if thread.IsStacked {
+		t.crossed, t.isPastFault = 1, true
+	}
+	if thread.IsStacked && t.isCortexM() {
+		t.completeStacked(first)
+	}
 	return t
+}
+
+func (t *traps) special(name string) (uint64, bool) {
+	value, isKnown := t.Special[name]
+	return value, isKnown
 }
 
 var (
@@ -83,9 +96,11 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 	return caller, err
 }
 
+// nowhere stands in for a stack pointer that is not known.
+const nowhere = 1 << 63
+
 // stepWithoutStack finds the caller of a function that still has its return address in a register.
 func (t *traps) stepWithoutStack(here *Frame, s *site) (Frame, error) {
-	const nowhere = 1 << 63
 	placed := *here
 	placed.Registers.Set(t.linux.SP, nowhere)
 	caller, err := t.findCaller(&placed, s)
@@ -214,6 +229,9 @@ func (u *Unwinder) callerByLayout(here *Frame, p path) (Frame, error) {
 func (u *Unwinder) runToReturn(here *Frame) (Frame, bool) {
 	const mostSteps = 40
 	e, pc := emulate.New(u.process, u.processor, &here.Registers), here.PC
+	if u.leastSP(here) == nowhere {
+		delete(e.Registers, u.machine.SP)
+	}
 	var in insn.Inst
 	for range mostSteps {
 		if !u.SetAt(pc).Decode(&in, u.walker.code.from(pc), pc, in.NextMode) || in.When != insn.Always || in.Guard != insn.Always || in.Trap {

@@ -69,7 +69,7 @@ func controlAccess(set *insn.Set, code []byte) (insn.Control, bool) {
 // trapVector returns the cause of the latest trap, as a Position has it.
 func (t *traps) trapVector() uint16 {
 	const codeBits = 0xfff
-	cause, isKnown := special(t.thread, "mcause")
+	cause, isKnown := t.special("mcause")
 	switch {
 	case !isKnown || t.crossed > 0:
 		return UnknownVector
@@ -86,7 +86,7 @@ func (t *traps) isTrapHandler(here, caller *Frame, err error) bool {
 	if t.handlerAt(here.Address()).leaves && !isCalled && !t.startsStack(here.Address()) {
 		return true
 	}
-	mtvec, isKnown := special(t.thread, "mtvec")
+	mtvec, isKnown := t.special("mtvec")
 	entry := mtvec &^ modeBits
 	if vector := t.trapVector(); mtvec&modeBits == vectored && vector&InterruptBit != 0 {
 		entry += 4 * uint64(vector&^InterruptBit)
@@ -102,7 +102,7 @@ func (t *traps) stepThroughTrap(here, from *Frame, err error) (Frame, error) {
 	} else if errors.Is(err, errOutermost) {
 		f.Registers.Set(t.machine.Link.DWARF(), 0)
 	}
-	pc, isKnown := special(t.thread, "mepc")
+	pc, isKnown := t.special("mepc")
 	isKnown = isKnown && t.crossed == 0
 	writesPC := t.handlerAt(here.Address()).writesPC
 	saved, isSaved, untouched := t.readPrologue(here, from)

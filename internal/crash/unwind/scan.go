@@ -12,7 +12,7 @@ import (
 // How far a return address is looked for.
 const (
 	scanLimit   = 64 << 10 // above the stack pointer
-	boardLimit = 2 << 10 // the same in firmware, where one stack follows another
+	boardLimit  = 2 << 10  // the same in firmware, where one stack follows another
 	secondLimit = 4 << 10  // above one that cannot be proved
 )
 

@@ -65,17 +65,17 @@ type Unwinder struct {
 	// CallSites, if not nil, helps AddTailCalls.
 	CallSites CallSites
 
-	process   Process
-	processor *arch.Processor
-	machine   *insn.Machine // the processor's
-	linux     *arch.Linux   // the processor's; for firmware it has only SP
+	process    Process
+	processor  *arch.Processor
+	machine    *insn.Machine // the processor's
+	linux      *arch.Linux   // the processor's; for firmware it has only SP
 	isFirmware bool
-	wordSize  uint64
+	wordSize   uint64
 
 	walker     *walker
 	sites      map[Position]*site
 	tailCalls  *tailCalls
-	handlers map[uint64]handler // by entry
+	handlers   map[uint64]handler // by entry
 	frameBases map[[2]uint64]bool // by register and address
 	isIndirect map[uint64]bool    // the call before a return address
 	goText     map[*program.Program]program.Range

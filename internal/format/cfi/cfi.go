@@ -22,7 +22,7 @@ type Table struct {
 	// Personalities are the routines that the tables name for the unwinder to call.
 	Personalities []uint64
 
-	image *image
+	image    *image
 	armWords []armWord
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"

@@ -22,4 +22,3 @@ func neverReturns(name string) bool {
 	}
 	return strings.HasPrefix(name, "__gnat_rcheck_") || (strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_"))
 }
-

@@ -1,0 +1,257 @@
+package cause
+
+// A microcontroller has no signals. Its fault is the outermost exception on the stack that is no interrupt, or
+// the one whose registers the firmware printed. The processor's fault registers then say what was wrong (cortexm.go,
+// traps.go). Where they were not dumped, the instruction and its registers are asked.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// boardCrash is a crash of firmware. It has no frames if the one that faulted was not found.
+type boardCrash struct {
+	*crash
+	unwinder *unwind.Unwinder
+	vector   uint16
+	// The rest describes the instruction that faulted, as far as that is known.
+	arch.Spelling
+	in        insn.Inst
+	isDecoded bool
+	accesses  []access
+}
+
+// findOnBoard returns nil unless the thread that was running is handling a fault, or reporting a failure.
+func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
+	if len(t.Threads) == 0 || t.Processor.Machine == nil {
+		return nil
+	}
+	c := &boardCrash{crash: newCrash(t, unwinder, 0), unwinder: unwinder, vector: unwind.UnknownVector}
+	whole := c.frames
+	hasFaulted := c.rewindToFault()
+	if !hasFaulted {
+		c.frames = whole
+	}
+	cause := c.reportedFailure()
+	switch {
+	case cause != nil:
+	case hasFaulted:
+		cause = c.explainException()
+	default:
+		return nil
+	}
+	cause.TID, cause.Signature = c.thread.TID, c.signature(cause)
+	return cause
+}
+
+// rewindToFault drops the frames of the handlers that came after the first fault, and reports whether there was one.
+func (c *boardCrash) rewindToFault() bool {
+	for depth, f := range slices.Backward(c.frames) {
+		if f.Exception && c.isFault(f.Vector) {
+			c.frames, c.vector = c.frames[depth:], f.Vector
+			return true
+		}
+	}
+	first := slices.IndexFunc(c.frames, func(f unwind.Frame) bool { return f.Exception })
+	switch {
+	case c.thread.IsStacked:
+		return true
+	case !c.showsFault(first >= 0):
+		return false
+	case first >= 0 && c.frames[first].Vector == unwind.UnknownVector:
+		c.frames = c.frames[first:]
+	default:
+		c.frames = nil
+	}
+	return true
+}
+
+func (c *boardCrash) isFault(vector uint16) bool {
+	if c.Processor.HasTrapVector {
+		return vector&(unwind.InterruptBit|unwind.UnknownVector) == 0 && !isEnvironmentCall(uint64(vector))
+	}
+	return unwind.IsFault(vector)
+}
+
+// showsFault reports whether the registers do, though no frame is known to be a fault's.
+func (c *boardCrash) showsFault(isInHandler bool) bool {
+	const vectorBits = 0x1ff
+	status, hasStatus := c.Board.Special["xpsr"]
+	switch {
+	case c.Processor.MayHaveModes:
+		return modeFault(status) != ""
+	case c.Processor.MayBeCortexM && hasStatus:
+		c.vector = uint16(status & vectorBits)
+		return unwind.IsFault(c.vector)
+	case c.Processor.MayBeCortexM:
+		return isInHandler && c.word(unwind.FaultStatus, 0) != 0
+	}
+	return false
+}
+
+// reportedFailure knows the routines by which firmware reports what it has found wrong itself.
+func (c *boardCrash) reportedFailure() *Cause {
+	reason := c.Board.Reason
+	if at := c.findNamed("vApplicationStackOverflowHook", "_tx_thread_stack_error_handler"); at >= 0 || strings.Contains(strings.ToLower(reason), "stack overflow") {
+		return &Cause{Kind: StackOverflow, Detail: c.describeOverflow(), Message: cmp.Or(reason, "the kernel's check found it"), subject: c.thread.Name, depth: at + 1}
+	}
+	if at := c.findNamed("__assert_func"); at >= 0 && len(c.Processor.Machine.Arguments) > 3 {
+		cause := c.assertionFromCall(at, 3, 0, 1)
+		cause.Message = cmp.Or(cause.Message, reason)
+		return cause
+	}
+	if at := c.findNamed("vAssertCalled", "assert_post_action", "assert_failed"); at >= 0 {
+		return &Cause{Kind: Assertion, Message: reason, InferredFrom: "the name of " + c.functionOf(at).name, depth: at + 1}
+	}
+	switch {
+	case c.findNamed("__stack_chk_fail") >= 0:
+		return &Cause{Kind: Abort, Detail: "the stack protector found a frame overwritten"}
+	case c.findAbort() >= 0:
+		return &Cause{Kind: Abort, Message: reason, depth: c.findAbort()}
+	case strings.HasPrefix(reason, "assert"):
+		return &Cause{Kind: Assertion, Message: reason}
+	case strings.HasPrefix(reason, "abort"):
+		return &Cause{Kind: Abort, Message: reason}
+	case reason == "kernel oops", reason == "kernel panic":
+		return &Cause{Kind: Panic, Message: reason}
+	}
+	return nil
+}
+
+func (c *boardCrash) explainException() (cause *Cause) {
+	c.readInstruction()
+	switch p := c.Processor; {
+	case p.MayHaveModes:
+		cause = c.explainMode()
+	case p.MayBeCortexM:
+		cause = c.explainCortexM()
+	case p.HasTrapVector:
+		cause = c.explainTrap()
+	default:
+		cause = c.explainXtensa()
+	}
+	if cause.Kind != StackOverflow && c.isBelowStack() {
+		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeOverflow(), cause.Detail)
+		cause.inferFrom("a stack pointer below its stack")
+	}
+	if cause.Kind == Fault {
+		cause.subject = cause.Detail
+	}
+	cause.Message, cause.Instruction = cmp.Or(cause.Message, c.Board.Reason), c.Text
+	return cause
+}
+
+func (c *boardCrash) readInstruction() {
+	f := c.faultingFrame()
+	if f == nil || !c.IsCode(f.PC) || c.isNullCall() {
+		return
+	}
+	code, set, spell := c.codeAt(f.PC), c.unwinder.SetAt(f.PC), c.Processor.Spell
+	if set == c.Processor.PlainSet {
+		spell = c.Processor.SpellPlain
+	}
+	if spell != nil {
+		c.Spelling = spell(code, f.PC)
+	}
+	if c.isDecoded = set.Decode(&c.in, code, f.PC, 0); c.isDecoded {
+		e := c.newEvaluator(&f.Registers)
+		e.Apply(&c.in)
+		c.accesses = e.Accesses
+	}
+}
+
+// faultingFrame returns nil if the pc of the fault is lost.
+func (c *boardCrash) faultingFrame() *unwind.Frame {
+	if len(c.frames) == 0 || !c.frames[0].Interrupted {
+		return nil
+	}
+	return &c.frames[0]
+}
+
+func (c *boardCrash) isNullCall() bool {
+	f := c.faultingFrame()
+	return f != nil && f.PC == 0
+}
+
+// badJump explains a pc at which nothing can be run.
+func (c *boardCrash) badJump() *Cause {
+	f := c.faultingFrame()
+	if f == nil {
+		return &Cause{Kind: BadAddress, Detail: "fetching an instruction"}
+	}
+	cause := &Cause{Kind: BadAddress, Address: hex(f.PC), Detail: "jumping to " + hex(f.PC)}
+	if f.PC == 0 {
+		cause.Kind = NullPointer
+	}
+	return cause
+}
+
+// badAccess explains an address that the processor recorded. The verb is "" if it did not say which way the data went.
+func (c *boardCrash) badAccess(address uint64, verb string) *Cause {
+	for _, op := range c.in.Ops {
+		if verb == "" && c.isDecoded && (op.Kind == insn.Load || op.Kind == insn.Store) {
+			verb = verbOf(access{IsWrite: op.Kind == insn.Store}, false)
+		}
+	}
+	cause := &Cause{Kind: BadAddress, Address: hex(address), Detail: cmp.Or(verb, "at") + " " + hex(address)}
+	if c.isInGuard(address) {
+		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeOverflow(), cause.Detail)
+	}
+	return cause
+}
+
+// guessFromInstruction is for a fault whose registers are not there.
+func (c *boardCrash) guessFromInstruction(name string) *Cause {
+	f, cause := c.faultingFrame(), &Cause{Kind: Fault, Detail: name}
+	switch {
+	case f == nil && len(c.frames) > 0:
+		return &Cause{Kind: StackOverflow, Detail: c.describeOverflow(), InferredFrom: "an exception's frame that lies below the memory"}
+	case f == nil:
+		return cause
+	case f.PC == 0:
+		return c.badJump()
+	case !c.IsCode(f.PC):
+		cause = c.badJump()
+	case c.isDecoded && c.in.Flow == insn.Stop:
+		cause = &Cause{Kind: IllegalInstruction}
+	case c.Divides:
+		cause = &Cause{Kind: Arithmetic, Detail: "division by zero"}
+	case len(c.accesses) > 0 && c.isSuspect(c.accesses[0]):
+		cause = c.badAccess(c.accesses[0].Address, "")
+	default:
+		return cause
+	}
+	cause.inferFrom("the instruction and its registers")
+	return cause
+}
+
+// isSuspect leaves out an aligned access to the program's own variables, which an imprecise fault may have stopped at.
+func (c *boardCrash) isSuspect(a access) bool {
+	isOwn := c.IsInModule(a.Address) && !(a.IsWrite && c.IsCode(a.Address)) && a.Address >= nullPage
+	return !isOwn || a.Address%min(a.Size, c.wordSize()) != 0
+}
+
+// NameOfVector words the Vector of an exception's frame.
+func NameOfVector(p *arch.Processor, vector uint16) string {
+	const firstInterrupt = 16
+	switch name := cortexMVectors()[vector]; {
+	case vector == unwind.UnknownVector:
+		return "exception"
+	case vector&unwind.InterruptBit != 0:
+		return fmt.Sprintf("interrupt %d", vector&^unwind.InterruptBit)
+	case p.HasTrapVector:
+		return cmp.Or(trapCauses()[uint64(vector)], fmt.Sprintf("trap %d", vector))
+	case vector >= firstInterrupt:
+		return fmt.Sprintf("IRQ %d", vector-firstInterrupt)
+	case name != "":
+		return name
+	}
+	return fmt.Sprintf("exception %d", vector)
+}

@@ -1,0 +1,153 @@
+package cause
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// The addresses of the registers that follow CFSR.
+const hfsr, mmfar, bfar = unwind.FaultStatus + 4, unwind.FaultStatus + 12, unwind.FaultStatus + 16
+
+// The bits of CFSR that choose the kind.
+const (
+	badFetch       = 1<<0 | 1<<8
+	badData        = 1<<1 | 1<<9
+	hasMMFAR       = 1 << 7
+	hasBFAR        = 1 << 15
+	undefined      = 1 << 16
+	invalidState   = 1 << 17
+	noCoprocessor  = 1 << 19
+	unaligned      = 1 << 24
+	divisionByZero = 1 << 25
+)
+
+func cortexMVectors() map[uint16]string {
+	return map[uint16]string{
+		2: "NMI", 3: "HardFault", 4: "MemManage", 5: "BusFault", 6: "UsageFault", 7: "SecureFault", 11: "SVCall", 12: "DebugMonitor", 14: "PendSV", 15: "SysTick",
+	}
+}
+
+// decodeFaults words the bits of CFSR and HFSR.
+func decodeFaults(faults, hard uint64) string {
+	meanings := [...]string{
+		0: "the MPU refused an instruction fetch (IACCVIOL)", 1: "the MPU refused a data access (DACCVIOL)",
+		3: "the MPU refused to pop an exception's frame (MUNSTKERR)", 4: "the MPU refused to push the exception's frame (MSTKERR)",
+		5: "the MPU refused to save the FPU's registers (MLSPERR)",
+		8: "a bus error on an instruction fetch (IBUSERR)", 9: "a precise bus error (PRECISERR)",
+		10: "an imprecise bus error, so the pc is past the store that failed (IMPRECISERR)",
+		11: "a bus error in popping an exception's frame (UNSTKERR)", 12: "a bus error in pushing the exception's frame (STKERR)",
+		13: "a bus error in saving the FPU's registers (LSPERR)",
+		16: "an undefined instruction (UNDEFINSTR)", 17: "a jump to an address without the Thumb bit (INVSTATE)",
+		18: "a return with a bad EXC_RETURN or frame (INVPC)", 19: "the FPU is off or absent (NOCP)",
+		20: "the stack pointer went below its limit (STKOF)", 24: "an unaligned access (UNALIGNED)", 25: "a division by zero (DIVBYZERO)",
+		32 + 1: "the vector table could not be read (VECTTBL)", 32 + 31: "a breakpoint with no debugger (DEBUGEVT)",
+	}
+	var said []string
+	for bit, meaning := range meanings {
+		if (hard<<32|faults)>>bit&1 != 0 && meaning != "" {
+			said = append(said, meaning)
+		}
+	}
+	return strings.Join(said, "; ")
+}
+
+func (c *boardCrash) explainCortexM() *Cause {
+	name := "a fault"
+	if unwind.IsFault(c.vector) {
+		name = cortexMVectors()[c.vector]
+	}
+	faults, err := target.ReadWord(c, c.Processor, unwind.FaultStatus)
+	message := decodeFaults(faults, c.word(hfsr, 0))
+	switch {
+	case c.Processor.IsBaselineCortexM:
+		return c.guessFromInstruction(name)
+	case err != nil:
+		cause := c.guessFromInstruction(name)
+		cause.Message = "CFSR is not known (dump 0xe000ed00 to 0xe000ed40, for --memory)"
+		return cause
+	case message == "":
+		return c.guessFromInstruction(name)
+	}
+	cause := c.explainFaults(faults, name)
+	cause.Message = message
+	return cause
+}
+
+func (c *boardCrash) explainFaults(faults uint64, name string) *Cause {
+	address, err := target.ReadWord(c, c.Processor, mmfar)
+	if faults&hasMMFAR == 0 {
+		address, err = target.ReadWord(c, c.Processor, bfar)
+	}
+	hasAddress := faults&(hasMMFAR|hasBFAR) != 0 && err == nil
+	switch {
+	case faults&unwind.StackLimitHit != 0:
+		return &Cause{Kind: StackOverflow, Detail: c.describeOverflow()}
+	case faults&unwind.StackingFailed != 0:
+		c.Spelling = arch.Spelling{}
+		return c.explainStacking(address, hasAddress)
+	case c.isNullCall():
+		return c.badJump()
+	case hasAddress:
+		return c.badAccess(address, "")
+	case faults&badFetch != 0:
+		return c.badJump()
+	case faults&(badData|unaligned) != 0 && len(c.accesses) > 0:
+		cause := c.badAccess(c.accesses[0].Address, "")
+		cause.inferFrom("the instruction and its registers")
+		return cause
+	case faults&divisionByZero != 0:
+		return &Cause{Kind: Arithmetic, Detail: "division by zero"}
+	case faults&(undefined|noCoprocessor) != 0:
+		return &Cause{Kind: IllegalInstruction}
+	case faults&(unwind.Imprecise|invalidState) != 0: // the instruction at the pc has no part in it
+		c.Spelling = arch.Spelling{}
+	}
+	return &Cause{Kind: Fault, Detail: name}
+}
+
+// explainStacking tells an overflow from a wild stack pointer, which has no frames just above it.
+func (c *boardCrash) explainStacking(address uint64, hasAddress bool) *Cause {
+	const guard = 256 // some kernels keep theirs inside the stack
+	sp, isKnown := c.Board.Special["psp"]
+	if !c.isOnProcessStack() {
+		sp, isKnown = c.thread.Registers.Get(c.Processor.SP.DWARF())
+	}
+	cause := &Cause{Kind: StackOverflow, Detail: c.describeOverflow()}
+	if hasAddress {
+		cause.Address = hex(address)
+	}
+	switch {
+	case isKnown && (c.isJustBelowStack(sp) || c.isJustBelowStack(sp-guard)):
+	case len(c.frames) > 0:
+		cause.inferFrom("a stack that ends where the exception's frame was refused")
+	case isKnown && c.isOnProcessStack():
+		cause.Kind, cause.Detail = Fault, fmt.Sprintf("an overflow or a bad stack pointer, %#x", sp)
+	default:
+		cause.Kind, cause.Detail = Fault, "an overflow or a bad stack pointer"
+	}
+	return cause
+}
+
+// modeFault names the fault that puts Arm's other processors into the mode of a CPSR, or is "".
+func modeFault(status uint64) string {
+	return map[uint64]string{0x17: "an abort", 0x1b: "an undefined instruction"}[status&0x1f]
+}
+
+func (c *boardCrash) explainMode() *Cause {
+	const undefinedMode = 0x1b
+	status := c.Board.Special["xpsr"]
+	address, hasAddress := c.Board.Special["dfar"]
+	switch {
+	case status&0x1f == undefinedMode:
+		return &Cause{Kind: IllegalInstruction}
+	case hasAddress && c.Board.Special["dfsr"] != 0:
+		return c.badAccess(address, "")
+	case modeFault(status) == "":
+		return c.guessFromInstruction("a fault")
+	}
+	return c.guessFromInstruction(modeFault(status))
+}

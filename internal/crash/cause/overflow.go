@@ -1,0 +1,98 @@
+package cause
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/program"
+)
+
+// boardGuard is how far below its stack a frame of firmware is taken to reach.
+const boardGuard = 16 << 10
+
+// stack returns the stack that the outer frames are on, and whether it is the running task's. It is empty if it is not known.
+func (c *boardCrash) stack() (stack program.Range, isTask bool) {
+	holdsFrame := func(r program.Range) bool {
+		return slices.ContainsFunc(c.frames, func(f unwind.Frame) bool { sp, _ := c.sp(&f); return r.Start <= sp && sp <= r.End && sp != 0 })
+	}
+	own, main := c.taskStack(), c.mainStack()
+	switch {
+	case holdsFrame(own):
+		return own, true
+	case holdsFrame(main) && !(own.End != 0 && c.isOnProcessStack()):
+		return main, false
+	}
+	return own, own.End != 0 && (c.isOnProcessStack() || !c.Processor.MayBeCortexM)
+}
+
+func (c *boardCrash) taskStack() program.Range {
+	return program.Range{}
+}
+
+// isOnProcessStack reports whether a Cortex-M's fault came while PSP was in use.
+func (c *boardCrash) isOnProcessStack() bool {
+	const near = 1 << 10
+	psp, hasPSP := c.Board.Special["psp"]
+	if !hasPSP || len(c.frames) == 0 {
+		return hasPSP
+	}
+	sp, _ := c.sp(&c.frames[0])
+	return sp-psp < near
+}
+
+// mainStack goes by the names that linker scripts commonly use.
+func (c *boardCrash) mainStack() program.Range {
+	code := c.Program.Code()
+	for _, names := range [][2]string{{"__StackLimit", "__StackTop"}, {"_sstack", "_estack"}, {"__stack_limit", "__stack"}, {"_stack_end", "_stack_start"}} {
+		if start, end := code.Symbols().Find(names[0]), code.Symbols().Find(names[1]); start != nil && end != nil && start.Address < end.Address {
+			return program.Range{Start: start.Address, End: end.Address}
+		}
+	}
+	if s := code.File.Section(".stack"); s != nil {
+		return program.Range{Start: s.Address, End: s.Address + s.Size}
+	}
+	return program.Range{}
+}
+
+// isJustBelowStack reports whether an address is where the stack would go on.
+func (c *boardCrash) isJustBelowStack(address uint64) bool {
+	stack, _ := c.stack()
+	return address < stack.Start && stack.Start-address <= boardGuard
+}
+
+// isBelowStack reports whether the stack pointer had left its stack at the fault.
+func (c *boardCrash) isBelowStack() bool {
+	if len(c.frames) == 0 {
+		return false
+	}
+	sp, isKnown := c.sp(&c.frames[0])
+	return isKnown && c.isJustBelowStack(sp)
+}
+
+// isInGuard reports whether a refused address is that of a push, or of the innermost frame, at the end of the stack.
+func (c *boardCrash) isInGuard(address uint64) bool {
+	const longestPush = 128
+	if len(c.frames) == 0 {
+		return false
+	}
+	sp, isKnown := c.sp(&c.frames[0])
+	isPush := c.isDecoded && c.in.Writes(c.Processor.SP) && sp-address <= longestPush
+	return isKnown && (isPush || (c.isJustBelowStack(address) && address >= sp))
+}
+
+// describeOverflow names the task and the recursion, as far as there are any.
+func (c *boardCrash) describeOverflow() string {
+	var parts []string
+	stack, isTask := c.stack()
+	isMain := !isTask && stack.End != 0
+	if !isMain && c.thread.Name != "" {
+		parts = append(parts, "of the task "+c.thread.Name)
+	} else if isMain {
+		parts = append(parts, "of the main stack")
+	}
+	if recursion := c.describeRecursion(); recursion != "" {
+		parts = append(parts, recursion)
+	}
+	return strings.Join(parts, ", ")
+}
