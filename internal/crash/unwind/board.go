@@ -1,12 +1,14 @@
 package unwind
 
 import (
+	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // board is a Process that runs firmware, where one segment may hold vectors, code and data alike.
@@ -48,8 +50,22 @@ func setsAt(process Process, p *arch.Processor, address uint64) []*insn.Set {
 		return []*insn.Set{p.PlainSet}
 	case hasMappings, isNamed:
 		return []*insn.Set{p.Set}
+	case looksPlain(process, p, address):
+		return []*insn.Set{p.PlainSet, p.Set}
 	}
 	return []*insn.Set{p.Set, p.PlainSet}
+}
+
+// looksPlain reports whether most of the words at an address have the condition "always", as A32's do and few of Thumb's.
+func looksPlain(process Process, p *arch.Processor, address uint64) bool {
+	const sample, always = 8, 0xe
+	count := 0
+	for i := range uint64(sample) {
+		if word, _ := target.ReadWord(process, p, address&^3+4*i); word>>28 == always {
+			count++
+		}
+	}
+	return count >= sample/2
 }
 
 // SetAt returns the instruction set that the code at an address is in.
@@ -71,40 +87,50 @@ func (c processCode) describeSets(part *frame.Part) {
 		if c.processor.MayHavePlain {
 			part.Plain = symbols.Plain.Overlapping(part.Start, end)
 		}
-	case len(sets) > 1:
-		part.IsSetGuessed, part.TakesAnySet = true, true
 	case sets[0] == c.processor.PlainSet:
 		part.IsSetGuessed, part.Plain = true, []frame.Range{{Start: part.Start, End: end}}
 	}
 }
 
-// startsFor is entriesFor that allows for assembly, whose functions may have a label and no size.
+// startsFor is entriesFor that allows for code with no symbol, and for assembly, whose functions may have a label and no size.
 func (u *Unwinder) startsFor(address uint64) []uint64 {
 	const mostLabels = 4
-	entries := entriesFor(u.process, address)
+	p, _, _ := u.process.ProgramAt(address)
 	symbols, _ := symbolsAt(u.process, address)
+	entries := entriesFor(u.process, address)
 	if entries != nil || symbols == nil {
 		return entries
 	}
-	code := symbols.Code()
-	for i := sort.Search(len(code), func(i int) bool { return code[i].Address > address }) - 1; i >= 0 && len(entries) < mostLabels; i-- {
-		if code[i].Size != 0 || address-code[i].Address >= namelessSize {
+	if fde, _ := p.FDEAt(address); fde != nil {
+		return []uint64{fde.Start}
+	}
+	sizeless := slices.DeleteFunc(slices.Concat(symbols.CodeLabels(), symbols.Functions()), func(s program.Symbol) bool {
+		return s.Address > address || address-s.Address >= namelessSize
+	})
+	slices.SortStableFunc(sizeless, func(a, b program.Symbol) int { return cmp.Compare(b.Address, a.Address) })
+	for _, s := range sizeless {
+		if s.Size != 0 || len(entries) == mostLabels {
 			break
 		}
-		entries = append(entries, code[i].Address)
+		entries = append(entries, s.Address)
 	}
 	slices.Reverse(entries) // a label that an earlier one runs into is no entry
-	return entries
+	return slices.Compact(entries)
 }
 
 // startsStack knows the code that runs after a reset, and the functions in which kernels start their tasks.
-func (u *Unwinder) startsStack(address uint64) bool {
-	p, _, _ := u.process.ProgramAt(address)
-	if p == nil {
-		return false
-	}
+func (u *Unwinder) startsStack(f *Frame) bool {
+	address := f.Address()
 	s, _ := functionAt(u.process, address)
-	return slices.Contains(u.startsFor(address), p.Entry()&^u.processor.CodeBit()) || slices.Contains([]string{
-		"_start", "Reset_Handler", "z_thread_entry", "_tx_thread_shell_entry", "vPortTaskWrapper",
-	}, s.Name)
+	if slices.Contains([]string{"_start", "Reset_Handler", "z_thread_entry", "_tx_thread_shell_entry", "vPortTaskWrapper"}, s.Name) {
+		return true
+	}
+	entry := u.process.Entry()
+	if s.Size != 0 {
+		return s.Address == entry
+	}
+	if starts := u.startsFor(address); starts != nil {
+		return slices.Contains(starts, entry)
+	}
+	return !f.Interrupted && address-entry < longestStart && u.walker.pathTo(address, entry).layout != nil
 }

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/crash/emulate"
@@ -74,6 +75,8 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 	}
 	caller, err := t.findCaller(here, s)
 	switch {
+	case err == nil && caller.Interrupted:
+		return caller, nil
 	case t.processor.HasTrapVector && t.isTrapHandler(here, &caller, err):
 		return t.stepThroughTrap(here, &caller, err)
 	case t.isModeHandler(here, &caller, err):
@@ -84,7 +87,7 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 		return Frame{}, errOutermost
 	case err == nil && t.credit(here, caller.PC) > planted:
 		return caller, nil
-	case t.startsStack(here.Address()):
+	case t.startsStack(here):
 		return Frame{}, errOutermost
 	case errors.Is(err, errNoReturnAddress) && t.isInHandlerMode():
 		return t.guessException(&caller)
@@ -117,7 +120,10 @@ func (u *Unwinder) findCaller(here *Frame, s *site) (Frame, error) {
 		return u.callerOfBadJump(here)
 	}
 	walked, walkErr := u.callerByCode(here)
-	stated, statedErr := u.callerByRules(here, s)
+	stated, statedErr := u.callerByRules(here, s, walkErr == nil || !here.Interrupted)
+	if walked.Interrupted {
+		return walked, nil
+	}
 	walkedCredit, statedCredit := noCredit, noCredit
 	if walkErr == nil {
 		walkedCredit = u.credit(here, walked.PC)
@@ -151,10 +157,10 @@ func (u *Unwinder) findCaller(here *Frame, s *site) (Frame, error) {
 	return caller, nil
 }
 
-// callerByRules uses call frame information, or else Arm's index.
-func (u *Unwinder) callerByRules(here *Frame, s *site) (Frame, error) {
+// callerByRules uses call frame information, or else Arm's index if that can be right or be checked.
+func (u *Unwinder) callerByRules(here *Frame, s *site, mayUseIndex bool) (Frame, error) {
 	r := s.rules
-	if r == nil {
+	if r == nil && mayUseIndex {
 		r = u.indexedRulesAt(here.Address())
 	}
 	if r == nil {
@@ -178,17 +184,12 @@ func (u *Unwinder) indexedRulesAt(address uint64) *rules {
 
 // callerByCode walks from the function's entry to the frame, or else runs from the frame to a return.
 func (u *Unwinder) callerByCode(here *Frame) (Frame, error) {
-	s, _ := functionAt(u.process, here.Address())
-	isHelper := frame.IsHelper(s.Name)
-	if here.Interrupted && isHelper {
-		if caller, ok := u.runToReturn(here); ok {
-			caller.followsHelper = true
-			return caller, nil
-		}
+	if caller, ok := u.callerOfHelper(here); ok {
+		return caller, nil
 	}
 	address := here.Address()
-	if call, _ := u.callBefore(here.PC); here.followsHelper && call.Link != u.machine.Link {
-		address = here.PC // a shared prologue has made the frame
+	if here.followsHelper {
+		address = here.PC
 	}
 	caller, err := Frame{}, errNoMeans
 	for _, entry := range u.startsFor(address) {
@@ -203,6 +204,24 @@ func (u *Unwinder) callerByCode(here *Frame) (Frame, error) {
 		}
 	}
 	return caller, err
+}
+
+// callerOfHelper finishes a routine that works on its caller's frame, such as a shared prologue.
+func (u *Unwinder) callerOfHelper(here *Frame) (Frame, bool) {
+	s, _ := functionAt(u.process, here.Address())
+	if !here.Interrupted || !frame.IsHelper(s.Name) {
+		return Frame{}, false
+	}
+	caller, ok := u.runToReturn(here)
+	call, followsCall := u.callBefore(caller.PC)
+	callee, _ := functionAt(u.process, call.Target)
+	caller.followsHelper = followsCall && call.Via == insn.None && frame.IsHelper(callee.Name)
+	if caller.followsHelper {
+		caller.Registers.Forget(call.Link.DWARF())
+	}
+	// One that jumps by a table goes on at a case, and not after the call.
+	caller.Interrupted = ok && strings.HasPrefix(s.Name, frame.ThumbCaseHelper) && !caller.followsHelper
+	return caller, ok
 }
 
 func (u *Unwinder) callerByLayout(here *Frame, p path) (Frame, error) {

@@ -2,9 +2,11 @@ package unwind
 
 // A stack's outermost frame usually has call frame information that says so. These are the ones that do not.
 
+// longestStart is how far from the entry point code with no name is taken to be the start-up code.
+const longestStart = 64
+
 // isStartUpCode knows the code that a process or a musl thread starts in, which may have neither size nor name.
 func (u *Unwinder) isStartUpCode(p Position) bool {
-	const longestStart = 64
 	if p.Interrupted {
 		return false
 	}

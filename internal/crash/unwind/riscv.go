@@ -83,7 +83,7 @@ func (t *traps) trapVector() uint16 {
 func (t *traps) isTrapHandler(here, caller *Frame, err error) bool {
 	const modeBits, vectored = 3, 1
 	isCalled := err == nil && t.credit(here, caller.PC) == proven
-	if t.handlerAt(here.Address()).leaves && !isCalled && !t.startsStack(here.Address()) {
+	if t.handlerAt(here.Address()).leaves && !isCalled && !t.startsStack(here) {
 		return true
 	}
 	mtvec, isKnown := t.special("mtvec")
@@ -135,7 +135,7 @@ func (t *traps) readPrologue(here, from *Frame) (pc uint64, isSaved bool, regist
 		return 0, false, registers
 	}
 	var marked target.Registers
-	for r := range uint32(insn.MostGeneral) {
+	for r := uint32(1); r < insn.MostGeneral; r++ {
 		marked.Set(r, mark+uint64(r))
 	}
 	marked.Set(t.linux.SP, cfa)
@@ -148,7 +148,7 @@ func (t *traps) readPrologue(here, from *Frame) (pc uint64, isSaved bool, regist
 		}
 		e.Apply(&in)
 		if access, ok := controlAccess(t.machine.Set, code); ok && access.Register == insn.TrapPC && access.Dst != insn.None {
-			e.Registers[access.Dst] = mark // which is that of the zero register
+			e.Registers[access.Dst] = mark
 		}
 		at += uint64(in.Len)
 	}

@@ -91,7 +91,9 @@ func (b steppedBoard) build(t *testing.T, d *testkit.Dir, compiler string, seed 
 // stop is the machine before one instruction.
 type stop struct {
 	registers string // as a debugger lists them
+	function  string
 	memory    []byte
+	chosen    uint64   // the case that a routine for a switch goes on at, which is as true as its return address
 	truth     []uint64 // the pc of each frame
 }
 
@@ -117,7 +119,7 @@ func (b steppedBoard) run(t *testing.T, d *testkit.Dir, random *rand.Rand) (stop
 		before, in := now, instructions[now[b.pc]]
 		// The instructions that move to the task's stack leave no true one.
 		if isMoving := labels["task"] != 0 && strings.Contains(b.qemu, "arm") && now[b.sp] < b.ram+steppedRAM/2 && in.function == "begin"; !isMoving && (!seen[now[b.pc]] || random.IntN(8) == 0) {
-			s := stop{registers: b.list(now, special), truth: []uint64{now[b.pc]}}
+			s := stop{function: in.function, registers: b.list(now, special), truth: []uint64{now[b.pc]}}
 			for at := b.ram; at < b.ram+steppedRAM; at += 0x400 {
 				s.memory = append(s.memory, stub.bytes(fmt.Sprintf("m%x,400", at))...)
 			}
@@ -142,8 +144,12 @@ func (b steppedBoard) run(t *testing.T, d *testkit.Dir, random *rand.Rand) (stop
 			calls = append(calls, shadow{next, next, before[b.sp]})
 		case now[b.pc] == labels["task"]:
 			calls = nil
-		case top >= 0 && now[b.pc] == calls[top].resume && (now[b.sp] >= calls[top].sp || strings.HasPrefix(in.function, "__riscv_save")),
-			strings.HasPrefix(in.function, "__gnu_thumb1_case") && instructions[now[b.pc]].function != in.function:
+		case strings.HasPrefix(in.function, "__gnu_thumb1_case") && instructions[now[b.pc]].function != in.function:
+			for i := len(stops) - 1; instructions[stops[i].truth[0]].function == in.function; i-- {
+				stops[i].chosen = now[b.pc]
+			}
+			calls = calls[:top]
+		case top >= 0 && now[b.pc] == calls[top].resume && (now[b.sp] >= calls[top].sp || strings.HasPrefix(in.function, "__riscv_save")):
 			calls = calls[:top]
 		}
 	}
@@ -153,13 +159,13 @@ func (b steppedBoard) run(t *testing.T, d *testkit.Dir, random *rand.Rand) (stop
 	return stops
 }
 
-type listed struct {
+type disassembled struct {
 	function, name string
 	size           uint64
 }
 
-func (b steppedBoard) disassemble(d *testkit.Dir) (instructions map[uint64]listed, labels map[string]uint64) {
-	instructions, labels = map[uint64]listed{}, map[string]uint64{}
+func (b steppedBoard) disassemble(d *testkit.Dir) (instructions map[uint64]disassembled, labels map[string]uint64) {
+	instructions, labels = map[uint64]disassembled{}, map[string]uint64{}
 	function := ""
 	line := regexp.MustCompile(`(?m)^ *([0-9a-f]+)(?: <(\S+)>:|:\t([0-9a-f ]+)\t([a-z]+))`)
 	for _, m := range line.FindAllStringSubmatch(d.Do(b.tools+"objdump -d cfi.elf"), -1) {
@@ -168,7 +174,7 @@ func (b steppedBoard) disassemble(d *testkit.Dir) (instructions map[uint64]liste
 			function, labels[m[2]] = m[2], address
 			continue
 		}
-		instructions[address] = listed{function, m[4], uint64(len(strings.ReplaceAll(m[3], " ", "")) / 2)}
+		instructions[address] = disassembled{function, m[4], uint64(len(strings.ReplaceAll(m[3], " ", "")) / 2)}
 	}
 	return instructions, labels
 }
@@ -216,14 +222,17 @@ func (b steppedBoard) compare(t *testing.T, d *testkit.Dir, image string, stops 
 			sure = append(sure, f.PC)
 		}
 		board.Close()
+		if len(sure) > 1 && s.chosen != 0 && sure[1] == s.chosen {
+			sure[1] = s.truth[1]
+		}
 		isWhole := slices.Equal(sure, s.truth)
 		isRight := len(sure) <= len(s.truth) && slices.Equal(sure, s.truth[:len(sure)])
 		if isWhole {
 			whole++
 		}
 		if !isRight || (end == nil && !isWhole) || (image != "stripped.elf" && (end != nil || !isWhole)) {
-			if failures++; failures <= 5 {
-				t.Errorf("%s: got %x (%v), want %x", image, sure, end, s.truth)
+			if failures++; failures <= 3 {
+				t.Errorf("%s, in %s: got %x (%v), want %x", image, s.function, sure, end, s.truth)
 			}
 		}
 	}

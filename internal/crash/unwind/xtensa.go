@@ -46,7 +46,7 @@ func (u *Unwinder) stepByWindow(here *Frame) (Frame, error) {
 	case link&sizeBits == 0:
 		return Frame{}, fmt.Errorf("the return address %#x is not that of a windowed call", link)
 	case credit >= credible:
-	case u.startsStack(here.Address()):
+	case u.startsStack(here):
 		return Frame{}, errOutermost
 	default:
 		caller.Evidence = Scanned
