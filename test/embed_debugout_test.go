@@ -59,6 +59,28 @@ func TestEmbedLosesNothingWhenTheDebugFileFails(t *testing.T) {
 	}
 }
 
+func TestEmbedReplacesOnlyItsOwnDebugFile(t *testing.T) {
+	withEach(t, []string{"-Dentry=main", "-Dentry=main -Wl,--build-id=none", "-shared"}, func(s shell, flags string) {
+		build := func(name, result string) {
+			s.Write(name+".c", "int entry(void) { return "+result+"; }")
+			s.Do("gcc -g -o " + name + " " + name + ".c " + flags)
+		}
+		build("one", "1")
+		build("two", "2")
+		s.innards("embed --strip --debug-out kept one")
+		first := s.Read("kept")
+		s.says(1, "embed --strip --debug-out kept two", "another program")
+		if !bytes.Equal(first, s.Read("kept")) {
+			s.t.Error("another program replaced the debug file")
+		}
+		build("one", "3")
+		s.innards("embed --strip --debug-out kept one")
+		if bytes.Equal(first, s.Read("kept")) {
+			s.t.Error("a new build left the old debug file")
+		}
+	})
+}
+
 func TestKeptDebugFileIsFoundByBuildID(t *testing.T) {
 	const id = "feedface76543210"
 	s := newShell(t)

@@ -53,6 +53,19 @@ func Check(flag, path string, kind Kind, inputs ...string) error {
 	return nil
 }
 
+// CheckDebug is Check for the debug file of a program. judge may read an existing file, and refuse to replace it.
+func CheckDebug(flag, path, program string, judge func(path, program string) error) error {
+	if err := check(flag, path, Debug, []string{program}); err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !mapfile.IsStream(path) {
+		if err := judge(path, program); err != nil {
+			return err
+		}
+	}
+	return Check(flag, path, Debug, program)
+}
+
 // CheckCopy is Check for a changed copy of a file, which is of the original's kind and may replace it.
 func CheckCopy(flag, path, original string) error {
 	if path == "" || safefile.Same(path, original) {

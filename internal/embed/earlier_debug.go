@@ -1,0 +1,75 @@
+package embed
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/format/dwarf"
+)
+
+// CheckReplaceable refuses a debug file that is of another program, and may be the only copy of its DWARF.
+// One of an earlier build of the program has another build ID too, but is made from the same sources.
+func CheckReplaceable(debugFile, program string) error {
+	old := sourcesOf(debugFile)
+	if len(old.units) == 0 {
+		return nil
+	}
+	if own := sourcesOf(program); len(own.units) == 0 || own.areLike(old) { // with no DWARF, it writes none
+		return nil
+	}
+	return fmt.Errorf("%s: --debug-out would overwrite the debug file of another program (give it another name, or remove the file first)", debugFile)
+}
+
+// sources is the paths of the files that a program was compiled from.
+type sources struct {
+	main  string // that of the function, or ""
+	units map[string]bool
+}
+
+// areLike goes by main where there is one, since two programs may share all the rest.
+func (s sources) areLike(other sources) bool {
+	if s.main != "" || other.main != "" {
+		return s.main == other.main
+	}
+	shared := 0
+	for unit := range s.units {
+		if other.units[unit] {
+			shared++
+		}
+	}
+	return 2*shared > min(len(s.units), len(other.units))
+}
+
+// sourcesOf returns none for a file whose DWARF cannot be read.
+func sourcesOf(file string) sources {
+	code, err := codemap.Open(file, codemap.Options{})
+	if err != nil {
+		return sources{}
+	}
+	defer code.Close()
+	if !dwarf.Present(code.File) {
+		return sources{}
+	}
+	debug, err := code.Program.DWARF()
+	if err != nil {
+		return sources{}
+	}
+	s := sources{units: map[string]bool{}}
+	const nameField, folderField = 0, 1
+	c := dwarf.NewCursor(dwarf.AttrName, dwarf.AttrCompDir)
+	for _, u := range debug.Data.Units {
+		c.Start(u)
+		if c.Next() {
+			c.Decode()
+			s.units[path.Clean(c.String(folderField)+"/"+c.String(nameField))] = true
+		}
+	}
+	if main := code.Symbols().Find("main"); main != nil {
+		if frames, _ := code.AppendFrames(nil, main.Address); len(frames) > 0 {
+			s.main = strings.Clone(frames[len(frames)-1].File)
+		}
+	}
+	return s
+}
