@@ -83,7 +83,16 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	} else if isLocal {
 		return x, err
 	}
-	found, err := b.find(r)
+	meant, err := b.enclosed(r)
+	if meant.constant != nil && wantAddress {
+		return operand{}, fmt.Errorf("%s is a constant, which has no address", r)
+	} else if meant.constant != nil {
+		return b.frame.variable(meant.constant)
+	}
+	found := meant.symbols
+	if found == nil && err == nil {
+		found, err = b.find(r)
+	}
 	if err != nil {
 		return operand{}, err
 	}

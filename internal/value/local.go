@@ -27,6 +27,7 @@ type Viewpoint struct {
 type selectedFrame struct {
 	*activation
 	variables []*body.Variable // innermost first
+	level     int              // of inlining
 }
 
 func (s *scope) thread() (*target.Thread, error) {
@@ -62,7 +63,7 @@ func (s *scope) look(from Viewpoint) error {
 	}
 	// A local hides a parameter of its name.
 	locals := slices.DeleteFunc(slices.Clone(levels[level]), func(v *body.Variable) bool { return v.IsParameter })
-	s.frame = &selectedFrame{a, append(locals, levels[level]...)}
+	s.frame = &selectedFrame{a, append(locals, levels[level]...), level}
 	a.module.convertTypes(levels[level])
 	s.completeTypes(a.module)
 	return nil
@@ -83,8 +84,11 @@ func (b *binder) local(r reference) (x operand, isLocal bool, err error) {
 	if v := b.frame.find(r.name); v != nil {
 		x, err = b.frame.variable(v)
 		isLocal = true
-	} else if this := b.frame.find("this"); this != nil && this.IsArtificial {
-		x, isLocal, err = b.memberOfThis(this, r.name)
+	}
+	for _, name := range []string{"this", "__this", "__closure"} { // the last two are GCC's, in a lambda
+		if this := b.frame.find(name); this != nil && !isLocal && b.frame.module.hasCPlusPlus() {
+			x, isLocal, err = b.memberOfThis(this, r.name)
+		}
 	}
 	if m := b.frame.module; isLocal {
 		b.assumed, b.doubt = b.assumed || m.IsAssumed(), cmp.Or(b.doubt, m.Doubt())
@@ -101,18 +105,45 @@ func (b *binder) memberOfThis(this *body.Variable, name string) (x operand, isMe
 	if pointer.id == ctype.None {
 		return operand{}, false, nil
 	}
-	all, _ := subobjectsOf(b.defined(pointer.inner()), b.defined)
-	if !slices.ContainsFunc(all, func(o subobject) bool { return stores(o.cType, name) || b.staticSymbols(o.cType, name) != nil }) {
+	members := b.pathTo(pointer, name)
+	if members == nil {
 		return operand{}, false, nil
 	}
 	x, err = b.frame.variable(this)
-	if err == nil {
-		x, err = b.dereference(x)
-	}
-	if err == nil {
-		x, err = b.member(x, name)
+	for _, member := range members {
+		if err == nil && x.resolved().Kind == ctype.Pointer {
+			x, err = b.dereference(x)
+		}
+		if err == nil {
+			x, err = b.member(x, member)
+		}
 	}
 	return x, true, err
+}
+
+// pathTo returns the members that lead from an object, or a pointer to it, to one of a name, or nil.
+// A lambda's object leads on to the one that it has captured.
+func (b *binder) pathTo(t cType, name string) (members []string) {
+	const mostCaptures = 8
+	for range mostCaptures {
+		if t.resolved().Kind == ctype.Pointer {
+			t = t.inner()
+		}
+		t = b.defined(t)
+		all, _ := subobjectsOf(t, b.defined)
+		if slices.ContainsFunc(all, func(o subobject) bool { return stores(o.cType, name) || b.staticSymbols(o.cType, name) != nil }) {
+			return append(members, name)
+		}
+		captured, isCaptured := ownMember(t, "this")
+		if !isCaptured {
+			captured, isCaptured = ownMember(t, "__this")
+		}
+		if !isCaptured {
+			break
+		}
+		members, t = append(members, captured.Name), t.related(captured.Type)
+	}
+	return nil
 }
 
 // nearFrame returns what a bare name means in the frame's own source file, or else in its library.

@@ -46,9 +46,14 @@ func namesInDWARF(class cType) []string {
 }
 
 // staticSymbols returns those of the first module that defines a static member.
-func (s *scope) staticSymbols(class cType, name string) (found []*symbol) {
-	whole := squeeze(class.resolved().Name + "::" + name)
-	for _, m := range append(slices.Clip(s.program), s.moduleOf(class.graph)) {
+func (s *scope) staticSymbols(class cType, name string) []*symbol {
+	return s.symbolsNamed(class.resolved().Name, name, s.moduleOf(class.graph))
+}
+
+// symbolsNamed returns those of a member of a class or namespace, from the program or else from another module.
+func (s *scope) symbolsNamed(owner, name string, other *module) (found []*symbol) {
+	whole := squeeze(owner + "::" + name)
+	for _, m := range append(slices.Clip(s.program), other) {
 		table, err := m.symbols()
 		if err != nil || found != nil {
 			continue

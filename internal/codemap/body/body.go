@@ -82,8 +82,9 @@ type Unit struct {
 	*dwarf.Unit
 	Name, Producer string
 
-	reader *Reader
-	cursor *dwarf.Cursor
+	reader   *Reader
+	cursor   *dwarf.Cursor
+	declared map[dwarf.Offset]*Declaration // nil until they are asked for
 }
 
 // Entry is an entry of DWARF. The zero Entry is none.

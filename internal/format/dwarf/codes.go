@@ -38,6 +38,7 @@ const (
 	TagRestrictType         Tag = 0x37
 	TagInterfaceType        Tag = 0x38
 	TagNamespace            Tag = 0x39
+	TagImportedModule       Tag = 0x3a
 	TagUnspecifiedType      Tag = 0x3b
 	TagPartialUnit          Tag = 0x3c
 	TagImportedUnit         Tag = 0x3d
