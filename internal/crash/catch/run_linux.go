@@ -9,7 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/launch"
 )
 
-// pollInterval is how soon a crash is seen. The process waits for that, while its other threads run on.
+// pollInterval is how soon a crash is seen. The process waits for that, with its other threads halted.
 const pollInterval = 10 * time.Millisecond
 
 // Run runs a command to its end, and returns its exit status as a shell would give it.

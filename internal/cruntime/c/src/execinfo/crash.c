@@ -73,7 +73,8 @@ static void raise_again(int number, siginfo_t *info)
 {
     long process = SYSTEM_CALL(SYS_getpid, 0), thread = SYSTEM_CALL(SYS_gettid, 0);
     restore_default(number);
-    if (!will_recur(info) && SYSTEM_CALL(SYS_rt_tgsigqueueinfo, process, thread, number, info) != 0)
+    bool is_needed = halt_has_begun() || !will_recur(info); /* a thread may have mapped the page before it halted */
+    if (is_needed && SYSTEM_CALL(SYS_rt_tgsigqueueinfo, process, thread, number, info) != 0)
         SYSTEM_CALL(SYS_tgkill, process, thread, number);
 }
 

@@ -35,6 +35,10 @@ void path_prepare(void) INTERNAL(path_prepare);
 /* Calls a function on a stack that has room for a report. */
 void call_with_room(void (*)(void *), void *argument) INTERNAL(call_with_room);
 
+/* Halts the other threads for good, and returns whether none of them can run. The process must then die. */
+bool halt_others(int fatal_signal) INTERNAL(halt_others);
+bool halt_has_begun(void) INTERNAL(halt_has_begun);
+
 /* Writes the report to the first place that takes it. */
 void deliver(const struct crash *) INTERNAL(deliver);
 

@@ -44,6 +44,7 @@ void deliver_prepare(void)
 enum { PATIENCE_SECONDS = 5 };
 
 static volatile struct waiting waiting;
+static bool may_wait; /* no other thread would run meanwhile */
 
 static uintptr_t thread_pointer(void)
 {
@@ -59,7 +60,7 @@ static uintptr_t thread_pointer(void)
 /* Returns NULL if there is nothing to wait for. */
 static const volatile struct waiting *offer(const struct crash *crash)
 {
-    if (!has_reader || !crash->is_final || !crash->context)
+    if (!may_wait)
         return NULL;
     waiting.process = (uint64_t)SYSTEM_CALL(SYS_getpid, 0);
     waiting.thread = (uint64_t)SYSTEM_CALL(SYS_gettid, 0);
@@ -67,16 +68,6 @@ static const volatile struct waiting *offer(const struct crash *crash)
     waiting.context = (uintptr_t)crash->context;
     waiting.thread_pointer = thread_pointer();
     return &waiting;
-}
-
-/* The other threads run on during the wait. One that calls exit must not turn the crash into a success. */
-__attribute__((destructor)) static void await_death(void)
-{
-    const struct timespec pause = {.tv_nsec = 10 * 1000 * 1000};
-    if (waiting.process == 0 || waiting.process != (uint64_t)SYSTEM_CALL(SYS_getpid, 0))
-        return;
-    for (int pauses = 0; pauses < 2 * PATIENCE_SECONDS * 100; pauses++)
-        SYSTEM_CALL(SYS_nanosleep, &pause, NULL);
 }
 
 static void await_removal(int file)
@@ -181,6 +172,7 @@ static bool free_descriptors(void)
 
 static bool to_reader(const struct crash *crash)
 {
+    may_wait = has_reader && crash->is_final && crash->context && halt_others(crash->info->si_signo);
     return to_file(crash) || to_socket(crash);
 }
 
