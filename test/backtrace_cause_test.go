@@ -159,6 +159,12 @@ func deathsInCxx() []death {
 		{"plain", "exception|6|||Plain"},
 		{"int", "exception|6|||int: -5"},
 		{"alloc", "exception|6|||std::bad_alloc: std::bad_alloc"},
+		{"branch", "exception|6|||Login: wrong password"},
+		{"lazy", "exception|6|||Lazy"},
+		{"handler-catches", routeTo + "8"},
+		{"handler-rethrows", routeTo + "9"},
+		{"handler-logs", "exception|6|||std::logic_error: the second"},
+		{"handler-catches-alone", "abort|6||std::terminate was called|"},
 		{"caught", "abort|6|||"},
 		{"none", "abort|6||std::terminate was called|"},
 	}
@@ -252,24 +258,61 @@ func TestCatchTellsTheCause(t *testing.T) {
 	runtime.catches(134, app+" read abort", "\nCause: null pointer, reading 0x8 (inferred")
 	runtime.catches(139, app+" thread-overflow", "\nCause: stack overflow, in a recursion of even, odd\n")
 	runtime.catches(134, app+" heap", "\nCause: abort: free(): double free")
-	// While catch is stopped, the main thread sees the report and returns.
-	s.Write("race.c", `#include <pthread.h>
-		#include <signal.h>
-		#include <stdlib.h>
-		#include <unistd.h>
-		void *fail(void *null) { return *(void **)null; }
-		int main(void) {
-			pthread_t thread;
-			unsetenv("LD_PRELOAD");
-			kill(getppid(), SIGSTOP);
-			pthread_create(&thread, 0, fail, 0);
-			system("until grep -qs 'end of' $INNARDS_CRASH_DIR/crash.*; do :; done");
-			return kill(getppid(), SIGCONT);
-		}`)
-	s.Do("gcc -pthread -o race race.c")
-	runtime.catches(139, "./race", "\nCause: null pointer")
 	s.buildDying("g++ -O1 -pthread", "throw.cc")
 	runtime.catches(134, app+" pointer", "\nCause: uncaught exception: std::runtime_error: no route to 5")
+}
+
+func TestCatchHaltsTheOtherThreads(t *testing.T) {
+	runtime := newCatchShell(t, "gcc")
+	for _, ending := range []string{"_exit(0)", "exit(0)", `execl("/bin/true", "true", (char *)0)`} {
+		// catch is kept from reading the crash until well after the main thread would have ended the program.
+		runtime.Write("race.c", `#include <pthread.h>
+			#include <signal.h>
+			#include <stdlib.h>
+			#include <unistd.h>
+			volatile int has_started;
+			void *fail(void *null) { has_started = 1; return *(void **)null; }
+			int main(void) {
+				pthread_t thread;
+				sigset_t all;
+				pid_t reader = getppid();
+				kill(reader, SIGSTOP);
+				if (fork() == 0) { usleep(900000); return kill(reader, SIGCONT); }
+				pthread_create(&thread, 0, fail, 0);
+				sigfillset(&all);
+				pthread_sigmask(SIG_BLOCK, &all, 0);
+				while (!has_started) usleep(1000);
+				usleep(400000);
+				write(2, "ran on", 6);
+				`+ending+`;
+			}`)
+		runtime.Do("gcc -pthread -o race race.c")
+		if text := runtime.catches(139, "./race", "\nCause: null pointer"); strings.Contains(text, "ran on") {
+			t.Errorf("the main thread was not halted:\n%s", text)
+		}
+	}
+}
+
+func TestCauseTellsWhoSentASignal(t *testing.T) {
+	withEach(t, []string{"gcc -O2", "gcc -O2 -s -static", "musl-gcc -O2 -s -static"}, func(s shell, cc string) {
+		dump := s.needKernelCores()
+		s.buildDying(cc+" -pthread", "signals.c")
+		s.wantDeaths(dump, "",
+			death{"asleep", "sent-signal|6||SIGABRT from the process itself|"},
+			death{"busy", "sent-signal|6||SIGABRT from the process itself|"},
+			death{"abort", "abort|6|||"},
+			death{"limit", "sent-signal|25||SIGXFSZ from the kernel, for the limit on a file's size|"},
+			death{"kill", "sent-signal|25||SIGXFSZ from the process itself|"})
+	})
+}
+
+func TestSourceLinesEndAsTheCompilersCount(t *testing.T) {
+	withEach(t, []string{"gcc", "clang"}, func(s shell, cc string) {
+		s.Write("app.c", "// one\r// two\r\n// three\n\rint *volatile p;\nint main(void) {\r\treturn *p;\r}\n")
+		s.Do(cc + " -g -o app app.c")
+		s.kernelCore("", 256)
+		wantContains(s.t, s.innards("backtrace core --source"), "7 | return *p;\n")
+	})
 }
 
 func TestBacktraceShowsSourceOnRequest(t *testing.T) {

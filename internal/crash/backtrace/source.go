@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
@@ -44,12 +45,20 @@ func (s *sources) open(path string) sourceFile {
 		if info, err := os.Stat(candidate); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > largestSource {
 			continue
 		} else if text, err := os.ReadFile(candidate); err == nil {
-			file = sourceFile{strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), info}
+			file = sourceFile{splitLines(path, string(text)), info}
 			break
 		}
 	}
 	s.files[path] = file
 	return file
+}
+
+// splitLines counts as the file's compiler does. gcc and clang end a line at a lone CR, which these others do not.
+func splitLines(path, text string) []string {
+	if !slices.Contains([]string{".go", ".rs", ".s"}, filepath.Ext(path)) {
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	}
+	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 }
 
 // lineOf returns the text of a call's line, or "", and any reason to doubt it.

@@ -19,39 +19,6 @@ func (c *crash) newEvaluator(known *target.Registers) *emulate.State {
 	return emulate.New(c, c.Processor, known)
 }
 
-// resultOfCall returns what a function of one argument would return, if it takes no conditional branch.
-func (c *crash) resultOfCall(entry, argument uint64) (uint64, bool) {
-	const mostSteps, emptyStack = 200, 1 << 12 // an address at which only what is stored can be read
-	m, e := c.Processor.Machine, c.newEvaluator(&target.Registers{})
-	e.Registers[m.Arguments[0]], e.Registers[m.SP] = argument, emptyStack
-	var in insn.Inst
-	var returns []uint64
-	pc := entry
-	for range mostSteps {
-		if !m.Decode(&in, c.codeAt(pc), pc, 0) || in.When != insn.Always || in.Trap {
-			break
-		}
-		e.Apply(&in)
-		pc += uint64(in.Len)
-		to, isKnown := e.Destination(&in)
-		switch {
-		case in.Flow == insn.Next:
-		case in.Flow == insn.Return && len(returns) == 0:
-			return e.Get(m.Result)
-		case in.Flow == insn.Return:
-			pc, returns = returns[len(returns)-1], returns[:len(returns)-1]
-		case in.Flow == insn.Jump && isKnown:
-			pc = to
-		case in.Flow == insn.Call && isKnown:
-			e.Registers[m.SP] -= uint64(m.Pushed())
-			pc, returns = to, append(returns, pc)
-		default:
-			return 0, false
-		}
-	}
-	return 0, false
-}
-
 // constantArguments returns the arguments of the call that a frame is at, as far as the
 // straight run of code before the call sets them to constants. The others are 0.
 func (c *crash) constantArguments(depth int) []uint64 {

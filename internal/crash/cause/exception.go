@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/symname"
 )
@@ -21,6 +22,8 @@ import (
 const (
 	classOfGNU, classOfLLVM = 0x474e5543_432b2b00, 0x434c4e47_432b2b00 // "GNUCC++" and "CLNGC++"; 1 more if rethrown
 	wordOfType, wordOfCount = -10, -5
+	wordOfEarlier           = -6
+	wordOfCatcher           = 3 // where the unwinder notes the stack pointer of the frame that catches it
 	wordOfObject            = 4
 	startOfGNU, startOfLLVM = -10, -12
 )
@@ -45,6 +48,7 @@ func (c *crash) termination() *Cause {
 		header = c.exceptionOnStack(max(depth, thrower))
 		cause.inferFrom("a search of the stack for the exception")
 	}
+	header = c.beforeHandler(cause, header, inLibrary)
 	switch {
 	case header != 0:
 		c.describeException(cause, header)
@@ -53,6 +57,52 @@ func (c *crash) termination() *Cause {
 		return &Cause{Kind: Exception}
 	}
 	return &Cause{Kind: Abort, Detail: "std::terminate was called"}
+}
+
+// beforeHandler passes over the exceptions that the terminate handler, called by the frame at some depth, has thrown
+// and caught. It may have rethrown and caught the fatal one too, but that one the library's frames still point at.
+func (c *crash) beforeHandler(cause *Cause, header uint64, depth int) uint64 {
+	wasThrown := c.findNamed("__cxa_throw", "__cxa_rethrow", "std::rethrow_exception", "__cxa_call_terminate", "__clang_call_terminate", "__gxx_personality_v0") >= depth
+	for range nearFrames {
+		if header == 0 || !c.wasCaughtBelow(header, depth) || c.isHeldAbove(header, depth) {
+			break
+		}
+		earlier := c.caughtAt(c.word(header, wordOfEarlier))
+		if earlier == 0 && (wasThrown || int32(c.word(header, wordOfCount)) > 1) {
+			break
+		}
+		if earlier != 0 && !c.isHeldAbove(earlier, depth) {
+			cause.inferFrom("the order of the exceptions, of which the terminate handler has caught the latest")
+		}
+		header = earlier
+	}
+	return header
+}
+
+// wasCaughtBelow reports whether an exception was last caught by a frame of the program's own that is inside the one at some depth.
+func (c *crash) wasCaughtBelow(header uint64, depth int) bool {
+	catcher := c.word(header, wordOfCatcher)
+	for at := range depth {
+		start, _ := c.sp(&c.frames[at])
+		end, _ := c.sp(&c.frames[at+1])
+		if f := c.functionOf(at); start <= catcher && catcher < end && start != 0 {
+			return f.module != nil && !f.isSystem()
+		}
+	}
+	return false
+}
+
+// isHeldAbove reports whether a register points at an exception in the frame at some depth, or in its nearest callers.
+func (c *crash) isHeldAbove(header uint64, depth int) bool {
+	const nearest = 3 // __terminate, terminate and the thrower
+	for at := depth; at < min(depth+nearest, len(c.frames)); at++ {
+		for r := range uint32(insn.MostGeneral) {
+			if pointer, _ := c.frames[at].Registers.Get(r); pointer == header || pointer == header+wordOfObject*c.wordSize() || c.caughtAt(pointer) == header {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // caughtAt returns the header of the caught exception whose block starts at an address, or 0.
@@ -121,7 +171,7 @@ func (c *crash) describeException(cause *Cause, header uint64) {
 		name = mangled
 	}
 	cause.Message, cause.subject = name, mangled
-	if text := c.textOfException(cause, object, typeInfo); text != "" {
+	if text := c.textOfException(object, typeInfo); text != "" {
 		cause.Message += ": " + text
 	}
 }
@@ -130,8 +180,8 @@ func (c *crash) nameOfType(typeInfo uint64) string {
 	return strings.TrimPrefix(c.cString(c.word(typeInfo, 1)), "*") // which marks a type of one file
 }
 
-func (c *crash) textOfException(cause *Cause, object, typeInfo uint64) string {
-	const wordOfWhat, nearestMembers = 2, 4
+func (c *crash) textOfException(object, typeInfo uint64) string {
+	const wordOfWhat = 2
 	switch name := c.nameOfType(typeInfo); {
 	case name == "i":
 		return strconv.Itoa(int(int32(c.number(object, 4))))
@@ -145,16 +195,6 @@ func (c *crash) textOfException(cause *Cause, object, typeInfo uint64) string {
 	}
 	if text, isKnown := c.resultOfCall(c.word(c.word(base, 0), wordOfWhat), base); isKnown {
 		return c.cString(text)
-	}
-	for i := 1; i <= nearestMembers; i++ {
-		text := c.cString(c.word(base, i))
-		if inline := c.cString(base + uint64(i)*c.wordSize()); len(inline) > 1 && int(inline[0]) == 2*(len(inline)-1) {
-			text = inline[1:] // a short string of libc++
-		}
-		if len(text) > 1 && isText(text) {
-			cause.inferFrom("the first text in the object, as its what() cannot be followed")
-			return text
-		}
 	}
 	return ""
 }

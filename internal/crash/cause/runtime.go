@@ -28,7 +28,7 @@ func (c *crash) findAbort() int { return c.findNamed("abort", "__GI_abort") }
 func (c *crash) abort() *Cause {
 	depth := c.findAbort()
 	isRaised := c.signal.Number == target.SIGABRT && !c.signal.IsFromKill() && (c.signal.IsSent() || c.raisedSignal() == target.SIGABRT)
-	if isRaised && depth < 0 && c.findNamed("pthread_kill", "tgkill") >= 0 && c.findNamed("raise", "gsignal") < 0 {
+	if isRaised && depth < 0 && c.findNamed("raise", "gsignal") < 0 && (c.findNamed("pthread_kill", "tgkill") >= 0 || !c.mayBeRaising()) {
 		return nil // another thread may have sent it
 	}
 	if depth < 0 && !isRaised {

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -100,6 +101,54 @@ func (c *crash) raisedSignal() int {
 	return int(number)
 }
 
+// register returns its value where the thread was interrupted, or 0.
+func (c *crash) register(r insn.Reg) uint64 {
+	if len(c.frames) == 0 {
+		return 0
+	}
+	value, _ := c.frames[0].Registers.Get(r.DWARF())
+	return value
+}
+
+// mayBeRaising reports whether the registers are those of the end of raise. In musl and older versions
+// of glibc, that is a call of sigprocmask which has put back a mask from the stack.
+func (c *crash) mayBeRaising() bool {
+	const setMask, nearby = 2, 1 << 10
+	m := c.Processor.Machine
+	how, mask, old := m.Arguments[0], c.register(m.Arguments[1]), c.register(m.Arguments[2])
+	isUnblocking := (how == m.Result || c.register(how) == setMask) && mask-c.register(m.SP) < nearby && old == 0
+	return c.raisedSignal() == c.signal.Number || (isUnblocking && c.register(m.Result) == 0)
+}
+
+// kernelSignal explains a signal by which the kernel enforces a limit or refuses a write, and is otherwise nil.
+// The kernel signs the latter as if the process had called kill, but leaves the write's error in a register.
+func (c *crash) kernelSignal(name string) *Cause {
+	const brokenPipe, cpuLimit, fileLimit = 13, 24, 25
+	reason, isKernels := map[int]struct {
+		text   string
+		result int64 // EPIPE or EFBIG
+	}{
+		brokenPipe: {"a write that has no reader", -32},
+		cpuLimit:   {"the limit on processor time", 0},
+		fileLimit:  {"the limit on a file's size", -27},
+	}[c.signal.Number]
+	if !isKernels {
+		return nil
+	}
+	m, cause := c.Processor.Machine, &Cause{Kind: SentSignal, Detail: name + " from the kernel, for " + reason.text}
+	switch result := int64(c.register(m.Result)); {
+	case c.signal.Code == target.CodeOfKernel:
+	case reason.result == 0 || c.signal.Code != target.CodeOfKill:
+		return nil
+	case result == reason.result:
+	case result == 0 && c.register(m.Arguments[1]) == uint64(c.signal.Number): // in kill
+		return nil
+	default:
+		cause.Detail += ", or else from the process itself"
+	}
+	return cause
+}
+
 // isFromOutside reports whether another process sent the signal.
 func (c *crash) isFromOutside() bool { return c.signal.IsSent() && c.signal.Sender != c.PID }
 
@@ -107,6 +156,9 @@ func (c *crash) isFromOutside() bool { return c.signal.IsSent() && c.signal.Send
 func (c *crash) explainSignal() *Cause {
 	s := c.signal
 	name := target.Signal{Number: s.Number}.String()
+	if cause := c.kernelSignal(name); cause != nil && !c.isFromOutside() {
+		return cause
+	}
 	switch {
 	case c.isFromOutside() && s.Sender == 0:
 		return &Cause{Kind: SentSignal, Detail: name + " from outside the process's PID namespace"}

@@ -11,6 +11,17 @@ struct Own : Tag, virtual std::exception {
 	const char *text = "its own words";
 	const char *what() const noexcept override { return text; }
 };
+struct Login : std::exception {
+	const char *password = "not for show";
+	int code;
+	Login(int code) : code(code) {}
+	const char *what() const noexcept override { return code == 2 ? "wrong password" : "locked"; }
+};
+struct Lazy : std::exception {
+	const char *password = "not for show";
+	mutable char text[16] = "stale";
+	const char *what() const noexcept override { text[0] = 'S'; return text; }
+};
 struct Plain { const char *secret = "not for show"; };
 
 __attribute__((noinline)) void fail(int n) { if (n) throw std::runtime_error("no route to " + std::to_string(n)); }
@@ -26,7 +37,8 @@ int main(int argc, char **argv)
 	if (how == "int") throw -5;
 	if (how == "alloc") throw std::bad_alloc();
 	if (how == "again") try { fail(2); } catch (...) { throw; }
-	if (how == "nested") try { fail(3); } catch (...) { throw std::logic_error("the second"); }
+	if (how == "handler-logs") std::set_terminate([] { try { throw; } catch (...) {} abort(); });
+	if (how == "nested" || how == "handler-logs") try { fail(3); } catch (...) { throw std::logic_error("the second"); }
 	if (how == "thread") std::thread(fail, 4).join();
 	if (how == "pointer") {
 		try { fail(5); } catch (...) { kept = std::current_exception(); }
@@ -35,6 +47,14 @@ int main(int argc, char **argv)
 	if (how == "handler") {
 		std::set_terminate([] { abort(); });
 		fail(6);
+	}
+	if (how == "branch") throw Login(argc);
+	if (how == "lazy") throw Lazy();
+	if (how.find("handler-catches") == 0) std::set_terminate([] { try { fail(-1); } catch (...) { abort(); } });
+	if (how == "handler-catches") fail(8);
+	if (how == "handler-rethrows") {
+		std::set_terminate([] { try { throw; } catch (...) { abort(); } });
+		fail(9);
 	}
 	if (how == "caught") try { fail(7); } catch (...) { abort(); }
 	std::terminate();
