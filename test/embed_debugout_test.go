@@ -73,7 +73,7 @@ func TestEmbedReplacesOnlyItsOwnDebugFile(t *testing.T) {
 		if !bytes.Equal(first, s.Read("kept")) {
 			s.t.Error("another program replaced the debug file")
 		}
-		build("one", "3")
+		build("one", "\n3")
 		s.innards("embed --strip --debug-out kept one")
 		if bytes.Equal(first, s.Read("kept")) {
 			s.t.Error("a new build left the old debug file")
