@@ -83,6 +83,8 @@ type Processor struct {
 
 	// Emulator is the QEMU that runs its Linux programs.
 	Emulator string
+
+	board *Board
 }
 
 // KernelHelper is one such function.
@@ -166,8 +168,8 @@ func Of(f *elffile.File) *Processor {
 	p.C.WidestAtomic = 8
 	describe(p, f)
 	p.Linking.Fixups, p.Linking.StandIn = fixupsOf(f.Machine), standInsOf(f.Machine, f.Order)
-	if board := p.Board(); board != nil && p.Registers.Names == nil {
-		p.Registers.Names, p.Registers.PCName = board.Names, "pc"
+	if p.board = boardOf(f); p.board != nil && p.Registers.Names == nil {
+		p.Registers.Names, p.Registers.PCName = p.board.Names, "pc"
 	}
 	if f.WordSize == 8 {
 		p.C.WidestAtomic = 16

@@ -1,9 +1,13 @@
 package arch
 
 import (
+	"debug/elf"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/arch/thumb"
+	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
 // Board is how debuggers and dumps present a microcontroller.
@@ -16,22 +20,36 @@ type Board struct {
 	Special []string
 	// Mapped has the address of each of those that is also a word of memory.
 	Mapped map[string]uint64
-	// Core names the words of a core's NT_PRSTATUS, from its first register. One of no use is "".
+	// Core names the words of a core's NT_PRSTATUS, from its first register. Here and below, one of no use is "-".
 	Core []string
 	// Plain names the first words of the reply to g, from a GDB server that does not describe its registers.
 	Plain []string
 	// ZephyrTarget is the processor's number in Zephyr's dumps.
 	ZephyrTarget uint16
+	// ZephyrRegisters names the words of each form of their block of registers, after ZephyrPrefix bytes.
+	ZephyrRegisters []string
+	ZephyrPrefix    int
+	// ESPFrames names the words that ESP-IDF saves for an interrupted task, and then for one that yielded, if that differs.
+	ESPFrames []string
+	// AlignsFrames says that a Cortex-M's exception frames are aligned to 8 bytes, which those of an early M3 are not.
+	AlignsFrames bool
 }
 
 // Board returns nil for a processor whose firmware cannot be read.
 func (p *Processor) Board() *Board {
-	switch {
-	case p.Name == "ARM":
-		return boardOfARM()
-	case p.Name == "RISCV":
+	return p.board
+}
+
+func boardOf(f *elffile.File) *Board {
+	switch f.Machine {
+	case elf.EM_ARM:
+		const v7 = 10
+		b := boardOfARM()
+		b.AlignsFrames = thumb.ArchitectureOf(contentsOf(f, ".ARM.attributes")) > v7
+		return b
+	case elf.EM_RISCV:
 		return boardOfRISCV()
-	case p.Name == "XTENSA":
+	case elf.EM_XTENSA:
 		return boardOfXtensa()
 	}
 	return nil
@@ -76,6 +94,7 @@ func numbered(prefix string, count int) (names []string) {
 }
 
 func boardOfARM() *Board {
+	const stacked, preserved = "r0 r1 r2 r3 r12 lr pc xpsr sp", " r4 r5 r6 r7 r8 r9 r10 r11"
 	names := append(numbered("r", 13), "sp", "lr")
 	return &Board{
 		Names:   names,
@@ -85,7 +104,7 @@ func boardOfARM() *Board {
 			sp_fiq lr_fiq spsr_fiq dfsr dfar ifsr ifar`),
 		Mapped: map[string]uint64{"cfsr": 0xe000_ed28, "hfsr": 0xe000_ed2c, "mmfar": 0xe000_ed34, "bfar": 0xe000_ed38},
 		Core:   slices.Concat(names, []string{"pc", "xpsr"}), Plain: slices.Concat(names, []string{"pc"}),
-		ZephyrTarget: 3,
+		ZephyrTarget: 3, ZephyrRegisters: []string{stacked, stacked + preserved, stacked + preserved + " - -"},
 	}
 }
 
@@ -99,15 +118,23 @@ func boardOfRISCV() *Board {
 		b.Aliases[name] = uint32(number)
 	}
 	b.Core, b.Plain = slices.Concat([]string{"pc"}, b.Names[1:]), slices.Concat(b.Names, []string{"pc"})
+	for _, more := range []string{" pc", " pc sp", " a6 a7 t3 t4 t5 t6 pc", " a6 a7 t3 t4 t5 t6 pc sp"} {
+		b.ZephyrRegisters = append(b.ZephyrRegisters, "ra - t0 t1 t2 a0 a1 a2 a3 a4 a5"+more)
+	}
+	b.ESPFrames = []string{strings.Join(b.Core, " ") + " mstatus mtvec mcause mtval"}
 	return b
 }
 
 func boardOfXtensa() *Board {
 	const firstGeneral = 64
 	names := numbered("a", 16)
+	general := strings.Join(names, " ")
+	const first, loops = "pc exccause excvaddr - ps ", " - - -"
 	return &Board{
 		Names: names, Aliases: map[string]uint32{"sp": 1},
 		Special: strings.Fields("ps exccause excvaddr epc1"), ZephyrTarget: 5,
-		Core: slices.Concat([]string{"pc", "ps"}, make([]string, firstGeneral-2), names),
+		Core:         slices.Concat([]string{"pc", "ps"}, slices.Repeat([]string{"-"}, firstGeneral-2), names),
+		ZephyrPrefix: 4, ZephyrRegisters: []string{first + general, first + "- " + general, first + general + loops, first + "- " + general + loops},
+		ESPFrames: []string{"- pc ps " + general + " - exccause excvaddr", "- pc ps - a0 a1 a2 a3"},
 	}
 }

@@ -11,16 +11,18 @@ import (
 func (a *app) backtraceCommand() *cobra.Command {
 	var o backtrace.Options
 	command := &cobra.Command{
-		Use:   "backtrace [flags] (CORE | -p PID)",
+		Use:   "backtrace [flags] (CORE | -p PID | -e FIRMWARE)",
 		Short: "Show the stack of every thread in a core or a live process",
 		Long: `Show the stack of every thread, the crashed one first, with inlined calls and lines.
 CORE is from x86-64 or AArch64 Linux, and may be compressed with zstd, xz, lz4 or gzip.
-A live process is stopped only while it is read.`,
+A live process is stopped only while it is read.
+Firmware is read from any of a CORE, --memory, --log and --remote.`,
 		Example: `  innards backtrace core                             use the paths in the core
   innards backtrace core --args --locals             with the values in each frame
   innards backtrace core.zst -e build/prog           use a copy that has debug information
   innards backtrace core --sysroot rootfs            a core from another machine
-  innards backtrace -p 1234 --prototypes             what a running process is doing`,
+  innards backtrace -p 1234 --prototypes             what a running process is doing
+  innards backtrace -e fw.elf --remote :3333         a board, through OpenOCD`,
 	}
 	flags := command.Flags()
 	addTargetFlags(flags, &o.Options)

@@ -24,7 +24,7 @@ func (a *app) printCommand() *cobra.Command {
 	var limits value.Limits
 	var from value.Viewpoint
 	command := &cobra.Command{
-		Use:   "print [flags] (CORE | -p PID) EXPR...",
+		Use:   "print [flags] (CORE | -p PID | -e FIRMWARE) EXPR...",
 		Short: "Show the variables of a core or a live process by their C types",
 		Example: `  innards print core config 'queue->head->next[2]'  globals, and what they lead to
   innards print core --frame 2 'request->path'      an argument or local

@@ -81,7 +81,7 @@ func (r *Report) addProgram(m *target.Module, o Options) (frames, variables Clai
 		return frames, variables
 	}
 	item.State, item.Path, item.Detail = Present, f.Name, "the build that ran"
-	if m.BuildID == nil {
+	if m.IsAssumed() {
 		item.Detail = "assumed to be the build that ran, with no build ID to compare"
 	}
 	r.add(item)

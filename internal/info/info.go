@@ -19,6 +19,7 @@ import (
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/stack/llvm"
 	"github.com/innards-dev/innards/internal/target"
+	"github.com/innards-dev/innards/internal/target/dump"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/typeinfo/gnuctf"
 )
@@ -112,6 +113,8 @@ func Examine(path string, o Options) (*Report, error) {
 	r, data := &Report{path: path}, mapping.Data
 	_, isSunCTF := ctfwire.OrderOf(data, ctfwire.Magic)
 	switch {
+	case dump.FormatOf(data) != "":
+		return r, r.examineDump(dump.FormatOf(data), o)
 	case elffile.IsCore(data) || target.IsCompressed(data):
 		return r, r.examineCore(data, o)
 	case archive.Is(data):

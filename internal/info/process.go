@@ -74,6 +74,12 @@ func callsHook(g *graph.Graph) bool {
 
 // claimProcesses is about the commands that run the file, or read a process that has loaded it.
 func (s *survey) claimProcesses() {
+	if s.isFirmware() {
+		s.claim(Claim{Works: No, Detail: onlyLinux64}, "trace record", "trace run", "catch")
+		s.claim(s.framesClaim(), "backtrace")
+		s.claim(s.variablesClaim(), "print")
+		return
+	}
 	if !s.isForLinux64() {
 		s.claim(Claim{Works: No, Detail: onlyLinux64}, "trace record", "trace run", "catch", "backtrace", "print")
 		return

@@ -2,15 +2,14 @@ package target
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/target/dump"
+	"github.com/innards-dev/innards/internal/target/remote"
 	"github.com/innards-dev/innards/internal/textfile"
 )
 
@@ -22,6 +21,11 @@ type Board struct {
 	Stacked *Thread
 	// Reason is what the firmware itself said went wrong, or "".
 	Reason string
+	// Damage has the warnings about inputs that are cut short or damaged.
+	Damage []string
+
+	isProven bool   // the ELF file is the one that ran
+	doubt    string // a reason to think that it is not
 }
 
 // MemoryFile is a raw dump of memory.
@@ -38,16 +42,12 @@ func (o *Options) isBoard() bool {
 	if o.NamesBoard() || o.Core == "" {
 		return o.NamesBoard()
 	}
-	return isBoardsCore(o.Core)
-}
-
-func isBoardsCore(path string) bool {
-	file, err := mapfile.Open(path)
+	file, err := mapfile.Open(o.Core)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	return dump.IsCore(file.Data)
+	return dump.FormatOf(file.Data) != ""
 }
 
 // openBoard joins all the inputs. Where two give the same register or byte, the first of these counts: the
@@ -68,41 +68,25 @@ func (t *Target) openBoard(o Options) error {
 	memory := newBoardMemory(file)
 	t.source = memory
 	t.addFirmware(file, memory)
-	return t.readInputs(o, memory)
-}
-
-func (t *Target) readInputs(o Options, memory *boardMemory) error {
-	if o.Core != "" {
-		data, err := memory.open(o.Core)
-		if err != nil {
-			return err
-		}
-		d, err := dump.ParseCore(data, t.Processor)
-		if err != nil {
-			return mapfile.Named(o.Core, err)
-		}
-		t.addDump(o.Core, d, memory)
-	}
-	for _, m := range o.Memory {
-		data, err := memory.open(m.Path)
-		if err != nil {
-			return err
-		}
-		memory.blocks = append(memory.blocks, dump.Block{Address: m.Address, Data: data})
-	}
-	if o.Printed != "" {
-		text, err := textfile.Read(o.Printed)
-		if err != nil {
-			return err
-		}
-		d, err := dump.ParseLog(text, t.Processor)
-		if err != nil {
-			return mapfile.Named(o.Printed, err)
-		}
-		t.addDump(o.Printed, d, memory)
+	var registers boardRegisters
+	if err := t.readFiles(o, memory, &registers); err != nil {
+		return err
 	}
 	if o.Remote != "" {
-		return errors.New("--remote is not supported")
+		if err := t.connect(o.Remote, memory, &registers); err != nil {
+			return err
+		}
+	}
+	t.setThreads(&registers, memory)
+	t.layMappedRegisters(memory)
+	err := t.checkBuild(memory)
+	return cmp.Or(t.Err(), err)
+}
+
+// Err returns why a board's server stopped answering, or nil. What was read before that is right.
+func (t *Target) Err() error {
+	if m, isBoard := t.source.(*boardMemory); isBoard && m.remote != nil {
+		return m.remote.Err()
 	}
 	return nil
 }
@@ -112,31 +96,101 @@ func (t *Target) addFirmware(file *elffile.File, memory *boardMemory) {
 	m.headers = &file.Headers
 	m.Start, m.End = memory.extent()
 	m.found.Do(func() { m.file = file })
+	m.used.Do(func() {}) // most dumps hold no flash, so that it is assumed is not worth a note
 	t.Program, t.Modules = m, []*Module{m}
 }
 
-func (t *Target) addDump(name string, d *dump.Dump, memory *boardMemory) {
+func (t *Target) readFiles(o Options, memory *boardMemory, registers *boardRegisters) error {
+	add := func(path string, d *dump.Dump, err error) error {
+		if err != nil {
+			return mapfile.Named(path, err)
+		}
+		return t.addDump(path, d, memory, registers)
+	}
+	if o.Core != "" {
+		data, err := memory.open(o.Core)
+		if err != nil {
+			return err
+		}
+		d, err := dump.Parse(data, t.Processor)
+		if err := add(o.Core, d, err); err != nil {
+			return err
+		}
+	}
+	for _, m := range o.Memory {
+		if err := t.addMemoryFile(m, memory); err != nil {
+			return err
+		}
+	}
+	if o.Printed == "" {
+		return nil
+	}
+	text, err := textfile.Read(o.Printed)
+	if err != nil {
+		return err
+	}
+	d, err := dump.ParseLog(text, t.Processor)
+	return add(o.Printed, d, err)
+}
+
+func (t *Target) addMemoryFile(m MemoryFile, memory *boardMemory) error {
+	data, err := memory.open(m.Path)
+	end := m.Address + uint64(len(data))
+	switch {
+	case err != nil:
+		return err
+	case len(data) == 0:
+		return mapfile.Errorf(m.Path, "the dump is empty")
+	case end < m.Address || (end-1)>>(8*t.Processor.WordSize) != 0:
+		return mapfile.Errorf(m.Path, "at %#x it would end beyond the processor's addresses", m.Address)
+	}
+	block := dump.Block{Address: m.Address, Data: data}
+	// One that starts with a section, and ends within one, was most likely meant to hold it all.
+	startsSection := slices.ContainsFunc(memory.sections, func(s *elffile.Section) bool { return s.Address == m.Address })
+	if s := sectionAt(memory.sections, end); s != nil && s.Address != end && startsSection {
+		block.Lost = s.Address + s.Size - end
+	}
+	memory.blocks = append(memory.blocks, block)
+	return nil
+}
+
+func (t *Target) connect(address string, memory *boardMemory, registers *boardRegisters) error {
+	client, err := remote.Dial(address, remote.Patience)
+	if err != nil {
+		return err
+	}
+	memory.remote = newRemoteMemory(client, memory.sections, t.isCortexM())
+	values, err := client.Registers(t.Processor)
+	if err != nil {
+		return err
+	}
+	return t.addDump(address, &dump.Dump{Threads: []dump.Thread{{Registers: values}}}, memory, registers)
+}
+
+func (t *Target) addDump(name string, d *dump.Dump, memory *boardMemory, registers *boardRegisters) error {
 	for _, warning := range d.Warnings {
 		t.finder.log.Warnf(name, "%s", warning)
 	}
-	memory.blocks = append(memory.blocks, d.Memory...)
+	memory.blocks, t.Board.Damage = append(memory.blocks, d.Memory...), append(t.Board.Damage, d.Warnings...)
 	t.Board.Reason = cmp.Or(t.Board.Reason, d.Reason)
-	board, special := t.Processor.Board(), map[string]uint64{}
-	for i, given := range d.Threads {
-		thread := Thread{TID: int(given.Task), IsStacked: given.IsStacked}
-		for name, value := range given.Registers {
-			if number, isGeneral := board.Number(name); isGeneral {
-				thread.Registers.Set(number, value)
-			} else if i == 0 && slices.Contains(board.Special, name) {
-				special[name] = value
-			}
-		}
-		if pc, hasPC := given.Registers["pc"]; hasPC {
-			thread.PC = pc &^ t.Processor.CodeBit()
-			t.Threads = append(t.Threads, thread)
+	for register, value := range d.Special {
+		t.Board.Special[register] |= value
+	}
+	for _, thread := range d.Threads {
+		if !registers.add(thread) {
+			t.finder.log.Warnf(name, "its registers are not used, as their pc is not that of the other input")
 		}
 	}
-	maps.Copy(special, d.Special)
-	maps.Copy(special, t.Board.Special)
-	t.Board.Special = special
+	return t.checkHash(name, d.Hash)
+}
+
+// layMappedRegisters puts the fault registers that were printed before all other memory, since a handler may have cleared them since.
+func (t *Target) layMappedRegisters(memory *boardMemory) {
+	for name, address := range t.Processor.Board().Mapped {
+		if value, isKnown := t.Board.Special[name]; isKnown {
+			word := make([]byte, 4)
+			t.Processor.Order.Put(word, value)
+			memory.blocks = slices.Insert(memory.blocks, 0, dump.Block{Address: address, Data: word})
+		}
+	}
 }

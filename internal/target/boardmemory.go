@@ -1,30 +1,34 @@
 package target
 
 import (
+	"cmp"
 	"debug/elf"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/target/dump"
+	"github.com/innards-dev/innards/internal/target/remote"
 )
 
-// boardMemory is a microcontroller's memory: what was dumped, and then the constants of its ELF file.
+// boardMemory is a microcontroller's memory: what was dumped, then what a server reads, and then the constants of its ELF file.
 type boardMemory struct {
 	file      *elffile.File
 	sections  []*elffile.Section // those that take up memory
 	constants []*elffile.Section // those of them that the firmware does not change
 	blocks    []dump.Block       // may overlap, and the first counts
 	mapped    []*mapfile.File
+	remote    *remoteMemory // or nil
+	// isFlashHidden says that the board shows nothing but blanks for its constants.
+	isFlashHidden bool
 }
 
 func newBoardMemory(file *elffile.File) *boardMemory {
 	m := &boardMemory{file: file}
 	for i := range file.Sections {
 		s := &file.Sections[i]
-		if !s.Loaded() || s.Size == 0 {
+		if !s.Loaded() || s.Size == 0 || (s.Flags&elf.SHF_TLS != 0 && !s.InFile()) {
 			continue
 		}
 		m.sections = append(m.sections, s)
@@ -82,30 +86,50 @@ func (m *boardMemory) readDumped(b []byte, address uint64) (n, gap int) {
 	return 0, len(b)
 }
 
-func (m *boardMemory) read(b []byte, address uint64) int {
-	n, gap := m.readDumped(b, address)
-	if n > 0 {
-		return n
+// readBoard is readDumped with the server's memory too.
+func (m *boardMemory) readBoard(b []byte, address uint64) (n, gap int) {
+	n, gap = m.readDumped(b, address)
+	if n == 0 && m.remote != nil {
+		if n = m.remote.read(b[:gap], address); n > 0 {
+			gap = 0
+		}
 	}
-	if s := sectionAt(m.constants, address); s != nil {
+	return n, gap
+}
+
+func (m *boardMemory) read(b []byte, address uint64) int {
+	s, gap := sectionAt(m.constants, address), len(b)
+	if s == nil || !m.isFlashHidden {
+		var n int
+		if n, gap = m.readBoard(b, address); n > 0 {
+			return n
+		}
+	}
+	if s != nil {
 		return copy(b[:gap], m.file.Raw(s)[address-s.Address:])
 	}
 	return 0
 }
 
-// errNotInDump is a board's ErrNotDumped.
-type errNotInDump struct{}
+// absenceError is one of the causes of ReadMemory, in the words for a board.
+type absenceError struct {
+	text  string
+	cause error
+}
 
-func (errNotInDump) Error() string        { return "not in the dump" }
-func (errNotInDump) Is(target error) bool { return errors.Is(target, ErrNotDumped) }
+func (e absenceError) Error() string { return e.text }
+func (e absenceError) Unwrap() error { return e.cause }
 
 func (m *boardMemory) absence(address uint64) error {
+	if m.remote != nil {
+		return cmp.Or[error](m.remote.Err(), absenceError{remote.ErrRefused.Error(), ErrNotMapped})
+	}
 	for _, block := range m.blocks {
 		if address-block.Address < uint64(len(block.Data))+block.Lost {
-			return ErrTruncated
+			return absenceError{"past the end of the truncated dump", ErrTruncated}
 		}
 	}
-	return errNotInDump{}
+	return absenceError{"not in the dump", ErrNotDumped}
 }
 
 func (m *boardMemory) executable(address uint64) bool {
@@ -116,6 +140,9 @@ func (m *boardMemory) executable(address uint64) bool {
 func (m *boardMemory) resume() {}
 
 func (m *boardMemory) close() {
+	if m.remote != nil {
+		m.remote.Close()
+	}
 	for _, file := range m.mapped {
 		file.Close()
 	}

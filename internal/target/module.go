@@ -82,7 +82,10 @@ func (m *Module) lookUp() (*elffile.File, error) {
 
 // IsAssumed reports whether the module has a File that nothing proves to be the one that ran.
 func (m *Module) IsAssumed() bool {
-	if m.BuildID != nil || m.hasGoBuildID() || m.Name == vdsoName || m.target.Board != nil {
+	if board := m.target.Board; board != nil {
+		return !board.isProven
+	}
+	if m.BuildID != nil || m.hasGoBuildID() || m.Name == vdsoName {
 		return false
 	}
 	file, err := m.lookUp()
@@ -93,6 +96,9 @@ func (m *Module) IsAssumed() bool {
 func (m *Module) Doubt() string {
 	if !m.IsAssumed() {
 		return ""
+	}
+	if board := m.target.Board; board != nil {
+		return board.doubt
 	}
 	file, fileErr := os.Stat(m.file.Name)
 	core, coreErr := os.Stat(m.target.finder.core)
@@ -114,16 +120,20 @@ func (m *Module) noteAssumption() {
 
 // Program returns the module's File as it is loaded, at link-time addresses. It reads nothing until it is asked to.
 func (m *Module) Program() (*program.Program, error) {
-	f, err := m.File()
-	if err != nil {
+	if _, err := m.File(); err != nil {
 		return nil, err
 	}
+	return m.load(), nil
+}
+
+// load is for a module that has a File.
+func (m *Module) load() *program.Program {
 	m.loaded.Do(func() {
 		o := m.target.finder.debug
 		o.Origin = debugfile.Origin{Path: m.Path, Root: m.target.root()}
-		m.program = program.New(f, o)
+		m.program = program.New(m.file, o)
 	})
-	return m.program, nil
+	return m.program
 }
 
 // Code returns the source lines of Program, or nil if there is no file.

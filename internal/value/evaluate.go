@@ -30,7 +30,8 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 		return nil, err
 	}
 	s := newScope(t, o.Log)
-	s.isCore = o.Core != ""
+	isStill := o.Core != "" || t.Board != nil
+	s.isCore = isStill
 	defer func() {
 		if t != nil {
 			t.Close()
@@ -38,11 +39,11 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 	}()
 	t.Resume()
 	// The stack of a process that runs is not to be trusted. This only loads what will be needed if the thread stays where it was.
-	if err := s.look(from); err != nil && (o.Core != "" || from.FindFrame == nil) {
+	if err := s.look(from); err != nil && (isStill || from.FindFrame == nil) {
 		return nil, err
 	}
 	results := s.bindAll(expressions)
-	if o.Core == "" && (from.FindFrame != nil || slices.ContainsFunc(results, func(r Result) bool { return r.Error == "" })) {
+	if !isStill && (from.FindFrame != nil || slices.ContainsFunc(results, func(r Result) bool { return r.Error == "" })) {
 		t, err = t.Reopen(o)
 		if err != nil {
 			return nil, err
@@ -67,7 +68,7 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 			s.symbolize(r.Value)
 		}
 	}
-	return results, nil
+	return results, t.Err()
 }
 
 func (s *scope) bindAll(expressions []*Expression) []Result {

@@ -34,6 +34,8 @@ func (s *scope) thread() (*target.Thread, error) {
 	threads := s.target.Threads
 	if i := slices.IndexFunc(threads, func(t target.Thread) bool { return t.TID == s.tid || s.tid == 0 }); i >= 0 {
 		return &threads[i], nil
+	} else if s.tid == 0 && s.target.Board != nil {
+		return nil, fmt.Errorf("%s: no registers are known (give them with --log)", s.target.Name)
 	} else if s.tid == 0 {
 		return nil, fmt.Errorf("%s: the list of threads was in the part that is lost", s.target.Name)
 	}

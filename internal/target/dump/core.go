@@ -10,8 +10,10 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
-// IsCore reports whether data is an ELF core of firmware, and not of a process.
-func IsCore(data []byte) bool {
+const coreFormat = "ELF core"
+
+// isCore reports whether data is an ELF core of firmware, and not of a process.
+func isCore(data []byte) bool {
 	const auxiliaryVector = 6
 	h, err := elffile.ParseHeaders(data)
 	if err != nil || h.Type != elf.ET_CORE || arch.For(h.Machine, h.Target).Board() == nil {
@@ -33,8 +35,8 @@ func notes(data []byte, h *elffile.Headers) (all []elffile.Note) {
 	return all
 }
 
-// ParseCore reads an ELF core of firmware.
-func ParseCore(data []byte, p *arch.Processor) (*Dump, error) {
+// parseCore reads an ELF core of firmware.
+func parseCore(data []byte, p *arch.Processor) (*Dump, error) {
 	h, err := elffile.ParseHeaders(data)
 	if err != nil {
 		return nil, err
@@ -45,39 +47,41 @@ func ParseCore(data []byte, p *arch.Processor) (*Dump, error) {
 	if own := arch.For(h.Machine, h.Target); own.Name != p.Name || own.Target != p.Target {
 		return nil, fmt.Errorf("it is from %s (%v), but the firmware is for %s (%v)", own.Name, own.Target, p.Name, p.Target)
 	}
-	d := &Dump{Format: "ELF core", Special: map[string]uint64{}}
+	d := &Dump{Format: coreFormat, Special: map[string]uint64{}}
 	for s := range h.SegmentsOfType(elf.PT_LOAD) {
 		held := contents(data, s)
 		d.Memory = append(d.Memory, Block{s.Address, held, s.Size - uint64(len(held))})
 	}
-	for _, note := range notes(data, h) {
-		d.readNote(note, p)
+	all := notes(data, h)
+	for _, note := range all {
+		if note.Owner == "CORE" && note.Type == uint32(elf.NT_PRSTATUS) {
+			d.readStatus(note.Data, p)
+		}
+	}
+	d.readESPNotes(all, p)
+	if d.Format == coreFormat && len(d.Threads) > 1 {
+		d.warn("the core has %d threads, and the registers of only the first are read", len(d.Threads))
+		d.Threads = d.Threads[:1]
 	}
 	if end := h.SegmentsEnd(); end > uint64(len(data)) {
-		d.Warnings = append(d.Warnings, fmt.Sprintf("the core is truncated, at %d of %d bytes, so memory or registers are missing", len(data), end))
+		d.warn("the core is truncated, at %d of %d bytes, so memory or registers are missing", len(data), end)
 	}
 	return d, nil
 }
 
-func (d *Dump) readNote(note elffile.Note, p *arch.Processor) {
-	if note.Owner == "CORE" && note.Type == uint32(elf.NT_PRSTATUS) {
-		d.readStatus(note.Data, p)
-	}
-}
-
 // readStatus reads Linux's struct elf_prstatus, which the writers of these cores have borrowed.
 func (d *Dump) readStatus(status []byte, p *arch.Processor) {
-	registersAt := 32 + 10*p.WordSize
+	taskAt, registersAt := 16+2*p.WordSize, 32+10*p.WordSize
 	if len(status) > registersAt {
-		d.Threads = append(d.Threads, Thread{Registers: Words(p.Board().Core, status[registersAt:], p)})
+		d.Threads = append(d.Threads, Thread{Task: p.Order.Uint(status[taskAt:][:4]), Registers: words(p.Board().Core, status[registersAt:], p)})
 	}
 }
 
-// Words gives a name to each word of some data, for as long as both last. It leaves out those named "".
-func Words(names []string, data []byte, p *arch.Processor) map[string]uint64 {
+// words gives a name to each word of some data, for as long as both last. It leaves out those named "-".
+func words(names []string, data []byte, p *arch.Processor) map[string]uint64 {
 	registers := map[string]uint64{}
 	for i, name := range names[:min(len(names), len(data)/p.WordSize)] {
-		if name != "" {
+		if name != "-" {
 			registers[name] = p.Order.Uint(data[i*p.WordSize:][:p.WordSize])
 		}
 	}
