@@ -1,0 +1,113 @@
+package dump
+
+import (
+	"debug/elf"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/format/elffile"
+)
+
+const arm, riscv, xtensa = elf.EM_ARM, elf.EM_RISCV, elf.EM_XTENSA
+
+func processor(machine elf.Machine) *arch.Processor {
+	return arch.For(machine, elffile.Target{WordSize: 4, Order: binio.Little})
+}
+
+func spell(d *Dump) string {
+	var parts []string
+	add := func(label string, values map[string]uint64) {
+		parts = append(parts, label)
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			parts = append(parts, fmt.Sprintf("%s=%x", name, values[name]))
+		}
+	}
+	for _, t := range d.Threads {
+		add(map[bool]string{false: "halted", true: "stacked"}[t.IsStacked], t.Registers)
+	}
+	if len(d.Special) > 0 {
+		add("and", d.Special)
+	}
+	return strings.Join(append(parts, d.Warnings...), " ")
+}
+
+var logs = []struct {
+	machine    elf.Machine
+	text, want string
+}{
+	{arm, "#0  f (sp=0x10, r1=2) at f.c:3\nsp   0x2000   0x2000\npc   0x40   0x40 <f+4>\npsp 0x2100", "halted pc=40 sp=2000 halted psp=2100"},
+	{arm, "(15) pc (/32): 0x00000040\n(16) xPSR (/32): 0x01000003 (dirty)\n(17) msp (/32)\n", "halted pc=40 xpsr=1000003"},
+	{arm, "halted due to debug-request\nxPSR: 0x01000000 pc: 0x00000040 psp: 0x00002000", "halted pc=40 psp=2000 xpsr=1000000"},
+	{arm, "R0 = 0\nLR [R14] = 8016fdd\nPC : 08001788\nSCB->CFSR = 0x8200\nLR/EXC_RETURN = fffffffd", "stacked cfsr=8200 exc_return=fffffffd lr=8016fdd pc=8001788 r0=0"},
+	{arm, "the pc added 5 to ip 10\nstacked_pc=0x44", "stacked pc=44"},
+	{arm, "E: ***** MPU FAULT *****\nE:   Stacking error (context area might be not valid)\nE: r3/a4:  0x02 r14/lr:  0x03\nE: address (r15/pc): 0x10", "stacked lr=3 pc=10 r3=2 and cfsr=10"},
+	{
+		arm, "addr: 20000020  data: 00000001\nPC : 00000044  PSR: 01000200\nBus fault is caused by precise data\nThe bus fault occurred address is 50000000",
+		"stacked bfar=50000000 pc=44 sp=20000024 xpsr=1000200 and cfsr=8200",
+	},
+	{arm, "BFAR = 4\nR0 = 1\nPC = 10\nbooting\nR0 = 2\nPC = 20", "stacked pc=20 r0=2 it tells of 2 faults, and only the last is read"},
+	{riscv, "E:  mcause: 11, Environment call\nE:  a0: 00000001  ra: 80000a84\nE:  mepc: 80000a66", "stacked a0=1 mcause=b mepc=80000a66 pc=80000a66 ra=80000a84"},
+	{riscv, "fp  0x4  0x4\npc  0x80  0x80 <halt>\nmepc 0x90", "halted pc=80 s0=4 halted mepc=90"},
+	{riscv, "MEPC    : 0x00000090  S0/FP   : 0x00000004", "stacked mepc=90 pc=90 s0=4"},
+	{xtensa, "Core 1 register dump:\nPC      : 0x00000010  A1      : 0x00000020\nCore 0 register dump:\nPC      : 0x00000030", "stacked a1=20 pc=10"},
+}
+
+func TestLogs(t *testing.T) {
+	for _, c := range logs {
+		d, err := ParseLog(c.text, processor(c.machine))
+		if err != nil {
+			t.Errorf("%q: %v", c.text, err)
+		} else if got := spell(d); got != c.want {
+			t.Errorf("%q:\n got %s\nwant %s", c.text, got, c.want)
+		}
+	}
+}
+
+const zephyrDump = "ZE\x01\x00\x03\x00\x05\x00\x19\x00\x00\x00M\x01\x00\x00\x10\x00\x00\x02\x10\x00\x00hi"
+
+func TestZephyrsPartition(t *testing.T) {
+	partition := "CD\x01\x00\x19\x00\x00\x00" + strings.Repeat("\x00", 8) + zephyrDump + "left over"
+	d, err := Parse([]byte(partition), processor(arm))
+	if err != nil || spell(d) != "and cfsr=200" || string(d.Memory[0].Data) != "hi" {
+		t.Errorf("got %v, %v", d, err)
+	}
+	if _, err := Parse([]byte(partition), processor(riscv)); err == nil {
+		t.Error("a dump from another processor was read")
+	}
+}
+
+func fuzzOnEach(f *testing.F, parse func(input string, p *arch.Processor) (*Dump, error)) {
+	processors := []*arch.Processor{processor(arm), processor(riscv), processor(xtensa)}
+	f.Fuzz(func(t *testing.T, input string) {
+		for _, p := range processors {
+			if d, err := parse(input, p); (d == nil) == (err == nil) {
+				t.Errorf("got %v and %v", d, err)
+			}
+		}
+	})
+}
+
+func FuzzLog(f *testing.F) {
+	for _, c := range logs {
+		f.Add(c.text)
+	}
+	f.Add(fmt.Sprintf("#CD:BEGIN#\n#CD:%x\n#CD:END#", zephyrDump))
+	f.Add("= CORE DUMP START =\nmAwAAAIABQABAAAAAAAAAAAAAAADAAAA\n= CORE DUMP END =")
+	fuzzOnEach(f, ParseLog)
+}
+
+func FuzzDump(f *testing.F) {
+	zeros := func(n int) string { return strings.Repeat("\x00", n) }
+	core := "\x7fELF\x01\x01\x01" + zeros(9) + "\x04\x00\xf3\x00\x01" + zeros(7) + "\x34" + zeros(11) + "\x34\x00\x20\x00\x01" + zeros(7) +
+		"\x04\x00\x00\x00\x54" + zeros(11) + "\xe4" + zeros(15) + "\x05\x00\x00\x00\xd0\x00\x00\x00\x01\x00\x00\x00CORE" + zeros(212)
+	f.Add(zephyrDump)
+	f.Add(core)
+	f.Add("\xff\xff\x00\x00\x04\x01\x05\x00" + zeros(4) + core)
+	f.Add("\xff\xff\x00\x00\x02\x00\x00\x00\x01" + zeros(19) + "\x10" + zeros(20))
+	fuzzOnEach(f, func(input string, p *arch.Processor) (*Dump, error) { return Parse([]byte(input), p) })
+}
