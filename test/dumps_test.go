@@ -98,7 +98,9 @@ func TestFirmwareDumps(t *testing.T) {
 	lines = append(lines, "E: #CD:END#")
 	s.Write("zephyr.txt", strings.Join(lines, "\r\n"))
 
-	for _, inputs := range []string{pumpRAM, "-e pump.elf core", "-e pump.elf zephyr.bin", "-e pump.elf --log zephyr.txt"} {
+	s.Do("gzip -k core")
+	s.Write("inlet.state", "not a dump")
+	for _, inputs := range []string{pumpRAM, "-e pump.elf core.gz", "-e pump.elf core", "-e pump.elf zephyr.bin", "-e pump.elf --log zephyr.txt"} {
 		s.wantPumpGlobals(inputs)
 	}
 	s.says(1, "print"+pumpRAM+"resets", "0x20200000", "not in the dump")
@@ -111,7 +113,7 @@ func TestFirmwareDumps(t *testing.T) {
 		s.wantPumpFault("-e pump.elf "+inputs, "arithmetic")
 	}
 	s.wantPumpFault(pumpRAM+"--memory 0xe000ed28=scb.bin --log gdb.txt", "arithmetic")
-	wantContains(t, s.innards("backtrace --args --locals -e pump.elf core"), "volume = -27", "count = 0", "{7, -8, 3}", "since = 8589934592")
+	wantContains(t, s.innards("backtrace --args --locals -e pump.elf core"), "volume = -27", "count = 0", "{7, -8, 3}", "later = 8589934593")
 	wantContains(t, s.innards("print -e pump.elf zephyr.bin --frame 1 samples[1]"), "= -8")
 
 	s.Write("cut.bin", string(s.Read("ram.bin")[:8]))
@@ -125,6 +127,7 @@ func TestFirmwareDumps(t *testing.T) {
 	s.Write("gap.txt", strings.Join(slices.Delete(lines, 4, 5), "\n"))
 	wantContains(t, s.try("print -e pump.elf --log gap.txt inlet.litres").Stderr, "lines are missing", "not in the dump")
 	s.says(1, "print core curve", "-e")
+	s.says(1, "backtrace -e pump.elf zephyr.txt", "--log")
 	s.says(1, "print -e pump.elf --log pump.ld curve", "no registers")
 	wantContains(t, s.try("print -e pump.elf --memory 20000000=ram.bin curve").Stderr, "ADDRESS=FILE")
 
@@ -139,7 +142,7 @@ func TestBigEndianFirmware(t *testing.T) {
 	s := newShell(t)
 	s.buildPump("-mbig-endian")
 	s.Do("arm-none-eabi-objcopy -O binary -j .data pump.elf ram.bin")
-	wantContains(t, s.innards("print"+pumpRAM+"drain.label curve hooks"), `"drain"`, "{-5, 40, 900}", "per_stroke")
+	wantContains(t, s.innards("print"+pumpRAM+"drain.label curve hooks"), `"drain"`, "{-5, 40, 900}", "halt")
 }
 
 func TestESPDumps(t *testing.T) {

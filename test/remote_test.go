@@ -115,7 +115,7 @@ func TestRemoteOnlyReads(t *testing.T) {
 	address, received := serveGDB(t, s.pumpServer())
 	board := "-e pump.elf --remote " + address
 	s.wantPumpGlobals(board)
-	s.wantPumpFault(board, "arithmetic")
+	s.wantPumpFault(board+" --args --locals", "arithmetic")
 	wantContains(t, s.innards("print "+board+" *(char*)0x40001001 *(char*)0x40001001"), "'a'")
 	s.says(1, "print "+board+" resets", "the server cannot read it")
 	s.buildPump("-DRESETS=4")

@@ -168,7 +168,8 @@ func Of(f *elffile.File) *Processor {
 	p.C.WidestAtomic = 8
 	describe(p, f)
 	p.Linking.Fixups, p.Linking.StandIn = fixupsOf(f.Machine), standInsOf(f.Machine, f.Order)
-	if p.board = boardOf(f); p.board != nil && p.Registers.Names == nil {
+	p.board = boardOf(f)
+	if p.board != nil && p.Registers.Names == nil {
 		p.Registers.Names, p.Registers.PCName = p.board.Names, "pc"
 	}
 	if f.WordSize == 8 {

@@ -24,6 +24,8 @@ type Board struct {
 	Core []string
 	// Plain names the first words of the reply to g, from a GDB server that does not describe its registers.
 	Plain []string
+	// PlainLast names the last word of such a reply, by its size.
+	PlainLast map[int]string
 	// ZephyrTarget is the processor's number in Zephyr's dumps.
 	ZephyrTarget uint16
 	// ZephyrRegisters names the words of each form of their block of registers, after ZephyrPrefix bytes.
@@ -104,6 +106,7 @@ func boardOfARM() *Board {
 			sp_fiq lr_fiq spsr_fiq dfsr dfar ifsr ifar`),
 		Mapped: map[string]uint64{"cfsr": 0xe000_ed28, "hfsr": 0xe000_ed2c, "mmfar": 0xe000_ed34, "bfar": 0xe000_ed38},
 		Core:   slices.Concat(names, []string{"pc", "xpsr"}), Plain: slices.Concat(names, []string{"pc"}),
+		PlainLast:    map[int]string{68: "xpsr", 168: "xpsr"},
 		ZephyrTarget: 3, ZephyrRegisters: []string{stacked, stacked + preserved, stacked + preserved + " - -"},
 	}
 }

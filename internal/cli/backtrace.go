@@ -35,7 +35,7 @@ Firmware is read from any of a CORE, --memory, --log and --remote.`,
 	flags.BoolVar(&o.Full, "full", false, "do not group identical threads, fold repeated frames or shorten C++ names")
 	flags.BoolVar(&o.JSON, "json", false, "print JSON, with every frame of every thread")
 	command.RunE = a.run(func(args []string) error {
-		rest, err := a.chooseTarget(&o.Options, args)
+		rest, err := a.chooseTarget(&o.Options, args, false)
 		if err != nil {
 			return err
 		}

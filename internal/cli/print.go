@@ -42,7 +42,7 @@ func (a *app) printCommand() *cobra.Command {
 	var asJSON bool
 	option.JSON(flags, &asJSON)
 	command.RunE = a.run(func(operands []string) error {
-		texts, err := a.chooseTarget(&o, operands)
+		texts, err := a.chooseTarget(&o, operands, true)
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"strconv"
 	"strings"
 
@@ -45,23 +44,19 @@ func (m *memoryFiles) Set(text string) error {
 }
 
 // chooseTarget completes o for target.Open. Without -p it takes the core from the operands, and returns the rest.
-func (a *app) chooseTarget(o *target.Options, operands []string) ([]string, error) {
+// A board needs no core, so for a command that takesMore operands the first is one only if its file looks like it.
+func (a *app) chooseTarget(o *target.Options, operands []string, takesMore bool) ([]string, error) {
 	o.Log = a.log
 	switch {
 	case o.PID < 0:
 		return nil, usageError("-p needs a positive number")
 	case o.PID > 0 && o.NamesBoard():
 		return nil, usageError("-p does not go with --remote, --memory or --log")
-	case o.PID > 0, o.NamesBoard() && (len(operands) == 0 || !isFile(operands[0])):
+	case o.PID > 0, o.NamesBoard() && (len(operands) == 0 || (takesMore && !target.IsDump(operands[0]))):
 		return operands, nil
 	case len(operands) == 0 || operands[0] == "":
 		return nil, usageError("missing CORE or -p PID")
 	}
 	o.Core = operands[0]
 	return operands[1:], nil
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
 }

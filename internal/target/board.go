@@ -37,8 +37,14 @@ type MemoryFile struct {
 // NamesBoard reports whether the options have an input that only firmware has.
 func (o *Options) NamesBoard() bool { return o.Remote != "" || len(o.Memory) > 0 || o.Printed != "" }
 
-// isBoard looks at the start of the core. What is wrong with that is for its reader to say.
-func (o *Options) isBoard() bool {
+// IsDump reports whether a file is a core of any kind, or another dump of firmware.
+func IsDump(path string) bool {
+	start := mapfile.Peek(path, 512)
+	return elffile.IsCore(start) || IsCompressed(start) || dump.FormatOf(start) != ""
+}
+
+// isBoard goes by the core, or if that does not say by the program. What is wrong with the core is for its reader to say.
+func (t *Target) isBoard(o Options) bool {
 	if o.NamesBoard() || o.Core == "" {
 		return o.NamesBoard()
 	}
@@ -47,6 +53,9 @@ func (o *Options) isBoard() bool {
 		return false
 	}
 	defer file.Close()
+	if _, err := parseCoreHeaders(file.Data); err != nil && len(t.finder.given) == 1 && arch.Of(t.finder.given[0]).Board() != nil {
+		return true
+	}
 	return dump.FormatOf(file.Data) != ""
 }
 
@@ -108,7 +117,7 @@ func (t *Target) readFiles(o Options, memory *boardMemory, registers *boardRegis
 		return t.addDump(path, d, memory, registers)
 	}
 	if o.Core != "" {
-		data, err := memory.open(o.Core)
+		data, err := memory.openCore(o.Core)
 		if err != nil {
 			return err
 		}

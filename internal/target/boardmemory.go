@@ -73,6 +73,20 @@ func (m *boardMemory) open(path string) ([]byte, error) {
 	return file.Data, nil
 }
 
+// openCore is open for a file that may be compressed.
+func (m *boardMemory) openCore(path string) ([]byte, error) {
+	data, err := m.open(path)
+	if err != nil || !IsCompressed(data) {
+		return data, err
+	}
+	file, err := inflateCore(data)
+	if err != nil {
+		return nil, mapfile.Named(path, err)
+	}
+	m.mapped = append(m.mapped, file)
+	return file.Data, nil
+}
+
 // readDumped reads from the blocks alone. With 0 it also returns how much of b lies before the next block.
 func (m *boardMemory) readDumped(b []byte, address uint64) (n, gap int) {
 	for _, block := range m.blocks {
@@ -89,19 +103,21 @@ func (m *boardMemory) readDumped(b []byte, address uint64) (n, gap int) {
 // readBoard is readDumped with the server's memory too.
 func (m *boardMemory) readBoard(b []byte, address uint64) (n, gap int) {
 	n, gap = m.readDumped(b, address)
-	if n == 0 && m.remote != nil {
-		if n = m.remote.read(b[:gap], address); n > 0 {
-			gap = 0
-		}
+	if n > 0 || m.remote == nil {
+		return n, gap
 	}
-	return n, gap
+	if n := m.remote.read(b[:gap], address); n > 0 {
+		return n, 0
+	}
+	return 0, gap
 }
 
 func (m *boardMemory) read(b []byte, address uint64) int {
 	s, gap := sectionAt(m.constants, address), len(b)
 	if s == nil || !m.isFlashHidden {
 		var n int
-		if n, gap = m.readBoard(b, address); n > 0 {
+		n, gap = m.readBoard(b, address)
+		if n > 0 {
 			return n
 		}
 	}

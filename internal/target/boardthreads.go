@@ -121,7 +121,8 @@ func (t *Target) findZephyrsFrame(stacked map[string]uint64, memory *boardMemory
 			}
 		}
 	}
-	if frames = slices.Compact(frames); len(frames) != 1 {
+	frames = slices.Compact(frames)
+	if len(frames) != 1 {
 		return
 	}
 	stacked["sp"] = frames[0] + size

@@ -91,7 +91,7 @@ func Open(o Options) (*Target, error) {
 	}
 	t := &Target{finder: finder}
 	switch {
-	case o.isBoard():
+	case t.isBoard(o):
 		err = t.openBoard(o)
 	case o.Core != "":
 		err = t.openCore(o.Core)

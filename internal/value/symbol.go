@@ -30,6 +30,9 @@ func (s *symbol) localName() (name, function string) {
 		return "", ""
 	}
 	link := symname.Unversioned(s.Name)
+	if before, number, found := strings.Cut(link, "$"); found && symname.IsNumbered(before+"."+number) {
+		link = before + "." + number // Xtensa's gcc has no dots in its symbols
+	}
 	plain := symname.Unrenamed(link)
 	if function, own, found := strings.Cut(plain, "."); found {
 		return own, function

@@ -31,7 +31,7 @@ func (s *scope) symbolize(v *Value) {
 		return
 	}
 	v.Label = m.nameAt(address - m.Bias)
-	if v.String == nil {
+	if v.String == nil && s.target.Board == nil { // firmware is at the addresses of its file
 		v.Label = cmp.Or(v.Label, m.Name+"+"+hex(address-m.Bias))
 	}
 }

@@ -70,7 +70,7 @@ func Write(out io.Writer, o Options) error {
 	} else {
 		r.writeText(w, o.Full)
 	}
-	return cmp.Or(w.Flush(), lacking)
+	return cmp.Or(w.Flush(), t.Err(), lacking)
 }
 
 // stack is the frames of a thread, innermost first.

@@ -59,7 +59,7 @@ func newInspector(t *target.Target, o Options) (*inspector, *target.Target, erro
 	}
 	o.Values = mostValues
 	in := &inspector{o.Contents, value.NewFrames(t, o.Log, o.Args, o.Locals, o.Limits)}
-	if o.Core != "" {
+	if o.Core != "" || t.Board != nil {
 		return in, t, nil
 	}
 	unwinder, stacks := unwind.New(t, t.Processor, status.Log{}), make([]stack, len(t.Threads))

@@ -44,6 +44,8 @@ var logs = []struct {
 	{arm, "(15) pc (/32): 0x00000040\n(16) xPSR (/32): 0x01000003 (dirty)\n(17) msp (/32)\n", "halted pc=40 xpsr=1000003"},
 	{arm, "halted due to debug-request\nxPSR: 0x01000000 pc: 0x00000040 psp: 0x00002000", "halted pc=40 psp=2000 xpsr=1000000"},
 	{arm, "R0 = 0\nLR [R14] = 8016fdd\nPC : 08001788\nSCB->CFSR = 0x8200\nLR/EXC_RETURN = fffffffd", "stacked cfsr=8200 exc_return=fffffffd lr=8016fdd pc=8001788 r0=0"},
+	{arm, "pc: 0x40 lr: 0xfffffff9 sp: 0x2000", "halted lr=fffffff9 pc=40 sp=2000"},
+	{arm, "PC=40 LR=fffffffd PSR=01000000", "stacked exc_return=fffffffd pc=40 xpsr=1000000"},
 	{arm, "the pc added 5 to ip 10\nstacked_pc=0x44", "stacked pc=44"},
 	{arm, "E: ***** MPU FAULT *****\nE:   Stacking error (context area might be not valid)\nE: r3/a4:  0x02 r14/lr:  0x03\nE: address (r15/pc): 0x10", "stacked lr=3 pc=10 r3=2 and cfsr=10"},
 	{
@@ -78,6 +80,13 @@ func TestZephyrsPartition(t *testing.T) {
 	}
 	if _, err := Parse([]byte(partition), processor(riscv)); err == nil {
 		t.Error("a dump from another processor was read")
+	}
+}
+
+func TestZephyrsMemoryIsDroppedWhenOutOfStep(t *testing.T) {
+	d, err := Parse([]byte(zephyrDump+"\x00\x00\x07\x00"), processor(arm))
+	if err != nil || len(d.Memory) > 0 || !strings.Contains(spell(d), "damaged") {
+		t.Errorf("got %v, %v", d, err)
 	}
 }
 

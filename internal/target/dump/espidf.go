@@ -152,7 +152,8 @@ func (d *Dump) readESPNotes(all []elffile.Note, p *arch.Processor) {
 		}
 	}
 	for i := range d.Threads {
-		if d.Threads[i].IsStacked = d.Format == espFormat; !d.Threads[i].IsStacked {
+		d.Threads[i].IsStacked = d.Format == espFormat
+		if !d.Threads[i].IsStacked {
 			d.Threads[i].Task = 0 // gdb's is no address
 		}
 	}

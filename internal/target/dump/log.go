@@ -15,6 +15,9 @@ import (
 // ErrNothing is the error for a log that tells of no fault.
 var ErrNothing = errors.New("it has no registers, nor a dump from Zephyr, ESP-IDF or CmBacktrace")
 
+// lowestExceptionReturn starts the values of EXC_RETURN.
+const lowestExceptionReturn = 0xffff_ff00
+
 // fault is what firmware printed about one fault.
 type fault struct {
 	registers map[string]uint64
@@ -137,7 +140,6 @@ func (r *logReader) addWord(address, value uint64) {
 }
 
 func (r *logReader) addRegister(l listed) {
-	const lowestExceptionReturn = 0xffff_ff00
 	l.value &= 1<<(8*r.processor.WordSize) - 1
 	if l.isDebuggers {
 		if old, isRepeated := r.debuggers[l.name]; isRepeated && old != l.value {
@@ -166,7 +168,8 @@ func (r *logReader) finish() (d *Dump, err error) {
 	}
 	d = &Dump{Format: "log", Special: map[string]uint64{}}
 	if r.dump != nil {
-		if d, err = r.dump.parse(r.processor); err != nil {
+		d, err = r.dump.parse(r.processor)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -201,8 +204,14 @@ func (r *logReader) thread() Thread {
 	if !hasPC && hasTrapPC && (hasGeneral || !hasList) {
 		t.Registers["pc"], pc, hasPC = trapPC, trapPC, true
 	}
-	active := t.Registers["xpsr"] & exception
-	isInHandler := (hasTrapPC && pc != trapPC) || (active >= hardFault && active <= usageFault && hasSP)
+	status, hasStatus := t.Registers["xpsr"]
+	active, link := status&exception, t.Registers["lr"]
+	returnsFromHandler := link >= lowestExceptionReturn && link != 0xffff_ffff && t.Registers["exc_return"] == 0
+	if returnsFromHandler && hasStatus && active == 0 { // the handler's own lr, among the registers of a thread
+		t.Registers["exc_return"], returnsFromHandler = link, false
+		delete(t.Registers, "lr")
+	}
+	isInHandler := (hasTrapPC && pc != trapPC) || (hasSP && (returnsFromHandler || (active >= hardFault && active <= usageFault)))
 	t.IsStacked = hasPC && !r.isDebuggers && !isInHandler
 	if t.IsStacked && !hasSP && len(r.stack) > 0 && r.reason == "" {
 		// CmBacktrace starts after the frame, but before any padding. Some releases count 17 words for the FPU's 18.

@@ -54,11 +54,14 @@ func parseZephyr(data []byte, p *arch.Processor) (*Dump, error) {
 // readZephyrBlock reports whether another block may follow.
 func (d *Dump) readZephyrBlock(r *binio.Reader, p *arch.Processor) bool {
 	at := len(r.Data) - r.Len()
-	kind := r.Uint8()
-	if kind == 0xff || kind == 0 { // the rest of a partition
+	if len(bytes.TrimLeft(r.Data[at:], "\xff")) == 0 { // the rest of a partition
 		return false
 	}
-	r.Uint16()
+	const mostVersions = 16
+	kind := r.Uint8()
+	if version := r.Uint16(); r.Err == nil && version-1 >= mostVersions {
+		kind = 0
+	}
 	switch kind {
 	case 'A', 'T':
 		if contents := r.Bytes(uint64(r.Uint16())); kind == 'A' && r.Err == nil {

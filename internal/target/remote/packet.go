@@ -57,7 +57,8 @@ func readBody(r *bufio.Reader) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if body = append(body, b); len(body) > longestReply {
+		body = append(body, b)
+		if len(body) > longestReply {
 			return nil, errNoPacket
 		}
 	}
@@ -77,7 +78,8 @@ func decode(body []byte) ([]byte, error) {
 			expanded = append(expanded, body[i])
 			continue
 		}
-		if i++; i == 1 || i == len(body) || body[i] < countBias || len(expanded) > longestReply {
+		i++
+		if i == 1 || i == len(body) || body[i] < countBias || len(expanded) > longestReply {
 			return nil, errEncoding
 		}
 		expanded = append(expanded, bytes.Repeat(expanded[len(expanded)-1:], int(body[i]-countBias))...)
@@ -85,7 +87,8 @@ func decode(body []byte) ([]byte, error) {
 	for i := 0; i < len(expanded); i++ {
 		b := expanded[i]
 		if b == '}' {
-			if i++; i == len(expanded) {
+			i++
+			if i == len(expanded) {
 				return nil, errEncoding
 			}
 			b = expanded[i] ^ escapeBit

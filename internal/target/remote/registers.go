@@ -22,16 +22,14 @@ type register struct {
 func (c *Client) Registers(p *arch.Processor) (map[string]uint64, error) {
 	board, values := p.Board(), map[string]uint64{}
 	registers := c.describe()
-	if registers == nil {
-		for number, name := range board.Plain {
-			registers = append(registers, register{name, number, p.WordSize})
-		}
-	}
 	all := c.ask("g")
 	if isRefusal(all) {
 		all = ""
 	} else if strings.Trim(all, "0123456789abcdefABCDEFxX") != "" || len(all)%2 != 0 {
 		c.failOnReply("g", all)
+	}
+	if registers == nil {
+		registers = undescribed(p, len(all)/2)
 	}
 	for _, r := range registers {
 		digits := all[:min(len(all), 2*r.size)]
@@ -53,6 +51,18 @@ func (c *Client) Registers(p *arch.Processor) (map[string]uint64, error) {
 		c.fail("the server's registers are not those of the firmware's processor, %s", p.Name)
 	}
 	return values, c.err
+}
+
+// undescribed returns the registers that GDB assumes for a reply to g of some size.
+func undescribed(p *arch.Processor, size int) (registers []register) {
+	board := p.Board()
+	for number, name := range board.Plain {
+		registers = append(registers, register{name, number, p.WordSize})
+	}
+	if last := board.PlainLast[size]; last != "" {
+		registers = append(registers, register{size: size - (len(registers)+1)*p.WordSize}, register{name: last, size: p.WordSize})
+	}
+	return registers
 }
 
 // describe returns the registers in the order of their numbers, or nil if the server does not list them.
@@ -92,7 +102,8 @@ func parseDescription(read func(name string) string) (registers []register) {
 	next, documents := 0, 0
 	var include func(name string)
 	include = func(name string) {
-		if documents++; documents > mostDocuments {
+		documents++
+		if documents > mostDocuments {
 			return
 		}
 		for _, element := range elements.FindAllStringSubmatch(read(name), -1) {

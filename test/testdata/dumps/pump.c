@@ -30,10 +30,9 @@ KEPT int per_stroke(int volume, int count)
 KEPT int meter(struct valve *v, long long since)
 {
 	volatile short samples[3] = { 7, -8, 3 };
-	return per_stroke(v->trim * samples[2], strokes) + samples[0] + (int)since;
+	volatile long long later = since + 1;
+	return per_stroke(v->trim * samples[2], strokes) + samples[0] + (int)later;
 }
-
-int (*volatile hooks[])(int, int) = { per_stroke, per_stroke };
 
 KEPT static void say(const char *text)
 {
@@ -57,6 +56,8 @@ KEPT void halt(void)
 	for (;;)
 		__asm__ volatile("wfi");
 }
+
+void (*volatile hooks[])(void) = { halt, halt };
 
 /* This prints in CmBacktrace's layout. */
 __attribute__((used)) static void report(uint32_t *frame)
