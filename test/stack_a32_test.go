@@ -193,3 +193,24 @@ func TestStacksOfModesThatAreNotKnown(t *testing.T) {
 		})
 	}
 }
+
+func TestClassicVectorsAtAddressZero(t *testing.T) {
+	s := newShell(t)
+	s.Write("start.S", `.section .vectors, "ax"
+		.global _start
+		_start: b reset; b .; b .; b .; b .; nop; ldr pc, slot; b .
+		slot: .word quiet
+		.text
+		.type reset, %function
+		reset: ldr sp, =0x20000; bl main; b .
+		.size reset, . - reset`)
+	s.Write("main.c", `volatile unsigned long long n = 9, d = 2;
+		__attribute__((interrupt("IRQ"))) void quiet(void) {}
+		__attribute__((interrupt("IRQ"))) void busy(void) { volatile char b[600]; b[d] = 1; }
+		int main(void) { *(void *volatile *)0x20 = busy; return n / (d | 1); }`)
+	s.Do("arm-none-eabi-gcc -mcpu=arm926ej-s -Os -w -nostdlib -Wl,--section-start=.vectors=0 -o fw.elf start.S main.c -lgcc")
+	wantContains(t, s.Run("arm-none-eabi-readelf", "-u", "fw.elf"), "cantunwind")
+	if root := figureNamed(t, s.stackFigures("fw.elf"), "(IRQ stack)"); root.Bytes < 600 && root.Verdict != "unknown" {
+		t.Errorf("the handler needs 600 bytes, and innards says %d, %s", root.Bytes, root.Verdict)
+	}
+}

@@ -261,8 +261,10 @@ func (t *transfer) noteRedirect(op *insn.Op, at, v value) {
 // storeOutside records a store that is not known to be to the stack, if anything is known of its address.
 func (t *transfer) storeOutside(s *state, op *insn.Op, at, v value) {
 	const leastAddress = 4096 // an index alone may look like an address near 0
-	// But a Cortex-M may have its vectors in RAM there.
-	mayBeVector := t.ExceptionReturn != 0 && at.isConstant() && !t.program.MayBeAddress(at.lo, false)
+	// But Arm firmware may have its vectors in RAM there. The classic table and its literals are in the file all the same.
+	const classicVectorsEnd = 0x40
+	isClassic := t.InitialSP == 0 && at.lo > 0 && at.lo < classicVectorsEnd
+	mayBeVector := t.ExceptionReturn != 0 && at.isConstant() && (isClassic || !t.program.MayBeAddress(at.lo, false))
 	isPlaced := at.has(isAddress) || at.lo >= leastAddress || mayBeVector
 	if isPlaced && (at.kind() == interval || (at.kind() == progression && at.stride > 1)) {
 		found := Store{Range: Range{Start: at.lo}, IsKnown: v.isConstant(), IsForeign: v.has(isForeign)}

@@ -165,7 +165,8 @@ func (b *builder) addBanks(functions []*routine) {
 }
 
 func (b *builder) writableVectors() []graph.Reason {
-	if slices.ContainsFunc(b.banks.literals, func(at uint64) bool { return !b.isConstant(at) }) {
+	isPatched := func(start uint64) bool { return len(b.stored.Overlapping(start, start+4*uint64(len(exceptions)))) > 0 }
+	if slices.ContainsFunc(b.banks.starts, isPatched) || slices.ContainsFunc(b.banks.literals, func(at uint64) bool { return !b.isConstant(at) }) {
 		return []graph.Reason{{Kind: graph.FixedVectors, Detail: "the vector table can be written to"}}
 	}
 	return nil

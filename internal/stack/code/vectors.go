@@ -70,7 +70,8 @@ func (a *analysis) tryVectorTable(start uint64, expected bool) bool {
 	reset, _ := a.vectorAt(start + 4)
 	in := a.SectionAt(sp - 1) // the stack lies below its initial pointer
 	isStack := sp != 0 && sp%4 == 0 && (in == nil || in.Mutability != program.ReadOnly)
-	isReset := a.isHandler(reset) && (expected || reset&^1 == a.entryPoint())
+	const cannotUnwind = 1 // in .ARM.exidx, which would otherwise seem to name code at address 0
+	isReset := reset != cannotUnwind && a.isHandler(reset) && (expected || reset&^1 == a.entryPoint())
 	if !isStack || !isReset {
 		return false
 	}

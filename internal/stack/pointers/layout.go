@@ -171,7 +171,7 @@ func (l *layout) areaAt(address uint64) *area {
 
 // mayBeAddress reports whether a constant may be meant as an address at all.
 func (l *layout) mayBeAddress(n uint64, isAddress bool) bool {
-	isSmallInThumb := l.Program.Processor.CodeBit() != 0 && n <= 0xffff
+	isSmallInThumb := l.Program.Processor.CodeBit() != 0 && n <= 0xffff && !l.IsStoredTo(program.Range{Start: n, End: n + 1})
 	return n != 0 && (isAddress || (!l.Image.IsMovable && !isSmallInThumb))
 }
 
