@@ -21,6 +21,7 @@ type boardCrash struct {
 	*crash
 	unwinder *unwind.Unwinder
 	vector   uint16
+	doubt    string // what the fault is inferred from, if no frame shows it
 	// The rest describes the instruction that faulted, as far as that is known.
 	arch.Spelling
 	in        insn.Inst
@@ -63,6 +64,11 @@ func (c *boardCrash) rewindToFault() bool {
 	switch {
 	case c.thread.IsStacked:
 		return true
+	case first < 0 && c.isCutShort && c.hasFaultInMcause():
+		c.frames, c.doubt = nil, "mcause, which may be that of an earlier trap"
+		if pc, isKnown := c.Board.Special["mepc"]; isKnown {
+			c.frames = []unwind.Frame{{Position: unwind.Position{PC: pc, Interrupted: true}}}
+		}
 	case !c.showsFault(first >= 0):
 		return false
 	case first >= 0 && c.frames[first].Vector == unwind.UnknownVector:
@@ -78,6 +84,11 @@ func (c *boardCrash) isFault(vector uint16) bool {
 		return vector&(unwind.InterruptBit|unwind.UnknownVector) == 0 && !isEnvironmentCall(uint64(vector))
 	}
 	return unwind.IsFault(vector)
+}
+
+func (c *boardCrash) hasFaultInMcause() bool {
+	mcause := c.Board.Special["mcause"] // which is 0 after a reset
+	return mcause != 0 && trapCauses()[mcause] != "" && !isEnvironmentCall(mcause)
 }
 
 // showsFault reports whether the registers do, though no frame is known to be a fault's.
@@ -141,6 +152,9 @@ func (c *boardCrash) explainException() (cause *Cause) {
 		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeOverflow(), cause.Detail)
 		cause.inferFrom("a stack pointer below its stack")
 	}
+	if c.doubt != "" {
+		cause.inferFrom(c.doubt)
+	}
 	if cause.Kind == Fault {
 		cause.subject = cause.Detail
 	}
@@ -186,7 +200,7 @@ func (c *boardCrash) badJump() *Cause {
 	if f == nil {
 		return &Cause{Kind: BadAddress, Detail: "fetching an instruction"}
 	}
-	cause := &Cause{Kind: BadAddress, Address: hex(f.PC), Detail: "jumping to " + hex(f.PC)}
+	cause := &Cause{Kind: BadAddress, Address: hex(f.PC), Detail: "jumping to " + hex(f.PC), depth: 1}
 	if f.PC == 0 {
 		cause.Kind = NullPointer
 	}

@@ -91,10 +91,11 @@ const mostFrames = 4096
 // crash is a thread at its first fault.
 type crash struct {
 	*target.Target
-	thread    *target.Thread
-	frames    []unwind.Frame       // from the one that was interrupted
-	signal    target.Signal        // its Number is 0 if only the instruction shows that there was a fault
-	functions map[uint64]*function // by the addresses of frames
+	thread     *target.Thread
+	frames     []unwind.Frame       // from the one that was interrupted
+	signal     target.Signal        // its Number is 0 if only the instruction shows that there was a fault
+	isCutShort bool                 // the last of the frames may not be the outermost
+	functions  map[uint64]*function // by the addresses of frames
 }
 
 // Find returns the cause of a target's death, or nil if it shows none. The target must not have been resumed.
@@ -126,6 +127,7 @@ func newCrash(t *target.Target, unwinder *unwind.Unwinder, thread int) *crash {
 	c := &crash{Target: t, thread: &t.Threads[thread], functions: map[uint64]*function{}}
 	for frame, err := range unwinder.Frames(c.thread) {
 		if err != nil || len(c.frames) == mostFrames {
+			c.isCutShort = true
 			break
 		}
 		c.frames = append(c.frames, frame)

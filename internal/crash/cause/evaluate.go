@@ -45,7 +45,8 @@ func (c *crash) constantArguments(depth int) []uint64 {
 		}
 		e.Apply(in)
 		for _, op := range in.Ops {
-			if op.Kind == insn.Load { // memory may have changed since
+			isLiteral := c.Board != nil && op.A == insn.None && op.B == insn.None && c.IsCode(uint64(op.Imm))
+			if op.Kind == insn.Load && !isLiteral { // memory may have changed since
 				delete(e.Registers, op.Dst)
 			}
 		}

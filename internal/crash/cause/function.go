@@ -16,12 +16,13 @@ const longestFunction = 256 << 10
 
 // function is the code that a frame is in. What is not known is empty.
 type function struct {
-	module *target.Module
-	link   string    // the symbol, without the suffix of a clone or a version
-	name   string    // as in the source, without parameters
-	whole  *function // of which this is the cold part, or nil
-	start  uint64
-	code   []byte
+	module  *target.Module
+	link    string    // the symbol, without the suffix of a clone or a version
+	name    string    // as in the source, without parameters
+	whole   *function // of which this is the cold part, or nil
+	start   uint64
+	code    []byte
+	isPlain bool // it is A32 code
 }
 
 func (c *crash) functionOf(depth int) *function { return c.functionAt(c.frames[depth].Address()) }
@@ -57,7 +58,7 @@ func (c *crash) functionAt(address uint64) *function {
 		}
 		f.link = strings.TrimSuffix(symname.Origin(symname.Unversioned(s.Name)), ".abi0")
 		f.name = symname.WithoutParameters(symname.Demangle(f.link))
-		extent = program.Range{Start: s.Address, End: s.End()}
+		extent, f.isPlain = program.Range{Start: s.Address, End: s.End()}, s.IsPlain
 	} else if fde, _ := p.FDEAt(linked); fde != nil {
 		extent = program.Range{Start: fde.Start, End: fde.End}
 	}
@@ -91,9 +92,13 @@ func (c *crash) instructions(f *function) iter.Seq2[uint64, *insn.Inst] {
 	return func(yield func(uint64, *insn.Inst) bool) {
 		var in insn.Inst
 		var mode insn.Mode
+		set := c.Processor.Set
+		if f.isPlain {
+			set = c.Processor.PlainSet
+		}
 		for at := 0; at < len(f.code); at += int(in.Len) {
 			address := f.start + uint64(at)
-			if !c.Processor.Machine.Decode(&in, f.code[at:], address, mode) || !yield(address, &in) {
+			if !set.Decode(&in, f.code[at:], address, mode) || !yield(address, &in) {
 				return
 			}
 			mode = in.NextMode

@@ -92,6 +92,20 @@ func (c processCode) describeSets(part *frame.Part) {
 	}
 }
 
+// padsOf returns where C++'s exceptions land in a function, which no jump leads to.
+func (c processCode) padsOf(entry uint64) (pads []frame.Pad) {
+	p, _, _ := c.process.ProgramAt(entry)
+	if p == nil {
+		return nil
+	}
+	table, _ := p.CallFrames()
+	listed, _ := table.LandingPads(entry)
+	for _, pad := range listed {
+		pads = append(pads, frame.Pad{Range: frame.Range{Start: pad.Start, End: pad.End}, Landing: pad.Pad})
+	}
+	return pads
+}
+
 // startsFor is entriesFor that allows for code with no symbol, and for assembly, whose functions may have a label and no size.
 func (u *Unwinder) startsFor(address uint64) []uint64 {
 	const mostLabels = 4

@@ -71,7 +71,7 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	if t.isInHandlerMode() {
 		vector = uint16(t.status & vectorBits)
 	}
-	if !t.isPastFault && (IsFault(vector) || vector == UnknownVector) {
+	if t.Special != nil && !t.isPastFault && (IsFault(vector) || vector == UnknownVector) {
 		t.isPastFault = true
 		faults, _ = t.readWord(FaultStatus)
 	}
@@ -129,15 +129,18 @@ func (t *traps) completeStacked(f *Frame) {
 	if given, isKnown := t.special("exc_return"); isKnown {
 		excReturns = []uint64{given}
 	}
+	var best guess
 	for _, at := range []uint64{sp, t.Special["psp"], t.Special["msp"]} {
 		for _, excReturn := range excReturns {
 			found, _, err := t.unstack(&Frame{Position: Position{PC: excReturn}, Registers: f.Registers}, at)
 			foundLink, _ := found.Registers.Get(t.machine.Link.DWARF())
-			if at != 0 && err == nil && found.PC == f.PC && foundLink == link && (len(excReturns) == 1 || t.isSound(found)) {
-				f.Registers = found.Registers
-				return
+			if at != 0 && err == nil && found.PC == f.PC && foundLink == link {
+				best.consider(found, 1+t.support(found))
 			}
 		}
+	}
+	if best.support > 0 {
+		f.Registers = best.Registers
 	}
 }
 
@@ -240,7 +243,9 @@ func (t *traps) savesAllFloats(f *Frame, shorter uint64) bool {
 	}
 	f.Evidence = Scanned
 	f.Registers.Set(t.linux.SP, shorter)
-	return !t.isSound(*f)
+	longer := *f
+	longer.Registers.Set(t.linux.SP, shorter+secureFloatFrame)
+	return t.support(longer) > t.support(*f)
 }
 
 func (t *traps) readStacked(at uint64, size int) (words []uint64, err error) {
@@ -257,13 +262,17 @@ func (t *traps) readStacked(at uint64, size int) (words []uint64, err error) {
 // guessException is for a handler that has made a call without saving EXC_RETURN. It tries each value that this could have had.
 func (t *traps) guessException(from *Frame) (Frame, error) {
 	from.Evidence = Scanned
+	before := *t
+	var best guess
 	for _, from.PC = range []uint64{0xffff_fff1, 0xffff_fff9, 0xffff_ffe1, 0xffff_ffe9, 0xffff_fffd, 0xffff_ffed} {
-		trial := *t
+		trial := before
 		f, err := trial.stepThroughException(from)
-		if err == nil && !f.isAstray && t.process.IsCode(f.PC) && t.isSound(f) {
+		if err == nil && !f.isAstray && t.process.IsCode(f.PC) && best.consider(f, t.support(f)) {
 			*t = trial
-			return f, nil
 		}
+	}
+	if best.support > 0 {
+		return best.Frame, nil
 	}
 	return Frame{}, errors.New("the handler has not kept EXC_RETURN, and neither MSP nor PSP is known to lead to the exception's frame")
 }

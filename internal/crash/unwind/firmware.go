@@ -70,7 +70,7 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 	if t.machine.Windowed != 0 {
 		return t.stepByWindow(here)
 	}
-	if t.leastSP(here) == 0 {
+	if _, hasSP := here.Registers.Get(t.linux.SP); !hasSP && here.spLimit == 0 {
 		return t.stepWithoutStack(here, s)
 	}
 	caller, err := t.findCaller(here, s)
@@ -337,37 +337,62 @@ func (u *Unwinder) creditOfCall(here *Frame, call *insn.Inst) credit {
 	return doubtful
 }
 
-// isSound reports whether a frame that was guessed has a caller which bears it out.
-func (u *Unwinder) isSound(f Frame) bool {
-	caller, err := u.findCaller(&f, u.identify(&f))
-	return errors.Is(err, errOutermost) || (err == nil && !slices.Contains([]credit{noCredit, doubtful}, u.credit(&f, caller.PC)))
+// support tells how well the stack bears out a frame that was guessed. It is 0 if that has no caller, and grows with the callers that fit.
+func (u *Unwinder) support(f Frame) (score int) {
+	const enough, forCaller, forEnd = 16, 2, 1 // any zero looks like the end of a stack
+	for score < enough {
+		caller, err := u.findCaller(&f, u.identify(&f))
+		switch {
+		case errors.Is(err, errOutermost), err == nil && u.credit(&f, caller.PC) == planted:
+			return score + forEnd
+		case err != nil || u.credit(&f, caller.PC) < credible:
+			return score
+		case u.isExceptionReturn(caller.PC):
+			return score + forCaller
+		}
+		caller.Registers.Keep(u.machine.Preserved)
+		f, score = caller, score+forCaller
+	}
+	return score
 }
 
 // recoverStack finds the innermost call that is left on a stack whose last frame is lost. After an overflow the first words may lie outside memory.
 func (u *Unwinder) recoverStack(sp uint64) (Frame, bool) {
 	const mostAbove = 5 // words that a function may have above its return address: the arguments of a variadic one
+	var fallback guess
 	for slot := sp; slot-sp < 2*boardLimit; slot += u.wordSize {
 		word, err := u.readWord(slot)
 		f := Frame{Position: Position{PC: u.process.StripSignature(word), Evidence: Scanned}}
-		if err != nil || !u.isReturnTarget(f.PC) || !u.fitsSet(word) {
+		if err != nil || !u.isReturnTarget(f.PC) || !u.fitsSet(word) || !u.mayBeReturnAddress(f.PC) {
 			continue
 		}
-		_, followsCall := u.callBefore(f.PC)
-		for above := uint64(1); followsCall && above <= mostAbove; above++ {
-			f.Registers.Set(u.linux.SP, slot+above*u.wordSize)
-			if u.isSound(f) {
-				return f, true
-			}
-			if saved, err := u.readWord(slot - u.wordSize); err == nil { // code with a frame pointer saves it next
-				withPointer := f
-				for pointer := range u.machine.FramePointers.All() {
-					withPointer.Registers.Set(pointer.DWARF(), saved)
-				}
-				if u.isSound(withPointer) {
-					return withPointer, true
-				}
+		if saved, err := u.readWord(slot - u.wordSize); err == nil { // code with a frame pointer saves that next
+			for pointer := range u.machine.FramePointers.All() {
+				f.Registers.Set(pointer.DWARF(), saved)
 			}
 		}
+		var best guess
+		for above := range uint64(mostAbove) {
+			f.Registers.Set(u.linux.SP, slot+(above+1)*u.wordSize)
+			best.consider(f, u.support(f))
+		}
+		if best.support > 1 || (best.support == 1 && u.startsStack(&best.Frame)) {
+			return best.Frame, true
+		}
+		fallback.consider(best.Frame, best.support)
 	}
-	return Frame{}, false
+	return fallback.Frame, fallback.support > 0
+}
+
+// guess is the first of the frames with the most support so far.
+type guess struct {
+	Frame
+	support int
+}
+
+func (g *guess) consider(f Frame, support int) (isBest bool) {
+	if isBest = support > g.support; isBest {
+		*g = guess{f, support}
+	}
+	return isBest
 }

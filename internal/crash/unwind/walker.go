@@ -109,6 +109,9 @@ func (c processCode) Part(address uint64) (frame.Part, bool) {
 	if c.processor.PlainSet != nil {
 		c.describeSets(&part)
 	}
+	if c.processor.Linux == nil {
+		part.Pads = c.padsOf(part.Start)
+	}
 	return part, address-part.Start < uint64(len(part.Code))
 }
 

@@ -156,6 +156,7 @@ func FuzzRead(f *testing.F) {
 		}
 		for _, region := range table.ARMIndex {
 			_, _ = table.LandingPads(region.Start)
+			_, _ = table.ARMStateAt(region.Start)
 		}
 	})
 }

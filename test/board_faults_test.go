@@ -1,0 +1,186 @@
+package test
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/testkit"
+)
+
+// faultBoard is a machine of QEMU's, and the compiler for it.
+type faultBoard struct {
+	compiler, qemu     string
+	flash, ram, device uint64
+}
+
+func faultBoardOf(cpu string) faultBoard {
+	const gcc, qemu, ram, nothing = "arm-none-eabi-gcc -mcpu=cortex-", "qemu-system-arm -M ", 0x2000_0000, 0x5fe0_0000
+	return map[string]faultBoard{
+		"m0":   {gcc + "m0 -Os", qemu + "microbit", 0, ram, nothing},
+		"m3":   {gcc + "m3 -O1", qemu + "mps2-an385", 0, ram, nothing},
+		"m4":   {gcc + "m4 -mfloat-abi=hard -O2", qemu + "mps2-an386", 0, ram, nothing},
+		"m33":  {gcc + "m33 -O2", qemu + "mps2-an505", 0x1000_0000, 0x3800_0000, nothing},
+		"a9":   {gcc + "a9 -marm -O2", qemu + "versatilepb -cpu cortex-a9", 0, 0x20000, nothing},
+		"rv32": {"riscv64-unknown-elf-gcc -march=rv32imac_zicsr -mabi=ilp32 -mcmodel=medany -O1", "qemu-system-riscv32 -M virt -bios none", 0x8000_0000, 0x8001_0000, 0xe00_0000},
+	}[cpu]
+}
+
+// runToFault leaves fw.elf, and what gdb takes of it in the handler: core, ram.bin, scb.bin and registers.txt.
+func (s shell) runToFault(b faultBoard, flags string) {
+	source, err := os.ReadFile("testdata/faults/faults.c")
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.Write("faults.c", string(source))
+	s.Write("board.ld", fmt.Sprintf(`ENTRY(start) SECTIONS { . = %#x; .text : { KEEP(*(.first)) *(.text* .rodata*) } . = %#x; .data : { *(.data* .sdata* .sbss* .bss*) }
+		.stack %#x (NOLOAD) : { __StackLimit = .; . += 0x800; __StackTop = .; } }`, b.flash, b.ram, b.ram+0x800))
+	s.Do(fmt.Sprintf("%s %s -ffreestanding -DDEVICE=%#x -nostdlib -T board.ld faults.c -o fw.elf", b.compiler, flags, b.device))
+	commands := []string{
+		"set debuginfod enabled off",
+		"target remote | exec timeout 60 " + strings.Replace(b.qemu, strings.Fields(b.qemu)[0], testkit.Tool(s.t, strings.Fields(b.qemu)[0]), 1) +
+			" -display none -serial null -monitor none -nic none -S -gdb stdio -kernel fw.elf",
+		"break *parked", "continue", "gcore core", "info registers", "info registers mepc mcause mtval mtvec", `printf "psp %#x\n", $r0`,
+		fmt.Sprintf("dump binary memory ram.bin %#x %#x", b.ram, b.ram+0x1000), "dump binary memory scb.bin 0xe000ed00 0xe000ed40", "kill",
+	}
+	args := []string{"-nx", "-batch", "fw.elf"}
+	for _, command := range commands {
+		args = append(args, "-ex", command)
+	}
+	said := s.Try("gdb-multiarch", args...).Stdout
+	s.Write("registers.txt", strings.Join(regexp.MustCompile(`(?m)^\w+ +0x[0-9a-f]+`).FindAllString(said, -1), "\n")+"\n")
+}
+
+type faultReport struct {
+	Cause struct {
+		Kind, Address, Message, Detail, Instruction, Signature string
+		InferredFrom                                           string `json:"inferred_from"`
+	}
+	Threads []struct {
+		Stopped string
+		Frames  []struct {
+			Function, PC string
+			Line         int
+			Inferred     bool
+			FoundBy      string `json:"found_by"`
+			Vector       *int
+		}
+	}
+}
+
+// fault returns the report, and its first stack with no repeats: "f? <3> g" has an inferred f, which exception 3 entered from g.
+func (s shell) fault(inputs string) (report faultReport, stack string) {
+	r := s.try("backtrace --json -e fw.elf " + inputs)
+	if err := json.Unmarshal([]byte(r.Stdout), &report); err != nil || r.Status != 0 {
+		s.t.Fatalf("%v: %s", err, r.Stderr)
+	}
+	lines := strings.Split(string(s.Read("faults.c")), "\n")
+	var words []string
+	for _, f := range report.Threads[0].Frames {
+		if f.Vector != nil {
+			words = append(words, fmt.Sprintf("<%d>", *f.Vector))
+		}
+		word := f.Function
+		if word == "" {
+			word = f.PC
+		}
+		if f.Inferred {
+			word += "?"
+		}
+		mark := "/* in " + f.Function + " */"
+		if f.Line != 0 && len(words) > 1 && f.Function != "start" && !strings.HasSuffix(lines[f.Line-1], mark) && f.Function != "deepen" {
+			word += fmt.Sprint(":", f.Line)
+		}
+		words = append(words, word)
+	}
+	return report, strings.Join(slices.Compact(words), " ")
+}
+
+func TestFaultsOfBoards(t *testing.T) {
+	t.Parallel()
+	const dump, control = "--log registers.txt --memory RAM=ram.bin", " --memory 0xe000ed00=scb.bin"
+	for _, c := range []struct{ name, cpu, flags, inputs, stack, cause, stopped string }{
+		{"nested exceptions", "m3", "-g -DNESTED", "core", "parked <3> culprit prepare on_call <11> call_kernel start?", `^bad-address 0x5fe0000c .*CFSR is not known.* from the instruction`, ""},
+		{"no PSP", "m3", "-g -DON_PSP", "core", "parked", "^fault .*HardFault", "PSP is not known"},
+		{"a task with the FPU", "m4", "-g -DON_PSP", dump + control, "parked <3> culprit prepare job", `^bad-address 0x5fe0000c writing to .* a precise bus error .*str r\d, \[r\d, #12\] from $`, ""},
+		{"a null call with no rules", "m0", "-DNULL_CALL", "core", "parked <3> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0 jumping", ""},
+		{"EXC_RETURN lost", "m4", "-g -DON_PSP -DCARELESS", dump + control, "parked on_fault <3> culprit? prepare? job?", "^bad-address 0x5fe0000c", ""},
+		{"a division", "m3", "-g -DDIVISION", dump + control, "parked <3> culprit prepare job start", `^arithmetic .*DIVBYZERO.*sdiv r\d, r\d, r\d`, ""},
+		{"an undefined instruction", "m3", "-g -DUNDEFINED", dump + control, "parked <3> culprit prepare job start", "^illegal-instruction .*UNDEFINSTR.*udf #255", ""},
+		{"an overflow into a guard", "m3", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*of the main stack, in a recursion of deepen .*MSTKERR.* from $", ""},
+		{"a stack limit", "m33", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*recursion of deepen .*STKOF", ""},
+		{"an assertion", "m3", "-g -DASSERTION", dump, "parked __assert_func culprit prepare job start", "^assertion .*pump.c:7: pressure < 9", ""},
+		{"a trap", "rv32", "-g", dump, "parked on_fault <7> culprit prepare job start", `^bad-address 0xe00000c writing to .*store access fault.*sw a\d,12\(a0\) from $`, ""},
+		{"a trap with no rules", "rv32", "-DNULL_CALL", dump, "parked on_fault? <1> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0", ""},
+		{"nested traps", "rv32", "-g -DNESTED", dump, "parked on_fault <7> culprit prepare on_fault call_kernel? start", "^bad-address 0xe00000c", ""},
+		{"a trap with no memory", "rv32", "-g", "--log registers.txt", "parked on_fault <7> culprit", "^bad-address 0xe00000c", "not known"},
+		{"no mepc", "rv32", "-g", "core", "parked on_fault", "^ *from $", "mepc is not known"},
+		{"another mode", "a9", "-g -DUNDEFINED", dump, "parked culprit?", "^illegal-instruction", "stack pointer is not known"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s, b := newShell(t), faultBoardOf(c.cpu)
+			s.runToFault(b, c.flags)
+			report, stack := s.fault(strings.Replace(c.inputs, "RAM", fmt.Sprintf("%#x", b.ram), 1))
+			if stopped := report.Threads[0].Stopped; stack != c.stack || !strings.Contains(stopped, c.stopped) || (c.stopped == "" && stopped != "") {
+				t.Errorf("got %s (%s), want %s (%s)", stack, stopped, c.stack, c.stopped)
+			}
+			got := report.Cause
+			cause := strings.Join([]string{got.Kind, got.Address, got.Detail, got.Message, got.Instruction, "from", got.InferredFrom}, " ")
+			if !regexp.MustCompile(c.cause).MatchString(cause) {
+				t.Errorf("the cause is %q, want %q", cause, c.cause)
+			}
+		})
+	}
+}
+
+// TestAlteredFault changes what a real fault left, for the cases that QEMU does not make.
+func TestAlteredFault(t *testing.T) {
+	s, b := newShell(t), faultBoardOf("m3")
+	s.runToFault(b, "-g -DON_PSP")
+	const inputs, whole = "--log altered.txt --memory 0x20000000=altered.bin --memory 0xe000ed28=cfsr.bin", "parked <3> culprit prepare job"
+	registers, memory := string(s.Read("registers.txt")), s.Read("ram.bin")
+	var psp uint32
+	if _, err := fmt.Sscanf(registers[strings.Index(registers, "psp "):], "psp %v", &psp); err != nil {
+		t.Fatal(err)
+	}
+	frame := psp - uint32(b.ram)
+	alter := func(cfsr uint32, registers string, words map[uint32]uint32) (faultReport, string) {
+		altered := slices.Clone(memory)
+		for at, word := range words {
+			binary.LittleEndian.PutUint32(altered[at:], word)
+		}
+		s.Write("altered.txt", registers)
+		s.Write("altered.bin", string(altered))
+		s.Write("cfsr.bin", string(binary.LittleEndian.AppendUint32(nil, cfsr))+strings.Repeat("\x00", 12)+"\x44\x00\x00\x40")
+		return s.fault(inputs)
+	}
+
+	precise, stack := alter(1<<9|1<<15, registers, nil)
+	if stack != whole || precise.Cause.Address != "0x40000044" {
+		t.Errorf("as it was: %s, %+v", stack, precise.Cause)
+	}
+	wantContains(t, s.try("backtrace -e fw.elf "+inputs).Stdout, "Cause: bad address, writing to 0x40000044: a precise bus error (PRECISERR)\n", "\n       <HardFault>\n")
+
+	report, stack := alter(1<<10, registers, nil)
+	if got := report.Cause; stack != "parked <3> culprit? prepare job" || got.Address+got.Instruction != "" || got.Signature == precise.Cause.Signature {
+		t.Errorf("imprecise, with a BFAR that is not valid: %s, %+v", stack, got)
+	}
+	if report, stack = alter(1<<9, registers, map[uint32]uint32{frame + 28: 0xdeadbeef}); stack != "parked" || report.Threads[0].Stopped == "" {
+		t.Errorf("with the frame overwritten: %s", stack)
+	}
+
+	// A non-secure handler over secure code, whose r4 to r11 come first.
+	secure := regexp.MustCompile(`(?m)^lr .*`).ReplaceAllString(registers, "lr 0xfffffffc")
+	if report, stack = alter(1<<9, secure, nil); stack != "parked" || !strings.Contains(report.Threads[0].Stopped, "TrustZone") {
+		t.Errorf("with no secure registers: %s", stack)
+	}
+	secure += fmt.Sprintf("psp_s %#x\ncontrol_s 0x2\n", psp-40)
+	if _, stack = alter(1<<9, secure, map[uint32]uint32{frame - 40: 0xfefa125b}); stack != whole {
+		t.Errorf("with TrustZone's further state: %s", stack)
+	}
+}
