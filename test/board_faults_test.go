@@ -31,7 +31,7 @@ func faultBoardOf(cpu string) faultBoard {
 	}[cpu]
 }
 
-// runToFault leaves fw.elf, and what gdb takes of it in the handler: core, ram.bin, scb.bin and registers.txt.
+// runToFault leaves fw.elf, and what gdb takes of it in the handler: core, ram.bin, scb.bin, registers.txt and, with no CSRs, general.txt.
 func (s shell) runToFault(b faultBoard, flags string) {
 	source, err := os.ReadFile("testdata/faults/faults.c")
 	if err != nil {
@@ -43,17 +43,22 @@ func (s shell) runToFault(b faultBoard, flags string) {
 	s.Do(fmt.Sprintf("%s %s -ffreestanding -DDEVICE=%#x -nostdlib -T board.ld faults.c -o fw.elf", b.compiler, flags, b.device))
 	commands := []string{
 		"set debuginfod enabled off",
-		"target remote | exec timeout 60 " + strings.Replace(b.qemu, strings.Fields(b.qemu)[0], testkit.Tool(s.t, strings.Fields(b.qemu)[0]), 1) +
+		"target remote | exec timeout 20 " + strings.Replace(b.qemu, strings.Fields(b.qemu)[0], testkit.Tool(s.t, strings.Fields(b.qemu)[0]), 1) +
 			" -display none -serial null -monitor none -nic none -S -gdb stdio -kernel fw.elf",
-		"break *parked", "continue", "gcore core", "info registers", "info registers mepc mcause mtval mtvec", `printf "psp %#x\n", $r0`,
-		fmt.Sprintf("dump binary memory ram.bin %#x %#x", b.ram, b.ram+0x1000), "dump binary memory scb.bin 0xe000ed00 0xe000ed40", "kill",
+		"break *parked", "continue", "info registers", "info registers mepc mcause mtval mtvec", `printf "psp %#x\n", $r0`,
+		fmt.Sprintf("dump binary memory ram.bin %#x %#x", b.ram, b.ram+0x1000), "dump binary memory scb.bin 0xe000ed00 0xe000ed40",
+	}
+	if strings.Contains(b.compiler, "cortex-m") { // elsewhere gdb may take gigabytes for the stack
+		commands = append(commands, "gcore core")
 	}
 	args := []string{"-nx", "-batch", "fw.elf"}
-	for _, command := range commands {
+	for _, command := range append(commands, "kill") {
 		args = append(args, "-ex", command)
 	}
 	said := s.Try("gdb-multiarch", args...).Stdout
 	s.Write("registers.txt", strings.Join(regexp.MustCompile(`(?m)^\w+ +0x[0-9a-f]+`).FindAllString(said, -1), "\n")+"\n")
+	general, _, _ := strings.Cut(string(s.Read("registers.txt")), "mepc")
+	s.Write("general.txt", general)
 }
 
 type faultReport struct {
@@ -119,7 +124,7 @@ func TestFaultsOfBoards(t *testing.T) {
 		{"a trap with no rules", "rv32", "-DNULL_CALL", dump, "parked on_fault? <1> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0", ""},
 		{"nested traps", "rv32", "-g -DNESTED", dump, "parked on_fault <7> culprit prepare on_fault call_kernel? start", "^bad-address 0xe00000c", ""},
 		{"a trap with no memory", "rv32", "-g", "--log registers.txt", "parked on_fault <7> culprit", "^bad-address 0xe00000c", "not known"},
-		{"no mepc", "rv32", "-g", "core", "parked on_fault", "^ *from $", "mepc is not known"},
+		{"no mepc", "rv32", "-g", "--log general.txt --memory RAM=ram.bin", "parked on_fault", "^ *from $", "mepc is not known"},
 		{"another mode", "a9", "-g -DUNDEFINED", dump, "parked culprit?", "^illegal-instruction", "stack pointer is not known"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -182,5 +187,31 @@ func TestAlteredFault(t *testing.T) {
 	secure += fmt.Sprintf("psp_s %#x\ncontrol_s 0x2\n", psp-40)
 	if _, stack = alter(1<<9, secure, map[uint32]uint32{frame - 40: 0xfefa125b}); stack != whole {
 		t.Errorf("with TrustZone's further state: %s", stack)
+	}
+}
+
+// TestWindowedFrames lays out by hand the windows that three calls would spill. The code is "entry", "callx8" and "retw".
+func TestWindowedFrames(t *testing.T) {
+	s := newShell(t)
+	source := ".text\n"
+	for _, name := range []string{"outer", "middle", "inner"} {
+		source += fmt.Sprintf(".global %[1]s; .type %[1]s, @function\n%[1]s: .byte 0x36, 0x41, 0, 0xe0, 8, 0, 0x1d, 0xf0\n.size %[1]s, 8\n", name)
+	}
+	s.Write("faults.c", "")
+	s.Write("windows.s", source)
+	s.Do("xtensa-lx106-elf-gcc -nostdlib -Wl,-Ttext=0x400d0000,-e,outer windows.s -o fw.elf")
+	memory := make([]byte, 0x100)
+	for at, word := range map[int]uint32{0x30: 0x800d0006, 0x34: 0x3ffb0060, 0x50: 0, 0x54: 0x3ffb0080} {
+		binary.LittleEndian.PutUint32(memory[at:], word)
+	}
+	s.Write("ram.bin", string(memory))
+	for registers, want := range map[string]string{
+		"pc 0x400d0013\na0 0x800d000e\na1 0x3ffb0040\n":                "inner middle outer",
+		"pc 0x400d0010\na0 0x800d0006\na1 0x3ffb0060\na8 0x800d000e\n": "inner middle? outer",
+	} {
+		s.Write("registers.txt", registers)
+		if report, stack := s.fault("--log registers.txt --memory 0x3ffb0000=ram.bin"); stack != want || report.Threads[0].Stopped != "" {
+			t.Errorf("got %s (%s), want %s", stack, report.Threads[0].Stopped, want)
+		}
 	}
 }
