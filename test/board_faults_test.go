@@ -56,7 +56,7 @@ func (s shell) runToFault(b faultBoard, flags string) {
 		args = append(args, "-ex", command)
 	}
 	said := s.Try("gdb-multiarch", args...).Stdout
-	s.Write("registers.txt", strings.Join(regexp.MustCompile(`(?m)^\w+ +0x[0-9a-f]+`).FindAllString(said, -1), "\n")+"\n")
+	s.Write("registers.txt", strings.Join(regexp.MustCompile(`(?m)^\w+ +0x[0-9a-f]+.*`).FindAllString(said, -1), "\n")+"\n")
 	general, _, _ := strings.Cut(string(s.Read("registers.txt")), "mepc")
 	s.Write("general.txt", general)
 }
@@ -179,8 +179,15 @@ func TestAlteredFault(t *testing.T) {
 		t.Errorf("with the frame overwritten: %s", stack)
 	}
 
+	// What firmware prints of the frame, with only PSP to find the stack by.
+	word := func(i uint32) uint32 { return binary.LittleEndian.Uint32(memory[frame+4*i:]) }
+	printed := fmt.Sprintf("LR : %08x\nPC : %08x\nPSR: %08x\nPSP: %08x\n", word(5), word(6), word(7), psp)
+	if report, stack = alter(1<<9|1<<15, printed, nil); stack != "culprit prepare job" || report.Cause.Signature != precise.Cause.Signature {
+		t.Errorf("from the printed registers: %s, %+v", stack, report.Cause)
+	}
+
 	// A non-secure handler over secure code, whose r4 to r11 come first.
-	secure := regexp.MustCompile(`(?m)^lr .*`).ReplaceAllString(registers, "lr 0xfffffffc")
+	secure := regexp.MustCompile(`(?m)^lr .*`).ReplaceAllString(registers, "lr 0xfffffffc -4")
 	if report, stack = alter(1<<9, secure, nil); stack != "parked" || !strings.Contains(report.Threads[0].Stopped, "TrustZone") {
 		t.Errorf("with no secure registers: %s", stack)
 	}

@@ -240,6 +240,9 @@ func (u *Unwinder) callerByLayout(here *Frame, p path) (Frame, error) {
 			_, err := u.readCopy(here, c, cfa)
 			return caller, err
 		}
+		if c.Of == insn.None && here.Interrupted {
+			return caller, errors.New("the register with the return address is not known")
+		}
 	}
 	return caller, errNoReturnAddress
 }
