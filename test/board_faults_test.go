@@ -204,6 +204,9 @@ func TestWindowedFrames(t *testing.T) {
 	for _, name := range []string{"outer", "middle", "inner"} {
 		source += fmt.Sprintf(".global %[1]s; .type %[1]s, @function\n%[1]s: .byte 0x36, 0x41, 0, 0xe0, 8, 0, 0x1d, 0xf0\n.size %[1]s, 8\n", name)
 	}
+	for i := range 100 {
+		source += fmt.Sprintf(".global rom%d; rom%[1]d = %#x\n", i, 0x40000100+16*i)
+	}
 	s.Write("faults.c", "")
 	s.Write("windows.s", source)
 	s.Do("xtensa-lx106-elf-gcc -nostdlib -Wl,-Ttext=0x400d0000,-e,outer windows.s -o fw.elf")
@@ -213,6 +216,7 @@ func TestWindowedFrames(t *testing.T) {
 	}
 	s.Write("ram.bin", string(memory))
 	for registers, want := range map[string]string{
+		"pc 0x400d0013\na0 0x80000206\na1 0x3ffb0040\n":                "inner 0x40000206? outer",
 		"pc 0x400d0013\na0 0x800d000e\na1 0x3ffb0040\n":                "inner middle outer",
 		"pc 0x400d0010\na0 0x800d0006\na1 0x3ffb0060\na8 0x800d000e\n": "inner middle? outer",
 	} {

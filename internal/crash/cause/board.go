@@ -124,10 +124,10 @@ func (c *boardCrash) reportedFailure() *Cause {
 	switch {
 	case c.findNamed("__stack_chk_fail") >= 0:
 		return &Cause{Kind: Abort, Detail: "the stack protector found a frame overwritten"}
-	case c.findAbort() >= 0:
-		return &Cause{Kind: Abort, Message: reason, depth: c.findAbort()}
 	case strings.HasPrefix(reason, "assert"):
 		return &Cause{Kind: Assertion, Message: reason}
+	case c.findAbort() >= 0:
+		return &Cause{Kind: Abort, Message: reason, depth: c.findAbort()}
 	case strings.HasPrefix(reason, "abort"):
 		return &Cause{Kind: Abort, Message: reason}
 	case reason == "kernel oops", reason == "kernel panic":

@@ -3,6 +3,7 @@ package unwind
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -21,13 +22,25 @@ type board struct {
 func (b board) IsCode(address uint64) bool {
 	p, bias, _ := b.ProgramAt(address)
 	if p == nil || len(p.File.Sections) == 0 {
-		return b.Process.IsCode(address)
+		return b.Process.IsCode(address) || isInROM(b.Process, address)
 	}
 	if p.CodeSectionAt(address-bias) != nil {
 		return true
 	}
 	_, isNamed := functionAt(b.Process, address)
 	return isNamed
+}
+
+// isInROM knows a chip's ROM, which the file has only the addresses of, by a crowd of absolute symbols at or below an address.
+func isInROM(process Process, address uint64) bool {
+	const lowest, largestROM, crowd = 1 << 20, 512 << 10, 100
+	symbols, _ := symbolsAt(process, process.Entry())
+	if symbols == nil || address < lowest || process.IsInModule(address) {
+		return false
+	}
+	absolute := symbols.Absolute()
+	first := sort.Search(len(absolute), func(i int) bool { return absolute[i].Address >= address-largestROM })
+	return first+crowd <= len(absolute) && absolute[first+crowd-1].Address <= address+largestROM && absolute[first].Address <= address
 }
 
 // StripSignature removes the Thumb bit, but not from the values by which a handler returns.

@@ -153,6 +153,8 @@ func (u *Unwinder) findCaller(here *Frame, s *site) (Frame, error) {
 	}
 	if u.credit(here, caller.PC) == doubtful {
 		caller.Evidence = Scanned
+	} else if isInROM(u.process, caller.PC) { // whose call cannot be seen
+		caller.Evidence = Walked
 	}
 	return caller, nil
 }
@@ -318,6 +320,9 @@ func (u *Unwinder) credit(here *Frame, pc uint64) credit {
 	if call, followsCall := u.callBefore(pc); followsCall {
 		found = u.creditOfCall(here, &call)
 	}
+	if found == noCredit && isInROM(u.process, pc) && !u.isReadable(pc) {
+		return credible
+	}
 	if s, isNamed := functionAt(u.process, pc); isNamed && s.Address == pc && (found <= doubtful || s.Name == "prvTaskExitError") {
 		return planted
 	}
@@ -326,7 +331,7 @@ func (u *Unwinder) credit(here *Frame, pc uint64) credit {
 
 func (u *Unwinder) creditOfCall(here *Frame, call *insn.Inst) credit {
 	switch {
-	case call.Via != insn.None, here.isAstray, !u.process.IsCode(here.Address()):
+	case call.Via != insn.None, here.isAstray, !u.process.IsInModule(here.Address()):
 		return credible
 	case slices.Contains(u.startsFor(here.Address()), call.Target):
 		return proven

@@ -45,6 +45,8 @@ func (u *Unwinder) stepByWindow(here *Frame) (Frame, error) {
 	switch credit := u.credit(here, caller.PC); {
 	case link&sizeBits == 0:
 		return Frame{}, fmt.Errorf("the return address %#x is not that of a windowed call", link)
+	case isInROM(u.process, caller.PC):
+		caller.Evidence = Walked
 	case credit >= credible:
 	case u.startsStack(here):
 		return Frame{}, errOutermost
