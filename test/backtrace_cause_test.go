@@ -160,6 +160,8 @@ func deathsInCxx() []death {
 		{"int", "exception|6|||int: -5"},
 		{"alloc", "exception|6|||std::bad_alloc: std::bad_alloc"},
 		{"branch", "exception|6|||Login: wrong password"},
+		{"bit-set", "exception|6|||Flagged: set"},
+		{"bit-clear", "exception|6|||Flagged: clear"},
 		{"lazy", "exception|6|||Lazy"},
 		{"handler-catches", routeTo + "8"},
 		{"handler-rethrows", routeTo + "9"},

@@ -6,12 +6,17 @@ import (
 
 	"golang.org/x/arch/arm64/arm64asm"
 	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // Spelling is an instruction as people read it, with what the decoders of the analysis do not tell.
 type Spelling struct {
 	Text    string // in GNU's syntax; empty if it is not known
 	Divides bool   // it faults if its divisor is zero
+	// Mask, unless it is 0, is the bits that it tests of what it loads, or else of the register Masked.
+	Mask   uint64
+	Masked insn.Reg
 }
 
 func spellAMD64(code []byte, address uint64) Spelling {
@@ -33,7 +38,11 @@ func spellAMD64(code []byte, address uint64) Spelling {
 		}
 	}
 	text := strings.NewReplacer(fmt.Sprintf("%#x", marker), "0x0", ",%riz)", ")").Replace(x86asm.GNUSyntax(in, address, nil))
-	return Spelling{Text: text, Divides: in.Op == x86asm.DIV || in.Op == x86asm.IDIV}
+	s := Spelling{Text: text, Divides: in.Op == x86asm.DIV || in.Op == x86asm.IDIV}
+	if mask, isConstant := in.Args[1].(x86asm.Imm); isConstant && in.Op == x86asm.TEST && in.MemBytes > 0 {
+		s.Mask = uint64(mask)
+	}
+	return s
 }
 
 func spellARM64(code []byte, _ uint64) Spelling {
@@ -44,5 +53,10 @@ func spellARM64(code []byte, _ uint64) Spelling {
 	if err != nil {
 		return Spelling{}
 	}
-	return Spelling{Text: strings.TrimSpace(arm64asm.GNUSyntax(in))}
+	s := Spelling{Text: strings.TrimSpace(arm64asm.GNUSyntax(in))}
+	const zeroRegister = 31
+	if bit, isConstant := in.Args[1].(arm64asm.Imm); isConstant && (in.Op == arm64asm.TBZ || in.Op == arm64asm.TBNZ) && in.Enc&31 != zeroRegister {
+		s.Mask, s.Masked = 1<<bit.Imm, insn.Reg(in.Enc&31+1)
+	}
+	return s
 }

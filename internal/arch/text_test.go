@@ -11,7 +11,7 @@ func TestSpell(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if got := spellAMD64([]byte("\xf7\xf9"), 0); got != (Spelling{"idiv %ecx", true}) {
+	if got := spellAMD64([]byte("\xf7\xf9"), 0); got != (Spelling{Text: "idiv %ecx", Divides: true}) {
 		t.Errorf("got %+v", got)
 	}
 	if got := spellARM64([]byte("\x02\x01\x00\x00"), 0); got.Text != "udf #258" {

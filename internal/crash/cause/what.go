@@ -11,6 +11,7 @@ package cause
 // There is no answer if a step depends on anything unknown, or writes outside the stack, where the text may be.
 
 import (
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/crash/emulate"
 	"github.com/innards-dev/innards/internal/target"
@@ -55,7 +56,10 @@ type run struct {
 }
 
 // step does the operations of an instruction, and says whether its flow is taken.
-func (r *run) step(in *insn.Inst) (isTaken, isKnown bool) {
+func (r *run) step(in *insn.Inst, spelling arch.Spelling) (isTaken, isKnown bool) {
+	if spelling.Mask != 0 {
+		return r.testBits(in, spelling)
+	}
 	var local *comparison
 	for _, op := range in.Ops {
 		a, hasA := r.Get(op.A)
@@ -63,7 +67,7 @@ func (r *run) step(in *insn.Inst) (isTaken, isKnown bool) {
 		x := b<<op.Shift + uint64(op.Imm)
 		switch op.Kind {
 		case insn.Compare:
-			unused := (64 - 8*uint(op.Size)) % 64
+			unused := unusedBits(op)
 			if sides := (comparison{a << unused, x << unused, hasA && hasB}); op.Local {
 				local = &sides
 			} else {
@@ -92,6 +96,28 @@ func (r *run) step(in *insn.Inst) (isTaken, isKnown bool) {
 	return r.flags.holds(in.When)
 }
 
+// testBits is step for a test of some bits, which the decoders leave vague. libc++ tells a short string by one.
+func (r *run) testBits(in *insn.Inst, test arch.Spelling) (isTaken, isKnown bool) {
+	if test.Masked != insn.None { // it jumps, and sets no flags
+		value, hasValue := r.Get(test.Masked)
+		return (value&test.Mask == 0) == (in.When == insn.Sometimes), hasValue
+	}
+	r.flags = comparison{}
+	for _, op := range in.Ops {
+		if op.Kind == insn.Load {
+			op.Dst = insn.T0
+			r.Apply(&insn.Inst{Ops: []insn.Op{op}})
+			value, hasValue := r.Get(insn.T0)
+			r.flags = comparison{left: (value & test.Mask) << unusedBits(op), isKnown: hasValue}
+		} else {
+			r.Apply(&insn.Inst{Ops: []insn.Op{op}})
+		}
+	}
+	return true, true
+}
+
+func unusedBits(op insn.Op) uint { return (64 - 8*uint(op.Size)) % 64 }
+
 // resultOfCall returns what a function of one argument would return.
 func (c *crash) resultOfCall(entry, argument uint64) (uint64, bool) {
 	const mostSteps = 400
@@ -104,7 +130,11 @@ func (c *crash) resultOfCall(entry, argument uint64) (uint64, bool) {
 		if !m.Decode(&in, c.codeAt(pc), pc, 0) || in.Guard != insn.Always || in.Trap {
 			break
 		}
-		isTaken, isDecided := r.step(&in)
+		var spelling arch.Spelling
+		if c.Processor.Spell != nil {
+			spelling = c.Processor.Spell(c.codeAt(pc), pc)
+		}
+		isTaken, isDecided := r.step(&in, spelling)
 		pc += uint64(in.Len)
 		to, isKnown := r.Destination(&in)
 		switch {

@@ -17,6 +17,22 @@ struct Login : std::exception {
 	Login(int code) : code(code) {}
 	const char *what() const noexcept override { return code == 2 ? "wrong password" : "locked"; }
 };
+// It picks its text as a string of libc++ does, whatever the optimization.
+struct Flagged : std::exception {
+	unsigned char flags;
+	Flagged(int flags) : flags(flags) {}
+	const char *what() const noexcept override
+	{
+#ifdef __x86_64__
+		asm goto("testb $4, %0; jne %l1" :: "m"(flags) : "cc" : set);
+#else
+		asm goto("tbnz %w0, 2, %l1" :: "r"(flags) :: set);
+#endif
+		return "clear";
+	set:
+		return "set";
+	}
+};
 struct Lazy : std::exception {
 	const char *password = "not for show";
 	mutable char text[16] = "stale";
@@ -49,6 +65,8 @@ int main(int argc, char **argv)
 		fail(6);
 	}
 	if (how == "branch") throw Login(argc);
+	if (how == "bit-set") throw Flagged(4);
+	if (how == "bit-clear") throw Flagged(11);
 	if (how == "lazy") throw Lazy();
 	if (how.find("handler-catches") == 0) std::set_terminate([] { try { fail(-1); } catch (...) { abort(); } });
 	if (how == "handler-catches") fail(8);
