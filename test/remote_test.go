@@ -22,7 +22,7 @@ func listenOnLoopback(t *testing.T) *net.TCPListener {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { listener.Close() })
+	t.Cleanup(func() { _ = listener.Close() })
 	return listener
 }
 
@@ -38,11 +38,11 @@ func serveGDB(t *testing.T, answer func(w io.Writer, request string)) (address s
 				_, request, _ := strings.Cut(strings.TrimSuffix(packet, "#"), "$")
 				answer(conn, request)
 			}
-			conn.Close()
+			_ = conn.Close()
 		}
 	})
 	return listener.Addr().String(), func() string {
-		listener.Close()
+		_ = listener.Close()
 		serving.Wait()
 		return all.String()
 	}
@@ -76,7 +76,7 @@ func (s shell) pumpServer() func(w io.Writer, request string) {
 		reply, fields := "", strings.Split(request, ":")
 		switch {
 		case request == "qSupported":
-			fmt.Fprint(w, gdbPacket("T02thread:01;"), gdbPacket("O6869"))
+			_, _ = fmt.Fprint(w, gdbPacket("T02thread:01;"), gdbPacket("O6869"))
 			reply = "PacketSize=40;qXfer:features:read+"
 		case request == "?":
 			reply = "S05"
@@ -101,11 +101,11 @@ func (s shell) pumpServer() func(w io.Writer, request string) {
 				}
 			}
 			if !hasStumbled {
-				fmt.Fprint(w, "+$1234#00")
+				_, _ = fmt.Fprint(w, "+$1234#00")
 				hasStumbled = true
 			}
 		}
-		fmt.Fprint(w, gdbPacket(reply))
+		_, _ = fmt.Fprint(w, gdbPacket(reply))
 	}
 }
 
@@ -136,7 +136,7 @@ func TestRemoteGivesUpOnBadServers(t *testing.T) {
 	s.buildPump("")
 	plain := func(memory string) func(io.Writer, string) {
 		return func(w io.Writer, request string) {
-			fmt.Fprint(w, gdbPacket(map[byte]string{'?': "S05", 'g': strings.Repeat("00", 64), 'm': memory}[request[0]]))
+			_, _ = fmt.Fprint(w, gdbPacket(map[byte]string{'?': "S05", 'g': strings.Repeat("00", 64), 'm': memory}[request[0]]))
 		}
 	}
 	endless := func(first, next string, pause time.Duration) func(io.Writer, string) {
@@ -158,7 +158,7 @@ func TestRemoteGivesUpOnBadServers(t *testing.T) {
 		{"checksum", endless("", "+$OK#00", time.Millisecond)},
 		{"garbled", plain("zz")},
 		{"garbled", plain(strings.Repeat("12", 1000))},
-		{"closed the connection", func(w io.Writer, _ string) { w.(io.Closer).Close() }},
+		{"closed the connection", func(w io.Writer, _ string) { _ = w.(io.Closer).Close() }},
 	}
 	results := make([]testkit.Result, len(cases))
 	var clients sync.WaitGroup

@@ -111,9 +111,10 @@ func parseDescription(read func(name string) string) (registers []register) {
 			for _, attribute := range attributes.FindAllStringSubmatch(element[0], -1) {
 				has[attribute[1]] = attribute[2]
 			}
-			if element[1] == "xi:include" {
+			switch element[1] {
+			case "xi:include":
 				include(has["href"])
-			} else if element[1] == "reg" {
+			case "reg":
 				if number, err := strconv.ParseUint(has["regnum"], 0, 24); err == nil {
 					next = int(number)
 				}
