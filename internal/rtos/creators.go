@@ -129,7 +129,7 @@ func freeRTOS() Kernel {
 			{"tmrTimerControl.pxCallbackFunction", []string{"xTimerCreate", "xTimerCreateStatic", "prvInitialiseNewTimer"}},
 			{"tmrCallbackParameters.pxCallbackFunction", []string{"xTimerPendFunctionCall", "xTimerPendFunctionCallFromISR"}},
 		},
-		Paint: 0xa5,
+		Paint: freeRTOSPaint,
 	}
 }
 

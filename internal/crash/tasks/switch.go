@@ -1,0 +1,353 @@
+package tasks
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// No port's layout of a saved context is written down here. The port's own switch is run, on a copy of memory in which
+// the task is the one to run next, and the registers that it would give the task are read off at its end:
+//
+//	ldr   r1, [r3]               r1 is the task, since pxCurrentTCB reads as that
+//	ldr   r0, [r1]               r0 is its saved stack pointer
+//	ldmia r0!, {r4-r11, lr}      its registers, and its EXC_RETURN
+//	tst   lr, #16
+//	it    eq
+//	vldmiaeq r0!, {s16-s31}      skipped, or 64 bytes more
+//	msr   psp, r0
+//	bx    lr                     the exception frame at r0 has the rest
+//
+// The first half of the switch saves some other task. So every register starts unknown, and stores to the control block are
+// dropped. Calls are skipped. A branch that nothing decides is taken both ways, and only what all paths agree on counts.
+//
+// A board that has stopped inside the switch is run on to its end in the same way, from its own registers.
+// What it would have stored completes the context of the task that was on its way out.
+
+const (
+	mostSteps   = 4000 // on all paths of one run
+	longestPath = 600  // after which it is waiting for a task to become ready
+
+	// No board has RAM here. They stand for the stacks of the handler and of the task that is switched out.
+	handlerStack = 0xdfff_f000
+	formerStack  = 0xdfff_e000
+	// toPlainThread is the EXC_RETURN of a task that has not used the FPU.
+	toPlainThread = 0xffff_fffd
+)
+
+var errUnknownPort = errors.New("the kernel's port is not recognised, so the task's saved registers cannot be found")
+
+// switcher is the kernel's assembly.
+type switcher struct {
+	*census
+	entry uint64 // of the switch, or 0
+	// inSwitch and inTrap have the address of each instruction.
+	inSwitch, inTrap map[uint64]bool
+	entries          []uint64
+
+	special map[string]uint64 // the board's registers
+	livePC  uint64
+	pending changes // what the switch that the board has stopped in has yet to store
+	doubt   error   // why that is not known
+}
+
+func newSwitcher(c *census, special map[string]uint64) *switcher {
+	s := &switcher{census: c, special: special}
+	switches := c.routines(c.kernel.Switches)
+	if set := c.processor.Machine; len(switches) == 0 || set.Control == nil || !(c.isCortexM() || c.processor.HasTrapVector) {
+		return s
+	}
+	s.entry, s.entries = switches[0], switches[:1]
+	var traps []uint64
+	if c.processor.HasTrapVector { // on a Cortex-M these are plain functions
+		s.entries, traps = append(s.entries, c.routines(c.kernel.Savers)...), c.routines(c.kernel.Traps)
+	}
+	s.inSwitch, s.inTrap = s.reach(s.entries), s.reach(traps)
+	return s
+}
+
+func (m *image) isCortexM() bool { return m.processor.MayBeCortexM && !m.processor.MayHavePlain }
+
+func (s *switcher) decode(in *insn.Inst, pc uint64, mode insn.Mode) (code []byte, ok bool) {
+	code = s.program.CodeFrom(pc)
+	return code, s.processor.Machine.Decode(in, code, pc, mode)
+}
+
+// isCall also holds for a jump to a function in C.
+func (s *switcher) isCall(in *insn.Inst) bool {
+	if in.Flow != insn.Jump || in.Via != insn.None || slices.Contains(s.entries, in.Target) {
+		return in.Flow == insn.Call
+	}
+	function := s.symbols.Functions().At(in.Target).Largest()
+	return function != nil && function.Size > 0
+}
+
+// reach returns the instructions that some entries lead to without a call.
+func (s *switcher) reach(entries []uint64) map[uint64]bool {
+	reached, queue := map[uint64]bool{}, slices.Clone(entries)
+	var in insn.Inst
+	for ; len(queue) > 0 && len(reached) < mostSteps; queue = queue[1:] {
+		for pc, mode := queue[0], insn.Mode(0); !reached[pc]; pc, mode = pc+uint64(in.Len), in.NextMode {
+			if _, ok := s.decode(&in, pc, mode); !ok {
+				break
+			}
+			reached[pc] = true
+			if in.Flow == insn.Jump && in.Via == insn.None && !s.isCall(&in) {
+				queue = append(queue, in.Target)
+			}
+			if in.Flow != insn.Next && in.Flow != insn.Call && in.When == insn.Always && in.Guard == insn.Always {
+				break
+			}
+		}
+	}
+	return reached
+}
+
+// IsSwitching is for [target.Kernel].
+func (s *switcher) IsSwitching(pc uint64) bool { return s.inSwitch[pc] || s.inTrap[pc] }
+
+// outcome is what all paths agree on.
+type outcome struct {
+	changes changes         // nil if no path could be followed to its end
+	exit    *target.Context // nil if none left the switch, or they disagree on where to
+	isSplit bool
+}
+
+// join takes in the end of one more path.
+func (o *outcome) join(m *machine, exit *target.Context) {
+	if o.changes == nil {
+		o.changes = m.changes
+	}
+	for _, one := range []changes{o.changes, m.changes} {
+		for address := range one {
+			if o.changes[address] != m.changes[address] {
+				o.changes[address] = number{}
+			}
+		}
+	}
+	switch {
+	case exit == nil || o.isSplit:
+	case o.exit == nil:
+		o.exit = exit
+	case o.exit.PC != exit.PC:
+		o.exit, o.isSplit = nil, true
+	default:
+		for r := range uint32(insn.MostGeneral) {
+			first, _ := o.exit.Registers.Get(r)
+			if second, isKnown := exit.Registers.Get(r); !isKnown || first != second {
+				o.exit.Registers.Forget(r)
+			}
+		}
+	}
+}
+
+// run follows every path from a state to the end of the switch.
+func (s *switcher) run(start *machine) (o outcome) {
+	var in insn.Inst
+	paths := []*machine{start}
+	for steps := 0; len(paths) > 0; steps++ {
+		m := paths[len(paths)-1]
+		code, ok := s.decode(&in, m.pc, m.mode)
+		if !ok || steps == mostSteps {
+			return outcome{}
+		}
+		decide := func(f flags, when insn.Cond) bool {
+			holds, isKnown := f.hold(when)
+			if !isKnown && !m.guess.isKnown {
+				twin := m.clone() // which runs the instruction again: a branch changes nothing, and a guard comes first
+				twin.guess = known(1)
+				paths = slices.Insert(paths, len(paths)-1, twin)
+			}
+			holds = (isKnown && holds) || (!isKnown && m.guess.bits == 1)
+			m.guess = number{}
+			return holds
+		}
+		isTaken := decide(m.flags, in.Guard) && decide(m.execute(&in, code), in.When)
+		m.pc, m.mode, m.steps = m.pc+uint64(in.Len), in.NextMode, m.steps+1
+		if m.steps > longestPath {
+			o.join(m, nil)
+		} else if !isTaken || s.follow(m, &in, &o) {
+			continue
+		}
+		paths = paths[:len(paths)-1]
+	}
+	return o
+}
+
+// follow does an instruction's Flow, and reports whether the path goes on.
+func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
+	to := known(in.Target)
+	if in.Via != insn.None {
+		to = m.regs[in.Via]
+	}
+	switch {
+	case in.Flow == insn.Next:
+		return true
+	case in.Flow == insn.Call:
+		m.skipCall()
+		return true
+	case in.Flow == insn.Stop:
+		return false
+	case in.Flow == insn.Leave:
+		o.join(m, contextAt(m.controls[insn.TrapPC], m))
+		return false
+	case s.isCall(in):
+		to = m.regs[s.processor.Machine.Link]
+		m.skipCall()
+		if !to.isKnown { // it never returns
+			return false
+		}
+	}
+	m.pc = to.bits &^ s.processor.CodeBit()
+	switch {
+	case !to.isKnown:
+		o.join(m, nil)
+	case s.isCortexM() && to.bits>>24 == 0xff:
+		o.join(m, m.unstack(to.bits))
+	case s.IsSwitching(m.pc):
+		return true
+	default:
+		exit := contextAt(to, m)
+		exit.IsInCall = s.symbols.Functions().At(exit.PC) == nil // a new task returns into its first function
+		o.join(m, exit)
+	}
+	return false
+}
+
+func contextAt(pc number, m *machine) *target.Context {
+	if !pc.isKnown {
+		return nil
+	}
+	return &target.Context{PC: pc.bits &^ m.processor.CodeBit(), Registers: m.registers()}
+}
+
+// unstack is a Cortex-M's return to a task. It gives nil if the frame cannot be read.
+func (m *machine) unstack(excReturn uint64) *target.Context {
+	const onProcessStack, withoutFPU, withoutCalleeSaved, isPadded = 1 << 2, 1 << 4, 1 << 5, 1 << 9
+	frame := m.controls[insn.ProcessStack]
+	if excReturn&onProcessStack == 0 || excReturn&withoutCalleeSaved == 0 || !frame.isKnown {
+		return nil
+	}
+	word := func(i int) number { return m.load(known(frame.bits+4*uint64(i)), 4) }
+	for i, r := range []insn.Reg{0, 1, 2, 3, 12, 14} {
+		m.write(r+1, word(i))
+	}
+	pc, status, size := word(6), word(7), uint64(104)
+	if excReturn&withoutFPU != 0 {
+		size = 32
+	}
+	if status.bits&isPadded != 0 {
+		size += 4
+	}
+	m.write(m.processor.Machine.SP, number{frame.bits + size, status.isKnown})
+	return contextAt(pc, m)
+}
+
+// restore returns the registers that a task would be resumed with.
+func (s *switcher) restore(block uint64) (*target.Context, error) {
+	if s.entry == 0 {
+		return nil, errUnknownPort
+	}
+	m := &machine{image: s.image, pc: s.entry, changes: changes{}}
+	maps.Copy(m.changes, s.pending)
+	for _, pointer := range s.pointers {
+		m.store(known(pointer), s.wordSize(), known(block))
+	}
+	m.keeps = func(address uint64) bool { return address-block < s.blockSize || slices.Contains(s.pointers, address) }
+	set := s.processor.Machine
+	m.regs[set.SP], m.regs[set.Arguments[0]], m.regs[set.Arguments[1]] = known(handlerStack), known(block), known(block)
+	for r, name := range s.processor.GlobalPointers {
+		if symbol := s.symbols.Find(name); symbol != nil {
+			m.regs[r] = known(symbol.Address)
+		}
+	}
+	if s.isCortexM() {
+		m.regs[set.Link], m.controls[insn.ProcessStack] = known(toPlainThread), known(formerStack)
+	}
+	o := s.run(m)
+	if o.changes == nil {
+		return nil, errUnknownPort
+	}
+	if o.exit != nil {
+		if sp, isKnown := o.exit.Registers.Get(set.SP.DWARF()); isKnown && sp != handlerStack {
+			return o.exit, nil
+		}
+	}
+	if s.doubt != nil {
+		return nil, s.doubt
+	}
+	return nil, fmt.Errorf("the registers that the task at %#x saved are not in the dump, or its control block is corrupt", block)
+}
+
+// finish runs the switch on from a frame that is inside it.
+func (s *switcher) finish(frame target.Context) outcome {
+	m := &machine{image: s.image, pc: frame.PC, changes: changes{}}
+	m.setRegisters(frame.Registers)
+	for register, name := range map[insn.ControlRegister]string{insn.ProcessStack: "psp", insn.TrapPC: "mepc", insn.TrapCause: "mcause"} {
+		bits, isKnown := s.special[name]
+		m.controls[register] = number{bits, isKnown}
+	}
+	status, hasStatus := s.special["xpsr"]
+	switch isLive := frame.PC == s.livePC && !frame.IsInCall; {
+	case isLive && hasStatus:
+		m.flags = flags{status>>31&1 != 0, status>>30&1 != 0, status>>29&1 != 0, status>>28&1 != 0, true, true}
+		m.mode = insn.Mode(status>>8&0xfc | status>>25&3)
+	case !frame.IsInCall:
+		m.mode = s.modeAt(frame.PC)
+	}
+	return s.run(m)
+}
+
+// modeAt finds the IT block that an instruction is in, from those before it.
+func (s *switcher) modeAt(pc uint64) (mode insn.Mode) {
+	var in insn.Inst
+	for _, address := range slices.Sorted(maps.Keys(s.inSwitch)) {
+		if _, ok := s.decode(&in, address, mode); !ok || address >= pc {
+			break
+		}
+		mode = in.NextMode
+	}
+	return mode
+}
+
+// Beneath is for [target.Kernel]. Under a switch lies the kernel's current task, which is the next one as soon as that is chosen.
+func (s *switcher) Beneath(frame target.Context) (*target.Context, error) {
+	o := s.finish(frame)
+	lacking := errors.New("the board stopped in the kernel's switch, and the registers that lead on from there are not known (such as psp or mepc)")
+	if s.inTrap[frame.PC] {
+		if o.exit == nil {
+			return nil, lacking
+		}
+		return s.atFault(o.exit), nil
+	}
+	if s.pending == nil {
+		s.pending, s.doubt = o.changes, lacking
+	}
+	switch {
+	case s.byBlock[s.current] == nil:
+		return nil, nil
+	case o.changes == nil:
+		return nil, lacking
+	}
+	context, err := s.restore(s.current)
+	if err != nil {
+		return nil, err
+	}
+	return s.atFault(context), nil
+}
+
+// atFault takes back the step by which a RISC-V's handler would skip the instruction that trapped.
+func (s *switcher) atFault(context *target.Context) *target.Context {
+	const machineCall = 11
+	pc, hasPC := s.special["mepc"]
+	cause, hasCause := s.special["mcause"]
+	if hasPC && hasCause && cause != machineCall && signed(cause, s.wordSize()) >= 0 && context.PC == pc+4 {
+		context.PC = pc
+	}
+	context.IsInferred = s.processor.HasTrapVector && (!hasPC || !hasCause)
+	return context
+}

@@ -1,0 +1,52 @@
+package tasks
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/innards-dev/innards/internal/rtos"
+)
+
+// readThreadX follows the ring of all threads that were created.
+func (c *census) readThreadX() error {
+	block := c.layout("TX_THREAD_STRUCT")
+	id, next, state := c.member(block, "tx_thread_id"), c.member(block, "tx_thread_created_next"), c.member(block, "tx_thread_state")
+	start, size := c.member(block, "tx_thread_stack_start"), c.member(block, "tx_thread_stack_size")
+	name, entry := c.member(block, "tx_thread_name"), c.member(block, "tx_thread_entry")
+	head, counter, chosen := c.variable("_tx_thread_created_ptr"), c.variable("_tx_thread_created_count"), c.variable("_tx_thread_execute_ptr")
+	if head == nil || counter == nil || chosen == nil {
+		return errors.New("the firmware lacks the variables that list the threads")
+	}
+	c.blockSize, c.pointers = block.size, []uint64{c.currentAt, chosen.Address}
+	c.describe = func(t *task) {
+		t.StackStart, t.StackSize, t.Entry = c.get(t.block, start), c.get(t.block, size), c.get(t.block, entry)
+		if text := c.get(t.block, name); text != 0 {
+			t.name = c.text(text, longestName)
+		}
+	}
+	isThread := func(thread uint64) bool {
+		hasMagic := c.get(thread, id) == rtos.ThreadXMagic
+		return c.takeError() == nil && hasMagic
+	}
+	c.current = c.word(c.currentAt)
+	first, count := c.word(head.Address), c.get(counter.Address, field{size: counter.Size})
+	if err := c.takeError(); err != nil {
+		return err
+	}
+	var damage error
+	seen := map[uint64]bool{}
+	for thread := first; first != 0 && (thread != first || len(seen) == 0); thread = c.get(thread, next) {
+		if damage = c.checkLink(thread, seen, isThread); damage != nil {
+			damage = fmt.Errorf("the list _tx_thread_created_ptr %w", damage)
+			break
+		}
+		c.add(thread, rtos.ThreadXState(c.get(thread, state)))
+	}
+	if c.current != 0 && isThread(c.current) {
+		c.add(c.current, rtos.Ready)
+	}
+	if damage == nil && count > uint64(len(c.tasks)) {
+		return errors.New(miscount(count, len(c.tasks)))
+	}
+	return damage
+}

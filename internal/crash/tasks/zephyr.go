@@ -1,0 +1,61 @@
+package tasks
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/innards-dev/innards/internal/rtos"
+)
+
+// readZephyr follows the list that CONFIG_THREAD_MONITOR keeps.
+func (c *census) readZephyr() error {
+	kernel, block := c.layout("z_kernel"), c.layout("k_thread")
+	current, chosen, first := c.member(kernel, "cpus.current"), c.optional(kernel, "ready_q.cache"), c.optional(kernel, "threads")
+	state, timeout := c.member(block, "base.thread_state"), c.optional(block, "base.timeout.node.next")
+	next, name, entry := c.optional(block, "next_thread"), c.optional(block, "name"), c.optional(block, "entry.pEntry")
+	start, size := c.optional(block, "stack_info.start"), c.optional(block, "stack_info.size")
+	base := c.currentAt
+	c.blockSize, c.currentAt = block.size, base+current.offset
+	c.pointers = []uint64{c.currentAt}
+	if chosen.exists() {
+		c.pointers = append(c.pointers, base+chosen.offset)
+	}
+	c.describe = func(t *task) {
+		t.name = c.text(t.block+name.offset, name.size)
+		t.StackStart, t.StackSize, t.Entry = c.get(t.block, start), c.get(t.block, size), c.get(t.block, entry)
+	}
+	add := func(thread uint64) { c.add(thread, rtos.ZephyrState(c.get(thread, state), c.get(thread, timeout) != 0)) }
+	// A control block has no mark, but its stack can be told from noise.
+	isThread := func(thread uint64) bool {
+		c.get(thread, state)
+		isSound := thread != 0 && thread%c.wordSize() == 0 && c.get(thread, size) <= largestStack && c.get(thread, start)%c.wordSize() == 0
+		return c.takeError() == nil && isSound
+	}
+	c.current = c.word(c.currentAt)
+	if err := c.takeError(); err != nil {
+		return err
+	}
+	var damage error
+	seen := map[uint64]bool{}
+	for thread := c.get(base, first); thread != 0 || c.err != nil; thread = c.get(thread, next) {
+		if damage = c.checkLink(thread, seen, isThread); damage != nil {
+			damage = fmt.Errorf("the list _kernel.threads %w", damage)
+			break
+		}
+		add(thread)
+	}
+	if !first.exists() {
+		damage = errors.New("the kernel keeps no list of threads (set CONFIG_THREAD_MONITOR)")
+		for _, s := range c.symbols.Objects() {
+			isStatic := s.Name == "z_main_thread" || s.Name == "z_idle_threads" || strings.HasPrefix(s.Name, "_k_thread_obj_")
+			if isStatic && isThread(s.Address) {
+				add(s.Address)
+			}
+		}
+	}
+	if (damage != nil || seen[c.current]) && isThread(c.current) { // otherwise it is the dummy that the kernel starts as
+		add(c.current)
+	}
+	return damage
+}

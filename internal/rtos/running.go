@@ -1,0 +1,108 @@
+package rtos
+
+// Running is how a kernel looks in the memory of a board that has stopped.
+type Running struct {
+	RTOS Name
+	// Current are the spellings of the variable that points at the running task, or at the struct that does.
+	Current []string
+	// Paint is the byte that a new stack may be filled with. Sentinel, if not 0, is a word that may come before it.
+	Paint    byte
+	Sentinel uint64
+
+	// Switches are the routines that give the processor to the next task. The first that an image has is run to find a
+	// task's registers. It is passed the next task and the last, in case it takes arguments.
+	Switches []string
+	// Savers are further routines that store a task's registers for a switch.
+	Savers []string
+	// Traps are handlers that keep the registers to themselves, and change stacks.
+	Traps []string
+
+	// Starts are the functions that run before any task, and Bottoms those that are outermost in a task.
+	Starts, Bottoms []string
+	// Exits are functions that a task's entry would return to, though they never called it.
+	Exits []string
+}
+
+// RunningKernels returns those whose tasks can be listed.
+func RunningKernels() []Running {
+	return []Running{{
+		RTOS: FreeRTOS, Current: []string{"pxCurrentTCB", "pxCurrentTCBs"}, Paint: freeRTOSPaint,
+		Switches: []string{"xPortPendSVHandler", "PendSV_Handler", "pend_sv_handler", "isr_pendsv", "freertos_risc_v_trap_handler"},
+		Savers:   []string{"freertos_risc_v_exception_handler", "freertos_risc_v_interrupt_handler", "freertos_risc_v_mtimer_interrupt_handler"},
+		Starts:   []string{"vTaskStartScheduler", "xPortStartScheduler", "prvPortStartFirstTask", "vStartFirstTask", "vPortStartFirstTask"},
+		Bottoms:  []string{"vPortTaskWrapper", "prvIdleTask", "prvTimerTask"}, Exits: []string{"prvTaskExitError"},
+	}, {
+		RTOS: ThreadX, Current: []string{"_tx_thread_current_ptr"}, Paint: 0xef,
+		Switches: []string{"__tx_PendSVHandler", "PendSV_Handler", "_tx_thread_schedule"},
+		Savers:   []string{"_tx_thread_system_return", "_tx_thread_context_restore"},
+		Starts:   []string{"_tx_initialize_kernel_enter"}, Bottoms: []string{"_tx_thread_shell_entry"},
+	}, {
+		RTOS: Zephyr, Current: []string{"_kernel"}, Paint: 0xaa, Sentinel: 0xf0f0_f0f0,
+		Switches: []string{"z_arm_pendsv", "z_riscv_switch"}, Traps: []string{"_isr_wrapper"},
+		Starts: []string{"z_cstart"}, Bottoms: []string{"z_thread_entry"},
+	}}
+}
+
+const freeRTOSPaint = 0xa5
+
+// State is what a task is doing. Its text is the "state" of the JSON reports.
+type State string
+
+// The states. A task that is Blocked waits for an event or a time, and one that is Suspended for another task to resume it.
+const (
+	Active    State = "running"
+	Ready     State = "ready"
+	Blocked   State = "blocked"
+	Suspended State = "suspended"
+	Ended     State = "ended"
+)
+
+// TaskList is a variable of FreeRTOS that holds one list of tasks, or an array of lists.
+type TaskList struct {
+	Variable string
+	State    State
+}
+
+// FreeRTOSLists returns the lists, of which each task is in one. That of the Suspended also has those that wait with no time limit.
+func FreeRTOSLists() []TaskList {
+	return []TaskList{
+		{"pxReadyTasksLists", Ready}, {"xDelayedTaskList1", Blocked}, {"xDelayedTaskList2", Blocked},
+		{"xSuspendedTaskList", Suspended}, {"xTasksWaitingTermination", Ended},
+	}
+}
+
+// FreeRTOSAwaitsNotification is a value of a task's ucNotifyState.
+const FreeRTOSAwaitsNotification = 1
+
+// ThreadXMagic is the first word of each thread's control block.
+const ThreadXMagic = 0x5448_5244
+
+// ThreadXState translates tx_thread_state. It returns "" for a value that the kernel never stores.
+func ThreadXState(state uint64) State {
+	const ready, completed, terminated, suspended, priorityChange = 0, 1, 2, 3, 14
+	switch {
+	case state == ready, state == priorityChange:
+		return Ready
+	case state == completed, state == terminated:
+		return Ended
+	case state == suspended:
+		return Suspended
+	case state < priorityChange:
+		return Blocked
+	}
+	return ""
+}
+
+// ZephyrState translates the bits of thread_state. A thread that sleeps is suspended, with a timeout.
+func ZephyrState(bits uint64, hasTimeout bool) State {
+	const pending, notStarted, dead, suspended = 1 << 1, 1 << 2, 1 << 3, 1 << 4
+	switch {
+	case bits&dead != 0:
+		return Ended
+	case bits&pending != 0, bits&(notStarted|suspended) != 0 && hasTimeout:
+		return Blocked
+	case bits&(notStarted|suspended) != 0:
+		return Suspended
+	}
+	return Ready
+}

@@ -1,0 +1,45 @@
+package target
+
+// Task is what an RTOS records of a thread, and what is known of the kernel's code around it.
+type Task struct {
+	// StackStart is the lowest address of its stack. It, or StackSize alone, is 0 if it is not known.
+	StackStart, StackSize uint64
+	// Free is how much of the stack still has its paint, if it IsPainted.
+	Free      uint64
+	IsPainted bool
+	// Entry is the function that it was created with, or 0 if the kernel does not keep that.
+	Entry uint64
+
+	// NoFrames, if not nil, says why the thread has no PC or Registers.
+	NoFrames error
+	// IsInCall says that the thread's PC is a return address.
+	IsInCall bool
+}
+
+// Used returns the high-water mark of the stack, if that is known.
+func (t *Task) Used() (bytes uint64, isKnown bool) {
+	if t == nil || !t.IsPainted || t.StackSize == 0 {
+		return 0, false
+	}
+	return t.StackSize - t.Free, true
+}
+
+// Context is the registers of code that will go on at PC.
+type Context struct {
+	PC        uint64
+	Registers Registers
+	// IsInCall says that PC is a return address, and IsInferred that it may be an instruction past one that faulted.
+	IsInCall, IsInferred bool
+}
+
+// Kernel knows the code of an RTOS that keeps to no calling convention.
+type Kernel interface {
+	// IsSwitching reports whether a frame is in code that changes stacks. If so, Beneath gives the next frame.
+	IsSwitching(pc uint64) bool
+	// Beneath returns the code that such a frame has interrupted, or nil if there is none.
+	Beneath(frame Context) (*Context, error)
+	// IsBottom reports whether the function at an address is the outermost of any task that it is in.
+	IsBottom(address uint64) bool
+	// IsExit reports whether a return address is the one that the kernel gives to a task's entry.
+	IsExit(pc uint64) bool
+}
