@@ -12,16 +12,28 @@ struct context {
 	uint32_t r4_to_r11[8], r0, r1, r2, r3, r12, lr, pc, xpsr;
 };
 
-struct task {
-	struct context *context;
-	uint32_t *stack, words;
-	const char *name;
+/* The tasks are in a ring, with the names that a debugger looks for. */
+struct xLIST_ITEM {
+	struct xLIST_ITEM *pxNext;
+	TaskHandle_t pvOwner;
 };
 
-static struct task tasks[MOST_TASKS];
-static unsigned task_count, pool_used;
+struct xLIST {
+	struct xLIST_ITEM xListEnd;
+};
+
+struct tskTaskControlBlock {
+	struct context *pxTopOfStack;
+	struct xLIST_ITEM xStateListItem;
+	uint32_t *pxStack, *pxEndOfStack, words;
+	char pcTaskName[12];
+};
+
+static struct tskTaskControlBlock tasks[MOST_TASKS];
+static unsigned uxCurrentNumberOfTasks, pool_used;
 static uint32_t pool[POOL_WORDS] __attribute__((aligned(8)));
-struct task *volatile pxCurrentTCB;
+struct xLIST pxReadyTasksLists[1] = {{{&pxReadyTasksLists->xListEnd, 0}}};
+TaskHandle_t volatile pxCurrentTCB;
 
 static void prvTaskExitError(void)
 {
@@ -32,20 +44,28 @@ static void prvTaskExitError(void)
 int xTaskCreate(void (*entry)(void *), const char *name, uint32_t words, void *argument, unsigned priority, TaskHandle_t *handle)
 {
 	(void)priority;
-	if (task_count == MOST_TASKS || words > POOL_WORDS - pool_used)
+	if (uxCurrentNumberOfTasks == MOST_TASKS || words > POOL_WORDS - pool_used)
 		return 0;
-	struct task *task = &tasks[task_count++];
-	*task = (struct task){.stack = pool + pool_used, .words = words, .name = name};
+	TaskHandle_t task = &tasks[uxCurrentNumberOfTasks++];
+	task->pxStack = pool + pool_used;
+	task->pxEndOfStack = task->pxStack + ((words - 1) & ~1u);
+	task->words = words;
 	pool_used += (words + 1) & ~1u;
 	for (uint32_t i = 0; i < words; i++)
-		task->stack[i] = PAINT;
+		task->pxStack[i] = PAINT;
+	for (unsigned i = 0; name[i] && i < sizeof task->pcTaskName - 1; i++)
+		task->pcTaskName[i] = name[i];
 
 	/* The task starts as if it had been switched out at its first instruction. */
-	task->context = (struct context *)(task->stack + ((words - 1) & ~1u)) - 1;
-	task->context->r0 = (uintptr_t)argument;
-	task->context->lr = (uintptr_t)prvTaskExitError;
-	task->context->pc = (uintptr_t)entry & ~1u;
-	task->context->xpsr = THUMB_STATE;
+	struct context *context = task->pxTopOfStack = (struct context *)task->pxEndOfStack - 1;
+	context->r0 = (uintptr_t)argument;
+	context->lr = (uintptr_t)prvTaskExitError;
+	context->pc = (uintptr_t)entry & ~1u;
+	context->xpsr = THUMB_STATE;
+
+	task->xStateListItem = (struct xLIST_ITEM){&pxReadyTasksLists->xListEnd, task};
+	(task == tasks ? &pxReadyTasksLists->xListEnd : &task[-1].xStateListItem)->pxNext = &task->xStateListItem;
+	pxCurrentTCB = tasks;
 	if (handle)
 		*handle = task;
 	return 1;
@@ -64,37 +84,33 @@ void vTaskDelay(unsigned turns)
 	}
 }
 
-/* Keeps the context of the task that was running, if there is one, and returns that of the next. */
-__attribute__((used)) static struct context *switch_tasks(struct context *saved)
+__attribute__((used)) static void vTaskSwitchContext(void)
 {
-	unsigned next = 0;
-	if (pxCurrentTCB) {
-		pxCurrentTCB->context = saved;
-		next = (pxCurrentTCB - tasks + 1) % task_count;
-	}
-	pxCurrentTCB = &tasks[next];
-	return pxCurrentTCB->context;
+	struct xLIST_ITEM *next = pxCurrentTCB->xStateListItem.pxNext;
+	pxCurrentTCB = (next->pvOwner ? next : next->pxNext)->pvOwner;
 }
 
-#define RESUME_NEXT "push {r3, lr}; bl switch_tasks; pop {r3, lr}; ldmia r0!, {r4-r11}; msr psp, r0; orr lr, lr, #4; bx lr"
+#define CURRENT "ldr r1, =pxCurrentTCB; ldr r1, [r1];"
+#define RESUME CURRENT "ldr r0, [r1]; ldmia r0!, {r4-r11}; msr psp, r0; orr lr, lr, #4; bx lr; .ltorg"
 
 __attribute__((naked)) void SVC_Handler(void)
 {
-	__asm__(RESUME_NEXT);
+	__asm__(RESUME);
 }
 
 __attribute__((naked)) void PendSV_Handler(void)
 {
-	__asm__("mrs r0, psp; stmdb r0!, {r4-r11};" RESUME_NEXT);
+	__asm__("mrs r0, psp; stmdb r0!, {r4-r11};" CURRENT "str r0, [r1];"
+		"push {r3, lr}; bl vTaskSwitchContext; pop {r3, lr};" RESUME);
 }
 
 void print_stacks(void)
 {
-	for (const struct task *task = tasks; task < tasks + task_count; task++) {
+	for (TaskHandle_t task = tasks; task < tasks + uxCurrentNumberOfTasks; task++) {
 		uint32_t unused = 0;
-		while (unused < task->words && task->stack[unused] == PAINT)
+		while (unused < task->words && task->pxStack[unused] == PAINT)
 			unused++;
-		print(task->name);
+		print(task->pcTaskName);
 		print(": used ");
 		print_number(4 * (task->words - unused));
 		print(" of ");

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-typedef struct task *TaskHandle_t;
+typedef struct tskTaskControlBlock *TaskHandle_t;
 
 /* Returns 0 if there is no room. The priority is ignored, and the handle may be null. */
 int xTaskCreate(void (*entry)(void *), const char *name, uint32_t words, void *argument, unsigned priority, TaskHandle_t *handle);

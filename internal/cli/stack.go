@@ -14,10 +14,13 @@ import (
 
 	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/observe"
 	"github.com/innards-dev/innards/internal/stack"
+	"github.com/innards-dev/innards/internal/stack/bound"
 	"github.com/innards-dev/innards/internal/stack/config"
 	"github.com/innards-dev/innards/internal/stack/report"
 	"github.com/innards-dev/innards/internal/symname"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 // stackFlags is the command line of innards stack.
@@ -25,6 +28,7 @@ type stackFlags struct {
 	inputs   stack.Inputs
 	analysis stack.Options
 	report   report.Options
+	board    target.Options
 
 	entries, patterns, configs, scenario, traces []string
 	baseline, html                               string
@@ -45,7 +49,8 @@ func (a *app) stackCommand() *cobra.Command {
   innards stack --suggest --write app          add entries for the unknowns to innards.toml
   innards stack --html stack.html app          also write a page to explore in a browser
   innards stack --baseline old.json app        show what grew since an earlier --json
-  innards stack --trace innards.trace app      hold the bounds to what a run used`,
+  innards stack --trace innards.trace app      hold the bounds to what a run used
+  innards stack --remote localhost:3333 fw.elf or to what the tasks on a board have used`,
 	}
 	var f stackFlags
 	f.declare(command.Flags())
@@ -97,6 +102,8 @@ func (f *stackFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.report.Verbose, "verbose", "v", false, "list every indirect call, how each target gets there, and the frames on which sources differ")
 	flags.StringVar(&f.baseline, "baseline", "", "show what changed since `FILE`, an earlier --json report")
 	flags.StringArrayVar(&f.traces, "trace", nil, "check the bounds and annotations against the trace `FILE` (repeatable)")
+	flags.StringVar(&f.board.Core, "core", "", "check the bounds against the tasks' high-water marks in a board's core `FILE`")
+	addBoardFlags(flags, &f.board)
 	option.JSON(flags, &f.json)
 	flags.BoolVar(&f.dot, "dot", false, "print the call graph for Graphviz")
 	flags.StringVar(&f.html, "html", "", "also write the report to `FILE`, as one page for a browser")
@@ -131,6 +138,10 @@ func (f *stackFlags) check(flags *pflag.FlagSet) error {
 		return usageError("-d, -u and -l take no negative number")
 	case slices.Contains(f.configs, "") || (flags.Changed("baseline") && f.baseline == "") || slices.Contains(f.traces, ""):
 		return usageError("--config, --baseline and --trace need a file name")
+	case (flags.Changed("core") && f.board.Core == "") || (flags.Changed("remote") && f.board.Remote == ""):
+		return usageError("--core needs a file name, and --remote HOST:PORT")
+	case f.readsBoard() && (f.traces != nil || f.dot || f.suggest):
+		return usageError("--core, --memory and --remote do not go with --trace, --dot or --suggest")
 	case flags.Changed("html") && f.html == "":
 		return usageError("--html needs the name of the page to write")
 	case mapfile.IsStream(f.html) && (f.json || f.dot || f.suggest):
@@ -198,10 +209,35 @@ func (a *app) analyzeStack(f *stackFlags) (r *report.Report, err error) {
 	if err == nil && f.traces != nil {
 		result, err = a.holdToTraces(f, loaded, result)
 	}
+	if err == nil && f.readsBoard() {
+		err = f.readMarks(loaded, result)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return report.New(result, f.report), nil
+}
+
+func (f *stackFlags) readsBoard() bool { return f.board.Core != "" || f.board.NamesBoard() }
+
+func (f *stackFlags) readMarks(loaded *stack.Loaded, result *bound.Result) (err error) {
+	if loaded.Program == nil {
+		return usageError("--core, --memory and --remote need the linked firmware among the inputs")
+	}
+	dumps := []string{f.board.Core}
+	for _, m := range f.board.Memory {
+		dumps = append(dumps, m.Path)
+	}
+	if err := f.checkPage(dumps); err != nil {
+		return err
+	}
+	firmware := loaded.Program
+	if firmware.Members != nil {
+		firmware = firmware.Members[0].Program
+	}
+	f.board.Files, f.board.DebugDirs, f.board.Log = []string{firmware.File.Name}, f.inputs.DebugDirs, f.inputs.Log
+	f.report.Marks, err = observe.ReadMarks(f.board, result, f.entries == nil && f.patterns == nil)
+	return err
 }
 
 func (f *stackFlags) write(r *report.Report, w io.Writer) error {

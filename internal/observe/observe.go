@@ -1,4 +1,4 @@
-// Package observe turns traces into evidence about the stack of the program that they recorded.
+// Package observe turns traces, and the memory of boards, into evidence about the stack of the program that ran.
 package observe
 
 import (

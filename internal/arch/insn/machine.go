@@ -23,7 +23,9 @@ type Set struct {
 	Abridge func(in *Inst, code []byte, address uint64, memory Memory)
 	// Control describes the instruction at the start of code, if it uses a control register. It is nil in most sets.
 	Control func(code []byte) (Control, bool)
-	// Bank does the same for one that has to do with the modes of Arm's A and R profiles. It is nil in other sets.
+	// BitTest gives the And whose result the instruction at the start of code sets the flags from, and drops. It is nil in most sets.
+	BitTest func(code []byte) (Op, bool)
+	// Bank describes one that has to do with the modes of Arm's A and R profiles. It is nil in other sets.
 	Bank func(code []byte) (BankAccess, bool)
 
 	Alignment int    // of instructions

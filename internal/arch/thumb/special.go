@@ -33,6 +33,20 @@ func controlAccess(code []byte) (access insn.Control, ok bool) {
 	return access, true
 }
 
+// bitTest is insn.Set.BitTest, for tst with a low register or with a constant of one byte.
+func bitTest(code []byte) (test insn.Op, ok bool) {
+	if len(code) < 4 {
+		return test, false
+	}
+	switch first, second := binary.LittleEndian.Uint16(code), binary.LittleEndian.Uint16(code[2:]); {
+	case first&0xffc0 == 0x4200:
+		return insn.Op{Kind: insn.And, A: r0 + insn.Reg(first&7), B: r0 + insn.Reg(first>>3&7)}, true
+	case first&0xfff0 == 0xf010 && second&0xff00 == 0x0f00:
+		return insn.Op{Kind: insn.And, A: r0 + insn.Reg(first&0xf), Imm: int64(second & 0xff)}, true
+	}
+	return test, false
+}
+
 // The bits of the A and R profiles' CPSR that an instruction may write.
 const (
 	modeBits    = 0x1f

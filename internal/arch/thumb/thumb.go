@@ -29,7 +29,7 @@ const (
 // Machine returns Thumb with the AAPCS calling convention.
 func Machine() *insn.Machine {
 	return &insn.Machine{
-		Set:           &insn.Set{Name: "Thumb", Decode: decode, Moves: moves, Control: controlAccess, Bank: bankAccess, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
+		Set:           &insn.Set{Name: "Thumb", Decode: decode, Moves: moves, Control: controlAccess, BitTest: bitTest, Bank: bankAccess, Alignment: 2, CodeBit: 1, CallLengths: []int{4, 2}},
 		WordSize:      4,
 		Registers:     15,
 		SP:            sp,

@@ -23,7 +23,9 @@ type task struct {
 }
 
 // holds reports whether a stack pointer is known to be in the task's stack.
-func (t *task) holds(sp uint64) bool { return t.StackSize > 0 && sp-t.StackStart <= t.StackSize && sp != t.StackStart }
+func (t *task) holds(sp uint64) bool {
+	return t.StackSize > 0 && sp-t.StackStart <= t.StackSize && sp != t.StackStart
+}
 
 // census is the tasks of one kernel. Its reader fills in all from currentAt on.
 type census struct {

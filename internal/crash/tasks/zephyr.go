@@ -25,7 +25,9 @@ func (c *census) readZephyr() error {
 		t.name = c.text(t.block+name.offset, name.size)
 		t.StackStart, t.StackSize, t.Entry = c.get(t.block, start), c.get(t.block, size), c.get(t.block, entry)
 	}
-	add := func(thread uint64) { c.add(thread, rtos.ZephyrState(c.get(thread, state), c.get(thread, timeout) != 0)) }
+	add := func(thread uint64) {
+		c.add(thread, rtos.ZephyrState(c.get(thread, state), c.get(thread, timeout) != 0))
+	}
 	// A control block has no mark, but its stack can be told from noise.
 	isThread := func(thread uint64) bool {
 		c.get(thread, state)

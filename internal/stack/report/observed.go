@@ -16,6 +16,11 @@ import (
 
 // observedBytes returns the most stack that a root was seen to use, or nil.
 func (r *Report) observedBytes(root bound.Root) *int64 {
+	if m := r.options.Marks; m != nil {
+		if used, isMeasured := m.Used[root.Task]; isMeasured {
+			return &used
+		}
+	}
 	if v := r.options.Observed; v != nil && v.Seen(root.Function).Total > 0 {
 		return new(v.Seen(root.Function).Total)
 	}
@@ -23,13 +28,17 @@ func (r *Report) observedBytes(root bound.Root) *int64 {
 }
 
 func (r *Report) isExceeded(root bound.Root) bool {
-	return r.options.Observed.Exceeds(root, r.result.Usage(root))
+	u := r.result.Usage(root)
+	if m := r.options.Marks; m != nil {
+		return u.Verdict != bound.Unknown && m.Used[root.Task] > u.Bytes
+	}
+	return r.options.Observed.Exceeds(root, u)
 }
 
 func (r *Report) observedCell(root bound.Root) string {
 	bytes := r.observedBytes(root)
 	switch {
-	case r.options.Observed == nil:
+	case r.options.Observed == nil && (r.options.Marks == nil || root.Task == nil):
 		return ""
 	case bytes == nil:
 		return "not seen"
@@ -112,8 +121,11 @@ func (r *Report) refutations() (phrases []string) {
 	return phrases
 }
 
-// Unchecked says what the traces could not be held to, if anything.
+// Unchecked says what the traces or the board could not be held to, if anything.
 func (r *Report) Unchecked() (phrases []string) {
+	if m := r.options.Marks; m != nil {
+		return m.Gaps
+	}
 	v := r.options.Observed
 	if v == nil {
 		return nil
@@ -134,10 +146,10 @@ func (r *Report) notes() []string {
 	if unapplied := r.result.Unapplied; unapplied != nil {
 		notes = append(notes, "the calls that are excluded for "+r.someTitles(unapplied)+" still count, since too many functions lie on the way to them")
 	}
+	notes = append(notes, r.Unchecked()...)
 	if v == nil {
 		return notes
 	}
-	notes = append(notes, r.Unchecked()...)
 	if handlers := slices.Sorted(maps.Keys(v.Handlers)); handlers != nil {
 		notes = append(notes, "observed figures include signal handlers that ran on the same stack ("+r.someTitles(handlers)+
 			"), which bounds leave out: give their room as extra under [roots], or use sigaltstack")

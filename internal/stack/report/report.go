@@ -25,6 +25,7 @@ type Options struct {
 	LargestFrames int
 	Baseline      *Baseline         // may be nil
 	Observed      *observed.Verdict // may be nil
+	Marks         *observed.Marks   // may be nil, and is if there is Observed
 }
 
 // Report is a result that is ready to be printed. The strings that its methods return are not escaped.

@@ -1,0 +1,11 @@
+package observed
+
+import "github.com/innards-dev/innards/internal/stack/graph"
+
+// Marks is what a board's memory shows of its tasks' stacks.
+type Marks struct {
+	// Used has the high-water mark of each task that was found. Of several that one creation made, it is the highest.
+	Used map[*graph.Task]int64
+	// Gaps say what could not be checked.
+	Gaps []string
+}
