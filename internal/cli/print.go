@@ -10,6 +10,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/cli/option"
 	"github.com/innards-dev/innards/internal/crash/backtrace"
+	"github.com/innards-dev/innards/internal/crash/tasks"
 	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
@@ -22,7 +23,7 @@ const maxPrintDepth = 200
 func (a *app) printCommand() *cobra.Command {
 	var o target.Options
 	var limits value.Limits
-	var from value.Viewpoint
+	from := value.Viewpoint{AddThreads: tasks.Add}
 	command := &cobra.Command{
 		Use:   "print [flags] (CORE | -p PID | -e FIRMWARE) EXPR...",
 		Short: "Show the variables of a core or a live process by their C types",

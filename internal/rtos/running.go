@@ -17,10 +17,8 @@ type Running struct {
 	// Traps are handlers that keep the registers to themselves, and change stacks.
 	Traps []string
 
-	// Starts are the functions that run before any task, and Bottoms those that are outermost in a task.
-	Starts, Bottoms []string
-	// Exits are functions that a task's entry would return to, though they never called it.
-	Exits []string
+	// Starts are the functions that run before any task.
+	Starts []string
 }
 
 // RunningKernels returns those whose tasks can be listed.
@@ -30,16 +28,15 @@ func RunningKernels() []Running {
 		Switches: []string{"xPortPendSVHandler", "PendSV_Handler", "pend_sv_handler", "isr_pendsv", "freertos_risc_v_trap_handler"},
 		Savers:   []string{"freertos_risc_v_exception_handler", "freertos_risc_v_interrupt_handler", "freertos_risc_v_mtimer_interrupt_handler"},
 		Starts:   []string{"vTaskStartScheduler", "xPortStartScheduler", "prvPortStartFirstTask", "vStartFirstTask", "vPortStartFirstTask"},
-		Bottoms:  []string{"vPortTaskWrapper", "prvIdleTask", "prvTimerTask"}, Exits: []string{"prvTaskExitError"},
 	}, {
 		RTOS: ThreadX, Current: []string{"_tx_thread_current_ptr"}, Paint: 0xef,
 		Switches: []string{"__tx_PendSVHandler", "PendSV_Handler", "_tx_thread_schedule"},
 		Savers:   []string{"_tx_thread_system_return", "_tx_thread_context_restore"},
-		Starts:   []string{"_tx_initialize_kernel_enter"}, Bottoms: []string{"_tx_thread_shell_entry"},
+		Starts:   []string{"_tx_initialize_kernel_enter"},
 	}, {
 		RTOS: Zephyr, Current: []string{"_kernel"}, Paint: 0xaa, Sentinel: 0xf0f0_f0f0,
 		Switches: []string{"z_arm_pendsv", "z_riscv_switch"}, Traps: []string{"_isr_wrapper"},
-		Starts: []string{"z_cstart"}, Bottoms: []string{"z_thread_entry"},
+		Starts: []string{"z_cstart"},
 	}}
 }
 

@@ -26,6 +26,8 @@ type Board struct {
 
 	isProven bool   // the ELF file is the one that ran
 	doubt    string // a reason to think that it is not
+	// Kernel is nil until the tasks of an RTOS have been listed.
+	Kernel Kernel
 }
 
 // MemoryFile is a raw dump of memory.

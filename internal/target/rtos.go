@@ -10,11 +10,16 @@ type Task struct {
 	// Entry is the function that it was created with, or 0 if the kernel does not keep that.
 	Entry uint64
 
+	// IsSaved says that the thread does not have the board's registers, but those that the kernel kept.
+	IsSaved bool
 	// NoFrames, if not nil, says why the thread has no PC or Registers.
 	NoFrames error
 	// IsInCall says that the thread's PC is a return address.
 	IsInCall bool
 }
+
+// IsSwitchedOut reports whether a thread is a task that does not have the board's registers.
+func (t *Thread) IsSwitchedOut() bool { return t.Task != nil && t.Task.IsSaved }
 
 // Used returns the high-water mark of the stack, if that is known.
 func (t *Task) Used() (bytes uint64, isKnown bool) {
@@ -38,8 +43,4 @@ type Kernel interface {
 	IsSwitching(pc uint64) bool
 	// Beneath returns the code that such a frame has interrupted, or nil if there is none.
 	Beneath(frame Context) (*Context, error)
-	// IsBottom reports whether the function at an address is the outermost of any task that it is in.
-	IsBottom(address uint64) bool
-	// IsExit reports whether a return address is the one that the kernel gives to a task's entry.
-	IsExit(pc uint64) bool
 }

@@ -21,6 +21,8 @@ type Thread struct {
 
 	// Name and State are "" if they are not known. State is "running", Sleeping, "uninterruptible" or "stopped".
 	Name, State string
+	// Task is nil unless the thread is one of an RTOS, whose states are those of package rtos.
+	Task *Task
 	// InnerTID is a live thread's ID in its own PID namespace, or 0.
 	InnerTID int
 

@@ -29,6 +29,9 @@ func Evaluate(o target.Options, from Viewpoint, expressions []*Expression, limit
 	if err != nil {
 		return nil, err
 	}
+	if from.AddThreads != nil && (from.TID != 0 || (from.FindFrame != nil && len(t.Threads) > 0)) {
+		from.AddThreads(t, o.Log)
+	}
 	s := newScope(t, o.Log)
 	isStill := o.Core != "" || t.Board != nil
 	s.isCore = isStill

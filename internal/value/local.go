@@ -11,6 +11,7 @@ import (
 	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
+	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/target"
 	"github.com/innards-dev/innards/internal/typeinfo"
@@ -19,6 +20,8 @@ import (
 // Viewpoint says whose variables the names in an expression mean.
 type Viewpoint struct {
 	TID int // 0 for the first thread, which is any that crashed
+	// AddThreads, if not nil, completes the target's list.
+	AddThreads func(*target.Target, status.Log)
 	// FindFrame, if not nil, picks a frame of that thread, and one of the calls at its address, counting from the innermost.
 	FindFrame func(*target.Target, *target.Thread) (f *target.Frame, level int, err error)
 }

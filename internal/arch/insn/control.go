@@ -23,6 +23,7 @@ const (
 	TrapStatus                   // its mstatus or sstatus
 	TrapPC                       // its mepc or sepc
 	TrapCause                    // its mcause or scause
+	ControlRegisterCount
 )
 
 // Change is what an instruction does to a control register.

@@ -10,6 +10,7 @@ import (
 	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/crash/cause"
 	"github.com/innards-dev/innards/internal/crash/locks"
+	"github.com/innards-dev/innards/internal/crash/tasks"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -34,12 +35,15 @@ func Write(out io.Writer, o Options) error {
 	if err != nil {
 		return err
 	}
+	tasks.Add(t, o.Log)
 	inspector, t, err := newInspector(t, o)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
-	if len(t.Threads) == 0 {
+	if len(t.Threads) == 0 && t.Board != nil {
+		return fmt.Errorf("%s: no registers are known, and no tasks were found (give the registers with --log)", t.Name)
+	} else if len(t.Threads) == 0 {
 		return fmt.Errorf("%s: the list of threads was in the part that is lost (innards print can still read variables, with -e)", t.Name)
 	}
 	r := report{target: t, stacks: make([]stack, len(t.Threads)), shown: o.Contents}

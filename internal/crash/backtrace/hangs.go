@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/crash/locks"
 	"github.com/innards-dev/innards/internal/status"
@@ -12,9 +13,10 @@ import (
 
 // jsonActivity is the part of a thread that says who it is and what it does.
 type jsonActivity struct {
-	Name     string    `json:"name,omitempty"`
-	State    string    `json:"state,omitempty"`
-	WaitsFor *jsonWait `json:"waits_for,omitempty"`
+	Name     string     `json:"name,omitempty"`
+	State    string     `json:"state,omitempty"`
+	Stack    *jsonStack `json:"stack,omitempty"`
+	WaitsFor *jsonWait  `json:"waits_for,omitempty"`
 }
 
 type jsonWait struct {
@@ -28,7 +30,7 @@ type jsonWait struct {
 }
 
 func (r *report) activityOf(thread *target.Thread) jsonActivity {
-	a := jsonActivity{Name: thread.Name, State: thread.State}
+	a := jsonActivity{Name: thread.Name, State: thread.State, Stack: stackOfTask(thread.Task)}
 	if w := r.hangs.Waits[thread.TID]; w != nil {
 		a.State = "blocked"
 		a.WaitsFor = &jsonWait{Kind: w.Kind, Symbol: w.Symbol, Owner: w.Owner, Absent: w.Absent, Timed: w.IsTimed, Refused: w.IsRefused}
@@ -41,7 +43,7 @@ func (r *report) activityOf(thread *target.Thread) jsonActivity {
 
 // ownName returns a thread's name in quotes, or "" if it has only the one that every thread starts with.
 func (r *report) ownName(thread *target.Thread) string {
-	if thread.Name == "" || r.target.IsNamedAfterProgram(thread) {
+	if thread.Name == "" || (thread.Task == nil && r.target.IsNamedAfterProgram(thread)) {
 		return ""
 	}
 	return `"` + status.Printable(thread.Name) + `"`
@@ -56,6 +58,9 @@ func (r *report) label(tid int) string {
 				r.labels[r.target.Threads[i].TID] = " " + name
 			}
 		}
+	}
+	if r.target.Board != nil && tid != 0 {
+		return fmt.Sprintf("%#x%s", tid, r.labels[tid])
 	}
 	return strconv.Itoa(tid) + r.labels[tid]
 }
@@ -112,6 +117,9 @@ func (r *report) writeActivities(w *bufio.Writer, group []int) {
 			text += " waiting for " + r.describeWait(wait)
 		} else if thread.State != "" && thread.State != target.Sleeping {
 			text += " " + thread.State
+		}
+		if stack := stackOfTask(thread.Task); stack != nil {
+			text = strings.TrimPrefix(text+", "+stack.String(), ",")
 		}
 		if text != "" && alike[text] == nil {
 			texts = append(texts, text)

@@ -16,12 +16,16 @@ import (
 
 func (r *report) writeText(w *bufio.Writer, full bool) {
 	t := r.target
-	_, _ = fmt.Fprintf(w, "Process %d, %s: %s\n", t.PID, status.Count(len(t.Threads), "thread"), status.Printable(cmp.Or(r.command, t.ProgramName())))
+	subject := fmt.Sprintf("Process %d", t.PID)
+	if t.Board != nil {
+		subject = "Firmware"
+	}
+	_, _ = fmt.Fprintf(w, "%s, %s: %s\n", subject, status.Count(len(t.Threads), "thread"), status.Printable(cmp.Or(r.command, t.ProgramName())))
 	if r.cause != nil {
 		_, _ = w.WriteString(r.cause.Text())
 	}
 	r.writeDeadlocks(w)
-	for _, group := range r.groupThreads(full || r.shown.hasVariables() || r.shown.Registers) {
+	for _, group := range r.groupThreads(full || t.Board != nil || r.shown.hasVariables() || r.shown.Registers) {
 		_, _ = fmt.Fprintf(w, "\n%s\n", r.heading(group))
 		r.writeActivities(w, group)
 		stack := r.stacks[group[0]]
@@ -88,7 +92,7 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 				if doubt := cmp.Or(r.doubts[p.module], folding.Remark()); doubt != "" {
 					text += " (uncertain: " + doubt + ")"
 				}
-				_, _ = fmt.Fprintf(w, "  #%-3d %#012x %s\n", number, f.PC, status.Printable(text))
+				_, _ = fmt.Fprintf(w, "  #%-3d %#0*x %s\n", number, min(12, 2*r.target.Processor.WordSize), f.PC, status.Printable(text))
 				r.sources.write(w, p.module, p.calls[i])
 				r.writeContents(w, s, depth+j, i, len(p.calls), full)
 				number++

@@ -288,6 +288,9 @@ func FrameFinder(number int, log status.Log) func(*target.Target, *target.Thread
 			isNear := func(other int) bool { return other >= depth && other <= depth+mostCallers }
 			return unwinder.States(thread, s.frames[:min(depth+mostCallers+1, len(s.frames))], isNear)[depth], number - first, nil
 		}
+		if first == 0 && s.stopped != "" {
+			return nil, 0, fmt.Errorf("thread %d has no frames: %s", thread.TID, s.stopped)
+		}
 		return nil, 0, fmt.Errorf("there is no frame %d: thread %d has %s", number, thread.TID, status.Count(first, "frame"))
 	}
 }

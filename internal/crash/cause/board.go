@@ -31,7 +31,7 @@ type boardCrash struct {
 
 // findOnBoard returns nil unless the thread that was running is handling a fault, or reporting a failure.
 func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
-	if len(t.Threads) == 0 || t.Processor.Machine == nil {
+	if len(t.Threads) == 0 || t.Threads[0].IsSwitchedOut() || t.Processor.Machine == nil {
 		return nil
 	}
 	c := &boardCrash{crash: newCrash(t, unwinder, 0), unwinder: unwinder, vector: unwind.UnknownVector}

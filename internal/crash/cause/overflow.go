@@ -27,6 +27,9 @@ func (c *boardCrash) stack() (stack program.Range, isTask bool) {
 }
 
 func (c *boardCrash) taskStack() program.Range {
+	if task := c.thread.Task; task != nil && task.StackSize > 0 {
+		return program.Range{Start: task.StackStart, End: task.StackStart + task.StackSize}
+	}
 	return program.Range{}
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -44,6 +46,7 @@ var errUnknownPort = errors.New("the kernel's port is not recognised, so the tas
 // switcher is the kernel's assembly.
 type switcher struct {
 	*census
+	board unwind.Process
 	entry uint64 // of the switch, or 0
 	// inSwitch and inTrap have the address of each instruction.
 	inSwitch, inTrap map[uint64]bool
@@ -55,8 +58,8 @@ type switcher struct {
 	doubt   error   // why that is not known
 }
 
-func newSwitcher(c *census, special map[string]uint64) *switcher {
-	s := &switcher{census: c, special: special}
+func newSwitcher(c *census, t *target.Target) *switcher {
+	s := &switcher{census: c, special: t.Board.Special, board: t}
 	switches := c.routines(c.kernel.Switches)
 	if set := c.processor.Machine; len(switches) == 0 || set.Control == nil || !(c.isCortexM() || c.processor.HasTrapVector) {
 		return s
@@ -207,7 +210,7 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 	case !to.isKnown:
 		o.join(m, nil)
 	case s.isCortexM() && to.bits>>24 == 0xff:
-		o.join(m, m.unstack(to.bits))
+		o.join(m, s.returnToTask(m, to.bits))
 	case s.IsSwitching(m.pc):
 		return true
 	default:
@@ -225,26 +228,35 @@ func contextAt(pc number, m *machine) *target.Context {
 	return &target.Context{PC: pc.bits &^ m.processor.CodeBit(), Registers: m.registers()}
 }
 
-// unstack is a Cortex-M's return to a task. It gives nil if the frame cannot be read.
-func (m *machine) unstack(excReturn uint64) *target.Context {
-	const onProcessStack, withoutFPU, withoutCalleeSaved, isPadded = 1 << 2, 1 << 4, 1 << 5, 1 << 9
-	frame := m.controls[insn.ProcessStack]
-	if excReturn&onProcessStack == 0 || excReturn&withoutCalleeSaved == 0 || !frame.isKnown {
+// returnToTask is a Cortex-M's return from an exception. It gives nil if there is no frame on the process stack.
+func (s *switcher) returnToTask(m *machine, excReturn uint64) *target.Context {
+	const onProcessStack = 1 << 2
+	psp := m.controls[insn.ProcessStack]
+	if excReturn&onProcessStack == 0 || !psp.isKnown {
 		return nil
 	}
-	word := func(i int) number { return m.load(known(frame.bits+4*uint64(i)), 4) }
-	for i, r := range []insn.Reg{0, 1, 2, 3, 12, 14} {
-		m.write(r+1, word(i))
+	f, err := unwind.New(copied{s.board, m}, s.processor, status.Log{}).PopException(excReturn, psp.bits, m.registers())
+	if err != nil {
+		return nil
 	}
-	pc, status, size := word(6), word(7), uint64(104)
-	if excReturn&withoutFPU != 0 {
-		size = 32
+	return &target.Context{PC: f.PC, Registers: f.Registers}
+}
+
+// copied is a board with the changes that a machine has made. A port for an MPU builds the exception's frame as it resumes a task.
+type copied struct {
+	unwind.Process
+	machine *machine
+}
+
+func (c copied) ReadMemory(b []byte, address uint64) error {
+	for i := range b {
+		n := c.machine.load(known(address+uint64(i)), 1)
+		if !n.isKnown {
+			return target.ErrNotDumped
+		}
+		b[i] = byte(n.bits)
 	}
-	if status.bits&isPadded != 0 {
-		size += 4
-	}
-	m.write(m.processor.Machine.SP, number{frame.bits + size, status.isKnown})
-	return contextAt(pc, m)
+	return nil
 }
 
 // restore returns the registers that a task would be resumed with.
@@ -291,11 +303,11 @@ func (s *switcher) finish(frame target.Context) outcome {
 		bits, isKnown := s.special[name]
 		m.controls[register] = number{bits, isKnown}
 	}
-	status, hasStatus := s.special["xpsr"]
+	xpsr, hasStatus := s.special["xpsr"]
 	switch isLive := frame.PC == s.livePC && !frame.IsInCall; {
 	case isLive && hasStatus:
-		m.flags = flags{status>>31&1 != 0, status>>30&1 != 0, status>>29&1 != 0, status>>28&1 != 0, true, true}
-		m.mode = insn.Mode(status>>8&0xfc | status>>25&3)
+		m.flags = flags{xpsr>>31&1 != 0, xpsr>>30&1 != 0, xpsr>>29&1 != 0, xpsr>>28&1 != 0, true, true}
+		m.mode = insn.Mode(xpsr>>8&0xfc | xpsr>>25&3)
 	case !frame.IsInCall:
 		m.mode = s.modeAt(frame.PC)
 	}

@@ -45,13 +45,13 @@ func List(t *target.Target) error {
 		return err
 	}
 	c.measureStacks()
-	k := &kernel{switcher: newSwitcher(c, t.Board.Special), exits: c.routines(c.kernel.Exits)}
-	t.Kernel = k
+	s := newSwitcher(c, t)
+	t.Board.Kernel = s
 	if len(t.Threads) > 0 && t.Threads[0].TID == 0 {
-		k.livePC = t.Threads[0].PC
-		t.Threads[0].TID = int(k.ownerOf(t, &t.Threads[0]))
+		s.livePC = t.Threads[0].PC
+		t.Threads[0].TID = int(s.ownerOf(&t.Threads[0]))
 	}
-	k.addThreads(t)
+	s.addThreads(t)
 	return err
 }
 
@@ -76,48 +76,38 @@ func open(t *target.Target) (*census, error) {
 	return c, nil
 }
 
-// kernel is a [target.Kernel].
-type kernel struct {
-	*switcher
-	exits []uint64
-}
-
-func (k *kernel) isIn(address uint64, functions []string) bool {
-	function, _ := k.symbols.CodeAt(address)
+func (s *switcher) isIn(address uint64, functions []string) bool {
+	function, _ := s.symbols.CodeAt(address)
 	return slices.Contains(functions, baseName(function.Name))
 }
 
-func (k *kernel) IsBottom(address uint64) bool { return k.isIn(address, k.kernel.Bottoms) }
-
-func (k *kernel) IsExit(pc uint64) bool { return slices.Contains(k.exits, pc) }
-
 // ownerOf returns the task that the board's registers belong to, or 0. The kernel's pointer may be set before that task runs.
-func (k *kernel) ownerOf(t *target.Target, live *target.Thread) uint64 {
+func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	const mostFrames = 1000
 	var last *task
-	current, count, isWhole := k.byBlock[k.current], 0, true
-	for frame, err := range unwind.New(t, t.Processor, status.Log{}).Frames(live) {
+	current, count, isWhole := s.byBlock[s.current], 0, true
+	for frame, err := range unwind.New(s.board, s.processor, status.Log{}).Frames(live) {
 		if count++; err != nil || count > mostFrames || frame.Evidence == unwind.Scanned {
 			isWhole = false
 			break
 		}
-		if k.isIn(frame.Address(), k.kernel.Starts) {
+		if s.isIn(frame.Address(), s.kernel.Starts) {
 			return 0
 		}
-		if k.inSwitch[frame.PC] {
-			_, _ = k.Beneath(target.Context{PC: frame.PC, Registers: frame.Registers, IsInCall: !frame.Interrupted}) // to note what is pending
+		if s.inSwitch[frame.PC] {
+			_, _ = s.Beneath(target.Context{PC: frame.PC, Registers: frame.Registers, IsInCall: !frame.Interrupted}) // to note what is pending
 			last, isWhole = current, false
 			break
 		}
-		sp, _ := frame.Registers.Get(t.Processor.Machine.SP.DWARF())
-		if i := slices.IndexFunc(k.tasks, func(t *task) bool { return t.holds(sp) }); i >= 0 && (last == nil || last != current) {
-			last = k.tasks[i]
+		sp, _ := frame.Registers.Get(s.processor.SP.DWARF())
+		if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.holds(sp) }); i >= 0 && (last == nil || last != current) {
+			last = s.tasks[i]
 		}
 	}
 	switch {
-	case k.isStarting:
+	case s.isStarting:
 		return 0
-	case last != nil && (isWhole || k.processor.HasTrapVector): // if not, the current task may have overflowed into its neighbour
+	case last != nil && (isWhole || s.processor.HasTrapVector): // if not, the current task may have overflowed into its neighbour
 		return last.block
 	case current == nil, isWhole && last == nil && current.StackSize > 0:
 		return 0
@@ -125,13 +115,13 @@ func (k *kernel) ownerOf(t *target.Target, live *target.Thread) uint64 {
 	return current.block
 }
 
-func (k *kernel) addThreads(t *target.Target) {
+func (s *switcher) addThreads(t *target.Target) {
 	hasRegisters := len(t.Threads) > 0
-	for _, task := range k.tasks {
+	for _, task := range s.tasks {
 		i := slices.IndexFunc(t.Threads, func(thread target.Thread) bool { return uint64(thread.TID) == task.block })
-		isRunning := i == 0 || (!hasRegisters && task.block == k.current && !k.isStarting)
+		isRunning := (i == 0 && hasRegisters) || (!hasRegisters && task.block == s.current && !s.isStarting)
 		if i < 0 {
-			i, t.Threads = len(t.Threads), append(t.Threads, k.threadOf(task, hasRegisters))
+			i, t.Threads = len(t.Threads), append(t.Threads, s.threadOf(task, hasRegisters))
 		}
 		thread := &t.Threads[i]
 		thread.Name, thread.State, thread.Task = task.name, string(task.state), &task.Task
@@ -142,16 +132,17 @@ func (k *kernel) addThreads(t *target.Target) {
 }
 
 // threadOf is for a task that does not have the board's registers.
-func (k *kernel) threadOf(t *task, hasRegisters bool) target.Thread {
+func (s *switcher) threadOf(t *task, hasRegisters bool) target.Thread {
 	thread := target.Thread{TID: int(t.block)}
+	t.IsSaved = true
 	switch {
 	case t.state == rtos.Ended:
 		t.NoFrames = errors.New("the task has ended")
-	case !hasRegisters && t.block == k.current && !k.isStarting:
+	case !hasRegisters && t.block == s.current && !s.isStarting:
 		t.NoFrames = errors.New("the task was running, and the board's registers were not given (add --log)")
 	default:
 		var context *target.Context
-		if context, t.NoFrames = k.restore(t.block); t.NoFrames == nil {
+		if context, t.NoFrames = s.restore(t.block); t.NoFrames == nil {
 			thread.PC, thread.Registers, t.IsInCall = context.PC, context.Registers, context.IsInCall
 		}
 	}

@@ -38,7 +38,7 @@ type traps struct {
 
 func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
 	t := &traps{Unwinder: u}
-	if whole, ok := u.process.(board).Process.(*target.Target); ok && whole.Board != nil && len(whole.Threads) > 0 && thread == &whole.Threads[0] {
+	if whole, ok := u.process.(board).Process.(*target.Target); ok && whole.Board != nil && len(whole.Threads) > 0 && thread == &whole.Threads[0] && !thread.IsSwitchedOut() {
 		t.Board = *whole.Board
 	}
 	t.status, t.hasStatus = t.special("xpsr")
@@ -69,6 +69,9 @@ var (
 func (t *traps) step(here *Frame, s *site) (Frame, error) {
 	if t.machine.Windowed != 0 {
 		return t.stepByWindow(here)
+	}
+	if t.isInSwitch(here) {
+		return t.stepThroughSwitch(here)
 	}
 	if _, hasSP := here.Registers.Get(t.linux.SP); !hasSP && here.spLimit == 0 {
 		return t.stepWithoutStack(here, s)

@@ -118,7 +118,11 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 			yield(Frame{}, errors.New("the thread is waiting inside the kernel, and did not stop"))
 			return
 		}
-		here := Frame{Position: Position{PC: thread.PC, Interrupted: true}, Registers: thread.Registers}
+		if thread.Task != nil && thread.Task.NoFrames != nil {
+			yield(Frame{}, thread.Task.NoFrames)
+			return
+		}
+		here := Frame{Position: Position{PC: thread.PC, Interrupted: thread.Task == nil || !thread.Task.IsInCall}, Registers: thread.Registers}
 		var counted progress
 		step := u.step
 		if u.isFirmware {

@@ -1,0 +1,37 @@
+package unwind
+
+import "github.com/innards-dev/innards/internal/target"
+
+// isInSwitch reports whether a frame is in an RTOS's assembly, and does not merely return to just before it.
+func (t *traps) isInSwitch(f *Frame) bool {
+	if t.Kernel == nil || !t.Kernel.IsSwitching(f.PC) {
+		return false
+	}
+	return f.Interrupted || t.Kernel.IsSwitching(f.PC-2) || t.Kernel.IsSwitching(f.PC-4)
+}
+
+// stepThroughSwitch asks the kernel, as its code has the registers of two tasks in hand and keeps to no convention.
+func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
+	const pendSV, longestInstruction = 14, 4
+	beneath, err := t.Kernel.Beneath(target.Context{PC: here.PC, Registers: here.Registers, IsInCall: !here.Interrupted})
+	if err != nil {
+		return Frame{}, err
+	} else if beneath == nil {
+		return Frame{}, errOutermost
+	}
+	f := Frame{Position: Position{PC: beneath.PC, Interrupted: !beneath.IsInCall, Exception: !beneath.IsInCall}, Registers: beneath.Registers}
+	if beneath.IsInferred {
+		f.Evidence = Walked
+	}
+	switch mepc, _ := t.special("mepc"); {
+	case !f.Exception:
+	case t.isCortexM():
+		f.Vector = pendSV
+	case f.PC-mepc <= longestInstruction:
+		f.Vector = t.trapVector()
+	default: // the trap was another task's
+		f.Vector = UnknownVector
+	}
+	t.crossed, t.hasStatus = t.crossed+1, false
+	return f, nil
+}
