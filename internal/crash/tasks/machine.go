@@ -74,9 +74,9 @@ type machine struct {
 	changes  changes
 	// keeps, if not nil, reports whether stores to an address are to be dropped.
 	keeps func(address uint64) bool
-	// guess, if it isKnown, is 1 or 0 for the next condition that the flags do not decide.
-	guess number
-	steps int
+	// isSecondTry says that another path has taken the next condition that the flags do not decide to be false.
+	isSecondTry bool
+	steps       int
 }
 
 func (m *machine) clone() *machine {

@@ -160,14 +160,17 @@ func (s *switcher) run(start *machine) (o outcome) {
 		}
 		decide := func(f flags, when insn.Cond) bool {
 			holds, isKnown := f.hold(when)
-			if !isKnown && !m.guess.isKnown {
-				twin := m.clone() // which runs the instruction again: a branch changes nothing, and a guard comes first
-				twin.guess = known(1)
-				paths = slices.Insert(paths, len(paths)-1, twin)
+			switch {
+			case isKnown:
+				return holds
+			case m.isSecondTry:
+				m.isSecondTry = false
+				return true
 			}
-			holds = (isKnown && holds) || (!isKnown && m.guess.bits == 1)
-			m.guess = number{}
-			return holds
+			twin := m.clone() // which runs the instruction again: a branch changes nothing, and a guard comes first
+			twin.isSecondTry = true
+			paths = slices.Insert(paths, len(paths)-1, twin)
+			return false
 		}
 		isTaken := decide(m.flags, in.Guard) && decide(m.execute(&in, code), in.When)
 		m.pc, m.mode, m.steps = m.pc+uint64(in.Len), in.NextMode, m.steps+1

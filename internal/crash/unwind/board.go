@@ -145,11 +145,11 @@ func (u *Unwinder) startsFor(address uint64) []uint64 {
 	return slices.Compact(entries)
 }
 
-// startsStack knows the code that runs after a reset, and the functions in which kernels start their tasks.
+// startsStack knows the code that runs after a reset.
 func (u *Unwinder) startsStack(f *Frame) bool {
 	address := f.Address()
 	s, _ := functionAt(u.process, address)
-	if slices.Contains([]string{"_start", "Reset_Handler", "z_thread_entry", "_tx_thread_shell_entry", "vPortTaskWrapper"}, s.Name) {
+	if s.Name == "_start" || s.Name == "Reset_Handler" {
 		return true
 	}
 	entry := u.process.Entry()

@@ -70,6 +70,9 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 	if t.machine.Windowed != 0 {
 		return t.stepByWindow(here)
 	}
+	if t.startsTask(here.Address()) {
+		return Frame{}, errOutermost
+	}
 	if t.isInSwitch(here) {
 		return t.stepThroughSwitch(here)
 	}

@@ -1,6 +1,17 @@
 package unwind
 
-import "github.com/innards-dev/innards/internal/target"
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/target"
+)
+
+// startsTask knows the functions in which kernels start their tasks. What called one was on another stack.
+func (u *Unwinder) startsTask(address uint64) bool {
+	s, isNamed := functionAt(u.process, address)
+	return isNamed && slices.ContainsFunc(rtos.Ports(), func(p rtos.Port) bool { return p.Trampoline == s.Name })
+}
 
 // isInSwitch reports whether a frame is in an RTOS's assembly, and does not merely return to just before it.
 func (t *traps) isInSwitch(f *Frame) bool {
