@@ -59,8 +59,12 @@ void Reset_Handler(void)
 	power_off();
 }
 
+/* A probe shows PSP as a register, but QEMU 7 does not. */
+uint32_t psp_at_fault;
+
 void Fault_Handler(void)
 {
+	__asm__ volatile("mrs %0, psp" : "=r"(psp_at_fault)::"memory");
 	print("fault\n");
 	power_off();
 }
