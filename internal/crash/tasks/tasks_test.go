@@ -1,0 +1,185 @@
+package tasks
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/innards-dev/innards/internal/target"
+	"github.com/innards-dev/innards/internal/testkit"
+)
+
+const (
+	ramStart = 0x2000_0000
+	arm      = "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard"
+	riscv    = "riscv64-unknown-elf-gcc -march=rv32imac_zicsr -mabi=ilp32 -msmall-data-limit=0 -Wl,--no-relax"
+)
+
+// kernelCase is one of those in testdata/kernels.c.
+type kernelCase struct {
+	name, compiler, routine string
+	register                uint32 // which holds 77
+	link                    uint64 // the offset in a control block of the pointer to the next
+}
+
+func kernelCases() []kernelCase {
+	return []kernelCase{
+		{"threadx", arm, "PendSV_Handler", 4, 24},
+		{"freertos", riscv, "freertos_risc_v_trap_handler", 9, 24},
+		{"zephyr", riscv, "z_riscv_switch", 9, 24},
+	}
+}
+
+// board is such a kernel, and its RAM.
+type board struct {
+	firmware string
+	ram      []byte
+	symbols  map[string]uint64
+}
+
+func (k kernelCase) build(t testing.TB) board {
+	t.Helper()
+	compiler, _, _ := strings.Cut(k.compiler, " ")
+	testkit.Tool(t, compiler)
+	source, err := filepath.Abs("testdata/kernels.c")
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, tools := testkit.NewDir(t), strings.TrimSuffix(compiler, "gcc")
+	d.Do(fmt.Sprintf("%s -g -O -nostdlib -D%s -DSWITCH=%s -Wl,-e,0,-Tdata=%#x %s -o fw.elf", k.compiler, k.name, k.routine, ramStart, source))
+	d.Do(tools + "objcopy -O binary -j .data fw.elf ram.bin")
+	b := board{d.Path("fw.elf"), d.Read("ram.bin"), map[string]uint64{}}
+	for line := range strings.Lines(d.Do(tools + "nm fw.elf")) {
+		var address uint64
+		var kind, name string
+		if _, err := fmt.Sscanf(line, "%x %s %s", &address, &kind, &name); err == nil {
+			b.symbols[name] = address
+		}
+	}
+	return b
+}
+
+func (b board) with(address, word uint64) board {
+	b.ram = slices.Clone(b.ram)
+	binary.LittleEndian.PutUint32(b.ram[address-ramStart:], uint32(word))
+	return b
+}
+
+func (b board) list(t *testing.T) ([]target.Thread, error) {
+	t.Helper()
+	dump := filepath.Join(t.TempDir(), "ram.bin")
+	if err := os.WriteFile(dump, b.ram, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	opened, err := target.Open(target.Options{Files: []string{b.firmware}, Memory: []target.MemoryFile{{Address: ramStart, Path: dump}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	err = List(opened)
+	return opened.Threads, err
+}
+
+func TestRegistersComeFromThePortsOwnSwitch(t *testing.T) {
+	for _, k := range kernelCases() {
+		t.Run(k.name, func(t *testing.T) {
+			b := k.build(t)
+			threads, err := b.list(t)
+			if err != nil || len(threads) != 2 {
+				t.Fatalf("got %d threads, %v", len(threads), err)
+			}
+			first, second := threads[0], threads[1]
+			if uint64(first.TID) != b.symbols["blocks"] || first.Name != "first" || first.State != "running" || first.Task.NoFrames == nil {
+				t.Errorf("the running task is %+v", first)
+			}
+			spNumber := map[string]uint32{arm: 13, riscv: 2}[k.compiler]
+			sp, _ := second.Registers.Get(spNumber)
+			kept, _ := second.Registers.Get(k.register)
+			used, _ := second.Task.Used()
+			const form = "%s %s at %#x, sp %#x, with %d, using %d of %d: %v"
+			got := fmt.Sprintf(form, second.Name, second.State, second.PC, sp, kept, used, second.Task.StackSize, second.Task.NoFrames)
+			if want := fmt.Sprintf(form, "second", "blocked", b.symbols["resume_here"], b.symbols["stacks"]+4*(80+71), 77, 288, 320, nil); got != want {
+				t.Errorf("got  %s\nwant %s", got, want)
+			}
+
+			// Beside a stack that has paint, one with none was used up. If neither has any, nothing is known.
+			b = b.with(b.symbols["stacks"]+320, 0)
+			threads, _ = b.list(t)
+			if used, _ := threads[1].Task.Used(); used != 320 {
+				t.Errorf("a stack that was used up has %d bytes used", used)
+			}
+			threads, _ = b.with(b.symbols["stacks"], 0).list(t)
+			if _, isKnown := threads[1].Task.Used(); isKnown {
+				t.Error("a stack that was never painted has a mark")
+			}
+		})
+	}
+}
+
+func TestUnknownPortGivesTasksWithoutFrames(t *testing.T) {
+	k := kernelCases()[0]
+	k.routine = "some_other_switch"
+	threads, err := k.build(t).list(t)
+	if err != nil || len(threads) != 2 || threads[1].Name != "second" || !errors.Is(threads[1].Task.NoFrames, errUnknownPort) {
+		t.Errorf("got %+v, %v", threads, err)
+	}
+}
+
+func TestDamagedListsAreNamed(t *testing.T) {
+	for _, k := range kernelCases() {
+		t.Run(k.name, func(t *testing.T) {
+			b := k.build(t)
+			whole, _ := b.list(t)
+			second := uint64(whole[1].TID)
+			itself := second + map[string]uint64{"freertos": 20}[k.name]
+			for link, want := range map[uint64]string{itself: "in a circle", 0x3000_0000: "cannot be read", b.symbols["stacks"] + 320: "is no task"} {
+				threads, err := b.with(second+k.link, link).list(t)
+				if err == nil || !strings.Contains(err.Error(), want) || len(threads) != 2 {
+					t.Errorf("with a link to %#x, got %d threads and %v; want 2 and %q", link, len(threads), err, want)
+				}
+			}
+		})
+	}
+}
+
+func TestTaskBetweenTwoListsIsFound(t *testing.T) {
+	b := kernelCases()[1].build(t)
+	end := b.symbols["xDelayedTaskList2"] + 4
+	b = b.with(end+4, end)
+	if threads, err := b.list(t); err != nil || len(threads) != 2 || threads[1].PC != b.symbols["resume_here"] || threads[1].State != "" {
+		t.Errorf("got %+v, %v", threads, err)
+	}
+	if _, err := b.with(b.symbols["uxCurrentNumberOfTasks"], 3).list(t); err == nil || !strings.Contains(err.Error(), "counts 3 tasks") {
+		t.Errorf("a task that is nowhere gives %v", err)
+	}
+}
+
+// FuzzList overwrites from one word of RAM to all, mostly with small numbers and with pointers into it.
+func FuzzList(f *testing.F) {
+	var boards []board
+	for _, k := range kernelCases() {
+		boards = append(boards, k.build(f))
+	}
+	for seed := range uint64(90) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		random, b := rand.New(rand.NewPCG(seed, 0)), boards[seed%uint64(len(boards))]
+		somewhere := func() uint64 { return ramStart + 4*random.Uint64N(uint64(len(b.ram)/4)) }
+		for range 1 << random.IntN(11) {
+			b = b.with(somewhere(), []uint64{random.Uint64N(5), somewhere(), somewhere(), b.symbols["blocks"], random.Uint64()}[random.IntN(5)])
+		}
+		threads, _ := b.list(t)
+		for _, thread := range threads {
+			if used, _ := thread.Task.Used(); used > thread.Task.StackSize {
+				t.Errorf("%d of %d bytes are used", used, thread.Task.StackSize)
+			}
+		}
+	})
+}
