@@ -23,7 +23,8 @@ func (s shell) stationAt(breakpoint string, ignored, steps int) {
 		script += fmt.Sprintf("pipe info registers | cat > %[1]d.txt\ndump binary memory %[1]d.bin 0x20000000 0x20005000\nstepi\n", i)
 	}
 	s.Write("save.gdb", script)
-	s.Do("make -s -B && DEBUGINFOD_URLS= gdb-multiarch -nx -batch -x save.gdb firmware.elf")
+	s.Do("make -s -B")
+	s.Do("env DEBUGINFOD_URLS= gdb-multiarch -nx -batch -x save.gdb firmware.elf")
 }
 
 type taskThread struct {

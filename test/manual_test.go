@@ -132,7 +132,7 @@ func (s shell) stepOutput(step int) string {
 
 // needToolsOf skips a page that uses a tool which is not installed.
 func (s shell) needToolsOf(command string) {
-	for _, tool := range []string{"clang-22", "cmake", "gdb", "gprbuild", "musl-gcc", "objcopy", "zstd"} {
+	for _, tool := range []string{"clang-22", "cmake", "gdb", "gdb-multiarch", "gprbuild", "musl-gcc", "objcopy", "zstd"} {
 		if strings.Contains(command, tool) {
 			testkit.Tool(s.t, tool)
 		}
