@@ -28,7 +28,7 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 	marks := &observed.Marks{Used: map[*graph.Task]int64{}}
 	damage := tasks.List(t)
 	if !slices.ContainsFunc(t.Threads, func(thread target.Thread) bool { return thread.Task != nil && thread.Task.IsPainted }) {
-		return nil, fmt.Errorf("%s: no task's stack can be measured: %w", t.Name, cmp.Or(damage, errNotPainted))
+		return nil, fmt.Errorf("%s: no task's stack can be measured: %w", t.Name, cmp.Or(t.Err(), damage, errNotPainted))
 	}
 	if damage != nil {
 		marks.Gaps = append(marks.Gaps, "tasks may be missing: "+damage.Error())
@@ -56,7 +56,7 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 	if rootless != nil && (hasAllRoots || len(marks.Used) == 0) {
 		marks.Gaps = append(marks.Gaps, "the stacks of "+status.Examples(rootless)+" were not checked, as no one root has their name or function")
 	}
-	return marks, nil
+	return marks, t.Err()
 }
 
 var errNotPainted = errors.New("there are no tasks yet, the kernel does not paint their stacks, or those are not in the dump")

@@ -23,11 +23,11 @@ type Board struct {
 	Reason string
 	// Damage has the warnings about inputs that are cut short or damaged.
 	Damage []string
+	// Kernel is nil until the tasks of an RTOS have been listed.
+	Kernel Kernel
 
 	isProven bool   // the ELF file is the one that ran
 	doubt    string // a reason to think that it is not
-	// Kernel is nil until the tasks of an RTOS have been listed.
-	Kernel Kernel
 }
 
 // MemoryFile is a raw dump of memory.
