@@ -84,7 +84,7 @@ func TestTasksAtEachStepOfASwitch(t *testing.T) {
 			t.Errorf("with no registers, got %+v", thread)
 		}
 		if thread.Name == "logger" {
-			wantContains(t, s.innards(fmt.Sprintf("print -e firmware.elf --memory 0x20000000=0.bin --thread %#x --frame 1 'log[1][1]'", thread.TID)), "= 1")
+			wantContains(t, s.innards(fmt.Sprintf("print -e firmware.elf --memory 0x20000000=0.bin --thread %#x --frame 1 log[1][1]", thread.TID)), "= 1")
 		}
 	}
 }
