@@ -175,24 +175,37 @@ func TestAlteredFault(t *testing.T) {
 	if got := report.Cause; stack != "parked <3> culprit? prepare job" || got.Address+got.Instruction != "" || got.Signature == precise.Cause.Signature {
 		t.Errorf("imprecise, with a BFAR that is not valid: %s, %+v", stack, got)
 	}
-	if report, stack = alter(1<<9, registers, map[uint32]uint32{frame + 28: 0xdeadbeef}); stack != "parked" || report.Threads[0].Stopped == "" {
+	report, stack = alter(1<<9, registers, map[uint32]uint32{frame + 28: 0xdeadbeef})
+	if stack != "parked" || report.Threads[0].Stopped == "" {
 		t.Errorf("with the frame overwritten: %s", stack)
+	}
+
+	zeroed := map[uint32]uint32{}
+	for at := frame + 32; at < frame+32+120; at += 4 {
+		zeroed[at] = 0
+	}
+	report, stack = alter(1<<9, registers, zeroed)
+	if stack != "parked <3> culprit prepare" || !strings.Contains(report.Threads[0].Stopped, "overwritten") {
+		t.Errorf("with a return address of zero: %s (%s)", stack, report.Threads[0].Stopped)
 	}
 
 	// What firmware prints of the frame, with only PSP to find the stack by.
 	word := func(i uint32) uint32 { return binary.LittleEndian.Uint32(memory[frame+4*i:]) }
 	printed := fmt.Sprintf("LR : %08x\nPC : %08x\nPSR: %08x\nPSP: %08x\n", word(5), word(6), word(7), psp)
-	if report, stack = alter(1<<9|1<<15, printed, nil); stack != "culprit prepare job" || report.Cause.Signature != precise.Cause.Signature {
+	report, stack = alter(1<<9|1<<15, printed, nil)
+	if stack != "culprit prepare job" || report.Cause.Signature != precise.Cause.Signature {
 		t.Errorf("from the printed registers: %s, %+v", stack, report.Cause)
 	}
 
 	// A non-secure handler over secure code, whose r4 to r11 come first.
 	secure := regexp.MustCompile(`(?m)^lr .*`).ReplaceAllString(registers, "lr 0xfffffffc -4")
-	if report, stack = alter(1<<9, secure, nil); stack != "parked" || !strings.Contains(report.Threads[0].Stopped, "TrustZone") {
+	report, stack = alter(1<<9, secure, nil)
+	if stack != "parked" || !strings.Contains(report.Threads[0].Stopped, "TrustZone") {
 		t.Errorf("with no secure registers: %s", stack)
 	}
 	secure += fmt.Sprintf("psp_s %#x\ncontrol_s 0x2\n", psp-40)
-	if _, stack = alter(1<<9, secure, map[uint32]uint32{frame - 40: 0xfefa125b}); stack != whole {
+	_, stack = alter(1<<9, secure, map[uint32]uint32{frame - 40: 0xfefa125b})
+	if stack != whole {
 		t.Errorf("with TrustZone's further state: %s", stack)
 	}
 }

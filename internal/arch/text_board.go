@@ -42,7 +42,7 @@ func spellThumb(code []byte, address uint64) Spelling {
 	if len(code) < 2 || (len(code) < 4 && binary.LittleEndian.Uint16(code) >= leastWide) {
 		return Spelling{}
 	}
-	names := append(boardOfARM().Names, "pc")
+	names := boardOfARM().Plain
 	w := uint32(binary.LittleEndian.Uint16(code))
 	text, isSingle := fmt.Sprintf(".inst.n %#04x", w), w >= 0x5000 && w < 0xa000
 	if w >= leastWide {

@@ -174,7 +174,8 @@ func (c *boardCrash) readInstruction() {
 	if spell != nil {
 		c.Spelling = spell(code, f.PC)
 	}
-	if c.isDecoded = set.Decode(&c.in, code, f.PC, 0); c.isDecoded {
+	c.isDecoded = set.Decode(&c.in, code, f.PC, 0)
+	if c.isDecoded {
 		e := c.newEvaluator(&f.Registers)
 		e.Apply(&c.in)
 		c.accesses = e.Accesses
@@ -248,7 +249,7 @@ func (c *boardCrash) guessFromInstruction(name string) *Cause {
 
 // isSuspect leaves out an aligned access to the program's own variables, which an imprecise fault may have stopped at.
 func (c *boardCrash) isSuspect(a access) bool {
-	isOwn := c.IsInModule(a.Address) && !(a.IsWrite && c.IsCode(a.Address)) && a.Address >= nullPage
+	isOwn := c.IsInModule(a.Address) && (!a.IsWrite || !c.IsCode(a.Address)) && a.Address >= nullPage
 	return !isOwn || a.Address%min(a.Size, c.wordSize()) != 0
 }
 

@@ -20,7 +20,7 @@ func (c *boardCrash) stack() (stack program.Range, isTask bool) {
 	switch {
 	case holdsFrame(own):
 		return own, true
-	case holdsFrame(main) && !(own.End != 0 && c.isOnProcessStack()):
+	case holdsFrame(main) && (own.End == 0 || !c.isOnProcessStack()):
 		return main, false
 	}
 	return own, own.End != 0 && (c.isOnProcessStack() || !c.Processor.MayBeCortexM)

@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 
@@ -160,4 +161,43 @@ func (u *Unwinder) startsStack(f *Frame) bool {
 		return slices.Contains(starts, entry)
 	}
 	return !f.Interrupted && address-entry < longestStart && u.walker.pathTo(address, entry).layout != nil
+}
+
+// instructionsOf yields what can be decoded of a part, in order.
+func (u *Unwinder) instructionsOf(part frame.Part) iter.Seq2[uint64, *insn.Inst] {
+	return func(yield func(uint64, *insn.Inst) bool) {
+		var in insn.Inst
+		set := u.SetAt(part.Start)
+		for at := part.Start; at-part.Start < uint64(len(part.Code)); {
+			if program.Ranges(part.Data).Holds(at) || !set.Decode(&in, part.Code[at-part.Start:], at, 0) {
+				at += uint64(set.Alignment)
+				continue
+			}
+			if !yield(at, &in) {
+				return
+			}
+			at += uint64(in.Len)
+		}
+	}
+}
+
+// isCalled reports whether some function calls the one around an address directly, which none does with a task's.
+func (u *Unwinder) isCalled(address uint64) bool {
+	s, isNamed := functionAt(u.process, address)
+	if !isNamed {
+		return false
+	}
+	if u.called == nil {
+		u.called = map[uint64]bool{}
+		symbols, _ := symbolsAt(u.process, address)
+		for _, caller := range symbols.Functions() {
+			part, _ := u.walker.code.Part(caller.Address)
+			for _, in := range u.instructionsOf(part) {
+				if in.Flow == insn.Call && in.Via == insn.None {
+					u.called[in.Target] = true
+				}
+			}
+		}
+	}
+	return u.called[s.Address]
 }

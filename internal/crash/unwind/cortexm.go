@@ -85,8 +85,8 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	f, status, err := t.unstack(from, at)
 	isBelowMemory := err != nil && !t.isReadable(at) && t.isReadable(at+boardLimit/4)
 	if faults&StackingFailed != 0 || isBelowMemory || (err != nil && faults&StackLimitHit != 0) {
-		var isFound bool
-		if f, isFound = t.recoverStack(at); !isFound {
+		f, isFound := t.recoverStack(at)
+		if !isFound {
 			return Frame{}, fmt.Errorf("the processor could not push the exception's frame at %#x", at)
 		}
 		f.Exception, f.Vector = true, vector
@@ -264,7 +264,8 @@ func (t *traps) guessException(from *Frame) (Frame, error) {
 	from.Evidence = Scanned
 	before := *t
 	var best guess
-	for _, from.PC = range []uint64{0xffff_fff1, 0xffff_fff9, 0xffff_ffe1, 0xffff_ffe9, 0xffff_fffd, 0xffff_ffed} {
+	for _, excReturn := range []uint64{0xffff_fff1, 0xffff_fff9, 0xffff_ffe1, 0xffff_ffe9, 0xffff_fffd, 0xffff_ffed} {
+		from.PC = excReturn
 		trial := before
 		f, err := trial.stepThroughException(from)
 		if err == nil && !f.isAstray && t.process.IsCode(f.PC) && best.consider(f, t.support(f)) {

@@ -89,6 +89,8 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 		return t.stepThroughMode(&caller, err)
 	case err == nil && t.isExceptionReturn(caller.PC):
 		return t.stepThroughException(&caller)
+	case (err == nil || errors.Is(err, errOutermost)) && caller.PC == 0 && !t.startsStack(here) && t.isCalled(here.Address()):
+		return Frame{}, errors.New("the return address is 0, in a function that has callers (the stack may have been overwritten)")
 	case err == nil && t.credit(here, caller.PC) == planted:
 		return Frame{}, errOutermost
 	case err == nil && t.credit(here, caller.PC) > planted:
@@ -404,8 +406,9 @@ type guess struct {
 	support int
 }
 
-func (g *guess) consider(f Frame, support int) (isBest bool) {
-	if isBest = support > g.support; isBest {
+func (g *guess) consider(f Frame, support int) bool {
+	isBest := support > g.support
+	if isBest {
 		*g = guess{f, support}
 	}
 	return isBest

@@ -11,11 +11,9 @@ package unwind
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/crash/emulate"
-	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -41,19 +39,10 @@ func (u *Unwinder) handlerAt(address uint64) handler {
 			part.Code = part.Code[:min(uint64(len(part.Code)), next-entry)]
 		}
 	}
-	var in insn.Inst
-	for offset := 0; offset < len(part.Code); {
-		at, code := part.Start+uint64(offset), part.Code[offset:]
-		set := u.SetAt(at)
-		isData := slices.ContainsFunc(part.Data, func(r program.Range) bool { return r.Start <= at && at < r.End })
-		if isData || !set.Decode(&in, code, at, 0) {
-			offset += set.Alignment
-			continue
-		}
-		access, isAccess := controlAccess(set, code)
+	for at, in := range u.instructionsOf(part) {
+		access, isAccess := controlAccess(u.SetAt(at), part.Code[at-part.Start:])
 		h.leaves = h.leaves || in.Flow == insn.Leave
 		h.writesPC = h.writesPC || (isAccess && access.Register == insn.TrapPC && access.Change != insn.Leaves)
-		offset += int(in.Len)
 	}
 	u.handlers[entry] = h
 	return h
@@ -91,7 +80,7 @@ func (t *traps) isTrapHandler(here, caller *Frame, err error) bool {
 	if vector := t.trapVector(); mtvec&modeBits == vectored && vector&InterruptBit != 0 {
 		entry += 4 * uint64(vector&^InterruptBit)
 	}
-	return isKnown && !isCalled && (here.PC == entry && here.Interrupted || t.walker.pathTo(here.Address(), entry).layout != nil)
+	return isKnown && !isCalled && ((here.PC == entry && here.Interrupted) || t.walker.pathTo(here.Address(), entry).layout != nil)
 }
 
 // stepThroughTrap takes what the handler would return to if it were a function, or why that is not known.

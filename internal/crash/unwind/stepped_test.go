@@ -215,7 +215,7 @@ func (b steppedBoard) compare(t *testing.T, d *testkit.Dir, image string, stops 
 		var sure []uint64
 		var end error
 		for f, err := range New(board, board.Processor, status.Log{}).Frames(&board.Threads[0]) {
-			if end = err; err != nil || f.Evidence >= Scanned {
+			if err != nil || f.Evidence >= Scanned {
 				end = fmt.Errorf("a scan, or %w", err)
 				break
 			}
@@ -231,7 +231,8 @@ func (b steppedBoard) compare(t *testing.T, d *testkit.Dir, image string, stops 
 			whole++
 		}
 		if !isRight || (end == nil && !isWhole) || (image != "stripped.elf" && (end != nil || !isWhole)) {
-			if failures++; failures <= 3 {
+			failures++
+			if failures <= 3 {
 				t.Errorf("%s, in %s: got %x (%v), want %x", image, s.function, sure, end, s.truth)
 			}
 		}

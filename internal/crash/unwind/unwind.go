@@ -76,6 +76,7 @@ type Unwinder struct {
 	sites      map[Position]*site
 	tailCalls  *tailCalls
 	handlers   map[uint64]handler // by entry
+	called     map[uint64]bool    // the entries of firmware that a direct call names; nil until it is needed
 	frameBases map[[2]uint64]bool // by register and address
 	isIndirect map[uint64]bool    // the call before a return address
 	goText     map[*program.Program]program.Range

@@ -51,7 +51,8 @@ func (t *Table) armInstructions(at uint64) (code []byte, ok bool) {
 	}
 	word, table := r.armOffset()
 	if word&armCompact == 0 {
-		if r, ok = t.image.readerAt(table); !ok || word == armCannotUnwind {
+		r, ok = t.image.readerAt(table)
+		if !ok || word == armCannotUnwind {
 			return nil, false
 		}
 		word = r.Uint32()
