@@ -90,7 +90,7 @@ func (b steppedBoard) build(t *testing.T, d *testkit.Dir, compiler string, seed 
 
 // stop is the machine before one instruction.
 type stop struct {
-	registers string // as a debugger lists them
+	registers string // as OpenOCD lists them
 	function  string
 	memory    []byte
 	chosen    uint64   // the case that a routine for a switch goes on at, which is as true as its return address
@@ -188,15 +188,15 @@ func (b steppedBoard) words(reply string) (words []uint64) {
 }
 
 func (b steppedBoard) list(words []uint64, special map[string]uint64) string {
-	text, prefix, names := fmt.Sprintf("pc %#x\n", words[b.pc]), "x", []string{"mepc", "mcause", "mtvec"}
+	text, prefix, names := fmt.Sprintf("pc (/32): %#x\n", words[b.pc]), "x", []string{"mepc", "mcause", "mtvec"}
 	if b.tools == "arm-none-eabi-" {
-		text, prefix, names = text+fmt.Sprintf("xpsr %#x\n", words[len(words)-1]), "r", []string{"psp"}
+		text, prefix, names = text+fmt.Sprintf("xpsr (/32): %#x\n", words[len(words)-1]), "r", []string{"psp"}
 	}
 	for number, word := range words[:b.pc] {
-		text += fmt.Sprintf("%s%d %#x\n", prefix, number, word)
+		text += fmt.Sprintf("%s%d (/32): %#x\n", prefix, number, word)
 	}
 	for _, name := range names {
-		text += fmt.Sprintf("%s %#x\n", name, special[name])
+		text += fmt.Sprintf("%s (/32): %#x\n", name, special[name])
 	}
 	return text
 }
