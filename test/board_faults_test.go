@@ -239,3 +239,29 @@ func TestWindowedFrames(t *testing.T) {
 		}
 	}
 }
+
+// TestOverflowOfTask gives one task of the example a frame that is larger than its stack, or not, and has it trap there.
+func TestOverflowOfTask(t *testing.T) {
+	t.Parallel()
+	for size, want := range map[int]string{1100: "Cause: stack overflow, of the task rain: an undefined instruction", 100: "Cause: illegal instruction"} {
+		t.Run(fmt.Sprint(size), func(t *testing.T) {
+			s := newShell(t)
+			s.copyFolder("../examples/tasks")
+			body := fmt.Sprintf("volatile char drops[%d]; drops[sizeof drops - 1] = 1; __builtin_trap();", size)
+			s.Write("main.c", strings.Replace(string(s.Read("main.c")), "return now % 7;", body, 1))
+			s.Write("save.gdb", "target remote | exec timeout 20 "+testkit.Tool(t, "qemu-system-arm")+
+				` -M mps2-an385 -display none -serial null -monitor none -nic none -kernel firmware.elf -S -gdb stdio
+				break power_off
+				continue
+				info registers
+				printf "psp %#x\n", psp_at_fault
+				dump binary memory ram.bin 0x20000000 0x20005000
+				dump binary memory scb.bin 0xe000ed00 0xe000ed40
+				kill`)
+			s.Do("make -s -B")
+			s.Write("registers.txt", s.Try("env", "DEBUGINFOD_URLS=", testkit.Tool(t, "gdb-multiarch"), "-nx", "-batch", "-x", "save.gdb", "firmware.elf").Stdout)
+			r := s.try("backtrace -e firmware.elf --log registers.txt --memory 0x20000000=ram.bin --memory 0xe000ed00=scb.bin")
+			wantContains(t, r.Stdout+r.Stderr, want, " read_rain at ", " sensor_task at ")
+		})
+	}
+}
