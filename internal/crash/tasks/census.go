@@ -39,7 +39,8 @@ type census struct {
 	describe  func(*task) // reads a task's name and stack; nil if the layouts are not known
 
 	current    uint64
-	isStarting bool // no task has run yet
+	elsewhere  []uint64 // the tasks that further cores are running
+	isStarting bool     // no task has run yet
 	tasks      []*task
 	byBlock    map[uint64]*task
 }
@@ -63,6 +64,14 @@ func (c *census) read() error {
 		return c.readThreadX()
 	}
 	return c.readZephyr()
+}
+
+// readOtherCores takes an array with an element for each core, in the first of which is currentAt.
+func (c *census) readOtherCores(arraySize, elementSize uint64) {
+	const mostCores = 64
+	for offset := elementSize; offset < min(arraySize, mostCores*elementSize); offset += elementSize {
+		c.elsewhere = append(c.elsewhere, c.word(c.currentAt+offset))
+	}
 }
 
 // add keeps the first state that a task is given.

@@ -35,6 +35,7 @@ func (c *census) readFreeRTOS() error {
 	c.blockSize, c.pointers = k.block.size, []uint64{c.currentAt}
 	c.describe = k.describe
 	c.current = c.word(c.currentAt)
+	c.readOtherCores(c.variable(c.kernel.Current...).Size, c.wordSize())
 	if err := c.takeError(); err != nil || c.current == 0 { // the first task's creation sets up the lists
 		return err
 	}
@@ -97,9 +98,9 @@ func (k *freeRTOS) refine(block uint64, state rtos.State) rtos.State {
 func (k *freeRTOS) describe(t *task) {
 	t.name, t.StackStart = k.text(t.block+k.name.offset, k.name.size), k.get(t.block, k.stackStart)
 	// The end that the kernel keeps is the last word, rounded down to the stack's alignment.
-	alignment := 2 * k.wordSize()
-	if k.processor.HasTrapVector {
-		alignment = 16
+	alignment := uint64(16)
+	if k.processor.MayBeCortexM {
+		alignment = 8
 	}
 	if end := k.get(t.block, k.stackEnd); end > t.StackStart {
 		t.StackSize = end + alignment - t.StackStart

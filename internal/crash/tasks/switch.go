@@ -53,9 +53,8 @@ type switcher struct {
 	entries          []uint64
 
 	special map[string]uint64 // the board's registers
-	livePC  uint64
-	pending changes // what the switch that the board has stopped in has yet to store
-	doubt   error   // why that is not known
+	pending changes           // what the switch that the board has stopped in has yet to store
+	doubt   error             // why that is not known
 }
 
 func newSwitcher(c *census, t *target.Target) *switcher {
@@ -306,9 +305,8 @@ func (s *switcher) finish(frame target.Context) outcome {
 		bits, isKnown := s.special[name]
 		m.controls[register] = number{bits, isKnown}
 	}
-	xpsr, hasStatus := s.special["xpsr"]
-	switch isLive := frame.PC == s.livePC && !frame.IsInCall; {
-	case isLive && hasStatus:
+	switch xpsr := frame.Status; {
+	case xpsr != 0:
 		m.flags = flags{xpsr>>31&1 != 0, xpsr>>30&1 != 0, xpsr>>29&1 != 0, xpsr>>28&1 != 0, true, true}
 		m.mode = insn.Mode(xpsr>>8&0xfc | xpsr>>25&3)
 	case !frame.IsInCall:
@@ -343,6 +341,8 @@ func (s *switcher) Beneath(frame target.Context) (*target.Context, error) {
 		s.pending, s.doubt = o.changes, lacking
 	}
 	switch {
+	case len(s.elsewhere) > 0:
+		return nil, errors.New("the board stopped in the switch of a kernel with several cores, which is not followed")
 	case s.byBlock[s.current] == nil:
 		return nil, nil
 	case o.changes == nil:

@@ -37,8 +37,9 @@ func List(t *target.Target) error {
 	}
 	err = c.read()
 	for _, thread := range t.Threads {
-		if thread.TID != 0 && c.describe != nil {
+		if thread.TID != 0 && c.describe != nil { // ESP-IDF's dump has the control blocks, and none of the lists
 			c.add(uint64(thread.TID), "")
+			err = nil
 		}
 	}
 	if len(c.tasks) == 0 {
@@ -48,7 +49,6 @@ func List(t *target.Target) error {
 	s := newSwitcher(c, t)
 	t.Board.Kernel = s
 	if len(t.Threads) > 0 && t.Threads[0].TID == 0 {
-		s.livePC = t.Threads[0].PC
 		t.Threads[0].TID = int(s.ownerOf(&t.Threads[0]))
 	}
 	s.addThreads(t)
@@ -76,40 +76,39 @@ func open(t *target.Target) (*census, error) {
 	return c, nil
 }
 
-func (s *switcher) isIn(address uint64, functions []string) bool {
-	function, _ := s.symbols.CodeAt(address)
-	return slices.Contains(functions, baseName(function.Name))
+// isStartUp reports whether an address is in a function that runs before any task.
+func (s *switcher) isStartUp(address uint64) bool {
+	function, isNamed := s.symbols.CodeAt(address)
+	return isNamed && (function.Address == s.board.Entry() || slices.Contains(s.kernel.Starts, baseName(function.Name)))
 }
 
 // ownerOf returns the task that the board's registers belong to, or 0. The kernel's pointer may be set before that task runs.
 func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	const mostFrames = 1000
-	var last *task
-	current, count, isWhole := s.byBlock[s.current], 0, true
+	var last *task // whose stack the outermost frames are on
+	current, count, isWhole, isInSwitch := s.byBlock[s.current], 0, true, false
 	for frame, err := range unwind.New(s.board, s.processor, status.Log{}).Frames(live) {
-		if count++; err != nil || count > mostFrames || frame.Evidence == unwind.Scanned {
+		// The step out of a switch has noted what is pending.
+		if count++; err != nil || count > mostFrames || frame.Evidence == unwind.Scanned || isInSwitch {
 			isWhole = false
 			break
 		}
-		if s.isIn(frame.Address(), s.kernel.Starts) {
+		if s.isStartUp(frame.Address()) {
 			return 0
 		}
-		if s.inSwitch[frame.PC] {
-			_, _ = s.Beneath(target.Context{PC: frame.PC, Registers: frame.Registers, IsInCall: !frame.Interrupted}) // to note what is pending
-			last, isWhole = current, false
-			break
-		}
+		isInSwitch = s.inSwitch[frame.PC]
 		sp, _ := frame.Registers.Get(s.processor.SP.DWARF())
 		if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.holds(sp) }); i >= 0 && (last == nil || last != current) {
 			last = s.tasks[i]
 		}
 	}
+	hasOneCore := len(s.elsewhere) == 0
 	switch {
 	case s.isStarting:
 		return 0
-	case last != nil && (isWhole || s.processor.HasTrapVector): // if not, the current task may have overflowed into its neighbour
+	case last != nil && !isInSwitch && (isWhole || !hasOneCore): // otherwise the current task may have overflowed into it
 		return last.block
-	case current == nil, isWhole && last == nil && current.StackSize > 0:
+	case current == nil || !hasOneCore:
 		return 0
 	}
 	return current.block
@@ -119,7 +118,7 @@ func (s *switcher) addThreads(t *target.Target) {
 	hasRegisters := len(t.Threads) > 0
 	for _, task := range s.tasks {
 		i := slices.IndexFunc(t.Threads, func(thread target.Thread) bool { return uint64(thread.TID) == task.block })
-		isRunning := (i == 0 && hasRegisters) || (!hasRegisters && task.block == s.current && !s.isStarting)
+		isRunning := (i == 0 && hasRegisters) || s.isRunningUnseen(task, hasRegisters)
 		if i < 0 {
 			i, t.Threads = len(t.Threads), append(t.Threads, s.threadOf(task, hasRegisters))
 		}
@@ -131,6 +130,11 @@ func (s *switcher) addThreads(t *target.Target) {
 	}
 }
 
+// isRunningUnseen reports whether a task that does not have the board's registers was running, so that those it saved are old.
+func (s *switcher) isRunningUnseen(t *task, hasRegisters bool) bool {
+	return !s.isStarting && (slices.Contains(s.elsewhere, t.block) || (t.block == s.current && (!hasRegisters || len(s.elsewhere) > 0)))
+}
+
 // threadOf is for a task that does not have the board's registers.
 func (s *switcher) threadOf(t *task, hasRegisters bool) target.Thread {
 	thread := target.Thread{TID: int(t.block)}
@@ -138,8 +142,8 @@ func (s *switcher) threadOf(t *task, hasRegisters bool) target.Thread {
 	switch {
 	case t.state == rtos.Ended:
 		t.NoFrames = errors.New("the task has ended")
-	case !hasRegisters && t.block == s.current && !s.isStarting:
-		t.NoFrames = errors.New("the task was running, and the board's registers were not given (add --log)")
+	case s.isRunningUnseen(t, hasRegisters):
+		t.NoFrames = errors.New("the task was running, and its registers were not given (add --log)")
 	default:
 		var context *target.Context
 		if context, t.NoFrames = s.restore(t.block); t.NoFrames == nil {

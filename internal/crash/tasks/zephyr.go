@@ -35,6 +35,9 @@ func (c *census) readZephyr() error {
 		return c.takeError() == nil && isSound
 	}
 	c.current = c.word(c.currentAt)
+	if cores := c.member(kernel, "cpus"); cores.exists() {
+		c.readOtherCores(cores.size, cores.size/max(1, c.types.Type(c.types.Resolve(cores.typ)).Count))
+	}
 	if err := c.takeError(); err != nil {
 		return err
 	}

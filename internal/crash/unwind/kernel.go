@@ -24,7 +24,11 @@ func (t *traps) isInSwitch(f *Frame) bool {
 // stepThroughSwitch asks the kernel, as its code has the registers of two tasks in hand and keeps to no convention.
 func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	const pendSV, longestInstruction = 14, 4
-	beneath, err := t.Kernel.Beneath(target.Context{PC: here.PC, Registers: here.Registers, IsInCall: !here.Interrupted})
+	context := target.Context{PC: here.PC, Registers: here.Registers, IsInCall: !here.Interrupted}
+	if here.Interrupted && t.hasStatus {
+		context.Status = t.status
+	}
+	beneath, err := t.Kernel.Beneath(context)
 	if err != nil {
 		return Frame{}, err
 	} else if beneath == nil {
