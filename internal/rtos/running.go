@@ -25,9 +25,11 @@ type Running struct {
 func RunningKernels() []Running {
 	return []Running{{
 		RTOS: FreeRTOS, Current: []string{"pxCurrentTCB", "pxCurrentTCBs"}, Paint: freeRTOSPaint,
-		Switches: []string{"xPortPendSVHandler", "PendSV_Handler", "pend_sv_handler", "isr_pendsv", "freertos_risc_v_trap_handler"},
-		Savers:   []string{"freertos_risc_v_exception_handler", "freertos_risc_v_interrupt_handler", "freertos_risc_v_mtimer_interrupt_handler"},
-		Starts:   []string{"vTaskStartScheduler", "xPortStartScheduler", "prvPortStartFirstTask", "vStartFirstTask", "vPortStartFirstTask"},
+		Switches: []string{
+			"xPortPendSVHandler", "PendSV_Handler", "pend_sv_handler", "isr_pendsv", "freertos_risc_v_trap_handler", "vPortRestoreTaskContext",
+		},
+		Savers: []string{"freertos_risc_v_exception_handler", "freertos_risc_v_interrupt_handler", "freertos_risc_v_mtimer_interrupt_handler"},
+		Starts: []string{"vTaskStartScheduler", "xPortStartScheduler", "prvPortStartFirstTask", "vStartFirstTask", "vPortStartFirstTask"},
 	}, {
 		RTOS: ThreadX, Current: []string{"_tx_thread_current_ptr"}, Paint: 0xef,
 		Switches: []string{"__tx_PendSVHandler", "PendSV_Handler", "_tx_thread_schedule"},

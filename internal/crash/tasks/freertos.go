@@ -103,7 +103,7 @@ func (k *freeRTOS) describe(t *task) {
 		alignment = 8
 	}
 	if end := k.get(t.block, k.stackEnd); end > t.StackStart {
-		t.StackSize = end + alignment - t.StackStart
+		t.StackSize = (end - t.StackStart + alignment) &^ (alignment - 1)
 	}
 	// An array of about that size has the exact one.
 	array := k.symbols.Objects().At(t.StackStart).Largest()

@@ -101,7 +101,7 @@ func (m *machine) write(r insn.Reg, n number) {
 
 // isDevice says where a Cortex-M has its peripherals and its system registers. Reading those may change them.
 func (m *machine) isDevice(address uint64) bool {
-	return m.processor.MayBeCortexM && (address>>29 == 2 || address>>29 >= 5)
+	return m.isCortexM() && (address>>29 == 2 || address>>29 >= 5)
 }
 
 func (m *machine) load(address number, size uint64) number {
@@ -137,11 +137,12 @@ func (m *machine) store(address number, size uint64, n number) {
 }
 
 // execute does all of an instruction but its Flow. It returns the flags that When tests.
-func (m *machine) execute(in *insn.Inst, code []byte) flags {
-	set := m.processor.Machine
-	if access, isControl := set.Control(code); isControl {
-		m.accessControl(access)
-		return m.flags
+func (m *machine) execute(set *insn.Set, in *insn.Inst, code []byte) flags {
+	if set.Control != nil {
+		if access, isControl := set.Control(code); isControl {
+			m.accessControl(access)
+			return m.flags
+		}
 	}
 	if set.BitTest != nil {
 		if test, isTest := set.BitTest(code); isTest {
@@ -239,6 +240,21 @@ func (m *machine) compute(op *insn.Op) number {
 		n.bits = uint64(signed(n.bits, size))
 	}
 	return n
+}
+
+// leavesTo returns where a return from an exception goes, once it was executed: mret, ldm with pc, or rfe.
+func (m *machine) leavesTo(in *insn.Inst) (to number, isModelled bool) {
+	const poppedByRFE = 8
+	switch {
+	case m.processor.HasTrapVector:
+		return m.controls[insn.TrapPC], true
+	case in.Writes(insn.T0):
+		return m.regs[insn.T0], true
+	case len(in.Ops) == 1 && in.Ops[0].Dst == m.processor.SP && in.Ops[0].Imm == poppedByRFE:
+		sp := m.regs[m.processor.SP]
+		return m.load(number{sp.bits - poppedByRFE, sp.isKnown}, m.wordSize()), true
+	}
+	return number{}, false
 }
 
 // skipCall forgets what a function may change.

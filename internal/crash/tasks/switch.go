@@ -46,8 +46,9 @@ var errUnknownPort = errors.New("the kernel's port is not recognised, so the tas
 // switcher is the kernel's assembly.
 type switcher struct {
 	*census
-	board unwind.Process
-	entry uint64 // of the switch, or 0
+	unwinder *unwind.Unwinder
+	board    unwind.Process
+	entry    uint64 // of the switch, or 0
 	// inSwitch and inTrap have the address of each instruction.
 	inSwitch, inTrap map[uint64]bool
 	entries          []uint64
@@ -58,9 +59,9 @@ type switcher struct {
 }
 
 func newSwitcher(c *census, t *target.Target) *switcher {
-	s := &switcher{census: c, special: t.Board.Special, board: t}
+	s := &switcher{census: c, special: t.Board.Special, board: t, unwinder: unwind.New(t, t.Processor, status.Log{})}
 	switches := c.routines(c.kernel.Switches)
-	if set := c.processor.Machine; len(switches) == 0 || set.Control == nil || !(c.isCortexM() || c.processor.HasTrapVector) {
+	if len(switches) == 0 || (!c.processor.MayBeCortexM && !c.processor.HasTrapVector) {
 		return s
 	}
 	s.entry, s.entries = switches[0], switches[:1]
@@ -76,7 +77,7 @@ func (m *image) isCortexM() bool { return m.processor.MayBeCortexM && !m.process
 
 func (s *switcher) decode(in *insn.Inst, pc uint64, mode insn.Mode) (code []byte, ok bool) {
 	code = s.program.CodeFrom(pc)
-	return code, s.processor.Machine.Decode(in, code, pc, mode)
+	return code, s.unwinder.SetAt(pc).Decode(in, code, pc, mode)
 }
 
 // isCall also holds for a jump to a function in C.
@@ -171,7 +172,7 @@ func (s *switcher) run(start *machine) (o outcome) {
 			paths = slices.Insert(paths, len(paths)-1, twin)
 			return false
 		}
-		isTaken := decide(m.flags, in.Guard) && decide(m.execute(&in, code), in.When)
+		isTaken := decide(m.flags, in.Guard) && decide(m.execute(s.unwinder.SetAt(m.pc), &in, code), in.When)
 		m.pc, m.mode, m.steps = m.pc+uint64(in.Len), in.NextMode, m.steps+1
 		if m.steps > longestPath {
 			o.join(m, nil)
@@ -198,7 +199,9 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 	case in.Flow == insn.Stop:
 		return false
 	case in.Flow == insn.Leave:
-		o.join(m, contextAt(m.controls[insn.TrapPC], m))
+		if to, isModelled := m.leavesTo(in); isModelled {
+			o.join(m, contextAt(to, m))
+		}
 		return false
 	case s.isCall(in):
 		to = m.regs[s.processor.Machine.Link]

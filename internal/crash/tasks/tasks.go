@@ -87,7 +87,7 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	const mostFrames = 1000
 	var last *task // whose stack the outermost frames are on
 	current, count, isWhole, isInSwitch := s.byBlock[s.current], 0, true, false
-	for frame, err := range unwind.New(s.board, s.processor, status.Log{}).Frames(live) {
+	for frame, err := range s.unwinder.Frames(live) {
 		// The step out of a switch has noted what is pending.
 		if count++; err != nil || count > mostFrames || frame.Evidence == unwind.Scanned || isInSwitch {
 			isWhole = false

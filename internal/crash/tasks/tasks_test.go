@@ -33,6 +33,7 @@ func kernelCases() []kernelCase {
 		{"threadx", arm, "PendSV_Handler", 4, 24},
 		{"freertos", riscv, "freertos_risc_v_trap_handler", 9, 24},
 		{"zephyr", riscv, "z_riscv_switch", 9, 24},
+		{"threadx", "arm-none-eabi-gcc -mcpu=cortex-a9 -marm", "_tx_thread_schedule", 4, 24},
 	}
 }
 
@@ -98,7 +99,7 @@ func TestRegistersComeFromThePortsOwnSwitch(t *testing.T) {
 			if uint64(first.TID) != b.symbols["blocks"] || first.Name != "first" || first.State != "running" || first.Task.NoFrames == nil {
 				t.Errorf("the running task is %+v", first)
 			}
-			spNumber := map[string]uint32{arm: 13, riscv: 2}[k.compiler]
+			spNumber := map[bool]uint32{false: 13, true: 2}[k.compiler == riscv]
 			sp, _ := second.Registers.Get(spNumber)
 			kept, _ := second.Registers.Get(k.register)
 			used, _ := second.Task.Used()

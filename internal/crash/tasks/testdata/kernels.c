@@ -23,8 +23,13 @@ word _tx_thread_created_count = 2;
 
 __attribute__((naked)) void SWITCH(void)
 {
+#ifndef __thumb__ /* the same words, on a Cortex-A */
+	__asm__("ldr r0, =_tx_thread_execute_ptr; ldr r0, [r0]; ldr sp, [r0, #4]; add sp, #68; pop {r4}; add sp, #52; ldm sp, {r0}; add sp, #72;"
+		"str r0, [sp]; rfeia sp!; .ltorg");
+#else
 	__asm__("ldr r0, =_tx_thread_execute_ptr; ldr r0, [r0]; ldr r0, [r0, #4]; ldr lr, [r0], #4;"
 		"tst lr, #16; bne 1f; vldmia r0!, {s16-s31}; 1: ldmia r0!, {r4-r11}; msr psp, r0; bx lr; .ltorg");
+#endif
 }
 #endif
 
