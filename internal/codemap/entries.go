@@ -25,6 +25,9 @@ func (m *Map) FunctionEntry(address uint64) (FunctionEntry, error) {
 		problem = cmp.Or(problem, t.err)
 		if function := t.functions.first(address); function != nil && t.err == nil {
 			s := &t.scopes[function.item]
+			if s.count == 0 { // it was made up from a symbol
+				continue
+			}
 			code := t.rangesOf(s)[0]
 			return FunctionEntry{t.unit, s.entry, code.Low, t.secondRow(code)}, nil
 		}

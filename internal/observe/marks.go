@@ -97,7 +97,7 @@ func rootOf(thread *target.Thread, entries []uint64, result *bound.Result) (boun
 	hasSize := func(root bound.Root) bool { return isSameSize(thread.Task, root.Task) }
 	roots := slices.DeleteFunc(slices.Clone(result.Roots), func(root bound.Root) bool {
 		isCutShort := root.Task != nil && entries == nil && thread.Name != "" && strings.HasPrefix(root.Task.Name, thread.Name)
-		return root.Task == nil || !(hasEntry(root) || hasName(root) || isCutShort)
+		return root.Task == nil || (!hasEntry(root) && !hasName(root) && !isCutShort)
 	})
 	for _, fits := range []func(bound.Root) bool{hasEntry, hasName, mayHaveName, hasSize} {
 		if slices.ContainsFunc(roots, fits) {
