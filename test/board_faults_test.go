@@ -150,7 +150,8 @@ func TestAlteredFault(t *testing.T) {
 	const inputs, whole = "--log altered.txt --memory 0x20000000=altered.bin --memory 0xe000ed28=cfsr.bin", "parked <3> culprit prepare job"
 	registers, memory := string(s.Read("registers.txt")), s.Read("ram.bin")
 	var psp uint32
-	if _, err := fmt.Sscanf(registers[strings.Index(registers, "psp "):], "psp %v", &psp); err != nil {
+	_, value, _ := strings.Cut(registers, "psp ")
+	if _, err := fmt.Sscan(value, &psp); err != nil {
 		t.Fatal(err)
 	}
 	frame := psp - uint32(b.ram)
