@@ -65,7 +65,8 @@ func TestTasksAtEachStepOfASwitch(t *testing.T) {
 			outer := strings.TrimPrefix(strings.TrimPrefix(thread.functions(), "vTaskSwitchContext "), "PendSV_Handler ")
 			got[thread.Name] = outer + thread.Stopped
 		}
-		if running = append(running, threads[0].Name); threads[0].Frames[0].Function == "sensor_task" || threads[0].Frames[0].Function == "logger_task" {
+		running = append(running, threads[0].Name)
+		if threads[0].Frames[0].Function == "sensor_task" || threads[0].Frames[0].Function == "logger_task" {
 			break
 		}
 		if !maps.Equal(got, want) || threads[0].State != "running" || threads[1].State != "ready" {

@@ -103,7 +103,8 @@ func (c *census) checkLink(block uint64, seen map[uint64]bool, isTask func(uint6
 		return nil
 	}
 	block &= mask(c.wordSize())
-	if c.word(block); c.takeError() != nil {
+	c.word(block)
+	if c.takeError() != nil {
 		return fmt.Errorf("is corrupt, or not all in the dump: it leads to %#x, which cannot be read", block)
 	}
 	return fmt.Errorf("is corrupt: it leads to %#x, which is no task", block)

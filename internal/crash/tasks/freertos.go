@@ -126,7 +126,8 @@ func (k *freeRTOS) findUnlisted() error {
 	for _, candidates := range []func() []uint64{k.blocksInRegisters, k.blocksInVariables} {
 		found := slices.DeleteFunc(candidates(), func(block uint64) bool { return k.byBlock[block] != nil || !k.isTask(block) })
 		slices.Sort(found)
-		if found = slices.Compact(found); uint64(len(k.tasks)+len(found)) == count {
+		found = slices.Compact(found)
+		if uint64(len(k.tasks)+len(found)) == count {
 			for _, block := range found {
 				k.add(block, "")
 			}

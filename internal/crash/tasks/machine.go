@@ -236,7 +236,8 @@ func (m *machine) compute(op *insn.Op) number {
 	default:
 		return number{}
 	}
-	if n.bits &= mask(size); op.Signed && size <= 8 {
+	n.bits &= mask(size)
+	if op.Signed && size <= 8 {
 		n.bits = uint64(signed(n.bits, size))
 	}
 	return n

@@ -89,7 +89,8 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	current, count, isWhole, isInSwitch := s.byBlock[s.current], 0, true, false
 	for frame, err := range s.unwinder.Frames(live) {
 		// The step out of a switch has noted what is pending.
-		if count++; err != nil || count > mostFrames || frame.Evidence == unwind.Scanned || isInSwitch {
+		count++
+		if err != nil || count > mostFrames || frame.Evidence == unwind.Scanned || isInSwitch {
 			isWhole = false
 			break
 		}
@@ -146,7 +147,8 @@ func (s *switcher) threadOf(t *task, hasRegisters bool) target.Thread {
 		t.NoFrames = errors.New("the task was running, and its registers were not given (add --log)")
 	default:
 		var context *target.Context
-		if context, t.NoFrames = s.restore(t.block); t.NoFrames == nil {
+		context, t.NoFrames = s.restore(t.block)
+		if t.NoFrames == nil {
 			thread.PC, thread.Registers, t.IsInCall = context.PC, context.Registers, context.IsInCall
 		}
 	}

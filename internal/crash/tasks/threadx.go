@@ -36,7 +36,8 @@ func (c *census) readThreadX() error {
 	var damage error
 	seen := map[uint64]bool{}
 	for thread := first; first != 0 && (thread != first || len(seen) == 0); thread = c.get(thread, next) {
-		if damage = c.checkLink(thread, seen, isThread); damage != nil {
+		damage = c.checkLink(thread, seen, isThread)
+		if damage != nil {
 			damage = fmt.Errorf("the list _tx_thread_created_ptr %w", damage)
 			break
 		}

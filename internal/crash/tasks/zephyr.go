@@ -44,7 +44,8 @@ func (c *census) readZephyr() error {
 	var damage error
 	seen := map[uint64]bool{}
 	for thread := c.get(base, first); thread != 0 || c.err != nil; thread = c.get(thread, next) {
-		if damage = c.checkLink(thread, seen, isThread); damage != nil {
+		damage = c.checkLink(thread, seen, isThread)
+		if damage != nil {
 			damage = fmt.Errorf("the list _kernel.threads %w", damage)
 			break
 		}
