@@ -70,7 +70,7 @@ func (a *analysis) findROM() {
 	rom := map[uint64]bool{}
 	for _, s := range a.symbols.Absolute() {
 		isAssemblersConstant := s.File != "" && s.Type() == elf.STT_NOTYPE
-		if a.mayBeOutsideCode(s.Address) && !isAssemblersConstant {
+		if a.mayBeOutsideCode(s.Address) && !isAssemblersConstant && (s.Type() == elf.STT_FUNC || !a.isLoadAddress(s.Address)) {
 			rom[s.Address] = true
 		}
 	}
@@ -86,6 +86,16 @@ func (a *analysis) findROM() {
 			}
 		}
 	})
+}
+
+// isLoadAddress reports whether an address is in, or just after, the bytes that a segment has in flash.
+func (a *analysis) isLoadAddress(address uint64) bool {
+	for s := range a.program.File.SegmentsOfType(elf.PT_LOAD) {
+		if address >= s.LoadAddress && address-s.LoadAddress <= s.Size {
+			return true
+		}
+	}
+	return false
 }
 
 // takenInROM returns the functions outside the file whose address is taken. A symbol with no type may

@@ -17,6 +17,8 @@ type answer struct {
 	targets, likely, sure []graph.ID
 	member                string
 	mayLeave              bool
+	// isBlank says that no function was followed to the call, with no proof that none gets there.
+	isBlank bool
 }
 
 func sortedSet(ids []graph.ID) []graph.ID {
@@ -95,6 +97,7 @@ func (a answer) join(b answer) answer {
 	}
 	a.targets, a.likely = sortedSet(slices.Concat(a.targets, b.targets)), sortedSet(slices.Concat(a.likely, b.likely))
 	a.sure, a.mayLeave = sortedSet(slices.Concat(a.sure, b.sure)), a.mayLeave || b.mayLeave
+	a.isBlank = a.isBlank && b.isBlank
 	return a
 }
 
@@ -133,6 +136,8 @@ func (s *solver) answer(typed *typedSolver) {
 		solver: s, sets: setTable{s.Graph, map[string]graph.SetID{}},
 		ofInstance: map[*instance]answers{}, ofFunction: map[*function]answers{},
 	}
+	s.missing = s.findMissing()
+	missing := slices.Sorted(maps.Keys(s.missing))
 	isReached := map[*lift.Call]bool{}
 	for _, c := range s.sites {
 		isReached[c.Call] = isReached[c.Call] || len(c.targets) > 0
@@ -143,11 +148,13 @@ func (s *solver) answer(typed *typedSolver) {
 		if a.rule == graph.ByFlow && len(a.targets) == 0 && !isReached[c.Call] {
 			a.rule = graph.Unresolved
 		}
+		a = a.withMissing(missing)
 		if typed != nil {
 			a = typed.narrow(c, a)
 		}
 		a = s.withoutOtherSlots(c, a)
 		a.sure = s.sureOf(c, typed)
+		a.isBlank = len(c.targets) == 0 && a.rule == graph.ByFlow || len(a.targets) == 0 && a.rule != graph.ByProvenFlow
 		if m.ofInstance[in] == nil {
 			m.ofInstance[in] = answers{}
 		}

@@ -49,6 +49,7 @@ func (s *solver) addIndirectCall(c *call) {
 	s.give(c, doubt)
 	if known, isKnown := s.knownTargets(c.caller.id, c.At); isKnown {
 		for _, id := range known {
+			s.functions[id].hasKnownCaller = true
 			s.bind(c, &s.functions[id])
 		}
 		return
@@ -84,6 +85,7 @@ func (s *solver) bind(c *call, f *function) {
 	if f.divides {
 		s.passDividend(c)
 	}
+	s.passJumpValue(c, f)
 	switch {
 	case f.model != nil && (f.model.stream == 0 || f.Code == nil):
 		s.applyModel(c, f.model)

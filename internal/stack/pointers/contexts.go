@@ -84,7 +84,7 @@ func (m *contextMaker) contextOf(in *instance) graph.ContextID {
 	context := graph.Context{Function: in.id, Calls: m.callsOf(in)}
 	own, all := m.ofInstance[in], m.ofFunction[in.function]
 	for _, at := range slices.Sorted(maps.Keys(own)) {
-		if a := own[at]; !a.rule.IsGuess() && (all[at].rule == graph.Unresolved || len(a.targets) < len(all[at].targets)) {
+		if a := own[at]; !a.rule.IsGuess() && !a.isBlank && (all[at].rule == graph.Unresolved || len(a.targets) < len(all[at].targets)) {
 			context.Sites = append(context.Sites, graph.ContextSite{At: at, Targets: m.sets.of(a.targets)})
 		}
 	}

@@ -155,9 +155,10 @@ func (s *solver) start(functions, argument *node) {
 	s.watch(functions, func(elements set) {
 		for _, id := range s.functionsIn(nil, elements) {
 			if f := &s.functions[id]; f.Code != nil {
-				f.isStarted = true
+				f.isStarted, f.hasKnownCaller = true, true
 				s.link(argument, s.enterUnseen(f))
 			} else {
+				f.hasKnownCaller = true
 				s.link(argument, s.escaped)
 			}
 		}

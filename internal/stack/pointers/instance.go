@@ -92,8 +92,7 @@ func (s *solver) accessBytes(in *instance, address lift.Term, size int64, visit 
 func (s *solver) access(in *instance, address lift.Term, visit func(position), visitTokens func(uint64)) {
 	switch address.From {
 	case lift.Constant:
-		_, tokens := s.constant(address, visit)
-		visitTokens(tokens)
+		s.accessConstant(address, visit, visitTokens)
 	case lift.Frame:
 		if p, isInside := s.moved(position{object: s.frameOf(in)}, address); isInside {
 			visit(p)
@@ -108,12 +107,7 @@ func (s *solver) access(in *instance, address lift.Term, visit func(position), v
 			}
 			for e := range elements.from(s.firstLocation).all() {
 				s.work += 2
-				if p, isInside := s.moved(s.locationOf(e).position, address); isInside {
-					visit(p)
-				}
-				if p, isInside := s.movedAcross(s.locationOf(e).position, address); isInside {
-					visit(p)
-				}
+				s.accessMoved(s.locationOf(e).position, address, visit, visitTokens)
 			}
 		})
 	}

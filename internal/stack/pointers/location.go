@@ -236,6 +236,9 @@ func (s *solver) constant(t lift.Term, visit func(position)) (function element, 
 	n, isAddress := s.Unsigned(t.Offset), t.Flags&lift.IsAddress != 0
 	tokens = s.number(t)
 	if !s.mayBeAddress(n, isAddress) && (t.Folded == 0 || !s.mayBeAddress(s.Unsigned(t.Offset-int64(t.Folded)), isAddress)) {
+		if s.mayBeFixedAddress(t) {
+			tokens |= 1 << device
+		}
 		return 0, tokens
 	}
 	isFound := false
@@ -284,6 +287,9 @@ func (s *solver) constant(t lift.Term, visit func(position)) (function element, 
 	switch {
 	case isFound:
 		tokens &^= s.largeNumber(n)
+		if s.isAfterVariables(n) && (t.Folded == 0 || s.isAfterVariables(n-uint64(t.Folded))) {
+			tokens |= 1 << outside
+		}
 	case n >= smallest && s.Unsigned(-t.Offset) >= smallest:
 		tokens |= 1 << device
 	}

@@ -19,6 +19,7 @@
 //	instance, calls    the constraints of one function, and of its calls
 //	cloning, models    which functions are analysed for each caller, and which are known by name
 //	escape             code and memory that are not in the file
+//	stray, missing     accesses that miss their object; functions that were followed to no call
 //	trampolines        calls of code in a frame
 //	solver             the order of all that
 //	typed              functions in the members of structs, where the file has types

@@ -163,6 +163,9 @@ func (r *routeFinder) trace(target graph.ID, calls []wanted) {
 		if !r.hasArrived(w.call) && slices.Contains(r.Hidden, target) {
 			r.routes.Ends[r.arrival(w.call)] = r.routes.Add(graph.Hop{Kind: graph.Relative, Function: graph.NoFunction})
 		}
+		if taker, isMissing := r.missing[target]; isMissing && !r.hasArrived(w.call) {
+			r.routes.Ends[r.arrival(w.call)] = r.routes.Add(graph.Hop{Kind: graph.Taken, Function: taker})
+		}
 	}
 }
 

@@ -42,6 +42,10 @@ type solver struct {
 	hasOutsideCode bool
 	escaped        *node      // see escape.go
 	escapedTargets []graph.ID // see withEscaped
+	// usesNumberAsAddress says that code loads or stores at a constant which would otherwise be only a number.
+	usesNumberAsAddress bool
+	jumpValue           *node                 // see passJumpValue
+	missing             map[graph.ID]graph.ID // see findMissing
 	// distant has the functions whose distance from something else is worked out.
 	distant      *node
 	distances    []distance
@@ -65,10 +69,14 @@ type function struct {
 	callees []*function // by call; nil if it is not direct
 	habits
 	divides bool // see arithmetic.go
+	// See passJumpValue for these.
+	isSetjmp, isLongjmp bool
 
 	shared    *instance
 	instances []*instance
 	isReached bool // by an indirect call
+	// hasKnownCaller says that it is called through a table, or by a library that does nothing else with its address.
+	hasKnownCaller bool
 	// See loseResults for these.
 	isCalledUnseen bool
 	hasLostResult  [lift.ResultCount]bool
@@ -97,6 +105,7 @@ func newSolver(l *layout, mostLocations int32) *solver {
 	}
 	s.firstLocation = (firstFunction + 2*element(len(in.Functions)) + 63) &^ 63
 	s.escaped, s.distant, s.blocksPassed = s.newNode(), s.newNode(), map[blockKey]bool{}
+	s.jumpValue = s.newNode()
 	s.mostLocations, s.overflow = mostLocations, s.escaped
 	s.resultRegisters, s.registers = in.Program.Processor.Machine.Results(), usualPlaces(in.Program.Processor.Machine)
 	s.size = s.describeFunctions()
@@ -120,6 +129,8 @@ func (s *solver) describeFunctions() (size int) {
 		} else if s.isStartUpImport(f) {
 			f.model = &model{}
 		}
+		f.isSetjmp = f.isNamed("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
+		f.isLongjmp = f.isNamed("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk")
 		s.hasOutsideCode = s.hasOutsideCode || f.IsExported || len(s.Shared) > 0
 		if f.Code == nil {
 			continue
