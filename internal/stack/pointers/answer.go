@@ -154,7 +154,7 @@ func (s *solver) answer(typed *typedSolver) {
 		}
 		a = s.withoutOtherSlots(c, a)
 		a.sure = s.sureOf(c, typed)
-		a.isBlank = len(c.targets) == 0 && a.rule == graph.ByFlow || len(a.targets) == 0 && a.rule != graph.ByProvenFlow
+		a.isBlank = (len(c.targets) == 0 && a.rule == graph.ByFlow) || (len(a.targets) == 0 && a.rule != graph.ByProvenFlow)
 		if m.ofInstance[in] == nil {
 			m.ofInstance[in] = answers{}
 		}
