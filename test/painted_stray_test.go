@@ -27,12 +27,13 @@ const timerSource = `struct timer { int id; void (*run)(void); };
 func TestCallbacksThatLeaveTheImage(t *testing.T) {
 	const firmware = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -nostartfiles --specs=nosys.specs -e main "
 	for name, c := range map[string]struct{ build, source string }{
-		"fixed address": {"gcc -g -fPIE -pie", `struct timer *const fixed = (struct timer *)0x30002000;
-			int main(void) { others(); fixed->run = heavy; fire(fixed); }`},
+		"fixed address": {"gcc -g -fPIE -pie", `#include <sys/mman.h>
+			struct timer *const fixed = (struct timer *)0x30002000;
+			int main(void) { others(); mmap(fixed, 16, 3, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); fixed->run = heavy; fire(fixed); }`},
 		"value of longjmp": {firmware, `#include <setjmp.h>
 			jmp_buf back;
 			int main(void) { others(); int n = setjmp(back); if (!n) longjmp(back, (int)heavy); fire(&(struct timer){0, (void *)n}); }`},
-		"odd load address": {firmware + "-g -T odd.ld", `extern char first_values[];
+		"odd load address": {firmware + "-T odd.ld", `extern char first_values[];
 			void *volatile anything;
 			int main(void) { others(); anything = first_values; anything = heavy; fire(&(struct timer){0, anything}); }`},
 	} {
@@ -40,7 +41,7 @@ func TestCallbacksThatLeaveTheImage(t *testing.T) {
 			s := newShell(t)
 			s.Write("timer.c", timerSource+c.source)
 			s.Write("odd.ld", `SECTIONS { .text 0x8000 : { *(.text*) } .data 0x20000000 : AT(0x70001) { *(.data*) } .bss : { *(.bss*) } }
-				first_values = LOADADDR(.data);`)
+				first_values = ABSOLUTE(LOADADDR(.data));`)
 			s.Do(c.build + " -O2 -o timer timer.c")
 			if got := s.stackFigures("-e fire timer").Roots[0]; got.Bytes < 3000 || got.Verdict == "unknown" {
 				t.Errorf("got %+v, want a figure with the frame of heavy", got)

@@ -32,7 +32,7 @@ func (s *solver) findMissing() map[graph.ID]graph.ID {
 
 func (s *solver) isMissing(f *function) bool {
 	// A number that is passed on is not taken for an address, so a load through it does not give what has escaped.
-	hasEscaped := s.escaped.has.bitsAt(uint32(f.element/64))&both(f.element%64) != 0 && (!s.usesNumberAsAddress || s.Image.IsHosted)
+	hasEscaped := s.escaped.has.holds(f.element) && (!s.usesNumberAsAddress || s.Image.IsHosted)
 	isOnlyTested := f.Code == nil && s.isStartUpImport(f) // start-up code leaves those in the register for a result
 	isTask := f.isStarted && f.NeverReturns
 	return f.IsTaken && !f.IsHandler && !f.isReached && !f.hasKnownCaller && !isTask && !hasEscaped && !isOnlyTested

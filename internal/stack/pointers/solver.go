@@ -42,6 +42,7 @@ type solver struct {
 	hasOutsideCode bool
 	escaped        *node      // see escape.go
 	escapedTargets []graph.ID // see withEscaped
+	mapsMemory     bool       // see mayBeFixedAddress
 	// usesNumberAsAddress says that code loads or stores at a constant which would otherwise be only a number.
 	usesNumberAsAddress bool
 	jumpValue           *node                 // see passJumpValue
@@ -129,6 +130,7 @@ func (s *solver) describeFunctions() (size int) {
 		} else if s.isStartUpImport(f) {
 			f.model = &model{}
 		}
+		s.mapsMemory = s.mapsMemory || f.isNamed("mmap", "mmap64", "__mmap", "__mmap64", "shmat", "syscall")
 		f.isSetjmp = f.isNamed("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
 		f.isLongjmp = f.isNamed("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk")
 		s.hasOutsideCode = s.hasOutsideCode || f.IsExported || len(s.Shared) > 0

@@ -70,10 +70,12 @@ func (l *layout) isAfterVariables(n uint64) bool {
 }
 
 // mayBeFixedAddress reports whether a number in a file that can be moved may be the address of memory that cannot.
-func (l *layout) mayBeFixedAddress(t lift.Term) bool {
+// Under an operating system there is such memory only if the program maps it.
+func (s *solver) mayBeFixedAddress(t lift.Term) bool {
 	const smallest, largest, alignment = 1 << 16, 1 << 48, 4
-	n := l.Unsigned(t.Offset)
-	return l.Image.IsMovable && n >= smallest && l.Unsigned(-t.Offset) >= smallest && n < largest && n%alignment == 0
+	n := s.Unsigned(t.Offset)
+	isPlausible := n >= smallest && s.Unsigned(-t.Offset) >= smallest && n < largest && n%alignment == 0
+	return isPlausible && s.Image.IsMovable && (s.mapsMemory || !s.Image.IsHosted)
 }
 
 // passJumpValue has every setjmp return what any longjmp is given. The code shows that only as a return from longjmp.

@@ -41,18 +41,25 @@ CASE_WANTING(from_another_variable, "covered")
 }
 #elif defined BY_BITS
 /* No bit of the result is a copy of one of the argument. */
+static volatile word copy;
+APART void append(int bit) { copy = 2 * copy + bit; }
+APART void append_zero(void) { append(0); }
+APART void append_one(void) { append(1); }
+
 APART word rebuild(word n)
 {
-	volatile word copy = 0;
-	for (word bit = 1; bit; bit <<= 1)
-		if (n & bit)
-			copy |= bit;
+	for (unsigned i = 0; i < 8 * sizeof n; i++, n <<= 1)
+		if ((__INTPTR_TYPE__)n < 0)
+			append_one();
+		else
+			append_zero();
 	return copy;
 }
 
 CASE_WANTING(rebuilt_from_branches, "covered")
 {
-	struct timer t = {0, zero ? light : (action *)rebuild((word)heavy)};
+	volatile word address = (word)heavy;
+	struct timer t = {0, zero ? light : (action *)rebuild(address)};
 	sink = fire(&t);
 }
 #endif
