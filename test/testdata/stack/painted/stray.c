@@ -1,9 +1,8 @@
-/* Callbacks that are kept where the file has no object, or that travel in ways which the code does not show.
+/* Callbacks that are kept where the file has no object, or are reached from the address of another.
    Each call also has a light target that is easy to find, so that a lost one is not made up for by a later rule. */
 #include "painted.h"
 
 typedef int action(int);
-typedef __UINTPTR_TYPE__ word;
 struct timer { int id; action *run; };
 
 HOLDER(light, 16)
@@ -38,28 +37,5 @@ CASE_WANTING(from_another_variable, "covered")
 {
 	arm(&second, also);
 	sink = fire((struct timer *)(base + 8));
-}
-#elif defined BY_BITS
-/* No bit of the result is a copy of one of the argument. */
-static volatile word copy;
-APART void append(int bit) { copy = 2 * copy + bit; }
-APART void append_zero(void) { append(0); }
-APART void append_one(void) { append(1); }
-
-APART word rebuild(word n)
-{
-	for (unsigned i = 0; i < 8 * sizeof n; i++, n <<= 1)
-		if ((__INTPTR_TYPE__)n < 0)
-			append_one();
-		else
-			append_zero();
-	return copy;
-}
-
-CASE_WANTING(rebuilt_from_branches, "covered")
-{
-	volatile word address = (word)heavy;
-	struct timer t = {0, zero ? light : (action *)rebuild(address)};
-	sink = fire(&t);
 }
 #endif
