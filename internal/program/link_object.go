@@ -329,7 +329,10 @@ func (o *objectLinker) leave(m *Member, target *elffile.Section, r *elffile.Relo
 
 // addressOf gives an undefined symbol that of an External.
 func (o *objectLinker) addressOf(s *elffile.Symbol) uint64 {
-	address, _ := o.image.valueOf(s, 0)
+	address, isKnown := o.image.valueOf(s, 0)
+	if !isKnown && s.Type() != elf.STT_TLS { // it is declared as a variable
+		return o.image.AddExternal(External{Name: s.Name})
+	}
 	return address
 }
 

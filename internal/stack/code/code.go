@@ -94,6 +94,7 @@ func Read(p *program.Program, o Options) (*graph.Graph, error) {
 	a.findROM()
 	a.findUnreadData()
 	a.distrustRAMCode()
+	a.distrustWeakConstants()
 	parallel.Do(a.resolveStubs, a.findPointersInCode)
 	a.walkAll()
 	return a.build(o), nil

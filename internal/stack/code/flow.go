@@ -48,6 +48,7 @@ func (b *builder) followPointers(functions []*routine) {
 	b.describeSharing(in)
 	b.describeFunctions(in, lifted, code)
 	b.shareRunTimes(in, others, runTimes)
+	b.shareWithOtherFiles(in, lifted)
 	in.Literals = b.loadedLiterals(lifted, code)
 	for _, r := range lifted {
 		in.Functions[r.id].Declared = declared[r.id]

@@ -44,12 +44,19 @@ func (r *routine) flagMisread(at uint64, detail string) {
 	r.result.Returns = true
 }
 
-// assumeWeakKept marks the weak functions of objects that a link may replace. Those of C++ have only equal copies.
+// isReplaceable reports whether a link may put something else in a symbol's place. Those of C++ have only equal copies.
+func (a *analysis) isReplaceable(s program.Symbol) bool {
+	if s.Bind() != elf.STB_WEAK {
+		return false
+	}
+	m := a.program.MemberAt(s.Address)
+	return m != nil && m.File.Type == elf.ET_REL && !m.IsModule && symname.Demangle(s.Name) == s.Name
+}
+
+// assumeWeakKept marks the weak functions of objects.
 func (b *builder) assumeWeakKept(functions []*routine) {
-	isReplaceable := func(s program.Symbol) bool { return s.Bind() == elf.STB_WEAK && symname.Demangle(s.Name) == s.Name }
-	for i := 0; b.program.Members != nil && i < len(functions); i++ {
-		r := functions[i]
-		if m := b.program.MemberAt(r.entry); m != nil && m.File.Type == elf.ET_REL && !m.IsModule && slices.ContainsFunc(r.names, isReplaceable) {
+	for _, r := range functions {
+		if slices.ContainsFunc(r.names, b.isReplaceable) {
 			b.assume(r.id, graph.Reason{Kind: graph.WeakKept})
 		}
 	}

@@ -86,6 +86,10 @@ func (s *solver) bind(c *call, f *function) {
 		s.passDividend(c)
 	}
 	s.passJumpValue(c, f)
+	if f.IsReplaceable && f.model == nil {
+		s.hasOutsideCode = true
+		s.callOutside(c)
+	}
 	switch {
 	case f.model != nil && (f.model.stream == 0 || f.Code == nil):
 		s.applyModel(c, f.model)

@@ -105,6 +105,9 @@ func (s *solver) access(in *instance, address lift.Term, visit func(position), v
 				visitTokens(tokens)
 				s.noteDescent(tokens, address)
 			}
+			if s.mayNameVariable(elements) {
+				visitTokens(1 << outside)
+			}
 			for e := range elements.from(s.firstLocation).all() {
 				s.work += 2
 				s.accessMoved(s.locationOf(e).position, address, visit, visitTokens)

@@ -52,9 +52,11 @@ type Function struct {
 	IsCalled, IsTaken bool
 	// IsExported says that code outside the file may call it, and IsHandler that the processor may.
 	IsExported, IsHandler bool
-	NeverReturns          bool
-	SwitchesStack         bool
-	Declared              *Declared // nil if the file has no types
+	// MayBeVariable says that it is only a name that no file defines, and IsReplaceable that a link may choose other code.
+	MayBeVariable, IsReplaceable bool
+	NeverReturns                 bool
+	SwitchesStack                bool
+	Declared                     *Declared // nil if the file has no types
 	// Nested are the functions to which it writes a relative jump in its frame. Their addresses are not in its Code.
 	Nested []graph.ID
 }
@@ -96,6 +98,8 @@ type Input struct {
 	Unaligned []uint64
 	// IsWhole says that all of the program's code was read, without which nothing is proven.
 	IsWhole bool
+	// HasOpenNames says that some function MayBeVariable.
+	HasOpenNames bool
 	// IsCoarse has a small program followed as a large one is.
 	IsCoarse bool
 	// FindsRoutes asks for the graph's Routes.

@@ -3,6 +3,7 @@ package pointers
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 	"github.com/innards-dev/innards/internal/symname"
 )
@@ -12,6 +13,7 @@ import (
 //	ld a0, =count;  sd a1, 24(a0)      the compiler has merged globals, so it is in the variable 24 bytes on
 //	((struct timer *)_heap)->f = f     _heap looks like the end of the last variable, but nothing is there
 //	((struct timer *)0x1000)->f = f    the address looks like a number
+//	console = &uart                    an undefined name has no type, so its address looks like a function's
 //
 // The first is an access of that other variable. The others are through the token outside: what is stored escapes,
 // and a load may give anything that has.
@@ -59,7 +61,23 @@ func (s *solver) accessConstant(address lift.Term, visit func(position), visitTo
 		tokens |= 1 << outside
 		s.usesNumberAsAddress = true
 	}
+	if s.Image.ExternalAt(n&^(program.ExternalSpacing-1)) != nil {
+		tokens |= 1 << outside
+	}
 	visitTokens(tokens)
+}
+
+// mayNameVariable reports whether one of the functions of a set may be a variable of another file.
+func (s *solver) mayNameVariable(elements set) bool {
+	if !s.HasOpenNames {
+		return false
+	}
+	for e := range elements.between(firstFunction, s.firstLocation).all() {
+		if s.functions[s.functionOf(e)].MayBeVariable {
+			return true
+		}
+	}
+	return false
 }
 
 // isAfterVariables reports whether an address is in the free memory that follows some variables, where a heap may be.
