@@ -5,6 +5,7 @@ package emulate
 import (
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -81,21 +82,33 @@ func (e *State) resultOf(op insn.Op) maybe {
 	if !hasA || !hasB {
 		return maybe{}
 	}
-	switch op.Kind {
-	case insn.Add:
-		return maybe{a + x, true}
-	case insn.Sub:
-		return maybe{a - x, true}
-	case insn.And:
-		return maybe{a & x, true}
-	case insn.Or:
-		return maybe{a | x, true}
-	case insn.Load, insn.Store:
+	if op.Kind == insn.Load || op.Kind == insn.Store {
 		address := e.processor.Machine.Unsigned(int64(a + x))
 		e.Accesses = append(e.Accesses, Access{e.untagged(address), max(uint64(op.Size), 1), op.Kind == insn.Store, op.A != insn.None && a == 0})
 		return e.transfer(op, address)
 	}
-	return maybe{}
+	n, isModelled := Arithmetic(&op, a, x, e.sizeOf(op))
+	return maybe{n, isModelled}
+}
+
+// Arithmetic returns the result of an operation of some bytes on its first register, a, and its second operand, x.
+func Arithmetic(op *insn.Op, a, x, size uint64) (n uint64, isModelled bool) {
+	switch op.Kind {
+	case insn.Add:
+		return a + x, true
+	case insn.Sub:
+		return a - x, true
+	case insn.And:
+		return a & x, true
+	case insn.Or:
+		return a | x, true
+	case insn.ShiftRight:
+		if op.Signed {
+			return uint64(binio.SignExtend(a, int(8*size)) >> uint64(op.Imm)), op.B == insn.None
+		}
+		return a << (64 - 8*size) >> (64 - 8*size) >> uint64(op.Imm), op.B == insn.None
+	}
+	return 0, false
 }
 
 // transfer does a load or a store. Of what is stored, only whole words are known.

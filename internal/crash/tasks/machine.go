@@ -4,6 +4,8 @@ import (
 	"maps"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
+	"github.com/innards-dev/innards/internal/crash/emulate"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -17,7 +19,7 @@ func known(bits uint64) number { return number{bits, true} }
 
 func mask(size uint64) uint64 { return ^uint64(0) >> (64 - 8*min(size, 8)) }
 
-func signed(bits, size uint64) int64 { return int64(bits<<(64-8*size)) >> (64 - 8*size) }
+func signed(bits, size uint64) int64 { return binio.SignExtend(bits, int(8*size)) }
 
 // flags are Arm's. RISC-V's branches are put in the same terms.
 type flags struct {
@@ -216,25 +218,13 @@ func (m *machine) compute(op *insn.Op) number {
 	a, x, size := m.read(op.A), m.operand(op), m.sizeOf(op)
 	n := number{isKnown: a.isKnown && x.isKnown}
 	switch op.Kind {
-	case insn.Add:
-		n.bits = a.bits + x.bits
-	case insn.Sub:
-		n.bits = a.bits - x.bits
-	case insn.And:
-		n.bits = a.bits & x.bits
-	case insn.Or:
-		n.bits = a.bits | x.bits
 	case insn.Insert:
 		n = number{m.regs[op.Dst].bits&^(0xffff<<op.Shift) | uint64(op.Imm)<<op.Shift, m.regs[op.Dst].isKnown}
-	case insn.ShiftRight:
-		n.bits = a.bits & mask(size) >> uint64(op.Imm)
-		if op.Signed {
-			n.bits = uint64(signed(a.bits, size) >> uint64(op.Imm))
-		}
 	case insn.Load:
 		n = m.load(m.address(op), size)
 	default:
-		return number{}
+		bits, isModelled := emulate.Arithmetic(op, a.bits, x.bits, min(size, 8))
+		n = number{bits, n.isKnown && isModelled}
 	}
 	n.bits &= mask(size)
 	if op.Signed && size <= 8 {
