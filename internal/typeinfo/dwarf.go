@@ -45,11 +45,12 @@ func fromSeparate(f *elffile.File, o Options) (*Info, error) {
 
 func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, o Options) (*Info, error) {
 	convert := fromdwarf.ConvertDetailed
-	if o.AsCTF {
+	switch {
+	case o.AsCTF:
 		convert = fromdwarf.Convert
-	} else if o.withRoutines {
+	case o.withRoutines:
 		convert = fromdwarf.ConvertWithRoutines
-	} else if o.References {
+	case o.References:
 		convert = fromdwarf.ConvertWithReferences
 	}
 	asked := symbols
