@@ -148,6 +148,7 @@ func TestCauseNamesSenderAndInstruction(t *testing.T) {
 
 func deathsInCxx() []death {
 	const routeTo = "exception|6|||std::runtime_error: no route to "
+	const handling = "abort|6|||std::terminate was called while an exception was being handled: std::runtime_error: no route to "
 	return []death{
 		{"standard", routeTo + "42"},
 		{"again", routeTo + "2"},
@@ -167,6 +168,9 @@ func deathsInCxx() []death {
 		{"handler-rethrows", routeTo + "9"},
 		{"handler-logs", "exception|6|||std::logic_error: the second"},
 		{"handler-catches-alone", "abort|6||std::terminate was called|"},
+		{"noexcept", routeTo + "10"},
+		{"gives-up", handling + "11"},
+		{"unjoined-in-catch", handling + "12"},
 		{"caught", "abort|6|||"},
 		{"none", "abort|6||std::terminate was called|"},
 	}
@@ -177,11 +181,33 @@ func TestCauseOfExceptions(t *testing.T) {
 		dump := s.needKernelCores()
 		s.buildDying(cc+" -pthread", "throw.cc")
 		s.wantDeaths(dump, "", deathsInCxx()...)
+		s.wantSignatures(dump, 1, "unjoined", "unjoined-in-catch")
+		s.wantSignatures(dump, 2, "parse", "parse-other")
 		dump("nested")
 		if c := s.cause("core"); c.InferredFrom != "" {
 			s.t.Errorf("the thread's variables name the exception, but it is inferred from %s", c.InferredFrom)
 		}
 	})
+}
+
+func TestCauseOfNoexceptInStrippedProgram(t *testing.T) {
+	s := newShell(t)
+	dump := s.needKernelCores()
+	s.buildDying("clang++ -O1 -s -pthread", "throw.cc")
+	s.wantDeaths(dump, "", death{"noexcept", "exception|6|||.* to 10"}, death{"unjoined-in-catch", "abort|6|||.* to 12"})
+}
+
+// wantSignatures checks how many different ones some deaths have.
+func (s shell) wantSignatures(dump func(how string), want int, ways ...string) {
+	s.t.Helper()
+	seen := map[string]bool{}
+	for _, how := range ways {
+		dump(how)
+		seen[s.cause("core").Signature] = true
+	}
+	if len(seen) != want {
+		s.t.Errorf("%v have %d signatures, want %d", ways, len(seen), want)
+	}
 }
 
 func TestCauseOfGoPanic(t *testing.T) {
@@ -193,6 +219,7 @@ func TestCauseOfGoPanic(t *testing.T) {
 		death{"error", "panic|6|||out of cheese"},
 		death{"nil", "panic|6|||runtime error: invalid memory address or nil pointer dereference"},
 		death{"fatal", "panic|6||a fatal error.*|sync: unlock of unlocked mutex"})
+	s.wantSignatures(dump, 2, "done", "done-other")
 }
 
 func TestCauseOfRustPanic(t *testing.T) {
@@ -206,6 +233,8 @@ func TestCauseOfRustPanic(t *testing.T) {
 		death{"fixed", "panic|6|||out of cheese"},
 		death{"index", "panic|6|||index out of bounds: the len is 1 but the index is 7"},
 		death{"formatted", "panic|6|||2 is too many"})
+	s.buildDying("rustc -C panic=abort", "panic.rs")
+	s.wantSignatures(dump, 2, "index", "index-other")
 }
 
 func TestSignatureSortsDeaths(t *testing.T) {

@@ -171,7 +171,10 @@ func TestSymbolizeShapes(t *testing.T) {
 		}
 		return log
 	}
-	hotSpot := fmt.Sprintf("# C  [app+%#x]\nNative frames: (J=compiled Java code, C=native code)\nC  [app+%#[1]x]\n", a[0]) + list("C  [app+%#[2]x]", 0)
+	const jvmSignal = "#  SIGSEGV (0xb) at pc=%#x, pid=41, tid=42\n"
+	badCall := fmt.Sprintf("# C  [app+%#x]\n", a[1])
+	badCall += fmt.Sprintf("\nDynamic libraries:\n%x-%x r--p 00000000 08:01 7 /opt/app\n", bias, bias+0x1000)
+	hotSpot := fmt.Sprintf(jvmSignal, bias+a[0]) + fmt.Sprintf("# C  [app+%#x]\nNative frames: (J=compiled Java code, C=native code)\nC  [app+%#[1]x]\n", a[0]) + list("C  [app+%#[2]x]", 0)
 	for log, want := range map[string]string{
 		list("%4d: %#18x - NAME\n    at ./app.rs:1:1", bias): callers,
 		list("%4d: %#18x - <unknown>", bias):                 doubted(callers, biasByCalls),
@@ -179,6 +182,8 @@ func TestSymbolizeShapes(t *testing.T) {
 		list("%2d# 0x%016X in ./app", 0):                     callers,
 		strings.Replace(list("%4d: %#18x - NAME", bias), "middle", "stranger", 1): doubted("middle at app.c:7", "the log names another function") + "; " +
 			doubted("outer at app.c:11; main at app.c:16", "another frame does not fit this file, which may be another build"),
+		fmt.Sprintf(jvmSignal, 0) + badCall:              "middle at app.c:7",
+		fmt.Sprintf(jvmSignal, 0x5000000+a[1]) + badCall: "middle at app.c:7",
 		hotSpot: fault + "; " + steppingChain,
 	} {
 		s.wantAdded("-e debug/app", log, want)

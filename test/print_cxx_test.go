@@ -53,6 +53,7 @@ watcher->corners = 0
 expired = X (expired)
 nickname = "Bo"
 nowhere = nullopt
+hollow = {nullopt, {nullopt}, 4}
 somewhere->y = 10
 shape = X (dynamic type Circle)
 ((Circle *)&*shared)->radius = 7

@@ -153,6 +153,15 @@ print("steps", n)`)
 	})
 }
 
+func TestPrintLongDoubleWithoutItsPadding(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `__attribute__((noinline)) int scale(long double by) { int *volatile none = 0; return *none + by; }
+		int main(int count, char **words) { return scale(count + 1.25L); }`)
+	s.Do("clang -g -O2 -o app app.c")
+	s.kernelCore("", 256)
+	wantContains(t, s.innards("print core --frame 0 by"), "by = 2.25\n")
+}
+
 func TestPrintInAFrame(t *testing.T) {
 	s := newShell(t)
 	s.buildWithVariables("gcc -g -O2", "kinds.c")

@@ -86,6 +86,9 @@ func (o *owner) follow(p *place) (uint64, error) {
 	return address, p.err
 }
 
+// noValue is the label of an empty optional.
+const noValue = "nullopt"
+
 // optional is a flag, and room for a value.
 type optional struct{ flag, value field }
 
@@ -106,7 +109,7 @@ func (o *optional) read(r *reader, v *Value, p *place, depth int) {
 		defer r.enter(false)()
 		v.Target = new(r.read(o.value.object, p.address+o.value.offset, depth))
 	} else if p.err == nil {
-		v.Label = "nullopt"
+		v.Label = noValue
 	}
 }
 

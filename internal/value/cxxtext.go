@@ -26,10 +26,13 @@ func (v *Value) inTermsOfC(spell func(string) string) Value {
 	if v.Target != nil {
 		c = v.Target.inTermsOfC(spell)
 		c.Name, c.Repeats = v.Name, v.Repeats
-		if v.isReference {
+		switch {
+		case v.isReference:
 			c.before = "@" + v.Number + " " + c.before
-		} else if !v.isStandard {
+		case !v.isStandard:
 			c.before = dynamicType + " "
+		case c.isStandard && c.Label == noValue: // this optional is not the empty one
+			c.before, c.after = "{"+c.before, c.after+"}"
 		}
 		return c
 	}

@@ -35,7 +35,7 @@ func (a abi) formatReal(data []byte, order binio.Order) (text string, known bool
 		text = strconv.FormatFloat(float64(math.Float32frombits(order.Uint32(data))), 'g', -1, 32)
 	case size == 8:
 		text = strconv.FormatFloat(math.Float64frombits(order.Uint64(data)), 'g', -1, 64)
-	case a.C.HasX87 && (size == 12 || size == 16): // 10 bytes, and padding
+	case a.isX87(size):
 		text = x87.format(unsigned(data, order))
 	case a.C.HasQuad && size == 16:
 		text = binary128.format(unsigned(data, order))
@@ -44,6 +44,9 @@ func (a abi) formatReal(data []byte, order binio.Order) (text string, known bool
 	}
 	return strings.ToLower(strings.TrimPrefix(text, "+")), true
 }
+
+// isX87 reports whether a real number of some size is 10 bytes and padding.
+func (a abi) isX87(size int) bool { return a.C.HasX87 && (size == 12 || size == 16) }
 
 // floatLayout is a format that Go lacks. From the lowest bit up it has a
 // fraction, perhaps the 1 that leads it, an exponent, and a sign.

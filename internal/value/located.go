@@ -77,18 +77,33 @@ func gather(pieces []expr.Piece, size uint64, memory source) *gathered {
 	return g
 }
 
-// put copies bits, as far as there are any. In each byte they count from the end that comes first in the byte order.
-func (g *gathered) put(to, count uint64, data []byte, from uint64, order binio.Order) {
-	mask := func(bit uint64) byte {
-		if order == binio.Big {
-			return 0x80 >> (bit % 8)
-		}
-		return 1 << (bit % 8)
+// maskOf picks a bit out of its byte. They count from the end that comes first in the byte order.
+func maskOf(bit uint64, order binio.Order) byte {
+	if order == binio.Big {
+		return 0x80 >> (bit % 8)
 	}
+	return 1 << (bit % 8)
+}
+
+// readBits reads the bytes at an offset, and reports whether a run of their bits is known.
+func (g *gathered) readBits(b []byte, offset, first, count uint64, order binio.Order) bool {
+	if offset > uint64(len(g.data)) || copy(b, g.data[offset:]) < len(b) {
+		return false
+	}
+	for bit := first; bit < first+count; bit++ {
+		if g.known[offset+bit/8]&maskOf(bit, order) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// put copies bits, as far as there are any.
+func (g *gathered) put(to, count uint64, data []byte, from uint64, order binio.Order) {
 	for i := uint64(0); i < count && from < 8*uint64(len(data)); i, from, to = i+1, from+1, to+1 {
-		g.known[to/8] |= mask(to)
-		if data[from/8]&mask(from) != 0 {
-			g.data[to/8] |= mask(to)
+		g.known[to/8] |= maskOf(to, order)
+		if data[from/8]&maskOf(from, order) != 0 {
+			g.data[to/8] |= maskOf(to, order)
 		}
 	}
 }

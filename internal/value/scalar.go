@@ -28,10 +28,32 @@ func load(memory source, o object, address uint64) ([]byte, error) {
 		return nil, fmt.Errorf("the type %s claims %d bytes", o, size)
 	}
 	data := make([]byte, size)
-	if memory.ReadMemory(data, address) != nil {
+	if memory.ReadMemory(data, address) != nil && !loadUnpadded(memory, o, data, address) {
 		return nil, unreadable(memory, address+uint64(target.ReadPrefix(memory, data, address)))
 	}
 	return data, nil
+}
+
+// loadUnpadded reads only the bits that make up a scalar's value, since a variable in pieces may lack the others.
+// It reports whether it has them all.
+func loadUnpadded(memory source, o object, data []byte, address uint64) bool {
+	const x87Bytes = 10
+	if g, isGathered := memory.Memory.(*gathered); isGathered && o.bits > 0 {
+		return g.readBits(data, address, o.bitOffset, o.bits, memory.orderOf(o.cType))
+	}
+	t, size := o.resolved(), len(data)
+	if t.Format == ctype.Complex || t.Format == ctype.DoubleComplex || t.Format == ctype.LongDoubleComplex {
+		size /= 2
+	}
+	if t.Kind != ctype.Float || !memory.isX87(size) {
+		return false
+	}
+	for at := 0; at+size <= len(data); at += size {
+		if memory.ReadMemory(data[at:at+x87Bytes], address+uint64(at)) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // integerOf decodes an integer or pointer of any width. An enum whose sign is not known comes out unsigned.

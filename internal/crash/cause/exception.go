@@ -11,6 +11,7 @@ package cause
 
 import (
 	"debug/elf"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,6 +53,10 @@ func (c *crash) termination() *Cause {
 	switch {
 	case header != 0:
 		c.describeException(cause, header)
+		if !c.followsThrow(cause, inLibrary) {
+			cause.Kind, cause.subject = Abort, ""
+			cause.Message = strings.TrimSuffix("std::terminate was called while an exception was being handled: "+cause.Message, ": ")
+		}
 		return cause
 	case thrower >= 0 && !isSure:
 		return &Cause{Kind: Exception}
@@ -59,10 +64,59 @@ func (c *crash) termination() *Cause {
 	return &Cause{Kind: Abort, Detail: "std::terminate was called"}
 }
 
+// isThrower reports whether a function calls std::terminate only for an exception that can go no further.
+func (f *function) isThrower() bool {
+	return slices.Contains([]string{
+		"__cxa_throw", "__cxa_rethrow", "std::rethrow_exception", "__gxx_personality_v0",
+		"__cxa_call_terminate", "__clang_call_terminate", "__cxa_call_unexpected",
+	}, f.name)
+}
+
+// followsThrow reports whether a throw, a rethrow or a breach of noexcept led to the library's frame at some depth.
+// Otherwise the program asked to end, as the destructor of a running std::thread does.
+func (c *crash) followsThrow(cause *Cause, depth int) bool {
+	for at := depth; at < min(len(c.frames), nearFrames); at++ {
+		if c.functionOf(at).isThrower() {
+			return true
+		}
+	}
+	for depth < len(c.frames) && strings.HasSuffix(c.functionOf(depth).name, "terminate") && c.functionOf(depth).isSystem() {
+		depth++
+	}
+	if depth == len(c.frames) {
+		cause.inferFrom("the thread's latest exception, as the caller of std::terminate is not known")
+		return true
+	}
+	// A thrower's cold part has no symbol in a stripped library, nor has clang's helper in a stripped program.
+	if caller := c.functionOf(depth); caller.link == "" && caller.module != nil && (caller.isSystem() || c.isLikeClangsHelper(caller)) {
+		cause.inferFrom("the nameless code that calls std::terminate")
+		return true
+	}
+	return false
+}
+
+// isLikeClangsHelper reports whether a function only passes its argument to one function, and then calls another.
+func (c *crash) isLikeClangsHelper(f *function) bool {
+	const longest = 32
+	if len(f.code) > longest {
+		return false
+	}
+	calls := 0
+	for _, in := range c.instructions(f) {
+		setsArgument := slices.ContainsFunc(in.Ops, func(op insn.Op) bool { return op.Dst == c.Processor.Machine.Arguments[0] })
+		if in.Flow == insn.Call {
+			calls++
+		} else if in.Flow != insn.Next || setsArgument {
+			return false
+		}
+	}
+	return calls == 2
+}
+
 // beforeHandler passes over the exceptions that the terminate handler, called by the frame at some depth, has thrown
 // and caught. It may have rethrown and caught the fatal one too, but that one the library's frames still point at.
 func (c *crash) beforeHandler(cause *Cause, header uint64, depth int) uint64 {
-	wasThrown := c.findNamed("__cxa_throw", "__cxa_rethrow", "std::rethrow_exception", "__cxa_call_terminate", "__clang_call_terminate", "__gxx_personality_v0") >= depth
+	wasThrown := c.find((*function).isThrower) >= depth
 	for range nearFrames {
 		if header == 0 || !c.wasCaughtBelow(header, depth) || c.isHeldAbove(header, depth) {
 			break

@@ -42,7 +42,7 @@ func (c *crash) signature(cause *Cause) string {
 func (c *crash) place(kind Kind, first int) (parts []string) {
 	const mostHelpers = 16
 	isDeliberate := kind == Abort || kind == Assertion || kind == Exception || kind == Panic
-	for depth := first; depth < min(len(c.frames), nearFrames); depth++ {
+	for depth := first; depth < len(c.frames); depth++ {
 		f := c.functionOf(depth)
 		if f.module == nil || f.isSystem() || c.frames[depth].Trampoline {
 			continue
@@ -101,20 +101,6 @@ func (c *crash) isOrdinary(f *function) bool {
 		}
 	}
 	return f.code == nil
-}
-
-// isSystem reports whether a function is of a language's own libraries, which may be linked in.
-func (f *function) isSystem() bool {
-	hasPrefix := func(s string, prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
-	}
-	return hasPrefix(f.module.Name, "libc.so", "libc-2", "libm.so", "libpthread", "ld-", "libstdc++", "libc++", "libgcc_s", "libunwind", "libinnards", "[vdso]") ||
-		hasPrefix(strings.TrimPrefix(f.name, "<"), "__", "_int_", "_IO_", "_Unwind_", "std::", "core::", "alloc::", "panic_abort::", "runtime.") ||
-		hasPrefix(f.link, "_ZNSt", "_ZNKSt", "_ZSt", "_Zd", "_Zn") ||
-		slices.Contains([]string{
-			"abort", "raise", "gsignal", "pthread_kill", "malloc_printerr", "malloc", "calloc", "realloc", "free", "cfree", "munmap_chunk", "sysmalloc",
-			"unlink_chunk", "malloc_consolidate", "strlen", "memcpy", "memmove", "memset", "rust_panic", "rust_begin_unwind", "abort_message",
-		}, f.name)
 }
 
 // recursion returns the functions that fill the stack, in an order that does not depend on where it ended.

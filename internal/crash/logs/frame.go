@@ -86,6 +86,7 @@ type frame struct {
 type parser struct {
 	files  *modules // is told what the log says about modules
 	frames []frame
+	jvm    jvmHeader
 
 	nextExact  bool   // the line before announced an interrupted frame
 	faultPC    uint64 // the address of the last such frame
@@ -103,8 +104,7 @@ type parser struct {
 	pcMayBeOops     bool   // no fault was announced for firmwarePC
 	glogPC          uint64 // from the line "PC: @"
 	knowsGlogPC     bool   // that line had one, or the trace is not from a signal
-	jvmFault        string // the label of HotSpot's problematic frame
-	startsJVMFrames bool   // the next of its frames is the first
+	startsJVMFrames bool   // the next of HotSpot's frames is the first
 	inOwn           bool   // the last numbered frame was from a report of ours
 	afterOwnSignal  bool   // it was a signal's return, so the next is not moved back
 	ownExactPC      uint64 // it was exact and inlined, so the next has this address

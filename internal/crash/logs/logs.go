@@ -115,6 +115,7 @@ func (f *filter) take(frames []frame, ahead []byte, found *findings) {
 			f.endTrace()
 		}
 		if frame.format == formatHotSpot {
+			f.parser.jvm.check(&frame, ahead)
 			frame.module = files.jvmLibrary(frame.module, ahead)
 		}
 		place := waitingPlace{found, f.afterBlank}

@@ -13,8 +13,10 @@ func (p *parser) note(text string) bool {
 		p.noteGlog(text)
 	case strings.HasSuffix(text, "C=native code)"): // the heading of HotSpot's frames
 		p.startsJVMFrames = true
-	case strings.HasSuffix(text, "by the Java Runtime Environment:"):
-		p.jvmFault, p.files.jvmPaths = "", nil
+	case strings.HasSuffix(text, jvmGreeting):
+		p.jvm, p.files.jvmPaths = jvmHeader{}, nil
+	default:
+		p.noteJVMSignal(text)
 	}
 	return p.noteBuild(text) || p.noteBuildID(text) || p.noteServerID(text) || p.noteMapping(text)
 }

@@ -89,7 +89,10 @@ var samples = map[string][]frame{
 	" 3: 0x5581d2a02b41 pay(int, char) [/opt/shop]\n 4: 0x5581d2a02b41  [node]": {
 		{format: formatNode, pc: pc, symbol: "pay(int, char)", module: "/opt/shop", needsBias: true}, {format: formatNode, pc: pc, module: "node", needsBias: true}},
 	"==41==    by 0x10AB40: ??? (in /opt/shop)": {{format: formatValgrind, pc: 0x10ab40, module: "/opt/shop", exact: true, stepped: true, needsBias: true}},
-	"# C  [libshop.so+0x2b41]  pay+0x1c\nV  [libjvm.so+0x171]  run(int)+0x1  (run.cpp:3)": {
+	"#  SIGSEGV (0xb) at pc=0x0000000000000000, pid=41, tid=42\n# C  [libshop.so+0x2000]": {
+		{format: formatHotSpot, module: "libshop.so", origin: fromMapping, offset: 0x2000}},
+	"# C  [libshop.so+0x2b41]": {{format: formatHotSpot, module: "libshop.so", origin: fromMapping, offset: 0x2b41, mayBeExact: true}},
+	"#  SIGSEGV (0xb) at pc=0x00007f3a5c602b41, pid=41, tid=42\n# C  [libshop.so+0x2b41]  pay+0x1c\nV  [libjvm.so+0x171]  run(int)+0x1  (run.cpp:3)": {
 		{format: formatHotSpot, module: "libshop.so", origin: fromMapping, offset: 0x2b41, symbol: "pay", within: 0x1d, exact: true},
 		{format: formatHotSpot, module: "libjvm.so", origin: fromMapping, offset: 0x171, symbol: "run(int)", within: 2}},
 	"traps: shop[41] trap int3 ip:5581d2a02b41 sp:7ffc400f7170 error:0 in shop[2b41,5581d2a02000+1000]": {

@@ -42,6 +42,9 @@ struct Plain { const char *secret = "not for show"; };
 
 __attribute__((noinline)) void fail(int n) { if (n) throw std::runtime_error("no route to " + std::to_string(n)); }
 
+__attribute__((noinline)) void promise(int n) noexcept { fail(n); }
+__attribute__((noinline)) void forget() { std::thread running([] { for (;;) std::this_thread::sleep_for(std::chrono::seconds(1)); }); }
+
 int main(int argc, char **argv)
 {
 	std::string how = argv[1];
@@ -75,5 +78,11 @@ int main(int argc, char **argv)
 		fail(9);
 	}
 	if (how == "caught") try { fail(7); } catch (...) { abort(); }
+	if (how == "noexcept") try { fail(7); } catch (...) { promise(10); }
+	if (how == "gives-up") try { fail(11); } catch (...) { std::terminate(); }
+	if (how == "unjoined-in-catch") try { fail(12); } catch (...) { forget(); }
+	if (how == "unjoined") forget();
+	if (how == "parse") return std::stoi(how) + 1;
+	if (how == "parse-other") return std::stoi(how + "!") * 3;
 	std::terminate();
 }

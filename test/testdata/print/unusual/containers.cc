@@ -55,6 +55,7 @@ std::weak_ptr<Shape> watcher = shared;
 std::weak_ptr<Point> expired = std::make_shared<Point>();
 std::optional<std::string> nickname = "Bo";
 std::optional<Point> nowhere, somewhere = Point{9, 10};
+std::optional<std::optional<int>> hollow[3] = {std::nullopt, std::make_optional(std::optional<int>()), 4};
 Shape *shape = shared.get();
 int second = 1;
 Point origin = {0, -1};
