@@ -135,3 +135,19 @@ func TestANameIsReadThroughByteRegistersAndAFill(t *testing.T) {
 	s.Do("cc -m32 -Os -ffreestanding -nostdlib -static -fno-pie -o prog app.c kernel.c")
 	s.wantTasks(4, "copied IDLE 100", "filled F 100")
 }
+
+// Without optimization, __builtin_expect has x86 put the result of a comparison in a byte, and test that.
+func TestALoopOfTasksEndsByAFlagInARegister(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("app.c", `#include "kernel.h"
+		TASK(first) TASK(second) TASK(beyond)
+		const struct row { void (*entry)(void *); const char *name; } rows[] = {{first, "A"}, {second, "B"}, {beyond, "C"}};
+		int main(void) {
+			for (const struct row *r = rows; __builtin_expect(r < rows + 2, 1); r++) xTaskCreate(r->entry, r->name, 100, 0, 1, 0);
+		}`)
+	for word, flag := range map[int64]string{4: "-m32", 8: "-m64"} {
+		s.Do("x86_64-linux-gnu-gcc -O0 -ffreestanding -nostdlib -static -fno-pie -o prog app.c kernel.c " + flag)
+		s.wantTasks(word, "first A 100", "second B 100")
+	}
+}

@@ -116,7 +116,7 @@ func (d *decoder) setFromFlags() {
 		return
 	}
 	dst := registers[d.rm&15]
-	d.clobber(insn.T0)
+	d.in.Do(insn.Clobber, insn.T0, insn.None, insn.None, 0, 0).When = conditions[d.opcode&15]
 	d.in.Do(insn.And, insn.T0, insn.T0, insn.None, 1, 8)
 	d.in.Do(insn.And, insn.T1, dst, insn.None, -1<<8, 8)
 	d.in.Do(insn.Or, dst, insn.T1, insn.T0, 0, 8)

@@ -15,7 +15,7 @@ type Op struct {
 	Address bool
 	// Local marks a Compare that serves only this instruction's When, and leaves the flags alone.
 	Local bool
-	// When, unless it is Always, is the condition of the flags on which a Select takes A.
+	// When, unless it is Always, is the condition of the flags on which a Select takes A, or a Clobber gives 1 and not 0.
 	When Cond
 	// IsZero marks a Store with Dst None whose bytes are those of the zero register.
 	IsZero bool

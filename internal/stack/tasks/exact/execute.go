@@ -208,7 +208,17 @@ func (p *Path) applyStore(op *insn.Op) {
 
 func (p *Path) compute(op *insn.Op, a Value) Value {
 	switch m := p.machine; op.Kind {
+	case insn.Clobber:
+		if holds, isDecided := p.flags.decide(op.When); isDecided && op.When != insn.Always {
+			if holds {
+				return m.Number(1)
+			}
+			return m.Number(0)
+		}
 	case insn.Add:
+		if a.space == inLowByte && op.B == insn.None && op.Imm == 0 {
+			return a
+		}
 		return p.add(a, p.second(op))
 	case insn.Sub:
 		return p.subtract(a, p.second(op))

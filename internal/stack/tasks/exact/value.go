@@ -185,6 +185,10 @@ func (p *Path) combine(operation insn.Kind, a, b Value) Value {
 	case operation == insn.Or && (a.orZero || b.orZero) && a.n != 0 && b.n != 0:
 		return p.lose(a, b)
 	case a.isNumber() && b.isNumber():
+	case operation == insn.And && a.kind == unknown && b == p.machine.Number(^uint64(0xff)):
+		return Value{space: inLowByte}
+	case operation == insn.Or && a.space == inLowByte && b.isNumber() && !b.orZero:
+		return Value{n: (a.n | b.n) & 0xff, space: inLowByte}
 	case operation == insn.And && a.kind == known && b.isNumber() && b.n < 0 && b.n >= -largestAlignment:
 	case operation == insn.And && b.isNumber() && b.n >= 0 && b.n < 1<<16:
 		return Value{}
