@@ -74,6 +74,8 @@ type Function struct {
 	// Object is the path of its file, if several were linked, and IsFurther says that this is not the first.
 	Object    string
 	IsFurther bool
+	// IsMissing says that its address was followed to no call, so the sites that have it for a target need not be its callers.
+	IsMissing bool
 	// StartsTask says that it is none of the program's, and only leads into a task.
 	StartsTask bool
 	Task       bool // the body of an Ada task, and so a default root

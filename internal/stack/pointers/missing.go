@@ -23,7 +23,7 @@ func (s *solver) findMissing() map[graph.ID]graph.ID {
 				return
 			}
 			if id, isFunction := s.FunctionAt(n); isFunction && s.isMissing(&s.functions[id]) {
-				missing[id] = taker.id
+				missing[id], s.Graph.Functions[id].IsMissing = taker.id, true
 			}
 		})
 	}

@@ -28,7 +28,9 @@ func (f *finder) findCallers() {
 		for _, s := range g.Functions[id].Sites {
 			if f.sitesOf[s.Targets] == nil && !f.isGuessed[s.Targets] {
 				for _, to := range g.Set(s.Targets) {
-					f.inSets[to] = append(f.inSets[to], s.Targets)
+					if !g.Functions[to].IsMissing {
+						f.inSets[to] = append(f.inSets[to], s.Targets)
+					}
 				}
 			}
 			if s.Rule.IsGuess() {
