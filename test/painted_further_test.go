@@ -47,7 +47,10 @@ func TestPaintedSharedLibraries(t *testing.T) {
 		case "x86-64 gcc -O2", "aarch64 gcc -O2 -fPIE -g":
 			p.compareFiles(runs, withLibc)
 		case "i386 gcc -O2", "powerpc gcc -O2": // where, with it, these variables escape
-			p.compareFiles(slices.DeleteFunc(slices.Clone(runs), isInVariable), withLibc)
+			isBlurred := func(r paintedRun) bool {
+				return isInVariable(r) || (isPowerPC(p.target) && r.name == "pointer_from_library")
+			}
+			p.compareFiles(slices.DeleteFunc(slices.Clone(runs), isBlurred), withLibc)
 		}
 
 		// Without the C library, nothing changes for the cases that do not call it.

@@ -22,7 +22,8 @@ func (s *solver) findMissing() map[graph.ID]graph.ID {
 			if t.Stride != 0 || !s.mayBeAddress(n, t.Flags&lift.IsAddress != 0) {
 				return
 			}
-			if id, isFunction := s.FunctionAt(n); isFunction && s.isMissing(&s.functions[id]) {
+			// In "if (weak) weak();" the address is only tested, though it may still be in a register at the call.
+			if id, isFunction := s.FunctionAt(n); isFunction && s.isMissing(&s.functions[id]) && !slices.Contains(taker.callees, &s.functions[id]) {
 				missing[id], s.Graph.Functions[id].IsMissing = taker.id, true
 			}
 		})

@@ -129,7 +129,7 @@ CASE_WANTING(writable_pointer, "assumed")
 CASE_WANTING(writable_table, "assumed")
 {
 	change(&changing_table[1]);
-	sink = changing_table[zero + 1](1);
+	sink = changing_table[(zero + 1) & 1](1);
 }
 
 CASE_WANTING(pointer_changed_on_stack, "covered")
