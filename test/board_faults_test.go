@@ -116,6 +116,7 @@ func TestFaultsOfBoards(t *testing.T) {
 		{"a null call with no rules", "m0", "-DNULL_CALL", "core", "parked <3> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0 jumping", ""},
 		{"EXC_RETURN lost", "m4", "-g -DON_PSP -DCARELESS", dump + control, "parked on_fault <3> culprit? prepare? job?", "^bad-address 0x5fe0000c", ""},
 		{"a division", "m3", "-g -DDIVISION", dump + control, "parked <3> culprit prepare job start", `^arithmetic .*DIVBYZERO.*sdiv r\d, r\d, r\d`, ""},
+		{"a division after a bus error", "m3", "-g -DDIVISION -DPROBE", dump + control, "parked <3> culprit prepare job start", `^arithmetic .*from before.*PRECISERR.* from $`, ""},
 		{"an undefined instruction", "m3", "-g -DUNDEFINED", dump + control, "parked <3> culprit prepare job start", "^illegal-instruction .*UNDEFINSTR.*udf #255", ""},
 		{"an overflow into a guard", "m3", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*of the main stack, in a recursion of deepen .*MSTKERR.* from $", ""},
 		{"a stack limit", "m33", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*recursion of deepen .*STKOF", ""},
@@ -175,6 +176,15 @@ func TestAlteredFault(t *testing.T) {
 	report, stack := alter(1<<10, registers, nil)
 	if got := report.Cause; stack != "parked <3> culprit? prepare job" || got.Address+got.Instruction != "" || got.Signature == precise.Cause.Signature {
 		t.Errorf("imprecise, with a BFAR that is not valid: %s, %+v", stack, got)
+	}
+	const busError, division, undefined = 1<<9 | 1<<15, 1 << 25, 1 << 16
+	report, _ = alter(busError|division, registers, nil)
+	if got := report.Cause; got.Kind != "bad-address" || got.InferredFrom != "" || !strings.Contains(got.Message, "from before, a division") {
+		t.Errorf("after a division by zero: %+v", got)
+	}
+	report, _ = alter(division|undefined, registers, nil)
+	if got := report.Cause; got.Kind == "arithmetic" || got.InferredFrom == "" {
+		t.Errorf("with no bit that fits a store: %+v", got)
 	}
 	report, stack = alter(1<<9, registers, map[uint32]uint32{frame + 28: 0xdeadbeef})
 	if stack != "parked" || report.Threads[0].Stopped == "" {
@@ -264,5 +274,34 @@ func TestOverflowOfTask(t *testing.T) {
 			r := s.try("backtrace -e firmware.elf --log registers.txt --memory 0x20000000=ram.bin --memory 0xe000ed00=scb.bin")
 			wantContains(t, r.Stdout+r.Stderr, want, " read_rain at ", " sensor_task at ")
 		})
+	}
+}
+
+// TestFaultBeneathKernelsHandler has a handler that jumps to C with a return address that follows no call, as Zephyr's does.
+func TestFaultBeneathKernelsHandler(t *testing.T) {
+	s := newShell(t)
+	source, err := os.ReadFile("../internal/crash/tasks/testdata/kernels.c")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Write("faults.c", string(source))
+	s.Do("riscv64-unknown-elf-gcc -march=rv32imac_zicsr -mabi=ilp32 -msmall-data-limit=0 -g -O -nostdlib -Dzephyr -DSWITCH=z_riscv_switch " +
+		"-Wl,--no-relax,-e,0,-Tdata=0x20000000 faults.c -o fw.elf")
+	s.Do("riscv64-unknown-elf-objcopy -O binary -j .data fw.elf ram.bin")
+	at := map[string]uint32{}
+	for line := range strings.Lines(s.Do("riscv64-unknown-elf-nm fw.elf")) {
+		var address uint32
+		var kind, name string
+		if _, err := fmt.Sscanf(line, "%x %s %s", &address, &kind, &name); err == nil {
+			at[name] = address
+		}
+	}
+	memory, sp := s.Read("ram.bin"), at["stacks"]+256
+	binary.LittleEndian.PutUint32(memory[sp+4-0x2000_0000:], at["resume_here"])
+	s.Write("ram.bin", string(memory))
+	s.Write("registers.txt", fmt.Sprintf("ra %#x 0\nsp %#x 0\npc %#x 0\nmepc %#x 0\nmcause 0x2 2\n", at["trap_exit"], sp, at["on_fault"], at["resume_here"]))
+	report, stack := s.fault("--log registers.txt --memory 0x20000000=ram.bin")
+	if !strings.Contains(stack, "<2> resume_here") || report.Cause.Kind != "illegal-instruction" || report.Cause.InferredFrom != "" {
+		t.Errorf("got %s, %+v", stack, report.Cause)
 	}
 }

@@ -25,9 +25,9 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 		return nil, err
 	}
 	defer t.Close()
-	marks := &observed.Marks{Used: map[*graph.Task]int64{}}
+	marks := &observed.Marks{Used: map[*graph.Task]int64{}, HasOverflowed: map[*graph.Task]bool{}}
 	damage := tasks.List(t)
-	if !slices.ContainsFunc(t.Threads, func(thread target.Thread) bool { return thread.Task != nil && thread.Task.IsPainted }) {
+	if !slices.ContainsFunc(t.Threads, func(thread target.Thread) bool { return thread.Task != nil && hasMark(thread.Task) }) {
 		return nil, fmt.Errorf("%s: no task's stack can be measured: %w", t.Name, cmp.Or(t.Err(), damage, errNotPainted))
 	}
 	if damage != nil {
@@ -42,6 +42,10 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 		}
 		title := cmp.Or(status.Printable(thread.Name), fmt.Sprintf("%#x", thread.TID))
 		root, isFound := rootOf(thread, entriesOf(t, thread, unwinder), result)
+		if thread.Task.Overrun > 0 {
+			marks.Overflows = append(marks.Overflows, fmt.Sprintf("%s by %d bytes", title, thread.Task.Overrun))
+			marks.HasOverflowed[root.Task] = isFound
+		}
 		if !isFound {
 			rootless = append(rootless, title)
 		} else if used, isKnown := usedBy(thread.Task, root.Task); isKnown {
@@ -58,6 +62,8 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 	}
 	return marks, t.Err()
 }
+
+func hasMark(t *target.Task) bool { return t.IsPainted || t.Overrun > 0 }
 
 var errNotPainted = errors.New("there are no tasks yet, the kernel does not paint their stacks, or those are not in the dump")
 
@@ -113,8 +119,8 @@ func rootOf(thread *target.Thread, entries []uint64, result *bound.Result) (boun
 // usedBy prefers the size that the code gives, since FreeRTOS keeps it only roughly or not at all.
 func usedBy(seen *target.Task, created *graph.Task) (int64, bool) {
 	isRough := created.RTOS == rtos.FreeRTOS && (seen.StackSize == 0 || isSameSize(seen, created))
-	if seen.IsPainted && isRough && created.Stack > int64(seen.Free) {
-		return created.Stack - int64(seen.Free), true
+	if hasMark(seen) && isRough && created.Stack > int64(seen.Free) {
+		return created.Stack - int64(seen.Free) + int64(seen.Overrun), true
 	}
 	used, isKnown := seen.Used()
 	return int64(used), isKnown

@@ -4,9 +4,11 @@ package target
 type Task struct {
 	// StackStart is the lowest address of its stack. It, or StackSize alone, is 0 if it is not known.
 	StackStart, StackSize uint64
-	// Free is how much of the stack still has its paint, if it IsPainted.
+	// Free is how much of the stack still has its paint and is below the stack pointer, if it IsPainted.
 	Free      uint64
 	IsPainted bool
+	// Overrun is how far its stack pointer is below StackStart. Free is then 0.
+	Overrun uint64
 	// Entry is the function that it was created with, or 0 if the kernel does not keep that.
 	Entry uint64
 
@@ -21,12 +23,12 @@ type Task struct {
 // IsSwitchedOut reports whether a thread is a task that does not have the board's registers.
 func (t *Thread) IsSwitchedOut() bool { return t.Task != nil && t.Task.IsSaved }
 
-// Used returns the high-water mark of the stack, if that is known.
+// Used returns the high-water mark of the stack, if that is known. It is above the size if there is an Overrun.
 func (t *Task) Used() (bytes uint64, isKnown bool) {
-	if t == nil || !t.IsPainted || t.StackSize == 0 {
+	if t == nil || (!t.IsPainted && t.Overrun == 0) || t.StackSize == 0 {
 		return 0, false
 	}
-	return t.StackSize - t.Free, true
+	return t.StackSize - t.Free + t.Overrun, true
 }
 
 // Context is the registers of code that will go on at PC.

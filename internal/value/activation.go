@@ -72,10 +72,8 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 		return []expr.Piece{pieceOfConstant(v.Constant, size, a.scope.abi.Order)}
 	}
 	l := dwarf.LocationAt(v.Locations, a.address())
-	if len(l.Expr) == 0 && a.isAtEntry() { // gcc's range for what holds before the first instruction may be empty
-		if i := slices.IndexFunc(v.Locations, func(l dwarf.Location) bool { return l.Low == a.address() && l.High == l.Low }); i >= 0 {
-			l = v.Locations[i]
-		}
+	if a.isAtEntry() {
+		l = dwarf.LocationAtEntry(v.Locations, a.address())
 	}
 	if len(l.Expr) == 0 {
 		return []expr.Piece{{Err: errOptimizedOut}}

@@ -11,6 +11,8 @@ type jsonStack struct {
 	Size uint64  `json:"size,omitempty"`
 	Used *uint64 `json:"used,omitempty"`
 	Free *uint64 `json:"free,omitempty"`
+	// Overflow is how far the stack pointer is below the stack.
+	Overflow uint64 `json:"overflow,omitempty"`
 }
 
 // stackOfTask returns nil if nothing is known.
@@ -18,7 +20,9 @@ func stackOfTask(t *target.Task) *jsonStack {
 	used, isKnown := t.Used()
 	switch {
 	case isKnown:
-		return &jsonStack{Size: t.StackSize, Used: &used}
+		return &jsonStack{Size: t.StackSize, Used: &used, Overflow: t.Overrun}
+	case t != nil && t.Overrun > 0:
+		return &jsonStack{Overflow: t.Overrun}
 	case t == nil || (t.StackSize == 0 && !t.IsPainted):
 		return nil
 	case t.IsPainted:
@@ -30,6 +34,10 @@ func stackOfTask(t *target.Task) *jsonStack {
 // String words a stack for the line below a thread's heading.
 func (s *jsonStack) String() string {
 	switch {
+	case s.Overflow > 0 && s.Used != nil:
+		return fmt.Sprintf("stack overflow: %d of %d bytes of stack used", *s.Used, s.Size)
+	case s.Overflow > 0:
+		return fmt.Sprintf("stack overflow: the stack pointer is %d bytes below the stack", s.Overflow)
 	case s.Free != nil:
 		return fmt.Sprintf("%d bytes of stack never used", *s.Free)
 	case s.Used == nil:

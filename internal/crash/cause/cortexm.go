@@ -72,8 +72,18 @@ func (c *boardCrash) explainCortexM() *Cause {
 	case message == "":
 		return c.guessFromInstruction(name)
 	}
-	cause := c.explainFaults(faults, name)
-	cause.Message = message
+	latest, isSure := c.latestFaults(faults)
+	cause := c.explainFaults(latest, name)
+	if latest == 0 && faults != 0 {
+		cause = c.guessFromInstruction(name)
+	}
+	cause.Message = decodeFaults(latest, c.word(hfsr, 0))
+	if earlier := decodeFaults(faults&^latest, 0); earlier != "" {
+		cause.Message = strings.TrimPrefix(cause.Message+"; CFSR also holds, from before, "+earlier, "; ")
+	}
+	if !isSure {
+		cause.inferFrom("CFSR, whose bits may be those of earlier faults")
+	}
 	return cause
 }
 

@@ -66,11 +66,14 @@ func (c *boardCrash) isJustBelowStack(address uint64) bool {
 
 // isBelowStack reports whether the stack pointer had left its stack at the fault.
 func (c *boardCrash) isBelowStack() bool {
+	task := c.thread.Task
+	hasOverrun := task != nil && task.Overrun > 0
 	if len(c.frames) == 0 {
-		return false
+		return hasOverrun
 	}
 	sp, isKnown := c.sp(&c.frames[0])
-	return isKnown && c.isJustBelowStack(sp)
+	isInOverrun := hasOverrun && (c.isOnProcessStack() || task.StackStart-sp <= task.Overrun)
+	return isKnown && (isInOverrun || c.isJustBelowStack(sp))
 }
 
 // isInGuard reports whether a refused address is that of a push, or of the innermost frame, at the end of the stack.

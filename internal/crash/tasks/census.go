@@ -20,6 +20,9 @@ type task struct {
 	block uint64
 	name  string
 	state rtos.State // "" if it is not known
+
+	savedSP        uint64 // as of its last switch, or 0
+	hasSecondStack bool   // for its system calls
 }
 
 // holds reports whether a stack pointer is known to be in the task's stack.

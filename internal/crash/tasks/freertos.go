@@ -17,7 +17,7 @@ type freeRTOS struct {
 	*census
 	block, list                                   field
 	item, owner, eventOwner, eventList, notifying field
-	name, stackStart, stackEnd                    field
+	name, stackStart, stackEnd, savedSP           field
 	end, first, next                              field
 }
 
@@ -28,6 +28,7 @@ func (c *census) readFreeRTOS() error {
 	k.end, k.first = c.member(k.list, "xListEnd"), c.member(k.list, "xListEnd.pxNext")
 	k.name, k.stackStart = c.member(k.block, "pcTaskName"), c.member(k.block, "pxStack")
 	k.stackEnd, k.notifying = c.optional(k.block, "pxEndOfStack"), c.optional(k.block, "ucNotifyState")
+	k.savedSP = c.optional(k.block, "pxTopOfStack")
 	k.eventOwner, k.eventList = c.optional(k.block, "xEventListItem.pvOwner"), c.optional(k.block, "xEventListItem.pxContainer")
 	if !k.eventList.exists() {
 		k.eventList = c.optional(k.block, "xEventListItem.pvContainer")
@@ -97,6 +98,7 @@ func (k *freeRTOS) refine(block uint64, state rtos.State) rtos.State {
 
 func (k *freeRTOS) describe(t *task) {
 	t.name, t.StackStart = k.text(t.block+k.name.offset, k.name.size), k.get(t.block, k.stackStart)
+	t.savedSP = k.get(t.block, k.savedSP)
 	// The end that the kernel keeps is the last word, rounded down to the stack's alignment.
 	alignment := uint64(16)
 	if k.processor.MayBeCortexM {

@@ -125,6 +125,11 @@ func (s *switcher) addThreads(t *target.Target) {
 		}
 		thread := &t.Threads[i]
 		thread.Name, thread.State, thread.Task = task.name, string(task.state), &task.Task
+		if task.IsSaved {
+			s.measureSaved(task, thread)
+		} else {
+			s.measureLive(task, thread)
+		}
 		if isRunning {
 			thread.State = string(rtos.Active)
 		}

@@ -123,6 +123,17 @@ func TestRegistersComeFromThePortsOwnSwitch(t *testing.T) {
 	}
 }
 
+func TestStackPointerCountsAsUse(t *testing.T) {
+	b := kernelCases()[2].build(t)
+	whole, _ := b.list(t)
+	for sp, want := range map[uint64]string{whole[1].Task.StackStart + 8: "312 0", whole[1].Task.StackStart - 40: "360 40"} {
+		threads, _ := b.with(uint64(whole[1].TID), sp).list(t)
+		if used, _ := threads[1].Task.Used(); fmt.Sprint(used, threads[1].Task.Overrun) != want {
+			t.Errorf("with sp at %#x, got %d and %+v, want %s", sp, used, threads[1].Task, want)
+		}
+	}
+}
+
 func TestUnknownPortGivesTasksWithoutFrames(t *testing.T) {
 	k := kernelCases()[0]
 	k.routine = "some_other_switch"
@@ -178,7 +189,7 @@ func FuzzList(f *testing.F) {
 		}
 		threads, _ := b.list(t)
 		for _, thread := range threads {
-			if used, _ := thread.Task.Used(); used > thread.Task.StackSize {
+			if used, _ := thread.Task.Used(); used > thread.Task.StackSize+thread.Task.Overrun {
 				t.Errorf("%d of %d bytes are used", used, thread.Task.StackSize)
 			}
 		}

@@ -18,7 +18,9 @@ func (c *census) readThreadX() error {
 		return errors.New("the firmware lacks the variables that list the threads")
 	}
 	c.blockSize, c.pointers = block.size, []uint64{c.currentAt, chosen.Address}
+	savedSP := c.optional(block, "tx_thread_stack_ptr")
 	c.describe = func(t *task) {
+		t.savedSP = c.get(t.block, savedSP)
 		t.StackStart, t.StackSize, t.Entry = c.get(t.block, start), c.get(t.block, size), c.get(t.block, entry)
 		if text := c.get(t.block, name); text != 0 {
 			t.name = c.text(text, longestName)

@@ -83,6 +83,10 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 	switch {
 	case err == nil && caller.Interrupted:
 		return caller, nil
+	case err == nil && t.isKernelsExit(here, caller.PC):
+		caller.Registers.Keep(t.machine.Preserved)
+		caller.Interrupted = true // PC-1 has no part in it
+		return caller, nil
 	case t.processor.HasTrapVector && t.isTrapHandler(here, &caller, err):
 		return t.stepThroughTrap(here, &caller, err)
 	case t.isModeHandler(here, &caller, err):

@@ -20,6 +20,9 @@ type Frame struct {
 	followsHelper bool
 }
 
+// IsAstray reports whether a Cortex-M came to the frame's PC outside Thumb state, so that the instruction there did not run.
+func (f *Frame) IsAstray() bool { return f.isAstray }
+
 // Position is where in the code a frame is, and how that is known. The turns of a recursion have equal ones.
 type Position struct {
 	PC uint64

@@ -50,3 +50,8 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	t.crossed, t.hasStatus = t.crossed+1, false
 	return f, nil
 }
+
+// isKernelsExit reports whether a return address is one that a trap's handler set by hand, before it jumped to a function.
+func (t *traps) isKernelsExit(here *Frame, pc uint64) bool {
+	return t.processor.HasTrapVector && t.Kernel != nil && t.Kernel.IsSwitching(pc) && t.credit(here, pc) == noCredit
+}

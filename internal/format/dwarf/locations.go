@@ -30,6 +30,17 @@ func LocationAt(locations []Location, pc uint64) (found Location) {
 	return found
 }
 
+// LocationAtEntry is [LocationAt] for a function's first instruction. What holds on entry may have an empty range there,
+// and the range that follows is for after some statements that needed no code.
+func LocationAtEntry(locations []Location, entry uint64) Location {
+	for _, l := range locations {
+		if !l.IsDefault && l.Low == entry && l.High == entry && len(l.Expr) > 0 {
+			return l
+		}
+	}
+	return LocationAt(locations, entry)
+}
+
 // listSource gives a section of location lists. Those are large and few readers want them, so each is inflated when first used.
 type listSource func() ([]byte, error)
 

@@ -88,6 +88,16 @@ func TestLocationAt(t *testing.T) {
 	}
 }
 
+func TestLocationAtEntry(t *testing.T) {
+	t.Parallel()
+	locations := []Location{{Range: Range{4, 4}, Expr: []byte("passed")}, {Range: Range{4, 8}, Expr: []byte("changed")}}
+	for entry, want := range map[uint64]string{4: "passed", 6: "changed", 8: ""} {
+		if got := LocationAtEntry(locations, entry).Expr; string(got) != want {
+			t.Errorf("at %#x: got %q, want %q", entry, got, want)
+		}
+	}
+}
+
 func TestPlaces(t *testing.T) {
 	t.Parallel()
 	c := onList(t, binio.Little, 5, false, nil)

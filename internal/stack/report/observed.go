@@ -42,6 +42,8 @@ func (r *Report) observedCell(root bound.Root) string {
 		return ""
 	case bytes == nil:
 		return "not seen"
+	case r.options.Marks != nil && r.options.Marks.HasOverflowed[root.Task]:
+		return "OVERFLOW: " + decimal(*bytes)
 	case r.isExceeded(root):
 		return "EXCEEDED: " + decimal(*bytes)
 	}
@@ -111,6 +113,9 @@ func (r *Report) refutations() (phrases []string) {
 	}
 	for _, c := range r.contradictions() {
 		contradicted = append(contradicted, fmt.Sprintf("%s of %s", c.Kind, r.Title(c.Function)))
+	}
+	if m := r.options.Marks; m != nil && m.Overflows != nil {
+		phrases = append(phrases, "a task has overflowed its stack: "+status.Examples(m.Overflows))
 	}
 	if exceeded != nil {
 		phrases = append(phrases, "a run exceeded a bound: "+status.Examples(exceeded))

@@ -71,6 +71,13 @@ APART void on_call(void) { out = prepare(1) + 1; } /* in on_call */
 APART __attribute__((naked)) void parked(void) { __asm__ volatile("b parked"); }
 #ifdef CARELESS
 APART __attribute__((naked)) void on_fault(void) { __asm__ volatile("mrs r0, psp; bl parked"); }
+#elif defined PROBE /* it returns to r1 from a fault that has the device in r0 and r3 */
+APART __attribute__((naked)) void on_fault(void)
+{
+	__asm__ volatile("ldr r2, [sp]; ldr r3, =%c0; cmp r2, r3; bne 1f; ldr r2, [sp, #12]; cmp r2, r3; bne 1f;"
+		"ldr r2, [sp, #4]; str r2, [sp, #24]; bx lr; 1: b parked; .ltorg" : : "i"(DEVICE));
+}
+APART __attribute__((naked)) void probe(int device) { __asm__ volatile("mov r3, r0; adr r1, 1f; ldr r2, [r0]; .align 2; 1: bx lr"); }
 #else
 APART __attribute__((naked)) void on_fault(void) { __asm__ volatile("mrs r0, psp; b parked"); }
 #endif
@@ -78,6 +85,9 @@ APART __attribute__((naked)) void on_fault(void) { __asm__ volatile("mrs r0, psp
 APART void start(void)
 {
 	litter(3);
+#ifdef PROBE
+	probe(DEVICE);
+#endif
 #ifdef __ARM_FP
 	WORD(0xe000ed88) = 0xf << 20;
 #endif

@@ -88,4 +88,10 @@ __attribute__((naked)) void SWITCH(void)
 {
 	__asm__("sw sp, 0(a1); sw ra, 4(a1); sw s1, 8(a1); lw sp, 0(a0); lw ra, 4(a0); lw s1, 8(a0); ret");
 }
+
+/* The handler of traps sets a return address by hand, and jumps. */
+void on_fault(void) { __asm__ volatile("nop"); }
+__asm__(".text; .global _isr_wrapper; .type _isr_wrapper, @function\n"
+	"_isr_wrapper: add sp, sp, -16; sw ra, 0(sp); bnez a0, 1f; la ra, trap_exit; j on_fault; 1: nop\n"
+	"trap_exit: lw t0, 4(sp); csrw mepc, t0; lw ra, 0(sp); add sp, sp, 16; mret");
 #endif

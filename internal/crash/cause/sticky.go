@@ -1,0 +1,131 @@
+package cause
+
+// The bits of CFSR stay set until firmware clears them, so it may tell of faults that were survived.
+// Each is held against the instruction:
+//
+//	sdiv r3, r3, r1, with r1 = 0     PRECISERR    impossible: it touches no memory
+//	                                 DIVBYZERO    evident
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/crash/unwind"
+)
+
+// fit is how well an instruction accounts for a bit of CFSR.
+type fit uint8
+
+const (
+	impossible fit = iota
+	unlikely
+	possible
+	evident
+)
+
+const refusedByMPU, refusedByBus = 1 << 1, 1 << 9
+
+// latestFaults returns the bits that fit the instruction best, or 0 if none can, and whether that settles it.
+func (c *boardCrash) latestFaults(faults uint64) (latest uint64, isSure bool) {
+	recorded, f := faults&^(hasMMFAR|hasBFAR), c.faultingFrame()
+	switch {
+	case recorded == 0, faults&(unwind.StackingFailed|unwind.StackLimitHit) != 0: // the latter come with the access that overflowed
+		return faults, true
+	case f == nil || f.Evidence == unwind.Scanned:
+		return faults, bits.OnesCount64(recorded) == 1
+	}
+	best, candidates := unlikely, 0
+	for rest := recorded; rest != 0; rest &= rest - 1 {
+		bit := rest & -rest
+		fits := c.fitOf(bit, faults, f)
+		if fits > best {
+			best, latest = fits, 0
+		}
+		if fits == best {
+			latest |= bit
+		}
+		if fits != impossible {
+			candidates++
+		}
+	}
+	isSure = bits.OnesCount64(latest) == 1 && (best == evident || candidates == 1)
+	if latest&refusedByMPU != 0 {
+		latest |= faults & hasMMFAR
+	}
+	if latest&refusedByBus != 0 {
+		latest |= faults & hasBFAR
+	}
+	return latest, isSure
+}
+
+func (c *boardCrash) fitOf(bit, faults uint64, f *unwind.Frame) fit {
+	const ofInstruction = badData | unaligned | undefined | noCoprocessor | divisionByZero
+	isCode := c.IsCode(f.PC) && !c.isNullCall()
+	switch {
+	case bit == invalidState:
+		return evidentIf(f.IsAstray())
+	case bit&badFetch != 0:
+		return evidentIf(!isCode)
+	case bit&ofInstruction == 0:
+		return possible
+	case f.IsAstray() || !isCode:
+		return unlikely
+	}
+	code := c.codeAt(f.PC)
+	isTrap := c.isDecoded && c.in.Flow == insn.Stop
+	switch {
+	case bit == divisionByZero:
+		return c.fitOfDivision(code, f)
+	case c.Divides:
+		return impossible
+	case bit == undefined:
+		return evidentIf(isTrap || !c.isDecoded)
+	case isTrap:
+		return impossible
+	case bit == noCoprocessor:
+		const coprocessorSpace = 0xec
+		if len(code) > 1 && code[1]&coprocessorSpace == coprocessorSpace {
+			return possible
+		}
+		return unlikely
+	}
+	return c.fitOfAccess(bit, faults)
+}
+
+func evidentIf(holds bool) fit {
+	if holds {
+		return evident
+	}
+	return unlikely
+}
+
+// fitOfDivision reads the divisor, whose register is in the lowest bits of the second halfword.
+func (c *boardCrash) fitOfDivision(code []byte, f *unwind.Frame) fit {
+	if !c.Divides || len(code) < 4 {
+		return impossible
+	}
+	if divisor, isKnown := f.Registers.Get(uint32(code[2] & 15)); isKnown && divisor != 0 {
+		return unlikely
+	}
+	return evident
+}
+
+func (c *boardCrash) fitOfAccess(bit, faults uint64) fit {
+	isValid, register := faults&hasBFAR != 0, uint64(bfar)
+	if bit == refusedByMPU {
+		isValid, register = faults&hasMMFAR != 0, mmfar
+	}
+	switch {
+	case !slices.ContainsFunc(c.in.Ops, func(op insn.Op) bool { return op.Kind == insn.Load || op.Kind == insn.Store }):
+		return unlikely
+	case len(c.accesses) == 0:
+		return possible
+	case bit == unaligned:
+		return evidentIf(slices.ContainsFunc(c.accesses, func(a access) bool { return a.Address%min(a.Size, c.wordSize()) != 0 }))
+	case !isValid:
+		return possible
+	}
+	address := c.word(register, 0)
+	return evidentIf(slices.ContainsFunc(c.accesses, func(a access) bool { return address-a.Address < a.Size }))
+}
