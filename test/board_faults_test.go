@@ -179,8 +179,8 @@ func TestAlteredFault(t *testing.T) {
 	}
 	const busError, division, undefined = 1<<9 | 1<<15, 1 << 25, 1 << 16
 	report, _ = alter(busError|division, registers, nil)
-	if got := report.Cause; got.Kind != "bad-address" || got.InferredFrom != "" || !strings.Contains(got.Message, "from before, a division") {
-		t.Errorf("after a division by zero: %+v", got)
+	if got := report.Cause; got.Kind != "bad-address" || got.InferredFrom == "" || !strings.Contains(got.Message, "from before, a division") {
+		t.Errorf("after a division by zero, with a BFAR that is not the store's: %+v", got)
 	}
 	report, _ = alter(division|undefined, registers, nil)
 	if got := report.Cause; got.Kind == "arithmetic" || got.InferredFrom == "" {

@@ -49,7 +49,7 @@ func (c *boardCrash) latestFaults(faults uint64) (latest uint64, isSure bool) {
 			candidates++
 		}
 	}
-	isSure = bits.OnesCount64(latest) == 1 && (best == evident || candidates == 1)
+	isSure = bits.OnesCount64(latest) == 1 && (best == evident || latest == recorded || (best == possible && candidates == 1))
 	if latest&refusedByMPU != 0 {
 		latest |= faults & hasMMFAR
 	}
