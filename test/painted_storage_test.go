@@ -39,3 +39,15 @@ func (p painter) letDataRun() {
 		p.t.Fatal(err)
 	}
 }
+
+func TestPaintedNamelessConstants(t *testing.T) {
+	isM3OrX86 := func(t paintedTarget) bool { return isCortexM3(t) || t.name == "x86-64" }
+	withPainters(t, isM3OrX86, []string{"gcc -Os -g", "gcc -O2", "gcc -O0 -g"}, func(p painter) {
+		for _, kind := range []string{"TEXT", "LETTER", "OPS", "PACKED", "PACKED_TEXT", "PACKED_OPS"} {
+			p.t.Log(kind)
+			p.compile("-D" + kind + " nameless.c")
+			p.linkBare("nameless.o")
+			p.check()
+		}
+	})
+}

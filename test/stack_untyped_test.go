@@ -167,3 +167,17 @@ func TestTrapVectorFillsNoMember(t *testing.T) {
 		t.Errorf("the handler is a target:\n%s", text)
 	}
 }
+
+func TestTypesOfALibraryEmptyNoCallOfTheProgram(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", untypedHeader+`void deep(void) DEEP
+		void (*kept)(void) = deep;
+		struct driver radio;
+		__attribute__((noipa)) void poll(struct driver *d) { d->poll(); d->unit++; }
+		int root(void) { poll(&radio); return 1; }`)
+	s.Write("b.c", "struct file { int (*close)(int); } file; int shut(struct file *f) { return f->close(1) + 1; }")
+	const gcc = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -O1 "
+	s.Do(gcc + "-g -c b.c")
+	s.Do(gcc + "-nostdlib -e root -o prog a.c b.o")
+	wantContains(t, s.innards("stack -v -e root prog"), "(address-taken)", "deep")
+}

@@ -122,11 +122,11 @@ func (a *analysis) scan(s *program.Section, start, end uint64) {
 	}
 }
 
-// addUnalignedPointers keeps those of the doubtful pointers that may be in an object, and lead to the start of a routine.
+// addUnalignedPointers keeps those of the doubtful pointers that lead to the start of a routine.
+// They need be in no object, since the first value of a local struct has no symbol.
 func (a *analysis) addUnalignedPointers() {
 	for _, found := range a.unaligned {
-		isEntry := a.byEntry[found.to&^a.codeBit] != nil && a.fitsCode(found.to)
-		if isEntry && (!a.symbols.Table.IsFull() || a.objects.Around(found.at) != nil) {
+		if a.byEntry[found.to&^a.codeBit] != nil && a.fitsCode(found.to) {
 			a.addPointer(found.at, found.to)
 		}
 	}

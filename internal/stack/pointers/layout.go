@@ -21,6 +21,8 @@ type layout struct {
 	areas []area // by address
 	// pointers are the places of the words in the file that may hold an address, sorted.
 	pointers []uint64
+	// strings are the addresses in gaps that are referred to and look like text, sorted.
+	strings []uint64
 	// copies are where flash keeps the first values of variables.
 	copies program.Ranges
 	// anchors are the addresses in one variable from which the code reaches another: GCC's section anchors.
@@ -41,6 +43,8 @@ type area struct {
 	// isReferenced says that code or data has an address in it, and isAddressed that not only for a load or store right there.
 	isReferenced, isAddressed bool
 	isInData                  bool // data has its address
+	// functionsEnd is past the last word that holds the address of a function, or 0.
+	functionsEnd uint64
 }
 
 func newLayout(in *Input) *layout {
@@ -229,6 +233,15 @@ func (l *layout) findReferences() {
 		delete(waiting, holder)
 	}
 	slices.Sort(l.pointers)
+	slices.Sort(l.strings)
+	for _, at := range l.pointers {
+		if a := l.areaAt(at); a != nil && a.section != nil {
+			n, _, isKnown := l.wordAt(a.section, at)
+			if _, isFunction := l.FunctionAt(n); isFunction || !isKnown {
+				a.functionsEnd = at + uint64(l.word)
+			}
+		}
+	}
 }
 
 func (l *layout) isShared(a *area) bool { return !a.isCode && l.SharedData.Holds(a.Start) }
@@ -266,6 +279,9 @@ func (l *layout) findPointers(a *area, waiting map[*area][]uint64) {
 func (l *layout) refer(address uint64, isAddressed bool) {
 	if a := l.areaAt(address); a != nil {
 		a.isReferenced, a.isAddressed = true, a.isAddressed || isAddressed
+		if isAddressed && a.isGap && a.section != nil && isString(a.section.From(address)) {
+			l.strings = append(l.strings, address)
+		}
 	}
 	if before := l.areaAt(address - 1); before != nil && isAddressed { // it may be meant as the end of that
 		before.isAddressed = true
@@ -293,12 +309,28 @@ func (l *layout) isInert(a *area, address uint64) bool {
 	if l.IsVector(address) && address < 1<<16 { // where flash starts at 0, that is any small number
 		return true
 	}
-	// Strings have no symbols, and lie among the first values of local structs, which have none either.
-	const near = 64
 	if a.isGap && l.Symbols.Table.IsFull() && isString(a.section.From(address)) {
-		return len(l.pointersIn(address, min(address+near, a.End))) == 0 || address%uint64(l.word) != 0
+		return l.isOnlyString(a, address)
 	}
 	return len(l.pointersIn(a.Start, a.End)) == 0
+}
+
+// isOnlyString tells a string from the first value of a local struct that starts like one. Neither has a symbol, so
+// nothing says where it ends, and any later function in the gap may be a member. Text often looks like a pointer to
+// data, so one of those counts only if it is near, or comes before the next string.
+func (l *layout) isOnlyString(gap *area, address uint64) bool {
+	const near = 64
+	if address < gap.functionsEnd {
+		return false
+	}
+	end := gap.End
+	if next, _ := slices.BinarySearch(l.strings, address+1); next < len(l.strings) {
+		end = l.strings[next]
+	}
+	if address%uint64(l.word) == 0 {
+		end = max(end, address+near)
+	}
+	return len(l.pointersIn(address, min(end, gap.End))) == 0
 }
 
 func (l *layout) canChange(a *area) bool {

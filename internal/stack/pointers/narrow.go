@@ -54,7 +54,9 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 	}
 	// Types tell nothing of the functions and classes of other files.
 	mayLeave := t.isOpen && a.rule.IsGuess()
-	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign || ((isVirtual || mayLeave) && len(targets) == 0) {
+	// In code that has no types, a pointer that was lost looks the same as one that is never set.
+	mayBeLost := len(targets) == 0 && (isVirtual || mayLeave || !b.hasTypes())
+	if (!a.rule.IsGuess() && len(targets) == len(a.targets)) || isForeign || mayBeLost {
 		return a
 	}
 	a.rule, a.targets, a.likely, a.mayLeave = graph.ByType, targets, targets, mayLeave
