@@ -181,3 +181,25 @@ func TestTypesOfALibraryEmptyNoCallOfTheProgram(t *testing.T) {
 	s.Do(gcc + "-nostdlib -e root -o prog a.c b.o")
 	wantContains(t, s.innards("stack -v -e root prog"), "(address-taken)", "deep")
 }
+
+func TestSmallUnalignedAddressesInALocalStruct(t *testing.T) {
+	const source = `static void deep(void) DEEP
+		void *memcpy(void *to, const void *from, unsigned n) { while (n--) ((char *)to)[n] = ((char *)from)[n]; return to; }
+		const struct driver radio = {1, deep}, null = {0, idle};
+		struct __attribute__((packed)) job { char kind; MEMBER; short rest[40]; } other = {1, OTHER};
+		__attribute__((noipa)) void start(struct job *j) { j->CALL(); j->kind++; }
+		int root(void) { struct job j = {1, FIRST, {[0 ... 39] = 7}}; other.FIELD = OTHER; start(&other); start(&j); return 1; }`
+	for name, words := range map[string]*strings.Replacer{
+		"function": strings.NewReplacer("MEMBER", "void (*poll)(void)", "FIELD", "poll", "OTHER", "idle", "CALL", "poll", "FIRST", "deep", "{1, deep}", "{1}"),
+		"object":   strings.NewReplacer("MEMBER", "const struct driver *d", "FIELD", "d", "OTHER", "&null", "CALL", "d->poll", "FIRST", "&radio"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.buildAtZero(words.Replace(source))
+			s.Do("arm-none-eabi-strip -g prog")
+			if got := s.configured("", "-e root prog"); got.Bytes < 5000 {
+				t.Errorf("got %d bytes, %s, without the 5000 of deep", got.Bytes, got.Verdict)
+			}
+		})
+	}
+}

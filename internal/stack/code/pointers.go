@@ -122,15 +122,21 @@ func (a *analysis) scan(s *program.Section, start, end uint64) {
 	}
 }
 
-// addUnalignedPointers keeps those of the doubtful pointers that lead to the start of a routine.
-// They need be in no object, since the first value of a local struct has no symbol.
+// addUnalignedPointers keeps those of the doubtful pointers that may be in data, and lead to the start of a routine or an object.
 func (a *analysis) addUnalignedPointers() {
 	for _, found := range a.unaligned {
-		if a.byEntry[found.to&^a.codeBit] != nil && a.fitsCode(found.to) {
+		isEntry := a.byEntry[found.to&^a.codeBit] != nil && a.fitsCode(found.to)
+		if (isEntry || len(a.objects.At(found.to)) > 0) && a.mayBeData(found.at) {
 			a.addPointer(found.at, found.to)
 		}
 	}
 	a.unaligned = nil
+}
+
+// mayBeData tells a place that may be in a constant from one in code that has no size.
+// It asks for no object, since the first value of a local struct has no symbol.
+func (a *analysis) mayBeData(at uint64) bool {
+	return !a.symbols.Table.IsFull() || !a.isInCodeSection(at) || a.objects.Around(at) != nil || a.symbols.Data.Holds(at) || a.isPastCode(at)
 }
 
 func (a *analysis) addPointer(at, to uint64) {
