@@ -213,13 +213,19 @@ func (s shell) wantSignatures(dump func(how string), want int, ways ...string) {
 func TestCauseOfGoPanic(t *testing.T) {
 	s := newShell(t)
 	dump := s.needKernelCores()
-	s.buildDying("go build -ldflags=-s", "panic.go")
+	s.buildDying("env CGO_ENABLED=0 go build -ldflags=-s", "panic.go")
 	s.Env = append(s.Env, "GOTRACEBACK=crash")
 	s.wantDeaths(dump, "",
 		death{"error", "panic|6|||out of cheese"},
 		death{"nil", "panic|6|||runtime error: invalid memory address or nil pointer dereference"},
 		death{"fatal", "panic|6||a fatal error.*|sync: unlock of unlocked mutex"})
 	s.wantSignatures(dump, 2, "done", "done-other")
+	s.wantDeaths(dump, "", death{"climb", "stack-overflow|6||in a recursion of main.climb|"})
+	s.wantSignatures(dump, 2, "climb", "descend")
+	dump("deadlock")
+	if c := s.cause("core"); c.Signature != "" || !strings.Contains(c.Message, "deadlock") {
+		t.Errorf("a deadlock has no place, but got %+v", c)
+	}
 }
 
 func TestCauseOfRustPanic(t *testing.T) {
@@ -360,4 +366,63 @@ func TestBacktraceShowsSourceOnRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantContains(t, s.innards("backtrace core --source"), line+" (uncertain: the source file is newer")
+}
+
+func TestSourceIsVerifiedOrMarked(t *testing.T) {
+	withEach(t, []string{"gcc", "clang"}, func(s shell, cc string) {
+		const source = "int *volatile p;\nint main(void) { return *p; }\n"
+		want := func(withoutSum, withSum string) {
+			s.t.Helper()
+			mark := map[string]string{"gcc": withoutSum, "clang": withSum}[cc]
+			wantContains(s.t, s.innards("backtrace core --source"), "return *p; }"+mark)
+		}
+		s.Write("app.c", source)
+		s.Do(cc + " -gdwarf-5 -fdebug-prefix-map=" + s.Root + "=. -o app app.c")
+		s.kernelCore("", 256)
+		want(" (uncertain: the source file is from the current folder", "\n")
+		s.Do("touch -d 2001-01-01 core")
+		want(" (uncertain: the source file is newer than the core", "\n")
+		s.Write("app.c", strings.Replace(source, "volatile", "const", 1))
+		s.Do("touch -d 2000-01-01 app.c")
+		want(" (uncertain: ", " (uncertain: the source file is not the one that was compiled")
+	})
+}
+
+func TestCauseBeneathEndlessHandler(t *testing.T) {
+	s := newShell(t)
+	dump := s.needKernelCores()
+	s.Write("app.c", `#include <assert.h>
+		#include <signal.h>
+		#include <stdlib.h>
+		void again(int n) { abort(); }
+		void deeper(int n) { deeper(n); }
+		int main(int n, char **v) {
+			signal(SIGABRT, again);
+			signal(SIGSEGV, *v[1] == 'd' ? deeper : again);
+			assert(*v[1] != 'a');
+			return *(volatile int *)8;
+		}`)
+	s.Do("gcc -o app app.c")
+	s.wantDeaths(dump, "", death{"deeper", nullRead})
+	s.wantDeaths(func(how string) { s.kernelCore(how, 8192) }, "", death{"assert", "assertion|6|||.*'a'.*"}, death{"null", nullRead})
+}
+
+func TestReadingUpPastAStackIsNoOverflow(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	s.Write("up.c", `#include <pthread.h>
+		#include <sys/mman.h>
+		void *scan(void *p) { for (volatile char *at = (char *)&p;; at++) *at; }
+		int main(void) {
+			enum { size = 1 << 18 };
+			char *room = mmap(0, 3 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			pthread_attr_t a;
+			pthread_t t;
+			mprotect(room + size, size, PROT_NONE);
+			pthread_attr_init(&a);
+			pthread_attr_setstack(&a, room, size);
+			pthread_create(&t, &a, scan, 0);
+			pthread_join(t, 0);
+		}`)
+	s.Do("gcc -pthread -o up up.c")
+	s.catches(139, "./up", "\nCause: bad address, reading ")
 }

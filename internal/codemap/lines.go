@@ -7,6 +7,24 @@ import (
 	"github.com/innards-dev/innards/internal/format/dwarf"
 )
 
+type fileSum struct {
+	file uint32
+	sum  dwarf.Checksum
+}
+
+// Checksum returns what the compiler recorded for the File of one of an address's frames, if it did.
+func (m *Map) Checksum(address uint64, path string) (sum dwarf.Checksum, isKnown bool) {
+	if m.dwarf == nil {
+		return sum, false
+	}
+	for t := range m.dwarf.tablesAt(m.File.CodeAddress(address), withScopes) {
+		if i := slices.IndexFunc(t.sums, func(s fileSum) bool { return t.path(s.file) == path }); i >= 0 {
+			return t.sums[i].sum, true
+		}
+	}
+	return sum, false
+}
+
 func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir string) error {
 	section, err := d.debug.Lines()
 	if err != nil {
@@ -37,6 +55,9 @@ func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir 
 	use := func(file uint32) {
 		if uint64(file) < uint64(len(t.paths)) && t.paths[file] == "" {
 			t.paths[file] = d.program.Path(file, compDir)
+			if sum := d.program.Checksum(file); sum != (dwarf.Checksum{}) {
+				t.sums = append(t.sums, fileSum{file, sum})
+			}
 		}
 	}
 	for _, sequence := range sequences {

@@ -15,6 +15,7 @@ type unitTable struct {
 	rows      []dwarf.Row         // in order of address
 	overlaps  [][]dwarf.Row       // the sequences that rows has no room for, which are those of twins
 	paths     []string            // by the File of a row or a call; only those in use
+	sums      []fileSum           // of those among the paths that have one
 	twins     map[uint64][]string // the functions that dropTwins left out at an address
 	bodiless  []scope             // functions that were discarded, or folded into others
 	shared    []sequence          // only withDiscarded

@@ -25,14 +25,15 @@ type call struct {
 	function, prototype string
 	file                string
 	line                uint32
-	foldedInto          *call // whose code it shares, and whose lines are the only ones known
+	address             uint64 // as it was linked
+	foldedInto          *call  // whose code it shares, and whose lines are the only ones known
 }
 
 // placeOf gives a twin its own lines, and a vague frame its function and file alone.
 func (r *report) placeOf(f unwind.Position, folding codemap.Folding) *place {
 	p := r.places[f.Address()]
 	if folding.Called != "" {
-		calls := newCalls(p.module.Code().FramesOfTwin(f.Address()-p.module.Bias, folding, p.frames))
+		calls := newCalls(f.Address()-p.module.Bias, p.module.Code().FramesOfTwin(f.Address()-p.module.Bias, folding, p.frames))
 		if len(calls) == 0 {
 			calls = []call{{function: folding.Called, foldedInto: &p.calls[len(p.calls)-1]}}
 		}
@@ -95,7 +96,7 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 			continue
 		}
 		p := places[address+m.Bias]
-		p.frames, p.calls = frames, newCalls(frames)
+		p.frames, p.calls = frames, newCalls(address, frames)
 		if outer := len(frames) - 1; types != nil {
 			p.calls[outer].prototype = value.Prototype(code.Program, types, address, frames[outer].Name)
 		}
@@ -103,10 +104,10 @@ func locateIn(m *target.Module, addresses []uint64, places map[uint64]*place, wi
 	return problem
 }
 
-func newCalls(frames []codemap.Frame) []call {
+func newCalls(address uint64, frames []codemap.Frame) []call {
 	calls := make([]call, len(frames))
 	for i, f := range frames {
-		calls[i].function = symname.Source(f.Name, f.Ada)
+		calls[i].address, calls[i].function = address, symname.Source(f.Name, f.Ada)
 		if !f.NoLines {
 			calls[i].file, calls[i].line = f.File, f.Line
 		}

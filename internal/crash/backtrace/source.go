@@ -2,6 +2,7 @@ package backtrace
 
 import (
 	"bufio"
+	"crypto/md5"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,24 +17,31 @@ const (
 	largestSource = 64 << 20
 	longestLine   = 200 // characters
 	newerSource   = "the source file is newer than the code"
+	editedSource  = "the source file is newer than the core"
+	otherSource   = "the source file is not the one that was compiled"
+	nearbySource  = "the source file is from the current folder, and cannot be verified"
 )
 
 // sources reads the files that frames name, each once. A nil *sources has no lines.
 type sources struct {
 	sysroot string
+	core    os.FileInfo // nil if there is none
 	files   map[string]sourceFile
 }
 
 type sourceFile struct {
-	lines []string
-	info  os.FileInfo
+	lines    []string
+	info     os.FileInfo
+	sum      [md5.Size]byte
+	isNearby bool // only the current folder says where it is
 }
 
 func newSources(o Options) *sources {
 	if !o.Source {
 		return nil
 	}
-	return &sources{sysroot: o.Sysroot, files: map[string]sourceFile{}}
+	core, _ := os.Stat(o.Core)
+	return &sources{sysroot: o.Sysroot, core: core, files: map[string]sourceFile{}}
 }
 
 func (s *sources) open(path string) sourceFile {
@@ -41,11 +49,11 @@ func (s *sources) open(path string) sourceFile {
 	if isKnown {
 		return file
 	}
-	for _, candidate := range []string{filepath.Join(s.sysroot, path), path} {
+	for i, candidate := range []string{filepath.Join(s.sysroot, path), path} {
 		if info, err := os.Stat(candidate); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > largestSource {
 			continue
 		} else if text, err := os.ReadFile(candidate); err == nil {
-			file = sourceFile{splitLines(path, string(text)), info}
+			file = sourceFile{splitLines(path, string(text)), info, md5.Sum(text), !filepath.IsAbs(path) && (i > 0 || s.sysroot == "")}
 			break
 		}
 	}
@@ -70,10 +78,26 @@ func (s *sources) lineOf(m *target.Module, c call) (text, doubt string) {
 	if int(c.line) > len(file.lines) {
 		return "", ""
 	}
-	if code, err := os.Stat(m.Code().File.Name); err == nil && file.info.ModTime().After(code.ModTime()) {
-		doubt = newerSource
+	return strings.TrimSpace(file.lines[c.line-1]), s.doubt(m, c, file)
+}
+
+// doubt goes by the compiler's checksum, and only without one by where the file is and how old.
+func (s *sources) doubt(m *target.Module, c call, file sourceFile) string {
+	sum, hasSum := m.Code().Checksum(c.address, c.file)
+	code, err := os.Stat(m.Code().File.Name)
+	switch changed := file.info.ModTime(); {
+	case hasSum && sum == file.sum:
+		return ""
+	case hasSum:
+		return otherSource
+	case err == nil && changed.After(code.ModTime()):
+		return newerSource
+	case s.core != nil && changed.After(s.core.ModTime()):
+		return editedSource
+	case file.isNearby:
+		return nearbySource
 	}
-	return strings.TrimSpace(file.lines[c.line-1]), doubt
+	return ""
 }
 
 func (s *sources) write(w *bufio.Writer, m *target.Module, c call) {

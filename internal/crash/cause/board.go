@@ -34,7 +34,7 @@ func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
 	if len(t.Threads) == 0 || t.Threads[0].IsSwitchedOut() || t.Processor.Machine == nil {
 		return nil
 	}
-	c := &boardCrash{crash: newCrash(t, unwinder, 0), unwinder: unwinder, vector: unwind.UnknownVector}
+	c := &boardCrash{crash: newCrash(t, unwinder, 0, false), unwinder: unwinder, vector: unwind.UnknownVector}
 	whole := c.frames
 	hasFaulted := c.rewindToFault()
 	if !hasFaulted {

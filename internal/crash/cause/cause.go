@@ -7,7 +7,9 @@
 package cause
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/crash/unwind"
@@ -47,10 +49,12 @@ type Cause struct {
 	Instruction string `json:"instruction,omitempty"`
 	// InferredFrom names the evidence for whatever was not recorded as such.
 	InferredFrom string `json:"inferred_from,omitempty"`
-	Signature    string `json:"signature"`
+	// Signature is empty if the place is not known, and other faults would share it.
+	Signature string `json:"signature,omitempty"`
 
-	subject string // what tells two faults in one place apart, and is the same in each run
-	depth   int    // of the first frame that may be the place
+	subject    string // what tells two faults in one place apart, and is the same in each run
+	needsPlace bool   // without a frame of the program's own, there is no signature
+	depth      int    // of the first frame that may be the place
 }
 
 // Text returns the cause in one line, followed by a line each for the instruction and the signature.
@@ -75,7 +79,7 @@ func (c *Cause) Text() string {
 	if c.Instruction != "" {
 		text += "Instruction: " + c.Instruction + "\n"
 	}
-	return text + "Signature: " + c.Signature + "\n"
+	return text + "Signature: " + cmp.Or(c.Signature, "none, as the stack shows none of the program's own code") + "\n"
 }
 
 func (c *Cause) inferFrom(evidence string) {
@@ -93,6 +97,7 @@ type crash struct {
 	*target.Target
 	thread     *target.Thread
 	frames     []unwind.Frame       // from the one that was interrupted
+	handled    []unwind.Frame       // the outermost trampolines, each with the frames beneath it
 	signal     target.Signal        // its Number is 0 if only the instruction shows that there was a fault
 	isCutShort bool                 // the last of the frames may not be the outermost
 	functions  map[uint64]*function // by the addresses of frames
@@ -123,14 +128,27 @@ func Find(t *target.Target, unwinder *unwind.Unwinder, inHandlers []int) *Cause 
 	return cause
 }
 
-func newCrash(t *target.Target, unwinder *unwind.Unwinder, thread int) *crash {
+// newCrash reads the whole stack of a thread that is in a handler, since that may have looped or recurred until the stack ended.
+func newCrash(t *target.Target, unwinder *unwind.Unwinder, thread int, isInHandler bool) *crash {
 	c := &crash{Target: t, thread: &t.Threads[thread], functions: map[uint64]*function{}}
+	wanted := 0 // more frames beneath the last trampoline
 	for frame, err := range unwinder.Frames(c.thread) {
-		if err != nil || len(c.frames) == mostFrames {
-			c.isCutShort = true
+		c.isCutShort = err != nil || len(c.frames) == mostFrames
+		if err != nil || (c.isCutShort && !isInHandler) {
 			break
 		}
-		c.frames = append(c.frames, frame)
+		if !c.isCutShort {
+			c.frames = append(c.frames, frame)
+		}
+		if frame.Trampoline {
+			isInHandler, wanted = true, 1+mostFrames
+		}
+		if wanted > 0 {
+			c.handled, wanted = append(c.handled, frame), wanted-1
+		}
+		if len(c.handled) == 3*mostFrames {
+			c.handled = slices.Delete(c.handled, 0, mostFrames)
+		}
 	}
 	return c
 }

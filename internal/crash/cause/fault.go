@@ -174,7 +174,12 @@ func (c *crash) isBeyondStack(address uint64) bool {
 	if !isKnown || address+deepestProbe < sp || c.Permits(address, true) {
 		return false
 	}
+	// From a stack pointer that is still on its stack, only a caller's frame shows that the stack goes on above the address.
+	isUpward := address > sp && c.Permits(sp, true)
 	for depth := range min(len(c.frames), nearFrames) {
+		if isUpward && c.frames[depth].Trampoline { // its callers may be on another stack
+			return false
+		}
 		if outer, isKnown := c.sp(&c.frames[depth]); isKnown && outer > address && c.Permits(outer, true) {
 			return depth <= 1 || outer-address < widestGuard
 		}
@@ -184,5 +189,5 @@ func (c *crash) isBeyondStack(address uint64) bool {
 	if exists && !above.IsWritable {
 		above, exists = c.RegionFrom(above.End)
 	}
-	return exists && above.IsWritable && sp <= above.Start && above.Start-sp < widestGuard
+	return !isUpward && exists && above.IsWritable && sp <= above.Start && above.Start-sp < widestGuard
 }

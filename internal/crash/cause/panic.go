@@ -14,7 +14,11 @@ func (c *crash) goPanic() *Cause {
 	if depth < 0 {
 		return nil
 	}
-	return c.panicWithTextIn(depth, Cause{Kind: Panic, Detail: "a fatal error of Go's runtime"})
+	cause := c.panicWithTextIn(depth, Cause{Kind: Panic, Detail: "a fatal error of Go's runtime", needsPlace: true})
+	if cause.Message == "stack overflow" && c.findNamed("runtime.newstack") == depth+1 {
+		cause.Kind, cause.Detail, cause.Message = StackOverflow, c.describeRecursion(), ""
+	}
+	return cause
 }
 
 // goPanicValue reads the value of the goroutine's panic, if that is a string or an integer.

@@ -24,7 +24,7 @@ import (
 func findFirstFault(t *target.Target, unwinder *unwind.Unwinder, inHandlers []int) *crash {
 	var last *crash
 	if t.Signal.Number != 0 {
-		last = newCrash(t, unwinder, 0)
+		last = newCrash(t, unwinder, 0, slices.Contains(inHandlers, 0))
 		last.signal = t.Signal
 		// What a handler sends with kill may strike any thread.
 		if last.rewind() || !t.Signal.IsFromKill() || t.Signal.Sender != t.PID {
@@ -32,7 +32,7 @@ func findFirstFault(t *target.Target, unwinder *unwind.Unwinder, inHandlers []in
 		}
 	}
 	for _, thread := range inHandlers {
-		if c := newCrash(t, unwinder, thread); c.rewind() {
+		if c := newCrash(t, unwinder, thread, true); c.rewind() {
 			return c
 		}
 	}
@@ -41,12 +41,13 @@ func findFirstFault(t *target.Target, unwinder *unwind.Unwinder, inHandlers []in
 
 // rewind goes back to the earliest fatal signal that is being handled, and reports whether there is one.
 func (c *crash) rewind() bool {
-	for depth := len(c.frames) - 2; depth >= 0; depth-- {
-		if !c.frames[depth].Trampoline {
+	for depth := len(c.handled) - 2; depth >= 0; depth-- {
+		if !c.handled[depth].Trampoline {
 			continue
 		}
-		earlier := &crash{Target: c.Target, thread: c.thread, frames: c.frames[depth+1:], functions: map[uint64]*function{}}
-		earlier.signal = c.signalSavedAt(&c.frames[depth])
+		beneath := c.handled[depth+1:]
+		earlier := &crash{Target: c.Target, thread: c.thread, frames: beneath[:min(len(beneath), mostFrames)], functions: map[uint64]*function{}}
+		earlier.signal = c.signalSavedAt(&c.handled[depth])
 		if earlier.signal.Number != 0 || earlier.recoverSignal() {
 			*c = *earlier
 			return true

@@ -33,7 +33,14 @@ func (c *crash) signature(cause *Cause) string {
 		parts = append(parts, c.identify(f))
 	}
 	if len(recurring) == 0 {
-		parts = append(parts, c.place(cause.Kind, cause.depth)...)
+		place := c.place(cause.Kind, cause.depth)
+		if place == nil && cause.needsPlace {
+			return ""
+		}
+		if place == nil && len(c.frames) > 0 {
+			place = []string{c.identify(c.functionOf(0))}
+		}
+		parts = append(parts, place...)
 	}
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return fmt.Sprintf("%x", sum[:8])
@@ -57,9 +64,6 @@ func (c *crash) place(kind Kind, first int) (parts []string) {
 		if !isDeliberate || c.isOrdinary(f) || len(parts) > mostHelpers {
 			break
 		}
-	}
-	if parts == nil && len(c.frames) > 0 {
-		return []string{c.identify(c.functionOf(0))}
 	}
 	return parts
 }

@@ -16,7 +16,7 @@ type Frame struct {
 	spLimit uint64
 	// isAstray says that a jump led to PC, and no instruction ran there: a Cortex-M had left Thumb state.
 	isAstray bool
-	// followsHelper says that its callee is a routine such as a shared prologue, which has been run to its end.
+	// followsHelper says that its callee is a routine such as a shared prologue, which has been run to its end, or runtime.morestack.
 	followsHelper bool
 }
 

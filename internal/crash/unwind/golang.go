@@ -18,9 +18,11 @@ type goRole uint8
 const (
 	notGo goRole = iota
 	goOrdinary
-	goOutermost // it starts a stack, or has left its goroutine for good
-	goSwitching // it runs its callee on the thread's own stack
-	goInjected  // a signal handler made the interrupted instruction seem to call it
+	goOutermost  // it starts a stack, or has left its goroutine for good
+	goSwitching  // it runs its callee on the thread's own stack
+	goGrowing    // it has left its goroutine for the thread's own stack, to get it a larger one
+	goScheduling // the thread has let go of its goroutine
+	goInjected   // a signal handler made the interrupted instruction seem to call it
 )
 
 func (u *Unwinder) goRoleAt(address uint64) goRole {
@@ -42,8 +44,12 @@ func (u *Unwinder) goRoleAt(address uint64) goRole {
 
 func goRoleOf(function program.Symbol) goRole {
 	switch strings.TrimSuffix(function.Name, ".abi0") {
-	case "runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack":
+	case "runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall":
 		return goOutermost
+	case "runtime.morestack":
+		return goGrowing
+	case "runtime.schedule", "runtime.goschedImpl", "runtime.preemptPark":
+		return goScheduling
 	case "runtime.systemstack", "runtime.asmcgocall", "runtime.nanotime1", "runtime.walltime", "runtime.vgetrandom1", "time.now":
 		return goSwitching
 	case "runtime.sigpanic", "runtime.sigpanic0", "runtime.asyncPreempt":

@@ -125,7 +125,15 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 		}
 		here := Frame{Position: Position{PC: thread.PC, Interrupted: thread.Task == nil || !thread.Task.IsInCall}, Registers: thread.Registers}
 		var counted progress
-		step := u.step
+		var inGo goThread
+		step := func(here *Frame, s *site) (Frame, error) {
+			if s.goRole == goGrowing {
+				return u.stepToGoroutine(here, inGo)
+			} else if s.goRole != notGo {
+				inGo.see(u, here, s)
+			}
+			return u.step(here, s)
+		}
 		if u.isFirmware {
 			step = u.newTraps(thread, &here).step
 		}

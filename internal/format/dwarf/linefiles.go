@@ -6,9 +6,13 @@ import (
 	"github.com/innards-dev/innards/internal/binio"
 )
 
+// Checksum is the MD5 of a source file. It is zero if none was recorded.
+type Checksum [16]byte
+
 type fileEntry struct {
 	name   string
 	folder uint64
+	sum    Checksum
 }
 
 // Files returns a number above every valid index of a file.
@@ -32,6 +36,9 @@ func (p *LineProgram) Path(index uint32, compDir string) string {
 	return strings.Clone(joinPath(compDir, joinPath(folder, file.name)))
 }
 
+// Checksum returns that of the file with an index below Files.
+func (p *LineProgram) Checksum(index uint32) Checksum { return p.files[index].sum }
+
 // joinPath does not tidy the result: ".." may lead through a symbolic link.
 func joinPath(folder, name string) string {
 	onWindows := len(name) > 2 && name[1] == ':' && (name[2] == '\\' || name[2] == '/')
@@ -52,7 +59,7 @@ func (p *LineProgram) readOldFiles(r *binio.Reader) {
 		p.folders = append(p.folders, folder)
 	}
 	for name := r.CString(); name != ""; name = r.CString() {
-		p.files = append(p.files, fileEntry{name, r.ULEB()})
+		p.files = append(p.files, fileEntry{name: name, folder: r.ULEB()})
 		r.ULEB() // time
 		r.ULEB() // size
 	}
@@ -62,6 +69,7 @@ func (p *LineProgram) readOldFiles(r *binio.Reader) {
 const (
 	contentPath   = 1
 	contentFolder = 2
+	contentMD5    = 5
 )
 
 // readEntries reads one of version 5's tables, whose columns are described before it.
@@ -82,6 +90,10 @@ func (p *LineProgram) readEntries(r *binio.Reader, s *Sections, yield func(fileE
 	for count := r.ULEB(); count > 0 && r.Err == nil && len(columns) > 0; count-- {
 		var entry fileEntry
 		for _, c := range columns {
+			if c.content == contentMD5 && c.storage == storedBytes && int(c.width) == len(entry.sum) {
+				copy(entry.sum[:], r.Bytes(uint64(c.width)))
+				continue
+			}
 			number, text := readColumn(r, c.layout, s)
 			switch c.content {
 			case contentPath:
