@@ -6,6 +6,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/rtos"
 )
 
 // boardGuard is how far below its stack a frame of firmware is taken to reach.
@@ -72,8 +73,19 @@ func (c *boardCrash) isBelowStack() bool {
 		return hasOverrun
 	}
 	sp, isKnown := c.sp(&c.frames[0])
+	if c.isOnInterruptStack(sp) && !c.isOnProcessStack() {
+		return false
+	}
 	isInOverrun := hasOverrun && (c.isOnProcessStack() || task.StackStart-sp <= task.Overrun)
 	return isKnown && (isInOverrun || c.isJustBelowStack(sp))
+}
+
+// isOnInterruptStack reports whether an address is in the array that a kernel's handlers run on. A task's stack may lie just above it.
+func (c *boardCrash) isOnInterruptStack(sp uint64) bool {
+	return slices.ContainsFunc(rtos.Ports(), func(port rtos.Port) bool {
+		array := c.Program.Code().Symbols().Find(port.InterruptStack)
+		return port.InterruptStack != "" && array != nil && sp-array.Address < array.Size
+	})
 }
 
 // isInGuard reports whether a refused address is that of a push, or of the innermost frame, at the end of the stack.
