@@ -28,6 +28,7 @@ func TestATaskHoldsTheHandlersThatRunOnItsStack(t *testing.T) {
 		"i386 with an interrupt stack":  {entryBoard: pcBoard, flags: "-O0 -DMOVES"},
 		"i386 calling after the switch": {entryBoard: pcBoard, flags: "-Os -DRESUMES"},
 		"i386 with a handler in C":      {entryBoard: pcBoard, flags: "-O2 -DOWN"},
+		"i386 yielding in a handler":    {entryBoard: pcBoard, flags: "-O2 -DOWN -DYIELDS", isUnknown: true},
 		"i386 nesting":                  {entryBoard: pcBoard, flags: "-O2 -DNESTS", isUnknown: true},
 		"i386 with a variable frame":    {entryBoard: pcBoard, flags: "-O2 -DVARIABLE", isUnknown: true},
 		"PowerPC":                       {entryBoard: bambooBoard, flags: "-O2 -g"},

@@ -19,8 +19,8 @@ const (
 	MainStack                    // a Cortex-M's MSP
 	ProcessStack                 // its PSP
 	StackChoice                  // its CONTROL
-	TrapVector                   // RISC-V's mtvec or stvec
-	TrapStatus                   // its mstatus or sstatus
+	TrapVector                   // RISC-V's mtvec or stvec, or Arm's VBAR
+	TrapStatus                   // RISC-V's mstatus or sstatus
 	TrapPC                       // its mepc or sepc
 	TrapCause                    // its mcause or scause
 	ControlRegisterCount

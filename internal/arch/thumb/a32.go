@@ -8,7 +8,7 @@ import (
 
 // A32 returns Arm's 32-bit instruction set, from ARMv4 to ARMv8. It has the registers and the calling convention of Machine.
 func A32() *insn.Set {
-	return &insn.Set{Name: "A32", Decode: decodeA32, Moves: movesA32, Bank: bankAccessA32, Alignment: 4, CallLengths: []int{4}, IsPredicated: true}
+	return &insn.Set{Name: "A32", Decode: decodeA32, Moves: movesA32, Control: controlAccessA32, Bank: bankAccessA32, Alignment: 4, CallLengths: []int{4}, IsPredicated: true}
 }
 
 // The values of the condition field that are no test of the flags.

@@ -6,13 +6,35 @@ import (
 	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
-// controlAccess is insn.Set.Control, for the M profile.
+// vectorBaseAccess describes an mcr or mrc of VBAR, whose low 28 bits are the same in both sets.
+func vectorBaseAccess(w word) (access insn.Control, ok bool) {
+	if !w.is(0x0fef_0fff, 0x0e0c_0f10) || w.bits(31, 28) == unconditional || w.bits(15, 12) == pcNumber {
+		return access, false
+	}
+	register := r0 + insn.Reg(w.bits(15, 12))
+	if w.bit(20) {
+		return insn.Control{Register: insn.TrapVector, Dst: register}, true
+	}
+	return insn.Control{Register: insn.TrapVector, Change: insn.Writes, Src: register}, true
+}
+
+// controlAccessA32 is insn.Set.Control.
+func controlAccessA32(code []byte) (access insn.Control, ok bool) {
+	if len(code) < 4 {
+		return access, false
+	}
+	return vectorBaseAccess(word(binary.LittleEndian.Uint32(code)))
+}
+
+// controlAccess is the same for Thumb, where it also has the M profile's registers.
 func controlAccess(code []byte) (access insn.Control, ok bool) {
 	if len(code) < 4 {
 		return access, false
 	}
 	first, second := binary.LittleEndian.Uint16(code), binary.LittleEndian.Uint16(code[2:])
 	switch {
+	case first>>8 == 0xee:
+		return vectorBaseAccess(word(first)<<16 | word(second))
 	case second&0xf000 != 0x8000:
 		return access, false
 	case first == 0xf3ef: // mrs

@@ -23,7 +23,7 @@ type exception struct {
 	bank port.Bank
 }
 
-const reservedSlot = 5
+const supervisorSlot, reservedSlot, irqSlot, fiqSlot = 2, 5, 6, 7
 
 var exceptions = [...]exception{
 	{"reset", port.SVC}, {"undefined instruction", port.UND}, {"supervisor call", port.SVC}, {"prefetch abort", port.ABT},
@@ -35,6 +35,9 @@ type bankedVectors struct {
 	starts   []uint64
 	handlers [len(exceptions)][]uint64 // pointers to where each slot leads, or to the slot if that is not constant
 	literals []uint64                  // the words that slots load
+	isLoaded [len(exceptions)]bool     // the slots that load one
+	// installable are the handlers whose address the program has besides.
+	installable []*routine
 }
 
 // holds reports false if there is no table.
@@ -118,7 +121,7 @@ func (a *analysis) tryBankedVectors(t *bankedVectors, start uint64) {
 			literal := uint64(slot.Ops[0].Imm)
 			if pointer, ok := a.vectorAt(literal); ok && a.isInCodeSection(pointer) {
 				a.addRoutine(handler&^a.codeBit, 0) // in case the literal is written
-				handler, t.literals = pointer, append(t.literals, literal)
+				handler, t.literals, t.isLoaded[i] = pointer, append(t.literals, literal), true
 			}
 		}
 		t.handlers[i] = append(t.handlers[i], handler)
@@ -164,14 +167,6 @@ func (b *builder) addBanks(functions []*routine) {
 	}
 }
 
-func (b *builder) writableVectors() []graph.Reason {
-	isPatched := func(start uint64) bool { return len(b.stored.Overlapping(start, start+4*uint64(len(exceptions)))) > 0 }
-	if slices.ContainsFunc(b.banks.starts, isPatched) || slices.ContainsFunc(b.banks.literals, func(at uint64) bool { return !b.isConstant(at) }) {
-		return []graph.Reason{{Kind: graph.FixedVectors, Detail: "the vector table can be written to"}}
-	}
-	return nil
-}
-
 // exceptionUses reads the code of all slots, once. The walk goes into the routines that move the stack pointer, and what jumps to those.
 func (b *builder) exceptionUses(functions []*routine) []exceptionUse {
 	if b.exceptions != nil {
@@ -190,8 +185,14 @@ func (b *builder) exceptionUses(functions []*routine) []exceptionUse {
 			}
 		}
 		b.readVectored(shared, &b.exceptions[i], i, functions)
+	}
+	b.readInstallable(shared, functions)
+	for i := range exceptions {
 		b.checkCallees(&b.exceptions[i], i, functions)
 	}
+	call := &b.exceptions[supervisorSlot]
+	call.own = append(call.own, b.nestedSupervisorCall(functions)...)
+	b.exceptions[irqSlot].doubts = append(b.exceptions[irqSlot].doubts, b.otherVectorBases(functions)...)
 	return b.exceptions
 }
 
@@ -236,16 +237,37 @@ func (b *builder) staysOrReturns(at uint64) bool {
 	return layout != nil
 }
 
-// checkCallees looks in the ordinary functions that an exception reaches for a change of mode, and for what may raise it again.
-func (b *builder) checkCallees(use *exceptionUse, number int, functions []*routine) {
-	var callees []graph.ID
+func (b *builder) calleesOfUse(use *exceptionUse) (callees []graph.ID) {
 	for i := range use.parts {
 		callees = append(callees, calleesOf(b.graph, &use.parts[i], false)...)
 		for _, site := range use.parts[i].Sites {
 			callees = append(callees, b.graph.Set(site.Targets)...)
 		}
 	}
-	e, reached := exceptions[number], b.reachedFrom(callees)
+	return callees
+}
+
+// nestedSupervisorCall covers an interrupt that makes a supervisor call while the handler of one runs. That starts with only IRQ masked.
+func (b *builder) nestedSupervisorCall(functions []*routine) []graph.Reason {
+	mayRaise := func(number int, bank port.Bank) bool {
+		starts := b.calleesOfUse(&b.exceptions[number])
+		for _, pointer := range b.banks.handlers[number] {
+			if r := b.byEntry[pointer&^b.codeBit]; r != nil && r.id >= 0 {
+				starts = append(starts, r.id)
+			}
+		}
+		reached := b.reachedFrom(starts)
+		return slices.ContainsFunc(functions, func(r *routine) bool { return reached[r.id] && b.mayRaise(r, bank) })
+	}
+	if mayRaise(fiqSlot, port.SVC) || (mayRaise(irqSlot, port.SVC) && mayRaise(supervisorSlot, port.IRQ)) {
+		return []graph.Reason{{Kind: graph.NoNesting, Detail: "an interrupt may make a supervisor call while the code for one runs"}}
+	}
+	return nil
+}
+
+// checkCallees looks in the ordinary functions that an exception reaches for a change of mode, and for what may raise it again.
+func (b *builder) checkCallees(use *exceptionUse, number int, functions []*routine) {
+	e, reached := exceptions[number], b.reachedFrom(b.calleesOfUse(use))
 	for _, r := range functions {
 		if !reached[r.id] {
 			continue

@@ -105,6 +105,9 @@ func (b *builder) readHandlers(functions []*routine) {
 		if h.Doubt != "" {
 			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" is not understood: "+h.Doubt)
 		}
+		if raiser := b.findYield(h, walker); raiser != nil {
+			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" reaches "+b.nameAt(raiser.entry)+", which raises a trap on a task's stack")
+		}
 		if b.isCalled(r) {
 			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" is called, and returns from an interrupt")
 		}
@@ -132,17 +135,50 @@ func (b *builder) interruptReturns(r *routine, walker *frame.Walker) (returns []
 	if b.convention.Alignment > 1 {
 		b.hasCode(r, add)
 	}
+	for _, at := range b.instructionsOf(r, walker, isLeave) {
+		add(b.ports.Code(at), at)
+	}
+	return returns
+}
+
+func isLeave(in *insn.Inst) bool { return in.Flow == insn.Leave }
+
+// instructionsOf returns the addresses of those that a routine reaches and a test accepts.
+func (b *builder) instructionsOf(r *routine, walker *frame.Walker, test func(*insn.Inst) bool) (found []uint64) {
 	var f frame.Function
 	b.describe(&f, r)
 	g, _ := walker.GraphOf(&f)
 	for _, block := range g.Blocks {
 		for _, step := range block.Steps {
-			if step.Kind == frame.Execute && step.Inst.Flow == insn.Leave {
-				add(b.ports.Code(step.At), step.At)
+			if step.Kind == frame.Execute && test(step.Inst) {
+				found = append(found, step.At)
 			}
 		}
 	}
-	return returns
+	return found
+}
+
+// findYield returns a function that raises a trap, and that a handler reaches by direct calls on a task's stack, or nil.
+// Only FreeRTOS yields by a trap: Zephyr's are faults.
+func (b *builder) findYield(h port.Entry, walker *frame.Walker) *routine {
+	if b.entries.RTOS != rtos.FreeRTOS || len(h.Returns) == 0 {
+		return nil
+	}
+	var work []*routine
+	for _, call := range h.Calls {
+		work = append(work, b.byEntry[call.Target])
+	}
+	for seen := map[*routine]bool{}; len(work) > 0; work = work[1:] {
+		r := work[0]
+		if r == nil || r.id < 0 || seen[r] {
+			continue
+		}
+		if b.instructionsOf(r, walker, func(in *insn.Inst) bool { return in.Trap && !in.Debugger }) != nil {
+			return r
+		}
+		seen[r], work = true, append(work, r.callees...)
+	}
+	return nil
 }
 
 // jumpingTo returns the routines that are marked, and those that lead to one by jumps.

@@ -115,6 +115,9 @@ func (b *builder) addModeContext(o *overhead, functions []*routine) {
 		onTask := exceptionUse{}
 		onTask.parts[bank] = f
 		b.checkCallees(&onTask, i, functions)
+		if i == supervisorSlot {
+			onTask.own = append(onTask.own, b.nestedSupervisorCall(functions)...)
+		}
 		f.Name, f.Source, f.Reasons = fmt.Sprintf("(%s on a task's stack)", exceptions[i].name), graph.FromCode, onTask.own
 		f.Calls, f.Sites = slices.Clone(f.Calls), slices.Clone(f.Sites)
 		switch {

@@ -33,7 +33,7 @@ type Entry struct {
 func (r *Reader) Entry(handler uint64, interrupts *arch.Interrupts, isInterruptStack func(source uint64) bool) Entry {
 	o := &entryWatcher{
 		Reader: r, interrupts: interrupts, isInterruptStack: isInterruptStack,
-		returns: map[uint64]int{}, isNested: map[uint64]bool{}, visits: map[visit]bool{},
+		returns: map[uint64]int{}, isNested: map[uint64]bool{}, traps: map[uint64]bool{}, visits: map[visit]bool{},
 	}
 	e := Entry{Doubt: r.run(handler, taskStack, o).doubt(), Returns: o.returns}
 	var visits []visit
@@ -59,6 +59,9 @@ func (r *Reader) Entry(handler uint64, interrupts *arch.Interrupts, isInterruptS
 		if v.isCall && !slices.Contains(e.Calls, v.Call) {
 			e.Calls = append(e.Calls, v.Call)
 		}
+		if o.traps[v.At] && len(e.Returns) > 0 {
+			e.Doubt = cmp.Or(e.Doubt, "it raises a trap on a task's stack")
+		}
 		if v.isOpen && len(e.Returns) > 0 { // one that never returns ends the task
 			e.Doubt = cmp.Or(e.Doubt, "it lets other interrupts nest")
 		}
@@ -82,6 +85,7 @@ type entryWatcher struct {
 
 	visits   map[visit]bool
 	isNested map[uint64]bool // the instructions that run on the interrupt stack
+	traps    map[uint64]bool // those that raise a trap
 	returns  map[uint64]int
 	// popped is how much more it takes from the stack than it put there, such as an error code. poppedLater is the next task's context.
 	popped, poppedLater int64
@@ -108,12 +112,13 @@ func (o *entryWatcher) store(s *state, at value, _ int, _ value) {
 }
 
 // step is told of each instruction before it runs.
-func (o *entryWatcher) step(s *state, code []byte) {
+func (o *entryWatcher) step(s *state, code []byte, isTrap bool) {
 	level, isReturn := o.interrupts.Return(code)
 	if enables, changes := o.interrupts.Mask(code); changes {
 		s.enabledInterrupts = enables
 	}
 	o.note(s, false, 0)
+	o.traps[s.at] = isTrap
 	if !isReturn {
 		return
 	}

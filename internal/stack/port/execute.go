@@ -6,8 +6,8 @@ import "github.com/innards-dev/innards/internal/arch/insn"
 func (w *walk) execute(s *state, in *insn.Inst, code []byte) {
 	s.usedFPU = s.usedFPU || in.FPU
 	if w.entry != nil {
-		w.entry.step(s, code)
-	} else if access, ok := w.Machine.Control(code); ok {
+		w.entry.step(s, code, in.Trap && !in.Debugger)
+	} else if access, ok := w.setAt(s.at).Control(code); ok {
 		old := w.watcher.control(s, access, add(s.read(access.Src), constant(uint64(access.Imm))))
 		w.write(s, access.Dst, old)
 		s.flags = comparison{}

@@ -63,6 +63,9 @@ static void set_gate(int number, uint32_t handler)
 __attribute__((interrupt)) static void on_device(void *frame)
 {
 	prepare();
+#ifdef YIELDS
+	__asm__ volatile("int $0x21");
+#endif
 	__asm__ volatile("" ::: "memory");
 }
 
