@@ -15,7 +15,7 @@ func TestStacksOfModesWithChangingVectors(t *testing.T) {
 		reset: ldr sp, =0x20000; bl main; b .
 		.size reset, . - reset`
 	const common = `#define HANDLER(kind) __attribute__((interrupt(kind), target("arm"))) void
-		#define APART __attribute__((noipa)) void
+		#define APART static __attribute__((noipa)) void
 		extern void *_start[], *slot;
 		void *copy[16];
 		HANDLER("IRQ") quiet(void) { IN_IRQ; }

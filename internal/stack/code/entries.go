@@ -106,7 +106,7 @@ func (b *builder) readHandlers(functions []*routine) {
 			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" is not understood: "+h.Doubt)
 		}
 		if raiser := b.findYield(h, walker); raiser != nil {
-			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" reaches "+b.nameAt(raiser.entry)+", which raises a trap on a task's stack")
+			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" reaches "+b.graph.Functions[raiser.id].Name+", which raises a trap on a task's stack")
 		}
 		if b.isCalled(r) {
 			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" is called, and returns from an interrupt")

@@ -29,11 +29,12 @@ func (b *builder) otherVectorBases(functions []*routine) []graph.Reason {
 	reader.SetAt = b.setAt
 	for _, doubt := range readWithCallers(b, setters, func(entry uint64, enters func(uint64) bool) (string, bool) {
 		bases, areKnown := reader.TrapVectors(entry, enters)
+		name := b.graph.Functions[b.idOf(entry)].Name
 		if !areKnown || bases == nil {
-			return b.nameAt(entry) + " sets VBAR to something that is no constant", false
+			return name + " sets VBAR to something that is no constant", false
 		}
 		if i := slices.IndexFunc(bases, func(base uint64) bool { return !slices.Contains(b.banks.starts, base) }); i >= 0 {
-			return fmt.Sprintf("%s sets VBAR to %#x, where no vector table is recognized", b.nameAt(entry), bases[i]), true
+			return fmt.Sprintf("%s sets VBAR to %#x, where no vector table is recognized", name, bases[i]), true
 		}
 		return "", true
 	}) {
@@ -55,10 +56,11 @@ func (a *analysis) writesVectorBase(r *routine) bool {
 // may put it there. If an interrupt controller is there to be given such handlers, that takes a sign that the table is written.
 func (b *builder) readInstallable(reader *port.Reader, functions []*routine) {
 	t, walker := b.banks, frame.NewWalker(b.convention, b.analysis)
+	callers, isKernels := b.callers(), func(r *routine) bool { return b.kernel != nil && b.isSwitcher(r) }
 	for _, r := range functions {
 		_, isTaken := slices.BinarySearch(b.referenced, b.pointerTo(r.entry))
 		isReset := r.entry == b.entryPoint() || slices.Contains(t.starts, r.entry) || slices.Contains(t.handlers[0], b.pointerTo(r.entry))
-		if !isTaken || isReset || r.called || t.literals == nil || (b.kernel != nil && b.isSwitcher(r)) {
+		if !isTaken || isReset || r.called || isKernels(r) || slices.ContainsFunc(callers[r], isKernels) {
 			continue
 		}
 		if r.result.ChangesMode || b.instructionsOf(r, walker, isLeave) != nil {
@@ -79,8 +81,9 @@ func (b *builder) readInstallable(reader *port.Reader, functions []*routine) {
 
 // areVectorsExposed reports whether a table or one of its words is writable, is stored to, or has its address taken.
 func (b *builder) areVectorsExposed() bool {
+	const leastAddress = 0x100 // any program has smaller numbers
 	isExposed := func(start, size uint64) bool {
-		first, _ := slices.BinarySearch(b.referenced, max(start, 1)) // a null pointer is no sign
+		first, _ := slices.BinarySearch(b.referenced, max(start, leastAddress))
 		isTaken := first < len(b.referenced) && b.referenced[first] < start+size
 		return isTaken || !b.isConstant(start) || len(b.stored.Overlapping(start, start+size)) > 0
 	}
