@@ -56,11 +56,10 @@ func (a *analysis) writesVectorBase(r *routine) bool {
 // may put it there. If an interrupt controller is there to be given such handlers, that takes a sign that the table is written.
 func (b *builder) readInstallable(reader *port.Reader, functions []*routine) {
 	t, walker := b.banks, frame.NewWalker(b.convention, b.analysis)
-	callers, isKernels := b.callers(), func(r *routine) bool { return b.kernel != nil && b.isSwitcher(r) }
 	for _, r := range functions {
 		_, isTaken := slices.BinarySearch(b.referenced, b.pointerTo(r.entry))
 		isReset := r.entry == b.entryPoint() || slices.Contains(t.starts, r.entry) || slices.Contains(t.handlers[0], b.pointerTo(r.entry))
-		if !isTaken || isReset || r.called || isKernels(r) || slices.ContainsFunc(callers[r], isKernels) {
+		if !isTaken || isReset || r.called || b.isInSwitcher(r) {
 			continue
 		}
 		if r.result.ChangesMode || b.instructionsOf(r, walker, isLeave) != nil {
@@ -77,6 +76,15 @@ func (b *builder) readInstallable(reader *port.Reader, functions []*routine) {
 			}
 		}
 	}
+}
+
+// isInSwitcher reports whether a routine is one of the kernel's, or a label in one that some number happens to point at.
+func (a *analysis) isInSwitcher(r *routine) bool {
+	i := a.firstAfter(r.entry) - 1
+	for i > 0 && a.routines[i].isSpeculative {
+		i--
+	}
+	return a.isSwitcher(a.routines[i])
 }
 
 // areVectorsExposed reports whether a table or one of its words is writable, is stored to, or has its address taken.
