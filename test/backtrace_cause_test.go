@@ -228,6 +228,13 @@ func TestCauseOfGoPanic(t *testing.T) {
 	}
 }
 
+func TestCauseOfGoOverflowOnAArch64(t *testing.T) {
+	s := newShell(t)
+	s.buildDying("env GOARCH=arm64 CGO_ENABLED=0 go build", "panic.go")
+	s.Env = append(s.Env, "GOTRACEBACK=crash")
+	s.wantDeaths(s.qemuCore, "-e app", death{"climb", "stack-overflow|6||in a recursion of main.climb|"})
+}
+
 func TestCauseOfRustPanic(t *testing.T) {
 	s := newShell(t)
 	if exec.Command("rustc", "--version").Run() != nil {

@@ -92,7 +92,7 @@ func (s shell) qemuCore(argument string) {
 	s.t.Helper()
 	// With a folder in its way, the kernel does not dump qemu itself as well.
 	qemu := testkit.Tool(s.t, "qemu-aarch64") + " -L " + arm64Root + " -s 256K ./app " + argument
-	r := s.Try("sh", "-c", "rm -rf core; mkdir core; ulimit -c 20000 && exec "+qemu)
+	r := s.Try("sh", "-c", "rm -rf core; mkdir core; ulimit -c 200000 && exec "+qemu)
 	cores, _ := filepath.Glob(s.Path("qemu_app_*.core"))
 	if len(cores) != 1 {
 		s.t.Skipf("qemu wrote no core: %s", r.Stderr)

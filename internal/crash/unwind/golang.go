@@ -22,6 +22,7 @@ const (
 	goSwitching  // it runs its callee on the thread's own stack
 	goGrowing    // it has left its goroutine for the thread's own stack, to get it a larger one
 	goScheduling // the thread has let go of its goroutine
+	goHandling   // the kernel calls it for a signal
 	goInjected   // a signal handler made the interrupted instruction seem to call it
 )
 
@@ -46,6 +47,8 @@ func goRoleOf(function program.Symbol) goRole {
 	switch strings.TrimSuffix(function.Name, ".abi0") {
 	case "runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall":
 		return goOutermost
+	case "runtime.sigtramp":
+		return goHandling
 	case "runtime.morestack":
 		return goGrowing
 	case "runtime.schedule", "runtime.goschedImpl", "runtime.preemptPark":
@@ -60,6 +63,13 @@ func goRoleOf(function program.Symbol) goRole {
 
 // stepInGo is stepByRules for Go's code, where the caller's frame pointer is saved just below the return address.
 func (u *Unwinder) stepInGo(here *Frame, s *site) (Frame, error) {
+	if s.goRole == goHandling && u.machine.Pushed() == 0 { // with a link register, the linker's rules say that it has no caller
+		p, bias, _ := u.process.ProgramAt(here.Address())
+		s = &site{rules: u.goRulesAt(p, here.Address()-bias)}
+		if s.rules == nil {
+			return Frame{}, errors.New("the frame of Go's signal handler is not known")
+		}
+	}
 	rules, returnRule := *s.rules, s.rules.Rule(s.rules.ReturnRegister)
 	hasRecord := returnRule.Kind == cfi.AtOffset && rules.CFA.Offset > u.machine.Pushed()
 	if s.goRole == goSwitching && !here.Interrupted {
