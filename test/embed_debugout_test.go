@@ -50,8 +50,9 @@ func TestEmbedLosesNothingWhenTheDebugFileFails(t *testing.T) {
 	s.Do("gcc -g -o app app.c")
 	s.Do("cp app sibling")
 	s.Do("ln -s out ahead")
+	s.Write("Makefile", "all:\n")
 	before := s.Read("app")
-	for _, args := range []string{"app", "./app", "sibling", "app.c", "/dev/null", "-", ".", "nowhere/app.debug", "./out -o out", "ahead -o out", "x --gsym-out ./x", "x -o nowhere/out"} {
+	for _, args := range []string{"app", "./app", "sibling", "app.c", "Makefile", "/dev/null", "-", ".", "nowhere/app.debug", "./out -o out", "ahead -o out", "x --gsym-out ./x", "x -o nowhere/out"} {
 		s.says(1, "embed --strip app --debug-out "+args)
 		if !bytes.Equal(before, s.Read("app")) || !bytes.Equal(before, s.Read("sibling")) || string(s.Read("app.c")) != keptSource {
 			t.Fatalf("--debug-out %s changed a file", args)

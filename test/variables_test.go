@@ -162,6 +162,15 @@ func TestPrintLongDoubleWithoutItsPadding(t *testing.T) {
 	wantContains(t, s.innards("print core --frame 0 by"), "by = 2.25\n")
 }
 
+func TestPrintIndexesNoRowOfUnknownLength(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `int pick(int width, int grid[][width]) { int *volatile none = 0; return *none + grid[1][0]; }
+		int main(void) { int grid[2][2] = {{1, 2}, {3, 4}}; return pick(2, grid); }`)
+	s.Do("clang -g -o app app.c")
+	s.kernelCore("", 256)
+	s.says(1, "print core --frame 0 grid[1][0]", "the length of a row")
+}
+
 func TestPrintInAFrame(t *testing.T) {
 	s := newShell(t)
 	s.buildWithVariables("gcc -g -O2", "kinds.c")

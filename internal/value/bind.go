@@ -155,6 +155,9 @@ func (b *binder) index(x operand, subscript *node) (operand, error) {
 	if err != nil {
 		return operand{}, fmt.Errorf("%s has no size", first)
 	}
+	if size == 0 && first.resolved().Kind == ctype.Array {
+		return operand{}, fmt.Errorf("the length of a row of %s is not known (cast it to a pointer to rows of a given length)", x)
+	}
 	i, err := b.subscript(subscript)
 	if err != nil {
 		return operand{}, err

@@ -59,6 +59,9 @@ func CheckDebug(flag, path, program string, judge func(path, program string) err
 		return err
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !mapfile.IsStream(path) {
+		if info.Size() > 0 && kindOf(path) != Debug {
+			return fmt.Errorf("%s: %s would overwrite a file that is not a debug file (give it another name, or remove the file first)", path, flag)
+		}
 		if err := judge(path, program); err != nil {
 			return err
 		}
