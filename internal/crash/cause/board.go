@@ -152,6 +152,9 @@ func (c *boardCrash) explainException() (cause *Cause) {
 		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeOverflow(), cause.Detail)
 		cause.inferFrom("a stack pointer below its stack")
 	}
+	if f := c.faultingFrame(); f != nil && f.Evidence == unwind.Scanned && c.Processor.MayBeCortexM && !c.Processor.MayHaveModes && cause.Kind != StackOverflow {
+		cause.inferFrom("an exception's frame that is a guess")
+	}
 	if c.doubt != "" {
 		cause.inferFrom(c.doubt)
 	}

@@ -259,23 +259,59 @@ func (t *traps) readStacked(at uint64, size int) (words []uint64, err error) {
 	return words, nil
 }
 
-// guessException is for a handler that has made a call without saving EXC_RETURN. It tries each value that this could have had.
+// guessException is for a handler that has made a call without saving EXC_RETURN. Either stack may hold an older frame, so it weighs both.
 func (t *traps) guessException(from *Frame) (Frame, error) {
 	from.Evidence = Scanned
-	before := *t
-	var best guess
-	for _, excReturn := range []uint64{0xffff_fff1, 0xffff_fff9, 0xffff_ffe1, 0xffff_ffe9, 0xffff_fffd, 0xffff_ffed} {
+	onMain := t.tryReturns(from, 0xffff_fff1, 0xffff_fff9, 0xffff_ffe1, 0xffff_ffe9)
+	onProcess := t.tryReturns(from, 0xffff_fffd, 0xffff_ffed)
+	best := onMain
+	switch isThread := onMain.support > 0 && onMain.Interrupted && onMain.after.hasStatus && !onMain.after.isInHandlerMode(); {
+	case isThread && IsFault(onMain.Vector) && t.followsSVC(onMain.PC): // a kernel leaves this behind when it starts its first task
+		best = onProcess
+	case isThread && onProcess.hasFrame:
+		return Frame{}, errors.New("the handler has not kept EXC_RETURN, and both MSP and PSP lead to an exception's frame")
+	case onMain.support > 0 && onMain.after.isInHandlerMode(): // the frame on PSP is then that of the outer exception
+	case onProcess.support > onMain.support:
+		best = onProcess
+	}
+	if best.support == 0 {
+		return Frame{}, errors.New("the handler has not kept EXC_RETURN, and neither MSP nor PSP is known to lead to the exception's frame")
+	}
+	*t = best.after
+	return best.Frame, nil
+}
+
+// stackGuess is the best reading of what one stack pointer leads to.
+type stackGuess struct {
+	guess
+	after    traps
+	hasFrame bool // the words have the form of a frame, even if no caller bears it out
+}
+
+func (t *traps) tryReturns(from *Frame, excReturns ...uint64) (best stackGuess) {
+	for _, excReturn := range excReturns {
 		from.PC = excReturn
-		trial := before
+		trial := *t
 		f, err := trial.stepThroughException(from)
-		if err == nil && !f.isAstray && t.process.IsCode(f.PC) && best.consider(f, t.support(f)) {
-			*t = trial
+		if err != nil {
+			continue
+		}
+		support := t.support(f)
+		if (f.isAstray || !t.process.IsCode(f.PC)) && support <= 1 { // it takes a caller to bear out a bad jump
+			support = 0
+		}
+		best.hasFrame = best.hasFrame || support > 0 || !f.isAstray
+		if best.consider(f, support) {
+			best.after = trial
 		}
 	}
-	if best.support > 0 {
-		return best.Frame, nil
-	}
-	return Frame{}, errors.New("the handler has not kept EXC_RETURN, and neither MSP nor PSP is known to lead to the exception's frame")
+	return best
+}
+
+func (t *traps) followsSVC(pc uint64) bool {
+	const opcode = 0xdf
+	code := t.walker.code.from(pc - 2)
+	return len(code) > 1 && code[1] == opcode
 }
 
 // PopException reads the frame that an EXC_RETURN would pop at an address. The registers are those that the handler would return with.

@@ -32,8 +32,9 @@ type traps struct {
 	target.Board        // empty but for the thread that was running
 	status       uint64 // the xPSR or CPSR of the frame that has been reached, if hasStatus
 	hasStatus    bool
-	crossed      int  // how many exceptions lie behind
-	isPastFault  bool // and one of them is a fault
+	crossed      int      // how many exceptions lie behind
+	isPastFault  bool     // and one of them is a fault
+	trapped      []uint64 // where each of RISC-V's traps that lie behind was taken
 }
 
 func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
@@ -45,7 +46,7 @@ func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
 	t.hasStatus = t.hasStatus && t.status != 0 // which some servers give for a register that they lack
 	first.isAstray = t.isCortexM() && t.hasStatus && t.status&thumbState == 0
 	if thread.IsStacked {
-		t.crossed, t.isPastFault = 1, true
+		t.crossed, t.isPastFault, t.trapped = 1, true, []uint64{first.PC}
 	}
 	if thread.IsStacked && t.isCortexM() {
 		t.completeStacked(first)

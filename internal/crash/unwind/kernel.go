@@ -38,6 +38,13 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	if beneath.IsInferred {
 		f.Evidence = Walked
 	}
+	if f.Exception && t.processor.HasTrapVector {
+		// The kernel's answer may come from mepc, or from a context that an inner trap has saved over the outer one's.
+		if slices.ContainsFunc(t.trapped, func(pc uint64) bool { return max(pc, f.PC)-min(pc, f.PC) <= longestInstruction }) {
+			return Frame{}, errOverwrittenPC
+		}
+		t.trapped = append(t.trapped, f.PC)
+	}
 	switch mepc, _ := t.special("mepc"); {
 	case !f.Exception:
 	case t.isCortexM():

@@ -17,6 +17,8 @@ import (
 	"github.com/innards-dev/innards/internal/target"
 )
 
+var errOverwrittenPC = errors.New("a trap entered this function, and a later one has overwritten its mepc")
+
 // handler is what a function's instructions show of its part in exceptions.
 type handler struct {
 	leaves   bool // it returns from one
@@ -104,14 +106,14 @@ func (t *traps) stepThroughTrap(here, from *Frame, err error) (Frame, error) {
 	case isSaved && (!isKnown || (writesPC && saved != pc)):
 		pc, f.Evidence, f.Vector = saved, Walked, UnknownVector
 	case !isKnown && t.crossed > 0:
-		return Frame{}, errors.New("a trap entered this function, and a later one has overwritten its mepc")
+		return Frame{}, errOverwrittenPC
 	case !isKnown:
 		return Frame{}, errors.New("a trap entered this function, and mepc is not known (add a line \"mepc 0x...\" with --log)")
 	case writesPC && !isSaved && !isFault && t.leastSP(from) != t.leastSP(here):
 		f.Evidence = Scanned // a nested trap may have come and gone
 	}
 	f.PC = pc
-	t.crossed++
+	t.crossed, t.trapped = t.crossed+1, append(t.trapped, pc)
 	return f, nil
 }
 
