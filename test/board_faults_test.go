@@ -305,4 +305,17 @@ func TestFaultBeneathKernelsHandler(t *testing.T) {
 	if !strings.Contains(stack, "<2> resume_here") || report.Cause.Kind != "illegal-instruction" || report.Cause.InferredFrom != "" {
 		t.Errorf("got %s, %+v", stack, report.Cause)
 	}
+
+	// A fault inside another trap, whose copy of mepc is its own or the fault's.
+	for outer, stopped := range map[string]string{"resume_here": "", "on_fault": "overwritten its mepc"} {
+		for offset, name := range map[uint32]string{0: "trap_exit", 4: "on_fault", 20: outer} {
+			binary.LittleEndian.PutUint32(memory[sp+offset-0x2000_0000:], at[name])
+		}
+		s.Write("ram.bin", string(memory))
+		s.Write("registers.txt", fmt.Sprintf("ra %#x 0\nsp %#x 0\npc %#x 0\nmepc %#[3]x 0\nmcause 0x2 2\n", at["trap_exit"], sp, at["on_fault"]))
+		report, stack = s.fault("--log registers.txt --memory 0x20000000=ram.bin")
+		if got := report.Threads[0].Stopped; !strings.Contains(got, stopped) || strings.Contains(stack, "resume_here") != (stopped == "") {
+			t.Errorf("with a copy that is %s: got %s (%s)", outer, stack, got)
+		}
+	}
 }
