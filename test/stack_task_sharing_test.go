@@ -29,6 +29,8 @@ func TestWhatIsStoredBeforeAJumpOutOfACallCounts(t *testing.T) {
 		"longjmp": {"app.c", `jmp_buf back; APART void fail(void) { if (device) longjmp(back, 1); }
 			APART void set(volatile size_t *n) { if (setjmp(back)) { start(*n); return; } *n = 20000; fail(); }
 			int main(void) { size_t n = 90000; set(&n); }`, "0"},
+		"container": {"app.c", `struct job { size_t n; long link; }; APART void set(long *link) { if (device) ((struct job *)(link - 1))->n = 20000; }
+			int main(void) { struct job j = {90000}; set(&j.link); start(j.n); }`, "0"},
 		"nested": {"app.c", `int main(void) { size_t n = 90000; APART void set(void) { if (device) n = 20000; } set(); start(n); }`, "0"},
 	}
 	withEach(t, []string{"-O0", "-O2"}, func(s shell, level string) {

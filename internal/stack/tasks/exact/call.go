@@ -164,6 +164,10 @@ func (c *Call) throw(p *Path) {
 func (c *Call) clobber() {
 	for v := range c.Passed() {
 		c.lend(v, c.Callee)
+		if v.space == onStack && v.IsLocal() {
+			const levels = 2
+			c.escape(v.Plus(-min(c.machine.stepBelow(c.Callee, levels), v.n-c.frameOf(v).start)))
+		}
 	}
 	c.forgetEscaped()
 	c.forgetVariables()

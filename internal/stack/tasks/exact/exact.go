@@ -89,6 +89,8 @@ type Machine struct {
 	// Fuel is how many steps are left.
 	Fuel int
 
+	below map[belowKey]int64 // see stepBelow
+
 	blocks map[blockKey]space
 	sizes  []Value // of the blocks
 }
