@@ -28,7 +28,7 @@ type maybe struct {
 type Access struct {
 	Address, Size uint64
 	IsWrite       bool
-	FromNull      bool // its base register holds 0
+	FromNull      bool // its base register holds 0, and no other could be the pointer
 }
 
 // New returns a State that starts with some registers.
@@ -84,7 +84,8 @@ func (e *State) resultOf(op insn.Op) maybe {
 	}
 	if op.Kind == insn.Load || op.Kind == insn.Store {
 		address := e.processor.Machine.Unsigned(int64(a + x))
-		e.Accesses = append(e.Accesses, Access{e.untagged(address), max(uint64(op.Size), 1), op.Kind == insn.Store, op.A != insn.None && a == 0})
+		isFromNull := op.A != insn.None && a == 0 && (b == 0 || op.Shift > 0)
+		e.Accesses = append(e.Accesses, Access{e.untagged(address), max(uint64(op.Size), 1), op.Kind == insn.Store, isFromNull})
 		return e.transfer(op, address)
 	}
 	n, isModelled := Arithmetic(&op, a, x, e.sizeOf(op))

@@ -81,6 +81,10 @@ int main(int argc, char **argv)
 	WHEN("call") callback();
 	WHEN("strlen") sink = strlen((char *)object);
 	WHEN("wild") sink = second_of((void *)0x123450000);
+#ifdef __x86_64__
+	WHEN("wild-index") __asm__ volatile("movb (%0,%1,1), %%al" : : "r"(0L), "r"(0x12345L) : "rax");
+	WHEN("element") __asm__ volatile("movb (%0,%1,8), %%al" : : "r"(0L), "r"(0x2000L) : "rax");
+#endif
 	WHEN("poison") sink = second_of((void *)0x00adbeefdeadbe00);
 	WHEN("constant") set_first((void *)"a constant string");
 	WHEN("shallow") nest(zero);
