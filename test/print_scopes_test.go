@@ -5,6 +5,7 @@ package test
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -53,5 +54,22 @@ func TestPrintLooksInTheScopesOfAFrame(t *testing.T) {
 		wantContains(s.t, s.innards(in("operator()")+"field total depth"), "field = 3\ntotal = 9\ndepth = ", "depth\n")
 		wantContains(s.t, s.innards(in("main")+"total"), "total = -1\n")
 		s.says(1, in("plain")+"field", "outer::Shop::field")
+	})
+}
+
+func TestPrintFollowsAnExternInABlock(t *testing.T) {
+	withEach(t, []string{"gcc -O0", "gcc -O2", "g++ -O0"}, func(s shell, cc string) {
+		s.Write("app.c", `volatile int total = 77, count = 88;
+			int main(int count, char **words) {
+				volatile int total = 3;
+				{ extern volatile int total, count; volatile int own = 5; *(volatile int *)words[1] = total + count + own; }
+				return total;
+			}`)
+		s.Do(cc + " -g -o app app.c")
+		s.kernelCore("", 256)
+		wantContains(s.t, s.innards("print core --frame 0 total count own"), "total = 77\ncount = 88\nown = 5\n")
+		if trace := s.innards("backtrace core --locals"); strings.Count(trace, "total = ") != 1 {
+			s.t.Errorf("a declaration is listed among the locals:\n%s", trace)
+		}
 	})
 }

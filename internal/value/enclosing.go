@@ -25,6 +25,9 @@ func (b *binder) enclosed(r reference) (meaning, error) {
 	}
 	var incomplete string
 	for _, around := range f.function.ScopesAt(f.address(), f.level) {
+		if around.Tag != dwarf.TagNamespace && f.isExtern(r.name) {
+			continue
+		}
 		if d := around.Member(r.name); d != nil {
 			return b.meaningOf(d, r.name)
 		}

@@ -66,8 +66,9 @@ func (s *scope) look(from Viewpoint) error {
 	if err != nil {
 		return fmt.Errorf("the variables of the frame need DWARF: %w", err)
 	}
+	names, _ := a.function.NamesAt(a.address()) // from which the levels came
 	// A local hides a parameter of its name.
-	locals := slices.DeleteFunc(slices.Clone(levels[level]), func(v *body.Variable) bool { return v.IsParameter })
+	locals := slices.DeleteFunc(slices.Clone(names[level]), func(v *body.Variable) bool { return v.IsParameter })
 	s.frame = &selectedFrame{a, append(locals, levels[level]...), level}
 	a.module.convertTypes(levels[level])
 	s.completeTypes(a.module)
@@ -81,9 +82,15 @@ func (f *selectedFrame) find(name string) *body.Variable {
 	return nil
 }
 
+// isExtern reports whether the innermost declaration of a name is an extern one.
+func (f *selectedFrame) isExtern(name string) bool {
+	v := f.find(name)
+	return v != nil && v.IsDeclaration
+}
+
 // local looks for a name among the frame's variables, and then among the members of a method's object.
 func (b *binder) local(r reference) (x operand, isLocal bool, err error) {
-	if b.frame == nil || r.scopes != nil {
+	if b.frame == nil || r.scopes != nil || b.frame.isExtern(r.name) {
 		return operand{}, false, nil
 	}
 	if v := b.frame.find(r.name); v != nil {

@@ -115,6 +115,16 @@ func (s *scope) descend(address uint64) (blocks []*scope, call *scope) {
 // VariablesAt returns those in scope at an address: for each inlined call from the innermost on, and last for the function.
 // Each list has the parameters in order, and then the locals from the innermost block outwards.
 func (f *Function) VariablesAt(address uint64) ([][]*Variable, error) {
+	levels, err := f.NamesAt(address)
+	levels = slices.Clone(levels)
+	for i := range levels {
+		levels[i] = slices.DeleteFunc(slices.Clone(levels[i]), func(v *Variable) bool { return v.IsDeclaration })
+	}
+	return levels, err
+}
+
+// NamesAt is VariablesAt with the declarations too, each of which hides those of its name in the blocks around it.
+func (f *Function) NamesAt(address uint64) ([][]*Variable, error) {
 	if levels, isKnown := f.levels[address]; isKnown {
 		return levels, nil
 	}
@@ -163,7 +173,7 @@ func (f *Function) variablesOf(scopes []*scope) ([]*Variable, error) {
 				numbered := *v
 				numbered.Name = "#" + strconv.Itoa(len(parameters)+1)
 				parameters = append(parameters, &numbered)
-			case listed[v] || v.Name == "" || v.isDeclaration:
+			case listed[v] || v.Name == "":
 			case v.IsParameter:
 				parameters = append(parameters, v)
 			default:

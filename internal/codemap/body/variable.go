@@ -17,8 +17,10 @@ type Variable struct {
 	Unit      *Unit
 	Constant  *Constant
 
-	root          Entry // the last of its origins, or itself
-	isDeclaration bool
+	// IsDeclaration says that it only brings a variable of the file or namespace into scope, as extern does.
+	IsDeclaration bool
+
+	root Entry // the last of its origins, or itself
 }
 
 // Constant is a value that never changes: Bytes, or if that is nil a Number.
@@ -54,7 +56,7 @@ func (e Entry) Variable() (*Variable, error) {
 func (v *Variable) inherit(u *Unit, c *dwarf.Cursor) {
 	v.IsParameter = v.IsParameter || c.Tag == dwarf.TagFormalParameter
 	v.IsArtificial = v.IsArtificial || c.Flag(fieldArtificial)
-	v.isDeclaration = v.isDeclaration || c.Flag(fieldDeclaration)
+	v.IsDeclaration = v.IsDeclaration || c.Flag(fieldDeclaration)
 	if v.Name == "" {
 		v.Name = strings.Clone(c.String(fieldName))
 	}
