@@ -96,6 +96,8 @@ func TestCauseOfEachDeath(t *testing.T) {
 		s.wantDeaths(dump, "", deathsInC()...)
 		s.wantDeaths(dump, "",
 			death{"own", "assertion|6|||zero > 1"},
+			death{"wild-index", "bad-address|11|0x12345|reading .*|"},
+			death{"element", "null-pointer|11|0x10000|reading .*|"},
 			death{"vast", `stack-overflow|11|0x\w+|writing to .*|`},
 			death{"divide", "arithmetic|8||integer division.*|"},
 			death{"read +raise", nullRead},
@@ -220,6 +222,8 @@ func TestCauseOfGoPanic(t *testing.T) {
 		death{"nil", "panic|6|||runtime error: invalid memory address or nil pointer dereference"},
 		death{"fatal", "panic|6||a fatal error.*|sync: unlock of unlocked mutex"})
 	s.wantSignatures(dump, 2, "done", "done-other")
+	s.wantDeaths(dump, "", death{"twice", "panic|6|||first; then, in a deferred call: runtime error: invalid memory .*"})
+	s.wantSignatures(dump, 2, "twice", "twice-other")
 	s.wantDeaths(dump, "", death{"climb", "stack-overflow|6||in a recursion of main.climb|"})
 	s.wantSignatures(dump, 2, "climb", "descend")
 	dump("deadlock")
@@ -334,6 +338,19 @@ func TestCatchHaltsTheOtherThreads(t *testing.T) {
 		if text := runtime.catches(139, "./race", "\nCause: null pointer"); strings.Contains(text, "ran on") {
 			t.Errorf("the main thread was not halted:\n%s", text)
 		}
+	}
+}
+
+func TestCatchLeavesTheCoreAsItIs(t *testing.T) {
+	runtime := newCatchShell(t, "gcc")
+	s := runtime.shell
+	s.needKernelCores()
+	s.buildDying("gcc -O2 -pthread", "die.c")
+	for _, c := range [][2]string{{"read", "\nCause: null pointer"}, {"thread-read", " second_of"}} {
+		wantContains(t, s.Try("sh", "-c", `ulimit -c unlimited; exec "$0" catch -- ./app `+c[0], innards).Stderr, c[1])
+	}
+	if trace := s.innards("backtrace core"); !strings.Contains(trace, " main") || strings.Contains(trace, "halted_for_crash") {
+		t.Errorf("the main thread is not where it was:\n%s", trace)
 	}
 }
 

@@ -1,6 +1,8 @@
 package cause
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -8,7 +10,13 @@ import (
 // goPanic explains the end of a Go program, which leaves a core with GOTRACEBACK=crash.
 func (c *crash) goPanic() *Cause {
 	if c.findNamed("runtime.fatalpanic") >= 0 {
-		return &Cause{Kind: Panic, Message: c.goPanicValue()}
+		cause := &Cause{Kind: Panic, Message: strings.Join(c.goPanicValues(), "; then, in a deferred call: ")}
+		for depth := range c.frames {
+			if c.functionOf(depth).name == "runtime.gopanic" {
+				cause.depth = depth
+			}
+		}
+		return cause
 	}
 	depth := c.findNamed("runtime.throw", "runtime.fatal")
 	if depth < 0 {
@@ -21,26 +29,47 @@ func (c *crash) goPanic() *Cause {
 	return cause
 }
 
-// goPanicValue reads the value of the goroutine's panic, if that is a string or an integer.
-// By now the runtime has replaced an error by its text.
-func (c *crash) goPanicValue() string {
-	const panicInG = 4                    // words: after the stack's two ends, and two guards
+// goPanicValues reads the goroutine's panics, oldest first. Each record has a type, a value and a link to the one before.
+func (c *crash) goPanicValues() (values []string) {
+	const panicInG = 4 // words: after the stack's two ends, and two guards
+	g, _ := c.frames[0].Registers.Get(c.Processor.Linux.Goroutine)
+	record, first := c.word(g, panicInG), 0
+	if !c.IsInModule(c.word(record, 0)) { // older versions have another field before the type
+		first = 1
+	}
+	for range mostFrames {
+		if kindOf := c.word(record, first); kindOf != 0 { // runtime.Goexit leaves a record with none
+			values = append(values, c.goValue(kindOf, c.word(record, first+1)))
+		}
+		record = c.word(record, first+2)
+		if record == 0 {
+			break
+		}
+	}
+	values = slices.Compact(values) // a value that was recovered, and passed to panic again
+	slices.Reverse(values)
+	for i := 0; i < len(values) && len(values) > 1; i++ {
+		values[i] = cmp.Or(values[i], "(a value that is not text)")
+	}
+	const mostShown = 4
+	if len(values) > mostShown {
+		values = append(values[:mostShown], "...")
+	}
+	return values
+}
+
+// goValue reads a string or an integer. By now the runtime has replaced an error by its text.
+func (c *crash) goValue(kindOf, data uint64) string {
 	const kindMask, kindOfString = 31, 24 // as in reflect.Kind
 	const kindOfInt, kindOfInt64 = 2, 6
-	g, _ := c.frames[0].Registers.Get(c.Processor.Linux.Goroutine)
-	record := c.word(g, panicInG)
-	for first := range 2 { // older versions have another field before the value
-		kindOf, data := c.word(record, first), c.word(record, first+1)
-		if !c.IsInModule(kindOf) {
-			continue
-		}
-		switch kind := c.number(kindOf+2*c.wordSize()+7, 1) & kindMask; kind { // after two sizes, a hash and three bytes
-		case kindOfString:
-			return c.countedString(c.word(data, 0), c.word(data, 1))
-		case kindOfInt, kindOfInt64:
-			return strconv.FormatInt(int64(c.word(data, 0)), 10)
-		}
-		break
+	if !c.IsInModule(kindOf) {
+		return ""
+	}
+	switch c.number(kindOf+2*c.wordSize()+7, 1) & kindMask { // after two sizes, a hash and three bytes
+	case kindOfString:
+		return c.countedString(c.word(data, 0), c.word(data, 1))
+	case kindOfInt, kindOfInt64:
+		return strconv.FormatInt(int64(c.word(data, 0)), 10)
 	}
 	return ""
 }

@@ -20,6 +20,12 @@ func main() {
 		panic(errors.New("out of cheese"))
 	case "nil":
 		*nowhere = 1
+	case "twice", "twice-other":
+		defer func() { *nowhere = 2 }()
+		if os.Args[1] == "twice" {
+			panic("first")
+		}
+		panic(errors.New("first"))
 	case "done":
 		new(sync.WaitGroup).Done()
 	case "done-other":
