@@ -100,7 +100,7 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Vector, Align, Sign, Source, Virtuals or Wide.
+// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Unprototyped, Vector, Align, Sign, Source, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -118,6 +118,8 @@ type Type struct {
 	InDoubt bool
 	// FromCXX marks a Forward from C++, whose compilers often leave out the definition of a class that they use.
 	FromCXX bool
+	// Unprototyped marks a Function that says nothing of its parameters, as C's "int ()" does.
+	Unprototyped bool
 	// Vector marks an Array that is a vector, which other registers pass.
 	Vector bool
 	// Align is the alignment in bytes that the source asks for a Struct, a Union or one of

@@ -30,6 +30,10 @@ func TestOutputsReplaceNoInput(t *testing.T) {
 		{"extra.toml", innards + " stack --html extra.toml prog.ci"},
 		{"old.trace", innards + " trace export --format folded -o old.trace"},
 		{"one", innards + " embed --gsym-out one two"},
+		{"list", innards + " embed --gsym-out list two"},
+		{"list", innards + " embed --debug-out list two"},
+		{"list", innards + " ctf convert --raw -o list two"},
+		{"list", "tools/ctfconvert -o list two"},
 		{"prog.o", innards + " ctf convert --raw -o prog.o two"},
 		{"prog.c", innards + " ctf convert -o prog.c two"},
 	} {

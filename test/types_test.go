@@ -277,3 +277,11 @@ func TestHeadersOfRealPrograms(t *testing.T) {
 		}
 	})
 }
+
+func TestTypesTellsNoPrototypeFromNoParameters(t *testing.T) {
+	withEach(t, []string{"gcc", "clang"}, func(s shell, cc string) {
+		s.Write("a.c", "struct ops { int (*any)(); int (*none)(void); } ops;")
+		s.Do(cc + " -std=c11 -g -c a.c")
+		wantContains(s.t, s.innards("types a.o ops"), "int (*any)();", "int (*none)(void);")
+	})
+}

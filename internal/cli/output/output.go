@@ -29,7 +29,7 @@ import (
 // Kind is what a file is, in the words of a message.
 type Kind string
 
-// The kinds of file that commands write. Each replaces its own kind, or a file of no known kind.
+// The kinds of file that commands write. Each replaces an empty file or its own kind, and Report is any other file.
 const (
 	Report  Kind = ""
 	Program Kind = "a program, object or library"
@@ -40,6 +40,9 @@ const (
 	GSYM    Kind = "a GSYM file"
 )
 
+// endings tell what a file was meant to be, where its contents are of no known kind, as those of a damaged output are.
+var endings = map[string]Kind{".trace": Trace, ".ctf": CTF, ".gsym": GSYM, ".o": Program, ".so": Program, ".elf": Program}
+
 // Check returns an error if writing a file of that kind to path, which flag gave, would destroy one of the inputs or
 // a file of another kind. It also keeps binary data off a terminal. An empty path is no output.
 // Should the file turn out to be an input that is not listed, writing it fails.
@@ -47,10 +50,14 @@ func Check(flag, path string, kind Kind, inputs ...string) error {
 	if err := check(flag, path, kind, inputs); err != nil {
 		return err
 	}
+	watch(path)
+	return nil
+}
+
+func watch(path string) {
 	if info, err := os.Stat(path); err == nil {
 		mapfile.Watch(info)
 	}
-	return nil
 }
 
 // CheckDebug is Check for the debug file of a program. judge may read an existing file, and refuse to replace it.
@@ -58,15 +65,13 @@ func CheckDebug(flag, path, program string, judge func(path, program string) err
 	if err := check(flag, path, Debug, []string{program}); err != nil {
 		return err
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !mapfile.IsStream(path) {
-		if info.Size() > 0 && kindOf(path) != Debug {
-			return fmt.Errorf("%s: %s would overwrite a file that is not a debug file (give it another name, or remove the file first)", path, flag)
-		}
+	if !mapfile.IsStream(path) && kindOf(path) == Debug {
 		if err := judge(path, program); err != nil {
 			return err
 		}
 	}
-	return Check(flag, path, Debug, program)
+	watch(path)
+	return nil
 }
 
 // CheckCopy is Check for a changed copy of a file, which is of the original's kind and may replace it.
@@ -98,8 +103,8 @@ func isEarlierCopy(path string) bool {
 	return f.Section(ctfelf.SectionName) != nil
 }
 
-// CheckTrace is Check for the trace of a command, which may read any file. So beyond an earlier trace, it replaces
-// only a file that is empty, or is named as a trace and not by the command.
+// CheckTrace is Check for the trace of a command, which may read any file. So a file that is only named as a trace
+// is not replaced if the command may be given it.
 func CheckTrace(flag, path string, command []string) error {
 	start := mapfile.Peek(path, 32)
 	if file.Is(start) {
@@ -109,8 +114,8 @@ func CheckTrace(flag, path string, command []string) error {
 		return err
 	}
 	isMentioned := slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, filepath.Base(path)) })
-	if filepath.Ext(path) != ".trace" || isMentioned || safefile.Same(path, os.Stdin.Name()) {
-		return fmt.Errorf("%s: %s would overwrite a file that is not a trace (give it another name, or remove the file first)", path, flag)
+	if isMentioned || safefile.Same(path, os.Stdin.Name()) {
+		return wouldOverwrite(flag, path, "a file that is not "+Trace)
 	}
 	return nil
 }
@@ -130,16 +135,26 @@ func check(flag, path string, kind Kind, inputs []string) error {
 		}
 		return nil
 	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return nil //nolint:nilerr // there is nothing to lose
 	}
 	if slices.ContainsFunc(inputs, func(input string) bool { return safefile.Same(input, path) }) {
 		return fmt.Errorf("%s: %s would overwrite the input (give it another name)", path, flag)
 	}
-	if found := kindOf(path); found != Report && found != kind {
-		return fmt.Errorf("%s: %s would overwrite %s (give it another name, or remove the file first)", path, flag, found)
+	switch found := kindOf(path); {
+	case found == kind || info.Size() == 0:
+		return nil
+	case found != Report:
+		return wouldOverwrite(flag, path, found)
+	case endings[filepath.Ext(path)] != kind:
+		return wouldOverwrite(flag, path, "a file that is not "+kind)
 	}
 	return nil
+}
+
+func wouldOverwrite(flag, path string, what Kind) error {
+	return fmt.Errorf("%s: %s would overwrite %s (give it another name, or remove the file first)", path, flag, what)
 }
 
 func kindOf(path string) Kind {

@@ -158,7 +158,7 @@ func (p Printer) parameters(out *strings.Builder, function *ctype.Type, depth in
 		out.WriteString(", ...")
 	case function.Variadic && !p.Compilable:
 		out.WriteString("...")
-	case !some && !function.Variadic:
+	case !some && !function.Variadic && !function.Unprototyped:
 		out.WriteString("void")
 	}
 	out.WriteByte(')')

@@ -122,7 +122,7 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 	case ctype.Array:
 		t.Size, t.Count, t.Vector = 0, n.Size, n.Detail == Vector
 	case ctype.Function:
-		t.Variadic, t.Params = n.Detail == Variadic, carve(&pool.params, len(fields))
+		t.Variadic, t.Unprototyped, t.Params = n.Detail == Variadic, n.Detail == Unprototyped, carve(&pool.params, len(fields))
 		for i, f := range fields {
 			t.Params[i] = ctype.ID(f.Type)
 		}

@@ -23,14 +23,17 @@ type Node struct {
 	BitOffset uint8
 	Kind      ctype.Kind
 	// Detail is an Integer's flags, a Float's format, a Forward's tag,
-	// Variadic for a Function, Vector for an Array, or the ampersands of a Pointer that is a reference.
+	// Variadic or Unprototyped for a Function, Vector for an Array, or the ampersands of a Pointer that is a reference.
 	Detail     uint8
 	Reversed   bool
 	Convention ctype.Convention
 }
 
-// Variadic is the Detail of a function with an ellipsis.
-const Variadic = 1
+// The Detail of a function with an ellipsis, and of one with no prototype.
+const (
+	Variadic = 1 + iota
+	Unprototyped
+)
 
 // Vector is the Detail of an array that is a vector.
 const Vector = 1
@@ -103,6 +106,8 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 	case ctype.Function:
 		if t.Variadic {
 			n.Detail = Variadic
+		} else if t.Unprototyped {
+			n.Detail = Unprototyped
 		}
 	}
 	n.Name = names.Name(t.Name)

@@ -163,5 +163,7 @@ func (b *builder) readParameter(parent *scope) {
 		b.openFields = append(b.openFields, dedup.Field{Type: b.typeOrVoid()})
 	case parent.prototyped || uint32(len(b.openFields)) > parent.firstField: // not C's "int f()"
 		b.types.Nodes[parent.node].Detail = dedup.Variadic
+	case b.detailed:
+		b.types.Nodes[parent.node].Detail = dedup.Unprototyped
 	}
 }
