@@ -59,3 +59,9 @@ func TestTraceMarksAnExitFromAFrameThatGrewAfterAJump(t *testing.T) {
 	s.build("regrow.c")
 	s.wantTrees("", "main{ level{ level?!{ level? } } }")
 }
+
+func TestTraceMarksTheEndsOfAnAbandonedCoroutineWithNoHooks(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O1"})
+	s.build("abandoned.c")
+	s.wantMarked("", "body", "inner")
+}

@@ -57,8 +57,13 @@ func (s *stack) leave(index int, time uint64) {
 	hasNoTarget := index > 0 && !top.mayBeOver() // a thread's exit leaves all its calls, and needs none
 	hasSwitched := top.switches() && !top.site.hook.subprogram.throws && top.key&interrupted == 0
 	isUnexplained := (hasNoTarget || hasSwitched) && s.handler == nil && s.rivals == nil
+	mayBeSuspended := false // on a coroutine that was taken for a callee
 	for i := index + 1; i < len(s.calls); i++ {
-		site := s.calls[i].site
+		call, site := &s.calls[i], s.calls[i].site
+		mayBeSuspended = mayBeSuspended || (!call.isInlined && site.caller.mayStartCoroutine())
+		if mayBeSuspended {
+			call.key |= confusable
+		}
 		site.function.wasLeft = true
 		if sub := site.hook.subprogram; sub != nil {
 			sub.wasLeft = true

@@ -134,3 +134,8 @@ func (t *Thread) startHandler(home uint64) {
 	outer.handler = newStack(outer.out, home, outer.top().key&(guarded|interrupted|uncertain))
 	outer.handler.outer, t.current = outer, outer.handler
 }
+
+// mayStartCoroutine reports whether the point is in a function with no hooks that makecontext may have been given.
+func (p *point) mayStartCoroutine() bool {
+	return p.kind == afterCall && (p.subprogram == nil || !p.subprogram.isEntered) && p.module.makesCoroutines()
+}
