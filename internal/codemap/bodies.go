@@ -94,7 +94,7 @@ func (m *Map) findBodies(symbol program.Symbol) (bodies []body) {
 	if starts == nil || t.assembly {
 		return nil
 	}
-	for _, unit := range m.dwarf.unitsOf(starts, strings.HasPrefix(symbol.Name, "_Z") && m.File.IsLinkedByGold()) {
+	for _, unit := range m.dwarf.unitsOf(starts) {
 		earlier := bodies
 		for _, b := range m.dwarf.table(unit, withDiscarded).bodiesOf(code) {
 			if !slices.ContainsFunc(earlier, b.isCopyOf) {
@@ -120,10 +120,8 @@ func (b body) isCopyOf(other body) bool {
 // bodiesOf returns a function for each of the unit's sequences over some code, or several if they cannot be told apart.
 func (t *unitTable) bodiesOf(code dwarf.Range) (bodies []body) {
 	var all []body
-	for _, s := range t.shared {
-		if s.rows[0].Address > code.Low || s.rows[len(s.rows)-1].Address <= code.Low {
-			continue
-		}
+	for found := range t.shared.places.holding(code.Low) {
+		s := t.shared.sequences[found.item]
 		b := body{file: t.path(s.opening.File), line: s.opening.Line, table: t, rows: [][]dwarf.Row{s.rows}}
 		if s.rows[0].Address < code.Low { // the section has several functions
 			at := (&unitTable{rows: s.rows}).sourceAt(code.Low)
@@ -131,9 +129,10 @@ func (t *unitTable) bodiesOf(code dwarf.Range) (bodies []body) {
 		}
 		all = append(all, b)
 	}
-	live, wiped := t.candidatesFor(code)
-	if len(all) <= len(live) {
-		wiped = nil
+	var wiped []*scope
+	live := t.shared.scopes[code.Low]
+	if len(all) > len(live) {
+		wiped = t.wipedLike(code)
 	}
 	taken := map[*scope]bool{}
 	for _, b := range all {
@@ -164,18 +163,14 @@ func (t *unitTable) bodiesOf(code dwarf.Range) (bodies []body) {
 	return bodies
 }
 
-// candidatesFor returns the functions that are at some code, and those of its size, or of none, that are nowhere.
-func (t *unitTable) candidatesFor(code dwarf.Range) (live, wiped []*scope) {
+// wipedLike returns the functions that are nowhere, and have the size of some code or none.
+func (t *unitTable) wipedLike(code dwarf.Range) (wiped []*scope) {
 	for i := range t.scopes {
-		s := &t.scopes[i]
-		switch ranges := t.rangesOf(s); {
-		case slices.ContainsFunc(ranges, func(r dwarf.Range) bool { return r.Low == code.Low }):
-			live = append(live, s)
-		case len(ranges) == 0, slices.Contains(ranges, dwarf.Range{High: code.High - code.Low}):
+		if s := &t.scopes[i]; s.count == 0 || slices.Contains(t.rangesOf(s), dwarf.Range{High: code.High - code.Low}) {
 			wiped = append(wiped, s)
 		}
 	}
-	return live, wiped
+	return wiped
 }
 
 // declaredLast returns the functions that are declared nearest before a line, and then those whose lines are not known.

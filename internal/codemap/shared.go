@@ -62,28 +62,29 @@ func (d *dwarfSource) findLineOwners() (owners []lineOwner) {
 	return owners
 }
 
-// unitsOf returns the units that have some sequences. gold points every unit's copy of an inline
-// function at the one that it kept, so in C++ only a few of those that open alike are worth decoding.
-func (d *dwarfSource) unitsOf(starts []dwarf.LineStart, mayBeCopies bool) (units []int) {
-	const mostAlike = 4
-	owners, alike := d.lineOwners(), map[[3]byte]int{}
+// unitsOf returns the units that have some sequences.
+func (d *dwarfSource) unitsOf(starts []dwarf.LineStart) (units []int) {
+	owners := d.lineOwners()
 	for _, s := range starts {
-		i := sort.Search(len(owners), func(i int) bool { return owners[i].offset > s.Offset }) - 1
-		if i < 0 || (len(units) > 0 && units[len(units)-1] == owners[i].unit) {
-			continue
-		}
-		alike[s.Opening]++
-		if !mayBeCopies || alike[s.Opening] <= mostAlike {
+		if i := sort.Search(len(owners), func(i int) bool { return owners[i].offset > s.Offset }) - 1; i >= 0 {
 			units = append(units, owners[i].unit)
 		}
 	}
-	return units
+	return slices.Compact(units)
 }
 
 // sequence is the lines of a section that the linker may have folded.
 type sequence struct {
 	rows    []dwarf.Row
 	opening dwarf.Row // the first, which rows lacks if an inlined call starts at the same address
+}
+
+// sharedCode is a unit's part of the code at which several sequences start. gold points every unit's copy
+// of an inline function at the one that it kept, so in C++ that is most of the code.
+type sharedCode struct {
+	sequences []sequence
+	places    spans               // items are indexes in sequences
+	scopes    map[uint64][]*scope // by where each of their ranges starts
 }
 
 // keepShared copies the sequences, of those just read, that start where another does.
@@ -96,10 +97,18 @@ func (d *decoder) keepShared(t *unitTable, compDir string) {
 		rows, opening := d.rows[start:i+1], d.program.Openings[count]
 		start, count = i+1, count+1
 		if shared := d.sharedStarts(rows[0].Address); shared != nil && shared[0].Address == rows[0].Address {
-			t.shared = append(t.shared, sequence{slices.Clone(rows), opening})
+			t.shared.places.add(rows[0].Address, row.Address, len(t.shared.sequences))
+			t.shared.sequences = append(t.shared.sequences, sequence{slices.Clone(rows), opening})
 			if uint64(opening.File) < uint64(len(t.paths)) {
 				t.paths[opening.File] = d.program.Path(opening.File, compDir)
 			}
+		}
+	}
+	t.shared.places.sort()
+	t.shared.scopes = map[uint64][]*scope{}
+	for i := range t.scopes {
+		for _, r := range t.rangesOf(&t.scopes[i]) {
+			t.shared.scopes[r.Low] = append(t.shared.scopes[r.Low], &t.scopes[i])
 		}
 	}
 }

@@ -18,7 +18,7 @@ type unitTable struct {
 	sums      []fileSum           // of those among the paths that have one
 	twins     map[uint64][]string // the functions that dropTwins left out at an address
 	bodiless  []scope             // functions that were discarded, or folded into others
-	shared    []sequence          // only withDiscarded
+	shared    sharedCode          // only withDiscarded
 	assembly  bool
 	err       error // why the rest is incomplete
 }

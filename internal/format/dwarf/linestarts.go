@@ -9,8 +9,6 @@ import (
 type LineStart struct {
 	Address uint64
 	Offset  uint64 // in .debug_line
-	// Opening is the bytes that set the first line. Sequences that start at one line are likely to share them.
-	Opening [3]byte
 }
 
 // LineStarts searches .debug_line for addresses of the unit's size and byte order. It runs no
@@ -22,17 +20,11 @@ func (u *Unit) LineStarts(section []byte) iter.Seq[LineStart] {
 		for at := 0; size <= 8; at += len(operation) {
 			skipped := bytes.Index(section[at:], operation)
 			at += skipped
-			if skipped < 0 || len(section)-at < len(operation)+size+len(LineStart{}.Opening) {
+			if skipped < 0 || len(section)-at < len(operation)+size {
 				return
 			}
 			operand := section[at+len(operation):]
-			start := LineStart{Address: u.sections.Order.Uint(operand[:size]), Offset: uint64(at)}
-			next, length := operand[size:], 1
-			if next[0] == lineAdvanceLine {
-				length = 2 + int(next[1]>>7)
-			}
-			copy(start.Opening[:], next[:length])
-			if !yield(start) {
+			if !yield(LineStart{Address: u.sections.Order.Uint(operand[:size]), Offset: uint64(at)}) {
 				return
 			}
 		}
