@@ -154,10 +154,10 @@ func TestAnnotationsDoNotReachDroppedTwins(t *testing.T) {
 func TestDroppedTwinOfAnInlineFunction(t *testing.T) {
 	s := newShell(t)
 	testkit.Tool(t, "ld.gold")
-	s.Write("load.h", "extern int *volatile p;\n__attribute__((noinline)) inline int load() { return *p + 1; }")
-	s.Write("user.cc", "#include \"load.h\"\nint NAME() { return load() * 3; }")
-	s.Write("main.cc", "int *volatile p;\nstatic __attribute__((noinline)) int peek() { return *p + 1; }\nint main() { return peek() * 3; }")
+	s.Write("load.h", "\n__attribute__((noinline)) inline int load(int *p) { return *p + 1; }")
+	s.Write("user.cc", "#include \"load.h\"\nint NAME(int *p) { return load(p) * 3; }")
+	s.Write("main.cc", "int *volatile p;\nstatic __attribute__((noinline)) int peek(int *p) { return *p + 1; }\nint main() { return peek(p) * 3; }")
 	s.sh(`for n in 1 2 3 4 5 6; do g++ -g -O1 -ffunction-sections -DNAME=user$n -c -o user$n.o user.cc; done
 		g++ -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all -o prog user?.o main.cc`)
-	s.says(0, "addr2line -e prog _Z4loadv", "this is also the code of", "peek")
+	s.says(0, "addr2line -e prog _Z4loadPi", "this is also the code of", "peek")
 }
