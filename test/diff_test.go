@@ -178,3 +178,15 @@ func TestChildrenAreInspectedWithTheirParents(t *testing.T) {
 	s.wantDiff("-p elsewhere/parent.o small.o child.o")
 	s.wantDiff("-P elsewhere/parent.o child.o small.o")
 }
+
+func TestDiffPassesOverAStaticThatTheOptimiserChanged(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `volatile int v;
+		__attribute__((noinline)) static int add(int a, int b) { v = a; return a + b; }
+		int main(void) { add(v, v); return END; }`)
+	s.Do("clang -g -O2 -DEND=add(v,v) -o old a.c")
+	s.Do("clang -g -O2 -DEND=0 -o new a.c")
+	s.says(1, "types new add", "the optimiser changed")
+	s.innards("ctf diff old new")
+	s.innards("ctf diff new old")
+}

@@ -233,6 +233,7 @@ func storageOf(s symbol) string {
 func (s *side) couldType(sym symbol, asCTF bool) bool {
 	kind := sym.elf.Type()
 	return !s.Unbound && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS) &&
+		sym.elf.Bind() != elf.STB_LOCAL && // the optimiser may change how a static is called or stored, which takes its type away
 		(sym.isExport || !s.isFolded(sym.elf))
 }
 

@@ -115,7 +115,7 @@ func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 		if len(found) == 0 && unlisted {
 			return nil, fmt.Errorf("the symbol %q is thread-local or an IFUNC, which CTF gives no type (try --from dwarf)", name)
 		} else if len(found) == 0 {
-			return nil, fmt.Errorf("the symbol %q has no type (was its source compiled with -g?)", name)
+			return nil, fmt.Errorf("the symbol %q has no type (its source was compiled without -g, or the optimiser changed how it is called or stored)", name)
 		}
 		defined := slices.ContainsFunc(found, func(e entry) bool { return e.symbol == "" && e.Kind.IsTagged() && e.Name != "" })
 		for _, e := range found {
