@@ -33,6 +33,8 @@ func TestOutputsReplaceNoInput(t *testing.T) {
 		{"list", innards + " embed --gsym-out list two"},
 		{"list", innards + " embed --debug-out list two"},
 		{"list", innards + " ctf convert --raw -o list two"},
+		{"list", innards + " trace export --format folded -o list"},
+		{"list", innards + " stack --html list prog.ci"},
 		{"list", "tools/ctfconvert -o list two"},
 		{"prog.o", innards + " ctf convert --raw -o prog.o two"},
 		{"prog.c", innards + " ctf convert -o prog.c two"},
@@ -109,8 +111,13 @@ func TestOutputsReplaceNothingThatIsRead(t *testing.T) {
 }
 
 func TestOutputsReplaceThoseOfAnEarlierRun(t *testing.T) {
-	s := newShell(t)
+	s := newShell(t).withLinks()
 	s.buildEveryKind()
+	for _, format := range []string{"folded", "perfetto", "pprof", "html"} {
+		s.innards("trace export -o report --format " + format)
+	}
+	s.Do("tools/gnatstack -p -f report prog.ci")
+	s.innards("stack --html report prog.ci")
 	s.sh("objcopy --only-keep-debug two two.debug; ar rcs lib.a prog.o")
 	for _, command := range []string{
 		"ctf convert -o out two", "ctf convert -S -o out two.debug", "embed -o out two", "ctf convert -S -o out prog.o",

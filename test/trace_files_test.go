@@ -47,7 +47,7 @@ func TestTraceRecordKeepsEarlierFiles(t *testing.T) {
 	})
 	s.Write("input.txt", "data")
 	s.unchanged("input.txt", func() { s.says(1, "trace record -o input.txt ./prog input.txt", "would overwrite the input") })
-	s.unchanged("main.c", func() { s.says(1, "trace record -o main.c ./prog", "would overwrite source code") })
+	s.unchanged("main.c", func() { s.says(1, "trace record -o main.c ./prog", "not a trace") })
 
 	// The inner recording begins later and ends first, whether or not there was a file before.
 	for _, name := range []string{"innards.trace", "fresh"} {

@@ -2,11 +2,10 @@
 //
 // The usual slip is to forget the output's name, as in "innards stack --html *.o". The flag then takes the first
 // input for its value, and that file is no longer among the inputs. So an existing file is also judged by what it
-// is: a report does not replace a program, a trace or a source file.
+// is: a report replaces only a report, a trace only a trace, and so on.
 package output
 
 import (
-	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,33 +14,12 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
-	"github.com/innards-dev/innards/internal/format/ctfwire"
 	"github.com/innards-dev/innards/internal/format/elffile"
-	"github.com/innards-dev/innards/internal/format/gsym"
-	"github.com/innards-dev/innards/internal/format/inflate"
 	"github.com/innards-dev/innards/internal/mapfile"
 	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
-
-// Kind is what a file is, in the words of a message.
-type Kind string
-
-// The kinds of file that commands write. Each replaces an empty file or its own kind, and Report is any other file.
-const (
-	Report  Kind = ""
-	Program Kind = "a program, object or library"
-	Archive Kind = "a static library"
-	Debug   Kind = "a debug file"
-	Trace   Kind = "a trace"
-	CTF     Kind = "a CTF file"
-	GSYM    Kind = "a GSYM file"
-)
-
-// endings tell what a file was meant to be, where its contents are of no known kind, as those of a damaged output are.
-var endings = map[string]Kind{".trace": Trace, ".ctf": CTF, ".gsym": GSYM, ".o": Program, ".so": Program, ".elf": Program}
 
 // Check returns an error if writing a file of that kind to path, which flag gave, would destroy one of the inputs or
 // a file of another kind. It also keeps binary data off a terminal. An empty path is no output.
@@ -145,7 +123,7 @@ func check(flag, path string, kind Kind, inputs []string) error {
 	switch found := kindOf(path); {
 	case found == kind || info.Size() == 0:
 		return nil
-	case found != Report:
+	case found != unknown:
 		return wouldOverwrite(flag, path, found)
 	case endings[filepath.Ext(path)] != kind:
 		return wouldOverwrite(flag, path, "a file that is not "+kind)
@@ -155,64 +133,4 @@ func check(flag, path string, kind Kind, inputs []string) error {
 
 func wouldOverwrite(flag, path string, what Kind) error {
 	return fmt.Errorf("%s: %s would overwrite %s (give it another name, or remove the file first)", path, flag, what)
-}
-
-func kindOf(path string) Kind {
-	start := mapfile.Peek(path, 32)
-	_, isCTF := ctfwire.OrderOf(start, ctfwire.Magic)
-	switch {
-	case len(start) == 0:
-		return Report
-	case elffile.IsCore(start):
-		return "a core file"
-	case archive.Is(start):
-		return Archive
-	case elffile.IsELF(start) && isDebugFile(path):
-		return Debug
-	case elffile.IsELF(start) || (inflate.Format(start) != "" && isPackedProgram(path)):
-		return Program
-	case file.Is(start):
-		return Trace
-	case isCTF:
-		return CTF
-	case gsym.Is(start):
-		return GSYM
-	}
-	switch filepath.Ext(path) {
-	case ".ci", ".ciu", ".su":
-		return "a call graph or its annotations"
-	case ".toml", ".gpr", ".ld", ".lds":
-		return "a configuration"
-	case ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".s", ".S", ".adb", ".ads", ".rs", ".go":
-		return "source code"
-	case ".zst", ".xz", ".lz4":
-		return "a compressed file"
-	}
-	return Report
-}
-
-func isPackedProgram(path string) bool {
-	mapping, err := mapfile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer mapping.Close()
-	return elffile.IsPacked(mapping.Data)
-}
-
-// isDebugFile recognises a .dwo, a .dwp, the file of dwz -m, and what objcopy --only-keep-debug leaves.
-func isDebugFile(path string) bool {
-	f, err := elffile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	hasDWARF, isLinkable := false, f.Type == elf.ET_REL && f.SectionOfType(elf.SHT_SYMTAB) != nil
-	for _, s := range f.Sections {
-		if (s.Name == ".text" && s.Type == elf.SHT_NOBITS) || (strings.HasSuffix(s.Name, ".dwo") && f.Section(".debug_info") == nil) {
-			return true
-		}
-		hasDWARF, isLinkable = hasDWARF || strings.HasPrefix(s.Name, ".debug_"), isLinkable || s.Flags&elf.SHF_ALLOC != 0
-	}
-	return hasDWARF && !isLinkable
 }
