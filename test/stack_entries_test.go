@@ -31,6 +31,20 @@ func TestATaskHoldsTheHandlersThatRunOnItsStack(t *testing.T) {
 		"i386 yielding in a handler":    {entryBoard: pcBoard, flags: "-O2 -DOWN -DYIELDS", isUnknown: true},
 		"i386 nesting":                  {entryBoard: pcBoard, flags: "-O2 -DNESTS", isUnknown: true},
 		"i386 with a variable frame":    {entryBoard: pcBoard, flags: "-O2 -DVARIABLE", isUnknown: true},
+		"i386 chaining":                 {entryBoard: pcBoard, flags: "-O2 -DENDING=CHAINS"},
+		"i386 chaining by ret":          {entryBoard: pcBoard, flags: "-O2 -DENDING=CHAINS_BY_RET"},
+		"i386 chaining after a helper":  {entryBoard: pcBoard, flags: "-O2 -DENDING=CHAINS_AFTER_HELPER"},
+		"i386 pushing its return":       {entryBoard: pcBoard, flags: "-O2 -DENDING=PUSHES_RETURN"},
+		"i386 loading its return":       {entryBoard: pcBoard, flags: "-O2 -DENDING=LOADS_RETURN", isUnknown: true},
+		"i386 ending in lret":           {entryBoard: pcBoard, flags: "-O2 -DENDING=RETURNS_FAR"},
+		"i386 ending in ret":            {entryBoard: pcBoard, flags: "-O2 -DENDING=RETURNS_NEAR"},
+		"i386 jumping by iret":          {entryBoard: pcBoard, flags: "-O2 -DENDING=JUMPS_BY_IRET", isUnknown: true},
+		"i386 with a pc thunk":          {entryBoard: pcBoard, flags: "-O2 -DOWN -fPIC"},
+		"PowerPC setting its link":      {entryBoard: bambooBoard, flags: "-O2 -DENDING=SETS_LINK"},
+		"PowerPC going on by blr":       {entryBoard: bambooBoard, flags: "-O2 -DENDING=RETURNS_ONWARD"},
+		"PowerPC asking where it is":    {entryBoard: bambooBoard, flags: "-O2 -DENDING=ASKS_WHERE"},
+		"PowerPC loading its link":      {entryBoard: bambooBoard, flags: "-O2 -DENDING=LOADS_LINK", isUnknown: true},
+		"PowerPC with a hidden start":   {entryBoard: bambooBoard, flags: "-O2 -DSHARES_END", isUnknown: true},
 		"PowerPC":                       {entryBoard: bambooBoard, flags: "-O2 -g"},
 		"PowerPC with a critical level": {entryBoard: bambooBoard, flags: "-O2 -DCRITICAL", idle: 160},
 		"PowerPC nesting":               {entryBoard: bambooBoard, flags: "-O2 -DNESTS", isUnknown: true},
@@ -41,7 +55,7 @@ func TestATaskHoldsTheHandlersThatRunOnItsStack(t *testing.T) {
 			if err := os.CopyFS(s.Root, os.DirFS("testdata/stack/ports")); err != nil {
 				t.Fatal(err)
 			}
-			s.Do(c.cc + " " + c.flags + " -w -nostdlib -ffreestanding -static -fno-pie -fno-stack-protector -fno-toplevel-reorder -T board.ld -o image" +
+			s.Do(c.cc + " -fno-pie " + c.flags + " -w -nostdlib -ffreestanding -static -fno-stack-protector -fno-toplevel-reorder -T board.ld -o image" +
 				" -Wl,--build-id=none,-z,noexecstack,--no-warn-rwx-segments,--defsym=FLASH=0x100000,--defsym=RAM=0x110000")
 			painted, want := map[string]int64{}, 3
 			if !c.isUnknown {

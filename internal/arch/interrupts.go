@@ -1,6 +1,9 @@
 package arch
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // Interrupts describes a processor that takes an interrupt on the stack that is in use, and has no standard table in the file.
 type Interrupts struct {
@@ -20,9 +23,12 @@ const InterruptLevels = 4
 
 func interruptsOfI386() *Interrupts {
 	const iret, cli, sti = 0xcf, 0xfa, 0xfb
+	const farReturnPastFlags = "\xca\x04\x00" // lret $4
 	return &Interrupts{
 		Name: "i386", Pushed: 3 * 4, // EFLAGS, CS and EIP
-		Return: func(code []byte) (int, bool) { return 0, len(code) > 0 && code[0] == iret },
+		Return: func(code []byte) (int, bool) {
+			return 0, bytes.HasPrefix(code, []byte{iret}) || bytes.HasPrefix(code, []byte(farReturnPastFlags))
+		},
 		Mask: func(code []byte) (enables, changes bool) {
 			return len(code) > 0 && code[0] == sti, len(code) > 0 && (code[0] == sti || code[0] == cli)
 		},

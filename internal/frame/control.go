@@ -99,6 +99,9 @@ func (c *control) begin(s *state, in *insn.Inst) {
 		c.observer.visit(s)
 	}
 	c.part.mark(c.at, walked)
+	if c.FillsWithZeros && !s.isGuessed { // the straight reading may have been out of step here
+		c.part.markRange(c.at+1, c.at+uint64(in.Len), interior)
+	}
 	c.solver.effort++
 	if r := &c.out.result; in.FPU || in.Mainline || in.Secure {
 		r.FPU, r.Mainline, r.Secure = r.FPU || in.FPU, r.Mainline || in.Mainline, r.Secure || in.Secure

@@ -168,7 +168,7 @@ func (w *sweeper) markDead() {
 }
 
 func (w *sweeper) isUnreached(p *part, at uint64) bool {
-	return !p.has(at, walked|data|literal) && (!p.has(at, boundary) || !w.body.atBoundary(p, at).Padding)
+	return !p.has(at, walked|data|literal|interior) && (!p.has(at, boundary) || !w.body.atBoundary(p, at).Padding)
 }
 
 // guess walks on from an instruction, unless some path has reached it.

@@ -18,6 +18,9 @@ type transfer struct {
 	scratch    state
 	subtracted []int64 // see noteSubtracted
 
+	// immediates are the registers that have had a value with isImmediate anywhere in the walk.
+	immediates insn.RegSet
+
 	hasReloadedIndex bool // what a comparison showed of memory was taken to hold for a second load
 	forgotPointer    bool // to constant memory, or the limit of an index, since it was kept in the frame
 }
@@ -33,7 +36,7 @@ const halfWord = 32
 
 func (t *transfer) reset() {
 	t.lastNumber, t.shifted, t.hasReloadedIndex, t.forgotPointer = uint32(insn.T0), shiftedLeft{}, false, false
-	t.subtracted = t.subtracted[:0]
+	t.subtracted, t.immediates = t.subtracted[:0], 0
 }
 
 // execute applies an instruction's operations to s.
@@ -52,9 +55,11 @@ func (t *transfer) execute(s *state, in *insn.Inst) {
 		case insn.Store:
 			t.refs.noteSecondHalf(s, op)
 			t.store(s, op)
+			t.noteAccess(s, op)
 		case insn.Load:
 			t.refs.noteSecondHalf(s, op)
 			v := t.load(s, op)
+			t.noteAccess(s, op)
 			t.write(s, op, v)
 			if in.Uses.Has(op.Dst) {
 				t.refs.addIfCode(v)
@@ -74,8 +79,11 @@ func (t *transfer) execute(s *state, in *insn.Inst) {
 			t.write(s, op, t.derive(s, op))
 		}
 	}
-	if in.Trap {
+	switch {
+	case in.Trap || in.Intercepted:
 		t.afterTrap(s)
+	case in.Flow == insn.Next && !in.Padding && (len(in.Ops) == 0 || in.Ops[0].Kind == insn.Clobber):
+		t.doubtImmediates(s) // it may use a system register or a coprocessor
 	}
 }
 
@@ -323,6 +331,9 @@ func (t *transfer) write(s *state, op *insn.Op, v value) {
 	}
 	s.regs[op.Dst] = v
 	t.out.result.Writes |= 1 << op.Dst
+	if v.has(isImmediate) {
+		t.immediates |= 1 << op.Dst
+	}
 	if op.Kind != insn.Clobber {
 		t.out.result.Assigns |= 1 << op.Dst
 	}

@@ -61,6 +61,23 @@ func (t *transfer) afterTrap(s *state) {
 	t.clobberMemory(s)
 }
 
+// noteAccess is for a load or store. One outside the stack may reach a device, or fault.
+func (t *transfer) noteAccess(s *state, op *insn.Op) {
+	if op.A != t.SP && s.regs[op.A].kind() != stackAddress {
+		t.doubtImmediates(s)
+	}
+}
+
+// doubtImmediates is for an instruction that a handler may complete, and then answer in a register. Only the author
+// of the code knows which those are, and a test of what seems a constant is how that shows. So no branch is left out for it.
+func (t *transfer) doubtImmediates(s *state) {
+	for r := range t.immediates.All() {
+		if v := &s.regs[r]; v.kind() == interval {
+			*v = v.without(isImmediate)
+		}
+	}
+}
+
 // clobberMemory allows for a write through a pointer, by this code, a callee or an interrupt.
 func (t *transfer) clobberMemory(s *state) {
 	s.lastLoad = lastLoad{}

@@ -103,6 +103,7 @@ const (
 	writesReg
 	writesExtra // the register in a VEX prefix
 	flags
+	intercepted // see insn.Inst
 
 	legacy
 	vex

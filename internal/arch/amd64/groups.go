@@ -109,7 +109,7 @@ func systemForm(code, prefix uint8) form {
 	case 0xca: // clac, eretu, erets
 		return [4]form{hint, 0, farReturn | modRM, farReturn | modRM}[prefix]
 	case 0xc6: // wrmsrns
-		return [4]form{noPrefix: hint}[prefix]
+		return [4]form{noPrefix: hint | intercepted}[prefix]
 	case 0xec: // uiret
 		return [4]form{prefixF3: farReturn | modRM}[prefix]
 	case 0xfc: // clzero

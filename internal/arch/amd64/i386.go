@@ -100,7 +100,7 @@ func (d *decoder) read32() bool {
 	case opcode&0xfc == 0xa0:
 		d.form = oneByte[opcode]&^immediateMask | imm32
 	case opcode == 0xce: // into
-		d.form = idle
+		d.form = idle | intercepted
 	case opcode == 0x63, (opcode == 0x62 || opcode&0xfe == 0xc4) && d.peek() < 0xc0:
 		return false
 	default:

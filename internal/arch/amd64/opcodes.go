@@ -21,6 +21,8 @@ const (
 	setIf      = setFromFlags | writes | byteSized
 	bswap      = inOpcode | writesRM
 	hint       = idle | modRM
+	input      = intercepted | ax
+	output     = intercepted | idle
 	control    = registerOnly // a move to or from a control or debug register
 	farPointer = computes | memoryOnly | unsized
 	changeBit  = updates | unsized | flags // the bit number may reach past the operand
@@ -40,7 +42,7 @@ var oneByte = [256]form{
 	0x58: popReg, popReg, popReg, popReg, popReg, popReg, popReg, popReg,
 	0x63: signExtend | modRM | m4,
 	0x68: push | immUpTo32, multiply | modRM | immUpTo32, push | imm8, multiply | modRM | imm8,
-	0x6c: string8, stringOp, string8, stringOp, // ins, outs
+	0x6c: string8 | intercepted, stringOp | intercepted, string8 | intercepted, stringOp | intercepted, // ins, outs
 	0x70: shortIf, shortIf, shortIf, shortIf, shortIf, shortIf, shortIf, shortIf,
 	0x78: shortIf, shortIf, shortIf, shortIf, shortIf, shortIf, shortIf, shortIf,
 	0x80: aluRM | byteSized | imm8, aluRM | immUpTo32, 0, aluRM | imm8,
@@ -63,10 +65,10 @@ var oneByte = [256]form{
 	0xd7: hiddenAccess | ax, // xlat
 	0xd8: float, float, float, float, float, float, float, float,
 	0xe0: loop | imm8, loop | imm8, loop | imm8, loop | imm8,
-	0xe4: imm8 | ax, imm8 | ax, imm8, imm8, // in, out
+	0xe4: input | imm8, input | imm8, output | imm8, output | imm8, // in, out
 	0xe8: call | imm32, jump | imm32, 0, jump | imm8,
-	0xec: ax, ax, idle, idle, // in, out
-	0xf1: idle,                      // int1
+	0xec: input, input, output, output, // in, out
+	0xf1: idle | intercepted,        // int1
 	0xf4: halt, flags, group, group, // hlt, cmc
 	0xf8: flags, flags, idle, idle, idle, idle, group, group, // clc, stc, cli, sti, cld, std
 }
@@ -78,15 +80,15 @@ var twoByte = [256]form{
 	0x0b: trap, 0, hint, // ud2, prefetch
 	0x18: hint, hint, 0, 0, hint, hint, group, padding | modRM,
 	0x20: writes | control, writes | control, reads | control, reads | control,
-	0x30: idle, ax | dx, ax | dx, ax | dx, farReturn, farReturn, // wrmsr, rdtsc, rdmsr, rdpmc, sysenter, sysexit
-	0x37: ax | bx | cx | dx | flags, // getsec
+	0x30: output, ax | dx, input | dx, ax | dx, farReturn, farReturn, // wrmsr, rdtsc, rdmsr, rdpmc, sysenter, sysexit
+	0x37: input | bx | cx | dx | flags, // getsec
 	0x40: cmov, cmov, cmov, cmov, cmov, cmov, cmov, cmov,
 	0x48: cmov, cmov, cmov, cmov, cmov, cmov, cmov, cmov,
 	0x80: nearIf, nearIf, nearIf, nearIf, nearIf, nearIf, nearIf, nearIf,
 	0x88: nearIf, nearIf, nearIf, nearIf, nearIf, nearIf, nearIf, nearIf,
 	0x90: setIf, setIf, setIf, setIf, setIf, setIf, setIf, setIf,
 	0x98: setIf, setIf, setIf, setIf, setIf, setIf, setIf, setIf,
-	0xa0: push, pop, ax | bx | cx | dx, reads | flags, updates | imm8 | flags, updates | flags, // cpuid, bt, shld
+	0xa0: push, pop, input | bx | cx | dx, reads | flags, updates | imm8 | flags, updates | flags, // cpuid, bt, shld
 	0xa8: push, pop, farReturn, changeBit, updates | imm8 | flags, updates | flags, // rsm, bts, shrd
 	0xae: group, multiply | modRM,
 	0xb0: updates | byteSized | ax | flags, updates | ax | flags, farPointer, changeBit, // cmpxchg, lss, btr

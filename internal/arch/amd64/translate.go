@@ -81,6 +81,7 @@ func (d *decoder) translate() bool {
 	for set := uint32(d.form >> clobberShift); set != 0; set &= set - 1 {
 		d.clobber(insn.Reg(bits.TrailingZeros32(set)))
 	}
+	d.in.Intercepted = d.form.has(intercepted)
 	if d.form.has(flags) {
 		d.clobberFlags()
 	}

@@ -101,6 +101,8 @@ type Inst struct {
 	Mainline bool // Thumb alone: ARMv6-M and ARMv8-M Baseline lack it. Only the common ones are marked.
 	FPU      bool // Thumb alone: uses floating-point or vector registers, which makes exception frames larger
 	Foreign  bool // a direct Jump or Call whose Target is in the other instruction set: Thumb to A32, or back
+	// Intercepted says that firmware or a hypervisor may carry it out, and answer in any register or in memory: x86's in and out.
+	Intercepted bool
 	// EntersGuest says that control goes on only if that fails. A guest's exit loads the program counter and the stack pointer.
 	EntersGuest bool
 	// Exchanges says that the CodeBit of Via chooses the instruction set.

@@ -1,27 +1,33 @@
 package code
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/port"
 )
 
 // On i386 and PowerPC the table of vectors is built as the program runs, or is code. So the handlers are known by how they end:
-// each routine that returns from an interrupt, or jumps to one that does, may be entered on top of a task. The graph gets one
-// function for the worst of each level of interrupts, such as PowerPC's ordinary and critical ones, and a task holds them all.
+// each routine that returns from an interrupt, or jumps to one that does, may be entered on top of a task. So may one that
+// nothing calls and that keeps every register (port.Reader.ActsAsHandler). The graph gets one function
+// for the worst of each level of interrupts, such as PowerPC's ordinary and critical ones, and a task holds them all.
 
 // entries is what the handlers of a kernel on those processors do.
 type entries struct {
 	rtos.EntryPort
-	routines []*routine // that lead to a return from an interrupt
+	isRead   map[uint64]bool // the instructions of the handlers
 	handlers []port.Entry
 	doubts   []string
+	// hasChains says that a handler ends by passing the interrupt on, and so does not show its level.
+	hasChains bool
 }
 
 func (a *analysis) findEntryPort() *entries {
@@ -81,7 +87,7 @@ func (b *builder) readHandlers(functions []*routine) {
 		found := b.interruptReturns(r, walker)
 		returns, ends[r] = append(returns, found...), found != nil
 	}
-	e.routines = b.jumpingTo(functions, ends)
+	listed := b.jumpingTo(functions, ends)
 	reader := b.ports.reader(func(r *routine) bool { return ends[r] }, func(call frame.Call) bool { return call.Tail })
 	variable := b.symbolOfSource(e.StackPointer)
 	isInterruptStack := func(source uint64) bool {
@@ -91,37 +97,101 @@ func (b *builder) readHandlers(functions []*routine) {
 	if fault := b.symbolOfSource(e.Fault); fault != nil {
 		ofFaults = reader.Entry(fault.Address, interrupts, isInterruptStack).Returns
 	}
-	isRead := map[uint64]int{}
-	for _, r := range e.routines {
+	disguised, isRead := b.disguisedHandlers(*reader), map[uint64]bool{}
+	e.isRead = isRead
+	for _, r := range b.routines {
+		isListed, isDisguised := slices.Contains(listed, r), slices.Contains(disguised, r)
+		if !isListed && !isDisguised {
+			continue
+		}
 		h := reader.Entry(r.entry, interrupts, isInterruptStack)
-		maps.Copy(isRead, h.Returns)
+		maps.Copy(isRead, h.Visited)
 		if b.isStarter(r) {
 			continue
 		}
-		b.uncallable = append(b.uncallable, r.id)
+		if isListed || len(h.Returns) > 0 {
+			b.uncallable = append(b.uncallable, r.id)
+		}
 		if len(ofFaults) > 0 && maps.Equal(h.Returns, ofFaults) {
 			continue
 		}
-		if h.Doubt != "" {
-			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" is not understood: "+h.Doubt)
+		if isDisguised && len(h.Returns) == 0 {
+			h.Returns[r.entry], e.hasChains = 0, true
+			if h.LeavesFrame {
+				h.Doubt = cmp.Or(h.Doubt, "it is not known where it goes on")
+			}
 		}
-		if raiser := b.findYield(h, walker); raiser != nil {
-			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" reaches "+b.graph.Functions[raiser.id].Name+", which raises a trap on a task's stack")
-		}
-		if b.isCalled(r) {
-			e.doubts = append(e.doubts, b.graph.Functions[r.id].Name+" is called, and returns from an interrupt")
-		}
-		e.handlers = append(e.handlers, h)
+		b.addEntry(r, h, walker)
 	}
-	for _, at := range returns {
-		if _, isKnown := isRead[at]; !isKnown {
-			e.doubts = append(e.doubts, "it is not known where the handler that ends in "+b.nameAt(b.routineAround(at).entry)+" starts")
+	for _, at := range slices.Concat(returns, b.strayJumps(isRead)) {
+		if !isRead[at] {
+			e.doubts = append(e.doubts, "it is not known where the handler that ends in "+b.nameAt(at)+" starts")
 			break
 		}
 	}
 	if !slices.ContainsFunc(e.handlers, func(h port.Entry) bool { return h.Frame >= e.LeastContext }) {
 		e.doubts = append(e.doubts, "no handler is seen to save a task's registers on its stack")
 	}
+}
+
+func (b *builder) addEntry(r *routine, h port.Entry, walker *frame.Walker) {
+	e, name := b.entries, cmp.Or(r.name(), b.nameAt(r.entry))
+	if h.Doubt != "" {
+		e.doubts = append(e.doubts, name+" is not understood: "+h.Doubt)
+	}
+	if raiser := b.findYield(h, walker); raiser != nil {
+		e.doubts = append(e.doubts, name+" reaches "+b.graph.Functions[raiser.id].Name+", which raises a trap on a task's stack")
+	}
+	if b.isCalled(r) {
+		e.doubts = append(e.doubts, name+" is called, and returns from an interrupt")
+	}
+	e.handlers = append(e.handlers, h)
+}
+
+// disguisedHandlers returns the routines that nothing calls and that act as handlers. Each gets the whole of the reader's allowance.
+func (b *builder) disguisedHandlers(reader port.Reader) (found []*routine) {
+	for _, r := range b.routines {
+		if own := reader; r.parent == nil && !r.isCase && !b.isCalled(r) && own.ActsAsHandler(r.entry, b.program.Processor.Interrupts) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// strayJumps returns the jumps into a handler, and the returns from an interrupt, that lie outside all functions with a size.
+// One that no handler reaches is the end of a vector that has no symbol. It finds none unless all instructions have one length.
+func (b *builder) strayJumps(inHandler map[uint64]bool) (found []uint64) {
+	var in insn.Inst
+	step := uint64(b.convention.Alignment)
+	for i := range b.Sections {
+		if !b.Sections[i].IsCode || step == 1 {
+			continue
+		}
+		b.eachGap(&b.Sections[i], func(_ *program.Section, start, end uint64) {
+			for at := binio.RoundUp(start, step); at < end; at += step {
+				code := b.ports.Code(at)
+				if !b.isCode(at) || !b.convention.Decode(&in, code, at, 0) {
+					continue
+				}
+				_, isReturn := b.program.Processor.Interrupts.Return(code)
+				target := b.byEntry[in.Target]
+				if isReturn || (in.Flow == insn.Jump && inHandler[in.Target] && (target == nil || !b.isStarter(target)) && !b.skipsFill(at, in.Target)) {
+					found = append(found, at)
+				}
+			}
+		})
+	}
+	return found
+}
+
+// skipsFill reports whether a jump is the one with which an assembler starts a long run of padding.
+func (b *builder) skipsFill(jump, target uint64) bool {
+	step := uint64(b.convention.Alignment)
+	at := jump + step
+	for at < target && b.isCode(at) && b.isPadding(at) {
+		at += step
+	}
+	return at == target && at > jump+step
 }
 
 // interruptReturns lists those that a routine reaches. Where all instructions have one length, it adds any others in its extent.
@@ -249,6 +319,9 @@ func (b *builder) addEntryContext(o *overhead, functions []*routine) {
 		if level == 0 {
 			o.trap = b.graph.AddSet([]graph.ID{b.graph.Add(f)})
 		} else {
+			if e.hasChains {
+				o.doubt("a handler passes its interrupt on, and its level is not known")
+			}
 			for i := range f.Sites { // all levels share one table
 				b.dropOrdinaryHandlers(&f.Sites[i])
 			}
@@ -260,21 +333,26 @@ func (b *builder) addEntryContext(o *overhead, functions []*routine) {
 	o.add(e.Arguments, "the words above its first frame")
 }
 
+func (b *builder) isOrdinaryHandler(id graph.ID) bool {
+	return slices.Contains(b.entries.Ordinary, b.graph.Functions[id].Name)
+}
+
 // dropOrdinaryHandlers takes the port's own handlers from the targets of a call that they cannot be reached by.
 func (b *builder) dropOrdinaryHandlers(site *graph.Site) {
-	isOrdinary := func(id graph.ID) bool { return slices.Contains(b.entries.Ordinary, b.graph.Functions[id].Name) }
-	if targets := b.graph.Set(site.Targets); slices.ContainsFunc(targets, isOrdinary) {
-		site.Targets, site.Likely, site.Sure = b.graph.AddSet(slices.DeleteFunc(slices.Clone(targets), isOrdinary)), 0, 0
+	if targets := b.graph.Set(site.Targets); slices.ContainsFunc(targets, b.isOrdinaryHandler) {
+		site.Targets, site.Likely, site.Sure = b.graph.AddSet(slices.DeleteFunc(slices.Clone(targets), b.isOrdinaryHandler)), 0, 0
 	}
 }
 
-// keepHandlersForVectors corrects the guesses. The port's handlers take the frame above their own for the saved context.
+// keepHandlersForVectors corrects the targets of other calls. The port's handlers take the frame above their own for the saved context.
 func (b *builder) keepHandlersForVectors(functions []*routine) {
 	for _, r := range functions {
 		sites := b.graph.Functions[r.id].Sites
 		for i := range sites {
-			if !sites[i].Tail && sites[i].Rule.IsGuess() && !slices.Contains(b.entries.routines, r) {
-				b.dropOrdinaryHandlers(&sites[i])
+			site := &sites[i]
+			isOneOfMany := site.Depth > 0 && slices.ContainsFunc(b.graph.Set(site.Targets), func(id graph.ID) bool { return !b.isOrdinaryHandler(id) })
+			if !site.Tail && (site.Rule.IsGuess() || isOneOfMany) && !b.entries.isRead[site.At.Address] {
+				b.dropOrdinaryHandlers(site)
 			}
 		}
 	}

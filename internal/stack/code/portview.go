@@ -99,7 +99,7 @@ func (v *portView) Callee(address uint64) port.Callee {
 	}
 	return port.Callee{
 		IsEntry: true, NoReturn: r.callee.NoReturn, Preserves: r.callee.Preserves, IsIrregular: r.callee.MustInline || v.irregular[r],
-		Dispatches: strings.HasPrefix(r.name(), frame.ThumbCaseHelper),
+		Dispatches: strings.HasPrefix(r.name(), frame.ThumbCaseHelper), IsUnbalanced: r.result.Has(frame.Unbalanced),
 	}
 }
 

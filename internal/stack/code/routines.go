@@ -49,6 +49,8 @@ type routine struct {
 	cfiFrame int64        // its frame according to the call frame information, or 0
 	isCase   bool         // it is the arm of a switch in another routine
 	clobbers insn.RegSet  // what it or its callees should have saved, and did not
+	// lostOnce and lostTwice are the registers that its summary has ceased to preserve, that often.
+	lostOnce, lostTwice insn.RegSet
 }
 
 func (r *routine) name() string {

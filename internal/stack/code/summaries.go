@@ -25,6 +25,7 @@ func (a *analysis) updateSummaries(trustBehaviour bool) (again bool) {
 		r.change = change{}
 		if r.parent == nil && !r.isDormant {
 			facts := a.summaryOf(r, trustBehaviour)
+			facts.Preserves = r.steady(facts.Preserves)
 			r.callee, r.change = facts, compareSummaries(r.callee, facts)
 		}
 		if trustBehaviour && !r.isKnownFalse && r.isFalsePointer() {
@@ -63,6 +64,15 @@ func (a *analysis) summaryOf(r *routine, trustBehaviour bool) frame.Callee {
 	}
 	facts.MustInline = facts.MustInline || a.isPatch(r) || a.isBareThunk(r) || (trustBehaviour && r.breaksConvention() && !a.isSwitcher(r))
 	return facts
+}
+
+// steady keeps a register lost once it has been lost twice. Otherwise a loss could go round a cycle of calls for ever:
+// each function learns of it from its callee just as that one is cleared.
+func (r *routine) steady(preserves insn.RegSet) insn.RegSet {
+	lost := r.callee.Preserves &^ preserves
+	r.lostTwice |= lost & r.lostOnce
+	r.lostOnce |= lost
+	return preserves &^ r.lostTwice
 }
 
 func compareSummaries(old, now frame.Callee) (c change) {

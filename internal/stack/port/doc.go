@@ -45,6 +45,8 @@ type Callee struct {
 	NoReturn bool
 	// IsIrregular says that it, or something that it calls, breaks the calling convention or uses another stack.
 	IsIrregular bool
+	// IsUnbalanced says that it takes down more of the stack than it sets up, or the like.
+	IsUnbalanced bool
 	// Dispatches says that it returns to one of its caller's Cases.
 	Dispatches bool
 	Preserves  insn.RegSet

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // On i386 and PowerPC a handler starts on a task's stack, may visit the interrupt stack, and may return into another task:
@@ -25,17 +26,23 @@ type Entry struct {
 	StackUse
 	// Returns has the level of each return from an interrupt that it reaches, by address.
 	Returns map[uint64]int
+	// Visited has the address of each instruction that it reaches.
+	Visited map[uint64]bool
+	// LeavesFrame says that a path goes on in unknown code before it has taken down its frame.
+	LeavesFrame bool
 	// Doubt says why the figures may be too low, or is "".
 	Doubt string
 }
 
 // Entry reads a handler. A stack pointer that is loaded from an address for which isInterruptStack holds is no task's.
 func (r *Reader) Entry(handler uint64, interrupts *arch.Interrupts, isInterruptStack func(source uint64) bool) Entry {
-	o := &entryWatcher{
-		Reader: r, interrupts: interrupts, isInterruptStack: isInterruptStack,
-		returns: map[uint64]int{}, isNested: map[uint64]bool{}, traps: map[uint64]bool{}, visits: map[visit]bool{},
+	o := r.newEntryWatcher(interrupts, isInterruptStack)
+	e := Entry{Doubt: r.run(handler, taskStack, o).doubt(), Returns: o.returns, Visited: o.visited}
+	e.LeavesFrame = o.leavesFrame
+	if o.returnsInFrame {
+		e.Doubt = cmp.Or(e.Doubt, "it uses a return from an interrupt as a jump")
 	}
-	e := Entry{Doubt: r.run(handler, taskStack, o).doubt(), Returns: o.returns}
+	mayReturn := len(e.Returns) > 0 || o.hasExit // one that never does ends the task
 	var visits []visit
 	saved := o.poppedLater
 	for v := range o.visits {
@@ -59,10 +66,10 @@ func (r *Reader) Entry(handler uint64, interrupts *arch.Interrupts, isInterruptS
 		if v.isCall && !slices.Contains(e.Calls, v.Call) {
 			e.Calls = append(e.Calls, v.Call)
 		}
-		if o.traps[v.At] && len(e.Returns) > 0 {
+		if o.traps[v.At] && mayReturn {
 			e.Doubt = cmp.Or(e.Doubt, "it raises a trap on a task's stack")
 		}
-		if v.isOpen && len(e.Returns) > 0 { // one that never returns ends the task
+		if v.isOpen && mayReturn {
 			e.Doubt = cmp.Or(e.Doubt, "it lets other interrupts nest")
 		}
 	}
@@ -89,6 +96,19 @@ type entryWatcher struct {
 	returns  map[uint64]int
 	// popped is how much more it takes from the stack than it put there, such as an error code. poppedLater is the next task's context.
 	popped, poppedLater int64
+
+	visited                              map[uint64]bool
+	hasExit, leavesFrame, returnsInFrame bool
+	// scratch, if not 0, is the registers that a call may change, and the walk is for ActsAsHandler.
+	scratch       insn.RegSet
+	actsAsHandler bool
+}
+
+func (r *Reader) newEntryWatcher(interrupts *arch.Interrupts, isInterruptStack func(source uint64) bool) *entryWatcher {
+	return &entryWatcher{
+		Reader: r, interrupts: interrupts, isInterruptStack: isInterruptStack, visited: map[uint64]bool{},
+		returns: map[uint64]int{}, isNested: map[uint64]bool{}, traps: map[uint64]bool{}, visits: map[visit]bool{},
+	}
 }
 
 func (o *entryWatcher) note(s *state, isCall bool, target uint64) {
@@ -105,7 +125,10 @@ func (o *entryWatcher) note(s *state, isCall bool, target uint64) {
 
 func (o *entryWatcher) call(s *state, target uint64) { o.note(s, true, target) }
 
-func (o *entryWatcher) store(s *state, at value, _ int, _ value) {
+func (o *entryWatcher) store(s *state, at value, _ int, v value) {
+	if !at.isOnStack() {
+		o.putAway(s, v)
+	}
 	if at.origin == taskStack && !at.isLost {
 		o.visits[visit{Call: Call{At: s.at, Depth: -at.offset}, hasLeft: s.hasLeftTask}] = true
 	}
@@ -118,7 +141,7 @@ func (o *entryWatcher) step(s *state, code []byte, isTrap bool) {
 		s.enabledInterrupts = enables
 	}
 	o.note(s, false, 0)
-	o.traps[s.at] = isTrap
+	o.traps[s.at], o.visited[s.at] = isTrap, true
 	if !isReturn {
 		return
 	}
@@ -126,6 +149,7 @@ func (o *entryWatcher) step(s *state, code []byte, isTrap bool) {
 	switch sp := s.regs[o.Machine.SP]; sp.origin {
 	case taskStack:
 		o.popped = max(o.popped, sp.offset)
+		o.returnsInFrame = o.returnsInFrame || (sp.isSlot() && sp.offset < 0)
 	case laterStack:
 		o.poppedLater = max(o.poppedLater, sp.offset)
 	}

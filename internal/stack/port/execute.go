@@ -7,6 +7,11 @@ func (w *walk) execute(s *state, in *insn.Inst, code []byte) {
 	s.usedFPU = s.usedFPU || in.FPU
 	if w.entry != nil {
 		w.entry.step(s, code, in.Trap && !in.Debugger)
+		for r := range in.Uses.All() {
+			if len(in.Ops) == 0 { // as in mtsprg
+				w.entry.putAway(s, s.regs[r])
+			}
+		}
 	} else if access, ok := w.setAt(s.at).Control(code); ok {
 		old := w.watcher.control(s, access, add(s.read(access.Src), constant(uint64(access.Imm))))
 		w.write(s, access.Dst, old)
@@ -41,6 +46,11 @@ func (w *walk) executeOps(s *state, in *insn.Inst) {
 	}
 	if in.Trap {
 		w.clobber(s, w.Machine.Preserved)
+	}
+	for r := 0; in.Intercepted && r < len(s.regs); r++ {
+		if s.regs[r].origin == number {
+			s.regs[r] = value{}
+		}
 	}
 }
 

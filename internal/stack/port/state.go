@@ -36,6 +36,7 @@ type facts struct {
 	usedFPU           bool
 	enabledInterrupts bool
 	hasLeftTask       bool // see visit
+	hasStacked        bool // see ActsAsHandler
 	resumesTask       bool // see Kernel
 	// banked has the offset of the stack pointer of each of Arm's modes but the current one.
 	banked [BankCount]int64

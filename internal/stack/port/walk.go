@@ -69,7 +69,11 @@ func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 	w.banks, _ = observer.(*bankWatcher)
 	w.entry, _ = observer.(*entryWatcher)
 	s := &state{place: place{at: entry}, slots: map[slot]value{}}
-	for reg := range r.Machine.Preserved.All() {
+	followed := r.Machine.Preserved
+	if w.entry != nil {
+		followed |= w.entry.scratch
+	}
+	for reg := range followed.All() {
 		s.regs[reg] = value{origin: entryValue, offset: int64(reg)}
 	}
 	s.regs[r.Machine.SP] = value{origin: stack}
@@ -95,9 +99,15 @@ func (w *walk) step(s *state) bool {
 		w.isUnfinished = true
 		return false
 	}
+	if w.entry != nil && !w.entry.keepsScratch(s) {
+		return false
+	}
 	in, code := &w.inst, w.Program.Code(s.at)
 	if code == nil || !w.setAt(s.at).Decode(in, code, s.at, s.mode) {
 		w.isPartial = true
+		if w.entry != nil {
+			w.entry.exit(s)
+		}
 		return false
 	}
 	next := s.at + uint64(in.Len)
@@ -197,6 +207,8 @@ func (w *walk) follow(s *state, next uint64) bool {
 		return true
 	case s.resumesTask && in.Flow != insn.Call && !isDirect: // into the task
 		return false
+	case in.Flow == insn.Return && w.entry != nil:
+		return w.returnInEntry(s, s.regs[in.Via])
 	case in.Flow == insn.Call && isDirect:
 		return w.call(s, target, next)
 	case in.Flow == insn.Call:
@@ -206,12 +218,20 @@ func (w *walk) follow(s *state, next uint64) bool {
 	case in.Flow == insn.Jump && s.regs[in.Via] == returnAddress:
 		return w.leave(s)
 	case in.Flow == insn.Jump:
+		if w.entry != nil {
+			w.jumpInEntry(s)
+		}
 		w.dispatch(s)
+		if w.entry != nil && s.regs[w.Machine.SP].offset < 0 && w.entry.scratch != 0 {
+			return false
+		}
 		return w.tailCall(s, 0, Callee{Preserves: w.Machine.Preserved})
 	case in.Flow == insn.Return:
 		return w.leave(s)
 	case in.Flow == insn.Leave && w.banks != nil:
 		w.banks.leave(s)
+	case in.Flow == insn.Leave && w.entry != nil:
+		w.entry.exit(s)
 	case in.Flow == insn.Leave:
 		w.watcher.end(s)
 	}
@@ -223,6 +243,11 @@ func (w *walk) call(s *state, target, next uint64) bool {
 	if callee.Dispatches {
 		w.dispatch(s)
 		return false
+	}
+	var back value
+	if w.entry != nil {
+		back, callee.Preserves = w.word(constant(next)), callee.Preserves&^(1<<w.Machine.Link)
+		callee.IsIrregular = callee.IsIrregular || !callee.IsEntry // a label, or a pc thunk
 	}
 	if !callee.IsIrregular && !w.watcher.enters(s, target) {
 		return w.passOver(s, target, callee) && w.resume(s, next)
@@ -238,10 +263,15 @@ func (w *walk) call(s *state, target, next uint64) bool {
 	if w.callers[inner] == nil {
 		w.callers[inner] = &inner
 	}
-	s.regs[w.inst.Link] = value{}
+	if w.inst.Link != insn.None {
+		s.regs[w.inst.Link] = back
+	}
 	s.regs[w.Machine.SP].offset -= w.Machine.Pushed()
 	if sp := s.regs[w.Machine.SP]; w.Machine.Pushed() > 0 {
-		s.remember(slot{sp.origin, sp.offset, uint8(w.Machine.WordSize)}, value{})
+		s.remember(slot{sp.origin, sp.offset, uint8(w.Machine.WordSize)}, back)
+	}
+	if w.entry != nil && target == next { // it only asks where it is
+		return w.resume(s, next)
 	}
 	if w.banks != nil {
 		s.regs[w.inst.Link] = returnAddress
@@ -251,7 +281,7 @@ func (w *walk) call(s *state, target, next uint64) bool {
 }
 
 func (w *walk) jump(s *state, target uint64) bool {
-	if callee := w.Program.Callee(target); callee.IsEntry && !callee.IsIrregular && !w.watcher.enters(s, target) {
+	if callee := w.Program.Callee(target); callee.IsEntry && !callee.IsIrregular && !w.watcher.enters(s, target) && !w.continuesFrame(callee) {
 		return w.tailCall(s, target, callee)
 	}
 	if target <= s.at {
@@ -277,6 +307,8 @@ func (w *walk) tailCall(s *state, target uint64, callee Callee) bool {
 	switch {
 	case !w.passOver(s, target, callee):
 		return false
+	case w.entry != nil:
+		return w.returnInEntry(s, w.returnOfCallee(s, link))
 	case w.banks != nil && link.isConstant():
 		return w.resume(s, w.address(link)&^w.Machine.CodeBit)
 	}

@@ -41,7 +41,7 @@ func (l *Lifter) noteFlags(op *insn.Op) (tested value) {
 func (l *Lifter) noteBranch(tested value) {
 	test := zeroTest{inFlags: l.zeroTest.inFlags, field: l.zeroTest.field, target: l.inst.Target}
 	switch {
-	case l.inst.Flow == insn.Call || l.inst.Trap:
+	case l.inst.Flow == insn.Call || l.inst.Trap || l.inst.Intercepted:
 		test.inFlags = value{}
 	case l.inst.Flow != insn.Jump || l.inst.Via != insn.None || l.inst.Guard != insn.Always || test.target == l.at+uint64(l.inst.Len):
 	case l.inst.Field != test.field:

@@ -73,6 +73,28 @@ __asm__(".text; either: xorl $1, nesting; jz vPortYieldCall; jmp on_device");
 void either(void);
 USED static void *const kept = on_device;
 #define HANDLER either
+#elif defined ENDING
+/* The same in assembly, with a last step that hides the way to an iret, or has none. */
+USED static void serve(void)
+{
+	volatile char room[300];
+	for (int i = 0; i < 300; i++)
+		room[i] = 1;
+}
+
+#define CHAINS "pusha; call serve; popa; jmp *older"
+#define CHAINS_BY_RET "pusha; call serve; popa; pushl older; ret"
+#define CHAINS_AFTER_HELPER "call 1f; jmp *older; 1: pusha; call serve; popa; ret"
+#define PUSHES_RETURN "pusha; push $1f; jmp serve; 1: popa; iret"
+#define LOADS_RETURN "pusha; pushl 2f; jmp serve; .data; 2: .long 1f; .text; .globl rest; rest: 1: popa; iret"
+#define RETURNS_FAR "pusha; call serve; popa; pushl 8(%esp); popf; lret $4"
+#define RETURNS_NEAR "pusha; call serve; popa; pushl 8(%esp); popf; ret $8"
+#define JUMPS_BY_IRET "pusha; push $1f; pushf; push %cs; push $serve; iret; 1: popa; iret"
+ROUTINE(on_device, ENDING);
+ROUTINE(either, "xorl $1, nesting; jz vPortYieldCall; jmp *newer");
+void either(void), on_device(void), vPortTimerHandler(void);
+USED void (*older)(void) = vPortTimerHandler, (*newer)(void) = on_device;
+#define HANDLER either
 #else
 #define HANDLER vPortYieldCall
 #endif

@@ -16,12 +16,31 @@
 #define OPEN ""
 #endif
 
-ROUTINE(system_call, SAVE OPEN "b 1f");
-ROUTINE(tick, SAVE "1:" SERVE(0) RESTORE "rfi");
+#ifdef ENDING
+/* A system call does more work than a tick, and hides its way to the end that they share. */
+USED static void serve(void)
+{
+	volatile char room[300];
+	for (int i = 0; i < 300; i++)
+		room[i] = 1;
+}
+
+#define SETS_LINK "lis 3, 1f@h; ori 3, 3, 1f@l; mtlr 3; b serve"
+#define RETURNS_ONWARD "bl serve; lis 3, 1f@h; ori 3, 3, 1f@l; mtlr 3; blr"
+#define ASKS_WHERE "bl 3f; 3: mflr 3; addi 3, 3, 1f - 3b; mtlr 3; b serve"
+#define LOADS_LINK "lis 3, 3f@ha; lwz 3, 3f@l(3); mtlr 3; b serve; .data; 3: .long 1f; .text"
+#else
+#define ENDING "b 1f"
+#endif
+
+ROUTINE(system_call, SAVE OPEN ENDING);
+ROUTINE(tick, SAVE "1:" SERVE(0) "2:" RESTORE "rfi");
 #if defined CRITICAL
 ROUTINE(watchdog, SAVE SERVE(1) RESTORE "rfci");
 #elif defined UNNAMED
 __asm__(SAVE "bl prepare;" RESTORE "rfi");
+#elif defined SHARES_END
+__asm__(SAVE "bl prepare; b 2b");
 #endif
 ROUTINE(vPortYield, TASK "stw 1, 0(3); mflr 0; stw 0, 4(1); stwu 1, -32(1); bl choose_next; lwz 0, 36(1); mtlr 0;" TASK "lwz 1, 0(3); blr");
 ROUTINE(vPortTickISR, "blr");
