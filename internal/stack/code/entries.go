@@ -168,16 +168,20 @@ func (b *builder) strayJumps(inHandler map[uint64]bool) (found []uint64) {
 			continue
 		}
 		b.eachGap(&b.Sections[i], func(_ *program.Section, start, end uint64) {
+			followsWork := false // a vector that only jumps adds nothing
 			for at := binio.RoundUp(start, step); at < end; at += step {
 				code := b.ports.Code(at)
 				if !b.isCode(at) || !b.convention.Decode(&in, code, at, 0) {
+					followsWork = false
 					continue
 				}
 				_, isReturn := b.program.Processor.Interrupts.Return(code)
 				target := b.byEntry[in.Target]
-				if isReturn || (in.Flow == insn.Jump && inHandler[in.Target] && (target == nil || !b.isStarter(target)) && !b.skipsFill(at, in.Target)) {
+				joins := followsWork && in.Flow == insn.Jump && inHandler[in.Target] && (target == nil || !b.isStarter(target))
+				if isReturn || (joins && !b.skipsFill(at, in.Target)) {
 					found = append(found, at)
 				}
+				followsWork = !in.Padding && (in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always)
 			}
 		})
 	}
