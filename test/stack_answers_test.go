@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -51,5 +52,23 @@ func TestACallThatDependsOnAHiddenAnswerCounts(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestATaskThatDependsOnAHiddenAnswerIsFound(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `#include <pthread.h>
+		void *always(void *p) { return p; }
+		void *as_guest(void *p) { return 0; }
+		int main(void) {
+			pthread_t thread;
+			unsigned answer = 0;
+			pthread_create(&thread, 0, always, 0);
+			__asm__ volatile("out %%al, $0xb2" : "+b"(answer));
+			if (answer == 5) pthread_create(&thread, 0, as_guest, 0);
+		}`)
+	s.Do("x86_64-linux-gnu-gcc -O1 a.c -o a")
+	if roots := s.stackFigures("a").Roots; !slices.ContainsFunc(roots, func(root stackFigure) bool { return root.Name == "as_guest" }) {
+		t.Errorf("as_guest is not among %+v", roots)
 	}
 }

@@ -55,7 +55,11 @@ func (t *transfer) afterTrap(s *state) {
 			*v = value{}
 		}
 	}
-	t.out.result.Writes |= (1<<t.registers - 1) &^ t.Preserved &^ (1 << t.Link)
+	if t.inst.Intercepted { // gcc's callers keep values across an out, and take an answer only as a result
+		t.out.result.Writes |= insn.Regs(t.Result, t.SecondResult)
+	} else {
+		t.out.result.Writes |= (1<<t.registers - 1) &^ t.Preserved &^ (1 << t.Link)
+	}
 	s.clobberAllFlags()
 	t.use.isExposed = true
 	t.clobberMemory(s)

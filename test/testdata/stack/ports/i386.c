@@ -1,6 +1,10 @@
 /* The port to i386. A yield calls the scheduler on the task's stack, unless it MOVES to the interrupt stack. */
 #define ALIGNMENT 32
+#ifdef ENDING
+#define YIELD() __asm__ volatile("int $0x1f; int $0x20" ::: "memory")
+#else
 #define YIELD() __asm__ volatile("int $0x20" ::: "memory")
+#endif
 #define CURRENT pxCurrentTCB
 #include "kernel.h"
 
@@ -91,10 +95,9 @@ USED static void serve(void)
 #define RETURNS_NEAR "pusha; call serve; popa; pushl 8(%esp); popf; ret $8"
 #define JUMPS_BY_IRET "pusha; push $1f; pushf; push %cs; push $serve; iret; 1: popa; iret"
 ROUTINE(on_device, ENDING);
-ROUTINE(either, "xorl $1, nesting; jz vPortYieldCall; jmp *newer");
-void either(void), on_device(void), vPortTimerHandler(void);
-USED void (*older)(void) = vPortTimerHandler, (*newer)(void) = on_device;
-#define HANDLER either
+void on_device(void), vPortTimerHandler(void);
+USED void (*older)(void) = vPortTimerHandler;
+#define HANDLER vPortYieldCall
 #else
 #define HANDLER vPortYieldCall
 #endif
@@ -105,6 +108,9 @@ USED int main(void)
 	static const struct __attribute__((packed)) { uint16_t limit; const void *base; } gdt = {15, segments}, idt = {sizeof gates - 1, gates};
 	send(0x21, 0xff); /* masks the timer */
 	set_gate(0x20, (uint32_t)HANDLER);
+#ifdef ENDING
+	set_gate(0x1f, (uint32_t)on_device);
+#endif
 	__asm__ volatile("lgdt %0; lidt %1" : : "m"(gdt), "m"(idt) : "memory");
 	boot();
 }
