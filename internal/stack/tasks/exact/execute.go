@@ -82,10 +82,8 @@ func (r *runner) execute(p *Path, n *node) bool {
 	if n.Inst.Trap {
 		p.keepOnly(r.Preserved)
 	}
-	for i := 0; n.Inst.Intercepted && i < len(p.general()); i++ {
-		if _, isVariable := r.Near(p.regs[i]); !isVariable && !p.regs[i].IsLocal() {
-			p.regs[i] = Value{}
-		}
+	if n.Inst.Intercepted {
+		p.keepPointers()
 	}
 	if local == nil {
 		local = &p.flags

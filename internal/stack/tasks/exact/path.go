@@ -115,6 +115,18 @@ func (p *Path) keepOnly(live insn.RegSet) {
 	}
 }
 
+// keepPointers forgets the registers that may get an answer: all but those that point at data, a function or the GOT.
+func (p *Path) keepPointers() {
+	m := p.machine
+	for r, v := range p.general() {
+		address, isVariable := m.Near(v)
+		_, isFunction := m.Program.FunctionAt(address)
+		if !isVariable && !v.IsLocal() && (address == 0 || (!isFunction && address != m.GOT)) {
+			p.regs[r] = Value{}
+		}
+	}
+}
+
 // valueIn returns what the path has in just the bytes of a span.
 func (p *Path) valueIn(s span) Value {
 	if first, end := p.cellsIn(s); first < end && p.cells[first].span == s {
