@@ -42,6 +42,7 @@ const (
 	Library          Kind = "library"        // a fact about a known library, which the Detail states
 	RTOS             Kind = "rtos"           // a fact about a known kernel, which the Detail states
 	TaskVariables    Kind = "task-variables" // the variables that describe a task are written only where that is seen
+	BufferSize       Kind = "buffer-size"    // a buffer whose end is not known is as large as the stack in it is said to be
 	OwnStack         Kind = "own-stack"      // all of the buffer that a task is given is its own while it lives
 	UserContext      Kind = "user-context"   // what a kernel of the configuration saves on a task's stack
 	UserPriority     Kind = "user-priority"

@@ -49,7 +49,9 @@ func (r *reader) readAttributes(c *creation, attributes exact.Value) {
 	case supplied > 0:
 		buffer := get(bufferWord)
 		c.lacksBuffer = !buffer.IsKnown()
-		if room, claimed := min(supplied, r.roomAt(buffer, supplied)), max(supplied, c.size); room < claimed {
+		inBuffer, isExact := r.roomAt(buffer, supplied)
+		c.trustsBuffer = !isExact
+		if room, claimed := min(supplied, inBuffer), max(supplied, c.size); room < claimed {
 			c.size, c.claimed = min(c.size, room), claimed
 		}
 		c.buffers = []extent{{buffer.OrZero(false), supplied}}

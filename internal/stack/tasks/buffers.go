@@ -13,16 +13,18 @@ import (
 
 // roomAt returns the bytes from a pointer to the end of its array, variable or allocated block, or else largestStack.
 // A stack that wants all the rest of a variable is taken to be meant so, whatever the type.
-func (r *reader) roomAt(pointer exact.Value, wanted int64) int64 {
+// Unless it is exact, the buffer may end sooner.
+func (r *reader) roomAt(pointer exact.Value, wanted int64) (room int64, isExact bool) {
 	if address, isVariable := r.machine.Near(pointer); isVariable {
 		// GCC gives some static variables a size but no type.
 		object := cmp.Or(r.Symbols.Objects().Around(address), r.Symbols.Labels().Around(address))
 		if object != nil && pointer.IsKnown() {
-			room := int64(min(object.End()-address, largestStack))
-			if room != wanted || address != object.Address {
-				room = min(room, r.roomByType(address))
+			room = int64(min(object.End()-address, largestStack))
+			if room == wanted && address == object.Address {
+				return room, true
 			}
-			return room
+			byType := r.roomByType(address)
+			return min(room, byType), byType != largestStack
 		}
 	}
 	if owner, offset, isInFrame := r.path.OwnerOf(pointer); isInFrame {
@@ -31,9 +33,9 @@ func (r *reader) roomAt(pointer exact.Value, wanted int64) int64 {
 	start, size := r.machine.BlockOf(pointer)
 	offset, isInside := pointer.From(start)
 	if n, isKnown := r.machine.Uint(size); isKnown && isInside && n <= largestStack {
-		return max(int64(n)-offset, 0)
+		return max(int64(n)-offset, 0), !size.MayBeZero()
 	}
-	return largestStack
+	return largestStack, false
 }
 
 func (f *finder) roomByType(address uint64) int64 {
@@ -98,6 +100,9 @@ func withShortBuffers(creations, better []creation) []creation {
 			}
 			if other.identity == c.identity && other.turn == c.turn && !other.lacksBuffer && other.buffers != nil {
 				c.buffers, c.source = other.buffers, other.source
+				if c.trustsBuffer && !other.trustsBuffer && other.size == c.size {
+					c.trustsBuffer, c.usesVariables = false, true
+				}
 				c.leaveOut(other.source.guards)
 			}
 		}

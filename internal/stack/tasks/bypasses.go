@@ -21,7 +21,7 @@ func (f *finder) addBypasses(all []creation) []creation {
 	inner := map[graph.ID]*creator{}
 	for _, id := range sortedKeys(f.creators) {
 		c := f.creators[id]
-		if c.kernel.Name != rtos.User || c.instance != nil || c.Entry.Member != "" || c.Entry.Number > len(f.Convention.Arguments) {
+		if c.kernel.Name != rtos.User || c.instance != nil || c.Entry.Member != "" {
 			continue
 		}
 		for _, start := range append(f.takenBy(id), id) {
@@ -53,14 +53,18 @@ func (f *finder) takenBy(taker graph.ID) (taken []graph.ID) {
 	return taken
 }
 
-// keepersOf returns the functions that are running when an argument of one is stored outside the stack.
+// keepersOf returns the functions that are running when an argument of one is stored outside the stack,
+// and those that are given it and cannot be followed.
 func (f *finder) keepersOf(id graph.ID, number int) (keepers []graph.ID) {
 	m := f.machine(exact.Watcher{}, surveySteps)
 	isMark := func(v exact.Value) bool {
 		return v.OrZero(false) == m.Number(nowhere) || v.OrZero(false) == m.Number(nowhere|1)
 	}
 	m.Call = func(c *exact.Call) {
-		if c.Callee == graph.NoFunction || f.models[c.Callee] != nil || !isHanded(c, isMark) || !c.Try(c.Callee, surveySteps) {
+		if c.Callee == graph.NoFunction || f.models[c.Callee] != nil || f.Code(c.Callee) == nil || !isHanded(c, isMark) {
+			c.Skip()
+		} else if !c.Try(c.Callee, surveySteps) {
+			keepers = append(keepers, c.Callee)
 			c.Skip()
 		}
 	}

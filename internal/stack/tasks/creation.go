@@ -35,6 +35,8 @@ type creation struct {
 	wasNotRun bool
 	// lacksBuffer says that the caller supplies the stack, and that its address is not known.
 	lacksBuffer bool
+	// trustsBuffer says that the caller supplies the stack, and that it is not known where the buffer ends.
+	trustsBuffer bool
 	// buffers are where the caller may put the stack, as the run that is its source sees them. One may have an unknown start.
 	buffers []extent
 	source  *run
@@ -147,7 +149,9 @@ func (r *reader) read() creation {
 	}
 	c.lacksBuffer = r.Buffer.Number != 0 && !buffer.IsKnown()
 	reserved := r.reservedBytes()
-	if room := max(r.roomAt(buffer, c.size+reserved)-reserved, 0); room < c.size {
+	inBuffer, isExact := r.roomAt(buffer, c.size+reserved)
+	c.trustsBuffer = !isExact && (r.Buffer.Number != 0 || buffer.IsKnown())
+	if room := max(inBuffer-reserved, 0); room < c.size {
 		c.size, c.claimed = room, c.size
 	}
 	if top := r.value(r.Top); r.IsBare && top.IsKnown() {
@@ -243,21 +247,26 @@ func (r *reader) name() (name string, isSettled bool) {
 			return "", false
 		}
 	}
-	var bytes []byte
-	for i := range length {
-		b, isKnown := r.machine.Uint(r.path.Load(text.Plus(i), 1))
-		if !isKnown {
-			return "", false
-		}
-		if b == 0 {
-			break
-		}
-		bytes = append(bytes, byte(b))
+	bytes, isKnown := textAt(r.machine, r.path, text, length)
+	if !isKnown {
+		return "", false
 	}
 	if len(bytes) == longest || !utf8.Valid(bytes) {
 		return "", true
 	}
 	return string(bytes), true
+}
+
+// textAt reads a string up to its zero, or up to some length.
+func textAt(m *exact.Machine, p *exact.Path, text exact.Value, length int64) (bytes []byte, isKnown bool) {
+	for i := range length {
+		b, isKnown := m.Uint(p.Load(text.Plus(i), 1))
+		if !isKnown || b == 0 {
+			return bytes, isKnown
+		}
+		bytes = append(bytes, byte(b))
+	}
+	return bytes, true
 }
 
 func (f *finder) readerOf(m *exact.Machine, c *exact.Call, callee *creator) *reader {
@@ -276,6 +285,12 @@ func (r *reader) finish(c *exact.Call) {
 	}
 	for _, argument := range r.arguments() {
 		c.Share(argument)
+	}
+	if r.kernel.Name == rtos.User { // of which only its code tells what it writes
+		if isActive(c.Path, c.Callee) || !c.Try(c.Callee, helperSteps) {
+			c.Skip()
+		}
+		return
 	}
 	if output := r.value(r.Output); output.IsKnown() {
 		c.Store(output, exact.Value{}, r.Convention.WordSize)

@@ -59,6 +59,7 @@ func (r *run) protect(c *exact.Call) bool {
 		g.bytes = binio.RoundUp(int64(n), smallestPage)
 	}
 	protection, isKnown := r.machine.Uint(c.Argument(3))
+	mayBeNone := c.Argument(3).MayBeZero()
 	if allocate := r.models[c.Callee]; allocate != nil {
 		result = allocate(r.machine, c)
 		if g.start == r.machine.Number(0) {
@@ -66,7 +67,7 @@ func (r *run) protect(c *exact.Call) bool {
 		}
 	}
 	r.protections = append(r.protections, site{c.Function(), c.At})
-	if isKnown && protection&protWrite != 0 {
+	if isKnown && protection&protWrite != 0 && !mayBeNone {
 		r.open(g.extent)
 	} else if !slices.Contains(r.guards, g) {
 		r.guards = append(r.guards, g)

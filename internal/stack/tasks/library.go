@@ -1,6 +1,8 @@
 package tasks
 
 import (
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,12 +43,19 @@ func modelOf(name string) model {
 			c.Fill(c.Argument(1), m.Number(0), c.Argument(2))
 			return exact.Value{}
 		}
-	case "snprintf", "sniprintf", "__snprintf_chk":
-		return func(_ *exact.Machine, c *exact.Call) exact.Value {
-			c.Spoil(c.Argument(1), c.Argument(2))
-			return exact.Value{}
-		}
-	case "printf", "iprintf", "__printf_chk", "puts", "strlen", "strcmp", "strncmp", "memcmp", "free", "vPortFree",
+	case "printf", "iprintf":
+		return printer{format: 1}.print
+	case "__printf_chk":
+		return printer{format: 2}.print
+	case "sprintf", "siprintf":
+		return printer{format: 2, buffer: 1}.print
+	case "__sprintf_chk":
+		return printer{format: 4, buffer: 1}.print
+	case "snprintf", "sniprintf":
+		return printer{format: 3, buffer: 1, size: 2}.print
+	case "__snprintf_chk":
+		return printer{format: 5, buffer: 1, size: 2}.print
+	case "puts", "strlen", "strcmp", "strncmp", "memcmp", "free", "vPortFree",
 		"__cxa_atexit", "__aeabi_atexit", "__cxa_guard_acquire", "__cxa_guard_release":
 		return func(*exact.Machine, *exact.Call) exact.Value { return exact.Value{} }
 	}
@@ -54,6 +63,27 @@ func modelOf(name string) model {
 		return found
 	}
 	return modelOfSetter(name)
+}
+
+// printer has the numbers of the arguments of a function like printf, or 0 for none.
+type printer struct{ format, buffer, size int }
+
+// storesCount finds the conversion %n.
+var storesCount = regexp.MustCompile(`%[^a-zA-Z%]*[hljztqL]*n`)
+
+func (p printer) print(m *exact.Machine, c *exact.Call) exact.Value {
+	var size exact.Value
+	if p.size != 0 {
+		size = c.Argument(p.size)
+	}
+	format, isKnown := textAt(m, c.Path, c.Argument(p.format), math.MaxInt16)
+	if p.buffer != 0 {
+		c.Spoil(c.Argument(p.buffer), size)
+	}
+	if !isKnown || len(format) == math.MaxInt16 || storesCount.Match(format) {
+		c.Clobber()
+	}
+	return exact.Value{}
 }
 
 // The most steps that a call is given, if it does not itself lead to a creator, and the most bytes of its function.

@@ -91,7 +91,10 @@ func (f *finder) functionsStoredBy(id graph.ID, followsCalls bool) (stored []gra
 		m.Reach = func(_ *exact.Path, at uint64) { isInside = f.isPartOfInlined(site{id, at}) }
 	}
 	m.Call = func(c *exact.Call) {
-		if !followsCalls || c.Callee == graph.NoFunction || f.models[c.Callee] != nil || !c.Try(c.Callee, helperSteps) {
+		if !followsCalls || c.Callee == graph.NoFunction || f.models[c.Callee] != nil {
+			c.Skip()
+		} else if !c.Try(c.Callee, helperSteps) {
+			stored = append(stored, f.takenBy(c.Callee)...)
 			c.Skip()
 		}
 	}

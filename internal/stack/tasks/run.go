@@ -65,6 +65,9 @@ func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
 func (f *finder) runOnce(id graph.ID, effort effort) map[uint64][]creation {
 	r := &run{finder: f, start: id, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, planted: map[exact.Value][]uint64{}}
 	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend}
+	if effort >= runsGetters {
+		w.Bounds = f.boundsInFrame
+	}
 	if effort >= remembersStores {
 		w.Keeps, w.Races = r.keeps, r.races
 	}
@@ -176,6 +179,7 @@ func (c *creation) absorb(other *creation) {
 		c.name, c.hasName = "", false
 	}
 	c.usesVariables, c.lacksBuffer = c.usesVariables || other.usesVariables, c.lacksBuffer || other.lacksBuffer
+	c.trustsBuffer = c.trustsBuffer || other.trustsBuffer
 	if c.arguments[0] != other.arguments[0] || !slices.Equal(c.classes, other.classes) {
 		c.arguments[0], c.classes = exact.Value{}, nil
 	}
@@ -296,10 +300,9 @@ func (r *run) lend(pointer exact.Value, callee graph.ID) {
 
 // classesOf returns nil if a constructor that was not run may have made the object, as one of a derived class.
 func (r *run) classesOf(object exact.Value) []uint64 {
-	const largestBase = 4096 // what comes before a second base class
 	if slices.ContainsFunc(r.unsure, func(pointer exact.Value) bool {
 		offset, isInside := object.From(pointer)
-		return isInside && offset >= 0 && offset < largestBase
+		return isInside && offset >= 0
 	}) {
 		return nil
 	}

@@ -20,7 +20,7 @@
 //	creation     what one call creates
 //	attributes   the stack that those of a POSIX thread describe
 //	buffers      how much room there is where the caller supplies a stack
-//	locals       the same for a local variable, from DWARF
+//	locals       the bounds of local variables, from DWARF
 //	guards       the pages of such a stack that cannot be written
 //	overlaps     the tasks that are given the same bytes
 //	library      the calls that need not be run
@@ -93,10 +93,10 @@ type finder struct {
 	goals map[graph.ID]map[uint64]*goal
 	limits
 
-	tooFewSteps  map[graph.ID]int     // the most that a function was tried with in vain
-	usesArgument map[parameter]bool   // a cache of dependsOnArgument
-	localsOf     map[graph.ID][]local // a cache of locals
-	variables    *variables           // nil until they are needed
+	tooFewSteps  map[graph.ID]int   // the most that a function was tried with in vain
+	usesArgument map[parameter]bool // a cache of dependsOnArgument
+	frames       frames
+	variables    *variables // nil until they are needed
 	// protects has the functions that change the protection of pages, by how many calls lie between.
 	protects map[graph.ID]int
 	// suppliesStacks says that the attributes of a thread may have a buffer.
@@ -155,6 +155,9 @@ func (f *finder) taskOf(c *creation) graph.Task {
 	if c.claimed != 0 {
 		detail := fmt.Sprintf("the kernel is told of %d bytes, which is more than the buffer has", c.claimed)
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.ShortBuffer, At: t.At, Detail: detail})
+	}
+	if c.trustsBuffer && c.size > 0 {
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.BufferSize, At: t.At, Detail: fmt.Sprint(c.size, " bytes")})
 	}
 	t.Reasons = append(t.Reasons, c.reasons...)
 	f.addOverhead(&t, c.creator)

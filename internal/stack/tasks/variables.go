@@ -52,7 +52,8 @@ func (f *finder) readVariables() bool {
 	f.variables.byStart = map[uint64]*variable{}
 	f.variables.replacements = replacements{tables: map[graph.ID][]uint64{}, constructors: map[graph.ID][]graph.ID{}}
 	for id := range graph.ID(len(f.Graph.Functions)) {
-		if f.creators[id] == nil && f.models[id] == nil && f.Code(id) != nil && !f.variables.survey(id) {
+		isKernels := f.creators[id] != nil && f.creators[id].kernel.Name != rtos.User
+		if !isKernels && f.models[id] == nil && f.Code(id) != nil && !f.variables.survey(id) {
 			f.variables.byStart = nil
 			return false
 		}
@@ -73,9 +74,14 @@ func (v *variables) at(address uint64) (*variable, frame.Range) {
 	return v.byStart[extent.Start], extent
 }
 
-// survey reports false if the budget of work is used up.
+// survey reports false if a function is too long to be run, or the budget of work is used up.
 func (v *variables) survey(id graph.ID) bool {
-	m := v.machine(exact.Watcher{Lose: v.lose}, surveySteps)
+	return (v.surveyWith(id, runsHelpers, surveySteps) || v.surveyWith(id, skipsHelpers, runFuel)) && v.fuel > 0
+}
+
+// surveyWith reports whether it has run all of a function that can be read.
+func (v *variables) surveyWith(id graph.ID, depth effort, steps int) bool {
+	m := v.machine(exact.Watcher{Lose: v.lose}, steps)
 	// What a constructor undoes is of an object that is never used. Any other function may store something as it throws.
 	m.SkipsCleanups = v.isInitializer(id) || v.isConstructor(id)
 	isVariable := func(pointer exact.Value) bool {
@@ -85,7 +91,7 @@ func (v *variables) survey(id graph.ID) bool {
 	m.Call = func(c *exact.Call) {
 		v.noteConstructor(m, id, c)
 		v.noteArgument(m, c)
-		v.pass(m, c, isVariable, runsHelpers)
+		v.pass(m, c, isVariable, depth)
 	}
 	m.Store = func(_ *exact.Path, pointer, value exact.Value, size int) {
 		v.noteTable(m, id, pointer, value)
@@ -106,8 +112,8 @@ func (v *variables) survey(id graph.ID) bool {
 		}
 	}
 	m.Run(id)
-	v.fuel -= (surveySteps - m.Fuel) / 2
-	return v.fuel > 0
+	v.fuel -= (steps - m.Fuel) / 2
+	return m.Fuel > 0
 }
 
 // inLoadImage reads the first values of variables where they are kept in flash, so that their copy gives them no others.
@@ -142,7 +148,7 @@ func (v *variables) noteArgument(m *exact.Machine, c *exact.Call) {
 	}
 }
 
-// add takes a write that is not exact to reach all of its variable, or, if that is lent, the rest of it.
+// add takes a write that is not exact to reach all of its variable.
 func (v *variables) add(w write) {
 	for address := w.Start; ; {
 		found, extent := v.at(address)
@@ -150,10 +156,7 @@ func (v *variables) add(w write) {
 			return
 		}
 		if !w.isExact {
-			w.End, w.value = extent.End, (exact.Value{})
-			if !w.isLent {
-				w.Start = extent.Start
-			}
+			w.Range, w.value = extent, exact.Value{}
 		}
 		if !slices.Contains(found.writes[max(len(found.writes)-64, 0):], w) {
 			found.writes = append(found.writes, w)

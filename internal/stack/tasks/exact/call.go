@@ -1,8 +1,6 @@
 package exact
 
 import (
-	"iter"
-
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -21,6 +19,8 @@ type Call struct {
 	// thrown are the paths on which an exception leaves the callee. They are kept only if isCaught.
 	thrown   []*Path
 	isCaught bool
+	// takesPair reports whether the caller uses the second register of the result.
+	takesPair func() bool
 }
 
 // deepest is the most calls that are run inside one another.
@@ -29,6 +29,7 @@ const deepest = 24
 func (r *runner) call(p *Path, n *node) *Call {
 	c := &Call{Path: p, At: n.At, Callee: graph.NoFunction, IsIndirect: n.IsIndirect, sp: r.stackPointer(&n.Step)}
 	c.isCaught = r.isCaught || r.landsAt(n) != nil
+	c.takesPair = func() bool { return r.takesPair(n) }
 	if n.Kind == frame.TailCall {
 		c.sp.n += r.Pushed()
 	}
@@ -68,58 +69,6 @@ func (m *Machine) registersOf(id graph.ID) []insn.Reg {
 // Stack returns the stack pointer before the call.
 func (c *Call) Stack() Value { return c.sp }
 
-// Passed yields the known values that the callee may take for arguments.
-func (c *Call) Passed() iter.Seq[Value] {
-	return func(yield func(Value) bool) {
-		m := c.machine
-		reads := m.ArgumentSet()
-		if c.Callee != graph.NoFunction && m.Program.Code(c.Callee) != nil {
-			reads &= m.Program.Code(c.Callee).Reads()
-		}
-		for r := range c.chain().All() {
-			if c.regs[r].IsLocal() && !yield(c.regs[r]) {
-				return
-			}
-		}
-		for r := range reads.All() {
-			if c.regs[r].kind != unknown && !yield(c.regs[r]) {
-				return
-			}
-		}
-		// A function takes arguments on the stack only once the registers are full, unless it is passed a struct.
-		if count := len(m.Arguments); count > 0 && reads&insn.Regs(m.Arguments[count-2:]...) == 0 {
-			return
-		}
-		first, end := c.cellsIn(spanAt(c.sp.Plus(m.Header), int64(c.wordsOnStack()*m.WordSize)))
-		for _, cell := range c.cells[first:end] {
-			if !yield(cell.Value) {
-				return
-			}
-		}
-	}
-}
-
-func (c *Call) chain() insn.RegSet {
-	if c.Callee == graph.NoFunction || c.machine.Program.Code(c.Callee) == nil {
-		return 0
-	}
-	return c.machine.Program.Code(c.Callee).Chain()
-}
-
-// wordsOnStack returns how many the callee is taken to read there.
-func (c *Call) wordsOnStack() int {
-	const most = 8
-	m := c.machine
-	if c.Callee == graph.NoFunction || m.Program.Code(c.Callee) == nil {
-		return most
-	}
-	passing := m.Program.Code(c.Callee).passing
-	if passing.PassesOn || len(m.Arguments) > 0 {
-		return max(passing.StackWords, most)
-	}
-	return passing.StackWords
-}
-
 // Return lets the path go on after the call with a result. The callee has done nothing else.
 func (c *Call) Return(result Value) { c.resume(c.fork(), result) }
 
@@ -142,7 +91,7 @@ func (c *Call) resume(p *Path, result Value) {
 func (c *Call) Skip() {
 	own := *c
 	own.Path = c.fork()
-	own.clobber()
+	own.Clobber()
 	c.throw(own.Path)
 	c.resume(own.Path, Value{})
 }
@@ -161,20 +110,23 @@ func (c *Call) throw(p *Path) {
 	c.thrown = append(c.thrown, p)
 }
 
-func (c *Call) clobber() {
+// Clobber does to the path what Skip does, and leaves the rest of the call to be said.
+func (c *Call) Clobber() {
+	chain := c.chain()
+	for r, v := range c.general() {
+		if r != 0 && chain.Has(insn.Reg(r)) && v.IsLocal() { // which may stand for several variables
+			c.escape(v)
+		}
+	}
 	for v := range c.Passed() {
 		c.lend(v, c.Callee)
-		if v.space == onStack && v.IsLocal() {
-			const levels = 2
-			c.escape(v.Plus(-min(c.machine.stepBelow(c.Callee, levels), v.n-c.frameOf(v).start)))
-		}
 	}
 	c.forgetEscaped()
 	c.forgetVariables()
 }
 
 func (p *Path) lend(v Value, callee graph.ID) {
-	p.escape(v)
+	p.handOver(v)
 	if p.machine.Lend != nil {
 		p.machine.Lend(v, callee)
 	}
@@ -188,6 +140,8 @@ func (c *Call) Enter(id graph.ID) bool {
 	}
 	p := c.fork()
 	p.active = &activation{id: id, code: code, caller: c.active, calledAt: c.At, depth: c.active.depth + 1, base: c.sp.n, isCaught: c.isCaught}
+	returnsPair := c.takesPair()
+	p.active.returnsPair = returnsPair
 	p.flags, p.course = comparison{}, course{}
 	p.keepOnly(^m.Preserved)
 	exits, thrown, isWhole := m.run(p)
@@ -195,7 +149,11 @@ func (c *Call) Enter(id graph.ID) bool {
 		c.throw(thrown[i])
 	}
 	for i := 0; isWhole && i < len(exits); i++ {
+		second := exits[i].regs[m.SecondResult]
 		c.resume(exits[i], exits[i].regs[m.Result])
+		if returnsPair {
+			exits[i].regs[m.SecondResult] = second
+		}
 	}
 	// A function that jumps away, as longjmp and a context switch do, may still come back.
 	if isWhole && len(exits) == 0 {

@@ -17,6 +17,11 @@ type Code struct {
 	isPartial bool
 	passing   frame.Passing
 	scratch   insn.RegSet
+	// stackBytes is how much of its caller's frame it reads, besides what the targets of its tailCalls do.
+	stackBytes int64
+	tailCalls  []uint64
+	// joinsArguments says that it stores its last register just below its arguments on the stack, to make one object of them.
+	joinsArguments bool
 }
 
 type guard struct {
@@ -94,6 +99,7 @@ func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
 	for i := range c.nodes {
 		c.nodes[i].findUsage(machine, usage)
 	}
+	c.findStackArguments(machine)
 	postorder := c.findLoops()
 	c.findLive(postorder, machine)
 	c.findCleanups(postorder)

@@ -24,6 +24,7 @@
 //	run       the paths through one function
 //	execute   one instruction
 //	call      one call
+//	passed    what a callee may be given, and give back
 package exact
 
 import (
@@ -64,6 +65,8 @@ type Watcher struct {
 	Store func(p *Path, address, value Value, size int)
 	// Lend sees every pointer that is passed to a function which is not run.
 	Lend func(pointer Value, callee graph.ID)
+	// Bounds returns the offsets between which lies the variable at an offset in a function's frame, if that is known.
+	Bounds func(function graph.ID, offset int64) (start, end int64, isKnown bool)
 	// Lose sees every pointer to a variable that is stored outside the stack, or is no longer followed.
 	Lose func(address uint64)
 	// Returns sees what the function that is run may leave for its caller.
@@ -89,7 +92,7 @@ type Machine struct {
 	// Fuel is how many steps are left.
 	Fuel int
 
-	below map[belowKey]int64 // see stepBelow
+	onStack map[graph.ID]int64 // a cache of bytesOnStack
 
 	blocks map[blockKey]space
 	sizes  []Value // of the blocks

@@ -56,7 +56,7 @@ func TestBytesAreReadAsTheyWereWritten(t *testing.T) {
 	}
 }
 
-func TestAPointerThatEscapesReachesTheRestOfItsFrame(t *testing.T) {
+func TestAPointerThatEscapesReachesAllOfItsFrame(t *testing.T) {
 	m, p := newPath()
 	below, object, above, inCaller, pointee := p.Base().Plus(-32), p.Base().Plus(-24), p.Base().Plus(-4), p.Base().Plus(4), p.Base().Plus(16)
 	for _, at := range []Value{below, above, inCaller, pointee} {
@@ -69,7 +69,7 @@ func TestAPointerThatEscapesReachesTheRestOfItsFrame(t *testing.T) {
 	}
 	p.Store(m.Number(0x4000), object, 4)
 	p.Store(Value{}, m.Number(1), 4)
-	for at, want := range map[Value]bool{below: true, above: false, inCaller: true, pointee: false} {
+	for at, want := range map[Value]bool{below: false, above: false, inCaller: true, pointee: false} {
 		if p.Load(at, 4).IsKnown() != want {
 			t.Errorf("the word at %d is known: %v", at.n, !want)
 		}

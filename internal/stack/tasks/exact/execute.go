@@ -53,7 +53,7 @@ func (r *runner) execute(p *Path, n *node) bool {
 		for argument := range r.TrapArguments.All() {
 			p.lend(p.regs[argument], graph.NoFunction)
 		}
-		(&Call{Path: p, Callee: graph.NoFunction, sp: p.regs[r.SP]}).clobber()
+		(&Call{Path: p, Callee: graph.NoFunction, sp: p.regs[r.SP]}).Clobber()
 	}
 	var local *comparison
 	for i := range n.ops {

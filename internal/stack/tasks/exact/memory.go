@@ -80,50 +80,63 @@ func (p *Path) forget(s span) {
 	}
 }
 
-// frameOf returns the stack of the function whose frame a pointer is in.
+// frameOf returns the stack of the function whose frame a pointer is in, and of its caller if an object may lie in both.
 func (p *Path) frameOf(v Value) span {
 	s := span{onStack, math.MinInt32, math.MaxInt32}
 	for a := p.active; a != nil; a = a.caller {
-		if v.n < a.base {
+		if v.n >= a.base {
+			s.start = a.base
+		} else if a.code == nil || !a.code.joinsArguments {
 			s.end = a.base
 			break
 		}
-		s.start = a.base
 	}
 	return s
 }
 
-// reachOf returns all that can be reached by moving a pointer. Nothing tells where an object on the stack ends.
+// reachOf returns all that can be reached by moving a pointer up or down. The code does not tell where an object on the
+// stack starts or ends, so that is the whole frame.
 func (p *Path) reachOf(v Value) span {
-	s := span{v.space, math.MinInt64, math.MaxInt64}
 	if v.space == onStack {
-		s = p.frameOf(v)
-		if v.kind != around {
-			s.start = v.n
-		}
+		return p.frameOf(v)
 	}
-	return s
+	return span{v.space, math.MinInt64, math.MaxInt64}
 }
 
 // escape notes that code which is not followed may have a pointer.
 func (p *Path) escape(v Value) {
-	if !v.IsLocal() {
-		if m := p.machine; m.Lose != nil {
-			if address, isVariable := m.Near(v); isVariable {
-				m.Lose(address)
-			}
+	if v.IsLocal() {
+		p.expose(p.reachOf(v))
+	} else if m := p.machine; m.Lose != nil {
+		if address, isVariable := m.Near(v); isVariable {
+			m.Lose(address)
 		}
-		return
 	}
-	if s := p.reachOf(v); !slices.ContainsFunc(p.escaped, func(other span) bool { return other.holds(s) }) {
+}
+
+func (p *Path) expose(s span) {
+	if !slices.ContainsFunc(p.escaped, func(other span) bool { return other.holds(s) }) {
 		p.escaped = append(slices.Clip(p.escaped), s)
 	}
+}
+
+// handOver is escape for an argument. That is a pointer of the source program, which stays within its variable.
+// Any other may be one that the compiler has moved out of it.
+func (p *Path) handOver(v Value) {
+	if owner, offset, isInFrame := p.OwnerOf(v); isInFrame && p.machine.Bounds != nil && p.frameOf(v).end == v.n-offset {
+		if start, end, isKnown := p.machine.Bounds(owner, offset); isKnown {
+			s, base := p.reachOf(v), v.n-offset
+			p.expose(span{onStack, max(s.start, base+start), min(s.end, base+end)})
+			return
+		}
+	}
+	p.escape(v)
 }
 
 // Share is for a pointer that is handed to another task, which may write through it at once or later.
 func (p *Path) Share(pointer Value) {
 	if pointer.IsLocal() {
-		p.escape(pointer)
+		p.handOver(pointer)
 		p.forget(spanAt(pointer, int64(p.machine.WordSize)))
 	}
 }
@@ -260,7 +273,7 @@ const longestCopy = 2048
 func (p *Path) Copy(to, from, size Value) {
 	m := p.machine
 	bytes, isKnown := m.Uint(size)
-	if !isKnown || bytes > longestCopy {
+	if !isKnown || size.orZero || bytes > longestCopy {
 		p.Load(m.blur(from, above), 1)
 		p.Spoil(to, size)
 		return
@@ -277,14 +290,14 @@ func (p *Path) Copy(to, from, size Value) {
 func (p *Path) Fill(to, with, size Value) {
 	m := p.machine
 	bytes, isKnown := m.Uint(size)
-	if !isKnown || bytes > longestCopy || with != m.Number(0) {
+	if !isKnown || size.orZero || bytes > longestCopy || with != m.Number(0) {
 		p.Spoil(to, size)
 		return
 	}
 	eachPiece(int(bytes), m.WordSize, func(at, size int) { p.Store(to.Plus(int64(at)), with, size) })
 }
 
-// Spoil writes unknown bytes. If their number is unknown too, they stay within the object.
+// Spoil writes unknown bytes. If their number is unknown too, they stay within the object, and above the pointer.
 func (p *Path) Spoil(to, size Value) {
 	if bytes, isKnown := p.machine.Uint(size); isKnown && bytes <= math.MaxInt32 {
 		if bytes > 0 {
@@ -292,7 +305,18 @@ func (p *Path) Spoil(to, size Value) {
 		}
 		return
 	}
-	p.Store(p.machine.blur(to, above), Value{}, 1)
+	if !to.IsLocal() || to.kind != known {
+		p.Store(p.machine.blur(to, above), Value{}, 1)
+		return
+	}
+	s := p.reachOf(to)
+	if owner, offset, isInFrame := p.OwnerOf(to); isInFrame && p.machine.Bounds != nil {
+		if _, end, isKnown := p.machine.Bounds(owner, offset); isKnown {
+			s.end = to.n + end - offset
+		}
+	}
+	s.start = to.n
+	p.forget(s)
 }
 
 func eachPiece(bytes, word int, visit func(at, size int)) {

@@ -32,6 +32,8 @@ type activation struct {
 	base     int64 // the stack pointer before the call
 	// isCaught says that a caller goes on after an exception out of it.
 	isCaught bool
+	// returnsPair says that the caller uses the second register of its result.
+	returnsPair bool
 }
 
 // event is a list that paths share, the latest first.
@@ -177,8 +179,13 @@ func (p *Path) conflictsWith(other *Path) bool {
 
 // covers reports whether all that can follow from another path also follows from p.
 func (p *Path) covers(other *Path) bool {
-	isCovered := func(s span) bool { return slices.ContainsFunc(p.escaped, func(own span) bool { return own.holds(s) }) }
+	isCovered := func(s span) bool {
+		return slices.ContainsFunc(p.escaped, func(own span) bool { return own.holds(s) }) || (s.space != onStack && !p.knowsOf(s.space))
+	}
 	covers := func(own, theirs Value) bool {
+		if own.kind == around && own != theirs && !p.isOneObject(own, theirs) {
+			return false
+		}
 		return own.covers(theirs) && (own.kind != unknown || !theirs.IsLocal() || isCovered(p.reachOf(theirs)))
 	}
 	for r, v := range p.general() {
@@ -187,12 +194,23 @@ func (p *Path) covers(other *Path) bool {
 		}
 	}
 	for c, theirs := range p.differences(other) {
-		if !c.Value.covers(theirs) {
+		if !covers(c.Value, theirs) {
+			return false
+		}
+	}
+	for c, own := range other.differences(p) {
+		if !covers(own, c.Value) {
 			return false
 		}
 	}
 	return (p.flags == other.flags || p.flags == comparison{}) && (p.course == other.course || p.course == course{}) &&
-		!slices.ContainsFunc(other.escaped, func(s span) bool { return s.space == onStack && !isCovered(s) })
+		!slices.ContainsFunc(other.escaped, func(s span) bool { return !isCovered(s) })
+}
+
+// knowsOf reports whether the path has a pointer into a block, or any of its bytes.
+func (p *Path) knowsOf(block space) bool {
+	return slices.ContainsFunc(p.general(), func(v Value) bool { return v.space == block }) ||
+		slices.ContainsFunc(p.cells, func(c cell) bool { return c.space == block || c.Value.space == block })
 }
 
 // absorb makes p cover another path.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
@@ -85,7 +86,7 @@ func (r *runner) wait(p *Path, at, turn int32) {
 	if r.code.firstStep(at).Kind == frame.Execute {
 		p.course = course{}
 	}
-	p.keepOnly(n.live)
+	p.keepOnly(n.live | r.pair())
 	key := waiting{loop: n.loop, turn: turn, rank: n.rank, node: at}
 	i, isWaiting := slices.BinarySearchFunc(r.waiting, key, func(a, b waiting) int {
 		return cmp.Or(cmp.Compare(b.loop, a.loop), cmp.Compare(b.turn, a.turn), cmp.Compare(b.rank, a.rank))
@@ -119,7 +120,8 @@ func (r *runner) passHead(p *Path, at int32) *Path {
 		r.repeat(h.passed[i], p)
 		// A loop that gets no further may be waiting for another task or a handler to write something.
 		p.forgetEscaped()
-		if slices.ContainsFunc(h.passed, coversIt) {
+		if i := slices.IndexFunc(h.passed, coversIt); i >= 0 {
+			h.passed[i].fork().absorb(p) // which tells the Watcher of the pointers to variables that only p has
 			return nil
 		}
 	}
@@ -178,6 +180,7 @@ func (r *runner) follow(p *Path, at, turn int32) {
 			}
 		case frame.Unread:
 			r.isLost = true
+			p.lose(p.general()...)
 		default:
 			r.branch(p, n, turn)
 		}
@@ -202,7 +205,7 @@ func (r *runner) branch(p *Path, n *node, turn int32) {
 			taken.course = course{}
 		}
 		if n.Kind == frame.Throw {
-			(&Call{Path: taken, Callee: graph.NoFunction, sp: p.regs[r.SP]}).clobber()
+			(&Call{Path: taken, Callee: graph.NoFunction, sp: p.regs[r.SP]}).Clobber()
 			taken.keepOnly(r.Preserved)
 			r.unwind(taken)
 		}
@@ -245,10 +248,19 @@ func (r *runner) unwind(p *Path) {
 	}
 }
 
+// pair returns the second register of the result, if the caller uses that.
+func (r *runner) pair() insn.RegSet {
+	if r.returnsPair {
+		return insn.Regs(r.SecondResult)
+	}
+	return 0
+}
+
 func (r *runner) leave(p *Path) { r.exits = gather(r.exits, r.popFrame(p, p.regs[r.Result])) }
 
 func (r *runner) popFrame(p *Path, result Value) *Path {
-	p.regs, p.flags, p.course = [len(p.regs)]Value{}, comparison{}, course{}
+	p.keepOnly(r.pair())
+	p.flags, p.course = comparison{}, course{}
 	p.regs[r.Result] = result
 	own := span{onStack, -1 << 62, r.base}
 	p.put(own, Value{})

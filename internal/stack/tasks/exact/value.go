@@ -27,7 +27,7 @@ type kind uint8
 const (
 	unknown kind = iota
 	known
-	above  // n, moved up within its object
+	above  // n, moved by an unknown index within its object
 	around // anywhere in the object of n
 )
 
