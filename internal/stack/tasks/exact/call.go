@@ -1,6 +1,8 @@
 package exact
 
 import (
+	"slices"
+
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -140,6 +142,12 @@ func (c *Call) Enter(id graph.ID) bool {
 	}
 	p := c.fork()
 	p.active = &activation{id: id, code: code, caller: c.active, calledAt: c.At, depth: c.active.depth + 1, base: c.sp.n, isCaught: c.isCaught}
+	p.escaped = slices.Clone(p.escaped)
+	for i, s := range p.escaped { // no earlier pointer leads into the new frame
+		if s.space == onStack && s.end > c.sp.n {
+			p.escaped[i].start = max(s.start, c.sp.n)
+		}
+	}
 	returnsPair := c.takesPair()
 	p.active.returnsPair = returnsPair
 	p.flags, p.course = comparison{}, course{}

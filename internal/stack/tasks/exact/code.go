@@ -7,7 +7,7 @@ import (
 	"github.com/innards-dev/innards/internal/frame"
 )
 
-// Code is the steps of one function. It does not change once it is made.
+// Code is the steps of one function.
 type Code struct {
 	nodes []node // the first is the entry
 	// guards are the instructions that run only on a condition, and starts the addresses of all.
@@ -17,11 +17,7 @@ type Code struct {
 	isPartial bool
 	passing   frame.Passing
 	scratch   insn.RegSet
-	// stackBytes is how much of its caller's frame it reads, besides what the targets of its tailCalls do.
-	stackBytes int64
-	tailCalls  []uint64
-	// joinsArguments says that it stores its last register just below its arguments on the stack, to make one object of them.
-	joinsArguments bool
+	use       *stackUse // nil until it is needed
 }
 
 type guard struct {
@@ -99,7 +95,6 @@ func NewCode(g *frame.Graph, machine *insn.Machine, usage Usage) *Code {
 	for i := range c.nodes {
 		c.nodes[i].findUsage(machine, usage)
 	}
-	c.findStackArguments(machine)
 	postorder := c.findLoops()
 	c.findLive(postorder, machine)
 	c.findCleanups(postorder)

@@ -86,7 +86,7 @@ func (p *Path) frameOf(v Value) span {
 	for a := p.active; a != nil; a = a.caller {
 		if v.n >= a.base {
 			s.start = a.base
-		} else if a.code == nil || !a.code.joinsArguments {
+		} else if a.code == nil || !a.code.stackUse(p.machine.Machine).joinsArguments {
 			s.end = a.base
 			break
 		}
@@ -95,10 +95,10 @@ func (p *Path) frameOf(v Value) span {
 }
 
 // reachOf returns all that can be reached by moving a pointer up or down. The code does not tell where an object on the
-// stack starts or ends, so that is the whole frame.
+// stack starts or ends, so that is the whole frame. A pointer between two frames may be one past the end of the lower.
 func (p *Path) reachOf(v Value) span {
 	if v.space == onStack {
-		return p.frameOf(v)
+		return span{onStack, p.frameOf(v.Plus(-1)).start, p.frameOf(v).end}
 	}
 	return span{v.space, math.MinInt64, math.MaxInt64}
 }
@@ -123,7 +123,7 @@ func (p *Path) expose(s span) {
 // handOver is escape for an argument. That is a pointer of the source program, which stays within its variable.
 // Any other may be one that the compiler has moved out of it.
 func (p *Path) handOver(v Value) {
-	if owner, offset, isInFrame := p.OwnerOf(v); isInFrame && p.machine.Bounds != nil && p.frameOf(v).end == v.n-offset {
+	if owner, offset, isInFrame := p.OwnerOf(v); isInFrame && p.machine.Bounds != nil && p.reachOf(v) == p.frameOf(v) && p.frameOf(v).end == v.n-offset {
 		if start, end, isKnown := p.machine.Bounds(owner, offset); isKnown {
 			s, base := p.reachOf(v), v.n-offset
 			p.expose(span{onStack, max(s.start, base+start), min(s.end, base+end)})

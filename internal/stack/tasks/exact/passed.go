@@ -69,8 +69,9 @@ func (m *Machine) bytesOnStack(id graph.ID) int64 {
 	if m.onStack == nil {
 		m.onStack = map[graph.ID]int64{}
 	}
-	bytes, m.onStack[id] = code.stackBytes, allBytes // for a cycle of tail calls
-	for _, target := range code.tailCalls {
+	use := code.stackUse(m.Machine)
+	bytes, m.onStack[id] = use.bytes, allBytes // for a cycle of tail calls
+	for _, target := range use.tailCalls {
 		callee, _ := m.Program.Callee(target)
 		bytes = max(bytes, m.bytesOnStack(callee))
 	}
@@ -78,65 +79,82 @@ func (m *Machine) bytesOnStack(id graph.ID) int64 {
 	return bytes
 }
 
-// findStackArguments takes a frame pointer to have the highest of the values that it is given.
-func (c *Code) findStackArguments(m *insn.Machine) {
-	var framed insn.RegSet
-	var bases [insn.RegCount]int64
-	each := func(visit func(n *node, op *insn.Op)) {
-		for i := range c.nodes {
-			for j := range c.nodes[i].ops {
-				visit(&c.nodes[i], &c.nodes[i].ops[j])
-			}
-		}
+// stackUse is what a function does with its arguments on the stack.
+type stackUse struct {
+	// bytes is how much of its caller's frame it reads, besides what the targets of its tailCalls do.
+	bytes     int64
+	tailCalls []uint64
+	// joinsArguments says that it stores its last register just below them, to make one object of both.
+	joinsArguments bool
+
+	// framed are the frame pointers, and bases the highest offset that each is given.
+	framed insn.RegSet
+	bases  [insn.FirstLane]int64
+}
+
+func (c *Code) stackUse(m *insn.Machine) *stackUse {
+	if c.use != nil {
+		return c.use
 	}
-	setsFrame := func(op *insn.Op) bool {
-		return op.Kind == insn.Add && op.A == m.SP && op.B == insn.None && op.Dst < insn.FirstLane && m.FramePointers.Has(op.Dst)
+	u := &stackUse{}
+	if c.isPartial || c.passing.PassesOn {
+		u.bytes = allBytes
 	}
-	each(func(n *node, op *insn.Op) {
-		if offset := n.SP + op.Imm; setsFrame(op) && n.IsExact && (!framed.Has(op.Dst) || offset > bases[op.Dst]) {
-			framed, bases[op.Dst] = framed|insn.Regs(op.Dst), offset
-		}
-	})
-	each(func(n *node, op *insn.Op) {
-		offset := n.SP + op.Imm
-		if op.A != m.SP {
-			if op.A >= insn.FirstLane || !framed.Has(op.A) {
-				return
-			}
-			offset = bases[op.A] + op.Imm
-		}
-		switch {
-		case op.Kind == insn.Store && len(m.Arguments) > 0 && op.Dst == m.Arguments[len(m.Arguments)-1] && offset == -int64(m.WordSize):
-			c.joinsArguments, c.stackBytes = true, allBytes
-		case op.Kind == insn.Load && op.B == insn.None:
-			c.stackBytes = max(c.stackBytes, offset+int64(max(int(op.Size), m.WordSize)))
-		case op.Kind == insn.Store || op.Dst == m.SP || (offset == 0 && setsFrame(op) && m.Pushed() == 0):
-		case offset >= 0 && (op.Dst != op.A || op.Kind != insn.Add):
-			c.stackBytes = allBytes
-		}
-	})
 	for i := range c.nodes {
 		switch n := &c.nodes[i]; {
-		case c.isPartial || n.Kind == frame.Unread || (n.Kind == frame.TailCall && n.IsIndirect) || (n.Kind == frame.Execute && n.Inst.Trap):
-			c.stackBytes = allBytes
+		case n.Kind == frame.Unread || (n.Kind == frame.TailCall && n.IsIndirect) || (n.Kind == frame.Execute && (n.Inst.Trap || !n.IsExact)):
+			u.bytes = allBytes
 		case n.Kind == frame.TailCall:
-			c.tailCalls = append(c.tailCalls, n.Target)
+			u.tailCalls = append(u.tailCalls, n.Target)
 		}
 	}
-	// An offset that is too large for one instruction is built in a register, and 32-bit x86 may realign its stack first.
-	if c.passing.PassesOn || c.hasLargeFrame() {
-		c.stackBytes = allBytes
+	c.eachOp(m, func(op *insn.Op, sp int64) {
+		if setsFrame(m, op) && (!u.framed.Has(op.Dst) || sp+op.Imm > u.bases[op.Dst]) {
+			u.framed, u.bases[op.Dst] = u.framed|insn.Regs(op.Dst), sp+op.Imm
+		}
+	})
+	u.framed |= insn.Regs(m.SP)
+	c.eachOp(m, func(op *insn.Op, sp int64) {
+		u.bases[m.SP] = sp
+		u.add(m, op)
+	})
+	c.use = u
+	return u
+}
+
+// eachOp visits each with the stack pointer before it.
+func (c *Code) eachOp(m *insn.Machine, visit func(op *insn.Op, sp int64)) {
+	for i := range c.nodes {
+		sp := c.nodes[i].SP
+		for j := range c.nodes[i].ops {
+			op := &c.nodes[i].ops[j]
+			visit(op, sp)
+			if op.Kind == insn.Add && op.Dst == m.SP && op.A == m.SP {
+				sp += op.Imm
+			}
+		}
 	}
 }
 
-func (c *Code) hasLargeFrame() bool {
-	const shortestReach = 1000 // of an offset from the stack pointer, which is that of Thumb
-	for i := range c.nodes {
-		if n := &c.nodes[i]; n.Kind == frame.Execute && (!n.IsExact || n.SP < -shortestReach) {
-			return true
+func setsFrame(m *insn.Machine, op *insn.Op) bool {
+	return op.Kind == insn.Add && op.A == m.SP && op.B == insn.None && op.Dst < insn.FirstLane && m.FramePointers.Has(op.Dst)
+}
+
+// add takes any address that is formed in the frame to lead to the arguments, since a far offset is added in several steps.
+func (u *stackUse) add(m *insn.Machine, op *insn.Op) {
+	isFramed := func(r insn.Reg) bool { return r != insn.None && r < insn.FirstLane && u.framed.Has(r) }
+	word := int64(m.WordSize)
+	switch {
+	case op.Dst == m.SP || setsFrame(m, op) || (!isFramed(op.A) && !isFramed(op.B)):
+	case op.Kind == insn.Store:
+		if count := len(m.Arguments); count > 0 && op.Dst == m.Arguments[count-1] && isFramed(op.A) && u.bases[op.A]+op.Imm == -word {
+			u.joinsArguments, u.bytes = true, allBytes
 		}
+	case op.Kind == insn.Load && op.B == insn.None:
+		u.bytes = max(u.bytes, u.bases[op.A]+op.Imm+max(int64(op.Size), word))
+	default:
+		u.bytes = allBytes
 	}
-	return false
 }
 
 // takesPair reports whether the code after a call uses the second register of its result.
