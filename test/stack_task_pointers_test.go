@@ -99,3 +99,25 @@ func TestABufferWhoseEndIsNotKnownIsAnAssumption(t *testing.T) {
 		}
 	}
 }
+
+// Arm passes a struct, or the variable arguments, partly in registers and partly on the stack.
+func TestAPointerCountsThatIsPassedAcrossTwoFrames(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("app.c", `#include "kernel.h"
+		#include <stdarg.h>
+		#define SLOW for (int i = 0; i < 70; i++) for (int j = 0; j < 70; j++) device = j
+		TASK(split) TASK(listed)
+		struct many { int a, b, c, d; int *n; };
+		__attribute__((noipa)) void set(struct many *m) { SLOW; *m->n = 200; }
+		__attribute__((noipa)) void take(int x, struct many m) { set(&m); device = x; }
+		__attribute__((noipa)) void next(int count, va_list all) { SLOW; while (count--) va_arg(all, int); *va_arg(all, int *) = 200; }
+		__attribute__((noipa)) void list(int count, ...) { va_list all; va_start(all, count); next(count, all); }
+		__attribute__((noipa)) void first(void) { int n = 900; take(1, (struct many){1, 2, 3, 4, &n}); xTaskCreate(split, "", n, 0, 1, 0); }
+		__attribute__((noipa)) void second(void) { int n = 900; list(4, 0, 0, 0, 0, &n); xTaskCreate(listed, "", n, 0, 1, 0); }
+		int main(void) { first(); second(); }`)
+	for _, flags := range []string{"m3 -O2", "m0 -O0 -g"} {
+		s.Do(bareCortexM + flags + " -w -o prog app.c kernel.c")
+		s.wantTasks(4, "split - 0", "listed - 0")
+	}
+}

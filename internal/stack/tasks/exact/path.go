@@ -204,7 +204,16 @@ func (p *Path) covers(other *Path) bool {
 		}
 	}
 	return (p.flags == other.flags || p.flags == comparison{}) && (p.course == other.course || p.course == course{}) &&
-		!slices.ContainsFunc(other.escaped, func(s span) bool { return !isCovered(s) })
+		!slices.ContainsFunc(p.otherEscapes(other), func(s span) bool { return !isCovered(s) })
+}
+
+// otherEscapes returns those of another path, but for the first ones if p has them too.
+func (p *Path) otherEscapes(other *Path) []span {
+	same := 0
+	for same < min(len(p.escaped), len(other.escaped)) && p.escaped[same] == other.escaped[same] {
+		same++
+	}
+	return other.escaped[same:]
 }
 
 // knowsOf reports whether the path has a pointer into a block, or any of its bytes.
@@ -238,11 +247,7 @@ func (p *Path) absorb(other *Path) {
 	for _, c := range slices.Backward(changed) {
 		p.put(c.span, c.Value)
 	}
-	same := 0
-	for same < min(len(p.escaped), len(other.escaped)) && p.escaped[same] == other.escaped[same] {
-		same++
-	}
-	for _, s := range other.escaped[same:] {
+	for _, s := range p.otherEscapes(other) {
 		if !slices.Contains(p.escaped, s) {
 			p.escaped = append(slices.Clip(p.escaped), s)
 		}
