@@ -6,12 +6,16 @@ import (
 	"testing"
 )
 
+// slow defines a statement that takes more steps than a callee is followed for.
+const slow = `#define FIVE(x) x x x x x
+#define SLOW FIVE(FIVE(for (int i = 0; i < 70; i++) device = i * device;))`
+
 // In each case a size of 90,000 becomes 20,000 through a pointer, by way of code that is too deep or too long to be followed.
 func TestASizeThatMayHaveBeenChangedIsLeftOut(t *testing.T) {
 	const start = `#include <pthread.h>
 		#include <stdio.h>
 		#define APART __attribute__((noipa))
-		#define SLOW for (int i = 0; i < 70; i++) for (int j = 0; j < 70; j++) device = j
+		` + slow + `
 		volatile int device;
 		struct job { size_t n; long pad[700], link[2]; };
 		struct pair { long flag; size_t *n; };
@@ -106,7 +110,7 @@ func TestAPointerCountsThatIsPassedAcrossTwoFrames(t *testing.T) {
 	s.copyFolder(taskSources)
 	s.Write("app.c", `#include "kernel.h"
 		#include <stdarg.h>
-		#define SLOW for (int i = 0; i < 70; i++) for (int j = 0; j < 70; j++) device = j
+		`+slow+`
 		TASK(split) TASK(listed)
 		struct many { int a, b, c, d; int *n; };
 		__attribute__((noipa)) void set(struct many *m) { SLOW; *m->n = 200; }

@@ -58,7 +58,8 @@ func TestBytesAreReadAsTheyWereWritten(t *testing.T) {
 
 func TestAPointerThatEscapesReachesAllOfItsFrame(t *testing.T) {
 	m, p := newPath()
-	below, object, above, inCaller, pointee := p.Base().Plus(-32), p.Base().Plus(-24), p.Base().Plus(-4), p.Base().Plus(4), p.Base().Plus(16)
+	p.active.caller.caller = &activation{base: 64}
+	below, object, above, inCaller, pointee := p.Base().Plus(-32), p.Base().Plus(-24), p.Base().Plus(-4), p.Base().Plus(4), p.Base().Plus(80)
 	for _, at := range []Value{below, above, inCaller, pointee} {
 		p.Store(at, m.Number(7), 4)
 	}

@@ -194,6 +194,9 @@ func (p *Path) stored(op *insn.Op) Value {
 
 func (p *Path) applyStore(op *insn.Op) {
 	address := p.add(p.read(op.A), p.second(op))
+	if all := p.machine.Arguments; len(all) > 0 && op.Dst == all[len(all)-1] && address == p.Base().Plus(-int64(p.machine.WordSize)) {
+		p.active.joinsArguments = true
+	}
 	switch {
 	case p.machine.IsBackChain(op): // which lets no callee reach the frame before
 		p.Store(address, Value{}, int(op.Size))

@@ -86,7 +86,7 @@ func (p *Path) frameOf(v Value) span {
 	for a := p.active; a != nil; a = a.caller {
 		if v.n >= a.base {
 			s.start = a.base
-		} else if a.code == nil || !a.code.stackUse(p.machine.Machine).joinsArguments {
+		} else if !a.joinsArguments {
 			s.end = a.base
 			break
 		}

@@ -84,8 +84,6 @@ type stackUse struct {
 	// bytes is how much of its caller's frame it reads, besides what the targets of its tailCalls do.
 	bytes     int64
 	tailCalls []uint64
-	// joinsArguments says that it stores its last register just below them, to make one object of both.
-	joinsArguments bool
 
 	// framed are the frame pointers, and bases the highest offset that each is given.
 	framed insn.RegSet
@@ -145,11 +143,9 @@ func (u *stackUse) add(m *insn.Machine, op *insn.Op) {
 	isFramed := func(r insn.Reg) bool { return r != insn.None && r < insn.FirstLane && u.framed.Has(r) }
 	word := int64(m.WordSize)
 	switch {
-	case op.Dst == m.SP || setsFrame(m, op) || (!isFramed(op.A) && !isFramed(op.B)):
-	case op.Kind == insn.Store:
-		if count := len(m.Arguments); count > 0 && op.Dst == m.Arguments[count-1] && isFramed(op.A) && u.bases[op.A]+op.Imm == -word {
-			u.joinsArguments, u.bytes = true, allBytes
-		}
+	case op.Kind == insn.Store && op.Dst == m.SP && m.Header == 0:
+		u.bytes = allBytes
+	case op.Kind == insn.Store || op.Dst == m.SP || setsFrame(m, op) || (!isFramed(op.A) && !isFramed(op.B)):
 	case op.Kind == insn.Load && op.B == insn.None:
 		u.bytes = max(u.bytes, u.bases[op.A]+op.Imm+max(int64(op.Size), word))
 	default:

@@ -34,6 +34,8 @@ type activation struct {
 	isCaught bool
 	// returnsPair says that the caller uses the second register of its result.
 	returnsPair bool
+	// joinsArguments says that it has stored its last register just below its arguments on the stack, to make one object of both.
+	joinsArguments bool
 }
 
 // event is a list that paths share, the latest first.
