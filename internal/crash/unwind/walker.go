@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
 )
@@ -147,7 +148,9 @@ func (c processCode) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	p, bias, _ := c.process.ProgramAt(address)
 	isFixed := p != nil && (len(p.File.ReadOnlyFrom(address-bias)) > 0 || p.IsInSection(address-bias, (*program.Section).IsRELRO))
 	if p != nil && c.processor.Linux == nil {
-		isFixed = p.IsInSection(address-bias, func(s *program.Section) bool { return s.Flags&elf.SHF_WRITE == 0 })
+		isFixed = slices.ContainsFunc(p.File.Sections, func(s elffile.Section) bool {
+			return s.Loaded() && s.Flags&elf.SHF_WRITE == 0 && address-bias-s.Address < s.Size
+		})
 	}
 	if size > len(room) || !isFixed || c.process.ReadMemory(room[:size], address) != nil {
 		return 0, false
