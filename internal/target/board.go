@@ -21,6 +21,8 @@ type Board struct {
 	Stacked *Thread
 	// Reason is what the firmware itself said went wrong, or "".
 	Reason string
+	// Running has the TID and Name of the task that the firmware printed as the current one, or zeros.
+	Running Thread
 	// Damage has the warnings about inputs that are cut short or damaged.
 	Damage []string
 	// Kernel is nil until the tasks of an RTOS have been listed.
@@ -184,6 +186,9 @@ func (t *Target) addDump(name string, d *dump.Dump, memory *boardMemory, registe
 	}
 	memory.blocks, t.Board.Damage = append(memory.blocks, d.Memory...), append(t.Board.Damage, d.Warnings...)
 	t.Board.Reason = cmp.Or(t.Board.Reason, d.Reason)
+	if d.Running != 0 {
+		t.Board.Running = Thread{TID: int(d.Running), Name: d.RunningName}
+	}
 	for register, value := range d.Special {
 		t.Board.Special[register] |= value
 	}

@@ -7,7 +7,7 @@ type Task struct {
 	// Free is how much of the stack still has its paint and is below the stack pointer, if it IsPainted.
 	Free      uint64
 	IsPainted bool
-	// Overrun is how far its stack pointer is below StackStart. Free is then 0.
+	// Overrun is how far its stack pointer is below StackStart, or is seen to have been. Free is then 0.
 	Overrun uint64
 	// Entry is the function that it was created with, or 0 if the kernel does not keep that.
 	Entry uint64

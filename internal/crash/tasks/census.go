@@ -35,6 +35,7 @@ type census struct {
 	*image
 	kernel rtos.Running
 	live   target.Registers
+	named  uint64 // the task that the firmware printed as the running one, or 0
 
 	currentAt uint64   // the pointer to the running task
 	pointers  []uint64 // that, and any to the task that is to run next
@@ -128,6 +129,7 @@ func (c *census) measureStacks() {
 	for _, t := range c.tasks {
 		t.IsPainted = t.IsPainted && paints
 	}
+	c.followTrails()
 }
 
 // paintOf returns the length of the paint in whole words, if its end is found within a budget of bytes.

@@ -65,7 +65,7 @@ func (s *switcher) noteStackPointer(t *task, sp uint64) {
 		t.Free = min(t.Free, sp-t.StackStart)
 	case t.hasSecondStack, sp-t.block < s.blockSize && s.hasStackInBlock():
 	case t.StackStart-sp <= farthestFrame || isUsedUp:
-		t.Free, t.Overrun = 0, t.StackStart-sp
+		t.Free, t.Overrun = 0, max(t.Overrun, t.StackStart-sp)
 	}
 }
 

@@ -24,6 +24,9 @@ func Add(t *target.Target, log status.Log) {
 	if err := List(t); err != nil && !errors.Is(err, ErrNoKernel) {
 		log.Warnf(t.Name, "tasks may be missing: %v", err)
 	}
+	if t.Board != nil && t.Board.Kernel == nil && len(t.Threads) > 0 && t.Threads[0].TID == 0 {
+		t.Threads[0].TID, t.Threads[0].Name = t.Board.Running.TID, t.Board.Running.Name
+	}
 }
 
 // List adds a board's tasks to its threads, after the one that has its registers. With an error, some or all may be missing.
@@ -35,7 +38,11 @@ func List(t *target.Target) error {
 	if len(t.Threads) > 0 {
 		c.live = t.Threads[0].Registers
 	}
+	c.named = uint64(t.Board.Running.TID)
 	err = c.read()
+	if named := c.byBlock[c.named]; named != nil && named.name == "" {
+		named.name = t.Board.Running.Name
+	}
 	for _, thread := range t.Threads {
 		if thread.TID != 0 && c.describe != nil { // ESP-IDF's dump has the control blocks, and none of the lists
 			c.add(uint64(thread.TID), "")

@@ -39,11 +39,18 @@ func (c *census) readZephyr() error {
 		isSound := thread != 0 && thread%c.wordSize() == 0 && c.get(thread, size) <= largestStack && c.get(thread, start)%c.wordSize() == 0
 		return c.takeError() == nil && isSound
 	}
+	if err := c.takeError(); err != nil {
+		return err
+	}
 	c.current = c.word(c.currentAt)
 	if cores := c.member(kernel, "cpus"); cores.exists() {
 		c.readOtherCores(cores.size, cores.size/max(1, c.types.Type(c.types.Resolve(cores.typ)).Count))
 	}
-	if err := c.takeError(); err != nil {
+	if err := c.takeError(); err != nil { // the smallest dump has only the running thread and its stack
+		if isThread(c.named) {
+			c.current = c.named
+			add(c.current)
+		}
 		return err
 	}
 	var damage error

@@ -19,6 +19,9 @@ type Dump struct {
 	Memory  []Block
 	// Reason is what the firmware itself said went wrong, or "".
 	Reason string
+	// Running is the control block of the task that it said was current, or 0, and RunningName is that task's name, or "".
+	Running     uint64
+	RunningName string
 	// Hash is the start of the SHA-256 of the ELF file, in hex, or "".
 	Hash string
 	// Warnings tell of what is missing or damaged.
@@ -40,6 +43,9 @@ type Block struct {
 	// Lost is how many more bytes there would be, had the input not been cut short.
 	Lost uint64
 }
+
+// errOtherProcessor is a dump that is sound, but not of this firmware.
+var errOtherProcessor = errors.New("another kind of processor")
 
 // FormatOf names the format of a binary dump, or returns "" for any other data, such as the core of a process.
 func FormatOf(data []byte) string {

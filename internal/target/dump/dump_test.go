@@ -56,6 +56,7 @@ var logs = []struct {
 	{riscv, "E:  mcause: 11, Environment call\nE:  a0: 00000001  ra: 80000a84\nE:  mepc: 80000a66", "stacked a0=1 mcause=b mepc=80000a66 pc=80000a66 ra=80000a84"},
 	{riscv, "fp  0x4  0x4\npc  0x80  0x80 <halt>\nmepc 0x90", "halted pc=80 s0=4 halted mepc=90"},
 	{riscv, "MEPC    : 0x00000090  S0/FP   : 0x00000004", "stacked mepc=90 pc=90 s0=4"},
+	{riscv, "E:  ra: 00000080\nE:  mepc: 00000090\nE: #CD:BEGIN#\nE: #CD:?X\nE: #CD:END#", "stacked mepc=90 pc=90 ra=80 only its registers are used, as the Zephyr dump is truncated within its header"},
 	{xtensa, "Core 1 register dump:\nPC      : 0x00000010  A1      : 0x00000020\nCore 0 register dump:\nPC      : 0x00000030", "stacked a1=20 pc=10"},
 }
 

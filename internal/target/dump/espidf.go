@@ -92,7 +92,7 @@ func parseESPTasks(data []byte, header int, p *arch.Processor) (*Dump, error) {
 	const xtensaChips = 1<<0 | 1<<2 | 1<<9
 	chip := binary.LittleEndian.Uint16(data[6:])
 	if frames := p.Board().ESPFrames; frames == nil || (len(frames) > 1) != (xtensaChips&(uint64(1)<<chip) != 0) {
-		return nil, fmt.Errorf("the ESP-IDF dump is from another kind of processor than the firmware's, %s", p.Name)
+		return nil, fmt.Errorf("the ESP-IDF dump is from %w than the firmware's, %s", errOtherProcessor, p.Name)
 	}
 	counts := binio.Reader{Data: data[8:header], Order: binio.Little}
 	tasks, taskSize, others := counts.Uint32(), counts.Uint(4), counts.Uint32()

@@ -25,6 +25,8 @@ type fault struct {
 	stack     []Block // CmBacktrace's
 	status    uint64  // the bits of CFSR that it put in words
 	reason    string
+	task      uint64
+	taskName  string
 
 	isUnderMPU, isDebuggers bool
 	cores                   int // whose registers ESP-IDF has started to list; the first is the one that faulted
@@ -107,6 +109,9 @@ func parseHex(digits string) uint64 {
 // readWords takes what a line says in prose.
 func (r *logReader) readWords(line string) {
 	r.reason = cmp.Or(r.reason, reasonIn(line))
+	if task, name := currentTaskIn(line); task != 0 {
+		r.task, r.taskName = task, name
+	}
 	r.isDebuggers = r.isDebuggers || containsAny(line, "halted due to", "general registers:", "CycleCnt") // OpenOCD, pyOCD, J-Link
 	if strings.Contains(line, " register dump:") {
 		r.cores++
@@ -162,17 +167,23 @@ func (r *logReader) addRegister(l listed) {
 	r.registers[l.name] = l.value
 }
 
-func (r *logReader) finish() (d *Dump, err error) {
+func (r *logReader) finish() (*Dump, error) {
 	if last := len(r.earlier) - 1; !r.isUsable() && last >= 0 {
 		r.fault, r.earlier = r.earlier[last], r.earlier[:last]
 	}
-	d = &Dump{Format: "log", Special: map[string]uint64{}}
+	d := &Dump{Format: "log", Special: map[string]uint64{}}
 	if r.dump != nil {
-		d, err = r.dump.parse(r.processor)
-		if err != nil {
+		parsed, err := r.dump.parse(r.processor)
+		switch _, hasList := r.debuggers["pc"]; {
+		case err == nil:
+			d = parsed
+		case (!r.hasPC() && !hasList) || errors.Is(err, errOtherProcessor):
 			return nil, err
+		default:
+			d.warn("only its registers are used, as %v", err)
 		}
 	}
+	d.Running, d.RunningName = r.task, r.taskName
 	if len(r.earlier) > 0 {
 		d.warn("it tells of %d faults, and only the last is read", len(r.earlier)+1)
 	}

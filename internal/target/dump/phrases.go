@@ -53,6 +53,16 @@ func reasonIn(line string) string {
 	return ""
 }
 
+// currentTaskIn reads Zephyr's "Current thread: 0x20000580 (main)". The task is 0 in any other line.
+func currentTaskIn(line string) (task uint64, name string) {
+	_, rest, _ := strings.Cut(line, "Current thread: 0x")
+	digits, name, _ := strings.Cut(rest, " (")
+	if name = strings.TrimSuffix(name, ")"); name == "unknown" {
+		name = ""
+	}
+	return parseHex(digits), name
+}
+
 func containsAny(line string, parts ...string) bool {
 	for _, part := range parts {
 		if strings.Contains(line, part) {

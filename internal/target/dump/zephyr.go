@@ -39,7 +39,7 @@ func parseZephyr(data []byte, p *arch.Processor) (*Dump, error) {
 	case version > newest:
 		return nil, fmt.Errorf("version %d of Zephyr's dumps is not supported", version)
 	case processor != p.Board().ZephyrTarget || pointerBits != 8*p.WordSize:
-		return nil, fmt.Errorf("the Zephyr dump is from another kind of processor (%d) than the firmware's, %s", processor, p.Name)
+		return nil, fmt.Errorf("the Zephyr dump is from %w (%d) than the firmware's, %s", errOtherProcessor, processor, p.Name)
 	}
 	d := &Dump{Format: zephyrFormat, Special: map[string]uint64{}}
 	d.setZephyrReason(reason, p)
