@@ -116,6 +116,12 @@ func TestFaultsOfBoards(t *testing.T) {
 		{"a null call with no rules", "m0", "-DNULL_CALL", "core", "parked <3> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0 jumping", ""},
 		{"EXC_RETURN lost", "m4", "-g -DON_PSP -DCARELESS", dump + control, "parked on_fault <3> culprit? prepare? job?", "^bad-address 0x5fe0000c .* from .*is a guess", ""},
 		{"EXC_RETURN lost in a null call", "m4", "-g -DON_PSP -DCARELESS -DNULL_CALL", dump + control, "parked on_fault <3> 0x0? culprit? prepare? job?", "^null-pointer 0x0 .*is a guess", ""},
+		{"a tail call of null", "m3", "-g -DNULL_TAIL", dump + control, "parked <3> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0 jumping", ""},
+		{"a masked svc", "m3", "-g -DMASKED_SVC", dump + control, "parked <3> culprit prepare job start", "^fault .*an svc .* svc 5 ", ""},
+		{"a masked svc with no CFSR", "m0", "-g -DMASKED_SVC", dump, "parked <3> culprit prepare job start", "^fault .*an svc .* svc 5 ", ""},
+		{"a fault after an svc", "m0", "-g -DAFTER_SVC", dump, "parked <3> culprit prepare job start", "^bad-address .* writing", ""},
+		{"an unaligned store", "m0", "-g -DUNALIGNED", dump, "parked <3> culprit prepare job start", "^bad-address .*an unaligned access", ""},
+		{"EXC_RETURN lost with a wild PSP", "m4", "-g -DON_PSP -DCARELESS -DWILD_SP", dump + control, "parked on_fault", "^fault .*bad stack pointer, 0x5fe0", "could not push"},
 		{"a division", "m3", "-g -DDIVISION", dump + control, "parked <3> culprit prepare job start", `^arithmetic .*DIVBYZERO.*sdiv r\d, r\d, r\d`, ""},
 		{"a division after a bus error", "m3", "-g -DDIVISION -DPROBE", dump + control, "parked <3> culprit prepare job start", `^arithmetic .*from before.*PRECISERR.* from $`, ""},
 		{"an undefined instruction", "m3", "-g -DUNDEFINED", dump + control, "parked <3> culprit prepare job start", "^illegal-instruction .*UNDEFINSTR.*udf #255", ""},
@@ -278,16 +284,15 @@ func TestOverflowOfTask(t *testing.T) {
 	}
 }
 
-// TestFaultBeneathKernelsHandler has a handler that jumps to C with a return address that follows no call, as Zephyr's does.
-func TestFaultBeneathKernelsHandler(t *testing.T) {
-	s := newShell(t)
+// buildZephyr leaves fw.elf and ram.bin of a small kernel like Zephyr, and returns its symbols.
+func (s shell) buildZephyr() map[string]uint32 {
 	source, err := os.ReadFile("../internal/crash/tasks/testdata/kernels.c")
 	if err != nil {
-		t.Fatal(err)
+		s.t.Fatal(err)
 	}
 	s.Write("faults.c", string(source))
 	s.Do("riscv64-unknown-elf-gcc -march=rv32imac_zicsr -mabi=ilp32 -msmall-data-limit=0 -g -O -nostdlib -Dzephyr -DSWITCH=z_riscv_switch " +
-		"-Wl,--no-relax,-e,0,-Tdata=0x20000000 faults.c -o fw.elf")
+		"-fno-toplevel-reorder -Wl,--no-relax,-e,0,-Tdata=0x20000000 faults.c -o fw.elf")
 	s.Do("riscv64-unknown-elf-objcopy -O binary -j .data fw.elf ram.bin")
 	at := map[string]uint32{}
 	for line := range strings.Lines(s.Do("riscv64-unknown-elf-nm fw.elf")) {
@@ -297,6 +302,38 @@ func TestFaultBeneathKernelsHandler(t *testing.T) {
 			at[name] = address
 		}
 	}
+	return at
+}
+
+// TestInterruptStackBelowATasks has a fault in a handler whose own stack lies where the task's would overflow to.
+func TestInterruptStackBelowATasks(t *testing.T) {
+	s := newShell(t)
+	at := s.buildZephyr()
+	if at["z_interrupt_stacks"]+256 != at["stacks"] {
+		t.Fatalf("the stacks are not next to each other: %x", at)
+	}
+	for sp, want := range map[uint32]string{at["stacks"] - 64: "illegal-instruction", at["z_interrupt_stacks"] - 64: "stack-overflow"} {
+		s.Write("log.txt", fmt.Sprintf("mcause: 2, Illegal instruction\nra: %08x\nsp: %08x\nmepc: %08x\n", at["trap_exit"], sp, at["on_fault"]))
+		if report, _ := s.fault("--log log.txt --memory 0x20000000=ram.bin"); report.Cause.Kind != want {
+			t.Errorf("with sp at %#x, got %+v, want %s", sp, report.Cause, want)
+		}
+	}
+}
+
+func TestZephyrsLogNamesItsThread(t *testing.T) {
+	s := newShell(t)
+	at := s.buildZephyr()
+	s.Write("log.txt", fmt.Sprintf("E: mcause: 2, Illegal instruction\nE: mepc: %08x\nE: Current thread: %#x (printed)\n", at["on_fault"], at["blocks"]))
+	heading := fmt.Sprintf("Thread %#x ", at["blocks"])
+	wantContains(t, s.try("backtrace -e fw.elf --log log.txt").Stdout, heading+`"printed"`)
+	s.Write("least.bin", string(s.Read("ram.bin")[:at["_kernel"]-0x2000_0000]))
+	wantContains(t, s.try("backtrace -e fw.elf --log log.txt --memory 0x20000000=least.bin").Stdout, heading+`"first"`, " of 320 bytes")
+}
+
+// TestFaultBeneathKernelsHandler has a handler that jumps to C with a return address that follows no call, as Zephyr's does.
+func TestFaultBeneathKernelsHandler(t *testing.T) {
+	s := newShell(t)
+	at := s.buildZephyr()
 	memory, sp := s.Read("ram.bin"), at["stacks"]+256
 	binary.LittleEndian.PutUint32(memory[sp+4-0x2000_0000:], at["resume_here"])
 	s.Write("ram.bin", string(memory))

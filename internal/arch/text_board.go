@@ -53,6 +53,8 @@ func spellThumb(code []byte, address uint64) Spelling {
 	switch {
 	case w>>8 == 0xde:
 		text = fmt.Sprintf("udf #%d", w&0xff)
+	case w>>8 == 0xdf:
+		text = fmt.Sprintf("svc %d", w&0xff)
 	case w>>8 == 0xbe:
 		text = fmt.Sprintf("bkpt %#04x", w&0xff)
 	case w&0xffd0_f0f0 == 0xfb90_f0f0:

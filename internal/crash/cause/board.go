@@ -139,6 +139,8 @@ func (c *boardCrash) reportedFailure() *Cause {
 func (c *boardCrash) explainException() (cause *Cause) {
 	c.readInstruction()
 	switch p := c.Processor; {
+	case p.MayBeCortexM && c.faultingFrame() != nil && c.frames[0].IsInSystemCall:
+		cause = &Cause{Kind: Fault, Detail: "an svc that could not be taken, as when interrupts are masked or a handler runs", InferredFrom: "the instruction before the pc"}
 	case p.MayHaveModes:
 		cause = c.explainMode()
 	case p.MayBeCortexM:
@@ -170,14 +172,19 @@ func (c *boardCrash) readInstruction() {
 	if f == nil || !c.IsCode(f.PC) || c.isNullCall() {
 		return
 	}
-	code, set, spell := c.codeAt(f.PC), c.unwinder.SetAt(f.PC), c.Processor.Spell
+	const svcSize = 2
+	pc := f.PC
+	if f.IsInSystemCall && c.Processor.MayBeCortexM {
+		pc -= svcSize
+	}
+	code, set, spell := c.codeAt(pc), c.unwinder.SetAt(pc), c.Processor.Spell
 	if set == c.Processor.PlainSet {
 		spell = c.Processor.SpellPlain
 	}
 	if spell != nil {
-		c.Spelling = spell(code, f.PC)
+		c.Spelling = spell(code, pc)
 	}
-	c.isDecoded = set.Decode(&c.in, code, f.PC, 0)
+	c.isDecoded = set.Decode(&c.in, code, pc, 0)
 	if c.isDecoded {
 		e := c.newEvaluator(&f.Registers)
 		e.Apply(&c.in)
@@ -243,6 +250,10 @@ func (c *boardCrash) guessFromInstruction(name string) *Cause {
 		cause = &Cause{Kind: Arithmetic, Detail: "division by zero"}
 	case len(c.accesses) > 0 && c.isSuspect(c.accesses[0]):
 		cause = c.badAccess(c.accesses[0].Address, "")
+		// Elsewhere there may be no memory, and most processors allow it.
+		if a := c.accesses[0]; cause.Kind == BadAddress && c.isMisaligned(a) && (c.Processor.IsBaselineCortexM || c.isOwn(a)) {
+			cause.Message = "an unaligned access"
+		}
 	default:
 		return cause
 	}
@@ -251,10 +262,13 @@ func (c *boardCrash) guessFromInstruction(name string) *Cause {
 }
 
 // isSuspect leaves out an aligned access to the program's own variables, which an imprecise fault may have stopped at.
-func (c *boardCrash) isSuspect(a access) bool {
-	isOwn := c.IsInModule(a.Address) && (!a.IsWrite || !c.IsCode(a.Address)) && a.Address >= nullPage
-	return !isOwn || a.Address%min(a.Size, c.wordSize()) != 0
+func (c *boardCrash) isSuspect(a access) bool { return !c.isOwn(a) || c.isMisaligned(a) }
+
+func (c *boardCrash) isOwn(a access) bool {
+	return c.IsInModule(a.Address) && (!a.IsWrite || !c.IsCode(a.Address)) && a.Address >= nullPage
 }
+
+func (c *boardCrash) isMisaligned(a access) bool { return a.Address%min(a.Size, c.wordSize()) != 0 }
 
 // NameOfVector words the Vector of an exception's frame.
 func NameOfVector(p *arch.Processor, vector uint16) string {

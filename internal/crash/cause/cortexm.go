@@ -67,7 +67,7 @@ func (c *boardCrash) explainCortexM() *Cause {
 		return c.guessFromInstruction(name)
 	case err != nil:
 		cause := c.guessFromInstruction(name)
-		cause.Message = "CFSR is not known (dump 0xe000ed00 to 0xe000ed40, for --memory)"
+		cause.Message = strings.TrimPrefix(cause.Message+"; CFSR is not known (dump 0xe000ed00 to 0xe000ed40, for --memory)", "; ")
 		return cause
 	case message == "":
 		return c.guessFromInstruction(name)

@@ -122,7 +122,7 @@ func (c *boardCrash) fitOfAccess(bit, faults uint64) fit {
 	case len(c.accesses) == 0:
 		return possible
 	case bit == unaligned:
-		return evidentIf(slices.ContainsFunc(c.accesses, func(a access) bool { return a.Address%min(a.Size, c.wordSize()) != 0 }))
+		return evidentIf(slices.ContainsFunc(c.accesses, c.isMisaligned))
 	case !isValid:
 		return possible
 	}

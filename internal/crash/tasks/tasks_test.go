@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/innards-dev/innards/internal/crash/unwind"
+	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
 	"github.com/innards-dev/innards/internal/testkit"
 )
@@ -72,7 +74,7 @@ func (b board) with(address, word uint64) board {
 	return b
 }
 
-func (b board) list(t *testing.T) ([]target.Thread, error) {
+func (b board) open(t *testing.T) *target.Target {
 	t.Helper()
 	dump := filepath.Join(t.TempDir(), "ram.bin")
 	if err := os.WriteFile(dump, b.ram, 0o600); err != nil {
@@ -82,8 +84,14 @@ func (b board) list(t *testing.T) ([]target.Thread, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return opened
+}
+
+func (b board) list(t *testing.T) ([]target.Thread, error) {
+	t.Helper()
+	opened := b.open(t)
 	defer opened.Close()
-	err = List(opened)
+	err := List(opened)
 	return opened.Threads, err
 }
 
@@ -131,6 +139,38 @@ func TestStackPointerCountsAsUse(t *testing.T) {
 		if used, _ := threads[1].Task.Used(); fmt.Sprint(used, threads[1].Task.Overrun) != want {
 			t.Errorf("with sp at %#x, got %d and %+v, want %s", sp, used, threads[1].Task, want)
 		}
+	}
+}
+
+func TestRecursionLeavesATrailBelowItsStack(t *testing.T) {
+	b := kernelCases()[1].build(t)
+	start := b.symbols["stacks"] + 320
+	for turns, want := range []uint64{0, 8, 56} {
+		trail := b
+		for i := -turns; i < 3; i++ {
+			trail = trail.with(start+uint64(40+48*i), b.symbols["after_ecall"])
+		}
+		threads, _ := trail.list(t)
+		if got := threads[1].Task.Overrun; got != want || threads[0].Task.Overrun != 0 {
+			t.Errorf("with %d turns below the stack, it is overrun by %d, want %d", turns, got, want)
+		}
+	}
+}
+
+func TestTaskWaitsInItsSystemCall(t *testing.T) {
+	b := kernelCases()[1].build(t)
+	for _, name := range []string{"after_ecall", "resume_here"} {
+		opened := b.with(b.symbols["stacks"]+4*(80+68), b.symbols[name]).open(t)
+		if err := List(opened); err != nil {
+			t.Fatal(err)
+		}
+		for f := range unwind.New(opened, opened.Processor, status.Log{}).Frames(&opened.Threads[1]) {
+			if f.PC != b.symbols[name] || (f.Address() < f.PC) != (name == "after_ecall") {
+				t.Errorf("at %s, got %+v", name, f.Position)
+			}
+			break
+		}
+		opened.Close()
 	}
 }
 

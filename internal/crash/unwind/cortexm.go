@@ -262,10 +262,15 @@ func (t *traps) readStacked(at uint64, size int) (words []uint64, err error) {
 // guessException is for a handler that has made a call without saving EXC_RETURN. Either stack may hold an older frame, so it weighs both.
 func (t *traps) guessException(from *Frame) (Frame, error) {
 	from.Evidence = Scanned
+	isMainSound := t.wasProcessStackRefused(from)
 	onMain := t.tryReturns(from, 0xffff_fff1, 0xffff_fff9, 0xffff_ffe1, 0xffff_ffe9)
 	onProcess := t.tryReturns(from, 0xffff_fffd, 0xffff_ffed)
 	best := onMain
 	switch isThread := onMain.support > 0 && onMain.Interrupted && onMain.after.hasStatus && !onMain.after.isInHandlerMode(); {
+	case isMainSound && onProcess.support == 0:
+		return Frame{}, fmt.Errorf("the processor could not push the exception's frame at %#x", t.Special["psp"])
+	case isMainSound:
+		best = onProcess
 	case isThread && IsFault(onMain.Vector) && t.followsSVC(onMain.PC): // a kernel leaves this behind when it starts its first task
 		best = onProcess
 	case isThread && onProcess.hasFrame:
@@ -279,6 +284,18 @@ func (t *traps) guessException(from *Frame) (Frame, error) {
 	}
 	*t = best.after
 	return best.Frame, nil
+}
+
+// wasProcessStackRefused reports whether the frame that could not be pushed was PSP's: there is memory at MSP, and
+// either none at PSP, or the bus refused the frame.
+func (t *traps) wasProcessStackRefused(from *Frame) bool {
+	const byBus = 1 << 12
+	faults, _ := t.readWord(FaultStatus)
+	msp, psp := t.leastSP(from), t.Special["psp"]
+	if t.isPastFault || faults&StackingFailed == 0 || !IsFault(uint16(t.status&vectorBits)) || psp == 0 || !t.isReadable(msp) {
+		return false
+	}
+	return faults&byBus != 0 || !t.isReadable(psp)
 }
 
 // stackGuess is the best reading of what one stack pointer leads to.
@@ -308,9 +325,9 @@ func (t *traps) tryReturns(from *Frame, excReturns ...uint64) (best stackGuess) 
 	return best
 }
 
-func (t *traps) followsSVC(pc uint64) bool {
+func (u *Unwinder) followsSVC(pc uint64) bool {
 	const opcode = 0xdf
-	code := t.walker.code.from(pc - 2)
+	code := u.walker.code.from(pc - 2)
 	return len(code) > 1 && code[1] == opcode
 }
 

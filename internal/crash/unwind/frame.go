@@ -28,6 +28,8 @@ type Position struct {
 	PC uint64
 	// Interrupted says that PC is the next instruction to run, and not a return address.
 	Interrupted bool
+	// IsInSystemCall says that firmware was Interrupted by the svc or ecall that ends at PC.
+	IsInSystemCall bool
 	// Trampoline says that this is the code that a signal handler returns to.
 	Trampoline bool
 	Evidence   Evidence
@@ -49,7 +51,7 @@ const (
 
 // Address returns an address inside the instruction that the frame is at.
 func (p Position) Address() uint64 {
-	if p.Interrupted || p.Trampoline || p.IsVague {
+	if (p.Interrupted && !p.IsInSystemCall) || p.Trampoline || p.IsVague {
 		return p.PC
 	}
 	return p.PC - 1

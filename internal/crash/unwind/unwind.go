@@ -139,7 +139,9 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 		}
 		for {
 			s := u.identify(&here)
-			if !yield(here, nil) {
+			shown := here // the step goes by the next instruction
+			shown.IsInSystemCall = u.isFirmware && u.isInSystemCall(&here, thread, counted.steps == 0)
+			if !yield(shown, nil) {
 				return
 			}
 			caller, err := step(&here, s)

@@ -25,10 +25,23 @@ APART int litter(int n) { volatile int pad[5]; pad[0] = n ? litter(n - 1) : idle
 void parked(void);
 APART void __assert_func(const char *file, int line, const char *function, const char *condition) { parked(); }
 
+__attribute__((noipa, used, optimize("O2"))) void relay(void) { callback(); }
+
 APART int culprit(volatile int *device)
 {
 #if defined NULL_CALL
 	callback(); /* in culprit */
+#elif defined NULL_TAIL
+	relay(); /* in culprit */
+#elif defined MASKED_SVC
+	__asm__ volatile("cpsid i; svc 5" : : : "memory"); /* in culprit */
+#elif defined AFTER_SVC
+	__asm__ volatile("b 1f; svc 5; 1:");
+	__asm__ volatile("str %0, [%0, #12]" : : "l"((char *)job_stack + 1)); /* in culprit */
+#elif defined UNALIGNED
+	*(volatile int *)((char *)job_stack + 1 + zero) = 1; /* in culprit */
+#elif defined WILD_SP
+	__asm__ volatile("mov sp, %0; push {r0}" : : "r"(device + 64));
 #elif defined DIVISION
 	out = 100 / zero; /* in culprit */
 #elif defined UNDEFINED

@@ -3,6 +3,9 @@
 typedef unsigned long word;
 #define PAINTED(byte) [0 ... 7] = byte * 0x01010101ul
 void resume_here(void) {}
+#ifdef __riscv
+void waits(void) { __asm__ volatile("ecall; .global after_ecall; after_ecall: nop"); }
+#endif
 
 #ifdef threadx /* on a Cortex-M4F, where "second" has used the FPU */
 word stacks[2][80] __attribute__((aligned(8))) = {
@@ -62,6 +65,7 @@ __attribute__((naked)) void SWITCH(void)
 #endif
 
 #ifdef zephyr /* on RISC-V, where a switch is a call */
+word z_interrupt_stacks[64] = {1};
 word stacks[2][80] = {{PAINTED(0xaa)}, {PAINTED(0xaa)}};
 struct k_thread {
 	word *sp, ra, s1;
