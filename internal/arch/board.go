@@ -10,6 +10,9 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 )
 
+// LowestExceptionReturn starts the values of EXC_RETURN, which a Cortex-M's handler has in lr. The lowest seven bits vary.
+const LowestExceptionReturn = 0xffff_ff80
+
 // Board is how debuggers and dumps present a microcontroller.
 type Board struct {
 	// Names are those of the general registers, by their DWARF numbers.

@@ -3,6 +3,8 @@ package logs
 import (
 	"slices"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/arch"
 )
 
 // pairShape is a pc and a stack pointer, with # for a digit.
@@ -52,9 +54,6 @@ func fitsPair(text string) bool {
 	return true
 }
 
-// lowestExceptionReturn begins the values of a Cortex-M's lr that are not addresses.
-const lowestExceptionReturn = 0xff000000
-
 // registers reads the program counter and the return address in a dump of registers.
 func (p *parser) registers(text string) bool {
 	if !strings.Contains(text, "    :") && !strings.Contains(text, "r1") {
@@ -72,7 +71,7 @@ func (p *parser) registers(text string) bool {
 	} {
 		_, after, _ := strings.Cut(text, register.name)
 		after = skipSpaces(after)
-		if pc, rest, ok := cutHex(after); ok && pc < lowestExceptionReturn {
+		if pc, rest, ok := cutHex(after); ok && pc < arch.LowestExceptionReturn {
 			p.addRegister(frame{format: register.format, label: after[:len(after)-len(rest)], pc: pc, exact: register.exact})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/status"
@@ -214,7 +215,7 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 	switch {
 	case !to.isKnown:
 		o.join(m, nil)
-	case s.isCortexM() && to.bits>>24 == 0xff:
+	case s.isCortexM() && to.bits >= arch.LowestExceptionReturn:
 		o.join(m, s.returnToTask(m, to.bits))
 	case s.IsSwitching(m.pc):
 		return true

@@ -13,12 +13,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/target"
 )
 
 const (
-	functionReturn       = 0xfeff_fffe // FNC_RETURN, by which non-secure code returns to secure code
-	leastExceptionReturn = 0xffff_ff80
+	functionReturn = 0xfeff_fffe // FNC_RETURN, by which non-secure code returns to secure code
 
 	// The bits of EXC_RETURN.
 	toSecureHandler = 1 << 0
@@ -52,7 +52,7 @@ func IsFault(vector uint16) bool { return vector >= 3 && vector <= 7 }
 func (u *Unwinder) isCortexM() bool { return u.processor.MayBeCortexM && !u.processor.MayHaveModes }
 
 func (u *Unwinder) isExceptionReturn(pc uint64) bool {
-	return u.processor.MayBeCortexM && (pc&^1 == functionReturn || (pc >= leastExceptionReturn && pc&2 == 0))
+	return u.processor.MayBeCortexM && (pc&^1 == functionReturn || (pc >= arch.LowestExceptionReturn && pc&2 == 0))
 }
 
 func (t *traps) isInHandlerMode() bool {

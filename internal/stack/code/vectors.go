@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/program"
 )
 
@@ -20,8 +21,6 @@ const (
 	controlSpace = 0xe000e000 // the SCS, from which code may count
 	controlBlock = 0xe000ed00 // the SCB
 	vtor         = 0xe000ed08
-
-	leastExceptionReturn = 0xffffff80 // the lowest EXC_RETURN
 )
 
 // vectorTable is the words from start to end. Those before ownEnd are its own, and the rest may be something else as well.
@@ -37,7 +36,7 @@ func (a *analysis) findVectorTable() {
 	if !a.program.Processor.MayBeCortexM || a.IsMovable || a.ObjectsGOT != 0 || a.program.File.Section(".interp") != nil {
 		return
 	}
-	a.convention.ExceptionReturn = leastExceptionReturn
+	a.convention.ExceptionReturn = arch.LowestExceptionReturn
 	isLowest := true
 	for i := range a.Sections {
 		s := &a.Sections[i]

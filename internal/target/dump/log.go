@@ -15,9 +15,6 @@ import (
 // ErrNothing is the error for a log that tells of no fault.
 var ErrNothing = errors.New("it has no registers, nor a dump from Zephyr, ESP-IDF or CmBacktrace")
 
-// lowestExceptionReturn starts the values of EXC_RETURN.
-const lowestExceptionReturn = 0xffff_ff00
-
 // fault is what firmware printed about one fault.
 type fault struct {
 	registers map[string]uint64
@@ -159,7 +156,7 @@ func (r *logReader) addRegister(l listed) {
 	old, isRepeated := r.registers[l.name]
 	switch {
 	case !isRepeated || old == l.value:
-	case l.name == "lr" && max(old, l.value) >= lowestExceptionReturn && min(old, l.value) < lowestExceptionReturn:
+	case l.name == "lr" && max(old, l.value) >= arch.LowestExceptionReturn && min(old, l.value) < arch.LowestExceptionReturn:
 		r.registers["exc_return"], l.value = max(old, l.value), min(old, l.value)
 	case r.hasPC():
 		r.nextFault()
@@ -217,7 +214,7 @@ func (r *logReader) thread() Thread {
 	}
 	status, hasStatus := t.Registers["xpsr"]
 	active, link := status&exception, t.Registers["lr"]
-	returnsFromHandler := link >= lowestExceptionReturn && link != 0xffff_ffff && t.Registers["exc_return"] == 0
+	returnsFromHandler := link >= arch.LowestExceptionReturn && link != 0xffff_ffff && t.Registers["exc_return"] == 0
 	if returnsFromHandler && hasStatus && active == 0 { // the handler's own lr, among the registers of a thread
 		t.Registers["exc_return"], returnsFromHandler = link, false
 		delete(t.Registers, "lr")
