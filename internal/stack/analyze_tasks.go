@@ -220,13 +220,9 @@ func mainStackSize(g *graph.Graph) int64 {
 	if g.Vectors.Size > 0 {
 		return g.Vectors.Size
 	}
-	for _, ends := range [][2]string{
-		{"__StackTop", "__StackLimit"}, {"_estack", "_sstack"}, {"__stack_end__", "__stack_start__"}, {"_stack_start", "_stack_end"},
-		{"__stack_top", "__stack_bottom"}, {"_stack_top", "_stack_bottom"}, {"__stack", "__stack_limit"}, {"__stack_end", "__stack_start"},
-		{"__main_stack_end__", "__main_stack_base__"}, {"Image$$ARM_LIB_STACK$$ZI$$Limit", "Image$$ARM_LIB_STACK$$ZI$$Base"},
-	} {
-		top, err := g.Symbol(ends[0])
-		bottom, otherErr := g.Symbol(ends[1])
+	for _, ends := range rtos.MainStackEnds() {
+		top, err := g.Symbol(ends.Top)
+		bottom, otherErr := g.Symbol(ends.Bottom)
 		if err == nil && otherErr == nil && top.Value == cmp.Or(g.Vectors.InitialSP, top.Value) && top.Value-bottom.Value-1 < largest {
 			return int64(top.Value - bottom.Value)
 		}

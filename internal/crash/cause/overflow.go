@@ -48,8 +48,8 @@ func (c *boardCrash) isOnProcessStack() bool {
 // mainStack goes by the names that linker scripts commonly use.
 func (c *boardCrash) mainStack() program.Range {
 	code := c.Program.Code()
-	for _, names := range [][2]string{{"__StackLimit", "__StackTop"}, {"_sstack", "_estack"}, {"__stack_limit", "__stack"}, {"_stack_end", "_stack_start"}} {
-		if start, end := code.Symbols().Find(names[0]), code.Symbols().Find(names[1]); start != nil && end != nil && start.Address < end.Address {
+	for _, ends := range rtos.MainStackEnds() {
+		if start, end := code.Symbols().Find(ends.Bottom), code.Symbols().Find(ends.Top); start != nil && end != nil && start.Address < end.Address {
 			return program.Range{Start: start.Address, End: end.Address}
 		}
 	}
