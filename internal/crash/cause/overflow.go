@@ -45,9 +45,14 @@ func (c *boardCrash) isOnProcessStack() bool {
 	return sp-psp < near
 }
 
-// mainStack goes by the names that linker scripts commonly use.
+// mainStack returns the stack that handlers run on: a kernel's array for that, or else what the linker script names.
 func (c *boardCrash) mainStack() program.Range {
 	code := c.Program.Code()
+	for _, port := range rtos.Ports() {
+		if array := code.Symbols().Find(port.InterruptStack); port.InterruptStack != "" && array != nil && array.Size > 0 {
+			return program.Range{Start: array.Address, End: array.Address + array.Size}
+		}
+	}
 	for _, ends := range rtos.MainStackEnds() {
 		if start, end := code.Symbols().Find(ends.Bottom), code.Symbols().Find(ends.Top); start != nil && end != nil && start.Address < end.Address {
 			return program.Range{Start: start.Address, End: end.Address}
@@ -73,19 +78,11 @@ func (c *boardCrash) isBelowStack() bool {
 		return hasOverrun
 	}
 	sp, isKnown := c.sp(&c.frames[0])
-	if c.isOnInterruptStack(sp) && !c.isOnProcessStack() {
+	if main := c.mainStack(); main.Start <= sp && sp < main.End && !c.isOnProcessStack() { // a task's stack may lie just above it
 		return false
 	}
 	isInOverrun := hasOverrun && (c.isOnProcessStack() || task.StackStart-sp <= task.Overrun)
 	return isKnown && (isInOverrun || c.isJustBelowStack(sp))
-}
-
-// isOnInterruptStack reports whether an address is in the array that a kernel's handlers run on. A task's stack may lie just above it.
-func (c *boardCrash) isOnInterruptStack(sp uint64) bool {
-	return slices.ContainsFunc(rtos.Ports(), func(port rtos.Port) bool {
-		array := c.Program.Code().Symbols().Find(port.InterruptStack)
-		return port.InterruptStack != "" && array != nil && sp-array.Address < array.Size
-	})
 }
 
 // isInGuard reports whether a refused address is that of a push, or of the innermost frame, at the end of the stack.
