@@ -106,7 +106,7 @@ func (c *census) checkLink(block uint64, seen map[uint64]bool, isTask func(uint6
 		seen[block] = true
 		return nil
 	}
-	block &= mask(c.wordSize())
+	block = c.processor.Machine.Unsigned(int64(block))
 	c.word(block)
 	if c.takeError() != nil {
 		return fmt.Errorf("is corrupt, or not all in the dump: it leads to %#x, which cannot be read", block)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/crash/emulate"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/target"
@@ -55,7 +56,7 @@ type switcher struct {
 	entries          []uint64
 
 	special map[string]uint64 // the board's registers
-	pending changes           // what the switch that the board has stopped in has yet to store
+	pending emulate.Changes   // what the switch that the board has stopped in has yet to store
 	doubt   error             // why that is not known
 }
 
@@ -116,7 +117,7 @@ func (s *switcher) IsSwitching(pc uint64) bool { return s.inSwitch[pc] || s.inTr
 
 // outcome is what all paths agree on.
 type outcome struct {
-	changes changes         // nil if no path could be followed to its end
+	changes emulate.Changes // nil if no path could be followed to its end
 	exit    *target.Context // nil if none left the switch, or they disagree on where to
 	isSplit bool
 }
@@ -124,12 +125,12 @@ type outcome struct {
 // join takes in the end of one more path.
 func (o *outcome) join(m *machine, exit *target.Context) {
 	if o.changes == nil {
-		o.changes = m.changes
+		o.changes = m.Changes
 	}
-	for _, one := range []changes{o.changes, m.changes} {
+	for _, one := range []emulate.Changes{o.changes, m.Changes} {
 		for address := range one {
-			if o.changes[address] != m.changes[address] {
-				o.changes[address] = number{}
+			if o.changes[address] != m.Changes[address] {
+				o.changes[address] = emulate.Number{}
 			}
 		}
 	}
@@ -159,8 +160,8 @@ func (s *switcher) run(start *machine) (o outcome) {
 		if !ok || steps == mostSteps {
 			return outcome{}
 		}
-		decide := func(f flags, when insn.Cond) bool {
-			holds, isKnown := f.hold(when)
+		decide := func(f emulate.Flags, when insn.Cond) bool {
+			holds, isKnown := f.Hold(when)
 			switch {
 			case isKnown:
 				return holds
@@ -173,7 +174,7 @@ func (s *switcher) run(start *machine) (o outcome) {
 			paths = slices.Insert(paths, len(paths)-1, twin)
 			return false
 		}
-		isTaken := decide(m.flags, in.Guard) && decide(m.execute(s.unwinder.SetAt(m.pc), &in, code), in.When)
+		isTaken := decide(m.Flags, in.Guard) && decide(m.Execute(s.unwinder.SetAt(m.pc), &in, code), in.When)
 		m.pc, m.mode, m.steps = m.pc+uint64(in.Len), in.NextMode, m.steps+1
 		if m.steps > longestPath {
 			o.join(m, nil)
@@ -187,9 +188,9 @@ func (s *switcher) run(start *machine) (o outcome) {
 
 // follow does an instruction's Flow, and reports whether the path goes on.
 func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
-	to := known(in.Target)
+	to := emulate.Known(in.Target)
 	if in.Via != insn.None {
-		to = m.regs[in.Via]
+		to = m.Read(in.Via)
 	}
 	switch {
 	case in.Flow == insn.Next:
@@ -205,18 +206,18 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 		}
 		return false
 	case s.isCall(in):
-		to = m.regs[s.processor.Machine.Link]
+		to = m.Read(s.processor.Machine.Link)
 		m.skipCall()
-		if !to.isKnown { // it never returns
+		if !to.IsKnown { // it never returns
 			return false
 		}
 	}
-	m.pc = to.bits &^ s.processor.CodeBit()
+	m.pc = to.Bits &^ s.processor.CodeBit()
 	switch {
-	case !to.isKnown:
+	case !to.IsKnown:
 		o.join(m, nil)
-	case s.isCortexM() && to.bits >= arch.LowestExceptionReturn:
-		o.join(m, s.returnToTask(m, to.bits))
+	case s.isCortexM() && to.Bits >= arch.LowestExceptionReturn:
+		o.join(m, s.returnToTask(m, to.Bits))
 	case s.IsSwitching(m.pc):
 		return true
 	default:
@@ -227,21 +228,21 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 	return false
 }
 
-func contextAt(pc number, m *machine) *target.Context {
-	if !pc.isKnown {
+func contextAt(pc emulate.Number, m *machine) *target.Context {
+	if !pc.IsKnown {
 		return nil
 	}
-	return &target.Context{PC: pc.bits &^ m.processor.CodeBit(), Registers: m.registers()}
+	return &target.Context{PC: pc.Bits &^ m.processor.CodeBit(), Registers: m.Known()}
 }
 
 // returnToTask is a Cortex-M's return from an exception. It gives nil if there is no frame on the process stack.
 func (s *switcher) returnToTask(m *machine, excReturn uint64) *target.Context {
 	const onProcessStack = 1 << 2
-	psp := m.controls[insn.ProcessStack]
-	if excReturn&onProcessStack == 0 || !psp.isKnown {
+	psp := m.Controls[insn.ProcessStack]
+	if excReturn&onProcessStack == 0 || !psp.IsKnown {
 		return nil
 	}
-	f, err := unwind.New(copied{s.board, m}, s.processor, status.Log{}).PopException(excReturn, psp.bits, m.registers())
+	f, err := unwind.New(copied{s.board, m}, s.processor, status.Log{}).PopException(excReturn, psp.Bits, m.Known())
 	if err != nil {
 		return nil
 	}
@@ -256,11 +257,11 @@ type copied struct {
 
 func (c copied) ReadMemory(b []byte, address uint64) error {
 	for i := range b {
-		n := c.machine.load(known(address+uint64(i)), 1)
-		if !n.isKnown {
+		n := c.machine.Load(emulate.Known(address+uint64(i)), 1)
+		if !n.IsKnown {
 			return target.ErrNotDumped
 		}
-		b[i] = byte(n.bits)
+		b[i] = byte(n.Bits)
 	}
 	return nil
 }
@@ -270,21 +271,21 @@ func (s *switcher) restore(block uint64) (*target.Context, error) {
 	if s.entry == 0 {
 		return nil, errUnknownPort
 	}
-	m := &machine{image: s.image, pc: s.entry, changes: changes{}}
-	maps.Copy(m.changes, s.pending)
+	m := s.newMachine(s.entry, target.Registers{})
+	maps.Copy(m.Changes, s.pending)
 	for _, pointer := range s.pointers {
-		m.store(known(pointer), s.wordSize(), known(block))
+		m.Store(emulate.Known(pointer), s.wordSize(), emulate.Known(block))
 	}
-	m.keeps = func(address uint64) bool { return address-block < s.blockSize || slices.Contains(s.pointers, address) }
+	m.Keeps = func(address uint64) bool { return address-block < s.blockSize || slices.Contains(s.pointers, address) }
 	set := s.processor.Machine
-	m.regs[set.SP], m.regs[set.Arguments[0]], m.regs[set.Arguments[1]] = known(handlerStack), known(block), known(block)
+	m.Registers[set.SP], m.Registers[set.Arguments[0]], m.Registers[set.Arguments[1]] = handlerStack, block, block
 	for r, name := range s.processor.GlobalPointers {
 		if symbol := s.symbols.Find(name); symbol != nil {
-			m.regs[r] = known(symbol.Address)
+			m.Registers[r] = symbol.Address
 		}
 	}
 	if s.isCortexM() {
-		m.regs[set.Link], m.controls[insn.ProcessStack] = known(toPlainThread), known(formerStack)
+		m.Registers[set.Link], m.Controls[insn.ProcessStack] = toPlainThread, emulate.Known(formerStack)
 	}
 	o := s.run(m)
 	if o.changes == nil {
@@ -303,15 +304,14 @@ func (s *switcher) restore(block uint64) (*target.Context, error) {
 
 // finish runs the switch on from a frame that is inside it.
 func (s *switcher) finish(frame target.Context) outcome {
-	m := &machine{image: s.image, pc: frame.PC, changes: changes{}}
-	m.setRegisters(frame.Registers)
+	m := s.newMachine(frame.PC, frame.Registers)
 	for register, name := range map[insn.ControlRegister]string{insn.ProcessStack: "psp", insn.TrapPC: "mepc", insn.TrapCause: "mcause"} {
 		bits, isKnown := s.special[name]
-		m.controls[register] = number{bits, isKnown}
+		m.Controls[register] = emulate.Number{Bits: bits, IsKnown: isKnown}
 	}
 	switch xpsr := frame.Status; {
 	case xpsr != 0:
-		m.flags = flags{xpsr>>31&1 != 0, xpsr>>30&1 != 0, xpsr>>29&1 != 0, xpsr>>28&1 != 0, true, true}
+		m.Flags = emulate.FlagsOfStatus(xpsr)
 		m.mode = insn.Mode(xpsr>>8&0xfc | xpsr>>25&3)
 	case !frame.IsInCall:
 		m.mode = s.modeAt(frame.PC)
@@ -364,7 +364,7 @@ func (s *switcher) atFault(context *target.Context) *target.Context {
 	const machineCall = 11
 	pc, hasPC := s.special["mepc"]
 	cause, hasCause := s.special["mcause"]
-	if hasPC && hasCause && cause != machineCall && signed(cause, s.wordSize()) >= 0 && context.PC == pc+4 {
+	if hasPC && hasCause && cause != machineCall && s.processor.Machine.Signed(int64(cause)) >= 0 && context.PC == pc+4 {
 		context.PC = pc
 	}
 	context.IsInferred = s.processor.HasTrapVector && (!hasPC || !hasCause)
