@@ -78,11 +78,10 @@ func (c *boardCrash) isBelowStack() bool {
 		return hasOverrun
 	}
 	sp, isKnown := c.sp(&c.frames[0])
-	if main := c.mainStack(); main.Start <= sp && sp < main.End && !c.isOnProcessStack() { // a task's stack may lie just above it
-		return false
-	}
 	isInOverrun := hasOverrun && (c.isOnProcessStack() || task.StackStart-sp <= task.Overrun)
-	return isKnown && (isInOverrun || c.isJustBelowStack(sp))
+	main := c.mainStack() // a task's stack may lie just above it
+	isOnMain := main.Start <= sp && sp < main.End && !c.isOnProcessStack()
+	return isKnown && (isInOverrun || (!isOnMain && c.isJustBelowStack(sp)))
 }
 
 // isInGuard reports whether a refused address is that of a push, or of the innermost frame, at the end of the stack.
