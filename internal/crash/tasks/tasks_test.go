@@ -164,8 +164,8 @@ func TestTaskWaitsInItsSystemCall(t *testing.T) {
 		if err := List(opened); err != nil {
 			t.Fatal(err)
 		}
-		for f := range unwind.New(opened, opened.Processor, status.Log{}).Frames(&opened.Threads[1]) {
-			if f.PC != b.symbols[name] || (f.Address() < f.PC) != (name == "after_ecall") {
+		for f, err := range unwind.New(opened, opened.Processor, status.Log{}).Frames(&opened.Threads[1]) {
+			if err != nil || f.PC != b.symbols[name] || (f.Address() < f.PC) != (name == "after_ecall") {
 				t.Errorf("at %s, got %+v", name, f.Position)
 			}
 			break

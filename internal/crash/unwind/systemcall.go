@@ -34,7 +34,7 @@ func (u *Unwinder) isInSystemCall(f *Frame, thread *target.Thread, isFirst bool)
 // followsSystemCall decodes the function from its start, since half of a longer instruction may look like one.
 func (u *Unwinder) followsSystemCall(pc uint64) bool {
 	const ecall = "\x73\x00\x00\x00"
-	if !u.hasCodeAt(pc-4, ecall) && !(u.processor.MayBeCortexM && u.followsSVC(pc)) {
+	if !u.hasCodeAt(pc-4, ecall) && (!u.processor.MayBeCortexM || !u.followsSVC(pc)) {
 		return false
 	}
 	part, _ := u.walker.code.Part(pc - 2)
@@ -56,8 +56,9 @@ func (u *Unwinder) mayHaveFaulted(f *Frame) bool {
 	if !u.machine.Decode(&in, code, f.PC, 0) || in.Flow == insn.Stop || in.Trap || in.MayStop {
 		return true
 	}
-	if faults, err := u.readWord(FaultStatus); err == nil && !u.processor.IsBaselineCortexM {
-		return faults != 0
+	// An empty CFSR proves nothing, as a handler may have cleared it.
+	if faults, _ := u.readWord(FaultStatus); faults != 0 && !u.processor.IsBaselineCortexM {
+		return true
 	}
 	e := emulate.New(u.process, u.processor, &f.Registers)
 	e.Apply(&in)

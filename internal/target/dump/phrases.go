@@ -57,7 +57,8 @@ func reasonIn(line string) string {
 func currentTaskIn(line string) (task uint64, name string) {
 	_, rest, _ := strings.Cut(line, "Current thread: 0x")
 	digits, name, _ := strings.Cut(rest, " (")
-	if name = strings.TrimSuffix(name, ")"); name == "unknown" {
+	name = strings.TrimSuffix(name, ")")
+	if name == "unknown" {
 		name = ""
 	}
 	return parseHex(digits), name
