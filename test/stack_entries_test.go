@@ -32,6 +32,8 @@ func TestATaskHoldsTheHandlersThatRunOnItsStack(t *testing.T) {
 		"i386 nesting":                  {entryBoard: pcBoard, flags: "-O2 -DNESTS", isUnknown: true},
 		"i386 with a variable frame":    {entryBoard: pcBoard, flags: "-O2 -DVARIABLE", isUnknown: true},
 		"i386 chaining":                 {entryBoard: pcBoard, flags: "-O2 -DENDING=CHAINS"},
+		"i386 chaining with no call":    {entryBoard: pcBoard, flags: "-O2 -DENDING=SAVES_NOTHING"},
+		"i386 at a local label":         {entryBoard: pcBoard, flags: "-O2 -DENDING=CHAINS -DINSIDE"},
 		"i386 chaining by ret":          {entryBoard: pcBoard, flags: "-O2 -DENDING=CHAINS_BY_RET"},
 		"i386 chaining after a helper":  {entryBoard: pcBoard, flags: "-O2 -DENDING=CHAINS_AFTER_HELPER"},
 		"i386 pushing its return":       {entryBoard: pcBoard, flags: "-O2 -DENDING=PUSHES_RETURN"},

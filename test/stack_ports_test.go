@@ -104,6 +104,7 @@ func TestATaskHoldsWhatItsPortSaves(t *testing.T) {
 		"registers in the control block":   {flags: m3 + "-DZEPHYR", board: an385},
 		"a context of no constant size":    {flags: m3 + "-DVARIABLE", board: an385, isUnknown: true},
 		"a stack pointer that is reread":   {flags: m3 + "-DRELOADED", board: an385, isUnknown: true},
+		"RISC-V setting its link":          {flags: "-Os -DSETS_LINK"},
 		"RISC-V":                           {flags: "-Os"},
 		"traps on the task's stack":        {flags: "-O2 -DSTAYS"},
 		"vectored traps":                   {flags: "-O0 -DVECTORED"},

@@ -51,9 +51,11 @@ func (a *analysis) isInCodeSection(address uint64) bool {
 }
 
 // isSecondEntry reports whether a global label lies inside a function, as assembly has for another way into it.
+// In firmware that installs its handlers as it runs, a local one will do.
 func (a *analysis) isSecondEntry(address uint64) bool {
-	isGlobal := slices.ContainsFunc(a.symbols.Labels().At(address), func(s program.Symbol) bool { return s.Bind() != elf.STB_LOCAL })
-	return isGlobal && a.sizedAround(address) != nil && a.isCode(address)
+	takesLocal := a.program.Processor.Interrupts != nil && !a.IsHosted
+	isNamed := slices.ContainsFunc(a.symbols.Labels().At(address), func(s program.Symbol) bool { return takesLocal || s.Bind() != elf.STB_LOCAL })
+	return isNamed && a.sizedAround(address) != nil && a.isCode(address)
 }
 
 // addNamedByData adds the functions that only data or relocations lead to.

@@ -109,7 +109,7 @@ func (b *builder) readHandlers(functions []*routine) {
 		if b.isStarter(r) {
 			continue
 		}
-		if isListed || len(h.Returns) > 0 {
+		if r.id >= 0 && (isListed || len(h.Returns) > 0) {
 			b.uncallable = append(b.uncallable, r.id)
 		}
 		if len(ofFaults) > 0 && maps.Equal(h.Returns, ofFaults) {

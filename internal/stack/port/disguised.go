@@ -45,7 +45,8 @@ func (o *entryWatcher) keepsScratch(s *state) bool {
 		return true
 	}
 	inPlace, onStack := o.scratchIn(s)
-	s.hasStacked = s.hasStacked || onStack != 0
+	const smallFrame = 32 // which a function may have, and use no such register
+	s.hasStacked = s.hasStacked || onStack != 0 || s.lowest < -smallFrame
 	return inPlace|onStack|s.saved == o.scratch
 }
 
@@ -85,26 +86,6 @@ func (w *walk) jumpInEntry(s *state) {
 	if s.regs[w.Machine.SP].offset >= 0 || len(w.Program.Cases(s.at)) == 0 {
 		w.entry.exit(s)
 	}
-}
-
-// returnInEntry follows a return to an address that the code may have chosen itself.
-func (w *walk) returnInEntry(s *state, to value) bool {
-	target := w.address(to)
-	if !to.isConstant() || (s.callers != nil && s.callers.resume == target) {
-		return w.leave(s)
-	}
-	return w.jump(s, target)
-}
-
-// returnOfCallee runs the return of a function that was jumped to, and gives the address that it goes to.
-func (w *walk) returnOfCallee(s *state, link value) value {
-	if w.Machine.Link != insn.None {
-		return link
-	}
-	sp := &s.regs[w.Machine.SP]
-	link = w.load(s, *sp, w.Machine.WordSize)
-	sp.offset += w.Machine.Pushed()
-	return link
 }
 
 // continuesFrame reports whether a jump leads to the rest of a handler, and not to a function.

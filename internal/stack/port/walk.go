@@ -50,6 +50,8 @@ type walk struct {
 	callers map[caller]*caller
 	inst    insn.Inst
 	local   comparison // of the current instruction alone
+	// followsLinks says that return addresses are constants like any other, which the code may replace.
+	followsLinks bool
 
 	deepest [originCount]int64 // by origin: the least offset of the stack pointer
 	// isPartial says that some code could not be read, isUnfinished that a limit was met, and lostSP that
@@ -68,6 +70,8 @@ func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 	w := &walk{Reader: r, watcher: observer, seen: map[place]*meeting{}, turns: map[place]int{}, callers: map[caller]*caller{}}
 	w.banks, _ = observer.(*bankWatcher)
 	w.entry, _ = observer.(*entryWatcher)
+	_, isTrap := observer.(*trapWatcher)
+	w.followsLinks = isTrap || w.entry != nil
 	s := &state{place: place{at: entry}, slots: map[slot]value{}}
 	followed := r.Machine.Preserved
 	if w.entry != nil {
@@ -207,8 +211,8 @@ func (w *walk) follow(s *state, next uint64) bool {
 		return true
 	case s.resumesTask && in.Flow != insn.Call && !isDirect: // into the task
 		return false
-	case in.Flow == insn.Return && w.entry != nil:
-		return w.returnInEntry(s, s.regs[in.Via])
+	case w.followsLinks && (in.Flow == insn.Return || (in.Flow == insn.Jump && in.Via != insn.None && isDirect)):
+		return w.returnTo(s, s.regs[in.Via])
 	case in.Flow == insn.Call && isDirect:
 		return w.call(s, target, next)
 	case in.Flow == insn.Call:
@@ -245,7 +249,7 @@ func (w *walk) call(s *state, target, next uint64) bool {
 		return false
 	}
 	var back value
-	if w.entry != nil {
+	if w.followsLinks {
 		back, callee.Preserves = w.word(constant(next)), callee.Preserves&^(1<<w.Machine.Link)
 		callee.IsIrregular = callee.IsIrregular || !callee.IsEntry // a label, or a pc thunk
 	}
@@ -270,7 +274,7 @@ func (w *walk) call(s *state, target, next uint64) bool {
 	if sp := s.regs[w.Machine.SP]; w.Machine.Pushed() > 0 {
 		s.remember(slot{sp.origin, sp.offset, uint8(w.Machine.WordSize)}, back)
 	}
-	if w.entry != nil && target == next { // it only asks where it is
+	if w.followsLinks && target == next { // it only asks where it is
 		return w.resume(s, next)
 	}
 	if w.banks != nil {
@@ -307,12 +311,32 @@ func (w *walk) tailCall(s *state, target uint64, callee Callee) bool {
 	switch {
 	case !w.passOver(s, target, callee):
 		return false
-	case w.entry != nil:
-		return w.returnInEntry(s, w.returnOfCallee(s, link))
+	case w.followsLinks:
+		return w.returnTo(s, w.returnOfCallee(s, link))
 	case w.banks != nil && link.isConstant():
 		return w.resume(s, w.address(link)&^w.Machine.CodeBit)
 	}
 	return w.leave(s)
+}
+
+// returnTo follows a return to an address that the code may have chosen itself.
+func (w *walk) returnTo(s *state, to value) bool {
+	target := w.address(to)
+	if !to.isConstant() || (s.callers != nil && s.callers.resume == target) {
+		return w.leave(s)
+	}
+	return w.jump(s, target)
+}
+
+// returnOfCallee runs the return of a function that was jumped to, and gives the address that it goes to.
+func (w *walk) returnOfCallee(s *state, link value) value {
+	if w.Machine.Link != insn.None {
+		return link
+	}
+	sp := &s.regs[w.Machine.SP]
+	link = w.load(s, *sp, w.Machine.WordSize)
+	sp.offset += w.Machine.Pushed()
+	return link
 }
 
 // endOfLoop is no mode in which a branch is decoded. It keeps the meeting after one apart from that before it.

@@ -94,7 +94,12 @@ USED static void serve(void)
 #define RETURNS_FAR "pusha; call serve; popa; pushl 8(%esp); popf; lret $4"
 #define RETURNS_NEAR "pusha; call serve; popa; pushl 8(%esp); popf; ret $8"
 #define JUMPS_BY_IRET "pusha; push $1f; pushf; push %cs; push $serve; iret; 1: popa; iret"
+#define SAVES_NOTHING "sub $400, %esp; movl $1, (%esp); add $400, %esp; jmp *older"
+#ifdef INSIDE
+__asm__(".text; .type around, @function; around: ret; on_device:" ENDING "; .size around, . - around");
+#else
 ROUTINE(on_device, ENDING);
+#endif
 void on_device(void), vPortTimerHandler(void);
 USED void (*older)(void) = vPortTimerHandler;
 #define HANDLER vPortYieldCall

@@ -16,10 +16,17 @@
 #define MOVE "la sp, _estack;"
 #endif
 
+#ifdef SETS_LINK
+USED static void acknowledge(void) { __asm__ volatile(""); }
+#define FIRST "la ra, 1f; j acknowledge; 1:"
+#else
+#define FIRST ""
+#endif
+
 ROUTINE(xPortStartFirstTask, "lw t0, pxCurrentTCB; lw sp, 0(t0); lw t0, 0(sp); csrw mepc, t0; li t0, 0x1800; csrs mstatus, t0;"
 	EACH("lw") "addi sp, sp, 128; mret");
 ROUTINE(trap, "addi sp, sp, -128;" EACH("sw") "csrr t0, mepc; addi t0, t0, 4; sw t0, 0(sp); lw t0, pxCurrentTCB; sw sp, 0(t0);"
-	MOVE "call choose_next; j xPortStartFirstTask");
+	MOVE FIRST "call choose_next; j xPortStartFirstTask");
 ROUTINE(unused, "j unused");
 ROUTINE(table, ".option push; .option norvc; j trap; j unused; j unused; .option pop");
 __asm__(".section .first, \"ax\"; .globl reset; .type reset, @function; reset: la sp, _estack; j main; .size reset, . - reset; .text");
