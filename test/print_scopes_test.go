@@ -73,3 +73,20 @@ func TestPrintFollowsAnExternInABlock(t *testing.T) {
 		}
 	})
 }
+
+func TestPrintLetsNoLaterLocalHideAName(t *testing.T) {
+	withEach(t, []string{"gcc", "gcc -flto", "gcc -gsplit-dwarf", "clang", "g++ -gdwarf-4", "clang++ -xc++"}, func(s shell, cc string) {
+		s.Write("app.c", `int total = 77;
+			int main(int count, char **words) {
+				int outer = 5;
+				{
+					*(volatile int *)words[1] = total + outer + count;
+					int total = 1, outer = 2, count = 3, alone = 4;
+					return total + outer + count + alone;
+				}
+			}`)
+		s.Do(cc + " -g -o app app.c")
+		s.kernelCore("", 256)
+		wantContains(s.t, s.innards("print core --frame 0 total outer count alone"), "total = 77\nouter = 5\ncount = 1\nalone = ", "declared below")
+	})
+}

@@ -25,6 +25,19 @@ func (m *Map) Checksum(address uint64, path string) (sum dwarf.Checksum, isKnown
 	return sum, false
 }
 
+// IsFileOfUnit reports whether the File of one of an address's frames has some index in the line table of their unit.
+func (m *Map) IsFileOfUnit(address uint64, path string, index uint32) bool {
+	if m.dwarf == nil {
+		return false
+	}
+	for t := range m.dwarf.tablesAt(m.File.CodeAddress(address), withScopes) {
+		if t.path(index) == path {
+			return true
+		}
+	}
+	return false
+}
+
 func (d *decoder) readLines(t *unitTable, u *dwarf.Unit, offset uint64, compDir string) error {
 	section, err := d.debug.Lines()
 	if err != nil {

@@ -92,6 +92,15 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	found := meant.symbols
 	if found == nil && err == nil {
 		found, err = b.find(r)
+		// A local that is yet to be declared is meant if the frame's module has nothing else of its name.
+		if v := b.frame.findLater(r); v != nil && (err != nil || found[0].module != b.frame.module || found[0].isInFunction()) {
+			x, err := b.frame.variable(v)
+			b.doubt = cmp.Or(b.doubt, "it is declared below the frame's line")
+			if err == nil && wantAddress {
+				return addressOf(x)
+			}
+			return x, err
+		}
 	}
 	if err != nil {
 		return operand{}, err

@@ -24,8 +24,9 @@ func (b *binder) enclosed(r reference) (meaning, error) {
 		return meaning{}, nil
 	}
 	var incomplete string
-	for _, around := range f.function.ScopesAt(f.address(), f.level) {
-		if around.Tag != dwarf.TagNamespace && f.isExtern(r.name) {
+	for i, around := range f.function.ScopesAt(f.address(), f.level) {
+		isOwn := i == 0 && f.findLater(r) != nil
+		if isOwn || (around.Tag != dwarf.TagNamespace && f.isExtern(r.name)) {
 			continue
 		}
 		if d := around.Member(r.name); d != nil {

@@ -30,6 +30,7 @@ type Viewpoint struct {
 type selectedFrame struct {
 	*activation
 	variables []*body.Variable // innermost first
+	later     []*body.Variable // those declared below its line, which hide nothing
 	level     int              // of inlining
 }
 
@@ -69,7 +70,14 @@ func (s *scope) look(from Viewpoint) error {
 	names, _ := a.function.NamesAt(a.address()) // from which the levels came
 	// A local hides a parameter of its name.
 	locals := slices.DeleteFunc(slices.Clone(names[level]), func(v *body.Variable) bool { return v.IsParameter })
-	s.frame = &selectedFrame{a, append(locals, levels[level]...), level}
+	s.frame = &selectedFrame{activation: a, level: level}
+	for _, v := range append(locals, levels[level]...) {
+		if a.function.IsDeclaredLater(v, a.address(), level) {
+			s.frame.later = append(s.frame.later, v)
+		} else {
+			s.frame.variables = append(s.frame.variables, v)
+		}
+	}
 	a.module.convertTypes(levels[level])
 	s.completeTypes(a.module)
 	return nil
@@ -78,6 +86,17 @@ func (s *scope) look(from Viewpoint) error {
 func (f *selectedFrame) find(name string) *body.Variable {
 	if i := slices.IndexFunc(f.variables, func(v *body.Variable) bool { return v.Name == name }); i >= 0 {
 		return f.variables[i]
+	}
+	return nil
+}
+
+// findLater returns the local of a bare name that is declared below the frame's line, or nil.
+func (f *selectedFrame) findLater(r reference) *body.Variable {
+	if f == nil || r.scopes != nil {
+		return nil
+	}
+	if i := slices.IndexFunc(f.later, func(v *body.Variable) bool { return v.Name == r.name && !v.IsDeclaration }); i >= 0 {
+		return f.later[i]
 	}
 	return nil
 }

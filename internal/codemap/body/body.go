@@ -38,6 +38,8 @@ const (
 	fieldCallValue
 	fieldCallDataValue
 	fieldCallParameter
+	fieldDeclFile
+	fieldDeclLine
 )
 
 func newCursor() *dwarf.Cursor {
@@ -46,7 +48,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrArtificial, dwarf.AttrFrameBase, dwarf.AttrLowPC, dwarf.AttrRanges, dwarf.AttrProducer, dwarf.AttrByteSize,
 		dwarf.AttrEncoding, dwarf.AttrCount, dwarf.AttrUpperBound, dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls,
 		dwarf.AttrCallReturnPC, dwarf.AttrCallPC, dwarf.AttrCallTailCall, dwarf.AttrCallOrigin, dwarf.AttrCallTarget,
-		dwarf.AttrCallValue, dwarf.AttrCallDataValue, dwarf.AttrCallParameter,
+		dwarf.AttrCallValue, dwarf.AttrCallDataValue, dwarf.AttrCallParameter, dwarf.AttrDeclFile, dwarf.AttrDeclLine,
 	)
 }
 

@@ -1,6 +1,7 @@
 package body
 
 import (
+	"path"
 	"slices"
 	"strconv"
 
@@ -143,6 +144,19 @@ func (f *Function) NamesAt(address uint64) ([][]*Variable, error) {
 	slices.Reverse(levels)
 	f.levels[address] = levels
 	return levels, nil
+}
+
+// IsDeclaredLater reports whether a local is declared below the line of a frame. DWARF gives it the whole of its block.
+func (f *Function) IsDeclaredLater(v *Variable, address uint64, level int) bool {
+	code := f.Unit.reader.code
+	frames, _ := code.AppendFrames(nil, address) // with no line, nothing is later
+	if v.IsParameter || level >= len(frames) || frames[level].Line == 0 || v.line <= uint64(frames[level].Line) {
+		return false
+	}
+	if v.declaredIn != f.Unit { // as after link-time optimization
+		return path.Base(v.declaredIn.Name) == path.Base(frames[level].File)
+	}
+	return code.IsFileOfUnit(address, frames[level].File, uint32(v.file))
 }
 
 // variablesOf takes the order, and the variables that an instance leaves out, from the scopes' origins.

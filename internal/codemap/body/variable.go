@@ -21,6 +21,9 @@ type Variable struct {
 	IsDeclaration bool
 
 	root Entry // the last of its origins, or itself
+	// line and file are where it is declared. The file is an index in the line table of declaredIn.
+	line, file uint64
+	declaredIn *Unit
 }
 
 // Constant is a value that never changes: Bytes, or if that is nil a Number.
@@ -59,6 +62,10 @@ func (v *Variable) inherit(u *Unit, c *dwarf.Cursor) {
 	v.IsDeclaration = v.IsDeclaration || c.Flag(fieldDeclaration)
 	if v.Name == "" {
 		v.Name = strings.Clone(c.String(fieldName))
+	}
+	if line, hasLine := c.Const(fieldDeclLine); hasLine && v.declaredIn == nil {
+		v.file, _ = c.Const(fieldDeclFile)
+		v.line, v.declaredIn = line, u
 	}
 	if v.Type.Unit == nil {
 		v.Type = u.ref(fieldType)

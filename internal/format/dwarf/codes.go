@@ -83,6 +83,7 @@ const (
 	AttrCallingConvention  Attr = 0x36
 	AttrCount              Attr = 0x37
 	AttrDataMemberLocation Attr = 0x38
+	AttrDeclFile           Attr = 0x3a
 	AttrDeclLine           Attr = 0x3b
 	AttrDeclaration        Attr = 0x3c
 	AttrEncoding           Attr = 0x3e
