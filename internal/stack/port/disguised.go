@@ -45,14 +45,13 @@ func (o *entryWatcher) keepsScratch(s *state) bool {
 		return true
 	}
 	inPlace, onStack := o.scratchIn(s)
-	const smallFrame = 32 // which a function may have, and use no such register
-	s.hasStacked = s.hasStacked || onStack != 0 || s.lowest < -smallFrame
+	s.hasStacked = s.hasStacked || onStack != 0
 	return inPlace|onStack|s.saved == o.scratch
 }
 
 // enters goes into a function that may be the one to save the registers.
-func (o *entryWatcher) enters(s *state, _ uint64) bool {
-	if o.scratch == 0 {
+func (o *entryWatcher) enters(s *state, target uint64) bool {
+	if o.scratch == 0 || o.Program.Code(target) == nil {
 		return false
 	}
 	_, onStack := o.scratchIn(s)
@@ -68,10 +67,13 @@ func (o *entryWatcher) putAway(s *state, v value) {
 
 // exit is told of a path that leaves in a way that no function does, or that cannot be followed.
 func (o *entryWatcher) exit(s *state) {
+	const smallFrame = 32 // which a function may have, and use no register that it would lose
 	sp := s.regs[o.Machine.SP]
-	o.hasExit = true
-	o.leavesFrame = o.leavesFrame || sp.origin != taskStack || !sp.isSlot() || sp.offset < 0
-	o.actsAsHandler = o.actsAsHandler || (o.keepsScratch(s) && (s.hasStacked || s.saved != 0))
+	hasFrame := sp.origin != taskStack || !sp.isSlot() || sp.offset < 0
+	o.hasExit, o.leavesFrame = true, o.leavesFrame || hasFrame
+	if o.keepsScratch(s) && (s.hasStacked || s.saved != 0 || (!hasFrame && s.lowest < -smallFrame)) {
+		o.actsAsHandler = true
+	}
 }
 
 // end is told of a return, which is a plain one if it leaves the stack as a call found it.

@@ -30,6 +30,9 @@ ROUTINE(vPortStartFirstTask, "mov pxCurrentTCB, %eax; mov (%eax), %esp; popa; ir
 __asm__(".section .first, \"ax\"; .long 0x1badb002, 0, -0x1badb002; .globl reset; reset: mov $_estack, %esp; call main; .text");
 void vPortStartFirstTask(void), vPortYieldCall(void);
 
+/* Nothing calls this, and it loses no register before it leaves the file. It is no handler. */
+ROUTINE(to_rom, "push %eax; sub $40, %esp; pushl $1; call 0x4000; add $48, %esp; ret");
+
 static uint32_t *first_context(uint32_t *top, body *entry)
 {
 	top -= 3; /* a spare word, the argument and the return address */
