@@ -161,3 +161,28 @@ func TestDroppedTwinOfAnInlineFunction(t *testing.T) {
 		g++ -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all -o prog user?.o main.cc`)
 	s.says(0, "addr2line -e prog _Z4loadPi", "this is also the code of", "peek")
 }
+
+// DWARF describes an inline function apart from its code, so it has no entry for the copy or the part that gcc folded.
+func TestFoldedCopiesOfInlineFunctions(t *testing.T) {
+	withEach(t, []string{"gcc -O2", "gcc -O2 -flto"}, func(s shell, cc string) {
+		s.Write("a.c", `#include <stdio.h>
+			#include <stdlib.h>
+			#define CHECK(n) if (n > 100) { fputs("long", stderr); fflush(stderr); puts("a"); puts("b"); abort(); }
+			static inline int get(int n) { CHECK(n) return n * 2; }
+			static inline int put(int n) { CHECK(n) return n * 3; }
+			int a(int n) { return get(n) + 1; }
+			int b(int n) { return get(n + 1) + 2; }
+			int c(int n) { return put(n) + 1; }
+			int d(int n) { return put(n + 1) + 2; }
+			int (*volatile table[])(int) = { a, b, c, d };
+			int main(int n, char **v) { return table[n](n); }`)
+		s.Do(cc + " -g -o prog a.c")
+		s.says(0, "addr2line -e prog put.part.0", "this is also the code of")
+		s.Write("b.c", `#include <stdio.h>
+			static inline int get(int n) { printf("%d", n); puts("a"); puts("b"); return n; }
+			static inline int put(int n) { printf("%d", n); puts("a"); puts("b"); return n; }
+			int main(int n, char **v) { return get(n) + put(n) + get(n + 1) + put(n + 2); }`)
+		s.Do(cc + " -g -o prog b.c")
+		s.says(0, "addr2line -e prog put", "this is also the code of")
+	})
+}

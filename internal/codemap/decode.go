@@ -76,7 +76,7 @@ func (d *decoder) decode(u *dwarf.Unit, wanted detail) *unitTable {
 	c.Decode()
 	lineOffset, hasLines := c.SectionOffset(fieldStmtList)
 	compDir := c.String(fieldCompDir)
-	d.wanted = wanted
+	d.wanted, t.isLTO = wanted, c.String(fieldName) == dwarf.LTOUnitName
 	if wanted != linesAlone {
 		d.findScopes(t)
 	}

@@ -20,6 +20,7 @@ type unitTable struct {
 	bodiless  []scope             // functions that were discarded, or folded into others
 	shared    sharedCode          // only withDiscarded
 	assembly  bool
+	isLTO     bool  // gcc compiled it at link time, so other units define its functions
 	err       error // why the rest is incomplete
 }
 

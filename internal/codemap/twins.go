@@ -101,6 +101,9 @@ func (m *Map) namedTwins(symbol program.Symbol, orEntries bool) (twins []Twin) {
 	if len(code.Names) < 2 {
 		return nil
 	}
+	if t.isLTO {
+		build.Definitions = m.Program.Build().Definitions
+	}
 	owners, isFolded := build.Classify(code)
 	for _, o := range owners {
 		if isFolded && !o.IsAlias {

@@ -27,6 +27,9 @@ type Name struct {
 // AsName returns what Build.Classify needs of a symbol.
 func (s *Symbol) AsName() Name { return Name{Link: s.Name, Unit: s.File, Binding: s.Bind()} }
 
+// isCompiled reports whether a name has had a body: a clone has, and a static is hardly ever declared as an alias.
+func (n Name) isCompiled() bool { return n.Unit != "" || symname.IsClone(n.Link) }
+
 // SharedCode is a piece of code with several names, and what is known of it beyond them.
 type SharedCode struct {
 	Names     []Name
@@ -111,7 +114,7 @@ func isC(code SharedCode, o Owner) bool { return !code.IsAda && !isMangled(o.Nam
 
 // isAlias takes whether the debug information defines any owner of the code.
 func (b *Build) isAlias(code SharedCode, o Owner, isDescribed bool) bool {
-	if !isC(code, o) || b.definesOwner(o) {
+	if !isC(code, o) || b.definesOwner(o) || slices.ContainsFunc(o.Names, Name.isCompiled) {
 		return false
 	}
 	// GCC folds only what it compiles together, and never makes a weak function an alias. A linker folds anything.

@@ -186,3 +186,6 @@ const (
 	EncodingImaginaryFloat BaseEncoding = 0x09
 	EncodingUTF            BaseEncoding = 0x10
 )
+
+// LTOUnitName is the source file of all that gcc compiles at link time, in DWARF and in the symbol table.
+const LTOUnitName = "<artificial>"

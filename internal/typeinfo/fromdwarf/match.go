@@ -11,6 +11,7 @@ import (
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
@@ -248,9 +249,6 @@ func (m *matcher) hasDiscarded(s *ctfelf.Symbol, name dedup.Name, file string) b
 	return found
 }
 
-// ltoFile is the source file of all that gcc compiles at link time.
-const ltoFile = "<artificial>"
-
 func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bool) {
 	unit, tied := m.unitOfFile[s.File]
 	file := m.symbols.Files[s.File]
@@ -268,7 +266,7 @@ func (m *matcher) findByName(s *ctfelf.Symbol, name dedup.Name) (*definition, bo
 		// Code that was discarded, or only inlined, is this symbol's only if it was folded into other code.
 		case def.size != 0 && def.size != s.Size, (def.size != 0 || def.flags&isAbstract != 0) && !folded:
 			return false
-		case folded && ((s.Local() && file == ltoFile) || strings.Contains(s.Name, ltoRenamed)): // any file's, so all its namesakes must agree
+		case folded && ((s.Local() && file == dwarf.LTOUnitName) || strings.Contains(s.Name, ltoRenamed)): // any file's, so all its namesakes must agree
 			return true
 		case !s.Local() || (s.File != 0 && file == "" && !tied): // where GNU ld puts hidden symbols
 			return def.flags&isExternal != 0
@@ -321,7 +319,7 @@ func (m *matcher) mayBeTwin(s *ctfelf.Symbol, name dedup.Name, def *definition) 
 	// An alias is in the file of what it names. But gold lists the globals that it made local under the last.
 	file := m.symbols.Files[s.File]
 	isElsewhere := file != "" && !m.isFrom(def, file) && m.filesNamed[m.set.Text(def.file)] > 0
-	if isElsewhere && file != ltoFile && def.file != 0 && s.File != len(m.symbols.Files)-1 {
+	if isElsewhere && file != dwarf.LTOUnitName && def.file != 0 && s.File != len(m.symbols.Files)-1 {
 		return true
 	}
 	m.gatherNamed(s, m.unlocated, 0, name, func(other *definition) bool { return other.flags&isExternal == 0 && !m.sameType(other, def) })
