@@ -100,6 +100,10 @@ func TestOutputsReplaceNothingThatIsRead(t *testing.T) {
 			s.unchanged(victim, func() { s.says(1, command+" "+files, victim, "would overwrite") })
 		}
 	}
+	s.unchanged("a.dwo", func() { s.says(1, "embed --debug-out a.dwo whole", "another program") })
+	s.unchanged("a.dwo", func() { s.says(1, "ctf merge -a -o a.dwo b.o", "not the result of a link") })
+	s.Write("ports.yaml", "http: 80\nhttps: 443\n")
+	s.unchanged("ports.yaml", func() { s.says(2, "stack --html ports.yaml whole", "not a report") })
 	s.unchanged("kernel", func() { s.says(1, "embed -o kernel module", "kernel") })
 	s.unchanged("b.o", func() { s.says(1, "ctf convert -o b.o thin.a", "would overwrite") })
 	s.unchanged("full", func() {

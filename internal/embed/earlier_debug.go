@@ -12,11 +12,7 @@ import (
 // CheckReplaceable refuses a debug file that is of another program, and may be the only copy of its DWARF.
 // One of an earlier build of the program has another build ID too, but is made from the same sources.
 func CheckReplaceable(debugFile, program string) error {
-	old := sourcesOf(debugFile)
-	if len(old.units) == 0 {
-		return nil
-	}
-	if own := sourcesOf(program); len(own.units) == 0 || own.areLike(old) { // with no DWARF, it writes none
+	if own := sourcesOf(program); len(own.units) == 0 || own.areLike(sourcesOf(debugFile)) { // with no DWARF, it writes none
 		return nil
 	}
 	return fmt.Errorf("%s: --debug-out would overwrite the debug file of another program (give it another name, or remove the file first)", debugFile)

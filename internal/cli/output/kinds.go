@@ -72,16 +72,17 @@ func isReport(start []byte) bool {
 	return slices.ContainsFunc(reportStarts, hasStart) || isFolded(start)
 }
 
-// isFolded recognises folded stacks, in which every line ends in a count.
+// isFolded recognises folded stacks, in which every line ends in a count. So may those of a configuration,
+// so they must also start at main, or have a caller and a callee.
 func isFolded(start []byte) bool {
 	lines := start[:bytes.LastIndexByte(start, '\n')+1]
 	for line := range bytes.Lines(lines) {
 		stack := bytes.TrimRight(line, "0123456789\n")
-		if !bytes.HasSuffix(stack, []byte(" ")) || len(stack) == len(line)-1 || bytes.Contains(stack, []byte("= ")) {
+		if !bytes.HasSuffix(stack, []byte(" ")) || len(stack) == len(line)-1 {
 			return false
 		}
 	}
-	return len(lines) > 0
+	return bytes.HasPrefix(lines, []byte("main ")) || bytes.Count(lines, []byte(";")) > bytes.Count(lines, []byte("; "))
 }
 
 func isPackedProgram(path string) bool {

@@ -10,6 +10,9 @@ import (
 // checkRelated fails if none of the objects that a user named went into the link, as after a wrong
 // variable in a Makefile: their types would pass for the output's. If only some did not, it warns.
 func (x *matcher) checkRelated() error {
+	if f := x.linked; f.Type == elf.ET_CORE || (f.Section(".debug_info.dwo") != nil && f.Section(".text") == nil) {
+		return f.Errorf("a core or a .dwo is not the result of a link")
+	}
 	if table := x.symbols.Table; table == nil || len(x.outputs) == 0 || table.Type != elf.SHT_SYMTAB {
 		return nil
 	}
