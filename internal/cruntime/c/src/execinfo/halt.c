@@ -1,13 +1,11 @@
 /* Halting the other threads of a process that must outlive its crash for a moment. They would have died with it, so
- * they must do no more work, and above all must not exit or exec. Each is sent a signal whose handler never returns.
- * A core would show them in that handler, so a process that may leave one is not halted. */
+ * they must do no more work, and above all must not exit or exec. Each is sent a signal whose handler never returns. */
 #include "crash.h"
 
 #include "system.h"
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 
 /* The C libraries keep these two for themselves, so a program that blocks every signal leaves them open. */
@@ -46,12 +44,6 @@ static bool install_handler(int fatal_signal)
     return SYSTEM_CALL(SYS_rt_sigaction, HALTING_SIGNAL, &action, NULL, sizeof action.mask) == 0;
 }
 
-static bool may_leave_core(void)
-{
-    uint64_t limits[2] = {0}; /* soft and hard */
-    return SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_CORE, NULL, limits) != 0 || limits[0] != 0;
-}
-
 /* Reads the digits at the start of a text, in base 10 or 16. */
 static uint64_t number_at(const char *text, unsigned base)
 {
@@ -67,7 +59,7 @@ static uint64_t set_in(const char *status, const char *label)
     return line ? number_at(line + strlen(label), 16) : 0;
 }
 
-/* Returns whether a thread can run no more of the program's code. If it can, it is told to halt, if that is allowed. */
+/* Returns whether a thread can run no more of the program's code. If it can, it has been told to halt. */
 static bool halt_thread(int tasks, uint64_t thread, int fatal_signal)
 {
     static char status[4096];
@@ -89,7 +81,7 @@ static bool halt_thread(int tasks, uint64_t thread, int fatal_signal)
         return true;
     if (set_in(status, "\nSigPnd:\t") & BIT(HALTING_SIGNAL))
         return !(blocked & BIT(HALTING_SIGNAL));
-    has_begun = has_begun || (!may_leave_core() && install_handler(fatal_signal));
+    has_begun = has_begun || install_handler(fatal_signal);
     if (has_begun)
         SYSTEM_CALL(SYS_tgkill, SYSTEM_CALL(SYS_getpid, 0), thread, HALTING_SIGNAL);
     return false;
@@ -126,7 +118,7 @@ bool halt_others(int fatal_signal)
         return tasks == -ENOENT && SYSTEM_CALL(SYS_unshare, UNSHARE_THREAD) == 0;
     /* A thread may have started another. While it does so, it blocks even our signal. */
     bool are_halted = halt_listed((int)tasks, fatal_signal);
-    for (int round = 0; round < MOST_ROUNDS && has_begun && !are_halted; round++) {
+    for (int round = 0; round < MOST_ROUNDS && !are_halted; round++) {
         if (round > 0)
             SYSTEM_CALL(SYS_nanosleep, &pause, NULL);
         are_halted = halt_listed((int)tasks, fatal_signal);
