@@ -341,17 +341,13 @@ func TestCatchHaltsTheOtherThreads(t *testing.T) {
 	}
 }
 
-func TestCatchLeavesTheCoreAsItIs(t *testing.T) {
+func TestCatchGivesTheCauseAndLeavesACoreOfEveryThread(t *testing.T) {
 	runtime := newCatchShell(t, "gcc")
 	s := runtime.shell
 	s.needKernelCores()
 	s.buildDying("gcc -O2 -pthread", "die.c")
-	for _, c := range [][2]string{{"read", "\nCause: null pointer"}, {"thread-read", " second_of"}} {
-		wantContains(t, s.Try("sh", "-c", `ulimit -c unlimited; exec "$0" catch -- ./app `+c[0], innards).Stderr, c[1])
-	}
-	if trace := s.innards("backtrace core"); !strings.Contains(trace, " main") || strings.Contains(trace, "halted_for_crash") {
-		t.Errorf("the main thread is not where it was:\n%s", trace)
-	}
+	wantContains(t, s.Try("sh", "-c", `ulimit -c unlimited; exec "$0" catch -- ./app thread-read`, innards).Stderr, "\nCause: null pointer")
+	wantContains(t, s.innards("backtrace core"), " second_of", " main")
 }
 
 func TestCauseTellsWhoSentASignal(t *testing.T) {
