@@ -96,6 +96,7 @@ func TestCauseOfEachDeath(t *testing.T) {
 		s.wantDeaths(dump, "", deathsInC()...)
 		s.wantDeaths(dump, "",
 			death{"own", "assertion|6|||zero > 1"},
+			death{"map-failed", `bad-address|11|0x\w|reading .*|`},
 			death{"wild-index", "bad-address|11|0x12345|reading .*|"},
 			death{"element", "null-pointer|11|0x10000|reading .*|"},
 			death{"vast", `stack-overflow|11|0x\w+|writing to .*|`},

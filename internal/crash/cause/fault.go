@@ -95,7 +95,8 @@ func (c *crash) explainFault() *Cause {
 		}
 		for _, a := range in.accesses { // of a load and a store at one address, the one that is refused
 			if refused.Address-a.Address < a.Size && (verb == "at" || c.Permits(refused.Address, false)) {
-				refused.IsWrite, refused.FromNull, verb = a.IsWrite, a.FromNull, verbOf(a, false)
+				a.Address = refused.Address
+				refused, verb = a, verbOf(a, false)
 			}
 		}
 		cause = c.explainAccess(refused, verb)
@@ -153,7 +154,7 @@ func (c *crash) explainAccess(a access, verb string) *Cause {
 	cause := &Cause{Kind: BadAddress, Address: hex(a.Address), Detail: verb + " " + hex(a.Address)}
 	isNearNull := min(a.Address, c.StripTag(-a.Address)) < largestObject && !c.Permits(a.Address, false)
 	switch {
-	case a.Address < nullPage, a.FromNull && isNearNull:
+	case a.Address < nullPage && !a.IsWrapped, a.FromNull && isNearNull:
 		cause.Kind = NullPointer
 	case verb != verbOf(a, true) && c.isBeyondStack(a.Address):
 		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeRecursion(), cause.Detail)

@@ -39,6 +39,7 @@ type Access struct {
 	Address, Size uint64
 	IsWrite       bool
 	FromNull      bool // its base register holds 0, and no other could be the pointer
+	IsWrapped     bool // its base register holds a negative number, such as MAP_FAILED, and the offset leads past 0
 }
 
 // New returns a State that starts with some registers.
@@ -200,11 +201,12 @@ func (e *State) access(op *insn.Op) Number {
 		return Number{}
 	}
 	address := (a.Bits + x.Bits) & mask(e.wordSize())
+	isWrapped := a.Bits > mask(e.wordSize())/2 && address <= mask(e.wordSize())/2 && (op.B == insn.None || op.Shift > 0)
 	if e.processor.Linux != nil {
 		address &^= e.processor.Linux.TagBits
 	}
 	isFromNull := op.A != insn.None && a.Bits == 0 && (e.Registers[op.B] == 0 || op.Shift > 0)
-	e.Accesses = append(e.Accesses, Access{address, max(uint64(op.Size), 1), op.Kind == insn.Store, isFromNull})
+	e.Accesses = append(e.Accesses, Access{address, max(uint64(op.Size), 1), op.Kind == insn.Store, isFromNull, isWrapped})
 	return Known(address)
 }
 

@@ -85,6 +85,7 @@ int main(int argc, char **argv)
 	WHEN("wild-index") __asm__ volatile("movb (%0,%1,1), %%al" : : "r"(0L), "r"(0x12345L) : "rax");
 	WHEN("element") __asm__ volatile("movb (%0,%1,8), %%al" : : "r"(0L), "r"(0x2000L) : "rax");
 #endif
+	WHEN("map-failed") sink = second_of((void *)-1);
 	WHEN("poison") sink = second_of((void *)0x00adbeefdeadbe00);
 	WHEN("constant") set_first((void *)"a constant string");
 	WHEN("shallow") nest(zero);

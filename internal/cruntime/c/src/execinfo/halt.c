@@ -109,7 +109,7 @@ static bool halt_listed(int tasks, int fatal_signal)
 
 bool halt_others(int fatal_signal)
 {
-    enum { MOST_ROUNDS = 8, UNSHARE_THREAD = 0x10000 };
+    enum { MOST_ROUNDS = 100, UNSHARE_THREAD = 0x10000 };
     const struct timespec pause = {.tv_nsec = 500 * 1000};
     if (SYSTEM_CALL(SYS_getpid, 0) == 1) /* which outlives a signal that was sent */
         return false;
