@@ -331,3 +331,21 @@ func TestStackTakesNamesFromADebugDir(t *testing.T) {
 		wantContains(t, s.innards(command+" --debug-dir symbols app"), "fall")
 	}
 }
+
+func TestRebuiltSplitFilesOfClangAreRefused(t *testing.T) {
+	withEach(t, []string{"clang -gdwarf-5", "clang -gdwarf-4"}, func(s shell, cc string) {
+		s.Write("a.c", "#include \"point.h\"\nint x_of(struct point *p) { return p->x; }")
+		build := func(members, library string) {
+			s.Write("point.h", "struct point { int "+members+"; };")
+			s.Do(cc + " -gsplit-dwarf -fPIC -c a.c")
+			s.Do(cc + " -shared -o " + library + " a.o")
+		}
+		build("x, y", "old.so")
+		s.sh("mkdir kept; cp a.dwo kept; touch -d '1 minute ago' old.so a.dwo a.c; echo >> point.h")
+		wantContains(s.t, s.innards("types old.so point"), "8 bytes")
+		build("z, x, y", "new.so")
+		s.says(1, "ctf diff old.so new.so", "point.h", "another build")
+		wantContains(s.t, s.innards("types --debug-dir kept old.so point"), "8 bytes")
+		wantContains(s.t, s.innards("types new.so point"), "12 bytes")
+	})
+}

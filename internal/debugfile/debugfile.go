@@ -30,6 +30,7 @@ type Debug struct {
 	findPackages sync.Once
 	packages     []splitPackage
 	badPackage   error
+	sourceSums   sync.Map // by path
 }
 
 // Open finds the DWARF of f and reads its unit headers. It searches dirs, then

@@ -48,6 +48,12 @@ func (d *Debug) Split(skeleton *dwarf.Skeleton) (*Split, error) {
 		}
 		return nil
 	}
+	readFresh := func(f *elffile.File) error {
+		if err := read(f); err != nil {
+			return err
+		}
+		return d.checkNotRebuilt(f, split.Unit, skeleton)
+	}
 	// This is an object from -gsplit-dwarf=single, unless "ld -r" has joined
 	// several, which leaves their .dwo sections unusable.
 	if len(d.Data.Units) == 1 && dwarf.HasSplitUnits(d.File) && read(d.File) == nil {
@@ -60,7 +66,7 @@ func (d *Debug) Split(skeleton *dwarf.Skeleton) (*Split, error) {
 		}
 	}
 	s := d.places.search(d.File.Target)
-	split.file = s.first(d.splitPaths(skeleton), read)
+	split.file = s.first(d.splitPaths(skeleton), readFresh)
 	if split.file != nil {
 		return split, nil
 	}

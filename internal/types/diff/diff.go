@@ -92,8 +92,11 @@ func compare(inputs [2]*input, o *Options) *comparer {
 		all = all || (c.symbols == 0 && (!a.hasAllSymbols() || !b.hasAllSymbols()))
 	}
 	c.compareNamesakes()
-	c.compareConstants(all)
-	c.reportOneSided(all)
+	isWhole := a.LostUnits == 0 && b.LostUnits == 0 // or what one side lacks may be in a unit that was not read
+	c.compareConstants(all && isWhole)
+	if isWhole {
+		c.reportOneSided(all)
+	}
 	c.changes, c.skipped = tidy(c.changes), withoutRepeats(c.skipped)
 	return c
 }

@@ -232,7 +232,7 @@ func storageOf(s symbol) string {
 // couldType reports whether a symbol's lack of a type says something of its source, and not only of how the file keeps types.
 func (s *side) couldType(sym symbol, asCTF bool) bool {
 	kind := sym.elf.Type()
-	return !s.Unbound && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS) &&
+	return !s.Unbound && s.LostUnits == 0 && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS) &&
 		sym.elf.Bind() != elf.STB_LOCAL && // the optimiser may change how a static is called or stored, which takes its type away
 		(sym.isExport || !s.isFolded(sym.elf))
 }
