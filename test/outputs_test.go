@@ -102,6 +102,8 @@ func TestOutputsReplaceNothingThatIsRead(t *testing.T) {
 	}
 	s.unchanged("a.dwo", func() { s.says(1, "embed --debug-out a.dwo whole", "another program") })
 	s.unchanged("a.dwo", func() { s.says(1, "ctf merge -a -o a.dwo b.o", "not the result of a link") })
+	s.sh("echo 'int other;' > other.c; gcc -g -c other.c")
+	s.unchanged("other.o", func() { s.says(1, "ctf convert -o other.o b.o", "other sources") })
 	s.Write("ports.yaml", "http: 80\nhttps: 443\n")
 	s.unchanged("ports.yaml", func() { s.says(2, "stack --html ports.yaml whole", "not a report") })
 	s.unchanged("kernel", func() { s.says(1, "embed -o kernel module", "kernel") })

@@ -48,7 +48,7 @@ func (a *app) embedCommand() *cobra.Command {
 		if err := output.Check("--gsym-out", o.GSYMOutput, output.GSYM); err != nil {
 			return err
 		}
-		if err := output.CheckDebug("--debug-out", o.DebugOutput, files[0], embed.CheckReplaceable); err != nil {
+		if err := output.CheckDebug("--debug-out", o.DebugOutput, files[0]); err != nil {
 			return err
 		}
 		if err := output.CheckCopy("-o", o.Output, files[0]); err != nil {

@@ -38,14 +38,14 @@ func watch(path string) {
 	}
 }
 
-// CheckDebug is Check for the debug file of a program. judge may read an existing file, and refuse to replace it.
-func CheckDebug(flag, path, program string, judge func(path, program string) error) error {
+// CheckDebug is Check for the debug file of a program. That of another program may be the only copy of its DWARF.
+func CheckDebug(flag, path, program string) error {
 	if err := check(flag, path, Debug, []string{program}); err != nil {
 		return err
 	}
 	if !mapfile.IsStream(path) && kindOf(path) == Debug {
-		if err := judge(path, program); err != nil {
-			return err
+		if own := sourcesOf(program); len(own.units) > 0 && !own.areLike(sourcesOf(path)) { // with no DWARF, none is written
+			return wouldOverwrite(flag, path, "the debug file of another program")
 		}
 	}
 	watch(path)
@@ -61,8 +61,14 @@ func CheckCopy(flag, path, original string) error {
 	if kind != Archive && kind != Debug {
 		kind = Program
 	}
-	if kind != Archive && isEarlierCopy(path) {
+	switch {
+	case kind == Archive:
+	case isEarlierCopy(path):
 		kind = kindOf(path)
+	case kindOf(path) == kind:
+		if old := sourcesOf(path); len(old.units) > 0 && !old.areLike(sourcesOf(original)) {
+			return wouldOverwrite(flag, path, "a file that was compiled from other sources")
+		}
 	}
 	return Check(flag, path, kind)
 }

@@ -1,7 +1,6 @@
-package embed
+package output
 
 import (
-	"fmt"
 	"path"
 	"strings"
 
@@ -9,16 +8,8 @@ import (
 	"github.com/innards-dev/innards/internal/format/dwarf"
 )
 
-// CheckReplaceable refuses a debug file that is of another program, and may be the only copy of its DWARF.
-// One of an earlier build of the program has another build ID too, but is made from the same sources.
-func CheckReplaceable(debugFile, program string) error {
-	if own := sourcesOf(program); len(own.units) == 0 || own.areLike(sourcesOf(debugFile)) { // with no DWARF, it writes none
-		return nil
-	}
-	return fmt.Errorf("%s: --debug-out would overwrite the debug file of another program (give it another name, or remove the file first)", debugFile)
-}
-
-// sources is the paths of the files that a program was compiled from.
+// sources is the paths of the files that a program was compiled from. An earlier build of it has another build ID,
+// but is made from the same sources.
 type sources struct {
 	main  string // that of the function, or ""
 	units map[string]bool
