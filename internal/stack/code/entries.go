@@ -151,7 +151,9 @@ func (b *builder) addEntry(r *routine, h port.Entry, walker *frame.Walker) {
 // disguisedHandlers returns the routines that nothing calls and that act as handlers. Each gets the whole of the reader's allowance.
 func (b *builder) disguisedHandlers(reader port.Reader) (found []*routine) {
 	for _, r := range b.routines {
-		if own := reader; r.parent == nil && !r.isCase && !b.isCalled(r) && own.ActsAsHandler(r.entry, b.program.Processor.Interrupts) {
+		// libgcc's code for -fsplit-stack keeps its caller's arguments and returns oddly, but no interrupt leads to it.
+		isSplitStack := r.isNamed("__morestack", "__morestack_non_split")
+		if own := reader; r.parent == nil && !r.isCase && !isSplitStack && !b.isCalled(r) && own.ActsAsHandler(r.entry, b.program.Processor.Interrupts) {
 			found = append(found, r)
 		}
 	}

@@ -127,14 +127,10 @@ func (f *finder) contextOf(c *creation) (_ graph.ContextID, assumed graph.Kind) 
 		r.argument = m.Number(nowhere)
 	} else if isVariable && f.readVariables() {
 		found, _ := f.variables.at(address)
-		classes, r.readsVariable = f.variables.classesAt(m, address), found != nil && !found.hasEscaped
+		classes, r.readsVariable = f.variables.classesAt(m, address), found != nil && f.variables.knowsAllWrites(found)
 	}
-	r.arguments = make([]exact.Value, 1+c.creator.MoreArguments)
-	for i := range r.arguments {
-		if !c.arguments[i].IsLocal() {
-			r.arguments[i] = c.arguments[i]
-		}
-	}
+	arguments := withoutLocals(c.arguments)
+	r.arguments = arguments[:1+c.creator.MoreArguments]
 	r.arguments[index] = r.argument
 	if classes != nil {
 		f.readVariables() // for replacingTargets, which is called in the middle of a run
@@ -162,7 +158,7 @@ func (r *contextRun) runAll(entry graph.ID, classes []uint64) {
 		classes = []uint64{0}
 	}
 	for _, r.class = range classes {
-		r.machine = r.finder.machine(exact.Watcher{Call: r.call, Load: r.load, Lose: r.change, Store: r.store}, min(r.fuel, surveySteps))
+		r.machine = r.finder.machine(exact.Watcher{Call: r.call, Load: r.load, Lose: r.change, Store: r.store, Returns: r.returns}, min(r.fuel, surveySteps))
 		r.fuel -= r.machine.Fuel
 		r.root.isLoose = !r.machine.Run(entry, r.arguments...) || r.root.isLoose
 		r.fuel += r.machine.Fuel
@@ -178,14 +174,26 @@ func (r *contextRun) isOwn(address uint64) bool {
 
 func (r *contextRun) change(address uint64) { r.hasChanged = r.hasChanged || r.isOwn(address) }
 
+// returns is for a result that another thread may get by joining this one.
+func (r *contextRun) returns(result exact.Value) {
+	if address, isVariable := r.machine.Near(result); isVariable {
+		r.change(address)
+	}
+}
+
 // store adds to the survey, which does not follow an argument into its task.
 func (r *contextRun) store(_ *exact.Path, pointer, _ exact.Value, size int) {
 	address, isVariable := r.machine.Near(pointer)
 	if !isVariable || !r.isOwn(address) || !r.readsVariable {
 		return
 	}
-	if r.variables.only(r.machine, address, size).IsKnown() || !pointer.IsKnown() {
-		r.variables.add(write{Range: frame.Range{Start: address, End: address + uint64(size)}, by: r.root.function, isExact: pointer.IsKnown()})
+	found, extent := r.variables.at(address)
+	w := write{Range: extent, by: r.root.function, isExact: pointer.IsKnown()}
+	if w.isExact {
+		w.Range = frame.Range{Start: address, End: address + uint64(size)}
+	}
+	if !slices.Contains(found.writes, w) {
+		r.variables.add(w)
 		r.hasWritten = true
 	}
 }

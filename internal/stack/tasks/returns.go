@@ -147,7 +147,7 @@ func (f *finder) functionsIn(m *exact.Machine, address uint64) (all []graph.ID) 
 			all = append(all, id)
 		}
 	}
-	if found, _ := f.variables.at(address); !isKnown || found == nil || found.hasEscaped {
+	if found, _ := f.variables.at(address); !isKnown || found == nil || found.hasEscaped || found.isHanded() {
 		all = append(all, graph.NoFunction)
 	}
 	return all

@@ -322,7 +322,10 @@ func (r *run) load(_ *exact.Path, address exact.Value, size int) exact.Value {
 		return exact.Value{}
 	}
 	v := r.variables.only(r.machine, at, size)
-	if v.IsKnown() && found.isHanded && (r.Image.IsHosted || len(r.originsOf(r.start)) > 0) {
+	if v.IsKnown() && found.isHanded() && (r.Image.IsHosted || len(r.originsOf(r.start)) > 0) {
+		if len(found.holders) > 1 && (!r.variables.knowsAllWrites(found) || r.variables.only(r.machine, at, size) != v) {
+			extent = frame.Range{} // which no task gets
+		}
 		r.handed = append(r.handed, extent)
 	}
 	return v
@@ -340,9 +343,10 @@ func (r *run) races(p *exact.Path, address uint64, value exact.Value, size int) 
 
 // keeps reports whether only functions that are running write to a variable.
 func (r *run) keeps(p *exact.Path, address uint64) bool {
-	if found, _ := r.variables.at(address); r.effort < readsVariables || found == nil || found.hasEscaped || found.isHanded {
+	found, _ := r.variables.at(address)
+	if r.effort < readsVariables || found == nil || found.hasEscaped || found.isHanded() {
 		return false
 	}
 	writers, isLent := r.variables.writersOf(address)
-	return !isLent && !slices.ContainsFunc(writers, func(id graph.ID) bool { return !isActive(p, id) })
+	return !isLent && !r.variables.isReachedFromItsEnd(found) && !slices.ContainsFunc(writers, func(id graph.ID) bool { return !isActive(p, id) })
 }

@@ -27,6 +27,8 @@
 //	allocators   those of them that give a block
 //	lookups      the creators that are looked up by name
 //	variables    what the whole program stores in its variables
+//	sharing      what tasks store in them through their arguments
+//	ends         what is stored in them through a pointer to their end
 //	contexts     where a task's own argument leads its indirect calls
 //	replacements the classes that may be constructed in the place of that argument
 //	destructors  what runs on a thread's stack after its function

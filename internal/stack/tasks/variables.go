@@ -26,9 +26,16 @@ type variable struct {
 	writes []write
 	// hasEscaped says that a pointer to it is in memory, or was lost.
 	hasEscaped bool
-	// isHanded says that a task has a pointer to it for its argument.
-	isHanded bool
+	holders    []holder
+	// isSettled says that the writes include those of the holders, and isLostByHolder that some of those may be missing.
+	isSettled, isLostByHolder bool
+	// lentEnds have yet to be looked at for isReachedBackwards.
+	lentEnds           []loan
+	isReachedBackwards bool
 }
+
+// isHanded reports whether a task has a pointer to it for its argument.
+func (v *variable) isHanded() bool { return len(v.holders) > 0 }
 
 // write is a store, or what a function that was not run may do with a pointer.
 type write struct {
@@ -52,7 +59,7 @@ func (f *finder) readVariables() bool {
 	f.variables.byStart = map[uint64]*variable{}
 	f.variables.replacements = replacements{tables: map[graph.ID][]uint64{}, constructors: map[graph.ID][]graph.ID{}}
 	for id := range graph.ID(len(f.Graph.Functions)) {
-		isKernels := f.creators[id] != nil && f.creators[id].kernel.Name != rtos.User
+		isKernels := f.creators[id] != nil && f.creators[id].kernel.Name != rtos.User && !f.creators[id].hidesArgument()
 		if !isKernels && f.models[id] == nil && f.Code(id) != nil && !f.variables.survey(id) {
 			f.variables.byStart = nil
 			return false
@@ -88,19 +95,29 @@ func (v *variables) surveyWith(id graph.ID, depth effort, steps int) bool {
 		_, isNear := m.Near(pointer)
 		return isNear
 	}
+	var current *exact.Call
 	m.Call = func(c *exact.Call) {
 		v.noteConstructor(m, id, c)
-		v.noteArgument(m, c)
+		v.noteHolders(m, c)
+		outer := current
+		current = c
 		v.pass(m, c, isVariable, depth)
+		current = outer
 	}
 	m.Store = func(_ *exact.Path, pointer, value exact.Value, size int) {
 		v.noteTable(m, id, pointer, value)
 		if address, isNear := m.Near(pointer); isNear {
 			v.add(write{Range: frame.Range{Start: address, End: address + uint64(size)}, value: value.OrZero(false), by: id, isExact: pointer.IsKnown()})
 		}
+		if address, _ := m.Near(pointer); pointer.MayBeLower() && v.endingAt(address) != nil {
+			v.add(write{Range: frame.Range{Start: address - 1}, by: id})
+		}
 	}
 	m.Load = func(_ *exact.Path, pointer exact.Value, size int) exact.Value { return v.inLoadImage(m, pointer, size) }
 	m.Lend = func(pointer exact.Value, callee graph.ID) {
+		if callee != graph.NoFunction {
+			v.noteLentEnd(m, current, pointer)
+		}
 		if address, isNear := m.Near(pointer); isNear {
 			v.add(write{Range: frame.Range{Start: address}, by: id, isLent: true, byConstructor: v.isConstructor(callee)})
 		}
@@ -132,20 +149,6 @@ func (v *variables) inLoadImage(m *exact.Machine, pointer exact.Value, size int)
 		}
 	}
 	return exact.Value{}
-}
-
-func (v *variables) noteArgument(m *exact.Machine, c *exact.Call) {
-	creator := v.creators[c.Callee]
-	if creator == nil {
-		return
-	}
-	for _, argument := range v.readerOf(m, c, creator).arguments() {
-		if address, isVariable := m.Near(argument); isVariable {
-			if found, _ := v.at(address); found != nil {
-				found.isHanded = true
-			}
-		}
-	}
 }
 
 // add takes a write that is not exact to reach all of its variable.
@@ -223,7 +226,7 @@ func (v *variables) initial(address uint64, size int) (n uint64, isKnown bool) {
 func (v *variables) only(m *exact.Machine, address uint64, size int) exact.Value {
 	found, _ := v.at(address)
 	first, isKnown := v.initial(address, size)
-	if found == nil || !isKnown {
+	if found == nil || !isKnown || v.isReachedFromItsEnd(found) {
 		return exact.Value{}
 	}
 	only, zero, writes := m.Number(first), m.Number(0), v.writesTo(address, size)

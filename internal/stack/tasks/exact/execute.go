@@ -82,7 +82,7 @@ func (r *runner) execute(p *Path, n *node) bool {
 	if n.Inst.Trap {
 		p.keepOnly(r.Preserved)
 	}
-	if n.Inst.Intercepted {
+	if n.Inst.Intercepted || (n.Inst.Trap && !n.Inst.Debugger) {
 		p.keepPointers()
 	}
 	if local == nil {

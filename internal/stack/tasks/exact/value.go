@@ -47,6 +47,9 @@ func (m *Machine) Near(v Value) (uint64, bool) {
 // IsKnown reports whether it is one number or address.
 func (v Value) IsKnown() bool { return v.kind == known }
 
+// MayBeLower reports whether it is an address in the file from which an unknown amount was taken.
+func (v Value) MayBeLower() bool { return v.kind == around && v.space == inFile }
+
 // IsLocal reports whether it points into the stack, or into a block from an allocator.
 func (v Value) IsLocal() bool { return v.kind != unknown && v.space >= onStack }
 

@@ -1,0 +1,71 @@
+package tasks
+
+import (
+	"slices"
+
+	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+)
+
+// The address at which one variable ends is also that at which the next starts:
+//
+//	void last(size_t *end) { ...; end[-1] = 20000; }      last(sizes + 2)
+//
+// It counts for the first of them only if the code is seen to go down from it.
+
+// loan is a pointer that is passed to a function which the survey did not run.
+type loan struct {
+	parameter
+	pointer exact.Value
+}
+
+// endingAt returns the variable that a pointer is just beyond, or nil.
+func (v *variables) endingAt(address uint64) *variable {
+	if v.VariableAt(address-1).End != address {
+		return nil
+	}
+	found, _ := v.at(address - 1)
+	return found
+}
+
+func (v *variables) noteLentEnd(m *exact.Machine, c *exact.Call, pointer exact.Value) {
+	address, isKnown := m.Uint(pointer)
+	before := v.endingAt(address)
+	for i := 0; isKnown && before != nil && i < mostFollowedArguments; i++ {
+		if l := (loan{parameter{c.Callee, i}, pointer}); c.Argument(i+1) == pointer && !slices.Contains(before.lentEnds, l) {
+			before.lentEnds = append(before.lentEnds, l)
+		}
+	}
+}
+
+const mostFollowedArguments = 8
+
+// isReachedFromItsEnd is asked only of the few variables that are read, since it takes a long run of each callee.
+func (v *variables) isReachedFromItsEnd(found *variable) bool {
+	found.isReachedBackwards = found.isReachedBackwards || slices.ContainsFunc(found.lentEnds, v.goesDown)
+	found.lentEnds = nil
+	return found.isReachedBackwards
+}
+
+// goesDown reports whether a callee is seen to store below its pointer, or to pass on an address there.
+func (v *variables) goesDown(l loan) (isSeen bool) {
+	m := v.machine(exact.Watcher{}, surveySteps)
+	end, _ := m.Uint(l.pointer)
+	before := v.VariableAt(end - 1)
+	m.Lose = func(address uint64) { isSeen = isSeen || (before.Start <= address && address < end) }
+	m.Store = func(_ *exact.Path, pointer, _ exact.Value, _ int) {
+		address, isVariable := m.Near(pointer)
+		isSeen = isSeen || (address == end && pointer.MayBeLower())
+		if isVariable {
+			m.Lose(address)
+		}
+	}
+	m.Call = func(c *exact.Call) {
+		isEnd := func(passed exact.Value) bool { return passed == l.pointer }
+		if c.Callee == graph.NoFunction || isActive(c.Path, c.Callee) || !isHanded(c, isEnd) || !c.Try(c.Callee, surveySteps) {
+			c.Skip()
+		}
+	}
+	m.Run(l.entry, append(make([]exact.Value, l.index), l.pointer)...)
+	return isSeen
+}
