@@ -41,6 +41,7 @@ func TestATaskHoldsTheHandlersThatRunOnItsStack(t *testing.T) {
 		"i386 ending in lret":           {entryBoard: pcBoard, flags: "-O2 -DENDING=RETURNS_FAR"},
 		"i386 ending in ret":            {entryBoard: pcBoard, flags: "-O2 -DENDING=RETURNS_NEAR"},
 		"i386 jumping by iret":          {entryBoard: pcBoard, flags: "-O2 -DENDING=JUMPS_BY_IRET", isUnknown: true},
+		"i386 with __morestack":         {entryBoard: pcBoard, flags: "-O2 -DSPLITS -Wl,-u,__morestack -lgcc"},
 		"i386 with a pc thunk":          {entryBoard: pcBoard, flags: "-O2 -DOWN -fPIC"},
 		"PowerPC setting its link":      {entryBoard: bambooBoard, flags: "-O2 -DENDING=SETS_LINK"},
 		"PowerPC going on by blr":       {entryBoard: bambooBoard, flags: "-O2 -DENDING=RETURNS_ONWARD"},

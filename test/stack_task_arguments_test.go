@@ -60,12 +60,14 @@ func TestASizeThatIsChangedFromAfarIsLeftOut(t *testing.T) {
 		void *shrink(void *p) { ((size_t *)p)[1] = 20000; return 0; }
 		APART void last(size_t *end) { SLOW; end[-1] = 20000; }
 		APART void some(char *end, size_t n) { *(size_t *)(end - n) = 20000; }
+		APART void any(size_t *end) { SLOW; end[-device] = 20000; }
 		int main(void) { size_t n; void *p = 0; pthread_attr_t a; pthread_attr_init(&a); BODY;
 			pthread_attr_setstacksize(&a, n); pthread_create(&t, &a, work, p); }`
 	cases := map[string]string{
 		"task":   "pthread_create(&t, 0, shrink, p = sizes); pthread_join(t, 0); n = sizes[1]",
 		"end":    "last(sizes + 2); n = sizes[1]",
 		"minus":  "some((char *)(sizes + 2), device); n = sizes[1]",
+		"index":  "any(sizes + 2); n = sizes[1]",
 		"kernel": `register size_t r __asm__("r12") = 90000; __asm__ volatile("syscall" : "+r"(r) : : "rax", "rcx", "r11"); n = r`,
 	}
 	withEach(t, []string{"-O0", "-O2"}, func(s shell, level string) {

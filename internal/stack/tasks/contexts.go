@@ -104,6 +104,7 @@ type contextRun struct {
 	argument  exact.Value
 	arguments []exact.Value
 	class     uint64 // the virtual table of the argument, or 0
+	hasResult bool
 	// readsVariable lets it read the variable that the argument points to. That must then stay as it is.
 	readsVariable, hasRead, hasWritten, hasChanged bool
 }
@@ -119,7 +120,7 @@ func (f *finder) contextOf(c *creation) (_ graph.ContextID, assumed graph.Kind) 
 		return 0, ""
 	}
 	m := f.machine(exact.Watcher{}, 0)
-	r, classes := contextRun{finder: f, argument: argument.OrZero(false)}, c.classes
+	r, classes := contextRun{finder: f, argument: argument.OrZero(false), hasResult: c.creator.keepsResult()}, c.classes
 	if index != 0 {
 		classes = nil
 	}
@@ -176,7 +177,7 @@ func (r *contextRun) change(address uint64) { r.hasChanged = r.hasChanged || r.i
 
 // returns is for a result that another thread may get by joining this one.
 func (r *contextRun) returns(result exact.Value) {
-	if address, isVariable := r.machine.Near(result); isVariable {
+	if address, isVariable := r.machine.Near(result); isVariable && r.hasResult {
 		r.change(address)
 	}
 }

@@ -3,6 +3,7 @@ package tasks
 import (
 	"slices"
 
+	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
@@ -17,6 +18,7 @@ import (
 // holder is a task that is given a pointer into a variable.
 type holder struct {
 	entry     graph.ID
+	hasResult bool
 	pointer   exact.Value
 	arguments [mostArguments]exact.Value
 }
@@ -38,7 +40,7 @@ func (v *variables) noteHolders(m *exact.Machine, c *exact.Call) {
 	for _, pointer := range arguments {
 		if address, isVariable := m.Near(pointer); isVariable {
 			found, _ := v.at(address)
-			if h := (holder{entry, pointer.OrZero(false), withoutLocals(arguments)}); found != nil && !slices.Contains(found.holders, h) {
+			if h := (holder{entry, creator.keepsResult(), pointer.OrZero(false), withoutLocals(arguments)}); found != nil && !slices.Contains(found.holders, h) {
 				found.holders = append(found.holders, h)
 			}
 		}
@@ -51,6 +53,11 @@ func (v *variables) noteHolders(m *exact.Machine, c *exact.Call) {
 
 // hidesArgument is for a copy of a creator in which it is not known where the task's argument is.
 func (c *creator) hidesArgument() bool { return c.instance != nil && !c.instance.has(c.Argument) }
+
+// keepsResult reports whether another task may get what a task's function returns.
+func (c *creator) keepsResult() bool {
+	return c.kernel.Name == rtos.POSIX || c.kernel.Name == rtos.User
+}
 
 // withoutLocals leaves out the values that mean nothing in another run.
 func withoutLocals(arguments [mostArguments]exact.Value) [mostArguments]exact.Value {
@@ -77,7 +84,7 @@ func (v *variables) knowsAllWrites(found *variable) bool {
 			if address, isKnown := m.Uint(h.pointer); isKnown {
 				classes = v.classesAt(m, address)
 			}
-			r := contextRun{finder: v.finder, argument: h.pointer, arguments: h.arguments[:], readsVariable: true}
+			r := contextRun{finder: v.finder, argument: h.pointer, arguments: h.arguments[:], readsVariable: true, hasResult: h.hasResult}
 			r.runAll(h.entry, classes)
 			found.isLostByHolder = found.isLostByHolder || r.hasChanged || r.root.isLoose
 			hasRead, hasWritten = hasRead || r.hasRead, hasWritten || r.hasWritten

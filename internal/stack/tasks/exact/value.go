@@ -18,6 +18,7 @@ const (
 	inFile    space = iota // and so are all numbers
 	inLanes                // the vector registers
 	inLowByte              // an unknown value whose low byte is n
+	negated                // an unknown value that was taken from zero
 	onStack
 	firstBlock
 )
@@ -120,6 +121,9 @@ func (p *Path) join(a, b Value) Value {
 	case b.kind == known && b.covers(a):
 		return b
 	case p.isOneObject(a, b):
+		if own := p.machine.Unsigned(a.n); a.space == inFile && a.kind != around && p.machine.Program.VariableAt(own).End > own+1 {
+			a.n++ // off the start, where it could be taken for the end of the variable before
+		}
 		return p.machine.blur(a, around)
 	}
 	return p.lose(a, b)
@@ -161,6 +165,10 @@ func (p *Path) add(a, b Value) Value {
 		return a.OrZero(a.orZero || b.orZero)
 	case b.IsLocal():
 		return p.lose(a, b)
+	case b.space == negated && a.isNumber() && !m.Program.IsVariable(m.Unsigned(a.n)):
+		return b
+	case b.space == negated:
+		return m.blur(a, around)
 	}
 	return m.blur(a, above)
 }
@@ -176,6 +184,8 @@ func (p *Path) subtract(a, b Value) Value {
 		return m.Number(uint64(a.n - b.n))
 	case b.IsLocal():
 		return p.lose(a, b) // compilers add such a distance to one pointer, to get another
+	case a == m.Number(0) && b == Value{}:
+		return Value{space: negated}
 	default:
 		return m.blur(a, around)
 	}
@@ -188,6 +198,8 @@ func (p *Path) combine(operation insn.Kind, a, b Value) Value {
 	case operation == insn.Or && (a.orZero || b.orZero) && a.n != 0 && b.n != 0:
 		return p.lose(a, b)
 	case a.isNumber() && b.isNumber():
+	case operation == insn.Mul && a.space == negated && b.isNumber() && b.n > 0:
+		return a
 	case operation == insn.And && a.kind == unknown && b == p.machine.Number(^uint64(0xff)):
 		return Value{space: inLowByte}
 	case operation == insn.Or && a.space == inLowByte && b.isNumber() && !b.orZero:
@@ -232,7 +244,7 @@ func (p *Path) narrow(v Value, size int, isSigned bool) Value {
 	case v.isNumber():
 		v.n = extend(v.n, size, isSigned)
 		return v
-	case size == 4 && v.space == inFile:
+	case size == 4 && (v.space == inFile || v.space == negated):
 		return v
 	}
 	return Value{}

@@ -33,6 +33,13 @@ void vPortStartFirstTask(void), vPortYieldCall(void);
 /* Nothing calls this, and it loses no register before it leaves the file. It is no handler. */
 ROUTINE(to_rom, "push %eax; sub $40, %esp; pushl $1; call 0x4000; add $48, %esp; ret");
 
+#ifdef SPLITS
+/* What libgcc's __morestack needs, which is linked in and never called. */
+#define STUB(name) void name(void) {}
+STUB(__morestack_block_signals) STUB(__morestack_unblock_signals) STUB(__morestack_load_mmap) STUB(_Unwind_Resume) STUB(__gcc_personality_v0)
+STUB(__generic_morestack) STUB(__generic_releasestack) STUB(__generic_findstack) STUB(__generic_morestack_set_initial_sp)
+#endif
+
 static uint32_t *first_context(uint32_t *top, body *entry)
 {
 	top -= 3; /* a spare word, the argument and the return address */
