@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,6 +63,18 @@ func TestPaintedMembers(t *testing.T) {
 		runs := onlyCovered(p.run())
 		p.compare(runs, "prog", "")
 		p.compareWithCTF(runs)
+	})
+}
+
+func TestPaintedAliasedMembers(t *testing.T) {
+	const kinds = 11
+	isChosen := func(t paintedTarget) bool { return isCortexM3(t) || t.name == "x86-64" }
+	withPainters(t, isChosen, []string{"gcc -O2 -g", "gcc -O0 -g", "clang -O2 -g"}, func(p painter) {
+		for kind := range kinds {
+			p.compile(fmt.Sprint("-fno-strict-aliasing aliased.c -DKIND=", kind))
+			p.linkBare("aliased.o")
+			p.check()
+		}
 	})
 }
 

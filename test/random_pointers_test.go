@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -164,17 +163,8 @@ func (b randomBuilder) compileCarried() {
 	b.compile(args + " " + file)
 }
 
-// defeatsTypes matches the patterns that read one struct as another with nothing to connect the two but
-// a void pointer in memory, which the assumption typed-memory says that a program does not do.
-const defeatsTypes = `/\* (cast by way of a member|copy behind void pointers) \*/`
-
 func (p painter) compareCarried(build carriedBuild, counts *randomCounts) {
-	files := []string{"prog", "plain", "stripped"}
-	sources, _ := filepath.Glob(p.Path("random.c*"))
-	if regexp.MustCompile(defeatsTypes).Match(p.Read(sources[0])) {
-		files = files[1:]
-	}
-	for _, file := range files {
+	for _, file := range []string{"prog", "plain", "stripped"} {
 		for _, depth := range []string{"finely", "coarsely"} {
 			loaded, err := stack.Load(stack.Inputs{Paths: []string{p.Path(file)}, Source: stack.SourceCode, IsCoarse: depth == "coarsely"})
 			if err != nil {

@@ -118,6 +118,7 @@ func (t *typedSolver) addCast(from members.Place, to ctype.ID, size int64) {
 				if areAlike(a, b) {
 					isAlike = true
 					t.join(a, b)
+					t.overlayTargets(a.Target, b.Target)
 				}
 			}
 		}
@@ -208,6 +209,7 @@ func (b *body) addCopy(to, from, size lift.Term) {
 	if size.From == lift.Constant && size.Stride == 0 {
 		bytes = min(bytes, size.Offset)
 	}
+	b.copyAliased(to, from, bytes)
 	var sources, destinations []members.Place
 	b.eachLeaf(from, func(t lift.Term) { b.placesOf(t, func(p members.Place, _ bool) { sources = append(sources, p) }) })
 	b.eachLeaf(to, func(t lift.Term) {

@@ -31,7 +31,7 @@ func (t *typedSolver) classElement(b base) element {
 
 // passClasses gives a node the classes that a term points to.
 func (b *body) passClasses(t lift.Term, to *node) {
-	if len(b.vtables.points) == 0 {
+	if len(b.vtables.points) == 0 || t.From == lift.Hardware || b.isNumber(t) {
 		return
 	}
 	classes, isKnown := b.classes[t]

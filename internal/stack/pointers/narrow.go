@@ -71,7 +71,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 func (b *body) onlyCodeAt(address lift.Term) (w members.Word, isOnly bool) {
 	words, isWhole := b.wordsAt(address)
 	if prototypesOf(words) != nil {
-		words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Kind == members.Data })
+		words = slices.DeleteFunc(slices.Clone(words), func(w members.Word) bool { return w.Kind == members.Data })
 	}
 	if !isWhole || len(words) != 1 {
 		return w, false

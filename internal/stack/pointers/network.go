@@ -43,6 +43,7 @@ type network struct {
 	queue []*node
 	tasks []func() // which add constraints, and are put off so that nothing recurses
 	room  []node
+	edges []edge
 	// chunks is room for the fresh parts of sets, and spare are those that are done with.
 	chunks  set
 	spare   []set
@@ -209,6 +210,13 @@ func (w *network) filterInto(from, to *node, f filter) {
 		return
 	}
 	w.work += 2
+	if from.edges == nil { // most have few, which are then not allocated one by one
+		const few = 2
+		if len(w.edges) == 0 {
+			w.edges = make([]edge, 256*few)
+		}
+		from.edges, w.edges = w.edges[:0:few], w.edges[few:]
+	}
 	from.edges = append(from.edges, e)
 	w.pass(from.has, e)
 }

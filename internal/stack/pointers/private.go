@@ -13,8 +13,11 @@ func (t *typedSolver) isPrivate(a *area) bool { return a.isOrdinary && !a.isInDa
 
 // findHandedOn notes the variables whose address the function stores, returns or passes. An address that is left in a register does not count.
 func (b *body) findHandedOn() {
-	isNoted := map[lift.Term]bool{}
+	isNoted, hasAddress := map[lift.Term]bool{}, b.unionsWithAddresses()
 	note := func(t lift.Term) {
+		if t.From != lift.Constant && !hasAddress[t.From] {
+			return
+		}
 		if b.isOfKind(t, lift.Union) {
 			if isNoted[t] {
 				return
@@ -59,6 +62,25 @@ func (b *body) findHandedOn() {
 			note(store.Address)
 		}
 	}
+}
+
+// unionsWithAddresses says, by Var, which are unions with a constant among their leaves that is in or near the image.
+func (b *body) unionsWithAddresses() []bool {
+	const near = 1 << 12
+	has := make([]bool, len(b.Code.Vars))
+	isAddress := func(t lift.Term) bool {
+		n := b.Unsigned(t.Offset)
+		return has[t.From] || (t.From == lift.Constant && len(b.Image.Allocated.Overlapping(n-min(n, near), n+near)) > 0)
+	}
+	for isChanged := true; isChanged; {
+		isChanged = false
+		for v := range b.Code.Vars {
+			if !has[v] && slices.ContainsFunc(b.Code.Vars[v].Terms, isAddress) {
+				has[v], isChanged = true, true
+			}
+		}
+	}
+	return has
 }
 
 // mayBeMeantByItsEnd reports whether the address after a variable may be meant as its end, and not as the start of the next.

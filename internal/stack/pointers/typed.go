@@ -56,6 +56,10 @@ type typedSolver struct {
 	fitting            map[fit]*node
 	integers           map[*node]*node // see asNumber
 	vtables            vtables
+	pointees           pointees
+	isAliased          map[[2]*node]bool // see passAliased
+	overlaid           map[overlay]bool
+	isWritten          map[*members.Member]bool // see fillEmptyCalls
 	leafFinder         leafFinder
 	declaredParameters map[parameterKey]declaredParameter // see parameterWords
 	afterFlow          []func()                           // what addConstraints has left for run
@@ -93,6 +97,11 @@ type body struct {
 	constructed  []lift.Term             // see getsVTable
 	classes      map[lift.Term]set       // see passClasses
 	isEntered    bool
+
+	// These are for pointees.go.
+	arrivals []*node // by Var
+	asked    []parameter
+	callers  []directCall
 }
 
 // addConstraints runs beside the points-to analysis, so it must not read what that finds. Tasks and watchers may.
@@ -102,6 +111,7 @@ func (t *typedSolver) addConstraints() {
 	t.findVTables()
 	t.addData()
 	t.addThreadLocals()
+	t.addLostPlaces()
 	for _, b := range t.bodies {
 		if b != nil {
 			b.addEffects()
@@ -137,6 +147,10 @@ func (t *typedSolver) run() bool {
 		}
 	}
 	t.addUnreached()
+	if !t.solve() {
+		return false
+	}
+	t.fillEmptyCalls()
 	return t.solve()
 }
 
@@ -148,9 +162,14 @@ func newTypedSolver(s *solver) *typedSolver {
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
 		declaredParameters: map[parameterKey]declaredParameter{}, isMostlyNumbers: map[*area]bool{},
 		origins: map[element][]origin{}, copied: map[wordCopy]bool{}, tableSlots: map[int64]*node{},
+		overlaid: map[overlay]bool{}, isWritten: map[*members.Member]bool{}, isAliased: map[[2]*node]bool{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.pieces = t.newNode()
+	t.pointees = pointees{
+		elements: map[members.Place]element{}, counts: map[ctype.ID]int{}, lost: t.newNode(), found: t.newNode(), throughLost: t.newNode(),
+		inLost: t.newNode(),
+	}
 	t.put(t.summed, summed)
 	for i := range t.Functions {
 		t.isOpen = t.isOpen || t.Functions[i].IsExported || t.Graph.Functions[i].Source == graph.External
@@ -184,10 +203,11 @@ func (t *typedSolver) addBodies() {
 	}
 	for _, f := range slices.Backward(order) {
 		b := t.newBody(f)
-		b.inheritViews(callers[f.id])
+		b.callers = callers[f.id]
+		b.inheritViews(b.callers)
 		b.findHandedOn()
 		b.addCasts()
-		t.bodies[f.id] = b
+		t.bodies[f.id], b.costlyWords = b, map[lift.Term]foundWords{}
 	}
 }
 
@@ -284,6 +304,9 @@ func (b *body) addEffects() {
 			b.link(value, b.results[i])
 		}
 	}
+	if (b.IsTaken || b.IsExported) && b.mayReturnPlace(0) {
+		b.pointInto(b.Code.Results[0], b.pointees.lost)
+	}
 	for i := 0; b.IsExported && i < len(b.results) && b.results[i] != nil; i++ { // its caller may store those anywhere
 		b.filterInto(b.results[i], b.loose, plainFunctions)
 	}
@@ -299,4 +322,5 @@ func (b *body) addEffects() {
 	for _, c := range b.Code.Copies {
 		b.addCopy(c.To, c.From, c.Size)
 	}
+	b.addRetypings()
 }

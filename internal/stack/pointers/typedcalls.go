@@ -20,6 +20,9 @@ func (b *body) loseResults(call int) {
 
 func (b *body) addCall(index int) {
 	c := &b.Code.Calls[index]
+	if callee := b.callees[index]; callee == nil || (callee.Code == nil && callee.model == nil) {
+		b.losePassed(c)
+	}
 	switch known, isKnown := b.knownTargets(b.id, c.At); {
 	case c.Kind == lift.Direct:
 		b.bind(index, b.callees[index].id)

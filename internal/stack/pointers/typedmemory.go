@@ -51,6 +51,10 @@ func (t *typedSolver) addData() {
 			words, _ := everywhere.wordsAt(address)
 			everywhere.storeClasses(address, lift.Term{Offset: int64(n), Flags: lift.IsAddress}, words)
 		}
+		if target := (lift.Term{Offset: int64(n), Flags: lift.IsAddress}); isKnown && !isFunction {
+			words, isWhole := everywhere.wordsAt(address)
+			everywhere.loseStored(target, words, isWhole)
+		}
 		if isKnown && (!isFunction || t.isLabel(n)) {
 			continue
 		}
@@ -137,25 +141,36 @@ func (t *typedSolver) isArrayOfIntegers(declared *area) bool {
 }
 
 func (b *body) addStore(s *lift.Store) {
+	words, isWhole := b.wordsAt(s.Address)
+	for _, w := range words {
+		if isMember(w) && w.Prototype != nil {
+			b.isWritten[w.Member] = true
+		}
+	}
 	if s.IsNull {
 		return
 	}
-	words, isWhole := b.wordsAt(s.Address)
 	if int64(s.Size) == b.word && (!s.IsDirect || len(words) > 0) {
 		b.storeClasses(s.Address, s.Value, words)
 	}
 	value := b.nodeOf(s.Value)
 	switch {
-	case value == nil:
+	case value == nil && !b.mayPoint(s.Value):
 	case s.IsPush && b.isOfKind(s.Value, lift.Parameter) && !b.isInSplitArgument(s.Address.Offset):
 	case s.Address == lift.Term{From: lift.Hardware}:
-		b.deposit(value, b.strayOf(s, words, isWhole))
+		if value != nil {
+			b.deposit(value, b.strayOf(s, words, isWhole))
+		}
 	case s.IsDirect && !b.mayBeVariable(s.Address.Offset, s.IsPush) && !b.mayBeInTemporary(s):
 	case int64(s.Size) < b.word:
-		if s.Value.Flags&lift.Mangled != 0 && !s.IsDirect {
+		if value != nil && s.Value.Flags&lift.Mangled != 0 && !s.IsDirect {
 			b.storePiece(words)
 		}
+		b.copyPiece(s, words, isWhole)
+	case value == nil:
+		b.storeAliased(s, nil, words, isWhole)
 	default:
+		b.storeAliased(s, value, words, isWhole)
 		if id, isFunction := b.functionIn(s.Value); isFunction && isWhole && !s.IsDirect {
 			b.noteCast(id, words)
 		}
@@ -381,6 +396,9 @@ func (b *body) load(v lift.Var, to *node) {
 		}
 		if slices.ContainsFunc(words, func(w members.Word) bool { return !isMember(w) && isCode(w) }) {
 			b.loadNumber(words, to)
+			if d.Address.From >= lift.FirstVar {
+				b.eachReached(b.pointeesOf(d.Address), func(w members.Word) { b.link(b.guessesFrom(b.readAs(b.cell(w.Member), w.Prototype), nil), to) })
+			}
 		}
 		if prototypesOf(words) == nil {
 			b.put(to, notCode)

@@ -70,6 +70,8 @@ type typing struct {
 	// prototypes has those that Vars are declared with.
 	prototypes map[lift.Var][]*ctype.Type
 	leaves     map[lift.Term][]lift.Term // see leavesOf
+	// costlyWords keeps what wordsAt finds in the frame and in unions. It is nil while views are being added.
+	costlyWords map[lift.Term]foundWords
 }
 
 func (s *typedSolver) newTyping(f *function) *typing {
@@ -197,7 +199,7 @@ func (y *typing) leavesOf(union lift.Term) []lift.Term {
 // leafFinder keeps its memory from one union to the next.
 type leafFinder struct {
 	// seen is a hash table, which is several times as quick to empty and to search as a map.
-	seen    [1 << 12][]lift.Term
+	seen    [1 << 9][]lift.Term
 	touched []uint64 // its buckets that have any
 	leaves  []lift.Term
 	unions  int
@@ -366,7 +368,12 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 		return
 	}
 	isShared := t.From == lift.Constant || t.From == lift.Frame // by all the variables there
-	for _, v := range y.viewsOf(t.From) {
+	views := y.viewsOf(t.From)
+	for i := range views {
+		v := &views[i]
+		if isShared && t.Stride == 0 && uint64(t.Offset-v.offset) >= uint64(v.size) {
+			continue
+		}
 		p := members.Place{Type: v.of, Offset: t.Offset - v.offset, Stride: t.Stride}
 		if v.isDeclared && !isShared && v.size == y.word && !y.index.IsStruct(v.of) {
 			p.Offset %= y.word // a pointer to a word may be to one of many
@@ -435,7 +442,25 @@ func (y *typing) isAside(t lift.Term) bool {
 }
 
 // wordsAt returns what the word at an address is declared as, and whether that covers all that the address may be.
+// The caller must not change the words.
 func (y *typing) wordsAt(address lift.Term) (words []members.Word, isWhole bool) {
+	if y.costlyWords == nil || (address.From != lift.Frame && !y.isOfKind(address, lift.Union)) {
+		return y.findWordsAt(address)
+	}
+	found, isKnown := y.costlyWords[address]
+	if !isKnown {
+		found.words, found.isWhole = y.findWordsAt(address)
+		y.costlyWords[address] = found
+	}
+	return found.words, found.isWhole
+}
+
+type foundWords struct {
+	words   []members.Word
+	isWhole bool
+}
+
+func (y *typing) findWordsAt(address lift.Term) (words []members.Word, isWhole bool) {
 	hasUntyped, isRaw := false, false
 	y.eachLeaf(address, func(t lift.Term) {
 		isTyped := false

@@ -73,7 +73,7 @@ func New(convention frame.Convention, p Program) *Lifter {
 		l.caught = l.results[:2]
 	}
 	l.regs = l.temporaries[:l.Registers+1]
-	l.evaluator.Lifter = l
+	l.evaluator.Lifter, l.state.room = l, &cellRoom{}
 	return l
 }
 
@@ -82,6 +82,7 @@ func New(convention frame.Convention, p Program) *Lifter {
 func (l *Lifter) Lift(g *frame.Graph, probes []Probe) *Function {
 	l.graph, l.GOT = g, g.GOT
 	l.probes.reset(probes)
+	l.state.room.cells = l.state.room.cells[:0]
 	l.orderBlocks()
 	for range maxPasses {
 		l.pass()
@@ -211,7 +212,7 @@ func (l *Lifter) keep(values ...value) []value {
 
 func (l *Lifter) snapshot() state {
 	l.isShared = true
-	return state{regs: l.keep(l.regs...), stale: l.stale, cells: l.cells, null: l.null, isShared: true}
+	return state{regs: l.keep(l.regs...), stale: l.stale, cells: l.cells, null: l.null, isShared: true, room: l.state.room}
 }
 
 // leave hands the current state along an edge.

@@ -53,6 +53,21 @@ type state struct {
 	null  value  // see nulls.go
 	// isShared says that another state has the same cells, so that they must be copied before a change.
 	isShared bool
+	room     *cellRoom
+}
+
+// cellRoom gives out lists of cells that last until the next function is lifted.
+type cellRoom struct{ cells []cell }
+
+// take returns an empty list.
+func (r *cellRoom) take(capacity int) []cell {
+	const block = 1 << 15
+	if cap(r.cells)-len(r.cells) < capacity {
+		r.cells = make([]cell, 0, max(capacity, min(2*cap(r.cells)+256, block)))
+	}
+	first := len(r.cells)
+	r.cells = r.cells[:first+capacity]
+	return r.cells[first : first : first+capacity]
 }
 
 // firstCellFrom returns the index of the first cell at an offset or above.
@@ -69,7 +84,7 @@ func (s *state) cellAt(offset int64) *cell {
 
 func (s *state) ownCells() {
 	if s.isShared {
-		s.cells, s.isShared = append(make([]cell, 0, len(s.cells)+4), s.cells...), false
+		s.cells, s.isShared = append(s.room.take(len(s.cells)+4), s.cells...), false
 	}
 }
 

@@ -63,6 +63,8 @@ type Index struct {
 	*ctype.Graph
 	word    int64
 	words   map[Place][]Word
+	reached map[Place][]Word
+	leading map[leadKey]bool
 	members map[string]*Member
 	// byDeclaration and spellings keep what member and commonSpelling have worked out.
 	byDeclaration map[*ctype.Member]*Member
@@ -76,6 +78,7 @@ type Index struct {
 func New(g *ctype.Graph) *Index {
 	x := &Index{
 		Graph: g, word: int64(g.PointerSize()), words: map[Place][]Word{}, members: map[string]*Member{},
+		reached: map[Place][]Word{}, leading: map[leadKey]bool{},
 		byDeclaration: map[*ctype.Member]*Member{}, spellings: map[string]string{},
 		definitions: map[string][]ctype.ID{}, typedefs: map[ctype.ID]string{},
 	}
