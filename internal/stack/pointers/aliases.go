@@ -44,8 +44,10 @@ func (b *body) storeAliased(s *lift.Store, value *node, words []members.Word, is
 		b.copyAliased(s.Address, b.Code.Vars[s.Value.From].Address, b.word) // it is a step of a copy by words
 	}
 	destinations := b.pointeesOf(s.Address)
-	for _, prototype := range prototypesOf(words) {
-		b.eachPlace(destinations, func(members.Place) {}, func() { b.link(b.readAs(value, prototype), b.pointees.throughLost) })
+	for _, w := range words {
+		if !isMember(w) && w.Prototype != nil {
+			b.eachPlace(destinations, func(members.Place) {}, func() { b.link(value, b.throughLost(w)) })
+		}
 	}
 	b.eachReached(destinations, func(w members.Word) {
 		if prototypesOf(words) != nil {
@@ -58,6 +60,28 @@ func (b *body) storeAliased(s *lift.Store, value *node, words []members.Word, is
 			b.traceAliased(leaf, w, len(words) > 0 && areNumbers(words))
 		}
 	})
+}
+
+// throughLost returns the node for what is stored in a pointer to a function whose address was not followed.
+func (t *typedSolver) throughLost(stored members.Word) *node {
+	n := t.pointees.throughLost[stored.Prototype]
+	if n == nil {
+		n = t.newNode()
+		t.pointees.throughLost[stored.Prototype] = n
+		t.eachReached(t.pointees.lost, func(w members.Word) {
+			if t.areDeclaredAlike(stored, w) && slices.EqualFunc(stored.Prototype.Params, w.Prototype.Params, t.haveOneName) {
+				t.passAliased(n, w)
+			}
+		})
+	}
+	return n
+}
+
+// haveOneName tells integers apart, as prototypes that only fit each other do not.
+func (t *typedSolver) haveOneName(a, b ctype.ID) bool {
+	_, first := t.index.Bare(a)
+	_, second := t.index.Bare(b)
+	return first == nil || second == nil || first.Name == second.Name
 }
 
 // traceAliased gives a member what a value may be, which is stored there as no pointer to a function.
@@ -87,11 +111,6 @@ func (b *body) traceAliased(value lift.Term, to members.Word, asNumber bool) {
 
 // addLostPlaces allows for what is done through the pointers that are not followed.
 func (t *typedSolver) addLostPlaces() {
-	t.eachReached(t.pointees.lost, func(w members.Word) {
-		if w.Prototype != nil {
-			t.passAliased(t.pointees.throughLost, w)
-		}
-	})
 	var lost, found []members.Place
 	pair := func(own, others *[]members.Place, p members.Place) {
 		if p.Stride = 0; !t.index.IsStruct(p.Type) || slices.Contains(*own, p) {

@@ -44,7 +44,7 @@ func (b *body) passClasses(t lift.Term, to *node) {
 
 func (b *body) classesOf(t lift.Term) (classes set) {
 	add := func(class base) { classes.insert(setOf(b.classElement(class))[0]) }
-	b.eachLeaf(t, func(leaf lift.Term) {
+	b.eachLeafOnce(t, func(leaf lift.Term) {
 		isTyped := false
 		b.placesOf(leaf, func(p members.Place, _ bool) {
 			isTyped = true

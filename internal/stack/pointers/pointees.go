@@ -27,8 +27,7 @@ type pointees struct {
 	counts   map[ctype.ID]int
 	// lost has the places that are no longer followed, and found those that a pointer with the token outside is taken for.
 	lost, found *node
-	// throughLost has the functions that are stored by way of a pointer to a pointer to a function, which has that token.
-	throughLost *node
+	throughLost map[*ctype.Type]*node // by prototype
 	// inLost has twins of the functions in the structs that are lost.
 	inLost *node
 }
@@ -204,10 +203,22 @@ func (b *body) arrivingAt(place lift.Place) *node {
 // losePassed is for a call whose callee is not told what it is given.
 func (b *body) losePassed(c *lift.Call) {
 	for _, a := range c.Arguments {
-		if !a.IsDoubtful && !a.IsNull {
+		if !a.IsDoubtful && !a.IsNull && !b.isLeftFromLoad(c, a.Term) {
 			b.pointInto(a.Term, b.pointees.lost)
 		}
 	}
+}
+
+// isLeftFromLoad knows the pointer that the callee was loaded by, which is still in a register though the callee takes no pointer.
+func (b *body) isLeftFromLoad(c *lift.Call, argument lift.Term) bool {
+	if !b.isOfKind(c.Pointer, lift.Load) || b.Code.Vars[c.Pointer.From].Address.From != argument.From {
+		return false
+	}
+	w, isOnly := b.onlyCodeAt(b.Code.Vars[c.Pointer.From].Address)
+	return isOnly && w.Prototype != nil && !w.Prototype.Variadic && !slices.ContainsFunc(w.Prototype.Params, func(id ctype.ID) bool {
+		_, parameter := b.index.Bare(id)
+		return parameter == nil || parameter.Kind == ctype.Pointer
+	})
 }
 
 // loseStored is for a pointer that is put in some words. One that is stored as a pointer to a struct keeps its type.

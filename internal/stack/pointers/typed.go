@@ -167,8 +167,8 @@ func newTypedSolver(s *solver) *typedSolver {
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.pieces = t.newNode()
 	t.pointees = pointees{
-		elements: map[members.Place]element{}, counts: map[ctype.ID]int{}, lost: t.newNode(), found: t.newNode(), throughLost: t.newNode(),
-		inLost: t.newNode(),
+		elements: map[members.Place]element{}, counts: map[ctype.ID]int{}, lost: t.newNode(), found: t.newNode(),
+		throughLost: map[*ctype.Type]*node{}, inLost: t.newNode(),
 	}
 	t.put(t.summed, summed)
 	for i := range t.Functions {

@@ -178,6 +178,17 @@ func (y *typing) eachLeaf(t lift.Term, visit func(lift.Term)) {
 	}
 }
 
+// eachLeafOnce is eachLeaf for a term that will not be asked about again, whose leaves are not worth keeping.
+func (y *typing) eachLeafOnce(t lift.Term, visit func(lift.Term)) {
+	f := &y.leafFinder
+	first := len(f.visited)
+	f.visited = append(f.visited, f.find(y, t)...)
+	for _, leaf := range f.visited[first:] {
+		visit(leaf)
+	}
+	f.visited = f.visited[:first]
+}
+
 func (y *typing) isOpenUnion(t lift.Term) bool {
 	return y.isOfKind(t, lift.Union) && len(y.views[t.From]) == 0
 }
@@ -202,6 +213,7 @@ type leafFinder struct {
 	seen    [1 << 9][]lift.Term
 	touched []uint64 // its buckets that have any
 	leaves  []lift.Term
+	visited []lift.Term // see eachLeafOnce
 	unions  int
 }
 
