@@ -67,7 +67,7 @@ func (l *Lifter) joinCells(edges []state) {
 	if !slices.ContainsFunc(edges, func(s state) bool { return !isSame(s.cells) }) {
 		return
 	}
-	joined := l.state.room.take(len(l.cells) + 4)
+	joined := l.room.take(len(l.cells) + 4)
 	var room [8]value
 	// The edges' lists are used up as they are merged.
 	for {

@@ -73,7 +73,7 @@ func New(convention frame.Convention, p Program) *Lifter {
 		l.caught = l.results[:2]
 	}
 	l.regs = l.temporaries[:l.Registers+1]
-	l.evaluator.Lifter, l.state.room = l, &cellRoom{}
+	l.evaluator.Lifter, l.room = l, &cellRoom{}
 	return l
 }
 
@@ -82,7 +82,7 @@ func New(convention frame.Convention, p Program) *Lifter {
 func (l *Lifter) Lift(g *frame.Graph, probes []Probe) *Function {
 	l.graph, l.GOT = g, g.GOT
 	l.probes.reset(probes)
-	l.state.room.cells = l.state.room.cells[:0]
+	l.room.cells = l.room.cells[:0]
 	l.orderBlocks()
 	for range maxPasses {
 		l.pass()
@@ -212,7 +212,7 @@ func (l *Lifter) keep(values ...value) []value {
 
 func (l *Lifter) snapshot() state {
 	l.isShared = true
-	return state{regs: l.keep(l.regs...), stale: l.stale, cells: l.cells, null: l.null, isShared: true, room: l.state.room}
+	return state{regs: l.keep(l.regs...), stale: l.stale, cells: l.cells, null: l.null, isShared: true, room: l.room}
 }
 
 // leave hands the current state along an edge.
