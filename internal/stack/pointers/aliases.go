@@ -50,8 +50,7 @@ func (b *body) storeAliased(s *lift.Store, value *node, words []members.Word, is
 		}
 	}
 	b.eachReached(destinations, func(w members.Word) {
-		if prototypesOf(words) != nil {
-			b.passAliased(value, w)
+		if b.passDeclared(value, words, w) {
 			return
 		}
 		// Most such words are data, so one that was not followed is not taken for any function, but traced to its load.
@@ -60,6 +59,19 @@ func (b *body) storeAliased(s *lift.Store, value *node, words []members.Word, is
 			b.traceAliased(leaf, w, len(words) > 0 && areNumbers(words))
 		}
 	})
+}
+
+// passDeclared is passAliased for a value that is read as some words. It reports false if none of them has a prototype.
+func (t *typedSolver) passDeclared(value *node, words []members.Word, to members.Word) bool {
+	prototypes := prototypesOf(words)
+	for _, p := range prototypes {
+		if t.index.Type(to.Owner).Kind != ctype.Union || len(prototypes) == 1 {
+			t.passAliased(t.readAs(value, p), to)
+		} else { // what was not followed is most likely another of the union's members
+			t.passAliased(t.guessesFrom(value, nil), to)
+		}
+	}
+	return prototypes != nil
 }
 
 // throughLost returns the node for what is stored in a pointer to a function whose address was not followed.
@@ -88,13 +100,12 @@ func (t *typedSolver) haveOneName(a, b ctype.ID) bool {
 func (b *body) traceAliased(value lift.Term, to members.Word, asNumber bool) {
 	switch {
 	case value.From < lift.FirstVar || !value.IsPlain():
-	case !b.isOfKind(value, lift.Load) && asNumber:
+	case !b.isOfKind(value, lift.Load) && (asNumber || b.index.Type(to.Owner).Kind == ctype.Union):
 	case !b.isOfKind(value, lift.Load):
 		b.passAliased(b.variable(value.From), to)
 	default:
 		address := b.Code.Vars[value.From].Address
-		if words, _ := b.wordsAt(address); prototypesOf(words) != nil {
-			b.passAliased(b.variable(value.From), to)
+		if words, _ := b.wordsAt(address); b.passDeclared(b.variable(value.From), words, to) {
 			return
 		}
 		b.eachPlace(b.pointeesOf(address), func(p members.Place) {
@@ -113,7 +124,8 @@ func (b *body) traceAliased(value lift.Term, to members.Word, asNumber bool) {
 func (t *typedSolver) addLostPlaces() {
 	var lost, found []members.Place
 	pair := func(own, others *[]members.Place, p members.Place) {
-		if p.Stride = 0; !t.index.IsStruct(p.Type) || slices.Contains(*own, p) {
+		p.Stride = 0
+		if !t.index.IsStruct(p.Type) || slices.Contains(*own, p) {
 			return
 		}
 		*own = append(*own, p)

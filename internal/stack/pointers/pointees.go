@@ -48,7 +48,8 @@ func (t *typedSolver) putPlace(n *node, p members.Place) {
 		if t.pointees.counts[reduced.Type] > mostOfOneType && t.pointees.elements[reduced] == 0 {
 			reduced.Offset, reduced.Stride = 0, 1
 		}
-		if e = t.pointees.elements[reduced]; !isOfUse {
+		e = t.pointees.elements[reduced]
+		if !isOfUse {
 			e = 0
 		} else if e == 0 {
 			e = firstFunction + element(len(t.pointees.places))
