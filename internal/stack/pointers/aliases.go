@@ -65,7 +65,7 @@ func (b *body) storeAliased(s *lift.Store, value *node, words []members.Word, is
 func (t *typedSolver) passDeclared(value *node, words []members.Word, to members.Word) bool {
 	prototypes := prototypesOf(words)
 	for _, p := range prototypes {
-		if t.index.Type(to.Owner).Kind != ctype.Union || len(prototypes) == 1 {
+		if !t.isInUnion(to) || len(prototypes) == 1 {
 			t.passAliased(t.readAs(value, p), to)
 		} else { // what was not followed is most likely another of the union's members
 			t.passAliased(t.guessesFrom(value, nil), to)
@@ -100,7 +100,7 @@ func (t *typedSolver) haveOneName(a, b ctype.ID) bool {
 func (b *body) traceAliased(value lift.Term, to members.Word, asNumber bool) {
 	switch {
 	case value.From < lift.FirstVar || !value.IsPlain():
-	case !b.isOfKind(value, lift.Load) && (asNumber || b.index.Type(to.Owner).Kind == ctype.Union):
+	case !b.isOfKind(value, lift.Load) && (asNumber || b.isInUnion(to)):
 	case !b.isOfKind(value, lift.Load):
 		b.passAliased(b.variable(value.From), to)
 	default:
@@ -113,7 +113,7 @@ func (b *body) traceAliased(value lift.Term, to members.Word, asNumber bool) {
 				b.moveAliased(from, to)
 			}
 		}, func() {
-			if !asNumber {
+			if !asNumber && !b.isInUnion(to) {
 				b.passAliased(b.pointees.inLost, to)
 			}
 		})
@@ -140,7 +140,7 @@ func (t *typedSolver) addLostPlaces() {
 				t.link(t.guessesFrom(t.readAs(t.cell(w.Member), w.Prototype), nil), t.pointees.inLost)
 			}
 		}
-		if len(words) == 1 && isMember(words[0]) && words[0].Prototype != nil && !words[0].IsFirst {
+		if len(words) == 1 && isMember(words[0]) && words[0].Prototype != nil && !words[0].IsFirst && !t.isInUnion(words[0]) {
 			t.passAliased(t.pointees.inLost, words[0])
 		}
 		if p.Offset == 0 || t.index.AppendStructs(nil, p) != nil {
@@ -180,9 +180,14 @@ func (t *typedSolver) shareIfAlike(a, b members.Place, depth int) {
 
 func (t *typedSolver) areDeclaredAlike(a, b members.Word) bool {
 	if p, q := a.Prototype, b.Prototype; p != nil && q != nil {
-		return p == q || (t.index.Fits(p.Ref, p.Params, q) && t.index.Fits(q.Ref, q.Params, p))
+		return t.isInUnion(a) == t.isInUnion(b) && (p == q || (t.index.Fits(p.Ref, p.Params, q) && t.index.Fits(q.Ref, q.Params, p)))
 	}
 	return a.Prototype == b.Prototype && a.IsNumber == b.IsNumber && (a.Kind == members.Storage) == (b.Kind == members.Storage)
+}
+
+// isInUnion tells a member whose type says little, since the word mostly holds one of the others.
+func (t *typedSolver) isInUnion(w members.Word) bool {
+	return isMember(w) && t.index.Type(w.Owner).Kind == ctype.Union
 }
 
 func (t *typedSolver) areOtherStructs(a, b ctype.ID) bool {
