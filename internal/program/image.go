@@ -1,7 +1,6 @@
 package program
 
 import (
-	"cmp"
 	"debug/elf"
 	"slices"
 	"sort"
@@ -14,7 +13,7 @@ import (
 
 // Image is the program's memory as it starts, once it is loaded at the address of its link and relocated.
 type Image struct {
-	// Sections are those that are loaded and have bytes in the file, by address.
+	// Sections are those that are loaded and have bytes in the file, by address. No two overlap.
 	Sections []Section
 	// Extent is around all of those, and Allocated also has the sections with no bytes.
 	Extent    Range
@@ -28,7 +27,8 @@ type Image struct {
 	processor *arch.Processor
 	stubs     func() map[uint64]uint64
 	gotAt     func(address uint64) uint64
-	emptyPLT  Ranges // see isEmptyPLT
+	emptyPLT  Ranges    // see isEmptyPLT
+	blank     []Section // the sections with no bytes, by address
 }
 
 // Section is a part of the Image.
@@ -42,6 +42,8 @@ type Section struct {
 	// IsOpaque says that it is of a kernel that is a further file, and is not to be searched for pointers.
 	IsOpaque   bool
 	Mutability Mutability
+	// Layers are the sections of the file that an overlay stands for.
+	Layers []Section
 }
 
 // Mutability is when a section can change.
@@ -81,7 +83,7 @@ func (p *Program) readImage() (*Image, error) {
 	var allocated []Range
 	for i := range f.Sections {
 		s := &f.Sections[i]
-		if !s.Loaded() || s.Size == 0 {
+		if !takesMemory(s) {
 			continue
 		}
 		place := Range{f.Base(i), f.Base(i) + s.Size}
@@ -90,6 +92,9 @@ func (p *Program) readImage() (*Image, error) {
 			m.emptyPLT = Merge(append(m.emptyPLT, place))
 		}
 		if !s.InFile() || s.Flags&elf.SHF_COMPRESSED != 0 {
+			if place.Start < place.End {
+				m.blank = append(m.blank, Section{Range: place, Name: s.Name})
+			}
 			continue
 		}
 		if place.End < place.Start {
@@ -98,6 +103,10 @@ func (p *Program) readImage() (*Image, error) {
 		m.Sections = append(m.Sections, newSection(f, s, place))
 	}
 	m.sortSections()
+	slices.SortStableFunc(m.blank, ByStart)
+	if err := p.joinOverlays(m); err != nil {
+		return nil, err
+	}
 	m.Allocated = Merge(allocated)
 	if p.Members != nil { // Link relocates each
 		return m, nil
@@ -111,7 +120,7 @@ func isHosted(f *elffile.File) bool {
 
 // sortSections also sets the Extent.
 func (m *Image) sortSections() {
-	slices.SortStableFunc(m.Sections, func(a, b Section) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(m.Sections, ByStart)
 	for i := range m.Sections {
 		m.Extent = Range{m.Sections[0].Start, max(m.Extent.End, m.Sections[i].End)}
 	}
@@ -131,17 +140,6 @@ func newSection(f *elffile.File, from *elffile.Section, place Range) Section {
 // IsRELRO reports whether a section is of a kind that only the loader writes to.
 func (s *Section) IsRELRO() bool {
 	return s.IsGOT() || s.IsFunctionArray() || strings.HasPrefix(s.Name, ".data.rel.ro") || s.Name == ".bss.rel.ro"
-}
-
-// Overlay returns two sections that share addresses and of which one is code, or nils.
-func (m *Image) Overlay() (first, second *Section) {
-	for i := 1; i < len(m.Sections); i++ {
-		first, second = &m.Sections[i-1], &m.Sections[i]
-		if second.Start < first.End && (first.IsCode || second.IsCode) {
-			return first, second
-		}
-	}
-	return nil, nil
 }
 
 // SectionAt returns the section that holds an address, or nil.
@@ -164,9 +162,10 @@ func (m *Image) ReadOnlyFrom(address uint64) []byte {
 	return nil
 }
 
-// Initial returns the number at an address in a section when the program starts. It fails if only the loader knows that.
+// Initial returns the number at an address in a section when the program starts. It fails if only the loader knows that,
+// and in an overlay.
 func (m *Image) Initial(s *Section, address uint64, size int) (uint64, bool) {
-	if uint64(size) > s.End-address {
+	if uint64(size) > s.End-address || s.IsOverlay() {
 		return 0, false
 	}
 	r := m.RelocationAt(address, size)

@@ -45,11 +45,11 @@ func (p *Program) CodeBefore(address uint64) []byte {
 // IsInSection reports whether an address is in a section of some kind, such as Section.IsPLT.
 func (p *Program) IsInSection(address uint64, is func(*Section) bool) bool {
 	return slices.ContainsFunc(p.File.Sections, func(s elffile.Section) bool {
-		return s.Loaded() && address-p.File.Base(s.Index) < s.Size && is(&Section{Name: s.Name, IsCode: s.Flags&elf.SHF_EXECINSTR != 0})
+		return takesMemory(&s) && address-p.File.Base(s.Index) < s.Size && is(&Section{Name: s.Name, IsCode: s.Flags&elf.SHF_EXECINSTR != 0})
 	})
 }
 
-// findCodeSections returns them in order of address.
+// findCodeSections returns them in order of address. One with no bytes gives way to any that has some.
 func (p *Program) findCodeSections() (sections []*elffile.Section) {
 	f := p.File
 	for i := range f.Sections {
@@ -57,6 +57,16 @@ func (p *Program) findCodeSections() (sections []*elffile.Section) {
 			sections = append(sections, s)
 		}
 	}
+	var places []Range
+	for _, s := range sections {
+		if s.InFile() {
+			places = append(places, Range{f.Base(s.Index), f.Base(s.Index) + s.Size})
+		}
+	}
+	filled := Merge(places)
+	sections = slices.DeleteFunc(sections, func(s *elffile.Section) bool {
+		return !s.InFile() && len(filled.Overlapping(f.Base(s.Index), f.Base(s.Index)+s.Size)) > 0
+	})
 	slices.SortStableFunc(sections, func(a, b *elffile.Section) int { return cmp.Compare(f.Base(a.Index), f.Base(b.Index)) })
 	return sections
 }

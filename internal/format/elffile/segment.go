@@ -42,14 +42,18 @@ func (h *Headers) SegmentOfType(kind elf.ProgType) *Segment {
 	return nil
 }
 
-// SegmentAt returns the loaded segment that holds a link-time address, or nil.
-func (h *Headers) SegmentAt(address uint64) *Segment {
+// SegmentAt returns the loaded segment that holds a link-time address, or nil. Of several, one with bytes there comes first.
+func (h *Headers) SegmentAt(address uint64) (found *Segment) {
 	for s := range h.SegmentsOfType(elf.PT_LOAD) {
-		if s.Holds(address) {
+		switch {
+		case !s.Holds(address):
+		case address-s.Address < s.Size:
 			return s
+		case found == nil:
+			found = s
 		}
 	}
-	return nil
+	return found
 }
 
 // Extent returns the link-time addresses of the ELF header and of the end of the last loaded segment.

@@ -17,6 +17,7 @@ import (
 // analysis is what is known of a program's code, and the frame.Program of its walks. While they run, nothing but their results changes.
 type analysis struct {
 	*program.Image
+	overlay    *program.Section // any one, or nil
 	program    *program.Program
 	order      binio.Order
 	word       int    // bytes in a pointer

@@ -16,6 +16,7 @@ package code
 import (
 	"debug/elf"
 	"fmt"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/codemap"
@@ -107,9 +108,18 @@ func (a *analysis) loadImage() (err error) {
 		return err
 	}
 	f := a.program.File
-	switch first, second := a.Overlay(); {
-	case first != nil:
-		return f.Errorf("sections %s and %s share addresses, and overlays are not followed (use --source compiler)", first.Name, second.Name)
+	for i := range a.Sections {
+		s := &a.Sections[i]
+		if !s.IsOverlay() {
+			continue
+		}
+		isLoaders := func(layer program.Section) bool { return layer.IsGOT() || layer.IsFunctionArray() }
+		if s.IsCode || a.IsMovable || slices.ContainsFunc(s.Layers, isLoaders) {
+			return f.Errorf("sections %s share addresses, and overlays are not followed (use --source compiler)", s.Name)
+		}
+		a.overlay = s
+	}
+	switch {
 	case len(a.Sections) == 0:
 		return f.Errorf("no section is loaded")
 	case a.UnreadRelocations != "":

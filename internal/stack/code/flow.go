@@ -34,6 +34,10 @@ func (b *builder) followPointers(functions []*routine) {
 		b.note("pointers are not followed, since " + why)
 		return
 	}
+	if b.overlay != nil {
+		b.note("pointers are not followed, since sections " + b.overlay.Name + " share addresses")
+		return
+	}
 	if most := b.mostFollowed(); Size(b.program) > most {
 		b.note(fmt.Sprintf("pointers are not followed in more than %d MiB of code, so indirect calls may reach any function whose address is taken", most>>20))
 		return

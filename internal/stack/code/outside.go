@@ -31,8 +31,14 @@ func (a *analysis) GivesForeign(address uint64, isTable bool) bool {
 	if a.IsHosted || in.End-address < uint64(a.word) {
 		return false
 	}
-	first, _ := a.Initial(in, address, a.word)
-	return a.mayPointOutside(first)
+	startsOutside := func(s program.Section) bool {
+		if address < s.Start || address >= s.End {
+			return false
+		}
+		first, _ := a.Initial(&s, address, a.word)
+		return a.mayPointOutside(first)
+	}
+	return startsOutside(*in) || slices.ContainsFunc(in.Layers, startsOutside)
 }
 
 // isImported reports whether the word at an address belongs to another file, or to a ROM that a symbol names.

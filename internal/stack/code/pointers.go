@@ -28,8 +28,8 @@ func (a *analysis) findPointersInData() {
 			a.addPointer(r.Address, r.Value)
 		}
 	}
-	for i := range a.Sections {
-		if s := &a.Sections[i]; !s.IsCode && a.holdsPlainPointers(s) {
+	for _, s := range a.Contents() {
+		if !s.IsCode && a.holdsPlainPointers(s) {
 			a.scan(s, s.Start, s.End)
 		}
 	}
@@ -72,8 +72,8 @@ const sectionUnwind elf.SectionType = 0x70000001
 
 // eachDataRange visits all that may hold pointers.
 func (a *analysis) eachDataRange(visit func(s *program.Section, start, end uint64)) {
-	for i := range a.Sections {
-		if s := &a.Sections[i]; mayHoldPointers(s) {
+	for _, s := range a.Contents() {
+		if mayHoldPointers(s) {
 			a.eachGap(s, visit)
 		}
 	}

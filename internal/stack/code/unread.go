@@ -27,14 +27,25 @@ func (a *analysis) findUnreadData() {
 	if a.IsHosted {
 		return
 	}
+	var blank program.Ranges
+	for _, part := range a.Blank() {
+		blank = append(blank, part.Range)
+	}
 	for i := range a.program.File.Sections {
 		s := &a.program.File.Sections[i]
-		hasVariables := !a.symbols.Table.IsFull() || len(a.objects.Within(s.Address, s.Address+s.Size)) > 0
-		lacksBytes := s.Loaded() && !s.InFile() && s.Size > 0
-		if !lacksBytes || s.Flags&elf.SHF_TLS != 0 || !hasVariables || namesBlankMemory(s.Name) {
+		if !s.Loaded() || s.InFile() || s.Size == 0 || s.Flags&elf.SHF_TLS != 0 || namesBlankMemory(s.Name) {
 			continue
 		}
-		a.unread.sections = append(a.unread.sections, frame.Range{Start: s.Address, End: s.Address + s.Size})
+		before := len(a.unread.sections)
+		for _, part := range blank.Overlapping(s.Address, s.Address+s.Size) {
+			part = frame.Range{Start: max(part.Start, s.Address), End: min(part.End, s.Address+s.Size)}
+			if !a.symbols.Table.IsFull() || len(a.objects.Within(part.Start, part.End)) > 0 {
+				a.unread.sections = append(a.unread.sections, part)
+			}
+		}
+		if len(a.unread.sections) == before {
+			continue
+		}
 		a.unread.names = append(a.unread.names, s.Name)
 		if s.Name == ".data" && a.symbols.Table.IsFull() {
 			a.unread.proof = "section .data has no bytes in the file"

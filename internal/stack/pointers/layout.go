@@ -50,21 +50,11 @@ type area struct {
 func newLayout(in *Input) *layout {
 	l := &layout{Input: in, Machine: in.Program.Processor.Machine, word: int64(in.Program.Processor.WordSize), anchors: map[uint64]bool{}}
 	f := in.Program.File
-	sections := make([]*program.Range, 0, len(f.Sections))
-	names := map[*program.Range]string{}
-	for i := range f.Sections {
-		if s := &f.Sections[i]; s.Loaded() && s.Size > 0 && s.Flags&elf.SHF_TLS == 0 {
-			r := &program.Range{Start: f.Base(i), End: f.Base(i) + s.Size}
-			sections, names[r] = append(sections, r), s.Name
-		}
-	}
-	sort.SliceStable(sections, func(i, j int) bool { return sections[i].Start < sections[j].Start })
-	for _, r := range sections {
-		if last := len(l.areas) - 1; last >= 0 {
-			r.Start = max(r.Start, l.areas[last].End)
-		}
-		if r.Start < r.End {
-			l.divide(*r, names[r])
+	sections := slices.Concat(in.Image.Sections, in.Image.Blank())
+	slices.SortFunc(sections, program.ByStart)
+	for i := range sections {
+		if s := &sections[i]; s.Flags&elf.SHF_TLS == 0 {
+			l.divide(s.Range, s.Name)
 		}
 	}
 	for s := range f.SegmentsOfType(elf.PT_LOAD) {

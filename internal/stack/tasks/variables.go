@@ -185,8 +185,7 @@ func (v *variables) isRecord(address uint64) bool {
 
 func (v *variables) findPointersInData() {
 	word := v.Convention.WordSize
-	for i := range v.Image.Sections {
-		s := &v.Image.Sections[i]
+	for _, s := range v.Image.Contents() {
 		for at := s.Start; at+uint64(word) <= s.End && s.Type == elf.SHT_PROGBITS && !s.IsGOT(); at += uint64(word) {
 			if n, isKnown := v.Image.Initial(s, at, word); isKnown && v.IsVariable(n) && (!s.IsCode || v.Symbols.Objects().Around(at) != nil) {
 				v.lose(n)
