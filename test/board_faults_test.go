@@ -32,8 +32,11 @@ func faultBoardOf(cpu string) faultBoard {
 }
 
 // runToFault leaves fw.elf, and what gdb takes of it in the handler: core, ram.bin, scb.bin, registers.txt and, with no CSRs, general.txt.
-func (s shell) runToFault(b faultBoard, flags string) {
-	source, err := os.ReadFile("testdata/faults/faults.c")
+func (s shell) runToFault(b faultBoard, flags string) { s.runBoard(b, "faults.c", flags, "parked") }
+
+// runBoard is runToFault for any source and label. It also leaves all.txt, which has the FPU's registers too, and fpu.bin, with FPCCR and FPCAR.
+func (s shell) runBoard(b faultBoard, name, flags, label string) {
+	source, err := os.ReadFile("testdata/faults/" + name)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -45,8 +48,9 @@ func (s shell) runToFault(b faultBoard, flags string) {
 		"set debuginfod enabled off",
 		"target remote | exec timeout 20 " + strings.Replace(b.qemu, strings.Fields(b.qemu)[0], testkit.Tool(s.t, strings.Fields(b.qemu)[0]), 1) +
 			" -display none -serial null -monitor none -nic none -S -gdb stdio -kernel fw.elf",
-		"break *parked", "continue", "info registers", "info registers mepc mcause mtval mtvec", `printf "psp %#x\n", $r0`,
+		"break *" + label, "continue", "info registers", "info registers float", "info registers mepc mcause mtval mtvec", `printf "psp %#x\n", $r0`,
 		fmt.Sprintf("dump binary memory ram.bin %#x %#x", b.ram, b.ram+0x1000), "dump binary memory scb.bin 0xe000ed00 0xe000ed40",
+		"dump binary memory fpu.bin 0xe000ef34 0xe000ef3c",
 	}
 	if strings.Contains(b.compiler, "cortex-m") { // elsewhere gdb may take gigabytes for the stack
 		commands = append(commands, "gcore core")
@@ -56,6 +60,7 @@ func (s shell) runToFault(b faultBoard, flags string) {
 		args = append(args, "-ex", command)
 	}
 	said := s.Try("gdb-multiarch", args...).Stdout
+	s.Write("all.txt", said)
 	s.Write("registers.txt", strings.Join(regexp.MustCompile(`(?m)^\w+ +0x[0-9a-f]+.*`).FindAllString(said, -1), "\n")+"\n")
 	general, _, _ := strings.Cut(string(s.Read("registers.txt")), "mepc")
 	s.Write("general.txt", general)

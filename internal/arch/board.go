@@ -19,6 +19,13 @@ type Board struct {
 	Names []string
 	// Aliases has their other spellings.
 	Aliases map[string]uint32
+	// Floats has the names of each run of floating-point registers, by the DWARF number of its first.
+	Floats map[uint32][]string
+	// PreservedFloats are those of which a call preserves the low PreservedFloatBytes.
+	PreservedFloats     []uint32
+	PreservedFloatBytes int
+	// FloatTransfer gives a Count of 0 for any other instruction. It is nil if there are no Floats.
+	FloatTransfer func(code []byte, isPlain bool) FloatTransfer
 	// Special are the other registers that tell of a fault or lead to a stack.
 	Special []string
 	// Mapped has the address of each of those that is also a word of memory.
@@ -50,10 +57,13 @@ func boardOf(f *elffile.File) *Board {
 	case elf.EM_ARM:
 		const v7 = 10
 		b := boardOfARM()
+		b.addARMFloats()
 		b.AlignsFrames = thumb.ArchitectureOf(contentsOf(f, ".ARM.attributes")) > v7
 		return b
 	case elf.EM_RISCV:
-		return boardOfRISCV()
+		b := boardOfRISCV()
+		b.addRISCVFloats(f.Flags)
+		return b
 	case elf.EM_XTENSA:
 		return boardOfXtensa()
 	}

@@ -74,7 +74,7 @@ func (t *Target) setThreads(r *boardRegisters, memory *boardMemory) {
 }
 
 func (t *Target) boardThread(task uint64, registers map[string]uint64, isStacked bool) *Thread {
-	thread := &Thread{TID: int(task), PC: registers["pc"] &^ t.Processor.CodeBit(), IsStacked: isStacked}
+	thread := &Thread{TID: int(task), PC: registers["pc"] &^ t.Processor.CodeBit(), IsStacked: isStacked, Floats: floatsAmong(t.Processor, registers)}
 	for number, name := range t.Processor.Board().Names {
 		if value, isKnown := registers[name]; isKnown {
 			thread.Registers.Set(uint32(number), value)

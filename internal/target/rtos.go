@@ -35,10 +35,13 @@ func (t *Task) Used() (bytes uint64, isKnown bool) {
 type Context struct {
 	PC        uint64
 	Registers Registers
+	Floats    *Floats // or nil
 	// Status is the xPSR of a Cortex-M's interrupted frame, or 0 if that is not known.
 	Status uint64
 	// IsInCall says that PC is a return address, and IsInferred that it may be an instruction past one that faulted.
 	IsInCall, IsInferred bool
+	// IsResuming says that the kernel has already written mepc, so that mcause need not belong with it.
+	IsResuming bool
 }
 
 // Kernel knows the code of an RTOS that keeps to no calling convention.

@@ -12,8 +12,9 @@ type Thread struct {
 	TID       int
 	PC        uint64
 	Registers Registers
-	VectorSet string // as the kernel gives it; see DecodeVectors
-	Pointer   uint64 // the thread pointer, or 0 if it is not known
+	VectorSet string  // as the kernel gives it; see DecodeVectors
+	Floats    *Floats // a board's, or nil
+	Pointer   uint64  // the thread pointer, or 0 if it is not known
 	// Unread says that a live thread did not stop in time, so it has no PC or Registers.
 	Unread bool
 	// IsStacked says that a board's registers are those of the code that an exception interrupted, and not its handler's.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/dwarf/expr"
@@ -208,9 +209,9 @@ func (a *activation) call() *body.Call {
 }
 
 func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
-	data := e.Vectors[number]
+	data := e.Vectors.Get(e.scope.target.Processor, number)
 	if len(data) == 0 && e.outlastsCall && e.Leftover != nil {
-		data = e.Leftover.Vectors[number]
+		data = e.Leftover.Vectors.Get(e.scope.target.Processor, number)
 	}
 	if len(data) > 0 {
 		return data, nil
@@ -218,9 +219,27 @@ func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
 	usedStack := e.usesStack
 	value, err := e.register(number)
 	e.usesStack = usedStack
+	if name := e.missingFloat(number); name != "" && errors.Is(err, errOptimizedOut) {
+		err = errors.New("not in the dump: register " + name)
+	}
 	data = make([]byte, e.scope.abi.WordSize)
 	e.scope.abi.Order.Put(data, value)
 	return data, err
+}
+
+// missingFloat names a board's floating-point register that still has the frame's value, though the inputs do not. Otherwise it is "".
+func (e *evaluation) missingFloat(number uint32) string {
+	if e.scope.target.Board == nil {
+		return ""
+	}
+	board, kept := e.scope.target.Processor.Board(), number
+	if lower, isPair := arch.Singles(number); isPair {
+		kept = lower
+	}
+	if e.Interrupted || e.outlastsCall || slices.Contains(board.PreservedFloats, kept) {
+		return board.FloatName(number)
+	}
+	return ""
 }
 
 func (e *evaluation) FrameBase() (uint64, error) {

@@ -29,6 +29,12 @@ type boardCrash struct {
 	accesses  []access
 }
 
+// Fault registers outlast their fault, so they are a guess unless the stop is shown to be inside it.
+const (
+	staleMcause = "mcause, which may be that of an earlier trap"
+	staleCFSR   = "CFSR, whose bits may be those of earlier faults"
+)
+
 // findOnBoard returns nil unless the thread that was running is handling a fault, or reporting a failure.
 func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
 	if len(t.Threads) == 0 || t.Threads[0].IsSwitchedOut() || t.Processor.Machine == nil {
@@ -65,7 +71,7 @@ func (c *boardCrash) rewindToFault() bool {
 	case c.thread.IsStacked:
 		return true
 	case first < 0 && c.isCutShort && c.hasFaultInMcause():
-		c.frames, c.doubt = nil, "mcause, which may be that of an earlier trap"
+		c.frames, c.doubt = nil, staleMcause
 		if pc, isKnown := c.Board.Special["mepc"]; isKnown {
 			c.frames = []unwind.Frame{{Position: unwind.Position{PC: pc, Interrupted: true}}}
 		}
@@ -102,6 +108,7 @@ func (c *boardCrash) showsFault(isInHandler bool) bool {
 		c.vector = uint16(status & vectorBits)
 		return unwind.IsFault(c.vector)
 	case c.Processor.MayBeCortexM:
+		c.doubt = staleCFSR
 		return isInHandler && c.word(unwind.FaultStatus, 0) != 0
 	}
 	return false
@@ -157,7 +164,7 @@ func (c *boardCrash) explainException() (cause *Cause) {
 	if f := c.faultingFrame(); f != nil && f.Evidence == unwind.Scanned && c.Processor.MayBeCortexM && !c.Processor.MayHaveModes && cause.Kind != StackOverflow {
 		cause.inferFrom("an exception's frame that is a guess")
 	}
-	if c.doubt != "" {
+	if c.doubt != "" && cause.InferredFrom != c.doubt {
 		cause.inferFrom(c.doubt)
 	}
 	if cause.Kind == Fault {

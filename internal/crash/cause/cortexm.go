@@ -61,7 +61,8 @@ func (c *boardCrash) explainCortexM() *Cause {
 		name = cortexMVectors()[c.vector]
 	}
 	faults, err := target.ReadWord(c, c.Processor, unwind.FaultStatus)
-	message := decodeFaults(faults, c.word(hfsr, 0))
+	hard := c.latestHardFaults()
+	message := decodeFaults(faults, hard)
 	switch {
 	case c.Processor.IsBaselineCortexM:
 		return c.guessFromInstruction(name)
@@ -77,12 +78,12 @@ func (c *boardCrash) explainCortexM() *Cause {
 	if latest == 0 && faults != 0 {
 		cause = c.guessFromInstruction(name)
 	}
-	cause.Message = decodeFaults(latest, c.word(hfsr, 0))
+	cause.Message = decodeFaults(latest, hard)
 	if earlier := decodeFaults(faults&^latest, 0); earlier != "" {
 		cause.Message = strings.TrimPrefix(cause.Message+"; CFSR also holds, from before, "+earlier, "; ")
 	}
-	if !isSure {
-		cause.inferFrom("CFSR, whose bits may be those of earlier faults")
+	if !isSure || (latest != 0 && decodeFaults(0, hard) != "") {
+		cause.inferFrom(staleCFSR)
 	}
 	return cause
 }

@@ -24,6 +24,8 @@ const (
 	evident
 )
 
+const ofLazySaving = 1<<5 | 1<<13
+
 const refusedByMPU, refusedByBus = 1 << 1, 1 << 9
 
 // latestFaults returns the bits that fit the instruction best, or 0 if none can, and whether that settles it.
@@ -31,7 +33,7 @@ func (c *boardCrash) latestFaults(faults uint64) (latest uint64, isSure bool) {
 	recorded, f := faults&^(hasMMFAR|hasBFAR), c.faultingFrame()
 	switch {
 	case recorded == 0, faults&(unwind.StackingFailed|unwind.StackLimitHit) != 0: // the latter come with the access that overflowed
-		return faults, true
+		return faults, recorded&^(unwind.StackingFailed|unwind.StackLimitHit|badData|ofLazySaving) == 0
 	case f == nil || f.Evidence == unwind.Scanned:
 		return faults, bits.OnesCount64(recorded) == 1
 	}
@@ -93,6 +95,25 @@ func (c *boardCrash) fitOf(bit, faults uint64, f *unwind.Frame) fit {
 	return c.fitOfAccess(bit, faults)
 }
 
+func (c *boardCrash) touchesMemory() bool {
+	return slices.ContainsFunc(c.in.Ops, func(op insn.Op) bool { return op.Kind == insn.Load || op.Kind == insn.Store })
+}
+
+// latestHardFaults returns the bits of HFSR that can be this fault's. They too stay set.
+func (c *boardCrash) latestHardFaults() uint64 {
+	const hardFault, byBreakpoint, bkpt = 3, 1 << 31, 0xbe
+	hard := c.word(hfsr, 0)
+	if c.vector != hardFault && unwind.IsFault(c.vector) {
+		return 0
+	}
+	if f := c.faultingFrame(); f != nil {
+		if code := c.codeAt(f.PC); len(code) > 1 && code[1] != bkpt {
+			hard &^= byBreakpoint
+		}
+	}
+	return hard
+}
+
 func evidentIf(holds bool) fit {
 	if holds {
 		return evident
@@ -117,7 +138,7 @@ func (c *boardCrash) fitOfAccess(bit, faults uint64) fit {
 		isValid, register = faults&hasMMFAR != 0, mmfar
 	}
 	switch {
-	case !slices.ContainsFunc(c.in.Ops, func(op insn.Op) bool { return op.Kind == insn.Load || op.Kind == insn.Store }):
+	case !c.touchesMemory():
 		return unlikely
 	case len(c.accesses) == 0:
 		return possible

@@ -29,12 +29,17 @@ func (c *boardCrash) explainTrap() *Cause {
 	switch {
 	case c.Processor.Machine.Signed(int64(mcause)) < 0:
 		return &Cause{Kind: Fault, Detail: fmt.Sprintf("interrupt %d", code)}
+	case code == 0 && address%4 != 0 && c.isDecoded: // mepc is at the jump
+		cause = &Cause{Kind: BadAddress, Address: hex(address), Detail: "jumping to " + hex(address)}
 	case c.isNullCall(), slices.Contains([]uint64{0, 1, 12}, code):
 		cause = c.badJump()
 	case code == 2:
 		cause = &Cause{Kind: IllegalInstruction}
 	case slices.Contains([]uint64{4, 5, 6, 7, 13, 15}, code):
 		cause = c.refusedAccess(address, hasAddress, code&2 != 0)
+		if c.isDecoded && c.in.IsExact() && !c.touchesMemory() {
+			c.doubt = staleMcause
+		}
 	}
 	cause.Message = fmt.Sprintf("%s (mcause %d)", cmp.Or(trapCauses()[code], "a cause of the processor's own"), code)
 	return cause

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/crash/emulate"
@@ -12,20 +13,21 @@ import (
 type machine struct {
 	*image
 	*emulate.State
-	pc   uint64
-	mode insn.Mode
+	pc     uint64
+	mode   insn.Mode
+	floats target.Vectors // those that it has loaded
 	// isSecondTry says that another path has taken the next condition that the flags do not decide to be false.
 	isSecondTry bool
 	steps       int
 }
 
 func (m *image) newMachine(pc uint64, registers target.Registers) *machine {
-	return &machine{image: m, State: emulate.New(withoutDevices{m}, m.processor, &registers), pc: pc}
+	return &machine{image: m, State: emulate.New(withoutDevices{m}, m.processor, &registers), pc: pc, floats: target.Vectors{}}
 }
 
 func (m *machine) clone() *machine {
 	twin := *m
-	twin.State = m.Clone()
+	twin.State, twin.floats = m.Clone(), maps.Clone(m.floats)
 	return &twin
 }
 
@@ -58,5 +60,6 @@ func (m *machine) leavesTo(in *insn.Inst) (to emulate.Number, isModelled bool) {
 // skipCall forgets what a function may change.
 func (m *machine) skipCall() {
 	maps.DeleteFunc(m.Registers, func(r insn.Reg, _ uint64) bool { return !m.processor.Machine.Preserved.Has(r) })
+	maps.DeleteFunc(m.floats, func(r uint32, _ []byte) bool { return !slices.Contains(m.processor.Board().PreservedFloats, r) })
 	m.Flags = emulate.Flags{}
 }

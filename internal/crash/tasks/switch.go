@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -141,6 +142,7 @@ func (o *outcome) join(m *machine, exit *target.Context) {
 	case o.exit.PC != exit.PC:
 		o.exit, o.isSplit = nil, true
 	default:
+		keepCommonFloats(o.exit.Floats, exit.Floats)
 		for r := range uint32(insn.MostGeneral) {
 			first, _ := o.exit.Registers.Get(r)
 			if second, isKnown := exit.Registers.Get(r); !isKnown || first != second {
@@ -174,7 +176,11 @@ func (s *switcher) run(start *machine) (o outcome) {
 			paths = slices.Insert(paths, len(paths)-1, twin)
 			return false
 		}
-		isTaken := decide(m.Flags, in.Guard) && decide(m.Execute(s.unwinder.SetAt(m.pc), &in, code), in.When)
+		set, isTaken := s.unwinder.SetAt(m.pc), decide(m.Flags, in.Guard)
+		if isTaken {
+			m.moveFloats(set, code)
+			isTaken = decide(m.Execute(set, &in, code), in.When)
+		}
 		m.pc, m.mode, m.steps = m.pc+uint64(in.Len), in.NextMode, m.steps+1
 		if m.steps > longestPath {
 			o.join(m, nil)
@@ -232,7 +238,7 @@ func contextAt(pc emulate.Number, m *machine) *target.Context {
 	if !pc.IsKnown {
 		return nil
 	}
-	return &target.Context{PC: pc.Bits &^ m.processor.CodeBit(), Registers: m.Known()}
+	return &target.Context{PC: pc.Bits &^ m.processor.CodeBit(), Registers: m.Known(), Floats: &target.Floats{Values: m.floats}}
 }
 
 // returnToTask is a Cortex-M's return from an exception. It gives nil if there is no frame on the process stack.
@@ -246,7 +252,9 @@ func (s *switcher) returnToTask(m *machine, excReturn uint64) *target.Context {
 	if err != nil {
 		return nil
 	}
-	return &target.Context{PC: f.PC, Registers: f.Registers}
+	floats := cmp.Or(f.Floats(), &target.Floats{})
+	floats.Values = m.floats
+	return &target.Context{PC: f.PC, Registers: f.Registers, Floats: floats}
 }
 
 // copied is a board with the changes that a machine has made. A port for an MPU builds the exception's frame as it resumes a task.
@@ -339,7 +347,7 @@ func (s *switcher) Beneath(frame target.Context) (*target.Context, error) {
 		if o.exit == nil {
 			return nil, lacking
 		}
-		return s.atFault(o.exit), nil
+		return s.atFault(o.exit, frame.PC), nil
 	}
 	if s.pending == nil {
 		s.pending, s.doubt = o.changes, lacking
@@ -356,15 +364,26 @@ func (s *switcher) Beneath(frame target.Context) (*target.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.atFault(context), nil
+	return s.atFault(context, frame.PC), nil
+}
+
+// writesTrapPC reports whether one of some instructions sets mepc.
+func (s *switcher) writesTrapPC(instructions map[uint64]bool) bool {
+	for pc := range instructions {
+		if access, ok := s.processor.Machine.Control(s.program.CodeFrom(pc)); ok && access.Register == insn.TrapPC && access.Change != insn.Leaves {
+			return true
+		}
+	}
+	return false
 }
 
 // atFault takes back the step by which a RISC-V's handler would skip the instruction that trapped.
-func (s *switcher) atFault(context *target.Context) *target.Context {
+func (s *switcher) atFault(context *target.Context, from uint64) *target.Context {
 	const machineCall = 11
 	pc, hasPC := s.special["mepc"]
 	cause, hasCause := s.special["mcause"]
-	if hasPC && hasCause && cause != machineCall && s.processor.Machine.Signed(int64(cause)) >= 0 && context.PC == pc+4 {
+	context.IsResuming = s.processor.HasTrapVector && !s.writesTrapPC(s.reach([]uint64{from})) && (s.writesTrapPC(s.inTrap) || s.writesTrapPC(s.inSwitch))
+	if !context.IsResuming && hasPC && hasCause && cause != machineCall && s.processor.Machine.Signed(int64(cause)) >= 0 && context.PC == pc+4 {
 		context.PC = pc
 	}
 	context.IsInferred = s.processor.HasTrapVector && (!hasPC || !hasCause)

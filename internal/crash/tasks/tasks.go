@@ -161,7 +161,7 @@ func (s *switcher) threadOf(t *task, hasRegisters bool) target.Thread {
 		var context *target.Context
 		context, t.NoFrames = s.restore(t.block)
 		if t.NoFrames == nil {
-			thread.PC, thread.Registers, t.IsInCall = context.PC, context.Registers, context.IsInCall
+			thread.PC, thread.Registers, thread.Floats, t.IsInCall = context.PC, context.Registers, context.Floats, context.IsInCall
 		}
 	}
 	return thread

@@ -183,8 +183,8 @@ func (u *Unwinder) instructionsOf(part frame.Part) iter.Seq2[uint64, *insn.Inst]
 
 // isCalled reports whether some function calls the one around an address directly, which none does with a task's.
 func (u *Unwinder) isCalled(address uint64) bool {
-	s, isNamed := functionAt(u.process, address)
-	if !isNamed {
+	starts := u.startsFor(address)
+	if starts == nil {
 		return false
 	}
 	if u.called == nil {
@@ -199,5 +199,5 @@ func (u *Unwinder) isCalled(address uint64) bool {
 			}
 		}
 	}
-	return u.called[s.Address]
+	return u.called[starts[len(starts)-1]]
 }

@@ -12,6 +12,7 @@ package unwind
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/target"
@@ -32,6 +33,7 @@ const (
 	vectorBits = 0x1ff
 	wasAligned = 1 << 9
 	thumbState = 1 << 24
+	neverSet   = 3 << 22
 
 	basicFrame, calleeFrame, floatFrame, secureFloatFrame = 32, 40, 72, 64 // bytes
 )
@@ -102,6 +104,9 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	if faults&Imprecise != 0 {
 		f.Evidence = max(f.Evidence, Walked)
 	}
+	if vector != UnknownVector && !IsFault(vector) && (f.isAstray || !t.process.IsCode(f.PC)) { // running there would have faulted
+		f.Evidence = Scanned
+	}
 	f.Vector = vector
 	t.crossed, t.status, t.hasStatus = t.crossed+1, status, true
 	return f, nil
@@ -162,6 +167,9 @@ func (t *traps) placeOfFrame(from *Frame) (uint64, error) {
 		return from.register(t.linux.SP)
 	}
 	psp, isKnown := t.special("psp")
+	if from.nextPSP != nil {
+		psp, isKnown = from.nextPSP.Bits, from.nextPSP.IsKnown
+	}
 	if !isKnown {
 		return 0, errors.New("the exception's frame is on the process stack, and PSP is not known (add a line \"psp 0x...\" with --log)")
 	}
@@ -216,8 +224,13 @@ func (t *traps) unstack(from *Frame, at uint64) (f Frame, status uint64, err err
 	}
 	f.PC, status, at = words[pcWord]&^1, words[statusWord], at+basicFrame
 	f.isAstray = status&thumbState == 0
+	isSound = isSound && t.mayHoldFrame(start) && status&neverSet == 0 && slices.Max(words) != 0
 	if !isSound || (status&vectorBits == 0) != (excReturn&toThreadMode != 0) {
 		return Frame{}, 0, fmt.Errorf("the words at %#x are no exception's frame (the stack may have been overwritten)", start)
+	}
+	f.hasOwnFloats = from.nextPSP != nil || (excReturn&onSecureStack != 0) != (excReturn&toSecureHandler != 0)
+	if excReturn&withoutFPU == 0 {
+		f.floats = &target.Floats{Frame: at}
 	}
 	if status&wasAligned != 0 {
 		at += 4
@@ -232,9 +245,15 @@ func (t *traps) unstack(from *Frame, at uint64) (f Frame, status uint64, err err
 	return f, status, nil
 }
 
+// mayHoldFrame reports whether the processor could have pushed a frame at an address, as it cannot in flash.
+func (t *traps) mayHoldFrame(at uint64) bool {
+	p, _, _ := t.process.ProgramAt(at)
+	return at != 0 && at%4 == 0 && (p == nil || !isReadOnly(p.File, at))
+}
+
 // savesAllFloats reads FPCCR.TS. If that is not there, it asks which of the two stack pointers leads to a caller.
 func (t *traps) savesAllFloats(f *Frame, shorter uint64) bool {
-	const floatControl, treatsAsSecure = 0xe000_ef34, 1 << 26
+	const treatsAsSecure = 1 << 26
 	if control, err := t.readWord(floatControl); err == nil {
 		return control&treatsAsSecure != 0
 	}

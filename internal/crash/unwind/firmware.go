@@ -154,7 +154,7 @@ func (u *Unwinder) findCaller(here *Frame, s *site) (Frame, error) {
 				caller.Registers.Set(r, value)
 			}
 		}
-		caller.followsHelper = walked.followsHelper
+		caller.followsHelper, caller.nextPSP = walked.followsHelper, walked.nextPSP
 	case walkErr == nil && (statedErr != nil || walkedCredit >= statedCredit):
 		caller = walked
 	case statedErr != nil && errors.Is(walkErr, errNoMeans) && !errors.Is(statedErr, errUnknownRegister):
@@ -270,9 +270,13 @@ func (u *Unwinder) runToReturn(here *Frame) (Frame, bool) {
 		delete(e.Registers, u.machine.SP)
 	}
 	var in insn.Inst
+	var nextPSP *emulate.Number
 	for range mostSteps {
 		if !u.SetAt(pc).Decode(&in, u.walker.code.from(pc), pc, in.NextMode) || in.When != insn.Always || in.Guard != insn.Always || in.Trap {
 			break
+		}
+		if access, ok := controlAccess(u.SetAt(pc), u.walker.code.from(pc)); ok && access.Register == insn.ProcessStack && access.Change == insn.Writes {
+			nextPSP = new(e.Read(access.Src))
 		}
 		e.Apply(&in)
 		to, isKnown := e.Destination(&in)
@@ -283,7 +287,7 @@ func (u *Unwinder) runToReturn(here *Frame) (Frame, bool) {
 		case in.Flow == insn.Jump && in.Via == insn.None:
 			pc = to
 		case in.Flow == insn.Return && isKnown && hasSP:
-			return Frame{Position: Position{PC: u.process.StripSignature(to), Evidence: Walked}, Registers: e.Known()}, true
+			return Frame{Position: Position{PC: u.process.StripSignature(to), Evidence: Walked}, Registers: e.Known(), nextPSP: nextPSP}, true
 		default:
 			return Frame{}, false
 		}

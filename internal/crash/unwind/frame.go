@@ -3,6 +3,7 @@ package unwind
 import (
 	"errors"
 
+	"github.com/innards-dev/innards/internal/crash/emulate"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -18,10 +19,18 @@ type Frame struct {
 	isAstray bool
 	// followsHelper says that its callee is a routine such as a shared prologue, which has been run to its end, or runtime.morestack.
 	followsHelper bool
+	// floats are those that an exception or a kernel has saved, or nil. With hasOwnFloats the handler's tell nothing of the others.
+	floats       *target.Floats
+	hasOwnFloats bool
+	// nextPSP, if not nil, is what the callee, a Cortex-M's handler, gives PSP before it returns.
+	nextPSP *emulate.Number
 }
 
 // IsAstray reports whether a Cortex-M came to the frame's PC outside Thumb state, so that the instruction there did not run.
 func (f *Frame) IsAstray() bool { return f.isAstray }
+
+// Floats returns the floating-point registers that an exception has saved for the frame, or nil.
+func (f *Frame) Floats() *target.Floats { return f.floats }
 
 // Position is where in the code a frame is, and how that is known. The turns of a recursion have equal ones.
 type Position struct {

@@ -35,6 +35,7 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 		return Frame{}, errOutermost
 	}
 	f := Frame{Position: Position{PC: beneath.PC, Interrupted: !beneath.IsInCall, Exception: !beneath.IsInCall}, Registers: beneath.Registers}
+	f.floats, f.hasOwnFloats = beneath.Floats, true
 	if beneath.IsInferred {
 		f.Evidence = Walked
 	}
@@ -49,9 +50,9 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	case !f.Exception:
 	case t.isCortexM():
 		f.Vector = pendSV
-	case f.PC-mepc <= longestInstruction:
+	case f.PC-mepc <= longestInstruction && !beneath.IsResuming:
 		f.Vector = t.trapVector()
-	default: // the trap was another task's
+	default: // the trap was another task's, or there was none
 		f.Vector = UnknownVector
 	}
 	t.crossed, t.hasStatus = t.crossed+1, false

@@ -62,7 +62,7 @@ func (t *traps) trapVector() uint16 {
 	const codeBits = 0xfff
 	cause, isKnown := t.special("mcause")
 	switch {
-	case !isKnown || t.crossed > 0:
+	case !isKnown || t.crossed > 0 || (t.isBeforeAnyTrap() && !t.isAtJump(t.Special["mepc"])):
 		return UnknownVector
 	case t.machine.Signed(int64(cause)) < 0:
 		return InterruptBit | uint16(cause&codeBits)
@@ -70,11 +70,22 @@ func (t *traps) trapVector() uint16 {
 	return uint16(cause & codeBits)
 }
 
+func (t *traps) isAtJump(pc uint64) bool {
+	var in insn.Inst
+	return t.machine.Decode(&in, t.walker.code.from(pc), pc, 0) && in.Flow != insn.Next
+}
+
+// isBeforeAnyTrap reports whether mcause is still the 0 of a reset. As a cause that is a jump to a misaligned address, which mtval would hold.
+func (t *traps) isBeforeAnyTrap() bool {
+	cause, isKnown := t.special("mcause")
+	return isKnown && cause == 0 && t.Special["mtval"]%4 == 0
+}
+
 // isTrapHandler reports whether a frame was entered by a trap. Its caller is as findCaller has it.
 func (t *traps) isTrapHandler(here, caller *Frame, err error) bool {
 	const modeBits, vectored = 3, 1
 	isCalled := err == nil && t.credit(here, caller.PC) == proven
-	if t.handlerAt(here.Address()).leaves && !isCalled && !t.startsStack(here) {
+	if t.handlerAt(here.Address()).leaves && !isCalled && !t.startsStack(here) && !t.isBeforeAnyTrap() && !t.isCalled(here.Address()) {
 		return true
 	}
 	mtvec, isKnown := t.special("mtvec")

@@ -47,10 +47,13 @@ func (u *Unwinder) States(thread *target.Thread, stack []Position, isWanted func
 type carry struct {
 	vectors  target.Vectors
 	leftover *target.Frame
+	cfa      uint64 // of firmware
 }
 
 func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost bool) carry {
-	if isInnermost {
+	if u.isFirmware {
+		from.vectors = u.floatsOf(state.Thread, f, from, isInnermost)
+	} else if isInnermost {
 		from.vectors = target.DecodeVectors(u.linux.Vectors, []byte(state.Thread.VectorSet))
 	}
 	state.Registers, state.Vectors, state.Leftover = f.Registers, from.vectors, from.leftover
@@ -69,7 +72,10 @@ func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost b
 	if f.Interrupted {
 		from.leftover = &target.Frame{Registers: f.Registers, Vectors: from.vectors}
 	}
-	return carry{u.restoreVectors(from.vectors, s.rules, cfa), u.withoutSaved(from.leftover, s.rules)}
+	if u.isFirmware {
+		return carry{u.restoreFloats(from.vectors, s.rules, cfa), u.withoutSaved(from.leftover, s.rules), cfa}
+	}
+	return carry{vectors: u.restoreVectors(from.vectors, s.rules, cfa), leftover: u.withoutSaved(from.leftover, s.rules)}
 }
 
 // restoreVectors returns those that a call preserves, as the caller has them.

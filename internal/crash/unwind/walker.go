@@ -148,14 +148,19 @@ func (c processCode) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	p, bias, _ := c.process.ProgramAt(address)
 	isFixed := p != nil && (len(p.File.ReadOnlyFrom(address-bias)) > 0 || p.IsInSection(address-bias, (*program.Section).IsRELRO))
 	if p != nil && c.processor.Linux == nil {
-		isFixed = slices.ContainsFunc(p.File.Sections, func(s elffile.Section) bool {
-			return s.Loaded() && s.Flags&elf.SHF_WRITE == 0 && address-bias-s.Address < s.Size
-		})
+		isFixed = isReadOnly(p.File, address-bias)
 	}
 	if size > len(room) || !isFixed || c.process.ReadMemory(room[:size], address) != nil {
 		return 0, false
 	}
 	return c.processor.Order.Uint(room[:size]), true
+}
+
+// isReadOnly goes by sections, since a segment of firmware may hold variables too.
+func isReadOnly(f *elffile.File, address uint64) bool {
+	return slices.ContainsFunc(f.Sections, func(s elffile.Section) bool {
+		return s.Loaded() && s.InFile() && s.Flags&elf.SHF_WRITE == 0 && address-s.Address < s.Size
+	})
 }
 
 func (c processCode) MayBeAddress(number uint64, _ bool) bool { return c.process.IsInModule(number) }

@@ -56,6 +56,8 @@ func parseCore(data []byte, p *arch.Processor) (*Dump, error) {
 	for _, note := range all {
 		if note.Owner == "CORE" && note.Type == uint32(elf.NT_PRSTATUS) {
 			d.readStatus(note.Data, p)
+		} else if len(d.Threads) > 0 {
+			d.Threads[len(d.Threads)-1].readFloats(note, p)
 		}
 	}
 	d.readESPNotes(all, p)
@@ -74,6 +76,23 @@ func (d *Dump) readStatus(status []byte, p *arch.Processor) {
 	taskAt, registersAt := 16+2*p.WordSize, 32+10*p.WordSize
 	if len(status) > registersAt {
 		d.Threads = append(d.Threads, Thread{Task: p.Order.Uint(status[taskAt:][:4]), Registers: words(p.Board().Core, status[registersAt:], p)})
+	}
+}
+
+// readFloats reads Arm's NT_ARM_VFP or RISC-V's NT_FPREGSET. Each has 32 registers, and then a status.
+func (t *Thread) readFloats(note elffile.Note, p *arch.Processor) {
+	const armVFP = 0x400
+	var names []string
+	switch {
+	case note.Owner == "LINUX" && note.Type == armVFP:
+		names = p.Board().Floats[arch.FirstDouble]
+	case note.Owner == "CORE" && note.Type == uint32(elf.NT_FPREGSET):
+		names = p.Board().Floats[arch.FirstF]
+	}
+	if size := len(note.Data) / arch.FloatCount; size == 4 || size == 8 {
+		for i, name := range names {
+			t.Registers[name] = p.Order.Uint(note.Data[i*size:][:size])
+		}
 	}
 }
 

@@ -142,7 +142,9 @@ func (r *logReader) addWord(address, value uint64) {
 }
 
 func (r *logReader) addRegister(l listed) {
-	l.value &= 1<<(8*r.processor.WordSize) - 1
+	if _, isFloat := r.processor.Board().FloatNumber(l.name); !isFloat {
+		l.value &= 1<<(8*r.processor.WordSize) - 1
+	}
 	if l.isDebuggers {
 		if old, isRepeated := r.debuggers[l.name]; isRepeated && old != l.value {
 			clear(r.debuggers)

@@ -26,6 +26,8 @@ type registerFinder struct {
 	word, value *regexp.Regexp
 	// other matches the lines of gdb in which a variable may have a register's name.
 	other *regexp.Regexp
+	// float matches a floating-point register, as gdb and OpenOCD list its bits.
+	float *regexp.Regexp
 }
 
 func newRegisterFinder(board *arch.Board) *registerFinder {
@@ -33,6 +35,7 @@ func newRegisterFinder(board *arch.Board) *registerFinder {
 		board: board,
 		word:  regexp.MustCompile(`\w+`),
 		value: regexp.MustCompile(`(?i)^(?:/(\w+))?(?: ?(\(/\d+\))| ?[(\[]\w+[)\]]|[)\]]| address)?(\s*[:=]\s*|\s+)(0x)?([0-9a-f]{1,16})\b`),
+		float: regexp.MustCompile(`^\s*(?:\(\d+\) )?(\w+)(?: \(/\d+\): |\s.*\(raw )0x([0-9a-fA-F]{1,16})\b`),
 		other: regexp.MustCompile(`^(#\d+ |Breakpoint \d|\$\d+ = |\d+\t|0x\w+ in )`),
 	}
 }
@@ -40,6 +43,11 @@ func newRegisterFinder(board *arch.Board) *registerFinder {
 func (f *registerFinder) find(line string) (found []listed) {
 	if f.other.MatchString(line) {
 		return nil
+	}
+	if m := f.float.FindStringSubmatch(line); m != nil {
+		if number, isFloat := f.board.FloatNumber(m[1]); isFloat {
+			return []listed{{f.board.FloatName(number), parseHex(m[2]), true}}
+		}
 	}
 	end := 0
 	for _, at := range f.word.FindAllStringIndex(line, -1) {

@@ -34,8 +34,11 @@ func (c *Client) Registers(p *arch.Processor) (map[string]uint64, error) {
 	for _, r := range registers {
 		digits := all[:min(len(all), 2*r.size)]
 		all = all[len(digits):]
-		name := board.Canonical(r.name)
-		if _, isKnown := values[name]; isKnown || name == "" || r.size > p.WordSize {
+		name, widest := board.Canonical(r.name), p.WordSize
+		if number, isFloat := board.FloatNumber(strings.ToLower(r.name)); isFloat {
+			name, widest = board.FloatName(number), 8
+		}
+		if _, isKnown := values[name]; isKnown || name == "" || r.size > widest {
 			continue
 		}
 		if len(digits) < 2*r.size {
