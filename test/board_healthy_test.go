@@ -37,7 +37,6 @@ func TestFloatsOfBoards(t *testing.T) {
 }
 
 func TestLaunchByMretIsNoTrap(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.runBoard(faultBoardOf("rv32"), "healthy.c", "-g -march=rv32imafc_zicsr -mabi=ilp32f", "launching")
 	for _, mcause := range []int{0, 2, 5} {
@@ -50,7 +49,6 @@ func TestLaunchByMretIsNoTrap(t *testing.T) {
 }
 
 func TestFrameThatPSPHasYetToName(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.runBoard(faultBoardOf("m4"), "healthy.c", "-g -DLAUNCHES", "launching")
 	registers, _, _ := strings.Cut(string(s.Read("registers.txt")), "psp ")
@@ -62,7 +60,6 @@ func TestFrameThatPSPHasYetToName(t *testing.T) {
 
 // TestNoFrameInFlash points PSP at the vector table, and at blank RAM.
 func TestNoFrameInFlash(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.runToFault(faultBoardOf("m3"), "-g -DON_PSP")
 	registers, _, _ := strings.Cut(string(s.Read("registers.txt")), "psp ")

@@ -235,3 +235,12 @@ func FuzzList(f *testing.F) {
 		}
 	})
 }
+
+func TestFloatsComeFromThePortsOwnSwitch(t *testing.T) {
+	const s17 = 81
+	b := kernelCases()[0].build(t)
+	threads, _ := b.list(t)
+	if got := threads[1].Floats; !slices.Equal(got.Values[s17], []byte{17, 0, 0, 0}) || got.Frame != b.symbols["stacks"]+4*(80+53) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -10,7 +10,7 @@ void waits(void) { __asm__ volatile("ecall; .global after_ecall; after_ecall: no
 #ifdef threadx /* on a Cortex-M4F, where "second" has used the FPU */
 word stacks[2][80] __attribute__((aligned(8))) = {
 	{PAINTED(0xef)},
-	{PAINTED(0xef), [20] = 0xffffffed, [37] = 77, [51] = (word)resume_here, [52] = 1 << 24},
+	{PAINTED(0xef), [20] = 0xffffffed, [22] = 17, [37] = 77, [51] = (word)resume_here, [52] = 1 << 24},
 };
 struct TX_THREAD_STRUCT {
 	word tx_thread_id, *tx_thread_stack_ptr, *tx_thread_stack_start, tx_thread_stack_size, tx_thread_state;
