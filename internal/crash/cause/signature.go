@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/symname"
+
 	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
@@ -137,7 +139,7 @@ func (c *crash) describeRecursion() string {
 	var names []string
 	for _, f := range recurring {
 		if f.name != "" && len(names) < mostNames {
-			names = append(names, f.name)
+			names = append(names, symname.Brief(f.name))
 		}
 	}
 	switch others := len(recurring) - len(names); {
