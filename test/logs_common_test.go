@@ -190,6 +190,19 @@ func TestSymbolizeShapes(t *testing.T) {
 	}
 }
 
+// lld and mold map the first page of a small file once for each segment.
+func TestSymbolizeTakesTheBaseFromMappings(t *testing.T) {
+	withEach(t, []string{"-pie", "-pie -fuse-ld=mold", "-pie -fuse-ld=lld"}, func(s shell, flags string) {
+		s.buildStepping("gcc", "", "*p = 1", flags)
+		s.Do("strip app")
+		log := s.Run("gdb", "-nx", "-batch", "-ex", "run", "-ex", "info proc mappings", "-ex", "bt 1", "app")
+		s.wantAdded("-e debug/app", log, "store at app.c:4")
+		if flags != "-pie" {
+			s.wantAdded("-e debug/app", regexp.MustCompile(`(?m)^.* r--p .*$`).ReplaceAllString(log, ""), "store at app.c:4")
+		}
+	})
+}
+
 // GNU ld starts the code at a page of its own, and mold in the middle of one whose offset in the file differs.
 func TestSymbolizeSegfaultLines(t *testing.T) {
 	withEach(t, []string{"-pie", "-no-pie", "-pie -fuse-ld=mold", "-Wl,-z,noseparate-code"}, func(s shell, flags string) {

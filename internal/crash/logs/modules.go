@@ -87,11 +87,27 @@ func (ms *modules) noteBuildID(name, id string) {
 	}
 }
 
-func (ms *modules) noteMapping(path string, start uint64) {
+// noteMapping takes a mapping of a file's first page. lld and mold may start several segments in that page,
+// each mapped at its own address. So it is of the first that it can be, unless it fits those that came before.
+func (ms *modules) noteMapping(path string, start uint64, permissions string) {
 	for _, m := range ms.givenAs(path) {
-		m.learnBias(start - m.start())
+		var biases []uint64
+		for _, s := range m.File.Segments {
+			isExecutable := strings.Contains(permissions, "x")
+			if s.Type == elf.PT_LOAD && s.Offset < largestPage && (permissions == "" || isCode(s) == isExecutable) {
+				biases = append(biases, start-(s.Address-s.Offset))
+			}
+		}
+		switch {
+		case m.hasBias && slices.Contains(biases, m.bias):
+			m.learnBias(m.bias)
+		case len(biases) > 0 && !strings.Contains(permissions, "w"):
+			m.learnBias(biases[0])
+		}
 	}
 }
+
+const largestPage = 64 << 10
 
 func (ms *modules) forgetProcess() {
 	clear(ms.listed)

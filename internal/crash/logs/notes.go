@@ -32,7 +32,7 @@ func (p *parser) noteBuildID(text string) bool {
 	return true
 }
 
-// noteMapping reads a file's first mapping, from /proc/PID/maps or gdb's "info proc mappings":
+// noteMapping reads a mapping of a file's first page, from /proc/PID/maps or gdb's "info proc mappings":
 //
 //	5581d2a00000-5581d2a02000 r--p 00000000 08:01 1234 /opt/shop
 //	0x5581d2a00000 0x5581d2a02000 0x2000 0x0 r--p /opt/shop
@@ -46,18 +46,19 @@ func (p *parser) noteMapping(text string) bool {
 		var start uint64
 		var rest string
 		var ok bool
+		var permissions string // which old versions of gdb leave out
 		switch {
 		case words[i] == "00000000" && len(words[i-1]) == len("r--p"):
 			start, rest, ok = cutDigits(words[i-2])
-			ok = ok && strings.HasPrefix(rest, "-")
+			ok, permissions = ok && strings.HasPrefix(rest, "-"), words[i-1]
 		case words[i] == "0x0" && i >= 3:
 			start, rest, ok = cutHex(words[i-3])
 			end, _, _ := cutHex(words[i-2])
 			size, _, _ := cutHex(words[i-1])
-			ok = ok && rest == "" && end-start == size
+			ok, permissions = ok && rest == "" && end-start == size, strings.Join(words[i+1:], "")
 		}
 		if ok {
-			p.files.noteMapping("/"+path, start)
+			p.files.noteMapping("/"+path, start, permissions)
 			return true
 		}
 	}
