@@ -123,3 +123,18 @@ func TestTracePluginsThatBindPastTheHooks(t *testing.T) {
 		s.says(0, "trace record ./prog "+arguments, "plugin.so was opened with dlmopen")
 	}
 }
+
+func TestTraceTellsAFunctionFromItsWrapper(t *testing.T) {
+	s := newShell(t)
+	s.Write("lib.c", "int send_it(void) { return 0; }")
+	s.Write("main.c", `#define _GNU_SOURCE
+		#include <dlfcn.h>
+		int send_it(void) { return ((int (*)(void))dlsym(RTLD_NEXT, "send_it"))(); }
+		int main(void) { return send_it(); }`)
+	s.Do("gcc -g -finstrument-functions -fPIC -shared -o lib.so lib.c")
+	s.Do("gcc -g -finstrument-functions -o prog main.c -Wl,--no-as-needed ./lib.so")
+	s.innards("trace record ./prog")
+	if report := s.innards("trace report --json"); strings.Count(report, `"name":"send_it"`) != 2 || !strings.Contains(report, "lib.c") {
+		t.Error(report)
+	}
+}

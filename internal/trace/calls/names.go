@@ -3,9 +3,11 @@ package calls
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
@@ -67,6 +69,9 @@ func (b *Builder) addSite(s *Site, from origin) file.SiteID {
 
 func (b *Builder) functionID(s *Site, from origin) file.FunctionID {
 	f := s.function
+	if s.isInterposed() {
+		f = b.functionAt(s.definition())
+	}
 	if f.named.Name == "" {
 		definition := s.definition()
 		f.named = b.nameFunction(definition)
@@ -90,7 +95,7 @@ func (b *Builder) functionID(s *Site, from origin) file.FunctionID {
 // one of gcc's target_clones, or for a library's function whose address is taken by a program that cannot be moved.
 func (s *Site) definition() Place {
 	entered, own := s.places.entered, s.places.hook
-	if entered.Module == nil || !entered.Module.isStub(entered.Address) || s.hook.subprogram == nil {
+	if entered.Module == nil || s.hook.subprogram == nil || (!entered.Module.isStub(entered.Address) && !s.isInterposed()) {
 		return entered
 	}
 	if s.isOutermost {
@@ -102,6 +107,19 @@ func (s *Site) definition() Place {
 		return own
 	}
 	return entered
+}
+
+// isInterposed reports whether a library's function runs, and tells the hook the address of its namesake in another
+// file. That is what the name means there, as where a program wraps the function and calls it through RTLD_NEXT.
+func (s *Site) isInterposed() bool {
+	entered, own := s.places.entered, s.places.hook
+	if !s.isOutermost || entered.Module == nil || entered.Module == own.Module {
+		return false
+	}
+	name := entered.Module.nameOf(entered.Address)
+	return name != "" && own.Module.code != nil && slices.ContainsFunc(own.Module.code.Symbols().CodeNamed(name), func(f program.Symbol) bool {
+		return f.Address == s.hook.subprogram.body.Entry
+	})
 }
 
 // originOf returns where an entry's call is. The hook of an inlined function is told its subprogram's call site instead.
