@@ -285,3 +285,11 @@ func TestTypesTellsNoPrototypeFromNoParameters(t *testing.T) {
 		wantContains(s.t, s.innards("types a.o ops"), "int (*any)();", "int (*none)(void);")
 	})
 }
+
+func TestTypesDoesNotGiveADestructorThatOfItsBase(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.cc", "void g(); struct B { int x; ~B(); }; struct D : B { ~D(); }; B::~B() { g(); } D::~D() {}")
+	s.Do("clang -g -O2 -fno-exceptions -fPIC -shared -o lib.so a.cc")
+	wantContains(t, s.innards("types lib.so _ZN1BD2Ev"), "struct B *")
+	s.says(1, "types lib.so _ZN1DD2Ev", "has no type")
+}

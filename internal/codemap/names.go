@@ -70,6 +70,9 @@ func (d *decoder) nameFromSymbols() {
 	mayBeMangled := !d.language.IsC() && !d.language.IsAssembly()
 	for i := range d.scopes {
 		s := &d.scopes[i]
+		if s.isMangled && symname.IsClone(s.name) { // under LTO, gcc's DWARF has the suffix
+			s.name = symname.Origin(s.name)
+		}
 		if !s.isFunction || (s.name != "" && !mayBeMangled) {
 			continue
 		}

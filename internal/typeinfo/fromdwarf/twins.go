@@ -97,5 +97,8 @@ func takeOtherParameters(a, b string) bool {
 		return false
 	}
 	a, b = symname.Demangle(a), symname.Demangle(b)
+	if strings.Contains(a, "::~") && a != b { // clang makes one an alias of its base's, whose "this" is of another type
+		return true
+	}
 	return a[len(symname.WithoutParameters(a)):] != b[len(symname.WithoutParameters(b)):]
 }

@@ -234,7 +234,7 @@ func (s *side) couldType(sym symbol, asCTF bool) bool {
 	kind := sym.elf.Type()
 	return !s.Unbound && s.LostUnits == 0 && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS) &&
 		sym.elf.Bind() != elf.STB_LOCAL && // the optimiser may change how a static is called or stored, which takes its type away
-		(sym.isExport || !s.isFolded(sym.elf))
+		((sym.isExport && !strings.HasPrefix(sym.name, "_Z")) || !s.isFolded(sym.elf))
 }
 
 // place is where a symbol is, and its size.
