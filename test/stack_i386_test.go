@@ -141,3 +141,21 @@ func TestThreadsOfI386(t *testing.T) {
 		}
 	})
 }
+
+func TestCaseThatCountsFromItsOwnAddress(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.s", `.text; .globl f; .type f, @function
+	f:	push %ebx; and $1, %ecx; call 0f
+	0:	pop %ebx; add $outer - 0b, %ebx; add (%ebx,%ecx,4), %ebx; jmp *%ebx
+	1:	add $inner - 1b, %ebx; and $1, %edx; add (%ebx,%edx,4), %ebx; jmp *%ebx
+	2:	sub $200, %esp; add $200, %esp
+	3:	pop %ebx; ret
+		.size f, . - f; .section .rodata
+	outer:	.long 1b - outer, 3b - outer
+	inner:	.long 2b - inner, 3b - inner
+`)
+	s.Do(gccForI386 + " -shared -nostdlib -o a.so a.s")
+	if got := s.stackFigures("-e f a.so").Roots[0]; got.Verdict != "bound" || got.Bytes != 208 {
+		t.Errorf("f is %+v, want a bound of 208", got)
+	}
+}

@@ -156,7 +156,24 @@ func (c *control) mayHoldFunctions(s *state, t *Table) bool {
 func (c *control) goToCase(s *state, pointer uint64, isGuessed bool) {
 	c.toCase.copyFrom(s)
 	c.toCase.isGuessed = s.isGuessed || isGuessed
+	if c.countsFromItself(s, pointer) {
+		c.toCase.regs[c.inst.Via] = constant(pointer, 0)
+	}
 	c.isInTable = true
 	c.goTo(&c.toCase, pointer&^c.CodeBit)
 	c.isInTable = false
+}
+
+// countsFromItself reports whether a case starts by adding to the register that was jumped through, which holds the case's
+// own address. That saves a pc thunk, as in glibc's memcpy: "jmp *%ebx", and then "add $table-., %ebx".
+func (c *control) countsFromItself(s *state, to uint64) bool {
+	via := c.inst.Via
+	if !c.CountsFromGOT || c.inst.Flow != insn.Jump || via == insn.None || len(c.inst.Ops) > 0 || s.regs[via].kind() != choice {
+		return false
+	}
+	p := c.body.partAt(to)
+	if p == nil || !p.has(to, boundary) {
+		return false
+	}
+	return slices.ContainsFunc(c.body.atBoundary(p, to).Ops, func(op insn.Op) bool { return op.Dst == via && op.A == via })
 }
