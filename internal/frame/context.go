@@ -14,8 +14,9 @@ type context struct {
 	pushed    int64  // by a call instruction
 	registers int    // that outlast an instruction, None included
 
-	startsTask bool  // see Function
-	ownPops    int64 // what the function must take off its caller's stack, if it PopsLink
+	startsTask   bool  // see Function
+	goesBothWays bool  // likewise
+	ownPops      int64 // what the function must take off its caller's stack, if it PopsLink
 
 	earlier  earlierPass
 	inlined  inlinedCalls

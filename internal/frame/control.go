@@ -175,7 +175,8 @@ func (c *control) follow(s *state, next uint64) (goesOn bool) {
 	}
 	compared := c.transfer.comparisonOf(s)
 	when := compared.field.Relation(in)
-	if holds, isDecided := compared.decide(when, &s.regs[c.SP]); isDecided {
+	if holds, isDecided := compared.decide(when, &s.regs[c.SP]); isDecided && (!c.goesBothWays || compared.left.isSlot()) {
+		c.out.result.DecidesBranch = c.out.result.DecidesBranch || !compared.left.isSlot()
 		// A loop that probes may also count its turns in a register of its own.
 		s.isProbing = compared.left.kind() == stackAddress || in.Writes(insn.Special1)
 		c.loose.dead = append(c.loose.dead, next, in.Target) // whichever is not walked

@@ -103,6 +103,8 @@ type Function struct {
 	PopsLink bool
 	// IsOptimistic keeps to the runs in which no pointer changes a slot of the frame. It shows what can happen, not all that can.
 	IsOptimistic bool
+	// GoesBothWays follows each side of a branch that constants decide. It shows what was compiled, not what can run.
+	GoesBothWays bool
 }
 
 // Part is a stretch of code.

@@ -64,6 +64,8 @@ type Result struct {
 	HasUnresolvedJump, HasUnexplainedJump bool
 	// LeavesOutCode says that bytes which no path reaches were taken for data or for another function, though a handler might resume there.
 	LeavesOutCode bool
+	// DecidesBranch says that constants rule out one side of some branch.
+	DecidesBranch bool
 	// EndsInCall says that code with no stated size was taken to do so, since the stack would otherwise not balance.
 	EndsInCall bool
 

@@ -159,7 +159,7 @@ func (w *Walker) pass(f *Function) Result {
 func (w *Walker) reset(f *Function) {
 	w.context.edge, w.context.inst = edge{}, &w.control.undecoded
 	w.context.startsTask, w.context.GOT = f.StartsTask, cmp.Or(f.OwnGOT, w.firstGOT)
-	w.context.ownPops = 0
+	w.context.ownPops, w.context.goesBothWays = 0, f.GoesBothWays
 	if f.PopsLink {
 		w.context.ownPops = int64(w.context.word)
 	}

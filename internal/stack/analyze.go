@@ -43,7 +43,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 		o.Config = &config.Config{}
 	}
 	if o.NoTasks {
-		g.Tasks = nil
+		g.Tasks, g.NeverStarted = nil, nil
 	} else if o.Check && !slices.ContainsFunc(g.Tasks, explainsSwitch) {
 		addUnseenTasks(g, o.Config.Creators())
 	}

@@ -24,6 +24,7 @@ type taskView struct {
 	reads              map[graph.ID]insn.RegSet
 	formedBy           map[graph.ID][]graph.ID // the functions that form the address of each
 	isShared, isSifted map[graph.ID]bool
+	ruledOut           map[graph.ID]bool // nil until it is needed
 	writable           program.Ranges
 	types              func() *typeinfo.Program
 }

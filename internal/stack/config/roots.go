@@ -130,9 +130,13 @@ func (a *applier) excludeRootsFromAddressTaken() {
 			roots[root.Function] = others == nil && !a.settings[slot{root.Function, ""}].isInherited
 		}
 	}
+	entries := slices.Clone(a.graph.NeverStarted)
 	for _, task := range a.graph.Tasks {
-		if _, isDecided := roots[task.Entry]; !isDecided && task.Entry != graph.NoFunction {
-			roots[task.Entry] = len(a.graph.Functions[task.Entry].Aliases) == 0 // else it may have a twin
+		entries = append(entries, task.Entry)
+	}
+	for _, entry := range entries {
+		if _, isDecided := roots[entry]; !isDecided && entry != graph.NoFunction {
+			roots[entry] = len(a.graph.Functions[entry].Aliases) == 0 // else it may have a twin
 		}
 	}
 	narrowed := map[[2]graph.SetID]graph.SetID{}

@@ -36,6 +36,7 @@ type Graph struct {
 	Contexts      []Context
 	Routes        *Routes // nil unless they were asked for
 	Tasks         []Task
+	NeverStarted  []ID // the functions of the tasks whose creation constants rule out
 	SwitchesTasks bool // the code has a context switch
 	HasAllTasks   bool // the machine code was searched for them
 

@@ -87,7 +87,7 @@ func (f *finder) search() (all []creation) {
 		}
 	}
 	for s, c := range f.inlined {
-		if !c.IsInternal {
+		if !c.IsInternal && !f.isInlinedInVain(s) {
 			f.addGoal(s, 0)
 		}
 	}
@@ -188,7 +188,11 @@ func (f *finder) harvest(id graph.ID, isTaskEntry bool) (all []creation) {
 		}
 		for _, c := range creations {
 			c.mayRepeat, c.isUnused = g.isOpen || f.lacksSomething(c), isUnused
-			all = append(all, c)
+			if isUnused && (f.IsNamedInVain(c.entry) || f.isCalledInVain(id)) {
+				f.Graph.NeverStarted = append(f.Graph.NeverStarted, c.entry)
+			} else {
+				all = append(all, c)
+			}
 		}
 	}
 	return all
@@ -205,18 +209,6 @@ func (f *finder) taskEntries() map[graph.ID]bool {
 		}
 	}
 	return entries
-}
-
-// isUnused reports whether nothing leads to a function, as to those of a library that was linked whole.
-func (f *finder) isUnused(id graph.ID, seen map[graph.ID]bool) bool {
-	if seen[id] {
-		return true
-	}
-	seen[id] = true
-	if takers, isShared := f.Takers(id); len(takers) > 0 || isShared { // it may be a task's entry, whatever else calls it
-		return false
-	}
-	return !f.isEnteredUnseen(id) && !slices.ContainsFunc(f.callersOf(id), func(s site) bool { return !f.isUnused(s.function, seen) })
 }
 
 // tellsMore reports whether some creations lack less than others, and have a task for each entry of those.
@@ -237,16 +229,6 @@ func tellsMore(these, others []creation) bool {
 		return c.entry != graph.NoFunction && !slices.ContainsFunc(these, func(own creation) bool { return own.entry == c.entry })
 	}
 	return len(these) > 0 && lacks(these) < lacks(others) && !slices.ContainsFunc(others, isLost)
-}
-
-// dropUnused is for the copy of a function that was inlined into all its callers. Any other code that seems unused is
-// taken to run after all.
-func dropUnused(all []creation) []creation {
-	isLive := map[graph.ID]bool{}
-	for _, c := range all {
-		isLive[c.entry] = isLive[c.entry] || !c.isUnused
-	}
-	return slices.DeleteFunc(all, func(c creation) bool { return c.isUnused && isLive[c.entry] })
 }
 
 // dropRepeats joins the creations that may be one task, to which several chains of calls lead.

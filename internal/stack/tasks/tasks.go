@@ -15,6 +15,7 @@
 //	callbacks    the kernel's calls through a member that nothing sets
 //	callers      who may call a function
 //	search       the runs up the chains of calls
+//	unused       the creations in code that nothing leads to
 //	bypasses     the other ways to the work of a creator that the configuration describes
 //	run          one of those runs
 //	creation     what one call creates
@@ -59,6 +60,10 @@ type File interface {
 	Size(id graph.ID) int
 	// Takers returns the functions that form the address of one, other than to call it, and whether data or another file has it.
 	Takers(id graph.ID) (takers []graph.ID, isShared bool)
+	// IsRuledOut reports whether an instruction of a function is in code that constants keep from running.
+	IsRuledOut(id graph.ID, at uint64) bool
+	// IsNamedInVain reports whether such code calls a function, or forms its address.
+	IsNamedInVain(id graph.ID) bool
 	// ReadsAll says that a function may use any argument, whatever its code does. It must come before any call of Code.
 	ReadsAll(id graph.ID)
 	// Types returns nil if the file has none.

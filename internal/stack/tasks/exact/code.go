@@ -126,7 +126,12 @@ func (c *Code) Size() int { return len(c.nodes) }
 
 // Reaches reports whether some path leads to a call at an address.
 func (c *Code) Reaches(at uint64) bool {
-	return slices.ContainsFunc(c.nodes, func(n node) bool { return n.At == at && n.rank != 0 })
+	return c.ReachesAny(func(other uint64) bool { return other == at })
+}
+
+// ReachesAny reports whether some path leads to one of some addresses.
+func (c *Code) ReachesAny(isAmong func(at uint64) bool) bool {
+	return slices.ContainsFunc(c.nodes, func(n node) bool { return n.rank != 0 && isAmong(n.At) })
 }
 
 // LeadsOn reports whether one instruction can follow another with no call between them that is a barrier, and one of the two never runs
