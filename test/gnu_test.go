@@ -186,3 +186,22 @@ func TestSizesThatTheLinkerChangesInGNUCTF(t *testing.T) {
 	s.Do("x86_64-linux-gnu-gcc -m32 -gctf -fPIC -shared -nostdlib c.c -o i386.so")
 	wantContains(t, s.innards("types i386.so"), "4       12 */", "/* 16 bytes */")
 }
+
+func TestPointersThatTheLinkerWidensInGNUCTF(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `struct last { int i; void *p; } *last; struct row { void *p[3]; } *row; union one { char *p; } *one;
+		struct outer { char c; struct last inner[2]; } *outer; struct padded { long long n; void *p; } *padded;`)
+	for _, cc := range []string{"powerpc-linux-gnu-gcc", "x86_64-linux-gnu-gcc -m32"} {
+		s.Do(cc + " -gctf -fPIC -shared -nostdlib a.c -o ctf.so")
+		s.Do(cc + " -g -fPIC -shared -nostdlib a.c -o dwarf.so")
+		s.innards("ctf diff ctf.so dwarf.so")
+	}
+}
+
+func TestFunctionThatGNUCTFSpellsInTwoWays(t *testing.T) {
+	s := gnuShell(t)
+	s.Write("a.c", "typedef long word; word sum(word); word user(void) { return sum(1); }")
+	s.Write("b.c", "typedef char word; word letter; long sum(long n) { return n; }")
+	s.Do("gcc -gctf -fPIC -shared a.c b.c -o lib.so")
+	wantContains(t, s.innards("types lib.so sum"), " sum(")
+}

@@ -136,6 +136,9 @@ func (f *Flat) Match(file *elffile.File, symbols *ctfelf.Symbols, objects []ctyp
 				size, _ := f.Types.Size(id)
 				return size != s.Size
 			})
+			candidates = slices.CompactFunc(candidates, func(a, b ctype.ID) bool {
+				return areAlike(f.Types, f.Types.Type(f.Types.Resolve(a)), f.Types.Type(f.Types.Resolve(b)))
+			})
 		}
 		if len(candidates) != 1 {
 			return ctype.None, false
@@ -147,7 +150,8 @@ func (f *Flat) Match(file *elffile.File, symbols *ctfelf.Symbols, objects []ctyp
 		return candidates[0], true
 	})
 	matchEach(file, symbols.Functions, functions, func(_ *ctfelf.Symbol, name string) (ctype.Type, bool) {
-		if candidates := f.functions[name]; len(candidates) == 1 {
+		candidates := slices.CompactFunc(slices.Clone(f.functions[name]), func(a, b ctype.Type) bool { return areAlike(f.Types, &a, &b) })
+		if len(candidates) == 1 {
 			return candidates[0], true
 		}
 		return ctype.Type{}, false

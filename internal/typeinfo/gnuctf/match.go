@@ -2,8 +2,10 @@ package gnuctf
 
 import (
 	"debug/elf"
+	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/symname"
@@ -58,4 +60,20 @@ func matchEach[T any](file *elffile.File, symbols []ctfelf.Symbol, types []T, by
 			types[i] = types[owner[0]]
 		}
 	}
+}
+
+// areAlike reports whether two types differ at most in typedefs and qualifiers, as a declaration and its definition may.
+func areAlike(g *ctype.Graph, a, b *ctype.Type) bool {
+	budget := 1000
+	var alike func(a, b *ctype.Type) bool
+	alikeIDs := func(a, b ctype.ID) bool { return alike(g.Type(g.Resolve(a)), g.Type(g.Resolve(b))) }
+	alike = func(a, b *ctype.Type) bool {
+		budget--
+		if a == b || a == nil || b == nil || budget < 0 {
+			return a == b
+		}
+		return a.Kind == b.Kind && !a.Kind.IsTagged() && a.Name == b.Name && a.Count == b.Count && a.Variadic == b.Variadic &&
+			alikeIDs(a.Ref, b.Ref) && slices.EqualFunc(a.Params, b.Params, alikeIDs)
+	}
+	return alike(a, b)
 }

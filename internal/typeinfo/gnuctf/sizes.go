@@ -20,13 +20,18 @@ import (
 // So room is passed down, from variables and offsets to what they hold: m has 1 byte.
 // Then sizes are passed up. An enum that has room for 4 bytes stays at 4.
 //
+// A 64-bit ld also takes each pointer for 8 bytes, whatever the target.
+//
 // To ld a bit-field takes a power of two of bytes, from the byte that it starts in:
 //
 //	struct pair { unsigned a:12, b:20; };              ld says 1 + 4 bytes
 //
 // A struct that ends just there gets the size of its members, rounded up to its alignment.
 
-const linkedEnumSize = 4
+const (
+	linkedEnumSize    = 4
+	linkedPointerSize = 8
+)
 
 // sizing is what is known of the size of one type.
 type sizing struct {
@@ -156,7 +161,11 @@ func (s *sizer) shrink(outer *sizing) (assumed bool) {
 			packing = min(packing, start&-start)
 		}
 		outer.align = max(outer.align, align)
-		forShrunk = forShrunk || (e.Size < e.stored && m.Offset/8+count*e.stored == outer.Size)
+		size, stored := e.Size, e.stored
+		if e.Kind == ctype.Pointer {
+			size, stored = uint64(s.g.PointerSize()), linkedPointerSize
+		}
+		forShrunk = forShrunk || (size < stored && m.Offset/8+count*stored == outer.Size)
 	}
 	outer.align = min(outer.align, packing)
 	if !forBits && !forShrunk {
