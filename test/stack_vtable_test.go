@@ -70,3 +70,41 @@ func TestVTablesWithNoSymbols(t *testing.T) {
 		}
 	})
 }
+
+// A delegate keeps an ordinary function where an object would be. The scope of the function's name makes no difference.
+func TestStaticMemberIsAnOrdinaryFunction(t *testing.T) {
+	const source = `volatile int sink;
+		#define DEEP { volatile char room[4000]; room[sink] = 1; }
+		struct Panel { int id; void show(Panel *); static void reset(Panel *); };
+		void Panel::show(Panel *) { sink = id; }
+		void Panel::reset(Panel *) DEEP
+		namespace ui { void redraw(Panel *) DEEP }
+		void loose(Panel *) DEEP
+		void shallow(void *) { sink = 2; }
+		typedef void (*Plain)(Panel *);
+		struct Object;
+		struct Adapter { void fire(Panel *p); };
+		void Adapter::fire(Panel *p) { Plain f = (Plain)this; f(p); sink = 0; }
+		typedef void (Object::*Method)(Panel *);
+		struct Delegate { Object *target; Method method; };
+		Delegate delegates[2]; void (Panel::*volatile method)(Panel *); Panel panel;
+		__attribute__((noipa)) void send(Panel *p, void (Panel::*m)(Panel *)) { (p->*m)(p); sink = 0; }
+		__attribute__((noipa)) void emit(Delegate *d) { (d->target->*d->method)(&panel); sink = 0; }
+		extern "C" Delegate *lookUp(Delegate *) __asm__("getenv");
+		int main() {
+			delegates[0] = {(Object *)shallow, (Method)&Adapter::fire}; delegates[1] = {(Object *)CHOSEN, (Method)&Adapter::fire};
+			method = &Panel::show; send(&panel, method);
+			emit(lookUp(delegates));
+			#ifdef ALSO_CALLED
+			Plain volatile plain = CHOSEN; plain(&panel);
+			#endif
+		}`
+	builds := []string{"g++ -DCHOSEN=Panel::reset", "g++ -DCHOSEN=ui::redraw", "g++ -DCHOSEN=loose -DALSO_CALLED"}
+	withEach(t, builds, func(s shell, build string) {
+		s.Write("a.cc", source)
+		s.Do(build + " -O2 -g a.cc -o prog")
+		if roots := s.stackFigures("-e _ZN7Adapter4fireEP5Panel prog").Roots; len(roots) != 1 || roots[0].Bytes < 3800 {
+			s.t.Errorf("got %+v; want the frame of the function that was bound", roots)
+		}
+	})
+}

@@ -283,6 +283,22 @@ func TestVariantsOfADestructorAreOneRoutine(t *testing.T) {
 	}
 }
 
+func TestStaticMemberTakesNoThis(t *testing.T) {
+	t.Parallel()
+	d := testkit.NewDir(t)
+	d.Write("a.cc", `struct Door { void open(); static void shut(Door *); int n; };
+		void Door::open() { n = 1; }  void Door::shut(Door *d) { d->n = 2; }
+		int main() { Door d; d.open(); Door::shut(&d); return d.n; }`)
+	for _, compiler := range []string{"g++ -O0", "g++ -O2", hostClang + " -O2"} {
+		p := programOf(t, d, compiler+" -g"+bare+"a.cc -o out")
+		for name, want := range map[string]bool{"_ZN4Door4open": true, "_ZN4Door4shut": false} {
+			if routines := p.RoutinesAt(addressOf(t, d, name)); len(routines) != 1 || routines[0].TakesThis != want {
+				t.Errorf("%s: %s is %v", compiler, name, routines)
+			}
+		}
+	}
+}
+
 func TestProgramWithoutDWARF(t *testing.T) {
 	t.Parallel()
 	d := programDir(t)

@@ -114,6 +114,10 @@ func afterOpenParenthesis(text string) string {
 	return ""
 }
 
+func (b *body) isMethodCall(pointer lift.Term) bool {
+	return len(b.methodLoads) > 0 && b.anyLeaf(pointer, func(t lift.Term) bool { return b.methodLoads[t.From] != nil })
+}
+
 // callMethods gives a node the targets of a call, if that is through a pointer to a member function.
 func (b *body) callMethods(pointer lift.Term, to *node) bool {
 	var classes []ctype.ID

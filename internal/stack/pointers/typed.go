@@ -279,6 +279,8 @@ func (b *body) enterUnseen(token element) {
 	for _, p := range b.parameters {
 		if b.mayTakeCode(b.function, p.place) {
 			b.put(p.node, token)
+		} else {
+			b.put(p.node, notCode)
 		}
 	}
 }

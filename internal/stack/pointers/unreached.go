@@ -1,11 +1,12 @@
 package pointers
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/pointers/lift"
+	"github.com/innards-dev/innards/internal/typeinfo"
 )
 
 // addUnreached is the last defence against what types do not show. Code takes the address of a function in order to have
@@ -51,7 +52,7 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 		}
 	}
 	for _, id := range t.vtables.methods { // the class of a member tells where it is called
-		isReached[id] = strings.HasPrefix(t.Functions[id].Names[0], "_ZN")
+		isReached[id] = t.flow.functions[id].takesThis()
 	}
 	for _, c := range t.flow.sites {
 		if !c.goesOutside && !c.isLost {
@@ -61,6 +62,9 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 	}
 	for _, b := range t.bodies {
 		for i := 0; b != nil && i < len(b.callPointers); i++ {
+			if b.isMethodCall(b.Code.Calls[i].Pointer) {
+				continue // other functions are among its targets only for what they take first
+			}
 			if pointer := b.callPointers[i]; pointer != nil {
 				prototype, _ := b.prototypeOfCall(&b.Code.Calls[i])
 				note(t.followedIn(pointer.has), prototype)
@@ -71,6 +75,11 @@ func (t *typedSolver) reached() map[graph.ID]bool {
 		}
 	}
 	return isReached
+}
+
+// takesThis reports whether a function is known to be a member that is not static. A name does not tell that.
+func (f *function) takesThis() bool {
+	return f.hasTypes() && !slices.ContainsFunc(f.Declared.Routines, func(r typeinfo.Routine) bool { return !r.TakesThis })
 }
 
 // prototypeOfCall returns nil if it is not known, and false for a virtual call.

@@ -53,7 +53,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
 		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less the tasks and those under [roots] that are not seen to reach them"},
 		{graph.PointerFlow, "a pointer stays in the object, and an index in the array, that it was made from, and no device or input supplies an address"},
-		{graph.TypedMemory, "a pointer that is stored in a member of a struct is read as that member, unless the code shows a cast; and pointer-flow holds"},
+		{graph.TypedMemory, "a member of a struct is accessed only by its name, or through a pointer that is followed to it; and pointer-flow holds"},
 		{graph.FixedVectors, "the handlers stay those in the file's vector table"},
 		{graph.GuessedExtent, "in code with no symbols, functions start and end where they seem to"},
 		{graph.FoldedIndex, "an index with no visible limit stays in the tables at the address that the code adds it to"},

@@ -39,6 +39,7 @@ const (
 	isPlaced        // a parameter that has a location
 	isCalled        // a call site names it
 	hasClangsCode
+	isHidden // a parameter that the source does not have, such as "this"
 )
 
 // definition is a variable or function with all that its origins say.
@@ -192,8 +193,11 @@ func (b *builder) readDeclaredParameter(function *scope, isEllipsis bool) {
 	if b.cursor.Has(fieldLocation) {
 		param.flags = isPlaced
 	}
-	if function.lastParam != function.decl && b.cursor.Flag(fieldArtificial) {
-		b.decls[function.decl].flags |= hasHiddenParams
+	if b.cursor.Flag(fieldArtificial) {
+		param.flags |= isHidden
+		if function.lastParam != function.decl {
+			b.decls[function.decl].flags |= hasHiddenParams
+		}
 	}
 	added := b.addDeclaration(param)
 	b.decls[function.lastParam].next, function.lastParam = added, added

@@ -41,6 +41,8 @@ type Routine struct {
 	// is false, where the code is not called as the source declares it, as in "f.isra.0".
 	Parameters             []ctype.ID
 	HasPrototype, Variadic bool
+	// TakesThis says that it is a member function, and not a static one.
+	TakesThis bool
 	// Locals has only variables whose type is or holds a pointer, in the order of their entries.
 	Locals []Local
 }
@@ -132,6 +134,11 @@ func (b *builder) claimOf(body body) (claim, bool) {
 		for i, ref := range params {
 			c.Parameters[i] = ctype.ID(ref)
 		}
+	}
+	if signature.next != 0 {
+		var first [maxOrigins]*declaration
+		chain, _ := b.origins(&b.decls[signature.next], &first)
+		c.TakesThis = slices.ContainsFunc(chain, func(d *declaration) bool { return d.flags&isHidden != 0 })
 	}
 	return c, true
 }
