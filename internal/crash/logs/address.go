@@ -39,6 +39,9 @@ func (m *module) addressOf(f *frame) (uint64, error) {
 	case !m.canLoadAt(address, f.pc):
 		return 0, m.contradicts("its %#x cannot be loaded at %#x", address, f.pc)
 	case !m.holds(address):
+		if !f.isFirst && len(m.File.ReadOnlyFrom(address)) > 0 { // a walk by frame pointers may take data for a caller
+			return 0, contradiction{problemf(m.path, "it has no code at %#x, so that frame is stray, or it is not the build that the log is from", address)}
+		}
 		return 0, m.contradicts("it has no code at %#x", address)
 	}
 	return address, nil
