@@ -190,3 +190,16 @@ func TestDiffPassesOverAStaticThatTheOptimiserChanged(t *testing.T) {
 	s.innards("ctf diff old new")
 	s.innards("ctf diff new old")
 }
+
+func TestDiffPassesOverHowCompilersSpellTemplates(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.cc", `template <class T, class U, unsigned long N> struct Pool { T first; U items[N]; };
+		struct Node { int n; } node; struct Shape { virtual int area(__builtin_va_list); }; int Shape::area(__builtin_va_list) { return 0; }
+		struct Owner { Pool<const Node *, unsigned long, COUNT> pool; } owner;
+		int use(Pool<Node **, short, 3> *p) { return p->items[0]; }`)
+	s.Do("g++ -g -DCOUNT=4 -fPIC -shared -o gcc.so a.cc")
+	s.Do("clang -g -fstandalone-debug -DCOUNT=4 -fPIC -shared -o clang.so a.cc")
+	s.innards("ctf diff gcc.so clang.so")
+	s.Do("clang -g -DCOUNT=5 -fPIC -shared -o clang.so a.cc")
+	wantContains(t, s.try("ctf diff gcc.so clang.so").Stdout, "member pool changed type")
+}

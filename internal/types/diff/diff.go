@@ -73,6 +73,7 @@ func loadDWARF(paths [2]string, inputs [2]*input, options [2]typeinfo.Options) (
 
 // compare finds the changes from one input to the other, which must be canonical.
 func compare(inputs [2]*input, o *Options) *comparer {
+	adoptSpellings(inputs)
 	a, b := inputs[0], inputs[1]
 	c := &comparer{sides: [2]*side{newSide(a, 0), newSide(b, 1)}, seen: map[visit]bool{}, alike: map[pair]bool{}}
 	for _, text := range o.Ignore {

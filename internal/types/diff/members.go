@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
@@ -54,6 +55,9 @@ func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark
 		if m.name == "" {
 			m.name = "(" + cdecl.Declaration(g, m.typ, "") + ")"
 		}
+		if class, isClangs := strings.CutPrefix(m.name, "_vptr$"); isClangs {
+			m.name = vtablePointer + class
+		}
 		namesakes[m.name]++
 		if namesakes[m.name] > 1 {
 			m.name += "#" + strconv.Itoa(namesakes[m.name])
@@ -88,7 +92,7 @@ func (c *comparer) compareMembers(j job) {
 			c.report(j.subject, "member-added", m.name, "", text, "member %s (%s) added at %s", m.name, text, position(m.offset))
 			continue
 		}
-		if types := (pair{old.typ, m.typ}); !c.same(types, j.owner, inside(j.subject, m.name)) {
+		if types := (pair{old.typ, m.typ}); !strings.HasPrefix(m.name, vtablePointer) && !c.same(types, j.owner, inside(j.subject, m.name)) {
 			was, is := c.spellBoth(types)
 			c.report(j.subject, "member-type-changed", m.name, was, is, "member %s changed type from %s to %s", m.name, was, is)
 		}

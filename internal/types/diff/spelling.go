@@ -1,0 +1,77 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Compilers spell the arguments of a template each in their own way:
+//
+//	gcc      Pool<Node const*, long unsigned int, 120>
+//	clang    Pool<const Node *, unsigned long, 120UL>
+//	both     Pool<Node const*,long unsigned,120>         the key: words in order, and numbers bare
+//
+// Types are paired by name, so the new file's names take the old one's spelling where they have one key.
+
+// vtablePointer starts gcc's name for that member. clang gives it another name and another type.
+const vtablePointer = "_vptr."
+
+// adoptSpellings renames types of the second input. A key that two names share in either is left alone.
+func adoptSpellings(inputs [2]*input) {
+	before, after := spellingsOf(inputs[0]), spellingsOf(inputs[1])
+	renamed := map[string]string{}
+	for key, names := range after {
+		if old := before[key]; len(old) == 1 && len(names) == 1 {
+			renamed[names[0]] = old[0]
+		}
+	}
+	for _, t := range inputs[1].Types.All() {
+		if name, found := renamed[t.Name]; found {
+			t.Name = name
+		}
+	}
+}
+
+// spellingsOf returns the names that compilers differ on, by their keys.
+func spellingsOf(in *input) map[string][]string {
+	names, seen := map[string][]string{}, map[string]bool{}
+	for _, t := range in.Types.All() {
+		if (strings.Contains(t.Name, "<") || strings.HasSuffix(t.Name, vaListTag)) && !seen[t.Name] {
+			key := spellingKey(t.Name)
+			names[key], seen[t.Name] = append(names[key], t.Name), true
+		}
+	}
+	return names
+}
+
+const vaListTag = "__va_list_tag"
+
+func spellingKey(name string) string {
+	if name == "typedef "+vaListTag+" "+vaListTag { // as g++ has it
+		return vaListTag
+	}
+	var key strings.Builder
+	for {
+		end := strings.IndexAny(name, "<>,*&()[]")
+		if end < 0 {
+			return key.String() + strings.TrimSpace(name)
+		}
+		key.WriteString(wordsKey(strings.Fields(name[:end])))
+		key.WriteByte(name[end])
+		name = name[end+1:]
+	}
+}
+
+func wordsKey(words []string) string {
+	if slices.Contains(words, "long") || slices.Contains(words, "short") {
+		words = slices.DeleteFunc(words, func(w string) bool { return w == "int" })
+	}
+	for i, w := range words {
+		if number := strings.TrimRight(w, "UL"); strings.TrimFunc(strings.TrimPrefix(number, "-"), unicode.IsDigit) == "" && number != "" {
+			words[i] = number
+		}
+	}
+	slices.Sort(words)
+	return strings.Join(words, " ")
+}
