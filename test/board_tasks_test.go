@@ -133,7 +133,7 @@ func TestHighWaterMarksStandBesideTheBounds(t *testing.T) {
 	at := strings.Index(ram, strings.Repeat("\xa5", 64)) + 1024 + 24
 	s.Write("deep.bin", ram[:at]+"used"+ram[at+4:])
 	r := s.try("stack --html page.html --memory 0x20000000=deep.bin firmware.elf")
-	wantContains(t, r.Stdout+r.Stderr, "EXCEEDED: 1000", "rain (sensor_task) used 1000 bytes")
+	wantContains(t, r.Stdout+r.Stderr, "EXCEEDED: 1000 or more", "rain (sensor_task) used 1000 bytes")
 	s.Write("bare.bin", strings.ReplaceAll(ram, "\xa5\xa5\xa5\xa5", "\x00\x00\x00\x00"))
 	unpainted := s.try("stack --memory 0x20000000=bare.bin firmware.elf")
 	wantContains(t, unpainted.Stderr, "does not paint")

@@ -138,10 +138,10 @@ func (f *stackFlags) check(flags *pflag.FlagSet) error {
 		return usageError("-d, -u and -l take no negative number")
 	case slices.Contains(f.configs, "") || (flags.Changed("baseline") && f.baseline == "") || slices.Contains(f.traces, ""):
 		return usageError("--config, --baseline and --trace need a file name")
-	case (flags.Changed("core") && f.board.Core == "") || (flags.Changed("remote") && f.board.Remote == ""):
-		return usageError("--core needs a file name, and --remote HOST:PORT")
+	case (flags.Changed("core") && f.board.Core == "") || (flags.Changed("log") && f.board.Printed == "") || (flags.Changed("remote") && f.board.Remote == ""):
+		return usageError("--core and --log need a file name, and --remote HOST:PORT")
 	case f.readsBoard() && (f.traces != nil || f.dot || f.suggest):
-		return usageError("--core, --memory and --remote do not go with --trace, --dot or --suggest")
+		return usageError("--core, --memory, --log and --remote do not go with --trace, --dot or --suggest")
 	case flags.Changed("html") && f.html == "":
 		return usageError("--html needs the name of the page to write")
 	case mapfile.IsStream(f.html) && (f.json || f.dot || f.suggest):
@@ -222,9 +222,9 @@ func (f *stackFlags) readsBoard() bool { return f.board.Core != "" || f.board.Na
 
 func (f *stackFlags) readMarks(loaded *stack.Loaded, result *bound.Result) (err error) {
 	if loaded.Program == nil {
-		return usageError("--core, --memory and --remote need the linked firmware among the inputs")
+		return usageError("--core, --memory, --log and --remote need the linked firmware among the inputs")
 	}
-	dumps := []string{f.board.Core}
+	dumps := []string{f.board.Core, f.board.Printed}
 	for _, m := range f.board.Memory {
 		dumps = append(dumps, m.Path)
 	}

@@ -18,13 +18,13 @@ func addTargetFlags(flags *pflag.FlagSet, o *target.Options) {
 	option.CoreFiles(flags, &o.Files, &o.Sysroot)
 	option.DebugDirs(flags, &o.DebugDirs)
 	addBoardFlags(flags, o)
-	flags.StringVar(&o.Printed, "log", "", "read a board's registers, or the dump that it printed, from `FILE`")
 }
 
-// addBoardFlags adds the flags that lead to a microcontroller's memory.
+// addBoardFlags adds the flags that lead to a microcontroller's memory and registers.
 func addBoardFlags(flags *pflag.FlagSet, o *target.Options) {
 	flags.StringVar(&o.Remote, "remote", "", "read a board through the GDB server at `HOST:PORT`")
 	flags.Var((*memoryFiles)(&o.Memory), "memory", "read a board's memory from a raw dump, given as `ADDRESS=FILE` (repeatable)")
+	flags.StringVar(&o.Printed, "log", "", "read a board's registers, or the dump that it printed, from `FILE`")
 }
 
 type memoryFiles []target.MemoryFile

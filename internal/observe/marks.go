@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/crash/cause"
 	"github.com/innards-dev/innards/internal/crash/tasks"
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/rtos"
@@ -25,31 +26,32 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 		return nil, err
 	}
 	defer t.Close()
-	marks := &observed.Marks{Used: map[*graph.Task]int64{}, HasOverflowed: map[*graph.Task]bool{}}
+	marks := &observed.Marks{Used: map[*graph.Task]observed.Mark{}}
 	damage := tasks.List(t)
-	if !slices.ContainsFunc(t.Threads, func(thread target.Thread) bool { return thread.Task != nil && hasMark(thread.Task) }) {
+	var unwinder *unwind.Unwinder
+	if t.Board != nil && t.Processor.Machine != nil {
+		unwinder = unwind.New(t, t.Processor, status.Log{})
+		marks.Overflows = overflowsOf(t, cause.Find(t, unwinder, nil))
+	}
+	if marks.Overflows == nil && !slices.ContainsFunc(t.Threads, func(thread target.Thread) bool { return thread.Task != nil && thread.Task.HasMark() }) {
 		return nil, fmt.Errorf("%s: no task's stack can be measured: %w", t.Name, cmp.Or(t.Err(), damage, errNotPainted))
 	}
 	if damage != nil {
 		marks.Gaps = append(marks.Gaps, "tasks may be missing: "+damage.Error())
 	}
 	var unmeasured, rootless []string
-	unwinder := unwind.New(t, t.Processor, status.Log{})
 	for i := range t.Threads {
 		thread := &t.Threads[i]
 		if thread.Task == nil {
 			continue
 		}
-		title := cmp.Or(status.Printable(thread.Name), fmt.Sprintf("%#x", thread.TID))
+		title := titleOf(thread)
 		root, isFound := rootOf(thread, entriesOf(t, thread, unwinder), result)
-		if thread.Task.Overrun > 0 {
-			marks.Overflows = append(marks.Overflows, fmt.Sprintf("%s by %d bytes", title, thread.Task.Overrun))
-			marks.HasOverflowed[root.Task] = isFound
-		}
 		if !isFound {
 			rootless = append(rootless, title)
 		} else if used, isKnown := usedBy(thread.Task, root.Task); isKnown {
-			marks.Used[root.Task] = max(marks.Used[root.Task], used)
+			seen := thread.Task
+			marks.Add(root.Task, observed.Mark{Bytes: used, Overflowed: seen.HasOverflowed(), AtLeast: seen.IsLowerLimit(), Trampled: seen.IsTrampled})
 		} else {
 			unmeasured = append(unmeasured, title)
 		}
@@ -63,7 +65,31 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 	return marks, t.Err()
 }
 
-func hasMark(t *target.Task) bool { return t.IsPainted || t.Overrun > 0 }
+func titleOf(thread *target.Thread) string {
+	return cmp.Or(status.Printable(thread.Name), fmt.Sprintf("%#x", thread.TID))
+}
+
+// overflowsOf names the stacks that have overflowed. The cause, which may be nil, has marked its task if that is listed.
+func overflowsOf(t *target.Target, found *cause.Cause) (overflows []string) {
+	isListed := false
+	for i := range t.Threads {
+		switch thread := &t.Threads[i]; {
+		case thread.Task == nil || !thread.Task.HasOverflowed():
+			continue
+		case thread.Task.Overrun > 0:
+			overflows = append(overflows, fmt.Sprintf("%s by %d bytes", titleOf(thread), thread.Task.Overrun))
+		case found.InferredFrom != "":
+			overflows = append(overflows, titleOf(thread)+" (inferred from "+found.InferredFrom+")")
+		default:
+			overflows = append(overflows, titleOf(thread))
+		}
+		isListed = isListed || t.Threads[i].Task.IsCaught
+	}
+	if found != nil && found.Kind == cause.StackOverflow && !isListed {
+		overflows = append(overflows, cmp.Or(found.Stack, "see innards backtrace"))
+	}
+	return overflows
+}
 
 var errNotPainted = errors.New("there are no tasks yet, the kernel does not paint their stacks, or those are not in the dump")
 
@@ -119,7 +145,7 @@ func rootOf(thread *target.Thread, entries []uint64, result *bound.Result) (boun
 // usedBy prefers the size that the code gives, since FreeRTOS keeps it only roughly or not at all.
 func usedBy(seen *target.Task, created *graph.Task) (int64, bool) {
 	isRough := created.RTOS == rtos.FreeRTOS && (seen.StackSize == 0 || isSameSize(seen, created))
-	if hasMark(seen) && isRough && created.Stack > int64(seen.Free) {
+	if seen.HasMark() && isRough && created.Stack > int64(seen.Free) {
 		return created.Stack - int64(seen.Free) + int64(seen.Overrun), true
 	}
 	used, isKnown := seen.Used()

@@ -19,6 +19,11 @@ type Running struct {
 
 	// Starts are the functions that run before any task.
 	Starts []string
+
+	// OverflowHook is the function that it calls when its check of a stack fails, with the task. It may be "".
+	OverflowHook string
+	// Fatals are the functions that handle an error it cannot go on from. They are passed an index of Reasons.
+	Fatals, Reasons []string
 }
 
 // RunningKernels returns those whose tasks can be listed.
@@ -29,16 +34,23 @@ func RunningKernels() []Running {
 			"xPortPendSVHandler", "PendSV_Handler", "pend_sv_handler", "isr_pendsv", "freertos_risc_v_trap_handler", "vPortRestoreTaskContext",
 		},
 		Savers: []string{"freertos_risc_v_exception_handler", "freertos_risc_v_interrupt_handler", "freertos_risc_v_mtimer_interrupt_handler"},
-		Starts: []string{"vTaskStartScheduler", "xPortStartScheduler", "prvPortStartFirstTask", "vStartFirstTask", "vPortStartFirstTask"},
+		Starts: []string{"vTaskStartScheduler", "xPortStartScheduler", "prvPortStartFirstTask", "vStartFirstTask", "vPortStartFirstTask", "xPortStartFirstTask"},
+
+		OverflowHook: "vApplicationStackOverflowHook",
 	}, {
 		RTOS: ThreadX, Current: []string{"_tx_thread_current_ptr"}, Paint: 0xef,
 		Switches: []string{"__tx_PendSVHandler", "PendSV_Handler", "_tx_thread_schedule"},
 		Savers:   []string{"_tx_thread_system_return", "_tx_thread_context_restore"},
 		Starts:   []string{"_tx_initialize_kernel_enter"},
+
+		OverflowHook: "_tx_thread_stack_error_handler",
 	}, {
 		RTOS: Zephyr, Current: []string{"_kernel"}, Paint: 0xaa, Sentinel: 0xf0f0_f0f0,
 		Switches: []string{"z_arm_pendsv", "z_riscv_switch"}, Traps: []string{"_isr_wrapper"},
 		Starts: []string{"z_cstart"},
+
+		Fatals:  []string{"arch_system_halt", "k_sys_fatal_error_handler", "z_fatal_error", "z_arm_fatal_error", "z_riscv_fatal_error"},
+		Reasons: []string{2: "stack overflow", 3: "kernel oops", 4: "kernel panic"},
 	}}
 }
 

@@ -1,5 +1,7 @@
 package target
 
+import "cmp"
+
 // Task is what an RTOS records of a thread, and what is known of the kernel's code around it.
 type Task struct {
 	// StackStart is the lowest address of its stack. It, or StackSize alone, is 0 if it is not known.
@@ -9,6 +11,12 @@ type Task struct {
 	IsPainted bool
 	// Overrun is how far its stack pointer is below StackStart, or is seen to have been. Free is then 0.
 	Overrun uint64
+	// IsCaught says that the processor or the kernel has caught it overflowing.
+	IsCaught bool
+	// IsUnsure says that it was running, with a stack pointer that is not known and may be below the end of the paint.
+	IsUnsure bool
+	// IsTrampled says that another task may have overflowed into its stack, so that the mark may be that one's.
+	IsTrampled bool
 	// Entry is the function that it was created with, or 0 if the kernel does not keep that.
 	Entry uint64
 
@@ -23,12 +31,38 @@ type Task struct {
 // IsSwitchedOut reports whether a thread is a task that does not have the board's registers.
 func (t *Thread) IsSwitchedOut() bool { return t.Task != nil && t.Task.IsSaved }
 
+// HasOverflowed reports whether there is any proof of that.
+func (t *Task) HasOverflowed() bool { return t.IsCaught || t.Overrun > 0 }
+
+// HasMark reports whether Free is known.
+func (t *Task) HasMark() bool { return t.IsPainted || t.HasOverflowed() }
+
+// IsUsedUp reports whether no more paint is left than a small frame may have passed over.
+func (t *Task) IsUsedUp() bool {
+	const smallFrame = 32
+	return t.HasMark() && t.Free < smallFrame
+}
+
+// IsLowerLimit reports whether there is a reason to think that the task has used more than its mark.
+func (t *Task) IsLowerLimit() bool { return t.IsUsedUp() || (t.HasMark() && t.IsUnsure) }
+
 // Used returns the high-water mark of the stack, if that is known. It is above the size if there is an Overrun.
 func (t *Task) Used() (bytes uint64, isKnown bool) {
-	if t == nil || (!t.IsPainted && t.Overrun == 0) || t.StackSize == 0 {
+	if t == nil || !t.HasMark() || t.StackSize == 0 {
 		return 0, false
 	}
 	return t.StackSize - t.Free + t.Overrun, true
+}
+
+// MarkTrampled marks the tasks whose stacks lie within some distance below that of one which has overflowed.
+func (t *Target) MarkTrampled(culprit *Task, distance uint64) {
+	const usual = 512 // bytes in use, of a stack whose size is not known
+	for i := range t.Threads {
+		if other := t.Threads[i].Task; distance > 0 && other != nil && other.StackStart != 0 && other.StackStart < culprit.StackStart {
+			end := other.StackStart + cmp.Or(other.StackSize, other.Free+usual)
+			other.IsTrampled = other.IsTrampled || culprit.StackStart < end+distance
+		}
+	}
 }
 
 // Context is the registers of code that will go on at PC.

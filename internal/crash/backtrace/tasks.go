@@ -13,40 +13,55 @@ type jsonStack struct {
 	Free *uint64 `json:"free,omitempty"`
 	// Overflow is how far the stack pointer is, or was, below the stack.
 	Overflow uint64 `json:"overflow,omitempty"`
+	// Overflowed is also set if the overflow was caught, or its distance is not known.
+	Overflowed bool `json:"overflowed,omitempty"`
+	AtLeast    bool `json:"at_least,omitempty"`
+	Trampled   bool `json:"trampled,omitempty"`
 }
 
 // stackOfTask returns nil if nothing is known.
 func stackOfTask(t *target.Task) *jsonStack {
-	used, isKnown := t.Used()
-	switch {
-	case isKnown:
-		return &jsonStack{Size: t.StackSize, Used: &used, Overflow: t.Overrun}
-	case t != nil && t.Overrun > 0:
-		return &jsonStack{Overflow: t.Overrun}
-	case t == nil || (t.StackSize == 0 && !t.IsPainted):
+	if t == nil || (t.StackSize == 0 && !t.HasMark()) {
 		return nil
-	case t.IsPainted:
-		return &jsonStack{Free: &t.Free}
 	}
-	return &jsonStack{Size: t.StackSize}
+	s := &jsonStack{Size: t.StackSize, Overflow: t.Overrun, Overflowed: t.HasOverflowed(), AtLeast: t.IsLowerLimit(), Trampled: t.IsTrampled && t.HasMark()}
+	if used, isKnown := t.Used(); isKnown {
+		s.Used = &used
+	} else if t.IsPainted && !s.Overflowed {
+		s.Free = &t.Free
+	}
+	return s
 }
 
 // String words a stack for the line below a thread's heading.
 func (s *jsonStack) String() string {
-	const smallFrame = 32 // which may have left this much paint unwritten
+	text := s.amount()
+	if s.Overflowed {
+		text = "stack overflow: " + text
+	}
 	switch {
-	case s.Overflow > 0 && s.Used != nil:
-		return fmt.Sprintf("stack overflow: %d of %d bytes of stack used", *s.Used, s.Size)
+	case s.Trampled:
+		return text + ", but another task may have overflowed into it"
+	case s.AtLeast && s.Free != nil:
+		return text + ", and perhaps fewer"
+	case s.AtLeast && s.Overflow == 0 && s.Used != nil:
+		return text + ", and perhaps more"
+	}
+	return text
+}
+
+func (s *jsonStack) amount() string {
+	switch {
+	case s.Used != nil && *s.Used == s.Size:
+		return fmt.Sprintf("all %d bytes of stack used", s.Size)
+	case s.Used != nil:
+		return fmt.Sprintf("%d of %d bytes of stack used", *s.Used, s.Size)
 	case s.Overflow > 0:
-		return fmt.Sprintf("stack overflow: the stack pointer went %d bytes below the stack", s.Overflow)
+		return fmt.Sprintf("the stack pointer went %d bytes below the stack", s.Overflow)
+	case s.Overflowed:
+		return "the end of the stack was reached"
 	case s.Free != nil:
 		return fmt.Sprintf("%d bytes of stack never used", *s.Free)
-	case s.Used == nil:
-		return fmt.Sprintf("%d bytes of stack", s.Size)
-	case *s.Used == s.Size:
-		return fmt.Sprintf("all %d bytes of stack used, and perhaps more", s.Size)
-	case s.Size-*s.Used < smallFrame:
-		return fmt.Sprintf("%d of %d bytes of stack used, and perhaps more", *s.Used, s.Size)
 	}
-	return fmt.Sprintf("%d of %d bytes of stack used", *s.Used, s.Size)
+	return fmt.Sprintf("%d bytes of stack", s.Size)
 }

@@ -22,6 +22,8 @@ type boardCrash struct {
 	unwinder *unwind.Unwinder
 	vector   uint16
 	doubt    string // what the fault is inferred from, if no frame shows it
+	reason   string // what the firmware printed, or passed to its handler of fatal errors
+	blamed   *blame // nil unless the evidence for an overflow names the stack too
 	// The rest describes the instruction that faulted, as far as that is known.
 	arch.Spelling
 	in        insn.Inst
@@ -42,17 +44,21 @@ func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
 	}
 	c := &boardCrash{crash: newCrash(t, unwinder, 0, false), unwinder: unwinder, vector: unwind.UnknownVector}
 	whole := c.frames
+	c.reason = cmp.Or(c.Board.Reason, c.fatalReason())
 	hasFaulted := c.rewindToFault()
 	if !hasFaulted {
 		c.frames = whole
 	}
-	cause := c.reportedFailure()
+	cause := c.reportedFailure(hasFaulted)
 	switch {
 	case cause != nil:
 	case hasFaulted:
 		cause = c.explainException()
 	default:
 		return nil
+	}
+	if cause.Kind == StackOverflow {
+		c.settleOverflow(cause)
 	}
 	cause.TID, cause.Signature = c.thread.TID, c.signature(cause)
 	return cause
@@ -115,10 +121,13 @@ func (c *boardCrash) showsFault(isInHandler bool) bool {
 }
 
 // reportedFailure knows the routines by which firmware reports what it has found wrong itself.
-func (c *boardCrash) reportedFailure() *Cause {
-	reason := c.Board.Reason
-	if at := c.findNamed("vApplicationStackOverflowHook", "_tx_thread_stack_error_handler"); at >= 0 || strings.Contains(strings.ToLower(reason), "stack overflow") {
-		return &Cause{Kind: StackOverflow, Detail: c.describeOverflow(), Message: cmp.Or(reason, "the kernel's check found it"), subject: c.thread.Name, depth: at + 1}
+func (c *boardCrash) reportedFailure(hasFaulted bool) *Cause {
+	reason := c.reason
+	if c.findNamed("__stack_chk_fail", "_StackCheckHandler") >= 0 { // which Zephyr reports as an overflow
+		return &Cause{Kind: Abort, Detail: "the stack protector found a frame overwritten"}
+	}
+	if cause := c.reportedOverflow(hasFaulted); cause != nil {
+		return cause
 	}
 	if at := c.findNamed("__assert_func"); at >= 0 && len(c.Processor.Machine.Arguments) > 3 {
 		cause := c.assertionFromCall(at, 3, 0, 1)
@@ -129,8 +138,6 @@ func (c *boardCrash) reportedFailure() *Cause {
 		return &Cause{Kind: Assertion, Message: reason, InferredFrom: "the name of " + c.functionOf(at).name, depth: at + 1}
 	}
 	switch {
-	case c.findNamed("__stack_chk_fail") >= 0:
-		return &Cause{Kind: Abort, Detail: "the stack protector found a frame overwritten"}
 	case strings.HasPrefix(reason, "assert"):
 		return &Cause{Kind: Assertion, Message: reason}
 	case c.findAbort() >= 0:
@@ -158,7 +165,7 @@ func (c *boardCrash) explainException() (cause *Cause) {
 		cause = c.explainXtensa()
 	}
 	if cause.Kind != StackOverflow && c.isBelowStack() {
-		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeOverflow(), cause.Detail)
+		cause.Kind = StackOverflow
 		cause.inferFrom("a stack pointer below its stack")
 	}
 	if f := c.faultingFrame(); f != nil && f.Evidence == unwind.Scanned && c.Processor.MayBeCortexM && !c.Processor.MayHaveModes && cause.Kind != StackOverflow {
@@ -233,8 +240,13 @@ func (c *boardCrash) badAccess(address uint64, verb string) *Cause {
 		}
 	}
 	cause := &Cause{Kind: BadAddress, Address: hex(address), Detail: cmp.Or(verb, "at") + " " + hex(address)}
-	if c.isInGuard(address) {
-		cause.Kind, cause.Detail = StackOverflow, cmp.Or(c.describeOverflow(), cause.Detail)
+	switch isLost := c.faultingFrame() == nil; {
+	case c.isInGuard(address):
+		cause.Kind = StackOverflow
+	case !c.isInTasksGuard(address):
+	case isLost && c.stack().task != nil, !isLost && c.Board.Kernel != nil && c.Board.Kernel.IsSwitching(c.frames[0].PC):
+		cause.Kind, c.blamed = StackOverflow, new(blameTask(c.thread))
+		cause.inferFrom("an address just below the stack")
 	}
 	return cause
 }
@@ -244,7 +256,7 @@ func (c *boardCrash) guessFromInstruction(name string) *Cause {
 	f, cause := c.faultingFrame(), &Cause{Kind: Fault, Detail: name}
 	switch {
 	case f == nil && len(c.frames) > 0:
-		return &Cause{Kind: StackOverflow, Detail: c.describeOverflow(), InferredFrom: "an exception's frame that lies below the memory"}
+		return &Cause{Kind: StackOverflow, InferredFrom: "an exception's frame that lies below the memory"}
 	case f == nil:
 		return cause
 	case f.PC == 0:

@@ -52,8 +52,12 @@ type Cause struct {
 	// Signature is empty if the place is not known, and other faults would share it.
 	Signature string `json:"signature,omitempty"`
 
+	// Stack names the one that overflowed on a board, if that is known and no task's.
+	Stack string `json:"-"`
+
 	subject    string // what tells two faults in one place apart, and is the same in each run
 	needsPlace bool   // without a frame of the program's own, there is no signature
+	isByKernel bool   // it was a kernel that reported the overflow
 	depth      int    // of the first frame that may be the place
 }
 
@@ -99,11 +103,13 @@ type crash struct {
 	frames     []unwind.Frame       // from the one that was interrupted
 	handled    []unwind.Frame       // the outermost trampolines, each with the frames beneath it
 	signal     target.Signal        // its Number is 0 if only the instruction shows that there was a fault
+	stopped    error                // why there are no more frames, or nil
 	isCutShort bool                 // the last of the frames may not be the outermost
 	functions  map[uint64]*function // by the addresses of frames
 }
 
 // Find returns the cause of a target's death, or nil if it shows none. The target must not have been resumed.
+// A board's task that it finds to have overflowed is marked so.
 // inHandlers lists the threads that have a signal's trampoline among their frames.
 func Find(t *target.Target, unwinder *unwind.Unwinder, inHandlers []int) *Cause {
 	if t.Board != nil {
@@ -133,7 +139,7 @@ func newCrash(t *target.Target, unwinder *unwind.Unwinder, thread int, isInHandl
 	c := &crash{Target: t, thread: &t.Threads[thread], functions: map[uint64]*function{}}
 	wanted := 0 // more frames beneath the last trampoline
 	for frame, err := range unwinder.Frames(c.thread) {
-		c.isCutShort = err != nil || len(c.frames) == mostFrames
+		c.stopped, c.isCutShort = err, err != nil || len(c.frames) == mostFrames
 		if err != nil || (c.isCutShort && !isInHandler) {
 			break
 		}

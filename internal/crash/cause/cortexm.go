@@ -96,7 +96,7 @@ func (c *boardCrash) explainFaults(faults uint64, name string) *Cause {
 	hasAddress := faults&(hasMMFAR|hasBFAR) != 0 && err == nil
 	switch {
 	case faults&unwind.StackLimitHit != 0:
-		return &Cause{Kind: StackOverflow, Detail: c.describeOverflow()}
+		return &Cause{Kind: StackOverflow}
 	case faults&unwind.StackingFailed != 0:
 		c.Spelling = arch.Spelling{}
 		return c.explainStacking(address, hasAddress)
@@ -122,17 +122,19 @@ func (c *boardCrash) explainFaults(faults uint64, name string) *Cause {
 
 // explainStacking tells an overflow from a wild stack pointer, which has no frames just above it.
 func (c *boardCrash) explainStacking(address uint64, hasAddress bool) *Cause {
-	const guard = 256 // some kernels keep theirs inside the stack
 	sp, isKnown := c.Board.Special["psp"]
 	if !c.isOnProcessStack() {
 		sp, isKnown = c.thread.Registers.Get(c.Processor.SP.DWARF())
 	}
-	cause := &Cause{Kind: StackOverflow, Detail: c.describeOverflow()}
+	cause := &Cause{Kind: StackOverflow}
 	if hasAddress {
 		cause.Address = hex(address)
 	}
 	switch {
-	case isKnown && (c.isJustBelowStack(sp) || c.isJustBelowStack(sp-guard)):
+	case isKnown && (c.isJustBelowStack(sp) || c.isJustBelowStack(sp-mpuGuard)):
+	case hasAddress && c.stack().task != nil && c.isInTasksGuard(address):
+	case !isKnown && c.stack().task != nil && c.thread.Task != nil && c.thread.Task.IsUsedUp():
+		cause.inferFrom("a stack whose paint is used up")
 	case len(c.frames) > 0:
 		cause.inferFrom("a stack that ends where the exception's frame was refused")
 	case isKnown && c.isOnProcessStack():

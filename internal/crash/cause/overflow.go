@@ -1,48 +1,124 @@
 package cause
 
+// Whatever finds that a board has overflowed says only that. Which stack it was is decided here, by the first of these that tells:
+//
+//	the kernel's hook                    the task that it was passed, or else the one whose paint is broken
+//	EXC_RETURN                           bit 2 is set: the running task; it is clear: the main stack
+//	the frames, up to the next handler   the stack that holds the outermost
+//	the handler's own stack pointer      at the end of the main stack: that; far from it: the running task
+//
+// The task is then marked, so that all that reads its stack's use agrees with the cause.
+
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/rtos"
+	"github.com/innards-dev/innards/internal/target"
 )
 
-// boardGuard is how far below its stack a frame of firmware is taken to reach.
-const boardGuard = 16 << 10
+const (
+	boardGuard = 16 << 10 // how far below its stack a frame of firmware is taken to reach
+	mpuGuard   = 256      // the largest guard that a kernel keeps at the end of a stack, inside or below it
+)
 
-// stack returns the stack that the outer frames are on, and whether it is the running task's. It is empty if it is not known.
-func (c *boardCrash) stack() (stack program.Range, isTask bool) {
-	holdsFrame := func(r program.Range) bool {
-		return slices.ContainsFunc(c.frames, func(f unwind.Frame) bool { sp, _ := c.sp(&f); return r.Start <= sp && sp <= r.End && sp != 0 })
+// blame is one of a board's stacks. What is not known is empty.
+type blame struct {
+	program.Range
+	task  *target.Thread
+	name  string // if it is no task's
+	doubt string // what the choice is inferred from
+}
+
+func blameTask(thread *target.Thread) blame {
+	b := blame{task: thread}
+	if t := thread.Task; t != nil {
+		b.Range = program.Range{Start: t.StackStart, End: t.StackStart + t.StackSize}
 	}
-	own, main := c.taskStack(), c.mainStack()
+	return b
+}
+
+func (b blame) holds(sp uint64) bool { return sp != 0 && b.Start <= sp && sp <= b.End }
+
+// hasRoom reports whether a stack pointer is inside the stack, and far from its end.
+func (b blame) hasRoom(sp uint64) bool { return b.holds(sp) && sp-b.Start > mpuGuard }
+
+// stack returns the one that was in use at the fault.
+func (c *boardCrash) stack() blame {
+	own, main := blameTask(c.thread), blame{Range: c.mainStack(), name: "the main stack"}
+	hasTask := c.thread.Task != nil || c.thread.Name != ""
+	switch side := c.side(); {
+	case side == unwind.ProcessSide && hasTask:
+		return own
+	case side == unwind.ProcessSide:
+		return blame{name: "the process stack"}
+	case side == unwind.MainSide:
+		return main
+	}
+	isCortexM := c.Processor.MayBeCortexM && !c.Processor.MayHaveModes
+	frames, isHandler := c.frames, false
+	if len(frames) > 0 {
+		if next := slices.IndexFunc(frames[1:], func(f unwind.Frame) bool { return f.Exception }); next >= 0 {
+			frames, isHandler = frames[:next+1], true
+		}
+	}
+	for _, f := range slices.Backward(frames) {
+		switch sp, _ := c.sp(&f); {
+		case own.holds(sp):
+			return own
+		case main.holds(sp) && (!hasTask || !isCortexM || f.Evidence < unwind.Scanned): // a guess may be what start-up left there
+			return main
+		}
+	}
+	msp, _ := c.thread.Registers.Get(c.Processor.SP.DWARF())
 	switch {
-	case holdsFrame(own):
-		return own, true
-	case holdsFrame(main) && (own.End == 0 || !c.isOnProcessStack()):
-		return main, false
+	case isHandler && (isCortexM || main.End != 0):
+		return main
+	case !isCortexM && hasTask:
+		return own
+	case !isCortexM:
+	case hasTask && main.hasRoom(msp):
+		own.doubt = "a main stack that has room left"
+		return own
+	case c.thread.Task != nil && c.thread.Task.IsUsedUp():
+		own.doubt = "a stack whose paint is used up"
+		return own
+	case main.End != 0 && main.Start+mpuGuard-msp <= 2*mpuGuard:
+		main.doubt = "the handler's stack pointer"
+		return main
 	}
-	return own, own.End != 0 && (c.isOnProcessStack() || !c.Processor.MayBeCortexM)
+	return blame{}
 }
 
-func (c *boardCrash) taskStack() program.Range {
-	if task := c.thread.Task; task != nil && task.StackSize > 0 {
-		return program.Range{Start: task.StackStart, End: task.StackStart + task.StackSize}
-	}
-	return program.Range{}
-}
-
-// isOnProcessStack reports whether a Cortex-M's fault came while PSP was in use.
-func (c *boardCrash) isOnProcessStack() bool {
+// side returns the stack pointer that a Cortex-M was using at the fault.
+func (c *boardCrash) side() unwind.Side {
 	const near = 1 << 10
-	psp, hasPSP := c.Board.Special["psp"]
-	if !hasPSP || len(c.frames) == 0 {
-		return hasPSP
+	if len(c.frames) == 0 {
+		if lost, isLost := errors.AsType[*unwind.LostFrameError](c.stopped); isLost && unwind.IsFault(lost.Vector) {
+			return lost.Side
+		}
+	} else if c.frames[0].Stacked != unwind.UnknownSide {
+		return c.frames[0].Stacked
 	}
-	sp, _ := c.sp(&c.frames[0])
-	return sp-psp < near
+	if excReturn, isPrinted := c.Board.Special["exc_return"]; isPrinted {
+		return unwind.SideOf(excReturn)
+	}
+	if psp := c.Board.Special["psp"]; psp != 0 && len(c.frames) > 0 {
+		if sp, _ := c.sp(&c.frames[0]); sp-psp < near && (c.thread.Task != nil || c.thread.Name != "" || !(blame{Range: c.mainStack()}).holds(sp)) {
+			return unwind.ProcessSide
+		}
+	}
+	return unwind.UnknownSide
+}
+
+// isOnProcessStack reports whether a Cortex-M's fault came while PSP was in use, or probably did.
+func (c *boardCrash) isOnProcessStack() bool {
+	side := c.side()
+	return side == unwind.ProcessSide || (side == unwind.UnknownSide && len(c.frames) == 0 && c.Board.Special["psp"] != 0)
 }
 
 // mainStack returns the stack that handlers run on: a kernel's array for that, or else what the linker script names.
@@ -66,7 +142,7 @@ func (c *boardCrash) mainStack() program.Range {
 
 // isJustBelowStack reports whether an address is where the stack would go on.
 func (c *boardCrash) isJustBelowStack(address uint64) bool {
-	stack, _ := c.stack()
+	stack := c.stack()
 	return address < stack.Start && stack.Start-address <= boardGuard
 }
 
@@ -75,7 +151,7 @@ func (c *boardCrash) isBelowStack() bool {
 	task := c.thread.Task
 	hasOverrun := task != nil && task.Overrun > 0
 	if len(c.frames) == 0 {
-		return hasOverrun
+		return hasOverrun && c.side() != unwind.MainSide
 	}
 	sp, isKnown := c.sp(&c.frames[0])
 	isInOverrun := hasOverrun && (c.isOnProcessStack() || task.StackStart-sp <= task.Overrun)
@@ -95,18 +171,46 @@ func (c *boardCrash) isInGuard(address uint64) bool {
 	return isKnown && (isPush || (c.isJustBelowStack(address) && address >= sp))
 }
 
-// describeOverflow names the task and the recursion, as far as there are any.
-func (c *boardCrash) describeOverflow() string {
-	var parts []string
-	stack, isTask := c.stack()
-	isMain := !isTask && stack.End != 0
-	if !isMain && c.thread.Name != "" {
-		parts = append(parts, "of the task "+c.thread.Name)
-	} else if isMain {
-		parts = append(parts, "of the main stack")
+// isInTasksGuard reports whether an address is where an MPU would guard the running task's stack.
+func (c *boardCrash) isInTasksGuard(address uint64) bool {
+	t := c.thread.Task
+	return t != nil && t.StackStart != 0 && t.StackStart+mpuGuard/2-address <= mpuGuard+mpuGuard/2
+}
+
+// settleOverflow names the stack and the recursion, as far as they are known, and marks the task.
+func (c *boardCrash) settleOverflow(cause *Cause) {
+	b := c.stack()
+	if c.blamed != nil {
+		b = *c.blamed
 	}
-	if recursion := c.describeRecursion(); recursion != "" {
+	var parts []string
+	switch {
+	case b.task != nil && b.task.Name != "":
+		parts = append(parts, "of the task "+b.task.Name)
+	case b.task != nil && b.task.TID != 0:
+		parts = append(parts, "of the task "+hex(uint64(b.task.TID)))
+	case b.name != "":
+		parts, cause.Stack = append(parts, "of "+b.name), b.name
+	}
+	if recursion := c.describeRecursion(); recursion != "" && (b.task == nil || b.task == c.thread) {
 		parts = append(parts, recursion)
 	}
-	return strings.Join(parts, ", ")
+	cause.Detail = cmp.Or(strings.Join(parts, ", "), cause.Detail)
+	if b.doubt != "" && !strings.Contains(cause.InferredFrom, b.doubt) {
+		cause.inferFrom(b.doubt)
+	}
+	if b.task != nil && cause.isByKernel {
+		cause.subject = b.task.Name
+	}
+	if b.task == nil || b.task.Task == nil {
+		return
+	}
+	// A kernel's check fails a few words before the end.
+	if t := b.task.Task; !cause.isByKernel || !t.IsUsedUp() {
+		t.Free = 0
+	}
+	b.task.Task.IsCaught = true
+	if cause.isByKernel && !c.isFault(c.vector) && b.task.Task.Free == 0 { // no fault has stopped the writes
+		c.MarkTrampled(b.task.Task, mpuGuard)
+	}
 }

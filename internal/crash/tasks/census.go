@@ -21,8 +21,9 @@ type task struct {
 	name  string
 	state rtos.State // "" if it is not known
 
-	savedSP        uint64 // as of its last switch, or 0
-	hasSecondStack bool   // for its system calls
+	savedSP         uint64 // as of its last switch, or 0
+	hasSecondStack  bool   // for its system calls
+	hasStackPointer bool   // that of the present, which the mark takes in
 }
 
 // holds reports whether a stack pointer is known to be in the task's stack.

@@ -59,6 +59,7 @@ func (s *switcher) measureLive(t *task, thread *target.Thread) {
 // noteStackPointer passes over one that is wild, or may be on a stack for system calls.
 func (s *switcher) noteStackPointer(t *task, sp uint64) {
 	isUsedUp := t.IsPainted && t.Free <= largestContext && t.Free < t.StackSize/4
+	t.hasStackPointer = sp != 0
 	switch {
 	case t.StackStart == 0 || sp == 0:
 	case sp >= t.StackStart:
@@ -66,6 +67,8 @@ func (s *switcher) noteStackPointer(t *task, sp uint64) {
 	case t.hasSecondStack, sp-t.block < s.blockSize && s.hasStackInBlock():
 	case t.StackStart-sp <= farthestFrame || isUsedUp:
 		t.Free, t.Overrun = 0, max(t.Overrun, t.StackStart-sp)
+	default:
+		t.hasStackPointer = false
 	}
 }
 

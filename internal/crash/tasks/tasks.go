@@ -83,10 +83,11 @@ func open(t *target.Target) (*census, error) {
 	return c, nil
 }
 
-// isStartUp reports whether an address is in a function that runs before any task.
-func (s *switcher) isStartUp(address uint64) bool {
+// isStartUp reports whether an address is in a function that runs before any task. The kernel's own may be inlined into main.
+func (s *switcher) isStartUp(address uint64, isOffTasks bool) bool {
 	function, isNamed := s.symbols.CodeAt(address)
-	return isNamed && (function.Address == s.board.Entry() || slices.Contains(s.kernel.Starts, baseName(function.Name)))
+	name := baseName(function.Name)
+	return isNamed && (function.Address == s.board.Entry() || slices.Contains(s.kernel.Starts, name) || name == "Reset_Handler" || (name == "main" && isOffTasks))
 }
 
 // ownerOf returns the task that the board's registers belong to, or 0. The kernel's pointer may be set before that task runs.
@@ -101,11 +102,11 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 			isWhole = false
 			break
 		}
-		if s.isStartUp(frame.Address()) {
+		sp, _ := frame.Registers.Get(s.processor.SP.DWARF())
+		if s.isStartUp(frame.Address(), current != nil && current.StackSize > 0 && last == nil && sp > current.StackStart+current.StackSize) {
 			return 0
 		}
 		isInSwitch = s.inSwitch[frame.PC]
-		sp, _ := frame.Registers.Get(s.processor.SP.DWARF())
 		if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.holds(sp) }); i >= 0 && (last == nil || last != current) {
 			last = s.tasks[i]
 		}
@@ -139,7 +140,11 @@ func (s *switcher) addThreads(t *target.Target) {
 		}
 		if isRunning {
 			thread.State = string(rtos.Active)
+			task.IsUnsure = !task.hasStackPointer
 		}
+	}
+	for _, task := range s.tasks {
+		t.MarkTrampled(&task.Task, task.Overrun)
 	}
 }
 

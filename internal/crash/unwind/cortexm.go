@@ -61,6 +61,45 @@ func (t *traps) isInHandlerMode() bool {
 	return t.isCortexM() && t.hasStatus && t.status&vectorBits != 0
 }
 
+// Side is one of a Cortex-M's two stacks.
+type Side uint8
+
+// The sides. It is not known on another processor, or if EXC_RETURN is lost.
+const (
+	UnknownSide Side = iota
+	MainSide
+	ProcessSide
+)
+
+// SideOf returns the stack that an EXC_RETURN names.
+func SideOf(excReturn uint64) Side {
+	if excReturn&onProcessStack != 0 {
+		return ProcessSide
+	}
+	return MainSide
+}
+
+// LostFrameError ends a stack at an exception of which only the Side and Vector are known.
+type LostFrameError struct {
+	error
+	Side   Side
+	Vector uint16
+}
+
+// stepByExceptionReturn is stepThroughException for an EXC_RETURN that is no guess, and so tells the stack even if the frame is lost.
+func (t *traps) stepByExceptionReturn(from *Frame) (Frame, error) {
+	side, vector, isInHandler := SideOf(from.PC), uint16(t.status&vectorBits), t.isInHandlerMode()
+	f, err := t.stepThroughException(from)
+	switch {
+	case from.PC&^1 == functionReturn || from.Evidence >= Scanned:
+	case err == nil:
+		f.Stacked = side
+	case isInHandler:
+		err = &LostFrameError{err, side, vector}
+	}
+	return f, err
+}
+
 // stepThroughException takes what a handler would return to, whose PC is EXC_RETURN.
 func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	switch {

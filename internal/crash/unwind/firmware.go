@@ -93,7 +93,7 @@ func (t *traps) step(here *Frame, s *site) (Frame, error) {
 	case t.isModeHandler(here, &caller, err):
 		return t.stepThroughMode(&caller, err)
 	case err == nil && t.isExceptionReturn(caller.PC):
-		return t.stepThroughException(&caller)
+		return t.stepByExceptionReturn(&caller)
 	case (err == nil || errors.Is(err, errOutermost)) && caller.PC == 0 && !t.startsStack(here) && t.isCalled(here.Address()):
 		return Frame{}, errors.New("the return address is 0, in a function that has callers (the stack may have been overwritten)")
 	case err == nil && t.credit(here, caller.PC) == planted:

@@ -13,6 +13,9 @@ type Frame struct {
 	// Registers are those that could be recovered. Unless the frame was Interrupted, that is at most those which a call preserves.
 	Registers target.Registers
 
+	// Stacked is where the frame's Exception has put it.
+	Stacked Side
+
 	// spLimit is the least that the stack pointer can be, for when it is not among the Registers.
 	spLimit uint64
 	// isAstray says that a jump led to PC, and no instruction ran there: a Cortex-M had left Thumb state.

@@ -40,15 +40,17 @@ type pageData struct {
 }
 
 type pageRoot struct {
-	Title    string     `json:"title"`
-	Bytes    int64      `json:"bytes"`
-	Verdict  string     `json:"verdict"`
-	Budget   *int64     `json:"budget,omitempty"`
-	Fails    bool       `json:"fails,omitempty"`
-	IsTask   bool       `json:"task,omitempty"` // or the main stack beside tasks; Budget is then what it has
-	Observed *int64     `json:"observed,omitempty"`
-	Exceeded bool       `json:"exceeded,omitempty"`
-	Contents []pagePart `json:"contents"`
+	Title      string     `json:"title"`
+	Bytes      int64      `json:"bytes"`
+	Verdict    string     `json:"verdict"`
+	Budget     *int64     `json:"budget,omitempty"`
+	Fails      bool       `json:"fails,omitempty"`
+	IsTask     bool       `json:"task,omitempty"` // or the main stack beside tasks; Budget is then what it has
+	Observed   *int64     `json:"observed,omitempty"`
+	Exceeded   bool       `json:"exceeded,omitempty"`
+	Overflowed bool       `json:"overflowed,omitempty"`
+	Remark     string     `json:"remark,omitempty"` // on Observed
+	Contents   []pagePart `json:"contents"`
 }
 
 // pagePart is a function that starts on a stack: its root, or one of the nested handlers.
@@ -177,6 +179,7 @@ func (b *pageBuilder) addRoots() {
 			added.setTask(b.result.Usage(root))
 		}
 		added.Observed, added.Exceeded = b.observedBytes(root), b.isExceeded(root)
+		added.Overflowed, added.Remark = b.markOf(root).Overflowed, markRemark(b.markOf(root))
 		if i < fewRoots || !b.Abridges(root) {
 			b.withPath = append(b.withPath, b.firstShown(root))
 		}

@@ -35,6 +35,9 @@ type jsonRoot struct {
 	Fails       bool          `json:"fails,omitempty"`
 	Observed    *int64        `json:"observed,omitempty"`
 	Exceeded    bool          `json:"exceeded,omitempty"`
+	Overflowed  bool          `json:"overflowed,omitempty"`
+	AtLeast     bool          `json:"at_least,omitempty"`
+	Trampled    bool          `json:"trampled,omitempty"`
 	Path        []jsonStep    `json:"path"`
 	Assumptions []jsonFinding `json:"assumptions"`
 	Unknowns    []jsonFinding `json:"unknowns"`
@@ -128,6 +131,8 @@ func (r *Report) jsonRoot(root bound.Root) jsonRoot {
 	j := r.jsonPath(root)
 	j.setWithoutAborts(r.withoutAborts(root))
 	j.Observed, j.Exceeded = r.observedBytes(root), r.isExceeded(root)
+	mark := r.markOf(root)
+	j.Overflowed, j.AtLeast, j.Trampled = mark.Overflowed, mark.AtLeast, mark.Trampled
 	if r.Abridges(root) {
 		r.addFindings(&j, r.result.Sample(root.First()), false)
 	} else {

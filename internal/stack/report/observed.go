@@ -17,8 +17,8 @@ import (
 // observedBytes returns the most stack that a root was seen to use, or nil.
 func (r *Report) observedBytes(root bound.Root) *int64 {
 	if m := r.options.Marks; m != nil {
-		if used, isMeasured := m.Used[root.Task]; isMeasured {
-			return &used
+		if mark, isMeasured := m.Used[root.Task]; isMeasured {
+			return &mark.Bytes
 		}
 	}
 	if v := r.options.Observed; v != nil && v.Seen(root.Function).Total > 0 {
@@ -27,27 +27,46 @@ func (r *Report) observedBytes(root bound.Root) *int64 {
 	return nil
 }
 
+// markOf returns the zero Mark unless a board has one for a root.
+func (r *Report) markOf(root bound.Root) observed.Mark {
+	if r.options.Marks == nil {
+		return observed.Mark{}
+	}
+	return r.options.Marks.Used[root.Task]
+}
+
+// markRemark returns the words that follow a mark which is not the whole truth, or "".
+func markRemark(mark observed.Mark) string {
+	switch {
+	case mark.Trampled:
+		return " (trampled)"
+	case mark.AtLeast:
+		return " or more"
+	}
+	return ""
+}
+
 func (r *Report) isExceeded(root bound.Root) bool {
 	u := r.result.Usage(root)
-	if m := r.options.Marks; m != nil {
-		return u.Verdict != bound.Unknown && m.Used[root.Task] > u.Bytes
+	if mark := r.markOf(root); r.options.Marks != nil {
+		return u.Verdict != bound.Unknown && mark.Bytes > u.Bytes && !mark.Trampled
 	}
 	return r.options.Observed.Exceeds(root, u)
 }
 
 func (r *Report) observedCell(root bound.Root) string {
-	bytes := r.observedBytes(root)
+	bytes, mark := r.observedBytes(root), r.markOf(root)
 	switch {
 	case r.options.Observed == nil && (r.options.Marks == nil || root.Task == nil):
 		return ""
 	case bytes == nil:
 		return "not seen"
-	case r.options.Marks != nil && r.options.Marks.HasOverflowed[root.Task]:
-		return "OVERFLOW: " + decimal(*bytes)
+	case mark.Overflowed:
+		return "OVERFLOW: " + decimal(*bytes) + markRemark(mark)
 	case r.isExceeded(root):
-		return "EXCEEDED: " + decimal(*bytes)
+		return "EXCEEDED: " + decimal(*bytes) + markRemark(mark)
 	}
-	return decimal(*bytes)
+	return decimal(*bytes) + markRemark(mark)
 }
 
 func (r *Report) contradictions() []observed.Contradiction {
@@ -115,7 +134,7 @@ func (r *Report) refutations() (phrases []string) {
 		contradicted = append(contradicted, fmt.Sprintf("%s of %s", c.Kind, r.Title(c.Function)))
 	}
 	if m := r.options.Marks; m != nil && m.Overflows != nil {
-		phrases = append(phrases, "a task has overflowed its stack: "+status.Examples(m.Overflows))
+		phrases = append(phrases, "a stack has overflowed: "+status.Examples(m.Overflows))
 	}
 	if exceeded != nil {
 		phrases = append(phrases, "a run exceeded a bound: "+status.Examples(exceeded))

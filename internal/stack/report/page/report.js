@@ -30,8 +30,10 @@ function showFunction(id) {
 const functionLink = id => button('link name', () => showFunction(id), data.functions[id].name);
 
 function standing(root) {
-  if (root.exceeded) return `exceeded: a run used ${number(root.observed)}`;
-  return root.observed ? `${againstBudget(root)}; ${number(root.observed)} observed` : againstBudget(root);
+  const used = root.observed && number(root.observed) + (root.remark ?? '');
+  if (root.overflowed) return `overflowed: a run used ${used}`;
+  if (root.exceeded) return `exceeded: a run used ${used}`;
+  return root.observed ? `${againstBudget(root)}; ${used} observed` : againstBudget(root);
 }
 
 function againstBudget({bytes, budget, verdict, fails, task}) {
