@@ -105,3 +105,16 @@ func TestMarkOfARunningTaskIsALowerLimit(t *testing.T) {
 		}
 	}
 }
+
+// With LTO the kernel's start-up has no names of its own, and the file's entry may only jump to the code that resets.
+func TestStartUpIsNoTasksWhateverIsInlined(t *testing.T) {
+	s := newShell(t)
+	s.stationAt("vTaskStartScheduler", 0, 0)
+	for _, names := range [][3]string{{"xPortStartFirstTask", "b", "c"}, {"a", "main", "c"}, {"a", "b", "Reset_Handler"}} {
+		s.Do(fmt.Sprintf("arm-none-eabi-objcopy --set-start 0 --redefine-sym vTaskStartScheduler=%s --redefine-sym main=%s --redefine-sym Reset_Handler=%s firmware.elf renamed.elf",
+			names[0], names[1], names[2]))
+		if first := s.taskThreads("-e renamed.elf --memory 0x20000000=0.bin --log 0.txt")[0]; first.TID != 0 {
+			t.Errorf("with %v, start-up is %+v", names, first)
+		}
+	}
+}

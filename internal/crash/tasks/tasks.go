@@ -84,10 +84,10 @@ func open(t *target.Target) (*census, error) {
 }
 
 // isStartUp reports whether an address is in a function that runs before any task. The kernel's own may be inlined into main.
-func (s *switcher) isStartUp(address uint64, isOffTasks bool) bool {
+func (s *switcher) isStartUp(address uint64, isOffTask bool) bool {
 	function, isNamed := s.symbols.CodeAt(address)
 	name := baseName(function.Name)
-	return isNamed && (function.Address == s.board.Entry() || slices.Contains(s.kernel.Starts, name) || name == "Reset_Handler" || (name == "main" && isOffTasks))
+	return isNamed && (function.Address == s.board.Entry() || slices.Contains(s.kernel.Starts, name) || name == "Reset_Handler" || (name == "main" && isOffTask))
 }
 
 // ownerOf returns the task that the board's registers belong to, or 0. The kernel's pointer may be set before that task runs.
@@ -103,7 +103,7 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 			break
 		}
 		sp, _ := frame.Registers.Get(s.processor.SP.DWARF())
-		if s.isStartUp(frame.Address(), current != nil && current.StackSize > 0 && last == nil && sp > current.StackStart+current.StackSize) {
+		if s.isStartUp(frame.Address(), current != nil && current.StackSize > 0 && !current.holds(sp) && last == nil && !current.IsUsedUp()) {
 			return 0
 		}
 		isInSwitch = s.inSwitch[frame.PC]
