@@ -34,10 +34,12 @@ type library struct {
 	owners func() *owners.Table
 	names  []string // in no order
 	byName map[string][]graph.ID
+	// matched keeps what each pattern with wildcards has found.
+	matched map[string][]graph.ID
 }
 
 func newLibrary(g *graph.Graph, table func() *owners.Table) *library {
-	l := &library{graph: g, owners: table, byName: make(map[string][]graph.ID, len(g.Functions))}
+	l := &library{graph: g, owners: table, byName: make(map[string][]graph.ID, len(g.Functions)), matched: map[string][]graph.ID{}}
 	add := func(link string, id graph.ID) {
 		name := symname.Origin(link)
 		if l.byName[name] == nil {
@@ -57,19 +59,31 @@ func newLibrary(g *graph.Graph, table func() *owners.Table) *library {
 // find returns the functions that have one of some names, with their clones, in order.
 func (l *library) find(patterns []string) (ids []graph.ID) {
 	for _, pattern := range patterns {
-		if !symname.HasWildcards(pattern) {
+		if symname.HasWildcards(pattern) {
+			ids = append(ids, l.match(pattern)...)
+		} else {
 			ids = append(ids, l.byName[pattern]...)
-			continue
-		}
-		literal := slices.MaxFunc(strings.FieldsFunc(pattern, isWildcard), func(a, b string) int { return len(a) - len(b) })
-		for _, name := range l.names {
-			if strings.Contains(name, literal) && fits(pattern, name) {
-				ids = append(ids, l.byName[name]...)
-			}
 		}
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+// match tries a pattern only on the names that start as it does and have its longest literal part.
+func (l *library) match(pattern string) []graph.ID {
+	ids, isKnown := l.matched[pattern]
+	if isKnown {
+		return ids
+	}
+	prefix := pattern[:max(0, strings.IndexAny(pattern, `*?[\`))]
+	literal := slices.MaxFunc(strings.FieldsFunc(pattern, isWildcard), func(a, b string) int { return len(a) - len(b) })
+	for _, name := range l.names {
+		if strings.HasPrefix(name, prefix) && strings.Contains(name, literal) && fits(pattern, name) {
+			ids = append(ids, l.byName[name]...)
+		}
+	}
+	l.matched[pattern] = ids
+	return ids
 }
 
 func isWildcard(c rune) bool { return c == '*' || c == '?' }

@@ -136,7 +136,6 @@ func (s *solver) answer(typed *typedSolver) {
 		solver: s, sets: setTable{s.Graph, map[string]graph.SetID{}},
 		ofInstance: map[*instance]answers{}, ofFunction: map[*function]answers{},
 	}
-	s.missing = s.findMissing()
 	missing := slices.Sorted(maps.Keys(s.missing))
 	isReached := map[*lift.Call]bool{}
 	for _, c := range s.sites {

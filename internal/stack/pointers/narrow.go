@@ -24,8 +24,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 	var prototype *ctype.Type
 	if b.isOfKind(c.Pointer, lift.Load) {
 		address := b.Code.Vars[c.Pointer.From].Address
-		_, isVirtual = b.overrides(address)
-		isVirtual = isVirtual || b.isByClasses[c.Pointer.From]
+		isVirtual = b.isVirtual(address) || b.isByClasses[c.Pointer.From]
 		if w, isOnly := b.onlyCodeAt(address); isOnly && w.Member != nil {
 			a.member, prototype = w.Name, w.Prototype
 		}

@@ -45,9 +45,10 @@ type network struct {
 	room  []node
 	edges []edge
 	// chunks is room for the fresh parts of sets, and spare are those that are done with.
-	chunks  set
-	spare   []set
-	missing set // room for pass
+	chunks            set
+	spare, spareLarge []set
+	missing           set // room for pass
+	checksum          int // keeps the compiler from dropping the loads of prefetch
 	// work counts steps. The network stops once it passes the budget.
 	work, budget int64
 }
@@ -127,6 +128,16 @@ func (w *network) newSet() set {
 	return s
 }
 
+// recycle keeps large sets apart, so that they are not used up by nodes that get one element.
+func (w *network) recycle(s set) {
+	const large = 16
+	if cap(s) >= large {
+		w.spareLarge = append(w.spareLarge, s[:0])
+	} else {
+		w.spare = append(w.spare, s[:0])
+	}
+}
+
 func (w *network) isLost(c chunk) bool {
 	return int(c.index) < len(w.lost) && c.bits&w.lost[c.index] != 0
 }
@@ -177,8 +188,12 @@ func (w *network) pass(s set, e edge) {
 				c.bits &= plainBits
 			}
 		}
-		for len(held) > 0 && held[0].index < c.index {
+		if len(held) > 0 && held[0].index < c.index {
 			held = held[1:]
+			if len(held) > 0 && held[0].index < c.index {
+				i, _ := held.search(c.index)
+				held = held[i:]
+			}
 		}
 		lacking := c.bits
 		if len(held) > 0 && held[0].index == c.index {
@@ -196,6 +211,9 @@ func (w *network) pass(s set, e edge) {
 	if len(missing) > 0 {
 		w.work += int64(len(missing))
 		e.to.has.merge(missing)
+		if last := len(w.spareLarge) - 1; e.to.fresh == nil && last >= 0 {
+			e.to.fresh, w.spareLarge, w.queue = w.spareLarge[last], w.spareLarge[:last], append(w.queue, e.to)
+		}
 		w.enqueue(e.to)
 		e.to.fresh.merge(missing)
 		w.missing = missing
@@ -234,7 +252,10 @@ func (w *network) solve() bool {
 	var wave []*node
 	for w.runTasks(); len(w.queue) > 0; {
 		wave, w.queue = w.queue, wave[:0]
-		for _, n := range wave {
+		for i, n := range wave {
+			if i%prefetched == 0 {
+				w.prefetch(wave[i:min(i+prefetched, len(wave))])
+			}
 			if w.work > w.budget {
 				return false
 			}
@@ -246,11 +267,36 @@ func (w *network) solve() bool {
 			for _, watcher := range watchers {
 				watcher(fresh)
 			}
-			w.spare = append(w.spare, fresh[:0])
+			w.recycle(fresh)
 			w.runTasks()
 		}
 	}
 	return w.work <= w.budget
+}
+
+const prefetched = 32 // nodes
+
+// prefetch reads what some nodes are about to need. Nodes lie far apart, and here their misses of the cache overlap.
+func (w *network) prefetch(nodes []*node) {
+	const mostEdges = 4
+	sum := 0
+	for _, n := range nodes {
+		sum += len(n.fresh) + len(n.watchers)
+	}
+	for _, n := range nodes {
+		if len(n.fresh) > 0 {
+			sum += int(n.fresh[0].index)
+		}
+		if len(n.edges) > 0 {
+			sum += int(n.edges[0].filter)
+		}
+	}
+	for _, n := range nodes {
+		for _, e := range n.edges[:min(mostEdges, len(n.edges))] {
+			sum += len(e.to.has) + len(e.to.fresh)
+		}
+	}
+	w.checksum = sum
 }
 
 func (w *network) runTasks() {

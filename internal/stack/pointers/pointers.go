@@ -141,7 +141,8 @@ func Follow(in *Input) Depth {
 	if !isSolved {
 		return NotAtAll
 	}
-	if typed != nil && !typed.run() {
+	parallel.Do(func() { isSolved = typed == nil || typed.run() }, func() { s.missing = s.findMissing() })
+	if !isSolved {
 		in.Graph.Notes = append(in.Graph.Notes, "following pointers by their types took more than its budget of work, so types rule out no targets")
 		typed = nil
 	}

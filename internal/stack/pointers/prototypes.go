@@ -64,6 +64,17 @@ func (t *typedSolver) eachFunction(n *node, visit func(id graph.ID, e element)) 
 	})
 }
 
+// eachFollowed is eachFunction less the twins, which are most of a large set.
+func (t *typedSolver) eachFollowed(n *node, visit func(id graph.ID, e element)) {
+	t.watch(n, func(elements set) {
+		for _, c := range elements.between(firstFunction, t.firstLocation) {
+			for e := range (set{{c.index, c.bits & plainBits}}).all() {
+				visit(t.flow.functionOf(e), e)
+			}
+		}
+	})
+}
+
 // guessesFrom returns a node with the twins of those functions of another that fit a prototype, which may be nil.
 func (t *typedSolver) guessesFrom(all *node, prototype *ctype.Type) *node {
 	key := fit{all, prototype, true}
@@ -71,6 +82,10 @@ func (t *typedSolver) guessesFrom(all *node, prototype *ctype.Type) *node {
 		n := t.newNode()
 		t.fitting[key] = n
 		t.noteEdge(all, n)
+		if prototype == nil {
+			t.watch(all, func(elements set) { t.pass(elements.between(firstFunction, t.firstLocation), edge{n, mangle}) })
+			return n
+		}
 		t.eachFunction(all, func(id graph.ID, e element) {
 			if t.fits(id, prototype) {
 				t.put(n, e|1)
@@ -106,14 +121,10 @@ func (t *typedSolver) readAs(from *node, prototype *ctype.Type) *node {
 	return t.fitting[key]
 }
 
-type parameterKey struct {
-	function graph.ID
-	place    lift.Place
-}
-
 type declaredParameter struct {
 	words   []members.Word
 	isKnown bool
+	isKept  bool // the rest has been worked out
 }
 
 // parameterWords returns what the parameter in a register is declared as. It fails if that is not known.
@@ -122,11 +133,10 @@ func (t *typedSolver) parameterWords(f *function, place lift.Place) (words []mem
 	if !f.hasTypes() || index < 0 {
 		return nil, false
 	}
-	key := parameterKey{f.id, place}
-	p, isKept := t.declaredParameters[key]
-	if !isKept {
-		p = t.declaredIn(f, index)
-		t.declaredParameters[key] = p
+	p := &t.declaredParameters[int(f.id)*len(t.registers)+index]
+	if !p.isKept {
+		*p = t.declaredIn(f, index)
+		p.isKept = true
 	}
 	return p.words, p.isKnown
 }
@@ -142,7 +152,7 @@ func (t *typedSolver) declaredIn(f *function, register int) declaredParameter {
 			words = append(words, t.index.Words(members.Place{Type: r.Parameters[register]})...)
 		}
 	}
-	return declaredParameter{slices.Clip(words), true}
+	return declaredParameter{words: slices.Clip(words), isKnown: true}
 }
 
 // isOnePerRegister reports whether the first few parameters of a function surely take the first few registers.

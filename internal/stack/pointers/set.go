@@ -98,6 +98,10 @@ func (s *set) insert(c chunk) uint64 {
 
 // merge adds another set. It works from the end, so that each chunk moves once.
 func (s *set) merge(other set) {
+	if len(*s) == 0 || len(other) == 0 || (*s)[len(*s)-1].index < other[0].index {
+		*s = append(*s, other...)
+		return
+	}
 	old, count, i := *s, len(*s), 0
 	for _, c := range other {
 		for i < len(old) && old[i].index < c.index {

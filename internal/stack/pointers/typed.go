@@ -61,9 +61,10 @@ type typedSolver struct {
 	overlaid           map[overlay]bool
 	isWritten          map[*members.Member]bool // see fillEmptyCalls
 	leafFinder         leafFinder
-	declaredParameters map[parameterKey]declaredParameter // see parameterWords
-	afterFlow          []func()                           // what addConstraints has left for run
-	ifNoClass          []func()                           // see loadByClasses
+	declaredParameters []declaredParameter // by function, then register
+	afterFlow          []func()            // what addConstraints has left for run
+	hasFlow            bool                // run has started
+	ifNoClass          []func()            // see loadByClasses
 
 	// These are for routes.go. The unlisted edges are those that watchers stand for.
 	origins    map[element][]origin
@@ -104,7 +105,7 @@ type body struct {
 	callers  []directCall
 }
 
-// addConstraints runs beside the points-to analysis, so it must not read what that finds. Tasks and watchers may.
+// addConstraints runs beside the points-to analysis, so nothing in it may read what that finds, other than by way of afterFlow.
 func (t *typedSolver) addConstraints() {
 	t.addBodies()
 	t.takeFunctions()
@@ -117,6 +118,7 @@ func (t *typedSolver) addConstraints() {
 			b.addEffects()
 		}
 	}
+	t.runTasks()
 }
 
 // typedBudget is many times what real programs take, which is under 100 steps for each value, store and call.
@@ -124,6 +126,7 @@ var typedBudget = func(size int) int64 { return 1000*int64(size) + 1<<22 }
 
 // run needs the results of the points-to analysis. It reports false if the budget ran out, which leaves the sets too small.
 func (t *typedSolver) run() bool {
+	t.hasFlow = true
 	for _, do := range t.afterFlow {
 		do()
 	}
@@ -160,7 +163,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		index: members.New(s.Types.Types), bodies: make([]*body, len(s.functions)), anyCall: map[lift.Place]*node{},
 		cells: map[*members.Member]*node{}, globals: map[*area]*node{}, isShared: map[ctype.ID]bool{}, casts: map[cast]bool{},
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
-		declaredParameters: map[parameterKey]declaredParameter{}, isMostlyNumbers: map[*area]bool{},
+		declaredParameters: make([]declaredParameter, len(s.functions)*len(s.registers)), isMostlyNumbers: map[*area]bool{},
 		origins: map[element][]origin{}, copied: map[wordCopy]bool{}, tableSlots: map[int64]*node{},
 		overlaid: map[overlay]bool{}, isWritten: map[*members.Member]bool{}, isAliased: map[[2]*node]bool{},
 	}

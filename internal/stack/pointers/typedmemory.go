@@ -187,8 +187,8 @@ func (b *body) isInSplitArgument(offset int64) bool {
 // deposit is for a write to a special register. A handler is put there for the processor, and any other function may be fetched again.
 func (b *body) deposit(value, stray *node) {
 	b.noteEdge(value, stray)
-	b.eachFunction(value, func(id graph.ID, e element) {
-		if e == e.plain() && !b.Functions[id].IsHandler {
+	b.eachFollowed(value, func(id graph.ID, e element) {
+		if !b.Functions[id].IsHandler {
 			b.put(stray, e)
 		}
 	})
@@ -329,12 +329,12 @@ func (t *typedSolver) mayBeFolded(address lift.Term) (isFound bool) {
 // goes to a member which is not declared for it may really go to a member of that other struct.
 func (b *body) storeMisfits(value *node, words []members.Word, stray *node) {
 	b.noteEdge(value, stray)
-	b.eachFunction(value, func(id graph.ID, e element) {
+	b.eachFollowed(value, func(id graph.ID, e element) {
 		isMeant := func(w members.Word) bool {
 			isVoidPointer := isCode(w) && !w.IsNumber && w.Prototype == nil
 			return (w.Prototype != nil && b.hasPrototype(id, w.Prototype)) || (isVoidPointer && !b.Types.UsesCTF)
 		}
-		if e == e.plain() && !slices.ContainsFunc(words, isMeant) {
+		if !slices.ContainsFunc(words, isMeant) {
 			b.put(stray, e)
 		}
 	})

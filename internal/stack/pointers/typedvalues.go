@@ -65,11 +65,14 @@ func (b *body) decoded(v lift.Var) *node {
 			}
 		})
 		b.noteEdge(b.variable(v), n)
-		b.eachFunction(b.variable(v), func(_ graph.ID, e element) {
-			b.put(n, e|1)
-			if e == e.plain() {
-				b.put(n, encoded)
-				b.put(b.pieces, e|1)
+		b.watch(b.variable(v), func(elements set) {
+			functions := elements.between(firstFunction, b.firstLocation)
+			b.pass(functions, edge{n, mangle})
+			for _, c := range functions {
+				if followed := c.bits & plainBits; followed != 0 {
+					b.put(n, encoded)
+					b.add(b.pieces, chunk{c.index, followed << 1})
+				}
 			}
 		})
 	}
@@ -144,6 +147,10 @@ func (f *function) isOfKind(t lift.Term, kind lift.Kind) bool {
 func (b *body) loadAsFlow(v lift.Var, to *node, hasType bool) {
 	if len(b.viewsOf(v)) > 0 && b.prototypes[v] == nil { // it is used as a pointer to data
 		b.put(to, notCode)
+		return
+	}
+	if !b.hasFlow {
+		b.afterFlow = append(b.afterFlow, func() { b.loadAsFlow(v, to, hasType) })
 		return
 	}
 	var found []*node

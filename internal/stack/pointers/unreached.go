@@ -36,7 +36,10 @@ func (t *typedSolver) addUnreached() {
 	}
 	for _, b := range t.bodies {
 		for i := 0; b != nil && i < len(b.callPointers); i++ {
-			if prototype, isOpen := b.prototypeOfCall(&b.Code.Calls[i]); b.callPointers[i] != nil && isOpen {
+			if b.callPointers[i] == nil {
+				continue
+			}
+			if prototype, isOpen := b.prototypeOfCall(&b.Code.Calls[i]); isOpen {
 				t.link(t.guessesFrom(unreached, prototype), b.callPointers[i])
 			}
 		}
@@ -89,7 +92,7 @@ func (b *body) prototypeOfCall(c *lift.Call) (prototype *ctype.Type, isOpen bool
 	}
 	if b.isOfKind(c.Pointer, lift.Load) {
 		address := b.Code.Vars[c.Pointer.From].Address
-		if _, isVirtual := b.overrides(address); isVirtual {
+		if b.isVirtual(address) {
 			return nil, false
 		}
 		if w, isOnly := b.onlyCodeAt(address); isOnly {

@@ -203,23 +203,38 @@ func (b *body) overrides(address lift.Term) (targets []graph.ID, isVirtual bool)
 	if b.isDynamic(address) {
 		return b.rustSlot(address.Offset), true
 	}
-	isVirtual, leaves := len(b.vtables.points) > 0 && address.From >= lift.FirstVar, 0
-	if !isVirtual {
+	if !b.isInVTable(address) {
 		return nil, false
 	}
 	b.eachLeaf(address, func(t lift.Term) {
-		bases := b.basesOf(t.From)
-		if bases == nil && b.isAside(t) {
-			return
-		}
-		isVirtual, leaves = isVirtual && bases != nil, leaves+1
-		for _, declared := range bases {
+		for _, declared := range b.basesOf(t.From) {
 			for _, point := range b.pointsOf(declared) {
 				targets = b.appendSlots(targets, point, t)
 			}
 		}
 	})
-	return targets, isVirtual && leaves > 0
+	return targets, true
+}
+
+// isVirtual is overrides with no search for the functions.
+func (b *body) isVirtual(address lift.Term) bool {
+	return b.isDynamic(address) || b.isInVTable(address)
+}
+
+// isInVTable reports whether an address is surely in the vtable of a C++ object.
+func (b *body) isInVTable(address lift.Term) bool {
+	if len(b.vtables.points) == 0 || address.From < lift.FirstVar {
+		return false
+	}
+	hasBase, hasOther := false, false
+	b.eachLeaf(address, func(t lift.Term) {
+		if b.basesOf(t.From) != nil {
+			hasBase = true
+		} else if !b.isAside(t) {
+			hasOther = true
+		}
+	})
+	return hasBase && !hasOther
 }
 
 // isDynamic reports whether an address is in the vtable of one of Rust's trait objects.

@@ -64,7 +64,10 @@ type Index struct {
 	word    int64
 	words   map[Place][]Word
 	reached map[Place][]Word
-	leading map[leadKey]bool
+	// own has the summaries of the graph's own types, by ID from first, and others those of any other ID.
+	own     []summary
+	first   ctype.ID
+	others  map[ctype.ID]*summary
 	members map[string]*Member
 	// byDeclaration and spellings keep what member and commonSpelling have worked out.
 	byDeclaration map[*ctype.Member]*Member
@@ -78,7 +81,7 @@ type Index struct {
 func New(g *ctype.Graph) *Index {
 	x := &Index{
 		Graph: g, word: int64(g.PointerSize()), words: map[Place][]Word{}, members: map[string]*Member{},
-		reached: map[Place][]Word{}, leading: map[leadKey]bool{},
+		reached: map[Place][]Word{}, own: make([]summary, g.Len()), first: g.Last() + 1 - ctype.ID(g.Len()), others: map[ctype.ID]*summary{},
 		byDeclaration: map[*ctype.Member]*Member{}, spellings: map[string]string{},
 		definitions: map[string][]ctype.ID{}, typedefs: map[ctype.ID]string{},
 	}
@@ -95,8 +98,43 @@ func New(g *ctype.Graph) *Index {
 
 func unspaced(name string) string { return strings.ReplaceAll(name, " ", "") }
 
+// summary keeps the answers about a type that are asked for most, which would be slow to find in a map.
+type summary struct {
+	isSet bool
+	// leads has the answers of Index.leads, by the number of pointers so far.
+	leads  [mostPointers + 1]struct{ isKnown, does bool }
+	bareID ctype.ID
+	bare   *ctype.Type
+	size   int64
+	// words is by the offset in words, for places that have no stride. An entry is nil until it is known.
+	words []*[]Word
+}
+
+func (x *Index) summaryOf(id ctype.ID) *summary {
+	var s *summary
+	if i := uint64(id - x.first); i < uint64(len(x.own)) {
+		s = &x.own[i]
+	} else {
+		if x.others[id] == nil {
+			x.others[id] = &summary{}
+		}
+		s = x.others[id]
+	}
+	if !s.isSet {
+		s.bareID, s.bare = x.findBare(id)
+		size, _ := x.Size(s.bareID)
+		s.size, s.isSet = int64(size), true
+	}
+	return s
+}
+
 // Bare returns a type without its typedefs and qualifiers, and the one definition in place of a declaration. It may return nil.
 func (x *Index) Bare(id ctype.ID) (ctype.ID, *ctype.Type) {
+	s := x.summaryOf(id)
+	return s.bareID, s.bare
+}
+
+func (x *Index) findBare(id ctype.ID) (ctype.ID, *ctype.Type) {
 	id = x.Resolve(id)
 	t := x.Type(id)
 	if t != nil && t.Kind == ctype.Forward {
@@ -108,11 +146,7 @@ func (x *Index) Bare(id ctype.ID) (ctype.ID, *ctype.Type) {
 }
 
 // SizeOf returns 0 for a type that has no size.
-func (x *Index) SizeOf(id ctype.ID) int64 {
-	id, _ = x.Bare(id)
-	size, _ := x.Size(id)
-	return int64(size)
-}
+func (x *Index) SizeOf(id ctype.ID) int64 { return x.summaryOf(id).size }
 
 // Pointee returns what a pointer type points to, if that is a struct, a pointer, a word or an array. Otherwise it returns ctype.None.
 func (x *Index) Pointee(id ctype.ID) ctype.ID {
@@ -139,18 +173,34 @@ func (x *Index) IsStruct(id ctype.ID) bool {
 
 // Words returns what the word at a place is declared as: several things in a union, and nothing if the place does not fit the type.
 func (x *Index) Words(p Place) []Word {
+	const mostListed = 256 // words
+	if i := p.Offset / max(x.word, 1); p.Stride == 0 && p.Offset >= 0 && i < mostListed && i*x.word == p.Offset {
+		s := x.summaryOf(p.Type)
+		if more := int(i) + 1 - len(s.words); more > 0 {
+			s.words = append(s.words, make([]*[]Word, more)...)
+		}
+		if s.words[i] == nil {
+			words := x.findWords(p)
+			s.words[i] = &words
+		}
+		return *s.words[i]
+	}
 	words, isKnown := x.words[p]
 	if !isKnown {
-		at := p
-		// A pointer may be to an element of an array.
-		if size := x.SizeOf(p.Type); size > 0 && p.Stride != 0 && int64(p.Stride)%size == 0 {
-			at.Offset, at.Stride = (p.Offset%size+size)%size, 0
-		}
-		words = x.descend(nil, at, Word{}, 0)
-		if at.Stride != 0 {
-			words = x.addIndexed(words, at)
-		}
+		words = x.findWords(p)
 		x.words[p] = words
+	}
+	return words
+}
+
+func (x *Index) findWords(p Place) []Word {
+	// A pointer may be to an element of an array.
+	if size := x.SizeOf(p.Type); size > 0 && p.Stride != 0 && int64(p.Stride)%size == 0 {
+		p.Offset, p.Stride = (p.Offset%size+size)%size, 0
+	}
+	words := x.descend(nil, p, Word{}, 0)
+	if p.Stride != 0 {
+		words = x.addIndexed(words, p)
 	}
 	return words
 }

@@ -8,19 +8,16 @@ import (
 	"github.com/innards-dev/innards/internal/frame"
 )
 
-type leadKey struct {
-	id       ctype.ID
-	pointers int
-}
+// mostPointers is how many LeadsToCode follows.
+const mostPointers = 2
 
 // LeadsToCode reports whether a type has a void pointer or a pointer to a function in it, or leads to the latter by a few pointers.
 func (x *Index) LeadsToCode(id ctype.ID) bool { return x.leads(id, 0, 0) }
 
 func (x *Index) leads(id ctype.ID, pointers, depth int) bool {
-	const mostPointers = 2
-	does, isKnown := x.leading[leadKey{id, pointers}]
-	if isKnown {
-		return does
+	kept, does := &x.summaryOf(id).leads[pointers], false
+	if kept.isKnown {
+		return kept.does
 	}
 	switch _, t := x.Bare(id); {
 	case t == nil || depth > deepest:
@@ -37,7 +34,7 @@ func (x *Index) leads(id ctype.ID, pointers, depth int) bool {
 			return !strings.HasPrefix(m.Name, "_vptr") && x.leads(m.Type, pointers, depth+1)
 		})
 	}
-	x.leading[leadKey{id, pointers}] = does
+	kept.isKnown, kept.does = true, does
 	return does
 }
 
