@@ -195,7 +195,7 @@ func TestDiffPassesOverHowCompilersSpellTemplates(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.cc", `template <class T, class U, unsigned long N> struct Pool { T first; U items[N]; };
 		struct Node { int n; } node; struct Shape { virtual int area(__builtin_va_list); }; int Shape::area(__builtin_va_list) { return 0; }
-		struct Owner { Pool<const Node *, unsigned long, COUNT> pool; } owner;
+		typedef Node Base; struct Owner : Base { Pool<const Node *, unsigned long, COUNT> pool; } owner; Base base;
 		int use(Pool<Node **, short, 3> *p) { return p->items[0]; }`)
 	s.Do("g++ -g -DCOUNT=4 -fPIC -shared -o gcc.so a.cc")
 	s.Do("clang -g -fstandalone-debug -DCOUNT=4 -fPIC -shared -o clang.so a.cc")

@@ -41,6 +41,9 @@ func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark
 			continue
 		}
 		m := member{top.rest[0].Name, g.Type(top.rest[0].Type), top.offset + top.rest[0].Offset}
+		if base := g.Type(g.Resolve(top.rest[0].Type)); m.name == "" && cdecl.IsAggregate(base) && base.Name != "" {
+			m.typ = base // clang names a base by the typedef that the source used
+		}
 		top.rest = top.rest[1:]
 		isAnonymousGroup := m.name == "" && cdecl.IsAggregate(m.typ) && m.typ.Name == ""
 		if isAnonymousGroup && (!opened[m.typ] || len(m.typ.Members) == 0) {
