@@ -293,3 +293,20 @@ func TestTypesDoesNotGiveADestructorThatOfItsBase(t *testing.T) {
 	wantContains(t, s.innards("types lib.so _ZN1BD2Ev"), "struct B *")
 	s.says(1, "types lib.so _ZN1DD2Ev", "has no type")
 }
+
+func TestHeaderDeclaresTheDefaultVersion(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `int old_size(int a) { return a; }
+		long new_size(int a, long b) { return b; }
+		__asm__(".symver old_size, size@V1\n.symver new_size, size@@V2");`)
+	s.Write("versions", "V1 { global: size; local: *; }; V2 { global: size; } V1;")
+	s.sh(`gcc -g -fPIC -shared -Wl,--version-script=versions -o full.so a.c; objcopy --only-keep-debug full.so lib.debug
+		objcopy -S --add-gnu-debuglink=lib.debug full.so lib.so`)
+	s.innards("ctf convert lib.so")
+	wantContains(t, s.innards("types lib.so size"), "int size@V1(int);")
+	for _, file := range []string{"full.so", "lib.so"} {
+		if text := s.innards("types --header " + file + " size"); !strings.Contains(text, "extern long size(int, long);") || strings.Contains(text, "size(int);") {
+			t.Errorf("%s:\n%s", file, text)
+		}
+	}
+}

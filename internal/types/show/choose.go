@@ -75,7 +75,7 @@ func entries(info *typeinfo.Info, from origin) (all []entry) {
 		if t != nil && t.Kind == ctype.Unknown {
 			t = nil
 		}
-		e := entry{Type: t, symbol: s.Name, local: s.Local(), static: s.Local() && from.object, function: function}
+		e := entry{Type: t, symbol: from.nameOf(info.Symbols, s), local: s.Local(), static: s.Local() && from.object, function: function}
 		e.file, e.threadLocal = from.fileOf(info.Symbols, s), s.Type() == elf.STT_TLS
 		e.bound(info.Types, s.Size, isSanitized)
 		all = append(all, e)

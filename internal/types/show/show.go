@@ -5,6 +5,7 @@ package show
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/header"
@@ -72,7 +73,8 @@ func show(w io.Writer, path string, info *typeinfo.Info, from origin, names []st
 		if e.symbol == "" {
 			contents.Types = append(contents.Types, e.Type)
 		} else if e.Type != nil {
-			contents.Symbols = append(contents.Symbols, header.Symbol{Name: e.symbol, Type: e.Type, Local: e.local, ThreadLocal: e.threadLocal})
+			name, _, _ := strings.Cut(e.symbol, "@@") // the default version is what the plain name links to
+			contents.Symbols = append(contents.Symbols, header.Symbol{Name: name, Type: e.Type, Local: e.local, ThreadLocal: e.threadLocal})
 		}
 	}
 	return header.Write(w, info.Types, info.Machine, contents)
