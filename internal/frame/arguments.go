@@ -50,5 +50,5 @@ func asArgument(v value) value {
 	if v.kind() != interval || v.count() > manyMembers {
 		return value{}
 	}
-	return between(v.lo, v.hi, v.stride, v.flags()&(isAddress|isChecked))
+	return between(v.lo, v.hi, v.stride, v.flags()&(isAddress|isChecked|isPlaced))
 }

@@ -32,7 +32,7 @@ func (d *domain) offsetBy(v value, n uint64, f flags) value {
 	switch v.kind() {
 	case interval:
 		if lo, hi := (v.lo+n)&d.mask, (v.hi+n)&d.mask; lo <= hi {
-			return between(lo, hi, v.stride, v.flags()&(isAddress|isChecked|isImmediate|isInduction|isMerged)|f)
+			return between(lo, hi, v.stride, v.flags()&(isAddress|isChecked|isImmediate|isInduction|isMerged|isPlaced)|f)
 		}
 	case progression:
 		return progressionFrom((v.lo+n)&d.mask, v.stride, v.flags()&(isAddress|mayBeNegative|isInduction)|f)

@@ -125,14 +125,16 @@ func (d *domain) truncate(v value, size uint8, isSigned bool) value {
 		most >>= 1
 	}
 	switch {
+	case v.has(isPlaced) && size < 4:
+		v = value{}
 	case v.kind() == interval && v.hi <= most:
 		return v
 	case v.kind() == progression && size == 4 && v.lo <= most: // an index stays inside its array
 		return v
 	case v.isConstant() && isSigned:
-		return constant(uint64(binio.SignExtend(v.lo, 8*size))&d.mask, v.flags()&isAddress)
+		return constant(uint64(binio.SignExtend(v.lo, 8*size))&d.mask, v.flags()&(isAddress|isPlaced))
 	case v.isConstant():
-		return constant(v.lo&most, v.flags()&isAddress)
+		return constant(v.lo&most, v.flags()&(isAddress|isPlaced))
 	case v.kind() == lowBytes && uint64(size) <= v.stride && v.hi <= most:
 		return between(v.lo, v.hi, 1, isChecked).asLowBytesOf(v, size, isSigned)
 	case v.kind() == choice:

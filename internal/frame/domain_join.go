@@ -25,6 +25,9 @@ func (d *domain) join(a, b value, visits int) value {
 	if joined.kind() <= interval {
 		joined = joined.with(foreignFlag)
 	}
+	if a.has(isPlaced) || b.has(isPlaced) {
+		joined = joined.placed()
+	}
 	if a.identity() == b.identity() && joined.isData() {
 		return joined.identified(a.identity())
 	}

@@ -160,6 +160,8 @@ type Convention struct {
 	KeepsStatus bool
 	// GOT, if not 0, is the address from which position-independent code may count those of functions.
 	GOT uint64
+	// Placement is nil if all addresses are final.
+	Placement *program.Placement
 	// Watched are the addresses that go into Result.PassedOn.
 	Watched []uint64
 }

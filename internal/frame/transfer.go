@@ -117,8 +117,11 @@ func (t *transfer) derive(s *state, op *insn.Op) value {
 		t.refs.markHalf(s, op.B, usedHalf)
 	}
 	v := t.compute(s, op)
+	if t.Placement != nil {
+		v = t.withPlacement(s, op, a, b, v)
+	}
 	if v.isConstant() {
-		if a.isImmediateConstant() && b.isImmediateConstant() && !op.Address && op.Kind != insn.Insert {
+		if !v.has(isPlaced) && a.isImmediateConstant() && b.isImmediateConstant() && !op.Address && op.Kind != insn.Insert {
 			return v.with(isImmediate)
 		}
 		return v
@@ -232,7 +235,7 @@ func (t *transfer) sum(s *state, op *insn.Op, size uint8) value {
 		return d.offsetBy(t.operand(s, op.A, size), uint64(op.Imm), flagsOfImmediate(op))
 	}
 	// The immediate comes last, so that it cannot be taken for the start of a table.
-	scaled := d.multiply(t.operand(s, op.B, size), 1<<op.Shift)
+	scaled := d.multiply(t.index(s, op, size), 1<<op.Shift)
 	return d.offsetBy(d.add(t.operand(s, op.A, size), scaled), uint64(op.Imm), flagsOfImmediate(op))
 }
 
@@ -300,6 +303,8 @@ func (t *transfer) compare(s *state, op *insn.Op) {
 	}
 	*c = comparison{left: t.numbered(s, op.A), right: t.secondOperand(s, op, 0), size: t.sizeOf(op), field: op.Field}
 	switch {
+	case t.Placement != nil && t.dependsOnPlacement(op, c):
+		*c = comparison{field: op.Field}
 	case c.left.kind() != interval || c.right.kind() != interval || c.left.isConstant() == c.right.isConstant():
 	case c.left.isConstant():
 		t.domain.threshold = c.left.lo

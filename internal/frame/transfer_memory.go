@@ -141,6 +141,9 @@ func (t *transfer) loadConstant(at value, size uint8, isSigned bool, back uint64
 	if t.HasOnlyDistances && t.part.holds(at.lo) {
 		v = v.without(isAddress)
 	}
+	if ok && t.loadsPlaced(at.lo, n, size) {
+		v = v.placed()
+	}
 	return t.domain.extend(v, size, isSigned), ok
 }
 
@@ -265,8 +268,8 @@ func (t *transfer) storeOutside(s *state, op *insn.Op, at, v value) {
 	const classicVectorsEnd = 0x40
 	isClassic := t.InitialSP == 0 && at.lo > 0 && at.lo < classicVectorsEnd
 	mayBeVector := t.ExceptionReturn != 0 && at.isConstant() && (isClassic || !t.program.MayBeAddress(at.lo, false))
-	isPlaced := at.has(isAddress) || at.lo >= leastAddress || mayBeVector
-	if isPlaced && (at.kind() == interval || (at.kind() == progression && at.stride > 1)) {
+	isLocated := at.has(isAddress) || at.lo >= leastAddress || mayBeVector
+	if isLocated && (at.kind() == interval || (at.kind() == progression && at.stride > 1)) {
 		found := Store{Range: Range{Start: at.lo}, IsKnown: v.isConstant(), IsForeign: v.has(isForeign)}
 		if found.IsKnown {
 			found.Value = v.lo

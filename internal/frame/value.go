@@ -44,6 +44,7 @@ const (
 	wasClobbered                      // it was known before a call, which may not really change it
 	isForeign                         // read from memory that is not the file's, so it may be the address of code that is not
 	isMerged                          // the hull of values with different starts, so it may take in several arrays
+	isPlaced                          // it comes from an address that is not final: see transfer_placed.go
 
 	// These are for stack addresses.
 	isInexact   // lo is only where it started from
@@ -52,11 +53,11 @@ const (
 	isStale     // it was kept in a slot that a pointer may since have changed
 )
 
-// tag holds, from its lowest bit up, 13 flags, a kind, and an identity.
+// tag holds, from its lowest bit up, 14 flags, a kind, and an identity.
 type tag uint64
 
 const (
-	kindShift     = 13
+	kindShift     = 14
 	flagBits  tag = 1<<kindShift - 1
 	kindBits  tag = 0xf << kindShift
 )

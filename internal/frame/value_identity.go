@@ -16,10 +16,10 @@ import "github.com/innards-dev/innards/internal/arch/insn"
 // Number 0 is no identity. The numbers below insn.T0 are for what the registers held on entry.
 
 const (
-	widthShift, multipleShift, numberShift = 17, 24, 32
+	widthShift, multipleShift, numberShift = 18, 24, 32
 
-	widthBits    tag = 0x3f << widthShift
-	signedBit    tag = 0x40 << widthShift // the low bytes are extended with their sign
+	widthBits    tag = 0x1f << widthShift
+	signedBit    tag = 0x20 << widthShift // the low bytes are extended with their sign
 	multipleBits tag = 0xff << multipleShift
 	numberBits   tag = 0xffffffff << numberShift
 	identityBits     = widthBits | signedBit | multipleBits | numberBits

@@ -119,6 +119,7 @@ func (l *linker) relocateObjects() error {
 			}
 		}
 	}
+	l.image.patched = Merge(l.image.patched)
 	o.redirectFar()
 	o.addSection(".got", &o.got, elf.SHF_WRITE)
 	o.addSection(".thunks", &o.thunks, elf.SHF_EXECINSTR)
@@ -344,6 +345,12 @@ func (o *objectLinker) apply(m *Member, target *elffile.Section, r *elffile.Relo
 		return false
 	}
 	symbol, place, addend := o.resolve(m, r.Symbol), target.Address+r.Offset, int64(r.Addend)
+	if !fixup.IsBranch && !fixup.MayBeFar && !IsKernelTable(target.Name) {
+		o.image.patched = append(o.image.patched, Range{place, place + uint64(max(fixup.Size, 1))})
+		if symbol.Bind() == elf.STB_WEAK && !m.IsModule {
+			o.image.weak = append(o.image.weak, symbol.Value)
+		}
+	}
 	switch {
 	case fixup.Target == arch.AsInDebug:
 		return m.File.Patch(r.Type, data, r.Offset, o.addressOf(&symbol)+r.Addend, place)

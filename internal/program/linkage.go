@@ -33,6 +33,9 @@ type Linkage struct {
 	HasUndefined bool
 	// ObjectsGOT is the address of the GOT that was made for the objects, or 0.
 	ObjectsGOT uint64
+	// patched are the fields of objects that were given an address, other than in branches, and weak the replaceable addresses among those.
+	patched Ranges
+	weak    []uint64
 
 	// Externals are the functions that have no address in the file. Each is given one that nothing else has.
 	Externals     []External

@@ -22,6 +22,8 @@ const (
 const howToRecord = "compile with gcc -fcallgraph-info=su,da and give the .ci files, " +
 	"or with clang -fexperimental-call-graph-section -fstack-size-section"
 
+func hasCode(p *program.Program) bool { return code.Size(p) > 0 }
+
 // bestGraph reads the machine code of a linked program where it can, and else what the compiler recorded.
 func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 	recorded, err := in.compilerGraph(found)
@@ -38,6 +40,8 @@ func (in *Inputs) bestGraph(found *contents) (*graph.Graph, error) {
 		return nil, found.further[0].File.Errorf("%s is a linked file too, and the compiler's records are read from only one", found.program.File.Name)
 	case found.program == nil && in.Source == SourceCode:
 		return nil, errors.New("machine code is read only from a program, a library or objects, and not from archives or .ci files")
+	case found.program == nil && recorded == nil && !found.hasArchive && len(found.files) > 0 && !slices.ContainsFunc(found.files, hasCode):
+		return nil, found.files[0].File.Errorf("the file has no code")
 	case (found.program == nil || wantsRecorded) && recorded == nil:
 		return nil, in.noGraph(found)
 	case found.program == nil:

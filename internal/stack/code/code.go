@@ -85,6 +85,7 @@ func Read(p *program.Program, o Options) (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.convention.Placement = p.Placement(a.Image)
 	parallel.Do(func() { err = a.findRoutines() }, func() {
 		_, _ = p.CallFrames() // while the symbols are read
 		a.findPointersInData()

@@ -16,6 +16,11 @@ func (a *analysis) Constant(address uint64, size int, isIndexed bool) (uint64, b
 	if s.Mutability == program.Writable || len(a.stored.Overlapping(address, address+uint64(size))) > 0 {
 		return 0, false
 	}
+	if a.ObjectsGOT != 0 {
+		if object := a.objects.Around(address); object != nil && a.isReplaceable(*object) {
+			return 0, false
+		}
+	}
 	n, ok := a.Initial(s, address, size)
 	if !ok || isIndexed || s.Mutability == program.ReadOnly || s.IsGOT() {
 		return n, ok

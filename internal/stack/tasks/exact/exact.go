@@ -19,6 +19,7 @@
 //
 //	code      one function's steps, their order, and its live registers
 //	value     numbers and pointers
+//	placed    addresses that only the analysis gave
 //	memory    the stack and the blocks from an allocator, and who else may write to them
 //	path      what is known at one point, and how that is joined
 //	run       the paths through one function

@@ -63,7 +63,7 @@ func (r *runner) execute(p *Path, n *node) bool {
 			if c.size == 1 {
 				c.left = p.narrow(c.left, 1, false)
 			}
-			if !c.left.IsKnown() || !c.right.IsKnown() {
+			if !c.left.IsKnown() || !c.right.IsKnown() || !r.canCompare(c.left, c.right) {
 				c = comparison{}
 			}
 			if op.Local {
@@ -213,6 +213,9 @@ func (p *Path) applyStore(op *insn.Op) {
 }
 
 func (p *Path) compute(op *insn.Op, a Value) Value {
+	if p.readsInventedBits(op, a) {
+		return p.lose(a, p.read(op.B))
+	}
 	switch m := p.machine; op.Kind {
 	case insn.Clobber:
 		if holds, isDecided := p.flags.decide(op.When); isDecided && op.When != insn.Always {

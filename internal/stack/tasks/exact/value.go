@@ -241,6 +241,7 @@ func (p *Path) narrow(v Value, size int, isSigned bool) Value {
 		return v
 	case size == 1 && v.space == inLowByte:
 		return Value{n: extend(v.n, size, isSigned), kind: known}
+	case size < 4 && p.machine.isInvented(v):
 	case v.isNumber():
 		v.n = extend(v.n, size, isSigned)
 		return v
