@@ -20,7 +20,8 @@ func (t *transfer) hasPlacedImmediate(op *insn.Op) bool {
 	// An instruction of x86 may have other immediates beside the address, such as the step of a push.
 	const leastAddress = 4096
 	isOther := t.Link == insn.None && max(op.Imm, -op.Imm) < leastAddress
-	return !isOther && t.Placement.IsPatched(t.at, uint64(t.inst.Len))
+	isBranch := t.inst.StartsLoop || (t.inst.Flow != insn.Next && t.inst.Via == insn.None) // whose relocation is for its target
+	return !isOther && !isBranch && t.Placement.IsPatched(t.at, uint64(t.inst.Len))
 }
 
 func (t *transfer) isPlaced(v value) bool {
@@ -64,6 +65,10 @@ func (t *transfer) withPlacement(s *state, op *insn.Op, a, b, v value) value {
 		}
 		if op.Shift == 0 && t.moveTogether(a, b) {
 			return v.without(isPlaced)
+		}
+	case insn.ShiftRight:
+		if s.inlining != 0 && t.CodeBit != 0 && op.Imm <= 2 { // Thumb-1's helpers for a switch align their return address so
+			return v
 		}
 	case insn.And:
 		if mask := t.secondOperand(s, op, op.Size); !isSecondPlaced && mask.isConstant() {
