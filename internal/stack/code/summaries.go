@@ -3,6 +3,7 @@ package code
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/frame"
@@ -21,10 +22,12 @@ type change struct {
 // updateSummaries marks the callers that must be walked again with the new summaries, and reports whether there are any.
 func (a *analysis) updateSummaries(trustBehaviour bool) (again bool) {
 	a.findClobbered()
+	callers := sync.OnceValue(a.callers)
 	eachRoutine(a.routines, func(r *routine) {
 		r.change = change{}
 		if r.parent == nil && !r.isDormant {
 			facts := a.summaryOf(r, trustBehaviour)
+			facts.MustInline = facts.MustInline || (trustBehaviour && a.isOutlined(r) && callers()[r] != nil)
 			facts.Preserves = r.steady(facts.Preserves)
 			r.callee, r.change = facts, compareSummaries(r.callee, facts)
 		}

@@ -82,7 +82,7 @@ func (f *finder) search() (all []creation) {
 				f.addGoal(s, 0)
 			}
 		}
-		if !c.OnlyNames && !isService && f.isEnteredUnseen(id) {
+		if !c.OnlyNames && !isService && f.hasUnseenCalls(id) {
 			all = append(all, unknownCreation(c, f.Graph.Functions[id].Place.Address, "the address of "+c.Function+" is taken"))
 		}
 	}
@@ -165,13 +165,15 @@ func (f *finder) mayBeHelped(c creation) bool {
 
 // harvest returns the creations of a function that are not left to its callers.
 func (f *finder) harvest(id graph.ID, isTaskEntry bool) (all []creation) {
-	runs, isUnused := map[effort]map[uint64][]creation{}, f.isUnused(id, map[graph.ID]bool{})
+	runs := map[effort]map[uint64][]creation{}
+	hasUnseenCalls := f.hasUnseenCalls(id)
+	isUnused := !hasUnseenCalls && f.isUnused(id, map[graph.ID]bool{})
 	for _, at := range sortedKeys(f.goals[id]) {
 		g := f.goals[id][at]
 		creations := g.creations
 		if isUnused {
 			creations = slices.DeleteFunc(slices.Clone(creations), func(c creation) bool { return c.entry == graph.NoFunction })
-		} else if g.isOpen && !f.isEnteredUnseen(id) && !isTaskEntry {
+		} else if g.isOpen && !hasUnseenCalls && !isTaskEntry {
 			continue
 		}
 		for _, more := range []effort{remembersStores, readsVariables} {

@@ -15,6 +15,7 @@
 //	callbacks    the kernel's calls through a member that nothing sets
 //	callers      who may call a function
 //	search       the runs up the chains of calls
+//	accounts     the references to a creator that no call explains
 //	unused       the creations in code that nothing leads to
 //	bypasses     the other ways to the work of a creator that the configuration describes
 //	run          one of those runs
@@ -60,6 +61,8 @@ type File interface {
 	Size(id graph.ID) int
 	// Takers returns the functions that form the address of one, other than to call it, and whether data or another file has it.
 	Takers(id graph.ID) (takers []graph.ID, isShared bool)
+	// IsAtLarge reports whether code or data has the address of a function, and it is not shown to serve only for known calls.
+	IsAtLarge(id graph.ID) bool
 	// IsRuledOut reports whether an instruction of a function is in code that constants keep from running.
 	IsRuledOut(id graph.ID, at uint64) bool
 	// IsNamedInVain reports whether such code calls a function, or forms its address.
