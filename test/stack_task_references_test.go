@@ -34,12 +34,14 @@ func TestNoReferenceToACreatorIsLost(t *testing.T) {
 		before, after, routine string
 		isFollowed             bool
 	}{
-		"jump":     {"", "", "strd r1, r1, [sp]; bx r4", true},
+		"jump":     {"", "", "strd r4, r4, [sp]; bx r4", true},
 		"call":     {"", "", "push {r3, lr}; blx r4; pop {r3, pc}", true},
 		"argument": {"mov r5, r0; movs r0, #0", "", "mov r0, r5; b CREATOR", true},
 		"upper":    {lower, "", upper + "; bx r3", true},
 		"lower":    {"", upper + "; blx r3", lower + "; bx lr", true},
 		"branches": {"", "", "cbz r3, 2f; bx r4; 2: bx lr", false},
+		"deeper":   {"", "", "push {r3, lr}; cbz r3, 2f; bl 3f; 2: pop {r3, pc}; 3: cbz r2, 4f; bx r4; 4: bx lr", false},
+		"stored":   {"str r4, [sp, #4]; mov r3, sp", "", "cbz r2, 2f; ldr r3, [r3, #4]; bx r3; 2: bx lr", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShell(t)
@@ -59,4 +61,16 @@ func TestNoReferenceToACreatorIsLost(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A callback that nothing sets may be any function whose address is taken, but a long call takes none for that.
+func TestALongCallOfACreatorIsNoUnknownTask(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("app.c", `#include "kernel.h"
+		TASK(first) TASK(second)
+		APART void notify(void) { ((void (*)(void))(device ^ (uintptr_t)note))(); }
+		int main(void) { xTaskCreate(first, "a", 64, 0, 1, 0); notify(); xTaskCreate(second, "b", 100, 0, 1, 0); return 0; }`)
+	s.Do(bareCortexM + "m3 -Os -mlong-calls -o prog app.c kernel.c")
+	s.wantTasks(4, "first a 64", "second b 100")
 }

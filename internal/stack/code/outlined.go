@@ -16,7 +16,7 @@ func (a *analysis) isOutlined(r *routine) bool {
 	}
 	c, code := a.convention, a.SectionAt(r.entry).From(r.entry)
 	fixed := insn.Regs(insn.None, c.SP, c.Link, insn.T0, insn.T1)
-	callers := c.Preserved &^ r.result.Saves &^ fixed
+	callers := c.Preserved &^ a.savedBy(r) &^ fixed
 	var in insn.Inst
 	var written, unread insn.RegSet // the latter hold constants
 	takesValue := false
@@ -49,4 +49,12 @@ func (a *analysis) isOutlined(r *routine) bool {
 		at += int(in.Len)
 	}
 	return false
+}
+
+// savedBy returns the registers that a routine saves. One with no frame can only store them for its caller.
+func (a *analysis) savedBy(r *routine) insn.RegSet {
+	if r.result.Frame <= a.convention.Pushed() {
+		return 0
+	}
+	return r.result.Saves
 }

@@ -218,11 +218,6 @@ func (v *taskView) Takers(id graph.ID) (takers []graph.ID, isShared bool) {
 	return v.formedBy[id], v.isShared[id]
 }
 
-func (v *taskView) IsAtLarge(id graph.ID) bool {
-	_, isTaken := slices.BinarySearch(v.taken, id)
-	return isTaken && !slices.Contains(v.unreferenced(), id)
-}
-
 func (v *taskView) findTakers() {
 	v.formedBy, v.isShared, v.isSifted = map[graph.ID][]graph.ID{}, map[graph.ID]bool{}, map[graph.ID]bool{}
 	for _, r := range v.functions {
