@@ -150,11 +150,20 @@ func (t *typedSolver) addLostPlaces() {
 	t.eachPlace(t.pointees.found, func(p members.Place) { pair(&found, &lost, p) }, nil)
 }
 
+type sharing [2]ctype.ID
+
 // shareIfAlike joins the members at two places for as long as those are declared alike, word for word.
 func (t *typedSolver) shareIfAlike(a, b members.Place, depth int) {
 	const deepest = 2
+	if key, levels := (sharing{a.Type, b.Type}), deepest-depth+1; a.Offset == 0 && b.Offset == 0 {
+		if t.sharedLevels[key] >= levels { // many structs point to the same two
+			return
+		}
+		t.sharedLevels[key] = levels
+	}
 	size := min(t.index.SizeOf(a.Type)-a.Offset, t.index.SizeOf(b.Type)-b.Offset, largestCast*t.word)
-	for ; size > 0 && a != b; size -= t.word {
+	for ; size > 0 && a != b && t.work <= t.budget; size -= t.word {
+		t.work++
 		ours, theirs := t.index.Words(a), t.index.Words(b)
 		isAlike := len(ours) == 0 && len(theirs) == 0
 		for _, first := range ours {

@@ -59,6 +59,7 @@ type typedSolver struct {
 	pointees           pointees
 	isAliased          map[[2]*node]bool // see passAliased
 	overlaid           map[overlay]bool
+	sharedLevels       map[sharing]int          // how many levels of pointers shareIfAlike has been through
 	isWritten          map[*members.Member]bool // see fillEmptyCalls
 	leafFinder         leafFinder
 	declaredParameters []declaredParameter // by function, then register
@@ -165,7 +166,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		isHandedOn: map[*area]bool{}, isCast: map[graph.ID]bool{}, fitting: map[fit]*node{}, integers: map[*node]*node{},
 		declaredParameters: make([]declaredParameter, len(s.functions)*len(s.registers)), isMostlyNumbers: map[*area]bool{},
 		origins: map[element][]origin{}, copied: map[wordCopy]bool{}, tableSlots: map[int64]*node{},
-		overlaid: map[overlay]bool{}, isWritten: map[*members.Member]bool{}, isAliased: map[[2]*node]bool{},
+		overlaid: map[overlay]bool{}, sharedLevels: map[sharing]int{}, isWritten: map[*members.Member]bool{}, isAliased: map[[2]*node]bool{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
 	t.pieces = t.newNode()
