@@ -172,6 +172,7 @@ func (w *tidyWriter) Write(data []byte) (int, error) {
 func (f *recordFlags) options(log status.Log) record.Options {
 	o := f.Options
 	o.Log, o.Calls.Debug.Log = log, log
+	o.Calls.Filter.Only, o.Calls.Filter.Exclude = f.only.String(), f.exclude.String()
 	if len(f.only)+len(f.exclude) > 0 {
 		o.Calls.Keep = func(function *file.Function) bool {
 			return (len(f.only) == 0 || f.only.Match(function)) && !f.exclude.Cover(function)

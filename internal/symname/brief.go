@@ -34,7 +34,7 @@ func Brief(name string) string {
 	if text := whole.text(depth, true); len(text) <= briefLength {
 		return text
 	}
-	whole, depth = parseBrackets(withoutResult(name))
+	whole, depth = parseBrackets(WithoutResult(name))
 	for ; depth >= 0; depth-- {
 		if text := whole.text(depth, true); len(text) <= briefLength {
 			return text

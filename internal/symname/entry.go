@@ -48,7 +48,7 @@ func (e *Entry) appendFullNames(names []string) []string {
 		names = appendIfOther(names, Unversioned(link), link)
 	}
 	for _, name := range names[start:] {
-		names = appendIfOther(names, withoutResult(name), name)
+		names = appendIfOther(names, WithoutResult(name), name)
 	}
 	return names
 }
@@ -72,7 +72,7 @@ func (e *Entry) AppendNames(names []string) []string {
 // A wildcard never stands for a return type, unless the pattern has a place for one.
 func forPattern(full []string, withResults bool) []string {
 	if !withResults {
-		full = slices.DeleteFunc(full, func(name string) bool { return withoutResult(name) != name })
+		full = slices.DeleteFunc(full, func(name string) bool { return WithoutResult(name) != name })
 	}
 	return appendShortNames(full, full)
 }

@@ -5,8 +5,8 @@ import "strings"
 // The name of a template's instance starts with its return type, which is no part of what the
 // function is called: "std::vector<int> load<int>(char const*)" is not in namespace std.
 
-// withoutResult returns a demangled name from where its scope starts. Most names stay as they are.
-func withoutResult(name string) string {
+// WithoutResult returns a demangled name from where its scope starts. Most names stay as they are.
+func WithoutResult(name string) string {
 	if !strings.Contains(name, ">(") {
 		return name
 	}

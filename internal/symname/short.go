@@ -53,7 +53,7 @@ func Unqualified(name string) string {
 // Shortest reduces a function's name, mangled or not, to what all tools agree on. It drops
 // the return type, template arguments, parameters, and the suffix of a clone or a version.
 func Shortest(name string) string {
-	name = withoutResult(Demangle(Unversioned(name)))
+	name = WithoutResult(Demangle(Unversioned(name)))
 	name = strings.ReplaceAll(name, "(anonymous namespace)", "")
 	var kept []byte
 	depth := 0

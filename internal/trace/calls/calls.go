@@ -29,6 +29,8 @@ type Options struct {
 	Keep func(*file.Function) bool
 	// Depth, if not 0, is how many levels of calls are written.
 	Depth int
+	// Filter tells the trace's readers what Keep refuses. Its Depth and WasPaused are filled in while packing.
+	Filter file.Filter
 }
 
 // Builder holds what all the threads and processes of one trace share. It is for one goroutine.

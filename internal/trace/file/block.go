@@ -8,7 +8,7 @@ import (
 // A file is its magic, its version in four bytes, and blocks.
 const (
 	magic    = "\x89INNARDS-TRACE\r\n"
-	version  = 1
+	version  = 2 // a reader of version 1 would take the figures of a filtered trace for whole ones
 	fileHead = len(magic) + 4
 )
 

@@ -188,7 +188,7 @@ func TestLostNamesAreUnknown(t *testing.T) {
 
 func TestNotATrace(t *testing.T) {
 	for data, cause := range map[string]string{
-		"": "empty", "\x7fELF": "not a trace", magic[:5]: "truncated", magic + "\x02\x00\x00\x00": "version 2",
+		"": "empty", "\x7fELF": "not a trace", magic[:5]: "truncated", magic + "\x03\x00\x00\x00": "version 3",
 	} {
 		if _, err := readBytes([]byte(data)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q gives %v, want %q", data, err, cause)

@@ -79,12 +79,6 @@ type Loss struct {
 	Reason string
 }
 
-// Filter is how the recording was narrowed. The functions that were left out by name show in the links of [Measures].
-type Filter struct {
-	Depth     int  // the levels of calls that were kept, or 0 for all
-	WasPaused bool // by the program, while it made calls
-}
-
 // Names holds what the IDs of a trace stand for.
 type Names struct {
 	Processes []Process

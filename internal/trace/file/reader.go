@@ -99,8 +99,8 @@ func (t *Trace) checkHead() error {
 	case len(head) < fileHead:
 		return errors.New("the trace is truncated, and holds nothing")
 	}
-	if found := binary.LittleEndian.Uint32(head[len(magic):]); found != version {
-		return fmt.Errorf("the trace has version %d, and this innards reads version %d", found, version)
+	if found := binary.LittleEndian.Uint32(head[len(magic):]); found == 0 || found > version {
+		return fmt.Errorf("the trace has version %d, and this innards reads up to version %d", found, version)
 	}
 	return nil
 }

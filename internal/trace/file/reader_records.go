@@ -1,10 +1,6 @@
 package file
 
-import (
-	"math"
-
-	"github.com/innards-dev/innards/internal/binio"
-)
+import "github.com/innards-dev/innards/internal/binio"
 
 // leastNamedRecord is the size of the shortest record that defines an ID, so no
 // ID can exceed the file's size divided by it.
@@ -72,7 +68,7 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 		case lossRecord:
 			t.Losses = append(t.Losses, Loss{c.number(0), c.string(0)})
 		case filterRecord:
-			t.Filter = Filter{int(min(c.number(0), math.MaxInt32)), c.number(1) != 0}
+			t.Filter = c.filter()
 		default:
 			t.Measures.take(&c)
 		}

@@ -82,11 +82,6 @@ func (w *Writer) AddSite(s Site) SiteID {
 // AddLoss notes what the trace lacks. Every reader shows it.
 func (w *Writer) AddLoss(l Loss) { w.record(lossRecord, []string{l.Reason}, l.Events) }
 
-// AddFilter notes which calls were left out on purpose.
-func (w *Writer) AddFilter(f Filter) {
-	w.record(filterRecord, nil, uint64(f.Depth), asNumber(f.WasPaused))
-}
-
 func asNumber(flag bool) uint64 {
 	if flag {
 		return 1

@@ -85,9 +85,11 @@ func (p *process) end() file.Kind {
 
 func newPacker(f *raw.Folder, out *file.Writer, o calls.Options) *packer {
 	p := &packer{
-		folder: f, out: out, builder: calls.NewBuilder(out, o), filter: file.Filter{Depth: max(o.Depth, 0)},
+		folder: f, out: out, builder: calls.NewBuilder(out, o), filter: o.Filter,
 		processes: map[uint32]*process{}, latest: map[processKey]*process{}, byStream: map[uint32]*track{}, orphans: map[uint32]bool{},
 	}
+	p.filter.Depth = max(o.Depth, 0)
+	p.noteFilter() // at once, for a trace that is cut short
 	p.sites = siteTable{folder: f, builder: p.builder, warn: p.warn, modules: map[moduleKey]*module{}}
 	return p
 }
@@ -161,9 +163,7 @@ func (p *packer) finish() {
 		p.builder.CloseProcess(process.id, process.last, process.end())
 	}
 	p.builder.Close()
-	if p.filter != (file.Filter{}) {
-		p.out.AddFilter(p.filter)
-	}
+	p.noteFilter()
 	stop := p.whyStopped()
 	if stop == raw.NotStopped && uint64(p.streams) < p.folder.Streams() {
 		p.losses.damaged = true
@@ -184,6 +184,12 @@ func (p *packer) finish() {
 	}
 	if p.losses.damaged {
 		p.warn(file.Loss{Reason: "the raw folder is cut short or damaged, so calls are missing"})
+	}
+}
+
+func (p *packer) noteFilter() {
+	if p.filter != (file.Filter{}) {
+		p.out.AddFilter(p.filter)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
@@ -72,11 +71,7 @@ func (v *View) Find(patterns Patterns) ([]bool, error) {
 }
 
 func (v *View) noMatch(patterns Patterns) error {
-	texts := make([]string, len(patterns))
-	for i, pattern := range patterns {
-		texts[i] = pattern.String()
-	}
-	list := strings.Join(texts, ",")
+	list := patterns.String()
 	suggester := symname.NewSuggester(list)
 	for i := range v.Functions {
 		entry := entryOf(&v.Functions[i].Function)

@@ -19,6 +19,15 @@ func (p *Patterns) Add(list string) {
 	}
 }
 
+// String returns the patterns as one list.
+func (p Patterns) String() string {
+	texts := make([]string, len(p))
+	for i, pattern := range p {
+		texts[i] = pattern.String()
+	}
+	return strings.Join(texts, ",")
+}
+
 // Match reports whether a pattern fits a function, or any of its twins. Before a colon may stand its source file or its module.
 func (p Patterns) Match(f *file.Function) bool { return slices.ContainsFunc(candidates(f), p.fit) }
 
