@@ -366,7 +366,7 @@ func (b *body) copyPiece(s *lift.Store, words []members.Word, isWhole bool) {
 }
 
 // fillEmptyCalls is for a call of a member that nothing is stored in, not even a null pointer. If no variable has its struct,
-// and a pointer that was not followed is taken for that, it may stand for another. The call then may reach any function that fits.
+// and a pointer that was not followed is taken for that, it may stand for another. The call then falls to the next rule.
 func (t *typedSolver) fillEmptyCalls() {
 	isFound := map[ctype.ID]bool{}
 	for e := range t.pointees.found.has.from(firstFunction).all() {
@@ -379,7 +379,7 @@ func (t *typedSolver) fillEmptyCalls() {
 				continue
 			}
 			if w, isOnly := b.onlyCodeAt(b.Code.Vars[c.Pointer.From].Address); isOnly && isMember(w) && isFound[w.Owner] && !t.isWritten[w.Member] && !t.hasVariable(w.Owner) {
-				t.link(t.guessesFrom(t.taken, w.Prototype), pointer)
+				t.put(pointer, outside)
 			}
 		}
 	}
