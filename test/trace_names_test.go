@@ -138,3 +138,17 @@ func TestTraceTellsAFunctionFromItsWrapper(t *testing.T) {
 		t.Error(report)
 	}
 }
+
+// The compiler ends two inlined functions with one call instruction.
+func TestTraceNamesTheCallersOfAMergedCall(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "clang", flags: "-O2"})
+	s.Write("main.c", `#include "case.h"
+		volatile int sink;
+		CALLED void store(int n) { sink = n; }
+		INLINED void put_int(int n) { sink++; store(n + 1); }
+		INLINED void put_bool(int n) { store(!n); }
+		CALLED void put(int kind, int n) { if (kind) put_int(n); else put_bool(n); }
+		int main(void) { for (sink = 0; sink < 3;) put(sink >= 0, sink); put(sink < 0, 1); return 0; }`)
+	s.build("main.c")
+	s.wantCallers("4 put < main", "3 put_int < put", "1 put_bool < put", "3 store < put_int", "1 store < put_bool")
+}

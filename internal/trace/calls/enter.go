@@ -36,6 +36,7 @@ func (t *Thread) nest(s *Site, time, sp uint64) (_ *entryMemo, skipped uint64) {
 			t.span.from, t.span.high = min(t.span.from, time), max(t.span.high, on.base())
 		}
 	}
+	t.b.followParent(s, on.top(), v)
 	t.decided = on.memoFor(s, sp, v)
 	parent := on.top()
 	if gap := parent.sp - (sp + s.hook.offset); parent.site != nil && !v.isInlined && s.caller.leadsToNewSegment(gap) {

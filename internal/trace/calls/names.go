@@ -25,6 +25,7 @@ type call struct {
 	function   file.FunctionID
 	from, back Place // they differ for a tail call
 	tail       file.TailCall
+	caller     caller
 }
 
 // origin is where an entry was reached from.
@@ -51,7 +52,7 @@ func (b *Builder) functionAt(p Place) *function {
 
 // addSite adds the names of an entry to the trace. It returns 0 for a function that is not kept.
 func (b *Builder) addSite(s *Site, from origin) file.SiteID {
-	key := call{b.functionID(s, from), from.place, from.place, from.tail}
+	key := call{b.functionID(s, from), from.place, from.place, from.tail, from.caller}
 	if key.function == 0 {
 		return 0
 	}

@@ -21,8 +21,9 @@ type siteDetails struct {
 	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
 	isDescribed  bool
 
-	jump  *branch    // for an exit: the tail call that follows it, or nil
-	tails []tailSite // for an entry
+	jump  *branch               // for an exit: the tail call that follows it, or nil
+	tails []tailSite            // for an entry
+	ids   map[*Site]file.SiteID // for an entry, by the inlined call that it is under, or nil for any other
 
 	links  []indirectLink
 	places struct{ entered, caller, hook Place }
