@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,7 @@ func (f sizeFlag) Set(text string) error {
 type recordFlags struct {
 	record.Options
 	output        string
+	minTime       time.Duration
 	only, exclude view.Patterns
 }
 
@@ -46,6 +48,9 @@ func (f *recordFlags) declare(command *cobra.Command) {
 	command.Args = cobra.MatchAll(operands("CMD", 1, noLimit), func(*cobra.Command, []string) error {
 		if f.Calls.Depth < 0 {
 			return usageError("--depth takes no negative number")
+		}
+		if f.minTime < 0 {
+			return usageError("--min-time takes no negative number")
 		}
 		return nil
 	})
@@ -76,10 +81,12 @@ with -finstrument-functions. The exit status is that of CMD, or 128 plus the num
 signal that ended it.`,
 		Example: `  innards trace record -- ./prog input.txt
   innards trace record -o crash.trace --ring 4M -- ./server   keep what led up to its end
+  innards trace record --min-time 1ms -- ./server             keep its slow calls, for hours
   innards trace record --exclude 'std::*' --depth 10 -- ./prog`,
 	}
 	var f recordFlags
 	command.Flags().StringVarP(&f.output, "output", "o", defaultTrace, "write the trace to `FILE`")
+	command.Flags().DurationVar(&f.minTime, "min-time", 0, "keep only the calls that take `TIME` or longer, such as 1ms, and their callers")
 	f.declare(command)
 	command.RunE = a.run(func(args []string) error {
 		if err := f.checkOutput(args); err != nil {
@@ -143,6 +150,7 @@ func (a *app) recordAndReplay(args []string, f recordFlags, shown replayFlags) e
 	quiet, name := *a, cmp.Or(f.output, args[0])
 	quiet.log = status.Log{}
 	if f.output == "" {
+		f.minTime = shown.filter.MinTime
 		scratch, err := os.MkdirTemp("", "innards-run")
 		if err != nil {
 			return mapfile.Named(os.TempDir(), err)
@@ -172,6 +180,7 @@ func (w *tidyWriter) Write(data []byte) (int, error) {
 func (f *recordFlags) options(log status.Log) record.Options {
 	o := f.Options
 	o.Log, o.Calls.Debug.Log = log, log
+	o.Calls.Filter.MinTime = uint64(f.minTime)
 	o.Calls.Filter.Only, o.Calls.Filter.Exclude = f.only.String(), f.exclude.String()
 	if len(f.only)+len(f.exclude) > 0 {
 		o.Calls.Keep = func(function *file.Function) bool {

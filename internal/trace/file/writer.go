@@ -31,6 +31,8 @@ type Writer struct {
 	Names Names
 	// Watch, if set, is told of each event as it is added.
 	Watch func(Stack, Event)
+	// MinTime, if set before the first stack is added, leaves out the calls that take fewer nanoseconds.
+	MinTime uint64
 
 	out     io.Writer
 	err     error
@@ -94,7 +96,9 @@ func (w *Writer) AddStack(s Stack) *StackWriter {
 	stack := &StackWriter{w: w, stack: s, place: blockPlace{stack: uint64(len(w.stacks) + 1)}}
 	stack.tag = w.newTag()
 	w.stacks = append(w.stacks, stack)
-	w.record(stackRecord, nil, stack.place.stack, uint64(s.Process), uint64(s.TID), uint64(s.Number))
+	if w.MinTime == 0 {
+		stack.announce()
+	}
 	return stack
 }
 

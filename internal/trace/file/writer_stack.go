@@ -36,11 +36,26 @@ type StackWriter struct {
 	deepest []Frame
 	most    uint32 // the bytes that deepest uses
 	shared  int    // how many frames of deepest are still open
+
+	// These serve a MinTime.
+	waiting     []waitingEntry // of the innermost open calls
+	now         uint64
+	isAnnounced bool
+	isDoubted   bool
+	sureLevels  int
 }
 
 // Enter opens a call inside the innermost open one. Used is how many bytes of
 // the stack are then in use, the new frame included, or 0 if that is unknown.
 func (s *StackWriter) Enter(site SiteID, time, used uint64, flags Flags) {
+	if s.w.MinTime != 0 {
+		s.hold(site, time, used, flags)
+	} else {
+		s.enter(site, time, used, flags)
+	}
+}
+
+func (s *StackWriter) enter(site SiteID, time, used uint64, flags Flags) {
 	delay := s.advance(time)
 	next := &s.w.next[s.slot%slots]
 	predicted := *next == s.tag|prediction(site)
@@ -50,14 +65,18 @@ func (s *StackWriter) Enter(site SiteID, time, used uint64, flags Flags) {
 	} else {
 		s.data = appendEvent(s.data, Enter, flags, delay, site, predicted)
 	}
+	s.push(site, used)
+	s.events++
+	if s.events%checkEvery == 0 || s.w.Watch != nil {
+		s.check(Event{s.place.end, site, Enter, flags})
+	}
+}
+
+func (s *StackWriter) push(site SiteID, used uint64) {
 	s.open = append(s.open, Frame{site, uint32(min(used, math.MaxUint32))})
 	if used > uint64(s.most) {
 		s.deepest = append(s.deepest[:s.shared], s.open[s.shared:]...)
 		s.most, s.shared = s.open[len(s.open)-1].Used, len(s.open)
-	}
-	s.events++
-	if s.events%checkEvery == 0 || s.w.Watch != nil {
-		s.check(Event{s.place.end, site, Enter, flags})
 	}
 }
 
@@ -68,6 +87,12 @@ func (s *StackWriter) Exit(time uint64, end Kind) { s.exit(time, end, 0) }
 func (s *StackWriter) ExitInferred(time uint64, end Kind) { s.exit(time, end, Inferred) }
 
 func (s *StackWriter) exit(time uint64, end Kind, flags Flags) {
+	if s.w.MinTime != 0 {
+		if s.dropIfShort(time) {
+			return
+		}
+		time = s.now
+	}
 	delay, depth := s.advance(time), len(s.open)-1
 	site := s.open[depth].Site
 	if end == Return && delay < longDelay && flags == 0 {
@@ -88,7 +113,12 @@ func (s *StackWriter) exit(time uint64, end Kind, flags Flags) {
 }
 
 // Doubt marks as inferred every call, past or future, that is inside at least depth others. It may follow Close.
-func (s *StackWriter) Doubt(depth int) { s.w.record(doubtRecord, nil, s.place.stack, uint64(depth)) }
+func (s *StackWriter) Doubt(depth int) {
+	s.isDoubted, s.sureLevels = true, depth
+	if s.isAnnounced {
+		s.w.record(doubtRecord, nil, s.place.stack, uint64(depth))
+	}
+}
 
 // Depth returns how many calls are open.
 func (s *StackWriter) Depth() int { return len(s.open) }
@@ -100,7 +130,7 @@ func (s *StackWriter) Close(time uint64) {
 		s.Exit(time, Open)
 	}
 	s.release()
-	if s.most > 0 {
+	if s.most > 0 && s.isAnnounced {
 		numbers := append(make([]uint64, 0, 1+2*len(s.deepest)), s.place.stack)
 		for _, frame := range s.deepest {
 			numbers = append(numbers, uint64(frame.Site), uint64(frame.Used))
@@ -108,7 +138,7 @@ func (s *StackWriter) Close(time uint64) {
 		s.w.record(deepestRecord, nil, numbers...)
 	}
 	s.w.stacks[s.place.stack-1] = nil
-	s.open, s.deepest, s.most = nil, nil, 0
+	s.open, s.waiting, s.deepest, s.most = nil, nil, nil, 0
 }
 
 // advance moves the stack's clock on, and returns by how much.
@@ -152,7 +182,7 @@ func (s *StackWriter) flush() {
 	w.flushRecords()
 	w.block = append(s.place.append(beginBlock(w.block, eventsBlock)), s.data...)
 	w.write(sealBlock(w.block))
-	now, depth := s.place.end, uint64(len(s.open))
+	now, depth := s.place.end, uint64(len(s.open)-len(s.waiting))
 	s.place = blockPlace{stack: s.place.stack, sequence: s.place.sequence + 1, start: now, end: now, depth: depth, floor: depth}
 	s.data, s.events, s.slot, s.tag = s.data[:0], 0, 0, w.newTag()
 }

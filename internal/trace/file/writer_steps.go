@@ -11,6 +11,10 @@ type Step struct {
 
 // Write is Enter or Exit for each step, and much faster.
 func (s *StackWriter) Write(steps []Step) {
+	if s.w.MinTime != 0 {
+		s.writeSlow(steps)
+		return
+	}
 	for len(steps) > 0 {
 		if s.w.Watch == nil {
 			steps = steps[s.writePlain(steps):]

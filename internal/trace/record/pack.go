@@ -89,6 +89,7 @@ func newPacker(f *raw.Folder, out *file.Writer, o calls.Options) *packer {
 		processes: map[uint32]*process{}, latest: map[processKey]*process{}, byStream: map[uint32]*track{}, orphans: map[uint32]bool{},
 	}
 	p.filter.Depth = max(o.Depth, 0)
+	out.MinTime = p.filter.MinTime
 	p.noteFilter() // at once, for a trace that is cut short
 	p.sites = siteTable{folder: f, builder: p.builder, warn: p.warn, modules: map[moduleKey]*module{}}
 	return p

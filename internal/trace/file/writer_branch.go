@@ -1,0 +1,33 @@
+package file
+
+import (
+	"io"
+	"slices"
+)
+
+// Branch flushes the writer, and returns one that gives what has been written so far another ending, in out.
+// Its open calls have been ended, each stack's at the time that end gives. The first writer goes on unchanged.
+func (w *Writer) Branch(out io.Writer, end func(Stack) uint64) *Writer {
+	w.Flush()
+	branch := *w
+	branch.out, branch.Watch, branch.block, branch.records = out, nil, nil, beginBlock(nil, recordsBlock)
+	branch.stacks = slices.Clone(w.stacks)
+	for i, s := range w.stacks {
+		if s != nil {
+			branch.stacks[i] = s.clone(&branch)
+		}
+	}
+	for _, s := range branch.stacks {
+		if s != nil {
+			s.Close(end(s.stack))
+		}
+	}
+	return &branch
+}
+
+// clone is for a stack that has been released.
+func (s *StackWriter) clone(w *Writer) *StackWriter {
+	c := *s
+	c.w, c.open, c.waiting, c.deepest = w, slices.Clone(s.open), slices.Clone(s.waiting), slices.Clone(s.deepest)
+	return &c
+}

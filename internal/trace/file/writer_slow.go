@@ -1,0 +1,81 @@
+package file
+
+// With a MinTime, an entry waits until its call, or one inside it, has proved slow enough. With a MinTime of 10:
+//
+//	                 waiting      written
+//	 0  enter main   main
+//	 1  enter f      main f
+//	 3  exit         main
+//	 4  enter g      main g
+//	20  exit                      enter main at 0, enter g at 4, exit at 20
+//
+// The calls that wait are always the innermost open ones, so memory depends on the depth alone.
+
+// waitingEntry is an entry that has not been written. Its site is in the stack's open frames.
+type waitingEntry struct {
+	time  uint64
+	flags Flags
+}
+
+// clock returns a time that is not before that of any earlier event, written or not.
+func (s *StackWriter) clock(time uint64) uint64 {
+	s.now = max(s.now, time)
+	return s.now
+}
+
+func (s *StackWriter) hold(site SiteID, time, used uint64, flags Flags) {
+	s.push(site, used)
+	s.waiting = append(s.waiting, waitingEntry{time: s.clock(time), flags: flags})
+}
+
+// dropIfShort ends the innermost call if it need not be written. Otherwise it writes the entries that wait.
+func (s *StackWriter) dropIfShort(time uint64) bool {
+	last := len(s.waiting) - 1
+	if now := s.clock(time); last >= 0 && now-s.waiting[last].time < s.w.MinTime {
+		s.waiting, s.open = s.waiting[:last], s.open[:len(s.open)-1]
+		s.shared = min(s.shared, len(s.open))
+		return true
+	}
+	s.announce()
+	entries, first := s.waiting, len(s.open)-len(s.waiting)
+	frames := s.open[first:]
+	s.waiting, s.open = s.waiting[:0], s.open[:first]
+	for i, entry := range entries {
+		s.enter(frames[i].Site, entry.time, uint64(frames[i].Used), entry.flags)
+	}
+	return false
+}
+
+// announce writes the stack's records. With a MinTime they wait for its first slow call,
+// or the trace of a server would grow with each thread or coroutine that it starts.
+func (s *StackWriter) announce() {
+	if s.isAnnounced {
+		return
+	}
+	s.isAnnounced = true
+	s.w.record(stackRecord, nil, s.place.stack, uint64(s.stack.Process), uint64(s.stack.TID), uint64(s.stack.Number))
+	if s.isDoubted {
+		s.Doubt(s.sureLevels)
+	}
+}
+
+// writeSlow is Write with a MinTime.
+func (s *StackWriter) writeSlow(steps []Step) {
+	for i := range steps {
+		if step := &steps[i]; step.Site != 0 {
+			s.hold(step.Site, step.Time, uint64(step.Used), 0)
+		} else {
+			s.exit(step.Time, Return, 0)
+		}
+	}
+}
+
+// Flush writes the events and records that are waiting for their blocks to fill.
+func (w *Writer) Flush() {
+	for _, s := range w.stacks {
+		if s != nil {
+			s.release()
+		}
+	}
+	w.flushRecords()
+}
