@@ -1,8 +1,11 @@
 package test
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/innards-dev/innards/internal/stack"
 )
 
 func TestPaintedDisguisedAddresses(t *testing.T) {
@@ -11,6 +14,35 @@ func TestPaintedDisguisedAddresses(t *testing.T) {
 		p.linkBare("disguised.o")
 		p.check()
 	})
+}
+
+func TestPaintedParallelArrays(t *testing.T) {
+	withPainters(t, anyTarget, []string{"gcc -O0", "gcc -O2 -g", "gcc -Os -g", "clang -O2 -g"}, func(p painter) {
+		for _, part := range []string{"0", "1", "2"} { // each small enough to be followed finely
+			p.compile("-DPART=" + part + " parallel.c")
+			p.linkBare("parallel.o")
+			p.compareCoarsely(p.check())
+		}
+	})
+}
+
+// compareCoarsely analyzes prog as a large program would be, in which types do most of the work.
+func (p painter) compareCoarsely(runs []paintedRun) {
+	loaded, err := stack.Load(stack.Inputs{Paths: []string{p.Path("prog")}, Source: stack.SourceCode, IsCoarse: true})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer loaded.Close()
+	var cases []carriedCase
+	for _, f := range loaded.Graph.Functions {
+		if i := slices.IndexFunc(runs, func(r paintedRun) bool { return r.name == f.Name }); i >= 0 {
+			cases = append(cases, carriedCase{Name: f.Name, Address: f.Place.Address, Painted: runs[i].bytes})
+		}
+	}
+	if len(cases) != len(runs) {
+		p.t.Fatalf("found %d of %d cases", len(cases), len(runs))
+	}
+	p.compareFigures("coarsely", loaded.Graph, cases)
 }
 
 func TestPaintedAddressesInScalableVectors(t *testing.T) {

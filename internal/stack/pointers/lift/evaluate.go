@@ -222,11 +222,17 @@ func (e *evaluator) evaluate(id name) []Term {
 }
 
 func (e *evaluator) evaluateMix(n *node) []Term {
-	terms := e.shadows(e.shadows(e.borrow(), e.termsOf(n.a), 0), e.termsOf(n.b), 0)
+	a, b := e.termsOf(n.a), e.termsOf(n.b)
+	terms := e.shadows(e.shadows(e.borrow(), a, 0), b, 0)
 	for i := 0; n.mayMove && i < len(terms); i++ {
 		terms[i] = terms[i].moved(anyTerm)
 	}
-	return e.finish(append(terms, masked(n.n)))
+	number := masked(n.n)
+	isSignless := func(t Term) bool { return t.Flags&signless != 0 }
+	if number.Span == 0 && (slices.ContainsFunc(a, isSignless) || slices.ContainsFunc(b, isSignless)) {
+		number.Flags |= signless
+	}
+	return e.finish(append(terms, number))
 }
 
 // masked returns any number that has only some bits.
@@ -339,21 +345,27 @@ func (e *evaluator) evaluateSum(n *node) []Term {
 	}
 	products := e.shadows(nil, b, flags)
 	for _, index := range readingsOf(b) {
-		products = append(products, index.times(n.n))
+		products = append(products, index.times(n.n, uint8(4*min(e.word, 4))))
 	}
 	return e.sum(a, products)
 }
 
-// difference is a-b where b may be an address. The result is then a length, and otherwise an address below a.
+// difference is a-b where b may be an address. The result is then a length of either sign, and otherwise an address below a.
 func (e *evaluator) difference(a, b []Term) []Term {
 	terms := e.shadows(nil, a, 0)
 	for i := range terms {
 		terms[i] = terms[i].moved(Term{Stride: 1, Flags: Down})
 	}
 	if len(b) == 1 && e.isBase(b[0]) && b[0].From == Constant && len(a) == 1 && e.isBase(a[0]) {
-		return e.list(Term{Offset: -b[0].Offset}.moved(a[0]).moved(Term{Stride: b[0].Stride, Flags: Down}))
+		length := Term{Offset: -b[0].Offset}.moved(a[0]).moved(Term{Stride: b[0].Stride, Flags: Down | Indexed})
+		if length.Stride != 0 {
+			length.Flags |= signless
+		}
+		return e.list(length)
 	}
-	return e.shorten(append(terms, anyTerm))
+	length := anyTerm
+	length.Flags |= signless
+	return e.shorten(append(terms, length))
 }
 
 // cancel knows how compilers go through two arrays with one pointer: they add the distance between the arrays to it.

@@ -44,6 +44,7 @@ type Term struct {
 	Flags        Flags
 	// Align, if not 0, is how many low bits are cleared. Such a term is not otherwise moved.
 	Align uint8
+	gain  uint8 // by how many bits multiplications have lengthened the multiple: see Term.times
 }
 
 // Flags say more of a Term.
@@ -66,6 +67,8 @@ const (
 
 	shadow // it says only where the bits came from, and a Constant beside it describes the number
 	scaled // it is a shadow that was multiplied
+	// signless says that the multiple is as likely to be negative as positive, so that negating it does not make it a move down.
+	signless
 )
 
 // IsPlain reports whether the term is its Var, unchanged.

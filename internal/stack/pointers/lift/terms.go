@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
@@ -8,7 +9,7 @@ import (
 
 const (
 	// motion is the flags that describe the multiple of a term's stride.
-	motion = Up | Down | Indexed | Signed
+	motion = Up | Down | Indexed | Signed | signless
 	// largestStride keeps strides and spans within their fields.
 	largestStride = 1 << 24
 )
@@ -41,12 +42,17 @@ func (t Term) moved(by Term) Term {
 	default:
 		t.Span += by.Span
 	}
-	t.Stride, t.Flags = frame.GCD(t.Stride, by.Stride), t.Flags|by.Flags&motion
+	t.Stride, t.Flags, t.gain = frame.GCD(t.Stride, by.Stride), t.Flags|by.Flags&motion, max(t.gain, by.gain)
 	return t
 }
 
-// times returns a number multiplied by a constant.
-func (t Term) times(n int64) Term {
+// times returns a number multiplied by a constant. Once that has been done by mostGain bits in all, the product may be
+// meant to overflow, and only its low zero bits are known. Compilers divide the difference of two pointers so:
+//
+//	(p - keys) / 12  =  ((p - keys) >> 2) * 0xaaaaaaab      since 3 * 0xaaaaaaab is 1 in 32 bits
+//
+// The factor is negative, and may be spelled as shifts and sums, by 5, 17, 257, 65537 and -1. The quotient is 0, 1, 2...
+func (t Term) times(n int64, mostGain uint8) Term {
 	t.Offset *= n
 	t.Flags, t.Folded, t.Late = t.Flags&^IsAddress, 0, 0
 	if t.Stride == 0 || n == 0 {
@@ -60,10 +66,17 @@ func (t Term) times(n int64) Term {
 	if n != 1 {
 		t.Flags &^= Signed
 	}
+	t.gain = min(t.gain+uint8(bits.Len64(uint64(max(n, -n))-1)), mostGain)
+	if t.gain == mostGain && t.Span == 0 {
+		known := t.Offset | int64(t.Stride)
+		t.Offset, t.Stride, t.Flags = 0, uint32(known&-known), t.Flags|Up|Indexed|signless
+	}
 	switch {
 	case n > 0:
 	case t.Span != 0:
 		t.Offset -= int64(t.Span)
+	case t.Flags&signless != 0:
+		t.Flags |= Up | Down
 	case t.Flags&(Up|Down) != Up|Down:
 		t.Flags ^= Up | Down
 	}
@@ -80,6 +93,7 @@ func hull(a, b Term) Term {
 	if both.Stride == 0 {
 		return both
 	}
+	both.gain = max(a.gain, b.gain)
 	isLimited := func(t Term) bool { return t.Stride == 0 || t.Span != 0 }
 	if isLimited(a) && isLimited(b) && uint64(gap) < largestStride {
 		both.Span = max(a.Span, uint32(gap)+b.Span)
@@ -90,6 +104,11 @@ func hull(a, b Term) Term {
 	return both
 }
 
+// asIndex returns what is known of a Var that is used as a number, without its offset.
+func (t Term) asIndex() Term {
+	return Term{Stride: 1, Flags: Up | Indexed | t.Flags&(Signed|signless), gain: t.gain}
+}
+
 // asNumber describes some terms as a number, to be added to an address.
 func asNumber(terms []Term) (n Term) {
 	isFirst := true
@@ -98,7 +117,7 @@ func asNumber(terms []Term) (n Term) {
 		case t.Flags&shadow != 0:
 			continue
 		case t.From != Constant:
-			t = Term{Offset: min(t.Offset, 0), Stride: 1, Flags: Up | Indexed | t.Flags&Signed}
+			t = t.asIndex().moved(Term{Offset: min(t.Offset, 0)})
 		}
 		if isFirst {
 			n, isFirst = t, false
@@ -123,7 +142,7 @@ func readingsOf(terms []Term) (readings []Term) {
 			t.Flags &^= IsAddress | Summand | Mangled
 			readings = addTerm(readings, t)
 		default:
-			index := Term{Stride: 1, Flags: Up | Indexed | t.Flags&Signed}
+			index := t.asIndex()
 			readings = addTerm(addTerm(readings, index), index.moved(Term{Offset: t.Offset}))
 		}
 	}

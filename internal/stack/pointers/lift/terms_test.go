@@ -40,11 +40,27 @@ func TestArithmeticOnTermsHoldsTheRealResult(t *testing.T) {
 		if sum := a.moved(b); !sum.has(x + y) {
 			t.Fatalf("%+v + %+v = %+v, without %d", a, b, sum, x+y)
 		}
-		if product := a.times(n); !product.has(x * n) {
+		if product := a.times(n, 16); !product.has(x * n) {
 			t.Fatalf("%+v * %d = %+v, without %d", a, n, product, x*n)
 		}
 		if both := hull(a, b); !both.has(x) || !both.has(y) {
 			t.Fatalf("the hull of %+v and %+v is %+v", a, b, both)
+		}
+	}
+}
+
+func TestExactDivisionGivesAnyQuotient(t *testing.T) {
+	times := func(n Term, factor int64) Term { return n.times(factor, 16) }
+	byShifts := times(anyTerm, 5)
+	for _, shift := range []int{4, 8, 16} {
+		byShifts = byShifts.moved(times(byShifts, 1<<shift))
+	}
+	for name, quotient := range map[string]Term{
+		"by 3": times(anyTerm, -0x55555555), "by 3 with shifts": times(byShifts, -1),
+		"by 769": times(Term{Offset: 769, Stride: 769, Flags: Up}, 0xe508fd01), "of a few": times(Term{Stride: 3, Span: 18, Flags: Up}, -0x55555555),
+	} {
+		if offset := times(quotient, 4); !offset.has(4) || !offset.has(24) {
+			t.Errorf("%s: got %+v", name, offset)
 		}
 	}
 }
