@@ -18,7 +18,7 @@ func TestPaintedDisguisedAddresses(t *testing.T) {
 
 func TestPaintedParallelArrays(t *testing.T) {
 	withPainters(t, anyTarget, []string{"gcc -O0", "gcc -O2 -g", "gcc -Os -g", "clang -O2 -g"}, func(p painter) {
-		for _, part := range []string{"0", "1", "2"} { // each small enough to be followed finely
+		for _, part := range []string{"0", "1", "2", "3"} { // each small enough to be followed finely
 			p.compile("-DPART=" + part + " parallel.c")
 			p.linkBare("parallel.o")
 			p.compareCoarsely(p.check())

@@ -380,15 +380,20 @@ func (e *evaluator) cancel(cursor []Term, distance value) (terms []Term, isCance
 	to, from := e.termsOf(n.a), e.termsOf(n.b)
 	var others []Term
 	for _, t := range cursor {
-		i := slices.IndexFunc(from, func(start Term) bool { return start.From == t.From && e.mayBeAddress(start) })
-		if i < 0 || t.Flags&shadow != 0 || !e.mayBeAddress(t) {
+		isStart := func(start Term) bool { return start.From == t.From && start.Flags&shadow == 0 && e.mayBeAddress(start) }
+		if t.Flags&shadow != 0 || !e.mayBeAddress(t) || !slices.ContainsFunc(from, isStart) {
 			others = append(others, t)
 			continue
 		}
 		isCancelled = true
-		t.Offset += distance.offset - from[i].Offset
-		for _, end := range to {
-			terms = addTerm(terms, end.moved(t))
+		for _, start := range from {
+			if !isStart(start) {
+				continue
+			}
+			rest := t.moved(Term{Offset: distance.offset - start.Offset, Stride: start.Stride, Flags: Up | Down | Indexed})
+			for _, end := range to {
+				terms = addTerm(terms, end.moved(rest))
+			}
 		}
 	}
 	if isCancelled && others != nil {
