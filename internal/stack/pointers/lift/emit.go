@@ -138,7 +138,7 @@ func (e *evaluator) single(terms []Term) Term {
 }
 
 func public(t Term) Term {
-	t.Flags, t.gain = t.Flags&^(shadow|scaled|signless), 0
+	t.Flags, t.gain = t.Flags&^(shadow|scaled), 0
 	if t.Stride == 0 {
 		t.Flags &^= motion
 	}

@@ -222,17 +222,11 @@ func (e *evaluator) evaluate(id name) []Term {
 }
 
 func (e *evaluator) evaluateMix(n *node) []Term {
-	a, b := e.termsOf(n.a), e.termsOf(n.b)
-	terms := e.shadows(e.shadows(e.borrow(), a, 0), b, 0)
+	terms := e.shadows(e.shadows(e.borrow(), e.termsOf(n.a), 0), e.termsOf(n.b), 0)
 	for i := 0; n.mayMove && i < len(terms); i++ {
 		terms[i] = terms[i].moved(anyTerm)
 	}
-	number := masked(n.n)
-	isSignless := func(t Term) bool { return t.Flags&signless != 0 }
-	if number.Span == 0 && (slices.ContainsFunc(a, isSignless) || slices.ContainsFunc(b, isSignless)) {
-		number.Flags |= signless
-	}
-	return e.finish(append(terms, number))
+	return e.finish(append(terms, masked(n.n)))
 }
 
 // masked returns any number that has only some bits.
@@ -350,22 +344,16 @@ func (e *evaluator) evaluateSum(n *node) []Term {
 	return e.sum(a, products)
 }
 
-// difference is a-b where b may be an address. The result is then a length of either sign, and otherwise an address below a.
+// difference is a-b where b may be an address. The result is then a length, and otherwise an address on either side of a.
 func (e *evaluator) difference(a, b []Term) []Term {
 	terms := e.shadows(nil, a, 0)
 	for i := range terms {
-		terms[i] = terms[i].moved(Term{Stride: 1, Flags: Down})
+		terms[i] = terms[i].moved(Term{Stride: 1, Flags: Up | Down | Indexed})
 	}
 	if len(b) == 1 && e.isBase(b[0]) && b[0].From == Constant && len(a) == 1 && e.isBase(a[0]) {
-		length := Term{Offset: -b[0].Offset}.moved(a[0]).moved(Term{Stride: b[0].Stride, Flags: Down | Indexed})
-		if length.Stride != 0 {
-			length.Flags |= signless
-		}
-		return e.list(length)
+		return e.list(Term{Offset: -b[0].Offset}.moved(a[0]).moved(Term{Stride: b[0].Stride, Flags: Down | Indexed}))
 	}
-	length := anyTerm
-	length.Flags |= signless
-	return e.shorten(append(terms, length))
+	return e.shorten(append(terms, anyTerm))
 }
 
 // cancel knows how compilers go through two arrays with one pointer: they add the distance between the arrays to it.

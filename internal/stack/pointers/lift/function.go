@@ -67,8 +67,6 @@ const (
 
 	shadow // it says only where the bits came from, and a Constant beside it describes the number
 	scaled // it is a shadow that was multiplied
-	// signless says that the multiple is as likely to be negative as positive, so that negating it does not make it a move down.
-	signless
 )
 
 // IsPlain reports whether the term is its Var, unchanged.

@@ -9,7 +9,7 @@ import (
 
 const (
 	// motion is the flags that describe the multiple of a term's stride.
-	motion = Up | Down | Indexed | Signed | signless
+	motion = Up | Down | Indexed | Signed
 	// largestStride keeps strides and spans within their fields.
 	largestStride = 1 << 24
 )
@@ -69,13 +69,13 @@ func (t Term) times(n int64, mostGain uint8) Term {
 	t.gain = min(t.gain+uint8(bits.Len64(uint64(max(n, -n))-1)), mostGain)
 	if t.gain == mostGain && t.Span == 0 {
 		known := t.Offset | int64(t.Stride)
-		t.Offset, t.Stride, t.Flags = 0, uint32(known&-known), t.Flags|Up|Indexed|signless
+		t.Offset, t.Stride, t.Flags = 0, uint32(known&-known), t.Flags|Up|Indexed
 	}
 	switch {
 	case n > 0:
 	case t.Span != 0:
 		t.Offset -= int64(t.Span)
-	case t.Flags&signless != 0:
+	case t.Flags&Indexed != 0: // which may have been negative
 		t.Flags |= Up | Down
 	case t.Flags&(Up|Down) != Up|Down:
 		t.Flags ^= Up | Down
@@ -106,7 +106,7 @@ func hull(a, b Term) Term {
 
 // asIndex returns what is known of a Var that is used as a number, without its offset.
 func (t Term) asIndex() Term {
-	return Term{Stride: 1, Flags: Up | Indexed | t.Flags&(Signed|signless), gain: t.gain}
+	return Term{Stride: 1, Flags: Up | Indexed | t.Flags&Signed, gain: t.gain}
 }
 
 // asNumber describes some terms as a number, to be added to an address.
