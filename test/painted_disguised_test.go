@@ -17,7 +17,8 @@ func TestPaintedDisguisedAddresses(t *testing.T) {
 }
 
 func TestPaintedParallelArrays(t *testing.T) {
-	withPainters(t, anyTarget, []string{"gcc -O0", "gcc -O2 -g", "gcc -Os -g", "clang -O2 -g"}, func(p painter) {
+	builds := []string{"gcc -O0", "gcc -O2 -g", "gcc -Os -g", "clang -O2 -g", "gcc -O1 -DON_STACK", "clang -Os -g -DON_STACK", "gcc -O2 -DCONSTANT", "clang -O0 -g -DCONSTANT"}
+	withPainters(t, anyTarget, builds, func(p painter) {
 		for _, part := range []string{"0", "1", "2", "3"} { // each small enough to be followed finely
 			p.compile("-DPART=" + part + " parallel.c")
 			p.linkBare("parallel.o")

@@ -10,12 +10,23 @@ HOLDER(light, 16)
 #define COUNT 7
 #define VALUES(name) {light, light, light, light, name##_deep, light, light}
 
+#ifdef ON_STACK
+#define STORAGE static const
+#define USE(name) struct name##_map copy = name##_map; sink = name##_find(&copy, 1 + zero)
+#elif defined CONSTANT
+#define STORAGE static const
+#define USE(name) sink = name##_find(zero ? 0 : (struct name##_map *)&name##_map, 1 + zero)
+#else
+#define STORAGE
+#define USE(name) sink = name##_find(zero ? 0 : &name##_map, 1 + zero)
+#endif
+
 /* In `call`, p is the key that was found. */
 #define SEARCH(name, unit, units, call) \
 	HOLDER(name##_deep, 900) \
 	struct name##_key { unit id[units]; }; \
 	struct name##_map { struct name##_key keys[COUNT]; action *values[COUNT]; }; \
-	struct name##_map name##_map = {{[4] = {{1}}}, VALUES(name)}; \
+	STORAGE struct name##_map name##_map = {{[4] = {{1}}}, VALUES(name)}; \
 	APART int name##_find(struct name##_map *m, int id) \
 	{ \
 		for (struct name##_key *p = m->keys; p != m->keys + COUNT; p++) \
@@ -23,7 +34,7 @@ HOLDER(light, 16)
 				return call(1) + 1; \
 		return 0; \
 	} \
-	CASE_WANTING(name, "covered") { sink = name##_find(zero ? 0 : &name##_map, 1 + zero); }
+	CASE_WANTING(name, "covered") { USE(name); }
 
 APART distance hidden(distance n) { return n + zero; }
 #define BYTES(p) ((char *)(p))
