@@ -69,7 +69,10 @@ func (t Term) times(n int64, mostGain uint8) Term {
 	t.gain = min(t.gain+uint8(bits.Len64(uint64(max(n, -n))-1)), mostGain)
 	if t.gain == mostGain && t.Span == 0 {
 		known := t.Offset | int64(t.Stride)
-		t.Offset, t.Stride, t.Flags = 0, uint32(known&-known), t.Flags|Up|Indexed
+		t.Stride, t.Flags = uint32(known&-known), t.Flags|Up|Indexed
+		if n&(n-1) != 0 { // a shift may be scaling a quotient and the distance to its array
+			t.Offset = 0
+		}
 	}
 	switch {
 	case n > 0:

@@ -12,6 +12,7 @@ HOLDER(light, 16)
 
 #ifdef ON_STACK
 #define STORAGE static const
+#define GLOBAL_KEYS(name) m->keys
 #define USE(name) struct name##_map copy = name##_map; sink = name##_find(&copy, 1 + zero)
 #elif defined CONSTANT
 #define STORAGE static const
@@ -20,9 +21,13 @@ HOLDER(light, 16)
 #define STORAGE
 #define USE(name) sink = name##_find(zero ? 0 : &name##_map, 1 + zero)
 #endif
+#ifndef GLOBAL_KEYS
+#define GLOBAL_KEYS(name) name##_map.keys
+#endif
 
 /* In `call`, p is the key that was found. */
-#define SEARCH(name, unit, units, call) \
+#define SEARCH(name, unit, units, call) SEARCH_WANTING("covered", name, unit, units, call)
+#define SEARCH_WANTING(want, name, unit, units, call) \
 	HOLDER(name##_deep, 900) \
 	struct name##_key { unit id[units]; }; \
 	struct name##_map { struct name##_key keys[COUNT]; action *values[COUNT]; }; \
@@ -34,7 +39,7 @@ HOLDER(light, 16)
 				return call(1) + 1; \
 		return 0; \
 	} \
-	CASE_WANTING(name, "covered") { USE(name); }
+	CASE_WANTING(name, want) { USE(name); }
 
 APART distance hidden(distance n) { return n + zero; }
 #define BYTES(p) ((char *)(p))
@@ -46,7 +51,8 @@ SEARCH(by_5_words, long, 5, m->values[p - m->keys])
 SEARCH(by_7_halves, short, 7, m->values[p - m->keys])
 SEARCH(by_9_words, long, 9, m->values[p - m->keys])
 SEARCH(by_257_bytes, char, 257, m->values[p - m->keys])
-SEARCH(in_a_global, long, 3, in_a_global_map.values[p - m->keys])
+SEARCH_WANTING("honest", in_a_global, long, 3, in_a_global_map.values[p - GLOBAL_KEYS(in_a_global)])
+SEARCH_WANTING("honest", odd_global, char, 3, odd_global_map.values[p - GLOBAL_KEYS(odd_global)])
 #elif PART == 1
 SEARCH(from_the_end, long, 3, (m->values + COUNT)[p - (m->keys + COUNT)])
 SEARCH(back_from_the_end, long, 3, (*(m->values + COUNT - (m->keys + COUNT - p))))
