@@ -52,6 +52,9 @@ func (f *recordFlags) declare(command *cobra.Command) {
 		if f.minTime < 0 {
 			return usageError("--min-time takes no negative number")
 		}
+		if f.Calls.Prune && f.Ring != 0 {
+			return usageError("--prune does not go with --ring, whose calls are timed only at the end")
+		}
 		return nil
 	})
 	flags := command.Flags()
@@ -59,6 +62,8 @@ func (f *recordFlags) declare(command *cobra.Command) {
 	flags.SortFlags = false
 	flags.Var(patternsFlag{&f.only}, "only", "keep the calls of `PATTERN,...` alone; * and ? are wildcards")
 	flags.Var(patternsFlag{&f.exclude}, "exclude", "drop the calls of `PATTERN,...`, but not what they call")
+	flags.BoolVar(&f.Calls.Filter.OwnCode, "own-code", false, "drop the calls of the standard library and system headers, but not what they call")
+	flags.BoolVar(&f.Calls.Prune, "prune", false, "stop recording a function once it has proved tiny and very frequent")
 	flags.IntVarP(&f.Calls.Depth, "depth", "d", 0, "keep `N` levels of calls")
 	flags.Var(sizeFlag{&f.Ring}, "ring", "keep only the last `SIZE` of each thread's events, at 32 bytes a call")
 	flags.Var(sizeFlag{&f.MaxSize}, "max-size", "stop recording when the trace reaches `SIZE`, such as 100M (default half the room on its disk)")
@@ -182,9 +187,10 @@ func (f *recordFlags) options(log status.Log) record.Options {
 	o.Log, o.Calls.Debug.Log = log, log
 	o.Calls.Filter.MinTime = uint64(f.minTime)
 	o.Calls.Filter.Only, o.Calls.Filter.Exclude = f.only.String(), f.exclude.String()
-	if len(f.only)+len(f.exclude) > 0 {
+	if len(f.only)+len(f.exclude) > 0 || o.Calls.Filter.OwnCode {
 		o.Calls.Keep = func(function *file.Function) bool {
-			return (len(f.only) == 0 || f.only.Match(function)) && !f.exclude.Cover(function)
+			isForeign := o.Calls.Filter.OwnCode && view.IsSystem(function)
+			return !isForeign && (len(f.only) == 0 || f.only.Match(function)) && !f.exclude.Cover(function)
 		}
 	}
 	return o

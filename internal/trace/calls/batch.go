@@ -23,7 +23,7 @@ func (t *Thread) Take(events []Event, due uint64) (taken int) {
 		t.endGap(events[0].Time)
 	}
 	for ; taken < len(events); taken++ {
-		if t.leap.exit == nil {
+		if t.leap.exit == nil && !t.b.options.Prune {
 			run := events[taken:min(len(events), taken+BatchSize)]
 			if known := t.takeKnown(run[:t.unbroken(run, due)]); known > 0 {
 				taken, t.last = taken+known, run[known-1].Time
@@ -36,9 +36,13 @@ func (t *Thread) Take(events []Event, due uint64) (taken int) {
 		if e.Time > due && !t.isOnOwnStack(e.SP) {
 			break
 		}
-		if e.IsExit {
+		switch {
+		case t.b.hasHookless && t.b.isHookless(e.Site):
+		case t.b.options.Prune:
+			t.takeAndWeigh(e)
+		case e.IsExit:
 			t.Exit(e.Site, e.Time, e.SP)
-		} else {
+		default:
 			t.Enter(e.Site, e.Time, e.SP)
 		}
 		t.last = e.Time

@@ -27,6 +27,8 @@ type Options struct {
 	// Keep, if set, is asked once about each function.
 	// The callees of one that it refuses go to the nearest caller that is kept.
 	Keep func(*file.Function) bool
+	// Prune stops writing the calls of a function once it has proved tiny and very frequent.
+	Prune bool
 	// Depth, if not 0, is how many levels of calls are written.
 	Depth int
 	// Filter tells the trace's readers what Keep refuses. Its Depth and WasPaused are filled in while packing.
@@ -45,6 +47,8 @@ type Builder struct {
 	calls       map[call]file.SiteID
 	entries     []*Site // those that have been described
 	points      uint32  // how many there are
+
+	sifting
 
 	steps [BatchSize]file.Step // room for takeKnown
 	spare []Site               // allocated together, so that each starts a line of the cache

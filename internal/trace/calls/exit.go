@@ -5,7 +5,9 @@ func (t *Thread) match(s *Site, time, sp uint64) bool {
 	t.b.locate(s)
 	t.leaveFinishedHandler(time)
 	on, index := t.findExiting(s, sp)
-	if on == nil {
+	if on == nil && len(s.function.hookless) > 0 && s.maySplit() {
+		return false
+	} else if on == nil {
 		return t.matchLoosely(s, time, sp)
 	}
 	t.resume(on, index, time)

@@ -50,8 +50,9 @@ func (t *Thread) endGap(time uint64) {
 // Resume says which events were skipped in a pause. The time is that of the first.
 func (t *Thread) Resume(time uint64, skipped Skipped) {
 	t.leaveFinishedHandler(time)
-	t.leap.exit = nil
-	isCounted := t.held == 0 && t.own.handler == nil && t.own.endInnermost(skipped.LoneExits, time)
+	t.leap.exit, t.b.hasPaused = nil, true
+	// The hooks count the events of hookless calls too, of which no open call is known here.
+	isCounted := !t.b.hasHookless && t.held == 0 && t.own.handler == nil && t.own.endInnermost(skipped.LoneExits, time)
 	if !isCounted || skipped.HasLoneEntry {
 		t.noteGap(skipped.HighestEntry, isCounted)
 	}

@@ -18,6 +18,7 @@ type function struct {
 	twins []twin
 
 	wasLeft bool // a call of it has ended without its exit
+	usage
 }
 
 // call is a place in the source from which a function is called.

@@ -114,6 +114,7 @@ func (t *Thread) coroutines() (held []*stack) {
 // switchTo is for a thread that goes from one stack to another, neither of which is a handler's.
 func (t *Thread) switchTo(s *stack) {
 	t.current.root().leftAt = t.last
+	t.b.noteParked(t.current.top().site)
 	if s == t.own {
 		return
 	}

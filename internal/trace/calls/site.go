@@ -20,6 +20,7 @@ type siteDetails struct {
 	caller, hook *point
 	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
 	isDescribed  bool
+	judgement
 
 	jump  *branch               // for an exit: the tail call that follows it, or nil
 	tails []tailSite            // for an entry
@@ -47,6 +48,7 @@ func (b *Builder) locate(s *Site) {
 		s.function = b.functionAt(s.places.entered)
 		s.hook = b.pointAt(b.tracedModuleOf(s.places.hook), s.places.hook)
 		s.caller = b.pointAt(b.moduleOf(s.places.caller), s.places.caller)
+		b.enlist(s)
 	}
 }
 
@@ -57,9 +59,13 @@ func (b *Builder) describe(s *Site) {
 	if sub := s.hook.subprogram; sub != nil {
 		b.moduleOf(s.places.entered)
 		s.isOutermost = sub.opensFrame(s.hook.address, s.places.entered.Address)
+		if s.isOutermost {
+			sub.own = s.places.entered.Address
+		}
 		sub.isEntered, sub.isTraced = true, sub.isTraced || sub.body.Entry == s.definition().Address
 	}
 	s.id = b.addSite(s, b.originOf(s))
+	b.noteEntry(s)
 }
 
 // isTailJump reports whether the exit hook was jumped to, once the frame was gone.

@@ -3,6 +3,7 @@ package calls
 import (
 	"maps"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -47,6 +48,7 @@ type stack struct {
 	calls  []open // the first stands for whatever called the outermost, whose CFA is its sp
 	origin uint64 // what use is measured from; 0 on an alternate stack, whose use is not counted
 	out    *file.StackWriter
+	starts []uint64 // under Options.Prune, when each of the calls began
 
 	// These are for a coroutine.
 	id        file.Stack // with the thread that started it
@@ -160,6 +162,7 @@ func (s *stack) cut(index int, time uint64, end file.Kind) {
 func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 	heir := *s
 	heir.runner, heir.host, heir.rivals = nil, nil, maps.Clone(s.rivals)
+	heir.starts = slices.Clone(s.starts)
 	heir.out, heir.calls = out, append([]open(nil), s.calls...)
 	for i := range heir.calls {
 		if call := &heir.calls[i]; call.isWritten {

@@ -20,12 +20,16 @@ type subprogram struct {
 
 	frame, total uint64 // the most stack that it was seen to use: itself, and with its callees
 
+	own   uint64          // the function whose hook opens its frame, once that has been seen
+	fixed map[uint64]bool // see isFixedCall
+
 	isFragment bool // a cold part whose owner is not known
 	isEntered  bool // one of its entry hooks has been seen
 	isTraced   bool // and was its own, so each of its frames should have an open call
 	catches    bool // control may come back to it, past frames that never return
 	switches   bool // it calls swapcontext
 	throws     bool // it calls longjmp, or throws an exception
+	wasParked  bool // its thread has gone from it to another stack
 	wasLeft    bool // a call in its frame has ended without its exit
 }
 

@@ -21,6 +21,7 @@ type Trace struct {
 	Stacks []*StackRecord // those with calls, by process, thread and number
 	Losses []Loss
 	Filter Filter
+	Pruned []FunctionID // whose later calls were left out; a damaged trace may lack some of these functions
 
 	// Truncated and Damaged say what is missing from the file itself.
 	Truncated bool

@@ -67,6 +67,8 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 			s.isDoubted, s.sureLevels = true, c.number(1)
 		case lossRecord:
 			t.Losses = append(t.Losses, Loss{c.number(0), c.string(0)})
+		case prunedRecord:
+			t.Pruned = append(t.Pruned, FunctionID(id))
 		case filterRecord:
 			t.Filter = c.filter()
 		default:

@@ -42,6 +42,7 @@ type control struct {
 	count     [storeCount]atomic.Uint64
 	_         [storeCount]uint64
 	missed    [1024]byte
+	verdicts  atomic.Uint64
 }
 
 // Process is one program image: fork and exec each begin another.
@@ -121,7 +122,8 @@ type Site struct {
 	Addresses   [3]uint64
 	Modules     [3]uint32
 	StrayCaller uint32 // what the call site is, if it is in no module
-	_           [6]uint32
+	_           [5]uint32
+	verdict     atomic.Uint32
 }
 
 // The kinds of stray caller. One of no known kind may be where a signal's handler returns to.

@@ -59,6 +59,7 @@ type session struct {
 	*packer
 	Options
 	spill     *spillWriter
+	scout     scout
 	printer   *report.EventPrinter // nil unless live
 	namespace uint64               // in which our process IDs hold
 	nextLook  time.Time            // at the processes
@@ -85,6 +86,7 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	defer mapfile.KeepCopies()() // the command may overwrite a program, a library or a debug file whose calls are still being named
 	s := newSession(folder, spill, o)
 	s.follow(c)
+	s.scout.close()
 	s.conclude(c)
 	result := Result{Status: c.Status, Recorded: s.events > 0 && (o.Calls.Keep == nil || s.builder.HasKeptAny()), Losses: s.noted}
 	if !result.Recorded {
@@ -124,8 +126,11 @@ func (s *session) follow(c *launch.Child) {
 			s.folder.Beat()
 			if s.poll() > 0 {
 				pause = shortestPause
+				s.giveVerdicts()
 			}
 			s.releaseIdle()
+		} else if s.scout.look(s.folder, s.Calls) {
+			pause = shortestPause
 		}
 		s.flushLive()
 		if s.isBehind {

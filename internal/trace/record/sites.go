@@ -68,6 +68,7 @@ func (t *siteTable) learn(n, image uint32) bool {
 		caller.IsUnmapped, caller.IsGenerated = site.StrayCaller == raw.Unmapped, site.StrayCaller == raw.Generated
 	}
 	t.sites[n] = t.builder.Site(place(0), caller, place(2))
+	t.sites[n].SetNumber(n)
 	return true
 }
 

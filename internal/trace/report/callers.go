@@ -78,7 +78,7 @@ func (r *callers) WriteText(w io.Writer) error {
 	out := newPrinter(w)
 	printSumsHeading(out, "Function and callers")
 	for _, f := range r.Functions {
-		f.print(out, f.label)
+		f.print(out, f.title())
 		for _, row := range f.Callers {
 			subject := "  from " + status.Printable(row.Name) + position(row.File, row.Line)
 			if row.Via != "" {

@@ -85,7 +85,7 @@ func (d *diff) WriteText(w io.Writer) error {
 		}
 		out.printf(line, row.Calls, signed(row.Old.Calls, row.Calls, count),
 			duration(row.Total), signed(row.Old.Total, row.Total, duration),
-			duration(row.Self), signed(row.Old.Self, row.Self, duration), row.label, mark)
+			duration(row.Self), signed(row.Old.Self, row.Self, duration), row.title(), mark)
 	}
 	return out.Flush()
 }

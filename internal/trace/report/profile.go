@@ -57,16 +57,25 @@ type functionRow struct {
 	File   string   `json:"file,omitempty"`
 	Line   int      `json:"line,omitempty"`
 	Twins  []string `json:"twins,omitempty"`
+	Pruned bool     `json:"pruned,omitempty"`
 
 	label, home string
 }
 
 func newFunctionRow(f *view.Function) functionRow {
-	row := functionRow{Name: f.Name, Module: f.Module, File: f.File, Line: f.Line, label: f.Label, home: f.Home()}
+	row := functionRow{Name: f.Name, Module: f.Module, File: f.File, Line: f.Line, Pruned: f.IsPruned, label: f.Label, home: f.Home()}
 	if f.Twins != "" {
 		row.Twins = strings.Split(f.Twins, "\n")
 	}
 	return row
+}
+
+// title is the label, with a mark if the figures are only the least.
+func (r *functionRow) title() string {
+	if r.Pruned {
+		return r.label + " [pruned]"
+	}
+	return r.label
 }
 
 // NewProfile sums the calls of a view.
@@ -101,7 +110,7 @@ func (p *Profile) WriteText(w io.Writer) error {
 	out := newPrinter(w)
 	printSumsHeading(out, "Function")
 	for _, row := range p.Functions {
-		row.print(out, row.label)
+		row.print(out, row.title())
 	}
 	if p.Inferred > 0 {
 		out.printf("\nThe parent of %s is inferred, so some times may belong elsewhere.\n", status.Count(int(p.Inferred), "call"))

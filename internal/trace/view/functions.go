@@ -17,13 +17,15 @@ type Function struct {
 	// Label is the name, safe to print. Where functions share a name, it is led
 	// by the source file or the module: "log.c:init".
 	Label string
+	// IsPruned says that its later calls were not recorded.
+	IsPruned bool
 }
 
 // Home returns the base name of the source file or, failing that, of the module.
 func (f *Function) Home() string { return path.Base(cmp.Or(f.File, f.Module, "?")) }
 
 func (v *View) joinFunctions() {
-	indexes := map[file.Function]int32{}
+	indexes, pruned := map[file.Function]int32{}, prunedFunctions(v.Trace)
 	v.FunctionAt = make([]int32, len(v.Trace.Sites))
 	for site := range v.FunctionAt {
 		function := *v.Trace.Callee(file.SiteID(site))
@@ -32,7 +34,7 @@ func (v *View) joinFunctions() {
 		if !known {
 			index = int32(len(v.Functions))
 			indexes[function] = index
-			v.Functions = append(v.Functions, Function{function, function.Name})
+			v.Functions = append(v.Functions, Function{Function: function, Label: function.Name, IsPruned: pruned[function]})
 		}
 		v.FunctionAt[site] = index
 	}

@@ -126,5 +126,5 @@ func Warnings(t *file.Trace) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%d events were lost: %s", loss.Events, loss.Reason))
 		}
 	}
-	return lines
+	return append(lines, pruningWarnings(t)...)
 }

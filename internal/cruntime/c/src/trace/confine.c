@@ -24,6 +24,7 @@ UNTRACED static void stop_recording(void)
 	STORE(tracer.mode, mode == RUNNING || mode == CONFINED ? CONFINED : OFF);
 	if (mode == RUNNING) {
 		STORE(tracer.gate->sites, NULL);
+		STORE(tracer.gate->sifted, NULL);
 		innards_stop(STOPPED_BY_CONFINEMENT);
 	}
 }

@@ -9,6 +9,8 @@
 UNTRACED static void before_fork(void)
 {
 	self.child_stream = 0;
+	if (LOAD(tracer.gate->ours))
+		innards_release_deferred();
 	if (!self.writer.stream || self.writer.stopped || !LOAD(tracer.gate->ours))
 		return;
 	uint64_t mask = enter_guard();

@@ -26,6 +26,7 @@ struct control {
 	uint64_t count[STORES];       /* records that were taken */
 	uint64_t reserved[STORES];    /* bytes that have room on the disk */
 	char missed[1024];            /* the path of a library whose hooks cannot be ours */
+	uint64_t verdicts;            /* advances when a recorder has changed those of some sites */
 };
 
 /* One program image: fork and exec each begin another. */
@@ -74,8 +75,15 @@ struct site {
 	uint64_t address[SITE_ADDRESSES];
 	uint32_t module[SITE_ADDRESSES];
 	uint32_t stray_caller;
-	uint32_t unused[6];
+	uint32_t unused[5];
+	uint32_t verdict; /* a recorder's: the size of the frame at an entry hook << 3 | an action */
 };
+
+/* What the hooks do at a site. DEFER and WITNESS are for entries alone: see deferred.c and sift.h. */
+enum { RECORD, DEFER, WITNESS, IGNORE, REMOVE /* ignore it, and take the call of the hook out of the code */ };
+
+#define VERDICT_ACTION(verdict) ((verdict) & 7)
+#define VERDICT_FRAME(verdict) ((verdict) >> 3)
 
 /* An event has a code of 27 bits: its site << 1 | whether it is an exit, or a mark. */
 struct event {

@@ -1,5 +1,6 @@
 /* The hooks that -finstrument-functions calls. `record` is the fast path, and calls nothing unless it gives up. */
 #include "runtime.h"
+#include "sift.h"
 
 #include <innards.h>
 
@@ -59,6 +60,15 @@ UNTRACED static bool is_running(void)
 	return LOAD(tracer.mode) == RUNNING;
 }
 
+__attribute__((noinline)) UNTRACED static void look_for_verdicts(void)
+{
+	if (!has_new_verdicts() || self.guarded)
+		return;
+	uint64_t mask = enter_guard();
+	innards_take_verdicts();
+	leave_guard(mask);
+}
+
 __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
 {
 	if (LOAD(tracer.mode) == CONFINED) {
@@ -68,12 +78,59 @@ __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, 
 	/* Under the guard, a hook comes from the program's own version of a function that we called. */
 	if (self.guarded || !is_running())
 		return;
+	innards_release_deferred();
+	look_for_verdicts();
 	if (function == INNARDS_TRACE_PAUSE || function == INNARDS_TRACE_RESUME)
 		set_paused(function == INNARDS_TRACE_PAUSE);
 	else if (LOAD(tracer.pauses) & 1)
 		innards_skip_event(sp, leaving);
 	else if (self.writer.stopped || !record_call(function, caller, hook, sp, leaving))
 		count_lost();
+}
+
+/* Records an event that the verdicts have let through. The entry is NULL if the site is new. */
+__attribute__((noinline)) UNTRACED static void record_wanted(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving,
+							     const struct site_entry *entry)
+{
+	if (entry && tracer.has_counter && !self.guarded) {
+		if (DEFERRED_COUNT(self.writer.deferred))
+			innards_release_deferred();
+		uint64_t ticks = read_counter(), cursor = self.writer.cursor;
+		struct event *slot = take_slot();
+		if (slot) {
+			fill_slot(slot, ticks, entry->code | leaving, sp);
+			follow_witness(entry->verdict, cursor, leaving);
+			return;
+		}
+	}
+	record_slowly(function, caller, hook, sp, leaving);
+}
+
+INLINE void sift(struct site_table *table, uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
+{
+	if (leaving && cancel_entry(function, sp, hook == caller)) {
+		if (UNLIKELY(is_time_to_look()))
+			look_for_verdicts();
+		return;
+	}
+	bool found;
+	struct site_entry *entry = probe_site(table, function, caller, hook, &found);
+	uint32_t verdict = found ? LOAD(entry->verdict) : RECORD;
+	if (!leaving && may_defer(verdict) && defer_entry(function, sp, entry->code, verdict))
+		return;
+	if (VERDICT_ACTION(verdict) < IGNORE)
+		record_wanted(function, caller, hook, sp, leaving, found ? entry : NULL);
+}
+
+/* These stay out of the hooks, which would else save more registers. */
+__attribute__((noinline)) UNTRACED static void sift_entry(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, struct site_table *table)
+{
+	sift(table, function, caller, hook, sp, false);
+}
+
+__attribute__((noinline)) UNTRACED static void sift_exit(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, struct site_table *table)
+{
+	sift(table, function, caller, hook, sp, true);
 }
 
 INLINE void record(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
@@ -92,6 +149,9 @@ INLINE void record(uint64_t function, uint64_t caller, uint64_t hook, uint64_t s
 			__builtin_prefetch((char *)slot + 512, 1);
 			return;
 		}
+	} else if ((table = LOAD(LOAD(tracer.gate)->sifted))) {
+		(leaving ? sift_exit : sift_entry)(function, caller, hook, sp, table);
+		return;
 	} else if (LOAD(tracer.mode) == OFF) {
 		return;
 	}

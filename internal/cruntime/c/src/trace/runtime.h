@@ -23,7 +23,8 @@ enum mode { UNDECIDED, OFF, ARMED /* switched on, but no hook has run */, RUNNIN
 
 struct site_entry {
 	uint64_t address[SITE_ADDRESSES]; /* the function is written last, and is 0 in a free entry */
-	uint64_t code;                    /* of an entry into the function */
+	uint32_t code;                    /* of an entry into the function */
+	uint32_t verdict;                 /* as in its site */
 };
 
 struct site_table {
@@ -34,6 +35,7 @@ struct site_table {
 /* The gate is in a page that any kind of fork clears, so that no child writes to its parent's chunks. */
 struct gate {
 	struct site_table *sites; /* NULL sends each hook the slow way */
+	struct site_table *sifted; /* takes the place of `sites` once there are verdicts */
 	bool ours;
 };
 
@@ -48,6 +50,7 @@ struct tracer {
 	uint64_t ring;      /* bytes that each thread keeps, or 0 for all */
 	uint64_t max_size;  /* of the folder in bytes, or 0 for the room that is left on its disk */
 	const char *folder; /* its full path */
+	uint64_t verdicts;  /* the control's, when they were last taken */
 	uint64_t vdso;      /* its address */
 	bool has_lock;      /* as in a stream */
 	bool has_counter;
@@ -62,6 +65,16 @@ struct gap {
 	uint64_t exits;   /* that had no entry */
 	bool is_open;
 };
+
+/* An entry that is held back. */
+struct deferred {
+	uint64_t function, sp;
+	uint32_t code, frame;
+};
+
+enum { MOST_DEFERRED = 32, DEFERRED_TURN = 256 };
+
+#define DEFERRED_COUNT(state) ((state) % DEFERRED_TURN)
 
 /* A thread's place in its stream. */
 struct writer {
@@ -79,6 +92,10 @@ struct writer {
 	bool midway;      /* it skipped events before it had a stream */
 	bool stopped;
 	struct gap gap;
+	/* How many entries are held back, plus DEFERRED_TURN for each that ever was, so that a hook notices a signal's handler. */
+	uint64_t deferred;
+	uint64_t deepest; /* the complement of the lowest stack pointer of an entry that could have been deferred */
+	uint64_t in_witness, after_witness; /* the cursor after the latest one's entry, and after its exit */
 };
 
 struct thread {
@@ -86,6 +103,7 @@ struct thread {
 	uint32_t child_stream; /* set aside for the fork that is under way */
 	uint8_t exit_rounds;
 	bool guarded;
+	struct deferred deferred[MOST_DEFERRED];
 };
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -98,6 +116,12 @@ void innards_start(void); /* guarded */
 
 /* fork.c */
 void innards_follow_forks(void);
+
+/* verdicts.c */
+void innards_take_verdicts(void); /* guarded */
+
+/* deferred.c */
+void innards_release_deferred(void);
 
 /* sites.c */
 uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES]); /* guarded; its code, or 0 */
@@ -113,7 +137,7 @@ void innards_note_missed_libraries(void); /* guarded */
 /* site_table.c; all guarded, with the lock held */
 struct site_table *innards_new_site_table(uint64_t size);
 bool innards_make_room_for_site(void);
-void innards_insert_site(struct site_table *table, const uint64_t address[SITE_ADDRESSES], uint64_t code);
+void innards_insert_site(struct site_table *table, const uint64_t address[SITE_ADDRESSES], uint64_t code, uint32_t verdict);
 void innards_forget_sites(uint64_t start, uint64_t end);
 
 /* process.c; all guarded */
@@ -213,6 +237,14 @@ INLINE void count_lost(void)
 }
 
 INLINE uint64_t read_ticks(void) { return tracer.has_counter ? read_counter() : innards_nanoseconds(); }
+
+/* In place of the function of a site whose library is gone. A probe must go on past it, as it would not past 0. */
+#define FORGOTTEN UINT64_MAX
+
+INLINE bool is_live(const struct site_entry *entry)
+{
+	return entry->address[AT_FUNCTION] != 0 && entry->address[AT_FUNCTION] != FORGOTTEN;
+}
 
 /* Fibonacci hashing: the high bits of the product depend on all three addresses. */
 INLINE uint64_t hash_site(uint64_t function, uint64_t caller, uint64_t hook)

@@ -4,9 +4,6 @@
 
 #include <errno.h>
 
-/* In place of the function of a site whose library is gone. A probe must go on past it, as it would not past 0. */
-#define FORGOTTEN UINT64_MAX
-
 /* Few enough entries are used that a hook seldom looks at two. */
 enum { SPARSENESS = 4 };
 
@@ -18,12 +15,7 @@ UNTRACED struct site_table *innards_new_site_table(uint64_t size)
 	return table;
 }
 
-INLINE bool is_live(const struct site_entry *entry)
-{
-	return entry->address[AT_FUNCTION] != 0 && entry->address[AT_FUNCTION] != FORGOTTEN;
-}
-
-UNTRACED void innards_insert_site(struct site_table *table, const uint64_t address[SITE_ADDRESSES], uint64_t code)
+UNTRACED void innards_insert_site(struct site_table *table, const uint64_t address[SITE_ADDRESSES], uint64_t code, uint32_t verdict)
 {
 	bool found;
 	struct site_entry *entry = probe_site(table, address[AT_FUNCTION], address[AT_CALLER], address[AT_HOOK], &found);
@@ -31,6 +23,7 @@ UNTRACED void innards_insert_site(struct site_table *table, const uint64_t addre
 	entry->address[AT_CALLER] = address[AT_CALLER];
 	entry->address[AT_HOOK] = address[AT_HOOK];
 	entry->code = code;
+	entry->verdict = verdict;
 	STORE(entry->address[AT_FUNCTION], address[AT_FUNCTION]);
 }
 
@@ -50,7 +43,7 @@ UNTRACED bool innards_make_room_for_site(void)
 	}
 	for (uint64_t i = 0; i < size; i++)
 		if (is_live(&old->entries[i]))
-			innards_insert_site(table, old->entries[i].address, old->entries[i].code);
+			innards_insert_site(table, old->entries[i].address, old->entries[i].code, old->entries[i].verdict);
 	STORE(tracer.sites, table);
 	innards_update_gate();
 	return true;

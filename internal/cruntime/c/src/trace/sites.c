@@ -11,7 +11,7 @@ UNTRACED static uint64_t add_site(const struct site *site)
 	if (!record)
 		return 0;
 	*record = *site;
-	innards_insert_site(tracer.sites, site->address, (uint64_t)id << 1);
+	innards_insert_site(tracer.sites, site->address, (uint64_t)id << 1, RECORD);
 	return (uint64_t)id << 1;
 }
 

@@ -10,6 +10,7 @@ THREAD_LOCAL struct thread self;
 /* The fast path reads only the cycle counter, and knows nothing of pauses or of libraries that go. */
 UNTRACED void innards_update_gate(void)
 {
-	bool open = tracer.has_counter && !(tracer.pauses & 1) && !tracer.unloading && LOAD(tracer.mode) != CONFINED;
-	STORE(tracer.gate->sites, open ? tracer.sites : NULL);
+	bool open = !(tracer.pauses & 1) && !tracer.unloading && LOAD(tracer.mode) != CONFINED;
+	STORE(tracer.gate->sifted, open && tracer.verdicts ? tracer.sites : NULL);
+	STORE(tracer.gate->sites, open && tracer.has_counter && !tracer.verdicts ? tracer.sites : NULL);
 }

@@ -48,6 +48,14 @@ INLINE uint64_t add_unsplit(uint64_t *word, uint64_t step)
 	return step;
 }
 
+/* Changes a word that still has an old value, in one step as far as signals can tell. */
+INLINE bool replace_unsplit(uint64_t *word, uint64_t old, uint64_t value)
+{
+	bool replaced;
+	__asm__ volatile("cmpxchgq %3, %1" : "=@ccz"(replaced), "+m"(*word), "+a"(old) : "r"(value) : "memory");
+	return replaced;
+}
+
 #elif defined(__aarch64__) && defined(__AARCH64EL__)
 
 #define SIGNAL_RETURN_START 0xd2801168 /* mov x8, #139 */
@@ -77,6 +85,8 @@ INLINE uint64_t add_unsplit(uint64_t *word, uint64_t step)
 			 : "r"(step));
 	return old;
 }
+
+INLINE bool replace_unsplit(uint64_t *word, uint64_t old, uint64_t value) { return REPLACE(*word, &old, value); }
 
 #else
 #error "libinnards-trace is for x86-64 and AArch64"
