@@ -17,6 +17,8 @@ type Task struct {
 	IsUnsure bool
 	// IsTrampled says that another task may have overflowed into its stack, so that the mark may be that one's.
 	IsTrampled bool
+	// IsDisputed says that only the stack pointer shows it to be running, and the kernel's current task is another.
+	IsDisputed bool
 	// Entry is the function that it was created with, or 0 if the kernel does not keep that.
 	Entry uint64
 

@@ -3,6 +3,8 @@ package cause
 // A microcontroller has no signals. Its fault is the outermost exception on the stack that is no interrupt, or
 // the one whose registers the firmware printed. The processor's fault registers then say what was wrong (cortexm.go,
 // traps.go). Where they were not dumped, the instruction and its registers are asked.
+//
+// A cause is certain only if both agree: a fault register, and the instruction, its registers or the stack's limits.
 
 import (
 	"cmp"
@@ -24,6 +26,8 @@ type boardCrash struct {
 	doubt    string // what the fault is inferred from, if no frame shows it
 	reason   string // what the firmware printed, or passed to its handler of fatal errors
 	blamed   *blame // nil unless the evidence for an overflow names the stack too
+	// later has the faults that the handlers of the first went on to make, the outermost first.
+	later []*boardCrash
 	// The rest describes the instruction that faulted, as far as that is known.
 	arch.Spelling
 	in        insn.Inst
@@ -60,22 +64,24 @@ func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
 	if cause.Kind == StackOverflow {
 		c.settleOverflow(cause)
 	}
+	if task := c.thread.Task; task != nil && task.IsDisputed {
+		cause.inferFrom("a stack pointer in this task's stack, though the kernel's current task is another")
+	}
 	cause.TID, cause.Signature = c.thread.TID, c.signature(cause)
 	return cause
 }
 
 // rewindToFault drops the frames of the handlers that came after the first fault, and reports whether there was one.
 func (c *boardCrash) rewindToFault() bool {
-	for depth, f := range slices.Backward(c.frames) {
-		if f.Exception && c.isFault(f.Vector) {
-			c.frames, c.vector = c.frames[depth:], f.Vector
-			return true
+	if faults := c.faultsOnStack(); len(faults) > 0 {
+		c.frames, c.vector, c.later = faults[0].frames, faults[0].vector, faults[1:]
+		if f := c.frames[0]; unwind.IsFault(f.Within) && f.Evidence < unwind.Scanned { // the frame of the first is lost
+			c.frames, c.vector, c.later = nil, f.Within, faults
 		}
+		return true
 	}
 	first := slices.IndexFunc(c.frames, func(f unwind.Frame) bool { return f.Exception })
 	switch {
-	case c.thread.IsStacked:
-		return true
 	case first < 0 && c.isCutShort && c.hasFaultInMcause():
 		c.frames, c.doubt = nil, staleMcause
 		if pc, isKnown := c.Board.Special["mepc"]; isKnown {
@@ -89,6 +95,24 @@ func (c *boardCrash) rewindToFault() bool {
 		c.frames = nil
 	}
 	return true
+}
+
+// faultsOnStack returns the crash as it was at each fault, the outermost first.
+func (c *boardCrash) faultsOnStack() (faults []*boardCrash) {
+	for depth, f := range slices.Backward(c.frames) {
+		isFault := f.Exception && c.isFault(f.Vector)
+		if !isFault && (depth > 0 || !c.thread.IsStacked) {
+			continue
+		}
+		rewound := *c.crash
+		rewound.frames = c.frames[depth:]
+		fault := &boardCrash{crash: &rewound, unwinder: c.unwinder, vector: unwind.UnknownVector}
+		if isFault {
+			fault.vector = f.Vector
+		}
+		faults = append(faults, fault)
+	}
+	return faults
 }
 
 func (c *boardCrash) isFault(vector uint16) bool {
@@ -123,8 +147,8 @@ func (c *boardCrash) showsFault(isInHandler bool) bool {
 // reportedFailure knows the routines by which firmware reports what it has found wrong itself.
 func (c *boardCrash) reportedFailure(hasFaulted bool) *Cause {
 	reason := c.reason
-	if c.findNamed("__stack_chk_fail", "_StackCheckHandler") >= 0 { // which Zephyr reports as an overflow
-		return &Cause{Kind: Abort, Detail: "the stack protector found a frame overwritten"}
+	if at := c.findNamed("__stack_chk_fail", "_StackCheckHandler"); at >= 0 { // which Zephyr reports as an overflow
+		return c.seenAt(at, &Cause{Kind: Abort, Detail: "the stack protector found a frame overwritten"})
 	}
 	if cause := c.reportedOverflow(hasFaulted); cause != nil {
 		return cause
@@ -132,7 +156,7 @@ func (c *boardCrash) reportedFailure(hasFaulted bool) *Cause {
 	if at := c.findNamed("__assert_func"); at >= 0 && len(c.Processor.Machine.Arguments) > 3 {
 		cause := c.assertionFromCall(at, 3, 0, 1)
 		cause.Message = cmp.Or(cause.Message, reason)
-		return cause
+		return c.seenAt(at, cause)
 	}
 	if at := c.findNamed("vAssertCalled", "assert_post_action", "assert_failed"); at >= 0 {
 		return &Cause{Kind: Assertion, Message: reason, InferredFrom: "the name of " + c.functionOf(at).name, depth: at + 1}
@@ -141,13 +165,21 @@ func (c *boardCrash) reportedFailure(hasFaulted bool) *Cause {
 	case strings.HasPrefix(reason, "assert"):
 		return &Cause{Kind: Assertion, Message: reason}
 	case c.findAbort() >= 0:
-		return &Cause{Kind: Abort, Message: reason, depth: c.findAbort()}
+		return c.seenAt(c.findAbort(), &Cause{Kind: Abort, Message: reason, depth: c.findAbort()})
 	case strings.HasPrefix(reason, "abort"):
 		return &Cause{Kind: Abort, Message: reason}
 	case reason == "kernel oops", reason == "kernel panic":
 		return &Cause{Kind: Panic, Message: reason}
 	}
 	return nil
+}
+
+// seenAt marks a cause that rests on a frame, if that is a guess.
+func (c *boardCrash) seenAt(depth int, cause *Cause) *Cause {
+	if evidence := c.frames[depth].Evidence; evidence == unwind.Scanned || evidence == unwind.BeyondScan {
+		cause.inferFrom("a frame that is a guess")
+	}
+	return cause
 }
 
 func (c *boardCrash) explainException() (cause *Cause) {
@@ -219,6 +251,35 @@ func (c *boardCrash) isNullCall() bool {
 	return f != nil && f.PC == 0
 }
 
+// confirmed marks a cause that a register names as inferred, unless something else bears it out.
+func confirmed(cause *Cause, isBorneOut bool, register string) *Cause {
+	if !isBorneOut {
+		cause.restOn(register)
+	}
+	return cause
+}
+
+// isRefusable reports whether the instruction is one that a processor would not run.
+func (c *boardCrash) isRefusable() bool {
+	f := c.faultingFrame()
+	return f != nil && (!c.isDecoded || c.in.Flow == insn.Stop)
+}
+
+// isOutsideCode reports whether the pc is known, and bears out a refused fetch.
+func (c *boardCrash) isOutsideCode() bool {
+	f := c.faultingFrame()
+	return f != nil && (!c.IsCode(f.PC) || c.isNullCall())
+}
+
+// mayTouch reports whether the instruction reads or writes an address, as far as its registers are known.
+func (c *boardCrash) mayTouch(address uint64) bool {
+	return c.touchesMemory() && (len(c.accesses) == 0 || c.touches(address))
+}
+
+func (c *boardCrash) touches(address uint64) bool {
+	return slices.ContainsFunc(c.accesses, func(a access) bool { return address-a.Address < a.Size })
+}
+
 // badJump explains a pc at which nothing can be run.
 func (c *boardCrash) badJump() *Cause {
 	f := c.faultingFrame()
@@ -243,6 +304,9 @@ func (c *boardCrash) badAccess(address uint64, verb string) *Cause {
 	switch isLost := c.faultingFrame() == nil; {
 	case c.isInGuard(address):
 		cause.Kind = StackOverflow
+		if !c.isJustBelowStack(address) && !c.isAtEndOfStack() {
+			cause.inferFrom("a push that was refused")
+		}
 	case !c.isInTasksGuard(address):
 	case isLost && c.stack().task != nil, !isLost && c.Board.Kernel != nil && c.Board.Kernel.IsSwitching(c.frames[0].PC):
 		cause.Kind, c.blamed = StackOverflow, new(blameTask(c.thread))

@@ -93,6 +93,9 @@ func (c *Cause) inferFrom(evidence string) {
 	c.InferredFrom += evidence
 }
 
+// restOn marks a cause that a second piece of evidence does not confirm, unless it is marked already.
+func (c *Cause) restOn(evidence string) { c.InferredFrom = cmp.Or(c.InferredFrom, evidence+" alone") }
+
 // mostFrames is how far up a stack is read. That is many turns of any recursion.
 const mostFrames = 4096
 

@@ -2,6 +2,7 @@ package cause
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/arch"
@@ -18,6 +19,7 @@ const (
 	badData        = 1<<1 | 1<<9
 	hasMMFAR       = 1 << 7
 	hasBFAR        = 1 << 15
+	hasAddresses   = hasMMFAR | hasBFAR
 	undefined      = 1 << 16
 	invalidState   = 1 << 17
 	noCoprocessor  = 1 << 19
@@ -73,17 +75,29 @@ func (c *boardCrash) explainCortexM() *Cause {
 	case message == "":
 		return c.guessFromInstruction(name)
 	}
-	latest, isSure := c.latestFaults(faults)
+	own, afterwards := c.shareFaults(faults)
+	latest, isSure := c.latestFaults(own)
 	cause := c.explainFaults(latest, name)
 	if latest == 0 && faults != 0 {
 		cause = c.guessFromInstruction(name)
 	}
-	cause.Message = decodeFaults(latest, hard)
-	if earlier := decodeFaults(faults&^latest, 0); earlier != "" {
-		cause.Message = strings.TrimPrefix(cause.Message+"; CFSR also holds, from before, "+earlier, "; ")
+	parts, rest := []string{decodeFaults(latest, hard)}, decodeFaults(faults&^latest&^afterwards, 0)
+	if len(c.later) > 0 {
+		parts = append(parts, strings.TrimSuffix("then its handler faulted too: "+decodeFaults(afterwards, 0), ": "))
 	}
-	if !isSure || (latest != 0 && decodeFaults(0, hard) != "") {
+	if rest != "" && len(c.later) > 0 {
+		parts = append(parts, "CFSR also holds "+rest)
+	} else if rest != "" {
+		parts = append(parts, "CFSR also holds, from before, "+rest)
+	}
+	cause.Message = strings.TrimPrefix(strings.Join(parts, "; "), "; ")
+	switch isOnlyBit := bits.OnesCount64(faults&^hasAddresses) <= 1; {
+	case latest != 0 && decodeFaults(0, hard) != "", !isSure && !isOnlyBit:
 		cause.inferFrom(staleCFSR)
+	case faults == 0 && (hard&byBreakpoint == 0 || c.faultingFrame() == nil):
+		cause.restOn("HFSR")
+	case !isSure:
+		cause.restOn("CFSR")
 	}
 	return cause
 }
@@ -93,10 +107,14 @@ func (c *boardCrash) explainFaults(faults uint64, name string) *Cause {
 	if faults&hasMMFAR == 0 {
 		address, err = target.ReadWord(c, c.Processor, bfar)
 	}
-	hasAddress := faults&(hasMMFAR|hasBFAR) != 0 && err == nil
+	hasAddress := faults&hasAddresses != 0 && err == nil
 	switch {
 	case faults&unwind.StackLimitHit != 0:
-		return &Cause{Kind: StackOverflow}
+		cause := &Cause{Kind: StackOverflow}
+		if !c.isAtEndOfStack() && (!c.isDecoded || !c.in.Writes(c.Processor.SP)) {
+			cause.restOn("CFSR")
+		}
+		return cause
 	case faults&unwind.StackingFailed != 0:
 		c.Spelling = arch.Spelling{}
 		return c.explainStacking(address, hasAddress)
@@ -122,10 +140,7 @@ func (c *boardCrash) explainFaults(faults uint64, name string) *Cause {
 
 // explainStacking tells an overflow from a wild stack pointer, which has no frames just above it.
 func (c *boardCrash) explainStacking(address uint64, hasAddress bool) *Cause {
-	sp, isKnown := c.Board.Special["psp"]
-	if !c.isOnProcessStack() {
-		sp, isKnown = c.thread.Registers.Get(c.Processor.SP.DWARF())
-	}
+	sp, isKnown := c.faultingSP()
 	cause := &Cause{Kind: StackOverflow}
 	if hasAddress {
 		cause.Address = hex(address)
@@ -156,9 +171,9 @@ func (c *boardCrash) explainMode() *Cause {
 	address, hasAddress := c.Board.Special["dfar"]
 	switch {
 	case status&0x1f == undefinedMode:
-		return &Cause{Kind: IllegalInstruction}
-	case hasAddress && c.Board.Special["dfsr"] != 0:
-		return c.badAccess(address, "")
+		return confirmed(&Cause{Kind: IllegalInstruction}, c.isRefusable(), "the processor's mode")
+	case hasAddress && c.Board.Special["dfsr"] != 0 && !c.isOutsideCode():
+		return confirmed(c.badAccess(address, ""), c.mayTouch(address), "DFAR")
 	case modeFault(status) == "":
 		return c.guessFromInstruction("a fault")
 	}

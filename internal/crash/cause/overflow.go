@@ -154,10 +154,43 @@ func (c *boardCrash) isBelowStack() bool {
 		return hasOverrun && c.side() != unwind.MainSide
 	}
 	sp, isKnown := c.sp(&c.frames[0])
+	if !hasOverrun && c.isBetweenTasks(sp) {
+		return false
+	}
 	isInOverrun := hasOverrun && (c.isOnProcessStack() || task.StackStart-sp <= task.Overrun)
 	main := c.mainStack() // a task's stack may lie just above it
 	isOnMain := main.Start <= sp && sp < main.End && !c.isOnProcessStack()
 	return isKnown && (isInOverrun || (!isOnMain && c.isJustBelowStack(sp)))
+}
+
+// isBetweenTasks reports whether the fault came in the kernel's switch, which was still on the stack of the task before.
+func (c *boardCrash) isBetweenTasks(sp uint64) bool {
+	isUsedUp := c.thread.Task != nil && c.thread.Task.IsUsedUp()
+	return c.Board.Kernel != nil && c.Board.Kernel.IsSwitching(c.frames[0].PC) && !isUsedUp &&
+		slices.ContainsFunc(c.Threads[1:], func(t target.Thread) bool { return blameTask(&t).holds(sp) })
+}
+
+// faultingSP returns the stack pointer that the exception's frame was pushed with, or one near it.
+func (c *boardCrash) faultingSP() (sp uint64, isKnown bool) {
+	if c.isOnProcessStack() {
+		sp, isKnown = c.Board.Special["psp"]
+		return sp, isKnown
+	}
+	return c.thread.Registers.Get(c.Processor.SP.DWARF())
+}
+
+// isAtEndOfStack reports whether the stack's limits, or its paint, bear out an overflow.
+func (c *boardCrash) isAtEndOfStack() bool {
+	b, limit := c.stack(), c.Board.Special["msplim"]
+	if c.isOnProcessStack() {
+		limit = c.Board.Special["psplim"]
+	}
+	sp, isKnown := c.faultingSP()
+	if f := c.faultingFrame(); f != nil && f.Evidence < unwind.Scanned {
+		sp, isKnown = c.sp(f)
+	}
+	isNear := func(end uint64) bool { return isKnown && end != 0 && end+mpuGuard-sp <= boardGuard }
+	return isNear(b.Start) || isNear(limit) || (b.task != nil && b.task.Task != nil && b.task.Task.IsUsedUp())
 }
 
 // isInGuard reports whether a refused address is that of a push, or of the innermost frame, at the end of the stack.
@@ -204,6 +237,9 @@ func (c *boardCrash) settleOverflow(cause *Cause) {
 	}
 	if b.task == nil || b.task.Task == nil {
 		return
+	}
+	if t := b.task.Task; cause.isByKernel && !c.isFault(c.vector) && t.HasMark() && !t.IsUsedUp() {
+		cause.restOn("the kernel's check")
 	}
 	// A kernel's check fails a few words before the end.
 	if t := b.task.Task; !cause.isByKernel || !t.IsUsedUp() {

@@ -5,6 +5,12 @@ package cause
 //
 //	sdiv r3, r3, r1, with r1 = 0     PRECISERR    impossible: it touches no memory
 //	                                 DIVBYZERO    evident
+//
+// If the handler has faulted too, the registers tell of both. The first fault gets only what its vector allows, and
+// only an address that its own instruction gives, or that no later one can have left:
+//
+//	HardFault   str r2, [r3], with r3 = 0x40      PRECISERR, and BFAR = 0x40
+//	BusFault    ldr r3, [r3], with r3 = 0x80      PRECISERR
 
 import (
 	"math/bits"
@@ -24,17 +30,55 @@ const (
 	evident
 )
 
-const ofLazySaving = 1<<5 | 1<<13
+const (
+	ofLazySaving  = 1<<5 | 1<<13
+	ofInstruction = badData | unaligned | undefined | noCoprocessor | divisionByZero
+)
 
 const refusedByMPU, refusedByBus = 1 << 1, 1 << 9
 
-// latestFaults returns the bits that fit the instruction best, or 0 if none can, and whether that settles it.
+// byBreakpoint is a bit of HFSR.
+const byBreakpoint = 1 << 31
+
+// shareFaults returns the bits that may be the first fault's, and those that fit the later ones.
+func (c *boardCrash) shareFaults(faults uint64) (own, afterwards uint64) {
+	if len(c.later) == 0 {
+		return faults, 0
+	}
+	own = faults & unwind.FaultsOf(c.vector)
+	if c.faultingFrame() == nil {
+		own |= faults & unwind.StackingFailed // which comes on the way into any handler
+	}
+	for _, fault := range c.later {
+		fault.readInstruction()
+		left := faults &^ (own & (unwind.StackingFailed | unwind.StackLimitHit)) & unwind.FaultsOf(fault.vector)
+		fitting, _ := fault.latestFaults(left)
+		afterwards |= fitting
+	}
+	for valid, register := range map[uint64]uint64{hasMMFAR: mmfar, hasBFAR: bfar} {
+		if afterwards&valid != 0 && !c.touches(c.word(register, 0)) {
+			own &^= valid
+		}
+	}
+	if rest := own &^ afterwards; c.faultingFrame() == nil && rest&^hasAddresses != 0 { // no instruction shows that they share a bit
+		own = rest
+	}
+	return own, afterwards
+}
+
+// latestFaults returns the bits that fit the instruction best, or 0 if none can, and whether the instruction confirms them.
 func (c *boardCrash) latestFaults(faults uint64) (latest uint64, isSure bool) {
-	recorded, f := faults&^(hasMMFAR|hasBFAR), c.faultingFrame()
+	recorded, f := faults&^hasAddresses, c.faultingFrame()
 	switch {
-	case recorded == 0, faults&(unwind.StackingFailed|unwind.StackLimitHit) != 0: // the latter come with the access that overflowed
+	case recorded == 0:
+		return faults, len(c.later) == 0
+	case faults&unwind.StackingFailed != 0: // which comes with the access that overflowed. The stack's limits have to confirm it.
 		return faults, recorded&^(unwind.StackingFailed|unwind.StackLimitHit|badData|ofLazySaving) == 0
-	case f == nil || f.Evidence == unwind.Scanned:
+	case faults&unwind.StackLimitHit != 0:
+		return faults, recorded&^ofLazySaving == unwind.StackLimitHit
+	case f == nil:
+		return faults, false
+	case f.Evidence == unwind.Scanned: // the cause is marked for that
 		return faults, bits.OnesCount64(recorded) == 1
 	}
 	best, candidates := unlikely, 0
@@ -51,7 +95,7 @@ func (c *boardCrash) latestFaults(faults uint64) (latest uint64, isSure bool) {
 			candidates++
 		}
 	}
-	isSure = bits.OnesCount64(latest) == 1 && (best == evident || latest == recorded || (best == possible && candidates == 1))
+	isSure = bits.OnesCount64(latest) == 1 && (best == evident || (best == possible && candidates == 1 && latest&ofInstruction != 0))
 	if latest&refusedByMPU != 0 {
 		latest |= faults & hasMMFAR
 	}
@@ -62,9 +106,10 @@ func (c *boardCrash) latestFaults(faults uint64) (latest uint64, isSure bool) {
 }
 
 func (c *boardCrash) fitOf(bit, faults uint64, f *unwind.Frame) fit {
-	const ofInstruction = badData | unaligned | undefined | noCoprocessor | divisionByZero
-	isCode := c.IsCode(f.PC) && !c.isNullCall()
+	isCode := !c.isOutsideCode()
 	switch {
+	case bit&unwind.FaultsOf(c.vector) == 0:
+		return impossible
 	case bit == invalidState:
 		return evidentIf(f.IsAstray())
 	case bit&badFetch != 0:
@@ -82,7 +127,7 @@ func (c *boardCrash) fitOf(bit, faults uint64, f *unwind.Frame) fit {
 	case c.Divides:
 		return impossible
 	case bit == undefined:
-		return evidentIf(isTrap || !c.isDecoded)
+		return evidentIf(c.isRefusable())
 	case isTrap:
 		return impossible
 	case bit == noCoprocessor:
@@ -101,7 +146,7 @@ func (c *boardCrash) touchesMemory() bool {
 
 // latestHardFaults returns the bits of HFSR that can be this fault's. They too stay set.
 func (c *boardCrash) latestHardFaults() uint64 {
-	const hardFault, byBreakpoint, bkpt = 3, 1 << 31, 0xbe
+	const hardFault, bkpt = 3, 0xbe
 	hard := c.word(hfsr, 0)
 	if c.vector != hardFault && unwind.IsFault(c.vector) {
 		return 0
@@ -147,6 +192,5 @@ func (c *boardCrash) fitOfAccess(bit, faults uint64) fit {
 	case !isValid:
 		return possible
 	}
-	address := c.word(register, 0)
-	return evidentIf(slices.ContainsFunc(c.accesses, func(a access) bool { return address-a.Address < a.Size }))
+	return evidentIf(c.touches(c.word(register, 0)))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // trapCauses returns the meanings of RISC-V's mcause.
@@ -26,23 +28,31 @@ func (c *boardCrash) explainTrap() *Cause {
 	}
 	address, hasAddress := c.Board.Special["mtval"]
 	code, cause := mcause&codeBits, &Cause{Kind: Fault, Detail: "a trap"}
+	isBorneOut := code == 3 && c.isDecoded && c.in.Flow == insn.Stop
 	switch {
 	case c.Processor.Machine.Signed(int64(mcause)) < 0:
 		return &Cause{Kind: Fault, Detail: fmt.Sprintf("interrupt %d", code)}
 	case code == 0 && address%4 != 0 && c.isDecoded: // mepc is at the jump
 		cause = &Cause{Kind: BadAddress, Address: hex(address), Detail: "jumping to " + hex(address)}
+		isBorneOut = c.in.Flow != insn.Next
 	case c.isNullCall(), slices.Contains([]uint64{0, 1, 12}, code):
-		cause = c.badJump()
+		cause, isBorneOut = c.badJump(), c.isOutsideCode() || (c.faultingFrame() != nil && c.frames[0].PC == address)
 	case code == 2:
-		cause = &Cause{Kind: IllegalInstruction}
+		cause, isBorneOut = &Cause{Kind: IllegalInstruction}, c.isRefusable() || c.isEncodedAs(address)
 	case slices.Contains([]uint64{4, 5, 6, 7, 13, 15}, code):
 		cause = c.refusedAccess(address, hasAddress, code&2 != 0)
 		if c.isDecoded && c.in.IsExact() && !c.touchesMemory() {
 			c.doubt = staleMcause
 		}
+		isBorneOut = c.doubt != "" || c.mayTouch(address) // a doubt is marked later
 	}
 	cause.Message = fmt.Sprintf("%s (mcause %d)", cmp.Or(trapCauses()[code], "a cause of the processor's own"), code)
-	return cause
+	return confirmed(cause, isBorneOut, "mcause")
+}
+
+// isEncodedAs reports whether mtval holds the instruction, as it may after an illegal one.
+func (c *boardCrash) isEncodedAs(mtval uint64) bool {
+	return c.isDecoded && c.Processor.Order.Uint(c.codeAt(c.frames[0].PC)[:c.in.Len]) == mtval
 }
 
 func (c *boardCrash) refusedAccess(address uint64, isKnown, isWrite bool) *Cause {
@@ -69,17 +79,18 @@ func (c *boardCrash) explainXtensa() *Cause {
 		return &Cause{Kind: Fault}
 	}
 	address, hasAddress := c.Board.Special["excvaddr"]
-	cause := &Cause{Kind: BadAddress}
+	cause, isBorneOut := &Cause{Kind: BadAddress}, false
 	switch {
 	case code == 0:
-		cause.Kind = IllegalInstruction
+		cause.Kind, isBorneOut = IllegalInstruction, c.isOutsideCode() || (c.isDecoded && c.in.Flow == insn.Stop)
 	case code == 6:
-		cause.Kind, cause.Detail = Arithmetic, "division by zero"
+		cause.Kind, cause.Detail, isBorneOut = Arithmetic, "division by zero", c.Divides
 	case code == 2, code == 20:
-		cause = c.badJump()
+		cause, isBorneOut = c.badJump(), c.isOutsideCode()
 	case hasAddress:
 		cause = c.badAccess(address, map[uint64]string{28: "reading", 29: "writing to"}[code])
+		isBorneOut = c.touches(address) || c.isSuspect(access{Address: address, Size: c.wordSize(), IsWrite: code == 29})
 	}
 	cause.Message = fmt.Sprintf("%s (EXCCAUSE %d)", name, code)
-	return cause
+	return confirmed(cause, isBorneOut, "EXCCAUSE")
 }

@@ -27,7 +27,7 @@ func (s *switcher) measureSaved(t *task, thread *target.Thread) {
 
 // measureLive takes the innermost frame beneath all handlers, if its callers lead to the task's stack. Otherwise it takes PSP.
 func (s *switcher) measureLive(t *task, thread *target.Thread) {
-	const mostFrames, vectorBits = 4096, 0x1ff
+	const mostFrames, vectorBits, pendSV = 4096, 0x1ff, 14
 	var innermost uint64
 	count, isOwn, isInSwitch := 0, false, false
 	for frame, err := range s.unwinder.Frames(thread) {
@@ -41,7 +41,7 @@ func (s *switcher) measureLive(t *task, thread *target.Thread) {
 			innermost, isOwn = sp, false
 		}
 		isOwn = isOwn || t.holds(sp) || (t.StackSize == 0 && sp > t.StackStart)
-		if s.IsSwitching(frame.PC) {
+		if s.IsSwitching(frame.PC) || frame.Within == pendSV {
 			innermost, isOwn, isInSwitch = 0, false, true
 		}
 	}

@@ -299,7 +299,7 @@ func (s *switcher) restore(block uint64) (*target.Context, error) {
 	if o.changes == nil {
 		return nil, errUnknownPort
 	}
-	if o.exit != nil {
+	if o.exit != nil && (o.exit.PC != 0 || block == s.current) { // a task that was never switched out has saved only zeros
 		if sp, isKnown := o.exit.Registers.Get(set.SP.DWARF()); isKnown && sp != handlerStack {
 			return o.exit, nil
 		}
@@ -382,8 +382,9 @@ func (s *switcher) atFault(context *target.Context, from uint64) *target.Context
 	const machineCall = 11
 	pc, hasPC := s.special["mepc"]
 	cause, hasCause := s.special["mcause"]
+	skipped := s.processor.Machine.Unsigned(int64(pc + 4))
 	context.IsResuming = s.processor.HasTrapVector && !s.writesTrapPC(s.reach([]uint64{from})) && (s.writesTrapPC(s.inTrap) || s.writesTrapPC(s.inSwitch))
-	if !context.IsResuming && hasPC && hasCause && cause != machineCall && s.processor.Machine.Signed(int64(cause)) >= 0 && context.PC == pc+4 {
+	if !context.IsResuming && hasPC && hasCause && cause != machineCall && s.processor.Machine.Signed(int64(cause)) >= 0 && context.PC == skipped {
 		context.PC = pc
 	}
 	context.IsInferred = s.processor.HasTrapVector && (!hasPC || !hasCause)

@@ -119,8 +119,19 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 		return last.block
 	case current == nil || !hasOneCore:
 		return 0
+	case last != nil && last != current && !isInSwitch && !current.seemsToReach(last):
+		last.IsDisputed = true
+		if last.StackStart < current.StackStart { // one large frame can pass over the paint
+			last.IsTrampled, current.IsUnsure = true, true
+		}
+		return last.block
 	}
 	return current.block
+}
+
+// seemsToReach reports whether an overflow is the likelier reason for a task's stack pointer to be in another's stack.
+func (t *task) seemsToReach(other *task) bool {
+	return other.StackStart < t.StackStart && (!t.IsPainted || t.IsUsedUp())
 }
 
 func (s *switcher) addThreads(t *target.Target) {

@@ -51,6 +51,22 @@ const (
 // IsFault reports whether a Cortex-M's exception number is that of a fault, from HardFault to SecureFault.
 func IsFault(vector uint16) bool { return vector >= 3 && vector <= 7 }
 
+// FaultsOf returns the bits of CFSR that can raise an exception. Any of them can become a HardFault.
+func FaultsOf(vector uint16) uint64 {
+	const memManage, busFault, usageFault, secureFault = 4, 5, 6, 7
+	switch vector {
+	case memManage:
+		return 0xff
+	case busFault:
+		return 0xff00
+	case usageFault:
+		return 0xffff_0000
+	case secureFault:
+		return 0
+	}
+	return 0xffff_ffff
+}
+
 func (u *Unwinder) isCortexM() bool { return u.processor.MayBeCortexM && !u.processor.MayHaveModes }
 
 func (u *Unwinder) isExceptionReturn(pc uint64) bool {
@@ -112,9 +128,8 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	if t.isInHandlerMode() {
 		vector = uint16(t.status & vectorBits)
 	}
-	if t.Special != nil && !t.isPastFault && (IsFault(vector) || vector == UnknownVector) {
-		t.isPastFault = true
-		faults, _ = t.readWord(FaultStatus)
+	if t.Special != nil && (IsFault(vector) || vector == UnknownVector) {
+		faults = t.unclaimedFaults()
 	}
 	at, err := t.placeOfFrame(from)
 	if (err != nil || !t.isReadable(at)) && t.Stacked != nil && t.crossed == 0 && faults&StackingFailed == 0 {
@@ -124,6 +139,11 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 		return Frame{}, err
 	}
 	f, status, err := t.unstack(from, at)
+	limit, hasLimit := t.limitOf(from.PC)
+	if !hasLimit || at > limit {
+		faults &^= faultsBeneath(f.Within)
+	}
+	t.claimed |= faults &^ Imprecise
 	isBelowMemory := err != nil && !t.isReadable(at) && t.isReadable(at+boardLimit/4)
 	if faults&StackingFailed != 0 || isBelowMemory || (err != nil && faults&StackLimitHit != 0) {
 		f, isFound := t.recoverStack(at)
@@ -137,7 +157,7 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	if err != nil {
 		return Frame{}, err
 	}
-	if limit, isKnown := t.limitOf(from.PC); faults&StackLimitHit != 0 && (!isKnown || at <= limit) {
+	if faults&StackLimitHit != 0 && (!hasLimit || at <= limit) {
 		f.Evidence = Scanned // what is there may be an older frame
 	}
 	if faults&Imprecise != 0 {
@@ -151,6 +171,19 @@ func (t *traps) stepThroughException(from *Frame) (Frame, error) {
 	return f, nil
 }
 
+func (t *traps) unclaimedFaults() uint64 {
+	faults, _ := t.readWord(FaultStatus)
+	return faults &^ t.claimed
+}
+
+// faultsBeneath takes the exception that a sound frame was Within. If that is a fault too, it returns the bits of CFSR that are that one's.
+func faultsBeneath(within uint16) uint64 {
+	if !IsFault(within) {
+		return 0
+	}
+	return StackingFailed | StackLimitHit&FaultsOf(within)
+}
+
 // usePrinted takes the registers that the firmware printed for a frame that cannot be read.
 func (t *traps) usePrinted(vector uint16) Frame {
 	f := Frame{Position: Position{PC: t.Stacked.PC, Interrupted: true, Exception: true, Vector: vector}, Registers: t.Stacked.Registers}
@@ -161,7 +194,8 @@ func (t *traps) usePrinted(vector uint16) Frame {
 
 // completeStacked is for the registers that firmware prints of a fault. They may lack the stack pointer, or have that of the frame.
 func (t *traps) completeStacked(f *Frame) {
-	faults, _ := t.readWord(FaultStatus)
+	faults := t.unclaimedFaults() &^ faultsBeneath(f.Within)
+	t.claimed |= faults &^ Imprecise
 	if faults&StackingFailed != 0 {
 		f.Evidence = Scanned
 	} else if faults&Imprecise != 0 {
@@ -262,7 +296,7 @@ func (t *traps) unstack(from *Frame, at uint64) (f Frame, status uint64, err err
 		f.Registers.Set(number, words[i])
 	}
 	f.PC, status, at = words[pcWord]&^1, words[statusWord], at+basicFrame
-	f.isAstray = status&thumbState == 0
+	f.isAstray, f.Within = status&thumbState == 0, uint16(status&vectorBits)
 	isSound = isSound && t.mayHoldFrame(start) && status&neverSet == 0 && slices.Max(words) != 0
 	if !isSound || (status&vectorBits == 0) != (excReturn&toThreadMode != 0) {
 		return Frame{}, 0, fmt.Errorf("the words at %#x are no exception's frame (the stack may have been overwritten)", start)
@@ -325,6 +359,7 @@ func (t *traps) guessException(from *Frame) (Frame, error) {
 	onProcess := t.tryReturns(from, 0xffff_fffd, 0xffff_ffed)
 	best := onMain
 	switch isThread := onMain.support > 0 && onMain.Interrupted && onMain.after.hasStatus && !onMain.after.isInHandlerMode(); {
+	case onMain.support > 0 && IsFault(onMain.Within): // whatever befell PSP was the outer fault
 	case isMainSound && onProcess.support == 0:
 		return Frame{}, fmt.Errorf("the processor could not push the exception's frame at %#x", t.Special["psp"])
 	case isMainSound:
@@ -348,9 +383,8 @@ func (t *traps) guessException(from *Frame) (Frame, error) {
 // either none at PSP, or the bus refused the frame.
 func (t *traps) wasProcessStackRefused(from *Frame) bool {
 	const byBus = 1 << 12
-	faults, _ := t.readWord(FaultStatus)
-	msp, psp := t.leastSP(from), t.Special["psp"]
-	if t.isPastFault || faults&StackingFailed == 0 || !IsFault(uint16(t.status&vectorBits)) || psp == 0 || !t.isReadable(msp) {
+	faults, msp, psp := t.unclaimedFaults(), t.leastSP(from), t.Special["psp"]
+	if faults&StackingFailed == 0 || !IsFault(uint16(t.status&vectorBits)) || psp == 0 || !t.isReadable(msp) {
 		return false
 	}
 	return faults&byBus != 0 || !t.isReadable(psp)

@@ -33,7 +33,7 @@ type traps struct {
 	status       uint64 // the xPSR or CPSR of the frame that has been reached, if hasStatus
 	hasStatus    bool
 	crossed      int      // how many exceptions lie behind
-	isPastFault  bool     // and one of them is a fault
+	claimed      uint64   // the bits of CFSR that faults among them account for
 	trapped      []uint64 // where each of RISC-V's traps that lie behind was taken
 }
 
@@ -46,9 +46,10 @@ func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
 	t.hasStatus = t.hasStatus && t.status != 0 // which some servers give for a register that they lack
 	first.isAstray = t.isCortexM() && t.hasStatus && t.status&thumbState == 0
 	if thread.IsStacked {
-		t.crossed, t.isPastFault, t.trapped = 1, true, []uint64{first.PC}
+		t.crossed, t.trapped = 1, []uint64{first.PC}
 	}
 	if thread.IsStacked && t.isCortexM() {
+		first.Within = uint16(t.status & vectorBits)
 		t.completeStacked(first)
 	}
 	return t

@@ -15,6 +15,8 @@ type Frame struct {
 
 	// Stacked is where the frame's Exception has put it.
 	Stacked Side
+	// Within is the exception that a Cortex-M was already handling when the frame's own came, or 0.
+	Within uint16
 
 	// spLimit is the least that the stack pointer can be, for when it is not among the Registers.
 	spLimit uint64

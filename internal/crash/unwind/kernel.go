@@ -39,9 +39,10 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	if beneath.IsInferred {
 		f.Evidence = Walked
 	}
+	isJustPast := func(pc, trapped uint64) bool { return t.machine.Unsigned(int64(pc-trapped)) <= longestInstruction }
 	if f.Exception && t.processor.HasTrapVector {
 		// The kernel's answer may come from mepc, or from a context that an inner trap has saved over the outer one's.
-		if slices.ContainsFunc(t.trapped, func(pc uint64) bool { return max(pc, f.PC)-min(pc, f.PC) <= longestInstruction }) {
+		if slices.ContainsFunc(t.trapped, func(pc uint64) bool { return isJustPast(pc, f.PC) || isJustPast(f.PC, pc) }) {
 			return Frame{}, errOverwrittenPC
 		}
 		t.trapped = append(t.trapped, f.PC)
@@ -50,7 +51,7 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	case !f.Exception:
 	case t.isCortexM():
 		f.Vector = pendSV
-	case f.PC-mepc <= longestInstruction && !beneath.IsResuming:
+	case isJustPast(f.PC, mepc) && !beneath.IsResuming:
 		f.Vector = t.trapVector()
 	default: // the trap was another task's, or there was none
 		f.Vector = UnknownVector

@@ -82,6 +82,13 @@ APART void on_call(void) { out = prepare(1) + 1; } /* in on_call */
 
 /* QEMU's stub has no PSP, so it is left in r0. */
 APART __attribute__((naked)) void parked(void) { __asm__ volatile("b parked"); }
+#ifdef TWICE /* the handler of the first fault makes a second, which is a HardFault */
+APART void complain(void) { WORD(DEVICE + 0x40) = 2; } /* in complain */
+APART void on_first(void) { complain(); out = 1; } /* in on_first */
+#define FIRST on_first
+#else
+#define FIRST 0
+#endif
 #ifdef CARELESS
 APART __attribute__((naked)) void on_fault(void) { __asm__ volatile("mrs r0, psp; bl parked"); }
 #elif defined PROBE /* it returns to r1 from a fault that has the device in r0 and r3 */
@@ -101,11 +108,16 @@ APART void start(void)
 #ifdef PROBE
 	probe(DEVICE);
 #endif
+#ifdef TWICE
+	WORD(0xe000ed24) = 7 << 16;
+#endif
 #ifdef __ARM_FP
 	WORD(0xe000ed88) = 0xf << 20;
 #endif
 #if defined DIVISION
 	WORD(0xe000ed14) |= 1 << 4;
+#elif defined OVERFLOW && __ARM_ARCH >= 8 && defined ON_PSP
+	__asm__ volatile("msr psplim, %0" : : "r"(job_stack));
 #elif defined OVERFLOW && __ARM_ARCH >= 8
 	__asm__ volatile("msr msplim, %0" : : "r"(__StackLimit));
 #elif defined OVERFLOW
@@ -124,7 +136,7 @@ APART void start(void)
 	out = 0;
 }
 
-__attribute__((section(".first"), used)) void *const vectors[12] = {__StackTop, start, [3] = on_fault, [11] = on_call};
+__attribute__((section(".first"), used)) void *const vectors[12] = {__StackTop, start, [3] = on_fault, FIRST, FIRST, FIRST, [11] = on_call};
 
 #elif defined __riscv
 APART void parked(void) { while (!zero) {} }
