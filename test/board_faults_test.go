@@ -132,10 +132,10 @@ func TestFaultsOfBoards(t *testing.T) {
 		{"an undefined instruction", "m3", "-g -DUNDEFINED", dump + control, "parked <3> culprit prepare job start", "^illegal-instruction .*UNDEFINSTR.*udf #255", ""},
 		{"an overflow into a guard", "m3", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*of the main stack, in a recursion of deepen .*MSTKERR.* from $", ""},
 		{"a stack limit", "m33", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*recursion of deepen .*STKOF", ""},
-		{"two bus errors", "m3", "-g -DTWICE", dump + control, "parked <3> complain on_first <5> culprit prepare job start", `^bad-address 0x5fe0000c .*PRECISERR.; then its handler faulted too: a precise`, ""},
-		{"a bus error after a trap", "m4", "-g -DTWICE -DUNDEFINED -DON_PSP", dump + control, "parked <3> complain on_first <6> culprit prepare job", `^illegal-instruction .*UNDEFINSTR.; then its handler .*PRECISERR. udf #255 from $`, ""},
-		{"a bus error after an overflow", "m33", "-g -DTWICE -DOVERFLOW -DON_PSP", dump + control, "parked <3> complain on_first <6> deepen? culprit? prepare? job?", `^stack-overflow +of the process stack, .*STKOF.; then its handler .*PRECISERR`, ""},
-		{"two faults and no PSP", "m3", "-g -DTWICE -DON_PSP", "core" + control, "parked <3> complain on_first", `^fault +BusFault .*then its handler .* from CFSR`, "PSP is not known"},
+		{"two bus errors", "m3", "-g -DTWICE", dump + control, "parked <3> complain on_first <5> culprit prepare job start", `^bad-address 0x5fe0000c .*PRECISERR.; its handler then faulted too: a precise`, ""},
+		{"a bus error after a trap", "m4", "-g -DTWICE -DUNDEFINED -DON_PSP", dump + control, "parked <3> complain on_first <6> culprit prepare job", `^illegal-instruction .*UNDEFINSTR.; its handler then .*PRECISERR. udf #255 from $`, ""},
+		{"a bus error after an overflow", "m33", "-g -DTWICE -DOVERFLOW -DON_PSP", dump + control, "parked <3> complain on_first <6> deepen? culprit? prepare? job?", `^stack-overflow +of the process stack, .*STKOF.; its handler then .*PRECISERR`, ""},
+		{"two faults and no PSP", "m3", "-g -DTWICE -DON_PSP", "core" + control, "parked <3> complain on_first", `^fault +BusFault .*its handler then .* from CFSR`, "PSP is not known"},
 		{"an assertion", "m3", "-g -DASSERTION", dump, "parked __assert_func culprit prepare job start", "^assertion .*pump.c:7: pressure < 9", ""},
 		{"a trap", "rv32", "-g", dump, "parked on_fault <7> culprit prepare job start", `^bad-address 0xe00000c writing to .*store access fault.*sw a\d,12\(a0\) from $`, ""},
 		{"a trap with no rules", "rv32", "-DNULL_CALL", dump, "parked on_fault? <1> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0", ""},
@@ -340,6 +340,19 @@ func TestWildJumpInASwitch(t *testing.T) {
 	s.Write("log.txt", fmt.Sprintf("mcause: 1, Instruction Access fault\nra: 00000044\nsp: %08x\nmepc: f5f00100\n", at["stacks"]+256))
 	got := s.try("backtrace -e fw.elf --log log.txt --memory 0x20000000=ram.bin").Stdout
 	wantContains(t, got, "Cause: bad address, jumping to 0xf5f00100", "the kernel's current task is another", "\"first\"\n  running")
+}
+
+// TestSkippedInstructionWraps has a handler that has saved mepc+4, after a jump to the last halfword of memory.
+func TestSkippedInstructionWraps(t *testing.T) {
+	s := newShell(t)
+	at := s.buildZephyr()
+	memory, sp := s.Read("ram.bin"), at["stacks"]+256
+	binary.LittleEndian.PutUint32(memory[sp+4-0x2000_0000:], 2)
+	s.Write("ram.bin", string(memory))
+	s.Write("registers.txt", fmt.Sprintf("ra %#x 0\nsp %#x 0\npc %#x 0\nmepc 0xfffffffe -2\nmcause 0x1 1\n", at["trap_exit"], sp, at["on_fault"]))
+	if report, stack := s.fault("--log registers.txt --memory 0x20000000=ram.bin"); !strings.Contains(stack, "<1> 0xfffffffe") || report.Cause.Address != "0xfffffffe" {
+		t.Errorf("got %s, %+v", stack, report.Cause)
+	}
 }
 
 func TestZephyrsLogNamesItsThread(t *testing.T) {

@@ -276,8 +276,9 @@ func (c *boardCrash) mayTouch(address uint64) bool {
 	return c.touchesMemory() && (len(c.accesses) == 0 || c.touches(address))
 }
 
+// touches allows for a misaligned access, of which the processor may record the start of the word.
 func (c *boardCrash) touches(address uint64) bool {
-	return slices.ContainsFunc(c.accesses, func(a access) bool { return address-a.Address < a.Size })
+	return slices.ContainsFunc(c.accesses, func(a access) bool { return address-a.Address < a.Size || address == a.Address&^(c.wordSize()-1) })
 }
 
 // badJump explains a pc at which nothing can be run.

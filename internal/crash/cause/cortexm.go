@@ -83,7 +83,7 @@ func (c *boardCrash) explainCortexM() *Cause {
 	}
 	parts, rest := []string{decodeFaults(latest, hard)}, decodeFaults(faults&^latest&^afterwards, 0)
 	if len(c.later) > 0 {
-		parts = append(parts, strings.TrimSuffix("then its handler faulted too: "+decodeFaults(afterwards, 0), ": "))
+		parts = append(parts, strings.TrimSuffix("its handler then faulted too: "+decodeFaults(afterwards, 0), ": "))
 	}
 	if rest != "" && len(c.later) > 0 {
 		parts = append(parts, "CFSR also holds "+rest)

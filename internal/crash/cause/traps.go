@@ -44,10 +44,10 @@ func (c *boardCrash) explainTrap() *Cause {
 		if c.isDecoded && c.in.IsExact() && !c.touchesMemory() {
 			c.doubt = staleMcause
 		}
-		isBorneOut = c.doubt != "" || c.mayTouch(address) // a doubt is marked later
+		isBorneOut = c.mayTouch(address)
 	}
 	cause.Message = fmt.Sprintf("%s (mcause %d)", cmp.Or(trapCauses()[code], "a cause of the processor's own"), code)
-	return confirmed(cause, isBorneOut, "mcause")
+	return confirmed(cause, isBorneOut || c.doubt == staleMcause, "mcause") // that doubt is marked later
 }
 
 // isEncodedAs reports whether mtval holds the instruction, as it may after an illegal one.
