@@ -65,6 +65,7 @@ func (f *recordFlags) declare(command *cobra.Command) {
 	flags.BoolVar(&f.Calls.Filter.OwnCode, "own-code", false, "drop the calls of the standard library and system headers, but not what they call")
 	flags.BoolVar(&f.Calls.Prune, "prune", false, "stop recording a function once it has proved tiny and very frequent")
 	flags.IntVarP(&f.Calls.Depth, "depth", "d", 0, "keep `N` levels of calls")
+	flags.BoolVar(&f.Wait, "wait", false, "split each time into computing, blocked and preempted")
 	flags.Var(sizeFlag{&f.Ring}, "ring", "keep only the last `SIZE` of each thread's events, at 32 bytes a call")
 	flags.Var(sizeFlag{&f.MaxSize}, "max-size", "stop recording when the trace reaches `SIZE`, such as 100M (default half the room on its disk)")
 	option.DebugDirs(flags, &f.Calls.Debug.DebugDirs)

@@ -31,6 +31,8 @@ type Options struct {
 	Prune bool
 	// Depth, if not 0, is how many levels of calls are written.
 	Depth int
+	// NotesTurns has each switch between coroutines written, so that their time can be split.
+	NotesTurns bool
 	// Filter tells the trace's readers what Keep refuses. Its Depth and WasPaused are filled in while packing.
 	Filter file.Filter
 }

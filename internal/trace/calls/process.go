@@ -168,3 +168,13 @@ func (t *Thread) unbroken(events []Event, due uint64) int {
 	}
 	return len(events)
 }
+
+// noteTurn is for a thread that goes from one of its stacks to another.
+func (t *Thread) noteTurn(to *stack, time uint64) {
+	if t.b.options.NotesTurns {
+		t.current.root().out.Suspend(time)
+	}
+	if t.b.options.NotesTurns || (to != t.own && to.runner != t) {
+		to.out.Resume(t.id.TID, time)
+	}
+}

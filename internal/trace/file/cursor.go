@@ -28,7 +28,7 @@ func (t *Trace) NewCursor(withEnds bool) *Cursor { return &Cursor{t: t, withEnds
 
 // Walk gives visit the events of a stack in order, and stops at its first error.
 //
-// Every entry has its exit. Where blocks are missing, the calls before the gap
+// Times are [StackRecord.Net]. Every entry has its exit. Where blocks are missing, the calls before the gap
 // end as Open, and unknown Inherited calls stand for those that are open after it.
 func (c *Cursor) Walk(s *StackRecord, visit func(Batch) error) error {
 	c.stack, c.open = s, c.open[:0]
@@ -47,7 +47,7 @@ func (c *Cursor) Walk(s *StackRecord, visit func(Batch) error) error {
 
 // walkRun walks blocks that follow one another with no gap.
 func (c *Cursor) walkRun(run []blockRef, visit func(Batch) error) error {
-	end := run[len(run)-1].end
+	end := c.stack.Net(run[len(run)-1].end)
 	deliver := func(events []Event, later []blockRef) error {
 		if !c.withEnds {
 			return visit(Batch{Events: events})
@@ -74,7 +74,7 @@ func (c *Cursor) walkRun(run []blockRef, visit func(Batch) error) error {
 func (c *Cursor) enterUnknown(place blockPlace) (events []Event) {
 	for range place.depth {
 		c.open = append(c.open, 0)
-		events = append(events, Event{Time: place.start, Flags: Inferred | Inherited})
+		events = append(events, Event{Time: c.stack.Net(place.start), Flags: Inferred | Inherited})
 	}
 	return events
 }
@@ -111,6 +111,7 @@ func (c *Cursor) load(d *decoder, block blockRef) (err error) {
 	if err != nil {
 		return block.fault(err)
 	}
+	c.stack.leaveOutTracer(d.events)
 	if c.stack.isDoubted {
 		markInferred(d.events, block.depth, c.stack.sureLevels)
 	}

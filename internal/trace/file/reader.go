@@ -29,6 +29,7 @@ type Trace struct {
 
 	in   io.ReaderAt
 	size int64
+	timelines
 	byID map[uint64]*StackRecord
 }
 
@@ -41,6 +42,7 @@ type StackRecord struct {
 	// Deepest is the path on which the most stack was in use, outermost first.
 	Deepest []Frame
 
+	clock
 	id     uint64
 	blocks []blockRef
 
@@ -73,6 +75,7 @@ func Read(in io.ReaderAt, size int64) (*Trace, error) {
 		return nil, err
 	}
 	t.forgetMissingNames()
+	t.setClocks()
 	slices.SortFunc(t.Stacks, func(a, b *StackRecord) int {
 		return cmp.Or(cmp.Compare(a.Process, b.Process), cmp.Compare(a.TID, b.TID),
 			cmp.Compare(a.Number, b.Number), cmp.Compare(a.id, b.id))

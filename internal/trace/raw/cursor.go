@@ -69,6 +69,7 @@ func (f *Folder) Cursor(s *Stream) *Cursor { return &Cursor{folder: f, stream: s
 // Pending returns the slots from here to the end of the chunk, filled or not.
 // It returns none at the end of the last chunk.
 func (c *Cursor) Pending() []Slot {
+	c.refineClock()
 	if c.at == len(c.chunk.slots) {
 		link := &c.stream.first
 		if c.chunk.head != nil {
@@ -89,6 +90,30 @@ func (c *Cursor) StackTop() uint64 {
 	return uint64(c.chunk.head.stackTop) << 16
 }
 
+// OpenCalls takes what a ring has kept of the events that it gave up: the entries of calls that may still have been
+// open, and marks of gaps between them. It reports false if there may have been more. Call it before any other method.
+func (c *Cursor) OpenCalls() (events []Event, isWhole bool) {
+	slots := c.Pending()
+	if len(slots) == 0 {
+		return nil, false
+	}
+	head, _ := slots[0].Event()
+	if c.folder.Mark(head) != openCalls {
+		return nil, false
+	}
+	c.Take(len(slots))
+	count, isCut := head.when>>9, head.when>>8&1 != 0
+	if count >= uint64(len(slots)) {
+		c.Damaged = true
+		return nil, false
+	}
+	for i := range count {
+		e, _ := slots[1+i].Event()
+		events = append(events, e)
+	}
+	return events, !isCut
+}
+
 func (c *Cursor) moveTo(id chunkID) {
 	f := c.folder
 	next, found := f.chunk(id)
@@ -102,6 +127,7 @@ func (c *Cursor) moveTo(id chunkID) {
 	c.leave(id)
 	c.chunk, c.at, c.read = next, 0, 0
 	c.Clock = Clock{when: next.head.ticks << 8, ns: f.Since(next.head.ns), rate: uint64(next.head.nsPerTick * (1 << 48))}
+	c.refineClock()
 }
 
 // leave takes the chunk off its list first, so that the folder stays whole if we are killed.

@@ -29,6 +29,7 @@ type Folder struct {
 	control *control
 	stores  [storeCount + 1]store // the last is the control
 	live    bool                  // chunks go back to the program once they are read
+	latest  moment                // if not zero, when SyncClocks was last called
 	visited map[chunkID]bool      // in a stored folder, whose lists may be damaged into loops
 }
 
@@ -69,8 +70,8 @@ func Open(path string) (_ *Folder, err error) {
 	if f.control == nil || f.control.magic&(1<<versionBits-1) != magic {
 		return nil, fmt.Errorf("%s: not a trace: it has no control file that INNARDS_TRACE made", path)
 	}
-	if found := f.control.magic >> versionBits; found != version {
-		return nil, fmt.Errorf("%s: a raw trace of version %d, and this innards reads version %d", path, found, version)
+	if found := f.control.magic >> versionBits; found == 0 || found > version {
+		return nil, fmt.Errorf("%s: a raw trace of version %d, and this innards reads versions 1 to %d", path, found, version)
 	}
 	return f, nil
 }

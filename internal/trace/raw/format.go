@@ -13,7 +13,7 @@ import (
 
 const (
 	magic       = 0x77617264726e69 // "inrdraw"
-	version     = 1
+	version     = 2
 	versionBits = 56 // where it lies, above the magic
 	controlName = "control"
 	controlSize = 4096
@@ -43,6 +43,8 @@ type control struct {
 	_         [storeCount]uint64
 	missed    [1024]byte
 	verdicts  atomic.Uint64
+
+	asked, answered, pulse atomic.Uint32
 }
 
 // Process is one program image: fork and exec each begin another.
@@ -168,8 +170,29 @@ func (e Event) Child() (stream uint32, isFork bool) {
 	return uint32(e.where >> codeLowBits), e.where&1 != 0
 }
 
-// gapBegins is the number in the mark that begins a pause. Any higher one is the stack pointer of a summary.
-const gapBegins = 2
+// The numbers in the mark of a gap. From leastSummary on, or in version 1 above gapBegins, it is the stack pointer of a summary.
+const (
+	gapBegins    = 2
+	openCalls    = 3
+	leastSummary = 8
+)
+
+// Mark returns the number of a mark that is neither a gap nor a fork, or 0.
+func (f *Folder) Mark(e Event) uint64 {
+	n := e.where >> codeLowBits
+	if e.Site() != 0 || e.IsExit() || n <= gapBegins || n >= leastSummary || f.control.magic>>versionBits == 1 {
+		return 0
+	}
+	return n
+}
+
+// tracerWork is the bit that tells the mark of the tracer's own work from that of a fork.
+const tracerWork = 1 << 44
+
+// IsWork reports whether the event is the mark of the tracer's own work or waiting. Ask that before Child.
+func (e Event) IsWork() bool {
+	return e.Site() == 0 && e.IsExit() && e.where>>codeLowBits&tracerWork != 0
+}
 
 // BeginsPause reports whether the mark of a gap is followed by a summary, if by anything.
 func (e Event) BeginsPause() bool { return e.where>>codeLowBits == gapBegins }
@@ -213,3 +236,13 @@ func (c *Clock) Time(e Event) uint64 {
 	high, low := bits.Mul64(uint64(max(int64(e.when-c.when), 0)), c.rate)
 	return c.ns + (high<<8 | low>>56)
 }
+
+// Work returns when the work that a mark stands for began and ended.
+func (c *Clock) Work(e Event) (from, to uint64) {
+	high, low := bits.Mul64(e.where>>codeLowBits&(tracerWork-1), c.rate)
+	to = c.Time(e)
+	return to - min(high<<16|low>>48, to), to
+}
+
+// Start returns when the chunk was begun.
+func (c *Clock) Start() uint64 { return c.ns }

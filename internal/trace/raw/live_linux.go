@@ -98,3 +98,15 @@ func (f *Folder) IsLocked(process uint32) (bool, error) {
 
 // Stop makes each thread stop at the end of its chunk. An earlier reason stands.
 func (f *Folder) Stop(reason Stop) { f.control.stopped.CompareAndSwap(0, uint64(reason)) }
+
+// SyncClocks makes the times of events from now on agree more closely with the monotonic clock.
+func (f *Folder) SyncClocks() {
+	const tries = 4
+	shortest := ^uint64(0)
+	for range tries {
+		before, ns := readCounter(), monotonic()
+		if took := readCounter() - before; took < shortest {
+			shortest, f.latest = took, moment{before + took/2, ns}
+		}
+	}
+}

@@ -16,6 +16,7 @@ type Options struct {
 	Calls   calls.Options
 	Ring    uint64 // if not 0, the bytes of raw events that each thread keeps
 	MaxSize uint64 // if not 0, the size of trace at which the recording stops; else half the room on its disk
+	Wait    bool   // the kernel's context switches are recorded too
 	// Live, if set, is where events are printed while the command runs.
 	Live io.Writer
 	Log  status.Log

@@ -37,7 +37,7 @@ func (t turn) due(clock *raw.Clock) uint64 {
 
 // settledTime returns a time before which all events have been written.
 func (p *packer) settledTime() uint64 {
-	if p.final || p.now == nil {
+	if p.final || p.now == nil || p.isInStep {
 		return noLimit
 	}
 	return max(p.now(), clockSlack) - clockSlack

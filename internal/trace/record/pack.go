@@ -40,9 +40,11 @@ type packer struct {
 	orphans   map[uint32]bool // children whose parent has gone past the fork without them
 
 	final      bool              // nothing more will be written, so nothing is waited for
+	isInStep   bool              // each hook waits until its event is packed, so all that led up to an event has been written
 	isBehind   bool              // the last poll left events that were ready
 	isRunning  func(*track) bool // if set, says whether a thread that has begun to exit may still make calls
 	now        func() uint64     // if set, gives the time of a recording that is under way
+	onThread   func(*track)      // if set, is told of each stream that has become valid
 	overflowed func() bool       // if set, says whether the trace can take no more
 	overflow   raw.Stop          // why it cannot
 	events     uint64            // that were read
@@ -71,6 +73,7 @@ type process struct {
 	id       file.ProcessID
 	last     uint64 // the latest time at which it is known to have been running
 	replaced bool   // by an exec
+	streams  int    // how many threads it has had
 	hasLock  bool   // as its streams say
 	gone     bool
 }
@@ -129,8 +132,12 @@ func (p *packer) discover() {
 			n := t.stream.Process.Load()
 			t.process = p.process(n)
 			p.losses.damaged = p.losses.damaged || (n != 0 && t.process == nil)
-			if t.process != nil && t.stream.HasLock != 0 {
-				t.process.hasLock = true
+			if t.process != nil {
+				t.process.streams++
+				t.process.hasLock = t.process.hasLock || t.stream.HasLock != 0
+				if p.onThread != nil {
+					p.onThread(t)
+				}
 			}
 		}
 	}

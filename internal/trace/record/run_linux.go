@@ -61,9 +61,10 @@ type session struct {
 	spill     *spillWriter
 	scout     scout
 	printer   *report.EventPrinter // nil unless live
-	namespace uint64               // in which our process IDs hold
-	nextLook  time.Time            // at the processes
-	safeSize  uint64               // of the trace, below which its disk is known to have room
+	watch     *switchWatch
+	namespace uint64    // in which our process IDs hold
+	nextLook  time.Time // at the processes
+	safeSize  uint64    // of the trace, below which its disk is known to have room
 }
 
 func recordInto(path string, args []string, spill *spillWriter, o Options) (Result, error) {
@@ -72,7 +73,14 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		return Result{}, err
 	}
 	defer folder.Close()
-	c, err := launch.Start(args, func(program string) ([]string, error) { return environment(program, path, o) })
+	if o.Live != nil {
+		defer keepPulse(folder)()
+	}
+	var watch switchWatch
+	defer watch.close()
+	c, err := watch.start(o.Wait, func() (*launch.Child, error) {
+		return launch.Start(args, func(program string) ([]string, error) { return environment(program, path, o) })
+	})
 	if failure, ok := errors.AsType[*launch.NotStarted](err); ok {
 		o.Log.Say(failure.Error())
 		return Result{Status: failure.Status}, nil
@@ -84,8 +92,15 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		c.LetGoOfOutput()
 	}
 	defer mapfile.KeepCopies()() // the command may overwrite a program, a library or a debug file whose calls are still being named
+	o.Calls.NotesTurns = watch.source != nil
 	s := newSession(folder, spill, o)
-	s.follow(c)
+	s.watch = &watch
+	s.beginSwitches(c.PID)
+	if o.Live != nil {
+		s.followLive(c)
+	} else {
+		s.follow(c)
+	}
 	s.scout.close()
 	s.conclude(c)
 	result := Result{Status: c.Status, Recorded: s.events > 0 && (o.Calls.Keep == nil || s.builder.HasKeptAny()), Losses: s.noted}
@@ -121,6 +136,7 @@ func (s *session) follow(c *launch.Child) {
 		case <-timer.C:
 		}
 		s.lookIfDue()
+		s.writeSwitchesIfDue()
 		pause = min(2*pause, longestPause)
 		if s.Ring == 0 {
 			s.folder.Beat()
@@ -132,7 +148,6 @@ func (s *session) follow(c *launch.Child) {
 		} else if s.scout.look(s.folder, s.Calls) {
 			pause = shortestPause
 		}
-		s.flushLive()
 		if s.isBehind {
 			timer.Reset(0)
 		} else {
@@ -196,6 +211,7 @@ func (s *session) conclude(c *launch.Child) {
 	if running > 0 {
 		s.warn(file.Loss{Reason: "the command left processes running, whose later calls are not recorded"})
 	}
+	s.endSwitches()
 	s.finish()
 	s.flushLive()
 }

@@ -53,13 +53,15 @@ func (p *packer) begin(t *track) bool {
 		t.thread = p.builder.Thread(t.process.id, int(s.TID))
 		lacksStart = lacksStart || s.ForkedFrom != 0
 	}
-	if lacksStart {
+	t.cursor = p.folder.Cursor(s)
+	if open, isWhole := t.cursor.OpenCalls(); len(open) > 0 || isWhole {
+		p.reopen(t, open, isWhole)
+	} else if lacksStart {
 		t.thread.Gap()
 	}
 	p.filter.WasPaused = p.filter.WasPaused || s.Midway != 0
 	p.losses.overwritten += s.Overwritten
 	p.losses.packedElsewhere += s.Packed
-	t.cursor = p.folder.Cursor(s)
 	return true
 }
 
@@ -176,6 +178,11 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 		}
 		p.losses.unreadable++
 		t.thread.Gap()
+	case e.IsWork():
+		if !t.cut {
+			from, to := t.cursor.Clock.Work(e)
+			p.out.AddWork(t.process.id, int(t.stream.TID), from, to)
+		}
 	case !isFork:
 		p.filter.WasPaused = true
 		t.takeGap(e)

@@ -75,22 +75,55 @@ UNTRACED static uint64_t count_filled(const struct chunk *chunk, uint64_t slots)
 	return even + odd;
 }
 
-/* Gives up the oldest chunks that the ring can do without. */
+/* Fills the spare chunk with the calls that are open at the end of the oldest chunk, taking a larger one if need be. */
+UNTRACED static bool list_open_calls(struct writer *w, uint32_t oldest, struct open_calls *open)
+{
+	const struct chunk *before = chunk_at(w->open_calls);
+	uint64_t summary = before ? before->events[0].when >> 8 : 0;
+	for (unsigned size_class = CHUNK_CLASS(w->open_calls);; size_class++) {
+		if (w->spare && CHUNK_CLASS(w->spare) < size_class) {
+			push_free(w->spare);
+			w->spare = 0;
+		}
+		if (!w->spare)
+			w->spare = take_chunk(size_class);
+		if (!w->spare)
+			return false;
+		size_class = CHUNK_CLASS(w->spare);
+		struct event *slots = chunk_at(w->spare)->events;
+		*open = (struct open_calls){.list = slots + 1, .count = summary >> 1, .room = CHUNK_SLOTS(size_class) - 1, .is_cut = summary & 1};
+		for (uint64_t i = 0; i < open->count; i++)
+			open->list[i] = before->events[1 + i];
+		innards_fold_events(open, chunk_at(oldest)->events, CHUNK_SLOTS(CHUNK_CLASS(oldest)));
+		if (!open->was_full || size_class == CHUNK_CLASSES - 1) {
+			fill_slot(slots, open->count << 1 | open->is_cut, MARK_GAP, OPEN_CALLS << 3);
+			return true;
+		}
+	}
+}
+
+/* Gives up the oldest chunks that the ring can do without. One store replaces each, along with
+ * the list of open calls before it, by the next such list. So a kill at any moment leaves a whole stream. */
 UNTRACED static void turn_ring(struct writer *w)
 {
 	w->held += CHUNK_BYTES(CHUNK_CLASS(w->chunk_id));
 	for (;;) {
-		uint32_t id = w->stream->first;
+		uint32_t id = w->open_calls ? chunk_at(w->open_calls)->next : w->stream->first;
 		uint64_t bytes = CHUNK_BYTES(CHUNK_CLASS(id)), slots = CHUNK_SLOTS(CHUNK_CLASS(id));
-		if (w->held - bytes < tracer.ring)
+		struct open_calls open;
+		if (w->held - bytes < tracer.ring || !list_open_calls(w, id, &open))
 			return;
 		struct chunk *oldest = chunk_at(id);
-		uint64_t filled = count_filled(oldest, slots);
+		uint32_t head = w->spare;
+		w->spare = w->open_calls;
+		w->open_calls = head;
 		w->held -= bytes;
-		w->stream->overwritten += filled;
-		STORE(w->stream->first, oldest->next);
+		w->stream->overwritten += open.folded;
+		chunk_at(head)->stack_top = w->stack_top;
+		STORE(chunk_at(head)->next, oldest->next);
+		STORE(w->stream->first, head);
 		/* A hook that a signal interrupted still has a slot here, so the chunk is not used again yet. */
-		if (filled < slots) {
+		if (count_filled(oldest, slots) < slots) {
 			uint32_t displaced = w->parked;
 			w->parked = id;
 			id = displaced;

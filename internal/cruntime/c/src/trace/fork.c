@@ -13,10 +13,10 @@ UNTRACED static void before_fork(void)
 		innards_release_deferred();
 	if (!self.writer.stream || self.writer.stopped || !LOAD(tracer.gate->ours))
 		return;
-	uint64_t mask = enter_guard();
+	struct work work = innards_begin_work();
 	uint32_t id = innards_add_record(STREAMS);
 	struct stream *child = innards_record(STREAMS, id);
-	leave_guard(mask);
+	innards_end_work(work);
 	if (child) {
 		child->forked_from = self.writer.stream_id;
 		innards_append(MARK_FORK, (uint64_t)id << 3, 0); /* the ID takes the place of a stack pointer */
@@ -28,12 +28,13 @@ UNTRACED static void after_fork_in_parent(void) { self.child_stream = 0; }
 
 UNTRACED static void after_fork_in_child(void)
 {
-	uint64_t mask = enter_guard();
-	if (tracer.mode == RUNNING)
-		innards_check_pid();
-	else
+	if (tracer.mode != RUNNING) {
 		unlock(); /* any holder is in the parent */
-	leave_guard(mask);
+		return;
+	}
+	struct work work = innards_begin_work();
+	innards_check_pid();
+	innards_end_work(work);
 }
 
 #ifdef __GLIBC__

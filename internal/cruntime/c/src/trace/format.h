@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-#define FORMAT_MAGIC 0x0177617264726e69 /* "inrdraw", then the version */
+#define FORMAT_MAGIC 0x0277617264726e69 /* "inrdraw", then the version */
 
 enum store { PROCESSES, STREAMS, MODULES, SITES, CHUNKS, CHUNK_CLASSES = 3, STORES = CHUNKS + CHUNK_CLASSES };
 
@@ -27,6 +27,8 @@ struct control {
 	uint64_t reserved[STORES];    /* bytes that have room on the disk */
 	char missed[1024];            /* the path of a library whose hooks cannot be ours */
 	uint64_t verdicts;            /* advances when a recorder has changed those of some sites */
+	uint32_t asked, answered;     /* events that wait to be printed, and those that have been */
+	uint32_t pulse;               /* advances while a recorder that prints events is alive; 0 with any other */
 };
 
 /* One program image: fork and exec each begin another. */
@@ -96,10 +98,19 @@ enum { CODE_LOW_BITS = 19, MOST_SITES = (1 << 26) - 1 };
 /* A mark has a number << 3 for a stack pointer. That of a fork is the child's stream. */
 enum { MARK_GAP, MARK_FORK };
 
+/* With this bit in its number, MARK_FORK is no fork. The rest of the number is how many ticks the
+ * tracer had been at work, or waiting, by the time of the mark. */
+#define TRACER_WORK ((uint64_t)1 << 44)
+
 /* That of a gap is one of these. GAP_BEGINS is followed by a mark that sums up the skipped events. Its
  * stack pointer is the highest of any entry, and at least LEAST_SUMMARY << 3. In place of ticks it has
  * the number of exits that had no entry << 2 | whether some entry had no exit << 1 | 1. */
-enum { GAP_UNKNOWN = 1, GAP_BEGINS, LEAST_SUMMARY };
+enum { GAP_UNKNOWN = 1, GAP_BEGINS, LEAST_SUMMARY = 8 };
+
+/* The numbers in between are for marks that are no gaps. OPEN_CALLS is in the first slot of a ring that has turned.
+ * In place of ticks it has a count << 1 | whether deeper calls are missing. The chunk holds only that many more
+ * events: the entries of the calls that were open where the next chunk begins, and any gaps between them. */
+enum { OPEN_CALLS = GAP_BEGINS + 1 };
 
 /* A chunk is known by its number << 2 | its class, and has 4, 32 or 256 KiB. */
 struct chunk {

@@ -26,13 +26,13 @@ UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t ho
 		if (found)
 			return entry->code;
 	}
-	uint64_t mask = enter_guard();
+	struct work work = innards_begin_work();
 	uint64_t code = innards_intern_site((uint64_t[]){function, caller, hook});
 	if (!code) {
 		self.writer.cursor = 0;
 		self.writer.stopped = true;
 	}
-	leave_guard(mask);
+	innards_end_work(work);
 	return code;
 }
 
@@ -43,6 +43,8 @@ UNTRACED static bool record_call(uint64_t function, uint64_t caller, uint64_t ho
 	uint64_t code = code_of(function, caller, hook);
 	if (code)
 		innards_append(code | leaving, sp, ticks);
+	if (code && tracer.is_live)
+		innards_await_printing();
 	return code;
 }
 
@@ -64,9 +66,9 @@ __attribute__((noinline)) UNTRACED static void look_for_verdicts(void)
 {
 	if (!has_new_verdicts() || self.guarded)
 		return;
-	uint64_t mask = enter_guard();
+	struct work work = innards_begin_work();
 	innards_take_verdicts();
-	leave_guard(mask);
+	innards_end_work(work);
 }
 
 __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
@@ -92,7 +94,7 @@ __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, 
 __attribute__((noinline)) UNTRACED static void record_wanted(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving,
 							     const struct site_entry *entry)
 {
-	if (entry && tracer.has_counter && !self.guarded) {
+	if (entry && tracer.has_counter && !tracer.is_live && !self.guarded) {
 		if (DEFERRED_COUNT(self.writer.deferred))
 			innards_release_deferred();
 		uint64_t ticks = read_counter(), cursor = self.writer.cursor;

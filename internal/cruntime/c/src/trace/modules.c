@@ -219,7 +219,7 @@ UNTRACED static void count_unloading(int change)
 {
 	if (LOAD(tracer.mode) != RUNNING)
 		return;
-	uint64_t mask = enter_guard();
+	struct work work = innards_begin_work();
 	innards_check_pid();
 	if (change < 0)
 		innards_survey_modules();
@@ -230,7 +230,7 @@ UNTRACED static void count_unloading(int change)
 		ADD(tracer.unloading, change);
 	innards_update_gate();
 	unlock();
-	leave_guard(mask);
+	innards_end_work(work);
 }
 
 /* In a static program this takes the place of the C library's, which glibc also has under another name. It is not

@@ -54,6 +54,7 @@ struct tracer {
 	uint64_t vdso;      /* its address */
 	bool has_lock;      /* as in a stream */
 	bool has_counter;
+	bool is_live; /* a recorder prints each event */
 	bool locked;
 };
 
@@ -87,6 +88,7 @@ struct writer {
 	uint32_t stack_top; /* as in a chunk */
 	uint32_t chunks;  /* how many it has had */
 	uint32_t parked;  /* a chunk of the ring that an interrupted hook may yet write to */
+	uint32_t open_calls, spare; /* the chunk that heads a ring that has turned, and the one that did before */
 	uint64_t held;    /* bytes in its full chunks, in a ring */
 	uint64_t ignored; /* the heartbeat at which the recorder was found not to move */
 	bool midway;      /* it skipped events before it had a stream */
@@ -104,6 +106,21 @@ struct thread {
 	uint8_t exit_rounds;
 	bool guarded;
 	struct deferred deferred[MOST_DEFERRED];
+};
+
+/* A stretch of the tracer's own work, under the guard. */
+struct work {
+	uint64_t began; /* in ticks */
+	uint64_t mask;
+};
+
+/* The calls that are open at some point of a stream: see ring.c. */
+struct open_calls {
+	struct event *list;
+	uint64_t count, room;
+	uint64_t folded; /* entries and exits */
+	bool is_cut;     /* deeper calls had no room */
+	bool was_full;   /* is_cut has been set at some time */
 };
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -145,7 +162,12 @@ uint32_t innards_add_process(void);
 void innards_begin_process(void);
 void innards_check_pid(void); /* begins another process if this is not the one that was recording */
 
+/* live.c */
+void innards_await_printing(void);
+
 /* stream.c */
+struct work innards_begin_work(void); /* these are enter_guard and leave_guard, and keep the time between out of all calls */
+void innards_end_work(struct work work);
 void innards_append(uint64_t code, uint64_t sp, uint64_t ticks); /* 0 ticks stand for now */
 void innards_skip_event(uint64_t sp, bool leaving);
 void innards_begin_child_stream(uint32_t process);               /* guarded */
@@ -154,6 +176,9 @@ void innards_note_process_exit(void); /* guarded */
 
 /* chunks.c */
 bool innards_add_chunk(struct writer *w); /* guarded */
+
+/* ring.c */
+void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count); /* guarded */
 
 /* folder.c; all guarded */
 bool innards_open_folder(void);

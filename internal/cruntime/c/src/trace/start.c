@@ -43,6 +43,7 @@ UNTRACED static bool begin_recording(void)
 	if (!gate || !tracer.sites || !innards_open_folder())
 		return false;
 	SYSTEM(madvise, gate, sizeof *gate, WIPE_ON_FORK);
+	tracer.is_live = LOAD(tracer.control->pulse) != 0;
 	innards_begin_process();
 	gate->ours = true;
 	STORE(tracer.gate, gate);

@@ -154,6 +154,35 @@ UNTRACED void innards_skip_event(uint64_t sp, bool leaving)
 	}
 }
 
+/* Blocking and unblocking signals is part of the work. But a handler may run just then, which shows in the cursor. */
+UNTRACED struct work innards_begin_work(void)
+{
+	uint64_t cursor = LOAD(self.writer.cursor);
+	struct work work = {.began = read_ticks()};
+	work.mask = enter_guard();
+	if (self.writer.cursor != cursor)
+		work.began = read_ticks();
+	return work;
+}
+
+UNTRACED void innards_end_work(struct work work)
+{
+	struct writer *w = &self.writer;
+	if (!w->stream || w->stopped || w->gap.is_open) {
+		leave_guard(work.mask);
+		return;
+	}
+	make_room();
+	uint64_t cursor = w->cursor, before_handlers = read_ticks();
+	leave_guard(work.mask);
+	uint64_t ended = read_ticks();
+	if (LOAD(w->cursor) != cursor)
+		ended = before_handlers;
+	struct event *slot = ended - work.began < TRACER_WORK ? take_slot() : NULL;
+	if (slot)
+		fill_slot(slot, ended, MARK_FORK, (TRACER_WORK | (ended - work.began)) << 3);
+}
+
 UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
 {
 	struct event *slot = take_slot();
@@ -163,11 +192,11 @@ UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
 				count_lost();
 			return;
 		}
-		uint64_t mask = enter_guard();
+		struct work work = innards_begin_work();
 		if (self.writer.gap.is_open)
 			close_gap();
 		make_room(); /* a handler may have done so since */
-		leave_guard(mask);
+		innards_end_work(work);
 		slot = take_slot();
 	}
 	fill_slot(slot, ticks ? ticks : read_ticks(), code, sp);

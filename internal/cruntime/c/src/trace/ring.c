@@ -1,0 +1,126 @@
+/* The calls that were entered in the part of a ring that it has given up, and have not ended there.
+ *
+ * Before a chunk is used again, its events are folded into a list. An entry is added, and an exit takes its entry off:
+ *
+ *	enter main, enter parse, enter token, exit token, enter token    leaves    main, parse, token
+ *
+ * Counting would not do, since longjmp skips exits and coroutines take turns. So an exit looks for the nearest entry
+ * of its function, and takes along those that lie just below it on the stack. An entry replaces one of the same site
+ * and stack pointer. Any other call that a jump has left stays on the list, which the reader nests like any events. */
+#include "runtime.h"
+
+enum {
+	SAME_STACK = 4096, /* another stack has no frame that is so little below one of ours */
+	LARGEST_FRAME = 8 << 20,
+};
+
+INLINE uint64_t code_in(struct event e) { return (e.when & 0xff) << CODE_LOW_BITS | (e.where & ((1 << CODE_LOW_BITS) - 1)); }
+INLINE uint64_t sp_in(struct event e) { return e.where >> CODE_LOW_BITS << 3; }
+INLINE bool is_mark(struct event e) { return code_in(e) <= MARK_FORK; }
+INLINE const struct site *site_in(struct event e) { return innards_record(SITES, code_in(e) >> 1); }
+
+/* Removes an entry, and the callees that it must have outlived. A gap among them still casts doubt on the calls before. */
+UNTRACED static void end_call(struct open_calls *open, uint64_t index)
+{
+	struct event *list = open->list;
+	uint64_t sp = sp_in(list[index]), next = index + 1;
+	for (; next < open->count; next++) {
+		if (is_mark(list[next])) {
+			if (index > 0 && !is_mark(list[index - 1]))
+				list[index++] = list[next];
+		} else if (sp - sp_in(list[next]) < SAME_STACK) {
+			sp = sp_in(list[next]);
+		} else {
+			break;
+		}
+	}
+	while (next < open->count)
+		list[index++] = list[next++];
+	open->count = index;
+	open->is_cut = false;
+}
+
+INLINE void add(struct open_calls *open, struct event e)
+{
+	if (open->count < open->room)
+		open->list[open->count++] = e;
+	else
+		open->is_cut = open->was_full = true;
+}
+
+INLINE void fold_entry(struct open_calls *open, struct event entry)
+{
+	for (uint64_t i = open->count; i-- > 0 && sp_in(open->list[i]) <= sp_in(entry);) {
+		if (open->list[i].where == entry.where && code_in(open->list[i]) == code_in(entry)) {
+			end_call(open, i);
+			break;
+		}
+	}
+	add(open, entry);
+}
+
+UNTRACED static void fold_exit(struct open_calls *open, struct event exit)
+{
+	const struct site *site = site_in(exit);
+	uint64_t sp = sp_in(exit), best = 0, least = LARGEST_FRAME;
+	if (!site || open->count == 0 || (open->is_cut && sp < sp_in(open->list[open->count - 1])))
+		return;
+	/* After a jump to the hook the frame is gone, so the entry was below. Otherwise the frame can only have grown. */
+	bool is_jump = site->address[AT_HOOK] == site->address[AT_CALLER];
+	for (uint64_t i = open->count; i-- > 0 && least > 0;) {
+		struct event entry = open->list[i];
+		if (is_mark(entry))
+			continue;
+		uint64_t distance = is_jump ? sp - sp_in(entry) - 1 : sp_in(entry) - sp;
+		if (distance >= least) {
+			if (least < LARGEST_FRAME)
+				break;
+			continue;
+		}
+		const struct site *entered = site_in(entry);
+		if (entered && entered->address[AT_FUNCTION] == site->address[AT_FUNCTION] && entered->address[AT_CALLER] == site->address[AT_CALLER]) {
+			best = i;
+			least = distance;
+		}
+	}
+	if (least < LARGEST_FRAME)
+		end_call(open, best);
+}
+
+/* Exits at one site nearly always end entries at one site, at one distance. That spares looking the sites up. */
+struct pairing {
+	uint32_t exit, entry; /* their codes */
+	uint64_t distance;
+};
+
+UNTRACED void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count)
+{
+	enum { PAIRINGS = 32 }; /* few, as they are on the program's stack */
+	struct pairing pairings[PAIRINGS];
+	for (int i = 0; i < PAIRINGS; i++)
+		STORE(pairings[i].exit, 0);
+	for (uint64_t i = 0; i < count; i++) {
+		struct event e = events[i];
+		uint64_t code = code_in(e), depth = open->count;
+		if (code <= MARK_FORK) {
+			bool is_gap = code == MARK_GAP && (sp_in(e) == GAP_BEGINS << 3 || sp_in(e) == GAP_UNKNOWN << 3);
+			if (is_gap && depth > 0 && !is_mark(open->list[depth - 1]))
+				add(open, e);
+			continue;
+		}
+		open->folded++;
+		if (!(code & 1)) {
+			fold_entry(open, e);
+		} else if (depth > 0) {
+			struct event top = open->list[depth - 1];
+			struct pairing *known = &pairings[code / 2 % PAIRINGS], pairing = {code, code_in(top), sp_in(e) - sp_in(top)};
+			if (!open->is_cut && known->exit == code && known->entry == pairing.entry && known->distance == pairing.distance) {
+				open->count--;
+				continue;
+			}
+			fold_exit(open, e);
+			if (open->count == depth - 1 && (depth == 1 || open->list[depth - 2].where != top.where))
+				*known = pairing;
+		}
+	}
+}

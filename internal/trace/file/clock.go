@@ -1,0 +1,234 @@
+package file
+
+import (
+	"iter"
+	"math"
+	"sort"
+)
+
+// Each stack has a clock of its own, which stands still while the tracer is at work in its thread. Events are read on
+// that clock, so no duration holds any of the tracer's time. If the tracer works from 20 to 50:
+//
+//	            enter f   exit f
+//	wall time   10        60
+//	net time    10        30
+//
+// A thread's waits are put on the same clock, so the tracer's own sleep is in none of them. A coroutine
+// goes by the clock of the thread that last ran it, and counts as blocked while it is suspended.
+
+// timeline is where the time of one thread went.
+type timeline struct {
+	work    spans          // in wall time
+	states  [Tracing]spans // in net time; Running is the rest
+	changes []Change
+	horizon uint64
+	isReady bool
+}
+
+func (l *timeline) net(wall uint64) uint64 { return wall - l.work.upTo(wall) }
+
+// stretches gives the thread's states in wall time, from the one that holds at a time.
+func (l *timeline) stretches(from uint64) iter.Seq[Stretch] {
+	return func(yield func(Stretch) bool) {
+		next := sort.Search(len(l.changes), func(i int) bool { return l.changes[i].Time > from })
+		state := Unknown
+		if next > 0 {
+			state = l.changes[next-1].State
+		}
+		for ; from < l.horizon; next++ {
+			end := Change{l.horizon, Unknown}
+			if next < len(l.changes) && l.changes[next].Time < l.horizon {
+				end = l.changes[next]
+			}
+			if end.Time > from && !yield(Stretch{from, end.Time, state}) {
+				return
+			}
+			from, state = max(from, end.Time), end.State
+		}
+		yield(Stretch{from, math.MaxUint64, Unknown})
+	}
+}
+
+func (l *timeline) splitUpTo(net uint64) Split {
+	s := Split{Blocked: l.states[Blocked].upTo(net), Preempted: l.states[Preempted].upTo(net), Unknown: l.states[Unknown].upTo(net)}
+	s.CPU = net - s.Blocked - s.Preempted - s.Unknown
+	return s
+}
+
+// Split is a length of time, by the state that the thread was in.
+type Split struct{ CPU, Blocked, Preempted, Unknown uint64 }
+
+// Plus adds two splits.
+func (s Split) Plus(t Split) Split {
+	return Split{s.CPU + t.CPU, s.Blocked + t.Blocked, s.Preempted + t.Preempted, s.Unknown + t.Unknown}
+}
+
+// Minus takes a part of a split away.
+func (s Split) Minus(t Split) Split {
+	return Split{s.CPU - t.CPU, s.Blocked - t.Blocked, s.Preempted - t.Preempted, s.Unknown - t.Unknown}
+}
+
+// turn is a time in which a stack stays with one thread, and is either run or suspended.
+type turn struct {
+	wall, net   uint64 // its start
+	tid         int
+	isSuspended bool
+
+	thread *timeline
+	offset uint64 // from the thread's net time to the stack's, modulo 2^64
+	before Split  // of the earlier turns
+}
+
+func (t *turn) splitUpTo(net uint64) Split {
+	if t.isSuspended {
+		return t.before.Plus(Split{Blocked: net - t.net})
+	}
+	return t.before.Plus(t.thread.splitUpTo(net - t.offset)).Minus(t.thread.splitUpTo(t.net - t.offset))
+}
+
+// clock is the clock of a stack.
+type clock struct {
+	turns []turn // the first starts at 0
+}
+
+// setClocks follows the reading of all records.
+func (t *Trace) setClocks() {
+	for _, s := range t.Stacks {
+		s.turns = append([]turn{{tid: s.TID}}, s.turns...)
+		s.turns[0].thread = t.readyTimeline(threadKey{s.Process, s.TID})
+		for i := 1; i < len(s.turns); i++ {
+			last, next := &s.turns[i-1], &s.turns[i]
+			next.wall, next.thread = max(next.wall, last.wall), last.thread
+			if !next.isSuspended {
+				next.thread = t.readyTimeline(threadKey{s.Process, next.tid})
+			}
+			next.net = last.thread.net(next.wall) + last.offset
+			next.offset, next.before = next.net-next.thread.net(next.wall), last.splitUpTo(next.net)
+		}
+	}
+}
+
+func (t *Trace) readyTimeline(key threadKey) *timeline {
+	l := t.timeline(key)
+	if l.isReady {
+		return l
+	}
+	l.isReady = true
+	if t.HasSplit() && t.watched[key.process] {
+		l.changes, l.horizon = t.changes[key.tid], t.horizon
+	}
+	for s := range l.stretches(0) {
+		if s.State != Running {
+			l.states[s.State].add(l.net(s.From), l.net(s.To))
+		}
+	}
+	return l
+}
+
+func (c *clock) turnAtWall(wall uint64) int {
+	return sort.Search(len(c.turns)-1, func(i int) bool { return c.turns[i+1].wall > wall })
+}
+
+func (c *clock) turnAtNet(net uint64) *turn {
+	return &c.turns[sort.Search(len(c.turns)-1, func(i int) bool { return c.turns[i+1].net > net })]
+}
+
+// Net turns the time since the recording began into the time on the stack's clock, which leaves out the tracer's own.
+func (c *clock) Net(wall uint64) uint64 {
+	t := &c.turns[c.turnAtWall(wall)]
+	return t.thread.net(wall) + t.offset
+}
+
+// Wall undoes Net. Only wall times can be compared between stacks.
+func (c *clock) Wall(net uint64) uint64 {
+	t := c.turnAtNet(net)
+	return t.thread.work.skip(net - t.offset)
+}
+
+// Split divides the time between two net times. It is all Unknown in a trace that has no context switches.
+func (c *clock) Split(from, to uint64) Split { return c.SplitUpTo(to).Minus(c.SplitUpTo(from)) }
+
+// SplitUpTo is Split from time 0.
+func (c *clock) SplitUpTo(net uint64) Split { return c.turnAtNet(net).splitUpTo(net) }
+
+// leaveOutTracer is Net for events in order of time. It searches only once for each run that the tracer did not interrupt.
+func (c *clock) leaveOutTracer(events []Event) {
+	for i := 0; i < len(events); {
+		wall := events[i].Time
+		index := c.turnAtWall(wall)
+		work, until := c.turns[index].thread.work, uint64(math.MaxUint64)
+		if index+1 < len(c.turns) {
+			until = c.turns[index+1].wall
+		}
+		next := work.after(wall)
+		if next > 0 && wall < work[next-1].to {
+			until = wall
+		} else if next < len(work) {
+			until = min(until, work[next].from)
+		}
+		lag := wall - c.Net(wall)
+		events[i].Time -= lag
+		for i++; i < len(events) && events[i].Time < until; i++ {
+			events[i].Time -= lag
+		}
+	}
+}
+
+// Stretch is a part of a thread's wall time.
+type Stretch struct {
+	From, To uint64
+	State    State
+}
+
+// Pauses gives the stretches between two wall times in which the stack's thread
+// did not run the program, or may not have. They are in order, and do not overlap.
+func (c *clock) Pauses(from, to uint64) iter.Seq[Stretch] {
+	return func(yield func(Stretch) bool) {
+		for i := c.turnAtWall(from); i < len(c.turns) && c.turns[i].wall < to; i++ {
+			t, end := &c.turns[i], to
+			if i+1 < len(c.turns) {
+				end = min(end, c.turns[i+1].wall)
+			}
+			if !t.isSuspended && !t.thread.pauses(max(from, t.wall), end, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (l *timeline) pauses(from, to uint64, yield func(Stretch) bool) bool {
+	give := func(s Stretch) bool {
+		isPause := s.State != Running && (s.State != Unknown || l.horizon > 0)
+		return s.From >= s.To || !isPause || yield(s)
+	}
+	work := l.work[max(l.work.after(from)-1, 0):]
+	for s := range l.stretches(from) {
+		for s.From, s.To = max(s.From, from), min(s.To, to); len(work) > 0 && work[0].from < s.To; work = work[1:] {
+			if !give(Stretch{s.From, work[0].from, s.State}) || !give(Stretch{max(s.From, work[0].from), min(work[0].to, to), Tracing}) {
+				return false
+			}
+			s.From = max(s.From, work[0].to)
+		}
+		if !give(s) {
+			return false
+		}
+		if from = s.From; s.To == to {
+			break
+		}
+	}
+	return true
+}
+
+// TracerTime returns how long the tracer was at work or waiting, in all the threads that ran some stacks.
+func TracerTime(stacks []*StackRecord) (ns uint64) {
+	seen := map[*timeline]bool{}
+	for _, s := range stacks {
+		for i := range s.turns {
+			if thread := s.turns[i].thread; !seen[thread] {
+				seen[thread] = true
+				ns += thread.work.upTo(math.MaxUint64)
+			}
+		}
+	}
+	return ns
+}

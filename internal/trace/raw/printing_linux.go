@@ -1,0 +1,44 @@
+package raw
+
+import (
+	"math"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Pulse tells the hooks that their events are printed, and so are worth waiting for. The first
+// call must come before the program starts, and they give up after a second without one.
+func (f *Folder) Pulse() { f.control.pulse.Add(1) }
+
+// AwaitEvents waits a while for a hook whose event has not been printed, and returns the number to give to Printed.
+func (f *Folder) AwaitEvents(longest time.Duration) uint32 {
+	const spins = 8000 // the next hook is mostly less than a microsecond away
+	answered := f.control.answered.Load()
+	for range spins {
+		if asked := f.control.asked.Load(); asked != answered {
+			return asked
+		}
+	}
+	timeout := unix.NsecToTimespec(int64(longest))
+	futex(&f.control.asked, futexWait, answered, &timeout)
+	return f.control.asked.Load()
+}
+
+// Printed lets the hooks go on that were waiting when AwaitEvents returned.
+func (f *Folder) Printed(asked uint32) {
+	if f.control.answered.Swap(asked) != asked {
+		futex(&f.control.answered, futexWake, math.MaxInt32, nil)
+	}
+}
+
+const (
+	futexWait = 0
+	futexWake = 1
+)
+
+func futex(word *atomic.Uint32, operation, value uint32, timeout *unix.Timespec) {
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), uintptr(operation), uintptr(value), uintptr(unsafe.Pointer(timeout)), 0, 0)
+}
