@@ -144,7 +144,7 @@ func (p *perfettoWriter) writeSlices(batch file.Batch) error {
 			p.depth--
 		}
 		event := p.event[:0].number(eventTrack, p.trackAt(p.depth))
-		packet := p.packet[:0].number(packetTimestamp, e.Time).number(packetFlags, stateNeeded)
+		packet := p.packet[:0].number(packetTimestamp, p.stack.Wall(e.Time)).number(packetFlags, stateNeeded)
 		if e.Kind == file.Enter {
 			p.depth++
 			function := p.v.FunctionAt[e.Site]

@@ -2,7 +2,7 @@ package file
 
 // The kinds of record that say where a thread's time went. All their times are those of the events as written.
 const (
-	workRecord = 21 + iota
+	workRecord = 22 + iota
 	turnRecord
 	watchedRecord
 	statesRecord

@@ -170,17 +170,17 @@ func (e Event) Child() (stream uint32, isFork bool) {
 	return uint32(e.where >> codeLowBits), e.where&1 != 0
 }
 
-// The numbers in the mark of a gap. From leastSummary on, or in version 1 above gapBegins, it is the stack pointer of a summary.
+// The numbers in the mark of a gap. Any other above gapBegins is the stack pointer of a summary.
 const (
-	gapBegins    = 2
-	openCalls    = 3
-	leastSummary = 8
+	gapBegins = 2
+	openCalls = 4
+	lastMark  = 7
 )
 
 // Mark returns the number of a mark that is neither a gap nor a fork, or 0.
 func (f *Folder) Mark(e Event) uint64 {
 	n := e.where >> codeLowBits
-	if e.Site() != 0 || e.IsExit() || n <= gapBegins || n >= leastSummary || f.control.magic>>versionBits == 1 {
+	if e.Site() != 0 || e.IsExit() || n < openCalls || n > lastMark {
 		return 0
 	}
 	return n

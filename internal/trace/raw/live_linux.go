@@ -73,7 +73,8 @@ func Create(path string) (*Folder, error) {
 		f.Close()
 		return nil, mapfile.Named(path, unix.ENODEV)
 	}
-	f.control.magic, f.control.start = version<<versionBits|magic, monotonic()
+	// Version 2 only adds marks, and a program that was linked with version 1 joins no other.
+	f.control.magic, f.control.start = 1<<versionBits|magic, monotonic()
 	return f, nil
 }
 

@@ -53,6 +53,7 @@ func (p *packer) begin(t *track) bool {
 		t.thread = p.builder.Thread(t.process.id, int(s.TID))
 		lacksStart = lacksStart || s.ForkedFrom != 0
 	}
+	p.losses.packedElsewhere += s.Packed
 	t.cursor = p.folder.Cursor(s)
 	if open, isWhole := t.cursor.OpenCalls(); len(open) > 0 || isWhole {
 		p.reopen(t, open, isWhole)
@@ -61,7 +62,6 @@ func (p *packer) begin(t *track) bool {
 	}
 	p.filter.WasPaused = p.filter.WasPaused || s.Midway != 0
 	p.losses.overwritten += s.Overwritten
-	p.losses.packedElsewhere += s.Packed
 	return true
 }
 

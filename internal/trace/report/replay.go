@@ -45,12 +45,14 @@ func ReplayJSON(w io.Writer, v *view.View) error {
 		names[i] = `,"function":` + jsonout.Quote(v.Functions[i].Name) + `,"start_ns":`
 	}
 	var opening string
+	var stack *file.StackRecord
 	begin := func(s *file.StackRecord) {
+		stack = s
 		opening = fmt.Sprintf(`{"pid":%d,"tid":%d,"stack":%d,"depth":`, v.Trace.Processes[s.Process].PID, s.TID, s.Number)
 	}
 	return eachCall(newPrinter(w), v, begin, func(b []byte, depth int, entry, end file.Event) []byte {
 		b = strconv.AppendInt(append(b, opening...), int64(depth), 10)
-		b = strconv.AppendUint(append(b, names[v.FunctionAt[entry.Site]]...), entry.Time, 10)
+		b = strconv.AppendUint(append(b, names[v.FunctionAt[entry.Site]]...), stack.Wall(entry.Time), 10)
 		b = strconv.AppendUint(append(b, `,"duration_ns":`...), end.Time-entry.Time, 10)
 		b = append(append(append(b, `,"end":"`...), end.Kind.String()...), '"')
 		if (entry.Flags|end.Flags)&file.Inferred != 0 {

@@ -128,7 +128,7 @@ UNTRACED static long await_magic(long control)
 	uint64_t magic = 0;
 	for (int i = 0; i < MOST_CLAIM_STEPS && SYSTEM(read, control, &magic, sizeof magic) == 0; i++)
 		SYSTEM(nanosleep, step);
-	return magic == FORMAT_MAGIC ? 0 : -EEXIST;
+	return magic == FORMAT_MAGIC || magic == FIRST_MAGIC ? 0 : -EEXIST;
 }
 
 /* Makes the folder a trace, unless it is one. Returns -EEXIST if that would harm a file of the user's. */

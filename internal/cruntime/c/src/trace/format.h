@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define FORMAT_MAGIC 0x0277617264726e69 /* "inrdraw", then the version */
+#define FIRST_MAGIC 0x0177617264726e69  /* a recorder's folder has this, so that programs linked with version 1 can join it */
 
 enum store { PROCESSES, STREAMS, MODULES, SITES, CHUNKS, CHUNK_CLASSES = 3, STORES = CHUNKS + CHUNK_CLASSES };
 
@@ -107,10 +108,10 @@ enum { MARK_GAP, MARK_FORK };
  * the number of exits that had no entry << 2 | whether some entry had no exit << 1 | 1. */
 enum { GAP_UNKNOWN = 1, GAP_BEGINS, LEAST_SUMMARY = 8 };
 
-/* The numbers in between are for marks that are no gaps. OPEN_CALLS is in the first slot of a ring that has turned.
+/* The numbers from 4 to 7 are for marks that are no gaps. OPEN_CALLS is in the first slot of a ring that has turned.
  * In place of ticks it has a count << 1 | whether deeper calls are missing. The chunk holds only that many more
  * events: the entries of the calls that were open where the next chunk begins, and any gaps between them. */
-enum { OPEN_CALLS = GAP_BEGINS + 1 };
+enum { OPEN_CALLS = 4 };
 
 /* A chunk is known by its number << 2 | its class, and has 4, 32 or 256 KiB. */
 struct chunk {

@@ -151,6 +151,8 @@ INLINE void record(uint64_t function, uint64_t caller, uint64_t hook, uint64_t s
 			__builtin_prefetch((char *)slot + 512, 1);
 			return;
 		}
+		self.missed_at = ticks;
+		STORE(self.missed_cursor, self.writer.cursor);
 	} else if ((table = LOAD(LOAD(tracer.gate)->sifted))) {
 		(leaving ? sift_exit : sift_entry)(function, caller, hook, sp, table);
 		return;

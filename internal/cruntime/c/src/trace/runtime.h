@@ -102,6 +102,7 @@ struct writer {
 
 struct thread {
 	struct writer writer;
+	uint64_t missed_at, missed_cursor; /* the ticks and the cursor when the fast path last gave up */
 	uint32_t child_stream; /* set aside for the fork that is under way */
 	uint8_t exit_rounds;
 	bool guarded;

@@ -158,7 +158,8 @@ UNTRACED void innards_skip_event(uint64_t sp, bool leaving)
 UNTRACED struct work innards_begin_work(void)
 {
 	uint64_t cursor = LOAD(self.writer.cursor);
-	struct work work = {.began = read_ticks()};
+	struct work work = {.began = cursor && cursor == LOAD(self.missed_cursor) ? self.missed_at : read_ticks()};
+	self.missed_cursor = 0;
 	work.mask = enter_guard();
 	if (self.writer.cursor != cursor)
 		work.began = read_ticks();
