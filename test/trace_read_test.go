@@ -144,21 +144,21 @@ func TestTraceReadFilters(t *testing.T) {
 func TestTraceReadReport(t *testing.T) {
 	s := withSmallTrace(t)
 	s.wantPrinted("trace report -t 1", `
-     Calls       Total        Self         Min         Max  Function
-         1    2.000 ms    1.996 ms    2.000 ms    2.000 ms  main
-         2    2.000 us    1.950 us    1.000 us    2.000 us  walk
-         1    1.000 us    1.000 us    1.000 us    1.000 us  fail
-         2       70 ns       70 ns       20 ns       50 ns  leaf
+     Calls       Total        Self         Min         Max         p50         p99  Function
+         1    2.000 ms    1.996 ms    2.000 ms    2.000 ms    2.000 ms    2.000 ms  main
+         2    2.000 us    1.950 us    1.000 us    2.000 us    1.000 us    2.000 us  walk
+         1    1.000 us    1.000 us    1.000 us    1.000 us    1.000 us    1.000 us  fail
+         2       70 ns       70 ns       20 ns       50 ns       20 ns       50 ns  leaf
 `)
 	wantContains(t, s.innards("trace report"), "The parent of 1 call is inferred")
 	wantContains(t, s.innards("trace report --json --sort calls"),
 		`{"schema":1,"lost":0,"functions":[{"name":"leaf","calls":3,"total_ns":100,"self_ns":100,"min_ns":20,"max_ns":50,`)
 	s.wantPrinted("trace report --callers leaf", `
-     Calls       Total        Self         Min         Max  Function and callers
-         3      100 ns      100 ns       20 ns       50 ns  leaf
-         1       50 ns       50 ns       50 ns       50 ns    from walk  a.c:4
-         1       30 ns       30 ns       30 ns       30 ns    from work  a.c:4
-         1       20 ns       20 ns       20 ns       20 ns    from main  a.c:4
+     Calls       Total        Self         Min         Max         p50         p99  Function and callers
+         3      100 ns      100 ns       20 ns       50 ns       30 ns       50 ns  leaf
+         1       50 ns       50 ns       50 ns       50 ns       50 ns       50 ns    from walk  a.c:4
+         1       30 ns       30 ns       30 ns       30 ns       30 ns       30 ns    from work  a.c:4
+         1       20 ns       20 ns       20 ns       20 ns       20 ns       20 ns    from main  a.c:4
 `)
 	s.wantPrinted("trace report --stack -t 1", `
 process 1 (prog), thread 1: at least 64 bytes
@@ -203,23 +203,23 @@ func TestTraceReadInheritedTime(t *testing.T) {
 	s := newShell(t)
 	s.Write("innards.trace", scriptedTrace(nil, "1.0 split@0 @10", "2.0 split^@5 save@5 @505 @525"))
 	s.wantPrinted("trace report --only split", `
-     Calls       Total        Self         Min         Max  Function
-         1      530 ns      530 ns       10 ns       10 ns  split
-         -      520 ns      520 ns           -           -    of which inherited, as through a fork
+     Calls       Total        Self         Min         Max         p50         p99  Function
+         1      530 ns      530 ns       10 ns       10 ns       10 ns       10 ns  split
+         -      520 ns      520 ns           -           -           -           -    of which inherited, as through a fork
 `)
-	wantContains(t, s.innards("trace report --json"), `"max_ns":10,"inherited_total_ns":520,"inherited_self_ns":20,`)
+	wantContains(t, s.innards("trace report --json"), `"max_ns":10,"p50_ns":10,"p99_ns":10,"inherited_total_ns":520,"inherited_self_ns":20,`)
 }
 
 func TestTraceReadNames(t *testing.T) {
 	s := newShell(t)
 	s.Write("innards.trace", scriptedTrace(nil, "1.0 main^@0 x.c/init@0 @40 y.c/init@40 @70 f<a,b>(int)@70 @90 \x1b[2J\"@90 @100 @100"))
 	s.wantPrinted("trace report", `
-     Calls       Total        Self         Min         Max  Function
-         0      100 ns        0 ns           -           -  main
-         1       40 ns       40 ns       40 ns       40 ns  x.c:init
-         1       30 ns       30 ns       30 ns       30 ns  y.c:init
-         1       20 ns       20 ns       20 ns       20 ns  f<a,b>(int)
-         1       10 ns       10 ns       10 ns       10 ns  \x1b[2J"
+     Calls       Total        Self         Min         Max         p50         p99  Function
+         0      100 ns        0 ns           -           -           -           -  main
+         1       40 ns       40 ns       40 ns       40 ns       40 ns       40 ns  x.c:init
+         1       30 ns       30 ns       30 ns       30 ns       30 ns       30 ns  y.c:init
+         1       20 ns       20 ns       20 ns       20 ns       20 ns       20 ns  f<a,b>(int)
+         1       10 ns       10 ns       10 ns       10 ns       10 ns       10 ns  \x1b[2J"
 `)
 	s.wantPrinted("trace export --format folded --only y.c:init,f<a,b>", "y.c:init 30\nf<a,b>(int) 20\n")
 	wantContains(t, s.innards("trace replay --json"), `"function":"\u001b[2J\""`, `"end":"return","inherited":true`)

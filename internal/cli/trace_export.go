@@ -28,6 +28,7 @@ func (a *app) exportCommand() *cobra.Command {
 	flags.StringVar(&name, "format", "", "write `FORMAT`: perfetto, pprof, folded or html (default by the extension of -o)")
 	flags.StringVarP(&target, "output", "o", "", "write to `FILE` (default standard output)")
 	showsArguments := flags.Bool("command-line", false, "include the arguments of the traced command, which may hold passwords")
+	full := flags.Bool("full", false, "do not shorten C++ names in a flame graph")
 	declareTraceFilter(flags, &filter)
 	command.RunE = a.run(func(operands []string) error {
 		path := traceOperand(operands)
@@ -50,6 +51,9 @@ func (a *app) exportCommand() *cobra.Command {
 		}
 		return a.readTrace(path, filter, func(v *view.View) error {
 			v.ShowsArguments = *showsArguments
+			if format.Name == "html" && !*full {
+				v.Shorten()
+			}
 			write := func(w io.Writer) error { return format.Write(w, v, a.log) }
 			if toStdout {
 				return write(a.stdout)

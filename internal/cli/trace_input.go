@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -42,6 +44,39 @@ func declareTraceFilter(flags *pflag.FlagSet, f *view.Filter) {
 	flags.IntVarP(&f.Depth, "depth", "d", 0, "keep `N` levels of calls")
 	flags.IntSliceVarP(&f.Threads, "thread", "t", nil, "keep the threads `TID,...`")
 	flags.DurationVar(&f.MinTime, "min-time", 0, "drop calls shorter than `TIME`, such as 10us or 1.5ms")
+	flags.BoolVar(&f.OwnCode, "own-code", false, "drop the standard library and system headers, but not what they call")
+	flags.DurationVar(&f.From, "from", 0, "keep what happened from `TIME` on, counted from the start of the recording")
+	flags.Var(positiveTimeFlag{&f.To}, "to", "keep what happened up to `TIME`")
+}
+
+// positiveTimeFlag is a time for which 0 stands for none.
+type positiveTimeFlag struct{ time *time.Duration }
+
+func (positiveTimeFlag) String() string { return "" }
+func (positiveTimeFlag) Type() string   { return "duration" }
+
+func (f positiveTimeFlag) Set(text string) (err error) {
+	if *f.time, err = time.ParseDuration(text); err == nil && *f.time <= 0 {
+		return errors.New("a time after the start of the recording is needed")
+	}
+	return err
+}
+
+// countFlag is a number of at least 1.
+type countFlag struct{ count *int }
+
+func (countFlag) String() string { return "" }
+func (countFlag) Type() string   { return "int" }
+
+func (f countFlag) Set(text string) (err error) {
+	if *f.count, err = strconv.Atoi(text); err != nil || *f.count < 1 {
+		return errors.New("a number of 1 or more is needed")
+	}
+	return nil
+}
+
+func declareSlowest(flags *pflag.FlagSet, f *view.Filter) {
+	flags.Var(countFlag{&f.Slowest}, "slowest", "keep the `N` longest of the outermost calls that the other filters keep, each with its tree")
 }
 
 // traceOperand returns the trace that the operands name.
@@ -54,8 +89,11 @@ func traceOperand(operands []string) string {
 
 // readTrace opens a trace and gives it to read.
 func (a *app) readTrace(path string, filter view.Filter, read func(*view.View) error) error {
-	if filter.Depth < 0 || filter.MinTime < 0 {
-		return usageError("--depth and --min-time take no negative number")
+	if filter.Depth < 0 || filter.MinTime < 0 || filter.From < 0 {
+		return usageError("--depth, --min-time and --from take no negative number")
+	}
+	if filter.To != 0 && filter.To <= filter.From {
+		return usageError("--to must be later than --from")
 	}
 	in, size, err := a.openTrace(path)
 	if err != nil {

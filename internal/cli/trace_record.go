@@ -119,6 +119,7 @@ func (a *app) traceRunCommand() *cobra.Command {
 	live := flags.Bool("live", false, "print an ENTER and an EXIT line for each call while the command runs")
 	flags.BoolVar(&shown.events, "events", false, "print those lines once it has ended")
 	flags.BoolVar(&shown.json, "json", false, "print a line of JSON for each call")
+	flags.BoolVar(&shown.full, "full", false, "do not fold repeated calls or shorten C++ names")
 	flags.DurationVar(&shown.filter.MinTime, "min-time", 0, "print no call shorter than `TIME`, such as 10us")
 	flags.StringVarP(&f.output, "output", "o", "", "also keep the trace in `FILE`")
 	f.declare(command)

@@ -13,11 +13,11 @@ import (
 
 // reportFlags is the command line of innards trace report.
 type reportFlags struct {
-	filter      view.Filter
-	order       report.Order
-	callers     view.Patterns
-	old         string
-	stack, json bool
+	filter            view.Filter
+	order             report.Order
+	callers           view.Patterns
+	old               string
+	stack, json, full bool
 }
 
 func (a *app) reportCommand() *cobra.Command {
@@ -34,10 +34,12 @@ func (a *app) reportCommand() *cobra.Command {
 	var f reportFlags
 	flags := command.Flags()
 	declareTraceFilter(flags, &f.filter)
-	flags.StringVarP((*string)(&f.order), "sort", "s", "total", "sort by `COLUMN`: total, self, calls, min or max")
+	declareSlowest(flags, &f.filter)
+	flags.StringVarP((*string)(&f.order), "sort", "s", "total", "sort by `COLUMN`: total, self, calls, min, max, p50 or p99")
 	flags.Var(patternsFlag{&f.callers}, "callers", "split the calls of `PATTERN,...` by where they were made")
 	flags.StringVar(&f.old, "diff", "", "show what changed since the trace `OLD`")
 	flags.BoolVar(&f.stack, "stack", false, "show the deepest use of each stack, in bytes")
+	flags.BoolVar(&f.full, "full", false, "do not shorten C++ names")
 	option.JSON(flags, &f.json)
 	command.RunE = a.run(func(operands []string) error {
 		if err := f.check(flags); err != nil {
@@ -60,18 +62,26 @@ func (a *app) reportCommand() *cobra.Command {
 func (f *reportFlags) check(flags *pflag.FlagSet) error {
 	switch {
 	case !f.order.Valid():
-		return usageError("--sort takes total, self, calls, min or max")
+		return usageError("--sort takes total, self, calls, min, max, p50 or p99")
 	case flags.Changed("diff") && f.old == "":
 		return usageError("--diff needs the name of a trace")
 	case (f.callers != nil && f.old != "") || (f.stack && (f.callers != nil || f.old != "")):
 		return usageError("choose one of --callers, --diff and --stack")
-	case f.stack && slices.ContainsFunc([]string{"function", "only", "exclude", "depth", "min-time", "sort"}, flags.Changed):
+	case f.stack && slices.ContainsFunc([]string{"function", "only", "exclude", "depth", "min-time", "own-code", "from", "to", "slowest", "sort"}, flags.Changed):
 		return usageError("--stack goes with no filter but --thread, and no --sort")
 	}
 	return nil
 }
 
+// shorten leaves JSON alone, whose rows are sorted by label.
+func (f *reportFlags) shorten(v *view.View) {
+	if !f.full && !f.json {
+		v.Shorten()
+	}
+}
+
 func (a *app) summarize(v *view.View, f reportFlags) (r report.Report, err error) {
+	f.shorten(v)
 	switch {
 	case f.stack:
 		return report.NewStackUse(v), nil
@@ -83,6 +93,7 @@ func (a *app) summarize(v *view.View, f reportFlags) (r report.Report, err error
 		return current, err
 	}
 	err = a.readTrace(f.old, f.filter, func(v *view.View) error {
+		f.shorten(v)
 		old, err := report.NewProfile(v, f.order)
 		if err == nil {
 			r = report.NewDiff(old, current, f.order)

@@ -47,6 +47,9 @@ func buildTree(v *view.View, log status.Log) (tree, error) {
 	b := treeBuilder{nodes: tree{{}}, children: map[edge]int32{}, functionAt: v.FunctionAt, open: []int32{0}}
 	err := v.Walk(view.Visitor{Visit: b.add})
 	b.nodes[0].self = 0 // the time between the outermost calls
+	if note := view.PartialNote(v.Trace.Filter); note != "" {
+		log.Say("note: " + note)
+	}
 	if b.flattened {
 		log.Say(fmt.Sprintf("note: calls deeper than %d levels are shown side by side at that level", mostLevels))
 	}

@@ -11,6 +11,21 @@ type Batch struct {
 	Ends []Event
 }
 
+// Slice returns a part of the batch.
+func (b Batch) Slice(from, to int) Batch {
+	b.Events = b.Events[from:to]
+	if b.Ends != nil {
+		b.Ends = b.Ends[from:to]
+	}
+	return b
+}
+
+// Clone returns a batch whose memory is its own.
+func (b Batch) Clone() Batch {
+	b.Events, b.Ends = slices.Clone(b.Events), slices.Clone(b.Ends)
+	return b
+}
+
 // Cursor reads events. Its memory depends on the depth of the calls, and not on
 // their number.
 type Cursor struct {

@@ -135,6 +135,9 @@ const (
 	// Inherited marks a call that was already running when the record of this
 	// stack began, as after a fork. It has time and callees, but is not counted.
 	Inherited
+	// Cut marks both ends of a call of which a reader's window of time has only a part. No file holds it.
+	// The entry is Inherited too, so the call is not counted.
+	Cut
 
 	allFlags = Inferred | Inherited
 )

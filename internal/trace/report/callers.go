@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/jsonout"
-	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
@@ -28,6 +27,8 @@ type callerRow struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 	Via  string `json:"via,omitempty"`
+
+	label string
 }
 
 // NewCallers sums the calls of the functions that match, by caller and source line.
@@ -55,11 +56,17 @@ func NewCallers(v *view.View, functions view.Patterns, order Order) (Report, err
 		site := v.Trace.Sites[id]
 		site.Function, site.Address = file.FunctionID(function), 0
 		if rows[site] == nil {
-			rows[site] = &callerRow{Name: site.Caller, File: site.File, Line: site.Line, Via: tailCallMark(&site)}
+			rows[site] = &callerRow{Name: site.Caller, File: site.File, Line: site.Line, Via: tailCallMark(&site), label: v.CallerLabel(&site)}
 			callees[function].Callers = append(callees[function].Callers, rows[site])
 		}
 		rows[site].add(s)
 		callees[function].add(s)
+	}
+	for _, f := range report.Functions {
+		f.finish()
+		for _, row := range f.Callers {
+			row.finish()
+		}
 	}
 	report.sort(order)
 	return report, nil
@@ -78,14 +85,15 @@ func (r *callers) WriteText(w io.Writer) error {
 	out := newPrinter(w)
 	printSumsHeading(out, "Function and callers")
 	for _, f := range r.Functions {
-		f.print(out, f.title())
+		f.print(out, &r.preamble, f.title())
 		for _, row := range f.Callers {
-			subject := "  from " + status.Printable(row.Name) + position(row.File, row.Line)
+			subject := "  from " + row.label + position(row.File, row.Line)
 			if row.Via != "" {
 				subject += " [" + row.Via + "]"
 			}
-			row.print(out, subject)
+			row.print(out, &r.preamble, subject)
 		}
 	}
+	r.printFilterNote(out)
 	return out.Flush()
 }

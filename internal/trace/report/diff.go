@@ -10,6 +10,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // diff is a profile beside an older one.
@@ -43,7 +44,7 @@ func NewDiff(old, current *Profile, order Order) Report {
 	for i, row := range old.Functions {
 		if !pairs.isPaired[i] {
 			gone := diffRow{functionRow: row, Old: row.sums}
-			gone.sums = sums{}
+			gone.sums, gone.IsMostlyHooks = sums{}, false
 			d.Functions = append(d.Functions, gone)
 		}
 	}
@@ -60,10 +61,15 @@ func (d *diff) tellApart() {
 		users[row.Name]++
 	}
 	for i := range d.Functions {
-		if row := &d.Functions[i]; users[row.Name] > 1 && row.label == status.Printable(row.Name) {
+		if row := &d.Functions[i]; users[row.Name] > 1 && row.hasBareLabel() {
 			row.label = status.Printable(row.home) + ":" + row.label
 		}
 	}
+}
+
+func (r *functionRow) hasBareLabel() bool {
+	name := status.Printable(r.Name)
+	return r.label == name || r.label == symname.Brief(name)
 }
 
 func (d *diff) WriteJSON(w io.Writer) error { return jsonout.Write(w, d) }
@@ -86,6 +92,12 @@ func (d *diff) WriteText(w io.Writer) error {
 		out.printf(line, row.Calls, signed(row.Old.Calls, row.Calls, count),
 			duration(row.Total), signed(row.Old.Total, row.Total, duration),
 			duration(row.Self), signed(row.Old.Self, row.Self, duration), row.title(), mark)
+	}
+	if d.RecordedWith != d.Old.RecordedWith {
+		out.printf("\nNote: the old trace was recorded with %s and the new one with %s, which alone makes their figures differ.\n",
+			cmp.Or(d.Old.RecordedWith, "no filter"), cmp.Or(d.RecordedWith, "no filter"))
+	} else {
+		d.printFilterNote(out)
 	}
 	return out.Flush()
 }

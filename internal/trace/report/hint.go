@@ -7,6 +7,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
+	"github.com/innards-dev/innards/internal/trace/view"
 )
 
 // Functions are worth excluding if they are called often, and take hardly longer
@@ -34,6 +35,15 @@ func (p *Profile) printHint(out printer) {
 	}
 	out.printf("\nHint: %d%% of the calls are to functions that take under %d ns, which is mostly the cost of tracing.\n",
 		100*tinyCalls/all, tinyNanoseconds)
+	if folders, calls := systemFolders(p.Functions); calls >= all*hotPercent/100 {
+		out.printf("The standard library and system headers have %d%% of the calls.\n", 100*calls/all)
+		out.printf("Leave them out when compiling with gcc: -finstrument-functions-exclude-file-list=%s\n", strings.Join(folders, ","))
+		out.printf("or when recording:                      --own-code\n")
+		tiny = slices.DeleteFunc(tiny, func(row functionRow) bool { return row.isSystem })
+		if countCalls(tiny) < hotCalls {
+			return
+		}
+	}
 	names := busiestNames(tiny, others)
 	if len(names) == 0 {
 		return
@@ -51,6 +61,22 @@ func (p *Profile) printHint(out printer) {
 	if !strings.ContainsAny(list, "<(") && !slices.ContainsFunc(others, isCaught) {
 		out.printf("or when compiling with gcc:     -finstrument-functions-exclude-function-list=%s\n", list)
 	}
+}
+
+// systemFolders returns the folders that hold the system's functions, and how many calls those have.
+// gcc leaves out each file whose path contains one of them.
+func systemFolders(rows []functionRow) (folders []string, calls uint64) {
+	folders = []string{"/usr/include"}
+	for _, row := range rows {
+		if !row.isSystem {
+			continue
+		}
+		calls += row.Calls
+		if folder := view.SystemFolder(row.File); folder != "" && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders, calls
 }
 
 func countCalls(rows []functionRow) (calls uint64) {

@@ -22,7 +22,7 @@ type Order string
 
 // Valid reports whether there is such a column.
 func (o Order) Valid() bool {
-	return slices.Contains([]Order{"total", "self", "calls", "min", "max"}, o)
+	return slices.Contains([]Order{"total", "self", "calls", "min", "max", "p50", "p99"}, o)
 }
 
 func (o Order) of(s sums) uint64 {
@@ -35,6 +35,10 @@ func (o Order) of(s sums) uint64 {
 		return s.Min
 	case "max":
 		return s.Max
+	case "p50":
+		return s.P50
+	case "p99":
+		return s.P99
 	}
 	return s.Total
 }
@@ -47,7 +51,8 @@ type Profile struct {
 	InferredEnds uint64        `json:"inferred_ends,omitempty"`
 	Open         uint64        `json:"open,omitempty"`
 
-	builds map[string]string // the identity of each module, by its path
+	builds   map[string]string // the identity of each module, by its path
+	hookCost uint64            // in nanoseconds
 }
 
 type functionRow struct {
@@ -59,11 +64,14 @@ type functionRow struct {
 	Twins  []string `json:"twins,omitempty"`
 	Pruned bool     `json:"pruned,omitempty"`
 
+	IsMostlyHooks bool `json:"mostly_hooks,omitempty"`
+
 	label, home string
+	isSystem    bool
 }
 
 func newFunctionRow(f *view.Function) functionRow {
-	row := functionRow{Name: f.Name, Module: f.Module, File: f.File, Line: f.Line, Pruned: f.IsPruned, label: f.Label, home: f.Home()}
+	row := functionRow{Name: f.Name, Module: f.Module, File: f.File, Line: f.Line, Pruned: f.IsPruned, label: f.Label, home: f.Home(), isSystem: view.IsSystem(&f.Function)}
 	if f.Twins != "" {
 		row.Twins = strings.Split(f.Twins, "\n")
 	}
@@ -84,22 +92,19 @@ func NewProfile(v *view.View, order Order) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := make([]functionRow, len(v.Functions))
-	for i := range rows {
-		rows[i] = newFunctionRow(&v.Functions[i])
+	p := &Profile{preamble: preambleOf(v), Inferred: t.inferred, InferredEnds: t.inferredEnds, Open: t.unfinished, builds: map[string]string{}}
+	rows := t.rows(v)
+	if err := p.weighHooks(v, rows); err != nil {
+		return nil, err
 	}
-	for site, s := range t.sites {
-		rows[v.FunctionAt[site]].add(s)
-	}
-	rows = slices.DeleteFunc(rows, func(row functionRow) bool { return row.empty() })
-	slices.SortFunc(rows, func(a, b functionRow) int {
+	p.Functions = slices.DeleteFunc(rows, func(row functionRow) bool { return row.empty() })
+	slices.SortFunc(p.Functions, func(a, b functionRow) int {
 		return cmp.Or(cmp.Compare(order.of(b.sums), order.of(a.sums)), cmp.Compare(a.label, b.label))
 	})
-	builds := map[string]string{}
 	for _, m := range v.Trace.Modules {
-		builds[m.Path] = m.Identity
+		p.builds[m.Path] = m.Identity
 	}
-	return &Profile{preambleOf(v), rows, t.inferred, t.inferredEnds, t.unfinished, builds}, nil
+	return p, nil
 }
 
 // WriteJSON writes the profile as one line of JSON.
@@ -110,8 +115,9 @@ func (p *Profile) WriteText(w io.Writer) error {
 	out := newPrinter(w)
 	printSumsHeading(out, "Function")
 	for _, row := range p.Functions {
-		row.print(out, row.title())
+		row.print(out, &p.preamble, row.title())
 	}
+	p.printFilterNote(out)
 	if p.Inferred > 0 {
 		out.printf("\nThe parent of %s is inferred, so some times may belong elsewhere.\n", status.Count(int(p.Inferred), "call"))
 	}
@@ -121,23 +127,28 @@ func (p *Profile) WriteText(w io.Writer) error {
 	if p.Open > 0 {
 		out.printf("\nThe trace has no end for %s, whose time counts only as far as the trace can tell.\n", status.Count(int(p.Open), "call"))
 	}
+	p.printCostNote(out)
 	p.printHint(out)
 	return out.Flush()
 }
 
-const sumsLine = "%10v  %10s  %10s  %10s  %10s  %s\n"
+const sumsLine = "%10v  %10s  %10s  %10s  %10s  %10s  %10s  %s\n"
 
 func printSumsHeading(out printer, subject string) {
-	out.printf(sumsLine, "Calls", "Total", "Self", "Min", "Max", subject)
+	out.printf(sumsLine, "Calls", "Total", "Self", "Min", "Max", "p50", "p99", subject)
 }
 
-func (s *sums) print(out printer, subject string) {
-	least, most := "-", "-"
+func (s *sums) print(out printer, of *preamble, subject string) {
+	least, most, p50, p99 := "-", "-", "-", "-"
 	if s.Calls > 0 {
-		least, most = duration(s.Min), duration(s.Max)
+		least, most, p50, p99 = duration(s.Min), duration(s.Max), duration(s.P50), duration(s.P99)
 	}
-	out.printf(sumsLine, s.Calls, duration(s.Total), duration(s.Self), least, most, subject)
+	out.printf(sumsLine, s.Calls, duration(s.Total), duration(s.Self), least, most, p50, p99, subject)
 	if s.Calls > 0 && s.InheritedTotal+s.InheritedSelf > 0 {
-		out.printf(sumsLine, "-", duration(s.InheritedTotal), duration(s.InheritedSelf), "-", "-", "  of which inherited, as through a fork")
+		part := "  of which inherited, as through a fork"
+		if of.hasWindow {
+			part = "  of which in calls that are cut or inherited"
+		}
+		out.printf(sumsLine, "-", duration(s.InheritedTotal), duration(s.InheritedSelf), "-", "-", "-", "-", part)
 	}
 }

@@ -7,35 +7,48 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/jsonout"
-	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
 
-// mostIndented is the depth beyond which a number takes the place of more
-// indentation, which would grow with the square of a deep recursion.
-const mostIndented = 40
-
-// Replay prints the call tree of each stack, with durations.
-func Replay(w io.Writer, v *view.View) error {
+// Replay prints the call tree of each stack, with durations. Unless it is to be full, it folds repeated calls.
+func Replay(w io.Writer, v *view.View, isFull bool) error {
 	out := newPrinter(w)
-	indent := strings.Repeat("  ", 1+mostIndented)
+	tree := newTreePrinter(out, isFull)
+	var begun *file.StackRecord // whose heading is due
+	var text []byte
 	separator := ""
-	begin := func(s *file.StackRecord) {
-		out.printf("%s%s\n", separator, heading(&v.Trace.Names, s.Stack))
-		separator = "\n"
+	err := v.Walk(view.Visitor{WithEnds: true, Begin: func(s *file.StackRecord) { begun = s }, Visit: func(batch file.Batch) error {
+		if begun != nil {
+			tree.flush()
+			out.printf("%s%s", separator, heading(&v.Trace.Names, begun.Stack))
+			if v.Filter.Slowest > 0 {
+				out.printf(", at %s", strings.Join(strings.Fields(duration(batch.Events[0].Time)), " "))
+			}
+			out.line(nil)
+			begun, separator = nil, "\n"
+		}
+		for i, e := range batch.Events {
+			if e.Kind != file.Enter {
+				tree.exit()
+				continue
+			}
+			text = appendCallText(text[:0], v, e, batch.Ends[i])
+			tree.enter(batch.Ends[i].Time-e.Time, text)
+		}
+		return out.err()
+	}})
+	tree.flush()
+	return out.finish(err)
+}
+
+// appendCallText appends all that the tree says of a call, but for its times.
+func appendCallText(b []byte, v *view.View, entry, end file.Event) []byte {
+	b = append(b, v.Functions[v.FunctionAt[entry.Site]].Label...)
+	if site := &v.Trace.Sites[entry.Site]; site.Tail != file.NoTailCall {
+		b = fmt.Appendf(b, " [%s from %s]", tailCallMark(site), v.CallerLabel(site))
 	}
-	return eachCall(out, v, begin, func(b []byte, depth int, entry, end file.Event) []byte {
-		b = append(appendDuration(b, end.Time-entry.Time), indent[:2+2*min(depth, mostIndented)]...)
-		if depth > mostIndented {
-			b = append(strconv.AppendInt(append(b, '['), int64(depth), 10), "] "...)
-		}
-		b = append(b, v.Functions[v.FunctionAt[entry.Site]].Label...)
-		if site := &v.Trace.Sites[entry.Site]; site.Tail != file.NoTailCall {
-			b = fmt.Appendf(b, " [%s from %s]", tailCallMark(site), status.Printable(site.Caller))
-		}
-		return appendMarks(b, end.Kind, entry.Flags|end.Flags)
-	})
+	return appendMarks(b, end.Kind, entry.Flags|end.Flags)
 }
 
 // ReplayJSON prints one JSON object for each call, in order of entry within its stack.
@@ -58,7 +71,9 @@ func ReplayJSON(w io.Writer, v *view.View) error {
 		if (entry.Flags|end.Flags)&file.Inferred != 0 {
 			b = append(b, `,"inferred":true`...)
 		}
-		if entry.Flags&file.Inherited != 0 {
+		if entry.Flags&file.Cut != 0 {
+			b = append(b, `,"cut":true`...)
+		} else if entry.Flags&file.Inherited != 0 {
 			b = append(b, `,"inherited":true`...)
 		}
 		if site := &v.Trace.Sites[entry.Site]; site.Tail != file.NoTailCall {

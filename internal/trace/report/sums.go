@@ -14,10 +14,16 @@ type sums struct {
 	Self  uint64 `json:"self_ns"`  // less the time in callees
 	Min   uint64 `json:"min_ns"`
 	Max   uint64 `json:"max_ns"`
+	P50   uint64 `json:"p50_ns"`
+	P99   uint64 `json:"p99_ns"`
 
-	// The parts of Total and Self that a child of fork spent in calls of its parent. Calls, Min and Max leave those out.
+	// The parts of Total and Self that a child of fork spent in calls of its parent, or that are in calls which
+	// a window cuts. The other figures leave those out.
 	InheritedTotal uint64 `json:"inherited_total_ns,omitempty"`
 	InheritedSelf  uint64 `json:"inherited_self_ns,omitempty"`
+
+	hooks     uint64 // how many ran within Total
+	durations histogram
 }
 
 func (s *sums) add(other sums) {
@@ -30,6 +36,13 @@ func (s *sums) add(other sums) {
 	s.InheritedTotal += other.InheritedTotal
 	s.InheritedSelf += other.InheritedSelf
 	s.Max = max(s.Max, other.Max)
+	s.hooks += other.hooks
+	s.durations.merge(other.durations)
+}
+
+// finish works out the percentiles, once all has been added.
+func (s *sums) finish() {
+	s.P50, s.P99 = s.durations.percentile(50, s.Calls), s.durations.percentile(99, s.Calls)
 }
 
 func (s *sums) empty() bool { return s.Calls == 0 && s.Total == 0 && s.Self == 0 }
@@ -41,6 +54,7 @@ type tally struct {
 	inferredEnds uint64 // how many have an end that may be that of another call
 	unfinished   uint64 // how many were open at the end
 
+	events     uint64 // so far
 	functionAt []int32
 	active     []int32 // how many calls of each function are open
 	open       []openCall
@@ -49,7 +63,8 @@ type tally struct {
 type openCall struct {
 	start     uint64
 	inCallees uint64
-	counted   bool // false for a call that was inherited through a fork
+	event     uint64 // the number of its entry
+	counted   bool   // false for a call that was inherited through a fork
 }
 
 func tallyOf(v *view.View) (*tally, error) {
@@ -65,13 +80,28 @@ func tallyOf(v *view.View) (*tally, error) {
 	return t, err
 }
 
+// rows returns the sums of each function of the view.
+func (t *tally) rows(v *view.View) []functionRow {
+	rows := make([]functionRow, len(v.Functions))
+	for i := range rows {
+		rows[i] = newFunctionRow(&v.Functions[i])
+	}
+	for site, s := range t.sites {
+		rows[v.FunctionAt[site]].add(s)
+	}
+	for i := range rows {
+		rows[i].finish()
+	}
+	return rows
+}
+
 func (t *tally) add(batch file.Batch) error {
 	open := t.open
-	for _, e := range batch.Events {
+	for i, e := range batch.Events {
 		active := &t.active[t.functionAt[e.Site]]
 		if e.Kind == file.Enter {
 			*active++
-			open = append(open, openCall{start: e.Time, counted: e.Flags&file.Inherited == 0})
+			open = append(open, openCall{start: e.Time, event: t.events + uint64(i), counted: e.Flags&file.Inherited == 0})
 			if e.Flags == file.Inferred {
 				t.inferred++
 			}
@@ -85,23 +115,25 @@ func (t *tally) add(batch file.Batch) error {
 		*active--
 		if *active == 0 {
 			s.Total += took
+			s.hooks += t.events + uint64(i) - call.event
 		}
 		if call.counted {
 			s.Calls++
 			s.Min, s.Max = min(s.Min, took), max(s.Max, took)
+			s.durations.add(took, 1)
 		} else {
 			s.InheritedSelf += took - call.inCallees
 			if *active == 0 {
 				s.InheritedTotal += took
 			}
 		}
-		if e.Flags != 0 {
+		if e.Flags&file.Inferred != 0 {
 			t.inferredEnds++
 		}
-		if e.Kind == file.Open {
+		if e.Kind == file.Open && e.Flags&file.Cut == 0 {
 			t.unfinished++
 		}
 	}
-	t.open = open
+	t.open, t.events = open, t.events+uint64(len(batch.Events))
 	return nil
 }

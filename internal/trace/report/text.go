@@ -47,13 +47,15 @@ func duration(ns uint64) string { return string(appendDuration(nil, ns)) }
 
 // appendMarks appends what is special about a call or an event: " [unwound]".
 func appendMarks(b []byte, end file.Kind, flags file.Flags) []byte {
-	if flags&file.Inherited != 0 {
+	if flags&file.Cut != 0 {
+		b = append(b, " [cut]"...)
+	} else if flags&file.Inherited != 0 {
 		b = append(b, " [inherited]"...)
 	}
 	if flags&file.Inferred != 0 {
 		b = append(b, " [inferred]"...)
 	}
-	if end > file.Return {
+	if end == file.Unwound || (end == file.Open && flags&file.Cut == 0) {
 		b = append(append(append(b, " ["...), end.String()...), ']')
 	}
 	return b
@@ -99,10 +101,25 @@ type preamble struct {
 	Schema   int      `json:"schema"`
 	Lost     uint64   `json:"lost"`
 	Warnings []string `json:"warnings,omitempty"`
+	// RecordedWith has the flags that narrowed the recording.
+	RecordedWith string `json:"recorded_with,omitempty"`
+
+	partial   string // which figures that has made partial
+	hasWindow bool
+}
+
+// printFilterNote says which figures are partial.
+func (p *preamble) printFilterNote(out printer) {
+	if p.partial != "" {
+		out.printf("\nNote: %s.\n", p.partial)
+	}
 }
 
 func preambleOf(v *view.View) preamble {
-	return preamble{jsonout.Schema, v.Trace.Lost(), view.Warnings(v.Trace)}
+	return preamble{
+		Schema: jsonout.Schema, Lost: v.Trace.Lost(), Warnings: view.Warnings(v.Trace),
+		RecordedWith: view.RecordedWith(v.Trace.Filter), partial: view.PartialNote(v.Trace.Filter), hasWindow: v.Filter.HasWindow(),
+	}
 }
 
 // printer is buffered output that keeps its first error for Flush.

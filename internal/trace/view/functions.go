@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/symname"
@@ -19,6 +20,8 @@ type Function struct {
 	Label string
 	// IsPruned says that its later calls were not recorded.
 	IsPruned bool
+
+	briefLabel string
 }
 
 // Home returns the base name of the source file or, failing that, of the module.
@@ -44,6 +47,38 @@ func (v *View) joinFunctions() {
 	for i := range v.Functions {
 		v.Functions[i].Label = status.Printable(v.Functions[i].Label)
 	}
+	v.findBriefLabels()
+}
+
+// findBriefLabels numbers the functions that share a short name, as the instances of a template may.
+func (v *View) findBriefLabels() {
+	users := make(map[string]int, len(v.Functions))
+	for i := range v.Functions {
+		f := &v.Functions[i]
+		name := status.Printable(f.Name)
+		f.briefLabel = strings.TrimSuffix(f.Label, name) + symname.Brief(name)
+		users[f.briefLabel]++
+	}
+	numbers := map[string]int{}
+	for i := range v.Functions {
+		if f := &v.Functions[i]; users[f.briefLabel] > 1 {
+			numbers[f.briefLabel]++
+			f.briefLabel = fmt.Sprintf("%s #%d", f.briefLabel, numbers[f.briefLabel])
+		}
+	}
+}
+
+// Shorten gives C++ functions their short names as labels.
+func (v *View) Shorten() {
+	v.isBrief = true
+	for i := range v.Functions {
+		v.Functions[i].Label = v.Functions[i].briefLabel
+	}
+}
+
+// CallerLabel returns the name of a site's caller, safe to print, and as short as the labels.
+func (v *View) CallerLabel(site *file.Site) string {
+	return status.Printable(symname.Spelling(!v.isBrief)(site.Caller))
 }
 
 // tellApart gives another label to the functions that share theirs.
@@ -94,5 +129,7 @@ func (f *Function) isExcludedBy(patterns Patterns) bool {
 }
 
 func (f *Function) hasLabelIn(patterns Patterns) bool {
-	return slices.ContainsFunc(patterns, func(pattern *symname.Pattern) bool { return pattern.String() == f.Label })
+	return slices.ContainsFunc(patterns, func(pattern *symname.Pattern) bool {
+		return pattern.String() == f.Label || pattern.String() == f.briefLabel
+	})
 }

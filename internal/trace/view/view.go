@@ -18,11 +18,28 @@ type Filter struct {
 	Depth   int           // keep this many levels
 	Threads []int         // keep these thread IDs
 	MinTime time.Duration // drop shorter calls
+	OwnCode bool          // drop the calls of the standard library and system headers, but not what they call
+
+	// From and To are a window of time, to which the calls that overlap it are cut. A To of 0 is the end of the trace.
+	From, To time.Duration
+	// Slowest, if not 0, keeps that many of the outermost calls, the longest first. Each is visited as a stack is.
+	Slowest int
 }
+
+func (f *Filter) dropsCallees() bool {
+	return f.Only != nil || f.Exclude != nil || f.OwnCode || f.Depth > 0
+}
+
+// needsEnds reports whether the filter must know how long a call takes at its entry.
+func (f *Filter) needsEnds() bool { return f.MinTime > 0 || f.HasWindow() }
+
+// HasWindow reports whether calls may be cut.
+func (f *Filter) HasWindow() bool { return f.From > 0 || f.To > 0 }
 
 // View is a trace with a filter.
 type View struct {
 	Trace  *file.Trace
+	Filter Filter
 	Stacks []*file.StackRecord // of the chosen threads
 
 	// Functions has each function once, whatever its addresses, and FunctionAt
@@ -33,13 +50,14 @@ type View struct {
 	// ShowsArguments is for when the user has asked for command lines, which may hold passwords.
 	ShowsArguments bool
 
-	sieve *sieve // nil if every call is kept
+	rules   []siteRule // nil if every call is kept
+	isBrief bool
 }
 
 // New applies a filter. It is an error to ask for a thread or function that the
 // trace does not have, since an empty answer would hide a slip of the keyboard.
 func New(t *file.Trace, f Filter) (*View, error) {
-	v := &View{Trace: t, Stacks: t.Stacks}
+	v := &View{Trace: t, Filter: f, Stacks: t.Stacks}
 	v.joinFunctions()
 	if f.Threads != nil {
 		for _, tid := range f.Threads {
@@ -54,10 +72,19 @@ func New(t *file.Trace, f Filter) (*View, error) {
 			return nil, err
 		}
 	}
-	if f.Within != nil || f.Only != nil || f.Exclude != nil || f.Depth > 0 || f.MinTime > 0 {
-		v.sieve = newSieve(v, f)
-	}
+	v.makeRules()
 	return v, nil
+}
+
+// WithAllCallees returns the view without the filters that drop calls by name or depth. That may be the view itself.
+func (v *View) WithAllCallees() *View {
+	if !v.Filter.dropsCallees() {
+		return v
+	}
+	whole := *v
+	whole.Filter.Only, whole.Filter.Exclude, whole.Filter.OwnCode, whole.Filter.Depth = nil, nil, false, 0
+	whole.makeRules()
+	return &whole
 }
 
 // Visitor takes the events of one stack after another.
@@ -69,16 +96,17 @@ type Visitor struct {
 
 // Walk visits the calls of the view.
 func (v *View) Walk(visitor Visitor) error {
-	cursor := v.Trace.NewCursor(visitor.WithEnds || (v.sieve != nil && v.sieve.minTime > 0))
+	if v.Filter.Slowest > 0 {
+		return v.walkSlowest(visitor)
+	}
+	return v.walkStacks(visitor)
+}
+
+func (v *View) walkStacks(visitor Visitor) error {
+	cursor := v.Trace.NewCursor(visitor.WithEnds || v.Filter.needsEnds())
 	for _, stack := range v.Stacks {
 		begun := visitor.Begin == nil
-		err := cursor.Walk(stack, func(batch file.Batch) error {
-			if v.sieve != nil {
-				batch = v.sieve.sift(batch)
-			}
-			if len(batch.Events) == 0 {
-				return nil
-			}
+		err := v.walkStack(cursor, stack, func(batch file.Batch) error {
 			if !begun {
 				visitor.Begin(stack)
 				begun = true
@@ -90,6 +118,19 @@ func (v *View) Walk(visitor Visitor) error {
 		}
 	}
 	return nil
+}
+
+func (v *View) walkStack(cursor *file.Cursor, stack *file.StackRecord, visit func(file.Batch) error) error {
+	sieve := newSieve(v)
+	return cursor.Walk(stack, func(batch file.Batch) error {
+		if v.rules != nil {
+			batch = sieve.sift(batch)
+		}
+		if len(batch.Events) == 0 {
+			return nil
+		}
+		return visit(batch)
+	})
 }
 
 // Command returns the command line of a process: the program's name alone, unless the view shows arguments.
