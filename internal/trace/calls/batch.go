@@ -23,9 +23,13 @@ func (t *Thread) Take(events []Event, due uint64) (taken int) {
 		t.endGap(events[0].Time)
 	}
 	for ; taken < len(events); taken++ {
-		if t.leap.exit == nil && !t.b.options.Prune {
+		if t.leap.exit == nil {
 			run := events[taken:min(len(events), taken+BatchSize)]
+			level := len(t.current.calls) - 1
 			if known := t.takeKnown(run[:t.unbroken(run, due)]); known > 0 {
+				if t.b.options.Prune {
+					t.weighKnown(run[:known], level)
+				}
 				taken, t.last = taken+known, run[known-1].Time
 			}
 			if taken == len(events) {

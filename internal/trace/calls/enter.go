@@ -65,7 +65,7 @@ func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
 	}
 	if v.isInferred || parent.key&uncertain != 0 || (v.isIndirect && parent.mayBeOver()) {
 		memo.flags, memo.key = file.Inferred, memo.key|unplaced
-		if !site.isWanted() {
+		if site.id == 0 {
 			memo.key |= uncertain
 		}
 	}

@@ -7,10 +7,11 @@ import (
 )
 
 // A function is pruned once it has had so many calls within a time, if all its calls so far were tiny on average.
+// One that is usually quick and sometimes very slow therefore stays. The times are nanoseconds.
 const (
 	manyCalls    = 10_000
 	pruningTime  = 1_000_000_000
-	tinyDuration = 1000
+	tinyDuration = 2000
 )
 
 // usage is what a function has cost, and what has been done about that.
@@ -24,32 +25,58 @@ type usage struct {
 	hookless []*subprogram // in which its inlined calls are
 }
 
+// weighKnown times the calls in a run that takeKnown has taken, from the level at which that began.
+func (t *Thread) weighKnown(run []Event, level int) {
+	on := t.current
+	starts := on.startsUpTo(level + len(run))
+	for i := range run {
+		if e := &run[i]; e.IsExit {
+			t.b.weigh(e.Site.function, starts[level], e.Time)
+			level--
+		} else {
+			level++
+			starts[level] = e.Time
+		}
+	}
+}
+
 // takeAndWeigh is Enter or Exit under Options.Prune.
 func (t *Thread) takeAndWeigh(e *Event) {
 	if !e.IsExit {
 		t.Enter(e.Site, e.Time, e.SP)
-		on := t.current
-		level := len(on.calls) - 1
-		for len(on.starts) <= level {
-			on.starts = append(on.starts, 0)
-		}
-		on.starts[level] = e.Time
+		level := len(t.current.calls) - 1
+		t.current.startsUpTo(level)[level] = e.Time
 		return
 	}
 	on := t.current
 	entry, level := on.top().site, len(on.calls)-1
 	t.Exit(e.Site, e.Time, e.SP)
-	if entry != nil && entry.function == e.Site.function && len(on.calls) == level && entry.isWanted() {
-		t.b.weigh(entry.function, on.starts[level], e.Time)
+	if entry != nil && entry.function == e.Site.function && len(on.calls) == level {
+		t.b.weigh(entry.function, on.startsUpTo(level)[level], e.Time)
 	}
 }
 
+func (s *stack) startsUpTo(level int) []uint64 {
+	if missing := level + 1 - len(s.starts); missing > 0 {
+		s.starts = append(s.starts, make([]uint64, missing)...)
+	}
+	return s.starts
+}
+
 func (b *Builder) weigh(f *function, start, end uint64) {
-	if f.calls%manyCalls == 0 {
+	if f.calls == 0 {
 		f.since = start
 	}
 	f.calls, f.duration = f.calls+1, f.duration+max(end, start)-start
-	if f.calls%manyCalls != 0 || end > f.since+pruningTime || f.duration > f.calls*tinyDuration {
+	if f.calls%manyCalls == 0 {
+		b.review(f, end)
+	}
+}
+
+func (b *Builder) review(f *function, now uint64) {
+	isFrequent := now <= f.since+pruningTime
+	f.since = now
+	if f.isPruned || !isFrequent || f.duration > f.calls*tinyDuration {
 		return
 	}
 	f.isPruned = true
@@ -61,10 +88,12 @@ func (b *Builder) weigh(f *function, start, end uint64) {
 	}
 }
 
-func (b *Builder) markPruned(s *Site) {
+// prune stops the writing of an entry site. Its calls that are open still get their ends.
+func (b *Builder) prune(s *Site) {
 	f, id := s.function, b.out.Names.Sites[s.id].Function
 	if id != 0 && !slices.Contains(f.marked, id) {
 		f.marked = append(f.marked, id)
 		b.out.AddPruned(id)
 	}
+	s.prunedID, s.id = s.id, 0
 }

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -166,7 +167,7 @@ func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 	heir.out, heir.calls = out, append([]open(nil), s.calls...)
 	for i := range heir.calls {
 		if call := &heir.calls[i]; call.isWritten {
-			heir.write(call, call.site.id, time, file.Inherited)
+			heir.write(call, cmp.Or(call.site.id, call.site.prunedID), time, file.Inherited)
 		}
 	}
 	if s.isDoubted {

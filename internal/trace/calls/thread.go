@@ -87,7 +87,7 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 	call := on.top()
 	call.skipped = skipped
 	call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = s, sp, sp, sp+memo.offset, memo.key, memo.isInlined
-	if id != 0 && !s.function.isPruned && on.out.Depth() < t.depth {
+	if id != 0 && on.out.Depth() < t.depth {
 		call.isWritten = true
 		on.write(call, id, time, memo.flags)
 	}

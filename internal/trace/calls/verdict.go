@@ -3,6 +3,8 @@ package calls
 import (
 	"iter"
 	"slices"
+
+	"github.com/innards-dev/innards/internal/trace/file"
 )
 
 // A call that is not written is still evidence for the nesting of others, but few of its events are needed for that.
@@ -46,6 +48,7 @@ type sifting struct {
 // judgement is a site's part.
 type judgement struct {
 	number     uint32
+	prunedID   file.SiteID // what its id was until its function was pruned
 	action     Action
 	isEntry    bool
 	isQueued   bool
@@ -60,8 +63,6 @@ type inlining struct {
 
 // SetNumber gives the number by which a [Verdict] names the site.
 func (s *Site) SetNumber(n uint32) { s.number = n }
-
-func (s *Site) isWanted() bool { return s.id != 0 && !s.function.isPruned }
 
 func (b *Builder) sifts() bool { return b.options.Keep != nil || b.options.Prune }
 
@@ -80,9 +81,9 @@ func (b *Builder) enlist(s *Site) {
 func (b *Builder) noteEntry(s *Site) {
 	s.isEntry = true
 	if s.function.isPruned {
-		b.markPruned(s)
+		b.prune(s)
 	}
-	if b.sifts() && !s.isWanted() {
+	if b.sifts() && s.id == 0 {
 		b.queue(s)
 	}
 }
@@ -215,7 +216,7 @@ func (s *Site) canBeHookless() bool {
 	host := s.hook.subprogram
 	isInlined := host != nil && !s.isOutermost && host.own != 0 && host.own != s.places.entered.Address
 	// Of twins, one may be wanted and another not.
-	return s.isEntry && !s.isHookless && isInlined && !s.isWanted() && s.function.twins == nil && !host.catches && !host.maySwitch()
+	return s.isEntry && !s.isHookless && isInlined && s.id == 0 && s.function.twins == nil && !host.catches && !host.maySwitch()
 }
 
 func (sub *subprogram) maySwitch() bool { return sub.switches || sub.wasParked }

@@ -34,7 +34,7 @@ func NewDiff(old, current *Profile, order Order) Report {
 	for i, row := range current.Functions {
 		added := diffRow{functionRow: row}
 		if before := pairs.earlier[i]; before != nil {
-			added.Old = before.sums
+			added.Old, added.Pruned = before.sums, row.Pruned || before.Pruned
 			if before.File != "" && row.File != "" && before.home != row.home {
 				added.OldFile = before.File
 			}
