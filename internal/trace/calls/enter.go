@@ -101,6 +101,9 @@ func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
 			return verdict{isIndirect: !s.isOutermost && on.top().key&interrupted != 0, isInferred: !isSure}
 		}
 	}
+	if sub := q.at.subprogram; sub != nil && sub.isFrameless && t.current.isUnderInnermost(&q) {
+		return verdict{}
+	}
 	return t.callBack(&q, time)
 }
 
@@ -162,7 +165,7 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 	if on == nil && q.at.growsStack && t.own.base() == 0 { // a segment may be anywhere
 		on, isSure = t.own, true
 	}
-	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced
+	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced && !q.at.subprogram.isFrameless
 	if on == nil {
 		on = t.startCoroutine(q.sp, time)
 		if isCallerMissed {

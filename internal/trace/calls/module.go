@@ -23,6 +23,9 @@ type Module struct {
 	subprograms map[uint64]*subprogram // by the start of each part
 	contents
 
+	catchers []*subprogram  // among those
+	chains   map[chain]bool // whether each exists, since the last subprogram lost its hooks
+
 	identity  string // known once it is written or released
 	wasTraced bool   // when it was released
 }

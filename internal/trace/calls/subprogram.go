@@ -23,14 +23,17 @@ type subprogram struct {
 	own   uint64          // the function whose hook opens its frame, once that has been seen
 	fixed map[uint64]bool // see isFixedCall
 
-	isFragment bool // a cold part whose owner is not known
-	isEntered  bool // one of its entry hooks has been seen
-	isTraced   bool // and was its own, so each of its frames should have an open call
-	catches    bool // control may come back to it, past frames that never return
-	switches   bool // it calls swapcontext
-	throws     bool // it calls longjmp, or throws an exception
-	wasParked  bool // its thread has gone from it to another stack
-	wasLeft    bool // a call in its frame has ended without its exit
+	exitJumps int // see nextExitJump
+
+	isFrameless bool // its own function is hookless in it
+	isFragment  bool // a cold part whose owner is not known
+	isEntered   bool // one of its entry hooks has been seen
+	isTraced    bool // and was its own, so each of its frames should have an open call
+	catches     bool // control may come back to it, past frames that never return
+	switches    bool // it calls swapcontext
+	throws      bool // it calls longjmp, or throws an exception
+	wasParked   bool // its thread has gone from it to another stack
+	wasLeft     bool // a call in its frame has ended without its exit
 }
 
 // subprogramAt returns the function that holds an address, or nil.
@@ -51,6 +54,9 @@ func (m *Module) subprogramAt(address uint64) *subprogram {
 	for i := range sub.body.Parts {
 		m.subprograms[sub.body.Parts[i].Start] = sub
 		sub.survey(&sub.body.Parts[i])
+	}
+	if sub.catches {
+		m.catchers = append(m.catchers, sub)
 	}
 	return sub
 }

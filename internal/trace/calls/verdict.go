@@ -13,7 +13,7 @@ import (
 // is needed, and it is made hookless in that subprogram. The exception is a subprogram that a jump may come back to.
 //
 // If it has a frame, its events are needed only when something inside it is recorded. The hooks defer its
-// entry until then: see deferred.c of the runtime.
+// entry until then: see deferred.c of the runtime. Only a pruned one may become hookless too: see frameless.go.
 //
 // The hooks learn of this some time later, and of one site before another. So the events of hookless calls are passed
 // over here too, from a moment at which none of those calls is open.
@@ -34,7 +34,9 @@ const (
 type Verdict struct {
 	Site   uint32 // as given to SetNumber
 	Action Action
-	Frame  uint64 // from the stack pointer at an entry hook up to the CFA, or 0 if that is not known
+	// Operand may be 0. For an entry that is deferred, it is the distance from its stack pointer up to the CFA.
+	// For a site that is ignored, it is the offset in the function of a jump to the exit hook, which can become a return.
+	Operand uint64
 }
 
 // sifting is the builder's part of this.
@@ -55,7 +57,7 @@ type judgement struct {
 	isHookless bool
 }
 
-// inlining is the calls of a function that are inlined into a subprogram.
+// inlining is the calls of a function whose hooks are in a subprogram.
 type inlining struct {
 	function *function
 	host     *subprogram
@@ -72,7 +74,7 @@ func (b *Builder) enlist(s *Site) {
 		return
 	}
 	s.function.sites = append(s.function.sites, s)
-	if !s.isTailJump() && slices.Contains(s.function.hookless, s.hook.subprogram) {
+	if len(s.function.hookless) > 0 && slices.Contains(s.function.hookless, s.host()) {
 		b.ignore(s)
 	}
 }
@@ -106,7 +108,7 @@ func (b *Builder) isHookless(s *Site) bool {
 
 // maySplit reports whether an exit is in a piece that the compiler may have split off an inlined call.
 func (s *Site) maySplit() bool {
-	return !s.isTailJump() && (s.hook.subprogram == nil || !s.hook.subprogram.isTraced)
+	return s.isTailJump() || s.hook.subprogram == nil || !s.hook.subprogram.isTraced
 }
 
 // noteParked is for the innermost call of a stack that its thread leaves. Another thread may
@@ -151,8 +153,11 @@ func (b *Builder) Verdicts(threads iter.Seq[*Thread]) (changed []Verdict) {
 			b.deferred = append(b.deferred, s)
 		}
 		v := Verdict{Site: s.number, Action: action}
-		if s.isOutermost && s.hook.exact {
-			v.Frame = s.hook.offset
+		switch {
+		case s.isHookless && (s.isOutermost || s.isTailJump()) && s.host().isFrameless && s.host().own == s.places.entered.Address:
+			v.Operand = s.host().nextExitJump()
+		case !s.isHookless && s.isOutermost && s.hook.exact:
+			v.Operand = s.hook.offset
 		}
 		s.action, changed = action, append(changed, v)
 	}
@@ -178,9 +183,12 @@ func (b *Builder) makeHookless(threads iter.Seq[*Thread]) (waiting []*Site) {
 			waiting = append(waiting, s)
 			continue
 		}
+		if s.isOutermost {
+			host.isFrameless, host.module.chains = true, nil
+		}
 		f.hookless, b.hasHookless = append(f.hookless, host), true
 		for _, other := range f.sites {
-			if other.hook.subprogram == host && !other.isTailJump() {
+			if other.host() == host {
 				b.ignore(other)
 			}
 		}
@@ -193,9 +201,7 @@ func (b *Builder) openInlinings(threads iter.Seq[*Thread]) map[inlining]bool {
 	note := func(s *stack) {
 		for ; s != nil; s = s.handler {
 			for _, call := range s.calls[1:] {
-				if !call.site.isOutermost {
-					open[inlining{call.site.function, call.site.hook.subprogram}] = true
-				}
+				open[inlining{call.site.function, call.site.hook.subprogram}] = true
 			}
 		}
 	}
@@ -214,9 +220,14 @@ func (b *Builder) openInlinings(threads iter.Seq[*Thread]) map[inlining]bool {
 
 func (s *Site) canBeHookless() bool {
 	host := s.hook.subprogram
-	isInlined := host != nil && !s.isOutermost && host.own != 0 && host.own != s.places.entered.Address
 	// Of twins, one may be wanted and another not.
-	return s.isEntry && !s.isHookless && isInlined && s.id == 0 && s.function.twins == nil && !host.catches && !host.maySwitch()
+	if !s.isEntry || s.isHookless || s.id != 0 || s.function.twins != nil || host == nil || host.catches || host.maySwitch() {
+		return false
+	}
+	if s.isOutermost {
+		return s.canLoseFrame()
+	}
+	return host.own != 0 && host.own != s.places.entered.Address
 }
 
 func (sub *subprogram) maySwitch() bool { return sub.switches || sub.wasParked }
@@ -224,7 +235,7 @@ func (sub *subprogram) maySwitch() bool { return sub.switches || sub.wasParked }
 func (s *Site) bestAction() Action {
 	host, from := s.hook.subprogram, s.caller.subprogram
 	switch {
-	case s.isHookless && host.isFixedCall(s.hook.address):
+	case s.isHookless && !s.isTailJump() && host.isFixedCall(s.hook.address):
 		return Remove
 	case s.isHookless:
 		return Ignore

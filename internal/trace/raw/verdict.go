@@ -1,14 +1,14 @@
 package raw
 
-// SetVerdict says what the hooks are to do at a site: one of the actions of format.h, and
-// for an entry the size of its frame. It holds once PublishVerdicts has been called.
-func (f *Folder) SetVerdict(site uint32, action uint8, frame uint64) {
+// SetVerdict says what the hooks are to do at a site: one of the actions of format.h,
+// and its operand. It holds once PublishVerdicts has been called.
+func (f *Folder) SetVerdict(site uint32, action uint8, operand uint64) {
 	const actionBits = 3
-	if frame>>(32-actionBits) != 0 {
-		frame = 0
+	if operand>>(32-actionBits) != 0 {
+		operand = 0
 	}
 	if s := f.Site(site); s != nil {
-		s.verdict.Store(uint32(frame)<<actionBits | uint32(action))
+		s.verdict.Store(uint32(operand)<<actionBits | uint32(action))
 	}
 }
 

@@ -22,7 +22,7 @@ func (p *packer) giveVerdicts() {
 
 func publish(folder *raw.Folder, verdicts []calls.Verdict) {
 	for _, v := range verdicts {
-		folder.SetVerdict(v.Site, uint8(v.Action), v.Frame)
+		folder.SetVerdict(v.Site, uint8(v.Action), v.Operand)
 	}
 	if len(verdicts) > 0 {
 		folder.PublishVerdicts()

@@ -6,7 +6,11 @@
 
 #include "case.h"
 
-enum { MOST_CALLS = 1500, DEEPEST = 12 };
+#ifndef MOST_CALLS
+#define MOST_CALLS 1500
+#endif
+
+enum { DEEPEST = 12 };
 
 static struct call {
 	const char *name;

@@ -79,14 +79,15 @@ struct site {
 	uint32_t module[SITE_ADDRESSES];
 	uint32_t stray_caller;
 	uint32_t unused[5];
-	uint32_t verdict; /* a recorder's: the size of the frame at an entry hook << 3 | an action */
+	uint32_t verdict; /* a recorder's: an operand << 3 | an action */
 };
 
-/* What the hooks do at a site. DEFER and WITNESS are for entries alone: see deferred.c and sift.h. */
+/* What the hooks do at a site. DEFER and WITNESS are for entries alone: see deferred.c and sift.h. Their operand is
+ * the size of the frame. That of the last two is the offset in the function of a jump to the exit hook. Either may be 0. */
 enum { RECORD, DEFER, WITNESS, IGNORE, REMOVE /* ignore it, and take the call of the hook out of the code */ };
 
 #define VERDICT_ACTION(verdict) ((verdict) & 7)
-#define VERDICT_FRAME(verdict) ((verdict) >> 3)
+#define VERDICT_OPERAND(verdict) ((verdict) >> 3)
 
 /* An event has a code of 27 bits: its site << 1 | whether it is an exit, or a mark. */
 struct event {

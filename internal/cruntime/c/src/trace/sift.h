@@ -15,7 +15,7 @@ INLINE bool defer_entry(uint64_t function, uint64_t sp, uint32_t code, uint32_t 
 		self.writer.deepest = ~sp;
 		return false;
 	}
-	self.deferred[count] = (struct deferred){function, sp, code, VERDICT_FRAME(verdict)};
+	self.deferred[count] = (struct deferred){function, sp, code, VERDICT_OPERAND(verdict)};
 	return replace_unsplit(&self.writer.deferred, state, state + DEFERRED_TURN + 1);
 }
 

@@ -1,20 +1,22 @@
 /* Taking over what a recorder has decided about the sites. No hook waits for that: a site is recorded until its verdict comes. */
 #include "runtime.h"
 
-/* Turns `call hook` into `test $offset, %eax`, which changes only the flags, as the call did. That is one byte,
- * so another thread runs either instruction whole. The kernel writes to a private copy of the page, which stays read-only. */
-UNTRACED static void remove_call(long *memory, uint64_t return_address)
+/* `call hook` becomes `test $offset, %eax`, which changes only the flags, as the call did. `jmp hook` becomes `ret`.
+ * Each is a change of one byte, so another thread runs either the old instruction or the new one. */
+enum { CALL = 0xe8, TEST = 0xa9, JUMP = 0xe9, RETURN = 0xc3, CALL_LENGTH = 5 };
+
+/* The kernel writes to a private copy of the page, which stays read-only. If it refuses, the hook is just ignored. */
+UNTRACED static void replace_opcode(long *memory, uint64_t address, uint8_t old, uint8_t opcode)
 {
 #ifdef __x86_64__
-	enum { CALL = 0xe8, TEST = 0xa9, LENGTH = 5 };
 	if (*memory == -1)
 		*memory = SYSTEM(openat, AT_FDCWD, "/proc/self/mem", O_RDWR | O_CLOEXEC);
-	uint8_t opcode = 0, replacement = TEST;
-	SYSTEM(pread64, *memory, &opcode, 1, return_address - LENGTH);
-	if (opcode == CALL) /* and not a debugger's breakpoint */
-		SYSTEM(pwrite64, *memory, &replacement, 1, return_address - LENGTH);
+	uint8_t found = 0;
+	SYSTEM(pread64, *memory, &found, 1, address);
+	if (found == old) /* and not a debugger's breakpoint */
+		SYSTEM(pwrite64, *memory, &opcode, 1, address);
 #else
-	(void)memory, (void)return_address;
+	(void)memory, (void)address, (void)old, (void)opcode;
 #endif
 }
 
@@ -28,7 +30,9 @@ UNTRACED static void copy_verdicts(struct site_table *table)
 			continue;
 		STORE(entry->verdict, verdict);
 		if (VERDICT_ACTION(verdict) == REMOVE)
-			remove_call(&memory, entry->address[AT_HOOK]);
+			replace_opcode(&memory, entry->address[AT_HOOK] - CALL_LENGTH, CALL, TEST);
+		if (VERDICT_ACTION(verdict) >= IGNORE && VERDICT_OPERAND(verdict))
+			replace_opcode(&memory, entry->address[AT_FUNCTION] + VERDICT_OPERAND(verdict), JUMP, RETURN);
 	}
 	if (memory >= 0)
 		SYSTEM(close, memory);
