@@ -90,7 +90,7 @@ func (o *Observer) Add(name string, v *view.View) error {
 		return err
 	}
 	// Filters leave the measures whole, but activations are counted in the events.
-	mayBeCut := t.Filter.MinTime > 0 || len(t.Pruned) > 0 || (t.Filter.Depth > 0 && counter.deepest >= t.Filter.Depth)
+	mayBeCut := t.Filter.MinTime > 0 || (t.Filter.Depth > 0 && counter.deepest >= t.Filter.Depth)
 	for _, link := range t.Links {
 		if to := find(link.To); to != nowhere && (mayBeCut || link.Site == 0) {
 			o.Run.Filtered[to] = true
@@ -106,6 +106,8 @@ func describeGap(t *file.Trace) string {
 		return "is truncated or damaged"
 	case len(t.Losses) > 0:
 		return "lacks events (" + t.Losses[0].Reason + ")"
+	case len(t.Pruned) > 0:
+		return "lacks the later calls of the functions that were pruned"
 	case t.Filter.WasPaused:
 		return "lacks the calls that were made during a pause"
 	}

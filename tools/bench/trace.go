@@ -74,7 +74,7 @@ func (b *bench) trace() error {
 		return err
 	}
 	const seconds, megabytes = "%.3g s of CPU", "%.3g MB"
-	printShare("trace record", "uftrace record", seconds, record.cpu, theirRecord.cpu, 1.0/2)
+	printShare("trace record", "uftrace record", seconds, record.cpu, theirRecord.cpu, 1.0/4)
 	printShare("  its wall time", "uftrace record", "%.3g s", record.wall, theirRecord.wall, 1)
 	printShare("  the traced process alone", "uftrace record", seconds, record.hostCPU, theirRecord.cpu, 1.0/3)
 	printShare("  with --ring 1M", "uftrace record", seconds, ring.cpu, theirRecord.cpu, 1.0/4)
@@ -82,7 +82,7 @@ func (b *bench) trace() error {
 	printShare("  memory, ten times the calls", "as before", megabytes, costs[0].peakMB, record.peakMB, 1.25)
 	printShare("trace report", "uftrace report", seconds, report.cpu, theirReport.cpu, 0.1)
 	printShare("  memory, ten times the calls", "as before", megabytes, costs[1].peakMB, report.peakMB, 1.25)
-	return b.noteTracedCalls(record, theirRecord)
+	return errors.Join(b.noteTracedCalls(record, theirRecord), b.traceFilters())
 }
 
 func (b *bench) noteTracedCalls(ours, theirs traceCost) error {

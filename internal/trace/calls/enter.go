@@ -101,7 +101,7 @@ func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
 			return verdict{isIndirect: !s.isOutermost && on.top().key&interrupted != 0, isInferred: !isSure}
 		}
 	}
-	if sub := q.at.subprogram; sub != nil && sub.isFrameless && t.current.isUnderInnermost(&q) {
+	if sub := q.at.subprogram; sub != nil && sub.isFrameless && t.isUnderInnermost(&q) {
 		return verdict{}
 	}
 	return t.callBack(&q, time)

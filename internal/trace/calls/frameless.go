@@ -49,7 +49,8 @@ func (s *Site) host() *subprogram {
 }
 
 // isUnderInnermost reports whether a call from a frame that has lost its hooks is sure to belong to the innermost open call.
-func (s *stack) isUnderInnermost(q *query) bool {
+func (t *Thread) isUnderInnermost(q *query) bool {
+	s, isOwn := t.current, t.current == t.own && len(t.process.coroutines) == 0
 	if s.isEmpty() || s.rivals != nil || s.top().key&interrupted != 0 {
 		return false
 	}
@@ -58,8 +59,14 @@ func (s *stack) isUnderInnermost(q *query) bool {
 	if from == nil || room == 0 || room > longReach {
 		return false
 	}
-	return chain{from, q.at.subprogram, room, q.exact && parent.site.hook.exact}.exists()
+	if isOwn && !s.top().mayBeOver() {
+		return true
+	}
+	return room <= longestChain && chain{from, q.at.subprogram, room, q.exact && parent.site.hook.exact}.exists()
 }
+
+// longestChain, in bytes of stack, bounds the search among functions that call each other.
+const longestChain = 64 << 10
 
 // chain is a series of direct calls, through subprograms that have lost their hooks.
 type chain struct {
