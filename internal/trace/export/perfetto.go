@@ -41,11 +41,13 @@ const (
 	eventType       = 9
 	eventNameID     = 10
 	eventTrack      = 11
+	eventName       = 23
 
 	sliceBegin = 1
 	sliceEnd   = 2
 
 	annotationBool = 2
+	annotationUint = 3
 	annotationName = 10
 
 	internedEventName = 2
@@ -67,9 +69,12 @@ type perfettoWriter struct {
 	threads   map[[2]int]bool // by PID and TID
 	named     []bool          // by function
 
-	stack *file.StackRecord // the current one
-	tiers []uint64          // its tracks, outermost first
-	depth int
+	stack  *file.StackRecord // the current one
+	tiers  []uint64          // its tracks, outermost first
+	depth  int
+	starts []uint64 // of its open calls
+
+	pauseTracks map[*file.StackRecord]uint64
 
 	event, packet message
 }
@@ -78,7 +83,8 @@ type perfettoWriter struct {
 func writePerfetto(w io.Writer, v *view.View, _ status.Log) error {
 	p := &perfettoWriter{
 		v: v, out: bufio.NewWriterSize(w, outputBuffer),
-		processes: map[int]uint64{}, threads: map[[2]int]bool{}, named: make([]bool, len(v.Functions)),
+		pauseTracks: map[*file.StackRecord]uint64{},
+		processes:   map[int]uint64{}, threads: map[[2]int]bool{}, named: make([]bool, len(v.Functions)),
 	}
 	_ = p.write(message{}.number(packetFlags, stateCleared))
 	return cmp.Or(v.Walk(view.Visitor{Begin: p.beginStack, Visit: p.writeSlices}), p.out.Flush())
@@ -146,16 +152,19 @@ func (p *perfettoWriter) writeSlices(batch file.Batch) error {
 		event := p.event[:0].number(eventTrack, p.trackAt(p.depth))
 		packet := p.packet[:0].number(packetTimestamp, p.stack.Wall(e.Time)).number(packetFlags, stateNeeded)
 		if e.Kind == file.Enter {
-			p.depth++
+			p.depth, p.starts = p.depth+1, append(p.starts[:p.depth], e.Time)
 			function := p.v.FunctionAt[e.Site]
 			packet = p.intern(packet, function)
 			event = event.number(eventType, sliceBegin).number(eventNameID, uint64(function)+1)
 		} else {
-			event = event.number(eventType, sliceEnd)
+			event = p.annotateTimes(event.number(eventType, sliceEnd), p.starts[p.depth], e.Time)
 		}
 		p.event = annotate(event, e)
 		if err := p.write(packet.nested(packetEvent, p.event)); err != nil {
 			return err
+		}
+		if p.depth == 0 {
+			p.writePauses(p.stack.Wall(p.starts[0]), p.stack.Wall(e.Time))
 		}
 	}
 	return nil

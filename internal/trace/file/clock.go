@@ -20,10 +20,14 @@ import (
 type timeline struct {
 	work    spans          // in wall time
 	states  [Tracing]spans // in net time; Running is the rest
+	summed  spans          // in wall time
 	changes []Change
 	horizon uint64
 	isReady bool
 }
+
+// addWork leaves the first nanosecond in, so that the events before and after keep different times.
+func (l *timeline) addWork(from, to uint64) { l.work.add(from+1, to) }
 
 func (l *timeline) net(wall uint64) uint64 { return wall - l.work.upTo(wall) }
 
@@ -40,12 +44,12 @@ func (l *timeline) stretches(from uint64) iter.Seq[Stretch] {
 			if next < len(l.changes) && l.changes[next].Time < l.horizon {
 				end = l.changes[next]
 			}
-			if end.Time > from && !yield(Stretch{from, end.Time, state}) {
+			if end.Time > from && !yield(Stretch{From: from, To: end.Time, State: state}) {
 				return
 			}
 			from, state = max(from, end.Time), end.State
 		}
-		yield(Stretch{from, math.MaxUint64, Unknown})
+		yield(Stretch{From: from, To: math.MaxUint64, State: Unknown})
 	}
 }
 
@@ -89,7 +93,15 @@ func (t *turn) splitUpTo(net uint64) Split {
 // clock is the clock of a stack.
 type clock struct {
 	turns []turn // the first starts at 0
+
+	// Most questions are about a time near the last. So the answers are kept, with how far they go on in a straight line.
+	lag      uint64
+	lagged   span
+	split    Split
+	computed span
 }
+
+func (s span) holds(time uint64) bool { return s.from <= time && time < s.to }
 
 // setClocks follows the reading of all records.
 func (t *Trace) setClocks() {
@@ -113,7 +125,7 @@ func (t *Trace) readyTimeline(key threadKey) *timeline {
 	if l.isReady {
 		return l
 	}
-	l.isReady = true
+	l.isReady, l.summed = true, t.summed[key.tid]
 	if t.HasSplit() && t.watched[key.process] {
 		l.changes, l.horizon = t.changes[key.tid], t.horizon
 	}
@@ -129,8 +141,13 @@ func (c *clock) turnAtWall(wall uint64) int {
 	return sort.Search(len(c.turns)-1, func(i int) bool { return c.turns[i+1].wall > wall })
 }
 
-func (c *clock) turnAtNet(net uint64) *turn {
-	return &c.turns[sort.Search(len(c.turns)-1, func(i int) bool { return c.turns[i+1].net > net })]
+// turnAtNet also returns how long the turn goes on from there.
+func (c *clock) turnAtNet(net uint64) (t *turn, left uint64) {
+	i := sort.Search(len(c.turns)-1, func(i int) bool { return c.turns[i+1].net > net })
+	if i+1 < len(c.turns) {
+		return &c.turns[i], c.turns[i+1].net - net
+	}
+	return &c.turns[i], math.MaxUint64 - net
 }
 
 // Net turns the time since the recording began into the time on the stack's clock, which leaves out the tracer's own.
@@ -141,15 +158,34 @@ func (c *clock) Net(wall uint64) uint64 {
 
 // Wall undoes Net. Only wall times can be compared between stacks.
 func (c *clock) Wall(net uint64) uint64 {
-	t := c.turnAtNet(net)
-	return t.thread.work.skip(net - t.offset)
+	if !c.lagged.holds(net) {
+		t, left := c.turnAtNet(net)
+		wall := t.thread.work.skip(net - t.offset)
+		c.lag, c.lagged = wall-net, span{from: net, to: net + min(left, t.thread.work.freeFrom(wall))}
+	}
+	return net + c.lag
 }
 
 // Split divides the time between two net times. It is all Unknown in a trace that has no context switches.
-func (c *clock) Split(from, to uint64) Split { return c.SplitUpTo(to).Minus(c.SplitUpTo(from)) }
+func (c *clock) Split(from, to uint64) Split {
+	start := c.SplitUpTo(from)
+	return c.SplitUpTo(to).Minus(start)
+}
 
 // SplitUpTo is Split from time 0.
-func (c *clock) SplitUpTo(net uint64) Split { return c.turnAtNet(net).splitUpTo(net) }
+func (c *clock) SplitUpTo(net uint64) Split {
+	if !c.computed.holds(net) {
+		t, left := c.turnAtNet(net)
+		if t.isSuspended {
+			return t.splitUpTo(net)
+		}
+		for _, waits := range t.thread.states {
+			left = min(left, waits.freeFrom(net-t.offset))
+		}
+		c.split, c.computed = t.splitUpTo(net), span{from: net, to: net + left}
+	}
+	return c.split.Plus(Split{CPU: net - c.computed.from})
+}
 
 // leaveOutTracer is Net for events in order of time. It searches only once for each run that the tracer did not interrupt.
 func (c *clock) leaveOutTracer(events []Event) {
@@ -178,6 +214,7 @@ func (c *clock) leaveOutTracer(events []Event) {
 type Stretch struct {
 	From, To uint64
 	State    State
+	IsSum    bool // it stands for many shorter ones near it
 }
 
 // Pauses gives the stretches between two wall times in which the stack's thread
@@ -199,12 +236,14 @@ func (c *clock) Pauses(from, to uint64) iter.Seq[Stretch] {
 func (l *timeline) pauses(from, to uint64, yield func(Stretch) bool) bool {
 	give := func(s Stretch) bool {
 		isPause := s.State != Running && (s.State != Unknown || l.horizon > 0)
+		s.IsSum = l.summed.upTo(s.To) > l.summed.upTo(s.From)
 		return s.From >= s.To || !isPause || yield(s)
 	}
 	work := l.work[max(l.work.after(from)-1, 0):]
 	for s := range l.stretches(from) {
 		for s.From, s.To = max(s.From, from), min(s.To, to); len(work) > 0 && work[0].from < s.To; work = work[1:] {
-			if !give(Stretch{s.From, work[0].from, s.State}) || !give(Stretch{max(s.From, work[0].from), min(work[0].to, to), Tracing}) {
+			before := Stretch{From: s.From, To: work[0].from, State: s.State}
+			if !give(before) || !give(Stretch{From: max(s.From, work[0].from), To: min(work[0].to, to), State: Tracing}) {
 				return false
 			}
 			s.From = max(s.From, work[0].to)

@@ -68,6 +68,7 @@ func (e *Error) Error() string { return fmt.Sprintf("block at offset %#x: %v", e
 // trace then gives what it still holds.
 func Read(in io.ReaderAt, size int64) (*Trace, error) {
 	t := &Trace{Names: newNames(), Measures: Measures{Modules: []Module{{}}}, Truncated: true, in: in, size: size, byID: map[uint64]*StackRecord{}}
+	t.timelines = newTimelines()
 	if err := t.checkHead(); err != nil {
 		return nil, err
 	}

@@ -65,7 +65,7 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 		case doubtRecord:
 			s := t.stack(id)
 			s.isDoubted, s.sureLevels = true, c.number(1)
-		case workRecord, turnRecord, statesRecord, watchedRecord, horizonRecord:
+		case workRecord, turnRecord, statesRecord, watchedRecord, horizonRecord, summedRecord:
 			t.takeTiming(&c)
 		case lossRecord:
 			t.Losses = append(t.Losses, Loss{c.number(0), c.string(0)})

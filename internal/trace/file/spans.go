@@ -1,6 +1,9 @@
 package file
 
-import "sort"
+import (
+	"math"
+	"sort"
+)
 
 // spans is a set of times, as stretches in order that do not overlap.
 type spans []span
@@ -33,6 +36,17 @@ func (s spans) upTo(time uint64) uint64 {
 		return 0
 	}
 	return s[i-1].before + min(time, s[i-1].to) - s[i-1].from
+}
+
+// freeFrom returns how long it is from a time until the set has any.
+func (s spans) freeFrom(time uint64) uint64 {
+	switch i := s.after(time); {
+	case i > 0 && time < s[i-1].to:
+		return 0
+	case i < len(s):
+		return s[i].from - time
+	}
+	return math.MaxUint64
 }
 
 // skip returns the latest time before which so much lies outside the set.

@@ -7,6 +7,7 @@ const (
 	watchedRecord
 	statesRecord
 	horizonRecord
+	summedRecord
 )
 
 // State is what a thread is doing.
@@ -24,7 +25,7 @@ const (
 )
 
 func (s State) String() string {
-	return [...]string{"unknown", "cpu", "blocked", "preempted", "tracer"}[s]
+	return [...]string{"unsplit", "cpu", "blocked", "preempted", "tracer"}[s]
 }
 
 // Change is the start of a state.
@@ -35,14 +36,40 @@ type Change struct {
 
 // AddWork notes a stretch of the tracer's own work or waiting in a thread, after any earlier one.
 func (w *Writer) AddWork(process ProcessID, tid int, from, to uint64) {
-	w.record(workRecord, nil, uint64(process), uint64(tid), from, to-from)
+	if w.timing == nil {
+		w.writeWork(tid, heldWork{process, from, to})
+		return
+	}
+	held := w.heldOf(tid)
+	held.work = append(held.work, heldWork{process, from, to})
+}
+
+func (w *Writer) writeWork(tid int, s heldWork) {
+	w.record(workRecord, nil, uint64(s.process), uint64(tid), s.from, s.to-s.from)
 }
 
 // AddWatched notes that AddChanges knows the threads of a process by their IDs.
-func (w *Writer) AddWatched(process ProcessID) { w.record(watchedRecord, nil, uint64(process)) }
+func (w *Writer) AddWatched(process ProcessID) {
+	if w.watched != nil {
+		w.watched[process] = true
+	}
+	w.record(watchedRecord, nil, uint64(process))
+}
 
 // AddChanges adds the next changes of a thread's state, in order of time.
 func (w *Writer) AddChanges(tid int, changes []Change) {
+	if w.timing == nil {
+		w.writeChanges(tid, changes)
+		return
+	}
+	held := w.heldOf(tid)
+	held.changes = append(held.changes, changes...)
+}
+
+func (w *Writer) writeChanges(tid int, changes []Change) {
+	if len(changes) == 0 {
+		return
+	}
 	numbers, last := append(make([]uint64, 0, 1+len(changes)), uint64(tid)), uint64(0)
 	for _, c := range changes {
 		numbers, last = append(numbers, (c.Time-last)<<stateBits|uint64(c.State)), c.Time
@@ -51,22 +78,41 @@ func (w *Writer) AddChanges(tid int, changes []Change) {
 }
 
 // AddHorizon notes that all changes up to a time have been added.
-func (w *Writer) AddHorizon(time uint64) { w.record(horizonRecord, nil, time) }
+func (w *Writer) AddHorizon(time uint64) {
+	if w.timing == nil {
+		w.record(horizonRecord, nil, time)
+	}
+	w.horizon = time
+}
 
 // Resume notes that a thread runs the stack from now on. At first that is the thread which started it.
 func (s *StackWriter) Resume(tid int, time uint64) {
+	if tid != s.runner {
+		s.pinWaiting()
+		s.pin(time)
+		s.runner = tid
+	}
+	s.pin(time)
 	s.w.record(turnRecord, nil, s.place.stack, time, uint64(tid))
 }
 
 // Suspend notes that the stack's thread has gone on to another.
-func (s *StackWriter) Suspend(time uint64) { s.w.record(turnRecord, nil, s.place.stack, time) }
+func (s *StackWriter) Suspend(time uint64) {
+	s.pin(time)
+	s.w.record(turnRecord, nil, s.place.stack, time)
+}
 
 // timelines holds those records of a trace that is being read.
 type timelines struct {
 	threads map[threadKey]*timeline
 	changes map[int][]Change // by TID
 	watched map[ProcessID]bool
+	summed  map[int]spans // by TID
 	horizon uint64
+}
+
+func newTimelines() timelines {
+	return timelines{threads: map[threadKey]*timeline{}, changes: map[int][]Change{}, watched: map[ProcessID]bool{}, summed: map[int]spans{}}
 }
 
 type threadKey struct {
@@ -77,28 +123,29 @@ type threadKey struct {
 func (t *Trace) takeTiming(c *record) {
 	switch c.kind {
 	case workRecord:
-		// The first nanosecond is left in, so that no two times at which events happen become one.
 		from := c.number(2)
-		t.timeline(threadKey{ProcessID(c.number(0)), int(c.number(1))}).work.add(from+1, from+c.number(3))
+		t.timeline(threadKey{ProcessID(c.number(0)), int(c.number(1))}).addWork(from, from+c.number(3))
 	case turnRecord:
 		s := t.stack(c.number(0))
 		s.turns = append(s.turns, turn{wall: c.number(1), tid: int(c.number(2)), isSuspended: len(c.numbers) < 3})
 	case watchedRecord:
-		if t.watched == nil {
-			t.watched = map[ProcessID]bool{}
-		}
 		t.watched[ProcessID(c.number(0))] = true
 	case statesRecord:
-		if t.changes == nil {
-			t.changes = map[int][]Change{}
-		}
 		tid, time := int(c.number(0)), uint64(0)
 		changes := t.changes[tid]
 		for i := 1; i < len(c.numbers); i++ {
 			time += c.numbers[i] >> stateBits
-			changes = append(changes, Change{time, State(c.numbers[i] & (1<<stateBits - 1))})
+			change := Change{time, State(c.numbers[i] & (1<<stateBits - 1))}
+			if len(changes) > 0 {
+				change.Time = max(time, changes[len(changes)-1].Time)
+			}
+			changes = append(changes, change)
 		}
 		t.changes[tid] = changes
+	case summedRecord:
+		summed := t.summed[int(c.number(0))]
+		summed.add(c.number(1), c.number(1)+c.number(2))
+		t.summed[int(c.number(0))] = summed
 	case horizonRecord:
 		t.horizon = c.number(0)
 	}
@@ -106,9 +153,6 @@ func (t *Trace) takeTiming(c *record) {
 
 func (t *Trace) timeline(key threadKey) *timeline {
 	if t.threads[key] == nil {
-		if t.threads == nil {
-			t.threads = map[threadKey]*timeline{}
-		}
 		t.threads[key] = &timeline{}
 	}
 	return t.threads[key]

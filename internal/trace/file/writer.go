@@ -3,6 +3,7 @@ package file
 import (
 	"encoding/binary"
 	"io"
+	"math"
 )
 
 // The kinds of record.
@@ -33,6 +34,8 @@ type Writer struct {
 	Watch func(Stack, Event)
 	// MinTime, if set before the first stack is added, leaves out the calls that take fewer nanoseconds.
 	MinTime uint64
+
+	thinning
 
 	out     io.Writer
 	err     error
@@ -93,7 +96,7 @@ func asNumber(flag bool) uint64 {
 
 // AddStack adds a stack. Calls may be written to several stacks in any order.
 func (w *Writer) AddStack(s Stack) *StackWriter {
-	stack := &StackWriter{w: w, stack: s, place: blockPlace{stack: uint64(len(w.stacks) + 1)}}
+	stack := &StackWriter{w: w, runner: s.TID, stack: s, place: blockPlace{stack: uint64(len(w.stacks) + 1)}}
 	stack.tag = w.newTag()
 	w.stacks = append(w.stacks, stack)
 	if w.MinTime == 0 {
@@ -112,6 +115,8 @@ func (w *Writer) Close() error {
 			s.Close(0)
 		}
 	}
+	w.Settle(math.MaxUint64)
+	w.releaseTiming()
 	w.flushRecords()
 	w.write(sealBlock(beginBlock(w.block, endBlock)))
 	return w.err

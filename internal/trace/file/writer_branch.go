@@ -11,6 +11,7 @@ func (w *Writer) Branch(out io.Writer, end func(Stack) uint64) *Writer {
 	w.Flush()
 	branch := *w
 	branch.out, branch.Watch, branch.block, branch.records = out, nil, nil, beginBlock(nil, recordsBlock)
+	branch.releaseTiming()
 	branch.stacks = slices.Clone(w.stacks)
 	for i, s := range w.stacks {
 		if s != nil {

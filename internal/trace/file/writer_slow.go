@@ -37,6 +37,8 @@ func (s *StackWriter) dropIfShort(time uint64) bool {
 		return true
 	}
 	s.announce()
+	s.pinWaiting()
+	s.pin(s.now)
 	entries, first := s.waiting, len(s.open)-len(s.waiting)
 	frames := s.open[first:]
 	s.waiting, s.open = s.waiting[:0], s.open[:first]

@@ -21,9 +21,10 @@ func (w *Writer) newTag() prediction {
 // StackWriter takes the calls of one stack. A time that is earlier than the one
 // before it is raised to that.
 type StackWriter struct {
-	w     *Writer
-	stack Stack
-	open  []Frame
+	w      *Writer
+	stack  Stack
+	runner int // the thread that last ran it
+	open   []Frame
 
 	// These describe the block that is being filled.
 	place  blockPlace

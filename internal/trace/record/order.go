@@ -66,7 +66,7 @@ func (p *packer) pollProcess(tracks []*track, limit uint64) {
 	}
 	advance := func(t *track, turn turn) (isWaiting bool) {
 		state := p.drain(t, turn, isOver || t.hasEnded)
-		t.done = state == drained
+		t.done, t.hasBacklog = state == drained, state == behind || state == waiting
 		if t.done && t.hasEnded {
 			p.end(t)
 		}

@@ -100,7 +100,7 @@ func TestOnePollTakesAllThatIsReady(t *testing.T) {
 }
 
 func TestForeignFolder(t *testing.T) {
-	for want, change := range map[string]func([]byte) []byte{"not a trace": cutAt(20), "of version 2": overwrite(7, 2)} {
+	for want, change := range map[string]func([]byte) []byte{"not a trace": cutAt(20), "of version 3": overwrite(7, 3)} {
 		if _, _, err := packChanged(t, "control", change); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -58,13 +58,14 @@ func makeFolder(beside string) (string, error) {
 type session struct {
 	*packer
 	Options
-	spill     *spillWriter
-	scout     scout
-	printer   *report.EventPrinter // nil unless live
-	watch     *switchWatch
-	namespace uint64    // in which our process IDs hold
-	nextLook  time.Time // at the processes
-	safeSize  uint64    // of the trace, below which its disk is known to have room
+	spill        *spillWriter
+	scout        scout
+	printer      *report.EventPrinter // nil unless live
+	watch        *switchWatch
+	namespace    uint64    // in which our process IDs hold
+	nextLook     time.Time // at the processes
+	nextSettling uint64    // on the clock of the recording
+	safeSize     uint64    // of the trace, below which its disk is known to have room
 }
 
 func recordInto(path string, args []string, spill *spillWriter, o Options) (Result, error) {
@@ -115,6 +116,9 @@ func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
 	w := file.NewWriter(spill)
 	s := &session{packer: newPacker(folder, w, o.Calls), Options: o, spill: spill}
 	s.overflowed, s.isRunning, s.now = s.isFull, s.isThreadRunning, s.folder.Now
+	if w.MinTime > 0 && o.Ring == 0 {
+		w.HoldTiming()
+	}
 	if o.Live != nil {
 		s.printer = report.NewEventPrinter(o.Live, &w.Names)
 		w.Watch = s.printer.Print
@@ -145,6 +149,7 @@ func (s *session) follow(c *launch.Child) {
 				s.giveVerdicts()
 			}
 			s.releaseIdle()
+			s.settleIfDue()
 		} else if s.scout.look(s.folder, s.Calls) {
 			pause = shortestPause
 		}
@@ -154,6 +159,23 @@ func (s *session) follow(c *launch.Child) {
 			timer.Reset(pause)
 		}
 	}
+}
+
+// settleIfDue tells the writer how far all events are packed. It allows a second for a hook that has read the clock, but not filled its slot.
+func (s *session) settleIfDue() {
+	const second = uint64(time.Second)
+	now := s.folder.Now()
+	if s.out.MinTime == 0 || now < max(s.nextSettling, second) {
+		return
+	}
+	limit := now - second
+	for _, t := range s.tracks {
+		if t.hasBacklog {
+			limit = min(limit, t.last)
+		}
+	}
+	s.out.Settle(limit)
+	s.nextSettling = now + second
 }
 
 // isFull stops the recording once the trace can take no more.

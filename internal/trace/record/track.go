@@ -32,6 +32,7 @@ type track struct {
 	last         uint64    // the time of the last event
 	pausedAt     uint64    // the time of the first event that the latest pause skipped
 	next         raw.Event // the one that waits for its turn
+	hasBacklog   bool      // the last poll left some of its events
 	isPaused     bool
 	hasEnded     bool      // the thread is gone, though not its process
 	stalledSince time.Time // zero unless it waits

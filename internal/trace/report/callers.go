@@ -83,7 +83,7 @@ func (r *callers) WriteJSON(w io.Writer) error { return jsonout.Write(w, r) }
 
 func (r *callers) WriteText(w io.Writer) error {
 	out := newPrinter(w)
-	printSumsHeading(out, "Function and callers")
+	printSumsHeading(out, splitHeading(&r.preamble)+"Function and callers")
 	for _, f := range r.Functions {
 		f.print(out, &r.preamble, f.title())
 		for _, row := range f.Callers {

@@ -2,12 +2,14 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/trace/file"
 	"github.com/innards-dev/innards/internal/trace/view"
 )
 
@@ -46,6 +48,7 @@ func (o Order) of(s sums) uint64 {
 // Profile is the sums of each function that was called.
 type Profile struct {
 	preamble
+	Tracer       uint64        `json:"tracer_ns"`
 	Functions    []functionRow `json:"functions"`
 	Inferred     uint64        `json:"inferred,omitempty"`
 	InferredEnds uint64        `json:"inferred_ends,omitempty"`
@@ -93,6 +96,7 @@ func NewProfile(v *view.View, order Order) (*Profile, error) {
 		return nil, err
 	}
 	p := &Profile{preamble: preambleOf(v), Inferred: t.inferred, InferredEnds: t.inferredEnds, Open: t.unfinished, builds: map[string]string{}}
+	p.Tracer = file.TracerTime(v.Stacks)
 	rows := t.rows(v)
 	if err := p.weighHooks(v, rows); err != nil {
 		return nil, err
@@ -113,7 +117,7 @@ func (p *Profile) WriteJSON(w io.Writer) error { return jsonout.Write(w, p) }
 // WriteText writes the profile as a table.
 func (p *Profile) WriteText(w io.Writer) error {
 	out := newPrinter(w)
-	printSumsHeading(out, "Function")
+	printSumsHeading(out, splitHeading(&p.preamble)+"Function")
 	for _, row := range p.Functions {
 		row.print(out, &p.preamble, row.title())
 	}
@@ -127,6 +131,7 @@ func (p *Profile) WriteText(w io.Writer) error {
 	if p.Open > 0 {
 		out.printf("\nThe trace has no end for %s, whose time counts only as far as the trace can tell.\n", status.Count(int(p.Open), "call"))
 	}
+	p.printTimingNotes(out)
 	p.printCostNote(out)
 	p.printHint(out)
 	return out.Flush()
@@ -143,11 +148,14 @@ func (s *sums) print(out printer, of *preamble, subject string) {
 	if s.Calls > 0 {
 		least, most, p50, p99 = duration(s.Min), duration(s.Max), duration(s.P50), duration(s.P99)
 	}
-	out.printf(sumsLine, s.Calls, duration(s.Total), duration(s.Self), least, most, p50, p99, subject)
+	out.printf(sumsLine, s.Calls, duration(s.Total), duration(s.Self), least, most, p50, p99, s.around(subject))
 	if s.Calls > 0 && s.InheritedTotal+s.InheritedSelf > 0 {
 		part := "  of which inherited, as through a fork"
 		if of.hasWindow {
 			part = "  of which in calls that are cut or inherited"
+		}
+		if s.split != nil {
+			part = fmt.Sprintf(splitColumns, "-", "-", "-") + part
 		}
 		out.printf(sumsLine, "-", duration(s.InheritedTotal), duration(s.InheritedSelf), "-", "-", "-", "-", part)
 	}

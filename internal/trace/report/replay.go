@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/innards-dev/innards/internal/jsonout"
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -15,15 +14,15 @@ import (
 func Replay(w io.Writer, v *view.View, isFull bool) error {
 	out := newPrinter(w)
 	tree := newTreePrinter(out, isFull)
-	var begun *file.StackRecord // whose heading is due
+	var stack, begun *file.StackRecord // the current one, and the one whose heading is due
 	var text []byte
 	separator := ""
-	err := v.Walk(view.Visitor{WithEnds: true, Begin: func(s *file.StackRecord) { begun = s }, Visit: func(batch file.Batch) error {
+	err := v.Walk(view.Visitor{WithEnds: true, Begin: func(s *file.StackRecord) { stack, begun = s, s }, Visit: func(batch file.Batch) error {
 		if begun != nil {
 			tree.flush()
 			out.printf("%s%s", separator, heading(&v.Trace.Names, begun.Stack))
 			if v.Filter.Slowest > 0 {
-				out.printf(", at %s", strings.Join(strings.Fields(duration(batch.Events[0].Time)), " "))
+				out.printf(", at %s", appendTrimmed(nil, stack.Wall(batch.Events[0].Time)))
 			}
 			out.line(nil)
 			begun, separator = nil, "\n"
@@ -34,6 +33,9 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 				continue
 			}
 			text = appendCallText(text[:0], v, e, batch.Ends[i])
+			if v.Trace.HasSplit() {
+				text = appendSplit(text, stack.Split(e.Time, batch.Ends[i].Time))
+			}
 			tree.enter(batch.Ends[i].Time-e.Time, text)
 		}
 		return out.err()
@@ -64,9 +66,16 @@ func ReplayJSON(w io.Writer, v *view.View) error {
 		opening = fmt.Sprintf(`{"pid":%d,"tid":%d,"stack":%d,"depth":`, v.Trace.Processes[s.Process].PID, s.TID, s.Number)
 	}
 	return eachCall(newPrinter(w), v, begin, func(b []byte, depth int, entry, end file.Event) []byte {
+		start := stack.Wall(entry.Time)
 		b = strconv.AppendInt(append(b, opening...), int64(depth), 10)
-		b = strconv.AppendUint(append(b, names[v.FunctionAt[entry.Site]]...), stack.Wall(entry.Time), 10)
+		b = strconv.AppendUint(append(b, names[v.FunctionAt[entry.Site]]...), start, 10)
 		b = strconv.AppendUint(append(b, `,"duration_ns":`...), end.Time-entry.Time, 10)
+		if tracer := stack.Wall(end.Time) - start - (end.Time - entry.Time); tracer > 0 {
+			b = strconv.AppendUint(append(b, `,"tracer_ns":`...), tracer, 10)
+		}
+		if v.Trace.HasSplit() {
+			b = appendSplitJSON(b, stack.Split(entry.Time, end.Time))
+		}
 		b = append(append(append(b, `,"end":"`...), end.Kind.String()...), '"')
 		if (entry.Flags|end.Flags)&file.Inferred != 0 {
 			b = append(b, `,"inferred":true`...)

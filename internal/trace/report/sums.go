@@ -22,6 +22,8 @@ type sums struct {
 	InheritedTotal uint64 `json:"inherited_total_ns,omitempty"`
 	InheritedSelf  uint64 `json:"inherited_self_ns,omitempty"`
 
+	*split // of Self
+
 	hooks     uint64 // how many ran within Total
 	durations histogram
 }
@@ -36,6 +38,7 @@ func (s *sums) add(other sums) {
 	s.InheritedTotal += other.InheritedTotal
 	s.InheritedSelf += other.InheritedSelf
 	s.Max = max(s.Max, other.Max)
+	s.split = s.plus(other.split)
 	s.hooks += other.hooks
 	s.durations.merge(other.durations)
 }
@@ -73,7 +76,7 @@ func tallyOf(v *view.View) (*tally, error) {
 	for i := range t.sites {
 		t.sites[i].Min = math.MaxUint64
 	}
-	err := v.Walk(view.Visitor{Visit: t.add})
+	err := v.Walk(alsoSplit(v, t.sites, t.add))
 	for i := range t.sites { // a site with no calls gets 0
 		t.sites[i].Min = min(t.sites[i].Min, t.sites[i].Max)
 	}

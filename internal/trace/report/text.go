@@ -106,6 +106,7 @@ type preamble struct {
 
 	partial   string // which figures that has made partial
 	hasWindow bool
+	hasSplit  bool
 }
 
 // printFilterNote says which figures are partial.
@@ -119,6 +120,7 @@ func preambleOf(v *view.View) preamble {
 	return preamble{
 		Schema: jsonout.Schema, Lost: v.Trace.Lost(), Warnings: view.Warnings(v.Trace),
 		RecordedWith: view.RecordedWith(v.Trace.Filter), partial: view.PartialNote(v.Trace.Filter), hasWindow: v.Filter.HasWindow(),
+		hasSplit: v.Trace.HasSplit(),
 	}
 }
 

@@ -43,11 +43,11 @@ func (v *View) makeRules() {
 	}
 }
 
-func newSieve(v *View) *sieve {
+func newSieve(v *View, stack *file.StackRecord) *sieve {
 	f := &v.Filter
 	return &sieve{
 		sites: v.rules, maxDepth: cmp.Or(f.Depth, math.MaxInt), isTimed: f.needsEnds(),
-		minTime: uint64(f.MinTime), from: uint64(f.From), to: cmp.Or(uint64(f.To), math.MaxUint64),
+		minTime: uint64(f.MinTime), from: stack.Net(uint64(f.From)), to: stack.Net(cmp.Or(uint64(f.To), math.MaxInt64)),
 	}
 }
 

@@ -121,7 +121,7 @@ func (v *View) walkStacks(visitor Visitor) error {
 }
 
 func (v *View) walkStack(cursor *file.Cursor, stack *file.StackRecord, visit func(file.Batch) error) error {
-	sieve := newSieve(v)
+	sieve := newSieve(v, stack)
 	return cursor.Walk(stack, func(batch file.Batch) error {
 		if v.rules != nil {
 			batch = sieve.sift(batch)
