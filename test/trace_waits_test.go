@@ -148,28 +148,32 @@ func TestTraceLiveKeepsItsOrderWithTheProgram(t *testing.T) {
 func TestTraceRingKeepsOpenCalls(t *testing.T) {
 	t.Parallel()
 	for _, b := range testkit.Sweep([]nestingBuild{{cc: "gcc", flags: "-O2"}, {cc: "clang", flags: "-O2"}, {cc: "gcc", flags: "-O0"}}, 1) {
-		s := newNestingShell(t, b)
-		s.innards("runtime source -o rt")
-		s.build("ring.c -pthread -Irt/include")
-		const path = "serves descends descends dies"
-		for scene, want := range map[string]string{
-			"plain": "main " + path, "jumps": "main " + path, "signals": "main " + path, "thread": "main " + path, "pause": "main " + path,
-			"coroutine": "main " + path + " coroutine yields", "up again": "main " + path,
-			"deep": "main serves " + strings.Repeat("descends ", 3001) + "dies",
-		} {
-			s.try("trace record --ring 16K ./prog " + scene[:1])
-			var open []string
-			for _, call := range decodeLines[nestedCall](s, "trace replay --json") {
-				if call.End == "open" {
-					open = append(open, call.Function)
-				} else if call.End != "return" || (call.Inferred && scene != "pause") {
-					t.Errorf("%v, %s: %+v", b, scene, call)
-					break
-				}
+		t.Run(b.cc+b.flags, func(t *testing.T) { ringScenes(t, b) })
+	}
+}
+
+func ringScenes(t *testing.T, b nestingBuild) {
+	s := newNestingShell(t, b)
+	s.innards("runtime source -o rt")
+	s.build("ring.c -pthread -Irt/include")
+	const path = "serves descends descends dies"
+	for scene, want := range map[string]string{
+		"plain": "main " + path, "jumps": "main " + path, "signals": "main " + path, "thread": "main " + path, "pause": "main " + path,
+		"coroutine": "main " + path + " coroutine yields", "up again": "main " + path,
+		"deep": "main serves " + strings.Repeat("descends ", 3001) + "dies",
+	} {
+		s.try("trace record --ring 16K ./prog " + scene[:1])
+		var open []string
+		for _, call := range decodeLines[nestedCall](s, "trace replay --json") {
+			if call.End == "open" {
+				open = append(open, call.Function)
+			} else if call.End != "return" || (call.Inferred && scene != "pause") {
+				t.Errorf("%s: %+v", scene, call)
+				break
 			}
-			if got := strings.Join(open, " "); got != want {
-				t.Errorf("%v, %s: %.200s are open, want %.200s", b, scene, got, want)
-			}
+		}
+		if got := strings.Join(open, " "); got != want {
+			t.Errorf("%s: %.200s are open, want %.200s", scene, got, want)
 		}
 	}
 }
