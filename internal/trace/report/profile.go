@@ -48,7 +48,7 @@ func (o Order) of(s sums) uint64 {
 // Profile is the sums of each function that was called.
 type Profile struct {
 	preamble
-	Tracer       uint64        `json:"tracer_ns"`
+	Tracer       uint64        `json:"tracer_ns,omitempty"`
 	Functions    []functionRow `json:"functions"`
 	Inferred     uint64        `json:"inferred,omitempty"`
 	InferredEnds uint64        `json:"inferred_ends,omitempty"`
