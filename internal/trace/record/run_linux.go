@@ -96,7 +96,7 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	o.Calls.NotesTurns = watch.source != nil
 	s := newSession(folder, spill, o)
 	s.watch = &watch
-	s.beginSwitches(c.PID)
+	s.beginSwitches()
 	if o.Live != nil {
 		s.followLive(c)
 	} else {

@@ -59,7 +59,7 @@ func (w *switchWatch) note(tid int, c file.Change) {
 	}
 }
 
-func (s *session) beginSwitches(pid int) {
+func (s *session) beginSwitches() {
 	w := s.watch
 	if w.refusal != nil {
 		s.warn(file.Loss{Reason: fmt.Sprintf("--wait had no effect, as the kernel gives no context switches (%v)", w.refusal)})
@@ -69,7 +69,6 @@ func (s *session) beginSwitches(pid int) {
 	}
 	w.traced, w.pending, w.early = map[int]bool{}, map[int][]file.Change{}, map[int][]file.Change{}
 	w.tracker.Emit, s.onThread = w.note, s.watchThread
-	w.tracker.Add(switches.Record{TID: int32(pid), Kind: switches.In}) // its records begin in the middle of its exec
 }
 
 func (s *session) watchThread(t *track) {

@@ -24,7 +24,7 @@ const (
 	pollMillis     = 100
 )
 
-// Source collects the records of the programs that one thread of ours starts, and of all their descendants.
+// Source collects the records of one thread of ours, and of all its descendants.
 // Its times are on the monotonic clock.
 type Source struct {
 	buffers  []*buffer
@@ -88,11 +88,13 @@ func checkKernel() error {
 	return nil
 }
 
+// openBuffer also gets the records of our own thread. To wait for the exec would not do: the kernel
+// may swap our event with the copy in an earlier child, whose exec then uses that up for all later ones.
 func openBuffer(cpu int) (*buffer, error) {
 	event := unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_DUMMY, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
 		Sample_type: unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME, Clockid: unix.CLOCK_MONOTONIC, Wakeup: bufferSize / 8,
-		Bits: unix.PerfBitDisabled | unix.PerfBitEnableOnExec | unix.PerfBitInherit | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv |
+		Bits: unix.PerfBitInherit | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv |
 			unix.PerfBitContextSwitch | unix.PerfBitTask | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
 	}
 	fd, err := unix.PerfEventOpen(&event, 0, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
