@@ -108,6 +108,9 @@ func TestATaskHoldsWhatItsPortSaves(t *testing.T) {
 		"RISC-V":                           {flags: "-Os"},
 		"traps on the task's stack":        {flags: "-O2 -DSTAYS"},
 		"vectored traps":                   {flags: "-O0 -DVECTORED"},
+		"data among the vectors":           {flags: "-Os -DSLOTS=WITH_DATA"},
+		"a symbol among the vectors":       {flags: "-Os -DSLOTS=WITH_SYMBOL"},
+		"vectors that seem to end":         {flags: "-Os -DSLOTS=WITH_FUNCTION"},
 		"traps that nest":                  {flags: "-O2 -DNESTS", isUnknown: true},
 		"a trap vector that is a variable": {flags: "-O2 -DVARIABLE", isUnknown: true},
 	} {
@@ -153,6 +156,40 @@ func TestZephyrsSettingsTakeFromAThreadsStack(t *testing.T) {
 	}
 	if got := threadWith("--redefine-sym prepare=arch_user_mode_enter"); got.Verdict != "unknown" || !hasReason(got.Unknowns, "missing-context") {
 		t.Errorf("with user mode and no settings the thread is %+v, want missing-context", got)
+	}
+}
+
+// FreeRTOS rounds down to the block's alignment, takes a byte, and rounds down to the stack's.
+func TestPicolibcsBlockTakesFromATasksStack(t *testing.T) {
+	s := newShell(t)
+	portCase{flags: "-Os", isUnknown: true}.paint(s)
+	bytesWith := func(symbols string) int64 {
+		s.Do("riscv64-unknown-elf-objcopy " + symbols + " image configured")
+		roots := s.stackFigures("configured").Roots
+		return roots[slices.IndexFunc(roots, func(root stackFigure) bool { return root.Name == "counts" })].Bytes
+	}
+	plain := bytesWith("")
+	for symbols, want := range map[string]int64{
+		"": 16,
+		"--add-symbol __tls_size=0 --add-symbol __tls_align=1":   16,
+		"--add-symbol __tls_size=0xfffffffc":                     16,
+		"--add-symbol __tls_size=4":                              32,
+		"--add-symbol __tls_size=20 --add-symbol __tls_align=64": 96,
+	} {
+		if got := bytesWith("--redefine-sym prepare=_init_tls "+symbols) - plain; got != want {
+			t.Errorf("with %s a task needs %d more bytes, want %d", symbols, got, want)
+		}
+	}
+}
+
+func TestACortexMsVectorsGoOnPastASymbolOrANumber(t *testing.T) {
+	for name, slot := range map[string]string{"symbol": ".type more, %function; more: .word 0", "number": ".word 0x12345678"} {
+		t.Run(name, func(t *testing.T) {
+			boardCase{verdict: "bound", source: `
+				IN(".table") handler *const table[16] = {FIRST_VECTORS};
+				__asm__(".pushsection .table.more, \"a\"; .balign 4; ` + slot + `; .word deep; .popsection");
+				void run(void) { interrupt(1); }`}.check(newShell(t))
+		})
 	}
 }
 

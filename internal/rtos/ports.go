@@ -102,6 +102,8 @@ func Ports() []Port {
 			{Symbols: []string{"CONFIG_THREAD_USERSPACE_LOCAL_DATA"}, Bytes: 16, Purpose: "user mode's data"},
 			// Two words are taken even if there are no variables. If there are, this covers the rounding of the block.
 			{Symbols: []string{"CONFIG_THREAD_LOCAL_STORAGE", "CONFIG_ARM"}, Bytes: 8, Purpose: "thread-local storage"},
+			// On x86 it is one word, which points at itself.
+			{Symbols: []string{"CONFIG_THREAD_LOCAL_STORAGE", "CONFIG_X86"}, Bytes: 4, Purpose: "thread-local storage"},
 			{
 				Symbols: []string{"CONFIG_ARM_MPU_REGION_MIN_ALIGN_AND_SIZE", "CONFIG_MPU_STACK_GUARD", "CONFIG_USERSPACE"},
 				Least:   zephyrGuard, Purpose: "the MPU's guard",
@@ -131,6 +133,15 @@ func PortOf(name Name) *Port {
 	}
 	return nil
 }
+
+// With configUSE_PICOLIBC_TLS, FreeRTOS puts an aligned block at the top of each stack, even an empty one, and starts the
+// task at the next aligned address strictly below it. The linker script gives the block's size and alignment as symbols.
+const (
+	PicolibcInitTLS      = "_init_tls"
+	PicolibcSetTLS       = "_set_tls"
+	PicolibcTLSSize      = "__tls_size"
+	PicolibcTLSAlignment = "__tls_align"
+)
 
 // The ports of ESP-IDF, for Xtensa and RISC-V, take an interrupt's frame from the task's stack, and then move to their own.
 const (

@@ -152,10 +152,29 @@ func (b *builder) addReserves(o *overhead, facts *rtos.Port, alignment int64) {
 			o.add(binio.RoundUp(value-reserve.Outside, alignment), reserve.Purpose)
 		}
 	}
+	if facts.KeepsTLSOnStack {
+		o.add(b.threadLocalBytes(facts, alignment), "thread-local variables")
+	}
+}
+
+// threadLocalBytes returns the most that the block of thread-local variables takes from the aligned top of a stack.
+func (b *builder) threadLocalBytes(facts *rtos.Port, alignment int64) (bytes int64) {
+	var size, blockAlignment int64
 	for _, s := range b.program.File.Segments {
-		if s.Type == elf.PT_TLS && s.MemorySize > 0 && facts.KeepsTLSOnStack {
+		if s.Type == elf.PT_TLS && s.MemorySize > 0 {
+			size, blockAlignment = int64(uint32(s.MemorySize)), int64(uint32(s.Align))
 			// Two words may come before the variables, and the block is aligned by itself.
-			o.add(binio.RoundUp(int64(uint32(s.MemorySize))+2*int64(b.word), alignment)+int64(uint32(s.Align)), "thread-local variables")
+			bytes += binio.RoundUp(size+2*int64(b.word), alignment) + blockAlignment
 		}
 	}
+	if facts.RTOS != rtos.FreeRTOS || !b.hasAny([]string{rtos.PicolibcInitTLS, rtos.PicolibcSetTLS}) {
+		return bytes
+	}
+	if s := b.symbolOfSource(rtos.PicolibcTLSSize); s != nil {
+		size = max(size, int64(int32(s.Address))) // a script may make an empty one negative
+	}
+	if s := b.symbolOfSource(rtos.PicolibcTLSAlignment); s != nil {
+		blockAlignment = max(blockAlignment, int64(uint32(s.Address)))
+	}
+	return max(bytes, binio.RoundUp(size, alignment)+max(blockAlignment, alignment))
 }

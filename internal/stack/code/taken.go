@@ -2,9 +2,11 @@ package code
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
 func (b *builder) isReferenced(object *program.Symbol) bool {
@@ -31,6 +33,8 @@ func (b *builder) findAddressTaken() {
 		}
 	}
 	b.taken = slices.Concat(b.taken, b.takenInROM(), b.unreferenced())
+	// libgcc's prologues for RISC-V return by t0, so no pointer is called to reach them, whatever number points there.
+	b.taken = slices.DeleteFunc(b.taken, func(id graph.ID) bool { return strings.HasPrefix(b.graph.Functions[id].Name, "__riscv_save_") })
 	slices.Sort(b.taken)
 	b.taken = slices.Compact(b.taken)
 }

@@ -38,21 +38,28 @@ func (b *builder) findTraps(functions []*routine) {
 		return r.movesStack() || r.result.Has(frame.Unbalanced) || b.isSwitcher(r)
 	}, func(call frame.Call) bool { return call.Tail && call.Depth == 0 })
 	for _, address := range b.trapHandlers(functions) {
-		h := trapHandler{reader.Trap(address, b.kernel.CountsNesting), b.byEntry[address]}
-		if h.routine != nil && h.routine.id < 0 {
-			h.routine = nil
-		}
-		if h.routine != nil {
-			table.Vectors = append(table.Vectors, graph.Vector{Number: graph.TrapVector, Handler: h.routine.id})
+		if h := b.addTrapHandler(reader, address, table); h.routine != nil {
 			b.uncallable = append(b.uncallable, h.routine.id)
 		}
-		b.traps.handlers = append(b.traps.handlers, h)
 	}
 	const leastContext = 10 // words: the registers that a call may change, on RV32E
 	savesContext := func(h trapHandler) bool { return h.Interrupted.Frame >= leastContext*int64(b.word) }
 	if b.traps.doubt == "" && !slices.ContainsFunc(b.traps.handlers, savesContext) {
 		b.traps.doubt = "no trap handler is seen to save a task's registers on its stack"
 	}
+	b.addUnplacedHandlers(reader, functions, table)
+}
+
+func (b *builder) addTrapHandler(reader *port.Reader, address uint64, table *graph.VectorTable) trapHandler {
+	h := trapHandler{reader.Trap(address, b.kernel.CountsNesting), b.byEntry[address]}
+	if h.routine != nil && h.routine.id < 0 {
+		h.routine = nil
+	}
+	if h.routine != nil {
+		table.Vectors = append(table.Vectors, graph.Vector{Number: graph.TrapVector, Handler: h.routine.id})
+	}
+	b.traps.handlers = append(b.traps.handlers, h)
+	return h
 }
 
 // startingPoints returns the functions at which firmware may start, the likeliest first. A linker

@@ -121,10 +121,16 @@ func (a *analysis) tableAt(start uint64) vectorTable {
 	} else if object := a.objects.Around(start); object != nil && object.Size > 4 {
 		t.ownEnd = min(limit, object.End())
 	}
-	for at := t.end; at < limit && a.byEntry[at] == nil; at += 4 {
+	for at := t.end; at < limit; at += 4 {
 		vector, _ := a.vectorAt(at)
-		if at >= t.ownEnd && !a.mayBeVector(start, at) {
+		if a.byEntry[at] != nil && !a.vectorsResume(at, limit) {
 			break
+		}
+		if at >= t.ownEnd && !a.mayBeVector(start, at) {
+			if a.objects.Around(at) != nil || a.objects.Around(at+4) != nil || !a.vectorsResume(at+4, limit) {
+				break
+			}
+			continue
 		}
 		if at < t.ownEnd || vector&1 != 0 {
 			t.end = at + 4
@@ -132,6 +138,17 @@ func (a *analysis) tableAt(start uint64) vectorTable {
 	}
 	t.ownEnd = min(t.ownEnd, t.end)
 	return t
+}
+
+// vectorsResume reports whether the first word from an address on that is not blank points at a function.
+// Then the table has not ended, though a symbol says that code starts in it, or a slot holds a number.
+func (a *analysis) vectorsResume(at, limit uint64) bool {
+	for ; at < limit; at += 4 {
+		if vector, inFile := a.vectorAt(at); !inFile || (vector != 0 && vector != erased) {
+			return vector&1 != 0 && a.byEntry[vector&^1] != nil
+		}
+	}
+	return false
 }
 
 // mayBeVector allows for the checksums and boot flags that vendors keep in reserved slots, for the room

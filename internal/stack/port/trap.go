@@ -14,6 +14,8 @@ type Trap struct {
 	Moves bool
 	// Doubt says why the figures may be too low, or is "".
 	Doubt string
+	// Visited has the address of each instruction that it reaches.
+	Visited map[uint64]bool
 }
 
 // StackUse is a handler's part of one stack.
@@ -37,7 +39,7 @@ func (r *Reader) Trap(handler uint64, countsNesting bool) Trap {
 	o := &trapWatcher{Reader: r, countsNesting: countsNesting}
 	w := r.run(handler, taskStack, o)
 	saved := -min(w.deepest[taskStack], o.lowest)
-	t := Trap{Doubt: o.doubt, Moves: w.movedStack}
+	t := Trap{Doubt: o.doubt, Moves: w.movedStack, Visited: w.visited}
 	t.Interrupted.Frame = saved - w.deepest[laterStack]
 	t.Own.Frame = -min(w.deepest[handlerStack], w.deepest[laterStack])
 	t.Own.Calls = slices.Concat(o.calls[handlerStack], o.calls[laterStack])
@@ -137,30 +139,47 @@ func (o *vectorWatcher) control(_ *state, access insn.Control, operand value) va
 }
 
 // Handlers returns the code that traps go to with some value in the trap vector, or nil if its mode is not a standard one.
-// In the vectored mode that is a table of jumps, which ends at the first other instruction.
+// In the vectored mode that is a table, whose length nothing gives. Data and symbols do not end it, and other code does:
+//
+//	table:  j fault
+//	        .word 0           a cause that is not used
+//	timer:  j tick            a symbol in the table
+//	        wfi               a handler, and the table goes on since a jump follows
+//	        j uart
+//	main:   addi sp, sp, -16  the end; with no symbol, the last cause's handler in its place
 func (r *Reader) Handlers(vector uint64) (handlers []uint64) {
 	const direct, vectored, mostCauses = 0, 1, 1024
 	base := vector &^ 3
 	if vector&3 == direct {
 		return []uint64{base}
 	}
-	var in insn.Inst
-	for at := base; vector&3 == vectored && at < base+4*mostCauses; at += 4 {
+	var in, next insn.Inst
+	decode := func(in *insn.Inst, at uint64) bool {
 		code := r.Program.Code(at)
-		if code == nil || !r.Machine.Decode(&in, code, at, 0) {
-			if at == base { // a table of addresses, as some chips have
-				return nil
-			}
-			continue // a cause that is not used
-		}
-		if isJump := in.Flow == insn.Jump && in.Via == insn.None && in.When == insn.Always; isJump {
+		return code != nil && r.Machine.Decode(in, code, at, 0)
+	}
+	startsFunction := func(at uint64) bool { return at > base && r.Program.Code(at) != nil && r.Program.Callee(at).IsEntry }
+	if vector&3 != vectored || !decode(&in, base) { // a table of addresses, as some chips have
+		return nil
+	}
+	for at := base; at < base+4*mostCauses && !startsFunction(at-2); at += 4 {
+		switch {
+		case !decode(&in, at), in.Padding, in.Flow == insn.Stop, in.Flow == insn.Leave:
+		case goesStraight(&in) && in.Flow == insn.Jump:
 			handlers = append(handlers, in.Target)
-		} else if !in.Padding && in.Flow != insn.Stop && in.Flow != insn.Leave {
-			return append(handlers, at) // the last cause's handler may start in its place
-		}
-		if at > base && r.Program.Callee(at+4).IsEntry {
-			break
+		case startsFunction(at):
+			return handlers
+		default:
+			handlers = append(handlers, at)
+			if !decode(&next, at+4) || !goesStraight(&next) {
+				return handlers
+			}
 		}
 	}
 	return handlers
+}
+
+// goesStraight reports whether an instruction always jumps to, or calls, one address.
+func goesStraight(in *insn.Inst) bool {
+	return (in.Flow == insn.Jump || in.Flow == insn.Call) && in.Via == insn.None && in.When == insn.Always
 }

@@ -52,6 +52,7 @@ type walk struct {
 	local   comparison // of the current instruction alone
 	// followsLinks says that return addresses are constants like any other, which the code may replace.
 	followsLinks bool
+	visited      map[uint64]bool // nil unless the walk is for a trap
 
 	deepest [originCount]int64 // by origin: the least offset of the stack pointer
 	// isPartial says that some code could not be read, isUnfinished that a limit was met, and lostSP that
@@ -72,6 +73,9 @@ func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 	w.entry, _ = observer.(*entryWatcher)
 	_, isTrap := observer.(*trapWatcher)
 	w.followsLinks = isTrap || w.entry != nil
+	if isTrap {
+		w.visited = map[uint64]bool{}
+	}
 	s := &state{place: place{at: entry}, slots: map[slot]value{}}
 	followed := r.Machine.Preserved
 	if w.entry != nil {
@@ -113,6 +117,9 @@ func (w *walk) step(s *state) bool {
 			w.entry.exit(s)
 		}
 		return false
+	}
+	if w.visited != nil {
+		w.visited[s.at] = true
 	}
 	next := s.at + uint64(in.Len)
 	runs, goesOn := w.decide(s, in.Guard)

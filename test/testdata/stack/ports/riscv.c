@@ -1,6 +1,10 @@
 /* The port to RISC-V. A trap saves 128 bytes on the task's stack, and moves to the main stack unless it STAYS. */
 #define ALIGNMENT 16
+#ifdef SLOTS
+#define YIELD() __asm__ volatile("sw %0, 0(%1); csrsi mie, 8; csrsi mstatus, 8; csrci mstatus, 8; ecall" :: "r"(1), "r"(0x2000000) : "memory")
+#else
 #define YIELD() __asm__ volatile("ecall" ::: "memory")
+#endif
 #define CURRENT pxCurrentTCB
 #include "kernel.h"
 
@@ -28,7 +32,20 @@ ROUTINE(xPortStartFirstTask, "lw t0, pxCurrentTCB; lw sp, 0(t0); lw t0, 0(sp); c
 ROUTINE(trap, "addi sp, sp, -128;" EACH("sw") "csrr t0, mepc; addi t0, t0, 4; sw t0, 0(sp); lw t0, pxCurrentTCB; sw sp, 0(t0);"
 	MOVE FIRST "call choose_next; j xPortStartFirstTask");
 ROUTINE(unused, "j unused");
+#ifdef SLOTS /* 1 and 2. The software interrupt's slot follows them, and its handler stays on the task's stack. */
+#define WITH_DATA "j unused; .word 0"
+#define WITH_SYMBOL "j unused; .globl two; .type two, @function; two: j unused"
+#define WITH_FUNCTION ".type one, @function; one: csrr zero, mcause; mret"
+USED __attribute__((interrupt)) void soft(void)
+{
+	volatile char room[260];
+	room[0] = room[259] = 1;
+	WORD(0x2000000) = 0;
+}
+__asm__(".text; .balign 64; .globl table; table: .option push; .option norvc; j trap;" SLOTS "; j soft; .option pop");
+#else
 ROUTINE(table, ".option push; .option norvc; j trap; j unused; j unused; .option pop");
+#endif
 __asm__(".section .first, \"ax\"; .globl reset; .type reset, @function; reset: la sp, _estack; j main; .size reset, . - reset; .text");
 void xPortStartFirstTask(void), trap(void), table(void);
 
@@ -51,7 +68,7 @@ APART void install(uint32_t vector) { __asm__ volatile("csrw mtvec, %0" : : "r"(
 
 USED int main(void)
 {
-#if defined VECTORED
+#if defined VECTORED || defined SLOTS
 	install((uint32_t)table + 1);
 #elif defined VARIABLE
 	static volatile uint32_t vector = (uint32_t)trap;
