@@ -203,3 +203,19 @@ func TestDiffPassesOverHowCompilersSpellTemplates(t *testing.T) {
 	s.Do("clang -g -DCOUNT=5 -fPIC -shared -o clang.so a.cc")
 	wantContains(t, s.try("ctf diff gcc.so clang.so").Stdout, "member pool changed type")
 }
+
+func TestDiffPairsStaticsThatLTORenamed(t *testing.T) {
+	builds := []string{"gcc -flto -flto-partition=max", "gcc -flto -fuse-ld=mold", "clang -flto=thin -fuse-ld=lld", "clang -flto -fuse-ld=lld"}
+	withEach(t, builds, func(s shell, cc string) {
+		s.Write("a.c", "static volatile TYPE count; int b(void); int a(void) { return ++count; } int main(void) { return a() + b(); }")
+		s.Write("b.c", "static volatile short count; int b(void) { return ++count; }")
+		s.Do(strings.Fields(cc)[0] + " -g -O1 -DTYPE=long -o plain a.c b.c")
+		for _, types := range []string{"long", "char"} {
+			s.Do(cc + " -g -O1 -DTYPE=" + types + " -o " + types + " a.c b.c")
+		}
+		wantContains(s.t, s.try("ctf diff long char").Stdout, "count: changed type from volatile long to volatile char")
+		if changes := s.try("ctf diff plain long").Stdout; strings.Contains(changes, "count") {
+			s.t.Error(changes)
+		}
+	})
+}

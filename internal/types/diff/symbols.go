@@ -9,6 +9,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
+	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
@@ -63,7 +64,9 @@ func (s *side) symbols() (symbols []symbol) {
 			t = nil
 		}
 		file := s.Symbols.SourceOf(e)
-		if file != "" {
+		if file == dwarf.LTOUnitName || path.Ext(file) == ".o" { // what LTO compiled, from any source
+			file = ""
+		} else if file != "" {
 			file = path.Base(file)
 		}
 		isExport := s.form == object && !e.Local() && !isToolchains(e.Name)
@@ -81,7 +84,23 @@ func (s *side) symbols() (symbols []symbol) {
 	if s.form == library {
 		symbols = s.markExports(symbols)
 	}
+	restoreNames(symbols)
 	return slices.DeleteFunc(symbols, func(sym symbol) bool { return !sym.isExport && !isFileScope(sym.name) })
+}
+
+// restoreNames drops the suffixes by which LTO keeps statics apart. clang's may be a bare number, like that
+// of a function's static under gcc, so it counts only beside a namesake.
+func restoreNames(symbols []symbol) {
+	isPresent := map[string]bool{}
+	for _, s := range symbols {
+		isPresent[s.name] = true
+	}
+	for i, s := range symbols {
+		plain := symname.Unrenamed(s.name)
+		if !s.isExport && (!symname.IsNumbered(s.name) || (s.file == "" && isPresent[plain])) {
+			symbols[i].name = plain
+		}
+	}
 }
 
 // runs cuts a sorted list into the stretches that belong together.
@@ -130,8 +149,8 @@ func (c *comparer) compareNamesakeSymbols(namesakes []symbol) {
 	runs(namesakes, func(a, b *symbol) bool { return a.file == b.file }, func(group []symbol) {
 		single = append(single, c.pairSymbols(group)...)
 	})
-	// Linkers differ on which file, if any, a hidden symbol comes under.
-	if len(single) == 2 && single[0].side != single[1].side && (single[0].file == "" || single[1].file == "") {
+	// Linkers differ on which file, if any, a hidden symbol comes under, and LTO names none.
+	if slices.ContainsFunc(single, func(s symbol) bool { return s.file == "" }) {
 		single = c.pairSymbols(single)
 	}
 	for _, s := range single {
