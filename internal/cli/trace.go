@@ -11,6 +11,6 @@ func (a *app) traceCommand() *cobra.Command {
   innards trace record -- ./prog       run it, and write innards.trace
   innards trace report                 show where the time went
   innards trace export -o flame.html   draw a flame graph`,
-		a.traceRunCommand(), a.recordCommand(), a.replayCommand(), a.reportCommand(), a.exportCommand(),
+		a.traceRunCommand(), a.recordCommand(), a.snapshotCommand(), a.replayCommand(), a.reportCommand(), a.exportCommand(),
 	)
 }

@@ -21,9 +21,13 @@ func (f *Folder) chunk(id chunkID) (chunk, bool) {
 	if bytes == nil {
 		return chunk{}, false
 	}
+	return chunkIn(id, bytes), true
+}
+
+func chunkIn(id chunkID, bytes []byte) chunk {
 	rest := bytes[unsafe.Sizeof(chunkHead{}):]
 	slots := unsafe.Slice((*Slot)(unsafe.Pointer(&rest[0])), len(rest)/int(unsafe.Sizeof(Slot{})))
-	return chunk{id, (*chunkHead)(unsafe.Pointer(&bytes[0])), slots, bytes}, true
+	return chunk{id, (*chunkHead)(unsafe.Pointer(&bytes[0])), slots, bytes}
 }
 
 // handBack clears a chunk, and puts it where the program looks for its next one.

@@ -31,13 +31,15 @@ func keepPulse(folder *raw.Folder) (stop func()) {
 }
 
 // followLive prints events until the command ends. The hook of each waits for that.
-func (s *session) followLive(c *launch.Child) {
+func (s *session) followLive(c *launch.Child, requests *requests) {
 	const stallPause = 50 * time.Microsecond
 	s.isInStep = true
 	for {
 		select {
 		case <-c.Ended:
 			return
+		case asker := <-requests.askers:
+			s.serve(asker, requests.folder)
 		default:
 		}
 		asked := s.folder.AwaitEvents(longestPause)

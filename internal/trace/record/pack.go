@@ -52,6 +52,8 @@ type packer struct {
 	filter     file.Filter
 	noted      []file.Loss // what has been written of them
 
+	until map[uint32]uint64 // for the copy of a running recording: the time up to which it has each stream
+
 	batch [calls.BatchSize]calls.Event // room for decode
 }
 
@@ -172,27 +174,33 @@ func (p *packer) finish() {
 	}
 	p.builder.Close()
 	p.noteFilter()
-	stop := p.whyStopped()
-	if stop == raw.NotStopped && uint64(p.streams) < p.folder.Streams() {
+	if p.whyStopped() == raw.NotStopped && uint64(p.streams) < p.folder.Streams() {
 		p.losses.damaged = true
 	}
+	for _, loss := range p.listLosses(p.losses) {
+		p.warn(loss)
+	}
+}
+
+func (p *packer) listLosses(counts losses) (list []file.Loss) {
 	for _, loss := range []file.Loss{
-		{Events: p.losses.stopped + p.folder.Lost(), Reason: stop.String()},
-		{Events: p.losses.overwritten, Reason: "the ring keeps only the last events of each thread"},
-		{Events: p.losses.packedElsewhere, Reason: "a recorder that did not finish had moved them to its own file"},
-		{Events: p.losses.late, Reason: "a signal handler kept a hook waiting for too long"},
-		{Events: p.losses.unreadable, Reason: "the raw folder lacks their sites"},
+		{Events: counts.stopped + p.folder.Lost(), Reason: p.whyStopped().String()},
+		{Events: counts.overwritten, Reason: "the ring keeps only the last events of each thread"},
+		{Events: counts.packedElsewhere, Reason: "a recorder that did not finish had moved them to its own file"},
+		{Events: counts.late, Reason: "a signal handler kept a hook waiting for too long"},
+		{Events: counts.unreadable, Reason: "the raw folder lacks their sites"},
 	} {
 		if loss.Events > 0 {
-			p.warn(loss)
+			list = append(list, loss)
 		}
 	}
 	if library := p.folder.Missed(); library != "" {
-		p.warn(file.Loss{Reason: library + " was opened with dlmopen, which keeps it from our hooks, so its calls are missing (use dlopen)"})
+		list = append(list, file.Loss{Reason: library + " was opened with dlmopen, which keeps it from our hooks, so its calls are missing (use dlopen)"})
 	}
-	if p.losses.damaged {
-		p.warn(file.Loss{Reason: "the raw folder is cut short or damaged, so calls are missing"})
+	if counts.damaged {
+		list = append(list, file.Loss{Reason: "the raw folder is cut short or damaged, so calls are missing"})
 	}
+	return list
 }
 
 func (p *packer) noteFilter() {

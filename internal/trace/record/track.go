@@ -242,6 +242,9 @@ func (p *packer) end(t *track) {
 		at, kind = p.folder.Since(threadEnd), file.Unwound
 	default:
 		kind = t.process.end()
+		if until, isCopy := p.until[t.id]; isCopy {
+			at = min(at, until)
+		}
 	}
 	if t.isPaused {
 		t.thread.EndInPause(t.pausedAt, kind)

@@ -51,7 +51,9 @@ func (v *View) findSlowest() ([]*tree, error) {
 	var trees []*tree
 	var least uint64 // no shorter call can be among them
 	trim := func() {
-		slices.SortStableFunc(trees, func(a, b *tree) int { return cmp.Or(cmp.Compare(b.took, a.took), cmp.Compare(a.start, b.start)) })
+		slices.SortStableFunc(trees, func(a, b *tree) int {
+			return cmp.Or(cmp.Compare(b.took, a.took), cmp.Compare(a.stack.Wall(a.start), b.stack.Wall(b.start)))
+		})
 		if len(trees) >= v.Filter.Slowest {
 			trees = trees[:v.Filter.Slowest]
 			least = trees[len(trees)-1].took

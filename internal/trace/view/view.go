@@ -57,6 +57,8 @@ type View struct {
 // New applies a filter. It is an error to ask for a thread or function that the
 // trace does not have, since an empty answer would hide a slip of the keyboard.
 func New(t *file.Trace, f Filter) (*View, error) {
+	// A recording may keep a call that only the tracer's own time made slow.
+	f.MinTime = max(f.MinTime, time.Duration(t.Filter.MinTime))
 	v := &View{Trace: t, Filter: f, Stacks: t.Stacks}
 	v.joinFunctions()
 	if f.Threads != nil {
