@@ -51,7 +51,7 @@ func paint(w *Writer, random *rand.Rand, length uint64) (p painted) {
 			w.Settle(start + (now-start)/2)
 		}
 		s.Exit(now, Return)
-		if now-start >= w.MinTime {
+		if s := p.split(start, now); s.CPU+s.Blocked+s.Preempted+s.Unknown >= w.MinTime {
 			p.calls = append(p.calls, [2]uint64{start, now})
 		}
 	}

@@ -36,6 +36,7 @@ type Change struct {
 
 // AddWork notes a stretch of the tracer's own work or waiting in a thread, after any earlier one.
 func (w *Writer) AddWork(process ProcessID, tid int, from, to uint64) {
+	w.excuse(threadKey{process, tid}, from, to)
 	if w.timing == nil {
 		w.writeWork(tid, heldWork{process, from, to})
 		return

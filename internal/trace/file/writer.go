@@ -36,6 +36,7 @@ type Writer struct {
 	MinTime uint64
 
 	thinning
+	ownStacks map[threadKey]*StackWriter // with a MinTime, that of each running thread
 
 	out     io.Writer
 	err     error
@@ -54,7 +55,7 @@ type Writer struct {
 
 // NewWriter starts a trace. It writes whole blocks, so out needs no buffer.
 func NewWriter(out io.Writer) *Writer {
-	w := &Writer{Names: newNames(), out: out, records: beginBlock(nil, recordsBlock)}
+	w := &Writer{Names: newNames(), out: out, ownStacks: map[threadKey]*StackWriter{}, records: beginBlock(nil, recordsBlock)}
 	w.write(binary.LittleEndian.AppendUint32([]byte(magic), version))
 	return w
 }
@@ -101,6 +102,8 @@ func (w *Writer) AddStack(s Stack) *StackWriter {
 	w.stacks = append(w.stacks, stack)
 	if w.MinTime == 0 {
 		stack.announce()
+	} else if s.Number == 0 {
+		w.ownStacks[threadKey{s.Process, s.TID}] = stack
 	}
 	return stack
 }

@@ -12,7 +12,7 @@ func (w *Writer) Branch(out io.Writer, end func(Stack) uint64) *Writer {
 	branch := *w
 	branch.out, branch.Watch, branch.block, branch.records = out, nil, nil, beginBlock(nil, recordsBlock)
 	branch.releaseTiming()
-	branch.stacks = slices.Clone(w.stacks)
+	branch.stacks, branch.ownStacks = slices.Clone(w.stacks), map[threadKey]*StackWriter{}
 	for i, s := range w.stacks {
 		if s != nil {
 			branch.stacks[i] = s.clone(&branch)

@@ -13,8 +13,9 @@ package file
 
 // waitingEntry is an entry that has not been written. Its site is in the stack's open frames.
 type waitingEntry struct {
-	time  uint64
-	flags Flags
+	time    uint64
+	excused uint64 // the tracer's own time since then
+	flags   Flags
 }
 
 // clock returns a time that is not before that of any earlier event, written or not.
@@ -31,7 +32,7 @@ func (s *StackWriter) hold(site SiteID, time, used uint64, flags Flags) {
 // dropIfShort ends the innermost call if it need not be written. Otherwise it writes the entries that wait.
 func (s *StackWriter) dropIfShort(time uint64) bool {
 	last := len(s.waiting) - 1
-	if now := s.clock(time); last >= 0 && now-s.waiting[last].time < s.w.MinTime {
+	if now := s.clock(time); last >= 0 && now-s.waiting[last].time < s.w.MinTime+s.waiting[last].excused {
 		s.waiting, s.open = s.waiting[:last], s.open[:len(s.open)-1]
 		s.shared = min(s.shared, len(s.open))
 		return true
@@ -46,6 +47,14 @@ func (s *StackWriter) dropIfShort(time uint64) bool {
 		s.enter(frames[i].Site, entry.time, uint64(frames[i].Used), entry.flags)
 	}
 	return false
+}
+
+// excuse keeps the tracer's own work in a thread from making its calls slow. A reader does the same for a coroutine's.
+func (w *Writer) excuse(thread threadKey, from, to uint64) {
+	s := w.ownStacks[thread]
+	for i := 0; s != nil && from < to && i < len(s.waiting) && s.waiting[i].time <= from; i++ {
+		s.waiting[i].excused += to - from - 1
+	}
 }
 
 // announce writes the stack's records. With a MinTime they wait for its first slow call,

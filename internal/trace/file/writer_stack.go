@@ -139,6 +139,9 @@ func (s *StackWriter) Close(time uint64) {
 		s.w.record(deepestRecord, nil, numbers...)
 	}
 	s.w.stacks[s.place.stack-1] = nil
+	if s.stack.Number == 0 {
+		delete(s.w.ownStacks, threadKey{s.stack.Process, s.stack.TID})
+	}
 	s.open, s.waiting, s.deepest, s.most = nil, nil, nil, 0
 }
 

@@ -43,7 +43,7 @@ func Run(args []string, out io.Writer, o Options) (Result, error) {
 func makeFolder(beside string) (string, error) {
 	path, err := "", errors.ErrUnsupported
 	if beside != "" {
-		path, err = os.MkdirTemp(filepath.Dir(beside), shortened(filepath.Base(beside))+".raw")
+		path, err = os.MkdirTemp(filepath.Dir(beside), rawPrefix(beside))
 	}
 	if err != nil {
 		path, err = os.MkdirTemp("", "innards-trace.raw")
@@ -53,6 +53,9 @@ func makeFolder(beside string) (string, error) {
 	}
 	return filepath.Abs(path)
 }
+
+// rawPrefix is how the names of a trace's raw folders start.
+func rawPrefix(trace string) string { return shortened(filepath.Base(trace)) + ".raw" }
 
 // session is a recording that is under way.
 type session struct {
@@ -74,6 +77,8 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		return Result{}, err
 	}
 	defer folder.Close()
+	requests := listen(path, o.beside != "")
+	defer requests.close()
 	if o.Live != nil {
 		defer keepPulse(folder)()
 	}
@@ -98,9 +103,9 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	s.watch = &watch
 	s.beginSwitches()
 	if o.Live != nil {
-		s.followLive(c)
+		s.followLive(c, requests)
 	} else {
-		s.follow(c)
+		s.follow(c, requests)
 	}
 	s.scout.close()
 	s.conclude(c)
@@ -130,13 +135,15 @@ func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
 }
 
 // follow drains chunks until the command ends. A ring is left alone until then.
-func (s *session) follow(c *launch.Child) {
+func (s *session) follow(c *launch.Child, requests *requests) {
 	timer, pause := time.NewTimer(0), shortestPause
 	defer timer.Stop()
 	for {
 		select {
 		case <-c.Ended:
 			return
+		case asker := <-requests.askers:
+			s.serve(asker, requests.folder)
 		case <-timer.C:
 		}
 		s.lookIfDue()
@@ -175,6 +182,7 @@ func (s *session) settleIfDue() {
 		}
 	}
 	s.out.Settle(limit)
+	s.out.Flush() // a block of slow calls may take hours to fill
 	s.nextSettling = now + second
 }
 

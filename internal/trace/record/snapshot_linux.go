@@ -10,25 +10,6 @@ import (
 	"github.com/innards-dev/innards/internal/trace/file"
 )
 
-// flushPause is how long a recording with a MinTime, whose blocks may take hours to fill, keeps calls in memory.
-const flushPause = 2 * time.Second
-
-func (s *session) flushIfDue() {
-	if s.filter.MinTime == 0 || time.Since(s.flushed) < flushPause {
-		return
-	}
-	// An event that has not turned up in this time is not waited for.
-	settled := max(s.folder.Now(), uint64(longestWait)) - uint64(longestWait)
-	for _, t := range s.tracks {
-		if t.cursor != nil && t.isBehind(settled) {
-			settled = min(settled, t.last)
-		}
-	}
-	s.out.Settle(settled)
-	s.out.Flush()
-	s.flushed = time.Now()
-}
-
 // snapshot makes a whole trace of what has happened so far: the start of the recording's own file, and an ending in rest.
 // It returns how many bytes of that file to take.
 func (s *session) snapshot(rest *os.File) (shared int64, err error) {
