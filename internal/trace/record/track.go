@@ -171,7 +171,10 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 		if !ended && (t.cursor.Backlog(1) == 0 || t.canWait()) {
 			return false
 		}
-		t.cursor.Skip()
+		// If we were preempted since the look above, the thread may have filled it and many chunks more.
+		if _, filled = slot.Event(); !filled {
+			t.cursor.Skip()
+		}
 		return true
 	case e.Site() != 0:
 		if p.sites.learn(e.Site(), t.process.Image) {
