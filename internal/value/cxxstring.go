@@ -1,6 +1,7 @@
 package value
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf16"
@@ -99,12 +100,16 @@ func stringView(f *fitting) shape {
 // find checks that the characters are there, and that a NUL follows them.
 func (t *text) find(p *place) (characters, source) {
 	c, memory := t.locate(p), p.own
+	isLocated := p.err == nil
 	if !c.areInside {
 		memory = p.process
 		p.checkExtent(c.address, c.count, t.character.bytes, "characters")
 	}
 	if !t.isView && !p.isVirtual {
 		p.check(p.number(c.address+c.count*t.character.bytes, t.character.bytes) == 0, "no NUL follows its %d characters", c.count)
+	}
+	if isLocated && errors.Is(p.err, target.ErrNotCopied) { // a hook copies only the start of a long one
+		p.err = nil
 	}
 	return c, memory
 }

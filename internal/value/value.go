@@ -112,7 +112,9 @@ func hex(n uint64) string { return fmt.Sprintf("%#x", n) }
 // unreadable describes the first byte that cannot be read.
 func unreadable(memory source, address uint64) error {
 	err := memory.ReadMemory(make([]byte, 1), address)
-	if errors.Is(err, errOptimizedOut) || errors.As(err, new(lostError)) {
+	if lost, isLost := errors.AsType[lostError](err); isLost {
+		return lost
+	} else if errors.Is(err, errOptimizedOut) {
 		return err
 	}
 	return fmt.Errorf("unreadable memory at %#x: %w", address, cmp.Or(errors.Unwrap(err), err))

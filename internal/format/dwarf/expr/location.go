@@ -3,6 +3,7 @@ package expr
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/binio"
 )
@@ -68,6 +69,7 @@ type Piece struct {
 	Entry       uint64
 	Offset      int64
 	Err         error
+	IsComputed  bool // an IsNumber that is the result of the expression, and not a register
 }
 
 // Locate returns the pieces of a location, of which there is at least one. The Context must have a Scope.
@@ -144,7 +146,7 @@ func (e *evaluator) locate(op uint8) bool {
 	case opGNUParameterRef:
 		e.pushPassed(Argument{Parameter: uint64(e.code.Uint32())}, Type{}, e.WordSize)
 	case opStackValue:
-		e.place = &Piece{Kind: IsNumber, Data: e.bytesOf(e.popItem())}
+		e.place = &Piece{Kind: IsNumber, Data: e.bytesOf(e.popItem()), IsComputed: true}
 	case opImplicitValue:
 		e.place = &Piece{Kind: IsBytes, Data: e.code.Bytes(e.code.ULEB())}
 	case opImplicitPointer:
@@ -194,6 +196,22 @@ func RegisterOf(code []byte) (number uint32, isRegister bool) {
 	r := binio.Reader{Data: code}
 	number, isRegister = readRegister(r.Uint8(), &r)
 	return number, isRegister && r.Err == nil && r.Len() == 0
+}
+
+// StartsWithRegister reports whether an expression's first step is to read a register.
+func StartsWithRegister(code []byte) bool {
+	return len(code) > 0 && code[0] >= opBreg0 && code[0] <= opBreg31
+}
+
+// IsEntryValue reports whether a location is what a register held at the function's entry, and no more.
+func IsEntryValue(code []byte) bool {
+	r := binio.Reader{Data: code}
+	return standardCode(r.Uint8()) == opEntryValue && r.Bytes(r.ULEB()) != nil && r.Uint8() == opStackValue && r.Len() == 0
+}
+
+// MayAskCaller reports false for an expression that surely does not use Passed.
+func MayAskCaller(code []byte) bool {
+	return slices.ContainsFunc(code, func(b byte) bool { return standardCode(b) == opEntryValue || b == opGNUParameterRef })
 }
 
 // pushEntryValue takes the forms that compilers write: a register, with or without a type, and what one points to.
