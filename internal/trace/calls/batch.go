@@ -23,7 +23,7 @@ func (t *Thread) Take(events []Event, due uint64) (taken int) {
 		t.endGap(events[0].Time)
 	}
 	for ; taken < len(events); taken++ {
-		if t.leap.exit == nil {
+		if t.leap.exit == nil && t.arguments == nil {
 			run := events[taken:min(len(events), taken+BatchSize)]
 			level := len(t.current.calls) - 1
 			if known := t.takeKnown(run[:t.unbroken(run, due)]); known > 0 {
@@ -52,6 +52,13 @@ func (t *Thread) Take(events []Event, due uint64) (taken int) {
 		t.last = e.Time
 	}
 	return taken
+}
+
+// TakeWith is Take for one entry, which has arguments.
+func (t *Thread) TakeWith(entry Event, arguments file.Arguments, due uint64) (taken int) {
+	t.arguments = arguments
+	defer func() { t.arguments = nil }()
+	return t.Take([]Event{entry}, due)
 }
 
 // takeKnown takes events for as long as their sites' memos fit, and returns how many it took.

@@ -22,6 +22,8 @@ type Thread struct {
 	leap    leap
 	span    span
 
+	arguments file.Arguments // of the entry that is being taken
+
 	stackTop, stackReach uint64 // its own stack starts at most stackReach below stackTop, unless that is 0
 
 	nearby  []*stack  // room for stacksNear
@@ -89,6 +91,7 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 	call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = s, sp, sp, sp+memo.offset, memo.key, memo.isInlined
 	if id != 0 && on.out.Depth() < t.depth {
 		call.isWritten = true
+		on.out.Attach(t.arguments)
 		on.write(call, id, time, memo.flags)
 	}
 	if on.rivals != nil && on.rivals[stop{s.hook, sp}] {

@@ -48,6 +48,7 @@ const (
 
 	annotationBool = 2
 	annotationUint = 3
+	annotationText = 6
 	annotationName = 10
 
 	internedEventName = 2
@@ -156,6 +157,9 @@ func (p *perfettoWriter) writeSlices(batch file.Batch) error {
 			function := p.v.FunctionAt[e.Site]
 			packet = p.intern(packet, function)
 			event = event.number(eventType, sliceBegin).number(eventNameID, uint64(function)+1)
+			for _, a := range p.v.Trace.ArgumentsOf(&batch, e) {
+				event = event.nested(eventAnnotation, message{}.text(annotationName, a.Name).text(annotationText, a.Text()))
+			}
 		} else {
 			event = p.annotateTimes(event.number(eventType, sliceEnd), p.starts[p.depth], e.Time)
 		}

@@ -9,6 +9,8 @@ type Batch struct {
 	// Ends, if it was asked for, holds at the index of each entry the event that
 	// ends that call, however much later that comes.
 	Ends []Event
+	// Arguments holds those of the entries, encoded.
+	Arguments [][]byte
 }
 
 // Slice returns a part of the batch.
@@ -65,12 +67,12 @@ func (c *Cursor) walkRun(run []blockRef, visit func(Batch) error) error {
 	end := c.stack.Net(run[len(run)-1].end)
 	deliver := func(events []Event, later []blockRef) error {
 		if !c.withEnds {
-			return visit(Batch{Events: events})
+			return visit(Batch{Events: events, Arguments: c.here.arguments})
 		}
 		if err := c.findEnds(events, later, end); err != nil {
 			return err
 		}
-		return visit(Batch{events, c.ends})
+		return visit(Batch{events, c.ends, c.here.arguments})
 	}
 	if err := deliver(c.enterUnknown(run[0].blockPlace), run); err != nil {
 		return err

@@ -13,6 +13,8 @@ type decoder struct {
 	left   []SiteID // the calls that the block leaves open, outermost first
 	closes []int32  // indexes of the exits from earlier blocks' calls, which lack their sites
 
+	arguments [][]byte // in raw
+
 	raw     []byte
 	at      int // in raw; beyond its end after a fault
 	n       int // how many events have been read
@@ -29,6 +31,7 @@ type decoder struct {
 // decode reads the events in raw. A site that is not below sites becomes unknown.
 func (d *decoder) decode(place blockPlace, sites int) error {
 	clear(d.next[:])
+	d.arguments = d.arguments[:0]
 	d.at, d.n, d.now, d.slot, d.depth, d.highest, d.closes = 0, 0, place.start, 0, 0, 0, d.closes[:0]
 	for d.readShort(); d.at < len(d.raw) && d.n < blockEvents; d.readShort() {
 		d.readAny()
@@ -73,7 +76,9 @@ func (d *decoder) readShort() {
 }
 
 func (d *decoder) readAny() {
+	arguments := d.readArguments()
 	e := d.readEvent()
+	e.Arguments = arguments
 	switch {
 	case e.Kind == Enter:
 		d.depth++
@@ -96,10 +101,10 @@ func (d *decoder) readEvent() Event {
 	d.at++
 	if op >= opRare {
 		kind, flags, delay, site := d.number(), d.number(), d.number(), d.number()
-		if kind > uint64(Open) {
+		if kind > uint64(Open) || op == opArguments {
 			d.at = len(d.raw) + 1
 		}
-		return Event{d.now + delay, SiteID(site), Kind(kind), Flags(flags) & allFlags}
+		return Event{Time: d.now + delay, Site: SiteID(site), Kind: Kind(kind), Flags: Flags(flags) & allFlags}
 	}
 	time := d.now + uint64(op%delays)
 	if op%delays == longDelay {

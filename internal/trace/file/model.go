@@ -81,16 +81,17 @@ type Loss struct {
 
 // Names holds what the IDs of a trace stand for.
 type Names struct {
-	Processes []Process
-	Functions []Function
-	Sites     []Site
+	Processes  []Process
+	Functions  []Function
+	Sites      []Site
+	Parameters [][]Parameter
 }
 
 // unknownName is shown for a function whose name the trace does not hold.
 const unknownName = "?"
 
 func newNames() Names {
-	return Names{[]Process{{}}, []Function{{Name: unknownName}}, []Site{{Caller: unknownName}}}
+	return Names{[]Process{{}}, []Function{{Name: unknownName}}, []Site{{Caller: unknownName}}, [][]Parameter{nil}}
 }
 
 // Callee returns the function that is called at a site.
@@ -148,4 +149,6 @@ type Event struct {
 	Site  SiteID // of the call, at its end as well
 	Kind  Kind
 	Flags Flags
+	// Arguments, if not 0, is where those of an entry are in its batch; see [Names.ArgumentsOf].
+	Arguments uint16
 }

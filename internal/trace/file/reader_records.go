@@ -43,7 +43,7 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 	for r.Len() > 0 {
 		c.read(r)
 		id := c.number(0)
-		definesID := (c.kind >= processRecord && c.kind <= siteRecord) || c.kind == moduleRecord
+		definesID := (c.kind >= processRecord && c.kind <= siteRecord) || c.kind == moduleRecord || c.kind == parametersRecord
 		if definesID && (id == 0 || id > uint64(t.size/leastNamedRecord)) {
 			r.Failf("impossible ID %d", id)
 			return
@@ -55,6 +55,8 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 			define(&t.Functions, id, Function{c.string(0), c.string(1), c.number(1), c.string(2), int(c.number(2)), c.string(3)})
 		case siteRecord:
 			define(&t.Sites, id, Site{FunctionID(c.number(1)), c.string(0), c.number(2), c.string(1), int(c.number(3)), TailCall(c.number(4))})
+		case parametersRecord:
+			define(&t.Parameters, id, c.parameters())
 		case stackRecord:
 			t.stack(id).Stack = Stack{ProcessID(c.number(1)), int(c.number(2)), int(c.number(3))}
 		case deepestRecord:

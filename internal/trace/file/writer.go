@@ -32,6 +32,8 @@ type Writer struct {
 	Names Names
 	// Watch, if set, is told of each event as it is added.
 	Watch func(Stack, Event)
+	// Watched holds the arguments of the entry that Watch is being told of, or nil.
+	Watched []Argument
 	// MinTime, if set before the first stack is added, leaves out the calls that take fewer nanoseconds.
 	MinTime uint64
 

@@ -13,9 +13,10 @@ package file
 
 // waitingEntry is an entry that has not been written. Its site is in the stack's open frames.
 type waitingEntry struct {
-	time    uint64
-	excused uint64 // the tracer's own time since then
-	flags   Flags
+	time      uint64
+	excused   uint64 // the tracer's own time since then
+	flags     Flags
+	arguments Arguments
 }
 
 // clock returns a time that is not before that of any earlier event, written or not.
@@ -26,7 +27,8 @@ func (s *StackWriter) clock(time uint64) uint64 {
 
 func (s *StackWriter) hold(site SiteID, time, used uint64, flags Flags) {
 	s.push(site, used)
-	s.waiting = append(s.waiting, waitingEntry{time: s.clock(time), flags: flags})
+	s.waiting = append(s.waiting, waitingEntry{time: s.clock(time), flags: flags, arguments: s.arguments})
+	s.arguments = nil
 }
 
 // dropIfShort ends the innermost call if it need not be written. Otherwise it writes the entries that wait.
@@ -44,6 +46,7 @@ func (s *StackWriter) dropIfShort(time uint64) bool {
 	frames := s.open[first:]
 	s.waiting, s.open = s.waiting[:0], s.open[:first]
 	for i, entry := range entries {
+		s.arguments = entry.arguments
 		s.enter(frames[i].Site, entry.time, uint64(frames[i].Used), entry.flags)
 	}
 	return false

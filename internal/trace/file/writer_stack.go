@@ -26,6 +26,8 @@ type StackWriter struct {
 	runner int // the thread that last ran it
 	open   []Frame
 
+	arguments Arguments // of the next entry
+
 	// These describe the block that is being filled.
 	place  blockPlace
 	data   []byte
@@ -57,6 +59,9 @@ func (s *StackWriter) Enter(site SiteID, time, used uint64, flags Flags) {
 }
 
 func (s *StackWriter) enter(site SiteID, time, used uint64, flags Flags) {
+	if s.arguments != nil {
+		s.writeArguments()
+	}
 	delay := s.advance(time)
 	next := &s.w.next[s.slot%slots]
 	predicted := *next == s.tag|prediction(site)
@@ -69,7 +74,7 @@ func (s *StackWriter) enter(site SiteID, time, used uint64, flags Flags) {
 	s.push(site, used)
 	s.events++
 	if s.events%checkEvery == 0 || s.w.Watch != nil {
-		s.check(Event{s.place.end, site, Enter, flags})
+		s.check(Event{Time: s.place.end, Site: site, Flags: flags})
 	}
 }
 
@@ -109,7 +114,7 @@ func (s *StackWriter) exit(time uint64, end Kind, flags Flags) {
 	}
 	s.events++
 	if s.events%checkEvery == 0 || s.w.Watch != nil {
-		s.check(Event{s.place.end, site, end, flags})
+		s.check(Event{Time: s.place.end, Site: site, Kind: end, Flags: flags})
 	}
 }
 
@@ -156,6 +161,7 @@ func (s *StackWriter) advance(time uint64) uint64 {
 func (s *StackWriter) check(e Event) {
 	if s.w.Watch != nil {
 		s.w.Watch(s.stack, e)
+		s.w.Watched = nil
 	}
 	if s.events == blockEvents {
 		s.flush()

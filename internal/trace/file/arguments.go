@@ -1,0 +1,116 @@
+package file
+
+import (
+	"encoding/binary"
+
+	"github.com/innards-dev/innards/internal/binio"
+)
+
+// The arguments of a call come just before its entry, in the same block: opArguments, a length, the ID of
+// a list of parameters, and three strings for each of those. They are text, so a reader needs no types.
+const (
+	opArguments      = opRare + 1
+	parametersRecord = 31
+)
+
+// ParametersID is an index into the Parameters of [Names].
+type ParametersID uint32
+
+// Parameter is one of a function's.
+type Parameter struct {
+	Name string
+	Type string
+}
+
+// Argument is what one call got for a parameter. It has a Value, or else an Error.
+type Argument struct {
+	Parameter
+	Value  string
+	Error  string
+	Target string // the struct that it points to
+}
+
+// Text returns the value with its target, or the error in angle brackets.
+func (a *Argument) Text() string {
+	switch {
+	case a.Error != "":
+		return "<" + a.Error + ">"
+	case a.Target != "":
+		return a.Value + " -> " + a.Target
+	}
+	return a.Value
+}
+
+// Arguments gives those of a call. It is asked only if the call is written, which with a MinTime few are.
+type Arguments func() (ParametersID, []Argument)
+
+// AddParameters adds the parameters of a function.
+func (w *Writer) AddParameters(list []Parameter) ParametersID {
+	id := len(w.Names.Parameters)
+	w.Names.Parameters = append(w.Names.Parameters, list)
+	var strings []string
+	for _, p := range list {
+		strings = append(strings, p.Name, p.Type)
+	}
+	w.record(parametersRecord, strings, uint64(id))
+	return ParametersID(id)
+}
+
+func (c *record) parameters() (list []Parameter) {
+	for i := 0; i < len(c.strings); i += 2 {
+		list = append(list, Parameter{c.string(i), c.string(i + 1)})
+	}
+	return list
+}
+
+// Attach gives arguments to the call that Enter opens next.
+func (s *StackWriter) Attach(a Arguments) { s.arguments = a }
+
+func (s *StackWriter) writeArguments() {
+	id, arguments := s.arguments()
+	encoded := appendNumbers(nil, uint64(id))
+	for _, a := range arguments {
+		encoded = appendStrings(encoded, a.Value, a.Error, a.Target)
+	}
+	s.data = append(binary.AppendUvarint(append(s.data, opArguments), uint64(len(encoded))), encoded...)
+	s.arguments, s.w.Watched = nil, arguments
+}
+
+// readArguments returns the number that the next event is to have for its Arguments.
+func (d *decoder) readArguments() uint16 {
+	if d.raw[d.at] != opArguments {
+		return 0
+	}
+	start := d.at
+	d.at++
+	size := d.number()
+	if d.at >= len(d.raw) || size >= uint64(len(d.raw)-d.at) { // an event must follow
+		d.at = start // where readEvent refuses it
+		return 0
+	}
+	d.arguments = append(d.arguments, d.raw[d.at:][:size])
+	d.at += int(size)
+	return uint16(len(d.arguments))
+}
+
+// ArgumentsOf returns the arguments of one of a batch's entries, or nil if none were recorded.
+func (n *Names) ArgumentsOf(b *Batch, e Event) []Argument {
+	if e.Arguments == 0 || int(e.Arguments) > len(b.Arguments) {
+		return nil
+	}
+	r := binio.Reader{Data: b.Arguments[e.Arguments-1]}
+	var parameters []Parameter
+	if id := r.ULEB(); id < uint64(len(n.Parameters)) {
+		parameters = n.Parameters[id]
+	}
+	text := func() string { return string(r.Bytes(r.ULEB())) }
+	arguments := []Argument{}
+	for r.Len() > 0 && r.Err == nil {
+		a := Argument{Parameter{Name: unknownName}, text(), text(), text()}
+		if len(arguments) < len(parameters) {
+			a.Parameter = parameters[len(arguments)]
+		}
+		arguments = append(arguments, a)
+	}
+	return arguments
+}
