@@ -42,6 +42,7 @@ type recordFlags struct {
 	output        string
 	minTime       time.Duration
 	only, exclude view.Patterns
+	args view.Patterns
 }
 
 func (f *recordFlags) declare(command *cobra.Command) {
@@ -65,6 +66,7 @@ func (f *recordFlags) declare(command *cobra.Command) {
 	flags.BoolVar(&f.Calls.Filter.OwnCode, "own-code", false, "drop the calls of the standard library and system headers, but not what they call")
 	flags.BoolVar(&f.Calls.Prune, "prune", false, "stop recording a function once it has proved tiny and very frequent")
 	flags.IntVarP(&f.Calls.Depth, "depth", "d", 0, "keep `N` levels of calls")
+	flags.Var(patternsFlag{&f.args}, "args", "record the arguments of the calls of `PATTERN,...`")
 	flags.BoolVar(&f.Wait, "wait", false, "split each time into computing, blocked and preempted")
 	flags.Var(sizeFlag{&f.Ring}, "ring", "keep only the last `SIZE` of each thread's events, at 32 bytes a call")
 	flags.Var(sizeFlag{&f.MaxSize}, "max-size", "stop recording when the trace reaches `SIZE`, such as 100M (default half the room on its disk)")
@@ -189,6 +191,9 @@ func (f *recordFlags) options(log status.Log) record.Options {
 	o.Log, o.Calls.Debug.Log = log, log
 	o.Calls.Filter.MinTime = uint64(f.minTime)
 	o.Calls.Filter.Only, o.Calls.Filter.Exclude = f.only.String(), f.exclude.String()
+	if len(f.args) > 0 {
+		o.Arguments = f.args.Match
+	}
 	if len(f.only)+len(f.exclude) > 0 || o.Calls.Filter.OwnCode {
 		o.Calls.Keep = func(function *file.Function) bool {
 			isForeign := o.Calls.Filter.OwnCode && view.IsSystem(function)

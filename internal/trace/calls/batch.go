@@ -56,7 +56,8 @@ func (t *Thread) Take(events []Event, due uint64) (taken int) {
 
 // TakeWith is Take for one entry, which has arguments.
 func (t *Thread) TakeWith(entry Event, arguments file.Arguments, due uint64) (taken int) {
-	t.arguments = arguments
+	t.b.locate(entry.Site)
+	t.arguments, entry.Site.function.hasArguments = arguments, true
 	defer func() { t.arguments = nil }()
 	return t.Take([]Event{entry}, due)
 }

@@ -19,6 +19,7 @@ type usage struct {
 	calls, duration uint64 // of those that have returned
 	since           uint64 // when the latest run of manyCalls began
 	isPruned        bool
+	hasArguments bool // which were asked for, so it is never pruned
 
 	marked   []file.FunctionID // as pruned; twins have several
 	sites    []*Site
@@ -76,7 +77,7 @@ func (b *Builder) weigh(f *function, start, end uint64) {
 func (b *Builder) review(f *function, now uint64) {
 	isFrequent := now <= f.since+pruningTime
 	f.since = now
-	if f.isPruned || !isFrequent || f.duration > f.calls*tinyDuration {
+	if f.isPruned || f.hasArguments || !isFrequent || f.duration > f.calls*tinyDuration {
 		return
 	}
 	f.isPruned = true

@@ -13,9 +13,6 @@ const (
 	parametersRecord = 31
 )
 
-// ParametersID is an index into the Parameters of [Names].
-type ParametersID uint32
-
 // Parameter is one of a function's.
 type Parameter struct {
 	Name string
@@ -42,18 +39,20 @@ func (a *Argument) Text() string {
 }
 
 // Arguments gives those of a call. It is asked only if the call is written, which with a MinTime few are.
-type Arguments func() (ParametersID, []Argument)
+type Arguments func() []Argument
 
-// AddParameters adds the parameters of a function.
-func (w *Writer) AddParameters(list []Parameter) ParametersID {
-	id := len(w.Names.Parameters)
-	w.Names.Parameters = append(w.Names.Parameters, list)
-	var strings []string
-	for _, p := range list {
-		strings = append(strings, p.Name, p.Type)
+// parametersID adds the parameters of some arguments, unless an earlier call had the same.
+func (w *Writer) parametersID(arguments []Argument) uint64 {
+	names := make([]string, 0, 2*len(arguments))
+	for i := range arguments {
+		names = append(names, arguments[i].Name, arguments[i].Type)
 	}
-	w.record(parametersRecord, strings, uint64(id))
-	return ParametersID(id)
+	key := string(appendStrings(nil, names...))
+	if w.parameters[key] == 0 {
+		w.parameters[key] = uint64(len(w.parameters) + 1)
+		w.record(parametersRecord, names, w.parameters[key])
+	}
+	return w.parameters[key]
 }
 
 func (c *record) parameters() (list []Parameter) {
@@ -67,8 +66,8 @@ func (c *record) parameters() (list []Parameter) {
 func (s *StackWriter) Attach(a Arguments) { s.arguments = a }
 
 func (s *StackWriter) writeArguments() {
-	id, arguments := s.arguments()
-	encoded := appendNumbers(nil, uint64(id))
+	arguments := s.arguments()
+	encoded := appendNumbers(nil, s.w.parametersID(arguments))
 	for _, a := range arguments {
 		encoded = appendStrings(encoded, a.Value, a.Error, a.Target)
 	}
@@ -94,14 +93,14 @@ func (d *decoder) readArguments() uint16 {
 }
 
 // ArgumentsOf returns the arguments of one of a batch's entries, or nil if none were recorded.
-func (n *Names) ArgumentsOf(b *Batch, e Event) []Argument {
+func (t *Trace) ArgumentsOf(b *Batch, e Event) []Argument {
 	if e.Arguments == 0 || int(e.Arguments) > len(b.Arguments) {
 		return nil
 	}
 	r := binio.Reader{Data: b.Arguments[e.Arguments-1]}
 	var parameters []Parameter
-	if id := r.ULEB(); id < uint64(len(n.Parameters)) {
-		parameters = n.Parameters[id]
+	if id := r.ULEB(); id < uint64(len(t.parameters)) {
+		parameters = t.parameters[id]
 	}
 	text := func() string { return string(r.Bytes(r.ULEB())) }
 	arguments := []Argument{}

@@ -81,17 +81,16 @@ type Loss struct {
 
 // Names holds what the IDs of a trace stand for.
 type Names struct {
-	Processes  []Process
-	Functions  []Function
-	Sites      []Site
-	Parameters [][]Parameter
+	Processes []Process
+	Functions []Function
+	Sites     []Site
 }
 
 // unknownName is shown for a function whose name the trace does not hold.
 const unknownName = "?"
 
 func newNames() Names {
-	return Names{[]Process{{}}, []Function{{Name: unknownName}}, []Site{{Caller: unknownName}}, [][]Parameter{nil}}
+	return Names{[]Process{{}}, []Function{{Name: unknownName}}, []Site{{Caller: unknownName}}}
 }
 
 // Callee returns the function that is called at a site.

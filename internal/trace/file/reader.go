@@ -30,7 +30,8 @@ type Trace struct {
 	in   io.ReaderAt
 	size int64
 	timelines
-	byID map[uint64]*StackRecord
+	parameters [][]Parameter
+	byID       map[uint64]*StackRecord
 }
 
 // Span is a range of bytes in the file.
@@ -68,7 +69,7 @@ func (e *Error) Error() string { return fmt.Sprintf("block at offset %#x: %v", e
 // trace then gives what it still holds.
 func Read(in io.ReaderAt, size int64) (*Trace, error) {
 	t := &Trace{Names: newNames(), Measures: Measures{Modules: []Module{{}}}, Truncated: true, in: in, size: size, byID: map[uint64]*StackRecord{}}
-	t.timelines = newTimelines()
+	t.timelines, t.parameters = newTimelines(), [][]Parameter{nil}
 	if err := t.checkHead(); err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (t *Trace) takeRecords(r *binio.Reader) {
 		case siteRecord:
 			define(&t.Sites, id, Site{FunctionID(c.number(1)), c.string(0), c.number(2), c.string(1), int(c.number(3)), TailCall(c.number(4))})
 		case parametersRecord:
-			define(&t.Parameters, id, c.parameters())
+			define(&t.parameters, id, c.parameters())
 		case stackRecord:
 			t.stack(id).Stack = Stack{ProcessID(c.number(1)), int(c.number(2)), int(c.number(3))}
 		case deepestRecord:

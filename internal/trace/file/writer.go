@@ -38,7 +38,8 @@ type Writer struct {
 	MinTime uint64
 
 	thinning
-	ownStacks map[threadKey]*StackWriter // with a MinTime, that of each running thread
+	ownStacks  map[threadKey]*StackWriter // with a MinTime, that of each running thread
+	parameters map[string]uint64          // the ID of each list
 
 	out     io.Writer
 	err     error
@@ -57,7 +58,7 @@ type Writer struct {
 
 // NewWriter starts a trace. It writes whole blocks, so out needs no buffer.
 func NewWriter(out io.Writer) *Writer {
-	w := &Writer{Names: newNames(), out: out, ownStacks: map[threadKey]*StackWriter{}, records: beginBlock(nil, recordsBlock)}
+	w := &Writer{Names: newNames(), out: out, parameters: map[string]uint64{}, ownStacks: map[threadKey]*StackWriter{}, records: beginBlock(nil, recordsBlock)}
 	w.write(binary.LittleEndian.AppendUint32([]byte(magic), version))
 	return w
 }

@@ -2,6 +2,7 @@ package file
 
 import (
 	"io"
+	"maps"
 	"slices"
 )
 
@@ -13,6 +14,7 @@ func (w *Writer) Branch(out io.Writer, end func(Stack) uint64) *Writer {
 	branch.out, branch.Watch, branch.block, branch.records = out, nil, nil, beginBlock(nil, recordsBlock)
 	branch.releaseTiming()
 	branch.stacks, branch.ownStacks = slices.Clone(w.stacks), map[threadKey]*StackWriter{}
+	branch.parameters = maps.Clone(w.parameters)
 	for i, s := range w.stacks {
 		if s != nil {
 			branch.stacks[i] = s.clone(&branch)

@@ -59,6 +59,16 @@ func Create(path string) (*Folder, error) {
 	if err := os.WriteFile(filepath.Join(path, controlName), make([]byte, controlSize), 0o600); err != nil {
 		return nil, mapfile.Named(path, err)
 	}
+	f, err := Join(path)
+	if err == nil {
+		// Version 2 only adds marks, and a program that was linked with version 1 joins no other.
+		f.control.magic, f.control.start = 1<<versionBits|magic, monotonic()
+	}
+	return f, err
+}
+
+// Join opens a folder that Create made once more, for another goroutine.
+func Join(path string) (*Folder, error) {
 	f := &Folder{live: true}
 	for i, name := range append(storeNames[:], controlName) {
 		file, err := os.OpenFile(filepath.Join(path, name), os.O_RDWR|os.O_CREATE, 0o600)
@@ -73,8 +83,6 @@ func Create(path string) (*Folder, error) {
 		f.Close()
 		return nil, mapfile.Named(path, unix.ENODEV)
 	}
-	// Version 2 only adds marks, and a program that was linked with version 1 joins no other.
-	f.control.magic, f.control.start = 1<<versionBits|magic, monotonic()
 	return f, nil
 }
 

@@ -17,6 +17,8 @@ type Options struct {
 	Ring    uint64 // if not 0, the bytes of raw events that each thread keeps
 	MaxSize uint64 // if not 0, the size of trace at which the recording stops; else half the room on its disk
 	Wait    bool   // the kernel's context switches are recorded too
+	// Arguments, if set, chooses the functions whose arguments are recorded.
+	Arguments func(*file.Function) bool
 	// Live, if set, is where events are printed while the command runs.
 	Live io.Writer
 	Log  status.Log

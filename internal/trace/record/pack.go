@@ -21,7 +21,9 @@ func Pack(folder string, out io.Writer, o calls.Options) error {
 	}
 	defer f.Close()
 	w := file.NewWriter(out)
-	newPacker(f, w, o).finish()
+	p := newPacker(f, w, o)
+	defer p.arguments.close()
+	p.finish()
 	return w.Close()
 }
 
@@ -31,6 +33,7 @@ type packer struct {
 	out     *file.Writer
 	builder *calls.Builder
 	sites   siteTable
+	arguments *argumentReader
 
 	processes map[uint32]*process // by their number in the folder
 	latest    map[processKey]*process
@@ -96,6 +99,7 @@ func newPacker(f *raw.Folder, out *file.Writer, o calls.Options) *packer {
 	p.filter.Depth = max(o.Depth, 0)
 	out.MinTime = p.filter.MinTime
 	p.noteFilter() // at once, for a trace that is cut short
+	p.arguments = newArgumentReader(o)
 	p.sites = siteTable{folder: f, builder: p.builder, warn: p.warn, modules: map[moduleKey]*module{}}
 	return p
 }

@@ -82,6 +82,11 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	if o.Live != nil {
 		defer keepPulse(folder)()
 	}
+	planner, err := newPlanner(path, o)
+	if err != nil {
+		return Result{}, err
+	}
+	defer planner.finish()
 	var watch switchWatch
 	defer watch.close()
 	c, err := watch.start(o.Wait, func() (*launch.Child, error) {
@@ -100,6 +105,8 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 	defer mapfile.KeepCopies()() // the command may overwrite a program, a library or a debug file whose calls are still being named
 	o.Calls.NotesTurns = watch.source != nil
 	s := newSession(folder, spill, o)
+	defer s.arguments.close()
+	planner.start(s.arguments)
 	s.watch = &watch
 	s.beginSwitches()
 	if o.Live != nil {
@@ -108,6 +115,9 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		s.follow(c, requests)
 	}
 	s.scout.close()
+	for _, warning := range planner.finish() {
+		s.warn(file.Loss{Reason: warning})
+	}
 	s.conclude(c)
 	result := Result{Status: c.Status, Recorded: s.events > 0 && (o.Calls.Keep == nil || s.builder.HasKeptAny()), Losses: s.noted}
 	if !result.Recorded {

@@ -43,6 +43,10 @@ type moduleKey struct {
 	contents      uint64
 }
 
+func keyOf(m *raw.Module) moduleKey {
+	return moduleKey{m.Path(), string(m.BuildID()), int64(m.Size), time.Unix(int64(m.ModifiedSeconds), int64(m.ModifiedNanos)), m.Contents()}
+}
+
 func (t *siteTable) known(n uint32) *calls.Site {
 	if int(n) < len(t.sites) {
 		return t.sites[n]
@@ -77,8 +81,7 @@ func (t *siteTable) place(site *raw.Site, i int, n, image uint32) calls.Place {
 	if m == nil {
 		return calls.Place{Address: site.Addresses[i]}
 	}
-	key := moduleKey{m.Path(), string(m.BuildID()), int64(m.Size), time.Unix(int64(m.ModifiedSeconds), int64(m.ModifiedNanos)), m.Contents()}
-	used := t.module(key)
+	used := t.module(keyOf(m))
 	if used.images != nil {
 		used.images[image], used.sites, used.isGone = true, append(used.sites, n), false
 	}

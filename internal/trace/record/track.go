@@ -29,6 +29,8 @@ type track struct {
 	cursor  *raw.Cursor
 	thread  *calls.Thread
 
+	argumentData raw.ArgumentData // of the next entry
+
 	last         uint64    // the time of the last event
 	pausedAt     uint64    // the time of the first event that the latest pause skipped
 	next         raw.Event // the one that waits for its turn
@@ -118,6 +120,9 @@ func (p *packer) feed(t *track, turn turn, slots []raw.Slot) (taken int, mustWai
 	}
 	t.thread.SetStackTop(t.cursor.StackTop(), t.stream.TID == t.process.PID)
 	due, size := turn.due(&t.cursor.Clock), calls.BatchSize
+	if t.argumentData != nil {
+		return p.takeWithArguments(t, slots, due)
+	}
 	if turn.rival != nil {
 		size = firstBatch
 	}
@@ -181,7 +186,10 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 			return true
 		}
 		p.losses.unreadable++
+		t.argumentData = nil
 		t.thread.Gap()
+	case e.IsArgumentData():
+		t.argumentData = t.argumentData.Add(e)
 	case e.IsWork():
 		if !t.cut {
 			from, to := t.cursor.Clock.Work(e)

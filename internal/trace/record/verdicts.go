@@ -29,6 +29,13 @@ func publish(folder *raw.Folder, verdicts []calls.Verdict) {
 	}
 }
 
+// newSideTable returns one whose builder adds nothing to the trace, and says nothing.
+func newSideTable(folder *raw.Folder, o calls.Options) siteTable {
+	o = calls.Options{Keep: o.Keep, Debug: o.Debug}
+	o.Debug.Log = status.Log{}
+	return siteTable{folder: folder, builder: calls.NewBuilder(file.NewWriter(io.Discard), o), warn: func(file.Loss) {}, modules: map[moduleKey]*module{}}
+}
+
 // scout judges the sites of a ring, whose events are not read until the end. It has a builder
 // of its own, since the trace must know nothing of the calls that the ring gives up.
 type scout struct {
@@ -42,9 +49,7 @@ func (s *scout) look(folder *raw.Folder, o calls.Options) bool {
 		return false
 	}
 	if s.sites.builder == nil {
-		o = calls.Options{Keep: o.Keep, Debug: o.Debug}
-		o.Debug.Log = status.Log{}
-		s.sites = siteTable{folder: folder, builder: calls.NewBuilder(file.NewWriter(io.Discard), o), warn: func(file.Loss) {}, modules: map[moduleKey]*module{}}
+		s.sites = newSideTable(folder, o)
 	}
 	// The sites that were first seen at the last look have been written whole by now.
 	for ; s.judged < s.seen; s.judged++ {

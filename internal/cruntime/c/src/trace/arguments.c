@@ -144,17 +144,33 @@ UNTRACED static void follow_plan(struct packer *p, const struct plan *plan, uint
 	}
 }
 
-UNTRACED void innards_append_arguments(uint32_t plan, uint64_t hook, uint64_t sp, const struct saved *saved)
+UNTRACED static void put_arguments(uint32_t plan, uint64_t hook, uint64_t sp, const struct saved *saved)
 {
 	/* The registers are the traced function's only if the hook had left by a jump, as it does when it is optimized. */
 	bool are_known = (uint64_t)(saved + 1) == sp;
 	struct packer p = {0};
 	put(&p, &are_known, 1);
 	put(&p, saved->registers, sizeof saved->registers);
-	const struct plan *plans = innards_plans();
+	const struct plan *plans = LOAD(tracer.plans);
 	if (plans)
 		follow_plan(&p, &plans[plan - 1], hook, sp, are_known ? saved : NULL);
 	if (p.count % BYTES_IN_MARK)
 		put_mark(p.word);
 	put_mark(p.count);
+}
+
+/* No handler's events may come between the arguments and their entry. */
+UNTRACED void innards_append_with_arguments(uint64_t code, uint64_t hook, uint64_t sp, const struct saved *saved)
+{
+	const struct site *site = innards_record(SITES, code >> 1);
+	if (!site || site->plan <= NO_PLAN) {
+		innards_append(code, sp, 0);
+		return;
+	}
+	uint64_t mask = block_signals();
+	struct work work = innards_begin_work();
+	put_arguments(site->plan - NO_PLAN, hook, sp, saved);
+	innards_end_work(work);
+	innards_append(code, sp, 0);
+	restore_signals(mask);
 }

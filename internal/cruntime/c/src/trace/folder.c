@@ -175,6 +175,12 @@ UNTRACED bool innards_open_folder(void)
 	return true;
 }
 
+UNTRACED const struct plan *innards_map_plans(void)
+{
+	long address = map_file("plans", 0, MOST_PLANS * sizeof(struct plan));
+	return address < 0 ? NULL : (const struct plan *)address;
+}
+
 /* A mapping keeps the lock when the descriptor is closed, and goes at an exec. So a recorder
  * can tell for how long this image ran, even if it ends in a kill. */
 UNTRACED bool innards_lock_process(uint32_t n)

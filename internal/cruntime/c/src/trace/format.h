@@ -30,6 +30,8 @@ struct control {
 	uint64_t verdicts;            /* advances when a recorder has changed those of some sites */
 	uint32_t asked, answered;     /* events that wait to be printed, and those that have been */
 	uint32_t pulse;               /* advances while a recorder that prints events is alive; 0 with any other */
+	uint32_t planner;             /* likewise for a recorder that wants arguments */
+	uint32_t questions;           /* advances when a hook asks it for a plan */
 };
 
 /* One program image: fork and exec each begin another. */
@@ -78,7 +80,8 @@ struct site {
 	uint64_t address[SITE_ADDRESSES];
 	uint32_t module[SITE_ADDRESSES];
 	uint32_t stray_caller;
-	uint32_t unused[5];
+	uint32_t plan; /* with a planner: PLAN_ASKED, or NO_PLAN plus the number of its plan, if any */
+	uint32_t unused[4];
 	uint32_t verdict; /* a recorder's: an operand << 3 | an action */
 };
 
@@ -88,6 +91,22 @@ enum { RECORD, DEFER, WITNESS, IGNORE, REMOVE /* ignore it, and take the call of
 
 #define VERDICT_ACTION(verdict) ((verdict) & 7)
 #define VERDICT_OPERAND(verdict) ((verdict) >> 3)
+
+enum { PLAN_ASKED = 1, NO_PLAN };
+
+/* A plan tells an entry hook which memory to copy. Its addresses count from a list of bases, which starts with the hook's
+ * return address, the stack pointer and the saved registers. The recorder writes the plans into a file of that name. */
+enum { STEP_END, STEP_BYTES, STEP_STRING, STEP_WORD /* adds the word at an offset in the last copy to the bases */ };
+enum { PLAN_STEPS = 128, MOST_BASES = 64, MOST_PLANS = 1 << 15 };
+
+struct plan {
+	struct plan_step {
+		uint64_t offset;
+		uint16_t size;
+		uint8_t kind, base;
+		uint32_t unused;
+	} steps[PLAN_STEPS];
+};
 
 /* An event has a code of 27 bits: its site << 1 | whether it is an exit, or a mark. */
 struct event {
@@ -113,6 +132,9 @@ enum { GAP_UNKNOWN = 1, GAP_BEGINS, LEAST_SUMMARY = 8 };
  * In place of ticks it has a count << 1 | whether deeper calls are missing. The chunk holds only that many more
  * events: the entries of the calls that were open where the next chunk begins, and any gaps between them. */
 enum { OPEN_CALLS = 4 };
+
+/* One with this number has seven bytes of the next entry's arguments in place of ticks: see arguments.c. */
+enum { ARGUMENT_DATA = 7 };
 
 /* A chunk is known by its number << 2 | its class, and has 4, 32 or 256 KiB. */
 struct chunk {

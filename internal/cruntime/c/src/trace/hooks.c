@@ -18,16 +18,13 @@ UNTRACED static void set_paused(bool paused)
 }
 
 /* Returns 0 if the site is new and can no longer be recorded, which stops this thread. */
-UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t hook)
+UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t hook, bool leaving)
 {
-	if (!LOAD(tracer.unloading)) {
-		bool found;
-		struct site_entry *entry = probe_site(LOAD(tracer.sites), function, caller, hook, &found);
-		if (found)
-			return entry->code;
-	}
+	uint64_t code = LOAD(tracer.unloading) ? 0 : find_code(function, caller, hook);
+	if (code)
+		return code;
 	struct work work = innards_begin_work();
-	uint64_t code = innards_intern_site((uint64_t[]){function, caller, hook});
+	code = innards_intern_site((uint64_t[]){function, caller, hook}, leaving);
 	if (!code) {
 		self.writer.cursor = 0;
 		self.writer.stopped = true;
@@ -36,12 +33,14 @@ UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t ho
 	return code;
 }
 
-UNTRACED static bool record_call(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
+UNTRACED static bool record_call(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving, const struct saved *saved)
 {
 	/* An exit is timed first and an entry last, to keep the cost of a new site out of the call. */
 	uint64_t ticks = leaving ? read_ticks() : 0;
-	uint64_t code = code_of(function, caller, hook);
-	if (code)
+	uint64_t code = code_of(function, caller, hook, leaving);
+	if (code && !leaving && LOAD(tracer.has_plans))
+		innards_append_with_arguments(code, hook, sp, saved);
+	else if (code)
 		innards_append(code | leaving, sp, ticks);
 	if (code && tracer.is_live)
 		innards_await_printing();
@@ -71,7 +70,7 @@ __attribute__((noinline)) UNTRACED static void look_for_verdicts(void)
 	innards_end_work(work);
 }
 
-__attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
+UNTRACED static void record_saved(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving, const struct saved *saved)
 {
 	if (LOAD(tracer.mode) == CONFINED) {
 		count_lost();
@@ -86,8 +85,14 @@ __attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, 
 		set_paused(function == INNARDS_TRACE_PAUSE);
 	else if (LOAD(tracer.pauses) & 1)
 		innards_skip_event(sp, leaving);
-	else if (self.writer.stopped || !record_call(function, caller, hook, sp, leaving))
+	else if (self.writer.stopped || !record_call(function, caller, hook, sp, leaving, saved))
 		count_lost();
+}
+
+/* Each step from a hook to here must be a tail call, or the registers that hold arguments are not known. */
+__attribute__((noinline)) UNTRACED static void record_slowly(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving)
+{
+	innards_save_registers(function, caller, hook, sp, leaving, record_saved);
 }
 
 /* Records an event that the verdicts have let through. The entry is NULL if the site is new. */

@@ -11,6 +11,20 @@
 
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+/* A site that has a plan is in the table under an address just inside its function, so that only the slow way finds it. */
+INLINE uint64_t planned(uint64_t function) { return function + 1; }
+
+/* Returns the code of a site, or 0 if it is new. */
+INLINE uint64_t find_code(uint64_t function, uint64_t caller, uint64_t hook)
+{
+	bool found;
+	struct site_table *table = LOAD(tracer.sites);
+	struct site_entry *entry = probe_site(table, function, caller, hook, &found);
+	if (!found)
+		entry = probe_site(table, planned(function), caller, hook, &found);
+	return found ? entry->code : 0;
+}
+
 #endif
 #include <signal.h>
 
@@ -54,6 +68,9 @@ struct tracer {
 	uint64_t vdso;      /* its address */
 	bool has_lock;      /* as in a stream */
 	bool has_counter;
+	bool is_filtered;   /* by seccomp */
+	bool has_plans;     /* some site has one, though they may not be mapped */
+	const struct plan *plans;
 	bool is_live; /* a recorder prints each event */
 	bool locked;
 };
@@ -141,8 +158,19 @@ void innards_take_verdicts(void); /* guarded */
 /* deferred.c */
 void innards_release_deferred(void);
 
+/* arguments.c */
+struct saved {
+	uint64_t registers[SAVED_REGISTERS], rest_of_frame[REST_OF_SAVING_FRAME];
+};
+typedef void saved_handler(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving, const struct saved *saved);
+void innards_save_registers(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving, saved_handler *next);
+void innards_append_with_arguments(uint64_t code, uint64_t hook, uint64_t sp, const struct saved *saved);
+
 /* sites.c */
-uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES]); /* guarded; its code, or 0 */
+uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES], bool leaving); /* guarded; its code, or 0 */
+
+/* plans.c; guarded, with the lock held */
+bool innards_ask_for_plan(struct site *site, bool leaving); /* whether it got one */
 
 /* modules.c; all guarded */
 void innards_survey_modules(void);
@@ -185,6 +213,7 @@ void innards_fold_events(struct open_calls *open, const struct event *events, ui
 bool innards_open_folder(void);
 uint32_t innards_add_record(enum store store);      /* 0 once the recording has stopped */
 void *innards_record(enum store store, uint32_t n); /* NULL if n is 0, or cannot be mapped */
+const struct plan *innards_map_plans(void);         /* NULL if it cannot */
 bool innards_lock_process(uint32_t n);
 void innards_stop(uint64_t reason);
 

@@ -4,14 +4,17 @@
 #include <errno.h>
 
 /* Returns its code, which is its ID with room for the bit that marks an exit. */
-UNTRACED static uint64_t add_site(const struct site *site)
+UNTRACED static uint64_t add_site(const struct site *site, bool leaving)
 {
 	uint32_t id = innards_make_room_for_site() ? innards_add_record(SITES) : 0;
 	struct site *record = innards_record(SITES, id);
 	if (!record)
 		return 0;
 	*record = *site;
-	innards_insert_site(tracer.sites, site->address, (uint64_t)id << 1, RECORD);
+	uint64_t key[SITE_ADDRESSES] = {site->address[AT_FUNCTION], site->address[AT_CALLER], site->address[AT_HOOK]};
+	if (innards_ask_for_plan(record, leaving))
+		key[AT_FUNCTION] = planned(key[AT_FUNCTION]);
+	innards_insert_site(tracer.sites, key, (uint64_t)id << 1, RECORD);
 	return (uint64_t)id << 1;
 }
 
@@ -37,7 +40,7 @@ UNTRACED static uint32_t classify_stray(uint64_t address)
 	return result == -EAGAIN ? STRAY_GENERATED : STRAY_SIGNAL_RETURN;
 }
 
-UNTRACED uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES])
+UNTRACED uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES], bool leaving)
 {
 	struct site site = {.address = {address[AT_FUNCTION], address[AT_CALLER], address[AT_HOOK]}};
 	/* While one thread unloads a library, another may already have loaded one in its place. */
@@ -53,9 +56,9 @@ UNTRACED uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES])
 			site.stray_caller = classify_stray(address[AT_CALLER]);
 	}
 	/* Another thread may have added it since the hook looked. */
-	bool found;
-	struct site_entry *entry = probe_site(tracer.sites, address[AT_FUNCTION], address[AT_CALLER], address[AT_HOOK], &found);
-	uint64_t code = found ? entry->code : add_site(&site);
+	uint64_t code = find_code(address[AT_FUNCTION], address[AT_CALLER], address[AT_HOOK]);
+	if (!code)
+		code = add_site(&site, leaving);
 	unlock();
 	return code;
 }

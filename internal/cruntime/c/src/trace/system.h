@@ -32,6 +32,9 @@
 
 #define SIGNAL_RETURN_START 0x0fc0c748 /* mov $15, %rax */
 
+/* rbx, rbp and r12 to r15; then padding and the return address */
+enum { SAVED_REGISTERS = 6, REST_OF_SAVING_FRAME = 2 };
+
 INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
@@ -59,6 +62,9 @@ INLINE bool replace_unsplit(uint64_t *word, uint64_t old, uint64_t value)
 #elif defined(__aarch64__) && defined(__AARCH64EL__)
 
 #define SIGNAL_RETURN_START 0xd2801168 /* mov x8, #139 */
+
+/* x19 to x29 and d8 to d15; then the return address */
+enum { SAVED_REGISTERS = 19, REST_OF_SAVING_FRAME = 1 };
 
 INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
