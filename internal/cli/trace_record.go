@@ -42,7 +42,7 @@ type recordFlags struct {
 	output        string
 	minTime       time.Duration
 	only, exclude view.Patterns
-	args view.Patterns
+	args          view.Patterns
 }
 
 func (f *recordFlags) declare(command *cobra.Command) {

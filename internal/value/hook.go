@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/format/cfi"
@@ -41,6 +42,9 @@ func NewHookedModule(f *elffile.File, o program.Options) *HookedModule {
 	s.isCore = true
 	return &HookedModule{e, s, s.program[0]}
 }
+
+// Processor returns the one that the file is for.
+func (m *HookedModule) Processor() *arch.Processor { return m.excerpt.Processor }
 
 // Close releases the file.
 func (m *HookedModule) Close() { m.excerpt.Close() }

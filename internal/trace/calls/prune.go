@@ -19,7 +19,7 @@ type usage struct {
 	calls, duration uint64 // of those that have returned
 	since           uint64 // when the latest run of manyCalls began
 	isPruned        bool
-	hasArguments bool // which were asked for, so it is never pruned
+	hasArguments    bool // which were asked for, so it is never pruned
 
 	marked   []file.FunctionID // as pruned; twins have several
 	sites    []*Site

@@ -25,6 +25,14 @@ func (b Batch) Slice(from, to int) Batch {
 // Clone returns a batch whose memory is its own.
 func (b Batch) Clone() Batch {
 	b.Events, b.Ends = slices.Clone(b.Events), slices.Clone(b.Ends)
+	all := b.Arguments
+	b.Arguments = nil
+	for i := range b.Events {
+		if e := &b.Events[i]; e.Arguments != 0 {
+			b.Arguments = append(b.Arguments, slices.Clone(all[e.Arguments-1]))
+			e.Arguments = uint16(len(b.Arguments))
+		}
+	}
 	return b
 }
 

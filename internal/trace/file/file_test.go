@@ -224,7 +224,7 @@ func TestStoredVersion1(t *testing.T) {
 			{5, 1, Enter, 0}, {10, 2, Enter, 0}, {30, 2, Return, 0}, {40, 2, Enter, 0}, {5000, 2, Return, 0},
 			{5010, 2, Enter, 0}, {5020, 2, Unwound, 0}, {9000, 1, Open, 0},
 		}},
-		{read[41], []Event{{100, 2, Enter, Inferred | Inherited}, {100, 2, Return, 0}}},
+		{read[41], []Event{{100, 2, Enter, Inferred | Inherited, 0}, {100, 2, Return, 0, 0}}},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {
 			t.Errorf("got %v, want %v", pair[0], pair[1])

@@ -45,7 +45,7 @@ type control struct {
 	verdicts  atomic.Uint64
 
 	asked, answered, pulse atomic.Uint32
-	planner, questions atomic.Uint32
+	planner, questions     atomic.Uint32
 }
 
 // Process is one program image: fork and exec each begin another.
@@ -125,7 +125,7 @@ type Site struct {
 	Addresses   [3]uint64
 	Modules     [3]uint32
 	StrayCaller uint32 // what the call site is, if it is in no module
-	plan atomic.Uint32
+	plan        atomic.Uint32
 	_           [4]uint32
 	verdict     atomic.Uint32
 }

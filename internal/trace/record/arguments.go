@@ -16,7 +16,7 @@ import (
 // argumentReader turns sites into plans for the hooks, and what the hooks copied into values.
 // The planner and the packer share one.
 type argumentReader struct {
-	debug  program.Options
+	debug program.Options
 
 	mu      sync.Mutex
 	modules map[moduleKey]*value.HookedModule
@@ -58,7 +58,7 @@ func savedOn(p *arch.Processor) savedRegisters {
 
 func newArgumentReader(o calls.Options) *argumentReader {
 	return &argumentReader{
-		debug: program.Options{DebugDirs: o.Debug.DebugDirs}, // the builder warns of what is wrong with a file
+		debug:   program.Options{DebugDirs: o.Debug.DebugDirs}, // the builder warns of what is wrong with a file
 		modules: map[moduleKey]*value.HookedModule{}, hooks: map[hookKey]*hookReader{},
 	}
 }
@@ -171,7 +171,13 @@ func (r *argumentReader) read(site *raw.Site, m *raw.Module, entered calls.Enter
 	for _, part := range copies {
 		c.Memory = append(c.Memory, value.Copied(part))
 	}
-	return h, h.Read(&c)
+	values := h.Read(&c)
+	for i := range values {
+		if registers == nil && values[i].Error != "" {
+			values[i].Error = "not known (compile the runtime with -O2)"
+		}
+	}
+	return h, values
 }
 
 // unknownParameters stands for those of a function of which nothing is known.

@@ -29,10 +29,10 @@ func Pack(folder string, out io.Writer, o calls.Options) error {
 
 // packer turns the streams of a folder into calls.
 type packer struct {
-	folder  *raw.Folder
-	out     *file.Writer
-	builder *calls.Builder
-	sites   siteTable
+	folder    *raw.Folder
+	out       *file.Writer
+	builder   *calls.Builder
+	sites     siteTable
 	arguments *argumentReader
 
 	processes map[uint32]*process // by their number in the folder

@@ -17,7 +17,7 @@ type planner struct {
 	plans     *raw.Plans
 	sites     siteTable
 	arguments *argumentReader
-	options calls.Options
+	options   calls.Options
 	wants     func(*file.Function) bool
 
 	seen      uint32   // sites

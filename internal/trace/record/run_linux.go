@@ -136,7 +136,7 @@ func newSession(folder *raw.Folder, spill *spillWriter, o Options) *session {
 	}
 	if o.Live != nil {
 		s.printer = report.NewEventPrinter(o.Live, &w.Names)
-		w.Watch = s.printer.Print
+		w.Watch = func(stack file.Stack, e file.Event) { s.printer.Print(stack, e, w.Watched) }
 	}
 	if info, err := os.Stat("/proc/self/ns/pid"); err == nil {
 		s.namespace = info.Sys().(*syscall.Stat_t).Ino

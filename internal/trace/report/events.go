@@ -26,7 +26,7 @@ func NewEventPrinter(w io.Writer, names *file.Names) *EventPrinter {
 }
 
 // Print prints an event, into a buffer. A call that ends as Open has no exit.
-func (p *EventPrinter) Print(stack file.Stack, e file.Event) {
+func (p *EventPrinter) Print(stack file.Stack, e file.Event, arguments []file.Argument) {
 	if e.Kind == file.Open {
 		return
 	}
@@ -40,7 +40,7 @@ func (p *EventPrinter) Print(stack file.Stack, e file.Event) {
 	if e.Kind == file.Enter {
 		text = lines.enter
 	}
-	p.out.line(appendMarks(append(p.out.AvailableBuffer(), text...), e.Kind, e.Flags))
+	p.out.line(appendMarks(appendArguments(append(p.out.AvailableBuffer(), text...), arguments), e.Kind, e.Flags))
 }
 
 // Flush writes what is buffered, and returns the first error in writing.
@@ -82,7 +82,7 @@ func ReplayEvents(w io.Writer, v *view.View) error {
 		},
 		Visit: func(batch file.Batch) error {
 			for _, e := range batch.Events {
-				p.Print(stack, e)
+				p.Print(stack, e, v.Trace.ArgumentsOf(&batch, e))
 			}
 			return p.out.err()
 		},

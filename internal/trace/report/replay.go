@@ -32,7 +32,7 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 				tree.exit()
 				continue
 			}
-			text = appendCallText(text[:0], v, e, batch.Ends[i])
+			text = appendCallText(text[:0], v, e, batch.Ends[i], v.Trace.ArgumentsOf(&batch, e))
 			if v.Trace.HasSplit() {
 				text = appendSplit(text, stack.Split(e.Time, batch.Ends[i].Time))
 			}
@@ -45,8 +45,8 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 }
 
 // appendCallText appends all that the tree says of a call, but for its times.
-func appendCallText(b []byte, v *view.View, entry, end file.Event) []byte {
-	b = append(b, v.Functions[v.FunctionAt[entry.Site]].Label...)
+func appendCallText(b []byte, v *view.View, entry, end file.Event, arguments []file.Argument) []byte {
+	b = appendArguments(append(b, v.Functions[v.FunctionAt[entry.Site]].Label...), arguments)
 	if site := &v.Trace.Sites[entry.Site]; site.Tail != file.NoTailCall {
 		b = fmt.Appendf(b, " [%s from %s]", tailCallMark(site), v.CallerLabel(site))
 	}
@@ -88,11 +88,11 @@ func ReplayJSON(w io.Writer, v *view.View) error {
 		if site := &v.Trace.Sites[entry.Site]; site.Tail != file.NoTailCall {
 			b = fmt.Appendf(b, `,"via":%q,"from":%s`, tailCallMark(site), jsonout.Quote(site.Caller))
 		}
-		return append(b, '}')
+		return b
 	})
 }
 
-// eachCall prints a line for each call.
+// eachCall prints a JSON object for each call, which format begins.
 func eachCall(out printer, v *view.View, begin func(*file.StackRecord), format func(b []byte, depth int, entry, end file.Event) []byte) error {
 	depth := 0
 	err := v.Walk(view.Visitor{WithEnds: true, Begin: begin, Visit: func(batch file.Batch) error {
@@ -101,7 +101,8 @@ func eachCall(out printer, v *view.View, begin func(*file.StackRecord), format f
 				depth--
 				continue
 			}
-			out.line(format(out.AvailableBuffer(), depth, e, batch.Ends[i]))
+			b := format(out.AvailableBuffer(), depth, e, batch.Ends[i])
+			out.line(append(appendArgumentsJSON(b, v.Trace.ArgumentsOf(&batch, e)), '}'))
 			depth++
 		}
 		return out.err()

@@ -11,20 +11,6 @@
 
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
-/* A site that has a plan is in the table under an address just inside its function, so that only the slow way finds it. */
-INLINE uint64_t planned(uint64_t function) { return function + 1; }
-
-/* Returns the code of a site, or 0 if it is new. */
-INLINE uint64_t find_code(uint64_t function, uint64_t caller, uint64_t hook)
-{
-	bool found;
-	struct site_table *table = LOAD(tracer.sites);
-	struct site_entry *entry = probe_site(table, function, caller, hook, &found);
-	if (!found)
-		entry = probe_site(table, planned(function), caller, hook, &found);
-	return found ? entry->code : 0;
-}
-
 #endif
 #include <signal.h>
 
@@ -320,6 +306,20 @@ INLINE struct site_entry *probe_site(struct site_table *table, uint64_t function
 		if (!UNLIKELY(!*found))
 			return entry;
 	}
+}
+
+/* A site that has a plan is in the table under an address just inside its function, so that only the slow way finds it. */
+INLINE uint64_t planned(uint64_t function) { return function + 1; }
+
+/* Returns the code of a site, or 0 if it is new. */
+INLINE uint64_t find_code(uint64_t function, uint64_t caller, uint64_t hook)
+{
+	bool found;
+	struct site_table *table = LOAD(tracer.sites);
+	struct site_entry *entry = probe_site(table, function, caller, hook, &found);
+	if (!found)
+		entry = probe_site(table, planned(function), caller, hook, &found);
+	return found ? entry->code : 0;
 }
 
 #endif
