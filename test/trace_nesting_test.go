@@ -44,7 +44,7 @@ func newNestingShell(t *testing.T, b nestingBuild) nestingShell {
 	if b.isLinked {
 		s.innards("runtime source -o rt")
 		sources, _ := filepath.Glob(s.Path("rt/src/trace/*.c"))
-		s.Run(b.cc, append([]string{"-O1", "-Irt/include", "-r", "-nostdlib", "-o", "runtime.o"}, sources...)...)
+		s.Run(b.cc, append([]string{"-O2", "-Irt/include", "-r", "-nostdlib", "-o", "runtime.o"}, sources...)...)
 	}
 	return s
 }
