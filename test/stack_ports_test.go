@@ -180,6 +180,9 @@ func TestPicolibcsBlockTakesFromATasksStack(t *testing.T) {
 			t.Errorf("with %s a task needs %d more bytes, want %d", symbols, got, want)
 		}
 	}
+	if got := bytesWith("--add-symbol __tls_size=0") - plain; got != 16 {
+		t.Errorf("with the functions inlined a task needs %d more bytes, want 16", got)
+	}
 }
 
 func TestACortexMsVectorsGoOnPastASymbolOrANumber(t *testing.T) {

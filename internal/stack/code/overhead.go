@@ -167,7 +167,8 @@ func (b *builder) threadLocalBytes(facts *rtos.Port, alignment int64) (bytes int
 			bytes += binio.RoundUp(size+2*int64(b.word), alignment) + blockAlignment
 		}
 	}
-	if facts.RTOS != rtos.FreeRTOS || !b.hasAny([]string{rtos.PicolibcInitTLS, rtos.PicolibcSetTLS}) {
+	hasPicolibc := b.hasAny([]string{rtos.PicolibcInitTLS, rtos.PicolibcSetTLS}) || b.symbolOfSource(rtos.PicolibcTLSSize) != nil // LTO may inline both
+	if facts.RTOS != rtos.FreeRTOS || !hasPicolibc {
 		return bytes
 	}
 	if s := b.symbolOfSource(rtos.PicolibcTLSSize); s != nil {
