@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -25,7 +26,8 @@ type nestedCall struct {
 type nestingBuild struct {
 	cc, flags string
 	runner    string
-	isLinked  bool // with the runtime, which is otherwise preloaded
+	command   string // if not record
+	isLinked  bool   // with the runtime, which is otherwise preloaded
 }
 
 func (b nestingBuild) isClang() bool { return strings.HasPrefix(b.cc, "clang") }
@@ -65,7 +67,7 @@ func (s nestingShell) record(arguments string) (calls []nestedCall, r testkit.Re
 	if tool, flags, ok := strings.Cut(runner, " "); ok {
 		runner = testkit.Tool(s.t, tool) + " " + flags
 	}
-	r = s.try("trace record -- " + runner + " ./prog " + arguments)
+	r = s.try("trace " + cmp.Or(s.command, "record") + " -- " + runner + " ./prog " + arguments)
 	for lines := json.NewDecoder(strings.NewReader(s.innards("trace replay --json"))); lines.More(); {
 		var call nestedCall
 		if err := lines.Decode(&call); err != nil {

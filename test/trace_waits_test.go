@@ -177,3 +177,17 @@ func ringScenes(t *testing.T, b nestingBuild) {
 		}
 	}
 }
+
+func TestTraceNestingWithWaitAndLive(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]func(nestingShell){
+		"frames": nestFrames, "death": nestDeath, "fork": nestFork, "altstack": nestAlternateStacks, "swapcontext": nestCoroutines, "timer": nestTimer,
+	} {
+		for _, command := range []string{"record --wait", "run --live --wait -o innards.trace"} {
+			if name == "timer" && command != "record --wait" { // it reads the program's output
+				continue
+			}
+			t.Run(name+" "+command, func(t *testing.T) { test(newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O2", command: command})) })
+		}
+	}
+}

@@ -191,8 +191,7 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 	case e.IsArgumentData():
 		t.argumentData = t.argumentData.Add(e)
 	case e.IsWork():
-		if !t.cut {
-			from, to := t.cursor.Clock.Work(e)
+		if from, to := t.cursor.Clock.Work(e); from < to && !t.cut {
 			p.out.AddWork(t.process.id, int(t.stream.TID), from, to)
 		}
 	case !isFork:

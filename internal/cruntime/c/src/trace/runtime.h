@@ -106,6 +106,8 @@ struct writer {
 struct thread {
 	struct writer writer;
 	uint64_t missed_at, missed_cursor; /* the ticks and the cursor when the fast path last gave up */
+	struct event *after_work; /* the slot after the latest mark of work, until it is filled */
+	uint64_t work_ended;
 	uint32_t child_stream; /* set aside for the fork that is under way */
 	uint8_t exit_rounds;
 	bool guarded;

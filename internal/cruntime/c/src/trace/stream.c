@@ -154,6 +154,11 @@ UNTRACED void innards_skip_event(uint64_t sp, bool leaving)
 	}
 }
 
+INLINE void mark_work(struct event *slot, uint64_t began, uint64_t ended)
+{
+	fill_slot(slot, ended, MARK_FORK, (TRACER_WORK | (ended - began)) << 3);
+}
+
 /* Blocking and unblocking signals is part of the work. But a handler may run just then, which shows in the cursor. */
 UNTRACED struct work innards_begin_work(void)
 {
@@ -180,8 +185,24 @@ UNTRACED void innards_end_work(struct work work)
 	if (LOAD(w->cursor) != cursor)
 		ended = before_handlers;
 	struct event *slot = ended - work.began < TRACER_WORK ? take_slot() : NULL;
+	if (slot) {
+		mark_work(slot, work.began, ended);
+		self.work_ended = ended;
+		STORE(self.after_work, slot + 1);
+	}
+}
+
+/* Adds the way from the end of the work to its event, which after a system call takes as long as several hooks.
+ * A handler's events must not be in it, nor the program's own time since some work that led to no event. */
+INLINE void extend_work(struct event *event)
+{
+	enum { LONGEST_WAY = 1000 }; /* ticks */
+	uint64_t began = self.work_ended;
+	self.after_work = NULL;
+	struct event *slot = take_slot();
+	uint64_t ended = read_ticks();
 	if (slot)
-		fill_slot(slot, ended, MARK_FORK, (TRACER_WORK | (ended - work.began)) << 3);
+		mark_work(slot, slot == event + 1 && ended - began < LONGEST_WAY ? began : ended, ended);
 }
 
 UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
@@ -201,4 +222,6 @@ UNTRACED void innards_append(uint64_t code, uint64_t sp, uint64_t ticks)
 		slot = take_slot();
 	}
 	fill_slot(slot, ticks ? ticks : read_ticks(), code, sp);
+	if (slot == self.after_work && code > MARK_FORK)
+		extend_work(slot);
 }
