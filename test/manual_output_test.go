@@ -12,6 +12,8 @@ func steadyText(text string) string {
 	for _, mask := range []struct{ pattern, with string }{
 		{`0x[0-9a-f]{4,}`, "0xADDRESS"},
 		{` *[+-]?\b\d+(\.\d+)? +(ns|us|ms|s)\b`, " TIME"},
+		{`, (preempted|unsplit) TIME`, ""},
+		{` \[(cpu|preempted|unsplit) TIME\]`, ""}, // a call that was never blocked
 		{`\b([Pp]rocess|[Tt]hread) \d+`, "$1 ID"},
 		{`("(pid|tid|\w+_ns)": ?)\d+`, "${1}0"},
 		{`\b[0-9a-f]{40}\b`, "BUILD-ID"},

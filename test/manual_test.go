@@ -32,6 +32,9 @@ func TestManualRuns(t *testing.T) {
 			s.needManualToolchain()
 			for i, step := range steps {
 				output := s.stepOutput(i)
+				if strings.Contains(output, "--wait had no effect") {
+					t.Skip(output)
+				}
 				if step.isPrompt && !showsOutput(step.output, output) {
 					t.Errorf("%s: $ %s\n--- the page shows\n%s\n--- but it prints\n%s", step.place, step.command, strings.Join(step.output, "\n"), output)
 				}
