@@ -113,10 +113,10 @@ func (t *Thread) noteStray(on *stack, sp, time uint64, wasLeft bool) {
 	}
 }
 
-// doubtBorrowedStacks is for when all the threads have been closed.
-func (p *process) doubtBorrowedStacks() {
+// doubtBorrowedStacks holds the stacks of some threads against the strays so far.
+func (p *process) doubtBorrowedStacks(spans []span) {
 	slices.SortStableFunc(p.strays, func(a, b stray) int { return cmp.Compare(a.time, b.time) })
-	for _, own := range p.spans {
+	for _, own := range spans {
 		first := sort.Search(len(p.strays), func(i int) bool { return p.strays[i].time >= own.from })
 		for _, e := range p.strays[first:] {
 			if e.time > own.to {

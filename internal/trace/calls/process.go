@@ -44,7 +44,7 @@ func (b *Builder) processOf(id file.ProcessID) *process {
 func (b *Builder) CloseProcess(id file.ProcessID, time uint64, end file.Kind) {
 	p := b.processOf(id)
 	p.closeCoroutinesOf(nil, time, end)
-	p.doubtBorrowedStacks()
+	p.doubtBorrowedStacks(p.spans)
 }
 
 // position returns the index of the first coroutine whose home is not above an address.

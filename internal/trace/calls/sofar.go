@@ -1,34 +1,29 @@
 package calls
 
 import (
+	"maps"
 	"math"
-
-	"github.com/innards-dev/innards/internal/trace/file"
+	"slices"
 )
 
 // DoubtSoFar marks the calls that closing the running threads, and their processes, would show to be inferred.
 func (b *Builder) DoubtSoFar(running []*Thread) {
-	closed := map[*process]int{}
-	for _, p := range b.processes {
-		closed[p] = len(p.spans)
-	}
 	for _, t := range running {
-		if span := t.span; span.high != 0 {
-			span.low, span.to = math.MaxUint64, math.MaxUint64
-			for i := range t.own.calls {
-				call := &t.own.calls[i]
-				if call.key&unplaced != 0 {
-					break
-				}
-				span.low = min(span.low, call.lowest)
-			}
-			t.process.spans = append(t.process.spans, span)
+		own := t.span
+		own.low, own.to = math.MaxUint64, math.MaxUint64
+		for i := 0; i < len(t.own.calls) && t.own.calls[i].key&unplaced == 0; i++ {
+			own.low = min(own.low, t.own.calls[i].lowest)
 		}
+		t.process.doubtBorrowedStacks([]span{own})
 	}
-	for id := range file.ProcessID(len(b.out.Names.Processes)) {
-		if p := b.processes[id]; p != nil {
-			p.doubtBorrowedStacks()
-			p.spans = p.spans[:closed[p]]
-		}
+	b.Settle(0)
+}
+
+// Settle forgets the threads that ended before a time. All events from before it must have been taken.
+func (b *Builder) Settle(time uint64) {
+	for _, id := range slices.Sorted(maps.Keys(b.processes)) {
+		p := b.processes[id]
+		p.doubtBorrowedStacks(p.spans)
+		p.spans = slices.DeleteFunc(p.spans, func(s span) bool { return s.to < time })
 	}
 }

@@ -46,7 +46,8 @@ type Writer struct {
 	size    int64
 	records []byte // the block that is being filled
 	block   []byte
-	stacks  []*StackWriter // nil once closed
+	stacks  []*StackWriter // nil once closed, until Flush
+	added   uint64         // how many stacks there have been
 	modules ModuleID       // how many have been added
 	held    int            // bytes in the buffers of all stacks
 
@@ -100,8 +101,10 @@ func asNumber(flag bool) uint64 {
 
 // AddStack adds a stack. Calls may be written to several stacks in any order.
 func (w *Writer) AddStack(s Stack) *StackWriter {
-	stack := &StackWriter{w: w, runner: s.TID, stack: s, place: blockPlace{stack: uint64(len(w.stacks) + 1)}}
+	w.added++
+	stack := &StackWriter{w: w, index: len(w.stacks), runner: s.TID, stack: s, place: blockPlace{stack: w.added}}
 	stack.tag = w.newTag()
+	w.needTiming(s)
 	w.stacks = append(w.stacks, stack)
 	if w.MinTime == 0 {
 		stack.announce()

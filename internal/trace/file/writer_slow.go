@@ -1,5 +1,7 @@
 package file
 
+import "slices"
+
 // With a MinTime, an entry waits until its call, or one inside it, has proved slow enough. With a MinTime of 10:
 //
 //	                 waiting      written
@@ -42,6 +44,9 @@ func (s *StackWriter) dropIfShort(time uint64) bool {
 	s.announce()
 	s.pinWaiting()
 	s.pin(s.now)
+	if s.w.timing != nil {
+		s.w.heldOf(s.runner).hasWritten = true
+	}
 	entries, first := s.waiting, len(s.open)-len(s.waiting)
 	frames := s.open[first:]
 	s.waiting, s.open = s.waiting[:0], s.open[:first]
@@ -86,10 +91,10 @@ func (s *StackWriter) writeSlow(steps []Step) {
 
 // Flush writes the events and records that are waiting for their blocks to fill.
 func (w *Writer) Flush() {
-	for _, s := range w.stacks {
-		if s != nil {
-			s.release()
-		}
+	w.stacks = slices.DeleteFunc(w.stacks, func(s *StackWriter) bool { return s == nil })
+	for i, s := range w.stacks {
+		s.index = i
+		s.release()
 	}
 	w.flushRecords()
 }

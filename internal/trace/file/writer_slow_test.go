@@ -87,11 +87,22 @@ func TestMinTimeWritesNothingOfQuickThreads(t *testing.T) {
 	var out bytes.Buffer
 	w := NewWriter(&out)
 	w.MinTime = 100
-	for tid := range 10_000 {
+	w.HoldTiming()
+	for i := range uint64(10_000) {
+		tid, now := 1+int(i), i*1e6
 		s := w.AddStack(Stack{TID: tid})
-		s.Enter(0, 0, 64, 0)
+		s.Enter(0, now, 64, 0)
 		s.Doubt(0)
-		s.Close(99)
+		w.AddWork(0, tid, now+10, now+500) // which does not make it slow
+		s.Close(now + 550)
+		w.AddChanges(tid, []Change{{now, Running}, {now + 600, Blocked}})
+		if i%100 == 0 {
+			w.Settle(now)
+			w.Flush()
+		}
+	}
+	if len(w.stacks) > 100 || len(w.timing) > 1100 {
+		t.Errorf("the writer remembers %d stacks and %d threads", len(w.stacks), len(w.timing))
 	}
 	if _ = w.Close(); out.Len() != fileHead+blockHead {
 		t.Errorf("the trace has %d bytes", out.Len())

@@ -22,6 +22,7 @@ func (w *Writer) newTag() prediction {
 // before it is raised to that.
 type StackWriter struct {
 	w      *Writer
+	index  int // in w.stacks
 	stack  Stack
 	runner int // the thread that last ran it
 	open   []Frame
@@ -143,7 +144,8 @@ func (s *StackWriter) Close(time uint64) {
 		}
 		s.w.record(deepestRecord, nil, numbers...)
 	}
-	s.w.stacks[s.place.stack-1] = nil
+	s.w.stacks[s.index] = nil
+	s.forgetTiming(time)
 	if s.stack.Number == 0 {
 		delete(s.w.ownStacks, threadKey{s.stack.Process, s.stack.TID})
 	}

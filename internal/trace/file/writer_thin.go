@@ -22,6 +22,9 @@ type heldTiming struct {
 	changes []Change
 	state   State    // before them
 	pins    []uint64 // the times of events that are written, or may yet be
+
+	hasWritten    bool   // some of its events have been written
+	unwantedUntil uint64 // if not 0, the thread has ended with no call written
 }
 
 type heldWork struct {
@@ -36,6 +39,8 @@ type thinning struct {
 	settled uint64              // all before it has been written
 	horizon uint64
 	watched map[ProcessID]bool
+
+	hasCoroutines bool // whose calls may need the timing of any thread
 }
 
 // HoldTiming makes the writer sum up timing between the calls that MinTime keeps. Settle must then be called now and again.
@@ -63,6 +68,27 @@ func (s *StackWriter) pinWaiting() {
 	}
 }
 
+// needTiming is for a new stack, whose thread may have the ID of one that has ended.
+func (w *Writer) needTiming(s Stack) {
+	w.hasCoroutines = w.hasCoroutines || s.Number != 0
+	if held := w.timing[s.TID]; held != nil {
+		held.unwantedUntil = 0
+	}
+}
+
+// forgetTiming is for a stack that is closed, so that a server which starts a thread for each request leaves no
+// trace of the quick ones. The ID of a main thread may go on after an exec.
+func (s *StackWriter) forgetTiming(end uint64) {
+	const longestExit = 1e9 // the last changes of a thread come after its last event
+	w := s.w
+	if w.timing == nil || s.isAnnounced || w.hasCoroutines || s.stack.TID == w.Names.Processes[s.stack.Process].PID {
+		return
+	}
+	if held := w.heldOf(s.stack.TID); !held.hasWritten {
+		held.unwantedUntil = end + longestExit
+	}
+}
+
 // Settle writes the timing that is held, up to a time before which no more events or timing will be added.
 func (w *Writer) Settle(limit uint64) {
 	if w.horizon > 0 {
@@ -78,6 +104,14 @@ func (w *Writer) Settle(limit uint64) {
 	}
 	for _, tid := range slices.Sorted(maps.Keys(w.timing)) {
 		held := w.timing[tid]
+		if held.unwantedUntil != 0 {
+			held.work, held.changes, held.pins = nil, nil, nil
+			if held.unwantedUntil < limit {
+				delete(w.timing, tid)
+				delete(w.states, tid)
+			}
+			continue
+		}
 		slices.Sort(held.pins)
 		held.pins = slices.Compact(held.pins)
 		from := w.settled

@@ -191,6 +191,7 @@ func (s *session) settleIfDue() {
 			limit = min(limit, t.last)
 		}
 	}
+	s.builder.Settle(limit)
 	s.out.Settle(limit)
 	s.out.Flush() // a block of slow calls may take hours to fill
 	s.nextSettling = now + second

@@ -5,10 +5,13 @@ import (
 	"hash/maphash"
 	"slices"
 	"strconv"
+
+	"github.com/innards-dev/innards/internal/trace/file"
 )
 
 // The text of replay folds what a loop repeats. Calls are alike if their lines are, but for the times, and so are
-// those of all their callees. Once a caller's latest callees are four rounds of the same, those become one:
+// those of all their callees. One that was blocked is not like one that was not. Once a caller's latest callees are
+// four rounds of the same, those become one:
 //
 //	10 us  serve                   10 us  serve
 //	 1 us    read                   4 us    read (4 times in turn, longest 1 us)
@@ -21,7 +24,7 @@ const (
 	leastRounds  = 4
 	longestRound = 8 // calls
 	mostWaiting  = 4 << 20
-	lineBytes    = 64 // about what a line takes besides its text
+	lineBytes    = 96 // about what a line takes besides its text
 )
 
 // mostIndented is the depth beyond which a number takes the place of more
@@ -34,6 +37,7 @@ type line struct {
 	from, to       int // its text
 	calls          uint64
 	total, longest uint64
+	split          file.Split // of the total, or zero
 }
 
 // shape is what lines must share to be folded, besides their text.
@@ -73,9 +77,9 @@ func newTreePrinter(out printer, isFull bool) *treePrinter {
 }
 
 // enter takes a call, and its text.
-func (p *treePrinter) enter(took uint64, text []byte) {
+func (p *treePrinter) enter(took uint64, split file.Split, text []byte) {
 	depth := len(p.levels) - 1
-	l := line{shape: shape{depth, 1, 1}, from: len(p.text), to: len(p.text) + len(text), calls: 1, total: took, longest: took}
+	l := line{shape: shape{depth, 1, 1}, from: len(p.text), to: len(p.text) + len(text), calls: 1, total: took, longest: took, split: split}
 	p.levels = slices.Grow(p.levels, 1)[:depth+2]
 	if p.isFull {
 		p.print(&l, text)
@@ -132,7 +136,8 @@ func (p *treePrinter) merge(caller *level, turn, rounds int) bool {
 	}
 	for i := size; i < len(lines); i++ {
 		a, b := &lines[i-size], &lines[i]
-		if a.depth != b.depth || (a.depth != lines[0].depth && a.shape != b.shape) || !bytes.Equal(p.textOf(a), p.textOf(b)) {
+		isShapedAlike := a.depth == b.depth && (a.depth == lines[0].depth || a.shape == b.shape)
+		if !isShapedAlike || (a.split.Blocked == 0) != (b.split.Blocked == 0) || !bytes.Equal(p.textOf(a), p.textOf(b)) {
 			return false
 		}
 	}
@@ -151,6 +156,7 @@ func (p *treePrinter) merge(caller *level, turn, rounds int) bool {
 
 func (l *line) add(other *line) {
 	l.calls, l.total, l.longest = l.calls+other.calls, l.total+other.total, max(l.longest, other.longest)
+	l.split = l.split.Plus(other.split)
 }
 
 func (p *treePrinter) textOf(l *line) []byte { return p.text[l.from:l.to] }
@@ -176,14 +182,13 @@ func (p *treePrinter) print(l *line, text []byte) {
 	if l.depth > mostIndented {
 		b = append(strconv.AppendInt(append(b, '['), int64(l.depth), 10), "] "...)
 	}
-	b = append(b, text...)
+	b = appendSplit(append(b, text...), l.split)
 	if l.calls > 1 {
 		b = append(strconv.AppendUint(append(b, " ("...), l.calls, 10), " times"...)
 		if l.turn > 1 {
 			b = append(b, " in turn"...)
 		}
-		var room [2 * durationWidth]byte
-		b = append(append(append(b, ", longest "...), bytes.TrimLeft(appendDuration(room[:0], l.longest), " ")...), ')')
+		b = append(appendTrimmed(append(b, ", longest "...), l.longest), ')')
 	}
 	p.out.line(b)
 }

@@ -33,10 +33,11 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 				continue
 			}
 			text = appendCallText(text[:0], v, e, batch.Ends[i], v.Trace.ArgumentsOf(&batch, e))
+			var split file.Split
 			if v.Trace.HasSplit() {
-				text = appendSplit(text, stack.Split(e.Time, batch.Ends[i].Time))
+				split = stack.Split(e.Time, batch.Ends[i].Time)
 			}
-			tree.enter(batch.Ends[i].Time-e.Time, text)
+			tree.enter(batch.Ends[i].Time-e.Time, split, text)
 		}
 		return out.err()
 	}})
