@@ -221,8 +221,8 @@ func TestStoredVersion1(t *testing.T) {
 		{[]Stack{trace.Stacks[0].Stack, trace.Stacks[1].Stack}, []Stack{{1, 40, 0}, {1, 41, 2}}},
 		{trace.Stacks[0].Deepest, []Frame{{1, 32}, {2, 200}}},
 		{read[40], []Event{
-			{5, 1, Enter, 0}, {10, 2, Enter, 0}, {30, 2, Return, 0}, {40, 2, Enter, 0}, {5000, 2, Return, 0},
-			{5010, 2, Enter, 0}, {5020, 2, Unwound, 0}, {9000, 1, Open, 0},
+			{5, 1, Enter, 0, 0}, {10, 2, Enter, 0, 0}, {30, 2, Return, 0, 0}, {40, 2, Enter, 0, 0}, {5000, 2, Return, 0, 0},
+			{5010, 2, Enter, 0, 0}, {5020, 2, Unwound, 0, 0}, {9000, 1, Open, 0, 0},
 		}},
 		{read[41], []Event{{100, 2, Enter, Inferred | Inherited, 0}, {100, 2, Return, 0, 0}}},
 	} {

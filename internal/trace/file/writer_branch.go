@@ -13,17 +13,13 @@ func (w *Writer) Branch(out io.Writer, end func(Stack) uint64) *Writer {
 	branch := *w
 	branch.out, branch.Watch, branch.block, branch.records = out, nil, nil, beginBlock(nil, recordsBlock)
 	branch.releaseTiming()
-	branch.stacks, branch.ownStacks = slices.Clone(w.stacks), map[threadKey]*StackWriter{}
+	branch.stacks, branch.ownStacks = nil, map[threadKey]*StackWriter{}
 	branch.parameters = maps.Clone(w.parameters)
-	for i, s := range w.stacks {
-		if s != nil {
-			branch.stacks[i] = s.clone(&branch)
-		}
+	for _, s := range w.stacks {
+		branch.stacks = append(branch.stacks, s.clone(&branch))
 	}
 	for _, s := range branch.stacks {
-		if s != nil {
-			s.Close(end(s.stack))
-		}
+		s.Close(end(s.stack))
 	}
 	return &branch
 }
