@@ -160,6 +160,7 @@ func ringScenes(t *testing.T, b nestingBuild) {
 	for scene, want := range map[string]string{
 		"plain": "main " + path, "jumps": "main " + path, "signals": "main " + path, "thread": "main " + path, "pause": "main " + path,
 		"coroutine": "main " + path + " coroutine yields", "up again": "main " + path,
+		"fork": "main " + path, "early death after a fork": "main serves",
 		"deep": "main serves " + strings.Repeat("descends ", 3001) + "dies",
 	} {
 		s.try("trace record --ring 16K ./prog " + scene[:1])

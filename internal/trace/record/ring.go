@@ -7,7 +7,7 @@ import (
 
 // reopen starts a ring's thread with the calls that were open where its events begin.
 func (p *packer) reopen(t *track, entries []raw.Event, isWhole bool) {
-	if t.stream.Midway != 0 || t.stream.ForkedFrom != 0 {
+	if t.stream.Midway != 0 || (t.stream.ForkedFrom != 0 && t.stream.Overwritten != 0) {
 		t.thread.Gap()
 	}
 	t.thread.SetStackTop(t.cursor.StackTop(), t.stream.TID == t.process.PID)

@@ -49,6 +49,7 @@ func (p *packer) begin(t *track) bool {
 	}
 	s := t.stream
 	lacksStart := s.Midway != 0 || s.Overwritten != 0 || s.Packed != 0
+	hasInherited := t.thread != nil && s.Overwritten == 0
 	if t.thread == nil {
 		if parent := p.byStream[s.ForkedFrom]; parent != nil && !p.orphans[t.id] && !p.final {
 			return false
@@ -58,7 +59,7 @@ func (p *packer) begin(t *track) bool {
 	}
 	p.losses.packedElsewhere += s.Packed
 	t.cursor = p.folder.Cursor(s)
-	if open, isWhole := t.cursor.OpenCalls(); len(open) > 0 || isWhole {
+	if open, isWhole := t.cursor.OpenCalls(); !hasInherited && (len(open) > 0 || isWhole) {
 		p.reopen(t, open, isWhole)
 	} else if lacksStart {
 		t.thread.Gap()
@@ -233,7 +234,7 @@ func (p *packer) fork(parent *track, stream uint32, now uint64) bool {
 			return false
 		}
 		p.orphans[stream] = true
-	} else if child.thread == nil && !child.done && !parent.cut {
+	} else if child.thread == nil && !child.done && !parent.cut && child.stream.ForkedFrom != 0 {
 		child.thread, child.last = parent.thread.Fork(child.process.id, int(child.stream.TID), now), now
 	}
 	return true

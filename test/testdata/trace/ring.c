@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #define SHOWN __attribute__((noinline))
 
@@ -86,6 +88,13 @@ SHOWN void *serves(void *unused)
 		leaf();
 		innards_trace_resume();
 	}
+	if ((scene == 'f' || scene == 'e') && fork() > 0) {
+		busy();
+		wait(NULL);
+		return unused;
+	}
+	if (scene == 'e')
+		raise(SIGKILL);
 	descends(scene == 'u' ? 20000 : 2, busy);
 	descends(scene == 'd' ? 3000 : 1, dies);
 	return unused;

@@ -75,31 +75,47 @@ UNTRACED static uint64_t count_filled(const struct chunk *chunk, uint64_t slots)
 	return even + odd;
 }
 
-/* Fills the spare chunk with the calls that are open at the end of the oldest chunk, taking a larger one if need be. */
-UNTRACED static bool list_open_calls(struct writer *w, uint32_t oldest, struct open_calls *open)
+INLINE uint32_t oldest_chunk(const struct writer *w) { return w->open_calls ? chunk_at(w->open_calls)->next : w->stream->first; }
+
+/* Fills a spare chunk with the calls that are open at the end of another, taking a larger one if need be. */
+UNTRACED static bool list_open_calls(const struct writer *w, uint32_t last, uint32_t *spare, struct open_calls *open)
 {
 	const struct chunk *before = chunk_at(w->open_calls);
 	uint64_t summary = before ? before->events[0].when >> 8 : 0;
 	for (unsigned size_class = CHUNK_CLASS(w->open_calls);; size_class++) {
-		if (w->spare && CHUNK_CLASS(w->spare) < size_class) {
-			push_free(w->spare);
-			w->spare = 0;
+		if (*spare && CHUNK_CLASS(*spare) < size_class) {
+			push_free(*spare);
+			*spare = 0;
 		}
-		if (!w->spare)
-			w->spare = take_chunk(size_class);
-		if (!w->spare)
+		if (!*spare)
+			*spare = take_chunk(size_class);
+		if (!*spare)
 			return false;
-		size_class = CHUNK_CLASS(w->spare);
-		struct event *slots = chunk_at(w->spare)->events;
+		size_class = CHUNK_CLASS(*spare);
+		struct event *slots = chunk_at(*spare)->events;
 		*open = (struct open_calls){.list = slots + 1, .count = summary >> 1, .room = CHUNK_SLOTS(size_class) - 1, .is_cut = summary & 1};
 		for (uint64_t i = 0; i < open->count; i++)
 			open->list[i] = before->events[1 + i];
-		innards_fold_events(open, chunk_at(oldest)->events, CHUNK_SLOTS(CHUNK_CLASS(oldest)));
+		for (uint32_t id = oldest_chunk(w); id; id = id == last ? 0 : chunk_at(id)->next)
+			innards_fold_events(open, chunk_at(id)->events, CHUNK_SLOTS(CHUNK_CLASS(id)));
 		if (!open->was_full || size_class == CHUNK_CLASSES - 1) {
 			fill_slot(slots, open->count << 1 | open->is_cut, MARK_GAP, OPEN_CALLS << 3);
 			return true;
 		}
 	}
+}
+
+/* The parent's ring may give up the fork, and the child's its first calls. So the child starts with a list of its own. */
+UNTRACED void innards_pass_on_open_calls(const struct writer *w, struct stream *child)
+{
+	uint32_t id = 0;
+	struct open_calls open;
+	if (!tracer.ring || !w->chunk || !list_open_calls(w, w->chunk_id, &id, &open))
+		return;
+	struct chunk *head = chunk_at(id);
+	head->next = head->stack_top = 0;
+	innards_date_chunk(head);
+	child->first = id;
 }
 
 /* Gives up the oldest chunks that the ring can do without. One store replaces each, along with
@@ -108,13 +124,15 @@ UNTRACED static void turn_ring(struct writer *w)
 {
 	w->held += CHUNK_BYTES(CHUNK_CLASS(w->chunk_id));
 	for (;;) {
-		uint32_t id = w->open_calls ? chunk_at(w->open_calls)->next : w->stream->first;
+		uint32_t id = oldest_chunk(w);
 		uint64_t bytes = CHUNK_BYTES(CHUNK_CLASS(id)), slots = CHUNK_SLOTS(CHUNK_CLASS(id));
 		struct open_calls open;
-		if (w->held - bytes < tracer.ring || !list_open_calls(w, id, &open))
+		if (w->held - bytes < tracer.ring || !list_open_calls(w, id, &w->spare, &open))
 			return;
 		struct chunk *oldest = chunk_at(id);
 		uint32_t head = w->spare;
+		if (w->open_calls && !w->stream->overwritten) /* the list from its parent now takes the place of the fork */
+			w->stream->forked_from = 0;
 		w->spare = w->open_calls;
 		w->open_calls = head;
 		w->held -= bytes;
@@ -163,7 +181,8 @@ UNTRACED bool innards_add_chunk(struct writer *w)
 	STORE(chunk->next, 0);
 	chunk->stack_top = w->stack_top;
 	innards_date_chunk(chunk);
-	STORE(*(w->chunk ? &w->chunk->next : &w->stream->first), id);
+	struct chunk *before = w->chunk ? w->chunk : chunk_at(w->open_calls);
+	STORE(*(before ? &before->next : &w->stream->first), id);
 	w->chunk = chunk;
 	w->chunk_id = id;
 	w->chunks++;

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-UNTRACED static void before_fork(void)
+UNTRACED static void set_stream_aside(bool is_vfork)
 {
 	self.child_stream = 0;
 	if (LOAD(tracer.gate->ours))
@@ -16,6 +16,8 @@ UNTRACED static void before_fork(void)
 	struct work work = innards_begin_work();
 	uint32_t id = innards_add_record(STREAMS);
 	struct stream *child = innards_record(STREAMS, id);
+	if (child && !is_vfork)
+		innards_pass_on_open_calls(&self.writer, child);
 	innards_end_work(work);
 	if (child) {
 		child->forked_from = self.writer.stream_id;
@@ -23,6 +25,8 @@ UNTRACED static void before_fork(void)
 		self.child_stream = id;
 	}
 }
+
+UNTRACED static void before_fork(void) { set_stream_aside(false); }
 
 UNTRACED static void after_fork_in_parent(void) { self.child_stream = 0; }
 
@@ -75,7 +79,7 @@ __attribute__((used)) UNTRACED void innards_before_vfork(void)
 	uint64_t mask = block_signals();
 	lender.depth++;
 	if (lender.depth == 1) {
-		before_fork();
+		set_stream_aside(true);
 		lender.writer = self.writer;
 	}
 	lender.mask = mask;

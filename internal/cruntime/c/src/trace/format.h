@@ -128,7 +128,7 @@ enum { MARK_GAP, MARK_FORK };
  * the number of exits that had no entry << 2 | whether some entry had no exit << 1 | 1. */
 enum { GAP_UNKNOWN = 1, GAP_BEGINS, LEAST_SUMMARY = 8 };
 
-/* The numbers from 4 to 7 are for marks that are no gaps. OPEN_CALLS is in the first slot of a ring that has turned.
+/* The numbers from 4 to 7 are for marks that are no gaps. OPEN_CALLS is in the first slot of a ring that has turned or was forked.
  * In place of ticks it has a count << 1 | whether deeper calls are missing. The chunk holds only that many more
  * events: the entries of the calls that were open where the next chunk begins, and any gaps between them. */
 enum { OPEN_CALLS = 4 };

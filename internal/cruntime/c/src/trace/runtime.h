@@ -192,6 +192,7 @@ void innards_follow_thread_exits(void);
 void innards_note_process_exit(void); /* guarded */
 
 /* chunks.c */
+void innards_pass_on_open_calls(const struct writer *w, struct stream *child); /* guarded */
 bool innards_add_chunk(struct writer *w); /* guarded */
 
 /* ring.c */

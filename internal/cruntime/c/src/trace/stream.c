@@ -68,6 +68,8 @@ UNTRACED void innards_begin_child_stream(uint32_t process)
 	/* With no stream set aside, the calls that are open are not known. */
 	self.writer = (struct writer){.midway = self.writer.midway || (self.writer.stream && !self.child_stream)};
 	begin_stream(self.child_stream, process);
+	if (self.writer.stream)
+		self.writer.open_calls = self.writer.stream->first;
 	self.child_stream = 0;
 }
 
