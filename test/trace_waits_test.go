@@ -56,7 +56,8 @@ func (s nestingShell) recordWaits(flags, scene string) map[string]timedCall {
 	}
 	calls := map[string]timedCall{}
 	for _, call := range decodeLines[timedCall](s, "trace replay --json") {
-		if calls[call.Function] = call; call.sum() != call.Duration {
+		calls[call.Function] = call
+		if call.sum() != call.Duration {
 			s.t.Errorf("the parts of %+v do not add up", call)
 		}
 	}
@@ -91,7 +92,8 @@ func TestTraceWaitSplitsTime(t *testing.T) {
 		t.Errorf("replay has %s", text)
 	}
 	wantContains(t, s.innards("trace export --format perfetto"), "stack 0: waiting", "preempted", "blocked_ns")
-	if s.innards("trace record ./prog"); strings.Contains(s.innards("trace report --json"), "cpu_ns") {
+	s.innards("trace record ./prog")
+	if strings.Contains(s.innards("trace report --json"), "cpu_ns") {
 		t.Error("time is split without --wait")
 	}
 }

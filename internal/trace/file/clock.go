@@ -241,7 +241,8 @@ func (l *timeline) pauses(from, to uint64, yield func(Stretch) bool) bool {
 	}
 	work := l.work[max(l.work.after(from)-1, 0):]
 	for s := range l.stretches(from) {
-		for s.From, s.To = max(s.From, from), min(s.To, to); len(work) > 0 && work[0].from < s.To; work = work[1:] {
+		s.From, s.To = max(s.From, from), min(s.To, to)
+		for ; len(work) > 0 && work[0].from < s.To; work = work[1:] {
 			before := Stretch{From: s.From, To: work[0].from, State: s.State}
 			if !give(before) || !give(Stretch{From: max(s.From, work[0].from), To: min(work[0].to, to), State: Tracing}) {
 				return false
@@ -251,7 +252,8 @@ func (l *timeline) pauses(from, to uint64, yield func(Stretch) bool) bool {
 		if !give(s) {
 			return false
 		}
-		if from = s.From; s.To == to {
+		from = s.From
+		if s.To == to {
 			break
 		}
 	}

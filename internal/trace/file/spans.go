@@ -19,7 +19,8 @@ func (s *spans) add(from, to uint64) {
 	if len(*s) > 0 {
 		last = (*s)[len(*s)-1]
 	}
-	if from = max(from, last.to); from < to {
+	from = max(from, last.to)
+	if from < to {
 		*s = append(*s, span{from, to, last.before + last.to - last.from})
 	}
 }

@@ -107,7 +107,8 @@ func openBuffer(cpu int) (*buffer, error) {
 	page := os.Getpagesize()
 	for size := bufferSize; size >= page; size /= 2 {
 		var mapping []byte
-		if mapping, err = unix.Mmap(fd, 0, page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err == nil {
+		mapping, err = unix.Mmap(fd, 0, page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		if err == nil {
 			return &buffer{fd: fd, mapping: mapping}, nil
 		}
 	}
