@@ -42,7 +42,7 @@ func (p *traceability) readSymbols(f *elffile.File) {
 func (s *session) diagnose(path string) string {
 	const linkIn = "(link it with libinnards-trace.a, which innards runtime build makes)"
 	if s.events > 0 {
-		return "--only or --exclude left out every call (* in a pattern stands for any text)"
+		return "--own-code, --only or --exclude left out every call (* in a pattern stands for any text)"
 	}
 	if stop := s.whyStopped(); stop != raw.ByRecorder {
 		return stop.String()

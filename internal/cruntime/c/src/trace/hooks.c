@@ -106,7 +106,7 @@ __attribute__((noinline)) UNTRACED static void record_wanted(uint64_t function, 
 		struct event *slot = take_slot();
 		if (slot) {
 			fill_slot(slot, ticks, entry->code | leaving, sp);
-			follow_witness(entry->verdict, cursor, leaving);
+			follow_witness(entry, sp, cursor, leaving);
 			return;
 		}
 	}
@@ -123,7 +123,7 @@ INLINE void sift(struct site_table *table, uint64_t function, uint64_t caller, u
 	bool found;
 	struct site_entry *entry = probe_site(table, function, caller, hook, &found);
 	uint32_t verdict = found ? LOAD(entry->verdict) : RECORD;
-	if (!leaving && may_defer(verdict) && defer_entry(function, sp, entry->code, verdict))
+	if (!leaving && may_defer(verdict, entry->code, sp) && defer_entry(function, sp, entry->code, verdict))
 		return;
 	if (VERDICT_ACTION(verdict) < IGNORE)
 		record_wanted(function, caller, hook, sp, leaving, found ? entry : NULL);

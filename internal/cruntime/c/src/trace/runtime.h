@@ -76,7 +76,7 @@ struct deferred {
 	uint32_t code, frame;
 };
 
-enum { MOST_DEFERRED = 32, DEFERRED_TURN = 256 };
+enum { MOST_DEFERRED = 32, DEFERRED_TURN = 256, WITNESSES = 16 };
 
 #define DEFERRED_COUNT(state) ((state) % DEFERRED_TURN)
 
@@ -112,6 +112,7 @@ struct thread {
 	uint8_t exit_rounds;
 	bool guarded;
 	struct deferred deferred[MOST_DEFERRED];
+	uint64_t series, witnesses[WITNESSES]; /* see sift.h */
 };
 
 /* A stretch of the tracer's own work, under the guard. */

@@ -35,20 +35,29 @@ INLINE bool is_time_to_look(void) { return (uint16_t)(LOAD(self.writer.deferred)
 
 INLINE bool has_new_verdicts(void) { return LOAD(tracer.verdicts) != LOAD(tracer.control->verdicts); }
 
-/* The first call after a longjmp shows when the calls that it left were over. So a call that may be such
- * a witness is deferred only if the last that the thread recorded was a witness too, with nothing inside. */
-INLINE bool may_defer(uint32_t verdict)
+/* The first call after a longjmp shows which calls it has left, and when. So a call that may be such a witness is deferred
+ * only if it repeats one of the present series: the witnesses that were recorded in a row, with no other event among them. */
+INLINE uint64_t *place_in_series(uint32_t code) { return &self.witnesses[code / 2 % WITNESSES]; }
+
+INLINE uint64_t hash_witness(uint32_t code, uint64_t sp) { return sp + (self.series << 27 | code) * 0x9e3779b97f4a7c15; }
+
+INLINE bool may_defer(uint32_t verdict, uint32_t code, uint64_t sp)
 {
-	return VERDICT_ACTION(verdict) == DEFER || (VERDICT_ACTION(verdict) == WITNESS && self.writer.cursor == self.writer.after_witness);
+	if (VERDICT_ACTION(verdict) != WITNESS)
+		return VERDICT_ACTION(verdict) == DEFER;
+	return self.writer.cursor == self.writer.after_witness && *place_in_series(code) == hash_witness(code, sp);
 }
 
 /* Is for an event that has just been recorded, and the cursor before it. */
-INLINE void follow_witness(uint32_t verdict, uint64_t cursor, bool leaving)
+INLINE void follow_witness(const struct site_entry *entry, uint64_t sp, uint64_t cursor, bool leaving)
 {
-	if (!leaving && VERDICT_ACTION(verdict) == WITNESS)
+	if (!leaving && VERDICT_ACTION(entry->verdict) == WITNESS) {
+		self.series += cursor != self.writer.after_witness;
+		*place_in_series(entry->code) = hash_witness(entry->code, sp);
 		self.writer.in_witness = self.writer.cursor;
-	else if (leaving && cursor == self.writer.in_witness)
+	} else if (leaving && cursor == self.writer.in_witness) {
 		self.writer.after_witness = self.writer.cursor;
+	}
 }
 
 #endif
