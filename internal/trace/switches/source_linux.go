@@ -58,9 +58,11 @@ func Open() (*Source, error) {
 		b, err := openBuffer(cpu)
 		if cpu > 0 && errors.Is(err, unix.EINVAL) { // there can be no more
 			break
-		} else if errors.Is(err, unix.ENODEV) { // it is offline
+		}
+		if errors.Is(err, unix.ENODEV) { // it is offline
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			s.Close()
 			return nil, err
 		}
