@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -69,6 +70,8 @@ type Hook struct {
 	function  *body.Function
 	variables []*body.Variable
 	isInlined bool
+	isInClone bool
+	survey    *survey   // see hookcode.go
 	row       cfi.Row   // at the hook's call; its CFA has no register if there is none
 	stores    []insn.Op // see hookstores.go
 
@@ -95,7 +98,13 @@ func (m *HookedModule) Hook(site HookSite) (*Hook, error) {
 	h := &Hook{HookedModule: m, site: site, function: function, isInlined: len(levels) > 1, row: m.rowAt(at)}
 	h.variables = slices.DeleteFunc(slices.Clone(levels[0]), func(v *body.Variable) bool { return !v.IsParameter })
 	h.describeParameters()
-	if !function.Unit.IsByGCC() && !function.ListsTailCalls {
+	switch {
+	case function.Unit.IsByGCC():
+		symbol, _ := m.module.Code().SymbolAt(at)
+		h.isInClone = symname.Origin(symbol.Name) != symbol.Name
+	case function.ListsTailCalls: // which clang says only if it optimizes
+		h.survey = h.surveyCode()
+	default:
 		h.stores = h.operationsAfter()
 	}
 	if site.Caller != 0 && slices.ContainsFunc(h.variables, h.mayNeedCaller) {
@@ -138,12 +147,18 @@ func (m *HookedModule) program() *program.Program {
 	return p
 }
 
+func (m *HookedModule) fdeAt(address uint64) *cfi.FDE {
+	table, err := m.program().CallFrames()
+	if err != nil {
+		return nil
+	}
+	return table.Find(address)
+}
+
 func (m *HookedModule) rowAt(address uint64) cfi.Row {
-	if table, err := m.program().CallFrames(); err == nil {
-		if fde := table.Find(address); fde != nil {
-			if row, err := fde.RowAt(address); err == nil {
-				return row
-			}
+	if fde := m.fdeAt(address); fde != nil {
+		if row, err := fde.RowAt(address); err == nil {
+			return row
 		}
 	}
 	return cfi.Row{State: cfi.State{CFA: cfi.CFA{Register: cfi.NoRegister}}}
@@ -181,6 +196,9 @@ func (h *Hook) activate(c *Capture, memory target.Fragments) *activation {
 			a.Caller.Callee = h.callee + c.Bias
 		}
 		(&activation{Frame: a.Caller, scope: h.scope}).findCFA(h.callerRow)
+	}
+	if h.survey != nil {
+		h.survey.restore(a)
 	}
 	return a
 }
@@ -230,41 +248,50 @@ func (c callerCode) IsFrameBase(register uint32, _ uint64) bool {
 // each gives visit every parameter in turn, with the memory that it is to be read from in place.
 func (h *Hook) each(c *Capture, memory target.Fragments, visit func(i int, x operand, err error)) {
 	a := h.activate(c, memory)
-	var late *lateStores
+	if !h.function.Unit.IsByGCC() {
+		h.excerpt.Use(c.Bias, h.newLateStores(a, memory))
+	}
 	for i, v := range h.variables {
-		h.excerpt.Use(c.Bias, memory)
-		if v.Unit == nil || v.Unit.IsByGCC() {
-			x, err := a.variable(v)
-			visit(i, x, err)
-			continue
-		}
-		// clang calls the hook before it stores the parameters, and then gives some of them one location throughout.
-		if h.locationOf(v).IsDefault {
-			if late == nil {
-				late = h.newLateStores(a, memory)
-			}
-			h.excerpt.Use(c.Bias, late)
-		}
 		x, err := a.variable(v)
-		if err == nil && h.mayBeLaterValue(a, v, x) {
-			err = errUnproven
+		if err == nil && (v.Constant != nil || len(h.locationOf(v).Expr) > 0) {
+			err = h.doubt(a, v, x)
 		}
 		visit(i, x, err)
 	}
 }
 
-// mayBeLaterValue is for clang, whose optimizer forgets the value that was passed if the first statement changes it.
-// Then a location is a constant or a computation. That of an inlined call starts only after its hook, so one that holds
-// during the hook may be left from the last turn of a loop.
-func (h *Hook) mayBeLaterValue(a *activation, v *body.Variable, x operand) bool {
-	l := h.locationOf(v)
+// doubt says why a location may not have the value that was passed, if there is a reason.
+func (h *Hook) doubt(a *activation, v *body.Variable, x operand) error {
+	code := h.locationOf(v).Expr
 	switch {
-	case v.Constant == nil && len(l.Expr) == 0:
-		return false
-	case h.isInlined:
-		return h.stores == nil || x.within != nil
+	case h.survey != nil:
+		return h.doubtClang(a, v, x)
+	case h.isInClone && expr.MayUseEntryValue(code): // gcc names the registers of the function that it was cloned from
+		return errOptimizedOut
+	case x.within == nil && expr.MayAskCaller(code): // a copy that the function does not use, and the caller need not make
+		return errOptimizedOut
 	}
-	isBool := kindOf(x.resolved()) == Bool && !l.IsDefault && expr.StartsWithRegister(l.Expr)
-	return !isBool && !expr.IsEntryValue(l.Expr) &&
-		slices.ContainsFunc(a.locate(v, 0, &effort{}), func(p expr.Piece) bool { return p.IsComputed || p.Kind == expr.IsBytes })
+	return nil
+}
+
+// doubtClang is for an optimizer that forgets the value that was passed if the first statement changes it. The location
+// is then a constant or a computation. That of an inlined call starts only after its hook, so one that holds during
+// the hook may be left from the last turn of a loop.
+func (h *Hook) doubtClang(a *activation, v *body.Variable, x operand) error {
+	if h.isInlined {
+		return errUnproven
+	}
+	code := h.locationOf(v).Expr
+	mayCompute := expr.IsEntryValue(code) || (kindOf(x.resolved()) == Bool && expr.IsMaskedRegister(code))
+	size, _ := x.size()
+	for _, p := range a.locate(v, size, &effort{}) {
+		if (p.IsComputed && !mayCompute) || p.Kind == expr.IsBytes || v.Constant != nil {
+			return errUnproven
+		}
+		from, length := int64(p.Address-a.CFA), int64(cmp.Or(p.Bits/8, size))
+		if p.Kind == expr.InMemory && from >= 0 && from < mostPassed && !h.survey.uses(frameSpan{from, from + length}) {
+			return errOptimizedOut
+		}
+	}
+	return nil
 }

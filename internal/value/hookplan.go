@@ -140,7 +140,9 @@ func (r *rehearsal) add(address uint64, size int, isString bool) (index, at int)
 
 // Read gives odd words, which libc++ takes for strings that are not stored in place.
 func (r *rehearsal) Read(b []byte, address uint64) int {
-	b = b[:min(len(b), MostCopied)]
+	if b = b[:min(len(b), MostCopied)]; len(b) == 0 {
+		return 0
+	}
 	index, at := r.add(address, len(b), false)
 	if index < 0 {
 		return 0

@@ -43,6 +43,7 @@ type lateStores struct {
 	target.Fragments
 	low, high uint64 // the frame
 	abi       abi
+	survey    *survey // if not nil, the code is optimized, and the frame has only what was stored before the hook
 	// In a rehearsal, addresses that count from different registers cannot be compared.
 	isInFrame, isOnStack func(address uint64) bool
 
@@ -58,7 +59,7 @@ type maybeByte struct {
 
 func (h *Hook) newLateStores(a *activation, memory target.Fragments) *lateStores {
 	s := &lateStores{
-		Fragments: memory, high: ^uint64(0), abi: h.scope.abi, ops: h.stores,
+		Fragments: memory, high: ^uint64(0), abi: h.scope.abi, ops: h.stores, survey: h.survey,
 		registers: map[insn.Reg]uint64{}, first: map[uint64]maybeByte{}, latest: map[uint64]maybeByte{},
 	}
 	for r := range s.abi.Machine.Preserved.All() {
@@ -84,6 +85,12 @@ func (s *lateStores) Read(b []byte, address uint64) (n int) {
 			b = b[:min(uint64(len(b)), s.low-address)]
 		}
 		return s.Fragments.Read(b, address)
+	}
+	if s.survey != nil {
+		for n < len(b) && s.survey.isStored(int64(address-s.high)+int64(n)) {
+			n++
+		}
+		return s.Fragments.Read(b[:n], address)
 	}
 	for ; n < len(b); n++ {
 		stored := s.firstAt(address + uint64(n))

@@ -198,9 +198,23 @@ func RegisterOf(code []byte) (number uint32, isRegister bool) {
 	return number, isRegister && r.Err == nil && r.Len() == 0
 }
 
-// StartsWithRegister reports whether an expression's first step is to read a register.
-func StartsWithRegister(code []byte) bool {
-	return len(code) > 0 && code[0] >= opBreg0 && code[0] <= opBreg31
+// IsMaskedRegister reports whether a location only narrows or widens a register, as that of a bool does.
+func IsMaskedRegister(code []byte) bool {
+	r := binio.Reader{Data: code}
+	if op := r.Uint8(); op < opBreg0 || op > opBreg31 || r.SLEB() != 0 {
+		return false
+	}
+	for r.Err == nil {
+		switch op := standardCode(r.Uint8()); {
+		case op == opConvert:
+			r.ULEB()
+		case op == opConstu && r.ULEB()&1 == 1 && r.Uint8() == opAnd:
+		case op == opLit0+1 && r.Uint8() == opAnd:
+		default:
+			return op == opStackValue && r.Len() == 0
+		}
+	}
+	return false
 }
 
 // IsEntryValue reports whether a location is what a register held at the function's entry, and no more.
@@ -211,7 +225,17 @@ func IsEntryValue(code []byte) bool {
 
 // MayAskCaller reports false for an expression that surely does not use Passed.
 func MayAskCaller(code []byte) bool {
-	return slices.ContainsFunc(code, func(b byte) bool { return standardCode(b) == opEntryValue || b == opGNUParameterRef })
+	return MayUseEntryValue(code) || (len(code) > 0 && code[0] == opGNUParameterRef)
+}
+
+// MayUseEntryValue reports false for an expression that surely needs no register as it was at the function's entry.
+func MayUseEntryValue(code []byte) bool {
+	r := binio.Reader{Data: code}
+	if op := r.Uint8(); op == opFbreg || (op >= opBreg0 && op <= opBreg31) {
+		r.SLEB() // whose bytes may look like anything
+		code = code[min(r.Pos, len(code)):]
+	}
+	return slices.ContainsFunc(code, func(b byte) bool { return standardCode(b) == opEntryValue })
 }
 
 // pushEntryValue takes the forms that compilers write: a register, with or without a type, and what one points to.
