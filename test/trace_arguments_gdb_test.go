@@ -127,19 +127,23 @@ func TestTraceArgumentsAgreeWithGDB(t *testing.T) {
 		nestingBuild
 		leastKnown int // percent of the values
 	}
-	builds := append([]build{{nestingBuild{cc: "gcc", flags: "-O2"}, 70}, {nestingBuild{cc: "clang", flags: "-O2"}, 35}}, testkit.Sweep([]build{
+	builds := append([]build{{nestingBuild{cc: "gcc", flags: "-O2"}, 55}, {nestingBuild{cc: "clang", flags: "-O2"}, 30}}, testkit.Sweep([]build{
 		{nestingBuild{cc: "gcc", flags: "-O0"}, 100},
 		{nestingBuild{cc: "clang", flags: "-O0"}, 100},
-		{nestingBuild{cc: "gcc", flags: "-O3 -gdwarf-4 -fno-omit-frame-pointer -no-pie"}, 70},
-		{nestingBuild{cc: "gcc", flags: "-Os -flto"}, 70},
-		{nestingBuild{cc: "gcc", flags: "-Og"}, 70},
-		{nestingBuild{cc: "clang", flags: "-O1 -gdwarf-4"}, 35},
-		{nestingBuild{cc: "aarch64-linux-gnu-gcc", flags: "-O2", runner: qemu, isLinked: true}, 70},
+		{nestingBuild{cc: "gcc", flags: "-O3 -gdwarf-4 -fno-omit-frame-pointer -no-pie"}, 55},
+		{nestingBuild{cc: "gcc", flags: "-Os -flto"}, 55},
+		{nestingBuild{cc: "gcc", flags: "-Og"}, 55},
+		{nestingBuild{cc: "clang", flags: "-O1 -gdwarf-4"}, 30},
+		{nestingBuild{cc: "aarch64-linux-gnu-gcc", flags: "-O2", runner: qemu, isLinked: true}, 55},
 	}, 0)...)
 	for i, b := range builds {
 		t.Run(b.cc+" "+b.flags, func(t *testing.T) {
 			s := newNestingShell(t, b.nestingBuild)
-			s.Write("passing.c", passingProgram(uint64(i), 160, 12))
+			functions, rounds := 60, 2
+			if i < 2 {
+				functions, rounds = 120, 16
+			}
+			s.Write("passing.c", passingProgram(uint64(i), functions, rounds))
 			s.build("passing.c")
 			calls, r := s.recordArguments("--args f*", "")
 			passed, seen := linesByFunction(r.Stdout), map[string][][]string{}

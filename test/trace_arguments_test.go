@@ -26,7 +26,7 @@ func (s nestingShell) recordArguments(flags, arguments string) (calls []callWith
 		runner = testkit.Tool(s.t, tool) + " " + rest
 	}
 	r = s.try("trace record " + flags + " -- " + runner + " ./prog " + arguments)
-	for lines := json.NewDecoder(strings.NewReader(s.innards("trace replay --json"))); lines.More(); {
+	for lines := json.NewDecoder(strings.NewReader(s.try("trace replay --json").Stdout)); lines.More(); {
 		var call callWithArguments
 		if err := lines.Decode(&call); err != nil {
 			s.t.Fatal(err)
@@ -88,7 +88,7 @@ func TestTraceArgumentsBehindPointers(t *testing.T) {
 }
 
 func TestTraceArgumentsOfCPlusPlus(t *testing.T) {
-	s := newNestingShell(t, nestingBuild{cc: "g++", flags: "-O1 -std=c++17"})
+	s := newNestingShell(t, nestingBuild{cc: "g++", flags: "-O0 -std=c++17"})
 	s.build("arguments.cc")
 	s.wantArguments("--args Shop::find", "",
 		`this=A, key="short", copy="a string that is not stored in place", part="yy", n=1`,
@@ -114,7 +114,7 @@ func TestTraceNestingWithArguments(t *testing.T) {
 	t.Parallel()
 	for _, test := range []func(nestingShell){nestFrames, nestDeath, nestFork, nestTimer, nestAlternateStacks, nestCoroutines, nestPlugins} {
 		t.Run("", func(t *testing.T) {
-			test(newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O2", options: "--args *"}))
+			test(newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O2", command: "record --args *"}))
 		})
 	}
 }

@@ -191,7 +191,7 @@ func (e *evaluation) register(number uint32) (uint64, error) {
 
 // passedOn returns what a register held at the frame's own call, if that passed it and says how to work it out again.
 func (e *evaluation) passedOn(number uint32) ([]byte, error) {
-	if e.isLocation && !e.Interrupted {
+	if e.isLocation && !e.Interrupted && !e.scope.isAtHook {
 		if call := e.call(); call != nil {
 			return e.nested(e.activation, e.function.Unit, call.InRegister(number).Value)
 		}

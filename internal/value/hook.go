@@ -40,7 +40,7 @@ type HookedModule struct {
 func NewHookedModule(f *elffile.File, o program.Options) *HookedModule {
 	e := target.NewExcerpt(f, o)
 	s := newScope(&e.Target, o.Log)
-	s.isCore = true
+	s.isCore, s.isAtHook = true, true
 	return &HookedModule{e, s, s.program[0]}
 }
 

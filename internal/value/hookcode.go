@@ -27,8 +27,8 @@ type copyOf struct {
 
 // survey is what a function's instructions show.
 type survey struct {
-	stored []frameSpan              // before the hook
-	used   []frameSpan              // anywhere
+	stored []frameSpan         // before the hook
+	used   []frameSpan         // anywhere
 	copies map[insn.Reg]copyOf // at the hook
 }
 

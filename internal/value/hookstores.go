@@ -49,6 +49,7 @@ type lateStores struct {
 
 	ops           []insn.Op // those that have not been run
 	registers     map[insn.Reg]uint64
+	isPartial     map[insn.Reg]bool // only its low 16 bits are to be trusted
 	first, latest map[uint64]maybeByte
 }
 
@@ -60,7 +61,7 @@ type maybeByte struct {
 func (h *Hook) newLateStores(a *activation, memory target.Fragments) *lateStores {
 	s := &lateStores{
 		Fragments: memory, high: ^uint64(0), abi: h.scope.abi, ops: h.stores, survey: h.survey,
-		registers: map[insn.Reg]uint64{}, first: map[uint64]maybeByte{}, latest: map[uint64]maybeByte{},
+		registers: map[insn.Reg]uint64{}, isPartial: map[insn.Reg]bool{}, first: map[uint64]maybeByte{}, latest: map[uint64]maybeByte{},
 	}
 	for r := range s.abi.Machine.Preserved.All() {
 		if value, isKnown := a.Registers.Get(r.DWARF()); isKnown {
@@ -145,6 +146,11 @@ func (s *lateStores) run(op *insn.Op) {
 		result = a - x
 	case insn.And:
 		result = a & x
+	case insn.Mix: // on the way to a parameter, that is a write to part of x86's register, or the masking of a bool
+		result, isKnown = a, hasA
+		if op.B != insn.None && op.Imm == 0 {
+			result, isKnown = b, hasB
+		}
 	case insn.Load:
 		if isKnown {
 			result, isKnown = s.load(a+x, op.Size)
@@ -152,6 +158,7 @@ func (s *lateStores) run(op *insn.Op) {
 	default:
 		isKnown = false
 	}
+	s.isPartial[op.Dst] = op.Kind == insn.Mix || (op.Kind != insn.Load && (s.isPartial[op.A] || s.isPartial[op.B]))
 	delete(s.registers, op.Dst)
 	if unused := (64 - 8*uint(op.Size)) % 64; isKnown && op.Dst != insn.None {
 		s.registers[op.Dst] = result << unused >> unused
@@ -185,6 +192,7 @@ func (s *lateStores) store(op *insn.Op, address uint64, hasAddress bool) {
 		return
 	}
 	value, isKnown := s.registers[op.Dst]
+	isKnown = isKnown && (op.Size <= 2 || !s.isPartial[op.Dst])
 	for i := range uint64(op.Size) {
 		stored := maybeByte{byte(value >> (8 * i)), isKnown && op.Size <= numberBits/8} // hooks run on little-endian processors
 		if _, isStored := s.first[address+i]; !isStored {

@@ -23,6 +23,7 @@ type scope struct {
 	modules   map[*target.Module]*module
 	library   *library
 	isCore    bool           // and not a process that would wait while files are read
+	isAtHook  bool           // whose own arguments are none of the frame's variables
 	tid       int            // see Viewpoint
 	frame     *selectedFrame // nil if there is none
 }
