@@ -37,6 +37,9 @@ func (t *typedSolver) eachReached(places *node, visit func(members.Word)) {
 // storeAliased is for a store of a word. The value's node may be nil.
 func (b *body) storeAliased(s *lift.Store, value *node, words []members.Word, isWhole bool) {
 	b.loseStored(s.Value, words, isWhole)
+	if s.IsDirect || !isWhole || !haveOneTarget(words) { // addCasts has seen the others
+		b.castStored(s.Value, words)
+	}
 	if value == nil || value == b.summed || s.IsDirect || isUnderstood(s.Address, words, isWhole) || (isWhole && !slices.ContainsFunc(words, isCode)) {
 		return
 	}
@@ -161,7 +164,7 @@ func (t *typedSolver) shareIfAlike(a, b members.Place, depth int) {
 		}
 		t.sharedLevels[key] = levels
 	}
-	size := min(t.index.SizeOf(a.Type)-a.Offset, t.index.SizeOf(b.Type)-b.Offset, largestCast*t.word)
+	size := min(t.index.Overlap(a, b), largestCast*t.word)
 	for ; size > 0 && a != b && t.work <= t.budget; size -= t.word {
 		t.work++
 		ours, theirs := t.index.Words(a), t.index.Words(b)
@@ -259,7 +262,7 @@ func (t *typedSolver) addOverlay(o overlay) {
 	fromSize, toSize := t.index.SizeOf(from.Type), t.index.SizeOf(to.Type)
 	size := min(o.size, max(fromSize-from.Offset, toSize-to.Offset))
 	if o.needsLikeness {
-		size = min(o.size, fromSize-from.Offset, toSize-to.Offset)
+		size = min(o.size, t.index.Overlap(from, to))
 	}
 	for ; size > 0; size -= t.word {
 		ours, theirs := t.index.Words(from), t.index.Words(to)
@@ -276,8 +279,17 @@ func (t *typedSolver) addOverlay(o overlay) {
 		if !isAlike && o.needsLikeness {
 			return
 		}
-		from.Offset, to.Offset = (from.Offset+t.word)%fromSize, (to.Offset+t.word)%toSize
+		from, to = t.nextWord(from), t.nextWord(to)
 	}
+}
+
+// nextWord goes round to the start of a type, as in an array of it, unless that is open-ended.
+func (t *typedSolver) nextWord(p members.Place) members.Place {
+	p.Offset += t.word
+	if size := t.index.SizeOf(p.Type); size > 0 && p.Offset >= size && !t.index.IsOpenEnded(p.Type) {
+		p.Offset %= size
+	}
+	return p
 }
 
 // overlayTargets is for a pointer to one struct that is read as a pointer to another.

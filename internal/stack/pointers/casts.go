@@ -97,17 +97,62 @@ func (b *body) castTerm(t lift.Term, as ctype.ID) {
 		}
 	})
 	for i := 0; isCast && i < len(declared); i++ {
-		b.addCast(declared[i], as, b.index.SizeOf(as))
+		b.addCast(declared[i], as)
 	}
+}
+
+// castStored is for a pointer that a variable starts with, or that is stored in a word with several types, as in a union.
+// The code does not show which of those it is stored as. If it is none of them, it may have been cast to each.
+func (b *body) castStored(value lift.Term, words []members.Word) {
+	var targets []ctype.ID
+	for _, w := range words {
+		if b.index.IsStruct(w.Target) && b.index.LeadsToCode(w.Target) && !slices.Contains(targets, w.Target) {
+			targets = append(targets, w.Target)
+		}
+	}
+	if targets == nil || !b.mayPoint(value) {
+		return
+	}
+	isMeant := func(p members.Place) bool {
+		return slices.ContainsFunc(words, func(w members.Word) bool { return b.index.IsStruct(w.Target) && b.index.Starts(p, w.Target) })
+	}
+	if slices.ContainsFunc(words, b.isInUnion) { // it may be read as another than it was stored as
+		for i, first := range targets {
+			for _, second := range targets[:i] {
+				b.overlayTargets(first, second)
+			}
+		}
+	}
+	b.eachLeaf(value, func(leaf lift.Term) {
+		if !b.mayPoint(leaf) || leaf.Flags&lift.Summand != 0 {
+			return
+		}
+		isCast := true
+		b.placesOf(leaf, func(p members.Place, isDeclared bool) { isCast = isCast && (!isDeclared || !isMeant(p)) })
+		if !isCast {
+			return
+		}
+		for _, as := range targets {
+			b.castTerm(leaf, as)
+			if leaf.From >= lift.FirstVar && !b.isDeclaredStruct(leaf.From) {
+				b.eachPlace(b.pointeesOf(leaf), func(p members.Place) {
+					if !isMeant(p) {
+						b.retype(p, as)
+					}
+				}, func() { b.putPlace(b.pointees.found, members.Place{Type: as}) })
+			}
+		}
+	})
 }
 
 // addCast joins the members that lie at the same distance from a place, and from the start of a type, for as long as the two
 // agree. What is unlike from the start is no cast: compilers reuse a pointer that they know to be null as any other.
-func (t *typedSolver) addCast(from members.Place, to ctype.ID, size int64) {
+func (t *typedSolver) addCast(from members.Place, to ctype.ID) {
 	if t.casts[cast{from, to}] {
 		return
 	}
 	t.casts[cast{from, to}] = true
+	size := max(t.index.SizeOf(to), t.index.Overlap(from, members.Place{Type: to}))
 	for offset := int64(0); offset < min(size, largestCast*t.word); offset += t.word {
 		at := from
 		at.Offset += offset

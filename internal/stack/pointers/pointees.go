@@ -111,7 +111,7 @@ func (b *body) pointInto(t lift.Term, to *node) {
 // then lies outside that type, or steps through it though it is also known as a pointer to single words.
 func (b *body) isByChance(t lift.Term, p members.Place) bool {
 	if p.Stride == 0 {
-		return p.Offset < 0 || p.Offset >= b.index.SizeOf(p.Type)
+		return p.Offset < 0 || (p.Offset >= b.index.SizeOf(p.Type) && !b.index.IsOpenEnded(p.Type))
 	}
 	return b.index.IsStruct(p.Type) && slices.ContainsFunc(b.views[t.From], func(v view) bool { return !b.index.LeadsToCode(v.of) && !b.index.IsStruct(v.of) })
 }

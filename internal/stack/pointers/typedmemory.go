@@ -54,6 +54,7 @@ func (t *typedSolver) addData() {
 		if target := (lift.Term{Offset: int64(n), Flags: lift.IsAddress}); isKnown && !isFunction {
 			words, isWhole := everywhere.wordsAt(address)
 			everywhere.loseStored(target, words, isWhole)
+			everywhere.castStored(target, words)
 		}
 		if isKnown && (!isFunction || t.isLabel(n)) {
 			continue

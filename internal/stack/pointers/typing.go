@@ -343,10 +343,14 @@ func (y *typing) eachUse(visit func(t lift.Term, as ctype.ID, at uint64)) {
 			continue
 		}
 		words, isWhole := y.wordsAt(store.Address)
-		if isWhole && words[0].Target != ctype.None && !slices.ContainsFunc(words, func(w members.Word) bool { return w.Target != words[0].Target }) {
+		if isWhole && haveOneTarget(words) {
 			visit(store.Value, words[0].Target, store.At)
 		}
 	}
+}
+
+func haveOneTarget(words []members.Word) bool {
+	return len(words) > 0 && words[0].Target != ctype.None && !slices.ContainsFunc(words, func(w members.Word) bool { return w.Target != words[0].Target })
 }
 
 // viewsOf returns those of a Var, with any that its definition gives.

@@ -194,10 +194,23 @@ func (x *Index) Words(p Place) []Word {
 }
 
 func (x *Index) findWords(p Place) []Word {
-	// A pointer may be to an element of an array.
-	if size := x.SizeOf(p.Type); size > 0 && p.Stride != 0 && int64(p.Stride)%size == 0 {
-		p.Offset, p.Stride = (p.Offset%size+size)%size, 0
+	size := x.SizeOf(p.Type)
+	if size == 0 || p.Stride == 0 || int64(p.Stride)%size != 0 {
+		return x.wordsInOne(p)
 	}
+	// A pointer may be to an element of an array, or step through the array that its struct ends in.
+	words := x.wordsInOne(Place{Type: p.Type, Offset: (p.Offset%size + size) % size})
+	if x.IsOpenEnded(p.Type) {
+		for _, w := range x.wordsInOne(p) {
+			if !slices.Contains(words, w) {
+				words = append(words, w)
+			}
+		}
+	}
+	return words
+}
+
+func (x *Index) wordsInOne(p Place) []Word {
 	words := x.descend(nil, p, Word{}, 0)
 	if p.Stride != 0 {
 		words = x.addIndexed(words, p)

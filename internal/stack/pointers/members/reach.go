@@ -55,6 +55,9 @@ func (x *Index) Reduce(p Place) (Place, bool) {
 	if start, element := x.arrayAround(p); start > 0 && !x.LeadsToCode(element) && prototypeless(x.Words(p)) {
 		return p, false
 	}
+	if (p.Offset >= size || p.Stride != 0) && x.IsOpenEnded(id) {
+		return Place{Type: id, Stride: 1}, true // it may be in the last array, or in another such struct
+	}
 	p.Offset, p.Stride = (p.Offset%size+size)%size, frame.GCD(p.Stride, uint32(size))%uint32(size)
 	return p, true
 }
