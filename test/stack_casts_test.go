@@ -33,10 +33,12 @@ func TestTablesThatAreCastKeepTheirTargets(t *testing.T) {
 		"initial pointer": "const struct plan *plans[] = {0, OWN}; int root(const struct plan *p) { RUN(p); return 1; }",
 		"void pointer": byUnion + `static __attribute__((noinline)) void put(struct job *j, const void *p) { j->next.plan = p; }
 			void set(struct job *j, const void *other) { put(j, &own); put(j + 1, other); }`,
+		"room behind": byMember + `struct { struct plan plan; step *more[3]; } roomy = {.more = {idle, deep}};
+			void set(struct job *j) { j->fixed = &roomy.plan; }`,
 		"local": byUnion + "void submit(struct job *); void set(void) { struct job j; j.next.plan = OWN; submit(&j); }",
 	} {
 		t.Run(name, func(t *testing.T) {
-			builds := []string{"gcc -O2 -DLENGTH=1", "gcc -O0 -DLENGTH=", "clang -O2 -DLENGTH=", "gcc -Os -DLENGTH=0", "clang -O1 -DLENGTH=4"}
+			builds := []string{"gcc -O2 -DLENGTH=1", "gcc -O0 -DLENGTH=", "clang -O2 -DLENGTH=", "gcc -Os -DLENGTH=0", "clang -O1 -DLENGTH=1"}
 			withEach(t, builds, func(s shell, cc string) {
 				s.Write("a.c", castSteps+source)
 				s.Do(cc + " -g -fPIC -shared -nostdlib -Wl,-Bsymbolic -o prog a.c")

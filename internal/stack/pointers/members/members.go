@@ -307,7 +307,8 @@ func (x *Index) descendMembers(words []Word, id ctype.ID, p Place, w Word, depth
 	for i := range t.Members {
 		m := &t.Members[i]
 		offset := p.Offset - int64(m.Offset/8)
-		if offset < 0 || (offset >= x.SizeOf(m.Type) && i < len(t.Members)-1) {
+		// What follows an open-ended member may be the room for its elements.
+		if offset < 0 || (offset >= x.SizeOf(m.Type) && i < len(t.Members)-1 && !x.IsOpenEnded(m.Type)) {
 			continue
 		}
 		inner := w
