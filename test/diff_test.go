@@ -219,3 +219,23 @@ func TestDiffPairsStaticsThatLTORenamed(t *testing.T) {
 		}
 	})
 }
+
+func TestDiffOfClangsWaysToDescribeAClass(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.cc", `#include <set>
+		struct V { int x; EXTRA };
+		std::pair<V, int> make(int a) { return {V{a}, a}; }
+		bool add(std::set<int> &s, int a) { return s.insert(a).second; }`)
+	for name, flags := range map[string]string{
+		"plain": "-DEXTRA=", "whole": "-DEXTRA= -fstandalone-debug",
+		"units": "-DEXTRA= -fdebug-types-section", "changed": "-DEXTRA=~V(){} -fdebug-types-section",
+	} {
+		s.Do("clang -g -fPIC -shared a.cc -o " + name + " " + flags)
+	}
+	wantContains(t, s.try("ctf diff units changed").Stdout, "by address")
+	for _, other := range []string{"units", "whole"} {
+		if changes := s.try("ctf diff plain " + other).Stdout; strings.Contains(changes, "by address") || strings.Contains(changes, "changed") {
+			t.Errorf("%s: %s", other, changes)
+		}
+	}
+}

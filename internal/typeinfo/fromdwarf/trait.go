@@ -11,7 +11,9 @@ import (
 // noteTraits reads those that the entry of a struct or union states.
 func (b *builder) noteTraits(ref dedup.Ref) {
 	const passByReference = 4 // DW_CC_
-	if code, _ := b.cursor.Const(fieldCallingConvention); code == passByReference && b.detailed {
+	code, isStated := b.cursor.Const(fieldCallingConvention)
+	b.byClang = b.byClang || (isStated && !b.byGCC) // a type unit or a partial unit names no producer
+	if code == passByReference && b.detailed {
 		b.noteNonTrivial(ref)
 	}
 	b.noteAlignment(ref, 0)

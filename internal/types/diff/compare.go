@@ -118,7 +118,10 @@ func spelledAlike(a, b *ctype.Type) bool {
 	case a.Kind == ctype.Function:
 		return len(a.Params) == len(b.Params) && a.Variadic == b.Variadic && a.Convention == b.Convention
 	}
-	return a.Name == b.Name || (a.Kind != ctype.Typedef && !a.Kind.IsTagged())
+	if a.Kind == ctype.Typedef { // clang puts that of a class which it only declares at file scope
+		return a.Name == b.Name || a.Name == symname.Unqualified(b.Name) || symname.Unqualified(a.Name) == b.Name
+	}
+	return a.Name == b.Name || !a.Kind.IsTagged()
 }
 
 // sameInteger leaves the size out, because dialects differ on that of a
