@@ -86,7 +86,8 @@ func (h *Hook) Plan() []Copy {
 // walk reads an object, and the strings and referents that showing it would read.
 func (r *rehearsal) walk(o object, p *place, left *int, depth int) {
 	size, err := o.size()
-	if *left--; err != nil || *left < 0 || o.bits > 0 || depth > hookDepth {
+	*left--
+	if err != nil || *left < 0 || o.bits > 0 || depth > hookDepth {
 		return
 	}
 	target.ReadPrefix(p.own, make([]byte, min(size, MostCopied)), p.address)
@@ -140,7 +141,8 @@ func (r *rehearsal) add(address uint64, size int, isString bool) (index, at int)
 
 // Read gives odd words, which libc++ takes for strings that are not stored in place.
 func (r *rehearsal) Read(b []byte, address uint64) int {
-	if b = b[:min(len(b), MostCopied)]; len(b) == 0 {
+	b = b[:min(len(b), MostCopied)]
+	if len(b) == 0 {
 		return 0
 	}
 	index, at := r.add(address, len(b), false)

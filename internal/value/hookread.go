@@ -60,7 +60,8 @@ func (h *Hook) Read(c *Capture) []Argument {
 		if err != nil {
 			read.Error = err.Error()
 		} else if pointee := h.pointee(i, x); pointee.graph != nil {
-			if read.Target, err = h.show(pointee); err != nil {
+			read.Target, err = h.show(pointee)
+			if err != nil {
 				read.Value += " <" + err.Error() + ">"
 			}
 		}
@@ -76,7 +77,8 @@ func (h *Hook) pointee(i int, x operand) operand {
 	}
 	process := h.scope.memory()
 	address, _ := x.number(process) // which is a constant
-	if address = x.place(process, address).get(field{object: x.object}); address == 0 {
+	address = x.place(process, address).get(field{object: x.object})
+	if address == 0 {
 		return operand{}
 	}
 	return stored(x.inner(), constant(address))

@@ -152,7 +152,8 @@ func (s savedRegisters) encode(copies []value.Copy) *raw.Plan {
 func (r *argumentReader) read(site *raw.Site, m *raw.Module, entered calls.Entered, sp uint64, data raw.ArgumentData) (h *hookReader, _ []value.Argument) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if h = r.hookOf(site, m, entered); h.Hook == nil {
+	h = r.hookOf(site, m, entered)
+	if h.Hook == nil {
 		return h, nil
 	}
 	registers, copies, isWhole := data.Decode(len(h.saved.general) + len(h.saved.vectors))
