@@ -178,7 +178,7 @@ func (p *packer) handleOtherSlot(t *track, slot *raw.Slot, ended bool) bool {
 			return false
 		}
 		// If we were preempted since the look above, the thread may have filled it and many chunks more.
-		if _, filled = slot.Event(); !filled {
+		if _, isFilled := slot.Event(); !isFilled {
 			t.cursor.Skip()
 		}
 		return true
