@@ -122,6 +122,7 @@ func TestFaultsOfBoards(t *testing.T) {
 		{"EXC_RETURN lost", "m4", "-g -DON_PSP -DCARELESS", dump + control, "parked on_fault <3> culprit? prepare? job?", "^bad-address 0x5fe0000c .* from .*is a guess", ""},
 		{"EXC_RETURN lost in a null call", "m4", "-g -DON_PSP -DCARELESS -DNULL_CALL", dump + control, "parked on_fault <3> 0x0? culprit? prepare? job?", "^null-pointer 0x0 .*is a guess", ""},
 		{"a tail call of null", "m3", "-g -DNULL_TAIL", dump + control, "parked <3> 0x0 culprit? prepare? job? start?", "^null-pointer 0x0 jumping", ""},
+		{"a call without the Thumb bit", "m0", "-g -DEVEN_CALL", dump, "parked <3> culprit:31 culprit? prepare job start", "^fault +HardFault .*without the Thumb bit +from $", ""},
 		{"a masked svc", "m3", "-g -DMASKED_SVC", dump + control, "parked <3> culprit prepare job start", "^fault .*an svc .* svc 5 ", ""},
 		{"a masked svc with no CFSR", "m0", "-g -DMASKED_SVC", dump, "parked <3> culprit prepare job start", "^fault .*an svc .* svc 5 ", ""},
 		{"a fault after an svc", "m0", "-g -DAFTER_SVC", dump, "parked <3> culprit prepare job start", "^bad-address .* writing", ""},

@@ -328,6 +328,9 @@ func (c *boardCrash) guessFromInstruction(name string) *Cause {
 		return c.badJump()
 	case !c.IsCode(f.PC):
 		cause = c.badJump()
+	case f.IsAstray():
+		c.Spelling, cause.Message = arch.Spelling{}, "a jump to an address without the Thumb bit" // the instruction there did not run
+		return cause
 	case c.isDecoded && c.in.Flow == insn.Stop:
 		cause = &Cause{Kind: IllegalInstruction}
 	case c.Divides:

@@ -51,7 +51,13 @@ func (t *tailCalls) indirectCallee(s Stack, depth int) uint64 {
 	if registers == nil || t.CallSites == nil {
 		return unknownTarget
 	}
-	entry := t.CallSites.Callee(&target.Frame{Address: f.Address(), PC: f.PC, Registers: *registers, Code: t.Unwinder})
+	state := target.Frame{Address: f.Address(), PC: f.PC, Registers: *registers, Code: t.Unwinder}
+	entry := t.CallSites.Callee(&state)
+	// The registers are checked only if they tell of more than the next frame does.
+	if entry != unknownTarget && depth > 0 && !slices.Contains(entriesFor(t.process, s.Frames[depth-1].Address()), entry) {
+		state.Registers.Keep(^t.takenBeneath(s.Frames[:depth]))
+		entry = t.CallSites.Callee(&state)
+	}
 	if entry == unknownTarget {
 		return unknownTarget
 	}

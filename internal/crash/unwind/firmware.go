@@ -69,6 +69,22 @@ var (
 
 // step returns the caller of a frame, or the frame that its exception interrupted.
 func (t *traps) step(here *Frame, s *site) (Frame, error) {
+	caller, err := t.stepOut(here, s)
+	if err == nil && t.machine.Windowed == 0 && !t.isInSwitch(here) {
+		caller.Registers.Keep(^t.takenOnTheWay(here.Position, t.enteredFrom(&caller)...))
+	}
+	return caller, err
+}
+
+// enteredFrom returns where control may have gone when it left a frame.
+func (t *traps) enteredFrom(f *Frame) []uint64 {
+	if !f.Exception {
+		return t.calledAt(f.Position)
+	}
+	return t.handlersOf(f.Vector)
+}
+
+func (t *traps) stepOut(here *Frame, s *site) (Frame, error) {
 	if t.machine.Windowed != 0 {
 		return t.stepByWindow(here)
 	}
@@ -182,7 +198,11 @@ func (u *Unwinder) callerByRules(here *Frame, s *site, mayUseIndex bool) (Frame,
 	if r == nil {
 		return Frame{}, errNoMeans
 	}
-	return u.stepByRules(here, r)
+	caller, err := u.stepByRules(here, r)
+	if err == nil {
+		u.correct(&caller.Registers, here, r)
+	}
+	return caller, err
 }
 
 func (u *Unwinder) indexedRulesAt(address uint64) *rules {

@@ -83,17 +83,23 @@ func (t *traps) isBeforeAnyTrap() bool {
 
 // isTrapHandler reports whether a frame was entered by a trap. Its caller is as findCaller has it.
 func (t *traps) isTrapHandler(here, caller *Frame, err error) bool {
-	const modeBits, vectored = 3, 1
 	isCalled := err == nil && t.credit(here, caller.PC) == proven
 	if t.handlerAt(here.Address()).leaves && !isCalled && !t.startsStack(here) && !t.isBeforeAnyTrap() && !t.isCalled(here.Address()) {
 		return true
 	}
+	entry, isKnown := t.trapEntry(t.trapVector())
+	return isKnown && !isCalled && ((here.PC == entry && here.Interrupted) || t.walker.pathTo(here.Address(), entry).layout != nil)
+}
+
+// trapEntry returns where mtvec sends a trap.
+func (t *traps) trapEntry(vector uint16) (entry uint64, isKnown bool) {
+	const modeBits, vectored = 3, 1
 	mtvec, isKnown := t.special("mtvec")
-	entry := mtvec &^ modeBits
-	if vector := t.trapVector(); mtvec&modeBits == vectored && vector&InterruptBit != 0 {
+	entry = mtvec &^ modeBits
+	if mtvec&modeBits == vectored && vector&InterruptBit != 0 {
 		entry += 4 * uint64(vector&^InterruptBit)
 	}
-	return isKnown && !isCalled && ((here.PC == entry && here.Interrupted) || t.walker.pathTo(here.Address(), entry).layout != nil)
+	return entry, isKnown
 }
 
 // stepThroughTrap takes what the handler would return to if it were a function, or why that is not known.

@@ -12,7 +12,7 @@ import (
 // others. The stack is from Frames and AddTailCalls, and the process must not have run since.
 func (u *Unwinder) States(thread *target.Thread, stack []Position, isWanted func(depth int) bool) []*target.Frame {
 	states := make([]*target.Frame, len(stack))
-	next, stop := iter.Pull2(u.Frames(thread))
+	next, stop := iter.Pull2(u.checkedFrames(thread))
 	defer stop()
 	var inner *target.Frame // the last that is on the stack
 	var carried carry
@@ -71,6 +71,13 @@ func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost b
 	state.CFA, state.HasCFA = cfa, true
 	if f.Interrupted {
 		from.leftover = &target.Frame{Registers: f.Registers, Vectors: from.vectors}
+		from.leftover.Registers.Keep(^u.calleeSaved()) // a caller that lacks one of these has lost it
+	}
+	if u.unsavedAt(f.Address(), s.rules).floats {
+		from.vectors = nil
+		if from.leftover != nil {
+			from.leftover = &target.Frame{Registers: from.leftover.Registers}
+		}
 	}
 	if u.isFirmware {
 		return carry{u.restoreFloats(from.vectors, s.rules, cfa), u.withoutSaved(from.leftover, s.rules), cfa}

@@ -74,6 +74,7 @@ type Unwinder struct {
 
 	walker     *walker
 	sites      map[Position]*site
+	unsaved    map[uint64]unsaved // by address
 	tailCalls  *tailCalls
 	handlers   map[uint64]handler // by entry
 	called     map[uint64]bool    // the entries of firmware that a direct call names; nil until it is needed
@@ -104,6 +105,7 @@ func New(process Process, processor *arch.Processor, log status.Log) *Unwinder {
 		process: process, processor: processor,
 		machine: processor.Machine, linux: linux, isFirmware: isFirmware, wordSize: uint64(processor.WordSize),
 		walker: newWalker(process, processor), sites: map[Position]*site{}, goText: map[*program.Program]program.Range{},
+		unsaved:  map[uint64]unsaved{},
 		handlers: map[uint64]handler{}, frameBases: map[[2]uint64]bool{}, isIndirect: map[uint64]bool{}, log: log, warned: map[string]bool{},
 	}
 }

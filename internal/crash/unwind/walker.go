@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
@@ -19,9 +20,10 @@ const (
 
 // walker asks package frame about a process's code, and remembers the answers.
 type walker struct {
-	code   processCode
-	frames *frame.Walker
-	paths  map[ends]path
+	code     processCode
+	frames   *frame.Walker
+	paths    map[ends]path
+	clobbers map[uint64]insn.RegSet // by entry
 }
 
 type ends struct{ entry, address uint64 }
@@ -33,6 +35,11 @@ type path struct {
 	mayExist bool
 	// switchesStack says that the function with the address loads its stack pointer from elsewhere.
 	switchesStack bool
+	// writes, usesFPU and mayReturn are of that function, or with no layout of the one at the entry.
+	writes             insn.RegSet
+	usesFPU, mayReturn bool
+	// through has the entries of the functions that jump on to it.
+	through []uint64
 }
 
 func newWalker(process Process, processor *arch.Processor) *walker {
@@ -41,7 +48,7 @@ func newWalker(process Process, processor *arch.Processor) *walker {
 	if processor.MayHavePlain {
 		convention.PlainSet = processor.PlainSet
 	}
-	return &walker{code, frame.NewWalker(convention, code), map[ends]path{}}
+	return &walker{code, frame.NewWalker(convention, code), map[ends]path{}, map[uint64]insn.RegSet{}}
 }
 
 // pathTo walks from an entry, and on through its tail calls, which leave the CFA as it is.
@@ -50,7 +57,7 @@ func (w *walker) pathTo(address, entry uint64) path {
 	if isKnown {
 		return found
 	}
-	entries := []uint64{entry}
+	entries, through := []uint64{entry}, map[uint64][]uint64{}
 	for i := 0; i < len(entries) && found.layout == nil; i++ {
 		part, ok := w.code.Part(entries[i])
 		if !ok || i >= mostTailCalls {
@@ -63,14 +70,29 @@ func (w *walker) pathTo(address, entry uint64) path {
 		if hasIndirectTailCall || result.Has(frame.Undecodable) {
 			found.mayExist = true
 		}
+		if i == 0 || layout != nil {
+			found.writes, found.usesFPU, found.through = result.Writes, result.FPU, through[entries[i]]
+			found.mayReturn = result.Returns || slices.ContainsFunc(result.Calls, func(c frame.Call) bool { return c.Tail })
+		}
 		for _, call := range result.Calls {
 			if call.Tail && !slices.Contains(entries, call.Target) {
 				entries = append(entries, call.Target)
+				through[call.Target] = append(slices.Clip(through[entries[i]]), entries[i])
 			}
 		}
 	}
 	w.paths[ends{entry, address}] = found
 	return found
+}
+
+// clobbersOf returns the preserved registers that the function at an entry does not give back when it returns or jumps on.
+func (w *walker) clobbersOf(entry uint64) insn.RegSet {
+	clobbers, isKnown := w.clobbers[entry]
+	if part, ok := w.code.Part(entry); ok && !isKnown {
+		clobbers = w.frames.Walk(&frame.Function{Entry: entry, Parts: []frame.Part{part}}).Clobbers
+		w.clobbers[entry] = clobbers
+	}
+	return clobbers
 }
 
 // partsOf returns the code of the function around an address, with its cold parts, or nil if no symbol gives its extent.

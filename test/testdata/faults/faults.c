@@ -31,6 +31,8 @@ APART int culprit(volatile int *device)
 {
 #if defined NULL_CALL
 	callback(); /* in culprit */
+#elif defined EVEN_CALL
+	((void (*)(void))((unsigned)culprit - 1 + zero))(); /* in culprit */
 #elif defined NULL_TAIL
 	relay(); /* in culprit */
 #elif defined MASKED_SVC
