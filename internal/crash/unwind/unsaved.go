@@ -65,7 +65,8 @@ func (u *Unwinder) unsavedAt(address uint64, r *rules) unsaved {
 	}
 	var walked path
 	for _, entry := range entries {
-		if walked = u.walker.pathTo(address, entry); walked.layout != nil {
+		walked = u.walker.pathTo(address, entry)
+		if walked.layout != nil {
 			found.taken = walked.writes & suspects
 			break
 		}
@@ -160,7 +161,8 @@ func (u *Unwinder) checkedFrames(thread *target.Thread) iter.Seq2[Frame, error] 
 			if err == nil && stated.PC != 0 && !stated.Trampoline && !f.Interrupted {
 				u.check(&next, &stated, &checked)
 			}
-			if stated, checked = f, next; !yield(next, err) {
+			stated, checked = f, next
+			if !yield(next, err) {
 				return
 			}
 		}
