@@ -70,7 +70,9 @@ func (d *decoder) readShort() {
 		depth += 1 - 2*exit
 		d.open[depth+exit] = site // after an exit, this is above the top, and does no harm
 		now, slot = now+uint64(delay), afterEntry(site)+exit
-		events[i] = Event{Time: now, Site: site, Kind: Kind(exit)}
+		// Filled in place: a literal with five fields goes through the stack, and stalls on the narrow ones.
+		e := &events[i]
+		e.Time, e.Site, e.Kind, e.Flags, e.Arguments = now, site, Kind(exit), 0, 0
 	}
 	d.at, d.n, d.now, d.slot, d.depth = d.at+i, d.n+i, now, slot, int(depth)
 }

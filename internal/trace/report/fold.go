@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"hash/maphash"
 	"slices"
 	"strconv"
 
@@ -23,7 +22,7 @@ import (
 const (
 	leastRounds  = 4
 	longestRound = 8 // calls
-	mostWaiting  = 4 << 20
+	mostWaiting  = 1 << 20
 	lineBytes    = 96 // about what a line takes besides its text
 )
 
@@ -37,7 +36,7 @@ type line struct {
 	from, to       int // its text
 	calls          uint64
 	total, longest uint64
-	split          file.Split // of the total, or zero
+	split          file.Split // of the total
 }
 
 // shape is what lines must share to be folded, besides their text.
@@ -50,13 +49,14 @@ type shape struct {
 // subtree is a call that has ended. Its lines reach up to those of the next.
 type subtree struct {
 	first int    // line
-	hash  uint64 // of the lines
+	hash  uint64 // of the functions and their rounds, which tells most that differ
 }
 
 // level is an open call.
 type level struct {
-	first   int // line, or -1 once that is printed
-	callees []subtree
+	first    int // line, or -1 once that is printed
+	function int32
+	callees  []subtree
 	// The latest loop among them ends before callees[loopEnd], and has turn calls in a round.
 	loopEnd, turn int
 }
@@ -68,26 +68,30 @@ type treePrinter struct {
 	lines   []line
 	text    []byte
 	levels  []level // the first stands for the caller of the outermost calls
-	seed    maphash.Seed
 	indents []byte
 }
 
 func newTreePrinter(out printer, isFull bool) *treePrinter {
-	return &treePrinter{out: out, isFull: isFull, levels: []level{{first: -1}}, seed: maphash.MakeSeed(), indents: bytes.Repeat([]byte("  "), 1+mostIndented)}
+	return &treePrinter{out: out, isFull: isFull, levels: []level{{first: -1}}, indents: bytes.Repeat([]byte("  "), 1+mostIndented)}
 }
 
-// enter takes a call, and its text.
-func (p *treePrinter) enter(took uint64, split file.Split, text []byte) {
+// enter takes a call of a function, and its text.
+func (p *treePrinter) enter(function int32, took uint64, split file.Split, text []byte) {
 	depth := len(p.levels) - 1
-	l := line{shape: shape{depth, 1, 1}, from: len(p.text), to: len(p.text) + len(text), calls: 1, total: took, longest: took, split: split}
+	// Filled in place, since copying a line takes as long as printing it.
+	p.lines = slices.Grow(p.lines, 1)[:len(p.lines)+1]
+	l := &p.lines[len(p.lines)-1]
+	l.depth, l.rounds, l.turn, l.from, l.to = depth, 1, 1, len(p.text), len(p.text)+len(text)
+	l.calls, l.total, l.longest, l.split = 1, took, took, split
 	p.levels = slices.Grow(p.levels, 1)[:depth+2]
 	if p.isFull {
-		p.print(&l, text)
+		p.print(l, text)
+		p.lines = p.lines[:0]
 		return
 	}
 	call := &p.levels[depth+1]
-	*call = level{first: len(p.lines), callees: call.callees[:0]}
-	p.lines, p.text = append(p.lines, l), append(p.text, text...)
+	call.first, call.function, call.callees, call.loopEnd, call.turn = len(p.lines)-1, function, call.callees[:0], 0, 0
+	p.text = append(p.text, text...)
 	if len(p.text)+lineBytes*len(p.lines) > mostWaiting {
 		p.flush()
 	}
@@ -99,7 +103,7 @@ func (p *treePrinter) exit() {
 	if p.isFull || call.first < 0 {
 		return
 	}
-	hash := maphash.Bytes(p.seed, p.textOf(&p.lines[call.first]))
+	hash := uint64(call.function)
 	for _, callee := range call.callees {
 		const prime = 1099511628211
 		hash = (hash*prime+callee.hash)*prime + p.lines[callee.first].rounds
@@ -182,7 +186,10 @@ func (p *treePrinter) print(l *line, text []byte) {
 	if l.depth > mostIndented {
 		b = append(strconv.AppendInt(append(b, '['), int64(l.depth), 10), "] "...)
 	}
-	b = appendSplit(append(b, text...), l.split)
+	b = append(b, text...)
+	if l.split.CPU != l.total {
+		b = appendSplit(b, l.split)
+	}
 	if l.calls > 1 {
 		b = append(strconv.AppendUint(append(b, " ("...), l.calls, 10), " times"...)
 		if l.turn > 1 {

@@ -16,7 +16,7 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 	tree := newTreePrinter(out, isFull)
 	var stack, begun *file.StackRecord // the current one, and the one whose heading is due
 	var text []byte
-	separator := ""
+	separator, hasSplit := "", v.Trace.HasSplit()
 	err := v.Walk(view.Visitor{WithEnds: true, Begin: func(s *file.StackRecord) { stack, begun = s, s }, Visit: func(batch file.Batch) error {
 		if begun != nil {
 			tree.flush()
@@ -33,11 +33,11 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 				continue
 			}
 			text = appendCallText(text[:0], v, e, batch.Ends[i], v.Trace.ArgumentsOf(&batch, e))
-			var split file.Split
-			if v.Trace.HasSplit() {
+			split := file.Split{CPU: batch.Ends[i].Time - e.Time} // of which nothing is shown
+			if hasSplit {
 				split = stack.Split(e.Time, batch.Ends[i].Time)
 			}
-			tree.enter(batch.Ends[i].Time-e.Time, split, text)
+			tree.enter(v.FunctionAt[e.Site], batch.Ends[i].Time-e.Time, split, text)
 		}
 		return out.err()
 	}})

@@ -100,7 +100,8 @@ func (t *tally) rows(v *view.View) []functionRow {
 
 func (t *tally) add(batch file.Batch) error {
 	open := t.open
-	for i, e := range batch.Events {
+	for i := range batch.Events {
+		e := &batch.Events[i]
 		active := &t.active[t.functionAt[e.Site]]
 		if e.Kind == file.Enter {
 			*active++

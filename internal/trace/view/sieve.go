@@ -55,7 +55,8 @@ func newSieve(v *View, stack *file.StackRecord) *sieve {
 func (s *sieve) sift(b file.Batch) file.Batch {
 	n := 0
 	for i, e := range b.Events {
-		if e.Kind != file.Enter {
+		switch {
+		case e.Kind != file.Enter:
 			call := s.exit()
 			if !call.kept {
 				continue
@@ -63,9 +64,9 @@ func (s *sieve) sift(b file.Batch) file.Batch {
 			if call.isCut {
 				s.cutEnd(&e)
 			}
-		} else if !s.enter(s.sites[e.Site], !s.isTimed || s.isInTime(e.Time, b.Ends[i].Time)) {
+		case !s.enter(s.sites[e.Site], !s.isTimed || s.isInTime(e.Time, b.Ends[i].Time)):
 			continue
-		} else if s.isTimed && (e.Time < s.from || b.Ends[i].Time > s.to) {
+		case s.isTimed && (e.Time < s.from || b.Ends[i].Time > s.to):
 			e.Time, e.Flags, s.open[len(s.open)-1].isCut = max(e.Time, s.from), e.Flags|file.Inherited|file.Cut, true
 			s.cutEnd(&b.Ends[i])
 		}
