@@ -21,7 +21,7 @@ import (
 // replayed returns the calls that replay prints, whatever it warns of.
 func (s shell) replayed(arguments string) (all []nestedCall) {
 	s.t.Helper()
-	for lines := json.NewDecoder(strings.NewReader(s.try("trace replay --json "+arguments).Stdout)); lines.More(); {
+	for lines := json.NewDecoder(strings.NewReader(s.try("trace replay --json " + arguments).Stdout)); lines.More(); {
 		var call nestedCall
 		if err := lines.Decode(&call); err != nil {
 			s.t.Fatal(err)

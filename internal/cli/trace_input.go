@@ -56,7 +56,8 @@ func (positiveTimeFlag) String() string { return "" }
 func (positiveTimeFlag) Type() string   { return "duration" }
 
 func (f positiveTimeFlag) Set(text string) (err error) {
-	if *f.time, err = time.ParseDuration(text); err == nil && *f.time <= 0 {
+	*f.time, err = time.ParseDuration(text)
+	if err == nil && *f.time <= 0 {
 		return errors.New("a time after the start of the recording is needed")
 	}
 	return err
@@ -69,7 +70,8 @@ func (countFlag) String() string { return "" }
 func (countFlag) Type() string   { return "int" }
 
 func (f countFlag) Set(text string) (err error) {
-	if *f.count, err = strconv.Atoi(text); err != nil || *f.count < 1 {
+	*f.count, err = strconv.Atoi(text)
+	if err != nil || *f.count < 1 {
 		return errors.New("a number of 1 or more is needed")
 	}
 	return nil

@@ -104,7 +104,8 @@ func TestMinTimeWritesNothingOfQuickThreads(t *testing.T) {
 	if len(w.stacks) > 100 || len(w.timing) > 1100 {
 		t.Errorf("the writer remembers %d stacks and %d threads", len(w.stacks), len(w.timing))
 	}
-	if _ = w.Close(); out.Len() != fileHead+blockHead {
+	_ = w.Close()
+	if out.Len() != fileHead+blockHead {
 		t.Errorf("the trace has %d bytes", out.Len())
 	}
 }

@@ -57,7 +57,8 @@ func listen(path string, isWanted bool) *requests {
 		return r
 	}
 	defer folder.Close()
-	if r.listener, err = net.ListenUnix(socketNetwork, socketIn(folder)); err == nil {
+	r.listener, err = net.ListenUnix(socketNetwork, socketIn(folder))
+	if err == nil {
 		r.listener.SetUnlinkOnClose(false) // its name is gone with the descriptor
 		go r.accept()
 	}
@@ -94,7 +95,8 @@ func (s *session) serve(asker *net.UnixConn, folder string) {
 	if err == nil {
 		defer rest.Close()
 		_ = os.Remove(rest.Name())
-		if a.Shared, err = s.snapshot(rest); err == nil {
+		a.Shared, err = s.snapshot(rest)
+		if err == nil {
 			a.Rest, err = rest.Seek(0, io.SeekCurrent)
 		}
 	}

@@ -57,7 +57,7 @@ func (s *session) endOpenCalls(rest io.Writer, seen map[file.ProcessID]uint64) e
 		isShort[file.Stack{Process: t.process.id, TID: int(t.stream.TID)}] = lost > 0 || t.cut || t.isPaused || t.isBehind(seen[t.process.id])
 	}
 	ending := s.out.Branch(rest, func(stack file.Stack) uint64 {
-		if stack.Number = 0; isShort[stack] {
+		if isShort[file.Stack{Process: stack.Process, TID: stack.TID}] {
 			return 0
 		}
 		return seen[stack.Process]

@@ -51,7 +51,8 @@ func (h *histogram) merge(other histogram) {
 func (h histogram) percentile(percent, all uint64) uint64 {
 	var seen uint64
 	for b := range h.each {
-		if seen += b.calls; 100*seen >= percent*all {
+		seen += b.calls
+		if 100*seen >= percent*all {
 			return b.longest
 		}
 	}

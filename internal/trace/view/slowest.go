@@ -67,10 +67,14 @@ func (v *View) findSlowest() ([]*tree, error) {
 			for _, e := range batch.Events {
 				at++
 				if e.Kind == file.Enter {
-					if depth++; depth == 1 {
+					if depth == 0 {
 						current.first, current.start = at-1, e.Time
 					}
-				} else if depth--; depth == 0 && e.Time-current.start >= least {
+					depth++
+					continue
+				}
+				depth--
+				if depth == 0 && e.Time-current.start >= least {
 					current.events, current.took = at-current.first, e.Time-current.start
 					trees = append(trees, new(current))
 				}
