@@ -30,6 +30,9 @@ type Linux struct {
 	// TagBits are those of a data address that loads and stores ignore, and allocators may keep a tag in.
 	TagBits uint64
 
+	// RemovesHooks says that the tracer's runtime can take a call of a hook out of the running code.
+	RemovesHooks bool
+
 	SystemCalls SystemCalls
 
 	// SignalReturns are the forms of the trampoline that a signal's handler returns to.
@@ -69,6 +72,7 @@ func linuxOnAMD64() *Linux {
 			"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", // mov $15, %rax; syscall
 			"\xb8\x0f\x00\x00\x00\x0f\x05",         // mov $15, %eax; syscall
 		},
+		RemovesHooks: true,
 		ThreadStart:  "\x31\xed\x5f\x41\xff\xd1",     // xor %ebp, %ebp; pop %rdi; call *%r9
 		ContextStart: "\x48\x89\xdc\x48\x8b\x3c\x24", // mov %rbx, %rsp; mov (%rsp), %rdi
 	}

@@ -1,8 +1,6 @@
 package calls
 
 import (
-	"debug/elf"
-
 	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
@@ -27,7 +25,7 @@ type constants [insn.RegCount]constant
 func (sub *subprogram) isFixedCall(address uint64) bool {
 	if sub.fixed == nil {
 		sub.fixed = map[uint64]bool{}
-		if m := sub.module; m.machine != nil && m.file.Machine == elf.EM_X86_64 {
+		if m := sub.module; m.machine != nil && m.program.Processor.Linux.RemovesHooks {
 			propagate(sub)
 		}
 	}
