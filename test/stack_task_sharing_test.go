@@ -122,6 +122,10 @@ func TestATimerTaskWithNoTimersCallsNothing(t *testing.T) {
 		if got := s.tasks("prog"); len(got) != 1 || (got[0].Bytes > 900) != (creates == "1") {
 			t.Errorf("with %s timers the tasks are %+v", creates, got)
 		}
+		s.Do("arm-none-eabi-objcopy --redefine-sym large=large.lto_priv.0 prog")
+		if got := s.tasks("prog"); len(got) != 1 || got[0].Bytes < 900 {
+			t.Errorf("after LTO, which may hide a timer, the tasks are %+v", got)
+		}
 	}
 }
 

@@ -35,6 +35,9 @@ type Kernel struct {
 	OwnStacks []OwnStack
 }
 
+// TimerTask is the static function of FreeRTOS that calls the timers' Callbacks.
+const TimerTask = "prvTimerTask"
+
 // Callback is a member, as "STRUCT.NAME", and all the functions that put a pointer into it.
 type Callback struct {
 	Member  string

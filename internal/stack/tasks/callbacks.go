@@ -1,8 +1,10 @@
 package tasks
 
 import (
+	"path"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/symname"
@@ -22,7 +24,7 @@ func (f *finder) dropUnsetCallbacks() {
 					}
 				}
 			}
-			if sites != nil && !f.hasSetter(callback) {
+			if sites != nil && !f.hasSetter(callback) && !f.mayHaveLTO() {
 				for _, s := range sites {
 					s.Targets = f.Graph.AddSet(nil)
 				}
@@ -39,4 +41,13 @@ func (f *finder) hasSetter(callback rtos.Callback) bool {
 	}
 	isSetter := func(function graph.Function) bool { return byName[symname.Stem(function.Name)] != nil }
 	return slices.ContainsFunc(f.Graph.Functions, isSetter) || len(f.readInstances(byName)) > 0
+}
+
+// mayHaveLTO matters since that leaves no record of an inlined call, if either file was compiled without -g.
+// It renames statics, or lists them under no source file.
+func (f *finder) mayHaveLTO() bool {
+	isRenamed := func(s program.Symbol) bool { return !symname.IsNumbered(s.Name) && symname.Unrenamed(s.Name) != s.Name }
+	return slices.ContainsFunc(f.Symbols.Objects(), isRenamed) || slices.ContainsFunc(f.Symbols.Functions(), func(s program.Symbol) bool {
+		return isRenamed(s) || (s.Name == rtos.TimerTask && path.Ext(s.File) != ".c")
+	})
 }
