@@ -27,6 +27,23 @@ func TestALayersTasksAreThoseOfItsKernel(t *testing.T) {
 	}
 }
 
+func TestThreadsOfLinuxCountBesideAKernel(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("app.c", `#include <pthread.h>
+		#include "kernel.h"
+		TASK(work)
+		void *pxCurrentTCB;
+		static void *io(void *p) { DEEP(900); return p; }
+		int main(void) { pthread_t t; xTaskCreate(work, "work", 100, 0, 1, 0); return pthread_create(&t, 0, io, 0); }`)
+	for _, linking := range []string{"-pie", "-static"} {
+		s.Do("cc -O2 -pthread -o prog app.c kernel.c " + linking)
+		if got := s.taskNamed("io"); got.Task.RTOS != "posix" || got.Bytes < 900 {
+			t.Errorf("with %s the thread is %+v", linking, got)
+		}
+	}
+}
+
 func TestAKernelMayBypassTheCreatorThatIsDescribed(t *testing.T) {
 	const described = "[functions.%s]\ncreates_task = { entry = 1, bytes = 2, context = 64 }\n"
 	withEach(t, []string{"-DBY_SVC", "-DBY_CALL"}, func(s shell, how string) {
