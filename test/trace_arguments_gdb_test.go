@@ -166,12 +166,13 @@ func TestTraceArgumentsAgreeWithGDB(t *testing.T) {
 					if _, err := fmt.Sscanf(a.Name, "p%d", &index); err != nil || a.Error != "" {
 						continue
 					}
-					if !fitsPassed(a.Value, want[index]) && faults < 10 && turn < 2 {
+					switch fits := fitsPassed(a.Value, want[index]); {
+					case !fits && faults < 10 && turn < 2:
 						faults++
 						t.Errorf("call %d of %s has %s = %s, and was passed %s", turn, call.Function, a.Name, a.Value, want[index])
-					} else if !fitsPassed(a.Value, want[index]) {
+					case !fits:
 						t.Fail()
-					} else if a.Value == want[index] {
+					case a.Value == want[index]:
 						known++
 						agrees = agrees || (turn < len(seen[call.Function]) && seen[call.Function][turn][index] == a.Value)
 					}

@@ -9,7 +9,7 @@ func (m *Machine) isInvented(v Value) bool {
 
 // hasInventedDistance reports whether the difference of two values is only that of made-up addresses.
 func (m *Machine) hasInventedDistance(a, b Value) bool {
-	return (m.isInvented(a) || m.isInvented(b)) && !(a.isNumber() && b.isNumber() && m.Placement.KeepsDistance(m.Unsigned(a.n), m.Unsigned(b.n)))
+	return (m.isInvented(a) || m.isInvented(b)) && (!a.isNumber() || !b.isNumber() || !m.Placement.KeepsDistance(m.Unsigned(a.n), m.Unsigned(b.n)))
 }
 
 // canCompare reports whether a comparison of known values goes the same way after any link.
