@@ -195,13 +195,13 @@ func TestDiffPassesOverHowCompilersSpellTemplates(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.cc", `template <class T, class U, unsigned long N> struct Pool { T first; U items[N]; };
 		struct Node { int n; } node; struct Shape { virtual int area(__builtin_va_list); }; int Shape::area(__builtin_va_list) { return 0; }
-		typedef Node Base; struct Owner : Base { Pool<const Node *, unsigned long, COUNT> pool; } owner; Base base;
+		typedef Node Base; template <unsigned char N> struct Ring { char at[N]; }; struct Owner : Base, Ring<8> { Ring<16> ring; Pool<const Node *, unsigned long, COUNT> pool; } owner; Base base;
 		int use(Pool<Node **, short, 3> *p) { return p->items[0]; }`)
 	s.Do("g++ -g -DCOUNT=4 -fPIC -shared -o gcc.so a.cc")
 	s.Do("clang -g -fstandalone-debug -DCOUNT=4 -fPIC -shared -o clang.so a.cc")
 	s.innards("ctf diff gcc.so clang.so")
 	s.Do("clang -g -DCOUNT=5 -fPIC -shared -o clang.so a.cc")
-	wantContains(t, s.try("ctf diff gcc.so clang.so").Stdout, "member pool changed type")
+	wantContains(t, s.try("ctf diff gcc.so clang.so").Stdout, "size grew")
 }
 
 func TestDiffPairsStaticsThatLTORenamed(t *testing.T) {

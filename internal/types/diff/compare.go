@@ -64,7 +64,7 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 		stack = stack[:len(stack)-1]
 		a, b := p[0], p[1]
 		switch {
-		case !spelledAlike(a, b), a != nil && b != nil && c.isOtherTypedef(p):
+		case !spelledAlike(a, b) && !c.areOfOneTemplate(p), a != nil && b != nil && c.isOtherTypedef(p):
 			// They were marked before their parameters had been compared.
 			for _, f := range functions {
 				delete(c.alike, f)

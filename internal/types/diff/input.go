@@ -25,6 +25,7 @@ type tables struct {
 	form    form
 	isRaw   bool
 	hasCTF  bool
+	byClang bool
 	dynamic []export // of a library
 	floats  arch.FloatABI
 	// lostVersions marks the debug file of a library that has versions. Only those from .symver show in it.
@@ -63,6 +64,9 @@ func readTables(path string) (tables, error) {
 		return tables{}, err
 	}
 	t := tables{hasCTF: f.Section(ctfelf.SectionName) != nil, floats: arch.FloatABIOf(f)}
+	if comment := f.Section(".comment"); comment != nil && comment.InFile() {
+		t.byClang = strings.Contains(string(f.Raw(comment)), "clang")
+	}
 	switch dynamic := f.SectionOfType(elf.SHT_DYNSYM); {
 	case f.Type == elf.ET_REL:
 		t.form = object

@@ -26,7 +26,7 @@ type mark struct {
 }
 
 // membersOf gives each member a name of its own: a C++ base is called by its type.
-func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark) {
+func (c *comparer) membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark) {
 	type group struct {
 		rest   []ctype.Member
 		offset uint64
@@ -57,6 +57,9 @@ func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark
 		}
 		if m.name == "" {
 			m.name = "(" + cdecl.Declaration(g, m.typ, "") + ")"
+			if c.sides[0].byClang != c.sides[1].byClang {
+				m.name = withoutArguments(m.name)
+			}
 		}
 		if class, isClangs := strings.CutPrefix(m.name, "_vptr$"); isClangs {
 			m.name = vtablePointer + class
@@ -72,8 +75,8 @@ func membersOf(g *ctype.Graph, t *ctype.Type) (members []member, grouping []mark
 }
 
 func (c *comparer) compareMembers(j job) {
-	before, oldGrouping := membersOf(c.sides[0].Types, j.pair[0])
-	after, newGrouping := membersOf(c.sides[1].Types, j.pair[1])
+	before, oldGrouping := c.membersOf(c.sides[0].Types, j.pair[0])
+	after, newGrouping := c.membersOf(c.sides[1].Types, j.pair[1])
 	reported := len(c.changes)
 	oldByName, kept := make(map[string]*member, len(before)), make(map[string]bool, len(after))
 	for i := range before {

@@ -13,6 +13,7 @@ import (
 //	both     Pool<Node const*,long unsigned,120>         the key: words in order, and numbers bare
 //
 // Types are paired by name, so the new file's names take the old one's spelling where they have one key.
+// Between the two compilers, the instances of one template that have no common key are compared by their layouts.
 
 // vtablePointer starts gcc's name for that member. clang gives it another name and another type.
 const vtablePointer = "_vptr."
@@ -74,4 +75,31 @@ func wordsKey(words []string) string {
 	}
 	slices.Sort(words)
 	return strings.Join(words, " ")
+}
+
+// areOfOneTemplate reports whether two types, one from each compiler, have names that differ only in a template's arguments.
+func (c *comparer) areOfOneTemplate(p pair) bool {
+	if c.sides[0].byClang == c.sides[1].byClang || p[0] == nil || p[1] == nil {
+		return false
+	}
+	a, isNamed := nameOf(p[0])
+	b, _ := nameOf(p[1])
+	return isNamed && a.kind == b.kind && withoutArguments(a.text) == withoutArguments(b.text)
+}
+
+// withoutArguments also drops the names of anonymous namespaces, which are <unnamed> to gcc.
+func withoutArguments(name string) string {
+	var kept []rune
+	depth := 0
+	for _, r := range strings.ReplaceAll(name, "(anonymous namespace)", "") {
+		switch {
+		case r == '<':
+			depth++
+		case r == '>':
+			depth--
+		case depth == 0:
+			kept = append(kept, r)
+		}
+	}
+	return string(kept)
 }
