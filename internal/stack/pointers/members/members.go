@@ -69,7 +69,7 @@ type Index struct {
 	first   ctype.ID
 	others  map[ctype.ID]*summary
 	members map[string]*Member
-	// byDeclaration and spellings keep what member and commonSpelling have worked out.
+	// byDeclaration and spellings keep what member and spelling have worked out.
 	byDeclaration map[*ctype.Member]*Member
 	spellings     map[string]string
 	// definitions has the structs by their names without spaces, and typedefs the name for each struct that has none.
