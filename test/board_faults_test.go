@@ -133,6 +133,8 @@ func TestFaultsOfBoards(t *testing.T) {
 		{"an undefined instruction", "m3", "-g -DUNDEFINED", dump + control, "parked <3> culprit prepare job start", "^illegal-instruction .*UNDEFINSTR.*udf #255", ""},
 		{"an overflow into a guard", "m3", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*of the main stack, in a recursion of deepen .*MSTKERR.* from $", ""},
 		{"a stack limit", "m33", "-g -DOVERFLOW", dump + control, "parked <3> deepen? culprit? prepare? job? start?", "^stack-overflow .*recursion of deepen .*STKOF", ""},
+		{"a wild value below a stack limit", "m33", "-g -DLOADED_SP", dump + control, "parked <3> culprit? prepare? job? start?", "^fault +the stack pointer was set to a bad value, 0x8 .*STKOF", ""},
+		{"an array beyond a stack limit", "m33", "-g -DLOWERED_SP", dump + control, "parked <3> culprit? prepare? job? start?", "^stack-overflow +of the main stack .*STKOF.* from $", ""},
 		{"two bus errors", "m3", "-g -DTWICE", dump + control, "parked <3> complain on_first <5> culprit prepare job start", `^bad-address 0x5fe0000c .*PRECISERR.; its handler then faulted too: a precise`, ""},
 		{"a bus error after a trap", "m4", "-g -DTWICE -DUNDEFINED -DON_PSP", dump + control, "parked <3> complain on_first <6> culprit prepare job", `^illegal-instruction .*UNDEFINSTR.; its handler then .*PRECISERR. udf #255 from $`, ""},
 		{"a bus error after an overflow", "m33", "-g -DTWICE -DOVERFLOW -DON_PSP", dump + control, "parked <3> complain on_first <6> deepen? culprit? prepare? job?", `^stack-overflow +of the process stack, .*STKOF.; its handler then .*PRECISERR`, ""},

@@ -135,6 +135,7 @@ type evaluation struct {
 	isLocation            bool // of a variable, and not an expression that one needs
 	outlastsCall          bool
 	usesStack, readsStack bool // the expression has done so
+	hasStackAddress       bool // it has taken one from the frame since it last read memory
 }
 
 func (e *evaluation) context() expr.Context {
@@ -162,10 +163,10 @@ func (e *effort) enter() bool {
 func (e *effort) leave() { e.depth-- }
 
 func (e *evaluation) readMemory(b []byte, address uint64) error {
-	if e.shunsMemory {
+	if e.shunsMemory || e.isInCallee(address) {
 		return errOptimizedOut
 	}
-	e.readsStack = e.usesStack
+	e.readsStack, e.hasStackAddress = e.usesStack, false
 	memory := e.scope.memory()
 	if n := target.ReadPrefix(memory, b, address); n < len(b) {
 		return unreadable(memory, address+uint64(n))
@@ -173,7 +174,21 @@ func (e *evaluation) readMemory(b []byte, address uint64) error {
 	return nil
 }
 
+// isInCallee reports whether a slot lies below the stack pointer of a frame that is at a call, where not even a red zone lasts.
+// gcc gives such slots for the arguments that a variadic function on Arm passes on.
+func (e *evaluation) isInCallee(address uint64) bool {
+	const farthest = 4 << 10
+	if !e.hasStackAddress || e.isLocation || e.Interrupted || e.scope.abi.Machine == nil {
+		return false
+	}
+	sp, isKnown := e.Registers.Get(e.scope.abi.Machine.SP.DWARF())
+	return isKnown && address < sp && sp-address <= farthest
+}
+
 func (e *evaluation) register(number uint32) (uint64, error) {
+	if m := e.scope.abi.Machine; m != nil && number == m.SP.DWARF() {
+		e.hasStackAddress = true
+	}
 	e.usesStack = true                                            // in a prologue, a register that is to hold an address may not yet do so
 	if e.isLocation && !e.IsByGCC() && e.lacksFrameBase(number) { // clang's ranges run on into the epilogue
 		return 0, errNoFrame
@@ -243,7 +258,7 @@ func (e *evaluation) missingFloat(number uint32) string {
 }
 
 func (e *evaluation) FrameBase() (uint64, error) {
-	e.usesStack = true
+	e.usesStack, e.hasStackAddress = true, true
 	base := dwarf.LocationAt(e.function.FrameBase, e.address())
 	if number, isRegister := expr.RegisterOf(base.Expr); isRegister && e.lacksFrameBase(number) {
 		return 0, errNoFrame
@@ -265,7 +280,7 @@ func (e *evaluation) word(data []byte) uint64 {
 }
 
 func (e *evaluation) CFA() (uint64, error) {
-	e.usesStack = true
+	e.usesStack, e.hasStackAddress = true, true
 	if !e.HasCFA {
 		return 0, errOptimizedOut
 	}

@@ -207,7 +207,7 @@ func (c *boardCrash) explainException() (cause *Cause) {
 		cause.inferFrom(c.doubt)
 	}
 	if cause.Kind == Fault {
-		cause.subject = cause.Detail
+		cause.subject = cmp.Or(cause.subject, cause.Detail)
 	}
 	cause.Message, cause.Instruction = cmp.Or(cause.Message, c.Board.Reason), c.Text
 	return cause

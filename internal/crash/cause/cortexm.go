@@ -110,11 +110,7 @@ func (c *boardCrash) explainFaults(faults uint64, name string) *Cause {
 	hasAddress := faults&hasAddresses != 0 && err == nil
 	switch {
 	case faults&unwind.StackLimitHit != 0:
-		cause := &Cause{Kind: StackOverflow}
-		if !c.isAtEndOfStack() && (!c.isDecoded || !c.in.Writes(c.Processor.SP)) {
-			cause.restOn("CFSR")
-		}
-		return cause
+		return c.explainStackLimit()
 	case faults&unwind.StackingFailed != 0:
 		c.Spelling = arch.Spelling{}
 		return c.explainStacking(address, hasAddress)

@@ -58,6 +58,10 @@ func (c *boardCrash) reportedOverflow(hasFaulted bool) *Cause {
 	}
 	if hasFaulted {
 		fault := c.explainException()
+		if fault.subject == badStackPointer { // Zephyr calls any STKOF an overflow
+			c.blamed = nil
+			return fault
+		}
 		cause.Instruction = fault.Instruction
 		if fault.Kind == StackOverflow && c.Board.Reason == "" {
 			cause.Address, cause.Message = fault.Address, cmp.Or(fault.Message, cause.Message)

@@ -44,6 +44,10 @@ APART int culprit(volatile int *device)
 	*(volatile int *)((char *)job_stack + 1 + zero) = 1; /* in culprit */
 #elif defined WILD_SP
 	__asm__ volatile("mov sp, %0; push {r0}" : : "r"(device + 64));
+#elif defined LOADED_SP
+	__asm__ volatile("msr msplim, %0; mov sp, %1" : : "r"(__StackLimit), "r"(zero + 8)); /* in culprit */
+#elif defined LOWERED_SP
+	__asm__ volatile("msr msplim, %0; sub r3, sp, %1; bic r3, #7; mov sp, r3" : : "r"(__StackLimit), "r"(zero + 0x20000) : "r3"); /* in culprit */
 #elif defined DIVISION
 	out = 100 / zero; /* in culprit */
 #elif defined UNDEFINED
