@@ -46,6 +46,9 @@ type control struct {
 
 	asked, answered, pulse atomic.Uint32
 	planner, questions     atomic.Uint32
+
+	harmlessFilters uint32
+	cannotWake      atomic.Uint32
 }
 
 // Process is one program image: fork and exec each begin another.

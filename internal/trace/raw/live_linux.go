@@ -63,6 +63,7 @@ func Create(path string) (*Folder, error) {
 	if err == nil {
 		// Version 2 only adds marks, and a program that was linked with version 1 joins no other.
 		f.control.magic, f.control.start = 1<<versionBits|magic, monotonic()
+		f.control.harmlessFilters = harmlessFilters()
 	}
 	return f, err
 }

@@ -1,10 +1,6 @@
 package raw
 
-import (
-	"time"
-
-	"golang.org/x/sys/unix"
-)
+import "time"
 
 // The values of a site's plan, as in format.h. Any higher one is noPlan plus the number of a plan.
 const (
@@ -35,7 +31,7 @@ func (f *Folder) EndPlanning() bool {
 
 // AwaitQuestion waits a while for the count of questions to change, and returns it.
 func (f *Folder) AwaitQuestion(count uint32, longest time.Duration) uint32 {
-	futex(&f.control.questions, futexWait, count, new(unix.NsecToTimespec(int64(longest))))
+	f.awaitHook(&f.control.questions, count, longest)
 	return f.control.questions.Load()
 }
 

@@ -15,15 +15,17 @@ func (f *Folder) Pulse() { f.control.pulse.Add(1) }
 
 // AwaitEvents waits a while for a hook whose event has not been printed, and returns the number to give to Printed.
 func (f *Folder) AwaitEvents(longest time.Duration) uint32 {
-	const spins = 8000 // the next hook is mostly less than a microsecond away
+	spins := 8000 // the next hook is mostly less than a microsecond away
+	if f.control.cannotWake.Load() != 0 {
+		spins *= 40 // or else it is still asleep
+	}
 	answered := f.control.answered.Load()
 	for range spins {
 		if asked := f.control.asked.Load(); asked != answered {
 			return asked
 		}
 	}
-	timeout := unix.NsecToTimespec(int64(longest))
-	futex(&f.control.asked, futexWait, answered, &timeout)
+	f.awaitHook(&f.control.asked, answered, longest)
 	return f.control.asked.Load()
 }
 
@@ -31,6 +33,20 @@ func (f *Folder) AwaitEvents(longest time.Duration) uint32 {
 func (f *Folder) Printed(asked uint32) {
 	if f.control.answered.Swap(asked) != asked {
 		futex(&f.control.answered, futexWake, math.MaxInt32, nil)
+	}
+}
+
+// awaitHook waits a while for a hook to change a word. One under a seccomp filter does not wake us.
+func (f *Folder) awaitHook(word *atomic.Uint32, old uint32, longest time.Duration) {
+	step := longest
+	if f.control.cannotWake.Load() != 0 {
+		step = min(longest, 100*time.Microsecond)
+	}
+	for timeout := unix.NsecToTimespec(int64(step)); ; {
+		futex(word, futexWait, old, &timeout)
+		if longest -= step; longest <= 0 || word.Load() != old {
+			return
+		}
 	}
 }
 

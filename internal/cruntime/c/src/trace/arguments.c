@@ -67,17 +67,6 @@ INLINE void copy_bytes(uint8_t *to, const volatile uint8_t *from, size_t size)
 		to[i] = from[i];
 }
 
-/* A filter may kill the program for a system call that it does not make itself. */
-UNTRACED static bool may_be_filtered(void)
-{
-	enum { GET_SECCOMP = 21 };
-	static bool has_asked;
-	if (!LOAD(has_asked) && !LOAD(tracer.is_filtered) && SYSTEM(prctl, GET_SECCOMP) != 0)
-		STORE(tracer.is_filtered, true);
-	STORE(has_asked, true);
-	return LOAD(tracer.is_filtered);
-}
-
 /* Copies bytes of one page, if that can be read. The kernel does it, since another thread may unmap the page at any time. */
 UNTRACED static bool read_page(uint8_t *to, uint64_t address, size_t size, uint64_t sp)
 {
@@ -85,7 +74,7 @@ UNTRACED static bool read_page(uint8_t *to, uint64_t address, size_t size, uint6
 		return false;
 	if (address / PAGE != sp / PAGE) {
 		struct iovec local = {to, size}, remote = {(void *)address, size};
-		long result = may_be_filtered() ? -ENOSYS : SYSTEM(process_vm_readv, SYSTEM(gettid), &local, 1, &remote, 1);
+		long result = LOAD(tracer.is_filtered) ? -ENOSYS : SYSTEM(process_vm_readv, SYSTEM(gettid), &local, 1, &remote, 1);
 		if (result >= 0 || result == -EFAULT)
 			return result == (long)size;
 		/* The kernel reads a signal mask before it finds that the request means nothing. */

@@ -32,6 +32,8 @@ struct control {
 	uint32_t pulse;               /* advances while a recorder that prints events is alive; 0 with any other */
 	uint32_t planner;             /* likewise for a recorder that wants arguments */
 	uint32_t questions;           /* advances when a hook asks it for a plan */
+	uint32_t harmless_filters;    /* how many seccomp filters the recorder is under, if it has tried them */
+	uint32_t cannot_wake;         /* some hook may not use a futex, so the recorder must poll */
 };
 
 /* One program image: fork and exec each begin another. */

@@ -3,8 +3,6 @@
 #include "runtime.h"
 
 enum {
-	FUTEX_WAIT = 0,
-	FUTEX_WAKE = 1,
 	SPINS = 4000,        /* a recorder on another core mostly answers within these */
 	ROUND_NS = 10000000, /* signals are let in after each round */
 	MOST_SILENT_ROUNDS = 100,
@@ -15,15 +13,14 @@ INLINE bool is_answered(uint32_t answered, uint32_t ticket) { return (int32_t)(a
 /* Guarded. */
 UNTRACED static bool wait_one_round(uint32_t ticket)
 {
-	static const long round[2] = {0, ROUND_NS};
 	struct control *control = tracer.control;
-	SYSTEM(futex, &control->asked, FUTEX_WAKE, 1);
+	innards_wake_recorder(&control->asked);
 	for (int i = 0; i < SPINS; i++)
 		if (is_answered(LOAD(control->answered), ticket))
 			return true;
 	uint32_t answered = LOAD(control->answered);
 	if (!is_answered(answered, ticket))
-		SYSTEM(futex, &control->answered, FUTEX_WAIT, answered, round);
+		innards_await_change(&control->answered, answered, ROUND_NS);
 	return is_answered(LOAD(control->answered), ticket);
 }
 

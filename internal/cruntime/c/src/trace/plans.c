@@ -1,17 +1,17 @@
 /* Asking the recorder whether the arguments at a new site are wanted, and for a plan by which to copy them. */
 #include "runtime.h"
 
-enum { WAIT = 0, WAKE = 1 /* of a futex */, STEP_NS = 100000000, MOST_SILENT_STEPS = 30 };
+enum { STEP_NS = 100000000, MOST_SILENT_STEPS = 30 };
 
 /* Waits for as long as the recorder shows signs of life. After that, no hook of any process waits again. */
 UNTRACED static void await_answer(struct site *site)
 {
-	static const long step[2] = {0, STEP_NS};
 	struct control *control = tracer.control;
+	innards_look_for_filters();
 	ADD(control->questions, 1);
-	SYSTEM(futex, &control->questions, WAKE, 1);
+	innards_wake_recorder(&control->questions);
 	for (uint32_t silent = 0, pulse; LOAD(site->plan) == PLAN_ASKED && (pulse = LOAD(control->planner));) {
-		SYSTEM(futex, &site->plan, WAIT, PLAN_ASKED, step);
+		innards_await_change(&site->plan, PLAN_ASKED, STEP_NS);
 		silent = LOAD(control->planner) == pulse ? silent + 1 : 0;
 		if (silent == MOST_SILENT_STEPS)
 			STORE(control->planner, 0);

@@ -88,15 +88,15 @@ UNTRACED static void fold_exit(struct open_calls *open, struct event exit)
 }
 
 /* Exits at one site nearly always end entries at one site, at one distance. That spares looking the sites up. */
-struct pairing {
+struct __attribute__((may_alias)) pairing {
 	uint32_t exit, entry; /* their codes */
 	uint64_t distance;
 };
 
-UNTRACED void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count)
+UNTRACED void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count, struct chunk *scratch)
 {
-	enum { PAIRINGS = 32 }; /* few, as they are on the program's stack */
-	struct pairing pairings[PAIRINGS];
+	enum { PAIRINGS = 32 };
+	struct pairing *pairings = (struct pairing *)scratch->events; /* the program's stack may be small */
 	for (int i = 0; i < PAIRINGS; i++)
 		STORE(pairings[i].exit, 0);
 	for (uint64_t i = 0; i < count; i++) {

@@ -55,6 +55,7 @@ struct tracer {
 	bool has_lock;      /* as in a stream */
 	bool has_counter;
 	bool is_filtered;   /* by seccomp */
+	bool is_restricted; /* by a filter that the recorder has not tried */
 	bool has_plans;     /* some site has one, though they may not be mapped */
 	const struct plan *plans;
 	bool is_live; /* a recorder prints each event */
@@ -197,7 +198,7 @@ void innards_pass_on_open_calls(const struct writer *w, struct stream *child); /
 bool innards_add_chunk(struct writer *w); /* guarded */
 
 /* ring.c */
-void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count); /* guarded */
+void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count, struct chunk *scratch); /* guarded */
 
 /* folder.c; all guarded */
 bool innards_open_folder(void);
@@ -206,6 +207,11 @@ void *innards_record(enum store store, uint32_t n); /* NULL if n is 0, or cannot
 const struct plan *innards_map_plans(void);         /* NULL if it cannot */
 bool innards_lock_process(uint32_t n);
 void innards_stop(uint64_t reason);
+
+/* seccomp.c; all guarded */
+void innards_look_for_filters(void); /* with the lock held */
+void innards_wake_recorder(uint32_t *word);
+void innards_await_change(uint32_t *word, uint32_t old, long most_ns); /* for less than a second */
 
 /* clock.c */
 void innards_start_clock(void);

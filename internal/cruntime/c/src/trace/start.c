@@ -44,6 +44,8 @@ UNTRACED static bool begin_recording(void)
 		return false;
 	SYSTEM(madvise, gate, sizeof *gate, WIPE_ON_FORK);
 	tracer.is_live = LOAD(tracer.control->pulse) != 0;
+	if (tracer.is_live)
+		innards_look_for_filters();
 	innards_begin_process();
 	gate->ours = true;
 	STORE(tracer.gate, gate);

@@ -5,10 +5,14 @@
  * Each is a change of one byte, so another thread runs either the old instruction or the new one. */
 enum { CALL = 0xe8, TEST = 0xa9, JUMP = 0xe9, RETURN = 0xc3, CALL_LENGTH = 5 };
 
-/* The kernel writes to a private copy of the page, which stays read-only. If it refuses, the hook is just ignored. */
+/* The kernel writes to a private copy of the page, which stays read-only. If it refuses, or may not be asked, the hook is just ignored. */
 UNTRACED static void replace_opcode(long *memory, uint64_t address, uint8_t old, uint8_t opcode)
 {
 #ifdef __x86_64__
+	if (*memory == -1 && !LOAD(tracer.is_restricted))
+		innards_look_for_filters();
+	if (LOAD(tracer.is_restricted))
+		return;
 	if (*memory == -1)
 		*memory = SYSTEM(openat, AT_FDCWD, "/proc/self/mem", O_RDWR | O_CLOEXEC);
 	uint8_t found = 0;
