@@ -42,9 +42,11 @@ func (f *Folder) awaitHook(word *atomic.Uint32, old uint32, longest time.Duratio
 	if f.control.cannotWake.Load() != 0 {
 		step = min(longest, 100*time.Microsecond)
 	}
-	for timeout := unix.NsecToTimespec(int64(step)); ; {
+	timeout := unix.NsecToTimespec(int64(step))
+	for {
 		futex(word, futexWait, old, &timeout)
-		if longest -= step; longest <= 0 || word.Load() != old {
+		longest -= step
+		if longest <= 0 || word.Load() != old {
 			return
 		}
 	}

@@ -208,8 +208,9 @@ UNTRACED static uint64_t folder_size(void)
 	return size;
 }
 
-/* Returns why the folder may not have a size, or 0. With no limit, it leaves as much room as it takes. */
-UNTRACED static long check_size(uint64_t size)
+/* Returns why the folder may not have a size, or 0. With no limit, it leaves as much room as it takes.
+ * Inlined, its buffer would stay on the program's stack while a file grows. */
+__attribute__((noinline)) UNTRACED static long check_size(uint64_t size)
 {
 	if (tracer.max_size)
 		return size > tracer.max_size ? STOPPED_AT_LIMIT : 0;
