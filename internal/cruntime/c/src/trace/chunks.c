@@ -77,8 +77,9 @@ UNTRACED static uint64_t count_filled(const struct chunk *chunk, uint64_t slots)
 
 INLINE uint32_t oldest_chunk(const struct writer *w) { return w->open_calls ? chunk_at(w->open_calls)->next : w->stream->first; }
 
-/* Fills a spare chunk with the calls that are open at the end of another, taking a larger one if need be. */
-UNTRACED static bool list_open_calls(const struct writer *w, uint32_t last, uint32_t *spare, struct open_calls *open)
+/* Fills a spare chunk with the calls that are open at the end of another, taking a larger one if need be.
+ * It has no frame of its own, so that a ring takes no more stack than any recording. */
+INLINE bool list_open_calls(const struct writer *w, uint32_t last, uint32_t *spare, struct open_calls *open)
 {
 	const struct chunk *before = chunk_at(w->open_calls);
 	uint64_t summary = before ? before->events[0].when >> 8 : 0;
