@@ -16,6 +16,7 @@ func neverReturns(name string) bool {
 		"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
 		"_Unwind_Resume", "__cxa_throw", "__cxa_rethrow", "__cxa_end_cleanup", "__cxa_bad_cast", "__cxa_bad_typeid",
 		"__cxa_call_unexpected", "__cxa_call_terminate", "__cxa_throw_bad_array_new_length", "_ZSt9terminatev",
+		"_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE",
 		"__gnat_raise_exception", "__gnat_last_chance_handler", "__gnat_reraise_zcx":
 		return true
 	}

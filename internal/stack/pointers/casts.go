@@ -23,12 +23,14 @@ func (b *body) addCasts() {
 		lift.Term
 		as ctype.ID
 		at uint64
+		// isStray says that it may never get there.
+		isStray bool
 	}
 	var uses []use
 	b.eachUse(func(t lift.Term, as ctype.ID, at uint64) {
 		b.eachLeaf(t, func(leaf lift.Term) {
 			if leaf.Flags&(lift.Mangled|lift.Summand) == 0 {
-				uses = append(uses, use{leaf, as, at})
+				uses = append(uses, use{leaf, as, at, leaf.From != t.From && b.Code.IsStray(leaf.From)})
 			}
 		})
 	})
@@ -38,7 +40,7 @@ func (b *body) addCasts() {
 		}
 	}
 	for _, u := range uses {
-		if b.index.IsStruct(u.as) {
+		if b.index.IsStruct(u.as) && !u.isStray {
 			b.addView(u.Term, u.as, false)
 		}
 	}

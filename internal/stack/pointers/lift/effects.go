@@ -19,6 +19,10 @@ type effects struct {
 	distances [][2]value // from constants
 	displaced []Displacement
 
+	fallThroughs []fallThrough
+	// mayBeDead says that the last instruction other than padding was a call of code that is not seen.
+	mayBeDead bool
+
 	// isExposed says that the address of a slot is used for more than an access to it.
 	isExposed bool
 	// returnsTwice says that a callee may, and then finds in the slots what later code put there.
@@ -54,7 +58,7 @@ type argument struct {
 func (e *effects) reset() {
 	*e = effects{
 		stores: e.stores[:0], copies: e.copies[:0], calls: e.calls[:0], arguments: e.arguments[:0], sightings: e.sightings[:0],
-		displaced: e.displaced[:0], returned: e.returned,
+		displaced: e.displaced[:0], returned: e.returned, fallThroughs: e.fallThroughs[:0],
 	}
 	for i := range e.returned {
 		e.returned[i] = e.returned[i][:0]
@@ -189,6 +193,7 @@ func (l *Lifter) call(step *frame.Step) {
 		return
 	}
 	l.returnsTwice = l.returnsTwice || callee.ReturnsTwice
+	l.mayBeDead = !callee.IsKnown
 	l.takeResults(callee.Preserves)
 	if callee.Preserves != 0 { // its code is known, and may set a global register variable
 		for r := range (l.Preserved &^ callee.Preserves &^ insn.Regs(l.SP, l.Link) &^ l.GlobalPointers).All() {

@@ -272,6 +272,7 @@ func (e *evaluator) emitSightings() {
 	}
 	f, count := e.out, Var(len(e.out.Vars))
 	e.seen = e.seen[:0]
+	e.findStrays(count)
 	for _, s := range e.sightings {
 		key := s
 		if s.probe != InSlot {
@@ -281,7 +282,11 @@ func (e *evaluator) emitSightings() {
 			continue
 		}
 		e.isSeen[key] = true
-		for _, t := range e.termsOf(s.value) {
+		terms := e.termsOf(s.value)
+		for _, t := range terms {
+			if f.IsStray(t.From) && slices.ContainsFunc(terms, func(other Term) bool { return other.From != t.From && other != Term{} }) {
+				continue
+			}
 			if t.From >= 0 && t.From < count && t.Flags&Mangled == 0 && e.mayBeAddress(t) {
 				e.seen = append(e.seen, Sighting{public(t), s.probe, s.slot, s.at})
 			}

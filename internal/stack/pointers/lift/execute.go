@@ -40,7 +40,10 @@ func (l *Lifter) execute(step *frame.Step) {
 		l.regs[l.SP] = value{frameBase, step.SP}
 		l.noteDepth(step.SP)
 	}
-	l.probeStarts()
+	l.mayBeDead = l.mayBeDead && step.Inst.Padding
+	if !l.mayBeDead {
+		l.probeStarts()
+	}
 	l.ops = step.Moves(l.ops[:0])
 	tested := l.zeroTest.inFlags
 	for i := range l.ops {

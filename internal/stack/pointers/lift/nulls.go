@@ -71,6 +71,9 @@ func (l *Lifter) branch(from *block, step *frame.Step, to int32) {
 	if step.Kind == frame.Branch && len(l.graph.Blocks[to].Steps) > 0 {
 		l.null = l.nullAt(l.graph.Blocks[to].Steps[0].At)
 	}
+	if l.mayBeDead && step.Kind == frame.Branch && l.probes.all != nil {
+		l.fallThroughs = append(l.fallThroughs, fallThrough{l.snapshot(), to})
+	}
 	l.leave(from, to)
 	l.null = before
 }

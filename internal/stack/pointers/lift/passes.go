@@ -161,6 +161,7 @@ func (l *Lifter) pass() {
 	for _, i := range l.order {
 		b := &l.blocks[i]
 		l.join(b)
+		l.mayBeDead = len(b.forward) == 1 && slices.ContainsFunc(l.fallThroughs, func(f fallThrough) bool { return f.to == i })
 		if i != l.hub() {
 			l.run(b, l.graph.Blocks[i].Steps)
 			continue
