@@ -36,7 +36,9 @@ func (s *StackWriter) hold(site SiteID, time, used uint64, flags Flags) {
 // dropIfShort ends the innermost call if it need not be written. Otherwise it writes the entries that wait.
 func (s *StackWriter) dropIfShort(time uint64) bool {
 	last := len(s.waiting) - 1
-	if now := s.clock(time); last >= 0 && now-s.waiting[last].time < s.w.MinTime+s.waiting[last].excused {
+	now := s.clock(time)
+	ahead := max(s.workEnd, now) - now // an exit is timed before the work that its hook does, and written after that
+	if last >= 0 && now-s.waiting[last].time < s.w.MinTime+max(s.waiting[last].excused, ahead)-ahead {
 		s.waiting, s.open = s.waiting[:last], s.open[:len(s.open)-1]
 		s.shared = min(s.shared, len(s.open))
 		return true
@@ -60,7 +62,11 @@ func (s *StackWriter) dropIfShort(time uint64) bool {
 // excuse keeps the tracer's own work in a thread from making its calls slow. A reader does the same for a coroutine's.
 func (w *Writer) excuse(thread threadKey, from, to uint64) {
 	s := w.ownStacks[thread]
-	for i := 0; s != nil && from < to && i < len(s.waiting) && s.waiting[i].time <= from; i++ {
+	if s == nil {
+		return
+	}
+	from, s.workEnd = max(from, s.workEnd), max(to, s.workEnd)
+	for i := 0; from < to && i < len(s.waiting) && s.waiting[i].time <= from; i++ {
 		s.waiting[i].excused += to - from - 1
 	}
 }

@@ -43,6 +43,7 @@ type StackWriter struct {
 
 	// These serve a MinTime.
 	waiting     []waitingEntry // of the innermost open calls
+	workEnd     uint64         // when the last work of the tracer that was excused ended
 	now         uint64
 	isAnnounced bool
 	isDoubted   bool
