@@ -101,7 +101,7 @@ func TestCompletions(t *testing.T) {
 		"trace rep":                "replay report " + nothing,
 		"stack --sugg":             "--suggest " + nothing,
 		"trace export --format ":   "perfetto pprof folded html " + nothing,
-		"trace report --sort ":     "total self calls min max " + nothing,
+		"trace report --sort ":     "total self calls min max p50 p99 " + nothing,
 		"stack --source ":          "code compiler " + nothing,
 		"types --from ":            "ctf dwarf " + nothing,
 		"ctf merge --ctf-version ": "2 3 " + nothing,

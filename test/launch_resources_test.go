@@ -90,7 +90,7 @@ func TestAPluginThatComesBackKeepsItsRecord(t *testing.T) {
 	if _, err := fmt.Sscan(s.innards("trace record ./prog"), &records); err != nil || records < 1 || records > 10 {
 		t.Errorf("%d records of one plugin (%v)", records, err)
 	}
-	if text := s.innards("trace replay"); strings.Count(text, " odd\n") != 100 || strings.Count(text, " even\n") != 100 {
+	if text := s.innards("trace replay --full"); strings.Count(text, " odd\n") != 100 || strings.Count(text, " even\n") != 100 {
 		t.Errorf("want 100 calls of each:\n%s", text)
 	}
 }

@@ -107,16 +107,13 @@ func differenceFromGDB(ours *value.Value, theirs *gdbValue) string {
 func (a *agreement) gdbMisreadsEntryValue(core string, frame gdbFrame, name string) bool {
 	pc, _ := strconv.ParseUint(frame.PC, 0, 64)
 	ranges := regexp.MustCompile(`Range (0x\w+)-(0x\w+): (.*(?:\n +\d+: .*)*)`)
-	for _, at := range []uint64{pc - 1, pc} {
-		scope := a.Run("gdb", slices.Concat(a.gdbOptions, []string{core, "-ex", fmt.Sprintf("info scope *%#x", at)})...)
-		for symbol := range strings.SplitSeq(scope, "\nSymbol ") {
-			for _, found := range ranges.FindAllStringSubmatch(symbol, -1) {
-				low, _ := strconv.ParseUint(found[1], 0, 64)
-				high, _ := strconv.ParseUint(found[2], 0, 64)
-				if strings.HasPrefix(symbol, name+" ") && low <= at && at < high && strings.Contains(found[3], "entry_value") {
-					return frame.NearInlined
-				}
-			}
+	// "info scope" would list only the innermost of the functions that are inlined at an address.
+	places := a.Run("gdb", slices.Concat(a.gdbOptions, []string{core, "-ex", "frame apply all -s -q info address " + name})...)
+	for _, found := range ranges.FindAllStringSubmatch(places, -1) {
+		low, _ := strconv.ParseUint(found[1], 0, 64)
+		high, _ := strconv.ParseUint(found[2], 0, 64)
+		if low <= pc && pc <= high && strings.Contains(found[3], "entry_value") {
+			return frame.NearInlined
 		}
 	}
 	return false
