@@ -241,6 +241,28 @@ func TestThreadsAreTasks(t *testing.T) {
 	s.says(3, "stack --check -e usual prog", "usual needs", "whose size is not known")
 }
 
+func TestAThreadDestroysItsCallable(t *testing.T) {
+	s := newShell(t)
+	s.Write("threads.cpp", `#include <memory>
+		#include <thread>
+		volatile int count;
+		struct Job { __attribute__((noinline)) ~Job() { volatile char room[50000]; room[count] = 1; } };
+		int main() { std::thread([job = std::make_unique<Job>()] { count = 3; }).join(); }`)
+	s.Do("c++ -O2 -pthread -o prog threads.cpp")
+	if got := s.tasks("prog"); len(got) != 1 || got[0].Bytes < 50000 {
+		t.Errorf("the threads are %+v", got)
+	}
+}
+
+func TestASizeThatGlibcRefusesIsNotKnown(t *testing.T) {
+	s := newShell(t)
+	s.Write("threads.c", `#include <pthread.h>
+		void *work(void *p) { return p; }
+		int main(void) { pthread_t t; pthread_attr_t a; pthread_attr_init(&a); pthread_attr_setstacksize(&a, 8192); return pthread_create(&t, &a, work, 0); }`)
+	s.Do("cc -O2 -pthread -o prog threads.c")
+	s.says(3, "stack --check -e work prog", "whose size is not known")
+}
+
 func TestAdaTasksHaveTheirStorageSize(t *testing.T) {
 	s := newShell(t)
 	testkit.Tool(t, "gnatmake")

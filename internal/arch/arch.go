@@ -25,6 +25,8 @@ type Processor struct {
 	ReturnAddressSize int64
 	// LargestSaveArea is the most that the dynamic linker may take to save registers whose size depends on the model.
 	LargestSaveArea int64
+	// LeastThreadStack is glibc's PTHREAD_STACK_MIN, where that is above the usual 16 KiB.
+	LeastThreadStack int64
 
 	// Machine is the registers, the calling convention and the usual instruction set.
 	// It is nil unless the processor's code can be analysed, with this word size and byte order.

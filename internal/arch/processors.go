@@ -20,6 +20,7 @@ func describe(p *Processor, f *elffile.File) {
 		p.LargestSaveArea = largestXSAVE
 		describeAMD64(p)
 	case elf.EM_AARCH64:
+		p.LeastThreadStack = 128 << 10
 		describeARM64(p)
 	case elf.EM_ARM:
 		describeARM(p, f)
@@ -29,6 +30,7 @@ func describe(p *Processor, f *elffile.File) {
 		p.LargestSaveArea = largestXSAVE
 		describeI386(p)
 	case elf.EM_PPC:
+		p.LeastThreadStack = 128 << 10
 		describePowerPC(p, f)
 	case elf.EM_PPC64:
 		p.C.MaxAlign, p.LLVM = 16, OmitsIndirectCalls

@@ -53,6 +53,8 @@ type Creator struct {
 	// Entry is the task's function, which is passed Argument. Size is in bytes, unless InWords.
 	Entry, Argument, Size, Name Argument
 	InWords                     bool
+	// Destructor is called on the task's stack once the entry has returned.
+	Destructor Argument
 	// MoreArguments is how many further arguments of the task follow Argument.
 	MoreArguments int
 	// StartsMain says that it only moves to the first of the kernel's OwnStacks, and calls the entry there.
@@ -195,8 +197,11 @@ func posix() Kernel {
 	return Kernel{Name: POSIX, Enders: enders, Creators: slices.Concat([]Creator{
 		{Function: "pthread_create", Output: at(1), Attributes: at(2), Entry: at(3), Argument: at(4)},
 		{Function: "thrd_create", Output: at(1), Entry: at(2), Argument: at(3)},
-		// libstdc++'s std::thread calls the third virtual function of an object that a unique_ptr owns.
-		{Function: start, Output: at(1), Entry: Argument{Number: 2, Words: []int{0, 0, 2}}, Argument: Argument{Number: 2, Words: []int{0}}},
+		// libstdc++'s std::thread calls the third virtual function of an object that a unique_ptr owns, and then the second, which deletes it.
+		{
+			Function: start, Output: at(1), Argument: Argument{Number: 2, Words: []int{0}},
+			Entry: Argument{Number: 2, Words: []int{0, 0, 2}}, Destructor: Argument{Number: 2, Words: []int{0, 0, 1}},
+		},
 		{Function: "clone", Companion: "__clone", Entry: at(1), Top: at(2), Argument: at(4), IsBare: true},
 		{Function: "makecontext", Buffer: Argument{Number: 1, Words: []int{2}}, Size: Argument{Number: 1, Words: []int{4}}, Entry: at(2), IsBare: true},
 		// Each request of its list has an event of its own.

@@ -119,7 +119,7 @@ func (r *Report) findSavings() (savings []saving, total int64) {
 		}
 	}
 	for _, root := range r.result.Roots {
-		if isTask(root) {
+		if isTask(root) && root.Task.RTOS != rtos.POSIX { // a thread's stack takes RAM only as it is used, and has a least size
 			add(cmp.Or(root.Task.Name, r.functionTitle(root)), r.result.Usage(root))
 		}
 	}

@@ -40,6 +40,11 @@ func (r *reader) readAttributes(c *creation, attributes exact.Value) {
 		return r.load(attributes, int64(word*r.Convention.WordSize), r.Convention.WordSize)
 	}
 	c.size, c.hasSize = r.bytesOf(get(sizeWord))
+	const usualLeast = 16 << 10
+	if r.isOnLinux() && c.size > 0 && c.size < max(r.Program.Processor.LeastThreadStack, usualLeast) { // glibc refuses it, and keeps the size before
+		c.size, c.hasSize = 0, false
+		return
+	}
 	if !r.suppliesStacks {
 		return
 	}

@@ -50,13 +50,14 @@ type creation struct {
 
 // identity tells the tasks of one call apart, with their turn. Paths that differ in the rest make one task.
 type identity struct {
-	entry     graph.ID
-	name      string
-	onlyNames bool
+	entry      graph.ID
+	destructor graph.ID
+	name       string
+	onlyNames  bool
 }
 
 func unknownCreation(c *creator, at uint64, doubt string) creation {
-	return creation{identity: identity{entry: graph.NoFunction, onlyNames: c.OnlyNames}, creator: c, at: at, doubt: doubt}
+	return creation{identity: identity{entry: graph.NoFunction, destructor: graph.NoFunction, onlyNames: c.OnlyNames}, creator: c, at: at, doubt: doubt}
 }
 
 // isDescribed reports whether all that is reported of the task is known.
@@ -130,6 +131,12 @@ func (r *reader) read() creation {
 	}
 	c := unknownCreation(r.creator, 0, "")
 	c.entry, c.arguments, c.block = r.entry(), r.arguments(), r.value(r.Block)
+	if r.Destructor.Number != 0 {
+		c.destructor = r.functionOf(r.value(r.Destructor))
+		if c.destructor == graph.NoFunction {
+			c.entry = graph.NoFunction
+		}
+	}
 	if r.StartsMain {
 		c.name, c.hasName, c.hasSize = "main", true, true
 		if size := r.Symbols.Find(r.kernel.OwnStacks[0].Size); size != nil {

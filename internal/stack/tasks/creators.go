@@ -86,8 +86,8 @@ func (f *finder) isGenuine(c *creator, function *graph.Function, hasKernel bool)
 	if function.Source != graph.External && (c.IfImported || (c.Companion != "" && !f.Symbols.Defines(c.Companion))) {
 		return false
 	}
-	isOfLinux := function.Source == graph.External || f.Symbols.Defines("__clone") // a kernel's simulator runs on these threads
-	isLayer := hasKernel && !slices.Contains(f.kernels, c.kernel) && (c.kernel.Marks != nil || (c.kernel.Name == rtos.POSIX && !isOfLinux))
+	// On Linux it is the other way round: a kernel's simulator runs on POSIX threads.
+	isLayer := hasKernel && !slices.Contains(f.kernels, c.kernel) && (c.kernel.Marks != nil || (c.kernel.Name == rtos.POSIX && !f.isOnLinux()))
 	return !isLayer || c.IsBare || c.kernel.Name == rtos.User
 }
 

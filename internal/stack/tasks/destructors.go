@@ -41,6 +41,9 @@ func (f *finder) findDestructors(creations []creation) {
 		case t.Entry == graph.NoFunction || (t.RTOS != rtos.POSIX && t.RTOS != rtos.Ada):
 		case !creations[i].creator.IsBare:
 			own, ts.hosts[t.Entry] = append(own, t), true
+			if id := creations[i].destructor; id != graph.NoFunction {
+				addDestructors([]*graph.Task{t}, []graph.ID{id})
+			}
 		case creations[i].creator.Top.Number == 0: // a context with no successor ends in exit, and a clone in the system call
 			bare = append(bare, t)
 		}
