@@ -51,6 +51,8 @@ func (t *transfer) withPlacement(s *state, op *insn.Op, a, b, v value) value {
 		return v
 	case op.Kind == insn.Select:
 		return v.placed()
+	case op.Kind == insn.Sub && b.kind() == stackAddress: // the distance that a trampoline on the stack jumps
+		return v
 	case a.kind() == stackAddress:
 		return a.with(isInexact | mayBeLower)
 	case b.kind() == stackAddress:

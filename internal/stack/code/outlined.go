@@ -22,7 +22,7 @@ func (a *analysis) isOutlined(r *routine) bool {
 	takesValue := false
 	for at, count := 0, 0; count < longest && a.setOf(r.isPlain).Decode(&in, code[at:], r.entry+uint64(at), in.NextMode); count++ {
 		for _, op := range in.Ops {
-			isMove := op.Kind == insn.Add && op.B == insn.None && op.Imm == 0
+			isMove := op.Kind == insn.Add && op.B == insn.None && op.Imm == 0 && op.Dst != op.A // Thumb-1's nop moves r8 to itself
 			takesValue = takesValue || (isMove && (callers &^ written).Has(op.A)) ||
 				(op.Kind == insn.Store && op.A == c.SP && (callers &^ written).Has(op.Dst)) ||
 				(op.Kind == insn.Insert && c.WordSize == 4 && !written.Has(op.Dst))
