@@ -122,9 +122,14 @@ func TestATimerTaskWithNoTimersCallsNothing(t *testing.T) {
 		if got := s.tasks("prog"); len(got) != 1 || (got[0].Bytes > 900) != (creates == "1") {
 			t.Errorf("with %s timers the tasks are %+v", creates, got)
 		}
-		s.Do("arm-none-eabi-objcopy --redefine-sym large=large.lto_priv.0 prog")
-		if got := s.tasks("prog"); len(got) != 1 || got[0].Bytes < 900 {
-			t.Errorf("after LTO, which may hide a timer, the tasks are %+v", got)
+	}
+	// Here the callback is only guessed, and the function that stores it is no setter, as one that LTO inlined is not.
+	s.sh(`sed -i 's/due->pxCallbackFunction = callback/*(entry_t **)device = callback/' app.c`)
+	for name, isCharged := range map[string]bool{"large": false, "large.lto_priv.0": true} {
+		s.Do(bareCortexM + "m3 -Os -g -o prog app.c kernel.c -DCREATES=1 -DxTimerCreate=keep")
+		s.Do("arm-none-eabi-objcopy --redefine-sym large=" + name + " prog")
+		if got := s.tasks("prog"); len(got) != 1 || (got[0].Bytes > 900) != isCharged {
+			t.Errorf("with %s the tasks are %+v", name, got)
 		}
 	}
 }
