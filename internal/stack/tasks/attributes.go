@@ -41,7 +41,7 @@ func (r *reader) readAttributes(c *creation, attributes exact.Value) {
 	}
 	c.size, c.hasSize = r.bytesOf(get(sizeWord))
 	const usualLeast = 16 << 10
-	if r.isOnLinux() && c.size > 0 && c.size < max(r.Program.Processor.LeastThreadStack, usualLeast) { // glibc refuses it, and keeps the size before
+	if c.size > 0 && c.size < max(r.Program.Processor.LeastThreadStack, usualLeast) && r.isOnLinux() { // glibc refuses it, and keeps the size before
 		c.size, c.hasSize = 0, false
 		return
 	}
