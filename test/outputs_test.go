@@ -1,6 +1,8 @@
 package test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"os"
 	"strings"
 	"testing"
@@ -106,6 +108,15 @@ func TestOutputsReplaceNothingThatIsRead(t *testing.T) {
 	s.unchanged("other.o", func() { s.says(1, "ctf convert -o other.o b.o", "other sources") })
 	s.Write("ports.yaml", "http: 80\nhttps: 443\n")
 	s.unchanged("ports.yaml", func() { s.says(2, "stack --html ports.yaml whole", "not a report") })
+	var backup bytes.Buffer
+	packer := gzip.NewWriter(&backup)
+	_, _ = packer.Write([]byte("the only copy of a database"))
+	_ = packer.Close()
+	s.Write("backup.gz", backup.String())
+	s.Write("index.tmpl", "<!doctype html>\n<html lang=\"en\">\n<head>\n<title>Mine</title>\n")
+	for _, victim := range []string{"backup.gz", "index.tmpl"} {
+		s.unchanged(victim, func() { s.says(2, "stack --html "+victim+" whole", "not a report") })
+	}
 	s.unchanged("kernel", func() { s.says(1, "embed -o kernel module", "kernel") })
 	s.unchanged("b.o", func() { s.says(1, "ctf convert -o b.o thin.a", "would overwrite") })
 	s.unchanged("full", func() {

@@ -7,6 +7,7 @@ package htmlpage
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -56,6 +57,12 @@ const top = `<!doctype html>
 %[7]s</main>
 <footer>Made by innards</footer>
 <script id="data" type="application/json">`
+
+// Is reports whether a file that starts so is such a page.
+func Is(start []byte) bool {
+	fixed, _, _ := strings.Cut(top, "%")
+	return bytes.HasPrefix(start, []byte(fixed))
+}
 
 // Write writes the page.
 func (p Page) Write(out io.Writer) error {

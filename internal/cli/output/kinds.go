@@ -1,9 +1,7 @@
 package output
 
 import (
-	"bytes"
 	"debug/elf"
-	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/internal/format/archive"
@@ -12,6 +10,8 @@ import (
 	"github.com/innards-dev/innards/internal/format/gsym"
 	"github.com/innards-dev/innards/internal/format/inflate"
 	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/stack/gnatstack"
+	"github.com/innards-dev/innards/internal/trace/export"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
 
@@ -62,28 +62,8 @@ func kindOf(path string) Kind {
 	return unknown
 }
 
-// reportStarts are those of our web pages, call graphs, Perfetto traces and pprof profiles.
-var reportStarts = []string{
-	"<!doctype html>\n<html lang=\"en\">", `graph: { title: "Callgraph information:"`, "\n\x04h\x01P\x01", "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff",
-}
-
-func isReport(start []byte) bool {
-	hasStart := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
-	return slices.ContainsFunc(reportStarts, hasStart) || isFolded(start)
-}
-
-// isFolded recognises folded stacks, in which every line ends in a count. So may those of a configuration,
-// so they must also start at main, or have a caller and a callee.
-func isFolded(start []byte) bool {
-	lines := start[:bytes.LastIndexByte(start, '\n')+1]
-	for line := range bytes.Lines(lines) {
-		stack := bytes.TrimRight(line, "0123456789\n")
-		if !bytes.HasSuffix(stack, []byte(" ")) || len(stack) == len(line)-1 {
-			return false
-		}
-	}
-	return bytes.HasPrefix(lines, []byte("main ")) || bytes.Count(lines, []byte(";")) > bytes.Count(lines, []byte("; "))
-}
+// isReport recognises web pages, call graphs and exports of traces.
+func isReport(start []byte) bool { return export.Is(start) || gnatstack.IsVCG(start) }
 
 func isPackedProgram(path string) bool {
 	mapping, err := mapfile.Open(path)

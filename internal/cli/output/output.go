@@ -57,15 +57,15 @@ func CheckCopy(flag, path, original string) error {
 	if path == "" || safefile.Same(path, original) {
 		return nil
 	}
-	kind := kindOf(original)
+	kind, found := kindOf(original), kindOf(path)
 	if kind != Archive && kind != Debug {
 		kind = Program
 	}
 	switch {
 	case kind == Archive:
 	case isEarlierCopy(path):
-		kind = kindOf(path)
-	case kindOf(path) == kind:
+		kind = found
+	case found == kind:
 		if old := sourcesOf(path); len(old.units) > 0 && !old.areLike(sourcesOf(original)) {
 			return wouldOverwrite(flag, path, "a file that was compiled from other sources")
 		}

@@ -1,6 +1,7 @@
 package gnatstack
 
 import (
+	"bytes"
 	"io"
 	"strings"
 
@@ -8,10 +9,15 @@ import (
 	"github.com/innards-dev/innards/internal/status"
 )
 
+const vcgStart = `graph: { title: "Callgraph information:"`
+
+// IsVCG reports whether a file that starts so is what WriteVCG writes.
+func IsVCG(start []byte) bool { return bytes.HasPrefix(start, []byte(vcgStart)) }
+
 // WriteVCG writes the whole call graph. What has no known frame is an ellipse.
 func (r *Report) WriteVCG(w io.Writer) error {
 	p := r.printer(w)
-	p.line(`graph: { title: "Callgraph information:"`)
+	p.line(vcgStart)
 	for _, id := range r.subprograms() {
 		title, label, shape := r.vcgTitle(id), vcgText(r.name(id)), ""
 		if _, at := r.definition(id); at.File != "" {

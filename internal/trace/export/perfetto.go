@@ -87,9 +87,11 @@ func writePerfetto(w io.Writer, v *view.View, _ status.Log) error {
 		pauseTracks: map[*file.StackRecord]uint64{},
 		processes:   map[int]uint64{}, threads: map[[2]int]bool{}, named: make([]bool, len(v.Functions)),
 	}
-	_ = p.write(message{}.number(packetFlags, stateCleared))
+	_ = p.write(firstPacket())
 	return cmp.Or(v.Walk(view.Visitor{Begin: p.beginStack, Visit: p.writeSlices}), p.out.Flush())
 }
+
+func firstPacket() message { return message{}.number(packetFlags, stateCleared) }
 
 func (p *perfettoWriter) write(packet message) error {
 	p.packet = packet.number(packetSequence, 1)

@@ -44,6 +44,9 @@ const (
 	functionStartLine = 5
 )
 
+// callsSample names the first value of each sample.
+const callsSample = "calls"
+
 // pprofWriter streams a profile, whose fields may come in any order.
 type pprofWriter struct {
 	out      *bufio.Writer // keeps its first error for Flush
@@ -60,7 +63,7 @@ func writePprof(w io.Writer, v *view.View, log status.Log) error {
 	compressed := gzip.NewWriter(w)
 	p := pprofWriter{bufio.NewWriterSize(compressed, outputBuffer), map[string]uint64{}, map[string]uint64{}}
 	p.intern("")
-	p.sampleType("calls", "count")
+	p.sampleType(callsSample, "count")
 	p.sampleType("time", "nanoseconds") // the last is the default
 	for _, warning := range view.Warnings(v.Trace) {
 		_, _ = p.out.Write(message{}.number(profileComment, p.intern(status.Printable(warning))))
