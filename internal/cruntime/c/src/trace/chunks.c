@@ -97,12 +97,8 @@ INLINE bool list_open_calls(const struct writer *w, uint32_t last, uint32_t *spa
 		*open = (struct open_calls){.list = slots + 1, .count = summary >> 1, .room = CHUNK_SLOTS(size_class) - 1, .is_cut = summary & 1};
 		for (uint64_t i = 0; i < open->count; i++)
 			open->list[i] = before->events[1 + i];
-		uint32_t scratch = take_chunk(0);
-		if (!scratch)
-			return false;
 		for (uint32_t id = oldest_chunk(w); id; id = id == last ? 0 : chunk_at(id)->next)
-			innards_fold_events(open, chunk_at(id)->events, CHUNK_SLOTS(CHUNK_CLASS(id)), chunk_at(scratch));
-		push_free(scratch);
+			innards_fold_events(open, chunk_at(id)->events, CHUNK_SLOTS(CHUNK_CLASS(id)));
 		if (!open->was_full || size_class == CHUNK_CLASSES - 1) {
 			fill_slot(slots, open->count << 1 | open->is_cut, MARK_GAP, OPEN_CALLS << 3);
 			return true;

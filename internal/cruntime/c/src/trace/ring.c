@@ -87,20 +87,53 @@ UNTRACED static void fold_exit(struct open_calls *open, struct event exit)
 		end_call(open, best);
 }
 
-/* Exits at one site nearly always end entries at one site, at one distance. That spares looking the sites up. */
-struct __attribute__((may_alias)) pairing {
-	uint32_t exit, entry; /* their codes */
-	uint64_t distance;
-};
+/* Exits at one site nearly always end entries at one site, at one distance. Remembering that spares looking the
+ * sites up. All threads share the table, so a pairing is one word: its index gives the low bits of the exit's code. */
+enum { PAIRINGS = 4096 };
+static uint64_t pairings[PAIRINGS];
 
-UNTRACED void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count, struct chunk *scratch)
+INLINE uint64_t *pairing_at(struct event exit) { return &pairings[exit.where / 2 % PAIRINGS]; }
+
+/* The difference of the two `where`s holds the distance, and the low part of the entry's code. */
+INLINE uint64_t pairing_of(struct event entry, struct event exit)
 {
-	enum { PAIRINGS = 32 };
-	struct pairing *pairings = (struct pairing *)scratch->events; /* the program's stack may be small */
-	for (int i = 0; i < PAIRINGS; i++)
-		STORE(pairings[i].exit, 0);
-	for (uint64_t i = 0; i < count; i++) {
-		struct event e = events[i];
+	return (exit.where - entry.where) << 24 | code_in(exit) / 2 / PAIRINGS << 9 | (entry.when & 0xff) << 1 | 1;
+}
+
+/* Whether pairing_of keeps all of the difference. */
+INLINE bool can_pair(struct event entry, struct event exit) { return (exit.where - entry.where + ((uint64_t)1 << 39)) >> 40 == 0; }
+
+/* Folds events for as long as each only adds an entry or takes the last one off, and returns the next. */
+INLINE const struct event *fold_plain(struct open_calls *open, const struct event *e, const struct event *end)
+{
+	if (open->count == 0 || open->is_cut)
+		return e;
+	const struct event *first = e;
+	struct event *bottom = open->list, *top = bottom + open->count - 1, *last = bottom + open->room - 1;
+	for (; e < end && !is_mark(*e); e++) {
+		if (e->where & 1) {
+			if (LOAD(*pairing_at(*e)) != pairing_of(*top, *e) || !can_pair(*top, *e) || top == bottom)
+				break;
+			top--;
+			continue;
+		}
+		const struct event *outer = top;
+		while (outer > bottom && sp_in(*outer) == sp_in(*e) && outer->where != e->where)
+			outer--;
+		if (sp_in(*outer) <= sp_in(*e) || top == last)
+			break;
+		*++top = *e;
+	}
+	open->count = top + 1 - bottom;
+	open->folded += e - first;
+	return e;
+}
+
+UNTRACED void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count)
+{
+	const struct event *end = events + count;
+	while ((events = fold_plain(open, events, end)) < end) {
+		struct event e = *events++;
 		uint64_t code = code_in(e), depth = open->count;
 		if (code <= MARK_FORK) {
 			bool is_gap = code == MARK_GAP && (sp_in(e) == GAP_BEGINS << 3 || sp_in(e) == GAP_UNKNOWN << 3);
@@ -113,14 +146,9 @@ UNTRACED void innards_fold_events(struct open_calls *open, const struct event *e
 			fold_entry(open, e);
 		} else if (depth > 0) {
 			struct event top = open->list[depth - 1];
-			struct pairing *known = &pairings[code / 2 % PAIRINGS], pairing = {code, code_in(top), sp_in(e) - sp_in(top)};
-			if (!open->is_cut && known->exit == code && known->entry == pairing.entry && known->distance == pairing.distance) {
-				open->count--;
-				continue;
-			}
 			fold_exit(open, e);
-			if (open->count == depth - 1 && (depth == 1 || open->list[depth - 2].where != top.where))
-				*known = pairing;
+			if (open->count == depth - 1 && (depth == 1 || open->list[depth - 2].where != top.where) && can_pair(top, e))
+				STORE(*pairing_at(e), pairing_of(top, e));
 		}
 	}
 }

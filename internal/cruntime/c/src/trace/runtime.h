@@ -198,7 +198,7 @@ void innards_pass_on_open_calls(const struct writer *w, struct stream *child); /
 bool innards_add_chunk(struct writer *w); /* guarded */
 
 /* ring.c */
-void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count, struct chunk *scratch); /* guarded */
+void innards_fold_events(struct open_calls *open, const struct event *events, uint64_t count); /* guarded */
 
 /* folder.c; all guarded */
 bool innards_open_folder(void);
