@@ -42,14 +42,22 @@ type Cursor struct {
 	t           *Trace
 	stack       *StackRecord
 	withEnds    bool
-	here, ahead decoder
+	here        *decoder
+	next, ahead *decoder // for lookAhead, which nearly always needs the next block, and so keeps that for advance
+	nextAt      int64    // the offset of the block that next holds, or 0
 	open        []SiteID
 	ends        []Event
 	pending     []int32 // indexes of the entries whose ends are not known yet
 }
 
 // NewCursor returns a cursor, whose batches have Ends if withEnds is set.
-func (t *Trace) NewCursor(withEnds bool) *Cursor { return &Cursor{t: t, withEnds: withEnds} }
+func (t *Trace) NewCursor(withEnds bool) *Cursor {
+	c := &Cursor{t: t, withEnds: withEnds, here: &decoder{}}
+	if withEnds {
+		c.next, c.ahead = &decoder{}, &decoder{}
+	}
+	return c
+}
 
 // Walk gives visit the events of a stack in order, and stops at its first error.
 //
@@ -117,7 +125,9 @@ func (c *Cursor) advance(block blockRef) error {
 	if block.depth != uint64(len(c.open)) {
 		return block.fault(errEvents)
 	}
-	if err := c.load(&c.here, block); err != nil {
+	if c.nextAt == block.Offset {
+		c.here, c.next, c.nextAt = c.next, c.here, 0
+	} else if err := c.load(c.here, block); err != nil {
 		return err
 	}
 	for _, i := range c.here.closes {
@@ -163,14 +173,17 @@ func (b blockRef) fault(err error) error { return &Error{b.Offset, err} }
 
 // findEnds pairs the entries of the batch that was just read with their exits.
 func (c *Cursor) findEnds(events []Event, later []blockRef, end uint64) error {
-	c.ends, c.pending = slices.Grow(c.ends[:0], len(events))[:len(events)], c.pending[:0]
-	for i, e := range events {
-		if e.Kind == Enter {
-			c.pending = append(c.pending, int32(i))
-		} else if len(c.pending) > 0 {
-			c.settle(events, e)
-		}
+	c.ends = slices.Grow(c.ends[:0], len(events))[:len(events)]
+	// Like readShort, this tells entries from exits by arithmetic. An entry gets itself as its end, until its exit comes.
+	ends, pending, depth := c.ends, slices.Grow(c.pending[:0], len(events)+1)[:len(events)+1], 0
+	for i := range events {
+		exit := min(int(events[i].Kind), 1)
+		pending[depth] = int32(i)
+		depth = max(depth-exit, 0)
+		ends[pending[depth]] = events[i]
+		depth += 1 - exit
 	}
+	c.pending = pending[:depth]
 	if err := c.lookAhead(events, later); err != nil {
 		return err
 	}
@@ -193,12 +206,19 @@ func (c *Cursor) lookAhead(events []Event, later []blockRef) error {
 		if block.depth < depth {
 			return block.fault(errEvents)
 		}
-		if err := c.load(&c.ahead, *block); err != nil {
+		d := c.ahead
+		if i == 0 {
+			d, c.nextAt = c.next, 0
+		}
+		if err := c.load(d, *block); err != nil {
 			return err
 		}
-		closes := c.ahead.closes[block.depth-depth:]
+		if i == 0 {
+			c.nextAt = block.Offset
+		}
+		closes := d.closes[block.depth-depth:]
 		for _, exit := range closes[:min(len(closes), len(c.pending))] {
-			c.settle(events, c.ahead.events[exit])
+			c.settle(events, d.events[exit])
 		}
 		depth = block.floor
 	}

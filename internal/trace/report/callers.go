@@ -37,7 +37,7 @@ func NewCallers(v *view.View, functions view.Patterns, order Order) (Report, err
 	if err != nil {
 		return nil, err
 	}
-	t, err := tallyOf(v)
+	t, err := tallyOf(v, true)
 	if err != nil {
 		return nil, err
 	}

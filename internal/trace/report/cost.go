@@ -19,7 +19,7 @@ func (p *Profile) weighHooks(v *view.View, rows []functionRow) error {
 	// The hooks of calls that were recorded have run, whether or not the view keeps them.
 	recorded := rows
 	if whole := v.WithAllCallees(); whole != v {
-		t, err := tallyOf(whole)
+		t, err := tallyOf(whole, false)
 		if err != nil {
 			return err
 		}

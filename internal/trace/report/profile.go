@@ -91,7 +91,7 @@ func (r *functionRow) title() string {
 
 // NewProfile sums the calls of a view.
 func NewProfile(v *view.View, order Order) (*Profile, error) {
-	t, err := tallyOf(v)
+	t, err := tallyOf(v, false)
 	if err != nil {
 		return nil, err
 	}

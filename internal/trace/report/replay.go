@@ -15,7 +15,11 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 	out := newPrinter(w)
 	tree := newTreePrinter(out, isFull)
 	var stack, begun *file.StackRecord // the current one, and the one whose heading is due
-	var text []byte
+	var room []byte
+	labels := make([][]byte, len(v.FunctionAt)) // by site, the text of a call that has no arguments or marks
+	for site := range labels {
+		labels[site] = appendCallText(nil, v, file.Event{Site: file.SiteID(site)}, file.Event{Kind: file.Return}, nil)
+	}
 	separator, hasSplit := "", v.Trace.HasSplit()
 	err := v.Walk(view.Visitor{WithEnds: true, Begin: func(s *file.StackRecord) { stack, begun = s, s }, Visit: func(batch file.Batch) error {
 		if begun != nil {
@@ -27,17 +31,22 @@ func Replay(w io.Writer, v *view.View, isFull bool) error {
 			out.line(nil)
 			begun, separator = nil, "\n"
 		}
-		for i, e := range batch.Events {
+		for i := range batch.Events {
+			e, end := &batch.Events[i], &batch.Ends[i] // copies would stall on their narrow fields
 			if e.Kind != file.Enter {
 				tree.exit()
 				continue
 			}
-			text = appendCallText(text[:0], v, e, batch.Ends[i], v.Trace.ArgumentsOf(&batch, e))
-			split := file.Split{CPU: batch.Ends[i].Time - e.Time} // of which nothing is shown
-			if hasSplit {
-				split = stack.Split(e.Time, batch.Ends[i].Time)
+			text := labels[e.Site]
+			if e.Arguments != 0 || e.Flags|end.Flags != 0 || end.Kind != file.Return {
+				room = appendCallText(room[:0], v, *e, *end, v.Trace.ArgumentsOf(&batch, *e))
+				text = room
 			}
-			tree.enter(v.FunctionAt[e.Site], batch.Ends[i].Time-e.Time, split, text)
+			split := file.Split{CPU: end.Time - e.Time} // of which nothing is shown
+			if hasSplit {
+				split = stack.Split(e.Time, end.Time)
+			}
+			tree.enter(v.FunctionAt[e.Site], end.Time-e.Time, split, text)
 		}
 		return out.err()
 	}})

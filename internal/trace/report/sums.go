@@ -26,6 +26,7 @@ type sums struct {
 
 	hooks     uint64 // how many ran within Total
 	durations histogram
+	countsIn  *histogram // for a site: its own durations, or those of another
 }
 
 func (s *sums) add(other sums) {
@@ -70,11 +71,18 @@ type openCall struct {
 	counted   bool   // false for a call that was inherited through a fork
 }
 
-func tallyOf(v *view.View) (*tally, error) {
+// tallyOf keeps the durations of each site apart only if asked to. Otherwise one site of each function has those
+// of all, which is enough for the function's percentiles, and fits in the cache.
+func tallyOf(v *view.View, bySite bool) (*tally, error) {
 	t := &tally{sites: make([]sums, len(v.FunctionAt)), functionAt: v.FunctionAt, active: make([]int32, len(v.Functions))}
 	t.open = []openCall{{}} // so that the outermost calls have a caller too
+	shared := make([]*histogram, len(v.Functions))
 	for i := range t.sites {
-		t.sites[i].Min = math.MaxUint64
+		function := v.FunctionAt[i]
+		if bySite || shared[function] == nil {
+			shared[function] = &t.sites[i].durations
+		}
+		t.sites[i].Min, t.sites[i].countsIn = math.MaxUint64, shared[function]
 	}
 	err := v.Walk(alsoSplit(v, t.sites, t.add))
 	for i := range t.sites { // a site with no calls gets 0
@@ -124,7 +132,7 @@ func (t *tally) add(batch file.Batch) error {
 		if call.counted {
 			s.Calls++
 			s.Min, s.Max = min(s.Min, took), max(s.Max, took)
-			s.durations.add(took, 1)
+			s.countsIn.add(took, 1)
 		} else {
 			s.InheritedSelf += took - call.inCallees
 			if *active == 0 {

@@ -23,24 +23,32 @@ const durationWidth = len("999.999 ms")
 // appendDuration appends nanoseconds in the unit that suits them, right-aligned.
 func appendDuration(b []byte, ns uint64) []byte {
 	if ns < 1000 {
-		return append(appendPadded(b, ns, durationWidth-len(" ns"), ' '), " ns"...)
+		return append(appendPadded(append(b, "    "...), ns), " ns"...)
 	}
-	units := [...]string{" us", " ms", "  s"}
 	unit := 0
 	for ; ns >= 1e6 && unit < len(units)-1; unit++ {
 		ns /= 1000
 	}
-	b = append(appendPadded(b, ns/1000, 3, ' '), '.')
-	return append(appendPadded(b, ns%1000, 3, '0'), units[unit]...)
+	part := ns % 1000
+	b = append(appendPadded(b, ns/1000), '.', byte('0'+part/100), byte('0'+part/10%10), byte('0'+part%10))
+	return append(b, units[unit]...)
 }
 
-func appendPadded(b []byte, n uint64, width int, fill byte) []byte {
-	for limit := uint64(10); width > 1; width, limit = width-1, limit*10 {
-		if n < limit {
-			b = append(b, fill)
-		}
+var units = [...]string{" us", " ms", "  s"}
+
+// appendPadded appends a number in three columns, or as many as it needs.
+func appendPadded(b []byte, n uint64) []byte {
+	if n >= 1000 {
+		return strconv.AppendUint(b, n, 10)
 	}
-	return strconv.AppendUint(b, n, 10)
+	hundreds, tens := byte('0'+n/100), byte('0'+n/10%10)
+	if n < 100 {
+		hundreds = ' '
+	}
+	if n < 10 {
+		tens = ' '
+	}
+	return append(b, hundreds, tens, byte('0'+n%10))
 }
 
 func duration(ns uint64) string { return string(appendDuration(nil, ns)) }
