@@ -52,8 +52,7 @@ type Builder struct {
 
 	sifting
 
-	steps [BatchSize]file.Step // room for takeKnown
-	spare []Site               // allocated together, so that each starts a line of the cache
+	spare []Site // allocated together, so that each starts a line of the cache
 }
 
 // Place is an address in a running process.

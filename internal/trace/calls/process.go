@@ -151,22 +151,10 @@ func (t *Thread) isOnOwnStack(address uint64) bool {
 	return own.top().sp-address <= shortReach || (own.holds(address) && !own.mayBeInArray(address))
 }
 
-// unbroken returns how many of the events cannot have those of another thread
-// between them on the current stack, given that no other thread has any before a time.
-func (t *Thread) unbroken(events []Event, due uint64) int {
-	if t.current == t.own || events[len(events)-1].Time <= due {
-		return len(events)
-	}
-	last, sp := t.last, t.current.top().sp
-	for i := range events {
-		e := &events[i]
-		// A switch of stacks ends the run too, so that its rest is not searched again and again.
-		if (e.Time > due && e.Time >= last+leastAbsence) || max(sp, e.SP)-min(sp, e.SP) > shortReach {
-			return i
-		}
-		last, sp = e.Time, e.SP
-	}
-	return len(events)
+// mayHaveBeenAway reports whether another thread may have run the current coroutine between the last event and
+// the next, whose stack pointer is sp. Innermost is that of the innermost call.
+func (t *Thread) mayHaveBeenAway(time, innermost, sp uint64) bool {
+	return time >= t.last+leastAbsence || max(innermost, sp)-min(innermost, sp) > shortReach
 }
 
 // noteTurn is for a thread that goes from one of its stacks to another.

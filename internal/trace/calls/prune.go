@@ -26,42 +26,18 @@ type usage struct {
 	hookless []*subprogram // in which its inlined calls are
 }
 
-// weighKnown times the calls in a run that takeKnown has taken, from the level at which that began.
-func (t *Thread) weighKnown(run []Event, level int) {
-	on := t.current
-	starts := on.startsUpTo(level + len(run))
-	for i := range run {
-		if e := &run[i]; e.IsExit {
-			t.b.weigh(e.Site.function, starts[level], e.Time)
-			level--
-		} else {
-			level++
-			starts[level] = e.Time
-		}
-	}
-}
-
 // takeAndWeigh is Enter or Exit under Options.Prune.
 func (t *Thread) takeAndWeigh(e *Event) {
 	if !e.IsExit {
 		t.Enter(e.Site, e.Time, e.SP)
-		level := len(t.current.calls) - 1
-		t.current.startsUpTo(level)[level] = e.Time
 		return
 	}
 	on := t.current
-	entry, level := on.top().site, len(on.calls)-1
+	entry, start, level := on.top().site, on.top().start, len(on.calls)-1
 	t.Exit(e.Site, e.Time, e.SP)
 	if entry != nil && entry.function == e.Site.function && len(on.calls) == level {
-		t.b.weigh(entry.function, on.startsUpTo(level)[level], e.Time)
+		t.b.weigh(entry.function, start, e.Time)
 	}
-}
-
-func (s *stack) startsUpTo(level int) []uint64 {
-	if missing := level + 1 - len(s.starts); missing > 0 {
-		s.starts = append(s.starts, make([]uint64, missing)...)
-	}
-	return s.starts
 }
 
 func (b *Builder) weigh(f *function, start, end uint64) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/innards-dev/innards/internal/trace/file"
@@ -32,6 +31,7 @@ type open struct {
 	cfa       uint64 // the least that it can be, unless its hook is exact
 	lowest    uint64 // the sp of its deepest callee so far, or its own
 	skipped   uint64 // the distance, modulo 2^64, over which it and its callers moved to other segments of the stack
+	start     uint64 // the time of its entry
 	key       key
 	isInlined bool // it shares the frame of the call before it
 	isWritten bool
@@ -49,7 +49,6 @@ type stack struct {
 	calls  []open // the first stands for whatever called the outermost, whose CFA is its sp
 	origin uint64 // what use is measured from; 0 on an alternate stack, whose use is not counted
 	out    *file.StackWriter
-	starts []uint64 // under Options.Prune, when each of the calls began
 
 	// These are for a coroutine.
 	id        file.Stack // with the thread that started it
@@ -163,7 +162,6 @@ func (s *stack) cut(index int, time uint64, end file.Kind) {
 func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 	heir := *s
 	heir.runner, heir.host, heir.rivals = nil, nil, maps.Clone(s.rivals)
-	heir.starts = slices.Clone(s.starts)
 	heir.out, heir.calls = out, append([]open(nil), s.calls...)
 	for i := range heir.calls {
 		if call := &heir.calls[i]; call.isWritten {

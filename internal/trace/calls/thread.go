@@ -87,7 +87,7 @@ func (t *Thread) Enter(s *Site, time, sp uint64) {
 	skipped += on.top().skipped
 	on.calls = append(on.calls, open{})
 	call := on.top()
-	call.skipped = skipped
+	call.skipped, call.start = skipped, time
 	call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = s, sp, sp, sp+memo.offset, memo.key, memo.isInlined
 	if id != 0 && on.out.Depth() < t.depth {
 		call.isWritten = true

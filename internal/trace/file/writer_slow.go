@@ -84,17 +84,6 @@ func (s *StackWriter) announce() {
 	}
 }
 
-// writeSlow is Write with a MinTime.
-func (s *StackWriter) writeSlow(steps []Step) {
-	for i := range steps {
-		if step := &steps[i]; step.Site != 0 {
-			s.hold(step.Site, step.Time, uint64(step.Used), 0)
-		} else {
-			s.exit(step.Time, Return, 0)
-		}
-	}
-}
-
 // Flush writes the events and records that are waiting for their blocks to fill.
 func (w *Writer) Flush() {
 	w.stacks = slices.DeleteFunc(w.stacks, func(s *StackWriter) bool { return s == nil })

@@ -24,13 +24,13 @@ func playRandom(w *Writer, seed uint64, midway func()) {
 		now += random.Uint64N(1 << random.IntN(9))
 		s, time, site := stacks[random.IntN(2)], now-random.Uint64N(10), SiteID(1+random.IntN(5))
 		isEntry, used := s.Depth() == 0 || random.IntN(100) < 48, uint32(16*s.Depth()+random.IntN(16))
-		switch isPlain := random.IntN(10) > 0; {
-		case isEntry && isPlain:
-			s.Write([]Step{{time, site, used}})
+		switch isUsual := random.IntN(10) > 0; {
+		case isEntry && isUsual:
+			s.Enter(site, time, uint64(used), 0)
 		case isEntry:
 			s.Enter(site, time, uint64(used), Inferred)
-		case isPlain:
-			s.Write([]Step{{Time: time}})
+		case isUsual:
+			s.Exit(time, Return)
 		default:
 			s.Exit(time, Unwound)
 		}

@@ -185,19 +185,20 @@ func (r *argumentReader) read(site *raw.Site, m *raw.Module, entered calls.Enter
 var unknownParameters = []value.Parameter{{Name: "..."}}
 
 // takeWithArguments packs the entry that follows a track's argument data.
-func (p *packer) takeWithArguments(t *track, slots []raw.Slot, due uint64) (taken int, mustWait bool) {
-	events := p.decode(slots[:1], t.cursor.Clock)
-	if len(events) == 0 {
+func (p *packer) takeWithArguments(t *track, batch *calls.Batch, due uint64) (taken int, mustWait bool) {
+	batch.Slots = batch.Slots[:1]
+	entry, found := batch.Event(0)
+	if !found {
 		return 0, false
 	}
-	e, _ := slots[0].Event()
-	entry, site, data := events[0], p.folder.Site(e.Site()), t.argumentData
+	e, _ := batch.Slots[0].Event()
+	site, data := p.folder.Site(e.Site()), t.argumentData
 	if entry.IsExit { // in a damaged folder
 		t.argumentData = nil
 		return 0, false
 	}
 	entered := p.builder.Entered(entry.Site)
-	if t.thread.TakeWith(entry, func() []file.Argument { return p.argumentsOf(site, entered, entry.SP, data) }, due) == 0 {
+	if !t.thread.TakeWith(batch, func() []file.Argument { return p.argumentsOf(site, entered, entry.SP, data) }, due) {
 		return 0, true
 	}
 	t.argumentData, t.last = nil, entry.Time

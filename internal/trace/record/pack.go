@@ -56,8 +56,6 @@ type packer struct {
 	noted      []file.Loss // what has been written of them
 
 	until map[uint32]uint64 // for the copy of a running recording: the time up to which it has each stream
-
-	batch [calls.BatchSize]calls.Event // room for decode
 }
 
 // losses counts the events that a trace lacks, by cause.

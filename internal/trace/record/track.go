@@ -16,9 +16,6 @@ const (
 
 	// slotsPerTurn keeps one busy thread from starving the others.
 	slotsPerTurn = 1 << 19
-
-	// firstBatch is how many events a track that has a rival decodes at first, since its turn may be short.
-	firstBatch = 8
 )
 
 // track is a stream that is being packed.
@@ -120,42 +117,18 @@ func (p *packer) feed(t *track, turn turn, slots []raw.Slot) (taken int, mustWai
 		return p.discard(slots), false
 	}
 	t.thread.SetStackTop(t.cursor.StackTop(), t.stream.TID == t.process.PID)
-	due, size := turn.due(&t.cursor.Clock), calls.BatchSize
+	batch, due := calls.Batch{Slots: slots, Clock: t.cursor.Clock, Sites: p.sites.sites}, turn.due(&t.cursor.Clock)
 	if t.argumentData != nil {
-		return p.takeWithArguments(t, slots, due)
+		return p.takeWithArguments(t, &batch, due)
 	}
-	if turn.rival != nil {
-		size = firstBatch
-	}
-	for ; !mustWait; size = min(2*size, calls.BatchSize) {
-		events := p.decode(slots[taken:min(taken+size, len(slots))], t.cursor.Clock)
-		if len(events) == 0 {
-			break
-		}
-		n := t.thread.Take(events, due)
-		if n > 0 {
-			t.last = events[n-1].Time
-		}
-		taken, mustWait = taken+n, n < len(events)
+	taken, mustWait = t.thread.Take(&batch, due)
+	if taken > 0 {
+		last, _ := slots[taken-1].Event()
+		t.last = batch.Clock.Time(last)
 	}
 	t.process.last = max(t.process.last, t.last)
 	p.events += uint64(taken)
 	return taken, mustWait
-}
-
-// decode returns a batch of the events of known sites, from the start of the slots.
-func (p *packer) decode(slots []raw.Slot, clock raw.Clock) []calls.Event {
-	events := p.batch[:min(len(slots), len(p.batch))]
-	for i := range events {
-		e, filled := slots[i].Event()
-		site := p.sites.known(e.Site())
-		if site == nil || !filled {
-			return events[:i]
-		}
-		event := &events[i]
-		event.Site, event.Time, event.SP, event.IsExit = site, clock.Time(e), e.SP(), e.IsExit()
-	}
-	return events
 }
 
 func (p *packer) discard(slots []raw.Slot) (taken int) {
