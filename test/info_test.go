@@ -203,6 +203,33 @@ func TestInfoSeesPartialCover(t *testing.T) {
 	}
 }
 
+func TestInfoSeesOtherLanguages(t *testing.T) {
+	testkit.Tool(t, "gnatmake")
+	s := newShell(t)
+	s.writeAll(map[string]string{
+		"app.c":     examinedSource,
+		"bare.c":    "int bare;",
+		"meter.ads": "package Meter is\n type Reading is record Low, High : Integer; end record;\n Last : Reading;\nend Meter;\n",
+	})
+	s.Do("gnatmake -q -c -g meter.ads")
+	s.sh("gcc -g -c app.c && gcc -c bare.c && gcc -o app app.o meter.o && gcc -o plain app.o")
+	s.sh("ar rc ada.a meter.o && ar rc mixed.a app.o meter.o && ar rc gaps.a app.o meter.o bare.o")
+	for file, want := range map[string]string{"plain": "yes", "app": "partly", "mixed.a": "partly", "gaps.a": "partly", "meter.o": "no", "ada.a": "no"} {
+		if got := s.info(file).commands["ctf diff"]; got != want {
+			t.Errorf("on %s, ctf diff works %q, want %q", file, got, want)
+		}
+	}
+	for _, files := range []string{"app app", "mixed.a mixed.a"} {
+		wantContains(t, s.try("ctf diff "+files).Stderr, "could not compare")
+	}
+	wantContains(t, s.innards("info gaps.a"), "1 unit of other languages", "bare.o")
+	for _, file := range []string{"meter.o", "ada.a"} {
+		if report := s.innards("info " + file); strings.Contains(report, "compile with -g") {
+			t.Errorf("%s was compiled with -g, but:\n%s", file, report)
+		}
+	}
+}
+
 func TestInfoOnTheKernel(t *testing.T) {
 	s := newShell(t)
 	s.wantCarried(s.info(testkit.RealInput(t, "usr/lib/debug/boot/vmlinux-*")[0]), "kernel symbols dwarf ctf=absent")

@@ -3,6 +3,7 @@ package info
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/debugfile"
 	"github.com/innards-dev/innards/internal/format/archive"
@@ -57,15 +58,10 @@ func (r *Report) examineArchive(data []byte, o Options) {
 			return Claim{Works: Yes, Detail: "the types of its members, which are too many to have been read"}
 		}
 		info, err := typeinfo.Open(r.path, typeinfo.Options{Source: source, Parent: o.Parent, DebugDirs: o.DebugDirs})
-		switch {
-		case errors.Is(err, dwarf.ErrNoDebugInfo), err == nil && info.Types.Len() == 0:
-			return Claim{Works: No, Detail: "no member has C or C++ types to read", Remedy: compile}
-		case err != nil:
+		if err != nil && !errors.Is(err, dwarf.ErrNoDebugInfo) {
 			return r.refusal(err)
-		case len(info.Typeless) > 0:
-			return Claim{Works: Partly, Detail: "no types in " + status.Examples(info.Typeless), Remedy: compile}
 		}
-		return Claim{Works: Yes, Detail: "the types of all its members"}
+		return membersClaim(info, compile)
 	}
 	r.claim(claimTypes(typeinfo.AnySource), "types", "ctf diff")
 	if h.sunCTF.members+h.gnuCTF.members == 0 {
@@ -74,6 +70,25 @@ func (r *Report) examineArchive(data []byte, o Options) {
 		r.claim(r.unless(dump.Check(r.path, data), "the CTF of each member that has any"), "ctf dump")
 	}
 	r.claim(claimTypes(typeinfo.CompilerSource), "ctf convert")
+}
+
+// membersClaim is about the types that were read from an archive, or nil if no member has debug information.
+func membersClaim(info *typeinfo.Info, compile string) Claim {
+	var gaps []string
+	if info != nil && info.PassedOver > 0 {
+		gaps, compile = append(gaps, status.Count(info.PassedOver, "unit")+" of other languages than C and C++"), forCAlone(compile)
+	}
+	switch {
+	case info == nil || info.Types.Len() == 0:
+		return Claim{Works: No, Detail: "no member has C or C++ types to read", Remedy: compile}
+	case len(info.Typeless) > 0:
+		gaps = append(gaps, status.Examples(info.Typeless))
+	case len(gaps) > 0:
+		compile = ""
+	default:
+		return Claim{Works: Yes, Detail: "the types of all its members"}
+	}
+	return Claim{Works: Partly, Detail: "no types in " + strings.Join(gaps, ", or in "), Remedy: compile}
 }
 
 func (r *Report) addMembers() (h holdings, err error) {

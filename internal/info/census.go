@@ -14,6 +14,7 @@ type census struct {
 	skeletons, lostSplits int
 	bytes                 int // of all units, split ones included
 	hasTypes, hasLines    bool
+	hasForeign            bool // a unit in Ada, Rust or another language whose types are passed over
 
 	entriesErr, lineTableErr, splitErr error // the first of each
 }
@@ -85,8 +86,10 @@ func (t *censusTaker) countUnit(u *dwarf.Unit) {
 func (t *censusTaker) lookForType() {
 	c := t.cursor
 	c.Decode()
-	code, _ := c.Const(fieldLanguage)
-	if language := dwarf.Language(code); language.IsC() || language.IsCPlusPlus() {
+	code, known := c.Const(fieldLanguage)
+	language := dwarf.Language(code)
+	t.hasForeign = t.hasForeign || (known && language.IsForeign())
+	if language.IsC() || language.IsCPlusPlus() {
 		for !t.hasTypes && c.Next() {
 			t.hasTypes = c.Has(fieldType)
 		}

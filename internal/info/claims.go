@@ -38,6 +38,9 @@ func (s *survey) diffClaim() Claim {
 			return Claim{Works: Partly, Detail: "it finds changes, but cannot call files equal while main has no type", Remedy: "compile every file with -g"}
 		}
 	}
+	if s.types.Works == Yes && s.dwarf.hasForeign {
+		return Claim{Works: Partly, Detail: "it finds changes in C and C++, but does not compare the types of other languages"}
+	}
 	return s.types.Claim
 }
 
@@ -74,6 +77,8 @@ func (s *survey) dwarfTypesClaim() Claim {
 	switch err := cmp.Or(s.symbols.fault(), s.dwarf.typesErr); {
 	case err != nil:
 		return s.refusal(err)
+	case s.dwarf.hasTypes && s.dwarf.hasForeign:
+		return Claim{Works: Yes, Detail: "from DWARF, for its C and C++ alone"}
 	case s.dwarf.hasTypes:
 		return Claim{Works: Yes, Detail: "from DWARF"}
 	case s.dwarf.units > 0:

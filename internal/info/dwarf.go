@@ -89,10 +89,19 @@ func (s *survey) addLackOfDWARF(item Item, err error) {
 }
 
 func (s *survey) compileForDWARF() string {
-	if !s.symbols.full.exists {
-		return s.compileWith("-g") + ", " + keepSymbols
+	remedy := s.compileWith("-g")
+	if s.dwarf.hasForeign {
+		remedy = forCAlone(remedy)
 	}
-	return s.compileWith("-g")
+	if !s.symbols.full.exists {
+		remedy += ", " + keepSymbols
+	}
+	return remedy
+}
+
+// forCAlone narrows a remedy for a file with DWARF in other languages, whose types no flag makes readable.
+func forCAlone(remedy string) string {
+	return strings.Replace(remedy, "compile", "compile any C and C++", 1)
 }
 
 func (s *survey) addDWARF(item Item) {

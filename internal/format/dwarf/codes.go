@@ -170,6 +170,9 @@ func (l Language) IsCPlusPlus() bool {
 // IsAssembly reports whether the language is an assembler's.
 func (l Language) IsAssembly() bool { return l == 0x8001 || l == 0x31 }
 
+// IsForeign reports whether the language has types of its own, which are not those of C or C++.
+func (l Language) IsForeign() bool { return !l.IsC() && !l.IsCPlusPlus() && !l.IsAssembly() }
+
 // BaseEncoding is a DW_ATE_ code: how the bits of a base type are read.
 type BaseEncoding uint8
 

@@ -279,7 +279,7 @@ func (b *builder) readUnit() error {
 	language := dwarf.Language(code)
 	if known && !language.IsC() && !language.IsCPlusPlus() {
 		s.foreign = true
-		if !language.IsAssembly() {
+		if language.IsForeign() {
 			b.out.foreignUnits++
 		}
 		return c.Err()
