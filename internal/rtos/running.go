@@ -16,6 +16,8 @@ type Running struct {
 	Savers []string
 	// Traps are handlers that keep the registers to themselves, and change stacks.
 	Traps []string
+	// TrapSave and TrapRestore are the routines that make such a handler of any code which calls both.
+	TrapSave, TrapRestore string
 
 	// Starts are the functions that run before any task.
 	Starts []string
@@ -41,7 +43,8 @@ func RunningKernels() []Running {
 		RTOS: ThreadX, Current: []string{"_tx_thread_current_ptr"}, Paint: 0xef,
 		Switches: []string{"__tx_PendSVHandler", "PendSV_Handler", "_tx_thread_schedule"},
 		Savers:   []string{"_tx_thread_system_return", "_tx_thread_context_restore"},
-		Starts:   []string{"_tx_initialize_kernel_enter"},
+		TrapSave: "_tx_thread_context_save", TrapRestore: "_tx_thread_context_restore",
+		Starts: []string{"_tx_initialize_kernel_enter"},
 
 		OverflowHook: "_tx_thread_stack_error_handler",
 	}, {

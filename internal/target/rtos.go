@@ -24,6 +24,8 @@ type Task struct {
 
 	// IsSaved says that the thread does not have the board's registers, but those that the kernel kept.
 	IsSaved bool
+	// IsOffStack says that the stack pointer among those is above its stack, so that they may be another task's.
+	IsOffStack bool
 	// NoFrames, if not nil, says why the thread has no PC or Registers.
 	NoFrames error
 	// IsInCall says that the thread's PC is a return address.

@@ -200,7 +200,7 @@ func (c *boardCrash) explainException() (cause *Cause) {
 		cause.Kind = StackOverflow
 		cause.inferFrom("a stack pointer below its stack")
 	}
-	if f := c.faultingFrame(); f != nil && f.Evidence == unwind.Scanned && c.Processor.MayBeCortexM && !c.Processor.MayHaveModes && cause.Kind != StackOverflow {
+	if f := c.faultingFrame(); f != nil && f.Evidence == unwind.Scanned && cause.Kind != StackOverflow {
 		cause.inferFrom("an exception's frame that is a guess")
 	}
 	if c.doubt != "" && cause.InferredFrom != c.doubt {

@@ -161,6 +161,15 @@ func modeFault(status uint64) string {
 	return map[uint64]string{0x17: "an abort", 0x1b: "an undefined instruction"}[status&0x1f]
 }
 
+// isAsynchronous knows an external abort and a parity error, in both forms of DFSR.
+func isAsynchronous(dfsr uint64) bool {
+	const isLong = 1 << 9
+	if dfsr&isLong != 0 {
+		return dfsr&0x3f == 0x11 || dfsr&0x3f == 0x19
+	}
+	return dfsr&0x40f == 0x406 || dfsr&0x40f == 0x408
+}
+
 func (c *boardCrash) explainMode() *Cause {
 	const undefinedMode = 0x1b
 	status := c.Board.Special["xpsr"]
@@ -168,6 +177,9 @@ func (c *boardCrash) explainMode() *Cause {
 	switch {
 	case status&0x1f == undefinedMode:
 		return confirmed(&Cause{Kind: IllegalInstruction}, c.isRefusable(), "the processor's mode")
+	case isAsynchronous(c.Board.Special["dfsr"]) && !c.isOutsideCode(): // DFAR is then not set, and the pc is past the access
+		c.Spelling = arch.Spelling{}
+		return &Cause{Kind: Fault, Detail: "an asynchronous abort", InferredFrom: "DFSR alone"}
 	case hasAddress && c.Board.Special["dfsr"] != 0 && !c.isOutsideCode():
 		return confirmed(c.badAccess(address, ""), c.mayTouch(address), "DFAR")
 	case modeFault(status) == "":

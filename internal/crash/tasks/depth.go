@@ -19,6 +19,9 @@ func (s *switcher) measureSaved(t *task, thread *target.Thread) {
 	if !isKnown {
 		return
 	}
+	const slack = 64 // for a size that was rounded down
+	isInBlock := sp-t.block < s.blockSize && s.hasStackInBlock()
+	t.IsOffStack = t.StackSize > 0 && sp > t.StackStart+t.StackSize+slack && !t.hasSecondStack && !isInBlock
 	if sp-t.savedSP <= largestContext && t.savedSP-t.block >= s.blockSize {
 		sp = t.savedSP
 	}

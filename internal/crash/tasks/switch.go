@@ -55,6 +55,8 @@ type switcher struct {
 	// inSwitch and inTrap have the address of each instruction.
 	inSwitch, inTrap map[uint64]bool
 	entries          []uint64
+	// trapSave and trapRestore are the kernel's routines of those names, or 0.
+	trapSave, trapRestore uint64
 
 	special map[string]uint64 // the board's registers
 	pending emulate.Changes   // what the switch that the board has stopped in has yet to store
@@ -73,6 +75,9 @@ func newSwitcher(c *census, t *target.Target) *switcher {
 		s.entries, traps = append(s.entries, c.routines(c.kernel.Savers)...), c.routines(c.kernel.Traps)
 	}
 	s.inSwitch, s.inTrap = s.reach(s.entries), s.reach(traps)
+	if c.processor.HasTrapVector {
+		s.addHandlers()
+	}
 	return s
 }
 
@@ -102,8 +107,11 @@ func (s *switcher) reach(entries []uint64) map[uint64]bool {
 				break
 			}
 			reached[pc] = true
-			if in.Flow == insn.Jump && in.Via == insn.None && !s.isCall(&in) {
+			if in.Flow == insn.Jump && in.Via == insn.None && !s.isCall(&in) || s.isTrapRoutine(&in) {
 				queue = append(queue, in.Target)
+			}
+			if s.isTrapRoutine(&in) && in.Target == s.trapRestore {
+				break
 			}
 			if in.Flow != insn.Next && in.Flow != insn.Call && in.When == insn.Always && in.Guard == insn.Always {
 				break
@@ -201,6 +209,8 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 	switch {
 	case in.Flow == insn.Next:
 		return true
+	case s.isTrapRoutine(in):
+		m.Registers[in.Link] = m.pc
 	case in.Flow == insn.Call:
 		m.skipCall()
 		return true
@@ -317,6 +327,11 @@ func (s *switcher) finish(frame target.Context) outcome {
 		bits, isKnown := s.special[name]
 		m.Controls[register] = emulate.Number{Bits: bits, IsKnown: isKnown}
 	}
+	if s.trapSave != 0 && s.inTrap[frame.PC] { // so that no other task is chosen on the way out
+		for _, pointer := range s.pointers {
+			m.Store(emulate.Known(pointer), s.wordSize(), emulate.Known(s.current))
+		}
+	}
 	switch xpsr := frame.Status; {
 	case xpsr != 0:
 		m.Flags = emulate.FlagsOfStatus(xpsr)
@@ -344,7 +359,9 @@ func (s *switcher) Beneath(frame target.Context) (*target.Context, error) {
 	o := s.finish(frame)
 	lacking := errors.New("the board stopped in the kernel's switch, and the registers that lead on from there are not known (such as psp or mepc)")
 	if s.inTrap[frame.PC] {
-		if o.exit == nil {
+		if o.exit == nil && o.changes != nil && s.trapSave != 0 && s.current == 0 { // the kernel was waiting for a task
+			return nil, nil
+		} else if o.exit == nil {
 			return nil, lacking
 		}
 		return s.atFault(o.exit, frame.PC), nil

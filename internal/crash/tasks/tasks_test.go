@@ -95,6 +95,49 @@ func (b board) list(t *testing.T) ([]target.Thread, error) {
 	return opened.Threads, err
 }
 
+func TestTrapHandlerThatTheKernelMoves(t *testing.T) {
+	b := kernelCase{name: "threadx", compiler: riscv, routine: "_tx_thread_schedule"}.build(t)
+	const blockSize = 32
+	first, saved := b.symbols["blocks"], b.symbols["stacks"]+200
+	b = b.with(first+4, saved).with(saved, b.symbols["after_ecall"]).with(b.symbols["_tx_thread_execute_ptr"], first+blockSize)
+	for label, sp := range map[string]uint64{"on_trap": saved + 16, "_tx_thread_context_save": saved, "in_handler": 0x3000_0000, "in_restore": 0x3000_0000} {
+		opened := b.open(t)
+		defer opened.Close()
+		live := target.Thread{PC: b.symbols[label]}
+		for number, value := range map[uint32]uint64{1: b.symbols["on_trap"] + 6, 2: sp, 5: first} {
+			live.Registers.Set(number, value)
+		}
+		opened.Threads, opened.Board.Special["mepc"] = []target.Thread{live}, b.symbols["after_ecall"]
+		if err := List(opened); err != nil {
+			t.Fatal(err)
+		}
+		beneath, err := opened.Board.Kernel.Beneath(target.Context{PC: live.PC, Registers: live.Registers})
+		if err != nil || !opened.Board.Kernel.IsSwitching(live.PC) {
+			t.Fatalf("at %s: %v", label, err)
+		}
+		if got, _ := beneath.Registers.Get(2); got != saved+16 || beneath.PC != b.symbols["after_ecall"] {
+			t.Errorf("at %s, the task is at %#x with sp %#x", label, beneath.PC, got)
+		}
+	}
+}
+
+func TestContextInAnotherTasksStackIsAGuess(t *testing.T) {
+	b := kernelCases()[0].build(t)
+	const blockSize = 32
+	first := b.symbols["blocks"]
+	opened := b.with(first+4, b.symbols["stacks"]+4*100).with(b.symbols["_tx_thread_current_ptr"], first+blockSize).open(t)
+	defer opened.Close()
+	if err := List(opened); err != nil {
+		t.Fatal(err)
+	}
+	for f, err := range unwind.New(opened, opened.Processor, status.Log{}).Frames(&opened.Threads[0]) {
+		if err != nil || f.Evidence != unwind.Scanned {
+			t.Errorf("got %+v, %v", f.Position, err)
+		}
+		break
+	}
+}
+
 func TestRegistersComeFromThePortsOwnSwitch(t *testing.T) {
 	for _, k := range kernelCases() {
 		t.Run(k.name, func(t *testing.T) {

@@ -45,6 +45,9 @@ func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
 	t.status, t.hasStatus = t.special("xpsr")
 	t.hasStatus = t.hasStatus && t.status != 0 // which some servers give for a register that they lack
 	first.isAstray = t.isCortexM() && t.hasStatus && t.status&thumbState == 0
+	if thread.Task != nil && thread.Task.IsOffStack {
+		first.Evidence = Scanned
+	}
 	if thread.IsStacked {
 		t.crossed, t.trapped = 1, []uint64{first.PC}
 	}
@@ -108,7 +111,7 @@ func (t *traps) stepOut(here *Frame, s *site) (Frame, error) {
 	case t.processor.HasTrapVector && t.isTrapHandler(here, &caller, err):
 		return t.stepThroughTrap(here, &caller, err)
 	case t.isModeHandler(here, &caller, err):
-		return t.stepThroughMode(&caller, err)
+		return t.stepThroughMode(here, &caller, err)
 	case err == nil && t.isExceptionReturn(caller.PC):
 		return t.stepByExceptionReturn(&caller)
 	case (err == nil || errors.Is(err, errOutermost)) && caller.PC == 0 && !t.startsStack(here) && t.isCalled(here.Address()):
@@ -264,6 +267,8 @@ func (u *Unwinder) callerByLayout(here *Frame, p path) (Frame, error) {
 	caller, ok := u.applyLayout(here, p.layout)
 	cfa, hasCFA := caller.Registers.Get(u.linux.SP)
 	switch {
+	case ok && !here.Interrupted && slices.ContainsFunc(p.layout.Copies, isReturnInRegister) && u.followsMove(here):
+		return Frame{}, errSwitchedStack
 	case ok:
 		return caller, nil
 	case len(p.layout.Bases) == 0 && p.switchesStack:
@@ -282,6 +287,8 @@ func (u *Unwinder) callerByLayout(here *Frame, p path) (Frame, error) {
 	}
 	return caller, errNoReturnAddress
 }
+
+func isReturnInRegister(c frame.Copy) bool { return c.Of == insn.None && c.In != insn.None }
 
 // runToReturn works out the rest of an epilogue: the code from a frame to a return, if there is no call or choice in it.
 func (u *Unwinder) runToReturn(here *Frame) (Frame, bool) {

@@ -72,7 +72,7 @@ func (t *traps) trapVector() uint16 {
 
 func (t *traps) isAtJump(pc uint64) bool {
 	var in insn.Inst
-	return t.machine.Decode(&in, t.walker.code.from(pc), pc, 0) && in.Flow != insn.Next
+	return t.SetAt(pc).Decode(&in, t.walker.code.from(pc), pc, 0) && in.Flow != insn.Next
 }
 
 // isBeforeAnyTrap reports whether mcause is still the 0 of a reset. As a cause that is a jump to a misaligned address, which mtval would hold.
@@ -104,15 +104,22 @@ func (t *traps) trapEntry(vector uint16) (entry uint64, isKnown bool) {
 
 // stepThroughTrap takes what the handler would return to if it were a function, or why that is not known.
 func (t *traps) stepThroughTrap(here, from *Frame, err error) (Frame, error) {
+	const interruptsOn = 1 << 3 // in mstatus
+	if t.followsMove(here) {
+		from, err = &Frame{}, errSwitchedStack
+	} else if errors.Is(err, errOutermost) { // the interrupted ra is 0, or the rules say that a handler has no caller
+		from = new(Frame)
+		*from, err = t.callerByCode(here)
+	}
 	f := Frame{Position: Position{Interrupted: true, Exception: true, Vector: t.trapVector()}, Registers: from.Registers}
 	if err == nil {
 		f.Registers.Set(t.machine.Link.DWARF(), from.PC)
-	} else if errors.Is(err, errOutermost) {
-		f.Registers.Set(t.machine.Link.DWARF(), 0)
 	}
 	pc, isKnown := t.special("mepc")
 	isKnown = isKnown && t.crossed == 0
 	writesPC := t.handlerAt(here.Address()).writesPC
+	isOpen := t.Special["mstatus"]&interruptsOn != 0 && t.crossed == 0
+	isPlain := t.isEnteredPlainly(here, from, f.Vector)
 	saved, isSaved, untouched := t.readPrologue(here, from)
 	for r := range uint32(insn.MostGeneral) {
 		if value, isKnown := untouched.Get(r); isKnown && r != t.linux.SP {
@@ -120,16 +127,19 @@ func (t *traps) stepThroughTrap(here, from *Frame, err error) (Frame, error) {
 		}
 	}
 	switch isFault := f.Vector&(InterruptBit|UnknownVector) == 0; {
-	case isSaved && (!isKnown || (writesPC && saved != pc)):
+	case isSaved && (!isKnown || ((writesPC || isOpen) && saved != pc)):
 		pc, f.Evidence, f.Vector = saved, Walked, UnknownVector
 	case !isKnown && t.crossed > 0:
 		return Frame{}, errOverwrittenPC
 	case !isKnown:
 		return Frame{}, errors.New("a trap entered this function, and mepc is not known (add a line \"mepc 0x...\" with --log)")
-	case writesPC && !isSaved && !isFault && t.leastSP(from) != t.leastSP(here):
+	case !isSaved && !isFault && (isOpen || (writesPC && t.leastSP(from) != t.leastSP(here))):
 		f.Evidence = Scanned // a nested trap may have come and gone
 	}
 	f.PC = pc
+	if !isPlain && !t.isBorneOut(f) {
+		f.Registers = target.Registers{}
+	}
 	t.crossed, t.trapped = t.crossed+1, append(t.trapped, pc)
 	return f, nil
 }

@@ -196,7 +196,9 @@ func (b steppedBoard) list(words []uint64, special map[string]uint64) string {
 		text += fmt.Sprintf("%s%d (/32): %#x\n", prefix, number, word)
 	}
 	for _, name := range names {
-		text += fmt.Sprintf("%s (/32): %#x\n", name, special[name])
+		if special != nil {
+			text += fmt.Sprintf("%s (/32): %#x\n", name, special[name])
+		}
 	}
 	return text
 }

@@ -223,7 +223,7 @@ func (u *Unwinder) checkStep(here, caller *Frame, counted *progress) error {
 	switch {
 	case !caller.Interrupted && !u.isReturnTarget(caller.PC):
 		return fmt.Errorf("bad return address %#x (the stack may have been overwritten)", caller.PC)
-	case counted.switches > mostSwitches || (caller.PC == here.PC && to == from):
+	case counted.switches > mostSwitches || (caller.PC == here.PC && caller.Interrupted == here.Interrupted && to == from):
 		return errors.New("the frames go round in a circle (the stack may have been overwritten)")
 	case counted.steps == mostFrames:
 		return fmt.Errorf("more than %d frames", mostFrames)

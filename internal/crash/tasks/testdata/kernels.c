@@ -26,7 +26,13 @@ word _tx_thread_created_count = 2;
 
 __attribute__((naked)) void SWITCH(void)
 {
-#ifndef __thumb__ /* the same words, on a Cortex-A */
+#ifdef __riscv /* with a handler that the kernel moves to another stack, and back */
+	__asm__("lw t0, _tx_thread_execute_ptr; lw sp, 4(t0); lw t0, 124(sp); csrw mepc, t0; add sp, sp, 128; mret\n"
+		"on_trap: add sp, sp, -16; jal _tx_thread_context_save; jal resume_here; in_handler: jal _tx_thread_context_restore\n"
+		"_tx_thread_context_save: csrr t0, mepc; sw t0, 0(sp); lw t0, _tx_thread_current_ptr; sw sp, 4(t0); li sp, 0x30000000; ret\n"
+		"_tx_thread_context_restore: lw t0, _tx_thread_current_ptr; lw t1, _tx_thread_execute_ptr; bne t0, t1, _tx_thread_schedule\n"
+		"in_restore: lw sp, 4(t0); lw t0, 0(sp); csrw mepc, t0; add sp, sp, 16; mret");
+#elif !defined __thumb__ /* the same words, on a Cortex-A */
 	__asm__("ldr r0, =_tx_thread_execute_ptr; ldr r0, [r0]; ldr sp, [r0, #4]; add sp, #68; pop {r4}; add sp, #52; ldm sp, {r0}; add sp, #72;"
 		"str r0, [sp]; rfeia sp!; .ltorg");
 #else
