@@ -85,6 +85,9 @@ func (c *census) add(block uint64, state rtos.State) {
 		return
 	}
 	t := &task{block: block, state: state}
+	if c.err != nil { // the words that tell the state were not all there
+		t.state = ""
+	}
 	c.describe(t)
 	if c.takeError() != nil || t.StackSize > largestStack {
 		t.StackStart, t.StackSize = 0, 0

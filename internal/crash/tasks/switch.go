@@ -107,7 +107,7 @@ func (s *switcher) reach(entries []uint64) map[uint64]bool {
 				break
 			}
 			reached[pc] = true
-			if in.Flow == insn.Jump && in.Via == insn.None && !s.isCall(&in) || s.isTrapRoutine(&in) {
+			if (in.Flow == insn.Jump && in.Via == insn.None && !s.isCall(&in)) || s.isTrapRoutine(&in) {
 				queue = append(queue, in.Target)
 			}
 			if s.isTrapRoutine(&in) && in.Target == s.trapRestore {

@@ -93,7 +93,7 @@ func (t *traps) addBanked(registers *target.Registers) {
 	const firstOfFIQ = 8
 	banks := map[uint64]string{0x10: "usr", 0x13: "svc", 0x1f: "usr", fiqMode: "fiq", irqMode: "irq"}
 	bank := banks[t.Special[map[uint64]string{abortMode: "spsr_abt", undefinedMode: "spsr_und"}[t.status&modeBits]]&modeBits]
-	for r := uint32(firstOfFIQ); r < t.linux.SP && bank == "fiq"; r++ {
+	for r := uint32(firstOfFIQ); r < t.linux.SP && (bank == "fiq" || bank == ""); r++ {
 		registers.Forget(r)
 	}
 	for name, r := range map[string]uint32{"sp_": t.linux.SP, "lr_": t.machine.Link.DWARF()} {
@@ -160,7 +160,7 @@ func (t *traps) arrivalFrom(entry uint64, here *Frame) (came target.Registers, i
 		pc   uint64
 		mode insn.Mode
 	}
-	start := emulate.New(t.process, t.processor, &came)
+	start := emulate.New(t.walker.code, t.processor, &came)
 	for r := range insn.Reg(t.machine.General()) {
 		start.Registers[r+1] = markOf(r + 1)
 	}
@@ -184,7 +184,7 @@ func (t *traps) arrivalFrom(entry uint64, here *Frame) (came target.Registers, i
 		case in.Flow == insn.Call:
 			kept := w.Known()
 			kept.Keep(t.machine.Preserved&^insn.Regs(t.machine.Link) | insn.Regs(t.machine.SP))
-			w.Registers = emulate.New(t.process, t.processor, &kept).Registers
+			w.Registers = emulate.New(t.walker.code, t.processor, &kept).Registers
 			if next.pc == here.PC && !here.Interrupted {
 				return t.unmark(w.State, here), true
 			}

@@ -157,7 +157,7 @@ func (t *traps) readPrologue(here, from *Frame) (pc uint64, isSaved bool, regist
 		marked.Set(r, mark+uint64(r))
 	}
 	marked.Set(t.linux.SP, cfa)
-	e, at := emulate.New(t.process, t.processor, &marked), starts[0]
+	e, at := emulate.New(t.walker.code, t.processor, &marked), starts[0]
 	var in insn.Inst
 	for i := 0; i < mostSteps && at != here.PC; i++ {
 		code := t.walker.code.from(at)

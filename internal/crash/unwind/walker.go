@@ -9,6 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
+	"github.com/innards-dev/innards/internal/target"
 )
 
 const (
@@ -149,6 +150,14 @@ func (c processCode) from(address uint64) []byte {
 		return p.CodeFrom(address - bias)
 	}
 	return code
+}
+
+// ReadMemory is for running code that has already run. It reads no variable, which may have changed since, and no device.
+func (c processCode) ReadMemory(b []byte, address uint64) error {
+	if copy(b, c.from(address)) < len(b) {
+		return target.ErrNotDumped
+	}
+	return nil
 }
 
 func (c processCode) Callee(address uint64) frame.Callee {
