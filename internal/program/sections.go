@@ -42,10 +42,11 @@ func (p *Program) CodeBefore(address uint64) []byte {
 	return p.File.Raw(s)[:address-p.File.Base(s.Index)]
 }
 
-// IsInSection reports whether an address is in a section of some kind, such as Section.IsPLT.
+// IsInSection reports whether an address is in a section of some kind, such as Section.IsPLT. It is shown no Data.
 func (p *Program) IsInSection(address uint64, is func(*Section) bool) bool {
 	return slices.ContainsFunc(p.File.Sections, func(s elffile.Section) bool {
-		return takesMemory(&s) && address-p.File.Base(s.Index) < s.Size && is(&Section{Name: s.Name, IsCode: s.Flags&elf.SHF_EXECINSTR != 0})
+		start := p.File.Base(s.Index)
+		return takesMemory(&s) && address-start < s.Size && is(new(describeSection(&s, Range{start, start + s.Size})))
 	})
 }
 
