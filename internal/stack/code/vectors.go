@@ -31,6 +31,9 @@ func (t *vectorTable) holds(address uint64) bool {
 	return t != nil && address >= t.start && address < t.end
 }
 
+// owns is holds for the words that are nothing else.
+func (t *vectorTable) owns(address uint64) bool { return t.holds(address) && address < t.ownEnd }
+
 // findVectorTable looks for a stack address followed by the reset handler, at the start of a section or of a fitting symbol.
 func (a *analysis) findVectorTable() {
 	if !a.program.Processor.MayBeCortexM || a.IsMovable || a.ObjectsGOT != 0 || a.program.File.Section(".interp") != nil {
@@ -127,7 +130,7 @@ func (a *analysis) tableAt(start uint64) vectorTable {
 			break
 		}
 		if at >= t.ownEnd && !a.mayBeVector(start, at) {
-			if a.objects.Around(at) != nil || a.objects.Around(at+4) != nil || !a.vectorsResume(at+4, limit) {
+			if !a.vectorsResume(a.afterNumbers(at, limit), limit) {
 				break
 			}
 			continue
@@ -138,6 +141,24 @@ func (a *analysis) tableAt(start uint64) vectorTable {
 	}
 	t.ownEnd = min(t.ownEnd, t.end)
 	return t
+}
+
+// afterNumbers passes over the words from an address on that are no handlers. It returns limit if something else starts among
+// them. With no symbols that cannot be told, so it passes over only one.
+func (a *analysis) afterNumbers(from, limit uint64) uint64 {
+	for at := from; at < limit; at += 4 {
+		if object := a.objects.Around(at); object != nil && !strings.Contains(strings.ToLower(object.Name), "vector") {
+			break
+		}
+		vector, _ := a.vectorAt(at)
+		if at > from && (!a.symbols.Table.IsFull() || (vector&1 != 0 && a.byEntry[vector&^1] != nil)) {
+			return at
+		}
+		if a.SectionAt(at) != a.SectionAt(from) || a.byEntry[at] != nil || a.byEntry[at+2] != nil {
+			break
+		}
+	}
+	return limit
 }
 
 // vectorsResume reports whether the first word from an address on that is not blank points at a function.
