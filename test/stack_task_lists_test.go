@@ -1,9 +1,6 @@
 package test
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestALoopOverAnEmptyListCreatesNoTask(t *testing.T) {
 	builds := []string{
@@ -14,11 +11,7 @@ func TestALoopOverAnEmptyListCreatesNoTask(t *testing.T) {
 		s.copyFolder(taskSources)
 		always := []string{"sure sure 64", "shared shared 90", "kept kept 80"}
 		s.Do(cc + " -DROWS=0 -o prog lists.c kernel.c -lgcc")
-		if strings.HasSuffix(cc, "-O0") { // the counter is in writable memory
-			s.wantTasks(4, append(always, "counted counted 0")...)
-		} else {
-			s.wantTasks(4, always...)
-		}
+		s.wantTasks(4, always...)
 		s.Do(cc + " -DROWS=1 -o prog lists.c kernel.c -lgcc")
 		s.wantTasks(4, append(always, "deep deep 100", "counted counted 100", "fixed fixed 70", "shared shared 100", "direct direct 100")...)
 	})

@@ -203,6 +203,7 @@ func posix() Kernel {
 			Entry: Argument{Number: 2, Words: []int{0, 0, 2}}, Destructor: Argument{Number: 2, Words: []int{0, 0, 1}},
 		},
 		{Function: "clone", Companion: "__clone", Entry: at(1), Top: at(2), Argument: at(4), IsBare: true},
+		{Function: "__clone", IfImported: true, Entry: at(1), Top: at(2), Argument: at(4), IsBare: true}, // glibc's other name for it
 		{Function: "makecontext", Buffer: Argument{Number: 1, Words: []int{2}}, Size: Argument{Number: 1, Words: []int{4}}, Entry: at(2), IsBare: true},
 		// Each request of its list has an event of its own.
 		{Function: "lio_listio"}, {Function: "lio_listio64"},
@@ -217,7 +218,12 @@ func posix() Kernel {
 			"GOMP_parallel_loop_dynamic_start", "GOMP_parallel_loop_guided_start", "GOMP_parallel_loop_runtime_start",
 			"GOMP_parallel_loop_dynamic", "GOMP_parallel_loop_guided", "GOMP_parallel_loop_runtime", "GOMP_parallel_loop_nonmonotonic_dynamic",
 			"GOMP_parallel_loop_nonmonotonic_guided", "GOMP_parallel_loop_nonmonotonic_runtime", "GOMP_parallel_loop_maybe_nonmonotonic_runtime"),
-		each(Creator{Entry: at(3), IfImported: true}, "__kmpc_fork_call"),
+		each(Creator{Entry: at(3), IfImported: true}, "__kmpc_fork_call", "__kmpc_fork_call_if", "__kmpc_fork_teams"),
+		// These libraries call pthread_create where it is not seen.
+		each(Creator{Entry: at(2), Argument: at(3), IfImported: true}, "g_thread_new", "g_thread_try_new", "uv_thread_create", "PR_CreateThread"),
+		each(Creator{Entry: at(3), Argument: at(4), IfImported: true}, "uv_thread_create_ex", "apr_thread_create"),
+		each(Creator{Entry: at(1), Argument: at(3), IfImported: true}, "SDL_CreateThread", "SDL_CreateThreadRuntime"),
+		each(Creator{Entry: at(1), Argument: at(4), IfImported: true}, "SDL_CreateThreadWithStackSize"),
 		// By these glibc calls clone for pthread_create and posix_spawn.
 		each(Creator{IsInternal: true}, "__clone_internal", "__clone_internal_fallback", "__spawnix"),
 	)}

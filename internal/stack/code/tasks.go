@@ -2,6 +2,7 @@ package code
 
 import (
 	"debug/elf"
+	"iter"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -180,6 +181,45 @@ func (v *taskView) VariableAt(address uint64) frame.Range {
 		gap.Start = max(gap.Start, v.objects[before-1].End())
 	}
 	return gap
+}
+
+func (v *taskView) PointersInData() iter.Seq2[uint64, uint64] {
+	return func(yield func(at, to uint64) bool) {
+		for _, p := range v.pointers {
+			if !v.vectors.owns(p.at) && !yield(p.at, p.to) {
+				return
+			}
+		}
+		for _, to := range slices.Concat(v.exported(), v.relativeTargets) {
+			if !yield(noPlace, to) {
+				return
+			}
+		}
+	}
+}
+
+func (v *taskView) RefersTo(id graph.ID, is func(address uint64) bool) bool {
+	r := v.routineOf(id)
+	return r != nil && (slices.ContainsFunc(r.result.References, is) || slices.ContainsFunc(r.result.Reads, is))
+}
+
+// ObjectAt takes one with no symbol to reach from one address that is referred to up to the next.
+func (v *taskView) ObjectAt(address uint64) frame.Range {
+	if object := v.objects.Around(address); object != nil {
+		return frame.Range{Start: object.Address, End: object.End()}
+	}
+	in := v.SectionAt(address)
+	if in == nil {
+		return frame.Range{}
+	}
+	start := in.Start
+	if next, _ := slices.BinarySearch(v.referenced, address+1); next > 0 {
+		start = max(start, v.referenced[next-1])
+	}
+	if before := len(v.objects) - len(v.objects.From(address+1)); before > 0 {
+		start = max(start, v.objects[before-1].End())
+	}
+	return frame.Range{Start: start, End: v.endOfTable(address, v.referenced)}
 }
 
 func (v *taskView) Callee(address uint64) (graph.ID, frame.Callee) {

@@ -118,7 +118,8 @@ func (a *applier) budget(v *value) (*int64, error) {
 }
 
 // excludeRootsFromAddressTaken holds that the address of a root or a task is taken to start it on a stack
-// of its own, unless it is seen to reach the call. That of a twin which is no root may have been taken to call it.
+// of its own, unless it is seen to reach the call, or is a task's and goes elsewhere too.
+// That of a twin which is no root may have been taken to call it.
 func (a *applier) excludeRootsFromAddressTaken() {
 	if a.graph.AddressTaken == 0 {
 		return
@@ -138,6 +139,9 @@ func (a *applier) excludeRootsFromAddressTaken() {
 		if _, isDecided := roots[entry]; !isDecided && entry != graph.NoFunction {
 			roots[entry] = len(a.graph.Functions[entry].Aliases) == 0 // else it may have a twin
 		}
+	}
+	for _, entry := range a.graph.AlsoCalled {
+		delete(roots, entry)
 	}
 	narrowed := map[[2]graph.SetID]graph.SetID{}
 	for i := 0; i < len(a.graph.Functions) && len(roots) > 0; i++ {

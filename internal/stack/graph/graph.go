@@ -37,6 +37,7 @@ type Graph struct {
 	Routes        *Routes // nil unless they were asked for
 	Tasks         []Task
 	NeverStarted  []ID // the functions of the tasks whose creation constants rule out
+	AlsoCalled    []ID // those of any task whose address may also reach a call
 	SwitchesTasks bool // the code has a context switch
 	HasAllTasks   bool // the machine code was searched for them
 

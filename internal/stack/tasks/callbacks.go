@@ -1,10 +1,8 @@
 package tasks
 
 import (
-	"path"
 	"slices"
 
-	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/symname"
@@ -12,6 +10,7 @@ import (
 
 // dropUnsetCallbacks takes the guessed targets from a kernel's call through a member, if the program has no code that sets that.
 // To the analysis of pointers, such a member looks like one whose value was lost on its way.
+// LTO leaves no record of an inlined setter, if either file was compiled without -g.
 func (f *finder) dropUnsetCallbacks() {
 	for _, kernel := range f.kernels {
 		for _, callback := range kernel.Callbacks {
@@ -24,7 +23,7 @@ func (f *finder) dropUnsetCallbacks() {
 					}
 				}
 			}
-			if sites != nil && !f.hasSetter(callback) && !f.mayHaveLTO() {
+			if sites != nil && !f.hasSetter(callback) && !f.Symbols.MayHaveLTO(rtos.TimerTask) {
 				for _, s := range sites {
 					s.Targets = f.Graph.AddSet(nil)
 				}
@@ -41,13 +40,4 @@ func (f *finder) hasSetter(callback rtos.Callback) bool {
 	}
 	isSetter := func(function graph.Function) bool { return byName[symname.Stem(function.Name)] != nil }
 	return slices.ContainsFunc(f.Graph.Functions, isSetter) || len(f.readInstances(byName)) > 0
-}
-
-// mayHaveLTO matters since that leaves no record of an inlined call, if either file was compiled without -g.
-// It renames statics, or lists them under no source file.
-func (f *finder) mayHaveLTO() bool {
-	isRenamed := func(s program.Symbol) bool { return !symname.IsNumbered(s.Name) && symname.Unrenamed(s.Name) != s.Name }
-	return slices.ContainsFunc(f.Symbols.Objects(), isRenamed) || slices.ContainsFunc(f.Symbols.Functions(), func(s program.Symbol) bool {
-		return isRenamed(s) || (s.Name == rtos.TimerTask && path.Ext(s.File) != ".c")
-	})
 }

@@ -132,7 +132,7 @@ func (f *finder) contextOf(c *creation) (_ graph.ContextID, assumed graph.Kind) 
 	}
 	arguments := withoutLocals(c.arguments)
 	r.arguments = arguments[:1+c.creator.MoreArguments]
-	r.arguments[index] = r.argument
+	r.arguments[index] = r.argument.OrZero(argument.MayBeZero())
 	if classes != nil {
 		f.readVariables() // for replacingTargets, which is called in the middle of a run
 	}

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
@@ -11,7 +12,8 @@ import (
 //
 //	void last(size_t *end) { ...; end[-1] = 20000; }      last(sizes + 2)
 //
-// It counts for the first of them only if the code is seen to go down from it.
+// It counts for the first of them if the code is seen to go down from it. So it does if it is given to code that is not in the
+// file, other than a run-time library's, or is stored in memory while no variable starts there.
 
 // loan is a pointer that is passed to a function which the survey did not run.
 type loan struct {
@@ -31,11 +33,37 @@ func (v *variables) endingAt(address uint64) *variable {
 func (v *variables) noteLentEnd(m *exact.Machine, c *exact.Call, pointer exact.Value) {
 	address, isKnown := m.Uint(pointer)
 	before := v.endingAt(address)
+	if isKnown && before != nil && v.Code(c.Callee) == nil {
+		isArray := address-v.VariableAt(address-1).Start > uint64(m.WordSize)
+		before.isReachedBackwards = before.isReachedBackwards || ((isArray || !v.startsObject(address)) && v.hasOtherLibraries())
+		return
+	}
 	for i := 0; isKnown && before != nil && i < mostFollowedArguments; i++ {
 		if l := (loan{parameter{c.Callee, i}, pointer}); c.Argument(i+1) == pointer && !slices.Contains(before.lentEnds, l) {
 			before.lentEnds = append(before.lentEnds, l)
 		}
 	}
+}
+
+// noteStoredEnd is for a value that is put where it is not followed.
+func (v *variables) noteStoredEnd(address uint64) {
+	if v.Symbols.Objects().Around(address-1) == nil || v.startsObject(address) {
+		return
+	}
+	if before := v.endingAt(address); before != nil {
+		before.isReachedBackwards = true
+	}
+}
+
+func (f *finder) startsObject(address uint64) bool { return len(f.Symbols.Objects().At(address)) > 0 }
+
+// hasOtherLibraries reports whether a function that is not in the file may be another than a run-time library's.
+func (f *finder) hasOtherLibraries() bool {
+	isRunTime := func(name string) bool {
+		isNamed := func(stem string) bool { return strings.HasPrefix(name, stem) }
+		return isOfCLibrary(name) || slices.ContainsFunc([]string{"libstdc++.", "libgcc_s.", "libgnat", "libgnarl"}, isNamed)
+	}
+	return !f.Image.IsHosted || slices.ContainsFunc(f.Program.MissingLibraries(), func(name string) bool { return !isRunTime(name) })
 }
 
 const mostFollowedArguments = 8

@@ -36,6 +36,7 @@
 //	destructors  what runs on a thread's stack after its function
 //	returns      where a kernel makes a task's function return to
 //	deferred     the bodies of OpenMP's tasks
+//	uses         the tasks' functions whose address serves for more than to create them
 //	threads      what the C library takes of a thread's stack
 //	trampoline   the kernel's call to a task's function
 package tasks
@@ -43,7 +44,9 @@ package tasks
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
+	"sync"
 
 	"github.com/innards-dev/innards/internal/frame"
 	"github.com/innards-dev/innards/internal/program"
@@ -61,6 +64,12 @@ type File interface {
 	Size(id graph.ID) int
 	// Takers returns the functions that form the address of one, other than to call it, and whether data or another file has it.
 	Takers(id graph.ID) (takers []graph.ID, isShared bool)
+	// PointersInData yields the place and the value of each, less the vectors. One that is in no word has a place in no object.
+	PointersInData() iter.Seq2[uint64, uint64]
+	// RefersTo reports whether a function forms or reads an address of some kind.
+	RefersTo(id graph.ID, is func(address uint64) bool) bool
+	// ObjectAt returns the extent of the variable or constant around an address, or an empty one.
+	ObjectAt(address uint64) frame.Range
 	// IsAtLarge reports whether code or data has the address of a function, and it is not shown to serve only for known calls.
 	IsAtLarge(id graph.ID) bool
 	// IsRuledOut reports whether an instruction of a function is in code that constants keep from running.
@@ -111,11 +120,13 @@ type finder struct {
 	protects map[graph.ID]int
 	// suppliesStacks says that the attributes of a thread may have a buffer.
 	suppliesStacks bool
+	isOnLinux      func() bool
 }
 
 // Find fills in the graph's Tasks.
 func Find(in *Input) {
 	f := &finder{Input: in, usesArgument: map[parameter]bool{}}
+	f.isOnLinux = sync.OnceValue(func() bool { return f.isDynamic() || f.Symbols.Defines("__clone") })
 	defer f.addLookups()
 	if !f.findCreators() {
 		return
@@ -135,6 +146,7 @@ func Find(in *Input) {
 	f.findEntryCalls()
 	f.findReturnAddresses()
 	f.findDestructors(creations)
+	f.findOtherUses(creations)
 }
 
 func (f *finder) machine(w exact.Watcher, fuel int) *exact.Machine {

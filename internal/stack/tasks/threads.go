@@ -37,8 +37,6 @@ func (f *finder) addThreadOverhead(t *graph.Task, c *creator) {
 
 func (f *finder) isDynamic() bool { return len(f.Program.First().File.DynamicNames(elf.DT_NEEDED)) > 0 }
 
-func (f *finder) isOnLinux() bool { return f.isDynamic() || f.Symbols.Defines("__clone") }
-
 func (f *finder) mayDetach() bool {
 	return slices.ContainsFunc([]string{
 		"pthread_detach", "pthread_attr_setdetachstate", "pthread_setattr_default_np", "thrd_detach", "_ZNSt6thread6detachEv",

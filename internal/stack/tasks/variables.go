@@ -109,6 +109,9 @@ func (v *variables) surveyWith(id graph.ID, depth effort, steps int) bool {
 		if address, isNear := m.Near(pointer); isNear {
 			v.add(write{Range: frame.Range{Start: address, End: address + uint64(size)}, value: value.OrZero(false), by: id, isExact: pointer.IsKnown()})
 		}
+		if address, isKnown := m.Uint(value); isKnown && !pointer.IsLocal() {
+			v.noteStoredEnd(address)
+		}
 		if address, _ := m.Near(pointer); pointer.MayBeLower() && v.endingAt(address) != nil {
 			v.add(write{Range: frame.Range{Start: address - 1}, by: id})
 		}
@@ -178,16 +181,20 @@ func (v *variables) lose(address uint64) {
 }
 
 // isRecord reports whether an address is in a kernel's description of a task.
-func (v *variables) isRecord(address uint64) bool {
-	object := v.Symbols.Objects().Around(address)
-	return object != nil && slices.ContainsFunc(v.kernels, func(k *rtos.Kernel) bool { return k.Records != "" && strings.HasPrefix(object.Name, k.Records) })
+func (f *finder) isRecord(address uint64) bool {
+	object := f.Symbols.Objects().Around(address)
+	return object != nil && slices.ContainsFunc(f.kernels, func(k *rtos.Kernel) bool { return k.Records != "" && strings.HasPrefix(object.Name, k.Records) })
 }
 
 func (v *variables) findPointersInData() {
 	word := v.Convention.WordSize
 	for _, s := range v.Image.Contents() {
 		for at := s.Start; at+uint64(word) <= s.End && s.Type == elf.SHT_PROGBITS && !s.IsGOT(); at += uint64(word) {
-			if n, isKnown := v.Image.Initial(s, at, word); isKnown && v.IsVariable(n) && (!s.IsCode || v.Symbols.Objects().Around(at) != nil) {
+			n, isKnown := v.Image.Initial(s, at, word)
+			if isKnown && v.IsVariable(n-1) && v.Symbols.Objects().Around(at) != nil {
+				v.noteStoredEnd(n)
+			}
+			if isKnown && v.IsVariable(n) && (!s.IsCode || v.Symbols.Objects().Around(at) != nil) {
 				v.lose(n)
 			}
 		}

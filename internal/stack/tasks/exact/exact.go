@@ -62,6 +62,8 @@ type Watcher struct {
 	Repeats func(event any)
 	// Load reads what is neither constant nor known to the path.
 	Load func(p *Path, address Value, size int) Value
+	// LoadsNear sees the address of every load that is not known exactly, and may give a pointer.
+	LoadsNear func(address Value)
 	// Store sees every store.
 	Store func(p *Path, address, value Value, size int)
 	// Lend sees every pointer that is passed to a function which is not run.
@@ -88,7 +90,7 @@ type Machine struct {
 	// SkipsCleanups leaves out what runs only while an exception passes through, unless the Watcher wants some of it
 	// or a caller goes on after it.
 	SkipsCleanups bool
-	// DoubtsMemory makes every instruction that loads from writable memory give an unknown value.
+	// DoubtsMemory makes every instruction that loads from writable memory give an unknown value, but for the counters of loops.
 	DoubtsMemory bool
 	// Fuel is how many steps are left.
 	Fuel int

@@ -168,7 +168,7 @@ func (p *Path) apply(op *insn.Op) {
 		if m.sizeOf(op) <= m.WordSize && op.Dst != insn.None {
 			address := p.add(a, p.second(op))
 			v = p.Load(address, m.sizeOf(op))
-			if _, isVariable := m.Near(address); m.DoubtsMemory && (isVariable || address.IsLocal()) {
+			if _, isVariable := m.Near(address); m.DoubtsMemory && (isVariable || (address.IsLocal() && !p.isCounter(op, address))) {
 				v = p.lose(v)
 			}
 		}
@@ -183,6 +183,21 @@ func (p *Path) apply(op *insn.Op) {
 	} else if op.Dst != insn.None {
 		p.regs[op.Dst] = v
 	}
+}
+
+// isCounter reports whether a load is of a variable that only the running function changes, as with that of a loop at -O0.
+// One that is stored only once may be there for a debugger to set.
+func (p *Path) isCounter(load *insn.Op, address Value) bool {
+	if address.space != onStack || len(p.escaped) > 0 || load.B != insn.None || load.A >= insn.FirstLane || !p.machine.FramePointers.Has(load.A) {
+		return false
+	}
+	stores := 0
+	p.active.code.eachOp(p.machine.Machine, func(op *insn.Op, _ int64) {
+		if op.Kind == insn.Store && op.A == load.A && op.B == insn.None && op.Imm == load.Imm {
+			stores++
+		}
+	})
+	return stores > 1
 }
 
 func (p *Path) stored(op *insn.Op) Value {

@@ -164,6 +164,8 @@ func (p *Path) Load(address Value, size int) Value {
 	if address.kind != known {
 		if address.IsLocal() {
 			p.loseWithin(p.reachOf(address))
+		} else if m.LoadsNear != nil && size >= m.WordSize {
+			m.LoadsNear(address)
 		}
 		return Value{}
 	}
@@ -274,7 +276,7 @@ func (p *Path) Copy(to, from, size Value) {
 	m := p.machine
 	bytes, isKnown := m.Uint(size)
 	if !isKnown || size.orZero || bytes > longestCopy {
-		p.Load(m.blur(from, above), 1)
+		p.Load(m.blur(from, above), m.WordSize)
 		p.Spoil(to, size)
 		return
 	}
