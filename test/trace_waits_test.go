@@ -98,6 +98,29 @@ func TestTraceWaitSplitsTime(t *testing.T) {
 	}
 }
 
+func TestTraceWaitChargesOneStackAtATime(t *testing.T) {
+	const most = 35 * time.Millisecond
+	s := newWaitsShell(t)
+	for _, flags := range []string{"", "--min-time 1ms", "--ring 1M"} {
+		for scene, want := range map[string]struct{ computes, idles, unsure string }{
+			"fork":        {computes: "works", idles: "yields"},
+			"inside_fork": {computes: "forks", idles: "resumes"},
+			"end":         {computes: "after_the_end"},
+			"yield":       {unsure: "after_a_yield yields"},
+			"migration":   {computes: "hands_over", idles: "yields"},
+		} {
+			calls := s.recordWaits(flags, "suspend "+scene)
+			isRight := (want.computes == "" || calls[want.computes].CPU > most) && calls[want.idles].CPU < most
+			for name := range strings.FieldsSeq(want.unsure) {
+				isRight = isRight && calls[name].Unsplit > most
+			}
+			if !isRight {
+				t.Errorf("%s %s: %+v", scene, flags, calls)
+			}
+		}
+	}
+}
+
 func TestTraceWaitSplitsNoTimeWhoseRecordsWereLost(t *testing.T) {
 	s := newWaitsShell(t)
 	calls := s.recordWaits("", "overflow")

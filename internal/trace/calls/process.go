@@ -131,12 +131,14 @@ func (t *Thread) switchTo(s *stack) {
 // Its coroutines stay open for the other threads. If none resumes them, those
 // whose stack was in its frames, and the one in which it ended, are unwound at this time.
 func (t *Thread) LeaveCoroutines(time uint64) {
+	t.noteLastTurn()
 	for _, s := range t.coroutines() {
 		if s.host == t || (s == t.current.root() && !t.own.isEmpty()) {
 			s.diedAt = time
 		}
 		if s == t.current.root() {
 			s.leftAt = t.last
+			t.noteSuspended(s, time)
 		}
 		s.passTo(nil)
 	}
@@ -155,14 +157,4 @@ func (t *Thread) isOnOwnStack(address uint64) bool {
 // the next, whose stack pointer is sp. Innermost is that of the innermost call.
 func (t *Thread) mayHaveBeenAway(time, innermost, sp uint64) bool {
 	return time >= t.last+leastAbsence || max(innermost, sp)-min(innermost, sp) > shortReach
-}
-
-// noteTurn is for a thread that goes from one of its stacks to another.
-func (t *Thread) noteTurn(to *stack, time uint64) {
-	if t.b.options.NotesTurns {
-		t.current.root().out.Suspend(time)
-	}
-	if t.b.options.NotesTurns || (to != t.own && to.runner != t) {
-		to.out.Resume(t.id.TID, time)
-	}
 }

@@ -120,6 +120,9 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 		}
 		heir := s.inherit(t.b.out.AddStack(id), time)
 		heir.id = id
+		if s != t.current.root() {
+			child.noteSuspended(heir, time)
+		}
 		for old, copied := s, heir; old != nil; old, copied = old.handler, copied.handler {
 			if old == t.current {
 				child.current = copied
@@ -128,7 +131,7 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 		return heir
 	}
 	child.own = inherit(t.own)
-	child.span.from, child.span.high = time, t.span.high
+	child.last, child.span.from, child.span.high = time, time, t.span.high
 	for _, s := range t.coroutines() {
 		heir := inherit(s)
 		heir.passTo(child)
@@ -141,6 +144,7 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 // its process (pthread_exit) or by an exec, and otherwise as file.Open.
 func (t *Thread) Close(time uint64, end file.Kind) {
 	t.endGap(time)
+	t.noteLastTurn()
 	if t.held > 0 {
 		t.process.closeCoroutinesOf(t, time, end)
 	}

@@ -15,6 +15,12 @@ import (
 //
 // A thread's waits are put on the same clock, so the tracer's own sleep is in none of them. A coroutine
 // goes by the clock of the thread that last ran it, and counts as blocked while it is suspended.
+//
+// A switch of stacks lies somewhere between the last event on one and the first on the other. If the thread
+// computes for long in between, that time is Unknown on both. If it is blocked, so are both.
+
+// LongestSwitch is how many nanoseconds of computing between two such events are given to the earlier stack.
+const LongestSwitch = 100_000
 
 // timeline is where the time of one thread went.
 type timeline struct {
@@ -77,6 +83,7 @@ type turn struct {
 	wall, net   uint64 // its start
 	tid         int
 	isSuspended bool
+	guess       Guess // 0 if it is known which
 
 	thread *timeline
 	offset uint64 // from the thread's net time to the stack's, modulo 2^64
@@ -87,7 +94,27 @@ func (t *turn) splitUpTo(net uint64) Split {
 	if t.isSuspended {
 		return t.before.Plus(Split{Blocked: net - t.net})
 	}
-	return t.before.Plus(t.thread.splitUpTo(net - t.offset)).Minus(t.thread.splitUpTo(t.net - t.offset))
+	s := t.threadsSplit(net)
+	if t.guess == NoGuess {
+		s = Split{Unknown: net - t.net}
+	} else if t.guess != 0 {
+		s = Split{Blocked: s.Blocked, Unknown: net - t.net - s.Blocked}
+	}
+	return t.before.Plus(s)
+}
+
+func (t *turn) threadsSplit(net uint64) Split {
+	return t.thread.splitUpTo(net - t.offset).Minus(t.thread.splitUpTo(t.net - t.offset))
+}
+
+// settle makes the guess for a turn stand, if little depends on it.
+func (t *turn) settle(end uint64) {
+	if t.guess != StillRunning && t.guess != StillSuspended {
+		return
+	}
+	if s := t.threadsSplit(end); s.CPU+s.Unknown <= LongestSwitch {
+		t.isSuspended, t.guess = t.guess == StillSuspended, 0
+	}
 }
 
 // clock is the clock of a stack.
@@ -115,6 +142,7 @@ func (t *Trace) setClocks() {
 				next.thread = t.readyTimeline(threadKey{s.Process, next.tid})
 			}
 			next.net = last.thread.net(next.wall) + last.offset
+			last.settle(next.net)
 			next.offset, next.before = next.net-next.thread.net(next.wall), last.splitUpTo(next.net)
 		}
 	}
@@ -176,7 +204,7 @@ func (c *clock) Split(from, to uint64) Split {
 func (c *clock) SplitUpTo(net uint64) Split {
 	if !c.computed.holds(net) {
 		t, left := c.turnAtNet(net)
-		if t.isSuspended {
+		if t.isSuspended || t.guess != 0 {
 			return t.splitUpTo(net)
 		}
 		for _, waits := range t.thread.states {

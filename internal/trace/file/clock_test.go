@@ -141,3 +141,40 @@ func TestCoroutineGoesByTheThreadThatRunsIt(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestLongSwitchIsNotSplit(t *testing.T) {
+	const long = LongestSwitch + 1
+	for _, test := range []struct {
+		guess     Guess
+		computing uint64 // and then the thread is blocked for 50
+		want      Split
+	}{
+		{StillRunning, 10, Split{CPU: 10, Blocked: 50}},
+		{StillSuspended, 10, Split{Blocked: 60}},
+		{StillRunning, long, Split{Unknown: long, Blocked: 50}},
+		{StillSuspended, long, Split{Unknown: long, Blocked: 50}},
+		{NoGuess, 10, Split{Unknown: 60}},
+	} {
+		var out bytes.Buffer
+		w, end := NewWriter(&out), test.computing+50
+		process := w.AddProcess(Process{PID: 1})
+		w.AddWatched(process)
+		w.AddChanges(1, []Change{{0, Running}, {test.computing, Blocked}})
+		w.AddHorizon(end)
+		s := w.AddStack(Stack{Process: process, TID: 1, Number: 1})
+		s.Enter(0, 0, 0, 0)
+		s.Blur(1, 0, test.guess)
+		s.Resume(1, end)
+		s.Exit(end, Return)
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		trace, err := Read(bytes.NewReader(out.Bytes()), int64(out.Len()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := trace.Stacks[0].Split(0, end); got != test.want {
+			t.Errorf("%+v: got %+v", test, got)
+		}
+	}
+}

@@ -103,6 +103,22 @@ func (s *StackWriter) Suspend(time uint64) {
 	s.w.record(turnRecord, nil, s.place.stack, time)
 }
 
+// Guess is what a stack is taken to do while no event shows whether a thread has switched to it, or from it.
+type Guess uint8
+
+// The guesses. The first two stand only if the thread computes next to nothing meanwhile.
+const (
+	StillRunning Guess = 1 + iota
+	StillSuspended
+	NoGuess // any of several threads may have run it
+)
+
+// Blur notes that a thread may or may not be running the stack, from now until the next Resume or Suspend.
+func (s *StackWriter) Blur(tid int, time uint64, guess Guess) {
+	s.pin(time)
+	s.w.record(turnRecord, nil, s.place.stack, time, uint64(tid), uint64(guess))
+}
+
 // timelines holds those records of a trace that is being read.
 type timelines struct {
 	threads map[threadKey]*timeline
@@ -128,7 +144,7 @@ func (t *Trace) takeTiming(c *record) {
 		t.timeline(threadKey{ProcessID(c.number(0)), int(c.number(1))}).addWork(from, from+c.number(3))
 	case turnRecord:
 		s := t.stack(c.number(0))
-		s.turns = append(s.turns, turn{wall: c.number(1), tid: int(c.number(2)), isSuspended: len(c.numbers) < 3})
+		s.turns = append(s.turns, turn{wall: c.number(1), tid: int(c.number(2)), isSuspended: len(c.numbers) < 3, guess: Guess(c.number(3))})
 	case watchedRecord:
 		t.watched[ProcessID(c.number(0))] = true
 	case statesRecord:

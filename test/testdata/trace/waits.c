@@ -45,13 +45,18 @@ static ucontext_t outside, inside;
 SHOWN void yields(void) { swapcontext(&inside, &outside); }
 SHOWN void coroutine(void) { yields(); }
 
-HIDDEN void split(void)
+HIDDEN void prepare(void (*start)(void))
 {
 	static char stack[1 << 16];
 	getcontext(&inside);
 	inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
 	inside.uc_link = &outside;
-	makecontext(&inside, coroutine, 0);
+	makecontext(&inside, start, 0);
+}
+
+HIDDEN void split(void)
+{
+	prepare(coroutine);
 	swapcontext(&outside, &inside);
 	works();
 	swapcontext(&outside, &inside);
@@ -67,6 +72,39 @@ HIDDEN void split(void)
 	stay_here();
 	pthread_create(&thread, NULL, rival, NULL);
 	shares();
+}
+
+SHOWN void resumes(void) { swapcontext(&outside, &inside); }
+SHOWN void after_the_end(void) { swapcontext(&outside, &inside), burn(40); }
+SHOWN void after_a_yield(void) { swapcontext(&outside, &inside), burn(40); }
+SHOWN void *takes_over(void *unused) { return resumes(), unused; }
+SHOWN void forks(void) { fork() ? (void)wait(NULL) : (works(), _exit(0)); }
+
+SHOWN void hands_over(void)
+{
+	pthread_t thread;
+	swapcontext(&outside, &inside);
+	pthread_create(&thread, NULL, takes_over, NULL);
+	pthread_join(thread, NULL);
+	works();
+}
+
+/* In each scene one stack computes for 40 ms while another is suspended. */
+HIDDEN void suspend(char scene)
+{
+	prepare(scene == 'i' ? forks : coroutine);
+	if (scene == 'f' || scene == 'e')
+		resumes();
+	if (scene == 'f')
+		forks();
+	else if (scene == 'i')
+		resumes();
+	else if (scene == 'e')
+		after_the_end();
+	else if (scene == 'y')
+		after_a_yield();
+	else
+		hands_over();
 }
 
 static int there[2], back[2];
@@ -145,6 +183,8 @@ int main(int argc, char **argv)
 	const char *scene = argv[argc - 1];
 	if (!strcmp(scene, "split"))
 		split();
+	else if (argc == 3)
+		suspend(*scene);
 	else if (!strcmp(scene, "overflow"))
 		overflow();
 	else if (!strcmp(scene, "stall"))
