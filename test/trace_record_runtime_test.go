@@ -137,7 +137,7 @@ func TestTraceRecordPauseNeedsNoLibrary(t *testing.T) {
 
 // tracerOrder lists the tracer's files from the top down, as its runtime.h does.
 var tracerOrder = []string{
-	"asan", "hooks", "arguments", "confine", "start", "fork", "verdicts", "deferred", "sites", "plans", "modules", "binding", "site_table", "process", "live", "stream", "chunks", "ring", "folder", "seccomp", "clock", "settings", "state",
+	"asan", "hooks", "arguments", "confine", "start", "fork", "verdicts", "deferred", "peek", "sites", "plans", "modules", "binding", "site_table", "process", "live", "stream", "chunks", "ring", "folder", "seccomp", "clock", "settings", "state",
 }
 
 func TestTracerCallsPointDown(t *testing.T) {

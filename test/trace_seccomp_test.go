@@ -2,6 +2,8 @@ package test
 
 import (
 	"fmt"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -38,21 +40,67 @@ func TestTraceOptionsKeepWithinASeccompFilter(t *testing.T) {
 	s.behavesAlike("./prog 0 RUN ./prog -1", "survived", `"$0" trace record --exclude step --`)
 }
 
-func TestRingFitsASmallStack(t *testing.T) {
-	s := newLaunchShell(t, `#include <sys/mman.h>
+// One thread maps and unmaps a page, to which the other passes a pointer. The first argument is what the filter does.
+const unmappingProgram = `#include <errno.h>
+	#include <linux/filter.h>
+	#include <linux/seccomp.h>
+	#include <string.h>
+	#include <sys/mman.h>
+	char *page;
+	void take(const char *text, int n) { volatile char frame[5000]; }
+	void *flicker(void *unused) { for (;;) mprotect(page, 4096, PROT_NONE), mprotect(page, 4096, PROT_READ); }
+	int main(int count, char **args) {
+		struct sock_filter rules[] = {
+			BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+			BPF_STMT(BPF_RET | BPF_K, *args[1] == 'k' ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM),
+			BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+		};
+		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+		if (*args[1] != 'n' && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules})) abort();
+		if (count > 2) execvp(args[2], args + 2);
+		page = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		take(strdup("alone"), -1);
+		pthread_t thread;
+		pthread_create(&thread, NULL, flicker, NULL);
+		take(strdup("together"), -2);
+		for (int i = 0; i < 5000; i++) take(page, 0);
+		puts("survived");
+	}`
+
+func TestTraceArgumentsThatAnotherThreadUnmaps(t *testing.T) {
+	s := newLaunchShell(t, unmappingProgram)
+	for command, want := range map[string]string{
+		"RUN ./prog none":               `text="together", n=-2`,
+		"./prog refuse RUN ./prog none": `text="together", n=-2`,
+		"RUN ./prog kill":               `<not copied>, n=-2`,
+	} {
+		s.behavesAlike(command, "survived", `"$0" trace record --args take --`)
+		wantContains(t, s.script(`"$0" trace replay | grep n=-`).Stdout, `text="alone", n=-1`, want)
+	}
+}
+
+// The program prints how much of a coroutine's painted stack was used.
+func TestTraceOptionsFitASmallStack(t *testing.T) {
+	s := newLaunchShell(t, `#include <string.h>
 		#include <ucontext.h>
-		void step(void) {}
-		void fiber(void) { for (int i = 0; i < 60000; i++) step(); }
+		void step(const char *text) {}
+		void unwanted(void) { step("/cart"); }
+		void fiber(void) { for (int i = 0; i < 60000; i++) unwanted(), i % 15000 || usleep(20000); }
 		int main(void) {
 			static ucontext_t home, away;
-			char *pages = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-			mprotect(pages, 4096, PROT_NONE);
+			static char stack[1 << 14];
 			getcontext(&away);
-			away.uc_stack = (stack_t){.ss_sp = pages + 4096, .ss_size = 1024};
+			away.uc_stack = (stack_t){.ss_sp = memset(stack, 'p', sizeof stack), .ss_size = sizeof stack};
 			away.uc_link = &home;
 			makecontext(&away, fiber, 0);
 			swapcontext(&home, &away);
-			puts("survived");
+			printf("%zu", sizeof stack - strspn(stack, "p"));
 		}`)
-	s.behavesAlike("LD_BIND_NOW=1 RUN ./prog", "survived", `"$0" trace record --ring 64K --`)
+	for _, flags := range []string{"", "--ring 64K", "--args step", "--exclude unwanted", "--prune", "--ring 64K --args step --exclude unwanted"} {
+		output := s.script(`LD_BIND_NOW=1 "$0" trace record ` + flags + ` -- ./prog`).Stdout
+		t.Logf("%q: %s bytes", flags, output)
+		if used, err := strconv.Atoi(output); err != nil || (used > 1024 && runtime.GOARCH == "amd64") {
+			t.Errorf("%q uses %q bytes", flags, output)
+		}
+	}
 }

@@ -34,6 +34,8 @@ type Copy struct {
 	Offset   int64
 	Size     int
 	IsString bool // it stops after a NUL
+
+	IsParameter bool // it is of the parameter itself, and not of what that refers to
 }
 
 // Base is what the address of a Copy counts from.
@@ -69,6 +71,7 @@ func (h *Hook) Plan() []Copy {
 		c.Registers.Set(register.DWARF(), uint64(register)<<originShift+originBase)
 	}
 	for _, isOfPointees := range []bool{false, true} {
+		first := len(r.copies) // of this parameter
 		h.each(c, r, func(i int, x operand, err error) {
 			if err == nil && isOfPointees {
 				x = h.pointee(i, x)
@@ -76,11 +79,26 @@ func (h *Hook) Plan() []Copy {
 			if err == nil && x.graph != nil {
 				process, left := h.scope.memory(), hookValues
 				address, _ := x.number(process) // which is a constant
-				r.walk(x.object, x.place(process, address), &left, 0)
+				p := x.place(process, address)
+				if !isOfPointees {
+					r.readParameter(x.object, p, first)
+				}
+				r.walk(x.object, p, &left, 0)
 			}
+			first = len(r.copies)
 		})
 	}
 	return r.copies
+}
+
+// readParameter reads a parameter's own bytes, and marks the copies from an index on as such.
+func (r *rehearsal) readParameter(o object, p *place, first int) {
+	if size, err := o.size(); err == nil {
+		target.ReadPrefix(p.own, make([]byte, min(size, MostCopied)), p.address)
+	}
+	for i := first; i < len(r.copies); i++ {
+		r.copies[i].IsParameter = true
+	}
 }
 
 // walk reads an object, and the strings and referents that showing it would read.

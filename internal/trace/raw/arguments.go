@@ -32,7 +32,8 @@ type Step struct {
 	Size   uint16
 	Kind   StepKind
 	Base   uint8
-	_      uint32
+	// IsParameter is 1 if the memory is that of the parameter itself, which no other thread may unmap.
+	IsParameter uint32
 }
 
 // StepKind is what a Step does. The zero one ends the plan.

@@ -54,6 +54,9 @@ func tryOptionalCalls() (child uintptr, errno syscall.Errno) {
 	_, _, write := syscall.RawSyscall6(unix.SYS_PWRITE64, noFile, 0, 1, 0, 0, 0)
 	_, _, wake := syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&word)), futexWake, 1, 0, 0, 0)
 	_, _, wait := syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&word)), futexWait, 1, 0, 0, 0)
+	// These may fail, as long as they do not kill.
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PROCESS_VM_READV, 0, 0, 0, 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PIPE2, 0, unix.O_CLOEXEC|unix.O_NONBLOCK, 0, 0, 0, 0)
 	status := uintptr(1)
 	if read == unix.EBADF && write == unix.EBADF && wake == 0 && wait == unix.EAGAIN {
 		status = 0

@@ -136,6 +136,9 @@ func (s savedRegisters) encode(copies []value.Copy) *raw.Plan {
 		if c.IsString {
 			step.Kind = raw.CopyString
 		}
+		if c.IsParameter {
+			step.IsParameter = 1
+		}
 		steps = append(steps, step)
 		for _, later := range copies[i+1:] {
 			if b := later.Base; b.Kind == value.FromWord && b.Copy == i && len(bases) < raw.MostBases && !slices.Contains(bases, b) {

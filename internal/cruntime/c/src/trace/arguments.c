@@ -7,10 +7,7 @@
  */
 #include "runtime.h"
 
-#include <errno.h>
-#include <sys/uio.h>
-
-enum { PAGE = 4096, MOST_COPIED = 256, HAS_FAULTED = 1 << 15, BYTES_IN_MARK = 7 };
+enum { BYTES_IN_MARK = 7 };
 
 /* innards_save_registers(function, caller, hook, sp, leaving, next) calls next with the first five, and a struct saved. */
 #if defined(__x86_64__)
@@ -43,13 +40,10 @@ struct packer {
 	uint64_t word, count;
 };
 
-UNTRACED static void put_mark(uint64_t data)
-{
-	/* The bit above the data is shifted out. It keeps 0 from being taken for the time of day. */
-	innards_append(MARK_GAP, ARGUMENT_DATA << 3, data | (uint64_t)1 << 8 * BYTES_IN_MARK);
-}
+INLINE void put_mark(uint64_t data) { innards_append_guarded(MARK_GAP, ARGUMENT_DATA << 3, data); }
 
-UNTRACED static void put(struct packer *p, const void *bytes, size_t size)
+/* It has no frame of its own, which would be on the program's stack while a chunk is made. */
+INLINE void put(struct packer *p, const void *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
 		p->word |= (uint64_t)((const uint8_t *)bytes)[i] << 8 * (p->count % BYTES_IN_MARK);
@@ -60,51 +54,10 @@ UNTRACED static void put(struct packer *p, const void *bytes, size_t size)
 	}
 }
 
-/* No call of memcpy, which may be the program's own or a sanitizer's. */
-INLINE void copy_bytes(uint8_t *to, const volatile uint8_t *from, size_t size)
+INLINE void follow_plan(struct packer *p, const struct plan *plan, uint64_t hook, uint64_t sp, const struct saved *saved)
 {
-	for (size_t i = 0; i < size; i++)
-		to[i] = from[i];
-}
-
-/* Copies bytes of one page, if that can be read. The kernel does it, since another thread may unmap the page at any time. */
-UNTRACED static bool read_page(uint8_t *to, uint64_t address, size_t size, uint64_t sp)
-{
-	if (address < PAGE)
-		return false;
-	if (address / PAGE != sp / PAGE) {
-		struct iovec local = {to, size}, remote = {(void *)address, size};
-		long result = LOAD(tracer.is_filtered) ? -ENOSYS : SYSTEM(process_vm_readv, SYSTEM(gettid), &local, 1, &remote, 1);
-		if (result >= 0 || result == -EFAULT)
-			return result == (long)size;
-		/* The kernel reads a signal mask before it finds that the request means nothing. */
-		if (SYSTEM(rt_sigprocmask, -1, address & -8, 0, 8) != -EINVAL)
-			return false;
-	}
-	copy_bytes(to, (const uint8_t *)address, size);
-	return true;
-}
-
-/* Returns how many bytes it copied, with HAS_FAULTED if the next could not be read. */
-UNTRACED static uint16_t read_memory(uint8_t *to, uint64_t address, const struct plan_step *step, uint64_t sp)
-{
-	size_t done = 0, size = step->size < MOST_COPIED ? step->size : MOST_COPIED;
-	while (done < size) {
-		size_t rest_of_page = PAGE - (address + done) % PAGE;
-		size_t end = size - done < rest_of_page ? size : done + rest_of_page;
-		if (!read_page(to + done, address + done, end - done, sp))
-			return done | HAS_FAULTED;
-		for (; done < end; done++)
-			if (step->kind == STEP_STRING && to[done] == 0)
-				return done + 1;
-	}
-	return done;
-}
-
-UNTRACED static void follow_plan(struct packer *p, const struct plan *plan, uint64_t hook, uint64_t sp, const struct saved *saved)
-{
-	uint64_t bases[MOST_BASES], known = 3;
-	uint8_t copy[MOST_COPIED];
+	uint64_t *bases = self.room.bases, known = 3;
+	uint8_t *copy = self.room.copy;
 	unsigned count = 2 + SAVED_REGISTERS, copied = 0;
 	bases[0] = hook;
 	bases[1] = sp;
@@ -125,7 +78,7 @@ UNTRACED static void follow_plan(struct packer *p, const struct plan *plan, uint
 		if (step->base >= count || !(known >> step->base & 1))
 			continue;
 		uint64_t address = bases[step->base] + step->offset;
-		uint16_t size = read_memory(copy, address, step, sp);
+		uint16_t size = innards_peek(copy, address, step, sp);
 		copied = size & ~HAS_FAULTED;
 		put(p, &address, sizeof address);
 		put(p, &size, sizeof size);
@@ -133,7 +86,7 @@ UNTRACED static void follow_plan(struct packer *p, const struct plan *plan, uint
 	}
 }
 
-UNTRACED static void put_arguments(uint32_t plan, uint64_t hook, uint64_t sp, const struct saved *saved)
+INLINE void put_arguments(uint32_t plan, uint64_t hook, uint64_t sp, const struct saved *saved)
 {
 	/* The registers are the traced function's only if the hook had left by a jump, as it does when it is optimized. */
 	bool are_known = (uint64_t)(saved + 1) == sp;
@@ -157,8 +110,11 @@ UNTRACED void innards_append_with_arguments(uint64_t code, uint64_t hook, uint64
 		return;
 	}
 	uint64_t mask = block_signals();
+	innards_release_deferred(); /* which a handler may have left */
 	struct work work = innards_begin_work();
+	self.writer.deferred += MOST_DEFERRED; /* keeps any hook out of the room */
 	put_arguments(site->plan - NO_PLAN, hook, sp, saved);
+	self.writer.deferred -= MOST_DEFERRED;
 	innards_end_work(work);
 	innards_append(code, sp, 0);
 	restore_signals(mask);

@@ -31,10 +31,8 @@ UNTRACED static void stop_recording(void)
 
 UNTRACED static long call_kernel(long number, const long a[ARGUMENTS])
 {
-	if (number == SYS_seccomp || (number == SYS_prctl && (int)a[0] == SET_SECCOMP)) {
-		STORE(tracer.is_filtered, true);
+	if (number == SYS_seccomp || (number == SYS_prctl && (int)a[0] == SET_SECCOMP))
 		STORE(tracer.is_restricted, true);
-	}
 	long result = system_call(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 	if (result == 0 && confines(number, (int)a[0], (int)a[1]))
 		stop_recording();

@@ -106,7 +106,7 @@ struct plan {
 		uint64_t offset;
 		uint16_t size;
 		uint8_t kind, base;
-		uint32_t unused;
+		uint32_t is_parameter; /* it copies the parameter itself, whose memory stays while the call does */
 	} steps[PLAN_STEPS];
 };
 

@@ -18,7 +18,7 @@ UNTRACED static void set_paused(bool paused)
 }
 
 /* Returns 0 if the site is new and can no longer be recorded, which stops this thread. */
-UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t hook, bool leaving)
+__attribute__((noinline)) UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t hook, bool leaving)
 {
 	uint64_t code = LOAD(tracer.unloading) ? 0 : find_code(function, caller, hook);
 	if (code)
@@ -33,18 +33,28 @@ UNTRACED static uint64_t code_of(uint64_t function, uint64_t caller, uint64_t ho
 	return code;
 }
 
-UNTRACED static bool record_call(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving, const struct saved *saved)
+/* With no --live, the appending is a tail call, which spares the program's stack. */
+INLINE void append_call(uint64_t code, uint64_t hook, uint64_t sp, bool leaving, uint64_t ticks, const struct saved *saved)
+{
+	if (!leaving && LOAD(tracer.has_plans))
+		innards_append_with_arguments(code, hook, sp, saved);
+	else
+		innards_append(code | leaving, sp, ticks);
+}
+
+INLINE void record_call(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving, const struct saved *saved)
 {
 	/* An exit is timed first and an entry last, to keep the cost of a new site out of the call. */
 	uint64_t ticks = leaving ? read_ticks() : 0;
-	uint64_t code = code_of(function, caller, hook, leaving);
-	if (code && !leaving && LOAD(tracer.has_plans))
-		innards_append_with_arguments(code, hook, sp, saved);
-	else if (code)
-		innards_append(code | leaving, sp, ticks);
-	if (code && tracer.is_live)
+	uint64_t code = self.writer.stopped ? 0 : code_of(function, caller, hook, leaving);
+	if (!code) {
+		count_lost();
+	} else if (tracer.is_live) {
+		append_call(code, hook, sp, leaving, ticks, saved);
 		innards_await_printing();
-	return code;
+	} else {
+		append_call(code, hook, sp, leaving, ticks, saved);
+	}
 }
 
 /* Begins the recording at the first hook, and a new process at the first hook after a fork that was not followed. */
@@ -85,8 +95,8 @@ UNTRACED static void record_saved(uint64_t function, uint64_t caller, uint64_t h
 		set_paused(function == INNARDS_TRACE_PAUSE);
 	else if (LOAD(tracer.pauses) & 1)
 		innards_skip_event(sp, leaving);
-	else if (self.writer.stopped || !record_call(function, caller, hook, sp, leaving, saved))
-		count_lost();
+	else
+		record_call(function, caller, hook, sp, leaving, saved);
 }
 
 /* Each step from a hook to here must be a tail call, or the registers that hold arguments are not known. */

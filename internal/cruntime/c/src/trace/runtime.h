@@ -54,8 +54,7 @@ struct tracer {
 	uint64_t vdso;      /* its address */
 	bool has_lock;      /* as in a stream */
 	bool has_counter;
-	bool is_filtered;   /* by seccomp */
-	bool is_restricted; /* by a filter that the recorder has not tried */
+	bool is_restricted; /* by a seccomp filter that the recorder has not tried */
 	bool has_plans;     /* some site has one, though they may not be mapped */
 	const struct plan *plans;
 	bool is_live; /* a recorder prints each event */
@@ -80,6 +79,14 @@ struct deferred {
 enum { MOST_DEFERRED = 32, DEFERRED_TURN = 256, WITNESSES = 16 };
 
 #define DEFERRED_COUNT(state) ((state) % DEFERRED_TURN)
+
+enum { MOST_COPIED = 256 };
+
+/* What a hook needs to follow a plan. The program's stack may have no room for it. */
+struct plan_room {
+	uint64_t bases[MOST_BASES];
+	uint8_t copy[MOST_COPIED];
+};
 
 /* A thread's place in its stream. */
 struct writer {
@@ -112,7 +119,10 @@ struct thread {
 	uint32_t child_stream; /* set aside for the fork that is under way */
 	uint8_t exit_rounds;
 	bool guarded;
-	struct deferred deferred[MOST_DEFERRED];
+	union {
+		struct deferred deferred[MOST_DEFERRED];
+		struct plan_room room; /* while none is held back */
+	};
 	uint64_t series, witnesses[WITNESSES]; /* see sift.h */
 };
 
@@ -156,6 +166,10 @@ typedef void saved_handler(uint64_t function, uint64_t caller, uint64_t hook, ui
 void innards_save_registers(uint64_t function, uint64_t caller, uint64_t hook, uint64_t sp, bool leaving, saved_handler *next);
 void innards_append_with_arguments(uint64_t code, uint64_t hook, uint64_t sp, const struct saved *saved);
 
+/* peek.c; guarded */
+enum { HAS_FAULTED = 1 << 15 };
+uint16_t innards_peek(uint8_t *to, uint64_t address, const struct plan_step *step, uint64_t sp);
+
 /* sites.c */
 uint64_t innards_intern_site(const uint64_t address[SITE_ADDRESSES], bool leaving); /* guarded; its code, or 0 */
 
@@ -188,6 +202,7 @@ void innards_await_printing(void);
 struct work innards_begin_work(void); /* these are enter_guard and leave_guard, and keep the time between out of all calls */
 void innards_end_work(struct work work);
 void innards_append(uint64_t code, uint64_t sp, uint64_t ticks); /* 0 ticks stand for now */
+void innards_append_guarded(uint64_t code, uint64_t sp, uint64_t ticks);
 void innards_skip_event(uint64_t sp, bool leaving);
 void innards_begin_child_stream(uint32_t process);               /* guarded */
 void innards_follow_thread_exits(void);
@@ -263,7 +278,9 @@ INLINE void lock(void)
 
 INLINE void unlock(void) { __atomic_clear(&tracer.locked, __ATOMIC_RELEASE); }
 
-INLINE bool has_slot(uint64_t cursor) { return (int16_t)cursor > 0; }
+INLINE int slots_left(uint64_t cursor) { return (int16_t)cursor; }
+
+INLINE bool has_slot(uint64_t cursor) { return slots_left(cursor) > 0; }
 
 /* Returns NULL if the chunk is full. Looking first keeps the count from running far below zero. */
 INLINE struct event *take_slot(void)

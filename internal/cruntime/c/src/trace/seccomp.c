@@ -27,7 +27,6 @@ UNTRACED void innards_look_for_filters(void)
 	read_start("/proc/thread-self/status", status, sizeof status);
 	if (number_after(status, "\nSeccomp:\t") == 0)
 		return;
-	STORE(tracer.is_filtered, true);
 	/* Filters are inherited and only ever added, so as many as the recorder's are the same ones. */
 	if (number_after(status, "\nSeccomp_filters:\t") != LOAD(tracer.control->harmless_filters))
 		STORE(tracer.is_restricted, true);

@@ -132,6 +132,19 @@ UNTRACED static void close_gap(void)
 	add_gap_mark(gap->highest, gap->exits << 2 | (gap->entries > 0) << 1 | 1);
 }
 
+UNTRACED void innards_append_guarded(uint64_t code, uint64_t sp, uint64_t ticks)
+{
+	if (self.writer.gap.is_open)
+		close_gap();
+	if (!self.writer.stopped)
+		make_room();
+	struct event *slot = take_slot();
+	if (slot)
+		fill_slot(slot, ticks, code, sp);
+	else if (code > MARK_FORK)
+		count_lost();
+}
+
 UNTRACED void innards_skip_event(uint64_t sp, bool leaving)
 {
 	struct writer *w = &self.writer;

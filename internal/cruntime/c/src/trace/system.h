@@ -118,6 +118,13 @@ INLINE void read_start(const char *path, char *buffer, size_t size)
 	}
 }
 
+/* No call of memcpy, which may be the program's own or a sanitizer's. */
+INLINE void copy_bytes(uint8_t *to, const volatile uint8_t *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		to[i] = from[i];
+}
+
 /* Copies as much of a string as fits, and returns the end of the copy. */
 INLINE char *copy_text(char *to, const char *end, const char *text)
 {
