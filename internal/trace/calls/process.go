@@ -131,14 +131,13 @@ func (t *Thread) switchTo(s *stack) {
 // Its coroutines stay open for the other threads. If none resumes them, those
 // whose stack was in its frames, and the one in which it ended, are unwound at this time.
 func (t *Thread) LeaveCoroutines(time uint64) {
-	t.noteLastTurn()
+	t.noteLastTurn(time)
 	for _, s := range t.coroutines() {
 		if s.host == t || (s == t.current.root() && !t.own.isEmpty()) {
 			s.diedAt = time
 		}
 		if s == t.current.root() {
 			s.leftAt = t.last
-			t.noteSuspended(s, time)
 		}
 		s.passTo(nil)
 	}

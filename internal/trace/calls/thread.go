@@ -120,8 +120,8 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 		}
 		heir := s.inherit(t.b.out.AddStack(id), time)
 		heir.id = id
-		if s != t.current.root() {
-			child.noteSuspended(heir, time)
+		if t.b.options.NotesTurns && s != t.current.root() {
+			heir.out.Suspend(time)
 		}
 		for old, copied := s, heir; old != nil; old, copied = old.handler, copied.handler {
 			if old == t.current {
@@ -144,7 +144,7 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 // its process (pthread_exit) or by an exec, and otherwise as file.Open.
 func (t *Thread) Close(time uint64, end file.Kind) {
 	t.endGap(time)
-	t.noteLastTurn()
+	t.noteLastTurn(time)
 	if t.held > 0 {
 		t.process.closeCoroutinesOf(t, time, end)
 	}

@@ -47,15 +47,9 @@ func (t *Thread) noteLoss(time uint64) {
 // hasFinished reports whether the function that a coroutine started with has returned.
 func (s *stack) hasFinished() bool { return s.isContext && s.isEmpty() && s.handler == nil }
 
-// noteLastTurn is for a thread that has no more events. One whose coroutine has finished is taken to be back on its own stack.
-func (t *Thread) noteLastTurn() {
-	if t.b.options.NotesTurns && t.current.root().hasFinished() {
-		t.own.out.Resume(t.id.TID, t.last)
-	}
-}
-
-func (t *Thread) noteSuspended(s *stack, time uint64) {
-	if t.b.options.NotesTurns {
-		s.out.Suspend(time)
+// noteLastTurn is for a thread that has no more events, and may have gone back to its own stack after the last.
+func (t *Thread) noteLastTurn(time uint64) {
+	if t.b.options.NotesTurns && t.current.root() != t.own {
+		t.noteTurn(t.own, time)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/innards-dev/innards/internal/launch"
@@ -108,11 +109,32 @@ func (s *session) writeSwitches(isLast bool) {
 		w.tracker.Add(r)
 		w.hasLost = w.hasLost || r.Kind == switches.LossBegins
 	}
+	s.retireThreads(s.folder.Since(horizon))
 	for _, tid := range slices.Sorted(maps.Keys(w.pending)) {
 		s.out.AddChanges(tid, w.pending[tid])
 	}
 	clear(w.pending)
 	s.out.AddHorizon(s.folder.Since(horizon))
+}
+
+// retireThreads keeps the ID of a thread that is still being packed: another's exec may have taken that over.
+func (s *session) retireThreads(horizon uint64) {
+	w := s.watch
+	packed := sync.OnceValue(func() map[int]bool {
+		tids := map[int]bool{}
+		for _, t := range s.tracks {
+			tids[int(t.stream.TID)] = true
+		}
+		return tids
+	})
+	w.tracker.Retire(horizon, func(tid int) bool {
+		if packed()[tid] {
+			return false
+		}
+		delete(w.traced, tid)
+		delete(w.early, tid)
+		return true
+	})
 }
 
 func (s *session) endSwitches() {

@@ -41,10 +41,18 @@ type Tracker struct {
 	since   map[int32]uint64 // when each thread whose state is known last changed it
 	losses  int              // that have begun and not ended
 	lossEnd uint64
+
+	exiting, gone []Record // the exits of threads that are yet to be given up, and to be forgotten
 }
 
 // longestBirth is how long before its birth a child may have inherited calls, in nanoseconds.
 const longestBirth = 1e9
+
+// A thread is taken to be at work on its exit until the recording ends, if that is within longestExit. Otherwise it gets usualExit.
+const (
+	longestExit = 100e6
+	usualExit   = 100e3
+)
 
 // Add takes the next record in order of time.
 func (t *Tracker) Add(r Record) {
@@ -79,6 +87,25 @@ func (t *Tracker) leave(r Record) {
 		t.set(r.TID, r.Time, file.Preempted)
 	default: // the rest of an exit is not told of, and is the kernel's work
 		t.set(r.TID, r.Time, file.Running)
+		t.exiting = append(t.exiting, Record{Time: t.since[r.TID], TID: r.TID})
+	}
+}
+
+// Retire is for when all records up to a time have been added. It makes the state of the threads that have
+// exited unknown, since their calls may stay open. Later it drops each one that forget reports true for.
+func (t *Tracker) Retire(horizon uint64, forget func(tid int) bool) {
+	isLatest := func(r Record) bool { return t.since[r.TID] == r.Time }
+	for ; len(t.exiting) > 0 && t.exiting[0].Time+longestExit <= horizon; t.exiting = t.exiting[1:] {
+		if r := t.exiting[0]; isLatest(r) {
+			t.set(r.TID, r.Time+usualExit, file.Unknown)
+			t.gone = append(t.gone, Record{Time: t.since[r.TID], TID: r.TID})
+		}
+	}
+	// By now, the changes of a new thread with the same ID cannot start before this one's last.
+	for ; len(t.gone) > 0 && t.gone[0].Time+longestBirth <= horizon; t.gone = t.gone[1:] {
+		if r := t.gone[0]; isLatest(r) && forget(int(r.TID)) {
+			delete(t.since, r.TID)
+		}
 	}
 }
 

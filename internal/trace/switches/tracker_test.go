@@ -28,6 +28,24 @@ func TestLossesLeaveStatesUnknown(t *testing.T) {
 	}
 }
 
+func TestThreadThatExitedIsRetired(t *testing.T) {
+	last, forgotten := map[int]file.Change{}, []int{}
+	tracker := Tracker{Emit: func(tid int, c file.Change) { last[tid] = c }}
+	for _, r := range []Record{{10, 1, Exited}, {20, 2, Exited}, {30, 2, Blocked}} { // an exec has passed the second ID on
+		tracker.Add(r)
+	}
+	tracker.Retire(2*longestBirth, func(tid int) bool {
+		forgotten = append(forgotten, tid)
+		return true
+	})
+	if last[1] != (file.Change{Time: 10 + usualExit, State: file.Unknown}) || last[2].State != file.Blocked {
+		t.Errorf("the last changes are %v", last)
+	}
+	if len(forgotten) != 1 || forgotten[0] != 1 || len(tracker.since) != 1 {
+		t.Errorf("%v are forgotten, and %v are left", forgotten, tracker.since)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	record := binary.NativeEndian.AppendUint32(nil, switchRecord)
 	record = binary.NativeEndian.AppendUint16(binary.NativeEndian.AppendUint16(record, switchedOut), headerSize+trailerSize)
