@@ -22,6 +22,8 @@ type Debug struct {
 
 	// Lines returns .debug_line, which is inflated once.
 	Lines func() ([]byte, error)
+	// Lists are those of Data. Like Lines, they can be loaded before it or meanwhile.
+	Lists dwarf.Lists
 
 	program *elffile.File
 	places  *places
@@ -55,6 +57,7 @@ func openWith(f *elffile.File, p *places, read func(*Debug) error) (*Debug, erro
 	d.Lines = sync.OnceValues(func() ([]byte, error) { return d.File.DebugSection(".debug_line") })
 	err := d.findFile()
 	if err == nil {
+		d.Lists = dwarf.NewLists(d.File)
 		err = read(d)
 	}
 	if err != nil {
@@ -96,11 +99,12 @@ func (d *Debug) WithoutSupplement() (*Debug, error) {
 	}
 	sections.LacksSupplement = true
 	data, err := dwarf.New(sections)
-	return &Debug{File: d.File, Data: data, Lines: d.Lines, program: d.program, places: d.places}, err
+	return &Debug{File: d.File, Data: data, Lines: d.Lines, Lists: d.Lists, program: d.program, places: d.places}, err
 }
 
 func (d *Debug) readSections() (*dwarf.Sections, error) {
 	sections, err := dwarf.ReadSections(d.File)
+	sections.Lists = d.Lists
 	if err == nil && d.File != d.program {
 		sections.File = d.File.Name
 	}

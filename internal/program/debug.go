@@ -5,3 +5,10 @@ func (p *Program) DebugFileError() error {
 	_, err := p.debugFile()
 	return err
 }
+
+// LoadLocationLists inflates them, which another core can do while DWARF inflates the rest.
+func (p *Program) LoadLocationLists() {
+	if debug, err := p.debugFile(); err == nil {
+		debug.Lists.Load()
+	}
+}

@@ -22,6 +22,8 @@ type Variable struct {
 	Target       *Value `json:"target,omitempty"`
 	IsArtificial bool   `json:"artificial,omitempty"` // the compiler made it up
 	IsShadowed   bool   `json:"shadowed,omitempty"`   // an inner block has one of its name
+	// DeclaredLater is the line that declares it, if that is below the frame's. The Value is then only what its place holds.
+	DeclaredLater uint64 `json:"declared_later,omitempty"`
 }
 
 // Variables is those of a function, or of a call that was inlined.
@@ -62,8 +64,15 @@ func (r *Frames) Prepare(addresses []uint64) {
 		}
 	}
 	modules := slices.Collect(maps.Keys(byModule))
-	_ = parallel.Each(len(modules), func(i int) error {
-		m := modules[i]
+	// A core that has run out of modules inflates the location lists of one that is still busy with its entries.
+	_ = parallel.Each(2*len(modules), func(i int) error {
+		m := modules[i%len(modules)]
+		if i >= len(modules) {
+			if p, err := m.Program(); err == nil {
+				p.LoadLocationLists()
+			}
+			return nil
+		}
 		slices.Sort(byModule[m])
 		var variables []*body.Variable
 		for _, address := range slices.Compact(byModule[m]) {
@@ -101,10 +110,15 @@ func (r *Frames) Read(f *target.Frame) ([]Variables, error) {
 			read.Name, read.IsArtificial = v.Name, v.IsArtificial
 			if v.IsParameter {
 				all[i].Arguments = append(all[i].Arguments, read)
-			} else {
-				read.IsShadowed, isNamed[v.Name] = isNamed[v.Name], true
-				all[i].Locals = append(all[i].Locals, read)
+				continue
 			}
+			isLater := a.function.IsDeclaredLater(v, a.address(), i)
+			if isLater && read.Value != nil && !v.IsStatic() {
+				read.DeclaredLater = v.Line
+			}
+			read.IsShadowed = isNamed[v.Name]
+			isNamed[v.Name] = read.IsShadowed || !isLater
+			all[i].Locals = append(all[i].Locals, read)
 		}
 	}
 	return all, nil

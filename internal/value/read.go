@@ -2,6 +2,7 @@ package value
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/target"
@@ -110,6 +111,7 @@ func (r *reader) computed(t cType, n uint64) Value {
 
 func (r *reader) readMembers(v *Value, t cType, address uint64, depth int) {
 	members := t.resolved().Members
+	v.Members = slices.Grow(v.Members, max(0, min(len(members), r.valuesLeft)))
 	for i, m := range members {
 		if r.valuesLeft <= 0 {
 			v.Cut = r.beyondMaxValues(uint64(len(members) - i))

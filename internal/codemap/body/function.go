@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/innards-dev/innards/internal/codemap"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 )
 
@@ -23,6 +24,7 @@ type Function struct {
 	calls     map[uint64]dwarf.Offset // by return address
 	instances map[Entry][]instance    // the variables, by their origins
 	levels    map[uint64][][]*Variable
+	frames    map[uint64][]codemap.Frame
 }
 
 // scope is a function, an inlined call or a block.
@@ -50,7 +52,7 @@ func (f *Function) read(e Entry) error {
 	if err != nil {
 		return err
 	}
-	f.entry = e
+	f.entry, f.frames = e, map[uint64][]codemap.Frame{}
 	f.FrameBase, f.ListsTailCalls = c.AppendLocations(nil, fieldFrameBase), c.Flag(fieldAllCalls) || c.Flag(fieldAllTailCalls)
 	f.root, f.instances = &scope{origin: f.Unit.ref(fieldOrigin), isCall: true, hasCode: true, ranges: c.AppendRanges(nil)}, map[Entry][]instance{}
 	// open has the scope of each entry around the current one, or nil for one whose children are of no interest.
@@ -149,8 +151,12 @@ func (f *Function) NamesAt(address uint64) ([][]*Variable, error) {
 // IsDeclaredLater reports whether a local is declared below the line of a frame. DWARF gives it the whole of its block.
 func (f *Function) IsDeclaredLater(v *Variable, address uint64, level int) bool {
 	code := f.Unit.reader.code
-	frames, _ := code.AppendFrames(nil, address) // with no line, nothing is later
-	if v.IsParameter || level >= len(frames) || frames[level].Line == 0 || v.line <= uint64(frames[level].Line) {
+	frames, isKnown := f.frames[address]
+	if !isKnown {
+		frames, _ = code.AppendFrames(nil, address) // with no line, nothing is later
+		f.frames[address] = frames
+	}
+	if v.IsParameter || level >= len(frames) || frames[level].Line == 0 || v.Line <= uint64(frames[level].Line) {
 		return false
 	}
 	if v.declaredIn != f.Unit { // as after link-time optimization

@@ -21,9 +21,14 @@ type Variable struct {
 	IsDeclaration bool
 
 	root Entry // the last of its origins, or itself
-	// line and file are where it is declared. The file is an index in the line table of declaredIn.
-	line, file uint64
+	// Line and file are where it is declared. The file is an index in the line table of declaredIn.
+	Line, file uint64
 	declaredIn *Unit
+}
+
+// IsStatic reports whether it has its value before its declaration is reached: it is a constant, or is not in the frame.
+func (v *Variable) IsStatic() bool {
+	return v.Constant != nil || (len(v.Locations) == 1 && v.Locations[0].IsDefault && expr.IsStatic(v.Locations[0].Expr))
 }
 
 // Constant is a value that never changes: Bytes, or if that is nil a Number.
@@ -65,7 +70,7 @@ func (v *Variable) inherit(u *Unit, c *dwarf.Cursor) {
 	}
 	if line, hasLine := c.Const(fieldDeclLine); hasLine && v.declaredIn == nil {
 		v.file, _ = c.Const(fieldDeclFile)
-		v.line, v.declaredIn = line, u
+		v.Line, v.declaredIn = line, u
 	}
 	if v.Type.Unit == nil {
 		v.Type = u.ref(fieldType)

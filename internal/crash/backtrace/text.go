@@ -118,6 +118,8 @@ func describe(f unwind.Position, p *place, index int, spell func(string) string)
 		text += " in " + c.file
 	case c.file != "" && c.line != 0:
 		text += fmt.Sprintf(" at %s:%d", c.file, c.line)
+	case c.file != "": // clang gives line 0 to code that it has merged from several lines
+		text += fmt.Sprintf(" at %s in %s+%#x", c.file, p.module.Name, f.PC-p.module.Bias)
 	case p.module != nil:
 		text += fmt.Sprintf(" in %s+%#x", p.module.Name, f.PC-p.module.Bias)
 	}

@@ -258,6 +258,9 @@ func writeVariable(w *bufio.Writer, kind string, v value.Variable, full bool) {
 	default:
 		line += "<" + status.Printable(v.Error) + ">"
 	}
+	if v.DeclaredLater != 0 {
+		line += fmt.Sprintf(" (not declared until line %d)", v.DeclaredLater)
+	}
 	if v.IsShadowed {
 		line += " (shadowed)"
 	}

@@ -41,9 +41,9 @@ func (p *parser) readOwn(number, text string) (f frame, ok bool) {
 	for _, remark := range []string{" (folded into ", " (inlined)", " (inferred", " (tail call"} {
 		rest, _, _ = strings.Cut(rest, remark)
 	}
-	name, position, hasPosition := strings.Cut(rest, " at ")
-	if i := strings.LastIndex(rest, " in "); i >= 0 && !hasPosition {
-		name = rest[:i]
+	name, position, _ := strings.Cut(rest, " at ")
+	if i := strings.LastIndex(rest, " in "); i >= 0 && !isPosition(position) {
+		name = name[:min(i, len(name))]
 		if module, offset, ok := cutOffset(rest[i+len(" in "):], "+"); ok {
 			f.module, f.origin, f.offset = module, fromBias, offset
 		}

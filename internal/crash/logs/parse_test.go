@@ -100,6 +100,8 @@ var samples = map[string][]frame{
 	"#2   0x5581d2a02b41 ?? in shop+0x2b41 (inferred by a scan of the stack)\n#3   pay at cart.c:88 (shop+0x2b40) [scanned]": {
 		{format: formatInnards, pc: pc, module: "shop", origin: fromBias, offset: 0x2b41, guessed: true, needsBias: true},
 		{format: formatInnards, module: "shop", origin: fromBias, offset: 0x2b40, symbol: "pay", exact: true, stepped: true, guessed: true, resolved: true}},
+	"#2   0x5581d2a02b41 pay at cart.c in shop+0x2b41": {
+		{format: formatInnards, pc: pc, module: "shop", origin: fromBias, offset: 0x2b41, symbol: "pay", needsBias: true}},
 	"E:    mepc: 80000a2a\nE: call trace:\nE:       0: sp: 80004f10 ra: 80000a2a [f+0x2]\nE:       1: sp: 80004f14 ra: 80000a3e": {
 		{format: formatZephyr, pc: 0x80000a2a, exact: true}, {format: formatZephyr, pc: 0x80000a2a, exact: true},
 		{format: formatZephyr, pc: 0x80000a3e, isLink: true, guessed: true}},

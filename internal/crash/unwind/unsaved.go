@@ -11,7 +11,8 @@ package unwind
 // So the code is asked about each register that has no rule anywhere in the function. It may show the caller's value in
 // the register itself, or in another place. If it shows none, and writes the register, the older frames do not have it.
 //
-// Firmware's steps walk the code anyway, and do this as they go. On Linux it is done only for those who read the registers.
+// Firmware's steps walk the code anyway, and do this as they go. On Linux it is done only for those who read the registers,
+// and for a frame pointer that a step depends on (framepointer.go).
 
 import (
 	"iter"
@@ -45,23 +46,57 @@ func savedBy(rules []cfi.Rule) (saved insn.RegSet) {
 	return saved
 }
 
+// described is the code that one entry of call frame information covers.
+type described struct {
+	start, end uint64
+	saved      insn.RegSet // by a rule anywhere in it
+	// writesFP is known once isSwept is set.
+	writesFP, isSwept bool
+}
+
+// describedAt returns nil if an address has no call frame information.
+func (u *Unwinder) describedAt(address uint64) *described {
+	p, bias, _ := u.process.ProgramAt(address)
+	if p == nil {
+		return nil
+	}
+	fde, _ := p.FDEAt(address - bias)
+	if fde == nil {
+		return nil
+	}
+	d := u.described[fde.Start+bias]
+	if d == nil {
+		d = &described{start: fde.Start + bias, end: fde.End + bias}
+		var rows cfi.Rows
+		for rows.Reset(fde); rows.Next(); {
+			d.saved |= savedBy(rows.Rules)
+		}
+		u.described[d.start] = d
+	}
+	return d
+}
+
 func (u *Unwinder) unsavedAt(address uint64, r *rules) unsaved {
 	found, isKnown := u.unsaved[address]
 	if isKnown {
 		return found
 	}
-	suspects, entries := u.calleeSaved()&^savedBy(r.Rules), entriesFor(u.process, address)
-	if u.isFirmware {
-		entries = u.startsFor(address)
+	suspects, described := u.calleeSaved()&^savedBy(r.Rules), u.describedAt(address)
+	if described != nil {
+		suspects &^= described.saved
 	}
-	if p, bias, _ := u.process.ProgramAt(address); p != nil {
-		if fde, _ := p.FDEAt(address - bias); fde != nil {
-			var rows cfi.Rows
-			for rows.Reset(fde); rows.Next(); {
-				suspects &^= savedBy(rows.Rules)
-			}
-			entries = append(entries, fde.Start+bias)
-		}
+	var entries []uint64
+	switch {
+	case u.isFirmware:
+		entries = u.startsFor(address)
+	case suspects == 0: // as in most large functions, whose walks would be a fifth of BENCH=variables
+		u.unsaved[address] = found
+		return found
+	default:
+		entries = entriesFor(u.process, address)
+	}
+	if described != nil {
+		entries = append(entries, described.start)
 	}
 	var walked path
 	for _, entry := range entries {
@@ -99,7 +134,11 @@ func (u *Unwinder) correct(caller *target.Registers, here *Frame, r *rules) {
 
 // takenOnTheWay returns what was taken by the functions that were entered at one of some addresses, and jumped on to a frame's.
 func (u *Unwinder) takenOnTheWay(here Position, entries ...uint64) (taken insn.RegSet) {
+	own := entriesFor(u.process, here.Address())
 	for _, entry := range entries {
+		if slices.Contains(own, entry) { // nothing came between, so there is no need of a walk
+			continue
+		}
 		if walked := u.walker.pathTo(here.Address(), entry); walked.layout != nil {
 			for _, jumper := range walked.through {
 				taken |= u.walker.clobbersOf(jumper)

@@ -74,7 +74,10 @@ type Unwinder struct {
 
 	walker     *walker
 	sites      map[Position]*site
-	unsaved    map[uint64]unsaved // by address
+	unsaved    map[uint64]unsaved    // by address
+	described  map[uint64]*described // by start
+	takesFP    map[framePair]bool
+	returnsTo  map[uint64]bool // see isReturnAddress
 	tailCalls  *tailCalls
 	handlers   map[uint64]handler // by entry
 	called     map[uint64]bool    // the entries of firmware that a direct call names; nil until it is needed
@@ -105,7 +108,7 @@ func New(process Process, processor *arch.Processor, log status.Log) *Unwinder {
 		process: process, processor: processor,
 		machine: processor.Machine, linux: linux, isFirmware: isFirmware, wordSize: uint64(processor.WordSize),
 		walker: newWalker(process, processor), sites: map[Position]*site{}, goText: map[*program.Program]program.Range{},
-		unsaved:  map[uint64]unsaved{},
+		unsaved: map[uint64]unsaved{}, described: map[uint64]*described{}, takesFP: map[framePair]bool{}, returnsTo: map[uint64]bool{},
 		handlers: map[uint64]handler{}, frameBases: map[[2]uint64]bool{}, isIndirect: map[uint64]bool{}, log: log, warned: map[string]bool{},
 	}
 }
@@ -128,6 +131,7 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 		here := Frame{Position: Position{PC: thread.PC, Interrupted: thread.Task == nil || !thread.Task.IsInCall}, Registers: thread.Registers}
 		var counted progress
 		var inGo goThread
+		var pointer framePointer
 		step := func(here *Frame, s *site) (Frame, error) {
 			if s.goRole == goGrowing {
 				return u.stepToGoroutine(here, inGo)
@@ -141,6 +145,9 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 		}
 		for {
 			s := u.identify(&here)
+			if !u.isFirmware {
+				pointer.check(u, &here, s)
+			}
 			shown := here // the step goes by the next instruction
 			shown.IsInSystemCall = u.isFirmware && u.isInSystemCall(&here, thread, counted.steps == 0)
 			if !yield(shown, nil) {

@@ -41,8 +41,8 @@ type Sections struct {
 	// File is named in errors. It is empty where the caller will name the file itself.
 	File string
 
-	loc, locLists listSource
-	split         bool // the names end in ".dwo"
+	Lists
+	split bool // the names end in ".dwo"
 }
 
 // label returns how errors refer to one of the sections.
@@ -69,7 +69,7 @@ func ReadSections(f *elffile.File) (*Sections, error) {
 }
 
 func (s *Sections) read(f *elffile.File, suffix string) error {
-	s.loc, s.locLists = listsOf(f, locSection+suffix), listsOf(f, locListsSection+suffix)
+	s.Lists = listsOf(f, suffix)
 	wanted := []struct {
 		name string
 		into *[]byte

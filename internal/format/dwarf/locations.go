@@ -44,8 +44,23 @@ func LocationAtEntry(locations []Location, entry uint64) Location {
 // listSource gives a section of location lists. Those are large and few readers want them, so each is inflated when first used.
 type listSource func() ([]byte, error)
 
-func listsOf(f *elffile.File, name string) listSource {
-	return sync.OnceValues(func() ([]byte, error) { return f.DebugSection(name) })
+// Lists is the location lists of a file.
+type Lists struct{ loc, locLists listSource }
+
+// NewLists reads nothing yet.
+func NewLists(f *elffile.File) Lists { return listsOf(f, "") }
+
+func listsOf(f *elffile.File, suffix string) Lists {
+	source := func(name string) listSource {
+		return sync.OnceValues(func() ([]byte, error) { return f.DebugSection(name + suffix) })
+	}
+	return Lists{source(locSection), source(locListsSection)}
+}
+
+// Load inflates them now. Any error is kept for whoever reads one.
+func (l Lists) Load() {
+	_, _ = l.loc()
+	_, _ = l.locLists()
 }
 
 // narrowed gives one unit's part of a package's section.

@@ -198,6 +198,15 @@ func RegisterOf(code []byte) (number uint32, isRegister bool) {
 	return number, isRegister && r.Err == nil && r.Len() == 0
 }
 
+// IsStatic reports whether a location starts from a fixed address, or is in thread-local storage.
+func IsStatic(code []byte) bool {
+	if len(code) == 0 {
+		return false
+	}
+	first, last := standardCode(code[0]), standardCode(code[len(code)-1]) // no LEB128 operand ends in such a byte
+	return first == opAddr || first == opAddrx || last == opFormTLSAddress
+}
+
 // IsMaskedRegister reports whether a location only narrows or widens a register, as that of a bool does.
 func IsMaskedRegister(code []byte) bool {
 	r := binio.Reader{Data: code}
