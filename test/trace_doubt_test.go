@@ -20,6 +20,9 @@ func TestTraceMarksAThreadsStackThatIsCopied(t *testing.T) {
 	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O1"})
 	s.build("greenlets.c -DJUMPS")
 	s.wantMarked("", "body", "nap")
+	s.wantMarked("symmetric", "body", "nap")
+	s.build("greenlets.c -DJUMPS -DHIDDEN")
+	s.wantMarked("symmetric", "body", "nap")
 	s.build("greenlets.c")
 	s.wantMarked("", "body", "nap")
 	s.wantMarked("symmetric", "body", "nap")
@@ -64,4 +67,39 @@ func TestTraceMarksTheEndsOfAnAbandonedCoroutineWithNoHooks(t *testing.T) {
 	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O1"})
 	s.build("abandoned.c")
 	s.wantMarked("", "body", "inner")
+}
+
+func TestTraceTrustsErrorsThatAreThrownAgain(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O1"})
+	s.Write("main.c", `#include <setjmp.h>
+		#include "case.h"
+		jmp_buf outer, inner;
+		CALLED void fail(jmp_buf to) { longjmp(to, 1); }
+		CALLED void clean_up(void) { if (setjmp(inner)) fail(outer); fail(inner); }
+		CALLED void attempt(void) { if (!setjmp(outer)) clean_up(); }
+		int main(void) { attempt(); attempt(); }`)
+	s.build("main.c")
+	s.wantTrees("", "main{ "+strings.Repeat("attempt{ clean_up!{ fail! fail! } } ", 2)+"}")
+}
+
+func TestTraceMarksACallbackAfterAJumpOutOfAnotherLibrarys(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O1"})
+	s.Write("lib.c", `#include <setjmp.h>
+		#include <stdlib.h>
+		#include "case.h"
+		static jmp_buf handler;
+		void fail(void) { longjmp(handler, 1); }
+		CALLED static void call(void (*report)(void)) { report(); WORK(); }
+		CALLED static void tell(void (*report)(void)) { char room[3000]; call(report); KEEP(room); }
+		void sort(int (*compare)(), void (*report)(void)) {
+			int pair[2] = {0};
+			if (setjmp(handler)) tell(report); else qsort(pair, 2, sizeof *pair, compare);
+		}`)
+	s.Write("main.c", `void exit(int), fail(void), sort(int (*)(), void (*)(void));
+		int compare() { fail(); return 0; }
+		void report(void) { exit(0); }
+		int main(void) { sort(compare, report); }`)
+	s.Do("gcc -O1 -shared -fPIC -o lib.so lib.c")
+	s.build("main.c ./lib.so")
+	s.wantMarked("", "report")
 }

@@ -26,6 +26,7 @@ import (
 var (
 	errOtherFunction = errors.New("not known: the debug information has the hook in another function")
 	errUnproven      = errors.New("not known: the debug information may give a later value")
+	errMerged        = errors.New("not known: the compiler may have merged this call with another")
 	errBadAddress    = errors.New("unreadable memory")
 )
 
@@ -56,6 +57,7 @@ type HookSite struct {
 	Return   uint64 // where the hook returns to
 	Function uint64 // the one that is entered, or 0 if it is in another module
 	Caller   uint64 // where the frame returns to, or 0 likewise
+	IsMerged bool   // the compiler may have made this one call of the hook serve several inlined calls
 }
 
 // Parameter is one of a function's.
@@ -264,6 +266,8 @@ func (h *Hook) each(c *Capture, memory target.Fragments, visit func(i int, x ope
 func (h *Hook) doubt(a *activation, v *body.Variable, x operand) error {
 	code := h.locationOf(v).Expr
 	switch {
+	case h.site.IsMerged:
+		return errMerged
 	case h.survey != nil:
 		return h.doubtClang(a, v, x)
 	case h.isInClone && expr.MayUseEntryValue(code): // gcc names the registers of the function that it was cloned from

@@ -118,7 +118,7 @@ func (t *Thread) takeKnown(batch *Batch, i int, due uint64) int {
 			break
 		}
 		top++
-		calls[top].skipped = call.skipped
+		calls[top].skipped, calls[top].hasCaught = call.skipped, false
 		call = &calls[top]
 		call.site, call.sp, call.lowest, call.cfa, call.key, call.isInlined = site, sp, sp, sp+memo.offset, memo.key, memo.isInlined
 		call.start, t.last = time, time

@@ -17,12 +17,14 @@ import (
 
 // isCatcher reports whether control may come back to a function's caller, past frames that never return.
 func isCatcher(name string) bool {
-	return strings.Contains(name, "setjmp") || name == "getcontext" || name == "__cxa_begin_catch"
+	return savesContext(name) || name == "__cxa_begin_catch"
 }
+
+func savesContext(name string) bool { return strings.Contains(name, "setjmp") || name == "getcontext" }
 
 // isThrower reports whether a function is known to leave its caller's frame for good.
 func isThrower(name string) bool {
-	return strings.Contains(name, "longjmp") || strings.Contains(name, "throw") || name == "pthread_exit"
+	return strings.Contains(name, "longjmp") || strings.Contains(name, "throw") || name == "pthread_exit" || name == "setcontext"
 }
 
 // isAnonymous reports whether the module is static and stripped, so that nothing tells which function is setjmp.
@@ -64,10 +66,10 @@ func (m *Module) hasUntracedCatcher() bool {
 		return false
 	}
 	functions := m.code.Symbols().Functions()
-	catchers, entryHook := map[uint64]bool{}, uint64(0)
+	catchers, hook := map[uint64]bool{}, uint64(0)
 	for _, f := range functions {
-		if f.Name == "__cyg_profile_func_enter" {
-			entryHook = f.Address
+		if f.Name == entryHook {
+			hook = f.Address
 		} else if isCatcher(f.Name) && (f.Name != "__cxa_begin_catch" || !m.onlyGCC) {
 			catchers[f.Address] = true
 		}
@@ -76,7 +78,7 @@ func (m *Module) hasUntracedCatcher() bool {
 		var catches, isTraced bool
 		part := m.partAt(f.Address)
 		for b := range branches(m.machine, part.Code, part.Start, nil) {
-			catches, isTraced = catches || (b.isCall && catchers[b.target]), isTraced || b.target == entryHook
+			catches, isTraced = catches || (b.isCall && catchers[b.target]), isTraced || b.target == hook
 		}
 		return catches && !isTraced && !isOfRuntime(f.Name)
 	})

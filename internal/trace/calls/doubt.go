@@ -69,6 +69,7 @@ func (s *stack) leave(index int, time uint64) {
 			sub.wasLeft = true
 		}
 	}
+	s.noteSuspended(index)
 	s.cut(index, time, file.Unwound)
 	s.root().noteLeft(s.out.Depth())
 	if isUnexplained {

@@ -44,6 +44,12 @@ func (t *Thread) nest(s *Site, time, sp uint64) (_ *entryMemo, skipped uint64) {
 		return &t.decided, gap
 	}
 	on.measure(s, sp, v, t.decided.flags)
+	if s.wasSuspended {
+		if on.root().suspended[stop{s.hook, sp}] {
+			on.root().doubt()
+		}
+		return &t.decided, 0
+	}
 	// An inlined call takes its parent's CFA and call site, of which the key says too little in these cases.
 	if on == before && on.rivals == nil && len(on.calls) == depth && (!v.isInlined || (parent.site.hook.exact && parent.key&interrupted == 0)) {
 		s.entry = t.decided
@@ -60,8 +66,12 @@ func (s *stack) memoFor(site *Site, sp uint64, v verdict) entryMemo {
 	if v.isInlined {
 		memo.offset = parent.cfa - sp
 	}
+	if v.isIndirect && parent.site != nil {
+		memo.key |= calledBack
+	}
 	if v.isIndirect && site.caller.mayHideCatcher() {
 		memo.key |= guarded
+		v.isInferred = v.isInferred || parent.key&calledBack != 0 // a jump to this module may have left a callback from another
 	}
 	if v.isInferred || parent.key&uncertain != 0 || (v.isIndirect && parent.mayBeOver()) {
 		memo.flags, memo.key = file.Inferred, memo.key|unplaced

@@ -108,7 +108,7 @@ func (sub *subprogram) nextExitJump() uint64 {
 	var offsets []uint64
 	for _, b := range sub.jumps {
 		offset := b.at - sub.body.Entry
-		if b.next-b.at == jumpLength && offset < uint64(len(sub.body.Parts[0].Code)) && sub.module.nameOf(b.target) == "__cyg_profile_func_exit" {
+		if b.next-b.at == jumpLength && offset < uint64(len(sub.body.Parts[0].Code)) && sub.module.nameOf(b.target) == exitHook {
 			offsets = append(offsets, offset)
 		}
 	}

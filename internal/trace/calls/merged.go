@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/codemap"
-	"github.com/innards-dev/innards/internal/symname"
 	"github.com/innards-dev/innards/internal/trace/file"
 )
 
@@ -39,12 +38,11 @@ func (b *Builder) callerIn(running string, s *Site, from origin) caller {
 	if from.place == s.places.hook && len(frames) > 1 {
 		frames = frames[1:]
 	}
-	bare := func(name string) string { return symname.Unqualified(symname.Shortest(name)) }
-	at := slices.IndexFunc(frames, func(f codemap.Frame) bool { return bare(shownName(f, from.place)) == bare(running) })
+	at := slices.IndexFunc(frames, func(f codemap.Frame) bool { return bareName(shownName(f, from.place)) == bareName(running) })
 	switch {
 	case at >= 0 && m.twinsAt(from.place.Address-1) == nil:
 		return from.caller
-	case at == 0 && frames[0].Line != 0:
+	case at == 0 && frames[0].Line != 0 && !m.mayServeOtherLine(from.place.Address, from.place == s.places.hook):
 		return caller{running, strings.Clone(frames[0].File), int(frames[0].Line)}
 	}
 	return caller{name: running}

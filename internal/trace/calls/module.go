@@ -7,6 +7,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap"
+	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/frame"
@@ -39,6 +40,12 @@ type contents struct {
 	code      *codemap.Map
 	twins     map[uint64][]twin  // by entry
 	callSites *program.CallSites // nil until twins are to be told apart
+
+	// These are nil until crossjump.go needs them.
+	mergings  map[*subprogram]*merging
+	sources   map[string]*sourceText
+	bareNames map[string]string
+	bodies    *body.Reader
 
 	machine          *insn.Machine // nil if its code cannot be read, and then so is the rest
 	image            *program.Image
@@ -168,6 +175,9 @@ func (m *Module) ownNameAt(address uint64) string {
 }
 
 func (m *Module) close() {
+	if m.bodies != nil {
+		m.bodies.Close()
+	}
 	if m.program != nil {
 		m.program.Close()
 	}

@@ -146,8 +146,8 @@ func (b *Builder) callerAt(p Place, levels int) caller {
 	} else if frames := m.framesAt(p.Address - 1); len(frames) > 0 {
 		source = frames[min(levels, len(frames)-1)]
 	}
-	if source.Line == 0 {
-		source.File = ""
+	if source.Line == 0 || m.mayServeOtherLine(p.Address, levels > 0) {
+		source.File, source.Line = "", 0
 	}
 	return caller{shownName(source, p), strings.Clone(source.File), int(source.Line)}
 }

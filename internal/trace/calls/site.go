@@ -20,6 +20,8 @@ type siteDetails struct {
 	caller, hook *point
 	isOutermost  bool // no function of this frame was entered before it, so it is not inlined
 	isDescribed  bool
+	isMerged     answer
+	wasSuspended bool // see suspend.go
 	judgement
 
 	jump  *branch               // for an exit: the tail call that follows it, or nil

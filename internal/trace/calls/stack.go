@@ -19,6 +19,7 @@ const (
 	unplaced                    // it may not be on its parent's stack, so what it uses does not count there
 	contested                   // its stack has rivals, so no memo serves for its callees
 	confusable                  // it and its callers may be a rival's, so its end is inferred, of whatever kind
+	calledBack                  // code with no hooks lies between it, or one of its callers, and that call's parent
 	keyFlags    = iota
 
 	noKey = ^key(0)
@@ -35,6 +36,7 @@ type open struct {
 	key       key
 	isInlined bool // it shares the frame of the call before it
 	isWritten bool
+	hasCaught bool // calls have been left by a jump to its frame
 }
 
 func (c *open) mayBeOver() bool { return c.key&(guarded|interrupted) != 0 }
@@ -59,7 +61,8 @@ type stack struct {
 	leftAt    uint64     // the time of its last event, while it is suspended
 	diedAt    uint64     // if not 0, when a thread ended that seems to have taken it along
 
-	rivals map[stop]bool // where the coroutines stopped that had this memory before, and may come back
+	rivals    map[stop]bool // where the coroutines stopped that had this memory before, and may come back
+	suspended map[stop]bool // the frames that were left after a setjmp of their own
 	doubts
 
 	// A handler on an alternate stack is written as a callee of what it interrupted, but has a stack of its own here.
@@ -118,9 +121,9 @@ func (s *stack) flagsOfCallee() key {
 		return s.outer.flagsOfCallee() &^ contested
 	}
 	if top.site != nil && top.site.hook.catches() {
-		return guarded | top.key&contested
+		return guarded | top.key&(contested|calledBack)
 	}
-	return top.key & (guarded | contested)
+	return top.key & (guarded | contested | calledBack)
 }
 
 func (s *stack) write(call *open, id file.SiteID, time uint64, flags file.Flags) {
@@ -162,6 +165,7 @@ func (s *stack) cut(index int, time uint64, end file.Kind) {
 func (s *stack) inherit(out *file.StackWriter, time uint64) *stack {
 	heir := *s
 	heir.runner, heir.host, heir.rivals = nil, nil, maps.Clone(s.rivals)
+	heir.suspended = maps.Clone(s.suspended)
 	heir.out, heir.calls = out, append([]open(nil), s.calls...)
 	for i := range heir.calls {
 		if call := &heir.calls[i]; call.isWritten {

@@ -23,17 +23,20 @@ type subprogram struct {
 	own   uint64          // the function whose hook opens its frame, once that has been seen
 	fixed map[uint64]bool // see isFixedCall
 
-	exitJumps int // see nextExitJump
+	exitJumps     int    // see nextExitJump
+	leadsToSwitch answer // see callsSwitch
 
-	isFrameless bool // its own function is hookless in it
-	isFragment  bool // a cold part whose owner is not known
-	isEntered   bool // one of its entry hooks has been seen
-	isTraced    bool // and was its own, so each of its frames should have an open call
-	catches     bool // control may come back to it, past frames that never return
-	switches    bool // it calls swapcontext
-	throws      bool // it calls longjmp, or throws an exception
-	wasParked   bool // its thread has gone from it to another stack
-	wasLeft     bool // a call in its frame has ended without its exit
+	isFrameless  bool // its own function is hookless in it
+	isFragment   bool // a cold part whose owner is not known
+	isEntered    bool // one of its entry hooks has been seen
+	isTraced     bool // and was its own, so each of its frames should have an open call
+	catches      bool // control may come back to it, past frames that never return
+	switches     bool // it calls swapcontext
+	throws       bool // it calls longjmp, or throws an exception
+	hasHooks     bool
+	savesContext bool // it calls setjmp or getcontext, or uses __builtin_setjmp
+	wasParked    bool // its thread has gone from it to another stack
+	wasLeft      bool // a call in its frame has ended without its exit
 }
 
 // subprogramAt returns the function that holds an address, or nil.
@@ -117,7 +120,11 @@ func (sub *subprogram) survey(part *frame.Part) {
 	sub.catches = sub.catches || m.isAnonymous() || (!m.onlyGCC && (len(pads) > 0 || err != nil))
 	named := map[uint64]bool{0: true}
 	// All that shows of __builtin_setjmp is that it stores the address of a label.
-	noteStore := func(address uint64) { sub.catches = sub.catches || (address != sub.body.Entry && sub.holds(address)) }
+	noteStore := func(address uint64) {
+		if address != sub.body.Entry && sub.holds(address) {
+			sub.catches, sub.savesContext = true, true
+		}
+	}
 	for b := range branches(m.machine, part.Code, part.Start, noteStore) {
 		if !b.isCall {
 			if b.isIndirect || b.target == sub.body.Entry || !sub.holds(b.target) {
@@ -130,6 +137,8 @@ func (sub *subprogram) survey(part *frame.Part) {
 			named[b.target] = true
 			name := m.nameOf(b.target)
 			sub.catches = sub.catches || isCatcher(name)
+			sub.savesContext = sub.savesContext || savesContext(name)
+			sub.hasHooks = sub.hasHooks || name == entryHook
 			sub.switches = sub.switches || strings.HasSuffix(name, "swapcontext")
 			sub.throws = sub.throws || isThrower(name)
 		}

@@ -128,7 +128,7 @@ func (b *Builder) noteParked(s *Site) {
 // Foresee judges a site of which no event has been taken.
 func (b *Builder) Foresee(s *Site) {
 	b.locate(s)
-	if call, found := s.hook.call(); found && !s.isTailJump() && s.hook.module.nameOf(call.target) == "__cyg_profile_func_enter" {
+	if call, found := s.hook.call(); found && !s.isTailJump() && s.hook.module.nameOf(call.target) == entryHook {
 		b.describe(s)
 	}
 }

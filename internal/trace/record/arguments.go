@@ -82,7 +82,7 @@ func (r *argumentReader) hookOf(site *raw.Site, m *raw.Module, entered calls.Ent
 		}
 		return site.Addresses[i] - m.Bias
 	}
-	key := hookKey{keyOf(m), value.HookSite{Name: entered.Name, Function: linked(0), Caller: linked(1), Return: linked(2)}}
+	key := hookKey{keyOf(m), value.HookSite{Name: entered.Name, Function: linked(0), Caller: linked(1), Return: linked(2), IsMerged: entered.IsMerged}}
 	if r.hooks[key] == nil {
 		h, err := r.newHook(key)
 		if err != nil {

@@ -1,6 +1,7 @@
 /* Two coroutines take turns on the thread's own stack, whose frames are copied out and in again. No call is ever
  * unwound: each has the tree body{ nap nap nap }. With JUMPS, the switch is made of setjmp and longjmp.
- * With an argument they hand over to each other and never end, so that every event fits the open calls. */
+ * With an argument they hand over to each other and never end, so that every event fits the open calls.
+ * With HIDDEN, the function in which they call setjmp has no hooks. */
 #undef _FORTIFY_SOURCE
 #include <setjmp.h>
 #include <string.h>
@@ -47,11 +48,17 @@ UNTRACED static void go(int from, int to) {
 	setcontext(&copier);
 }
 
+#ifdef HIDDEN
+UNTRACED static void hand_over(int from, int to) { SWITCH(from, to); }
+#else
+#define hand_over SWITCH
+#endif
+
 CALLED void nap(int id) {
 	static int naps;
 	if (is_symmetric && ++naps == 2 * NAPS)
 		_exit(0);
-	SWITCH(id, is_symmetric && is_started[!id] ? !id : MAIN);
+	hand_over(id, is_symmetric && is_started[!id] ? !id : MAIN);
 }
 
 /* Keeps the frames of the coroutines clear of those of main. */
