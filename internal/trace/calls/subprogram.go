@@ -25,6 +25,7 @@ type subprogram struct {
 
 	exitJumps     int    // see nextExitJump
 	leadsToSwitch answer // see callsSwitch
+	isSwitch      answer // see handsOver
 
 	isFrameless  bool // its own function is hookless in it
 	isFragment   bool // a cold part whose owner is not known
@@ -34,7 +35,7 @@ type subprogram struct {
 	switches     bool // it calls swapcontext
 	throws       bool // it calls longjmp, or throws an exception
 	hasHooks     bool
-	savesContext bool // it calls setjmp or getcontext, or uses __builtin_setjmp
+	savesContext bool // it calls setjmp or getcontext
 	wasParked    bool // its thread has gone from it to another stack
 	wasLeft      bool // a call in its frame has ended without its exit
 }
@@ -120,11 +121,7 @@ func (sub *subprogram) survey(part *frame.Part) {
 	sub.catches = sub.catches || m.isAnonymous() || (!m.onlyGCC && (len(pads) > 0 || err != nil))
 	named := map[uint64]bool{0: true}
 	// All that shows of __builtin_setjmp is that it stores the address of a label.
-	noteStore := func(address uint64) {
-		if address != sub.body.Entry && sub.holds(address) {
-			sub.catches, sub.savesContext = true, true
-		}
-	}
+	noteStore := func(address uint64) { sub.catches = sub.catches || (address != sub.body.Entry && sub.holds(address)) }
 	for b := range branches(m.machine, part.Code, part.Start, noteStore) {
 		if !b.isCall {
 			if b.isIndirect || b.target == sub.body.Entry || !sub.holds(b.target) {
