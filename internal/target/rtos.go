@@ -80,6 +80,8 @@ type Context struct {
 	IsInCall, IsInferred bool
 	// IsResuming says that the kernel has already written mepc, so that mcause need not belong with it.
 	IsResuming bool
+	// Stored is the Kernel's record of what the inner handlers would write on their way out. It is handed back with the next frame.
+	Stored any
 }
 
 // Kernel knows the code of an RTOS that keeps to no calling convention.

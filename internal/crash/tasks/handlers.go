@@ -22,6 +22,7 @@ func (s *switcher) addHandlers() {
 		return
 	}
 	s.trapSave, s.trapRestore = save[0], restore[0]
+	s.inSave = s.reach(save[:1])
 	inScheduler := s.reach([]uint64{s.entry})
 	for _, symbol := range slices.Concat(s.symbols.Functions(), s.symbols.CodeLabels()) {
 		if !s.savesFirst(symbol.Address) {

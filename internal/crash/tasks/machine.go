@@ -19,6 +19,8 @@ type machine struct {
 	// isSecondTry says that another path has taken the next condition that the flags do not decide to be false.
 	isSecondTry bool
 	steps       int
+	// endsAtReturn says that it runs only the rest of one routine.
+	endsAtReturn bool
 }
 
 func (m *image) newMachine(pc uint64, registers target.Registers) *machine {

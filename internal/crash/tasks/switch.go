@@ -57,6 +57,7 @@ type switcher struct {
 	entries          []uint64
 	// trapSave and trapRestore are the kernel's routines of those names, or 0.
 	trapSave, trapRestore uint64
+	inSave                map[uint64]bool
 
 	special map[string]uint64 // the board's registers
 	pending emulate.Changes   // what the switch that the board has stopped in has yet to store
@@ -234,7 +235,7 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 		o.join(m, nil)
 	case s.isCortexM() && to.Bits >= arch.LowestExceptionReturn:
 		o.join(m, s.returnToTask(m, to.Bits))
-	case s.IsSwitching(m.pc):
+	case s.IsSwitching(m.pc) && (!m.endsAtReturn || in.Flow != insn.Return):
 		return true
 	default:
 		exit := contextAt(to, m)
@@ -327,8 +328,11 @@ func (s *switcher) finish(frame target.Context) outcome {
 		bits, isKnown := s.special[name]
 		m.Controls[register] = emulate.Number{Bits: bits, IsKnown: isKnown}
 	}
-	if s.trapSave != 0 && s.inTrap[frame.PC] { // so that no other task is chosen on the way out
-		for _, pointer := range s.pointers {
+	if s.trapSave != 0 && s.inTrap[frame.PC] {
+		stored, _ := frame.Stored.(emulate.Changes) // such as the count of nested traps
+		maps.Copy(m.Changes, stored)
+		m.endsAtReturn = s.inSave[frame.PC]
+		for _, pointer := range s.pointers { // so that no other task is chosen on the way out
 			m.Store(emulate.Known(pointer), s.wordSize(), emulate.Known(s.current))
 		}
 	}
@@ -363,6 +367,13 @@ func (s *switcher) Beneath(frame target.Context) (*target.Context, error) {
 			return nil, nil
 		} else if o.exit == nil {
 			return nil, lacking
+		}
+		if s.trapSave != 0 {
+			o.exit.Stored = o.changes
+		}
+		if s.inSave[frame.PC] {
+			o.exit.IsInCall = true
+			return o.exit, nil
 		}
 		return s.atFault(o.exit, frame.PC), nil
 	}

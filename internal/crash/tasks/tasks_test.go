@@ -101,7 +101,11 @@ func TestTrapHandlerThatTheKernelMoves(t *testing.T) {
 	first, saved := b.symbols["blocks"], b.symbols["stacks"]+200
 	b = b.with(first+4, saved).with(saved, b.symbols["after_ecall"]).with(b.symbols["_tx_thread_execute_ptr"], first+blockSize)
 	for label, sp := range map[string]uint64{"on_trap": saved + 16, "_tx_thread_context_save": saved, "in_handler": 0x3000_0000, "in_restore": 0x3000_0000} {
-		opened := b.open(t)
+		at := b
+		if sp != 0x3000_0000 { // the stack pointer has yet to be saved
+			at = b.with(first+4, 0)
+		}
+		opened := at.open(t)
 		defer opened.Close()
 		live := target.Thread{PC: b.symbols[label]}
 		for number, value := range map[uint32]uint64{1: b.symbols["on_trap"] + 6, 2: sp, 5: first} {
@@ -112,6 +116,9 @@ func TestTrapHandlerThatTheKernelMoves(t *testing.T) {
 			t.Fatal(err)
 		}
 		beneath, err := opened.Board.Kernel.Beneath(target.Context{PC: live.PC, Registers: live.Registers})
+		if err == nil && beneath.IsInCall { // the routine's caller comes first
+			beneath, err = opened.Board.Kernel.Beneath(*beneath)
+		}
 		if err != nil || !opened.Board.Kernel.IsSwitching(live.PC) {
 			t.Fatalf("at %s: %v", label, err)
 		}

@@ -34,6 +34,7 @@ type traps struct {
 	hasStatus    bool
 	crossed      int      // how many exceptions lie behind
 	claimed      uint64   // the bits of CFSR that faults among them account for
+	stored       any      // as in a target.Context
 	trapped      []uint64 // where each of RISC-V's traps that lie behind was taken
 }
 

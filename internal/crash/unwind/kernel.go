@@ -24,7 +24,7 @@ func (t *traps) isInSwitch(f *Frame) bool {
 // stepThroughSwitch asks the kernel, as its code has the registers of two tasks in hand and keeps to no convention.
 func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	const pendSV, longestInstruction = 14, 4
-	context := target.Context{PC: here.PC, Registers: here.Registers, IsInCall: !here.Interrupted}
+	context := target.Context{PC: here.PC, Registers: here.Registers, IsInCall: !here.Interrupted, Stored: t.stored}
 	if here.Interrupted && t.hasStatus {
 		context.Status = t.status
 	}
@@ -35,7 +35,10 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 		return Frame{}, errOutermost
 	}
 	f := Frame{Position: Position{PC: beneath.PC, Interrupted: !beneath.IsInCall, Exception: !beneath.IsInCall}, Registers: beneath.Registers}
-	f.floats, f.hasOwnFloats = beneath.Floats, true
+	f.floats, f.hasOwnFloats, t.stored = beneath.Floats, true, beneath.Stored
+	if beneath.IsInCall && t.Kernel.IsSwitching(f.PC) && t.stored != nil { // one of the handler's routines, and not yet the trap
+		return f, nil
+	}
 	if beneath.IsInferred {
 		f.Evidence = Walked
 	}
