@@ -6,6 +6,7 @@ import "testing"
 func TestATasksFunctionIsATargetIfItsAddressGoesElsewhere(t *testing.T) {
 	const start = `#include <pthread.h>
 		#include <stdlib.h>
+		#include <ucontext.h>
 		typedef void *(*entry)(void *);
 		struct row { int id; entry run; };
 		#define APART __attribute__((noipa))
@@ -33,6 +34,7 @@ func TestATasksFunctionIsATargetIfItsAddressGoesElsewhere(t *testing.T) {
 		"nested":   {table + "; const void *const outer[] = {0, rows}", "spawn(job, 0); spawn(other, outer)", true},
 		"local":    {"", "struct row r = {1, job}; spawn(job, 0); spawn(other, &r)", true},
 		"indexed":  {table, "spawn(job, 0); publish(rows[device].run)", true},
+		"context":  {"ucontext_t c", "spawn(job, 0); makecontext(&c, (void *)other, 1, job)", true},
 		"sent":     {"entry wanted = job", "spawn(job, 0); send(&wanted)", true},
 	}
 	withEach(t, []string{"cc -O0", "cc -O2 -g"}, func(s shell, cc string) {
@@ -54,12 +56,15 @@ func TestAnArgumentThatMayStillBeNullDecidesNoBranch(t *testing.T) {
 		static void large(void) { volatile char r[9000]; r[device] = 1; }
 		static const struct job { void (*run)(void); } chosen = {small};
 		const struct job *job;
-		void *(*entry)(void *);
+		size_t size = 65536;
 		__attribute__((noipa)) void configure(void) { if (device) job = &chosen; }
 		void *worker(void *p) { (p ? ((struct job *)p)->run : large)(); return 0; }
-		__attribute__((noipa)) void start(void) { pthread_t t; pthread_create(&t, 0, entry, (void *)job); }
-		int main(void) { entry = worker; configure(); start(); }`)
-	s.Do("cc -O1 -pthread -o prog app.c")
+		__attribute__((noipa)) void start(void) {
+			pthread_t t; pthread_attr_t a;
+			pthread_attr_init(&a), pthread_attr_setstacksize(&a, size), pthread_create(&t, &a, worker, (void *)job);
+		}
+		int main(void) { configure(); start(); }`)
+	s.Do("cc -O2 -pthread -Wl,-z,now -o prog app.c")
 	s.wantDeep("", 9000, map[string]bool{"worker": true})
 }
 

@@ -207,8 +207,9 @@ func (u *uses) follow(id graph.ID) (isWhole, hasFuel bool) {
 			return
 		}
 		r := u.readerOf(m, c, creator)
-		for _, argument := range r.arguments() {
-			if lose(argument); argument.IsLocal() { // the task has the pointers in that object too
+		for _, argument := range r.possibleArguments() {
+			lose(argument)
+			if argument.IsLocal() { // the task has the pointers in that object too
 				c.Share(argument)
 				c.Spoil(exact.Value{}, exact.Value{})
 			}
@@ -222,4 +223,14 @@ func (u *uses) follow(id graph.ID) (isWhole, hasFuel bool) {
 	isWhole = m.Run(id)
 	u.fuel += m.Fuel
 	return isWhole, m.Fuel > 0
+}
+
+// possibleArguments allows for a creator such as makecontext, which passes on any number of those after the entry.
+func (r *reader) possibleArguments() []exact.Value {
+	described := r.arguments()
+	all := described[:]
+	for i := 1; i <= mostFollowedArguments && r.IsBare && r.Argument.Number == 0; i++ {
+		all = append(all, r.numbered(r.Entry.Number+i))
+	}
+	return all
 }
