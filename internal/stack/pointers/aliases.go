@@ -257,29 +257,36 @@ func (t *typedSolver) addOverlay(o overlay) {
 		}
 		return
 	}
-	from, to := o.from, o.to
-	// The smaller may be an element of an array.
-	fromSize, toSize := t.index.SizeOf(from.Type), t.index.SizeOf(to.Type)
-	size := min(o.size, max(fromSize-from.Offset, toSize-to.Offset))
 	if o.needsLikeness {
-		size = min(o.size, t.index.Overlap(from, to))
+		o.size = min(o.size, t.index.Overlap(o.from, o.to))
 	}
-	for ; size > 0; size -= t.word {
+	// The smaller may be an element of an array.
+	o.size = min(o.size, max(t.index.SizeOf(o.from.Type)-o.from.Offset, t.index.SizeOf(o.to.Type)-o.to.Offset))
+	t.eachOverlaid(o, t.moveAliased)
+}
+
+// eachOverlaid visits the pairs of words that are alike in an overlay, and lays what they point to over each other too.
+func (t *typedSolver) eachOverlaid(o overlay, visit func(from, to members.Word)) {
+	for from, to, size := o.from, o.to, o.size; size > 0; size -= t.word {
 		ours, theirs := t.index.Words(from), t.index.Words(to)
 		isAlike := len(ours) == 0 || len(theirs) == 0
 		for _, a := range ours {
 			for _, b := range theirs {
 				if areAlike(a, b) {
 					isAlike = true
-					t.moveAliased(a, b)
+					visit(a, b)
 					t.overlayTargets(a.Target, b.Target)
 				}
 			}
 		}
-		if !isAlike && o.needsLikeness {
+		switch {
+		case !o.needsLikeness:
+			from, to = t.nextWord(from), t.nextWord(to)
+		case isAlike:
+			from.Offset, to.Offset = from.Offset+t.word, to.Offset+t.word
+		default:
 			return
 		}
-		from, to = t.nextWord(from), t.nextWord(to)
 	}
 }
 

@@ -155,24 +155,7 @@ func (t *typedSolver) addCast(from members.Place, to ctype.ID) {
 	}
 	t.casts[cast{from, to}] = true
 	size := max(t.index.SizeOf(to), t.index.Overlap(from, members.Place{Type: to}))
-	for offset := int64(0); offset < min(size, largestCast*t.word); offset += t.word {
-		at := from
-		at.Offset += offset
-		ours, theirs := t.index.Words(at), t.index.Words(members.Place{Type: to, Offset: offset})
-		isAlike := len(ours) == 0 || len(theirs) == 0
-		for _, a := range ours {
-			for _, b := range theirs {
-				if areAlike(a, b) {
-					isAlike = true
-					t.join(a, b)
-					t.overlayTargets(a.Target, b.Target)
-				}
-			}
-		}
-		if !isAlike {
-			return
-		}
-	}
+	t.eachOverlaid(overlay{from, members.Place{Type: to}, min(size, largestCast*t.word), true}, t.join)
 }
 
 // areAlike reports whether two words are both numbers, both pointers to data or both pointers to functions. A void pointer may be either.
