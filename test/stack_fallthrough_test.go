@@ -2,14 +2,13 @@ package test
 
 import "testing"
 
-// Only its declaration says that fail never returns. The code after the first call of it has another struct in the same register.
+// The code of fail does not show that it never returns. The code after the first call of it has another struct in the same register.
 func TestCodeAfterACallThatNeverReturnsLendsNoType(t *testing.T) {
 	const source = untypedHeader + `struct timer { long due; void (*fire)(void); };
 		static void deep(void) DEEP
 		static void idle(void) {}
 		struct driver radio = {1, deep};
 		struct timer tick = {1, idle};
-		__attribute__((noreturn)) void fail(long);
 		void *find(int);
 		__attribute__((noipa)) static void stop(struct timer *t) { t->due = 0; }
 		#define DRIVER ((struct driver *)first)
@@ -24,11 +23,17 @@ func TestCodeAfterACallThatNeverReturnsLendsNoType(t *testing.T) {
 			t->fire();
 			return 1;
 		}`
-	for name, use := range map[string]string{"read": "", "passed": "stop(t)"} {
+	const declared, own = "__attribute__((noreturn)) void fail(long);", "void leave(long); __attribute__((noipa)) static void end(long n) { leave(n); }"
+	for name, c := range map[string]struct{ fail, use string }{
+		"read":        {declared, ""},
+		"passed":      {declared, "stop(t)"},
+		"same file":   {own + "__attribute__((noipa, noreturn)) static void fail(long n) { end(n); __asm__(\"pop %rax; ret\"); }", ""},
+		"unreachable": {own + "\n#define fail(n) (end(n), __builtin_unreachable())", "stop(t)"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShell(t)
-			s.Write("a.c", "#define USE "+use+"\n"+source)
-			s.Do("gcc -O2 -g -fPIC -shared -nostdlib -o prog a.c")
+			s.Write("a.c", c.fail+"\n#define USE "+c.use+"\n"+source)
+			s.Do("gcc -O2 -g -w -fPIC -shared -nostdlib -o prog a.c")
 			if got := s.configured("", "-u 64 -e root prog"); got.Bytes < 5000 {
 				t.Errorf("got %d bytes, %s, without the 5000 of deep", got.Bytes, got.Verdict)
 			}

@@ -30,7 +30,7 @@ func (b *body) addCasts() {
 	b.eachUse(func(t lift.Term, as ctype.ID, at uint64) {
 		b.eachLeaf(t, func(leaf lift.Term) {
 			if leaf.Flags&(lift.Mangled|lift.Summand) == 0 {
-				uses = append(uses, use{leaf, as, at, leaf.From != t.From && b.Code.IsStray(leaf.From)})
+				uses = append(uses, use{leaf, as, at, leaf.From != t.From && b.Code.IsStray(leaf)})
 			}
 		})
 	})

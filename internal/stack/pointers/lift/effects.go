@@ -20,8 +20,9 @@ type effects struct {
 	displaced []Displacement
 
 	fallThroughs []fallThrough
-	// mayBeDead says that the last instruction other than padding was a call of code that is not seen.
+	// mayBeDead says that the last instruction other than padding was a call, and lastCall is its index.
 	mayBeDead bool
+	lastCall  int64
 
 	// isExposed says that the address of a slot is used for more than an access to it.
 	isExposed bool
@@ -193,7 +194,7 @@ func (l *Lifter) call(step *frame.Step) {
 		return
 	}
 	l.returnsTwice = l.returnsTwice || callee.ReturnsTwice
-	l.mayBeDead = !callee.IsKnown
+	l.mayBeDead, l.lastCall = true, int64(len(l.calls)-1)
 	l.takeResults(callee.Preserves)
 	if callee.Preserves != 0 { // its code is known, and may set a global register variable
 		for r := range (l.Preserved &^ callee.Preserves &^ insn.Regs(l.SP, l.Link) &^ l.GlobalPointers).All() {

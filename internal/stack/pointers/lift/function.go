@@ -193,8 +193,7 @@ type Function struct {
 	Passing   frame.Passing
 
 	Sightings []Sighting
-	// Strays are the Vars that may be merged with others only by the return of a call that never returns, sorted.
-	Strays []Var
+	strays    map[Term]bool // see IsStray
 	// Bases has, for the registers that point into the frame once it is set up, their offsets.
 	Bases map[insn.Reg]int64
 }

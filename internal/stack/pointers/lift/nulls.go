@@ -72,7 +72,8 @@ func (l *Lifter) branch(from *block, step *frame.Step, to int32) {
 		l.null = l.nullAt(l.graph.Blocks[to].Steps[0].At)
 	}
 	if l.mayBeDead && step.Kind == frame.Branch && l.probes.all != nil {
-		l.fallThroughs = append(l.fallThroughs, fallThrough{l.snapshot(), to})
+		l.fallThroughs = append(l.fallThroughs, fallThrough{l.snapshot(), to, l.lastCall})
+		l.blocks[to].fallenInto = len(l.fallThroughs)
 	}
 	l.leave(from, to)
 	l.null = before

@@ -60,6 +60,7 @@ type block struct {
 	forward    []state // on the edges from earlier blocks
 	backward   []state
 	entry      state
+	fallenInto int // how many fallThroughs there were after the last to this block, or 0
 	// A loop changes these registers and cells, so they have a phi at this block. Each pass may add more.
 	changedRegs  insn.RegSet
 	changedCells []cell
@@ -154,14 +155,16 @@ func (l *Lifter) pass() {
 	l.reset()
 	for _, i := range l.order {
 		b := &l.blocks[i]
-		b.forward, b.backward = b.forward[:0], b.backward[:0]
+		b.forward, b.backward, b.fallenInto = b.forward[:0], b.backward[:0], 0
 	}
 	l.enterFunction()
 	l.blocks[0].forward = append(l.blocks[0].forward, l.snapshot())
 	for _, i := range l.order {
 		b := &l.blocks[i]
 		l.join(b)
-		l.mayBeDead = len(b.forward) == 1 && slices.ContainsFunc(l.fallThroughs, func(f fallThrough) bool { return f.to == i })
+		if l.mayBeDead = len(b.forward) == 1 && b.fallenInto > 0; l.mayBeDead {
+			l.lastCall = l.fallThroughs[b.fallenInto-1].call
+		}
 		if i != l.hub() {
 			l.run(b, l.graph.Blocks[i].Steps)
 			continue
