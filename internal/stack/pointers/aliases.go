@@ -84,12 +84,17 @@ func (t *typedSolver) throughLost(stored members.Word) *node {
 		n = t.newNode()
 		t.pointees.throughLost[stored.Prototype] = n
 		t.eachReached(t.pointees.lost, func(w members.Word) {
-			if t.areDeclaredAlike(stored, w) && slices.EqualFunc(stored.Prototype.Params, w.Prototype.Params, t.haveOneName) {
+			if t.haveOnePrototype(stored, w) {
 				t.passAliased(n, w)
 			}
 		})
 	}
 	return n
+}
+
+// haveOnePrototype is for a first word that has a prototype.
+func (t *typedSolver) haveOnePrototype(a, b members.Word) bool {
+	return t.areDeclaredAlike(a, b) && slices.EqualFunc(a.Prototype.Params, b.Prototype.Params, t.haveOneName)
 }
 
 // haveOneName tells integers apart, as prototypes that only fit each other do not.
@@ -146,7 +151,7 @@ func (t *typedSolver) addLostPlaces() {
 		if len(words) == 1 && isMember(words[0]) && words[0].Prototype != nil && !words[0].IsFirst && !t.isInUnion(words[0]) {
 			t.passAliased(t.pointees.inLost, words[0])
 		}
-		if p.Offset == 0 || t.index.AppendStructs(nil, p) != nil {
+		if p.Offset == 0 || t.index.AppendStructs(nil, p) != nil || (len(words) == 1 && words[0].Prototype != nil) {
 			pair(&lost, &found, p)
 		}
 	}, nil)
@@ -358,6 +363,13 @@ func (b *body) copyAliased(to, from lift.Term, size int64) {
 	}, nil)
 	if !b.isDeclaredWithCode(to) {
 		b.link(sources, b.pointees.lost)
+		b.eachPlace(sources, func(p members.Place) {
+			for _, w := range b.index.Words(p) {
+				if !isMember(w) && w.Prototype != nil && size > b.word { // a table may come out as a struct
+					b.link(b.guessesFrom(b.inTables, w.Prototype), b.loose)
+				}
+			}
+		}, nil)
 	}
 	if !b.isDeclaredWithCode(from) {
 		b.link(destinations, b.pointees.found)

@@ -27,6 +27,7 @@
 //	                   its constraints for values, for loads and stores, and for calls
 //	typing, casts      the types of a function's pointers, and what does not keep to them
 //	pointees, aliases  which members a pointer with no struct type may reach, and what accesses through it do
+//	unfollowed         what a store with no type does with a value that was not followed
 //	untyped            what code and data with no types store
 //	prototypes         which functions a pointer may hold, of those that were not followed to it
 //	private            the variables that are accessed only by name

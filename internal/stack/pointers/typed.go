@@ -39,6 +39,8 @@ type typedSolver struct {
 	loose, foreign *node
 	// numbers were stored as integers that are in no struct, and may be in any such.
 	numbers *node
+	// inTables are in variables that are no structs, and whose address is handed on.
+	inTables *node
 	// taken has every function whose address is taken, and summed only that token.
 	taken, summed *node
 	// anyCall has, by place, what is passed by the calls that may go to any function whose address is taken.
@@ -169,7 +171,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		overlaid: map[overlay]bool{}, sharedLevels: map[sharing]int{}, isWritten: map[*members.Member]bool{}, isAliased: map[[2]*node]bool{},
 	}
 	t.loose, t.foreign, t.numbers, t.taken, t.summed = t.newNode(), t.newNode(), t.newNode(), t.newNode(), t.newNode()
-	t.pieces = t.newNode()
+	t.pieces, t.inTables = t.newNode(), t.newNode()
 	t.pointees = pointees{
 		elements: map[members.Place]element{}, counts: map[ctype.ID]int{}, lost: t.newNode(), found: t.newNode(),
 		throughLost: map[*ctype.Type]*node{}, inLost: t.newNode(),

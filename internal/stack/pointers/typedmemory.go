@@ -177,6 +177,7 @@ func (b *body) addStore(s *lift.Store) {
 		}
 		b.store(s.Address, value, b.strayOf(s, words, isWhole))
 		b.storeHooks(value, words)
+		b.loosenUnfollowed(s, words)
 	}
 }
 
@@ -308,6 +309,9 @@ func (b *body) store(address lift.Term, value, stray *node) {
 	}
 	if a := b.variableAt(address); a != nil && !slices.ContainsFunc(words, isMember) {
 		b.link(value, b.global(a))
+		if !b.isPrivate(a) {
+			b.filterInto(value, b.inTables, plainFunctions)
+		}
 		// One function that is kept alone may be copied anywhere, but a table is read where it is.
 		isKept, isWhole = isKept || b.isPrivate(a) || (len(words) > 0 && a.End-a.Start > uint64(b.word)), true
 	}

@@ -414,6 +414,20 @@ func (y *typing) placesOf(t lift.Term, visit func(p members.Place, isDeclared bo
 	}
 }
 
+// eachAround visits the pointers to functions that a term may point to in a struct around the one that it is declared with.
+func (y *typing) eachAround(t lift.Term, visit func(members.Word)) {
+	if t.From < lift.FirstVar {
+		return
+	}
+	for _, v := range y.viewsOf(t.From) {
+		if y.index.IsStruct(v.of) {
+			for _, w := range y.index.Around(members.Place{Type: v.of, Offset: t.Offset - v.offset, Stride: t.Stride}) {
+				visit(w)
+			}
+		}
+	}
+}
+
 // inElement takes the stride off a place that steps from one element of an array to the next, if the view is of a part of each.
 // The element's own type may say nothing there, as when a container builds its values in arrays of bytes.
 func (v view) inElement(p members.Place) (own members.Place, isInside bool) {
@@ -491,6 +505,13 @@ func (y *typing) findWordsAt(address lift.Term) (words []members.Word, isWhole b
 				}
 			}
 		})
+		if isTyped && t.Stride != 0 {
+			y.eachAround(t, func(w members.Word) {
+				if !slices.ContainsFunc(words, func(other members.Word) bool { return other.Member == w.Member }) {
+					words = append(words, w)
+				}
+			})
+		}
 		hasUntyped = hasUntyped || (!isTyped && !y.isAside(t))
 	})
 	words = slices.DeleteFunc(words, func(w members.Word) bool { return w.Kind == members.Storage })

@@ -162,7 +162,8 @@ func (l *Lifter) pass() {
 	for _, i := range l.order {
 		b := &l.blocks[i]
 		l.join(b)
-		if l.mayBeDead = len(b.forward) == 1 && b.fallenInto > 0; l.mayBeDead {
+		l.mayBeDead = len(b.forward) == 1 && b.fallenInto > 0
+		if l.mayBeDead {
 			l.lastCall = l.fallThroughs[b.fallenInto-1].call
 		}
 		if i != l.hub() {

@@ -75,6 +75,7 @@ type Index struct {
 	// definitions has the structs by their names without spaces, and typedefs the name for each struct that has none.
 	definitions map[string][]ctype.ID
 	typedefs    map[ctype.ID]string
+	outer       *outerIndex
 }
 
 // New indexes a graph.
@@ -237,6 +238,9 @@ func (x *Index) addIndexed(words []Word, p Place) []Word {
 			}
 		}
 	})
+	if isInNone && words != nil && slices.ContainsFunc(x.Words(Place{Type: p.Type, Offset: p.Offset}), func(w Word) bool { return w.Prototype != nil }) {
+		return nil // it may as well step through the members themselves
+	}
 	return words
 }
 
