@@ -82,6 +82,9 @@ func (b *Board) Number(name string) (number uint32, isGeneral bool) {
 // Canonical returns the usual name of a register, or "" if it is of no use.
 func (b *Board) Canonical(name string) string {
 	name = strings.ToLower(name)
+	if len(name) == 3 && strings.HasPrefix(name, "r0") { // as RT-Thread pads them
+		name = "r" + name[2:]
+	}
 	if number, isGeneral := b.Number(name); isGeneral {
 		return b.Names[number]
 	}
@@ -94,6 +97,10 @@ func (b *Board) Canonical(name string) string {
 		name = "mtval"
 	case "mmar":
 		name = "mmfar"
+	case "mmfsr", "bfsr", "ufsr":
+		if slices.Contains(b.Special, "cfsr") {
+			return name
+		}
 	}
 	if name == "pc" || slices.Contains(b.Special, name) {
 		return name

@@ -127,19 +127,21 @@ func (m *Image) sortSections() {
 }
 
 func newSection(f *elffile.File, from *elffile.Section, place Range) Section {
-	s := describeSection(from, place)
+	s := describeSection(f, from, place)
 	s.Data = f.Raw(from)
 	return s
 }
 
 // describeSection gives all but the Data.
-func describeSection(from *elffile.Section, place Range) Section {
+func describeSection(f *elffile.File, from *elffile.Section, place Range) Section {
 	s := Section{Range: place, Name: from.Name, Type: from.Type, Flags: from.Flags, IsCode: from.Flags&elf.SHF_EXECINSTR != 0}
 	switch {
-	case from.Flags&elf.SHF_WRITE == 0, s.Name == ".flash.rodata": // ESP-IDF marks that writable, but it is mapped from flash
+	case !f.IsWritable(from), s.Name == ".flash.rodata": // ESP-IDF marks that writable, but it is mapped from flash
 		s.Mutability = ReadOnly
 	case s.IsRELRO():
 		s.Mutability = RELRO
+	default:
+		s.Flags |= elf.SHF_WRITE
 	}
 	return s
 }

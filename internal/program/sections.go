@@ -46,7 +46,7 @@ func (p *Program) CodeBefore(address uint64) []byte {
 func (p *Program) IsInSection(address uint64, is func(*Section) bool) bool {
 	return slices.ContainsFunc(p.File.Sections, func(s elffile.Section) bool {
 		start := p.File.Base(s.Index)
-		return takesMemory(&s) && address-start < s.Size && is(new(describeSection(&s, Range{start, start + s.Size})))
+		return takesMemory(&s) && address-start < s.Size && is(new(describeSection(p.File, &s, Range{start, start + s.Size})))
 	})
 }
 

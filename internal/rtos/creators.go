@@ -100,6 +100,11 @@ type Argument struct {
 // Kernels returns all that are known. Where one's functions are a layer on another, the tasks are those of the other.
 func Kernels() []Kernel { return []Kernel{freeRTOS(), threadX(), zephyr(), ada(), posix()} }
 
+// IsPlanted reports whether a function is among those that some kernel has Planted.
+func IsPlanted(function string) bool {
+	return slices.ContainsFunc(Kernels(), func(k Kernel) bool { return slices.Contains(k.Planted, function) })
+}
+
 func at(number int) Argument { return Argument{Number: number} }
 
 // each returns a Creator for each of some functions that take their arguments alike.

@@ -85,7 +85,7 @@ func startOfRAM(f *elffile.File) uint64 {
 	start := uint64(1 << 24) // above the stack of any program that has a linker script of its own
 	for i := range f.Sections {
 		s := &f.Sections[i]
-		if f.Type == elf.ET_EXEC && s.Loaded() && s.Flags&elf.SHF_WRITE != 0 && s.Address > 0 {
+		if f.Type == elf.ET_EXEC && s.Loaded() && f.IsWritable(s) && s.Address > 0 {
 			start = min(start, s.Address)
 		}
 	}

@@ -116,7 +116,7 @@ func (t *Target) hasStrayPointers(m *boardMemory) bool {
 	}
 	now := make([]byte, p.WordSize)
 	for _, s := range m.sections {
-		if !s.InFile() || isConstant(s) {
+		if !s.InFile() || isConstant(m.file, s) {
 			continue
 		}
 		for data, address := m.file.Raw(s), s.Address; len(data) >= len(now); data, address = data[len(now):], address+uint64(len(now)) {

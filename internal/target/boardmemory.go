@@ -32,7 +32,7 @@ func newBoardMemory(file *elffile.File) *boardMemory {
 			continue
 		}
 		m.sections = append(m.sections, s)
-		if s.InFile() && isConstant(s) {
+		if s.InFile() && isConstant(file, s) {
 			m.constants = append(m.constants, s)
 		}
 	}
@@ -41,9 +41,9 @@ func newBoardMemory(file *elffile.File) *boardMemory {
 
 // isConstant goes by sections, as a segment of firmware often has both code and variables. One table of
 // constructors makes a whole section of flash writable, so the usual names count too.
-func isConstant(s *elffile.Section) bool {
+func isConstant(f *elffile.File, s *elffile.Section) bool {
 	isTable := slices.Contains([]elf.SectionType{elf.SHT_INIT_ARRAY, elf.SHT_FINI_ARRAY, elf.SHT_PREINIT_ARRAY}, s.Type)
-	return s.Flags&elf.SHF_WRITE == 0 || isTable || strings.HasSuffix(s.Name, "rodata")
+	return !f.IsWritable(s) || isTable || strings.HasSuffix(s.Name, "rodata")
 }
 
 func sectionAt(sections []*elffile.Section, address uint64) *elffile.Section {

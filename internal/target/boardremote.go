@@ -38,8 +38,23 @@ func newRemoteMemory(client *remote.Client, sections []*elffile.Section, isCorte
 	return m
 }
 
+// ordinaryAt returns the index of the ordinary memory around an address, or -1.
+func (m *remoteMemory) ordinaryAt(address uint64) int {
+	return slices.IndexFunc(m.ordinary, func(s span) bool { return s.start <= address && address < s.end })
+}
+
+// MayBeDevice reports whether an address would be read from a live board, and is not known to be ordinary memory.
+func (t *Target) MayBeDevice(address uint64) bool {
+	m, isBoard := t.source.(*boardMemory)
+	if !isBoard || m.remote == nil {
+		return false
+	}
+	n, _ := m.readDumped(make([]byte, 1), address)
+	return n == 0 && m.remote.ordinaryAt(address) < 0
+}
+
 func (m *remoteMemory) read(b []byte, address uint64) int {
-	if i := slices.IndexFunc(m.ordinary, func(s span) bool { return s.start <= address && address < s.end }); i >= 0 {
+	if i := m.ordinaryAt(address); i >= 0 {
 		start := address &^ (remoteBlock - 1)
 		block := span{max(start, m.ordinary[i].start), min(start+remoteBlock, m.ordinary[i].end)}
 		if data := m.fetch(block); data != nil {

@@ -1,6 +1,10 @@
 package target
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/innards-dev/innards/internal/program"
+)
 
 // Task is what an RTOS records of a thread, and what is known of the kernel's code around it.
 type Task struct {
@@ -19,6 +23,9 @@ type Task struct {
 	IsTrampled bool
 	// IsDisputed says that only the stack pointer shows it to be running, and the kernel's current task is another.
 	IsDisputed bool
+	// SecondStack, if not empty, is where its system calls run. IsOnSecondStack says that the kernel has noted it to be in one.
+	SecondStack     program.Range
+	IsOnSecondStack bool
 	// Entry is the function that it was created with, or 0 if the kernel does not keep that.
 	Entry uint64
 
@@ -90,4 +97,7 @@ type Kernel interface {
 	IsSwitching(pc uint64) bool
 	// Beneath returns the code that such a frame has interrupted, or nil if there is none.
 	Beneath(frame Context) (*Context, error)
+	// CallerOfKernel returns the PC and stack pointer that a task made a system call with, if a frame is at the top of its
+	// SecondStack. Otherwise it returns nil.
+	CallerOfKernel(pc, sp uint64) (*Context, error)
 }

@@ -48,7 +48,40 @@ func (b blame) holds(sp uint64) bool { return sp != 0 && b.Start <= sp && sp <= 
 func (b blame) hasRoom(sp uint64) bool { return b.holds(sp) && sp-b.Start > mpuGuard }
 
 // stack returns the one that was in use at the fault.
-func (c *boardCrash) stack() blame {
+func (c *boardCrash) stack() blame { return c.orSecond(c.firstStack()) }
+
+// orSecond replaces the running task's own stack by the one for its system calls, if it was on that.
+func (c *boardCrash) orSecond(b blame) blame {
+	if b.task != c.thread || c.thread.Task == nil {
+		return b
+	}
+	t := c.thread.Task
+	sp, isKnown := c.faultingSP()
+	if f := c.faultingFrame(); f != nil && f.Evidence < unwind.Scanned {
+		sp, isKnown = c.sp(f)
+	}
+	second := blame{Range: t.SecondStack, name: "the system call stack of the task " + cmp.Or(c.thread.Name, hex(uint64(c.thread.TID))), doubt: b.doubt}
+	switch {
+	case isKnown && b.holds(sp):
+	case t.IsOnSecondStack:
+		return second
+	case isKnown && second.End != 0 && second.Start+mpuGuard-sp <= 2*mpuGuard && b.Start-sp > mpuGuard && !t.IsUsedUp():
+		second.doubt = "a stack pointer at the end of that stack" // which one large frame of the task's own may reach
+		return second
+	}
+	return b
+}
+
+// isElsewhere reports whether PSP was far from a task's stack, whose paint shows no overflow either.
+func (c *boardCrash) isElsewhere(b blame) bool {
+	psp := c.Board.Special["psp"]
+	if b.task != c.thread || b.task.Task == nil || b.End <= b.Start || psp == 0 || !c.isOnProcessStack() {
+		return false
+	}
+	return b.task.Task.IsPainted && !b.task.Task.IsUsedUp() && !b.holds(psp) && b.Start-psp > boardGuard
+}
+
+func (c *boardCrash) firstStack() blame {
 	own, main := blameTask(c.thread), blame{Range: c.mainStack(), name: "the main stack"}
 	hasTask := c.thread.Task != nil || c.thread.Name != ""
 	switch side := c.side(); {
@@ -215,6 +248,13 @@ func (c *boardCrash) settleOverflow(cause *Cause) {
 	b := c.stack()
 	if c.blamed != nil {
 		b = *c.blamed
+	}
+	switch {
+	case cause.isByKernel && !c.isFault(c.vector) && !c.thread.IsStacked: // its check knows only the task's own
+	case c.orSecond(b).task != b.task:
+		b = c.orSecond(b)
+	case c.isElsewhere(b):
+		b = blame{name: "a stack that is not the running task's own"}
 	}
 	var parts []string
 	switch {

@@ -23,7 +23,8 @@ type task struct {
 
 	savedSP         uint64 // as of its last switch, or 0
 	hasSecondStack  bool   // for its system calls
-	hasStackPointer bool   // that of the present, which the mark takes in
+	call            systemCall
+	hasStackPointer bool // that of the present, which the mark takes in
 }
 
 // holds reports whether a stack pointer is known to be in the task's stack.

@@ -21,7 +21,7 @@ func (s *switcher) measureSaved(t *task, thread *target.Thread) {
 	}
 	const slack = 64 // for a size that was rounded down
 	isInBlock := sp-t.block < s.blockSize && s.hasStackInBlock()
-	t.IsOffStack = t.StackSize > 0 && sp > t.StackStart+t.StackSize+slack && !t.hasSecondStack && !isInBlock
+	t.IsOffStack = t.StackSize > 0 && sp > t.StackStart+t.StackSize+slack && !t.hasSecondStack && !t.IsOnSecondStack && !isInBlock
 	if sp-t.savedSP <= largestContext && t.savedSP-t.block >= s.blockSize {
 		sp = t.savedSP
 	}
@@ -61,6 +61,9 @@ func (s *switcher) measureLive(t *task, thread *target.Thread) {
 
 // noteStackPointer passes over one that is wild, or may be on a stack for system calls.
 func (s *switcher) noteStackPointer(t *task, sp uint64) {
+	if t.call.sp != 0 {
+		sp = t.call.sp
+	}
 	isUsedUp := t.IsPainted && t.Free <= largestContext && t.Free < t.StackSize/4
 	t.hasStackPointer = sp != 0
 	switch {

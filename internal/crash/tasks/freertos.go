@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"bytes"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,6 +98,7 @@ func (k *freeRTOS) refine(block uint64, state rtos.State) rtos.State {
 func (k *freeRTOS) describe(t *task) {
 	t.name, t.StackStart = k.text(t.block+k.name.offset, k.name.size), k.get(t.block, k.stackStart)
 	t.savedSP = k.get(t.block, k.savedSP)
+	k.describeSystemCall(t)
 	// The end that the kernel keeps is the last word, rounded down to the stack's alignment.
 	alignment := uint64(16)
 	if k.processor.MayBeCortexM {
@@ -159,7 +159,7 @@ func (k *freeRTOS) blocksInVariables() (blocks []uint64) {
 	left := uint64(1 << 20) // a probe reads about this much in ten seconds
 	for i := range k.program.File.Sections {
 		s := &k.program.File.Sections[i]
-		if !s.Loaded() || s.Flags&elf.SHF_WRITE == 0 {
+		if !s.Loaded() || !k.program.File.IsWritable(s) {
 			continue
 		}
 		data := make([]byte, min(s.Size, left))

@@ -22,6 +22,8 @@ type image struct {
 	symbols   *program.Symbols
 	types     *ctype.Graph
 	err       error
+	// mayBeDevice, if not nil, reports whether reading an address may disturb the board.
+	mayBeDevice func(address uint64) bool
 }
 
 // baseName drops what a compiler adds to the name of a static, such as ".lto_priv.0".

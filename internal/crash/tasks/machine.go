@@ -33,14 +33,23 @@ func (m *machine) clone() *machine {
 	return &twin
 }
 
-// withoutDevices refuses to read a Cortex-M's peripherals and system registers, since that may change them.
+// withoutDevices refuses to read what may be a peripheral or a system register, since that may change it.
 type withoutDevices struct{ *image }
 
 func (m withoutDevices) ReadMemory(b []byte, address uint64) error {
-	if m.isCortexM() && (address>>29 == 2 || address>>29 >= 5) {
+	if (m.isCortexM() && (address>>29 == 2 || address>>29 >= 5)) || (m.mayBeDevice != nil && m.mayBeDevice(address)) {
 		return target.ErrNotDumped
 	}
 	return m.memory.ReadMemory(b, address)
+}
+
+// isOfTask reports whether an address is among the kernel's pointers, or in a control block, a stack or a saved context.
+func (c *census) isOfTask(address uint64) bool {
+	sp, hasSP := c.live.Get(c.processor.SP.DWARF())
+	isPointer := slices.ContainsFunc(c.pointers, func(pointer uint64) bool { return address-pointer < c.wordSize() })
+	return isPointer || (hasSP && address-sp < largestContext) || slices.ContainsFunc(c.tasks, func(t *task) bool {
+		return address-t.block < c.blockSize || address-t.StackStart < t.StackSize || (t.savedSP != 0 && address-t.savedSP < largestContext)
+	})
 }
 
 // leavesTo returns where a return from an exception goes, once it was executed: mret, ldm with pc, or rfe.

@@ -59,6 +59,8 @@ type switcher struct {
 	trapSave, trapRestore uint64
 	inSave                map[uint64]bool
 
+	callExit uint64 // the function to which a system call returns, or 0
+
 	special map[string]uint64 // the board's registers
 	pending emulate.Changes   // what the switch that the board has stopped in has yet to store
 	doubt   error             // why that is not known
@@ -66,6 +68,10 @@ type switcher struct {
 
 func newSwitcher(c *census, t *target.Target) *switcher {
 	s := &switcher{census: c, special: t.Board.Special, board: t, unwinder: unwind.New(t, t.Processor, status.Log{})}
+	if exits := c.routines([]string{"vRequestSystemCallExit"}); len(exits) > 0 {
+		s.callExit = exits[0]
+	}
+	c.mayBeDevice = func(address uint64) bool { return t.MayBeDevice(address) && !c.isOfTask(address) }
 	switches := c.routines(c.kernel.Switches)
 	if len(switches) == 0 || (!c.processor.MayBeCortexM && !c.processor.HasTrapVector) {
 		return s

@@ -87,13 +87,14 @@ func open(t *target.Target) (*census, error) {
 func (s *switcher) isStartUp(address uint64, isOffTask bool) bool {
 	function, isNamed := s.symbols.CodeAt(address)
 	name := baseName(function.Name)
-	return isNamed && (function.Address == s.board.Entry() || slices.Contains(s.kernel.Starts, name) || name == "Reset_Handler" || (name == "main" && isOffTask))
+	return isNamed && (slices.Contains(s.kernel.Starts, name) || name == "Reset_Handler" || (name == "main" && isOffTask))
 }
 
 // ownerOf returns the task that the board's registers belong to, or 0. The kernel's pointer may be set before that task runs.
 func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	const mostFrames = 1000
-	var last *task // whose stack the outermost frames are on
+	isInReset := false // the outermost frame so far
+	var last *task     // whose stack the outermost frames are on
 	current, count, isWhole, isInSwitch := s.byBlock[s.current], 0, true, false
 	for frame, err := range s.unwinder.Frames(live) {
 		// The step out of a switch has noted what is pending.
@@ -106,14 +107,14 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 		if s.isStartUp(frame.Address(), current != nil && current.StackSize > 0 && !current.holds(sp) && last == nil && !current.IsUsedUp()) {
 			return 0
 		}
-		isInSwitch = s.inSwitch[frame.PC]
+		isInSwitch, isInReset = s.inSwitch[frame.PC], s.unwinder.IsInResetCode(frame.Address()) && (current == nil || !current.holds(sp))
 		if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.holds(sp) }); i >= 0 && (last == nil || last != current) {
 			last = s.tasks[i]
 		}
 	}
 	hasOneCore := len(s.elsewhere) == 0
 	switch {
-	case s.isStarting:
+	case s.isStarting, isInReset:
 		return 0
 	case last != nil && !isInSwitch && (isWhole || !hasOneCore): // otherwise the current task may have overflowed into it
 		return last.block

@@ -21,12 +21,13 @@ func (c *census) readZephyr() error {
 	if chosen.exists() {
 		c.pointers = append(c.pointers, base+chosen.offset)
 	}
-	savedSP, secondStack := c.optional(block, "callee_saved.psp"), c.optional(block, "arch.priv_stack_start")
+	savedSP := c.optional(block, "callee_saved.psp")
 	if !savedSP.exists() {
 		savedSP = c.optional(block, "callee_saved.sp")
 	}
 	c.describe = func(t *task) {
-		t.savedSP, t.hasSecondStack = c.get(t.block, savedSP), c.get(t.block, secondStack) != 0
+		t.savedSP = c.get(t.block, savedSP)
+		c.describePrivilegedStack(t, block)
 		t.name = c.text(t.block+name.offset, name.size)
 		t.StackStart, t.StackSize, t.Entry = c.get(t.block, start), c.get(t.block, size), c.get(t.block, entry)
 	}

@@ -155,7 +155,7 @@ func (u *Unwinder) startsStack(f *Frame) bool {
 	}
 	entry := u.process.Entry()
 	if s.Size != 0 {
-		return s.Address == entry
+		return u.IsInResetCode(address)
 	}
 	if starts := u.startsFor(address); starts != nil {
 		return slices.Contains(starts, entry)

@@ -29,8 +29,10 @@ import (
 // traps is one thread on its way out through the exceptions that it is inside of.
 type traps struct {
 	*Unwinder
-	target.Board        // empty but for the thread that was running
-	status       uint64 // the xPSR or CPSR of the frame that has been reached, if hasStatus
+	target.Board               // empty but for the thread that was running
+	kernel       target.Kernel // for any thread, or nil
+	task         *target.Task  // or nil
+	status       uint64        // the xPSR or CPSR of the frame that has been reached, if hasStatus
 	hasStatus    bool
 	crossed      int      // how many exceptions lie behind
 	claimed      uint64   // the bits of CFSR that faults among them account for
@@ -39,9 +41,12 @@ type traps struct {
 }
 
 func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {
-	t := &traps{Unwinder: u}
-	if whole, ok := u.process.(board).Process.(*target.Target); ok && whole.Board != nil && len(whole.Threads) > 0 && thread == &whole.Threads[0] && !thread.IsSwitchedOut() {
-		t.Board = *whole.Board
+	t := &traps{Unwinder: u, task: thread.Task}
+	if whole, ok := u.process.(board).Process.(*target.Target); ok && whole.Board != nil {
+		t.kernel = whole.Board.Kernel
+		if len(whole.Threads) > 0 && thread == &whole.Threads[0] && !thread.IsSwitchedOut() {
+			t.Board = *whole.Board
+		}
 	}
 	t.status, t.hasStatus = t.special("xpsr")
 	t.hasStatus = t.hasStatus && t.status != 0 // which some servers give for a register that they lack
@@ -101,7 +106,15 @@ func (t *traps) stepOut(here *Frame, s *site) (Frame, error) {
 	if _, hasSP := here.Registers.Get(t.linux.SP); !hasSP && here.spLimit == 0 {
 		return t.stepWithoutStack(here, s)
 	}
+	if caller, isLast, err := t.leaveKernel(here); isLast && err == nil {
+		return caller, nil
+	}
 	caller, err := t.findCaller(here, s)
+	if err == nil && !caller.Interrupted {
+		if beyond, isLast, err := t.leaveKernel(&caller); isLast {
+			return beyond, err
+		}
+	}
 	switch {
 	case err == nil && caller.Interrupted:
 		return caller, nil
@@ -118,7 +131,7 @@ func (t *traps) stepOut(here *Frame, s *site) (Frame, error) {
 	case (err == nil || errors.Is(err, errOutermost)) && caller.PC == 0 && !t.startsStack(here) && t.isCalled(here.Address()):
 		return Frame{}, errors.New("the return address is 0, in a function that has callers (the stack may have been overwritten)")
 	case err == nil && t.credit(here, caller.PC) == planted:
-		return Frame{}, errOutermost
+		return Frame{}, t.endAt(here, &caller)
 	case err == nil && t.credit(here, caller.PC) > planted:
 		return caller, nil
 	case t.startsStack(here):
@@ -369,7 +382,7 @@ func (u *Unwinder) credit(here *Frame, pc uint64) credit {
 	if found == noCredit && isInROM(u.process, pc) && !u.isReadable(pc) {
 		return credible
 	}
-	if s, isNamed := functionAt(u.process, pc); isNamed && s.Address == pc && (found <= doubtful || s.Name == "prvTaskExitError") {
+	if s, isNamed := functionAt(u.process, pc); isNamed && s.Address == pc && (found <= doubtful || u.isPlanted(pc)) {
 		return planted
 	}
 	return found

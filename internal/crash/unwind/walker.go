@@ -1,7 +1,6 @@
 package unwind
 
 import (
-	"debug/elf"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
@@ -179,6 +178,9 @@ func (c processCode) Constant(address uint64, size int, _ bool) (uint64, bool) {
 	p, bias, _ := c.process.ProgramAt(address)
 	isFixed := p != nil && (len(p.File.ReadOnlyFrom(address-bias)) > 0 || p.IsInSection(address-bias, (*program.Section).IsRELRO))
 	if p != nil && c.processor.Linux == nil {
+		if s, _ := functionAt(c.process, address); address-s.Address < s.Size && size <= len(p.CodeFrom(address-bias)) && size <= len(room) {
+			return c.processor.Order.Uint(p.CodeFrom(address - bias)[:size]), true // a literal, even of a function in RAM
+		}
 		isFixed = isReadOnly(p.File, address-bias)
 	}
 	if size > len(room) || !isFixed || c.process.ReadMemory(room[:size], address) != nil {
@@ -190,7 +192,7 @@ func (c processCode) Constant(address uint64, size int, _ bool) (uint64, bool) {
 // isReadOnly goes by sections, since a segment of firmware may hold variables too.
 func isReadOnly(f *elffile.File, address uint64) bool {
 	return slices.ContainsFunc(f.Sections, func(s elffile.Section) bool {
-		return s.Loaded() && s.InFile() && s.Flags&elf.SHF_WRITE == 0 && address-s.Address < s.Size
+		return s.Loaded() && s.InFile() && address-s.Address < s.Size && !f.IsWritable(&s)
 	})
 }
 

@@ -13,7 +13,8 @@ func (a *analysis) Constant(address uint64, size int, isIndexed bool) (uint64, b
 	if s == nil {
 		return a.slotWithoutBytes(address, size)
 	}
-	if s.Mutability == program.Writable || len(a.stored.Overlapping(address, address+uint64(size))) > 0 {
+	isLiteral := a.isLiteralInRAM(s, address)
+	if (s.Mutability == program.Writable && !isLiteral) || len(a.stored.Overlapping(address, address+uint64(size))) > 0 {
 		return 0, false
 	}
 	if a.ObjectsGOT != 0 {
@@ -22,11 +23,20 @@ func (a *analysis) Constant(address uint64, size int, isIndexed bool) (uint64, b
 		}
 	}
 	n, ok := a.Initial(s, address, size)
-	if !ok || isIndexed || s.Mutability == program.ReadOnly || s.IsGOT() {
+	if !ok || isIndexed || isLiteral || s.Mutability == program.ReadOnly || s.IsGOT() {
 		return n, ok
 	}
 	isAddress := size == a.word && n != 0 && (a.SectionAt(n) != nil || a.ExternalAt(n) != nil)
 	return n, isAddress
+}
+
+// isLiteralInRAM reports whether an address is inside a function that firmware keeps among its variables.
+func (a *analysis) isLiteralInRAM(s *program.Section, address uint64) bool {
+	if s.Mutability != program.Writable || !s.IsCode || a.codeBit == 0 || a.objects.Around(address) != nil {
+		return false
+	}
+	symbols, _ := a.program.Symbols() // those that could be read will do
+	return symbols.Functions().Around(address) != nil
 }
 
 // slotWithoutBytes reads a slot of a PLT that the file has only the relocation of.

@@ -36,7 +36,7 @@ func (b *builder) newTaskView(functions []*routine) *taskView {
 		code: map[graph.ID]*exact.Code{}, reads: map[graph.ID]insn.RegSet{}, types: b.types,
 	}
 	for _, s := range b.program.File.Sections {
-		if s.Flags&(elf.SHF_ALLOC|elf.SHF_WRITE|elf.SHF_TLS) == elf.SHF_ALLOC|elf.SHF_WRITE {
+		if s.Flags&(elf.SHF_ALLOC|elf.SHF_TLS) == elf.SHF_ALLOC && b.program.File.IsWritable(&s) {
 			view.writable = append(view.writable, program.Range{Start: s.Address, End: s.Address + s.Size})
 		}
 	}

@@ -44,6 +44,8 @@ var logs = []struct {
 	{arm, "(15) pc (/32): 0x00000040\n(16) xPSR (/32): 0x01000003 (dirty)\n(17) msp (/32)\n", "halted pc=40 xpsr=1000003"},
 	{arm, "halted due to debug-request\nxPSR: 0x01000000 pc: 0x00000040 psp: 0x00002000", "halted pc=40 psp=2000 xpsr=1000000"},
 	{arm, "R0 = 0\nLR [R14] = 8016fdd\nPC : 08001788\nSCB->CFSR = 0x8200\nLR/EXC_RETURN = fffffffd", "stacked cfsr=8200 exc_return=fffffffd lr=8016fdd pc=8001788 r0=0"},
+	{arm, "r00: 0x00000001\nr09: 0x00000002\n pc: 0x00000040", "stacked pc=40 r0=1 r9=2"},
+	{arm, "PC   : 00000040\nMMFSR: 00000000\nBFSR : 00000082\nUFSR : 00000100", "stacked bfsr=82 mmfsr=0 pc=40 ufsr=100 and cfsr=1008200"},
 	{arm, "pc: 0x40 lr: 0xfffffff9 sp: 0x2000", "halted lr=fffffff9 pc=40 sp=2000"},
 	{arm, "PC=40 LR=fffffffd PSR=01000000", "stacked exc_return=fffffffd pc=40 xpsr=1000000"},
 	{arm, "the pc added 5 to ip 10\nstacked_pc=0x44", "stacked pc=44"},

@@ -186,6 +186,8 @@ func (r *logReader) finish() (*Dump, error) {
 	if len(r.earlier) > 0 {
 		d.warn("it tells of %d faults, and only the last is read", len(r.earlier)+1)
 	}
+	// Mbed prints the three parts of CFSR.
+	r.status |= r.registers["mmfsr"]&0xff | r.registers["bfsr"]&0xff<<8 | r.registers["ufsr"]&0xffff<<16
 	if r.status != 0 {
 		d.Special["cfsr"] = cmp.Or(r.registers["cfsr"], r.status)
 	}
