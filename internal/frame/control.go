@@ -58,6 +58,10 @@ func (c *control) walkFrom(s *state, at uint64) {
 			c.cannotDecode(s, describeBytes(p, at))
 			return
 		}
+		if in.Trap && !in.Debugger && !p.holds(at+uint64(in.Len)) && c.program.Callee(p.Start).ReturnsByTrap {
+			in = new(*in)
+			in.Flow, in.Via = insn.Return, c.Link
+		}
 		c.begin(s, in)
 		if in.StartsLoop && !c.knowsLoop() {
 			c.cannotDecode(s, "it starts a loop whose end is not seen")

@@ -17,3 +17,9 @@ func IsHelper(name string) bool {
 
 // ThumbCaseHelper starts the names of the routines that jump by a table which follows the call to them.
 const ThumbCaseHelper = "__gnu_thumb1_case_"
+
+// ReturnsByTrap reports whether a function is one of FreeRTOS's ways into its kernel or out of it. If that ends in a
+// supervisor call, the kernel goes on in its caller.
+func ReturnsByTrap(name string) bool {
+	return strings.HasPrefix(name, "MPU_") || name == "vRequestSystemCallExit"
+}

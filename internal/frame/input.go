@@ -76,6 +76,9 @@ type Callee struct {
 	// TakesOtherSet says that it may be entered in the processor's other instruction set, A32, and NeedsOtherSet that it must be.
 	TakesOtherSet, NeedsOtherSet bool
 
+	// ReturnsByTrap says that a supervisor call at its end is a return.
+	ReturnsByTrap bool
+
 	MustInline   bool // it does not keep to the calling convention
 	NoReturn     bool
 	ReturnsTwice bool        // or may, as setjmp does

@@ -123,8 +123,8 @@ func freeRTOS() Kernel {
 	return Kernel{
 		Name: FreeRTOS,
 		Creators: append(append(
-			each(dynamic, "xTaskCreate", "xTaskCreatePinnedToCore", "xTaskGenericCreate", "prvCreateTask", "prvInitialiseNewTask"),
-			each(static, "xTaskCreateStatic", "xTaskCreateStaticPinnedToCore", "xTaskCreateStaticAffinitySet", "prvCreateStaticTask")...),
+			each(dynamic, "xTaskCreate", "MPU_xTaskCreate", "xTaskCreatePinnedToCore", "xTaskGenericCreate", "prvCreateTask", "prvInitialiseNewTask"),
+			each(static, "xTaskCreateStatic", "MPU_xTaskCreateStatic", "xTaskCreateStaticPinnedToCore", "xTaskCreateStaticAffinitySet", "prvCreateStaticTask")...),
 			Creator{Function: "xTaskCreateAffinitySet", Entry: at(1), Name: at(2), Size: at(3), InWords: true, Argument: at(4), Output: at(7)},
 			// ARMv8-M's ports may pass the other end of the stack before the entry, which is then not found.
 			Creator{Function: "pxPortInitialiseStack", Top: at(1), Entry: at(2), Argument: at(3)}),

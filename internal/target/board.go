@@ -79,7 +79,7 @@ func (t *Target) openBoard(o Options) error {
 		return file.Errorf("it is for %s, and only firmware for Arm, RISC-V and Xtensa is supported", t.Processor.Name)
 	}
 	memory := newBoardMemory(file)
-	t.source = memory
+	t.source, memory.functionAround = memory, t.functionAround
 	t.addFirmware(file, memory)
 	var registers boardRegisters
 	if err := t.readFiles(o, memory, &registers); err != nil {

@@ -8,18 +8,20 @@ import (
 
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/target/dump"
 	"github.com/innards-dev/innards/internal/target/remote"
 )
 
 // boardMemory is a microcontroller's memory: what was dumped, then what a server reads, and then the constants of its ELF file.
 type boardMemory struct {
-	file      *elffile.File
-	sections  []*elffile.Section // those that take up memory
-	constants []*elffile.Section // those of them that the firmware does not change
-	blocks    []dump.Block       // may overlap, and the first counts
-	mapped    []*mapfile.File
-	remote    *remoteMemory // or nil
+	file           *elffile.File
+	sections       []*elffile.Section // those that take up memory
+	constants      []*elffile.Section // those of them that the firmware does not change
+	blocks         []dump.Block       // may overlap, and the first counts
+	mapped         []*mapfile.File
+	remote         *remoteMemory // or nil
+	functionAround func(address uint64) *program.Symbol
 	// isFlashHidden says that the board shows nothing but blanks for its constants.
 	isFlashHidden bool
 }
@@ -124,7 +126,20 @@ func (m *boardMemory) read(b []byte, address uint64) int {
 	if s != nil {
 		return copy(b[:gap], m.file.Raw(s)[address-s.Address:])
 	}
-	return 0
+	return m.readCopiedCode(b[:gap], address)
+}
+
+// readCopiedCode takes from the file a function that is kept among the variables.
+func (m *boardMemory) readCopiedCode(b []byte, address uint64) int {
+	s := sectionAt(m.sections, address)
+	if s == nil || !s.InFile() || m.functionAround == nil {
+		return 0
+	}
+	f, data := m.functionAround(address), m.file.Raw(s)
+	if f == nil || address-s.Address >= uint64(len(data)) {
+		return 0
+	}
+	return copy(b[:min(uint64(len(b)), f.Address+f.Size-address)], data[address-s.Address:])
 }
 
 // absenceError is one of the causes of ReadMemory, in the words for a board.

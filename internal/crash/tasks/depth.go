@@ -4,6 +4,8 @@ package tasks
 // stack's end, so each task's stack pointer counts too.
 
 import (
+	"strings"
+
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -47,9 +49,16 @@ func (s *switcher) measureLive(t *task, thread *target.Thread) {
 		if s.IsSwitching(frame.PC) || frame.Within == pendSV {
 			innermost, isOwn, isInSwitch = 0, false, true
 		}
+		if s.isSecureEntry(frame.Address()) { // it and its callees are on another stack
+			innermost, isOwn = 0, false
+		}
 	}
 	psp := s.special["psp"]
-	isInHandler := s.isCortexM() && s.special["xpsr"]&vectorBits != 0
+	if other := s.special["psp_ns"]; t.holds(other) {
+		psp = other
+	}
+	// The PSP of a handler in another image may be that of TrustZone's other side.
+	isInHandler := s.isCortexM() && s.special["xpsr"]&vectorBits != 0 && (s.board.IsCode(thread.PC) || t.holds(psp))
 	hasPSP := isInHandler && !isInSwitch && psp != 0 && t.block == s.current && len(s.elsewhere) == 0
 	switch {
 	case hasPSP && (!isOwn || innermost-psp <= largestContext):
@@ -57,6 +66,16 @@ func (s *switcher) measureLive(t *task, thread *target.Thread) {
 	case isOwn:
 		s.noteStackPointer(t, innermost)
 	}
+}
+
+// isSecureEntry reports whether an address is in a function that non-secure code calls through a gateway.
+func (s *switcher) isSecureEntry(address uint64) bool {
+	const prefix = "__acle_se_"
+	if s.program.File.Section(".gnu.sgstubs") == nil {
+		return false
+	}
+	function, isNamed := s.symbols.CodeAt(address)
+	return isNamed && s.symbols.Find(prefix+strings.TrimPrefix(function.Name, prefix)) != nil
 }
 
 // noteStackPointer passes over one that is wild, or may be on a stack for system calls.

@@ -41,7 +41,11 @@ const (
 	handlerStack = 0xdfff_f000
 	formerStack  = 0xdfff_e000
 	// toPlainThread is the EXC_RETURN of a task that has not used the FPU.
-	toPlainThread = 0xffff_fffd
+	toPlainThread                  = 0xffff_fffd
+	toSecureStack, bySecureHandler = 1 << 6, 1 << 0
+
+	// coreNumber is the register by which the switch of an RP2040 or RP2350 chooses among the current tasks.
+	coreNumber = 0xd000_0000
 )
 
 var errUnknownPort = errors.New("the kernel's port is not recognised, so the task's saved registers cannot be found")
@@ -136,6 +140,8 @@ type outcome struct {
 	changes emulate.Changes // nil if no path could be followed to its end
 	exit    *target.Context // nil if none left the switch, or they disagree on where to
 	isSplit bool
+	// isSecure says that a path leaves for TrustZone's secure side, which has the registers on a stack of its own.
+	isSecure bool
 }
 
 // join takes in the end of one more path.
@@ -239,6 +245,9 @@ func (s *switcher) follow(m *machine, in *insn.Inst, o *outcome) bool {
 	switch {
 	case !to.IsKnown:
 		o.join(m, nil)
+	case s.isCortexM() && to.Bits >= arch.LowestExceptionReturn && to.Bits&(toSecureStack|bySecureHandler) == toSecureStack:
+		o.isSecure = true
+		o.join(m, nil)
 	case s.isCortexM() && to.Bits >= arch.LowestExceptionReturn:
 		o.join(m, s.returnToTask(m, to.Bits))
 	case s.IsSwitching(m.pc) && (!m.endsAtReturn || in.Flow != insn.Return):
@@ -311,10 +320,14 @@ func (s *switcher) restore(block uint64) (*target.Context, error) {
 	}
 	if s.isCortexM() {
 		m.Registers[set.Link], m.Controls[insn.ProcessStack] = toPlainThread, emulate.Known(formerStack)
+		m.Store(emulate.Known(coreNumber), s.wordSize(), emulate.Known(0))
 	}
 	o := s.run(m)
 	if o.changes == nil {
 		return nil, errUnknownPort
+	}
+	if o.isSecure && o.exit == nil {
+		return nil, errors.New("the task was switched out in secure code, which has its registers on a stack of its own")
 	}
 	if o.exit != nil && (o.exit.PC != 0 || block == s.current) { // a task that was never switched out has saved only zeros
 		if sp, isKnown := o.exit.Registers.Get(set.SP.DWARF()); isKnown && sp != handlerStack {
@@ -323,6 +336,9 @@ func (s *switcher) restore(block uint64) (*target.Context, error) {
 	}
 	if s.doubt != nil {
 		return nil, s.doubt
+	}
+	if len(s.elsewhere) > 0 {
+		return nil, fmt.Errorf("the registers that the task at %#x saved are not in the dump, or the switch of this port for several cores is not followed", block)
 	}
 	return nil, fmt.Errorf("the registers that the task at %#x saved are not in the dump, or its control block is corrupt", block)
 }

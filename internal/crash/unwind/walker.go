@@ -167,6 +167,7 @@ func (c processCode) Callee(address uint64) frame.Callee {
 		sets := setsAt(c.process, c.processor, address)
 		callee.TakesOtherSet, callee.NeedsOtherSet = slices.Contains(sets, c.processor.PlainSet), sets[0] == c.processor.PlainSet
 		callee.MustInline = isNamed && frame.IsHelper(s.Name)
+		callee.ReturnsByTrap = frame.ReturnsByTrap(s.Name)
 	}
 	return callee
 }

@@ -38,6 +38,7 @@ func (a *analysis) walkAll() {
 		hasOwnFDE := d != nil && !d.Doubtful && d.Start == r.entry
 		r.callee.StartsWithoutFrame = hasOwnFDE && !a.startsInsideFrame(r)
 		isColdPart := hasOwnFDE && !r.callee.StartsWithoutFrame && len(r.names) == 0
+		r.callee.ReturnsByTrap = frame.ReturnsByTrap(r.name())
 		r.callee.MustInline = isColdPart || frame.IsHelper(r.name()) || a.startsAsHelper(r)
 	})
 	a.walkers = newWalkerPool(a)
