@@ -219,7 +219,7 @@ func TestCauseOfGoPanic(t *testing.T) {
 	s.buildDying("env CGO_ENABLED=0 go build -ldflags=-s", "panic.go")
 	s.Env = append(s.Env, "GOTRACEBACK=crash")
 	s.wantDeaths(dump, "",
-		death{"error", "panic|6|||out of cheese"},
+		death{"error", "panic|6|||out of cheese"}, death{"small", "panic|6|||-3"}, death{"real", "panic|6|||1.5"},
 		death{"nil", "panic|6|||runtime error: invalid memory address or nil pointer dereference"},
 		death{"fatal", "panic|6||a fatal error.*|sync: unlock of unlocked mutex"})
 	s.wantSignatures(dump, 2, "done", "done-other")

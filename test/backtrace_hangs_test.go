@@ -158,6 +158,33 @@ func TestBacktraceOfHangsInAPIDNamespace(t *testing.T) {
 	})
 }
 
+func TestBacktraceOfAReaderBehindAQueuedWriter(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `
+		#define _GNU_SOURCE
+		#include <pthread.h>
+		#include <unistd.h>
+		pthread_rwlock_t table = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+		void *update(void *p) { pthread_rwlock_wrlock(&table); return p; }
+		int main(void) {
+			pthread_t writer;
+			pthread_rwlock_rdlock(&table);
+			pthread_create(&writer, 0, update, 0);
+			while (!pthread_rwlock_tryrdlock(&table))
+				pthread_rwlock_unlock(&table);
+			write(1, "ready\n", 6);
+			return pthread_rwlock_rdlock(&table);
+		}`)
+	s.Do("gcc -O2 -pthread -o app app.c")
+	app := s.startApp()
+	for range 200 {
+		if strings.Count(s.innards("backtrace "+app.flag), "waiting for rwlock table") == 2 {
+			return
+		}
+	}
+	t.Errorf("not both wait in:\n%s", s.innards("backtrace "+app.flag))
+}
+
 func TestBacktraceOfStandardMutexesInAStrippedProgram(t *testing.T) {
 	s := newShell(t)
 	s.Write("app.cc", `

@@ -2,9 +2,13 @@ package cause
 
 import (
 	"cmp"
+	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/binio"
 )
 
 // goPanic explains the end of a Go program, which leaves a core with GOTRACEBACK=crash.
@@ -58,18 +62,24 @@ func (c *crash) goPanicValues() (values []string) {
 	return values
 }
 
-// goValue reads a string or an integer. By now the runtime has replaced an error by its text.
+// goValue reads a string or a number. By now the runtime has replaced an error by its text.
 func (c *crash) goValue(kindOf, data uint64) string {
-	const kindMask, kindOfString = 31, 24 // as in reflect.Kind
-	const kindOfInt, kindOfInt64 = 2, 6
+	const kindMask = 31
 	if !c.IsInModule(kindOf) {
 		return ""
 	}
-	switch c.number(kindOf+2*c.wordSize()+7, 1) & kindMask { // after two sizes, a hash and three bytes
-	case kindOfString:
+	kind := reflect.Kind(c.number(kindOf+2*c.wordSize()+7, 1) & kindMask) // after two sizes, a hash and three bytes
+	size := int(min(c.word(kindOf, 0), 8))
+	switch {
+	case kind == reflect.String:
 		return c.countedString(c.word(data, 0), c.word(data, 1))
-	case kindOfInt, kindOfInt64:
-		return strconv.FormatInt(int64(c.word(data, 0)), 10)
+	case size == 0 || size&(size-1) != 0:
+	case kind >= reflect.Int && kind <= reflect.Int64:
+		return strconv.FormatInt(binio.SignExtend(c.number(data, size), 8*size), 10)
+	case kind >= reflect.Uint && kind <= reflect.Uintptr:
+		return strconv.FormatUint(c.number(data, size), 10)
+	case kind == reflect.Float64:
+		return strconv.FormatFloat(math.Float64frombits(c.number(data, size)), 'g', -1, 64)
 	}
 	return ""
 }

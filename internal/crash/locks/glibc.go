@@ -40,12 +40,18 @@ func (f futex) glibcMutex() *Wait {
 }
 
 // glibcRWLock knows a lock that a writer holds, and one whose readers a writer waits for. Readers are not recorded.
+// If the lock prefers writers, new readers then wait too, on its state.
 func (f futex) glibcRWLock() *Wait {
 	const state, phaseWord, writersWord, padding, writer, shared, flags = 0, 8, 12, 16, 24, 28, 48
 	const writePhase, writeLocked, isWaitedOn, readerShift, mostFlags = 1, 2, 2, 3, 2
-	for _, word := range []int{phaseWord, writersWord} {
+	const readersWait, prefersWriters = 4, 2
+	for _, word := range []int{phaseWord, writersWord, state} {
 		l := f.at(-word)
-		fits := f.expected&^writePhase == isWaitedOn && l.uint32(state)&writeLocked != 0 && l.uint32(writersWord)&^isWaitedOn == 1 &&
+		isWait := f.expected&^writePhase == isWaitedOn
+		if word == state {
+			isWait = f.expected&(1<<readerShift-1) == readersWait|writeLocked && l.uint32(flags) == prefersWriters
+		}
+		fits := isWait && l.uint32(state)&writeLocked != 0 && l.uint32(writersWord)&^isWaitedOn == 1 &&
 			l.at(padding).word(0) == 0 && l.uint32(shared) <= 1 && f.isPrivate == (l.uint32(shared) == 0) && l.uint32(flags) <= mostFlags
 		phase := l.uint32(state) & writePhase
 		switch {

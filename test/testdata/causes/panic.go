@@ -18,6 +18,10 @@ func main() {
 	switch os.Args[1] {
 	case "error":
 		panic(errors.New("out of cheese"))
+	case "small":
+		panic(int8(-3))
+	case "real":
+		panic(1.5)
 	case "nil":
 		*nowhere = 1
 	case "twice", "twice-other":
