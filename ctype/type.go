@@ -100,7 +100,7 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Unprototyped, Vector, Align, Sign, Source, Virtuals or Wide.
+// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Unprototyped, Vector, Align, Sign, Source, Space, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -135,6 +135,8 @@ type Type struct {
 	// that type, as in "int X::*". For the Function of a Method it is the parameters, as in "(Node &&) const".
 	// For a Pointer that is known to be a reference it is "&" or "&&".
 	Source string
+	// Space is the qualifier for the address space that a Pointer leads into, as in "__seg_gs", or empty for the usual one.
+	Space string
 
 	// Size is in bytes: Integer, Float, Struct, Union and Enum. For any kind, ask [Graph.Size].
 	Size uint64

@@ -1,6 +1,7 @@
 package typeinfo
 
 import (
+	"iter"
 	"path"
 	"strings"
 
@@ -31,12 +32,35 @@ const (
 
 // CoverageOf reads the start of each unit of the DWARF of f. If there is none, it fails with dwarf.ErrNoDebugInfo.
 func CoverageOf(f *elffile.File, debugDirs []string) (Coverage, error) {
-	debug, err := debugfile.Open(f, debugDirs)
-	if err != nil {
+	coverage := Coverage{}
+	if err := eachUnit(f, debugDirs, coverage.add); err != nil {
 		return nil, err
 	}
+	return coverage, nil
+}
+
+// Producers gives the base name of the source, and the DW_AT_producer, of each unit of C or C++ that can be read.
+func Producers(f *elffile.File, debugDirs []string) iter.Seq2[string, string] {
+	return func(yield func(source, producer string) bool) {
+		isWanted := true
+		_ = eachUnit(f, debugDirs, func(c *dwarf.Cursor) {
+			code, _ := c.Const(fieldLanguage)
+			name := path.Base(c.String(fieldName))
+			// LTO's own units have the switches of the link, and each function keeps those of its source.
+			if language := dwarf.Language(code); isWanted && (language.IsC() || language.IsCPlusPlus()) && name != dwarf.LTOUnitName {
+				isWanted = yield(strings.Clone(name), strings.Clone(c.String(fieldProducer)))
+			}
+		})
+	}
+}
+
+// eachUnit gives visit a cursor on the entry of each compilation unit.
+func eachUnit(f *elffile.File, debugDirs []string, visit func(*dwarf.Cursor)) error {
+	debug, err := debugfile.Open(f, debugDirs)
+	if err != nil {
+		return err
+	}
 	defer debug.Close()
-	coverage := Coverage{}
 	c := dwarf.NewCursor(dwarf.AttrName, dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrType, dwarf.AttrPrototyped, dwarf.AttrFrameBase)
 	for _, u := range debug.Data.Units {
 		c.Start(u)
@@ -46,17 +70,17 @@ func CoverageOf(f *elffile.File, debugDirs []string) (Coverage, error) {
 		c.Decode()
 		// A unit that cannot be read covers nothing, and converting it says why.
 		if skeleton, isSplit := c.Skeleton(); !isSplit {
-			coverage.add(c)
+			visit(c)
 		} else if split, err := debug.Split(skeleton); err == nil {
 			c.Start(split.Unit)
 			if c.Next() {
 				c.Decode()
-				coverage.add(c)
+				visit(c)
 			}
 			split.Close()
 		}
 	}
-	return coverage, nil
+	return nil
 }
 
 // add takes a cursor on a unit's own entry.

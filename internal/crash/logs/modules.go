@@ -20,13 +20,14 @@ const (
 
 // modules finds the file that a frame is in.
 type modules struct {
-	given    []*module
-	sysroot  string
-	options  codemap.Options
-	recent   []opened          // the last used first
-	listed   map[string]string // build IDs by base name
-	logTime  time.Time         // when the log was last written, if it is a file
-	jvmPaths map[string]string // see jvmLibrary
+	given     []*module
+	sysroot   string
+	options   codemap.Options
+	recent    []opened          // the last used first
+	listed    map[string]string // build IDs by base name
+	logTime   time.Time         // when the log was last written, if it is a file
+	jvmPaths  map[string]string // see jvmLibrary
+	namesakes namesakes
 	builds
 }
 
@@ -217,7 +218,7 @@ func (ms *modules) findByName(f *frame) ([]*module, match, error) {
 
 // findPath prefers the user's files to the one at path.
 func (ms *modules) findPath(path string) ([]*module, error) {
-	if found := ms.givenAs(path); len(found) > 0 {
+	if found := ms.givenAs(path); len(found) > 0 && !ms.isNamesake(path, found) {
 		return found, nil
 	}
 	// A bare name was found on the PATH of another process, not in our folder.

@@ -13,7 +13,7 @@ const (
 // It is empty if there are none, or the section is damaged.
 func OfFile(section []byte, vendor string) binio.Reader { return ofFile(section, binio.Little, vendor) }
 
-// Number returns the value of a numeric tag of the vendor "aeabi" or "gnu", which is 0 if it is left out.
+// Number returns the value of a numeric tag of the vendor "aeabi", "riscv" or "gnu", which is 0 if it is left out.
 // It reports false if the vendor has no tags, or they are damaged.
 func Number(section []byte, order binio.Order, vendor string, wanted uint64) (uint64, bool) {
 	const armRawName, armName, compatibility = 4, 5, 32

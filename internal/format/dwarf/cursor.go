@@ -219,6 +219,9 @@ func (c *Cursor) decodeSlowly(s *step, pos int) int {
 		raw = r.Uint(int(l.width))
 	case storedULEB:
 		raw = r.ULEB()
+	case storedIndexPast:
+		raw = min(r.ULEB(), 1<<32-1) << 32
+		raw |= uint64(r.Uint32())
 	case storedSLEB:
 		raw = uint64(r.SLEB())
 	case storedString:

@@ -7,7 +7,8 @@ const (
 	classUnknown class = iota
 	classAddress
 	classAddressIndex
-	classData // a constant of no stated sign
+	classAddressPast // raw has an index in its upper half, and what to add to that address in its lower
+	classData        // a constant of no stated sign
 	classSigned
 	classFlag
 	classBlock  // raw is a span of the unit
@@ -32,6 +33,7 @@ const (
 	storedNowhere                // the abbreviation holds the value
 	storedULEB
 	storedSLEB
+	storedIndexPast // a ULEB and four bytes
 	storedString
 	storedBlock    // after a length of width bytes, or a ULEB length if width is 0
 	storedBytes    // a block of width bytes
@@ -55,6 +57,8 @@ func layoutOf(form uint64, e Encoding) layout {
 		return layout{classAddressIndex, storedULEB, 0}
 	case 0x29, 0x2a, 0x2b, 0x2c: // addrx1 to addrx4
 		return layout{classAddressIndex, storedFixed, uint8(form - 0x28)}
+	case 0x2001: // LLVM_addrx_offset
+		return layout{classAddressPast, storedIndexPast, 0}
 
 	case 0x0b: // data1
 		return layout{classData, storedFixed, 1}

@@ -162,6 +162,10 @@ func (c *Cursor) Address(f Field) (uint64, bool) {
 	switch v := c.get(f); v.class {
 	case classAddress:
 		return v.raw, true
+	case classAddressPast:
+		if c.hasAddresses() {
+			return c.addressAt(v.raw>>32) + uint64(uint32(v.raw)), true
+		}
 	case classAddressIndex:
 		if c.hasAddresses() {
 			return c.addressAt(v.raw), true

@@ -83,7 +83,7 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 	var before []string // nearest the name first
 	var after strings.Builder
 	var pending qualifiers
-	var leading string
+	var leading, space string
 	afterPointer, isParameter, complete := false, depth > 0, p.Complete && depth == 0
 	for ; ; t = p.Types.Type(t.Ref) {
 		*budget--
@@ -99,7 +99,7 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 			if p.Compilable && !p.isPointer(t) {
 				pending &^= 1 << ctype.Restrict
 			}
-			return Parts{leading + pending.String(), specifier, left + name + after.String(), t}, nil
+			return Parts{leading + pending.String() + space, specifier, left + name + after.String(), t}, nil
 		}
 		if t.Kind.IsQualifier() {
 			pending |= 1 << t.Kind
@@ -119,9 +119,10 @@ func (p Printer) split(t *ctype.Type, name string, depth int, budget *int) (Part
 		afterPointer, isParameter = t.Kind == ctype.Pointer, false
 		switch {
 		case t.Kind == ctype.Pointer:
-			before, pending = append(before, cmp.Or(t.Source, "*")+pending.String()), 0
+			before, pending = append(before, cmp.Or(t.Source, "*")+pending.String()+space), 0
+			space = strings.TrimLeft(t.Space+" ", " ") // it qualifies what is pointed to
 		case t.Kind == ctype.Function:
-			pending, leading = 0, leading+attribute
+			pending, space, leading = 0, "", leading+attribute
 			if err := p.parameters(&after, t, depth, budget); err != nil {
 				return Parts{}, err
 			}

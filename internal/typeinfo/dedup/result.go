@@ -116,6 +116,7 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 	case ctype.Float:
 		t.Format = ctype.FloatFormat(n.Detail)
 	case ctype.Pointer:
+		t.Name, t.Space = "", t.Name
 		t.Source = cmp.Or(t.Source, strings.Repeat("&", int(n.Detail)))
 	case ctype.Forward:
 		t.Tag = ctype.Kind(n.Detail)

@@ -111,6 +111,9 @@ func (u *Unit) AddType(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) Ref {
 		}
 	}
 	n.Name = names.Name(t.Name)
+	if t.Kind == ctype.Pointer { // its node is named by its address space
+		n.Name = names.Name(t.Space)
+	}
 	for _, m := range t.Members {
 		u.Fields = append(u.Fields, Field{Name: names.Name(m.Name), Type: ref(m.Type), Value: m.Offset})
 	}

@@ -52,11 +52,13 @@ const (
 	fieldDeleted
 	fieldVector
 	fieldCallOrigin
+	fieldAddressClass
 )
 
 // The attributes that no other reader needs.
 const (
 	attrContainingType     dwarf.Attr = 0x1d
+	attrAddressClass       dwarf.Attr = 0x33
 	attrVirtuality         dwarf.Attr = 0x4c
 	attrVtableElemLocation dwarf.Attr = 0x4d
 	attrEndianity          dwarf.Attr = 0x65
@@ -78,7 +80,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrSignature, dwarf.AttrImport,
 		dwarf.AttrLanguage, dwarf.AttrProducer, dwarf.AttrArtificial, dwarf.AttrCallingConvention, dwarf.AttrInline,
 		attrAlignment, attrDefaulted, attrEndianity, attrVirtuality, attrVtableElemLocation, attrContainingType, attrReference, attrRvalueReference,
-		attrGNUTemplateName, attrDeleted, attrGNUVector, dwarf.AttrCallOrigin,
+		attrGNUTemplateName, attrDeleted, attrGNUVector, dwarf.AttrCallOrigin, attrAddressClass,
 	)
 }
 

@@ -26,7 +26,7 @@ func (b *builder) readPointer() {
 		b.addType(b.integer(canon.IntegerName(size, false), size, 0))
 		return
 	}
-	ref := b.addType(dedup.Node{Kind: ctype.Pointer, Ref: b.typeOrVoid()})
+	ref := b.addType(dedup.Node{Kind: ctype.Pointer, Name: b.addressSpace(), Ref: b.typeOrVoid()})
 	switch b.cursor.Tag {
 	case dwarf.TagReferenceType:
 		b.markReference(ref, "&")

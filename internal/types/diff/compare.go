@@ -105,7 +105,7 @@ func spelledAlike(a, b *ctype.Type) bool {
 		x, _ := nameOf(a)
 		y, _ := nameOf(b)
 		return x == y
-	case a.Kind != b.Kind, a.Reversed != b.Reversed:
+	case a.Kind != b.Kind, a.Reversed != b.Reversed, a.Space != b.Space:
 		return false
 	case a.Kind != ctype.Function && a.Source != b.Source:
 		return false

@@ -82,10 +82,7 @@ func compare(inputs [2]*input, o *Options) *comparer {
 	if x, y := a.Types.PointerSize(), b.Types.PointerSize(); x != y && x != 0 && y != 0 {
 		c.resized("pointers", uint64(x), uint64(y))
 	}
-	if a.Machine == b.Machine {
-		c.compareABI("floating-point arguments", a.floats.Passing, b.floats.Passing)
-		c.compareABI("long double", a.floats.LongDouble, b.floats.LongDouble)
-	}
+	c.compareConventions()
 	all := o.All || a.isRaw || b.isRaw
 	if !a.isRaw && !b.isRaw {
 		c.compareSymbols()
@@ -100,12 +97,6 @@ func compare(inputs [2]*input, o *Options) *comparer {
 	}
 	c.changes, c.skipped = tidy(c.changes), withoutRepeats(c.skipped)
 	return c
-}
-
-func (c *comparer) compareABI(subject, before, after string) {
-	if before != after && before != "" && after != "" {
-		c.report(subject, "abi-changed", "", before, after, "changed from %s to %s", before, after)
-	}
 }
 
 // skipUnread notes the parts of the files that gave nothing to compare. What a

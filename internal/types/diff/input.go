@@ -1,11 +1,9 @@
 package diff
 
 import (
-	"cmp"
 	"debug/elf"
 	"strings"
 
-	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -27,7 +25,7 @@ type tables struct {
 	hasCTF  bool
 	byClang bool
 	dynamic []export // of a library
-	floats  arch.FloatABI
+	conventions
 	// lostVersions marks the debug file of a library that has versions. Only those from .symver show in it.
 	lostVersions bool
 }
@@ -47,7 +45,7 @@ type export struct {
 	version elffile.Version
 }
 
-func readTables(path string) (tables, error) {
+func readTables(path string, debugDirs []string) (tables, error) {
 	mapping, err := elffile.Map(path)
 	if err != nil {
 		return tables{}, err
@@ -55,7 +53,7 @@ func readTables(path string) (tables, error) {
 	defer mapping.Close()
 	switch {
 	case archive.Is(mapping.Data):
-		return tables{form: object, floats: floatsOfArchive(path)}, nil
+		return tables{form: object, conventions: conventionsOfArchive(path, debugDirs)}, nil
 	case !elffile.IsELF(mapping.Data):
 		return tables{isRaw: true, hasCTF: true}, nil
 	}
@@ -63,7 +61,8 @@ func readTables(path string) (tables, error) {
 	if err != nil {
 		return tables{}, err
 	}
-	t := tables{hasCTF: f.Section(ctfelf.SectionName) != nil, floats: arch.FloatABIOf(f)}
+	t := tables{hasCTF: f.Section(ctfelf.SectionName) != nil}
+	t.add(f, debugDirs)
 	if comment := f.Section(".comment"); comment != nil && comment.InFile() {
 		t.byClang = strings.Contains(string(f.Raw(comment)), "clang")
 	}
@@ -77,26 +76,6 @@ func readTables(path string) (tables, error) {
 		err = t.readDebugFile(f)
 	}
 	return t, err
-}
-
-// floatsOfArchive takes the first member that tells, since a linker mixes no others in. Reading the types reports any fault.
-func floatsOfArchive(path string) (floats arch.FloatABI) {
-	a, err := archive.Open(path)
-	if err != nil {
-		return floats
-	}
-	defer a.Close()
-	for i := range a.Members {
-		_ = a.Read(i, func(name string, data []byte) error {
-			f, err := elffile.Parse(name, data)
-			if err == nil {
-				own := arch.FloatABIOf(f)
-				floats = arch.FloatABI{Passing: cmp.Or(floats.Passing, own.Passing), LongDouble: cmp.Or(floats.LongDouble, own.LongDouble)}
-			}
-			return err
-		})
-	}
-	return floats
 }
 
 func readExports(f *elffile.File, dynamic *elffile.Section) (exports []export, err error) {
@@ -126,7 +105,7 @@ func readExports(f *elffile.File, dynamic *elffile.Section) (exports []export, e
 func loadBoth(paths [2]string, options [2]typeinfo.Options) (inputs [2]*input, err error) {
 	for i, path := range paths {
 		inputs[i] = &input{}
-		inputs[i].tables, err = readTables(path)
+		inputs[i].tables, err = readTables(path, options[i].DebugDirs)
 		if err != nil {
 			return inputs, err
 		}

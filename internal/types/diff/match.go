@@ -137,7 +137,7 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 			continue
 		}
 		opened[t] = t.Kind == ctype.Function || t.Kind.IsTagged()
-		put(t.Name+t.Source, uint64(t.Kind), t.Size, t.Count, uint64(len(t.Params)), uint64(t.Convention))
+		put(t.Name+t.Source+t.Space, uint64(t.Kind), t.Size, t.Count, uint64(len(t.Params)), uint64(t.Convention))
 		if t.Variadic || t.Vector {
 			put("...")
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/ctfelf"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elffile"
@@ -195,6 +196,11 @@ func (c *comparer) comparePair(a, b symbol) {
 	subject, p := subjectOf(a, b), pair{a.typ, b.typ}
 	if before, after := storageOf(a), storageOf(b); before != after {
 		c.report(subject, "storage-changed", "", before, after, "changed from %s to %s", before, after)
+	}
+	if machine := c.sides[0].Machine; machine == c.sides[1].Machine && a.isExport && b.isExport {
+		if before, after := arch.CallingConvention(machine, a.elf), arch.CallingConvention(machine, b.elf); before != after {
+			c.report(subject, "abi-changed", "", before, after, "calling convention changed from %s to %s", before, after)
+		}
 	}
 	switch {
 	case a.typ != nil && b.typ != nil:

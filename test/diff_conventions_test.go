@@ -1,0 +1,63 @@
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestDiffSeesRecordedConventions(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.Write("a.c", "struct pair { int x, y; }; ATTRIBUTE struct pair twice(int n) { return (struct pair){n, n}; }")
+	for _, c := range []struct{ cc, before, after, want string }{
+		{"gcc", "", "-mabi=ms", "calling convention: changed from sysv to ms"},
+		{"gcc", "", "-mabi=sysv -freg-struct-return -O2", ""},
+		{"gcc -gsplit-dwarf", "", "-fpcc-struct-return", "from registers to memory"},
+		{"gcc", "", "-fcall-used-rbx", "from standard to rbx used"},
+		{"gcc -m32", "-mregparm=1", "-mregparm=3", "from 1 to 3"},
+		{"gcc -m32", "-mrtd", "", "from callee to caller"},
+		{"gcc -m32", "", "-fpcc-struct-return -mregparm=0", ""},
+		{"clang", "--target=aarch64", "--target=riscv64", "machine: changed from aarch64 to riscv"},
+		{"clang", "--target=aarch64", "--target=aarch64_be", "from little-endian to big-endian"},
+		{"clang --target=aarch64", "", "-UATTRIBUTE -DATTRIBUTE=[[clang::aarch64_vector_pcs]] -std=c2x", "from standard to variant"},
+		{"clang --target=mips64", "-march=mips32 -mabi=32", "-mabi=n32", "from o32 to n32"},
+		{"clang --target=powerpc64", "-mabi=elfv1", "-mabi=elfv2", "from elfv1 to elfv2"},
+		{"clang --target=armv7a-none-eabi", "", "-fshort-wchar", "from 4 bytes to 2 bytes"},
+		{"clang --target=riscv32", "-march=rv32i", "-march=rv32imc", ""},
+	} {
+		if strings.HasPrefix(c.cc, "gcc") && !strings.HasPrefix(s.Do("gcc -dumpmachine"), "x86_64") {
+			continue
+		}
+		s.Do(c.cc + " -DATTRIBUTE= -w -g -c -o old.o a.c " + c.before)
+		s.Do(c.cc + " -DATTRIBUTE= -w -g -c -o new.o a.c " + c.after)
+		if c.want == "" {
+			s.innards("ctf diff old.o new.o")
+		} else {
+			wantContains(t, s.try("ctf diff old.o new.o").Stdout, c.want)
+		}
+	}
+}
+
+func TestDiffAndTypesKeepAddressSpaces(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	if !strings.HasPrefix(s.Do("gcc -dumpmachine"), "x86_64") {
+		t.Skip("the segments are those of x86")
+	}
+	s.libraries("gcc", "#if !NEW\n#define __seg_gs\n#endif\nint get(const int __seg_gs *p, char *__seg_fs *q) { return *p + **q; }")
+	wantContains(t, s.innards("types new.so get"), "const __seg_gs int *")
+	wantContains(t, s.try("ctf diff old.so new.so").Stdout, "to int (const __seg_gs int *, char *__seg_fs *)")
+	s.Write("new.h", s.innards("types --header new.so get"))
+	s.Do("gcc -fsyntax-only -DNEW=1 -include new.h lib.c")
+}
+
+func TestSymbolizeTellsModulesOfOneNameApart(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.sh(`for d in one two; do mkdir $d; echo "int in_$d(int n) { return n + 1; }" > $d.c
+		gcc -g -shared -fPIC -Wl,--build-id $d.c -o $d/lib.so
+		printf '%s/%s/lib.so(+0x%x)[0x7f0000001000]\n' "$PWD" $d $((0x$(nm $d/lib.so | sed -n 's/ T in_.*//p') + 5)) > $d.log
+	done; cat one.log two.log > both.log`)
+	wantContains(t, s.innards("symbolize -e one/lib.so both.log"), "two.c")
+	wantContains(t, s.try("symbolize -e one/lib.so two.log").Stderr, "another build")
+}
