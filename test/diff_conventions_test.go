@@ -6,14 +6,17 @@ import (
 )
 
 func TestDiffSeesRecordedConventions(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
-	s.Write("a.c", "struct pair { int x, y; }; ATTRIBUTE struct pair twice(int n) { return (struct pair){n, n}; }")
+	s.Write("a.c", "struct pair { int x, y; }; ATTRIBUTE struct pair twice(int n) { return (struct pair){n, n}; }\n"+
+		"#if WIDE\ntypedef int wide __attribute__((vector_size(32))); wide same(wide v) { return v; }\n#endif")
 	for _, c := range []struct{ cc, before, after, want string }{
 		{"gcc", "", "-mabi=ms", "calling convention: changed from sysv to ms"},
 		{"gcc", "", "-mabi=sysv -freg-struct-return -O2", ""},
 		{"gcc -gsplit-dwarf", "", "-fpcc-struct-return", "from registers to memory"},
 		{"gcc", "", "-fcall-used-rbx", "from standard to rbx used"},
+		{"gcc", "", "-mavx2", ""},
+		{"gcc -DWIDE", "", "-mavx2", "32-byte vector arguments: changed from memory to registers"},
+		{"gcc -DWIDE", "-march=x86-64-v3", "-mavx512f", ""},
 		{"gcc -m32", "-mregparm=1", "-mregparm=3", "from 1 to 3"},
 		{"gcc -m32", "-mrtd", "", "from callee to caller"},
 		{"gcc -m32", "", "-fpcc-struct-return -mregparm=0", ""},
@@ -39,7 +42,6 @@ func TestDiffSeesRecordedConventions(t *testing.T) {
 }
 
 func TestDiffAndTypesKeepAddressSpaces(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	if !strings.HasPrefix(s.Do("gcc -dumpmachine"), "x86_64") {
 		t.Skip("the segments are those of x86")
@@ -52,11 +54,11 @@ func TestDiffAndTypesKeepAddressSpaces(t *testing.T) {
 }
 
 func TestSymbolizeTellsModulesOfOneNameApart(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.sh(`for d in one two; do mkdir $d; echo "int in_$d(int n) { return n + 1; }" > $d.c
 		gcc -g -shared -fPIC -Wl,--build-id $d.c -o $d/lib.so
-		printf '%s/%s/lib.so(+0x%x)[0x7f0000001000]\n' "$PWD" $d $((0x$(nm $d/lib.so | sed -n 's/ T in_.*//p') + 5)) > $d.log
+		at=$((0x$(nm $d/lib.so | sed -n 's/ T in_.*//p') + 5))
+		printf '%s/%s/lib.so(+0x%x)[0x7f%08x]\n' "$PWD" $d $at $at > $d.log
 	done; cat one.log two.log > both.log`)
 	wantContains(t, s.innards("symbolize -e one/lib.so both.log"), "two.c")
 	wantContains(t, s.try("symbolize -e one/lib.so two.log").Stderr, "another build")

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -70,9 +71,55 @@ func ABIOfSwitches(machine elf.Machine, producer string) ABI {
 			}
 		}
 	}
+	if width := vectorWidth(producer); width > 0 && (machine == elf.EM_X86_64 || machine == elf.EM_386) {
+		for _, size := range []uint64{32, 64} {
+			abi[VectorTopic(size)] = either(size <= uint64(width), "registers", "memory")
+		}
+	}
 	roles := slices.Sorted(maps.Values(registers))
 	abi["registers across calls"] = either(len(roles) == 0, "standard", strings.Join(roles, ", "))
 	return abi
+}
+
+// vectorWidth returns the size of the widest x86 vector register that some switches allow, or 0 if that is not known.
+func vectorWidth(producer string) int {
+	least, most, ofProcessor := 0, 64, 16
+	for word := range strings.FieldsSeq(producer) {
+		switch processor, namesOne := strings.CutPrefix(word, "-march="); {
+		case namesOne:
+			ofProcessor = vectorWidthOf(processor)
+		case word == "-mno-avx":
+			least, most = 16, 16
+		case word == "-mno-avx512f":
+			least, most = min(least, 32), min(most, 32)
+		case strings.HasPrefix(word, "-mavx512"), strings.HasPrefix(word, "-mavx10"):
+			least, most = 64, 64
+		case word == "-mavx", word == "-mavx2", word == "-mavxvnni", word == "-mfma", word == "-mf16c":
+			least, most = max(least, 32), max(most, 32)
+		}
+	}
+	return min(max(least, ofProcessor), most)
+}
+
+func vectorWidthOf(processor string) int {
+	switch processor {
+	case "x86-64", "x86-64-v2", "i686", "pentium4", "nocona", "core2", "nehalem", "corei7", "westmere", "atom", "silvermont", "goldmont", "k8":
+		return 16
+	case "x86-64-v3", "sandybridge", "ivybridge", "haswell", "core-avx2", "broadwell", "skylake", "alderlake", "znver1", "znver2", "znver3":
+		return 32
+	case "x86-64-v4", "skylake-avx512", "cascadelake", "icelake-client", "icelake-server", "tigerlake", "sapphirerapids", "znver4", "znver5":
+		return 64
+	}
+	return 0
+}
+
+// VectorTopic returns the topic that says how x86 passes a vector of a size, or "" if no switch changes that.
+// A vector goes in memory unless there is a register for it.
+func VectorTopic(size uint64) string {
+	if size != 32 && size != 64 {
+		return ""
+	}
+	return strconv.FormatUint(size, 10) + "-byte " + topicVectors
 }
 
 // UsualSwitches returns the choices of a compiler that is given none.

@@ -86,7 +86,7 @@ func TestForms(t *testing.T) {
 		"strx":              {items{0x1a}, items{1}, "one"},
 		"strx3":             {items{0x27}, items{word{3, 1}}, "one"},
 		"GNU_str_index":     {items{0x1f02}, items{1}, "one"},
-		"LLVM_addrx_offset": {items{0x81, 0x40}, items{1, word{4, 0x34}}, "address 0x2034"},
+		"LLVM_addrx_offset": {items{0x2001}, items{1, word{4, 0x34}}, "address 0x2034"},
 		"addrx3":            {items{0x2b}, items{word{3, 1}}, "address 0x2000"},
 		"ref1":              {items{0x11}, items{12}, "ref 12"},
 		"ref2":              {items{0x12}, items{word{2, 12}}, "ref 12"},

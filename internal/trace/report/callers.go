@@ -91,6 +91,9 @@ func (r *callers) WriteText(w io.Writer) error {
 			if row.Via != "" {
 				subject += " [" + row.Via + "]"
 			}
+			if row.Total < row.Max { // the outer call has the time
+				subject += " [recursive]"
+			}
 			row.print(out, &r.preamble, subject)
 		}
 	}

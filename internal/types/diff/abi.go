@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/format/archive"
 	"github.com/innards-dev/innards/internal/format/elffile"
 	"github.com/innards-dev/innards/internal/typeinfo"
+	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
 )
 
 // conventions is what a file's headers and its compilers' switches say of its ABI.
@@ -81,6 +83,11 @@ func (c *comparer) compareSwitches() {
 		return
 	}
 	usual := arch.UsualSwitches(c.sides[0].Machine)
+	for _, size := range []uint64{32, 64} { // many libraries use wide vectors inside, and few pass one
+		if !slices.ContainsFunc(c.exports[0], func(s symbol) bool { return c.sides[0].passesVector(s.typ, size) }) {
+			delete(usual, arch.VectorTopic(size))
+		}
+	}
 	sources := [2][]string{slices.Sorted(maps.Keys(units[0])), slices.Sorted(maps.Keys(units[1]))}
 	for _, topic := range slices.Sorted(maps.Keys(usual)) {
 		everywhere := [2][]string{choicesOf(all[0], topic), choicesOf(all[1], topic)}
@@ -102,6 +109,29 @@ func (c *comparer) compareSwitches() {
 			}
 		}
 	}
+}
+
+// passesVector reports whether a function takes or returns a vector of a size, bare or as all of a struct.
+func (s *side) passesVector(function *ctype.Type, size uint64) bool {
+	isVector := func(id ctype.ID) bool {
+		if own, _ := s.Types.Size(id); own != size {
+			return false
+		}
+		for range cdecl.MaxDepth {
+			switch t := s.Types.Type(s.Types.Resolve(id)); {
+			case t == nil:
+				return false
+			case len(t.Members) == 1, t.Kind == ctype.Union && len(t.Members) > 0:
+				id = t.Members[0].Type
+			case t.Kind == ctype.Array && t.Count == 1:
+				id = t.Ref
+			default:
+				return t.Vector
+			}
+		}
+		return false
+	}
+	return function.Kind == ctype.Function && (isVector(function.Ref) || slices.ContainsFunc(function.Params, isVector))
 }
 
 // choicesOf returns the choices that some units record, in order and each once.

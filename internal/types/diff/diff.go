@@ -82,13 +82,13 @@ func compare(inputs [2]*input, o *Options) *comparer {
 	if x, y := a.Types.PointerSize(), b.Types.PointerSize(); x != y && x != 0 && y != 0 {
 		c.resized("pointers", uint64(x), uint64(y))
 	}
-	c.compareConventions()
 	all := o.All || a.isRaw || b.isRaw
 	if !a.isRaw && !b.isRaw {
 		c.compareSymbols()
 		c.skipUnread()
 		all = all || (c.symbols == 0 && (!a.hasAllSymbols() || !b.hasAllSymbols()))
 	}
+	c.compareConventions()
 	c.compareNamesakes()
 	isWhole := a.LostUnits == 0 && b.LostUnits == 0 // or what one side lacks may be in a unit that was not read
 	c.compareConstants(all && isWhole)
