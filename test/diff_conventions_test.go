@@ -55,11 +55,12 @@ func TestDiffAndTypesKeepAddressSpaces(t *testing.T) {
 
 func TestSymbolizeTellsModulesOfOneNameApart(t *testing.T) {
 	s := newShell(t)
-	s.sh(`for d in one two; do mkdir $d; echo "int in_$d(int n) { return n + 1; }" > $d.c
-		gcc -g -shared -fPIC -Wl,--build-id $d.c -o $d/lib.so
-		at=$((0x$(nm $d/lib.so | sed -n 's/ T in_.*//p') + 5))
-		printf '%s/%s/lib.so(+0x%x)[0x7f%08x]\n' "$PWD" $d $at $at > $d.log
-	done; cat one.log two.log > both.log`)
+	s.Write("main.c", "void show(void); int main(void) { show(); }")
+	for _, name := range []string{"one", "two"} {
+		s.Write(name+".c", "#include <execinfo.h>\nvoid show(void) { void *"+name+"; backtrace(&"+name+", 1); backtrace_symbols_fd(&"+name+", 1, 1); }")
+		s.sh("d=" + name + `; mkdir $d; gcc -g -shared -fPIC -Wl,--build-id $d.c -o $d/lib.so
+			gcc main.c "$PWD/$d/lib.so" -o main; ./main > $d.log; cat $d.log >> both.log`)
+	}
 	wantContains(t, s.innards("symbolize -e one/lib.so both.log"), "two.c")
 	wantContains(t, s.try("symbolize -e one/lib.so two.log").Stderr, "another build")
 }
