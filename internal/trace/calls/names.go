@@ -42,6 +42,17 @@ type caller struct {
 	line       int
 }
 
+// pastThunk names the method that gcc copied into a C++ thunk, unless the thunk calls that method.
+// Such a copy may have only the thunk's line.
+func (c caller) pastThunk(callee string) caller {
+	for _, prefix := range []string{"non-virtual thunk to ", "virtual thunk to ", "covariant return thunk to "} {
+		if method, ok := strings.CutPrefix(c.name, prefix); ok && !strings.Contains(callee, method) {
+			return caller{name: method}
+		}
+	}
+	return c
+}
+
 func (b *Builder) functionAt(p Place) *function {
 	f := b.functions[p]
 	if f == nil {
@@ -61,6 +72,7 @@ func (b *Builder) addSite(s *Site, from origin) file.SiteID {
 		key.back = s.places.caller
 	}
 	if b.calls[key] == 0 {
+		from.caller = from.caller.pastThunk(s.function.named.Name)
 		b.calls[key] = b.out.AddSite(file.Site{
 			Function: key.function, Address: key.back.Address + key.back.Bias, Tail: from.tail,
 			Caller: from.caller.name, File: from.caller.file, Line: from.caller.line,
