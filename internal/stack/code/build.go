@@ -17,9 +17,11 @@ type builder struct {
 	*analysis
 	Options
 	graph           *graph.Graph
-	outside         map[uint64]graph.ID      // functions that are not routines, by address
-	referenced      []uint64                 // the addresses that data holds or code forms, sorted
-	relativeTargets []uint64                 // the functions that data names by something other than a pointer
+	outside         map[uint64]graph.ID // functions that are not routines, by address
+	referenced      []uint64            // the addresses that data holds or code forms, sorted
+	relativeTargets []uint64            // the functions that data names by something other than a pointer
+	tagged          tags                // see findTagged
+	doubtfulTags    tags
 	fromOffsets     []uint64                 // see offsetTargets
 	inUnreadSlots   []uint64                 // see unreadSlots
 	taken           []graph.ID               // the functions whose address is taken, sorted

@@ -44,11 +44,12 @@ func (b *builder) followPointers(functions []*routine) {
 	}
 	view := flowView{b, b.findNumbers()}
 	in := &pointers.Input{File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, FindsRoutes: b.FindsRoutes, IsCoarse: b.IsCoarse}
-	in.Types = b.types()
+	in.Types, in.Tagged = b.types(), b.tagged
 	runTimes := b.runTimes()
 	lifted, others := b.chooseLifted(functions, runTimes)
 	code, declared := b.liftAll(lifted, in.Types)
 	b.walkers = nil // which frees their memory
+	b.admitDoubtfulTags(code)
 	b.describeSharing(in)
 	b.describeFunctions(in, lifted, code)
 	b.shareRunTimes(in, others, runTimes)

@@ -32,7 +32,8 @@ func (b *builder) findAddressTaken() {
 			}
 		}
 	}
-	b.taken = slices.Concat(b.taken, b.takenInROM(), b.unreferenced())
+	b.findTagged()
+	b.taken = slices.Concat(b.taken, b.tagged.functions(), b.takenInROM(), b.unreferenced())
 	// libgcc's prologues for RISC-V return by t0, so no pointer is called to reach them, whatever number points there.
 	b.taken = slices.DeleteFunc(b.taken, func(id graph.ID) bool { return strings.HasPrefix(b.graph.Functions[id].Name, "__riscv_save_") })
 	slices.Sort(b.taken)

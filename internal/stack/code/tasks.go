@@ -274,6 +274,9 @@ func (v *taskView) findTakers() {
 			v.isShared[id] = v.isShared[id] || (isTaken && (s == nil || !s.IsGOT()))
 		}
 	}
+	for _, id := range v.tagged.functions() {
+		v.isShared[id] = true
+	}
 	for _, pointer := range slices.Concat(v.exported(), v.relativeTargets) {
 		if id, isFunction := v.FunctionAt(pointer); isFunction {
 			v.isShared[id] = true

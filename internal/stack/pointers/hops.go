@@ -144,7 +144,7 @@ func (r *routeFinder) carries(holder label, t lift.Term) bool {
 		return t.From == holder.v
 	}
 	id, isFunction := r.FunctionAt(r.Unsigned(t.Offset))
-	return isFunction && id == r.target
+	return (isFunction && id == r.target) || slices.Contains(r.taggedIn(t), r.target)
 }
 
 // callBetween returns the call that passes a value as a parameter, or no place if several might.

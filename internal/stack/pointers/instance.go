@@ -261,5 +261,14 @@ func (s *solver) putConstant(t lift.Term, to *node, from origin) {
 		from.node = to
 		s.origins[function] = append(s.origins[function], from)
 	}
+	for _, id := range s.taggedIn(t) {
+		e := s.functionElement(id)
+		s.put(to, e+1)
+		from.node = to
+		s.origins[e] = append(s.origins[e], from)
+		if t.Stride == 0 {
+			tokens &^= 1 << computed
+		}
+	}
 	s.add(to, chunk{0, tokens << isMangled})
 }

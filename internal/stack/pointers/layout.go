@@ -227,7 +227,7 @@ func (l *layout) findReferences() {
 	for _, at := range l.pointers {
 		if a := l.areaAt(at); a != nil && a.section != nil {
 			n, _, isKnown := l.wordAt(a.section, at)
-			if _, isFunction := l.FunctionAt(n); isFunction || !isKnown {
+			if _, isFunction := l.FunctionAt(n); isFunction || !isKnown || l.Tagged[n] != nil {
 				a.functionsEnd = at + uint64(l.word)
 			}
 		}
@@ -258,7 +258,7 @@ func (l *layout) findPointers(a *area, waiting map[*area][]uint64) {
 			to.isInData = true
 		}
 		switch _, isFunction := l.FunctionAt(n); {
-		case !isKnown, isFunction, to != nil && l.canChange(to):
+		case !isKnown, isFunction, l.Tagged[n] != nil, to != nil && l.canChange(to):
 			l.pointers = append(l.pointers, at)
 		case to != nil && !to.isCode && n%word == 0 && (!l.IsVector(n) || n >= 1<<16):
 			waiting[to] = append(waiting[to], at)

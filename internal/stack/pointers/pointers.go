@@ -15,6 +15,7 @@
 //	layout, location   where objects start and end, and where in one a pointer may point
 //	folded             which arrays an indexed address may be meant for
 //	arithmetic         addresses that pass through a division
+//	tagged             addresses of functions to which the linker has added a tag
 //	memory, copy       the words of objects, and copies of blocks
 //	instance, calls    the constraints of one function, and of its calls
 //	cloning, models    which functions are analysed for each caller, and which are known by name
@@ -90,6 +91,8 @@ type Input struct {
 	Types     *typeinfo.Program // nil if the file has none
 	// Hidden are the functions that data names by something other than a pointer.
 	Hidden []graph.ID
+	// Tagged has the addresses that may be those of functions plus or minus a tag, and those functions.
+	Tagged map[uint64][]graph.ID
 	// Shared are addresses that code outside the file, or code that cannot be read, has.
 	Shared []uint64
 	// SharedData is memory of which such code may use every variable and constant.

@@ -56,13 +56,18 @@ func (t *typedSolver) addData() {
 			everywhere.loseStored(target, words, isWhole)
 			everywhere.castStored(target, words)
 		}
-		if isKnown && (!isFunction || t.isLabel(n)) {
+		ids := t.Tagged[n]
+		if isFunction && !t.isLabel(n) {
+			ids = append(slices.Clip(ids), id)
+		}
+		if isKnown && ids == nil {
 			continue
 		}
 		value := t.newNode()
-		if isFunction {
+		for _, id = range ids {
 			t.take(id, origin{data: at, node: value})
-		} else {
+		}
+		if isFunction = ids != nil; !isFunction {
 			t.put(value, outside)
 		}
 		var words []members.Word
@@ -108,7 +113,7 @@ func (t *typedSolver) isAmongNumbers(a *area, n uint64) bool {
 		functions := slices.DeleteFunc(slices.Clone(t.pointersIn(a.Start, a.End)), func(at uint64) bool {
 			other, _ := t.wordOf(at)
 			_, isFunction := t.FunctionAt(other)
-			return !isFunction
+			return !isFunction && t.Tagged[other] == nil
 		})
 		isMostlyNumbers = numbers >= fewestNumbers*len(functions)
 		t.isMostlyNumbers[a] = isMostlyNumbers
@@ -261,8 +266,7 @@ func (b *body) mayBeVariable(offset int64, isPushed bool) bool {
 
 // mayBeInTemporary reports whether a store puts a function in the frame where a struct may lie that no variable describes.
 func (b *body) mayBeInTemporary(s *lift.Store) bool {
-	_, isFunction := b.functionIn(s.Value)
-	return isFunction && !s.IsPush && len(b.Code.Exposed) > 0 && s.Address.Offset > b.Code.Exposed[0]
+	return b.functionsBehind(s.Value) != nil && !s.IsPush && len(b.Code.Exposed) > 0 && s.Address.Offset > b.Code.Exposed[0]
 }
 
 // isInExposedArray reports whether the address of a slot is taken, or that of one in the same run of pointers.

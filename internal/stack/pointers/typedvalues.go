@@ -17,17 +17,19 @@ func (b *body) nodeOf(t lift.Term) *node {
 		b.put(n, outside)
 		return n
 	case t.From == lift.Constant:
-		id, isFunction := b.functionIn(t)
-		if !isFunction {
+		ids := b.functionsBehind(t)
+		if ids == nil {
 			return nil
 		}
 		n := b.newNode()
-		b.take(id, origin{function: b.function, node: n})
+		for _, id := range ids {
+			b.take(id, origin{function: b.function, node: n})
+			if t.Flags&lift.Mangled != 0 {
+				b.put(b.pieces, b.flow.functionElement(id)|1)
+			}
+		}
 		if t.Stride != 0 {
 			b.put(n, encoded)
-		}
-		if t.Flags&lift.Mangled != 0 {
-			b.put(b.pieces, b.flow.functionElement(id)|1)
 		}
 		return n
 	case t.From == lift.Hardware:

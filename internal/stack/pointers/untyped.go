@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/innards-dev/innards/internal/stack/graph"
+	"github.com/innards-dev/innards/internal/stack/pointers/lift"
 	"github.com/innards-dev/innards/internal/stack/pointers/members"
 )
 
@@ -70,8 +71,10 @@ func (t *typedSolver) addThreadLocals() {
 		}
 		for at := image.Start; at+word <= image.End; at++ {
 			n, isAddress, isKnown := t.wordAt(image, at)
-			if id, isFunction := t.FunctionAt(n); isKnown && isAddress && isFunction && t.flow.functions[id].IsTaken {
-				t.take(id, origin{kind: graph.Initial, node: t.loose})
+			for _, id := range t.functionsBehind(lift.Term{Offset: int64(n), Flags: lift.IsAddress}) {
+				if isKnown && isAddress && t.flow.functions[id].IsTaken {
+					t.take(id, origin{kind: graph.Initial, node: t.loose})
+				}
 			}
 		}
 	}
