@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/innards-dev/innards/internal/stack"
@@ -169,5 +170,32 @@ func (s shell) wantTarget(caller, target string) {
 			s.t.Errorf("coarsely %v: %s does not reach %s", isCoarse, caller, target)
 		}
 		loaded.Close()
+	}
+}
+
+// At -Os, the call of note falls into the join of j and kept. That says nothing against the type that j had before.
+func TestTypeBeforeAJoinStillCounts(t *testing.T) {
+	s := newShell(t)
+	s.Write("a.c", `struct job { long n; void (*run)(void); };
+		struct other { void (*run)(void); };
+		volatile int one = 1;
+		static void idle(void) { one = 2; }
+		static void deep(void) { one = 3; }
+		struct job job = {1, idle};
+		struct other other = {deep}, *volatile lost = &other;
+		void *volatile first = &job, *volatile second = &job, *volatile kept;
+		__attribute__((noipa)) void note(void) { one = 1; }
+		__attribute__((noipa)) void root(void) {
+			struct job *j = one ? first : second;
+			j->run();
+			void *last = j;
+			if (one) last = kept; else note();
+			kept = last;
+		}
+		__attribute__((used)) void ballast(void) { __asm__ volatile(".rept 33000\ncall note\n.endr"); } /* too much to follow finely */
+		int main(void) { root(); lost->run(); }`)
+	s.Do("gcc -Os -g -o prog a.c")
+	if report := s.innards("stack -v -e root prog"); !strings.Contains(report, "(type)") || strings.Contains(report, "deep") {
+		t.Errorf("want idle as the only target in\n%s", report)
 	}
 }

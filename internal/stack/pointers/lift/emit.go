@@ -275,7 +275,7 @@ func (e *evaluator) emitSightings() {
 	for i := 0; len(e.fallThroughs) > 0 && i < len(e.sightings); i++ {
 		e.termsOf(e.sightings[i].value)
 	}
-	e.findStrays()
+	isMerged := e.madeFrom(e.findStrays())
 	for _, s := range e.sightings {
 		key := s
 		if s.probe != InSlot {
@@ -287,7 +287,7 @@ func (e *evaluator) emitSightings() {
 		e.isSeen[key] = true
 		terms := e.termsOf(s.value)
 		for _, t := range terms {
-			if f.IsStray(t) && slices.ContainsFunc(terms, func(other Term) bool { return other.origin() != t.origin() }) {
+			if f.IsStray(t) && isMerged[s.id] && slices.ContainsFunc(terms, func(other Term) bool { return other.origin() != t.origin() }) {
 				continue
 			}
 			if t.From >= 0 && t.From < count && t.Flags&Mangled == 0 && e.mayBeAddress(t) {
