@@ -64,10 +64,11 @@ func (t *typedSolver) addData() {
 			continue
 		}
 		value := t.newNode()
-		for _, id = range ids {
+		for _, id := range ids {
 			t.take(id, origin{data: at, node: value})
 		}
-		if isFunction = ids != nil; !isFunction {
+		isFunction = ids != nil
+		if !isFunction {
 			t.put(value, outside)
 		}
 		var words []members.Word
@@ -76,7 +77,7 @@ func (t *typedSolver) addData() {
 		}
 		switch {
 		case len(words) > 0:
-			if isFunction {
+			for _, id := range ids {
 				t.noteCast(id, words)
 			}
 			everywhere.store(address, value, t.newNode())
@@ -84,7 +85,7 @@ func (t *typedSolver) addData() {
 		case !isFunction:
 		case t.isDeclared(a) && t.isAmongNumbers(a, n):
 			t.link(value, t.numbers)
-		case t.isRuntimesOwn(a, id):
+		case len(ids) == 1 && t.isRuntimesOwn(a, ids[0]):
 			t.link(value, t.foreign)
 		default:
 			t.link(value, t.loose)
