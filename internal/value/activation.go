@@ -95,6 +95,9 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	if l.IsDefault && a.mayBeRestored(l.Expr) {
 		return []expr.Piece{{Err: errNoFrame}}
 	}
+	if isIndirect := len(pieces) == 1 && e.readsStack; a.scope.slots != nil && !isIndirect {
+		return a.scope.slots.sift(a, pieces, size)
+	}
 	return pieces
 }
 
@@ -165,6 +168,9 @@ func (e *effort) leave() { e.depth-- }
 func (e *evaluation) readMemory(b []byte, address uint64) error {
 	if e.shunsMemory || e.isInCallee(address) {
 		return errOptimizedOut
+	}
+	if slots := e.scope.slots; slots != nil && e.isLocation && e.hasStackAddress && !slots.holdsAll(e.activation, address, int64(len(b))) {
+		return errUnwritten
 	}
 	e.readsStack, e.hasStackAddress = e.usesStack, false
 	memory := e.scope.memory()
@@ -329,6 +335,9 @@ func (e *evaluation) valueOf(entry body.Entry) (uint64, error) {
 }
 
 func (e *evaluation) Passed(wanted expr.Argument) ([]byte, error) {
+	if m := e.scope.abi.Machine; m != nil && int(wanted.Register) >= m.General() && e.function.IsOldStyle() { // gcc reads half of the double as the float
+		return nil, errOptimizedOut
+	}
 	if e.isAtEntry() && wanted.Parameter == 0 && !wanted.IsTarget {
 		return e.RegisterBytes(wanted.Register)
 	}

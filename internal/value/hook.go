@@ -35,6 +35,7 @@ type HookedModule struct {
 	excerpt *target.Excerpt
 	scope   *scope
 	module  *module
+	flows   map[uint64]*frameFlow // by entry point
 }
 
 // NewHookedModule takes over the file.
@@ -42,7 +43,7 @@ func NewHookedModule(f *elffile.File, o program.Options) *HookedModule {
 	e := target.NewExcerpt(f, o)
 	s := newScope(&e.Target, o.Log)
 	s.isCore, s.isAtHook = true, true
-	return &HookedModule{e, s, s.program[0]}
+	return &HookedModule{e, s, s.program[0], map[uint64]*frameFlow{}}
 }
 
 // Processor returns the one that the file is for.
@@ -73,9 +74,10 @@ type Hook struct {
 	variables []*body.Variable
 	isInlined bool
 	isInClone bool
-	survey    *survey   // see hookcode.go
-	row       cfi.Row   // at the hook's call; its CFA has no register if there is none
-	stores    []insn.Op // see hookstores.go
+	survey    *survey    // see hookcode.go
+	row       cfi.Row    // at the hook's call; its CFA has no register if there is none
+	stores    []insn.Op  // see hookstores.go
+	slots     *slotCheck // see hookslots.go
 
 	callerRow *cfi.Row // nil unless some value is to be had from the caller
 	callee    uint64   // where the caller's call goes, if that is plain to see
@@ -104,6 +106,9 @@ func (m *HookedModule) Hook(site HookSite) (*Hook, error) {
 	case function.Unit.IsByGCC():
 		symbol, _ := m.module.Code().SymbolAt(at)
 		h.isInClone = symname.Origin(symbol.Name) != symbol.Name
+		if !function.Unit.IsUnoptimized() {
+			h.slots = h.newSlotCheck()
+		}
 	case function.ListsTailCalls: // which clang says only if it optimizes
 		h.survey = h.surveyCode()
 	default:
@@ -252,6 +257,10 @@ func (h *Hook) each(c *Capture, memory target.Fragments, visit func(i int, x ope
 	a := h.activate(c, memory)
 	if !h.function.Unit.IsByGCC() {
 		h.excerpt.Use(c.Bias, h.newLateStores(a, memory))
+	}
+	h.scope.slots = h.slots
+	if _, isRehearsal := memory.(*rehearsal); isRehearsal { // whose addresses cannot be compared
+		h.scope.slots = nil
 	}
 	for i, v := range h.variables {
 		x, err := a.variable(v)

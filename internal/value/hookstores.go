@@ -2,6 +2,7 @@ package value
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/target"
@@ -32,10 +33,24 @@ func (h *Hook) operationsAfter() []insn.Op {
 		if !machine.Decode(&in, code, at, 0) || in.Flow != insn.Next || in.Trap {
 			break
 		}
+		first := len(ops)
 		ops = machine.Moves(ops, &in, code, at, 0)
+		forgetShuffles(ops[first:])
 		at += uint64(in.Len)
 	}
 	return ops
+}
+
+// forgetShuffles is given one instruction. A Mix of vector lanes does not say where each byte goes.
+func forgetShuffles(ops []insn.Op) {
+	if !slices.ContainsFunc(ops, func(op insn.Op) bool { return max(op.Dst, op.A, op.B) >= insn.FirstLane }) {
+		return
+	}
+	for i := range ops {
+		if ops[i].Kind == insn.Mix {
+			ops[i].Kind = insn.Clobber
+		}
+	}
 }
 
 // lateStores is memory in which a function's own frame has only what is first stored there after the hook.

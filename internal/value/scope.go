@@ -24,6 +24,7 @@ type scope struct {
 	library   *library
 	isCore    bool           // and not a process that would wait while files are read
 	isAtHook  bool           // whose own arguments are none of the frame's variables
+	slots     *slotCheck     // not nil at a hook in gcc's optimized code
 	tid       int            // see Viewpoint
 	frame     *selectedFrame // nil if there is none
 }

@@ -210,6 +210,10 @@ func (m *mover) transfers() bool {
 		m.writeRM(words{reg[0]}, 2)
 	case key == 0x117:
 		m.writeRM(words{reg[1]}, 2)
+	case key == 0x1c5 && uint8(m.imm) == 0 && !m.isBulk(): // pextrw of the lowest bytes, which is how a _Float16 is stored
+		m.add(registers[m.reg], m.second()[0], 0, 2)
+	case key == 0x315 && uint8(m.imm) == 0 && m.inMemory:
+		m.writeRM(words{reg[0]}, 2)
 	case key == 0x316 && m.wide() == 1: // pextrq
 		m.writeRM(words{reg[m.imm&1]}, 2)
 	case key == 0x319, key == 0x339, key == 0x31b, key == 0x33b: // vextracti128 and its like

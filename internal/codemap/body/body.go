@@ -40,6 +40,8 @@ const (
 	fieldCallParameter
 	fieldDeclFile
 	fieldDeclLine
+	fieldPrototyped
+	fieldLanguage
 )
 
 func newCursor() *dwarf.Cursor {
@@ -49,6 +51,7 @@ func newCursor() *dwarf.Cursor {
 		dwarf.AttrEncoding, dwarf.AttrCount, dwarf.AttrUpperBound, dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls,
 		dwarf.AttrCallReturnPC, dwarf.AttrCallPC, dwarf.AttrCallTailCall, dwarf.AttrCallOrigin, dwarf.AttrCallTarget,
 		dwarf.AttrCallValue, dwarf.AttrCallDataValue, dwarf.AttrCallParameter, dwarf.AttrDeclFile, dwarf.AttrDeclLine,
+		dwarf.AttrPrototyped, dwarf.AttrLanguage,
 	)
 }
 
@@ -84,6 +87,7 @@ type Unit struct {
 	*dwarf.Unit
 	Name, Producer string
 
+	isC      bool
 	reader   *Reader
 	cursor   *dwarf.Cursor
 	declared map[dwarf.Offset]*Declaration // nil until they are asked for
@@ -104,6 +108,8 @@ func (r *Reader) unit(raw *dwarf.Unit) *Unit {
 		if u.cursor.Next() {
 			u.cursor.Decode()
 			u.Name, u.Producer = u.cursor.String(fieldName), u.cursor.String(fieldProducer)
+			language, _ := u.cursor.Const(fieldLanguage)
+			u.isC = dwarf.Language(language).IsC()
 		}
 	}
 	return u

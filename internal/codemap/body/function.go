@@ -70,6 +70,17 @@ func (f *Function) read(e Entry) error {
 	return c.Err()
 }
 
+// IsOldStyle reports whether it is in C and has no prototype, so that a float is passed to it as a double.
+func (f *Function) IsOldStyle() (isC bool) {
+	for at, steps := f.entry, 0; at.Unit != nil && steps < mostSteps; at, steps = at.Unit.ref(fieldOrigin), steps+1 {
+		if c, err := at.seek(); err != nil || c.Flag(fieldPrototyped) {
+			return false
+		}
+		isC = at.Unit.isC
+	}
+	return isC
+}
+
 // readChild returns the scope of the current entry's own children.
 func (f *Function) readChild(outer *scope) *scope {
 	switch c := f.Unit.cursor; c.Tag {
