@@ -28,11 +28,15 @@ var passedTypes = []passedType{
 	{"struct two", "{#, #}", "{a = %d, b = %d}", "@.a, @.b", "@.a++", "@.a + @.b"},
 	{"struct wide", "{#, words[# & 3]}", `{n = %ld, s = \"%s\"}`, "@.n, @.s", "@.n = 0", "@.n + @.s[0]"},
 	{"struct big", "{#, #, #}", "{x = %ld, y = %ld, z = %ld}", "@.x, @.y, @.z", "@.y--", "@.x + @.y + @.z"},
+	{"struct three", "{#, #, #}", "{a = %d, b = %d, c = %d}", "@.a, @.b, @.c", "@.b *= 3", "@.a + @.b"},
+	{"struct halves", "{#, #}", "{a = %d, b = %d}", "@.a, @.b", "@.a++", "@.a"},
 }
 
 const passingPreamble = `#include <stdio.h>
 enum colour { RED, GREEN };
 struct two { int a, b; };
+struct three { int a, b, c; };
+struct halves { short a, b; };
 struct wide { long n; const char *s; };
 struct big { long x, y, z; };
 char words[4][8] = {"one", "two", "three", "four"};

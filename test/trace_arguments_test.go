@@ -3,6 +3,7 @@
 package test
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -116,5 +117,24 @@ func TestTraceNestingWithArguments(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			test(newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O2", command: "record --args *"}))
 		})
+	}
+}
+
+func TestTraceArgumentsThatDWARFMisplaces(t *testing.T) {
+	want := []string{"{a = 1, b = 2, c = 3}", "{a = 1, b = 2}", "{a = 1, b = 2}", "1.5", "1.5"}
+	for _, b := range []nestingBuild{{cc: "gcc", flags: "-O2 -w"}, {cc: "clang", flags: "-O0 -w"}} {
+		s := newNestingShell(t, b)
+		s.build("misplaced.c")
+		calls, _ := s.recordArguments("--args take_*", "")
+		var got []string
+		for _, call := range calls {
+			for _, a := range call.Arguments {
+				got = append(got, cmp.Or(a.Value, "<unknown>"))
+			}
+		}
+		fits := func(got, want string) bool { return got == "<unknown>" || fitsPassed(got, want) }
+		if !slices.EqualFunc(got, want, fits) || !strings.HasPrefix(got[0], "{a = 1, b = 2, ") || (b.isClang() && !slices.Equal(got[:4], want[:4])) {
+			t.Errorf("%s %s gives %q", b.cc, b.flags, got)
+		}
 	}
 }

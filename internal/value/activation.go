@@ -7,6 +7,7 @@ import (
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/dwarf/expr"
@@ -245,6 +246,9 @@ func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
 	}
 	data = make([]byte, e.scope.abi.WordSize)
 	e.scope.abi.Order.Put(data, value)
+	if slots := e.scope.slots; slots != nil && e.isLocation && err == nil && number < insn.MostGeneral {
+		data = data[:slots.widthOf(insn.Reg(number+1), e.scope.abi.Machine)] // hooks run on little-endian processors
+	}
 	return data, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap/body"
@@ -263,6 +264,9 @@ func (h *Hook) each(c *Capture, memory target.Fragments, visit func(i int, x ope
 		h.scope.slots = nil
 	}
 	for i, v := range h.variables {
+		if t := h.module.entryTypes[v.Type]; h.slots != nil && t.graph != nil {
+			h.slots.isAggregate = t.resolved().Kind == ctype.Struct || t.resolved().Kind == ctype.Union
+		}
 		x, err := a.variable(v)
 		if err == nil && (v.Constant != nil || len(h.locationOf(v).Expr) > 0) {
 			err = h.doubt(a, v, x)

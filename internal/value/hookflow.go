@@ -32,6 +32,7 @@ type flowStep struct {
 	loads, stores []access
 	handed        []slot // to a callee or a string instruction, which may fill what is there
 	isCall        bool
+	ops           []insn.Op
 	next, prior   []*flowStep
 }
 
@@ -145,6 +146,7 @@ func (f *frameFlow) run(step *flowStep, in *insn.Inst, at uint64, machine *insn.
 		}
 	}
 	step.loads, step.stores, step.handed, step.isCall = nil, nil, nil, in.Flow == insn.Call
+	step.ops = append(step.ops[:0], in.Ops...)
 	for _, op := range in.Ops {
 		if op.Kind == insn.Add && op.A == insn.None && op.Shift == 0 {
 			op.A, op.B = op.B, insn.None

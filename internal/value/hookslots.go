@@ -26,13 +26,16 @@ import (
 
 var errUnwritten = errors.New("not known: the code may not have stored it")
 
-// slotCheck holds the slots that DWARF names against the code around one hook.
+// slotCheck holds the slots and registers that DWARF names against the code around one hook.
 type slotCheck struct {
 	*frameFlow
 	call      *flowStep // nil if no known path leads to it
 	isInlined bool
 	passed    int64 // the offset at which the caller's part of the stack starts
 	verdicts  map[slotQuery]bool
+	widths    map[widthQuery]int // see hookwidth.go
+
+	isAggregate bool // the variable that is being read
 }
 
 // slotQuery asks about one byte of a piece of a variable.
@@ -43,7 +46,10 @@ type slotQuery struct {
 
 func (h *Hook) newSlotCheck() *slotCheck {
 	machine := h.scope.abi.Machine
-	c := &slotCheck{frameFlow: h.flowOf(h.function.Start), isInlined: h.isInlined, passed: machine.Pushed(), verdicts: map[slotQuery]bool{}}
+	c := &slotCheck{
+		frameFlow: h.flowOf(h.function.Start), isInlined: h.isInlined, passed: machine.Pushed(),
+		verdicts: map[slotQuery]bool{}, widths: map[widthQuery]int{},
+	}
 	for _, length := range machine.CallLengths {
 		if step := c.steps[h.site.Return-uint64(length)]; step != nil && step.isCall {
 			c.call = step
