@@ -122,8 +122,9 @@ func TestTraceNestingWithArguments(t *testing.T) {
 
 func TestTraceArgumentsThatDWARFMisplaces(t *testing.T) {
 	want := []string{"{a = 1, b = 2, c = 3}", "{a = 1, b = 2}", "{a = 1, b = 2}", "1.5", "1.5"}
+	s := newNestingShell(t, nestingBuild{})
 	for _, b := range []nestingBuild{{cc: "gcc", flags: "-O2 -w"}, {cc: "clang", flags: "-O0 -w"}} {
-		s := newNestingShell(t, b)
+		s.nestingBuild = b
 		s.build("misplaced.c")
 		calls, _ := s.recordArguments("--args take_*", "")
 		var got []string
