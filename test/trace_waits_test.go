@@ -177,6 +177,23 @@ func TestTraceRingKeepsOpenCalls(t *testing.T) {
 	}
 }
 
+func TestTraceRingKeepsCoroutinesApart(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O2"})
+	s.build("interleaved.c")
+	s.try("trace record --ring 16K ./prog")
+	roots := 0
+	for _, call := range decodeLines[nestedCall](s, "trace replay --json") {
+		if call.Inferred {
+			t.Fatalf("%+v", call)
+		} else if call.Function == "roam" {
+			roots++
+		}
+	}
+	if roots != 3 {
+		t.Errorf("%d stacks have their first call", roots)
+	}
+}
+
 func ringScenes(t *testing.T, b nestingBuild) {
 	s := newNestingShell(t, b)
 	s.innards("runtime source -o rt")

@@ -23,19 +23,18 @@ INLINE const struct site *site_in(struct event e) { return innards_record(SITES,
 UNTRACED static void end_call(struct open_calls *open, uint64_t index)
 {
 	struct event *list = open->list;
-	uint64_t sp = sp_in(list[index]), next = index + 1;
-	for (; next < open->count; next++) {
+	uint64_t highest = sp_in(list[index]), lowest = highest;
+	for (uint64_t next = index + 1; next < open->count; next++) {
+		uint64_t sp = sp_in(list[next]);
 		if (is_mark(list[next])) {
 			if (index > 0 && !is_mark(list[index - 1]))
 				list[index++] = list[next];
-		} else if (sp - sp_in(list[next]) < SAME_STACK) {
-			sp = sp_in(list[next]);
-		} else {
-			break;
+		} else if (sp > highest || sp + SAME_STACK <= lowest) {
+			list[index++] = list[next]; /* of another stack */
+		} else if (sp < lowest) {
+			lowest = sp;
 		}
 	}
-	while (next < open->count)
-		list[index++] = list[next++];
 	open->count = index;
 	open->is_cut = false;
 }
@@ -73,7 +72,7 @@ UNTRACED static void fold_exit(struct open_calls *open, struct event exit)
 			continue;
 		uint64_t distance = is_jump ? sp - sp_in(entry) - 1 : sp_in(entry) - sp;
 		if (distance >= least) {
-			if (least < LARGEST_FRAME)
+			if (least < SAME_STACK) /* a match that is further off may be on another coroutine's stack */
 				break;
 			continue;
 		}
