@@ -1,7 +1,6 @@
 package value
 
 import (
-	"encoding/hex"
 	"strings"
 	"testing"
 
@@ -11,8 +10,8 @@ import (
 
 func TestSlotsAtAHook(t *testing.T) {
 	encodings := map[string]string{ // of x86-64, with the slot at 8(%rsp)
-		"start": "4883ec18", "store": "48895c2408", "half": "895c2408", "load": "488b442408",
-		"address": "488d7c2408", "call": "e800000000", "hook": "e800000000",
+		"start": "\x48\x83\xec\x18", "store": "\x48\x89\x5c\x24\x08", "half": "\x89\x5c\x24\x08", "load": "\x48\x8b\x44\x24\x08",
+		"address": "\x48\x8d\x7c\x24\x08", "call": "\xe8\x00\x00\x00\x00", "hook": "\xe8\x00\x00\x00\x00",
 	}
 	for _, test := range []struct {
 		code         string
@@ -27,13 +26,13 @@ func TestSlotsAtAHook(t *testing.T) {
 		{"store load hook load", true, true},
 		{"store load hook store load", true, false},
 	} {
-		machine := amd64.Machine
+		machine := amd64.Machine()
 		c := &slotCheck{frameFlow: &frameFlow{taken: map[slot]bool{}}, passed: machine.Pushed()}
 		registers := map[insn.Reg]slot{machine.SP: {}}
 		var last *flowStep
 		for name := range strings.FieldsSeq("start " + test.code) {
 			var in insn.Inst
-			if code, _ := hex.DecodeString(encodings[name]); !machine.Decode(&in, code, 0, 0) {
+			if !machine.Decode(&in, []byte(encodings[name]), 0, 0) {
 				t.Fatal(name)
 			}
 			step := &flowStep{before: registers}
