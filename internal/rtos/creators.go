@@ -15,6 +15,8 @@ type Kernel struct {
 	FirstFrame, Delete string
 	// Enders end a task or wait for its end, so that its stack may be used again.
 	Enders []string
+	// Starts run the kernel, and do not return though their code may seem to.
+	Starts []string
 	// Callbacks are the members through which it calls the program.
 	Callbacks []Callback
 	// Panic, if not "", ends the task whose assertion has failed, though its code seems to return.
@@ -133,6 +135,7 @@ func freeRTOS() Kernel {
 		FirstFrame:    "pxPortInitialiseStack",
 		Delete:        "vTaskDelete",
 		Enders:        []string{"vTaskDelete"},
+		Starts:        []string{"vTaskStartScheduler", "xPortStartScheduler", "prvPortStartFirstTask", "vStartFirstTask", "xPortStartFirstTask"},
 		Trampoline:    "vPortTaskWrapper", // which ESP-IDF may have
 		CountsBytesIf: "xTaskCreatePinnedToCore",
 		Callbacks: []Callback{
@@ -151,6 +154,7 @@ func threadX() Kernel {
 			Creator{Function: "_tx_thread_reset", IsInternal: true}),
 		Marks: []string{"_tx_thread_current_ptr"}, Planted: []string{"_tx_thread_shell_entry"},
 		Trampoline: "_tx_thread_shell_entry", Current: "_tx_thread_current_ptr",
+		Starts: []string{"_tx_initialize_kernel_enter"},
 		Enders: []string{"_tx_thread_terminate", "_tx_thread_delete", "_txe_thread_terminate", "_txe_thread_delete"},
 	}
 }

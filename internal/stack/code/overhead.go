@@ -52,7 +52,17 @@ func (b *builder) addOverheads(functions []*routine) {
 		o := byKernel[task.RTOS]
 		task.Overhead, task.FloatingOverhead, task.OverheadReasons, task.Trap = o.bytes, o.floating, slices.Clone(o.reasons), o.trap
 		task.Nested = o.nested
+		if task.StartUpFrame != "" && task.RTOS == rtos.FreeRTOS && b.reusesStartUpStack() {
+			detail := "its stack is in the frame of " + task.StartUpFrame + ", which the kernel gives up to the handlers"
+			task.Reasons = append(task.Reasons, graph.Reason{Kind: graph.SharedStack, At: task.At, Detail: detail})
+		}
 	}
+}
+
+// reusesStartUpStack reports whether handlers start afresh at the top of the stack that the start-up code ran on.
+func (b *builder) reusesStartUpStack() bool {
+	table := b.graph.Vectors
+	return table != nil && slices.ContainsFunc(table.Vectors, func(v graph.Vector) bool { return v.IsLate && v.OwnStack == 0 })
 }
 
 func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function, functions []*routine) *overhead {

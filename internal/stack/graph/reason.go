@@ -24,7 +24,7 @@ const (
 	AmbiguousName  Kind = "ambiguous-name"
 	MissingContext Kind = "missing-context" // what the kernel puts on a task's stack is not known
 	MissingTask    Kind = "missing-task"    // a task is created, and its function is not known
-	SharedStack    Kind = "shared-stack"    // two tasks that live at the same time are given some of the same bytes
+	SharedStack    Kind = "shared-stack"    // some bytes of a task's stack have another use while it lives
 	ShortBuffer    Kind = "short-buffer"    // a task's stack reaches beyond the buffer that it is given
 	Nesting        Kind = "nesting"         // a handler lets its own exception be taken again
 	StaleRecord    Kind = "stale-record"    // the compiler's record is of another build
@@ -44,6 +44,7 @@ const (
 	TaskVariables    Kind = "task-variables" // the variables that describe a task are written only where that is seen
 	BufferSize       Kind = "buffer-size"    // a buffer whose end is not known is as large as the stack in it is said to be
 	OwnStack         Kind = "own-stack"      // all of the buffer that a task is given is its own while it lives
+	NotInlined       Kind = "not-inlined"    // no task is created by an inlined copy of a creating function
 	UserContext      Kind = "user-context"   // what a kernel of the configuration saves on a task's stack
 	UserPriority     Kind = "user-priority"
 	CodePriority     Kind = "code-priority" // the priorities that the code sets by constants hold whenever their handlers run

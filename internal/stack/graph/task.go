@@ -9,6 +9,8 @@ type Task struct {
 	Stack   int64  // in bytes; 0 if that is no constant
 	Creator string // the function that creates it
 	At      Place  // where it is created
+	// StartUpFrame, if not "", is a function of the start-up code whose local variable is the stack.
+	StartUpFrame string
 
 	// Entry is the program's function, or NoFunction if it cannot be found. It runs in Context.
 	Entry   ID

@@ -99,7 +99,7 @@ func withShortBuffers(creations, better []creation) []creation {
 				c.size, c.claimed, c.usesVariables, c.lacksBuffer = other.size, other.claimed, true, false
 			}
 			if other.identity == c.identity && other.turn == c.turn && !other.lacksBuffer && other.buffers != nil {
-				c.buffers, c.source = other.buffers, other.source
+				c.buffers, c.frames, c.source = other.buffers, other.frames, other.source
 				if c.trustsBuffer && !other.trustsBuffer && other.size == c.size {
 					c.trustsBuffer, c.usesVariables = false, true
 				}

@@ -40,6 +40,11 @@ type creation struct {
 	// buffers are where the caller may put the stack, as the run that is its source sees them. One may have an unknown start.
 	buffers []extent
 	source  *run
+	// frames are the functions whose locals those may be.
+	frames []graph.ID
+	// twins are the other goals that make the same task on the same bytes, and isInLoop says that its own may, by turns that are not counted.
+	twins    []site
+	isInLoop bool
 	// follows are the creations that a path has made before it.
 	follows []made
 	reasons []graph.Reason

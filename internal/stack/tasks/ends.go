@@ -57,6 +57,21 @@ func (v *variables) noteStoredEnd(address uint64) {
 
 func (f *finder) startsObject(address uint64) bool { return len(f.Symbols.Objects().At(address)) > 0 }
 
+// isInWalkedSection reports whether a variable is in a section of the program's own naming, where a pointer to a neighbour is
+// moved by an unknown amount or lost. Code that walks from __start_NAME to __stop_NAME seems to stay in the first variable.
+func (v *variables) isInWalkedSection(address uint64) bool {
+	s := v.Image.SectionAt(address)
+	if s == nil || v.isRecord(address) || strings.Contains(s.Name, ".data") || strings.Contains(s.Name, "bss") || s.Name == ".sdata" || s.Name == "datas" {
+		return false
+	}
+	for start, other := range v.byStart {
+		if s.Start <= start && start < s.End && (other.hasEscaped || slices.ContainsFunc(other.writes, func(w write) bool { return !w.isExact })) {
+			return true
+		}
+	}
+	return false
+}
+
 // hasOtherLibraries reports whether a function that is not in the file may be another than a run-time library's.
 func (f *finder) hasOtherLibraries() bool {
 	isRunTime := func(name string) bool {

@@ -61,15 +61,20 @@ func (f *finder) boundsInFrame(id graph.ID, offset int64) (start, end int64, isK
 }
 
 func (f *finder) localsOf(id graph.ID) []local {
-	if f.frames.units == nil {
-		f.findUnits()
-	}
 	locals, isRead := f.frames.locals[id]
-	if unit := f.frames.units[id]; !isRead && unit != nil {
-		locals = f.readLocals(id, unit)
+	if !isRead && f.hasDWARF(id) {
+		locals = f.readLocals(id, f.frames.units[id])
 		f.frames.locals[id] = locals
 	}
 	return locals
+}
+
+// hasDWARF reports whether the debug information describes a function.
+func (f *finder) hasDWARF(id graph.ID) bool {
+	if f.frames.units == nil {
+		f.findUnits()
+	}
+	return f.frames.units[id] != nil
 }
 
 func (f *finder) findUnits() {

@@ -48,17 +48,26 @@ func sharedBytes(a, b *creation) (most int64) {
 	return most
 }
 
-func (f *finder) liveTogether(a, b *creation) bool {
+// endersOf returns the functions in use that end a task, and whether either of two tasks may end at all.
+func (f *finder) endersOf(a, b *creation) (enders []graph.ID, mayEnd bool) {
 	kernel := a.creator.kernel
-	var enders []graph.ID
 	for _, name := range kernel.Enders {
 		if f.isUsed(name) {
 			enders = append(enders, f.functionNamed(name))
 		}
 	}
-	// A thread's stack is in use until it is joined. A kernel's task may end by itself, or be ended by a third.
-	mayEnd := enders != nil || (kernel.Name != rtos.FreeRTOS && (f.mayReturn(a.entry, kernel) || f.mayReturn(b.entry, kernel)))
-	isUndisturbed := func(id graph.ID) bool { return !mayEnd || kernel.Name == rtos.POSIX || len(f.originsOf(id)) == 0 }
+	return enders, enders != nil || (kernel.Name != rtos.FreeRTOS && (f.mayReturn(a.entry, kernel) || f.mayReturn(b.entry, kernel)))
+}
+
+// isDisturbed reports whether a task may end while a function runs, though that does nothing to end it.
+// A thread's stack is in use until it is joined. A kernel's task may end by itself, or be ended by a third.
+func (f *finder) isDisturbed(id graph.ID, c *creation, mayEnd bool) bool {
+	return mayEnd && c.creator.kernel.Name != rtos.POSIX && len(f.originsOf(id)) > 0
+}
+
+func (f *finder) liveTogether(a, b *creation) bool {
+	enders, mayEnd := f.endersOf(a, b)
+	isUndisturbed := func(id graph.ID) bool { return !f.isDisturbed(id, a, mayEnd) }
 	if a.at == b.at {
 		areOnOnePath := slices.Contains(b.follows, made{a.identity, a.at}) || slices.Contains(a.follows, made{b.identity, b.at})
 		return areOnOnePath && isUndisturbed(a.source.start) && !f.mayReach([]graph.ID{a.source.start}, enders)
@@ -84,15 +93,17 @@ func (f *finder) liveTogether(a, b *creation) bool {
 	return !haveCaller && !mayEnd
 }
 
-// callsLeadingTo returns a site and the calls from which it is reached, by their functions.
-func (f *finder) callsLeadingTo(s site) map[graph.ID][]uint64 {
+// callsLeadingTo returns some sites and the calls from which they are reached, by their functions.
+func (f *finder) callsLeadingTo(sites ...site) map[graph.ID][]uint64 {
 	calls := map[graph.ID][]uint64{}
-	for pending := []site{s}; len(pending) > 0; pending = pending[1:] {
+	for pending := slices.Clone(sites); len(pending) > 0; pending = pending[1:] {
 		next := pending[0]
 		if calls[next.function] == nil {
 			pending = append(pending, f.callersOf(next.function)...)
 		}
-		calls[next.function] = append(calls[next.function], next.at)
+		if !slices.Contains(calls[next.function], next.at) {
+			calls[next.function] = append(calls[next.function], next.at)
+		}
 	}
 	return calls
 }

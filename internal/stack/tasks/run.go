@@ -90,6 +90,7 @@ func (f *finder) runOnce(id graph.ID, effort effort) map[uint64][]creation {
 		for i := range r.found[at] {
 			c := &r.found[at][i]
 			c.usesVariables, c.wasCutOff = effort >= remembersStores, effort == doubtsMemory
+			c.isInLoop = c.isInLoop || r.repeated[at]
 			if c.source == r {
 				c.leaveOut(r.guards)
 			}
@@ -193,6 +194,8 @@ func (c *creation) absorb(other *creation) {
 			c.buffers = append(slices.Clip(c.buffers), buffer)
 		}
 	}
+	c.frames = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.frames, other.frames))))
+	c.isInLoop = c.isInLoop || other.isInLoop
 	if c.block != other.block {
 		c.block = exact.Value{}
 	}
@@ -267,6 +270,11 @@ func (r *run) add(p *exact.Path, c creation, top, origin uint64) {
 	for event := range p.Events() {
 		if earlier, isMade := event.(made); isMade && c.buffers != nil {
 			c.follows = append(c.follows, earlier)
+		}
+	}
+	for _, buffer := range c.buffers {
+		if owner, _, isInFrame := p.OwnerOf(buffer.start); isInFrame {
+			c.frames = append(c.frames, owner)
 		}
 	}
 	c.source = r

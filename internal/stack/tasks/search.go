@@ -102,7 +102,7 @@ func (f *finder) search() (all []creation) {
 	for _, id := range sortedKeys(f.goals) {
 		all = append(all, f.harvest(id, entries[id])...)
 	}
-	return f.addBypasses(f.addUnexplained(applyNames(dropRepeats(dropUnused(all)))))
+	return f.addUnmarked(f.addBypasses(f.addUnexplained(applyNames(dropRepeats(dropUnused(all))))))
 }
 
 // settle runs a function, and returns the callers that must be run for what is newly open.
@@ -242,9 +242,12 @@ func dropRepeats(all []creation) (kept []creation) {
 		})
 		if i < 0 {
 			kept = append(kept, c)
-		} else {
-			kept[i].absorb(&c)
+			continue
 		}
+		if sharedBytes(&kept[i], &c) > 0 {
+			kept[i].twins = append(kept[i].twins, site{c.source.start, c.at})
+		}
+		kept[i].absorb(&c)
 	}
 	return kept
 }
@@ -301,7 +304,7 @@ func (f *finder) isUnexplained(id graph.ID, kernel *rtos.Kernel) bool {
 		isInlined = isInlined || (s.function == id && c.kernel == kernel)
 	}
 	isWithin := len(f.callersOf(id)) > 0 && !slices.ContainsFunc(f.callersOf(id), func(s site) bool { return f.creators[s.function] == nil })
-	return f.creators[id] == nil && !isInlined && !isWithin && f.goals[id] == nil && !f.isUnused(id, map[graph.ID]bool{})
+	return f.creators[id] == nil && !isInlined && !isWithin && !f.isUnused(id, map[graph.ID]bool{})
 }
 
 // onlyJumps reports whether a function puts the address of a planted one nowhere. The kernel's start-up forms it to jump there,

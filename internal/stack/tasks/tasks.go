@@ -18,6 +18,7 @@
 //	accounts     the references to a creator that no call explains
 //	unused       the creations in code that nothing leads to
 //	bypasses     the other ways to the work of a creator that the configuration describes
+//	unmarked     the creators that were inlined, in a file with no DWARF
 //	run          one of those runs
 //	creation     what one call creates
 //	attributes   the stack that those of a POSIX thread describe
@@ -25,6 +26,8 @@
 //	locals       the bounds of local variables, from DWARF
 //	guards       the pages of such a stack that cannot be written
 //	overlaps     the tasks that are given the same bytes
+//	repeats      the task that is created again on the same bytes
+//	lifetimes    the stacks that are in a frame
 //	library      the calls that need not be run
 //	allocators   those of them that give a block
 //	lookups      the creators that are looked up by name
@@ -140,6 +143,7 @@ func Find(in *Input) {
 	creations := f.search()
 	f.addOtherGuards(creations)
 	f.findOverlaps(creations)
+	f.findRepeats(creations)
 	for i := range creations {
 		f.Graph.Tasks = append(f.Graph.Tasks, f.taskOf(&creations[i]))
 	}
@@ -182,6 +186,7 @@ func (f *finder) taskOf(c *creation) graph.Task {
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.BufferSize, At: t.At, Detail: fmt.Sprint(c.size, " bytes")})
 	}
 	t.Reasons = append(t.Reasons, c.reasons...)
+	f.judgeFrames(&t, c)
 	f.addOverhead(&t, c.creator)
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/innards-dev/innards/internal/frame"
+	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
@@ -29,7 +30,10 @@ type uses struct {
 	words map[uint64]uint64
 	// isCreating says that a creator is being called, which may do as it likes with the task's function.
 	isCreating bool
-	hasOther   map[graph.ID]bool
+	// passesOthers says that it is not known what that passes to the task, so it may do so only with the function entry.
+	passesOthers bool
+	entry        graph.ID
+	hasOther     map[graph.ID]bool
 }
 
 // findOtherUses fills in the graph's AlsoCalled.
@@ -151,8 +155,10 @@ func (u *uses) note(entries []graph.ID) {
 }
 
 func (u *uses) lose(address uint64) {
-	if !u.isCreating {
-		u.note(u.leads[u.placeAt(address)])
+	for _, id := range u.leads[u.placeAt(address)] {
+		if !u.isCreating || (u.passesOthers && id != u.entry) {
+			u.hasOther[id] = true
+		}
 	}
 }
 
@@ -214,10 +220,10 @@ func (u *uses) follow(id graph.ID) (isWhole, hasFuel bool) {
 				c.Spoil(exact.Value{}, exact.Value{})
 			}
 		}
-		wasCreating := u.isCreating
-		u.isCreating = true
+		wasCreating, passedOthers, outer := u.isCreating, u.passesOthers, u.entry
+		u.isCreating, u.passesOthers, u.entry = true, r.kernel.Name == rtos.User && r.Argument.Number == 0, r.entry()
 		r.finish(c)
-		u.isCreating = wasCreating
+		u.isCreating, u.passesOthers, u.entry = wasCreating, passedOthers, outer
 	}
 	u.fuel -= m.Fuel
 	isWhole = m.Run(id)

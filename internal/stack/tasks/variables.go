@@ -9,6 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // surveySteps is the most for one function.
@@ -232,11 +233,14 @@ func (v *variables) initial(address uint64, size int) (n uint64, isKnown bool) {
 func (v *variables) only(m *exact.Machine, address uint64, size int) exact.Value {
 	found, _ := v.at(address)
 	first, isKnown := v.initial(address, size)
-	if found == nil || !isKnown || v.isReachedFromItsEnd(found) {
+	if found == nil || !isKnown || v.isReachedFromItsEnd(found) || v.isInWalkedSection(address) {
 		return exact.Value{}
 	}
 	only, zero, writes := m.Number(first), m.Number(0), v.writesTo(address, size)
 	isConstructed := slices.ContainsFunc(writes, func(w write) bool { return v.constructsGlobal(w.by) })
+	if v.isUnsetStorageSize(address, first) {
+		only, isConstructed = zero, true
+	}
 	mayBeZero := first == 0 && !isConstructed
 	for _, w := range writes {
 		isWhole := w.Range == frame.Range{Start: address, End: address + uint64(size)}
@@ -255,6 +259,13 @@ func (v *variables) only(m *exact.Machine, address uint64, size int) exact.Value
 		return exact.Value{}
 	}
 	return only.OrZero(mayBeZero && only != zero)
+}
+
+// isUnsetStorageSize reports whether a variable is GNAT's for the Storage_Size of a task type T. That is named TZ, and has the
+// lowest number until the type is elaborated.
+func (v *variables) isUnsetStorageSize(address, first uint64) bool {
+	object := v.Symbols.Objects().Around(address)
+	return first == 1<<(8*v.Convention.WordSize-1) && object != nil && strings.HasSuffix(symname.Stem(object.Name), "Z")
 }
 
 // classesAt returns the virtual tables that an object is given, or nil if it may be given another.

@@ -137,22 +137,46 @@ func (c *Code) ReachesAny(isAmong func(at uint64) bool) bool {
 // LeadsOn reports whether one instruction can follow another with no call between them that is a barrier, and one of the two never runs
 // without the other.
 func (c *Code) LeadsOn(first, second uint64, isBarrier func(at uint64) bool) bool {
-	is := func(at uint64) func(*node) bool {
-		return func(n *node) bool { return n.At == at && (n.Kind == frame.Execute || n.isCall()) }
-	}
-	var after []int32
-	for i := range c.nodes {
-		if is(first)(&c.nodes[i]) && c.nodes[i].next != 0 {
-			after = append(after, c.nodes[i].next)
-		}
-	}
-	if !c.finds(after, is(second), func(n *node) bool { return n.isCall() && isBarrier(n.At) }) {
+	after := c.after(first)
+	if !c.finds(after, isAt(second), func(n *node) bool { return n.isCall() && isBarrier(n.At) }) {
 		return false
 	}
 	isEnd := func(n *node) bool {
-		return !is(second)(n) && (n.Kind == frame.Returns || (n.next == 0 && n.others == nil))
+		return !isAt(second)(n) && (n.Kind == frame.Returns || (n.next == 0 && n.others == nil))
 	}
-	return !c.finds([]int32{0}, is(second), is(first)) || !c.finds(after, isEnd, is(second))
+	return !c.finds([]int32{0}, isAt(second), isAt(first)) || !c.finds(after, isEnd, isAt(second))
+}
+
+// MayFollow reports whether any way leads from one instruction to another, or back to itself.
+func (c *Code) MayFollow(first, second uint64) bool {
+	return c.finds(c.after(first), isAt(second), isNone)
+}
+
+// AlwaysPasses reports whether every way out of the function has an instruction.
+func (c *Code) AlwaysPasses(at uint64) bool {
+	return !c.finds([]int32{0}, func(n *node) bool { return n.leaves() && n.At != at }, isAt(at))
+}
+
+// MayReturn reports whether the function has a way out.
+func (c *Code) MayReturn() bool { return c.finds([]int32{0}, (*node).leaves, isNone) }
+
+func (n *node) leaves() bool { return n.Kind == frame.Returns || n.Kind == frame.TailCall }
+
+func isNone(*node) bool { return false }
+
+func isAt(at uint64) func(*node) bool {
+	return func(n *node) bool { return n.At == at && (n.Kind == frame.Execute || n.isCall()) }
+}
+
+// after returns the nodes that come next to an instruction.
+func (c *Code) after(at uint64) (next []int32) {
+	isCall := slices.ContainsFunc(c.nodes, func(n node) bool { return n.At == at && n.isCall() }) // which has an Execute before it
+	for i := range c.nodes {
+		if n := &c.nodes[i]; isAt(at)(n) && n.isCall() == isCall && n.next != 0 {
+			next = append(next, n.next)
+		}
+	}
+	return next
 }
 
 // finds reports whether a way from some nodes comes to a goal, with no exception and no stop before it.
