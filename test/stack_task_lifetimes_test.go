@@ -76,7 +76,7 @@ func TestAStackInTheFrameOfMainIsLostToTheHandlers(t *testing.T) {
 		void *pxCurrentTCB;
 		__attribute__((noipa)) void xTaskCreateStatic(entry_t *entry, char *name, int words, void *argument, int priority, void *stack) {}
 		__attribute__((naked)) void prvPortStartFirstTask(void) { __asm__(RESET "svc 0; nop; .ltorg"); }
-		void _start(void), pended(void) {}
+		void _start(void); void pended(void) {}
 		int main(void) { uint32_t own[128]; xTaskCreateStatic(work, "work", 128, 0, 1, own); prvPortStartFirstTask(); }
 		__attribute__((section(".isr_vector"), used)) void *const vectors[16] = {(void *)0x20001000, _start, [14] = pended};`)
 	for reset, want := range map[string]string{"": "own-stack", "ldr r0, =0xe000ed08; ldr r0, [r0]; ldr r0, [r0]; msr msp, r0;": "shared-stack"} {

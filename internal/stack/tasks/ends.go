@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/tasks/exact"
 )
@@ -57,19 +58,26 @@ func (v *variables) noteStoredEnd(address uint64) {
 
 func (f *finder) startsObject(address uint64) bool { return len(f.Symbols.Objects().At(address)) > 0 }
 
-// isInWalkedSection reports whether a variable is in a section of the program's own naming, where a pointer to a neighbour is
-// moved by an unknown amount or lost. Code that walks from __start_NAME to __stop_NAME seems to stay in the first variable.
+// isInWalkedSection reports whether a variable is in a list that the linker gathers, and a pointer to the first of that is moved
+// by an unknown amount or lost. Code that walks from __start_NAME to __stop_NAME seems to stay in that first variable.
 func (v *variables) isInWalkedSection(address uint64) bool {
 	s := v.Image.SectionAt(address)
-	if s == nil || v.isRecord(address) || strings.Contains(s.Name, ".data") || strings.Contains(s.Name, "bss") || s.Name == ".sdata" || s.Name == "datas" {
+	if s == nil || v.isRecord(address) {
 		return false
 	}
-	for start, other := range v.byStart {
-		if s.Start <= start && start < s.End && (other.hasEscaped || slices.ContainsFunc(other.writes, func(w write) bool { return !w.isExact })) {
-			return true
+	start := s.Start
+	for _, marks := range []program.List{v.Symbols.Labels(), v.Symbols.Markers()} {
+		if before := len(marks) - len(marks.From(address+1)); before > 0 {
+			start = max(start, marks[before-1].Address)
 		}
 	}
-	return false
+	// The start-up code walks the ordinary sections too, to give them their first values.
+	isOrdinary := slices.ContainsFunc([]string{".data", ".sdata", "datas", ".relocate"}, func(name string) bool { return strings.HasSuffix(s.Name, name) })
+	first, extent := v.at(start)
+	if first == nil || address < extent.End || (start == s.Start && isOrdinary) {
+		return false
+	}
+	return first.hasEscaped || slices.ContainsFunc(first.writes, func(w write) bool { return !w.isExact })
 }
 
 // hasOtherLibraries reports whether a function that is not in the file may be another than a run-time library's.
