@@ -132,3 +132,22 @@ func TestStorageSizeIsReadFromAnotherUnit(t *testing.T) {
 	s.Do("gnatmake -q -O2 prog.adb")
 	s.wantTasks(1, "jobs__jobTB one 30000")
 }
+
+func TestATasksFunctionMayBeTheArgumentThatIsNotDescribed(t *testing.T) {
+	s := newShell(t)
+	s.copyFolder(taskSources)
+	s.Write("innards.toml", "[functions.spawn]\ncreates_task = { entry = 1, bytes = 2, context = 64 }\n")
+	s.Write("app.c", `#include "kernel.h"
+		static void job(void *p) { DEEP(900); }
+		static void runner(void *p) { ((entry_t *)p)(0); device = 1; }
+		void *volatile kept;
+		__attribute__((noipa)) void spawn(entry_t *entry, int bytes, void *argument) {
+			*(void *volatile *)0x40000000 = entry, *(void *volatile *)0x40000004 = argument;
+		}
+		static void small(void *p) {}
+		int main(void) { kept = small; spawn(job, 2000, 0); spawn(runner, 400, job); }`)
+	s.Do(bareCortexM + "m3 -Os -o prog app.c kernel.c")
+	if got := s.tasks("prog"); len(got) != 2 || got[0].Bytes < 900 || got[1].Bytes < 900 {
+		t.Errorf("the tasks are %+v, want both to be charged for job", got)
+	}
+}

@@ -74,7 +74,7 @@ func (v *variables) isInWalkedSection(address uint64) bool {
 	// The start-up code walks the ordinary sections too, to give them their first values.
 	isOrdinary := slices.ContainsFunc([]string{".data", ".sdata", "datas", ".relocate"}, func(name string) bool { return strings.HasSuffix(s.Name, name) })
 	first, extent := v.at(start)
-	if first == nil || address < extent.End || (start == s.Start && isOrdinary) {
+	if first == nil || address < extent.End || !v.startsObject(start) || (isOrdinary && (start == s.Start || v.Image.IsHosted)) {
 		return false
 	}
 	return first.hasEscaped || slices.ContainsFunc(first.writes, func(w write) bool { return !w.isExact })

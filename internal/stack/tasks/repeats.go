@@ -72,6 +72,9 @@ func (f *finder) repetitionOf(c *creation, tasksOf map[graph.ID]int) (worst repe
 		}
 		ends := func(at uint64) bool { return f.mayReach(f.targetsAt(site{id, at}), enders) }
 		for _, first := range calls[id] {
+			if slices.ContainsFunc(f.targetsAt(site{id, first}), f.endsStartUp) {
+				continue
+			}
 			for _, second := range calls[id] {
 				// The run of the function that creates it has counted the turns of its own loops.
 				if (first == second && slices.Contains(own, site{id, first})) || !code.MayFollow(first, second) {
@@ -114,6 +117,11 @@ func (f *finder) countsTwice(s site) bool {
 		c.Skip()
 	}
 	return m.Run(s.function) && isTwice && isCounted
+}
+
+// endsStartUp reports whether a call of a function is the last, whatever the assembly after it seems to run on into.
+func (f *finder) endsStartUp(id graph.ID) bool {
+	return f.startsProgram(id) || (f.creators[id] == nil && f.Code(id) != nil && !f.Code(id).MayReturn())
 }
 
 // startsProgram reports whether a function is main, the program's entry or the handler of reset.
