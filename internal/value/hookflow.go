@@ -139,7 +139,8 @@ func (f *frameFlow) run(step *flowStep, in *insn.Inst, at uint64, machine *insn.
 			return
 		}
 		registers = maps.Clone(registers)
-		if delete(registers, r); isOnStack {
+		delete(registers, r)
+		if isOnStack {
 			registers[r] = to
 		} else if r == machine.SP {
 			registers[r] = slot{base: at}

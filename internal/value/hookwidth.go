@@ -63,7 +63,8 @@ func (c *slotCheck) widthOf(r insn.Reg, machine *insn.Machine) int {
 
 // sourceOf returns the register that an operation copies, if any, and how many low bytes of its result can be believed.
 func (c *slotCheck) sourceOf(op insn.Op, wordSize int) (source insn.Reg, width int) {
-	if width = wordSize; op.Size != 0 {
+	width = wordSize
+	if op.Size != 0 {
 		width = int(op.Size)
 	}
 	switch {
