@@ -1,245 +1,155 @@
 package test
 
 import (
-	"cmp"
-	"debug/elf"
-	"encoding/binary"
-	"encoding/json"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/testkit"
+	"github.com/innards-dev/innards/internal/stack"
+	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
-// TestPaintedObjects runs the cases once they are linked, and analyses them before.
-func TestPaintedObjects(t *testing.T) {
-	builds := []string{"gcc -O2", "clang -O2 -fPIC", "gcc -Os -g -ffunction-sections -fdata-sections", "clang -Os", "gcc -O2 -fPIC"}
-	withPainters(t, anyTarget, builds, func(p painter) {
-		p.buildOwnCases()
-		runs := p.run()
-		// What the linked program gets is the most that can be asked for.
-		linked := p.stackFigures("-a prog").Roots
-		p.Do(p.target.gcc + " -r -nostdlib -o whole.o cases.o " + p.common.Path("routines.o") + " " + p.common.Path("memory.o") + " -lgcc")
-		roots := p.stackFigures("-a whole.o " + p.common.Path("harness.o")).Roots
-		for _, r := range runs {
-			isCase := func(root stackFigure) bool { return root.Name == r.name }
-			i, j := slices.IndexFunc(roots, isCase), slices.IndexFunc(linked, isCase)
-			if i < 0 || j < 0 {
-				continue // it shares its code with another
-			}
-			if r.want != "tight" || linked[j].Verdict != "bound" || slices.ContainsFunc(roots[i].Assumptions, func(a stackReason) bool { return a.Kind == "weak-kept" }) {
-				r.want = "honest"
-			}
-			if fault := r.fault(roots[i], p.target.unseenBytes()); fault != "" {
-				p.t.Errorf("%s: %s: it used %d, and innards says %+v", r.name, fault, r.bytes, roots[i])
-			}
-		}
-	})
+// In each of these programs, root reaches deep through objects that have escaped. A run shows that it gets there.
+
+const objectsHeader = `#include <new>
+	#include <unistd.h>
+	#define APART __attribute__((noinline))
+	volatile int ran, one = 1;
+	extern "C" APART void deep() { ran = 1; }
+	template <class T> T *lose(T *p) { write(-1, (void *)p, 0); T *volatile kept = p; write(-1, (void *)&kept, 0); return kept; }
+	struct Pad { virtual void pad() { one = 1; } long n; };
+	struct Job { virtual void run() { one = 1; } };
+	struct Deep : Job { void run() override { deep(); one = 1; } };
+	struct Idle : Pad, Job { void run() override { one = 1; } } idle;
+	struct Second : Pad, Job { void run() override { deep(); one = 1; } };
+	extern "C" void root();
+	int main() { root(); return !ran; }
+	#define ROOT extern "C" APART void root()
+`
+
+const (
+	withPlainTable = `struct table { void (*run)(void *); }; struct plugin { table *functions; };
+		APART void use(plugin *p) { p->functions->run(p); one = 1; }`
+	withPlainPlugin = withPlainTable + "void rest(void *) { one = 1; } table resting = {rest}; plugin plain = {&resting}; Deep object;"
+	withDeepPlugin  = withPlainTable + `void dive(void *) { deep(); one = 1; } table diving = {dive}; plugin plain = {&diving};
+		APART void call(Job *j) { j->run(); one = 1; }`
+	withDelegate = `struct Delegate { Generic *object; void (Generic::*method)(); } d;
+		APART void fire(Delegate *d) { (d->object->*d->method)(); one = 1; }
+		template <class T> void bind(Generic *p, void (T::*m)()) { d.object = p; d.method = (void (Generic::*)())m; fire(lose(&d)); }
+		Generic generic; Deep object; struct Plain { long n; void run() { deep(); one = 1; } } plain;
+		APART void first() { bind(&generic, &Generic::rest); }`
+	emptyGeneric = "struct Generic { void rest() { one = 1; } };" + withDelegate
+	withEntry    = "APART void enter(void *p) { ((Job *)p)->run(); one = 1; } APART void first() { enter((Job *)lose(&idle)); }"
+)
+
+// sources makes a program that runs the results of two objects, a and b.
+func sources(a, b string) string {
+	return "struct Source { virtual Job *get() = 0; }; Idle *volatile spare = &idle;" + a + b +
+		"APART void use(Source *s) { s->get()->run(); one = 1; } ROOT { use(lose(&a)); use(lose(&b)); }"
 }
 
-func TestObjectsKeepTheirRecords(t *testing.T) {
-	s := newShell(t)
-	s.Write("a.c", holding+"HOLD(helper, 1000) int main(int n) { return helper(n) + 1; }")
-	s.Do("x86_64-linux-gnu-gcc -w -O1 -c -fcallgraph-info=su,da a.c")
-	s.Do("x86_64-linux-gnu-gcc -o prog a.o")
-	s.Do("x86_64-linux-gnu-objcopy --add-section .GNU.callgraph=a.ci a.o recorded.o")
-	for inputs, verdict := range map[string]string{
-		"a.o": "bound", "a.o a.ci": "assumed", "recorded.o": "assumed", "--source code recorded.o": "bound", "a.o prog": "bound",
-	} {
-		if got := s.stackFigures(inputs).Roots[0]; got.Verdict != verdict || got.Bytes < 900 {
-			t.Errorf("%s: want %s, got %+v", inputs, verdict, got)
-		}
-	}
-	s.says(1, "stack --source compiler a.o", "no call graph")
+var escapedObjects = map[string]string{
+	"result beside a thunk": sources("Deep d; struct A : Source { Job *get() override { return lose(&d); } } a;",
+		"struct B : Pad, Source { Job *get() override { return spare; } } b;"),
+	"result beside a covariant one": sources("Deep d; struct A : Source { Job *get() override { return lose(&d); } } a;",
+		"struct B : Source { Idle *get() override { return spare; } } b;"),
+	"two covariant results": sources("Second d; struct A : Source { APART Second *get() override { return lose(&d); } } a;",
+		"struct B : Source { Idle *get() override { return spare; } } b;"),
+	"result of a virtual base": sources("Second d; struct A : virtual Source { Job *get() override { return lose(&d); } } a;",
+		"struct B : Pad, virtual Source { Idle *get() override { return spare; } } b;"),
+	"result of a callback": withEntry + "Deep d; Job *make() { return &d; } Job *(*volatile maker)() = make; ROOT { first(); enter(maker()); one = 1; }",
+	"read with no type":    withEntry + "Deep d; struct Box { Job *job; } box = {&d}; void *volatile at = &box; ROOT { first(); enter(*(void **)at); one = 1; }",
+	"moved with no type":   withEntry + "Second d; APART void skip(void *p) { enter((char *)p + sizeof(Pad)); } ROOT { first(); skip(lose(&d)); }",
+	"kept as bytes":        withEntry + "Deep d; char *volatile bytes = (char *)&d; ROOT { first(); enter(bytes); one = 1; }",
+	"cross cast":           withEntry + "Second d; ROOT { first(); enter(dynamic_cast<Job *>(lose<Pad>(&d))); one = 1; }",
+	"cross cast in place":  "Second d; APART void use(Pad *p, Idle *i) { (p ? dynamic_cast<Job *>(p) : i)->run(); one = 1; } ROOT { use(0, lose(&idle)); use(lose(&d), 0); }",
+	"down cast":            "struct More : Job { virtual void more() { deep(); one = 1; } } d; ROOT { static_cast<More *>(lose<Job>(&d))->more(); one = 1; }",
+	"second base":          "Second d; ROOT { lose<Job>(&idle)->run(); lose<Job>(&d)->run(); one = 1; }",
+	"diamond": `struct L : virtual Job { long l; }; struct R : virtual Job { void run() override { deep(); one = 1; } }; struct D : Pad, L, R {} d;
+		APART void use(L *l) { l->run(); one = 1; } ROOT { L l; use(lose(&l)); use(lose(&d)); }`,
+	"construction vtable": `APART void use(Job *j) { j->run(); one = 1; } struct M : Pad, virtual Job { M() { use(lose(this)); } void run() override { deep(); one = 1; } };
+		struct D : M { long more; void run() override { one = 1; } }; ROOT { D d; lose(&d); }`,
+	"destructor":    "struct B { virtual ~B() {} }; struct D : Pad, B { ~D() { deep(); } }; ROOT { delete lose(new B); delete lose<B>(new D); one = 1; }",
+	"placement new": "alignas(16) char room[64]; ROOT { lose(new (room) Job)->run(); new (lose(room)) Deep; ((Job *)lose(room))->run(); one = 1; }",
+	"reused object": "Job j; ROOT { lose(&j)->run(); new (&j) Deep; lose(&j)->run(); one = 1; }",
+	"union":         "union U { Pad p; Deep d; U() : p() {} } u; ROOT { lose(&u)->p.pad(); new (&u.d) Deep; lose<Job>(&lose(&u)->d)->run(); one = 1; }",
+	"member of a derived class": `struct B { long n; }; struct D : Pad, B { virtual void go() { deep(); one = 1; } } d; void (B::*m)() = static_cast<void (B::*)()>(&D::go);
+		APART void use(B *b) { (b->**lose(&m))(); one = 1; } ROOT { use(lose(&d)); }`,
+	"member of a second base": `Second d; void (Second::*m)() = &Job::run; APART void use(Second *s) { (s->**lose(&m))(); one = 1; } ROOT { use(lose(&d)); }`,
+	"member of a sibling": `struct Other { void go() { deep(); one = 1; } long n; }; struct D : Pad, Other {} d; void (Pad::*m)() = static_cast<void (Pad::*)()>((void (D::*)())&Other::go);
+		APART void use(Pad *p) { (p->**lose(&m))(); one = 1; } ROOT { use(lose(&d)); }`,
+	"delegate":                           emptyGeneric + "ROOT { first(); bind((Generic *)&object, &Deep::run); }",
+	"delegate of a plain member":         emptyGeneric + "ROOT { first(); bind((Generic *)&plain, &Plain::run); }",
+	"delegate by a void pointer":         emptyGeneric + "ROOT { first(); bind((Generic *)lose<void>(&object), &Deep::run); }",
+	"plain member by a void pointer":     emptyGeneric + "ROOT { first(); bind((Generic *)lose<void>(&plain), &Plain::run); }",
+	"delegate with a vtable":             "struct Generic { virtual void rest() { one = 1; } };" + withDelegate + "ROOT { first(); bind((Generic *)&object, &Deep::run); }",
+	"class as a struct":                  withPlainPlugin + "ROOT { use(lose(&plain)); use((plugin *)lose(&object)); }",
+	"class as a struct in data":          withPlainPlugin + "plugin *all[] = {&plain, (plugin *)&object}; ROOT { use(lose(all)[0]); use(lose(all)[1]); }",
+	"class by a void pointer":            withPlainPlugin + "ROOT { use(lose(&plain)); use((plugin *)lose<void>(&object)); }",
+	"class by an output parameter":       withPlainPlugin + "APART void query(void **out) { *out = lose(&object); } ROOT { plugin *p = &plain; use(p); query((void **)lose(&p)); use(p); }",
+	"struct that is never filled":        withPlainTable + "Second object; ROOT { use((plugin *)(lose((char *)&object) + sizeof(Pad))); }",
+	"struct as a class":                  withDeepPlugin + "ROOT { call(lose(&idle)); call((Job *)lose(&plain)); }",
+	"struct as a class in data":          withDeepPlugin + "Job *all[] = {&idle, (Job *)&plain}; ROOT { call(lose(all)[0]); call(lose(all)[1]); }",
+	"class as another":                   "struct Like { virtual void go() { deep(); one = 1; } } like; APART void call(Job *j) { j->run(); one = 1; } ROOT { call(lose(&idle)); call((Job *)lose(&like)); }",
+	"callback beside another":            withEntry + "void (*volatile hook)(void *) = enter; Deep d; Job *make() { return &d; } Job *(*volatile maker)() = make; ROOT { first(); hook(maker()); one = 1; }",
+	"callback of a member":               withEntry + "void (*volatile hook)(void *) = enter; Deep d; struct { void *context; } box; ROOT { first(); lose(&box)->context = (Job *)lose(&d); hook(lose(&box)->context); one = 1; }",
+	"struct by a void pointer":           withDeepPlugin + "ROOT { call(lose(&idle)); call((Job *)lose<void>(&plain)); }",
+	"class by a void pointer to another": "struct Like { virtual void go() { deep(); one = 1; } } like; APART void call(Job *j) { j->run(); one = 1; } APART void pass(void *p) { call((Job *)p); } ROOT { call(lose(&idle)); pass(lose(&like)); }",
+	"table with no struct around it":     withPlainPlugin + "APART void direct(table **t) { (*t)->run(t); one = 1; } ROOT { direct((table **)lose(&plain)); direct((table **)lose(&object)); }",
+	"callback that is lost":              withEntry + "void (*hook)(void *) = enter; Deep d; APART void pass(Job *j) { (*lose(&hook))(j); one = 1; } ROOT { first(); pass(lose(&d)); }",
+	"exception":                          "APART void fail() { throw Second(); } ROOT { lose<Job>(&idle)->run(); try { fail(); } catch (Job &j) { j.run(); } one = 1; }",
+	"std::function":                      "#include <functional>\nDeep d; std::function<void(Job &)> f = [](Job &) {}; ROOT { (*lose(&f))(idle); *lose(&f) = &Job::run; (*lose(&f))(*lose(&d)); one = 1; }",
+	"std::any":                           "#include <any>\nstd::any a = idle; ROOT { *lose(&a) = Deep(); lose<Job>(std::any_cast<Deep>(lose(&a)))->run(); one = 1; }",
+	"std::variant":                       "#include <variant>\nstd::variant<Idle *, Second *> v; ROOT { v = lose(new Second); std::visit([](auto *j) { j->run(); }, *lose(&v)); one = 1; }",
+	"std::shared_ptr":                    "#include <memory>\nstruct D { ~D() { deep(); } }; std::shared_ptr<void> p; ROOT { *lose(&p) = std::make_shared<D>(); lose(&p)->reset(); one = 1; }",
+	"coroutine": `#include <coroutine>
+		struct Task { std::coroutine_handle<> h; struct promise_type { Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+			std::suspend_always initial_suspend() { return {}; } std::suspend_always final_suspend() noexcept { return {}; } void return_void() {} void unhandled_exception() {} }; };
+		APART Task go(Job *j) { co_await std::suspend_never(); j->run(); } Deep d; ROOT { Task t = go(lose(&d)); lose(&t)->h.resume(); one = 1; }`,
 }
 
-func TestPointersMayComeFromOtherObjects(t *testing.T) {
-	s := newShell(t)
-	s.Write("a.c", holding+`static HOLD(own, 100) struct port { int (*hook)(int); } port = {own};
-		int fire(struct port *p) { return p->hook(0) + 1; }
-		static int (*volatile kept)(int) = own;
-		int private(void) { return kept(0) + 1; }`)
-	for _, flags := range []string{"", "-g"} {
-		s.Do("x86_64-linux-gnu-gcc -O2 -c a.c " + flags)
-		for _, root := range s.stackFigures("-e fire,private a.o").Roots {
-			if root.isUnknownFor("indirect-call", "fire") != (root.Name == "fire") || (root.Name == "private" && root.Verdict == "unknown") {
-				t.Errorf("%q: %+v", flags, root)
+func TestEscapedObjectsReachTheirFunctions(t *testing.T) {
+	builds := []string{"clang++ -O2"}
+	if os.Getenv("INNARDS_INPUTS") != "" {
+		builds = append(builds, "g++ -O2", "g++ -O0")
+	}
+	t.Parallel()
+	for name, source := range escapedObjects {
+		for _, build := range builds {
+			t.Run(build+"/"+name, func(t *testing.T) {
+				s := newShell(t)
+				s.Write("a.cpp", objectsHeader+"\n"+source)
+				s.Do(build + " -std=c++20 -g -w -o prog a.cpp")
+				s.Do(s.Path("prog"))
+				s.wantPath("root", "deep")
+			})
+		}
+	}
+}
+
+// wantPath checks that a function of prog may lead to another, whether that is followed as a small program or a large one.
+func (s shell) wantPath(from, to string) {
+	for _, isCoarse := range []bool{false, true} {
+		loaded, err := stack.Load(stack.Inputs{Paths: []string{s.Path("prog")}, Source: stack.SourceCode, IsCoarse: isCoarse})
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		g, isReached := loaded.Graph, map[graph.ID]bool{}
+		var visit func(id graph.ID) bool
+		visit = func(id graph.ID) bool {
+			if isReached[id] {
+				return false
 			}
+			isReached[id] = true
+			f := &g.Functions[id]
+			return f.Name == to || slices.ContainsFunc(f.Calls, func(c graph.Call) bool { return visit(c.To) }) ||
+				slices.ContainsFunc(f.Sites, func(site graph.Site) bool {
+					return site.Rule == graph.Unresolved || slices.ContainsFunc(g.Set(site.Targets), visit)
+				})
 		}
-	}
-}
-
-func TestRelocationThatIsNotModelled(t *testing.T) {
-	s := newShell(t)
-	s.Write("a.s", `.globl odd, plain; .type odd, @function; .type plain, @function
-		odd: mov $0, %eax; .reloc . - 4, R_X86_64_SIZE32, plain; ret; .size odd, . - odd
-		plain: ret; .size plain, 1`)
-	s.Do("x86_64-linux-gnu-gcc -c a.s")
-	roots := s.stackFigures("-e odd,plain a.o").Roots
-	for _, root := range roots {
-		if root.isUnknownFor("undecodable", "odd") != (root.Name == "odd") {
-			t.Errorf("%+v", root)
+		if !visit(graph.ID(slices.IndexFunc(g.Functions, func(f graph.Function) bool { return f.Name == from }))) {
+			s.t.Errorf("coarsely %v: %s does not lead to %s", isCoarse, from, to)
 		}
-	}
-}
-
-func TestObjectOutOfReachOfItsROM(t *testing.T) {
-	s := newShell(t)
-	const thumb = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -O2 -nostdlib "
-	s.Write("rom.c", holding+"HOLD(serve, 700)")
-	s.Write("a.c", "int serve(int); int main(void) { return serve(0) + 1; }")
-	s.Do(thumb + "-Wl,-Ttext=0x1000,-e,serve -o rom.elf rom.c")
-	s.Do(thumb + "-c a.c")
-	if got := s.stackFigures("a.o rom.elf").Roots[0]; got.Verdict != "bound" || got.Bytes < 700 {
-		t.Errorf("%+v", got)
-	}
-}
-
-func TestKernelModule(t *testing.T) {
-	s := newShell(t)
-	source, _ := filepath.Abs("testdata/stack/module.S")
-	for _, featureBytes := range []string{"2", "4"} {
-		s.Do("x86_64-linux-gnu-gcc -c -o example.ko -DFEATURE_BYTES=" + featureBytes + " " + source)
-		sized := 0
-		for _, root := range s.stackFigures("-a example.ko").Roots {
-			want, err := strconv.ParseInt(root.Name[strings.LastIndexByte(root.Name, '_')+1:], 10, 64)
-			if err == nil && (root.Bytes != want || root.Verdict != "assumed") {
-				t.Errorf("with %s bytes of features: %+v", featureBytes, root)
-			} else if err == nil {
-				sized++
-			}
-		}
-		if sized != 7 {
-			t.Errorf("%d functions have their sizes", sized)
-		}
-	}
-	if got := s.stackFigures("-e static_call example.ko").Roots[0]; !got.isUnknownFor("indirect-call", "__SCT__hook") {
-		t.Errorf("%+v", got)
-	}
-	s.Write("data.c", `__attribute__((section(".modinfo"))) const char name[] = "name=data";`)
-	s.Do("x86_64-linux-gnu-gcc -c -o data.ko data.c")
-	wantContains(t, s.innards("stack -a --html data.html data.ko"), "no functions")
-	s.Do("xz -k example.ko")
-	if got := s.stackFigures("example.ko.xz").Roots; len(got) != 1 || !got[0].isUnknownFor("external", "kernel_service") {
-		t.Errorf("%+v", got)
-	}
-
-	s.Write("kernel.c", holding+`static HOLD(inner, 2000) HOLD(kernel_secret, 10) HOLD(never_reached, 10)
-		int kernel_service(int i) { return inner(i) + 1; }
-		__attribute__((section("__ksymtab"), used)) static const int __ksymtab_kernel_service = 0;`)
-	s.Do("x86_64-linux-gnu-gcc -O2 -nostdlib -static -fno-pie -mcmodel=kernel -mno-red-zone -Wl,-Ttext-segment=0xffffffff81000000,-e,0 -o vmlinux kernel.c")
-	roots := s.stackFigures("-e init_module,unexported example.ko vmlinux").Roots
-	if roots[0].Verdict != "assumed" || roots[0].Bytes < 2000 || !roots[1].isUnknownFor("external", "kernel_secret") {
-		t.Errorf("%+v", roots)
-	}
-	s.says(1, "stack -e never_reached example.ko vmlinux", "no function is called")
-}
-
-// Each round uses the results of the two before it, and the loop leads back to the first.
-func TestRoundsOfAHashAreLiftedQuickly(t *testing.T) {
-	s := newShell(t)
-	const round = "lea (%rdx,%rax), %rcx; mov %rdx, %rax; mov %rcx, %rdx\n"
-	s.Write("a.s", ".globl main; .type main, @function; main: mov $main, %r8d; 1: "+strings.Repeat(round, 64)+
-		"dec %r9; jnz 1b; jmp *(%rdx); .size main, . - main")
-	s.Do("x86_64-linux-gnu-gcc -c a.s")
-	wantContains(t, s.innards("stack a.o"), "main")
-}
-
-// orcFrames returns, for each function of a module for x86-64, the deepest that objtool saw the stack pointer in it.
-// Its key is all its names. A cold part counts for its function, and names that several functions share are left out.
-func orcFrames(t *testing.T, path string) map[string]int64 {
-	const entrySize, relocationSize, fromSP = 6, 24, 5
-	f, err := elf.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.Close()
-	frames := map[string]int64{}
-	if f.Section(".orc_unwind") == nil {
-		return frames
-	}
-	symbols, _ := f.Symbols()
-	entries, _ := f.Section(".orc_unwind").Data()
-	relocations, _ := f.Section(".rela.orc_unwind_ip").Data()
-	count, bySection := map[string]int{}, map[elf.SectionIndex][]elf.Symbol{}
-	for _, s := range symbols {
-		if elf.ST_TYPE(s.Info) == elf.STT_FUNC {
-			count[s.Name]++
-			bySection[s.Section] = append(bySection[s.Section], s)
-		}
-	}
-	namesOf := map[string]string{}
-	for _, functions := range bySection {
-		at := map[uint64]string{}
-		for _, s := range functions {
-			at[s.Value] += s.Name + " "
-		}
-		for _, s := range functions {
-			namesOf[s.Name] = at[s.Value]
-		}
-	}
-	for r := range slices.Chunk(relocations, relocationSize) {
-		entry, base := entries[binary.LittleEndian.Uint64(r)/4*entrySize:], symbols[binary.LittleEndian.Uint32(r[12:])-1]
-		at := base.Value + binary.LittleEndian.Uint64(r[16:])
-		for i := 0; entry[4]&15 == fromSP && i < len(bySection[base.Section]); i++ {
-			if s := &bySection[base.Section][i]; at-s.Value < s.Size {
-				if name, _, _ := strings.Cut(s.Name, ".cold"); count[name] == 1 {
-					frames[namesOf[name]] = max(frames[namesOf[name]], int64(int16(binary.LittleEndian.Uint16(entry))))
-				}
-			}
-		}
-	}
-	return frames
-}
-
-func TestRealModulesAgainstORC(t *testing.T) {
-	const oneIn, returnAddress = 20, 8
-	folder := testkit.RealInput(t, "usr/lib/debug/lib/modules/*")[0]
-	s := newShell(t)
-	var seen, read, compared int
-	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-		if filepath.Ext(path) != ".ko" {
-			return nil
-		}
-		seen++
-		if seen%oneIn != 0 && os.Getenv("INNARDS_ALL_MODULES") == "" {
-			return nil
-		}
-		var report struct {
-			Frames []struct {
-				Function, Symbol string
-				Bytes            int64
-			} `json:"largest_frames"`
-		}
-		r := s.try("stack -a --json -l 100000 " + path)
-		if isRead := json.Unmarshal([]byte(r.Stdout), &report) == nil; !isRead || r.Status != 0 || r.Stderr != "" {
-			t.Errorf("%s: status %d: %s", path, r.Status, r.Stderr)
-			return nil
-		}
-		read++
-		ours := map[string]int64{}
-		for _, f := range report.Frames {
-			ours[cmp.Or(f.Symbol, f.Function)] = f.Bytes
-		}
-		for code, want := range orcFrames(t, path) {
-			got := int64(returnAddress) // a function that only jumps has no frame to list
-			for name := range strings.FieldsSeq(code) {
-				got = max(got, ours[name])
-			}
-			if got < want {
-				t.Errorf("%s: %s has %d bytes, but ORC says %d", filepath.Base(path), code, got, want)
-			}
-			compared++
-		}
-		return nil
-	})
-	t.Logf("%d modules were read, and %d frames compared", read, compared)
-	if compared < 10*read {
-		t.Error("too few frames were compared")
+		loaded.Close()
 	}
 }

@@ -315,6 +315,7 @@ func (t *typedSolver) overlayTargets(a, b ctype.ID) {
 func (t *typedSolver) retype(p members.Place, as ctype.ID) {
 	p.Stride = 0
 	if t.index.IsStruct(p.Type) && t.index.SizeOf(as) > 0 && p.Offset >= 0 && !t.index.Starts(p, as) {
+		t.noteRecast(p, as)
 		t.addOverlay(overlay{p, members.Place{Type: as}, largestCast * t.word, true})
 		t.addOverlay(overlay{members.Place{Type: as}, p, largestCast * t.word, true})
 	}

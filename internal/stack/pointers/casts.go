@@ -154,6 +154,7 @@ func (t *typedSolver) addCast(from members.Place, to ctype.ID) {
 		return
 	}
 	t.casts[cast{from, to}] = true
+	t.noteRecast(from, to)
 	size := max(t.index.SizeOf(to), t.index.Overlap(from, members.Place{Type: to}))
 	t.eachOverlaid(overlay{from, members.Place{Type: to}, min(size, largestCast*t.word), true}, t.join)
 }

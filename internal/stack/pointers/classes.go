@@ -20,6 +20,18 @@ import (
 // plainTable is the offset of a base that stands for an object whose first word points to a struct, and not to a vtable.
 const plainTable = -2
 
+// lostClass stands for an object of which nothing is known, not even that it has a vtable.
+var lostClass = base{offset: -3}
+
+// loseClass says that a node, which may be nil, may have objects of other classes than those that arrive.
+func (t *typedSolver) loseClass(n *node) {
+	if n != nil && len(t.vtables.points) > 0 {
+		t.put(n, t.classElement(lostClass))
+	}
+}
+
+func (t *typedSolver) classOf(e element) base { return t.vtables.passed[(e-t.firstLocation)/2] }
+
 // classElement returns the element of a class. The zero base stands for any.
 func (t *typedSolver) classElement(b base) element {
 	i := slices.Index(t.vtables.passed, b)
@@ -38,6 +50,9 @@ func (b *body) passClasses(t lift.Term, to *node) {
 	if !isKnown {
 		classes = b.classesOf(t)
 		b.classes[t] = classes
+		for _, c := range classes {
+			b.recasts.untyped.insert(c)
+		}
 	}
 	b.pass(classes, edge{to: to})
 }
@@ -48,12 +63,8 @@ func (b *body) classesOf(t lift.Term) (classes set) {
 		isTyped := false
 		b.placesOf(leaf, func(p members.Place, _ bool) {
 			isTyped = true
-			for _, w := range b.index.Words(p) {
-				if w.Kind == members.VTable {
-					add(base{w.Class, w.ClassOffset})
-				} else if b.hasFunctionMember(w.Target) {
-					add(base{w.Target, plainTable})
-				}
+			for _, table := range b.tablesAt(p) {
+				add(table)
 			}
 		})
 		if !isTyped && b.getsVTable(leaf) {
@@ -123,10 +134,8 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 	pointer, hasClass := b.variable(object.From), false
 	loadSlots := func(elements set) {
 		for e := range elements.from(b.firstLocation).all() {
-			if class := b.vtables.passed[(e-b.firstLocation)/2]; class.offset == plainTable {
-				b.loadMembers(b.index.Words(members.Place{Type: class.class, Offset: slot.Offset, Stride: slot.Stride}), to)
-			} else {
-				hasClass = true
+			if class := b.classOf(e); class != lostClass {
+				hasClass = hasClass || class.offset != plainTable
 				b.loadSlot(class, slot, to)
 			}
 		}
@@ -135,7 +144,7 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 		b.watch(pointer, loadSlots)
 	}
 	b.ifNoClass = append(b.ifNoClass, func() {
-		b.isByClasses[v] = hasClass && slot.Stride == 0 && b.isVirtualCall(v, object)
+		b.isByClasses[v] = hasClass && slot.Stride == 0 && b.isCalledOn(v, object) && strings.HasPrefix(b.Names[0], "_Z")
 		if !b.isByClasses[v] {
 			b.loadAsFlow(v, to, false)
 			return
@@ -146,33 +155,39 @@ func (b *body) loadByClasses(v lift.Var, to *node) bool {
 		b.filterInto(byFlow, to, plainFunctions)
 		b.link(b.guessesFrom(b.tableSlot(slot.Offset), nil), to)
 		b.link(b.guessesFrom(b.loose, nil), to)
-		if pointer.has.tokens()&(both(outside)|both(someNumber)) != 0 {
-			b.watch(b.vtables.stray, loadSlots)
-		}
+		// What a callback is given is always lost. It is taken to be one of the objects that were stored with no type.
+		isContext := b.IsTaken && b.isOfKind(object, lift.Parameter)
+		b.watch(pointer, func(elements set) {
+			if (!isContext && elements.tokens()&^both(notCode) != 0) || (!b.isNumberParameter(object) && elements.holds(b.classElement(lostClass))) {
+				b.loadSlot(base{}, slot, to)
+			}
+			if elements.tokens()&(both(outside)|both(someNumber)) != 0 {
+				b.watch(b.vtables.stray, loadSlots)
+			}
+		})
 	})
 	return true
 }
 
-// isVirtualCall reports whether code calls a Var, and passes the object whose first word led to it.
-func (b *body) isVirtualCall(v lift.Var, object lift.Term) bool {
+// isCalledOn reports whether code calls a Var, and passes the object whose first word led to it.
+func (b *body) isCalledOn(v lift.Var, object lift.Term) bool {
 	return slices.ContainsFunc(b.Code.Calls, func(c lift.Call) bool {
 		passesObject := slices.ContainsFunc(c.Arguments, func(a lift.Argument) bool { return a.Term == object })
 		return c.Kind == lift.Indirect && c.Pointer == lift.Term{From: v} && passesObject
-	}) && strings.HasPrefix(b.Names[0], "_Z")
+	})
 }
 
-// loadSlot gives a node a slot of the vtables that serve a class.
-func (t *typedSolver) loadSlot(class base, slot lift.Term, to *node) {
-	var targets []graph.ID
-	if class.class != ctype.None {
-		for _, point := range t.pointsOf(class) {
-			targets = t.appendSlots(targets, point, slot)
-		}
-	} else {
-		for i := range t.vtables.points {
-			targets = t.appendSlots(targets, &t.vtables.points[i], slot)
-		}
+// loadSlot gives a node a slot of the vtables that serve a class, or the members of a plain table there.
+func (b *body) loadSlot(class base, slot lift.Term, to *node) {
+	if class.offset == plainTable {
+		b.loadMembers(b.index.Words(members.Place{Type: class.class, Offset: slot.Offset, Stride: slot.Stride}), to)
 	}
+	for _, point := range b.pointsOf(class) {
+		b.takeOverrides(b.appendSlots(nil, point, slot), to)
+	}
+}
+
+func (t *typedSolver) takeOverrides(targets []graph.ID, to *node) {
 	for _, id := range targets {
 		t.take(id, origin{kind: graph.Overrides, node: to})
 	}

@@ -136,11 +136,15 @@ func (b *body) callMethods(pointer lift.Term, to *node) bool {
 			b.flowInto(t, to)
 		}
 	}
-	slices.Sort(classes)
-	for _, class := range slices.Compact(classes) {
-		for _, id := range b.methodsOf(class) {
+	take := func(ids []graph.ID) {
+		for _, id := range ids {
 			b.take(id, origin{kind: graph.Method, node: to})
 		}
+	}
+	slices.Sort(classes)
+	for _, class := range slices.Compact(classes) {
+		take(b.methodsOf(class))
+		b.ifNoClass = append(b.ifNoClass, func() { take(b.recastMethods(class)) })
 	}
 	return true
 }
@@ -149,9 +153,7 @@ func (t *typedSolver) methodsOf(class ctype.ID) (targets []graph.ID) {
 	for _, point := range t.pointsOf(base{class, anyBase}) {
 		targets = t.appendSlots(targets, point, lift.Term{Stride: 1})
 	}
-	isRelated := func(own ctype.ID) bool {
-		return t.index.Relate(own, class).MayDerive() || t.index.Relate(class, own).MayDerive()
-	}
+	isRelated := func(own ctype.ID) bool { return t.areRelated(own, class) }
 	for _, id := range t.vtables.methods {
 		if t.mayTakeClass(&t.flow.functions[id], isRelated) {
 			targets = append(targets, id)

@@ -2,6 +2,7 @@ package pointers
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/stack/graph"
@@ -58,6 +59,7 @@ type typedSolver struct {
 	fitting            map[fit]*node
 	integers           map[*node]*node // see asNumber
 	vtables            vtables
+	recasts            recasts
 	pointees           pointees
 	isAliased          map[[2]*node]bool // see passAliased
 	overlaid           map[overlay]bool
@@ -67,7 +69,7 @@ type typedSolver struct {
 	declaredParameters []declaredParameter // by function, then register
 	afterFlow          []func()            // what addConstraints has left for run
 	hasFlow            bool                // run has started
-	ifNoClass          []func()            // see loadByClasses
+	ifNoClass          []func()            // what waits for a first solution: see loadByClasses and recast.go
 
 	// These are for routes.go. The unlisted edges are those that watchers stand for.
 	origins    map[element][]origin
@@ -177,7 +179,9 @@ func newTypedSolver(s *solver) *typedSolver {
 		throughLost: map[*ctype.Type]*node{}, inLost: t.newNode(),
 	}
 	t.put(t.summed, summed)
+	t.recasts = recasts{isNoted: map[cast]bool{}, alike: map[base][]base{}, hasVariable: map[ctype.ID]bool{}}
 	for i := range t.Functions {
+		t.recasts.isWanted = t.recasts.isWanted || strings.HasPrefix(t.Functions[i].Names[0], "_Z")
 		t.isOpen = t.isOpen || t.Functions[i].IsExported || t.Graph.Functions[i].Source == graph.External
 	}
 	for _, address := range t.Shared {
@@ -305,6 +309,9 @@ func (b *body) addEffects() {
 		switch value := b.nodeOf(result); {
 		case !b.mayReturnCode(b.function, i):
 			b.put(b.results[i], notCode)
+			if b.resultTypes(b.function) == nil { // as a thunk may be described
+				b.loseClass(b.results[i])
+			}
 		case value == nil:
 		case b.returnsNumber(b.function):
 			b.link(b.asNumber(value), b.results[i])

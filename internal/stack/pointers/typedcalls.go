@@ -14,6 +14,7 @@ func (b *body) loseResults(call int) {
 	for _, n := range b.callResults[call] {
 		if n != nil {
 			b.put(n, outside)
+			b.loseClass(n)
 		}
 	}
 }
@@ -40,6 +41,7 @@ func (b *body) addCall(index int) {
 func (b *body) addIndirectCall(index int) {
 	pointer := b.newNode()
 	b.callPointers[index] = pointer
+	b.loseClass(b.callResults[index][0]) // a target that declares its result passes no class
 	if !b.callMethods(b.Code.Calls[index].Pointer, pointer) {
 		b.flowInto(b.Code.Calls[index].Pointer, pointer)
 	}
@@ -173,6 +175,7 @@ func (b *body) callAny(index int) {
 	for _, a := range b.Code.Calls[index].Arguments {
 		if !a.IsDoubtful {
 			b.flowInto(a.Term, b.anyArgument(a.Place))
+			b.passClasses(a.Term, b.vtables.stray)
 		}
 	}
 	b.loseResults(index)

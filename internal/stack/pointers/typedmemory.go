@@ -55,6 +55,7 @@ func (t *typedSolver) addData() {
 			words, isWhole := everywhere.wordsAt(address)
 			everywhere.loseStored(target, words, isWhole)
 			everywhere.castStored(target, words)
+			everywhere.noteStoredRecast(target, words)
 		}
 		ids := t.Tagged[n]
 		if isFunction && !t.isLabel(n) {
@@ -379,9 +380,8 @@ func (b *body) load(v lift.Var, to *node) {
 		return
 	}
 	if targets, isVirtual := b.overrides(d.Address); isVirtual {
-		for _, id := range targets {
-			b.take(id, origin{kind: graph.Overrides, node: to})
-		}
+		b.takeOverrides(targets, to)
+		b.ifNoClass = append(b.ifNoClass, func() { b.loadRecastSlot(d.Address, to) })
 		return
 	}
 	if b.isFoldedMethod() {
@@ -391,6 +391,11 @@ func (b *body) load(v lift.Var, to *node) {
 		b.loadAsFlow(v, to, true)
 	}
 	words, isWhole := b.wordsAt(d.Address)
+	for _, w := range words {
+		if len(b.vtables.points) > 0 && d.Address.From >= lift.FirstVar && isMember(w) && w.Prototype != nil {
+			b.ifNoClass = append(b.ifNoClass, func() { b.loadSpelledSlot(v, w, to) })
+		}
+	}
 	a := b.variableAt(d.Address)
 	switch {
 	case len(words) == 0 && b.loadByClasses(v, to):

@@ -326,7 +326,10 @@ func (t *typedSolver) pointsOf(declared base) []*addressPoint {
 }
 
 func (t *typedSolver) mayServe(point *addressPoint, declared base) bool {
-	if point.isOfAnyClass {
+	if declared.offset == plainTable {
+		return false
+	}
+	if point.isOfAnyClass || declared.class == ctype.None {
 		return true
 	}
 	// CTF does not say which virtual bases a class has, so they may be any.

@@ -76,6 +76,8 @@ type Index struct {
 	definitions map[string][]ctype.ID
 	typedefs    map[ctype.ID]string
 	outer       *outerIndex
+	// severalBases are the classes with multiple inheritance.
+	severalBases []ctype.ID
 }
 
 // New indexes a graph.
@@ -90,6 +92,9 @@ func New(g *ctype.Graph) *Index {
 		switch {
 		case (t.Kind == ctype.Struct || t.Kind == ctype.Union) && t.Name != "":
 			x.definitions[unspaced(t.Name)] = append(x.definitions[unspaced(t.Name)], id)
+			if len(t.Members) > 1 && t.Members[0].Name == "" && t.Members[1].Name == "" {
+				x.severalBases = append(x.severalBases, id)
+			}
 		case t.Kind == ctype.Typedef && x.typedefs[t.Ref] == "":
 			x.typedefs[t.Ref] = t.Name
 		}
@@ -487,6 +492,16 @@ func (x *Index) Relate(class, base ctype.ID) (r Relation) {
 	_, wanted := x.Bare(base)
 	x.relate(&r, class, wanted.Name, 0, 0)
 	return r
+}
+
+// Derived returns the classes that have several bases, and derive from one class other than virtually.
+func (x *Index) Derived(base ctype.ID) (classes []ctype.ID) {
+	for _, id := range x.severalBases {
+		if len(x.Relate(id, base).Offsets) > 0 {
+			classes = append(classes, id)
+		}
+	}
+	return classes
 }
 
 func (x *Index) relate(r *Relation, class ctype.ID, base string, offset int64, depth int) {
