@@ -97,11 +97,24 @@ var escapedObjects = map[string]string{
 	"class by a void pointer to another": "struct Like { virtual void go() { deep(); one = 1; } } like; APART void call(Job *j) { j->run(); one = 1; } APART void pass(void *p) { call((Job *)p); } ROOT { call(lose(&idle)); pass(lose(&like)); }",
 	"table with no struct around it":     withPlainPlugin + "APART void direct(table **t) { (*t)->run(t); one = 1; } ROOT { direct((table **)lose(&plain)); direct((table **)lose(&object)); }",
 	"callback that is lost":              withEntry + "void (*hook)(void *) = enter; Deep d; APART void pass(Job *j) { (*lose(&hook))(j); one = 1; } ROOT { first(); pass(lose(&d)); }",
-	"exception":                          "APART void fail() { throw Second(); } ROOT { lose<Job>(&idle)->run(); try { fail(); } catch (Job &j) { j.run(); } one = 1; }",
-	"std::function":                      "#include <functional>\nDeep d; std::function<void(Job &)> f = [](Job &) {}; ROOT { (*lose(&f))(idle); *lose(&f) = &Job::run; (*lose(&f))(*lose(&d)); one = 1; }",
-	"std::any":                           "#include <any>\nstd::any a = idle; ROOT { *lose(&a) = Deep(); lose<Job>(std::any_cast<Deep>(lose(&a)))->run(); one = 1; }",
-	"std::variant":                       "#include <variant>\nstd::variant<Idle *, Second *> v; ROOT { v = lose(new Second); std::visit([](auto *j) { j->run(); }, *lose(&v)); one = 1; }",
-	"std::shared_ptr":                    "#include <memory>\nstruct D { ~D() { deep(); } }; std::shared_ptr<void> p; ROOT { *lose(&p) = std::make_shared<D>(); lose(&p)->reset(); one = 1; }",
+	"number context":                     "APART void enter(unsigned long p) { ((Job *)p)->run(); one = 1; } void (*volatile hook)(unsigned long) = enter; Deep d; Job *make() { return &d; } Job *(*volatile maker)() = make; ROOT { enter((unsigned long)(Job *)lose(&idle)); hook((unsigned long)maker()); one = 1; }",
+	"context read with no type":          withEntry + "void (*volatile hook)(void *) = enter; Deep d; struct Box { Job *job; } box = {&d}; void *volatile at = &box; ROOT { first(); hook(*(void **)at); one = 1; }",
+	"context from a cross cast":          withEntry + "void (*volatile hook)(void *) = enter; Second d; ROOT { first(); hook(dynamic_cast<Job *>(lose<Pad>(&d))); one = 1; }",
+	"interface with three slots": `struct U { virtual int query(int, void **) = 0; virtual int add() = 0; virtual int drop() = 0; };
+		struct O : Pad, U { int query(int, void **) override { return 0; } int add() override { return 1; } int drop() override { deep(); return one; } };
+		struct cu; struct ct { int (*query)(cu *, int, void **); int (*add)(cu *); int (*drop)(cu *); }; struct cu { const ct *v; };
+		int none(cu *) { return one; } const ct t = {0, none, none}; cu c = {&t}; APART void *create() { return (U *)lose(new O); }
+		APART void use(cu *p) { p->v->add(p); p->v->drop(p); one = 1; } ROOT { use(lose(&c)); use((cu *)create()); }`,
+	"generic class with data": "struct Generic { long n; void rest() { one = 1; } };" + withDelegate + "ROOT { first(); bind((Generic *)&object, &Deep::run); }",
+	"chain of results": `struct N { virtual N *next() { return lose(this); } virtual void go() { deep(); one = 1; } } n;
+		struct M : Pad, N { M *next() override { return lose(this); } void go() override { one = 1; } } m;
+		APART void use(N *p) { p->next()->next()->go(); one = 1; } ROOT { use(lose(&m)); use(lose(&n)); }`,
+	"result in a pair": `struct Two { Job *a; long n; }; Deep d; APART Two two() { return {lose(&d), 1}; } ` + withEntry + "ROOT { first(); enter(two().a); one = 1; }",
+	"exception":        "APART void fail() { throw Second(); } ROOT { lose<Job>(&idle)->run(); try { fail(); } catch (Job &j) { j.run(); } one = 1; }",
+	"std::function":    "#include <functional>\nDeep d; std::function<void(Job &)> f = [](Job &) {}; ROOT { (*lose(&f))(idle); *lose(&f) = &Job::run; (*lose(&f))(*lose(&d)); one = 1; }",
+	"std::any":         "#include <any>\nstd::any a = idle; ROOT { *lose(&a) = Deep(); lose<Job>(std::any_cast<Deep>(lose(&a)))->run(); one = 1; }",
+	"std::variant":     "#include <variant>\nstd::variant<Idle *, Second *> v; ROOT { v = lose(new Second); std::visit([](auto *j) { j->run(); }, *lose(&v)); one = 1; }",
+	"std::shared_ptr":  "#include <memory>\nstruct D { ~D() { deep(); } }; std::shared_ptr<void> p; ROOT { *lose(&p) = std::make_shared<D>(); lose(&p)->reset(); one = 1; }",
 	"coroutine": `#include <coroutine>
 		struct Task { std::coroutine_handle<> h; struct promise_type { Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
 			std::suspend_always initial_suspend() { return {}; } std::suspend_always final_suspend() noexcept { return {}; } void return_void() {} void unhandled_exception() {} }; };

@@ -50,8 +50,10 @@ func (b *body) passClasses(t lift.Term, to *node) {
 	if !isKnown {
 		classes = b.classesOf(t)
 		b.classes[t] = classes
-		for _, c := range classes {
-			b.recasts.untyped.insert(c)
+		for e := range classes.all() {
+			if b.classOf(e) != lostClass {
+				b.recasts.untyped.insert(setOf(e)[0])
+			}
 		}
 	}
 	b.pass(classes, edge{to: to})
@@ -69,6 +71,10 @@ func (b *body) classesOf(t lift.Term) (classes set) {
 		})
 		if !isTyped && b.getsVTable(leaf) {
 			add(base{})
+		} else if !isTyped && leaf.IsPlain() && b.isOfKind(leaf, lift.Load) && int64(b.Code.Vars[leaf.From].Size) == b.word {
+			if words, _ := b.wordsAt(b.Code.Vars[leaf.From].Address); !slices.ContainsFunc(words, isMember) {
+				add(lostClass)
+			}
 		}
 	})
 	return classes

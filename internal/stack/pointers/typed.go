@@ -303,7 +303,7 @@ func (b *body) addEffects() {
 		b.addCall(i)
 	}
 	for i, result := range b.Code.Results {
-		if i == 0 && b.mayReturnCode(b.function, i) && b.resultTypes(b.function) == nil {
+		if isTyped := b.resultTypes(b.function) != nil; i == 0 && ((isTyped && b.IsTaken) || (!isTyped && b.mayReturnCode(b.function, i))) {
 			b.passClasses(result, b.results[i])
 		}
 		switch value := b.nodeOf(result); {

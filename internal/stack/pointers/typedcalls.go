@@ -41,7 +41,7 @@ func (b *body) addCall(index int) {
 func (b *body) addIndirectCall(index int) {
 	pointer := b.newNode()
 	b.callPointers[index] = pointer
-	b.loseClass(b.callResults[index][0]) // a target that declares its result passes no class
+	b.loseClass(b.callResults[index][0]) // a target may not know the class of its result
 	if !b.callMethods(b.Code.Calls[index].Pointer, pointer) {
 		b.flowInto(b.Code.Calls[index].Pointer, pointer)
 	}
