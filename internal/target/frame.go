@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/innards-dev/innards/internal/arch"
+	"github.com/innards-dev/innards/internal/arch/insn"
 )
 
 // Frame is the state of one call in progress, as far as it can be trusted. It is what reading the call's variables takes.
@@ -39,6 +40,8 @@ type Code interface {
 	// IsFrameBase reports whether a register that the function at an address uses as the base of
 	// its frame is that there. It is not in the prologue, or in an epilogue.
 	IsFrameBase(register uint32, address uint64) bool
+	// SetAt returns the instruction set that the code at an address is in.
+	SetAt(address uint64) *insn.Set
 }
 
 // Vectors holds those of the floating-point and vector registers that are known, by their DWARF numbers.

@@ -8,6 +8,7 @@ import (
 	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/codemap/body"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/dwarf/expr"
@@ -80,7 +81,7 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	if len(l.Expr) == 0 {
 		return []expr.Piece{{Err: errOptimizedOut}}
 	}
-	e := &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true}
+	e := &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true, slots: a.scope.slots}
 	// gcc ends a range inside a call that may change its register. It knows which ones a function of the same file leaves alone.
 	e.outlastsCall = !a.Interrupted && !l.IsDefault && l.High > a.address()+1 && v.Unit.IsByGCC()
 	pieces := e.context().Locate(l.Expr)
@@ -96,8 +97,15 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	if l.IsDefault && a.mayBeRestored(l.Expr) {
 		return []expr.Piece{{Err: errNoFrame}}
 	}
-	if isIndirect := len(pieces) == 1 && e.readsStack; a.scope.slots != nil && !isIndirect {
-		return a.scope.slots.sift(a, pieces, size)
+	if a.isStillDouble(v, l, pieces) {
+		return []expr.Piece{{Err: errUnwritten}}
+	}
+	if slots := e.slotsFor(v, l, pieces, size); slots != nil {
+		e = &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true, outlastsCall: e.outlastsCall, slots: slots}
+		pieces = e.context().Locate(l.Expr)
+	}
+	if isIndirect := len(pieces) == 1 && e.readsStack; e.slots != nil && !isIndirect {
+		return e.slots.sift(a, pieces, size)
 	}
 	return pieces
 }
@@ -136,7 +144,8 @@ type evaluation struct {
 	*activation
 	*body.Unit
 	*effort
-	isLocation            bool // of a variable, and not an expression that one needs
+	slots                 *slotCheck // if not nil, what a location is held against
+	isLocation            bool       // of a variable, and not an expression that one needs
 	outlastsCall          bool
 	usesStack, readsStack bool // the expression has done so
 	hasStackAddress       bool // it has taken one from the frame since it last read memory
@@ -170,7 +179,7 @@ func (e *evaluation) readMemory(b []byte, address uint64) error {
 	if e.shunsMemory || e.isInCallee(address) {
 		return errOptimizedOut
 	}
-	if slots := e.scope.slots; slots != nil && e.isLocation && e.hasStackAddress && !slots.holdsAll(e.activation, address, int64(len(b))) {
+	if slots := e.slots; slots != nil && e.hasStackAddress && !slots.holdsAll(e.activation, address, int64(len(b))) {
 		return errUnwritten
 	}
 	e.readsStack, e.hasStackAddress = e.usesStack, false
@@ -246,8 +255,8 @@ func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
 	}
 	data = make([]byte, e.scope.abi.WordSize)
 	e.scope.abi.Order.Put(data, value)
-	if slots := e.scope.slots; slots != nil && e.isLocation && err == nil && number < insn.MostGeneral {
-		data = data[:slots.widthOf(insn.Reg(number+1), e.scope.abi.Machine)] // hooks run on little-endian processors
+	if slots := e.slots; slots != nil && err == nil && number < insn.MostGeneral && e.scope.abi.Order == binio.Little {
+		data = data[:slots.widthOf(insn.Reg(number+1), e.scope.abi.Machine)]
 	}
 	return data, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/codemap/body"
@@ -36,7 +35,6 @@ type HookedModule struct {
 	excerpt *target.Excerpt
 	scope   *scope
 	module  *module
-	flows   map[uint64]*frameFlow // by entry point
 }
 
 // NewHookedModule takes over the file.
@@ -44,7 +42,7 @@ func NewHookedModule(f *elffile.File, o program.Options) *HookedModule {
 	e := target.NewExcerpt(f, o)
 	s := newScope(&e.Target, o.Log)
 	s.isCore, s.isAtHook = true, true
-	return &HookedModule{e, s, s.program[0], map[uint64]*frameFlow{}}
+	return &HookedModule{e, s, s.program[0]}
 }
 
 // Processor returns the one that the file is for.
@@ -78,7 +76,7 @@ type Hook struct {
 	survey    *survey    // see hookcode.go
 	row       cfi.Row    // at the hook's call; its CFA has no register if there is none
 	stores    []insn.Op  // see hookstores.go
-	slots     *slotCheck // see hookslots.go
+	slots     *slotCheck // see slots.go
 
 	callerRow *cfi.Row // nil unless some value is to be had from the caller
 	callee    uint64   // where the caller's call goes, if that is plain to see
@@ -108,7 +106,8 @@ func (m *HookedModule) Hook(site HookSite) (*Hook, error) {
 		symbol, _ := m.module.Code().SymbolAt(at)
 		h.isInClone = symname.Origin(symbol.Name) != symbol.Name
 		if !function.Unit.IsUnoptimized() {
-			h.slots = h.newSlotCheck()
+			h.slots = newSlotCheck(m.module.flowOf(function.Start, m.scope.abi.Machine), m.scope.abi.Machine, site.Return, false)
+			h.slots.isInlined, h.slots.mayBeComputed = h.isInlined, h.isInlined
 		}
 	case function.ListsTailCalls: // which clang says only if it optimizes
 		h.survey = h.surveyCode()
@@ -155,16 +154,8 @@ func (m *HookedModule) program() *program.Program {
 	return p
 }
 
-func (m *HookedModule) fdeAt(address uint64) *cfi.FDE {
-	table, err := m.program().CallFrames()
-	if err != nil {
-		return nil
-	}
-	return table.Find(address)
-}
-
 func (m *HookedModule) rowAt(address uint64) cfi.Row {
-	if fde := m.fdeAt(address); fde != nil {
+	if fde := m.module.fdeAt(address); fde != nil {
 		if row, err := fde.RowAt(address); err == nil {
 			return row
 		}
@@ -246,6 +237,9 @@ func (h *Hook) MayReenter(uint64) bool { return h.isInlined || !h.function.Unit.
 // IsFrameBase is for [target.Code]. A frame is whole wherever it makes a call.
 func (*Hook) IsFrameBase(uint32, uint64) bool { return true }
 
+// SetAt is for [target.Code].
+func (h *Hook) SetAt(uint64) *insn.Set { return h.scope.abi.Machine.Set }
+
 // callerCode is for a frame whose outgoing arguments may have moved the stack pointer.
 type callerCode struct{ *Hook }
 
@@ -264,8 +258,8 @@ func (h *Hook) each(c *Capture, memory target.Fragments, visit func(i int, x ope
 		h.scope.slots = nil
 	}
 	for i, v := range h.variables {
-		if t := h.module.entryTypes[v.Type]; h.slots != nil && t.graph != nil {
-			h.slots.isAggregate = t.resolved().Kind == ctype.Struct || t.resolved().Kind == ctype.Union
+		if h.slots != nil {
+			h.slots.isAggregate = h.module.isAggregate(v)
 		}
 		x, err := a.variable(v)
 		if err == nil && (v.Constant != nil || len(h.locationOf(v).Expr) > 0) {

@@ -43,7 +43,7 @@ func (s *survey) uses(place frameSpan) bool {
 
 func (h *Hook) surveyCode() *survey {
 	s := &survey{copies: map[insn.Reg]copyOf{}}
-	fde := h.fdeAt(h.site.Return - 1)
+	fde := h.module.fdeAt(h.site.Return - 1)
 	if fde == nil {
 		return s
 	}

@@ -36,8 +36,10 @@ type module struct {
 
 	// These are for the variables of frames.
 	entryTypes  map[body.Entry]cType
-	uncompleted []body.Entry   // see completeTypes
-	otherGraphs []*ctype.Graph // all from DWARF
+	uncompleted []body.Entry          // see completeTypes
+	otherGraphs []*ctype.Graph        // all from DWARF
+	flows       map[uint64]*frameFlow // by entry point
+	checks      map[checkedPlace]*slotCheck
 }
 
 // symbolTable is the symbols of a module, with those that an expression can name listed apart.
@@ -51,6 +53,7 @@ type symbolTable struct {
 
 func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
 	m := &module{Module: loaded, isProgram: isProgram, log: log, unstored: map[string]*unstored{}}
+	m.flows, m.checks = map[uint64]*frameFlow{}, map[checkedPlace]*slotCheck{}
 	m.addresses = sync.OnceValues(m.readAddresses)
 	m.symbols, m.types = sync.OnceValues(m.readSymbols), sync.OnceValues(m.readTypes)
 	m.hasCPlusPlus, m.declarations = sync.OnceValue(m.findCPlusPlus), sync.OnceValue(m.readDeclarations)

@@ -14,7 +14,8 @@ import (
 //	call   __cyg_profile_func_enter
 //
 // So the register is followed back through its copies, and counts only as far as the narrowest of them.
-// The argument of an inlined call may be the result of any computation, so there that goes only for structs.
+// The argument of an inlined call may be the result of any computation, as may any parameter once the function's
+// statements have begun. There that goes only for structs.
 
 // widthQuery asks how many bytes of a register can be believed.
 type widthQuery struct {
@@ -25,7 +26,7 @@ type widthQuery struct {
 // widthOf is for the variable that is being read.
 func (c *slotCheck) widthOf(r insn.Reg, machine *insn.Machine) int {
 	q := widthQuery{r, c.isAggregate}
-	if c.call == nil || (c.isInlined && !q.isAggregate) {
+	if c.call == nil || (c.mayBeComputed && !q.isAggregate) {
 		return machine.WordSize
 	} else if width, isKnown := c.widths[q]; isKnown {
 		return width
@@ -76,7 +77,7 @@ func (c *slotCheck) sourceOf(op insn.Op, wordSize int) (source insn.Reg, width i
 		return op.A, min(width, bits.TrailingZeros64(^uint64(op.Imm))/8)
 	case op.Kind == insn.Load:
 		return insn.None, width
-	case c.isInlined || op.Kind == insn.Clobber || op.A|op.B == insn.None: // a Clobber may be a copy of a vector register
+	case c.mayBeComputed || op.Kind == insn.Clobber || op.A|op.B == insn.None: // a Clobber may be a copy of a vector register
 		return insn.None, wordSize
 	}
 	return insn.None, 0

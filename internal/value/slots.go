@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/dwarf/expr"
 )
 
@@ -26,14 +27,17 @@ import (
 
 var errUnwritten = errors.New("not known: the code may not have stored it")
 
-// slotCheck holds the slots and registers that DWARF names against the code around one hook.
+// slotCheck holds the slots and registers that DWARF names against the code around one hook, or where a frame has stopped.
 type slotCheck struct {
 	*frameFlow
-	call      *flowStep // nil if no known path leads to it
-	isInlined bool
-	passed    int64 // the offset at which the caller's part of the stack starts
-	verdicts  map[slotQuery]bool
-	widths    map[widthQuery]int // see hookwidth.go
+	call          *flowStep // or the instruction that was interrupted; nil if no known path leads to it
+	mayBeComputed bool      // a register need not have a copy of what was passed
+	isLocal       bool      // the variables are not parameters: see frameslots.go
+	earlier       *flowStep // for those, all that may have run, as one step
+	isInlined     bool
+	passed        int64 // the offset at which the caller's part of the stack starts
+	verdicts      map[slotQuery]bool
+	widths        map[widthQuery]int // see slotwidth.go
 
 	isAggregate bool // the variable that is being read
 }
@@ -44,14 +48,22 @@ type slotQuery struct {
 	index int64
 }
 
-func (h *Hook) newSlotCheck() *slotCheck {
-	machine := h.scope.abi.Machine
-	c := &slotCheck{
-		frameFlow: h.flowOf(h.function.Start), isInlined: h.isInlined, passed: machine.Pushed(),
-		verdicts: map[slotQuery]bool{}, widths: map[widthQuery]int{},
+func (q slotQuery) slot() slot { return slot{q.piece.base, q.piece.offset + q.index} }
+
+// fills reports whether an instruction stores a byte, or hands its piece to something that may.
+func (s *flowStep) fills(q slotQuery) bool {
+	return slices.ContainsFunc(s.stores, func(a access) bool { return a.covers(q.slot()) }) || slices.ContainsFunc(s.handed, q.piece.covers)
+}
+
+// newSlotCheck is for a frame that is interrupted at an address, or else has made a call that returns there.
+func newSlotCheck(f *frameFlow, machine *insn.Machine, pc uint64, isInterrupted bool) *slotCheck {
+	c := &slotCheck{frameFlow: f, passed: machine.Pushed(), verdicts: map[slotQuery]bool{}, widths: map[widthQuery]int{}}
+	if isInterrupted {
+		c.call = c.steps[pc]
+		return c
 	}
 	for _, length := range machine.CallLengths {
-		if step := c.steps[h.site.Return-uint64(length)]; step != nil && step.isCall {
+		if step := c.steps[pc-uint64(length)]; step != nil && step.isCall {
 			c.call = step
 		}
 	}
@@ -65,10 +77,14 @@ func (c *slotCheck) holds(a *activation, address uint64, size, index int64) bool
 	if c.isInlined {
 		top += MostCopied // the function may have changed its own parameters
 	}
-	if address < sp || (a.HasCFA && address >= top) || (!a.HasCFA && address-sp > mostPassed) {
+	low := sp
+	if a.Interrupted {
+		low -= min(low, mostPassed) // in the red zone, or in a frame that is not yet built
+	}
+	if address < low || (a.HasCFA && address >= top) || (!a.HasCFA && address-sp > mostPassed) {
 		return true
 	} else if c.call == nil {
-		return false
+		return !a.scope.isAtHook && c.isEverFilled(slotQuery{access{slot{offset: int64(address-a.CFA) + c.passed}, size}, index})
 	}
 	for r, place := range c.call.before {
 		value, isKnown := a.Registers.Get(r.DWARF())
@@ -88,15 +104,17 @@ func (c *slotCheck) holds(a *activation, address uint64, size, index int64) bool
 }
 
 func (c *slotCheck) judge(q slotQuery) bool {
-	at := slot{q.piece.base, q.piece.offset + q.index}
+	at := q.slot()
 	covers := func(a access) bool { return a.covers(at) }
 	stores := func(s *flowStep) bool { return slices.ContainsFunc(s.stores, covers) }
 	loads := func(s *flowStep) bool { return slices.ContainsFunc(s.loads, covers) }
-	fills := func(s *flowStep) bool { return stores(s) || slices.ContainsFunc(s.handed, q.piece.covers) }
+	fills := func(s *flowStep) bool { return s.fills(q) }
 	isEntry := func(s *flowStep) bool { return s == c.entry }
 	prior := func(s *flowStep) []*flowStep { return s.prior }
 
-	if isPassed := at.base == 0 && at.offset >= c.passed; !isPassed && c.finds(prior, isEntry, fills) {
+	if c.isLocal {
+		return c.mayHaveWritten(q)
+	} else if isPassed := at.base == 0 && at.offset >= c.passed; !isPassed && (isEntry(c.call) || c.finds(prior, isEntry, fills)) {
 		return false
 	} else if !c.isInlined {
 		return true
@@ -110,7 +128,7 @@ func (c *slotCheck) judge(q slotQuery) bool {
 		!c.finds(prior, func(s *flowStep) bool { return isEntry(s) || s.isCall || loads(s) }, stores)
 }
 
-// finds reports whether some path from the hook's call comes to a goal before it comes to a barrier.
+// finds reports whether some path from the call comes to a goal before it comes to a barrier.
 func (c *slotCheck) finds(edges func(*flowStep) []*flowStep, isGoal, isBarrier func(*flowStep) bool) bool {
 	seen := map[*flowStep]bool{}
 	for work := slices.Clone(edges(c.call)); len(work) > 0; work = work[1:] {

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
+	"github.com/innards-dev/innards/internal/format/cfi"
 )
 
 // mostFlowSteps limits the instructions that are followed in one function.
@@ -29,9 +30,13 @@ func (a access) covers(s slot) bool {
 // flowStep is an instruction.
 type flowStep struct {
 	before        map[insn.Reg]slot // the registers that point into the stack on every path; shared, so never changed
+	after         map[insn.Reg]slot // likewise
 	loads, stores []access
 	handed        []slot // to a callee or a string instruction, which may fill what is there
+	escapes       []slot // whose addresses it puts where they are not followed
 	isCall        bool
+	isIndexed     bool // it writes or points to the stack at a distance that is not known
+	mode          insn.Mode
 	ops           []insn.Op
 	next, prior   []*flowStep
 }
@@ -44,14 +49,14 @@ type frameFlow struct {
 }
 
 // flowOf follows a function from its entry. It gives no steps if there are too many.
-func (m *HookedModule) flowOf(start uint64) *frameFlow {
+func (m *module) flowOf(start uint64, machine *insn.Machine) *frameFlow {
 	if f := m.flows[start]; f != nil {
 		return f
 	}
-	machine, file := m.scope.abi.Machine, m.program().File
+	p, _ := m.Program() // which the function is from
 	f := &frameFlow{entry: &flowStep{before: map[insn.Reg]slot{machine.SP: {}}}, taken: map[slot]bool{}}
 	f.steps, m.flows[start] = map[uint64]*flowStep{start: f.entry}, f
-	end, labels := m.labelsOf(start)
+	end, labels := m.labelsOf(start, machine)
 	var in insn.Inst
 	for work, left := []uint64{start}, mostFlowSteps; len(work) > 0; left-- {
 		at := work[len(work)-1]
@@ -59,11 +64,16 @@ func (m *HookedModule) flowOf(start uint64) *frameFlow {
 		if left == 0 {
 			f.steps = nil
 			break
-		} else if !machine.Decode(&in, file.ReadOnlyFrom(at), at, 0) {
-			continue
 		}
 		step := f.steps[at]
+		if !machine.Decode(&in, p.File.ReadOnlyFrom(at), at, step.mode) {
+			continue
+		}
 		after := f.run(step, &in, at, machine)
+		if in.Guard != insn.Always && in.Flow != insn.Next && in.Flow != insn.Call { // as in popeq {r4, pc}
+			after, in.When = step.before, in.Guard
+		}
+		step.after = after
 		var targets []uint64
 		switch hasFrame := after[machine.SP] != (slot{}); {
 		case in.Flow == insn.Jump && in.Via != insn.None && hasFrame:
@@ -77,7 +87,7 @@ func (m *HookedModule) flowOf(start uint64) *frameFlow {
 		isLinked := step.next != nil
 		for _, to := range targets {
 			if f.reach(to, after, machine.SP) {
-				work = append(work, to)
+				work, f.steps[to].mode = append(work, to), in.NextMode
 			}
 			if next := f.steps[to]; !isLinked {
 				step.next, next.prior = append(step.next, next), append(next.prior, step)
@@ -88,15 +98,16 @@ func (m *HookedModule) flowOf(start uint64) *frameFlow {
 }
 
 // labelsOf returns a function's end, and the places that a jump table is taken to lead to: those that nothing else does.
-func (m *HookedModule) labelsOf(start uint64) (end uint64, labels []uint64) {
+func (m *module) labelsOf(start uint64, machine *insn.Machine) (end uint64, labels []uint64) {
 	fde := m.fdeAt(start)
 	if fde == nil {
 		return 0, nil
 	}
 	var in insn.Inst
 	var heads []uint64
+	p, _ := m.Program() // which the FDE is from
 	isTarget, isFallenInto := map[uint64]bool{}, true
-	for at := start; at < fde.End && m.scope.abi.Machine.Decode(&in, m.program().File.ReadOnlyFrom(at), at, 0); at += uint64(in.Len) {
+	for at := start; at < fde.End && machine.Decode(&in, p.File.ReadOnlyFrom(at), at, 0); at += uint64(in.Len) {
 		if in.Padding {
 			continue
 		} else if !isFallenInto {
@@ -111,6 +122,18 @@ func (m *HookedModule) labelsOf(start uint64) (end uint64, labels []uint64) {
 		}
 	}
 	return fde.End, labels
+}
+
+func (m *module) fdeAt(address uint64) *cfi.FDE {
+	p, err := m.Program()
+	if err != nil {
+		return nil
+	}
+	table, err := p.CallFrames()
+	if err != nil {
+		return nil
+	}
+	return table.Find(address)
 }
 
 // reach joins a path to those that lead to an address, and reports whether that changes anything.
@@ -147,6 +170,13 @@ func (f *frameFlow) run(step *flowStep, in *insn.Inst, at uint64, machine *insn.
 		}
 	}
 	step.loads, step.stores, step.handed, step.isCall = nil, nil, nil, in.Flow == insn.Call
+	step.escapes, step.isIndexed = nil, false
+	for r, place := range registers {
+		isOffered := (step.isCall || in.Trap) && !machine.Preserved.Has(r) // to the kernel, or for a result, as in x8
+		if isOffered || (in.Uses.Has(r) && r != machine.SP) {
+			step.escapes = append(step.escapes, place)
+		}
+	}
 	step.ops = append(step.ops[:0], in.Ops...)
 	for _, op := range in.Ops {
 		if op.Kind == insn.Add && op.A == insn.None && op.Shift == 0 {
@@ -163,6 +193,18 @@ func (f *frameFlow) run(step *flowStep, in *insn.Inst, at uint64, machine *insn.
 		isExact := op.B == insn.None && (op.Size > 0 || op.Kind == insn.Add)
 		if isOnStack && ((op.Kind == insn.Add && op.Dst != machine.SP && op.Dst < insn.T0) || (op.Kind == insn.Load && !isExact)) {
 			f.taken[place] = true
+		}
+		if kept, isAddress := registers[op.Dst]; isAddress && op.Kind == insn.Store {
+			step.escapes = append(step.escapes, kept)
+		}
+		for _, r := range []insn.Reg{op.A, op.B} {
+			isFollowed := op.Kind == insn.Add || op.Kind == insn.Load || op.Kind == insn.Store || op.Kind == insn.Compare
+			if used, isAddress := registers[r]; isAddress && !isFollowed && op.Dst != machine.SP {
+				step.escapes = append(step.escapes, used)
+			}
+		}
+		if _, isIndex := registers[op.B]; (isIndex || (isOnStack && !isExact)) && (op.Kind == insn.Add || op.Kind == insn.Store) {
+			step.isIndexed = true
 		}
 		switch {
 		case op.Kind == insn.Compare || op.Kind == insn.ClobberFlags || (op.Kind == insn.Store && !isOnStack):
