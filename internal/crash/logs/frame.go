@@ -71,6 +71,8 @@ type frame struct {
 	needsBias  bool // it waits for the rest of its trace; see bias.go
 	isTop      bool // it starts a trace, whatever came before
 	isInlined  bool // the next frame has the same address, and the name of its symbol
+	isWarning  bool // the place of a kernel's WARN, which is exact only where that traps
+	isKASAN    bool // the place of a bad access, which is exact if the processor checked a tag
 	isSettled  bool // a signal's return before it does not make it exact
 	mayBeExact bool // the log does not say
 	isPastEnd  bool // the address follows the instruction that is meant, which is no call
@@ -92,6 +94,8 @@ type parser struct {
 	faultPC    uint64 // the address of the last such frame
 	kernelPC   string // the label of the last faulting instruction, until the call trace repeats it
 	isX86      bool   // that label followed RIP or EIP
+	inWarning  bool   // it followed WARNING
+	afterEntry bool   // the frame just before was the kernel's entry for an exception
 	inArgument bool   // the text before ended as gdb's does before the string that an argument points at
 	firmwarePC uint64 // the last program counter in a dump of registers
 	afterFault bool   // Zephyr has announced a fault, and not yet given its pc
@@ -127,6 +131,7 @@ func (p *parser) parse(text string) []frame {
 		f.exact = f.exact || p.nextExact || (f.format == formatGlibc && f.pc == p.faultPC)
 		p.nextExact = false
 	}
+	p.afterEntry = p.afterEntry && len(p.frames) > 0
 	p.inRust = len(p.frames) > 0 && p.frames[0].format == formatRust
 	if strings.HasSuffix(text, "EIP:") || strings.HasSuffix(text, signalFrame) {
 		p.nextExact = true

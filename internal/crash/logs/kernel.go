@@ -1,6 +1,8 @@
 package logs
 
 import (
+	"bytes"
+	"debug/elf"
 	"slices"
 	"strings"
 )
@@ -27,15 +29,19 @@ func (p *parser) kernel(text string) bool {
 			// If it follows a call, the link register has the same address.
 			if before := text[:start]; announcesKernelPC(before) {
 				f.exact, p.kernelPC, p.isX86 = true, f.label, strings.Contains(before, "RIP: ") || strings.Contains(before, "EIP: ")
+				f.isWarning = strings.Contains(before, "WARNING: ")
+				p.inWarning = f.isWarning
 			} else if f.label == p.kernelPC && !announcesLinkRegister(before) && (f.guessed || !p.isX86) {
-				f.exact = true
+				f.exact, f.isWarning = true, p.inWarning
 				if !f.guessed {
 					p.kernelPC = ""
 				}
 			}
+			f.isKASAN = announcesKASANAccess(text[:start])
 			rest = f.readKernelModule(after)
 			// arm64 marks the frames of an exception like this.
-			f.exact = f.exact || strings.HasPrefix(rest, " (P)")
+			f.exact = f.exact || strings.HasPrefix(rest, " (P)") || (p.afterEntry && !f.guessed)
+			p.afterEntry = precedesInterrupted(&f)
 			p.add(f)
 		}
 		text = rest
@@ -61,22 +67,62 @@ func (f *frame) readKernelModule(text string) string {
 func announcesKernelPC(before string) bool {
 	for _, mark := range []string{
 		"IP: ", "IP  [<", "IP is at ", "pc : ", "PC is at ", "NIP ", "WARNING: ", "epc   : ", "Krnl PSW", "ERA: ", "TPC: <", "IAOQ[0]: ",
-		"idling at ", "]: RIP ",
+		"idling at ", "]: RIP ", "pc is at ", "era: ", "TPC[", "ERET: ", "[ERET", "BUG at ", "CFI failure at ", "LOCKUP @ ",
+		"--- interrupt: ", "--- Exception: ", // PowerPC
 		"_svc from ", "_svc) from ", // the code that an exception interrupted, on 32-bit Arm
 	} {
 		if strings.Contains(before, mark) {
 			return true
 		}
 	}
-	return false
+	// KFENCE learns of an access from a page fault. Its other reports come from a call of kfree.
+	if _, fault, ok := strings.Cut(before, "BUG: KFENCE: "); ok {
+		return !strings.HasPrefix(fault, "memory corruption") && !strings.HasPrefix(fault, "invalid free")
+	}
+	return strings.HasPrefix(before, "PC: ") || strings.Contains(before, " PC: ") // SPARC's RPC is a return address
+}
+
+func announcesKASANAccess(before string) bool {
+	_, fault, ok := strings.Cut(before, "BUG: KASAN: ")
+	return ok && !strings.HasPrefix(fault, "double-free") && !strings.HasPrefix(fault, "invalid-free")
+}
+
+// precedesInterrupted knows the exception entries of x86 and 32-bit Arm. In a saved stack, as lockdep and
+// the sanitizers print, the very next frame is the interrupted instruction, with nothing to mark it.
+func precedesInterrupted(f *frame) bool {
+	if f.format != formatKernel || f.guessed || f.symbol == "asm_exc_int3" { // a breakpoint leaves the address after it
+		return false
+	}
+	return strings.HasPrefix(f.symbol, "asm_exc_") || strings.HasPrefix(f.symbol, "asm_sysvec_") ||
+		slices.Contains([]string{"asm_common_interrupt", "asm_spurious_interrupt", "__irq_svc", "__dabt_svc", "__pabt_svc"}, f.symbol)
+}
+
+// warnsByCall reports whether WARN is a call of warn_slowpath_fmt, which prints its return address, and not a trap.
+func warnsByCall(machine elf.Machine) bool {
+	return !slices.Contains([]elf.Machine{
+		elf.EM_X86_64, elf.EM_386, elf.EM_AARCH64, elf.EM_PPC, elf.EM_PPC64, elf.EM_RISCV, elf.EM_S390, elf.EM_LOONGARCH, elf.EM_PARISC, elf.EM_SH,
+	}, machine)
 }
 
 func announcesLinkRegister(before string) bool {
-	return slices.ContainsFunc([]string{"lr : ", "LR is at ", "LR [", "ra : ", "ra: "}, func(mark string) bool { return strings.Contains(before, mark) })
+	marks := []string{"lr : ", "LR is at ", "LR [", "LR = ", "ra : ", "ra: ", "ra is at ", "RPC: <", "BLINK"}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(before, mark) })
 }
 
 // isExceptionEntry knows arm64's, after which a call trace has the interrupted instruction.
 func isExceptionEntry(f *frame) bool {
 	return f.format == formatKernel &&
 		slices.Contains([]string{"el1h_64_irq", "el1h_64_fiq", "el1h_64_sync", "el1h_64_error", "el1_irq", "el1_sync"}, f.symbol)
+}
+
+// checksTags reports whether a report of KASAN's about this file comes from AArch64's memory tags.
+// In its other modes the compiler adds calls, whose return addresses it prints.
+func (m *module) checksTags() bool {
+	if m.hasTags == nil {
+		names := m.File.Section(".strtab")
+		hasTags := m.File.Machine == elf.EM_AARCH64 && names != nil &&
+			!bytes.Contains(m.File.Raw(names), []byte("__asan_")) && !bytes.Contains(m.File.Raw(names), []byte("__hwasan_"))
+		m.hasTags = &hasTags
+	}
+	return *m.hasTags
 }

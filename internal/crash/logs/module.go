@@ -35,6 +35,7 @@ type module struct {
 	// Built when first needed:
 	hash     string  // its SHA-256
 	release  *string // see kernelRelease
+	hasTags  *bool   // see checksTags
 	stems    map[string][]program.Symbol
 	kallsyms []uint64 // see kallsymsStarts
 }

@@ -205,7 +205,14 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	} else if f.isPastEnd || (f.mayBeOops && m.followsOops(s.lookup)) {
 		s.lookup--
 	}
-	exact := f.exact || (f.isPair && m.pairsAreInCalls())
+	exact := (f.exact && (!f.isWarning || !warnsByCall(m.File.Machine))) || (f.isPair && m.pairsAreInCalls())
+	if f.isKASAN && m.checksTags() {
+		// Only the checks in ksize and krealloc are calls.
+		exact = true
+		if m.mayFollowCall(s.lookup) && !m.isOneLine(s.lookup-1, s.lookup) {
+			s.doubt = cmp.Or(s.doubt, doubtExact)
+		}
+	}
 	// The kernel patches its calls, and gdb adds frames for tail calls.
 	vouched := f.format == formatKernel || (f.format == formatGDB && f.symbol != "")
 	s.signalReturn = !exact && !vouched && m.isSignalReturn(s.lookup)
