@@ -335,3 +335,45 @@ func TestCacheFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingThatAServerSendsIsShown(t *testing.T) {
+	r := newRemote(t)
+	const redirect = "HTTP/1.1 302 Found\r\nContent-Length: 0\r\nLocation: "
+	for _, answer := range []string{
+		redirect + "/100%/file?sig=SECRET\r\n\r\n",
+		redirect + "http://ann:SECRET/x@127.0.0.1/\r\n\r\n",
+		redirect + "SECRET:x\r\n\r\n",
+		redirect + "/again?sig=SECRET\r\n\r\n",
+		"SECRET\r\n\r\n",
+		"HTTP/1.1 403 SECRET\r\n\r\n",
+		"HTTP/1.1 302 Found\r\nLocation /?sig=SECRET\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nContent-Length: SECRET\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nSECRET\r\n\r\n",
+	} {
+		r.env["DEBUGINFOD_URLS"] = ""
+		r.serve(func(w http.ResponseWriter, _ *http.Request) {
+			if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_, _ = connection.Write([]byte(answer))
+				_ = connection.Close()
+			}
+		})
+		if _, err := r.fetch(); !errors.Is(err, ErrRefused) || strings.Contains(strings.ToUpper(err.Error()), "SECRET") {
+			t.Errorf("%q gave %v", answer, err)
+		}
+	}
+	for _, entry := range []string{"http://SECRET:12/34@127.0.0.1", "http://SECRET?x@127.0.0.1", "http://SECRET#x@127.0.0.1"} {
+		if _, shown := parseServers(entry)[0].address(servedID, debugArtifact); strings.Contains(shown, "SECRET") {
+			t.Errorf("%s is shown as %s", entry, shown)
+		}
+	}
+}
+
+func TestFailedRequestIsSentOnce(t *testing.T) {
+	r := newRemote(t)
+	r.serve(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	r.wantFailure("502")
+	r.wantFailure("502")
+	if n := r.requests.Load(); n != 1 {
+		t.Errorf("%d requests", n)
+	}
+}

@@ -2,16 +2,22 @@ package debugfile
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"sync"
+	"syscall"
 	"time"
 )
 
@@ -25,6 +31,42 @@ func (d *debuginfod) download(from server, id string, kind artifact, keep func(n
 		return errNotURL
 	}
 	address, shown := from.address(id, kind)
+	key := attempt{address.String(), d.cache.entry(id, kind).path, d.stall, d.maxTime, d.maxSize}
+	if err := recentFailure(key); err != nil {
+		return err
+	}
+	err := d.request(address, shown, keep)
+	if err != nil && !errors.Is(err, errNotServed) {
+		failures.Store(key, failure{err, time.Now()})
+	}
+	return err
+}
+
+// attempt is all that decides how a download goes.
+type attempt struct {
+	address, entry string
+	stall, maxTime time.Duration
+	maxSize        int64
+}
+
+type failure struct {
+	err error
+	at  time.Time
+}
+
+// failures holds a failure for each attempt. A command may look for one file several times, and must ask only once.
+var failures sync.Map
+
+func recentFailure(key attempt) error {
+	const memory = time.Minute // a process that runs for long asks again
+	stored, _ := failures.Load(key)
+	if f, ok := stored.(failure); ok && time.Since(f.at) < memory {
+		return f.err
+	}
+	return nil
+}
+
+func (d *debuginfod) request(address *url.URL, shown string, keep func(name string, body io.Reader) error) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	after := func(limit time.Duration, why string) *time.Timer {
@@ -44,7 +86,7 @@ func (d *debuginfod) download(from server, id string, kind artifact, keep func(n
 	}
 	body, size, err := openAddress(ctx, address, maxSize)
 	if err != nil {
-		return fmt.Errorf("%s: %w", shown, from.withoutSecrets(explain(ctx, err)))
+		return fmt.Errorf("%s: %w", shown, err)
 	}
 	defer body.Close()
 	if maxSize > 0 && size > maxSize {
@@ -60,8 +102,9 @@ func openAddress(ctx context.Context, address *url.URL, maxSize int64) (io.ReadC
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, errNotURL
 	}
+	request.Close = true // on a kept connection net/http repeats a failed request, and logs any stray bytes
 	request.Header.Set("User-Agent", "innards")
 	if maxSize > 0 {
 		request.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(maxSize, 10))
@@ -69,7 +112,7 @@ func openAddress(ctx context.Context, address *url.URL, maxSize int64) (io.ReadC
 	client := http.Client{CheckRedirect: checkRedirect}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, explain(ctx, err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, response.ContentLength, nil
@@ -85,11 +128,13 @@ func openAddress(ctx context.Context, address *url.URL, maxSize int64) (io.ReadC
 	}
 }
 
+var errRedirections = errors.New("too many redirections")
+
 // checkRedirect keeps the first address, and any token in it, from the next server.
 func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	const most = 10
 	if len(earlier) >= most {
-		return errors.New("too many redirections")
+		return errRedirections
 	}
 	next.Header.Del("Referer")
 	return nil
@@ -113,18 +158,43 @@ func tooLarge(maxSize int64) error {
 	return fmt.Errorf("it is larger than %d bytes (raise DEBUGINFOD_MAXSIZE)", maxSize)
 }
 
-// explain words a failed request without repeating its address.
+// explain words a failed request. The errors of net/http quote addresses, redirections and whatever a server
+// or proxy sent, and any of those may hold a secret. So no text is passed on but the system's.
 func explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the connection closed before the end of the file")
+	is := func(target any) bool { return errors.As(err, target) }
+	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	var reason string
+	switch {
+	case errors.Is(err, errRedirections):
+		return errRedirections
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+		reason = "the connection closed before the end of the file"
+	case is(new(*net.DNSError)):
+		reason = "the host's name cannot be resolved"
+	case is(new(x509.UnknownAuthorityError)):
+		reason = "the server's certificate is signed by an unknown authority"
+	case is(new(x509.HostnameError)):
+		reason = "the server's certificate is for another host"
+	case is(new(*tls.CertificateVerificationError)):
+		reason = "the server's certificate has expired or is not valid"
+	case errors.Is(err, http.ErrSchemeMismatch), says("tls: "):
+		reason = "the TLS connection failed"
+	case os.IsTimeout(err):
+		reason = "the connection timed out"
+	case says("Location header"):
+		reason = "the server redirected to something that is not a URL"
+	case says("unsupported protocol scheme"), says("no Host in request URL"):
+		reason = "the URL, or one that it redirects to, is not http:// or https:// with a host"
+	default:
+		reason = "no valid HTTP answer came from the server or its proxy"
 	}
-	return err
+	return errors.New(reason)
 }
 
 // transfer holds a body to the limits. The size is counted after decompression,

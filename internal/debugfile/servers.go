@@ -42,35 +42,11 @@ func (s server) address(id string, kind artifact) (address *url.URL, shown strin
 		return address, "file://" + address.Path
 	}
 	shown = address.Scheme + "://" + address.Host
+	if strings.Contains(s.prefix.Path+s.prefix.RawQuery+s.prefix.Fragment, "@") {
+		shown = address.Scheme + "://..." // a password with a bare /, ? or # in it passes for the host
+	}
 	if strings.Trim(s.prefix.Path, "/") != "" {
 		shown += "/..."
 	}
 	return address, shown + "/buildid/" + id + "/" + string(kind)
-}
-
-// withoutSecrets guards against an error that quotes the server, as for a bad redirection.
-func (s server) withoutSecrets(err error) error { return redacted{err, s} }
-
-// redacted is an error whose message has the secrets of a server's URL blanked out.
-type redacted struct {
-	cause error
-	from  server
-}
-
-func (r redacted) Unwrap() error { return r.cause }
-
-func (r redacted) Error() string {
-	text, prefix := r.cause.Error(), r.from.prefix
-	if prefix.Scheme == "file" {
-		return text
-	}
-	password, _ := prefix.User.Password()
-	for _, secret := range []string{prefix.User.Username(), password, prefix.EscapedPath(), prefix.RawQuery} {
-		const shortest = 8 // a shorter part may be in any text by chance
-		secret = strings.Trim(secret, "/")
-		if len(secret) >= shortest {
-			text = strings.ReplaceAll(text, secret, "...")
-		}
-	}
-	return text
 }
