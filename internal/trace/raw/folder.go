@@ -137,6 +137,7 @@ type Stop uint64
 // The reasons that have names.
 const (
 	NotStopped    Stop = 0
+	AtFileLimit   Stop = 27
 	DiskFull      Stop = 28
 	AtLimit       Stop = 1000
 	ByRecorder    Stop = 1001
@@ -147,6 +148,9 @@ const (
 
 // Stopped returns why the recording stopped, if it has.
 func (f *Folder) Stopped() Stop { return Stop(f.control.stopped.Load()) }
+
+// SomeMetFileLimit reports whether a process stopped alone, for the reason AtFileLimit.
+func (f *Folder) SomeMetFileLimit() bool { return f.control.limited.Load() != 0 }
 
 func (s Stop) String() string {
 	switch s {
@@ -170,7 +174,7 @@ func (s Stop) String() string {
 		return "the program ran out of memory"
 	case 23, 24:
 		return "the program ran out of file descriptors"
-	case 27:
+	case AtFileLimit:
 		return "the program's limit on the size of files was reached"
 	case 75:
 		return "there were too many call sites, threads or chunks"

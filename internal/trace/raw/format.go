@@ -49,6 +49,7 @@ type control struct {
 
 	harmlessFilters uint32
 	cannotWake      atomic.Uint32
+	limited         atomic.Uint32
 }
 
 // Process is one program image: fork and exec each begin another.

@@ -215,7 +215,10 @@ func (p *packer) noteFilter() {
 func (p *packer) whyStopped() raw.Stop {
 	stop := p.folder.Stopped()
 	if stop == raw.ByRecorder {
-		return cmp.Or(p.overflow, stop)
+		stop = cmp.Or(p.overflow, stop)
+	}
+	if (stop == raw.NotStopped || stop == raw.ByRecorder) && p.folder.SomeMetFileLimit() {
+		return raw.AtFileLimit
 	}
 	return stop
 }

@@ -200,6 +200,12 @@ UNTRACED void innards_stop(uint64_t reason)
 	REPLACE(tracer.control->stopped, &running, reason);
 }
 
+UNTRACED bool innards_has_stopped(void)
+{
+	uint32_t limited = LOAD(tracer.limited);
+	return LOAD(tracer.control->stopped) || (limited && limited == (uint32_t)SYSTEM(getpid));
+}
+
 UNTRACED static uint64_t folder_size(void)
 {
 	uint64_t size = CONTROL_BYTES;
@@ -229,6 +235,11 @@ UNTRACED static bool reserve(enum store store, uint64_t end)
 	long failure = check_size(folder_size() + (end - start));
 	if (!failure)
 		failure = -allocate(stores[store].name, start, end);
+	if (failure == EFBIG && !is_within_limit(end)) { /* the other processes have limits of their own */
+		STORE(tracer.limited, (uint32_t)SYSTEM(getpid));
+		STORE(tracer.control->limited, 1);
+		return false;
+	}
 	if (failure) {
 		innards_stop(failure);
 		return false;
@@ -241,14 +252,19 @@ UNTRACED static bool reserve(enum store store, uint64_t end)
 
 UNTRACED uint32_t innards_add_record(enum store store)
 {
-	if (LOAD(tracer.control->stopped))
+	if (innards_has_stopped())
 		return 0;
-	uint64_t n = ADD(tracer.control->count[store], 1);
-	if (n > MOST_SITES) {
-		innards_stop(EOVERFLOW);
-		return 0;
-	}
-	return reserve(store, n * stores[store].record_size) ? n : 0;
+	/* The room comes first, so that a process that gets none leaves no empty record among those of the others. */
+	uint64_t taken = LOAD(tracer.control->count[store]);
+	do {
+		if (taken >= MOST_SITES) {
+			innards_stop(EOVERFLOW);
+			return 0;
+		}
+		if (!reserve(store, (taken + 1) * stores[store].record_size))
+			return 0;
+	} while (!REPLACE(tracer.control->count[store], &taken, taken + 1));
+	return taken + 1;
 }
 
 UNTRACED void *innards_record(enum store store, uint32_t n)

@@ -34,6 +34,7 @@ struct control {
 	uint32_t questions;           /* advances when a hook asks it for a plan */
 	uint32_t harmless_filters;    /* how many seccomp filters the recorder is under, if it has tried them */
 	uint32_t cannot_wake;         /* some hook may not use a futex, so the recorder must poll */
+	uint32_t limited;             /* some process has stopped alone, at its own limit on the size of files */
 };
 
 /* One program image: fork and exec each begin another. */

@@ -45,6 +45,7 @@ struct tracer {
 	struct site_table *sites;
 	struct control *control;
 	uint32_t process, pid, image;
+	uint32_t limited;   /* the pid, once it has met its limit on the size of files; a child of vfork shares this */
 	uint32_t pauses;    /* counts pauses and resumptions, so it is odd during a pause */
 	uint32_t unloading; /* threads that are inside dlclose */
 	uint64_t ring;      /* bytes that each thread keeps, or 0 for all */
@@ -222,6 +223,7 @@ void *innards_record(enum store store, uint32_t n); /* NULL if n is 0, or cannot
 const struct plan *innards_map_plans(void);         /* NULL if it cannot */
 bool innards_lock_process(uint32_t n);
 void innards_stop(uint64_t reason);
+bool innards_has_stopped(void); /* for every process, or for this one */
 
 /* seccomp.c; all guarded */
 void innards_look_for_filters(void); /* with the lock held */

@@ -93,7 +93,7 @@ UNTRACED static bool next_chunk(void)
 		/* Two tasks that share their thread-local variables overwrite each other's events. */
 		innards_stop(STOPPED_BY_CLONE);
 	}
-	if (!w->stream || LOAD(tracer.control->stopped))
+	if (!w->stream || innards_has_stopped())
 		return false;
 	return innards_add_chunk(w);
 }
