@@ -63,7 +63,9 @@ func Load(name string, data []byte) (*Binary, error) {
 		if err != nil {
 			return nil, mapfile.Errorf(name, "%w", err)
 		}
-		return &Binary{File: f, noSymbols: mapfile.Errorf(name, "%w: raw CTF has no symbol table", ErrNoSymbols)}, nil
+		b := &Binary{File: f, noSymbols: mapfile.Errorf(name, "%w: raw CTF has no symbol table", ErrNoSymbols)}
+		b.parentFingerprint, b.knowsParent = ctfelf.RawParentFingerprint(data)
+		return b, nil
 	}
 	elf, err := elffile.Parse(name, data)
 	if err != nil {

@@ -19,6 +19,12 @@ const (
 	FlagCompressed = 1
 )
 
+// The record that may follow a raw child. Package ctfelf gives it its meaning.
+const (
+	ParentSealMagic = "PAR1"
+	SealSize        = 20
+)
+
 // The faults that callers tell apart.
 var (
 	ErrNotCTF       = errors.New("not CTF data")
@@ -98,6 +104,9 @@ func UnpackFirst(data []byte) (*Container, []byte, error) {
 	body, rest, err := ReadBody(data[HeaderSize:], uint64(c.StringOffset)+uint64(c.StringLength), c.Flags&FlagCompressed != 0)
 	if err != nil {
 		return nil, nil, err
+	}
+	if len(rest) >= SealSize && bytes.HasPrefix(rest, []byte(ParentSealMagic)) {
+		rest = rest[SealSize:]
 	}
 	c.Body, rest = body, bytes.TrimLeft(rest, "\x00")
 	if _, another := OrderOf(rest, Magic); !another {

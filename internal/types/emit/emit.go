@@ -188,13 +188,15 @@ func (w *Writer) encode(file *ctf.File) (data []byte, notice string, err error) 
 }
 
 func (w *Writer) store(data []byte, more []elfedit.Section, strip bool) (uint64, error) {
+	var parentSeal []byte
+	if w.base.IsChild() {
+		parentSeal = ctfelf.ParentSeal(data, w.base.Fingerprint())
+	}
 	if w.Raw {
+		data = append(data, parentSeal...)
 		return uint64(len(data)), safefile.WriteBytes(w.Output, data, w.Log)
 	}
-	seal := ctfelf.Seal(data, w.Symbols)
-	if w.base.IsChild() {
-		seal = append(seal, ctfelf.ParentSeal(data, w.base.Fingerprint())...)
-	}
+	seal := append(ctfelf.Seal(data, w.Symbols), parentSeal...)
 	kind := elf.SHT_PROGBITS
 	if w.SolarisSectionType {
 		kind = ctfelf.SolarisSectionType
