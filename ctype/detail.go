@@ -30,6 +30,17 @@ const NoSlot = -1
 // Convention is a calling convention, by its DW_CC_ code. Zero is the target's usual one.
 type Convention uint8
 
+// The conventions that each stand for several, which the compiler records alike.
+const (
+	// AArch64Vector is aarch64_vector_pcs or aarch64_sve_pcs. It is no DW_CC_ code, as clang borrows one of 32-bit Arm.
+	AArch64Vector Convention = 0x3f
+	// RISCVFixedVector is riscv_vls_cc, for any length of vector.
+	RISCVFixedVector Convention = 0xd0
+)
+
+// IsAmbiguous reports whether two functions that have this convention may yet be called differently.
+func (c Convention) IsAmbiguous() bool { return c == AArch64Vector || c == RISCVFixedVector }
+
 // Attribute returns what asks gcc or clang for the convention, as in "ms_abi", or "" if nothing does.
 func (c Convention) Attribute() string {
 	switch c {
@@ -80,6 +91,10 @@ func (c Convention) String() string {
 	switch attribute := c.Attribute(); {
 	case c == 0:
 		return "default"
+	case c == AArch64Vector:
+		return "aarch64_vector_or_sve_pcs"
+	case c == RISCVFixedVector:
+		return "riscv_vls_cc_of_unknown_length"
 	case attribute != "":
 		return attribute
 	}

@@ -64,3 +64,35 @@ func TestSymbolizeTellsModulesOfOneNameApart(t *testing.T) {
 	wantContains(t, s.innards("symbolize -e one/lib.so both.log"), "two.c")
 	wantContains(t, s.try("symbolize -e one/lib.so two.log").Stderr, "another build")
 }
+
+// The compiler refuses a definition whose convention is not that of the header's declaration.
+func TestHeaderKeepsEveryConventionOfClang(t *testing.T) {
+	s := newShell(t)
+	for target, attributes := range map[string]string{
+		"x86_64":                     "ms_abi vectorcall regcall intel_ocl_bicc preserve_most preserve_all preserve_none swiftcall swiftasynccall",
+		"i386":                       "stdcall fastcall thiscall pascal",
+		"armv7a-linux-gnueabihf":     `pcs("aapcs") pcs("aapcs-vfp")`,
+		"aarch64 -march=armv8-a+sve": "ms_abi preserve_most ?aarch64_vector_pcs ?aarch64_sve_pcs",
+		"riscv64 -march=rv64gcv":     "riscv_vector_cc ?riscv_vls_cc(256)",
+	} {
+		cc := "clang -Werror -g -c --target=" + target
+		for attribute := range strings.FieldsSeq(attributes) {
+			attribute, isAmbiguous := strings.CutPrefix(attribute, "?")
+			s.Write("f.c", "__attribute__(("+attribute+")) void f(int x) {}\n")
+			if s.Try("sh", "-c", cc+" f.c").Status != 0 {
+				t.Logf("this clang lacks %s", attribute)
+				continue
+			}
+			header := s.innards("types --header f.o")
+			s.Write("f.h", header)
+			s.Do(cc + " -include f.h -o again.o f.c")
+			if strings.Contains(header, "f(int") == isAmbiguous {
+				t.Errorf("%s gave\n%s", attribute, header)
+			}
+			if isAmbiguous {
+				s.says(1, "ctf diff f.o again.o", "could not compare f", "several calling conventions")
+				s.innards("ctf diff --ignore f f.o again.o")
+			}
+		}
+	}
+}

@@ -2,6 +2,7 @@ package fromdwarf
 
 import (
 	"cmp"
+	"debug/elf"
 	"encoding/binary"
 	"math/big"
 	"slices"
@@ -39,8 +40,11 @@ type wideConstant struct {
 
 // convention is read for CTF too, which must leave such a function unknown.
 func (b *builder) convention() ctype.Convention {
-	const firstVendorCode = 0x40
-	if code, _ := b.cursor.Const(fieldCallingConvention); code >= firstVendorCode {
+	const firstVendorCode, aapcs = 0x40, 0xc3
+	switch code, _ := b.cursor.Const(fieldCallingConvention); {
+	case code == aapcs && b.file.Machine == elf.EM_AARCH64:
+		return ctype.AArch64Vector
+	case code >= firstVendorCode:
 		return ctype.Convention(min(code, 0xff))
 	}
 	return 0

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -91,6 +92,9 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 	}
 	for _, p := range functions {
 		c.comparePassing(p)
+		if p[0].Convention.IsAmbiguous() {
+			c.skip(cmp.Or(owner, subject), "the compiler records several calling conventions as this one")
+		}
 	}
 	return true
 }

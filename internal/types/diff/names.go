@@ -22,7 +22,7 @@ func (c *comparer) compareNamesakes() {
 	}
 	c.drain()
 	for _, n := range several {
-		pairs, _ := c.match([2][]*ctype.Type{a.unpaired(n), b.unpaired(n)})
+		pairs, _ := c.match([2][]*ctype.Type{c.leftOver(0, n), c.leftOver(1, n)})
 		for _, p := range pairs {
 			c.enqueueNamesakes(p)
 		}
@@ -51,8 +51,18 @@ func (c *comparer) isOtherTypedef(p pair) bool {
 	return !f.lookAlike(p[0], p[1]) && isKept(0) && isKept(1)
 }
 
-func (s *side) unpaired(n name) []*ctype.Type {
-	return slices.DeleteFunc(slices.Clone(s.definitions[n]), func(t *ctype.Type) bool { return s.paired[t] })
+// leftOver returns the definitions of a name that still need a partner. One that the other side has unchanged needs none,
+// even if that copy is taken. After an additive merge both sides have the old and the new struct: the symbols pair
+// old with new, and the two that remain are no change from new to old.
+func (c *comparer) leftOver(side int, n name) []*ctype.Type {
+	s, other, f := c.sides[side], c.sides[1-side], c.fingerprints()
+	isTaken := map[uint64]bool{} // by deepest hash: whether all such definitions of the other side are paired
+	for _, t := range other.definitions[n] {
+		hash := f.of[t].now
+		taken, isKnown := isTaken[hash]
+		isTaken[hash] = other.paired[t] && (taken || !isKnown)
+	}
+	return slices.DeleteFunc(slices.Clone(s.definitions[n]), func(t *ctype.Type) bool { return s.paired[t] || isTaken[f.of[t].now] })
 }
 
 // constants returns the values of the enumerators of anonymous enums: all of
