@@ -90,7 +90,7 @@ func TestHeaderKeepsEveryConventionOfClang(t *testing.T) {
 				t.Errorf("%s gave\n%s", attribute, header)
 			}
 			if isAmbiguous {
-				s.says(1, "ctf diff f.o again.o", "could not compare f", "several calling conventions")
+				s.says(1, "ctf diff f.o again.o", "could not compare f:", "several calling conventions")
 				s.innards("ctf diff --ignore f f.o again.o")
 			}
 		}

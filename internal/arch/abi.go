@@ -126,6 +126,9 @@ func CallingConvention(machine elf.Machine, s *elffile.Symbol) string {
 	return either((machine == elf.EM_AARCH64 || machine == elf.EM_RISCV) && s.Other&variant != 0, "variant", "standard")
 }
 
+// BorrowsAAPCS reports whether clang gives the DWARF code of pcs("aapcs") to the processor's vector conventions.
+func BorrowsAAPCS(machine elf.Machine) bool { return machine == elf.EM_AARCH64 }
+
 func either(condition bool, yes, no string) string {
 	if condition {
 		return yes

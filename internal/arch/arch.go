@@ -77,6 +77,7 @@ type Processor struct {
 	Registers Registers
 	C         DataModel
 	Linking   Linking
+	Reports   KernelReports
 	LLVM      LLVMRecords
 	Linux     *Linux // nil unless its processes and cores can be read
 
@@ -170,7 +171,7 @@ func Of(f *elffile.File) *Processor {
 	p.C.WidestAtomic = 8
 	describe(p, f)
 	p.Linking.Fixups, p.Linking.StandIn = fixupsOf(f.Machine), standInsOf(f.Machine, f.Order)
-	p.board = boardOf(f)
+	p.board, p.Reports = boardOf(f), reportsOf(f.Machine)
 	if p.board != nil && p.Registers.Names == nil {
 		p.Registers.Names, p.Registers.PCName = p.board.Names, "pc"
 	}

@@ -15,7 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -100,6 +99,9 @@ func openAddress(ctx context.Context, address *url.URL, maxSize int64) (io.ReadC
 	if address.Scheme == "file" {
 		return openLocal(filepath.FromSlash(address.Path))
 	}
+	if (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" {
+		return nil, 0, errors.New("the URL must be file://, or http:// or https:// with a host")
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, 0, errNotURL
@@ -168,7 +170,6 @@ func explain(ctx context.Context, err error) error {
 		return errno
 	}
 	is := func(target any) bool { return errors.As(err, target) }
-	says := func(text string) bool { return strings.Contains(err.Error(), text) }
 	var reason string
 	switch {
 	case errors.Is(err, errRedirections):
@@ -183,16 +184,12 @@ func explain(ctx context.Context, err error) error {
 		reason = "the server's certificate is for another host"
 	case is(new(*tls.CertificateVerificationError)):
 		reason = "the server's certificate has expired or is not valid"
-	case errors.Is(err, http.ErrSchemeMismatch), says("tls: "):
+	case errors.Is(err, http.ErrSchemeMismatch), is(new(tls.RecordHeaderError)):
 		reason = "the TLS connection failed"
 	case os.IsTimeout(err):
 		reason = "the connection timed out"
-	case says("Location header"):
-		reason = "the server redirected to something that is not a URL"
-	case says("unsupported protocol scheme"), says("no Host in request URL"):
-		reason = "the URL, or one that it redirects to, is not http:// or https:// with a host"
 	default:
-		reason = "no valid HTTP answer came from the server or its proxy"
+		reason = "no valid answer or redirection came from the server or its proxy"
 	}
 	return errors.New(reason)
 }

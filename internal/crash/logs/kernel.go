@@ -2,7 +2,6 @@ package logs
 
 import (
 	"bytes"
-	"debug/elf"
 	"slices"
 	"strings"
 )
@@ -97,13 +96,6 @@ func precedesInterrupted(f *frame) bool {
 		slices.Contains([]string{"asm_common_interrupt", "asm_spurious_interrupt", "__irq_svc", "__dabt_svc", "__pabt_svc"}, f.symbol)
 }
 
-// warnsByCall reports whether WARN is a call of warn_slowpath_fmt, which prints its return address, and not a trap.
-func warnsByCall(machine elf.Machine) bool {
-	return !slices.Contains([]elf.Machine{
-		elf.EM_X86_64, elf.EM_386, elf.EM_AARCH64, elf.EM_PPC, elf.EM_PPC64, elf.EM_RISCV, elf.EM_S390, elf.EM_LOONGARCH, elf.EM_PARISC, elf.EM_SH,
-	}, machine)
-}
-
 func announcesLinkRegister(before string) bool {
 	marks := []string{"lr : ", "LR is at ", "LR [", "LR = ", "ra : ", "ra: ", "ra is at ", "RPC: <", "BLINK"}
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(before, mark) })
@@ -120,7 +112,7 @@ func isExceptionEntry(f *frame) bool {
 func (m *module) checksTags() bool {
 	if m.hasTags == nil {
 		names := m.File.Section(".strtab")
-		hasTags := m.File.Machine == elf.EM_AARCH64 && names != nil &&
+		hasTags := m.Program.Processor.Reports.MayCheckTags && names != nil &&
 			!bytes.Contains(m.File.Raw(names), []byte("__asan_")) && !bytes.Contains(m.File.Raw(names), []byte("__hwasan_"))
 		m.hasTags = &hasTags
 	}

@@ -205,7 +205,7 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 	} else if f.isPastEnd || (f.mayBeOops && m.followsOops(s.lookup)) {
 		s.lookup--
 	}
-	exact := (f.exact && (!f.isWarning || !warnsByCall(m.File.Machine))) || (f.isPair && m.pairsAreInCalls())
+	exact := (f.exact && (!f.isWarning || m.Program.Processor.Reports.WarnsByTrap)) || (f.isPair && m.pairsAreInCalls())
 	if f.isKASAN && m.checksTags() {
 		// Only the checks in ksize and krealloc are calls.
 		exact = true

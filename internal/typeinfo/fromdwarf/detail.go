@@ -2,13 +2,13 @@ package fromdwarf
 
 import (
 	"cmp"
-	"debug/elf"
 	"encoding/binary"
 	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/innards-dev/innards/ctype"
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/binio"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
@@ -42,7 +42,7 @@ type wideConstant struct {
 func (b *builder) convention() ctype.Convention {
 	const firstVendorCode, aapcs = 0x40, 0xc3
 	switch code, _ := b.cursor.Const(fieldCallingConvention); {
-	case code == aapcs && b.file.Machine == elf.EM_AARCH64:
+	case code == aapcs && arch.BorrowsAAPCS(b.file.Machine):
 		return ctype.AArch64Vector
 	case code >= firstVendorCode:
 		return ctype.Convention(min(code, 0xff))

@@ -93,7 +93,8 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 	for _, p := range functions {
 		c.comparePassing(p)
 		if p[0].Convention.IsAmbiguous() {
-			c.skip(cmp.Or(owner, subject), "the compiler records several calling conventions as this one")
+			_, name, _ := strings.Cut(cmp.Or(owner, subject), " ") // without its kind
+			c.skip(name, "the compiler records several calling conventions as this one")
 		}
 	}
 	return true
