@@ -28,6 +28,11 @@ print("steps", n)`)
 		shown := map[string]bool{}
 		for n := range steps {
 			frames := s.framesWithValues(fmt.Sprintf("%d.core", n))
+			if frames[1].Function == "dead" {
+				if r := s.try(fmt.Sprintf("print --frame 1 %d.core &v.c", n)); r.Status != 0 {
+					s.t.Errorf("a slot that is never written has no address: %s", r.Stderr)
+				}
+			}
 			for _, f := range frames {
 				for _, v := range slices.Concat(f.Arguments, f.Locals) {
 					if v.Value == nil {

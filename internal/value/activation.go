@@ -61,7 +61,7 @@ func (a *activation) operandOf(v *body.Variable, t cType, size uint64) operand {
 		return stored(t, constant(p.Address))
 	}
 	g := gather(pieces, size, a.scope.memory())
-	g.in, g.unit = a, v.Unit
+	g.in, g.unit, g.home = a, v.Unit, homeOf(pieces, size)
 	x := stored(t, constant(0))
 	x.within = &reshaped{gathered: g}
 	return x

@@ -69,7 +69,7 @@ func (b *binder) bind(n *node) (operand, error) {
 	case opDereference:
 		return b.follow(x)
 	case opAddress:
-		return addressOf(x)
+		return addressOf(x.inPlace())
 	case opRepeat:
 		return repeat(x, n.number)
 	}
@@ -79,7 +79,7 @@ func (b *binder) bind(n *node) (operand, error) {
 // variable gives a symbol, or its address, for which it needs no type.
 func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 	if x, isLocal, err := b.local(r); isLocal && wantAddress && err == nil {
-		return addressOf(x)
+		return addressOf(x.inPlace())
 	} else if isLocal {
 		return x, err
 	}
@@ -97,7 +97,7 @@ func (b *binder) variable(r reference, wantAddress bool) (operand, error) {
 			x, err := b.frame.variable(v)
 			b.doubt = cmp.Or(b.doubt, "it is declared below the frame's line")
 			if err == nil && wantAddress {
-				return addressOf(x)
+				return addressOf(x.inPlace())
 			}
 			return x, err
 		}
@@ -216,8 +216,11 @@ func (b *binder) cast(x operand, name typeName) (operand, error) {
 	if !hasNumber || !takesNumber || size == 0 || 8*size > numberBits {
 		return operand{}, fmt.Errorf("cannot cast %s to %s: casts are between pointers and integers of up to %d bits", x, t, numberBits)
 	}
-	if from.Kind == ctype.Array && x.within != nil {
-		return addressOf(x)
+	if from.Kind == ctype.Array {
+		x = x.inPlace()
+		if x.within != nil {
+			return addressOf(x)
+		}
 	}
 	n := x.value()
 	if to.Kind == ctype.Pointer && (from.Kind == ctype.Pointer || from.Kind == ctype.Array) {

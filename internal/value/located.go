@@ -23,6 +23,7 @@ type gathered struct {
 	known    []byte                // a mask for each byte
 	why      error                 // some are not known
 	pointers map[uint64]expr.Piece // by offset: those that the optimizer removed, though it kept what they point to
+	home     uint64                // see homeOf
 	in       *activation
 	unit     *body.Unit
 }

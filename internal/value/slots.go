@@ -152,6 +152,25 @@ func (c *slotCheck) holdsAll(a *activation, address uint64, size int64) bool {
 	return true
 }
 
+// homeOf returns the address of a variable that sift has cut into bytes, or 0 if it is not in one place.
+func homeOf(pieces []expr.Piece, size uint64) uint64 {
+	for i, p := range pieces {
+		if uint64(len(pieces)) != size || p.Bits != 8 || p.Address != pieces[0].Address+uint64(i) {
+			return 0
+		}
+	}
+	return pieces[0].Address
+}
+
+// inPlace returns an object as memory has it, if only unwritten bytes kept it from being read there. That gives its address.
+func (x operand) inPlace() operand {
+	if x.within != nil && x.within.gathered != nil && x.within.gathered.home != 0 {
+		home := x.within.gathered.home
+		x.number, x.within = x.number.then(func(_ source, offset uint64) (uint64, error) { return home + offset, nil }), nil
+	}
+	return x
+}
+
 // sift cuts the bytes that cannot be believed out of a variable's pieces.
 func (c *slotCheck) sift(a *activation, pieces []expr.Piece, size uint64) (sifted []expr.Piece) {
 	for _, p := range pieces {
@@ -164,7 +183,7 @@ func (c *slotCheck) sift(a *activation, pieces []expr.Piece, size uint64) (sifte
 			sifted = append(sifted, expr.Piece{Bits: bits, Err: errUnwritten})
 		default:
 			for i := range length {
-				part := expr.Piece{Bits: 8, Err: errUnwritten}
+				part := expr.Piece{Bits: 8, Err: errUnwritten, Address: p.Address + uint64(i)}
 				if c.holds(a, p.Address, length, i) {
 					part = expr.Piece{Kind: expr.InMemory, Bits: 8, Address: p.Address + uint64(i)}
 				}
