@@ -129,6 +129,19 @@ func CallingConvention(machine elf.Machine, s *elffile.Symbol) string {
 // BorrowsAAPCS reports whether clang gives the DWARF code of pcs("aapcs") to the processor's vector conventions.
 func BorrowsAAPCS(machine elf.Machine) bool { return machine == elf.EM_AARCH64 }
 
+// AddressSpaces returns the keywords for the address classes of DWARF from 1 on, as gcc numbers them.
+func AddressSpaces(machine elf.Machine) []string {
+	switch machine {
+	case elf.EM_386, elf.EM_X86_64:
+		return []string{"__seg_fs", "__seg_gs"}
+	case elf.EM_AVR:
+		return []string{"__flash", "__flash1", "__flash2", "__flash3", "__flash4", "__flash5"}
+	case elf.EM_RL78:
+		return []string{"__near", "__far"}
+	}
+	return nil
+}
+
 func either(condition bool, yes, no string) string {
 	if condition {
 		return yes

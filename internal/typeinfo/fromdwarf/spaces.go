@@ -1,9 +1,9 @@
 package fromdwarf
 
 import (
-	"debug/elf"
 	"fmt"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/typeinfo/dedup"
 )
 
@@ -13,15 +13,7 @@ func (b *builder) addressSpace() dedup.Name {
 	if class == 0 || !b.detailed || b.withRoutines {
 		return 0
 	}
-	var keywords []string // from class 1, as gcc numbers them
-	switch b.file.Machine {
-	case elf.EM_386, elf.EM_X86_64:
-		keywords = []string{"__seg_fs", "__seg_gs"}
-	case elf.EM_AVR:
-		keywords = []string{"__flash", "__flash1", "__flash2", "__flash3", "__flash4", "__flash5"}
-	case elf.EM_RL78:
-		keywords = []string{"__near", "__far"}
-	}
+	keywords := arch.AddressSpaces(b.file.Machine)
 	if class <= uint64(len(keywords)) {
 		return b.set.Name(keywords[class-1])
 	}
