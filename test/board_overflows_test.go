@@ -40,7 +40,7 @@ func TestOverflowsAgreeInBothCommands(t *testing.T) {
 	}{
 		{"PSPLIM", "m33", `__asm__ volatile("msr psplim, %0" : : "r"(BOTTOM)); return deepen(99);`, "", ofRain, caught, 3},
 		{"a guard", "m3", "guard(BOTTOM); return deepen(99);", "", ofRain, caught, 3},
-		{"a fatal handler", "m3", "__builtin_trap();", "z_fatal_error(2);", ofRain, caught, 3},
+		{"a fatal handler", "m3", "__builtin_trap();", "z_fatal_error(2);", ofRain, `(?m)^rain .*OVERFLOW: \d{2,3} or more`, 3},
 		{"another fatal error", "m3", "__builtin_trap();", "z_fatal_error(0);", "Cause: (illegal instruction|fault)", `(?m)^rain .* \d+( or more)?$`, 0},
 		{"a hook", "m3", "deepen(40); vApplicationStackOverflowHook(pxCurrentTCB); return 0;", "", ofRain, `(?m)^wind .* \d+ \(trampled\)$`, 3},
 		{"a hook, with no trail", "m3", "for (int i = -99; i < 9; i++) BOTTOM[i] = i; vApplicationStackOverflowHook(pxCurrentTCB); return 0;", "", ofRain, `(?m)^wind .*trampled`, 3},

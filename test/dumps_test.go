@@ -174,6 +174,9 @@ func TestESPDumps(t *testing.T) {
 	for _, inputs := range []string{"partition", "--log uart.txt"} {
 		wantContains(t, s.innards("print -e fw.elf "+inputs+" level"), "level = 77")
 	}
+	lines := strings.SplitAfter(text, "\n")
+	s.Write("gap.txt", strings.Join(slices.Delete(lines, 5, 6), "")+"=========== CORE DUMP END ===========\n")
+	s.says(1, "print -e fw.elf --log gap.txt level", "lines are missing")
 	s.Write("cut", string(dump[:60]))
 	s.says(1, "print -e fw.elf cut level", "truncated")
 	dump[24+headers]++

@@ -49,7 +49,7 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 		root, isFound := rootOf(thread, entriesOf(t, thread, unwinder), result)
 		if !isFound {
 			rootless = append(rootless, title)
-		} else if used, isKnown := usedBy(thread.Task, root.Task); isKnown {
+		} else if used, isKnown := usedBy(thread.Task, root.Task); isKnown || thread.Task.HasOverflowed() {
 			seen := thread.Task
 			marks.Add(root.Task, observed.Mark{Bytes: used, Overflowed: seen.HasOverflowed(), AtLeast: seen.IsLowerLimit(), Trampled: seen.IsTrampled})
 		} else {

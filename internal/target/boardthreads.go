@@ -1,10 +1,12 @@
 package target
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/innards-dev/innards/internal/program"
 	"github.com/innards-dev/innards/internal/target/dump"
 )
 
@@ -52,6 +54,7 @@ func (t *Target) setThreads(r *boardRegisters, memory *boardMemory) {
 	if r.stacked != nil {
 		t.dropStraySP(r.stacked)
 		t.findZephyrsFrame(r.stacked, memory)
+		t.findZephyrsStackedFrame(r.stacked, memory)
 		stacked = t.boardThread(r.task, r.stacked, true)
 	}
 	switch {
@@ -130,6 +133,38 @@ func (t *Target) findZephyrsFrame(stacked map[string]uint64, memory *boardMemory
 		if offset, isSaved := offsets[name]; isSaved {
 			stacked[name] = t.wordAt(frames[0]+offset, 0)
 		}
+	}
+}
+
+// findZephyrsStackedFrame adds the sp that Zephyr leaves out for an oops or a panic on a Cortex-M. It is the address of
+// the one copy of the stacked registers that is on the kind of stack which their xPSR names.
+func (t *Target) findZephyrsStackedFrame(stacked map[string]uint64, memory *boardMemory) {
+	const size, vectorBits, smallestStack = 32, 0x1ff, 128
+	if _, hasSP := stacked["sp"]; hasSP || !t.isCortexM() {
+		return
+	}
+	symbols, _ := t.Program.load().Symbols() // those that could be read will do
+	handlers, wanted := symbols.Find("z_interrupt_stacks"), make([]byte, size)
+	for i, name := range strings.Fields("r0 r1 r2 r3 r12 lr pc xpsr") {
+		value, isKnown := stacked[name]
+		if !isKnown || handlers == nil {
+			return
+		}
+		t.Processor.Order.Put(wanted[4*i:][:4], value)
+	}
+	frames := map[uint64]bool{}
+	for _, block := range memory.blocks {
+		for at := 0; at+size <= len(block.Data); at += 4 {
+			frame := block.Address + uint64(at)
+			isRecord := func(s program.Symbol) bool { return frame-s.Address < s.Size && s.Size < smallestStack }
+			if bytes.HasPrefix(block.Data[at:], wanted) && (frame-handlers.Address < handlers.Size) == (stacked["xpsr"]&vectorBits != 0) &&
+				!slices.ContainsFunc(symbols.Objects(), isRecord) {
+				frames[frame] = true
+			}
+		}
+	}
+	if found := slices.Collect(maps.Keys(frames)); len(found) == 1 {
+		stacked["sp"] = found[0]
 	}
 }
 

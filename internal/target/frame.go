@@ -17,6 +17,8 @@ type Frame struct {
 
 	Registers Registers
 	Vectors   Vectors
+	// Rewritten has the address of the last write to each register on the way to the trap that the frame is at.
+	Rewritten map[uint32]uint64
 	// Leftover has the registers that a call need not preserve, as the innermost callee has them. They are this
 	// frame's only if its compiler knew that its callees leave them alone. It is nil if there are none.
 	Leftover *Frame

@@ -15,6 +15,8 @@ type Task struct {
 	IsPainted bool
 	// Overrun is how far its stack pointer is below StackStart, or is seen to have been. Free is then 0.
 	Overrun uint64
+	// StackPointer is the lowest that is known within its stack, or 0.
+	StackPointer uint64
 	// IsCaught says that the processor or the kernel has caught it overflowing.
 	IsCaught bool
 	// IsUnsure says that it was running, with a stack pointer that is not known and may be below the end of the paint.
@@ -45,8 +47,18 @@ func (t *Thread) IsSwitchedOut() bool { return t.Task != nil && t.Task.IsSaved }
 // HasOverflowed reports whether there is any proof of that.
 func (t *Task) HasOverflowed() bool { return t.IsCaught || t.Overrun > 0 }
 
+// Catch notes that it was found overflowing, which tells nothing of how far it got. Without paint, its stack pointer is then its mark.
+func (t *Task) Catch() {
+	if !t.HasMark() && t.StackPointer != 0 {
+		t.Free = t.StackPointer - t.StackStart
+	}
+	t.IsCaught = true
+}
+
 // HasMark reports whether Free is known.
-func (t *Task) HasMark() bool { return t.IsPainted || t.HasOverflowed() }
+func (t *Task) HasMark() bool {
+	return t.IsPainted || t.Overrun > 0 || (t.IsCaught && t.StackPointer != 0)
+}
 
 // IsUsedUp reports whether no more paint is left than a small frame may have passed over.
 func (t *Task) IsUsedUp() bool {
@@ -55,7 +67,7 @@ func (t *Task) IsUsedUp() bool {
 }
 
 // IsLowerLimit reports whether there is a reason to think that the task has used more than its mark.
-func (t *Task) IsLowerLimit() bool { return t.IsUsedUp() || (t.HasMark() && t.IsUnsure) }
+func (t *Task) IsLowerLimit() bool { return t.IsUsedUp() || t.IsCaught || (t.HasMark() && t.IsUnsure) }
 
 // Used returns the high-water mark of the stack, if that is known. It is above the size if there is an Overrun.
 func (t *Task) Used() (bytes uint64, isKnown bool) {

@@ -34,6 +34,8 @@ var errScanned = errors.New("not known: the frame was found by a scan of the sta
 
 var errNoFrame = errors.New("not known here: the frame is being built or taken down, or has grown for a call")
 
+var errRewritten = errors.New("not known: its register was written just before the trap")
+
 // activation is a frame with the function that it runs.
 type activation struct {
 	*target.Frame
@@ -82,6 +84,9 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 		return []expr.Piece{{Err: errOptimizedOut}}
 	}
 	e := &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true, slots: a.scope.slots}
+	if !l.IsDefault {
+		e.since = l.Low + a.module.Bias
+	}
 	// gcc ends a range inside a call that may change its register. It knows which ones a function of the same file leaves alone.
 	e.outlastsCall = !a.Interrupted && !l.IsDefault && l.High > a.address()+1 && v.Unit.IsByGCC()
 	pieces := e.context().Locate(l.Expr)
@@ -147,8 +152,9 @@ type evaluation struct {
 	slots                 *slotCheck // if not nil, what a location is held against
 	isLocation            bool       // of a variable, and not an expression that one needs
 	outlastsCall          bool
-	usesStack, readsStack bool // the expression has done so
-	hasStackAddress       bool // it has taken one from the frame since it last read memory
+	since                 uint64 // the address from which the location holds
+	usesStack, readsStack bool   // the expression has done so
+	hasStackAddress       bool   // it has taken one from the frame since it last read memory
 }
 
 func (e *evaluation) context() expr.Context {
@@ -208,6 +214,9 @@ func (e *evaluation) register(number uint32) (uint64, error) {
 	e.usesStack = true                                            // in a prologue, a register that is to hold an address may not yet do so
 	if e.isLocation && !e.IsByGCC() && e.lacksFrameBase(number) { // clang's ranges run on into the epilogue
 		return 0, errNoFrame
+	}
+	if at, isRewritten := e.Rewritten[number]; isRewritten && e.isLocation && at >= e.since {
+		return 0, errRewritten
 	}
 	value, isKnown := e.Registers.Get(number)
 	if !isKnown && e.outlastsCall && e.Leftover != nil {

@@ -21,13 +21,13 @@ type jsonStack struct {
 
 // stackOfTask returns nil if nothing is known.
 func stackOfTask(t *target.Task) *jsonStack {
-	if t == nil || (t.StackSize == 0 && !t.HasMark()) {
+	if t == nil || (t.StackSize == 0 && !t.HasMark() && !t.HasOverflowed()) {
 		return nil
 	}
 	s := &jsonStack{Size: t.StackSize, Overflow: t.Overrun, Overflowed: t.HasOverflowed(), AtLeast: t.IsLowerLimit(), Trampled: t.IsTrampled && t.HasMark()}
 	if used, isKnown := t.Used(); isKnown {
 		s.Used = &used
-	} else if t.IsPainted && !s.Overflowed {
+	} else if t.IsPainted && t.Overrun == 0 {
 		s.Free = &t.Free
 	}
 	return s
@@ -58,10 +58,10 @@ func (s *jsonStack) amount() string {
 		return fmt.Sprintf("%d of %d bytes of stack used", *s.Used, s.Size)
 	case s.Overflow > 0:
 		return fmt.Sprintf("the stack pointer went %d bytes below the stack", s.Overflow)
-	case s.Overflowed:
-		return "the end of the stack was reached"
 	case s.Free != nil:
 		return fmt.Sprintf("%d bytes of stack never used", *s.Free)
+	case s.Overflowed:
+		return "its use is not known"
 	}
 	return fmt.Sprintf("%d bytes of stack", s.Size)
 }

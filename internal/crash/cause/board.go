@@ -326,6 +326,9 @@ func (c *boardCrash) guessFromInstruction(name string) *Cause {
 		return cause
 	case f.PC == 0:
 		return c.badJump()
+	case !c.IsCode(f.PC) && c.mayHaveRun(f):
+		cause.Detail += outsideCode
+		return cause
 	case !c.IsCode(f.PC):
 		cause = c.badJump()
 	case f.IsAstray():
@@ -346,6 +349,15 @@ func (c *boardCrash) guessFromInstruction(name string) *Cause {
 	}
 	cause.inferFrom("the instruction and its registers")
 	return cause
+}
+
+const outsideCode = ", outside the code of the ELF file"
+
+// mayHaveRun reports whether the memory at a pc holds a load or a store, which may have faulted though its fetch did not.
+func (c *boardCrash) mayHaveRun(f *unwind.Frame) bool {
+	var in insn.Inst
+	isAccess := func(op insn.Op) bool { return op.Kind == insn.Load || op.Kind == insn.Store }
+	return !f.IsAstray() && c.unwinder.SetAt(f.PC).Decode(&in, c.codeAt(f.PC), f.PC, 0) && slices.ContainsFunc(in.Ops, isAccess)
 }
 
 // isSuspect leaves out an aligned access to the program's own variables, which an imprecise fault may have stopped at.

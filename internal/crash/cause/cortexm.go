@@ -36,7 +36,7 @@ func cortexMVectors() map[uint16]string {
 // decodeFaults words the bits of CFSR and HFSR.
 func decodeFaults(faults, hard uint64) string {
 	meanings := [...]string{
-		0: "the MPU refused an instruction fetch (IACCVIOL)", 1: "the MPU refused a data access (DACCVIOL)",
+		0: "a fetch from memory that is not executable (IACCVIOL)", 1: "the MPU refused a data access (DACCVIOL)",
 		3: "the MPU refused to pop an exception's frame (MUNSTKERR)", 4: "the MPU refused to push the exception's frame (MSTKERR)",
 		5: "the MPU refused to save the FPU's registers (MLSPERR)",
 		8: "a bus error on an instruction fetch (IBUSERR)", 9: "a precise bus error (PRECISERR)",
@@ -174,14 +174,17 @@ func (c *boardCrash) explainMode() *Cause {
 	const undefinedMode = 0x1b
 	status := c.Board.Special["xpsr"]
 	address, hasAddress := c.Board.Special["dfar"]
+	mayBeData := !c.isOutsideCode() || c.frames[0].IsDataAbort // code may have been put in RAM
 	switch {
 	case status&0x1f == undefinedMode:
 		return confirmed(&Cause{Kind: IllegalInstruction}, c.isRefusable(), "the processor's mode")
-	case isAsynchronous(c.Board.Special["dfsr"]) && !c.isOutsideCode(): // DFAR is then not set, and the pc is past the access
+	case isAsynchronous(c.Board.Special["dfsr"]) && mayBeData: // DFAR is then not set, and the pc is past the access
 		c.Spelling = arch.Spelling{}
 		return &Cause{Kind: Fault, Detail: "an asynchronous abort", InferredFrom: "DFSR alone"}
-	case hasAddress && c.Board.Special["dfsr"] != 0 && !c.isOutsideCode():
+	case hasAddress && c.Board.Special["dfsr"] != 0 && mayBeData:
 		return confirmed(c.badAccess(address, ""), c.mayTouch(address), "DFAR")
+	case mayBeData && c.isOutsideCode():
+		return &Cause{Kind: Fault, Detail: "a data abort" + outsideCode}
 	case modeFault(status) == "":
 		return c.guessFromInstruction("a fault")
 	}

@@ -281,12 +281,10 @@ func (c *boardCrash) settleOverflow(cause *Cause) {
 	if t := b.task.Task; cause.isByKernel && !c.isFault(c.vector) && t.HasMark() && !t.IsUsedUp() {
 		cause.restOn("the kernel's check")
 	}
-	// A kernel's check fails a few words before the end.
-	if t := b.task.Task; !cause.isByKernel || !t.IsUsedUp() {
-		t.Free = 0
-	}
-	b.task.Task.IsCaught = true
-	if cause.isByKernel && !c.isFault(c.vector) && b.task.Task.Free == 0 { // no fault has stopped the writes
+	// A kernel's check fails a few words before the end, and no fault has then stopped the writes.
+	mayHavePassed := b.task.Task.Free == 0 || !b.task.Task.IsUsedUp()
+	b.task.Task.Catch()
+	if cause.isByKernel && !c.isFault(c.vector) && mayHavePassed {
 		c.MarkTrampled(b.task.Task, mpuGuard)
 	}
 }

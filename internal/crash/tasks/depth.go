@@ -89,6 +89,9 @@ func (s *switcher) noteStackPointer(t *task, sp uint64) {
 	case t.StackStart == 0 || sp == 0:
 	case sp >= t.StackStart:
 		t.Free = min(t.Free, sp-t.StackStart)
+		if t.holds(sp) {
+			t.StackPointer = sp
+		}
 	case t.hasSecondStack, sp-t.block < s.blockSize && s.hasStackInBlock():
 	case t.StackStart-sp <= farthestFrame || isUsedUp:
 		t.Free, t.Overrun = 0, max(t.Overrun, t.StackStart-sp)

@@ -18,6 +18,9 @@ type Frame struct {
 	// Within is the exception that a Cortex-M was already handling when the frame's own came, or 0.
 	Within uint16
 
+	// IsDataAbort says that only the vector of that leads to the handler, on Arm's other processors.
+	IsDataAbort bool
+
 	// spLimit is the least that the stack pointer can be, for when it is not among the Registers.
 	spLimit uint64
 	// isAstray says that a jump led to PC, and no instruction ran there: a Cortex-M had left Thumb state.

@@ -70,6 +70,7 @@ func (t *traps) stepThroughMode(here, from *Frame, err error) (Frame, error) {
 		f.Evidence = Scanned
 	}
 	f.PC, f.Registers = t.faultBefore(link, vectors), came
+	f.IsDataAbort = slices.Equal(vectors, []uint64{dataVector})
 	t.addBanked(&f.Registers)
 	t.hasStatus = false
 	return f, nil

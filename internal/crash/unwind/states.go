@@ -57,6 +57,9 @@ func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost b
 		from.vectors = target.DecodeVectors(u.linux.Vectors, []byte(state.Thread.VectorSet))
 	}
 	state.Registers, state.Vectors, state.Leftover = f.Registers, from.vectors, from.leftover
+	if u.isFirmware && f.Interrupted {
+		state.Rewritten = u.rewrittenBeforeTrap(f)
+	}
 	s := u.identify(f)
 	if s.isTrampoline {
 		return carry{vectors: u.vectorsInSignalFrame(f)}
@@ -72,6 +75,9 @@ func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost b
 	if f.Interrupted {
 		from.leftover = &target.Frame{Registers: f.Registers, Vectors: from.vectors}
 		from.leftover.Registers.Keep(^u.calleeSaved()) // a caller that lacks one of these has lost it
+		for number := range state.Rewritten {
+			from.leftover.Registers.Forget(number)
+		}
 	}
 	if u.unsavedAt(f.Address(), s.rules).floats {
 		from.vectors = nil

@@ -153,6 +153,10 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 			if !yield(shown, nil) {
 				return
 			}
+			if shown.IsInSystemCall {
+				here.PC = u.placeInSystemCall(here.PC)
+				s = u.identify(&here)
+			}
 			caller, err := step(&here, s)
 			if err == nil {
 				err = u.checkStep(&here, &caller, &counted)
@@ -176,7 +180,7 @@ func (u *Unwinder) Frames(thread *target.Thread) iter.Seq2[Frame, error] {
 
 // identify returns the site of a frame, and marks the frame if no call left it there.
 func (u *Unwinder) identify(f *Frame) *site {
-	key := Position{PC: f.PC, Interrupted: f.Interrupted}
+	key := Position{PC: f.PC, Interrupted: f.Interrupted, IsInSystemCall: f.IsInSystemCall}
 	s := u.sites[key]
 	if s == nil {
 		s = &site{isTrampoline: u.isTrampoline(f.PC), isContextStart: u.isContextStart(f.PC), rules: u.rulesAt(key.Address())}

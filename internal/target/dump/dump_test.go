@@ -36,6 +36,8 @@ func spell(d *Dump) string {
 	return strings.Join(append(parts, d.Warnings...), " ")
 }
 
+const busFault = "***** BUS FAULT *****\nE:   Precise data bus error\nr0/a1: 0x00000001 r14/lr: 0x00000003\n(r15/pc): 0x00000010\n"
+
 var logs = []struct {
 	machine    elf.Machine
 	text, want string
@@ -59,6 +61,16 @@ var logs = []struct {
 	{riscv, "fp  0x4  0x4\npc  0x80  0x80 <halt>\nmepc 0x90", "halted pc=80 s0=4 halted mepc=90"},
 	{riscv, "MEPC    : 0x00000090  S0/FP   : 0x00000004", "stacked mepc=90 pc=90 s0=4"},
 	{riscv, "E:  ra: 00000080\nE:  mepc: 00000090\nE: #CD:BEGIN#\nE: #CD:?X\nE: #CD:END#", "stacked mepc=90 pc=90 ra=80 only its registers are used, as the Zephyr dump is truncated within its header"},
+	{arm, busFault + "motor: pc=12 sp=3000\n", "stacked lr=3 pc=10 r0=1 and cfsr=200 the pc in line 5 is not used, as it is cut short or no part of a report"},
+	{arm, "motor: pc=12 sp=3000\n" + busFault + "motor: sp=3000\n", "stacked lr=3 pc=10 r0=1 and cfsr=200"},
+	{arm, "R0=1 LR=3 PC=10\nmotor: pc=0x12 sp=0x30", "stacked lr=3 pc=10 r0=1 the pc in line 2 is not used, as it is cut short or no part of a report"},
+	{arm, busFault + "*** Booting Zephyr\nFirmware name: fw\npsp 0x20\n", "stacked lr=3 pc=10 psp=20 r0=1 and cfsr=200"},
+	{arm, busFault + "*** Booting Zephyr\n***** HARD FAULT *****\n", "it tells of 2 faults, and the last has no pc (to read the one before, cut the log at line 6)"},
+	{arm, busFault + "*** Booting Zephyr\nASSERTION FAIL [x]\n", "it tells of 2 faults, and the last has no pc (to read the one before, cut the log at line 6)"},
+	{arm, busFault + "Firmware name: fw\nAssert on thread a\n", "it tells of 2 faults, and the last has no pc (to read the one before, cut the log at line 6)"},
+	{arm, "R0=1 LR=3 PC=10\nR0=2 R1=3 R2=4", "halted r0=2 r1=3 r2=4 it tells of 2 faults, and the last has no pc (to read the one before, cut the log at line 2)"},
+	{arm, "***** USAGE FAULT *****\nE:   Division by zero\n" + busFault, "stacked lr=3 pc=10 r0=1 and cfsr=200 it tells of 2 faults, and only the last is read"},
+	{arm, busFault[:len(busFault)-2], "halted lr=3 r0=1 and cfsr=200 the pc in line 4 is not used, as it is cut short or no part of a report"},
 	{xtensa, "Core 1 register dump:\nPC      : 0x00000010  A1      : 0x00000020\nCore 0 register dump:\nPC      : 0x00000030", "stacked a1=20 pc=10"},
 }
 
@@ -90,6 +102,41 @@ func TestZephyrsMemoryIsDroppedWhenOutOfStep(t *testing.T) {
 	d, err := Parse([]byte(zephyrDump+"\x00\x00\x07\x00"), processor(arm))
 	if err != nil || len(d.Memory) > 0 || !strings.Contains(spell(d), "damaged") {
 		t.Errorf("got %v, %v", d, err)
+	}
+}
+
+// TestZephyrsLostLines takes each line out of a dump in turn, and then also its end.
+func TestZephyrsLostLines(t *testing.T) {
+	memory := make([]byte, 200)
+	for i := range memory {
+		memory[i] = byte(i + 1)
+	}
+	lines := []string{"#CD:BEGIN#"}
+	for _, piece := range []string{
+		zephyrDump[:12], "A\x01\x00\x24\x00", string(memory[:36]),
+		"M\x01\x00\x00\x10\x00\x00\x64\x10\x00\x00", string(memory[:100]), "M\x01\x00\x64\x10\x00\x00\xc8\x10\x00\x00", string(memory[100:]),
+	} {
+		for chunk := range slices.Chunk([]byte(piece), 32) {
+			lines = append(lines, fmt.Sprintf("#CD:%x", chunk))
+		}
+	}
+	for lost := range lines {
+		for _, end := range []string{"\n#CD:END#", ""} {
+			if end == "" && lost >= len(lines)-4 { // nothing then shows the loss
+				continue
+			}
+			d, err := ParseLog(strings.Join(slices.Delete(slices.Clone(lines), lost, lost+1), "\n")+end, processor(arm))
+			if err != nil {
+				continue
+			}
+			isRight := (lost == 0 || d.Warnings != nil) && (len(d.Threads) == 0 || (d.Threads[0].Registers["r0"] == 0x04030201 && d.Threads[0].Registers["sp"] == 0x24232221))
+			for _, block := range d.Memory {
+				isRight = isRight && strings.HasPrefix(string(memory[block.Address-0x1000:]), string(block.Data))
+			}
+			if !isRight {
+				t.Errorf("without line %d, and with %q: got %s and %v", lost, end, spell(d), d.Memory)
+			}
+		}
 	}
 }
 

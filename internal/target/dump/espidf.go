@@ -18,7 +18,7 @@ import (
 // ESP-IDF's dump is a header that starts with its length and version, then a body, and a checksum of those two.
 // The body is an ELF core or, before version 0x100, a list of tasks.
 
-const espFormat = "ESP-IDF dump"
+const espFormat, espNoteOwner = "ESP-IDF dump", "ESP_CORE_DUMP_INFO"
 
 // espSizes returns those of the header and the checksum, or zeros for data that is not such a dump.
 func espSizes(data []byte) (header, checksum int) {
@@ -66,7 +66,10 @@ func parseESP(data []byte, p *arch.Processor) (d *Dump, err error) {
 	} else {
 		d, err = parseESPTasks(summed, header, p)
 	}
-	if err != nil && size > len(data) {
+	if errors.Is(err, errOutOfStep) || (err == nil && size > len(data) && hasMovedNote(d, data)) {
+		return nil, errOutOfStep
+	}
+	if err != nil && size > len(data) && !errors.Is(err, errOtherProcessor) {
 		return nil, fmt.Errorf("the ESP-IDF dump is truncated, at %d of %d bytes", len(data), size)
 	} else if err != nil {
 		return nil, err
@@ -77,6 +80,15 @@ func parseESP(data []byte, p *arch.Processor) (d *Dump, err error) {
 	}
 	d.Format = espFormat
 	return d, nil
+}
+
+var errOutOfStep = errors.New("bytes are missing from the middle of the ESP-IDF dump")
+
+// hasMovedNote reports whether the note that follows the memory is there, and not where the headers say.
+func hasMovedNote(d *Dump, data []byte) bool {
+	const longest = 20 + 4 + 68 // its owner, a version and a hash
+	at := bytes.LastIndex(data, []byte(espNoteOwner))
+	return at >= 0 && at+longest <= len(data) && d.Hash == ""
 }
 
 func espChecksum(data []byte, size int) []byte {
@@ -98,7 +110,9 @@ func parseESPTasks(data []byte, header int, p *arch.Processor) (*Dump, error) {
 	tasks, taskSize, others := counts.Uint32(), counts.Uint(4), counts.Uint32()
 	d := &Dump{Special: map[string]uint64{}}
 	r := binio.Reader{Data: data[header:], Order: binio.Little}
+	isInStep := true
 	take := func(address, size uint64) []byte {
+		isInStep = isInStep && (r.Err != nil || size < uint64(binary.LittleEndian.Uint32(data)))
 		held := r.Bytes(binio.AlignUp(size, 4))
 		if r.Err != nil {
 			return nil
@@ -108,6 +122,7 @@ func parseESPTasks(data []byte, header int, p *arch.Processor) (*Dump, error) {
 	}
 	for ; tasks > 0 && r.Len() > 0 && r.Err == nil; tasks-- {
 		task, top, end := r.Uint(4), r.Uint(4), r.Uint(4)
+		isInStep = isInStep && (r.Err != nil || (task != 0 && top != 0 && top <= end))
 		take(task, taskSize)
 		if stack := take(top, max(top, end)-top); stack != nil {
 			d.Threads = append(d.Threads, Thread{Task: task, Registers: espFrame(stack, p), IsStacked: true})
@@ -115,6 +130,9 @@ func parseESPTasks(data []byte, header int, p *arch.Processor) (*Dump, error) {
 	}
 	for ; others > 0 && r.Len() > 0 && r.Err == nil; others-- {
 		take(r.Uint(4), r.Uint(4))
+	}
+	if isSummed := len(data)+crc32.Size >= int(binary.LittleEndian.Uint32(data)); !isInStep && !isSummed {
+		return nil, errOutOfStep
 	}
 	return d, nil
 }
@@ -143,7 +161,7 @@ func (d *Dump) readESPNotes(all []elffile.Note, p *arch.Processor) {
 	var crashed uint64
 	for _, note := range all {
 		switch {
-		case note.Type == noteProgram && note.Owner == "ESP_CORE_DUMP_INFO" && len(note.Data) >= 4:
+		case note.Type == noteProgram && note.Owner == espNoteOwner && len(note.Data) >= 4:
 			d.Format, d.Hash = espFormat, text(note.Data[4:])
 		case note.Type == noteCrash && len(note.Data) >= 4:
 			d.Format, crashed = espFormat, p.Order.Uint(note.Data[:4])

@@ -27,6 +27,13 @@ type fault struct {
 
 	isUnderMPU, isDebuggers bool
 	cores                   int // whose registers ESP-IDF has started to list; the first is the one that faulted
+
+	line        int  // at which it starts
+	isAnnounced bool // by words that only a report has
+	hasVerdict  bool // Zephyr's, which follows the registers
+	hasRebooted bool // since it started
+	// padded counts the registers that have leading zeros, and short those that have fewer digits than a word.
+	padded, short int
 }
 
 func (f *fault) hasPC() bool {
@@ -37,11 +44,35 @@ func (f *fault) hasPC() bool {
 
 func (f *fault) isUsable() bool { return f.hasPC() || f.dump != nil }
 
+// isReport also knows one that ends before its pc.
+func (f *fault) isReport() bool {
+	return f.isUsable() || f.isAnnounced || f.stack != nil || len(f.registers) >= fewestInReport
+}
+
+// isSlight reports whether it may be any line that names a pc.
+func (f *fault) isSlight() bool {
+	return !f.isAnnounced && f.dump == nil && f.stack == nil && len(f.registers) < fewestInReport
+}
+
+// isLike reports whether it has most of the registers of an earlier one, and no others.
+func (f *fault) isLike(earlier *fault) bool {
+	for name := range f.registers {
+		if _, has := earlier.registers[name]; !has {
+			return false
+		}
+	}
+	return !earlier.isAnnounced && 2*len(f.registers) > len(earlier.registers)
+}
+
+const fewestInReport = 3 // registers, if nothing else shows it to be one
+
 // logReader keeps the last of a log's faults, and the last of its lists from a debugger.
 type logReader struct {
 	*fault
 	earlier   []*fault
 	debuggers map[string]uint64
+	number    int // of the line
+	strayPC   int // the last line with a pc that was passed over, or 0
 
 	processor *arch.Processor
 	finder    *registerFinder
@@ -54,48 +85,72 @@ func ParseLog(text string, p *arch.Processor) (*Dump, error) {
 		fault: &fault{registers: map[string]uint64{}}, debuggers: map[string]uint64{}, processor: p,
 		finder: newRegisterFinder(p.Board()), word: regexp.MustCompile(`addr: ([0-9a-fA-F]{8}) +data: ([0-9a-fA-F]{8})\b`),
 	}
-	colors, number := regexp.MustCompile("\x1b\\[[0-9;]*[a-zA-Z]"), 0
+	colors := regexp.MustCompile("\x1b\\[[0-9;]*[a-zA-Z]")
 	for line := range strings.Lines(text) {
 		if strings.Contains(line, "\x1b") {
 			line = colors.ReplaceAllString(line, "")
 		}
-		number++
-		r.read(strings.TrimRight(line, " \t\r\n"), number)
+		r.number++
+		r.read(strings.TrimRight(line, " \t\r\n"))
 	}
 	return r.finish()
 }
 
 // nextFault is for a line that cannot be of the current fault.
 func (r *logReader) nextFault() {
-	if r.isUsable() {
+	if r.isReport() {
 		r.earlier = append(r.earlier, r.fault)
 	}
 	r.fault = &fault{registers: map[string]uint64{}}
 }
 
-func (r *logReader) read(line string, number int) {
-	if dump := startedBy(line, number); dump != nil {
-		if r.dump != nil {
+func (r *logReader) read(line string) {
+	isOpen := r.dump != nil && r.dump.isOpen && !r.hasRebooted
+	if dump := startedBy(line, r.number, isOpen); dump != nil {
+		if r.dump != nil || r.hasRebooted {
 			r.nextFault()
 		}
-		r.dump = dump
+		r.dump, r.line = dump, cmp.Or(r.line, r.number)
 		return
 	}
-	if r.dump != nil && r.dump.isOpen && r.dump.add(line, number) {
+	if isOpen && r.dump.add(line, r.number) {
 		return
 	}
-	// A list in lower case may also have mcause after the pc, but has no words after it.
-	if r.isUsable() && isHeading(line) && (!strings.Contains(line, " mcause: ") || strings.Contains(line, ", ")) {
+	if isBanner(line) {
+		r.hasRebooted = r.isReport() || slices.ContainsFunc(slices.Collect(maps.Keys(r.registers)), r.isGeneral)
+	}
+	if r.startsAnew(line) {
 		r.nextFault()
 	}
+	r.isDebuggers = r.isDebuggers || containsAny(line, "halted due to", "general registers:", "CycleCnt") // OpenOCD, pyOCD, J-Link
 	if m := r.word.FindStringSubmatch(line); m != nil {
 		r.addWord(parseHex(m[1]), parseHex(m[2]))
 		return
 	}
-	r.readWords(line)
+	if !r.hasRebooted {
+		r.readWords(line)
+	}
 	for _, register := range r.finder.find(line) {
 		r.addRegister(register)
 	}
+}
+
+// startsAnew reports whether a line cannot be of the current fault.
+func (r *logReader) startsAnew(line string) bool {
+	switch {
+	case r.hasRebooted && (announces(line) || reasonIn(line) != ""):
+		return true
+	case strings.Contains(line, zephyrsVerdict):
+		return r.hasVerdict
+	case !isHeading(line):
+		return false
+	}
+	hasFacts := r.isUsable() || r.stack != nil || r.status != 0 || (r.reason != "" && reasonIn(line) == "")
+	return hasFacts || slices.ContainsFunc(slices.Collect(maps.Keys(r.registers)), r.isGeneral)
+}
+
+func (r *logReader) isGeneral(name string) bool {
+	return !slices.Contains(r.processor.Board().Special, name)
 }
 
 func parseHex(digits string) uint64 {
@@ -106,10 +161,13 @@ func parseHex(digits string) uint64 {
 // readWords takes what a line says in prose.
 func (r *logReader) readWords(line string) {
 	r.reason = cmp.Or(r.reason, reasonIn(line))
+	r.hasVerdict = r.hasVerdict || strings.Contains(line, zephyrsVerdict)
+	if r.reason != "" || announces(line) {
+		r.isAnnounced, r.line = true, cmp.Or(r.line, r.number)
+	}
 	if task, name := currentTaskIn(line); task != 0 {
 		r.task, r.taskName = task, name
 	}
-	r.isDebuggers = r.isDebuggers || containsAny(line, "halted due to", "general registers:", "CycleCnt") // OpenOCD, pyOCD, J-Link
 	if strings.Contains(line, " register dump:") {
 		r.cores++
 	}
@@ -120,7 +178,7 @@ func (r *logReader) readWords(line string) {
 		r.isUnderMPU = strings.Contains(line, "MPU")
 	}
 	r.status |= faultBits(line, r.isUnderMPU)
-	if before, digits, found := strings.Cut(line, " fault occurred address is "); found {
+	if before, digits, found := strings.Cut(line, " fault occurred address is "); found && len(digits) >= wordDigits {
 		name := "mmfar"
 		if strings.HasSuffix(before, "bus") {
 			name = "bfar"
@@ -130,9 +188,10 @@ func (r *logReader) readWords(line string) {
 }
 
 func (r *logReader) addWord(address, value uint64) {
-	if len(r.stack) > 0 && address <= r.stack[len(r.stack)-1].Address {
+	if r.hasRebooted || (len(r.stack) > 0 && (r.hasPC() || address <= r.stack[len(r.stack)-1].Address)) {
 		r.nextFault()
 	}
+	r.line = cmp.Or(r.line, r.number)
 	if last := len(r.stack) - 1; last < 0 || address != r.stack[last].Address+uint64(len(r.stack[last].Data)) {
 		r.stack = append(r.stack, Block{Address: address})
 	}
@@ -152,6 +211,17 @@ func (r *logReader) addRegister(l listed) {
 		r.debuggers[l.name] = l.value
 		return
 	}
+	isPC := l.name == "pc" || l.name == "mepc"
+	isGeneral, isShort := isPC || r.isGeneral(l.name), len(l.digits) < wordDigits
+	if isGeneral && isShort && r.isOutOfStyle(l) {
+		if isPC {
+			r.strayPC = r.number
+		}
+		return
+	}
+	if r.hasRebooted && isGeneral {
+		r.nextFault()
+	}
 	if r.cores > 1 {
 		return
 	}
@@ -160,20 +230,44 @@ func (r *logReader) addRegister(l listed) {
 	case !isRepeated || old == l.value:
 	case l.name == "lr" && max(old, l.value) >= arch.LowestExceptionReturn && min(old, l.value) < arch.LowestExceptionReturn:
 		r.registers["exc_return"], l.value = max(old, l.value), min(old, l.value)
-	case r.hasPC():
+	case r.hasPC(), !r.isAnnounced:
 		r.nextFault()
 	}
-	r.registers[l.name] = l.value
+	r.registers[l.name], r.line = l.value, cmp.Or(r.line, r.number)
+	if isGeneral && isShort {
+		r.short++
+	} else if !isShort && l.digits[0] == '0' {
+		r.padded++
+	}
+}
+
+// isOutOfStyle takes a register with few digits. If the report pads its own, that is another's, or has been cut.
+func (r *logReader) isOutOfStyle(l listed) bool {
+	return !l.isTyped && r.short == 0 && (r.padded > 1 || r.dump != nil)
+}
+
+// chooseFault leaves the last report as the current one, however little it has.
+func (r *logReader) chooseFault() {
+	all := r.earlier
+	if r.isReport() || len(all) == 0 {
+		all = append(all, r.fault)
+	}
+	if last := all[len(all)-1]; !last.isLike(all[max(len(all)-2, 0)]) && slices.ContainsFunc(all, func(f *fault) bool { return !f.isSlight() }) {
+		if last.isSlight() {
+			r.strayPC = max(r.strayPC, last.line)
+		}
+		all = slices.DeleteFunc(all, (*fault).isSlight)
+	}
+	r.fault, r.earlier = all[len(all)-1], all[:len(all)-1]
 }
 
 func (r *logReader) finish() (*Dump, error) {
-	if last := len(r.earlier) - 1; !r.isUsable() && last >= 0 {
-		r.fault, r.earlier = r.earlier[last], r.earlier[:last]
-	}
+	r.chooseFault()
+	_, hasList := r.debuggers["pc"]
 	d := &Dump{Format: "log", Special: map[string]uint64{}}
 	if r.dump != nil {
 		parsed, err := r.dump.parse(r.processor)
-		switch _, hasList := r.debuggers["pc"]; {
+		switch {
 		case err == nil:
 			d = parsed
 		case (!r.hasPC() && !hasList) || errors.Is(err, errOtherProcessor):
@@ -183,8 +277,14 @@ func (r *logReader) finish() (*Dump, error) {
 		}
 	}
 	d.Running, d.RunningName = r.task, r.taskName
-	if len(r.earlier) > 0 {
+	switch {
+	case len(r.earlier) > 0 && !r.isUsable() && !hasList:
+		d.warn("it tells of %d faults, and the last has no pc (to read the one before, cut the log at line %d)", len(r.earlier)+1, r.line)
+	case len(r.earlier) > 0:
 		d.warn("it tells of %d faults, and only the last is read", len(r.earlier)+1)
+	}
+	if r.strayPC > r.line {
+		d.warn("the pc in line %d is not used, as it is cut short or no part of a report", r.strayPC)
 	}
 	// Mbed prints the three parts of CFSR.
 	r.status |= r.registers["mmfsr"]&0xff | r.registers["bfsr"]&0xff<<8 | r.registers["ufsr"]&0xffff<<16
@@ -198,7 +298,7 @@ func (r *logReader) finish() (*Dump, error) {
 	if len(r.registers) > 0 {
 		d.Threads = append(d.Threads, r.thread())
 	}
-	if r.dump == nil && len(d.Threads)+len(d.Memory) == 0 {
+	if r.dump == nil && len(d.Threads)+len(d.Memory)+len(r.earlier) == 0 {
 		return nil, ErrNothing
 	}
 	return d, nil

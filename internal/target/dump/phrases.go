@@ -37,7 +37,23 @@ func faultBits(line string, isUnderMPU bool) uint64 {
 
 // isHeading reports whether a line starts the report of a fault by Zephyr, ESP-IDF or CmBacktrace.
 func isHeading(line string) bool {
-	return containsAny(line, " FAULT *****", " mcause: ", "Guru Meditation Error", "abort() was called", "assert failed: ", "Firmware name: ")
+	if strings.Contains(line, " mcause: ") { // a list in lower case has no words after it
+		return strings.Contains(line, ", ")
+	}
+	return containsAny(line, " FAULT *****", "Guru Meditation Error", "abort() was called", "assert failed: ", "Fault on thread ",
+		"Fault on interrupt ", "Assert on thread ", "Assert on interrupt ")
+}
+
+const zephyrsVerdict = ">>> ZEPHYR FATAL ERROR"
+
+// announces reports whether a line is printed only for a fault.
+func announces(line string) bool {
+	return isHeading(line) || containsAny(line, " register dump:", "ASSERTION FAIL", zephyrsVerdict)
+}
+
+// isBanner reports whether a line is one with which Zephyr or an ESP32 starts up.
+func isBanner(line string) bool {
+	return containsAny(line, "*** Booting ", "ESP-ROM:") || strings.HasPrefix(line, "rst:0x")
 }
 
 // reasonIn returns what a line says went wrong, or "".

@@ -14,7 +14,12 @@ type listed struct {
 	value uint64
 	// isDebuggers says that the line has a form that only debuggers use.
 	isDebuggers bool
+	// isTyped says that it has the form in which people add one: "sp 0x2000".
+	isTyped bool
+	digits  string
 }
+
+const wordDigits = 8
 
 // registerFinder finds registers in lines such as these:
 //
@@ -46,7 +51,7 @@ func (f *registerFinder) find(line string) (found []listed) {
 	}
 	if m := f.float.FindStringSubmatch(line); m != nil {
 		if number, isFloat := f.board.FloatNumber(m[1]); isFloat {
-			return []listed{{f.board.FloatName(number), parseHex(m[2]), true}}
+			return []listed{{name: f.board.FloatName(number), value: parseHex(m[2]), isDebuggers: true}}
 		}
 	}
 	end := 0
@@ -65,8 +70,8 @@ func (f *registerFinder) find(line string) (found []listed) {
 		if name == "mcause" && !isMarked && len(digits) <= 2 && strings.HasPrefix(rest, ", ") { // Zephyr's
 			base = 10
 		}
-		if value, err := strconv.ParseUint(digits, base, 64); err == nil && (isMarked || !isSpaced || len(digits) >= 8) {
-			found = append(found, listed{name, value, width != "" || (isSpaced && isMarked && isGDBsColumn(rest))})
+		if value, err := strconv.ParseUint(digits, base, 64); err == nil && (isMarked || !isSpaced || len(digits) >= wordDigits) {
+			found = append(found, listed{name, value, width != "" || (isSpaced && isMarked && isGDBsColumn(rest)), isSpaced && isMarked, digits})
 		}
 	}
 	return found

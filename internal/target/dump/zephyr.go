@@ -43,7 +43,17 @@ func parseZephyr(data []byte, p *arch.Processor) (*Dump, error) {
 	}
 	d := &Dump{Format: zephyrFormat, Special: map[string]uint64{}}
 	d.setZephyrReason(reason, p)
-	for r.Len() > 0 && d.readZephyrBlock(&r, p) {
+	// A block is borne out by the header of the next. If that is none, bytes were lost, and there is no telling where.
+	for sure := *d; r.Len() > 0 && r.Err == nil; {
+		before, at := *d, len(data)-r.Len()
+		if len(bytes.TrimLeft(data[at:], "\xff")) == 0 { // the rest of a partition
+			break
+		}
+		if !d.readZephyrBlock(&r, p) {
+			sure.warn("the Zephyr dump is damaged before byte %d, so some of its memory or registers are not used", at)
+			return &sure, nil
+		}
+		sure = before
 	}
 	if r.Err != nil {
 		d.warn("the Zephyr dump is truncated, at %d bytes, so memory or registers are missing", len(data))
@@ -51,12 +61,8 @@ func parseZephyr(data []byte, p *arch.Processor) (*Dump, error) {
 	return d, nil
 }
 
-// readZephyrBlock reports whether another block may follow.
+// readZephyrBlock reports whether what is there can be the start of one.
 func (d *Dump) readZephyrBlock(r *binio.Reader, p *arch.Processor) bool {
-	at := len(r.Data) - r.Len()
-	if len(bytes.TrimLeft(r.Data[at:], "\xff")) == 0 { // the rest of a partition
-		return false
-	}
 	const mostVersions = 16
 	kind := r.Uint8()
 	if version := r.Uint16(); r.Err == nil && version-1 >= mostVersions {
@@ -69,18 +75,18 @@ func (d *Dump) readZephyrBlock(r *binio.Reader, p *arch.Processor) bool {
 		}
 	case 'M':
 		start, end := r.Uint(p.WordSize), r.Uint(p.WordSize)
-		if r.Err == nil && end >= start {
+		if r.Err == nil && end < start {
+			return false
+		}
+		if r.Err == nil {
 			held := r.Data[len(r.Data)-r.Len():][:min(end-start, uint64(r.Len()))]
 			d.Memory = append(d.Memory, Block{start, held, end - start - uint64(len(held))})
 		}
 		r.Bytes(end - start)
 	default:
-		// Bytes were lost, and there is no telling where in the block before.
-		d.Memory = d.Memory[:max(len(d.Memory)-1, 0)]
-		d.warn("the Zephyr dump is damaged before byte %d, so some of its memory is not used", at)
 		return false
 	}
-	return r.Err == nil
+	return true
 }
 
 func (d *Dump) readZephyrRegisters(block []byte, p *arch.Processor) {
