@@ -164,7 +164,8 @@ func TestStacksOfModes(t *testing.T) {
 			}
 		}
 		wantContains(s.t, s.innards("stack -e irq_entry fw.elf"), "unknown", "it may change the processor's mode")
-		wantContains(s.t, s.innards("stack --check fw.elf"), "to spare", "not checked, since no linker symbol gives their size")
+		s.Do("arm-none-eabi-objcopy --redefine-sym stacks=area fw.elf unnamed")
+		wantContains(s.t, s.innards("stack --check unnamed"), "to spare", "not checked, since no linker symbol gives their size")
 		s.Write("small.toml", "[roots.\"(IRQ stack)\"]\nbudget = 8\n")
 		if got := s.try("stack --config small.toml fw.elf"); got.Status != 3 {
 			s.t.Errorf("over a budget, the status is %d: %s", got.Status, got.Stderr)

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"debug/elf"
 	"path"
 	"slices"
 
@@ -13,7 +14,11 @@ func (s *Symbols) MayHaveLTO(staticOfC string) bool {
 	isRenamed := func(symbol Symbol) bool {
 		return !symname.IsNumbered(symbol.Name) && symname.Unrenamed(symbol.Name) != symbol.Name
 	}
+	isLocal := func(symbol Symbol) bool { return symbol.Bind() == elf.STB_LOCAL }
+	if s.Find(staticOfC) == nil && !slices.ContainsFunc(s.Objects(), isLocal) && !slices.ContainsFunc(s.Functions(), isLocal) {
+		return true // the symbols that would tell were discarded
+	}
 	return slices.ContainsFunc(s.Objects(), isRenamed) || slices.ContainsFunc(s.Functions(), func(symbol Symbol) bool {
-		return isRenamed(symbol) || (symbol.Name == staticOfC && path.Ext(symbol.File) != ".c")
+		return isRenamed(symbol) || (symbol.Name == staticOfC && isLocal(symbol) && path.Ext(symbol.File) != ".c")
 	})
 }

@@ -122,11 +122,14 @@ func freeRTOS() Kernel {
 	usual := Creator{Entry: at(1), Name: at(2), Size: at(3), InWords: true, Argument: at(4)}
 	dynamic, static := usual, usual
 	dynamic.Output, static.Buffer = at(6), at(6)
+	word := func(index int) Argument { return Argument{Number: 1, Words: []int{index}} } // of a TaskParameters_t
+	restricted := Creator{Entry: word(0), Name: word(1), Size: word(2), InWords: true, Argument: word(3), Buffer: word(5), Output: at(2)}
 	return Kernel{
 		Name: FreeRTOS,
-		Creators: append(append(
+		Creators: append(slices.Concat(
+			each(restricted, "xTaskCreateRestricted", "MPU_xTaskCreateRestricted", "xTaskCreateRestrictedStatic", "MPU_xTaskCreateRestrictedStatic"),
 			each(dynamic, "xTaskCreate", "MPU_xTaskCreate", "xTaskCreatePinnedToCore", "xTaskGenericCreate", "prvCreateTask", "prvInitialiseNewTask"),
-			each(static, "xTaskCreateStatic", "MPU_xTaskCreateStatic", "xTaskCreateStaticPinnedToCore", "xTaskCreateStaticAffinitySet", "prvCreateStaticTask")...),
+			each(static, "xTaskCreateStatic", "MPU_xTaskCreateStatic", "xTaskCreateStaticPinnedToCore", "xTaskCreateStaticAffinitySet", "prvCreateStaticTask")),
 			Creator{Function: "xTaskCreateAffinitySet", Entry: at(1), Name: at(2), Size: at(3), InWords: true, Argument: at(4), Output: at(7)},
 			// ARMv8-M's ports may pass the other end of the stack before the entry, which is then not found.
 			Creator{Function: "pxPortInitialiseStack", Top: at(1), Entry: at(2), Argument: at(3)}),

@@ -45,6 +45,8 @@ type Port struct {
 	// its usable size. With StartsOnInterruptStack the start-up runs there too, and lets no handler run until it has left.
 	InterruptStack, InterruptStackSize string
 	StartsOnInterruptStack             bool
+	// InterruptStackTop is a constant from which the handlers load their stack pointer.
+	InterruptStackTop string
 }
 
 // Reserve applies if the image has all the Symbols.
@@ -54,6 +56,10 @@ type Reserve struct {
 	Purpose string
 	// Least is what the kernel raises a smaller value to, and Outside how much of it lies outside the size that a task is given.
 	Least, Outside int64
+	// Signs are names that DWARF has only if it applies, for one whose symbol is a function that may be inlined.
+	// Witness is a name that DWARF always has if it describes the source that they are in.
+	Signs   []string
+	Witness string
 }
 
 // zephyrGuard is the size of Zephyr's smallest MPU guard. A stack has it on top of its size, unless it can hold a user thread.
@@ -72,17 +78,24 @@ func Ports() []Port {
 		Threads:    []string{"prvIdleTask", "prvPassiveIdleTask", "prvTimerTask", "prvTaskExitError", "vPortTaskWrapper"},
 		Trampoline: "vPortTaskWrapper", SkipsTop: true, KeepsTLSOnStack: true,
 		Reserves: []Reserve{
-			{Symbols: []string{"vApplicationStackOverflowHook"}, Bytes: 20, Purpose: "the overflow check"},
+			{
+				Symbols: []string{"vApplicationStackOverflowHook"}, Bytes: 20, Purpose: "the overflow check",
+				Signs: []string{"vApplicationStackOverflowHook", "ulCheckValue", "pcOverflowTaskName"}, Witness: "xStateListItem",
+			},
 			// ESP-IDF watches the first 32 bytes that are aligned to 32, which overlap those above.
 			{Symbols: []string{"vPortSetStackWatchpoint"}, Bytes: 44, Purpose: "the watchpoint"},
 		},
-		InterruptStack: "xISRStack", TaskMode: "SYS", ModeSwitchers: []string{"vPortRestoreTaskContext", "vPortISRStartFirstTask"},
+		InterruptStack: "xISRStack", InterruptStackTop: "xISRStackTop",
+		TaskMode: "SYS", ModeSwitchers: []string{"vPortRestoreTaskContext", "vPortISRStartFirstTask"},
 	}, {
 		RTOS: ThreadX, Markers: []string{"_tx_thread_current_ptr"},
 		Switchers:  []string{"_tx_thread_schedule", "_tx_thread_system_return", "_tx_thread_context_save", "_tx_thread_context_restore"},
 		Threads:    []string{"_tx_thread_shell_entry", "_tx_timer_thread_entry"},
 		Trampoline: "_tx_thread_shell_entry", SkipsTop: true, CountsNesting: true,
-		Reserves: []Reserve{{Symbols: []string{"_tx_thread_stack_error_handler"}, Bytes: 16, Purpose: "stack checking"}},
+		Reserves: []Reserve{{
+			Symbols: []string{"_tx_thread_stack_error_handler"}, Bytes: 16, Purpose: "stack checking",
+			Signs: []string{"updated_stack_start"}, Witness: "saved_thread_ptr",
+		}},
 		TaskMode: "SVC", ModeSwitchers: []string{
 			"_tx_thread_vectored_context_save", "_tx_thread_fiq_context_save", "_tx_thread_fiq_context_restore",
 			"_tx_initialize_low_level", "_tx_thread_interrupt_control", "_tx_thread_interrupt_restore",

@@ -55,6 +55,15 @@ func (c *rootChooser) nestExceptions() {
 	}
 }
 
+// isPartOfOther reports whether a root counts in the main stack or in those of the modes, which are checked or named in its place.
+func isPartOfOther(g *graph.Graph, id graph.ID) bool {
+	if f := &g.Functions[id]; f.Name == "main" || slices.Contains(f.Aliases, "main") || slices.Contains(g.Handlers, id) {
+		return true
+	}
+	isOnMain := func(v graph.Vector) bool { return v.Handler == id && v.OwnStack == 0 && !v.MayBeElsewhere }
+	return g.Vectors != nil && (slices.ContainsFunc(g.Vectors.Vectors, isOnMain) || slices.Contains(g.Vectors.Gateways, id))
+}
+
 // ownStackOf returns the size of a mode's stack, or of one that a kernel has for a handler alone, or 0.
 func ownStackOf(g *graph.Graph, id graph.ID) (size int64) {
 	if bank := bankOf(g, id); bank != nil {

@@ -170,7 +170,7 @@ func addUnseenTasks(g *graph.Graph, own []rtos.Creator) {
 // holdToSizes gives each task the size of its stack for a budget, and likewise the main stack.
 func (c *rootChooser) holdToSizes(o *bound.Options) error {
 	g, isChecked := c.graph, false
-	var unsized []string // of the stacks of modes
+	var unsized []string
 	for i := range o.Roots {
 		root := &o.Roots[i]
 		if root.Task != nil && root.Task.Stack > 0 && root.Budget == nil {
@@ -179,7 +179,7 @@ func (c *rootChooser) holdToSizes(o *bound.Options) error {
 		if size := ownStackOf(g, root.Function); size > 0 && root.Budget == nil {
 			root.Budget = &size
 		}
-		if root.Budget == nil && bankOf(g, root.Function) != nil {
+		if root.Budget == nil && root.Task == nil && root.Named && !isPartOfOther(g, root.Function) {
 			unsized = append(unsized, g.Functions[root.Function].Name)
 		}
 		root.NeedsBudget = root.Task != nil
@@ -220,11 +220,12 @@ func mainStackSize(g *graph.Graph) int64 {
 	if g.Vectors.Size > 0 {
 		return g.Vectors.Size
 	}
+	room := g.Vectors.Room
 	for _, ends := range rtos.MainStackEnds() {
 		top, err := g.Symbol(ends.Top)
 		bottom, otherErr := g.Symbol(ends.Bottom)
-		if err == nil && otherErr == nil && top.Value == cmp.Or(g.Vectors.InitialSP, top.Value) && top.Value-bottom.Value-1 < largest {
-			return int64(top.Value - bottom.Value)
+		if err == nil && otherErr == nil && top.Value&^3 == cmp.Or(room.Top, top.Value&^3) && top.Value-bottom.Value-1 < largest {
+			return room.Limit(int64(top.Value&^3 - bottom.Value))
 		}
 	}
 	for _, name := range []string{"STACK", "Stack_Mem"} { // the area of Keil's start-up files, and the array in it
@@ -234,8 +235,8 @@ func mainStackSize(g *graph.Graph) int64 {
 	}
 	for _, name := range []string{"_Min_Stack_Size", "__stack_size", "__stack_size__", "__STACK_SIZE", "_stack_size", "STACK_SIZE", "Stack_Size"} {
 		if size, err := g.Symbol(name); err == nil && !size.IsAddress && size.Size == 0 && size.Value < largest {
-			return int64(size.Value)
+			return room.Fit(int64(size.Value))
 		}
 	}
-	return 0
+	return room.Size
 }

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -137,6 +138,7 @@ func isLiteralJump(in *insn.Inst) bool {
 // exceptionUse is what one exception does with the stacks, by any table.
 type exceptionUse struct {
 	parts [port.BankCount]graph.Function
+	tops  [port.BankCount]uint64
 	// own are the reasons for the stacks that it uses, and doubts those for every stack, as it may use any.
 	own, doubts                       []graph.Reason
 	switches, nestsOnTask, isVectored bool // see port.Exception
@@ -203,6 +205,7 @@ func (b *builder) readException(reader port.Reader, use *exceptionUse, number in
 	use.switches, use.nestsOnTask = use.switches || found.Switches, use.nestsOnTask || found.NestsOnTask
 	use.isVectored = use.isVectored || found.IsVectored
 	for bank := range found.Uses {
+		use.tops[bank] = cmp.Or(use.tops[bank], found.Tops[bank])
 		b.addBankUse(&use.parts[bank], found.Uses[bank])
 	}
 	if found.Doubt != "" {
@@ -309,7 +312,7 @@ func (b *builder) addBank(bank port.Bank, uses []exceptionUse, doubts []graph.Re
 	if own := slices.IndexFunc(exceptions[:], func(e exception) bool { return e.bank == bank }); users == nil && own >= 0 {
 		users = []int{own}
 	}
-	stack := graph.Bank{Size: b.sizeOfBank(bank)}
+	stack := graph.Bank{Size: b.sizeOfBank(bank, uses)}
 	for _, i := range users {
 		f := uses[i].parts[bank]
 		f.Name, f.Source, f.Reasons = fmt.Sprintf("(%s on the %s stack)", exceptions[i].name, bank), graph.FromCode, slices.Clone(uses[i].own)
@@ -326,8 +329,8 @@ func (b *builder) addBank(bank port.Bank, uses []exceptionUse, doubts []graph.Re
 	}
 }
 
-// sizeOfBank returns what a symbol such as IRQ_STACK_SIZE says, or 0.
-func (b *builder) sizeOfBank(bank port.Bank) int64 {
+// statedSizeOfBank returns what a symbol such as IRQ_STACK_SIZE says, or 0.
+func (b *builder) statedSizeOfBank(bank port.Bank) int64 {
 	words := [port.BankCount]string{
 		port.SVC: "svc|supervisor", port.SYS: "sys|usr", port.IRQ: "irq", port.FIQ: "fiq", port.ABT: "abt|abort", port.UND: "und|undef",
 	}

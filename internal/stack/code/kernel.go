@@ -83,6 +83,9 @@ func (b *builder) readPort(functions []*routine) {
 	if b.vectors == nil && (b.kernel == nil || !b.program.Processor.HasTrapVector) {
 		return
 	}
+	if table := b.graph.Vectors; table != nil {
+		table.Room = b.roomBelow(table.InitialSP)
+	}
 	b.ports = b.newPortView()
 	b.findRunning()
 	b.addPriorities(functions)
@@ -110,7 +113,7 @@ func (b *builder) readPort(functions []*routine) {
 // resolveDispatchers gives the calls through the kernel's table of handlers their targets, as its section may be marked writable.
 func (b *builder) resolveDispatchers(functions []*routine) {
 	table := b.symbols.Find(b.kernel.HandlerTable)
-	if b.kernel.HandlerTable == "" || table == nil || b.hasAny(b.kernel.TableWriters) {
+	if b.kernel.HandlerTable == "" || table == nil || b.hasAny(b.kernel.TableWriters) || b.hasLostSettings(b.kernel) {
 		return
 	}
 	var all, leaves []graph.ID

@@ -62,7 +62,7 @@ func (b *builder) addOverheads(functions []*routine) {
 // reusesStartUpStack reports whether handlers start afresh at the top of the stack that the start-up code ran on.
 func (b *builder) reusesStartUpStack() bool {
 	table := b.graph.Vectors
-	return table != nil && slices.ContainsFunc(table.Vectors, func(v graph.Vector) bool { return v.IsLate && v.OwnStack == 0 })
+	return table != nil && slices.ContainsFunc(table.Vectors, func(v graph.Vector) bool { return v.IsLate && v.OwnStack <= 0 })
 }
 
 func (b *builder) overheadOf(facts *rtos.Port, onTask *graph.Function, functions []*routine) *overhead {
@@ -145,7 +145,7 @@ func (b *builder) addCortexMContext(o *overhead, facts *rtos.Port) {
 }
 
 func (b *builder) addReserves(o *overhead, facts *rtos.Port, alignment int64) {
-	if b.hasAny(facts.ReserveSigns) && b.symbolOfSource(facts.Setting) == nil {
+	if (b.hasAny(facts.ReserveSigns) && b.symbolOfSource(facts.Setting) == nil) || b.hasLostSettings(facts) {
 		o.doubt("the kernel may keep a part of each stack, and the symbols that say how much, like " + facts.Setting + ", are not in the file")
 	}
 	for _, reserve := range facts.Reserves {
@@ -154,7 +154,7 @@ func (b *builder) addReserves(o *overhead, facts *rtos.Port, alignment int64) {
 			symbols[i] = b.symbolOfSource(name)
 		}
 		switch {
-		case slices.Contains(symbols, nil):
+		case slices.Contains(symbols, nil) && !b.mayKeep(reserve, facts):
 		case reserve.Bytes != 0:
 			o.add(reserve.Bytes, reserve.Purpose)
 		default:

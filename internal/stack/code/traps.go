@@ -19,6 +19,7 @@ import (
 type traps struct {
 	handlers []trapHandler
 	doubt    string // why there may be more
+	mainTop  uint64 // what the start-up code gives the stack pointer, or 0
 }
 
 type trapHandler struct {
@@ -32,7 +33,7 @@ func (b *builder) findTraps(functions []*routine) {
 	b.traps = &traps{}
 	if start := b.findStart(functions); start != nil {
 		b.graph.Vectors, table.Vectors = table, []graph.Vector{{Number: resetVector, Handler: start.id}}
-		b.uncallable = append(b.uncallable, start.id)
+		table.Room, b.uncallable = b.roomBelow(b.traps.mainTop), append(b.uncallable, start.id)
 	}
 	reader := b.ports.reader(func(r *routine) bool {
 		return r.movesStack() || r.result.Has(frame.Unbalanced) || b.isSwitcher(r)
@@ -84,6 +85,9 @@ func (b *builder) findStart(functions []*routine) (start *routine) {
 		}
 		if setter := b.firstStackSetter(r); setter != nil {
 			b.graph.Functions[setter.id].TakeAsUnwinding(b.kernelAssumption("sets the stack pointer to the top of the main stack"))
+			if tops := b.ports.reader(nil, nil).Trap(setter.entry, false).Tops; len(tops) == 1 {
+				b.traps.mainTop = tops[0].Address
+			}
 			return r
 		}
 		if r.entry == b.entryPoint() && !r.called {
@@ -166,19 +170,25 @@ func (b *builder) addTraps() graph.Function {
 	}
 	onTask.Reasons, onMain.Reasons = append(onTask.Reasons, reasons...), append(onMain.Reasons, reasons...)
 	if table := b.graph.Vectors; table != nil {
-		table.Vectors = append(table.Vectors[:1], b.trapVector(b.graph.Add(onMain), table.Size > 0))
+		vector := b.trapVector(b.graph.Add(onMain), table)
+		table.Vectors = append(table.Vectors[:1], vector)
+		if vector.OwnStack != 0 && !vector.IsLate { // a handler that stays may interrupt the start-up code
+			early := onTask
+			early.Name, early.Calls, early.Sites = "(trap in the start-up)", slices.Clone(onTask.Calls), slices.Clone(onTask.Sites)
+			table.Vectors = append(table.Vectors, graph.Vector{Number: graph.TrapVector, Handler: b.graph.Add(early)})
+		}
 	}
 	return onTask
 }
 
-func (b *builder) trapVector(handler graph.ID, isLate bool) graph.Vector {
-	vector := graph.Vector{Number: graph.TrapVector, Handler: handler, IsLate: isLate}
+func (b *builder) trapVector(handler graph.ID, table *graph.VectorTable) graph.Vector {
+	vector := graph.Vector{Number: graph.TrapVector, Handler: handler, IsLate: table.Size > 0}
 	// FreeRTOS's own handlers need a current task, and start afresh at the top of their stack.
 	if b.kernel.RTOS == rtos.FreeRTOS && !slices.ContainsFunc(b.traps.handlers, func(h trapHandler) bool { return !h.Moves }) {
 		vector.IsLate = true
-		if stack := b.symbolOfSource(b.kernel.InterruptStack); stack != nil {
-			vector.OwnStack = int64(stack.Size)
-		}
+	}
+	if table.Size == 0 {
+		b.placeTraps(&vector, table)
 	}
 	return vector
 }

@@ -71,13 +71,13 @@ func (a *analysis) tryVectorTable(start uint64, expected bool) bool {
 	sp, _ := a.vectorAt(start)
 	reset, _ := a.vectorAt(start + 4)
 	in := a.SectionAt(sp - 1) // the stack lies below its initial pointer
-	isStack := sp != 0 && sp%4 == 0 && (in == nil || in.Mutability != program.ReadOnly)
+	isStack := sp != 0 && (sp%4 == 0 || (sp%4 == 3 && expected && sp >= sram && sp < sramEnd)) && (in == nil || in.Mutability != program.ReadOnly)
 	const cannotUnwind = 1 // in .ARM.exidx, which would otherwise seem to name code at address 0
 	isReset := reset != cannotUnwind && a.isHandler(reset) && (expected || reset&^1 == a.entryPoint())
 	if !isStack || !isReset {
 		return false
 	}
-	a.convention.InitialSP = sp
+	a.convention.InitialSP = sp &^ 3 // some scripts give the last byte of RAM, and the processor drops these bits
 	// The numbers from which code may form the address of VTOR, as a base or as an offset from one.
 	a.convention.Watched = []uint64{controlSpace, controlBlock, vtor, controlBlock - privateBus, vtor - privateBus, vtor - controlSpace}
 	a.dropPlainSet()

@@ -216,6 +216,7 @@ type VectorTable struct {
 	InitialSP uint64
 	// Size is that of the main stack, if the kernel has an array of its own for it, or else 0.
 	Size    int64
+	Room    Room     // below the top that the start-up code has
 	Vectors []Vector // the filled ones, by number
 	// ExceptionFrame is the most that the processor pushes on entry to a handler, alignment word included.
 	ExceptionFrame int64
@@ -250,8 +251,10 @@ type Vector struct {
 	Priorities string
 	// IsLate says that it is taken only once the start-up code has given up its frames.
 	IsLate bool
-	// OwnStack, if not 0, is the size of the stack that it runs on, which is not the main one.
+	// OwnStack, if not 0, is the size of the stack that it runs on, which is not the main one. It may be UnknownSize.
 	OwnStack int64
+	// MayBeElsewhere says that it counts on the main stack, though it may move to another.
+	MayBeElsewhere bool
 }
 
 // Add appends a function.

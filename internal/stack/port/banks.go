@@ -57,6 +57,8 @@ func (b Bank) Mask() uint8 { return [BankCount]uint8{IRQ: 1 << 7, FIQ: 1 << 6}[b
 // Exception is what the code at one vector does with each stack.
 type Exception struct {
 	Uses [BankCount]StackUse
+	// Tops are the stack pointers that the code from reset gives the modes, or 0.
+	Tops [BankCount]uint64
 	// Nests says that it may let its own exception be taken again before it has returned.
 	Nests bool
 	// Under a Kernel, Switches says that it may save a task's context, and NestsOnTask that it Nests while it uses the task's stack.
@@ -238,6 +240,7 @@ func (w *walk) switchBank(s *state, to Bank) {
 // moveInBank returns the new stack pointer. One that is loaded is taken for the top of the mode's stack, and the depth counts on from where it was.
 func (w *walk) moveInBank(s *state, v value) value {
 	old := s.regs[w.Machine.SP]
+	w.banks.noteTop(s, &w.inst, v)
 	switch {
 	case slices.ContainsFunc(w.inst.Ops, func(op insn.Op) bool { return op.Kind == insn.Insert }): // the upper half of such a top
 		return old

@@ -141,6 +141,7 @@ func (w *walk) write(s *state, r insn.Reg, v value) {
 // the next instruction may be the second half of its address, or of a load from there.
 func (w *walk) moveStack(s *state, v value) value {
 	isSecondHalf := s.upperHalfEnds == s.at && s.at != 0
+	w.noteTop(s, v, isSecondHalf)
 	if v.isConstant() {
 		s.upperHalfEnds = s.at + uint64(w.inst.Len)
 	}

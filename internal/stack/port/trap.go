@@ -12,6 +12,8 @@ type Trap struct {
 	Interrupted, Own StackUse
 	// Moves says that it leaves the stack that it is entered on.
 	Moves bool
+	// Tops are those of the stacks that it moves to first, and of any later one that is a constant.
+	Tops []Top
 	// Doubt says why the figures may be too low, or is "".
 	Doubt string
 	// Visited has the address of each instruction that it reaches.
@@ -40,6 +42,11 @@ func (r *Reader) Trap(handler uint64, countsNesting bool) Trap {
 	w := r.run(handler, taskStack, o)
 	saved := -min(w.deepest[taskStack], o.lowest)
 	t := Trap{Doubt: o.doubt, Moves: w.movedStack, Visited: w.visited}
+	for _, v := range w.tops {
+		if top := r.topOf(v); !slices.Contains(t.Tops, top) {
+			t.Tops = append(t.Tops, top)
+		}
+	}
 	t.Interrupted.Frame = saved - w.deepest[laterStack]
 	t.Own.Frame = -min(w.deepest[handlerStack], w.deepest[laterStack])
 	t.Own.Calls = slices.Concat(o.calls[handlerStack], o.calls[laterStack])

@@ -52,7 +52,8 @@ type walk struct {
 	local   comparison // of the current instruction alone
 	// followsLinks says that return addresses are constants like any other, which the code may replace.
 	followsLinks bool
-	visited      map[uint64]bool // nil unless the walk is for a trap
+	visited      map[uint64]bool  // nil unless the walk is for a trap
+	tops         map[uint64]value // likewise; see noteTop
 
 	deepest [originCount]int64 // by origin: the least offset of the stack pointer
 	// isPartial says that some code could not be read, isUnfinished that a limit was met, and lostSP that
@@ -72,6 +73,9 @@ func (r *Reader) run(entry uint64, stack origin, observer watcher) *walk {
 	w.banks, _ = observer.(*bankWatcher)
 	w.entry, _ = observer.(*entryWatcher)
 	_, isTrap := observer.(*trapWatcher)
+	if isTrap {
+		w.tops = map[uint64]value{}
+	}
 	w.followsLinks = isTrap || w.entry != nil
 	if isTrap {
 		w.visited = map[uint64]bool{}

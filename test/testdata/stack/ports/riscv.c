@@ -16,7 +16,7 @@
 #define MOVE ""
 #elif defined NESTS
 #define MOVE "csrsi mstatus, 8;"
-#else
+#elif !defined MOVE
 #define MOVE "la sp, _estack;"
 #endif
 
@@ -75,6 +75,9 @@ USED int main(void)
 	install(vector);
 #else
 	install((uint32_t)trap);
+#endif
+#ifdef MORE_TASKS
+	MORE_TASKS;
 #endif
 	boot();
 }
