@@ -27,7 +27,8 @@ func (a *analysis) roomBelow(top uint64) graph.Room {
 		return room
 	}
 	if array := a.objects.Around(top - 1); array != nil {
-		if room.Most = int64(top - array.Address); namesStack(array.Name) {
+		room.Most = int64(top - array.Address)
+		if namesStack(array.Name) {
 			room.Size = room.Most
 		}
 		return room
@@ -130,7 +131,8 @@ func describedBelow(p *program.Program, top uint64) (start uint64, name string) 
 		}
 	}
 	if unit := debug.Data.UnitAt(origin); name == "" && origin != 0 && unit != nil { // as with LTO
-		if c.Start(unit); c.Seek(origin) {
+		c.Start(unit)
+		if c.Seek(origin) {
 			name = c.String(nameField)
 		}
 	}
