@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"sort"
@@ -30,6 +31,8 @@ type timeline struct {
 	changes []Change
 	horizon uint64
 	isReady bool
+
+	original *timeline // if this one is a stand-in
 }
 
 // addWork leaves the first nanosecond in, so that the events before and after keep different times.
@@ -83,7 +86,8 @@ type turn struct {
 	wall, net   uint64 // its start
 	tid         int
 	isSuspended bool
-	guess       Guess // 0 if it is known which
+	guess       Guess  // 0 if it is known which
+	sum         *Split // of the turns that this one stands for, if any
 
 	thread *timeline
 	offset uint64 // from the thread's net time to the stack's, modulo 2^64
@@ -134,18 +138,40 @@ func (s span) holds(time uint64) bool { return s.from <= time && time < s.to }
 func (t *Trace) setClocks() {
 	for _, s := range t.Stacks {
 		s.turns = append([]turn{{tid: s.TID}}, s.turns...)
-		s.turns[0].thread = t.readyTimeline(threadKey{s.Process, s.TID})
-		for i := 1; i < len(s.turns); i++ {
-			last, next := &s.turns[i-1], &s.turns[i]
-			next.wall, next.thread = max(next.wall, last.wall), last.thread
-			if !next.isSuspended {
-				next.thread = t.readyTimeline(threadKey{s.Process, next.tid})
-			}
-			next.net = last.thread.net(next.wall) + last.offset
-			last.settle(next.net)
-			next.offset, next.before = next.net-next.thread.net(next.wall), last.splitUpTo(next.net)
-		}
+		s.set(func(tid int) *timeline { return t.readyTimeline(threadKey{s.Process, tid}) })
 	}
+}
+
+// set works out where each turn starts on the stack's clock. The first is a plain one.
+func (c *clock) set(threadOf func(tid int) *timeline) {
+	thread := threadOf(c.turns[0].tid)
+	c.turns[0].thread, c.turns[0].net = thread, thread.net(c.turns[0].wall)
+	for i := 1; i < len(c.turns); i++ {
+		last, next := &c.turns[i-1], &c.turns[i]
+		if !next.isSuspended {
+			thread = threadOf(next.tid)
+		}
+		next.wall, next.thread = max(next.wall, last.wall), thread
+		if next.sum != nil && i+1 < len(c.turns) {
+			next.thread = thread.standIn(next.wall, max(next.wall, c.turns[i+1].wall), *next.sum)
+		}
+		next.net = last.thread.net(next.wall) + last.offset
+		last.settle(next.net)
+		next.offset, next.before = next.net-next.thread.net(next.wall), last.splitUpTo(next.net)
+	}
+}
+
+// standIn makes up a thread that spends the time between two wall times as a sum says. The rest is the tracer's.
+func (l *timeline) standIn(from, to uint64, sum Split) *timeline {
+	made, at := &timeline{original: l, horizon: l.horizon}, from
+	for state, ns := range [...]uint64{Unknown: sum.Unknown, Running: sum.CPU, Blocked: sum.Blocked, Preempted: sum.Preempted} {
+		made.changes = append(made.changes, Change{at, State(state)})
+		at += min(ns, to-at)
+	}
+	made.work.add(at, to)
+	made.summed.add(from, to)
+	made.sortOutStates()
+	return made
 }
 
 func (t *Trace) readyTimeline(key threadKey) *timeline {
@@ -157,12 +183,16 @@ func (t *Trace) readyTimeline(key threadKey) *timeline {
 	if t.HasSplit() && t.watched[key.process] {
 		l.changes, l.horizon = t.changes[key.tid], t.horizon
 	}
+	l.sortOutStates()
+	return l
+}
+
+func (l *timeline) sortOutStates() {
 	for s := range l.stretches(0) {
 		if s.State != Running {
 			l.states[s.State].add(l.net(s.From), l.net(s.To))
 		}
 	}
-	return l
 }
 
 func (c *clock) turnAtWall(wall uint64) int {
@@ -293,7 +323,7 @@ func TracerTime(stacks []*StackRecord) (ns uint64) {
 	seen := map[*timeline]bool{}
 	for _, s := range stacks {
 		for i := range s.turns {
-			if thread := s.turns[i].thread; !seen[thread] {
+			if thread := cmp.Or(s.turns[i].thread.original, s.turns[i].thread); !seen[thread] {
 				seen[thread] = true
 				ns += thread.work.upTo(math.MaxUint64)
 			}

@@ -87,21 +87,10 @@ func (w *Writer) AddHorizon(time uint64) {
 }
 
 // Resume notes that a thread runs the stack from now on. At first that is the thread which started it.
-func (s *StackWriter) Resume(tid int, time uint64) {
-	if tid != s.runner {
-		s.pinWaiting()
-		s.pin(time)
-		s.runner = tid
-	}
-	s.pin(time)
-	s.w.record(turnRecord, nil, s.place.stack, time, uint64(tid))
-}
+func (s *StackWriter) Resume(tid int, time uint64) { s.addTurn(turn{wall: time, tid: tid}) }
 
 // Suspend notes that the stack's thread has gone on to another.
-func (s *StackWriter) Suspend(time uint64) {
-	s.pin(time)
-	s.w.record(turnRecord, nil, s.place.stack, time)
-}
+func (s *StackWriter) Suspend(time uint64) { s.addTurn(turn{wall: time, isSuspended: true}) }
 
 // Guess is what a stack is taken to do while no event shows whether a thread has switched to it, or from it.
 type Guess uint8
@@ -115,8 +104,7 @@ const (
 
 // Blur notes that a thread may or may not be running the stack, from now until the next Resume or Suspend.
 func (s *StackWriter) Blur(tid int, time uint64, guess Guess) {
-	s.pin(time)
-	s.w.record(turnRecord, nil, s.place.stack, time, uint64(tid), uint64(guess))
+	s.addTurn(turn{wall: time, tid: tid, guess: guess})
 }
 
 // timelines holds those records of a trace that is being read.
@@ -145,6 +133,9 @@ func (t *Trace) takeTiming(c *record) {
 	case turnRecord:
 		s := t.stack(c.number(0))
 		s.turns = append(s.turns, turn{wall: c.number(1), tid: int(c.number(2)), isSuspended: len(c.numbers) < 3, guess: Guess(c.number(3))})
+		if len(c.numbers) >= 8 {
+			s.turns[len(s.turns)-1].sum = &Split{c.number(4), c.number(5), c.number(6), c.number(7)}
+		}
 	case watchedRecord:
 		t.watched[ProcessID(c.number(0))] = true
 	case statesRecord:

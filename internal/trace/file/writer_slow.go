@@ -46,6 +46,7 @@ func (s *StackWriter) dropIfShort(time uint64) bool {
 	s.announce()
 	s.pinWaiting()
 	s.pin(s.now)
+	s.hasNews = true
 	if s.w.timing != nil {
 		s.w.heldOf(s.runner).hasWritten = true
 	}

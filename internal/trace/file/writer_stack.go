@@ -24,7 +24,7 @@ type StackWriter struct {
 	w      *Writer
 	index  int // in w.stacks
 	stack  Stack
-	runner int // the thread that last ran it
+	runner int // the thread that last ran it, of the turns that have been written
 	open   []Frame
 
 	arguments Arguments // of the next entry
@@ -48,6 +48,7 @@ type StackWriter struct {
 	isAnnounced bool
 	isDoubted   bool
 	sureLevels  int
+	heldTurns
 }
 
 // Enter opens a call inside the innermost open one. Used is how many bytes of
@@ -145,7 +146,7 @@ func (s *StackWriter) Close(time uint64) {
 		}
 		s.w.record(deepestRecord, nil, numbers...)
 	}
-	s.w.stacks[s.index] = nil
+	s.w.stacks[s.index], s.isClosed = nil, true
 	s.forgetTiming(time)
 	if s.stack.Number == 0 {
 		delete(s.w.ownStacks, threadKey{s.stack.Process, s.stack.TID})

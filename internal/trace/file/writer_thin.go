@@ -39,6 +39,7 @@ type thinning struct {
 	settled uint64              // all before it has been written
 	horizon uint64
 	watched map[ProcessID]bool
+	turning []*StackWriter // those that hold turns
 
 	hasCoroutines bool // whose calls may need the timing of any thread
 }
@@ -56,6 +57,14 @@ func (t *thinning) heldOf(tid int) *heldTiming {
 }
 
 func (s *StackWriter) pin(time uint64) {
+	if len(s.turns) == 0 {
+		s.pinThread(time)
+	} else if s.w.timing != nil && time >= s.w.settled {
+		s.pins = append(s.pins, time)
+	}
+}
+
+func (s *StackWriter) pinThread(time uint64) {
 	if s.w.timing != nil && time >= s.w.settled {
 		held := s.w.heldOf(s.runner)
 		held.pins = append(held.pins, time)
@@ -102,6 +111,7 @@ func (w *Writer) Settle(limit uint64) {
 			s.pinWaiting()
 		}
 	}
+	w.settleTurns(limit)
 	for _, tid := range slices.Sorted(maps.Keys(w.timing)) {
 		held := w.timing[tid]
 		if held.unwantedUntil != 0 {
@@ -133,6 +143,11 @@ func (w *Writer) Settle(limit uint64) {
 
 // releaseTiming writes all that is held, and holds no more.
 func (w *Writer) releaseTiming() {
+	for _, s := range w.turning {
+		for _, t := range s.turns {
+			w.writeTurn(s.place.stack, t)
+		}
+	}
 	held, horizon := w.timing, w.horizon
 	w.thinning = thinning{}
 	for _, tid := range slices.Sorted(maps.Keys(held)) {
