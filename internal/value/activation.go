@@ -83,7 +83,7 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 	if len(l.Expr) == 0 {
 		return []expr.Piece{{Err: errOptimizedOut}}
 	}
-	e := &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true, slots: a.scope.slots}
+	e := &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true, isAtHome: a.isHome(v, l, size), slots: a.scope.slots}
 	if !l.IsDefault {
 		e.since = l.Low + a.module.Bias
 	}
@@ -106,7 +106,7 @@ func (a *activation) locate(v *body.Variable, size uint64, spent *effort) []expr
 		return []expr.Piece{{Err: errUnwritten}}
 	}
 	if slots := e.slotsFor(v, l, pieces, size); slots != nil {
-		e = &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true, outlastsCall: e.outlastsCall, slots: slots}
+		e = &evaluation{activation: a, Unit: v.Unit, effort: spent, isLocation: true, isAtHome: e.isAtHome, outlastsCall: e.outlastsCall, slots: slots}
 		pieces = e.context().Locate(l.Expr)
 	}
 	if isIndirect := len(pieces) == 1 && e.readsStack; e.slots != nil && !isIndirect {
@@ -141,7 +141,8 @@ func (a *activation) isAtEntry() bool { return a.Interrupted && a.address() == a
 // effort keeps the expressions for one variable from calling one another without end.
 type effort struct {
 	depth, runs int
-	shunsMemory bool // since the process may be running
+	shunsMemory bool   // since the process may be running
+	inputs      inputs // of a location: see hookloops.go
 }
 
 // evaluation is an expr.Scope.
@@ -151,6 +152,7 @@ type evaluation struct {
 	*effort
 	slots                 *slotCheck // if not nil, what a location is held against
 	isLocation            bool       // of a variable, and not an expression that one needs
+	isAtHome              bool       // see shifted.go
 	outlastsCall          bool
 	since                 uint64 // the address from which the location holds
 	usesStack, readsStack bool   // the expression has done so
@@ -188,6 +190,7 @@ func (e *evaluation) readMemory(b []byte, address uint64) error {
 	if slots := e.slots; slots != nil && e.hasStackAddress && !slots.holdsAll(e.activation, address, int64(len(b))) {
 		return errUnwritten
 	}
+	e.inputs.hasOthers = e.inputs.hasOthers || (e.isLocation && e.hasStackAddress)
 	e.readsStack, e.hasStackAddress = e.usesStack, false
 	memory := e.scope.memory()
 	if n := target.ReadPrefix(memory, b, address); n < len(b) {
@@ -208,6 +211,7 @@ func (e *evaluation) isInCallee(address uint64) bool {
 }
 
 func (e *evaluation) register(number uint32) (uint64, error) {
+	e.noteInput(number)
 	if m := e.scope.abi.Machine; m != nil && number == m.SP.DWARF() {
 		e.hasStackAddress = true
 	}
@@ -249,6 +253,7 @@ func (a *activation) call() *body.Call {
 }
 
 func (e *evaluation) RegisterBytes(number uint32) ([]byte, error) {
+	e.noteInput(number)
 	data := e.Vectors.Get(e.scope.target.Processor, number)
 	if len(data) == 0 && e.outlastsCall && e.Leftover != nil {
 		data = e.Leftover.Vectors.Get(e.scope.target.Processor, number)
@@ -286,6 +291,9 @@ func (e *evaluation) missingFloat(number uint32) string {
 }
 
 func (e *evaluation) FrameBase() (uint64, error) {
+	if !e.isAtHome && e.module.hasShiftedSlots(e.function, e.address(), e.scope.abi) {
+		return 0, errShifted
+	}
 	e.usesStack, e.hasStackAddress = true, true
 	base := dwarf.LocationAt(e.function.FrameBase, e.address())
 	if number, isRegister := expr.RegisterOf(base.Expr); isRegister && e.lacksFrameBase(number) {

@@ -27,6 +27,7 @@ var (
 	errOtherFunction = errors.New("not known: the debug information has the hook in another function")
 	errUnproven      = errors.New("not known: the debug information may give a later value")
 	errMerged        = errors.New("not known: the compiler may have merged this call with another")
+	errUndescribed   = errors.New("not known: the compiler inlined the call into code that it does not describe, such as a thunk")
 	errBadAddress    = errors.New("unreadable memory")
 )
 
@@ -77,6 +78,7 @@ type Hook struct {
 	row       cfi.Row    // at the hook's call; its CFA has no register if there is none
 	stores    []insn.Op  // see hookstores.go
 	slots     *slotCheck // see slots.go
+	loops     *loopCheck // see hookloops.go
 
 	callerRow *cfi.Row // nil unless some value is to be had from the caller
 	callee    uint64   // where the caller's call goes, if that is plain to see
@@ -87,6 +89,9 @@ func (m *HookedModule) Hook(site HookSite) (*Hook, error) {
 	at := site.Return - 1
 	function, err := m.module.FunctionAt(at)
 	if errors.Is(err, dwarf.ErrNoDebugInfo) {
+		if _, err := m.module.FunctionAt(site.Function); site.Function != 0 && err == nil {
+			return nil, errUndescribed
+		}
 		return nil, errors.New("no debug information (compile with -g)")
 	} else if err != nil {
 		return nil, err
@@ -108,6 +113,10 @@ func (m *HookedModule) Hook(site HookSite) (*Hook, error) {
 		if !function.Unit.IsUnoptimized() {
 			h.slots = newSlotCheck(m.module.flowOf(function.Start, m.scope.abi.Machine), m.scope.abi.Machine, site.Return, false)
 			h.slots.isInlined, h.slots.mayBeComputed = h.isInlined, h.isInlined
+			h.loops = h.newLoopCheck()
+			if !h.isInlined && !function.IsOldStyle() && m.module.hasShiftedSlots(function, at, m.scope.abi) {
+				h.relocateSpilled()
+			}
 		}
 	case function.ListsTailCalls: // which clang says only if it optimizes
 		h.survey = h.surveyCode()
@@ -272,11 +281,14 @@ func (h *Hook) each(c *Capture, memory target.Fragments, visit func(i int, x ope
 // doubt says why a location may not have the value that was passed, if there is a reason.
 func (h *Hook) doubt(a *activation, v *body.Variable, x operand) error {
 	code := h.locationOf(v).Expr
+	size, _ := x.size()
 	switch {
 	case h.site.IsMerged:
 		return errMerged
 	case h.survey != nil:
 		return h.doubtClang(a, v, x)
+	case h.loops != nil && h.scope.slots != nil && h.loops.doubts(a, v, size):
+		return errNextTurn
 	case h.isInClone && expr.MayUseEntryValue(code): // gcc names the registers of the function that it was cloned from
 		return errOptimizedOut
 	case x.within == nil && expr.MayAskCaller(code): // a copy that the function does not use, and the caller need not make

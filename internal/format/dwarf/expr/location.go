@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -224,6 +225,11 @@ func IsMaskedRegister(code []byte) bool {
 		}
 	}
 	return false
+}
+
+// BelowCFA returns the location of what lies so many bytes below the CFA.
+func BelowCFA(distance uint64) []byte {
+	return append(binary.AppendUvarint([]byte{opCallFrameCFA, opConstu}, distance), opMinus)
 }
 
 // IsEntryValue reports whether a location is what a register held at the function's entry, and no more.
