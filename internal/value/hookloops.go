@@ -103,7 +103,9 @@ func searchBack(from *flowStep, isGoal, isBarrier func(*flowStep) bool) bool {
 		if s := work[0]; !seen[s] {
 			if isGoal(s) {
 				return true
-			} else if seen[s] = true; isBarrier == nil || !isBarrier(s) {
+			}
+			seen[s] = true
+			if isBarrier == nil || !isBarrier(s) {
 				work = append(work, s.prior...)
 			}
 		}

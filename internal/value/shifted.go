@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 
@@ -96,7 +97,14 @@ func (h *Hook) relocateSpilled() {
 // spilledBytes follows the code from the entry to the hook, if that is straight. It returns the frame by offset from the CFA.
 func (h *Hook) spilledBytes() map[int64]passedByte {
 	machine, frame := h.scope.abi.Machine, map[int64]passedByte{}
-	written := map[insn.Reg]bool{}
+	written := map[insn.Reg]copyOf{} // with a size of 0 for what is no copy
+	contentOf := func(r insn.Reg, size uint8) copyOf {
+		c, isWritten := written[r]
+		if !isWritten && r != insn.None {
+			c = copyOf{r, machine.WordSize}
+		}
+		return copyOf{c.source, min(c.size, cmp.Or(int(size), c.size))}
+	}
 	var in insn.Inst
 	for at := h.function.Start; ; at += uint64(in.Len) {
 		step, code := h.slots.steps[at], h.program().File.ReadOnlyFrom(at)
@@ -114,11 +122,15 @@ func (h *Hook) spilledBytes() map[int64]passedByte {
 			base, isOnStack := step.before[op.A]
 			place := slot{offset: base.offset + op.Imm}
 			isExact := isOnStack && op.B == insn.None && slices.ContainsFunc(step.stores, func(a access) bool { return a.covers(place) })
-			if op.Kind != insn.Store {
-				written[op.Dst] = true
-			} else if isExact && !in.Writes(op.A) && op.Dst != insn.None && !written[op.Dst] {
-				for i := range int64(op.Size) {
-					frame[place.offset+i] = passedByte{op.Dst, i}
+			switch {
+			case op.Kind == insn.Add && op.Imm == 0 && op.Shift == 0 && (op.A == insn.None) != (op.B == insn.None):
+				written[op.Dst] = contentOf(op.A|op.B, op.Size)
+			case op.Kind != insn.Store:
+				written[op.Dst] = copyOf{}
+			case isExact && !in.Writes(op.A) && op.Size > 0:
+				c := contentOf(op.Dst, op.Size)
+				for i := range int64(c.size) {
+					frame[place.offset+i] = passedByte{c.source, i}
 				}
 			}
 		}

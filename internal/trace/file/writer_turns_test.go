@@ -28,7 +28,8 @@ func switching(minTime uint64, isHeld bool, slowOneIn int) []byte {
 	now := uint64(2)
 	pass := func(tid int) uint64 {
 		w.AddChanges(tid, []Change{{now + 1, State(random.IntN(int(Tracing)))}})
-		if now += 2 + random.Uint64N(50); random.IntN(4) == 0 {
+		now += 2 + random.Uint64N(50)
+		if random.IntN(4) == 0 {
 			w.AddWork(process, tid, now, now+9)
 			now += 10
 		}
