@@ -83,6 +83,22 @@ func TestAModesStackEndsAtTheNextTop(t *testing.T) {
 	}
 }
 
+func TestAModesTopMayCountFromAnother(t *testing.T) {
+	withEach(t, []string{
+		"ldr sp, =area + 512; sub r0, sp, #64; cps #0x13; mov sp, r0",
+		"ldr sp, =area + 448; add sp, #64; cps #0x13; ldr sp, =area + 448",
+		"movw sp, #:lower16:area + 512; movt sp, #:upper16:area + 512; cps #0x13; ldr sp, =area + 448",
+	}, func(s shell, start string) {
+		s.Write("start.s", `.syntax unified; .globl _start; .equ IRQ_STACK_SIZE, 1024
+			_start: b reset; b .; b .; b .; b .; nop; b irq; b .
+			reset: cps #0x12; `+start+`; b .
+			irq: sub sp, #200; add sp, #200; subs pc, lr, #4
+			.ltorg; .bss; area: .space 512`+"\n")
+		s.Do("arm-none-eabi-gcc -mcpu=cortex-a9 -nostdlib start.s -Wl,-Ttext=0 -o image")
+		wantContains(s.t, s.try("stack --check image").Stderr, "(IRQ stack) needs 200 of 64 bytes")
+	})
+}
+
 // The initial stack pointer may also be the address of the stack's last byte.
 func TestTheMainStackEndsWithItsArray(t *testing.T) {
 	s := newShell(t)

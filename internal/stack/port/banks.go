@@ -246,6 +246,7 @@ func (w *walk) moveInBank(s *state, v value) value {
 		return old
 	case w.resumes(s, v):
 		return value{origin: old.origin}
+	case v.origin == old.origin && w.banks.isReset && v.isSlot() && v.offset > 0: // a size is added to the stack's bottom
 	case v.origin == old.origin:
 		w.lostSP = w.lostSP || v.isLost
 		return v

@@ -53,7 +53,10 @@ func (o *bankWatcher) noteTop(s *state, in *insn.Inst, v value) {
 	case !o.isReset || len(in.Ops) == 0:
 	case in.Ops[0].Kind == insn.Insert:
 		*top = *top&0xffff | uint64(in.Ops[0].Imm)<<in.Ops[0].Shift
-	case v.origin != old.origin || v.offset > 0:
+	case v.origin == old.origin && v.offset <= 0:
+	case v.origin >= firstBank && !v.isLost && o.Tops[v.origin-firstBank] != 0: // it counts from a top that is known
+		*top = o.Tops[v.origin-firstBank] + uint64(v.offset)
+	default:
 		*top = o.topOf(v).Address
 	}
 }
