@@ -71,7 +71,7 @@ func TestLibraryFactsYieldToTheProgram(t *testing.T) {
 		}
 		for _, macro := range []string{
 			"WRITE_PRINTS", "WRITE_ASSERTS", "LOCK_ALLOCATES", "LOCK_ASSERTS", "COMPARISON_SORTS",
-			"OWN_STREAMS", "OWN_STDERR", "OWN_SIGNAL", "OWN_QSORT", "OWN_ASSERT",
+			"OWN_STREAMS", "OWN_STDERR", "STDERR_IS_STDOUT", "OWN_SIGNAL", "OWN_QSORT", "OWN_ASSERT",
 		} {
 			check("newlib.c", "-D"+macro)
 			check("newlib.c", "-D"+macro+" --specs=nano.specs")
@@ -93,7 +93,7 @@ func TestLibraryFactsAreListedAndCanBeOverruled(t *testing.T) {
 		if roots := p.stackFigures("-e _fflush_r,prints_unbuffered prog").Roots; assumes(roots[0], "__sbprintf") || !assumes(roots[1], "__sbprintf") {
 			p.t.Errorf("the fact about __sbprintf is not listed just where it is relied on: %+v", roots)
 		}
-		wantContains(p.t, p.innards("stack -e formats_text prog"), "Without aborts", "__assert_func: newlib prints a failed assertion")
+		wantContains(p.t, p.innards("stack -e formats_text prog"), "Without aborts", "raise: the program never calls signal")
 		if root := p.stackFigures("--no-library-facts -e prints_unbuffered prog").Roots[0]; root.Verdict != "unknown" || assumes(root, "__sbprintf") {
 			p.t.Errorf("with no facts, fprintf is %+v", root)
 		}

@@ -97,7 +97,7 @@ void __malloc_unlock(struct _reent *state) {}
 
 CASE_WANTING(asserts_in_the_lock, "assumed") { UNTIL_ABORT(sink = malloc(8) != NULL); }
 
-#elif defined OWN_STDERR
+#elif defined OWN_STDERR || defined STDERR_IS_STDOUT
 
 static int send(void *cookie, const char *data, int length) { return length; }
 
@@ -113,7 +113,11 @@ APART static void fail(void)
 
 CASE_WANTING(asserts_to_a_buffered_stream, "covered")
 {
+#ifdef OWN_STDERR
 	stderr = fwopen(NULL, send);
+#else
+	stderr = stdout;
+#endif
 	UNTIL_ABORT(fail());
 }
 
