@@ -17,6 +17,7 @@ type Symbol struct {
 	Index         uint32 // in its table; 0 if it comes from GSYM
 	Section       uint32 // in the file that has the table
 	info          uint8
+	isSuperseded  bool // its version is only for programs that are linked already
 	// IsPlain says that a function is written in the processor's PlainSet: it is A32 code.
 	IsPlain bool
 	// InCode says that its section holds instructions.
@@ -39,12 +40,16 @@ func (s *Symbol) IsGlobalCodeLabel() bool {
 // End returns the address just past the symbol.
 func (s *Symbol) End() uint64 { return s.Address + s.Size }
 
-// CompareAliases puts first the name that people know: "puts" before "_IO_puts",
+// CompareAliases puts first the name that people know: "puts" before "_IO_puts", "free" before the outdated "cfree",
 // and a default handler before its weak aliases. Every command names an address by this order.
 func CompareAliases(a, b Symbol) int {
 	underscores := func(s *Symbol) int { return len(s.Name) - len(strings.TrimLeft(s.Name, "_")) }
 	rank := func(s *Symbol) int {
-		return slices.Index([]elf.SymBind{elf.STB_GLOBAL, elf.STB_LOCAL, elf.STB_WEAK}, s.Bind())
+		n := 2 * slices.Index([]elf.SymBind{elf.STB_GLOBAL, elf.STB_LOCAL, elf.STB_WEAK}, s.Bind())
+		if s.isSuperseded || (strings.Contains(s.Name, "@") && !strings.Contains(s.Name, "@@")) {
+			n++
+		}
+		return n
 	}
 	return cmp.Or(cmp.Compare(underscores(&a), underscores(&b)), cmp.Compare(rank(&a), rank(&b)), strings.Compare(a.Name, b.Name), cmp.Compare(a.Index, b.Index))
 }

@@ -19,6 +19,7 @@ const NamelessInGSYM = "??"
 
 // symbolReader fills Symbols from one or more tables.
 type symbolReader struct {
+	versions []elffile.Version // by index in the table that is being read
 	*Symbols
 	program     *Program
 	descriptors map[uint64]uint64
@@ -103,6 +104,10 @@ func (r *symbolReader) read(f *elffile.File, sectionType elf.SectionType) error 
 	for k, symbolType := range map[kind]elf.SymType{functionKind: elf.STT_FUNC, objectKind: elf.STT_OBJECT, dataLabelKind: elf.STT_NOTYPE} {
 		r.kinds[k].list = slices.Grow(r.kinds[k].list, table.Count(symbolType))
 	}
+	r.versions = nil
+	if sectionType == elf.SHT_DYNSYM { // elsewhere they are in the names
+		r.versions, _ = f.Versions(table.Len()) // which only order aliases
+	}
 	source, runs := "", f.SourceRuns(table)
 	// Unlike GNU ld, these linkers start no run for an object that names no source, as those of assembly seldom do.
 	mixesLabels := r.program.HasFoldingLinker()
@@ -130,6 +135,7 @@ func (r *symbolReader) read(f *elffile.File, sectionType elf.SectionType) error 
 
 func (r *symbolReader) add(f *elffile.File, entry *elffile.Symbol, source string) {
 	s := Symbol{Name: entry.Name, Address: entry.Value, Size: entry.Size, Index: entry.Index, Section: entry.Section, info: entry.Info}
+	s.isSuperseded = int(s.Index) < len(r.versions) && r.versions[s.Index].Hidden
 	if s.Bind() == elf.STB_LOCAL {
 		s.File = source
 	}

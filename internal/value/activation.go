@@ -152,6 +152,7 @@ type evaluation struct {
 	*effort
 	slots                 *slotCheck // if not nil, what a location is held against
 	isLocation            bool       // of a variable, and not an expression that one needs
+	argument              insn.Reg   // if not None, the expression gives what a call passes in it
 	isAtHome              bool       // see shifted.go
 	outlastsCall          bool
 	since                 uint64 // the address from which the location holds
@@ -166,11 +167,25 @@ func (e *evaluation) context() expr.Context {
 
 // nested runs an expression that another needs, in some frame.
 func (e *evaluation) nested(in *activation, unit *body.Unit, code []byte) ([]byte, error) {
+	return e.run(&evaluation{activation: in, Unit: unit}, code)
+}
+
+// passedIn is nested for what a frame's call passes in a register.
+func (e *evaluation) passedIn(caller *activation, register uint32, code []byte) ([]byte, error) {
+	inner := &evaluation{activation: caller, Unit: caller.function.Unit}
+	if register < insn.MostGeneral {
+		inner.argument = insn.Reg(register + 1)
+	}
+	return e.run(inner, code)
+}
+
+func (e *evaluation) run(inner *evaluation, code []byte) ([]byte, error) {
 	if len(code) == 0 || !e.enter() {
 		return nil, errOptimizedOut
 	}
 	defer e.leave()
-	return (&evaluation{activation: in, Unit: unit, effort: e.effort}).context().Value(code)
+	inner.effort = e.effort
+	return inner.context().Value(code)
 }
 
 func (e *effort) enter() bool {
@@ -211,6 +226,14 @@ func (e *evaluation) isInCallee(address uint64) bool {
 }
 
 func (e *evaluation) register(number uint32) (uint64, error) {
+	if number == 0 && e.scope.abi.HasTrapVector { // RISC-V's x0, which no frame saves
+		return 0, nil
+	}
+	if e.mayMeanZero(number) {
+		if source, err := e.sourceOf(e.argument); source == insn.None {
+			return 0, err
+		}
+	}
 	e.noteInput(number)
 	if m := e.scope.abi.Machine; m != nil && number == m.SP.DWARF() {
 		e.hasStackAddress = true
@@ -237,7 +260,7 @@ func (e *evaluation) register(number uint32) (uint64, error) {
 func (e *evaluation) passedOn(number uint32) ([]byte, error) {
 	if e.isLocation && !e.Interrupted && !e.scope.isAtHook {
 		if call := e.call(); call != nil {
-			return e.nested(e.activation, e.function.Unit, call.InRegister(number).Value)
+			return e.passedIn(e.activation, number, call.InRegister(number).Value)
 		}
 	}
 	return nil, errOptimizedOut
@@ -382,7 +405,7 @@ func (e *evaluation) Passed(wanted expr.Argument) ([]byte, error) {
 	if wanted.IsTarget {
 		return e.nested(caller, caller.function.Unit, a.Target)
 	}
-	return e.nested(caller, caller.function.Unit, a.Value)
+	return e.passedIn(caller, wanted.Register, a.Value)
 }
 
 // entering returns the call that surely passed the frame its arguments, or nil.

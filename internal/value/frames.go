@@ -183,6 +183,9 @@ func (a *activation) variable(v *body.Variable) (operand, error) {
 	}
 	t = a.sized(v, t)
 	size, _ := t.size()
+	if a.mayBeOfNextTurn(v, size) {
+		return operand{}, errNextTurn
+	}
 	x := a.operandOf(v, t, size)
 	if size == 0 && x.within != nil && x.within.gathered.why == nil && t.resolved().Kind == ctype.Array {
 		return operand{}, errOptimizedOut

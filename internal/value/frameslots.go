@@ -47,14 +47,19 @@ func (e *evaluation) slotsFor(v *body.Variable, l dwarf.Location, pieces []expr.
 	if unit := e.function.Unit; !slices.ContainsFunc(pieces, isInDoubt) || !unit.IsByGCC() || unit.IsUnoptimized() {
 		return nil
 	}
-	place := checkedPlace{e.PC - e.module.Bias, e.Interrupted, !v.IsParameter}
-	c, isMade := e.module.checks[place]
-	if !isMade {
-		c = e.checkAt(place)
-		e.module.checks[place] = c
-	}
+	c := e.checkFor(checkedPlace{e.PC - e.module.Bias, e.Interrupted, !v.IsParameter})
 	if c != nil {
 		c.isAggregate = isPassedAggregate
+	}
+	return c
+}
+
+// checkFor is checkAt, once for each place.
+func (a *activation) checkFor(place checkedPlace) *slotCheck {
+	c, isMade := a.module.checks[place]
+	if !isMade {
+		c = a.checkAt(place)
+		a.module.checks[place] = c
 	}
 	return c
 }

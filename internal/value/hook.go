@@ -113,7 +113,9 @@ func (m *HookedModule) Hook(site HookSite) (*Hook, error) {
 		if !function.Unit.IsUnoptimized() {
 			h.slots = newSlotCheck(m.module.flowOf(function.Start, m.scope.abi.Machine), m.scope.abi.Machine, site.Return, false)
 			h.slots.isInlined, h.slots.mayBeComputed = h.isInlined, h.isInlined
-			h.loops = h.newLoopCheck()
+			if h.isInlined && m.scope.abi.isScheduledEarly(function.Unit) {
+				h.loops = newLoopCheck(h.slots.call)
+			}
 			if !h.isInlined && !function.IsOldStyle() && m.module.hasShiftedSlots(function, at, m.scope.abi) {
 				h.relocateSpilled()
 			}

@@ -36,29 +36,65 @@ func (e *evaluation) noteInput(register uint32) {
 	}
 }
 
-// loopCheck knows the loops that may have run before a hook.
+// loopCheck knows the loops that may have run before a hook, or where a frame has stopped.
 type loopCheck struct {
 	call      *flowStep
 	inLoop    map[*flowStep]bool
 	variables map[*body.Variable]bool // whether each is in doubt
 }
 
-// newLoopCheck returns nil if gcc has not scheduled the code in that way, which on x86 it does only if asked.
-func (h *Hook) newLoopCheck() *loopCheck {
-	if !h.isInlined || (h.scope.abi.Name != aarch64 && !slices.Contains(strings.Fields(h.function.Unit.Producer), "-fschedule-insns")) {
-		return nil
+// isScheduledEarly reports whether gcc runs that scheduler when it optimizes a unit. On x86 it does only if asked.
+func (a abi) isScheduledEarly(u *body.Unit) bool {
+	return a.Name == aarch64 || strings.Contains(u.Producer, " -fschedule-insns ") || strings.HasSuffix(u.Producer, " -fschedule-insns")
+}
+
+func newLoopCheck(at *flowStep) *loopCheck {
+	return &loopCheck{at, map[*flowStep]bool{}, map[*body.Variable]bool{}}
+}
+
+// mayBeOfNextTurn applies the rule to a frame that has stopped anywhere.
+func (a *activation) mayBeOfNextTurn(v *body.Variable, size uint64) bool {
+	unit := a.function.Unit
+	if !v.IsParameter || a.scope.isAtHook || !a.scope.abi.isScheduledEarly(unit) || !unit.IsByGCC() || unit.IsUnoptimized() {
+		return false
 	}
-	return &loopCheck{h.slots.call, map[*flowStep]bool{}, map[*body.Variable]bool{}}
+	levels, _ := a.function.NamesAt(a.address()) // from which the variable came
+	if len(levels) < 2 || slices.Contains(levels[len(levels)-1], v) {
+		return false
+	}
+	in, isWorkedOut := a.inputsOf(v, size)
+	if !isWorkedOut || in == (inputs{}) {
+		return false
+	}
+	var at *flowStep
+	if c := a.checkFor(checkedPlace{a.PC - a.module.Bias, a.Interrupted, false}); c != nil {
+		at = c.call
+	}
+	if at == nil {
+		return true
+	}
+	if a.module.loops[at] == nil {
+		a.module.loops[at] = newLoopCheck(at)
+	}
+	return a.module.loops[at].judge(v, in)
+}
+
+// inputsOf also reports whether the location is more than a register.
+func (a *activation) inputsOf(v *body.Variable, size uint64) (inputs, bool) {
+	spent := &effort{}
+	pieces := a.locate(v, size, spent)
+	return spent.inputs, slices.ContainsFunc(pieces, func(p expr.Piece) bool { return p.IsComputed || p.Kind == expr.InMemory })
 }
 
 func (c *loopCheck) doubts(a *activation, v *body.Variable, size uint64) bool {
-	spent := &effort{}
-	if !slices.ContainsFunc(a.locate(v, size, spent), func(p expr.Piece) bool { return p.IsComputed || p.Kind == expr.InMemory }) {
-		return false
-	}
+	in, isWorkedOut := a.inputsOf(v, size)
+	return isWorkedOut && c.judge(v, in)
+}
+
+func (c *loopCheck) judge(v *body.Variable, in inputs) bool {
 	isInDoubt, isJudged := c.variables[v]
 	if !isJudged {
-		isInDoubt = c.mayChange(spent.inputs)
+		isInDoubt = c.mayChange(in)
 		c.variables[v] = isInDoubt
 	}
 	return isInDoubt

@@ -40,6 +40,7 @@ type module struct {
 	otherGraphs []*ctype.Graph        // all from DWARF
 	flows       map[uint64]*frameFlow // by entry point
 	checks      map[checkedPlace]*slotCheck
+	loops       map[*flowStep]*loopCheck
 	shifted     map[uint64]bool // by address: see shifted.go
 }
 
@@ -55,6 +56,7 @@ type symbolTable struct {
 func newModule(loaded *target.Module, isProgram bool, log status.Log) *module {
 	m := &module{Module: loaded, isProgram: isProgram, log: log, unstored: map[string]*unstored{}}
 	m.flows, m.checks = map[uint64]*frameFlow{}, map[checkedPlace]*slotCheck{}
+	m.loops = map[*flowStep]*loopCheck{}
 	m.shifted = map[uint64]bool{}
 	m.addresses = sync.OnceValues(m.readAddresses)
 	m.symbols, m.types = sync.OnceValues(m.readSymbols), sync.OnceValues(m.readTypes)

@@ -10,6 +10,7 @@ import (
 
 const (
 	nullPage      = 4 << 10
+	smallestPage  = 4 << 10
 	largestObject = 16 << 20 // how far from a null pointer one of its members may be
 	deepestProbe  = 20 << 10 // how far below the stack pointer compilers touch the stack
 	widestGuard   = 1 << 20
@@ -50,6 +51,9 @@ func (c *crash) faultOfInstruction() (found instruction) {
 		found.accesses = append(found.accesses, access{Address: sp - uint64(m.Pushed()), Size: uint64(m.Pushed()), IsWrite: true})
 	}
 	for _, a := range found.accesses {
+		if c.Permits(a.Address, a.IsWrite) { // it may still run on into the next page
+			a.Address = max(a.Address, (a.Address+a.Size-1)&^(smallestPage-1))
+		}
 		if !c.Permits(a.Address, a.IsWrite) {
 			found.signal, found.refused = target.SIGSEGV, a
 			return found

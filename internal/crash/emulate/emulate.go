@@ -4,6 +4,7 @@ package emulate
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -18,7 +19,7 @@ type State struct {
 	Changes   Changes
 	// Keeps, if not nil, reports whether stores to an address are to be dropped.
 	Keeps func(address uint64) bool
-	// Accesses are those of the last instruction whose addresses are known.
+	// Accesses are those of the last instruction whose addresses are known, in the order in which they would fault.
 	Accesses []Access
 
 	memory    target.Memory
@@ -40,6 +41,9 @@ type Access struct {
 	IsWrite       bool
 	FromNull      bool // its base register holds 0, and no other could be the pointer
 	IsWrapped     bool // its base register holds a negative number, such as MAP_FAILED, and the offset leads past 0
+
+	base   insn.Reg
+	offset int64
 }
 
 // New returns a State that starts with some registers.
@@ -206,7 +210,15 @@ func (e *State) access(op *insn.Op) Number {
 		address &^= e.processor.Linux.TagBits
 	}
 	isFromNull := op.A != insn.None && a.Bits == 0 && (e.Registers[op.B] == 0 || op.Shift > 0)
-	e.Accesses = append(e.Accesses, Access{address, max(uint64(op.Size), 1), op.Kind == insn.Store, isFromNull, isWrapped})
+	next := Access{address, max(uint64(op.Size), 1), op.Kind == insn.Store, isFromNull, isWrapped, op.A, op.Imm}
+	// A pair or a list goes upwards in memory, though the Op that loads its base register comes last.
+	at := slices.IndexFunc(e.Accesses, func(old Access) bool {
+		return old.base == next.base && old.IsWrite == next.IsWrite && old.offset > next.offset
+	})
+	if at < 0 {
+		at = len(e.Accesses)
+	}
+	e.Accesses = slices.Insert(e.Accesses, at, next)
 	return Known(address)
 }
 

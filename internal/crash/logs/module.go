@@ -137,6 +137,17 @@ func mayBeSignalReturn(f *frame) bool {
 	return f.pc%16 == 0 && (isBare || startsAny("libc.", "libc-", "libpthread"))
 }
 
+// isOutsideModules reports whether a frame is a bare address in no module, and follows one that was placed. That is
+// how a trampoline looks in qemu-user's own page, or in the vDSO of a static program, whose frames are all bare.
+func isOutsideModules(f *frame, callee *answer) bool {
+	const largestProgram = 1 << 28
+	if f.exact || f.module != "" || f.symbol != "" || callee.file == "" || callee.frame.format != f.format {
+		return false
+	}
+	isFar := max(f.pc, callee.frame.pc)-min(f.pc, callee.frame.pc) > largestProgram
+	return slices.Contains([]string{formatGlibc, formatElfutils, formatGlog, formatRust}, f.format) && (isFar || callee.frame.module != "")
+}
+
 // mayEndCall is mayFollowCall for an address that a sanitizer has stepped back.
 func (m *module) mayEndCall(address uint64) bool {
 	set := m.Program.Processor.CallSet

@@ -60,6 +60,7 @@ type placer struct {
 	// About the current run of frames:
 	interrupted      bool      // the last was a signal's return, so the next is exact
 	mayBeInterrupted bool      // the last could not be placed, and looks like one
+	wasOutside       bool      // likewise, but such a frame often ends a trace
 	refuted          []*module // files that one of them contradicted
 	last             answer
 	witnesses        []*witness
@@ -67,6 +68,7 @@ type placer struct {
 
 func (p *placer) endTrace() {
 	p.refuted, p.witnesses, p.last = p.refuted[:0], p.witnesses[:0], answer{}
+	p.wasOutside = false
 }
 
 // location is a frame placed in one file.
@@ -84,7 +86,7 @@ type location struct {
 // answer places a frame. An empty line before it may part two traces, or only space one out.
 func (p *placer) answer(f frame, afterBlank bool) answer {
 	f.exact = f.exact || (p.interrupted && !f.isSettled)
-	f.afterSignal, f.isFirst = (p.mayBeInterrupted && !f.isSettled) || f.mayBeExact, p.last.frame.format == "" || afterBlank
+	f.afterSignal, f.isFirst = ((p.mayBeInterrupted || (p.wasOutside && !afterBlank)) && !f.isSettled) || f.mayBeExact, p.last.frame.format == "" || afterBlank
 	last := &p.last.frame
 	// eu-stack -i has a line for each function at an address. In a recursion the name is the same too.
 	isInliner := f.format == formatElfutils && last.format == f.format && f.pc == last.pc && !f.exact && (f.symbol != last.symbol || f.symbol == "")
@@ -99,6 +101,7 @@ func (p *placer) answer(f frame, afterBlank bool) answer {
 	if !secondLine {
 		p.interrupted = s.signalReturn || isSignalReturnName(f.symbol) || isExceptionEntry(&f)
 		p.mayBeInterrupted = (err != nil || s.doubt == doubtNoCall) && mayBeSignalReturn(&f)
+		p.wasOutside = err != nil && isOutsideModules(&f, &p.last)
 	}
 	a := answer{frame: f, problem: err}
 	if err == nil {
@@ -230,6 +233,7 @@ func (m *module) examine(f *frame, address uint64, how match) (location, error) 
 			s.doubt = cmp.Or(s.doubt, doubtNoCall)
 		}
 		s.lookup--
+	case !exact && !vouched && f.symbol != "" && f.origin == fromSymbol && f.offset == 0: // no call returns here
 	case !exact && vouched:
 		if f.format == formatKernel && !m.isOneLine(s.lookup-1, s.lookup) { // it may be exact, in a message that is not known
 			s.doubt = cmp.Or(s.doubt, doubtNoCall)
