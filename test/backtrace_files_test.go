@@ -139,5 +139,15 @@ func TestRebuiltFileWithoutBuildIDIsDoubted(t *testing.T) {
 	// Here the call has moved, which shows whatever the files' times are.
 	build(count, peek, `int n = peek(); __asm__("nop; nop; nop; nop");`)
 	s.Do("touch -d 2001-01-01 app")
-	wantContains(t, s.try("backtrace core").Stdout, "app.c:2 (uncertain: a frame does not fit")
+	wantContains(t, s.try("backtrace core").Stdout, "app.c:2 (uncertain: ", "this file, which may be another build")
+
+	// gdb's core has the code, so all frames fit that, and it is the file that does not.
+	build(peek, count, body)
+	s.gdbCore("")
+	if text := s.try("backtrace core").Stdout; strings.Contains(text, "uncertain") {
+		t.Errorf("the right file is doubted:\n%s", text)
+	}
+	build(count, peek, body)
+	s.Do("touch -d 2001-01-01 app")
+	wantContains(t, s.try("backtrace core").Stdout, "app.c:2 (uncertain: the core has other code")
 }

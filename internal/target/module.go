@@ -3,7 +3,6 @@ package target
 import (
 	"debug/elf"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,12 +33,13 @@ type Module struct {
 	// fits, for a module with no head, tells whether a file agrees with what else is known.
 	fits func(*elffile.Headers) bool
 
-	found, used, loaded, mapped sync.Once
-	file                        *elffile.File
-	err                         error
-	program                     *program.Program
-	code                        *codemap.Map
-	bodies                      *body.Reader
+	found, used, loaded, mapped, doubted sync.Once
+	doubt                                string
+	file                                 *elffile.File
+	err                                  error
+	program                              *program.Program
+	code                                 *codemap.Map
+	bodies                               *body.Reader
 }
 
 // deletedSuffix is what Linux adds to the path of a file that was removed or replaced.
@@ -78,44 +78,6 @@ func (m *Module) File() (*elffile.File, error) {
 func (m *Module) lookUp() (*elffile.File, error) {
 	m.found.Do(func() { m.file, m.err = m.target.finder.find(m) })
 	return m.file, m.err
-}
-
-// IsAssumed reports whether the module has a File that nothing proves to be the one that ran.
-func (m *Module) IsAssumed() bool {
-	if board := m.target.Board; board != nil {
-		return !board.isProven
-	}
-	if m.BuildID != nil || m.hasGoBuildID() || m.Name == vdsoName {
-		return false
-	}
-	file, err := m.lookUp()
-	return err == nil && (m.original == "" || !isSameFile(file.Name, m.original))
-}
-
-// Doubt returns a reason to think that an assumed File is from another build, or "".
-func (m *Module) Doubt() string {
-	if !m.IsAssumed() {
-		return ""
-	}
-	if board := m.target.Board; board != nil {
-		return board.doubt
-	}
-	file, fileErr := os.Stat(m.file.Name)
-	core, coreErr := os.Stat(m.target.finder.core)
-	if fileErr == nil && coreErr == nil && file.ModTime().After(core.ModTime()) {
-		return "the file is newer than the core, and may be another build"
-	}
-	return ""
-}
-
-func (m *Module) noteAssumption() {
-	switch log := m.target.finder.log; {
-	case !m.IsAssumed():
-	case m.head == nil:
-		log.Notef(m.file.Name, "assumed to be the file that ran, as the core does not hold its build ID")
-	default:
-		log.Notef(m.file.Name, "assumed to be the file that ran, as it has no build ID (link with -Wl,--build-id)")
-	}
 }
 
 // Program returns the module's File as it is loaded, at link-time addresses. It reads nothing until it is asked to.
