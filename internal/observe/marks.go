@@ -39,25 +39,31 @@ func ReadMarks(o target.Options, result *bound.Result, hasAllRoots bool) (*obser
 	if damage != nil {
 		marks.Gaps = append(marks.Gaps, "tasks may be missing: "+damage.Error())
 	}
-	var unmeasured, rootless []string
+	var unmeasured, rootless, overwritten []string
 	for i := range t.Threads {
 		thread := &t.Threads[i]
 		if thread.Task == nil {
 			continue
 		}
 		title := titleOf(thread)
+		if thread.Task.IsOverwritten && !thread.Task.HasOverflowed() {
+			overwritten = append(overwritten, title)
+		}
 		root, isFound := rootOf(thread, entriesOf(t, thread, unwinder), result)
 		if !isFound {
 			rootless = append(rootless, title)
 		} else if used, isKnown := usedBy(thread.Task, root.Task); isKnown || thread.Task.HasOverflowed() {
 			seen := thread.Task
-			marks.Add(root.Task, observed.Mark{Bytes: used, Overflowed: seen.HasOverflowed(), AtLeast: seen.IsLowerLimit(), Trampled: seen.IsTrampled})
+			marks.Add(root.Task, observed.Mark{Bytes: used, Overflowed: seen.HasOverflowed(), AtLeast: seen.IsLowerLimit(), Trampled: seen.IsMarkInDoubt()})
 		} else {
 			unmeasured = append(unmeasured, title)
 		}
 	}
 	if unmeasured != nil {
-		marks.Gaps = append(marks.Gaps, "the stacks of "+status.Examples(unmeasured)+" were not checked, as they are not in the dump or their size is not known")
+		marks.Gaps = append(marks.Gaps, "the stacks of "+status.Examples(unmeasured)+" were not checked, as they are not in the dump or their size is not known, or another task has taken them over")
+	}
+	if overwritten != nil {
+		marks.Gaps = append(marks.Gaps, "the stacks of "+status.Examples(overwritten)+" were not checked, as an overflow or a stray write has overwritten their lowest bytes")
 	}
 	if rootless != nil && (hasAllRoots || len(marks.Used) == 0) {
 		marks.Gaps = append(marks.Gaps, "the stacks of "+status.Examples(rootless)+" were not checked, as no one root has their name or function")

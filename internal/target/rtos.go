@@ -23,7 +23,11 @@ type Task struct {
 	IsUnsure bool
 	// IsTrampled says that another task may have overflowed into its stack, so that the mark may be that one's.
 	IsTrampled bool
-	// IsDisputed says that only the stack pointer shows it to be running, and the kernel's current task is another.
+	// IsOverwritten says that the bottom of its stack has data that need not be its own, with whole paint above that.
+	IsOverwritten bool
+	// IsTopBroken says that the word above its stack, which the kernel checks, has lost its paint.
+	IsTopBroken bool
+	// IsDisputed says that only the stack pointer shows it to be running, and the kernel's current task is another, or none.
 	IsDisputed bool
 	// SecondStack, if not empty, is where its system calls run. IsOnSecondStack says that the kernel has noted it to be in one.
 	SecondStack     program.Range
@@ -46,6 +50,9 @@ func (t *Thread) IsSwitchedOut() bool { return t.Task != nil && t.Task.IsSaved }
 
 // HasOverflowed reports whether there is any proof of that.
 func (t *Task) HasOverflowed() bool { return t.IsCaught || t.Overrun > 0 }
+
+// IsMarkInDoubt reports whether something other than the task may have left its mark.
+func (t *Task) IsMarkInDoubt() bool { return t.IsTrampled || t.IsOverwritten }
 
 // Catch notes that it was found overflowing, which tells nothing of how far it got. Without paint, its stack pointer is then its mark.
 func (t *Task) Catch() {

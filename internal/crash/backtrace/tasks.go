@@ -24,7 +24,7 @@ func stackOfTask(t *target.Task) *jsonStack {
 	if t == nil || (t.StackSize == 0 && !t.HasMark() && !t.HasOverflowed()) {
 		return nil
 	}
-	s := &jsonStack{Size: t.StackSize, Overflow: t.Overrun, Overflowed: t.HasOverflowed(), AtLeast: t.IsLowerLimit(), Trampled: t.IsTrampled && t.HasMark()}
+	s := &jsonStack{Size: t.StackSize, Overflow: t.Overrun, Overflowed: t.HasOverflowed(), AtLeast: t.IsLowerLimit(), Trampled: t.IsMarkInDoubt() && t.HasMark()}
 	if used, isKnown := t.Used(); isKnown {
 		s.Used = &used
 	} else if t.IsPainted && t.Overrun == 0 {

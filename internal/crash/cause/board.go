@@ -65,7 +65,7 @@ func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
 		c.settleOverflow(cause)
 	}
 	if task := c.thread.Task; task != nil && task.IsDisputed {
-		cause.inferFrom("a stack pointer in this task's stack, though the kernel's current task is another")
+		cause.inferFrom("a stack pointer in this task's stack, though the kernel's current task is another, or none")
 	}
 	cause.TID, cause.Signature = c.thread.TID, c.signature(cause)
 	return cause

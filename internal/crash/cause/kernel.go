@@ -36,7 +36,7 @@ func (c *boardCrash) reportedOverflow(hasFaulted bool) *Cause {
 		at, block := c.findCalled(kernel.OverflowHook), uint64(0)
 		if at >= 0 {
 			block, _ = c.firstArgument(at)
-		} else if c.spentTask(0) != nil { // alone, an inlined instruction may have been moved before the check
+		} else if c.spentTask(0) != nil || slices.ContainsFunc(c.Threads, isOverwritten) { // alone, an inlined instruction may have been moved before the check
 			at = c.findInlined(kernel.OverflowHook)
 		}
 		if at < 0 {
@@ -45,6 +45,9 @@ func (c *boardCrash) reportedOverflow(hasFaulted bool) *Cause {
 		cause.depth, c.blamed = at+1, new(blameTask(c.thread))
 		if kernel.RTOS == rtos.ThreadX { // which also checks a thread that it wakes
 			c.blamed = c.blameChecked(block)
+			if c.blamed.isAtTop && hasFaulted { // a port for Armv8-M calls the hook when PSPLIM is reached
+				c.blamed = new(blameTask(c.blamed.task))
+			}
 		}
 		return cause
 	}
@@ -82,7 +85,9 @@ func (c *boardCrash) blameChecked(block uint64) *blame {
 		}
 		return &b
 	case passed >= 0:
-		return new(blameTask(&c.Threads[passed]))
+		return blameEitherEnd(&c.Threads[passed])
+	case c.thread.Task != nil && c.thread.Task.IsTopBroken:
+		return blameEitherEnd(c.thread)
 	case c.thread.Task == nil || !c.thread.Task.HasMark():
 		b := blameTask(c.thread)
 		b.doubt = "the task that was running"
@@ -91,11 +96,22 @@ func (c *boardCrash) blameChecked(block uint64) *blame {
 	return &blame{}
 }
 
+// blameEitherEnd is for a task whose check has failed. If its paint is left, that was at the top.
+func blameEitherEnd(thread *target.Thread) *blame {
+	b := blameTask(thread)
+	if t := thread.Task; t != nil && t.IsTopBroken && t.HasMark() && !t.IsUsedUp() {
+		b.isAtTop, b.doubt = true, "the overwritten word above that stack"
+	}
+	return &b
+}
+
+func isOverwritten(t target.Thread) bool { return t.Task != nil && t.Task.IsOverwritten }
+
 // spentTask returns a task whose own use has reached the end of its stack, or nil. It prefers a given one, and then one that has overflowed.
 func (c *boardCrash) spentTask(block uint64) (best *target.Thread) {
 	for i := range c.Threads {
 		switch thread := &c.Threads[i]; {
-		case thread.Task == nil || !thread.Task.IsUsedUp() || (thread.Task.IsTrampled && !thread.Task.HasOverflowed()):
+		case thread.Task == nil || !thread.Task.IsUsedUp() || (thread.Task.IsMarkInDoubt() && !thread.Task.HasOverflowed()):
 		case uint64(thread.TID) == block:
 			return thread
 		case best == nil, thread.Task.HasOverflowed() && !best.Task.HasOverflowed():

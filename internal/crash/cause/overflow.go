@@ -32,6 +32,8 @@ type blame struct {
 	task  *target.Thread
 	name  string // if it is no task's
 	doubt string // what the choice is inferred from
+	// isAtTop says that the stack was left upward, as a local buffer leaves it.
+	isAtTop bool
 }
 
 func blameTask(thread *target.Thread) blame {
@@ -265,7 +267,9 @@ func (c *boardCrash) settleOverflow(cause *Cause) {
 	case b.name != "":
 		parts, cause.Stack = append(parts, "of "+b.name), b.name
 	}
-	if recursion := c.describeRecursion(); recursion != "" && (b.task == nil || b.task == c.thread) {
+	if b.isAtTop {
+		parts, cause.Stack = append(parts, "past the top of its stack"), "the top of the stack "+parts[0]
+	} else if recursion := c.describeRecursion(); recursion != "" && (b.task == nil || b.task == c.thread) {
 		parts = append(parts, recursion)
 	}
 	cause.Detail = cmp.Or(strings.Join(parts, ", "), cause.Detail)
@@ -275,8 +279,14 @@ func (c *boardCrash) settleOverflow(cause *Cause) {
 	if b.task != nil && cause.isByKernel {
 		cause.subject = b.task.Name
 	}
-	if b.task == nil || b.task.Task == nil {
+	if b.task == nil || b.task.Task == nil || b.isAtTop {
 		return
+	}
+	// A kernel's check sees only the paint, whoever broke it. The processor sees the task's own access.
+	if t := b.task.Task; t.IsOverwritten && c.isFault(c.vector) && !cause.isByKernel {
+		t.IsOverwritten = false
+	} else if t.IsOverwritten {
+		cause.inferFrom("data at the bottom of that stack, which a stray write may have left")
 	}
 	if t := b.task.Task; cause.isByKernel && !c.isFault(c.vector) && t.HasMark() && !t.IsUsedUp() {
 		cause.restOn("the kernel's check")

@@ -21,6 +21,7 @@ type task struct {
 	name  string
 	state rtos.State // "" if it is not known
 
+	paint           byte
 	savedSP         uint64 // as of its last switch, or 0
 	hasSecondStack  bool   // for its system calls
 	call            systemCall
@@ -85,7 +86,7 @@ func (c *census) add(block uint64, state rtos.State) {
 	if c.byBlock[block] != nil {
 		return
 	}
-	t := &task{block: block, state: state}
+	t := &task{block: block, state: state, paint: c.kernel.Paint}
 	if c.err != nil { // the words that tell the state were not all there
 		t.state = ""
 	}
@@ -119,6 +120,38 @@ func (c *census) checkLink(block uint64, seen map[uint64]bool, isTask func(uint6
 	return fmt.Errorf("is corrupt: it leads to %#x, which is no task", block)
 }
 
+// salvage adds the tasks that a broken list hides: those in variables of their own or in arrays, and all that any task links to.
+func (c *census) salvage(isTask func(uint64) bool, add func(uint64), links ...field) {
+	try := func(block uint64) bool {
+		if c.byBlock[block] == nil && block != 0 && len(c.tasks) < mostTasks && isTask(block) {
+			add(block)
+		}
+		return c.byBlock[block] != nil
+	}
+	for _, s := range c.symbols.Objects() {
+		const mostMisses = 8 // so that a large buffer is not read through
+		for at, misses := uint64(0), 0; c.blockSize > 0 && at+c.blockSize <= s.Size && misses < mostMisses; at += c.blockSize {
+			if !try(s.Address + at) {
+				misses++
+			}
+		}
+	}
+	for i := 0; i < len(c.tasks); i++ {
+		for _, link := range links {
+			try(c.get(c.tasks[i].block, link))
+		}
+	}
+	c.err = nil
+}
+
+// checkCurrent returns an error if the kernel's pointer to the running task leads to none.
+func (c *census) checkCurrent(name string) error {
+	if c.current == 0 || c.byBlock[c.current] != nil {
+		return nil
+	}
+	return fmt.Errorf("%s is %#x, which is no task that can be read", name, c.current)
+}
+
 func miscount(counted uint64, found int) string {
 	return fmt.Sprintf("the kernel counts %d tasks and its lists have %d, so they are corrupt or were being changed", counted, found)
 }
@@ -134,6 +167,7 @@ func (c *census) measureStacks() {
 	for _, t := range c.tasks {
 		t.IsPainted = t.IsPainted && paints
 	}
+	c.doubtSharedPaint()
 	c.followTrails()
 }
 
@@ -143,7 +177,7 @@ func (c *census) paintOf(t *task, budget uint64) (free uint64, isRead bool) {
 		return 0, false
 	}
 	const word = 4
-	paint, chunk := bytes.Repeat([]byte{c.kernel.Paint}, word), make([]byte, 256)
+	paint, chunk := bytes.Repeat([]byte{t.paint}, word), make([]byte, 256)
 	for free+uint64(len(chunk)) <= min(budget, largestStack) {
 		n := target.ReadPrefix(c.memory, chunk, t.StackStart+free)
 		for at := 0; at+word <= n; at, free = at+word, free+word {

@@ -17,14 +17,15 @@ type freeRTOS struct {
 	block, list                                   field
 	item, owner, eventOwner, eventList, notifying field
 	name, stackStart, stackEnd, savedSP           field
-	end, first, next                              field
+	end, next, previous                           field
 }
 
 func (c *census) readFreeRTOS() error {
 	k := &freeRTOS{census: c, block: c.layout("tskTaskControlBlock"), list: c.layout("xLIST")}
 	k.item, k.owner = c.member(k.block, "xStateListItem"), c.member(k.block, "xStateListItem.pvOwner")
 	k.next = c.member(field{typ: k.item.typ}, "pxNext")
-	k.end, k.first = c.member(k.list, "xListEnd"), c.member(k.list, "xListEnd.pxNext")
+	k.previous = c.optional(field{typ: k.item.typ}, "pxPrevious")
+	k.end = c.member(k.list, "xListEnd")
 	k.name, k.stackStart = c.member(k.block, "pcTaskName"), c.member(k.block, "pxStack")
 	k.stackEnd, k.notifying = c.optional(k.block, "pxEndOfStack"), c.optional(k.block, "ucNotifyState")
 	k.savedSP = c.optional(k.block, "pxTopOfStack")
@@ -36,18 +37,26 @@ func (c *census) readFreeRTOS() error {
 	c.describe = k.describe
 	c.current = c.word(c.currentAt)
 	c.readOtherCores(c.variable(c.kernel.Current...).Size, c.wordSize())
-	if err := c.takeError(); err != nil || c.current == 0 { // the first task's creation sets up the lists
+	if err := c.takeError(); err != nil {
 		return err
 	}
-	if started := c.variable("xSchedulerRunning"); started != nil {
+	started := c.variable("xSchedulerRunning")
+	if started != nil {
 		c.isStarting = c.get(started.Address, field{size: started.Size}) == 0 && c.err == nil
+	}
+	if c.current == 0 && (started == nil || c.isStarting || c.err != nil) { // the first task's creation sets up the lists
+		return nil
 	}
 	var damage error
 	for _, list := range rtos.FreeRTOSLists() {
 		lists := c.variable(list.Variable)
 		for offset := uint64(0); lists != nil && k.list.size > 0 && offset < lists.Size && offset/k.list.size < mostTasks; offset += k.list.size {
-			if err := k.readList(lists.Address+offset, list.State); err != nil && damage == nil {
+			err := k.readList(lists.Address+offset, k.next, list.State)
+			if err != nil && damage == nil {
 				damage = fmt.Errorf("the list %s %w", list.Variable, err)
+			}
+			if err != nil && k.previous.exists() {
+				_ = k.readList(lists.Address+offset, k.previous, list.State) // it ends at the same damage
 			}
 		}
 	}
@@ -67,9 +76,10 @@ func (k *freeRTOS) isTask(block uint64) bool {
 	return k.takeError() == nil && isTask
 }
 
-func (k *freeRTOS) readList(list uint64, state rtos.State) error {
+// readList follows one of the two links of each item. The end marker has them at the same places.
+func (k *freeRTOS) readList(list uint64, link field, state rtos.State) error {
 	seen := map[uint64]bool{}
-	for item := k.get(list, k.first); ; item = k.get(item, k.next) {
+	for item := k.get(list+k.end.offset, link); ; item = k.get(item, link) {
 		block := item - k.item.offset
 		if k.err == nil && item == list+k.end.offset {
 			return nil
@@ -149,8 +159,8 @@ func (k *freeRTOS) blocksInRegisters() (blocks []uint64) {
 }
 
 // isVariable keeps a register's value from leading to a device, which a read may disturb.
-func (k *freeRTOS) isVariable(address uint64) bool {
-	loaded, err := k.program.Image()
+func (m *image) isVariable(address uint64) bool {
+	loaded, err := m.program.Image()
 	return err == nil && loaded.Allocated.Holds(address)
 }
 

@@ -108,8 +108,8 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 			return 0
 		}
 		isInSwitch, isInReset = s.inSwitch[frame.PC], s.unwinder.IsInResetCode(frame.Address()) && (current == nil || !current.holds(sp))
-		if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.holds(sp) }); i >= 0 && (last == nil || last != current) {
-			last = s.tasks[i]
+		if holder := s.holderOf(sp); holder != nil && (last == nil || last != current) {
+			last = holder
 		}
 	}
 	hasOneCore := len(s.elsewhere) == 0
@@ -117,6 +117,15 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	case s.isStarting, isInReset:
 		return 0
 	case last != nil && !isInSwitch && (isWhole || !hasOneCore): // otherwise the current task may have overflowed into it
+		return last.block
+	case current == nil && hasOneCore && !isInSwitch: // the kernel's pointer, or the block that it leads to, is overwritten
+		if last == nil && s.current != 0 {
+			last = s.holderOf(s.special["psp"])
+		}
+		if last == nil {
+			return 0
+		}
+		last.IsDisputed = true
 		return last.block
 	case current == nil || !hasOneCore:
 		return 0
@@ -157,6 +166,9 @@ func (s *switcher) addThreads(t *target.Target) {
 	}
 	for _, task := range s.tasks {
 		t.MarkTrampled(&task.Task, task.Overrun)
+	}
+	for _, task := range s.tasks {
+		task.IsOverwritten = !task.IsTrampled && s.isOverwritten(task)
 	}
 }
 

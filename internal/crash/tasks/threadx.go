@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -18,10 +19,18 @@ func (c *census) readThreadX() error {
 		return errors.New("the firmware lacks the variables that list the threads")
 	}
 	c.blockSize, c.pointers = block.size, []uint64{c.currentAt, chosen.Address}
-	savedSP := c.optional(block, "tx_thread_stack_ptr")
+	savedSP, fill := c.optional(block, "tx_thread_stack_ptr"), c.optional(block, "tx_thread_stack_fill_value")
+	deepest := c.optional(block, "tx_thread_stack_highest_ptr") // which only a kernel that checks stacks sets
+	add := func(thread uint64) { c.add(thread, rtos.ThreadXState(c.get(thread, state))) }
 	c.describe = func(t *task) {
 		t.savedSP = c.get(t.block, savedSP)
 		t.StackStart, t.StackSize, t.Entry = c.get(t.block, start), c.get(t.block, size), c.get(t.block, entry)
+		if fill.exists() {
+			t.paint = byte(c.get(t.block, fill))
+		}
+		if above := make([]byte, 1); c.get(t.block, deepest) != 0 && t.StackSize <= largestStack && c.memory.ReadMemory(above, t.StackStart+t.StackSize) == nil {
+			t.IsTopBroken = above[0] != t.paint
+		}
 		if text := c.get(t.block, name); text != 0 {
 			t.name = c.text(text, longestName)
 		}
@@ -43,13 +52,16 @@ func (c *census) readThreadX() error {
 			damage = fmt.Errorf("the list _tx_thread_created_ptr %w", damage)
 			break
 		}
-		c.add(thread, rtos.ThreadXState(c.get(thread, state)))
+		add(thread)
 	}
 	if c.current != 0 && isThread(c.current) {
 		c.add(c.current, rtos.Ready)
 	}
 	if damage == nil && count > uint64(len(c.tasks)) {
-		return errors.New(miscount(count, len(c.tasks)))
+		damage = errors.New(miscount(count, len(c.tasks)))
 	}
-	return damage
+	if damage != nil {
+		c.salvage(isThread, add, next, c.optional(block, "tx_thread_created_previous"))
+	}
+	return cmp.Or(damage, c.checkCurrent("_tx_thread_current_ptr"))
 }

@@ -38,7 +38,18 @@ func (c *census) readZephyr() error {
 	isThread := func(thread uint64) bool {
 		c.get(thread, state)
 		isSound := thread != 0 && thread%c.wordSize() == 0 && c.get(thread, size) <= largestStack && c.get(thread, start)%c.wordSize() == 0
+		isSound = isSound && (!size.exists() || c.get(thread, size) != 0)
 		return c.takeError() == nil && isSound
+	}
+	// Off the list it takes more: a function to start in, and a stack among the variables.
+	isUnlisted := func(thread uint64) bool {
+		pc := c.get(thread, entry) &^ c.processor.CodeBit()
+		function, isCode := c.symbols.CodeAt(pc)
+		isLikely := pc != 0 && isCode && function.Address == pc && c.isVariable(c.get(thread, start))
+		return isThread(thread) && isLikely
+	}
+	isAlive := func(thread uint64) bool {
+		return isUnlisted(thread) && rtos.ZephyrState(c.get(thread, state), false) != rtos.Ended
 	}
 	if err := c.takeError(); err != nil {
 		return err
@@ -60,6 +71,7 @@ func (c *census) readZephyr() error {
 		damage = c.checkLink(thread, seen, isThread)
 		if damage != nil {
 			damage = fmt.Errorf("the list _kernel.threads %w", damage)
+			c.salvage(isAlive, add, next)
 			break
 		}
 		add(thread)
@@ -73,8 +85,12 @@ func (c *census) readZephyr() error {
 			}
 		}
 	}
-	if (damage != nil || seen[c.current]) && isThread(c.current) { // otherwise it is the dummy that the kernel starts as
+	// A thread leaves the list as it ends, and the dummy that the kernel starts as is never on it.
+	if ((damage != nil || seen[c.current]) && isThread(c.current)) || isUnlisted(c.current) {
 		add(c.current)
+	}
+	if c.get(c.current, state); c.takeError() != nil && damage == nil {
+		return c.checkCurrent("_kernel.cpus[0].current")
 	}
 	return damage
 }

@@ -3,6 +3,9 @@
 typedef unsigned long word;
 #define PAINTED(byte) [0 ... 7] = byte * 0x01010101ul
 void resume_here(void) {}
+#ifdef CHECKED
+__attribute__((noipa)) void _tx_thread_stack_error_handler(void *thread) { for (;;); }
+#endif
 #ifdef __riscv
 void waits(void) { __asm__ volatile("ecall; .global after_ecall; after_ecall: nop"); }
 #endif
@@ -17,6 +20,9 @@ struct TX_THREAD_STRUCT {
 	const char *tx_thread_name;
 	struct TX_THREAD_STRUCT *tx_thread_created_next;
 	void (*tx_thread_entry)(void);
+#ifdef CHECKED
+	word tx_thread_stack_highest_ptr, tx_thread_stack_fill_value;
+#endif
 } blocks[2] = {
 	{0x54485244, 0, stacks[0], 320, 0, "first", blocks + 1},
 	{0x54485244, stacks[1] + 20, stacks[1], 320, 4, "second", blocks},
@@ -46,7 +52,7 @@ __attribute__((naked)) void SWITCH(void)
 word stacks[2][80] __attribute__((aligned(16))) = {{PAINTED(0xa5)}, {PAINTED(0xa5), [67] = 77, [68] = (word)resume_here}};
 struct item {
 	void *pvOwner;
-	struct item *pxNext;
+	struct item *pxNext, *pxPrevious;
 };
 extern struct xLIST {
 	word count;
@@ -58,9 +64,9 @@ struct tskTaskControlBlock {
 	struct item xStateListItem;
 } blocks[2] = {
 	{0, stacks[0], stacks[0] + 76, "first", {blocks, &pxReadyTasksLists->xListEnd}},
-	{stacks[1] + 67, stacks[1], stacks[1] + 76, "second", {blocks + 1, &xDelayedTaskList2.xListEnd}},
+	{stacks[1] + 67, stacks[1], stacks[1] + 76, "second", {blocks + 1, &xDelayedTaskList2.xListEnd, &xDelayedTaskList2.xListEnd}},
 }, *pxCurrentTCB = blocks;
-struct xLIST pxReadyTasksLists[1] = {{1, {0, &blocks[0].xStateListItem}}}, xDelayedTaskList2 = {1, {0, &blocks[1].xStateListItem}};
+struct xLIST pxReadyTasksLists[1] = {{1, {0, &blocks[0].xStateListItem}}}, xDelayedTaskList2 = {1, {0, &blocks[1].xStateListItem, &blocks[1].xStateListItem}};
 word uxCurrentNumberOfTasks = 2;
 
 __attribute__((naked)) void SWITCH(void)
@@ -83,9 +89,12 @@ struct k_thread {
 	} stack_info;
 	struct k_thread *next_thread;
 	char name[8];
+	struct {
+		void (*pEntry)(void);
+	} entry;
 } blocks[2] = {
-	{0, 0, 0, {0}, {stacks[0], 320}, blocks + 1, "first"},
-	{stacks[1] + 71, (word)resume_here, 77, {2}, {stacks[1], 320}, 0, "second"},
+	{0, 0, 0, {0}, {stacks[0], 320}, blocks + 1, "first", {resume_here}},
+	{stacks[1] + 71, (word)resume_here, 77, {2}, {stacks[1], 320}, 0, "second", {resume_here}},
 };
 struct z_kernel {
 	struct {
