@@ -23,7 +23,7 @@ type Task struct {
 	IsUnsure bool
 	// IsTrampled says that another task may have overflowed into its stack, so that the mark may be that one's.
 	IsTrampled bool
-	// IsOverwritten says that the bottom of its stack has data that need not be its own, with whole paint above that.
+	// IsOverwritten says that the bottom of its stack has data that need not be its own.
 	IsOverwritten bool
 	// IsTopBroken says that the word above its stack, which the kernel checks, has lost its paint.
 	IsTopBroken bool

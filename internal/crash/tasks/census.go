@@ -21,6 +21,7 @@ type task struct {
 	name  string
 	state rtos.State // "" if it is not known
 
+	isPaintUnknown  bool
 	paint           byte
 	savedSP         uint64 // as of its last switch, or 0
 	hasSecondStack  bool   // for its system calls
@@ -173,7 +174,7 @@ func (c *census) measureStacks() {
 
 // paintOf returns the length of the paint in whole words, if its end is found within a budget of bytes.
 func (c *census) paintOf(t *task, budget uint64) (free uint64, isRead bool) {
-	if t.StackStart == 0 {
+	if t.StackStart == 0 || t.isPaintUnknown {
 		return 0, false
 	}
 	const word = 4

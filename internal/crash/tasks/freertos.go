@@ -45,7 +45,7 @@ func (c *census) readFreeRTOS() error {
 		c.isStarting = c.get(started.Address, field{size: started.Size}) == 0 && c.err == nil
 	}
 	if c.current == 0 && (started == nil || c.isStarting || c.err != nil) { // the first task's creation sets up the lists
-		return nil
+		return c.takeError()
 	}
 	var damage error
 	for _, list := range rtos.FreeRTOSLists() {

@@ -65,9 +65,10 @@ func (c *census) doubtSharedPaint() {
 }
 
 // isOverwritten reports whether the bottom of a stack has data without a return address, and then paint below the stack pointer.
+// Such data may also take all the paint, if the running task's stack lies just below.
 func (s *switcher) isOverwritten(t *task) bool {
-	const shortestGap, mostBytes = 32, 64 << 10
-	if !t.IsPainted || !t.IsUsedUp() || t.Overrun > 0 {
+	const longestStride, shortestGap, shortestFlood, mostBytes = 16, 32, 64, 64 << 10
+	if !t.IsPainted || t.Free >= longestStride || t.Overrun > 0 {
 		return false
 	}
 	size := cmp.Or(t.StackSize, largestContext)
@@ -88,7 +89,8 @@ func (s *switcher) isOverwritten(t *task) bool {
 			return true
 		}
 	}
-	return false
+	below := s.byBlock[s.current]
+	return len(data) >= shortestFlood && below != nil && below != t && t.StackStart-(below.StackStart+below.StackSize) <= shortestGap
 }
 
 // followsCall reports whether a word can be a return address.

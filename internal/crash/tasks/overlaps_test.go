@@ -90,10 +90,13 @@ func TestDataBelowWholePaintIsNotTheTasksOwn(t *testing.T) {
 		k := kernelCases()[i]
 		p := k.buildPair(t)
 		p = p.filled(p.upper, 80, paint)
-		for size, want := range map[uint64]bool{0: false, 16: true, 320: false} {
-			threads, _ := p.filled(p.upper, min(size, 80), 0x4141_4141).list(t)
-			if got := threads[1].Task; got.IsMarkInDoubt() != want {
-				t.Errorf("%s, with %d bytes overwritten: %+v", k.name, size, got)
+		for _, c := range []struct {
+			size, below uint64 // of what is overwritten, and of the running task's stack
+			want        bool
+		}{{0, 320, false}, {16, 320, true}, {16, 160, true}, {80, 160, false}, {80, 320, true}} {
+			threads, _ := p.withStack(p.first, p.lower, c.below).filled(p.upper, c.size, 0x4141_4141).list(t)
+			if got := threads[1].Task; got.IsMarkInDoubt() != c.want {
+				t.Errorf("%s, %+v: got %+v", k.name, c, got)
 			}
 		}
 	}
@@ -110,7 +113,7 @@ func TestBufferThatRunsIntoTheNextStack(t *testing.T) {
 	k.compiler += " -DCHECKED"
 	p := k.buildPair(t)
 	p = p.withStack(p.first, p.lower, 316).filled(p.lower, 200, paint).filled(p.upper, 80, paint).filled(p.upper-20, 36, 0x4141_4141)
-	p = p.filled(p.first+deepest, 4, p.lower+200).filled(p.first+fill, 4, paint).filled(p.second+fill, 4, paint)
+	p = p.filled(p.first+deepest, 4, p.lower+200).filled(p.first+fill, 4, paint).filled(p.second+deepest, 4, p.upper+80).filled(p.second+fill, 4, paint)
 	opened, _ := p.stoppedAt(t, "_tx_thread_stack_error_handler", p.lower+200)
 	found := cause.Find(opened, unwind.New(opened, opened.Processor, status.Log{}), nil)
 	if found == nil || found.Detail != "of the task first, past the top of its stack" {
@@ -119,6 +122,14 @@ func TestBufferThatRunsIntoTheNextStack(t *testing.T) {
 	culprit, neighbour := opened.Threads[0].Task, opened.Threads[1].Task
 	if used, _ := culprit.Used(); used != 116 || culprit.IsMarkInDoubt() || neighbour.HasOverflowed() || !neighbour.IsMarkInDoubt() {
 		t.Errorf("got %+v and %+v", culprit, neighbour)
+	}
+
+	// A kernel that has cleared its record of the paint leaves it at both ends.
+	for above, want := range map[uint64]uint64{paint: 116, 0x4141_4141: 0} {
+		threads, _ := p.filled(p.first+fill, 4, 0).filled(p.upper-4, 4, above).list(t)
+		if used, _ := threads[0].Task.Used(); used != want {
+			t.Errorf("with %#x above the stack, %d bytes are used, want %d", above, used, want)
+		}
 	}
 }
 

@@ -25,11 +25,8 @@ func (c *census) readThreadX() error {
 	c.describe = func(t *task) {
 		t.savedSP = c.get(t.block, savedSP)
 		t.StackStart, t.StackSize, t.Entry = c.get(t.block, start), c.get(t.block, size), c.get(t.block, entry)
-		if fill.exists() {
-			t.paint = byte(c.get(t.block, fill))
-		}
-		if above := make([]byte, 1); c.get(t.block, deepest) != 0 && t.StackSize <= largestStack && c.memory.ReadMemory(above, t.StackStart+t.StackSize) == nil {
-			t.IsTopBroken = above[0] != t.paint
+		if c.get(t.block, deepest) != 0 && t.StackSize <= largestStack {
+			c.readCheckedEnds(t, fill)
 		}
 		if text := c.get(t.block, name); text != 0 {
 			t.name = c.text(text, longestName)
@@ -64,4 +61,23 @@ func (c *census) readThreadX() error {
 		c.salvage(isThread, add, next, c.optional(block, "tx_thread_created_previous"))
 	}
 	return cmp.Or(damage, c.checkCurrent("_tx_thread_current_ptr"))
+}
+
+// readCheckedEnds is for a kernel that checks stacks, and keeps a word of paint above each. The paint may be random.
+// Version 6.4 clears its record of that, so it is then known only if both ends of the stack agree.
+func (c *census) readCheckedEnds(t *task, fill field) {
+	const eachByte = 0x0101_0101
+	word := field{size: 4}
+	recorded, err := c.get(t.block, fill), c.takeError()
+	bottom, above := c.get(t.StackStart, word), c.get(t.StackStart+t.StackSize, word)
+	isRead := c.takeError() == nil // the stack need not be in the dump
+	c.err = err
+	switch {
+	case recorded != 0:
+		t.paint = byte(recorded)
+	case fill.exists():
+		t.paint = byte(above)
+		t.isPaintUnknown = bottom != above || above != uint64(t.paint)*eachByte
+	}
+	t.IsTopBroken = isRead && !t.isPaintUnknown && above != uint64(t.paint)*eachByte
 }

@@ -89,7 +89,8 @@ func (c *census) readZephyr() error {
 	if ((damage != nil || seen[c.current]) && isThread(c.current)) || isUnlisted(c.current) {
 		add(c.current)
 	}
-	if c.get(c.current, state); c.takeError() != nil && damage == nil {
+	c.get(c.current, state)
+	if c.takeError() != nil && damage == nil {
 		return c.checkCurrent("_kernel.cpus[0].current")
 	}
 	return damage
