@@ -16,7 +16,10 @@ import (
 // callWithArguments is a line of trace replay --json.
 type callWithArguments struct {
 	Function  string
-	Arguments []struct{ Name, Type, Value, Error, Target string }
+	Arguments []struct {
+		Name, Type, Value, Error, Target string
+		Uncertain                        bool
+	}
 }
 
 // recordArguments runs ./prog, and returns its calls and its output.

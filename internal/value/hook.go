@@ -80,6 +80,8 @@ type Hook struct {
 	slots     *slotCheck // see slots.go
 	loops     *loopCheck // see hookloops.go
 
+	uncertain map[int]bool // by parameter; see hookproof.go
+
 	callerRow *cfi.Row // nil unless some value is to be had from the caller
 	callee    uint64   // where the caller's call goes, if that is plain to see
 }
@@ -291,6 +293,8 @@ func (h *Hook) doubt(a *activation, v *body.Variable, x operand) error {
 		return h.doubtClang(a, v, x)
 	case h.loops != nil && h.scope.slots != nil && h.loops.doubts(a, v, size):
 		return errNextTurn
+	case h.slots != nil && h.isInlined && h.sharesRegister(v):
+		return errShared
 	case h.isInClone && expr.MayUseEntryValue(code): // gcc names the registers of the function that it was cloned from
 		return errOptimizedOut
 	case x.within == nil && expr.MayAskCaller(code): // a copy that the function does not use, and the caller need not make

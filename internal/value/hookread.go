@@ -47,6 +47,7 @@ func (c *Capture) Absence(address uint64) error {
 type Argument struct {
 	Value, Error string
 	Target       string // the struct that it points to, if any
+	IsUncertain  bool   // see hookproof.go
 }
 
 // Read returns an argument for each of the Parameters.
@@ -65,6 +66,7 @@ func (h *Hook) Read(c *Capture) []Argument {
 				read.Value += " <" + err.Error() + ">"
 			}
 		}
+		read.IsUncertain = read.Error == "" && h.isUncertain(c, i, x)
 	})
 	return arguments
 }

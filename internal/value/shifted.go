@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/arch/insn"
@@ -63,10 +64,22 @@ type passedByte struct {
 	index    int64
 }
 
+// byteOf takes a register's DWARF number.
+func (h *Hook) byteOf(number uint32, i int64) passedByte {
+	const laneSize, firstXMM, firstV = 8, 17, 64
+	firstVector := uint32(firstXMM)
+	if h.scope.abi.Name == aarch64 {
+		firstVector = firstV
+	}
+	if number >= firstVector {
+		return passedByte{insn.Lane(int(number-firstVector), int(i/laneSize)), i % laneSize}
+	}
+	return passedByte{insn.Reg(number + 1), i}
+}
+
 // relocateSpilled gives each parameter that came in one register the slot in which the prologue has put it, if any.
 func (h *Hook) relocateSpilled() {
-	const firstVector, laneSize = 64, 8
-	frame := h.spilledBytes()
+	frame, _ := h.spilledBytes()
 	for i, v := range h.variables {
 		number, isRegister := expr.RegisterOf(dwarf.LocationAtEntry(v.Locations, h.function.Start).Expr)
 		t := h.module.entryTypes[v.Type]
@@ -74,15 +87,9 @@ func (h *Hook) relocateSpilled() {
 			continue
 		}
 		size, _ := t.size()
-		byteAt := func(i int64) passedByte {
-			if number >= firstVector {
-				return passedByte{insn.Lane(int(number-firstVector), int(i/laneSize)), i % laneSize}
-			}
-			return passedByte{insn.Reg(number + 1), i}
-		}
 		for offset := range frame {
 			var held int64
-			for frame[offset+held] == byteAt(held) {
+			for frame[offset+held] == h.byteOf(number, held) {
 				held++
 			}
 			if size > 0 && uint64(held) >= size && offset < 0 {
@@ -94,8 +101,9 @@ func (h *Hook) relocateSpilled() {
 	}
 }
 
-// spilledBytes follows the code from the entry to the hook, if that is straight. It returns the frame by offset from the CFA.
-func (h *Hook) spilledBytes() map[int64]passedByte {
+// spilledBytes follows the code from the entry to the hook, if that is straight. It returns the frame, by offset from
+// the stack pointer at the entry, and what the registers that were written have copies of.
+func (h *Hook) spilledBytes() (map[int64]passedByte, map[insn.Reg]copyOf) {
 	machine, frame := h.scope.abi.Machine, map[int64]passedByte{}
 	written := map[insn.Reg]copyOf{} // with a size of 0 for what is no copy
 	contentOf := func(r insn.Reg, size uint8) copyOf {
@@ -109,9 +117,9 @@ func (h *Hook) spilledBytes() map[int64]passedByte {
 	for at := h.function.Start; ; at += uint64(in.Len) {
 		step, code := h.slots.steps[at], h.program().File.ReadOnlyFrom(at)
 		if step != nil && step == h.slots.call {
-			return frame
+			return frame, written
 		} else if step == nil || len(step.prior) > 1 || !machine.Decode(&in, code, at, 0) || in.Flow != insn.Next {
-			return nil
+			return nil, nil
 		}
 		for _, store := range step.stores {
 			for i := range store.size {
@@ -125,6 +133,9 @@ func (h *Hook) spilledBytes() map[int64]passedByte {
 			switch {
 			case op.Kind == insn.Add && op.Imm == 0 && op.Shift == 0 && (op.A == insn.None) != (op.B == insn.None):
 				written[op.Dst] = contentOf(op.A|op.B, op.Size)
+			case op.Kind == insn.And && op.B == insn.None && op.Imm&1 != 0: // which extends a narrow value, or a bool
+				written[op.Dst] = contentOf(op.A, uint8(max(bits.TrailingZeros64(^uint64(op.Imm))/8, 1)))
+			case op.Kind == insn.Compare || op.Kind == insn.ClobberFlags:
 			case op.Kind != insn.Store:
 				written[op.Dst] = copyOf{}
 			case isExact && !in.Writes(op.A) && op.Size > 0:

@@ -17,6 +17,8 @@ const (
 type Parameter struct {
 	Name string
 	Type string
+
+	IsUncertain bool // nothing but the debug information vouches for its values
 }
 
 // Argument is what one call got for a parameter. It has a Value, or else an Error.
@@ -27,15 +29,19 @@ type Argument struct {
 	Target string // the struct that it points to
 }
 
-// Text returns the value with its target, or the error in angle brackets.
+// Text returns the value with its target and its mark, or the error in angle brackets.
 func (a *Argument) Text() string {
-	switch {
-	case a.Error != "":
+	if a.Error != "" {
 		return "<" + a.Error + ">"
-	case a.Target != "":
-		return a.Value + " -> " + a.Target
 	}
-	return a.Value
+	text := a.Value
+	if a.Target != "" {
+		text += " -> " + a.Target
+	}
+	if a.IsUncertain {
+		text += " (?)"
+	}
+	return text
 }
 
 // Arguments gives those of a call. It is asked only if the call is written, which with a MinTime few are.
@@ -44,20 +50,22 @@ type Arguments func() []Argument
 // parametersID adds the parameters of some arguments, unless an earlier call had the same.
 func (w *Writer) parametersID(arguments []Argument) uint64 {
 	names := make([]string, 0, 2*len(arguments))
+	marks := make([]uint64, 0, len(arguments))
 	for i := range arguments {
 		names = append(names, arguments[i].Name, arguments[i].Type)
+		marks = append(marks, asNumber(arguments[i].IsUncertain))
 	}
-	key := string(appendStrings(nil, names...))
+	key := string(appendNumbers(appendStrings(nil, names...), marks...))
 	if w.parameters[key] == 0 {
 		w.parameters[key] = uint64(len(w.parameters) + 1)
-		w.record(parametersRecord, names, w.parameters[key])
+		w.record(parametersRecord, names, append([]uint64{w.parameters[key]}, marks...)...)
 	}
 	return w.parameters[key]
 }
 
 func (c *record) parameters() (list []Parameter) {
 	for i := 0; i < len(c.strings); i += 2 {
-		list = append(list, Parameter{c.string(i), c.string(i + 1)})
+		list = append(list, Parameter{c.string(i), c.string(i + 1), c.number(1+i/2) != 0})
 	}
 	return list
 }

@@ -220,7 +220,8 @@ func (p *packer) argumentsOf(site *raw.Site, entered calls.Entered, sp uint64, d
 	}
 	arguments := make([]file.Argument, len(values))
 	for i, v := range values {
-		arguments[i] = file.Argument{Parameter: file.Parameter(parameters[i]), Value: v.Value, Error: v.Error, Target: v.Target}
+		parameter := file.Parameter{Name: parameters[i].Name, Type: parameters[i].Type, IsUncertain: v.IsUncertain}
+		arguments[i] = file.Argument{Parameter: parameter, Value: v.Value, Error: v.Error, Target: v.Target}
 	}
 	return arguments
 }

@@ -41,6 +41,9 @@ func appendArgumentsJSON(b []byte, arguments []file.Argument) []byte {
 				b = append(b, `,"`+field[0]+`":`+jsonout.Quote(field[1])...)
 			}
 		}
+		if a.IsUncertain && a.Error == "" {
+			b = append(b, `,"uncertain":true`...)
+		}
 		b = append(b, '}')
 	}
 	return append(b, ']')
