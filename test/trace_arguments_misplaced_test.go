@@ -83,7 +83,7 @@ func TestTraceArgumentsThatShareARegister(t *testing.T) {
 	s := newNestingShell(t, nestingBuild{cc: "gcc", flags: "-O2"})
 	s.Write("shared.c", `
 volatile long sink;
-static inline void span(long from, long to) { sink = from, sink = to; }
+static inline __attribute__((always_inline)) void span(long from, long to) { sink = from, sink = to; }
 int main(void) { long n = sink; span(n, n); }
 `)
 	s.build("shared.c")
@@ -97,28 +97,31 @@ func TestTraceArgumentsThatOnlyDWARFVouchesFor(t *testing.T) {
 		{cc: "gcc", flags: "-O2"},
 		{cc: "aarch64-linux-gnu-gcc", flags: "-O2", runner: "qemu-aarch64 -L /usr/aarch64-linux-gnu", isLinked: true},
 	} {
-		s := newNestingShell(t, build)
-		s.Write("marks.c", `
+		t.Run(build.cc+build.flags, func(t *testing.T) {
+			s := newNestingShell(t, build)
+			s.Write("marks.c", `
 volatile long sink;
 static inline void inner(long n) { sink = n; }
+__attribute__((noipa)) void use(unsigned char c, _Bool b, double d, float f, short h, const char *s) {}
 __attribute__((noipa)) void outer(long n, unsigned char c, _Bool b, double d, float f, short h, const char *s) {
 	inner(n);
-	sink = c + b + d + f + h + *s;
+	use(c, b, d, f, h, s);
 }
 int main(void) { outer(7, 1, 1, 2.5, 3.5, -4, "s"); }
 `)
-		s.build("marks.c")
-		calls, _ := s.recordArguments("--args inner,outer", "")
-		isOptimized := build.flags != "-O0"
-		for _, call := range calls {
-			for _, a := range call.Arguments {
-				if a.Error != "" || a.Uncertain != (isOptimized && call.Function == "inner") {
-					t.Errorf("%v: %s has %v", build, call.Function, a)
+			s.build("marks.c")
+			calls, _ := s.recordArguments("--args inner,outer", "")
+			isOptimized := build.flags != "-O0"
+			for _, call := range calls {
+				for _, a := range call.Arguments {
+					if a.Error != "" || a.Uncertain != (isOptimized && call.Function == "inner") {
+						t.Errorf("%v: %s has %v", build, call.Function, a)
+					}
 				}
 			}
-		}
-		if text := s.innards("trace replay"); strings.Contains(text, "inner(n=7 (?))") != isOptimized {
-			t.Errorf("%v: the calls are:\n%s", build, text)
-		}
+			if text := s.innards("trace replay"); strings.Contains(text, "inner(n=7 (?))") != isOptimized {
+				t.Errorf("%v: the calls are:\n%s", build, text)
+			}
+		})
 	}
 }
