@@ -102,8 +102,8 @@ func TestTraceArgumentsThatOnlyDWARFVouchesFor(t *testing.T) {
 			s.Write("marks.c", `
 volatile long sink;
 static inline void inner(long n) { sink = n; }
-__attribute__((noipa)) void use(unsigned char c, _Bool b, double d, float f, short h, const char *s) {}
-__attribute__((noipa)) void outer(long n, unsigned char c, _Bool b, double d, float f, short h, const char *s) {
+__attribute__((noipa)) void use(int c, unsigned b, double d, float f, long h, const char *s) {}
+__attribute__((noipa)) void outer(long n, int c, unsigned b, double d, float f, long h, const char *s) {
 	inner(n);
 	use(c, b, d, f, h, s);
 }
@@ -124,4 +124,16 @@ int main(void) { outer(7, 1, 1, 2.5, 3.5, -4, "s"); }
 			}
 		})
 	}
+}
+
+func TestTraceArgumentsBehindRegistersOfClang(t *testing.T) {
+	s := newNestingShell(t, nestingBuild{cc: "clang", flags: "-O2"})
+	s.Write("behind.c", `
+struct point { int x, y; };
+volatile int sink;
+__attribute__((noinline)) void plot(struct point *p) { sink = p->x + p->y; }
+int main(void) { plot(&(struct point){3, 4}); }
+`)
+	s.build("behind.c")
+	s.wantArguments("--args plot", "", "p=A {x = 3, y = 4}")
 }

@@ -87,7 +87,11 @@ func (h *Hook) newLateStores(a *activation, memory target.Fragments) *lateStores
 		s.low, s.high = s.registers[s.abi.Machine.SP], a.CFA
 	}
 	if r, isRehearsal := memory.(*rehearsal); isRehearsal {
-		s.isInFrame, s.isOnStack = func(address uint64) bool { return r.isOnStack(address) && address-a.CFA > mostPassed }, r.isOnStack
+		// Optimized code keeps pointers in any register, and what they point to is to be copied.
+		s.isInFrame = func(address uint64) bool {
+			return s.survey == nil && r.isOnStack(address) && address-a.CFA > mostPassed
+		}
+		s.isOnStack = r.isOnStack
 	} else {
 		s.isInFrame = func(address uint64) bool { return s.low <= address && address < s.high }
 		s.isOnStack = func(address uint64) bool { return s.low <= address && address-mostPassed < s.high }
