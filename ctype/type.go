@@ -100,7 +100,7 @@ const (
 )
 
 // Type is one type. Each field names the kinds that use it, and is zero in the others.
-// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Unprototyped, Vector, Align, Sign, Source, Space, Virtuals or Wide.
+// CTF does not hold Convention, NonTrivial, InDoubt, FromCXX, Unprototyped, Vector, Align, Sign, Source, Target, Space, Virtuals or Wide.
 type Type struct {
 	Kind Kind
 	// Hidden marks a type that yields to its namesakes in a look-up, such as
@@ -135,6 +135,8 @@ type Type struct {
 	// that type, as in "int X::*". For the Function of a Method it is the parameters, as in "(Node &&) const".
 	// For a Pointer that is known to be a reference it is "&" or "&&".
 	Source string
+	// Target is the type of the member, in an Integer or Array that stands for a pointer to one, or None if that was not read.
+	Target ID
 	// Space is the qualifier for the address space that a Pointer leads into, as in "__seg_gs", or empty for the usual one.
 	Space string
 
@@ -202,6 +204,9 @@ func (t *Type) Clone() Type {
 
 // Refs calls visit with the address of every reference in t, in a fixed order.
 func (t *Type) Refs(visit func(*ID)) {
+	if t.Target != None {
+		visit(&t.Target)
+	}
 	switch t.Kind {
 	case Pointer, Typedef, Volatile, Const, Restrict:
 		visit(&t.Ref)

@@ -50,6 +50,8 @@ func fromDebug(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols,
 		convert = fromdwarf.Convert
 	case o.withRoutines:
 		convert = fromdwarf.ConvertWithRoutines
+	case o.Targets:
+		convert = fromdwarf.ConvertWithTargets
 	case o.References:
 		convert = fromdwarf.ConvertWithReferences
 	}

@@ -75,6 +75,8 @@ type Options struct {
 	AsCTF bool
 	// AllSymbols has DWARF give the types of thread-local variables and IFUNCs too.
 	AllSymbols bool
+	// Targets has DWARF give each pointer to a member its ctype.Type.Target.
+	Targets bool
 	// References has DWARF tell those of C++ from pointers.
 	References bool
 

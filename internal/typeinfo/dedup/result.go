@@ -105,7 +105,7 @@ func (m *merger) typeOf(shape []Field, pool *fieldPool) ctype.Type {
 		Reversed: n.Reversed, Hidden: n.Reversed, Convention: n.Convention,
 	}
 	if len(extras) > 0 && !n.Kind.IsTagged() {
-		t.Source = m.Text(extras[0].Name)
+		t.Source, t.Target = m.Text(extras[0].Name), ctype.ID(extras[0].Type)
 		t.Hidden = n.Kind == ctype.Integer
 	}
 	switch n.Kind {

@@ -17,7 +17,7 @@ type Node struct {
 	// Extras counts the last fields of the run, which hold what CTF cannot. In a
 	// Struct each is a virtual method (Value is its slot) or, without a name, a virtual
 	// base. In an Enum each is named by a wide constant, and Value says whose that is.
-	// In an Integer, Array or Function the one extra is named by its Source.
+	// In an Integer, Array or Function the one extra is named by its Source, and leads to its Target.
 	Extras    uint32
 	Bits      uint16
 	BitOffset uint8
@@ -140,7 +140,7 @@ func (u *Unit) addExtras(names *Set, t *ctype.Type, ref func(ctype.ID) Ref) {
 		}
 	}
 	if t.Source != "" {
-		u.Fields = append(u.Fields, Field{Name: names.Name(t.Source)})
+		u.Fields = append(u.Fields, Field{Name: names.Name(t.Source), Type: ref(t.Target)})
 	}
 	if t.Virtuals == nil {
 		return

@@ -45,6 +45,7 @@ type conversion struct {
 	set   *dedup.Set
 	// detailed asks for what CTF cannot hold; see detail.go.
 	detailed         bool
+	withTargets      bool // of pointers to members
 	withReferences   bool // and not pointers in their place
 	withRoutines     bool // see locals.go
 	pointerSize      int  // of the graph
@@ -86,6 +87,11 @@ func ConvertDetailed(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Sy
 // ConvertWithReferences is ConvertDetailed with C++'s references told from pointers.
 func ConvertWithReferences(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
 	return convert(&conversion{file: f, debug: debug, detailed: true, withReferences: true}, symbols, log)
+}
+
+// ConvertWithTargets is ConvertDetailed with the types that pointers to members lead to.
+func ConvertWithTargets(f *elffile.File, debug *debugfile.Debug, symbols *ctfelf.Symbols, log status.Log) (*Result, error) {
+	return convert(&conversion{file: f, debug: debug, detailed: true, withTargets: true}, symbols, log)
 }
 
 // ConvertWithRoutines is ConvertDetailed with the places where each function keeps its variables.

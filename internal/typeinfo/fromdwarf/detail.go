@@ -142,7 +142,11 @@ func (b *builder) spellSources(nodes []dedup.Ref) {
 	spell := func(node dedup.Ref, text func(*speller) string) {
 		s := speller{builder: b, room: maxNameLength, isForComparison: true}
 		if source := text(&s); s.err == nil {
-			b.extras = append(b.extras, extra{node, dedup.Field{Name: b.set.Name(source)}})
+			field := dedup.Field{Name: b.set.Name(source)}
+			if n := b.types.Nodes[node]; b.withTargets && n.Kind == memberPointer {
+				field.Type = n.Ref
+			}
+			b.extras = append(b.extras, extra{node, field})
 		}
 	}
 	for _, m := range b.methods {

@@ -36,7 +36,8 @@ type comparer struct {
 	alike  map[pair]bool // function types that were found the same
 	prints *fingerprints // made when first needed
 
-	exports [2][]symbol // those that were compared
+	exports   [2][]symbol // those that were compared
+	typeinfos []string    // the exports that are a type's run-time information
 
 	followsExports bool // what is being compared was reached from the symbols of a library or an object
 }
@@ -65,7 +66,7 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 		stack = stack[:len(stack)-1]
 		a, b := p[0], p[1]
 		switch {
-		case !spelledAlike(a, b) && !c.areOfOneTemplate(p), a != nil && b != nil && c.isOtherTypedef(p):
+		case !spelledAlike(a, b) && !c.areOfOneTemplate(p) && !c.pointIntoOneTemplate(p), a != nil && b != nil && c.isOtherTypedef(p):
 			// They were marked before their parameters had been compared.
 			for _, f := range functions {
 				delete(c.alike, f)
@@ -74,6 +75,8 @@ func (c *comparer) same(top pair, owner, subject string) bool {
 			c.sides[1].loose = append(c.sides[1].loose, top[1])
 			return false
 		case a == nil, b == nil, a.Kind == ctype.Forward, b.Kind == ctype.Forward, c.alike[p]:
+		case a.Target != ctype.None && b.Target != ctype.None:
+			stack = append(stack, c.follow(a.Target, b.Target))
 		case a.Kind == ctype.Typedef, a.Kind.IsTagged():
 			definitions = append(definitions, p)
 		case a.Kind == ctype.Function:

@@ -95,6 +95,9 @@ func compare(inputs [2]*input, o *Options) *comparer {
 	if isWhole {
 		c.reportOneSided(all)
 	}
+	if len(c.changes) == 0 { // any other change may be the cause, and says more
+		c.compareRegisters()
+	}
 	c.changes, c.skipped = tidy(c.changes), withoutRepeats(c.skipped)
 	return c
 }
@@ -134,7 +137,8 @@ type side struct {
 
 	byAddress, inDoubt, withForward map[*ctype.Type]bool // made when first needed; see passingOf
 
-	occupants map[place]int // made when first needed; see isFolded
+	occupants map[place]int  // made when first needed; see isFolded
+	typedCode map[place]bool // made when first needed; see isBorrowedDestructor
 }
 
 // name is that of a typedef, struct, union or enum.

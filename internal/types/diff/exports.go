@@ -152,7 +152,10 @@ func (c *comparer) compareUntyped(a, b symbol) {
 	switch kind := a.elf.Type(); {
 	case hasCTF && strings.HasPrefix(a.name, "_ZTV"):
 		c.skip(a.name, slotsUnknown)
+	case strings.HasPrefix(a.name, "_ZTI"):
+		c.typeinfos = append(c.typeinfos, a.name)
 	case isDerived(a.name):
+	case (a.typ != nil || c.sides[0].isBorrowedDestructor(a)) && (b.typ != nil || c.sides[1].isBorrowedDestructor(b)):
 	case c.sides[0].Unbound || c.sides[1].Unbound:
 		c.skip(a.name, "the symbol table that the CTF follows was stripped or changed")
 	case hasCTF && kind == elf.STT_TLS:

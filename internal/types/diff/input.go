@@ -16,6 +16,8 @@ import (
 type input struct {
 	*typeinfo.Info
 	tables
+	path      string
+	debugDirs []string
 }
 
 // tables is what is read of a file before its types are.
@@ -115,6 +117,8 @@ func loadBoth(paths [2]string, options [2]typeinfo.Options) (inputs [2]*input, e
 		o := options[i]
 		messages[i] = status.Held{}
 		o.Log.OnMessage, o.AsCTF, o.AllSymbols = messages[i].Log().OnMessage, asCTF, !asCTF
+		o.Targets = true
+		inputs[i].path, inputs[i].debugDirs = paths[i], o.DebugDirs
 		inputs[i].Info, err = typeinfo.Open(paths[i], o)
 		return err
 	}
@@ -139,6 +143,9 @@ func loadBoth(paths [2]string, options [2]typeinfo.Options) (inputs [2]*input, e
 			in.Narrow()
 		}
 		in.dropOuterQualifiers()
+		if inputs[0].byClang != inputs[1].byClang {
+			in.spellOutArrays()
+		}
 		canonical, err := in.Canonical()
 		if err != nil {
 			return inputs, mapfile.Errorf(paths[i], "%w", err)

@@ -153,7 +153,7 @@ func (f *fingerprints) outline(g *ctype.Graph, top *ctype.Type) (p fingerprint) 
 			}
 		}
 		if t.Kind == ctype.Array {
-			queue = append(queue, g.Type(t.Ref))
+			queue = append(queue, g.Type(cmp.Or(t.Target, t.Ref)))
 		} else {
 			t.Refs(func(id *ctype.ID) { queue = append(queue, g.Type(*id)) })
 		}

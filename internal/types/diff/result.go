@@ -56,7 +56,7 @@ func (r *result) addDetails(dwarf *comparer) {
 	}
 	r.skipped = slices.DeleteFunc(r.skipped, func(s Skip) bool { return !stillSkipped[s.Symbol] })
 	for _, s := range dwarf.skipped {
-		if s.Reason == onlyDeclared {
+		if s.Reason == onlyDeclared || s.Reason == undescribed {
 			r.skipped = append(r.skipped, s)
 		}
 	}

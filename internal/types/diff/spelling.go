@@ -3,6 +3,7 @@ package diff
 import (
 	"strings"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/symname"
 )
 
@@ -61,6 +62,14 @@ func (c *comparer) areOfOneTemplate(p pair) bool {
 	a, isNamed := nameOf(p[0])
 	b, _ := nameOf(p[1])
 	return isNamed && a.kind == b.kind && withoutArguments(a.text) == withoutArguments(b.text)
+}
+
+// pointIntoOneTemplate does the same for two pointers to members, whose targets are still to be compared.
+func (c *comparer) pointIntoOneTemplate(p pair) bool {
+	if c.sides[0].byClang == c.sides[1].byClang || p[0] == nil || p[1] == nil || p[0].Target == ctype.None || p[1].Target == ctype.None {
+		return false
+	}
+	return withoutArguments(p[0].Source) == withoutArguments(p[1].Source)
 }
 
 // withoutArguments also drops the names of anonymous namespaces, which are <unnamed> to gcc.

@@ -136,6 +136,7 @@ func (c *comparer) compareSymbols() {
 	c.drain()
 	c.followsExports = false
 	c.skipUnseenClasses()
+	c.skipUndescribedClasses()
 	for i, s := range c.sides {
 		s.forget(ignored[i])
 	}
@@ -257,7 +258,8 @@ func storageOf(s symbol) string {
 // couldType reports whether a symbol's lack of a type says something of its source, and not only of how the file keeps types.
 func (s *side) couldType(sym symbol, asCTF bool) bool {
 	kind := sym.elf.Type()
-	return !s.Unbound && s.LostUnits == 0 && !isDerived(sym.name) && kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS) &&
+	return !s.Unbound && s.LostUnits == 0 && !isDerived(sym.name) && !s.isBorrowedDestructor(sym) &&
+		kind != elf.STT_GNU_IFUNC && kind != elf.STT_NOTYPE && (!asCTF || kind != elf.STT_TLS) &&
 		sym.elf.Bind() != elf.STB_LOCAL && // the optimiser may change how a static is called or stored, which takes its type away
 		((sym.isExport && !strings.HasPrefix(sym.name, "_Z")) || !s.isFolded(sym.elf))
 }
