@@ -13,16 +13,25 @@ func TestDiffFollowsPointersToMembers(t *testing.T) {
 			wantContains(s.t, s.try("ctf diff old.so new.so").Stdout, "struct S: is now passed by address")
 			s.innards("ctf diff new.so new.so")
 		}
+		s.libraries(cc, "struct V { virtual void f(); int a; }; int V::*offset;")
+		s.says(1, "ctf diff old.so new.so", "V: the class is only declared")
 	})
 }
 
 func TestDiffTakesArraysAsEitherCompilerSpellsThem(t *testing.T) {
 	s := newShell(t)
 	s.Write("a.c", `typedef unsigned char id[N]; typedef const id fixed; typedef id two[2];
-		id now; const id none = {0}; const volatile two both; fixed *last; struct dev { const id ids[3]; } dev; void f(const id *p) {}`)
-	s.sh("gcc -g -c -DN=16 a.c -o gcc.o; clang -g -c -DN=16 a.c -o clang.o; clang -g -c -DN=8 a.c -o short.o")
+		id now; const id none = {0}; const volatile two both; fixed *last; struct dev { const id ids[3]; } dev; void f(const id *p) {}
+		typedef const int number; const number *twice;`)
+	s.Do("gcc -g -c -DN=16 a.c -o gcc.o")
+	s.Do("clang -g -c -DN=16 a.c -o clang.o")
+	s.Do("clang -g -c -DN=8 a.c -o short.o")
 	s.innards("ctf diff gcc.o clang.o")
 	wantContains(t, s.try("ctf diff gcc.o short.o").Stdout, "variable none: changed type", "typedef id: changed")
+	s.Write("a.cc", "struct S { int a; } s; typedef S two[2]; const two *p;")
+	s.Do("g++ -g -c a.cc -o gcc.o")
+	s.Do("clang++ -g -c a.cc -o clang.o")
+	s.innards("ctf diff gcc.o clang.o")
 }
 
 func TestDiffSeesAParameterChangeItsRegister(t *testing.T) {
@@ -34,6 +43,10 @@ func TestDiffSeesAParameterChangeItsRegister(t *testing.T) {
 	wantContains(t, s.try("ctf diff old.so new.so").Stdout, "function f: parameter 1 moved from floating-point to integer registers")
 	s.Do("gcc -g -O0 -fPIC -shared -DNEW=1 lib.c -o plain.so")
 	s.innards("ctf diff plain.so new.so")
+	s.Write("union.c", "union u { float f; int i; }; float get(union u x) { return x.f; }")
+	s.Do("gcc -g -O2 -fPIC -shared union.c -o gcc.so")
+	s.Do("clang -g -O2 -fPIC -shared union.c -o clang.so")
+	s.innards("ctf diff gcc.so clang.so")
 }
 
 func TestDiffNamesAThrownClassThatIsNotDescribed(t *testing.T) {

@@ -2,7 +2,13 @@ package arch
 
 import "debug/elf"
 
-// ArgumentSort returns "integer" or "floating-point" for the DWARF number of a register that passes arguments,
+// The sorts of register that pass arguments.
+const (
+	IntegerSort = "integer"
+	FloatSort   = "floating-point"
+)
+
+// ArgumentSort returns the sort for the DWARF number of a register that passes arguments,
 // on the processors whose choice between the two depends on a struct's members. Otherwise it returns "".
 func ArgumentSort(machine elf.Machine, register uint32) string {
 	within := func(first, last uint32) bool { return register >= first && register <= last }
@@ -17,9 +23,9 @@ func ArgumentSort(machine elf.Machine, register uint32) string {
 	}
 	switch {
 	case isInteger:
-		return "integer"
+		return IntegerSort
 	case isFloat:
-		return "floating-point"
+		return FloatSort
 	}
 	return ""
 }

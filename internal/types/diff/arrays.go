@@ -11,9 +11,13 @@ import (
 //	typedef char id[16];   const id none;   // gcc: const char [16]; clang: const id
 //
 // So between the two, every use of such a typedef is written out, with its qualifiers on the elements.
+// gcc also drops a qualifier that a typedef already has, so those go from both.
 
 // qualifierSet has a bit for each kind of qualifier.
 type qualifierSet uint32
+
+// noStorage marks an array that a pointer or a typedef leads to. gcc may record none of its qualifiers.
+const noStorage qualifierSet = 1 << ctype.Pointer
 
 // spellOutArrays leaves the typedefs themselves, which are still compared by name.
 func (in *input) spellOutArrays() {
@@ -23,11 +27,18 @@ func (in *input) spellOutArrays() {
 	for id := range in.Types.All() {
 		ids = append(ids, id)
 	}
-	for _, id := range ids {
-		t := typeinfo.Relinked(*in.Types.Type(id), spell)
-		*in.Types.Type(id) = t
+	spelled := make([]ctype.Type, len(ids))
+	for i, id := range ids {
+		t := *in.Types.Type(id)
+		spelled[i] = typeinfo.Relinked(t, spell)
+		if t.Kind == ctype.Pointer || t.Kind == ctype.Typedef {
+			spelled[i].Ref = a.spell(qualified{t.Ref, noStorage}, 0)
+		}
 	}
 	in.Info = in.Renumbered(in.Types, spell)
+	for i, id := range ids {
+		*in.Types.Type(id) = spelled[i]
+	}
 }
 
 type qualified struct {
@@ -60,10 +71,15 @@ func (a *arraySpeller) spell(q qualified, depth int) ctype.ID {
 	bare := a.strip(q, true)
 	t := a.types.Type(bare.id)
 	if t == nil || t.Kind != ctype.Array || t.Vector || t.Source != "" || depth > cdecl.MaxDepth {
-		if depth == 0 {
+		outer := a.strip(q, false)
+		repeated := outer.qualifiers & a.strip(qualified{outer.id, 0}, true).qualifiers
+		if depth == 0 && repeated == 0 {
 			return q.id
 		}
-		return a.qualify(a.strip(q, false))
+		if depth > 0 && q.qualifiers&noStorage != 0 {
+			return outer.id
+		}
+		return a.qualify(qualified{outer.id, outer.qualifiers &^ repeated})
 	}
 	if _, ok := a.done[bare]; !ok {
 		array := *t

@@ -92,6 +92,9 @@ func (c *comparer) skipUnseenClasses() {
 			if t.Kind == ctype.Forward && (t.FromCXX || c.usesCTF()) {
 				unseen[t.Name] = onlyDeclared
 			}
+			if t.Target != ctype.None {
+				s.noteClassesIn(t.Source, unseen)
+			}
 		}
 		if c.usesCTF() {
 			s.noteBeyondCTF(all, roots, unseen)
@@ -99,6 +102,17 @@ func (c *comparer) skipUnseenClasses() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(unseen)) {
 		c.skip(name, unseen[name])
+	}
+}
+
+// noteClassesIn takes the type of a pointer to a member, whose values depend on the layout of its class.
+func (s *side) noteClassesIn(source string, unseen map[string]string) {
+	before, _, _ := strings.Cut(source, "::*")
+	for i := range before {
+		n := name{ctype.Struct, before[i:]}
+		if (i == 0 || before[i-1] == ' ' || before[i-1] == '(' || before[i-1] == '*') && s.declared[n] && len(s.definitions[n]) == 0 && !isImplementations(n.text) {
+			unseen[n.text] = onlyDeclared
+		}
 	}
 }
 

@@ -44,7 +44,7 @@ func (s *side) undefinedAmong(classes []string) (undefined []string) {
 	for n := range s.definitions {
 		t := s.definitions[n][0]
 		if n.kind == ctype.Typedef { // it may be the only name of a class
-			if t = s.Types.Type(t.Ref); t == nil || !t.Kind.IsTagged() || t.Name != "" {
+			if class := s.Types.Type(t.Ref); class == nil || !class.Kind.IsTagged() || class.Name != "" {
 				continue
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/typeinfo/cdecl"
@@ -12,6 +13,7 @@ import (
 
 // compareRegisters finds the struct parameters that arrive in another sort of register though their types look the same,
 // as an unnamed bit-field can make them. Which register of a sort is no evidence, since "a = b" may need no code.
+// Nor need a location hold at the entry under clang. So the evidence is that gcc has floating-point data in an integer register.
 func (c *comparer) compareRegisters() {
 	machine := c.sides[0].Machine
 	if c.usesCTF() || c.sides[0].form != library || !c.haveOneForm() || machine != c.sides[1].Machine {
@@ -43,10 +45,35 @@ func (c *comparer) compareRegisters() {
 			for _, offset := range slices.Sorted(maps.Keys(old[n])) {
 				register, isKnown := now[n][offset]
 				before, after := arch.ArgumentSort(machine, old[n][offset]), arch.ArgumentSort(machine, register)
-				if isKnown && before != after && before != "" && after != "" {
+				if !isKnown || before == after || before == "" || after == "" {
+					continue
+				}
+				byClang := c.sides[0].byClang
+				if after == arch.IntegerSort {
+					byClang = c.sides[1].byClang
+				}
+				if !byClang && c.sides[0].hasOnlyFloats(id, 0, offset&^7, 0) {
 					c.report(subjectOf(a, b), "abi-changed", strconv.Itoa(n+1), before, after, "parameter %d moved from %s to %s registers", n+1, before, after)
 				}
 			}
 		}
 	}
+}
+
+// hasOnlyFloats reports whether a type at an offset puts nothing but floating-point numbers in the 8 bytes at word.
+func (s *side) hasOnlyFloats(id ctype.ID, offset, word uint64, depth int) bool {
+	const deepest = 8
+	size, _ := s.Types.Size(id)
+	t := s.Types.Type(s.Types.Resolve(id))
+	switch {
+	case t == nil, depth > deepest:
+		return false
+	case offset >= word+8, offset+size <= word, t.Kind == ctype.Float:
+		return true
+	case t.Kind == ctype.Array:
+		element := s.Types.Type(s.Types.Resolve(t.Ref))
+		return element != nil && element.Kind == ctype.Float
+	}
+	isOther := func(m ctype.Member) bool { return !s.hasOnlyFloats(m.Type, offset+m.Offset/8, word, depth+1) }
+	return cdecl.IsAggregate(t) && !slices.ContainsFunc(t.Members, isOther)
 }
