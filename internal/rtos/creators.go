@@ -27,6 +27,8 @@ type Kernel struct {
 	// Current, if not "", is the variable through which Trampoline finds the task's control block. The entry and its
 	// argument are neighbours there. Otherwise Trampoline is passed the entry.
 	Current string
+	// Restart, if not "", is the function that has a task begin again with what its control block then holds.
+	Restart string
 	// Records, if not "", starts the names of the variables in which the kernel describes tasks. Nothing writes to them.
 	Records string
 	// CountsBytesIf is a symbol of the port that counts in bytes what the others count in words.
@@ -153,10 +155,10 @@ func threadX() Kernel {
 	return Kernel{
 		Name: ThreadX,
 		Creators: append(
-			each(Creator{Name: at(2), Entry: at(3), Argument: at(4), Buffer: at(5), Size: at(6)}, "_txe_thread_create", "_tx_thread_create"),
+			each(Creator{Block: at(1), Name: at(2), Entry: at(3), Argument: at(4), Buffer: at(5), Size: at(6)}, "_txe_thread_create", "_tx_thread_create"),
 			Creator{Function: "_tx_thread_reset", IsInternal: true}),
 		Marks: []string{"_tx_thread_current_ptr"}, Planted: []string{"_tx_thread_shell_entry"},
-		Trampoline: "_tx_thread_shell_entry", Current: "_tx_thread_current_ptr",
+		Trampoline: "_tx_thread_shell_entry", Current: "_tx_thread_current_ptr", Restart: "_tx_thread_reset",
 		Starts: []string{"_tx_initialize_kernel_enter"},
 		Enders: []string{"_tx_thread_terminate", "_tx_thread_delete", "_txe_thread_terminate", "_txe_thread_delete"},
 	}

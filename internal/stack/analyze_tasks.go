@@ -11,6 +11,7 @@ import (
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
 	"github.com/innards-dev/innards/internal/status"
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // addTaskEntries makes a root of each function that runs as a task. Those are replaced by their tasks later.
@@ -103,7 +104,17 @@ func (c *rootChooser) rootOfTask(t *graph.Task, root bound.Root) bound.Root {
 		g.Contexts = append(g.Contexts, context)
 		call(t.Trampoline, graph.ContextID(len(g.Contexts)), 0)
 		start.Reasons = append(start.Reasons, graph.Reason{Kind: graph.RTOS, At: t.At,
-			Detail: "a task starts in " + g.Functions[t.Trampoline].Name + ", which calls the function that it was created with"})
+			Detail: "a task starts in " + g.Functions[t.Trampoline].Name + ", which calls the function that it was created with, and passes the argument that it was given"})
+	}
+	for _, id := range t.OtherEntries {
+		switch {
+		case id == graph.NoFunction:
+			start.Sites = append(start.Sites, graph.Site{At: t.At, Detail: "the function in the task's control block may be replaced by one that is no constant"})
+		case t.Trampoline == graph.NoFunction || root.HasExtra:
+			call(id, 0, 0)
+		default:
+			call(id, 0, g.Functions[t.Trampoline].Frame)
+		}
 	}
 	for _, id := range t.Destructors {
 		if id == graph.NoFunction {
@@ -201,6 +212,9 @@ func (c *rootChooser) holdToSizes(o *bound.Options) error {
 	if unsized != nil {
 		g.Notes = append(g.Notes, "not checked, since no linker symbol gives their size: "+strings.Join(unsized, ", ")+"; give them budgets under [roots]")
 	}
+	if slices.ContainsFunc(g.Functions, setsSignalStack) {
+		g.Notes = append(g.Notes, "a stack that is given to sigaltstack is not checked: give each signal handler that runs on it a budget under [roots]")
+	}
 	if c.otherTasks != nil {
 		g.Notes = append(g.Notes, "not among the chosen roots, so not checked: "+status.Count(len(c.otherTasks), "task")+", "+status.Examples(c.otherTasks))
 	}
@@ -209,6 +223,11 @@ func (c *rootChooser) holdToSizes(o *bound.Options) error {
 			"set a budget in innards.toml, or creates_task for a kernel that is not known)")
 	}
 	return nil
+}
+
+func setsSignalStack(f graph.Function) bool {
+	isIt := func(name string) bool { return symname.Unversioned(name) == "sigaltstack" }
+	return isIt(f.Name) || slices.ContainsFunc(f.Aliases, isIt)
 }
 
 // mainStackSize returns what the linker script gives the main stack, or 0. Its two ends say more than a size that is only the least.

@@ -43,6 +43,7 @@ const (
 	RTOS             Kind = "rtos"           // a fact about a known kernel, which the Detail states
 	TaskVariables    Kind = "task-variables" // the variables that describe a task are written only where that is seen
 	BufferSize       Kind = "buffer-size"    // a buffer whose end is not known is as large as the stack in it is said to be
+	NoGuard          Kind = "no-guard"       // no code that is not followed takes pages out of the buffer that a task is given
 	OwnStack         Kind = "own-stack"      // all of the buffer that a task is given is its own while it lives
 	NotInlined       Kind = "not-inlined"    // no task is created by an inlined copy of a creating function
 	UserContext      Kind = "user-context"   // what a kernel of the configuration saves on a task's stack

@@ -15,6 +15,8 @@ type Task struct {
 	// Entry is the program's function, or NoFunction if it cannot be found. It runs in Context.
 	Entry   ID
 	Context ContextID
+	// OtherEntries may be put in the place of Entry before the task starts. NoFunction stands for any that are not known.
+	OtherEntries []ID
 	// Trampoline is the kernel's function that calls Entry, or NoFunction if the task starts in Entry.
 	Trampoline ID
 	// EntryCalls are the addresses of its calls to Entry, or nil if they were not told from its other indirect calls.

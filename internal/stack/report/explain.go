@@ -32,6 +32,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.MissingContext, "what the kernel saves on the task's stack is not known"},
 		{graph.TaskVariables, "the variables that describe these tasks are written only where the code is seen to"},
 		{graph.BufferSize, "a buffer whose end is not known is as large as the stack in it is said to be"},
+		{graph.NoGuard, "no code that is not followed makes a part of these buffers a guard"},
 		{graph.OwnStack, "all of the buffer that a task is given is its own while it lives"},
 		{graph.NotInlined, "the function that creates these tasks was not inlined to create others"},
 		{graph.UserContext, "the kernel puts no more on a task's stack than the context that you gave"},

@@ -48,6 +48,8 @@ type creation struct {
 	// follows are the creations that a path has made before it.
 	follows []made
 	reasons []graph.Reason
+	// otherEntries are what the program stores in the place of the entry.
+	otherEntries []graph.ID
 	// classes are the virtual tables of an argument that is a local object.
 	classes []uint64
 	doubt   string // why the entry is not known
@@ -307,7 +309,7 @@ func (r *reader) finish(c *exact.Call) {
 	if output := r.value(r.Output); output.IsKnown() {
 		c.Store(output, exact.Value{}, r.Convention.WordSize)
 	}
-	if r.Block.Number != 0 && !r.OnlyNames {
+	if r.kernel.Name == rtos.Zephyr && r.Block.Number != 0 && !r.OnlyNames {
 		c.Return(r.value(r.Block))
 	} else {
 		c.Return(exact.Value{})

@@ -13,6 +13,8 @@ import (
 //	s = mmap(0, 65536, PROT_READ | PROT_WRITE, ...);      s = mmap(0, 65536, PROT_NONE, ...);
 //	mprotect(s, 16384, PROT_NONE);                        mprotect(s + 16384, 49152, PROT_READ | PROT_WRITE);
 //	pthread_attr_setstack(&a, s, 65536);                  49,152 bytes either way
+//
+// There are other ways than those that are followed, so on Linux every such stack has the assumption graph.NoGuard.
 
 const smallestPage = 4096
 
@@ -20,12 +22,23 @@ const smallestPage = 4096
 type guard struct {
 	extent
 	isMapping bool // it is all of a new mapping, of which the upper part is yet to be opened
+	// isStray says that it is from a call that seldom makes a guard, so it counts only where it is seen to be in a stack.
+	isStray bool
+	// unmaps says that it is no guard if it takes in all of a stack, which is then being freed.
+	unmaps bool
 }
 
 func (f *finder) findProtectors() {
 	f.protects = map[graph.ID]int{}
 	var pending []graph.ID
-	for _, name := range []string{"mprotect", "pkey_mprotect", "mmap", "mmap64"} {
+	names := []string{"mprotect", "pkey_mprotect", "mmap", "mmap64"}
+	f.strays = map[graph.ID]string{}
+	for _, name := range []string{"munmap", "madvise", "mremap", "syscall"} {
+		if id := f.functionNamed(name); id != graph.NoFunction && f.isOnLinux() {
+			f.strays[id], names = name, append(names, name)
+		}
+	}
+	for _, name := range names {
 		if id := f.functionNamed(name); id != graph.NoFunction {
 			f.protects[id], pending = 0, append(pending, id)
 			f.ReadsAll(id)
@@ -58,6 +71,10 @@ func (r *run) protect(c *exact.Call) bool {
 	if n, isKnown := r.machine.Uint(c.Argument(2)); isKnown && n <= largestStack {
 		g.bytes = binio.RoundUp(int64(n), smallestPage)
 	}
+	if name := r.strays[c.Callee]; name != "" {
+		r.addStray(c, name, g)
+		return true
+	}
 	protection, isKnown := r.machine.Uint(c.Argument(3))
 	mayBeNone := c.Argument(3).MayBeZero()
 	if allocate := r.models[c.Callee]; allocate != nil {
@@ -74,6 +91,66 @@ func (r *run) protect(c *exact.Call) bool {
 	}
 	c.Return(result)
 	return true
+}
+
+// addStray does a call that may take some pages away, though it mostly serves other ends.
+func (r *run) addStray(c *exact.Call, name string, g guard) {
+	const firstHarmfulAdvice = 100 // MADV_HWPOISON; MADV_GUARD_INSTALL is 102
+	r.protections = append(r.protections, site{c.Function(), c.At})
+	switch advice, isKnown := r.machine.Uint(c.Argument(3)); {
+	case name == "syscall":
+		r.handToKernel(c.Argument(2))
+	case name == "mremap":
+		r.handToKernel(g.start)
+	case name == "madvise" && isKnown && advice < firstHarmfulAdvice:
+	case name == "munmap" && g.bytes == 0 && r.hasStackAt(g.start):
+	default:
+		g.unmaps = name == "munmap"
+		r.addIfPlaced(g)
+	}
+	c.Skip()
+}
+
+// handToKernel is for an argument of a system call that may do anything to the pages there.
+func (r *run) handToKernel(pointer exact.Value) {
+	if r.isOnLinux() {
+		r.addIfPlaced(guard{extent: extent{start: pointer.OrZero(false)}})
+	}
+}
+
+func (r *run) addIfPlaced(g guard) {
+	g.isStray = true
+	if _, isVariable := r.machine.Near(g.start); (isVariable || g.start.IsLocal()) && !slices.Contains(r.guards, g) {
+		r.guards = append(r.guards, g)
+	}
+}
+
+// hasStackAt reports whether a task has been created on a buffer that starts at or above a pointer.
+func (r *run) hasStackAt(pointer exact.Value) bool {
+	for _, all := range r.found {
+		for i := range all {
+			for _, buffer := range all[i].buffers {
+				if offset, isNear := buffer.start.From(pointer); isNear && offset >= 0 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// spares reports whether a stray guard is not seen to cut a buffer short.
+func (g guard) spares(buffer extent) bool {
+	offset, isNear := g.start.From(buffer.start)
+	switch {
+	case !g.isStray:
+		return false
+	case !isNear:
+		return !buffer.start.IsKnown() || !g.start.SharesSpace(buffer.start)
+	case g.bytes == 0:
+		return offset < 0
+	}
+	return g.unmaps && offset <= 0 && offset+g.bytes >= buffer.bytes
 }
 
 // open takes some pages off the upper end of a new mapping that could not be written.
@@ -94,6 +171,7 @@ func (c *creation) leaveOut(guards []guard) {
 	for _, buffer := range c.buffers {
 		for _, g := range guards {
 			switch offset, isNear := g.start.From(buffer.start); {
+			case g.spares(buffer):
 			case !g.start.IsKnown() || !buffer.start.IsKnown() || (isNear && g.bytes == 0 && offset < buffer.bytes):
 				c.size, c.hasSize = 0, false
 			case isNear && offset < buffer.bytes:
@@ -128,7 +206,7 @@ func (f *finder) addOtherGuards(all []creation) {
 
 func (f *finder) runForGuards(id graph.ID) *run {
 	r := &run{finder: f, start: id}
-	r.machine = f.machine(exact.Watcher{}, surveySteps)
+	r.machine = f.machine(exact.Watcher{Trap: r.handToKernel}, surveySteps)
 	r.machine.Call = func(c *exact.Call) {
 		if !r.protect(c) {
 			r.pass(r.machine, c, exact.Value.IsLocal, runsGetters)
@@ -144,6 +222,7 @@ func (f *finder) addGuardsOf(c *creation, r *run) {
 	isPlaced := !slices.ContainsFunc(c.buffers, func(buffer extent) bool { return !buffer.start.IsKnown() })
 	for _, g := range r.guards {
 		switch {
+		case g.isStray && (!isPlaced || !g.start.IsKnown()):
 		case !isPlaced || !g.start.IsKnown():
 			c.addReason(graph.OwnStack, "the pages that "+f.Graph.Functions[r.start].Name+" protects are elsewhere")
 		case !g.start.IsLocal():

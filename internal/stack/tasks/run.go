@@ -64,7 +64,7 @@ func (f *finder) run(id graph.ID, effort effort) map[uint64][]creation {
 
 func (f *finder) runOnce(id graph.ID, effort effort) map[uint64][]creation {
 	r := &run{finder: f, start: id, effort: effort, found: map[uint64][]creation{}, repeated: map[uint64]bool{}, planted: map[exact.Value][]uint64{}}
-	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend}
+	w := exact.Watcher{Call: r.call, Wants: r.wants, Reach: r.reach, Repeats: r.repeats, Store: r.store, Lend: r.lend, Trap: r.handToKernel}
 	if effort >= runsGetters {
 		w.Bounds = f.boundsInFrame
 	}

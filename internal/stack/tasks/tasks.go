@@ -41,6 +41,7 @@
 //	deferred     the bodies of OpenMP's tasks
 //	uses         the tasks' functions whose address serves for more than to create them
 //	threads      what the C library takes of a thread's stack
+//	restarts     the entries and arguments that the program puts into a control block
 //	trampoline   the kernel's call to a task's function
 package tasks
 
@@ -121,6 +122,8 @@ type finder struct {
 	variables    *variables // nil until they are needed
 	// protects has the functions that change the protection of pages, by how many calls lie between.
 	protects map[graph.ID]int
+	// strays are the names of those among them that only now and then make a guard.
+	strays map[graph.ID]string
 	// suppliesStacks says that the attributes of a thread may have a buffer.
 	suppliesStacks bool
 	isOnLinux      func() bool
@@ -144,6 +147,7 @@ func Find(in *Input) {
 	f.addOtherGuards(creations)
 	f.findOverlaps(creations)
 	f.findRepeats(creations)
+	f.findChangedBlocks(creations)
 	for i := range creations {
 		f.Graph.Tasks = append(f.Graph.Tasks, f.taskOf(&creations[i]))
 	}
@@ -151,6 +155,7 @@ func Find(in *Input) {
 	f.findReturnAddresses()
 	f.findDestructors(creations)
 	f.findOtherUses(creations)
+	f.addRestarts(creations)
 }
 
 func (f *finder) machine(w exact.Watcher, fuel int) *exact.Machine {
@@ -160,7 +165,7 @@ func (f *finder) machine(w exact.Watcher, fuel int) *exact.Machine {
 func (f *finder) taskOf(c *creation) graph.Task {
 	t := graph.Task{
 		RTOS: c.creator.kernel.Name, Name: c.name, Stack: c.size, Creator: c.creator.Function, At: graph.At(c.at), Entry: c.entry,
-		Trampoline: f.functionNamed(c.creator.kernel.Trampoline),
+		Trampoline: f.functionNamed(c.creator.kernel.Trampoline), OtherEntries: c.otherEntries,
 	}
 	if c.entry == graph.NoFunction {
 		t.Trampoline = graph.NoFunction
@@ -184,6 +189,9 @@ func (f *finder) taskOf(c *creation) graph.Task {
 	}
 	if c.trustsBuffer && c.size > 0 {
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.BufferSize, At: t.At, Detail: fmt.Sprint(c.size, " bytes")})
+	}
+	if c.buffers != nil && c.size > 0 && f.isOnLinux() {
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.NoGuard, At: t.At, Detail: fmt.Sprint(c.size, " bytes")})
 	}
 	t.Reasons = append(t.Reasons, c.reasons...)
 	f.judgeFrames(&t, c)

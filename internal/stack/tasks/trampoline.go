@@ -14,7 +14,7 @@ func (f *finder) findEntryCalls() {
 		if !slices.ContainsFunc(f.Graph.Tasks, func(t graph.Task) bool { return t.RTOS == kernel.Name && t.Trampoline != graph.NoFunction }) {
 			continue
 		}
-		calls := f.entryCallsOf(&kernel)
+		calls, _ := f.entryCallsOf(&kernel)
 		for i := range f.Graph.Tasks {
 			if t := &f.Graph.Tasks[i]; t.RTOS == kernel.Name {
 				t.EntryCalls = calls
@@ -24,7 +24,8 @@ func (f *finder) findEntryCalls() {
 }
 
 // entryCallsOf runs the trampoline with a control block in which each word is a mark of its own place.
-func (f *finder) entryCallsOf(kernel *rtos.Kernel) (calls []uint64) {
+// The offset is that of the entry in the block.
+func (f *finder) entryCallsOf(kernel *rtos.Kernel) (calls []uint64, offset uint64) {
 	const block, marks, largestBlock = nowhere, nowhere + 0x10000, 1024
 	m := f.machine(exact.Watcher{}, surveySteps)
 	current := f.Symbols.Find(kernel.Current)
@@ -46,14 +47,14 @@ func (f *finder) entryCallsOf(kernel *rtos.Kernel) (calls []uint64) {
 			isEntry = pointer-marks < largestBlock && argument == pointer+uint64(m.WordSize)
 		}
 		if c.IsIndirect && isKnown && isEntry {
-			calls = append(calls, c.At)
+			calls, offset = append(calls, c.At), pointer-marks
 		} else {
 			others = append(others, c.At)
 		}
 		c.Skip()
 	}
 	if !m.Run(f.functionNamed(kernel.Trampoline), m.Number(marks)) {
-		return nil
+		return nil, 0
 	}
-	return slices.DeleteFunc(calls, func(at uint64) bool { return slices.Contains(others, at) })
+	return slices.DeleteFunc(calls, func(at uint64) bool { return slices.Contains(others, at) }), offset
 }

@@ -68,6 +68,8 @@ type Watcher struct {
 	Store func(p *Path, address, value Value, size int)
 	// Lend sees every pointer that is passed to a function which is not run.
 	Lend func(pointer Value, callee graph.ID)
+	// Trap sees each register that a system call may take for an argument.
+	Trap func(argument Value)
 	// Bounds returns the offsets between which lies the variable at an offset in a function's frame, if that is known.
 	Bounds func(function graph.ID, offset int64) (start, end int64, isKnown bool)
 	// Lose sees every pointer to a variable that is stored outside the stack, or is no longer followed.

@@ -52,6 +52,9 @@ func (r *runner) execute(p *Path, n *node) bool {
 	if n.Inst.Trap {
 		for argument := range r.TrapArguments.All() {
 			p.lend(p.regs[argument], graph.NoFunction)
+			if r.Trap != nil {
+				r.Trap(p.regs[argument])
+			}
 		}
 		(&Call{Path: p, Callee: graph.NoFunction, sp: p.regs[r.SP]}).Clobber()
 	}

@@ -54,6 +54,9 @@ func (v Value) MayBeLower() bool { return v.kind == around && v.space == inFile 
 // IsLocal reports whether it points into the stack, or into a block from an allocator.
 func (v Value) IsLocal() bool { return v.kind != unknown && v.space >= onStack }
 
+// SharesSpace reports whether two pointers are into the same block, both into the stack, or both into the file.
+func (v Value) SharesSpace(other Value) bool { return v.space == other.space }
+
 // Plus returns the value that is some bytes higher.
 func (v Value) Plus(bytes int64) Value {
 	if v.kind != unknown {
