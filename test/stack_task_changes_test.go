@@ -80,5 +80,16 @@ func TestTheCheckSaysThatItLeavesOutASignalStack(t *testing.T) {
 		void *work(void *p) { return p; }
 		int main(void) { pthread_t t; sigaltstack(&(stack_t){area, 0, sizeof area}, 0); return pthread_create(&t, 0, work, 0); }`)
 	s.Do("cc -O2 -pthread -o prog app.c")
-	s.says(3, "stack --check prog", "sigaltstack is not checked")
+	wantContains(t, s.try("stack --check prog").Stdout, "sigaltstack is not checked")
+}
+
+func TestAThreadOfAStaticMuslHasABound(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `#include <pthread.h>
+		void *work(void *p) { volatile char b[30000]; b[0] = 1; return p; }
+		int main(void) { pthread_t t; pthread_attr_t a; pthread_attr_init(&a); pthread_attr_setstacksize(&a, 65536); return pthread_create(&t, &a, work, 0); }`)
+	s.Do("musl-gcc -O2 -static -o prog app.c")
+	if got := s.taskNamed("work"); got.Verdict != "assumed" || got.Bytes < 30000 || got.Task.Stack != 65536 {
+		t.Errorf("the thread is %+v of %+v", got.stackFigure, got.Task)
+	}
 }

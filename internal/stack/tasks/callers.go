@@ -113,7 +113,7 @@ func (f *finder) originsOf(id graph.ID) []graph.ID {
 func (f *finder) mayInterrupt(id, other graph.ID) bool {
 	origins := f.originsOf(id)
 	if len(origins) == 0 {
-		return f.Image.IsHosted && len(f.originsOf(other)) > 0
+		return f.isHosted() && len(f.originsOf(other)) > 0
 	}
 	return len(origins) > 1 || !slices.Equal(origins, f.originsOf(other))
 }

@@ -74,7 +74,7 @@ func (v *variables) isInWalkedSection(address uint64) bool {
 	// The start-up code walks the ordinary sections too, to give them their first values.
 	isOrdinary := slices.ContainsFunc([]string{".data", ".sdata", "datas", ".relocate"}, func(name string) bool { return strings.HasSuffix(s.Name, name) })
 	first, extent := v.at(start)
-	if first == nil || address < extent.End || !v.startsObject(start) || (isOrdinary && (start == s.Start || v.Image.IsHosted)) {
+	if first == nil || address < extent.End || !v.startsObject(start) || (isOrdinary && (start == s.Start || v.isHosted())) {
 		return false
 	}
 	return first.hasEscaped || slices.ContainsFunc(first.writes, func(w write) bool { return !w.isExact })
@@ -86,7 +86,7 @@ func (f *finder) hasOtherLibraries() bool {
 		isNamed := func(stem string) bool { return strings.HasPrefix(name, stem) }
 		return isOfCLibrary(name) || slices.ContainsFunc([]string{"libstdc++.", "libgcc_s.", "libgnat", "libgnarl"}, isNamed)
 	}
-	return !f.Image.IsHosted || slices.ContainsFunc(f.Program.MissingLibraries(), func(name string) bool { return !isRunTime(name) })
+	return !f.isHosted() || slices.ContainsFunc(f.Program.MissingLibraries(), func(name string) bool { return !isRunTime(name) })
 }
 
 const mostFollowedArguments = 8

@@ -19,7 +19,7 @@ import (
 func (f *finder) judgeFrames(t *graph.Task, c *creation) {
 	for _, owner := range c.frames {
 		name := f.Graph.Functions[owner].Name
-		isStartUp := !f.Image.IsHosted && !slices.ContainsFunc(f.originsOf(owner), func(id graph.ID) bool { return !f.startsProgram(id) })
+		isStartUp := !f.isHosted() && !slices.ContainsFunc(f.originsOf(owner), func(id graph.ID) bool { return !f.startsProgram(id) })
 		reason := graph.Reason{Kind: graph.OwnStack, At: t.At, Detail: "the frame of " + name + ", which holds its stack, lasts as long as it does"}
 		if f.outlives(c, owner) {
 			reason.Kind, reason.Detail = graph.SharedStack, "its stack is in the frame of "+name+", which returns"

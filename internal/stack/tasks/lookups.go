@@ -15,7 +15,7 @@ import (
 // addLookups adds a task with no entry for each creator that the program may look up by name.
 // Where a name is no constant, it may be any that the file has as a string.
 func (f *finder) addLookups() {
-	if !f.Image.IsHosted {
+	if !f.isHosted() {
 		return
 	}
 	sites, hasOthers := f.findLookups()

@@ -330,7 +330,7 @@ func (r *run) load(_ *exact.Path, address exact.Value, size int) exact.Value {
 		return exact.Value{}
 	}
 	v := r.variables.only(r.machine, at, size)
-	if v.IsKnown() && found.isHanded() && (r.Image.IsHosted || len(r.originsOf(r.start)) > 0) {
+	if v.IsKnown() && found.isHanded() && (r.isHosted() || len(r.originsOf(r.start)) > 0) {
 		if len(found.holders) > 1 && (!r.variables.knowsAllWrites(found) || r.variables.only(r.machine, at, size) != v) {
 			extent = frame.Range{} // which no task gets
 		}

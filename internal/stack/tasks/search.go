@@ -32,7 +32,7 @@ func limitsOf(in *Input) limits {
 		bytes += in.Size(id)
 	}
 	switch {
-	case in.Image.IsHosted && bytes > largestHosted:
+	case in.isHosted() && bytes > largestHosted:
 		return limits{fuel: 200_000, mostGoals: 64, mostEffort: skipsHelpers}
 	case bytes > largestFirmware:
 		return limits{fuel: 10_000_000, mostGoals: 2000, mostEffort: runsGetters}

@@ -99,6 +99,11 @@ type Input struct {
 	Log      status.Log
 }
 
+// isHosted is also true of a program with a static musl, which has neither a dynamic section nor a note of its system.
+func (in *Input) isHosted() bool {
+	return in.Image.IsHosted || (in.Symbols.Defines("__clone") && in.Symbols.Defines("__copy_tls"))
+}
+
 // site is a call, or the start of an inlined one.
 type site struct {
 	function graph.ID
@@ -219,7 +224,7 @@ func (f *finder) addOverhead(t *graph.Task, c *creator) {
 	case t.RTOS == rtos.User:
 		t.OverheadReasons = []graph.Reason{{Kind: graph.MissingContext, At: t.At, Detail: "creates_task gives no context"}}
 	case t.RTOS != rtos.Ada && t.RTOS != rtos.POSIX:
-	case !f.Image.IsHosted:
+	case !f.isHosted():
 		t.OverheadReasons = []graph.Reason{{Kind: graph.MissingContext, At: t.At, Detail: "the run-time library is not one that is known"}}
 	case c.IsBare:
 		t.Overhead = bareOverhead

@@ -140,7 +140,7 @@ func (v *variables) surveyWith(id graph.ID, depth effort, steps int) bool {
 // inLoadImage reads the first values of variables where they are kept in flash, so that their copy gives them no others.
 func (v *variables) inLoadImage(m *exact.Machine, pointer exact.Value, size int) exact.Value {
 	address, isKnown := m.Uint(pointer)
-	if !isKnown || v.Image.IsHosted || v.IsVariable(address) {
+	if !isKnown || v.isHosted() || v.IsVariable(address) {
 		return exact.Value{}
 	}
 	for i := range v.Program.File.Segments {

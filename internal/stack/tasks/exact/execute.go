@@ -52,6 +52,8 @@ func (r *runner) execute(p *Path, n *node) bool {
 	if n.Inst.Trap {
 		for argument := range r.TrapArguments.All() {
 			p.lend(p.regs[argument], graph.NoFunction)
+		}
+		for argument := range (r.TrapArguments | r.ArgumentSet()).All() {
 			if r.Trap != nil {
 				r.Trap(p.regs[argument])
 			}
