@@ -132,6 +132,11 @@ func TestATimerTaskWithNoTimersCallsNothing(t *testing.T) {
 			t.Errorf("with %s the tasks are %+v", name, got)
 		}
 	}
+	// Without local symbols, nothing shows that there was no LTO.
+	s.Do(bareCortexM + "m3 -Os -g -o prog app.c kernel.c -DCREATES=1 -DxTimerCreate=keep -Dstatic= -Wl,-x")
+	if got := s.tasks("prog"); len(got) != 1 || got[0].Bytes < 900 {
+		t.Errorf("with -x the tasks are %+v", got)
+	}
 }
 
 func TestANameIsReadThroughByteRegistersAndAFill(t *testing.T) {

@@ -185,6 +185,9 @@ func (f *finder) taskOf(c *creation) graph.Task {
 	if assumed == graph.TypedMemory {
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: assumed, At: t.At, Detail: "its argument stays of the class that it was constructed as, or one that the code is seen to put in its place"})
 	}
+	if t.Context != 0 && t.RTOS == rtos.User { // whose control block the program may be able to change
+		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.RTOS, At: t.At, Detail: "a task only ever starts with the argument that it was created with"})
+	}
 	if c.usesVariables || assumed == graph.TaskVariables {
 		t.Reasons = append(t.Reasons, graph.Reason{Kind: graph.TaskVariables, At: t.At})
 	}
