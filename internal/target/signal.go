@@ -63,6 +63,14 @@ func (t *Target) DecodeSignal(info []byte) Signal {
 // IsSent reports whether a process is known to have sent the signal.
 func (s Signal) IsSent() bool { return s.IsFromKill() || (s.HasCode && s.Code == CodeOfThreadKill) }
 
+// Notifier names what the program had asked to send it the signal, or is "". Such a signal is no fault, whatever its number.
+func (s Signal) Notifier() string {
+	const timer, messageQueue, asyncIO, readyFile, asyncLookup = -2, -3, -4, -5, -60
+	return map[int]string{
+		timer: "a timer", messageQueue: "a message queue", asyncIO: "asynchronous I/O", readyFile: "a file that is ready", asyncLookup: "a name lookup",
+	}[s.Code]
+}
+
 // IsFromKill reports whether it was sent to the whole process, and not to one thread.
 func (s Signal) IsFromKill() bool {
 	return s.HasCode && (s.Code == CodeOfKill || s.Code == CodeOfQueue)

@@ -56,7 +56,6 @@ type Cause struct {
 	Stack string `json:"-"`
 
 	subject    string // what tells two faults in one place apart, and is the same in each run
-	needsPlace bool   // without a frame of the program's own, there is no signature
 	isByKernel bool   // it was a kernel that reported the overflow
 	depth      int    // of the first frame that may be the place
 }

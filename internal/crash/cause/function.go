@@ -19,6 +19,7 @@ type function struct {
 	module  *target.Module
 	link    string    // the symbol, without the suffix of a clone or a version
 	name    string    // as in the source, without parameters
+	piece   string    // see pieceOf
 	whole   *function // of which this is the cold part, or nil
 	start   uint64
 	code    []byte
@@ -57,6 +58,7 @@ func (c *crash) functionAt(address uint64) *function {
 			}
 		}
 		f.link = strings.TrimSuffix(symname.Origin(symname.Unversioned(s.Name)), ".abi0")
+		f.piece = pieceOf(s.Name)
 		f.name = symname.WithoutParameters(symname.Demangle(f.link))
 		extent, f.isPlain = program.Range{Start: s.Address, End: s.End()}, s.IsPlain
 	} else if fde, _ := p.FDEAt(linked); fde != nil {
@@ -67,6 +69,17 @@ func (c *crash) functionAt(address uint64) *function {
 		f.start, f.code = extent.Start+f.module.Bias, code[:min(uint64(len(code)), extent.End-extent.Start, longestFunction)]
 	}
 	return f
+}
+
+// pieceOf tells a function's cold part and its clones from its body, for which it returns "".
+func pieceOf(symbol string) string {
+	if _, isCold := symname.ColdParent(symbol); isCold {
+		return ".cold"
+	}
+	if symname.IsClone(symbol) {
+		return ".clone"
+	}
+	return ""
 }
 
 // nearFrames is how far from the fault a run-time system's frames are looked for.

@@ -26,7 +26,7 @@ func (c *crash) goPanic() *Cause {
 	if depth < 0 {
 		return nil
 	}
-	cause := c.panicWithTextIn(depth, Cause{Kind: Panic, Detail: "a fatal error of Go's runtime", needsPlace: true})
+	cause := c.panicWithTextIn(depth, Cause{Kind: Panic, Detail: "a fatal error of Go's runtime"})
 	if cause.Message == "stack overflow" && c.findNamed("runtime.newstack") == depth+1 {
 		cause.Kind, cause.Detail, cause.Message = StackOverflow, c.describeRecursion(), ""
 	}

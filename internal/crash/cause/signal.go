@@ -65,7 +65,8 @@ func (c *crash) signalSavedAt(trampoline *unwind.Frame) target.Signal {
 		return target.Signal{}
 	}
 	s := c.DecodeSignal(info)
-	isSound := (s.Code > 0 && s.Code < highestCode) || s.Code == target.CodeOfKernel || (s.IsSent() && s.Sender > 0 && s.Sender <= highestPID)
+	isSound := (s.Code > 0 && s.Code < highestCode) || s.Code == target.CodeOfKernel || s.Notifier() != "" ||
+		(s.IsSent() && s.Sender > 0 && s.Sender <= highestPID)
 	if !isSound || !s.DumpsCore() {
 		return target.Signal{}
 	}
@@ -150,8 +151,10 @@ func (c *crash) kernelSignal(name string) *Cause {
 	return cause
 }
 
-// isFromOutside reports whether another process sent the signal.
-func (c *crash) isFromOutside() bool { return c.signal.IsSent() && c.signal.Sender != c.PID }
+// isFromOutside reports whether another process sent the signal, or something such as a timer did.
+func (c *crash) isFromOutside() bool {
+	return (c.signal.IsSent() && c.signal.Sender != c.PID) || c.signal.Notifier() != ""
+}
 
 // explainSignal is for a death in which no run-time system had a part.
 func (c *crash) explainSignal() *Cause {
@@ -161,10 +164,14 @@ func (c *crash) explainSignal() *Cause {
 		return cause
 	}
 	switch {
+	case s.Notifier() != "":
+		return &Cause{Kind: SentSignal, Detail: name + " from " + s.Notifier()}
 	case c.isFromOutside() && s.Sender == 0:
 		return &Cause{Kind: SentSignal, Detail: name + " from outside the process's PID namespace"}
 	case c.isFromOutside():
 		return &Cause{Kind: SentSignal, Sender: s.Sender, Detail: fmt.Sprintf("%s from process %d of user %d", name, s.Sender, s.User)}
+	case s.Code < 0 && !s.IsSent():
+		return &Cause{Kind: SentSignal, Detail: fmt.Sprintf("%s with the code %d", name, s.Code)}
 	case s.HasCode && !s.IsSent():
 		return c.explainFault()
 	}

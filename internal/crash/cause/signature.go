@@ -9,11 +9,13 @@ package cause
 //
 // Offsets count from the function, so they stay as they are when other code moves. A function with no symbol goes by
 // the shape of its code. A stack overflows at any step of a recursion, so its place is the set of functions that recur.
+// If tail calls have left no frame of the program's own there is no signature, as unrelated faults would share it.
 
 import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -36,7 +38,7 @@ func (c *crash) signature(cause *Cause) string {
 	}
 	if len(recurring) == 0 {
 		place := c.place(cause.Kind, cause.depth)
-		if place == nil && cause.needsPlace {
+		if isKnownByCondition := cause.Kind == Assertion && cause.subject != ""; place == nil && c.Board == nil && !isKnownByCondition {
 			return ""
 		}
 		if place == nil && len(c.frames) > 0 {
@@ -53,14 +55,20 @@ func (c *crash) place(kind Kind, first int) (parts []string) {
 	isDeliberate := kind == Abort || kind == Assertion || kind == Exception || kind == Panic
 	for depth := first; depth < len(c.frames); depth++ {
 		f := c.functionOf(depth)
-		if f.module == nil || f.isSystem() || c.frames[depth].Trampoline {
+		if f.module == nil || c.frames[depth].Trampoline {
+			continue
+		}
+		if f.isSystem() && !f.isInvoker() && (depth > 0 || !f.isDisposer()) {
 			continue
 		}
 		part := c.identify(f)
 		if kind != StackOverflow && !c.isFromOutside() && f.code != nil {
-			part += "+" + hex(c.frames[depth].PC-f.start)
+			part += f.pieceMark() + "+" + hex(c.frames[depth].PC-f.start)
 		} else if f.code == nil {
 			part += "+" + hex(c.frames[depth].PC-f.module.Bias)
+		}
+		if kind == Abort && len(parts) == 0 && depth > first && c.mayHideTailCall(depth) {
+			part += " to " + c.identify(c.functionOf(depth-1))
 		}
 		parts = append(parts, part)
 		if !isDeliberate || c.isOrdinary(f) || len(parts) > mostHelpers {
@@ -70,11 +78,76 @@ func (c *crash) place(kind Kind, first int) (parts []string) {
 	return parts
 }
 
-// identify returns what stands for a function in every build that has the same code for it.
-func (c *crash) identify(f *function) string {
-	if f.link != "" {
-		return f.name
+// pieceMark keeps equal offsets in a function's body, its cold part and its clones apart.
+func (f *function) pieceMark() string {
+	switch {
+	case f.piece == ".cold":
+		return ""
+	case f.piece == "" && f.link != "" && f.module.Code().Symbols().Find(f.link+".cold") != nil:
+		return ".hot"
 	}
+	return f.piece
+}
+
+// mayHideTailCall reports whether a frame's call may have led to any of several of the system's functions.
+func (c *crash) mayHideTailCall(depth int) bool {
+	for address, in := range c.instructions(c.functionOf(depth)) {
+		if in.Flow == insn.Call && address+uint64(in.Len) == c.frames[depth].PC {
+			if in.Via != insn.None {
+				return true
+			}
+			callee := c.functionAt(in.Target)
+			return callee.link != "" && (!callee.isSystem() || callee.isInvoker())
+		}
+	}
+	return c.frames[depth].IsVague || c.frames[depth].HidesMore
+}
+
+// identify returns what stands for a function in every build that has the same code for it.
+// The mangled name tells apart overloads, closures and the instances of a template.
+func (c *crash) identify(f *function) string {
+	if f.link == "" {
+		return c.shapeOf(f)
+	}
+	identity := f.link
+	if f.module != c.Program {
+		library, _, _ := strings.Cut(f.module.Name, ".") // without its version
+		identity += " in " + library
+	}
+	if f.hasNamesake() {
+		identity += " of " + f.sourceName() + " " + c.shapeOf(f)
+	}
+	return identity
+}
+
+// hasNamesake reports whether the module has another function of this name, as when two files each have a static one.
+func (f *function) hasNamesake() bool {
+	files, bodies := map[string]bool{}, map[uint64]bool{}
+	for _, s := range f.module.Code().Symbols().Functions() {
+		if !strings.HasPrefix(s.Name, f.link) || symname.Origin(s.Name) != f.link {
+			continue
+		}
+		if s.File != "" {
+			files[s.File] = true
+		}
+		if pieceOf(s.Name) == "" {
+			bodies[s.Address] = true
+		}
+	}
+	return len(files) > 1 || len(bodies) > 1
+}
+
+// sourceName returns that of the file which defines a function, or "". With DWARF, the copies of a header's function have the same one.
+func (f *function) sourceName() string {
+	frames, _ := f.module.Code().AppendFrames(nil, f.start-f.module.Bias) // whoever names the frames reports any damage
+	if len(frames) == 0 {
+		return ""
+	}
+	return path.Base(frames[len(frames)-1].File)
+}
+
+// shapeOf returns a hash of a function's instructions that leaves out addresses.
+func (c *crash) shapeOf(f *function) string {
 	shape := sha256.New()
 	for _, in := range c.instructions(f) {
 		if in.Padding {

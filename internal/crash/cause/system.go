@@ -9,6 +9,8 @@ package cause
 import (
 	"slices"
 	"strings"
+
+	"github.com/innards-dev/innards/internal/symname"
 )
 
 // isSystem reports whether a function is of a language's own libraries.
@@ -22,6 +24,27 @@ func (f *function) isSystem() bool {
 		return isOfCxx(f.link) || f.name == "abort_message"
 	}
 	return isOfC(f.name) || isOfRust(f.name) || isOfGo(f.link)
+}
+
+// isInvoker reports whether a function is a library's template that exists to run one callable of the program's.
+// That is usually inlined into it, and its caller, which goes through a pointer, is the same for all of them.
+func (f *function) isInvoker() bool {
+	hasAny := func(s string, words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
+	}
+	if strings.HasSuffix(f.name, "{{vtable.shim}}") || hasAny(f.name, "__rust_begin_short_backtrace", "{shim:vtable") {
+		return true
+	}
+	name := symname.Demangle(f.link)
+	holdsPointer := hasAny(name, "(*)", "::*)") && !hasAny(name, "{lambda", "$_")
+	return !holdsPointer && hasAny(f.link,
+		"17_Function_handlerI", "11_State_implI", "11_Task_stateI", "9_S_invokeI", "17__gen_vtable_implI", // libstdc++
+		"6__funcI", "11__call_implI", "11__call_funcI", "14__thread_proxy", "19__async_assoc_stateI", "20__packaged_task_funcI", "12__dispatcherI") // libc++
+}
+
+// isDisposer reports whether a function destroys the object of a shared_ptr, whose destructor may be inlined into it.
+func (f *function) isDisposer() bool {
+	return (strings.HasSuffix(f.name, "::_M_dispose") && strings.Contains(f.name, "_Sp_counted_")) || strings.HasSuffix(f.name, "::__on_zero_shared")
 }
 
 func hasPrefix(s string, prefixes ...string) bool {

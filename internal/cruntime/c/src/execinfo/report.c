@@ -54,15 +54,18 @@ static void add_heading(struct text *text, const char *signal_name, const siginf
         text_string(text, cause);
         text_char(text, ')');
     }
-    /* A positive code is a fault, which has an address. Any other signal was sent, and has a sender. */
-    if (info->si_code > 0 && info->si_code != SI_KERNEL) {
+    /* The address and the sender share their bytes with a timer's ID and a file's events, so the code says which there is. */
+    bool is_sent = info->si_code == SI_USER || info->si_code == SI_QUEUE || info->si_code == SI_TKILL;
+    if (info->si_code > 0 && info->si_code != SI_KERNEL && info->si_signo != SIGABRT) {
         uintptr_t address = (uintptr_t)info->si_addr;
         text_string(text, " at ");
         text_hex(text, address);
         /* A push faults just under the stack pointer, and a large frame leaves it beyond the stack. */
         if (info->si_signo == SIGSEGV && (sp - address < PAGE || (address - sp < 1 << 20 && !memory_probe(sp))))
             text_string(text, ", probably a stack overflow,");
-    } else if (info->si_code <= 0 && info->si_pid != process) {
+    } else if (info->si_code == SI_TIMER) {
+        text_string(text, " from a timer");
+    } else if (is_sent && info->si_pid > 0 && info->si_pid != process) {
         add_labelled(text, " from process ", (uint64_t)info->si_pid);
     }
     add_labelled(text, " in process ", (uint64_t)process);
