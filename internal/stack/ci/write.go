@@ -167,7 +167,9 @@ func (w writer) edge(from graph.ID, target string, s graph.Site) {
 	if w.shared[s.Likely] {
 		w.attribute("likely", strconv.Itoa(int(s.Likely)))
 	}
-	w.attribute("field", escape(s.Member, ""))
+	if len(w.graph.Set(s.OfOtherMembers)) == 0 { // else a list for the member would replace them
+		w.attribute("field", escape(s.Member, ""))
+	}
 	w.attribute("detail", escape(s.Detail, ""))
 	if s.Depth != w.graph.Functions[from].Frame {
 		w.attribute("depth", strconv.FormatInt(s.Depth, 10))

@@ -89,7 +89,10 @@ func (b *builder) addTargetsInOtherObjects() {
 			if hasContexts[id] { // which would replace all the sites at its address
 				site.At = graph.Place{}
 			}
-			f.Sites = append(f.Sites, graph.Site{Tail: site.Tail, Depth: site.Depth, At: site.At, Member: site.Member, Detail: "other objects may hold targets"})
+			f.Sites = append(f.Sites, graph.Site{
+				Tail: site.Tail, Depth: site.Depth, At: site.At, Member: site.Member, OfOtherMembers: site.OfOtherMembers,
+				Detail: "other objects may hold targets",
+			})
 		}
 	}
 }

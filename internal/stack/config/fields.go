@@ -41,7 +41,11 @@ func (a *applier) applyFields() error {
 		for _, p := range places[entry.name()] {
 			if site := &p.function.Sites[p.site]; site.Rule.IsOpen() {
 				site.Detail = site.Member
-				p.function.SettleSite(p.site, targets...)
+				sets := slices.Clip(targets)
+				if len(a.graph.Set(site.OfOtherMembers)) > 0 {
+					sets = append(sets, site.OfOtherMembers)
+				}
+				p.function.SettleSite(p.site, sets...)
 			}
 		}
 	}

@@ -127,6 +127,8 @@ type Site struct {
 	At      Place
 	Detail  string // the table, the class and slot, or the type
 	Member  string // that the pointer is loaded from, as "netif.output", if types tell
+	// OfOtherMembers are the targets that it gets from other structs, which a cast may put in the place of that of Member.
+	OfOtherMembers SetID
 	// Likely holds, for a guess, the targets that were seen to reach the call before the pointer was lost.
 	Likely SetID
 	// Sure holds those that reach it through no index, and no memory of unknown type. A fact about a library never removes one.

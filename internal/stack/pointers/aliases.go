@@ -37,6 +37,7 @@ func (t *typedSolver) eachReached(places *node, visit func(members.Word)) {
 // storeAliased is for a store of a word. The value's node may be nil.
 func (b *body) storeAliased(s *lift.Store, value *node, words []members.Word, isWhole bool) {
 	b.loseStored(s.Value, words, isWhole)
+	b.hold(s.Value, words)
 	if s.IsDirect || !isWhole || !haveOneTarget(words) { // addCasts has seen the others
 		b.castStored(s.Value, words)
 	}

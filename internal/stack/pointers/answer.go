@@ -14,9 +14,9 @@ type answer struct {
 	// rule is Unresolved if it may go to any function whose address is taken.
 	rule graph.Rule
 	// The lists are sorted. See graph.Site for what they mean.
-	targets, likely, sure []graph.ID
-	member                string
-	mayLeave              bool
+	targets, likely, sure, others []graph.ID
+	member                        string
+	mayLeave                      bool
 	// isBlank says that no function was followed to the call, with no proof that none gets there.
 	isBlank bool
 }
@@ -97,6 +97,7 @@ func (a answer) join(b answer) answer {
 	}
 	a.targets, a.likely = sortedSet(slices.Concat(a.targets, b.targets)), sortedSet(slices.Concat(a.likely, b.likely))
 	a.sure, a.mayLeave = sortedSet(slices.Concat(a.sure, b.sure)), a.mayLeave || b.mayLeave
+	a.others = sortedSet(slices.Concat(a.others, b.others))
 	a.isBlank = a.isBlank && b.isBlank
 	return a
 }
@@ -187,6 +188,12 @@ func (m *contextMaker) settle(site *graph.Site, a answer) {
 	}
 	if a.rule.IsGuess() {
 		site.Likely = m.sets.of(sortedSet(slices.Concat(a.likely, a.sure)))
+	}
+	others := slices.DeleteFunc(slices.Clone(a.others), func(id graph.ID) bool {
+		return a.rule != graph.Unresolved && !slices.Contains(a.targets, id)
+	})
+	if len(others) > 0 {
+		site.OfOtherMembers = m.sets.of(others)
 	}
 	site.Sure = m.sets.of(a.sure)
 }

@@ -27,6 +27,7 @@ func (t *typedSolver) narrow(c *call, a answer) answer {
 		isVirtual = b.isVirtual(address) || b.isByClasses[c.Pointer.From]
 		if w, isOnly := b.onlyCodeAt(address); isOnly && w.Member != nil {
 			a.member, prototype = w.Name, w.Prototype
+			a.others = b.otherTargets(c.Pointer.From)
 		}
 	}
 	if pointer.has.tokens() != 0 || b.Code.IsPartial || (isVirtual && b.hasFoldedTwin()) {

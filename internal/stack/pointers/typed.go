@@ -61,6 +61,7 @@ type typedSolver struct {
 	vtables            vtables
 	recasts            recasts
 	pointees           pointees
+	objects            objects
 	isAliased          map[[2]*node]bool // see passAliased
 	overlaid           map[overlay]bool
 	sharedLevels       map[sharing]int          // how many levels of pointers shareIfAlike has been through
@@ -108,6 +109,10 @@ type body struct {
 	arrivals []*node // by Var
 	asked    []parameter
 	callers  []directCall
+
+	// These are for objects.go.
+	objectNodes []*node              // by Var
+	others      map[lift.Var][]*node // what a load gets from members that it is not declared as
 }
 
 // addConstraints runs beside the points-to analysis, so nothing in it may read what that finds, other than by way of afterFlow.
@@ -178,6 +183,7 @@ func newTypedSolver(s *solver) *typedSolver {
 		elements: map[members.Place]element{}, counts: map[ctype.ID]int{}, lost: t.newNode(), found: t.newNode(),
 		throughLost: map[*ctype.Type]*node{}, inLost: t.newNode(),
 	}
+	t.objects = objects{map[ctype.ID]*heldObjects{}, map[members.Place]*node{}, map[ctype.ID]bool{}}
 	t.put(t.summed, summed)
 	t.recasts = recasts{isNoted: map[cast]bool{}, alike: map[base][]base{}, hasVariable: map[ctype.ID]bool{}}
 	for i := range t.Functions {

@@ -124,6 +124,9 @@ func (b *body) passArgument(index int, callee *body, p parameter) {
 		return
 	}
 	if words, _ := b.parameterWords(callee.function, p.place); a != nil && !a.IsDoubtful && len(words) > 0 {
+		if c.Kind != lift.Direct {
+			b.hold(a.Term, words)
+		}
 		if id, isFunction := b.functionIn(a.Term); isFunction && !slices.ContainsFunc(words, isCode) {
 			b.flowInto(a.Term, b.loose) // it is passed as a pointer to data
 		} else if isFunction && c.Kind == lift.Direct {

@@ -54,6 +54,7 @@ func (t *typedSolver) addData() {
 		if target := (lift.Term{Offset: int64(n), Flags: lift.IsAddress}); isKnown && !isFunction {
 			words, isWhole := everywhere.wordsAt(address)
 			everywhere.loseStored(target, words, isWhole)
+			everywhere.hold(target, words)
 			everywhere.castStored(target, words)
 			everywhere.noteStoredRecast(target, words)
 		}
@@ -183,6 +184,9 @@ func (b *body) addStore(s *lift.Store) {
 			b.noteCast(id, words)
 		}
 		b.store(s.Address, value, b.strayOf(s, words, isWhole))
+		if value != b.summed && prototypesOf(words) != nil {
+			b.storeOthers(s.Address, words, value)
+		}
 		b.storeHooks(value, words)
 		b.loosenUnfollowed(s, words)
 	}
@@ -395,6 +399,9 @@ func (b *body) load(v lift.Var, to *node) {
 		if len(b.vtables.points) > 0 && d.Address.From >= lift.FirstVar && isMember(w) && w.Prototype != nil {
 			b.ifNoClass = append(b.ifNoClass, func() { b.loadSpelledSlot(v, w, to) })
 		}
+	}
+	if prototypesOf(words) != nil {
+		b.loadOthers(v, words, to)
 	}
 	a := b.variableAt(d.Address)
 	switch {
