@@ -23,6 +23,8 @@ type Board struct {
 	Reason string
 	// Running has the TID and Name of the task that the firmware printed as the current one, or zeros.
 	Running Thread
+	// IsInInterrupt says that the kernel counts an interrupt in progress, and so has moved to the handlers' stack.
+	IsInInterrupt bool
 	// Damage has the warnings about inputs that are cut short or damaged.
 	Damage []string
 	// Kernel is nil until the tasks of an RTOS have been listed.

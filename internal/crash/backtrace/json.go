@@ -40,6 +40,7 @@ type jsonFrame struct {
 	Vector      *int   `json:"vector,omitempty"`
 	IsInterrupt bool   `json:"interrupt,omitempty"`
 	HidesMore   bool   `json:"hides_tail_calls,omitempty"`
+	FollowsGap  bool   `json:"follows_gap,omitempty"`
 	Assumed     bool   `json:"file_assumed,omitempty"`
 	Doubt       string `json:"uncertain,omitempty"`
 	FoldedInto  string `json:"folded_into,omitempty"`
@@ -82,7 +83,7 @@ func foundBy(f unwind.Position, isFromRegisters bool) string {
 
 func (r *report) appendJSONFrames(frames []jsonFrame, f unwind.Position, folding codemap.Folding, isFromRegisters bool) []jsonFrame {
 	p := r.placeOf(f, folding)
-	shared := jsonFrame{PC: fmt.Sprintf("%#x", f.PC), Inferred: f.Evidence != unwind.Recorded}
+	shared := jsonFrame{PC: fmt.Sprintf("%#x", f.PC), Inferred: f.Evidence != unwind.Recorded, FollowsGap: f.FollowsGap}
 	shared.FoundBy, shared.HidesMore = foundBy(f, isFromRegisters), f.HidesMore
 	if f.Exception && f.Vector != unwind.UnknownVector {
 		shared.Vector, shared.IsInterrupt = new(int(f.Vector&^unwind.InterruptBit)), f.Vector&unwind.InterruptBit != 0

@@ -84,6 +84,9 @@ func (r *report) writeFrames(w *bufio.Writer, s *stack, full bool) {
 		for j, f := range frames[:length] {
 			folding := s.foldingAt(depth + j)
 			p := r.placeOf(f, folding)
+			if f.FollowsGap {
+				_, _ = w.WriteString("       ... frames of the handler may be missing\n")
+			}
 			if f.Exception {
 				_, _ = fmt.Fprintf(w, "       <%s>\n", cause.NameOfVector(r.target.Processor, f.Vector))
 			}

@@ -58,6 +58,8 @@ func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
 	case cause != nil:
 	case hasFaulted:
 		cause = c.explainException()
+	case c.hasLeftMainStack():
+		cause, c.blamed = &Cause{Kind: StackOverflow, InferredFrom: "a handler's frames that go on into a task's stack"}, new(c.blameMain())
 	default:
 		return nil
 	}
@@ -200,7 +202,7 @@ func (c *boardCrash) explainException() (cause *Cause) {
 		cause.Kind = StackOverflow
 		cause.inferFrom("a stack pointer below its stack")
 	}
-	if f := c.faultingFrame(); f != nil && f.Evidence == unwind.Scanned && cause.Kind != StackOverflow {
+	if f := c.faultingFrame(); f != nil && f.Evidence >= unwind.Scanned && cause.Kind != StackOverflow {
 		cause.inferFrom("an exception's frame that is a guess")
 	}
 	if c.doubt != "" && cause.InferredFrom != c.doubt {

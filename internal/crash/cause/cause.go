@@ -69,10 +69,11 @@ func (c *Cause) Text() string {
 	case Assertion:
 		line = "failed assertion"
 	}
+	isRepeated := strings.EqualFold(c.Message, line)
 	if c.Detail != "" {
 		line += ", " + c.Detail
 	}
-	if c.Message != "" {
+	if c.Message != "" && !isRepeated {
 		line += ": " + c.Message
 	}
 	if c.InferredFrom != "" {

@@ -4,6 +4,7 @@ package cause
 //
 //	the kernel's hook                    the task that it was passed, or else the one whose paint is broken
 //	EXC_RETURN                           bit 2 is set: the running task; it is clear: the main stack
+//	the kernel's count of interrupts     it is not 0: the main stack
 //	the frames, up to the next handler   the stack that holds the outermost
 //	the handler's own stack pointer      at the end of the main stack: that; far from it: the running task
 //
@@ -17,7 +18,6 @@ import (
 
 	"github.com/innards-dev/innards/internal/crash/unwind"
 	"github.com/innards-dev/innards/internal/program"
-	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/target"
 )
 
@@ -84,14 +84,14 @@ func (c *boardCrash) isElsewhere(b blame) bool {
 }
 
 func (c *boardCrash) firstStack() blame {
-	own, main := blameTask(c.thread), blame{Range: c.mainStack(), name: "the main stack"}
+	own, main := blameTask(c.thread), c.blameMain()
 	hasTask := c.thread.Task != nil || c.thread.Name != ""
 	switch side := c.side(); {
 	case side == unwind.ProcessSide && hasTask:
 		return own
 	case side == unwind.ProcessSide:
 		return blame{name: "the process stack"}
-	case side == unwind.MainSide:
+	case side == unwind.MainSide, c.Board.IsInInterrupt && main.End != 0:
 		return main
 	}
 	isCortexM := c.Processor.MayBeCortexM && !c.Processor.MayHaveModes
@@ -113,6 +113,8 @@ func (c *boardCrash) firstStack() blame {
 	switch {
 	case isHandler && (isCortexM || main.End != 0):
 		return main
+	case !isCortexM && hasTask && own.End > own.Start && own.End < msp && msp < main.Start && main.Start-msp <= boardGuard:
+		return main // the task's own stack lies further down
 	case !isCortexM && hasTask:
 		return own
 	case !isCortexM:
@@ -156,23 +158,31 @@ func (c *boardCrash) isOnProcessStack() bool {
 	return side == unwind.ProcessSide || (side == unwind.UnknownSide && len(c.frames) == 0 && c.Board.Special["psp"] != 0)
 }
 
-// mainStack returns the stack that handlers run on: a kernel's array for that, or else what the linker script names.
-func (c *boardCrash) mainStack() program.Range {
-	code := c.Program.Code()
-	for _, port := range rtos.Ports() {
-		if array := code.Symbols().Find(port.InterruptStack); port.InterruptStack != "" && array != nil && array.Size > 0 {
-			return program.Range{Start: array.Address, End: array.Address + array.Size}
+func (c *boardCrash) mainStack() program.Range { return c.unwinder.MainStack() }
+
+func (c *boardCrash) blameMain() blame { return blame{Range: c.mainStack(), name: "the main stack"} }
+
+// isInOthersStack reports whether a stack pointer is in the stack of a task that was switched out.
+func (c *boardCrash) isInOthersStack(sp uint64) bool {
+	return slices.ContainsFunc(c.Threads[1:], func(t target.Thread) bool { return blameTask(&t).holds(sp) })
+}
+
+// hasLeftMainStack reports whether calls lead from the main stack down into that of a task which lies below it.
+func (c *boardCrash) hasLeftMainStack() bool {
+	main, isBelow := c.blameMain(), false
+	for _, f := range c.frames {
+		sp, _ := c.sp(&f)
+		isBelow = isBelow && !f.Exception
+		switch {
+		case f.Evidence >= unwind.Scanned:
+			return false
+		case isBelow && main.holds(sp) && sp > main.Start && !blameTask(c.thread).holds(sp):
+			return !c.Processor.HasTrapVector || c.Board.Kernel == nil || !c.Board.Kernel.IsSwitching(f.PC)
+		case sp < main.Start && main.Start-sp <= boardGuard && (c.isInOthersStack(sp) || blameTask(c.thread).holds(sp)):
+			isBelow = true
 		}
 	}
-	for _, ends := range rtos.MainStackEnds() {
-		if start, end := code.Symbols().Find(ends.Bottom), code.Symbols().Find(ends.Top); start != nil && end != nil && start.Address < end.Address {
-			return program.Range{Start: start.Address, End: end.Address}
-		}
-	}
-	if s := code.File.Section(".stack"); s != nil {
-		return program.Range{Start: s.Address, End: s.Address + s.Size}
-	}
-	return program.Range{}
+	return false
 }
 
 // isJustBelowStack reports whether an address is where the stack would go on.
@@ -201,8 +211,7 @@ func (c *boardCrash) isBelowStack() bool {
 // isBetweenTasks reports whether the fault came in the kernel's switch, which was still on the stack of the task before.
 func (c *boardCrash) isBetweenTasks(sp uint64) bool {
 	isUsedUp := c.thread.Task != nil && c.thread.Task.IsUsedUp()
-	return c.Board.Kernel != nil && c.Board.Kernel.IsSwitching(c.frames[0].PC) && !isUsedUp &&
-		slices.ContainsFunc(c.Threads[1:], func(t target.Thread) bool { return blameTask(&t).holds(sp) })
+	return c.Board.Kernel != nil && c.Board.Kernel.IsSwitching(c.frames[0].PC) && !isUsedUp && c.isInOthersStack(sp) && c.stack() != c.blameMain()
 }
 
 // faultingSP returns the stack pointer that the exception's frame was pushed with, or one near it.
@@ -279,6 +288,9 @@ func (c *boardCrash) settleOverflow(cause *Cause) {
 	if b.task != nil && cause.isByKernel {
 		cause.subject = b.task.Name
 	}
+	if sp, _ := c.thread.Registers.Get(c.Processor.SP.DWARF()); b.Range == c.mainStack() && sp < b.Start && b.Start-sp <= boardGuard {
+		c.MarkTrampled(&target.Task{StackStart: b.Start}, b.Start-sp+mpuGuard) // the handlers' callees went lower
+	}
 	if b.task == nil || b.task.Task == nil || b.isAtTop {
 		return
 	}
@@ -294,7 +306,10 @@ func (c *boardCrash) settleOverflow(cause *Cause) {
 	// A kernel's check fails a few words before the end, and no fault has then stopped the writes.
 	mayHavePassed := b.task.Task.Free == 0 || !b.task.Task.IsUsedUp()
 	b.task.Task.Catch()
-	if cause.isByKernel && !c.isFault(c.vector) && mayHavePassed {
-		c.MarkTrampled(b.task.Task, mpuGuard)
+	switch t := b.task.Task; {
+	case t.IsUnsure && !t.IsUsedUp(): // one frame has passed over the paint, and nothing tells where it ended
+		c.MarkTrampled(t, boardGuard)
+	case t.IsUnsure, cause.isByKernel && !c.isFault(c.vector) && mayHavePassed:
+		c.MarkTrampled(t, mpuGuard)
 	}
 }

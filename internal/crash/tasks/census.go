@@ -46,11 +46,12 @@ type census struct {
 	blockSize uint64
 	describe  func(*task) // reads a task's name and stack; nil if the layouts are not known
 
-	current    uint64
-	elsewhere  []uint64 // the tasks that further cores are running
-	isStarting bool     // no task has run yet
-	tasks      []*task
-	byBlock    map[uint64]*task
+	current       uint64
+	elsewhere     []uint64 // the tasks that further cores are running
+	isStarting    bool     // no task has run yet
+	isInInterrupt bool     // as a target.Board has it
+	tasks         []*task
+	byBlock       map[uint64]*task
 }
 
 // newCensus returns nil if the firmware has no kernel that is known.

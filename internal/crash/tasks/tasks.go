@@ -54,7 +54,10 @@ func List(t *target.Target) error {
 	}
 	c.measureStacks()
 	s := newSwitcher(c, t)
-	t.Board.Kernel = s
+	t.Board.Kernel, t.Board.IsInInterrupt = s, c.isInInterrupt
+	if len(t.Threads) > 0 {
+		s.recoverPSP(&t.Threads[0])
+	}
 	if len(t.Threads) > 0 && t.Threads[0].TID == 0 {
 		t.Threads[0].TID = int(s.ownerOf(&t.Threads[0]))
 	}
@@ -91,16 +94,20 @@ func (s *switcher) isStartUp(address uint64, isOffTask bool) bool {
 }
 
 // ownerOf returns the task that the board's registers belong to, or 0. The kernel's pointer may be set before that task runs.
+// A handler's stack pointer says nothing of that: if its stack has overflowed, it may be in that of any task.
 func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	const mostFrames = 1000
 	isInReset := false // the outermost frame so far
 	var last *task     // whose stack the outermost frames are on
+	isHandler := false // those frames
 	current, count, isWhole, isInSwitch := s.byBlock[s.current], 0, true, false
+	main := s.unwinder.MainStack()
 	for frame, err := range s.unwinder.Frames(live) {
 		// The step out of a switch has noted what is pending.
 		count++
 		if err != nil || count > mostFrames || frame.Evidence == unwind.Scanned || isInSwitch {
-			isWhole = false
+			_, isLost := errors.AsType[*unwind.LostFrameError](err)
+			isWhole, isHandler = false, isHandler || isLost || s.isInInterrupt
 			break
 		}
 		sp, _ := frame.Registers.Get(s.processor.SP.DWARF())
@@ -108,11 +115,19 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 			return 0
 		}
 		isInSwitch, isInReset = s.inSwitch[frame.PC], s.unwinder.IsInResetCode(frame.Address()) && (current == nil || !current.holds(sp))
-		if holder := s.holderOf(sp); holder != nil && (last == nil || last != current) {
+		if frame.Exception && current != nil {
+			last, isHandler = nil, frame.Within != 0
+		}
+		holder := s.holderOf(sp)
+		if holder != nil && (last == nil || last != current) {
 			last = holder
 		}
+		isHandler = isHandler || s.inTrap[frame.PC] || (holder == nil && main.Start < sp && sp < main.End)
 	}
 	hasOneCore := len(s.elsewhere) == 0
+	if isHandler && current != nil && hasOneCore {
+		last = nil
+	}
 	switch {
 	case s.isStarting, isInReset:
 		return 0

@@ -65,6 +65,9 @@ func (c *census) readZephyr() error {
 		}
 		return err
 	}
+	const deepestNesting = 16 // a larger count has been overwritten
+	nested := c.get(base, c.optional(kernel, "cpus.nested"))
+	c.isInInterrupt = c.takeError() == nil && c.processor.HasTrapVector && len(c.elsewhere) == 0 && nested > 0 && nested <= deepestNesting
 	var damage error
 	seen := map[uint64]bool{}
 	for thread := c.get(base, first); thread != 0 || c.err != nil; thread = c.get(thread, next) {

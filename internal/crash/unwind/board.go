@@ -137,7 +137,8 @@ func (u *Unwinder) startsFor(address uint64) []uint64 {
 	})
 	slices.SortStableFunc(sizeless, func(a, b program.Symbol) int { return cmp.Compare(b.Address, a.Address) })
 	for _, s := range sizeless {
-		if s.Size != 0 || len(entries) == mostLabels {
+		// A label at the end of a section starts nothing.
+		if s.Size != 0 || len(entries) == mostLabels || !u.process.IsCode(s.Address) {
 			break
 		}
 		entries = append(entries, s.Address)
@@ -182,19 +183,23 @@ func (u *Unwinder) instructionsOf(part frame.Part) iter.Seq2[uint64, *insn.Inst]
 }
 
 // isCalled reports whether some function calls the one around an address directly, which none does with a task's.
-func (u *Unwinder) isCalled(address uint64) bool {
+func (u *Unwinder) isCalled(address uint64) bool { return u.callsOf(address) != nil }
+
+// callsOf returns the return address of each direct call of the function around an address.
+func (u *Unwinder) callsOf(address uint64) []uint64 {
 	starts := u.startsFor(address)
 	if starts == nil {
-		return false
+		return nil
 	}
 	if u.called == nil {
-		u.called = map[uint64]bool{}
+		u.called = map[uint64][]uint64{}
 		symbols, _ := symbolsAt(u.process, address)
 		for _, caller := range symbols.Functions() {
 			part, _ := u.walker.code.Part(caller.Address)
-			for _, in := range u.instructionsOf(part) {
-				if in.Flow == insn.Call && in.Via == insn.None {
-					u.called[in.Target] = true
+			for at, in := range u.instructionsOf(part) {
+				// A function is met once for each of its names.
+				if after := at + uint64(in.Len); in.Flow == insn.Call && in.Via == insn.None && !slices.Contains(u.called[in.Target], after) {
+					u.called[in.Target] = append(u.called[in.Target], after)
 				}
 			}
 		}

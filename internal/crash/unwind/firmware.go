@@ -137,7 +137,7 @@ func (t *traps) stepOut(here *Frame, s *site) (Frame, error) {
 	case t.startsStack(here):
 		return Frame{}, errOutermost
 	case errors.Is(err, errNoReturnAddress) && t.isInHandlerMode():
-		return t.guessException(&caller)
+		return t.stepWithoutReturn(here, &caller)
 	case errors.Is(err, errNoMeans):
 		return t.stepByScan(here)
 	case err == nil && t.isReturnTarget(caller.PC):

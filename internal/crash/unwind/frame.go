@@ -56,6 +56,8 @@ type Position struct {
 	IsVague bool
 	// Exception says that the processor left this frame to run the handler that is the next frame inwards.
 	Exception bool
+	// FollowsGap says that the next frame inwards is not seen to be that handler, so that frames may be missing between the two.
+	FollowsGap bool
 	// Vector is then a Cortex-M's exception number, or RISC-V's cause with InterruptBit, or else UnknownVector.
 	Vector uint16
 }

@@ -36,7 +36,7 @@ func (u *Unwinder) handlerAt(address uint64) handler {
 		return h
 	}
 	part, _ := u.walker.code.Part(entry)
-	if symbols, _ := symbolsAt(u.process, entry); !part.IsSized {
+	if symbols, _ := symbolsAt(u.process, entry); symbols != nil && !part.IsSized {
 		if next, exists := symbols.NextCode(entry); exists {
 			part.Code = part.Code[:min(uint64(len(part.Code)), next-entry)]
 		}

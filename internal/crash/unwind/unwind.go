@@ -79,10 +79,10 @@ type Unwinder struct {
 	takesFP    map[framePair]bool
 	returnsTo  map[uint64]bool // see isReturnAddress
 	tailCalls  *tailCalls
-	handlers   map[uint64]handler // by entry
-	called     map[uint64]bool    // the entries of firmware that a direct call names; nil until it is needed
-	frameBases map[[2]uint64]bool // by register and address
-	isIndirect map[uint64]bool    // the call before a return address
+	handlers   map[uint64]handler  // by entry
+	called     map[uint64][]uint64 // the return addresses of firmware's direct calls, by callee; nil until it is needed
+	frameBases map[[2]uint64]bool  // by register and address
+	isIndirect map[uint64]bool     // the call before a return address
 	goText     map[*program.Program]program.Range
 
 	log    status.Log
