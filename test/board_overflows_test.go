@@ -18,6 +18,7 @@ extern TaskHandle_t volatile pxCurrentTCB;
 extern char _sstack[];
 volatile int zero;
 APART int deepen(int n) { volatile int notes[6]; notes[0] = n; return n ? deepen(n - 1) + notes[0] : 0; }
+APART int leap(void) { volatile char notes[1200]; for (int i = 0; i < 1200; i++) notes[i] = 1; return notes[9]; }
 APART void vApplicationStackOverflowHook(void *task) { power_off(); }
 APART void k_sys_fatal_error_handler(int reason) { if (!zero) power_off(); }
 APART void z_fatal_error(int reason) { print("fatal"); k_sys_fatal_error_handler(reason); print_number(reason); }
@@ -40,6 +41,7 @@ func TestOverflowsAgreeInBothCommands(t *testing.T) {
 	}{
 		{"PSPLIM", "m33", `__asm__ volatile("msr psplim, %0" : : "r"(BOTTOM)); return deepen(99);`, "", ofRain, caught, 3},
 		{"a guard", "m3", "guard(BOTTOM); return deepen(99);", "", ofRain, caught, 3},
+		{"a frame that leaps a guard", "m3", "guard(BOTTOM); return leap();", "", ofRain, `(?m)^wind .*trampled`, 3},
 		{"a fatal handler", "m3", "__builtin_trap();", "z_fatal_error(2);", ofRain, `(?m)^rain .*OVERFLOW: \d{2,3} or more`, 3},
 		{"another fatal error", "m3", "__builtin_trap();", "z_fatal_error(0);", "Cause: (illegal instruction|fault)", `(?m)^rain .* \d+( or more)?$`, 0},
 		{"a hook", "m3", "deepen(40); vApplicationStackOverflowHook(pxCurrentTCB); return 0;", "", ofRain, `(?m)^wind .* \d+ \(trampled\)$`, 3},

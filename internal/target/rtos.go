@@ -21,7 +21,7 @@ type Task struct {
 	IsCaught bool
 	// IsUnsure says that it was running, with a stack pointer that is not known and may be below the end of the paint.
 	IsUnsure bool
-	// IsTrampled says that another task may have overflowed into its stack, so that the mark may be that one's.
+	// IsTrampled says that another task or a handler may have overflowed into its stack, so that the mark may be that one's.
 	IsTrampled bool
 	// IsOverwritten says that the bottom of its stack has data that need not be its own.
 	IsOverwritten bool

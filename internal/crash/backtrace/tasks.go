@@ -41,7 +41,7 @@ func (s *jsonStack) String() string {
 	}
 	switch {
 	case s.Trampled:
-		return text + ", but another task may have overflowed into it"
+		return text + ", but another task or a handler may have overflowed into it"
 	case s.AtLeast && s.Free != nil:
 		return text + ", and perhaps fewer"
 	case s.AtLeast && s.Overflow == 0 && s.Used != nil:

@@ -60,6 +60,8 @@ func findOnBoard(t *target.Target, unwinder *unwind.Unwinder) *Cause {
 		cause = c.explainException()
 	case c.hasLeftMainStack():
 		cause, c.blamed = &Cause{Kind: StackOverflow, InferredFrom: "a handler's frames that go on into a task's stack"}, new(c.blameMain())
+	case c.isInterruptBelowStack():
+		cause = &Cause{Kind: StackOverflow, InferredFrom: "a stack pointer below its stack"}
 	default:
 		return nil
 	}

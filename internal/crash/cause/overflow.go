@@ -196,16 +196,26 @@ func (c *boardCrash) isBelowStack() bool {
 	task := c.thread.Task
 	hasOverrun := task != nil && task.Overrun > 0
 	if len(c.frames) == 0 {
-		return hasOverrun && c.side() != unwind.MainSide
+		return (hasOverrun && c.side() != unwind.MainSide) || c.isInterruptBelowStack()
 	}
 	sp, isKnown := c.sp(&c.frames[0])
+	if !isKnown {
+		return c.isInterruptBelowStack()
+	}
 	if !hasOverrun && c.isBetweenTasks(sp) {
 		return false
 	}
 	isInOverrun := hasOverrun && (c.isOnProcessStack() || task.StackStart-sp <= task.Overrun)
 	main := c.mainStack() // a task's stack may lie just above it
 	isOnMain := main.Start <= sp && sp < main.End && !c.isOnProcessStack()
-	return isKnown && (isInOverrun || (!isOnMain && c.isJustBelowStack(sp)))
+	return isInOverrun || (!isOnMain && c.isJustBelowStack(sp))
+}
+
+// isInterruptBelowStack reports whether the board's own stack pointer is below the main stack, though the kernel has moved it there.
+func (c *boardCrash) isInterruptBelowStack() bool {
+	sp, isKnown := c.thread.Registers.Get(c.Processor.SP.DWARF())
+	start := c.mainStack().Start
+	return c.Board.IsInInterrupt && !c.Board.Kernel.IsSwitching(c.thread.PC) && isKnown && sp < start && start-sp <= boardGuard
 }
 
 // isBetweenTasks reports whether the fault came in the kernel's switch, which was still on the stack of the task before.

@@ -101,7 +101,8 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 	var last *task     // whose stack the outermost frames are on
 	isHandler := false // those frames
 	current, count, isWhole, isInSwitch := s.byBlock[s.current], 0, true, false
-	main := s.unwinder.MainStack()
+	main, hasOneCore := s.unwinder.MainStack(), len(s.elsewhere) == 0
+	mayAskKernel := current != nil && hasOneCore
 	for frame, err := range s.unwinder.Frames(live) {
 		// The step out of a switch has noted what is pending.
 		count++
@@ -115,7 +116,7 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 			return 0
 		}
 		isInSwitch, isInReset = s.inSwitch[frame.PC], s.unwinder.IsInResetCode(frame.Address()) && (current == nil || !current.holds(sp))
-		if frame.Exception && current != nil {
+		if frame.Exception && mayAskKernel {
 			last, isHandler = nil, frame.Within != 0
 		}
 		holder := s.holderOf(sp)
@@ -124,8 +125,7 @@ func (s *switcher) ownerOf(live *target.Thread) uint64 {
 		}
 		isHandler = isHandler || s.inTrap[frame.PC] || (holder == nil && main.Start < sp && sp < main.End)
 	}
-	hasOneCore := len(s.elsewhere) == 0
-	if isHandler && current != nil && hasOneCore {
+	if isHandler && mayAskKernel {
 		last = nil
 	}
 	switch {

@@ -99,10 +99,18 @@ struct k_thread {
 struct z_kernel {
 	struct {
 		struct k_thread *current;
+#ifdef CHECKED
+		word nested;
+#endif
 	} cpus[1];
 	struct k_thread *threads;
 } _kernel = {{{blocks}}, blocks};
 
+#ifdef __thumb__ /* only a fault's handler, with a copy of the exception's frame */
+__attribute__((noipa)) void z_fatal_error(word reason, word *frame) { for (;;); }
+__asm__(".text; .type on_fault, %function; on_fault: push {r0, lr}; sub sp, #32; bl z_fatal_error; in_handler: add sp, #32; pop {r0, pc}\n"
+	".size on_fault, . - on_fault; .type vector, %function; vector: push {r0, lr}; bl on_fault; in_vector: pop {r0, pc}; .size vector, . - vector");
+#else
 __attribute__((naked)) void SWITCH(void)
 {
 	__asm__("sw sp, 0(a1); sw ra, 4(a1); sw s1, 8(a1); lw sp, 0(a0); lw ra, 4(a0); lw s1, 8(a0); ret");
@@ -113,4 +121,5 @@ void on_fault(void) { __asm__ volatile("nop"); }
 __asm__(".text; .global _isr_wrapper; .type _isr_wrapper, @function\n"
 	"_isr_wrapper: add sp, sp, -16; sw ra, 0(sp); bnez a0, 1f; la ra, trap_exit; j on_fault; 1: nop\n"
 	"trap_exit: lw t0, 4(sp); csrw mepc, t0; lw ra, 0(sp); add sp, sp, 16; mret");
+#endif
 #endif
