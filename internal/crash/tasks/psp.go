@@ -42,7 +42,7 @@ func (s *switcher) recoverPSP(live *target.Thread) {
 			}
 		}
 	}
-	if found = slices.Compact(found); len(found) == 1 {
+	if len(slices.Compact(found)) == 1 {
 		s.special["psp"] = found[0]
 	}
 }

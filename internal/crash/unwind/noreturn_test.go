@@ -49,7 +49,8 @@ func TestTrapInDataAfterTheCode(t *testing.T) {
 	board, labels := trappedRISCV(t, "def entry; jal parked; mret; end entry; .global text_end; text_end: .section .rodata; .balign 256; .fill 64", "mcause 0x2\n")
 	board.Threads[0].PC = labels["entry"]&^255 + 256 + 8
 	count := 0
-	for range New(board, board.Processor, status.Log{}).Frames(&board.Threads[0]) {
+	for f, err := range New(board, board.Processor, status.Log{}).Frames(&board.Threads[0]) {
+		t.Log(f.Position, err)
 		count++
 	}
 	if !board.IsInModule(board.Threads[0].PC) || count < 2 {
