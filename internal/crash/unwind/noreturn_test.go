@@ -46,7 +46,7 @@ func TestCallersOfAHandlersFunctionThatNeverReturns(t *testing.T) {
 
 // The nearest label below such a pc marks the end of the code, and is in no section.
 func TestTrapInDataAfterTheCode(t *testing.T) {
-	board, labels := trappedRISCV(t, "def entry; jal parked; mret; end entry; .global text_end; text_end: .section .rodata; .balign 256; .fill 64", "mcause 0x2\n")
+	board, labels := trappedRISCV(t, "def entry; jal parked; mret; end entry; .global text_end; .set text_end, . + 8; .section .rodata; .balign 256; .fill 64", "mcause 0x2\n")
 	board.Threads[0].PC = labels["entry"]&^255 + 256 + 8
 	count := 0
 	for f, err := range New(board, board.Processor, status.Log{}).Frames(&board.Threads[0]) {
