@@ -1,83 +1,88 @@
 package test
 
 import (
-	"slices"
+	"fmt"
 	"testing"
 )
 
-func TestACallbackThatAnotherTaskMayStoreCounts(t *testing.T) {
-	const start = `#include <pthread.h>
-		struct job { long id; void (*run)(void); };
-		struct box { long pad; struct job *job; };
-		volatile int device;
-		static void small(void) { device = 1; }
-		static void large(void) { volatile char r[9000]; r[device] = 1; }
-		static struct job jobs[2] = {{0, small}, {0, small}}, late;
-		void (*volatile spare)(void) = large;
-		pthread_t t;
-		#define START(f, p) pthread_create(&t, 0, f, p)
-		void *worker(void *p) { ((struct job *)p)->run(); return 0; }
-		void *other(void *p) { struct job *j = p; OTHER; return 0; }
-		void *(*volatile chosen)(void *) = other;
-		int main(void) { MAIN; for (;;); }`
-	const both = "START(worker, jobs); START(other, jobs)"
-	cases := map[string]struct{ other, main string }{
-		"same":      {"j->run = large", both},
-		"member":    {"*(void **)p = large", "START(worker, jobs); START(other, &jobs[0].run)"},
-		"neighbour": {"j[-1].run = large", "START(worker, jobs); START(other, jobs + 1)"},
-		"whole":     {"*j = (struct job){1, large}", "jobs[0].id = 2; " + both},
-		"joined":    {"return p", "struct job *j; " + both + "; pthread_join(t, (void **)&j); j->run = large"},
-		"zeroed":    {"j->run = large", "late.run = small; START(worker, &late); START(other, &late)"},
-		"boxed":     {"((struct box *)p)->job->run = large", "struct box b = {0, jobs}; START(worker, jobs); START(other, &b)"},
-		"unnamed":   {"j->run = large", "START(worker, jobs); START(chosen, jobs)"},
-		"harmless":  {"j->id++", both},
-	}
-	withEach(t, []string{"-O0", "-O2"}, func(s shell, level string) {
-		for name, c := range cases {
-			s.Write("app.c", "#define OTHER "+c.other+"\n#define MAIN "+c.main+"\n"+start)
-			s.Do("cc -w -pthread -o prog app.c " + level)
-			got := s.tasks("prog")
-			i := slices.IndexFunc(got, func(root taskFigure) bool { return root.Name == "worker" })
-			if i < 0 || hasReason(got[i].Assumptions, "task-variables") != (name == "harmless") {
-				s.t.Errorf("%s: the tasks are %+v", name, got)
-			}
-			if i >= 0 && name != "harmless" && got[i].Bytes < 9000 {
-				s.t.Errorf("%s: the worker needs only %d bytes", name, got[i].Bytes)
-			}
-		}
-	})
+func (s shell) describeSpawn(keys string) {
+	s.Write("innards.toml", "[functions.spawn]\ncreates_task = { context = 64, "+keys+" }\n")
 }
 
-// In each case the size of the last thread may no longer be 90,000.
-func TestASizeThatIsChangedFromAfarIsLeftOut(t *testing.T) {
-	const start = `#include <pthread.h>
-		#define APART __attribute__((noipa))
-		` + slow + `
-		volatile int device;
-		size_t sizes[2] = {1, 90000}, after[2] = {1};
-		pthread_t t;
-		void *work(void *p) { return 0; }
-		void *shrink(void *p) { ((size_t *)p)[1] = 20000; return 0; }
-		APART void last(size_t *end) { SLOW; end[-1] = 20000; }
-		APART void some(char *end, size_t n) { *(size_t *)(end - n) = 20000; }
-		APART void any(size_t *end) { SLOW; end[-device] = 20000; }
-		int main(void) { size_t n; void *p = 0; pthread_attr_t a; pthread_attr_init(&a); BODY;
-			pthread_attr_setstacksize(&a, n); pthread_create(&t, &a, work, p); }`
-	cases := map[string]string{
-		"task":   "pthread_create(&t, 0, shrink, p = sizes); pthread_join(t, 0); n = sizes[1]",
-		"end":    "last(sizes + 2); n = sizes[1]",
-		"minus":  "some((char *)(sizes + 2), device); n = sizes[1]",
-		"index":  "any(sizes + 2); n = sizes[1]",
-		"kernel": `register size_t r __asm__("r12") = 90000; __asm__ volatile("syscall" : "+r"(r) : : "rax", "rcx", "r11"); n = r`,
-	}
-	withEach(t, []string{"-O0", "-O2"}, func(s shell, level string) {
-		for name, body := range cases {
-			s.Write("app.c", "#define BODY "+body+"\n"+start)
-			s.Do("x86_64-linux-gnu-gcc -w -pthread -o prog app.c " + level)
-			got := s.tasks("prog")
-			if !slices.ContainsFunc(got, func(root taskFigure) bool { return root.Name == "work" && root.Task.Stack == 0 }) {
-				s.t.Errorf("%s: the tasks are %+v", name, got)
-			}
+// The two structs have their sizes at different offsets, so the type of the wrong parameter gives 4096.
+func TestAnArgumentsNumberCountsWords(t *testing.T) {
+	const source = `#define CLONED static __attribute__((noinline))
+		struct thread { unsigned priority, size; };
+		struct queue { unsigned size, depth; };
+		struct three { int a, b, c; };
+		void (*volatile kept)(void);
+		const void *volatile seen;
+		volatile int size;
+		KIND RESULT spawn(FIRST first, const struct thread *t, const struct queue *q, void (*entry)(void), int bytes) {
+			kept = entry, seen = t, seen = q, size = bytes;
+			return (RESULT){0};
 		}
+		void work(void) { size = 0; }
+		void rest(void) { size = 2; }
+		void _start(void) {
+			spawn((FIRST){0}, &(struct thread){4096, 256}, &(struct queue){16, 4}, work, 512);
+			spawn((FIRST){0}, &(struct thread){4096, 128}, &(struct queue){32, 4}, rest, 640);
+			size = 1;
+		}`
+	const arm, hardFloat = bareCortexM + "m3", bareCortexM + "m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"
+	for _, c := range []struct {
+		cc, result, first string
+		number            int // of t
+	}{
+		{arm, "int", "long long", 3}, {arm, "struct three", "int", 3}, {arm, "struct three", "long long", 5},
+		{arm, "int", "struct three", 4}, {arm, "int", "double", 3}, {hardFloat, "int", "float", 1},
+		{bareRISCV, "struct three", "long long", 4}, {bareRISCV, "struct queue", "struct three", 2},
+	} {
+		t.Run(fmt.Sprint(c.result, ",", c.first, ",", c.number), func(t *testing.T) {
+			s := newShell(t)
+			s.Write("app.c", fmt.Sprintf("#define RESULT %s\n#define FIRST %s\n%s", c.result, c.first, source))
+			s.Do(c.cc + " -O2 -g -o prog app.c -DKIND=__attribute__((noipa))")
+			s.describeSpawn(fmt.Sprintf(`entry = %d, bytes = "%d.size"`, c.number+2, c.number))
+			s.wantTasks(1, "work - 256", "rest - 128")
+			if c.cc == arm && c.first == "long long" && c.result == "int" {
+				s.Do(c.cc + " -O2 -g -o prog app.c -DKIND=CLONED")
+				wantContains(t, s.Do("arm-none-eabi-nm prog"), "spawn.")
+				s.describeSpawn(fmt.Sprintf("entry = %d, bytes = %d", c.number+2, c.number+3))
+				s.wantTasks(1, "work - 512", "rest - 640")
+			}
+		})
+	}
+}
+
+func TestAnAddressIsNoSize(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `struct options { char *stack; char label[4]; };
+		char room[64];
+		void *volatile kept;
+		__attribute__((noipa)) void spawn(void (*entry)(void), const struct options *o, char *stack) { kept = entry; }
+		void work(void) { kept = 0; }
+		void _start(void) { static const struct options o = {room}; spawn(work, &o, room); }`)
+	const build = bareCortexM + "m3 -O2 -Wl,-Tbss=0x20000000 -o prog app.c"
+	s.Do(build + " -g")
+	for _, size := range []string{`bytes = "2.stack"`, `words = "2.label"`, "bytes = 3"} {
+		s.describeSpawn("entry = 1, " + size)
+		s.says(1, "stack --check prog", "creates_task of spawn", "must be an integer")
+	}
+	s.Do(build)
+	s.says(3, "stack --check prog", "whose size is not known")
+}
+
+func TestACallbackThatACreatorRegistersCreatesNoTask(t *testing.T) {
+	withEach(t, []string{"-DLINKS=1", "-DLINKS=0 -g"}, func(s shell, flags string) {
+		s.Write("app.c", `struct block { void (*entry)(void); struct block *next; } blocks[2], *volatile ready;
+			void (*volatile after_interrupt)(struct block *);
+			__attribute__((noipa)) void put(struct block *b) { if (LINKS) b->next = ready; ready = b; }
+			void wake(struct block *b) { put(b); }
+			__attribute__((noipa)) void spawn(void (*entry)(void), int bytes) { blocks[0].entry = entry, after_interrupt = wake; }
+			void work(void) { put(blocks + 1); }
+			void _start(void) { spawn(work, 512); }`)
+		s.Do(bareCortexM + "m3 -O2 -o prog app.c " + flags)
+		s.describeSpawn("entry = 1, bytes = 2")
+		s.wantTasks(1, "work - 512")
 	})
 }

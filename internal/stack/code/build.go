@@ -39,7 +39,7 @@ type builder struct {
 	withNeighbours  []siteWithNeighbours // for addArraysBeside, which needs the rest of the graph
 }
 
-func (a *analysis) build(o Options) *graph.Graph {
+func (a *analysis) build(o Options) (*graph.Graph, error) {
 	b := &builder{analysis: a, Options: o, outside: map[uint64]graph.ID{}}
 	b.types = sync.OnceValue(b.readTypes)
 	b.tables = tableReader{
@@ -73,7 +73,9 @@ func (a *analysis) build(o Options) *graph.Graph {
 	b.addArraysBeside()
 	b.addLazyBindingOfPointers()
 	b.assumeLazyImports()
-	b.findTasks(functions)
+	if err := b.findTasks(functions); err != nil {
+		return nil, err
+	}
 	b.dropOthersTasks(functions)
 	b.dropUncallable(functions)
 	b.addOverheads(functions)
@@ -86,7 +88,7 @@ func (a *analysis) build(o Options) *graph.Graph {
 	if r := a.byEntry[a.entryPoint()]; r != nil && r.id >= 0 {
 		b.graph.Entries = []graph.ID{r.id}
 	}
-	return b.graph
+	return b.graph, nil
 }
 
 func (a *analysis) locate(address uint64) graph.Place {

@@ -99,7 +99,7 @@ func Read(p *program.Program, o Options) (*graph.Graph, error) {
 	a.distrustWeakConstants()
 	parallel.Do(a.resolveStubs, a.findPointersInCode)
 	a.walkAll()
-	return a.build(o), nil
+	return a.build(o)
 }
 
 // loadImage refuses a file in which an address could stand for the wrong bytes.

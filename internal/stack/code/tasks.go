@@ -44,16 +44,17 @@ func (b *builder) newTaskView(functions []*routine) *taskView {
 	return view
 }
 
-func (b *builder) findTasks(functions []*routine) {
+func (b *builder) findTasks(functions []*routine) error {
 	if b.CorrectCompiler || b.isPartlyRead {
-		return
+		return nil
 	}
 	view := b.newTaskView(functions)
-	tasks.Find(&tasks.Input{
+	err := tasks.Find(&tasks.Input{
 		File: view, Graph: b.graph, Program: b.program, Image: b.Image, Symbols: b.symbols, Convention: b.convention,
 		Creators: b.Creators, Log: b.Log,
 	})
 	b.graph.HasAllTasks, b.graph.SwitchesTasks = true, view.switchesTasks()
+	return err
 }
 
 func (v *taskView) machine() *exact.Machine {

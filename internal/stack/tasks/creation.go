@@ -223,13 +223,22 @@ func (r *reader) bytesOf(size exact.Value) (bytes int64, isSettled bool) {
 		return 0, false
 	}
 	n, isKnown := r.machine.Uint(size)
-	if !isKnown || n > largestStack {
+	if !isKnown || n > largestStack || (r.kernel.Name == rtos.User && r.isAddress(n)) {
 		return 0, isKnown
 	}
 	if r.InWords && !r.Symbols.Defines(r.kernel.CountsBytesIf) {
 		n *= uint64(r.Convention.WordSize)
 	}
 	return int64(n), true
+}
+
+// isAddress reports whether a number is that of a variable, or of an end of a constant. A small one is more likely a size.
+func (r *reader) isAddress(n uint64) bool {
+	const least = 1 << 16
+	if n < least || (!r.Image.Allocated.Holds(n) && !r.Image.Allocated.Holds(n-1)) {
+		return false
+	}
+	return (!r.isHosted() && r.IsVariable(n)) || r.ObjectAt(n).Start == n || r.ObjectAt(n-1).End == n
 }
 
 // largestAlignment is the most that a port leaves between the end of a stack and its Top.

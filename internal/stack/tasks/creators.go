@@ -1,11 +1,11 @@
 package tasks
 
 import (
+	"cmp"
 	"debug/elf"
-	"fmt"
+	"maps"
 	"slices"
 
-	"github.com/innards-dev/innards/ctype"
 	"github.com/innards-dev/innards/internal/rtos"
 	"github.com/innards-dev/innards/internal/stack/graph"
 	"github.com/innards-dev/innards/internal/stack/names"
@@ -19,11 +19,8 @@ type creator struct {
 	// instance is nil if the arguments are where the calling convention puts them.
 	instance *instance
 	members  map[string]member // by the Member of its arguments; none for one that the types lack
-}
-
-type member struct {
-	offset int64
-	size   int
+	// numbers has that of each parameter's first word, if the types have the prototype.
+	numbers []int
 }
 
 // linkNames returns those of a function, without versions.
@@ -103,55 +100,31 @@ func (f *finder) findUsersCreators(byName map[string]*creator, copies map[graph.
 			own, clones = index.GlobWithClones(described.Function)
 		}
 		c := byName[described.Function]
-		for _, id := range slices.Concat(own, clones) {
-			copies[id], byName[symname.Origin(f.Graph.Functions[id].Name)] = c, c
+		if own == nil {
+			f.readPrototype(c, graph.NoFunction)
 		}
-		f.findMembers(c, own)
+		// Each function that the name stands for has types of its own, which its clones share.
+		typed := map[string]*creator{}
+		for _, id := range own {
+			copies[id] = &creator{Creator: c.Creator, kernel: c.kernel}
+			f.readPrototype(copies[id], id)
+			origin := symname.Origin(f.Graph.Functions[id].Name)
+			if first := typed[origin]; first == nil {
+				typed[origin] = copies[id]
+			} else if !maps.Equal(first.members, copies[id].members) || !slices.Equal(first.numbers, copies[id].numbers) {
+				typed[origin] = c
+			}
+		}
+		for _, id := range clones {
+			origin := symname.Origin(f.Graph.Functions[id].Name)
+			typed[origin] = cmp.Or(typed[origin], c)
+			copies[id] = typed[origin]
+		}
+		if len(own) == 1 {
+			byName[described.Function] = copies[own[0]]
+		}
+		maps.Copy(byName, typed)
 	}
-}
-
-func (f *finder) findMembers(c *creator, copies []graph.ID) {
-	c.members = map[string]member{}
-	for _, a := range []rtos.Argument{c.Entry, c.Argument, c.Size, c.Name} {
-		if a.Member == "" {
-			continue
-		}
-		if m, err := f.memberOf(a, copies); err != nil {
-			f.Graph.Notes = append(f.Graph.Notes, fmt.Sprintf("creates_task of %s: %d.%s is not read: %v", c.Function, a.Number, a.Member, err))
-		} else {
-			c.members[memberKey(a)] = m
-		}
-	}
-}
-
-func memberKey(a rtos.Argument) string { return fmt.Sprint(a.Number, ".", a.Member) }
-
-func (f *finder) memberOf(a rtos.Argument, copies []graph.ID) (member, error) {
-	program := f.Types()
-	for i := 0; program != nil && i < len(copies); i++ {
-		for _, routine := range program.RoutinesAt(f.Graph.Functions[copies[i]].Place.Address) {
-			if a.Number > len(routine.Parameters) {
-				continue
-			}
-			types := program.Types
-			pointer := types.Type(types.Resolve(routine.Parameters[a.Number-1]))
-			if pointer == nil || pointer.Kind != ctype.Pointer {
-				return member{}, fmt.Errorf("argument %d is no pointer", a.Number)
-			}
-			m, err := types.Member(types.Resolve(pointer.Ref), a.Member)
-			if err != nil {
-				return member{}, err
-			}
-			size, err := types.Size(m.Type)
-			if t := types.Type(types.Resolve(m.Type)); err != nil || t.IsBitField() || m.Offset%8 != 0 || size == 0 {
-				return member{}, fmt.Errorf("%s is not a whole number of bytes", a.Member)
-			} else if t.Kind == ctype.Array {
-				size = 0 // it stands for its address
-			}
-			return member{int64(m.Offset / 8), int(min(size, uint64(f.Convention.WordSize)))}, nil
-		}
-	}
-	return member{}, fmt.Errorf("the file has no type for argument %d (compile with -g)", a.Number)
 }
 
 // keepsConvention is false for a clone, and for a static that LLVM may have changed, since it keeps the name.

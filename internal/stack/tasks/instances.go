@@ -21,7 +21,7 @@ type instance struct {
 	isInlined bool
 	start     uint64
 	ranges    []dwarf.Range
-	places    map[int]place // at start, by the number of the parameter
+	places    map[int]place // at start, by the number of the argument
 }
 
 // place is a constant, a register plus a constant, or a word in the frame.
@@ -64,7 +64,11 @@ const (
 	locationField
 	constantField
 	frameBaseField
+	typeField
 )
+
+// noNumber is that of a parameter which no argument stands for.
+const noNumber = -1
 
 const attrEntryPC dwarf.Attr = 0x52
 
@@ -73,7 +77,7 @@ const callFrameCFA = 0x9c
 
 func newCursor() *dwarf.Cursor {
 	return dwarf.NewCursor(dwarf.AttrName, dwarf.AttrLinkageName, dwarf.AttrAbstractOrigin, dwarf.AttrLowPC, attrEntryPC, dwarf.AttrRanges,
-		dwarf.AttrLocation, dwarf.AttrConstValue, dwarf.AttrFrameBase, dwarf.AttrHighPC)
+		dwarf.AttrLocation, dwarf.AttrConstValue, dwarf.AttrFrameBase, dwarf.AttrType, dwarf.AttrHighPC)
 }
 
 // instanceReader walks the units twice: for the declarations of the creators, and then for the copies that name them.
@@ -108,6 +112,8 @@ func (f *finder) readInstances(byName map[string]*creator) []*instance {
 
 func (r *instanceReader) readDeclarations(unit *dwarf.Unit, byName map[string]*creator) {
 	c, depth, count := r.cursor, -1, 0
+	var words *counter // nil for a known kernel, whose parameters take a word each
+	var numbers []int
 	for c.Start(unit); c.Next(); {
 		if c.Depth <= depth {
 			depth = -1
@@ -117,10 +123,21 @@ func (r *instanceReader) readDeclarations(unit *dwarf.Unit, byName map[string]*c
 			c.Decode()
 			if found := byName[cmp.Or(c.String(linkageField), c.String(nameField))]; found != nil {
 				r.declared[c.Offset()], depth, count = found, c.Depth, 0
+				words, numbers = nil, found.numbers
+				if found.kernel.Name == rtos.User {
+					words = r.newCounter(r.declaredShape())
+				}
 			}
 		case c.Tag == dwarf.TagFormalParameter && depth >= 0 && c.Depth == depth+1:
 			count++
-			r.parameters[c.Offset()] = count
+			number := count
+			if count <= len(numbers) {
+				number = numbers[count-1]
+			} else if words != nil {
+				c.Decode()
+				number = words.next(r.declaredShape())
+			}
+			r.parameters[c.Offset()] = cmp.Or(number, noNumber)
 		}
 	}
 }

@@ -12,6 +12,8 @@
 //
 //	creators     which functions create tasks, and where their arguments are
 //	instances    the same for copies that the compiler has changed or inlined, from DWARF
+//	numbers      which parameter has the number of an argument
+//	members      the types of the arguments that the configuration names
 //	callbacks    the kernel's calls through a member that nothing sets
 //	callers      who may call a function
 //	search       the runs up the chains of calls
@@ -116,6 +118,7 @@ type finder struct {
 	creators map[graph.ID]*creator
 	inlined  map[site]*creator
 	models   map[graph.ID]model
+	err      error // the first fault in the Creators
 
 	callers
 	goals map[graph.ID]map[uint64]*goal
@@ -134,13 +137,13 @@ type finder struct {
 	isOnLinux      func() bool
 }
 
-// Find fills in the graph's Tasks.
-func Find(in *Input) {
+// Find fills in the graph's Tasks. It fails if one of the Creators contradicts the file's types.
+func Find(in *Input) error {
 	f := &finder{Input: in, usesArgument: map[parameter]bool{}}
 	f.isOnLinux = sync.OnceValue(func() bool { return f.isDynamic() || f.Symbols.Defines("__clone") })
 	defer f.addLookups()
-	if !f.findCreators() {
-		return
+	if !f.findCreators() || f.err != nil {
+		return f.err
 	}
 	f.limits = limitsOf(in)
 	f.findModels()
@@ -161,6 +164,7 @@ func Find(in *Input) {
 	f.findDestructors(creations)
 	f.findOtherUses(creations)
 	f.addRestarts(creations)
+	return nil
 }
 
 func (f *finder) machine(w exact.Watcher, fuel int) *exact.Machine {
