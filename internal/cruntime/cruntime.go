@@ -43,8 +43,8 @@ var recipes = [...]recipe{
 
 const (
 	// No call may go through lazy binding, which takes locks and much stack. Without
-	// _FORTIFY_SOURCE, a library that was built for glibc also loads into musl programs.
-	commonCompileFlags = "-std=c11 -O2 -Wall -Wextra -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables -U_FORTIFY_SOURCE"
+	// _FORTIFY_SOURCE, a library that was built for glibc also loads into musl programs. plain.h explains the last flag.
+	commonCompileFlags = "-std=c11 -O2 -Wall -Wextra -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -DINNARDS_BUILT_APART"
 	commonLinkFlags    = "-shared -Wl,-z,now -Wl,--eh-frame-hdr -Wl,--build-id"
 )
 

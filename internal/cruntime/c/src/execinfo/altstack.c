@@ -13,7 +13,7 @@
  * is a whole number of pages on any system. Untouched memory costs nothing. */
 enum { GUARD_SIZE = 64 << 10, STACK_SIZE = 256 << 10 };
 
-static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static long key_once;
 static pthread_key_t key;
 static int key_error;
 static _Atomic bool has_key;
@@ -32,15 +32,15 @@ static stack_t stack_of(void *value)
 
 static void unmap(stack_t stack)
 {
-    munmap((char *)stack.ss_sp - GUARD_SIZE, GUARD_SIZE + stack.ss_size);
+    SYSTEM_CALL(SYS_munmap, (char *)stack.ss_sp - GUARD_SIZE, GUARD_SIZE + stack.ss_size);
 }
 
 /* Runs as a thread ends. A stack that cannot be switched off is still in use, and must stay. */
 static void release(void *value)
 {
-    stack_t current, none = {.ss_flags = SS_DISABLE};
-    bool is_set = sigaltstack(NULL, &current) == 0 && current.ss_sp == stack_of(value).ss_sp;
-    if (!is_set || sigaltstack(&none, NULL) == 0)
+    stack_t current = {0}, none = {.ss_flags = SS_DISABLE};
+    bool is_set = SYSTEM_CALL(SYS_sigaltstack, NULL, &current) == 0 && current.ss_sp == stack_of(value).ss_sp;
+    if (!is_set || SYSTEM_CALL(SYS_sigaltstack, &none, NULL) == 0)
         unmap(stack_of(value));
 }
 
@@ -54,13 +54,16 @@ static void create_key(void)
 static void *map_stack(bool is_wide)
 {
     size_t size = GUARD_SIZE + (is_wide ? wide_size : STACK_SIZE);
-    char *mapping = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
-    if (mapping == MAP_FAILED)
+    long address = SYSTEM_CALL(SYS_mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+    if (address < 0) {
+        errno = (int)-address;
         return NULL;
+    }
+    char *mapping = (char *)address;
     void *value = mapping + (is_wide ? WIDE : 0);
-    if (mprotect(mapping + GUARD_SIZE, size - GUARD_SIZE, PROT_READ | PROT_WRITE) != 0 ||
+    if (SYSTEM_CALL(SYS_mprotect, mapping + GUARD_SIZE, size - GUARD_SIZE, PROT_READ | PROT_WRITE) != 0 ||
         pthread_setspecific(key, value) != 0) {
-        munmap(mapping, size);
+        SYSTEM_CALL(SYS_munmap, mapping, size);
         errno = ENOMEM;
         return NULL;
     }
@@ -88,10 +91,10 @@ static bool is_room_free(void)
 
 int altstack_provide(void)
 {
-    stack_t stack;
-    if (sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE))
+    stack_t stack = {0};
+    if (SYSTEM_CALL(SYS_sigaltstack, NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE))
         return 0;
-    pthread_once(&key_once, create_key);
+    call_once_only(&key_once, create_key);
     if (key_error) {
         errno = key_error;
         return -1;
@@ -104,7 +107,10 @@ int altstack_provide(void)
     if (!value)
         return -1;
     stack = stack_of(value);
-    return sigaltstack(&stack, NULL);
+    long result = SYSTEM_CALL(SYS_sigaltstack, &stack, NULL);
+    if (result < 0)
+        errno = (int)-result;
+    return result < 0 ? -1 : 0;
 }
 
 /* A handler of the program's that has SA_ONSTACK runs on our stack, where without us it would have had the thread's
@@ -119,12 +125,12 @@ void altstack_widen(void)
     uint64_t own = limit_of(RLIMIT_STACK);
     atomic_compare_exchange_strong(&wide_size, &(size_t){0}, STACK_SIZE + (own < MOST ? own & -GUARD_SIZE : MOST));
     int saved = errno;
-    stack_t stack;
-    bool is_ours = value && sigaltstack(NULL, &stack) == 0 && stack.ss_flags == 0 && stack.ss_sp == stack_of(value).ss_sp;
+    stack_t stack = {0};
+    bool is_ours = value && SYSTEM_CALL(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags == 0 && stack.ss_sp == stack_of(value).ss_sp;
     value = is_ours && is_room_free() ? map_stack(true) : NULL;
     if (value) {
         stack = stack_of(value);
-        sigaltstack(&stack, NULL);
+        SYSTEM_CALL(SYS_sigaltstack, &stack, NULL);
     }
     errno = saved;
 }

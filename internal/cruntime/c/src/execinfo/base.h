@@ -10,9 +10,7 @@
 #define _GNU_SOURCE
 #endif
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "../plain.h"
 
 /* Marks a name that the files share. It is not exported, and in a static link its prefix keeps
  * it apart from the program's own names. */

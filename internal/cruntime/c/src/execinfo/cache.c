@@ -21,7 +21,7 @@ static struct cache_entry *choose_entry(struct cache_entry *set, uint64_t key)
 void cache_put(uintptr_t pc, bool exact, struct cached cached)
 {
     uint64_t key = cache_key(pc, exact), rule;
-    memcpy(&rule, &cached.rule, sizeof rule);
+    __builtin_memcpy(&rule, &cached.rule, sizeof rule);
     struct cache_entry *entry = choose_entry(cache_set(pc), key);
     /* An odd version is another writer's, and makes the exchange fail: the rule then goes uncached. */
     uint32_t version = atomic_load(&entry->version) & ~1u;

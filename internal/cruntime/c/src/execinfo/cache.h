@@ -9,8 +9,6 @@
 #include "rule.h"
 #include "stamp.h"
 
-#include <string.h>
-
 struct cached {
     struct rule rule;
     uint64_t stamp;
@@ -48,7 +46,7 @@ static inline bool cache_get(uintptr_t pc, bool exact, struct cached *cached)
         if (atomic_load_explicit(&entry->key, memory_order_relaxed) != cache_key(pc, exact))
             continue;
         uint64_t rule = atomic_load_explicit(&entry->rule, memory_order_relaxed);
-        memcpy(&cached->rule, &rule, sizeof rule);
+        __builtin_memcpy(&cached->rule, &rule, sizeof rule);
         cached->stamp = atomic_load_explicit(&entry->stamp, memory_order_relaxed);
         cached->witness = atomic_load_explicit(&entry->witness, memory_order_relaxed);
         atomic_thread_fence(memory_order_acquire);

@@ -3,14 +3,12 @@
 
 #if defined(__x86_64__)
 
-#include <string.h>
-
 enum { LONGEST_CALL = 7, CALL_RELATIVE = 0xe8, GROUP_FF = 0xff, CALL_THROUGH_RIP = 0x15 };
 
 static bool code_is(const struct module *module, uintptr_t pc, const char *bytes, size_t size)
 {
     char code[16];
-    return module_read(module, code, pc, size) && memcmp(code, bytes, size) == 0;
+    return module_read(module, code, pc, size) && are_same_bytes(code, bytes, size);
 }
 
 #define CODE_IS(module, pc, literal) code_is(module, pc, literal, sizeof literal - 1)
@@ -99,7 +97,7 @@ static int64_t stack_growth(const struct module *module, uintptr_t at)
         return 0;
     int32_t amount = (int8_t)code[3];
     if (code[1] == WITH_INT32)
-        memcpy(&amount, code + 3, sizeof amount);
+        __builtin_memcpy(&amount, code + 3, sizeof amount);
     if (amount % WORD != 0)
         return 0;
     return code[2] == SUB_FROM_RSP ? amount : code[2] == ADD_TO_RSP ? -(int64_t)amount : 0;

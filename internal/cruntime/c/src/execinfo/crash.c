@@ -5,9 +5,6 @@
 #include "memory.h"
 #include "system.h"
 
-#include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <ucontext.h>
 
@@ -81,18 +78,12 @@ static void raise_again(int number, siginfo_t *info)
 /* Calls a handler as the kernel would have. */
 static void call_earlier(const struct sigaction *earlier, int number, siginfo_t *info, ucontext_t *context)
 {
-    int error = errno;
-    sigset_t mask = earlier->sa_mask;
+    uint64_t mask = kernel_set(&earlier->sa_mask) | (context ? kernel_set(&context->uc_sigmask) : 0);
     if (!(earlier->sa_flags & SA_NODEFER))
-        sigaddset(&mask, number);
+        mask |= (uint64_t)1 << (number - 1);
     if (earlier->sa_flags & SA_RESETHAND)
         restore_default(number);
-    for (int other = 1; context && other < NSIG; other++) {
-        if (sigismember(&context->uc_sigmask, other) == 1)
-            sigaddset(&mask, other);
-    }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    errno = error;
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     if (earlier->sa_flags & SA_SIGINFO)
         earlier->sa_sigaction(number, info, context);
     else
@@ -105,7 +96,7 @@ static bool has_details(int number, const siginfo_t *info, const void *context)
 {
     struct sigaction now;
     int told;
-    return sigaction(number, NULL, &now) == 0 && (now.sa_flags & SA_SIGINFO || now.sa_handler == SIG_DFL) &&
+    return action_set(number, NULL, &now) == 0 && (now.sa_flags & SA_SIGINFO || now.sa_handler == SIG_DFL) &&
            memory_copy(&told, (uintptr_t)info, sizeof told) && told == number && memory_probe((uintptr_t)context);
 }
 
@@ -158,19 +149,20 @@ extern void innards_offer_widening(void (*)(void)) __attribute__((weak));
 /* Where the environment asks for the handler, the program does not know of it, and must not notice it. */
 static bool is_asked_for(void)
 {
-    const char *setting = auxiliary_value(AT_SECURE) ? NULL : getenv("INNARDS_CRASH");
-    return setting && strcmp(setting, "1") == 0;
+    const char *setting = trusted_variable("INNARDS_CRASH");
+    return setting && is_same_text(setting, "1");
 }
 
 static void catch_signal(struct fatal_signal *fatal)
 {
+    const uint64_t blocked = ~((uint64_t)3 << 31); /* all but signals 32 and 33, which the C library keeps for itself */
     struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    sigfillset(&action.sa_mask);
+    copy_bytes(&action.sa_mask, &blocked, sizeof blocked);
     if (innards_stand_for_default && is_asked_for()) {
         innards_stand_for_default(fatal->number, &action);
-    } else if (sigaction(fatal->number, NULL, &fatal->earlier) == 0 && fatal->earlier.sa_handler != SIG_IGN) {
+    } else if (action_set(fatal->number, NULL, &fatal->earlier) == 0 && fatal->earlier.sa_handler != SIG_IGN) {
         action.sa_flags |= fatal->earlier.sa_flags & SA_RESTART;
-        sigaction(fatal->number, &action, NULL);
+        action_set(fatal->number, &action, NULL);
     }
 }
 
@@ -186,8 +178,8 @@ static void catch_signals(void)
 
 int innards_install_crash_handler(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_signals);
+    static long once;
+    call_once_only(&once, catch_signals);
     return altstack_provide();
 }
 

@@ -6,6 +6,17 @@
 
 #include <signal.h>
 
+/* Does what sigaction does, and returns 0 if it could. */
+int action_set(int number, const struct sigaction *, struct sigaction *old) INTERNAL(action_set);
+
+/* Returns a set of signals in the kernel's form. */
+static inline uint64_t kernel_set(const sigset_t *set)
+{
+    uint64_t bits;
+    __builtin_memcpy(&bits, set, sizeof bits);
+    return bits;
+}
+
 /* Gives the calling thread an alternate signal stack for as long as it lives, unless it has one.
  * Returns 0, or -1 with errno set. */
 int altstack_provide(void) INTERNAL(altstack_provide);

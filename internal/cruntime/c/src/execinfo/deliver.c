@@ -8,8 +8,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -22,10 +20,9 @@ static char ticket[96]; /* NAME:SECRET, where NAME is that of an abstract socket
 
 static void copy_variable(char *to, size_t size, const char *name)
 {
-    /* Whoever starts a set-user-ID program must not choose where it writes. */
-    const char *value = auxiliary_value(AT_SECURE) ? NULL : getenv(name);
-    if (value && strlen(value) < size)
-        strcpy(to, value);
+    const char *value = trusted_variable(name);
+    if (value && length_of(value) < size)
+        copy_bytes(to, value, length_of(value) + 1);
 }
 
 static struct stat first_stderr;
@@ -36,8 +33,8 @@ void deliver_prepare(void)
     SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &first_stderr);
     copy_variable(folder, sizeof folder, "INNARDS_CRASH_DIR");
     copy_variable(ticket, sizeof ticket, "INNARDS_CRASH_SOCKET");
-    const char *watched = getenv("INNARDS_CRASH_READER");
-    has_reader = watched && folder[0] != '\0' && strcmp(watched, folder) == 0;
+    const char *watched = trusted_variable("INNARDS_CRASH_READER");
+    has_reader = watched && folder[0] != '\0' && is_same_text(watched, folder);
 }
 
 /* innards catch finds the cause of a crash in the memory of the process, which stays until its report is taken. */
@@ -45,17 +42,6 @@ enum { PATIENCE_SECONDS = 5 };
 
 static volatile struct waiting waiting;
 static bool may_wait; /* no other thread would run meanwhile */
-
-static uintptr_t thread_pointer(void)
-{
-    uintptr_t pointer;
-#ifdef __x86_64__
-    __asm__("mov %%fs:0, %0" : "=r"(pointer));
-#else
-    __asm__("mrs %0, tpidr_el0" : "=r"(pointer));
-#endif
-    return pointer;
-}
 
 /* Returns NULL if there is nothing to wait for. */
 static const volatile struct waiting *offer(const struct crash *crash)
@@ -134,7 +120,7 @@ static bool to_socket(const struct crash *crash)
     SYSTEM_CALL(SYS_setsockopt, connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     const volatile struct waiting *offered = offer(crash);
     bool sent = SYSTEM_CALL(SYS_connect, connection, &address, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
-                SYSTEM_CALL(SYS_write, connection, ticket, strlen(ticket)) > 0 && report_write(connection, crash, offered);
+                SYSTEM_CALL(SYS_write, connection, ticket, length_of(ticket)) > 0 && report_write(connection, crash, offered);
     if (sent && offered)
         await_hangup(connection, &patience);
     SYSTEM_CALL(SYS_close, connection);

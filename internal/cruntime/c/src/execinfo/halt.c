@@ -5,7 +5,6 @@
 #include "system.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <time.h>
 
 /* The C libraries keep these two for themselves, so a program that blocks every signal leaves them open. */
@@ -55,8 +54,8 @@ static uint64_t number_at(const char *text, unsigned base)
 
 static uint64_t set_in(const char *status, const char *label)
 {
-    const char *line = strstr(status, label);
-    return line ? number_at(line + strlen(label), 16) : 0;
+    const char *value = after_part(status, label);
+    return value ? number_at(value, 16) : 0;
 }
 
 /* Returns whether a thread can run no more of the program's code. If it can, it has been told to halt. */
@@ -76,8 +75,8 @@ static bool halt_thread(int tasks, uint64_t thread, int fatal_signal)
         return length == -ESRCH;
     status[length] = '\0';
     uint64_t blocked = set_in(status, "\nSigBlk:\t");
-    bool is_kernels = strstr(status, "Name:\tiou-") == status; /* a worker of io_uring */
-    if (blocked == halted_mask || is_kernels || strstr(status, "\nState:\tZ"))
+    bool is_kernels = after_prefix(status, "Name:\tiou-"); /* a worker of io_uring */
+    if (blocked == halted_mask || is_kernels || after_part(status, "\nState:\tZ"))
         return true;
     if (set_in(status, "\nSigPnd:\t") & BIT(HALTING_SIGNAL))
         return !(blocked & BIT(HALTING_SIGNAL));
@@ -98,7 +97,7 @@ static bool halt_listed(int tasks, int fatal_signal)
     while ((size = SYSTEM_CALL(SYS_getdents64, tasks, entries, sizeof entries)) > 0) {
         uint16_t length;
         for (long at = 0; at < size; at += length) {
-            memcpy(&length, entries + at + LENGTH_AT, sizeof length);
+            __builtin_memcpy(&length, entries + at + LENGTH_AT, sizeof length);
             uint64_t thread = number_at(entries + at + NAME_AT, 10);
             if (thread != 0 && thread != self && !halt_thread(tasks, thread, fatal_signal))
                 are_halted = false;

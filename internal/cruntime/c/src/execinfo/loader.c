@@ -6,7 +6,6 @@
 #include "system.h"
 
 #include <link.h>
-#include <string.h>
 
 enum { MOST_LIBRARIES = 1 << 14 }; /* a list that changes while it is read could seem endless */
 
@@ -43,7 +42,7 @@ static bool read_link(uintptr_t address, bool permanent, struct link *link)
 {
     if (!permanent)
         return memory_copy(link, address, sizeof *link);
-    memcpy(link, (const void *)address, sizeof *link);
+    copy_bytes(link, (const void *)address, sizeof *link);
     return true;
 }
 

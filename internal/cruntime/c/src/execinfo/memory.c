@@ -2,7 +2,6 @@
 
 #include "system.h"
 
-#include <string.h>
 #include <sys/uio.h>
 
 bool memory_probe(uintptr_t address)
@@ -21,7 +20,7 @@ static bool probe_and_copy(void *to, uintptr_t from, size_t size)
         if (!memory_probe(page))
             return false;
     }
-    memcpy(to, (const void *)from, size);
+    copy_bytes(to, (const void *)from, size);
     return true;
 }
 

@@ -4,7 +4,6 @@
 #include "memory.h"
 
 #include <elf.h>
-#include <string.h>
 
 const struct segment *module_segment(const struct module *module, uintptr_t address)
 {
@@ -27,7 +26,7 @@ bool module_read(const struct module *module, void *to, uintptr_t from, size_t s
     /* Only a module that is never unloaded can be read without the kernel's help. */
     if (!segment || !(segment->flags & PF_R) || size > segment->range.end - from)
         return memory_copy(to, from, size);
-    memcpy(to, (const void *)from, size);
+    copy_bytes(to, (const void *)from, size);
     return true;
 }
 
@@ -51,7 +50,7 @@ static uintptr_t find_build_id(struct range notes, uint64_t alignment)
         char name[4];
     } note;
     for (uintptr_t at = notes.start; at < notes.end && memory_copy(&note, at, sizeof note);) {
-        if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.name, "GNU", sizeof note.name) == 0)
+        if (note.header.n_type == NT_GNU_BUILD_ID && are_same_bytes(note.name, "GNU", sizeof note.name))
             return at;
         at = (at + sizeof note.header + note.header.n_namesz + mask) & ~mask;
         at = (at + note.header.n_descsz + mask) & ~mask;
@@ -94,7 +93,7 @@ bool module_describe(struct module *module, uintptr_t headers, size_t count)
 bool module_describe_at(struct module *module, uintptr_t address)
 {
     Elf64_Ehdr file;
-    if (!memory_copy(&file, address, sizeof file) || memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
+    if (!memory_copy(&file, address, sizeof file) || !are_same_bytes(file.e_ident, ELFMAG, SELFMAG))
         return false;
     uintptr_t headers = address + file.e_phoff;
     Elf64_Phdr header;

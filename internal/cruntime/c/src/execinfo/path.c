@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <string.h>
 
 struct path {
     char text[PATH_MAX];
@@ -42,7 +41,7 @@ static bool take(struct line *line, char c, uintptr_t address, struct path *path
 
 static bool has_prefix(const struct path *path, const char *prefix)
 {
-    return path->length >= strlen(prefix) && memcmp(path->text, prefix, strlen(prefix)) == 0;
+    return path->length >= length_of(prefix) && are_same_bytes(path->text, prefix, length_of(prefix));
 }
 
 static bool ask_kernel(uintptr_t address, struct path *path)
@@ -93,7 +92,7 @@ void path_add(struct text *text, const struct module *module)
     const struct path *path = path_of(module);
     size_t length = path->length, mark = sizeof deleted - 1;
     /* Another file may be at the path now. Only a build ID can tell the reader whether it is the same build. */
-    if (module->build_id_note && length > mark && memcmp(path->text + length - mark, deleted, mark) == 0)
+    if (module->build_id_note && length > mark && are_same_bytes(path->text + length - mark, deleted, mark))
         length -= mark;
     for (size_t i = 0; i < length; i++) {
         unsigned char c = (unsigned char)path->text[i];

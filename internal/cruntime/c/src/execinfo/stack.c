@@ -9,7 +9,6 @@
 
 #include "system.h"
 
-#include <pthread.h>
 
 enum { DEEPEST_OWN_STACK = 64 << 20 };
 
@@ -33,7 +32,7 @@ static struct range own_stack(void)
     uintptr_t top = own.top;
     if (top == 0) {
         bool is_first = SYSTEM_CALL(SYS_gettid, 0) == SYSTEM_CALL(SYS_getpid, 0);
-        own.top = top = page_of(is_first ? auxiliary_value(AT_RANDOM) : (uintptr_t)pthread_self()) + PAGE;
+        own.top = top = page_of(is_first ? auxiliary_value(AT_RANDOM) : thread_pointer()) + PAGE;
     }
     return (struct range){top - own.depth, top};
 }

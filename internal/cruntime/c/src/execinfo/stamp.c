@@ -4,7 +4,6 @@
 #include "memory.h"
 
 #include <elf.h>
-#include <string.h>
 
 /* Either kind of witness starts with a 32-bit length, and ends at most 12 bytes past that many. */
 enum { WITNESS_EXTRA = 12, LONGEST_WITNESS = 256 };
@@ -19,7 +18,7 @@ static uint64_t hash(uintptr_t header, const unsigned char *bytes, size_t size)
     uint64_t state = header;
     for (size_t i = 0; i < size; i += WORD) {
         uint64_t word;
-        memcpy(&word, bytes + i, WORD);
+        __builtin_memcpy(&word, bytes + i, WORD);
         state = (state ^ word) * 0x9e3779b97f4a7c15;
         state ^= state >> 29;
     }
@@ -45,7 +44,7 @@ uint64_t stamp_quickly(uintptr_t pc, uint32_t witness)
         return stamp_with_care(header, witness);
     const unsigned char *bytes = (const unsigned char *)(header + witness);
     uint32_t length;
-    memcpy(&length, bytes, sizeof length);
+    __builtin_memcpy(&length, bytes, sizeof length);
     return witness_size(length) <= LONGEST_WITNESS ? hash(header, bytes, witness_size(length)) : STAMP_UNREADABLE;
 }
 

@@ -4,42 +4,34 @@
 
 #include "base.h"
 
-#include <errno.h>
-#include <sys/auxv.h>
-#include <sys/syscall.h>
+#include <time.h>
 
-/* Makes a system call with up to six arguments. A failure gives the negated error number. */
-#define SYSTEM_CALL(number, ...) SYSTEM_CALL_PADDED(number, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
-#define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...) \
-    system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-
-static inline long system_call(long number, long a, long b, long c, long d, long e, long f)
+static inline uintptr_t thread_pointer(void)
 {
-#if defined(__x86_64__)
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
+    uintptr_t pointer;
+#ifdef __x86_64__
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
 #else
-    register long x0 __asm__("x0") = a, x1 __asm__("x1") = b;
-    register long x2 __asm__("x2") = c, x3 __asm__("x3") = d;
-    register long x4 __asm__("x4") = e, x5 __asm__("x5") = f;
-    register long x8 __asm__("x8") = number;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x8) : "memory");
-    return x0;
+    __asm__("mrs %0, tpidr_el0" : "=r"(pointer));
 #endif
+    return pointer;
 }
 
-static inline uintptr_t auxiliary_value(unsigned long type)
+/* Runs a function once, and has other threads wait for it. The state starts as 0. While the function runs it is the
+ * ID of the process, so that the child of a fork does not wait for a thread that it lacks. */
+static inline void call_once_only(long *state, void (*function)(void))
 {
-    int saved = errno;
-    uintptr_t value = getauxval(type);
-    errno = saved;
-    return value;
+    enum { DONE = -1 };
+    const struct timespec pause = {.tv_nsec = 20 * 1000};
+    for (long seen; (seen = __atomic_load_n(state, __ATOMIC_ACQUIRE)) != DONE;) {
+        long process = SYSTEM_CALL(SYS_getpid, 0);
+        if (seen == process) {
+            SYSTEM_CALL(SYS_nanosleep, &pause, NULL);
+        } else if (__atomic_compare_exchange_n(state, &seen, process, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+            function();
+            __atomic_store_n(state, DONE, __ATOMIC_RELEASE);
+        }
+    }
 }
 
 #endif

@@ -10,6 +10,7 @@
 #endif
 
 #include "../../include/innards.h"
+#include "../plain.h"
 #include "widen.h"
 
 #include <dlfcn.h>
@@ -17,8 +18,6 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #pragma weak innards_install_crash_handler
@@ -170,7 +169,7 @@ int set_vector(int number, const struct vector *vector, struct vector *old)
     struct sigaction action = {0}, was;
     if (vector) {
         action.sa_handler = vector->function;
-        memcpy(&action.sa_mask, &vector->mask, sizeof vector->mask);
+        __builtin_memcpy(&action.sa_mask, &vector->mask, sizeof vector->mask);
         action.sa_flags = (vector->flags & VECTOR_ONSTACK ? SA_ONSTACK : 0) | (vector->flags & VECTOR_INTERRUPT ? 0 : SA_RESTART) |
                           (vector->flags & VECTOR_RESETHAND ? SA_RESETHAND : 0);
     }
@@ -178,7 +177,7 @@ int set_vector(int number, const struct vector *vector, struct vector *old)
         return -1;
     if (old) {
         old->function = was.sa_handler;
-        memcpy(&old->mask, &was.sa_mask, sizeof old->mask);
+        __builtin_memcpy(&old->mask, &was.sa_mask, sizeof old->mask);
         old->flags = (was.sa_flags & SA_ONSTACK ? VECTOR_ONSTACK : 0) | (was.sa_flags & SA_RESTART ? 0 : VECTOR_INTERRUPT) |
                      (was.sa_flags & SA_RESETHAND ? VECTOR_RESETHAND : 0);
     }
@@ -212,9 +211,9 @@ __attribute__((constructor)) static void install_first(int count, char **argumen
     if (environ || !innards_install_crash_handler || is_c_library_replaced())
         return;
     environ = environment;
-    const char *setting = secure_getenv("INNARDS_CRASH");
+    const char *setting = trusted_variable("INNARDS_CRASH");
     int error = errno;
-    if (setting && strcmp(setting, "1") == 0)
+    if (setting && is_same_text(setting, "1"))
         innards_install_crash_handler();
     errno = error;
 }

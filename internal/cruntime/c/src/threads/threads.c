@@ -5,6 +5,7 @@
 #endif
 
 #include "../../include/innards.h"
+#include "../plain.h"
 #include "widen.h"
 
 #include <dlfcn.h>
@@ -12,7 +13,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 
 /* A program may drop libexecinfo from the list that its children preload. */
 #pragma weak innards_install_crash_handler
@@ -37,8 +38,7 @@ struct start {
     void *argument;
 };
 
-/* A slot takes a start to its thread. Slots are reused and never freed, since the first free in a
- * thread makes glibc reserve an arena of 64 MiB for it. */
+/* A slot takes a start to its thread. Slots are reused and never freed. */
 struct slot {
     struct start start;
     atomic_bool is_taken;
@@ -54,9 +54,9 @@ struct block {
 static struct block *block_after(struct block *block)
 {
     if (!block->next) {
-        struct block *added = calloc(1, sizeof *added);
-        if (!atomic_compare_exchange_strong(&block->next, &(struct block *){NULL}, added))
-            free(added);
+        long added = SYSTEM_CALL(SYS_mmap, NULL, sizeof *block, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (added > 0 && !atomic_compare_exchange_strong(&block->next, &(struct block *){NULL}, (struct block *)added))
+            SYSTEM_CALL(SYS_munmap, added, sizeof *block);
     }
     return block->next;
 }

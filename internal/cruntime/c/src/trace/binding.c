@@ -7,24 +7,11 @@
  * One that dlmopen puts in another namespace has a glibc of its own, so it is only noted as missed. */
 #include "runtime.h"
 
-#include <link.h>
-#include <sys/auxv.h>
-
-struct symbol_table {
-	ElfW(Sym) *symbols;
-	const char *names;
-	const uint32_t *hash;
-};
+#include "dynamic.h"
 
 struct hooks {
 	uint64_t enter, exit;
 };
-
-UNTRACED static bool is_same(const char *a, const char *b)
-{
-	const char *rest = after_prefix(a, b);
-	return rest && !*rest;
-}
 
 UNTRACED static bool is_glibc(const char *path)
 {
@@ -32,54 +19,14 @@ UNTRACED static bool is_glibc(const char *path)
 	for (const char *c = path; *c; c++)
 		if (*c == '/')
 			name = c + 1;
-	return is_same(name, "libc.so.6");
-}
-
-UNTRACED static const ElfW(Dyn) *find_dynamic(const struct dl_phdr_info *library)
-{
-	for (const ElfW(Phdr) *segment = library->dlpi_phdr; segment < library->dlpi_phdr + library->dlpi_phnum; segment++)
-		if (segment->p_type == PT_DYNAMIC)
-			return (const void *)(library->dlpi_addr + segment->p_vaddr);
-	return NULL;
-}
-
-UNTRACED static uint64_t find_value(const ElfW(Dyn) *entry, int64_t tag)
-{
-	for (; entry && entry->d_tag != DT_NULL; entry++)
-		if (entry->d_tag == tag)
-			return entry->d_un.d_val;
-	return 0;
-}
-
-/* The loader has added the bias, unless the section is read-only. */
-UNTRACED static void *find_address(const ElfW(Dyn) *dynamic, int64_t tag, uint64_t bias)
-{
-	uint64_t address = find_value(dynamic, tag);
-	return (void *)(address && address < bias ? address + bias : address);
-}
-
-/* A GNU hash table is four words, a Bloom filter, buckets, and chains whose last word is odd. */
-UNTRACED static ElfW(Sym) *find_symbol(const struct symbol_table *table, const char *name)
-{
-	uint32_t bucket_count = table->hash[0], first_symbol = table->hash[1], filter_size = table->hash[2];
-	const uint32_t *buckets = table->hash + 4 + 2 * filter_size, *chains = buckets + bucket_count;
-	uint32_t hash = 5381;
-	for (const char *c = name; *c; c++)
-		hash = hash * 33 + (uint8_t)*c;
-	for (uint32_t i = buckets[hash % bucket_count]; i != 0; i++) {
-		if (is_same(table->names + table->symbols[i].st_name, name))
-			return &table->symbols[i];
-		if (chains[i - first_symbol] & 1)
-			break;
-	}
-	return NULL;
+	return is_same_text(name, "libc.so.6");
 }
 
 UNTRACED static void redirect(const struct dl_phdr_info *library, ElfW(Sym) *symbol, uint64_t target)
 {
 	if (!symbol)
 		return;
-	uint64_t place = (uint64_t)&symbol->st_value, page = place & -getauxval(AT_PAGESZ);
+	uint64_t place = (uint64_t)&symbol->st_value, page = place & -auxiliary_value(AT_PAGESZ);
 	for (const ElfW(Phdr) *segment = library->dlpi_phdr; segment < library->dlpi_phdr + library->dlpi_phnum; segment++) {
 		if (segment->p_type != PT_LOAD || place - library->dlpi_addr - segment->p_vaddr >= segment->p_memsz)
 			continue;
@@ -97,16 +44,8 @@ UNTRACED static int redirect_glibc(struct dl_phdr_info *library, size_t size, vo
 	const struct hooks *ours = argument;
 	if (!library->dlpi_name || !is_glibc(library->dlpi_name))
 		return 0;
-	const ElfW(Dyn) *dynamic = find_dynamic(library);
-	struct symbol_table table = {
-		find_address(dynamic, DT_SYMTAB, library->dlpi_addr),
-		find_address(dynamic, DT_STRTAB, library->dlpi_addr),
-		find_address(dynamic, DT_GNU_HASH, library->dlpi_addr),
-	};
-	if (table.symbols && table.names && table.hash) {
-		redirect(library, find_symbol(&table, "__cyg_profile_func_enter"), ours->enter);
-		redirect(library, find_symbol(&table, "__cyg_profile_func_exit"), ours->exit);
-	}
+	redirect(library, find_symbol(library, "__cyg_profile_func_enter"), ours->enter);
+	redirect(library, find_symbol(library, "__cyg_profile_func_exit"), ours->exit);
 	return 1;
 }
 
@@ -127,7 +66,7 @@ UNTRACED static bool names_a_hook(const struct link_map *library)
 {
 	const char *names = find_address(library->l_ld, DT_STRTAB, library->l_addr);
 	for (uint64_t i = 0, size = names ? find_value(library->l_ld, DT_STRSZ) : 0; i < size; i++)
-		if (is_same(names + i, "__cyg_profile_func_enter"))
+		if (is_same_text(names + i, "__cyg_profile_func_enter"))
 			return true;
 	return false;
 }

@@ -32,7 +32,7 @@ UNTRACED static uint32_t pop_free(unsigned size_class)
 UNTRACED static void push_free(uint32_t id)
 {
 	struct chunk *chunk = chunk_at(id);
-	__builtin_memset(chunk->events, 0, CHUNK_SLOTS(CHUNK_CLASS(id)) * sizeof(struct event));
+	fill_bytes(chunk->events, 0, CHUNK_SLOTS(CHUNK_CLASS(id)) * sizeof(struct event));
 	uint64_t *stack = &tracer.control->free[CHUNK_CLASS(id)], top = LOAD(*stack);
 	do
 		STORE(chunk->next, (uint32_t)top);

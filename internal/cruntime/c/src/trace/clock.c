@@ -1,6 +1,8 @@
 /* Events are timed in ticks. Each chunk says how to turn its ticks into nanoseconds. */
 #include "runtime.h"
 
+#include "dynamic.h"
+
 #include <time.h>
 
 enum { CALIBRATION_NS = 200000, MOMENT_TRIES = 4 };
@@ -11,10 +13,40 @@ struct moment {
 
 static struct moment origin;
 
+#ifdef __x86_64__
+#define VDSO_CLOCK "__vdso_clock_gettime"
+#else
+#define VDSO_CLOCK "__kernel_clock_gettime"
+#endif
+
+/* The kernel's own code, which needs no system call. The name clock_gettime may be a test's fake clock. */
+typedef int clock_function(clockid_t, struct timespec *);
+static clock_function *vdso_clock;
+
+UNTRACED static clock_function *find_vdso_clock(void)
+{
+	const ElfW(Ehdr) *header = (const void *)tracer.vdso;
+	if (!header)
+		return NULL;
+	struct dl_phdr_info vdso;
+	vdso.dlpi_phdr = (const void *)(tracer.vdso + header->e_phoff);
+	vdso.dlpi_phnum = header->e_phnum;
+	for (const ElfW(Phdr) *segment = vdso.dlpi_phdr; segment < vdso.dlpi_phdr + vdso.dlpi_phnum; segment++) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		vdso.dlpi_addr = tracer.vdso + segment->p_offset - segment->p_vaddr;
+		/* One that was linked for an address of its own would mislead find_address. */
+		const ElfW(Sym) *symbol = segment->p_vaddr == 0 ? find_symbol(&vdso, VDSO_CLOCK) : NULL;
+		return symbol ? (clock_function *)(vdso.dlpi_addr + symbol->st_value) : NULL;
+	}
+	return NULL;
+}
+
 UNTRACED uint64_t innards_nanoseconds(void)
 {
 	struct timespec now = {0};
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (!vdso_clock || vdso_clock(CLOCK_MONOTONIC, &now) != 0)
+		SYSTEM(clock_gettime, CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
@@ -50,6 +82,7 @@ UNTRACED static bool counter_is_reliable(void)
 
 UNTRACED void innards_start_clock(void)
 {
+	vdso_clock = find_vdso_clock();
 	const char *choice = innards_setting("INNARDS_TRACE_CLOCK=");
 	tracer.has_counter = !(choice && after_prefix(choice, "system")) && counter_is_reliable();
 	if (tracer.has_counter)

@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 enum { MOST_MODULES = 4096, RECENT_RECORDS = 256, MODULE_WORDS = sizeof(struct module) / 8 };
@@ -147,13 +146,13 @@ UNTRACED static void fill_record(struct module *record, const struct loaded *m)
 	record->bias = m->bias;
 	if (m->build_id && m->build_id_size <= sizeof record->build_id) {
 		record->build_id_size = m->build_id_size;
-		__builtin_memcpy(record->build_id, m->build_id, m->build_id_size);
+		copy_bytes(record->build_id, m->build_id, m->build_id_size);
 	}
 	/* The loader's name may be relative to a directory that the program has since left. */
 	char *end = record->path + sizeof record->path;
 	find_mapped_path(m->start, record->path, end);
 	if (!*record->path)
-		copy_text(record->path, end, *m->name ? m->name : (const char *)getauxval(AT_EXECFN));
+		copy_text(record->path, end, *m->name ? m->name : (const char *)auxiliary_value(AT_EXECFN));
 	struct stat status = {0};
 	SYSTEM(newfstatat, AT_FDCWD, record->path, &status);
 	record->size = status.st_size;

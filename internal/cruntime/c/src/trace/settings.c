@@ -2,21 +2,12 @@
 #include "runtime.h"
 
 #include <limits.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #define VARIABLE "INNARDS_TRACE="
 
 /* The variable with the folder's full path, which takes the place of the one that was given. */
 static char assignment[sizeof VARIABLE + PATH_MAX] = VARIABLE;
-
-UNTRACED static char **find_variable(const char *name_and_equals)
-{
-	for (char **variable = environ; variable && *variable; variable++)
-		if (after_prefix(*variable, name_and_equals))
-			return variable;
-	return NULL;
-}
 
 UNTRACED const char *innards_setting(const char *name_and_equals)
 {
@@ -58,7 +49,7 @@ UNTRACED bool innards_read_settings(void)
 {
 	const char *path = innards_setting(VARIABLE);
 	/* Whoever starts a set-user-ID program must not choose where it writes. */
-	if (!path || !*path || getauxval(AT_SECURE))
+	if (!path || !*path || auxiliary_value(AT_SECURE))
 		return false;
 	char *folder = assignment + sizeof VARIABLE - 1;
 	char *next = folder, *end = assignment + sizeof assignment;

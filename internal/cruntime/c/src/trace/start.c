@@ -3,7 +3,6 @@
 #include "runtime.h"
 
 #include <errno.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 enum { FIRST_SITE_TABLE = 4096, WIPE_ON_FORK = 18 /* MADV_WIPEONFORK, which older headers lack */ };
@@ -11,7 +10,7 @@ enum { FIRST_SITE_TABLE = 4096, WIPE_ON_FORK = 18 /* MADV_WIPEONFORK, which olde
 /* The kernel's random bytes also make the stack's canary, so they are folded until they tell nothing of it. */
 UNTRACED static uint32_t image_number(void)
 {
-	const uint8_t *random = (const uint8_t *)getauxval(AT_RANDOM);
+	const uint8_t *random = (const uint8_t *)auxiliary_value(AT_RANDOM);
 	uint32_t number = 0;
 	for (int i = 0; random && i < 16; i++)
 		number = number * 31 + random[i];
@@ -26,7 +25,7 @@ UNTRACED static void decide(void)
 	int error = errno;
 	bool wanted = innards_read_settings();
 	if (wanted) {
-		tracer.vdso = getauxval(AT_SYSINFO_EHDR);
+		tracer.vdso = auxiliary_value(AT_SYSINFO_EHDR);
 		tracer.image = image_number();
 		innards_follow_thread_exits();
 		innards_follow_forks();

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 
 enum { DESTRUCTOR_ROUNDS = 4 /* PTHREAD_DESTRUCTOR_ITERATIONS */ };
 
@@ -77,7 +76,7 @@ UNTRACED void innards_begin_child_stream(uint32_t process)
  * bytes above the main thread's stack, and the C library puts thread-local variables above any other's. */
 UNTRACED static uint32_t find_stack_top(void)
 {
-	uint64_t above = SYSTEM(gettid) == SYSTEM(getpid) ? getauxval(AT_RANDOM) : (uint64_t)&self;
+	uint64_t above = SYSTEM(gettid) == SYSTEM(getpid) ? auxiliary_value(AT_RANDOM) : (uint64_t)&self;
 	return above ? (above >> 16) + 1 : 0;
 }
 

@@ -1,7 +1,8 @@
-/* What differs between processors, and system calls made without the C library: so they leave
- * errno alone, are no cancellation points, and never reach a program's own open or mmap. */
+/* What differs between processors, and the system calls that several files make. */
 #ifndef INNARDS_TRACE_SYSTEM_H
 #define INNARDS_TRACE_SYSTEM_H
+
+#include "../plain.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -12,7 +13,6 @@
 
 /* Every function of this library has one of these, so that no flag can instrument it. */
 #define UNTRACED __attribute__((no_instrument_function))
-#define INLINE static inline __attribute__((always_inline, no_instrument_function))
 
 #define EXPORTED __attribute__((visibility("default")))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -34,13 +34,6 @@
 
 /* rbx, rbp and r12 to r15; then padding and the return address */
 enum { SAVED_REGISTERS = 6, REST_OF_SAVING_FRAME = 2 };
-
-INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
-{
-	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-	__asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
-	return number;
-}
 
 INLINE uint64_t read_counter(void) { return __builtin_ia32_rdtsc(); }
 
@@ -65,14 +58,6 @@ INLINE bool replace_unsplit(uint64_t *word, uint64_t old, uint64_t value)
 
 /* x19 to x29 and d8 to d15; then the return address */
 enum { SAVED_REGISTERS = 19, REST_OF_SAVING_FRAME = 1 };
-
-INLINE long system_call(long number, long a, long b, long c, long d, long e, long f)
-{
-	register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
-	register long x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
-	__asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
-	return x0;
-}
 
 INLINE uint64_t read_counter(void)
 {
@@ -118,13 +103,6 @@ INLINE void read_start(const char *path, char *buffer, size_t size)
 	}
 }
 
-/* No call of memcpy, which may be the program's own or a sanitizer's. */
-INLINE void copy_bytes(uint8_t *to, const volatile uint8_t *from, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		to[i] = from[i];
-}
-
 /* Copies as much of a string as fits, and returns the end of the copy. */
 INLINE char *copy_text(char *to, const char *end, const char *text)
 {
@@ -132,15 +110,6 @@ INLINE char *copy_text(char *to, const char *end, const char *text)
 		*to++ = *text++;
 	*to = 0;
 	return to;
-}
-
-/* Returns what follows a prefix, or NULL if the text does not start with it. */
-INLINE const char *after_prefix(const char *text, const char *prefix)
-{
-	for (; *prefix; prefix++, text++)
-		if (*text != *prefix)
-			return NULL;
-	return text;
 }
 
 #endif
