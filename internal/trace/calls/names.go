@@ -161,7 +161,7 @@ func (b *Builder) callerAt(p Place, levels int) caller {
 	if source.Line == 0 || m.mayServeOtherLine(p.Address, levels > 0) {
 		source.File, source.Line = "", 0
 	}
-	return caller{shownName(source, p), strings.Clone(source.File), int(source.Line)}
+	return caller{shownName(source, p) + symname.VariantMark(source.Name, nil), strings.Clone(source.File), int(source.Line)}
 }
 
 func (b *Builder) nameFunction(p Place) file.Function {
@@ -178,8 +178,19 @@ func (b *Builder) nameFunction(p Place) file.Function {
 	if name := m.nameOf(p.Address); source.Name == "" || (strings.HasPrefix(name, "_Z") && !strings.HasPrefix(source.Name, "_Z")) {
 		source.Name = name
 	}
-	f.Name = shownName(source, p)
+	f.Name = shownName(source, p) + m.variantMark(source.Name, p.Address)
 	return f
+}
+
+// variantMark keeps apart the functions that one constructor or destructor became, since one may call another.
+func (m *Module) variantMark(link string, address uint64) string {
+	if m.code == nil {
+		return symname.VariantMark(link, nil)
+	}
+	return symname.VariantMark(link, func(variant string) (exists, isHere bool) {
+		found := m.code.Symbols().CodeNamed(variant)
+		return len(found) > 0, slices.ContainsFunc(found, func(s program.Symbol) bool { return s.Address == address })
+	})
 }
 
 // shownName returns the name of the function at a place, or the place itself if that has none.

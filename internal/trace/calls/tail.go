@@ -103,7 +103,7 @@ func (b *Builder) tailOrigin(s *Site) (_ origin, found bool) {
 		m, from = s.hook.module, s.places.hook
 		definitions := m.code.Symbols().CodeNamed(name)
 		if len(definitions) != 1 {
-			return origin{s.places.caller, caller{name: symname.Source(name, false)}, file.InferredTailCall}, true
+			return origin{s.places.caller, caller{name: symname.Source(name, false) + symname.VariantMark(name, nil)}, file.InferredTailCall}, true
 		}
 		target = definitions[0].Address
 	}

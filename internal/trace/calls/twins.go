@@ -36,7 +36,7 @@ func (m *Module) twinsAt(address uint64) []twin {
 
 func (m *Module) findTwins(address uint64) (twins []twin) {
 	for _, found := range m.code.Twins(address) {
-		name := symname.Source(symname.Origin(found.Link), m.frameAt(address).Ada)
+		name := symname.Source(symname.Origin(found.Link), m.frameAt(address).Ada) + m.variantMark(found.Link, address)
 		t := twin{strings.Clone(name), strings.Clone(found.File), strings.Clone(found.Link)}
 		if !slices.ContainsFunc(twins, func(other twin) bool { return other.name == t.name && other.unit == t.unit }) {
 			twins = append(twins, t)

@@ -58,5 +58,9 @@ func (p Patterns) fit(f file.Function) bool {
 }
 
 func entryOf(f *file.Function) symname.Entry {
-	return symname.Entry{Name: f.Name, Ada: symname.IsAdaFile(f.File), IsDemangled: true}
+	entry := symname.Entry{Name: f.Name, Ada: symname.IsAdaFile(f.File), IsDemangled: true}
+	if plain := symname.WithoutVariantMark(f.Name); plain != f.Name {
+		entry.Aliases = []string{plain}
+	}
+	return entry
 }
