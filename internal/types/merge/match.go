@@ -86,7 +86,9 @@ func newMatcher(m *merger, merged *dedup.Result, symbols *ctfelf.Symbols) *match
 func (x *matcher) match(info *typeinfo.Info) (unsure []string) {
 	x.findAnchors()
 	x.matchStatics()
+	x.matchUnfiledByAddress()
 	x.matchGlobals()
+	x.matchUnfiledByName()
 	x.doubtRedirected()
 	x.matchWeakAliases()
 	for i, out := range x.outputs {

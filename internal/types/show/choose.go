@@ -114,6 +114,8 @@ func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 		found = slices.DeleteFunc(found, func(e entry) bool { return e.Type == nil })
 		if len(found) == 0 && unlisted {
 			return nil, fmt.Errorf("the symbol %q is thread-local or an IFUNC, which CTF gives no type (try --from dwarf)", name)
+		} else if len(found) == 0 && info.UsesCTF {
+			return nil, fmt.Errorf("the symbol %q has no type in the CTF (its source was compiled without -g, its object was not merged or not told from another, or the optimiser changed how it is called or stored)", name)
 		} else if len(found) == 0 {
 			return nil, fmt.Errorf("the symbol %q has no type (its source was compiled without -g, or the optimiser changed how it is called or stored)", name)
 		}
