@@ -13,6 +13,9 @@ import (
 
 // checkPage refuses a page that would replace one of the files that were read, or a file that is no report.
 func (f *stackFlags) checkPage(read []string) error {
+	if f.update && f.analysis.Config != nil && safefile.SamePlace(f.html, f.analysis.Config.Target()) {
+		return usageError(f.html + ": the suggestions go to that file (give --html another name)")
+	}
 	inputs := slices.Concat(read, f.traces, f.configs, []string{f.baseline})
 	if err := output.Check("--html", f.html, output.Report, inputs...); err != nil {
 		return usageError(err.Error())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/innards-dev/innards/internal/cli/output"
 	"github.com/innards-dev/innards/internal/mapfile"
+	"github.com/innards-dev/innards/internal/safefile"
 	"github.com/innards-dev/innards/internal/trace/record"
 )
 
@@ -24,7 +25,7 @@ The program and the recording go on.`,
 		switch {
 		case *target == "" || mapfile.IsStream(*target):
 			return usageError("name a file with -o")
-		case record.IsSameTarget(path, *target):
+		case safefile.SamePlace(path, *target):
 			return usageError("-o names the recording itself")
 		}
 		if err := output.CheckTrace("-o", *target, nil); err != nil {

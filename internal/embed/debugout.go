@@ -30,7 +30,7 @@ func checkDebugOutput(f *elffile.File, o Options) (isNeeded bool, err error) {
 		return false, mapfile.Named(path, err)
 	case mapfile.IsStream(path) || (existing != nil && !existing.Mode().IsRegular()):
 		return false, fmt.Errorf("%s: --debug-out needs a regular file, for the program to name", path)
-	case isSamePlace(path, f.Name) || isSamePlace(path, o.Output) || isSamePlace(path, o.GSYMOutput):
+	case safefile.SamePlace(path, f.Name) || safefile.SamePlace(path, o.Output) || safefile.SamePlace(path, o.GSYMOutput):
 		return false, fmt.Errorf("%s: the debug file needs a name of its own (give --debug-out another)", path)
 	case dwarf.Present(f):
 		return true, nil
@@ -38,15 +38,6 @@ func checkDebugOutput(f *elffile.File, o Options) (isNeeded bool, err error) {
 		return false, nil
 	}
 	return false, f.Errorf("it has no DWARF of its own for --debug-out to keep")
-}
-
-// isSamePlace is safefile.Same for files that need not exist yet.
-func isSamePlace(a, b string) bool {
-	targetA, _, errA := safefile.Target(a)
-	targetB, _, errB := safefile.Target(b)
-	folderA, nameA := filepath.Split(targetA)
-	folderB, nameB := filepath.Split(targetB)
-	return safefile.Same(a, b) || (errA == nil && errB == nil && nameA == nameB && safefile.Same(folderA+".", folderB+"."))
 }
 
 // writeDebugFile has f's DWARF on the disk before it returns the section that links to it.

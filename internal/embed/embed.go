@@ -43,7 +43,7 @@ func Embed(path string, o Options) (Sizes, error) {
 		return Sizes{}, err
 	}
 	defer f.Close()
-	if o.GSYMOutput != "" && (o.GSYMOutput == o.Output || safefile.Same(o.GSYMOutput, path) || safefile.Same(o.GSYMOutput, o.Output)) {
+	if safefile.Same(o.GSYMOutput, path) || safefile.SamePlace(o.GSYMOutput, o.Output) {
 		return Sizes{}, f.Errorf("the plain GSYM would overwrite the program (give --gsym-out another name)")
 	}
 	keepsDebug, err := checkDebugOutput(f, o)

@@ -43,6 +43,18 @@ func Same(a, b string) bool {
 	return errA == nil && errB == nil && !mapfile.IsStream(a) && !mapfile.IsStream(b) && os.SameFile(infoA, infoB)
 }
 
+// SamePlace is Same for files that need not exist yet.
+func SamePlace(a, b string) bool {
+	if mapfile.IsStream(a) || mapfile.IsStream(b) {
+		return a == b
+	}
+	targetA, _, errA := Target(a)
+	targetB, _, errB := Target(b)
+	folderA, nameA := filepath.Split(targetA)
+	folderB, nameB := filepath.Split(targetB)
+	return Same(a, b) || (errA == nil && errB == nil && nameA == nameB && Same(folderA+".", folderB+"."))
+}
+
 // Target returns the path that Write would replace, and what is there: nil if nothing is.
 // It is for a writer whose unfinished file must outlive a kill.
 func Target(path string) (string, fs.FileInfo, error) {

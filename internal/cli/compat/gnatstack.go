@@ -126,6 +126,9 @@ func (s *gnatstackSwitches) load(log status.Log) (*stack.Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	if (s.xml && safefile.SamePlace(s.vcg, xmlFile)) || safefile.SamePlace(s.vcg, templateFile) {
+		return nil, usageError(s.vcg + ": another output has that name (give -f another)")
+	}
 	if err := output.Check("-f", cmp.Or(s.vcg, defaultVCG), output.Report, slices.Concat(loaded.Files, s.lists)...); err != nil {
 		return nil, usageError(err.Error())
 	}

@@ -53,13 +53,6 @@ func ToFile(args []string, path string, o Options) (result Result, err error) {
 	return result, nil
 }
 
-// IsSameTarget reports whether two paths name one trace, which need not exist yet.
-func IsSameTarget(a, b string) bool {
-	first, _, _ := safefile.Target(a)
-	second, _, _ := safefile.Target(b)
-	return safefile.Same(a, b) || (filepath.Base(first) == filepath.Base(second) && safefile.Same(filepath.Dir(first), filepath.Dir(second)))
-}
-
 const private = 0o600
 
 // draft is a trace that is being written. Unlike safefile's it has a name, so that a recorder that is killed
