@@ -52,6 +52,7 @@ func (t *Thread) Take(batch *Batch, due uint64) (taken int, mustWait bool) {
 		if !found || (e.Time > due && !t.isOnOwnStack(e.SP)) {
 			return taken, found
 		}
+		t.checkCurrent(e.Time, e.SP)
 		switch {
 		case t.b.hasHookless && t.b.isHookless(e.Site):
 		case t.b.options.Prune:
@@ -79,8 +80,13 @@ func (t *Thread) TakeWith(batch *Batch, arguments file.Arguments, due uint64) bo
 // It reads, nests and encodes in one loop, which calls nothing for a plain event.
 func (t *Thread) takeKnown(batch *Batch, i int, due uint64) int {
 	on, out := t.current, t.current.out
-	if on == t.own {
+	switch root := on.root(); {
+	case on == t.own:
 		due = math.MaxUint64
+	case root != t.own && t.process.mayRunUnseen(root, t.last, 0):
+		due = 0
+	default:
+		due = min(due, t.process.blindFrom)
 	}
 	allowsPlain, prunes := out.AllowsPlain(), t.b.options.Prune
 	calls, top := on.calls[:cap(on.calls)], len(on.calls)-1
@@ -95,7 +101,7 @@ func (t *Thread) takeKnown(batch *Batch, i int, due uint64) int {
 			break
 		}
 		if e.IsExit() {
-			if call.site != site.exit.entry || call.sp-sp != site.exit.distance || call.site == nil || call.key&uncertain != 0 {
+			if call.site != site.exit.entry || call.sp-sp != site.exit.distance || call.site == nil || call.key&(uncertain|confusable) != 0 {
 				break
 			}
 			top--

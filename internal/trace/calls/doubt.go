@@ -61,7 +61,7 @@ func (s *stack) leave(index int, time uint64) {
 	for i := index + 1; i < len(s.calls); i++ {
 		call, site := &s.calls[i], s.calls[i].site
 		mayBeSuspended = mayBeSuspended || (!call.isInlined && site.caller.mayStartCoroutine())
-		if mayBeSuspended {
+		if mayBeSuspended || call.key&interrupted != 0 { // which may have returned in the gap
 			call.key |= confusable
 		}
 		site.function.wasLeft = true

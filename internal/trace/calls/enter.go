@@ -178,6 +178,9 @@ func (t *Thread) callBack(q *query, time uint64) verdict {
 	isCallerMissed := q.at.subprogram != nil && q.at.subprogram.isTraced && !q.at.subprogram.isFrameless
 	if on == nil {
 		on = t.startCoroutine(q.sp, time)
+		if t.process.lacksCoroutines {
+			on.calls[0].key |= interrupted
+		}
 		if isCallerMissed {
 			t.noteStray(on, q.sp, time, false)
 		}

@@ -32,21 +32,6 @@ func (t *Thread) Gap() {
 	t.noteGap(anyEntry, false)
 }
 
-// Pause says that events are skipped from here on. Until the next one, the thread may run any coroutine unseen.
-func (t *Thread) Pause() {
-	if !t.isBlind {
-		t.isBlind = true
-		t.process.blind++
-	}
-}
-
-func (t *Thread) endGap(time uint64) {
-	if p := t.process; t.isBlind {
-		t.isBlind = false
-		p.blind, p.blindUntil = p.blind-1, max(p.blindUntil, time)
-	}
-}
-
 // Resume says which events were skipped in a pause. The time is that of the first.
 func (t *Thread) Resume(time uint64, skipped Skipped) {
 	t.leaveFinishedHandler(time)
@@ -60,9 +45,15 @@ func (t *Thread) Resume(time uint64, skipped Skipped) {
 
 // EndInPause is for a thread that never resumed. Its calls may have ended at any time since the first
 // event that it skipped, so they end there. The outermost is trusted to have lasted, and is left for Close.
+// So are its coroutines, if another thread may resume them.
 func (t *Thread) EndInPause(time uint64, end file.Kind) {
-	for _, s := range append(t.coroutines(), t.own) {
-		s.cut(1, time, end)
+	t.own.cut(1, time, end)
+	for _, s := range t.coroutines() {
+		if t.process.threads == 1 {
+			s.cut(1, time, end)
+		} else {
+			s.noteAbsence()
+		}
 	}
 }
 

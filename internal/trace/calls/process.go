@@ -2,6 +2,7 @@ package calls
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 
@@ -25,8 +26,7 @@ type process struct {
 	coroutines []*stack // in order of falling home
 	threads    int      // how many there have been
 
-	blind      int    // how many threads are in a gap, in which they may run any coroutine unseen
-	blindUntil uint64 // when the latest gap ended
+	blindness
 
 	spans   []span // of the threads that have been closed
 	strays  []stray
@@ -35,7 +35,7 @@ type process struct {
 
 func (b *Builder) processOf(id file.ProcessID) *process {
 	if b.processes[id] == nil {
-		b.processes[id] = &process{strayed: map[strayPlace]bool{}}
+		b.processes[id] = &process{blindness: blindness{blindFrom: math.MaxUint64}, strayed: map[strayPlace]bool{}}
 	}
 	return b.processes[id]
 }
@@ -72,6 +72,7 @@ func (p *process) closeCoroutinesOf(runner *Thread, time uint64, end file.Kind) 
 		if s.runner != runner {
 			return false
 		}
+		p.checkAbsence(s, time)
 		s.closeCoroutine(time, end)
 		return true
 	})
@@ -112,18 +113,23 @@ func (t *Thread) coroutines() (held []*stack) {
 }
 
 // switchTo is for a thread that goes from one stack to another, neither of which is a handler's.
-func (t *Thread) switchTo(s *stack) {
+func (t *Thread) switchTo(s *stack, time uint64) {
 	t.current.root().leftAt = t.last
 	t.b.noteParked(t.current.top().site)
 	if s == t.own {
+		t.noteTurn(s, time)
 		return
 	}
+	if !s.isEmpty() {
+		t.process.checkAbsence(s, time)
+	}
+	if s.isAsleep && !t.isReopening {
+		t.wake(s, time)
+	}
+	t.noteTurn(s, time)
 	if s.runner != t {
 		s.passTo(t)
 		s.diedAt = 0
-	}
-	if p := t.process; p.threads > 1 && !s.isEmpty() && (p.blind > 0 || s.leftAt < p.blindUntil) {
-		s.noteGap(anyEntry, false)
 	}
 }
 

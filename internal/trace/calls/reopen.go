@@ -2,33 +2,57 @@ package calls
 
 import "github.com/innards-dev/innards/internal/trace/file"
 
-// Reopen takes the entries that are left of events that were given up, where one with no Site stands for a gap.
-// The calls that are still open after them are written as inherited, from the given time on.
-//
-// Unless the thread is alone in its process, another may have ended the calls of a coroutine. Those are then left out.
-func (t *Thread) Reopen(entries []Event, time uint64, isAlone bool) {
+// A ring keeps the entries of the calls that its thread did not end in the events that were given up. Those of a
+// coroutine may be spread over several threads, whose rings begin at different times. So each is nested in its
+// turn among the events of the others, but is not written. The calls that are left are written as
+// inherited when the ring begins, or earlier if another thread has an event on their stack.
+
+// Reopen takes one such entry. One with no site stands for a gap.
+func (t *Thread) Reopen(site *Site, sp uint64) {
+	t.isReopening = true
+	if site == nil {
+		t.noteGap(anyEntry, false)
+		return
+	}
+	if s := t.current.root(); s != t.own {
+		t.process.checkAbsence(s, t.last)
+	}
 	depth := t.depth
 	t.depth = 0 // so that a call which a later entry shows to be over is never written
-	for _, e := range entries {
-		switch {
-		case e.Site == nil:
-			t.noteGap(anyEntry, false)
-		case isAlone || t.mayStartOwnStack(e.SP) || t.own.top().sp-e.SP <= shortReach:
-			t.Enter(e.Site, time, e.SP)
-		}
+	t.Enter(site, t.last, sp)
+	t.depth, t.current.root().isAsleep = depth, true
+}
+
+// BeginRing comes after the entries for Reopen, and before the events that were kept.
+func (t *Thread) BeginRing(time uint64) {
+	t.isReopening = false
+	t.own.writeInherited(time, t.depth)
+	for _, s := range t.coroutines() {
+		t.process.checkAbsence(s, time)
+		t.wake(s, time)
 	}
-	t.depth, t.last = depth, time
-	for _, root := range append(t.coroutines(), t.own) {
-		for s := root; s != nil; s = s.handler {
-			s.writeInherited(time, depth)
-		}
+	t.last = time
+	if current := t.current; current.root() != t.own {
+		t.current = t.own
+		t.noteTurn(current.root(), time)
+		t.current = current
 	}
-	if !isAlone {
-		t.Pause()
+}
+
+// wake writes the inherited calls of a coroutine, and leaves it suspended.
+func (t *Thread) wake(s *stack, time uint64) {
+	if s.runner != nil {
+		s.out.Resume(s.runner.id.TID, time)
+	}
+	s.writeInherited(time, t.depth)
+	s.leftAt = time
+	if t.b.options.NotesTurns {
+		s.out.Suspend(time)
 	}
 }
 
 func (s *stack) writeInherited(time uint64, depth int) {
+	s.isAsleep = false
 	for i := 1; i < len(s.calls) && s.out.Depth() < depth; i++ {
 		call, flags := &s.calls[i], file.Inherited
 		if call.isWritten || call.site.id == 0 {
@@ -39,5 +63,8 @@ func (s *stack) writeInherited(time uint64, depth int) {
 		}
 		call.isWritten = true
 		s.write(call, call.site.id, time, flags)
+	}
+	if s.handler != nil {
+		s.handler.writeInherited(time, depth)
 	}
 }

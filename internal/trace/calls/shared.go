@@ -28,7 +28,7 @@ func (s *stack) contest() {
 	}
 	frame := &s.calls[s.frameOf(len(s.calls)-1)]
 	s.rivals[stop{frame.site.hook, frame.sp}] = true
-	for i := len(s.calls) - 1; i > 0 && s.calls[i].key&confusable == 0; i-- {
+	for i := len(s.calls) - 1; i > 0 && s.calls[i].key&(contested|confusable) != contested|confusable; i-- {
 		s.calls[i].key |= contested | confusable | uncertain
 	}
 }

@@ -60,6 +60,7 @@ type stack struct {
 	host      *Thread    // if not nil, the thread in whose frames it lies
 	leftAt    uint64     // the time of its last event, while it is suspended
 	diedAt    uint64     // if not 0, when a thread ended that seems to have taken it along
+	isAsleep  bool       // it has calls from before the start of a ring that are yet to be written
 
 	rivals    map[stop]bool // where the coroutines stopped that had this memory before, and may come back
 	suspended map[stop]bool // the frames that were left after a setjmp of their own

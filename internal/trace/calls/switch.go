@@ -93,8 +93,7 @@ func (m *Module) makesCoroutines() bool {
 func (t *Thread) resume(s *stack, index int, time uint64) {
 	if left := t.current; left != s {
 		if left.root() != s.root() {
-			t.noteTurn(s.root(), time)
-			t.switchTo(s.root())
+			t.switchTo(s.root(), time)
 		}
 		t.current = s
 		if left.isContext && left.isEmpty() && left.handler == nil && left.rivals == nil {

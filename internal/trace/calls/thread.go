@@ -22,6 +22,8 @@ type Thread struct {
 	leap    leap
 	span    span
 
+	isReopening bool // it is taking the entries from before the start of its ring
+
 	arguments file.Arguments // of the entry that is being taken
 
 	stackTop, stackReach uint64 // its own stack starts at most stackReach below stackTop, unless that is 0
@@ -132,7 +134,9 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 	}
 	child.own = inherit(t.own)
 	child.last, child.span.from, child.span.high = time, time, t.span.high
+	child.process.lacksCoroutines = t.process.lacksCoroutines || t.held < len(t.process.coroutines)
 	for _, s := range t.coroutines() {
+		t.process.checkAbsence(s, time)
 		heir := inherit(s)
 		heir.passTo(child)
 		child.process.add(heir, time)

@@ -8,15 +8,18 @@ import "github.com/innards-dev/innards/internal/trace/file"
 func (t *Thread) noteTurn(to *stack, time uint64) {
 	from, tid := t.current.root(), t.id.TID
 	if !t.b.options.NotesTurns {
-		if to != t.own && to.runner != t {
+		if to != t.own && to.runner != t && !t.isReopening {
 			to.out.Resume(tid, time)
 		}
 		return
 	}
 	other := to.runner
-	isTakenOver := other != nil && other != t && other.current.root() == to
+	isTakenOver := other != nil && other != t && !other.isReopening && other.current.root() == to
 	if isTakenOver {
-		other.noteLoss(time)
+		other.noteLoss(max(time, other.last))
+	}
+	if t.isReopening {
+		return
 	}
 	switch {
 	case from.hasFinished() && to == t.own:

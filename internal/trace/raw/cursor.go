@@ -173,6 +173,9 @@ func countFilled(slots []Slot) (filled int) {
 	return filled
 }
 
+// IsFull reports whether every slot of the chunk has been taken.
+func (c *Cursor) IsFull() bool { return c.read == len(c.chunk.slots) }
+
 // Take moves past filled slots.
 func (c *Cursor) Take(slots int) { c.at, c.read = c.at+slots, c.read+slots }
 

@@ -252,3 +252,6 @@ func (c *Clock) Work(e Event) (from, to uint64) {
 
 // Start returns when the chunk was begun.
 func (c *Clock) Start() uint64 { return c.ns }
+
+// StartEvent returns an event that has only that time.
+func (c *Clock) StartEvent() Event { return Event{when: c.when} }

@@ -27,6 +27,7 @@ type track struct {
 	thread  *calls.Thread
 
 	argumentData raw.ArgumentData // of the next entry
+	ringStart    *ringStart       // if not nil, what comes before its events
 
 	last         uint64    // the time of the last event
 	pausedAt     uint64    // the time of the first event that the latest pause skipped
@@ -57,9 +58,14 @@ func (p *packer) begin(t *track) bool {
 	p.losses.packedElsewhere += s.Packed
 	t.cursor = p.folder.Cursor(s)
 	if open, isWhole := t.cursor.OpenCalls(); !hasInherited && (len(open) > 0 || isWhole) {
-		p.reopen(t, open, isWhole)
+		t.reopen(open, isWhole)
 	} else if lacksStart {
 		t.thread.Gap()
+	}
+	if until, isCopy := p.until[t.id]; isCopy {
+		if end, _ := s.End(); end == 0 {
+			t.thread.LoseRest(until)
+		}
 	}
 	p.filter.WasPaused = p.filter.WasPaused || s.Midway != 0
 	p.losses.overwritten += s.Overwritten
@@ -78,8 +84,15 @@ const (
 
 // drain packs a stream as far as it can.
 func (p *packer) drain(t *track, turn turn, ended bool) progress {
+	if t.ringStart != nil && !p.beginRing(t, turn) {
+		return waiting
+	}
 	for passed := 0; ended || passed < slotsPerTurn; passed++ {
 		slots := t.cursor.Pending()
+		// A thread that could get no more room lost events before the others had heard of the stop.
+		if len(slots) == 0 && (t.cursor.Damaged || (t.cursor.IsFull() && t.stream.Lost.Load() > 0)) {
+			t.thread.LoseRest(t.last)
+		}
 		switch {
 		case len(slots) == 0 && ended:
 			return drained
