@@ -49,7 +49,6 @@ func checkRelay(s nestingShell, label string, calls []nestedCall) (sure int) {
 }
 
 func TestTraceRingsShareACoroutine(t *testing.T) {
-	t.Parallel()
 	s := newRelayShell(t)
 	for _, scene := range []string{"b", "bh", "-", "h"} {
 		for _, shift := range []int{0, 1, 2, 3, 7} {
@@ -78,7 +77,6 @@ func TestTraceRingsShareACoroutine(t *testing.T) {
 }
 
 func TestTracePausedThreadRunsACoroutine(t *testing.T) {
-	t.Parallel()
 	s := newRelayShell(t)
 	for _, options := range []string{"./prog p", "./prog ph", "--ring 16K ./prog p", "--ring 16K --wait ./prog ph"} {
 		s.try("trace record " + options + " 1000 0")

@@ -31,6 +31,12 @@ func (t *Thread) Pause() {
 // LoseRest says that the thread's events after a time are missing, while those of other threads may go on.
 func (t *Thread) LoseRest(time uint64) { t.process.blindFrom = min(t.process.blindFrom, time) }
 
+// LoseSibling says that the process may have another thread from some time on, all of whose events are missing.
+func (t *Thread) LoseSibling(time uint64) {
+	t.process.threads++
+	t.LoseRest(time)
+}
+
 func (t *Thread) endGap(time uint64) {
 	if !t.isBlind {
 		return

@@ -62,6 +62,7 @@ func (p *process) add(s *stack, time uint64) {
 }
 
 func (p *process) discard(s *stack, time uint64) {
+	p.checkAbsence(s, time)
 	s.closeCoroutine(time, file.Unwound)
 	i := p.position(s.home)
 	p.coroutines = slices.Delete(p.coroutines, i, i+1)

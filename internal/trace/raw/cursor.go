@@ -5,6 +5,9 @@ import "unsafe"
 // mostHeldBack is how many chunks with a skipped slot are kept from being used again.
 const mostHeldBack = 8
 
+// LateStreams is the number of no stream. It stands for those that the copy of a running recording lacks.
+const LateStreams = 0
+
 // chunk is a run of slots in one stream.
 type chunk struct {
 	id    chunkID

@@ -38,8 +38,10 @@ func copyOf[T any](record *T) (copied *T, bytes []byte) {
 
 // Freeze returns a folder with the events that a running recording holds now, and for each stream the time up to which
 // it has them. It shares the other records, so it is valid for as long as f is, and is not to be closed.
+// If some threads began too late to be in it, their time is that of [LateStreams].
 func (f *Folder) Freeze() (frozen *Folder, until map[uint32]uint64, err error) {
 	frozen, until = &Folder{stores: f.stores, visited: map[chunkID]bool{}, latest: f.latest}, map[uint32]uint64{}
+	start, lacksStream := f.Now(), false
 	frozen.control, _ = copyOf(f.control)
 	streams := &copiedStore{}
 	frozen.stores[streamStore] = streams
@@ -53,6 +55,10 @@ func (f *Folder) Freeze() (frozen *Folder, until map[uint32]uint64, err error) {
 		}
 		frozen.link(&c)
 		*streams, until[n] = append(*streams, c.streamBytes), c.until
+		lacksStream = lacksStream || c.stream.Process.Load() == 0
+	}
+	if lacksStream || f.Streams() > uint64(len(*streams)) {
+		until[LateStreams] = start
 	}
 	frozen.control.count[streamStore].Store(uint64(len(*streams)))
 	return frozen, until, nil

@@ -55,3 +55,14 @@ func (p *packer) beginRing(t *track, turn turn) bool {
 	t.ringStart = nil
 	return true
 }
+
+// noteEndOfCopy is for a snapshot, in which each ring ends at another time.
+func (p *packer) noteEndOfCopy(t *track) {
+	end, _ := t.stream.End()
+	if until, isCopy := p.until[t.id]; isCopy && end == 0 {
+		t.thread.LoseRest(until)
+	}
+	if from, lacksThreads := p.until[raw.LateStreams]; lacksThreads {
+		t.thread.LoseSibling(from)
+	}
+}

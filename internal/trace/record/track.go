@@ -62,11 +62,7 @@ func (p *packer) begin(t *track) bool {
 	} else if lacksStart {
 		t.thread.Gap()
 	}
-	if until, isCopy := p.until[t.id]; isCopy {
-		if end, _ := s.End(); end == 0 {
-			t.thread.LoseRest(until)
-		}
-	}
+	p.noteEndOfCopy(t)
 	p.filter.WasPaused = p.filter.WasPaused || s.Midway != 0
 	p.losses.overwritten += s.Overwritten
 	return true
