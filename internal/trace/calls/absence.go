@@ -52,15 +52,15 @@ func (t *Thread) endGap(time uint64) {
 	}
 }
 
-// mayRunUnseen reports whether a thread may have run a coroutine unseen between two times.
-// The gaps of the last thread to run it do not count, since that notes them itself.
-func (p *process) mayRunUnseen(s *stack, from, to uint64) bool {
+// mayRunUnseen reports whether some thread may have run a coroutine unseen between two times.
+// The gaps of a keeper, which had it at both times, do not count, since that notes them itself.
+func (p *process) mayRunUnseen(keeper *Thread, from, to uint64) bool {
 	blind, until := p.blind, p.blindUntil
-	if last := s.runner; last != nil {
-		if last.isBlind {
+	if keeper != nil {
+		if keeper.isBlind {
 			blind--
 		}
-		if last == p.lastBlind {
+		if keeper == p.lastBlind {
 			until = p.othersUntil
 		}
 	}
@@ -68,12 +68,16 @@ func (p *process) mayRunUnseen(s *stack, from, to uint64) bool {
 }
 
 // checkAbsence gives a coroutine a gap if it may have been run unseen between its last event and a time.
-func (p *process) checkAbsence(s *stack, time uint64) {
-	since := s.leftAt
+// Next is the thread that has it then, or nil.
+func (p *process) checkAbsence(s *stack, next *Thread, time uint64) {
+	since, keeper := s.leftAt, s.runner
+	if keeper != next {
+		keeper = nil
+	}
 	if s.runner != nil && s.runner.current.root() == s {
 		since = s.runner.last
 	}
-	if p.mayRunUnseen(s, since, time) {
+	if p.mayRunUnseen(keeper, since, time) {
 		s.noteAbsence()
 	}
 }
@@ -90,6 +94,6 @@ func (s *stack) noteAbsence() {
 // checkCurrent is for an event that follows one on a coroutine. If the scheduler has no hooks, nothing shows a switch.
 func (t *Thread) checkCurrent(time, sp uint64) {
 	if s := t.current.root(); s != t.own && t.mayHaveBeenAway(time, t.current.top().sp, sp) {
-		t.process.checkAbsence(s, time)
+		t.process.checkAbsence(s, t, time)
 	}
 }

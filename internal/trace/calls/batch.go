@@ -83,7 +83,7 @@ func (t *Thread) takeKnown(batch *Batch, i int, due uint64) int {
 	switch root := on.root(); {
 	case on == t.own:
 		due = math.MaxUint64
-	case root != t.own && t.process.mayRunUnseen(root, t.last, 0):
+	case root != t.own && t.process.mayRunUnseen(t, t.last, 0):
 		due = 0
 	default:
 		due = min(due, t.process.blindFrom)

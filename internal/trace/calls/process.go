@@ -62,7 +62,7 @@ func (p *process) add(s *stack, time uint64) {
 }
 
 func (p *process) discard(s *stack, time uint64) {
-	p.checkAbsence(s, time)
+	p.checkAbsence(s, s.runner, time)
 	s.closeCoroutine(time, file.Unwound)
 	i := p.position(s.home)
 	p.coroutines = slices.Delete(p.coroutines, i, i+1)
@@ -73,7 +73,7 @@ func (p *process) closeCoroutinesOf(runner *Thread, time uint64, end file.Kind) 
 		if s.runner != runner {
 			return false
 		}
-		p.checkAbsence(s, time)
+		p.checkAbsence(s, runner, time)
 		s.closeCoroutine(time, end)
 		return true
 	})
@@ -122,7 +122,7 @@ func (t *Thread) switchTo(s *stack, time uint64) {
 		return
 	}
 	if !s.isEmpty() {
-		t.process.checkAbsence(s, time)
+		t.process.checkAbsence(s, t, time)
 	}
 	if s.isAsleep && !t.isReopening {
 		t.wake(s, time)

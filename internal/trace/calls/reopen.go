@@ -15,7 +15,7 @@ func (t *Thread) Reopen(site *Site, sp uint64) {
 		return
 	}
 	if s := t.current.root(); s != t.own {
-		t.process.checkAbsence(s, t.last)
+		t.process.checkAbsence(s, t, t.last)
 	}
 	depth := t.depth
 	t.depth = 0 // so that a call which a later entry shows to be over is never written
@@ -28,7 +28,7 @@ func (t *Thread) BeginRing(time uint64) {
 	t.isReopening = false
 	t.own.writeInherited(time, t.depth)
 	for _, s := range t.coroutines() {
-		t.process.checkAbsence(s, time)
+		t.process.checkAbsence(s, t, time)
 		t.wake(s, time)
 	}
 	t.last = time

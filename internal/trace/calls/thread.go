@@ -136,7 +136,7 @@ func (t *Thread) Fork(process file.ProcessID, tid int, time uint64) *Thread {
 	child.last, child.span.from, child.span.high = time, time, t.span.high
 	child.process.lacksCoroutines = t.process.lacksCoroutines || t.held < len(t.process.coroutines)
 	for _, s := range t.coroutines() {
-		t.process.checkAbsence(s, time)
+		t.process.checkAbsence(s, t, time)
 		heir := inherit(s)
 		heir.passTo(child)
 		child.process.add(heir, time)
