@@ -83,3 +83,15 @@ func TestTracePausedThreadRunsACoroutine(t *testing.T) {
 		checkRelay(s, options, decodeLines[nestedCall](s, "trace replay --json"))
 	}
 }
+
+// An event that begins a chunk must still wait for an earlier one of another thread.
+func TestTraceCoroutineChangesThreadsAtEachChunk(t *testing.T) {
+	s := newRelayShell(t)
+	for shift := range 8 {
+		command := fmt.Sprintf("trace record ./prog - 1000 %d", shift)
+		s.try(command)
+		if sure := checkRelay(s, command, decodeLines[nestedCall](s, "trace replay --json")); sure != 1999 {
+			t.Errorf("%s: %d requests are sure", command, sure)
+		}
+	}
+}

@@ -27,12 +27,17 @@ type turn struct {
 	rival *track // if not nil, the one that comes next
 }
 
-// due returns the time of the last event that may be packed, by a clock.
-func (t turn) due(clock *raw.Clock) uint64 {
+// due returns the time of the last event that may be packed, by a clock. First is the next event of the track.
+func (t turn) due(clock *raw.Clock, first raw.Event) uint64 {
 	if t.rival == nil {
 		return t.limit
 	}
-	return min(t.limit, clock.Time(t.rival.next))
+	due := clock.Time(t.rival.next)
+	// A clock gives one time to all ticks from before its chunk began, as are those of the chunk's first event.
+	if due == clock.Start() && t.rival.next.IsBefore(first) {
+		due = max(due, 1) - 1
+	}
+	return min(t.limit, due)
 }
 
 // settledTime returns a time before which all events have been written.

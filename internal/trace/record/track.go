@@ -118,7 +118,8 @@ func (p *packer) drain(t *track, turn turn, ended bool) progress {
 // feed packs the calls of hooks at the start of the slots, and returns how many
 // those were, and whether it stopped at one whose turn has not come.
 func (p *packer) feed(t *track, turn turn, slots []raw.Slot) (taken int, mustWait bool) {
-	if _, filled := slots[0].Event(); !filled {
+	first, filled := slots[0].Event()
+	if !filled {
 		return 0, false
 	}
 	t.cut = t.cut || (p.overflowed != nil && p.overflowed())
@@ -126,7 +127,7 @@ func (p *packer) feed(t *track, turn turn, slots []raw.Slot) (taken int, mustWai
 		return p.discard(slots), false
 	}
 	t.thread.SetStackTop(t.cursor.StackTop(), t.stream.TID == t.process.PID)
-	batch, due := calls.Batch{Slots: slots, Clock: t.cursor.Clock, Sites: p.sites.sites}, turn.due(&t.cursor.Clock)
+	batch, due := calls.Batch{Slots: slots, Clock: t.cursor.Clock, Sites: p.sites.sites}, turn.due(&t.cursor.Clock, first)
 	if t.argumentData != nil {
 		return p.takeWithArguments(t, &batch, due)
 	}
