@@ -76,9 +76,9 @@ func TestTraceRingsShareACoroutine(t *testing.T) {
 	}
 }
 
-func TestTracePausedThreadRunsACoroutine(t *testing.T) {
+func TestTraceCoroutineRunsUnseen(t *testing.T) {
 	s := newRelayShell(t)
-	for _, options := range []string{"./prog p", "./prog ph", "--ring 16K ./prog p", "--ring 16K --wait ./prog ph"} {
+	for _, options := range []string{"./prog p", "./prog ph", "--ring 16K ./prog p", "--ring 16K --wait ./prog ph", "--ring 16K ./prog f"} {
 		s.try("trace record " + options + " 1000 0")
 		checkRelay(s, options, decodeLines[nestedCall](s, "trace replay --json"))
 	}

@@ -85,6 +85,11 @@ func (s *stack) closeCoroutine(time uint64, end file.Kind) {
 	}
 	time = cmp.Or(s.diedAt, time)
 	s.passTo(nil)
+	for i := range s.calls {
+		if call := &s.calls[i]; call.key&interrupted != 0 { // it may have ended in the gap
+			call.key |= confusable
+		}
+	}
 	s.cut(0, time, end)
 	s.out.Close(time)
 }

@@ -23,11 +23,16 @@ func (t *Thread) Reopen(site *Site, sp uint64) {
 	t.depth, t.current.root().isAsleep = depth, true
 }
 
-// BeginRing comes after the entries for Reopen, and before the events that were kept.
-func (t *Thread) BeginRing(time uint64) {
+// BeginRing comes after the entries for Reopen, and before the events that were kept. IsBorrowed
+// says that the entries may be from before a fork, whose child lacks those of its parent's other threads.
+func (t *Thread) BeginRing(time uint64, isBorrowed bool) {
 	t.isReopening = false
+	t.process.lacksCoroutines = t.process.lacksCoroutines || isBorrowed
 	t.own.writeInherited(time, t.depth)
 	for _, s := range t.coroutines() {
+		if isBorrowed {
+			s.noteAbsence()
+		}
 		t.process.checkAbsence(s, t, time)
 		t.wake(s, time)
 	}

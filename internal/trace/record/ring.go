@@ -48,12 +48,21 @@ func (p *packer) beginRing(t *track, turn turn) bool {
 	if mustWait(t.cursor.Clock.StartEvent()) {
 		return false
 	}
-	t.thread.BeginRing(t.last)
+	t.thread.BeginRing(t.last, p.isForkOfThreads(t.process))
 	if !start.isWhole {
 		t.thread.Gap()
 	}
 	t.ringStart = nil
 	return true
+}
+
+// isForkOfThreads reports whether a process descends by forks alone from one that had several threads.
+func (p *packer) isForkOfThreads(child *process) bool {
+	parent := p.latest[processKey{child.PIDNamespace, child.Parent}]
+	if parent == nil || parent.Image != child.Image || parent.Start >= child.Start {
+		return false
+	}
+	return parent.streams > 1 || p.isForkOfThreads(parent)
 }
 
 // noteEndOfCopy is for a snapshot, in which each ring ends at another time.

@@ -1,6 +1,7 @@
 /* Threads run a coroutine whose tree is session{ request{ before yield after } ... }, and which never ends.
  * The first argument has letters:
  *   b  the second thread only keeps busy, and never runs the coroutine
+ *   f  the child of a fork takes more turns at the end
  *   h  the scheduler has no hooks
  *   p  the second thread pauses the recording for some of its turns
  * The second is the number of turns, and the third shifts the start of each ring. */
@@ -9,7 +10,9 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "case.h"
 
@@ -68,12 +71,17 @@ int main(int argc, char **argv) {
 	scene = argv[1];
 	count = atoi(argv[2]);
 	shift = atoi(argv[3]);
-	sem_init(&turns[0], 0, 1);
-	sem_init(&turns[1], 0, 0);
 	getcontext(&coroutine);
 	coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
 	makecontext(&coroutine, session, 0);
+	int forks = strchr(scene, 'f') != 0;
+	sem_init(&turns[0], 0, !forks); /* so that the second thread starts the coroutine */
+	sem_init(&turns[1], 0, forks);
 	pthread_create(&thread, 0, serve, &turns[1]);
 	serve(&turns[0]);
 	pthread_join(thread, 0);
+	if (forks && fork() == 0)
+		for (int i = 0; i < count; i++)
+			resume();
+	wait(0);
 }
