@@ -30,6 +30,9 @@ func (t *Thread) BeginRing(time uint64, isBorrowed bool) {
 	t.process.lacksCoroutines = t.process.lacksCoroutines || isBorrowed
 	t.own.writeInherited(time, t.depth)
 	for _, s := range t.coroutines() {
+		if isBorrowed && !s.isContext {
+			s.calls[0].key |= interrupted // the entry of its first call may be another thread's
+		}
 		if isBorrowed {
 			s.noteAbsence()
 		}
