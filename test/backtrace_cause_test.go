@@ -175,6 +175,7 @@ func deathsInCxx() []death {
 		{"gives-up", handling + "11"},
 		{"unjoined-in-catch", handling + "12"},
 		{"caught", "abort|6|||"},
+		{"nothing-again", "abort|6||std::terminate was called|"},
 		{"none", "abort|6||std::terminate was called|"},
 	}
 }

@@ -132,6 +132,8 @@ func Find(t *target.Target, unwinder *unwind.Unwinder, inHandlers []int) *Cause 
 	}
 	if t.Signal.Number == 0 {
 		cause.inferFrom("a signal handler that is still running, and may recover")
+	} else if c.thread != &t.Threads[0] && !t.Signal.IsFromKill() {
+		cause.inferFrom("a signal handler that was still running when another thread aborted")
 	}
 	cause.Signature = c.signature(cause)
 	return cause

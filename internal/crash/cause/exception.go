@@ -58,7 +58,7 @@ func (c *crash) termination() *Cause {
 			cause.Message = strings.TrimSuffix("std::terminate was called while an exception was being handled: "+cause.Message, ": ")
 		}
 		return cause
-	case thrower >= 0 && !isSure:
+	case !isSure && c.findNamed("__cxa_throw", "__gxx_personality_v0") >= 0: // a rethrow also ends here if there is nothing to throw
 		return &Cause{Kind: Exception}
 	}
 	return &Cause{Kind: Abort, Detail: "std::terminate was called"}

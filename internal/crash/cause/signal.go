@@ -26,8 +26,9 @@ func findFirstFault(t *target.Target, unwinder *unwind.Unwinder, inHandlers []in
 	if t.Signal.Number != 0 {
 		last = newCrash(t, unwinder, 0, slices.Contains(inHandlers, 0))
 		last.signal = t.Signal
-		// What a handler sends with kill may strike any thread.
-		if last.rewind() || !t.Signal.IsFromKill() || t.Signal.Sender != t.PID {
+		// What a handler sends with kill may strike any thread, and a handler may leave it to another thread to abort.
+		mayFollow := t.Signal.IsFromKill() || (t.Signal.IsSent() && t.Signal.Number == target.SIGABRT)
+		if last.rewind() || !mayFollow || t.Signal.Sender != t.PID {
 			return last
 		}
 	}
@@ -119,7 +120,20 @@ func (c *crash) mayBeRaising() bool {
 	m := c.Processor.Machine
 	how, mask, old := m.Arguments[0], c.register(m.Arguments[1]), c.register(m.Arguments[2])
 	isUnblocking := (how == m.Result || c.register(how) == setMask) && mask-c.register(m.SP) < nearby && old == 0
-	return c.raisedSignal() == c.signal.Number || (isUnblocking && c.register(m.Result) == 0)
+	return c.raisedSignal() == c.signal.Number || (isUnblocking && c.register(m.Result) == 0 && c.mayHideRaise())
+}
+
+// mayHideRaise reports whether raise may be among the innermost frames, though none has its name. Other
+// functions put back a mask too, such as pthread_create, and a signal from another thread then arrives there.
+func (c *crash) mayHideRaise() bool {
+	const longestRaise = 512
+	if len(c.frames) == 0 {
+		return true
+	}
+	f := c.functionOf(0)
+	hasNames := f.module != nil && f.module.Code() != nil && f.module.Code().Symbols().Find("raise") != nil
+	hasCaller := len(c.frames) > 1 && c.frames[1].Evidence < unwind.Scanned
+	return len(f.code) <= longestRaise && (!hasNames || !hasCaller)
 }
 
 // kernelSignal explains a signal by which the kernel enforces a limit or refuses a write, and is otherwise nil.

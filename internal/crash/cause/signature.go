@@ -202,7 +202,40 @@ func (c *crash) recursion() []*function {
 			recurring = append(recurring, functions[name])
 		}
 	}
+	if !c.fillsStack(func(f *function) bool { return slices.Contains(recurring, functions[names[f]]) }) {
+		return nil
+	}
 	return recurring
+}
+
+// fillsStack reports whether the frames of some functions hold most of the stack, and no single frame does.
+func (c *crash) fillsStack(recurs func(*function) bool) bool {
+	var held, others, largest uint64
+	for depth := range len(c.frames) - 1 {
+		f, caller := c.functionOf(depth), &c.frames[depth+1]
+		start, hasStart := c.sp(&c.frames[depth])
+		end, hasEnd := c.sp(caller)
+		switch {
+		case !hasStart || !hasEnd || end < start || caller.Interrupted || caller.Exception:
+			continue
+		case recurs(f):
+			held += end - start
+		case f.module != nil && f.isSystem(): // it may have changed stacks, as Go's do
+			continue
+		default:
+			others += end - start
+		}
+		largest = max(largest, end-start)
+	}
+	if len(c.frames) == mostFrames { // the recursion is taken to go on in the frames that were not read
+		sp, _ := c.sp(&c.frames[mostFrames-1])
+		stack, exists := c.RegionFrom(sp)
+		if !exists || sp < stack.Start {
+			return true
+		}
+		held += stack.End - sp
+	}
+	return held >= others && largest <= (held+others)/2
 }
 
 // describeRecursion returns "" if there is none.

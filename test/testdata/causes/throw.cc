@@ -82,6 +82,7 @@ int main(int argc, char **argv)
 	if (how == "gives-up") try { fail(11); } catch (...) { std::terminate(); }
 	if (how == "unjoined-in-catch") try { fail(12); } catch (...) { forget(); }
 	if (how == "unjoined") forget();
+	if (how == "nothing-again") throw;
 	if (how == "parse") return std::stoi(how) + 1;
 	if (how == "parse-other") return std::stoi(how + "!") * 3;
 	std::terminate();

@@ -1,6 +1,7 @@
 /* A thread's alternate signal stack, on which the handler can run after the thread's own has overflowed. */
 #include "crash.h"
 
+#include "../apart.h"
 #include "system.h"
 
 #include <errno.h>
@@ -54,7 +55,8 @@ static void create_key(void)
 static void *map_stack(bool is_wide)
 {
     size_t size = GUARD_SIZE + (is_wide ? wide_size : STACK_SIZE);
-    long address = SYSTEM_CALL(SYS_mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+    long address = SYSTEM_CALL(SYS_mmap, place_apart(ZONE_OF_STACKS, size), size, PROT_NONE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     if (address < 0) {
         errno = (int)-address;
         return NULL;

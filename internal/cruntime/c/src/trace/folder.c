@@ -93,7 +93,7 @@ UNTRACED static long map_file(const char *name, uint64_t offset, uint64_t size)
 	long fd = open_file(name, 0);
 	if (fd < 0)
 		return fd;
-	long address = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+	long address = SYSTEM(mmap, place_apart(ZONE_OF_TRACE, size), size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
 	SYSTEM(close, fd);
 	if (address >= 0)
 		SYSTEM(madvise, address, size, MADV_RANDOM); /* there is nothing to read ahead */

@@ -11,6 +11,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "../apart.h"
+
 /* Every function of this library has one of these, so that no flag can instrument it. */
 #define UNTRACED __attribute__((no_instrument_function))
 
@@ -87,7 +89,7 @@ INLINE bool replace_unsplit(uint64_t *word, uint64_t old, uint64_t value) { retu
  * since a hook's fault would count as time of the call. */
 INLINE void *map_memory(size_t size)
 {
-	long address = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	long address = SYSTEM(mmap, place_apart(ZONE_OF_TRACE, size), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	return address < 0 ? NULL : (void *)address;
 }
 
