@@ -15,17 +15,21 @@ type Floats struct {
 }
 
 // SetFloat gives one of a board's registers a value, or with nil makes it unknown. It is for building Vectors.
-func (v Vectors) SetFloat(p *arch.Processor, number uint32, value []byte) {
+func (v *Vectors) SetFloat(p *arch.Processor, number uint32, value []byte) {
+	if *v == nil {
+		*v = Vectors{}
+	}
+	values := *v
 	lower, isPair := arch.Singles(number)
 	switch {
 	case !isPair:
-		v[number] = value
+		values[number] = value
 	case len(value) < 8:
-		v[lower], v[lower+1] = nil, nil
+		values[lower], values[lower+1] = nil, nil
 	case p.Order == binio.Big:
-		v[lower], v[lower+1] = value[4:], value[:4]
+		values[lower], values[lower+1] = value[4:], value[:4]
 	default:
-		v[lower], v[lower+1] = value[:4], value[4:]
+		values[lower], values[lower+1] = value[:4], value[4:]
 	}
 }
 
