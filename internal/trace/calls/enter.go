@@ -97,7 +97,7 @@ func (t *Thread) findParent(s *Site, time, sp uint64) verdict {
 		return t.interrupt(cfa, time)
 	case afterContext:
 		t.startCoroutine(cfa, time).isContext = s.isOutermost
-		return verdict{}
+		return verdict{isInferred: !s.isOutermost && t.process.lacksCoroutines} // it may be inlined into a call that was missed
 	}
 	if s.caller.growsStack && !t.current.isEmpty() { // to a segment that may be anywhere
 		return verdict{isIndirect: true}

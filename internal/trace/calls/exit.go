@@ -58,7 +58,8 @@ func (t *Thread) findExiting(s *Site, sp uint64) (on *stack, index int) {
 // which calls are over, and it may come from a piece that the compiler split off the function.
 func (t *Thread) matchLoosely(s *Site, time, sp uint64) bool {
 	on, _ := t.likeliestStack(sp)
-	if on == nil {
+	// Far above a coroutine's calls, it is more likely from another, whose start was missed.
+	if on == nil || (t.process.lacksCoroutines && on != t.own && on.outer == nil && sp > on.base()+shortReach) {
 		t.noteStray(nil, sp, time, false)
 		return false
 	}
