@@ -56,13 +56,14 @@ func (p *packer) beginRing(t *track, turn turn) bool {
 	return true
 }
 
-// isForkOfThreads reports whether a process descends by forks alone from one that had several threads.
+// isForkOfThreads reports whether a process may descend by forks alone from one that had several threads.
 func (p *packer) isForkOfThreads(child *process) bool {
-	parent := p.latest[processKey{child.PIDNamespace, child.Parent}]
-	if parent == nil || parent.Image != child.Image || parent.Start >= child.Start {
-		return false
+	for _, other := range p.processes {
+		if other.Image == child.Image && other.Start < child.Start && other.streams > 1 {
+			return true
+		}
 	}
-	return parent.streams > 1 || p.isForkOfThreads(parent)
+	return false
 }
 
 // noteEndOfCopy is for a snapshot, in which each ring ends at another time.
