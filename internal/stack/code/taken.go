@@ -91,7 +91,7 @@ func (b *builder) unreadSlots() (pointers []uint64) {
 // findRelativeTargets returns the functions that data names by 32 bits that are no whole pointer. Each word is tried as:
 //
 //   - a distance from the word itself, as in a kernel's lists;
-//   - a distance from the last address before it that is referred to, as in a relative vtable;
+//   - a distance from an address before it that is referred to, as in a relative vtable (see tableBases);
 //   - a 64-bit address that is cut short.
 func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) {
 	low, high := noPlace, uint64(0)
@@ -106,16 +106,14 @@ func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) 
 			isJumpTable[start] = true
 		}
 	}
-	try := func(to uint64) {
-		if a.word == 4 {
-			to = uint64(uint32(to))
+	mask := ^uint64(0) >> (64 - 8*a.word)
+	try := func(to uint64) bool {
+		to &= mask
+		if to-low >= high-low || !a.leadsToEntry(to) {
+			return false
 		}
-		if to-low >= high-low {
-			return
-		}
-		if entry := to &^ a.codeBit; (a.byEntry[entry] != nil || a.throughStub(entry) != entry) && a.fitsCode(to) {
-			pointers = append(pointers, to)
-		}
+		pointers = append(pointers, to)
+		return true
 	}
 	a.eachDataRange(func(s *program.Section, start, end uint64) {
 		// What lies between functions is mostly padding, or code that has no symbol.
@@ -127,14 +125,15 @@ func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) 
 			start = objects[0].Address
 		}
 		next, _ := slices.BinarySearch(referenced, start)
-		base, inJumpTable := start, false
+		bases, inJumpTable := tableBases{all: []uint64{start}}, false
 		for at := (start + 3) &^ 3; at+4 <= end; at += 4 {
 			word := a.order.Uint32(s.Data[at-s.Start:])
 			if word == 0 || a.vectors.holds(at) {
 				continue
 			}
 			for ; next < len(referenced) && referenced[next] <= at; next++ {
-				base, inJumpTable = referenced[next], isJumpTable[referenced[next]]
+				bases.add(referenced[next], a.objects.Around(referenced[next]))
+				inJumpTable = isJumpTable[referenced[next]]
 			}
 			if inJumpTable && a.objects.Around(at) == nil {
 				continue
@@ -143,7 +142,17 @@ func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) 
 			const least = 8
 			if distance := int64(int32(word)); distance > least || distance < -least {
 				try(at + uint64(distance))
-				try(base + uint64(distance))
+				open := bases.openAt(at)
+				// An object may have thousands, and most words lead from none of them into the code.
+				if last, span := open[len(open)-1], open[len(open)-1]-open[0]; (last+uint64(distance)-low)&mask >= high-low+span {
+					open = nil
+				}
+				bases.going = 0
+				for _, base := range open {
+					if try(base+uint64(distance)) && bases.going == 0 {
+						bases.going = base
+					}
+				}
 			}
 			isWhole := at%8 == 0 && at+8 <= end && a.order.Uint64(s.Data[at-s.Start:]) == uint64(word)
 			if a.word == 8 && !a.IsMovable && !isWhole {
@@ -152,6 +161,36 @@ func (a *analysis) findRelativeTargets(referenced []uint64) (pointers []uint64) 
 		}
 	})
 	return pointers
+}
+
+func (a *analysis) leadsToEntry(pointer uint64) bool {
+	entry := pointer &^ a.codeBit
+	return (a.byEntry[entry] != nil || a.throughStub(entry) != entry) && a.fitsCode(pointer)
+}
+
+// tableBases is the addresses that the words of a section may be measured from, as they are read in order.
+// The last that is referred to is one. But code may form any address in the middle of a table, as the global pointer of RISC-V is.
+// So an earlier one stays open to the end of its symbol, and for as long as its entries lead to functions.
+type tableBases struct {
+	all    []uint64        // so far, in order
+	object *program.Symbol // that holds the last of them
+	going  uint64          // the first from which the previous word led to a function, or 0
+}
+
+func (t *tableBases) add(base uint64, object *program.Symbol) {
+	t.all, t.object = append(t.all, base), object
+}
+
+func (t *tableBases) openAt(at uint64) []uint64 {
+	from := t.all[len(t.all)-1]
+	if t.object != nil && at < t.object.End() {
+		from = t.object.Address
+	}
+	if t.going != 0 {
+		from = min(from, t.going)
+	}
+	first, _ := slices.BinarySearch(t.all, from)
+	return t.all[first:]
 }
 
 // offsetTargets returns the addresses that code makes by adding a table's entries to something.
@@ -163,7 +202,7 @@ func (b *builder) offsetTargets() (pointers []uint64) {
 				continue
 			}
 			done[t] = true
-			count := entriesUpTo(t, b.endOfTable(t.Start, b.referenced))
+			count := b.countOffsets(t)
 			if t.Count != 0 && (t.IsChecked || t.Count < count) {
 				count = t.Count
 			}
@@ -171,6 +210,17 @@ func (b *builder) offsetTargets() (pointers []uint64) {
 		}
 	}
 	return pointers
+}
+
+// countOffsets goes past an address that is referred to in a table with no symbol, while the entries lead to functions.
+func (b *builder) countOffsets(t frame.Table) uint64 {
+	count := entriesUpTo(t, b.endOfTable(t.Start, b.referenced))
+	for most := entriesUpTo(t, b.endOfTable(t.Start, nil)); count < most; count++ {
+		if pointer, ok := t.Entry(b.analysis, count, b.word); !ok || !b.leadsToEntry(pointer) {
+			break
+		}
+	}
+	return count
 }
 
 // appendOffsets stops in a table whose entries are seen to lead to data: to several places there, since a null entry may lead to one.
