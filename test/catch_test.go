@@ -186,6 +186,18 @@ func TestCatchInC11ThreadsAndConstructors(t *testing.T) {
 	}
 }
 
+func TestCatchInAKeyDestructor(t *testing.T) {
+	s := newCatchShell(t, "gcc")
+	s.Write("key.c", `#include <pthread.h>
+		pthread_key_t key;
+		int dive(int n) { volatile char room[99]; room[0] = n; return dive(n + 1) + room[0]; }
+		void tidy(void *value) { dive(0); }
+		void *run(void *p) { pthread_key_create(&key, tidy); pthread_setspecific(key, &key); return p; }
+		int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); return pthread_join(t, 0); }`)
+	s.Do("gcc -g -pthread -o key key.c")
+	s.catches(139, "./key", "stack overflow", " dive at ")
+}
+
 func TestCatchDoubtsAFunctionThatLLVMMerged(t *testing.T) {
 	s := newCatchShell(t, "gcc")
 	s.Write("twins.c", `#define OWN __attribute__((noinline))

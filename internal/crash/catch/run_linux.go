@@ -37,7 +37,7 @@ func Run(args []string, o Options) (int, error) {
 	child.LetGoOfOutput()
 	supervise(child, reports)
 	if reports.shown == 0 && obstacle == "" && child.Crashed() {
-		o.Log.Warnf(args[0], "%s gave no backtrace here (the program may have replaced the handler, blocked the signal, cleared LD_PRELOAD, crashed before the handler was installed, overflowed the stack of a thread that the C library started, or had no way left to send one)",
+		o.Log.Warnf(args[0], "%s gave no backtrace here (the program may have replaced the handler, blocked the signal, cleared LD_PRELOAD, crashed before the handler was installed, overflowed the stack of a thread that the C library started, written past the top of a thread's stack, or had no way left to send one)",
 			unix.SignalName(child.Signal))
 	}
 	return child.Status, nil

@@ -22,13 +22,13 @@ static _Atomic bool has_key;
 /* The size of the stacks that are given from now on, once they have been widened. */
 static _Atomic size_t wide_size;
 
-/* A key's value is the address of a mapping, plus this if the stack in it is a wide one. */
-enum { WIDE = 1 };
+/* A key's value is the address of a mapping, plus flags: the stack in it is a wide one, and its release has been put off. */
+enum { WIDE = 1, PUT_OFF = 2 };
 
 static stack_t stack_of(void *value)
 {
-    uintptr_t is_wide = (uintptr_t)value & WIDE;
-    return (stack_t){.ss_sp = (char *)value - is_wide + GUARD_SIZE, .ss_size = is_wide ? wide_size : STACK_SIZE};
+    uintptr_t flags = (uintptr_t)value & (WIDE | PUT_OFF);
+    return (stack_t){.ss_sp = (char *)value - flags + GUARD_SIZE, .ss_size = flags & WIDE ? wide_size : STACK_SIZE};
 }
 
 static void unmap(stack_t stack)
@@ -36,9 +36,12 @@ static void unmap(stack_t stack)
     SYSTEM_CALL(SYS_munmap, (char *)stack.ss_sp - GUARD_SIZE, GUARD_SIZE + stack.ss_size);
 }
 
-/* Runs as a thread ends. A stack that cannot be switched off is still in use, and must stay. */
+/* Runs as a thread ends, and waits one round, since the program's own destructors may overflow too.
+ * A stack that cannot be switched off is still in use, and must stay. */
 static void release(void *value)
 {
+    if (!((uintptr_t)value & PUT_OFF) && pthread_setspecific(key, (char *)value + PUT_OFF) == 0)
+        return;
     stack_t current = {0}, none = {.ss_flags = SS_DISABLE};
     bool is_set = SYSTEM_CALL(SYS_sigaltstack, NULL, &current) == 0 && current.ss_sp == stack_of(value).ss_sp;
     if (!is_set || SYSTEM_CALL(SYS_sigaltstack, &none, NULL) == 0)
