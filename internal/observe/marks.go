@@ -83,7 +83,7 @@ func overflowsOf(t *target.Target, found *cause.Cause) (overflows []string) {
 		case thread.Task == nil || !thread.Task.HasOverflowed():
 			continue
 		case thread.Task.Overrun > 0:
-			overflows = append(overflows, fmt.Sprintf("%s by %d bytes", titleOf(thread), thread.Task.Overrun))
+			overflows = append(overflows, fmt.Sprintf("%s by %d bytes or more", titleOf(thread), thread.Task.Overrun))
 		case found.InferredFrom != "":
 			overflows = append(overflows, titleOf(thread)+" (inferred from "+found.InferredFrom+")")
 		default:

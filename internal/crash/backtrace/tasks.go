@@ -44,7 +44,7 @@ func (s *jsonStack) String() string {
 		return text + ", but another task or a handler may have overflowed into it"
 	case s.AtLeast && s.Free != nil:
 		return text + ", and perhaps fewer"
-	case s.AtLeast && s.Overflow == 0 && s.Used != nil:
+	case s.AtLeast && (s.Used != nil || s.Overflow > 0):
 		return text + ", and perhaps more"
 	}
 	return text

@@ -66,6 +66,12 @@ func (s *switcher) measureLive(t *task, thread *target.Thread) {
 	case isOwn:
 		s.noteStackPointer(t, innermost)
 	}
+	// Its last switch may have gone deeper. A saved pointer that nothing bears out may be corrupt.
+	below := t.StackStart - t.savedSP
+	isOnOwnStack := t.savedSP != 0 && t.savedSP < t.StackStart && !t.hasSecondStack && t.savedSP-t.block >= s.blockSize
+	if isOnOwnStack && (t.IsUsedUp() || (isInSwitch && !t.IsPainted)) && below <= t.Overrun+largestContext {
+		t.Free, t.Overrun = 0, max(t.Overrun, below)
+	}
 }
 
 // isSecureEntry reports whether an address is in a function that non-secure code calls through a gateway.
