@@ -10,7 +10,8 @@ import (
 func TestSetFloatOnTheZeroValue(t *testing.T) {
 	var v Vectors
 	one := []byte{0, 0, 0x80, 0x3f}
-	if v.SetFloat(&arch.Processor{}, arch.FirstSingle, one); !bytes.Equal(v[arch.FirstSingle], one) {
+	v.SetFloat(&arch.Processor{}, arch.FirstSingle, one)
+	if !bytes.Equal(v[arch.FirstSingle], one) {
 		t.Errorf("got %v", v)
 	}
 }

@@ -76,3 +76,37 @@ func TestPSPFromTheHandlersCopyOfTheFrame(t *testing.T) {
 		}
 	}
 }
+
+func TestFaultInSavingAContext(t *testing.T) {
+	const sp, storeFault = 2, 7
+	p := kernelCases()[1].buildPair(t)
+	entry := p.symbols["freertos_risc_v_trap_handler"]
+	store, afterSave := entry+2, entry+20
+	for _, pc := range []uint64{0, p.symbols["resume_here"]} { // what the context reads back as
+		opened, found := p.filled(p.first, 4, p.lower+200).filled(p.lower+204, 4, pc).halted(t, afterSave,
+			map[uint32]uint64{sp: p.lower + 200}, map[string]uint64{"mcause": storeFault, "mtval": 0x0c00_0000, "mepc": store})
+		if found == nil || found.Detail != "writing to 0xc000000" {
+			t.Errorf("the cause is %+v", found)
+		}
+		var pcs []uint64
+		for f, err := range unwind.New(opened, opened.Processor, status.Log{}).Frames(&opened.Threads[0]) {
+			if err == nil {
+				pcs = append(pcs, f.PC)
+			}
+		}
+		if len(pcs) != 2 || pcs[1] != store {
+			t.Errorf("the frames are at %#x, want the last at %#x", pcs, store)
+		}
+	}
+}
+
+func TestRunningTaskCountsItsLastSwitch(t *testing.T) {
+	p := kernelCases()[1].buildPair(t)
+	p = p.filled(p.current, 4, p.second)
+	for _, c := range []struct{ spoilt, below, want uint64 }{{32, 124, 124}, {0, 124, 0}, {32, 4096, 0}} {
+		opened, _ := p.filled(p.upper, c.spoilt, 1).filled(p.second, 4, p.upper-c.below).stoppedAt(t, "resume_here", p.upper+200)
+		if got := opened.Threads[0].Task; got.Overrun != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}

@@ -38,6 +38,7 @@ type traps struct {
 	claimed      uint64   // the bits of CFSR that faults among them account for
 	stored       any      // as in a target.Context
 	trapped      []uint64 // where each of RISC-V's traps that lie behind was taken
+	hasNoContext bool     // the kernel failed to save the registers of the last of those
 }
 
 func (u *Unwinder) newTraps(thread *target.Thread, first *Frame) *traps {

@@ -158,3 +158,50 @@ func TestFloatsBeneathATrap(t *testing.T) {
 		}
 	}
 }
+
+// faultedCortexM returns the state of a function that has its own number in each of r2 to r6, and r0 at the last word of RAM.
+func faultedCortexM(t *testing.T, fault, handler string) *target.Frame {
+	b := steppedBoard{"arm-none-eabi-", "qemu-system-arm -M microbit -global nrf51-soc.sram-size=1024", 0, 0x2000_0000, 4, 13, 14, 15}
+	board, labels := b.runToParked(t, "-mcpu=cortex-m0", `.syntax unified; .thumb; .cfi_sections .debug_frame; .word 0x20000100, _start, 0, handler
+		def _start; ldr r0, =0x20000300; msr psp, r0; movs r0, #2; msr control, r0; isb; bl work; b .; .ltorg; end _start
+		def work; ldr r0, =0x200003fc; movs r2, #2; movs r3, #3; movs r4, #4; movs r5, #5; movs r6, #6; faulted: `+fault+`; bx lr; .ltorg; end work
+		def handler; `+handler+`; .ltorg; end handler
+		def parked; .cfi_startproc; b parked; .cfi_endproc; end parked`, func(map[string]uint64) string { return "psp 0x200002e0\n" })
+	u, thread := New(board, board.Processor, status.Log{}), &board.Threads[0]
+	var stack []Position
+	for f, err := range u.Frames(thread) {
+		if err == nil {
+			stack = append(stack, f.Position)
+		}
+	}
+	if len(stack) < 2 || stack[1].PC != labels["faulted"] {
+		t.Fatalf("got %+v", stack)
+	}
+	return u.States(thread, stack, func(int) bool { return true })[1]
+}
+
+func TestRegistersBeneathAFaultAreRightOrUnknown(t *testing.T) {
+	const load, takes = "ldr r2, [r0, #4]", "mov r4, lr; mrs r5, msp; "
+	for _, c := range []struct{ name, fault, handler, want string }{
+		{"one load", load, "b parked", "2 3 4 5 6"},
+		{"a load of several", "ldm r0!, {r2, r4}", "b parked", "? 3 ? 5 6"},
+		{"a store of several", "stm r0!, {r2, r4}", "b parked", "2 3 4 5 6"},
+		{"taken", load, takes + "b parked", "2 3 ? ? 6"},
+		{"taken before a change of stacks", load, takes + "ldr r0, =0x20000200; mov sp, r0; b parked", "2 3 ? ? 6"},
+		{"taken before a push", load, takes + "push {r0, r1}; b parked", "2 3 ? ? 6"},
+		{"taken before an indirect jump", load, takes + "ldr r0, =parked; rev r0, r0; rev r0, r0; bx r0", "2 3 ? ? 6"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			state := faultedCortexM(t, c.fault, c.handler)
+			got := []string{"?", "?", "?", "?", "?"}
+			for i := range got {
+				if value, isKnown := state.Registers.Get(uint32(2 + i)); isKnown {
+					got[i] = fmt.Sprint(value)
+				}
+			}
+			if strings.Join(got, " ") != c.want {
+				t.Errorf("r2 to r6 are %v, want %s", got, c.want)
+			}
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/innards-dev/innards/internal/rtos"
@@ -24,6 +25,9 @@ func (t *traps) isInSwitch(f *Frame) bool {
 // stepThroughSwitch asks the kernel, as its code has the registers of two tasks in hand and keeps to no convention.
 func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	const pendSV, longestInstruction = 14, 4
+	if t.hasNoContext {
+		return Frame{}, errors.New("the kernel could not save the registers (the stack pointer may be corrupt)")
+	}
 	context := target.Context{PC: here.PC, Registers: here.Registers, IsInCall: !here.Interrupted, Stored: t.stored}
 	if here.Interrupted && t.hasStatus {
 		context.Status = t.status
@@ -44,6 +48,12 @@ func (t *traps) stepThroughSwitch(here *Frame) (Frame, error) {
 	}
 	isJustPast := func(pc, trapped uint64) bool { return t.machine.Unsigned(int64(pc-trapped)) <= longestInstruction }
 	if f.Exception && t.processor.HasTrapVector {
+		// A context that was stored where there is no RAM reads back as something else, while mepc still has the fault.
+		mepc, hasMepc := t.special("mepc")
+		isAtFault := hasMepc && isTrapFault(t.trapVector()) && !beneath.IsResuming
+		if isAtFault && !isJustPast(f.PC, mepc) && (t.Kernel.IsSwitching(mepc) || !t.process.IsCode(f.PC)) {
+			f, t.hasNoContext = Frame{Position: Position{PC: mepc, Interrupted: true, Exception: true}, hasOwnFloats: true}, true
+		}
 		// The kernel's answer may come from mepc, or from a context that an inner trap has saved over the outer one's.
 		if slices.ContainsFunc(t.trapped, func(pc uint64) bool { return isJustPast(pc, f.PC) || isJustPast(f.PC, pc) }) {
 			return Frame{}, errOverwrittenPC

@@ -69,9 +69,14 @@ func (t *traps) isEnteredPlainly(here, from *Frame, vector uint16) bool {
 	}
 	return !slices.ContainsFunc(way.through, func(jumper uint64) bool {
 		_, result := t.walkOf(jumper)
-		hasFrame := slices.ContainsFunc(result.Calls, func(c frame.Call) bool { return c.Tail && c.Depth != 0 })
-		return hasFrame || result.Has(frame.StackSwitch) || result.Has(frame.Unbalanced)
+		return leavesStackMoved(&result)
 	})
+}
+
+// leavesStackMoved reports whether a function may go on to another with a stack pointer that is not the one it came with.
+func leavesStackMoved(result *frame.Result) bool {
+	hasFrame := slices.ContainsFunc(result.Calls, func(c frame.Call) bool { return c.Tail && c.Depth != 0 })
+	return hasFrame || result.Has(frame.StackSwitch) || result.Has(frame.Unbalanced)
 }
 
 // isBorneOut reports whether a frame's stack pointer leads to a return address in memory that fits, or to the end of a stack.

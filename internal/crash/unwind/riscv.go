@@ -70,6 +70,12 @@ func (t *traps) trapVector() uint16 {
 	return uint16(cause & codeBits)
 }
 
+// isTrapFault reports whether a Vector is known, and neither an interrupt nor an ecall.
+func isTrapFault(vector uint16) bool {
+	const userCall, machineCall = 8, 11
+	return vector&(InterruptBit|UnknownVector) == 0 && (vector < userCall || vector > machineCall)
+}
+
 func (t *traps) isAtJump(pc uint64) bool {
 	var in insn.Inst
 	return t.SetAt(pc).Decode(&in, t.walker.code.from(pc), pc, 0) && in.Flow != insn.Next

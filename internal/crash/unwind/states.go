@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/cfi"
 	"github.com/innards-dev/innards/internal/target"
 )
@@ -59,6 +60,9 @@ func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost b
 	state.Registers, state.Vectors, state.Leftover = f.Registers, from.vectors, from.leftover
 	if u.isFirmware && f.Interrupted {
 		state.Rewritten = u.rewrittenBeforeTrap(f)
+		if !isInnermost || state.Thread.IsStacked || state.Thread.IsSwitchedOut() { // a debugger stops between instructions
+			state.Registers.Keep(^u.partlyLoaded(f))
+		}
 	}
 	s := u.identify(f)
 	if s.isTrampoline {
@@ -73,7 +77,7 @@ func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost b
 	}
 	state.CFA, state.HasCFA = cfa, true
 	if f.Interrupted {
-		from.leftover = &target.Frame{Registers: f.Registers, Vectors: from.vectors}
+		from.leftover = &target.Frame{Registers: state.Registers, Vectors: from.vectors}
 		from.leftover.Registers.Keep(^u.calleeSaved()) // a caller that lacks one of these has lost it
 		for number := range state.Rewritten {
 			from.leftover.Registers.Forget(number)
@@ -89,6 +93,26 @@ func (u *Unwinder) fill(state *target.Frame, f *Frame, from carry, isInnermost b
 		return carry{u.restoreFloats(from.vectors, s.rules, cfa), u.withoutSaved(from.leftover, s.rules), cfa}
 	}
 	return carry{vectors: u.restoreVectors(from.vectors, s.rules, cfa), leftover: u.withoutSaved(from.leftover, s.rules)}
+}
+
+// partlyLoaded returns the registers that a load of several may have changed before an exception stopped it.
+// The processor puts back those that form the address, so that the instruction can run again.
+func (u *Unwinder) partlyLoaded(f *Frame) insn.RegSet {
+	var in insn.Inst
+	if f.IsInSystemCall || f.isAstray || !u.SetAt(f.PC).Decode(&in, u.walker.code.from(f.PC), f.PC, 0) {
+		return 0
+	}
+	loads, loaded, kept := 0, insn.RegSet(0), insn.Regs(u.machine.SP)
+	for _, op := range in.Ops {
+		if op.Kind == insn.Load {
+			loads, loaded = loads+1, loaded|insn.Regs(op.Dst)
+		}
+		kept |= insn.Regs(op.A, op.B)
+	}
+	if loads < 2 {
+		return 0
+	}
+	return loaded &^ kept
 }
 
 // restoreVectors returns those that a call preserves, as the caller has them.

@@ -139,10 +139,16 @@ func (u *Unwinder) takenOnTheWay(here Position, entries ...uint64) (taken insn.R
 		if slices.Contains(own, entry) { // nothing came between, so there is no need of a walk
 			continue
 		}
-		if walked := u.walker.pathTo(here.Address(), entry); walked.layout != nil {
-			for _, jumper := range walked.through {
-				taken |= u.walker.clobbersOf(jumper)
-			}
+		walked := u.walker.pathTo(here.Address(), entry)
+		if walked.layout == nil && !u.isFirmware {
+			continue
+		}
+		for _, jumper := range walked.through {
+			taken |= u.walker.clobbersOf(jumper)
+		}
+		// A walk takes a jump with a frame set up for one to more of the same function.
+		if u.isFirmware && walked.layout != nil && !slices.Contains(u.startsFor(here.Address()), walked.entry) {
+			taken |= walked.writes
 		}
 	}
 	return taken & u.calleeSaved()

@@ -35,10 +35,11 @@ type path struct {
 	mayExist bool
 	// switchesStack says that the function with the address loads its stack pointer from elsewhere.
 	switchesStack bool
-	// writes, usesFPU and mayReturn are of that function, or with no layout of the one at the entry.
+	// entry, writes, usesFPU and mayReturn are of that function, or with no layout of the one at the entry.
+	entry              uint64
 	writes             insn.RegSet
 	usesFPU, mayReturn bool
-	// through has the entries of the functions that jump on to it.
+	// through has the entries of the functions that jump on to it, or with no layout of all that were tried.
 	through []uint64
 }
 
@@ -72,6 +73,7 @@ func (w *walker) pathTo(address, entry uint64) path {
 		}
 		if i == 0 || layout != nil {
 			found.writes, found.usesFPU, found.through = result.Writes, result.FPU, through[entries[i]]
+			found.entry = entries[i]
 			found.mayReturn = result.Returns || slices.ContainsFunc(result.Calls, func(c frame.Call) bool { return c.Tail })
 		}
 		for _, call := range result.Calls {
@@ -81,6 +83,9 @@ func (w *walker) pathTo(address, entry uint64) path {
 			}
 		}
 	}
+	if found.layout == nil {
+		found.through = entries
+	}
 	w.paths[ends{entry, address}] = found
 	return found
 }
@@ -89,7 +94,11 @@ func (w *walker) pathTo(address, entry uint64) path {
 func (w *walker) clobbersOf(entry uint64) insn.RegSet {
 	clobbers, isKnown := w.clobbers[entry]
 	if part, ok := w.code.Part(entry); ok && !isKnown {
-		clobbers = w.frames.Walk(&frame.Function{Entry: entry, Parts: []frame.Part{part}}).Clobbers
+		result := w.frames.Walk(&frame.Function{Entry: entry, Parts: []frame.Part{part}})
+		clobbers = result.Clobbers
+		if w.code.processor.Linux == nil && leavesStackMoved(&result) { // the walk checks no such way out
+			clobbers |= result.Writes
+		}
 		w.clobbers[entry] = clobbers
 	}
 	return clobbers
