@@ -132,6 +132,12 @@ func TestATimerTaskWithNoTimersCallsNothing(t *testing.T) {
 			t.Errorf("with %s the tasks are %+v", name, got)
 		}
 	}
+	// Only the DWARF names the setter.
+	s.Do(bareCortexM + "m3 -Os -g -o prog app.c kernel.c -DCREATES=1")
+	s.Do("arm-none-eabi-objcopy --strip-symbol xTimerCreate prog")
+	if got := s.tasks("prog"); len(got) != 1 || got[0].Bytes < 900 {
+		t.Errorf("with a setter that only the DWARF names, the tasks are %+v", got)
+	}
 	// Without local symbols, nothing shows that there was no LTO.
 	s.Do(bareCortexM + "m3 -Os -g -o prog app.c kernel.c -DCREATES=1 -DxTimerCreate=keep -Dstatic= -Wl,-x")
 	if got := s.tasks("prog"); len(got) != 1 || got[0].Bytes < 900 {

@@ -23,7 +23,7 @@ func (f *finder) dropUnsetCallbacks() {
 					}
 				}
 			}
-			if sites != nil && !f.hasSetter(callback) && !f.Symbols.MayHaveLTO(rtos.TimerTask) {
+			if sites != nil && !f.hasSetter(kernel, callback) && !f.Symbols.MayHaveLTO(rtos.TimerTask) {
 				for _, s := range sites {
 					s.Targets = f.Graph.AddSet(nil)
 				}
@@ -33,10 +33,10 @@ func (f *finder) dropUnsetCallbacks() {
 }
 
 // hasSetter also counts one that was inlined. The program has DWARF, since that named the member.
-func (f *finder) hasSetter(callback rtos.Callback) bool {
+func (f *finder) hasSetter(kernel *rtos.Kernel, callback rtos.Callback) bool {
 	byName := map[string]*creator{}
 	for _, name := range callback.Setters {
-		byName[name] = &creator{}
+		byName[name] = &creator{kernel: kernel}
 	}
 	isSetter := func(function graph.Function) bool { return byName[symname.Stem(function.Name)] != nil }
 	return slices.ContainsFunc(f.Graph.Functions, isSetter) || len(f.readInstances(byName)) > 0
