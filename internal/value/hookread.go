@@ -60,13 +60,15 @@ func (h *Hook) Read(c *Capture) []Argument {
 		}
 		if err != nil {
 			read.Error = err.Error()
-		} else if pointee := h.pointee(i, x); pointee.graph != nil {
+			return
+		}
+		read.IsUncertain = h.isUncertain(c, i, x)
+		if pointee := h.pointee(i, x); pointee.graph != nil {
 			read.Target, err = h.show(pointee)
 			if err != nil {
 				read.Value += " <" + err.Error() + ">"
 			}
 		}
-		read.IsUncertain = read.Error == "" && h.isUncertain(c, i, x)
 	})
 	return arguments
 }

@@ -20,6 +20,7 @@ const (
 	formatBoost     = "boost"
 	formatRust      = "rust"
 	formatNode      = "node"
+	formatLLVM      = "llvm"
 	formatValgrind  = "valgrind"
 	formatHotSpot   = "hotspot"
 	formatSegfault  = "segfault"

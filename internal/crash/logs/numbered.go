@@ -26,7 +26,7 @@ func (p *parser) numbered(text string) bool {
 		if !ok {
 			f, ok = readNumbered(skipSpaces(rest))
 			top := strings.Trim(text[:n], "0") == ""
-			f.exact, f.stepped = f.exact || top, f.format == formatSanitizer && !top
+			f.exact, f.stepped = f.exact || (top && f.format != formatLLVM), f.format == formatSanitizer && !top
 		}
 		if ok {
 			f.stepped, f.guessed = f.stepped && !marked.isSignal && !p.afterOwnSignal, f.guessed || marked.isGuess
@@ -50,6 +50,10 @@ func readNumbered(text string) (frame, bool) {
 	call, isCall := strings.CutPrefix(rest, "in ")
 	switch {
 	case f.readSanitizer(call):
+		// LLVM's own stack dumps look the same, but have return addresses. No sanitizer pads to 16 digits.
+		if len(f.label) == len("0x")+16 && !isCall {
+			f.format, f.exact = formatLLVM, false
+		}
 	case pc == 0:
 		return f, false
 	case isCall:

@@ -50,6 +50,7 @@ var samples = map[string][]frame{
 	"    #3 0x5581d2a02b41  (/opt/shop+0x2b41) (BuildId: 9F2c41d7)": {
 		{format: formatSanitizer, module: "/opt/shop", buildID: "9f2c41d7", pc: pc, origin: fromBias, offset: 0x2b41, exact: true, stepped: true}},
 	"#3 0x5581d2a02b41 in pay(int) src/cart.c:88:5":                                   {{format: formatSanitizer, pc: pc, symbol: "pay(int)", exact: true, stepped: true, resolved: true}},
+	" #0 0x00005581d2a02b41 (./shop+0x2b41)":                                          {{format: formatLLVM, module: "./shop", pc: pc, origin: fromBias, offset: 0x2b41}},
 	"#1 <null> <null> (shop+0x2b41)":                                                  {{format: formatSanitizer, module: "shop", origin: fromBias, offset: 0x2b41, exact: true, stepped: true}},
 	"#2  0x00005581d2a02b41 in pay (n=n@entry=3) at cart.c:88":                        {{format: formatGDB, pc: pc, symbol: "pay", resolved: true}},
 	"#1  <signal handler called>\n#2  0x00005581d2a02b41 in ?? () from /lib/a.so":     {{format: formatGDB, pc: pc, module: "/lib/a.so", exact: true}},
