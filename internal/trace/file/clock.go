@@ -123,7 +123,8 @@ func (t *turn) settle(end uint64) {
 
 // clock is the clock of a stack.
 type clock struct {
-	turns []turn // the first starts at 0
+	turns   []turn   // the first starts at 0
+	cutSums []cutSum // in order
 
 	// Most questions are about a time near the last. So the answers are kept, with how far they go on in a straight line.
 	lag      uint64
@@ -230,8 +231,8 @@ func (c *clock) Split(from, to uint64) Split {
 	return c.SplitUpTo(to).Minus(start)
 }
 
-// SplitUpTo is Split from time 0.
-func (c *clock) SplitUpTo(net uint64) Split {
+// storedSplitUpTo is SplitUpTo with no regard to a window.
+func (c *clock) storedSplitUpTo(net uint64) Split {
 	if !c.computed.holds(net) {
 		t, left := c.turnAtNet(net)
 		if t.isSuspended || t.guess != 0 {
@@ -275,20 +276,18 @@ type Stretch struct {
 	IsSum    bool // it stands for many shorter ones near it
 }
 
-// Pauses gives the stretches between two wall times in which the stack's thread
-// did not run the program, or may not have. They are in order, and do not overlap.
-func (c *clock) Pauses(from, to uint64) iter.Seq[Stretch] {
-	return func(yield func(Stretch) bool) {
-		for i := c.turnAtWall(from); i < len(c.turns) && c.turns[i].wall < to; i++ {
-			t, end := &c.turns[i], to
-			if i+1 < len(c.turns) {
-				end = min(end, c.turns[i+1].wall)
-			}
-			if !t.isSuspended && !t.thread.pauses(max(from, t.wall), end, yield) {
-				return
-			}
+// storedPauses is Pauses with no regard to a window. It reports whether yield wants more.
+func (c *clock) storedPauses(from, to uint64, yield func(Stretch) bool) bool {
+	for i := c.turnAtWall(from); i < len(c.turns) && c.turns[i].wall < to; i++ {
+		t, end := &c.turns[i], to
+		if i+1 < len(c.turns) {
+			end = min(end, c.turns[i+1].wall)
+		}
+		if !t.isSuspended && !t.thread.pauses(max(from, t.wall), end, yield) {
+			return false
 		}
 	}
+	return true
 }
 
 func (l *timeline) pauses(from, to uint64, yield func(Stretch) bool) bool {

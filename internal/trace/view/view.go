@@ -69,6 +69,12 @@ func New(t *file.Trace, f Filter) (*View, error) {
 		}
 		v.Stacks = slices.DeleteFunc(slices.Clone(t.Stacks), func(s *file.StackRecord) bool { return !slices.Contains(f.Threads, s.TID) })
 	}
+	if f.HasWindow() {
+		v.Stacks = slices.Clone(v.Stacks)
+		for i, stack := range v.Stacks {
+			v.Stacks[i] = stack.CutAt(uint64(f.From), uint64(f.To))
+		}
+	}
 	for _, pattern := range slices.Concat(f.Within, f.Only) {
 		if _, err := v.Find(Patterns{pattern}); err != nil {
 			return nil, err
