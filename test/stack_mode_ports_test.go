@@ -52,3 +52,29 @@ func TestATaskHoldsExceptionsThatAreNotItsVectorsSwitch(t *testing.T) {
 		}
 	}
 }
+
+func TestAHandlerBehindAPointerMayUseATasksStack(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ flags, caller, target, verdict string }{
+		"unknown targets":            {flags: "-DDISPATCH=LOADS", verdict: "unknown"},
+		"in a function":              {flags: "-DDISPATCH=ASKS -DTHREADX -DLEAVES -mthumb", verdict: "unknown"},
+		"no change of mode":          {flags: "-DDISPATCH=LOADS -DSTAYS", verdict: "assumed"},
+		"the user's target":          {"-DDISPATCH=ASKS", "ask", "device", "unknown"},
+		"the user's at the vector":   {"-DDISPATCH=LOADS", "dispatch", "device", "unknown"},
+		"the user's harmless target": {"-DDISPATCH=LOADS", "dispatch", "harmless", "assumed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			portCase{flags: "-mcpu=cortex-a9 -O2 " + c.flags, board: versatile, isUnknown: true}.paint(s)
+			if c.caller != "" {
+				config := "[functions." + c.caller + "]\ncalls = [\"" + c.target + "\"]\n"
+				if err := os.WriteFile(s.Root+"/innards.toml", []byte(config), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got := s.rootOfPort("counts"); got.Verdict != c.verdict {
+				t.Errorf("the task is %+v, want %s", got, c.verdict)
+			}
+		})
+	}
+}

@@ -56,6 +56,7 @@ func Analyze(g *graph.Graph, o Options) (*bound.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	doubtModeChanges(g)
 	chooser := rootChooser{
 		graph: g, index: names.New(g), owners: table, configured: map[graph.ID][]bound.Root{},
 		position: make([]int32, len(g.Functions)), twins: map[graph.ID]*int32{},

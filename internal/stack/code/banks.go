@@ -162,6 +162,9 @@ func (b *builder) addBanks(functions []*routine) {
 	}
 	doubts = append(doubts, b.writableVectors()...)
 	kernel := b.modeKernel()
+	if kernel != nil {
+		b.addModeChangers(functions)
+	}
 	for bank := range port.BankCount {
 		if isOnlyTasks := kernel != nil && bank == kernel.Tasks && !usesStack(&uses[0].parts[bank]); !isOnlyTasks {
 			b.addBank(bank, uses, doubts)
@@ -322,7 +325,11 @@ func (b *builder) addBank(bank port.Bank, uses []exceptionUse, doubts []graph.Re
 		if stack.Parts == nil {
 			f.Name, f.Reasons = fmt.Sprintf("(%s stack)", bank), append(f.Reasons, doubts...)
 		}
-		stack.Parts = append(stack.Parts, b.graph.Add(f))
+		id := b.graph.Add(f)
+		stack.Parts = append(stack.Parts, id)
+		if i > 0 {
+			b.graph.Modes.Exceptions = append(b.graph.Modes.Exceptions, id)
+		}
 	}
 	if stack.Parts != nil {
 		b.graph.Banks = append(b.graph.Banks, stack)

@@ -137,3 +137,26 @@ func (b *builder) addModeContext(o *overhead, functions []*routine) {
 }
 
 func usesStack(f *graph.Function) bool { return f.Frame > 0 || len(f.Calls)+len(f.Sites) > 0 }
+
+// addModeChangers lists the functions that may take a handler to a task's stack. No pointer leads to one that the vectors
+// reach, such as the start-up code, unless a function whose address is taken reaches it too.
+func (b *builder) addModeChangers(functions []*routine) {
+	isUncallable := func(id graph.ID) bool { return slices.Contains(b.uncallable, id) }
+	var vectors []graph.ID
+	for _, pointer := range append(slices.Concat(b.banks.handlers[:]...), b.entryPoint()) {
+		if r := b.byEntry[pointer&^b.codeBit]; r != nil && r.id >= 0 {
+			vectors = append(vectors, r.id)
+		}
+	}
+	byVector, byPointer := b.reachedFrom(vectors), b.reachedFrom(slices.DeleteFunc(slices.Clone(b.everTaken), isUncallable))
+	modes := &b.graph.Modes
+	for _, r := range functions {
+		if !r.result.ChangesMode || b.isInSwitcher(r) {
+			continue
+		}
+		modes.Changers = append(modes.Changers, r.id)
+		if byPointer[r.id] || !byVector[r.id] {
+			modes.Callable = append(modes.Callable, r.id)
+		}
+	}
+}

@@ -46,6 +46,7 @@ type Graph struct {
 	Vectors     *VectorTable // of a Cortex-M image, or of an RTOS on RISC-V
 	Banks       []Bank       // of an Arm processor that has a stack for each mode
 	Handlers    []ID         // those of its exceptions that stay on one stack
+	Modes       Modes        // what may change its mode
 	Entries     []ID         // the entry points of linked programs: the roots if there are no others
 
 	// Locate gives the source position of a code address. It may be nil.
@@ -237,6 +238,13 @@ type Bank struct {
 	// Parts stand for what each exception does on it, all of which it must hold at once. The first has the stack's name.
 	Parts []ID
 	Size  int64 // 0 if it is not known
+}
+
+// Modes is what it takes to tell whether an exception may go on in the mode of a kernel's tasks.
+type Modes struct {
+	Exceptions []ID // the Parts of the Banks, less those of reset
+	Changers   []ID // the functions that may change the mode, less the kernel's own
+	Callable   []ID // those of the Changers that a call with unknown targets may lead to
 }
 
 // NonSecureVector is the Number of a Vector that stands for all handlers on the non-secure side.

@@ -40,6 +40,22 @@
 #endif
 #endif
 
+#ifdef DISPATCH
+#define ASKS "bl ask"
+#define LOADS "ldr r0, =0x10140030; ldr r0, [r0]; blx r0"
+/* The FIQ calls the handler that the interrupt controller holds. That one borrows the task's stack, unless it STAYS. */
+ROUTINE("dispatch", "push {r0-r3, r12, lr};" DISPATCH "; pop {r0-r3, r12, lr}; subs pc, lr, #4");
+#ifdef STAYS
+ROUTINE("borrow", "bx lr");
+#else
+ROUTINE("borrow", "cps #" MODE "; push {r0-r12}; pop {r0-r12}; cps #0x11; bx lr");
+#endif
+void borrow(void);
+USED void device(void) { borrow(); WORD(0x10140030) = 0; }
+USED void harmless(void) {}
+USED void ask(void) { ((void (*)(void))WORD(0x10140030))(); }
+#endif
+
 #ifdef USER_LIST
 ROUTINE(RESUME, TASK "ldr lr, [r0]; ldr r0, [lr, #64]; msr spsr_fsxc, r0; ldm lr, {r0-lr}^; ldr lr, [lr, #60]; movs pc, lr");
 ROUTINE("interrupt", "push {r0}; sub sp, sp, #4; stm sp, {sp}^; pop {r0}; sub lr, lr, #4; str lr, [r0, #-8]; sub lr, r0, #68; pop {r0};"
@@ -66,6 +82,8 @@ void interrupt(void);
 /* It never runs here, but may on top of any switch. */
 ROUTINE("fast", "cps #" MODE "; sub sp, sp, #" TEXT(FAST) "; add sp, sp, #" TEXT(FAST) "; cps #0x11; subs pc, lr, #4");
 #define FIQ "b fast"
+#elif defined DISPATCH
+#define FIQ "b dispatch"
 #else
 #define FIQ "b ."
 #endif
@@ -115,6 +133,9 @@ USED int main(void)
 {
 #ifdef VECTORED
 	WORD(0xfffff100) = (uint32_t)interrupt;
+#endif
+#ifdef DISPATCH
+	WORD(0x10140034) = (uint32_t)device;
 #endif
 	WORD(0x10140010) = 2;
 	boot();
