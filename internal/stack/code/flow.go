@@ -125,6 +125,7 @@ func (b *builder) liftAll(functions []*routine, types *typeinfo.Program) ([]*lif
 	b.walkers.each(functions, func(w *walker, r *routine) {
 		if w.lifter == nil {
 			w.lifter = lift.New(b.convention, liftView{b.analysis})
+			w.lifter.HasOwnHandlers = !b.IsHosted
 		}
 		b.describe(&w.function, r)
 		g, _ := w.GraphOf(&w.function)

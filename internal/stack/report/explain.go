@@ -53,7 +53,7 @@ func Meaning(kind graph.Kind) string {
 		{graph.WeakKept, "no code outside the input overrides these weak functions (the linked program would tell)"},
 		{graph.PlainAlias, "the aliases of these functions are not IFUNCs (objects beside the .ci files would tell)"},
 		{graph.Prototype, "indirect calls reach only functions of the same type"},
-		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less the tasks and those under [roots] that are not seen to reach them"},
+		{graph.AddressTaken, "indirect calls reach only functions whose address is taken in the file, less those that only the vector table names, and the tasks and those under [roots] that are not seen to reach them"},
 		{graph.PointerFlow, "a pointer stays in the object, and an index in the array, that it was made from, and no device or input supplies an address"},
 		{graph.TypedMemory, "a member of a struct is accessed only by its name, or through a pointer that is followed to it; and pointer-flow holds"},
 		{graph.FixedVectors, "the handlers stay those in the file's vector table"},

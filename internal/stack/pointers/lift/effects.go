@@ -246,6 +246,9 @@ func (l *Lifter) addCall(c Call, pointer value, step *frame.Step) {
 	if c.Kind == Trap {
 		usual |= l.TrapArguments
 	}
+	if c.Kind == Trap && l.HasOwnHandlers { // which may take any scratch register for an argument
+		usual |= ^(l.Preserved | l.GlobalPointers | insn.Regs(l.SP, l.Link))
+	}
 	for r := insn.Reg(1); int(r) < len(l.regs); r++ {
 		isScratch := !l.Preserved.Has(r) && r != l.Link && !l.GlobalPointers.Has(r)
 		if isScratch || (usual.Has(r) && l.regs[r].id != saved) || (c.Kind == Unread && r != l.SP) {

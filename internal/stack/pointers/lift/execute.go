@@ -44,6 +44,10 @@ func (l *Lifter) execute(step *frame.Step) {
 	if !l.mayBeDead {
 		l.probeStarts()
 	}
+	callsHandler := step.Inst.Trap && !step.Inst.Debugger
+	if callsHandler { // before the operations, which clobber the registers that the handler answers in
+		l.addCall(Call{Kind: Trap, At: step.At}, value{}, step)
+	}
 	l.ops = step.Moves(l.ops[:0])
 	tested := l.zeroTest.inFlags
 	for i := range l.ops {
@@ -65,8 +69,7 @@ func (l *Lifter) execute(step *frame.Step) {
 		}
 	}
 	l.noteBranch(tested)
-	if step.Inst.Trap && !step.Inst.Debugger {
-		l.addCall(Call{Kind: Trap, At: step.At}, value{}, step)
+	if callsHandler {
 		l.takeResults(0)
 	}
 }

@@ -31,6 +31,9 @@ const (
 // Lifter lifts functions, one at a time, and keeps its memory between them.
 type Lifter struct {
 	frame.Convention
+	// HasOwnHandlers says that a trap runs code in the file, and not a kernel with a known convention.
+	HasOwnHandlers bool
+
 	program         Program
 	word            int64
 	results, caught []insn.Reg
