@@ -42,13 +42,17 @@ func TestTrapsPassPointersToTheirHandlers(t *testing.T) {
 	programs := map[string]string{
 		"function": callsJob + `APART void serve(word *saved) { job.run = (F)saved[0]; }
 			void setup(void) { TRAP(deep, 0, 0); root(&job); }`,
+		"service that calls": `APART void root(F f) { f(); ran++; } F volatile elsewhere = deep;
+			APART void serve(word *saved) { ((void (*)(F))saved[4])((F)saved[0]); }
+			void setup(void) { root(idle); if (ran) elsewhere(); TRAP(deep, 0, root); }`,
 		"local": `APART void serve(word *saved) { *(F *)saved[0] = deep; }
 			APART void root(void) { F f = idle; TRAP(&f, 0, 0); f(); ran++; } void setup(void) { root(); }`,
 		"scratch register": `APART void serve(word *saved) { *(F *)saved[4] = deep; }
 			APART void root(void) { F f = idle; TRAP(0, 0, &f); f(); ran++; } void setup(void) { root(); }`,
 		"service": callsJob + `APART void set(struct job *j, F f) { j->run = f; }
+			F volatile elsewhere = deep;
 			APART void serve(word *saved) { ((void (*)(struct job *, F))saved[4])((struct job *)saved[0], (F)saved[1]); }
-			void setup(void) { set(&other, idle); TRAP(&job, deep, set); root(&job); }`,
+			void setup(void) { set(&other, idle); if (ran) elsewhere(); TRAP(&job, deep, set); root(&job); }`,
 	}
 	const thumb, riscv = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3", "riscv64-unknown-elf-gcc -march=rv32imac_zicsr -mabi=ilp32"
 	t.Parallel()

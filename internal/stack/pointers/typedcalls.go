@@ -164,10 +164,13 @@ func onlyCallsBack(f *function) bool {
 }
 
 func (b *body) callOutside(index int) {
-	mayStore := !onlyCallsBack(b.callees[index])
+	mayStore, stray := !onlyCallsBack(b.callees[index]), b.foreign
+	if b.Code.Calls[index].Kind == lift.Trap && !b.Image.IsHosted { // the program's own handler may fill any of its structs
+		stray = b.loose
+	}
 	for _, a := range b.Code.Calls[index].Arguments {
 		if n := b.nodeOf(a.Term); n != nil && !a.IsDoubtful && mayStore {
-			b.filterInto(n, b.foreign, plainFunctions)
+			b.filterInto(n, stray, plainFunctions)
 		}
 	}
 	b.loseResults(index)
