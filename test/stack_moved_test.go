@@ -152,25 +152,30 @@ func TestMovedAddressesReachTheirCalls(t *testing.T) {
 	}
 }
 
-// wantTarget checks that an indirect call in a function of prog may reach another, whether that is followed as a small program or a large one.
-func (s shell) wantTarget(caller, target string) {
+// wantInGraph checks the graph of prog, followed as a small program and as a large one.
+func (s shell) wantInGraph(what string, holds func(g *graph.Graph, find func(name string) graph.ID) bool) {
 	for _, isCoarse := range []bool{false, true} {
 		loaded, err := stack.Load(stack.Inputs{Paths: []string{s.Path("prog")}, Source: stack.SourceCode, IsCoarse: isCoarse})
 		if err != nil {
 			s.t.Fatal(err)
 		}
-		g := loaded.Graph
-		find := func(name string) int {
-			return slices.IndexFunc(g.Functions, func(f graph.Function) bool { return f.Name == name })
+		find := func(name string) graph.ID {
+			return graph.ID(slices.IndexFunc(loaded.Graph.Functions, func(f graph.Function) bool { return f.Name == name }))
 		}
-		reaches := func(site graph.Site) bool {
-			return site.Rule == graph.Unresolved || slices.Contains(g.Set(site.Targets), graph.ID(find(target)))
-		}
-		if sites := g.Functions[find(caller)].Sites; !slices.ContainsFunc(sites, reaches) {
-			s.t.Errorf("coarsely %v: %s does not reach %s", isCoarse, caller, target)
+		if !holds(loaded.Graph, find) {
+			s.t.Errorf("coarsely %v: want that %s", isCoarse, what)
 		}
 		loaded.Close()
 	}
+}
+
+// wantTarget checks that an indirect call in a function of prog may reach another.
+func (s shell) wantTarget(caller, target string) {
+	s.wantInGraph(caller+" reaches "+target, func(g *graph.Graph, find func(string) graph.ID) bool {
+		return slices.ContainsFunc(g.Functions[find(caller)].Sites, func(site graph.Site) bool {
+			return site.Rule == graph.Unresolved || slices.Contains(g.Set(site.Targets), find(target))
+		})
+	})
 }
 
 // At -Os, the call of note falls into the join of j and kept. That says nothing against the type that j had before.

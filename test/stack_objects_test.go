@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/innards-dev/innards/internal/stack"
 	"github.com/innards-dev/innards/internal/stack/graph"
 )
 
@@ -140,14 +139,10 @@ func TestEscapedObjectsReachTheirFunctions(t *testing.T) {
 	}
 }
 
-// wantPath checks that a function of prog may lead to another, whether that is followed as a small program or a large one.
+// wantPath checks that a function of prog may lead to another.
 func (s shell) wantPath(from, to string) {
-	for _, isCoarse := range []bool{false, true} {
-		loaded, err := stack.Load(stack.Inputs{Paths: []string{s.Path("prog")}, Source: stack.SourceCode, IsCoarse: isCoarse})
-		if err != nil {
-			s.t.Fatal(err)
-		}
-		g, isReached := loaded.Graph, map[graph.ID]bool{}
+	s.wantInGraph(from+" leads to "+to, func(g *graph.Graph, find func(string) graph.ID) bool {
+		isReached := map[graph.ID]bool{}
 		var visit func(id graph.ID) bool
 		visit = func(id graph.ID) bool {
 			if isReached[id] {
@@ -160,9 +155,6 @@ func (s shell) wantPath(from, to string) {
 					return site.Rule == graph.Unresolved || slices.ContainsFunc(g.Set(site.Targets), visit)
 				})
 		}
-		if !visit(graph.ID(slices.IndexFunc(g.Functions, func(f graph.Function) bool { return f.Name == from }))) {
-			s.t.Errorf("coarsely %v: %s does not lead to %s", isCoarse, from, to)
-		}
-		loaded.Close()
-	}
+		return visit(find(from))
+	})
 }

@@ -13,10 +13,6 @@ import "github.com/innards-dev/innards/internal/arch/insn"
 // so any byte up to that label may start an instruction. If the walk reaches one that was not read as such, by a jump backwards
 // or through a table, the function is read again with that label known.
 
-func goesStraightOn(in *insn.Inst) bool {
-	return in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always || in.Guard != insn.Always
-}
-
 // readOn returns where to read after an instruction, and whether no label will have come since the last jump.
 // A label inside the instruction shows that it was data.
 func (p *part) readOn(in *insn.Inst, at uint64, mayBeData bool) (next uint64, staysDoubtful bool) {
@@ -27,7 +23,7 @@ func (p *part) readOn(in *insn.Inst, at uint64, mayBeData bool) (next uint64, st
 		next = p.markInside(at, next, learnt)
 		p.markRange(at+1, next, interior)
 	}
-	if goesStraightOn(in) {
+	if in.MayFallThrough() {
 		return next, mayBeData
 	}
 	for p.holds(next) && p.Code[next-p.Start] == 0 && !p.has(next, leader) {

@@ -160,7 +160,7 @@ func (w *sweeper) markDead() {
 		if in.Flow == insn.Jump && in.Via == insn.None {
 			work = append(work, in.Target)
 		}
-		if goesStraightOn(&in.Inst) {
+		if in.MayFallThrough() {
 			work = append(work, at+uint64(in.Len))
 		}
 	}

@@ -81,7 +81,7 @@ func (m *module) flowOf(start uint64, machine *insn.Machine) *frameFlow {
 		case in.Flow == insn.Jump && in.Via == insn.None && (hasFrame || (start <= in.Target && in.Target < end)):
 			targets = []uint64{in.Target}
 		}
-		if next := at + uint64(in.Len); next != end && (in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always) {
+		if next := at + uint64(in.Len); next != end && in.MayFallThrough() {
 			targets = append(targets[:len(targets):len(targets)], next)
 		}
 		isLinked := step.next != nil
@@ -114,7 +114,7 @@ func (m *module) labelsOf(start uint64, machine *insn.Machine) (end uint64, labe
 			heads = append(heads, at)
 		}
 		isTarget[in.Target] = true
-		isFallenInto = in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always
+		isFallenInto = in.MayFallThrough()
 	}
 	for _, at := range heads {
 		if !isTarget[at] {

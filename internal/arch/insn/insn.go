@@ -142,6 +142,11 @@ func (in *Inst) IsThunk() bool {
 	return in.Flow == Jump && in.Exchanges && len(in.Ops) == 0 && in.Guard == Always && !in.Secure
 }
 
+// MayFallThrough reports whether the next instruction may run after this one, if any call returns.
+func (in *Inst) MayFallThrough() bool {
+	return in.Flow == Next || in.Flow == Call || in.When != Always || in.Guard != Always
+}
+
 // Emit appends an operation.
 func (in *Inst) Emit(op Op) { in.Ops = append(in.Ops, op) }
 

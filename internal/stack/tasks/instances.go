@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/innards-dev/innards/internal/arch"
 	"github.com/innards-dev/innards/internal/arch/insn"
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/rtos"
@@ -112,7 +113,7 @@ func (f *finder) readInstances(byName map[string]*creator) []*instance {
 
 func (r *instanceReader) readDeclarations(unit *dwarf.Unit, byName map[string]*creator) {
 	c, depth, count := r.cursor, -1, 0
-	var words *counter // nil for a known kernel, whose parameters take a word each
+	var words *arch.WordCounter // nil for a known kernel, whose parameters take a word each
 	var numbers []int
 	for c.Start(unit); c.Next(); {
 		if c.Depth <= depth {
@@ -135,7 +136,7 @@ func (r *instanceReader) readDeclarations(unit *dwarf.Unit, byName map[string]*c
 				number = numbers[count-1]
 			} else if words != nil {
 				c.Decode()
-				number = words.next(r.declaredShape())
+				number = words.Next(r.declaredShape())
 			}
 			r.parameters[c.Offset()] = cmp.Or(number, noNumber)
 		}

@@ -108,7 +108,7 @@ func (sub *subprogram) alwaysJumps(start uint64, levels int) (jumps bool) {
 			return false
 		}
 		isExit := in.Flow == insn.Jump && (in.Via != insn.None || !sub.holds(in.Target))
-		goesOn := in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always
+		goesOn := in.MayFallThrough()
 		switch {
 		case (isExit || in.Flow == insn.Call) && sub.jumpsAwayAt(at, levels):
 			jumps, goesOn = true, in.When != insn.Always

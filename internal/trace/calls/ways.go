@@ -31,8 +31,7 @@ func waysOf(sub *subprogram) *ways {
 			if in.Flow == insn.Jump && in.Via == insn.None {
 				w.jumpsTo[in.Target] = append(w.jumpsTo[in.Target], len(w.steps))
 			}
-			goesOn := in.Flow == insn.Next || in.Flow == insn.Call || in.When != insn.Always
-			w.steps = append(w.steps, step{at, at + uint64(in.Len), in.Flow == insn.Call, goesOn, in.Padding})
+			w.steps = append(w.steps, step{at, at + uint64(in.Len), in.Flow == insn.Call, in.MayFallThrough(), in.Padding})
 		}
 	}
 	return w
