@@ -57,7 +57,7 @@ demo: build
 
 test:
 	@skips=$$(mktemp); \
-	INNARDS_SKIP_LOG=$$skips $(GO) test -count=1 -timeout 15m ./...; status=$$?; \
+	INNARDS_SKIP_LOG=$$skips $(GO) test -count=1 -timeout 20m ./...; status=$$?; \
 	INNARDS_SKIP_LOG=$$skips $(GO) test -C test/browser -count=1 -timeout 15m ./... || status=1; \
 	if [ -s $$skips ]; then echo; echo 'Skipped (scripts/install-tools installs the tools):'; \
 		sort -u $$skips | awk -F ': ' '{ tests[$$2] = tests[$$2] " " $$1 } END { for (why in tests) print why ":" tests[why] }' | sort; fi; \

@@ -26,7 +26,7 @@ func TestRuntimeImports(t *testing.T) {
 				s.t.Fatal(err)
 			}
 			symbols, _ := f.DynamicSymbols()
-			f.Close()
+			_ = f.Close()
 			var imports []string
 			for _, symbol := range symbols {
 				if symbol.Section == elf.SHN_UNDEF && !strings.HasPrefix(symbol.Name, "_") && !strings.HasPrefix(symbol.Name, "innards_") {
