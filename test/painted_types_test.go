@@ -54,9 +54,11 @@ func (p painter) targetsOf(function, file string) string {
 func TestPaintedMembers(t *testing.T) {
 	withPainters(t, isOneOfEach, []string{"gcc -O2 -g", "gcc -Os -g", "gcc -O0 -g", "clang -O2 -g"}, func(p painter) {
 		// Alone, a case that stores with no type makes no other case larger.
-		p.compile("-fno-strict-aliasing members.c -o narrowed.o -DNARROWED_ONLY")
-		p.linkBare("narrowed.o")
-		p.compareWithCTF(p.check())
+		for _, only := range []string{"-DSETTER_ONLY", "-DNARROWED_ONLY"} {
+			p.compile("-fno-strict-aliasing members.c -o narrowed.o " + only)
+			p.linkBare("narrowed.o")
+			p.compareWithCTF(p.check())
+		}
 
 		p.compile("-fno-strict-aliasing members.c")
 		p.linkBare("members.o")

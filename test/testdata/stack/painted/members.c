@@ -17,6 +17,8 @@ __attribute__((used)) OPAQUE int use_spare(struct spare *s) { return s->run(1); 
 	struct name { __VA_ARGS__; } name##_object; \
 	OPAQUE void name##_call(struct name *s) { sink = s->run(1); }
 
+/* Lost structs may be cast to one another, and this one holds the decoy. So it is built apart from the other narrowed cases. */
+#ifndef NARROWED_ONLY
 WITH_MEMBER(plain, 600, int number; handler run; handler beside)
 OPAQUE void plain_set(struct plain *s, handler f, handler g) { s->run = f, s->beside = g; }
 NARROWED(member_by_setter)
@@ -24,6 +26,9 @@ NARROWED(member_by_setter)
 	plain_set(lose(&plain_object), plain_target, decoy);
 	plain_call(lose(&plain_object));
 }
+#endif
+
+#ifndef SETTER_ONLY
 
 WITH_MEMBER(copied, 620, char name[40]; handler run)
 OPAQUE void copied_set(struct copied *s) { s->run = copied_target; }
@@ -200,4 +205,5 @@ COVERED(null_reused)
 	tested_run(lose(&tested_object));
 }
 
+#endif
 #endif
