@@ -70,7 +70,7 @@ func TestCallsThroughACastInPlace(t *testing.T) {
 						s.Write("a.c", macros+castHeader+root+"\n"+run+castMain)
 						s.Do(build + " -g -w -o prog a.c")
 						s.Do(s.Path("prog"))
-						s.wantTarget("root", "deep")
+						s.wantRootToReachDeep()
 					})
 				}
 			}

@@ -146,7 +146,7 @@ func TestMovedAddressesReachTheirCalls(t *testing.T) {
 				s.Write("a.c", movedHeader+source)
 				s.Do(build + " -g -w -o prog a.c")
 				s.Do(s.Path("prog"))
-				s.wantTarget("root", "deep")
+				s.wantRootToReachDeep()
 			})
 		}
 	}
@@ -169,11 +169,11 @@ func (s shell) wantInGraph(what string, holds func(g *graph.Graph, find func(nam
 	}
 }
 
-// wantTarget checks that an indirect call in a function of prog may reach another.
-func (s shell) wantTarget(caller, target string) {
-	s.wantInGraph(caller+" reaches "+target, func(g *graph.Graph, find func(string) graph.ID) bool {
-		return slices.ContainsFunc(g.Functions[find(caller)].Sites, func(site graph.Site) bool {
-			return site.Rule == graph.Unresolved || slices.Contains(g.Set(site.Targets), find(target))
+// wantRootToReachDeep checks the targets of the indirect calls in that function of prog.
+func (s shell) wantRootToReachDeep() {
+	s.wantInGraph("root reaches deep", func(g *graph.Graph, find func(string) graph.ID) bool {
+		return slices.ContainsFunc(g.Functions[find("root")].Sites, func(site graph.Site) bool {
+			return site.Rule == graph.Unresolved || slices.Contains(g.Set(site.Targets), find("deep"))
 		})
 	})
 }

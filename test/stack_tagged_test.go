@@ -74,7 +74,7 @@ func TestTaggedAddressesReachTheirCalls(t *testing.T) {
 					if !strings.Contains(build, bare) {
 						s.Do(s.Path("prog"))
 					}
-					s.wantTarget("root", "deep")
+					s.wantRootToReachDeep()
 				})
 			}
 		}

@@ -63,7 +63,7 @@ func TestTrapsPassPointersToTheirHandlers(t *testing.T) {
 				s.Write("a.c", trapHeader+source)
 				s.Write("a.ld", "SECTIONS { .text 0x8000000 : { *(.vectors) *(.text* .rodata*) } .data 0x20000000 : { *(.data* .sdata*) } }")
 				s.Do(build + " -w -nostdlib -fdata-sections -e start -T a.ld -o prog a.c")
-				s.wantTarget("root", "deep")
+				s.wantRootToReachDeep()
 			})
 		}
 	}

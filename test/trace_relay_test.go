@@ -95,3 +95,25 @@ func TestTraceCoroutineChangesThreadsAtEachChunk(t *testing.T) {
 		}
 	}
 }
+
+func TestAHandlerAfterAnUnseenSwitchIsInferred(t *testing.T) {
+	s := newShell(t)
+	s.Write("app.c", `#include <signal.h>
+		#include <ucontext.h>
+		static char rooms[2][1 << 16];
+		static ucontext_t home, away;
+		void handler(int number) {}
+		void suspended(void) { swapcontext(&away, &home); }
+		int main(void) {
+			sigaltstack(&(stack_t){.ss_sp = rooms[0], .ss_size = sizeof rooms[0]}, 0);
+			sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, 0);
+			getcontext(&away);
+			away.uc_stack = (stack_t){.ss_sp = rooms[1], .ss_size = sizeof rooms[1]};
+			makecontext(&away, suspended, 0);
+			swapcontext(&home, &away);
+			return raise(SIGUSR1);
+		}`)
+	s.Do("gcc -g -finstrument-functions -o app app.c")
+	s.innards("trace record ./app")
+	wantContains(t, s.innards("trace replay"), "handler [inferred]")
+}

@@ -216,14 +216,16 @@ func (t *Thread) interrupt(cfa, time uint64) verdict {
 		t.startHandler(cfa)
 		return verdict{isIndirect: true, isInferred: true}
 	}
-	index := on.above(cfa)
+	// No hook runs at a switch, and an alternate stack does not show which one was interrupted.
+	index, mayHaveSwitched := on.above(cfa), on.root() != t.own || on.top().switches()
 	switch {
 	case index == len(on.calls)-1 && on.top().sp < cfa+longReach && cfa < on.base()+longReach:
+		return verdict{isIndirect: true, isInferred: mayHaveSwitched && on.top().sp > cfa+signalReach}
 	case on.holds(cfa) && !on.mayBeInArray(cfa) && on.top().mayBeOver():
 		t.resume(on, index, time)
 	default:
 		t.startHandler(cfa)
-		return verdict{isIndirect: true, isInferred: t.held > 0}
+		return verdict{isIndirect: true, isInferred: t.held > 0 || mayHaveSwitched}
 	}
 	return verdict{isIndirect: true}
 }

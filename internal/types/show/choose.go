@@ -112,11 +112,13 @@ func choose(info *typeinfo.Info, all []entry, names []string) ([]entry, error) {
 		}
 		unlisted := found[0].unlisted
 		found = slices.DeleteFunc(found, func(e entry) bool { return e.Type == nil })
-		if len(found) == 0 && unlisted {
+		switch {
+		case len(found) > 0:
+		case unlisted:
 			return nil, fmt.Errorf("the symbol %q is thread-local or an IFUNC, which CTF gives no type (try --from dwarf)", name)
-		} else if len(found) == 0 && info.UsesCTF {
+		case info.UsesCTF:
 			return nil, fmt.Errorf("the symbol %q has no type in the CTF (its source was compiled without -g, its object was not merged or not told from another, or the optimiser changed how it is called or stored)", name)
-		} else if len(found) == 0 {
+		default:
 			return nil, fmt.Errorf("the symbol %q has no type (its source was compiled without -g, or the optimiser changed how it is called or stored)", name)
 		}
 		defined := slices.ContainsFunc(found, func(e entry) bool { return e.symbol == "" && e.Kind.IsTagged() && e.Name != "" })
