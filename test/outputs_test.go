@@ -103,6 +103,8 @@ func TestOutputsReplaceNothingThatIsRead(t *testing.T) {
 		}
 	}
 	s.unchanged("a.dwo", func() { s.says(1, "embed --debug-out a.dwo whole", "another program") })
+	s.sh("sed s/main/start/ a.c > l.c; gcc -g -shared -fPIC -o l.so l.c; cp l.so m.so; dwz -m theirs l.so m.so")
+	s.unchanged("common", func() { s.says(1, "embed --debug-out common -o out.so l.so", "another program") })
 	s.unchanged("a.dwo", func() { s.says(1, "ctf merge -a -o a.dwo b.o", "not the result of a link") })
 	s.sh("echo 'int other;' > other.c; gcc -g -c other.c")
 	s.unchanged("other.o", func() { s.says(1, "ctf convert -o other.o b.o", "other sources") })

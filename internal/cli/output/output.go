@@ -44,7 +44,7 @@ func CheckDebug(flag, path, program string) error {
 		return err
 	}
 	if !mapfile.IsStream(path) && kindOf(path) == Debug {
-		if own := sourcesOf(program); len(own.units) > 0 && !own.areLike(sourcesOf(path)) { // with no DWARF, none is written
+		if own := sourcesOf(program); own.units != nil && !own.areLike(sourcesOf(path)) { // with no DWARF, none is written
 			return wouldOverwrite(flag, path, "the debug file of another program")
 		}
 	}
@@ -66,7 +66,7 @@ func CheckCopy(flag, path, original string) error {
 	case isEarlierCopy(path):
 		kind = found
 	case found == kind:
-		if old := sourcesOf(path); len(old.units) > 0 && !old.areLike(sourcesOf(original)) {
+		if old := sourcesOf(path); old.units != nil && !old.areLike(sourcesOf(original)) {
 			return wouldOverwrite(flag, path, "a file that was compiled from other sources")
 		}
 	}

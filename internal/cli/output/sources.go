@@ -11,8 +11,8 @@ import (
 // sources is the paths of the files that a program was compiled from. An earlier build of it has another build ID,
 // but is made from the same sources.
 type sources struct {
-	main  string // that of the function, or ""
-	units map[string]bool
+	main  string          // that of the function, or ""
+	units map[string]bool // nil without DWARF; empty for the file of dwz -m
 }
 
 // areLike goes by main where there is one, since two programs may share all the rest.
@@ -50,7 +50,9 @@ func sourcesOf(file string) sources {
 		c.Start(u)
 		if c.Next() {
 			c.Decode()
-			s.units[path.Clean(c.String(folderField)+"/"+c.String(nameField))] = true
+			if name := c.String(nameField); name != "" || c.Tag != dwarf.TagPartialUnit { // those of dwz look alike in every file
+				s.units[path.Clean(c.String(folderField)+"/"+name)] = true
+			}
 		}
 	}
 	if main := code.Symbols().Find("main"); main != nil {
