@@ -166,3 +166,21 @@ func TestTraceReplacesNoDataOfItsCommand(t *testing.T) {
 	s.innards("trace record -o empty ./one")
 	s.innards("trace record -o in.trace ./one")
 }
+
+func TestStrippingAParentKeepsItsLabel(t *testing.T) {
+	s := newShell(t)
+	s.sh("echo 'struct s { int a; } k;' > k.c; echo 'struct s { int a; } m;' > m.c; gcc -g -c k.c m.c")
+	s.innards("ctf convert -l 1 k.o")
+	s.innards("ctf convert -S -d k.o m.o")
+	s.innards("ctf convert -S k.o")
+	wantContains(t, s.innards("types m.o m"), "struct s")
+}
+
+func TestLiveCallsThatCannotBePrintedAreAnError(t *testing.T) {
+	s := newShell(t)
+	s.sh("echo 'int main(void) { return 0; }' > p.c; gcc -g -finstrument-functions -o p p.c")
+	r := s.Try("sh", "-c", innards+" trace run --live ./p > /dev/full")
+	if r.Status != 1 || !strings.Contains(r.Stderr, "no space left") {
+		t.Errorf("got %+v", r)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/innards-dev/innards/internal/format/dwarf"
 	"github.com/innards-dev/innards/internal/format/elfedit"
 	"github.com/innards-dev/innards/internal/format/elffile"
+	"github.com/innards-dev/innards/internal/status"
 	"github.com/innards-dev/innards/internal/typeinfo"
 	"github.com/innards-dev/innards/internal/types/emit"
 	"github.com/innards-dev/innards/internal/types/merge"
@@ -38,7 +39,7 @@ func Convert(path string, o *Options) error {
 		return err
 	}
 	defer f.Close()
-	w, err := emit.NewWriter(f, &o.Options)
+	w, err := emit.NewWriter(f, o.keepingLabel(f))
 	if err != nil {
 		return err
 	}
@@ -51,6 +52,18 @@ func Convert(path string, o *Options) error {
 	}
 	_, err = w.Write(info)
 	return err
+}
+
+// keepingLabel gives a file that is stripped with no label the one that it has. Its children go by that, and no later
+// conversion could put it back.
+func (o *Options) keepingLabel(f *elffile.File) *emit.Options {
+	writing := o.Options
+	if o.StripDebug && o.Label == "" && o.Family.Parent == "" {
+		if _, earlier, err := typeinfo.FromCTF(f, status.Log{}); err == nil && earlier.ParentName == "" && len(earlier.Labels) > 0 {
+			writing.Label = earlier.Labels[len(earlier.Labels)-1].Name
+		}
+	}
+	return &writing
 }
 
 // errForeign is the fault of a file whose DWARF, which is to be stripped, has nothing that CTF could keep.

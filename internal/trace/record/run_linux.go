@@ -124,6 +124,12 @@ func recordInto(path string, args []string, spill *spillWriter, o Options) (Resu
 		o.Log.Say(args[0] + ": nothing was recorded: " + s.diagnose(c.Path))
 		result.Status = max(result.Status, 1)
 	}
+	if s.printer != nil {
+		if err := s.printer.Flush(); err != nil && !errors.Is(err, unix.EPIPE) { // it keeps its first error
+			o.Log.Say("the calls could not be printed: " + err.Error())
+			result.Status = max(result.Status, 1)
+		}
+	}
 	return result, s.out.Close()
 }
 
