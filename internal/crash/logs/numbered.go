@@ -50,8 +50,9 @@ func readNumbered(text string) (frame, bool) {
 	call, isCall := strings.CutPrefix(rest, "in ")
 	switch {
 	case f.readSanitizer(call):
-		// LLVM's own stack dumps look the same, but have return addresses. No sanitizer pads to 16 digits.
-		if len(f.label) == len("0x")+16 && !isCall {
+		// LLVM's own stack dumps look the same, but have return addresses. They pad the pc to 16 digits,
+		// never pad the offset, and give no build ID.
+		if len(f.label) == len("0x")+16 && !isCall && f.buildID == "" && !strings.Contains(call, "+0x0") {
 			f.format, f.exact = formatLLVM, false
 		}
 	case pc == 0:
